@@ -1,0 +1,11 @@
+/** The item at a position that is known to be filled. */
+export function at<T>(list: ArrayLike<T>, index: number): T {
+  return list[index] as T;
+}
+
+/** Adds an item to the list that a map keeps under a key. */
+export function append<K, V>(map: Map<K, V[]>, key: K, item: V): void {
+  const list = map.get(key);
+  if (list) list.push(item);
+  else map.set(key, [item]);
+}

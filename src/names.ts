@@ -1,0 +1,31 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { listed, quoted } from './wording.js';
+
+/** A name without its case, spaces and punctuation: `Client Code` and `client_code` give the same. */
+export function looseName(name: string): string {
+  const letters = name.normalize('NFKC').toLowerCase();
+  return letters.replace(/[^\p{L}\p{M}\p{N}]/gu, '') || name;
+}
+
+/** Gives a function that finds the items with a name: the exact matches if there are any, else the loose ones. */
+export function nameFinder<T>(items: readonly T[], nameOf: (item: T) => string): (name: string) => T[] {
+  const byLooseName = new Map<string, T[]>();
+  for (const item of items) {
+    const loose = looseName(nameOf(item));
+    byLooseName.set(loose, [...(byLooseName.get(loose) ?? []), item]);
+  }
+  return (name) => {
+    const loose = byLooseName.get(looseName(name)) ?? [];
+    const exact = loose.filter((item) => nameOf(item) === name);
+    return exact.length > 0 ? exact : loose;
+  };
+}
+
+/** A sentence, with a space before it, that offers the name that was probably meant or lists them all. */
+export function suggestion(name: string, known: readonly string[]): string {
+  if (known.length === 0) return '';
+  const loose = known.map(looseName);
+  const best = closest(looseName(name), loose);
+  if (distance(best, looseName(name)) > Math.max(2, best.length / 3)) return ` The choices are: ${listed(known, 20)}.`;
+  return ` Did you mean ${quoted(known[loose.indexOf(best)] ?? best)}?`;
+}

@@ -1,0 +1,41 @@
+/** Something wrong or worth knowing. A problem of the whole file has no `line`. */
+export interface Problem {
+  message: string;
+  /** The template or settings file at fault, when it is not the data file. */
+  file?: string;
+  /** The line where the row starts, or the line in `file`. */
+  line?: number;
+  /** The data file's name for the column. */
+  column?: string;
+  value?: string;
+}
+
+/** Stops a run with nothing written. The message is for the user: it gives the cause and the remedy. */
+export class Stop extends Error {
+  readonly status: 'error' | 'validation_error';
+  readonly problems: Problem[];
+
+  constructor(problems: string | Problem[], status: Stop['status'] = 'error') {
+    const list = typeof problems === 'string' ? [{ message: problems }] : problems;
+    super(list.map((problem) => problem.message).join('\n'));
+    this.status = status;
+    this.problems = list;
+  }
+}
+
+/** Stops a run because the file is unreadable, ambiguous or not what the template expects. */
+export class BadFile extends Stop {
+  constructor(problems: string | Problem[]) {
+    super(problems, 'validation_error');
+  }
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` that Node and the drivers put on their errors. */
+export function codeOf(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : '';
+}

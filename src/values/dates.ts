@@ -1,0 +1,128 @@
+import { counted } from '../wording.js';
+import { CLOCK, type Moment, momentOf, momentParser } from './date-format.js';
+import { type DateTimeType, Misfit, type Notation, OR_ROUND, type Reader, type TimeType } from './types.js';
+import { Zone } from './zones.js';
+
+// Days up to the 28th exist in every month, so these need no calendar.
+const SURE_DAY = String.raw`[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))`;
+const CANONICAL_DATE = new RegExp(`^${SURE_DAY}$`);
+const CANONICAL_DATETIME = new RegExp(String.raw`^${SURE_DAY} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$`);
+const TIME = new RegExp(`^(?<minus>-)?${CLOCK}$`, 'i');
+const MAX_DURATION = 839 * 3600;
+
+const two = (n: number) => String(n).padStart(2, '0');
+
+function isClock({ minute, second, hour, offset }: Moment): boolean {
+  return hour >= 0 && minute < 60 && second < 60 && !Number.isNaN(offset);
+}
+
+/** The moment's clock time in milliseconds, counted as if in UTC; undefined if the calendar has no such time. */
+function clockOf(moment: Moment): number | undefined {
+  const { year, month, day, hour, minute, second } = moment;
+  const date = new Date(0);
+  date.setUTCFullYear(year, month - 1, day);
+  const exists = year > 0 && date.getUTCMonth() === month - 1 && date.getUTCDate() === day;
+  return exists && hour < 24 && isClock(moment) ? date.setUTCHours(hour, minute, second) : undefined;
+}
+
+function momentReader(dateFormat: string | undefined): (text: string) => (Moment & { clock: number }) | Misfit {
+  const parse = momentParser(dateFormat);
+  const unreadable = new Misfit(
+    dateFormat
+      ? `is not a date in the format ${dateFormat}`
+      : 'is not a date like 2025-03-09. For another format, name it with --date-format (source.dateFormat)',
+  );
+  return (text) => {
+    const moment = parse(text);
+    if (!moment) return unreadable;
+    const clock = clockOf(moment);
+    return clock === undefined ? new Misfit('is not a date or time that exists') : Object.assign(moment, { clock });
+  };
+}
+
+/** Fits the decimals of a second to a column. `carry` is the second that rounding up may add. */
+function fitFraction(fraction: string, digits: number, round = false): { text: string; carry: number } | Misfit {
+  if (fraction.length <= digits) return { text: fraction && `.${fraction}`, carry: 0 };
+  if (!round) {
+    const kept = digits === 0 ? 'whole seconds' : `${counted(digits, 'decimal')} of a second`;
+    return new Misfit(`is more exact than the column, which keeps ${kept}. ${OR_ROUND}`);
+  }
+  const units = Number(fraction.slice(0, digits)) + (fraction.charAt(digits) >= '5' ? 1 : 0);
+  if (units === 10 ** digits) return { text: '', carry: 1 };
+  return { text: `.${String(units).padStart(digits, '0')}`.replace(/\.?0*$/, ''), carry: 0 };
+}
+
+export function dateReader({ dateFormat }: Notation): Reader {
+  const read = momentReader(dateFormat);
+  return (text) => {
+    if (dateFormat === undefined && CANONICAL_DATE.test(text)) return text;
+    const moment = read(text);
+    if (moment instanceof Misfit) return moment;
+    if (moment.hour || moment.minute || moment.second || moment.fraction) {
+      return new Misfit('has a time of day, and the column keeps only the date. Remove the time');
+    }
+    return `${String(moment.year).padStart(4, '0')}-${two(moment.month)}-${two(moment.day)}`;
+  };
+}
+
+/** A column of instants gets UTC. Any other gets the clock time of the file's zone, which is UTC unless it is named. */
+export function dateTimeReader(type: DateTimeType, { dateFormat, timezone, round }: Notation): Reader {
+  const read = momentReader(dateFormat);
+  const zone = new Zone(timezone);
+  const { utcSuffix, range: [earliest, latest] = ['0001-01-01 00:00:00', '9999-12-31 23:59:59'] } = type;
+  const outOfRange = new Misfit(`is outside the column's range, ${earliest} to ${latest}`);
+  const takenAsWritten = dateFormat === undefined && (utcSuffix === undefined || zone.name === 'UTC');
+  const suffix = utcSuffix ?? '';
+
+  return (text) => {
+    if (takenAsWritten && CANONICAL_DATETIME.test(text)) {
+      return type.range && (text < earliest || text > latest) ? outOfRange : text + suffix;
+    }
+    const moment = read(text);
+    if (moment instanceof Misfit) return moment;
+    const fraction = fitFraction(moment.fraction, type.fractionDigits, round);
+    if (fraction instanceof Misfit) return fraction;
+
+    let time = moment.clock;
+    if (moment.offset !== undefined) {
+      time -= moment.offset * 60_000;
+      if (utcSuffix === undefined) time = zone.clockAt(time);
+    } else if (utcSuffix !== undefined) {
+      const [instant, twin] = zone.instantsOf(time);
+      if (instant === undefined || twin !== undefined) {
+        const fate = instant === undefined ? 'is skipped' : 'comes twice';
+        return new Misfit(`${fate} in ${zone.name}, where the clocks change then. Write it with its offset`);
+      }
+      time = instant;
+    }
+    const iso = new Date(time + fraction.carry * 1000).toISOString();
+    const seconds = `${iso.slice(0, 10)} ${iso.slice(11, 19)}`;
+    return seconds < earliest || seconds > latest ? outOfRange : seconds + fraction.text + suffix;
+  };
+}
+
+export function timeReader({ variant, fractionDigits }: TimeType, { timezone = 'UTC', round }: Notation): Reader {
+  const unreadable = new Misfit('is not a time like 14:05 or 14:05:30');
+  return (text) => {
+    const groups = TIME.exec(text)?.groups;
+    const moment = groups && momentOf(groups);
+    if (!moment || !isClock(moment) || (groups.minus && variant !== 'duration')) return unreadable;
+    const fraction = fitFraction(moment.fraction, fractionDigits, round);
+    if (fraction instanceof Misfit) return fraction;
+    const seconds = moment.hour * 3600 + moment.minute * 60 + moment.second + fraction.carry;
+    const endOfDay = seconds === 86_400 && !fraction.text;
+    if (seconds >= (variant === 'duration' ? MAX_DURATION : 86_400) && !endOfDay) return unreadable;
+
+    const sign = groups.minus && (seconds || fraction.text) ? '-' : '';
+    const parts = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];
+    const time = sign + parts.map(two).join(':') + fraction.text;
+    if (variant !== 'zoned') {
+      return moment.offset === undefined ? time : new Misfit('has an offset, which the column cannot keep. Remove it');
+    }
+    if (moment.offset === undefined && timezone !== 'UTC') {
+      return new Misfit(`has no date to tell its offset in ${timezone}. Write it with its offset`);
+    }
+    const offset = moment.offset ?? 0;
+    return `${time}${offset < 0 ? '-' : '+'}${two(Math.floor(Math.abs(offset) / 60))}:${two(Math.abs(offset) % 60)}`;
+  };
+}

@@ -1,0 +1,60 @@
+import { Misfit, type Reader, type ValueType } from './types.js';
+
+const MAX_DIMENSIONS = 6;
+
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** JSON is passed on as it was written, so that its numbers keep their digits. */
+export const readJson: Reader = (text) =>
+  isJson(text) ? text : new Misfit('is not valid JSON, such as {"a": 1}, [1, 2] or "text"');
+
+/** The items of a valid JSON array, each as it was written. */
+function itemsOf(json: string): string[] {
+  const items: string[] = [];
+  let depth = 0;
+  let start = json.indexOf('[') + 1;
+  let inString = false;
+  for (let i = start; depth >= 0; i++) {
+    const char = json[i];
+    if (inString && char === '\\') i++;
+    else if (char === '"') inString = !inString;
+    else if (inString) continue;
+    else if (char === '[' || char === '{') depth++;
+    else if (char === ']' || char === '}') depth--;
+    if (depth < 0 || (depth === 0 && char === ',' && !inString)) {
+      items.push(json.slice(start, i).trim());
+      start = i + 1;
+    }
+  }
+  return items[0] === '' ? [] : items;
+}
+
+/** Reads a JSON array into an SQL array literal, and holds each item to the element's type. */
+export function arrayReader(element: ValueType, readElement: Reader): Reader {
+  function literalOf(item: string, dimension: number): string | Misfit {
+    if (item === 'null') return 'NULL';
+    if (element.kind !== 'json') {
+      if (item[0] === '[') return arrayOf(item, dimension + 1);
+      if (item[0] === '{') return new Misfit('has an object among its items, where a plain value belongs');
+    }
+    const value = readElement(element.kind !== 'json' && item[0] === '"' ? JSON.parse(item) : item);
+    if (value instanceof Misfit) return new Misfit(`has the item ${item.slice(0, 60)}, which ${value.reason}`);
+    return `"${value.replace(/["\\]/g, '\\$&')}"`;
+  }
+
+  function arrayOf(json: string, dimension: number): string | Misfit {
+    if (dimension > MAX_DIMENSIONS) return new Misfit(`has more than ${MAX_DIMENSIONS} levels of arrays`);
+    const literals = itemsOf(json).map((item) => literalOf(item, dimension));
+    return literals.find((literal) => literal instanceof Misfit) ?? `{${literals.join(',')}}`;
+  }
+
+  return (text) =>
+    text[0] === '[' && isJson(text) ? arrayOf(text, 1) : new Misfit('is not a JSON array, such as ["a", "b"]');
+}

@@ -1,0 +1,105 @@
+import { counted, figure, listed } from '../wording.js';
+import { dateReader, dateTimeReader, timeReader } from './dates.js';
+import { arrayReader, readJson } from './json.js';
+import { decimalReader, floatReader, integerReader } from './numbers.js';
+import { Numerals } from './numerals.js';
+import { Misfit, type Notation, type Reader, type TextType, type ValueType } from './types.js';
+
+const BOOLEANS = new Map([
+  ...['1', 'true', 't', 'yes', 'y', 'on'].map((word) => [word, '1'] as const),
+  ...['0', 'false', 'f', 'no', 'n', 'off'].map((word) => [word, '0'] as const),
+]);
+const UUID = /^\{?([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})\}?$/i;
+
+const booleanOf = (text: string) => BOOLEANS.get(text) ?? BOOLEANS.get(text.toLowerCase());
+
+function both(first: Reader, second: Reader): Reader {
+  return (text) => {
+    const value = first(text);
+    return value instanceof Misfit ? value : second(value);
+  };
+}
+
+function tooLong(length: number, unit: string, most: number): Misfit {
+  return new Misfit(
+    `has ${counted(length, unit)}, and the column takes ${figure(most)}. Shorten it, or widen the column`,
+  );
+}
+
+function textReader({ maxChars = Infinity, maxBytes = Infinity, objection }: TextType): Reader {
+  return (text) => {
+    if (text.length > maxChars) {
+      const length = text.length - (text.match(/[\udc00-\udfff]/g)?.length ?? 0);
+      if (length > maxChars) return tooLong(length, 'character', maxChars);
+    }
+    if (text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes) {
+      return tooLong(Buffer.byteLength(text), 'byte', maxBytes);
+    }
+    const reason = objection?.(text);
+    return reason === undefined ? text : new Misfit(reason);
+  };
+}
+
+/** Bytes are written in hexadecimal after `0x` or `\x`; any other text stands for its own bytes in UTF-8. */
+function binaryReader(maxBytes = Infinity, fixed = false): Reader {
+  return (text) => {
+    const hex = /^[0\\]x/.test(text) ? text.slice(2).toLowerCase() : Buffer.from(text).toString('hex');
+    if (hex.length % 2 === 1 || /[^\da-f]/.test(hex)) return new Misfit('is not whole bytes in hexadecimal');
+    const length = hex.length / 2;
+    if (length > maxBytes) return tooLong(length, 'byte', maxBytes);
+    if (fixed && length < maxBytes)
+      return new Misfit(`has ${counted(length, 'byte')}, and the column needs ${maxBytes}`);
+    return `\\x${hex}`;
+  };
+}
+
+function labelReader(labels: string[], several: boolean): Reader {
+  const known = new Set(labels);
+  const unknown = new Misfit(`is not ${several ? 'a list made of' : 'one of'}: ${listed(labels, 20)}`);
+  if (!several) return (text) => (known.has(text) ? text : unknown);
+  return (text) => {
+    const chosen = text.split(',').map((label) => label.trim());
+    return chosen.every((label) => known.has(label))
+      ? labels.filter((label) => chosen.includes(label)).join()
+      : unknown;
+  };
+}
+
+/** Compiles the reader of one column. Pass `numerals` to learn afterwards whether the column left its decimal mark open. */
+export function readerFor(type: ValueType, notation: Notation, numerals = new Numerals(notation.decimal)): Reader {
+  const round = notation.round ?? false;
+  switch (type.kind) {
+    case 'text':
+      return textReader(type);
+    case 'integer': {
+      const read = integerReader(type, numerals, round);
+      return type.flag ? (text) => booleanOf(text) ?? read(text) : read;
+    }
+    case 'decimal':
+      return decimalReader(type, numerals, round);
+    case 'float': {
+      if (!type.digits) return floatReader(type, numerals, round);
+      const asDecimal = decimalReader({ ...type, kind: 'decimal' }, numerals, round);
+      return both(asDecimal, floatReader(type, new Numerals('.'), round));
+    }
+    case 'boolean':
+      return (text) => booleanOf(text) ?? new Misfit('is not true or false, yes or no, 1 or 0');
+    case 'date':
+      return dateReader(notation);
+    case 'datetime':
+      return dateTimeReader(type, notation);
+    case 'time':
+      return timeReader(type, notation);
+    case 'uuid':
+      return (text) => UUID.exec(text)?.slice(1).join('-').toLowerCase() ?? new Misfit('is not a UUID');
+    case 'enum':
+    case 'set':
+      return labelReader(type.labels, type.kind === 'set');
+    case 'binary':
+      return binaryReader(type.maxBytes, type.fixed);
+    case 'json':
+      return both(textReader({ ...type, kind: 'text' }), readJson);
+    case 'array':
+      return arrayReader(type.element, readerFor(type.element, { ...notation, decimal: '.' }));
+  }
+}

@@ -1,0 +1,89 @@
+/** Canonical text for a field; `null` clears the field, and `undefined` says nothing about it. */
+export type Value = string | null | undefined;
+
+export interface TextType {
+  kind: 'text';
+  maxChars?: number;
+  maxBytes?: number;
+  /** Gives the reason why the target could not keep a text as it is, if there is one. */
+  objection?: (text: string) => string | undefined;
+}
+
+export interface IntegerType {
+  kind: 'integer';
+  min: bigint;
+  max: bigint;
+  /** The column serves as a boolean, so it takes `yes` and `no` too. */
+  flag?: boolean;
+}
+
+export interface DecimalType {
+  kind: 'decimal';
+  /** Absent where the column keeps any number of digits. */
+  digits?: { precision: number; scale: number };
+  unsigned?: boolean;
+}
+
+export interface FloatType {
+  kind: 'float';
+  bits: 32 | 64;
+  /** Whole numbers that fit 64 bits are kept as integers. */
+  keepsIntegers?: boolean;
+  /** The column rounds to a number of decimals first, as MySQL's `float(7,2)` does. */
+  digits?: DecimalType['digits'];
+  unsigned?: boolean;
+}
+
+export interface TimeType {
+  kind: 'time';
+  fractionDigits: number;
+  /** `zoned` keeps an offset; `duration` runs from -838 to 838 hours. */
+  variant?: 'zoned' | 'duration';
+}
+
+export interface DateTimeType {
+  kind: 'datetime';
+  fractionDigits: number;
+  /** Present if the column holds instants. They are given in UTC, followed by this text. */
+  utcSuffix?: string;
+  range?: [earliest: string, latest: string];
+}
+
+/** What a field can hold, in terms that any target can give. */
+export type ValueType =
+  | TextType
+  | IntegerType
+  | DecimalType
+  | FloatType
+  | TimeType
+  | DateTimeType
+  | { kind: 'boolean' | 'date' | 'uuid' }
+  | ({ kind: 'json' } & Omit<TextType, 'kind'>)
+  | { kind: 'enum' | 'set'; labels: string[] }
+  | { kind: 'binary'; maxBytes?: number; fixed?: boolean }
+  | { kind: 'array'; element: ValueType };
+
+/** How a file writes its values. */
+export interface Notation {
+  decimal?: '.' | ',';
+  dateFormat?: string;
+  timezone?: string;
+  round?: boolean;
+}
+
+/** Why a text does not fit a type. The reason continues a sentence that starts with the text. */
+export class Misfit {
+  constructor(readonly reason: string) {}
+}
+
+/** Turns a text that is not blank into the canonical text of a type. */
+export type Reader = (text: string) => string | Misfit;
+
+export const OR_ROUND = 'Correct it, or allow rounding with --round (round: true)';
+
+export function integerOf(bits: number, unsigned = false): IntegerType {
+  const span = 1n << BigInt(bits);
+  return unsigned
+    ? { kind: 'integer', min: 0n, max: span - 1n }
+    : { kind: 'integer', min: -span / 2n, max: span / 2n - 1n };
+}

@@ -1,0 +1,49 @@
+import { IANAZone } from 'luxon';
+import { at } from '../lists.js';
+
+const MINUTE = 60_000;
+const DAY = 86_400_000;
+const MAX_CACHED_DAYS = 100_000;
+
+export function isTimeZone(name: string): boolean {
+  return IANAZone.isValidZone(name);
+}
+
+/** Converts between instants and the clock of one zone. Both are milliseconds, the clock's counted as if it were UTC. */
+export class Zone {
+  readonly #zone: IANAZone | undefined;
+  // Looking an offset up takes microseconds, so it is done once for each day without a clock change.
+  readonly #atMidnight = new Map<number, number>();
+
+  constructor(readonly name = 'UTC') {
+    this.#zone = name === 'UTC' ? undefined : IANAZone.create(name);
+  }
+
+  clockAt(instant: number): number {
+    const day = Math.floor(instant / DAY);
+    const offset = this.#offsetOnDay(day);
+    return instant + (offset === this.#offsetOnDay(day + 1) ? offset : this.#lookUp(instant));
+  }
+
+  /** The instants at which the clock shows a time: none if a clock change skips it, two if one repeats it. */
+  instantsOf(clock: number): number[] {
+    const day = Math.floor(clock / DAY);
+    const offsets = [...new Set([this.#offsetOnDay(day - 1), this.#offsetOnDay(day + 2)])];
+    if (offsets.length === 1) return [clock - at(offsets, 0)];
+    return offsets.map((offset) => clock - offset).filter((instant) => this.clockAt(instant) === clock);
+  }
+
+  #offsetOnDay(day: number): number {
+    let offset = this.#atMidnight.get(day);
+    if (offset === undefined) {
+      if (this.#atMidnight.size === MAX_CACHED_DAYS) this.#atMidnight.clear();
+      offset = this.#lookUp(day * DAY);
+      this.#atMidnight.set(day, offset);
+    }
+    return offset;
+  }
+
+  #lookUp(instant: number): number {
+    return Math.round((this.#zone?.offset(instant) ?? 0) * MINUTE);
+  }
+}
