@@ -1,0 +1,163 @@
+export interface Punctuation {
+  delimiter: string;
+  /** Empty if no character quotes. */
+  quote: string;
+  /** Inside quotes, takes the quote or itself literally. A doubled quote always does. */
+  escape: string;
+}
+
+/** Receives rows. Each row's cells have been pushed onto `cells`, from `start` on, when `row` is called. */
+export interface RowSink {
+  cells: string[];
+  row(line: number, start: number): void;
+  unclosedQuote(line: number): void;
+}
+
+const LF = 10;
+const CR = 13;
+const NEEDS_MORE = -1;
+const UNCLOSED = -2;
+
+function find(text: string, search: string, from: number): number {
+  const index = text.indexOf(search, from);
+  return index < 0 ? text.length : index;
+}
+
+/**
+ * Splits text into rows and cells, in pieces that may be cut anywhere, and counts lines.
+ * A quote that does not close just before a delimiter or a line end spoils only its own line.
+ */
+export class Tokenizer {
+  readonly #punctuation: Punctuation;
+  readonly #sink: RowSink;
+  readonly #escaped: RegExp | undefined;
+  #rest = '';
+  #line = 1;
+  #openQuote = -1;
+  #givenUp = -1;
+
+  constructor(punctuation: Punctuation, sink: RowSink) {
+    this.#punctuation = punctuation;
+    this.#sink = sink;
+    if (punctuation.escape !== punctuation.quote && punctuation.quote !== '') {
+      const [quote, mark] = [punctuation.quote, punctuation.escape].map(
+        (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+      );
+      this.#escaped = new RegExp(`${mark}([${mark}${quote}])|${quote}(${quote})`, 'g');
+    }
+  }
+
+  /** The row that is still waiting for its end: its line, its length so far, and whether it is inside quotes. */
+  get waiting(): { line: number; length: number; inQuotes: boolean } {
+    return { line: this.#line, length: this.#rest.length, inQuotes: this.#openQuote >= 0 };
+  }
+
+  /** Reads ahead, keeping nothing, to learn whether the open quote ever closes. If it does not, its line fails. */
+  async giveUpUnlessClosed(ahead: AsyncIterable<string>): Promise<boolean> {
+    let text = this.#rest.slice(this.#openQuote + 1);
+    let end = NEEDS_MORE;
+    for await (const piece of ahead) {
+      text += piece;
+      end = this.#closingQuote(text, 0, false);
+      if (end !== NEEDS_MORE) break;
+      // Only a run of quotes and escapes at the very end can still change its meaning.
+      let keep = text.length;
+      while (keep > 0 && (text[keep - 1] === this.#punctuation.quote || text[keep - 1] === this.#punctuation.escape))
+        keep--;
+      text = text.slice(keep);
+    }
+    if (end === NEEDS_MORE) end = this.#closingQuote(text, 0, true);
+    if (end === UNCLOSED) this.#givenUp = this.#openQuote;
+    return end === UNCLOSED;
+  }
+
+  push(piece: string, last: boolean): void {
+    const text = this.#rest + piece;
+    const { length } = text;
+    const { delimiter, quote } = this.#punctuation;
+    const quoteCode = quote === '' ? -1 : quote.charCodeAt(0);
+    const sink = this.#sink;
+    // The next of each character at or after the position. They are kept so that no stretch is searched twice.
+    let nextLf = -1;
+    let nextCr = -1;
+    let nextDelimiter = -1;
+    let rowStart = 0;
+    this.#openQuote = -1;
+
+    rows: while (rowStart < length) {
+      const { cells } = sink;
+      const start = cells.length;
+      let position = rowStart;
+      let innerLines = 0;
+      let unclosed = false;
+      let lineEnd = -1;
+      for (;;) {
+        if (lineEnd < position) {
+          if (nextLf < position) nextLf = find(text, '\n', position);
+          if (nextCr < position) nextCr = find(text, '\r', position);
+          lineEnd = Math.min(nextLf, nextCr);
+        }
+        let end: number;
+        if (position < length && text.charCodeAt(position) === quoteCode) {
+          const close = position === this.#givenUp ? UNCLOSED : this.#closingQuote(text, position + 1, last);
+          if (close === NEEDS_MORE) {
+            this.#openQuote = position - rowStart;
+            cells.length = start;
+            break rows;
+          }
+          unclosed = close === UNCLOSED;
+          end = unclosed ? lineEnd : close + 1;
+          if (!unclosed) {
+            const inside = text.slice(position + 1, close);
+            if (close > lineEnd) innerLines += inside.split(/\r\n?|\n/).length - 1;
+            cells.push(this.#unescape(inside));
+            if (close > lineEnd && text[end] !== delimiter) lineEnd = end;
+          }
+        } else {
+          if (nextDelimiter < position) nextDelimiter = find(text, delimiter, position);
+          end = Math.min(nextDelimiter, lineEnd);
+          cells.push(text.slice(position, end));
+        }
+        position = end + 1;
+        if (end === lineEnd) break;
+      }
+
+      const endsInCr = lineEnd < length && text.charCodeAt(lineEnd) === CR;
+      if (!last && (lineEnd === length || (endsInCr && position === length))) {
+        cells.length = start;
+        break;
+      }
+      if (unclosed) {
+        cells.length = start;
+        this.#givenUp = -1;
+        sink.unclosedQuote(this.#line);
+      } else {
+        sink.row(this.#line, start);
+      }
+      this.#line += innerLines + 1;
+      rowStart = endsInCr && text.charCodeAt(position) === LF ? position + 1 : position;
+    }
+    this.#rest = text.slice(rowStart);
+  }
+
+  #closingQuote(text: string, from: number, last: boolean): number {
+    const { delimiter, quote, escape: mark } = this.#punctuation;
+    for (let position = from; ; ) {
+      const index = text.indexOf(quote, position);
+      if (index < 0) return last ? UNCLOSED : NEEDS_MORE;
+      let marks = 0;
+      while (this.#escaped && index - marks > position && text[index - marks - 1] === mark) marks++;
+      const next = text[index + 1];
+      if (marks % 2 === 1) position = index + 1;
+      else if (next === undefined) return last ? index : NEEDS_MORE;
+      else if (next === quote) position = index + 2;
+      else return next === delimiter || next === '\n' || next === '\r' ? index : UNCLOSED;
+    }
+  }
+
+  #unescape(inside: string): string {
+    const { quote } = this.#punctuation;
+    if (this.#escaped) return inside.replace(this.#escaped, '$1$2');
+    return inside.includes(quote) ? inside.split(quote + quote).join(quote) : inside;
+  }
+}
