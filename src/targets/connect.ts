@@ -1,0 +1,18 @@
+import { Stop } from '../problems.js';
+import type { Session } from './sql/session.js';
+import { SqlTarget } from './sql/target.js';
+import type { ConnectOptions, Target } from './target.js';
+
+type Driver = () => Promise<{ connect(url: string, options: ConnectOptions): Promise<Session> }>;
+
+// Drivers load on first use, so that a run pays only for its own.
+const postgres: Driver = () => import('./postgres/session.js');
+const mysql: Driver = () => import('./mysql/session.js');
+const sqlite: Driver = () => import('./sqlite/session.js');
+const DRIVERS = new Map(Object.entries({ postgres, postgresql: postgres, mysql, mariadb: mysql, sqlite }));
+
+export async function connect(url: string, options: ConnectOptions): Promise<Target> {
+  const driver = DRIVERS.get(url.split(':', 1).join().toLowerCase());
+  if (!driver) throw new Stop('A connection must start with postgres://, mysql:// or sqlite:');
+  return new SqlTarget(await (await driver()).connect(url, options));
+}

@@ -1,0 +1,111 @@
+import type { Column } from '../sql/schema.js';
+import type { Dialect, WorkColumn } from '../sql/session.js';
+
+/** An index takes 3,072 bytes, a row 65,535, and a character up to 4. */
+const INDEX_CHARACTERS = 760;
+const ROW_BYTES = 60_000;
+const WIDE = /^(?:var)?(char|binary)\((\d+)\)/;
+const LONG = /^\w*(?:text|blob)\b/;
+
+export const quoteString = (text: string) => `'${text.replace(/[\\']/g, '$&$&').replaceAll('\0', '\\0')}'`;
+
+const isTextual = ({ type }: Column) => type.kind === 'text' || type.kind === 'json';
+
+/** The types of a work table's columns. Where they would not fit a row, the wide ones become text, which lies outside it. */
+function typesOf(columns: WorkColumn[]): string[] {
+  const types = columns.map(({ like }) =>
+    like === 'text' ? 'longtext CHARACTER SET utf8mb4' : like === 'integer' ? 'int' : like.workType,
+  );
+  const bytesOf = (type: string) =>
+    Number(WIDE.exec(type)?.[2] ?? 4) * (/utf8mb3|utf8_/.test(type) ? 3 : /latin1|ascii|binary\(/.test(type) ? 1 : 4);
+  if (types.reduce((sum, type) => sum + bytesOf(type), 0) <= ROW_BYTES) return types;
+  return types.map((type) =>
+    bytesOf(type) > 255 ? type.replace(WIDE, (_, kind) => (kind === 'char' ? 'mediumtext' : 'blob')) : type,
+  );
+}
+
+function indexOf(columns: WorkColumn[], types: string[]): string[] {
+  const share = Math.floor(INDEX_CHARACTERS / columns.length);
+  const parts = columns.map(({ name }, i) => {
+    const type = types[i] ?? '';
+    const length = LONG.test(type) ? Infinity : Number(WIDE.exec(type)?.[2] ?? 0);
+    return length > share ? `${name}(${Math.min(share, 255)})` : name;
+  });
+  return parts.length > 0 ? [`INDEX (${parts.join(', ')})`] : [];
+}
+
+export const dialect: Dialect = {
+  capabilities: {
+    hashJoins: false,
+    checksEachRow: true,
+    transactionalDdl: false,
+    maxNameLength: { most: 64, of: 'characters' },
+  },
+  lockClause: 'FOR UPDATE',
+  overrideClause: '',
+  defaultsClause: '() VALUES ()',
+  tableOptions: 'ENGINE = InnoDB',
+  quote: (name) => `\`${name.replaceAll('`', '``')}\``,
+
+  literal(value, { type, parse }) {
+    if (type.kind === 'binary') return `x'${value.slice(2)}'`;
+    // Compared with a string, a number would be read as a double.
+    if (type.kind === 'integer' || type.kind === 'decimal') return value;
+    if (type.kind === 'datetime' && type.utcSuffix !== undefined)
+      return `CONVERT_TZ('${value}', '+00:00', @@time_zone)`;
+    return parse?.(quoteString(value)) ?? quoteString(value);
+  },
+
+  differs: (a, b, column) =>
+    isTextual(column) ? `NOT (CAST(${a} AS BINARY) <=> CAST(${b} AS BINARY))` : `NOT (${a} <=> ${b})`,
+
+  shown(value, { type, workType }) {
+    if (type.kind === 'binary') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
+    if (workType === 'geometry') return `ST_AsText(${value})`;
+    if (type.kind === 'datetime' && type.utcSuffix !== undefined) {
+      return `CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND, '+00')`;
+    }
+    return `CAST(${value}${type.kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
+  },
+
+  typeFor(type, keyLength) {
+    switch (type.kind) {
+      case 'text': {
+        const room = Math.min(Math.max(type.longest, 255), Math.floor(INDEX_CHARACTERS / keyLength));
+        // Keys compare exactly, as they do in the tables made in other databases.
+        return keyLength > 0
+          ? `varchar(${room}) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`
+          : 'longtext CHARACTER SET utf8mb4';
+      }
+      case 'decimal':
+        return `decimal(${30 + Math.max(type.scale, 2)},${Math.max(type.scale, 2)})`;
+      case 'datetime':
+        return type.fractional ? 'datetime(6)' : 'datetime';
+      default:
+        return { integer: 'bigint', boolean: 'tinyint(1)', date: 'date' }[type.kind];
+    }
+  },
+
+  // CREATE INDEX would commit, even on a temporary table, so every index is declared with its table.
+  workTable: (name) => name,
+  createWork(name, columns, line, index) {
+    const types = typesOf(columns);
+    const definitions = columns.map(
+      (column, i) => `${column.name} ${types[i]} ${column.name === line ? 'PRIMARY KEY' : 'NULL'}`,
+    );
+    const indexed = index.map((part) => types[columns.findIndex((column) => column.name === part.name)] ?? '');
+    return `CREATE TEMPORARY TABLE ${name} (${[...definitions, ...indexOf(index, indexed)].join(', ')}) ENGINE = InnoDB`;
+  },
+  createWorkAs(name, select, index) {
+    const types = typesOf(index);
+    const definitions = [...index.map((column, i) => `${column.name} ${types[i]} NULL`), ...indexOf(index, types)];
+    return `CREATE TEMPORARY TABLE ${name} ${index.length > 0 ? `(${definitions.join(', ')})` : ''} ENGINE = InnoDB ${select}`;
+  },
+  dropWork: (table) => `DROP TEMPORARY TABLE ${table}`,
+  indexWork: () => [],
+  analyze: () => [],
+  deleteListed: (table, column, other, otherColumn) =>
+    `DELETE ${table} FROM ${table} JOIN ${other} ON ${other}.${otherColumn} = ${table}.${column}`,
+  update: ({ table, source, where, set }) =>
+    `UPDATE ${source} JOIN ${table.sql} t SET ${set.map(([column, value]) => `t.${column} = ${value}`).join(', ')} WHERE ${where}`,
+};

@@ -1,0 +1,92 @@
+import { Readable } from 'node:stream';
+import type { Connection, ResultSetHeader } from 'mysql2/promise';
+import { Stop } from '../../problems.js';
+import type { LoadBatches, WorkColumn } from '../sql/session.js';
+import { namesOf } from '../sql/shape.js';
+import { tabSeparated } from '../sql/tsv.js';
+import { quoteString } from './dialect.js';
+
+/** The driver does not pause a stream for a slow server, so rows go in blocks, one being sent while the next is made. */
+const BLOCK_BYTES = 1 << 20;
+
+const isBinary = ({ like }: WorkColumn) => typeof like !== 'string' && like.type.kind === 'binary';
+
+async function overlapped<Block>(blocks: AsyncIterable<Block>, send: (block: Block) => Promise<void>): Promise<void> {
+  let sending: Promise<void> | undefined;
+  try {
+    for await (const block of blocks) {
+      await sending;
+      sending = send(block);
+      // It is awaited at the next block or at the end. Until then, a failure must not count as unhandled.
+      sending.catch(() => {});
+    }
+  } finally {
+    await sending;
+  }
+}
+
+async function* blocksOf<Piece extends { length: number }>(pieces: AsyncIterable<Piece>): AsyncGenerator<Piece[]> {
+  let block: Piece[] = [];
+  let size = 0;
+  for await (const piece of pieces) {
+    block.push(piece);
+    size += piece.length;
+    if (size < BLOCK_BYTES) continue;
+    yield block;
+    [block, size] = [[], 0];
+  }
+  if (block.length > 0) yield block;
+}
+
+function* packets(buffers: Buffer[]): Generator<Buffer> {
+  for (const bytes of buffers)
+    for (let start = 0; start < bytes.length; start += BLOCK_BYTES) yield bytes.subarray(start, start + BLOCK_BYTES);
+}
+
+export function loadData(
+  connection: Connection,
+  table: string,
+  columns: WorkColumn[],
+  batches: LoadBatches,
+): Promise<void> {
+  const targets = columns.map((column) => (isBinary(column) ? `@${column.name}` : column.name));
+  const unhex = columns.filter(isBinary).map(({ name }) => `${name} = UNHEX(SUBSTRING(@${name}, 3))`);
+  const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${table} CHARACTER SET utf8mb4 (${targets.join(', ')})
+    ${unhex.length > 0 ? `SET ${unhex.join(', ')}` : ''}`;
+  return overlapped(blocksOf(tabSeparated(batches)), async (block) => {
+    const [result] = await connection.query<ResultSetHeader>({
+      sql,
+      infileStreamFactory: () => Readable.from(packets(block)),
+    });
+    // LOAD DATA LOCAL bends a value that does not fit and only warns. Every value was checked, so this is a last guard.
+    if (result.warningStatus === 0) return;
+    const [warnings] = await connection.query('SHOW WARNINGS LIMIT 1');
+    throw new Stop(`MySQL would have altered a value, so the import was stopped: ${(warnings as string[][])[0]?.[2]}`);
+  });
+}
+
+async function* tuples(columns: WorkColumn[], batches: LoadBatches): AsyncGenerator<string> {
+  const binary = columns.map(isBinary);
+  for await (const { count, columns: lists } of batches) {
+    for (let row = 0; row < count; row++) {
+      const values = lists.map((list, c) => {
+        const value = list[row] ?? null;
+        if (typeof value !== 'string') return value ?? 'NULL';
+        return binary[c] ? `x'${value.slice(2)}'` : quoteString(value);
+      });
+      yield `(${values.join()})`;
+    }
+  }
+}
+
+/** For a server with `local_infile` off, as MySQL 8 is by default. */
+export function insertRows(
+  connection: Connection,
+  table: string,
+  columns: WorkColumn[],
+  batches: LoadBatches,
+): Promise<void> {
+  return overlapped(blocksOf(tuples(columns, batches)), async (block) => {
+    await connection.query(`INSERT INTO ${table} (${namesOf(columns)}) VALUES ${block.join()}`);
+  });
+}

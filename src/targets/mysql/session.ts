@@ -1,0 +1,189 @@
+import { createHash } from 'node:crypto';
+import mysql, { type Connection, type ConnectionOptions, type ResultSetHeader } from 'mysql2';
+import { codeOf, messageOf, Stop } from '../../problems.js';
+import type { Column, SqlTable } from '../sql/schema.js';
+import { cannotConnect, serverUrl } from '../sql/server-url.js';
+import {
+  type LoadBatches,
+  type Refusal,
+  type Row,
+  type Session,
+  select,
+  underSavepoint,
+  type WorkColumn,
+} from '../sql/session.js';
+import { LINE } from '../sql/work.js';
+import type { ConnectOptions } from '../target.js';
+import { optionsOf } from './address.js';
+import { Describer } from './describe.js';
+import { dialect, quoteString } from './dialect.js';
+import { insertRows, loadData } from './load.js';
+
+const RELATION_ERRORS = [1062, 1451, 1452, 1586, 1761];
+/** A cut value, a field with no default, a bad string, no partition, a signal, a check: their SQLSTATE does not say. */
+const ROW_ERRORS = [1265, 1364, 1366, 1526, 1644, 3819, 4025];
+const DENIED_ERRORS = [1044, 1142, 1143, 1227, 1290, 1792];
+const BUSY_ERRORS = [1205, 1213];
+const FULL_ERRORS = [1021, 1114];
+
+const errorNumber = (error: unknown) => (error instanceof Error && 'errno' in error ? Number(error.errno) : 0);
+
+class MysqlSession implements Session {
+  readonly dialect = dialect;
+  #isMariaDb = false;
+  #takesFiles = false;
+
+  constructor(
+    readonly connection: Connection,
+    readonly options: ConnectionOptions,
+  ) {}
+
+  async start(lockTimeout: number): Promise<void> {
+    const [[version, localInfile] = []] = await select(this, 'SELECT VERSION(), @@local_infile');
+    this.#isMariaDb = /mariadb/i.test(version ?? '');
+    this.#takesFiles = localInfile === '1';
+    const seconds = Math.min(Math.max(Math.ceil(lockTimeout / 1000), 1), 31_536_000);
+    // Under READ COMMITTED, reading the table locks nothing. The time zone stays the application's.
+    await this.run('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
+    await this.run(`SET autocommit = 0, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615,
+      sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
+      innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}, wait_timeout = 28800,
+      tmp_table_size = 268435456, max_heap_table_size = 268435456`);
+  }
+
+  async run(sql: string): Promise<number> {
+    const [result] = await this.connection.promise().query<ResultSetHeader>(sql);
+    return result.affectedRows;
+  }
+
+  each(sql: string, onRow: (row: Row) => void): Promise<void> {
+    return new Promise((done, fail) => {
+      // The driver tells a query without a callback nothing of a lost connection.
+      this.connection.once('error', fail);
+      this.connection
+        .query(sql)
+        .on('result', (row) =>
+          onRow((row as unknown as unknown[]).map((value) => (value === null ? null : String(value)))),
+        )
+        .on('error', fail)
+        .on('end', () => {
+          this.connection.off('error', fail);
+          done();
+        });
+    });
+  }
+
+  async load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void> {
+    // Instants come in UTC. Only the load reads them so, since defaults and triggers must see the application's zone.
+    const hasInstants = columns.some(({ like }) => typeof like !== 'string' && like.workType.startsWith('timestamp'));
+    if (hasInstants) await this.run("SET @lading_zone = @@time_zone, time_zone = '+00:00'");
+    await (this.#takesFiles ? loadData : insertRows)(this.connection.promise(), table, columns, batches);
+    if (hasInstants) await this.run('SET time_zone = @lading_zone');
+  }
+
+  attempt<T>(work: () => Promise<T>): Promise<T> {
+    return underSavepoint(this, work);
+  }
+
+  refusal(error: unknown): Refusal | undefined {
+    const [number, message] = [errorNumber(error), messageOf(error)];
+    if (RELATION_ERRORS.includes(number)) return { kind: 'relation', message };
+    if (DENIED_ERRORS.includes(number)) return { kind: 'denied', message };
+    const state = error instanceof Error && 'sqlState' in error ? String(error.sqlState) : '';
+    return ROW_ERRORS.includes(number) || /^(?:21|22|23|45)/.test(state) ? { kind: 'row', message } : undefined;
+  }
+
+  fault(error: unknown): ReturnType<Session['fault']> {
+    if (BUSY_ERRORS.includes(errorNumber(error))) return 'busy';
+    if (FULL_ERRORS.includes(errorNumber(error))) return 'full';
+    return /CONNECTION_(?:LOST|KILLED)|ECONNRESET|EPIPE/.test(codeOf(error)) ||
+      /closed state|was killed/.test(messageOf(error))
+      ? 'lost'
+      : undefined;
+  }
+
+  findUnreadable(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void> {
+    const reason = quoteString(`a column of type ${column.workType} cannot keep it`);
+    const bad = `${column.parse?.(text)} IS NULL OR ${column.bends?.(text) ?? '1 = 0'}`;
+    return this.each(`SELECT ${LINE}, ${text}, ${reason} FROM ${table} WHERE ${text} IS NOT NULL AND (${bad})`, onRow);
+  }
+
+  /** AUTO_INCREMENT moves by itself. A MariaDB sequence does not, and ignores a value that is behind it. */
+  async advanceCounter(table: SqlTable, { sql, counter }: Column): Promise<void> {
+    if (!counter?.sequence) return;
+    const [[highest] = []] = await select(this, `SELECT MAX(${sql}) FROM ${table.sql}`);
+    if (highest) await this.run(`DO SETVAL(${counter.sequence}, ${BigInt(highest)})`);
+  }
+
+  async tables(): ReturnType<Session['tables']> {
+    const rows = await select(
+      this,
+      `SELECT TABLE_SCHEMA, TABLE_NAME, BINARY TABLE_SCHEMA = DATABASE(), TABLE_TYPE FROM information_schema.TABLES
+       WHERE TABLE_SCHEMA NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys') AND TABLE_TYPE <> 'SEQUENCE' ORDER BY 1, 2`,
+    );
+    return rows.map(([schema, name, visible, type]) => ({
+      schema: schema ?? '',
+      name: name ?? '',
+      visible: visible === '1',
+      view: type === 'VIEW',
+    }));
+  }
+
+  describe(schema: string, name: string): Promise<SqlTable> {
+    return new Describer(this, this.#isMariaDb, schema, name).describe();
+  }
+
+  async draft(schema: string | undefined, name: string, columns: [string, string][]): Promise<SqlTable> {
+    return new Describer(this, this.#isMariaDb, schema ?? this.options.database ?? '', name).draft(columns);
+  }
+
+  async tryLock(name: string): Promise<boolean> {
+    const [[locked] = []] = await select(
+      this,
+      `SELECT GET_LOCK('lading ${createHash('sha1').update(name).digest('hex')}', 0)`,
+    );
+    return locked === '1';
+  }
+
+  async commit(): Promise<void> {
+    await this.run('COMMIT');
+  }
+
+  async interrupt(): Promise<void> {
+    const other = (await open(this.options)).promise();
+    await other.query(`KILL QUERY ${this.connection.threadId}`).finally(() => other.end());
+  }
+
+  async close(): Promise<void> {
+    // The server would roll back by itself, but only after this process has gone.
+    await this.run('ROLLBACK').catch(() => {});
+    await this.connection
+      .promise()
+      .end()
+      .catch(() => this.connection.destroy());
+  }
+}
+
+function open(options: ConnectionOptions): Promise<Connection> {
+  return new Promise((done, fail) => {
+    const connection = mysql.createConnection({ ...options });
+    // A lost connection fails the statement in hand or the next one. Unheard, the event would end the process.
+    connection.on('error', () => {});
+    connection.connect((error) => (error ? fail(error) : done(connection)));
+  });
+}
+
+export async function connect(address: string, { folder, lockTimeout }: ConnectOptions): Promise<Session> {
+  const url = serverUrl(address);
+  let connection: Connection | undefined;
+  try {
+    const options = optionsOf(url, folder);
+    connection = await open(options);
+    const session = new MysqlSession(connection, options);
+    await session.start(lockTimeout);
+    return session;
+  } catch (error) {
+    connection?.destroy();
+    throw error instanceof Stop ? error : cannotConnect('MySQL', url, error);
+  }
+}

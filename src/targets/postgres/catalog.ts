@@ -1,0 +1,154 @@
+// Queries of the catalogue. Those of a table take its oid, and see its partitions too.
+
+const VOLATILE = (tree: string) => `EXISTS (
+  SELECT FROM regexp_matches(${tree}::text, ':(?:op)?funcid (\\d+)', 'g') m
+  JOIN pg_proc f ON f.oid = m[1]::oid WHERE f.provolatile = 'v')`;
+const FAMILY = '(SELECT $1::oid UNION SELECT relid::oid FROM pg_partition_tree($1::oid::regclass))';
+const NAMES = (table: string, numbers: string) => `ARRAY(
+  SELECT a.attname::text FROM unnest(${numbers}) WITH ORDINALITY k (n, place)
+  JOIN pg_attribute a ON a.attrelid = ${table} AND a.attnum = k.n ORDER BY place)`;
+/** The condition for a row to lie in a partition, if the constraint is that partition's alone. */
+const ONLY_IN = (table: string) => `CASE WHEN ${table} <> $1 THEN pg_get_partition_constraintdef(${table}) END`;
+
+export const TABLES = `
+  SELECT n.nspname AS schema, c.relname AS name, pg_table_is_visible(c.oid) AS visible, c.relkind NOT IN ('r', 'p') AS view
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema' ORDER BY 1, 2`;
+
+export const DATABASE = `
+  SELECT current_setting('server_encoding') AS encoding, scale(1::money::numeric) AS "moneyScale", current_schema() AS schema`;
+
+export interface TableRow {
+  oid: number;
+  root: string;
+  /** The condition of each partition that can take rows, if the table has or is a partition. */
+  partitions: (string | null)[] | null;
+  inherited: boolean;
+  policed: boolean;
+  ruled: boolean;
+}
+export const TABLE = `
+  SELECT c.oid, row_security_active(c.oid) AS policed, c.relhasrules AS ruled,
+    c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS inherited,
+    (SELECT relname FROM pg_class WHERE oid = COALESCE(pg_partition_root(c.oid), c.oid)) AS root,
+    CASE WHEN c.relkind = 'p' OR c.relispartition
+      THEN ARRAY(SELECT pg_get_partition_constraintdef(relid) FROM pg_partition_tree(c.oid) WHERE isleaf) END AS partitions
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2`;
+
+export interface ColumnRow {
+  name: string;
+  type: number;
+  modifier: number;
+  notNull: boolean;
+  identity: string;
+  generated: boolean;
+  expression: string | null;
+  volatile: boolean;
+  sequence: string | null;
+  collation: string | null;
+  deterministic: boolean | null;
+}
+export const COLUMNS = `
+  SELECT a.attname AS name, a.atttypid AS type, a.atttypmod AS modifier, a.attnotnull AS "notNull", a.attidentity AS identity,
+    a.attgenerated <> '' AS generated, pg_get_expr(d.adbin, d.adrelid) AS expression, ${VOLATILE('d.adbin')} AS volatile,
+    COALESCE(pg_get_serial_sequence(a.attrelid::regclass::text, a.attname),
+      replace(substring(pg_get_expr(d.adbin, d.adrelid) FROM '^nextval\\(''(.*)''::regclass\\)$'), '''''', '''')) AS sequence,
+    o.collnamespace::regnamespace || '.' || quote_ident(o.collname) AS collation, o.collisdeterministic AS deterministic
+  FROM pg_attribute a
+  LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+  LEFT JOIN pg_collation o ON o.oid = a.attcollation AND o.collname <> 'default'
+  WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
+
+export interface TypeRow {
+  oid: number;
+  name: string;
+  /** What a domain is over, or 0. */
+  base: number;
+  baseModifier: number;
+  /** What an array is of, or 0. */
+  element: number;
+  notNull: boolean;
+  default: string | null;
+  volatile: boolean;
+  labels: string[] | null;
+  checks: [name: string, sql: string][] | null;
+}
+/** Takes types' oids, and gives those and all that they are made of. */
+export const TYPES = `
+  WITH RECURSIVE used (oid) AS (
+    SELECT unnest($1::oid[])
+    UNION SELECT unnest(ARRAY[t.typbasetype, t.typelem]) FROM used JOIN pg_type t USING (oid))
+  SELECT t.oid, t.typbasetype AS base, t.typtypmod AS "baseModifier", t.typnotnull AS "notNull",
+    CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace OR (t.typname = 'citext' AND t.typtype = 'b') THEN t.typname ELSE '' END AS name,
+    CASE WHEN t.typlen = -1 AND t.typinput = 'array_in'::regproc THEN t.typelem ELSE 0 END AS element,
+    pg_get_expr(t.typdefaultbin, 0) AS default, ${VOLATILE('t.typdefaultbin')} AS volatile,
+    (SELECT array_agg(enumlabel::text ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = t.oid) AS labels,
+    (SELECT array_agg(ARRAY[conname::text, pg_get_expr(conbin, 0)]) FROM pg_constraint WHERE contypid = t.oid AND contype = 'c') AS checks
+  FROM used JOIN pg_type t USING (oid)`;
+
+export const SPELLINGS = `
+  SELECT format_type(type, modifier) AS sql, format_type(type, -1) AS "bareSql"
+  FROM unnest($1::oid[], $2::int[]) WITH ORDINALITY t (type, modifier, place) ORDER BY place`;
+
+export interface IndexRow {
+  name: string;
+  primary: boolean;
+  deferrable: boolean;
+  nullsClash: boolean | null;
+  condition: string | null;
+  partition: string | null;
+  parts: { column: string | null; sql: string; collation: string | null }[];
+}
+export const UNIQUES = `
+  SELECT x.relname AS name, i.indisprimary AND i.indrelid = $1 AS primary, NOT i.indimmediate AS deferrable,
+    (to_jsonb(i) ->> 'indnullsnotdistinct')::boolean AS "nullsClash",
+    pg_get_expr(i.indpred, i.indrelid) AS condition, ${ONLY_IN('i.indrelid')} AS partition,
+    (SELECT json_agg(json_build_object('column', a.attname, 'sql', pg_get_indexdef(i.indexrelid, k + 1, false),
+        'collation', o.collnamespace::regnamespace || '.' || quote_ident(o.collname)) ORDER BY k)
+      FROM generate_series(0, i.indnkeyatts - 1) k
+      LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[k]
+      LEFT JOIN pg_collation o ON o.oid = i.indcollation[k] AND o.oid <> a.attcollation) AS parts
+  FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
+  WHERE i.indrelid IN ${FAMILY} AND i.indisunique AND i.indisvalid AND (i.indrelid = $1 OR NOT x.relispartition) ORDER BY 1`;
+
+export interface ConstraintRow {
+  name: string;
+  /** Absent for an exclusion constraint. */
+  sql: string | null;
+  partition: string | null;
+}
+export const CONSTRAINTS = `
+  SELECT conname AS name, pg_get_expr(conbin, conrelid) AS sql, ${ONLY_IN('conrelid')} AS partition FROM pg_constraint
+  WHERE conrelid IN ${FAMILY} AND contype IN ('c', 'x') AND (conrelid = $1 OR conislocal) ORDER BY 1`;
+
+export interface LinkRow {
+  outgoing: boolean;
+  schema: string;
+  name: string;
+  childColumns: string[];
+  parentColumns: string[];
+  /** Row security hides records of the other table from queries, though not from the constraint. */
+  hidden: boolean;
+}
+export const LINKS = `
+  SELECT c.conrelid = $1 AS outgoing, n.nspname AS schema, o.relname AS name, row_security_active(o.oid) AS hidden,
+    ${NAMES('c.conrelid', 'c.conkey')} AS "childColumns", ${NAMES('c.confrelid', 'c.confkey')} AS "parentColumns"
+  FROM pg_constraint c
+  JOIN pg_class o ON o.oid = CASE WHEN c.conrelid = $1 THEN c.confrelid ELSE c.conrelid END
+  JOIN pg_namespace n ON n.oid = o.relnamespace
+  WHERE c.contype = 'f' AND (c.conrelid = $1 OR (c.confrelid = $1 AND c.confupdtype IN ('a', 'r') AND c.conparentid = 0))
+    AND NOT EXISTS (SELECT FROM pg_constraint p WHERE p.oid = c.conparentid AND p.conrelid = c.conrelid) ORDER BY c.conname`;
+
+export interface TriggerRow {
+  name: string;
+  beforeEachRow: boolean;
+  language: string;
+  body: string;
+  definition: string;
+}
+// In tgtype, 1 is FOR EACH ROW, 2 is BEFORE, 4 is INSERT and 16 is UPDATE.
+export const TRIGGERS = `
+  SELECT t.tgname AS name, t.tgtype & 3 = 3 AS "beforeEachRow", l.lanname AS language, f.prosrc AS body,
+    pg_get_triggerdef(t.oid) AS definition
+  FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid JOIN pg_language l ON l.oid = f.prolang
+  WHERE t.tgrelid IN ${FAMILY} AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0 ORDER BY 1`;

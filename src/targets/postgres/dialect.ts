@@ -1,0 +1,46 @@
+import type { ValueType } from '../../values/types.js';
+import type { Dialect, WorkColumn } from '../sql/session.js';
+import { quoteString, standard } from '../sql/standard.js';
+
+/** `=` on these can call different values equal, or does not exist. */
+function comparesLoosely(type: ValueType): boolean {
+  return type.kind === 'array' ? comparesLoosely(type.element) : ['text', 'json', 'time'].includes(type.kind);
+}
+
+const typeOf = ({ like }: WorkColumn) => (typeof like === 'string' ? like : like.workType);
+
+export const dialect: Dialect = {
+  ...standard,
+  capabilities: {
+    hashJoins: true,
+    checksEachRow: false,
+    transactionalDdl: true,
+    maxNameLength: { most: 63, of: 'bytes' },
+  },
+  lockClause: 'FOR NO KEY UPDATE OF t',
+  overrideClause: 'OVERRIDING SYSTEM VALUE',
+  literal: (value, column) => column.parse?.(quoteString(value)) ?? quoteString(value),
+
+  differs(a, b, { type, equality, workType }) {
+    const exact = (type.kind === 'text' && equality === 'exact') || workType === 'jsonb' || !comparesLoosely(type);
+    return exact ? `${a} IS DISTINCT FROM ${b}` : `${a}::text COLLATE "C" IS DISTINCT FROM ${b}::text COLLATE "C"`;
+  },
+
+  shown: (value, { type }) =>
+    type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
+
+  typeFor(type) {
+    if (type.kind === 'datetime') return type.zoned ? 'timestamptz' : 'timestamp';
+    return { text: 'text', integer: 'bigint', decimal: 'numeric', boolean: 'boolean', date: 'date' }[type.kind];
+  },
+
+  // Work tables end with the transaction, so a connection pooler hands on a clean session.
+  workTable: (name) => `pg_temp.${name}`,
+  createWork: (name, columns) =>
+    `CREATE TEMPORARY TABLE ${name} (${columns.map((column) => `${column.name} ${typeOf(column)}`).join(', ')}) ON COMMIT DROP`,
+  createWorkAs: (name, select) => `CREATE TEMPORARY TABLE ${name} ON COMMIT DROP AS ${select}`,
+  indexWork: (name, columns) => [
+    `CREATE INDEX IF NOT EXISTS ${name}_${columns.join('_')} ON pg_temp.${name} (${columns.join(', ')})`,
+  ],
+  analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
+};

@@ -1,0 +1,201 @@
+import { resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import pg from 'pg';
+import { from as copyFrom } from 'pg-copy-streams';
+import { codeOf, messageOf, Stop } from '../../problems.js';
+import type { Column, SqlTable } from '../sql/schema.js';
+import { CONNECT_TIMEOUT, cannotConnect, serverUrl } from '../sql/server-url.js';
+import {
+  type LoadBatches,
+  type Refusal,
+  type Row,
+  type Session,
+  underSavepoint,
+  type WorkColumn,
+} from '../sql/session.js';
+import { namesOf } from '../sql/shape.js';
+import { quoteString } from '../sql/standard.js';
+import { tabSeparated } from '../sql/tsv.js';
+import { LINE } from '../sql/work.js';
+import type { ConnectOptions } from '../target.js';
+import { TABLES } from './catalog.js';
+import { type Ask, describe, draft } from './describe.js';
+import { dialect } from './dialect.js';
+
+const AS_TEXT = { getTypeParser: () => String };
+/** Classes of SQLSTATE that a row's values can cause: data, constraints, and what triggers raise. */
+const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
+
+class PostgresSession implements Session {
+  readonly dialect = dialect;
+  readonly #ask: Ask = async (sql, parameters) => (await this.client.query(sql, parameters)).rows;
+
+  constructor(
+    readonly client: pg.Client,
+    readonly config: pg.ClientConfig,
+    readonly pid: number,
+  ) {}
+
+  async run(sql: string): Promise<number> {
+    return (await this.client.query(sql)).rowCount ?? 0;
+  }
+
+  each(sql: string, onRow: (row: Row) => void): Promise<void> {
+    const config: pg.QueryArrayConfig = { text: sql, rowMode: 'array', types: AS_TEXT };
+    return new Promise((done, fail) => {
+      const query = new pg.Query<Row>(config);
+      query
+        .on('row', onRow)
+        .on('error', fail)
+        .on('end', () => done());
+      this.client.query(query);
+    });
+  }
+
+  load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void> {
+    return pipeline(
+      tabSeparated(batches),
+      this.client.query(copyFrom(`COPY ${table} (${namesOf(columns)}) FROM STDIN`)),
+    );
+  }
+
+  attempt<T>(work: () => Promise<T>): Promise<T> {
+    return underSavepoint(this, work);
+  }
+
+  refusal(error: unknown): Refusal | undefined {
+    if (!(error instanceof pg.DatabaseError)) return undefined;
+    const { code = '', routine } = error;
+    const detail = error.detail && !error.detail.startsWith('Failing row') ? `. ${error.detail}` : '';
+    const message = error.message + detail;
+    if (routine === 'exec_stmt_raise' || routine === 'ExecWithCheckOptions') return { kind: 'row', message };
+    if (code === '42501' || code === '25006') return { kind: 'denied', message };
+    if (code === '23503' || code === '23505') return { kind: 'relation', message };
+    return ROW_STATES.test(code) ? { kind: 'row', message } : undefined;
+  }
+
+  fault(error: unknown): ReturnType<Session['fault']> {
+    const code = codeOf(error);
+    if (code === '55P03' || code === '40P01') return 'busy';
+    if (code === '53100') return 'full';
+    return /^(?:57P|08|ECONNRESET|EPIPE)/.test(code) || /Connection terminated|not queryable/.test(messageOf(error))
+      ? 'lost'
+      : undefined;
+  }
+
+  /** Tries all values at once, and only if one is refused, each by itself. Both happen inside the server. */
+  async findUnreadable(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void> {
+    const bends = (value: string) => column.bends?.(value) ?? `${column.parse?.(value)}::text IS NULL`;
+    const reason = quoteString(`a column of type ${column.workType} would alter it`);
+    const body = `DECLARE r record; BEGIN
+        INSERT INTO pg_temp.lading_unreadable SELECT ${LINE}, ${text}, ${reason} FROM ${table} WHERE ${text} IS NOT NULL AND ${bends(text)};
+      EXCEPTION WHEN OTHERS THEN
+        FOR r IN SELECT ${LINE} AS line, ${text} AS value FROM ${table} WHERE ${text} IS NOT NULL LOOP BEGIN
+          IF ${bends('r.value')} THEN INSERT INTO pg_temp.lading_unreadable VALUES (r.line, r.value, ${reason}); END IF;
+        EXCEPTION WHEN OTHERS THEN
+          INSERT INTO pg_temp.lading_unreadable VALUES (r.line, r.value, SQLERRM);
+        END; END LOOP;
+      END`;
+    await this.run(
+      `CREATE TEMPORARY TABLE lading_unreadable (line integer, value text, reason text); DO ${quoteString(body)}`,
+    );
+    await this.each('SELECT * FROM pg_temp.lading_unreadable', onRow);
+    await this.run('DROP TABLE pg_temp.lading_unreadable');
+  }
+
+  async checkDeferred(): Promise<void> {
+    await this.run('SET CONSTRAINTS ALL IMMEDIATE');
+  }
+
+  async advanceCounter(table: SqlTable, { sql, counter, type }: Column): Promise<void> {
+    if (type.kind !== 'integer' && type.kind !== 'decimal') return;
+    await this.#ask(
+      `SELECT setval(seqrelid, highest::bigint) FROM pg_sequence, (SELECT max(${sql}) AS highest FROM ${table.sql}) t
+       WHERE seqrelid = $1::regclass AND seqincrement > 0 AND highest <= seqmax
+         AND highest > COALESCE(pg_sequence_last_value(seqrelid), (SELECT last_value - 1 FROM ${counter?.sequence}))`,
+      [counter?.sequence],
+    );
+  }
+
+  tables(): ReturnType<Session['tables']> {
+    return this.#ask(TABLES);
+  }
+
+  describe(schema: string, name: string): Promise<SqlTable> {
+    return describe(this.#ask, schema, name);
+  }
+
+  draft(schema: string | undefined, name: string, columns: [string, string][]): Promise<SqlTable> {
+    return draft(this.#ask, schema, name, columns);
+  }
+
+  async tryLock(name: string): Promise<boolean> {
+    const sql = 'SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0)) AS locked';
+    return (await this.#ask<{ locked: boolean }>(sql, [`lading ${name}`]))[0]?.locked ?? false;
+  }
+
+  async commit(): Promise<void> {
+    const { command } = await this.client.query('COMMIT');
+    if (command !== 'COMMIT') throw new Stop('The database rolled the import back. Run it again');
+  }
+
+  async interrupt(): Promise<void> {
+    const other = await open(this.config);
+    // The pid is checked against this run's name, since a pooler may have given it to someone else by now.
+    const sql = 'SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND application_name = $2';
+    await other.query(sql, [this.pid, this.config.application_name]).finally(() => other.end());
+  }
+
+  close(): Promise<void> {
+    return this.client.end();
+  }
+}
+
+async function open(config: pg.ClientConfig): Promise<pg.Client> {
+  const client = new pg.Client(config);
+  // A lost connection fails the statement in hand or the next one. Unheard, the event would end the process.
+  client.on('error', () => {});
+  await client.connect();
+  return client;
+}
+
+/** Any request for TLS is a request to verify the server. */
+function verifying(url: URL, folder: string): string {
+  const { searchParams } = url;
+  const mode = searchParams.get('sslmode') ?? searchParams.get('ssl') ?? process.env.PGSSLMODE;
+  searchParams.delete('uselibpqcompat');
+  searchParams.delete('ssl');
+  if (mode) searchParams.set('sslmode', ['disable', 'false', '0'].includes(mode) ? 'disable' : 'verify-full');
+  for (const name of ['sslrootcert', 'sslcert', 'sslkey']) {
+    const path = searchParams.get(name);
+    if (path) searchParams.set(name, resolve(folder, path));
+  }
+  return url.href;
+}
+
+export async function connect(address: string, { folder, lockTimeout }: ConnectOptions): Promise<Session> {
+  const url = serverUrl(address);
+  const config = {
+    connectionString: verifying(url, folder),
+    application_name: `lading ${crypto.randomUUID().slice(0, 8)}`,
+    connectionTimeoutMillis: CONNECT_TIMEOUT,
+    keepAlive: true,
+  };
+  const client = await open(config).catch((error: unknown) => {
+    throw cannotConnect('PostgreSQL', url, error);
+  });
+  try {
+    // Everything happens in this transaction, and no setting outlives it. The time zone stays the application's.
+    await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED;
+      SET LOCAL application_name = ${quoteString(config.application_name)}; SET LOCAL client_encoding = 'UTF8';
+      SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1;
+      SET LOCAL work_mem = '256MB'; SET LOCAL jit = off; SET LOCAL default_statistics_target = 20;
+      SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)};
+      DO 'BEGIN SET LOCAL client_connection_check_interval = 1000; EXCEPTION WHEN OTHERS THEN END'`);
+    const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
+    return new PostgresSession(client, config, rows[0]?.pid ?? 0);
+  } catch (error) {
+    await client.end();
+    throw cannotConnect('PostgreSQL', url, error);
+  }
+}

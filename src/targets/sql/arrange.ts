@@ -1,0 +1,82 @@
+import { at } from '../../lists.js';
+import { type Context, Court } from './court.js';
+import { KINDS, type Loss, type Node, Ordering, type Places } from './ordering.js';
+import { type Cause, findRelations, subjectOf } from './relations.js';
+import type { Shape, Slot } from './shape.js';
+import type { Charge } from './verdicts.js';
+import { GROUP, LINE, type WorkTable } from './work.js';
+
+/** The order in which changes are written, where file order will not do. */
+export interface Sequence extends Places {
+  lines: number[];
+}
+
+export interface Arrangement {
+  sequence: Sequence | undefined;
+  /** How many changes failed. Once they are withdrawn, the arrangement holds for the rest. */
+  failed: number;
+}
+
+/** The field that some rows give an id for and others leave to the table's counter. */
+export function counterSlot(shape: Shape): Slot | undefined {
+  return shape.written('insert').find(({ column, seen }) => column.counter && seen.value);
+}
+
+/** SQL for the position in `KINDS` of the statement that writes a change. */
+export function kindOf(shape: Shape, c: string): string {
+  const id = counterSlot(shape);
+  const insert = id ? `CASE WHEN ${c}.${id.name} IS NULL THEN 2 ELSE 1 END` : '2';
+  return `CASE WHEN ${shape.is('update', c)} THEN 0 ELSE ${insert} END`;
+}
+
+function chargeFor({ reason, cause }: Loss<Cause>, other: number): Charge {
+  const unique = `must be unique (${cause.unique})`;
+  const complaint = {
+    contest: `is on line ${other} already, and ${unique}`,
+    need: cause.unique
+      ? `belongs to the record of line ${other}, which failed and so keeps it. It ${unique}`
+      : `refers to the row on line ${other}, which failed. Mend that row first`,
+    ring: `belongs to the record of line ${other}, which waits for this row in turn. It ${unique}, so swap in two imports, by way of a spare value`,
+  }[reason];
+  return { slots: cause.slots, message: (shown) => `${subjectOf(cause, shown)} ${complaint}` };
+}
+
+/** Fails the changes that lose to other rows or fall with them, and finds an order in which the rest can be written. */
+export async function arrange(context: Context, changes: WorkTable): Promise<Arrangement> {
+  const { charges, needs, contests } = await findRelations(context, changes);
+  let sequence: Sequence | undefined;
+  if (needs.length > 0 || contests.length > 0) {
+    const nodes: Node[] = [];
+    await context.work.session.each(
+      `SELECT c.${LINE}, ${kindOf(context.shape, 'c')}, c.${GROUP} FROM ${changes.sql} c ORDER BY c.${LINE}`,
+      ([line, kind, group]) =>
+        nodes.push({ line: Number(line), kind: at(KINDS, Number(kind)), folded: group !== null }),
+    );
+    const lines = nodes.map(({ line }) => line);
+    const nodeOf = (line: number) => positionOf(line, lines);
+    const ordering = new Ordering(
+      nodes,
+      needs.map(({ line, on, ringIsFine, cause }) => ({ node: nodeOf(line), on: nodeOf(on), ringIsFine, cause })),
+      contests.map(({ rivals, cause }) => ({
+        rivals: rivals.map(({ line, rank }) => ({ node: nodeOf(line), rank })),
+        cause,
+      })),
+    );
+    for (const [node, loss] of ordering.losses([...charges.keys()].map(nodeOf))) {
+      charges.set(at(lines, node), chargeFor(loss, at(lines, loss.other)));
+    }
+    if (needs.length > 0) sequence = { lines, ...ordering.places(new Set([...charges.keys()].map(nodeOf))) };
+  }
+  await new Court(context, changes).each(charges);
+  return { sequence, failed: charges.size };
+}
+
+function positionOf(line: number, sorted: number[]): number {
+  let [low, high] = [0, sorted.length - 1];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (at(sorted, middle) < line) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

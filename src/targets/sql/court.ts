@@ -1,0 +1,92 @@
+import type { Repeats } from './repeats.js';
+import type { Row } from './session.js';
+import type { Shape } from './shape.js';
+import type { Charge, Verdicts } from './verdicts.js';
+import { GROUP, LINE, type WorkTable, type WorkTables } from './work.js';
+
+/** What the steps of one record's merge share. */
+export interface Context {
+  shape: Shape;
+  work: WorkTables;
+  verdicts: Verdicts;
+  /** What could not be checked ahead of the write. */
+  unforeseen: Set<string>;
+  repeats: Repeats | undefined;
+}
+
+/** Turns charges against the candidates in one work table into failed rows. */
+export class Court {
+  /** Folded records that were charged here. One charge at a time is heard, as it may remove the cause of the others. */
+  readonly #heard = new Set<string>();
+
+  constructor(
+    readonly context: Context,
+    readonly candidates: WorkTable,
+  ) {}
+
+  /** Charges the candidates, aliased `c`, for which a condition holds. */
+  where(condition: string, charge: Charge): Promise<void> {
+    return this.#hear(condition, charge.slots, () => charge);
+  }
+
+  /** Charges the candidates whose lines a query gives. */
+  among(lines: string, charge: Charge): Promise<void> {
+    return this.where(`c.${LINE} IN (${lines})`, charge);
+  }
+
+  /** Charges candidates by their lines, each with a charge of its own. */
+  async each(charges: Map<number, Charge>): Promise<void> {
+    const { work } = this.context;
+    const bySlots = new Map<string, { slots: Charge['slots']; lines: number[] }>();
+    for (const [line, { slots }] of charges) {
+      const id = slots.map((slot) => slot.name).join();
+      if (!bySlots.has(id)) bySlots.set(id, { slots, lines: [] });
+      bySlots.get(id)?.lines.push(line);
+    }
+    for (const { slots, lines } of bySlots.values()) {
+      const listed = await work.fill('charged', { [LINE]: Float64Array.from(lines).sort() });
+      await this.#hear(
+        `c.${LINE} IN (SELECT ${LINE} FROM ${listed.sql})`,
+        slots,
+        (line) => charges.get(line) as Charge,
+      );
+      await work.drop(listed);
+    }
+  }
+
+  async #hear(condition: string, slots: Charge['slots'], chargeOf: (line: number) => Charge): Promise<void> {
+    const { shape, work, verdicts, repeats } = this.context;
+    const folded = new Map<number, Charge>();
+    const columns = [`c.${LINE}`, `c.${GROUP}`, ...shape.shown(slots, 'c')];
+    await work.session.each(
+      `SELECT ${columns.join(', ')} FROM ${this.candidates.sql} c WHERE ${condition}`,
+      (row: Row) => {
+        const [line, group = null, ...values] = row;
+        if (group === null) verdicts.fail(Number(line), chargeOf(Number(line)), values);
+        else if (!this.#heard.has(group)) {
+          this.#heard.add(group);
+          folded.set(Number(line), chargeOf(Number(line)));
+        }
+      },
+    );
+    if (folded.size > 0) await repeats?.blame(this.candidates, slots, folded, verdicts);
+  }
+}
+
+/**
+ * Runs a check that the database itself may refuse, as when a constraint divides by zero or a parent table is closed
+ * to this user. Then the write has the last word on it, and a plan says so.
+ */
+export async function foresee<T>(
+  { work, unforeseen }: Context,
+  what: string,
+  check: () => Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await work.session.attempt(check);
+  } catch (error) {
+    if (!work.session.refusal(error)) throw error;
+    unforeseen.add(what);
+    return undefined;
+  }
+}

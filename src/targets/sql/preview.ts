@@ -1,0 +1,58 @@
+import { at } from '../../lists.js';
+import type { Change } from '../target.js';
+import type { Context } from './court.js';
+import { select } from './session.js';
+import { LINE, type WorkTable } from './work.js';
+
+/** The first changes by line, old beside new. */
+export async function preview({ shape, work }: Context, changes: WorkTable, limit: number): Promise<Change[]> {
+  const first = await work.keep('first', `SELECT * FROM ${changes.sql} ORDER BY ${LINE} LIMIT ${limit}`, []);
+  // Each list of fields has a query of its own, because databases limit the columns of a result.
+  const byLine = async (values: string[], from = '') => {
+    const rows = await select(
+      work.session,
+      `SELECT ${[`c.${LINE}`, ...values].join(', ')} FROM ${first.sql} c ${from} ORDER BY c.${LINE}`,
+    );
+    return new Map(rows.map(([line, ...rest]) => [Number(line), rest]));
+  };
+  const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+  const { slots, table, dialect } = shape;
+  const matched = `JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
+  const canMatch = shape.key.length > 0 && !table.creation;
+
+  const after = await byLine(shape.shown(slots, 'c'));
+  const said = await byLine(slots.map((slot) => flag(shape.says(slot, 'c'))));
+  const before = canMatch
+    ? await byLine(
+        slots.map(({ column }) => dialect.shown(`t.${column.sql}`, column)),
+        matched,
+      )
+    : undefined;
+  const changed = canMatch
+    ? await byLine(
+        slots.map((slot) => flag(shape.changes(slot, 'c', 't'))),
+        matched,
+      )
+    : undefined;
+  await work.drop(first);
+
+  return [...after].map(([line, values]) => {
+    const old = before?.get(line);
+    const operation = old ? 'update' : 'insert';
+    const flags = (old ? changed : said)?.get(line) ?? [];
+    const written = shape.written(operation);
+    const fields = slots.flatMap((slot, i) =>
+      flags[i] === '1' && written.includes(slot)
+        ? [[slot.column.name, { from: old?.[i] ?? null, to: at(values, i) }] as const]
+        : [],
+    );
+    const key = shape.key.map((slot) => [slot.column.name, at(values, slots.indexOf(slot))] as const);
+    return {
+      line,
+      record: shape.spec.name,
+      operation,
+      key: Object.fromEntries(key),
+      fields: Object.fromEntries(fields),
+    };
+  });
+}

@@ -1,0 +1,173 @@
+// Asks the database how the changes bear on each other and on stored records, by unique keys and self-references.
+import { append } from '../../lists.js';
+import { type Context, foresee } from './court.js';
+import { Outlook, project } from './projection.js';
+import type { Link, Unique } from './schema.js';
+import { canBeFilled, dangles, linkName, noParent } from './screen.js';
+import { numbers, type WorkColumn } from './session.js';
+import { namesOf, type Shape, type Slot } from './shape.js';
+import type { Charge } from './verdicts.js';
+import { all, GROUP, LINE, type WorkTable } from './work.js';
+
+export interface Cause {
+  slots: Slot[];
+  /** The unique constraint's name; absent for a foreign key. */
+  unique?: string;
+}
+
+/** All in terms of lines. */
+export interface Relations {
+  /** Changes that cannot land, whatever happens to the others. */
+  charges: Map<number, Charge>;
+  needs: { line: number; on: number; ringIsFine: boolean; cause: Cause }[];
+  contests: { rivals: { line: number; rank: number }[]; cause: Cause }[];
+}
+
+const uniqueColumns = (unique: Unique) =>
+  [...unique.parts, ...(unique.condition ? [unique.condition] : [])].flatMap((part) => part.columns);
+
+/** The self-references and unique constraints that this file could break. */
+function relationsAtStake(shape: Shape): { links: Link[]; uniques: Unique[] } {
+  const isOpen = (columns: Link['own']) => !new Outlook(columns, shape).dependsOnTrigger;
+  const neverClashes = (unique: Unique) =>
+    shape.keptByKey.includes(unique) ||
+    unique.parts.some(
+      ({ whole, sql }) =>
+        whole?.sql === sql && whole.volatileDefault && !shape.slotOf(whole)?.seen.value && unique.parts.length === 1,
+    );
+  return {
+    links: shape.table.parents.filter(
+      (link) => link.table === shape.table.sql && canBeFilled(link.own, shape) && isOpen(link.own),
+    ),
+    uniques: shape.table.uniques.filter((unique) => !neverClashes(unique) && isOpen(uniqueColumns(unique))),
+  };
+}
+
+async function followLink(context: Context, changes: WorkTable, link: Link, relations: Relations): Promise<void> {
+  const { shape, work } = context;
+  const outlook = new Outlook(link.own, shape);
+  const referenced = link.columns.flatMap((sql) => shape.table.fields.filter((column) => column.sql === sql));
+  if (new Outlook(referenced, shape).dependsOnTrigger) return;
+  const children = await project(context, changes, link.own);
+  const parents = await project(context, changes, referenced, { index: referenced });
+  const equal = link.own.map((column, i) => `q.${link.columns[i]} = p.${column.sql}`);
+  const cause = { slots: outlook.slots };
+  const charge = noParent(link, outlook.slots);
+  const met = new Set<string | null | undefined>();
+  await work.session.each(
+    `SELECT p.${LINE}, q.${LINE} FROM ${children.sql} p LEFT JOIN ${parents.sql} q ON ${all(...equal)}
+     WHERE ${dangles(link, 'p', shape)} ORDER BY p.${LINE}, q.${LINE}`,
+    ([line, on]) => {
+      // Where several rows would make the same parent, only the earliest can land.
+      if (met.has(line)) return;
+      met.clear();
+      met.add(line);
+      if (on === null) relations.charges.set(Number(line), charge);
+      else if (on !== line) relations.needs.push({ line: Number(line), on: Number(on), ringIsFine: true, cause });
+    },
+  );
+  await work.drop(children, parents);
+}
+
+/** Finds the changes that want one value. A folded record ranks by the first of its rows that asked for it. */
+async function findContests(
+  context: Context,
+  changes: WorkTable,
+  claims: WorkTable,
+  parts: WorkColumn[],
+  collations: string[],
+  cause: Cause,
+) {
+  const { shape, work, repeats } = context;
+  const values = parts.map(({ name }, i) => `${name} ${collations[i]}`);
+  const wanted = await work.keep(
+    'wanted',
+    `SELECT MIN(${LINE}) AS ${GROUP}, ${parts.map(({ name }, i) => `${values[i]} AS ${name}`).join(', ')}
+     FROM ${claims.sql} GROUP BY ${values.join(', ')} HAVING COUNT(*) > 1`,
+    parts,
+  );
+  const rivals = new Map<unknown, { line: number; rank: number }[]>();
+  const [contested] = await numbers(work.session, `SELECT COUNT(*) FROM ${wanted.sql}`);
+  if (contested !== 0) {
+    const asked =
+      repeats &&
+      `(SELECT MIN(r.${LINE}) FROM ${repeats.rows.sql} r WHERE r.${GROUP} = c.${GROUP} AND ${shape.agree(cause.slots, 'r', 'c')})`;
+    await work.session.each(
+      `SELECT w.${GROUP}, n.${LINE}, ${asked ?? 'NULL'} FROM ${claims.sql} n
+       JOIN ${wanted.sql} w ON ${all(...parts.map(({ name }, i) => `n.${values[i]} = w.${name}`))}
+       ${asked ? `JOIN ${changes.sql} c ON c.${LINE} = n.${LINE}` : ''}`,
+      ([contest, line, rank]) => append(rivals, contest, { line: Number(line), rank: Number(rank ?? line) }),
+    );
+  }
+  await work.drop(wanted);
+  return [...rivals.values()].map((list) => ({ rivals: list, cause }));
+}
+
+async function followUnique(context: Context, changes: WorkTable, unique: Unique, relations: Relations): Promise<void> {
+  const { shape, work } = context;
+  const { table, identity, dialect } = shape;
+  const outlook = new Outlook(uniqueColumns(unique), shape);
+  const cause = { slots: outlook.slots, unique: unique.name };
+  const parts = unique.parts.map((part, i): WorkColumn => ({ name: `lading_u${i}`, like: part.columns[0] ?? 'text' }));
+  const collations = unique.parts.map((part) => part.collate ?? part.whole?.collate ?? '');
+  const values = unique.parts.map((part, i) => `${part.sql} AS lading_u${i}`).join(', ');
+  const covered = all(unique.condition?.sql, ...unique.parts.map((part) => `(${part.sql}) IS NOT NULL`));
+
+  const projection = await project(context, changes, outlook.columns);
+  const claims = await work.keep(
+    'claims',
+    `SELECT ${LINE}, ${namesOf(shape.identityColumns)}, ${values} FROM ${projection.sql} p WHERE ${all(outlook.known('p', false), covered)}`,
+    parts,
+  );
+  const contests = await findContests(context, changes, claims, parts, collations, cause);
+
+  const idsOf = (alias: string) => identity.map(({ name, column }) => dialect.shown(`${alias}.${name}`, column));
+  const held: [line: number, holder: string][] = [];
+  if (!table.creation) {
+    const storedIds = identity.map(({ name, column }) => `, ${column.sql} AS ${name}`).join('');
+    const isOther = `${shape.is('insert', 'n')} OR NOT (${all(...identity.map(({ name }) => `h.${name} = n.${name}`))})`;
+    await work.session.each(
+      `SELECT ${[`n.${LINE}`, ...idsOf('h')].join(', ')} FROM ${claims.sql} n
+       JOIN (SELECT ${values} ${storedIds} FROM ${table.sql} WHERE ${all(unique.condition?.sql)}) h
+       ON ${all(...parts.map(({ name }, i) => `n.${name} ${collations[i]} = h.${name}`))} WHERE ${isOther}`,
+      ([line, ...holder]) => held.push([Number(line), JSON.stringify(holder)]),
+    );
+  }
+  await work.drop(projection, claims);
+
+  const updates = new Map<string, number>();
+  if (held.length > 0 && shape.key.length > 0) {
+    const holders = new Set(held.map(([, holder]) => holder));
+    await work.session.each(
+      `SELECT c.${LINE}, ${idsOf('c').join(', ')} FROM ${changes.sql} c WHERE ${shape.is('update', 'c')}`,
+      ([line, ...id]) => holders.has(JSON.stringify(id)) && updates.set(JSON.stringify(id), Number(line)),
+    );
+  }
+  const contestOf = new Map(contests.flatMap((contest) => contest.rivals.map(({ line }) => [line, contest] as const)));
+  const taken: Charge = {
+    slots: cause.slots,
+    message: (shown) =>
+      `${subjectOf(cause, shown)} belongs to another record of ${table.name}, and must be unique (${unique.name})`,
+  };
+  for (const [line, holder] of held) {
+    const on = updates.get(holder);
+    const keepsIt = on === undefined || (contestOf.has(on) && contestOf.get(on) === contestOf.get(line));
+    if (keepsIt) relations.charges.set(line, taken);
+    else relations.needs.push({ line, on, ringIsFine: unique.deferrable ?? false, cause });
+  }
+  relations.contests = relations.contests.concat(contests);
+}
+
+export const subjectOf = ({ slots }: Cause, shown: string) => (slots.length > 0 ? shown : 'A default');
+
+export async function findRelations(context: Context, changes: WorkTable): Promise<Relations> {
+  const { links, uniques } = relationsAtStake(context.shape);
+  const relations: Relations = { charges: new Map(), needs: [], contests: [] };
+  for (const link of links) await foresee(context, linkName(link), () => followLink(context, changes, link, relations));
+  for (const unique of uniques) {
+    await foresee(context, `the unique constraint ${unique.name}`, () =>
+      followUnique(context, changes, unique, relations),
+    );
+  }
+  return relations;
+}

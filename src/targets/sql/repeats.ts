@@ -1,0 +1,158 @@
+import { append } from '../../lists.js';
+import { numbers, type Row, type Session } from './session.js';
+import { namesOf, type Shape } from './shape.js';
+import { AGAIN, type Stage } from './stage.js';
+import type { Charge, Verdicts } from './verdicts.js';
+import { all, any, GROUP, integer, LINE, type WorkTable, type WorkTables } from './work.js';
+
+/** The rows whose key comes more than once. They are kept apart, so that a group can be folded again when one fails. */
+export class Repeats {
+  /** Groups that have to be folded, again or for the first time. */
+  #stale: Set<number> | 'all' = 'all';
+  readonly #session: Session;
+
+  private constructor(
+    readonly rows: WorkTable,
+    /** One row for each group, with its key. */
+    readonly keys: WorkTable,
+    readonly shape: Shape,
+    readonly work: WorkTables,
+  ) {
+    this.#session = work.session;
+  }
+
+  /** Moves the rows with repeated keys out of the stage, if there are any. */
+  static async takeFrom(stage: Stage): Promise<Repeats | undefined> {
+    const { shape, work, keys: watch } = stage;
+    if (shape.key.length === 0 || (!watch.blind && watch.alarms === 0)) return undefined;
+    const key = shape.keyOf('s');
+    const keys = await work.keep(
+      'keys',
+      `SELECT MIN(s.${LINE}) AS ${GROUP}, ${shape.key.map(({ name }, i) => `${key[i]} AS ${name}`).join(', ')}
+       FROM ${stage.table.sql} s WHERE ${all(...shape.key.map(({ name }) => `s.${name} IS NOT NULL`), !watch.blind && `s.${AGAIN} = 1`)}
+       GROUP BY ${key.join(', ')} ${watch.blind ? 'HAVING COUNT(*) > 1' : ''}`,
+      shape.keyColumns,
+    );
+    const [groups] = await numbers(work.session, `SELECT COUNT(*) FROM ${keys.sql}`);
+    if (groups === 0) return undefined;
+
+    const byGroup = [integer(GROUP), integer(LINE)];
+    const rows = await work.create('repeats', [integer(LINE), integer(GROUP), ...shape.valueColumns], byGroup);
+    stage.singles -= await work.session.run(
+      `INSERT INTO ${rows.sql} SELECT s.${LINE}, k.${GROUP}, ${namesOf(shape.valueColumns, 's')}
+       FROM ${stage.table.sql} s JOIN ${keys.sql} k ON ${all(...shape.key.map(({ name }, i) => `${key[i]} = k.${name}`))}`,
+    );
+    await work.index(rows, [GROUP, LINE]);
+    await work.analyze(rows, [GROUP, LINE, ...shape.key.map(({ name }) => name)]);
+    await work.session.run(shape.dialect.deleteListed(stage.table.sql, LINE, rows.sql, LINE));
+    return new Repeats(rows, keys, shape, work);
+  }
+
+  async count(): Promise<{ rows: number; groups: number }> {
+    const [rows = 0, groups = 0] = await numbers(
+      this.#session,
+      `SELECT COUNT(*), COUNT(DISTINCT ${GROUP}) FROM ${this.rows.sql}`,
+    );
+    return { rows, groups };
+  }
+
+  foldAllAgain(): void {
+    this.#stale = 'all';
+  }
+
+  /** Takes failed rows out, and the records that were folded from them out of `changes`. */
+  async withdraw(failed: WorkTable, changes: WorkTable | undefined): Promise<void> {
+    const { deleteListed } = this.shape.dialect;
+    const touched = new Set<number>();
+    await this.#session.each(
+      `SELECT DISTINCT r.${GROUP} FROM ${this.rows.sql} r JOIN ${failed.sql} f ON f.${LINE} = r.${LINE}`,
+      ([group]) => touched.add(Number(group)),
+    );
+    if (touched.size === 0) return;
+    await this.#session.run(deleteListed(this.rows.sql, LINE, failed.sql, LINE));
+    if (this.#stale === 'all') return;
+    for (const group of touched) this.#stale.add(group);
+    const groups = await this.#listed(touched);
+    if (changes) await this.#session.run(deleteListed(changes.sql, GROUP, groups.sql, LINE));
+    await this.work.drop(groups);
+  }
+
+  /**
+   * Folds each stale group into one row, which has the group's first line and, per field, the last word on it.
+   * Gives nothing if no group is stale.
+   */
+  async fold(): Promise<WorkTable | undefined> {
+    if (this.#stale !== 'all' && this.#stale.size === 0) return undefined;
+    const { shape, work } = this;
+    const only = this.#stale === 'all' ? undefined : await this.#listed(this.#stale);
+    this.#stale = new Set();
+
+    // A bit is read only where the value is null, so it is enough that any row of the group set it.
+    const masks = shape.masks.map((mask) => {
+      const cleared = shape.slots.filter((slot) => slot.mask === mask && slot.seen.clear);
+      return `, ${['0', ...cleared.map(({ bit }) => `MAX(r.${mask} & ${bit})`)].join(' + ')} AS ${mask}`;
+    });
+    const groups = await work.keep(
+      'groups',
+      `SELECT r.${GROUP}, MIN(r.${LINE}) AS lading_first, MAX(r.${LINE}) AS lading_last ${masks.join('')}
+       FROM ${this.rows.sql} r ${only ? `JOIN ${only.sql} o ON o.${LINE} = r.${GROUP}` : ''} GROUP BY r.${GROUP}`,
+      [],
+    );
+    const folded = await work.create('folded', [integer(LINE), integer(GROUP), ...shape.valueColumns]);
+    const values = [...shape.slots.map(({ name }) => `r.${name}`), ...shape.masks.map((mask) => `g.${mask}`)];
+    await this.#session.run(
+      `INSERT INTO ${folded.sql} SELECT g.lading_first, g.${GROUP}, ${values.join(', ')}
+       FROM ${groups.sql} g JOIN ${this.rows.sql} r ON r.${GROUP} = g.${GROUP} AND r.${LINE} = g.lading_last`,
+    );
+    // One statement for each field, because MySQL 8 cannot name a temporary table twice in one.
+    for (const slot of shape.slots.filter(({ seen }) => seen.blank && seen.value)) {
+      await this.#session.run(
+        `UPDATE ${folded.sql} SET ${slot.name} = (
+           SELECT r.${slot.name} FROM ${this.rows.sql} r WHERE r.${GROUP} = ${folded.name}.${GROUP} AND ${shape.says(slot, 'r')}
+           ORDER BY r.${LINE} DESC LIMIT 1)
+         WHERE ${slot.name} IS NULL`,
+      );
+    }
+    await work.analyze(folded, [LINE, ...shape.key.map(({ name }) => name)]);
+    await work.drop(groups, only);
+    return folded;
+  }
+
+  /**
+   * Fails the rows that are to blame for charges against folded records, which `candidates` holds by their first lines:
+   * the last row that speaks of the charge's fields, and any that say the very same. The rest get another chance.
+   */
+  async blame(
+    candidates: WorkTable,
+    slots: Charge['slots'],
+    charges: Map<number, Charge>,
+    verdicts: Verdicts,
+  ): Promise<void> {
+    const { shape } = this;
+    const concerned = slots.length > 0 ? slots : shape.slots;
+    const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+    const charged = await this.#listed(charges.keys());
+    const groups = new Map<number, { line: number; speaks: boolean; agrees: boolean; values: Row }[]>();
+    const columns = [
+      flag(any(concerned.map((slot) => shape.says(slot, 'r')))),
+      flag(shape.agree(concerned, 'r', 'c')),
+      ...shape.shown(slots, 'r'),
+    ];
+    await this.#session.each(
+      `SELECT c.${LINE}, r.${LINE}, ${columns.join(', ')} FROM ${charged.sql} x
+       JOIN ${candidates.sql} c ON c.${LINE} = x.${LINE} JOIN ${this.rows.sql} r ON r.${GROUP} = c.${GROUP} ORDER BY r.${LINE}`,
+      ([first, line, speaks, agrees, ...values]) =>
+        append(groups, Number(first), { line: Number(line), speaks: speaks === '1', agrees: agrees === '1', values }),
+    );
+    await this.work.drop(charged);
+    for (const [first, charge] of charges) {
+      const rows = groups.get(first) ?? [];
+      const last = charge.wholeGroup ? undefined : rows.findLast((row) => row.speaks);
+      for (const row of rows) if (!last || row === last || row.agrees) verdicts.fail(row.line, charge, row.values);
+    }
+  }
+
+  #listed(numbers: Iterable<number>): Promise<WorkTable> {
+    return this.work.fill('list', { [LINE]: Float64Array.from(numbers).sort() });
+  }
+}

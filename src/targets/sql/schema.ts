@@ -1,0 +1,136 @@
+// What the merge needs to know of a table. Each dialect's `describe` fills it in.
+import type { Field, Table } from '../target.js';
+
+export interface Column extends Field {
+  /** The name, quoted. */
+  sql: string;
+  /** The type, with its collation, for a work table's copy of the column. */
+  workType: string;
+  /** The column's collation as a `COLLATE` clause, for a database whose expressions lose it. */
+  collate?: string;
+  /** Which texts are one key: only equal ones, at most those that differ in case and spaces, or any at all. */
+  equality: 'exact' | 'caseless' | 'unknown';
+  notNull: boolean;
+  /** SQL for what a new record gets where it gives nothing. */
+  default?: string;
+  /** The default has effects or differs each time, so it is evaluated only when writing. */
+  volatileDefault?: boolean;
+  /** A counter gives the default, and has to stay ahead of explicit values. */
+  counter?: { sequence?: string };
+  /** The database refuses to update it. */
+  immutable?: boolean;
+  /** SQL that computes a generated column from the others. */
+  computed?: string;
+  /** A trigger may set it, so nothing can be foretold of its value. */
+  setByTrigger?: boolean;
+  /** For a type that only the database can read: SQL that turns a text into it. */
+  parse?: (text: string) => string;
+  /** SQL that is true where `parse` would alter the value to make it fit. */
+  bends?: (text: string) => string;
+}
+
+/** SQL over a table's own columns, which it names without a qualifier. */
+export interface Expression {
+  sql: string;
+  columns: Column[];
+}
+
+export interface Check extends Expression {
+  name: string;
+  /** Continues "The row …". */
+  complaint: string;
+}
+
+export interface UniquePart extends Expression {
+  /** The column, if the part is one whole column. */
+  whole?: Column;
+  /** The index's own `COLLATE` clause. */
+  collate?: string;
+}
+
+export interface Unique {
+  name: string;
+  parts: UniquePart[];
+  condition?: Expression;
+  /** Checked only when a statement ends, so that records can swap values. */
+  deferrable?: boolean;
+  /** It holds in one part of the table only, such as a partition, so it says nothing about keys. */
+  local?: boolean;
+}
+
+/** A foreign key, seen from the described table, whichever end that is. */
+export interface Link {
+  own: Column[];
+  /** The other table and its columns, quoted. */
+  table: string;
+  columns: string[];
+  /** The other table's name as people know it. */
+  name: string;
+}
+
+export interface SqlTable extends Table {
+  /** The name, qualified and quoted. */
+  sql: string;
+  /** The same for every way of naming the table or a partition of it. */
+  lockName: string;
+  fields: Column[];
+  /** Indexed columns that tell any record from all others. */
+  identity: Column[] | undefined;
+  /** The columns of each index that can find records. */
+  indexes: Column[][];
+  checks: Check[];
+  uniques: Unique[];
+  /** Foreign keys of this table. */
+  parents: Link[];
+  /** Foreign keys of other tables that forbid changing the values that they point at. */
+  children: Link[];
+  /** Triggers and constraints whose verdict only a write can tell. */
+  unforeseeable: string[];
+  /** Triggers send new records to other tables, so an insert's count says nothing. */
+  reroutesInserts?: boolean;
+  /** Words that follow INSERT or UPDATE to override the table's own handling of conflicts. */
+  conflictClause?: string;
+  /** For a table that does not exist yet: the statement that makes it. */
+  creation?: string;
+}
+
+export function wholeColumns(unique: Unique): Column[] | undefined {
+  const columns = unique.parts.flatMap((part) => part.whole ?? []);
+  return columns.length === unique.parts.length ? columns : undefined;
+}
+
+export function checkOf(name: string | undefined, expression: Expression, shown = expression.sql): Check {
+  const rule = shown.replace(/\s+/g, ' ').trim();
+  const title = name ? `the check ${name}` : 'a check';
+  return { ...expression, name: name ? title : `the check ${rule}`, complaint: `breaks ${title}: ${rule}` };
+}
+
+export function partOf(column: Column): UniquePart {
+  return { sql: column.sql, columns: [column], whole: column };
+}
+
+/** The keys that a file can be matched by, in the form that every target gives them. */
+export function keysOf(primary: Unique | undefined, uniques: Unique[]): Pick<Table, 'primaryKey' | 'uniqueKeys'> {
+  const names = (unique: Unique) => wholeColumns(unique)?.map((column) => column.name);
+  return {
+    primaryKey: primary && names(primary),
+    uniqueKeys: uniques
+      .filter((unique) => unique !== primary)
+      .map(names)
+      .filter((key) => key !== undefined),
+  };
+}
+
+/** The primary key's columns, or else those of a unique constraint that every record comes under. */
+export function identityOf(primary: Unique | undefined, uniques: Unique[]): Column[] | undefined {
+  return [...(primary ? [primary] : []), ...uniques]
+    .filter((unique) => !unique.condition)
+    .map(wholeColumns)
+    .find((columns) => columns?.every((column) => column.notNull));
+}
+
+/** A table with these columns and no keys, constraints or triggers. */
+export function plainTable(name: string, sql: string, fields: Column[]): SqlTable {
+  const none = { primaryKey: undefined, identity: undefined, uniqueKeys: [], indexes: [], checks: [], uniques: [] };
+  return { name, sql, lockName: sql, fields, ...none, parents: [], children: [], unforeseeable: [] };
+}

@@ -1,0 +1,162 @@
+// The checks that judge each candidate by itself, against the table's rules and what is stored.
+import type { Operation } from '../target.js';
+import { type Context, Court, foresee } from './court.js';
+import { isNewIn, Outlook, project } from './projection.js';
+import type { Column, Link } from './schema.js';
+import type { Shape } from './shape.js';
+import type { Charge } from './verdicts.js';
+import { all, any, LINE, type WorkTable } from './work.js';
+
+export const linkName = (link: Link) => `the foreign key on ${link.own.map((column) => column.name).join(', ')}`;
+
+export function noParent(link: Link, slots: Charge['slots']): Charge {
+  const subject = (values: string) => (slots.length > 0 ? values : `The default of ${link.own[0]?.name}`);
+  return {
+    slots,
+    message: (values) =>
+      `${subject(values)} matches no record of ${link.name}. Add that record first, or correct the value`,
+  };
+}
+
+/** True where the projected record `p` points, through the link, at no stored record. */
+export function dangles(link: Link, p: string, shape: Shape): string {
+  const equal = link.own.map((column, i) => `o.${link.columns[i]} = ${p}.${column.sql}`);
+  return all(
+    ...link.own.map((column) => `${p}.${column.sql} IS NOT NULL`),
+    `NOT EXISTS (SELECT 1 FROM ${link.table} o WHERE ${all(...equal)})`,
+    isNewIn(link.own, p, shape),
+  );
+}
+
+/** Whether any record that the merge writes can have a value in all these columns. */
+export function canBeFilled(columns: Column[], shape: Shape): boolean {
+  const isMapped = (column: Column) => shape.slotOf(column)?.seen.value || column.computed;
+  return columns.some(isMapped) || columns.every((column) => column.default !== undefined && !column.volatileDefault);
+}
+
+async function checkOperations(court: Court, allow: readonly Operation[]): Promise<void> {
+  const { shape } = court.context;
+  const reasons = { insert: 'No record has this key', update: 'The record with this key would change' };
+  for (const operation of ['insert', 'update'] as const) {
+    if (allow.includes(operation)) continue;
+    await court.where(shape.is(operation, 'c'), {
+      slots: shape.key,
+      wholeGroup: true,
+      message: () =>
+        `${shape.key.length > 0 ? reasons[operation] : 'The row is new'}, and the template does not allow ${operation}`,
+    });
+  }
+}
+
+async function checkNotNull(court: Court, partOfGroup: boolean): Promise<void> {
+  const { shape } = court.context;
+  for (const column of shape.table.fields.filter(
+    ({ notNull, computed, setByTrigger }) => notNull && !computed && !setByTrigger,
+  )) {
+    const slot = shape.slotOf(column);
+    const cases = (['insert', 'update'] as const).flatMap((operation) => {
+      const written = slot && shape.written(operation).includes(slot);
+      const needsValue = operation === 'insert' && !partOfGroup && column.default === undefined && !column.generatedId;
+      if (!written) return needsValue ? [shape.is(operation, 'c')] : [];
+      if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];
+      return [all(shape.is(operation, 'c'), `c.${slot.name} IS NULL`, !needsValue && shape.says(slot, 'c'))];
+    });
+    if (cases.length === 0) continue;
+    const remedy =
+      slot && slot.on !== 'update' ? 'Fill it in' : 'Add a column for it, or give it a value in a template';
+    await court.where(any(cases), {
+      slots: slot ? [slot] : [],
+      wholeGroup: true,
+      message: () => `${shape.table.name}.${column.name} must have a value. ${remedy}`,
+    });
+  }
+}
+
+/** Fails updates to columns that cannot change: for good, or while other records point at them. */
+async function checkFixedColumns(court: Court): Promise<void> {
+  const { context, candidates } = court;
+  const { shape } = context;
+  const updatable = shape.written('update');
+  const changing = (slots: Charge['slots'], join = '') =>
+    `SELECT u.${LINE} FROM ${candidates.sql} u JOIN ${shape.table.sql} t ON ${shape.identifies('u', 't')} ${join}
+     WHERE ${shape.changesAny('u', 't', slots)}`;
+  const charge = async (lines: string, against: Charge) => {
+    const found = await context.work.keep('fixed', lines, []);
+    await court.among(`SELECT ${LINE} FROM ${found.sql}`, against);
+    await context.work.drop(found);
+  };
+
+  for (const slot of updatable.filter(({ column }) => column.immutable)) {
+    await charge(changing([slot]), {
+      slots: [slot],
+      message: (value) => `${value} is not the record's ${slot.column.name}, which cannot change. Leave it blank`,
+    });
+  }
+  for (const link of shape.table.children) {
+    const slots = updatable.filter(({ column }) => link.own.includes(column));
+    if (slots.length === 0 || link.own.some((column) => column.setByTrigger)) continue;
+    const pointers = link.columns.map((column, i) => `${column} AS lading_to${i}`).join(', ');
+    const equal = link.own.map((column, i) => `t.${column.sql} = o.lading_to${i}`);
+    await foresee(context, `the foreign key from ${link.name}`, () =>
+      charge(changing(slots, `JOIN (SELECT ${pointers} FROM ${link.table}) o ON ${all(...equal)}`), {
+        slots,
+        message: (values) =>
+          `${values} would replace a value that records of ${link.name} point at. Keep the stored value`,
+      }),
+    );
+  }
+}
+
+async function checkConstraints(court: Court, partOfGroup: boolean): Promise<void> {
+  const { context, candidates } = court;
+  const { shape, work } = context;
+  const { table } = shape;
+  const rules: { name: string; outlook: Outlook; broken: string; charge: (slots: Charge['slots']) => Charge }[] = [
+    ...table.checks.map(({ name, sql, columns, complaint }) => ({
+      name,
+      outlook: new Outlook(columns, shape),
+      broken: `NOT (${sql})`,
+      charge: (slots: Charge['slots']) => ({
+        slots,
+        message: (values: string) => `${slots.length > 0 ? `With ${values}, the` : 'The'} row ${complaint}`,
+      }),
+    })),
+    ...table.parents
+      .filter((link) => link.table !== table.sql && canBeFilled(link.own, shape))
+      .map((link) => ({
+        name: linkName(link),
+        outlook: new Outlook(link.own, shape),
+        broken: dangles(link, 'p', shape),
+        charge: (slots: Charge['slots']) => noParent(link, slots),
+      })),
+  ].filter(({ outlook }) => !outlook.dependsOnTrigger && (!partOfGroup || outlook.slots.length > 0));
+  if (rules.length === 0) return;
+
+  const columns = rules.flatMap(({ outlook }) => outlook.columns);
+  const projection = await foresee(context, `the constraints of ${table.name}`, () =>
+    project(context, candidates, columns, { partOfGroup }),
+  );
+  if (!projection) return;
+  for (const { name, outlook, broken, charge } of rules) {
+    const lines = `SELECT p.${LINE} FROM ${projection.sql} p WHERE ${all(outlook.known('p', partOfGroup), broken)}`;
+    await foresee(context, name, () => court.among(lines, charge(outlook.slots)));
+  }
+  await work.drop(projection);
+}
+
+/**
+ * Fails the candidates that the table would refuse whatever the other rows say.
+ * With `partOfGroup`, they are single rows of repeated keys, judged only on what each says itself.
+ */
+export async function screen(
+  context: Context,
+  candidates: WorkTable,
+  allow: readonly Operation[],
+  partOfGroup = false,
+): Promise<void> {
+  const court = new Court(context, candidates);
+  await checkOperations(court, allow);
+  await checkNotNull(court, partOfGroup);
+  await checkFixedColumns(court);
+  await checkConstraints(court, partOfGroup);
+}

@@ -1,0 +1,143 @@
+// What the one merge asks of each database.
+import { messageOf } from '../../problems.js';
+import type { InferredType } from '../../values/infer.js';
+import type { Value } from '../../values/types.js';
+import type { Column, SqlTable } from './schema.js';
+
+export type Row = (string | null)[];
+
+/** A column of a temporary table: a whole number of the merge's own, a copy of a target's column, or any text. */
+export interface WorkColumn {
+  name: string;
+  like: Column | 'integer' | 'text';
+}
+
+/** Rows for a bulk load, column by column. A column may be cut short, or empty, where the rest is null. */
+export interface LoadBatch {
+  count: number;
+  columns: ArrayLike<Value | number>[];
+}
+
+export type LoadBatches = AsyncIterable<LoadBatch> | Iterable<LoadBatch>;
+
+/** Why a statement failed, if it was the rows' doing or a missing right. */
+export interface Refusal {
+  /** `relation` is a unique or foreign key, where the cause can lie in another row. */
+  kind: 'row' | 'relation' | 'denied';
+  message: string;
+}
+
+/** The database ended the whole transaction over an error, so the error is more than a row's refusal. */
+export class TransactionLost extends Error {}
+
+export interface Update {
+  table: SqlTable;
+  /** A table and its alias. The updated table's alias is `t`. */
+  source: string;
+  where: string;
+  set: [column: string, value: string][];
+}
+
+/** How a database spells things. */
+export interface Dialect {
+  capabilities: {
+    /** It joins large tables quickly with no index to go by. */
+    hashJoins: boolean;
+    /** Foreign keys are checked after each row, not after the statement. */
+    checksEachRow: boolean;
+    /** Rolling back takes back CREATE TABLE. */
+    transactionalDdl: boolean;
+    maxNameLength: { most: number; of: 'bytes' | 'characters' };
+  };
+  /** Follows a SELECT to lock the records that it reads from the table aliased `t`. */
+  lockClause: string;
+  /** Follows the column list of an INSERT that gives ids. */
+  overrideClause: string;
+  /** Follows the table in an INSERT of nothing but defaults. */
+  defaultsClause: string;
+  /** Follows the columns of CREATE TABLE. */
+  tableOptions: string;
+  quote(name: string): string;
+  literal(value: string, column: Column): string;
+  /** True where two values are not exactly the same, whatever the collation. Never null. */
+  differs(a: string, b: string, column: Column): string;
+  /** The value as text for people. */
+  shown(value: string, column: Column): string;
+  typeFor(type: InferredType, keyLength: number): string;
+  workTable(name: string): string;
+  /** Makes a temporary table. `line` is its primary key, and `index` what it is joined by. */
+  createWork(name: string, columns: WorkColumn[], line: string | undefined, index: WorkColumn[]): string;
+  createWorkAs(name: string, select: string, index: WorkColumn[]): string;
+  dropWork(table: string): string;
+  /** Statements that make lookups by these columns quick, beyond what `createWork` did. */
+  indexWork(name: string, columns: string[], isLine: boolean): string[];
+  /** Statements that tell the planner about a work table that was just filled. */
+  analyze(table: string, columns: string[]): string[];
+  /** Deletes the rows of `table` whose `column` is in the `other` table's `otherColumn`. */
+  deleteListed(table: string, column: string, other: string, otherColumn: string): string;
+  update(update: Update): string;
+}
+
+/** One connection, inside its one transaction. */
+export interface Session {
+  dialect: Dialect;
+  /** Runs a statement, and gives the number of rows that it wrote. */
+  run(sql: string): Promise<number>;
+  /** Runs a query, handing over each row as text as it arrives. */
+  each(sql: string, onRow: (row: Row) => void): Promise<void>;
+  load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void>;
+  /** Runs `work` under a savepoint, and takes back what it did if it throws. */
+  attempt<T>(work: () => Promise<T>): Promise<T>;
+  refusal(error: unknown): Refusal | undefined;
+  /** Tells what kind of fault an error is, if it is one that users can mend. */
+  fault(error: unknown): 'busy' | 'lost' | 'full' | undefined;
+  /** Lets the work tables survive a trigger that ends the transaction. Only they may have been written so far. */
+  secureWork?(): Promise<void>;
+  /** Gives line, text and reason for each row of a work table whose `text` the column's `parse` cannot read as it is. */
+  findUnreadable?(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void>;
+  /** Checks deferred constraints now, and from now on after each statement. */
+  checkDeferred?(): Promise<void>;
+  /** Moves a column's counter past the highest value in the table, where the database does not do so itself. */
+  advanceCounter?(table: SqlTable, column: Column): Promise<void>;
+  /** Tables and views. A `visible` one is found without its schema. */
+  tables(): Promise<{ schema: string; name: string; visible: boolean; view: boolean }[]>;
+  describe(schema: string, name: string): Promise<SqlTable>;
+  /** Describes a table that is about to be made, with a column of each given SQL type. */
+  draft(schema: string | undefined, name: string, columns: [name: string, type: string][]): Promise<SqlTable>;
+  tryLock(name: string): Promise<boolean>;
+  commit(): Promise<void>;
+  interrupt(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function select(session: Pick<Session, 'each'>, sql: string): Promise<Row[]> {
+  const rows: Row[] = [];
+  await session.each(sql, (row) => rows.push(row));
+  return rows;
+}
+
+export async function numbers(session: Pick<Session, 'each'>, sql: string): Promise<number[]> {
+  const [row = []] = await select(session, sql);
+  return row.map(Number);
+}
+
+let savepoints = 0;
+
+/** The usual way to take back a piece of work. */
+export async function underSavepoint<T>(session: Pick<Session, 'run'>, work: () => Promise<T>): Promise<T> {
+  const name = `lading_${++savepoints}`;
+  await session.run(`SAVEPOINT ${name}`);
+  try {
+    const result = await work();
+    await session.run(`RELEASE SAVEPOINT ${name}`);
+    return result;
+  } catch (error) {
+    try {
+      await session.run(`ROLLBACK TO SAVEPOINT ${name}`);
+      await session.run(`RELEASE SAVEPOINT ${name}`);
+    } catch {
+      throw new TransactionLost(messageOf(error), { cause: error });
+    }
+    throw error;
+  }
+}

@@ -1,0 +1,213 @@
+import { at } from '../../lists.js';
+import type { Operation, RecordSpec } from '../target.js';
+import { type Column, type SqlTable, type Unique, wholeColumns } from './schema.js';
+import type { Dialect, WorkColumn } from './session.js';
+import { tokensOf } from './tokens.js';
+import { all, any, GROUP, integer, LINE } from './work.js';
+
+const BITS_PER_MASK = 30;
+
+/** A mapped field and its place in the work tables. There, null is "says nothing" unless the field's bit is set. */
+export interface Slot {
+  column: Column;
+  /** The work tables' column. */
+  name: string;
+  /** The file's name for what feeds it. */
+  heading: string | undefined;
+  on: Operation | undefined;
+  mask: string;
+  bit: number;
+  /** What the staged rows hold. The SQL leaves out the cases that do not occur. */
+  seen: { value: boolean; blank: boolean; clear: boolean };
+}
+
+const sameSet = <T>(a: T[], b: T[]) => a.length === b.length && a.every((item) => b.includes(item));
+
+/** One record's layout in the work tables, and the SQL fragments that every step builds on. */
+export class Shape {
+  readonly table: SqlTable;
+  readonly slots: Slot[];
+  readonly key: Slot[];
+  /** Columns that hold the bits of cleared fields. */
+  readonly masks: string[];
+  /** The columns that find a matched record again, and their names in the work tables. */
+  readonly identity: { column: Column; name: string }[];
+  /** Conditions on a stored record, without which it cannot match. */
+  readonly narrowing: string | undefined;
+  /** The unique constraints that matching by the key keeps by itself. */
+  readonly keptByKey: Unique[];
+  /** No key can match two stored records. */
+  readonly keyIsUnique: boolean;
+  readonly keyIsIndexed: boolean;
+  readonly #keyCollations: string[];
+
+  constructor(
+    readonly spec: RecordSpec,
+    clearsAndBlanks: boolean,
+    readonly dialect: Dialect,
+  ) {
+    const table = spec.table as SqlTable;
+    this.table = table;
+    this.slots = spec.fields.map(({ field, column, on }, i) => ({
+      column: field as Column,
+      name: `lading_f${i}`,
+      heading: column,
+      on,
+      mask: `lading_clear${Math.floor(i / BITS_PER_MASK)}`,
+      bit: 1 << (i % BITS_PER_MASK),
+      seen: { value: false, blank: false, clear: false },
+    }));
+    this.key = spec.key.map((position) => at(this.slots, position));
+    this.masks = clearsAndBlanks ? [...new Set(this.slots.map((slot) => slot.mask))] : [];
+
+    const keyColumns = this.key.map((slot) => slot.column);
+    this.identity = (table.identity ?? keyColumns).map((column, i) => ({ column, name: `lading_id${i}` }));
+
+    const uniques = table.uniques.filter((unique) => !unique.local);
+    const onKey = uniques.filter((unique) => sameSet(wholeColumns(unique) ?? [], keyColumns));
+    const total = onKey.find((unique) => !unique.condition);
+    const partial = total ? [] : onKey;
+    const index = total ?? partial[0];
+    this.#keyCollations = keyColumns.map(
+      (column) => index?.parts.find((part) => part.whole === column)?.collate ?? column.collate ?? '',
+    );
+    const conditions = spec.where.map(({ field, value }) => {
+      const column = field as Column;
+      return `${column.sql} ${value === null ? 'IS NULL' : `= ${dialect.literal(value, column)}`}`;
+    });
+    if (partial.length > 0) conditions.push(any(partial.map((unique) => unique.condition?.sql ?? '')));
+    this.narrowing = conditions.length > 0 ? all(...conditions) : undefined;
+    this.keptByKey = index && spec.where.length === 0 ? [index] : [];
+
+    const withinKey = (unique: Unique) =>
+      !unique.condition && unique.parts.every((part) => part.whole && keyColumns.includes(part.whole) && !part.collate);
+    this.keyIsUnique = total !== undefined || partial.length === 1 || uniques.some(withinKey);
+    const isUniqueIndex = (columns: Column[]) =>
+      table.uniques.some((unique) => sameSet(wholeColumns(unique) ?? [], columns));
+    this.keyIsIndexed = table.indexes.some(
+      (columns) =>
+        sameSet(columns.slice(0, keyColumns.length), keyColumns) ||
+        (isUniqueIndex(columns) && columns.every((column) => keyColumns.includes(column))),
+    );
+  }
+
+  /** The columns that carry a row's values. */
+  get valueColumns(): WorkColumn[] {
+    return [...this.slots.map(({ name, column }) => ({ name, like: column })), ...this.masks.map(integer)];
+  }
+
+  get keyColumns(): WorkColumn[] {
+    return this.key.map(({ name, column }) => ({ name, like: column }));
+  }
+
+  get identityColumns(): WorkColumn[] {
+    const columns = this.identity.map(({ name, column }) => ({ name, like: column }));
+    return columns.length > 0 ? columns : [integer('lading_id0')];
+  }
+
+  /** The columns of a table of candidates: rows, or folded rows, each with the stored record that it matched. */
+  get candidateColumns(): WorkColumn[] {
+    return [integer(LINE), integer(GROUP), ...this.identityColumns, ...this.valueColumns];
+  }
+
+  /** Whether the key compares as its columns do, so that what is known of their equality holds for it. */
+  get keyComparesAsColumns(): boolean {
+    return this.key.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
+  }
+
+  slotOf(column: Column): Slot | undefined {
+    return this.slots.find((slot) => slot.column === column);
+  }
+
+  /** The slots that an operation writes. A matched record keeps its key as it is spelled. */
+  written(operation: Operation): Slot[] {
+    return this.slots.filter(
+      (slot) =>
+        (slot.seen.value || slot.seen.clear) &&
+        (slot.on ?? operation) === operation &&
+        (operation === 'insert' || !this.key.includes(slot)),
+    );
+  }
+
+  is(operation: Operation, c: string): string {
+    return `${c}.lading_id0 IS ${operation === 'update' ? 'NOT ' : ''}NULL`;
+  }
+
+  /** True where the row gives the field a value or clears it. */
+  says(slot: Slot, c: string): string {
+    if (!slot.seen.blank) return '1 = 1';
+    const value = `${c}.${slot.name} IS NOT NULL`;
+    return slot.seen.clear ? `(${value} OR (COALESCE(${c}.${slot.mask}, 0) & ${slot.bit}) <> 0)` : value;
+  }
+
+  /** The row's value where it says something, else `otherwise`. */
+  saidOr(slot: Slot, c: string, otherwise: string | undefined): string {
+    const value = `${c}.${slot.name}`;
+    if (!slot.seen.blank || otherwise === undefined) return value;
+    return `CASE WHEN ${this.says(slot, c)} THEN ${value} ELSE ${otherwise} END`;
+  }
+
+  /** True where the row would change the field of the stored record `t`. */
+  changes(slot: Slot, c: string, t: string): string {
+    const differs = this.dialect.differs(`${c}.${slot.name}`, `${t}.${slot.column.sql}`, slot.column);
+    return slot.seen.blank ? all(this.says(slot, c), differs) : differs;
+  }
+
+  changesAny(c: string, t: string, slots = this.written('update')): string {
+    return any(slots.map((slot) => this.changes(slot, c, t)));
+  }
+
+  /** True where two rows have exactly the same in these fields. */
+  agree(slots: Slot[], a: string, b: string): string {
+    return `NOT ${any(slots.map(({ name, column }) => this.dialect.differs(`${a}.${name}`, `${b}.${name}`, column)))}`;
+  }
+
+  /** What a new record gets in a column, if anything. Without `volatile`, defaults that have effects count as null. */
+  inserted(column: Column, c: string, volatile: boolean): string | undefined {
+    const slot = this.written('insert').find((candidate) => candidate.column === column);
+    let fallback = volatile || !column.volatileDefault ? column.default : undefined;
+    if (fallback?.includes('`')) {
+      // On MySQL a default may name other columns, always in backticks.
+      const resolve = (token: string) => {
+        const other = token[0] === '`' && this.table.fields.find((field) => field.sql === token && field !== column);
+        return other ? `(${this.inserted(other, c, volatile) ?? 'NULL'})` : token;
+      };
+      fallback = tokensOf(fallback, { backslashes: true }).map(resolve).join('');
+    }
+    return slot ? this.saidOr(slot, c, fallback) : fallback;
+  }
+
+  /** What the stored record `t` has in a column once it is updated. */
+  updated(column: Column, c: string, t: string): string {
+    const slot = this.written('update').find((candidate) => candidate.column === column);
+    return slot ? this.saidOr(slot, c, `${t}.${column.sql}`) : `${t}.${column.sql}`;
+  }
+
+  /** The key's values in a row, each under the collation by which the target compares it. */
+  keyOf(c: string): string[] {
+    return this.key.map((slot, i) => `${c}.${slot.name} ${this.#keyCollations[i]}`);
+  }
+
+  /** True where the row has the key of the stored record `t`. */
+  matches(c: string, t: string): string {
+    return all(...this.keyOf(c).map((value, i) => `${value} = ${t}.${at(this.key, i).column.sql}`));
+  }
+
+  /** True for the stored record `t` that the candidate matched. */
+  identifies(c: string, t: string): string {
+    const byKey = this.table.identity === undefined;
+    return all(
+      ...this.identity.map(({ name, column }) => `${t}.${column.sql} = ${c}.${name}`),
+      byKey && this.narrowing,
+    );
+  }
+
+  /** The values of these fields in a row, as text for people. */
+  shown(slots: Slot[], c: string): string[] {
+    return slots.map(({ name, column }) => this.dialect.shown(`${c}.${name}`, column));
+  }
+}
+
+export function namesOf(columns: WorkColumn[], alias?: string): string {
+  return columns.map(({ name }) => (alias ? `${alias}.${name}` : name)).join(', ');
+}

@@ -1,0 +1,124 @@
+import { messageOf, Stop } from '../../problems.js';
+import { quoted } from '../../wording.js';
+import type { Merge, MergeJob, NewTable, Table, Target } from '../target.js';
+import { SqlMerge } from './merge.js';
+import { keysOf, partOf, type SqlTable } from './schema.js';
+import { type Session, TransactionLost } from './session.js';
+import { WorkTables } from './work.js';
+
+type Listed = Awaited<ReturnType<Session['tables']>>[number];
+
+const REMEDIES = {
+  denied:
+    "An import needs the rights to select, insert and update the table, and to make temporary tables. Ask the database's owner",
+  busy: 'The application holds records that the import needs. Run it again, or wait longer with --lock-timeout',
+  lost: 'The connection was lost. Run the import again',
+  full: "Free some space on the database's disk, and run the import again",
+};
+
+const fullName = ({ schema, name }: Listed) => `${schema}.${name}`;
+
+export class SqlTarget implements Target {
+  readonly capabilities = { transactions: true };
+  readonly #work: WorkTables;
+  /** Tables that this run made and that a rollback would leave behind. */
+  #made: SqlTable[] = [];
+
+  constructor(readonly session: Session) {
+    this.#work = new WorkTables(session);
+  }
+
+  async describe(name: string): Promise<Table | { others: string[] }> {
+    const tables = await this.session.tables();
+    const sameButCase = (other: string) => other.toLowerCase() === name.toLowerCase();
+    const [found, twin] =
+      [
+        tables.filter((table) => table.visible && table.name === name),
+        tables.filter((table) => fullName(table) === name),
+        tables.filter((table) => (table.visible && sameButCase(table.name)) || sameButCase(fullName(table))),
+      ].find((matches) => matches.length > 0) ?? [];
+    if (!found)
+      return {
+        others: tables.filter(({ view }) => !view).map((table) => (table.visible ? table.name : fullName(table))),
+      };
+    if (twin)
+      throw new Stop(`${quoted(name)} could be ${fullName(found)} or ${fullName(twin)}. Write the name exactly`);
+    if (found.view)
+      throw new Stop(`${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`);
+    return this.session.describe(found.schema, found.name);
+  }
+
+  async draft({ name, fields, key }: NewTable): Promise<Table> {
+    const { dialect } = this.session;
+    const [, schema, bare = name] = /^([^.]+)\.(.+)$/.exec(name) ?? [];
+    const { most, of } = dialect.capabilities.maxNameLength;
+    for (const each of [bare, ...fields.map((field) => field.name)]) {
+      if ((of === 'bytes' ? Buffer.byteLength(each) : each.length) > most) {
+        throw new Stop(
+          `${quoted(each)} is too long for a name in this database, which takes ${most} ${of}. Shorten it`,
+        );
+      }
+    }
+    const types = fields.map((field): [string, string] => [
+      field.name,
+      dialect.typeFor(field.type, key.includes(field.name) ? key.length : 0),
+    ]);
+    const table = await this.session.draft(schema, bare, types);
+    const keyColumns = key.flatMap((field) => table.fields.filter((column) => column.name === field));
+    const definitions = types.map(
+      ([field, type]) => `${dialect.quote(field)} ${type}${key.includes(field) ? ' NOT NULL' : ''}`,
+    );
+    if (key.length > 0) definitions.push(`PRIMARY KEY (${keyColumns.map((column) => column.sql).join(', ')})`);
+    const primary = key.length > 0 ? { name: 'primary key', parts: keyColumns.map(partOf) } : undefined;
+    const uniques = primary ? [primary] : [];
+    return Object.assign(table, keysOf(primary, uniques), {
+      uniques,
+      creation: `CREATE TABLE ${table.sql} (${definitions.join(', ')}) ${dialect.tableOptions}`,
+    });
+  }
+
+  tryLock(table: Table): Promise<boolean> {
+    return this.session.tryLock((table as SqlTable).lockName);
+  }
+
+  merge(job: MergeJob): Merge {
+    return new SqlMerge(job, this.#work, async (table) => {
+      await this.session.run(table.creation ?? '');
+      if (!this.session.dialect.capabilities.transactionalDdl) this.#made.push(table);
+    });
+  }
+
+  async commit(): Promise<void> {
+    // If the answer is lost, the rows may have landed, so their table must stay.
+    this.#made = [];
+    try {
+      await this.session.commit();
+    } catch (error) {
+      if (error instanceof Stop || this.session.refusal(error)) throw error;
+      throw new Stop(
+        `The commit was not confirmed: ${messageOf(error)}. Either every good row landed or none did; plan the same file to see which`,
+      );
+    }
+  }
+
+  explain(error: unknown): string {
+    if (error instanceof TransactionLost) return this.explain(error.cause);
+    const refusal = this.session.refusal(error);
+    const fault = refusal?.kind === 'denied' ? 'denied' : this.session.fault(error);
+    const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
+    return fault ? `The database stopped the run: ${cause}. ${REMEDIES[fault]}` : `The run stopped: ${cause}`;
+  }
+
+  interrupt(): Promise<void> {
+    return this.session.interrupt();
+  }
+
+  async close(): Promise<void> {
+    try {
+      if (this.#made.length > 0) await this.session.run('ROLLBACK');
+      for (const table of this.#made) await this.session.run(`DROP TABLE ${table.sql}`);
+    } finally {
+      await this.session.close();
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import { at } from '../../lists.js';
+import type { LoadBatch, LoadBatches } from './session.js';
+
+const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '\\0' };
+const SPECIAL = /[\\\t\n\r\0]/g;
+const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
+
+function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer {
+  let bytes = Buffer.allocUnsafe(sizeHint);
+  let end = 0;
+  for (let row = 0; row < count; row++) {
+    for (let c = 0; c < columns.length; c++) {
+      const column = at(columns, c);
+      const value = row < column.length ? column[row] : undefined;
+      const text = typeof value === 'number' ? String(value) : value;
+      const most = end + (text?.length ?? 0) * 3 + 3;
+      if (most > bytes.length) bytes = Buffer.concat([bytes.subarray(0, end)], most * 2);
+      if (text === undefined || text === null) {
+        bytes[end++] = BACKSLASH;
+        bytes[end++] = N;
+      } else {
+        // Most values are short and plain, and copying those here is several times quicker than a call to `write`.
+        let i = 0;
+        for (; i < text.length; i++) {
+          const code = text.charCodeAt(i);
+          if (code < 32 || code > 126 || code === BACKSLASH) break;
+          bytes[end++] = code;
+        }
+        if (i < text.length)
+          end += bytes.write(
+            text.slice(i).replace(SPECIAL, (char) => ESCAPES[char] ?? char),
+            end,
+          );
+      }
+      bytes[end++] = TAB;
+    }
+    bytes[end - 1] = LF;
+  }
+  return bytes.subarray(0, end);
+}
+
+/** Encodes rows in the tab-separated form that both COPY and LOAD DATA read. */
+export async function* tabSeparated(batches: LoadBatches): AsyncGenerator<Buffer> {
+  let sizeHint = 1024;
+  for await (const batch of batches) {
+    if (batch.count === 0) continue;
+    const bytes = encode(batch, sizeHint);
+    sizeHint = Math.ceil(bytes.length * 1.1) + 1024;
+    yield bytes;
+  }
+}

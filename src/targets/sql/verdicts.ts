@@ -1,0 +1,48 @@
+import { quoted } from '../../wording.js';
+import type { RowFailure } from '../target.js';
+import type { Row } from './session.js';
+import type { Slot } from './shape.js';
+
+/** A reason for rows to fail. */
+export interface Charge {
+  /** The fields that it concerns. Of several rows with one key, those that gave these fields are to blame. */
+  slots: Slot[];
+  /** Every row with the key is to blame. */
+  wholeGroup?: boolean;
+  /** `values` shows what the row has in those fields. */
+  message(values: string): string;
+}
+
+/** The rows of a merge that have failed, whichever record failed them. */
+export class Verdicts {
+  readonly #failed = new Set<number>();
+  #fresh: number[] = [];
+
+  constructor(readonly onFailure: (failure: RowFailure) => void) {}
+
+  get count(): number {
+    return this.#failed.size;
+  }
+
+  /** Fails a row, unless it has failed already. `values` are the row's, one for each of the charge's fields. */
+  fail(line: number, charge: Charge, values: Row): void {
+    if (this.#failed.has(line)) return;
+    this.#failed.add(line);
+    this.#fresh.push(line);
+    const shown = values.map((value) => (value === null ? 'blank' : quoted(value)));
+    const failure: RowFailure = {
+      line,
+      message: charge.message(shown.length === 1 ? shown.join() : `(${shown.join(', ')})`),
+    };
+    const first = charge.slots.findIndex((slot) => slot.heading !== undefined);
+    if (first >= 0) Object.assign(failure, { column: charge.slots[first]?.heading, value: values[first] ?? '' });
+    this.onFailure(failure);
+  }
+
+  /** The lines that have failed since this was last asked. */
+  takeFresh(): number[] {
+    const fresh = this.#fresh;
+    this.#fresh = [];
+    return fresh.sort((a, b) => a - b);
+  }
+}

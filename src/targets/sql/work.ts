@@ -1,0 +1,88 @@
+import type { LoadBatch, Session, WorkColumn } from './session.js';
+
+// Work tables' own columns stand beside a target's in the same statements, so all their names start alike.
+export const LINE = 'lading_line';
+/** Set on rows whose key repeats, and on the record folded from them. */
+export const GROUP = 'lading_group';
+
+export interface WorkTable {
+  name: string;
+  sql: string;
+}
+
+export const integer = (name: string): WorkColumn => ({ name, like: 'integer' });
+
+/** Joins conditions, leaving out the absent ones. */
+export function all(...conditions: (string | false | undefined)[]): string {
+  const present = conditions.filter(Boolean);
+  return present.length === 0 ? '1 = 1' : present.map((condition) => `(${condition})`).join(' AND ');
+}
+
+/** Joins alternatives as a balanced tree, since databases limit an expression's depth. */
+export function any(conditions: string[]): string {
+  if (conditions.length <= 1) return `(${conditions[0] ?? '1 = 0'})`;
+  const half = conditions.length >> 1;
+  return `(${any(conditions.slice(0, half))} OR ${any(conditions.slice(half))})`;
+}
+
+/** Makes a session's temporary tables, which go when it does. */
+export class WorkTables {
+  #made = 0;
+
+  constructor(readonly session: Session) {}
+
+  async create(purpose: string, columns: WorkColumn[], index: WorkColumn[] = []): Promise<WorkTable> {
+    const table = this.#name(purpose);
+    const line = columns.find(({ name }) => name === LINE)?.name;
+    await this.session.run(this.session.dialect.createWork(table.name, columns, line, index));
+    return table;
+  }
+
+  /** Keeps a query's result, to be joined by the `index` columns. */
+  async keep(purpose: string, select: string, index: WorkColumn[]): Promise<WorkTable> {
+    const table = this.#name(purpose);
+    await this.session.run(this.session.dialect.createWorkAs(table.name, select, index));
+    await this.analyze(table, []);
+    return table;
+  }
+
+  /** Makes a table of whole numbers from lists of equal length, to be looked up by `index` if that is given. */
+  async fill(purpose: string, lists: Record<string, ArrayLike<number>>, index?: string): Promise<WorkTable> {
+    const columns = Object.keys(lists).map(integer);
+    const table = await this.create(purpose, columns, index ? [integer(index)] : []);
+    await this.session.load(table.sql, columns, inBatches(Object.values(lists)));
+    if (index) await this.index(table, [index]);
+    await this.analyze(table, []);
+    return table;
+  }
+
+  index(table: WorkTable, columns: string[]): Promise<void> {
+    return this.#runAll(this.session.dialect.indexWork(table.name, columns, columns.join() === LINE));
+  }
+
+  /** With no columns, all are looked at. */
+  analyze(table: WorkTable, columns: string[]): Promise<void> {
+    return this.#runAll(this.session.dialect.analyze(table.sql, columns));
+  }
+
+  drop(...tables: (WorkTable | undefined)[]): Promise<void> {
+    return this.#runAll(tables.flatMap((table) => (table ? this.session.dialect.dropWork(table.sql) : [])));
+  }
+
+  #name(purpose: string): WorkTable {
+    const name = `lading_${purpose}_${++this.#made}`;
+    return { name, sql: this.session.dialect.workTable(name) };
+  }
+
+  async #runAll(statements: string[]): Promise<void> {
+    for (const statement of statements) await this.session.run(statement);
+  }
+}
+
+function* inBatches(lists: ArrayLike<number>[]): Generator<LoadBatch> {
+  const total = lists[0]?.length ?? 0;
+  for (let start = 0; start < total; start += 10_000) {
+    const count = Math.min(10_000, total - start);
+    yield { count, columns: lists.map((list) => Array.prototype.slice.call(list, start, start + count)) };
+  }
+}

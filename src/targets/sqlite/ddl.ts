@@ -1,0 +1,77 @@
+// SQLite keeps checks, collations and the expressions of columns and indexes only in the statements that made them.
+import { tokensOf, unquote } from '../sql/tokens.js';
+
+export const SYNTAX = { brackets: true };
+
+/** A token, or the text between a pair of brackets. */
+type Item = string | { inside: string };
+
+/** Splits SQL at its outermost commas, and each part into items. Spaces are dropped. */
+function split(sql: string): { items: Item[]; text: string }[] {
+  const parts = [{ items: [] as Item[], text: '' }];
+  let depth = 0;
+  let group = { inside: '' };
+  for (const token of tokensOf(sql, SYNTAX)) {
+    if (token === ',' && depth === 0) {
+      parts.push({ items: [], text: '' });
+      continue;
+    }
+    const part = parts[parts.length - 1] as (typeof parts)[number];
+    part.text += token;
+    if (token === ')') depth--;
+    if (depth > 0) group.inside += token;
+    else if (token === '(') {
+      group = { inside: '' };
+      part.items.push(group);
+    } else if (token !== ')' && token.trim() !== '') part.items.push(token);
+    if (token === '(') depth++;
+  }
+  return parts;
+}
+
+const isWord = (item: Item | undefined, word: string) => typeof item === 'string' && item.toUpperCase() === word;
+const nameOf = (item: Item | undefined) => (typeof item === 'string' ? unquote(item) : undefined);
+
+function bodyOf(statement: string): string {
+  return split(statement)[0]?.items.find((item) => typeof item !== 'string')?.inside ?? '';
+}
+
+export interface TableDefinition {
+  /** In the order of the table's columns. */
+  columns: { collation?: string; computed?: string }[];
+  checks: { name?: string; sql: string }[];
+  /** Some constraint resolves its conflicts by replacing or ignoring rows. */
+  resolvesConflicts: boolean;
+}
+
+export function readTable(statement: string): TableDefinition {
+  const definition: TableDefinition = { columns: [], checks: [], resolvesConflicts: false };
+  for (const { items } of split(bodyOf(statement))) {
+    const column: TableDefinition['columns'][number] = {};
+    items.forEach((item, i) => {
+      const next = items[i + 1];
+      if (isWord(item, 'COLLATE')) column.collation = nameOf(next);
+      if (isWord(item, 'ON') && isWord(next, 'CONFLICT')) definition.resolvesConflicts = true;
+      if (typeof next !== 'object') return;
+      if (isWord(item, 'AS')) column.computed = next.inside;
+      if (isWord(item, 'CHECK')) {
+        definition.checks.push({
+          name: isWord(items[i - 2], 'CONSTRAINT') ? nameOf(items[i - 1]) : undefined,
+          sql: next.inside,
+        });
+      }
+    });
+    const isConstraint = ['CONSTRAINT', 'PRIMARY', 'UNIQUE', 'CHECK', 'FOREIGN'].some((word) => isWord(items[0], word));
+    if (!isConstraint) definition.columns.push(column);
+  }
+  return definition;
+}
+
+export function readIndex(statement: string): { parts: string[]; condition: string | undefined } {
+  const tokens = tokensOf(statement, SYNTAX);
+  const where = tokens.findIndex((token) => isWord(token, 'WHERE'));
+  return {
+    parts: split(bodyOf(statement)).map(({ text }) => text.replace(/\s(?:ASC|DESC)\s*$/i, '')),
+    condition: where < 0 ? undefined : tokens.slice(where + 1).join(''),
+  };
+}

@@ -1,0 +1,204 @@
+import type { Database } from 'better-sqlite3';
+import { Stop } from '../../problems.js';
+import { quoted } from '../../wording.js';
+import {
+  type Column,
+  checkOf,
+  type Expression,
+  keysOf,
+  type Link,
+  partOf,
+  plainTable,
+  type SqlTable,
+  type Unique,
+  wholeColumns,
+} from '../sql/schema.js';
+import { quoteString } from '../sql/standard.js';
+import { columnNamed, expressionOf, tokensOf, unquote } from '../sql/tokens.js';
+import { readIndex, readTable, SYNTAX } from './ddl.js';
+import { dialect } from './dialect.js';
+import { describeType } from './types.js';
+
+const { quote } = dialect;
+const CASELESS = ['NOCASE', 'RTRIM'];
+
+interface ColumnRow {
+  name: string;
+  type: string;
+  notnull: number;
+  dflt_value: string | null;
+  pk: number;
+  hidden: number;
+}
+
+const qualified = (name: string) => `main.${quote(name)}`;
+
+function columnOf(name: string, declared: string, collation = 'BINARY', holdsNumbers = () => false): Column {
+  const { type, affinity } = describeType(declared, holdsNumbers);
+  const upper = collation.toUpperCase();
+  const collate = upper === 'BINARY' ? undefined : `COLLATE ${quote(upper)}`;
+  const equality = collate ? (CASELESS.includes(upper) ? 'caseless' : 'unknown') : 'exact';
+  return {
+    name,
+    sql: quote(name),
+    type,
+    workType: `${affinity} ${collate ?? ''}`,
+    collate,
+    equality,
+    notNull: false,
+    readOnly: false,
+    generatedId: false,
+  };
+}
+
+/** A default may be a bare or double-quoted word, which SQLite takes as a string. */
+function defaultOf(written: string | null): string | undefined {
+  if (written === null || /^NULL$/i.test(written)) return undefined;
+  const isWord = tokensOf(written, SYNTAX).length === 1 && !/^(?:['\d]|(?:TRUE|FALSE|CURRENT_\w+)$)/i.test(written);
+  return isWord ? quoteString(unquote(written)) : `(${written}\n)`;
+}
+
+/** Drops the table's name before columns, and turns double-quoted words that name no column into the strings they are. */
+function ownExpression(sql: string, columns: Column[]): Expression {
+  const tokens = tokensOf(sql, SYNTAX);
+  const isQualifier = (i: number) =>
+    tokens[i + 1] === '.' && !/^\d/.test(tokens[i] ?? '') && columnNamed(tokens[i + 2] ?? '', columns);
+  const own = tokens.map((token, i) => {
+    if (isQualifier(i) || (token === '.' && isQualifier(i - 1))) return '';
+    const column = columnNamed(token, columns);
+    if (column) return /^["`[]/.test(token) ? column.sql : token;
+    return token[0] === '"' ? quoteString(unquote(token)) : token;
+  });
+  return expressionOf(own.join(''), columns);
+}
+
+function describeIndexes(db: Database, table: SqlTable): { primary: Unique | undefined; uniques: Unique[] } {
+  const rows = db
+    .prepare<[string], { name: string; unique: number; origin: string; sql: string | null }>(
+      'SELECT i.name, i."unique", i.origin, s.sql FROM pragma_index_list(?) i LEFT JOIN sqlite_schema s ON s.name = i.name ORDER BY i.seq DESC',
+    )
+    .all(table.name);
+  const partsOf = db.prepare<[string], { name: string | null; coll: string }>(
+    'SELECT name, coll FROM pragma_index_xinfo(?) WHERE key ORDER BY seqno',
+  );
+  let primary: Unique | undefined;
+  const uniques: Unique[] = [];
+  for (const row of rows) {
+    const written = row.sql ? readIndex(row.sql) : undefined;
+    const parts = partsOf.all(row.name).map(({ name, coll }, i) => {
+      const column = table.fields.find((field) => field.name === name);
+      const collate = `COLLATE ${quote(coll.toUpperCase())}`;
+      const part = column ? partOf(column) : ownExpression(written?.parts[i] ?? '', table.fields);
+      return collate === (column?.collate ?? 'COLLATE "BINARY"') ? part : { ...part, collate };
+    });
+    const condition = written?.condition === undefined ? undefined : ownExpression(written.condition, table.fields);
+    const names = parts.map((part) => unquote(part.sql)).join(', ');
+    const index: Unique = {
+      name: row.sql ? row.name : `${row.origin === 'pk' ? 'PRIMARY KEY' : 'UNIQUE'} ${names}`,
+      parts,
+      condition,
+    };
+    const columns = wholeColumns(index);
+    const findsRecords = row.unique || (!condition && index.parts.every((part) => !part.collate));
+    if (columns && findsRecords) table.indexes.push(columns);
+    if (row.unique) uniques.push(index);
+    if (row.origin === 'pk') primary = index;
+  }
+  return { primary, uniques };
+}
+
+function describeLinks(db: Database, table: SqlTable): void {
+  const rows = db
+    .prepare<[string, string], { child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
+      `SELECT t.name AS child, p.name AS parent, k.on_update AS onUpdate, json_group_array(k."from" ORDER BY k.seq) AS "from",
+         json_group_array(COALESCE(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)) ORDER BY k.seq) AS "to"
+       FROM sqlite_schema t JOIN pragma_foreign_key_list(t.name) k
+       JOIN sqlite_schema p ON p.type = 'table' AND p.name = k."table" COLLATE NOCASE
+       WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL%' AND (t.name = ? OR p.name = ?) GROUP BY t.name, k.id`,
+    )
+    .all(table.name, table.name);
+  for (const row of rows) {
+    const outgoing = row.child === table.name;
+    const [own, other] = (outgoing ? [row.from, row.to] : [row.to, row.from]).map(
+      (list) => JSON.parse(list) as (string | null)[],
+    );
+    const name = (outgoing ? row.parent : row.child) ?? '';
+    const columnsOf = (names: (string | null)[] = []) =>
+      names.flatMap((field) => columnNamed(quote(field ?? ''), table.fields) ?? []);
+    const columns =
+      name === table.name
+        ? columnsOf(other).map((column) => column.sql)
+        : (other ?? []).map((field) => quote(field ?? ''));
+    const link: Link = { own: columnsOf(own), table: qualified(name), columns, name };
+    if (outgoing) table.parents.push(link);
+    else if (['NO ACTION', 'RESTRICT'].includes(row.onUpdate)) table.children.push(link);
+  }
+}
+
+export function describe(db: Database, name: string): SqlTable {
+  const found = db
+    .prepare<[string], { sql: string; wr: number; strict: number }>(
+      "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
+    )
+    .get(name);
+  const definition = readTable(found?.sql ?? '');
+  const rows = db.prepare<[string], ColumnRow>('SELECT * FROM pragma_table_xinfo(?)').all(name);
+  const columns = rows.map((row, i): Column => {
+    const stored = `SELECT typeof(${quote(row.name)}) FROM ${qualified(name)} WHERE ${quote(row.name)} IS NOT NULL LIMIT 1`;
+    const holdsNumbers = () => ['integer', 'real'].includes(String(db.prepare(stored).pluck().get()));
+    const declared = found?.strict && /^ANY$/i.test(row.type) ? '' : row.type;
+    const volatileDefault = /\brandom(?:blob)?\s*\(/i.test(row.dflt_value ?? '');
+    return {
+      ...columnOf(row.name, declared, definition.columns[i]?.collation, holdsNumbers),
+      notNull: row.notnull === 1,
+      readOnly: row.hidden !== 0,
+      default: defaultOf(row.dflt_value),
+      volatileDefault,
+      generatedId: volatileDefault,
+    };
+  });
+  for (const [i, column] of columns.entries()) {
+    const computed = definition.columns[i]?.computed;
+    if (computed) column.computed = ownExpression(computed, columns).sql;
+  }
+
+  const table = plainTable(name, qualified(name), columns);
+  let { primary, uniques } = describeIndexes(db, table);
+  // A primary key with no index of its own is the rowid.
+  let rowid = primary ? undefined : columns[rows.findIndex((row) => row.pk === 1)];
+  if (rowid) {
+    Object.assign(rowid, { notNull: true, generatedId: true, volatileDefault: true, default: undefined, counter: {} });
+    primary = { name: `PRIMARY KEY ${rowid.name}`, parts: [partOf(rowid)] };
+    uniques = [primary, ...uniques];
+    table.indexes.push([rowid]);
+  } else if (!found?.wr) {
+    const alias = ['rowid', '_rowid_', 'oid'].find((word) => !columnNamed(word, columns));
+    if (alias) rowid = columnOf(alias, 'INTEGER');
+  }
+  describeLinks(db, table);
+
+  const triggers = db
+    .prepare<[string], string>(
+      "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
+    )
+    .pluck()
+    .all(name);
+  return Object.assign(table, keysOf(primary, uniques), {
+    identity: rowid ? [rowid] : found?.wr && primary ? wholeColumns(primary) : undefined,
+    uniques,
+    checks: definition.checks.map((check) => checkOf(check.name, ownExpression(check.sql, columns), check.sql)),
+    unforeseeable: triggers.map((trigger) => `the trigger ${trigger}`),
+    conflictClause: definition.resolvesConflicts ? 'OR ABORT' : undefined,
+  });
+}
+
+export function draft(schema: string | undefined, name: string, definitions: [string, string][]): SqlTable {
+  const whole = schema === undefined || schema === 'main' ? name : `${schema}.${name}`;
+  if (/^sqlite_/i.test(whole))
+    throw new Stop(`SQLite keeps names like ${quoted(whole)} for itself. Give another with --table`);
+  return plainTable(
+    whole,
+    qualified(whole),
+    definitions.map(([field, type]) => columnOf(field, type)),
+  );
+}

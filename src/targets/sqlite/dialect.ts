@@ -1,0 +1,39 @@
+import type { Dialect, WorkColumn } from '../sql/session.js';
+import { quoteString, standard } from '../sql/standard.js';
+
+const typeOf = ({ like }: WorkColumn) => (typeof like === 'string' ? like : like.workType);
+
+export const dialect: Dialect = {
+  ...standard,
+  capabilities: {
+    hashJoins: false,
+    checksEachRow: false,
+    transactionalDdl: true,
+    maxNameLength: { most: 1000, of: 'characters' },
+  },
+  // The import holds the database's one write lock.
+  lockClause: '',
+  overrideClause: '',
+  literal: (value, { type }) => (type.kind === 'binary' ? `x'${value.slice(2)}'` : quoteString(value)),
+  differs: (a, b) => `${a} IS NOT ${b} COLLATE BINARY`,
+  shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
+
+  typeFor(type) {
+    if (type.kind === 'datetime') return type.zoned ? 'TIMESTAMPTZ' : 'DATETIME';
+    // INTEGER would turn a key into a generated id, where a blank inserts.
+    return { text: 'TEXT', integer: 'BIGINT', decimal: 'DECIMAL', boolean: 'BOOLEAN', date: 'DATE' }[type.kind];
+  },
+
+  workTable: (name) => `temp.${name}`,
+  createWork(name, columns, line) {
+    const definitions = columns.map(
+      (column) => `${column.name} ${typeOf(column)}${column.name === line ? ' PRIMARY KEY' : ''}`,
+    );
+    return `CREATE TEMPORARY TABLE ${name} (${definitions.join(', ')})`;
+  },
+  // SQLite builds an index by itself for a join that has none.
+  createWorkAs: (name, select) => `CREATE TEMPORARY TABLE ${name} AS ${select}`,
+  indexWork: (name, columns, isLine) =>
+    isLine ? [] : [`CREATE INDEX temp.${name}_${columns.join('_')} ON ${name} (${columns.join(', ')})`],
+  analyze: (table) => [`ANALYZE ${table}`],
+};
