@@ -1,0 +1,74 @@
+import { type Command, Option } from 'commander';
+import type { ImportOptions } from '../index.js';
+
+const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').map((item) => item.trim())];
+const character = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
+const header = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
+
+const GROUPS: Record<string, Option[]> = {
+  'Where the rows go:': [
+    new Option('--template <name|path>', 'the template that says how to import'),
+    new Option('--table <table>', 'fill this table by its column names, with no template'),
+    new Option('--key <a,b>', 'match rows to records by these fields').argParser(list),
+    new Option('--append', 'add every row as a new record'),
+    new Option('--to <url|connection>', 'postgres://…, mysql://…, sqlite:FILE, or a name from lading.yaml'),
+    new Option('--create', 'make the table from the file if it is missing'),
+  ],
+  'How the file is written:': [
+    new Option('--format <format>', 'csv, whatever the file is called'),
+    new Option('--encoding <name>', 'such as windows-1252 (default: utf-8)'),
+    new Option('--delimiter <char>', 'between fields, or "tab" (default: found from the header)').argParser(character),
+    new Option('--quote <char>', 'around fields, or "" for none (default: ")'),
+    new Option('--escape <char>', 'before a quote inside quotes (default: the quote)'),
+    new Option('--header <line|false>', "the header's line, or false if there is none").argParser(header),
+    new Option('--columns <a,b>', 'names for the columns in order; an empty one is skipped').argParser(list),
+    new Option('--date-format <format>', 'such as DD/MM/YYYY (default: year first)'),
+    new Option('--decimal <mark>', '. or , as the decimal mark; the other may group thousands'),
+    new Option('--timezone <zone>', 'of times with no offset, such as Europe/Paris (default: UTC)'),
+    new Option('--nulls <a,b>', 'texts that clear a field, such as NULL').argParser(list),
+    new Option('--no-trim', 'keep the spaces around texts'),
+  ],
+  'How it is imported:': [
+    new Option('--blanks <keep|clear>', 'what a blank does to a stored value (default: keep)'),
+    new Option('--round', 'round numbers and times that have more digits than their column'),
+    new Option('--limit <n>', 'read only the first n rows').argParser(Number),
+    new Option('--lock-timeout <time>', 'how long to wait for another import or a locked record (default: 10m)'),
+  ],
+};
+
+type Flags = Omit<ImportOptions, 'source'> & NonNullable<ImportOptions['source']>;
+
+export function addImportFlags(command: Command): Command {
+  for (const [heading, options] of Object.entries(GROUPS))
+    for (const option of options) command.addOption(option.helpGroup(heading));
+  return command;
+}
+
+/** The library checks the values, so that both doors give the same messages. */
+export function importOptionsOf(flags: Flags): ImportOptions {
+  const {
+    format,
+    encoding,
+    delimiter,
+    quote,
+    escape: mark,
+    header,
+    columns,
+    dateFormat,
+    decimal,
+    timezone,
+    nulls,
+    trim,
+    ...rest
+  } = flags;
+  const layout = {
+    format,
+    encoding,
+    delimiter,
+    quote,
+    escape: mark,
+    header,
+    columns: columns?.map((name) => name || null),
+  };
+  return { ...rest, source: { ...layout, dateFormat, decimal, timezone, nulls, trim: trim ? undefined : false } };
+}

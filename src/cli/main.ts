@@ -1,0 +1,25 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { stoppedResult } from '../imports/result.js';
+import { redact } from '../workspace/secrets.js';
+import { buildProgram } from './program.js';
+import { finish } from './run-command.js';
+
+// A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the run.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  await buildProgram().parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error.exitCode;
+  if (error.exitCode !== 0 && error.code !== 'commander.help') {
+    const cause = redact(error.message)
+      .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
+      .replace(/\.?\n\((.*)\)/, '. $1');
+    const message = `${cause}${/[.?]$/.test(cause) ? '' : '.'} See lading --help`;
+    finish(stoppedResult('error', [{ message }]), process.argv.includes('--json'));
+  }
+}

@@ -1,0 +1,40 @@
+import { readFileSync } from 'node:fs';
+import { Command } from 'commander';
+import { addImportFlags, importOptionsOf } from './flags.js';
+import { runCommand } from './run-command.js';
+
+const EXAMPLES = `
+Examples:
+  lading import people.csv                          make a table "people" in lading.db
+  lading plan stock.csv --table items --key sku     see what would change
+  lading import stock.csv --template stock          import as templates/stock.yaml says
+
+Exit codes: 0 every row landed, 2 some rows failed, 1 nothing was written.`;
+
+/** Its errors are thrown, not printed, so that the caller can give them as JSON. */
+export function buildProgram(): Command {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  const program = new Command('lading')
+    .description('Import data files into the tables that an application already has.')
+    .version(version)
+    .option('--workspace <dir>', 'the folder with lading.yaml and templates/ (default: this one)')
+    .option('--json', 'print the result as one JSON document')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride()
+    .addHelpText('afterAll', EXAMPLES);
+
+  const commands = [
+    ['import', 'importFile', 'import a file: good rows land, and bad rows are named'],
+    ['plan', 'plan', 'show what import would do, and write nothing'],
+  ] as const;
+  for (const [name, call, description] of commands) {
+    addImportFlags(
+      program.command(name).description(description).argument('<file>', 'a CSV file, or - for standard input'),
+    ).action((file: string, flags) => {
+      const { workspace, json = false } = program.opts();
+      return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
+    });
+  }
+  return program;
+}

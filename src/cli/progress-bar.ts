@@ -1,0 +1,53 @@
+import type { Progress } from '../index.js';
+import { counted, figure } from '../wording.js';
+
+const WIDTH = 24;
+const REDRAW = 100;
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const LABELS = {
+  surveying: 'Finding types',
+  reading: 'Reading',
+  waiting: 'Waiting for another import',
+  comparing: 'Comparing',
+  writing: 'Writing',
+};
+
+/** One line that is redrawn on a terminal. Anywhere else it stays silent. */
+export class ProgressBar {
+  readonly #started = Date.now();
+  readonly #timer: NodeJS.Timeout | undefined;
+  #latest: Progress | undefined;
+  #drawn = false;
+
+  constructor(readonly stream: NodeJS.WriteStream) {
+    if (stream.isTTY) this.#timer = setInterval(() => this.#draw(), REDRAW);
+  }
+
+  readonly update = (progress: Progress): void => {
+    const isNewPhase = progress.phase !== this.#latest?.phase;
+    this.#latest = progress;
+    // SQLite holds up the timer while it works, so a new phase is drawn at once.
+    if (isNewPhase && this.#drawn) this.#draw();
+  };
+
+  stop(): void {
+    clearInterval(this.#timer);
+    if (this.#drawn) this.stream.write('\r\x1b[K');
+  }
+
+  #draw(): void {
+    const elapsed = Date.now() - this.#started;
+    const parts = [SPINNER.charAt(Math.floor(elapsed / REDRAW) % SPINNER.length)];
+    if (this.#latest) {
+      const { phase, rows, failed, fraction } = this.#latest;
+      const filled = Math.round(fraction * WIDTH);
+      parts.push(LABELS[phase]);
+      if (phase === 'reading' || phase === 'surveying')
+        parts.push(`${'█'.repeat(filled)}${'░'.repeat(WIDTH - filled)} ${Math.floor(fraction * 100)}%`);
+      if (rows > 0) parts.push(counted(rows, 'row') + (failed > 0 ? `, ${figure(failed)} failed` : ''));
+    } else parts.push('Starting');
+    parts.push(`${Math.floor(elapsed / 1000)}s`);
+    this.stream.write(`\r${parts.join('  ').slice(0, (this.stream.columns || 80) - 1)}\x1b[K`);
+    this.#drawn = true;
+  }
+}

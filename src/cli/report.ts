@@ -1,0 +1,91 @@
+// A run's result, for people.
+import type { Change, ImportResult, PlanResult, Problem } from '../index.js';
+import { counted, figure, quoted } from '../wording.js';
+import { harmless, type Paint } from './terminal.js';
+
+const MOST_SHOWN = 20;
+
+function shown(value: string | null): string {
+  if (value === null) return '(null)';
+  return /^[^\s",→]{1,60}$/.test(value) ? value : quoted(value);
+}
+
+function changeLines({ line, record, operation, key, fields }: Change, paint: Paint): string[] {
+  const title = harmless([record, ...Object.entries(key).map(([name, value]) => `${name}=${shown(value)}`)].join(' '));
+  const entries = Object.entries(fields).filter(([name]) => !Object.hasOwn(key, name));
+  const place = paint('dim', `(line ${line})`);
+  if (operation === 'insert') {
+    const values = entries.map(([name, { to }]) => harmless(`${name}: ${shown(to)}`)).join(', ');
+    return [`${paint('green', `+ ${title}`)} ${place}`, ...(values ? [`    ${values}`] : [])];
+  }
+  const pairs = entries.map(
+    ([name, { from, to }]) =>
+      `    ${harmless(name)}: ${paint('red', harmless(shown(from)))} → ${paint('green', harmless(shown(to)))}`,
+  );
+  return [`${paint('yellow', `~ ${title}`)} ${place}`, ...pairs];
+}
+
+function problemLine({ file, line, column, message }: Problem, mark: string, paint: Paint): string {
+  const place = [
+    file,
+    line !== undefined && `line ${line}`,
+    column !== undefined && !message.includes(quoted(column)) && `column ${quoted(column)}`,
+  ];
+  const where = harmless(place.filter(Boolean).join(', '));
+  return `${mark} ${where && `${paint('bold', where)}: `}${harmless(message)}`;
+}
+
+function countsTable(records: ImportResult['records'], isPlan: boolean, paint: Paint): string[] {
+  const heads = ['', ...(isPlan ? ['to insert', 'to update'] : ['inserted', 'updated']), 'unchanged'];
+  const rows = Object.entries(records).map(([name, { inserted, updated, unchanged }]) => [
+    harmless(name),
+    ...[inserted, updated, unchanged].map(figure),
+  ]);
+  const widths = heads.map((_, i) => Math.max(...[heads, ...rows].map((row) => row[i]?.length ?? 0)));
+  const layOut = (row: string[]) =>
+    `  ${row.map((cell, i) => (i === 0 ? cell.padEnd(widths[i] ?? 0) : cell.padStart(widths[i] ?? 0))).join('  ')}`;
+  return [paint('dim', layOut(heads)), ...rows.map(layOut)];
+}
+
+function verdict({ status, rows }: ImportResult, isPlan: boolean, paint: Paint): string {
+  const { read, imported, failed } = rows;
+  const failures = failed === 0 ? '' : `; ${figure(failed)} ${isPlan ? 'would fail' : 'failed'}`;
+  if (status === 'error' || status === 'validation_error') {
+    const every = failed > 0 && failed === read ? `Every row ${isPlan ? 'would fail' : 'failed'}. ` : '';
+    return paint('red', `${every}Nothing was written.`);
+  }
+  const share = failed === 0 ? counted(read, 'row') : `${figure(imported)} of ${counted(read, 'row')}`;
+  const sentence = isPlan
+    ? `Plan: ${share} would be imported${failures}. Nothing was written.`
+    : `Imported ${share}${failures}.`;
+  return paint(failed === 0 ? 'green' : 'yellow', sentence);
+}
+
+export function report(result: ImportResult | PlanResult, paint: Paint): string {
+  const { status, rows, records, errors, warnings } = result;
+  const isPlan = 'changes' in result;
+  const more = (count: number, what: string) =>
+    count > 0 ? [paint('dim', `… and ${figure(count)} more ${what} (--json lists the first 100)`)] : [];
+  const changes = isPlan ? result.changes.slice(0, MOST_SHOWN) : [];
+  const changed = isPlan
+    ? Object.values(records).reduce((sum, { inserted, updated }) => sum + inserted + updated, 0)
+    : 0;
+  const listed = errors.slice(0, MOST_SHOWN);
+  const listedRows = listed.filter(({ file, line }) => line !== undefined && file === undefined).length;
+  const landed = status === 'completed' || status === 'partial';
+
+  const sections = [
+    [...changes.flatMap((change) => changeLines(change, paint)), ...more(changed - changes.length, 'to change')],
+    [
+      ...warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint)),
+      ...listed.map((error) => problemLine(error, paint('red', '✗'), paint)),
+      ...more(rows.failed - listedRows, 'failed'),
+    ],
+    landed ? countsTable(records, isPlan, paint) : [],
+    [verdict(result, isPlan, paint)],
+  ];
+  return `${sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join('\n'))
+    .join('\n\n')}\n`;
+}

@@ -1,0 +1,51 @@
+import { type Problem, Stop } from '../problems.js';
+import type { Template } from '../template/schema.js';
+import { counted, figure } from '../wording.js';
+import { MAX_LISTED } from './result.js';
+
+const MAX_VALUE_LENGTH = 1000;
+
+const byLine = (a: Problem, b: Problem) => (a.line ?? 0) - (b.line ?? 0);
+
+/** Accounts for a run's rows. Every failure passes through here, whichever step found it. */
+export class Ledger {
+  read = 0;
+  failed = 0;
+  #failures: Problem[] = [];
+  #cutoff = Infinity;
+
+  readonly fail = (failure: Problem): void => {
+    this.failed++;
+    if ((failure.line ?? 0) > this.#cutoff) return;
+    const { line, column, value, message } = failure;
+    this.#failures.push(
+      column === undefined ? { line, message } : { line, column, value: value?.slice(0, MAX_VALUE_LENGTH), message },
+    );
+    if (this.#failures.length < 2 * MAX_LISTED) return;
+    this.#failures = this.firstFailures;
+    this.#cutoff = this.#failures.at(-1)?.line ?? Infinity;
+  };
+
+  get firstFailures(): Problem[] {
+    return this.#failures.toSorted(byLine).slice(0, MAX_LISTED);
+  }
+
+  /** Stops the run if too many rows have failed or too few are left. Call it once the whole file is read. */
+  enforce({ failure, success }: NonNullable<Template['thresholds']> = {}): void {
+    const { read, failed } = this;
+    // Compared in hundredths, so that 7% of 100 rows is exactly 7.
+    const reaches = (count: number, amount: number | string) =>
+      typeof amount === 'number' ? count >= amount : count * 100 + 1e-6 >= Number.parseFloat(amount) * read;
+    if (failure !== undefined && failed > 0 && reaches(failed, failure)) {
+      throw new Stop(
+        `${figure(failed)} of ${counted(read, 'row')} failed, which reaches the failure threshold of ${failure}. Mend them, or raise it`,
+      );
+    }
+    if (success !== undefined && !reaches(read - failed, success)) {
+      throw new Stop(
+        `${figure(read - failed)} of ${counted(read, 'row')} would land, short of the success threshold of ${success}. Check the file, or lower it`,
+      );
+    }
+    if (read > 0 && failed === read) throw new Stop([]);
+  }
+}

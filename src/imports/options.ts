@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { Stop } from '../problems.js';
+import { type SourceTemplate, sourceSchema, templateSchema } from '../template/schema.js';
+import { complaintsOf } from '../workspace/complaints.js';
+
+export interface Progress {
+  /** `waiting` is for another import into the same table to end. */
+  phase: 'surveying' | 'reading' | 'waiting' | 'comparing' | 'writing';
+  /** Rows read so far. */
+  rows: number;
+  failed: number;
+  /** How much of the file has been read, from 0 to 1. */
+  fraction: number;
+}
+
+/** Settings given here take the place of the template's. */
+export interface ImportOptions {
+  /** The folder with `lading.yaml` and `templates/`. Default: the current one. */
+  workspace?: string;
+  /** A template's name or path. */
+  template?: string;
+  /** A table to fill by its fields' names, in place of a template. */
+  table?: string;
+  /** The fields that match rows to records. */
+  key?: string[];
+  /** Inserts every row, with no key. */
+  append?: boolean;
+  /** A connection's name, or a URL. */
+  to?: string;
+  /** Makes the table from the file if it is missing. */
+  create?: boolean;
+  /** Reads only this many rows. */
+  limit?: number;
+  source?: SourceTemplate;
+  blanks?: 'keep' | 'clear';
+  round?: boolean;
+  /** How long to wait for another import or a locked record, such as `30s`. Default: `10m`. */
+  lockTimeout?: string;
+  onProgress?: (progress: Progress) => void;
+  /** Stops the run and takes back what it wrote, unless it has begun to commit. */
+  signal?: AbortSignal;
+}
+
+const text = z.string().min(1, 'must not be empty');
+const { blanks, round, lockTimeout } = templateSchema.shape;
+
+const optionsSchema = z.strictObject({
+  workspace: text.optional(),
+  template: text.optional(),
+  table: text.optional(),
+  key: z.array(text).min(1, 'must name a field').optional(),
+  append: z.boolean().optional(),
+  to: text.optional(),
+  create: z.boolean().optional(),
+  limit: z.int().min(1, 'must be 1 or more').optional(),
+  source: sourceSchema.optional(),
+  blanks,
+  round,
+  lockTimeout,
+  onProgress: z.custom((value) => typeof value === 'function', 'must be a function').optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+} satisfies Record<keyof ImportOptions, z.ZodType>);
+
+export function checkOptions(options: ImportOptions): void {
+  const { error } = optionsSchema.safeParse(options, { reportInput: true });
+  if (error) {
+    const flagOf = (path: readonly PropertyKey[]) =>
+      `--${String(path.findLast((step) => typeof step === 'string')).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    throw new Stop(complaintsOf(optionsSchema, error, flagOf).map(({ message }) => ({ message })));
+  }
+  if (options.template && options.table)
+    throw new Stop('Give --template or --table, not both: a template names its own table');
+  if (options.key && options.append)
+    throw new Stop('Give --key to match records, or --append to add every row, not both');
+}

@@ -1,0 +1,50 @@
+import type { Problem } from '../problems.js';
+import type { Change, RecordCounts } from '../targets/target.js';
+
+/**
+ * - `completed`: every row landed.
+ * - `partial`: the good rows landed, and some failed.
+ * - `validation_error`: the file does not fit the template, or is ambiguous. Nothing was written.
+ * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written.
+ */
+export type Status = 'completed' | 'partial' | 'validation_error' | 'error';
+
+export interface ImportResult {
+  run: string;
+  status: Status;
+  /** `read` is the sum of the others. Where a run stops with nothing written, its good rows are `skipped`. */
+  rows: { read: number; imported: number; skipped: number; failed: number };
+  /** By the record's name. It counts records, which rows with one key share. */
+  records: Record<string, RecordCounts>;
+  /** What stopped the run, if anything did, and then the failed rows by line: 100 in all at most. */
+  errors: Problem[];
+  warnings: Problem[];
+}
+
+export interface PlanResult extends ImportResult {
+  /** The first 100 by line. */
+  changes: Change[];
+}
+
+export const MAX_LISTED = 100;
+
+/** Sorts by time, and is short enough to type. */
+export function newRunId(): string {
+  const time = new Date()
+    .toISOString()
+    .replace(/[-:]|\..*/g, '')
+    .replace('T', '-');
+  return `${time}-${crypto.randomUUID().slice(0, 8)}`;
+}
+
+/** The result of a run that stopped before it read anything. */
+export function stoppedResult(status: Status, errors: Problem[]): ImportResult {
+  return {
+    run: newRunId(),
+    status,
+    rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
+    records: {},
+    errors,
+    warnings: [],
+  };
+}

@@ -1,0 +1,28 @@
+import type { SourceTemplate } from '../template/schema.js';
+
+/** Spaces of any kind, but not line ends: a value can have those only inside quotes, where they are meant. */
+const isSpace = (char: string | undefined) =>
+  char !== undefined && char !== '\n' && char !== '\r' && char.trim() === '';
+const mayBeSpace = (code: number) => code <= 32 || code >= 160;
+
+function trimmed(text: string): string {
+  if (text === '' || !(mayBeSpace(text.charCodeAt(0)) || mayBeSpace(text.charCodeAt(text.length - 1)))) return text;
+  let [start, end] = [0, text.length];
+  while (isSpace(text[start])) start++;
+  while (end > start && isSpace(text[end - 1])) end--;
+  return text.slice(start, end);
+}
+
+/** Gives a function that tells what a cell says: its text, `null` for a marker of `nulls`, or `undefined` if blank. */
+export function cellReader(
+  { trim = true, nulls = [] }: SourceTemplate,
+  isText: boolean,
+): (cell: string) => string | null | undefined {
+  const keepsSpaces = isText && !trim;
+  const markers = nulls.length > 0 ? new Set(nulls) : undefined;
+  return (cell) => {
+    const text = keepsSpaces ? cell : trimmed(cell);
+    if (markers?.has(text)) return null;
+    return text === '' ? undefined : text;
+  };
+}

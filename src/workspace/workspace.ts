@@ -1,0 +1,74 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import { z } from 'zod';
+import { suggestion } from '../names.js';
+import { Stop } from '../problems.js';
+import { quoted } from '../wording.js';
+import { duration } from './duration.js';
+import { type Located, readYaml } from './yaml-file.js';
+
+const SETTINGS_FILE = 'lading.yaml';
+const EMBEDDED = 'sqlite:lading.db';
+
+export const settingsSchema = z.strictObject({
+  connections: z.record(z.string(), z.string()).optional(),
+  lockTimeout: duration.optional(),
+});
+
+export interface Connection {
+  url: string;
+  /** Where a relative path in the URL starts. */
+  folder: string;
+  /** No connection is set, so this is the database that Lading makes by itself. */
+  embedded: boolean;
+}
+
+/** A folder with, perhaps, settings and templates. */
+export class Workspace {
+  private constructor(
+    readonly folder: string,
+    readonly settings: Located<z.output<typeof settingsSchema>>,
+  ) {}
+
+  static async open(path = '.'): Promise<Workspace> {
+    const folder = resolve(path);
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+      throw new Stop(`The workspace ${path} is not a folder. Check the path`);
+    const file = join(folder, SETTINGS_FILE);
+    return new Workspace(
+      folder,
+      existsSync(file) ? await readYaml(file, SETTINGS_FILE, settingsSchema) : { value: {}, locate: () => ({}) },
+    );
+  }
+
+  /** `wanted` is a connection's name or a URL, and `base` the folder that such a URL is relative to. */
+  connection(wanted: string | undefined, base: string): Connection {
+    if (wanted?.includes(':')) return { url: wanted, folder: base, embedded: false };
+    const connections = new Map(Object.entries(this.settings.value.connections ?? {}));
+    const name = wanted ?? 'main';
+    const url = connections.get(name);
+    if (url !== undefined) return { url: this.#expand(url, name), folder: this.folder, embedded: false };
+    if (name === 'main' && connections.size === 0) return { url: EMBEDDED, folder: this.folder, embedded: true };
+    const choices = suggestion(name, [...connections.keys()]);
+    throw new Stop(
+      `${SETTINGS_FILE} has no connection ${quoted(name)}.${choices} Give --to a connection's name, or a URL such as sqlite:shop.db`,
+    );
+  }
+
+  #expand(url: string, connection: string): string {
+    const file = join(this.folder, '.env');
+    return url.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+      const fromFile = () =>
+        existsSync(file) ? (parseEnv(readFileSync(file, 'utf8')) as Record<string, string>)[name] : undefined;
+      const value = process.env[name] ?? fromFile();
+      if (value !== undefined) return value;
+      throw new Stop([
+        {
+          ...this.settings.locate(['connections', connection]),
+          message: `${name} is not set. Set it in the environment or in .env`,
+        },
+      ]);
+    });
+  }
+}
