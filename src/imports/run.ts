@@ -105,7 +105,9 @@ export class Run {
     await merge.compare();
     this.#ledger.enforce(template.thresholds);
     if (intent === 'plan') {
-      this.changes = await merge.changes(MAX_LISTED);
+      const changes = await merge.preview(MAX_LISTED);
+      this.#ledger.enforce(template.thresholds);
+      this.changes = changes;
       this.#sumUp(records, merge);
       return;
     }

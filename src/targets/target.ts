@@ -61,7 +61,7 @@ export interface MergeJob {
   allow: readonly Operation[];
   /** Whether one field can be cleared by some rows and left unsaid by others. */
   clearsAndBlanks: boolean;
-  /** Hears of each failed row once, at any step. */
+  /** Hears of each failed row once. A row that only lost to another is told of last, by `preview` or `write`. */
   onFailure(failure: RowFailure): void;
 }
 
@@ -84,14 +84,15 @@ export interface Change {
   fields: Record<string, { from: string | null; to: string | null }>;
 }
 
-/** One run's work on a target. A plan stops after `compare`; nothing before `write` changes the target. */
+/** One run's work on a target. A plan calls `preview` in place of `write`. Nothing before `write` changes the target. */
 export interface Merge {
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
   /** Folds repeated keys, compares with what is stored, and fails the rows that the target would refuse. */
   compare(): Promise<void>;
   /** One for each record of the job, as things stand. */
   summaries(): RecordSummary[];
-  changes(limit: number): Promise<Change[]>;
+  /** Ends a plan, and gives its first changes. */
+  preview(limit: number): Promise<Change[]>;
   /** What could still refuse or alter a row when it is written, such as a trigger. */
   unforeseen(): string[];
   /** Writes the changes. Rows that the target refuses fail, and the rest land. */

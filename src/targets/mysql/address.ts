@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { connect, isIP } from 'node:net';
 import { resolve } from 'node:path';
 import type { ConnectionOptions } from 'mysql2';
 import { suggestion } from '../../names.js';
@@ -34,9 +35,14 @@ export function optionsOf(url: URL, folder: string): ConnectionOptions {
     rejectUnauthorized: true,
     verifyIdentity: true,
   });
+  const host = url.hostname.replace(/^\[|\]$/g, '') || 'localhost';
+  const port = Number(url.port || 3306);
+  // Given a bare address, the driver would hold the certificate to "localhost". Node goes by the socket's `_host`.
+  const named = () => Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
   return {
-    host: url.hostname.replace(/^\[|\]$/g, '') || undefined,
-    port: Number(url.port || 3306),
+    host,
+    port,
+    stream: wantsTls && isIP(host) ? named : undefined,
     socketPath: parameters.get('socket') ?? undefined,
     user: decodeURIComponent(url.username),
     password: parameters.get('password') ?? decodeURIComponent(url.password),

@@ -1,5 +1,6 @@
 import { append, at } from '../../lists.js';
 import { Stop } from '../../problems.js';
+import { readTable } from '../sql/ddl.js';
 import {
   type Column,
   checkOf,
@@ -164,23 +165,15 @@ export class Describer {
     Object.assign(table, keysOf(primary, table.uniques), { identity: identityOf(primary, findable) });
   }
 
+  /** The catalogue hides checks from a user whose rights are on the table alone, and garbles some characters. */
   async #addChecks(table: SqlTable): Promise<void> {
-    const clause = `(SELECT CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS c
-      WHERE c.CONSTRAINT_SCHEMA = x.CONSTRAINT_SCHEMA AND c.CONSTRAINT_NAME = x.CONSTRAINT_NAME)`;
-    const rows = this.isMariaDb
-      ? await this.#rows('CONSTRAINT_NAME, CHECK_CLAUSE', 'CHECK_CONSTRAINTS', '', 'CONSTRAINT_SCHEMA')
-      : await this.#rows(
-          `CONSTRAINT_NAME, ${clause}`,
-          'TABLE_CONSTRAINTS',
-          "AND CONSTRAINT_TYPE = 'CHECK' AND ENFORCED = 'YES'",
-        );
-    for (const [name, written] of rows) {
-      const sql = this.#unescaped(written ?? '');
+    const [[, statement] = []] = await select(this.session, `SHOW CREATE TABLE ${this.#sql}`);
+    const uncommented = (statement ?? '').replaceAll('/*!80016 NOT ENFORCED */', 'NOT ENFORCED');
+    for (const { name, sql } of readTable(uncommented, SYNTAX).checks) {
       // MariaDB's JSON is text with this check.
       const json = table.fields.find((column) => sql === `json_valid(${column.sql})`);
       if (json?.type.kind === 'text') json.type = { ...json.type, kind: 'json' };
-      if (sql.includes('?')) table.unforeseeable.push(`the check ${name}`);
-      else table.checks.push(checkOf(name ?? undefined, expressionOf(sql, table.fields, SYNTAX)));
+      table.checks.push(checkOf(name, expressionOf(sql, table.fields, SYNTAX)));
     }
   }
 

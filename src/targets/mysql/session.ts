@@ -48,7 +48,7 @@ class MysqlSession implements Session {
     await this.run(`SET autocommit = 0, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615,
       sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
       innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}, wait_timeout = 28800,
-      tmp_table_size = 268435456, max_heap_table_size = 268435456`);
+      sql_quote_show_create = 1, tmp_table_size = 268435456, max_heap_table_size = 268435456`);
   }
 
   async run(sql: string): Promise<number> {

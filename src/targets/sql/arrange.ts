@@ -65,7 +65,11 @@ export async function arrange(context: Context, changes: WorkTable): Promise<Arr
     for (const [node, loss] of ordering.losses([...charges.keys()].map(nodeOf))) {
       charges.set(at(lines, node), chargeFor(loss, at(lines, loss.other)));
     }
-    if (needs.length > 0) sequence = { lines, ...ordering.places(new Set([...charges.keys()].map(nodeOf))) };
+    // A folded record may come back in another form, so the others are judged only once it has.
+    const isFolded = (line: number) => at(nodes, nodeOf(line)).folded;
+    if ([...charges.keys()].some(isFolded)) {
+      for (const line of charges.keys()) if (!isFolded(line)) charges.delete(line);
+    } else if (needs.length > 0) sequence = { lines, ...ordering.places(new Set([...charges.keys()].map(nodeOf))) };
   }
   await new Court(context, changes).each(charges);
   return { sequence, failed: charges.size };

@@ -12,6 +12,8 @@ import { MAX_REFUSALS, refusalOf, type Writer } from './writer.js';
 
 /** How often the application may change the same records between a comparison and its write. */
 const MAX_RESTARTS = 10;
+/** How often a failure may uncover another, as when the rows of one key fail one after the other. */
+export const MAX_ROUNDS = 200;
 
 /** Ends a search for refused rows, so that what it wrote is taken back. */
 class Searched extends Error {}
@@ -22,6 +24,7 @@ export class SqlMerge implements Merge {
   readonly #unforeseen = new Set<string>();
   readonly #records: RecordMerge[] = [];
   #refusals = 0;
+  #rounds = 0;
 
   constructor(
     readonly job: MergeJob,
@@ -57,6 +60,7 @@ export class SqlMerge implements Merge {
   }
 
   async compare(): Promise<void> {
+    this.#verdicts.revoke();
     await this.#step((record) => record.match());
     await this.#step((record) => record.compareRows());
     await this.#settle();
@@ -66,7 +70,8 @@ export class SqlMerge implements Merge {
     return this.#records.map((record) => record.summary);
   }
 
-  async changes(limit: number): Promise<Change[]> {
+  async preview(limit: number): Promise<Change[]> {
+    this.#verdicts.confirm();
     const changes: Change[] = [];
     for (const record of this.#records) changes.push(...(await record.preview(limit)));
     return changes.sort((a, b) => a.line - b.line).slice(0, limit);
@@ -90,7 +95,7 @@ export class SqlMerge implements Merge {
       for (const writer of writers) locked &&= await writer.lock();
       await secureWork();
       const refusal = locked ? await this.#tryToWrite(writers) : undefined;
-      if (locked && !refusal) return;
+      if (locked && !refusal) return this.#verdicts.confirm();
 
       // A clash that was not foreseen may be with a record that the application has just written.
       if (!locked || (refusal?.kind === 'relation' && restarts === 0)) {
@@ -144,16 +149,23 @@ export class SqlMerge implements Merge {
     this.#refusals += blamed.size;
     await writer.blame(blamed);
     await this.#withdrawFailed();
-    await this.#settle();
+    await (this.#verdicts.revoke() ? this.compare() : this.#settle());
   }
 
   /** Folds and arranges until no more rows fail. */
   async #settle(): Promise<void> {
+    this.#verdicts.provisional = true;
     let failed: boolean;
     do {
+      if (++this.#rounds > MAX_ROUNDS) {
+        throw new Stop(
+          `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, so check the key`,
+        );
+      }
       failed =
         (await this.#step((record) => record.compareGroups())) || (await this.#step((record) => record.arrange()));
     } while (failed);
+    this.#verdicts.provisional = false;
     for (const record of this.#records) await record.count();
   }
 

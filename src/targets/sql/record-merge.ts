@@ -19,6 +19,8 @@ export class RecordMerge {
   #changes: WorkTable | undefined;
   #arrangement: Arrangement | undefined;
   #counts: Record<Kind, number> = { update: 0, insert: 0, insertDrawingId: 0 };
+  /** Copies of the rows that were withdrawn provisionally, and where each belongs. */
+  readonly #bench: { copy: WorkTable; home: WorkTable }[] = [];
   summary: RecordSummary = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
 
   constructor(
@@ -31,12 +33,17 @@ export class RecordMerge {
     this.context.repeats = await Repeats.takeFrom(this.stage);
   }
 
-  /** Starts a comparison, or starts it over, by looking at what is stored. */
+  /** Starts a comparison by looking at what is stored. Starting over brings back the rows that failed provisionally. */
   async match(): Promise<void> {
     const { work, repeats } = this.context;
     if (this.#changes === this.stage.table)
       await work.session.run(`DELETE FROM ${this.stage.table.sql} WHERE ${GROUP} IS NOT NULL`);
     else await work.drop(this.#changes);
+    for (const { copy, home } of this.#bench.splice(0)) {
+      const restored = await work.session.run(`INSERT INTO ${home.sql} SELECT * FROM ${copy.sql}`);
+      if (home === this.stage.table) this.stage.singles += restored;
+      await work.drop(copy);
+    }
     this.#changes = undefined;
     this.#arrangement = undefined;
     repeats?.foldAllAgain();
@@ -76,7 +83,12 @@ export class RecordMerge {
   }
 
   async withdraw(failed: WorkTable): Promise<void> {
-    const { shape, work, repeats } = this.context;
+    const { shape, work, repeats, verdicts } = this.context;
+    for (const home of verdicts.provisional ? [this.stage.table, ...(repeats ? [repeats.rows] : [])] : []) {
+      const rows = `SELECT r.* FROM ${home.sql} r JOIN ${failed.sql} f ON f.${LINE} = r.${LINE}`;
+      const copy = await work.keep('bench', home === this.stage.table ? `${rows} WHERE r.${GROUP} IS NULL` : rows, []);
+      this.#bench.push({ copy, home });
+    }
     const remove = (table: WorkTable) =>
       work.session.run(shape.dialect.deleteListed(table.sql, LINE, failed.sql, LINE));
     // This goes first: a folded record carries the line of one of its rows, and must not be counted as that row.

@@ -15,13 +15,23 @@ export interface Charge {
 
 /** The rows of a merge that have failed, whichever record failed them. */
 export class Verdicts {
+  /** While set, failures are held back: a row that lost to another may land after all if the database refuses that one. */
+  provisional = false;
   readonly #failed = new Set<number>();
   #fresh: number[] = [];
+  readonly #held: RowFailure[] = [];
 
   constructor(readonly onFailure: (failure: RowFailure) => void) {}
 
-  get count(): number {
-    return this.#failed.size;
+  /** Makes the provisional failures final. */
+  confirm(): void {
+    for (const failure of this.#held.splice(0)) this.onFailure(failure);
+  }
+
+  /** Forgets the provisional failures, and tells whether there were any. */
+  revoke(): boolean {
+    for (const { line } of this.#held) this.#failed.delete(line);
+    return this.#held.splice(0).length > 0;
   }
 
   /** Fails a row, unless it has failed already. `values` are the row's, one for each of the charge's fields. */
@@ -36,7 +46,8 @@ export class Verdicts {
     };
     const first = charge.slots.findIndex((slot) => slot.heading !== undefined);
     if (first >= 0) Object.assign(failure, { column: charge.slots[first]?.heading, value: values[first] ?? '' });
-    this.onFailure(failure);
+    if (this.provisional) this.#held.push(failure);
+    else this.onFailure(failure);
   }
 
   /** The lines that have failed since this was last asked. */

@@ -202,13 +202,20 @@ export class Writer {
       const value = slot === id ? `c.${slot.name}` : (shape.inserted(slot.column, 'c', true) ?? 'NULL');
       return late.includes(slot) ? `CASE WHEN o.${RING} = 0 THEN ${value} END` : value;
     };
-    const written =
-      slots.length === 0
-        ? await this.#insertDefaults(expected)
-        : await this.#session.run(
-            `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${slots.map(({ column }) => column.sql).join(', ')}) ${dialect.overrideClause}
-       SELECT ${slots.map(valueFor).join(', ')} FROM ${source} WHERE ${chosen} ORDER BY ${turn}`,
-          );
+    // MariaDB refuses to leave out a column that has no default, even one that a trigger is about to fill.
+    const forTrigger = table.fields.filter(
+      (column) =>
+        column.setByTrigger &&
+        column.notNull &&
+        !column.readOnly &&
+        !column.generatedId &&
+        !shape.inserted(column, 'c', true),
+    );
+    const columns = [...slots.map(({ column }) => column), ...forTrigger].map(({ sql }) => sql);
+    const values = [...slots.map(valueFor), ...forTrigger.map(() => 'NULL')];
+    const insert = `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${columns.join(', ')}) ${dialect.overrideClause}
+      SELECT ${values.join(', ')} FROM ${source} WHERE ${chosen} ORDER BY ${turn}`;
+    const written = await (columns.length === 0 ? this.#insertDefaults(expected) : this.#session.run(insert));
     if (written < expected && !table.reroutesInserts) throw new Swallowed();
     this.#counterIsBehind ||= slots.some(({ column }) => column.counter);
 

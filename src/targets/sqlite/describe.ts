@@ -1,6 +1,7 @@
 import type { Database } from 'better-sqlite3';
 import { Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
+import { readIndex, readTable } from '../sql/ddl.js';
 import {
   type Column,
   checkOf,
@@ -15,11 +16,11 @@ import {
 } from '../sql/schema.js';
 import { quoteString } from '../sql/standard.js';
 import { columnNamed, expressionOf, tokensOf, unquote } from '../sql/tokens.js';
-import { readIndex, readTable, SYNTAX } from './ddl.js';
 import { dialect } from './dialect.js';
 import { describeType } from './types.js';
 
 const { quote } = dialect;
+const SYNTAX = { brackets: true };
 const CASELESS = ['NOCASE', 'RTRIM'];
 
 interface ColumnRow {
@@ -84,7 +85,7 @@ function describeIndexes(db: Database, table: SqlTable): { primary: Unique | und
   let primary: Unique | undefined;
   const uniques: Unique[] = [];
   for (const row of rows) {
-    const written = row.sql ? readIndex(row.sql) : undefined;
+    const written = row.sql ? readIndex(row.sql, SYNTAX) : undefined;
     const parts = partsOf.all(row.name).map(({ name, coll }, i) => {
       const column = table.fields.find((field) => field.name === name);
       const collate = `COLLATE ${quote(coll.toUpperCase())}`;
@@ -141,7 +142,7 @@ export function describe(db: Database, name: string): SqlTable {
       "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
     )
     .get(name);
-  const definition = readTable(found?.sql ?? '');
+  const definition = readTable(found?.sql ?? '', SYNTAX);
   const rows = db.prepare<[string], ColumnRow>('SELECT * FROM pragma_table_xinfo(?)').all(name);
   const columns = rows.map((row, i): Column => {
     const stored = `SELECT typeof(${quote(row.name)}) FROM ${qualified(name)} WHERE ${quote(row.name)} IS NOT NULL LIMIT 1`;

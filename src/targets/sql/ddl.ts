@@ -1,17 +1,15 @@
-// SQLite keeps checks, collations and the expressions of columns and indexes only in the statements that made them.
-import { tokensOf, unquote } from '../sql/tokens.js';
-
-export const SYNTAX = { brackets: true };
+// Reads what a catalogue keeps, or shows to an ordinary user, only in the statement that made a table or an index.
+import { type Syntax, tokensOf, unquote } from './tokens.js';
 
 /** A token, or the text between a pair of brackets. */
 type Item = string | { inside: string };
 
 /** Splits SQL at its outermost commas, and each part into items. Spaces are dropped. */
-function split(sql: string): { items: Item[]; text: string }[] {
+function split(sql: string, syntax: Syntax): { items: Item[]; text: string }[] {
   const parts = [{ items: [] as Item[], text: '' }];
   let depth = 0;
   let group = { inside: '' };
-  for (const token of tokensOf(sql, SYNTAX)) {
+  for (const token of tokensOf(sql, syntax)) {
     if (token === ',' && depth === 0) {
       parts.push({ items: [], text: '' });
       continue;
@@ -32,8 +30,8 @@ function split(sql: string): { items: Item[]; text: string }[] {
 const isWord = (item: Item | undefined, word: string) => typeof item === 'string' && item.toUpperCase() === word;
 const nameOf = (item: Item | undefined) => (typeof item === 'string' ? unquote(item) : undefined);
 
-function bodyOf(statement: string): string {
-  return split(statement)[0]?.items.find((item) => typeof item !== 'string')?.inside ?? '';
+function bodyOf(statement: string, syntax: Syntax): string {
+  return split(statement, syntax)[0]?.items.find((item) => typeof item !== 'string')?.inside ?? '';
 }
 
 export interface TableDefinition {
@@ -44,9 +42,9 @@ export interface TableDefinition {
   resolvesConflicts: boolean;
 }
 
-export function readTable(statement: string): TableDefinition {
+export function readTable(statement: string, syntax: Syntax): TableDefinition {
   const definition: TableDefinition = { columns: [], checks: [], resolvesConflicts: false };
-  for (const { items } of split(bodyOf(statement))) {
+  for (const { items } of split(bodyOf(statement, syntax), syntax)) {
     const column: TableDefinition['columns'][number] = {};
     items.forEach((item, i) => {
       const next = items[i + 1];
@@ -54,7 +52,7 @@ export function readTable(statement: string): TableDefinition {
       if (isWord(item, 'ON') && isWord(next, 'CONFLICT')) definition.resolvesConflicts = true;
       if (typeof next !== 'object') return;
       if (isWord(item, 'AS')) column.computed = next.inside;
-      if (isWord(item, 'CHECK')) {
+      if (isWord(item, 'CHECK') && !isWord(items[i + 3], 'ENFORCED')) {
         definition.checks.push({
           name: isWord(items[i - 2], 'CONSTRAINT') ? nameOf(items[i - 1]) : undefined,
           sql: next.inside,
@@ -67,11 +65,11 @@ export function readTable(statement: string): TableDefinition {
   return definition;
 }
 
-export function readIndex(statement: string): { parts: string[]; condition: string | undefined } {
-  const tokens = tokensOf(statement, SYNTAX);
+export function readIndex(statement: string, syntax: Syntax): { parts: string[]; condition: string | undefined } {
+  const tokens = tokensOf(statement, syntax);
   const where = tokens.findIndex((token) => isWord(token, 'WHERE'));
   return {
-    parts: split(bodyOf(statement)).map(({ text }) => text.replace(/\s(?:ASC|DESC)\s*$/i, '')),
+    parts: split(bodyOf(statement, syntax), syntax).map(({ text }) => text.replace(/\s(?:ASC|DESC)\s*$/i, '')),
     condition: where < 0 ? undefined : tokens.slice(where + 1).join(''),
   };
 }
