@@ -1,0 +1,124 @@
+// Times whole processes against throwaway databases, taking turns, so that only ratios within one run are compared.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { closeSync, mkdtempSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { clientFor, emptyDatabase, type Kind, spelled } from '../test/support/database.js';
+
+const COMMAND = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+
+export interface Bench {
+  kind: Kind;
+  server: string | undefined;
+  folder: string;
+  rows: number;
+  runs: number;
+}
+
+/** A command line, and what it reads on standard input. */
+export type Contender = (url: string, file: string) => [argv: string[], input?: string];
+
+export interface Race {
+  schema: string;
+  /** Each is run on the table as the one before left it. */
+  days: Record<string, string>;
+  /** The first is the measure of the others. */
+  contenders: Record<string, Contender>;
+  /** A query on which all contenders must agree after each day. */
+  digest: string;
+}
+
+export const lading =
+  (...flags: string[]): Contender =>
+  (url, file) => [[process.execPath, COMMAND, 'import', file, '--to', url, '--json', ...flags]];
+
+/** Runs SQL through the database's own command-line client. */
+export function script(kind: Kind, sqlFor: (file: string) => string): Contender {
+  return (address, file) => {
+    const url = new URL(address);
+    const argv = {
+      sqlite: ['sqlite3', '-bail', url.pathname],
+      postgres: ['psql', '-Xq', '-v', 'ON_ERROR_STOP=1', address],
+      mysql: [
+        'mariadb',
+        '--no-defaults',
+        '--local-infile',
+        '--default-character-set=utf8mb4',
+        '-h127.0.0.1',
+        `-P${url.port}`,
+        '-uroot',
+        url.pathname.slice(1),
+      ],
+    };
+    return [argv[kind], spelled(kind, sqlFor(file))];
+  };
+}
+
+/** A number that looks random, and differs for each `n` below 2^32. */
+export const scrambled = (n: number) => (Math.imul(n ^ (n >>> 15), 0x9e3779b1) ^ 0x5bd1e995) >>> 0;
+
+export function writeRows(path: string, header: string, count: number, rowOf: (i: number) => string): string {
+  const file = openSync(path, 'w');
+  writeSync(file, `${header}\n`);
+  for (let start = 0; start < count; start += 10_000) {
+    writeSync(
+      file,
+      Array.from({ length: Math.min(10_000, count - start) }, (_, i) => `${rowOf(start + i)}\n`).join(''),
+    );
+  }
+  closeSync(file);
+  return path;
+}
+
+function timed(folder: string, [argv, input]: ReturnType<Contender>): { seconds: number; mb: number } {
+  execFileSync('sync');
+  const started = performance.now();
+  const done = spawnSync('/usr/bin/time', ['-q', '-f', '%M', '-o', 'peak', ...argv], {
+    cwd: folder,
+    input,
+    encoding: 'utf8',
+  });
+  const seconds = (performance.now() - started) / 1000;
+  if (done.status !== 0 && !done.stdout?.includes('"partial"'))
+    throw new Error(`${argv[0]} failed: ${done.error ?? done.stderr + done.stdout}`);
+  return { seconds, mb: Number(readFileSync(join(folder, 'peak'), 'utf8')) / 1024 };
+}
+
+export async function race(
+  { kind, server, folder, runs }: Bench,
+  { schema, days, contenders, digest }: Race,
+): Promise<void> {
+  const samples: { name: string; day: string; seconds: number; mb: number }[] = [];
+  const digests = new Map<string, string>();
+  for (let run = 0; run < runs; run++) {
+    for (const [name, contender] of Object.entries(contenders)) {
+      const url = await emptyDatabase(kind, server, mkdtempSync(join(folder, 'db-')));
+      const client = await clientFor(url);
+      await client.run(spelled(kind, schema));
+      for (const [day, file] of Object.entries(days)) {
+        samples.push({ name, day, ...timed(folder, contender(url, file)) });
+        const found = String(await client.rows(digest));
+        if ((digests.get(day) ?? found) !== found)
+          throw new Error(`${name} left other tables on the ${day}: ${found}, not ${digests.get(day)}`);
+        digests.set(day, found);
+        if (kind === 'postgres') for (const sql of ['VACUUM ANALYZE', 'CHECKPOINT']) await client.run(sql);
+      }
+      await client.close();
+    }
+  }
+
+  const of = (name: string, day?: string) =>
+    samples.filter((sample) => sample.name === name && sample.day === (day ?? sample.day));
+  const median = (name: string, day: string) =>
+    of(name, day)
+      .map(({ seconds }) => seconds)
+      .sort((a, b) => a - b)[runs >> 1] ?? 0;
+  const [measure = ''] = Object.keys(contenders);
+  const cell = (name: string, day: string) =>
+    `${median(name, day).toFixed(1)} s (${(median(name, day) / median(measure, day)).toFixed(2)}x)`;
+  const rowOf = (name: string) => ({
+    ...Object.fromEntries(Object.keys(days).map((day) => [day, cell(name, day)])),
+    'peak MB': Math.round(Math.max(...of(name).map(({ mb }) => mb))),
+  });
+  console.table(Object.fromEntries(Object.keys(contenders).map((name) => [name, rowOf(name)])));
+}

@@ -1,0 +1,36 @@
+// npm run bench -- [NAME...] [--db postgres,mysql,sqlite] [--rows 1000000] [--runs 3]
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import type { Kind } from '../test/support/database.js';
+import { INSTALL, startMysql, startPostgres } from '../test/support/servers.js';
+import type { Bench } from './harness.js';
+import { badRows, upsert } from './upsert.js';
+
+const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = { upsert, 'bad-rows': badRows };
+const STARTERS = {
+  postgres: () => startPostgres(),
+  mysql: () => startMysql({ flags: ['--innodb-buffer-pool-size=1G'] }),
+};
+
+const text = { type: 'string' } as const;
+const { values, positionals } = parseArgs({ options: { db: text, rows: text, runs: text }, allowPositionals: true });
+const [rows, runs] = [Number(values.rows ?? 1_000_000), Number(values.runs ?? 3)];
+
+for (const kind of (values.db ?? 'postgres,mysql,sqlite').split(',') as Kind[]) {
+  for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
+    const benchmark = BENCHMARKS[name];
+    if (!benchmark) throw new Error(`The benchmarks are: ${Object.keys(BENCHMARKS).join(', ')}`);
+    const server = kind === 'sqlite' ? undefined : await STARTERS[kind]();
+    if (kind !== 'sqlite' && !server) throw new Error(`This needs ${INSTALL[kind]}`);
+    const folder = mkdtempSync(join(tmpdir(), 'lading-bench-'));
+    try {
+      console.log(`${name} on ${kind}: ${rows} rows, median of ${runs}`);
+      await benchmark({ kind, server: server?.url, folder, rows, runs });
+    } finally {
+      await server?.stop();
+      rmSync(folder, { recursive: true, force: true });
+    }
+  }
+}

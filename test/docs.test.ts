@@ -1,0 +1,95 @@
+// Runs the docs. A fenced block's info string says what it is: `file=NAME` is written, `db=FILE` is SQL for an SQLite
+// file, `console` is commands with their output, and `run` is a program whose output is the next block.
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { buildProgram } from '../src/cli/program.js';
+import { templateSchema } from '../src/template/schema.js';
+import { settingsSchema } from '../src/workspace/workspace.js';
+import { on, ROOT, type Trial } from './support/trial.js';
+
+const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const TSX = join(ROOT, 'node_modules/.bin/tsx');
+const textOf = (page: string) => readFileSync(join(ROOT, page), 'utf8');
+const blocksOf = (page: string) =>
+  [...textOf(page).matchAll(/^```(\w+) ?(\w*)=?(\S*)\n(.*?)^```$/gms)].map(
+    ([, language, role, name = '', body = '']) => ({ language, role, name, body }),
+  );
+
+async function runSession(t: Trial, session: string): Promise<void> {
+  for (const [, line = '', expected = ''] of session.matchAll(/^\$ lading (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
+    const args = (line.match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''));
+    const { stdout, stderr } = await t.start(args).done;
+    if (args.includes('--json'))
+      expect({ ...JSON.parse(stdout), run: '' }).toEqual({ ...JSON.parse(expected), run: '' });
+    else expect((stdout + stderr).trimEnd()).toBe(expected.trimEnd());
+  }
+}
+
+for (const page of PAGES.filter((name) =>
+  blocksOf(name).some(({ language, role }) => language === 'console' || role === 'run'),
+)) {
+  on('sqlite', `the examples of ${page}`, async (t) => {
+    const blocks = blocksOf(page);
+    for (const [i, { language, role, name, body }] of blocks.entries()) {
+      if (role === 'file') t.file(name, body);
+      if (role === 'db') new Sqlite(join(t.folder, name)).exec(body).close();
+      if (role === 'workspace') {
+        cpSync(join(ROOT, name), t.folder, { recursive: true });
+        rmSync(join(t.folder, 'shop.db'), { force: true });
+        new Sqlite(join(t.folder, 'shop.db')).exec(textOf(`${name}/schema.sql`)).close();
+      }
+      if (language === 'console') await runSession(t, body);
+      if (role === 'run') {
+        mkdirSync(join(t.folder, 'node_modules'));
+        symlinkSync(ROOT, join(t.folder, 'node_modules/lading'));
+        const output = execFileSync(TSX, [t.file('example.mts', body)], {
+          cwd: t.folder,
+          encoding: 'utf8',
+          env: { PATH: process.env.PATH },
+        });
+        expect(output).toBe(blocks[i + 1]?.body);
+      }
+    }
+  });
+}
+
+on('sqlite', 'the demo plans, imports and shows one bad row', async (t) => {
+  cpSync(join(ROOT, 'examples'), join(t.folder, 'examples'), { recursive: true });
+  for (const name of ['dist', 'node_modules', 'package.json']) symlinkSync(join(ROOT, name), join(t.folder, name));
+  const output = execFileSync(TSX, ['examples/shop/demo.ts'], { cwd: t.folder, encoding: 'utf8' });
+  expect(output).toMatch(/Plan: .*1 would fail[\s\S]*Imported .*; 1 failed/);
+});
+
+test('every flag and setting is documented', () => {
+  const docs = PAGES.map(textOf).join('\n');
+  const flagsOf = (command: ReturnType<typeof buildProgram>): string[] => [
+    ...command.options.flatMap(({ long }) => (long && long !== '--version' ? long : [])),
+    ...command.commands.flatMap(flagsOf),
+  ];
+  const settings: string[] = [];
+  JSON.stringify(
+    [templateSchema, settingsSchema].map((schema) => z.toJSONSchema(schema, { unrepresentable: 'any' })),
+    (key, value) => {
+      if (key === 'properties') settings.push(...Object.keys(value));
+      return value;
+    },
+  );
+  expect(
+    [...flagsOf(buildProgram()), ...settings].filter((name) => !new RegExp(`(\`|^)${name}\\b`, 'm').test(docs)),
+  ).toEqual([]);
+});
+
+test('every link leads somewhere', () => {
+  for (const page of PAGES) {
+    for (const [link, path = '', anchor] of textOf(page).matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]*))?\)/g)) {
+      const target = path ? join(dirname(page), path) : page;
+      expect(existsSync(join(ROOT, target)), `${page}: ${link}`).toBe(true);
+      if (anchor)
+        expect(textOf(target).toLowerCase(), `${page}: ${link}`).toContain(`# ${anchor.replaceAll('-', ' ')}\n`);
+    }
+  }
+});
