@@ -1,0 +1,105 @@
+import { compareClocks, compareDates, Dated, Time } from './calendar.js';
+import type { Context } from './context.js';
+import { Ambiguity, FormulaFailure } from './errors.js';
+import { Fraction } from './fraction.js';
+import { looksLikeDate, looksLikeNumber, readTime, Unsettled } from './readings.js';
+import {
+  isText,
+  readingOf,
+  refuse,
+  type Text,
+  textOf,
+  toBoolean,
+  toDate,
+  toNumber,
+  toTime,
+  type Value,
+} from './values.js';
+
+type Order = number | FormulaFailure;
+
+const CODE = /^0\d/;
+
+function comparing<T>(
+  convert: (value: Value, context: Context) => T | FormulaFailure,
+  compare: (a: T, b: T, context: Context) => Order,
+) {
+  return (left: Value, right: Value, context: Context): Order => {
+    const a = convert(left, context);
+    if (a instanceof FormulaFailure) return a;
+    const b = convert(right, context);
+    return b instanceof FormulaFailure ? b : compare(a, b, context);
+  };
+}
+
+const asNumbers = comparing<Fraction>(toNumber, (a, b) => a.compare(b));
+const asDates = comparing<Dated>(toDate, (a, b, { zone }) => compareDates(a, b, zone));
+const asTimes = comparing<Time>(toTime, compareClocks);
+const asBooleans = comparing<boolean>(toBoolean, (a, b) => Number(a) - Number(b));
+
+function asTexts(left: Text, right: Text): number {
+  const [a, b] = [textOf(left).toLowerCase(), textOf(right).toLowerCase()];
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+/** One side at least has a type, which the other must take. */
+function byType(left: Value, right: Value, context: Context): Order {
+  if (left instanceof Dated || right instanceof Dated) return asDates(left, right, context);
+  if (left instanceof Fraction || right instanceof Fraction) return asNumbers(left, right, context);
+  return (left instanceof Time || right instanceof Time ? asTimes : asBooleans)(left, right, context);
+}
+
+const isLiteral = (text: Text, context: Context) => readingOf(text, context) === context.literal;
+const isTime = (text: string) => text.includes(':') && readTime(text) instanceof Time;
+const readsAsDate = (text: Text, context: Context) => readingOf(text, context).date(textOf(text)) instanceof Dated;
+
+function isDate(text: Text, context: Context): boolean {
+  return looksLikeDate(textOf(text)) || (/\d\d/.test(textOf(text)) && readsAsDate(text, context));
+}
+
+function isDateLiteral(text: Text, context: Context): boolean {
+  return isLiteral(text, context) && looksLikeDate(textOf(text)) && readsAsDate(text, context);
+}
+
+/** Texts that look like numbers or dates are read as such, and fail if they cannot be: as text they would sort wrongly. */
+function byLooks(left: Text, right: Text, context: Context): Order {
+  const [a, b] = [textOf(left), textOf(right)];
+  if (looksLikeNumber(a) && looksLikeNumber(b)) return asNumbers(left, right, context);
+  if (isDate(left, context) && isDate(right, context)) return asDates(left, right, context);
+  return isTime(a) && isTime(b) ? asTimes(left, right, context) : asTexts(left, right);
+}
+
+/** Negative if `left` comes first, positive if `right` does. */
+export function order(left: Value, right: Value, context: Context): Order {
+  if (!isText(left) || !isText(right)) return byType(left, right, context);
+  if (isDateLiteral(left, context) || isDateLiteral(right, context)) return asDates(left, right, context);
+  const result = byLooks(left, right, context);
+  if (!context.packedDates || result instanceof FormulaFailure) return result;
+  const byDate = asDates(left, right, context);
+  if (byDate instanceof FormulaFailure || Math.sign(byDate) === Math.sign(result)) return result;
+  return refuse(left, new Unsettled('could be a number or a date. Say which, with VALUE or DATEVALUE'));
+}
+
+const isZero = (result: Order) => (result instanceof FormulaFailure ? result : result === 0);
+
+export function equal(left: Value | undefined, right: Value | undefined, context: Context): boolean | FormulaFailure {
+  if (left === undefined || right === undefined) return left === right;
+  if (!isText(left) || !isText(right)) {
+    const result = byType(left, right, context);
+    if (!(result instanceof FormulaFailure)) return result === 0;
+    // "n/a" is surely not 5, whereas "5 kg" might be.
+    const isWord = (value: Value) => isText(value) && !/\d/.test(textOf(value));
+    return (isWord(left) && typeof right !== 'boolean') || (isWord(right) && typeof left !== 'boolean')
+      ? false
+      : result;
+  }
+  const [a, b] = [textOf(left), textOf(right)];
+  if (asTexts(left, right) === 0) return true;
+  if (isLiteral(left, context) || isLiteral(right, context)) {
+    if (!isDateLiteral(left, context) && !isDateLiteral(right, context)) return false;
+    const result = asDates(left, right, context);
+    return result instanceof Ambiguity ? result : result === 0;
+  }
+  if ((CODE.test(a) && looksLikeNumber(a)) || (CODE.test(b) && looksLikeNumber(b))) return false;
+  return isZero(byLooks(left, right, context));
+}

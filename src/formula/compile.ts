@@ -1,0 +1,103 @@
+import type { Numerals } from '../values/numerals.js';
+import type { Notation } from '../values/types.js';
+import { type Context, contextOf } from './context.js';
+import { FormulaFailure } from './errors.js';
+import { OPERATORS, type Operate } from './operators.js';
+import type { Expression, Formula } from './parser.js';
+import { numberReader } from './readings.js';
+import { type Evaluate, toNumber, Written } from './values.js';
+
+export interface FormulaColumn {
+  /** The cell of row `row` of the batch in hand; undefined if blank. */
+  text(row: number): string | undefined;
+  /** Reads its numbers, so that the caller learns if the decimal mark was left open. */
+  numerals: Numerals;
+}
+
+/**
+ * `typed` marks a number, date, time or boolean in canonical form (point decimal, ISO date, `true` or `false`).
+ * Any other text is for the caller to read by the file's notation. `undefined` is blank.
+ */
+export type FormulaResult = { text: string; typed: boolean } | undefined | FormulaFailure;
+
+const POINT_DECIMAL = /^-?(?:0|[1-9]\d*)\.\d+$/;
+
+function chain(first: Evaluate, steps: { operate: Operate; operand: Evaluate }[], context: Context): Evaluate {
+  return (row) => {
+    let result = first(row);
+    for (const { operate, operand } of steps) {
+      if (result instanceof FormulaFailure) break;
+      const right = operand(row);
+      result = right instanceof FormulaFailure ? right : operate(result, right, context);
+    }
+    return result;
+  };
+}
+
+function signed(operand: Evaluate, negative: boolean, context: Context): Evaluate {
+  return (row) => {
+    const value = operand(row);
+    if (value === undefined || value instanceof FormulaFailure) return value;
+    const number = toNumber(value, context);
+    return negative && !(number instanceof FormulaFailure) ? number.negated() : number;
+  };
+}
+
+/** Gives the function that works out a row. That function returns its failures, and never throws for bad data. */
+export function compileFormula(
+  formula: Formula,
+  columnOf: (name: string) => FormulaColumn,
+  notation: Notation,
+): (row: number) => FormulaResult {
+  const context = contextOf(notation);
+  const cells = new Map<string, Evaluate>();
+
+  function cell(name: string): Evaluate {
+    const column = columnOf(name);
+    const reading = { column: name, number: numberReader(column.numerals, notation), date: context.made.date };
+    const evaluate: Evaluate = (row) => {
+      const text = column.text(row);
+      return text ? new Written(text, reading) : undefined;
+    };
+    cells.set(name, evaluate);
+    return evaluate;
+  }
+
+  function compile(expression: Expression): Evaluate {
+    switch (expression.kind) {
+      case 'constant':
+        return () => expression.value;
+      case 'text': {
+        const value = expression.text ? new Written(expression.text, context.literal) : undefined;
+        return () => value;
+      }
+      case 'column':
+        return cells.get(expression.name) ?? cell(expression.name);
+      case 'sign':
+        return signed(compile(expression.operand), expression.negative, context);
+      case 'chain': {
+        const first = compile(expression.first);
+        const steps = expression.rest.map((step) => ({
+          operate: OPERATORS[step.operator],
+          operand: compile(step.operand),
+        }));
+        return chain(first, steps, context);
+      }
+      case 'call': {
+        const { declaration, args } = expression;
+        const fixed = args.map(({ kind }) => kind === 'constant' || kind === 'text');
+        return declaration.compile(args.map(compile), context, fixed);
+      }
+    }
+  }
+
+  const evaluate = compile(formula.expression);
+  return (row) => {
+    const value = evaluate(row);
+    if (value === undefined || value instanceof FormulaFailure) return value;
+    if (typeof value === 'string') return { text: value, typed: false };
+    if (!(value instanceof Written)) return { text: value.toString(), typed: true };
+    // Read by the notation of a file with decimal commas, a "1.500" from the formula would be 1500.
+    return { text: value.text, typed: value.reading === context.literal && POINT_DECIMAL.test(value.text) };
+  };
+}

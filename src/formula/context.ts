@@ -1,0 +1,29 @@
+import { Misfit, type Notation } from '../values/types.js';
+import { Zone } from '../values/zones.js';
+import { SECOND } from './calendar.js';
+import { dateReader, madeNumberReader, type Reading, readWithPoint } from './readings.js';
+
+/** What every row of one compiled formula shares. */
+export interface Context {
+  zone: Zone;
+  /** The instant of compiling, so that all rows see the same. */
+  now: number;
+  /** Of text in quotes. */
+  literal: Reading;
+  /** Of text that a function or `&` made. */
+  made: Reading;
+  /** The date format has no separators, so a date reads as a number too. */
+  packedDates: boolean;
+}
+
+export function contextOf(notation: Notation): Context {
+  const zone = new Zone(notation.timezone);
+  const notIso = new Misfit('is not a date. In a formula, write one like "2025-03-09"');
+  return {
+    zone,
+    now: Math.floor(Date.now() / SECOND) * SECOND,
+    literal: { number: readWithPoint, date: dateReader(undefined, zone, notIso) },
+    made: { number: madeNumberReader(notation), date: dateReader(notation.dateFormat, zone) },
+    packedDates: /^[a-z]+$/i.test(notation.dateFormat ?? ''),
+  };
+}

@@ -1,0 +1,185 @@
+import { DIVISION_BY_ZERO, type FormulaFailure, TOO_MANY_DIGITS } from './errors.js';
+import { MAX_DIGITS, MIN_DECIMALS, PRECISION } from './limits.js';
+
+/** `nearest` takes a half away from zero. `down` and `up` are toward zero and away from it. */
+export type Rounding = 'nearest' | 'down' | 'up' | 'floor' | 'ceiling';
+
+const POWERS = Array.from({ length: 64 }, (_, i) => 10n ** BigInt(i));
+const SCALES = new Map(POWERS.map((power, scale) => [power, scale]));
+const LIMIT = 10n ** BigInt(MAX_DIGITS);
+const NEGATIVE_LIMIT = -LIMIT;
+const MAX_EXACT_POWER_DIGITS = 200;
+
+const ten = (exponent: number) => POWERS[exponent] ?? 10n ** BigInt(exponent);
+const abs = (n: bigint) => (n < 0n ? -n : n);
+
+function gcd(first: bigint, second: bigint): bigint {
+  let [a, b] = [abs(first), second];
+  while (b !== 0n) [a, b] = [b, a % b];
+  return a;
+}
+
+function quotient(top: bigint, bottom: bigint, rounding: Rounding): bigint {
+  const whole = top / bottom;
+  const rest = top % bottom;
+  if (rest === 0n || rounding === 'down') return whole;
+  const negative = top < 0n;
+  const away =
+    rounding === 'nearest' ? abs(rest) * 2n >= bottom : rounding === 'up' || negative === (rounding === 'floor');
+  return away ? whole + (negative ? -1n : 1n) : whole;
+}
+
+function spell(units: bigint, scale: number): string {
+  const digits = String(abs(units)).padStart(scale + 1, '0');
+  const point = digits.length - scale;
+  let end = digits.length;
+  while (end > point && digits.charCodeAt(end - 1) === 48) end--;
+  return `${units < 0n ? '-' : ''}${digits.slice(0, point)}${end > point ? `.${digits.slice(point, end)}` : ''}`;
+}
+
+/**
+ * An exact number. A quotient stays a fraction until it is written, because one cut to any number of digits
+ * would put `0.01 / 12 * 6` just under the half that it is, and ROUND would go the wrong way.
+ */
+export class Fraction {
+  /** `bottom` is positive. The two may share factors, since reducing costs more than it saves. */
+  constructor(
+    readonly top: bigint,
+    readonly bottom = 1n,
+  ) {}
+
+  static of(whole: number): Fraction {
+    return new Fraction(BigInt(whole));
+  }
+
+  /** Reads canonical text: digits, with perhaps a minus and a point. */
+  static parse(text: string): Fraction {
+    const point = text.indexOf('.');
+    const bottom = point < 0 ? 1n : ten(text.length - point - 1);
+    if (text.length > 15) return new Fraction(BigInt(text.replace('.', '')), bottom);
+    // A double holds 15 digits exactly, and is much quicker to build than a BigInt from text.
+    const negative = text.charCodeAt(0) === 45;
+    let units = 0;
+    for (let i = negative ? 1 : 0; i < text.length; i++) if (i !== point) units = units * 10 + text.charCodeAt(i) - 48;
+    return new Fraction(BigInt(negative ? -units : units), bottom);
+  }
+
+  get sign(): number {
+    return this.top < 0n ? -1 : this.top > 0n ? 1 : 0;
+  }
+
+  get isWhole(): boolean {
+    return this.top % this.bottom === 0n;
+  }
+
+  negated(): Fraction {
+    return new Fraction(-this.top, this.bottom);
+  }
+
+  abs(): Fraction {
+    return this.top < 0n ? this.negated() : this;
+  }
+
+  plus(other: Fraction): Fraction {
+    const [wide, narrow] = this.bottom < other.bottom ? [other, this] : [this, other];
+    return wide.bottom % narrow.bottom === 0n
+      ? new Fraction(wide.top + narrow.top * (wide.bottom / narrow.bottom), wide.bottom)
+      : new Fraction(wide.top * narrow.bottom + narrow.top * wide.bottom, wide.bottom * narrow.bottom);
+  }
+
+  minus(other: Fraction): Fraction {
+    return this.plus(other.negated());
+  }
+
+  times(other: Fraction): Fraction {
+    return new Fraction(this.top * other.top, this.bottom * other.bottom);
+  }
+
+  /** `other` is not zero. */
+  over(other: Fraction): Fraction {
+    const top = this.top * other.bottom;
+    return new Fraction(other.top < 0n ? -top : top, this.bottom * abs(other.top));
+  }
+
+  compare(other: Fraction): number {
+    const [left, right] = [this.top * other.bottom, other.top * this.bottom];
+    return left < right ? -1 : left > right ? 1 : 0;
+  }
+
+  /** Negative `decimals` round to tens, hundreds and so on. */
+  round(decimals: number, rounding: Rounding = 'nearest'): Fraction {
+    const unit = ten(Math.abs(decimals));
+    return decimals < 0
+      ? new Fraction(quotient(this.top, this.bottom * unit, rounding) * unit)
+      : new Fraction(quotient(this.top * unit, this.bottom, rounding), unit);
+  }
+
+  /** The number itself, unless it is past the limit on digits. */
+  checked(): Fraction | FormulaFailure {
+    if (this.#fits()) return this;
+    const reduced = this.#reduced();
+    return reduced.#fits() ? reduced : TOO_MANY_DIGITS;
+  }
+
+  power(exponent: number): Fraction | FormulaFailure {
+    if (exponent < 0) return this.sign === 0 ? DIVISION_BY_ZERO : ONE.over(this).power(-exponent);
+    let base = this.#reduced();
+    const digits = Math.max(String(abs(base.top)).length, String(base.bottom).length) * exponent;
+    // Compound interest over 360 months has over a thousand exact digits, of which nobody needs more than the first.
+    const exact = base.isWhole || digits <= MAX_EXACT_POWER_DIGITS;
+    const cut = (n: Fraction) => (exact ? n : n.round(n.#decimalsFor(2 * PRECISION, 2 * PRECISION)));
+    let result = ONE;
+    for (let rest = exponent; rest > 0; rest = Math.floor(rest / 2)) {
+      if (rest % 2 === 1) result = cut(result.times(base));
+      if (rest > 1) base = cut(base.times(base));
+      if (!base.#fits() || !result.#fits()) return TOO_MANY_DIGITS;
+    }
+    return exact ? result : result.round(result.#decimalsFor(PRECISION, -MAX_DIGITS));
+  }
+
+  /** The number is not negative. */
+  squareRoot(): Fraction {
+    if (this.sign === 0) return this;
+    const scale = ten(2 * PRECISION);
+    const square = this.top * this.bottom * scale * scale;
+    let root = ten(Math.ceil(String(square).length / 2));
+    for (let next = (root + square / root) / 2n; next < root; next = (root + square / root) / 2n) root = next;
+    const result = new Fraction(root, this.bottom * scale);
+    return root * root === square ? result : result.round(result.#decimalsFor(PRECISION, MIN_DECIMALS));
+  }
+
+  /** Every digit if the number ends, with no exponent and no trailing zeros. */
+  toString(): string {
+    if (this.bottom === 1n) return String(this.top);
+    const scale = SCALES.get(this.bottom);
+    if (scale !== undefined) return spell(this.top, scale);
+    const decimals = this.#decimalsToEnd() ?? this.#decimalsFor(PRECISION, MIN_DECIMALS);
+    return spell(this.round(decimals).top, decimals);
+  }
+
+  #fits(): boolean {
+    return this.top < LIMIT && this.top > NEGATIVE_LIMIT && this.bottom < LIMIT;
+  }
+
+  #reduced(): Fraction {
+    const common = gcd(this.top, this.bottom);
+    return new Fraction(this.top / common, this.bottom / common);
+  }
+
+  #decimalsToEnd(): number | undefined {
+    let [rest, twos, fives] = [this.bottom, 0, 0];
+    for (; rest % 2n === 0n; twos++) rest /= 2n;
+    for (; rest % 5n === 0n; fives++) rest /= 5n;
+    return this.top % rest === 0n ? Math.max(twos, fives) : undefined;
+  }
+
+  /** How many decimals show `digits` significant digits. */
+  #decimalsFor(digits: number, least: number): number {
+    const [top, bottom] = [String(abs(this.top)), String(this.bottom)];
+    const wholeDigits = top.length - bottom.length + (top.padEnd(bottom.length, '0') >= bottom ? 1 : 0);
+    return Math.max(digits - wholeDigits, least);
+  }
+}
+
+export const ZERO = new Fraction(0n);
+export const ONE = new Fraction(1n);

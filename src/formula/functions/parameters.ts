@@ -1,0 +1,53 @@
+import { Misfit } from '../../values/types.js';
+import type { Dated, Time } from '../calendar.js';
+import type { Context } from '../context.js';
+import type { FormulaFailure } from '../errors.js';
+import type { Fraction } from '../fraction.js';
+import { accept, textOf, toBoolean, toDate, toNumber, toTime, toWhole, type Value } from '../values.js';
+
+export interface Parameter<T> {
+  name: string;
+  /** Converts an argument. Giving `undefined` makes the whole call blank. */
+  read(value: Value | undefined, context: Context): T | FormulaFailure | undefined;
+  /** Stands for an argument that is left out. */
+  fallback?: T;
+  /** Takes all further arguments. */
+  repeats?: boolean;
+  /** Checks a text in quotes when the formula is parsed. */
+  parse?(text: string): T | Misfit;
+  /** Takes nothing but a text in quotes. */
+  literal?: boolean;
+}
+
+export function filled<T>(name: string, read: (value: Value, context: Context) => T | FormulaFailure): Parameter<T> {
+  return { name, read: (value, context) => (value === undefined ? undefined : read(value, context)) };
+}
+
+/** Reads a blank as empty. */
+export const text = (name = 'text'): Parameter<string> => ({ name, read: textOf });
+export const condition = (name = 'condition'): Parameter<boolean> => ({ name, read: toBoolean });
+export const number = (name = 'number') => filled<Fraction>(name, toNumber);
+export const date = (name = 'date') => filled<Dated>(name, toDate);
+export const time = (name = 'time') => filled<Time>(name, toTime);
+
+export function whole(name: string, least?: number, most?: number): Parameter<number> {
+  return filled<number>(name, (value, context) => toWhole(value, context, least, most));
+}
+
+/** Text with a grammar of its own, such as a unit. */
+export function parsed<T>(name: string, parse: (text: string) => T | Misfit): Parameter<T> {
+  return { ...filled<T>(name, (value) => accept(value, parse(textOf(value)))), parse };
+}
+
+export function literal<T>(name: string, parse: (text: string) => T | Misfit): Parameter<T> {
+  return { ...parsed(name, (text) => (text ? parse(text) : new Misfit(`is an empty ${name}`))), literal: true };
+}
+
+export function optional<T>(parameter: Parameter<T>, fallback: T): Parameter<T> {
+  return { ...parameter, fallback };
+}
+
+/** Gives null for a blank, where the function has its own use for one. */
+export function orNull<T>(parameter: Parameter<T>): Parameter<T | null> {
+  return { ...parameter, read: (value, context) => parameter.read(value, context) ?? null };
+}
