@@ -1,0 +1,17 @@
+import { compileFormula, FormulaFailure, type FormulaResult, parseFormula } from '../../src/formula/index.js';
+import { Numerals } from '../../src/values/numerals.js';
+import type { Notation } from '../../src/values/types.js';
+
+export type Row = Record<string, string>;
+
+export function evaluate(formula: string, row: Row = {}, notation: Notation = {}): FormulaResult {
+  const cells = new Map(Object.entries(row));
+  const columnOf = (name: string) => ({ text: () => cells.get(name), numerals: new Numerals(notation.decimal) });
+  return compileFormula(parseFormula(formula), columnOf, notation)(0);
+}
+
+/** The result's text, which is empty for a blank, or a failure's message after `failed: `. */
+export function shown(formula: string, row?: Row, notation?: Notation): string {
+  const result = evaluate(formula, row, notation);
+  return result instanceof FormulaFailure ? `failed: ${result.message}` : (result?.text ?? '');
+}
