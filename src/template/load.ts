@@ -14,8 +14,8 @@ export interface LoadedTemplate extends Located<Template> {
   folder: string;
 }
 
-/** Loads a template by its name in the workspace, or by its path. */
-export async function loadTemplate(workspace: Workspace, nameOrPath: string): Promise<LoadedTemplate> {
+/** Finds a template by its name in the workspace, or by its path. `shown` is how messages name it. */
+export function findTemplate(workspace: Workspace, nameOrPath: string): { path: string; shown: string } {
   const folder = join(workspace.folder, 'templates');
   const files = existsSync(folder) ? readdirSync(folder).filter((file) => YAML.test(file)) : [];
   const isPath = /[\\/]/.test(nameOrPath) || YAML.test(nameOrPath);
@@ -31,5 +31,10 @@ export async function loadTemplate(workspace: Workspace, nameOrPath: string): Pr
     const remedy = suggestion(nameOrPath, names) || ' Write one as templates/NAME.yaml, or import with --table';
     throw new Stop(`There is no template ${quoted(nameOrPath)}.${remedy}`);
   }
+  return { path, shown };
+}
+
+export async function loadTemplate(workspace: Workspace, nameOrPath: string): Promise<LoadedTemplate> {
+  const { path, shown } = findTemplate(workspace, nameOrPath);
   return { ...(await readYaml(path, shown, templateSchema)), folder: dirname(path) };
 }
