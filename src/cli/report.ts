@@ -25,7 +25,7 @@ function changeLines({ line, record, operation, key, fields }: Change, paint: Pa
   return [`${paint('yellow', `~ ${title}`)} ${place}`, ...pairs];
 }
 
-function problemLine({ file, line, column, message }: Problem, mark: string, paint: Paint): string {
+export function problemLine({ file, line, column, message }: Problem, mark: string, paint: Paint): string {
   const place = [
     file,
     line !== undefined && `line ${line}`,
