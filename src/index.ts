@@ -2,6 +2,7 @@ import type { ImportOptions } from './imports/options.js';
 import type { ImportResult, PlanResult } from './imports/result.js';
 import { Run } from './imports/run.js';
 
+export * from './authoring/index.js';
 export type { ImportOptions, Progress } from './imports/options.js';
 export type { ImportResult, PlanResult, Status } from './imports/result.js';
 export type { Problem } from './problems.js';

@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+import { isNode, parseDocument } from 'yaml';
+import { Stop } from '../problems.js';
+import { Input } from '../sources/input.js';
+import { findTemplate } from '../template/load.js';
+import { quoted } from '../wording.js';
+import { Workspace } from '../workspace/workspace.js';
+import { addTemplate, checkNewName, folderOf, sampleName } from './folder.js';
+import { outlineOf } from './outline.js';
+import { completed, failed, type TemplateResult, type WorkspaceOptions } from './result.js';
+import { yamlOf } from './yaml-text.js';
+
+function withSample(text: string, file: string): string {
+  const node = parseDocument(text).get('sample', true);
+  const [start, end] = (isNode(node) && node.range) || [0, 0];
+  // A block scalar's range takes in its line end.
+  const lineEnd = /\s*$/.exec(text.slice(start, end))?.[0] ?? '';
+  // JSON stays JSON.
+  const value = text[start] === '"' ? JSON.stringify(file) : yamlOf(file);
+  return text.slice(0, start) + value + lineEnd + text.slice(end);
+}
+
+/** Copies a template as it is written, with a sample of its own. It does not reject. */
+export async function copyTemplate(from: string, to: string, options: WorkspaceOptions = {}): Promise<TemplateResult> {
+  let input: Input | undefined;
+  try {
+    const workspace = await Workspace.open(options.workspace);
+    const { path, shown } = findTemplate(workspace, from);
+    if (dirname(path) !== folderOf(workspace))
+      throw new Stop(`${shown} is not in templates/, so the paths in a copy would lead elsewhere. Move it there first`);
+    checkNewName(workspace, to);
+    const { sample } = await outlineOf(path, shown);
+    const text = await readFile(path, 'utf8');
+    // A template may hold a password, so its copy is no easier to read than it is.
+    const mode = ((await stat(path)).mode & 0o666) | 0o200;
+    const original = sample && resolve(dirname(path), sample);
+    if (!original || !existsSync(original)) {
+      const lost = sample
+        ? [{ file: shown, message: `Its sample ${quoted(sample)} is missing, so none is copied` }]
+        : [];
+      return completed(await addTemplate(workspace, to, text, undefined, mode), lost);
+    }
+    input = await Input.open(original);
+    const file = sampleName(to, input.name);
+    return completed(await addTemplate(workspace, to, withSample(text, file), { file, input }, mode));
+  } catch (error) {
+    return failed(error);
+  } finally {
+    await Promise.allSettled([input?.close()]);
+  }
+}

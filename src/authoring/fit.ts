@@ -1,0 +1,27 @@
+// Holds a column's values against a field's type.
+import type { Field } from '../targets/target.js';
+import { readerFor } from '../values/readers.js';
+import { Misfit, type Notation } from '../values/types.js';
+import { DATE_FORMATS, isDate, isNumber, MARKS } from './notation.js';
+import type { SampleColumn } from './sample.js';
+
+const MOST_TRIED = 200;
+
+/** Why the values speak against a link, if they do. A few bad values are bad rows, and say nothing of the link. */
+export function objectionTo(
+  column: SampleColumn,
+  { type }: Field,
+  given: Notation,
+  isSameName: boolean,
+): string | undefined {
+  const values = column.values.slice(0, MOST_TRIED);
+  const others: Notation[] = [
+    ...(isDate(type) && !given.dateFormat ? DATE_FORMATS.map((dateFormat) => ({ dateFormat })) : []),
+    ...(isNumber(type) && !given.decimal ? MARKS.map((decimal) => ({ decimal })) : []),
+  ];
+  const readers = [{}, ...others].map((other) => readerFor(type, { ...given, ...other, round: isSameName }));
+  const misfits = values.filter((value) => readers.every((read) => read(value) instanceof Misfit));
+  if (misfits.length * 2 > values.length) return 'most of the values do not fit the field';
+  const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(value));
+  return losesZeros ? 'the values would lose their leading zeros' : undefined;
+}

@@ -1,0 +1,24 @@
+import type { Table } from '../targets/target.js';
+import type { Link } from './links.js';
+
+const MOST_OFFERED = 5;
+
+export interface KeyChoice {
+  /** Absent if a person has to choose. Empty to append. */
+  key?: string[];
+  /** Other keys that could serve. */
+  others: string[][];
+}
+
+/** Only a key that the table declares is chosen: what is unique in a sample may not be so in the next file. */
+export function suggestKey(table: Table, links: Link[], rows: number): KeyChoice {
+  const valuesOf = new Map(links.map(({ field, column }) => [field.name, column.values]));
+  const declared = [...(table.primaryKey ? [table.primaryKey] : []), ...table.uniqueKeys];
+  const covered = declared.filter((names) => names.every((name) => valuesOf.has(name)));
+  const gaps = (names: string[]) => Number(names.some((name) => valuesOf.get(name)?.length !== rows));
+  const distinct = new Map(covered.map((names) => [names.toSorted().join(), names]));
+  const [key, ...others] = [...distinct.values()].sort((a, b) => gaps(a) - gaps(b));
+  if (key) return { key, others };
+  const unique = links.filter(({ column }) => rows > 0 && new Set(column.values).size === rows);
+  return { others: unique.slice(0, MOST_OFFERED).map(({ field }) => [field.name]) };
+}

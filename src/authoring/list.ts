@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import type { Problem } from '../problems.js';
+import { loadTemplate } from '../template/load.js';
+import { Workspace } from '../workspace/workspace.js';
+import { folderOf, templateFiles } from './folder.js';
+import { outlineOf } from './outline.js';
+import { failureOf, type TemplateResult, type WorkspaceOptions } from './result.js';
+
+export interface TemplateSummary {
+  name: string;
+  description: string | null;
+  tables: string[];
+  /** Why it cannot be used, if it cannot. */
+  errors: Problem[];
+}
+
+export interface TemplateList extends Pick<TemplateResult, 'status' | 'errors'> {
+  templates: TemplateSummary[];
+}
+
+async function summaryOf(workspace: Workspace, name: string, file: string): Promise<TemplateSummary> {
+  const path = join(folderOf(workspace), file);
+  const shown = `templates/${file}`;
+  const outline = await outlineOf(path, shown).catch(() => undefined);
+  const errors = await loadTemplate(workspace, path).then(
+    () => [],
+    (error) => failureOf(error).errors.map((each) => (each.file === path ? { ...each, file: shown } : each)),
+  );
+  const tables = [...new Set(outline?.records.flatMap(({ table }) => table ?? []))];
+  return { name, description: outline?.description ?? null, tables, errors };
+}
+
+/** The workspace's templates by name, the broken ones too. It does not reject. */
+export async function listTemplates(options: WorkspaceOptions = {}): Promise<TemplateList> {
+  try {
+    const workspace = await Workspace.open(options.workspace);
+    const templates: TemplateSummary[] = [];
+    for (const { name, file } of templateFiles(workspace)) templates.push(await summaryOf(workspace, name, file));
+    return { status: 'completed', templates, errors: [] };
+  } catch (error) {
+    return { ...failureOf(error), templates: [] };
+  }
+}

@@ -1,0 +1,89 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import { checkOptions, type ImportOptions } from '../imports/options.js';
+import { suggestion } from '../names.js';
+import { Stop } from '../problems.js';
+import { Input } from '../sources/input.js';
+import { connect } from '../targets/connect.js';
+import type { Table } from '../targets/target.js';
+import { quoted } from '../wording.js';
+import { type Connection, Workspace } from '../workspace/workspace.js';
+import { compose } from './compose.js';
+import { draftOf, openQuestions } from './draft.js';
+import { addTemplate, checkNewName, folderOf, sampleName } from './folder.js';
+import { completed, failed, type TemplateResult } from './result.js';
+import { readSample } from './sample.js';
+
+const LOCK_TIMEOUT = 30_000;
+/** A server's URL with no place for a secret, or for a path that would start elsewhere in a template. */
+const BARE_URL = /^\w+:\/\/(?:[\w.-]+@)?[\w.-]+(?::\d+)?\/[\w.-]*(?:\?sslmode=[\w-]+)?$/;
+const URL_LEFT_OUT =
+  'The URL is not written, as it may hold a password. Put it in lading.yaml and set "connection" to its name, or give --to each time';
+
+export interface NewTemplateOptions
+  extends Pick<ImportOptions, 'workspace' | 'table' | 'key' | 'append' | 'to' | 'create' | 'source'> {
+  /** A file like those that will be imported, or `-` for standard input. */
+  sample: string;
+}
+
+export interface NewTemplateResult extends TemplateResult {
+  /** The links that were made. Each column that has none is in `warnings`. */
+  links: { field: string; column: string }[];
+  /** Empty to append, and null if it is left to choose. */
+  key: string[] | null;
+}
+
+async function describe({ url, folder, embedded }: Connection, name: string, create: boolean) {
+  const target = await connect(url, { folder, intent: 'plan', create: create || embedded, lockTimeout: LOCK_TIMEOUT });
+  let found: Table | { others: string[] };
+  try {
+    found = await target.describe(name);
+  } catch (error) {
+    throw error instanceof Stop ? error : new Stop(target.explain(error));
+  } finally {
+    await Promise.allSettled([target.close()]);
+  }
+  if (!('others' in found)) return found;
+  if (create) return undefined;
+  throw new Stop(
+    `There is no table ${quoted(name)}.${suggestion(name, found.others)} Name one with --table, or add --create for a table that the import will make`,
+  );
+}
+
+/** How a template in `folder` says what `--to` said; null if it must not. */
+function connectionFor(to: string | undefined, folder: string): string | null | undefined {
+  if (!to?.includes(':')) return to;
+  const file = /^sqlite:(?:\/\/)?(.+)$/is.exec(to)?.[1];
+  if (file === undefined) return BARE_URL.test(to) ? to : null;
+  return isAbsolute(file) ? to : `sqlite:${relative(folder, file).replaceAll(sep, '/')}`;
+}
+
+/** Writes `templates/NAME.yaml` for a sample and a table, and stores the sample beside it. It does not reject. */
+export async function newTemplate(name: string, options: NewTemplateOptions): Promise<NewTemplateResult> {
+  let input: Input | undefined;
+  try {
+    const { sample: file, ...settings } = options;
+    checkOptions(settings);
+    if (!file) throw new Stop('Name a file like those that will be imported with --sample');
+    const { table = name, to, create = false, source = {} } = settings;
+    const workspace = await Workspace.open(settings.workspace);
+    checkNewName(workspace, name);
+    input = await Input.open(file);
+    const sample = await readSample(input, source);
+    const found = await describe(workspace.connection(to, '.'), table, create);
+    const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);
+
+    const stored = sampleName(name, input.name);
+    const connection = connectionFor(to, folderOf(workspace));
+    const text = compose(draft, { sample: stored, connection });
+    const files = await addTemplate(workspace, name, text, { file: stored, input });
+    return {
+      ...completed(files, [...openQuestions(draft), ...(connection === null ? [{ message: URL_LEFT_OUT }] : [])]),
+      links: draft.links.map(({ field, column }) => ({ field: field.name, column: column.heading })),
+      key: draft.key ?? null,
+    };
+  } catch (error) {
+    return { ...failed(error), links: [], key: null };
+  } finally {
+    await Promise.allSettled([input?.close()]);
+  }
+}

@@ -1,0 +1,85 @@
+// Finds how a sample writes its dates and numbers.
+import { dateTimeReader } from '../values/dates.js';
+import { Numerals } from '../values/numerals.js';
+import { Misfit, type Notation, type ValueType } from '../values/types.js';
+import type { SampleColumn } from './sample.js';
+
+export const MARKS = ['.', ','] as const;
+export const DATE_FORMATS = [
+  ...['YYYY', 'YY'].flatMap((year) => [
+    ...['/', '.', '-'].flatMap((mark) => [['DD', 'MM', year].join(mark), ['MM', 'DD', year].join(mark)]),
+    ...[' ', '-'].map((mark) => ['D', 'MMM', year].join(mark)),
+  ]),
+  ...['MMM D, YYYY', 'MMM D YYYY', 'YYYY.MM.DD', 'YYYYMMDD', 'DDMMYYYY', 'MMDDYYYY'],
+];
+
+export const isDate = ({ kind }: Pick<ValueType, 'kind'>) => kind === 'date' || kind === 'datetime';
+export const isNumber = ({ kind }: Pick<ValueType, 'kind'>) => ['integer', 'decimal', 'float'].includes(kind);
+
+/** A setting that the defaults do not cover, with a value that shows it. */
+export interface Finding {
+  setting: 'dateFormat' | 'decimal';
+  choices: string[];
+  /** There is one choice, and the sample proves it. */
+  settled: boolean;
+  column: string;
+  value: string;
+}
+
+interface Question {
+  setting: Finding['setting'];
+  choices: readonly string[];
+  reads(choice: string): (value: string) => boolean;
+  /** The values that the defaults cannot read, or read only by a guess. */
+  trouble(values: string[]): string[];
+}
+
+function readsDates(dateFormat?: string): (value: string) => boolean {
+  const read = dateTimeReader({ kind: 'datetime', fractionDigits: 6 }, { dateFormat, round: true });
+  return (value) => !(read(value) instanceof Misfit);
+}
+
+const DATES: Question = {
+  setting: 'dateFormat',
+  choices: DATE_FORMATS,
+  reads: readsDates,
+  trouble(values) {
+    const reads = readsDates();
+    return values.filter((value) => !reads(value));
+  },
+};
+
+const NUMBERS: Question = {
+  setting: 'decimal',
+  choices: MARKS,
+  reads: (mark) => (value) => !(new Numerals(mark === ',' ? ',' : '.').read(value, '') instanceof Misfit),
+  trouble(values) {
+    const numerals = new Numerals();
+    const unread = values.filter((value) => numerals.read(value, '') instanceof Misfit);
+    return numerals.doubt === undefined ? unread : [numerals.doubt, ...unread];
+  },
+};
+
+/** A setting holds for the whole file, so each column that needs it must prove it, and no other may object. */
+function answer({ setting, choices, reads, trouble }: Question, columns: SampleColumn[]): Finding[] {
+  const readers = choices.map((choice) => ({ choice, read: reads(choice) }));
+  const isReadable = (value: string) => readers.some(({ read }) => read(value));
+  const verdicts = columns.map(({ heading, values }) => {
+    const readable = [...new Set(values)].filter(isReadable);
+    const fitting = readers.filter(({ read }) => readable.every(read)).map(({ choice }) => choice);
+    return { column: heading, value: trouble(readable)[0], fitting };
+  });
+  const troubled = verdicts.filter(({ value }) => value !== undefined);
+  const { column, value } = troubled.find(({ fitting }) => fitting.length !== 1) ?? troubled[0] ?? {};
+  if (column === undefined || value === undefined) return [];
+
+  const common = choices.filter((choice) => verdicts.every(({ fitting }) => fitting.includes(choice)));
+  // With two digits, neither the century nor the place of the year is known.
+  const isProved = troubled.every(({ fitting }) => fitting.length === 1) && !/(?<!Y)YY$/.test(common[0] ?? '');
+  const offered = common.length > 0 ? common : readers.filter(({ read }) => read(value)).map(({ choice }) => choice);
+  return [{ setting, choices: offered, settled: isProved && common.length === 1, column, value }];
+}
+
+export function findNotation(dates: SampleColumn[], numbers: SampleColumn[], given: Notation): Finding[] {
+  return [...(given.dateFormat ? [] : answer(DATES, dates)), ...(given.decimal ? [] : answer(NUMBERS, numbers))];
+}

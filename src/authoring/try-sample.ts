@@ -1,0 +1,40 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { ImportOptions } from '../imports/options.js';
+import { type ImportResult, type PlanResult, stoppedResult } from '../imports/result.js';
+import { importFile, plan } from '../index.js';
+import { Stop } from '../problems.js';
+import { loadTemplate } from '../template/load.js';
+import { quoted } from '../wording.js';
+import { Workspace } from '../workspace/workspace.js';
+import { failureOf } from './result.js';
+
+export interface TestTemplateOptions extends Omit<ImportOptions, 'template' | 'table'> {
+  /** Imports the sample, in place of planning it. */
+  import?: boolean;
+}
+
+async function sampleOf(name: string, workspace: string | undefined): Promise<string> {
+  const { value, folder, locate } = await loadTemplate(await Workspace.open(workspace), name);
+  const path = value.sample && resolve(folder, value.sample);
+  if (path && existsSync(path)) return path;
+  const message = value.sample
+    ? `There is no sample ${quoted(value.sample)}. Check the path, which starts at the template's folder`
+    : 'The template has no sample. Put a file beside it, and name it with "sample: FILE"';
+  throw new Stop([{ ...locate(['sample']), message }]);
+}
+
+/** Plans a template's sample, or imports it. It does not reject. */
+export async function testTemplate(
+  name: string,
+  options: TestTemplateOptions = {},
+): Promise<ImportResult | PlanResult> {
+  const { import: imports, ...settings } = options;
+  try {
+    const sample = await sampleOf(name, settings.workspace);
+    return await (imports ? importFile : plan)(sample, { ...settings, template: name });
+  } catch (error) {
+    const { status, errors } = failureOf(error);
+    return { ...stoppedResult(status, errors), ...(imports ? {} : { changes: [] }) };
+  }
+}
