@@ -14,7 +14,7 @@ export function finish(result: ImportResult, json: boolean): void {
 }
 
 export async function runCommand(
-  name: 'importFile' | 'plan',
+  name: 'importFile' | 'plan' | 'testTemplate',
   file: string,
   options: ImportOptions,
   json: boolean,
