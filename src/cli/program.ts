@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { addImportFlags, importOptionsOf } from './flags.js';
 import { runCommand } from './run-command.js';
+import { addTemplateCommand } from './template-command.js';
 
 const EXAMPLES = `
 Examples:
@@ -36,5 +37,6 @@ export function buildProgram(): Command {
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });
   }
+  addTemplateCommand(program);
   return program;
 }

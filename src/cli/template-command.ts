@@ -1,0 +1,80 @@
+import { Command, type Option } from 'commander';
+import type { TemplateResult } from '../index.js';
+import { addImportFlags, importOptionsOf } from './flags.js';
+import { runCommand } from './run-command.js';
+import { errorLines, listReport, newReport, writtenReport } from './template-report.js';
+import { type Paint, painterFor } from './terminal.js';
+
+const library = () => import('../index.js');
+
+/** Gives a command those flags of `import` that apply to it. */
+function borrowFlags(command: Command, applies: (option: Option) => boolean): Command {
+  for (const option of addImportFlags(new Command()).options.filter(applies)) command.addOption(option);
+  return command;
+}
+
+/** Adds `template` to the program, and returns it so that it can take more subcommands. */
+export function addTemplateCommand(program: Command): Command {
+  const template = program.command('template').description('make, list, copy, test and reset templates');
+  const place = () => ({ workspace: program.opts().workspace });
+  const wantsJson = () => Boolean(program.opts().json);
+
+  function show<Result extends Pick<TemplateResult, 'status' | 'errors'>>(
+    result: Result,
+    report: (result: Result, paint: Paint) => string[][],
+  ): void {
+    const isDone = result.status === 'completed';
+    const stream = isDone || wantsJson() ? process.stdout : process.stderr;
+    const paint = painterFor(stream);
+    const sections = (isDone ? report(result, paint) : [errorLines(result.errors, paint)]).filter(
+      ({ length }) => length,
+    );
+    const text = wantsJson() ? JSON.stringify(result, null, 2) : sections.map((lines) => lines.join('\n')).join('\n\n');
+    stream.write(`${text}\n`);
+    process.exitCode = isDone ? 0 : 1;
+  }
+
+  const create = template
+    .command('new')
+    .description('write a template from a sample, with its columns linked to the fields of a table')
+    .argument('<name>', 'it becomes templates/NAME.yaml')
+    .requiredOption('--sample <file>', 'a file like those that will be imported, or - for standard input')
+    .option('--table <table>', 'the table to fill (default: NAME)')
+    .option('--create', 'if the table is missing, name its fields after the columns');
+  borrowFlags(
+    create,
+    ({ long = '', helpGroupHeading }) =>
+      ['--key', '--append', '--to'].includes(long) || helpGroupHeading === 'How the file is written:',
+  ).action(async (name: string, { sample, ...flags }) => {
+    show(await (await library()).newTemplate(name, { ...importOptionsOf(flags), ...place(), sample }), newReport);
+  });
+
+  template
+    .command('list')
+    .description('list the templates, with their tables and any mistakes')
+    .action(async () => show(await (await library()).listTemplates(place()), listReport));
+
+  template
+    .command('copy')
+    .description('copy a template and its sample under a new name')
+    .argument('<name>')
+    .argument('<new-name>')
+    .action(async (from, to) => show(await (await library()).copyTemplate(from, to, place()), writtenReport));
+
+  const test = template
+    .command('test')
+    .description("plan a template's sample")
+    .argument('<name>')
+    .option('--import', 'import the sample, in place of planning it');
+  borrowFlags(test, ({ long }) => long !== '--template' && long !== '--table').action((name: string, flags) =>
+    runCommand('testTemplate', name, { ...importOptionsOf(flags), ...place() }, wantsJson()),
+  );
+
+  template
+    .command('reset')
+    .description("delete a template's layout and mappings, and keep the rest")
+    .argument('<name>')
+    .action(async (name) => show(await (await library()).resetTemplate(name, place()), writtenReport));
+
+  return template;
+}
