@@ -1,11 +1,14 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { listed, quoted } from './wording.js';
 
+export const lettersOf = (name: string) =>
+  name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{M}\p{N}]/gu, '');
+
 /** A name without its case, spaces and punctuation: `Client Code` and `client_code` give the same. */
-export function looseName(name: string): string {
-  const letters = name.normalize('NFKC').toLowerCase();
-  return letters.replace(/[^\p{L}\p{M}\p{N}]/gu, '') || name;
-}
+export const looseName = (name: string) => lettersOf(name) || name;
 
 /** Gives a function that finds the items with a name: the exact matches if there are any, else the loose ones. */
 export function nameFinder<T>(items: readonly T[], nameOf: (item: T) => string): (name: string) => T[] {

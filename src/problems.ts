@@ -10,9 +10,11 @@ export interface Problem {
   value?: string;
 }
 
+export type Place = Pick<Problem, 'file' | 'line'>;
+
 /** Stops a run with nothing written. The message is for the user: it gives the cause and the remedy. */
 export class Stop extends Error {
-  readonly status: 'error' | 'validation_error';
+  readonly status: 'error' | 'validation_error' | 'validation_failed';
   readonly problems: Problem[];
 
   constructor(problems: string | Problem[], status: Stop['status'] = 'error') {
@@ -27,6 +29,27 @@ export class Stop extends Error {
 export class BadFile extends Stop {
   constructor(problems: string | Problem[]) {
     super(problems, 'validation_error');
+  }
+}
+
+/** Gathers all the mistakes of a template, so that they can be mended at one go. */
+export class Findings {
+  readonly errors: Problem[] = [];
+  readonly warnings: Problem[] = [];
+
+  /** Gives nothing if `work` stops. Its problems are then noted, at `place` unless they have a place of their own. */
+  async attempt<T>(work: () => T | Promise<T>, place: Place = {}): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof Stop)) throw error;
+      this.errors.push(...error.problems.map((problem) => ({ ...place, ...problem })));
+      return undefined;
+    }
+  }
+
+  refuseErrors(): void {
+    if (this.errors.length > 0) throw new Stop(this.errors);
   }
 }
 

@@ -1,5 +1,5 @@
 // What a sample and a table say about the template between them.
-import { findField } from '../mapping/feeds.js';
+import { findField } from '../mapping/blueprint.js';
 import { type Problem, Stop } from '../problems.js';
 import type { Table } from '../targets/target.js';
 import { counted, quoted } from '../wording.js';
@@ -23,7 +23,15 @@ const NUMBER_LIKE = /^-?\d[\d.,]*$/;
 export function draftOf(sample: Sample, name: string, found: Table | undefined, givenKey?: string[]): Draft {
   const { columns, layout, rows } = sample;
   const made = found ? undefined : linkToNewFields(columns);
-  const table: Table = { fields: made?.fields ?? [], primaryKey: undefined, uniqueKeys: [], ...found, name };
+  const table: Table = {
+    id: name,
+    references: [],
+    fields: made?.fields ?? [],
+    primaryKey: undefined,
+    uniqueKeys: [],
+    ...found,
+    name,
+  };
   const keyFields = [...new Set(givenKey?.map((field) => findField(field, table.fields, name, {})))];
   const computed = keyFields.find(({ readOnly }) => readOnly);
   if (computed) {

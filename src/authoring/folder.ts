@@ -1,26 +1,18 @@
 // The templates folder. A file appears in it whole or not at all.
 import { createHash, randomUUID } from 'node:crypto';
-import { constants, createReadStream, existsSync, readdirSync } from 'node:fs';
+import { constants, createReadStream, existsSync } from 'node:fs';
 import { chmod, copyFile, link, mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { messageOf, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
+import { folderOf, templateFiles, YAML } from '../template/load.js';
 import { quoted } from '../wording.js';
 import type { Workspace } from '../workspace/workspace.js';
 
-const YAML = /\.ya?ml$/i;
 const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/u;
 const PRIVATE = 0o600;
 
 type Content = string | AsyncIterable<Buffer>;
-
-export const folderOf = (workspace: Workspace) => join(workspace.folder, 'templates');
-
-export function templateFiles(workspace: Workspace): { name: string; file: string }[] {
-  const folder = folderOf(workspace);
-  const files = existsSync(folder) ? readdirSync(folder).filter((file) => YAML.test(file)) : [];
-  return files.sort().map((file) => ({ name: file.replace(YAML, ''), file }));
-}
 
 export function checkNewName(workspace: Workspace, name: string): void {
   if (!NAME.test(name) || YAML.test(name)) {

@@ -1,4 +1,7 @@
+export { type CheckResult, check } from './check.js';
 export { copyTemplate } from './copy.js';
+export { type DetectResult, detectTemplates } from './detect.js';
+export { jsonSchema } from './json-schema.js';
 export { listTemplates, type TemplateList, type TemplateSummary } from './list.js';
 export { type NewTemplateOptions, type NewTemplateResult, newTemplate } from './new.js';
 export { resetTemplate } from './reset.js';

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import type { Problem } from '../problems.js';
-import { loadTemplate } from '../template/load.js';
+import { folderOf, loadTemplate, templateFiles } from '../template/load.js';
 import { Workspace } from '../workspace/workspace.js';
-import { folderOf, templateFiles } from './folder.js';
 import { outlineOf } from './outline.js';
 import { failureOf, type TemplateResult, type WorkspaceOptions } from './result.js';
 

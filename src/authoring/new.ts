@@ -5,11 +5,12 @@ import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { connect } from '../targets/connect.js';
 import type { Table } from '../targets/target.js';
+import { folderOf } from '../template/load.js';
 import { quoted } from '../wording.js';
 import { type Connection, Workspace } from '../workspace/workspace.js';
 import { compose } from './compose.js';
 import { draftOf, openQuestions } from './draft.js';
-import { addTemplate, checkNewName, folderOf, sampleName } from './folder.js';
+import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { completed, failed, type TemplateResult } from './result.js';
 import { readSample } from './sample.js';
 

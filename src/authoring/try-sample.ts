@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { importFile, plan } from '../imports/index.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, type PlanResult, stoppedResult } from '../imports/result.js';
-import { importFile, plan } from '../index.js';
 import { Stop } from '../problems.js';
 import { loadTemplate } from '../template/load.js';
 import { quoted } from '../wording.js';

@@ -1,20 +1,28 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ImportOptions } from '../index.js';
 
 const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').map((item) => item.trim())];
 const character = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
 const header = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
 
+function parameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new InvalidArgumentError('Write it as NAME=VALUE.');
+  return { ...earlier, [name]: value };
+}
+
+export const HOW_WRITTEN = 'How the file is written:';
+
 const GROUPS: Record<string, Option[]> = {
   'Where the rows go:': [
-    new Option('--template <name|path>', 'the template that says how to import'),
+    new Option('--template <name|path>', 'the template that says how to import (default: the one that fits)'),
     new Option('--table <table>', 'fill this table by its column names, with no template'),
     new Option('--key <a,b>', 'match rows to records by these fields').argParser(list),
     new Option('--append', 'add every row as a new record'),
     new Option('--to <url|connection>', 'postgres://…, mysql://…, sqlite:FILE, or a name from lading.yaml'),
     new Option('--create', 'make the table from the file if it is missing'),
   ],
-  'How the file is written:': [
+  [HOW_WRITTEN]: [
     new Option('--format <format>', 'csv, whatever the file is called'),
     new Option('--encoding <name>', 'such as windows-1252 (default: utf-8)'),
     new Option('--delimiter <char>', 'between fields, or "tab" (default: found from the header)').argParser(character),
@@ -29,6 +37,9 @@ const GROUPS: Record<string, Option[]> = {
     new Option('--no-trim', 'keep the spaces around texts'),
   ],
   'How it is imported:': [
+    new Option('--param <name=value>', 'a value for a column that is absent or blank; can be repeated').argParser(
+      parameter,
+    ),
     new Option('--blanks <keep|clear>', 'what a blank does to a stored value (default: keep)'),
     new Option('--round', 'round numbers and times that have more digits than their column'),
     new Option('--limit <n>', 'read only the first n rows').argParser(Number),
@@ -36,7 +47,7 @@ const GROUPS: Record<string, Option[]> = {
   ],
 };
 
-type Flags = Omit<ImportOptions, 'source'> & NonNullable<ImportOptions['source']>;
+type Flags = Omit<ImportOptions, 'source'> & NonNullable<ImportOptions['source']> & { param?: Record<string, string> };
 
 export function addImportFlags(command: Command): Command {
   for (const [heading, options] of Object.entries(GROUPS))
@@ -59,6 +70,7 @@ export function importOptionsOf(flags: Flags): ImportOptions {
     timezone,
     nulls,
     trim,
+    param: params,
     ...rest
   } = flags;
   const layout = {
@@ -70,5 +82,9 @@ export function importOptionsOf(flags: Flags): ImportOptions {
     header,
     columns: columns?.map((name) => name || null),
   };
-  return { ...rest, source: { ...layout, dateFormat, decimal, timezone, nulls, trim: trim ? undefined : false } };
+  return {
+    ...rest,
+    ...(params && { params }),
+    source: { ...layout, dateFormat, decimal, timezone, nulls, trim: trim ? undefined : false },
+  };
 }

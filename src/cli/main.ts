@@ -15,8 +15,8 @@ try {
 } catch (error) {
   if (!(error instanceof CommanderError)) throw error;
   process.exitCode = error.exitCode;
-  if (error.exitCode !== 0 && error.code !== 'commander.help') {
-    const cause = redact(error.message)
+  if (error.exitCode !== 0 && (error.code !== 'commander.help' || process.argv.includes('--json'))) {
+    const cause = redact(error.code === 'commander.help' ? 'Name a command' : error.message)
       .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
       .replace(/\.?\n\((.*)\)/, '. $1');
     const message = `${cause}${/[.?]$/.test(cause) ? '' : '.'} See lading --help`;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { addImportFlags, importOptionsOf } from './flags.js';
 import { runCommand } from './run-command.js';
-import { addTemplateCommand } from './template-command.js';
+import { addTemplateCommands } from './template-command.js';
 
 const EXAMPLES = `
 Examples:
@@ -37,6 +37,6 @@ export function buildProgram(): Command {
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });
   }
-  addTemplateCommand(program);
+  addTemplateCommands(program);
   return program;
 }

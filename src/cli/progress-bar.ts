@@ -7,7 +7,7 @@ const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const LABELS = {
   surveying: 'Finding types',
   reading: 'Reading',
-  waiting: 'Waiting for another import',
+  waiting: 'Waiting for another import or writer',
   comparing: 'Comparing',
   writing: 'Writing',
 };
@@ -36,16 +36,15 @@ export class ProgressBar {
   }
 
   #draw(): void {
+    if (!this.#latest) return;
     const elapsed = Date.now() - this.#started;
     const parts = [SPINNER.charAt(Math.floor(elapsed / REDRAW) % SPINNER.length)];
-    if (this.#latest) {
-      const { phase, rows, failed, fraction } = this.#latest;
-      const filled = Math.round(fraction * WIDTH);
-      parts.push(LABELS[phase]);
-      if (phase === 'reading' || phase === 'surveying')
-        parts.push(`${'█'.repeat(filled)}${'░'.repeat(WIDTH - filled)} ${Math.floor(fraction * 100)}%`);
-      if (rows > 0) parts.push(counted(rows, 'row') + (failed > 0 ? `, ${figure(failed)} failed` : ''));
-    } else parts.push('Starting');
+    const { phase, rows, failed, fraction } = this.#latest;
+    const filled = Math.round(fraction * WIDTH);
+    parts.push(LABELS[phase]);
+    if (phase === 'reading' || phase === 'surveying')
+      parts.push(`${'█'.repeat(filled)}${'░'.repeat(WIDTH - filled)} ${Math.floor(fraction * 100)}%`);
+    if (rows > 0) parts.push(counted(rows, 'row') + (failed > 0 ? `, ${figure(failed)} failed` : ''));
     parts.push(`${Math.floor(elapsed / 1000)}s`);
     this.stream.write(`\r${parts.join('  ').slice(0, (this.stream.columns || 80) - 1)}\x1b[K`);
     this.#drawn = true;

@@ -1,5 +1,5 @@
 // A run's result, for people.
-import type { Change, ImportResult, PlanResult, Problem } from '../index.js';
+import type { Change, ImportResult, PlanResult, Problem, ResultRow } from '../index.js';
 import { counted, figure, quoted } from '../wording.js';
 import { harmless, type Paint } from './terminal.js';
 
@@ -29,7 +29,7 @@ export function problemLine({ file, line, column, message }: Problem, mark: stri
   const place = [
     file,
     line !== undefined && `line ${line}`,
-    column !== undefined && !message.includes(quoted(column)) && `column ${quoted(column)}`,
+    column !== undefined && !message.includes(`olumn ${quoted(column)}`) && `column ${quoted(column)}`,
   ];
   const where = harmless(place.filter(Boolean).join(', '));
   return `${mark} ${where && `${paint('bold', where)}: `}${harmless(message)}`;
@@ -47,21 +47,50 @@ function countsTable(records: ImportResult['records'], isPlan: boolean, paint: P
   return [paint('dim', layOut(heads)), ...rows.map(layOut)];
 }
 
+export function aligned(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map(harmless));
+  const widths = cells[0]?.map((_, i) => Math.max(...cells.map((row) => row[i]?.length ?? 0))) ?? [];
+  return cells.map((row) =>
+    row
+      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+/** The rows of a preview or results statement. */
+function resultTable(rows: ResultRow[] = [], paint: Paint): string[] {
+  const [first] = rows;
+  if (!first) return [];
+  const [heads = '', ...lines] = aligned([
+    Object.keys(first),
+    ...rows.slice(0, MOST_SHOWN).map((row) => Object.values(row).map((value) => value?.slice(0, 60) ?? '')),
+  ]);
+  const rest =
+    rows.length > MOST_SHOWN
+      ? [paint('dim', `… and ${figure(rows.length - MOST_SHOWN)} more (--json lists them)`)]
+      : [];
+  return [paint('dim', heads), ...lines, ...rest].map((line) => `  ${line}`);
+}
+
 function verdict({ status, rows }: ImportResult, isPlan: boolean, paint: Paint): string {
-  const { read, imported, failed } = rows;
-  const failures = failed === 0 ? '' : `; ${figure(failed)} ${isPlan ? 'would fail' : 'failed'}`;
-  if (status === 'error' || status === 'validation_error') {
+  const { read, imported, failed, skipped } = rows;
+  const failures =
+    (failed === 0 ? '' : `; ${figure(failed)} ${isPlan ? 'would fail' : 'failed'}`) +
+    (skipped === 0 ? '' : `; ${figure(skipped)} skipped`);
+  if (status !== 'completed' && status !== 'partial') {
     const every = failed > 0 && failed === read ? `Every row ${isPlan ? 'would fail' : 'failed'}. ` : '';
     return paint('red', `${every}Nothing was written.`);
   }
-  const share = failed === 0 ? counted(read, 'row') : `${figure(imported)} of ${counted(read, 'row')}`;
+  const share = imported === read ? counted(read, 'row') : `${figure(imported)} of ${counted(read, 'row')}`;
   const sentence = isPlan
     ? `Plan: ${share} would be imported${failures}. Nothing was written.`
     : `Imported ${share}${failures}.`;
   return paint(failed === 0 ? 'green' : 'yellow', sentence);
 }
 
-export function report(result: ImportResult | PlanResult, paint: Paint): string {
+/** `named` is the template that the user gave. Any other was detected, and is worth a line. */
+export function report(result: ImportResult | PlanResult, paint: Paint, named?: string): string {
   const { status, rows, records, errors, warnings } = result;
   const isPlan = 'changes' in result;
   const more = (count: number, what: string) =>
@@ -75,13 +104,15 @@ export function report(result: ImportResult | PlanResult, paint: Paint): string 
   const landed = status === 'completed' || status === 'partial';
 
   const sections = [
+    result.template && named === undefined ? [paint('dim', harmless(`Template: ${result.template}`))] : [],
     [...changes.flatMap((change) => changeLines(change, paint)), ...more(changed - changes.length, 'to change')],
     [
       ...warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint)),
       ...listed.map((error) => problemLine(error, paint('red', '✗'), paint)),
       ...more(rows.failed - listedRows, 'failed'),
     ],
-    landed ? countsTable(records, isPlan, paint) : [],
+    resultTable(isPlan ? result.preview : result.results, paint),
+    landed && Object.keys(records).length > 0 ? countsTable(records, isPlan, paint) : [],
     [verdict(result, isPlan, paint)],
   ];
   return `${sections

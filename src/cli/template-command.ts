@@ -1,8 +1,8 @@
-import { Command, type Option } from 'commander';
+import { Argument, Command, type Option } from 'commander';
 import type { TemplateResult } from '../index.js';
-import { addImportFlags, importOptionsOf } from './flags.js';
+import { addImportFlags, HOW_WRITTEN, importOptionsOf } from './flags.js';
 import { runCommand } from './run-command.js';
-import { errorLines, listReport, newReport, writtenReport } from './template-report.js';
+import { checkReport, detectReport, errorLines, listReport, newReport, writtenReport } from './template-report.js';
 import { type Paint, painterFor } from './terminal.js';
 
 const library = () => import('../index.js');
@@ -13,20 +13,21 @@ function borrowFlags(command: Command, applies: (option: Option) => boolean): Co
   return command;
 }
 
-/** Adds `template` to the program, and returns it so that it can take more subcommands. */
-export function addTemplateCommand(program: Command): Command {
-  const template = program.command('template').description('make, list, copy, test and reset templates');
+/** Adds the commands for making and checking templates. */
+export function addTemplateCommands(program: Command): void {
+  const template = program.command('template').description('make, list, copy, test, reset and detect templates');
   const place = () => ({ workspace: program.opts().workspace });
   const wantsJson = () => Boolean(program.opts().json);
 
   function show<Result extends Pick<TemplateResult, 'status' | 'errors'>>(
     result: Result,
     report: (result: Result, paint: Paint) => string[][],
+    reportsErrors = false,
   ): void {
     const isDone = result.status === 'completed';
     const stream = isDone || wantsJson() ? process.stdout : process.stderr;
     const paint = painterFor(stream);
-    const sections = (isDone ? report(result, paint) : [errorLines(result.errors, paint)]).filter(
+    const sections = (isDone || reportsErrors ? report(result, paint) : [errorLines(result.errors, paint)]).filter(
       ({ length }) => length,
     );
     const text = wantsJson() ? JSON.stringify(result, null, 2) : sections.map((lines) => lines.join('\n')).join('\n\n');
@@ -44,7 +45,7 @@ export function addTemplateCommand(program: Command): Command {
   borrowFlags(
     create,
     ({ long = '', helpGroupHeading }) =>
-      ['--key', '--append', '--to'].includes(long) || helpGroupHeading === 'How the file is written:',
+      ['--key', '--append', '--to'].includes(long) || helpGroupHeading === HOW_WRITTEN,
   ).action(async (name: string, { sample, ...flags }) => {
     show(await (await library()).newTemplate(name, { ...importOptionsOf(flags), ...place(), sample }), newReport);
   });
@@ -76,5 +77,28 @@ export function addTemplateCommand(program: Command): Command {
     .argument('<name>')
     .action(async (name) => show(await (await library()).resetTemplate(name, place()), writtenReport));
 
-  return template;
+  const detect = template
+    .command('detect')
+    .description('list the templates that fit a file, best first')
+    .argument('<file>');
+  borrowFlags(
+    detect,
+    ({ long = '', helpGroupHeading }) => ['--to', '--param'].includes(long) || helpGroupHeading === HOW_WRITTEN,
+  ).action(async (file: string, flags) =>
+    show(await (await library()).detectTemplates(file, { ...importOptionsOf(flags), ...place() }), detectReport),
+  );
+
+  const check = program
+    .command('check')
+    .description('find the mistakes in templates, against the live tables')
+    .argument('[name]', 'one template (default: all)');
+  borrowFlags(check, ({ long }) => long === '--to').action(async (name: string | undefined, { to }) =>
+    show(await (await library()).check(name, { ...place(), to }), checkReport, true),
+  );
+
+  program
+    .command('schema')
+    .description('print the JSON Schema of templates or of lading.yaml, for an editor')
+    .addArgument(new Argument('[of]').choices(['template', 'workspace']).default('template'))
+    .action(async (of) => void process.stdout.write(`${JSON.stringify((await library()).jsonSchema(of), null, 2)}\n`));
 }

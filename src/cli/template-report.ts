@@ -1,28 +1,33 @@
 // What the template commands did, for people.
-import type { NewTemplateResult, Problem, TemplateList, TemplateResult } from '../index.js';
-import { problemLine } from './report.js';
+
+import type { CheckResult, DetectResult, NewTemplateResult, Problem, TemplateList, TemplateResult } from '../index.js';
+import { counted } from '../wording.js';
+import { aligned, problemLine } from './report.js';
 import { harmless, type Paint } from './terminal.js';
 
 export const errorLines = (errors: Problem[], paint: Paint) =>
   errors.map((error) => problemLine(error, paint('red', '✗'), paint));
 
-function aligned(rows: string[][]): string[] {
-  const cells = rows.map((row) => row.map(harmless));
-  const width = (i: number) => Math.max(...cells.map((row) => row[i]?.length ?? 0));
-  const widths = cells[0]?.map((_, i) => width(i)) ?? [];
-  return cells.map((row) =>
-    row
-      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
-      .join('  ')
-      .trimEnd(),
-  );
+export const warningLines = (warnings: Problem[], paint: Paint) =>
+  warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint));
+
+export function detectReport({ templates, warnings }: DetectResult, paint: Paint): string[][] {
+  return [
+    warningLines(warnings, paint),
+    templates.length > 0 ? templates.map(harmless) : ['No template fits the file.'],
+  ];
+}
+
+export function checkReport({ templates, errors, warnings }: CheckResult, paint: Paint): string[][] {
+  const tally = `Checked ${counted(templates.length, 'template')}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`;
+  return [
+    [...errorLines(errors, paint), ...warningLines(warnings, paint)],
+    [paint(errors.length > 0 ? 'red' : 'green', tally)],
+  ];
 }
 
 export function writtenReport({ files, warnings }: TemplateResult, paint: Paint): string[][] {
-  return [
-    warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint)),
-    [paint('green', harmless(`Wrote ${files.join(' and ')}.`))],
-  ];
+  return [warningLines(warnings, paint), [paint('green', harmless(`Wrote ${files.join(' and ')}.`))]];
 }
 
 export function newReport(result: NewTemplateResult, paint: Paint): string[][] {

@@ -11,6 +11,7 @@ const byLine = (a: Problem, b: Problem) => (a.line ?? 0) - (b.line ?? 0);
 export class Ledger {
   read = 0;
   failed = 0;
+  skipped = 0;
   #failures: Problem[] = [];
   #cutoff = Infinity;
 
@@ -33,6 +34,7 @@ export class Ledger {
   /** Stops the run if too many rows have failed or too few are left. Call it once the whole file is read. */
   enforce({ failure, success }: NonNullable<Template['thresholds']> = {}): void {
     const { read, failed } = this;
+    const landing = read - failed - this.skipped;
     // Compared in hundredths, so that 7% of 100 rows is exactly 7.
     const reaches = (count: number, amount: number | string) =>
       typeof amount === 'number' ? count >= amount : count * 100 + 1e-6 >= Number.parseFloat(amount) * read;
@@ -41,9 +43,9 @@ export class Ledger {
         `${figure(failed)} of ${counted(read, 'row')} failed, which reaches the failure threshold of ${failure}. Mend them, or raise it`,
       );
     }
-    if (success !== undefined && !reaches(read - failed, success)) {
+    if (success !== undefined && !reaches(landing, success)) {
       throw new Stop(
-        `${figure(read - failed)} of ${counted(read, 'row')} would land, short of the success threshold of ${success}. Check the file, or lower it`,
+        `${figure(landing)} of ${counted(read, 'row')} would land, short of the success threshold of ${success}. Check the file, or lower it`,
       );
     }
     if (read > 0 && failed === read) throw new Stop([]);

@@ -4,7 +4,7 @@ import { type SourceTemplate, sourceSchema, templateSchema } from '../template/s
 import { complaintsOf } from '../workspace/complaints.js';
 
 export interface Progress {
-  /** `waiting` is for another import into the same table to end. */
+  /** `waiting` is for another import into the same table to end, or for a locked SQLite file. */
   phase: 'surveying' | 'reading' | 'waiting' | 'comparing' | 'writing';
   /** Rows read so far. */
   rows: number;
@@ -31,6 +31,8 @@ export interface ImportOptions {
   create?: boolean;
   /** Reads only this many rows. */
   limit?: number;
+  /** Values for columns that are absent or blank, and for statements. */
+  params?: Record<string, string>;
   source?: SourceTemplate;
   blanks?: 'keep' | 'clear';
   round?: boolean;
@@ -53,6 +55,7 @@ const optionsSchema = z.strictObject({
   to: text.optional(),
   create: z.boolean().optional(),
   limit: z.int().min(1, 'must be 1 or more').optional(),
+  params: z.record(text, z.string()).optional(),
   source: sourceSchema.optional(),
   blanks,
   round,

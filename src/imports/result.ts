@@ -1,13 +1,14 @@
 import type { Problem } from '../problems.js';
-import type { Change, RecordCounts } from '../targets/target.js';
+import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
 
 /**
  * - `completed`: every row landed.
  * - `partial`: the good rows landed, and some failed.
  * - `validation_error`: the file does not fit the template, or is ambiguous. Nothing was written.
+ * - `validation_failed`: the validate statement objected. Nothing was written.
  * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written.
  */
-export type Status = 'completed' | 'partial' | 'validation_error' | 'error';
+export type Status = 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error';
 
 export interface ImportResult {
   run: string;
@@ -19,11 +20,17 @@ export interface ImportResult {
   /** What stopped the run, if anything did, and then the failed rows by line: 100 in all at most. */
   errors: Problem[];
   warnings: Problem[];
+  /** The template that was named or detected. */
+  template?: string;
+  /** The rows of the template's results statement. */
+  results?: ResultRow[];
 }
 
 export interface PlanResult extends ImportResult {
   /** The first 100 by line. */
   changes: Change[];
+  /** The rows of the template's preview statement. */
+  preview?: ResultRow[];
 }
 
 export const MAX_LISTED = 100;

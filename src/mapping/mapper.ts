@@ -1,102 +1,187 @@
 import { at } from '../lists.js';
-import { BadFile, type Problem } from '../problems.js';
+import type { Problem } from '../problems.js';
 import type { RowBatch } from '../sources/source.js';
-import type { RecordBatch, RowFailure } from '../targets/target.js';
+import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../targets/target.js';
 import type { Template } from '../template/schema.js';
-import { Numerals } from '../values/numerals.js';
-import { readerFor } from '../values/readers.js';
-import type { Notation, Value } from '../values/types.js';
+import type { Value } from '../values/types.js';
 import { quoted } from '../wording.js';
 import type { BoundRecord } from './bind.js';
 import { cellReader } from './cells.js';
-import type { Feed } from './feeds.js';
+import { columnsOf, type Feed } from './feeds.js';
+import type { Sheet } from './sheet.js';
+import { type Cursor, cellOf, compileSupply, Fault, type Supplier } from './supply.js';
 
-/** Gives one field's values for a batch, and notes each row's first failure by its position. */
-type FieldMapper = (batch: RowBatch, failures: Map<number, RowFailure>) => Value[];
+/** Gives a row's value, and adds to `inputs` what a lookup searches by. */
+type FieldMapper = (row: number, inputs: Value[][]) => Value | Fault;
 
-export const notationOf = ({ source, round }: Template): Notation => ({ ...source, round });
+interface CompiledRecord {
+  /** Absent where every row has the record. */
+  has: ((row: number) => boolean) | undefined;
+  fields: { map: FieldMapper; inputs: number }[];
+  urn: Supplier | undefined;
+}
 
-/** Turns rows of text into records of checked values. It is compiled once, and makes no object for a row. */
+export const notationOf = ({ source, round }: Template) => ({ ...source, round });
+
+/** Turns rows of text into records of checked values. It is compiled once, and makes no object for a good row. */
 export class Mapper {
-  readonly #records: FieldMapper[][];
-  readonly #numerals: [column: string | undefined, numerals: Numerals][] = [];
+  readonly #records: CompiledRecord[] = [];
+  readonly #cursor: Cursor = { cells: [] };
   readonly #unnamed: Set<number>;
   /** Found while mapping. */
   readonly warnings: Problem[] = [];
 
   constructor(
     records: BoundRecord[],
-    readonly headings: (string | null)[],
+    readonly sheet: Sheet,
     readonly template: Template,
   ) {
-    this.#records = records.map(({ fields, key }) => fields.map((feed, i) => this.#compile(feed, key.includes(i))));
-    this.#unnamed = new Set(headings.flatMap((heading, cell) => (heading === '' ? cell : [])));
+    for (const record of records) {
+      const fields = record.fields.map((feed, i) => ({
+        map: this.#field(record, feed, i),
+        inputs: feed.lookup?.by.length ?? 0,
+      }));
+      this.#records.push({ has: this.#presence(record), fields, urn: this.#urn(record) });
+    }
+    this.#unnamed = new Set(sheet.headings.flatMap((heading, cell) => (heading === '' ? cell : [])));
   }
 
-  map(batch: RowBatch, onFailure: (failure: RowFailure) => void): RecordBatch {
-    const failures = new Map<number, RowFailure>();
-    const records = this.#records.map((fields) => fields.map((field) => field(batch, failures)));
-    this.#watchUnnamed(batch);
-    if (failures.size === 0) return { lines: batch.lines, records };
-    for (const failure of failures.values()) onFailure(failure);
-    const good = batch.lines.map((_, row) => !failures.has(row));
-    const kept = <T>(values: T[]) => values.filter((_, row) => good[row]);
-    return { lines: kept(batch.lines), records: records.map((fields) => fields.map(kept)) };
-  }
+  /** Maps the `wanted` records. A row that fails in one of them is in none, and the others have no rows. */
+  map(
+    { lines, cells }: Pick<RowBatch, 'lines' | 'cells'>,
+    wanted: number[],
+    onFailure: (failure: RowFailure) => void,
+  ): RecordRows[] {
+    const failures = new Map<number, Omit<RowFailure, 'line'>>();
+    const fail = (row: number, { column, value, message }: Omit<RowFailure, 'line'>) => {
+      if (!failures.has(row)) failures.set(row, { column, value, message });
+    };
+    this.#watchUnnamed(cells);
+    this.#cursor.cells = this.sheet.widen(cells, fail);
 
-  /** Refuses the file if it left the reading of a column open. Call it after the last row. */
-  finish(): void {
-    const problems = this.#numerals.flatMap(([column, { doubt }]) => {
-      if (doubt === undefined) return [];
-      const message =
-        `The point in ${quoted(doubt)} could be a decimal point or group thousands, and the column does not settle which. ` +
-        'Name the decimal mark with --decimal . or --decimal , (source.decimal)';
-      return [{ column, value: doubt, message }];
+    const mapped = this.#records.map(({ has, fields, urn }, position) => {
+      const rows = wanted.includes(position) ? [...lines.keys()].filter((row) => !has || has(row)) : [];
+      const listOf = (map: FieldMapper, inputs: Value[][]) => {
+        const values: Value[] = [];
+        for (const row of rows) {
+          const value = map(row, inputs);
+          if (typeof value === 'object' && value !== null) fail(row, value);
+          values.push(value as Value);
+        }
+        return values;
+      };
+      const inputs = fields.map((field) => Array.from({ length: field.inputs }, (): Value[] => []));
+      return {
+        rows,
+        fields: fields.map(({ map }, f) => listOf(map, at(inputs, f))),
+        inputs: inputs.flat(),
+        urns: urn && listOf(urn, []),
+      };
     });
-    if (problems.length > 0) throw new BadFile(problems);
+
+    for (const [row, failure] of failures) onFailure({ line: at(lines, row), ...failure });
+    return mapped.map(({ rows, fields, inputs, urns }) => {
+      const good = failures.size > 0 ? rows.map((row) => !failures.has(row)) : undefined;
+      const kept = <T>(values: T[]) => (good ? values.filter((_, i) => good[i]) : values);
+      return {
+        lines: kept(rows).map((row) => at(lines, row)),
+        fields: fields.map(kept),
+        inputs: inputs.map(kept),
+        urns: urns && kept(urns),
+      };
+    });
   }
 
-  #compile({ field, cell, column, constant, required }: Feed, isKey: boolean): FieldMapper {
-    if (cell === undefined) return ({ lines }) => Array<Value>(lines.length).fill(constant);
-    const { source = {}, blanks } = this.template;
-    const width = this.headings.length;
-    const numerals = new Numerals(source.decimal);
-    this.#numerals.push([column, numerals]);
-    const says = cellReader(source, field.type.kind === 'text');
-    const read = readerFor(field.type, notationOf(this.template), numerals);
+  #field(record: BoundRecord, feed: Feed, position: number): FieldMapper {
+    const { field, supplies, required, ref, lookup } = feed;
+    const notation = notationOf(this.template);
+    const suppliers = supplies.map((supply, i) =>
+      compileSupply(supply, lookup?.by[i]?.field ?? field, this.sheet, this.#cursor, notation),
+    );
+    if (!lookup && supplies.some((supply) => 'constant' in supply)) return at(suppliers, 0);
 
-    const needed = required || (isKey && !field.generatedId);
+    const isKey = record.key.includes(position) && !record.urn;
     const missing = isKey
       ? 'The key is blank, so the row can match no record. Fill it in'
       : 'A value is required. Fill it in';
+    const [column] = supplies.flatMap(columnsOf);
+    const lacking = new Fault(
+      column ? missing : `${field.name} needs a value, and the row gives it none`,
+      column?.heading,
+      '',
+    );
     // An id that is not given is drawn, so it is never cleared.
-    const clears = field.generatedId ? undefined : null;
-    const blank = blanks === 'clear' ? clears : undefined;
+    const cleared = field.generatedId ? undefined : null;
+    const blank = this.template.blanks === 'clear' ? cleared : undefined;
+    const isNeeded = required || (isKey && !field.generatedId);
+    const silent = (value: null | undefined) => (isNeeded ? lacking : value === null ? cleared : blank);
 
-    return ({ lines, cells }, failures) => {
-      const values: Value[] = [];
-      for (let row = 0; row < lines.length; row++) {
-        const written = at(cells, row * width + cell);
-        const text = says(written);
-        let message: string | undefined;
-        if (typeof text === 'string') {
-          const value = read(text);
-          if (typeof value === 'string') values.push(value);
-          else message = `${quoted(text)} ${value.reason}`;
-        } else if (needed) message = missing;
-        else values.push(text === null ? clears : blank);
-        if (message === undefined) continue;
-        values.push(undefined);
-        if (!failures.has(row)) failures.set(row, { line: at(lines, row), column, value: text ?? written, message });
+    if (ref) {
+      const { has } = at(this.#records, ref.record);
+      return (row) => (!has || has(row) ? ASKED : silent(undefined));
+    }
+    if (!lookup) {
+      const supply = at(suppliers, 0);
+      return (row) => {
+        const value = supply(row);
+        return value ?? silent(value);
+      };
+    }
+    return (row, inputs) => {
+      let answer: Value | Fault = ASKED;
+      for (const [i, supply] of suppliers.entries()) {
+        const value = supply(row);
+        at(inputs, i).push(typeof value === 'string' ? value : undefined);
+        // A value that the other table could not hold is in none of its records, which the default covers.
+        const isAsked = typeof value === 'string' || (value?.isMisfit && lookup.default !== undefined);
+        if (!isAsked && answer === ASKED) answer = value ?? silent(value);
       }
-      return values;
+      return answer;
+    };
+  }
+
+  /** An optional record that has no columns of its own is there only where all that it refers to are. */
+  #presence({ leftOutUnless, fields }: BoundRecord): CompiledRecord['has'] {
+    if (!leftOutUnless) return undefined;
+    const says = cellReader(this.template.source ?? {}, false);
+    const cells = leftOutUnless.map((column) => cellOf(this.#cursor, this.sheet, column));
+    if (cells.length > 0) return (row) => cells.some((cell) => typeof says(cell(row)) === 'string');
+    const parents = fields.flatMap(({ ref }) => (ref ? [at(this.#records, ref.record).has] : []));
+    return (row) => parents.length > 0 && parents.every((has) => !has || has(row));
+  }
+
+  #urn({ urnParts, urn }: BoundRecord): Supplier | undefined {
+    if (!urnParts) return undefined;
+    const says = cellReader(this.template.source ?? {}, false);
+    const parts = urnParts.map((part) => {
+      if (typeof part === 'string') return () => part;
+      const cell = cellOf(this.#cursor, this.sheet, part);
+      const blank = new Fault('The URN needs this value, or the row can match no record. Fill it in', part.heading, '');
+      return (row: number) => says(cell(row)) ?? blank;
+    });
+    return (row) => {
+      let text = '';
+      for (const part of parts) {
+        const piece = part(row);
+        if (piece instanceof Fault) return piece;
+        text += piece;
+      }
+      if (text.length <= MAX_URN_LENGTH && !text.includes('\0')) return text;
+      return new Fault(
+        `The URN ${quoted(text)} is longer than ${MAX_URN_LENGTH} characters, or has a NUL in it`,
+        urn?.column,
+        text,
+      );
     };
   }
 
   /** A column with no heading is mostly a spreadsheet's empty margin, and is worth a warning only if it holds something. */
-  #watchUnnamed({ lines, cells }: RowBatch): void {
+  #watchUnnamed(cells: string[]): void {
+    const width = this.sheet.headings.length;
     for (const cell of this.#unnamed) {
-      if (lines.every((_, row) => at(cells, row * this.headings.length + cell).trim() === '')) continue;
+      let i = cell;
+      while (i < cells.length && at(cells, i).trim() === '') i += width;
+      if (i >= cells.length) continue;
       this.#unnamed.delete(cell);
       this.warnings.push({ message: `Column ${cell + 1} has no heading, and is not imported` });
     }

@@ -1,29 +1,41 @@
 import { at } from '../lists.js';
-import { BadFile } from '../problems.js';
+import { nameFinder } from '../names.js';
+import { BadFile, type Place, Stop } from '../problems.js';
 import type { Source } from '../sources/source.js';
-import type { NewTable } from '../targets/target.js';
-import type { RecordTemplate, Template } from '../template/schema.js';
+import type { NewTable, Table } from '../targets/target.js';
+import type { Template } from '../template/schema.js';
 import { TypeGuess } from '../values/infer.js';
 import { quoted } from '../wording.js';
-import { cellReader } from './cells.js';
-import { feedsOf, findField, type Locate } from './feeds.js';
-import { notationOf } from './mapper.js';
+import { Mapper, notationOf } from './mapper.js';
+import { Fitting, type Recipe } from './recipe.js';
+import { Sheet } from './sheet.js';
 
-/** The fields that a record would fill: those that it names and, under `*`, one for each other column. */
-function fieldNames(record: RecordTemplate, headings: (string | null)[], locate: Locate): string[] {
-  const { '*': rest, ...explicit } = record.fields ?? { '*': '*' };
-  const named = Object.keys(explicit);
-  if (rest === undefined) return named;
-  const hasColumns = Object.values(explicit).some(
-    (written) => typeof written === 'string' || written.value === undefined,
+function fieldNames({ records }: Template, columns: string[], place: Place): string[] {
+  const { fields = { '*': '*' }, where = {}, urn } = at(records, 0);
+  const { '*': rest, ...explicit } = fields;
+  const entries = Object.entries(explicit).map(
+    ([name, written]) => [name, typeof written === 'string' ? { from: written } : written] as const,
   );
-  const fields = named.map((name) => ({ name, readOnly: false }));
-  const used = hasColumns
-    ? feedsOf({ ...record, fields: explicit }, headings, fields, locate).map(({ cell }) => cell)
-    : [];
-  const others = headings.flatMap((heading, cell) =>
-    heading && !used.includes(cell) && !named.includes(heading) ? heading : [],
+  if (
+    records.length > 1 ||
+    urn ||
+    entries.some(([name, { lookup }]) => lookup || name.includes('*')) ||
+    (rest && rest !== '*')
+  ) {
+    throw new Stop([
+      {
+        ...place,
+        message:
+          '--create makes only the table of one plain record: no second record, URN, lookup or renaming wildcard. Make the table first',
+      },
+    ]);
+  }
+  const named = [...new Set([...Object.keys(explicit), ...Object.keys(where)])];
+  const findColumns = nameFinder(columns, (column) => column);
+  const used = entries.flatMap(([name, { from = name, value, formula }]) =>
+    value === undefined && !formula ? findColumns(from) : [],
   );
+  const others = rest ? columns.filter((column) => !used.includes(column) && !named.includes(column)) : [];
   const seen = new Set(named.map((name) => name.toLowerCase()));
   for (const column of others) {
     if (seen.has(column.toLowerCase())) {
@@ -36,34 +48,51 @@ function fieldNames(record: RecordTemplate, headings: (string | null)[], locate:
   return [...named, ...others];
 }
 
-/** Reads the whole file to find a table that keeps all of it. */
+/**
+ * Reads the whole file to find a table that keeps all of it. The rows are mapped into a table of text fields, for which
+ * `recipeFor` gives the recipe, and the types come from what those fields get.
+ */
 export async function tableFor(
-  record: RecordTemplate,
   template: Template,
   source: Source,
-  locate: Locate,
+  place: Place,
+  recipeFor: (table: Table) => Promise<Recipe>,
 ): Promise<NewTable> {
-  const { headings } = source;
-  const fields = fieldNames(record, headings, locate).map((name) => ({
-    name,
-    readOnly: false,
-    guess: new TypeGuess(notationOf(template)),
-  }));
-  const feeds = feedsOf(record, headings, fields, locate);
-  const key = (record.key ?? []).map((name, i) => findField(name, fields, record.table, locate(['key', i])).name);
-  const says = cellReader(template.source ?? {}, true);
-  for (const { field, constant } of feeds) if (constant) field.guess.see(constant);
-  for await (const { lines, cells } of source.batches()) {
-    for (const { field, cell } of feeds) {
-      for (let row = 0; cell !== undefined && row < lines.length; row++) {
-        const text = says(at(cells, row * headings.length + cell));
-        if (text) field.guess.see(text);
-      }
+  const { table: name } = at(template.records, 0);
+  const tableOf = (names: string[]): Table => {
+    const fields = names.map((field) => ({
+      name: field,
+      type: { kind: 'text' } as const,
+      readOnly: false,
+      generatedId: false,
+    }));
+    return { id: name, name, fields, primaryKey: [], uniqueKeys: [], references: [] };
+  };
+  const { parameters, matrix } = await recipeFor(tableOf([]));
+  const columns = new Sheet(source.headings, template.source ?? {}, parameters, matrix).columns.map(
+    ({ heading }) => heading,
+  );
+  const table = tableOf(fieldNames(template, columns, place));
+  const recipe = await recipeFor(table);
+  recipe.findings.refuseErrors();
+  const { records, sheet } = new Fitting(recipe, source.headings);
+  const { fields, key } = at(records, 0);
+
+  const mapper = new Mapper(records, sheet, template);
+  const guesses = fields.map((_, f) => new TypeGuess(notationOf(template), key.includes(f)));
+  for await (const batch of source.batches()) {
+    for (const [f, values] of at(
+      mapper.map(batch, [0], () => {}),
+      0,
+    ).fields.entries()) {
+      for (const value of values) if (value) at(guesses, f).see(value);
     }
   }
+  const typeOf = (field: Table['fields'][number]) =>
+    guesses[fields.findIndex((feed) => feed.field === field)]?.type ?? ({ kind: 'text', longest: 0 } as const);
   return {
-    name: record.table,
-    fields: fields.map(({ name, guess }) => ({ name, type: guess.type })),
-    key: [...new Set(key)],
+    name,
+    fields: table.fields.map((field) => ({ name: field.name, type: typeOf(field) })),
+    key: key.map((f) => at(fields, f).field.name),
   };
 }

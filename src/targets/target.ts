@@ -1,4 +1,4 @@
-import type { Problem } from '../problems.js';
+import type { Place, Problem } from '../problems.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
 
@@ -12,14 +12,20 @@ export interface Field {
   readOnly: boolean;
   /** The target makes up a new value for each record that gives none. */
   generatedId: boolean;
+  /** A new record must be given a value for it. */
+  needed?: boolean;
 }
 
 export interface Table {
+  /** The same however the table was named. */
+  id: string;
   name: string;
   fields: Field[];
   primaryKey: string[] | undefined;
   /** The other sets of fields that no two records share. */
   uniqueKeys: string[][];
+  /** Its foreign keys. `table` is an `id`. */
+  references: { fields: string[]; table: string; to: string[] }[];
 }
 
 /** A table to be made from a file. */
@@ -29,12 +35,26 @@ export interface NewTable {
   key: string[];
 }
 
+/** Finds a value in another table. */
+export interface Lookup {
+  table: Table;
+  /** The fields to search by, each with the file's name for the column that gives its value. */
+  by: { field: Field; column?: string }[];
+  returns: Field;
+  /** What no match gives. Without it, no match fails the row. */
+  default?: string | null;
+}
+
 export interface MappedField {
   field: Field;
   /** The file's name for the column that feeds it, if one does. */
   column?: string;
   /** The only operation that writes it. */
   on?: Operation;
+  required?: boolean;
+  /** Takes a field of the record that the same row made or matched, by its position in the job. */
+  ref?: { record: number; returns: Field };
+  lookup?: Lookup;
 }
 
 /** What a run does to one table. */
@@ -42,27 +62,82 @@ export interface RecordSpec {
   name: string;
   table: Table;
   fields: MappedField[];
-  /** Positions in `fields`. With none, every row inserts. */
+  /** Positions in `fields`. With none, and no URN, every row inserts. */
   key: number[];
   /** Only stored records with these values can match. */
   where: { field: Field; value: string | null }[];
+  /** Values found in other records may be rounded to fit. */
+  round?: boolean;
+  /** Rows carry an outside name, which the target remembers. The key serves only where that name is unknown. */
+  urn?: { column?: string };
 }
 
-/** Rows that passed the mapping: `records[r][f][i]` is field `f` of record `r` in the row on `lines[i]`. */
-export interface RecordBatch {
+export const MAX_URN_LENGTH = 300;
+
+/** The value of a field with a `ref` or a `lookup`, in a row that asks for it. */
+export const ASKED = '';
+
+/** The rows of a batch that have a record, column by column: `fields[f][i]` belongs to `lines[i]`. */
+export interface RecordRows {
   lines: number[];
-  records: Value[][][];
+  fields: Value[][];
+  /** What the lookups search by, in the order of their fields. */
+  inputs: Value[][];
+  urns?: Value[];
+}
+
+/** Rows as the file has them, for statements. */
+export interface RawRows {
+  lines: number[];
+  columns: (string | undefined)[][];
+}
+
+export interface RecordBatch {
+  /** Of the rows that passed the mapping. Absent where they are to be mapped from the staging table instead. */
+  records?: RecordRows[];
+  raw?: RawRows;
+}
+
+/** One SQL statement of a template. Its parts are SQL, the staging table, and values to bind. */
+export interface Statement<Parameter = { value: string }> {
+  parts: (string | { staging: true } | Parameter)[];
+  /** Its first words, for messages. */
+  start: string;
+  isQuery: boolean;
+}
+
+export type ScriptStep = Statement<{ parameter: string }> | { merge: string };
+
+export type Placed<T> = T & { place: Place };
+
+export interface Script {
+  validate: Placed<Statement>[];
+  preview: Placed<Statement>[];
+  /** A number merges the record at that position. */
+  import: (Placed<Statement> | number)[];
+  results: Placed<Statement>[];
+}
+
+export interface Staging {
+  headings: string[];
+  /** Present where statements may change the table before a merge. It maps the rows anew for one record. */
+  remap?(record: number, rows: RawRows, onFailure: (failure: RowFailure) => void): RecordRows;
 }
 
 export type RowFailure = Problem & { line: number };
 
 export interface MergeJob {
   records: RecordSpec[];
+  script: Script;
+  /** Present if a statement names `{Staging}`. */
+  staging?: Staging;
   allow: readonly Operation[];
   /** Whether one field can be cleared by some rows and left unsaid by others. */
   clearsAndBlanks: boolean;
-  /** Hears of each failed row once. A row that only lost to another is told of last, by `preview` or `write`. */
+  /** Hears of each failed row once. A row that only lost to another is told of last. */
   onFailure(failure: RowFailure): void;
+  /** Called before each write, with the failures known so far told. It may throw to stop the run. */
+  beforeWrite(): void;
 }
 
 export interface RecordCounts {
@@ -72,7 +147,7 @@ export interface RecordCounts {
 }
 
 export interface RecordSummary extends RecordCounts {
-  /** Rows that were folded into an earlier row with the same key. */
+  /** Rows that were folded into an earlier row with the same key. For a record that others refer to, that is expected, and not counted. */
   repeats: number;
 }
 
@@ -84,19 +159,26 @@ export interface Change {
   fields: Record<string, { from: string | null; to: string | null }>;
 }
 
-/** One run's work on a target. A plan calls `preview` in place of `write`. Nothing before `write` changes the target. */
+export type ResultRow = Record<string, string | null>;
+
+export interface Outcome {
+  /** One for each record of the job. */
+  summaries: RecordSummary[];
+  /** Rows that a statement took out of the staging table before any merge. */
+  skipped: number;
+  /** What the preview statement gave under a plan, or the results statement otherwise. */
+  rows: ResultRow[] | undefined;
+  warnings: Problem[];
+}
+
+/** One run's work on a target: `stage`, and then either `plan` or `write`. */
 export interface Merge {
+  /** Takes in the whole file, and changes nothing in the target. */
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
-  /** Folds repeated keys, compares with what is stored, and fails the rows that the target would refuse. */
-  compare(): Promise<void>;
-  /** One for each record of the job, as things stand. */
-  summaries(): RecordSummary[];
-  /** Ends a plan, and gives its first changes. */
-  preview(limit: number): Promise<Change[]>;
-  /** What could still refuse or alter a row when it is written, such as a trigger. */
-  unforeseen(): string[];
-  /** Writes the changes. Rows that the target refuses fail, and the rest land. */
-  write(): Promise<void>;
+  /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. */
+  plan(limit: number): Promise<Outcome & { changes: Change[]; unforeseen: string[] }>;
+  /** Rows that the target refuses fail, and the rest land. */
+  write(): Promise<Outcome>;
 }
 
 /** Somewhere that records are kept. It knows nothing of files. */
@@ -109,8 +191,12 @@ export interface Target {
   describe(name: string): Promise<Table | { others: string[] }>;
   /** Describes a table that does not exist. A merge that writes to it makes it. */
   draft(table: NewTable): Promise<Table>;
-  /** Takes the table's import lock, which is held until `close`, unless another import has it. */
-  tryLock(table: Table): Promise<boolean>;
+  /** Takes the table's import lock, which is held until `close`, unless another import has it. Templates with no records share one. */
+  tryLock(table: Table | undefined): Promise<boolean>;
+  /** Splits a template's SQL into its steps. Throws a `Stop` for one that cannot be run. */
+  readScript(sql: string): ScriptStep[];
+  /** Why URNs cannot be remembered for a table, if they cannot. */
+  urnObstacle(table: Table): string | undefined;
   merge(job: MergeJob): Merge;
   commit(): Promise<void>;
   /** Puts a driver's error in words that give the remedy. */
@@ -129,4 +215,6 @@ export interface ConnectOptions {
   create: boolean;
   /** Milliseconds to wait for a record that the application has locked. */
   lockTimeout: number;
+  /** Called while it waits for the whole database to be free. */
+  onWait?: () => void;
 }

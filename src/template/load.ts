@@ -7,31 +7,34 @@ import type { Workspace } from '../workspace/workspace.js';
 import { type Located, readYaml } from '../workspace/yaml-file.js';
 import { type Template, templateSchema } from './schema.js';
 
-const YAML = /\.ya?ml$/i;
+export const YAML = /\.ya?ml$/i;
 
 export interface LoadedTemplate extends Located<Template> {
   /** Where the paths in it start. */
   folder: string;
 }
 
+export const folderOf = (workspace: Workspace) => join(workspace.folder, 'templates');
+
+export function templateFiles(workspace: Workspace): { name: string; file: string }[] {
+  const folder = folderOf(workspace);
+  const files = existsSync(folder) ? readdirSync(folder).filter((file) => YAML.test(file)) : [];
+  return files.sort().map((file) => ({ name: file.replace(YAML, ''), file }));
+}
+
 /** Finds a template by its name in the workspace, or by its path. `shown` is how messages name it. */
 export function findTemplate(workspace: Workspace, nameOrPath: string): { path: string; shown: string } {
-  const folder = join(workspace.folder, 'templates');
-  const files = existsSync(folder) ? readdirSync(folder).filter((file) => YAML.test(file)) : [];
-  const isPath = /[\\/]/.test(nameOrPath) || YAML.test(nameOrPath);
-  const named = files.find((file) => file === nameOrPath || file.replace(YAML, '') === nameOrPath);
-  const [path, shown] =
-    isPath && existsSync(nameOrPath)
-      ? [resolve(nameOrPath), nameOrPath]
-      : named
-        ? [join(folder, named), `templates/${named}`]
-        : [];
-  if (!path || !shown) {
-    const names = files.map((file) => file.replace(YAML, ''));
-    const remedy = suggestion(nameOrPath, names) || ' Write one as templates/NAME.yaml, or import with --table';
-    throw new Stop(`There is no template ${quoted(nameOrPath)}.${remedy}`);
-  }
-  return { path, shown };
+  if ((/[\\/]/.test(nameOrPath) || YAML.test(nameOrPath)) && existsSync(nameOrPath))
+    return { path: resolve(nameOrPath), shown: nameOrPath };
+  const files = templateFiles(workspace);
+  const named = files.find(({ name, file }) => name === nameOrPath || file === nameOrPath);
+  if (named) return { path: join(folderOf(workspace), named.file), shown: `templates/${named.file}` };
+  const remedy =
+    suggestion(
+      nameOrPath,
+      files.map(({ name }) => name),
+    ) || ' Make one with lading template new, or import with --table';
+  throw new Stop(`There is no template ${quoted(nameOrPath)}.${remedy}`);
 }
 
 export async function loadTemplate(workspace: Workspace, nameOrPath: string): Promise<LoadedTemplate> {

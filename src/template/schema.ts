@@ -7,13 +7,8 @@ const name = z.string().min(1, 'must not be empty');
 const character = z.string().regex(/^[^\r\n]$/, 'must be one character');
 const operation = z.enum(['insert', 'update']);
 const constant = z.union([z.string(), z.boolean(), z.null()], 'must be one value, such as 5, "text", true or null');
-const amount = z.custom<number | string>(
-  (value) =>
-    typeof value === 'string'
-      ? /^(?:100|\d\d?(?:\.\d+)?) ?%$/.test(value)
-      : Number.isInteger(value) && Number(value) >= 0,
-  'must be a number of rows, or a share such as "5%"',
-);
+const AMOUNT = 'must be a number of rows, or a share such as "5%"';
+const amount = z.union([z.int().min(0, AMOUNT), z.string().regex(/^(?:100|\d\d?(?:\.\d+)?) ?%$/, AMOUNT)], AMOUNT);
 
 export const sourceSchema = z.strictObject({
   format: z.literal('csv').optional(),
@@ -35,43 +30,107 @@ export const sourceSchema = z.strictObject({
   trim: z.boolean().optional(),
 });
 
-const fieldSchema = z.union(
-  [
-    name,
-    z
-      .strictObject({
-        from: name.optional(),
-        value: constant.optional(),
-        required: z.boolean().optional(),
-        optional: z.boolean().optional(),
-        on: operation.optional(),
-      })
-      .refine(({ from, value }) => from === undefined || value === undefined, 'has both "from" and "value". Keep one'),
-  ],
-  "must be a column's name, {from: …} or {value: …}",
-);
+const ORIGINS = ['from', 'value', 'formula', 'ref', 'lookup'];
+const hasOneOrigin = (field: object) => ORIGINS.filter((key) => key in field).length <= 1;
+const ONE_ORIGIN = 'takes only one of "from", "value", "formula", "ref" and "lookup". Keep one';
+
+const origin = {
+  from: name.optional().describe("The file's column. Default: the one named like the field."),
+  value: constant.optional().describe('A fixed value. null clears.'),
+  formula: name.optional().describe('A formula over the row, such as ROUND({Qty} * {Price}, 2).'),
+};
+const returns = name
+  .optional()
+  .describe('The field to take. Default: the one that the foreign key points at, else the primary key.');
+const fallback = constant.optional().describe('What a lookup with no match gives.');
+
+const lookupSchema = z.strictObject({
+  table: name,
+  by: z
+    .record(
+      z.string(),
+      z.union(
+        [name, z.strictObject(origin).refine(hasOneOrigin, ONE_ORIGIN)],
+        "must be a column's name, {value: …} or {formula: …}",
+      ),
+    )
+    .refine((by) => Object.keys(by).length > 0, 'must name a field to search by')
+    .describe("The other table's fields, each with the column that gives its value."),
+  return: returns,
+  default: fallback,
+});
+
+const fieldSchema = z
+  .strictObject({
+    ...origin,
+    ref: name.optional().describe('An earlier record, whose key this field takes.'),
+    lookup: lookupSchema.optional().describe('Finds the value in another table.'),
+    return: returns,
+    default: fallback,
+    required: z.boolean().optional().describe('A row fails where the value is blank.'),
+    optional: z.boolean().optional().describe('The file may lack the column.'),
+    on: operation.optional().describe('The only operation that writes the field.'),
+  })
+  .refine(hasOneOrigin, ONE_ORIGIN)
+  .refine(
+    (field) => field.return === undefined || field.ref || field.lookup,
+    'has "return", which goes only with "ref" or "lookup"',
+  )
+  .refine(
+    (field) => field.default === undefined || field.lookup,
+    'has "default", which goes only with "lookup". Fill blanks with "parameters"',
+  );
 
 const recordSchema = z.strictObject({
-  name: name.optional(),
-  table: name,
-  key: z.array(name).optional(),
-  where: z.record(z.string(), constant).optional(),
-  fields: z.record(z.string(), fieldSchema).optional(),
+  name: name.optional().describe("Its name in results, refs and merges. Default: the table's."),
+  table: name.describe('table, or schema.table'),
+  key: z.array(name).optional().describe('The fields that match rows to records. [] appends.'),
+  urn: name.optional().describe('An outside name to match by, such as "acme-Order-{Order No}".'),
+  where: z.record(z.string(), constant).optional().describe('Only records with these values can match.'),
+  optional: z.boolean().optional().describe('Left out where all its columns are blank.'),
+  fields: z
+    .record(
+      z.string(),
+      z.union([name, fieldSchema], "must be a column's name, or settings such as {from: …} or {value: …}"),
+    )
+    .optional()
+    .describe('What feeds each field. Default: {"*": "*"}.'),
 });
 
-export const templateSchema = z.strictObject({
-  description: z.string().optional(),
-  connection: name.optional(),
-  sample: name.optional(),
-  source: sourceSchema.optional(),
-  records: z.array(recordSchema).length(1, 'must list one record'),
-  allow: z.array(operation).min(1, 'must list insert, update or both').optional(),
-  blanks: z.enum(['keep', 'clear']).optional(),
-  round: z.boolean().optional(),
-  thresholds: z.strictObject({ failure: amount.optional(), success: amount.optional() }).optional(),
-  lockTimeout: duration.optional(),
-});
+const sql = z.string().optional();
 
+export const templateSchema = z
+  .strictObject({
+    description: z.string().optional(),
+    connection: name.optional().describe('A name from lading.yaml, or a URL. Default: main.'),
+    sample: name.optional().describe('The path of a sample file.'),
+    source: sourceSchema.optional().describe('How the file is written.'),
+    parameters: z
+      .union(
+        [z.string(), z.record(z.string(), constant)],
+        'must be "Name=value&Other=value", or a set of Name: value lines',
+      )
+      .optional()
+      .describe('Values for columns that are absent or blank.'),
+    matrix: name.optional().describe('The path of a table of rules that adds columns.'),
+    records: z.array(recordSchema).default([]).describe('What each row makes or matches, in order.'),
+    statements: z
+      .strictObject({ validate: sql, preview: sql, import: sql, results: sql })
+      .optional()
+      .describe('SQL of your own.'),
+    allow: z.array(operation).min(1, 'must list insert, update or both').optional(),
+    blanks: z.enum(['keep', 'clear']).optional().describe('What a blank does to a stored value.'),
+    round: z.boolean().optional().describe('Round numbers and times to their column.'),
+    thresholds: z.strictObject({ failure: amount.optional(), success: amount.optional() }).optional(),
+    lockTimeout: duration.optional(),
+  })
+  .refine(({ records, statements }) => records.length > 0 || statements?.import?.trim(), {
+    path: ['records'],
+    when: ({ issues }) => issues.length === 0,
+    message: 'is missing. List what each row becomes, or give an import statement',
+  });
+
+export type FieldTemplate = z.output<typeof fieldSchema>;
 export type Template = z.output<typeof templateSchema>;
 export type RecordTemplate = Template['records'][number];
 export type SourceTemplate = z.output<typeof sourceSchema>;

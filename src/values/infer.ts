@@ -23,7 +23,8 @@ export class TypeGuess {
   #fractional = false;
   #zoned: boolean | undefined;
 
-  constructor(notation: Notation) {
+  /** A key is never a decimal, since `1.10` and `1.1` may be two sections or versions. */
+  constructor(notation: Notation, isKey: boolean) {
     this.#numerals = new Numerals(notation.decimal);
     const mark = notation.decimal ?? '.';
     const fits = (type: ValueType) => {
@@ -41,7 +42,8 @@ export class TypeGuess {
       ['integer', (text) => NUMBER.test(text) && !text.includes(mark) && isInteger(text)],
       [
         'decimal',
-        (text) => NUMBER.test(text) && text.length <= MAX_SCALE && isDecimal(text) && this.#notesScale(text, mark),
+        (text) =>
+          !isKey && NUMBER.test(text) && text.length <= MAX_SCALE && isDecimal(text) && this.#notesScale(text, mark),
       ],
       ['boolean', (text) => /^(?:true|false)$/i.test(text)],
     ];

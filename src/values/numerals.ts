@@ -56,7 +56,11 @@ export class Numerals {
 
   read(text: string, noun: string): Numeral | Misfit {
     const numeral = parse(this.#mark ? withPoint(text, this.#mark) : text);
-    if (this.#mark) return numeral ?? new Misfit(`is not ${noun}`);
+    if (this.#mark)
+      return (
+        numeral ??
+        new Misfit(`is not ${noun}${/^[-+\d.,]+$/.test(text) ? ` with "${this.#mark}" as its decimal mark` : ''}`)
+      );
     if (numeral) {
       if (POINT_OR_GROUP.test(text)) this.#doubtful ??= text;
       else if (text.includes('.')) this.#provesPoint = true;

@@ -2,5 +2,5 @@
 export function redact(text: string): string {
   return text
     .replace(/(:\/\/[^\s:/@]*):\S*@/g, '$1:***@')
-    .replace(/([?&](?:password|token|secret)=)[^\s&]*/gi, '$1***');
+    .replace(/\b((?:password|pwd|token|secret) ?= ?)(?:'[^']*'|[^\s&;]*)/gi, '$1***');
 }

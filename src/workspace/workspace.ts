@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { z } from 'zod';
 import { suggestion } from '../names.js';
-import { Stop } from '../problems.js';
+import { type Place, Stop } from '../problems.js';
 import { quoted } from '../wording.js';
 import { duration } from './duration.js';
 import { type Located, readYaml } from './yaml-file.js';
@@ -43,17 +43,19 @@ export class Workspace {
   }
 
   /** `wanted` is a connection's name or a URL, and `base` the folder that such a URL is relative to. */
-  connection(wanted: string | undefined, base: string): Connection {
-    if (wanted?.includes(':')) return { url: wanted, folder: base, embedded: false };
+  connection(wanted: string | undefined, base: string, place: Place = {}): Connection {
+    if (wanted && /^[^=]*:/.test(wanted)) return { url: wanted, folder: base, embedded: false };
     const connections = new Map(Object.entries(this.settings.value.connections ?? {}));
     const name = wanted ?? 'main';
     const url = connections.get(name);
     if (url !== undefined) return { url: this.#expand(url, name), folder: this.folder, embedded: false };
     if (name === 'main' && connections.size === 0) return { url: EMBEDDED, folder: this.folder, embedded: true };
-    const choices = suggestion(name, [...connections.keys()]);
-    throw new Stop(
-      `${SETTINGS_FILE} has no connection ${quoted(name)}.${choices} Give --to a connection's name, or a URL such as sqlite:shop.db`,
-    );
+    // What is neither a name nor a URL may be a connection string of another kind, with a password in it.
+    const cause = name.includes('=')
+      ? 'A connection must be a URL or a name.'
+      : `There is no connection ${quoted(name)}.${suggestion(name, [...connections.keys()])}`;
+    const message = `${cause} Give a name from ${SETTINGS_FILE}, or a URL such as postgres://user@host/shop or sqlite:shop.db`;
+    throw new Stop([{ ...place, message }]);
   }
 
   #expand(url: string, connection: string): string {

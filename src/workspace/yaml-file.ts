@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
-import { messageOf, type Problem, Stop } from '../problems.js';
+import { messageOf, type Place, Stop } from '../problems.js';
 import { complaintsOf, type Path } from './complaints.js';
 
 /** Under these keys a plain scalar is the text that was typed: `007` and `1.10` are not numbers there. */
@@ -16,12 +16,14 @@ const AS_TYPED = [
   'description',
   'dateFormat',
   'connection',
+  'parameters',
+  'urn',
 ];
 
 /** Checked settings, and where each came from. */
 export interface Located<T> {
   value: T;
-  locate(path: Path): Pick<Problem, 'file' | 'line'>;
+  locate(path: Path): Place;
 }
 
 function keepAsTyped(document: Document): void {

@@ -47,7 +47,14 @@ test('any headings read back from their comments, once those are uncommented', (
   fc.assert(
     fc.asyncProperty(headings, async (names) => {
       const field = { name: 'postal_code', type: { kind: 'uuid' as const }, readOnly: false, generatedId: false };
-      const text = written(names, { name: 't', fields: [field], primaryKey: undefined, uniqueKeys: [] });
+      const text = written(names, {
+        id: 't',
+        references: [],
+        name: 't',
+        fields: [field],
+        primaryKey: undefined,
+        uniqueKeys: [],
+      });
       let n = 0;
       const edited = text.replace(/^( +)# (?:FIELD|postal_code):(?! COLUMN$)/gm, (_, indent) => `${indent}f${n++}:`);
       expect(Object.values((await recordOf(edited))?.fields ?? {}).sort()).toEqual(names.toSorted());

@@ -71,6 +71,14 @@ on(SERVERS, 'the application works meanwhile, and what it writes to other fields
   await t.has('SELECT * FROM t ORDER BY id', '1|5|7', '2|5|5', '3|0|8', '9|9|9');
 });
 
+on('sqlite', 'a file that another program has locked is named as such', async (t) => {
+  await t.sql(TABLE);
+  await (await t.application()).run('BEGIN EXCLUSIVE');
+  expect((await t.import(csv('id', '1'), { lockTimeout: '200ms' })).errors).toMatchObject([
+    said(/locked.*--lock-timeout/),
+  ]);
+});
+
 on(SERVERS, 'a record that is deleted meanwhile is inserted', async (t) => {
   await t.sql(TABLE);
   const { app, result } = await heldUp(t, 'DELETE FROM t WHERE id = 1', csv('id,a', '1,5', '2,4', '2,5'));

@@ -57,6 +57,7 @@ on(SERVERS, 'a server that cannot be used is named, and the password is not', as
     [changed({}), /Cannot connect.* as u_.*Check the user, the password/],
     [changed({ port: String(await freePort()) }), /ECONNREFUSED.*server is running/],
     [changed({}).replace('hunter2', 'hunter2/#x'), /not a URL.*%23/],
+    ['host=localhost password=hunter2', /must be a URL/],
     [changed({}).replace(/^\w+/, 'oracle'), /must start with/],
     [changed({}).replace(/^\w+:\/\//, ''), /must start with/],
   ];

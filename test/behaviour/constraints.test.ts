@@ -205,3 +205,9 @@ on(ALL, 'a tenth of the rows are bad, in every way, and the errors are the first
   expect(linesOf(result)).toEqual(range(100, (i) => i * 10 + 11));
   await t.has('SELECT count(*) FROM t', '18000');
 });
+
+on(ALL, "each row of one key that wants a stored record's unique value fails by itself", async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, u integer UNIQUE)');
+  await t.import(csv('id,u', ...range(400, (i) => `${i},${i}`)));
+  expect((await t.load(csv('id,u', ...range(400, (i) => `0,${i}`)))).rows).toMatchObject({ imported: 1, failed: 399 });
+});

@@ -65,3 +65,9 @@ on('sqlite', 'with nothing set up, a file becomes a table of its name', async (t
   expect((await t.import(FILE, bare)).errors).toMatchObject([said(/--key.*--append/)]);
   expect((await t.import(FILE, { table: undefined })).errors).toMatchObject([said(/--template.*--table/)]);
 });
+
+on('sqlite', 'a new key never merges values that the file tells apart', async (t) => {
+  expect((await t.load(csv('version', '1.10', '1.1'), { create: true, key: ['version'] })).records).toEqual({
+    t: counts(2),
+  });
+});

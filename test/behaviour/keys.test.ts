@@ -203,3 +203,13 @@ on(ALL, 'a table can be named with its schema', async (t) => {
   await t.load(csv('id,v', '4,a'), { table: `${schema}.t` });
   await t.has(`SELECT * FROM ${schema}.t`, '4|a');
 });
+
+on('sqlite', 'times and UUIDs match by meaning, however the application spells them', async (t) => {
+  await t.sql(`CREATE TABLE t (at datetime, id uuid, seen datetime, n integer, UNIQUE (at, id));
+    INSERT INTO t VALUES ('2025-01-02 10:00:00.120', 'A0EEBC999C0B4EF8BB6D6BB9BD380A11', '2025-01-02T10:00:00.000Z', 1)`);
+  const file = (n: number) =>
+    csv('at,id,seen,n', `2025-01-02T10:00:00.12,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,2025-01-02 10:00,${n}`);
+  expect((await t.load(file(1))).records).toEqual({ t: counts(0, 0, 1) });
+  await t.load(file(2));
+  await t.has('SELECT at, seen, n FROM t', '2025-01-02 10:00:00.120|2025-01-02T10:00:00.000Z|2');
+});

@@ -102,7 +102,7 @@ const MISTAKES: [yaml: string, line: number, message: RegExp][] = [
     5,
     /"many", is not a whole number/,
   ],
-  ['records:\n  - table: t\n    fields:\n      code: {from: a, value: b}', 4, /both/],
+  ['records:\n  - table: t\n    fields:\n      code: {from: a, value: b}', 4, /only one of/],
   ['records:\n  - table: t\n    fields:\n      code: {on: create}', 4, /"insert" or "update"/],
   ['records:\n  - table: t\n    fields:\n      "*": *', 4, /quotes/],
   ['records:\n  - table: t\n    key: code', 3, /must be a list/],

@@ -1,31 +1,8 @@
 // What no plan can know.
 import { expect } from 'vitest';
-import { MAX_REFUSALS } from '../../src/targets/sql/writer.js';
-import { ALL, counts, csv, linesOf, on, range, said, type Trial } from '../support/trial.js';
-
-function trigger(
-  t: Trial,
-  event: string,
-  bodies: { sqlite?: string; postgres: string; mysql?: string },
-): Promise<void> {
-  const name = event.replaceAll(' ', '_').toLowerCase();
-  return t.sql({
-    sqlite: `CREATE TRIGGER ${name} ${event} ON t BEGIN ${bodies.sqlite}; END`,
-    postgres: `CREATE FUNCTION ${name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${bodies.postgres}; RETURN NEW; END $$;
-      CREATE TRIGGER ${name} ${event} ON t FOR EACH ROW EXECUTE FUNCTION ${name}()`,
-    mysql: `CREATE TRIGGER ${name} ${event} ON t FOR EACH ROW ${bodies.mysql}`,
-  });
-}
-
-async function veto(t: Trial, condition: string, raise = 'ABORT'): Promise<void> {
-  for (const event of ['BEFORE INSERT', 'BEFORE UPDATE']) {
-    await trigger(t, event, {
-      sqlite: `SELECT RAISE(${raise}, 'unlucky') WHERE ${condition}`,
-      postgres: `IF ${condition} THEN RAISE 'unlucky'; END IF`,
-      mysql: `IF ${condition} THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'unlucky'; END IF`,
-    });
-  }
-}
+import { MAX_REFUSALS } from '../../src/targets/sql/search.js';
+import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial } from '../support/trial.js';
+import { trigger, veto } from '../support/triggers.js';
 
 async function audit(t: Trial): Promise<void> {
   await t.sql('CREATE TABLE audit (id integer)');
@@ -137,4 +114,34 @@ on('sqlite', 'there is a limit on refusals', async (t) => {
   const result = await t.import(csv('id', ...range(MAX_REFUSALS + 2, String)));
   expect(result).toMatchObject({ status: 'error', errors: [said(/limit.*unlucky/)] });
   await t.has('SELECT count(*) FROM t', '0');
+});
+
+on(ALL, 'rows that need a refused row do not count as refusals', async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, boss integer, n integer, FOREIGN KEY (boss) REFERENCES t (id))');
+  await veto(t, 'NEW.n = 13');
+  const result = await t.import(
+    csv('id,boss,n', '1,,13', ...range(MAX_REFUSALS + 5000, (i) => `${i + 2},${i % 10 ? 1 : ''},0`)),
+  );
+  expect(result).toMatchObject({
+    rows: { imported: 2500 },
+    errors: { 0: said(/unlucky/), 1: { line: 4, column: 'boss' } },
+  });
+});
+
+on('postgres', 'a run that stops leaves the sequence alone, and none leaves it spent', async (t) => {
+  await t.sql('CREATE TABLE t (id serial PRIMARY KEY, n integer)');
+  await veto(t, 'NEW.n = 13');
+  await t.import(csv('id,n', '9000,1', '2,13'), t.template({ records: [{ table: 't' }], thresholds: { failure: 1 } }));
+  await t.import(csv('id,n', '2147483647,1', ',2'));
+  await t.sql('INSERT INTO t (n) VALUES (3)');
+  await t.has('SELECT id FROM t ORDER BY n', '2147483647', '1', '2');
+});
+
+on(SERVERS, 'a plan names a generated column that it cannot compute', async (t) => {
+  await t.sql(
+    'CREATE TABLE t (id integer PRIMARY KEY, n integer, big decimal(3,0) GENERATED ALWAYS AS (n * 2) STORED)',
+  );
+  const file = csv('id,n', '1,1', '2,999');
+  expect((await t.plan(file)).warnings).toMatchObject([said(/generated column big/)]);
+  expect(linesOf(await t.import(file))).toEqual([3]);
 });

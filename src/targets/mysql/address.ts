@@ -54,5 +54,6 @@ export function optionsOf(url: URL, folder: string): ConnectionOptions {
     supportBigNumbers: true,
     bigNumberStrings: true,
     dateStrings: true,
+    jsonStrings: true,
   };
 }

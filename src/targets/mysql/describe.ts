@@ -18,8 +18,7 @@ import { expressionOf, markAssigned } from '../sql/tokens.js';
 import { dialect, quoteString } from './dialect.js';
 import { describeType } from './types.js';
 
-const { quote } = dialect;
-const SYNTAX = { backslashes: true };
+const { quote, syntax: SYNTAX } = dialect;
 const VOLATILE = /^[^']*\b(?:nextval|uuid\w*|sys_guid|rand|random_bytes)\s*\(/i;
 
 /** Reads the catalogue for one table. */
@@ -45,7 +44,7 @@ export class Describer {
         `${this.name} uses the ${engine} engine, which cannot roll back. Convert it: ALTER TABLE ${quote(this.name)} ENGINE = InnoDB`,
       );
     }
-    const table = plainTable(this.name, this.#sql, await this.#columns());
+    const table = plainTable(this.schema, this.name, this.#sql, await this.#columns());
     await this.#addIndexes(table);
     await this.#addChecks(table);
     await this.#addPartitions(table);
@@ -67,7 +66,7 @@ export class Describer {
         generatedId: false,
       };
     });
-    return plainTable(this.name, this.#sql, columns);
+    return plainTable(this.schema, this.name, this.#sql, columns);
   }
 
   #rows(columns: string, view: string, rest = '', schemaColumn = 'TABLE_SCHEMA', nameColumn = 'TABLE_NAME') {

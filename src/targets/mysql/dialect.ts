@@ -39,8 +39,18 @@ export const dialect: Dialect = {
     hashJoins: false,
     checksEachRow: true,
     transactionalDdl: false,
+    reusesIds: false,
+    restoresReinserts: false,
     maxNameLength: { most: 64, of: 'characters' },
   },
+  syntax: { backslashes: true },
+  // So many statements commit that it is those known not to which are listed.
+  endsTransaction([first = '', ...rest]) {
+    if (first === 'SET') return rest.includes('AUTOCOMMIT') || /^(?:PASSWORD|STATEMENT|DEFAULT)$/.test(rest[0] ?? '');
+    if (first === 'CREATE' || first === 'DROP') return !/^(?:OR REPLACE )?TEMPORARY TABLE/.test(rest.join(' '));
+    return !/^(?:SELECT|WITH|VALUES|TABLE|INSERT|REPLACE|UPDATE|DELETE|DO|CALL|SHOW|SIGNAL|\()$/.test(first);
+  },
+  placeholder: () => '?',
   lockClause: 'FOR UPDATE',
   overrideClause: '',
   defaultsClause: '() VALUES ()',
@@ -68,6 +78,11 @@ export const dialect: Dialect = {
     return `CAST(${value}${type.kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
   },
 
+  fromShown: (text, { type }) => (type.kind === 'binary' ? `UNHEX(SUBSTRING(${text}, 3))` : text),
+  pack: (texts) => `JSON_ARRAY(${texts.join(', ')})`,
+  unpack: (array, position) => `JSON_UNQUOTE(JSON_EXTRACT(${array}, '$[${position}]'))`,
+  padded: (number, length) => `LPAD(${number}, ${length}, '0')`,
+
   typeFor(type, keyLength) {
     switch (type.kind) {
       case 'text': {
@@ -88,20 +103,21 @@ export const dialect: Dialect = {
 
   // CREATE INDEX would commit, even on a temporary table, so every index is declared with its table.
   workTable: (name) => name,
-  createWork(name, columns, line, index) {
+  createWork(name, columns, line, indexes) {
     const types = typesOf(columns);
     const definitions = columns.map(
       (column, i) => `${column.name} ${types[i]} ${column.name === line ? 'PRIMARY KEY' : 'NULL'}`,
     );
-    const indexed = index.map((part) => types[columns.findIndex((column) => column.name === part.name)] ?? '');
-    return `CREATE TEMPORARY TABLE ${name} (${[...definitions, ...indexOf(index, indexed)].join(', ')}) ENGINE = InnoDB`;
+    const typeOf = (part: WorkColumn) => types[columns.findIndex((column) => column.name === part.name)] ?? '';
+    const keys = indexes.flatMap((index) => indexOf(index, index.map(typeOf)));
+    return `CREATE TEMPORARY TABLE ${name} (${[...definitions, ...keys].join(', ')}) ENGINE = InnoDB`;
   },
   createWorkAs(name, select, index) {
     const types = typesOf(index);
     const definitions = [...index.map((column, i) => `${column.name} ${types[i]} NULL`), ...indexOf(index, types)];
     return `CREATE TEMPORARY TABLE ${name} ${index.length > 0 ? `(${definitions.join(', ')})` : ''} ENGINE = InnoDB ${select}`;
   },
-  dropWork: (table) => `DROP TEMPORARY TABLE ${table}`,
+  dropWork: (table) => `DROP TEMPORARY TABLE IF EXISTS ${table}`,
   indexWork: () => [],
   analyze: () => [],
   deleteListed: (table, column, other, otherColumn) =>

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import { Stop } from '../../problems.js';
+import { blocksOf, overlapped } from '../sql/blocks.js';
 import type { LoadBatches, WorkColumn } from '../sql/session.js';
 import { namesOf } from '../sql/shape.js';
 import { tabSeparated } from '../sql/tsv.js';
@@ -11,32 +12,8 @@ const BLOCK_BYTES = 1 << 20;
 
 const isBinary = ({ like }: WorkColumn) => typeof like !== 'string' && like.type.kind === 'binary';
 
-async function overlapped<Block>(blocks: AsyncIterable<Block>, send: (block: Block) => Promise<void>): Promise<void> {
-  let sending: Promise<void> | undefined;
-  try {
-    for await (const block of blocks) {
-      await sending;
-      sending = send(block);
-      // It is awaited at the next block or at the end. Until then, a failure must not count as unhandled.
-      sending.catch(() => {});
-    }
-  } finally {
-    await sending;
-  }
-}
-
-async function* blocksOf<Piece extends { length: number }>(pieces: AsyncIterable<Piece>): AsyncGenerator<Piece[]> {
-  let block: Piece[] = [];
-  let size = 0;
-  for await (const piece of pieces) {
-    block.push(piece);
-    size += piece.length;
-    if (size < BLOCK_BYTES) continue;
-    yield block;
-    [block, size] = [[], 0];
-  }
-  if (block.length > 0) yield block;
-}
+const inBlocks = <Piece extends { length: number }>(pieces: AsyncIterable<Piece>) =>
+  blocksOf(pieces, BLOCK_BYTES, ({ length }) => length);
 
 function* packets(buffers: Buffer[]): Generator<Buffer> {
   for (const bytes of buffers)
@@ -53,7 +30,7 @@ export function loadData(
   const unhex = columns.filter(isBinary).map(({ name }) => `${name} = UNHEX(SUBSTRING(@${name}, 3))`);
   const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${table} CHARACTER SET utf8mb4 (${targets.join(', ')})
     ${unhex.length > 0 ? `SET ${unhex.join(', ')}` : ''}`;
-  return overlapped(blocksOf(tabSeparated(batches)), async (block) => {
+  return overlapped(inBlocks(tabSeparated(batches)), async (block) => {
     const [result] = await connection.query<ResultSetHeader>({
       sql,
       infileStreamFactory: () => Readable.from(packets(block)),
@@ -86,7 +63,7 @@ export function insertRows(
   columns: WorkColumn[],
   batches: LoadBatches,
 ): Promise<void> {
-  return overlapped(blocksOf(tuples(columns, batches)), async (block) => {
+  return overlapped(inBlocks(tuples(columns, batches)), async (block) => {
     await connection.query(`INSERT INTO ${table} (${namesOf(columns)}) VALUES ${block.join()}`);
   });
 }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import mysql, { type Connection, type ConnectionOptions, type ResultSetHeader } from 'mysql2';
+import mysql, { type Connection, type ConnectionOptions, type Query, type ResultSetHeader } from 'mysql2';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { Column, SqlTable } from '../sql/schema.js';
 import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
+  asText,
   type LoadBatches,
   type Refusal,
   type Row,
@@ -19,6 +20,7 @@ import { Describer } from './describe.js';
 import { dialect, quoteString } from './dialect.js';
 import { insertRows, loadData } from './load.js';
 
+const OWN_MODE = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
 const RELATION_ERRORS = [1062, 1451, 1452, 1586, 1761];
 /** A cut value, a field with no default, a bad string, no partition, a signal, a check: their SQLSTATE does not say. */
 const ROW_ERRORS = [1265, 1364, 1366, 1526, 1644, 3819, 4025];
@@ -32,6 +34,8 @@ class MysqlSession implements Session {
   readonly dialect = dialect;
   #isMariaDb = false;
   #takesFiles = false;
+  #usersMode = '';
+  #guarded = false;
 
   constructor(
     readonly connection: Connection,
@@ -39,14 +43,18 @@ class MysqlSession implements Session {
   ) {}
 
   async start(lockTimeout: number): Promise<void> {
-    const [[version, localInfile] = []] = await select(this, 'SELECT VERSION(), @@local_infile');
+    const [[version, localInfile, mode] = []] = await select(this, 'SELECT VERSION(), @@local_infile, @@sql_mode');
+    // A template's statements run as the application's do, but strictly, and with strings read as they were split.
+    this.#usersMode = [...(mode ?? '').split(','), 'STRICT_ALL_TABLES']
+      .filter((flag) => flag && flag !== 'NO_BACKSLASH_ESCAPES')
+      .join();
     this.#isMariaDb = /mariadb/i.test(version ?? '');
     this.#takesFiles = localInfile === '1';
     const seconds = Math.min(Math.max(Math.ceil(lockTimeout / 1000), 1), 31_536_000);
     // Under READ COMMITTED, reading the table locks nothing. The time zone stays the application's.
     await this.run('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
     await this.run(`SET autocommit = 0, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615,
-      sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION',
+      sql_mode = '${OWN_MODE}',
       innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}, wait_timeout = 28800,
       sql_quote_show_create = 1, tmp_table_size = 268435456, max_heap_table_size = 268435456`);
   }
@@ -56,21 +64,63 @@ class MysqlSession implements Session {
     return result.affectedRows;
   }
 
-  each(sql: string, onRow: (row: Row) => void): Promise<void> {
+  get returnsRows(): boolean {
+    return this.#isMariaDb;
+  }
+
+  async each(sql: string, onRow: (row: Row) => void): Promise<void> {
+    await this.#stream(this.connection.query(sql), onRow);
+  }
+
+  async perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+    // A rollback leaves temporary tables, so one from an earlier try at the same statement may still be there.
+    const [, temporary] = /^CREATE\s+TEMPORARY\s+TABLE\s+(?!IF\s)(`[^`]+`|\w+)/i.exec(sql) ?? [];
+    if (temporary) await this.run(dialect.dropWork(temporary));
+    await this.run(`SET sql_mode = '${this.#usersMode}'`);
+    try {
+      return await this.#stream(
+        values.length > 0 ? this.connection.execute(sql, values) : this.connection.query(sql),
+        onRow,
+      );
+    } finally {
+      await this.run(`SET sql_mode = '${OWN_MODE}'`);
+    }
+  }
+
+  #stream(query: Query, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+    let names: string[] | undefined;
     return new Promise((done, fail) => {
       // The driver tells a query without a callback nothing of a lost connection.
       this.connection.once('error', fail);
-      this.connection
-        .query(sql)
-        .on('result', (row) =>
-          onRow((row as unknown as unknown[]).map((value) => (value === null ? null : String(value)))),
-        )
+      query
+        .on('fields', (fields?: { name: string }[]) => {
+          names = fields?.map(({ name }) => name) ?? names;
+        })
+        .on('result', (row) => Array.isArray(row) && onRow(row.map(asText), names ?? []))
         .on('error', fail)
         .on('end', () => {
           this.connection.off('error', fail);
-          done();
+          done(names !== undefined);
         });
     });
+  }
+
+  async readOnly<T>(work: () => Promise<T>): Promise<T> {
+    // This is the session's setting rather than one transaction's, so that it outlasts a procedure that commits.
+    for (const sql of ['COMMIT', 'SET SESSION TRANSACTION READ ONLY']) await this.run(sql);
+    const result = await work();
+    for (const sql of ['COMMIT', 'SET SESSION TRANSACTION READ WRITE']) await this.run(sql);
+    return result;
+  }
+
+  /** Inside an XA transaction, a statement that would commit is an error. */
+  async forbidCommits(): Promise<void> {
+    for (const sql of ['COMMIT', `XA START ${this.#xid}`]) await this.run(sql);
+    this.#guarded = true;
+  }
+
+  get #xid(): string {
+    return `'lading ${this.connection.threadId}'`;
   }
 
   async load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void> {
@@ -146,7 +196,8 @@ class MysqlSession implements Session {
   }
 
   async commit(): Promise<void> {
-    await this.run('COMMIT');
+    for (const sql of this.#guarded ? [`XA END ${this.#xid}`, `XA COMMIT ${this.#xid} ONE PHASE`] : ['COMMIT'])
+      await this.run(sql);
   }
 
   async interrupt(): Promise<void> {

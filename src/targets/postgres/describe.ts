@@ -115,7 +115,7 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
   const found = at(await ask<catalog.TableRow>(catalog.TABLE, [schema, name]), 0);
   const about = <Row>(sql: string) => ask<Row>(sql, [found.oid]);
   const [columns, checks] = await describeColumns(ask, await about(catalog.COLUMNS));
-  const table = plainTable(name, `${quote(schema)}.${quote(name)}`, columns);
+  const table = plainTable(schema, name, `${quote(schema)}.${quote(name)}`, columns);
 
   const indexes = await about<catalog.IndexRow>(catalog.UNIQUES);
   const uniques = indexes.map((row) => uniqueOf(row, columns));
@@ -185,5 +185,5 @@ export async function draft(
   const plain = { modifier: -1, notNull: false, identity: '', generated: false, volatile: false };
   const none = { expression: null, sequence: null, collation: null, deterministic: null };
   const rows = definitions.map(([field], i) => ({ name: field, type: at(oids, i).oid, ...plain, ...none }));
-  return plainTable(name, `${quote(home)}.${quote(name)}`, (await describeColumns(ask, rows))[0]);
+  return plainTable(home, name, `${quote(home)}.${quote(name)}`, (await describeColumns(ask, rows))[0]);
 }

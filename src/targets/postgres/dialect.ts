@@ -15,8 +15,12 @@ export const dialect: Dialect = {
     hashJoins: true,
     checksEachRow: false,
     transactionalDdl: true,
+    reusesIds: false,
+    restoresReinserts: true,
     maxNameLength: { most: 63, of: 'bytes' },
   },
+  syntax: { dollars: true },
+  placeholder: (position) => `$${position}`,
   lockClause: 'FOR NO KEY UPDATE OF t',
   overrideClause: 'OVERRIDING SYSTEM VALUE',
   literal: (value, column) => column.parse?.(quoteString(value)) ?? quoteString(value),
@@ -29,6 +33,11 @@ export const dialect: Dialect = {
   shown: (value, { type }) =>
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
+  fromShown: (text, { workType }) => `CAST(${text} AS ${workType.replace(/ COLLATE .*/, '')})`,
+  pack: (texts) => `json_build_array(${texts.join(', ')})::text`,
+  unpack: (array, position) => `(${array}::json ->> ${position})`,
+  padded: (number, length) => `lpad((${number})::text, ${length}, '0')`,
+
   typeFor(type) {
     if (type.kind === 'datetime') return type.zoned ? 'timestamptz' : 'timestamp';
     return { text: 'text', integer: 'bigint', decimal: 'numeric', boolean: 'boolean', date: 'date' }[type.kind];
@@ -39,8 +48,6 @@ export const dialect: Dialect = {
   createWork: (name, columns) =>
     `CREATE TEMPORARY TABLE ${name} (${columns.map((column) => `${column.name} ${typeOf(column)}`).join(', ')}) ON COMMIT DROP`,
   createWorkAs: (name, select) => `CREATE TEMPORARY TABLE ${name} ON COMMIT DROP AS ${select}`,
-  indexWork: (name, columns) => [
-    `CREATE INDEX IF NOT EXISTS ${name}_${columns.join('_')} ON pg_temp.${name} (${columns.join(', ')})`,
-  ],
+  indexWork: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
   analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
 };

@@ -15,6 +15,7 @@ import {
 } from '../sql/session.js';
 import { namesOf } from '../sql/shape.js';
 import { quoteString } from '../sql/standard.js';
+import { tokensOf } from '../sql/tokens.js';
 import { tabSeparated } from '../sql/tsv.js';
 import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
@@ -28,6 +29,7 @@ const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
 
 class PostgresSession implements Session {
   readonly dialect = dialect;
+  readonly returnsRows = true;
   readonly #ask: Ask = async (sql, parameters) => (await this.client.query(sql, parameters)).rows;
 
   constructor(
@@ -40,15 +42,43 @@ class PostgresSession implements Session {
     return (await this.client.query(sql)).rowCount ?? 0;
   }
 
-  each(sql: string, onRow: (row: Row) => void): Promise<void> {
-    const config: pg.QueryArrayConfig = { text: sql, rowMode: 'array', types: AS_TEXT };
+  async each(sql: string, onRow: (row: Row) => void): Promise<void> {
+    await this.#stream({ text: sql }, onRow);
+  }
+
+  async perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+    // The extended protocol takes one statement only, however the text was split.
+    const config = { text: sql, values, queryMode: 'extended' };
+    const run = () => this.#stream(config, (row, result) => onRow(row, result?.fields.map(({ name }) => name) ?? []));
+    if (values.length === 0) return run();
+    try {
+      return await this.attempt(run);
+    } catch (error) {
+      // A bound value takes the type that its place asks for. Where none does, as in concat(), it is text.
+      const untyped = codeOf(error) === '42P18' && /\$\d+/.exec(messageOf(error))?.[0];
+      if (!untyped || sql.includes(`${untyped}::text`)) throw error;
+      const typed = tokensOf(sql, dialect.syntax).map((token) => (token === untyped ? `${token}::text` : token));
+      return this.perform(typed.join(''), values, onRow);
+    }
+  }
+
+  #stream(config: pg.QueryConfig, onRow: (row: Row, result?: pg.QueryResultBase) => void): Promise<boolean> {
+    const asArrays: pg.QueryArrayConfig = { ...config, rowMode: 'array', types: AS_TEXT };
     return new Promise((done, fail) => {
-      const query = new pg.Query<Row>(config);
+      const query = new pg.Query<Row>(asArrays);
       query
         .on('row', onRow)
         .on('error', fail)
-        .on('end', () => done());
+        .on('end', ({ fields }) => done(fields.length > 0));
       this.client.query(query);
+    });
+  }
+
+  readOnly<T>(work: () => Promise<T>): Promise<T> {
+    // The setting ends with the savepoint, even when that is released.
+    return this.attempt(async () => {
+      await this.run('SET LOCAL transaction_read_only = on');
+      return work();
     });
   }
 
@@ -107,11 +137,13 @@ class PostgresSession implements Session {
     await this.run('SET CONSTRAINTS ALL IMMEDIATE');
   }
 
+  /** An id at the sequence's very end is passed over, or the application could draw no more. */
   async advanceCounter(table: SqlTable, { sql, counter, type }: Column): Promise<void> {
     if (type.kind !== 'integer' && type.kind !== 'decimal') return;
     await this.#ask(
-      `SELECT setval(seqrelid, highest::bigint) FROM pg_sequence, (SELECT max(${sql}) AS highest FROM ${table.sql}) t
-       WHERE seqrelid = $1::regclass AND seqincrement > 0 AND highest <= seqmax
+      `SELECT setval(seqrelid, highest::bigint) FROM pg_sequence s,
+         LATERAL (SELECT max(t.${sql}) AS highest FROM ${table.sql} t WHERE t.${sql} < s.seqmax) h
+       WHERE seqrelid = $1::regclass AND seqincrement > 0
          AND highest > COALESCE(pg_sequence_last_value(seqrelid), (SELECT last_value - 1 FROM ${counter?.sequence}))`,
       [counter?.sequence],
     );

@@ -1,7 +1,8 @@
-import { at } from '../../lists.js';
+import { append, at } from '../../lists.js';
 import { type Context, Court } from './court.js';
 import { KINDS, type Loss, type Node, Ordering, type Places } from './ordering.js';
 import { type Cause, findRelations, subjectOf } from './relations.js';
+import { linkName } from './screen.js';
 import type { Shape, Slot } from './shape.js';
 import type { Charge } from './verdicts.js';
 import { GROUP, LINE, type WorkTable } from './work.js';
@@ -9,6 +10,8 @@ import { GROUP, LINE, type WorkTable } from './work.js';
 /** The order in which changes are written, where file order will not do. */
 export interface Sequence extends Places {
   lines: number[];
+  /** The lines that need a line to be written first. */
+  dependents: Map<number, number[]>;
 }
 
 export interface Arrangement {
@@ -41,46 +44,54 @@ function chargeFor({ reason, cause }: Loss<Cause>, other: number): Charge {
   return { slots: cause.slots, message: (shown) => `${subjectOf(cause, shown)} ${complaint}` };
 }
 
-/** Fails the changes that lose to other rows or fall with them, and finds an order in which the rest can be written. */
-export async function arrange(context: Context, changes: WorkTable): Promise<Arrangement> {
+/**
+ * Fails the changes that lose to other rows or fall with them, and finds an order in which the rest can be written.
+ * With `moved`, some changes no longer belong at the line that they are staged under.
+ */
+export async function arrange(context: Context, changes: WorkTable, moved: boolean): Promise<Arrangement> {
+  const { firstOf } = context;
   const { charges, needs, contests } = await findRelations(context, changes);
   let sequence: Sequence | undefined;
-  if (needs.length > 0 || contests.length > 0) {
+  if (needs.length > 0 || contests.length > 0 || moved) {
     const nodes: Node[] = [];
     await context.work.session.each(
       `SELECT c.${LINE}, ${kindOf(context.shape, 'c')}, c.${GROUP} FROM ${changes.sql} c ORDER BY c.${LINE}`,
       ([line, kind, group]) =>
         nodes.push({ line: Number(line), kind: at(KINDS, Number(kind)), folded: group !== null }),
     );
+    const positions = new Int32Array((nodes.at(-1)?.line ?? 0) + 1);
+    if (moved) nodes.sort((a, b) => firstOf(a.line) - firstOf(b.line));
     const lines = nodes.map(({ line }) => line);
-    const nodeOf = (line: number) => positionOf(line, lines);
+    for (const [node, line] of lines.entries()) positions[line] = node;
+    const nodeOf = (line: number) => at(positions, line);
     const ordering = new Ordering(
       nodes,
       needs.map(({ line, on, ringIsFine, cause }) => ({ node: nodeOf(line), on: nodeOf(on), ringIsFine, cause })),
       contests.map(({ rivals, cause }) => ({
-        rivals: rivals.map(({ line, rank }) => ({ node: nodeOf(line), rank })),
+        rivals: rivals.map(({ line, rank }) => ({ node: nodeOf(line), rank: firstOf(rank) })),
         cause,
       })),
     );
     for (const [node, loss] of ordering.losses([...charges.keys()].map(nodeOf))) {
-      charges.set(at(lines, node), chargeFor(loss, at(lines, loss.other)));
+      charges.set(at(lines, node), chargeFor(loss, firstOf(at(lines, loss.other))));
     }
     // A folded record may come back in another form, so the others are judged only once it has.
     const isFolded = (line: number) => at(nodes, nodeOf(line)).folded;
     if ([...charges.keys()].some(isFolded)) {
       for (const line of charges.keys()) if (!isFolded(line)) charges.delete(line);
-    } else if (needs.length > 0) sequence = { lines, ...ordering.places(new Set([...charges.keys()].map(nodeOf))) };
+    } else if (needs.length > 0 || moved) {
+      const dependents = new Map<number, number[]>();
+      for (const { line, on } of needs) append(dependents, on, line);
+      sequence = { lines, dependents, ...ordering.places(new Set([...charges.keys()].map(nodeOf))) };
+      const { table, dialect } = context.shape;
+      // Such a database takes a ring only with its references left blank at first.
+      const rigid = table.parents.filter(
+        (link) => link.table === table.sql && link.own.every(({ notNull }) => notNull),
+      );
+      if (dialect.capabilities.checksEachRow && sequence.inRing.includes(1))
+        for (const link of rigid) context.unforeseen.add(linkName(link));
+    }
   }
   await new Court(context, changes).each(charges);
   return { sequence, failed: charges.size };
-}
-
-function positionOf(line: number, sorted: number[]): number {
-  let [low, high] = [0, sorted.length - 1];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (at(sorted, middle) < line) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

@@ -1,14 +1,17 @@
 import type { Repeats } from './repeats.js';
 import type { Row } from './session.js';
 import type { Shape } from './shape.js';
-import type { Charge, Verdicts } from './verdicts.js';
+import type { Charge, Fail } from './verdicts.js';
 import { GROUP, LINE, type WorkTable, type WorkTables } from './work.js';
 
 /** What the steps of one record's merge share. */
 export interface Context {
   shape: Shape;
   work: WorkTables;
-  verdicts: Verdicts;
+  /** Fails the rows that a staged line stands for. */
+  fail: Fail;
+  /** The first of those rows that has not failed. */
+  firstOf(line: number): number;
   /** What could not be checked ahead of the write. */
   unforeseen: Set<string>;
   repeats: Repeats | undefined;
@@ -55,21 +58,21 @@ export class Court {
   }
 
   async #hear(condition: string, slots: Charge['slots'], chargeOf: (line: number) => Charge): Promise<void> {
-    const { shape, work, verdicts, repeats } = this.context;
+    const { shape, work, fail, repeats } = this.context;
     const folded = new Map<number, Charge>();
     const columns = [`c.${LINE}`, `c.${GROUP}`, ...shape.shown(slots, 'c')];
     await work.session.each(
       `SELECT ${columns.join(', ')} FROM ${this.candidates.sql} c WHERE ${condition}`,
       (row: Row) => {
         const [line, group = null, ...values] = row;
-        if (group === null) verdicts.fail(Number(line), chargeOf(Number(line)), values);
+        if (group === null) fail(Number(line), chargeOf(Number(line)), values);
         else if (!this.#heard.has(group)) {
           this.#heard.add(group);
           folded.set(Number(line), chargeOf(Number(line)));
         }
       },
     );
-    if (folded.size > 0) await repeats?.blame(this.candidates, slots, folded, verdicts);
+    if (folded.size > 0) await repeats?.blame(this.candidates, slots, folded, fail);
   }
 }
 
@@ -83,7 +86,7 @@ export async function foresee<T>(
   check: () => Promise<T>,
 ): Promise<T | undefined> {
   try {
-    return await work.session.attempt(check);
+    return await work.attempt(check);
   } catch (error) {
     if (!work.session.refusal(error)) throw error;
     unforeseen.add(what);

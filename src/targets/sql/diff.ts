@@ -1,9 +1,18 @@
 import type { Context } from './court.js';
 import { Court } from './court.js';
+import type { Column } from './schema.js';
 import { select } from './session.js';
-import { namesOf } from './shape.js';
+import { namesOf, type Shape } from './shape.js';
 import type { Charge } from './verdicts.js';
-import { all, GROUP, LINE, type WorkTable } from './work.js';
+import { all, any, GROUP, LINE, type WorkTable } from './work.js';
+
+export function ambiguous({ key, table }: Shape): Charge {
+  return {
+    slots: key,
+    message: (values) =>
+      `${values} matches several records of ${table.name}. Use a key that tells them apart, or narrow it with "where"`,
+  };
+}
 
 /** The stored records that rows can match. */
 export class Stored {
@@ -11,41 +20,58 @@ export class Stored {
     readonly context: Context,
     readonly sql: string,
     readonly condition: string | undefined,
+    /** The columns to match by, where those are not the table's own. */
+    readonly keys: Map<Column, string>,
   ) {}
 
   /** Gives nothing where no row can match. Where the database cannot find a key quickly, it works on an indexed copy. */
-  static async open(context: Context): Promise<Stored | undefined> {
+  static async open(context: Context, alsoRead: Column[] = []): Promise<Stored | undefined> {
     const { shape, work } = context;
     const { table, narrowing } = shape;
     if (shape.key.length === 0 || table.creation) return undefined;
     if ((await select(work.session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0) return undefined;
-    if (shape.keyIsIndexed || shape.dialect.capabilities.hashJoins) return new Stored(context, table.sql, narrowing);
+    const tidied = shape.urn ? [] : shape.matching.flatMap(({ column }) => (column.tidy ? column : []));
+    const untidy = any(tidied.map(({ sql, tidy }) => `${sql} <> ${tidy?.(sql)}`));
+    if (
+      tidied.length > 0 &&
+      (await select(work.session, `SELECT 1 FROM ${table.sql} WHERE ${untidy} LIMIT 1`)).length > 0
+    ) {
+      Object.assign(shape, { keyIsIndexed: false, keyIsUnique: false });
+    }
+    if (shape.keyIsIndexed || shape.dialect.capabilities.hashJoins)
+      return new Stored(context, table.sql, narrowing, new Map());
 
-    const columns = new Set(
-      [...shape.identity, ...shape.key, ...shape.written('update')].map(({ column }) => column.sql),
-    );
+    // A key is copied twice: to match by, and under its own name as it is stored.
+    const keys = new Map(shape.matching.map(({ column }, i) => [column, `lading_key${i}`]));
+    const columns = [...shape.identity, ...shape.matching, ...shape.written('update')].map(({ column }) => column);
+    const values = [
+      ...[...new Set([...columns, ...alsoRead].map(({ sql }) => sql))].map((sql) => `${sql} AS ${sql}`),
+      ...[...keys].map(
+        ([column, name]) => `${tidied.includes(column) ? column.tidy?.(column.sql) : column.sql} AS ${name}`,
+      ),
+    ];
+    const index = [...keys].map(([like, name]) => ({ name, like }));
     const copy = await work.keep(
       'stored',
-      `SELECT ${[...columns].map((sql) => `${sql} AS ${sql}`).join(', ')} FROM ${table.sql} WHERE ${all(narrowing)}`,
-      shape.key.map(({ column }) => ({ name: column.sql, like: column })),
+      `SELECT ${values.join(', ')} FROM ${table.sql} WHERE ${all(narrowing)}`,
+      index,
     );
-    return new Stored(context, copy.sql, undefined);
+    return new Stored(context, copy.sql, undefined, keys);
   }
 
   /** True where the row `s` matches the stored record `t`. */
   get match(): string {
-    return all(this.context.shape.matches('s', 't'), this.condition);
+    return all(
+      this.context.shape.matches('s', (column) => `t.${this.keys.get(column) ?? column.sql}`),
+      this.condition,
+    );
   }
 
   /** Fails the rows whose key matches several records. */
   async failAmbiguous(stage: WorkTable): Promise<void> {
-    const { shape, work, repeats, verdicts } = this.context;
+    const { shape, work, repeats, fail } = this.context;
     if (shape.keyIsUnique) return;
-    const charge: Charge = {
-      slots: shape.key,
-      message: (key) =>
-        `${key} matches several records of ${shape.table.name}. Use a key that tells them apart, or narrow it with "where"`,
-    };
+    const charge = ambiguous(shape);
     const several = (rows: WorkTable, id: string) =>
       work.keep(
         'ambiguous',
@@ -60,7 +86,7 @@ export class Stored {
     const groups = await several(repeats.keys, GROUP);
     await work.session.each(
       `SELECT r.${LINE}, ${shape.shown(shape.key, 'r').join(', ')} FROM ${groups.sql} g JOIN ${repeats.rows.sql} r ON r.${GROUP} = g.${GROUP}`,
-      ([line, ...key]) => verdicts.fail(Number(line), charge, key),
+      ([line, ...key]) => fail(Number(line), charge, key),
     );
     await work.drop(groups);
   }
@@ -81,7 +107,7 @@ export async function diff(
   if (stored) {
     names.push(namesOf(identityColumns));
     values.push(...identity.map(({ column }) => `t.${column.sql}`));
-    against = `LEFT JOIN ${stored.sql} t ON ${stored.match} WHERE t.${shape.key[0]?.column.sql} IS NULL OR ${shape.changesAny('s', 't')}`;
+    against = `LEFT JOIN ${stored.sql} t ON ${stored.match} WHERE t.${shape.matching[0]?.column.sql} IS NULL OR ${shape.changesAny('s', 't')}`;
   }
   await work.session.run(
     `INSERT INTO ${candidates.sql} (${names.join(', ')}) SELECT ${values.join(', ')} FROM ${rows.sql} s ${against}`,

@@ -16,6 +16,7 @@ export class KeyWatch {
   #hashes = new Float64Array(1 << 12);
   #size = 0;
 
+  /** `columns` may be only a part of the key, if the rest is not known while streaming. */
   constructor(columns: Column[], comparesAsColumns: boolean) {
     this.#columns = columns;
     this.blind = !comparesAsColumns || columns.some((column) => column.equality === 'unknown');
@@ -25,7 +26,7 @@ export class KeyWatch {
   look(keys: Value[][], count: number): (1 | undefined)[] {
     const alarms: (1 | undefined)[] = [];
     for (let row = 0; row < count && !this.blind; row++) {
-      const hash = this.#hash(keys, row);
+      const hash = this.hash(keys, row);
       if (hash === 0 || this.#add(hash)) continue;
       alarms.length = count;
       alarms[row] = 1;
@@ -35,7 +36,7 @@ export class KeyWatch {
   }
 
   /** Gives 0 for a blank key, which equals none. */
-  #hash(keys: Value[][], row: number): number {
+  hash(keys: Value[][], row: number): number {
     let low = 0x811c9dc5;
     let high = 0x9e3779b9;
     for (let k = 0; k < keys.length; k++) {

@@ -1,188 +1,233 @@
 import { at } from '../../lists.js';
 import { Stop } from '../../problems.js';
-import type { Change, Merge, MergeJob, RecordBatch, RecordSummary } from '../target.js';
-import { RecordMerge } from './record-merge.js';
+import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
+import { blocksOf, overlapped } from './blocks.js';
+import { referredColumns } from './bonds.js';
+import { Intake } from './intake.js';
+import { Pass, type Setback, type Setting } from './pass.js';
+import { Pretence } from './pretence.js';
 import type { SqlTable } from './schema.js';
-import type { LoadBatch, Refusal } from './session.js';
+import { failRefused, MAX_REFUSALS } from './search.js';
+import { type LoadBatch, type Session, TransactionLost } from './session.js';
 import { Shape } from './shape.js';
-import { Stage } from './stage.js';
+import { StagingTable } from './staging.js';
+import { Statements } from './statements.js';
+import { lastingIdentity, Subscriptions } from './subscriptions.js';
+import type { SqlTarget } from './target.js';
 import { Verdicts } from './verdicts.js';
-import { LINE, type WorkTables } from './work.js';
-import { MAX_REFUSALS, refusalOf, type Writer } from './writer.js';
+import type { WorkTables } from './work.js';
 
 /** How often the application may change the same records between a comparison and its write. */
 const MAX_RESTARTS = 10;
 /** How often a failure may uncover another, as when the rows of one key fail one after the other. */
 export const MAX_ROUNDS = 200;
+const BATCHES_PER_BLOCK = 16;
 
-/** Ends a search for refused rows, so that what it wrote is taken back. */
-class Searched extends Error {}
+/** Ends a pass, so that what it did is taken back. */
+class Again extends Error {}
 
-/** The one merge for every SQL database. It keeps a job's records in step: a row that fails in one leaves all. */
+/**
+ * The one merge for every SQL database. It loads the rows once, and then makes passes over them, each under a savepoint,
+ * until one stands: no row that it wrote for has failed in a later record or been refused by the database.
+ */
 export class SqlMerge implements Merge {
+  readonly #session: Session;
   readonly #verdicts: Verdicts;
   readonly #unforeseen = new Set<string>();
-  readonly #records: RecordMerge[] = [];
-  #refusals = 0;
-  #rounds = 0;
+  readonly #intakes = new Map<number, Intake>();
+  readonly #subscriptions = new Map<string, Subscriptions>();
+  #staging: StagingTable | undefined;
+  #spent = { refusals: 0, restarts: 0, rounds: 0 };
 
   constructor(
     readonly job: MergeJob,
     readonly work: WorkTables,
-    /** Makes a table that was only drafted. */
-    readonly create: (table: SqlTable) => Promise<void>,
+    readonly target: SqlTarget,
   ) {
+    this.#session = work.session;
     this.#verdicts = new Verdicts(job.onFailure);
   }
 
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     const { job, work } = this;
-    for (const spec of job.records) {
-      const shape = new Shape(spec, job.clearsAndBlanks, work.session.dialect);
-      const context = { shape, work, verdicts: this.#verdicts, unforeseen: this.#unforeseen, repeats: undefined };
-      this.#records.push(new RecordMerge(context, await Stage.create(shape, work), job.allow));
-      for (const item of shape.table.unforeseeable) this.#unforeseen.add(item);
+    for (const { table, urn } of job.records) {
+      const sqlTable = table as SqlTable;
+      for (const item of sqlTable.unforeseeable) this.#unforeseen.add(item);
+      if (!urn && !this.#session.dialect.capabilities.reusesIds) continue;
+      this.#subscriptions.set(table.id, await Subscriptions.of(sqlTable, this.target, work));
     }
-    const stages = this.#records.map((record) => record.stage);
-    const layOut = ({ lines, records }: RecordBatch, r: number) => at(stages, r).layOut(lines, at(records, r));
-    if (stages.length === 1) {
-      // One unbroken load lets the database work while the next rows are read.
-      const laidOut = async function* (): AsyncGenerator<LoadBatch> {
-        for await (const batch of batches) yield layOut(batch, 0);
-      };
-      await at(stages, 0).load(laidOut());
-    } else {
-      for await (const batch of batches)
-        for (const [r, stage] of stages.entries()) await stage.load([layOut(batch, r)]);
+    const staging = job.staging && (await StagingTable.create(job.staging.headings, work));
+    this.#staging = staging;
+    const merged = job.staging?.remap ? [] : job.script.import.filter((step) => typeof step === 'number');
+    for (const record of merged) this.#intakes.set(record, await this.#openIntake(record, this.#intakes));
+
+    const sinks = [...this.#intakes.values(), ...(staging ? [staging] : [])];
+    const intakes = this.#intakes;
+    async function* laidOut(): AsyncGenerator<LoadBatch[]> {
+      for await (const { records = [], raw } of batches) {
+        yield [
+          ...[...intakes].map(([r, intake]) => intake.layOut(at(records, r))),
+          ...(staging && raw ? [staging.layOut(raw)] : []),
+        ];
+      }
     }
-    await this.#step((record) => record.stage.finish(this.#verdicts));
-    await this.#step((record) => record.findRepeats());
+    async function* only(): AsyncGenerator<LoadBatch> {
+      for await (const parts of laidOut()) yield* parts;
+    }
+    // Either way, the database works while the next rows are read.
+    if (sinks.length === 1) await at(sinks, 0).load(only());
+    else {
+      await overlapped(
+        blocksOf(laidOut(), BATCHES_PER_BLOCK, () => 1),
+        async (block) => {
+          for (const [i, sink] of sinks.entries()) await sink.load(block.map((parts) => at(parts, i)));
+        },
+      );
+    }
+    for (const intake of intakes.values()) await intake.finish();
+    await staging?.finish(job.staging?.remap !== undefined);
   }
 
-  async compare(): Promise<void> {
-    this.#verdicts.revoke();
-    await this.#step((record) => record.match());
-    await this.#step((record) => record.compareRows());
-    await this.#settle();
+  async plan(limit: number): ReturnType<Merge['plan']> {
+    const setting = this.#setting();
+    const { statements } = setting;
+    await statements.validate();
+    const rows =
+      this.job.script.preview.length > 0 ? await this.#session.readOnly(() => statements.report('preview')) : undefined;
+    if (this.job.script.import.some((step) => typeof step !== 'number')) this.#unforeseen.add('the import statement');
+    const pass = await this.#untilOneStands(() => new Pass(setting, new Pretence(), limit));
+    const changes = pass.changes.sort((a, b) => a.line - b.line).slice(0, limit);
+    return { ...this.#outcome(pass, rows), changes, unforeseen: [...this.#unforeseen] };
   }
 
-  summaries(): RecordSummary[] {
-    return this.#records.map((record) => record.summary);
+  async write(): Promise<Outcome> {
+    const { job } = this;
+    const setting = this.#setting();
+    await setting.statements.validate();
+    // On MySQL these commit, so they come before any row is written.
+    for (const { table, urn } of job.records) {
+      if ((table as SqlTable).creation) await this.target.create(table as SqlTable);
+      if (urn) await this.#subscriptions.get(table.id)?.ensure();
+    }
+    const callsProcedure = [...job.script.import, ...job.script.results].some(
+      (step) => typeof step !== 'number' && /^"CALL\b/i.test(step.start),
+    );
+    if (callsProcedure) await this.#session.forbidCommits?.();
+    if (job.records.length === 0) job.beforeWrite();
+    const pass = await this.#untilOneStands(() => new Pass(setting));
+    job.beforeWrite();
+    await pass.advanceCounters();
+    return this.#outcome(pass, await setting.statements.report('results'));
   }
 
-  async preview(limit: number): Promise<Change[]> {
-    this.#verdicts.confirm();
-    const changes: Change[] = [];
-    for (const record of this.#records) changes.push(...(await record.preview(limit)));
-    return changes.sort((a, b) => a.line - b.line).slice(0, limit);
-  }
-
-  unforeseen(): string[] {
-    return [...this.#unforeseen];
-  }
-
-  async write(): Promise<void> {
-    const { session } = this.work;
-    const drafts = this.#records.map(({ context }) => context.shape.table).filter((table) => table.creation);
-    for (const table of drafts) await this.create(table);
-    // No trigger can be on a new table, and its making must not be committed ahead of its rows.
-    const secureWork = async () => drafts.length === 0 && session.secureWork?.();
-    let restarts = 0;
+  async #untilOneStands(newPass: () => Pass): Promise<Pass> {
+    const session = this.#session;
+    /** A deferred constraint was broken, so the next passes check each statement, to learn by which rows. */
+    let checksAtOnce = false;
+    /** A trigger ended the whole transaction, so the rows that it refuses are sought in passes that are all taken back. */
+    let rehearses = false;
     for (;;) {
-      const writers: Writer[] = [];
-      for (const record of this.#records) writers.push(await record.writer());
-      let locked = true;
-      for (const writer of writers) locked &&= await writer.lock();
-      await secureWork();
-      const refusal = locked ? await this.#tryToWrite(writers) : undefined;
-      if (locked && !refusal) return this.#verdicts.confirm();
-
-      // A clash that was not foreseen may be with a record that the application has just written.
-      if (!locked || (refusal?.kind === 'relation' && restarts === 0)) {
-        if (++restarts > MAX_RESTARTS) {
-          throw new Stop(
-            'Records kept changing between the comparison and the write. Run the import again at a quieter time',
-          );
-        }
-        await this.compare();
-        continue;
-      }
-      for (const writer of writers) await writer.prepareSearch();
-      await secureWork();
-      const found: Map<number, Refusal>[] = [];
-      await session
-        .attempt(async () => {
-          await session.checkDeferred?.();
-          for (const writer of writers) {
-            found.push(await writer.findRefused(MAX_REFUSALS - this.#refusals));
-            if (found.some((refused) => refused.size > 0)) break;
-          }
-          throw new Searched();
-        })
-        .catch((error: unknown) => {
-          if (!(error instanceof Searched)) throw error;
+      const pass = newPass();
+      this.#verdicts.beginPass();
+      this.#staging?.beginPass();
+      for (const subscriptions of this.#subscriptions.values()) subscriptions.pretended = [];
+      try {
+        await this.work.attempt(async () => {
+          if (rehearses) await session.softenTriggers?.();
+          if (checksAtOnce) await session.checkDeferred?.();
+          const setback = await pass.run();
+          if (setback) await this.#learnFrom(setback);
+          else if (rehearses) rehearses = false;
+          else if (await this.#deferredHold(checksAtOnce)) return;
+          else checksAtOnce = true;
+          throw new Again();
         });
-      await this.#blame(at(writers, found.length - 1), at(found, found.length - 1), refusal?.message);
-    }
-  }
-
-  async #tryToWrite(writers: Writer[]): Promise<Refusal | undefined> {
-    const { session } = this.work;
-    try {
-      await session.attempt(async () => {
-        for (const writer of writers) await writer.writeAll();
-        await session.checkDeferred?.();
-      });
-      return undefined;
-    } catch (error) {
-      const refusal = refusalOf(session, error);
-      if (!refusal) throw error;
-      return refusal;
-    }
-  }
-
-  async #blame(writer: Writer, refused: Map<number, Refusal>, cause: string | undefined): Promise<void> {
-    if (refused.size === 0) throw new Stop(`The database refused the rows together, and none of them alone: ${cause}`);
-    // A row may have been refused only for want of another that was, so those with a fault of their own go first.
-    const own = new Map([...refused].filter(([, refusal]) => refusal.kind === 'row'));
-    const blamed = own.size > 0 ? own : refused;
-    this.#refusals += blamed.size;
-    await writer.blame(blamed);
-    await this.#withdrawFailed();
-    await (this.#verdicts.revoke() ? this.compare() : this.#settle());
-  }
-
-  /** Folds and arranges until no more rows fail. */
-  async #settle(): Promise<void> {
-    this.#verdicts.provisional = true;
-    let failed: boolean;
-    do {
-      if (++this.#rounds > MAX_ROUNDS) {
-        throw new Stop(
-          `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, so check the key`,
-        );
+        this.#verdicts.confirm();
+        return pass;
+      } catch (error) {
+        if (error instanceof TransactionLost && !rehearses && (await session.recover?.(error))) rehearses = true;
+        else if (!(error instanceof Again)) throw error;
       }
-      failed =
-        (await this.#step((record) => record.compareGroups())) || (await this.#step((record) => record.arrange()));
-    } while (failed);
-    this.#verdicts.provisional = false;
-    for (const record of this.#records) await record.count();
-  }
-
-  /** Runs a step for each record, and tells whether it failed any rows. */
-  async #step(step: (record: RecordMerge) => Promise<void>): Promise<boolean> {
-    for (const record of this.#records) {
-      await step(record);
+      this.#onRound();
     }
-    return this.#withdrawFailed();
   }
 
-  async #withdrawFailed(): Promise<boolean> {
-    const lines = this.#verdicts.takeFresh();
-    if (lines.length === 0) return false;
-    const failed = await this.work.fill('failed', { [LINE]: lines });
-    for (const record of this.#records) await record.withdraw(failed);
-    await this.work.drop(failed);
-    return true;
+  async #learnFrom(setback: Setback): Promise<void> {
+    const spent = this.#spent;
+    if (setback === 'outdated') return;
+    // A clash that was not foreseen may be with a record that the application has just written.
+    if (setback === 'changed' || (setback.refusal.kind === 'relation' && spent.restarts === 0)) {
+      this.#verdicts.stale = true;
+      if (++spent.restarts <= MAX_RESTARTS) return;
+      throw new Stop(
+        'Records kept changing between the comparison and the write. Run the import again at a quieter time',
+      );
+    }
+    spent.refusals += await failRefused(setback.writer, setback.refusal, MAX_REFUSALS - spent.refusals);
+  }
+
+  async #deferredHold(mustHold: boolean): Promise<boolean> {
+    try {
+      await this.#session.checkDeferred?.();
+      return true;
+    } catch (error) {
+      if (mustHold || !this.#session.refusal(error)) throw error;
+      return false;
+    }
+  }
+
+  readonly #onRound = (): void => {
+    if (++this.#spent.rounds <= MAX_ROUNDS) return;
+    throw new Stop(
+      `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, so check the key`,
+    );
+  };
+
+  #setting(): Setting {
+    const { job } = this;
+    return {
+      job,
+      statements: new Statements(job.script, this.#session, this.#staging?.table),
+      intakeOf: async (record, earlier) => this.#intakes.get(record) ?? this.#remapped(record, earlier),
+      subscriptionsOf: ({ id }) => this.#subscriptions.get(id) as Subscriptions,
+      unforeseen: this.#unforeseen,
+      onRound: this.#onRound,
+    };
+  }
+
+  async #openIntake(record: number, earlier: Map<number, Intake>): Promise<Intake> {
+    const { job, work } = this;
+    let spec = at(job.records, record);
+    if (spec.urn)
+      spec = { ...spec, table: { ...spec.table, identity: lastingIdentity(spec.table as SqlTable) } as SqlTable };
+    const shape = new Shape(
+      spec,
+      job.clearsAndBlanks,
+      this.#session.dialect,
+      spec.urn && this.#subscriptions.get(spec.table.id)?.columns,
+    );
+    const intake = new Intake(shape, work, this.#verdicts, earlier, referredColumns(record, job).length > 0);
+    await intake.open();
+    return intake;
+  }
+
+  /** Loads a record from the staging table, as the statements so far have left it. */
+  async #remapped(record: number, earlier: Map<number, Intake>): Promise<Intake> {
+    const intake = await this.#openIntake(record, earlier);
+    for await (const page of this.#staging?.pages() ?? []) {
+      const rows = this.job.staging?.remap?.(record, page, this.#verdicts.add);
+      if (rows) await intake.load([intake.layOut(rows)]);
+    }
+    await intake.finish();
+    return intake;
+  }
+
+  #outcome(pass: Pass, rows: ResultRow[] | undefined): Outcome {
+    const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
+    let skipped = 0;
+    if (this.job.staging?.remap)
+      for (const line of this.#staging?.unread() ?? []) if (!this.#verdicts.has(line)) skipped++;
+    const summaries = this.job.records.map((_, record) => pass.records.get(record)?.summary ?? nothing);
+    return { summaries, skipped, rows, warnings: pass.setting.statements.warnings };
   }
 }

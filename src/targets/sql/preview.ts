@@ -2,10 +2,16 @@ import { at } from '../../lists.js';
 import type { Change } from '../target.js';
 import type { Context } from './court.js';
 import { select } from './session.js';
+import type { Slot } from './shape.js';
 import { LINE, type WorkTable } from './work.js';
 
 /** The first changes by line, old beside new. */
-export async function preview({ shape, work }: Context, changes: WorkTable, limit: number): Promise<Change[]> {
+export async function preview(
+  { shape, work, firstOf }: Context,
+  changes: WorkTable,
+  limit: number,
+  spell: (slot: Slot, value: string | null) => string | null,
+): Promise<Change[]> {
   const first = await work.keep('first', `SELECT * FROM ${changes.sql} ORDER BY ${LINE} LIMIT ${limit}`, []);
   // Each list of fields has a query of its own, because databases limit the columns of a result.
   const byLine = async (values: string[], from = '') => {
@@ -21,6 +27,7 @@ export async function preview({ shape, work }: Context, changes: WorkTable, limi
   const canMatch = shape.key.length > 0 && !table.creation;
 
   const after = await byLine(shape.shown(slots, 'c'));
+  const keys = await byLine(shape.shown(shape.key, 'c'));
   const said = await byLine(slots.map((slot) => flag(shape.says(slot, 'c'))));
   const before = canMatch
     ? await byLine(
@@ -43,12 +50,12 @@ export async function preview({ shape, work }: Context, changes: WorkTable, limi
     const written = shape.written(operation);
     const fields = slots.flatMap((slot, i) =>
       flags[i] === '1' && written.includes(slot)
-        ? [[slot.column.name, { from: old?.[i] ?? null, to: at(values, i) }] as const]
+        ? [[slot.column.name, { from: spell(slot, old?.[i] ?? null), to: spell(slot, at(values, i)) }] as const]
         : [],
     );
-    const key = shape.key.map((slot) => [slot.column.name, at(values, slots.indexOf(slot))] as const);
+    const key = shape.key.map((slot, i) => [slot.column.name, spell(slot, keys.get(line)?.[i] ?? null)] as const);
     return {
-      line,
+      line: firstOf(line),
       record: shape.spec.name,
       operation,
       key: Object.fromEntries(key),

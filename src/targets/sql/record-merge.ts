@@ -1,132 +1,147 @@
-import type { Change, MergeJob, RecordSummary } from '../target.js';
-import { type Arrangement, arrange, kindOf } from './arrange.js';
-import type { Context } from './court.js';
-import { diff, Stored } from './diff.js';
+import { at } from '../../lists.js';
+import { Stop } from '../../problems.js';
+import type { Change, RecordSummary } from '../target.js';
+import { isKeptByMapping, referredColumns } from './bonds.js';
+import { Comparison } from './comparison.js';
+import { foresee } from './court.js';
+import { derive } from './derive.js';
+import type { Intake } from './intake.js';
+import { answersFrom, fillInserted, isFoundByKey, link } from './links.js';
+import { type Answers, lookUp } from './lookups.js';
 import type { Kind } from './ordering.js';
+import type { Pass } from './pass.js';
+import type { Pretence } from './pretence.js';
 import { preview } from './preview.js';
-import { Repeats } from './repeats.js';
-import { screen } from './screen.js';
-import { numbers } from './session.js';
-import { namesOf } from './shape.js';
-import type { Stage } from './stage.js';
-import { GROUP, LINE, type WorkTable } from './work.js';
-import { Writer } from './writer.js';
+import { project } from './projection.js';
+import type { Column, SqlTable } from './schema.js';
+import type { Refusal } from './session.js';
+import type { Slot } from './shape.js';
+import { matchUrns } from './urns.js';
+import type { WorkTable } from './work.js';
+import { refusalOf, Writer } from './writer.js';
 
-/** One record's way from staged rows to changes. Between its steps, the rows that failed anywhere are withdrawn. */
+/** One record's part in one pass. */
 export class RecordMerge {
-  #stored: Stored | undefined;
-  /** The records to insert or update. Where nothing can match, this is the stage itself. */
-  #changes: WorkTable | undefined;
-  #arrangement: Arrangement | undefined;
-  #counts: Record<Kind, number> = { update: 0, insert: 0, insertDrawingId: 0 };
-  /** Copies of the rows that were withdrawn provisionally, and where each belongs. */
-  readonly #bench: { copy: WorkTable; home: WorkTable }[] = [];
   summary: RecordSummary = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
+  /** What each staged row's record has in the columns that others refer to, once it is written. */
+  links: WorkTable | undefined;
+  writer: Writer | undefined;
+  readonly comparison: Comparison;
+  readonly #answers = new Map<Slot, Answers>();
+  readonly #linked: Column[];
+  #kinds: Record<Kind, number> = { update: 0, insert: 0, insertDrawingId: 0 };
 
   constructor(
-    readonly context: Context,
-    readonly stage: Stage,
-    readonly allow: MergeJob['allow'],
-  ) {}
-
-  async findRepeats(): Promise<void> {
-    this.context.repeats = await Repeats.takeFrom(this.stage);
+    readonly pass: Pass,
+    position: number,
+    readonly intake: Intake,
+  ) {
+    this.comparison = new Comparison(intake, pass.unforeseen);
+    const remembered = intake.shape.urn?.found.map(({ column }) => column) ?? [];
+    this.#linked = [...new Set([...referredColumns(position, pass.job), ...remembered])];
   }
 
-  /** Starts a comparison by looking at what is stored. Starting over brings back the rows that failed provisionally. */
-  async match(): Promise<void> {
-    const { work, repeats } = this.context;
-    if (this.#changes === this.stage.table)
-      await work.session.run(`DELETE FROM ${this.stage.table.sql} WHERE ${GROUP} IS NOT NULL`);
-    else await work.drop(this.#changes);
-    for (const { copy, home } of this.#bench.splice(0)) {
-      const restored = await work.session.run(`INSERT INTO ${home.sql} SELECT * FROM ${copy.sql}`);
-      if (home === this.stage.table) this.stage.singles += restored;
-      await work.drop(copy);
+  /** Answers the lookups that are still open and whose table `isReady`. */
+  async lookUp(isReady: (table: SqlTable) => boolean = () => true): Promise<void> {
+    const { intake } = this;
+    for (const [slot, inputs] of intake.derived) {
+      const { lookup } = intake.shape.fieldOf(slot);
+      if (!lookup || this.#answers.has(slot) || !isReady(lookup.table as SqlTable)) continue;
+      const table = this.pass.view(lookup.table as SqlTable);
+      this.#answers.set(slot, await lookUp(this.comparison.context, intake.table, slot, inputs, lookup, table));
     }
-    this.#changes = undefined;
-    this.#arrangement = undefined;
-    repeats?.foldAllAgain();
-    this.#stored = await Stored.open(this.context);
-    await this.#stored?.failAmbiguous(this.stage.table);
   }
 
-  /** Compares and screens each row by itself, whether or not its key repeats. */
-  async compareRows(): Promise<void> {
-    const { context, stage } = this;
-    this.#changes = this.#stored ? await diff(context, stage.table, this.#stored, false) : stage.table;
-    await screen(context, this.#changes, this.allow);
-    if (!context.repeats) return;
-    const each = await diff(context, context.repeats.rows, this.#stored, false);
-    await screen(context, each, this.allow, true);
-    await context.work.drop(each);
-  }
-
-  /** Folds, compares and screens the groups of repeated keys that are new or have lost a row. */
-  async compareGroups(): Promise<void> {
-    const { context } = this;
-    const folded = await context.repeats?.fold();
-    if (!folded) return;
-    const candidates = await diff(context, folded, this.#stored, true);
-    await screen(context, candidates, this.allow);
-    const names = namesOf(context.shape.candidateColumns);
-    await context.work.session.run(
-      `INSERT INTO ${this.#settled.sql} (${names}) SELECT ${names} FROM ${candidates.sql}`,
-    );
-    await context.work.analyze(this.#settled, [LINE, GROUP, 'lading_id0']);
-    await context.work.drop(folded, candidates);
-    this.#arrangement = undefined;
-  }
-
-  async arrange(): Promise<void> {
-    this.#arrangement ??= await arrange(this.context, this.#settled);
-  }
-
-  async withdraw(failed: WorkTable): Promise<void> {
-    const { shape, work, repeats, verdicts } = this.context;
-    for (const home of verdicts.provisional ? [this.stage.table, ...(repeats ? [repeats.rows] : [])] : []) {
-      const rows = `SELECT r.* FROM ${home.sql} r JOIN ${failed.sql} f ON f.${LINE} = r.${LINE}`;
-      const copy = await work.keep('bench', home === this.stage.table ? `${rows} WHERE r.${GROUP} IS NULL` : rows, []);
-      this.#bench.push({ copy, home });
+  async compare(): Promise<void> {
+    const { pass, intake, comparison } = this;
+    const { context } = comparison;
+    const { shape } = context;
+    const table = shape.spec.table as SqlTable;
+    shape.table = pass.view({
+      ...table,
+      parents: table.parents.filter((parent) => !isKeptByMapping(parent, shape.spec, pass.job)),
+    });
+    await this.lookUp();
+    for (const slot of intake.derived.keys()) {
+      const { ref } = shape.fieldOf(slot);
+      if (!ref) continue;
+      slot.alias = `its ${at(pass.job.records, ref.record).name}`;
+      this.#answers.set(slot, answersFrom(pass.linksOf(ref.record), slot, ref.returns as Column));
     }
-    const remove = (table: WorkTable) =>
-      work.session.run(shape.dialect.deleteListed(table.sql, LINE, failed.sql, LINE));
-    // This goes first: a folded record carries the line of one of its rows, and must not be counted as that row.
-    await repeats?.withdraw(failed, this.#changes);
-    let removed = await remove(this.stage.table);
-    this.stage.singles -= removed;
-    if (this.#changes && this.#changes !== this.stage.table) removed = await remove(this.#changes);
-    if (this.#arrangement?.failed === removed) this.#arrangement.failed = 0;
-    else this.#arrangement = undefined;
+    await comparison.withdraw();
+    if (this.#answers.size > 0) comparison.stage = await derive(context, comparison.stage, this.#answers);
+    if (shape.urn) {
+      await comparison.withdraw();
+      comparison.stage = await matchUrns(context, comparison.stage, shape.urn, pass.subscriptionsOf(table));
+    }
+    await comparison.settle(pass.job.allow, this.#linked, pass.onRound);
+    ({ summary: this.summary, kinds: this.#kinds } = await comparison.count());
   }
 
-  async count(): Promise<void> {
-    const { shape, work, repeats } = this.context;
-    const [total = 0, update = 0, insert = 0] = await numbers(
-      work.session,
-      `SELECT COUNT(*), ${[0, 1].map((kind) => `COUNT(CASE WHEN ${kindOf(shape, 'c')} = ${kind} THEN 1 END)`).join(', ')} FROM ${this.#settled.sql} c`,
-    );
-    this.#counts = { update, insert, insertDrawingId: total - update - insert };
-    const { rows, groups } = (await repeats?.count()) ?? { rows: 0, groups: 0 };
-    this.summary = {
-      inserted: total - update,
-      updated: update,
-      unchanged: this.stage.singles + groups - total,
-      repeats: rows - groups,
+  /** Gives the first changes, and lets later records see them as if they were written. With `inFull`, they see the whole table. */
+  async pretend(pretence: Pretence, limit: number, inFull: boolean): Promise<Change[]> {
+    const { context, changes, stage, stored } = this.comparison;
+    const { shape } = context;
+    const spell = (slot: Slot, value: string | null) => {
+      const { ref, lookup } = shape.slots.includes(slot) ? shape.fieldOf(slot) : { ref: undefined, lookup: undefined };
+      const from = ref
+        ? at(this.pass.job.records, ref.record)
+        : lookup && { name: lookup.table.name, table: lookup.table };
+      const returns = (ref ?? lookup)?.returns;
+      return value !== null && from && returns && pretence.isStandIn(from.table, returns, value)
+        ? `(new ${from.name})`
+        : value;
     };
+    const shown = await preview(context, changes, limit, spell);
+
+    for (const column of shape.table.fields.filter(({ computed }) => computed)) {
+      await foresee(context, `the generated column ${column.name}`, () => project(context, changes, [column]));
+    }
+    const columns = inFull ? [...new Set([...shape.table.fields, ...(shape.table.identity ?? [])])] : this.#linked;
+    if (columns.length === 0) return shown;
+    const made = await pretence.project(context, changes, columns);
+    if (this.#linked.length > 0) await this.#link(await link(context, stage, this.#linked, { changes, made, stored }));
+    if (inFull) await pretence.copy(context, changes, made, columns);
+    return shown;
   }
 
-  preview(limit: number): Promise<Change[]> {
-    return preview(this.context, this.#settled, limit);
+  /** Gives nothing if all is written, and otherwise why not: the records have `changed` meanwhile, or were refused. */
+  async write(): Promise<'changed' | { refusal: Refusal; writer: Writer } | undefined> {
+    const { context, changes, stage, stored, arrangement } = this.comparison;
+    const { shape, work } = context;
+    const { session } = work;
+    const writer = new Writer(context, changes, this.#kinds);
+    this.writer = writer;
+    await writer.follow(arrangement?.sequence);
+    if (!(await writer.lock())) return 'changed';
+
+    const mustCapture = this.#linked.length > 0 && !isFoundByKey(shape);
+    if (mustCapture && this.summary.inserted > 0 && !session.returnsRows) {
+      throw new Stop(
+        `This server cannot tell the ids of new records of ${shape.table.name}. Give the record an indexed key, and no "urn" or "where"`,
+      );
+    }
+    const made = mustCapture ? await project(context, changes, this.#linked) : undefined;
+    const captured = mustCapture ? await writer.capture(this.#linked) : undefined;
+    if (this.summary.inserted > 0 && session.dialect.capabilities.reusesIds)
+      await this.pass.subscriptionsOf(shape.table).forgetGone();
+    try {
+      await session.attempt(() => writer.writeAll());
+    } catch (error) {
+      const refusal = refusalOf(session, error);
+      if (!refusal) throw error;
+      return { refusal, writer };
+    }
+    if (made && captured) await fillInserted(context, made, captured);
+    if (this.#linked.length > 0)
+      await this.#link(await link(context, stage, this.#linked, made && { changes, made, stored }));
+    return undefined;
   }
 
-  async writer(): Promise<Writer> {
-    const writer = new Writer(this.context, this.#settled, this.#counts);
-    await writer.follow(this.#arrangement?.sequence);
-    return writer;
-  }
-
-  get #settled(): WorkTable {
-    return this.#changes ?? this.stage.table;
+  async #link(links: WorkTable): Promise<void> {
+    const { context } = this.comparison;
+    this.links = links;
+    if (context.shape.urn)
+      await this.pass.subscriptionsOf(context.shape.table).remember(context, links, this.pass.pretence !== undefined);
   }
 }

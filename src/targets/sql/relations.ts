@@ -1,6 +1,6 @@
 // Asks the database how the changes bear on each other and on stored records, by unique keys and self-references.
 import { append } from '../../lists.js';
-import { type Context, foresee } from './court.js';
+import { type Context, Court, foresee } from './court.js';
 import { Outlook, project } from './projection.js';
 import type { Link, Unique } from './schema.js';
 import { canBeFilled, dangles, linkName, noParent } from './screen.js';
@@ -48,6 +48,8 @@ async function followLink(context: Context, changes: WorkTable, link: Link, rela
   const outlook = new Outlook(link.own, shape);
   const referenced = link.columns.flatMap((sql) => shape.table.fields.filter((column) => column.sql === sql));
   if (new Outlook(referenced, shape).dependsOnTrigger) return;
+  // What becomes of the records that point at a value which changes, only the database knows.
+  if (shape.written('update').some(({ column }) => referenced.includes(column))) context.unforeseen.add(linkName(link));
   const children = await project(context, changes, link.own);
   const parents = await project(context, changes, referenced, { index: referenced });
   const equal = link.own.map((column, i) => `q.${link.columns[i]} = p.${column.sql}`);
@@ -103,9 +105,10 @@ async function findContests(
   return [...rivals.values()].map((list) => ({ rivals: list, cause }));
 }
 
-async function followUnique(context: Context, changes: WorkTable, unique: Unique, relations: Relations): Promise<void> {
+/** What the candidates want of a unique constraint, and the stored records that have it now. */
+async function claim(context: Context, candidates: WorkTable, unique: Unique, partOfGroup: boolean) {
   const { shape, work } = context;
-  const { table, identity, dialect } = shape;
+  const { table, identity } = shape;
   const outlook = new Outlook(uniqueColumns(unique), shape);
   const cause = { slots: outlook.slots, unique: unique.name };
   const parts = unique.parts.map((part, i): WorkColumn => ({ name: `lading_u${i}`, like: part.columns[0] ?? 'text' }));
@@ -113,42 +116,58 @@ async function followUnique(context: Context, changes: WorkTable, unique: Unique
   const values = unique.parts.map((part, i) => `${part.sql} AS lading_u${i}`).join(', ');
   const covered = all(unique.condition?.sql, ...unique.parts.map((part) => `(${part.sql}) IS NOT NULL`));
 
-  const projection = await project(context, changes, outlook.columns);
+  const projection = await project(context, candidates, outlook.columns, { partOfGroup });
   const claims = await work.keep(
     'claims',
-    `SELECT ${LINE}, ${namesOf(shape.identityColumns)}, ${values} FROM ${projection.sql} p WHERE ${all(outlook.known('p', false), covered)}`,
+    `SELECT ${LINE}, ${namesOf(shape.identityColumns)}, ${values} FROM ${projection.sql} p WHERE ${all(outlook.known('p', partOfGroup), covered)}`,
     parts,
   );
-  const contests = await findContests(context, changes, claims, parts, collations, cause);
+  const contests = partOfGroup ? [] : await findContests(context, candidates, claims, parts, collations, cause);
 
-  const idsOf = (alias: string) => identity.map(({ name, column }) => dialect.shown(`${alias}.${name}`, column));
   const held: [line: number, holder: string][] = [];
   if (!table.creation) {
     const storedIds = identity.map(({ name, column }) => `, ${column.sql} AS ${name}`).join('');
     const isOther = `${shape.is('insert', 'n')} OR NOT (${all(...identity.map(({ name }) => `h.${name} = n.${name}`))})`;
     await work.session.each(
-      `SELECT ${[`n.${LINE}`, ...idsOf('h')].join(', ')} FROM ${claims.sql} n
+      `SELECT ${[`n.${LINE}`, ...idsOf(shape, 'h')].join(', ')} FROM ${claims.sql} n
        JOIN (SELECT ${values} ${storedIds} FROM ${table.sql} WHERE ${all(unique.condition?.sql)}) h
        ON ${all(...parts.map(({ name }, i) => `n.${name} ${collations[i]} = h.${name}`))} WHERE ${isOther}`,
       ([line, ...holder]) => held.push([Number(line), JSON.stringify(holder)]),
     );
   }
   await work.drop(projection, claims);
-
-  const updates = new Map<string, number>();
-  if (held.length > 0 && shape.key.length > 0) {
-    const holders = new Set(held.map(([, holder]) => holder));
-    await work.session.each(
-      `SELECT c.${LINE}, ${idsOf('c').join(', ')} FROM ${changes.sql} c WHERE ${shape.is('update', 'c')}`,
-      ([line, ...id]) => holders.has(JSON.stringify(id)) && updates.set(JSON.stringify(id), Number(line)),
-    );
-  }
-  const contestOf = new Map(contests.flatMap((contest) => contest.rivals.map(({ line }) => [line, contest] as const)));
   const taken: Charge = {
     slots: cause.slots,
     message: (shown) =>
       `${subjectOf(cause, shown)} belongs to another record of ${table.name}, and must be unique (${unique.name})`,
   };
+  return { cause, contests, held, taken };
+}
+
+const idsOf = ({ identity, dialect }: Shape, alias: string) =>
+  identity.map(({ name, column }) => dialect.shown(`${alias}.${name}`, column));
+
+/** The lines of the candidates that would update any of the holders. */
+async function updatesOf(
+  { shape, work }: Context,
+  tables: WorkTable[],
+  held: [number, string][],
+): Promise<Map<string, number>> {
+  const updates = new Map<string, number>();
+  const holders = new Set(held.map(([, holder]) => holder));
+  for (const candidates of held.length > 0 && shape.key.length > 0 ? tables : []) {
+    await work.session.each(
+      `SELECT c.${LINE}, ${idsOf(shape, 'c').join(', ')} FROM ${candidates.sql} c WHERE ${shape.is('update', 'c')}`,
+      ([line, ...id]) => holders.has(JSON.stringify(id)) && updates.set(JSON.stringify(id), Number(line)),
+    );
+  }
+  return updates;
+}
+
+async function followUnique(context: Context, changes: WorkTable, unique: Unique, relations: Relations): Promise<void> {
+  const { cause, contests, held, taken } = await claim(context, changes, unique, false);
+  const updates = await updatesOf(context, [changes], held);
+  const contestOf = new Map(contests.flatMap((contest) => contest.rivals.map(({ line }) => [line, contest] as const)));
   for (const [line, holder] of held) {
     const on = updates.get(holder);
     const keepsIt = on === undefined || (contestOf.has(on) && contestOf.get(on) === contestOf.get(line));
@@ -158,6 +177,20 @@ async function followUnique(context: Context, changes: WorkTable, unique: Unique
   relations.contests = relations.contests.concat(contests);
 }
 
+/** Fails each single row of a repeated key that wants a unique value of a record which the file leaves alone. */
+export async function failTaken(context: Context, rows: WorkTable, changes: WorkTable): Promise<void> {
+  for (const unique of relationsAtStake(context.shape).uniques) {
+    await foresee(context, uniqueName(unique), async () => {
+      const { cause, held, taken } = await claim(context, rows, unique, true);
+      const updates = await updatesOf(context, [rows, changes], held);
+      const lost = cause.slots.length > 0 ? held.filter(([, holder]) => !updates.has(holder)) : [];
+      await new Court(context, rows).each(new Map(lost.map(([line]) => [line, taken])));
+    });
+  }
+}
+
+const uniqueName = ({ name }: Unique) => `the unique constraint ${name}`;
+
 export const subjectOf = ({ slots }: Cause, shown: string) => (slots.length > 0 ? shown : 'A default');
 
 export async function findRelations(context: Context, changes: WorkTable): Promise<Relations> {
@@ -165,9 +198,7 @@ export async function findRelations(context: Context, changes: WorkTable): Promi
   const relations: Relations = { charges: new Map(), needs: [], contests: [] };
   for (const link of links) await foresee(context, linkName(link), () => followLink(context, changes, link, relations));
   for (const unique of uniques) {
-    await foresee(context, `the unique constraint ${unique.name}`, () =>
-      followUnique(context, changes, unique, relations),
-    );
+    await foresee(context, uniqueName(unique), () => followUnique(context, changes, unique, relations));
   }
   return relations;
 }

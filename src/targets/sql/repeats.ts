@@ -1,8 +1,9 @@
 import { append } from '../../lists.js';
+import type { Context } from './court.js';
 import { numbers, type Row, type Session } from './session.js';
-import { namesOf, type Shape } from './shape.js';
+import { namesOf, type Shape, workColumns } from './shape.js';
 import { AGAIN, type Stage } from './stage.js';
-import type { Charge, Verdicts } from './verdicts.js';
+import type { Charge, Fail } from './verdicts.js';
 import { all, any, GROUP, integer, LINE, type WorkTable, type WorkTables } from './work.js';
 
 /** The rows whose key comes more than once. They are kept apart, so that a group can be folded again when one fails. */
@@ -22,16 +23,17 @@ export class Repeats {
   }
 
   /** Moves the rows with repeated keys out of the stage, if there are any. */
-  static async takeFrom(stage: Stage): Promise<Repeats | undefined> {
-    const { shape, work, keys: watch } = stage;
-    if (shape.key.length === 0 || (!watch.blind && watch.alarms === 0)) return undefined;
-    const key = shape.keyOf('s');
+  static async takeFrom(stage: Stage, { shape, work }: Context): Promise<Repeats | undefined> {
+    if (stage.repeats === 'none') return undefined;
+    const { grouping } = shape;
+    const key = shape.groupOf('s');
+    const flagged = stage.repeats === 'flagged';
     const keys = await work.keep(
       'keys',
-      `SELECT MIN(s.${LINE}) AS ${GROUP}, ${shape.key.map(({ name }, i) => `${key[i]} AS ${name}`).join(', ')}
-       FROM ${stage.table.sql} s WHERE ${all(...shape.key.map(({ name }) => `s.${name} IS NOT NULL`), !watch.blind && `s.${AGAIN} = 1`)}
-       GROUP BY ${key.join(', ')} ${watch.blind ? 'HAVING COUNT(*) > 1' : ''}`,
-      shape.keyColumns,
+      `SELECT MIN(s.${LINE}) AS ${GROUP}, ${grouping.map(({ name }, i) => `${key[i]} AS ${name}`).join(', ')}
+       FROM ${stage.table.sql} s WHERE ${all(...grouping.map(({ name }) => `s.${name} IS NOT NULL`), flagged && `s.${AGAIN} = 1`)}
+       GROUP BY ${key.join(', ')} ${flagged ? '' : 'HAVING COUNT(*) > 1'}`,
+      workColumns(grouping),
     );
     const [groups] = await numbers(work.session, `SELECT COUNT(*) FROM ${keys.sql}`);
     if (groups === 0) return undefined;
@@ -40,10 +42,10 @@ export class Repeats {
     const rows = await work.create('repeats', [integer(LINE), integer(GROUP), ...shape.valueColumns], byGroup);
     stage.singles -= await work.session.run(
       `INSERT INTO ${rows.sql} SELECT s.${LINE}, k.${GROUP}, ${namesOf(shape.valueColumns, 's')}
-       FROM ${stage.table.sql} s JOIN ${keys.sql} k ON ${all(...shape.key.map(({ name }, i) => `${key[i]} = k.${name}`))}`,
+       FROM ${stage.table.sql} s JOIN ${keys.sql} k ON ${all(...shape.grouping.map(({ name }, i) => `${key[i]} = k.${name}`))}`,
     );
     await work.index(rows, [GROUP, LINE]);
-    await work.analyze(rows, [GROUP, LINE, ...shape.key.map(({ name }) => name)]);
+    await work.analyze(rows, [GROUP, LINE, ...shape.grouping.map(({ name }) => name)]);
     await work.session.run(shape.dialect.deleteListed(stage.table.sql, LINE, rows.sql, LINE));
     return new Repeats(rows, keys, shape, work);
   }
@@ -54,10 +56,6 @@ export class Repeats {
       `SELECT COUNT(*), COUNT(DISTINCT ${GROUP}) FROM ${this.rows.sql}`,
     );
     return { rows, groups };
-  }
-
-  foldAllAgain(): void {
-    this.#stale = 'all';
   }
 
   /** Takes failed rows out, and the records that were folded from them out of `changes`. */
@@ -99,7 +97,10 @@ export class Repeats {
       [],
     );
     const folded = await work.create('folded', [integer(LINE), integer(GROUP), ...shape.valueColumns]);
-    const values = [...shape.slots.map(({ name }) => `r.${name}`), ...shape.masks.map((mask) => `g.${mask}`)];
+    const values = [
+      ...[...shape.slots, ...shape.carried].map(({ name }) => `r.${name}`),
+      ...shape.masks.map((mask) => `g.${mask}`),
+    ];
     await this.#session.run(
       `INSERT INTO ${folded.sql} SELECT g.lading_first, g.${GROUP}, ${values.join(', ')}
        FROM ${groups.sql} g JOIN ${this.rows.sql} r ON r.${GROUP} = g.${GROUP} AND r.${LINE} = g.lading_last`,
@@ -113,7 +114,7 @@ export class Repeats {
          WHERE ${slot.name} IS NULL`,
       );
     }
-    await work.analyze(folded, [LINE, ...shape.key.map(({ name }) => name)]);
+    await work.analyze(folded, [LINE, ...shape.grouping.map(({ name }) => name)]);
     await work.drop(groups, only);
     return folded;
   }
@@ -122,12 +123,7 @@ export class Repeats {
    * Fails the rows that are to blame for charges against folded records, which `candidates` holds by their first lines:
    * the last row that speaks of the charge's fields, and any that say the very same. The rest get another chance.
    */
-  async blame(
-    candidates: WorkTable,
-    slots: Charge['slots'],
-    charges: Map<number, Charge>,
-    verdicts: Verdicts,
-  ): Promise<void> {
+  async blame(candidates: WorkTable, slots: Charge['slots'], charges: Map<number, Charge>, fail: Fail): Promise<void> {
     const { shape } = this;
     const concerned = slots.length > 0 ? slots : shape.slots;
     const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
@@ -148,7 +144,7 @@ export class Repeats {
     for (const [first, charge] of charges) {
       const rows = groups.get(first) ?? [];
       const last = charge.wholeGroup ? undefined : rows.findLast((row) => row.speaks);
-      for (const row of rows) if (!last || row === last || row.agrees) verdicts.fail(row.line, charge, row.values);
+      for (const row of rows) if (!last || row === last || row.agrees) fail(row.line, charge, row.values);
     }
   }
 

@@ -23,6 +23,8 @@ export interface Column extends Field {
   computed?: string;
   /** A trigger may set it, so nothing can be foretold of its value. */
   setByTrigger?: boolean;
+  /** For a column whose stored values may be spelled in other ways than Lading's: SQL that respells one. */
+  tidy?: (value: string) => string;
   /** For a type that only the database can read: SQL that turns a text into it. */
   parse?: (text: string) => string;
   /** SQL that is true where `parse` would alter the value to make it fit. */
@@ -69,7 +71,8 @@ export interface Link {
 }
 
 export interface SqlTable extends Table {
-  /** The name, qualified and quoted. */
+  schema: string;
+  /** The name, qualified and quoted. Under a plan it can name a copy, while `id` stays. */
   sql: string;
   /** The same for every way of naming the table or a partition of it. */
   lockName: string;
@@ -130,7 +133,19 @@ export function identityOf(primary: Unique | undefined, uniques: Unique[]): Colu
 }
 
 /** A table with these columns and no keys, constraints or triggers. */
-export function plainTable(name: string, sql: string, fields: Column[]): SqlTable {
+export function plainTable(schema: string, name: string, sql: string, fields: Column[]): SqlTable {
   const none = { primaryKey: undefined, identity: undefined, uniqueKeys: [], indexes: [], checks: [], uniques: [] };
-  return { name, sql, lockName: sql, fields, ...none, parents: [], children: [], unforeseeable: [] };
+  return {
+    id: sql,
+    schema,
+    name,
+    sql,
+    lockName: sql,
+    fields,
+    ...none,
+    references: [],
+    parents: [],
+    children: [],
+    unforeseeable: [],
+  };
 }

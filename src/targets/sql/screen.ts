@@ -56,7 +56,7 @@ async function checkNotNull(court: Court, partOfGroup: boolean): Promise<void> {
     const slot = shape.slotOf(column);
     const cases = (['insert', 'update'] as const).flatMap((operation) => {
       const written = slot && shape.written(operation).includes(slot);
-      const needsValue = operation === 'insert' && !partOfGroup && column.default === undefined && !column.generatedId;
+      const needsValue = operation === 'insert' && !partOfGroup && column.needed;
       if (!written) return needsValue ? [shape.is(operation, 'c')] : [];
       if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];
       return [all(shape.is(operation, 'c'), `c.${slot.name} IS NULL`, !needsValue && shape.says(slot, 'c'))];

@@ -3,6 +3,7 @@ import { messageOf } from '../../problems.js';
 import type { InferredType } from '../../values/infer.js';
 import type { Value } from '../../values/types.js';
 import type { Column, SqlTable } from './schema.js';
+import type { Syntax } from './tokens.js';
 
 export type Row = (string | null)[];
 
@@ -47,8 +48,17 @@ export interface Dialect {
     checksEachRow: boolean;
     /** Rolling back takes back CREATE TABLE. */
     transactionalDdl: boolean;
+    /** A deleted record's id can be given to a new one. */
+    reusesIds: boolean;
+    /** A rollback restores a work table's row that was deleted and inserted again. MariaDB's loses it. */
+    restoresReinserts: boolean;
     maxNameLength: { most: number; of: 'bytes' | 'characters' };
   };
+  syntax: Syntax;
+  /** Whether a statement, given by its words in capitals, would end the transaction. */
+  endsTransaction(words: string[]): boolean;
+  /** The mark for a bound value, counted from 1. */
+  placeholder(position: number): string;
   /** Follows a SELECT to lock the records that it reads from the table aliased `t`. */
   lockClause: string;
   /** Follows the column list of an INSERT that gives ids. */
@@ -63,10 +73,17 @@ export interface Dialect {
   differs(a: string, b: string, column: Column): string;
   /** The value as text for people. */
   shown(value: string, column: Column): string;
+  /** Reads back what `shown` gave. */
+  fromShown(text: string, column: Column): string;
+  /** Makes a JSON array of texts, and takes one out again. */
+  pack(texts: string[]): string;
+  unpack(array: string, position: number): string;
+  /** A text of `length` digits for a whole number. */
+  padded(number: string, length: number): string;
   typeFor(type: InferredType, keyLength: number): string;
   workTable(name: string): string;
-  /** Makes a temporary table. `line` is its primary key, and `index` what it is joined by. */
-  createWork(name: string, columns: WorkColumn[], line: string | undefined, index: WorkColumn[]): string;
+  /** Makes a temporary table. `line` is its primary key, and `indexes` what it is joined by. */
+  createWork(name: string, columns: WorkColumn[], line: string | undefined, indexes: WorkColumn[][]): string;
   createWorkAs(name: string, select: string, index: WorkColumn[]): string;
   dropWork(table: string): string;
   /** Statements that make lookups by these columns quick, beyond what `createWork` did. */
@@ -85,14 +102,24 @@ export interface Session {
   run(sql: string): Promise<number>;
   /** Runs a query, handing over each row as text as it arrives. */
   each(sql: string, onRow: (row: Row) => void): Promise<void>;
+  /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
+  perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean>;
+  /** Runs `work`, which may write to temporary tables only. Nothing has been written before it. */
+  readOnly<T>(work: () => Promise<T>): Promise<T>;
+  /** Makes the database refuse a commit from inside a stored procedure, where it does not by itself. */
+  forbidCommits?(): Promise<void>;
+  /** Whether INSERT takes RETURNING. */
+  readonly returnsRows: boolean;
   load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void>;
   /** Runs `work` under a savepoint, and takes back what it did if it throws. */
   attempt<T>(work: () => Promise<T>): Promise<T>;
   refusal(error: unknown): Refusal | undefined;
   /** Tells what kind of fault an error is, if it is one that users can mend. */
   fault(error: unknown): 'busy' | 'lost' | 'full' | undefined;
-  /** Lets the work tables survive a trigger that ends the transaction. Only they may have been written so far. */
-  secureWork?(): Promise<void>;
+  /** After a trigger has ended the transaction, begins another, and gives true. */
+  recover?(error: TransactionLost): Promise<boolean>;
+  /** Makes triggers that would end the transaction fail only their statement. Whatever follows must be taken back. */
+  softenTriggers?(): Promise<void>;
   /** Gives line, text and reason for each row of a work table whose `text` the column's `parse` cannot read as it is. */
   findUnreadable?(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void>;
   /** Checks deferred constraints now, and from now on after each statement. */
@@ -108,6 +135,12 @@ export interface Session {
   commit(): Promise<void>;
   interrupt(): Promise<void>;
   close(): Promise<void>;
+}
+
+/** A driver's value as text, with bytes in hexadecimal. */
+export function asText(value: unknown): string | null {
+  if (value === null) return null;
+  return Buffer.isBuffer(value) ? `\\x${value.toString('hex')}` : String(value);
 }
 
 export async function select(session: Pick<Session, 'each'>, sql: string): Promise<Row[]> {
@@ -136,7 +169,7 @@ export async function underSavepoint<T>(session: Pick<Session, 'run'>, work: () 
       await session.run(`ROLLBACK TO SAVEPOINT ${name}`);
       await session.run(`RELEASE SAVEPOINT ${name}`);
     } catch {
-      throw new TransactionLost(messageOf(error), { cause: error });
+      throw error instanceof TransactionLost ? error : new TransactionLost(messageOf(error), { cause: error });
     }
     throw error;
   }

@@ -1,5 +1,5 @@
 import { at } from '../../lists.js';
-import type { Operation, RecordSpec } from '../target.js';
+import type { MappedField, Operation, RecordSpec } from '../target.js';
 import { type Column, type SqlTable, type Unique, wholeColumns } from './schema.js';
 import type { Dialect, WorkColumn } from './session.js';
 import { tokensOf } from './tokens.js';
@@ -14,6 +14,8 @@ export interface Slot {
   name: string;
   /** The file's name for what feeds it. */
   heading: string | undefined;
+  /** Stands for its value in messages, where that is an id that the user never saw. */
+  alias?: string;
   on: Operation | undefined;
   mask: string;
   bit: number;
@@ -23,11 +25,42 @@ export interface Slot {
 
 const sameSet = <T>(a: T[], b: T[]) => a.length === b.length && a.every((item) => b.includes(item));
 
+/** A slot for a value that is carried along with a row, and never written. */
+export function carrier(name: string, column: Column, heading?: string): Slot {
+  return { column, name, heading, on: undefined, mask: '', bit: 0, seen: { value: true, blank: false, clear: false } };
+}
+
+export const workColumns = (slots: Slot[]): WorkColumn[] => slots.map(({ name, column }) => ({ name, like: column }));
+
+/** Whether an index finds records by these columns, without a search among many that share some of them. */
+export function isIndexed(table: SqlTable, columns: Column[]): boolean {
+  const isUnique = (index: Column[]) => table.uniques.some((unique) => sameSet(wholeColumns(unique) ?? [], index));
+  return table.indexes.some(
+    (index) =>
+      sameSet(index.slice(0, columns.length), columns) ||
+      (isUnique(index) && index.every((column) => columns.includes(column))),
+  );
+}
+
+/** What a record that goes by URN carries: the URN, a number that rows of one record share, and that record's identity. */
+export interface UrnSlots {
+  name: Slot;
+  token: Slot;
+  found: Slot[];
+}
+
 /** One record's layout in the work tables, and the SQL fragments that every step builds on. */
 export class Shape {
-  readonly table: SqlTable;
+  /** The table as this record is to see it, which each pass sets anew. */
+  table: SqlTable;
   readonly slots: Slot[];
+  readonly urn: UrnSlots | undefined;
+  /** What people know a record by: the key's fields, or the URN. With none, no row can match. */
   readonly key: Slot[];
+  /** What rows of one record have in common. */
+  readonly grouping: Slot[];
+  /** What a row has in common with its stored record. */
+  readonly matching: Slot[];
   /** Columns that hold the bits of cleared fields. */
   readonly masks: string[];
   /** The columns that find a matched record again, and their names in the work tables. */
@@ -37,14 +70,16 @@ export class Shape {
   /** The unique constraints that matching by the key keeps by itself. */
   readonly keptByKey: Unique[];
   /** No key can match two stored records. */
-  readonly keyIsUnique: boolean;
-  readonly keyIsIndexed: boolean;
+  keyIsUnique: boolean;
+  keyIsIndexed: boolean;
   readonly #keyCollations: string[];
 
   constructor(
     readonly spec: RecordSpec,
     clearsAndBlanks: boolean,
     readonly dialect: Dialect,
+    /** For a record that goes by URN: the columns of a URN and of a token. */
+    urnColumns?: [Column, Column],
   ) {
     const table = spec.table as SqlTable;
     this.table = table;
@@ -57,10 +92,18 @@ export class Shape {
       bit: 1 << (i % BITS_PER_MASK),
       seen: { value: false, blank: false, clear: false },
     }));
-    this.key = spec.key.map((position) => at(this.slots, position));
-    this.masks = clearsAndBlanks ? [...new Set(this.slots.map((slot) => slot.mask))] : [];
+    const isDerived = spec.fields.some(({ ref, lookup }) => ref || lookup);
+    this.masks = clearsAndBlanks || isDerived ? [...new Set(this.slots.map((slot) => slot.mask))] : [];
+    this.urn = urnColumns && {
+      name: carrier('lading_urn', urnColumns[0], spec.urn?.column),
+      token: carrier('lading_token', urnColumns[1]),
+      found: (table.identity ?? []).map((column, i) => carrier(`lading_found${i}`, column)),
+    };
+    this.key = this.urn ? [this.urn.name] : spec.key.map((position) => at(this.slots, position));
+    this.grouping = this.urn ? [this.urn.token] : this.key;
+    this.matching = this.urn?.found ?? this.key;
 
-    const keyColumns = this.key.map((slot) => slot.column);
+    const keyColumns = this.matching.map((slot) => slot.column);
     this.identity = (table.identity ?? keyColumns).map((column, i) => ({ column, name: `lading_id${i}` }));
 
     const uniques = table.uniques.filter((unique) => !unique.local);
@@ -77,27 +120,21 @@ export class Shape {
     });
     if (partial.length > 0) conditions.push(any(partial.map((unique) => unique.condition?.sql ?? '')));
     this.narrowing = conditions.length > 0 ? all(...conditions) : undefined;
-    this.keptByKey = index && spec.where.length === 0 ? [index] : [];
+    this.keptByKey = index && spec.where.length === 0 && !this.urn ? [index] : [];
 
     const withinKey = (unique: Unique) =>
       !unique.condition && unique.parts.every((part) => part.whole && keyColumns.includes(part.whole) && !part.collate);
-    this.keyIsUnique = total !== undefined || partial.length === 1 || uniques.some(withinKey);
-    const isUniqueIndex = (columns: Column[]) =>
-      table.uniques.some((unique) => sameSet(wholeColumns(unique) ?? [], columns));
-    this.keyIsIndexed = table.indexes.some(
-      (columns) =>
-        sameSet(columns.slice(0, keyColumns.length), keyColumns) ||
-        (isUniqueIndex(columns) && columns.every((column) => keyColumns.includes(column))),
-    );
+    this.keyIsUnique = this.urn !== undefined || total !== undefined || partial.length === 1 || uniques.some(withinKey);
+    this.keyIsIndexed = isIndexed(table, keyColumns);
+  }
+
+  get carried(): Slot[] {
+    return this.urn ? [this.urn.name, this.urn.token, ...this.urn.found] : [];
   }
 
   /** The columns that carry a row's values. */
   get valueColumns(): WorkColumn[] {
-    return [...this.slots.map(({ name, column }) => ({ name, like: column })), ...this.masks.map(integer)];
-  }
-
-  get keyColumns(): WorkColumn[] {
-    return this.key.map(({ name, column }) => ({ name, like: column }));
+    return [...workColumns([...this.slots, ...this.carried]), ...this.masks.map(integer)];
   }
 
   get identityColumns(): WorkColumn[] {
@@ -112,7 +149,11 @@ export class Shape {
 
   /** Whether the key compares as its columns do, so that what is known of their equality holds for it. */
   get keyComparesAsColumns(): boolean {
-    return this.key.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
+    return this.matching.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
+  }
+
+  fieldOf(slot: Slot): MappedField {
+    return at(this.spec.fields, this.slots.indexOf(slot));
   }
 
   slotOf(column: Column): Slot | undefined {
@@ -183,14 +224,16 @@ export class Shape {
     return slot ? this.saidOr(slot, c, `${t}.${column.sql}`) : `${t}.${column.sql}`;
   }
 
-  /** The key's values in a row, each under the collation by which the target compares it. */
-  keyOf(c: string): string[] {
-    return this.key.map((slot, i) => `${c}.${slot.name} ${this.#keyCollations[i]}`);
+  /** A row's `grouping` values, each under the collation by which the target compares it. */
+  groupOf(c: string): string[] {
+    return this.grouping.map((slot, i) => `${c}.${slot.name} ${this.urn ? '' : this.#keyCollations[i]}`);
   }
 
-  /** True where the row has the key of the stored record `t`. */
-  matches(c: string, t: string): string {
-    return all(...this.keyOf(c).map((value, i) => `${value} = ${t}.${at(this.key, i).column.sql}`));
+  /** True where the row has the key of a stored record, whose values `stored` gives. */
+  matches(c: string, stored: (column: Column) => string): string {
+    return all(
+      ...this.matching.map(({ name, column }, i) => `${c}.${name} ${this.#keyCollations[i]} = ${stored(column)}`),
+    );
   }
 
   /** True for the stored record `t` that the candidate matched. */

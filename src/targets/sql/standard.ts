@@ -4,10 +4,13 @@ import type { Dialect } from './session.js';
 export const quoteString = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
 export const standard = {
+  endsTransaction: ([first = '', second]) =>
+    /^(?:BEGIN|START|COMMIT|END|ROLLBACK|ABORT|SAVEPOINT|RELEASE|VACUUM|ATTACH|DETACH|PRAGMA)$/.test(first) ||
+    (first === 'PREPARE' && second === 'TRANSACTION'),
   defaultsClause: 'DEFAULT VALUES',
   tableOptions: '',
   quote: (name) => `"${name.replaceAll('"', '""')}"`,
-  dropWork: (table) => `DROP TABLE ${table}`,
+  dropWork: (table) => `DROP TABLE IF EXISTS ${table}`,
   deleteListed: (table, column, other, otherColumn) =>
     `DELETE FROM ${table} WHERE ${column} IN (SELECT ${otherColumn} FROM ${other})`,
   update: ({ table, source, where, set }) =>

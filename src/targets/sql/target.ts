@@ -1,9 +1,12 @@
 import { messageOf, Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
-import type { Merge, MergeJob, NewTable, Table, Target } from '../target.js';
+import type { Merge, MergeJob, NewTable, ScriptStep, Table, Target } from '../target.js';
 import { SqlMerge } from './merge.js';
 import { keysOf, partOf, type SqlTable } from './schema.js';
+import { readScript } from './script.js';
 import { type Session, TransactionLost } from './session.js';
+import { lastingIdentity } from './subscriptions.js';
+import { unquote } from './tokens.js';
 import { WorkTables } from './work.js';
 
 type Listed = Awaited<ReturnType<Session['tables']>>[number];
@@ -45,12 +48,28 @@ export class SqlTarget implements Target {
       throw new Stop(`${quoted(name)} could be ${fullName(found)} or ${fullName(twin)}. Write the name exactly`);
     if (found.view)
       throw new Stop(`${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`);
-    return this.session.describe(found.schema, found.name);
+    const table = await this.session.describe(found.schema, found.name);
+    table.references = table.parents.map((link) => ({
+      fields: link.own.map(({ name }) => name),
+      table: link.table,
+      to: link.columns.map(unquote),
+    }));
+    for (const column of table.fields) {
+      column.needed =
+        column.notNull &&
+        column.default === undefined &&
+        !(column.readOnly || column.generatedId || column.setByTrigger);
+    }
+    return table;
   }
 
-  async draft({ name, fields, key }: NewTable): Promise<Table> {
+  draft(table: NewTable): Promise<Table> {
+    const [, schema, name = table.name] = /^([^.]+)\.(.+)$/.exec(table.name) ?? [];
+    return this.draftIn(schema, { ...table, name });
+  }
+
+  async draftIn(schema: string | undefined, { name: bare, fields, key }: NewTable): Promise<SqlTable> {
     const { dialect } = this.session;
-    const [, schema, bare = name] = /^([^.]+)\.(.+)$/.exec(name) ?? [];
     const { most, of } = dialect.capabilities.maxNameLength;
     for (const each of [bare, ...fields.map((field) => field.name)]) {
       if ((of === 'bytes' ? Buffer.byteLength(each) : each.length) > most) {
@@ -77,15 +96,27 @@ export class SqlTarget implements Target {
     });
   }
 
-  tryLock(table: Table): Promise<boolean> {
-    return this.session.tryLock((table as SqlTable).lockName);
+  tryLock(table: Table | undefined): Promise<boolean> {
+    return this.session.tryLock((table as SqlTable | undefined)?.lockName ?? 'statements');
+  }
+
+  readScript(sql: string): ScriptStep[] {
+    return readScript(sql, this.session.dialect);
+  }
+
+  urnObstacle(table: Table): string | undefined {
+    if (lastingIdentity(table as SqlTable)) return undefined;
+    return `${table.name} has no primary key to remember its records by. Give it one, or use a key in place of the URN`;
   }
 
   merge(job: MergeJob): Merge {
-    return new SqlMerge(job, this.#work, async (table) => {
-      await this.session.run(table.creation ?? '');
-      if (!this.session.dialect.capabilities.transactionalDdl) this.#made.push(table);
-    });
+    return new SqlMerge(job, this.#work, this);
+  }
+
+  /** Makes a table that was drafted. */
+  async create(table: SqlTable): Promise<void> {
+    await this.session.run(table.creation ?? '');
+    if (!this.session.dialect.capabilities.transactionalDdl) this.#made.push(table);
   }
 
   async commit(): Promise<void> {

@@ -1,20 +1,56 @@
 // Just enough reading of SQL to find names in the expressions that a catalogue gives.
 import type { Column, Expression } from './schema.js';
 
-const TOKEN = /--[^\n]*|\/\*[\s\S]*?\*\/|\s+|'(?:[^']|'')*'|"(?:[^"]|"")*"|`(?:[^`]|``)*`|[\w$\u0080-\uffff]+|[\s\S]/g;
-
 export interface Syntax {
   /** `[name]` is a quoted name. */
   brackets?: boolean;
-  /** A backslash escapes the next character of a string. */
+  /** MySQL's ways: a backslash escapes in strings, `#` starts a comment, and `--` does only before a space. */
   backslashes?: boolean;
+  /** PostgreSQL's ways: `$tag$` and `E'` strings, and comments inside comments. */
+  dollars?: boolean;
+  /** `{Name}` is one token. */
+  placeholders?: boolean;
 }
 
-/** Splits SQL into tokens that join back into it, but for comments, which become spaces. */
-export function tokensOf(sql: string, { brackets, backslashes }: Syntax = {}): string[] {
-  const own = `${brackets ? String.raw`\[[^\]]*\]|` : ''}${backslashes ? String.raw`'(?:[^'\\]|\\[\s\S]|'')*'|` : ''}`;
-  const tokens = sql.match(new RegExp(own + TOKEN.source, 'g')) ?? [];
-  return tokens.map((token) => (/^(?:--|\/\*)/.test(token) ? ' ' : token));
+function patternOf({ brackets, backslashes, dollars, placeholders }: Syntax): RegExp {
+  const quoted = (mark: string, escapes: boolean | undefined) =>
+    escapes
+      ? String.raw`${mark}(?:[^${mark}\\]|\\[\s\S]|${mark}${mark})*${mark}`
+      : `${mark}(?:[^${mark}]|${mark}${mark})*${mark}`;
+  const kinds = [
+    backslashes ? String.raw`(?:#|--(?=\s|$))[^\n]*` : String.raw`--[^\n]*`,
+    dollars && String.raw`\$([A-Za-z_]\w*|)\$[\s\S]*?\$\1\$|[Ee]${quoted("'", true)}`,
+    brackets && String.raw`\[[^\]]*\]`,
+    placeholders && String.raw`\{[^{}'"\n]*\}`,
+    quoted("'", backslashes),
+    quoted('"', backslashes),
+    quoted('`', false),
+    String.raw`/\*|\s+|[\w$\u0080-\uffff]+|[\s\S]`,
+  ];
+  return new RegExp(kinds.filter(Boolean).join('|'), 'g');
+}
+
+function commentEnd(sql: string, from: number, nests: boolean | undefined): number {
+  const marks = nests ? /\/\*|\*\//g : /\*\//g;
+  marks.lastIndex = from;
+  for (let depth = 1, mark = marks.exec(sql); mark; mark = marks.exec(sql)) {
+    depth += mark[0] === '/*' ? 1 : -1;
+    if (depth === 0) return marks.lastIndex;
+  }
+  return sql.length;
+}
+
+/** Splits SQL into tokens that join back into it, but for comments, which become spaces unless `onComment` objects. */
+export function tokensOf(sql: string, syntax: Syntax = {}, onComment?: (comment: string) => void): string[] {
+  const pattern = patternOf(syntax);
+  const tokens: string[] = [];
+  for (let match = pattern.exec(sql); match; match = pattern.exec(sql)) {
+    if (match[0] === '/*') pattern.lastIndex = commentEnd(sql, pattern.lastIndex, syntax.dollars);
+    const isComment = /^(?:--|\/\*)/.test(match[0]) || (syntax.backslashes && match[0][0] === '#');
+    if (isComment) onComment?.(sql.slice(match.index, pattern.lastIndex));
+    tokens.push(isComment ? ' ' : match[0]);
+  }
+  return tokens;
 }
 
 export function unquote(token: string): string {

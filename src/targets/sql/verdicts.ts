@@ -13,47 +13,54 @@ export interface Charge {
   message(values: string): string;
 }
 
-/** The rows of a merge that have failed, whichever record failed them. */
+/** `values` are the row's, one for each of the charge's fields. */
+export type Fail = (line: number, charge: Charge, values: Row) => void;
+
+export function failureOf({ slots, message }: Charge, values: Row): Omit<RowFailure, 'line'> {
+  const shown = values.map((value, i) => (value === null ? 'blank' : (slots[i]?.alias ?? quoted(value))));
+  const failure = { message: message(shown.length === 1 ? shown.join() : `(${shown.join(', ')})`) };
+  const first = slots.findIndex((slot) => slot.heading !== undefined);
+  return first < 0 ? failure : { ...failure, column: slots[first]?.heading, value: values[first] ?? '' };
+}
+
+/** The rows of a merge that have failed, whichever record failed them. They outlast each pass. */
 export class Verdicts {
-  /** While set, failures are held back: a row that lost to another may land after all if the database refuses that one. */
+  /** While set, failures are held back: a row that lost to another may land after all if that one fails. */
   provisional = false;
+  /** A row has failed for good since some failed provisionally, so those deserve another hearing. */
+  stale = false;
+  /** In the order in which they failed. Within a pass it only grows. */
+  lines: number[] = [];
   readonly #failed = new Set<number>();
-  #fresh: number[] = [];
-  readonly #held: RowFailure[] = [];
+  #held: RowFailure[] = [];
 
   constructor(readonly onFailure: (failure: RowFailure) => void) {}
+
+  has(line: number): boolean {
+    return this.#failed.has(line);
+  }
+
+  readonly add = (failure: RowFailure): void => {
+    if (this.#failed.has(failure.line)) return;
+    this.#failed.add(failure.line);
+    this.lines.push(failure.line);
+    if (this.provisional) {
+      this.#held.push(failure);
+    } else {
+      this.stale ||= this.#held.length > 0;
+      this.onFailure(failure);
+    }
+  };
+
+  beginPass(): void {
+    this.provisional = false;
+    if (!this.stale) return;
+    for (const { line } of this.#held) this.#failed.delete(line);
+    [this.lines, this.#held, this.stale] = [[...this.#failed], [], false];
+  }
 
   /** Makes the provisional failures final. */
   confirm(): void {
     for (const failure of this.#held.splice(0)) this.onFailure(failure);
-  }
-
-  /** Forgets the provisional failures, and tells whether there were any. */
-  revoke(): boolean {
-    for (const { line } of this.#held) this.#failed.delete(line);
-    return this.#held.splice(0).length > 0;
-  }
-
-  /** Fails a row, unless it has failed already. `values` are the row's, one for each of the charge's fields. */
-  fail(line: number, charge: Charge, values: Row): void {
-    if (this.#failed.has(line)) return;
-    this.#failed.add(line);
-    this.#fresh.push(line);
-    const shown = values.map((value) => (value === null ? 'blank' : quoted(value)));
-    const failure: RowFailure = {
-      line,
-      message: charge.message(shown.length === 1 ? shown.join() : `(${shown.join(', ')})`),
-    };
-    const first = charge.slots.findIndex((slot) => slot.heading !== undefined);
-    if (first >= 0) Object.assign(failure, { column: charge.slots[first]?.heading, value: values[first] ?? '' });
-    if (this.provisional) this.#held.push(failure);
-    else this.onFailure(failure);
-  }
-
-  /** The lines that have failed since this was last asked. */
-  takeFresh(): number[] {
-    const fresh = this.#fresh;
-    this.#fresh = [];
-    return fresh.sort((a, b) => a - b);
   }
 }

@@ -28,13 +28,22 @@ export function any(conditions: string[]): string {
 /** Makes a session's temporary tables, which go when it does. */
 export class WorkTables {
   #made = 0;
+  #live: WorkTable[] = [];
 
   constructor(readonly session: Session) {}
 
-  async create(purpose: string, columns: WorkColumn[], index: WorkColumn[] = []): Promise<WorkTable> {
+  create(purpose: string, columns: WorkColumn[], ...indexes: WorkColumn[][]): Promise<WorkTable> {
+    return this.createKeyed(purpose, columns, columns.find(({ name }) => name === LINE)?.name, indexes);
+  }
+
+  async createKeyed(
+    purpose: string,
+    columns: WorkColumn[],
+    line: string | undefined,
+    indexes: WorkColumn[][] = [],
+  ): Promise<WorkTable> {
     const table = this.#name(purpose);
-    const line = columns.find(({ name }) => name === LINE)?.name;
-    await this.session.run(this.session.dialect.createWork(table.name, columns, line, index));
+    await this.session.run(this.session.dialect.createWork(table.name, columns, line, indexes));
     return table;
   }
 
@@ -56,8 +65,8 @@ export class WorkTables {
     return table;
   }
 
-  index(table: WorkTable, columns: string[]): Promise<void> {
-    return this.#runAll(this.session.dialect.indexWork(table.name, columns, columns.join() === LINE));
+  index(table: WorkTable, columns: string[], isLine = columns.join() === LINE): Promise<void> {
+    return this.#runAll(this.session.dialect.indexWork(table.name, columns, isLine));
   }
 
   /** With no columns, all are looked at. */
@@ -65,13 +74,28 @@ export class WorkTables {
     return this.#runAll(this.session.dialect.analyze(table.sql, columns));
   }
 
+  /** Runs `work` under a savepoint. If it throws, the tables that it made go too, which on MySQL a rollback leaves. */
+  async attempt<T>(work: () => Promise<T>): Promise<T> {
+    const before = new Set(this.#live);
+    try {
+      return await this.session.attempt(work);
+    } catch (error) {
+      // If the connection is gone, so are the tables, and the first error is the one to tell.
+      await this.drop(...this.#live.filter((table) => !before.has(table))).catch(() => {});
+      throw error;
+    }
+  }
+
   drop(...tables: (WorkTable | undefined)[]): Promise<void> {
+    this.#live = this.#live.filter((table) => !tables.includes(table));
     return this.#runAll(tables.flatMap((table) => (table ? this.session.dialect.dropWork(table.sql) : [])));
   }
 
   #name(purpose: string): WorkTable {
     const name = `lading_${purpose}_${++this.#made}`;
-    return { name, sql: this.session.dialect.workTable(name) };
+    const table = { name, sql: this.session.dialect.workTable(name) };
+    this.#live.push(table);
+    return table;
   }
 
   async #runAll(statements: string[]): Promise<void> {

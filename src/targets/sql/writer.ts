@@ -1,16 +1,11 @@
 import { append, at } from '../../lists.js';
-import { Stop } from '../../problems.js';
-import { figure } from '../../wording.js';
 import { counterSlot, kindOf, type Sequence } from './arrange.js';
-import { type Context, Court } from './court.js';
+import type { Context } from './court.js';
 import { KINDS, type Kind, kindOfStep } from './ordering.js';
-import { numbers, type Refusal, type Session } from './session.js';
+import type { Column } from './schema.js';
+import { numbers, type Refusal, type Row, type Session } from './session.js';
 import type { Shape, Slot } from './shape.js';
-import type { Charge } from './verdicts.js';
 import { all, LINE, type WorkTable } from './work.js';
-
-/** The most rows that the database may refuse unforeseen in one run. Each costs several statements to find. */
-export const MAX_REFUSALS = 20_000;
 
 const TURN = 'lading_turn';
 const RING = 'lading_ring';
@@ -19,11 +14,18 @@ const RING = 'lading_ring';
 class Swallowed extends Error {}
 
 /** Changes that one statement can write, each with its turn. Those that share a turn cannot be parted. */
-interface Step {
+export interface Step {
   kind: Kind;
   lines: number[];
   turns: number[];
   hasRings: boolean;
+}
+
+/** What new records got in some columns. RETURNING gives them in the order in which they were inserted. */
+export interface Captured {
+  columns: Column[];
+  lines: number[];
+  rows: Row[];
 }
 
 export function refusalOf(session: Session, error: unknown): Refusal | undefined {
@@ -40,6 +42,10 @@ export class Writer {
   #updated: Slot[] = [];
   #order: WorkTable | undefined;
   #steps: Step[] | undefined;
+  readonly #leftOut = new Set<number>();
+  /** The lines that need a line to be written first. */
+  dependents: Sequence['dependents'] = new Map();
+  #captured: Captured | undefined;
   #counterIsBehind = false;
 
   constructor(
@@ -59,12 +65,13 @@ export class Writer {
     if (this.counts.update === 0) return true;
     const shape = this.#shape;
     const slots = shape.written('update');
+    const hasKey = shape.matches('c', ({ sql, tidy }) => (!shape.urn && tidy?.(`t.${sql}`)) || `t.${sql}`);
     const [locked, ...changing] = await numbers(
       this.#session,
       `SELECT COUNT(*), ${slots.map(({ name }) => `MAX(${name})`).join(', ')} FROM (
          SELECT ${slots.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN 1 ELSE 0 END AS ${slot.name}`).join(', ')}
          FROM ${this.changes.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}
-         WHERE ${all(shape.matches('c', 't'), shape.narrowing, shape.changesAny('c', 't'))} ${shape.dialect.lockClause}) locked`,
+         WHERE ${all(hasKey, shape.narrowing, shape.changesAny('c', 't'))} ${shape.dialect.lockClause}) locked`,
     );
     this.#updated = slots.filter((_, i) => changing[i] === 1);
     return locked === this.counts.update;
@@ -73,6 +80,7 @@ export class Writer {
   /** Takes the order to write in, if it is not the file's. */
   async follow(sequence: Sequence | undefined): Promise<void> {
     if (!sequence) return;
+    this.dependents = sequence.dependents;
     const byStep = new Map<number, number[]>();
     for (const [node, step] of sequence.step.entries()) if (step >= 0) append(byStep, step, node);
     let turn = 0;
@@ -99,74 +107,50 @@ export class Writer {
 
   /** Writes everything, or throws what the database said. */
   async writeAll(): Promise<void> {
-    if (this.#steps) for (const step of this.#steps) await this.#writeRange(step, 0, step.lines.length);
+    if (this.#steps) for (const step of this.#steps) await this.writeRange(step, 0, step.lines.length);
     else for (const kind of KINDS) if (this.counts[kind] > 0) await this.#write(kind, undefined, this.counts[kind]);
-    await this.#advanceCounters();
   }
 
-  /** Readies `findRefused`. It is apart because what it makes has to outlast the savepoint of the search. */
-  async prepareSearch(): Promise<void> {
-    if (this.#steps) return;
+  /** The changes as lists of lines, so that they can be written a part at a time. */
+  async steps(): Promise<Step[]> {
+    if (this.#steps) return this.#steps;
     const steps = KINDS.map((kind): Step => ({ kind, lines: [], turns: [], hasRings: false }));
     await this.#session.each(
       `SELECT c.${LINE}, ${kindOf(this.#shape, 'c')} FROM ${this.changes.sql} c ORDER BY c.${LINE}`,
       ([line, kind]) => at(steps, Number(kind)).lines.push(Number(line)),
     );
-    this.#steps = steps.map((step) => ({ ...step, turns: step.lines }));
+    this.#steps = steps.flatMap((step) => (step.lines.length > 0 ? { ...step, turns: step.lines } : []));
     await this.context.work.index(this.changes, [LINE]);
+    return this.#steps;
   }
 
-  /**
-   * Writes in runs, to find the changes that the database refuses. A refused run is halved, and a run that lands
-   * lets the next be longer, so the cost follows the number of refusals rather than of rows.
-   */
-  async findRefused(allowance: number): Promise<Map<number, Refusal>> {
-    const refused = new Map<number, Refusal>();
-    for (const step of this.#steps ?? []) {
-      const { lines, turns } = step;
-      let length = lines.length;
-      let suspectUntil = 0;
-      for (let from = 0; from < lines.length; ) {
-        let to = Math.min(from + length, lines.length);
-        while (to < lines.length && turns[to] === turns[to - 1]) to++;
-        try {
-          await this.#session.attempt(() => this.#writeRange(step, from, to));
-          length = to < suspectUntil ? Math.ceil((suspectUntil - to) / 2) : length * 2;
-        } catch (error) {
-          const refusal = refusalOf(this.#session, error);
-          if (!refusal) throw error;
-          if (turns[from] !== turns[to - 1]) {
-            suspectUntil = to;
-            length = Math.ceil(Math.min(length, to - from) / 2);
-            continue;
-          }
-          for (const line of lines.slice(from, to)) refused.set(line, refusal);
-          if (refused.size > allowance) {
-            throw new Stop(
-              `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check ahead, which is the limit. ` +
-                `Mend the cause, or split the file. Of line ${lines[from]} it said: ${refusal.message}`,
-            );
-          }
-          [length, suspectUntil] = [4, 0];
-        }
-        from = to;
-      }
+  /** Has each insert tell these columns of its new records. The lists that it gives fill up as they are written. */
+  async capture(columns: Column[]): Promise<Captured> {
+    await this.steps();
+    this.#captured = { columns, lines: [], rows: [] };
+    return this.#captured;
+  }
+
+  /** Leaves out, from now on, changes that cannot land because one that they need was refused. */
+  async leaveOut(lines: number[]): Promise<void> {
+    const { work } = this.context;
+    if (!this.#order || lines.length === 0) return;
+    for (const line of lines) this.#leftOut.add(line);
+    if (this.#leftOut.size === lines.length) await work.index(this.#order, [LINE]);
+    for (let i = 0; i < lines.length; i += 1000) {
+      await this.#session.run(`DELETE FROM ${this.#order.sql} WHERE ${LINE} IN (${lines.slice(i, i + 1000).join()})`);
     }
-    return refused;
   }
 
-  blame(refused: Map<number, Refusal>): Promise<void> {
-    const charge = ({ message }: Refusal): Charge => ({
-      slots: [],
-      message: () => `The database refused the row: ${message}`,
-    });
-    return new Court(this.context, this.changes).each(
-      new Map([...refused].map(([line, refusal]) => [line, charge(refusal)])),
-    );
+  isLeftOut(line: number): boolean {
+    return this.#leftOut.has(line);
   }
 
-  #writeRange({ kind, turns, hasRings }: Step, from: number, to: number): Promise<void> {
-    return this.#write(kind, `BETWEEN ${turns[from]} AND ${turns[to - 1]}`, to - from, hasRings);
+  async writeRange({ kind, lines, turns, hasRings }: Step, from: number, to: number): Promise<void> {
+    const expected =
+      this.#leftOut.size === 0 ? to - from : lines.slice(from, to).filter((line) => !this.#leftOut.has(line)).length;
+    if (expected > 0) await this.#write(kind, `BETWEEN ${turns[from]} AND ${turns[to - 1]}`, expected, hasRings);
+    if (kind !== 'update') for (let i = from; i < to; i++) this.#captured?.lines.push(at(lines, i));
   }
 
   async #write(kind: Kind, range: string | undefined, expected: number, hasRings = false): Promise<void> {
@@ -192,7 +176,7 @@ export class Writer {
       return;
     }
 
-    if (kind === 'insertDrawingId') await this.#advanceCounters();
+    if (kind === 'insertDrawingId') await this.advanceCounters();
     const slots = shape.written('insert').filter((slot) => slot !== id || kind === 'insert');
     // Where each row is checked as it comes, records that point at each other get their references afterwards.
     const links =
@@ -215,8 +199,8 @@ export class Writer {
     const values = [...slots.map(valueFor), ...forTrigger.map(() => 'NULL')];
     const insert = `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${columns.join(', ')}) ${dialect.overrideClause}
       SELECT ${values.join(', ')} FROM ${source} WHERE ${chosen} ORDER BY ${turn}`;
-    const written = await (columns.length === 0 ? this.#insertDefaults(expected) : this.#session.run(insert));
-    if (written < expected && !table.reroutesInserts) throw new Swallowed();
+    const written = await (columns.length === 0 ? this.#insertDefaults(expected) : this.#insert(insert));
+    if (written < expected && (!table.reroutesInserts || this.#captured)) throw new Swallowed();
     this.#counterIsBehind ||= slots.some(({ column }) => column.counter);
 
     for (const link of late.length > 0 ? links : []) {
@@ -229,16 +213,25 @@ export class Writer {
     }
   }
 
+  async #insert(sql: string): Promise<number> {
+    if (!this.#captured) return this.#session.run(sql);
+    const { columns, rows } = this.#captured;
+    const before = rows.length;
+    const returned = columns.map((column) => this.#shape.dialect.shown(column.sql, column));
+    await this.#session.each(`${sql} RETURNING ${returned.join(', ')}`, (row) => rows.push(row));
+    return rows.length - before;
+  }
+
   /** Inserts records for rows that say nothing in any mapped field. */
   async #insertDefaults(count: number): Promise<number> {
     const { table, dialect } = this.#shape;
     let written = 0;
-    for (let i = 0; i < count; i++)
-      written += await this.#session.run(`INSERT INTO ${table.sql} ${dialect.defaultsClause}`);
+    for (let i = 0; i < count; i++) written += await this.#insert(`INSERT INTO ${table.sql} ${dialect.defaultsClause}`);
     return written;
   }
 
-  async #advanceCounters(): Promise<void> {
+  /** No rollback takes this back, so it is put off until an id is to be drawn or the run is sure to land. */
+  async advanceCounters(): Promise<void> {
     if (!this.#counterIsBehind) return;
     for (const { column, seen } of this.#shape.slots) {
       if (column.counter && seen.value) await this.#session.advanceCounter?.(this.#shape.table, column);

@@ -17,10 +17,10 @@ import {
 import { quoteString } from '../sql/standard.js';
 import { columnNamed, expressionOf, tokensOf, unquote } from '../sql/tokens.js';
 import { dialect } from './dialect.js';
+import { tidierOf } from './tidy.js';
 import { describeType } from './types.js';
 
-const { quote } = dialect;
-const SYNTAX = { brackets: true };
+const { quote, syntax: SYNTAX } = dialect;
 const CASELESS = ['NOCASE', 'RTRIM'];
 
 interface ColumnRow {
@@ -45,6 +45,7 @@ function columnOf(name: string, declared: string, collation = 'BINARY', holdsNum
     type,
     workType: `${affinity} ${collate ?? ''}`,
     collate,
+    tidy: tidierOf(type),
     equality,
     notNull: false,
     readOnly: false,
@@ -163,7 +164,7 @@ export function describe(db: Database, name: string): SqlTable {
     if (computed) column.computed = ownExpression(computed, columns).sql;
   }
 
-  const table = plainTable(name, qualified(name), columns);
+  const table = plainTable('main', name, qualified(name), columns);
   let { primary, uniques } = describeIndexes(db, table);
   // A primary key with no index of its own is the rowid.
   let rowid = primary ? undefined : columns[rows.findIndex((row) => row.pk === 1)];
@@ -198,6 +199,7 @@ export function draft(schema: string | undefined, name: string, definitions: [st
   if (/^sqlite_/i.test(whole))
     throw new Stop(`SQLite keeps names like ${quoted(whole)} for itself. Give another with --table`);
   return plainTable(
+    'main',
     whole,
     qualified(whole),
     definitions.map(([field, type]) => columnOf(field, type)),

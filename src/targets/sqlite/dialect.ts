@@ -9,14 +9,23 @@ export const dialect: Dialect = {
     hashJoins: false,
     checksEachRow: false,
     transactionalDdl: true,
+    reusesIds: true,
+    restoresReinserts: true,
     maxNameLength: { most: 1000, of: 'characters' },
   },
+  syntax: { brackets: true },
+  placeholder: () => '?',
   // The import holds the database's one write lock.
   lockClause: '',
   overrideClause: '',
   literal: (value, { type }) => (type.kind === 'binary' ? `x'${value.slice(2)}'` : quoteString(value)),
-  differs: (a, b) => `${a} IS NOT ${b} COLLATE BINARY`,
+  differs: (a, b, { tidy }) => `(${a} IS NOT ${b} COLLATE BINARY${tidy ? ` AND ${a} IS NOT ${tidy(b)}` : ''})`,
   shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
+
+  fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),
+  pack: (texts) => `json_array(${texts.map((text) => `CAST(${text} AS TEXT)`).join(', ')})`,
+  unpack: (array, position) => `(${array} ->> ${position})`,
+  padded: (number, length) => `printf('%0${length}d', ${number})`,
 
   typeFor(type) {
     if (type.kind === 'datetime') return type.zoned ? 'TIMESTAMPTZ' : 'DATETIME';
@@ -34,6 +43,8 @@ export const dialect: Dialect = {
   // SQLite builds an index by itself for a join that has none.
   createWorkAs: (name, select) => `CREATE TEMPORARY TABLE ${name} AS ${select}`,
   indexWork: (name, columns, isLine) =>
-    isLine ? [] : [`CREATE INDEX temp.${name}_${columns.join('_')} ON ${name} (${columns.join(', ')})`],
+    isLine
+      ? []
+      : [`CREATE INDEX IF NOT EXISTS temp.${standard.quote(`${name} ${columns}`)} ON ${name} (${columns.join(', ')})`],
   analyze: (table) => [`ANALYZE ${table}`],
 };

@@ -6,18 +6,21 @@ import { at } from '../../lists.js';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { SqlTable } from '../sql/schema.js';
 import {
+  asText,
   type LoadBatches,
   type Refusal,
   type Row,
   type Session,
-  TransactionLost,
+  type TransactionLost,
   underSavepoint,
   type WorkColumn,
 } from '../sql/session.js';
 import { namesOf } from '../sql/shape.js';
+import { tokensOf } from '../sql/tokens.js';
 import type { ConnectOptions } from '../target.js';
 import { describe, draft } from './describe.js';
 import { dialect } from './dialect.js';
+import { addTidyFunctions } from './tidy.js';
 
 const VALUES_PER_INSERT = 1000;
 /** How long SQLite itself waits for a lock, with the event loop stopped, before this code takes over. */
@@ -33,27 +36,57 @@ function binderOf({ like }: WorkColumn): ((text: string) => unknown) | undefined
 
 class SqliteSession implements Session {
   readonly dialect = dialect;
+  readonly returnsRows = true;
   #locked = false;
+  #readsOnly = false;
   #interrupted = false;
-  /** Some trigger says RAISE(ROLLBACK), which ends the whole transaction and every savepoint in it. */
-  #triggersRollBack = false;
-  #attempts = 0;
 
   constructor(
     readonly db: Database.Database,
     readonly lockTimeout: number,
+    readonly onWait: (() => void) | undefined,
   ) {}
 
   run(sql: string): Promise<number> {
     return this.#patiently(() => this.db.prepare(sql).run().changes);
   }
 
-  each(sql: string, onRow: (row: Row) => void): Promise<void> {
+  async each(sql: string, onRow: (row: Row) => void): Promise<void> {
+    await this.perform(sql, [], onRow);
+  }
+
+  perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     return this.#patiently(() => {
-      for (const row of this.db.prepare<[], unknown[]>(sql).raw().safeIntegers().iterate()) {
-        onRow(row.map((value) => (value === null ? null : String(value))));
+      if (this.#readsOnly && this.#writesToTarget(sql, values))
+        throw new Error('it writes to the database, which it may only read');
+      const statement = this.db.prepare<string[], unknown[]>(sql);
+      if (!statement.reader) {
+        statement.run(...values);
+        return false;
       }
+      const names = statement.columns().map(({ name }) => name);
+      for (const row of statement
+        .raw()
+        .safeIntegers()
+        .iterate(...values))
+        onRow(row.map(asText), names);
+      return true;
     });
+  }
+
+  async readOnly<T>(work: () => Promise<T>): Promise<T> {
+    this.#readsOnly = true;
+    return work().finally(() => {
+      this.#readsOnly = false;
+    });
+  }
+
+  /** `query_only` would bar the temporary tables too, so the statement's program is looked at: database 0 is the target. */
+  #writesToTarget(sql: string, values: string[]): boolean {
+    const program = this.db
+      .prepare<string[], { opcode: string; p1: number; p2: number }>(`EXPLAIN ${sql}`)
+      .all(...values);
+    return program.some(({ opcode, p1, p2 }) => opcode === 'Transaction' && p1 === 0 && p2 !== 0);
   }
 
   async load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void> {
@@ -88,25 +121,30 @@ class SqliteSession implements Session {
     });
   }
 
-  async attempt<T>(work: () => Promise<T>): Promise<T> {
-    this.#attempts++;
-    try {
-      return await underSavepoint(this, work);
-    } catch (error) {
-      if (!(error instanceof TransactionLost) || !this.#triggersRollBack) throw error;
-      // The trigger took back more than was asked. The work tables are safe, so the search for its rows can go on.
-      if (this.#attempts === 1 && this.db.inTransaction) await this.run('ROLLBACK');
-      if (!this.db.inTransaction) await this.run('BEGIN IMMEDIATE');
-      throw error.cause;
-    } finally {
-      this.#attempts--;
+  attempt<T>(work: () => Promise<T>): Promise<T> {
+    return underSavepoint(this, work);
+  }
+
+  async recover({ cause }: TransactionLost): Promise<boolean> {
+    if (!this.#locked || this.db.inTransaction || !this.refusal(cause) || this.#rollingBackTriggers().length === 0)
+      return false;
+    await this.run('BEGIN IMMEDIATE');
+    return true;
+  }
+
+  async softenTriggers(): Promise<void> {
+    for (const { name, sql } of this.#rollingBackTriggers()) {
+      const tokens = tokensOf(sql, dialect.syntax).map((token) => (/^ROLLBACK$/i.test(token) ? 'ABORT' : token));
+      await this.run(`DROP TRIGGER main.${dialect.quote(name)}`);
+      await this.run(tokens.join(''));
     }
   }
 
-  async secureWork(): Promise<void> {
-    if (!this.#triggersRollBack) return;
-    await this.run('COMMIT');
-    await this.run('BEGIN IMMEDIATE');
+  #rollingBackTriggers(): { name: string; sql: string }[] {
+    const triggers = this.db.prepare<[], { name: string; sql: string }>(
+      "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'",
+    );
+    return triggers.all().filter(({ sql }) => /\bROLLBACK\b/i.test(sql));
   }
 
   refusal(error: unknown): Refusal | undefined {
@@ -152,10 +190,6 @@ class SqliteSession implements Session {
       throw error;
     }
     this.#locked = true;
-    const triggers = this.db.prepare<[], string>("SELECT sql FROM sqlite_schema WHERE type = 'trigger'").pluck().all();
-    this.#triggersRollBack = triggers.some((sql) => /\b(?:RAISE\s*\(|OR)\s*ROLLBACK\b/i.test(sql));
-    // This keeps the lock from one transaction to the next.
-    if (this.#triggersRollBack) this.db.pragma('main.locking_mode = EXCLUSIVE');
     return true;
   }
 
@@ -186,12 +220,16 @@ class SqliteSession implements Session {
       } catch (error) {
         if (this.fault(error) !== 'busy' || Date.now() > deadline) throw error;
       }
+      this.onWait?.();
       await sleep(10);
     }
   }
 }
 
-export async function connect(url: string, { folder, intent, create, lockTimeout }: ConnectOptions): Promise<Session> {
+export async function connect(
+  url: string,
+  { folder, intent, create, lockTimeout, onWait }: ConnectOptions,
+): Promise<Session> {
   const written = url.replace(/^sqlite:(?:\/\/)?/i, '');
   if (written === '' || written === ':memory:')
     throw new Stop('An SQLite connection must name a file, as in sqlite:shop.db');
@@ -202,7 +240,8 @@ export async function connect(url: string, { folder, intent, create, lockTimeout
   let db: Database.Database | undefined;
   try {
     db = new Database(!exists && intent === 'plan' ? ':memory:' : file, { timeout: BUSY_SLICE });
-    const session = new SqliteSession(db, lockTimeout);
+    addTidyFunctions(db);
+    const session = new SqliteSession(db, lockTimeout, onWait);
     await session.tables();
     for (const pragma of ['foreign_keys = ON', 'main.cache_size = -64000', 'temp.cache_size = -16000'])
       await session.run(`PRAGMA ${pragma}`);
@@ -210,6 +249,8 @@ export async function connect(url: string, { folder, intent, create, lockTimeout
     return session;
   } catch (error) {
     db?.close();
+    if (codeOf(error).startsWith('SQLITE_BUSY'))
+      throw new Stop(`Another program has ${file} locked. Try again later, or wait longer with --lock-timeout`);
     throw new Stop(`Cannot open ${file} as an SQLite database: ${messageOf(error)}. Check the path and the file`);
   }
 }

@@ -1,0 +1,33 @@
+import { detect } from '../imports/detect.js';
+import { checkOptions, type ImportOptions } from '../imports/options.js';
+import type { Problem } from '../problems.js';
+import { Input } from '../sources/input.js';
+import { redact } from '../workspace/secrets.js';
+import { Workspace } from '../workspace/workspace.js';
+import { failureOf, type TemplateResult } from './result.js';
+
+export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> {
+  /** The names of the templates that fit the file, best first. */
+  templates: string[];
+  warnings: Problem[];
+}
+
+/** Tells which templates fit a file, by its headings. It does not reject. */
+export async function detectTemplates(
+  file: string,
+  options: Pick<ImportOptions, 'workspace' | 'to' | 'source' | 'params'> = {},
+): Promise<DetectResult> {
+  let input: Input | undefined;
+  try {
+    checkOptions(options);
+    const workspace = await Workspace.open(options.workspace);
+    input = await Input.open(file);
+    const { fits, obstacles } = await detect(workspace, input, options);
+    const warnings = obstacles.map((problem) => ({ ...problem, message: redact(problem.message) }));
+    return { status: 'completed', templates: fits.map(({ name }) => name), errors: [], warnings };
+  } catch (error) {
+    return { ...failureOf(error), templates: [], warnings: [] };
+  } finally {
+    await input?.close();
+  }
+}

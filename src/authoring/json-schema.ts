@@ -1,0 +1,18 @@
+import { z } from 'zod';
+import { templateSchema } from '../template/schema.js';
+import { settingsSchema } from '../workspace/workspace.js';
+
+const SCHEMAS = { template: templateSchema, workspace: settingsSchema };
+
+/** The JSON Schema of a template or of `lading.yaml`, for editors. */
+export function jsonSchema(of: keyof typeof SCHEMAS): object {
+  return z.toJSONSchema(SCHEMAS[of], {
+    target: 'draft-7',
+    io: 'input',
+    // Lading reads a bare number as the text that was typed, but an editor sees a number.
+    override: ({ jsonSchema: schema }) => {
+      if (schema.type === 'string' && !schema.enum && schema.const === undefined && !schema.pattern)
+        Object.assign(schema, { type: ['string', 'number'] });
+    },
+  });
+}

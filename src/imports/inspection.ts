@@ -1,0 +1,58 @@
+import { resolve } from 'node:path';
+import { type Recipe, recipeOf } from '../mapping/recipe.js';
+import { Stop } from '../problems.js';
+import { Input } from '../sources/input.js';
+import { openSource } from '../sources/open.js';
+import { connect } from '../targets/connect.js';
+import { loadTemplate } from '../template/load.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { explain, TargetCatalogue } from './catalogue.js';
+import type { ImportOptions } from './options.js';
+import { type Setup, setUp } from './setup.js';
+
+/** Holds templates up against their targets with no file to import. Each target is connected to once. */
+export class Inspection {
+  readonly #catalogues = new Map<string, Promise<TargetCatalogue>>();
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly options: ImportOptions,
+  ) {}
+
+  async setUp(name: string): Promise<Setup> {
+    return setUp(this.workspace, await loadTemplate(this.workspace, name), this.options);
+  }
+
+  async recipeOf({ template, parameters, connection: { url, folder, embedded }, lockTimeout }: Setup): Promise<Recipe> {
+    const id = `${folder} ${url}`;
+    const opening =
+      this.#catalogues.get(id) ??
+      connect(url, { folder, intent: 'plan', create: embedded, lockTimeout: lockTimeout.ms }).then(
+        (target) => new TargetCatalogue(target),
+      );
+    this.#catalogues.set(id, opening);
+    let catalogue: TargetCatalogue | undefined;
+    try {
+      catalogue = await opening;
+      return await recipeOf(template, parameters, catalogue, true);
+    } catch (error) {
+      const place = template.locate(['connection']);
+      throw new Stop(explain(error, catalogue?.target).problems.map((problem) => ({ ...place, ...problem })));
+    }
+  }
+
+  /** The headings of a template's sample, if it has one. */
+  async sampleHeadings({ template: { value, folder } }: Setup): Promise<(string | null)[] | undefined> {
+    if (value.sample === undefined) return undefined;
+    const input = await Input.open(resolve(folder, value.sample));
+    try {
+      return (await openSource(input, value.source ?? {})).headings;
+    } finally {
+      await input.close();
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#catalogues.values()].map(async (opening) => (await opening).target.close()));
+  }
+}

@@ -1,0 +1,110 @@
+// A template's statements, checked against its records and parameters.
+import { at } from '../lists.js';
+import { nameFinder, suggestion } from '../names.js';
+import { type Findings, type Place, Stop } from '../problems.js';
+import type { Placed, Script, ScriptStep, Statement } from '../targets/target.js';
+import type { Parameter } from '../template/parameters.js';
+import { patternOf } from '../template/placeholders.js';
+import type { Template } from '../template/schema.js';
+import { quoted } from '../wording.js';
+import type { Path } from '../workspace/complaints.js';
+
+export interface ScriptPlan {
+  script: Script;
+  usesStaging: boolean;
+  /** A statement may change the staging table before a merge, which then has to read it. */
+  remaps: boolean;
+  bound: Set<Parameter>;
+}
+
+export interface ScriptSetting {
+  template: Template;
+  parameters: Parameter[];
+  /** No run is at hand, so a parameter that the template lacks may yet be given. */
+  isCheck: boolean;
+  locate(path: Path): Place;
+  readScript(sql: string): ScriptStep[];
+}
+
+const namesStaging = ({ parts }: Statement) => parts.some((part) => typeof part !== 'string' && 'staging' in part);
+
+export async function planScript(
+  { template, parameters, isCheck, locate, readScript }: ScriptSetting,
+  findings: Findings,
+): Promise<ScriptPlan> {
+  const { records, statements = {} } = template;
+  const names = records.map((record) => record.name ?? record.table);
+  const positionOf = (name: string) => names.indexOf(nameFinder(names, (each) => each)(name)[0] ?? '');
+  const script: Script = {
+    validate: [],
+    preview: [],
+    import: statements.import === undefined ? [...names.keys()] : [],
+    results: [],
+  };
+  const bound = new Set<Parameter>();
+
+  function bind(name: string, place: Place): { value: string } {
+    const [parameter] = nameFinder(parameters, (each) => each.name)(name);
+    if (!parameter) {
+      const message = `{Param.${name}} has no value. Give it with --param ${name}=VALUE, or under "parameters"`;
+      (isCheck ? findings.warnings : findings.errors).push({ ...place, message });
+      return { value: '' };
+    }
+    const [value = '', column] = patternOf(parameter.text);
+    if (column !== undefined)
+      throw new Stop(
+        `{Param.${name}} differs from row to row, so a statement cannot use it. Read {${column}} from {Staging}`,
+      );
+    bound.add(parameter);
+    return { value };
+  }
+
+  function addMerge(written: string): void {
+    const position = [written, written.split('.').at(-1) ?? ''].map(positionOf).find((found) => found >= 0);
+    if (position === undefined)
+      throw new Stop(`{Merge.${written}} names no record.${suggestion(written.split('.').at(-1) ?? '', names)}`);
+    if (script.import.includes(position))
+      throw new Stop(`${quoted(at(names, position))} is merged twice. Keep one {Merge…} for it`);
+    const refs = Object.values(at(records, position).fields ?? {}).flatMap(
+      (field) => (typeof field !== 'string' && field.ref) || [],
+    );
+    const late = refs.find((ref) => positionOf(ref) >= 0 && !script.import.includes(positionOf(ref)));
+    script.import.push(position);
+    if (late)
+      throw new Stop(
+        `${quoted(at(names, position))} refers to ${quoted(late)}, so {Merge.${late}} must come before it`,
+      );
+  }
+
+  for (const role of ['validate', 'preview', 'import', 'results'] as const) {
+    const place = locate(['statements', role]);
+    for (const step of (await findings.attempt(() => readScript(statements[role] ?? ''), place)) ?? []) {
+      await findings.attempt(() => {
+        if ('merge' in step) {
+          if (role !== 'import') throw new Stop(`{Merge.${step.merge}} belongs in the import statement`);
+          return addMerge(step.merge);
+        }
+        const parts = step.parts.map((part) =>
+          typeof part !== 'string' && 'parameter' in part ? bind(part.parameter, place) : part,
+        );
+        (script[role] as Placed<Statement>[]).push({ ...step, parts, place });
+      }, place);
+    }
+  }
+  for (const name of names.filter((_, i) => !script.import.includes(i))) {
+    findings.warnings.push({
+      ...locate(['statements', 'import']),
+      message: `The record ${quoted(name)} is not imported: the import statement has no {Merge.${name}}`,
+    });
+  }
+
+  const sqlOf = (steps: Script['import']) => steps.filter((step) => typeof step !== 'number');
+  const lastMerge = script.import.findLastIndex((step) => typeof step === 'number');
+  const beforeMerges = lastMerge < 0 ? [] : sqlOf([...script.validate, ...script.import.slice(0, lastMerge)]);
+  return {
+    script,
+    usesStaging: sqlOf(Object.values(script).flat()).some(namesStaging),
+    remaps: beforeMerges.some((statement) => !statement.isQuery && namesStaging(statement)),
+    bound,
+  };
+}

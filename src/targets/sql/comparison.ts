@@ -1,0 +1,161 @@
+import type { Operation, RecordSummary } from '../target.js';
+import { type Arrangement, arrange, kindOf } from './arrange.js';
+import type { Context } from './court.js';
+import { diff, Stored } from './diff.js';
+import type { Intake } from './intake.js';
+import type { Kind } from './ordering.js';
+import { failTaken } from './relations.js';
+import { Repeats } from './repeats.js';
+import type { Column } from './schema.js';
+import { screen } from './screen.js';
+import { numbers } from './session.js';
+import { namesOf } from './shape.js';
+import type { Stage } from './stage.js';
+import { GROUP, LINE, type WorkTable } from './work.js';
+
+/** One record's way from staged rows to changes that the table should take. After each step, failed rows are withdrawn. */
+export class Comparison {
+  readonly context: Context;
+  stage: Stage;
+  stored: Stored | undefined;
+  arrangement: Arrangement | undefined;
+  #changes: WorkTable | undefined;
+  /** How many of the failed lines have been withdrawn. */
+  #heard = 0;
+  /** Staged lines that have failed themselves and still stand for twins, each with the first of those. */
+  readonly #moved = new Map<number, number>();
+
+  constructor(
+    readonly intake: Intake,
+    unforeseen: Set<string>,
+  ) {
+    const { shape, work, fail } = intake;
+    this.context = {
+      shape,
+      work,
+      fail,
+      unforeseen,
+      repeats: undefined,
+      firstOf: (line) => this.#moved.get(line) ?? line,
+    };
+    this.stage = intake.stage;
+  }
+
+  /** The records to insert or update. Where nothing can match, this is the stage itself. */
+  get changes(): WorkTable {
+    return this.#changes ?? this.stage.table;
+  }
+
+  /** Whether rows that it counted on have failed since it was settled. */
+  get isOutdated(): boolean {
+    const { verdicts, twins } = this.intake;
+    return verdicts.lines
+      .slice(this.#heard)
+      .some((line) => !twins || this.context.firstOf(twins.stagedAs(line)) === line);
+  }
+
+  /** `onRound` hears of each time that failures send it round again. */
+  async settle(allow: readonly Operation[], alsoRead: Column[], onRound: () => void): Promise<void> {
+    const { context } = this;
+    await this.withdraw();
+    context.repeats = await Repeats.takeFrom(this.stage, context);
+    this.stored = await Stored.open(context, alsoRead);
+    await this.stored?.failAmbiguous(this.stage.table);
+    await this.withdraw();
+
+    // Each row is first judged by itself, whether or not its key repeats.
+    const canServe = !context.repeats || context.shape.dialect.capabilities.restoresReinserts;
+    if (this.stored || !canServe) this.#changes = await diff(context, this.stage.table, this.stored, false);
+    await screen(context, this.changes, allow);
+    if (context.repeats) {
+      const each = await diff(context, context.repeats.rows, this.stored, false);
+      await screen(context, each, allow, true);
+      await failTaken(context, each, this.changes);
+      await context.work.drop(each);
+    }
+    await this.withdraw();
+
+    this.intake.verdicts.provisional = true;
+    for (;;) {
+      await this.#compareGroups(allow);
+      if (!(await this.withdraw())) {
+        this.arrangement ??= await arrange(context, this.changes, this.#moved.size > 0);
+        if (!(await this.withdraw())) break;
+      }
+      onRound();
+    }
+    this.intake.verdicts.provisional = false;
+  }
+
+  /** Takes out the rows that have failed since it last did, in any record, and tells whether there were any. */
+  async withdraw(): Promise<boolean> {
+    const { shape, work, repeats } = this.context;
+    const { lines } = this.intake.verdicts;
+    if (this.#heard === lines.length) return false;
+    const gone = this.#stagedLinesOf(lines.slice(this.#heard));
+    this.#heard = lines.length;
+    const failed = await work.fill('failed', { [LINE]: Float64Array.from(gone).sort() });
+    const remove = (table: WorkTable) =>
+      work.session.run(shape.dialect.deleteListed(table.sql, LINE, failed.sql, LINE));
+    // This goes first: a folded record carries the line of one of its rows, and must not be counted as that row.
+    await repeats?.withdraw(failed, this.changes);
+    let removed = await remove(this.stage.table);
+    this.stage.singles -= removed;
+    if (this.#changes) removed = await remove(this.#changes);
+    if (this.arrangement?.failed === removed) this.arrangement.failed = 0;
+    else this.arrangement = undefined;
+    await work.drop(failed);
+    return true;
+  }
+
+  async count(): Promise<{ summary: RecordSummary; kinds: Record<Kind, number> }> {
+    const { shape, work, repeats } = this.context;
+    const ofKind = (kind: number) => `COUNT(CASE WHEN ${kindOf(shape, 'c')} = ${kind} THEN 1 END)`;
+    const [total = 0, update = 0, insert = 0] = await numbers(
+      work.session,
+      `SELECT COUNT(*), ${ofKind(0)}, ${ofKind(1)} FROM ${this.changes.sql} c`,
+    );
+    const { rows, groups } = (await repeats?.count()) ?? { rows: 0, groups: 0 };
+    return {
+      summary: {
+        inserted: total - update,
+        updated: update,
+        unchanged: this.stage.singles + groups - total,
+        repeats: this.intake.twins ? 0 : rows - groups,
+      },
+      kinds: { update, insert, insertDrawingId: total - update - insert },
+    };
+  }
+
+  /** A staged line goes only once all its twins have failed. */
+  #stagedLinesOf(failed: number[]): number[] {
+    const { twins, verdicts } = this.intake;
+    if (!twins) return failed;
+    const gone: number[] = [];
+    for (const staged of new Set(failed.map((line) => twins.stagedAs(line)))) {
+      let first: number | undefined;
+      for (const line of twins.linesOf(staged)) {
+        if (verdicts.has(line)) continue;
+        first = line;
+        break;
+      }
+      if (first === undefined) gone.push(staged);
+      else if (first !== staged) this.#moved.set(staged, first);
+    }
+    return gone;
+  }
+
+  /** Folds, compares and screens the groups of repeated keys that are new or have lost a row. */
+  async #compareGroups(allow: readonly Operation[]): Promise<void> {
+    const { context } = this;
+    const folded = await context.repeats?.fold();
+    if (!folded) return;
+    const candidates = await diff(context, folded, this.stored, true);
+    await screen(context, candidates, allow);
+    const names = namesOf(context.shape.candidateColumns);
+    await context.work.session.run(`INSERT INTO ${this.changes.sql} (${names}) SELECT ${names} FROM ${candidates.sql}`);
+    await context.work.analyze(this.changes, [LINE, GROUP, 'lading_id0']);
+    await context.work.drop(folded, candidates);
+    this.arrangement = undefined;
+  }
+}

@@ -1,0 +1,179 @@
+import { at } from '../../lists.js';
+import type { Value } from '../../values/types.js';
+import { ASKED, type RecordRows } from '../target.js';
+import { KeyWatch } from './key-watch.js';
+import type { Column } from './schema.js';
+import type { LoadBatch, LoadBatches, WorkColumn } from './session.js';
+import { carrier, type Shape, type Slot, workColumns } from './shape.js';
+import { AGAIN, type Stage, stageColumns } from './stage.js';
+import { Twins } from './twins.js';
+import { type Fail, failureOf, type Verdicts } from './verdicts.js';
+import { GROUP, integer, LINE, type WorkTable, type WorkTables } from './work.js';
+
+const textOf = ({ name }: Slot): WorkColumn => ({ name: `${name}_text`, like: 'text' });
+
+/** Set where a row asks for a field's `ref` or `lookup`. For a `ref`, it is the line that the other record is staged under. */
+export const askOf = ({ name }: Slot) => `${name}_ask`;
+
+/** A record's rows as they were loaded. Each pass starts from them. */
+export class Intake {
+  /** The slots whose values come from other records or tables, each with what its lookup searches by. */
+  readonly derived = new Map<Slot, Slot[]>();
+  readonly twins: Twins | undefined;
+  #table: WorkTable | undefined;
+  #count = 0;
+  readonly #keys: KeyWatch;
+  readonly #knownKey: Slot[];
+  /** The slots that are loaded, in the order of their lists. */
+  readonly #given: Slot[];
+
+  /** `parents` has the intake of each record that this one refers to. With `isParent`, twins are staged once. */
+  constructor(
+    readonly shape: Shape,
+    readonly work: WorkTables,
+    readonly verdicts: Verdicts,
+    readonly parents: Map<number, Intake>,
+    isParent: boolean,
+  ) {
+    const { spec, slots, key, urn } = shape;
+    for (const [f, { ref, lookup }] of spec.fields.entries()) {
+      const inputs = lookup?.by.map(({ field, column }, i) => carrier(`lading_f${f}_by${i}`, field as Column, column));
+      if (ref || lookup) this.derived.set(at(slots, f), inputs ?? []);
+    }
+    this.#given = [...slots, ...[...this.derived.values()].flat(), ...(urn ? [urn.name] : [])];
+    this.#knownKey = urn ? [] : key.filter((slot) => !this.derived.has(slot));
+    this.#keys = new KeyWatch(
+      this.#knownKey.map(({ column }) => column),
+      shape.keyComparesAsColumns && !urn,
+    );
+    this.twins = isParent ? new Twins() : undefined;
+  }
+
+  get table(): WorkTable {
+    return this.#table as WorkTable;
+  }
+
+  /** The rows as a stage. They can serve as one as they are, unless they have values still to be found. */
+  get stage(): Stage {
+    const { blind, alarms } = this.#keys;
+    const repeats = blind || this.#knownKey.length < this.shape.key.length ? 'unknown' : 'flagged';
+    return {
+      table: this.table,
+      singles: this.#count,
+      repeats: this.shape.key.length > 0 && (blind || alarms > 0) ? repeats : 'none',
+    };
+  }
+
+  async open(): Promise<void> {
+    const extra = [...workColumns([...this.derived.values()].flat()), ...this.#asks, ...this.#unparsed.map(textOf)];
+    this.#table = await this.work.create('intake', [...stageColumns(this.shape), ...extra]);
+  }
+
+  load(batches: LoadBatches): Promise<void> {
+    const values = this.#given.flatMap((slot) => (slot.column.parse ? textOf(slot) : workColumns([slot])));
+    const columns = [integer(LINE), integer(AGAIN), ...values, ...this.#asks, ...this.shape.masks.map(integer)];
+    return this.work.session.load(this.table.sql, columns, batches);
+  }
+
+  /** Lays rows out for `load`, and notes what their fields hold. */
+  layOut(rows: RecordRows): LoadBatch {
+    const { slots, masks, spec, key } = this.shape;
+    let { lines } = rows;
+    let lists: (Value | number)[][] = [...rows.fields, ...rows.inputs, ...(rows.urns ? [rows.urns] : [])];
+    for (const slot of this.derived.keys()) {
+      const f = slots.indexOf(slot);
+      const { ref, lookup } = at(spec.fields, f);
+      const twins = ref && this.parents.get(ref.record)?.twins;
+      lists.push(
+        at(rows.fields, f).map((value, row) =>
+          value === ASKED ? (twins ? this.#parentOf(twins, at(lines, row), slot) : 1) : undefined,
+        ),
+      );
+      // A default of null clears. The bit that says so is read only where nothing is found.
+      lists[f] = at(rows.fields, f).map((value) =>
+        value === ASKED ? (lookup?.default === null ? null : undefined) : value,
+      );
+      slot.seen.value = true;
+    }
+    const keyOf = () => this.#knownKey.map((slot) => at(lists, slots.indexOf(slot)) as Value[]);
+    if (this.twins) {
+      const known = keyOf();
+      const hashOf = (row: number) => {
+        const hash = key.length === 0 ? 0 : this.#keys.hash(known, row);
+        return hash !== 0 && this.#keys.blind ? -1 : hash;
+      };
+      const kept = this.twins.sift(lines, lists, hashOf);
+      lines = kept.map((row) => at(lines, row));
+      lists = lists.map((list) => kept.map((row) => list[row]));
+    }
+
+    const count = lines.length;
+    const bits = new Map(masks.map((mask) => [mask, new Int32Array(count)]));
+    slots.forEach(({ seen, mask, bit }, f) => {
+      const values = at(lists, f);
+      const cleared = bits.get(mask);
+      for (let row = 0; row < count; row++) {
+        const value = values[row];
+        if (value === undefined) seen.blank = true;
+        else if (value !== null) seen.value = true;
+        else {
+          seen.clear = true;
+          if (cleared) cleared[row] = at(cleared, row) | bit;
+        }
+      }
+    });
+    this.#count += count;
+    return {
+      count,
+      columns: [lines, key.length > 0 ? this.#keys.look(keyOf(), count) : [], ...lists, ...bits.values()],
+    };
+  }
+
+  readonly fail: Fail = (staged, charge, values) => {
+    const failure = failureOf(charge, values);
+    for (const line of this.twins?.linesOf(staged) ?? [staged]) this.verdicts.add({ line, ...failure });
+  };
+
+  /** Has the database read the values that only it can, and fails the rows where it cannot. */
+  async finish(): Promise<void> {
+    const { table, work } = this;
+    this.twins?.close();
+    for (const slot of this.#unparsed.filter((each) => each.seen.value && !this.derived.has(each))) {
+      const text = textOf(slot).name;
+      const lines: number[] = [];
+      await work.session.findUnreadable?.(table.sql, text, slot.column, ([line, value = null, reason]) => {
+        lines.push(Number(line));
+        // What a lookup cannot even read, it will not find.
+        if (!this.shape.slots.includes(slot)) return;
+        this.fail(Number(line), { slots: [slot], message: (shown) => `${shown} does not fit: ${reason}` }, [value]);
+      });
+      const bad = await work.fill('unreadable', { [LINE]: lines.sort((a, b) => a - b) });
+      await work.session.run(
+        `UPDATE ${table.sql} SET ${slot.name} = ${slot.column.parse?.(text)}
+         WHERE ${text} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ${bad.sql} b WHERE b.${LINE} = ${table.name}.${LINE})`,
+      );
+      await work.drop(bad);
+    }
+    const joined = [...this.shape.key, ...[...this.derived.values()].flat(), ...this.#asks];
+    await work.analyze(table, [LINE, GROUP, 'lading_id0', ...joined.map(({ name }) => name)]);
+  }
+
+  #parentOf(twins: Twins, line: number, slot: Slot): number {
+    const staged = twins.stagedAs(line);
+    // This happens only where a statement changed the staging table between the two merges.
+    if (staged === 0)
+      this.verdicts.add({
+        line,
+        message: `The row had no record for ${slot.column.name} to refer to when that was merged`,
+      });
+    return staged;
+  }
+
+  get #asks(): WorkColumn[] {
+    return [...this.derived.keys()].map((slot) => integer(askOf(slot)));
+  }
+
+  get #unparsed(): Slot[] {
+    return this.#given.filter((slot) => slot.column.parse);
+  }
+}

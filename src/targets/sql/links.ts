@@ -1,0 +1,91 @@
+// Tells, for each staged row, what its record has in some columns once it is written. Other records refer to that.
+import { at } from '../../lists.js';
+import { Stop } from '../../problems.js';
+import type { Context } from './court.js';
+import { Stored } from './diff.js';
+import { askOf } from './intake.js';
+import type { Answers } from './lookups.js';
+import type { Column } from './schema.js';
+import { namesOf, type Shape, type Slot, workColumns } from './shape.js';
+import type { Stage } from './stage.js';
+import { GROUP, integer, LINE, type WorkTable } from './work.js';
+import type { Captured } from './writer.js';
+
+export const byOwnName = (columns: Column[]) => columns.map((column) => ({ name: column.sql, like: column }));
+
+export function answersFrom(links: WorkTable, slot: Slot, column: Column): Answers {
+  return { table: links, value: column.sql, column, join: (s, a) => `${a}.${LINE} = ${s}.${askOf(slot)}` };
+}
+
+/** Whether every written record can be found again by its key, and quickly. */
+export function isFoundByKey({ key, urn, narrowing, keyIsIndexed, dialect, spec }: Shape): boolean {
+  const isSure = (slot: Slot) => !slot.column.setByTrigger && !(slot.column.generatedId && slot.seen.blank);
+  return (
+    spec.key.length > 0 && !urn && !narrowing && key.every(isSure) && (keyIsIndexed || dialect.capabilities.hashJoins)
+  );
+}
+
+/** Puts what the inserts told of their records in place of the unknowns in a projection of the changes. */
+export async function fillInserted(
+  { shape, work }: Context,
+  projection: WorkTable,
+  { columns, lines, rows }: Captured,
+): Promise<void> {
+  await work.session.run(`DELETE FROM ${projection.sql} WHERE ${shape.is('insert', projection.name)}`);
+  const lists = columns.map((_, c) => rows.map((row) => at(row, c)));
+  await work.session.load(
+    projection.sql,
+    [integer(LINE), ...byOwnName(columns)],
+    [{ count: lines.length, columns: [lines, ...lists] }],
+  );
+}
+
+/**
+ * The table has `LINE`, the URN if the record has one, and the columns under their own names.
+ * `made` has the columns for each change, by its line, and `stored` finds the unchanged records.
+ * Without `made`, all records are written and are found by their keys.
+ */
+export async function link(
+  context: Context,
+  stage: Stage,
+  columns: Column[],
+  known?: { changes: WorkTable; made: WorkTable; stored: Stored | undefined },
+): Promise<WorkTable> {
+  const { shape, work, repeats } = context;
+  const urn = workColumns(shape.urn ? [shape.urn.name] : []);
+  const links = await work.create('links', [integer(LINE), ...urn, ...byOwnName(columns)]);
+  const stored = known ? known.stored : await Stored.open(context);
+  const made =
+    known &&
+    (await work.keep(
+      'made',
+      `SELECT COALESCE(c.${GROUP}, c.${LINE}) AS ${GROUP}, ${columns.map(({ sql }) => `m.${sql} AS ${sql}`).join(', ')}
+       FROM ${known.made.sql} m JOIN ${known.changes.sql} c ON c.${LINE} = m.${LINE}`,
+      [integer(GROUP)],
+    ));
+  const valueFor = ({ sql }: Column) => {
+    if (!made || !stored) return made ? `m.${sql}` : `t.${sql}`;
+    return `CASE WHEN m.${GROUP} IS NULL THEN t.${sql} ELSE m.${sql} END`;
+  };
+  const fill = (rows: WorkTable, token: string, condition: string) =>
+    work.session.run(
+      `INSERT INTO ${links.sql} SELECT ${[namesOf([integer(LINE), ...urn], 's'), ...columns.map(valueFor)].join(', ')} FROM ${rows.sql} s
+       ${made ? `LEFT JOIN ${made.sql} m ON m.${GROUP} = s.${token}` : ''}
+       ${stored ? `${made ? 'LEFT ' : ''}JOIN ${stored.sql} t ON ${stored.match}` : ''}
+       WHERE ${condition} ${made && stored ? `AND (m.${GROUP} IS NOT NULL OR t.${shape.matching[0]?.column.sql} IS NOT NULL)` : ''}`,
+    );
+
+  let linked = 0;
+  if (made || stored) {
+    linked += await fill(stage.table, LINE, `s.${GROUP} IS NULL`);
+    if (repeats) linked += await fill(repeats.rows, GROUP, '1 = 1');
+  }
+  if (linked !== stage.singles + ((await repeats?.count())?.rows ?? 0)) {
+    throw new Stop(
+      `Records of ${shape.table.name} were deleted or given other keys during the import, so that rows cannot refer to them. Run it again`,
+    );
+  }
+  await work.analyze(links, [LINE]);
+  await work.drop(made);
+  return links;
+}

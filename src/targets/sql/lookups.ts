@@ -1,0 +1,89 @@
+import type { Lookup } from '../target.js';
+import { type Context, Court } from './court.js';
+import { askOf } from './intake.js';
+import type { Column, SqlTable } from './schema.js';
+import { numbers } from './session.js';
+import { type Slot, workColumns } from './shape.js';
+import { all, integer, LINE, type WorkTable } from './work.js';
+
+/** A value for each row that asks, in a table whose rows have a `LINE` of their own. */
+export interface Answers {
+  table: WorkTable;
+  /** The table's column with the value, and the target's column that it came from. */
+  value: string;
+  column: Column;
+  /** True where `a` is the answer for the row `s`. */
+  join(s: string, a: string): string;
+}
+
+/** Looks each distinct input up once, and fails the rows that find several records, or none where there is no default. */
+export async function lookUp(
+  context: Context,
+  rows: WorkTable,
+  slot: Slot,
+  inputs: Slot[],
+  lookup: Lookup,
+  table: SqlTable,
+): Promise<Answers> {
+  const { work } = context;
+  const column = lookup.returns as Column;
+  const collated = (alias: string) => inputs.map(({ name, column }) => `${alias}.${name} ${column.collate ?? ''}`);
+  const join = (s: string, a: string) => all(...collated(s).map((value, i) => `${value} = ${a}.${inputs[i]?.name}`));
+
+  const wanted = await work.keep(
+    'wanted',
+    `SELECT MIN(s.${LINE}) AS ${LINE}, ${collated('s')
+      .map((value, i) => `${value} AS ${inputs[i]?.name}`)
+      .join(', ')}
+     FROM ${rows.sql} s WHERE s.${askOf(slot)} IS NOT NULL GROUP BY ${collated('s').join(', ')}`,
+    workColumns(inputs),
+  );
+  const found = await work.keep(
+    'answers',
+    `SELECT w.*, t.${column.sql} AS lading_value FROM ${wanted.sql} w
+     JOIN ${table.sql} t ON ${all(...inputs.map(({ name, column }) => `${column.tidy?.(`t.${column.sql}`) ?? `t.${column.sql}`} = w.${name}`))}`,
+    workColumns(inputs),
+  );
+  const tally = await work.keep(
+    'tally',
+    `SELECT ${LINE}, COUNT(*) AS lading_matches FROM ${found.sql} GROUP BY ${LINE}`,
+    [integer(LINE)],
+  );
+  const from = `FROM ${wanted.sql} w LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE}`;
+  const [none, several] = await numbers(
+    work.session,
+    `SELECT COUNT(*) - COUNT(n.${LINE}), COUNT(CASE WHEN n.lading_matches > 1 THEN 1 END) ${from}`,
+  );
+
+  const by = inputs.map((input) => input.column.name).join(', ');
+  const charge = async (condition: string, complaint: string) => {
+    const charged = await work.keep(
+      'charged',
+      `SELECT s.${LINE} FROM ${rows.sql} s LEFT JOIN ${wanted.sql} w ON ${join('s', 'w')}
+       LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE} WHERE s.${askOf(slot)} IS NOT NULL AND ${condition}`,
+      [],
+    );
+    await new Court(context, rows).among(`SELECT ${LINE} FROM ${charged.sql}`, {
+      slots: inputs,
+      message: (values) => `${values} ${complaint}`,
+    });
+    await work.drop(charged);
+  };
+  if (none !== 0 && lookup.default === undefined) {
+    await charge(
+      `n.${LINE} IS NULL`,
+      `is the ${by} of no record of ${table.name}. Add that record first, or correct the value`,
+    );
+  }
+  if (several !== 0) {
+    await charge(
+      'n.lading_matches > 1',
+      `is the ${by} of several records of ${table.name}. Look it up by fields that tell them apart`,
+    );
+    await work.session.run(
+      `DELETE FROM ${found.sql} WHERE ${LINE} IN (SELECT ${LINE} FROM ${tally.sql} WHERE lading_matches > 1)`,
+    );
+  }
+  await work.drop(wanted, tally);
+  return { table: found, value: 'lading_value', column, join };
+}

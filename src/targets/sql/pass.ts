@@ -1,0 +1,109 @@
+import { at } from '../../lists.js';
+import type { Change, MergeJob } from '../target.js';
+import { reads } from './bonds.js';
+import type { Intake } from './intake.js';
+import type { Pretence } from './pretence.js';
+import { RecordMerge } from './record-merge.js';
+import type { SqlTable } from './schema.js';
+import type { Refusal } from './session.js';
+import type { Statements } from './statements.js';
+import type { Subscriptions } from './subscriptions.js';
+import type { WorkTable } from './work.js';
+import type { Writer } from './writer.js';
+
+/** Why a pass cannot stand. It is taken back, and another starts without the rows that have failed. */
+export type Setback = 'outdated' | 'changed' | { refusal: Refusal; writer: Writer };
+
+export interface Setting {
+  job: MergeJob;
+  statements: Statements;
+  /** The intake of a record. `earlier` has those of the records before it in this pass. */
+  intakeOf(record: number, earlier: Map<number, Intake>): Promise<Intake>;
+  subscriptionsOf(table: SqlTable): Subscriptions;
+  unforeseen: Set<string>;
+  onRound(): void;
+}
+
+/** One try at a job's statements and merges, in order. Each record is compared only once those before it are written. */
+export class Pass {
+  readonly records = new Map<number, RecordMerge>();
+  readonly changes: Change[] = [];
+  readonly job: MergeJob;
+  readonly unforeseen: Set<string>;
+  readonly onRound: () => void;
+  readonly subscriptionsOf: Setting['subscriptionsOf'];
+
+  /** With a `pretence` it writes nothing, runs no statement, and keeps the first `limit` changes of each record. */
+  constructor(
+    readonly setting: Setting,
+    readonly pretence?: Pretence,
+    readonly limit = 0,
+  ) {
+    ({
+      job: this.job,
+      unforeseen: this.unforeseen,
+      onRound: this.onRound,
+      subscriptionsOf: this.subscriptionsOf,
+    } = setting);
+  }
+
+  view(table: SqlTable): SqlTable {
+    return this.pretence?.view(table) ?? table;
+  }
+
+  linksOf(record: number): WorkTable {
+    return this.records.get(record)?.links as WorkTable;
+  }
+
+  async run(): Promise<Setback | undefined> {
+    const { job, pretence } = this;
+    const steps = job.script.import;
+    const specsOf = (some: typeof steps) =>
+      some.flatMap((step) => (typeof step === 'number' ? at(job.records, step) : []));
+
+    // A value that is not found is the commonest failure, and costs least before anything is written.
+    for (const [i, step] of steps.entries()) {
+      if (typeof step !== 'number') break;
+      const earlier = specsOf(steps.slice(0, i));
+      await (await this.#mergeOf(step)).lookUp(({ id }) => earlier.every(({ table }) => table.id !== id));
+    }
+
+    const done: RecordMerge[] = [];
+    for (const [i, step] of steps.entries()) {
+      const mayDraw =
+        typeof step !== 'number' || done.some(({ intake }) => intake.shape.table.id === at(job.records, step).table.id);
+      if (mayDraw) await this.advanceCounters();
+      if (typeof step !== 'number') {
+        if (!pretence) await this.setting.statements.perform('import', step);
+        continue;
+      }
+      const record = await this.#mergeOf(step);
+      await record.compare();
+      if (record.intake.verdicts.stale || done.some(({ comparison }) => comparison.isOutdated)) return 'outdated';
+      if (pretence) {
+        const isRead = specsOf(steps.slice(i + 1)).some((later) => reads(later, at(job.records, step).table, job));
+        this.changes.push(...(await record.pretend(pretence, this.limit, isRead)));
+      } else {
+        job.beforeWrite();
+        const setback = await record.write();
+        if (setback) return setback;
+      }
+      done.push(record);
+    }
+    return undefined;
+  }
+
+  async advanceCounters(): Promise<void> {
+    for (const { writer } of this.records.values()) await writer?.advanceCounters();
+  }
+
+  async #mergeOf(position: number): Promise<RecordMerge> {
+    let record = this.records.get(position);
+    if (!record) {
+      const earlier = new Map([...this.records].map(([other, { intake }]) => [other, intake]));
+      record = new RecordMerge(this, position, await this.setting.intakeOf(position, earlier));
+      this.records.set(position, record);
+    }
+    return record;
+  }
+}

@@ -1,0 +1,45 @@
+import { Stop } from '../../problems.js';
+import { quoted } from '../../wording.js';
+import type { ScriptStep, Statement } from '../target.js';
+import type { Dialect } from './session.js';
+import { tokensOf } from './tokens.js';
+
+function statementOf(tokens: string[], dialect: Dialect): Statement<{ parameter: string }> {
+  const start = quoted(tokens.join('').trim().replace(/\s+/g, ' '));
+  const words = tokens.filter((token) => token.trim() !== '').map((token) => token.toUpperCase());
+  if (dialect.endsTransaction(words)) {
+    throw new Stop(
+      `${start} would commit or end the import's transaction, so it cannot be a statement. Run it before or after the import`,
+    );
+  }
+  const parts = tokens.map((token) => {
+    if (!/^\{.*\}$/.test(token)) return token;
+    if (/^\{staging\}$/i.test(token)) return { staging: true } as const;
+    const parameter = /^\{param\.(.+)\}$/i.exec(token)?.[1];
+    if (parameter) return { parameter };
+    throw new Stop(`${token} means nothing here. A statement can have {Staging}, {Param.NAME} and {Merge.RECORD}`);
+  });
+  return { parts, start, isQuery: words[0] === 'SELECT' };
+}
+
+/** Splits SQL at semicolons and around `{Merge…}`. Nothing in quotes or comments is split or substituted. */
+export function readScript(sql: string, dialect: Dialect): ScriptStep[] {
+  const onComment = (comment: string) => {
+    if (dialect.syntax.backslashes && /^\/\*M?!/.test(comment)) {
+      throw new Stop(`${quoted(comment)} is a comment that MySQL would run. Write it as plain SQL`);
+    }
+  };
+  const steps: ScriptStep[] = [];
+  let tokens: string[] = [];
+  for (const token of [...tokensOf(sql, { ...dialect.syntax, placeholders: true }, onComment), ';']) {
+    const merge = /^\{merge\.(.+)\}$/i.exec(token)?.[1];
+    if (token !== ';' && merge === undefined) {
+      if (tokens.length > 0 || token.trim() !== '') tokens.push(token);
+      continue;
+    }
+    if (tokens.length > 0) steps.push(statementOf(tokens, dialect));
+    tokens = [];
+    if (merge !== undefined) steps.push({ merge });
+  }
+  return steps;
+}

@@ -1,0 +1,80 @@
+// Finds the rows that the database refuses where no check could foresee it.
+import { Stop } from '../../problems.js';
+import { figure } from '../../wording.js';
+import { Court } from './court.js';
+import type { Refusal } from './session.js';
+import type { Charge } from './verdicts.js';
+import { refusalOf, type Step, type Writer } from './writer.js';
+
+/** The most rows that the database may refuse unforeseen in one run. Each costs several statements to find. */
+export const MAX_REFUSALS = 20_000;
+
+/**
+ * Writes a step in runs. A refused run is halved, and a run that lands lets the next be longer,
+ * so the cost follows the number of refusals rather than of rows.
+ */
+async function searchStep(
+  writer: Writer,
+  step: Step,
+  onRefusal: (line: number, refusal: Refusal) => void,
+): Promise<void> {
+  const { session } = writer.context.work;
+  const { lines, turns } = step;
+  let length = lines.length;
+  let suspectUntil = 0;
+  for (let from = 0; from < lines.length; ) {
+    let to = Math.min(from + length, lines.length);
+    while (to < lines.length && turns[to] === turns[to - 1]) to++;
+    try {
+      await session.attempt(() => writer.writeRange(step, from, to));
+      length = to < suspectUntil ? Math.ceil((suspectUntil - to) / 2) : length * 2;
+    } catch (error) {
+      const refusal = refusalOf(session, error);
+      if (!refusal) throw error;
+      if (turns[from] !== turns[to - 1]) {
+        suspectUntil = to;
+        length = Math.ceil(Math.min(length, to - from) / 2);
+        continue;
+      }
+      const ring =
+        to - from > 1 ? ` (or another of the ${figure(to - from)} rows that refer to each other with it)` : '';
+      const fallen = new Set(lines.slice(from, to));
+      for (const line of fallen) onRefusal(line, { ...refusal, message: refusal.message + ring });
+      // The next pass tells what becomes of the rows that need these. Trying each now would only cost a search.
+      for (const line of fallen)
+        for (const dependent of writer.dependents.get(line) ?? [])
+          if (!writer.isLeftOut(dependent)) fallen.add(dependent);
+      await writer.leaveOut([...fallen]);
+      [length, suspectUntil] = [4, 0];
+    }
+    from = to;
+  }
+}
+
+/** Fails the refused rows, and tells how many changes they were. What it writes on the way has to be taken back. */
+export async function failRefused(writer: Writer, cause: Refusal, allowance: number): Promise<number> {
+  const { context, changes } = writer;
+  const refused: [line: number, refusal: Refusal][] = [];
+  await context.work.session.checkDeferred?.();
+  for (const step of await writer.steps()) {
+    await searchStep(writer, step, (line, refusal) => {
+      if (refused.push([line, refusal]) <= allowance) return;
+      throw new Stop(
+        `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check ahead, which is the limit. ` +
+          `Mend the cause, or split the file. Of line ${line} it said: ${refusal.message}`,
+      );
+    });
+  }
+  if (refused.length === 0)
+    throw new Stop(`The database refused the rows together, and none of them alone: ${cause.message}`);
+
+  // A row may have been refused only for want of another that was, so those with a fault of their own go first.
+  const own = refused.filter(([, refusal]) => refusal.kind === 'row');
+  const blamed = own.length > 0 ? own : refused;
+  const charge = ({ message }: Refusal): Charge => ({
+    slots: [],
+    message: () => `The database refused the row: ${message}`,
+  });
+  await new Court(context, changes).each(new Map(blamed.map(([line, refusal]) => [line, charge(refusal)])));
+  return blamed.length;
+}

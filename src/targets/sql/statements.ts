@@ -1,0 +1,75 @@
+import { messageOf, type Problem, Stop } from '../../problems.js';
+import { figure } from '../../wording.js';
+import type { Placed, ResultRow, Script, Statement } from '../target.js';
+import type { Session } from './session.js';
+import type { WorkTable } from './work.js';
+
+export const MAX_RESULT_ROWS = 10_000;
+const MAX_OBJECTIONS = 100;
+
+/** Runs a template's own SQL. */
+export class Statements {
+  readonly warnings: Problem[] = [];
+
+  constructor(
+    readonly script: Script,
+    readonly session: Session,
+    readonly staging: WorkTable | undefined,
+  ) {}
+
+  /** Gives its first rows, if it is a statement that has a result. */
+  async perform(
+    role: keyof Script,
+    { parts, start, place }: Placed<Statement>,
+    most = 0,
+  ): Promise<ResultRow[] | undefined> {
+    const values: string[] = [];
+    const sql = parts.map((part) => {
+      if (typeof part === 'string') return part;
+      return 'value' in part ? this.session.dialect.placeholder(values.push(part.value)) : this.staging?.name;
+    });
+    const rows: ResultRow[] = [];
+    try {
+      const hasResult = await this.session.perform(sql.join(''), values, (row, names) => {
+        if (rows.length < most) rows.push(Object.fromEntries(names.map((name, i) => [name, row[i] ?? null])));
+      });
+      return hasResult ? rows : undefined;
+    } catch (error) {
+      if (this.session.fault(error)) throw error;
+      const cause = messageOf(error).replaceAll(this.staging?.name ?? '{Staging}', '{Staging}');
+      throw new Stop([{ ...place, message: `The ${role} statement ${start} failed: ${cause}` }]);
+    }
+  }
+
+  /** Stops the run if the validate statement returns rows. */
+  async validate(): Promise<void> {
+    if (this.script.validate.length === 0) return;
+    const objections: Problem[] = [];
+    await this.session.readOnly(async () => {
+      for (const statement of this.script.validate) {
+        for (const row of (await this.perform('validate', statement, MAX_RESULT_ROWS)) ?? []) {
+          const entries = Object.entries(row);
+          const named = (wanted: string) => entries.find(([name]) => name.toLowerCase() === wanted)?.[1];
+          const message = named('message') ?? `The validate statement objects: ${JSON.stringify(row)}`;
+          const line = Number(named('line'));
+          objections.push(line > 0 ? { line, message } : { message });
+        }
+      }
+    });
+    objections.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    if (objections.length > 0) throw new Stop(objections.slice(0, MAX_OBJECTIONS), 'validation_failed');
+  }
+
+  /** Gives the rows of the last statement that has a result. */
+  async report(role: 'preview' | 'results'): Promise<ResultRow[] | undefined> {
+    if (this.script[role].length === 0) return undefined;
+    let rows: ResultRow[] = [];
+    for (const statement of this.script[role])
+      rows = (await this.perform(role, statement, MAX_RESULT_ROWS + 1)) ?? rows;
+    if (rows.length > MAX_RESULT_ROWS)
+      this.warnings.push({
+        message: `Only the first ${figure(MAX_RESULT_ROWS)} rows of the ${role} statement are given`,
+      });
+    return rows.slice(0, MAX_RESULT_ROWS);
+  }
+}

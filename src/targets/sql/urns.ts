@@ -1,0 +1,126 @@
+import type { Context } from './court.js';
+import { ambiguous, Stored } from './diff.js';
+import { namesOf, Shape, type UrnSlots, workColumns } from './shape.js';
+import { restage, type Stage } from './stage.js';
+import type { Subscriptions } from './subscriptions.js';
+import type { Charge } from './verdicts.js';
+import { all, any, integer, LINE, type WorkTable } from './work.js';
+
+const equal = (columns: { name: string }[], a: string, b: string) =>
+  all(...columns.map(({ name }) => `${a}.${name} = ${b}.${name}`));
+
+/**
+ * Makes a stage in which each row knows its stored record, if it has one, and rows of one record share a token.
+ * A URN that is unknown, or whose record is gone, goes by the key of its first row that has one.
+ */
+export async function matchUrns(
+  context: Context,
+  rows: Stage,
+  urn: UrnSlots,
+  subscriptions: Subscriptions,
+): Promise<Stage> {
+  const { shape, work, fail } = context;
+  const { session } = work;
+  const byKey = new Shape({ ...shape.spec, table: shape.table }, false, shape.dialect);
+  const [name, key, ids] = [workColumns([urn.name]), workColumns(byKey.key), workColumns(urn.found)];
+  const hasKey = all(...key.map((column) => `s.${column.name} IS NOT NULL`));
+
+  const firsts = await work.keep(
+    'firsts',
+    `SELECT COALESCE(MIN(CASE WHEN ${hasKey} THEN s.${LINE} END), MIN(s.${LINE})) AS ${LINE} FROM ${rows.table.sql} s GROUP BY s.${urn.name.name}`,
+    [],
+  );
+  const heads = await work.keep(
+    'heads',
+    `SELECT ${namesOf([integer(LINE), ...name, ...key], 's')} FROM ${firsts.sql} f JOIN ${rows.table.sql} s ON s.${LINE} = f.${LINE}`,
+    name,
+  );
+  const found = await work.create('found', [integer(LINE), ...ids]);
+  const storedIds = urn.found.map(({ column, name }) => `t.${column.sql} AS ${name}`).join(', ');
+
+  const recalled = subscriptions.recall(
+    urn.name.name,
+    urn.found.map(({ column }) => column),
+  );
+  if (recalled) {
+    const remembered = await work.create('remembered', [integer(LINE), ...ids]);
+    await session.run(
+      `INSERT INTO ${remembered.sql} SELECT h.${LINE}, ${recalled.values.join(', ')} FROM ${heads.sql} h ${recalled.joins}`,
+    );
+    await work.analyze(remembered, []);
+    await session.run(
+      `INSERT INTO ${found.sql} SELECT s.${LINE}, ${storedIds} FROM ${remembered.sql} s
+       JOIN ${shape.table.sql} t ON ${all(
+         shape.matches('s', ({ sql }) => `t.${sql}`),
+         shape.narrowing,
+       )}`,
+    );
+    await work.drop(remembered);
+  }
+
+  let keyTokens: WorkTable | undefined;
+  if (key.length > 0) {
+    await work.analyze(found, []);
+    const rest = await work.keep(
+      'rest',
+      `SELECT h.* FROM ${heads.sql} h LEFT JOIN ${found.sql} f ON f.${LINE} = h.${LINE} WHERE f.${LINE} IS NULL`,
+      name,
+    );
+    const failUrns = (condition: string, charge: Charge) =>
+      session.each(
+        `SELECT s.${LINE}, ${byKey.shown(byKey.key, 'h').join(', ')} FROM ${rest.sql} h JOIN ${rows.table.sql} s ON ${equal(name, 's', 'h')} WHERE ${condition}`,
+        ([line, ...values]) => fail(Number(line), charge, values),
+      );
+    const blank = byKey.key.filter(({ column }) => !column.generatedId).map((slot) => `h.${slot.name} IS NULL`);
+    await failUrns(any(blank), {
+      slots: byKey.key,
+      message: () => 'The URN is unknown and the key is blank, so the row can match no record. Fill it in',
+    });
+
+    const stored = await Stored.open({ ...context, shape: byKey });
+    if (stored) {
+      const hits = await work.keep(
+        'hits',
+        `SELECT s.${LINE}, ${storedIds} FROM ${rest.sql} s JOIN ${stored.sql} t ON ${stored.match}`,
+        [integer(LINE)],
+      );
+      const several = await work.keep(
+        'ambiguous',
+        `SELECT ${LINE} FROM ${hits.sql} GROUP BY ${LINE} HAVING COUNT(*) > 1`,
+        [integer(LINE)],
+      );
+      await failUrns(`h.${LINE} IN (SELECT ${LINE} FROM ${several.sql})`, ambiguous(byKey));
+      await session.run(shape.dialect.deleteListed(hits.sql, LINE, several.sql, LINE));
+      await session.run(`INSERT INTO ${found.sql} SELECT ${namesOf([integer(LINE), ...ids])} FROM ${hits.sql}`);
+      await work.drop(hits, several);
+    }
+    const values = byKey.groupOf('s');
+    keyTokens = await work.keep(
+      'tokens',
+      `SELECT MIN(s.${LINE}) AS ${LINE}, ${key.map(({ name }, i) => `${values[i]} AS ${name}`).join(', ')} FROM ${rest.sql} s GROUP BY ${values.join(', ')}`,
+      key,
+    );
+    await work.drop(rest);
+  }
+
+  await work.analyze(found, []);
+  const recordTokens = await work.keep(
+    'tokens',
+    `SELECT MIN(${LINE}) AS ${LINE}, ${namesOf(ids)} FROM ${found.sql} GROUP BY ${namesOf(ids)}`,
+    ids,
+  );
+  const sameKey = all(...byKey.groupOf('h').map((value, i) => `${value} = k.${key[i]?.name}`));
+  const stage = await restage(
+    rows,
+    shape,
+    work,
+    new Map([
+      [urn.token.name, `COALESCE(r.${LINE}, ${keyTokens ? `k.${LINE},` : ''} h.${LINE})`],
+      ...ids.map(({ name }) => [name, `f.${name}`] as const),
+    ]),
+    `JOIN ${heads.sql} h ON ${equal(name, 'h', 's')} LEFT JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
+     LEFT JOIN ${recordTokens.sql} r ON ${equal(ids, 'r', 'f')} ${keyTokens ? `LEFT JOIN ${keyTokens.sql} k ON ${sameKey}` : ''}`,
+  );
+  await work.drop(firsts, heads, found, recordTokens, keyTokens);
+  return stage;
+}

@@ -1,0 +1,67 @@
+import { looseName } from '../names.js';
+import { type Place, Stop } from '../problems.js';
+import { quoted } from '../wording.js';
+import { complaintsOf } from '../workspace/complaints.js';
+import { type SourceTemplate, sourceSchema, type Template } from './schema.js';
+
+export interface Parameter {
+  name: string;
+  text: string;
+  place: Place;
+}
+
+const SOURCE = /^source\./i;
+
+/** `%26` is `&`, as in a URL. A plus sign stays one, since phone numbers and offsets have it. */
+function decoded(text: string): string {
+  return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => {
+    const chars = Buffer.from(escapes.replaceAll('%', ''), 'hex').toString();
+    return chars.includes('\ufffd') ? escapes : chars;
+  });
+}
+
+function listOf(written: Template['parameters'], placeOf: (name?: string) => Place): Parameter[] {
+  if (typeof written !== 'string') {
+    return Object.entries(written ?? {}).map(([name, value]) => ({
+      name,
+      text: String(value ?? ''),
+      place: placeOf(name),
+    }));
+  }
+  return written
+    .split('&')
+    .filter(Boolean)
+    .map((pair) => {
+      const [, name, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+      if (name !== undefined) return { name: decoded(name).trim(), text: decoded(text), place: placeOf() };
+      throw new Stop([
+        {
+          ...placeOf(),
+          message: `The parameter ${quoted(pair)} has no value. Write NAME=VALUE, and & in a value as %26`,
+        },
+      ]);
+    });
+}
+
+function sourceSetting({ name, text, place }: Parameter): SourceTemplate {
+  const key = name.replace(SOURCE, '');
+  let value: unknown = text;
+  if (key === 'nulls' || key === 'columns')
+    value = text.split(',').map((item) => (key === 'nulls' ? item : item || null));
+  if (key === 'header' || key === 'trim') value = text === 'true' || text === 'false' ? text === 'true' : Number(text);
+  const { data, error } = sourceSchema.safeParse({ [key]: value }, { reportInput: true });
+  if (error) throw new Stop(complaintsOf(sourceSchema, error).map(({ message }) => ({ ...place, message })));
+  return data;
+}
+
+/** Lays a run's parameters over its template's, and takes out those that are settings of the source. */
+export function parametersOf(
+  written: Template['parameters'],
+  placeOf: (name?: string) => Place,
+  given: Record<string, string> = {},
+): { parameters: Parameter[]; source: SourceTemplate } {
+  const all = [...listOf(written, placeOf), ...listOf(given, () => ({}))];
+  const byName = new Map(all.filter(({ name }) => !SOURCE.test(name)).map((each) => [looseName(each.name), each]));
+  const source = Object.assign({}, ...all.filter(({ name }) => SOURCE.test(name)).map(sourceSetting));
+  return { parameters: [...byName.values()], source };
+}

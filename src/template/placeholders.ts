@@ -1,0 +1,14 @@
+/** Text with `{Column}` in it, as text and columns' names by turns: the names are at the odd positions. */
+export type TextPattern = string[];
+
+/** Braces around quotes, as in JSON, are text. So is a doubled opening brace, which stands for one. */
+export function patternOf(text: string): TextPattern {
+  const parts = [''];
+  for (const [token, name] of text.matchAll(/\{\{|\{([^{}"]+)\}|[^{]+|\{/g)) {
+    if (name === undefined) parts[parts.length - 1] += token === '{{' ? '{' : token;
+    else parts.push(name, '');
+  }
+  return parts;
+}
+
+export const columnsIn = (pattern: TextPattern): string[] => pattern.filter((_, i) => i % 2 === 1);
