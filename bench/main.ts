@@ -6,9 +6,10 @@ import { parseArgs } from 'node:util';
 import type { Kind } from '../test/support/database.js';
 import { INSTALL, startMysql, startPostgres } from '../test/support/servers.js';
 import type { Bench } from './harness.js';
+import { related } from './related.js';
 import { badRows, upsert } from './upsert.js';
 
-const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = { upsert, 'bad-rows': badRows };
+const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = { upsert, 'bad-rows': badRows, related };
 const STARTERS = {
   postgres: () => startPostgres(),
   mysql: () => startMysql({ flags: ['--innodb-buffer-pool-size=1G'] }),
