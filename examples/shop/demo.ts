@@ -8,7 +8,7 @@ process.chdir(fileURLToPath(new URL('.', import.meta.url)));
 rmSync('shop.db', { force: true });
 new Database('shop.db').exec(readFileSync('schema.sql', 'utf8')).close();
 
-for (const command of ['plan stock.csv --template stock', 'import stock.csv --template stock']) {
+for (const command of ['plan orders.csv', 'import orders.csv']) {
   console.log(`\n$ lading ${command}`);
   const { status } = spawnSync(process.execPath, ['../../dist/cli/main.js', ...command.split(' ')], {
     stdio: 'inherit',

@@ -1,12 +1,19 @@
-CREATE TABLE products (
+CREATE TABLE products (id INTEGER PRIMARY KEY, sku TEXT NOT NULL UNIQUE);
+CREATE TABLE clients (id INTEGER PRIMARY KEY, code TEXT NOT NULL UNIQUE, name TEXT NOT NULL);
+CREATE TABLE orders (
   id INTEGER PRIMARY KEY,
-  sku TEXT NOT NULL UNIQUE,
-  name TEXT NOT NULL,
-  price DECIMAL NOT NULL CHECK (price > 0),
-  stock INTEGER NOT NULL DEFAULT 0
+  number TEXT NOT NULL UNIQUE,
+  client_id INTEGER NOT NULL REFERENCES clients
+);
+CREATE TABLE order_lines (
+  order_id INTEGER NOT NULL REFERENCES orders,
+  position INTEGER NOT NULL,
+  product_id INTEGER NOT NULL REFERENCES products,
+  total DECIMAL NOT NULL CHECK (total > 0),
+  PRIMARY KEY (order_id, position)
 );
 
-INSERT INTO products (sku, name, price, stock) VALUES
-  ('0101', 'Anvil', 120, 4),
-  ('0102', 'Bolt cutter', 34.5, 12),
-  ('0103', 'Clamp', 8.25, 60);
+INSERT INTO products (sku) VALUES ('ANVIL'), ('CLAMP'), ('DRILL');
+INSERT INTO clients (code, name) VALUES ('A1', 'Anchor Ltd');
+INSERT INTO orders (number, client_id) VALUES ('0101', 1);
+INSERT INTO order_lines VALUES (1, 1, 1, 120), (1, 2, 2, 16.5);

@@ -7,7 +7,7 @@ const MOST_SHOWN = 20;
 
 function shown(value: string | null): string {
   if (value === null) return '(null)';
-  return /^[^\s",→]{1,60}$/.test(value) ? value : quoted(value);
+  return /^(?:[^\s",→]{1,60}|\(new [^"]+\))$/.test(value) ? value : quoted(value);
 }
 
 function changeLines({ line, record, operation, key, fields }: Change, paint: Paint): string[] {

@@ -6,6 +6,7 @@ import {
   checkOf,
   identityOf,
   keysOf,
+  partOf,
   plainTable,
   type SqlTable,
   type Unique,
@@ -84,13 +85,16 @@ async function describeColumns(ask: Ask, rows: catalog.ColumnRow[]): Promise<[Co
 }
 
 function uniqueOf(row: catalog.IndexRow, columns: Column[]): Unique {
-  const parts = row.parts.map(({ column, sql, collation }) => ({
-    ...expressionOf(sql, columns),
+  const parts = row.parts.map(({ column, sql, collation }) => {
+    const whole = columns.find(({ name }) => name === column);
+    const part = whole ? partOf(whole) : expressionOf(sql, columns);
     // Unlike bare values, arrays are equal where both hold null.
-    ...(row.nullsClash ? { sql: `ARRAY[${sql}]` } : {}),
-    whole: columns.find(({ name }) => name === column),
-    collate: collation ? `COLLATE ${collation}` : undefined,
-  }));
+    return {
+      ...part,
+      sql: row.nullsClash ? `ARRAY[${part.sql}]` : part.sql,
+      collate: collation ? `COLLATE ${collation}` : undefined,
+    };
+  });
   const partial = row.condition ?? row.partition;
   const condition = partial
     ? expressionOf(all(row.condition ?? undefined, row.partition ?? undefined), columns)

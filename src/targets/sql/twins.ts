@@ -2,8 +2,16 @@ import { at } from '../../lists.js';
 import type { Value } from '../../values/types.js';
 
 const MAX_REMEMBERED = 200_000;
+/** If so many keys go by and none comes back, the file keeps its twins together, and remembering is not worth its cost. */
+const PATIENCE = 50_000;
 
 type Cell = Value | number;
+
+/** Rows that say the same, and the line of the latest. */
+interface Run {
+  line: number;
+  said?: string;
+}
 
 /**
  * A flat file says the same about a client on each of its order's rows. Only the first of such twins is staged, and it
@@ -13,39 +21,30 @@ export class Twins {
   /** By line: the staged line that stands for it, and the next twin. */
   #staged = new Int32Array(1024);
   #next = new Int32Array(1024);
-  /** By a key's hash: what its latest row said, and that row's line. */
-  readonly #latest = new Map<number, { said: string; line: number }>();
-  #previous: { cells: Cell[]; line: number; entry?: { line: number } } | undefined;
+  /** By a key's hash. */
+  #latest: Map<number, Run> | undefined = new Map();
+  #hasPaid = false;
+  #previous: Run | undefined;
+  readonly #previousCells: Cell[] = [];
 
   /** Gives the positions of the rows to stage. `hashOf` gives 0 for a row that is no one's twin, and -1 if it cannot tell. */
   sift(lines: number[], columns: Cell[][], hashOf: (row: number) => number): number[] {
     this.#reserve(lines.at(-1) ?? 0);
+    const cells = this.#previousCells;
     const kept: number[] = [];
     for (let row = 0; row < lines.length; row++) {
       const line = at(lines, row);
-      let previous = this.#previous;
-      let twin: number | undefined;
-      if (previous && columns.every((column, c) => column[row] === previous?.cells[c])) {
-        twin = previous.line;
-      } else {
-        const hash = hashOf(row);
-        previous = hash === 0 ? undefined : { cells: columns.map((column) => column[row]), line };
-        if (previous && hash > 0) {
-          const said = previous.cells
-            .map((cell) => (typeof cell === 'string' ? `${cell.length}:${cell}` : String(cell)))
-            .join();
-          const latest = this.#latest.get(hash);
-          if (latest?.said === said) twin = latest.line;
-          else if (this.#latest.size === MAX_REMEMBERED) this.#latest.clear();
-          previous.entry = twin === undefined ? { said, line } : latest;
-          if (twin === undefined) this.#latest.set(hash, previous.entry as { said: string; line: number });
-        }
-        this.#previous = previous;
+      let isNext = this.#previous !== undefined;
+      for (let c = 0; c < columns.length; c++) {
+        const cell = at(columns, c)[row];
+        isNext &&= cell === cells[c];
+        cells[c] = cell;
       }
-      if (previous) previous.line = line;
-      if (previous?.entry) previous.entry.line = line;
-      this.#staged[line] = twin === undefined ? line : at(this.#staged, twin);
-      if (twin === undefined) kept.push(row);
+      if (!isNext) this.#previous = this.#runFor(hashOf(row), line);
+      const twin = this.#previous?.line ?? line;
+      if (this.#previous) this.#previous.line = line;
+      this.#staged[line] = twin === line ? line : at(this.#staged, twin);
+      if (twin === line) kept.push(row);
       else this.#next[twin] = line;
     }
     return kept;
@@ -53,8 +52,7 @@ export class Twins {
 
   /** Lets go of what only `sift` needs. */
   close(): void {
-    this.#latest.clear();
-    this.#previous = undefined;
+    this.#latest = undefined;
   }
 
   /** Gives 0 for a line that does not have this record. */
@@ -65,6 +63,26 @@ export class Twins {
   /** The lines that a staged line stands for, in order. */
   *linesOf(staged: number): Generator<number> {
     for (let line = staged; line !== 0; line = this.#next[line] ?? 0) yield line;
+  }
+
+  /** The run that the row in `previousCells` carries on, or else a new one. */
+  #runFor(hash: number, line: number): Run | undefined {
+    const latest = this.#latest;
+    if (hash <= 0 || !latest) return hash === 0 ? undefined : { line };
+    // Each text has its length before it, so that two rows cannot read alike by accident.
+    const said = this.#previousCells
+      .map((cell) => (typeof cell === 'string' ? `${cell.length}:${cell}` : String(cell)))
+      .join();
+    let run = latest.get(hash);
+    if (run?.said === said) {
+      this.#hasPaid = true;
+      return run;
+    }
+    if (latest.size === MAX_REMEMBERED) latest.clear();
+    if (latest.size === PATIENCE && !this.#hasPaid) this.close();
+    run = { line, said };
+    latest.set(hash, run);
+    return run;
   }
 
   #reserve(line: number): void {
