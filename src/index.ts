@@ -3,4 +3,5 @@ export { importFile, plan } from './imports/index.js';
 export type { ImportOptions, Progress } from './imports/options.js';
 export type { ImportResult, PlanResult, Status } from './imports/result.js';
 export type { Problem } from './problems.js';
-export type { Change, RecordCounts, ResultRow } from './targets/target.js';
+export * from './runs/index.js';
+export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';

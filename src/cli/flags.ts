@@ -42,6 +42,7 @@ const GROUPS: Record<string, Option[]> = {
     ),
     new Option('--blanks <keep|clear>', 'what a blank does to a stored value (default: keep)'),
     new Option('--round', 'round numbers and times that have more digits than their column'),
+    new Option('--force', 'append a file again; retry rows that newer data has overtaken'),
     new Option('--limit <n>', 'read only the first n rows').argParser(Number),
     new Option('--lock-timeout <time>', 'how long to wait for another import or a locked record (default: 10m)'),
   ],
@@ -87,4 +88,10 @@ export function importOptionsOf(flags: Flags): ImportOptions {
     ...(params && { params }),
     source: { ...layout, dateFormat, decimal, timezone, nulls, trim: trim ? undefined : false },
   };
+}
+
+/** Gives a command those flags of `import` that apply to it. */
+export function borrowFlags(command: Command, applies: (option: Option) => boolean): Command {
+  for (const option of Object.values(GROUPS).flat().filter(applies)) command.addOption(option);
+  return command;
 }

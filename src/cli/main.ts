@@ -3,7 +3,8 @@ import { CommanderError } from 'commander';
 import { stoppedResult } from '../imports/result.js';
 import { redact } from '../workspace/secrets.js';
 import { buildProgram } from './program.js';
-import { finish } from './run-command.js';
+import { report } from './report.js';
+import { print } from './run-command.js';
 
 // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the run.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
@@ -20,6 +21,6 @@ try {
       .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
       .replace(/\.?\n\((.*)\)/, '. $1');
     const message = `${cause}${/[.?]$/.test(cause) ? '' : '.'} See lading --help`;
-    finish(stoppedResult('error', [{ message }]), process.argv.includes('--json'));
+    print(stoppedResult('error', [{ message }]), process.argv.includes('--json'), report);
   }
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { addImportFlags, importOptionsOf } from './flags.js';
+import { addHistoryCommands } from './history-commands.js';
 import { runCommand } from './run-command.js';
 import { addTemplateCommands } from './template-command.js';
 
@@ -37,6 +38,7 @@ export function buildProgram(): Command {
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });
   }
+  addHistoryCommands(program);
   addTemplateCommands(program);
   return program;
 }

@@ -10,6 +10,7 @@ const LABELS = {
   waiting: 'Waiting for another import or writer',
   comparing: 'Comparing',
   writing: 'Writing',
+  committing: 'Committing',
 };
 
 /** One line that is redrawn on a terminal. Anywhere else it stays silent. */

@@ -1,19 +1,20 @@
 // A run's result, for people.
-import type { Change, ImportResult, PlanResult, Problem, ResultRow } from '../index.js';
+import type { Change, ImportResult, PlanResult, Problem, ResultRow, UndoChange } from '../index.js';
 import { counted, figure, quoted } from '../wording.js';
 import { harmless, type Paint } from './terminal.js';
 
-const MOST_SHOWN = 20;
+export const MOST_SHOWN = 20;
 
 function shown(value: string | null): string {
   if (value === null) return '(null)';
   return /^(?:[^\s",→]{1,60}|\(new [^"]+\))$/.test(value) ? value : quoted(value);
 }
 
-function changeLines({ line, record, operation, key, fields }: Change, paint: Paint): string[] {
+export function changeLines({ line, record, operation, key, fields }: Change | UndoChange, paint: Paint): string[] {
   const title = harmless([record, ...Object.entries(key).map(([name, value]) => `${name}=${shown(value)}`)].join(' '));
   const entries = Object.entries(fields).filter(([name]) => !Object.hasOwn(key, name));
   const place = paint('dim', `(line ${line})`);
+  if (operation === 'delete') return [`${paint('red', `- ${title}`)} ${place}`];
   if (operation === 'insert') {
     const values = entries.map(([name, { to }]) => harmless(`${name}: ${shown(to)}`)).join(', ');
     return [`${paint('green', `+ ${title}`)} ${place}`, ...(values ? [`    ${values}`] : [])];
@@ -35,16 +36,33 @@ export function problemLine({ file, line, column, message }: Problem, mark: stri
   return `${mark} ${where && `${paint('bold', where)}: `}${harmless(message)}`;
 }
 
-function countsTable(records: ImportResult['records'], isPlan: boolean, paint: Paint): string[] {
-  const heads = ['', ...(isPlan ? ['to insert', 'to update'] : ['inserted', 'updated']), 'unchanged'];
-  const rows = Object.entries(records).map(([name, { inserted, updated, unchanged }]) => [
+export function countsTable<Counts>(
+  records: Record<string, Counts>,
+  columns: [head: string, count: keyof Counts][],
+  paint: Paint,
+): string[] {
+  if (Object.keys(records).length === 0) return [];
+  const heads = ['', ...columns.map(([head]) => head)];
+  const rows = Object.entries(records).map(([name, counts]) => [
     harmless(name),
-    ...[inserted, updated, unchanged].map(figure),
+    ...columns.map(([, count]) => figure(Number(counts[count]))),
   ]);
   const widths = heads.map((_, i) => Math.max(...[heads, ...rows].map((row) => row[i]?.length ?? 0)));
   const layOut = (row: string[]) =>
     `  ${row.map((cell, i) => (i === 0 ? cell.padEnd(widths[i] ?? 0) : cell.padStart(widths[i] ?? 0))).join('  ')}`;
   return [paint('dim', layOut(heads)), ...rows.map(layOut)];
+}
+
+export function recordsTable(records: ImportResult['records'], isPlan: boolean, paint: Paint): string[] {
+  return countsTable(
+    records,
+    [
+      [isPlan ? 'to insert' : 'inserted', 'inserted'],
+      [isPlan ? 'to update' : 'updated', 'updated'],
+      ['unchanged', 'unchanged'],
+    ],
+    paint,
+  );
 }
 
 export function aligned(rows: string[][]): string[] {
@@ -59,7 +77,7 @@ export function aligned(rows: string[][]): string[] {
 }
 
 /** The rows of a preview or results statement. */
-function resultTable(rows: ResultRow[] = [], paint: Paint): string[] {
+export function resultTable(rows: ResultRow[] = [], paint: Paint): string[] {
   const [first] = rows;
   if (!first) return [];
   const [heads = '', ...lines] = aligned([
@@ -71,6 +89,13 @@ function resultTable(rows: ResultRow[] = [], paint: Paint): string[] {
       ? [paint('dim', `… and ${figure(rows.length - MOST_SHOWN)} more (--json lists them)`)]
       : [];
   return [paint('dim', heads), ...lines, ...rest].map((line) => `  ${line}`);
+}
+
+function nextSteps({ run, rows }: ImportResult, paint: Paint): string {
+  return paint(
+    'dim',
+    `Run ${run}${rows.failed > 0 ? `. For the failed rows: lading show ${run} --rejects rejects.csv` : ''}`,
+  );
 }
 
 function verdict({ status, rows }: ImportResult, isPlan: boolean, paint: Paint): string {
@@ -89,8 +114,8 @@ function verdict({ status, rows }: ImportResult, isPlan: boolean, paint: Paint):
   return paint(failed === 0 ? 'green' : 'yellow', sentence);
 }
 
-/** `named` is the template that the user gave. Any other was detected, and is worth a line. */
-export function report(result: ImportResult | PlanResult, paint: Paint, named?: string): string {
+/** Gives the report's sections. A template that `isDetected` is worth a line. */
+export function report(result: ImportResult | PlanResult, paint: Paint, isDetected = false): string[][] {
   const { status, rows, records, errors, warnings } = result;
   const isPlan = 'changes' in result;
   const more = (count: number, what: string) =>
@@ -103,20 +128,17 @@ export function report(result: ImportResult | PlanResult, paint: Paint, named?: 
   const listedRows = listed.filter(({ file, line }) => line !== undefined && file === undefined).length;
   const landed = status === 'completed' || status === 'partial';
 
-  const sections = [
-    result.template && named === undefined ? [paint('dim', harmless(`Template: ${result.template}`))] : [],
+  return [
+    result.template && isDetected ? [paint('dim', harmless(`Template: ${result.template}`))] : [],
     [...changes.flatMap((change) => changeLines(change, paint)), ...more(changed - changes.length, 'to change')],
     [
-      ...warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint)),
+      ...warnings.slice(0, MOST_SHOWN).map((warning) => problemLine(warning, paint('yellow', '!'), paint)),
+      ...more(warnings.length - MOST_SHOWN, 'warnings'),
       ...listed.map((error) => problemLine(error, paint('red', '✗'), paint)),
       ...more(rows.failed - listedRows, 'failed'),
     ],
     resultTable(isPlan ? result.preview : result.results, paint),
-    landed && Object.keys(records).length > 0 ? countsTable(records, isPlan, paint) : [],
-    [verdict(result, isPlan, paint)],
+    landed ? recordsTable(records, isPlan, paint) : [],
+    [verdict(result, isPlan, paint), ...(landed && !isPlan ? [nextSteps(result, paint)] : [])],
   ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join('\n'))
-    .join('\n\n')}\n`;
 }

@@ -1,32 +1,54 @@
-import type { ImportOptions, ImportResult } from '../index.js';
+import type { ImportOptions } from '../index.js';
 import { ProgressBar } from './progress-bar.js';
 import { report } from './report.js';
-import { painterFor } from './terminal.js';
+import { type Paint, painterFor } from './terminal.js';
 
-const EXIT_CODES = { completed: 0, partial: 2, validation_error: 1, validation_failed: 1, error: 1 };
+const EXIT_CODES: Record<string, number> = { completed: 0, undone: 0, partial: 2 };
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-export function finish(result: ImportResult, json: boolean, template?: string): void {
-  const exitCode = EXIT_CODES[result.status];
+export const library = () => import('../index.js');
+
+/** Prints a result as JSON or for people, and sets the exit code. With exit code 1, people get it on standard error. */
+export function print<Result extends { status: string }>(
+  result: Result,
+  json: boolean,
+  forPeople: (result: Result, paint: Paint) => string[][],
+  exitCode = EXIT_CODES[result.status] ?? 1,
+): void {
   const stream = json || exitCode !== 1 ? process.stdout : process.stderr;
-  stream.write(json ? `${JSON.stringify(result, null, 2)}\n` : report(result, painterFor(stream), template));
+  const sections = () => forPeople(result, painterFor(stream)).filter(({ length }) => length > 0);
+  stream.write(
+    `${
+      json
+        ? JSON.stringify(result, null, 2)
+        : sections()
+            .map((lines) => lines.join('\n'))
+            .join('\n\n')
+    }\n`,
+  );
   process.exitCode = exitCode;
 }
 
-export async function runCommand(
-  name: 'importFile' | 'plan' | 'testTemplate',
-  file: string,
-  options: ImportOptions,
-  json: boolean,
-): Promise<void> {
+/** Runs something long, with a progress bar, so that a signal stops it cleanly. */
+export async function watched<Result>(
+  work: (options: Pick<ImportOptions, 'signal' | 'onProgress'>) => Promise<Result>,
+): Promise<Result> {
   const controller = new AbortController();
   // A second signal ends the process at once, and the database rolls back by itself.
   const abort = () => controller.abort();
   for (const signal of SIGNALS) process.once(signal, abort);
-  if (file === '-' && process.stdin.isTTY) process.stderr.write('Type or paste the rows, and end with Ctrl-D.\n');
   const bar = new ProgressBar(process.stderr);
-  const library = await import('../index.js');
-  const result = await library[name](file, { ...options, signal: controller.signal, onProgress: bar.update });
-  bar.stop();
-  finish(result, json, name === 'testTemplate' ? file : options.template);
+  return work({ signal: controller.signal, onProgress: bar.update }).finally(() => bar.stop());
+}
+
+export async function runCommand(
+  name: 'importFile' | 'plan' | 'testTemplate' | 'retry',
+  subject: string,
+  options: ImportOptions,
+  json: boolean,
+): Promise<void> {
+  if (subject === '-' && process.stdin.isTTY) process.stderr.write('Type or paste the rows, and end with Ctrl-D.\n');
+  const result = await watched(async (watch) => (await library())[name](subject, { ...options, ...watch }));
+  const isDetected = (name === 'importFile' || name === 'plan') && options.template === undefined;
+  print(result, json, (_, paint) => report(result, paint, isDetected));
 }

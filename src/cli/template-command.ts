@@ -1,17 +1,9 @@
-import { Argument, Command, type Option } from 'commander';
+import { Argument, type Command } from 'commander';
 import type { TemplateResult } from '../index.js';
-import { addImportFlags, HOW_WRITTEN, importOptionsOf } from './flags.js';
-import { runCommand } from './run-command.js';
+import { borrowFlags, HOW_WRITTEN, importOptionsOf } from './flags.js';
+import { library, print, runCommand } from './run-command.js';
 import { checkReport, detectReport, errorLines, listReport, newReport, writtenReport } from './template-report.js';
-import { type Paint, painterFor } from './terminal.js';
-
-const library = () => import('../index.js');
-
-/** Gives a command those flags of `import` that apply to it. */
-function borrowFlags(command: Command, applies: (option: Option) => boolean): Command {
-  for (const option of addImportFlags(new Command()).options.filter(applies)) command.addOption(option);
-  return command;
-}
+import type { Paint } from './terminal.js';
 
 /** Adds the commands for making and checking templates. */
 export function addTemplateCommands(program: Command): void {
@@ -24,15 +16,11 @@ export function addTemplateCommands(program: Command): void {
     report: (result: Result, paint: Paint) => string[][],
     reportsErrors = false,
   ): void {
-    const isDone = result.status === 'completed';
-    const stream = isDone || wantsJson() ? process.stdout : process.stderr;
-    const paint = painterFor(stream);
-    const sections = (isDone || reportsErrors ? report(result, paint) : [errorLines(result.errors, paint)]).filter(
-      ({ length }) => length,
+    print(
+      result,
+      wantsJson(),
+      result.status === 'completed' || reportsErrors ? report : ({ errors }, paint) => [errorLines(errors, paint)],
     );
-    const text = wantsJson() ? JSON.stringify(result, null, 2) : sections.map((lines) => lines.join('\n')).join('\n\n');
-    stream.write(`${text}\n`);
-    process.exitCode = isDone ? 0 : 1;
   }
 
   const create = template

@@ -17,12 +17,7 @@ export interface Choice {
 }
 
 /** Settles what a run goes by: the template or table that is named, else the template that fits, else a table of the file's name. */
-export async function choose(
-  workspace: Workspace,
-  file: string,
-  input: Input,
-  options: ImportOptions,
-): Promise<Choice> {
+export async function choose(workspace: Workspace, input: Input, options: ImportOptions): Promise<Choice> {
   const { table, create = false } = options;
   if (table) return { setup: setUp(workspace, plainTemplate(table, workspace), options), create, warnings: [] };
 
@@ -45,8 +40,8 @@ export async function choose(
     ...obstacles,
   ]);
   // One of the templates that could not be tried may be the one that was meant.
-  if (obstacles.length > 0 || file === '-') throw refusal;
-  const setup = setUp(workspace, plainTemplate(parse(file).name, workspace), options);
+  if (obstacles.length > 0 || input.name === 'stdin') throw refusal;
+  const setup = setUp(workspace, plainTemplate(parse(input.name).name, workspace), options);
   if (!setup.connection.embedded && !create) throw refusal;
   return { setup, create: true, warnings: [] };
 }

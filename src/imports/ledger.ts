@@ -15,7 +15,17 @@ export class Ledger {
   #failures: Problem[] = [];
   #cutoff = Infinity;
 
-  readonly fail = (failure: Problem): void => {
+  /** Hears of every row that does not land. */
+  listener: ((problem: Problem, skipped: boolean) => void) | undefined;
+  /** The first of the rows that were skipped for a reason of their own. */
+  readonly skips: Problem[] = [];
+
+  readonly fail = (failure: Problem & { skipped?: boolean }): void => {
+    this.listener?.(failure, failure.skipped ?? false);
+    if (failure.skipped) {
+      if (++this.skipped <= MAX_LISTED) this.skips.push({ line: failure.line, message: failure.message });
+      return;
+    }
     this.failed++;
     if ((failure.line ?? 0) > this.#cutoff) return;
     const { line, column, value, message } = failure;

@@ -5,7 +5,7 @@ import { complaintsOf } from '../workspace/complaints.js';
 
 export interface Progress {
   /** `waiting` is for another import into the same table to end, or for a locked SQLite file. */
-  phase: 'surveying' | 'reading' | 'waiting' | 'comparing' | 'writing';
+  phase: 'surveying' | 'reading' | 'waiting' | 'comparing' | 'writing' | 'committing';
   /** Rows read so far. */
   rows: number;
   failed: number;
@@ -29,6 +29,8 @@ export interface ImportOptions {
   to?: string;
   /** Makes the table from the file if it is missing. */
   create?: boolean;
+  /** Appends a file that was appended before; in a retry, imports rows that newer data has overtaken. */
+  force?: boolean;
   /** Reads only this many rows. */
   limit?: number;
   /** Values for columns that are absent or blank, and for statements. */
@@ -54,6 +56,7 @@ const optionsSchema = z.strictObject({
   append: z.boolean().optional(),
   to: text.optional(),
   create: z.boolean().optional(),
+  force: z.boolean().optional(),
   limit: z.int().min(1, 'must be 1 or more').optional(),
   params: z.record(text, z.string()).optional(),
   source: sourceSchema.optional(),

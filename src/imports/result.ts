@@ -35,13 +35,9 @@ export interface PlanResult extends ImportResult {
 
 export const MAX_LISTED = 100;
 
-/** Sorts by time, and is short enough to type. */
+/** Random from its first character, so that a few of them tell a run from the others. */
 export function newRunId(): string {
-  const time = new Date()
-    .toISOString()
-    .replace(/[-:]|\..*/g, '')
-    .replace('T', '-');
-  return `${time}-${crypto.randomUUID().slice(0, 8)}`;
+  return crypto.randomUUID().replaceAll('-', '').slice(0, 12);
 }
 
 /** The result of a run that stopped before it read anything. */

@@ -1,11 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { addressOf } from '../history/address.js';
+import { newerData, refuseSecondAppend, stillFailed } from '../history/guards.js';
+import { History } from '../history/history.js';
+import type { RunRecord } from '../history/record.js';
+import { Recording } from '../history/recording.js';
 import { at } from '../lists.js';
 import { Mapper } from '../mapping/mapper.js';
 import { tableFor } from '../mapping/new-table.js';
 import { Fitting, recipeOf } from '../mapping/recipe.js';
 import { type Problem, Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
-import { openSource } from '../sources/open.js';
+import { linesOf, openSource, rowsOf } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
 import type { MergeJob, Outcome, RecordBatch, RecordCounts, Table, Target } from '../targets/target.js';
@@ -17,10 +22,24 @@ import { choose } from './choice.js';
 import { Ledger } from './ledger.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
-import type { Setup } from './setup.js';
+import { type Setup, storedSetupOf } from './setup.js';
+import { inLockOrder, takeTurn } from './turns.js';
 
-const LOCK_POLL = 50;
+const endingOf = ({ status, rows, records }: ImportResult) => ({
+  status,
+  rows,
+  records,
+  ended: new Date().toISOString(),
+});
+const detailsOf = ({ errors, warnings, results }: ImportResult) => ({ errors, warnings, results });
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
+
+/** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
+export interface Retry {
+  of: RunRecord;
+  origin: RunRecord;
+  lines: Set<number>;
+}
 
 /** One file's way into a target. A plan is the same run, with the write only pretended. */
 export class Run {
@@ -34,13 +53,17 @@ export class Run {
   #fraction = 0;
   #input: Input | undefined;
   #target: Target | undefined;
+  #history: History | undefined;
+  #recording: Recording | undefined;
   #interruption: Promise<void> | undefined;
   #committing = false;
+  #drafted: Table | undefined;
 
   constructor(
     readonly intent: 'plan' | 'import',
     readonly file: string,
     readonly options: ImportOptions,
+    readonly retry?: Retry,
   ) {
     if (intent === 'plan') this.#extras.changes = [];
   }
@@ -58,13 +81,17 @@ export class Run {
         signal?.aborted && !this.#committing ? new Stop('The run was interrupted') : explain(error, this.#target);
       for (const name of this.#counts.keys()) this.#counts.set(name, NOTHING);
       delete this.#extras.results;
-      return this.#result(
+      const result = this.#result(
         status,
         problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
       );
+      // If the history cannot be told, it takes the run for interrupted, which is as true.
+      await this.#recording?.stopped(endingOf(result), detailsOf(result)).catch(() => {});
+      return result;
     } finally {
       await this.#interruption;
-      await Promise.allSettled([this.#target?.close(), this.#input?.close()]);
+      this.#recording?.folder.release();
+      await Promise.allSettled([this.#target?.close(), this.#input?.close(), this.#history?.close()]);
     }
   }
 
@@ -76,11 +103,19 @@ export class Run {
   async #proceed(): Promise<void> {
     const { intent, options } = this;
     const workspace = await Workspace.open(options.workspace);
-    this.#input = await Input.open(this.file, options.signal);
-    const { setup, create, template, warnings } = await choose(workspace, this.file, this.#input, options);
+    const input = await Input.open(this.file, options.signal, this.retry?.origin.file);
+    this.#input = input;
+    this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
+    if (intent === 'import' && this.#history) {
+      const recording = await Recording.begin(this.#history, this.#id, input, this.retry?.origin.run);
+      this.#ledger.listener = (problem, skipped) => recording.fail(problem, skipped);
+      this.#recording = recording;
+    }
+    const { setup, create, template, warnings } = await choose(workspace, input, options);
     if (template) this.#extras.template = template;
+    await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
     for (const { name, table } of setup.template.value.records) this.#counts.set(name ?? table, NOTHING);
-    const source = await openSource(this.#input, setup.template.value.source ?? {}, options.limit);
+    const source = await openSource(input, setup.template.value.source ?? {}, options.limit);
     const { url, folder } = setup.connection;
     const onWait = () => this.#report('waiting');
     const target = await connect(url, { folder, intent, create, lockTimeout: setup.lockTimeout.ms, onWait });
@@ -104,9 +139,9 @@ export class Run {
     enforce();
 
     // The file is staged before the locks are taken, so that imports wait only for each other's writing.
-    // Every import takes them in the same order, so that no two wait for each other.
-    const tables = fitting.records.map(({ table }) => table).sort((a, b) => (a.id < b.id ? -1 : 1));
-    for (const table of tables.length > 0 ? tables : [undefined]) await this.#takeTurn(target, table, setup);
+    for (const table of inLockOrder(fitting.records.map((record) => record.table)))
+      await this.#takeTurn(target, table, setup);
+    await this.#consultHistory(input, fitting, setup);
     this.#report('comparing');
     if (intent === 'plan') {
       const { changes, unforeseen, ...outcome } = await merge.plan(MAX_LISTED);
@@ -120,13 +155,57 @@ export class Run {
       return;
     }
 
-    this.#sumUp(fitting, await merge.write(), 'results');
+    await target.prepareMark();
+    const { manifest, ...outcome } = await merge.write();
+    this.#sumUp(fitting, outcome, 'results');
     if (target.capabilities.transactions) enforce();
+    await this.#commit(target, setup, manifest);
+  }
+
+  async #commit(target: Target, { connection }: Setup, manifest: RunRecord['manifest']): Promise<void> {
+    const result = this.#result(this.#ledger.failed > 0 ? 'partial' : 'completed', []);
+    const sha256 = await this.#recording?.seal(detailsOf(result));
     // A signal that came during the last statement is heard now. Once the commit starts, it is too late for one.
     await sleep(0);
-    options.signal?.throwIfAborted();
-    this.#committing = true;
-    await target.commit();
+    const isRecorded = await this.#history?.commit(
+      this.#id,
+      target,
+      connection,
+      { ...endingOf(result), sha256, manifest },
+      () => {
+        this.#report('committing');
+        this.#committing = true;
+      },
+    );
+    if (!isRecorded)
+      this.#warnings.push({
+        message: 'The rows landed, but the history could not be told. It finds that out the next time that it is used',
+      });
+  }
+
+  /** Call it with the tables locked, so that no other import can get in between the look and the write. */
+  async #consultHistory(input: Input, { records, merged }: Fitting, { connection }: Setup): Promise<void> {
+    const { retry, options } = this;
+    const history = this.#history;
+    if (!history) return;
+    if (this.intent === 'import') await history.tidy(connection);
+    if (retry) {
+      const failed = await stillFailed(history, retry.of);
+      if ([...retry.lines].some((line) => !failed.has(line)))
+        throw new Stop('Another retry has just landed some of these rows. Run this one again');
+      return;
+    }
+    const appended = records.filter(
+      ({ key, urn, table }, i) => merged.includes(i) && key.length === 0 && !urn && table !== this.#drafted,
+    );
+    if (appended.length === 0 || options.force) return;
+    const sha256 = (await this.#recording?.stored) ?? (await input.sha256());
+    await refuseSecondAppend(
+      history,
+      addressOf(connection),
+      sha256,
+      appended.map(({ table }) => table),
+    );
   }
 
   /** Gives the template to go by, which for a new table needs no key. */
@@ -153,6 +232,7 @@ export class Run {
       await this.#takeTurn(target, table, setup);
       if (!(await isMissing(name))) break;
       catalogue.known.set(name, table);
+      this.#drafted = table;
       if (this.intent === 'plan')
         this.#warnings.push({ message: `There is no table ${quoted(name)} yet. The import would make it` });
       return keyed;
@@ -172,6 +252,9 @@ export class Run {
         : undefined,
       allow: template.allow ?? ['insert', 'update'],
       clearsAndBlanks: template.blanks !== 'clear' && Boolean(template.source?.nulls?.length),
+      journal: this.#recording?.folder,
+      outdated:
+        this.retry && this.#history && !this.options.force ? newerData(this.#history, this.retry.of) : undefined,
       onFailure: this.#ledger.fail,
       beforeWrite: () => {
         enforce();
@@ -181,16 +264,7 @@ export class Run {
   }
 
   async #takeTurn(target: Target, table: Table | undefined, { lockTimeout }: Setup): Promise<void> {
-    const deadline = Date.now() + lockTimeout.ms;
-    while (this.intent === 'import' && !(await target.tryLock(table))) {
-      if (Date.now() >= deadline) {
-        throw new Stop(
-          `Another import or writer has held ${table?.name ?? 'the database'} for ${lockTimeout.text}. Try again later, or wait longer with --lock-timeout (lockTimeout)`,
-        );
-      }
-      this.#report('waiting');
-      await sleep(LOCK_POLL);
-    }
+    if (this.intent === 'import') await takeTurn(target, table, lockTimeout.text, () => this.#report('waiting'));
   }
 
   async *#watched(source: Source, phase: Progress['phase']): AsyncGenerator<RowBatch> {
@@ -204,7 +278,12 @@ export class Run {
   async *#mapped(source: Source, fitting: Fitting, mapper: Mapper): AsyncGenerator<RecordBatch> {
     const ledger = this.#ledger;
     const { usesStaging, remaps } = fitting.recipe;
-    for await (const batch of this.#watched(source, 'reading')) {
+    const wanted = this.retry?.lines;
+    for await (const whole of this.#watched(source, 'reading')) {
+      // The rows that a retry leaves out still have their say on how each column writes its numbers.
+      if (wanted) mapper.map(whole, fitting.merged, () => {});
+      const batch = wanted ? rowsOf(whole, (line) => wanted.has(line)) : whole;
+      this.#recording?.read(linesOf(batch));
       ledger.read += batch.lines.length + batch.failures.length;
       batch.failures.forEach(ledger.fail);
       yield {
@@ -225,8 +304,7 @@ export class Run {
     this.options.signal?.throwIfAborted();
   }
 
-  #sumUp({ records }: Fitting, { summaries, skipped, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
-    this.#ledger.skipped = skipped;
+  #sumUp({ records }: Fitting, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
     if (rows) this.#extras[rowsAs] = rows;
     for (const [i, { repeats, ...counts }] of summaries.entries()) {
       const { name } = at(records, i);
@@ -237,9 +315,7 @@ export class Run {
         message: `${rowsRepeat} the key of an earlier row of ${name}. For each field, the last row that says something wins`,
       });
     }
-    this.#warnings.push(...warnings);
-    if (skipped > 0)
-      this.#warnings.push({ message: `A statement took ${counted(skipped, 'row')} out of {Staging} before the merge` });
+    this.#warnings.push(...warnings, ...this.#ledger.skips);
   }
 
   #result(status: Status, causes: Problem[]): ImportResult {

@@ -1,7 +1,11 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { Stop } from '../problems.js';
 import type { LoadedTemplate } from '../template/load.js';
 import { type Parameter, parametersOf } from '../template/parameters.js';
+import type { Template } from '../template/schema.js';
 import { milliseconds } from '../workspace/duration.js';
+import { redact } from '../workspace/secrets.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import type { ImportOptions } from './options.js';
 
@@ -14,8 +18,31 @@ export interface Setup {
   lockTimeout: { text: string; ms: number };
 }
 
-const given = <T extends object>(settings: T = {} as T) =>
+export const given = <T extends object>(settings: T = {} as T) =>
   Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)) as Partial<T>;
+
+/** What the history keeps of how a run was set up. */
+export interface StoredSetup {
+  /** The template as it was then, with the options laid over it. */
+  snapshot: Template;
+  /** The options that a retry starts from. */
+  options: ImportOptions;
+}
+
+export function storedSetupOf(
+  { template: { value } }: Setup,
+  template: string | undefined,
+  options: ImportOptions,
+): StoredSetup {
+  const { create, key, append, params, source, blanks, round } = options;
+  const isPath = template !== undefined && /[\\/.]/.test(template) && existsSync(template);
+  const origin =
+    template === undefined ? { table: value.records[0]?.table } : { template: isPath ? resolve(template) : template };
+  return {
+    snapshot: { ...value, connection: value.connection && redact(value.connection) },
+    options: { ...origin, create, key, append, params, source, blanks, round },
+  };
+}
 
 /** The template that `--table` stands for. */
 export function plainTemplate(table: string, { folder }: Workspace): LoadedTemplate {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { type FileHandle, mkdtemp, open, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -21,7 +22,7 @@ export class Input {
   }
 
   /** Opens a path, or standard input for `-`. A pipe is first copied to a private temporary file. */
-  static async open(path: string, signal?: AbortSignal): Promise<Input> {
+  static async open(path: string, signal?: AbortSignal, name = basename(path)): Promise<Input> {
     if (/^https?:\/\//i.test(path))
       throw new Stop('Lading reads files, not URLs. Download the file, or pipe it in as -');
     try {
@@ -29,7 +30,7 @@ export class Input {
       const found = await stat(path);
       if (found.isDirectory()) throw new Stop(`${path} is a folder. Name the file to import`);
       if (!found.isFile()) return await Input.#spool(basename(path), createReadStream(path), signal);
-      return new Input(basename(path), found.size, await open(path));
+      return new Input(name, found.size, await open(path));
     } catch (error) {
       if (error instanceof Stop) throw error;
       if (codeOf(error) === 'ENOENT') throw new Stop(`There is no file ${path}. Check the path`);
@@ -52,8 +53,8 @@ export class Input {
   }
 
   /** Yields the bytes from the start. A file that grows or shrinks meanwhile stops the run: its last row may be cut. */
-  async *chunks(): AsyncGenerator<Buffer> {
-    const read = (position: number) => this.#handle.read(Buffer.allocUnsafe(CHUNK_BYTES), 0, CHUNK_BYTES, position);
+  async *chunks(size = CHUNK_BYTES): AsyncGenerator<Buffer> {
+    const read = (position: number) => this.#handle.read(Buffer.allocUnsafe(size), 0, size, position);
     let position = 0;
     for (let next = await read(0); next.bytesRead > 0; next = await read(position)) {
       position += next.bytesRead;
@@ -62,6 +63,16 @@ export class Input {
     if (position !== this.size) {
       throw new Stop(`${this.name} changed while it was being read. Import it again once it is complete`);
     }
+  }
+
+  /** `onChunk` gets the bytes on the way. */
+  async sha256(onChunk?: (chunk: Buffer) => Promise<void>): Promise<string> {
+    const hash = createHash('sha256');
+    for await (const chunk of this.chunks(1 << 20)) {
+      hash.update(chunk);
+      await onChunk?.(chunk);
+    }
+    return hash.digest('hex');
   }
 
   close(): Promise<void> {

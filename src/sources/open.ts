@@ -16,19 +16,33 @@ export async function openSource(input: Input, settings: SourceSettings, limit?:
   return limit === undefined ? source : { ...source, batches: () => firstRows(source, limit) };
 }
 
+/** The rows of a batch whose lines are wanted. */
+export function rowsOf(batch: RowBatch, isWanted: (line: number) => boolean): RowBatch {
+  const width = batch.cells.length / batch.lines.length;
+  const wanted = batch.lines.map(isWanted);
+  return {
+    ...batch,
+    lines: batch.lines.filter((_, row) => wanted[row]),
+    cells: batch.cells.filter((_, cell) => wanted[Math.floor(cell / width)]),
+    failures: batch.failures.filter(({ line }) => isWanted(line)),
+  };
+}
+
+/** All the lines of a batch, in order. */
+export function linesOf({ lines, failures }: RowBatch): number[] {
+  return failures.length === 0 ? lines : [...lines, ...failures.map(({ line }) => line)].sort((a, b) => a - b);
+}
+
 async function* firstRows(source: Source, limit: number): AsyncGenerator<RowBatch> {
   let left = limit;
   for await (const batch of source.batches()) {
-    const all = [...batch.lines, ...batch.failures.map(({ line = 0 }) => line)].sort((a, b) => a - b);
-    if (all.length < left) {
-      left -= all.length;
-      yield batch;
-      continue;
+    const lines = linesOf(batch);
+    if (lines.length >= left) {
+      const last = at(lines, left - 1);
+      yield { ...rowsOf(batch, (line) => line <= last), fraction: 1 };
+      return;
     }
-    const last = at(all, left - 1);
-    const lines = batch.lines.filter((line) => line <= last);
-    const failures = batch.failures.filter(({ line = 0 }) => line <= last);
-    yield { lines, cells: batch.cells.slice(0, lines.length * source.headings.length), failures, fraction: 1 };
-    return;
+    left -= lines.length;
+    yield batch;
   }
 }

@@ -8,8 +8,8 @@ export interface RowBatch {
   lines: number[];
   /** The rows' cells, row after row, one for each heading. */
   cells: string[];
-  /** Rows that could not be read as rows. They are not in `lines`. */
-  failures: Problem[];
+  /** Rows that could not be read as rows. They are not in `lines`. `cells` is what could be made of one. */
+  failures: (Problem & { line: number; cells: string[] })[];
   /** How much of the file has been read, from 0 to 1. */
   fraction: number;
 }
@@ -18,6 +18,8 @@ export interface RowBatch {
 export interface Source {
   /** One for each cell of a row; `null` for a column that the settings skip. */
   headings: (string | null)[];
+  /** What separates its fields, if it is delimited text. */
+  delimiter?: string;
   /** Reads the rows from the start. It can be called again. */
   batches(): AsyncIterable<RowBatch>;
 }

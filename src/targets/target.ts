@@ -1,6 +1,7 @@
 import type { Place, Problem } from '../problems.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
+import type { Journal, JournalReader, Manifest } from './journal.js';
 
 export type Operation = 'insert' | 'update';
 
@@ -104,6 +105,8 @@ export interface Statement<Parameter = { value: string }> {
   /** Its first words, for messages. */
   start: string;
   isQuery: boolean;
+  /** It may change the target itself, and not only temporary tables. */
+  writes: boolean;
 }
 
 export type ScriptStep = Statement<{ parameter: string }> | { merge: string };
@@ -124,7 +127,8 @@ export interface Staging {
   remap?(record: number, rows: RawRows, onFailure: (failure: RowFailure) => void): RecordRows;
 }
 
-export type RowFailure = Problem & { line: number };
+/** With `skipped`, the row is sound, and was left out: newer data has its key, or a statement took it away. */
+export type RowFailure = Problem & { line: number; skipped?: boolean };
 
 export interface MergeJob {
   records: RecordSpec[];
@@ -134,6 +138,13 @@ export interface MergeJob {
   allow: readonly Operation[];
   /** Whether one field can be cleared by some rows and left unsaid by others. */
   clearsAndBlanks: boolean;
+  /** Where a write notes what it did. */
+  journal?: Journal;
+  /**
+   * For a retry: is given the lines that match each stored record, by the record's identity as a journal has it,
+   * and tells those for which newer data has been imported, and from where.
+   */
+  outdated?(table: Table, identity: string[], matches: Map<string, number[]>): Promise<Map<number, string>>;
   /** Hears of each failed row once. A row that only lost to another is told of last. */
   onFailure(failure: RowFailure): void;
   /** Called before each write, with the failures known so far told. It may throw to stop the run. */
@@ -164,11 +175,32 @@ export type ResultRow = Record<string, string | null>;
 export interface Outcome {
   /** One for each record of the job. */
   summaries: RecordSummary[];
-  /** Rows that a statement took out of the staging table before any merge. */
-  skipped: number;
   /** What the preview statement gave under a plan, or the results statement otherwise. */
   rows: ResultRow[] | undefined;
   warnings: Problem[];
+}
+
+export interface UndoCounts {
+  deleted: number;
+  restored: number;
+  /** Records that were left as they are, each with an error. */
+  left: number;
+}
+
+export interface UndoChange {
+  line: number;
+  record: string;
+  operation: 'delete' | 'restore';
+  key: Change['key'];
+  fields: Change['fields'];
+}
+
+export interface UndoJob {
+  manifest: Manifest;
+  journal: JournalReader;
+  /** How many changes to list. */
+  limit: number;
+  onLeft(problem: Problem): void;
 }
 
 /** One run's work on a target: `stage`, and then either `plan` or `write`. */
@@ -178,7 +210,7 @@ export interface Merge {
   /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. */
   plan(limit: number): Promise<Outcome & { changes: Change[]; unforeseen: string[] }>;
   /** Rows that the target refuses fail, and the rest land. */
-  write(): Promise<Outcome>;
+  write(): Promise<Outcome & { manifest: Manifest }>;
 }
 
 /** Somewhere that records are kept. It knows nothing of files. */
@@ -198,6 +230,16 @@ export interface Target {
   /** Why URNs cannot be remembered for a table, if they cannot. */
   urnObstacle(table: Table): string | undefined;
   merge(job: MergeJob): Merge;
+  /** Puts back what a run did, as far as that loses nothing. Its tables must be locked. */
+  undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[] }>;
+  /** Readies `mark`. It is called before anything is written. */
+  prepareMark(): Promise<void>;
+  /** Leaves a mark that lasts only if the commit succeeds. Gives nothing if it cannot. */
+  mark(id: string): Promise<string | undefined>;
+  /** Whether the commit that a mark belongs to succeeded, or nothing if the target cannot tell. */
+  wasCommitted(mark: string): Promise<boolean | undefined>;
+  /** The statements that make the target's `lading_*` tables. With `run`, they are also run. */
+  setUp(run: boolean): Promise<string[]>;
   commit(): Promise<void>;
   /** Puts a driver's error in words that give the remedy. */
   explain(error: unknown): string;
@@ -206,6 +248,9 @@ export interface Target {
   /** Takes back whatever was not committed, and lets go of everything. */
   close(): Promise<void>;
 }
+
+/** The target gave no answer to a commit, so it may have succeeded. */
+export class Unconfirmed extends Error {}
 
 export interface ConnectOptions {
   /** Where relative paths start. */

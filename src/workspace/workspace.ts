@@ -14,9 +14,13 @@ const EMBEDDED = 'sqlite:lading.db';
 export const settingsSchema = z.strictObject({
   connections: z.record(z.string(), z.string()).optional(),
   lockTimeout: duration.optional(),
+  state: z.string().optional().describe('A PostgreSQL URL for the history. Default: SQLite in .lading/.'),
+  retention: duration.optional().describe('How long stored files, row outcomes and undo data are kept. Default: 45d.'),
 });
 
 export interface Connection {
+  /** Its name in lading.yaml, if it has one. */
+  name?: string;
   url: string;
   /** Where a relative path in the URL starts. */
   folder: string;
@@ -42,13 +46,27 @@ export class Workspace {
     );
   }
 
+  /** The URL of the history's database, if it is not the one in the workspace. */
+  get state(): string | undefined {
+    const { state } = this.settings.value;
+    const url = state === undefined ? undefined : this.#expand(state, ['state']);
+    if (url === undefined || /^postgres(?:ql)?:/i.test(url)) return url;
+    throw new Stop([
+      {
+        ...this.settings.locate(['state']),
+        message: '"state" must be a postgres:// URL. Leave it out for SQLite in .lading/',
+      },
+    ]);
+  }
+
   /** `wanted` is a connection's name or a URL, and `base` the folder that such a URL is relative to. */
   connection(wanted: string | undefined, base: string, place: Place = {}): Connection {
-    if (wanted && /^[^=]*:/.test(wanted)) return { url: wanted, folder: base, embedded: false };
+    if (wanted && /^[^=]*:/.test(wanted)) return { url: wanted, folder: resolve(base), embedded: false };
     const connections = new Map(Object.entries(this.settings.value.connections ?? {}));
     const name = wanted ?? 'main';
     const url = connections.get(name);
-    if (url !== undefined) return { url: this.#expand(url, name), folder: this.folder, embedded: false };
+    if (url !== undefined)
+      return { name, url: this.#expand(url, ['connections', name]), folder: this.folder, embedded: false };
     if (name === 'main' && connections.size === 0) return { url: EMBEDDED, folder: this.folder, embedded: true };
     // What is neither a name nor a URL may be a connection string of another kind, with a password in it.
     const cause = name.includes('=')
@@ -58,7 +76,7 @@ export class Workspace {
     throw new Stop([{ ...place, message }]);
   }
 
-  #expand(url: string, connection: string): string {
+  #expand(url: string, path: string[]): string {
     const file = join(this.folder, '.env');
     return url.replace(/\$\{(\w+)\}/g, (_, name: string) => {
       const fromFile = () =>
@@ -67,7 +85,7 @@ export class Workspace {
       if (value !== undefined) return value;
       throw new Stop([
         {
-          ...this.settings.locate(['connections', connection]),
+          ...this.settings.locate(path),
           message: `${name} is not set. Set it in the environment or in .env`,
         },
       ]);

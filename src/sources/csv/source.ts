@@ -5,6 +5,7 @@ import type { Input } from '../input.js';
 import { MAX_COLUMNS, type RowBatch, type Source, type SourceSettings } from '../source.js';
 import { textOf } from '../text.js';
 import { type Layout, layoutOf } from './layout.js';
+import { isRejects, REJECT_COLUMNS, unescaped } from './rejects.js';
 import { type RowSink, Tokenizer } from './tokenizer.js';
 
 export const MAX_ROW_LENGTH = 16_000_000;
@@ -40,15 +41,16 @@ class Rows implements RowSink {
         this.#lines.push(line);
         return;
       }
-      if (!isHeader) this.#failures.push({ line, message: this.#wrongWidth(width, this.#width) });
+      if (!isHeader)
+        this.#failures.push({ line, message: this.#wrongWidth(width, this.#width), cells: cells.slice(start) });
     }
     cells.length = start;
   }
 
-  unclosedQuote(line: number): void {
+  unclosedQuote(line: number, cells: string[]): void {
     if (line < this.firstLine) return;
     if (this.hasHeader && !this.first) throw new BadFile(`The header on line ${line} is unreadable. ${UNCLOSED}`);
-    this.#failures.push({ line, message: UNCLOSED });
+    this.#failures.push({ line, message: UNCLOSED, cells });
   }
 
   take(fraction: number): RowBatch {
@@ -96,11 +98,25 @@ async function* read(input: Input, settings: SourceSettings, layout: Layout, row
   yield rows.take(1);
 }
 
+async function* unescapedRows(source: Source): AsyncGenerator<RowBatch> {
+  for await (const batch of source.batches()) yield { ...batch, cells: batch.cells.map(unescaped) };
+}
+
 export async function openCsv(input: Input, settings: SourceSettings): Promise<Source> {
+  const [start = ''] = (await textOf(input, settings.encoding).next()).value ?? [];
+  if (!isRejects(start)) return openDelimited(input, settings, start);
+  // A rejects file has its own layout, whatever that of the file that it came from was.
+  const source = await openDelimited(input, { encoding: settings.encoding }, start);
+  const headings = source.headings.map((heading) =>
+    !heading || REJECT_COLUMNS.includes(heading) ? null : unescaped(heading),
+  );
+  return { ...source, headings, batches: () => unescapedRows(source) };
+}
+
+async function openDelimited(input: Input, settings: SourceSettings, start: string): Promise<Source> {
   const hasHeader = settings.header !== false;
   if (!hasHeader && !settings.columns)
     throw new Stop('A file with no header needs --columns (source.columns) to name them');
-  const [start = ''] = (await textOf(input, settings.encoding).next()).value ?? [];
   const layout = layoutOf(input.name, start, settings);
   const newRows = () => new Rows(layout.firstLine, hasHeader, hasHeader ? undefined : settings.columns?.length);
 
@@ -126,6 +142,7 @@ export async function openCsv(input: Input, settings: SourceSettings): Promise<S
   }
   return {
     headings: settings.columns ?? first.map((heading) => heading.trim()),
+    delimiter: layout.punctuation.delimiter,
     batches: () => read(input, settings, layout, newRows()),
   };
 }

@@ -10,7 +10,8 @@ export interface Punctuation {
 export interface RowSink {
   cells: string[];
   row(line: number, start: number): void;
-  unclosedQuote(line: number): void;
+  /** `cells` are those before the quote, and then the rest of the line, split at each delimiter. */
+  unclosedQuote(line: number, cells: string[]): void;
 }
 
 const LF = 10;
@@ -107,7 +108,8 @@ export class Tokenizer {
           }
           unclosed = close === UNCLOSED;
           end = unclosed ? lineEnd : close + 1;
-          if (!unclosed) {
+          if (unclosed) for (const cell of text.slice(position, end).split(delimiter)) cells.push(cell);
+          else {
             const inside = text.slice(position + 1, close);
             if (close > lineEnd) innerLines += inside.split(/\r\n?|\n/).length - 1;
             cells.push(this.#unescape(inside));
@@ -128,9 +130,8 @@ export class Tokenizer {
         break;
       }
       if (unclosed) {
-        cells.length = start;
         this.#givenUp = -1;
-        sink.unclosedQuote(this.#line);
+        sink.unclosedQuote(this.#line, cells.splice(start));
       } else {
         sink.row(this.#line, start);
       }

@@ -13,7 +13,7 @@ import {
   type Unique,
   wholeColumns,
 } from '../sql/schema.js';
-import { type Session, select } from '../sql/session.js';
+import { type Row, type Session, select } from '../sql/session.js';
 import { expressionOf, markAssigned } from '../sql/tokens.js';
 import { dialect, quoteString } from './dialect.js';
 import { describeType } from './types.js';
@@ -99,6 +99,7 @@ export class Describer {
         notNull: nullable === 'NO',
         readOnly: Boolean(computed),
         generatedId: counts,
+        stamp: /on update/i.test(extra ?? ''),
       };
       // The row start and end of a system-versioned table are generated, though by no expression.
       if (/^ROW (?:START|END)$/.test(computed ?? '')) column.setByTrigger = true;
@@ -202,41 +203,49 @@ export class Describer {
     });
   }
 
-  async #addLinks(table: SqlTable): Promise<void> {
+  /** Rows are constraint, own column, other schema, other table, other column, and the rule for updates. */
+  #linksOf(rows: Row[], table: SqlTable): (Link & { rule: string })[] {
+    const links = new Map<string, Link & { rule: string }>();
+    for (const [constraint, own, schema, name, other, rule] of rows) {
+      const sql = `${quote(schema ?? '')}.${quote(name ?? '')}`;
+      const link = links.get(`${sql} ${constraint}`) ?? {
+        own: [],
+        table: sql,
+        columns: [],
+        name: name ?? '',
+        rule: rule ?? '',
+      };
+      links.set(`${sql} ${constraint}`, link);
+      link.own.push(...table.fields.filter((column) => column.name.toLowerCase() === own?.toLowerCase()));
+      link.columns.push(quote(other ?? ''));
+    }
+    return [...links.values()].filter((link) => link.own.length === link.columns.length);
+  }
+
+  /** With `everywhere`, other databases are searched too, which can take a while. */
+  async referrers(table: SqlTable, everywhere: boolean): Promise<(Link & { rule: string })[]> {
     const rule = `(SELECT UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS r WHERE r.CONSTRAINT_SCHEMA = ${quoteString(this.schema)}
-      AND r.TABLE_NAME = x.TABLE_NAME AND r.CONSTRAINT_NAME = x.CONSTRAINT_NAME)`;
-    const order = 'ORDER BY ORDINAL_POSITION';
+      AND r.CONSTRAINT_SCHEMA = x.TABLE_SCHEMA AND r.TABLE_NAME = x.TABLE_NAME AND r.CONSTRAINT_NAME = x.CONSTRAINT_NAME)`;
+    const rows = await this.#rows(
+      `CONSTRAINT_NAME, REFERENCED_COLUMN_NAME, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, ${rule}`,
+      'KEY_COLUMN_USAGE',
+      `${everywhere ? '' : `AND TABLE_SCHEMA = ${quoteString(this.schema)}`} ORDER BY ORDINAL_POSITION`,
+      'REFERENCED_TABLE_SCHEMA',
+      'REFERENCED_TABLE_NAME',
+    );
+    return this.#linksOf(rows, table);
+  }
+
+  async #addLinks(table: SqlTable): Promise<void> {
     const outgoing = await this.#rows(
       'CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME',
       'KEY_COLUMN_USAGE',
-      `AND REFERENCED_TABLE_NAME IS NOT NULL ${order}`,
+      'AND REFERENCED_TABLE_NAME IS NOT NULL ORDER BY ORDINAL_POSITION',
     );
-    const incoming = await this.#rows(
-      'CONSTRAINT_NAME, REFERENCED_COLUMN_NAME, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME',
-      'KEY_COLUMN_USAGE',
-      `AND TABLE_NAME <> REFERENCED_TABLE_NAME AND ${rule} IN ('RESTRICT', 'NO ACTION') ${order}`,
-      'TABLE_SCHEMA',
-      'REFERENCED_TABLE_NAME',
+    table.parents = this.#linksOf(outgoing, table);
+    table.children = (await this.referrers(table, false)).filter(
+      (link) => link.table !== table.sql && ['RESTRICT', 'NO ACTION'].includes(link.rule),
     );
-    for (const [rows, list] of [
-      [outgoing, table.parents],
-      [incoming, table.children],
-    ] as const) {
-      const links = new Map<string, Link>();
-      for (const [constraint, own, schema, name, other] of rows) {
-        const id = `${name} ${constraint}`;
-        const link = links.get(id) ?? {
-          own: [],
-          table: `${quote(schema ?? '')}.${quote(name ?? '')}`,
-          columns: [],
-          name: name ?? '',
-        };
-        links.set(id, link);
-        link.own.push(...table.fields.filter((column) => column.name.toLowerCase() === own?.toLowerCase()));
-        link.columns.push(quote(other ?? ''));
-      }
-      list.push(...[...links.values()].filter((link) => link.own.length === link.columns.length));
-    }
   }
 
   async #addTriggers(table: SqlTable): Promise<void> {

@@ -34,6 +34,18 @@ function indexOf(columns: WorkColumn[], types: string[]): string[] {
   return parts.length > 0 ? [`INDEX (${parts.join(', ')})`] : [];
 }
 
+const isInstant = ({ type }: Column) => type.kind === 'datetime' && type.utcSuffix !== undefined;
+
+function exact(value: string, column: Column): string {
+  const { kind } = column.type;
+  if (kind === 'binary' || column.workType === 'geometry') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
+  if (isInstant(column))
+    return `CAST(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND AS CHAR)`;
+  // A float prints only six digits unless it is made a double.
+  if (kind === 'float') return `CAST(CAST(${value} AS DOUBLE) AS CHAR)`;
+  return `CAST(${value}${kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
+}
+
 export const dialect: Dialect = {
   capabilities: {
     hashJoins: false,
@@ -52,6 +64,7 @@ export const dialect: Dialect = {
   },
   placeholder: () => '?',
   lockClause: 'FOR UPDATE',
+  deleteLockClause: 'FOR UPDATE',
   overrideClause: '',
   defaultsClause: '() VALUES ()',
   tableOptions: 'ENGINE = InnoDB',
@@ -69,14 +82,17 @@ export const dialect: Dialect = {
   differs: (a, b, column) =>
     isTextual(column) ? `NOT (CAST(${a} AS BINARY) <=> CAST(${b} AS BINARY))` : `NOT (${a} <=> ${b})`,
 
-  shown(value, { type, workType }) {
-    if (type.kind === 'binary') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
-    if (workType === 'geometry') return `ST_AsText(${value})`;
-    if (type.kind === 'datetime' && type.utcSuffix !== undefined) {
-      return `CONCAT(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND, '+00')`;
-    }
-    return `CAST(${value}${type.kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
+  shown(value, column) {
+    if (column.workType === 'geometry') return `ST_AsText(${value})`;
+    if (isInstant(column)) return `CONCAT(${exact(value, column)}, '+00')`;
+    return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exact(value, column);
   },
+  exact,
+  // A long value is hashed by itself first, since a text longer than a packet would become null.
+  fingerprint: (values) =>
+    `LEFT(MD5(CONCAT_WS(',', ${values.map(([value, column]) => (LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${exact(value, column)})`))})), 16)`,
+  deleteMatching: (table, pairs, source, where) =>
+    `DELETE t FROM ${source} JOIN ${table.sql} t ON ${pairs.map(([column, value]) => `t.${column} = ${value}`).join(' AND ')} WHERE ${where}`,
 
   fromShown: (text, { type }) => (type.kind === 'binary' ? `UNHEX(SUBSTRING(${text}, 3))` : text),
   pack: (texts) => `JSON_ARRAY(${texts.join(', ')})`,

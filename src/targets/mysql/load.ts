@@ -10,7 +10,8 @@ import { quoteString } from './dialect.js';
 /** The driver does not pause a stream for a slow server, so rows go in blocks, one being sent while the next is made. */
 const BLOCK_BYTES = 1 << 20;
 
-const isBinary = ({ like }: WorkColumn) => typeof like !== 'string' && like.type.kind === 'binary';
+const isBinary = ({ like }: WorkColumn) =>
+  typeof like !== 'string' && (like.type.kind === 'binary' || like.workType === 'geometry');
 
 const inBlocks = <Piece extends { length: number }>(pieces: AsyncIterable<Piece>) =>
   blocksOf(pieces, BLOCK_BYTES, ({ length }) => length);

@@ -187,6 +187,16 @@ class MysqlSession implements Session {
     return new Describer(this, this.#isMariaDb, schema ?? this.options.database ?? '', name).draft(columns);
   }
 
+  async referrers(table: SqlTable): ReturnType<Session['referrers']> {
+    const links = await new Describer(this, this.#isMariaDb, table.schema, table.name).referrers(table, true);
+    return links.map((link) => ({ ...link, followsUpdates: ['CASCADE', 'RESTRICT', 'NO ACTION'].includes(link.rule) }));
+  }
+
+  async unchecked<T>(work: () => Promise<T>): Promise<T> {
+    await this.run('SET foreign_key_checks = 0');
+    return work().finally(() => this.run('SET foreign_key_checks = 1'));
+  }
+
   async tryLock(name: string): Promise<boolean> {
     const [[locked] = []] = await select(
       this,

@@ -152,3 +152,15 @@ export const TRIGGERS = `
     pg_get_triggerdef(t.oid) AS definition
   FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid JOIN pg_language l ON l.oid = f.prolang
   WHERE t.tgrelid IN ${FAMILY} AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0 ORDER BY 1`;
+
+export interface ReferrerRow extends Omit<LinkRow, 'outgoing'> {
+  followsUpdates: boolean;
+}
+/** Takes a table's name. A foreign key may point at it, at one of its partitions, or at the table that it is a partition of. */
+export const REFERRERS = `
+  SELECT DISTINCT n.nspname AS schema, o.relname AS name, c.confupdtype NOT IN ('n', 'd') AS "followsUpdates",
+    row_security_active(o.oid) AS hidden,
+    ${NAMES('c.conrelid', 'c.conkey')} AS "childColumns", ${NAMES('c.confrelid', 'c.confkey')} AS "parentColumns"
+  FROM pg_constraint c JOIN pg_class o ON o.oid = c.conrelid JOIN pg_namespace n ON n.oid = o.relnamespace
+  WHERE c.contype = 'f' AND (c.confrelid = $1::regclass OR c.confrelid IN (SELECT relid FROM pg_partition_tree($1::regclass)))
+    AND NOT EXISTS (SELECT FROM pg_constraint p WHERE p.oid = c.conparentid AND p.conrelid <> c.conrelid)`;

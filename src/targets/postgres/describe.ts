@@ -6,8 +6,10 @@ import {
   checkOf,
   identityOf,
   keysOf,
+  type Link,
   partOf,
   plainTable,
+  type Referrer,
   type SqlTable,
   type Unique,
 } from '../sql/schema.js';
@@ -115,6 +117,25 @@ function markTriggered({ language, body, definition }: catalog.TriggerRow, colum
   for (const column of isCompiled ? named : columns) column.setByTrigger = true;
 }
 
+function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): Link {
+  const [own, other] = outgoing ? [row.childColumns, row.parentColumns] : [row.parentColumns, row.childColumns];
+  return {
+    own: own.flatMap((field) => columns.filter((column) => column.name === field)),
+    table: `${quote(row.schema)}.${quote(row.name)}`,
+    columns: other.map(quote),
+    name: row.name,
+  };
+}
+
+export async function referrers(ask: Ask, table: SqlTable): Promise<Referrer[]> {
+  const rows = await ask<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
+  return rows.map((row) => ({
+    ...linkOf(row, table.fields, false),
+    followsUpdates: row.followsUpdates,
+    hidden: row.hidden,
+  }));
+}
+
 export async function describe(ask: Ask, schema: string, name: string): Promise<SqlTable> {
   const found = at(await ask<catalog.TableRow>(catalog.TABLE, [schema, name]), 0);
   const about = <Row>(sql: string) => ask<Row>(sql, [found.oid]);
@@ -148,13 +169,7 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
   }
 
   for (const row of await about<catalog.LinkRow>(catalog.LINKS)) {
-    const [own, other] = row.outgoing ? [row.childColumns, row.parentColumns] : [row.parentColumns, row.childColumns];
-    const link = {
-      own: own.flatMap((field) => columns.filter((column) => column.name === field)),
-      table: `${quote(row.schema)}.${quote(row.name)}`,
-      columns: other.map(quote),
-      name: row.name,
-    };
+    const link = linkOf(row, columns, row.outgoing);
     if (row.hidden) table.unforeseeable.push(`the foreign key with ${row.name}`);
     else (row.outgoing ? table.parents : table.children).push(link);
   }

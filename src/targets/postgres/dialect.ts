@@ -1,4 +1,5 @@
 import type { ValueType } from '../../values/types.js';
+import type { Column } from '../sql/schema.js';
 import type { Dialect, WorkColumn } from '../sql/session.js';
 import { quoteString, standard } from '../sql/standard.js';
 
@@ -22,6 +23,7 @@ export const dialect: Dialect = {
   syntax: { dollars: true },
   placeholder: (position) => `$${position}`,
   lockClause: 'FOR NO KEY UPDATE OF t',
+  deleteLockClause: 'FOR UPDATE OF t',
   overrideClause: 'OVERRIDING SYSTEM VALUE',
   literal: (value, column) => column.parse?.(quoteString(value)) ?? quoteString(value),
 
@@ -33,6 +35,14 @@ export const dialect: Dialect = {
   shown: (value, { type }) =>
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
+  exact: (value) => `${value}::text`,
+  fingerprint(values) {
+    // Each type's own hash is much quicker than its text, and serves where equal values are the very same.
+    const isPlain = ({ type, equality, parse }: Column) =>
+      !parse && equality === 'exact' && /^(?:text|integer|boolean|date|datetime|uuid)$/.test(type.kind);
+    const parts = values.map(([value, column]) => (isPlain(column) ? value : `${value}::text COLLATE "C"`));
+    return `hash_record_extended(ROW(${parts.join(', ')}), 0)`;
+  },
   fromShown: (text, { workType }) => `CAST(${text} AS ${workType.replace(/ COLLATE .*/, '')})`,
   pack: (texts) => `json_build_array(${texts.join(', ')})::text`,
   unpack: (array, position) => `(${array}::json ->> ${position})`,

@@ -1,10 +1,9 @@
-import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
-import { from as copyFrom } from 'pg-copy-streams';
+import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { Column, SqlTable } from '../sql/schema.js';
-import { CONNECT_TIMEOUT, cannotConnect, serverUrl } from '../sql/server-url.js';
+import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
   type LoadBatches,
   type Refusal,
@@ -19,8 +18,9 @@ import { tokensOf } from '../sql/tokens.js';
 import { tabSeparated } from '../sql/tsv.js';
 import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
+import { configOf } from './address.js';
 import { TABLES } from './catalog.js';
-import { type Ask, describe, draft } from './describe.js';
+import { type Ask, describe, draft, referrers } from './describe.js';
 import { dialect } from './dialect.js';
 
 const AS_TEXT = { getTypeParser: () => String };
@@ -88,6 +88,36 @@ class PostgresSession implements Session {
       this.client.query(copyFrom(`COPY ${table} (${namesOf(columns)}) FROM STDIN`)),
     );
   }
+
+  async dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
+    const stream = this.client.query(copyTo(`COPY (${sql}) TO STDOUT`));
+    // The stream is read to its end whatever happens, or the connection could take no other statement.
+    let failure: unknown;
+    for await (const chunk of stream) {
+      try {
+        if (failure === undefined) onChunk(chunk);
+      } catch (error) {
+        failure = error;
+      }
+    }
+    if (failure !== undefined) throw failure;
+    return stream.rowCount;
+  }
+
+  referrers(table: SqlTable): ReturnType<Session['referrers']> {
+    return referrers(this.#ask, table);
+  }
+
+  readonly transactions: Session['transactions'] = {
+    current: async () => String((await this.#ask<{ id: string }>('SELECT pg_current_xact_id()::text AS id'))[0]?.id),
+    fate: async (id) => {
+      const [row] = await this.#ask<{ fate: 'committed' | 'aborted' | 'in progress' | null }>(
+        'SELECT pg_xact_status($1::xid8) AS fate',
+        [id],
+      );
+      return row?.fate ?? undefined;
+    },
+  };
 
   attempt<T>(work: () => Promise<T>): Promise<T> {
     return underSavepoint(this, work);
@@ -191,28 +221,9 @@ async function open(config: pg.ClientConfig): Promise<pg.Client> {
   return client;
 }
 
-/** Any request for TLS is a request to verify the server. */
-function verifying(url: URL, folder: string): string {
-  const { searchParams } = url;
-  const mode = searchParams.get('sslmode') ?? searchParams.get('ssl') ?? process.env.PGSSLMODE;
-  searchParams.delete('uselibpqcompat');
-  searchParams.delete('ssl');
-  if (mode) searchParams.set('sslmode', ['disable', 'false', '0'].includes(mode) ? 'disable' : 'verify-full');
-  for (const name of ['sslrootcert', 'sslcert', 'sslkey']) {
-    const path = searchParams.get(name);
-    if (path) searchParams.set(name, resolve(folder, path));
-  }
-  return url.href;
-}
-
 export async function connect(address: string, { folder, lockTimeout }: ConnectOptions): Promise<Session> {
   const url = serverUrl(address);
-  const config = {
-    connectionString: verifying(url, folder),
-    application_name: `lading ${crypto.randomUUID().slice(0, 8)}`,
-    connectionTimeoutMillis: CONNECT_TIMEOUT,
-    keepAlive: true,
-  };
+  const config = { ...configOf(address, folder), application_name: `lading ${crypto.randomUUID().slice(0, 8)}` };
   const client = await open(config).catch((error: unknown) => {
     throw cannotConnect('PostgreSQL', url, error);
   });
@@ -221,6 +232,7 @@ export async function connect(address: string, { folder, lockTimeout }: ConnectO
     await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED;
       SET LOCAL application_name = ${quoteString(config.application_name)}; SET LOCAL client_encoding = 'UTF8';
       SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1;
+      SET LOCAL IntervalStyle = postgres; SET LOCAL bytea_output = hex;
       SET LOCAL work_mem = '256MB'; SET LOCAL jit = off; SET LOCAL default_statistics_target = 20;
       SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)};
       DO 'BEGIN SET LOCAL client_connection_check_interval = 1000; EXCEPTION WHEN OTHERS THEN END'`);

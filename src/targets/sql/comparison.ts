@@ -1,8 +1,9 @@
-import type { Operation, RecordSummary } from '../target.js';
+import type { MergeJob, Operation, RecordSummary } from '../target.js';
 import { type Arrangement, arrange, kindOf } from './arrange.js';
 import type { Context } from './court.js';
 import { diff, Stored } from './diff.js';
 import type { Intake } from './intake.js';
+import { skipOldNews } from './old-news.js';
 import type { Kind } from './ordering.js';
 import { failTaken } from './relations.js';
 import { Repeats } from './repeats.js';
@@ -20,6 +21,8 @@ export class Comparison {
   stored: Stored | undefined;
   arrangement: Arrangement | undefined;
   #changes: WorkTable | undefined;
+  /** Rows of a retry that must not change their record, which has newer data. */
+  #spared: WorkTable | undefined;
   /** How many of the failed lines have been withdrawn. */
   #heard = 0;
   /** Staged lines that have failed themselves and still stand for twins, each with the first of those. */
@@ -55,20 +58,22 @@ export class Comparison {
   }
 
   /** `onRound` hears of each time that failures send it round again. */
-  async settle(allow: readonly Operation[], alsoRead: Column[], onRound: () => void): Promise<void> {
+  async settle({ allow, outdated }: MergeJob, alsoRead: Column[], onRound: () => void): Promise<void> {
     const { context } = this;
     await this.withdraw();
     context.repeats = await Repeats.takeFrom(this.stage, context);
     this.stored = await Stored.open(context, alsoRead);
     await this.stored?.failAmbiguous(this.stage.table);
     await this.withdraw();
+    if (outdated && this.stored) this.#spared = await skipOldNews(this, this.stored, outdated);
+    await this.withdraw();
 
     // Each row is first judged by itself, whether or not its key repeats.
     const canServe = !context.repeats || context.shape.dialect.capabilities.restoresReinserts;
-    if (this.stored || !canServe) this.#changes = await diff(context, this.stage.table, this.stored, false);
+    if (this.stored || !canServe) this.#changes = await this.#diff(this.stage.table, false);
     await screen(context, this.changes, allow);
     if (context.repeats) {
-      const each = await diff(context, context.repeats.rows, this.stored, false);
+      const each = await this.#diff(context.repeats.rows, false);
       await screen(context, each, allow, true);
       await failTaken(context, each, this.changes);
       await context.work.drop(each);
@@ -127,6 +132,13 @@ export class Comparison {
     };
   }
 
+  async #diff(rows: WorkTable, grouped: boolean): Promise<WorkTable> {
+    const { shape, work } = this.context;
+    const candidates = await diff(this.context, rows, this.stored, grouped);
+    if (this.#spared) await work.session.run(shape.dialect.deleteListed(candidates.sql, LINE, this.#spared.sql, LINE));
+    return candidates;
+  }
+
   /** A staged line goes only once all its twins have failed. */
   #stagedLinesOf(failed: number[]): number[] {
     const { twins, verdicts } = this.intake;
@@ -150,7 +162,7 @@ export class Comparison {
     const { context } = this;
     const folded = await context.repeats?.fold();
     if (!folded) return;
-    const candidates = await diff(context, folded, this.stored, true);
+    const candidates = await this.#diff(folded, true);
     await screen(context, candidates, allow);
     const names = namesOf(context.shape.candidateColumns);
     await context.work.session.run(`INSERT INTO ${this.changes.sql} (${names}) SELECT ${names} FROM ${candidates.sql}`);

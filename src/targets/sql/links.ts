@@ -1,5 +1,4 @@
 // Tells, for each staged row, what its record has in some columns once it is written. Other records refer to that.
-import { at } from '../../lists.js';
 import { Stop } from '../../problems.js';
 import type { Context } from './court.js';
 import { Stored } from './diff.js';
@@ -9,7 +8,6 @@ import type { Column } from './schema.js';
 import { namesOf, type Shape, type Slot, workColumns } from './shape.js';
 import type { Stage } from './stage.js';
 import { GROUP, integer, LINE, type WorkTable } from './work.js';
-import type { Captured } from './writer.js';
 
 export const byOwnName = (columns: Column[]) => columns.map((column) => ({ name: column.sql, like: column }));
 
@@ -22,21 +20,6 @@ export function isFoundByKey({ key, urn, narrowing, keyIsIndexed, dialect, spec 
   const isSure = (slot: Slot) => !slot.column.setByTrigger && !(slot.column.generatedId && slot.seen.blank);
   return (
     spec.key.length > 0 && !urn && !narrowing && key.every(isSure) && (keyIsIndexed || dialect.capabilities.hashJoins)
-  );
-}
-
-/** Puts what the inserts told of their records in place of the unknowns in a projection of the changes. */
-export async function fillInserted(
-  { shape, work }: Context,
-  projection: WorkTable,
-  { columns, lines, rows }: Captured,
-): Promise<void> {
-  await work.session.run(`DELETE FROM ${projection.sql} WHERE ${shape.is('insert', projection.name)}`);
-  const lists = columns.map((_, c) => rows.map((row) => at(row, c)));
-  await work.session.load(
-    projection.sql,
-    [integer(LINE), ...byOwnName(columns)],
-    [{ count: lines.length, columns: [lines, ...lists] }],
   );
 }
 
@@ -53,7 +36,13 @@ export async function link(
 ): Promise<WorkTable> {
   const { shape, work, repeats } = context;
   const urn = workColumns(shape.urn ? [shape.urn.name] : []);
-  const links = await work.create('links', [integer(LINE), ...urn, ...byOwnName(columns)]);
+  const links = await work.create(
+    'links',
+    [integer(LINE), ...urn, ...byOwnName(columns)],
+    shape.table.identity
+      ? []
+      : byOwnName(shape.identity.map(({ column }) => column).filter((column) => columns.includes(column))),
+  );
   const stored = known ? known.stored : await Stored.open(context);
   const made =
     known &&

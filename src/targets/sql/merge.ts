@@ -6,13 +6,13 @@ import { referredColumns } from './bonds.js';
 import { Intake } from './intake.js';
 import { Pass, type Setback, type Setting } from './pass.js';
 import { Pretence } from './pretence.js';
-import type { SqlTable } from './schema.js';
+import { lastingIdentity, type SqlTable } from './schema.js';
 import { failRefused, MAX_REFUSALS } from './search.js';
 import { type LoadBatch, type Session, TransactionLost } from './session.js';
 import { Shape } from './shape.js';
 import { StagingTable } from './staging.js';
 import { Statements } from './statements.js';
-import { lastingIdentity, Subscriptions } from './subscriptions.js';
+import { Subscriptions } from './subscriptions.js';
 import type { SqlTarget } from './target.js';
 import { Verdicts } from './verdicts.js';
 import type { WorkTables } from './work.js';
@@ -100,14 +100,14 @@ export class SqlMerge implements Merge {
     return { ...this.#outcome(pass, rows), changes, unforeseen: [...this.#unforeseen] };
   }
 
-  async write(): Promise<Outcome> {
+  async write(): ReturnType<Merge['write']> {
     const { job } = this;
     const setting = this.#setting();
     await setting.statements.validate();
     // On MySQL these commit, so they come before any row is written.
     for (const { table, urn } of job.records) {
       if ((table as SqlTable).creation) await this.target.create(table as SqlTable);
-      if (urn) await this.#subscriptions.get(table.id)?.ensure();
+      if (urn) await this.#subscriptions.get(table.id)?.store.ensure();
     }
     const callsProcedure = [...job.script.import, ...job.script.results].some(
       (step) => typeof step !== 'number' && /^"CALL\b/i.test(step.start),
@@ -117,7 +117,17 @@ export class SqlMerge implements Merge {
     const pass = await this.#untilOneStands(() => new Pass(setting));
     job.beforeWrite();
     await pass.advanceCounters();
-    return this.#outcome(pass, await setting.statements.report('results'));
+    const written = [...job.script.import, ...job.script.results].find(
+      (step) => typeof step !== 'number' && step.writes,
+    );
+    const manifest = {
+      records: job.script.import.flatMap((step) => (typeof step === 'number' && pass.records.get(step)?.entry) || []),
+      obstacle:
+        typeof written === 'object'
+          ? `its statement ${written.start} wrote to the database, and what that did is not known`
+          : undefined,
+    };
+    return { ...this.#outcome(pass, await setting.statements.report('results')), manifest };
   }
 
   async #untilOneStands(newPass: () => Pass): Promise<Pass> {
@@ -224,10 +234,10 @@ export class SqlMerge implements Merge {
 
   #outcome(pass: Pass, rows: ResultRow[] | undefined): Outcome {
     const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
-    let skipped = 0;
-    if (this.job.staging?.remap)
-      for (const line of this.#staging?.unread() ?? []) if (!this.#verdicts.has(line)) skipped++;
+    for (const line of (this.job.staging?.remap && this.#staging?.unread()) || []) {
+      this.#verdicts.add({ line, skipped: true, message: 'Skipped, because a statement took it out of {Staging}' });
+    }
     const summaries = this.job.records.map((_, record) => pass.records.get(record)?.summary ?? nothing);
-    return { summaries, skipped, rows, warnings: pass.setting.statements.warnings };
+    return { summaries, rows, warnings: pass.setting.statements.warnings };
   }
 }

@@ -52,7 +52,7 @@ export async function project(
   { shape, work }: Context,
   candidates: WorkTable,
   wanted: Column[],
-  { partOfGroup = false, index = [] as Column[] } = {},
+  { partOfGroup = false, updatesOnly = false, index = [] as Column[] } = {},
 ): Promise<WorkTable> {
   const columns = withSources(wanted, shape);
   const asWork = (column: Column): WorkColumn => ({ name: column.sql, like: column });
@@ -73,7 +73,7 @@ export async function project(
        FROM ${candidates.sql} c ${from} WHERE ${shape.is(operation, 'c')}`,
     );
   };
-  await fill('insert', '', (column) => shape.inserted(column, 'c', false));
+  if (!updatesOnly) await fill('insert', '', (column) => shape.inserted(column, 'c', false));
   if (shape.key.length > 0 && !shape.table.creation) {
     await fill('update', `JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`, (column) =>
       shape.updated(column, 'c', 't'),

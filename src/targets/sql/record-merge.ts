@@ -1,24 +1,27 @@
 import { at } from '../../lists.js';
 import { Stop } from '../../problems.js';
+import type { ManifestRecord } from '../journal.js';
 import type { Change, RecordSummary } from '../target.js';
 import { isKeptByMapping, referredColumns } from './bonds.js';
 import { Comparison } from './comparison.js';
 import { foresee } from './court.js';
 import { derive } from './derive.js';
 import type { Intake } from './intake.js';
-import { answersFrom, fillInserted, isFoundByKey, link } from './links.js';
+import { answersFrom, isFoundByKey, link } from './links.js';
 import { type Answers, lookUp } from './lookups.js';
 import type { Kind } from './ordering.js';
 import type { Pass } from './pass.js';
 import type { Pretence } from './pretence.js';
 import { preview } from './preview.js';
 import { project } from './projection.js';
+import { Recorder } from './recorder.js';
+import { refusalOf } from './runs.js';
 import type { Column, SqlTable } from './schema.js';
 import type { Refusal } from './session.js';
 import type { Slot } from './shape.js';
 import { matchUrns } from './urns.js';
-import type { WorkTable } from './work.js';
-import { refusalOf, Writer } from './writer.js';
+import { LINE, type WorkTable } from './work.js';
+import { Writer } from './writer.js';
 
 /** One record's part in one pass. */
 export class RecordMerge {
@@ -26,6 +29,8 @@ export class RecordMerge {
   /** What each staged row's record has in the columns that others refer to, once it is written. */
   links: WorkTable | undefined;
   writer: Writer | undefined;
+  /** What the journal has of it, once it is written. */
+  entry: ManifestRecord | undefined;
   readonly comparison: Comparison;
   readonly #answers = new Map<Slot, Answers>();
   readonly #linked: Column[];
@@ -33,7 +38,7 @@ export class RecordMerge {
 
   constructor(
     readonly pass: Pass,
-    position: number,
+    readonly position: number,
     readonly intake: Intake,
   ) {
     this.comparison = new Comparison(intake, pass.unforeseen);
@@ -74,7 +79,7 @@ export class RecordMerge {
       await comparison.withdraw();
       comparison.stage = await matchUrns(context, comparison.stage, shape.urn, pass.subscriptionsOf(table));
     }
-    await comparison.settle(pass.job.allow, this.#linked, pass.onRound);
+    await comparison.settle(pass.job, this.#linked, pass.onRound);
     ({ summary: this.summary, kinds: this.#kinds } = await comparison.count());
   }
 
@@ -115,14 +120,21 @@ export class RecordMerge {
     await writer.follow(arrangement?.sequence);
     if (!(await writer.lock())) return 'changed';
 
-    const mustCapture = this.#linked.length > 0 && !isFoundByKey(shape);
-    if (mustCapture && this.summary.inserted > 0 && !session.returnsRows) {
+    const recorder =
+      this.pass.job.journal && new Recorder(this.comparison, writer, this.pass.job.journal, this.position);
+    await recorder?.beforeWrite();
+
+    const canCapture = this.summary.inserted === 0 || (session.returnsRows && !shape.table.reroutesInserts);
+    const byKey = isFoundByKey(shape);
+    if (!byKey && !canCapture && this.#linked.length > 0) {
       throw new Stop(
         `This server cannot tell the ids of new records of ${shape.table.name}. Give the record an indexed key, and no "urn" or "where"`,
       );
     }
-    const made = mustCapture ? await project(context, changes, this.#linked) : undefined;
-    const captured = mustCapture ? await writer.capture(this.#linked) : undefined;
+    const columns = [...new Set([...this.#linked, ...((!byKey && canCapture && recorder?.finders) || [])])];
+    const made =
+      !byKey && columns.length > 0 ? await project(context, changes, columns, { updatesOnly: true }) : undefined;
+    if (made && this.summary.inserted > 0) await writer.capture(columns, made);
     if (this.summary.inserted > 0 && session.dialect.capabilities.reusesIds)
       await this.pass.subscriptionsOf(shape.table).forgetGone();
     try {
@@ -132,9 +144,12 @@ export class RecordMerge {
       if (!refusal) throw error;
       return { refusal, writer };
     }
-    if (made && captured) await fillInserted(context, made, captured);
-    if (this.#linked.length > 0)
-      await this.#link(await link(context, stage, this.#linked, made && { changes, made, stored }));
+    if (made) await work.analyze(made, [LINE]);
+    // Where every row inserts, what the inserts returned is all that there is to know.
+    if (made && shape.key.length === 0) this.links = made;
+    else if (columns.length > 0)
+      await this.#link(await link(context, stage, columns, made && { changes, made, stored }));
+    this.entry = await recorder?.afterWrite(byKey ? 'key' : made && this.links);
     return undefined;
   }
 

@@ -23,6 +23,8 @@ export interface Column extends Field {
   computed?: string;
   /** A trigger may set it, so nothing can be foretold of its value. */
   setByTrigger?: boolean;
+  /** It notes when its record was last updated, so it changes with any update, an undo's too. */
+  stamp?: boolean;
   /** For a column whose stored values may be spelled in other ways than Lading's: SQL that respells one. */
   tidy?: (value: string) => string;
   /** For a type that only the database can read: SQL that turns a text into it. */
@@ -68,6 +70,14 @@ export interface Link {
   columns: string[];
   /** The other table's name as people know it. */
   name: string;
+}
+
+/** A foreign key that points at the described table. */
+export interface Referrer extends Link {
+  /** A change of the value that it points at is passed on, and so loses nothing. */
+  followsUpdates: boolean;
+  /** This user cannot see all of its records. */
+  hidden?: boolean;
 }
 
 export interface SqlTable extends Table {
@@ -148,4 +158,13 @@ export function plainTable(schema: string, name: string, sql: string, fields: Co
     children: [],
     unforeseeable: [],
   };
+}
+
+/** The columns that tell a record from all others for good. SQLite's bare rowid will not do, since VACUUM renumbers it. */
+export function lastingIdentity({ identity, fields, uniques, primaryKey }: SqlTable): Column[] | undefined {
+  if (!identity || identity.every((column) => fields.includes(column))) return identity;
+  const primary = uniques
+    .map(wholeColumns)
+    .find((columns) => columns?.map(({ name }) => name).join() === primaryKey?.join());
+  return primary ?? identityOf(undefined, uniques);
 }

@@ -19,7 +19,13 @@ function statementOf(tokens: string[], dialect: Dialect): Statement<{ parameter:
     if (parameter) return { parameter };
     throw new Stop(`${token} means nothing here. A statement can have {Staging}, {Param.NAME} and {Merge.RECORD}`);
   });
-  return { parts, start, isQuery: words[0] === 'SELECT' };
+  const isTemporary = /^(?:UPDATE|DELETE FROM|INSERT INTO) \{STAGING\} (?:SET|WHERE|\(|$)|^(?:CREATE|DROP) TEMP/.test(
+    `${words.slice(0, 4).join(' ')} `,
+  );
+  const onlyReads =
+    /^(?:SELECT|WITH|VALUES|TABLE|SHOW|SET|\()$/.test(words[0] ?? '') &&
+    !words.some((word) => /^(?:INSERT|UPDATE|DELETE|MERGE|INTO)$/.test(word));
+  return { parts, start, isQuery: words[0] === 'SELECT', writes: !isTemporary && !onlyReads };
 }
 
 /** Splits SQL at semicolons and around `{Merge…}`. Nothing in quotes or comments is split or substituted. */

@@ -2,53 +2,26 @@
 import { Stop } from '../../problems.js';
 import { figure } from '../../wording.js';
 import { Court } from './court.js';
+import { inRuns } from './runs.js';
 import type { Refusal } from './session.js';
 import type { Charge } from './verdicts.js';
-import { refusalOf, type Step, type Writer } from './writer.js';
+import type { Step, Writer } from './writer.js';
 
 /** The most rows that the database may refuse unforeseen in one run. Each costs several statements to find. */
 export const MAX_REFUSALS = 20_000;
 
-/**
- * Writes a step in runs. A refused run is halved, and a run that lands lets the next be longer,
- * so the cost follows the number of refusals rather than of rows.
- */
-async function searchStep(
-  writer: Writer,
-  step: Step,
-  onRefusal: (line: number, refusal: Refusal) => void,
-): Promise<void> {
-  const { session } = writer.context.work;
-  const { lines, turns } = step;
-  let length = lines.length;
-  let suspectUntil = 0;
-  for (let from = 0; from < lines.length; ) {
-    let to = Math.min(from + length, lines.length);
-    while (to < lines.length && turns[to] === turns[to - 1]) to++;
-    try {
-      await session.attempt(() => writer.writeRange(step, from, to));
-      length = to < suspectUntil ? Math.ceil((suspectUntil - to) / 2) : length * 2;
-    } catch (error) {
-      const refusal = refusalOf(session, error);
-      if (!refusal) throw error;
-      if (turns[from] !== turns[to - 1]) {
-        suspectUntil = to;
-        length = Math.ceil(Math.min(length, to - from) / 2);
-        continue;
-      }
-      const ring =
-        to - from > 1 ? ` (or another of the ${figure(to - from)} rows that refer to each other with it)` : '';
-      const fallen = new Set(lines.slice(from, to));
-      for (const line of fallen) onRefusal(line, { ...refusal, message: refusal.message + ring });
-      // The next pass tells what becomes of the rows that need these. Trying each now would only cost a search.
-      for (const line of fallen)
-        for (const dependent of writer.dependents.get(line) ?? [])
-          if (!writer.isLeftOut(dependent)) fallen.add(dependent);
-      await writer.leaveOut([...fallen]);
-      [length, suspectUntil] = [4, 0];
-    }
-    from = to;
-  }
+function searchStep(writer: Writer, step: Step, onRefusal: (line: number, refusal: Refusal) => void): Promise<void> {
+  const write = (from: number, to: number) => writer.writeRange(step, from, to);
+  return inRuns(writer.context.work.session, step.turns, write, (from, to, refusal) => {
+    const ring = to - from > 1 ? ` (or another of the ${figure(to - from)} rows that refer to each other with it)` : '';
+    const fallen = new Set(step.lines.slice(from, to));
+    for (const line of fallen) onRefusal(line, { ...refusal, message: refusal.message + ring });
+    // The next pass tells what becomes of the rows that need these. Trying each now would only cost a search.
+    for (const line of fallen)
+      for (const dependent of writer.dependents.get(line) ?? [])
+        if (!writer.isLeftOut(dependent)) fallen.add(dependent);
+    return writer.leaveOut([...fallen]);
+  });
 }
 
 /** Fails the refused rows, and tells how many changes they were. What it writes on the way has to be taken back. */

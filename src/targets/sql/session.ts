@@ -2,7 +2,7 @@
 import { messageOf } from '../../problems.js';
 import type { InferredType } from '../../values/infer.js';
 import type { Value } from '../../values/types.js';
-import type { Column, SqlTable } from './schema.js';
+import type { Column, Referrer, SqlTable } from './schema.js';
 import type { Syntax } from './tokens.js';
 
 export type Row = (string | null)[];
@@ -11,6 +11,8 @@ export type Row = (string | null)[];
 export interface WorkColumn {
   name: string;
   like: Column | 'integer' | 'text';
+  /** It is loaded with what `exact` gave. */
+  exact?: boolean;
 }
 
 /** Rows for a bulk load, column by column. A column may be cut short, or empty, where the rest is null. */
@@ -61,6 +63,8 @@ export interface Dialect {
   placeholder(position: number): string;
   /** Follows a SELECT to lock the records that it reads from the table aliased `t`. */
   lockClause: string;
+  /** The same, for records that are to be deleted, which nothing may begin to point at. */
+  deleteLockClause: string;
   /** Follows the column list of an INSERT that gives ids. */
   overrideClause: string;
   /** Follows the table in an INSERT of nothing but defaults. */
@@ -73,6 +77,12 @@ export interface Dialect {
   differs(a: string, b: string, column: Column): string;
   /** The value as text for people. */
   shown(value: string, column: Column): string;
+  /** The value as text from which `load` brings it back bit for bit. */
+  exact(value: string, column: Column): string;
+  /** A short text that changes if any of the values does. */
+  fingerprint(values: [value: string, column: Column][]): string;
+  /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
+  deleteMatching(table: SqlTable, pairs: [column: string, value: string][], source: string, where: string): string;
   /** Reads back what `shown` gave. */
   fromShown(text: string, column: Column): string;
   /** Makes a JSON array of texts, and takes one out again. */
@@ -102,6 +112,8 @@ export interface Session {
   run(sql: string): Promise<number>;
   /** Runs a query, handing over each row as text as it arrives. */
   each(sql: string, onRow: (row: Row) => void): Promise<void>;
+  /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere. Gives their number. */
+  dump?(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
   perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean>;
   /** Runs `work`, which may write to temporary tables only. Nothing has been written before it. */
@@ -131,6 +143,15 @@ export interface Session {
   describe(schema: string, name: string): Promise<SqlTable>;
   /** Describes a table that is about to be made, with a column of each given SQL type. */
   draft(schema: string | undefined, name: string, columns: [name: string, type: string][]): Promise<SqlTable>;
+  /** Every foreign key that points at a table, its own included. */
+  referrers(table: SqlTable): Promise<Referrer[]>;
+  /** Runs a delete of records that point at each other, where the database would check them one by one. */
+  unchecked?<T>(work: () => Promise<T>): Promise<T>;
+  /** For a database that remembers its transactions: this one's id, and later what became of it. */
+  transactions?: {
+    current(): Promise<string>;
+    fate(id: string): Promise<'committed' | 'aborted' | 'in progress' | undefined>;
+  };
   tryLock(name: string): Promise<boolean>;
   commit(): Promise<void>;
   interrupt(): Promise<void>;

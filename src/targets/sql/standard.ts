@@ -13,6 +13,8 @@ export const standard = {
   dropWork: (table) => `DROP TABLE IF EXISTS ${table}`,
   deleteListed: (table, column, other, otherColumn) =>
     `DELETE FROM ${table} WHERE ${column} IN (SELECT ${otherColumn} FROM ${other})`,
+  deleteMatching: (table, pairs, source, where) =>
+    `DELETE FROM ${table.sql} WHERE (${pairs.map(([column]) => column)}) IN (SELECT ${pairs.map(([, value]) => value)} FROM ${source} WHERE ${where})`,
   update: ({ table, source, where, set }) =>
     `UPDATE ${table.conflictClause ?? ''} ${table.sql} AS t
      SET ${set.map(([column, value]) => `${column} = ${value}`).join(', ')} FROM ${source} WHERE ${where}`,

@@ -1,28 +1,11 @@
 // The table in which a target remembers which record each URN names.
-import { MAX_URN_LENGTH } from '../target.js';
+
 import type { Context } from './court.js';
-import { type Column, identityOf, type SqlTable, wholeColumns } from './schema.js';
+import { OwnTable, SUBSCRIPTIONS } from './own-tables.js';
+import { type Column, lastingIdentity, type SqlTable } from './schema.js';
 import type { Session } from './session.js';
 import type { SqlTarget } from './target.js';
 import { all, LINE, type WorkTable, type WorkTables } from './work.js';
-
-const NAME = 'lading_subscriptions';
-const text = (longest: number) => ({ kind: 'text', longest }) as const;
-const FIELDS = [
-  { name: 'table_name', type: text(0) },
-  { name: 'urn', type: text(MAX_URN_LENGTH) },
-  // A JSON array of the record's primary key values, each as text.
-  { name: 'record_key', type: text(0) },
-];
-
-/** The columns that tell a record from all others for good. SQLite's bare rowid will not do, since VACUUM renumbers it. */
-export function lastingIdentity({ identity, fields, uniques, primaryKey }: SqlTable): Column[] | undefined {
-  if (!identity || identity.every((column) => fields.includes(column))) return identity;
-  const primary = uniques
-    .map(wholeColumns)
-    .find((columns) => columns?.map(({ name }) => name).join() === primaryKey?.join());
-  return primary ?? identityOf(undefined, uniques);
-}
 
 /** The subscriptions of one table. They are kept in its own schema. */
 export class Subscriptions {
@@ -32,8 +15,7 @@ export class Subscriptions {
   readonly #own: string;
 
   private constructor(
-    readonly store: SqlTable,
-    public exists: boolean,
+    readonly store: OwnTable,
     readonly subject: SqlTable,
     readonly work: WorkTables,
     /** The columns of a URN and of a token, for work tables. */
@@ -44,33 +26,20 @@ export class Subscriptions {
   }
 
   static async of(subject: SqlTable, target: SqlTarget, work: WorkTables): Promise<Subscriptions> {
-    const store = await target.draftIn(subject.schema, { name: NAME, fields: FIELDS, key: ['table_name', 'urn'] });
+    const store = await OwnTable.of(SUBSCRIPTIONS, subject.schema, target);
     const token = await target.draftIn(subject.schema, {
-      name: NAME,
+      ...SUBSCRIPTIONS,
       fields: [{ name: 'token', type: { kind: 'integer' } }],
       key: [],
     });
-    const exists = (await work.session.tables()).some(({ schema, name }) => schema === subject.schema && name === NAME);
-    return new Subscriptions(store, exists, subject, work, [store.fields[1], token.fields[0]] as [Column, Column]);
-  }
-
-  /** Makes the table if it is missing. An import into another table may be doing the same. */
-  async ensure(): Promise<void> {
-    if (this.exists) return;
-    const create = () => this.#session.run(this.store.creation?.replace('TABLE', 'TABLE IF NOT EXISTS') ?? '');
-    try {
-      await (this.#session.dialect.capabilities.transactionalDdl ? this.#session.attempt(create) : create());
-    } catch (error) {
-      if (this.#session.refusal(error)?.kind !== 'relation') throw error;
-    }
-    this.exists = true;
+    return new Subscriptions(store, subject, work, [store.table.fields[1], token.fields[0]] as [Column, Column]);
   }
 
   /** Joins for the URNs in the table aliased `h`, and SQL for each column of the key that is remembered for them. */
   recall(urn: string, key: Column[]): { joins: string; values: string[] } | undefined {
     const { dialect } = this.#session;
     const sources = this.pretended.toReversed().map((table, i) => ({ alias: `p${i}`, table: table.sql, own: '' }));
-    if (this.exists) sources.push({ alias: 't', table: this.store.sql, own: this.#own });
+    if (this.store.exists) sources.push({ alias: 't', table: this.store.table.sql, own: this.#own });
     if (sources.length === 0) return undefined;
     const packed = `COALESCE(${sources.map(({ alias }) => `${alias}.record_key`).join(', ')}, NULL)`;
     return {
@@ -99,27 +68,42 @@ export class Subscriptions {
     const moved = dialect.differs('t.record_key', 'p.record_key', this.columns[0]);
     await this.#session.run(
       dialect.update({
-        table: this.store,
+        table: this.store.table,
         source: `${pairs.sql} p`,
         set: [['record_key', 'p.record_key']],
         where: all(same, moved),
       }),
     );
     await this.#session.run(
-      `INSERT INTO ${this.store.sql} (table_name, urn, record_key)
+      `INSERT INTO ${this.store.table.sql} (table_name, urn, record_key)
        SELECT ${dialect.literal(this.subject.name, this.columns[0])}, p.urn, p.record_key FROM ${pairs.sql} p
-       WHERE NOT EXISTS (SELECT 1 FROM ${this.store.sql} t WHERE ${same}) ORDER BY p.${LINE}`,
+       WHERE NOT EXISTS (SELECT 1 FROM ${this.store.table.sql} t WHERE ${same}) ORDER BY p.${LINE}`,
     );
     await this.work.drop(pairs);
+  }
+
+  /** Forgets the URNs of the records whose identities a table has, in columns of these names. */
+  async forget(records: WorkTable, identity: { name: string; column: Column }[]): Promise<void> {
+    if (!this.store.exists) return;
+    const { dialect } = this.#session;
+    const packed = dialect.pack(identity.map(({ name, column }) => dialect.shown(`e.${name}`, column)));
+    const keyColumn = { name: 'record_key', like: this.store.table.fields[2] as Column };
+    const keys = await this.work.keep('forgotten', `SELECT ${packed} AS record_key FROM ${records.sql} e`, [keyColumn]);
+    const pairs: [string, string][] = [
+      ['table_name', dialect.literal(this.subject.name, this.columns[0])],
+      ['record_key', 'k.record_key'],
+    ];
+    await this.#session.run(dialect.deleteMatching(this.store.table, pairs, `${keys.sql} k`, '1 = 1'));
+    await this.work.drop(keys);
   }
 
   /** Forgets the URNs of deleted records, before new ones can be given their ids. */
   async forgetGone(): Promise<void> {
     const [id, other] = lastingIdentity(this.subject) ?? [];
-    if (!this.exists || !id?.counter || other) return;
+    if (!this.store.exists || !id?.counter || other) return;
     const remembered = this.#session.dialect.unpack('t.record_key', 0);
     await this.#session.run(
-      `DELETE FROM ${this.store.sql} AS t WHERE ${this.#own} AND NOT EXISTS (SELECT 1 FROM ${this.subject.sql} r WHERE r.${id.sql} = ${remembered})`,
+      `DELETE FROM ${this.store.table.sql} AS t WHERE ${this.#own} AND NOT EXISTS (SELECT 1 FROM ${this.subject.sql} r WHERE r.${id.sql} = ${remembered})`,
     );
   }
 }

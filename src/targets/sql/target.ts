@@ -1,12 +1,23 @@
 import { messageOf, Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
-import type { Merge, MergeJob, NewTable, ScriptStep, Table, Target } from '../target.js';
+import {
+  type Merge,
+  type MergeJob,
+  type NewTable,
+  type ScriptStep,
+  type Table,
+  type Target,
+  Unconfirmed,
+  type UndoJob,
+} from '../target.js';
+import { Marks } from './marks.js';
 import { SqlMerge } from './merge.js';
-import { keysOf, partOf, type SqlTable } from './schema.js';
+import { COMMITS, OwnTable, SUBSCRIPTIONS } from './own-tables.js';
+import { keysOf, lastingIdentity, partOf, type SqlTable } from './schema.js';
 import { readScript } from './script.js';
 import { type Session, TransactionLost } from './session.js';
-import { lastingIdentity } from './subscriptions.js';
 import { unquote } from './tokens.js';
+import { undo } from './undo/undo.js';
 import { WorkTables } from './work.js';
 
 type Listed = Awaited<ReturnType<Session['tables']>>[number];
@@ -24,6 +35,7 @@ const fullName = ({ schema, name }: Listed) => `${schema}.${name}`;
 export class SqlTarget implements Target {
   readonly capabilities = { transactions: true };
   readonly #work: WorkTables;
+  readonly #marks = new Marks(this);
   /** Tables that this run made and that a rollback would leave behind. */
   #made: SqlTable[] = [];
 
@@ -55,6 +67,7 @@ export class SqlTarget implements Target {
       to: link.columns.map(unquote),
     }));
     for (const column of table.fields) {
+      column.stamp ||= column.setByTrigger && column.type.kind === 'datetime';
       column.needed =
         column.notNull &&
         column.default === undefined &&
@@ -119,6 +132,32 @@ export class SqlTarget implements Target {
     if (!this.session.dialect.capabilities.transactionalDdl) this.#made.push(table);
   }
 
+  undo(job: UndoJob): ReturnType<Target['undo']> {
+    return undo(job, this, this.#work);
+  }
+
+  prepareMark(): Promise<void> {
+    return this.#marks.prepare();
+  }
+
+  mark(id: string): Promise<string | undefined> {
+    return this.#marks.leave(id);
+  }
+
+  wasCommitted(mark: string): Promise<boolean | undefined> {
+    return this.#marks.wasCommitted(mark);
+  }
+
+  async setUp(run: boolean): Promise<string[]> {
+    const statements: string[] = [];
+    for (const definition of [SUBSCRIPTIONS, ...(this.session.transactions ? [] : [COMMITS])]) {
+      const table = await OwnTable.of(definition, undefined, this);
+      statements.push(table.creation);
+      if (run) await table.ensure();
+    }
+    return statements;
+  }
+
   async commit(): Promise<void> {
     // If the answer is lost, the rows may have landed, so their table must stay.
     this.#made = [];
@@ -126,9 +165,7 @@ export class SqlTarget implements Target {
       await this.session.commit();
     } catch (error) {
       if (error instanceof Stop || this.session.refusal(error)) throw error;
-      throw new Stop(
-        `The commit was not confirmed: ${messageOf(error)}. Either every good row landed or none did; plan the same file to see which`,
-      );
+      throw new Unconfirmed(messageOf(error));
     }
   }
 

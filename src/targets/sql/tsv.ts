@@ -1,8 +1,7 @@
 import { at } from '../../lists.js';
+import { escaped } from '../journal.js';
 import type { LoadBatch, LoadBatches } from './session.js';
 
-const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '\\0' };
-const SPECIAL = /[\\\t\n\r\0]/g;
 const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
 
 function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer {
@@ -26,11 +25,7 @@ function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer {
           if (code < 32 || code > 126 || code === BACKSLASH) break;
           bytes[end++] = code;
         }
-        if (i < text.length)
-          end += bytes.write(
-            text.slice(i).replace(SPECIAL, (char) => ESCAPES[char] ?? char),
-            end,
-          );
+        if (i < text.length) end += bytes.write(escaped(text.slice(i)), end);
       }
       bytes[end++] = TAB;
     }

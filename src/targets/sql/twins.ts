@@ -65,6 +65,12 @@ export class Twins {
     for (let line = staged; line !== 0; line = this.#next[line] ?? 0) yield line;
   }
 
+  /** Each line that was not staged itself, with the line that stands for it. */
+  *pairs(): Generator<[line: number, staged: number]> {
+    for (let line = 0; line < this.#staged.length; line++)
+      if (this.stagedAs(line) !== 0 && this.stagedAs(line) !== line) yield [line, this.stagedAs(line)];
+  }
+
   /** The run that the row in `previousCells` carries on, or else a new one. */
   #runFor(hash: number, line: number): Run | undefined {
     const latest = this.#latest;

@@ -2,16 +2,16 @@ import { append, at } from '../../lists.js';
 import { counterSlot, kindOf, type Sequence } from './arrange.js';
 import type { Context } from './court.js';
 import { KINDS, type Kind, kindOfStep } from './ordering.js';
+import { endOfRun, Swallowed } from './runs.js';
 import type { Column } from './schema.js';
-import { numbers, type Refusal, type Row, type Session } from './session.js';
+import { numbers, type Row, type Session } from './session.js';
 import type { Shape, Slot } from './shape.js';
-import { all, LINE, type WorkTable } from './work.js';
+import { all, integer, LINE, type WorkTable } from './work.js';
 
-const TURN = 'lading_turn';
+/** Rows that an insert returns are held in memory, so there are only so many at a time. */
+const RETURNED_AT_ONCE = 50_000;
+export const TURN = 'lading_turn';
 const RING = 'lading_ring';
-
-/** A statement succeeded, and wrote fewer records than it was given. */
-class Swallowed extends Error {}
 
 /** Changes that one statement can write, each with its turn. Those that share a turn cannot be parted. */
 export interface Step {
@@ -19,20 +19,6 @@ export interface Step {
   lines: number[];
   turns: number[];
   hasRings: boolean;
-}
-
-/** What new records got in some columns. RETURNING gives them in the order in which they were inserted. */
-export interface Captured {
-  columns: Column[];
-  lines: number[];
-  rows: Row[];
-}
-
-export function refusalOf(session: Session, error: unknown): Refusal | undefined {
-  if (error instanceof Swallowed)
-    return { kind: 'relation', message: 'a trigger or a policy discarded it without a word' };
-  const refusal = session.refusal(error);
-  return refusal?.kind === 'denied' ? undefined : refusal;
 }
 
 /** Writes one record's changes to its table. */
@@ -45,7 +31,7 @@ export class Writer {
   readonly #leftOut = new Set<number>();
   /** The lines that need a line to be written first. */
   dependents: Sequence['dependents'] = new Map();
-  #captured: Captured | undefined;
+  #captured: { columns: Column[]; table: WorkTable; rows: Row[] } | undefined;
   #counterIsBehind = false;
 
   constructor(
@@ -107,8 +93,28 @@ export class Writer {
 
   /** Writes everything, or throws what the database said. */
   async writeAll(): Promise<void> {
-    if (this.#steps) for (const step of this.#steps) await this.writeRange(step, 0, step.lines.length);
-    else for (const kind of KINDS) if (this.counts[kind] > 0) await this.#write(kind, undefined, this.counts[kind]);
+    if (!this.#steps)
+      for (const kind of KINDS) if (this.counts[kind] > 0) await this.#write(kind, undefined, this.counts[kind]);
+    for (const step of this.#steps ?? []) {
+      const size = this.#captured && step.kind !== 'update' ? RETURNED_AT_ONCE : step.lines.length;
+      for (let from = 0, to = 0; from < step.lines.length; from = to) {
+        to = endOfRun(step, from + size);
+        await this.writeRange(step, from, to);
+      }
+    }
+  }
+
+  /** SQL for the place of the change `c` in the order of writing, and the join that it needs. */
+  get turn(): { sql: string; join: string } {
+    const order = this.#order;
+    return order
+      ? { sql: `o.${TURN}`, join: `JOIN ${order.sql} o ON o.${LINE} = c.${LINE}` }
+      : { sql: `c.${LINE}`, join: '' };
+  }
+
+  /** The fields that the update sets. */
+  get updated(): Slot[] {
+    return this.#updated;
   }
 
   /** The changes as lists of lines, so that they can be written a part at a time. */
@@ -124,11 +130,10 @@ export class Writer {
     return this.#steps;
   }
 
-  /** Has each insert tell these columns of its new records. The lists that it gives fill up as they are written. */
-  async capture(columns: Column[]): Promise<Captured> {
+  /** Has each insert add these columns of its new records to a table, by line. */
+  async capture(columns: Column[], table: WorkTable): Promise<void> {
     await this.steps();
-    this.#captured = { columns, lines: [], rows: [] };
-    return this.#captured;
+    this.#captured = { columns, table, rows: [] };
   }
 
   /** Leaves out, from now on, changes that cannot land because one that they need was refused. */
@@ -149,16 +154,21 @@ export class Writer {
   async writeRange({ kind, lines, turns, hasRings }: Step, from: number, to: number): Promise<void> {
     const expected =
       this.#leftOut.size === 0 ? to - from : lines.slice(from, to).filter((line) => !this.#leftOut.has(line)).length;
+    this.#captured?.rows.splice(0);
     if (expected > 0) await this.#write(kind, `BETWEEN ${turns[from]} AND ${turns[to - 1]}`, expected, hasRings);
-    if (kind !== 'update') for (let i = from; i < to; i++) this.#captured?.lines.push(at(lines, i));
+    if (!this.#captured || kind === 'update' || this.#leftOut.size > 0) return;
+    // RETURNING gives the records in the order in which they were inserted.
+    const { columns, table, rows } = this.#captured;
+    const lists = [lines.slice(from, to), ...columns.map((_, c) => rows.map((row) => at(row, c)))];
+    const loaded = columns.map((like) => ({ name: like.sql, like, exact: true }));
+    await this.#session.load(table.sql, [integer(LINE), ...loaded], [{ count: rows.length, columns: lists }]);
   }
 
   async #write(kind: Kind, range: string | undefined, expected: number, hasRings = false): Promise<void> {
     const shape = this.#shape;
     const { table, dialect } = shape;
-    const order = this.#order;
-    const source = `${this.changes.sql} c ${order ? `JOIN ${order.sql} o ON o.${LINE} = c.${LINE}` : ''}`;
-    const turn = order ? `o.${TURN}` : `c.${LINE}`;
+    const source = `${this.changes.sql} c ${this.turn.join}`;
+    const turn = this.turn.sql;
     const id = counterSlot(shape);
     const chosen = all(
       range && `${turn} ${range}`,
@@ -217,7 +227,7 @@ export class Writer {
     if (!this.#captured) return this.#session.run(sql);
     const { columns, rows } = this.#captured;
     const before = rows.length;
-    const returned = columns.map((column) => this.#shape.dialect.shown(column.sql, column));
+    const returned = columns.map((column) => this.#shape.dialect.exact(column.sql, column));
     await this.#session.each(`${sql} RETURNING ${returned.join(', ')}`, (row) => rows.push(row));
     return rows.length - before;
   }

@@ -21,6 +21,8 @@ import { tidierOf } from './tidy.js';
 import { describeType } from './types.js';
 
 const { quote, syntax: SYNTAX } = dialect;
+/** A trigger's assignment of the present time. */
+const STAMPING = /(?:\bSET|,)\s+(\S+?)\s*=\s*\(?\s*(?:CURRENT_TIMESTAMP|unixepoch\(\)|\w+\([^)]*'now')/gi;
 const CASELESS = ['NOCASE', 'RTRIM'];
 
 interface ColumnRow {
@@ -109,18 +111,19 @@ function describeIndexes(db: Database, table: SqlTable): { primary: Unique | und
   return { primary, uniques };
 }
 
-function describeLinks(db: Database, table: SqlTable): void {
+/** `rule` is what an update of the value that it points at does. */
+export function linksOf(db: Database, table: SqlTable, end: 'outgoing' | 'incoming'): (Link & { rule: string })[] {
+  const outgoing = end === 'outgoing';
   const rows = db
-    .prepare<[string, string], { child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
+    .prepare<[string], { child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
       `SELECT t.name AS child, p.name AS parent, k.on_update AS onUpdate, json_group_array(k."from" ORDER BY k.seq) AS "from",
          json_group_array(COALESCE(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)) ORDER BY k.seq) AS "to"
        FROM sqlite_schema t JOIN pragma_foreign_key_list(t.name) k
        JOIN sqlite_schema p ON p.type = 'table' AND p.name = k."table" COLLATE NOCASE
-       WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL%' AND (t.name = ? OR p.name = ?) GROUP BY t.name, k.id`,
+       WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL%' AND ${outgoing ? 't' : 'p'}.name = ? GROUP BY t.name, k.id`,
     )
-    .all(table.name, table.name);
-  for (const row of rows) {
-    const outgoing = row.child === table.name;
+    .all(table.name);
+  return rows.map((row) => {
     const [own, other] = (outgoing ? [row.from, row.to] : [row.to, row.from]).map(
       (list) => JSON.parse(list) as (string | null)[],
     );
@@ -131,10 +134,8 @@ function describeLinks(db: Database, table: SqlTable): void {
       name === table.name
         ? columnsOf(other).map((column) => column.sql)
         : (other ?? []).map((field) => quote(field ?? ''));
-    const link: Link = { own: columnsOf(own), table: qualified(name), columns, name };
-    if (outgoing) table.parents.push(link);
-    else if (['NO ACTION', 'RESTRICT'].includes(row.onUpdate)) table.children.push(link);
-  }
+    return { own: columnsOf(own), table: qualified(name), columns, name, rule: row.onUpdate };
+  });
 }
 
 export function describe(db: Database, name: string): SqlTable {
@@ -177,19 +178,25 @@ export function describe(db: Database, name: string): SqlTable {
     const alias = ['rowid', '_rowid_', 'oid'].find((word) => !columnNamed(word, columns));
     if (alias) rowid = columnOf(alias, 'INTEGER');
   }
-  describeLinks(db, table);
+  table.parents = linksOf(db, table, 'outgoing');
+  table.children = linksOf(db, table, 'incoming').filter(
+    (link) => link.table !== table.sql && ['NO ACTION', 'RESTRICT'].includes(link.rule),
+  );
 
   const triggers = db
-    .prepare<[string], string>(
-      "SELECT name FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
+    .prepare<[string], { name: string; sql: string }>(
+      "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
     )
-    .pluck()
     .all(name);
+  for (const [, field = ''] of triggers.flatMap(({ sql }) => [...sql.matchAll(STAMPING)])) {
+    const column = columnNamed(field, columns);
+    if (column) column.stamp = true;
+  }
   return Object.assign(table, keysOf(primary, uniques), {
     identity: rowid ? [rowid] : found?.wr && primary ? wholeColumns(primary) : undefined,
     uniques,
     checks: definition.checks.map((check) => checkOf(check.name, ownExpression(check.sql, columns), check.sql)),
-    unforeseeable: triggers.map((trigger) => `the trigger ${trigger}`),
+    unforeseeable: triggers.map((trigger) => `the trigger ${trigger.name}`),
     conflictClause: definition.resolvesConflicts ? 'OR ABORT' : undefined,
   });
 }

@@ -1,5 +1,6 @@
 import type { Dialect, WorkColumn } from '../sql/session.js';
 import { quoteString, standard } from '../sql/standard.js';
+import { exact } from './exact.js';
 
 const typeOf = ({ like }: WorkColumn) => (typeof like === 'string' ? like : like.workType);
 
@@ -17,11 +18,14 @@ export const dialect: Dialect = {
   placeholder: () => '?',
   // The import holds the database's one write lock.
   lockClause: '',
+  deleteLockClause: '',
   overrideClause: '',
   literal: (value, { type }) => (type.kind === 'binary' ? `x'${value.slice(2)}'` : quoteString(value)),
   differs: (a, b, { tidy }) => `(${a} IS NOT ${b} COLLATE BINARY${tidy ? ` AND ${a} IS NOT ${tidy(b)}` : ''})`,
   shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
 
+  exact,
+  fingerprint: (values) => `lading_hash(concat_ws(',', ${values.map(([value]) => `quote(${value})`)}))`,
   fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),
   pack: (texts) => `json_array(${texts.map((text) => `CAST(${text} AS TEXT)`).join(', ')})`,
   unpack: (array, position) => `(${array} ->> ${position})`,

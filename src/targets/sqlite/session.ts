@@ -18,8 +18,9 @@ import {
 import { namesOf } from '../sql/shape.js';
 import { tokensOf } from '../sql/tokens.js';
 import type { ConnectOptions } from '../target.js';
-import { describe, draft } from './describe.js';
+import { describe, draft, linksOf } from './describe.js';
 import { dialect } from './dialect.js';
+import { addExactFunctions, untagged } from './exact.js';
 import { addTidyFunctions } from './tidy.js';
 
 const VALUES_PER_INSERT = 1000;
@@ -27,8 +28,9 @@ const VALUES_PER_INSERT = 1000;
 const BUSY_SLICE = 100;
 
 /** Text is bound as it is and the column's affinity converts it, except where that would not be exact. */
-function binderOf({ like }: WorkColumn): ((text: string) => unknown) | undefined {
+function binderOf({ like, exact }: WorkColumn): ((text: string) => unknown) | undefined {
   if (typeof like === 'string') return undefined;
+  if (exact) return untagged;
   if (like.type.kind === 'binary') return (text) => Buffer.from(text.slice(2), 'hex');
   if (like.type.kind === 'float') return (text) => (text.length > 15 && /^-?\d+$/.test(text) ? text : Number(text));
   return undefined;
@@ -180,6 +182,18 @@ class SqliteSession implements Session {
     return draft(schema, name, columns);
   }
 
+  referrers(table: SqlTable): ReturnType<Session['referrers']> {
+    return this.#patiently(() =>
+      linksOf(this.db, table, 'incoming').map((link) => ({ ...link, followsUpdates: !link.rule.startsWith('SET') })),
+    );
+  }
+
+  /** RESTRICT is checked at once, unless all checks are put off to the commit. */
+  async unchecked<T>(work: () => Promise<T>): Promise<T> {
+    this.db.pragma('defer_foreign_keys = ON');
+    return work().finally(() => this.db.pragma('defer_foreign_keys = OFF'));
+  }
+
   /** The lock is the database's one write lock, whichever the table. */
   async tryLock(): Promise<boolean> {
     if (this.#locked) return true;
@@ -241,6 +255,7 @@ export async function connect(
   try {
     db = new Database(!exists && intent === 'plan' ? ':memory:' : file, { timeout: BUSY_SLICE });
     addTidyFunctions(db);
+    addExactFunctions(db);
     const session = new SqliteSession(db, lockTimeout, onWait);
     await session.tables();
     for (const pragma of ['foreign_keys = ON', 'main.cache_size = -64000', 'temp.cache_size = -16000'])

@@ -1,0 +1,75 @@
+// Runs and undos, for people.
+import type { RowOutcome, RunSummary, ShownRun, UndoResult } from '../index.js';
+import { counted, figure } from '../wording.js';
+import { aligned, changeLines, countsTable, MOST_SHOWN, recordsTable, resultTable } from './report.js';
+import { errorLines, warningLines } from './template-report.js';
+import { harmless, type Paint } from './terminal.js';
+
+const when = (instant: string) => `${instant.slice(0, 19).replace('T', ' ')}Z`;
+
+export function runsReport(runs: RunSummary[], paint: Paint): string[][] {
+  if (runs.length === 0) return [['Nothing has been imported in this workspace.']];
+  const [heads = '', ...lines] = aligned([
+    ['run', 'started', 'status', 'imported', 'failed', 'file'],
+    ...runs.map(({ run, started, status, rows, file, retryOf }) => [
+      ...[run, when(started), status, figure(rows.imported), figure(rows.failed)],
+      retryOf ? `${file} (retry of ${retryOf})` : file,
+    ]),
+  ]);
+  return [[paint('dim', heads), ...lines]];
+}
+
+export function showReport(run: ShownRun, paint: Paint): string[][] {
+  const { read, imported, skipped, failed } = run.rows;
+  const facts = {
+    Run: run.run,
+    Status: run.status,
+    Started: `${when(run.started)} by ${run.user}`,
+    File: run.file,
+    'Retry of': run.retryOf,
+    Template: run.template,
+    Target: run.target,
+    Rows: `${figure(read)} read, ${figure(imported)} imported, ${figure(skipped)} skipped, ${figure(failed)} failed`,
+    Undone: run.undone && `${when(run.undone.at)} by ${run.undone.user}`,
+    Purged: run.purged && when(run.purged),
+  };
+  return [
+    aligned(Object.entries(facts).flatMap(([name, fact]) => (fact ? [[name, fact]] : []))),
+    [
+      ...warningLines(run.warnings.slice(0, MOST_SHOWN), paint),
+      ...errorLines([...run.errors, ...(run.left ?? [])].slice(0, MOST_SHOWN), paint),
+    ],
+    resultTable(run.results, paint),
+    recordsTable(run.records, false, paint),
+  ];
+}
+
+export function outcomeLine({ line, outcome, keys = {}, error }: RowOutcome): string {
+  const touched = Object.entries(keys).map(([record, key]) =>
+    [record, ...Object.entries(key).map((pair) => pair.join('='))].join(' '),
+  );
+  return harmless(
+    `${String(line).padStart(7)}  ${outcome.padEnd(9)}  ${error?.message ?? touched.join(', ')}`.trimEnd(),
+  );
+}
+
+export function undoReport({ status, records, errors, changes }: UndoResult, paint: Paint): string[][] {
+  const isPlan = changes !== undefined;
+  const left = Object.values(records).reduce((sum, counts) => sum + counts.left, 0);
+  const but = left > 0 ? `, but for ${counted(left, 'record')}` : '';
+  const verdict = isPlan ? `Plan: the run would be undone${but}. Nothing was written.` : `Undone${but}.`;
+  return [
+    changes?.slice(0, MOST_SHOWN).flatMap((change) => changeLines(change, paint)) ?? [],
+    errorLines(errors.slice(0, MOST_SHOWN), paint),
+    countsTable(
+      records,
+      [
+        [isPlan ? 'to delete' : 'deleted', 'deleted'],
+        [isPlan ? 'to restore' : 'restored', 'restored'],
+        ['left', 'left'],
+      ],
+      paint,
+    ),
+    [status === 'error' ? paint('red', 'Nothing was written.') : paint(left > 0 ? 'yellow' : 'green', verdict)],
+  ];
+}

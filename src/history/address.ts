@@ -1,0 +1,67 @@
+// How the history names a target, and finds the way to it again without having kept a password.
+import { resolve } from 'node:path';
+import { Stop } from '../problems.js';
+import { loadTemplate } from '../template/load.js';
+import type { Connection, Workspace } from '../workspace/workspace.js';
+import type { RunRecord } from './record.js';
+
+const PORTS: Record<string, string> = { postgres: '5432', mysql: '3306' };
+
+/** The same for every user and every way of writing the URL. */
+export function addressOf({ url, folder }: Pick<Connection, 'url' | 'folder'>): string | undefined {
+  if (/^sqlite:/i.test(url)) return `sqlite:${resolve(folder, url.replace(/^sqlite:(?:\/\/)?/i, ''))}`;
+  if (!URL.canParse(url)) return undefined;
+  const { protocol, hostname, port, pathname, searchParams, hash } = new URL(url);
+  const kind = /^postgres/.test(protocol) ? 'postgres' : /^(?:mysql|mariadb):/.test(protocol) ? 'mysql' : undefined;
+  // In a malformed URL, a part of the password can end up anywhere.
+  if (!kind || hash !== '' || pathname.includes('@') || [...searchParams.keys()].some((name) => name.includes('@')))
+    return undefined;
+  const host =
+    searchParams.get('host') ??
+    searchParams.get('socket') ??
+    hostname.toLowerCase().replace(/^(?:localhost)?$/, '127.0.0.1');
+  return `${kind}://${host}:${port || PORTS[kind]}${pathname}`;
+}
+
+export function withoutSecrets(url: string): string {
+  if (/^sqlite:/i.test(url)) return url;
+  const parsed = new URL(url);
+  parsed.password = '';
+  for (const name of [...parsed.searchParams.keys()])
+    if (/pass|pwd|secret|token/i.test(name)) parsed.searchParams.delete(name);
+  return parsed.href;
+}
+
+/**
+ * The connection to a run's target: `to` if it is given, else one of the workspace's or the template's that leads there,
+ * else the stored URL, for a server that needs no password or finds it elsewhere.
+ */
+export async function connectionTo(
+  run: RunRecord,
+  workspace: Workspace,
+  to?: string,
+  force = false,
+): Promise<Connection> {
+  const { target, connection, template } = run;
+  if (to !== undefined) {
+    const given = workspace.connection(to, '.');
+    if (force || target === undefined || addressOf(given) === target) return given;
+    throw new Stop(
+      `The run wrote to ${target}, and --to names another database. If that is where it has moved to, add --force`,
+    );
+  }
+  if (!connection) throw new Stop('The run never reached a database. Name one with --to');
+  const names = [connection.name, ...Object.keys(workspace.settings.value.connections ?? {})];
+  const ways = names.map((name) => async () => workspace.connection(name, '.'));
+  if (template) {
+    ways.push(async () => {
+      const { value, folder } = await loadTemplate(workspace, template);
+      return workspace.connection(value.connection, folder);
+    });
+  }
+  for (const way of ways) {
+    const found = await way().catch(() => undefined);
+    if (found && addressOf(found) === target) return found;
+  }
+  return { url: connection.url, folder: connection.folder, embedded: false };
+}

@@ -1,0 +1,165 @@
+import { closeSync, createReadStream, existsSync, fsyncSync, openSync, writeFileSync } from 'node:fs';
+import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { createGunzip, gzipSync } from 'node:zlib';
+import { messageOf, Stop } from '../problems.js';
+import type { Input } from '../sources/input.js';
+import {
+  type Cells,
+  cellsOf,
+  type Journal,
+  type JournalReader,
+  type Part,
+  type PartWriter,
+} from '../targets/journal.js';
+
+const BLOCK_BYTES = 1 << 18;
+const STORED = 'file';
+
+/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read. */
+export type Listing = Part | 'failures' | 'lines';
+
+function cannotWrite(folder: string, error: unknown): Stop {
+  return new Stop(
+    `Cannot write the history in ${folder}: ${messageOf(error)}. Free some space there, or check its permissions`,
+  );
+}
+
+/** Writes gzip, a member for each block. It is called from drivers' callbacks, so a failure is kept until `end`. */
+class BlockWriter implements PartWriter {
+  #buffers: Buffer[] = [];
+  #text = '';
+  #size = 0;
+  #file: number | undefined;
+  #failure: unknown;
+
+  constructor(
+    readonly path: string,
+    readonly folder: string,
+  ) {}
+
+  write(chunk: Buffer | string): void {
+    if (typeof chunk === 'string') this.#text += chunk;
+    else this.#buffers.push(chunk);
+    this.#size += chunk.length;
+    if (this.#size >= BLOCK_BYTES) this.#flush();
+  }
+
+  end(): void {
+    this.#flush(true);
+    this.abandon();
+    if (this.#failure !== undefined) throw cannotWrite(this.folder, this.#failure);
+  }
+
+  abandon(): void {
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
+  }
+
+  #flush(last = false): void {
+    const block = Buffer.concat([...this.#buffers, Buffer.from(this.#text)]);
+    [this.#buffers, this.#text, this.#size] = [[], '', 0];
+    if (this.#failure !== undefined) return;
+    try {
+      this.#file ??= openSync(this.path, 'w', 0o600);
+      writeFileSync(this.#file, gzipSync(block, { level: 1 }));
+      if (last) fsyncSync(this.#file);
+    } catch (error) {
+      this.#failure = error;
+    }
+  }
+}
+
+/** One run's files: all that holds values from the imported file or the target. */
+export class RunFolder implements Journal, JournalReader {
+  readonly #writers: BlockWriter[] = [];
+
+  constructor(readonly path: string) {}
+
+  get storedFile(): string {
+    return join(this.path, STORED);
+  }
+
+  async create(): Promise<void> {
+    await this.#writing(() => mkdir(this.path, { recursive: true, mode: 0o700 }));
+  }
+
+  /** Keeps a copy of the file, and gives its hash. The copy has its name only once it is whole. */
+  async store(input: Input): Promise<string> {
+    let sha256 = '';
+    const partial = `${this.storedFile}.part`;
+    await this.#writing(async () => {
+      const file = await open(partial, 'w', 0o600);
+      try {
+        sha256 = await input.sha256((chunk) => file.writeFile(chunk));
+        await file.sync();
+      } catch (error) {
+        await rm(partial, { force: true });
+        throw error;
+      } finally {
+        await file.close();
+      }
+      await rename(partial, this.storedFile);
+    });
+    return sha256;
+  }
+
+  open(listing: Listing): PartWriter {
+    const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), this.path);
+    this.#writers.push(writer);
+    return writer;
+  }
+
+  async *read(listing: Listing): AsyncGenerator<Cells[]> {
+    const path = join(this.path, `${listing}.tsv.gz`);
+    if (!existsSync(path)) return;
+    let rest = '';
+    try {
+      for await (const text of pipeline(
+        createReadStream(path),
+        createGunzip({ chunkSize: BLOCK_BYTES }),
+        () => {},
+      ).setEncoding('utf8')) {
+        const lines = (rest + text).split('\n');
+        rest = lines.pop() ?? '';
+        yield lines.map(cellsOf);
+      }
+    } catch (error) {
+      throw new Stop(`The history's file ${path} is damaged: ${messageOf(error)}`);
+    }
+  }
+
+  async save(name: 'details' | 'setup' | 'undo', value: unknown): Promise<void> {
+    const path = join(this.path, `${name}.json`);
+    await this.#writing(async () => {
+      await writeFile(`${path}.part`, JSON.stringify(value), { mode: 0o600, flush: true });
+      await rename(`${path}.part`, path);
+    });
+  }
+
+  async load<T>(name: 'details' | 'setup' | 'undo'): Promise<T | undefined> {
+    const path = join(this.path, `${name}.json`);
+    return existsSync(path) ? JSON.parse(await readFile(path, 'utf8')) : undefined;
+  }
+
+  /** Closes what a run that stopped left open. */
+  release(): void {
+    for (const writer of this.#writers.splice(0)) writer.abandon();
+  }
+
+  /** The folder is renamed first, so that a crash cannot leave a part of it to be taken for the whole. */
+  async erase(): Promise<void> {
+    if (existsSync(this.path))
+      await rename(this.path, `${this.path}.erased`).catch((error: unknown) => {
+        if (existsSync(this.path)) throw error;
+      });
+    await rm(`${this.path}.erased`, { recursive: true, force: true });
+  }
+
+  async #writing(work: () => Promise<unknown>): Promise<void> {
+    await work().catch((error: unknown) => {
+      throw error instanceof Stop ? error : cannotWrite(this.path, error);
+    });
+  }
+}

@@ -1,0 +1,174 @@
+import { existsSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf, Stop } from '../problems.js';
+import { connect } from '../targets/connect.js';
+import { type Target, Unconfirmed } from '../targets/target.js';
+import { quoted } from '../wording.js';
+import { milliseconds } from '../workspace/duration.js';
+import type { Connection, Workspace } from '../workspace/workspace.js';
+import { addressOf, connectionTo } from './address.js';
+import { RunFolder } from './folder.js';
+import { isAlive, thisProcess } from './owner.js';
+import type { RunRecord } from './record.js';
+import { openStore, type RunStore } from './store.js';
+
+const DEFAULT_RETENTION = '45d';
+const MARK_TIMEOUT = 30_000;
+
+/** A workspace's runs. */
+export class History {
+  private constructor(
+    readonly workspace: Workspace,
+    readonly store: RunStore,
+  ) {}
+
+  /** Opens it, and makes it if this is its first use. */
+  static async open(workspace: Workspace): Promise<History> {
+    const home = History.#home(workspace);
+    try {
+      await mkdir(home, { recursive: true, mode: 0o700 });
+      if (!existsSync(join(home, '.gitignore'))) await writeFile(join(home, '.gitignore'), '*\n');
+    } catch (error) {
+      throw new Stop(
+        `Cannot keep the history in ${home}: ${messageOf(error)}. Use a --workspace that you can write to`,
+      );
+    }
+    return new History(workspace, await openStore(workspace.state ?? join(home, 'state.db'), workspace.folder));
+  }
+
+  /** Opens it only if there is one, so that looking leaves nothing behind. */
+  static openIfAny(workspace: Workspace): Promise<History> | undefined {
+    return workspace.state || existsSync(join(History.#home(workspace), 'state.db'))
+      ? History.open(workspace)
+      : undefined;
+  }
+
+  static #home = (workspace: Workspace) => join(workspace.folder, '.lading');
+
+  folderOf(id: string): RunFolder {
+    return new RunFolder(join(History.#home(this.workspace), 'runs', id));
+  }
+
+  /** Takes an id, or the start of only one. */
+  async find(id: string): Promise<RunRecord> {
+    const [exact] = await this.store.find({ id });
+    const [found, other] = exact ? [exact] : id.length < 4 ? [] : await this.store.find({ prefix: id, limit: 2 });
+    if (found && !other) return found;
+    throw new Stop(
+      other
+        ? `Several runs start with ${quoted(id)}. Give more of the id`
+        : `There is no run ${quoted(id)}. List them with: lading runs`,
+    );
+  }
+
+  /** The folder of a run whose files are needed. */
+  keptFolderOf(run: RunRecord): RunFolder {
+    const folder = this.folderOf(run.run);
+    if (run.purged)
+      throw new Stop(
+        `The file and the values of run ${run.run} were erased on ${run.purged.slice(0, 10)}, by purge or by the retention setting`,
+      );
+    if (!existsSync(folder.path))
+      throw new Stop(`The files of run ${run.run} are not in this workspace. Run the command where the import ran`);
+    return folder;
+  }
+
+  /**
+   * Commits a target so that, wherever a crash falls, the history can learn the truth: it first notes the target's mark
+   * and what the commit will mean. Gives false if the commit succeeded and the history could not be told yet.
+   */
+  async commit(
+    id: string,
+    target: Target,
+    connection: Connection,
+    outcome: Partial<RunRecord>,
+    onReady: () => void,
+  ): Promise<boolean> {
+    const mark = await target.mark(`${id} ${outcome.status}`);
+    const pending = { owner: thisProcess(), mark, outcome };
+    await this.store
+      .change(id, () => ({ pending }))
+      .catch((error: unknown) => {
+        throw new Stop(`Cannot write the history: ${messageOf(error)}. Check its database and the disk's free space`);
+      });
+    try {
+      onReady();
+      await target.commit();
+    } catch (error) {
+      const landed = error instanceof Unconfirmed ? await this.#wasCommitted(mark, connection) : false;
+      if (landed === undefined) {
+        await this.store
+          .change(id, (run) => ({ pending: { ...pending, owner: undefined }, ...interrupted(run) }))
+          .catch(() => {});
+        throw new Stop(
+          `The database did not answer the commit: ${messageOf(error)}. Either all of it landed or none did. Once it is back, see which with: lading show ${id}`,
+        );
+      }
+      if (!landed) {
+        await this.store.change(id, () => ({ pending: undefined })).catch(() => {});
+        throw error instanceof Unconfirmed
+          ? new Stop(`The connection was lost at the commit, which did not succeed: ${error.message}. Run it again`)
+          : error;
+      }
+    }
+    return this.store
+      .change(id, () => ({ ...outcome, pending: undefined }))
+      .then(
+        () => true,
+        () => false,
+      );
+  }
+
+  /** Settles the runs whose process has died, and erases what is past its retention. With `only`, asks no other target. */
+  async tidy(only?: Connection): Promise<void> {
+    for (const run of await this.store.find({ unsettled: true })) {
+      const { pending } = run;
+      const owner = pending ? pending.owner : run.owner;
+      if (owner && isAlive(owner)) continue;
+      let landed: boolean | undefined = false;
+      if (pending) {
+        const connection = only ?? (await connectionTo(run, this.workspace));
+        landed = addressOf(connection) === run.target ? await this.#wasCommitted(pending.mark, connection) : undefined;
+      }
+      await this.store.change(run.run, (now) => {
+        // Another process may have settled it meanwhile.
+        if (JSON.stringify(now.pending) !== JSON.stringify(pending)) return {};
+        return landed
+          ? { ...pending?.outcome, pending: undefined }
+          : { ...interrupted(now), pending: landed === false ? undefined : pending };
+      });
+    }
+    const retention = milliseconds(this.workspace.settings.value.retention ?? DEFAULT_RETENTION);
+    for (const run of await this.store.find({
+      keptBefore: new Date(Math.max(Date.now() - retention, 0)).toISOString(),
+    })) {
+      if (run.status !== 'running' && !(run.pending?.owner && isAlive(run.pending.owner))) await this.purge(run);
+    }
+  }
+
+  async purge({ run: id }: RunRecord): Promise<RunRecord> {
+    await this.folderOf(id).erase();
+    return this.store.change(id, ({ purged }) => ({ purged: purged ?? new Date().toISOString() }));
+  }
+
+  close(): Promise<void> {
+    return this.store.close();
+  }
+
+  async #wasCommitted(mark: string | undefined, { url, folder }: Connection): Promise<boolean | undefined> {
+    if (mark === undefined) return undefined;
+    let target: Target | undefined;
+    try {
+      target = await connect(url, { folder, intent: 'plan', create: false, lockTimeout: MARK_TIMEOUT });
+      return await target.wasCommitted(mark);
+    } catch {
+      return undefined;
+    } finally {
+      await target?.close();
+    }
+  }
+}
+
+const interrupted = ({ status }: RunRecord): Partial<RunRecord> =>
+  status === 'running' ? { status: 'interrupted' } : {};

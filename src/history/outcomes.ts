@@ -1,0 +1,85 @@
+// Reads back what became of each row of a run.
+import { append, at } from '../lists.js';
+import type { Problem } from '../problems.js';
+import { type Cells, keyOf, lineOf } from '../targets/journal.js';
+import type { RunFolder } from './folder.js';
+import type { RunRecord } from './record.js';
+
+export interface RowOutcome {
+  line: number;
+  outcome: 'inserted' | 'updated' | 'unchanged' | 'skipped' | 'failed';
+  /** By record: the primary key, or else the key, of what the row made or matched. */
+  keys?: Record<string, Record<string, string | null>>;
+  error?: Omit<Problem, 'line' | 'file'>;
+}
+
+/** Of a row's several records, the one to which most happened speaks for it. */
+const OUTCOMES = ['unchanged', 'updated', 'inserted'] as const;
+const RANKS: Record<string, number> = { n: 0, u: 1, i: 2 };
+
+export const failureLine = ({ line, column, value, message }: Problem, skipped: boolean) =>
+  lineOf([String(line), skipped ? 's' : 'f', column ?? null, value ?? null, message]);
+
+/** The rows that failed, or that a retry skipped, by line. */
+export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutcome>> {
+  const failures = new Map<number, RowOutcome>();
+  for await (const rows of folder.read('failures')) {
+    for (const [line, kind, column, value, message] of rows) {
+      const error = { ...(column === null ? {} : { column, value: value ?? '' }), message: message ?? '' };
+      failures.set(Number(line), { line: Number(line), outcome: kind === 's' ? 'skipped' : 'failed', error });
+    }
+  }
+  return failures;
+}
+
+/** Calls back with each row that a record has: its line, the rank of what happened, and the record's identity. */
+export async function eachTouch(
+  folder: RunFolder,
+  position: number,
+  onRow: (line: number, rank: number, identity: Cells) => void,
+): Promise<void> {
+  const twins = new Map<number, number[]>();
+  for await (const rows of folder.read(`twins-${position}`)) {
+    for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
+  }
+  for await (const rows of folder.read(`rows-${position}`)) {
+    for (const row of rows) {
+      const [line, rank, identity] = [Number(row[0]), RANKS[row[1] ?? ''] ?? 0, row.slice(3)];
+      onRow(line, rank, identity);
+      for (const twin of twins.get(line) ?? []) onRow(twin, rank, identity);
+    }
+  }
+}
+
+/** Every row that the run read, in order. */
+export async function* outcomesOf(run: RunRecord, folder: RunFolder): AsyncGenerator<RowOutcome> {
+  const failures = await failuresOf(folder);
+  const records = run.manifest?.records ?? [];
+  const ranks: number[] = [];
+  // One text a record, as a million arrays would take several times the room.
+  const identities = records.map(() => new Map<number, string>());
+  for (const [r, { position }] of records.entries()) {
+    await eachTouch(folder, position, (line, rank, identity) => {
+      while (ranks.length <= line) ranks.push(-1);
+      ranks[line] = Math.max(at(ranks, line), rank);
+      if (identity.length > 0) at(identities, r).set(line, JSON.stringify(identity));
+    });
+  }
+  // A row can be imported and touch no record: a statement read it, or it left all its optional records out.
+  const untouched = run.manifest ? 'unchanged' : 'skipped';
+  for await (const rows of folder.read('lines')) {
+    for (const [first, last] of rows) {
+      for (let line = Number(first); line <= Number(last); line++) {
+        const keys = records.flatMap(({ name, identity }, r) => {
+          const values = at(identities, r).get(line);
+          return values ? [[name, keyOf(identity, JSON.parse(values))] as const] : [];
+        });
+        yield failures.get(line) ?? {
+          line,
+          outcome: OUTCOMES[ranks[line] ?? -1] ?? untouched,
+          ...(keys.length > 0 && { keys: Object.fromEntries(keys) }),
+        };
+      }
+    }
+  }
+}

@@ -1,0 +1,59 @@
+// What the history keeps of a run. The record holds no value from the file: those are in the run's folder, which can be erased.
+import type { Problem } from '../problems.js';
+import type { Manifest } from '../targets/journal.js';
+import type { RecordCounts, ResultRow, UndoCounts } from '../targets/target.js';
+import type { Owner } from './owner.js';
+
+export type RunStatus =
+  'running' | 'interrupted' | 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error' | 'undone';
+
+export interface RowCounts {
+  read: number;
+  imported: number;
+  skipped: number;
+  failed: number;
+}
+
+/** What people see of a run. */
+export interface RunSummary {
+  run: string;
+  status: RunStatus;
+  user: string;
+  /** Instants in ISO form. */
+  started: string;
+  ended?: string;
+  file: string;
+  template?: string;
+  /** The database, with no user or password. */
+  target?: string;
+  rows: RowCounts;
+  records: Record<string, RecordCounts>;
+  /** For a retry: the import whose file it read. */
+  retryOf?: string;
+  undone?: { at: string; user: string; records: Record<string, UndoCounts> };
+  /** When its file and values were erased. */
+  purged?: string;
+}
+
+export interface RunRecord extends RunSummary {
+  owner: Owner;
+  sha256?: string;
+  /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
+  connection?: { name?: string; url: string; folder: string };
+  manifest?: Manifest;
+  /** A commit is about to be sent. `outcome` is what becomes of the record if it succeeds. With no `owner`, no answer came. */
+  pending?: { owner?: Owner; mark?: string; outcome: Partial<RunRecord> };
+}
+
+/** The part of a run that has values in it. */
+export interface RunDetails {
+  errors: Problem[];
+  warnings: Problem[];
+  results?: ResultRow[];
+}
+
+export const hasLanded = ({ status }: RunSummary) => status === 'completed' || status === 'partial';
+
+export function summaryOf({ owner, sha256, connection, manifest, pending, ...summary }: RunRecord): RunSummary {
+  return summary;
+}

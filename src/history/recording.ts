@@ -1,0 +1,96 @@
+import type { Problem } from '../problems.js';
+import type { Input } from '../sources/input.js';
+import type { PartWriter } from '../targets/journal.js';
+import type { Connection } from '../workspace/workspace.js';
+import { addressOf, withoutSecrets } from './address.js';
+import type { RunFolder } from './folder.js';
+import type { History } from './history.js';
+import { failureLine } from './outcomes.js';
+import { thisProcess, thisUser } from './owner.js';
+import type { RunDetails, RunRecord } from './record.js';
+
+/** Writes one run into the history as it goes. */
+export class Recording {
+  readonly #failures: PartWriter;
+  readonly #lines: PartWriter;
+  #stretch: [first: number, last: number] | undefined;
+  #sealed = false;
+
+  private constructor(
+    readonly history: History,
+    readonly id: string,
+    readonly folder: RunFolder,
+    /** The file's hash, once it is stored. A retry stores none. */
+    readonly stored: Promise<string | undefined>,
+  ) {
+    this.#failures = folder.open('failures');
+    this.#lines = folder.open('lines');
+    // It is awaited before the commit. Until then, a failure must not count as unhandled.
+    stored.catch(() => {});
+  }
+
+  static async begin(history: History, id: string, input: Input, retryOf: string | undefined): Promise<Recording> {
+    const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
+    const started = new Date().toISOString();
+    await history.store.add({
+      run: id,
+      status: 'running',
+      user: thisUser(),
+      owner: thisProcess(),
+      started,
+      file: input.name,
+      retryOf,
+      rows,
+      records: {},
+    });
+    const folder = history.folderOf(id);
+    await folder.create();
+    return new Recording(history, id, folder, retryOf ? Promise.resolve(undefined) : folder.store(input));
+  }
+
+  /** `setup` is what a retry needs, and the template as it was. It must hold no secret. */
+  async note(connection: Connection, template: string | undefined, setup: object): Promise<void> {
+    const target = addressOf(connection);
+    const way =
+      target === undefined
+        ? undefined
+        : { name: connection.name, url: withoutSecrets(connection.url), folder: connection.folder };
+    await this.folder.save('setup', setup);
+    await this.history.store.change(this.id, () => ({ target, connection: way, template }));
+  }
+
+  /** Takes lines in rising order. */
+  read(lines: number[]): void {
+    for (const line of lines) {
+      if (this.#stretch?.[1] === line - 1) this.#stretch[1] = line;
+      else {
+        if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
+        this.#stretch = [line, line];
+      }
+    }
+  }
+
+  fail(problem: Problem, skipped: boolean): void {
+    this.#failures.write(failureLine(problem, skipped));
+  }
+
+  /** Puts all that the run has to say on the disk, and gives the file's hash. */
+  async seal(details: RunDetails): Promise<string | undefined> {
+    if (!this.#sealed) {
+      this.#sealed = true;
+      if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
+      this.#lines.end();
+      this.#failures.end();
+    }
+    await this.folder.save('details', details);
+    return this.stored;
+  }
+
+  /** Records a run that wrote nothing. One whose commit got no answer is left for the history to settle. */
+  async stopped(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
+    const [run] = await this.history.store.find({ id: this.id });
+    if (run?.pending) return;
+    await Promise.allSettled([this.seal(details), this.stored]);
+    await this.history.store.change(this.id, () => outcome);
+  }
+}

@@ -1,0 +1,163 @@
+// The table of runs, in SQLite or PostgreSQL.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Dialect, type Generated, Kysely, Migrator, PostgresDialect, SqliteDialect, sql } from 'kysely';
+import { codeOf, messageOf, Stop } from '../problems.js';
+import { migrations } from './migrations.js';
+import type { RunRecord } from './record.js';
+
+/** The columns that are searched by. Everything else about a run is in `details`, as JSON. */
+interface Tables {
+  lading_runs: {
+    seq: Generated<number>;
+    id: string;
+    status: string;
+    started: string;
+    target: string | null;
+    unsettled: number;
+    kept: number;
+    details: string;
+  };
+}
+
+export interface Filter {
+  id?: string;
+  /** The start of an id. */
+  prefix?: string;
+  target?: string;
+  /** Running, or with a commit whose outcome is not recorded yet. */
+  unsettled?: true;
+  /** Still has its files, and started before this time. */
+  keptBefore?: string;
+  limit?: number;
+}
+
+export interface RunStore {
+  add(run: RunRecord): Promise<void>;
+  /** Changes a run, with no other process in between, and gives it as it then is. */
+  change(id: string, change: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord>;
+  /** Newest first. */
+  find(filter: Filter): Promise<RunRecord[]>;
+  close(): Promise<void>;
+}
+
+function columnsOf(run: RunRecord) {
+  const { run: id, status, started, target = null, pending, purged } = run;
+  return {
+    id,
+    status,
+    started,
+    target,
+    unsettled: Number(status === 'running' || pending !== undefined),
+    kept: Number(!purged),
+    details: JSON.stringify(run),
+  };
+}
+
+class KyselyStore implements RunStore {
+  constructor(readonly db: Kysely<Tables>) {}
+
+  async add(run: RunRecord): Promise<void> {
+    await this.db.insertInto('lading_runs').values(columnsOf(run)).execute();
+  }
+
+  async change(id: string, change: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord> {
+    for (;;) {
+      const { details } = await this.db
+        .selectFrom('lading_runs')
+        .select('details')
+        .where('id', '=', id)
+        .executeTakeFirstOrThrow();
+      const before: RunRecord = JSON.parse(details);
+      const after = { ...before, ...change(before) };
+      const update = this.db
+        .updateTable('lading_runs')
+        .set(columnsOf(after))
+        .where('id', '=', id)
+        .where('details', '=', details);
+      if ((await update.executeTakeFirst()).numUpdatedRows > 0n) return after;
+    }
+  }
+
+  async find({ id, prefix, target, unsettled, keptBefore, limit }: Filter): Promise<RunRecord[]> {
+    let query = this.db.selectFrom('lading_runs').select('details').orderBy('seq', 'desc');
+    if (id !== undefined) query = query.where('id', '=', id);
+    if (prefix !== undefined) query = query.where(sql`substr(id, 1, ${sql.lit(prefix.length)})`, '=', prefix);
+    if (target !== undefined) query = query.where('target', '=', target);
+    if (unsettled) query = query.where('unsettled', '=', 1);
+    if (keptBefore !== undefined) query = query.where('kept', '=', 1).where('started', '<', keptBefore);
+    if (limit !== undefined) query = query.limit(limit);
+    return (await query.execute()).map(({ details }) => JSON.parse(details));
+  }
+
+  close(): Promise<void> {
+    return this.db.destroy();
+  }
+}
+
+/** A database, and the statements around a migration that keep other processes out of it. */
+interface Backend {
+  dialect: Dialect;
+  lock: string;
+  unlock: string;
+}
+
+async function sqliteBackend(file: string): Promise<Backend> {
+  const { default: Database } = await import('better-sqlite3');
+  const database = new Database(file, { timeout: 30_000 });
+  // Changing the journal mode does not wait for a lock, and several first runs may be at it together.
+  for (let tries = 0; ; tries++) {
+    try {
+      database.pragma('journal_mode = WAL');
+      break;
+    } catch (error) {
+      if (!codeOf(error).startsWith('SQLITE_BUSY') || tries === 500) throw error;
+      await sleep(20);
+    }
+  }
+  database.pragma('synchronous = FULL');
+  return { dialect: new SqliteDialect({ database }), lock: 'BEGIN IMMEDIATE', unlock: 'COMMIT' };
+}
+
+async function postgresBackend(url: string, folder: string): Promise<Backend> {
+  const [{ default: pg }, { configOf }] = await Promise.all([import('pg'), import('../targets/postgres/address.js')]);
+  // One connection, kept open, so that the lock around a migration holds.
+  const pool = new pg.Pool({ ...configOf(url, folder), max: 1, idleTimeoutMillis: 0 });
+  pool.on('error', () => {});
+  const key = "hashtextextended('lading state', 0)";
+  return {
+    dialect: new PostgresDialect({ pool }),
+    lock: `SELECT pg_advisory_lock(${key})`,
+    unlock: `SELECT pg_advisory_unlock(${key})`,
+  };
+}
+
+/** `place` is a PostgreSQL URL, or the path of an SQLite file. */
+export async function openStore(place: string, folder: string): Promise<RunStore> {
+  const isPostgres = /^postgres(?:ql)?:/i.test(place);
+  let db: Kysely<Tables> | undefined;
+  try {
+    const { dialect, lock, unlock } = await (isPostgres ? postgresBackend(place, folder) : sqliteBackend(place));
+    db = new Kysely<Tables>({ dialect });
+    const provider = { getMigrations: async () => migrations(isPostgres) };
+    const migrator = new Migrator({
+      db,
+      provider,
+      migrationTableName: 'lading_migrations',
+      migrationLockTableName: 'lading_migrations_lock',
+    });
+    await sql.raw(lock).execute(db);
+    const { error } = await migrator.migrateToLatest();
+    if (/corrupted migrations/.test(messageOf(error)))
+      throw new Stop('The history was written by a newer Lading. Upgrade this one');
+    if (error) throw error;
+    await sql.raw(unlock).execute(db);
+    return new KyselyStore(db);
+  } catch (error) {
+    await db?.destroy();
+    if (error instanceof Stop) throw error;
+    throw new Stop(
+      `Cannot open the history: ${messageOf(error)}. Check ${isPostgres ? '"state" in lading.yaml' : `${place}, and the disk's free space`}`,
+    );
+  }
+}

@@ -1,0 +1,50 @@
+import { History } from '../history/history.js';
+import { explain } from '../imports/catalogue.js';
+import { type Problem, Stop } from '../problems.js';
+import { redact } from '../workspace/secrets.js';
+import { Workspace } from '../workspace/workspace.js';
+
+export interface HistoryOptions {
+  /** The folder with `lading.yaml` and `.lading/`. Default: the current one. */
+  workspace?: string;
+  /** The run's connection, where the workspace does not have it or its password. */
+  to?: string;
+}
+
+export interface Refused {
+  status: 'error';
+  errors: Problem[];
+}
+
+export function refused(error: unknown): Refused {
+  return {
+    status: 'error',
+    errors: explain(error, undefined).problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
+  };
+}
+
+/** Opens the history, settles what crashes left open, and closes it after `work`. Without a history, `work` is given none. */
+export async function withHistory<T>(
+  { workspace: path, to }: HistoryOptions,
+  work: (history: History | undefined) => Promise<T>,
+): Promise<T> {
+  const workspace = await Workspace.open(path);
+  const history = await History.openIfAny(workspace);
+  try {
+    await history?.tidy(to === undefined ? undefined : workspace.connection(to, '.'));
+    return await work(history);
+  } finally {
+    await history?.close();
+  }
+}
+
+export function withRun<T>(
+  id: string,
+  options: HistoryOptions,
+  work: (history: History, run: Awaited<ReturnType<History['find']>>) => Promise<T>,
+): Promise<T> {
+  return withHistory(options, async (history) => {
+    if (!history) throw new Stop(`There is no run ${JSON.stringify(id)}: nothing has been imported in this workspace`);
+    return work(history, await history.find(id));
+  });
+}

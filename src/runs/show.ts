@@ -1,0 +1,142 @@
+import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import type { History } from '../history/history.js';
+import { failuresOf, outcomesOf, type RowOutcome } from '../history/outcomes.js';
+import { type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import type { StoredSetup } from '../imports/setup.js';
+import { messageOf, type Problem, Stop } from '../problems.js';
+import { REJECT_COLUMNS, rejectsLine } from '../sources/csv/rejects.js';
+import { Input } from '../sources/input.js';
+import { openSource, rowsOf } from '../sources/open.js';
+import type { Template } from '../template/schema.js';
+import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
+
+export interface ShowOptions extends HistoryOptions {
+  /** Adds each row's outcome. */
+  rows?: boolean;
+  /** A path to write the failed rows to, as CSV. */
+  rejects?: string;
+  /** A path to write the stored file to. */
+  file?: string;
+}
+
+export interface ShownRun extends RunSummary, RunDetails {
+  /** The template as the run had it. */
+  snapshot?: Template;
+  /** What an undo left alone. */
+  left?: Problem[];
+  /** It reads the run's files as it goes. */
+  outcomes?: AsyncIterable<RowOutcome>;
+}
+
+/** The latest runs, newest first. It does not reject. */
+export async function listRuns({
+  limit = 50,
+  ...options
+}: HistoryOptions & { limit?: number } = {}): Promise<{ runs: RunSummary[] } | Refused> {
+  if (!Number.isInteger(limit) || limit < 1) return refused(new Stop('--limit must be a whole number, 1 or more'));
+  return withHistory(options, async (history) => ({
+    runs: ((await history?.store.find({ limit })) ?? []).map(summaryOf),
+  })).catch(refused);
+}
+
+export async function storedFileOf(history: History, run: RunRecord): Promise<string> {
+  const { storedFile } = history.keptFolderOf(run.retryOf ? await history.find(run.retryOf) : run);
+  if (existsSync(storedFile)) return storedFile;
+  throw new Stop(`Run ${run.run} ended before its file was stored. Import the file again`);
+}
+
+async function* rejectsOf(history: History, run: RunRecord): AsyncGenerator<string> {
+  const folder = history.keptFolderOf(run);
+  const failures = await failuresOf(folder);
+  const input = await Input.open(await storedFileOf(history, run), undefined, run.file);
+  try {
+    const source = await openSource(input, (await folder.load<StoredSetup>('setup'))?.snapshot.source ?? {});
+    const { headings } = source;
+    const delimiter = source.delimiter === ';' ? ';' : ',';
+    const kept = (cells: (string | null)[]) =>
+      headings.flatMap((heading, cell) => (heading === null ? [] : (cells[cell] ?? '')));
+    // The byte order mark tells a spreadsheet, and Lading, that this is UTF-8.
+    yield `\ufeff${rejectsLine([...kept(headings), ...REJECT_COLUMNS], delimiter)}`;
+    for await (const batch of source.batches()) {
+      const { lines, cells, failures: unread } = rowsOf(batch, (line) => failures.get(line)?.outcome === 'failed');
+      const rows = [
+        ...lines.map((line, row) => ({ line, cells: cells.slice(row * headings.length, (row + 1) * headings.length) })),
+        ...unread,
+      ];
+      for (const row of rows.sort((a, b) => a.line - b.line)) {
+        const { column, message } = failures.get(row.line)?.error ?? { message: '' };
+        // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
+        const surplus = row.cells.slice(headings.length);
+        yield rejectsLine(
+          [...kept(row.cells), String(row.line), column ? `${column}: ${message}` : message, ...surplus],
+          delimiter,
+        );
+      }
+    }
+  } finally {
+    await input.close();
+  }
+}
+
+/** The file is opened only once there is something to put in it, so that a refusal leaves what is there. */
+async function writeOut(path: string, content: AsyncIterable<string | Buffer>): Promise<void> {
+  const pieces = content[Symbol.asyncIterator]();
+  const first = await pieces.next();
+  async function* all() {
+    for (let piece = first; !piece.done; piece = await pieces.next()) yield piece.value;
+  }
+  await pipeline(all(), createWriteStream(path, { mode: 0o600 })).catch(async (error: unknown) => {
+    await pieces.return?.();
+    throw error instanceof Stop ? error : new Stop(`Cannot write ${path}: ${messageOf(error)}`);
+  });
+}
+
+/** One run. It does not reject. */
+export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
+  return withRun(id, options, async (history, run): Promise<ShownRun> => {
+    if (options.rejects !== undefined) await writeOut(options.rejects, rejectsOf(history, run));
+    if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
+    const folder = history.folderOf(run.run);
+    // A run that was cut off may have saved details of a commit that never came.
+    const isCutOff = run.status === 'interrupted' || run.status === 'running';
+    const {
+      errors = [],
+      warnings = [],
+      results,
+    } = (isCutOff ? undefined : await folder.load<RunDetails>('details')) ?? {};
+    if (run.status === 'interrupted') {
+      const unknown =
+        'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be';
+      errors.push({ message: run.pending ? unknown : 'Its process ended before it did, and nothing was written' });
+    }
+    return {
+      ...summaryOf(run),
+      errors,
+      warnings,
+      results,
+      snapshot: (await folder.load<StoredSetup>('setup'))?.snapshot,
+      left: run.undone && (await folder.load<Problem[]>('undo')),
+      outcomes: options.rows
+        ? outcomesOf(run, isCutOff ? history.folderOf('none') : history.keptFolderOf(run))
+        : undefined,
+    };
+  }).catch(refused);
+}
+
+/** Erases a run's stored file and all its values, and those of its retries. Its counts stay. It does not reject. */
+export function purge(
+  id: string,
+  options: HistoryOptions = {},
+): Promise<{ status: 'completed'; purged: string[]; errors: [] } | Refused> {
+  return withRun(id, options, async (history, run) => {
+    const runs = [
+      run,
+      ...(await history.store.find({ target: run.target })).filter(({ retryOf }) => retryOf === run.run),
+    ];
+    const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
+    if (busy) throw new Stop(`Run ${busy.run} is still at work. Purge it once it has ended`);
+    for (const each of runs) await history.purge(each);
+    return { status: 'completed' as const, purged: runs.map((each) => each.run), errors: [] as [] };
+  }).catch(refused);
+}

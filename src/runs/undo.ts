@@ -1,0 +1,129 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connectionTo } from '../history/address.js';
+import type { History } from '../history/history.js';
+import { thisUser } from '../history/owner.js';
+import { hasLanded, type RunRecord } from '../history/record.js';
+import { explain } from '../imports/catalogue.js';
+import { Ledger } from '../imports/ledger.js';
+import { checkOptions, type ImportOptions } from '../imports/options.js';
+import { MAX_LISTED } from '../imports/result.js';
+import { inLockOrder, takeTurn } from '../imports/turns.js';
+import { type Problem, Stop } from '../problems.js';
+import { connect } from '../targets/connect.js';
+import type { Manifest } from '../targets/journal.js';
+import type { Table, Target, UndoChange, UndoCounts } from '../targets/target.js';
+import { milliseconds } from '../workspace/duration.js';
+import { refused, withRun } from './session.js';
+
+export interface UndoOptions
+  extends Pick<ImportOptions, 'workspace' | 'to' | 'force' | 'lockTimeout' | 'signal' | 'onProgress'> {
+  /** Rehearses the undo and takes it back, to show what it would do. */
+  plan?: boolean;
+}
+
+export interface UndoResult {
+  run: string;
+  /** `partial` if some records were left as they are, each with an error. */
+  status: 'undone' | 'partial' | 'error';
+  records: Record<string, UndoCounts>;
+  errors: Problem[];
+  warnings: Problem[];
+  /** Under a plan: the first 100 by line. */
+  changes?: UndoChange[];
+}
+
+function undoable(run: RunRecord): Manifest {
+  const { manifest, records, status, undone } = run;
+  const refusal = (reason: string) => new Stop(`Run ${run.run} cannot be undone, because ${reason}`);
+  if (undone) throw refusal(`it was undone already, on ${undone.at.slice(0, 10)}`);
+  if (run.pending) throw refusal('a commit of it is under way, or its outcome is not known yet');
+  if (!hasLanded(run) || !manifest)
+    throw refusal(status === 'running' ? 'it is still running' : `it ended as ${status}, and wrote nothing`);
+  if (manifest.obstacle) throw refusal(manifest.obstacle);
+  const lost = manifest.records.find(
+    ({ name, identity }) => identity.length === 0 && (records[name]?.inserted || records[name]?.updated),
+  );
+  if (lost)
+    throw refusal(
+      `its records in ${lost.table.name} cannot be told from others. That needs a primary key, or a key that matches one record`,
+    );
+  return manifest;
+}
+
+async function undoOn(target: Target, history: History, found: RunRecord, options: UndoOptions, timeout: string) {
+  const report = (phase: 'waiting' | 'writing') => {
+    options.onProgress?.({ phase, rows: 0, failed: 0, fraction: 1 });
+    options.signal?.throwIfAborted();
+  };
+  const tables = undoable(found).records.map(({ table }) => `${table.schema}.${table.name}`);
+  const described: Table[] = [];
+  for (const name of tables) {
+    const table = await target.describe(name);
+    if (!('others' in table)) described.push(table);
+  }
+  for (const table of inLockOrder(described)) await takeTurn(target, table, timeout, () => report('waiting'));
+  // Another undo may have had its turn first.
+  const run = await history.find(found.run);
+  const manifest = undoable(run);
+  report('writing');
+  if (!options.plan) await target.prepareMark();
+  const left = new Ledger();
+  const { records, changes } = await target.undo({
+    manifest,
+    journal: history.keptFolderOf(run),
+    limit: options.plan ? MAX_LISTED : 0,
+    onLeft: left.fail,
+  });
+  await sleep(0);
+  options.signal?.throwIfAborted();
+  return { records, changes, errors: left.firstFailures };
+}
+
+/** Puts back what a run changed, in one transaction, and leaves alone whatever that would cost anyone. It does not reject. */
+export async function undo(id: string, { plan, ...settings }: UndoOptions = {}): Promise<UndoResult> {
+  const options = { ...settings, plan };
+  try {
+    checkOptions(settings);
+    return await withRun(id, options, async (history, run): Promise<UndoResult> => {
+      undoable(run);
+      const folder = history.keptFolderOf(run);
+      const connection = await connectionTo(run, history.workspace, options.to, options.force);
+      const timeout = options.lockTimeout ?? history.workspace.settings.value.lockTimeout ?? '10m';
+      const target = await connect(connection.url, {
+        folder: connection.folder,
+        intent: 'import',
+        create: false,
+        lockTimeout: milliseconds(timeout),
+      });
+      const interrupt = () => target.interrupt().catch(() => {});
+      options.signal?.addEventListener('abort', interrupt);
+      try {
+        const { records, changes, errors } = await undoOn(target, history, run, options, timeout);
+        const result: UndoResult = {
+          run: run.run,
+          status: errors.length > 0 ? 'partial' : 'undone',
+          records,
+          errors,
+          warnings: [],
+        };
+        if (plan) return { ...result, changes };
+        options.signal?.removeEventListener('abort', interrupt);
+        await folder.save('undo', errors);
+        const undone = { at: new Date().toISOString(), user: thisUser(), records };
+        await history.commit(run.run, target, connection, { status: 'undone', undone }, () =>
+          options.onProgress?.({ phase: 'committing', rows: 0, failed: 0, fraction: 1 }),
+        );
+        return result;
+      } catch (error) {
+        throw options.signal?.aborted && !(error instanceof Stop)
+          ? new Stop('The undo was interrupted')
+          : explain(error, target);
+      } finally {
+        options.signal?.removeEventListener('abort', interrupt);
+        await target.close();
+      }
+    });
+  } catch (error) {
+    return { run: id, ...refused(error), records: {}, warnings: [] };
+  }
+}

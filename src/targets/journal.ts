@@ -1,0 +1,81 @@
+// What a write leaves for the history: enough to tell each row's outcome, and to undo it.
+
+export type Cells = (string | null)[];
+
+/**
+ * A journal has three parts for each record, each of tab-separated rows:
+ * - `rows`: line; `i`, `u` or `n` (inserted, updated, neither); on one row of each written record, its fingerprint as
+ *   written; and the record's identity.
+ * - `twins`: a line, and the line in `rows` that stands for it.
+ * - `before`: for each update, its line, its place in the order of writing, a 0 or 1 for each of `fields`, and the old
+ *   values of those with a 1.
+ */
+export type Part = `${'rows' | 'twins' | 'before'}-${number}`;
+
+export interface PartWriter {
+  write(chunk: Buffer | string): void;
+  end(): void;
+}
+
+export interface Journal {
+  /** Starts a part, or starts it over. */
+  open(part: Part): PartWriter;
+}
+
+export interface JournalReader {
+  /** A part that was never written is empty. */
+  read(part: Part): AsyncIterable<Cells[]>;
+}
+
+export interface ManifestRecord {
+  /** Its position in the template, which names its parts. */
+  position: number;
+  name: string;
+  table: { id: string; schema: string; name: string };
+  /** The fields that tell its records apart. Empty if there are none. */
+  identity: string[];
+  /** Fields that an updated record's fingerprint covers although they were not written. */
+  key: string[];
+  /** The fields that updates set. */
+  fields: string[];
+  /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */
+  known: string[];
+  covered: string[];
+  /** Fields that were given another record's value by `ref`. */
+  refs: { field: string; record: number; returns: string }[];
+  /** Every row inserted. */
+  appends: boolean;
+}
+
+/** Describes a journal. */
+export interface Manifest {
+  /** In the order in which they were written. */
+  records: ManifestRecord[];
+  /** Why the run cannot be undone, if it cannot. It continues "…, because". */
+  obstacle?: string;
+}
+
+/** Starts a value that needs a letter to tell its kind. */
+export const TAG = '\x01';
+
+const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '\\0' };
+const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', 0: '\0', b: '\b', f: '\f', v: '\v' };
+
+export const escaped = (text: string) => text.replace(/[\\\t\n\r\0]/g, (char) => ESCAPES[char] ?? char);
+
+export const lineOf = (cells: Cells) => `${cells.map((cell) => (cell === null ? '\\N' : escaped(cell))).join('\t')}\n`;
+
+export function cellsOf(line: string): Cells {
+  const cells = line.split('\t');
+  if (!line.includes('\\')) return cells;
+  return cells.map((cell) =>
+    cell === '\\N' ? null : cell.replace(/\\(.)/g, (_, char: string) => UNESCAPES[char] ?? char),
+  );
+}
+
+/** A record's identity for people. */
+export function keyOf(names: string[], cells: Cells): Record<string, string | null> {
+  return Object.fromEntries(
+    names.map((name, i) => [name, cells[i]?.[0] === TAG ? (cells[i]?.slice(2) ?? null) : (cells[i] ?? null)]),
+  );
+}

@@ -1,0 +1,56 @@
+// The only lasting tables that Lading keeps in a target.
+import { Stop } from '../../problems.js';
+import { MAX_URN_LENGTH, type NewTable } from '../target.js';
+import type { SqlTable } from './schema.js';
+import type { Session } from './session.js';
+import type { SqlTarget } from './target.js';
+
+const text = (name: string, longest = 0) => ({ name, type: { kind: 'text', longest } }) as const;
+
+/** `record_key` is a JSON array of the record's primary key values, each as text. */
+export const SUBSCRIPTIONS: NewTable = {
+  name: 'lading_subscriptions',
+  fields: [text('table_name'), text('urn', MAX_URN_LENGTH), text('record_key')],
+  key: ['table_name', 'urn'],
+};
+
+export const COMMITS: NewTable = { name: 'lading_commits', fields: [text('id')], key: ['id'] };
+
+export class OwnTable {
+  private constructor(
+    readonly table: SqlTable,
+    public exists: boolean,
+    readonly session: Session,
+  ) {}
+
+  static async of(definition: NewTable, schema: string | undefined, target: SqlTarget): Promise<OwnTable> {
+    const table = await target.draftIn(schema, definition);
+    const exists = (await target.session.tables()).some(
+      (each) => each.schema === table.schema && each.name === table.name,
+    );
+    return new OwnTable(table, exists, target.session);
+  }
+
+  get creation(): string {
+    return (this.table.creation ?? '').replace('TABLE', 'TABLE IF NOT EXISTS').trim();
+  }
+
+  /** Makes the table if it is missing. An import into another table may be doing the same. */
+  async ensure(): Promise<void> {
+    if (this.exists) return;
+    const { session } = this;
+    const create = () => session.run(this.creation);
+    try {
+      await (session.dialect.capabilities.transactionalDdl ? session.attempt(create) : create());
+    } catch (error) {
+      const refusal = session.refusal(error);
+      if (refusal?.kind === 'denied') {
+        throw new Stop(
+          `This user may not make ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,
+        );
+      }
+      if (refusal?.kind !== 'relation') throw error;
+    }
+    this.exists = true;
+  }
+}

@@ -1,0 +1,51 @@
+// Writing in runs, to find what the database refuses.
+import type { Refusal, Session } from './session.js';
+
+/** A statement succeeded, and wrote fewer records than it was given. */
+export class Swallowed extends Error {}
+
+export function refusalOf(session: Session, error: unknown): Refusal | undefined {
+  if (error instanceof Swallowed)
+    return { kind: 'relation', message: 'a trigger or a policy discarded it without a word' };
+  const refusal = session.refusal(error);
+  return refusal?.kind === 'denied' ? undefined : refusal;
+}
+
+/** The first position at or after `wanted` at which a run can end. Items that share a turn cannot be parted. */
+export function endOfRun({ turns }: { turns: ArrayLike<number> }, wanted: number): number {
+  let end = Math.min(wanted, turns.length);
+  while (end < turns.length && turns[end] === turns[end - 1]) end++;
+  return end;
+}
+
+/**
+ * Writes items in order. A refused run is halved, and a run that lands lets the next be longer,
+ * so the cost follows the number of refusals rather than of items.
+ */
+export async function inRuns(
+  session: Session,
+  turns: ArrayLike<number>,
+  write: (from: number, to: number) => Promise<void>,
+  onRefusal: (from: number, to: number, refusal: Refusal) => Promise<void> | void,
+): Promise<void> {
+  let length = turns.length;
+  let suspectUntil = 0;
+  for (let from = 0; from < turns.length; ) {
+    const to = endOfRun({ turns }, from + length);
+    try {
+      await session.attempt(() => write(from, to));
+      length = to < suspectUntil ? Math.ceil((suspectUntil - to) / 2) : length * 2;
+    } catch (error) {
+      const refusal = refusalOf(session, error);
+      if (!refusal) throw error;
+      if (turns[from] !== turns[to - 1]) {
+        suspectUntil = to;
+        length = Math.ceil(Math.min(length, to - from) / 2);
+        continue;
+      }
+      await onRefusal(from, to, refusal);
+      [length, suspectUntil] = [4, 0];
+    }
+    from = to;
+  }
+}

@@ -1,0 +1,34 @@
+// Any SQLite column can hold a value of any kind, so a text that is to bring one back must sometimes say which.
+import { hash } from 'node:crypto';
+import type { Database } from 'better-sqlite3';
+import { TAG } from '../journal.js';
+import type { Column } from '../sql/schema.js';
+
+function tagged(value: unknown): string | null {
+  if (value === null) return null;
+  if (Buffer.isBuffer(value)) return `${TAG}b${value.toString('hex')}`;
+  return `${TAG}${{ bigint: 'i', number: 'r' }[String(typeof value)] ?? 't'}${value}`;
+}
+
+export function untagged(text: string): unknown {
+  if (text[0] !== TAG) return text;
+  const rest = text.slice(2);
+  return text[1] === 'b'
+    ? Buffer.from(rest, 'hex')
+    : text[1] === 'i'
+      ? BigInt(rest)
+      : text[1] === 'r'
+        ? Number(rest)
+        : rest;
+}
+
+export function addExactFunctions(db: Database): void {
+  db.function('lading_tagged', { deterministic: true, safeIntegers: true }, tagged);
+  db.function('lading_hash', { deterministic: true }, (text) => hash('md5', String(text), 'base64url').slice(0, 11));
+}
+
+/** Text stays as it is, and so does an integer where the column's affinity will turn it back. */
+export function exact(value: string, { workType }: Column): string {
+  const isPlainInteger = /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
+  return `CASE WHEN typeof(${value}) = 'text' AND unicode(${value}) IS NOT 1 ${isPlainInteger} THEN ${value} ELSE lading_tagged(${value}) END`;
+}
