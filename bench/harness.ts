@@ -1,6 +1,16 @@
 // Times whole processes against throwaway databases, taking turns, so that only ratios within one run are compared.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, readFileSync, writeSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { clientFor, emptyDatabase, type Kind, spelled } from '../test/support/database.js';
@@ -70,7 +80,21 @@ export function writeRows(path: string, header: string, count: number, rowOf: (i
   return path;
 }
 
-function timed(folder: string, [argv, input]: ReturnType<Contender>): { seconds: number; mb: number } {
+interface Sample {
+  seconds: number;
+  mb: number;
+  history: number;
+}
+
+/** Without the stored file. */
+function historySize(folder: string): number {
+  const home = join(folder, '.lading');
+  const names = existsSync(home) ? readdirSync(home, { recursive: true, encoding: 'utf8' }) : [];
+  return names.reduce((sum, name) => sum + (name.endsWith('/file') ? 0 : statSync(join(home, name)).size), 0);
+}
+
+function timed(folder: string, [argv, input]: ReturnType<Contender>): Sample {
+  rmSync(join(folder, '.lading'), { recursive: true, force: true });
   execFileSync('sync');
   const started = performance.now();
   const done = spawnSync('/usr/bin/time', ['-q', '-f', '%M', '-o', 'peak', ...argv], {
@@ -81,14 +105,18 @@ function timed(folder: string, [argv, input]: ReturnType<Contender>): { seconds:
   const seconds = (performance.now() - started) / 1000;
   if (done.status !== 0 && !done.stdout?.includes('"partial"'))
     throw new Error(`${argv[0]} failed: ${done.error ?? done.stderr + done.stdout}`);
-  return { seconds, mb: Number(readFileSync(join(folder, 'peak'), 'utf8')) / 1024 };
+  return {
+    seconds,
+    mb: Number(readFileSync(join(folder, 'peak'), 'utf8')) / 1024,
+    history: historySize(folder) / 2 ** 20,
+  };
 }
 
 export async function race(
   { kind, server, folder, runs }: Bench,
   { schema, days, contenders, digest }: Race,
 ): Promise<void> {
-  const samples: { name: string; day: string; seconds: number; mb: number }[] = [];
+  const samples: (Sample & { name: string; day: string })[] = [];
   const digests = new Map<string, string>();
   for (let run = 0; run < runs; run++) {
     for (const [name, contender] of Object.entries(contenders)) {
@@ -119,6 +147,7 @@ export async function race(
   const rowOf = (name: string) => ({
     ...Object.fromEntries(Object.keys(days).map((day) => [day, cell(name, day)])),
     'peak MB': Math.round(Math.max(...of(name).map(({ mb }) => mb))),
+    'history MB': Math.round(Math.max(...of(name).map(({ history }) => history))),
   });
   console.table(Object.fromEntries(Object.keys(contenders).map((name) => [name, rowOf(name)])));
 }

@@ -1,4 +1,4 @@
-/** The item at a position that is known to be filled. */
+/** The item at a position that is known to be filled. It sees every kind of list, so the loops over all cells do without it. */
 export function at<T>(list: ArrayLike<T>, index: number): T {
   return list[index] as T;
 }

@@ -19,13 +19,18 @@ const blocksOf = (page: string) =>
     ([, language, role, name = '', body = '']) => ({ language, role, name, body }),
   );
 
-async function runSession(t: Trial, session: string): Promise<void> {
+/** `ids` has the real id for each run that the page shows. */
+async function runSession(t: Trial, session: string, ids: Map<string, string>): Promise<void> {
+  const RUN = /\b[\da-f]{12}\b/g;
+  const TIME = /\d{4}-\d\d-\d\d \d\d:\d\d:\d\dZ/g;
+  const real = (text: string) => text.replace(RUN, (id) => ids.get(id) ?? id).replace(TIME, 'TIME');
   for (const [, line = '', expected = ''] of session.matchAll(/^\$ lading (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
-    const args = (line.match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''));
+    const args = (real(line).match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''));
     const { stdout, stderr } = await t.start(args).done;
-    if (args.includes('--json'))
-      expect({ ...JSON.parse(stdout), run: '' }).toEqual({ ...JSON.parse(expected), run: '' });
-    else expect((stdout + stderr).trimEnd()).toBe(expected.trimEnd());
+    const [shown, given] = [expected, stdout].map((text) => text.match(RUN)?.[0]);
+    if (shown && given && !ids.has(shown)) ids.set(shown, given);
+    if (args.includes('--json')) expect(JSON.parse(stdout)).toEqual(JSON.parse(real(expected)));
+    else expect(real(stdout + stderr).trimEnd()).toBe(real(expected).trimEnd());
   }
 }
 
@@ -34,6 +39,7 @@ for (const page of PAGES.filter((name) =>
 )) {
   on('sqlite', `the examples of ${page}`, async (t) => {
     const blocks = blocksOf(page);
+    const ids = new Map<string, string>();
     for (const [i, { language, role, name, body }] of blocks.entries()) {
       if (role === 'file') t.file(name, body);
       if (role === 'db') new Sqlite(join(t.folder, name)).exec(body).close();
@@ -42,7 +48,7 @@ for (const page of PAGES.filter((name) =>
         rmSync(join(t.folder, 'shop.db'), { force: true });
         new Sqlite(join(t.folder, 'shop.db')).exec(textOf(`${name}/schema.sql`)).close();
       }
-      if (language === 'console') await runSession(t, body);
+      if (language === 'console') await runSession(t, body, ids);
       if (role === 'run') {
         mkdirSync(join(t.folder, 'node_modules'));
         symlinkSync(ROOT, join(t.folder, 'node_modules/lading'));

@@ -4,7 +4,7 @@ import type { Setup } from '../imports/setup.js';
 import { Fitting, type Recipe } from '../mapping/recipe.js';
 import { looseName } from '../names.js';
 import { BadFile, Findings, type Problem, Stop } from '../problems.js';
-import { templateFiles } from '../template/load.js';
+import { findTemplate, templateFiles } from '../template/load.js';
 import { columnsIn, patternOf } from '../template/placeholders.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
@@ -82,6 +82,7 @@ export async function check(
     const workspace = await Workspace.open(options.workspace);
     const inspection = new Inspection(workspace, options);
     const files = templateFiles(workspace);
+    if (name !== undefined) findTemplate(workspace, name);
     templates.push(...(name === undefined ? files.map((file) => file.name) : [name]));
     try {
       for (const each of templates) {

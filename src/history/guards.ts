@@ -1,7 +1,7 @@
 // Old news never overwrites new.
 import { Stop } from '../problems.js';
 import { lineOf } from '../targets/journal.js';
-import type { MergeJob, Table } from '../targets/target.js';
+import type { MergeJob, Script, Table } from '../targets/target.js';
 import type { History } from './history.js';
 import { eachTouch, failuresOf } from './outcomes.js';
 import { hasLanded, type RunRecord } from './record.js';
@@ -25,6 +25,15 @@ export async function refuseSecondAppend(
     throw new Stop(
       `This file was already appended to ${appended.table.name} by run ${run.run}. Undo that run, or add --force to append it again`,
     );
+  }
+}
+
+/** A statement that deletes what the file lacks would, given only a file's failed rows, delete all that landed. */
+export function refuseDeletesForPart(script: Script): void {
+  for (const step of [...script.import, ...script.results]) {
+    if (typeof step === 'number' || !step.deletes) continue;
+    const message = `These are only a file's failed rows, and the statement ${step.start} may delete those that landed. Import the whole file again, or add --force`;
+    throw new Stop([{ ...step.place, message }]);
   }
 }
 
@@ -60,9 +69,9 @@ export async function stillFailed(history: History, run: RunRecord): Promise<Set
 
 /** Tells which rows of a retry match a record that a later line of the same file, or a later import, has touched. */
 export function newerData(history: History, run: RunRecord): NonNullable<MergeJob['outdated']> {
-  return async (table, identity, matches) => {
+  return async (table, matchesBy) => {
     const reasons = new Map<number, string>();
-    if (matches.size === 0) return reasons;
+    if ((await matchesBy([])).size === 0) return reasons;
     const { origin, all } = await familyOf(history, run);
     // A retry's data is as old as the import that it retries.
     const ages = new Map(all.map((each, age) => [each.run, age]));
@@ -70,7 +79,7 @@ export function newerData(history: History, run: RunRecord): NonNullable<MergeJo
     for (const other of all.filter((each) => hasLanded(each) && ageOf(each) <= ageOf(origin))) {
       const isSameFile = ageOf(other) === ageOf(origin);
       for (const record of other.manifest?.records ?? []) {
-        if (record.table.id !== table.id || record.identity.join() !== identity.join()) continue;
+        if (record.table.id !== table.id) continue;
         if (other.purged) {
           throw new Stop(
             `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to retry them all the same`,
@@ -78,9 +87,12 @@ export function newerData(history: History, run: RunRecord): NonNullable<MergeJo
         }
         const folder = history.keptFolderOf(other);
         const failures = await failuresOf(folder);
-        await eachTouch(folder, record.position, (touchedOn, _, values) => {
+        const byFields = new Map<string[], Map<string, number[]>>();
+        for (const fields of [record.identity, record.key])
+          if (fields.length > 0) byFields.set(fields, await matchesBy(fields));
+        await eachTouch(folder, record, (touchedOn, _, fields, values) => {
           if (failures.has(touchedOn)) return;
-          for (const line of matches.get(lineOf(values)) ?? []) {
+          for (const line of byFields.get(fields)?.get(lineOf(values)) ?? []) {
             if (!isSameFile) reasons.set(line, `run ${other.run} has imported its key since`);
             else if (touchedOn > line && !reasons.has(line))
               reasons.set(line, `line ${touchedOn} has imported its key`);

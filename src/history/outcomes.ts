@@ -1,14 +1,14 @@
 // Reads back what became of each row of a run.
 import { append, at } from '../lists.js';
 import type { Problem } from '../problems.js';
-import { type Cells, keyOf, lineOf } from '../targets/journal.js';
+import { type Cells, keyOf, lineOf, type ManifestRecord } from '../targets/journal.js';
 import type { RunFolder } from './folder.js';
 import type { RunRecord } from './record.js';
 
 export interface RowOutcome {
   line: number;
   outcome: 'inserted' | 'updated' | 'unchanged' | 'skipped' | 'failed';
-  /** By record: the primary key, or else the key, of what the row made or matched. */
+  /** By record: the primary key or the key of what the row made or matched. */
   keys?: Record<string, Record<string, string | null>>;
   error?: Omit<Problem, 'line' | 'file'>;
 }
@@ -32,21 +32,20 @@ export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutc
   return failures;
 }
 
-/** Calls back with each row that a record has: its line, the rank of what happened, and the record's identity. */
+/** Calls back with each row that a record has: its line, the rank of what happened, and the fields and values that name the record. */
 export async function eachTouch(
   folder: RunFolder,
-  position: number,
-  onRow: (line: number, rank: number, identity: Cells) => void,
+  { position, identity, key, unchangedByKey }: ManifestRecord,
+  onRow: (line: number, rank: number, fields: string[], values: Cells) => void,
 ): Promise<void> {
   const twins = new Map<number, number[]>();
-  for await (const rows of folder.read(`twins-${position}`)) {
+  for await (const rows of folder.read(`twins-${position}`))
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
-  }
   for await (const rows of folder.read(`rows-${position}`)) {
     for (const row of rows) {
-      const [line, rank, identity] = [Number(row[0]), RANKS[row[1] ?? ''] ?? 0, row.slice(3)];
-      onRow(line, rank, identity);
-      for (const twin of twins.get(line) ?? []) onRow(twin, rank, identity);
+      const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''] ?? 0, row.slice(3)];
+      const fields = rank === 0 && unchangedByKey ? key : identity;
+      for (const each of [line, ...(twins.get(line) ?? [])]) onRow(each, rank, fields, values);
     }
   }
 }
@@ -56,13 +55,13 @@ export async function* outcomesOf(run: RunRecord, folder: RunFolder): AsyncGener
   const failures = await failuresOf(folder);
   const records = run.manifest?.records ?? [];
   const ranks: number[] = [];
-  // One text a record, as a million arrays would take several times the room.
+  // One text a record, as a million objects would take several times the room.
   const identities = records.map(() => new Map<number, string>());
-  for (const [r, { position }] of records.entries()) {
-    await eachTouch(folder, position, (line, rank, identity) => {
+  for (const [r, record] of records.entries()) {
+    await eachTouch(folder, record, (line, rank, fields, values) => {
       while (ranks.length <= line) ranks.push(-1);
       ranks[line] = Math.max(at(ranks, line), rank);
-      if (identity.length > 0) at(identities, r).set(line, JSON.stringify(identity));
+      if (values.length > 0) at(identities, r).set(line, JSON.stringify(keyOf(fields, values)));
     });
   }
   // A row can be imported and touch no record: a statement read it, or it left all its optional records out.
@@ -70,9 +69,9 @@ export async function* outcomesOf(run: RunRecord, folder: RunFolder): AsyncGener
   for await (const rows of folder.read('lines')) {
     for (const [first, last] of rows) {
       for (let line = Number(first); line <= Number(last); line++) {
-        const keys = records.flatMap(({ name, identity }, r) => {
+        const keys = records.flatMap(({ name }, r) => {
           const values = at(identities, r).get(line);
-          return values ? [[name, keyOf(identity, JSON.parse(values))] as const] : [];
+          return values ? [[name, JSON.parse(values)] as const] : [];
         });
         yield failures.get(line) ?? {
           line,

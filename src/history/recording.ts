@@ -14,19 +14,26 @@ export class Recording {
   readonly #failures: PartWriter;
   readonly #lines: PartWriter;
   #stretch: [first: number, last: number] | undefined;
+  #stored: Promise<string | undefined> | undefined;
   #sealed = false;
 
   private constructor(
     readonly history: History,
     readonly id: string,
     readonly folder: RunFolder,
-    /** The file's hash, once it is stored. A retry stores none. */
-    readonly stored: Promise<string | undefined>,
+    /** A retry has none to store. */
+    readonly input: Input | undefined,
   ) {
     this.#failures = folder.open('failures');
     this.#lines = folder.open('lines');
+  }
+
+  /** Stores the file, once, and gives its hash. It is best begun when the database has work to get on with. */
+  store(): Promise<string | undefined> {
+    this.#stored ??= this.input ? this.folder.store(this.input) : Promise.resolve(undefined);
     // It is awaited before the commit. Until then, a failure must not count as unhandled.
-    stored.catch(() => {});
+    this.#stored.catch(() => {});
+    return this.#stored;
   }
 
   static async begin(history: History, id: string, input: Input, retryOf: string | undefined): Promise<Recording> {
@@ -45,7 +52,7 @@ export class Recording {
     });
     const folder = history.folderOf(id);
     await folder.create();
-    return new Recording(history, id, folder, retryOf ? Promise.resolve(undefined) : folder.store(input));
+    return new Recording(history, id, folder, retryOf ? undefined : input);
   }
 
   /** `setup` is what a retry needs, and the template as it was. It must hold no secret. */
@@ -83,14 +90,14 @@ export class Recording {
       this.#failures.end();
     }
     await this.folder.save('details', details);
-    return this.stored;
+    return this.store();
   }
 
   /** Records a run that wrote nothing. One whose commit got no answer is left for the history to settle. */
   async stopped(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
     const [run] = await this.history.store.find({ id: this.id });
     if (run?.pending) return;
-    await Promise.allSettled([this.seal(details), this.stored]);
+    await Promise.allSettled([this.seal(details), this.store()]);
     await this.history.store.change(this.id, () => outcome);
   }
 }

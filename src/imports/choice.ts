@@ -1,5 +1,5 @@
 import { parse } from 'node:path';
-import { type Problem, Stop } from '../problems.js';
+import { Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import { loadTemplate, templateFiles } from '../template/load.js';
 import { listed } from '../wording.js';
@@ -13,15 +13,20 @@ export interface Choice {
   /** The template's name, if there is a template. */
   template?: string;
   create: boolean;
-  warnings: Problem[];
 }
 
 /** Settles what a run goes by: the template or table that is named, else the template that fits, else a table of the file's name. */
 export async function choose(workspace: Workspace, input: Input, options: ImportOptions): Promise<Choice> {
   const { table, create = false } = options;
-  if (table) return { setup: setUp(workspace, plainTemplate(table, workspace), options), create, warnings: [] };
+  if (table) return { setup: setUp(workspace, plainTemplate(table, workspace), options), create };
 
   const { fits, obstacles } = options.template ? { fits: [], obstacles: [] } : await detect(workspace, input, options);
+  // One of the templates that could not be tried may be the one that was meant.
+  if (obstacles.length > 0)
+    throw new Stop([
+      { message: 'The template cannot be detected while one is broken. Mend it, or name one with --template' },
+      ...obstacles,
+    ]);
   const best = fits.filter(({ score }) => score === fits[0]?.score).map(({ name }) => name);
   if (best.length > 1)
     throw new Stop(`Several templates fit the file equally: ${listed(best)}. Name one with --template`);
@@ -31,17 +36,12 @@ export async function choose(workspace: Workspace, input: Input, options: Import
       setup: setUp(workspace, await loadTemplate(workspace, template), options),
       template,
       create,
-      warnings: obstacles,
     };
 
   const cause = templateFiles(workspace).length > 0 ? 'No template fits the file' : 'Say where the rows go';
-  const refusal = new Stop([
-    { message: `${cause}: name a template with --template, or a table with --table` },
-    ...obstacles,
-  ]);
-  // One of the templates that could not be tried may be the one that was meant.
-  if (obstacles.length > 0 || input.name === 'stdin') throw refusal;
+  const refusal = new Stop(`${cause}: name a template with --template, or a table with --table`);
+  if (input.name === 'stdin') throw refusal;
   const setup = setUp(workspace, plainTemplate(parse(input.name).name, workspace), options);
   if (!setup.connection.embedded && !create) throw refusal;
-  return { setup, create: true, warnings: [] };
+  return { setup, create: true };
 }

@@ -7,6 +7,7 @@ import { templateFiles } from '../template/load.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Inspection } from './inspection.js';
 import type { ImportOptions } from './options.js';
+import type { Setup } from './setup.js';
 
 export interface Detection {
   /** The templates that fit, best first. Those with one `score` fit equally. */
@@ -50,6 +51,15 @@ function scoreOf(
   return known * 2 >= own.length || namedInFile >= 2 ? known + 1 / (lacking + 2) : undefined;
 }
 
+/** Whether a template names a column that the file surely lacks. That much can be told without its target. */
+function needsOthers({ template: { value }, parameters }: Setup, headings: (string | null)[]): boolean {
+  const present = new Set([...headings, ...parameters.map(({ name }) => name)].map((name) => looseName(name ?? '')));
+  const named = value.records.flatMap(({ fields = {} }) =>
+    Object.values(fields).filter((field) => typeof field === 'string'),
+  );
+  return !value.matrix && named.some((name) => !name.includes('*') && !present.has(looseName(name)));
+}
+
 export async function detect(workspace: Workspace, input: Input, options: ImportOptions): Promise<Detection> {
   const detection: Detection = { fits: [], obstacles: [] };
   const inspection = new Inspection(workspace, { ...options, key: undefined, append: undefined });
@@ -58,6 +68,7 @@ export async function detect(workspace: Workspace, input: Input, options: Import
       try {
         const setup = await inspection.setUp(name);
         const { headings } = await openSource(input, setup.template.value.source ?? {});
+        if (needsOthers(setup, headings)) continue;
         const recipe = await inspection.recipeOf(setup);
         recipe.findings.refuseErrors();
         const score = scoreOf(recipe, headings, await inspection.sampleHeadings(setup).catch(() => undefined));

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf } from '../history/address.js';
-import { newerData, refuseSecondAppend, stillFailed } from '../history/guards.js';
+import { newerData, refuseDeletesForPart, refuseSecondAppend, stillFailed } from '../history/guards.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
@@ -111,7 +111,7 @@ export class Run {
       this.#ledger.listener = (problem, skipped) => recording.fail(problem, skipped);
       this.#recording = recording;
     }
-    const { setup, create, template, warnings } = await choose(workspace, input, options);
+    const { setup, create, template } = await choose(workspace, input, options);
     if (template) this.#extras.template = template;
     await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
     for (const { name, table } of setup.template.value.records) this.#counts.set(name ?? table, NOTHING);
@@ -125,16 +125,19 @@ export class Run {
     const loaded = create ? await this.#draftIfMissing(catalogue, source, setup) : setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
     recipe.findings.refuseErrors();
+    if ((this.retry || source.isRejects) && !options.force) refuseDeletesForPart(recipe.script);
     const fitting = new Fitting(recipe, source.headings);
-    this.#warnings.push(...warnings, ...recipe.findings.warnings, ...fitting.unused);
+    this.#warnings.push(...recipe.findings.warnings, ...fitting.unused);
 
     const mapper = new Mapper(fitting.records, fitting.sheet, loaded.value);
     const enforce = () => {
       fitting.sheet.refuseDoubts();
-      this.#ledger.enforce(loaded.value.thresholds);
+      // How many rows must land is a demand on the whole file, not on its leftovers.
+      this.#ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
     };
     const merge = target.merge(this.#jobOf(fitting, mapper, enforce));
     await merge.stage(this.#mapped(source, fitting, mapper));
+    void this.#recording?.store();
     this.#warnings.push(...mapper.warnings);
     enforce();
 
@@ -199,7 +202,7 @@ export class Run {
       ({ key, urn, table }, i) => merged.includes(i) && key.length === 0 && !urn && table !== this.#drafted,
     );
     if (appended.length === 0 || options.force) return;
-    const sha256 = (await this.#recording?.stored) ?? (await input.sha256());
+    const sha256 = (await this.#recording?.store()) ?? (await input.sha256());
     await refuseSecondAppend(
       history,
       addressOf(connection),

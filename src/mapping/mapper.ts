@@ -59,17 +59,15 @@ export class Mapper {
     this.#watchUnnamed(cells);
     this.#cursor.cells = this.sheet.widen(cells, fail);
 
+    const every = lines.map((_, row) => row);
     const mapped = this.#records.map(({ has, fields, urn }, position) => {
-      const rows = wanted.includes(position) ? [...lines.keys()].filter((row) => !has || has(row)) : [];
-      const listOf = (map: FieldMapper, inputs: Value[][]) => {
-        const values: Value[] = [];
-        for (const row of rows) {
+      const rows = wanted.includes(position) ? (has ? every.filter(has) : every) : [];
+      const listOf = (map: FieldMapper, inputs: Value[][]) =>
+        rows.map((row) => {
           const value = map(row, inputs);
           if (typeof value === 'object' && value !== null) fail(row, value);
-          values.push(value as Value);
-        }
-        return values;
-      };
+          return value as Value;
+        });
       const inputs = fields.map((field) => Array.from({ length: field.inputs }, (): Value[] => []));
       return {
         rows,
@@ -84,7 +82,7 @@ export class Mapper {
       const good = failures.size > 0 ? rows.map((row) => !failures.has(row)) : undefined;
       const kept = <T>(values: T[]) => (good ? values.filter((_, i) => good[i]) : values);
       return {
-        lines: kept(rows).map((row) => at(lines, row)),
+        lines: rows === every ? kept(lines) : kept(rows).map((row) => at(lines, row)),
         fields: fields.map(kept),
         inputs: inputs.map(kept),
         urns: urns && kept(urns),

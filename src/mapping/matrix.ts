@@ -130,6 +130,10 @@ export class Matrix {
     );
   }
 
+  valuesOf(output: number): string[] {
+    return this.#rules.map(({ outputs }) => at(outputs, output));
+  }
+
   /** The winning rule's outputs, if any rule matches; or the input that could not be read where it would have decided. */
   apply(inputs: Inputs): string[] | undefined | { input: number; misfit: Misfit } {
     let best = this.#rules.length;

@@ -5,7 +5,7 @@ import type { RowFailure } from '../targets/target.js';
 import type { Parameter } from '../template/parameters.js';
 import { patternOf } from '../template/placeholders.js';
 import type { SourceTemplate } from '../template/schema.js';
-import { Numerals } from '../values/numerals.js';
+import { Numerals, POINT_OR_GROUP } from '../values/numerals.js';
 import { readerFor } from '../values/readers.js';
 import { listed, quoted } from '../wording.js';
 import { cellReader } from './cells.js';
@@ -113,18 +113,26 @@ export class Sheet {
     return [this.width++];
   }
 
+  #noteWritten(cells: number[], texts: string[]): void {
+    for (const column of this.source.decimal === ',' ? this.columns.filter(({ cell }) => cells.includes(cell)) : []) {
+      for (const text of texts) if (POINT_OR_GROUP.test(text)) this.numeralsOf(column).foreign.add(text);
+    }
+  }
+
   #addParameter({ name, text }: Parameter): void {
     const says = cellReader(this.source, true);
     const parts = patternOf(text).map((part, i) =>
       i % 2 === 0 ? part : (this.take(part, `the parameter ${name} needs`)?.cell ?? 0),
     );
     const targets = this.#cellsFor(name, 'parameter');
+    this.#noteWritten(targets, [text]);
     this.#fillers.push((cells, start) => {
       for (const cell of targets) {
         if (says(at(cells, start + cell)) !== undefined) continue;
-        cells[start + cell] = parts
-          .map((part) => (typeof part === 'string' ? part : (says(at(cells, start + part)) ?? '')))
-          .join('');
+        const pieces = parts.map((part) => (typeof part === 'string' ? part : (says(at(cells, start + part)) ?? '')));
+        // Made of nothing but blanks, it is blank: `acme-` would be the same key for every such row.
+        if (parts.length === 1 || pieces.some((piece, i) => i % 2 === 1 && piece !== ''))
+          cells[start + cell] = pieces.join('');
       }
       return undefined;
     });
@@ -143,6 +151,7 @@ export class Sheet {
       };
     });
     const targets = matrix.outputs.map((name) => this.#cellsFor(name, 'matrix'));
+    for (const [i, cells] of targets.entries()) this.#noteWritten(cells, matrix.valuesOf(i));
     this.#fillers.push((cells, start) => {
       const textOf = (input: number) => {
         const { column } = at(inputs, input);

@@ -3,6 +3,7 @@ import { compileFormula, FormulaFailure } from '../formula/index.js';
 import { at } from '../lists.js';
 import type { Field } from '../targets/target.js';
 import type { SourceTemplate } from '../template/schema.js';
+import { EITHER_WAY, POINT_OR_GROUP } from '../values/numerals.js';
 import { readerFor } from '../values/readers.js';
 import type { Notation, Value } from '../values/types.js';
 import { quoted } from '../wording.js';
@@ -44,11 +45,11 @@ export function compileSupply(
 
   if ('column' in supply) {
     const { column } = supply;
-    const { width } = sheet;
+    const [{ width }, { cell }] = [sheet, column];
     const says = cellReader(notation, field.type.kind === 'text');
     const read = readerFor(field.type, notation, sheet.numeralsOf(column));
     return (row) => {
-      const text = says(at(cursor.cells, row * width + column.cell));
+      const text = says(cursor.cells[row * width + cell] as string);
       if (typeof text !== 'string') return text;
       const value = read(text);
       return typeof value === 'string'
@@ -68,6 +69,8 @@ export function compileSupply(
   const readTyped = readerFor(field.type, { timezone: notation.timezone, round: notation.round, decimal: '.' });
   const [first] = supply.columns.values();
   const readText = readerFor(field.type, notation, first && sheet.numeralsOf(first));
+  const cells = [...supply.columns.values()].map((column) => cellOf(cursor, sheet, column));
+  const mayMislead = notation.decimal === ',' && ['integer', 'decimal', 'float'].includes(field.type.kind);
   return (row) => {
     const result = evaluate(row);
     if (result === undefined) return undefined;
@@ -78,7 +81,10 @@ export function compileSupply(
         result.value,
       );
     }
-    const value = (result.typed ? readTyped : readText)(result.text);
+    // A computed number that went through a text function has a point, whatever the file has.
+    const isOwn =
+      mayMislead && POINT_OR_GROUP.test(result.text) && !cells.some((cell) => cell(row).includes(result.text));
+    const value = result.typed ? readTyped(result.text) : isOwn ? EITHER_WAY : readText(result.text);
     return typeof value === 'string'
       ? value
       : new Fault(

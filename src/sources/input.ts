@@ -12,6 +12,7 @@ const CHUNK_BYTES = 64 * 1024;
 /** The bytes of a file, which can be read more than once. */
 export class Input {
   readonly #handle: FileHandle;
+  #modified: number | undefined;
 
   private constructor(
     readonly name: string,
@@ -52,15 +53,20 @@ export class Input {
     }
   }
 
-  /** Yields the bytes from the start. A file that grows or shrinks meanwhile stops the run: its last row may be cut. */
+  /** Yields the bytes from the start. A file that changes meanwhile stops the run: its last row may be cut. */
   async *chunks(size = CHUNK_BYTES): AsyncGenerator<Buffer> {
     const read = (position: number) => this.#handle.read(Buffer.allocUnsafe(size), 0, size, position);
+    this.#modified ??= (await this.#handle.stat()).mtimeMs;
     let position = 0;
-    for (let next = await read(0); next.bytesRead > 0; next = await read(position)) {
+    for (let next = await read(0); next.bytesRead > 0; ) {
       position += next.bytesRead;
+      // The next read goes on while this chunk is worked on.
+      const ahead = read(position);
+      ahead.catch(() => {});
       yield next.buffer.subarray(0, next.bytesRead);
+      next = await ahead;
     }
-    if (position !== this.size) {
+    if (position !== this.size || (await this.#handle.stat()).mtimeMs !== this.#modified) {
       throw new Stop(`${this.name} changed while it was being read. Import it again once it is complete`);
     }
   }

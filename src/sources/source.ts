@@ -18,6 +18,8 @@ export interface RowBatch {
 export interface Source {
   /** One for each cell of a row; `null` for a column that the settings skip. */
   headings: (string | null)[];
+  /** It holds only the failed rows of another file. */
+  isRejects?: boolean;
   /** What separates its fields, if it is delimited text. */
   delimiter?: string;
   /** Reads the rows from the start. It can be called again. */

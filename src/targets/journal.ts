@@ -5,7 +5,7 @@ export type Cells = (string | null)[];
 /**
  * A journal has three parts for each record, each of tab-separated rows:
  * - `rows`: line; `i`, `u` or `n` (inserted, updated, neither); on one row of each written record, its fingerprint as
- *   written; and the record's identity.
+ *   written; and the record's identity, or its key where the row changed nothing and `unchangedByKey` says so.
  * - `twins`: a line, and the line in `rows` that stands for it.
  * - `before`: for each update, its line, its place in the order of writing, a 0 or 1 for each of `fields`, and the old
  *   values of those with a 1.
@@ -36,6 +36,7 @@ export interface ManifestRecord {
   identity: string[];
   /** Fields that an updated record's fingerprint covers although they were not written. */
   key: string[];
+  unchangedByKey: boolean;
   /** The fields that updates set. */
   fields: string[];
   /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */

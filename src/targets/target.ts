@@ -107,6 +107,8 @@ export interface Statement<Parameter = { value: string }> {
   isQuery: boolean;
   /** It may change the target itself, and not only temporary tables. */
   writes: boolean;
+  /** It may delete from the target. */
+  deletes: boolean;
 }
 
 export type ScriptStep = Statement<{ parameter: string }> | { merge: string };
@@ -141,10 +143,13 @@ export interface MergeJob {
   /** Where a write notes what it did. */
   journal?: Journal;
   /**
-   * For a retry: is given the lines that match each stored record, by the record's identity as a journal has it,
-   * and tells those for which newer data has been imported, and from where.
+   * For a retry: tells the lines for whose stored record newer data has been imported, and from where.
+   * `matchesBy` gives the lines that match each stored record, by its values in some fields as a journal has them.
    */
-  outdated?(table: Table, identity: string[], matches: Map<string, number[]>): Promise<Map<number, string>>;
+  outdated?(
+    table: Table,
+    matchesBy: (fields: string[]) => Promise<Map<string, number[]>>,
+  ): Promise<Map<number, string>>;
   /** Hears of each failed row once. A row that only lost to another is told of last. */
   onFailure(failure: RowFailure): void;
   /** Called before each write, with the failures known so far told. It may throw to stop the run. */

@@ -10,7 +10,10 @@ export interface Numeral {
 const MAX_EXPONENT = 1000;
 const WITH_POINT = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 const GROUPED = { '.': /^[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?$/, ',': /^[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?$/ };
-const POINT_OR_GROUP = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
+export const EITHER_WAY = new Misfit(
+  'could have a decimal point or group thousands, since the file has a decimal comma. Write it with a comma, or with no point',
+);
+export const POINT_OR_GROUP = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
 
 function withPoint(text: string, mark: '.' | ','): string | undefined {
   const group = mark === '.' ? ',' : '.';
@@ -36,6 +39,8 @@ function parse(text: string | undefined): Numeral | undefined {
  */
 export class Numerals {
   readonly #mark: '.' | ',' | undefined;
+  /** Texts that a template wrote into the column. Its own numbers have a point, and the file's a comma, so these could be either. */
+  readonly foreign = new Set<string>();
   #doubtful: string | undefined;
   #provesPoint = false;
   #provesComma = false;
@@ -55,6 +60,7 @@ export class Numerals {
   }
 
   read(text: string, noun: string): Numeral | Misfit {
+    if (this.foreign.size > 0 && this.foreign.has(text)) return EITHER_WAY;
     const numeral = parse(this.#mark ? withPoint(text, this.#mark) : text);
     if (this.#mark)
       return (

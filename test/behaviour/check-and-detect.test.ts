@@ -67,11 +67,11 @@ on('sqlite', 'the template that knows most of the columns is detected, and a cha
 });
 
 on('sqlite', 'a broken template is never silently passed over', async (t) => {
-  t.file('templates/broken.yaml', 'recrods: []');
-  const result = await t.load(csv('a', '1'), { to: undefined, table: undefined });
+  await workspace(t, { broken: 'recrods: []', fits: 'records: [{table: parts}]' });
+  const result = await t.load(csv('sku', '1'), { to: undefined, table: undefined });
   expect(result).toMatchObject({
     status: 'error',
-    errors: [said(/No template fits/), { file: 'templates/broken.yaml' }],
+    errors: [said(/while one is broken/), { file: 'templates/broken.yaml' }],
   });
 });
 

@@ -154,3 +154,21 @@ on('sqlite', 'a malformed matrix is refused with its own lines', async (t) => {
   const missing = await t.load(csv('id', '1'), t.template('records: [{table: t}]\nmatrix: none.csv'));
   expect(missing.errors).toMatchObject([{ file: 'templates/feed.yaml', line: 2, ...said(/no file/) }]);
 });
+
+on('sqlite', 'a parameter made of nothing but blanks is blank', async (t) => {
+  await t.sql('CREATE TABLE t (code text PRIMARY KEY, name text)');
+  const result = await t.load(
+    csv('No,name', ',Ann', '1,Bo'),
+    t.template({ parameters: 'code=acme-{No}', records: [{ table: 't' }] }),
+  );
+  expect(result.errors).toMatchObject([{ line: 2, ...said(/key is blank/) }]);
+});
+
+on('sqlite', "a template's own 1.250 is never read as a thousand and more", async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, n decimal, m decimal)');
+  const fields = { n: { formula: 'TRIM({p} / 8)' }, '*': '*' };
+  const options = t.template({ source: { decimal: ',' }, parameters: 'm=1.250', records: [{ table: 't', fields }] });
+  const result = await t.load(csv('id;p;m', '1;9;1', '2;8;', '3;8;2.500'), options);
+  expect(result.errors).toMatchObject([said(/1\.125.*could have/), { line: 3, column: 'm' }]);
+  await t.has('SELECT * FROM t', '3|1|2500');
+});

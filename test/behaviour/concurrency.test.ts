@@ -1,19 +1,10 @@
 import { expect } from 'vitest';
 import type { ImportOptions, Progress } from '../../src/index.js';
-import { ALL, counts, csv, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
+import { ALL, counts, csv, on, range, SERVERS, said, type Trial } from '../support/trial.js';
+import { blocked } from '../support/waiting.js';
 
 const TABLE =
   'CREATE TABLE t (id integer PRIMARY KEY, a integer, b integer); INSERT INTO t VALUES (1, 0, 0), (2, 0, 0), (3, 0, 0)';
-
-/** Waits until a statement is held up by the application's lock. */
-function blocked(t: Trial): Promise<void> {
-  const waiting = {
-    postgres: "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
-    mysql:
-      "SELECT 1 FROM information_schema.processlist WHERE db = database() AND time_ms > 300 AND info LIKE '%lading\\_%' AND id <> connection_id()",
-  }[t.kind as 'postgres' | 'mysql'];
-  return until(async () => (await t.rows(waiting)).length > 0);
-}
 
 /** Starts an import that is held up at its write by the application's open transaction. */
 async function heldUp(t: Trial, statement: string, file: string, options?: ImportOptions) {

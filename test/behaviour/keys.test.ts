@@ -213,3 +213,13 @@ on('sqlite', 'times and UUIDs match by meaning, however the application spells t
   await t.load(file(2));
   await t.has('SELECT at, seen, n FROM t', '2025-01-02 10:00:00.120|2025-01-02T10:00:00.000Z|2');
 });
+
+on(ALL, 'no record is made that "where" could never match', async (t) => {
+  await t.sql('CREATE TABLE t (k varchar(9), gone integer NOT NULL)');
+  const options = t.template({ records: [{ table: 't', key: ['k'], where: { gone: 0 } }] });
+  await t.load(csv('k,gone', 'a,'), options);
+  const result = await t.load(csv('k,gone', 'a,', 'b,1', 'c,', 'd,0'), options);
+  expect(result).toMatchObject({ records: { t: counts(2, 0, 1) }, errors: [{ line: 3, column: 'gone' }] });
+  await t.load(csv('k,gone', 'a,1'), options);
+  await t.has('SELECT * FROM t ORDER BY k', 'a|1', 'c|0', 'd|0');
+});

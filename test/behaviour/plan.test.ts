@@ -35,7 +35,7 @@ on(ALL, 'a plan lists the first hundred changes', async (t) => {
   expect(changes.map(({ line }) => line)).toEqual(range(100, (i) => i + 2));
 });
 
-on(ALL, 'a run adds nothing to the schema', async (t) => {
+on(ALL, 'a run adds nothing to the schema but the table of commits', async (t) => {
   await t.sql(TABLE);
   const objects = {
     sqlite: 'SELECT name FROM sqlite_schema ORDER BY 1',
@@ -45,5 +45,5 @@ on(ALL, 'a run adds nothing to the schema', async (t) => {
   }[t.kind];
   const before = await t.rows(objects);
   await t.load(csv('note,qty', 'x,5', 'z,1', 'z,2'), { key: ['note'] });
-  expect(await t.rows(objects)).toEqual(before);
+  expect((await t.rows(objects)).filter(([name]) => !name?.includes('lading_commits'))).toEqual(before);
 });

@@ -255,3 +255,11 @@ on('sqlite', 'a record that cannot work is refused before any row, with all its 
     { line: 11, ...said(/Two records/) },
   ]);
 });
+
+on('sqlite', 'a parent whose key a trigger rewrites afterwards', async (t) => {
+  await t.sql(
+    `${SHOP}; CREATE TRIGGER shout AFTER INSERT ON clients BEGIN UPDATE clients SET code = upper(code) WHERE id = new.id; END`,
+  );
+  await t.load(csv(HEADER, 'ab,Acme,1,1,P1,1'), t.template({ records: [CLIENT, ORDER, LINE] }));
+  await t.has(JOINED, 'AB|Acme|1|1|1|1');
+});

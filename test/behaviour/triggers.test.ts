@@ -48,7 +48,8 @@ for (const raise of ['ROLLBACK', 'FAIL', 'IGNORE']) {
     await (raise === 'IGNORE'
       ? t.sql('CREATE TRIGGER drop_it BEFORE INSERT ON t WHEN NEW.n % 40 = 13 BEGIN SELECT RAISE(IGNORE); END')
       : veto(t, 'NEW.n % 40 = 13', raise));
-    expect(linesOf(await t.import(csv('id,n', ...range(100, (i) => `${i},${i}`))))).toEqual([15, 55, 95]);
+    const options = t.template({ records: [{ table: 't', key: ['id'], urn: 'u-{id}' }] });
+    expect(linesOf(await t.import(csv('id,n', ...range(100, (i) => `${i},${i}`)), options))).toEqual([15, 55, 95]);
     await t.has('SELECT count(*), (SELECT count(*) FROM audit) FROM t', '97|97');
   });
 }

@@ -1,4 +1,4 @@
-// Every column type of each database: what lands, that it is unchanged the next time, and what fails.
+// Every column type of each database: what lands, that it is unchanged the next time, what fails, and that undo brings it back.
 import { expect } from 'vitest';
 import type { ImportOptions } from '../../src/index.js';
 import type { Kind } from '../support/database.js';
@@ -29,13 +29,17 @@ function column(kinds: Kind | Kind[], type: string, { fits, fails = [], read = '
     const stored = `SELECT ${read} FROM t WHERE id > 0 ORDER BY id`;
     await t.has(stored, ...Object.values(fits));
     expect((await t.load(file(good), options)).records).toEqual({ t: counts(0, 0, good.length + 1) });
-    await t.load(file(good.toReversed()), options);
+    const reversed = await t.load(file(good.toReversed()), options);
     await t.has(stored, ...Object.values(fits).toReversed());
     // It serves as a key too, which must find what was just stored.
     if (!/json|xml|point|geometry/i.test(type)) {
       const asKey = await t.load(csv('v', ...good.map(inQuotes)), { ...options, key: ['v'] });
       expect(asKey.records).toEqual({ t: counts(0, 0, good.length) });
     }
+    const cleared = await t.load(csv('id,v', ...good.map((_, i) => `${i + 1},`)), { blanks: 'clear' });
+    for (const run of [cleared, reversed]) expect((await t.undo(run)).errors).toEqual([]);
+    await t.has(stored, ...Object.values(fits));
+    expect((await t.undo(result)).records).toEqual({ t: { deleted: good.length + 1, restored: 0, left: 0 } });
   });
 }
 

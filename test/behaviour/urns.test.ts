@@ -85,3 +85,11 @@ on(ALL, 'a URN needs a primary key, and a column', async (t) => {
     said(/names no \{Column\}/),
   ]);
 });
+
+on(ALL, 'a new URN can take the key that a known one gives up', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, code varchar(9) UNIQUE, name varchar(9))');
+  const options = t.template(byUrn({ key: ['code'] }));
+  await t.load(csv('No,code,name', '1,A,Ann'), options);
+  expect((await t.load(csv('No,code,name', '2,A,Bob', '1,Z,Ann'), options)).records).toEqual({ t: counts(1, 1) });
+  await t.has('SELECT code, name FROM t ORDER BY id', 'Z|Ann', 'A|Bob');
+});

@@ -5,7 +5,21 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { expect, inject, test } from 'vitest';
-import { type ImportOptions, type ImportResult, importFile, type PlanResult, plan } from '../../src/index.js';
+import {
+  type ImportOptions,
+  type ImportResult,
+  importFile,
+  type PlanResult,
+  plan,
+  type RetryOptions,
+  retry,
+  type ShownRun,
+  type ShowOptions,
+  showRun,
+  type UndoOptions,
+  type UndoResult,
+  undo,
+} from '../../src/index.js';
 import { type Client, clientFor, emptyDatabase, type Kind, type Rows, spelled } from './database.js';
 import { INSTALL } from './servers.js';
 
@@ -78,6 +92,23 @@ export class Trial {
     expect(result).toMatchObject({ status, rows, records, errors });
     expect(rows.read).toBe(rows.imported + rows.skipped + rows.failed);
     return result;
+  }
+
+  /** Plans an undo and then does it, and holds it to the plan. */
+  async undo({ run }: { run: string }, options: UndoOptions = {}): Promise<UndoResult> {
+    const given = { workspace: this.folder, to: this.url, ...options };
+    const { status, records, errors } = await undo(run, { ...given, plan: true });
+    const result = await undo(run, given);
+    expect(result).toMatchObject({ status, records, errors });
+    return result;
+  }
+
+  retry({ run }: { run: string }, options: RetryOptions = {}): Promise<ImportResult> {
+    return retry(run, { workspace: this.folder, to: this.url, ...options });
+  }
+
+  show({ run }: { run: string }, options: ShowOptions = {}): Promise<ShownRun> {
+    return showRun(run, { workspace: this.folder, ...options }) as Promise<ShownRun>;
   }
 
   /** Another connection, as the application would have. */

@@ -1,4 +1,3 @@
-import { at } from '../../lists.js';
 import { BadFile, Stop } from '../../problems.js';
 import { counted, figure } from '../../wording.js';
 import type { Input } from '../input.js';
@@ -31,7 +30,7 @@ class Rows implements RowSink {
   row(line: number, start: number): void {
     const { cells } = this;
     let filled = start;
-    while (filled < cells.length && at(cells, filled).trim() === '') filled++;
+    while (filled < cells.length && cells[filled]?.trim() === '') filled++;
     if (filled < cells.length && line >= this.firstLine) {
       const width = cells.length - start;
       const isHeader = this.hasHeader && !this.first;
@@ -110,7 +109,7 @@ export async function openCsv(input: Input, settings: SourceSettings): Promise<S
   const headings = source.headings.map((heading) =>
     !heading || REJECT_COLUMNS.includes(heading) ? null : unescaped(heading),
   );
-  return { ...source, headings, batches: () => unescapedRows(source) };
+  return { ...source, headings, isRejects: true, batches: () => unescapedRows(source) };
 }
 
 async function openDelimited(input: Input, settings: SourceSettings, start: string): Promise<Source> {

@@ -128,11 +128,6 @@ export const dialect: Dialect = {
     const keys = indexes.flatMap((index) => indexOf(index, index.map(typeOf)));
     return `CREATE TEMPORARY TABLE ${name} (${[...definitions, ...keys].join(', ')}) ENGINE = InnoDB`;
   },
-  createWorkAs(name, select, index) {
-    const types = typesOf(index);
-    const definitions = [...index.map((column, i) => `${column.name} ${types[i]} NULL`), ...indexOf(index, types)];
-    return `CREATE TEMPORARY TABLE ${name} ${index.length > 0 ? `(${definitions.join(', ')})` : ''} ENGINE = InnoDB ${select}`;
-  },
   dropWork: (table) => `DROP TEMPORARY TABLE IF EXISTS ${table}`,
   indexWork: () => [],
   analyze: () => [],
@@ -141,3 +136,9 @@ export const dialect: Dialect = {
   update: ({ table, source, where, set }) =>
     `UPDATE ${source} JOIN ${table.sql} t SET ${set.map(([column, value]) => `t.${column} = ${value}`).join(', ')} WHERE ${where}`,
 };
+
+export function keepingStatement(name: string, select: string, index: WorkColumn[]): string {
+  const types = typesOf(index);
+  const definitions = [...index.map((column, i) => `${column.name} ${types[i]} NULL`), ...indexOf(index, types)];
+  return `CREATE TEMPORARY TABLE ${name} ${index.length > 0 ? `(${definitions.join(', ')})` : ''} ENGINE = InnoDB ${select}`;
+}

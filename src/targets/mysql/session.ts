@@ -17,7 +17,7 @@ import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
 import { optionsOf } from './address.js';
 import { Describer } from './describe.js';
-import { dialect, quoteString } from './dialect.js';
+import { dialect, keepingStatement, quoteString } from './dialect.js';
 import { insertRows, loadData } from './load.js';
 
 const OWN_MODE = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
@@ -129,6 +129,10 @@ class MysqlSession implements Session {
     if (hasInstants) await this.run("SET @lading_zone = @@time_zone, time_zone = '+00:00'");
     await (this.#takesFiles ? loadData : insertRows)(this.connection.promise(), table, columns, batches);
     if (hasInstants) await this.run('SET time_zone = @lading_zone');
+  }
+
+  async keep(name: string, select: string, index: WorkColumn[]): Promise<void> {
+    await this.run(keepingStatement(name, select, index));
   }
 
   attempt<T>(work: () => Promise<T>): Promise<T> {

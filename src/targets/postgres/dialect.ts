@@ -39,7 +39,9 @@ export const dialect: Dialect = {
   fingerprint(values) {
     // Each type's own hash is much quicker than its text, and serves where equal values are the very same.
     const isPlain = ({ type, equality, parse }: Column) =>
-      !parse && equality === 'exact' && /^(?:text|integer|boolean|date|datetime|uuid)$/.test(type.kind);
+      !parse &&
+      equality === 'exact' &&
+      (type.kind === 'decimal' ? type.digits : /^(?:text|integer|boolean|date|datetime|uuid)$/.test(type.kind));
     const parts = values.map(([value, column]) => (isPlain(column) ? value : `${value}::text COLLATE "C"`));
     return `hash_record_extended(ROW(${parts.join(', ')}), 0)`;
   },
@@ -57,7 +59,6 @@ export const dialect: Dialect = {
   workTable: (name) => `pg_temp.${name}`,
   createWork: (name, columns) =>
     `CREATE TEMPORARY TABLE ${name} (${columns.map((column) => `${column.name} ${typeOf(column)}`).join(', ')}) ON COMMIT DROP`,
-  createWorkAs: (name, select) => `CREATE TEMPORARY TABLE ${name} ON COMMIT DROP AS ${select}`,
   indexWork: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
   analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
 };

@@ -89,6 +89,10 @@ class PostgresSession implements Session {
     );
   }
 
+  async keep(name: string, select: string): Promise<void> {
+    await this.run(`CREATE TEMPORARY TABLE ${name} ON COMMIT DROP AS ${select}`);
+  }
+
   async dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
     const stream = this.client.query(copyTo(`COPY (${sql}) TO STDOUT`));
     // The stream is read to its end whatever happens, or the connection could take no other statement.
@@ -235,6 +239,7 @@ export async function connect(address: string, { folder, lockTimeout }: ConnectO
       SET LOCAL IntervalStyle = postgres; SET LOCAL bytea_output = hex;
       SET LOCAL work_mem = '256MB'; SET LOCAL jit = off; SET LOCAL default_statistics_target = 20;
       SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)};
+      DO 'BEGIN SET LOCAL temp_buffers = ''256MB''; EXCEPTION WHEN OTHERS THEN END';
       DO 'BEGIN SET LOCAL client_connection_check_interval = 1000; EXCEPTION WHEN OTHERS THEN END'`);
     const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
     return new PostgresSession(client, config, rows[0]?.pid ?? 0);

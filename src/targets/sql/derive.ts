@@ -84,7 +84,8 @@ export async function derive(context: Context, rows: Stage, answered: Map<Slot, 
     const { required, lookup } = shape.fieldOf(slot);
     const canBeNull = !column.notNull || lookup?.default === null;
     if (!canBeNull || !(required || shape.key.includes(slot))) continue;
-    const message = () => `${slot.column.name} needs a value, and the record that it comes from has no ${column.name}`;
+    const message = () =>
+      `${slot.column.name} needs a value, and ${lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`}`;
     await new Court(context, stage.table).where(`c.${slot.name} IS NULL`, { slots: [], message });
   }
   return stage;

@@ -1,6 +1,6 @@
 import type { Context } from './court.js';
 import { Court } from './court.js';
-import { type Column, lastingIdentity } from './schema.js';
+import type { Column } from './schema.js';
 import { select } from './session.js';
 import { namesOf, type Shape } from './shape.js';
 import type { Charge } from './verdicts.js';
@@ -45,9 +45,7 @@ export class Stored {
     const keys = new Map(shape.matching.map(({ column }, i) => [column, `lading_key${i}`]));
     const columns = [...shape.identity, ...shape.matching, ...shape.written('update')].map(({ column }) => column);
     const values = [
-      ...[...new Set([...columns, ...alsoRead, ...(lastingIdentity(table) ?? [])].map(({ sql }) => sql))].map(
-        (sql) => `${sql} AS ${sql}`,
-      ),
+      ...[...new Set([...columns, ...alsoRead].map(({ sql }) => sql))].map((sql) => `${sql} AS ${sql}`),
       ...[...keys].map(
         ([column, name]) => `${tidied.includes(column) ? column.tidy?.(column.sql) : column.sql} AS ${name}`,
       ),

@@ -17,7 +17,8 @@ export function answersFrom(links: WorkTable, slot: Slot, column: Column): Answe
 
 /** Whether every written record can be found again by its key, and quickly. */
 export function isFoundByKey({ key, urn, narrowing, keyIsIndexed, dialect, spec }: Shape): boolean {
-  const isSure = (slot: Slot) => !slot.column.setByTrigger && !(slot.column.generatedId && slot.seen.blank);
+  const isSure = (slot: Slot) =>
+    !slot.column.setByTrigger && !slot.column.rewritten && !(slot.column.generatedId && slot.seen.blank);
   return (
     spec.key.length > 0 && !urn && !narrowing && key.every(isSure) && (keyIsIndexed || dialect.capabilities.hashJoins)
   );

@@ -14,8 +14,12 @@ export class Marks {
 
   constructor(readonly target: SqlTarget) {}
 
+  /** Where making a table commits, it has to come first. Elsewhere it waits, since a trigger could roll it back. */
   async prepare(): Promise<void> {
-    if (this.target.session.transactions) return;
+    if (!this.target.session.dialect.capabilities.transactionalDdl) await this.#ensure();
+  }
+
+  async #ensure(): Promise<void> {
     this.#commits = await OwnTable.of(COMMITS, undefined, this.target);
     // A user who may not make the table can still import. A crash at the commit is then reported as unknown.
     await this.#commits.ensure().catch((error: unknown) => {
@@ -26,6 +30,7 @@ export class Marks {
   async leave(id: string): Promise<string | undefined> {
     const { session } = this.target;
     if (session.transactions) return session.transactions.current();
+    if (!this.#commits) await this.#ensure();
     if (!this.#commits?.exists) return undefined;
     try {
       await session.run(`INSERT INTO ${this.#commits.table.sql} (id) VALUES (${this.#literal(this.#commits, id)})`);

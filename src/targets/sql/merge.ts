@@ -92,10 +92,11 @@ export class SqlMerge implements Merge {
     const setting = this.#setting();
     const { statements } = setting;
     await statements.validate();
-    const rows =
-      this.job.script.preview.length > 0 ? await this.#session.readOnly(() => statements.report('preview')) : undefined;
     if (this.job.script.import.some((step) => typeof step !== 'number')) this.#unforeseen.add('the import statement');
     const pass = await this.#untilOneStands(() => new Pass(setting, new Pretence(), limit));
+    // It comes last, so that what it does to the staging table cannot change the plan.
+    const rows =
+      this.job.script.preview.length > 0 ? await this.#session.readOnly(() => statements.report('preview')) : undefined;
     const changes = pass.changes.sort((a, b) => a.line - b.line).slice(0, limit);
     return { ...this.#outcome(pass, rows), changes, unforeseen: [...this.#unforeseen] };
   }
@@ -155,8 +156,11 @@ export class SqlMerge implements Merge {
         this.#verdicts.confirm();
         return pass;
       } catch (error) {
-        if (error instanceof TransactionLost && !rehearses && (await session.recover?.(error))) rehearses = true;
-        else if (!(error instanceof Again)) throw error;
+        if (error instanceof TransactionLost && !rehearses && (await session.recover?.(error))) {
+          rehearses = true;
+          // The rollback may have taken the table of subscriptions with it.
+          for (const { store } of this.#subscriptions.values()) if (store.exists) await session.run(store.creation);
+        } else if (!(error instanceof Again)) throw error;
       }
       this.#onRound();
     }
@@ -189,7 +193,7 @@ export class SqlMerge implements Merge {
   readonly #onRound = (): void => {
     if (++this.#spent.rounds <= MAX_ROUNDS) return;
     throw new Stop(
-      `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, so check the key`,
+      `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, or each looks up the one before. Check the key, and mend the rows that are listed`,
     );
   };
 

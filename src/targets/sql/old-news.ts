@@ -3,7 +3,6 @@ import { lineOf } from '../journal.js';
 import type { MergeJob } from '../target.js';
 import type { Comparison } from './comparison.js';
 import type { Stored } from './diff.js';
-import { recordedIdentity } from './recorder.js';
 import { LINE, type WorkTable } from './work.js';
 
 /**
@@ -16,20 +15,33 @@ export async function skipOldNews(
   outdated: NonNullable<MergeJob['outdated']>,
 ): Promise<WorkTable | undefined> {
   const { shape, work, repeats } = context;
-  const identity = recordedIdentity(shape);
-  const values = identity.map((column) => shape.dialect.exact(`t.${column.sql}`, column));
-  const matches = new Map<string, number[]>();
-  for (const rows of [stage.table, ...(repeats ? [repeats.rows] : [])]) {
-    await work.session.each(
-      `SELECT s.${LINE}, ${values} FROM ${rows.sql} s JOIN ${stored.sql} t ON ${stored.match}`,
-      ([line, ...id]) => append(matches, lineOf(id), Number(line)),
+  const ids = shape.identity.map(({ name, column }) => `t.${column.sql} AS ${name}`);
+  const sources = [stage.table, ...(repeats ? [repeats.rows] : [])];
+  const matched: WorkTable[] = [];
+  for (const rows of sources) {
+    matched.push(
+      await work.keep(
+        'matched',
+        `SELECT s.${LINE}, ${ids} FROM ${rows.sql} s JOIN ${stored.sql} t ON ${stored.match}`,
+        shape.identityColumns,
+      ),
     );
   }
-  const reasons = await outdated(
-    shape.table,
-    identity.map(({ name }) => name),
-    matches,
-  );
+  const matchesBy = async (names: string[]) => {
+    const columns = names.flatMap(
+      (name) => [...shape.table.fields, ...(shape.table.identity ?? [])].find((column) => column.name === name) ?? [],
+    );
+    const values = columns.map((column) => shape.dialect.exact(`t.${column.sql}`, column));
+    const matches = new Map<string, number[]>();
+    for (const rows of matched) {
+      await work.session.each(
+        `SELECT ${[`c.${LINE}`, ...values]} FROM ${rows.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`,
+        ([line, ...id]) => append(matches, lineOf(id), Number(line)),
+      );
+    }
+    return matches;
+  };
+  const reasons = await outdated(shape.table, matchesBy);
   if (!intake.twins) {
     for (const [line, reason] of reasons)
       intake.verdicts.add({
@@ -39,6 +51,7 @@ export async function skipOldNews(
       });
     return undefined;
   }
-  const spared = [...matches.values()].filter((lines) => lines.some((line) => reasons.has(line))).flat();
+  const byRecord = await matchesBy(shape.identity.map(({ column }) => column.name));
+  const spared = [...byRecord.values()].filter((lines) => lines.some((line) => reasons.has(line))).flat();
   return work.fill('spared', { [LINE]: Float64Array.from(spared).sort() });
 }

@@ -3,13 +3,11 @@ import type { Comparison } from './comparison.js';
 import { type Column, lastingIdentity } from './schema.js';
 import type { Dialect } from './session.js';
 import type { Shape } from './shape.js';
-import { all, GROUP, integer, LINE, type WorkTable } from './work.js';
-import type { Writer } from './writer.js';
-
-export const CHANGED = 'lading_changed';
+import { all, GROUP, LINE, type WorkTable } from './work.js';
+import { CHANGED, type Writer } from './writer.js';
 
 /** The columns by which a journal knows a record: its primary key, or failing that the key that the rows gave. */
-export const recordedIdentity = ({ table, matching }: Shape): Column[] =>
+const recordedIdentity = ({ table, matching }: Shape): Column[] =>
   lastingIdentity(table) ?? matching.map(({ column }) => column);
 
 export const wasChanged = (changed: string, field: number) => `SUBSTR(${changed}, ${field + 1}, 1) = '1'`;
@@ -32,8 +30,6 @@ export function updatedFingerprint(dialect: Dialect, fields: Column[], key: Colu
 export class Recorder {
   readonly #shape: Shape;
   readonly #identity: Column[];
-  /** For each change: its line, its group, and for an update which fields it changes. */
-  #marks: WorkTable | undefined;
 
   constructor(
     readonly comparison: Comparison,
@@ -50,42 +46,21 @@ export class Recorder {
     return this.#identity.length > 0 ? this.#shape.identity.map(({ column }) => column) : [];
   }
 
-  /** Call it once the records are locked, so that what it reads is what the update replaces. */
+  /** Call it once the records are locked. It also adds the inserts to the writer's table, with no changed fields. */
   async beforeWrite(): Promise<void> {
     const { changes, stage, context } = this.comparison;
-    const shape = this.#shape;
-    const { updated, turn } = this.writer;
-    const stored = `JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`;
-    const flags = updated.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
-    const pieces = Array.from(
-      { length: Math.ceil(flags.length / 90) },
-      (_, i) => `CONCAT(${flags.slice(i * 90, i * 90 + 90)})`,
-    );
-    const changed = `CONCAT(${pieces})`;
+    const { updated, turn, locked } = this.writer;
+    const query = () =>
+      `SELECT c.${LINE}, ${turn.sql}, ${this.writer.changed('c')}, ${updated.map(({ name }) => `c.${name}`)} FROM ${locked.sql} c ${turn.join}`;
+    await this.#dump(`before-${this.position}`, updated.length > 0 ? [query()] : []);
 
-    const columns = [integer(LINE), integer(GROUP), { name: CHANGED, like: 'text' } as const];
-    const marks = await context.work.create('marks', columns, context.repeats ? [integer(GROUP)] : []);
-    this.#marks = marks;
-    const { session } = context.work;
     // Where the stage serves as the changes, its single rows are all inserts, and need no mark.
-    const inserts = all(shape.is('insert', 'c'), changes === stage.table && `c.${GROUP} IS NOT NULL`);
-    if (changes !== stage.table || context.repeats) {
-      await session.run(
-        `INSERT INTO ${marks.sql} (${LINE}, ${GROUP}) SELECT c.${LINE}, c.${GROUP} FROM ${changes.sql} c WHERE ${inserts}`,
-      );
-    }
-    if (updated.length > 0)
-      await session.run(
-        `INSERT INTO ${marks.sql} SELECT c.${LINE}, c.${GROUP}, ${changed} FROM ${changes.sql} c ${stored}`,
-      );
-    await context.work.analyze(marks, []);
-
-    const old = updated.map(
-      ({ column }, i) =>
-        `CASE WHEN ${wasChanged(`m.${CHANGED}`, i)} THEN ${shape.dialect.exact(`t.${column.sql}`, column)} END`,
+    if (changes === stage.table && !context.repeats) return;
+    const inserts = all(this.#shape.is('insert', 'c'), changes === stage.table && `c.${GROUP} IS NOT NULL`);
+    await context.work.session.run(
+      `INSERT INTO ${locked.sql} (${LINE}, ${GROUP}) SELECT c.${LINE}, c.${GROUP} FROM ${changes.sql} c WHERE ${inserts}`,
     );
-    const query = `SELECT c.${LINE}, ${turn.sql}, m.${CHANGED}, ${old} FROM ${changes.sql} c ${turn.join} JOIN ${marks.sql} m ON m.${LINE} = c.${LINE} ${stored}`;
-    await this.#dump(`before-${this.position}`, updated.length > 0 ? [query] : []);
+    await context.work.analyze(locked, [LINE, GROUP]);
   }
 
   /** `found` says how each row's record is found now: by its key, by a table of links, or not at all. */
@@ -97,13 +72,17 @@ export class Recorder {
     const key = shape.urn ? [] : shape.key.map(({ column }) => column);
     const fields = this.writer.updated.map(({ column }) => column);
 
+    // Most rows of a daily file change nothing. Where a row has its record's key to the letter, that spares reading the table again.
+    const isLiteral = ({ equality, tidy, type }: Column) =>
+      equality === 'exact' && !tidy && type.kind !== 'decimal' && type.kind !== 'float';
+    const unchangedByKey = found === 'key' && shape.keyComparesAsColumns && key.every(isLiteral);
     const part = `rows-${this.position}` as const;
     const rows = stage.singles + ((await context.repeats?.count())?.rows ?? 0);
     // If a trigger has moved a record out of reach, the outcomes are still worth having.
     const isIdentified =
       found !== undefined &&
       this.#identity.length > 0 &&
-      (await this.#dump(part, this.#queries({ found, covered, key, fields }))) === rows;
+      (await this.#dump(part, this.#queries({ found, covered, key, fields, unchangedByKey }))) === rows;
     if (!isIdentified) await this.#dump(part, this.#queries());
 
     const twins = this.journal.open(`twins-${this.position}`);
@@ -117,6 +96,7 @@ export class Recorder {
       table: { id: table.id, schema: table.schema, name: table.name },
       identity: isIdentified ? names(this.#identity) : [],
       key: names(key),
+      unchangedByKey: isIdentified && unchangedByKey,
       fields: names(fields),
       known: names(table.fields),
       covered: names(covered),
@@ -127,7 +107,13 @@ export class Recorder {
     };
   }
 
-  #queries(record?: { found: 'key' | WorkTable; covered: Column[]; key: Column[]; fields: Column[] }): string[] {
+  #queries(record?: {
+    found: 'key' | WorkTable;
+    covered: Column[];
+    key: Column[];
+    fields: Column[];
+    unchangedByKey: boolean;
+  }): string[] {
     const { stage, changes, context } = this.comparison;
     const shape = this.#shape;
     const { dialect, table } = shape;
@@ -139,22 +125,33 @@ export class Recorder {
     }
     const inserted = record ? insertedFingerprint(dialect, record.covered) : 'NULL';
     const updated = record?.fields.length
-      ? updatedFingerprint(dialect, record.fields, [...record.key, ...this.#identity], `m.${CHANGED}`)
+      ? updatedFingerprint(dialect, record.fields, [...record.key, ...this.#identity], this.writer.changed('m'))
       : 'NULL';
     const identity = record
       ? this.#identity.map((column) => `, ${dialect.exact(`t.${column.sql}`, column)}`).join('')
       : '';
 
-    const marked = (rows: WorkTable, by: string, condition: string) =>
-      `SELECT s.${LINE}, CASE WHEN m.${LINE} IS NULL THEN 'n' WHEN m.${CHANGED} IS NULL THEN 'i' ELSE 'u' END,
-         CASE WHEN m.${LINE} = s.${LINE} THEN CASE WHEN m.${CHANGED} IS NULL THEN ${inserted} ELSE ${updated} END END ${identity}
-       FROM ${rows.sql} s ${join} LEFT JOIN ${this.#marks?.sql} m ON m.${by} = s.${by} WHERE ${condition}`;
+    const { locked } = this.writer;
+    const rowsOf = (rows: WorkTable, by: string, condition: string) => {
+      const from = (kind: string) => `FROM ${rows.sql} s ${kind} JOIN ${locked.sql} m ON m.${by} = s.${by}`;
+      const outcome = `SELECT s.${LINE}, CASE WHEN m.${LINE} IS NULL THEN 'n' WHEN m.${CHANGED} IS NULL THEN 'i' ELSE 'u' END,
+        CASE WHEN m.${LINE} = s.${LINE} THEN CASE WHEN m.${CHANGED} IS NULL THEN ${inserted} ELSE ${updated} END END ${identity}`;
+      if (!record?.unchangedByKey) return [`${outcome} ${from('LEFT')} ${join} WHERE ${condition}`];
+      const key = shape.key.map(({ name, column }) => dialect.exact(`s.${name}`, column));
+      // The changes have the keys of the single rows that were written, and are far fewer than the stage's.
+      const written =
+        rows === stage.table ? `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}` : from('');
+      return [
+        `${outcome} ${written} ${join} WHERE ${condition}`,
+        `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} WHERE ${condition} AND m.${LINE} IS NULL`,
+      ];
+    };
     const singles = `s.${GROUP} IS NULL`;
     return [
-      changes === stage.table
-        ? `SELECT s.${LINE}, 'i', ${inserted} ${identity} FROM ${stage.table.sql} s ${join} WHERE ${singles}`
-        : marked(stage.table, LINE, singles),
-      ...(context.repeats ? [marked(context.repeats.rows, GROUP, '1 = 1')] : []),
+      ...(changes === stage.table
+        ? [`SELECT s.${LINE}, 'i', ${inserted} ${identity} FROM ${stage.table.sql} s ${join} WHERE ${singles}`]
+        : rowsOf(stage.table, LINE, singles)),
+      ...(context.repeats ? rowsOf(context.repeats.rows, GROUP, '1 = 1') : []),
     ];
   }
 

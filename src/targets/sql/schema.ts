@@ -23,6 +23,10 @@ export interface Column extends Field {
   computed?: string;
   /** A trigger may set it, so nothing can be foretold of its value. */
   setByTrigger?: boolean;
+  /** It has no declared type, and keeps each value as it is given, whatever `workType` makes of it. */
+  untyped?: boolean;
+  /** A trigger may update it once it is written. */
+  rewritten?: boolean;
   /** It notes when its record was last updated, so it changes with any update, an undo's too. */
   stamp?: boolean;
   /** For a column whose stored values may be spelled in other ways than Lading's: SQL that respells one. */

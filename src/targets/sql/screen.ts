@@ -56,7 +56,7 @@ async function checkNotNull(court: Court, partOfGroup: boolean): Promise<void> {
     const slot = shape.slotOf(column);
     const cases = (['insert', 'update'] as const).flatMap((operation) => {
       const written = slot && shape.written(operation).includes(slot);
-      const needsValue = operation === 'insert' && !partOfGroup && column.needed;
+      const needsValue = operation === 'insert' && !partOfGroup && column.needed && !shape.demanded(column);
       if (!written) return needsValue ? [shape.is(operation, 'c')] : [];
       if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];
       return [all(shape.is(operation, 'c'), `c.${slot.name} IS NULL`, !needsValue && shape.says(slot, 'c'))];
@@ -68,6 +68,23 @@ async function checkNotNull(court: Court, partOfGroup: boolean): Promise<void> {
       slots: slot ? [slot] : [],
       wholeGroup: true,
       message: () => `${shape.table.name}.${column.name} must have a value. ${remedy}`,
+    });
+  }
+}
+
+/** Fails new records that "where" could never match, since each import would add them again. */
+async function checkReach(court: Court): Promise<void> {
+  const { shape } = court.context;
+  for (const slot of shape.key.length > 0
+    ? shape.written('insert').filter(({ heading }) => heading !== undefined)
+    : []) {
+    const [demanded, value] = [shape.demanded(slot.column), `c.${slot.name}`];
+    if (demanded === undefined) continue;
+    const differs = demanded === 'NULL' ? `${value} IS NOT NULL` : `${value} IS NULL OR ${value} <> ${demanded}`;
+    await court.where(all(shape.is('insert', 'c'), shape.says(slot, 'c'), differs), {
+      slots: [slot],
+      message: (shown) =>
+        `${shown} would make a record that "where" can never match, so that each import would add it again. Leave the row out, or widen "where"`,
     });
   }
 }
@@ -157,6 +174,7 @@ export async function screen(
   const court = new Court(context, candidates);
   await checkOperations(court, allow);
   await checkNotNull(court, partOfGroup);
+  if (!partOfGroup) await checkReach(court);
   await checkFixedColumns(court);
   await checkConstraints(court, partOfGroup);
 }

@@ -25,7 +25,14 @@ function statementOf(tokens: string[], dialect: Dialect): Statement<{ parameter:
   const onlyReads =
     /^(?:SELECT|WITH|VALUES|TABLE|SHOW|SET|\()$/.test(words[0] ?? '') &&
     !words.some((word) => /^(?:INSERT|UPDATE|DELETE|MERGE|INTO)$/.test(word));
-  return { parts, start, isQuery: words[0] === 'SELECT', writes: !isTemporary && !onlyReads };
+  const writes = !isTemporary && !onlyReads;
+  return {
+    parts,
+    start,
+    isQuery: words[0] === 'SELECT',
+    writes,
+    deletes: writes && (words.includes('DELETE') || words.includes('TRUNCATE')),
+  };
 }
 
 /** Splits SQL at semicolons and around `{Merge…}`. Nothing in quotes or comments is split or substituted. */

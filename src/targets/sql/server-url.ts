@@ -19,7 +19,9 @@ export function serverUrl(url: string): URL {
 export function cannotConnect(product: string, url: URL, error: unknown): Stop {
   const user = url.username && `${decodeURIComponent(url.username)}@`;
   const cause = messageOf(error);
-  let remedy = 'Check the user, the password and the name of the database';
+  let remedy = url.password
+    ? 'Check the user, the password and the name of the database'
+    : 'If it needs a password, give the whole URL in lading.yaml or with --to';
   if (
     /^E(?:CONN|NOTFOUND|AI_|TIMEDOUT|HOST|NET|NOENT)/.test(codeOf(error)) ||
     /timeout|terminated|closed/i.test(cause)

@@ -94,7 +94,6 @@ export interface Dialect {
   workTable(name: string): string;
   /** Makes a temporary table. `line` is its primary key, and `indexes` what it is joined by. */
   createWork(name: string, columns: WorkColumn[], line: string | undefined, indexes: WorkColumn[][]): string;
-  createWorkAs(name: string, select: string, index: WorkColumn[]): string;
   dropWork(table: string): string;
   /** Statements that make lookups by these columns quick, beyond what `createWork` did. */
   indexWork(name: string, columns: string[], isLine: boolean): string[];
@@ -112,6 +111,8 @@ export interface Session {
   run(sql: string): Promise<number>;
   /** Runs a query, handing over each row as text as it arrives. */
   each(sql: string, onRow: (row: Row) => void): Promise<void>;
+  /** Keeps a query's result in a temporary table, which is to be joined by the `index` columns. */
+  keep(name: string, select: string, index: WorkColumn[]): Promise<void>;
   /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere. Gives their number. */
   dump?(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */

@@ -152,6 +152,12 @@ export class Shape {
     return this.matching.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
   }
 
+  /** The value that `where` asks of a column, as SQL. A new record gets it where its row is blank. */
+  demanded(column: Column): string | undefined {
+    const demand = this.spec.where.find(({ field }) => field === column);
+    return demand && (demand.value === null ? 'NULL' : this.dialect.literal(demand.value, column));
+  }
+
   fieldOf(slot: Slot): MappedField {
     return at(this.spec.fields, this.slots.indexOf(slot));
   }
@@ -164,7 +170,7 @@ export class Shape {
   written(operation: Operation): Slot[] {
     return this.slots.filter(
       (slot) =>
-        (slot.seen.value || slot.seen.clear) &&
+        (slot.seen.value || slot.seen.clear || (operation === 'insert' && this.demanded(slot.column))) &&
         (slot.on ?? operation) === operation &&
         (operation === 'insert' || !this.key.includes(slot)),
     );
@@ -206,8 +212,9 @@ export class Shape {
   /** What a new record gets in a column, if anything. Without `volatile`, defaults that have effects count as null. */
   inserted(column: Column, c: string, volatile: boolean): string | undefined {
     const slot = this.written('insert').find((candidate) => candidate.column === column);
-    let fallback = volatile || !column.volatileDefault ? column.default : undefined;
-    if (fallback?.includes('`')) {
+    const demanded = this.demanded(column);
+    let fallback = demanded ?? (volatile || !column.volatileDefault ? column.default : undefined);
+    if (!demanded && fallback?.includes('`')) {
       // On MySQL a default may name other columns, always in backticks.
       const resolve = (token: string) => {
         const other = token[0] === '`' && this.table.fields.find((field) => field.sql === token && field !== column);

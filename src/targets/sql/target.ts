@@ -24,7 +24,7 @@ type Listed = Awaited<ReturnType<Session['tables']>>[number];
 
 const REMEDIES = {
   denied:
-    "An import needs the rights to select, insert and update the table, and to make temporary tables. Ask the database's owner",
+    "An import needs the rights to select, insert and update the table, and to make temporary tables; an undo also to delete. Ask the database's owner",
   busy: 'The application holds records that the import needs. Run it again, or wait longer with --lock-timeout',
   lost: 'The connection was lost. Run the import again',
   full: "Free some space on the database's disk, and run the import again",

@@ -84,15 +84,29 @@ export async function matchUrns(
         `SELECT s.${LINE}, ${storedIds} FROM ${rest.sql} s JOIN ${stored.sql} t ON ${stored.match}`,
         [integer(LINE)],
       );
+      // A record whose own URN gives it another key no longer has the one that these rows ask for.
+      const rekeyed = await work.keep(
+        'rekeyed',
+        `SELECT DISTINCT ${namesOf(ids, 'f')} FROM ${found.sql} f JOIN ${shape.table.sql} t ON ${shape.matches('f', ({ sql }) => `t.${sql}`)}
+         JOIN ${heads.sql} h ON h.${LINE} = f.${LINE} JOIN ${rows.table.sql} s ON ${equal(name, 's', 'h')}
+         WHERE ${all(hasKey, `NOT (${byKey.matches('s', ({ sql, tidy }) => tidy?.(`t.${sql}`) ?? `t.${sql}`)})`)}`,
+        ids,
+      );
+      const stale = await work.keep(
+        'stale',
+        `SELECT h.${LINE} FROM ${hits.sql} h JOIN ${rekeyed.sql} r ON ${equal(ids, 'r', 'h')}`,
+        [],
+      );
       const several = await work.keep(
         'ambiguous',
         `SELECT ${LINE} FROM ${hits.sql} GROUP BY ${LINE} HAVING COUNT(*) > 1`,
         [integer(LINE)],
       );
       await failUrns(`h.${LINE} IN (SELECT ${LINE} FROM ${several.sql})`, ambiguous(byKey));
-      await session.run(shape.dialect.deleteListed(hits.sql, LINE, several.sql, LINE));
+      for (const lines of [several, stale])
+        await session.run(shape.dialect.deleteListed(hits.sql, LINE, lines.sql, LINE));
       await session.run(`INSERT INTO ${found.sql} SELECT ${namesOf([integer(LINE), ...ids])} FROM ${hits.sql}`);
-      await work.drop(hits, several);
+      await work.drop(hits, several, rekeyed, stale);
     }
     const values = byKey.groupOf('s');
     keyTokens = await work.keep(

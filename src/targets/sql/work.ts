@@ -50,7 +50,7 @@ export class WorkTables {
   /** Keeps a query's result, to be joined by the `index` columns. */
   async keep(purpose: string, select: string, index: WorkColumn[]): Promise<WorkTable> {
     const table = this.#name(purpose);
-    await this.session.run(this.session.dialect.createWorkAs(table.name, select, index));
+    await this.session.keep(table.name, select, index);
     await this.analyze(table, []);
     return table;
   }

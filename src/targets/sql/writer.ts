@@ -6,12 +6,19 @@ import { endOfRun, Swallowed } from './runs.js';
 import type { Column } from './schema.js';
 import { numbers, type Row, type Session } from './session.js';
 import type { Shape, Slot } from './shape.js';
-import { all, integer, LINE, type WorkTable } from './work.js';
+import { all, GROUP, integer, LINE, type WorkTable } from './work.js';
 
 /** Rows that an insert returns are held in memory, so there are only so many at a time. */
 const RETURNED_AT_ONCE = 50_000;
 export const TURN = 'lading_turn';
+export const CHANGED = 'lading_changed';
 const RING = 'lading_ring';
+
+/** PostgreSQL's functions take at most a hundred arguments. */
+function concatenated(texts: string[]): string {
+  if (texts.length <= 90) return `CONCAT(${texts})`;
+  return concatenated([concatenated(texts.slice(0, 90)), ...texts.slice(90)]);
+}
 
 /** Changes that one statement can write, each with its turn. Those that share a turn cannot be parted. */
 export interface Step {
@@ -27,6 +34,7 @@ export class Writer {
   readonly #session: Session;
   #updated: Slot[] = [];
   #order: WorkTable | undefined;
+  #locked: WorkTable | undefined;
   #steps: Step[] | undefined;
   readonly #leftOut = new Set<number>();
   /** The lines that need a line to be written first. */
@@ -44,23 +52,49 @@ export class Writer {
   }
 
   /**
-   * Locks the records to be updated, so that they stay as this read finds them. Gives false if the application has
+   * Locks the records to be updated, and notes what that read finds in `locked`. Gives false if the application has
    * deleted or changed one since the comparison, which then has to be made again.
    */
   async lock(): Promise<boolean> {
-    if (this.counts.update === 0) return true;
     const shape = this.#shape;
-    const slots = shape.written('update');
+    const { work, repeats } = this.context;
+    const slots = this.counts.update > 0 ? shape.written('update') : [];
+    const texts = [CHANGED, ...slots.map(({ name }) => name)].map((name) => ({ name, like: 'text' }) as const);
+    this.#locked = await work.create(
+      'locked',
+      [integer(LINE), integer(GROUP), ...texts],
+      repeats ? [integer(GROUP)] : [],
+    );
+    if (slots.length === 0) return true;
+
     const hasKey = shape.matches('c', ({ sql, tidy }) => (!shape.urn && tidy?.(`t.${sql}`)) || `t.${sql}`);
-    const [locked, ...changing] = await numbers(
+    const flags = slots.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
+    const old = slots.map(
+      (slot) =>
+        `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exact(`t.${slot.column.sql}`, slot.column)} END`,
+    );
+    const locked = await this.#session.run(
+      `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${concatenated(flags)}, ${old}
+       FROM ${this.changes.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}
+       WHERE ${all(hasKey, shape.narrowing, shape.changesAny('c', 't'))} ${shape.dialect.lockClause}`,
+    );
+    const changing = await numbers(
       this.#session,
-      `SELECT COUNT(*), ${slots.map(({ name }) => `MAX(${name})`).join(', ')} FROM (
-         SELECT ${slots.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN 1 ELSE 0 END AS ${slot.name}`).join(', ')}
-         FROM ${this.changes.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}
-         WHERE ${all(hasKey, shape.narrowing, shape.changesAny('c', 't'))} ${shape.dialect.lockClause}) locked`,
+      `SELECT ${slots.map((_, i) => `MAX(SUBSTR(${CHANGED}, ${i + 1}, 1))`)} FROM ${this.#locked.sql}`,
     );
     this.#updated = slots.filter((_, i) => changing[i] === 1);
     return locked === this.counts.update;
+  }
+
+  /** Has each update's line, group, and old values under the slots' names. */
+  get locked(): WorkTable {
+    return this.#locked as WorkTable;
+  }
+
+  /** SQL for a text with a 0 or 1 for each of the `updated` fields, telling which of them a row of `locked` changes. */
+  changed(alias: string): string {
+    const slots = this.#shape.written('update');
+    return concatenated(this.#updated.map((slot) => `SUBSTR(${alias}.${CHANGED}, ${slots.indexOf(slot) + 1}, 1)`));
   }
 
   /** Takes the order to write in, if it is not the file's. */

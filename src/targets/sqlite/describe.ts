@@ -21,8 +21,8 @@ import { tidierOf } from './tidy.js';
 import { describeType } from './types.js';
 
 const { quote, syntax: SYNTAX } = dialect;
-/** A trigger's assignment of the present time. */
-const STAMPING = /(?:\bSET|,)\s+(\S+?)\s*=\s*\(?\s*(?:CURRENT_TIMESTAMP|unixepoch\(\)|\w+\([^)]*'now')/gi;
+/** A trigger's assignment, and whether it is of the present time. */
+const ASSIGNMENT = /(?:\bSET\s|,)\s*([^\s=,]+)\s*=\s*(\(?\s*(?:CURRENT_TIMESTAMP|unixepoch\(\)|\w+\([^)]*'now'))?/gi;
 const CASELESS = ['NOCASE', 'RTRIM'];
 
 interface ColumnRow {
@@ -48,6 +48,7 @@ function columnOf(name: string, declared: string, collation = 'BINARY', holdsNum
     workType: `${affinity} ${collate ?? ''}`,
     collate,
     tidy: tidierOf(type),
+    untyped: declared === '',
     equality,
     notNull: false,
     readOnly: false,
@@ -188,9 +189,9 @@ export function describe(db: Database, name: string): SqlTable {
       "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
     )
     .all(name);
-  for (const [, field = ''] of triggers.flatMap(({ sql }) => [...sql.matchAll(STAMPING)])) {
+  for (const [, field = '', now] of triggers.flatMap(({ sql }) => [...sql.matchAll(ASSIGNMENT)])) {
     const column = columnNamed(field, columns);
-    if (column) column.stamp = true;
+    if (column) Object.assign(column, { rewritten: true, stamp: column.stamp || now !== undefined });
   }
   return Object.assign(table, keysOf(primary, uniques), {
     identity: rowid ? [rowid] : found?.wr && primary ? wholeColumns(primary) : undefined,

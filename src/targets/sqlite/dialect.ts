@@ -2,7 +2,10 @@ import type { Dialect, WorkColumn } from '../sql/session.js';
 import { quoteString, standard } from '../sql/standard.js';
 import { exact } from './exact.js';
 
-const typeOf = ({ like }: WorkColumn) => (typeof like === 'string' ? like : like.workType);
+function typeOf({ like, exact: isExact }: WorkColumn): string {
+  if (typeof like === 'string') return like;
+  return isExact && like.untyped ? 'BLOB' : like.workType;
+}
 
 export const dialect: Dialect = {
   ...standard,
@@ -44,8 +47,6 @@ export const dialect: Dialect = {
     );
     return `CREATE TEMPORARY TABLE ${name} (${definitions.join(', ')})`;
   },
-  // SQLite builds an index by itself for a join that has none.
-  createWorkAs: (name, select) => `CREATE TEMPORARY TABLE ${name} AS ${select}`,
   indexWork: (name, columns, isLine) =>
     isLine
       ? []

@@ -28,7 +28,7 @@ export function addExactFunctions(db: Database): void {
 }
 
 /** Text stays as it is, and so does an integer where the column's affinity will turn it back. */
-export function exact(value: string, { workType }: Column): string {
-  const isPlainInteger = /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
+export function exact(value: string, { workType, untyped }: Column): string {
+  const isPlainInteger = !untyped && /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
   return `CASE WHEN typeof(${value}) = 'text' AND unicode(${value}) IS NOT 1 ${isPlainInteger} THEN ${value} ELSE lading_tagged(${value}) END`;
 }

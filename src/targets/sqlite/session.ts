@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import { at } from '../../lists.js';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { SqlTable } from '../sql/schema.js';
 import {
   asText,
+  type LoadBatch,
   type LoadBatches,
   type Refusal,
   type Row,
@@ -16,12 +16,14 @@ import {
   type WorkColumn,
 } from '../sql/session.js';
 import { namesOf } from '../sql/shape.js';
-import { tokensOf } from '../sql/tokens.js';
+import { tokensOf, unquote } from '../sql/tokens.js';
+import { GROUP, LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
 import { describe, draft, linksOf } from './describe.js';
 import { dialect } from './dialect.js';
 import { addExactFunctions, untagged } from './exact.js';
 import { addTidyFunctions } from './tidy.js';
+import { affinityOf } from './types.js';
 
 const VALUES_PER_INSERT = 1000;
 /** How long SQLite itself waits for a lock, with the event loop stopped, before this code takes over. */
@@ -109,7 +111,7 @@ class SqliteSession implements Session {
       for await (const { count, columns: lists } of batches) {
         for (let row = 0; row < count; row++) {
           for (let c = 0; c < width; c++) {
-            const list = at(lists, c);
+            const list = lists[c] as LoadBatch['columns'][number];
             const value = row < list.length ? (list[row] ?? null) : null;
             const bind = binders[c];
             values[filled++] = bind && typeof value === 'string' ? bind(value) : value;
@@ -121,6 +123,23 @@ class SqliteSession implements Session {
       }
       if (filled > 0) (await statementFor(filled / width)).run(values.slice(0, filled));
     });
+  }
+
+  /**
+   * SQLite builds an index by itself for a join that has none, but only on a column with the right affinity.
+   * CREATE TABLE AS gives a computed column none, so the table is declared here.
+   */
+  async keep(name: string, select: string, index: WorkColumn[]): Promise<void> {
+    const columns = await this.#patiently(() => this.db.prepare(select).columns());
+    const definitions = columns.map((column) => {
+      const { like } = index.find((each) => unquote(each.name) === column.name) ?? {
+        like: [LINE, GROUP].includes(column.name) ? 'integer' : undefined,
+      };
+      const type = typeof like === 'object' ? like.workType : (like ?? affinityOf(column.type ?? ''));
+      return `${dialect.quote(column.name)} ${type.split(' ', 1)}`;
+    });
+    await this.run(`CREATE TEMPORARY TABLE ${name} (${definitions})`);
+    await this.run(`INSERT INTO temp.${name} ${select}`);
   }
 
   attempt<T>(work: () => Promise<T>): Promise<T> {
@@ -160,7 +179,7 @@ class SqliteSession implements Session {
 
   fault(error: unknown): ReturnType<Session['fault']> {
     if (codeOf(error).startsWith('SQLITE_BUSY')) return 'busy';
-    return codeOf(error) === 'SQLITE_FULL' ? 'full' : undefined;
+    return /^SQLITE_(?:FULL|IOERR_WRITE)/.test(codeOf(error)) ? 'full' : undefined;
   }
 
   tables(): ReturnType<Session['tables']> {
@@ -211,7 +230,9 @@ class SqliteSession implements Session {
     try {
       await this.run('COMMIT');
     } catch (error) {
-      throw new Stop(`SQLite could not commit: ${messageOf(error)}. Remove the cause, and run the import again`);
+      throw new Stop(
+        `SQLite could not commit: ${messageOf(error)}. ${this.fault(error) === 'full' ? 'Free some space on its disk' : 'Remove the cause'}, and run it again`,
+      );
     }
   }
 

@@ -9,10 +9,10 @@ function wouldBecomeNumber(text: string): string | undefined {
 }
 
 /** The affinity that SQLite's own rules give a declared type. */
-function affinityOf(declared: string): string {
+export function affinityOf(declared: string): string {
   if (/INT/i.test(declared)) return 'INT';
   if (/CHAR|CLOB|TEXT/i.test(declared)) return 'TEXT';
-  if (declared === '' || /BLOB/i.test(declared)) return 'BLOB';
+  if (declared === '' || /BLOB|^ANY$/i.test(declared)) return 'BLOB';
   return /REAL|FLOA|DOUB/i.test(declared) ? 'REAL' : 'NUMERIC';
 }
 

@@ -1,11 +1,11 @@
 import { at } from '../../../lists.js';
 import { Stop } from '../../../problems.js';
 import type { Cells, JournalReader, ManifestRecord } from '../../journal.js';
-import { CHANGED, insertedFingerprint, updatedFingerprint } from '../recorder.js';
+import { insertedFingerprint, updatedFingerprint } from '../recorder.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, numbers, type WorkColumn } from '../session.js';
 import { all, integer, LINE, type WorkTable, type WorkTables } from '../work.js';
-import { TURN } from '../writer.js';
+import { CHANGED, TURN } from '../writer.js';
 
 const FINGERPRINT = 'lading_fingerprint';
 export const oldName = (field: number) => `lading_old${field}`;

@@ -2,13 +2,13 @@ import { append, at } from '../../../lists.js';
 import type { Problem } from '../../../problems.js';
 import { keyOf } from '../../journal.js';
 import type { UndoChange, UndoCounts } from '../../target.js';
-import { CHANGED, wasChanged } from '../recorder.js';
+import { wasChanged } from '../recorder.js';
 import { inRuns, Swallowed } from '../runs.js';
 import type { Referrer } from '../schema.js';
 import { numbers, select } from '../session.js';
 import type { Subscriptions } from '../subscriptions.js';
 import { all, any, LINE, type WorkTable, type WorkTables } from '../work.js';
-import { TURN } from '../writer.js';
+import { CHANGED, TURN } from '../writer.js';
 import { type Entries, oldName, type Standing } from './entries.js';
 
 const REASONS: Record<Exclude<Standing, 'intact'>, string> = {
