@@ -1,10 +1,21 @@
 // Old news never overwrites new.
 import { Stop } from '../problems.js';
-import { lineOf } from '../targets/journal.js';
+import { lineOf, type ManifestRecord } from '../targets/journal.js';
 import type { MergeJob, Script, Table } from '../targets/target.js';
 import type { History } from './history.js';
 import { eachTouch, failuresOf } from './outcomes.js';
 import { hasLanded, type RunRecord } from './record.js';
+
+const overlap = (a: Pick<Table, 'id' | 'partOf'>, b: Table) => a.id === b.id || a.partOf === b.id || a.id === b.partOf;
+
+/** The record by which a run appended to one of these tables. */
+function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined {
+  // A commit whose outcome is unknown may have landed.
+  const { manifest, records } = { ...run, ...(run.status === 'interrupted' && run.pending?.outcome) };
+  return manifest?.records.find(
+    ({ appends, table, name }) => appends && records[name]?.inserted && tables.some((other) => overlap(table, other)),
+  );
+}
 
 /** Refuses a file that has been appended to one of these tables before, unless all of that was undone. */
 export async function refuseSecondAppend(
@@ -14,13 +25,9 @@ export async function refuseSecondAppend(
   tables: Table[],
 ): Promise<void> {
   for (const run of await history.store.find({ target })) {
-    // A commit whose outcome is unknown may have landed.
-    const { manifest, records } = { ...run, ...(run.status === 'interrupted' && run.pending?.outcome) };
     const left = Object.values(run.undone?.records ?? {}).some((counts) => counts.left > 0);
     if (run.sha256 !== sha256 || (run.status === 'undone' && !left)) continue;
-    const appended = manifest?.records.find(
-      ({ appends, table, name }) => appends && records[name]?.inserted && tables.some(({ id }) => id === table.id),
-    );
+    const appended = appendedBy(run, tables);
     if (!appended) continue;
     throw new Stop(
       `This file was already appended to ${appended.table.name} by run ${run.run}. Undo that run, or add --force to append it again`,
@@ -37,27 +44,46 @@ export function refuseDeletesForPart(script: Script): void {
   }
 }
 
-/** The import that a run is, or retries, and all of that import's retries. */
-export async function familyOf(
-  history: History,
-  run: RunRecord,
-): Promise<{ origin: RunRecord; retries: RunRecord[]; all: RunRecord[] }> {
-  const origin = run.retryOf ? await history.find(run.retryOf) : run;
-  const all = await history.store.find({ target: origin.target });
-  return { origin, retries: all.filter(({ retryOf }) => retryOf === origin.run), all };
+/** A mended rejects file has no key to tell which failed rows it held, so a retry after it could append them twice. */
+export async function refuseRetryAfterRejects(history: History, run: RunRecord, tables: Table[]): Promise<void> {
+  const { since, origin } = await familyOf(history, run);
+  for (const later of since.filter((each) => each.isRejects && hasLanded(each) && originOf(each) !== origin.run)) {
+    const appended = appendedBy(later, tables);
+    if (!appended) continue;
+    throw new Stop(
+      `Run ${later.run} has since appended a rejects file to ${appended.table.name}. If that did not hold these rows, add --force`,
+    );
+  }
 }
 
-/** The lines that failed in a run, and that no retry of the same import has landed since. */
-export async function stillFailed(history: History, run: RunRecord): Promise<Set<number>> {
+/** A retry's data is as old as the import that it retries. */
+const originOf = ({ run, retryOf }: RunRecord) => retryOf ?? run;
+
+/** The import that a run is, or retries, and `since`: that import, the later ones to its target, and the retries of them all. */
+export async function familyOf(history: History, run: RunRecord): Promise<{ origin: RunRecord; since: RunRecord[] }> {
+  const origin = run.retryOf ? await history.find(run.retryOf) : run;
+  const newestFirst = await history.store.find({ target: origin.target });
+  const ages = new Map(newestFirst.map((each, age) => [each.run, age]));
+  const ageOf = (each: RunRecord) => ages.get(originOf(each)) ?? Infinity;
+  return { origin, since: newestFirst.filter((each) => ageOf(each) <= ageOf(origin)) };
+}
+
+/** The lines that failed in a run, and that neither a retry nor, short of `force`, a later append of the same file has landed. */
+export async function stillFailed(history: History, run: RunRecord, force = false): Promise<Set<number>> {
   const failed = new Set<number>();
   for (const [line, { outcome }] of await failuresOf(history.keptFolderOf(run)))
     if (outcome === 'failed' || run.retryOf) failed.add(line);
-  for (const retry of (await familyOf(history, run)).retries) {
-    if (retry.pending)
-      throw new Stop(`Whether the retry ${retry.run} landed is not known yet. See it with: lading show ${retry.run}`);
-    const isPartlyUndone = Object.values(retry.undone?.records ?? {}).some(({ left }) => left > 0);
-    if (!hasLanded(retry) && !isPartlyUndone) continue;
-    const folder = history.keptFolderOf(retry);
+  const { origin, since } = await familyOf(history, run);
+  const isAppendedAgain = (other: RunRecord) =>
+    other.run !== origin.run &&
+    other.sha256 === origin.sha256 &&
+    other.manifest?.records.some(({ appends, name }) => appends && name in origin.records);
+  for (const other of since.filter((each) => each.retryOf === origin.run || (!force && isAppendedAgain(each)))) {
+    if (other.pending)
+      throw new Stop(`Whether run ${other.run} landed is not known yet. See it with: lading show ${other.run}`);
+    const isPartlyUndone = Object.values(other.undone?.records ?? {}).some(({ left }) => left > 0);
+    if (!hasLanded(other) && !isPartlyUndone) continue;
+    const folder = history.keptFolderOf(other);
     const again = await failuresOf(folder);
     for await (const rows of folder.read('lines')) {
       for (const [first, last] of rows)
@@ -72,14 +98,11 @@ export function newerData(history: History, run: RunRecord): NonNullable<MergeJo
   return async (table, matchesBy) => {
     const reasons = new Map<number, string>();
     if ((await matchesBy([])).size === 0) return reasons;
-    const { origin, all } = await familyOf(history, run);
-    // A retry's data is as old as the import that it retries.
-    const ages = new Map(all.map((each, age) => [each.run, age]));
-    const ageOf = ({ run: id, retryOf }: RunRecord) => ages.get(retryOf ?? id) ?? Infinity;
-    for (const other of all.filter((each) => hasLanded(each) && ageOf(each) <= ageOf(origin))) {
-      const isSameFile = ageOf(other) === ageOf(origin);
+    const { origin, since } = await familyOf(history, run);
+    for (const other of since.filter(hasLanded)) {
+      const isSameFile = originOf(other) === origin.run;
       for (const record of other.manifest?.records ?? []) {
-        if (record.table.id !== table.id) continue;
+        if (!overlap(record.table, table)) continue;
         if (other.purged) {
           throw new Stop(
             `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to retry them all the same`,

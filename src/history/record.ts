@@ -37,7 +37,9 @@ export interface RunSummary {
 
 export interface RunRecord extends RunSummary {
   owner: Owner;
+  /** Of the file, which for a retry is its import's. */
   sha256?: string;
+  isRejects?: boolean;
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
   manifest?: Manifest;
@@ -54,6 +56,14 @@ export interface RunDetails {
 
 export const hasLanded = ({ status }: RunSummary) => status === 'completed' || status === 'partial';
 
-export function summaryOf({ owner, sha256, connection, manifest, pending, ...summary }: RunRecord): RunSummary {
+export function summaryOf({
+  owner,
+  sha256,
+  isRejects,
+  connection,
+  manifest,
+  pending,
+  ...summary
+}: RunRecord): RunSummary {
   return summary;
 }

@@ -23,6 +23,7 @@ export class Recording {
     readonly folder: RunFolder,
     /** A retry has none to store. */
     readonly input: Input | undefined,
+    readonly knownHash: string | undefined,
   ) {
     this.#failures = folder.open('failures');
     this.#lines = folder.open('lines');
@@ -30,13 +31,13 @@ export class Recording {
 
   /** Stores the file, once, and gives its hash. It is best begun when the database has work to get on with. */
   store(): Promise<string | undefined> {
-    this.#stored ??= this.input ? this.folder.store(this.input) : Promise.resolve(undefined);
+    this.#stored ??= this.input ? this.folder.store(this.input) : Promise.resolve(this.knownHash);
     // It is awaited before the commit. Until then, a failure must not count as unhandled.
     this.#stored.catch(() => {});
     return this.#stored;
   }
 
-  static async begin(history: History, id: string, input: Input, retryOf: string | undefined): Promise<Recording> {
+  static async begin(history: History, id: string, input: Input, retried: RunRecord | undefined): Promise<Recording> {
     const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
     const started = new Date().toISOString();
     await history.store.add({
@@ -46,13 +47,13 @@ export class Recording {
       owner: thisProcess(),
       started,
       file: input.name,
-      retryOf,
+      retryOf: retried?.run,
       rows,
       records: {},
     });
     const folder = history.folderOf(id);
     await folder.create();
-    return new Recording(history, id, folder, retryOf ? undefined : input);
+    return new Recording(history, id, folder, retried ? undefined : input, retried?.sha256);
   }
 
   /** `setup` is what a retry needs, and the template as it was. It must hold no secret. */
@@ -97,7 +98,8 @@ export class Recording {
   async stopped(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
     const [run] = await this.history.store.find({ id: this.id });
     if (run?.pending) return;
-    await Promise.allSettled([this.seal(details), this.store()]);
-    await this.history.store.change(this.id, () => outcome);
+    const [, stored] = await Promise.allSettled([this.seal(details), this.store()]);
+    const sha256 = stored.status === 'fulfilled' ? stored.value : undefined;
+    await this.history.store.change(this.id, () => ({ ...outcome, sha256 }));
   }
 }

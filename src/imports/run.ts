@@ -1,6 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addressOf } from '../history/address.js';
-import { newerData, refuseDeletesForPart, refuseSecondAppend, stillFailed } from '../history/guards.js';
+import {
+  newerData,
+  refuseDeletesForPart,
+  refuseRetryAfterRejects,
+  refuseSecondAppend,
+  stillFailed,
+} from '../history/guards.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
@@ -107,7 +113,7 @@ export class Run {
     this.#input = input;
     this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
     if (intent === 'import' && this.#history) {
-      const recording = await Recording.begin(this.#history, this.#id, input, this.retry?.origin.run);
+      const recording = await Recording.begin(this.#history, this.#id, input, this.retry?.origin);
       this.#ledger.listener = (problem, skipped) => recording.fail(problem, skipped);
       this.#recording = recording;
     }
@@ -162,10 +168,14 @@ export class Run {
     const { manifest, ...outcome } = await merge.write();
     this.#sumUp(fitting, outcome, 'results');
     if (target.capabilities.transactions) enforce();
-    await this.#commit(target, setup, manifest);
+    await this.#commit(target, setup, { manifest, isRejects: source.isRejects });
   }
 
-  async #commit(target: Target, { connection }: Setup, manifest: RunRecord['manifest']): Promise<void> {
+  async #commit(
+    target: Target,
+    { connection }: Setup,
+    written: Pick<RunRecord, 'manifest' | 'isRejects'>,
+  ): Promise<void> {
     const result = this.#result(this.#ledger.failed > 0 ? 'partial' : 'completed', []);
     const sha256 = await this.#recording?.seal(detailsOf(result));
     // A signal that came during the last statement is heard now. Once the commit starts, it is too late for one.
@@ -174,7 +184,7 @@ export class Run {
       this.#id,
       target,
       connection,
-      { ...endingOf(result), sha256, manifest },
+      { ...endingOf(result), sha256, ...written },
       () => {
         this.#report('committing');
         this.#committing = true;
@@ -193,22 +203,17 @@ export class Run {
     if (!history) return;
     if (this.intent === 'import') await history.tidy(connection);
     if (retry) {
-      const failed = await stillFailed(history, retry.of);
+      const failed = await stillFailed(history, retry.of, options.force);
       if ([...retry.lines].some((line) => !failed.has(line)))
-        throw new Stop('Another retry has just landed some of these rows. Run this one again');
-      return;
+        throw new Stop('Another run has just landed some of these rows. Run this one again');
     }
-    const appended = records.filter(
-      ({ key, urn, table }, i) => merged.includes(i) && key.length === 0 && !urn && table !== this.#drafted,
-    );
+    const appended = records
+      .filter(({ key, urn, table }, i) => merged.includes(i) && key.length === 0 && !urn && table !== this.#drafted)
+      .map(({ table }) => table);
     if (appended.length === 0 || options.force) return;
+    if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
     const sha256 = (await this.#recording?.store()) ?? (await input.sha256());
-    await refuseSecondAppend(
-      history,
-      addressOf(connection),
-      sha256,
-      appended.map(({ table }) => table),
-    );
+    await refuseSecondAppend(history, addressOf(connection), sha256, appended);
   }
 
   /** Gives the template to go by, which for a new table needs no key. */

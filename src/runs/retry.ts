@@ -29,7 +29,7 @@ export async function retry(id: string, { lines: picked, ...options }: RetryOpti
           `Run ${origin.run} was undone. Import its file again, or add --force to retry only its failed rows`,
         );
       const file = await storedFileOf(history, of);
-      const failed = await stillFailed(history, of);
+      const failed = await stillFailed(history, of, options.force);
       const strays = picked?.filter((line) => !failed.has(line)) ?? [];
       if (strays.length > 0)
         throw new Stop(

@@ -1,4 +1,5 @@
-import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync, statSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { History } from '../history/history.js';
 import { failuresOf, outcomesOf, type RowOutcome } from '../history/outcomes.js';
@@ -10,6 +11,8 @@ import { Input } from '../sources/input.js';
 import { openSource, rowsOf } from '../sources/open.js';
 import type { Template } from '../template/schema.js';
 import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
+
+const SQLITE_START = 'SQLite format 3\0';
 
 export interface ShowOptions extends HistoryOptions {
   /** Adds each row's outcome. */
@@ -79,8 +82,15 @@ async function* rejectsOf(history: History, run: RunRecord): AsyncGenerator<stri
   }
 }
 
+async function isDatabase(path: string): Promise<boolean> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  return (await text(createReadStream(path, { end: SQLITE_START.length - 1 }))) === SQLITE_START;
+}
+
 /** The file is opened only once there is something to put in it, so that a refusal leaves what is there. */
 async function writeOut(path: string, content: AsyncIterable<string | Buffer>): Promise<void> {
+  if (await isDatabase(path).catch(() => false))
+    throw new Stop(`${path} is a SQLite database. Name another file to write`);
   const pieces = content[Symbol.asyncIterator]();
   const first = await pieces.next();
   async function* all() {

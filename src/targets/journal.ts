@@ -31,7 +31,7 @@ export interface ManifestRecord {
   /** Its position in the template, which names its parts. */
   position: number;
   name: string;
-  table: { id: string; schema: string; name: string };
+  table: { id: string; partOf?: string; schema: string; name: string };
   /** The fields that tell its records apart. Empty if there are none. */
   identity: string[];
   /** Fields that an updated record's fingerprint covers although they were not written. */
@@ -42,8 +42,8 @@ export interface ManifestRecord {
   /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */
   known: string[];
   covered: string[];
-  /** Fields that were given another record's value by `ref`. */
-  refs: { field: string; record: number; returns: string }[];
+  /** Fields that were given another record's value: by a `ref` to a position, or by a lookup in a table. */
+  refs: { field: string; record?: number; table?: string; returns: string }[];
   /** Every row inserted. */
   appends: boolean;
 }

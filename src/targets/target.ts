@@ -20,6 +20,8 @@ export interface Field {
 export interface Table {
   /** The same however the table was named. */
   id: string;
+  /** For a partition: the `id` of the whole table. */
+  partOf?: string;
   name: string;
   fields: Field[];
   primaryKey: string[] | undefined;

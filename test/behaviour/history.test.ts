@@ -182,6 +182,15 @@ on('sqlite', 'the rejects file is safe, whole, and imports through the same temp
   await t.has("SELECT note FROM t WHERE code = 'z'", "'=kept");
 });
 
+on('sqlite', 'neither the rejects nor the stored file is written over a database', async (t) => {
+  await t.sql(TABLE);
+  const run = await t.import(csv('code,n', 'c,1', 'd,x'));
+  const path = new URL(t.url).pathname;
+  for (const options of [{ rejects: path }, { file: path }])
+    expect((await t.show(run, options)).errors).toMatchObject([said(/is a SQLite database/)]);
+  await t.has("SELECT n FROM t WHERE code = 'c'", '1');
+});
+
 on(ALL, 'a file is not appended twice, unless forced or undone', async (t) => {
   await t.sql(`${TABLE}; CREATE TABLE u (n integer)`);
   const [file, options] = [csv('n', '7'), { append: true }];

@@ -97,6 +97,18 @@ on(
   },
 );
 
+on(ALL, 'a record that stays keeps the one that it looked up, even with no foreign key', async (t) => {
+  await t.sql(`${TABLE}; CREATE TABLE kids (id $ID, parent integer, v integer UNIQUE)`);
+  const records = [
+    { table: 't', key: ['code'] },
+    { table: 'kids', key: ['v'], fields: { parent: { lookup: { table: 't', by: { code: 'code' } } }, v: 'v' } },
+  ];
+  const run = await t.import(csv('code,v', 'c,1', 'd,3'), t.template({ records }));
+  await t.sql('UPDATE kids SET v = 30 WHERE v = 3');
+  expect((await t.undo(run)).records).toMatchObject({ t: { deleted: 1, left: 1 } });
+  await t.has('SELECT code FROM kids JOIN t ON t.id = parent', 'd');
+});
+
 on(ALL, 'a time of last change does not stand in the way of working back', async (t) => {
   await t.sql({
     sqlite:

@@ -20,7 +20,8 @@ export const DATABASE = `
 
 export interface TableRow {
   oid: number;
-  root: string;
+  /** For a partition: the schema and name of the whole table. */
+  root: string[] | null;
   /** The condition of each partition that can take rows, if the table has or is a partition. */
   partitions: (string | null)[] | null;
   inherited: boolean;
@@ -30,7 +31,8 @@ export interface TableRow {
 export const TABLE = `
   SELECT c.oid, row_security_active(c.oid) AS policed, c.relhasrules AS ruled,
     c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS inherited,
-    (SELECT relname FROM pg_class WHERE oid = COALESCE(pg_partition_root(c.oid), c.oid)) AS root,
+    (SELECT ARRAY[nspname::text, relname::text] FROM pg_class r JOIN pg_namespace s ON s.oid = r.relnamespace
+      WHERE r.oid = pg_partition_root(c.oid) AND r.oid <> c.oid) AS root,
     CASE WHEN c.relkind = 'p' OR c.relispartition
       THEN ARRAY(SELECT pg_get_partition_constraintdef(relid) FROM pg_partition_tree(c.oid) WHERE isleaf) END AS partitions
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE n.nspname = $1 AND c.relname = $2`;

@@ -181,7 +181,7 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
   if (found.ruled) table.unforeseeable.push(`the rules of ${name}`);
 
   return Object.assign(table, keysOf(primary, ownUniques), {
-    lockName: `${quote(schema)}.${quote(found.root)}`,
+    partOf: found.root?.map(quote).join('.'),
     identity: found.inherited ? undefined : identityOf(primary, uniques),
     uniques,
     checks,

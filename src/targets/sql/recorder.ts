@@ -93,16 +93,19 @@ export class Recorder {
     return {
       position: this.position,
       name: spec.name,
-      table: { id: table.id, schema: table.schema, name: table.name },
+      table: { id: table.id, partOf: table.partOf, schema: table.schema, name: table.name },
       identity: isIdentified ? names(this.#identity) : [],
       key: names(key),
       unchangedByKey: isIdentified && unchangedByKey,
       fields: names(fields),
       known: names(table.fields),
       covered: names(covered),
-      refs: spec.fields.flatMap(({ field, ref }) =>
-        ref ? { field: field.name, record: ref.record, returns: ref.returns.name } : [],
-      ),
+      refs: spec.fields.flatMap(({ field, ref, lookup }) => {
+        const returns = (ref ?? lookup)?.returns.name;
+        return returns === undefined
+          ? []
+          : { field: field.name, record: ref?.record, table: lookup?.table.id, returns };
+      }),
       appends: shape.key.length === 0,
     };
   }

@@ -88,8 +88,6 @@ export interface SqlTable extends Table {
   schema: string;
   /** The name, qualified and quoted. Under a plan it can name a copy, while `id` stays. */
   sql: string;
-  /** The same for every way of naming the table or a partition of it. */
-  lockName: string;
   fields: Column[];
   /** Indexed columns that tell any record from all others. */
   identity: Column[] | undefined;
@@ -154,7 +152,6 @@ export function plainTable(schema: string, name: string, sql: string, fields: Co
     schema,
     name,
     sql,
-    lockName: sql,
     fields,
     ...none,
     references: [],

@@ -110,7 +110,7 @@ export class SqlTarget implements Target {
   }
 
   tryLock(table: Table | undefined): Promise<boolean> {
-    return this.session.tryLock((table as SqlTable | undefined)?.lockName ?? 'statements');
+    return this.session.tryLock(table?.partOf ?? table?.id ?? 'statements');
   }
 
   readScript(sql: string): ScriptStep[] {

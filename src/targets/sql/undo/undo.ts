@@ -9,12 +9,14 @@ import type { WorkTables } from '../work.js';
 import { columnsOf, Entries } from './entries.js';
 import { Reversal } from './reversal.js';
 
-/** A `ref` points at a record whether or not a foreign key says so. */
+/** A `ref` or a lookup points at a record whether or not a foreign key says so. */
 function refsTo(record: ManifestRecord, job: UndoJob, tables: Map<string, SqlTable>, declared: Referrer[]): Referrer[] {
   const links: Referrer[] = [];
   for (const { refs, table } of job.manifest.records) {
     const other = tables.get(table.id) as SqlTable;
-    for (const { field, returns } of refs.filter((ref) => ref.record === record.position)) {
+    for (const { field, returns } of refs.filter(
+      (ref) => ref.record === record.position || ref.table === record.table.id,
+    )) {
       const [own, pointer] = [
         at(columnsOf(tables.get(record.table.id) as SqlTable, [returns]), 0),
         at(columnsOf(other, [field]), 0),
