@@ -263,3 +263,20 @@ on('sqlite', 'a parent whose key a trigger rewrites afterwards', async (t) => {
   await t.load(csv(HEADER, 'ab,Acme,1,1,P1,1'), t.template({ records: [CLIENT, ORDER, LINE] }));
   await t.has(JOINED, 'AB|Acme|1|1|1|1');
 });
+
+on(ALL, "a key with a ref repeats, whether or not the parent's rows say the same", async (t) => {
+  await t.sql(`CREATE TABLE heads (id $ID, code varchar(9) UNIQUE, note varchar(9));
+    CREATE TABLE parts (id $ID, head integer, place integer, n integer, UNIQUE (head, place))`);
+  const options = t.template({
+    records: [
+      { table: 'heads', key: ['code'], fields: { code: 'code', note: 'note' } },
+      { table: 'parts', key: ['head', 'place'], fields: { head: { ref: 'heads' }, place: 'place', n: 'n' } },
+    ],
+  });
+  for (const rows of [
+    ['a,x,1,1', 'b,x,1,2', 'a,x,1,3'],
+    ['c,x,1,4', 'c,y,1,5'],
+  ])
+    expect((await t.import(csv('code,note,place,n', ...rows), options)).status).toBe('completed');
+  await t.has('SELECT code, n FROM parts JOIN heads h ON h.id = head ORDER BY code', 'a|3', 'b|2', 'c|5');
+});

@@ -1,6 +1,6 @@
 import { at } from '../../lists.js';
 import type { Value } from '../../values/types.js';
-import { ASKED, type RecordRows } from '../target.js';
+import { ASKED, type Field, type RecordRows } from '../target.js';
 import { KeyWatch } from './key-watch.js';
 import type { Column } from './schema.js';
 import type { LoadBatch, LoadBatches, WorkColumn } from './session.js';
@@ -15,6 +15,9 @@ const textOf = ({ name }: Slot): WorkColumn => ({ name: `${name}_text`, like: 't
 /** Set where a row asks for a field's `ref` or `lookup`. For a `ref`, it is the line that the other record is staged under. */
 export const askOf = ({ name }: Slot) => `${name}_ask`;
 
+const isIntegerIdOf = ({ identity, urn }: Shape, field: Field) =>
+  !urn && identity.length === 1 && identity[0]?.column === field && field.type.kind === 'integer';
+
 /** A record's rows as they were loaded. Each pass starts from them. */
 export class Intake {
   /** The slots whose values come from other records or tables, each with what its lookup searches by. */
@@ -24,6 +27,8 @@ export class Intake {
   #count = 0;
   readonly #keys: KeyWatch;
   readonly #knownKey: Slot[];
+  /** The parts of the key that are a parent's id. The line that the parent is staged under stands in for it. */
+  readonly #parentsInKey = new Map<Slot, Intake>();
   /** The slots that are loaded, in the order of their lists. */
   readonly #given: Slot[];
 
@@ -42,8 +47,14 @@ export class Intake {
     }
     this.#given = [...slots, ...[...this.derived.values()].flat(), ...(urn ? [urn.name] : [])];
     this.#knownKey = urn ? [] : key.filter((slot) => !this.derived.has(slot));
+    for (const slot of urn ? [] : key) {
+      const { ref } = at(spec.fields, slots.indexOf(slot));
+      const parent = ref && parents.get(ref.record);
+      if (parent && isIntegerIdOf(parent.shape, ref.returns) && slot.column.type.kind === 'integer')
+        this.#parentsInKey.set(slot, parent);
+    }
     this.#keys = new KeyWatch(
-      this.#knownKey.map(({ column }) => column),
+      [...this.#knownKey, ...this.#parentsInKey.keys()].map(({ column }) => column),
       shape.keyComparesAsColumns && !urn,
     );
     this.twins = isParent ? new Twins() : undefined;
@@ -55,7 +66,9 @@ export class Intake {
 
   /** The rows as a stage. They can serve as one as they are, unless they have values still to be found. */
   get stage(): Stage {
-    const { blind, alarms } = this.#keys;
+    const { alarms } = this.#keys;
+    // Two lines are two ids only if no two of the parent's staged rows are one record.
+    const blind = this.#keys.blind || [...this.#parentsInKey.values()].some(({ stage }) => stage.repeats !== 'none');
     const repeats = blind || this.#knownKey.length < this.shape.key.length ? 'unknown' : 'flagged';
     return {
       table: this.table,
@@ -123,9 +136,17 @@ export class Intake {
       }
     });
     this.#count += count;
+    const parentLines = [...this.#parentsInKey.keys()].map((slot) =>
+      at(lists, this.#given.length + [...this.derived.keys()].indexOf(slot)).map((line) => line?.toString()),
+    );
     return {
       count,
-      columns: [lines, key.length > 0 ? this.#keys.look(keyOf(), count) : [], ...lists, ...bits.values()],
+      columns: [
+        lines,
+        key.length > 0 ? this.#keys.look([...keyOf(), ...parentLines], count) : [],
+        ...lists,
+        ...bits.values(),
+      ],
     };
   }
 

@@ -32,6 +32,7 @@ export class Pass {
   readonly unforeseen: Set<string>;
   readonly onRound: () => void;
   readonly subscriptionsOf: Setting['subscriptionsOf'];
+  readonly #background: Promise<void>[] = [];
 
   /** With a `pretence` it writes nothing, runs no statement, and keeps the first `limit` changes of each record. */
   constructor(
@@ -55,7 +56,20 @@ export class Pass {
     return this.records.get(record)?.links as WorkTable;
   }
 
+  /** The pass does not end before this work has. */
+  meanwhile(work: Promise<void>): void {
+    // Until it is awaited, a failure must not count as unhandled.
+    work.catch(() => {});
+    this.#background.push(work);
+  }
+
   async run(): Promise<Setback | undefined> {
+    const setback = await this.#takeSteps().finally(() => Promise.allSettled(this.#background));
+    await Promise.all(this.#background);
+    return setback;
+  }
+
+  async #takeSteps(): Promise<Setback | undefined> {
     const { job, pretence } = this;
     const steps = job.script.import;
     const specsOf = (some: typeof steps) =>

@@ -150,6 +150,7 @@ export class RecordMerge {
     else if (columns.length > 0)
       await this.#link(await link(context, stage, columns, made && { changes, made, stored }));
     this.entry = await recorder?.afterWrite(byKey ? 'key' : made && this.links);
+    if (recorder) this.pass.meanwhile(recorder.writeTwins());
     return undefined;
   }
 

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { type Journal, lineOf, type ManifestRecord, type Part } from '../journal.js';
 import type { Comparison } from './comparison.js';
 import { type Column, lastingIdentity } from './schema.js';
@@ -5,6 +6,8 @@ import type { Dialect } from './session.js';
 import type { Shape } from './shape.js';
 import { all, GROUP, LINE, type WorkTable } from './work.js';
 import { CHANGED, type Writer } from './writer.js';
+
+const TWINS_AT_ONCE = 2000;
 
 /** The columns by which a journal knows a record: its primary key, or failing that the key that the rows gave. */
 const recordedIdentity = ({ table, matching }: Shape): Column[] =>
@@ -65,7 +68,7 @@ export class Recorder {
 
   /** `found` says how each row's record is found now: by its key, by a table of links, or not at all. */
   async afterWrite(found: 'key' | WorkTable | undefined): Promise<ManifestRecord> {
-    const { stage, context, intake } = this.comparison;
+    const { stage, context } = this.comparison;
     const shape = this.#shape;
     const { table, spec } = shape;
     const covered = table.fields.filter(({ stamp, readOnly }) => !stamp && !readOnly);
@@ -84,10 +87,6 @@ export class Recorder {
       this.#identity.length > 0 &&
       (await this.#dump(part, this.#queries({ found, covered, key, fields, unchangedByKey }))) === rows;
     if (!isIdentified) await this.#dump(part, this.#queries());
-
-    const twins = this.journal.open(`twins-${this.position}`);
-    for (const [line, staged] of intake.twins?.pairs() ?? []) twins.write(`${line}\t${staged}\n`);
-    twins.end();
 
     const names = (columns: Column[]) => columns.map(({ name }) => name);
     return {
@@ -108,6 +107,17 @@ export class Recorder {
       }),
       appends: shape.key.length === 0,
     };
+  }
+
+  /** It gives way as it goes, so that the database can get on with the next statements meanwhile. */
+  async writeTwins(): Promise<void> {
+    const part = this.journal.open(`twins-${this.position}`);
+    let count = 0;
+    for (const [line, staged] of this.comparison.intake.twins?.pairs() ?? []) {
+      part.write(`${line}\t${staged}\n`);
+      if (++count % TWINS_AT_ONCE === 0) await setImmediate();
+    }
+    part.end();
   }
 
   #queries(record?: {
