@@ -8,6 +8,8 @@ import { hasLanded, type RunRecord } from './record.js';
 
 const overlap = (a: Pick<Table, 'id' | 'partOf'>, b: Table) => a.id === b.id || a.partOf === b.id || a.id === b.partOf;
 
+const isPartlyUndone = ({ undone }: RunRecord) => Object.values(undone?.records ?? {}).some(({ left }) => left > 0);
+
 /** The record by which a run appended to one of these tables. */
 function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined {
   // A commit whose outcome is unknown may have landed.
@@ -25,8 +27,7 @@ export async function refuseSecondAppend(
   tables: Table[],
 ): Promise<void> {
   for (const run of await history.store.find({ target })) {
-    const left = Object.values(run.undone?.records ?? {}).some((counts) => counts.left > 0);
-    if (run.sha256 !== sha256 || (run.status === 'undone' && !left)) continue;
+    if (run.sha256 !== sha256 || (run.status === 'undone' && !isPartlyUndone(run))) continue;
     const appended = appendedBy(run, tables);
     if (!appended) continue;
     throw new Stop(
@@ -81,8 +82,7 @@ export async function stillFailed(history: History, run: RunRecord, force = fals
   for (const other of since.filter((each) => each.retryOf === origin.run || (!force && isAppendedAgain(each)))) {
     if (other.pending)
       throw new Stop(`Whether run ${other.run} landed is not known yet. See it with: lading show ${other.run}`);
-    const isPartlyUndone = Object.values(other.undone?.records ?? {}).some(({ left }) => left > 0);
-    if (!hasLanded(other) && !isPartlyUndone) continue;
+    if (!hasLanded(other) && !isPartlyUndone(other)) continue;
     const folder = history.keptFolderOf(other);
     const again = await failuresOf(folder);
     for await (const rows of folder.read('lines')) {
