@@ -1,0 +1,27 @@
+// What passes between Lading and the process that runs a stylesheet.
+import type { Stylesheet } from './stylesheet.js';
+
+/** The only address that a stylesheet can read: its own. */
+export const OWN_URI = 'file:///lading-stylesheet.xsl';
+
+export interface Job {
+  stylesheet: Stylesheet;
+  /** Without it, the stylesheet is only compiled. */
+  xml?: string;
+  parameters: Record<string, string>;
+}
+
+export interface Fault {
+  kind: 'fault';
+  /** The W3C error code, such as XPST0003. */
+  code: string;
+  message: string;
+  line?: number;
+}
+
+export type Outcome =
+  | { kind: 'done'; xml: string }
+  | { kind: 'closed' | 'script'; line?: number }
+  | { kind: 'recursion' | 'memory' | 'time' }
+  | { kind: 'crash'; message: string }
+  | Fault;

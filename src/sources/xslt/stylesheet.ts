@@ -1,0 +1,86 @@
+import { SaxesParser, type SaxesTagNS } from 'saxes';
+import { type Problem, Stop } from '../../problems.js';
+import { type NamedFile, readMarkup } from './markup.js';
+
+const XSL = 'http://www.w3.org/1999/XSL/Transform';
+const MICROSOFT = 'urn:schemas-microsoft-com:xslt';
+const SCRIPTING = ['http://saxonica.com/ns/globalJS', 'http://saxonica.com/ns/interactiveXSLT'];
+const MICROSOFT_PREFIX = new RegExp(`(xmlns:[\\w.-]+\\s*=\\s*["'])${MICROSOFT}(?=["'])`, 'g');
+
+export const CLOSED = 'a stylesheet can open no file or URL';
+export const OWN_TABLES = "Keep lookup tables in the stylesheet and read them with document(''), or pass a parameter";
+const ONE_FILE = `${CLOSED}. Copy the other stylesheet's templates into this one`;
+export const NO_SCRIPTS = 'a stylesheet can run no script. Use XPath functions, or a formula in the template';
+const CLOSED_ELEMENTS = new Map([
+  ['include', ONE_FILE],
+  ['import', ONE_FILE],
+  ['use-package', ONE_FILE],
+  ['import-schema', `${CLOSED}. To validate the file, name the schema as source.xsd`],
+  ['source-document', `${CLOSED}. ${OWN_TABLES}`],
+  ['result-document', `${CLOSED}. Write everything to the main result`],
+  ['evaluate', 'a stylesheet cannot run text as code. Write the expression out'],
+]);
+const CLOSED_CALL =
+  /(?<![\w.:$@-])(?:fn:)?((?:available-)?environment-variables?|(?:uri-)?collection|transform|load-xquery-module)\s*[(#]/;
+const EXPRESSIONS = ['select', 'test', 'use', 'use-when'];
+
+export interface Stylesheet {
+  text: string;
+  /** Whether it declares XSLT 1.0, which writes numbers in its own way. */
+  firstVersion: boolean;
+}
+
+/**
+ * Reads a stylesheet, and names what it cannot have, each at its line. This is for the sake of early, clear messages:
+ * what keeps a stylesheet in is that Saxon is given nothing to reach (see saxon.ts).
+ */
+export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
+  const text = await readMarkup(file, 'stylesheet');
+  const parser = new SaxesParser({ xmlns: true });
+  const problems: Problem[] = [];
+  let line = 1;
+  let version: string | undefined;
+  const stop = (message: string) => new Stop([{ file: file.shown, line: parser.line, message }]);
+
+  parser.on('error', (error) => {
+    throw stop(`The stylesheet is not well-formed XML: ${error.message.replace(/^\d+:\d+: /, '')}`);
+  });
+  parser.on('doctype', (doctype) => {
+    if (doctype.includes('<!ENTITY'))
+      throw stop('A stylesheet cannot declare entities. Write the characters themselves, or references such as &#160;');
+  });
+  parser.on('opentagstart', () => {
+    // The parser has read one character past the name, which may have been a line end.
+    line = parser.column === 0 ? parser.line - 1 : parser.line;
+  });
+  parser.on('opentag', (tag) => {
+    version ??= versionOf(tag);
+    if (version === undefined)
+      throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
+    problems.push(...objectionsTo(tag).map((message) => ({ file: file.shown, line, message })));
+  });
+  parser.write(text).close();
+  if (problems.length > 0) throw new Stop(problems);
+  // Saxon has EXSLT's node-set(), and Microsoft's does the same.
+  return { text: text.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion: Number(version) < 2 };
+}
+
+function versionOf(root: SaxesTagNS): string | undefined {
+  const uri = root.uri === XSL ? '' : XSL;
+  return Object.values(root.attributes).find((each) => each.local === 'version' && each.uri === uri)?.value;
+}
+
+function objectionsTo(tag: SaxesTagNS): string[] {
+  const found = Object.values(tag.ns)
+    .filter((uri) => SCRIPTING.includes(uri))
+    .map((uri) => `The extensions of ${uri} are not available: ${NO_SCRIPTS}`);
+  if (tag.uri === MICROSOFT && tag.local === 'script') found.push(`${tag.name} is not available: ${NO_SCRIPTS}`);
+  if (tag.uri === XSL && CLOSED_ELEMENTS.has(tag.local))
+    found.push(`${tag.name} is not available: ${CLOSED_ELEMENTS.get(tag.local)}`);
+  for (const { name, value } of Object.values(tag.attributes)) {
+    const code = tag.uri === XSL && EXPRESSIONS.includes(name) ? value : (value.match(/\{[^{}]*\}/g) ?? []).join(' ');
+    const called = CLOSED_CALL.exec(code.replace(/"[^"]*"|'[^']*'/g, ''))?.[1];
+    if (called) found.push(`${called}() is not available: ${CLOSED}, and sees no environment. ${OWN_TABLES}`);
+  }
+  return found;
+}

@@ -1,0 +1,80 @@
+import { BadFile, Stop } from '../../problems.js';
+import { counted, figure } from '../../wording.js';
+import { type Limits, runApart } from './apart.js';
+import type { Fault, Outcome } from './job.js';
+import { type NamedFile, withoutEncoding } from './markup.js';
+import { CLOSED, NO_SCRIPTS, OWN_TABLES, readStylesheet } from './stylesheet.js';
+
+/** In characters of XML. The document and the result are both held in memory, as trees. */
+export const MAX_XSLT_INPUT = 64_000_000;
+export const XSLT_LIMITS: Limits = { seconds: 600, megabytes: 4096 };
+
+/** Errors that no data could avoid: static ones, unknown functions, keys and formats, circles, missing parameters. */
+const STYLESHEET_CODES = /^(?:XTSE|XPST|SX|SE|FODF|XTDE(?:0050|0410|0420|0640|0700|1260|1280|1310|1425|1450)|$)/;
+
+export interface TransformOptions {
+  /** Values for the top-level xsl:param elements. Those that the stylesheet does not declare are ignored. */
+  parameters: Record<string, string>;
+  signal?: AbortSignal;
+  limits?: Partial<Limits>;
+}
+
+/** Gives the result as XML text with no declaration, whatever xsl:output asks for. `xml` must be well-formed. */
+export async function transform(stylesheet: NamedFile, xml: string, options: TransformOptions): Promise<string> {
+  if (xml.length > MAX_XSLT_INPUT) {
+    throw new BadFile(
+      `The file is ${figure(xml.length)} characters as XML, and a stylesheet takes at most ${figure(MAX_XSLT_INPUT)}. ` +
+        'Split the file, or map it without XSLT',
+    );
+  }
+  const limits = { ...XSLT_LIMITS, ...options.limits };
+  const job = {
+    stylesheet: await readStylesheet(stylesheet),
+    xml: withoutEncoding(xml),
+    parameters: options.parameters,
+  };
+  const outcome = await runApart(job, limits, options.signal);
+  if (outcome.kind === 'done') return outcome.xml;
+  if (outcome.kind === 'fault' && !STYLESHEET_CODES.test(outcome.code)) throw objection(stylesheet, outcome);
+  throw refusal(stylesheet, outcome, limits);
+}
+
+/** Compiles a stylesheet and runs none of it. */
+export async function checkStylesheet(stylesheet: NamedFile): Promise<void> {
+  const outcome = await runApart({ stylesheet: await readStylesheet(stylesheet), parameters: {} }, XSLT_LIMITS);
+  if (outcome.kind !== 'done') throw refusal(stylesheet, outcome, XSLT_LIMITS);
+}
+
+/** The stylesheet's line goes in the words, because a problem's own `line` would be taken for the data file's. */
+function objection({ shown }: NamedFile, { code, message, line }: Fault): BadFile {
+  const place = line === undefined ? shown : `${shown}, from line ${line},`;
+  const cause = message.length > 1000 ? `${message.slice(0, 1000)}...` : message;
+  if (code === 'XTMM9000') return new BadFile(`${place} refused the file: ${cause.replace(/^Terminated with /, '')}`);
+  return new BadFile(
+    `${place} failed on this file: ${cause} (${code}). Mend the file, or have the stylesheet allow for such a value`,
+  );
+}
+
+function refusal({ shown }: NamedFile, outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): Stop {
+  const line = 'line' in outcome ? outcome.line : undefined;
+  return new Stop([{ file: shown, ...(line === undefined ? {} : { line }), message: causeOf(outcome, limits) }]);
+}
+
+function causeOf(outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): string {
+  switch (outcome.kind) {
+    case 'fault':
+      return `The stylesheet has a mistake: ${outcome.message}${outcome.code && ` (${outcome.code})`}`;
+    case 'closed':
+      return `The stylesheet asked for another document, but ${CLOSED}. ${OWN_TABLES}`;
+    case 'script':
+      return `The stylesheet called an extension, but ${NO_SCRIPTS}`;
+    case 'recursion':
+      return 'The stylesheet calls itself too deeply. Check that its recursion ends, or loop with xsl:for-each';
+    case 'memory':
+      return `The stylesheet needs more than ${figure(limits.megabytes)} MB of memory. Check that its recursion ends, or split the file`;
+    case 'time':
+      return `The stylesheet did not finish in ${counted(limits.seconds, 'second')}. Check that its recursion ends, look rows up with xsl:key, or split the file`;
+    case 'crash':
+      return `The stylesheet could not be run: ${outcome.message}. Check that the machine has memory to spare, and try again`;
+  }
+}
