@@ -1,0 +1,34 @@
+export interface Address {
+  street: string;
+  city: string;
+  state: string;
+  zip: string;
+}
+
+/** The coordinates are blank unless the status is `Match`, and keep the digits that the provider gave. */
+export interface Location {
+  latitude: string;
+  longitude: string;
+  status: 'Match' | 'No_Match' | 'Tie';
+}
+
+export const NO_MATCH: Location = { latitude: '', longitude: '', status: 'No_Match' };
+export const TIE: Location = { latitude: '', longitude: '', status: 'Tie' };
+
+export interface Provider {
+  /** How many addresses are worth gathering for one call. */
+  readonly batch: number;
+  /** All that decides an answer, apart from the address. */
+  readonly identity: string;
+  /** The credit that the data's licence asks for. */
+  readonly attribution?: string;
+  /** Answers every address, a request at a time, so that each part can be saved before the next is asked for. */
+  search(addresses: Address[], signal?: AbortSignal): AsyncGenerator<[Address, Location][]>;
+}
+
+/** Gives nothing unless both are plain numbers, and on the globe. */
+export function matchAt(latitude: unknown, longitude: unknown): Location | undefined {
+  const within = (text: unknown, most: number): text is string =>
+    typeof text === 'string' && /^-?\d+(?:\.\d+)?$/.test(text) && Math.abs(Number(text)) <= most;
+  return within(latitude, 90) && within(longitude, 180) ? { latitude, longitude, status: 'Match' } : undefined;
+}
