@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { BadFile, Stop } from '../../src/problems.js';
+import { comparingNodes } from '../../src/sources/xslt/grouping.js';
 import { checkStylesheet, MAX_XSLT_INPUT, type TransformOptions, transform } from '../../src/sources/xslt/transform.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'lading-xslt-'));
@@ -40,6 +41,26 @@ describe('XSLT 1.0', () => {
     expect(await run(sheet(body, '<xsl:key name="k" match="i" use="@g"/>'), xml)).toBe(
       '<o><g name="N" sum="1,234.50"/><g name="W&amp;E" sum="0.30"/></o>',
     );
+  });
+
+  test.each([
+    ["i[generate-id(.)=generate-id(key('k', ')'))]", "i[boolean(. is (key('k', ')'))[1])]"],
+    ['@a and generate-id(x[1]) = generate-id() or b', '@a and boolean(. is (x[1])[1]) or b'],
+    ['generate-id(a) = generate-id(b)', undefined],
+    ['a/generate-id() = generate-id(b)', undefined],
+    ["generate-id() = generate-id(b) || 'x'", undefined],
+    ["'[generate-id() = generate-id(b)]'", undefined],
+    ['generate-id() = generate-id(b', undefined],
+  ])('compares nodes in place of ids only where that means the same: %s', (xpath, quicker) => {
+    expect(comparingNodes(xpath)).toBe(quicker ?? xpath);
+  });
+
+  test('finds the same first rows by nodes as by ids', async () => {
+    const top = `<xsl:key name="k" match="i" use="@g"/>\r\n<xsl:template match="i"/>
+      <xsl:template match='i[. &lt; 9 and generate-id() =\r\n generate-id(key("k", @g))]'>${values('.')}</xsl:template>`;
+    const byIds = `<xsl:for-each select="r/i[string(generate-id()) = generate-id(key('k', @g))]">${values('.')}</xsl:for-each>`;
+    const xml = '<r><i g="b">1</i><i>2</i><i g="a">3</i><i g="b">4</i><i g="">5</i></r>';
+    expect(await run(sheet(`<xsl:apply-templates select="r/i"/>|${byIds}`, top), xml)).toBe('<o>135|135</o>');
   });
 
   test('writes numbers with no exponent, and copies digits as they are', async () => {

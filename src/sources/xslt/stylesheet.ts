@@ -1,5 +1,6 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { type Problem, Stop } from '../../problems.js';
+import { comparingNodes } from './grouping.js';
 import { type NamedFile, readMarkup } from './markup.js';
 
 const XSL = 'http://www.w3.org/1999/XSL/Transform';
@@ -22,7 +23,7 @@ const CLOSED_ELEMENTS = new Map([
 ]);
 const CLOSED_CALL =
   /(?<![\w.:$@-])(?:fn:)?((?:available-)?environment-variables?|(?:uri-)?collection|transform|load-xquery-module)\s*[(#]/;
-const EXPRESSIONS = ['select', 'test', 'use', 'use-when'];
+const EXPRESSIONS = ['select', 'test', 'match', 'use', 'use-when'];
 
 export interface Stylesheet {
   text: string;
@@ -38,6 +39,9 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   const text = await readMarkup(file, 'stylesheet');
   const parser = new SaxesParser({ xmlns: true });
   const problems: Problem[] = [];
+  const attributeEnds = new Map<string, number>();
+  let revised = '';
+  let done = 0;
   let line = 1;
   let version: string | undefined;
   const stop = (message: string) => new Stop([{ file: file.shown, line: parser.line, message }]);
@@ -53,16 +57,31 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
     // The parser has read one character past the name, which may have been a line end.
     line = parser.column === 0 ? parser.line - 1 : parser.line;
   });
+  parser.on('attribute', ({ name }) => attributeEnds.set(name, parser.position));
   parser.on('opentag', (tag) => {
     version ??= versionOf(tag);
     if (version === undefined)
       throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
     problems.push(...objectionsTo(tag).map((message) => ({ file: file.shown, line, message })));
+    for (const { name, value } of Object.values(tag.attributes)) {
+      const quicker = tag.uri === XSL && EXPRESSIONS.includes(name) ? comparingNodes(value) : value;
+      if (quicker === value) continue;
+      const end = attributeEnds.get(name) as number;
+      const start = text.lastIndexOf(text.charAt(end - 1), end - 2);
+      // The line ends are kept, for the sake of messages.
+      revised += `${text.slice(done, start)}"${escaped(quicker)}"${text.slice(start, end).replace(/[^\r\n]/g, '')}`;
+      done = end;
+    }
   });
   parser.write(text).close();
   if (problems.length > 0) throw new Stop(problems);
+  revised += text.slice(done);
   // Saxon has EXSLT's node-set(), and Microsoft's does the same.
-  return { text: text.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion: Number(version) < 2 };
+  return { text: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion: Number(version) < 2 };
+}
+
+function escaped(value: string): string {
+  return value.replace(/[&<"\t\r\n]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 function versionOf(root: SaxesTagNS): string | undefined {
