@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { BadFile, Stop } from '../../src/problems.js';
-import { comparingNodes } from '../../src/sources/xslt/grouping.js';
+import { mended } from '../../src/sources/xslt/mending.js';
 import { checkStylesheet, MAX_XSLT_INPUT, type TransformOptions, transform } from '../../src/sources/xslt/transform.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'lading-xslt-'));
@@ -44,15 +44,47 @@ describe('XSLT 1.0', () => {
   });
 
   test.each([
-    ["i[generate-id(.)=generate-id(key('k', ')'))]", "i[boolean(. is (key('k', ')'))[1])]"],
-    ['@a and generate-id(x[1]) = generate-id() or b', '@a and boolean(. is (x[1])[1]) or b'],
+    ["i[generate-id(.)=generate-id(key('k', ')'))]", "i[ boolean(. is (key('k', ')'))[1])]"],
+    ['or and generate-id(x[1]) = generate-id() or *', 'or and boolean(. is (x[1])[1]) or *'],
     ['generate-id(a) = generate-id(b)', undefined],
     ['a/generate-id() = generate-id(b)', undefined],
-    ["generate-id() = generate-id(b) || 'x'", undefined],
-    ["'[generate-id() = generate-id(b)]'", undefined],
-    ['generate-id() = generate-id(b', undefined],
-  ])('compares nodes in place of ids only where that means the same: %s', (xpath, quicker) => {
-    expect(comparingNodes(xpath)).toBe(quicker ?? xpath);
+    ["'round(a) != 1' ", undefined],
+    ['my:round(a) + round[1] + $floor', undefined],
+    ['round(a', undefined],
+  ])('is put in other words only where they mean the same: %s', (xpath, better) => {
+    expect(mended(xpath)).toBe(better ?? xpath);
+  });
+
+  test('reads nodes as numbers, and compares, as the standard says', async () => {
+    const cases = Object.entries({
+      "format-number(d, '0.00')": '2.68',
+      "format-number($tree, '0.0')": '2.7',
+      "format-number(e, '0')": 'NaN',
+      'round(d) + floor(@q) + ceiling(a)': '16',
+      "substring(concat(s, ','), n, round(n))": 'bc',
+      'e != 0': 'true',
+      'number(s)!=number(s)': 'true',
+      'number(d) != number(d)': 'false',
+      'none != 0': 'false',
+      "e != ''": 'false',
+      's != s': 'false',
+      'a != 10': 'true',
+      'n != 2.0': 'false',
+      "n != '2.0'": 'true',
+      'number(e) != false()': 'false',
+      'none != true()': 'true',
+      'n != 2 or or != 1 and * != 3 * n': 'true',
+      'or or n != 2': 'true',
+      'a[position() != 1]': '5',
+      'count(*[. != current()/n][. != 5])': '5',
+      '(n != 2) != (e != 2)': 'true',
+    });
+    const body = `<xsl:for-each select="r"><xsl:variable name="tree">${values('d')}</xsl:variable>
+      <v a="{{round(d)}} {round(d)}"><xsl:number value="n" format="01"/></v>${values(...cases.map(([xpath]) => xpath))}</xsl:for-each>`;
+    const xml = '<r q="3.5"><a>10</a><a>5</a><e/><d>2.675</d><n>2</n><s>abcdef</s><or>x</or></r>';
+    expect(await run(sheet(body), xml)).toBe(
+      `<o><v a="{round(d)} 3">02</v>${cases.map(([, value]) => value).join('|')}</o>`,
+    );
   });
 
   test('finds the same first rows by nodes as by ids', async () => {
@@ -81,12 +113,12 @@ describe('XSLT 1.0', () => {
   });
 
   test("has node-set() and document('')", async () => {
-    const top = '<xsl:output encoding="iso-8859-1"/><t:map xmlns:t="urn:t"><e k="a">Zoë</e></t:map>';
+    const top = '<xsl:output encoding="iso-8859-1"/><t:map xmlns:t="urn:t"><e k="a" v="{round(1)}">Zoë</e></t:map>';
     const body = `<xsl:variable name="v"><i>1</i><i>2</i></xsl:variable>
       <xsl:value-of xmlns:e="http://exslt.org/common" select="e:node-set($v)/i[2]"/>
       <xsl:value-of xmlns:m="urn:schemas-microsoft-com:xslt" select="m:node-set($v)/i[1]"/>
-      ${values("document('')/*/*/e[@k = 'a']")}`;
-    expect(await run(sheet(body, top))).toBe('<o>21Zoë</o>');
+      ${values("document('')/*/*/e[@k = 'a']", "document('')//@v")}`;
+    expect(await run(sheet(body, top))).toBe('<o>21Zoë|{round(1)}</o>');
   });
 
   test('recurses once for each of 5,000 rows', async () => {
@@ -124,7 +156,7 @@ test.each([
 
 describe('a faulty stylesheet', () => {
   test.each([
-    [sheet(values('1 +')), 4, 'Unexpected token'],
+    [sheet(values('round(\n1)', 'a != 1 +')), 5, '{a != 1 +}: Unexpected token'],
     [sheet('<xsl:call-template name="lost"/>'), 4, 'template lost does not exist'],
     [sheet('<a>'), 4, 'not well-formed'],
     ['<a/>', 1, 'not a stylesheet'],

@@ -34,7 +34,7 @@ async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
   if (stylesheet.firstVersion) writeNumbersPlainly(saxon);
   try {
     const params = {
-      stylesheet: await saxon.getResource({ text: stylesheet.text, type: 'xml', baseURI: OWN_URI }),
+      stylesheet: await saxon.getResource({ text: stylesheet.revised, type: 'xml', baseURI: OWN_URI }),
       source: await saxon.getResource({ text: xml ?? '<none/>', type: 'xml', baseURI: 'file:///input.xml' }),
       parameters: JSON.stringify(parameters),
     };
@@ -66,4 +66,13 @@ function faultOf(error: unknown): Fault {
   };
 }
 
-parentPort?.postMessage(await run(workerData as Job));
+/** A mistake in an expression is told in the user's own words, not in the revised ones. */
+async function outcomeOf(job: Job): Promise<Outcome> {
+  const outcome = await run(job);
+  const { text, revised } = job.stylesheet;
+  if (outcome.kind !== 'fault' || !outcome.message.startsWith('Static error') || text === revised) return outcome;
+  const plain = await run({ stylesheet: { ...job.stylesheet, revised: text }, parameters: {} });
+  return plain.kind === 'fault' ? plain : outcome;
+}
+
+parentPort?.postMessage(await outcomeOf(workerData as Job));

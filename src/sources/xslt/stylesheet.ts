@@ -1,7 +1,7 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { type Problem, Stop } from '../../problems.js';
-import { comparingNodes } from './grouping.js';
 import { type NamedFile, readMarkup } from './markup.js';
+import { mended, mendedTemplate } from './mending.js';
 
 const XSL = 'http://www.w3.org/1999/XSL/Transform';
 const MICROSOFT = 'urn:schemas-microsoft-com:xslt';
@@ -23,10 +23,24 @@ const CLOSED_ELEMENTS = new Map([
 ]);
 const CLOSED_CALL =
   /(?<![\w.:$@-])(?:fn:)?((?:available-)?environment-variables?|(?:uri-)?collection|transform|load-xquery-module)\s*[(#]/;
-const EXPRESSIONS = ['select', 'test', 'match', 'use', 'use-when'];
+const EXPRESSIONS = [
+  'select',
+  'test',
+  'match',
+  'use',
+  'use-when',
+  'value',
+  'count',
+  'from',
+  'group-by',
+  'group-adjacent',
+];
 
 export interface Stylesheet {
+  /** As the user wrote it. */
   text: string;
+  /** As Saxon is to run it, with everything on the same lines. */
+  revised: string;
   /** Whether it declares XSLT 1.0, which writes numbers in its own way. */
   firstVersion: boolean;
 }
@@ -43,7 +57,9 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   let revised = '';
   let done = 0;
   let line = 1;
-  let version: string | undefined;
+  // The version in force in each open element.
+  const versions: string[] = [];
+  let firstVersion = false;
   const stop = (message: string) => new Stop([{ file: file.shown, line: parser.line, message }]);
 
   parser.on('error', (error) => {
@@ -59,34 +75,42 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   });
   parser.on('attribute', ({ name }) => attributeEnds.set(name, parser.position));
   parser.on('opentag', (tag) => {
-    version ??= versionOf(tag);
+    const version = versionOf(tag) ?? versions.at(-1);
     if (version === undefined)
       throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
+    if (versions.push(version) === 1) firstVersion = Number(version) < 2;
     problems.push(...objectionsTo(tag).map((message) => ({ file: file.shown, line, message })));
     for (const { name, value } of Object.values(tag.attributes)) {
-      const quicker = tag.uri === XSL && EXPRESSIONS.includes(name) ? comparingNodes(value) : value;
-      if (quicker === value) continue;
+      const better = Number(version) < 2 ? mendedValue(tag, name, value) : value;
+      if (better === value) continue;
       const end = attributeEnds.get(name) as number;
       const start = text.lastIndexOf(text.charAt(end - 1), end - 2);
       // The line ends are kept, for the sake of messages.
-      revised += `${text.slice(done, start)}"${escaped(quicker)}"${text.slice(start, end).replace(/[^\r\n]/g, '')}`;
+      revised += `${text.slice(done, start)}"${escaped(better)}"${text.slice(start, end).replace(/[^\r\n]/g, '')}`;
       done = end;
     }
   });
+  parser.on('closetag', () => versions.pop());
   parser.write(text).close();
   if (problems.length > 0) throw new Stop(problems);
   revised += text.slice(done);
   // Saxon has EXSLT's node-set(), and Microsoft's does the same.
-  return { text: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion: Number(version) < 2 };
+  return { text, revised: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion };
+}
+
+function mendedValue(tag: SaxesTagNS, name: string, value: string): string {
+  if (tag.uri !== XSL || !EXPRESSIONS.includes(name)) return name.startsWith('xmlns') ? value : mendedTemplate(value);
+  // xsl:number too reads a node as NaN.
+  return name === 'value' ? `number(${mended(value)})` : mended(value);
 }
 
 function escaped(value: string): string {
   return value.replace(/[&<"\t\r\n]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-function versionOf(root: SaxesTagNS): string | undefined {
-  const uri = root.uri === XSL ? '' : XSL;
-  return Object.values(root.attributes).find((each) => each.local === 'version' && each.uri === uri)?.value;
+function versionOf(tag: SaxesTagNS): string | undefined {
+  const uri = tag.uri === XSL ? '' : XSL;
+  return Object.values(tag.attributes).find((each) => each.local === 'version' && each.uri === uri)?.value;
 }
 
 function objectionsTo(tag: SaxesTagNS): string[] {

@@ -1,0 +1,67 @@
+// Just enough of XPath's grammar to find an expression's operands and a call's arguments.
+
+/** A token, or all that stands in a pair of brackets. */
+export interface Part {
+  /** For a pair of brackets, the opening one. */
+  text: string;
+  /** The white space and comments before it. */
+  space: string;
+  /** Whether it ends one operand of `and`, `or` or a list. */
+  separates?: boolean;
+  inner?: Part[];
+}
+
+const NAME = String.raw`[\p{L}_][\p{L}\p{N}\p{M}_.·-]*`;
+const TOKEN = new RegExp(
+  String.raw`((?:\s|\(:.*?:\))*)("[^"]*"|'[^']*'|[\d.]+(?:[eE][+-]?\d+)?|\$?(?:Q\{[^}]*\}|${NAME}:)?${NAME}|${NAME}:\*|[!<>:]=|=>|::|\S)`,
+  'gsu',
+);
+const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
+const SEPARATORS = new Set(['and', 'or', 'then', 'else', 'in', 'return', 'satisfies']);
+
+/** Gives nothing if the brackets do not pair. */
+export function partsOf(xpath: string): Part[] | undefined {
+  const top: Part[] = [];
+  const open: Part[] = [];
+  let afterOperand = false;
+  for (const [, space = '', text = ''] of xpath.matchAll(TOKEN)) {
+    if (')]}'.includes(text)) {
+      if (CLOSERS[open.pop()?.text ?? ''] !== text) return undefined;
+      afterOperand = true;
+      continue;
+    }
+    // An element may be called `or`. As in XPath, a word or a star is an operator only after an operand.
+    const word = /^[\p{L}_*]/u.test(text);
+    const part: Part = { text, space, separates: [',', ':='].includes(text) || (afterOperand && SEPARATORS.has(text)) };
+    (open.at(-1)?.inner ?? top).push(part);
+    afterOperand = word ? !afterOperand || text.endsWith(':*') : /^["'\d.$]/.test(text);
+    if (/^[([{]$/.test(text)) open.push(Object.assign(part, { inner: [] }));
+  }
+  return open.length === 0 ? top : undefined;
+}
+
+export function written(parts: Part[]): string {
+  return parts.map(({ space, text, inner }) => space + text + (inner ? written(inner) + CLOSERS[text] : '')).join('');
+}
+
+/** Changes each stretch between the parts that `isBorder` picks. */
+export function mapStretches(
+  parts: Part[],
+  isBorder: (part: Part) => boolean | undefined,
+  change: (stretch: Part[], index: number) => string | undefined,
+): Part[] {
+  const result: Part[] = [];
+  let stretch: Part[] = [];
+  let index = 0;
+  for (const part of [...parts, undefined]) {
+    if (part && !isBorder(part)) {
+      stretch.push(part);
+      continue;
+    }
+    const text = stretch.length > 0 ? change(stretch, index) : undefined;
+    result.push(...(text === undefined ? stretch : [{ text, space: ' ' }]), ...(part ? [part] : []));
+    stretch = [];
+    index++;
+  }
+  return result;
+}
