@@ -87,6 +87,30 @@ describe('XSLT 1.0', () => {
     );
   });
 
+  test('matches patterns and makes keys by the same rules', async () => {
+    const cases = Object.entries({
+      '. != 0': '-+++',
+      'not(. > 0)': '++-+',
+      ". > '10'": '----',
+      "contains(p:k, 'a')": '---+',
+      'position() > 1 and not(. = 3)': '-+-+',
+      'last() - 1': '--+-',
+      'not(position() = 2)': '+-++',
+      'p:k[2]': '---+',
+      'p:k[last()] = current()/@z': '---+',
+    });
+    const top = cases.map(
+      ([predicate], i) =>
+        `<xsl:template mode="m${i}" match="i">-</xsl:template>` +
+        `<xsl:template mode="m${i}" xmlns:p="urn:p" match="r/i[${predicate}]">+</xsl:template>`,
+    );
+    const body = cases.map((_, i) => `<xsl:apply-templates select="r/i" mode="m${i}"/>`).join('|');
+    const xml = '<r xmlns:p="urn:p"><i>0</i><i/><i>3</i><i z="b"><p:k>a</p:k><p:k>b</p:k></i></r>';
+    const key = '<xsl:key name="k" match="i[not(. > 0)]" use="concat(*, . + 1)"/>';
+    const result = await run(sheet(body + values("count(key('k', 'aNaN'))"), top.join('') + key), xml);
+    expect(result).toBe(`<o>${cases.map(([, marks]) => marks).join('|')}1</o>`);
+  });
+
   test('finds the same first rows by nodes as by ids', async () => {
     const top = `<xsl:key name="k" match="i" use="@g"/>\r\n<xsl:template match="i"/>
       <xsl:template match='i[. &lt; 9 and generate-id() =\r\n generate-id(key("k", @g))]'>${values('.')}</xsl:template>`;

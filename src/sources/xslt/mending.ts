@@ -12,7 +12,7 @@ const NUMBER_ARGUMENTS = new Map([
   ['round-half-to-even', [0]],
   ['subsequence', [1, 2]],
 ]);
-const XS = 'Q{http://www.w3.org/2001/XMLSchema}';
+export const XS = 'Q{http://www.w3.org/2001/XMLSchema}';
 
 /** An expression or a pattern of XSLT 1.0. One that needs no mending is given back as it is. */
 export function mended(xpath: string): string {

@@ -1,9 +1,8 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { type Problem, Stop } from '../../problems.js';
 import { type NamedFile, readMarkup } from './markup.js';
-import { mended, mendedTemplate } from './mending.js';
+import { EXPRESSIONS, revisedTag, XSL } from './revision.js';
 
-const XSL = 'http://www.w3.org/1999/XSL/Transform';
 const MICROSOFT = 'urn:schemas-microsoft-com:xslt';
 const SCRIPTING = ['http://saxonica.com/ns/globalJS', 'http://saxonica.com/ns/interactiveXSLT'];
 const MICROSOFT_PREFIX = new RegExp(`(xmlns:[\\w.-]+\\s*=\\s*["'])${MICROSOFT}(?=["'])`, 'g');
@@ -23,18 +22,6 @@ const CLOSED_ELEMENTS = new Map([
 ]);
 const CLOSED_CALL =
   /(?<![\w.:$@-])(?:fn:)?((?:available-)?environment-variables?|(?:uri-)?collection|transform|load-xquery-module)\s*[(#]/;
-const EXPRESSIONS = [
-  'select',
-  'test',
-  'match',
-  'use',
-  'use-when',
-  'value',
-  'count',
-  'from',
-  'group-by',
-  'group-adjacent',
-];
 
 export interface Stylesheet {
   /** As the user wrote it. */
@@ -53,7 +40,6 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   const text = await readMarkup(file, 'stylesheet');
   const parser = new SaxesParser({ xmlns: true });
   const problems: Problem[] = [];
-  const attributeEnds = new Map<string, number>();
   let revised = '';
   let done = 0;
   let line = 1;
@@ -73,22 +59,16 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
     // The parser has read one character past the name, which may have been a line end.
     line = parser.column === 0 ? parser.line - 1 : parser.line;
   });
-  parser.on('attribute', ({ name }) => attributeEnds.set(name, parser.position));
   parser.on('opentag', (tag) => {
     const version = versionOf(tag) ?? versions.at(-1);
     if (version === undefined)
       throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
     if (versions.push(version) === 1) firstVersion = Number(version) < 2;
     problems.push(...objectionsTo(tag).map((message) => ({ file: file.shown, line, message })));
-    for (const { name, value } of Object.values(tag.attributes)) {
-      const better = Number(version) < 2 ? mendedValue(tag, name, value) : value;
-      if (better === value) continue;
-      const end = attributeEnds.get(name) as number;
-      const start = text.lastIndexOf(text.charAt(end - 1), end - 2);
-      // The line ends are kept, for the sake of messages.
-      revised += `${text.slice(done, start)}"${escaped(better)}"${text.slice(start, end).replace(/[^\r\n]/g, '')}`;
-      done = end;
-    }
+    if (Number(version) >= 2) return;
+    const start = text.lastIndexOf('<', parser.position - 1);
+    revised += text.slice(done, start) + revisedTag(text.slice(start, parser.position), tag, start);
+    done = parser.position;
   });
   parser.on('closetag', () => versions.pop());
   parser.write(text).close();
@@ -96,16 +76,6 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   revised += text.slice(done);
   // Saxon has EXSLT's node-set(), and Microsoft's does the same.
   return { text, revised: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion };
-}
-
-function mendedValue(tag: SaxesTagNS, name: string, value: string): string {
-  if (tag.uri !== XSL || !EXPRESSIONS.includes(name)) return name.startsWith('xmlns') ? value : mendedTemplate(value);
-  // xsl:number too reads a node as NaN.
-  return name === 'value' ? `number(${mended(value)})` : mended(value);
-}
-
-function escaped(value: string): string {
-  return value.replace(/[&<"\t\r\n]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 function versionOf(tag: SaxesTagNS): string | undefined {

@@ -1,0 +1,64 @@
+// Saxon reads a match pattern by the rules of XPath 3 even in a 1.0 stylesheet, and takes an error there for "no match".
+// So `Row[not(Qty > 0)]` would pass over a blank Qty. Each predicate is moved to a function, where the 1.0 rules hold.
+import { mended, XS } from './mending.js';
+import { type Part, partsOf, written } from './xpath.js';
+
+/** A function's parameters are `$lading.node` and one for each of `context`, such as `$lading.position`. */
+export interface Predicate {
+  name: string;
+  context: string[];
+  xpath: string;
+}
+
+const PLAIN = /^\s*[\p{L}\p{N}_@:./-]+\s*$/u;
+const YES_OR_NO = new Set(['=', '!=', '<', '<=', '>', '>=']);
+const TESTS = /^(?:not|boolean|contains|starts-with|key|normalize-space|string) \($/;
+
+/** `id` is unique in the stylesheet, and names the functions. */
+export function splitPattern(pattern: string, id: number): { pattern: string; predicates: Predicate[] } {
+  const predicates: Predicate[] = [];
+  const parts = partsOf(pattern)?.map((part) => {
+    if (part.text !== '[' || !part.inner || PLAIN.test(written(part.inner))) return part;
+    const used = new Set<string>();
+    const xpath = mended(written(withParameters(part.inner, ['current', 'position', 'last'], used)));
+    const name = `Q{urn:lading}predicate-${id}-${predicates.length}`;
+    // Saxon counts positions only for a predicate that plainly compares one. That is slow, so a mere test is spared it.
+    const counts = used.has('position') || used.has('last') || !isTest(part.inner);
+    if (counts) used.add('position');
+    predicates.push({ name, context: [...used], xpath: counts ? matchingPosition(xpath) : `boolean(${xpath})` });
+    const call = `${name}(${['.', ...[...used].map((each) => `${each}()`)].join(', ')})`;
+    return { ...part, inner: [{ space: '', text: counts ? `position() = ${call}` : `boolean(${call})` }] };
+  });
+  return { pattern: parts && predicates.length > 0 ? written(parts) : pattern, predicates };
+}
+
+/** A number is itself the position that matches. */
+function matchingPosition(xpath: string): string {
+  return (
+    `let $lading.value := (${xpath}) return if ($lading.value instance of ${XS}numeric) then $lading.value ` +
+    'else if ($lading.value) then $lading.position else 0'
+  );
+}
+
+function isTest(parts: Part[]): boolean {
+  const shape = parts.map(({ text }) => text).join(' ');
+  return (
+    TESTS.test(shape) ||
+    parts.some(({ text, separates }) => YES_OR_NO.has(text) || (separates && /^(?:and|or)$/.test(text)))
+  );
+}
+
+/** A function has no context of its own to ask. Inside a further predicate, only current() still means the outer one. */
+function withParameters(parts: Part[], calls: string[], used: Set<string>): Part[] {
+  const isCall = (i: number) => calls.includes(parts[i]?.text ?? '') && parts[i + 1]?.text === '(';
+  return parts.flatMap((part, i) => {
+    if (isCall(i - 1)) return [];
+    if (isCall(i)) {
+      used.add(part.text);
+      return { ...part, text: `$lading.${part.text} ` };
+    }
+    return part.inner
+      ? { ...part, inner: withParameters(part.inner, part.text === '[' ? ['current'] : calls, used) }
+      : part;
+  });
+}
