@@ -152,6 +152,11 @@ describe('XSLT 1.0', () => {
   });
 });
 
+test('XSLT 3.0 counts positions in a pattern', async () => {
+  const top = '<xsl:template match="i[not(position() = 1)]">+</xsl:template>';
+  expect(await run(sheet('<xsl:apply-templates/>', top, '3.0'), '<r><i>a</i><i>b</i></r>')).toBe('<o>a+</o>');
+});
+
 test('XSLT 3.0 groups, sums decimals exactly, and takes parameters as text', async () => {
   const top = '<xsl:param name="p"/><xsl:param name="n"/><xsl:param name="q" select="7"/>';
   const body = `<xsl:for-each-group select="r/i" group-by="@g" xmlns:xs="http://www.w3.org/2001/XMLSchema">

@@ -1,5 +1,6 @@
 // Saxon reads a match pattern by the rules of XPath 3 even in a 1.0 stylesheet, and takes an error there for "no match".
 // So `Row[not(Qty > 0)]` would pass over a blank Qty. Each predicate is moved to a function, where the 1.0 rules hold.
+// In any version it also loses count in `Row[not(position() = 1)]` and `Row[last() - 1]`, which the same move mends.
 import { mended, XS } from './mending.js';
 import { type Part, partsOf, written } from './xpath.js';
 
@@ -15,15 +16,22 @@ const YES_OR_NO = new Set(['=', '!=', '<', '<=', '>', '>=']);
 const TESTS = /^(?:not|boolean|contains|starts-with|key|normalize-space|string) \($/;
 
 /** `id` is unique in the stylesheet, and names the functions. */
-export function splitPattern(pattern: string, id: number): { pattern: string; predicates: Predicate[] } {
+export function splitPattern(
+  pattern: string,
+  id: number,
+  firstVersion: boolean,
+): { pattern: string; predicates: Predicate[] } {
   const predicates: Predicate[] = [];
   const parts = partsOf(pattern)?.map((part) => {
     if (part.text !== '[' || !part.inner || PLAIN.test(written(part.inner))) return part;
     const used = new Set<string>();
-    const xpath = mended(written(withParameters(part.inner, ['current', 'position', 'last'], used)));
+    const moved = written(withParameters(part.inner, ['current', 'position', 'last'], used));
+    const positional = used.has('position') || used.has('last');
+    if (!firstVersion && !positional) return part;
+    const xpath = firstVersion ? mended(moved) : moved;
     const name = `Q{urn:lading}predicate-${id}-${predicates.length}`;
     // Saxon counts positions only for a predicate that plainly compares one. That is slow, so a mere test is spared it.
-    const counts = used.has('position') || used.has('last') || !isTest(part.inner);
+    const counts = positional || !isTest(part.inner);
     if (counts) used.add('position');
     predicates.push({ name, context: [...used], xpath: counts ? matchingPosition(xpath) : `boolean(${xpath})` });
     const call = `${name}(${['.', ...[...used].map((each) => `${each}()`)].join(', ')})`;

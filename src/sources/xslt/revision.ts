@@ -8,17 +8,19 @@ export const EXPRESSIONS = 'select test match use use-when value count from grou
 
 const ATTRIBUTE = /([^\s=]+)(\s*=\s*)("[^"]*"|'[^']*')/g;
 
-/** The start tag of an XSLT 1.0 element as Saxon is to see it, on as many lines. `id` is unique in the stylesheet. */
-export function revisedTag(source: string, tag: SaxesTagNS, id: number): string {
+/** An element's start tag as Saxon is to see it, on as many lines. `id` is unique in the stylesheet. */
+export function revisedTag(source: string, tag: SaxesTagNS, id: number, firstVersion: boolean): string {
   let functions = '';
   const revise = (name: string, value: string) => {
+    if (tag.uri === XSL && ['template', 'key'].includes(tag.local) && name === 'match') {
+      const { pattern, predicates } = splitPattern(value, id, firstVersion);
+      functions = predicates.map((predicate) => declaration(predicate, tag)).join('');
+      return pattern;
+    }
+    if (!firstVersion) return value;
     if (tag.uri !== XSL || !EXPRESSIONS.includes(name)) return name.startsWith('xmlns') ? value : mendedTemplate(value);
     // xsl:number too reads a node as NaN.
-    if (name === 'value') return `number(${mended(value)})`;
-    if (name !== 'match') return mended(value);
-    const { pattern, predicates } = splitPattern(value, id);
-    functions = predicates.map((predicate) => declaration(predicate, tag)).join('');
-    return pattern;
+    return name === 'value' ? `number(${mended(value)})` : mended(value);
   };
   const revised = source.replace(ATTRIBUTE, (whole, name: string, equals: string, literal: string) => {
     const value = tag.attributes[name]?.value ?? '';
@@ -26,7 +28,8 @@ export function revisedTag(source: string, tag: SaxesTagNS, id: number): string 
     return better === value ? whole : `${name}${equals}"${escaped(better)}"${literal.replace(/[^\r\n]/g, '')}`;
   });
   // Saxon forgets the stylesheet's version in xsl:key and xsl:attribute-set, so each instruction is told it again.
-  const silent = tag.uri === XSL && !tag.attributes.version && EXPRESSIONS.some((name) => tag.attributes[name]);
+  const silent =
+    firstVersion && tag.uri === XSL && !tag.attributes.version && EXPRESSIONS.some((name) => tag.attributes[name]);
   return functions + (silent ? revised.replace(/\/?>$/, ' version="1.0"$&') : revised);
 }
 

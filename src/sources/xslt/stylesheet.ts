@@ -65,9 +65,9 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
       throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
     if (versions.push(version) === 1) firstVersion = Number(version) < 2;
     problems.push(...objectionsTo(tag).map((message) => ({ file: file.shown, line, message })));
-    if (Number(version) >= 2) return;
     const start = text.lastIndexOf('<', parser.position - 1);
-    revised += text.slice(done, start) + revisedTag(text.slice(start, parser.position), tag, start);
+    revised +=
+      text.slice(done, start) + revisedTag(text.slice(start, parser.position), tag, start, Number(version) < 2);
     done = parser.position;
   });
   parser.on('closetag', () => versions.pop());
