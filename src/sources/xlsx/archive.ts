@@ -1,0 +1,139 @@
+import { pipeline, Readable } from 'node:stream';
+import { crc32, createInflateRaw } from 'node:zlib';
+import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
+import yauzl, { type Entry, type ZipFile } from 'yauzl';
+import { type Bytes, bytesAt } from './bytes.js';
+import { damage, excess, Fault, inPart, SAVE_AGAIN } from './faults.js';
+import { encrypted } from './impostors.js';
+import { LIMITS } from './limits.js';
+import { type Listener, Scanner } from './scanner.js';
+
+const CHUNK_BYTES = 64 * 1024;
+const STORED = 0;
+const DEFLATED = 8;
+
+const keyOf = (name: string) => name.replaceAll('\\', '/').replace(/^\/+/, '').toLowerCase();
+const corrupt = () => damage('its zip archive is cut off or corrupt');
+
+/** Whatever yauzl or zlib refuses is a fault of the archive; a failed system call is not. */
+const zipFault = (error: unknown) =>
+  error instanceof Fault || (error instanceof Error && 'syscall' in error) ? error : corrupt();
+
+/** UTF-16 counts only with its mark: some writers declare it and then write UTF-8. */
+function encodingOf(start: Buffer): string {
+  const declared = /^<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w-]+)/i.exec(start.toString('latin1', 0, 200));
+  return getBOMEncoding(start) ?? declared?.[1] ?? 'utf-8';
+}
+
+/** The parts of a zip file, found by its central directory, whatever the case and the slashes of their names. */
+export class Archive {
+  readonly #file: Bytes;
+  readonly #zip: ZipFile;
+  readonly #entries = new Map<string, Entry | 'doubled'>();
+
+  private constructor(file: Bytes, zip: ZipFile) {
+    this.#file = file;
+    this.#zip = zip;
+  }
+
+  static async open(file: Bytes): Promise<Archive> {
+    try {
+      // Closing the ZipFile would close the caller's file. Left to decode names, it refuses those that start with "/".
+      const zip = await yauzl.fromFdPromise(file.fd, { autoClose: false, decodeStrings: false });
+      if (zip.entryCount > LIMITS.parts) throw excess(LIMITS.parts, 'parts');
+      const archive = new Archive(file, zip);
+      for await (const entry of zip.eachEntry()) {
+        const key = keyOf(
+          yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false),
+        );
+        archive.#entries.set(key, archive.#entries.has(key) ? 'doubled' : entry);
+      }
+      return archive;
+    } catch (error) {
+      throw zipFault(error);
+    }
+  }
+
+  get names(): string[] {
+    return [...this.#entries.keys()];
+  }
+
+  has(part: string): boolean {
+    return this.#entries.has(keyOf(part));
+  }
+
+  /** Passes a whole part through a listener. */
+  async scan(part: string, mostBytes: number, listener: Listener): Promise<void> {
+    try {
+      const scanner = new Scanner(listener);
+      for await (const [text] of this.text(part, mostBytes)) scanner.push(text);
+      scanner.end();
+    } catch (error) {
+      throw inPart(error, part);
+    }
+  }
+
+  /** Yields a part's text in pieces, each with the share read so far. The checksum is tested before the last. */
+  async *text(part: string, mostBytes: number): AsyncGenerator<[text: string, fraction: number]> {
+    const entry = this.#entry(part, mostBytes);
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    let size = 0;
+    let checksum = 0;
+    for await (const chunk of this.#unpacked(entry)) {
+      size += chunk.length;
+      checksum = crc32(chunk, checksum);
+      // The limits were tested on the stated size, so a part must not outgrow it.
+      if (size > entry.uncompressedSize) throw corrupt();
+      if (size === entry.uncompressedSize && checksum !== entry.crc32) throw damage('a checksum is wrong');
+      let text: string;
+      try {
+        decoder ??= new TextDecoder(encodingOf(chunk), { fatal: true });
+        text = decoder.decode(chunk, { stream: size < entry.uncompressedSize });
+      } catch {
+        throw damage(`it has bytes that are not ${decoder?.encoding ?? 'readable'} text`);
+      }
+      yield [text, size / entry.uncompressedSize];
+    }
+    if (size < entry.uncompressedSize) throw corrupt();
+  }
+
+  #entry(part: string, mostBytes: number): Entry {
+    const entry = this.#entries.get(keyOf(part));
+    if (!entry) throw damage('a part is missing');
+    if (entry === 'doubled') throw damage('two parts have the same name');
+    if (entry.isEncrypted()) throw encrypted();
+    if (entry.compressionMethod !== STORED && entry.compressionMethod !== DEFLATED)
+      throw new Fault('is compressed by a method that workbooks do not use', SAVE_AGAIN);
+    if (entry.uncompressedSize > mostBytes) throw excess(mostBytes / 2 ** 20, 'MB in one part when unpacked');
+    if (entry.uncompressedSize > Math.max(LIMITS.ratioFromBytes, entry.compressedSize * LIMITS.ratio))
+      throw new Fault(`unpacks to over ${LIMITS.ratio} times its size, as a compression bomb does`, SAVE_AGAIN);
+    return entry;
+  }
+
+  /** yauzl's own streams come in chunks of 16 KB, and may still be reading after they are destroyed. */
+  async *#unpacked(entry: Entry): AsyncGenerator<Buffer> {
+    const file = this.#file;
+    let reading: Promise<Buffer> | undefined;
+    let wanted = true;
+    async function* packed(start: number): AsyncGenerator<Buffer> {
+      const end = start + entry.compressedSize;
+      for (let position = start; wanted && position < end; position += CHUNK_BYTES) {
+        reading = bytesAt(file, position, Math.min(CHUNK_BYTES, end - position));
+        yield await reading;
+      }
+    }
+    try {
+      const { fileDataStart } = await this.#zip.readLocalFileHeaderPromise(entry, { minimal: true });
+      if (entry.compressionMethod === STORED) return yield* packed(fileDataStart);
+      const source = Readable.from(packed(fileDataStart), { highWaterMark: 1 });
+      // Errors reach the reader through the last stream, which leaves the callback nothing to do.
+      yield* pipeline(source, createInflateRaw({ chunkSize: CHUNK_BYTES }), () => {});
+    } catch (error) {
+      throw zipFault(error);
+    } finally {
+      // The caller may close the file next, so no read may be left under way.
+      wanted = false;
+      await reading?.catch(() => {});
+    }
+  }
+}

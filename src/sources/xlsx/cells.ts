@@ -1,0 +1,84 @@
+import { type Cell, Typed } from '../../values/typed.js';
+import { quoted } from '../../wording.js';
+import { type Epoch, isoCell, serialCell } from './dates.js';
+import { textCell } from './escapes.js';
+import { damage } from './faults.js';
+import { type Format, GENERAL } from './formats.js';
+import { numberText } from './numbers.js';
+import { referenceTo, wholeNumber } from './references.js';
+import type { SharedStrings } from './strings.js';
+
+/** What the rest of the workbook says about a sheet's cells. */
+export interface Book {
+  epoch: Epoch;
+  uncalculated: boolean;
+  /** Nothing if the workbook names no styles. */
+  formats: Format[] | undefined;
+  strings: SharedStrings;
+}
+
+/** A `<c>` element as it is written. */
+export interface StoredCell {
+  line: number;
+  column: number;
+  type: string;
+  style: string | undefined;
+  hasFormula: boolean;
+  value: string | undefined;
+  inline: string | undefined;
+}
+
+const [TRUE, FALSE] = [new Typed('boolean', 'true'), new Typed('boolean', 'false')];
+const NO_RESULT = new Typed(
+  'error',
+  'is a formula with no saved result. Open the workbook in Excel and save it again',
+  '=...',
+);
+
+const fault = (cell: StoredCell, what: string) => damage(`cell ${referenceTo(cell.column, cell.line)} ${what}`);
+const unreadable = (kind: string, value: string) => new Typed('error', `is not ${kind}. Type it again`, value);
+
+function formatOf(cell: StoredCell, { formats }: Book): Format {
+  const index = cell.style === undefined ? 0 : wholeNumber(cell.style.trim() || '0');
+  const format = formats?.[index];
+  // Without its style, a date would pass for a number.
+  if (!format && formats && index !== 0) throw fault(cell, 'has a style that the workbook lacks');
+  return format ?? GENERAL;
+}
+
+function numberCell(value: string, { kind, layout }: Format, epoch: Epoch): Typed {
+  const text = numberText(value);
+  if (text === undefined) return unreadable('a number', value);
+  return kind === 'number' ? new Typed('number', text, layout?.(text)) : serialCell(value, kind, epoch);
+}
+
+export function cellOf(cell: StoredCell, book: Book): Cell {
+  const { type, hasFormula } = cell;
+  if (type === 'inlineStr' || type === 'str' || (cell.inline !== undefined && !cell.value)) {
+    const text = type === 'str' ? (cell.value ?? cell.inline) : cell.inline;
+    return text === undefined && hasFormula ? NO_RESULT : textCell(text ?? '');
+  }
+  const value = cell.value?.trim() ?? '';
+  if (value === '' && type !== 'e') return hasFormula ? NO_RESULT : '';
+  switch (type) {
+    case 'n':
+      // XlsxWriter and its kin calculate nothing: they save 0 for every formula and leave the work to Excel.
+      if (hasFormula && book.uncalculated && value === '0') return NO_RESULT;
+      return numberCell(value, formatOf(cell, book), book.epoch);
+    case 's': {
+      const index = wholeNumber(value);
+      const text = index < 0 ? undefined : book.strings.at(index);
+      if (text === undefined) throw fault(cell, `refers to shared string ${quoted(value)}, which the workbook lacks`);
+      return textCell(text);
+    }
+    case 'b':
+      if (value === '1' || value === 'true') return TRUE;
+      return value === '0' || value === 'false' ? FALSE : unreadable('true or false', value);
+    case 'd':
+      return isoCell(value, formatOf(cell, book).kind);
+    case 'e':
+      return new Typed('error', 'is an error in the workbook. Mend its formula', value || '#ERROR');
+    default:
+      throw fault(cell, `has the unknown type ${quoted(type)}`);
+  }
+}

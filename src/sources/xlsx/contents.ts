@@ -1,0 +1,126 @@
+// The small parts, which say where the sheets are and how their numbers are meant.
+import { posix } from 'node:path';
+import { unescape as percentDecoded } from 'node:querystring';
+import type { Archive } from './archive.js';
+import type { Epoch } from './dates.js';
+import { unescaped } from './escapes.js';
+import { damage, inPart } from './faults.js';
+import { builtInFormat, type Format, formatOf } from './formats.js';
+import { binaryWorkbook, otherArchive } from './impostors.js';
+import { LIMITS } from './limits.js';
+import type { Tag } from './scanner.js';
+
+export interface Tab {
+  name: string;
+  visible: boolean;
+  /** Not a chart, a dialog or a macro sheet. */
+  isWorksheet: boolean;
+  part: string | undefined;
+}
+
+export interface Contents {
+  tabs: Tab[];
+  epoch: Epoch;
+  /** The writer asks Excel to work out every formula on opening. */
+  uncalculated: boolean;
+  styles: string | undefined;
+  strings: string | undefined;
+}
+
+interface Relation {
+  id: string | undefined;
+  /** The last word of the type, which strict and ordinary files share. */
+  kind: string;
+  part: string;
+}
+
+const isTrue = (value: string | undefined) => value?.trim() === '1' || value?.trim().toLowerCase() === 'true';
+
+/**
+ * Calls the visitor of each element's path. Whole paths matter, as extensions reuse names such as `workbookPr`.
+ * Of content given in two ways, only the fallback is seen, as if it stood alone.
+ */
+function visit(archive: Archive, part: string, visitors: Record<string, (tag: Tag) => void>): Promise<void> {
+  const paths = [''];
+  return archive.scan(part, LIMITS.otherPartBytes, {
+    open(name, depth, tag) {
+      const parent = paths[depth - 1] ?? '';
+      const isWrapper = name === 'AlternateContent' || name === 'Fallback';
+      paths[depth] = isWrapper ? parent : `${parent}/${name}`;
+      if (!isWrapper) visitors[`${parent}/${name}`]?.(tag);
+    },
+    close() {},
+    text() {},
+  });
+}
+
+async function relationsOf(archive: Archive, owner: string): Promise<Relation[]> {
+  const folder = posix.dirname(owner);
+  const list = posix.join(folder, '_rels', `${posix.basename(owner)}.rels`);
+  const relations: Relation[] = [];
+  if (!archive.has(list)) return relations;
+  await visit(archive, list, {
+    '/Relationships/Relationship'(tag) {
+      if (tag.attribute('TargetMode') === 'External') return;
+      const target = (tag.attribute('Target') ?? '').replaceAll('\\', '/');
+      const part = posix.resolve('/', folder, target).slice(1);
+      const kind = posix.basename(tag.attribute('Type') ?? '').toLowerCase();
+      relations.push({ id: tag.attribute('Id'), kind, part: archive.has(part) ? part : percentDecoded(part) });
+    },
+  });
+  return relations;
+}
+
+const partOf = (relations: Relation[], kind: string) => relations.find((relation) => relation.kind === kind)?.part;
+
+export async function contentsOf(archive: Archive): Promise<Contents> {
+  const usual = archive.has('xl/workbook.xml') ? 'xl/workbook.xml' : undefined;
+  const workbook = partOf(await relationsOf(archive, ''), 'officedocument') ?? usual;
+  if (!workbook) throw otherArchive(archive.names);
+  if (/\.bin$/i.test(workbook)) throw binaryWorkbook();
+
+  const relations = await relationsOf(archive, workbook);
+  const byId = new Map(relations.map((relation) => [relation.id, relation]));
+  const [styles, strings] = [partOf(relations, 'styles'), partOf(relations, 'sharedstrings')];
+  const contents: Contents = { tabs: [], epoch: 1900, uncalculated: false, styles, strings };
+  let isWorkbook = false;
+  await visit(archive, workbook, {
+    '/workbook'() {
+      isWorkbook = true;
+    },
+    '/workbook/workbookPr'(tag) {
+      if (isTrue(tag.attribute('date1904'))) contents.epoch = 1904;
+    },
+    '/workbook/calcPr'(tag) {
+      contents.uncalculated = isTrue(tag.attribute('fullCalcOnLoad'));
+    },
+    '/workbook/sheets/sheet'(tag) {
+      const relation = byId.get(tag.attribute('id') ?? '');
+      contents.tabs.push({
+        name: unescaped(tag.attribute('name') ?? ''),
+        visible: !/hidden/i.test(tag.attribute('state') ?? ''),
+        // A tab that leads nowhere must be refused, not passed over for the next.
+        isWorksheet: !/chartsheet|dialogsheet|macrosheet/.test(relation?.kind ?? ''),
+        part: relation?.part,
+      });
+    },
+  });
+  if (!isWorkbook) throw otherArchive(archive.names);
+  if (contents.tabs.length === 0) throw inPart(damage('it has no sheets'), workbook);
+  return contents;
+}
+
+/** The format of each style, by the index that cells give. */
+export async function stylesOf(archive: Archive, part: string): Promise<Format[]> {
+  const custom = new Map<number, Format>();
+  const ids: number[] = [];
+  await visit(archive, part, {
+    '/styleSheet/numFmts/numFmt'(tag) {
+      custom.set(Number(tag.attribute('numFmtId')), formatOf(unescaped(tag.attribute('formatCode') ?? '')));
+    },
+    '/styleSheet/cellXfs/xf'(tag) {
+      ids.push(Number(tag.attribute('numFmtId') ?? 0));
+    },
+  });
+  return ids.map((id) => custom.get(id) ?? builtInFormat(id));
+}

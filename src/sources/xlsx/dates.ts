@@ -1,0 +1,75 @@
+import { Typed } from '../../values/typed.js';
+import type { Format } from './formats.js';
+
+export type Epoch = 1900 | 1904;
+
+const DAY = 86_400_000;
+const DAY_ZERO = { 1900: Date.UTC(1899, 11, 30), 1904: Date.UTC(1904, 0, 1) };
+const YEAR_10000 = Date.UTC(10_000, 0, 1);
+/** The 29 February 1900 that Excel counts and the calendar lacks. */
+const FALSE_LEAP_DAY = 60;
+
+const ISO =
+  /^(\d{4}-\d\d-\d\d)?(?:(?:^T?|[T ])([01]\d|2[0-4]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(Z|[+-]\d\d:?\d\d)?)?$/;
+const ISO_DURATION = /^P(?=.*\d)(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?$/;
+
+const two = (n: number) => (n < 10 ? `0${n}` : `${n}`);
+const noDate = (shown: string) =>
+  new Typed('error', 'is not a date or a time that exists. Correct it or its format', shown);
+
+const millisecondsOf = (hours = '0', minutes = '0', seconds = '0') =>
+  Math.round((Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)) * 1000);
+
+/** Hours go on past 24. */
+function clock(ms: number): string {
+  const seconds = Math.floor(ms / 1000);
+  const fraction = ms % 1000 === 0 ? '' : String((ms % 1000) / 1000).slice(1);
+  return `${two(Math.floor(seconds / 3600))}:${two(Math.floor(seconds / 60) % 60)}:${two(seconds % 60)}${fraction}`;
+}
+
+function calendar(moment: number): string {
+  const date = new Date(moment);
+  return `${String(date.getUTCFullYear()).padStart(4, '0')}-${two(date.getUTCMonth() + 1)}-${two(date.getUTCDate())}`;
+}
+
+function dateAndTime(midnight: number, ms: number, offset = ''): Typed {
+  const day = calendar(midnight + ms);
+  return new Typed('date', ms % DAY === 0 && offset === '' ? day : `${day} ${clock(ms % DAY)}${offset}`);
+}
+
+/** A format hides nothing: a date keeps its time of day, and a time with a serial of 1 or more keeps its date. */
+export function serialCell(stored: string, kind: Format['kind'], epoch: Epoch): Typed {
+  const serial = Number(stored);
+  const whole = Math.floor(serial);
+  const ms = whole * DAY + Math.round((serial - whole) * DAY);
+  if (serial < 0 || DAY_ZERO[epoch] + ms >= YEAR_10000) return noDate(stored);
+  if (kind === 'duration') return new Typed('date', clock(ms));
+  if (kind === 'time' && serial < 1) return new Typed('date', clock(ms % DAY));
+  const days = Math.floor(ms / DAY);
+  if (epoch === 1904 || days > FALSE_LEAP_DAY) return dateAndTime(DAY_ZERO[epoch], ms);
+  if (days === FALSE_LEAP_DAY) return noDate('1900-02-29');
+  // Day 0 is "0 January 1900", which is how Excel says that there is no date.
+  if (days === 0) return ms === 0 ? noDate('1900-01-00') : new Typed('date', clock(ms));
+  return dateAndTime(DAY_ZERO[1900] + DAY, ms);
+}
+
+/** A cell of type `d`. */
+export function isoCell(stored: string, kind: Format['kind']): Typed {
+  const duration = ISO_DURATION.exec(stored);
+  if (duration) {
+    const [, days = '0', ...rest] = duration;
+    const ms = Number(days) * DAY + millisecondsOf(...rest);
+    return ms < YEAR_10000 ? new Typed('date', clock(ms)) : noDate(stored);
+  }
+  const [found, day, hours, minutes, seconds, offset = ''] = ISO.exec(stored) ?? [];
+  const ms = millisecondsOf(hours, minutes, seconds);
+  if (!found || ms > DAY) return noDate(stored);
+  // Some writers put a bare time on the day before the first.
+  if (day === undefined || (kind === 'time' && /^1899-12-3[01]$/.test(day)))
+    return new Typed('date', clock(kind === 'duration' ? ms : ms % DAY) + offset);
+  const midnight = Date.parse(day);
+  if (calendar(midnight) !== day || midnight + ms >= YEAR_10000) return noDate(stored);
+  if (kind === 'duration')
+    return new Typed('error', 'is a date in the format of a duration. Correct it or its format', stored);
+  return dateAndTime(midnight, ms, offset);
+}

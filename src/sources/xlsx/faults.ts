@@ -1,0 +1,35 @@
+import { BadFile } from '../../problems.js';
+import { figure } from '../../wording.js';
+
+/** A fault found by code that does not know the file's name. The message continues a sentence that starts with it. */
+export class Fault extends Error {
+  constructor(
+    readonly what: string,
+    readonly remedy: string,
+    public part?: string,
+  ) {
+    super(what);
+  }
+}
+
+export const SAVE_AGAIN = 'Save it from its program as an Excel workbook (.xlsx) or as CSV';
+
+export const damage = (cause: string) =>
+  new Fault(`is damaged: ${cause}`, 'Get a new copy, or open it in Excel and save it again');
+
+export const malformed = (cause: string) => damage(`its XML is malformed, with ${cause}`);
+
+export const excess = (most: number, things: string) =>
+  new Fault(`is too large: it has more than ${figure(most)} ${things}`, 'Split it, or save the sheet as CSV');
+
+/** Notes where a fault lies, for a caller to throw. */
+export function inPart(error: unknown, part: string): unknown {
+  if (error instanceof Fault) error.part ??= part;
+  return error;
+}
+
+/** Puts a fault in words for the user. Other errors, such as those of the disk, are not the file's fault. */
+export function blamed(error: unknown, file: string): unknown {
+  if (!(error instanceof Fault)) return error;
+  return new BadFile(`${file} ${error.what}${error.part ? ` (in ${error.part})` : ''}. ${error.remedy}`);
+}

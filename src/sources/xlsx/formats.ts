@@ -1,0 +1,52 @@
+// What a number format says about the meaning of a number. How it would look matters only for codes.
+import { type Layout, layoutOf } from './codes.js';
+
+export interface Format {
+  kind: 'number' | 'date' | 'time' | 'duration';
+  layout?: Layout;
+}
+
+export const GENERAL: Format = { kind: 'number' };
+
+/** Excel allows 255 characters. */
+const LONGEST_CODE = 1000;
+const TOKEN = /"[^"]*"?|\[[^\]]*\]?|[\\_*].?|general|am\/pm|a\/p|y+|m+|d+|h+|s+|./gis;
+
+/** Some East Asian ids are dates in one country and times in another. As times they suit both: see `serialCell`. */
+const BUILT_IN: [kind: Format['kind'], first: number, last: number][] = [
+  ['duration', 46, 46],
+  ['duration', 79, 79],
+  ['time', 18, 21],
+  ['time', 32, 35],
+  ['time', 45, 47],
+  ['time', 55, 56],
+  ['time', 75, 76],
+  ['time', 78, 80],
+  ['date', 14, 22],
+  ['date', 27, 36],
+  ['date', 50, 58],
+  ['date', 71, 81],
+];
+
+export function builtInFormat(id: number): Format {
+  const [kind] = BUILT_IN.find(([, first, last]) => id >= first && id <= last) ?? [];
+  return kind ? { kind } : GENERAL;
+}
+
+function kindOf(tokens: string[]): Format['kind'] {
+  if (tokens.some((token) => /^\[(h+|m+|s+)\]$/i.test(token))) return 'duration';
+  const letters = tokens.map((token) => /^[ymdhs]/.exec(token.toLowerCase())?.[0] ?? '').join('');
+  if (letters === '') return 'number';
+  // An m after hours or before seconds is minutes.
+  return /[ymd]/.test(letters.replace(/hm|ms/g, '')) ? 'date' : 'time';
+}
+
+export function formatOf(code: string): Format {
+  const sections: string[][] = [[]];
+  for (const token of code.slice(0, LONGEST_CODE).match(TOKEN) ?? []) {
+    if (token === ';') sections.push([]);
+    else sections.at(-1)?.push(token);
+  }
+  const kind = kindOf(sections[0] ?? []);
+  return kind === 'number' ? { kind, layout: layoutOf(sections) } : { kind };
+}

@@ -1,0 +1,149 @@
+import type { Cell } from '../../values/typed.js';
+import { quoted } from '../../wording.js';
+import { type Book, cellOf, type StoredCell } from './cells.js';
+import { damage, excess } from './faults.js';
+import { LIMITS } from './limits.js';
+import { Merger, type Range } from './merges.js';
+import { columnOf, referenceTo, rowOf, wholeNumber } from './references.js';
+import type { Listener, Tag } from './scanner.js';
+import { joined, RichText } from './strings.js';
+
+/** Depths in a sheet. Names alone would not do: drawings and extensions also have elements named `row` and `f`. */
+const [ROOT, SECTION, ROW, CELL, CONTENT] = [1, 2, 3, 4, 5];
+
+/** Listens to a worksheet and gathers its rows. */
+export class Grid implements Listener {
+  readonly #book: Book;
+  readonly #merger: Merger;
+  readonly #rich = new RichText();
+  /** One object serves every cell. Its place is that of the latest. */
+  readonly #cell: StoredCell = {
+    line: 0,
+    column: -1,
+    type: 'n',
+    style: undefined,
+    hasFormula: false,
+    value: undefined,
+    inline: undefined,
+  };
+  #lines: number[] = [];
+  #rows: Cell[][] = [];
+  #row: Cell[] = [];
+  #lastLine = 0;
+  #lineIsKnown = false;
+  #inside: 'v' | 'is' | undefined;
+  /** The depth of an element that is being passed over, or 0. */
+  #skipping = 0;
+  #cells = 0;
+  #cellsTaken = 0;
+
+  constructor(book: Book, merges: readonly Range[]) {
+    this.#book = book;
+    this.#merger = new Merger(merges);
+  }
+
+  get cellsWaiting(): number {
+    return this.#cells - this.#cellsTaken;
+  }
+
+  /** Gives the rows that have ended since the last call. */
+  take(): { lines: number[]; rows: Cell[][] } {
+    const taken = { lines: this.#lines, rows: this.#rows };
+    [this.#lines, this.#rows, this.#cellsTaken] = [[], [], this.#cells];
+    return taken;
+  }
+
+  open(name: string, depth: number, tag: Tag): void {
+    if (this.#skipping > 0) return;
+    if (depth === CELL && name === 'c') this.#openCell(tag);
+    else if (depth === CONTENT && name === 'v' && this.#cell.value === undefined) {
+      this.#inside = 'v';
+      this.#cell.value = '';
+    } else if (this.#inside === 'is') this.#rich.open(name, depth);
+    else if (depth === ROW && name === 'row') this.#openRow(tag);
+    else if (depth === CONTENT && name === 'is' && this.#cell.inline === undefined) this.#inside = 'is';
+    else if (depth === CONTENT && name === 'f') {
+      this.#cell.hasFormula = true;
+      this.#skipping = depth;
+    } else if (depth === SECTION ? name !== 'sheetData' : name === 'extLst') this.#skipping = depth;
+    // Anything else among the rows may hold values, which must not go missing unnoticed.
+    else if (depth !== SECTION && !(depth === ROOT && name === 'worksheet'))
+      throw damage(`the element ${quoted(name)} is out of place after row ${this.#lastLine}`);
+  }
+
+  close(name: string, depth: number): void {
+    if (this.#skipping > 0) {
+      if (depth === this.#skipping) this.#skipping = 0;
+    } else if (depth === CONTENT) {
+      if (this.#inside === 'is') this.#cell.inline = this.#rich.take();
+      this.#inside = undefined;
+    } else if (depth === CELL) this.#closeCell();
+    else if (depth === ROW) this.#closeRow();
+    else if (depth > CONTENT) this.#rich.close(name, depth);
+  }
+
+  text(text: string): void {
+    if (this.#inside === 'v') this.#cell.value = joined(this.#cell.value ?? '', text);
+    else if (this.#inside === 'is') this.#rich.text(text);
+  }
+
+  #openRow(tag: Tag): void {
+    const number = tag.attribute('r');
+    const line = number === undefined ? this.#lastLine + 1 : wholeNumber(number);
+    if (line < 1) throw damage(`${quoted(number ?? '')} is not a row's number`);
+    this.#moveTo(line);
+    this.#lineIsKnown = number !== undefined;
+    this.#cell.column = -1;
+    this.#row = [];
+  }
+
+  #moveTo(line: number): void {
+    if (line > LIMITS.rows) throw excess(LIMITS.rows, 'rows');
+    if (line === this.#lastLine) throw damage(`row ${line} comes twice`);
+    if (line < this.#lastLine) throw damage(`its rows are out of order, with row ${line} after row ${this.#lastLine}`);
+    this.#cell.line = line;
+  }
+
+  #openCell(tag: Tag): void {
+    const cell = this.#cell;
+    const reference = tag.attribute('r');
+    const column = reference === undefined ? cell.column + 1 : columnOf(reference);
+    if (column >= LIMITS.columns) throw excess(LIMITS.columns, 'columns');
+    if (reference !== undefined) {
+      const line = rowOf(reference, column);
+      if (column < 0 || line < 1) throw damage(`${quoted(reference)} is not a cell's address`);
+      if (!this.#lineIsKnown) this.#moveTo(line);
+      this.#lineIsKnown = true;
+      if (line !== cell.line) throw damage(`cell ${reference} stands in row ${cell.line}`);
+      if (column <= cell.column) throw damage(`cell ${referenceTo(column, line)} comes twice or out of order`);
+    }
+    cell.column = column;
+    cell.type = tag.attribute('t') || 'n';
+    cell.style = tag.attribute('s');
+    cell.hasFormula = false;
+    cell.value = undefined;
+    cell.inline = undefined;
+  }
+
+  #closeCell(): void {
+    const value = cellOf(this.#cell, this.#book);
+    if (value === '') return;
+    const row = this.#row;
+    while (row.length < this.#cell.column) row.push('');
+    row.push(value);
+  }
+
+  #closeRow(): void {
+    const row = this.#row;
+    const written = row.length;
+    this.#lastLine = this.#cell.line;
+    if (written === 0) return;
+    this.#merger.apply(this.#lastLine, row);
+    this.#cells += Math.max(written, row.length);
+    if (Math.max(this.#cells, this.#merger.steps) > LIMITS.cells)
+      throw excess(LIMITS.cells, 'cells, with the empty ones to the left of values');
+    if (row.length === 0) return;
+    this.#lines.push(this.#lastLine);
+    this.#rows.push(row);
+  }
+}

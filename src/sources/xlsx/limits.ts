@@ -1,0 +1,26 @@
+const MB = 2 ** 20;
+
+/** The most that a workbook may hold. Each leaves room for a million rows of 30 columns. */
+export const LIMITS = {
+  /** Files in the zip archive. */
+  parts: 50_000,
+  /** Unpacked sizes, which the archive states, so that they are refused before any unpacking. */
+  sheetBytes: 4096 * MB,
+  sharedStringBytes: 1536 * MB,
+  otherPartBytes: 64 * MB,
+  /** How many times its packed size a part may be, once it passes `ratioFromBytes`. Real sheets stay below 50. */
+  ratio: 200,
+  ratioFromBytes: 64 * MB,
+  sharedStrings: 40_000_000,
+  /** Excel stops at 32,767 characters, but other writers do not. */
+  cellLength: 1_000_000,
+  rows: 1_048_576,
+  columns: 16_384,
+  /** With the empty cells to the left of a value, which take no room in the file but do in memory. */
+  cells: 200_000_000,
+  merges: 2_000_000,
+  /** Characters of one tag or one stretch of text, which is held whole. */
+  tokenLength: 8_000_000,
+  depth: 100,
+  attributes: 200,
+} as const;

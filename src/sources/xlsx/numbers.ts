@@ -1,0 +1,36 @@
+const SHOWN_DIGITS = 15;
+/** Beyond this power of ten, either way, a number keeps its exponent. */
+const LARGEST_PLAIN = 100;
+
+const TIDY = /^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9])$/;
+const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
+
+function plain(number: string): string {
+  const [, minus, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(number) ?? [];
+  const all = whole + fraction;
+  const first = all.search(/[1-9]/);
+  if (first < 0) return '0';
+  let end = all.length;
+  while (all[end - 1] === '0') end--;
+  const digits = all.slice(first, end);
+  const point = whole.length - first + Number(exponent);
+  const sign = minus === '-' ? '-' : '';
+  if (Math.abs(point) > LARGEST_PLAIN)
+    return `${sign}${digits[0]}${digits[1] ? '.' : ''}${digits.slice(1)}e${point - 1}`;
+  if (point <= 0) return `${sign}0.${'0'.repeat(-point)}${digits}`;
+  if (point >= digits.length) return sign + digits.padEnd(point, '0');
+  return `${sign}${digits.slice(0, point)}.${digits.slice(point)}`;
+}
+
+/** A stored number as Excel shows it in full, but with every digit of a long integer. Nothing if it is no number. */
+export function numberText(stored: string): string | undefined {
+  if (stored.length <= SHOWN_DIGITS && TIDY.test(stored)) return stored;
+  const value = Number(stored);
+  if (!NUMBER.test(stored) || !Number.isFinite(value)) return undefined;
+  const rounded = value.toPrecision(SHOWN_DIGITS);
+  if (Math.abs(value) < 10 ** SHOWN_DIGITS) return plain(rounded);
+  // Excel stores 1E+23 as 9.9999999999999992E+22: the same double, whose last digits nobody typed.
+  if (/e/i.test(stored) && Number(rounded) === value) return plain(rounded);
+  const exact = plain(stored);
+  return /[.e]/.test(exact) ? plain(rounded) : exact;
+}

@@ -1,0 +1,118 @@
+import { TextDecoder } from '@exodus/bytes/encoding.js';
+import { damage, excess } from './faults.js';
+import { LIMITS } from './limits.js';
+import type { Listener } from './scanner.js';
+
+const GROUP = 16;
+const PAGE_BYTES = 1 << 20;
+const CACHED_GROUPS = 512;
+/** XML cannot hold this character, and `_x0000_` is decoded only later. */
+const SEPARATOR = '\0';
+
+const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+export function joined(start: string, more: string): string {
+  if (start.length + more.length > LIMITS.cellLength) throw excess(LIMITS.cellLength, 'characters in one cell');
+  return start + more;
+}
+
+/** Listens inside an `<si>` or an `<is>`, and joins its text. White space is always kept. */
+export class RichText implements Listener {
+  #text = '';
+  #inText = false;
+  #skipping = 0;
+
+  open(name: string, depth: number): void {
+    if (this.#inText) throw damage('it has markup inside a text');
+    if (this.#skipping > 0) return;
+    if (name === 't') this.#inText = true;
+    // A phonetic run tells how to say the text, and a choice is repeated by its fallback.
+    else if (name === 'rPh' || name === 'Choice') this.#skipping = depth;
+  }
+
+  close(_name: string, depth: number): void {
+    this.#inText = false;
+    if (depth === this.#skipping) this.#skipping = 0;
+  }
+
+  text(text: string): void {
+    if (this.#inText) this.#text = joined(this.#text, text);
+  }
+
+  take(): string {
+    const text = this.#text;
+    this.#text = '';
+    return text;
+  }
+}
+
+/**
+ * The table of shared strings, filled by listening to its part. Millions of JavaScript strings would take several
+ * times the room, so it keeps UTF-8, in groups that are encoded and decoded at one go.
+ */
+export class SharedStrings implements Listener {
+  readonly #rich = new RichText();
+  readonly #pages: Buffer[] = [];
+  /** Three numbers for each group: its page, its start and its end. */
+  #places = new Uint32Array(3 * 1024);
+  #groups = 0;
+  #used = 0;
+  #waiting: string[] = [];
+  #count = 0;
+  #inItem = false;
+  readonly #cache: ({ group: number; texts: string[] } | undefined)[] = Array.from({ length: CACHED_GROUPS });
+
+  open(name: string, depth: number): void {
+    if (this.#inItem) this.#rich.open(name, depth);
+    else if (name === 'si' && depth !== 2) throw damage('a shared string is out of place');
+    else this.#inItem = name === 'si';
+  }
+
+  close(name: string, depth: number): void {
+    if (!this.#inItem) return;
+    if (depth > 2) this.#rich.close(name, depth);
+    else {
+      this.#inItem = false;
+      if (++this.#count > LIMITS.sharedStrings) throw excess(LIMITS.sharedStrings, 'shared strings');
+      if (this.#waiting.push(this.#rich.take()) === GROUP) this.#store();
+    }
+  }
+
+  text(text: string): void {
+    this.#rich.text(text);
+  }
+
+  /** With its `_xHHHH_` escapes still in it. */
+  at(index: number): string | undefined {
+    if (index >= this.#count) return undefined;
+    const group = Math.floor(index / GROUP);
+    if (group === this.#groups) return this.#waiting[index % GROUP];
+    let cached = this.#cache[group % CACHED_GROUPS];
+    if (cached?.group !== group) {
+      const page = this.#pages[this.#places[3 * group] ?? 0];
+      const bytes = page?.subarray(this.#places[3 * group + 1], this.#places[3 * group + 2]);
+      cached = { group, texts: decoder.decode(bytes).split(SEPARATOR) };
+      this.#cache[group % CACHED_GROUPS] = cached;
+    }
+    return cached.texts[index % GROUP];
+  }
+
+  #store(): void {
+    const text = this.#waiting.join(SEPARATOR);
+    const size = Buffer.byteLength(text);
+    let page = this.#pages.at(-1);
+    if (!page || this.#used + size > page.length) {
+      page = Buffer.allocUnsafe(Math.max(PAGE_BYTES, size));
+      this.#pages.push(page);
+      this.#used = 0;
+    }
+    if (3 * this.#groups === this.#places.length) {
+      const larger = new Uint32Array(2 * this.#places.length);
+      larger.set(this.#places);
+      this.#places = larger;
+    }
+    this.#places.set([this.#pages.length - 1, this.#used, this.#used + size], 3 * this.#groups++);
+    this.#used += page.write(text, this.#used);
+    this.#waiting = [];
+  }
+}
