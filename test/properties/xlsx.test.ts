@@ -34,7 +34,12 @@ const values = fc.oneof(
   fc.constant(null),
 );
 const grids = fc.array(fc.array(values, { maxLength: 8 }), { maxLength: 10 });
-const choices = fc.array(fc.nat(59), { minLength: 50, maxLength: 200 });
+/** A throw of 0 picks what Excel would write, for which the reader has shortcuts, so some runs have mostly those. */
+const choices = fc.oneof(
+  ...[0, 10].map((weight) =>
+    fc.array(fc.oneof(fc.nat(59), { arbitrary: fc.constant(0), weight }), { minLength: 50, maxLength: 200 }),
+  ),
+);
 
 /** Writes a grid in one of the many ways that mean the same, as `dice` decide. */
 function spell(grid: Value[][], dice: number[]): { sheet: string; strings: string } {
@@ -57,11 +62,11 @@ function spell(grid: Value[][], dice: number[]): { sheet: string; strings: strin
     return pick(plain, plain, units, `&#${code};`, `&#x${code.toString(16)};`);
   }
   const content = (text: string) =>
-    !/[_\r]|]]>/.test(text) && !text.includes('\x01') && pick(true, false)
+    !/[_\r]|]]>/.test(text) && !text.includes('\x01') && pick(false, true)
       ? `<![CDATA[${text}]]>`
       : [...text].map(character).join('');
   function rich(text: string): string {
-    const t = (part: string) => element('t', content(part), attribute('xml:space', 'preserve'));
+    const t = (part: string) => element('t', content(part), pick('', attribute('xml:space', 'preserve')));
     const run = (chars: string[]) => element('r', element('rPr', element('b', '')) + gap() + t(chars.join('')));
     const cut = pick(0, 1, 2, 3);
     const runs = run([...text].slice(0, cut)) + gap() + run([...text].slice(cut));
@@ -73,7 +78,7 @@ function spell(grid: Value[][], dice: number[]): { sheet: string; strings: strin
     const formula = pick('', element('f', 'A1&lt;2'));
     if (typeof value === 'boolean') return ['b', formula + element('v', value ? '1' : '0')];
     if (typeof value === 'number')
-      return [pick('n', ''), formula + element('v', pick(`${value}`, value.toExponential(), value.toPrecision(17)))];
+      return [pick('', 'n'), formula + element('v', pick(`${value}`, value.toExponential(), value.toPrecision(17)))];
     const type = pick('s', 's', 'inlineStr', 'str');
     if (type === 's') return [type, element('v', `${strings.push(element('si', rich(value)) + gap()) - 1}`)];
     return [type, type === 'str' ? formula + element('v', content(value)) : element('is', rich(value))];
@@ -85,13 +90,13 @@ function spell(grid: Value[][], dice: number[]): { sheet: string; strings: strin
     let lastColumn = -1;
     const cells = row.map((value, c) => {
       if (value === null && pick(true, false)) return '';
-      const place = c === lastColumn + 1 && pick(true, false) ? '' : attribute('r', lettersOf(c) + (r + 1));
+      const place = c === lastColumn + 1 && pick(false, true) ? '' : attribute('r', lettersOf(c) + (r + 1));
       const [type, xml] = value === null ? ['', ''] : stored(value);
       lastColumn = c;
       const kind = type && attribute('t', type);
       return element('c', gap() + xml, pick(place + kind, kind + place));
     });
-    const place = r === lastRow + 1 && pick(true, false) ? '' : attribute('r', r + 1);
+    const place = r === lastRow + 1 && pick(false, true) ? '' : attribute('r', r + 1);
     lastRow = r;
     return element('row', cells.join(gap()), place);
   });
@@ -133,7 +138,7 @@ test('a grid reads the same in any spelling and in pieces of any size', () => {
   fc.assert(
     fc.property(grids, choices, fc.integer({ min: 2, max: 60 }), (grid, dice, someSize) => {
       const xml = spell(grid, dice);
-      for (const size of [1, someSize]) {
+      for (const size of [1, someSize, 1000]) {
         const strings = new SharedStrings();
         feed(new Scanner(strings), xml.strings, size);
         const reader = new Grid({ epoch: 1900, uncalculated: false, formats: [], strings }, []);

@@ -94,7 +94,7 @@ export function partsOf(content: Value[][] | Sheet[], options: Options = {}): Pa
     const style = format === undefined ? '' : ` s="${formats.indexOf(format) + 1}"`;
     const [type, text] = stored(detailed);
     const formula = detailed.formula ? `<f>${escaped(detailed.formula)}</f>` : '';
-    return `<c r="${address}" t="${type}"${style}>${formula}${text === undefined ? '' : `<v>${text}</v>`}</c>`;
+    return `<c r="${address}"${style} t="${type}">${formula}${text === undefined ? '' : `<v>${text}</v>`}</c>`;
   }
 
   function sheet({ rows, merges = [] }: Sheet): string {

@@ -4,7 +4,7 @@ import { type Epoch, isoCell, serialCell } from './dates.js';
 import { textCell } from './escapes.js';
 import { damage } from './faults.js';
 import { type Format, GENERAL } from './formats.js';
-import { numberText } from './numbers.js';
+import { isNumber, numberText } from './numbers.js';
 import { referenceTo, wholeNumber } from './references.js';
 import type { SharedStrings } from './strings.js';
 
@@ -47,9 +47,9 @@ function formatOf(cell: StoredCell, { formats }: Book): Format {
 }
 
 function numberCell(value: string, { kind, layout }: Format, epoch: Epoch): Typed {
+  if (kind !== 'number' && isNumber(value)) return serialCell(value, kind, epoch);
   const text = numberText(value);
-  if (text === undefined) return unreadable('a number', value);
-  return kind === 'number' ? new Typed('number', text, layout?.(text)) : serialCell(value, kind, epoch);
+  return text === undefined ? unreadable('a number', value) : new Typed('number', text, layout?.(text));
 }
 
 export function cellOf(cell: StoredCell, book: Book): Cell {

@@ -11,6 +11,9 @@ import { joined, RichText } from './strings.js';
 /** Depths in a sheet. Names alone would not do: drawings and extensions also have elements named `row` and `f`. */
 const [ROOT, SECTION, ROW, CELL, CONTENT] = [1, 2, 3, 4, 5];
 
+/** A cell as Excel spells nearly all of them. Matching it whole takes half the time of reading its four tags. */
+const USUAL_CELL = /<c r="(\w+)"(?: s="(\d+)")?(?: t="(\w+)")?><v>([-+.\w]{1,40})<\/v><\/c>/y;
+
 /** Listens to a worksheet and gathers its rows. */
 export class Grid implements Listener {
   readonly #book: Book;
@@ -55,7 +58,7 @@ export class Grid implements Listener {
 
   open(name: string, depth: number, tag: Tag): void {
     if (this.#skipping > 0) return;
-    if (depth === CELL && name === 'c') this.#openCell(tag);
+    if (depth === CELL && name === 'c') this.#openCell(tag.attribute('r'), tag.attribute('s'), tag.attribute('t'));
     else if (depth === CONTENT && name === 'v' && this.#cell.value === undefined) {
       this.#inside = 'v';
       this.#cell.value = '';
@@ -87,6 +90,19 @@ export class Grid implements Listener {
     else if (this.#inside === 'is') this.#rich.text(text);
   }
 
+  shortcut(xml: string, start: number, depth: number): number {
+    if (depth !== CELL || this.#skipping > 0) return start;
+    let at = start;
+    USUAL_CELL.lastIndex = at;
+    for (let found = USUAL_CELL.exec(xml); found; found = USUAL_CELL.exec(xml)) {
+      at = USUAL_CELL.lastIndex;
+      this.#openCell(found[1], found[2], found[3]);
+      this.#cell.value = found[4];
+      this.#closeCell();
+    }
+    return at;
+  }
+
   #openRow(tag: Tag): void {
     const number = tag.attribute('r');
     const line = number === undefined ? this.#lastLine + 1 : wholeNumber(number);
@@ -104,9 +120,8 @@ export class Grid implements Listener {
     this.#cell.line = line;
   }
 
-  #openCell(tag: Tag): void {
+  #openCell(reference: string | undefined, style: string | undefined, type: string | undefined): void {
     const cell = this.#cell;
-    const reference = tag.attribute('r');
     const column = reference === undefined ? cell.column + 1 : columnOf(reference);
     if (column >= LIMITS.columns) throw excess(LIMITS.columns, 'columns');
     if (reference !== undefined) {
@@ -118,8 +133,8 @@ export class Grid implements Listener {
       if (column <= cell.column) throw damage(`cell ${referenceTo(column, line)} comes twice or out of order`);
     }
     cell.column = column;
-    cell.type = tag.attribute('t') || 'n';
-    cell.style = tag.attribute('s');
+    cell.type = type || 'n';
+    cell.style = style;
     cell.hasFormula = false;
     cell.value = undefined;
     cell.inline = undefined;

@@ -22,11 +22,14 @@ function plain(number: string): string {
   return `${sign}${digits.slice(0, point)}.${digits.slice(point)}`;
 }
 
+/** `Number` alone would also take `0x10` and `Infinity`. */
+export const isNumber = (stored: string) => NUMBER.test(stored);
+
 /** A stored number as Excel shows it in full, but with every digit of a long integer. Nothing if it is no number. */
 export function numberText(stored: string): string | undefined {
   if (stored.length <= SHOWN_DIGITS && TIDY.test(stored)) return stored;
   const value = Number(stored);
-  if (!NUMBER.test(stored) || !Number.isFinite(value)) return undefined;
+  if (!isNumber(stored) || !Number.isFinite(value)) return undefined;
   const rounded = value.toPrecision(SHOWN_DIGITS);
   if (Math.abs(value) < 10 ** SHOWN_DIGITS) return plain(rounded);
   // Excel stores 1E+23 as 9.9999999999999992E+22: the same double, whose last digits nobody typed.

@@ -13,6 +13,8 @@ export interface Listener {
   open(name: string, depth: number, tag: Tag): void;
   close(name: string, depth: number): void;
   text(text: string): void;
+  /** May read whole, well-formed elements of `depth` from `start` by itself. Gives the place where it stopped. */
+  shortcut?(xml: string, start: number, depth: number): number;
 }
 
 const [SPACE, BANG, QUOTE, AMPERSAND, APOSTROPHE, SLASH] = [32, 33, 34, 38, 39, 47];
@@ -97,7 +99,9 @@ export class Scanner implements Tag {
   #markup(text: string, start: number): number {
     const code = text.charCodeAt(start + 1);
     if (code === SLASH) return this.#endTag(text, start + 2);
-    return code === BANG || code === QUESTION ? this.#aside(text, start) : this.#startTag(text, start + 1);
+    if (code === BANG || code === QUESTION) return this.#aside(text, start);
+    const end = this.#listener.shortcut?.(text, start, this.#open.length + 1) ?? start;
+    return end > start ? end : this.#startTag(text, start + 1);
   }
 
   #startTag(text: string, start: number): number {

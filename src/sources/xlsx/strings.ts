@@ -9,6 +9,9 @@ const CACHED_GROUPS = 512;
 /** XML cannot hold this character, and `_x0000_` is decoded only later. */
 const SEPARATOR = '\0';
 
+/** An item as Excel spells nearly all of them, with nothing in its text to decode or to refuse. */
+const USUAL_ITEM = /<si><t>([ -%'-;=-\ufffd]{0,1000})<\/t><\/si>/y;
+
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function joined(start: string, more: string): string {
@@ -73,13 +76,23 @@ export class SharedStrings implements Listener {
     if (depth > 2) this.#rich.close(name, depth);
     else {
       this.#inItem = false;
-      if (++this.#count > LIMITS.sharedStrings) throw excess(LIMITS.sharedStrings, 'shared strings');
-      if (this.#waiting.push(this.#rich.take()) === GROUP) this.#store();
+      this.#add(this.#rich.take());
     }
   }
 
   text(text: string): void {
     this.#rich.text(text);
+  }
+
+  shortcut(xml: string, start: number, depth: number): number {
+    if (depth !== 2) return start;
+    let at = start;
+    USUAL_ITEM.lastIndex = at;
+    for (let found = USUAL_ITEM.exec(xml); found; found = USUAL_ITEM.exec(xml)) {
+      at = USUAL_ITEM.lastIndex;
+      this.#add(found[1] ?? '');
+    }
+    return at;
   }
 
   /** With its `_xHHHH_` escapes still in it. */
@@ -95,6 +108,11 @@ export class SharedStrings implements Listener {
       this.#cache[group % CACHED_GROUPS] = cached;
     }
     return cached.texts[index % GROUP];
+  }
+
+  #add(text: string): void {
+    if (++this.#count > LIMITS.sharedStrings) throw excess(LIMITS.sharedStrings, 'shared strings');
+    if (this.#waiting.push(text) === GROUP) this.#store();
   }
 
   #store(): void {

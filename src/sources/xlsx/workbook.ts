@@ -100,8 +100,11 @@ export async function openWorksheet(file: Bytes, sheet?: string | number): Promi
     const tab = chooseTab(contents.tabs, sheet);
     const { name, part } = tab;
     if (part === undefined) throw damage(`the sheet ${quoted(name)} is missing`);
-    const merges = await mergesOf(archive, part).catch((error) => Promise.reject(inPart(error, part)));
-    const book = await bookOf(archive, contents);
+    // The search mostly waits for zlib's thread, so the strings are read meanwhile. Neither may outlast a failure.
+    const search = mergesOf(archive, part).catch((error) => Promise.reject(inPart(error, part)));
+    const loading = bookOf(archive, contents);
+    await Promise.allSettled([search, loading]);
+    const [merges, book] = [await search, await loading];
     return {
       name,
       epoch: contents.epoch,
