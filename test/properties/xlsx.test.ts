@@ -5,6 +5,7 @@ import { BadFile } from '../../src/problems.js';
 import { Fault } from '../../src/sources/xlsx/faults.js';
 import { Grid } from '../../src/sources/xlsx/grid.js';
 import { Scanner } from '../../src/sources/xlsx/scanner.js';
+import { Shelf } from '../../src/sources/xlsx/shelf.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { openWorksheet } from '../../src/sources/xlsx/workbook.js';
 import { type Cell, Typed } from '../../src/values/typed.js';
@@ -139,7 +140,7 @@ test('a grid reads the same in any spelling and in pieces of any size', () => {
     fc.property(grids, choices, fc.integer({ min: 2, max: 60 }), (grid, dice, someSize) => {
       const xml = spell(grid, dice);
       for (const size of [1, someSize, 1000]) {
-        const strings = new SharedStrings();
+        const strings = new SharedStrings(new Shelf());
         feed(new Scanner(strings), xml.strings, size);
         const reader = new Grid({ epoch: 1900, uncalculated: false, formats: [], strings }, []);
         feed(new Scanner(reader), xml.sheet, size);

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import ExcelJS from 'exceljs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { BadFile } from '../../src/problems.js';
+import { MEMORY_BYTES, Shelf } from '../../src/sources/xlsx/shelf.js';
+import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { LIMITS, openWorksheet, type Worksheet } from '../../src/sources/xlsx/workbook.js';
 import { type Cell, Typed } from '../../src/values/typed.js';
 import { type Options, type Parts, partsOf, withFile, workbookOf, zipOf } from '../support/workbook.js';
@@ -74,6 +76,7 @@ describe('the package', () => {
     ['zip64', zipOf(SAMPLE, { zip64: true })],
     ['no compression', zipOf(SAMPLE, { stored: true })],
     ['the workbook under another name', zipOf(edited(moved, '_rels/.rels', 'workbook.xml', 'my%20book.xml'))],
+    ['styles and strings that no relation names', spoilt(RELATIONS, /<Relationship Id="rId[23]".*?>/g, '')],
     ['absolute targets', spoilt(RELATIONS, /Target="/g, 'Target="/xl/')],
     [
       'targets with backslashes and in another case',
@@ -313,6 +316,7 @@ describe('numbers', () => {
     ['5011234', '00000\\-0000', '00501-1234'],
     ['12345678', '000-00-0000', '012-34-5678'],
     ['42', '[Blue]"INV-"0000_)', 'INV-0042'],
+    ['7700900123', '\\0#', '07700900123'],
     ['1.5', '000.00', '001.50'],
     ['5551234', PHONE, '555-1234'],
     ['2125551234', PHONE, '(212) 555-1234'],
@@ -424,6 +428,23 @@ describe('reading a long sheet', () => {
       expect(fractions[0]).toBeLessThan(0.5);
       expect(fractions.at(-1)).toBe(1);
     }));
+
+  test('keeps text that outgrows the memory in a file, until it is closed or refused', async () => {
+    const texts = Array.from({ length: 1200 }, (_, i) => `${i}é`.padEnd(MEMORY_BYTES / 512, '.'));
+    const strings = texts.map((text) => `<si><t>${text}</t></si>`);
+    const order = texts.map((_, i) => (i * 77) % texts.length);
+    const parts = partsOf([{ rows: order.map((i) => `<row><c t="s"><v>${i}</v></c></row>`).join('') }], { strings });
+    const before = readdirSync('/dev/fd').length;
+    await withFile(zipOf(parts, { stored: true }), async (file) => {
+      const sheet = await openWorksheet(file);
+      expect(Object.values(await rowsOf(sheet)).map(([text]) => texts.indexOf(String(text)))).toEqual(order);
+      expect(readdirSync('/dev/fd')).toHaveLength(before + 2);
+      sheet.close();
+      sheet.close();
+    });
+    expect(await refusal(zipOf(parts, { stored: true, claims: { [STRINGS]: { crc: 1 } } }))).toContain('checksum');
+    expect(readdirSync('/dev/fd')).toHaveLength(before);
+  });
 
   test('can be given up, with nothing left open or under way', () =>
     withFile(book, async (file) => {
@@ -539,6 +560,20 @@ describe('refusals', () => {
     expect(await refusal(zipOf({ ...SAMPLE, [part]: '' }))).toContain(`its XML is cut off (in ${part})`);
     expect(await refusal(spoilt(part, />$/, 'x>'))).toContain(`does not match its start (in ${part})`);
     expect(await refusal(spoilt(part, '?>', '?><!DOCTYPE a [<!ENTITY b "c">]>'))).toContain('has a DOCTYPE');
+  });
+
+  test('more shared strings than the limit', () => {
+    const shelf = new Shelf();
+    onTestFinished(() => shelf.close());
+    const strings = new SharedStrings(shelf);
+    const fill = (count: number) => {
+      for (let i = 0; i < count; i++) {
+        strings.open('si', 2);
+        strings.close('si', 2);
+      }
+    };
+    fill(LIMITS.sharedStrings);
+    expect(() => fill(1)).toThrow('more than 40,000,000 shared strings');
   });
 
   test('rows that are nearly all gaps come in small batches, up to a limit', () =>

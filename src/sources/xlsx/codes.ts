@@ -14,12 +14,13 @@ function literalOf(token: string): string {
 function sectionLayout(section: string[]): Layout | undefined {
   const shape = section.map((token) => (/^[0#.,%?/@e]$/i.test(token) ? token : literalOf(token) && '-')).join('');
   const [, whole = '', decimals = ''] = /^-*([0#](?:[-0#]*[0#])?)(?:\.(0+))?-*$/.exec(shape) ?? [];
-  const pads = /0./.test(whole);
+  const first = section.findIndex(isDigit);
+  // People also restore a lost zero by writing it before the number, as in `\0#`.
+  const pads = /0./.test(whole) || (whole !== '' && /\d/.test(section.slice(0, first).map(literalOf).join('')));
   const groupsThousands = /^#{1,3}(-###)*-##0$/.test(whole);
   const isMoney = section.some((token) => /^\[\$[^-]|^[^[_*]*\p{Sc}/u.test(token));
   if (groupsThousands || isMoney || !(pads || whole.includes('-'))) return undefined;
 
-  const first = section.findIndex(isDigit);
   return (text) => {
     const [, integer, fraction = ''] = /^(\d+)(?:\.(\d+))?$/.exec(text) ?? [];
     if (integer === undefined || fraction.length > decimals.length) return undefined;

@@ -71,17 +71,18 @@ async function relationsOf(archive: Archive, owner: string): Promise<Relation[]>
   return relations;
 }
 
-const partOf = (relations: Relation[], kind: string) => relations.find((relation) => relation.kind === kind)?.part;
-
 export async function contentsOf(archive: Archive): Promise<Contents> {
-  const usual = archive.has('xl/workbook.xml') ? 'xl/workbook.xml' : undefined;
-  const workbook = partOf(await relationsOf(archive, ''), 'officedocument') ?? usual;
+  // A part that no relation names is looked for in its usual place: styles that went unread would turn dates to numbers.
+  const partOf = (among: Relation[], kind: string, usual: string) =>
+    among.find((relation) => relation.kind === kind)?.part ?? (archive.has(usual) ? usual : undefined);
+  const workbook = partOf(await relationsOf(archive, ''), 'officedocument', 'xl/workbook.xml');
   if (!workbook) throw otherArchive(archive.names);
   if (/\.bin$/i.test(workbook)) throw binaryWorkbook();
 
   const relations = await relationsOf(archive, workbook);
   const byId = new Map(relations.map((relation) => [relation.id, relation]));
-  const [styles, strings] = [partOf(relations, 'styles'), partOf(relations, 'sharedstrings')];
+  const styles = partOf(relations, 'styles', 'xl/styles.xml');
+  const strings = partOf(relations, 'sharedstrings', 'xl/sharedStrings.xml');
   const contents: Contents = { tabs: [], epoch: 1900, uncalculated: false, styles, strings };
   let isWorkbook = false;
   await visit(archive, workbook, {

@@ -1,18 +1,15 @@
-import { TextDecoder } from '@exodus/bytes/encoding.js';
 import { damage, excess } from './faults.js';
 import { LIMITS } from './limits.js';
 import type { Listener } from './scanner.js';
+import type { Shelf } from './shelf.js';
 
 const GROUP = 16;
-const PAGE_BYTES = 1 << 20;
 const CACHED_GROUPS = 512;
 /** XML cannot hold this character, and `_x0000_` is decoded only later. */
 const SEPARATOR = '\0';
 
 /** An item as Excel spells nearly all of them, with nothing in its text to decode or to refuse. */
 const USUAL_ITEM = /<si><t>([ -%'-;=-\ufffd]{0,1000})<\/t><\/si>/y;
-
-const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function joined(start: string, more: string): string {
   if (start.length + more.length > LIMITS.cellLength) throw excess(LIMITS.cellLength, 'characters in one cell');
@@ -51,19 +48,19 @@ export class RichText implements Listener {
 
 /**
  * The table of shared strings, filled by listening to its part. Millions of JavaScript strings would take several
- * times the room, so it keeps UTF-8, in groups that are encoded and decoded at one go.
+ * times the room, so they go on a shelf, in groups that are encoded and decoded at one go.
  */
 export class SharedStrings implements Listener {
   readonly #rich = new RichText();
-  readonly #pages: Buffer[] = [];
-  /** Three numbers for each group: its page, its start and its end. */
-  #places = new Uint32Array(3 * 1024);
-  #groups = 0;
-  #used = 0;
+  readonly #shelf: Shelf;
   #waiting: string[] = [];
   #count = 0;
   #inItem = false;
   readonly #cache: ({ group: number; texts: string[] } | undefined)[] = Array.from({ length: CACHED_GROUPS });
+
+  constructor(shelf: Shelf) {
+    this.#shelf = shelf;
+  }
 
   open(name: string, depth: number): void {
     if (this.#inItem) this.#rich.open(name, depth);
@@ -99,12 +96,10 @@ export class SharedStrings implements Listener {
   at(index: number): string | undefined {
     if (index >= this.#count) return undefined;
     const group = Math.floor(index / GROUP);
-    if (group === this.#groups) return this.#waiting[index % GROUP];
+    if (group === this.#shelf.length) return this.#waiting[index % GROUP];
     let cached = this.#cache[group % CACHED_GROUPS];
     if (cached?.group !== group) {
-      const page = this.#pages[this.#places[3 * group] ?? 0];
-      const bytes = page?.subarray(this.#places[3 * group + 1], this.#places[3 * group + 2]);
-      cached = { group, texts: decoder.decode(bytes).split(SEPARATOR) };
+      cached = { group, texts: this.#shelf.at(group).split(SEPARATOR) };
       this.#cache[group % CACHED_GROUPS] = cached;
     }
     return cached.texts[index % GROUP];
@@ -112,25 +107,8 @@ export class SharedStrings implements Listener {
 
   #add(text: string): void {
     if (++this.#count > LIMITS.sharedStrings) throw excess(LIMITS.sharedStrings, 'shared strings');
-    if (this.#waiting.push(text) === GROUP) this.#store();
-  }
-
-  #store(): void {
-    const text = this.#waiting.join(SEPARATOR);
-    const size = Buffer.byteLength(text);
-    let page = this.#pages.at(-1);
-    if (!page || this.#used + size > page.length) {
-      page = Buffer.allocUnsafe(Math.max(PAGE_BYTES, size));
-      this.#pages.push(page);
-      this.#used = 0;
-    }
-    if (3 * this.#groups === this.#places.length) {
-      const larger = new Uint32Array(2 * this.#places.length);
-      larger.set(this.#places);
-      this.#places = larger;
-    }
-    this.#places.set([this.#pages.length - 1, this.#used, this.#used + size], 3 * this.#groups++);
-    this.#used += page.write(text, this.#used);
+    if (this.#waiting.push(text) < GROUP) return;
+    this.#shelf.push(this.#waiting.join(SEPARATOR));
     this.#waiting = [];
   }
 }

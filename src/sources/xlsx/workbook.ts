@@ -10,6 +10,7 @@ import { refuseUnlessZip } from './impostors.js';
 import { LIMITS } from './limits.js';
 import { mergesOf, type Range } from './merges.js';
 import { Scanner } from './scanner.js';
+import { Shelf } from './shelf.js';
 import { SharedStrings } from './strings.js';
 
 export type { Bytes };
@@ -32,6 +33,8 @@ export interface Worksheet {
   otherSheets: string[];
   /** Each call reads from the top, whatever others are doing, and may be given up at any point. */
   rows(): AsyncIterable<SheetRows>;
+  /** Frees the temporary file that a workbook with much text needs. Otherwise garbage collection does, in its time. */
+  close(): void;
 }
 
 const BATCH_CELLS = 8192;
@@ -60,10 +63,10 @@ function chooseTab(tabs: Tab[], sheet: string | number | undefined): Tab {
 }
 
 /** Some writers name parts that they leave out. That is a fault only once a cell needs them. */
-async function bookOf(archive: Archive, contents: Contents): Promise<Book> {
+async function bookOf(archive: Archive, contents: Contents, shelf: Shelf): Promise<Book> {
   const { epoch, uncalculated, styles } = contents;
   const formats = styles === undefined ? undefined : archive.has(styles) ? await stylesOf(archive, styles) : [];
-  const strings = new SharedStrings();
+  const strings = new SharedStrings(shelf);
   if (contents.strings !== undefined && archive.has(contents.strings))
     await archive.scan(contents.strings, LIMITS.sharedStringBytes, strings);
   return { epoch, uncalculated, formats, strings };
@@ -93,6 +96,7 @@ async function* rowsOf(archive: Archive, part: string, book: Book, merges: Range
  * worksheet. Every checksum is tested here, but a fault in the sheet's XML shows only when `rows` reaches it.
  */
 export async function openWorksheet(file: Bytes, sheet?: string | number): Promise<Worksheet> {
+  const shelf = new Shelf();
   try {
     await refuseUnlessZip(file);
     const archive = await Archive.open(file);
@@ -102,7 +106,7 @@ export async function openWorksheet(file: Bytes, sheet?: string | number): Promi
     if (part === undefined) throw damage(`the sheet ${quoted(name)} is missing`);
     // The search mostly waits for zlib's thread, so the strings are read meanwhile. Neither may outlast a failure.
     const search = mergesOf(archive, part).catch((error) => Promise.reject(inPart(error, part)));
-    const loading = bookOf(archive, contents);
+    const loading = bookOf(archive, contents, shelf);
     await Promise.allSettled([search, loading]);
     const [merges, book] = [await search, await loading];
     return {
@@ -118,8 +122,10 @@ export async function openWorksheet(file: Bytes, sheet?: string | number): Promi
           throw blamed(inPart(error, part), file.name);
         }
       },
+      close: () => shelf.close(),
     };
   } catch (error) {
+    shelf.close();
     throw blamed(error, file.name);
   }
 }
