@@ -142,7 +142,7 @@ test('a grid reads the same in any spelling and in pieces of any size', () => {
       for (const size of [1, someSize, 1000]) {
         const strings = new SharedStrings(new Shelf());
         feed(new Scanner(strings), xml.strings, size);
-        const reader = new Grid({ epoch: 1900, uncalculated: false, formats: [], strings }, []);
+        const reader = new Grid({ epoch: 1900, uncalculated: false, formats: [], strings }, new Int32Array());
         feed(new Scanner(reader), xml.sheet, size);
         expect(paired(reader.take())).toEqual(expected(grid));
       }

@@ -3,7 +3,7 @@ import { quoted } from '../../wording.js';
 import { type Book, cellOf, type StoredCell } from './cells.js';
 import { damage, excess } from './faults.js';
 import { LIMITS } from './limits.js';
-import { Merger, type Range } from './merges.js';
+import { Merger, type Merges } from './merges.js';
 import { columnOf, referenceTo, rowOf, wholeNumber } from './references.js';
 import type { Listener, Tag } from './scanner.js';
 import { joined, RichText } from './strings.js';
@@ -40,7 +40,7 @@ export class Grid implements Listener {
   #cells = 0;
   #cellsTaken = 0;
 
-  constructor(book: Book, merges: readonly Range[]) {
+  constructor(book: Book, merges: Merges) {
     this.#book = book;
     this.#merger = new Merger(merges);
   }

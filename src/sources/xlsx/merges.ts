@@ -5,12 +5,15 @@ import { damage, excess } from './faults.js';
 import { LIMITS } from './limits.js';
 import { columnOf, referenceTo } from './references.js';
 
-export interface Range {
+interface Range {
   top: number;
   bottom: number;
   left: number;
   right: number;
 }
+
+/** The four sides of each range in turn. As objects, many ranges would make the heap grow by several times their size. */
+export type Merges = Int32Array;
 
 const MERGE_TAG = /<(?:[^\s<>:/]+:)?mergeCell(?=[\s/>])(?:\s+ref=["']([\w:$]+)["'])?/g;
 const RANGE = /^\$?([a-z]{1,3})\$?([1-9]\d{0,6})(?::\$?([a-z]{1,3})\$?([1-9]\d{0,6}))?$/i;
@@ -81,29 +84,34 @@ function refuseOverlaps(ranges: Range[]): void {
 }
 
 /** The merged ranges of a sheet, from the top down. They are listed after the rows, so this takes a pass of its own. */
-export async function mergesOf(archive: Archive, part: string): Promise<Range[]> {
+export async function mergesOf(archive: Archive, part: string): Promise<Merges> {
   const ranges = (await search(archive.text(part, LIMITS.sheetBytes))) ?? (await parse(archive, part));
   ranges.sort((a, b) => a.top - b.top || a.left - b.left);
   refuseOverlaps(ranges);
-  return ranges.filter((range, i) => range.top !== ranges[i - 1]?.top || range.left !== ranges[i - 1]?.left);
+  const distinct = ranges.filter((range, i) => range.top !== ranges[i - 1]?.top || range.left !== ranges[i - 1]?.left);
+  const merges = new Int32Array(4 * distinct.length);
+  for (const [i, { top, bottom, left, right }] of distinct.entries()) merges.set([top, bottom, left, right], 4 * i);
+  return merges;
 }
 
 /** Makes rows, given from the top down, say what a person sees in them. */
 export class Merger {
-  readonly #ranges: readonly Range[];
+  readonly #merges: Merges;
   #next = 0;
   #current: { range: Range; value: Cell }[] = [];
   /** How many times a range has met a row, as a measure of the work done. */
   steps = 0;
 
-  constructor(ranges: readonly Range[]) {
-    this.#ranges = ranges;
+  constructor(merges: Merges) {
+    this.#merges = merges;
   }
 
   /** Changes the row in place. It is left empty if it has no value of its own to show. */
   apply(line: number, row: Cell[]): void {
-    for (let range = this.#ranges[this.#next]; range && range.top <= line; range = this.#ranges[++this.#next]) {
-      this.#current.push({ range, value: range.top === line ? (row[range.left] ?? '') : '' });
+    while (this.#next < this.#merges.length && (this.#merges[this.#next] ?? 0) <= line) {
+      const [top = 0, bottom = 0, left = 0, right = 0] = this.#merges.subarray(this.#next, this.#next + 4);
+      this.#current.push({ range: { top, bottom, left, right }, value: top === line ? (row[left] ?? '') : '' });
+      this.#next += 4;
     }
     if (this.#current.length === 0) return;
     this.#current = this.#current.filter(({ range }) => range.bottom >= line);

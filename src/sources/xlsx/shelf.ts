@@ -25,12 +25,13 @@ function scratchFile(): number {
 export class Shelf {
   #memory = Buffer.allocUnsafe(MEMORY_BYTES / 512);
   /** Where each text starts, and the last ends, counting the file's bytes and then the memory's. */
-  readonly #offsets = [0];
+  #offsets = new Float64Array(1024);
+  #length = 0;
   #spilt = 0;
   #fd: number | undefined;
 
   get length(): number {
-    return this.#offsets.length - 1;
+    return this.#length;
   }
 
   push(text: string): void {
@@ -43,7 +44,12 @@ export class Shelf {
       this.#memory = larger;
     }
     this.#memory.write(text, start - this.#spilt);
-    this.#offsets.push(end);
+    if (++this.#length === this.#offsets.length) {
+      const longer = new Float64Array(2 * this.#length);
+      longer.set(this.#offsets);
+      this.#offsets = longer;
+    }
+    this.#offsets[this.#length] = end;
   }
 
   at(index: number): string {

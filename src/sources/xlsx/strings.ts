@@ -3,7 +3,7 @@ import { LIMITS } from './limits.js';
 import type { Listener } from './scanner.js';
 import type { Shelf } from './shelf.js';
 
-const GROUP = 16;
+const GROUP = 8;
 const CACHED_GROUPS = 512;
 /** XML cannot hold this character, and `_x0000_` is decoded only later. */
 const SEPARATOR = '\0';
@@ -56,7 +56,7 @@ export class SharedStrings implements Listener {
   #waiting: string[] = [];
   #count = 0;
   #inItem = false;
-  readonly #cache: ({ group: number; texts: string[] } | undefined)[] = Array.from({ length: CACHED_GROUPS });
+  readonly #cache: ({ group: number; text: string } | undefined)[] = Array.from({ length: CACHED_GROUPS });
 
   constructor(shelf: Shelf) {
     this.#shelf = shelf;
@@ -99,10 +99,13 @@ export class SharedStrings implements Listener {
     if (group === this.#shelf.length) return this.#waiting[index % GROUP];
     let cached = this.#cache[group % CACHED_GROUPS];
     if (cached?.group !== group) {
-      cached = { group, texts: this.#shelf.at(group).split(SEPARATOR) };
+      cached = { group, text: this.#shelf.at(group) };
       this.#cache[group % CACHED_GROUPS] = cached;
     }
-    return cached.texts[index % GROUP];
+    let start = 0;
+    for (let before = index % GROUP; before > 0; before--) start = cached.text.indexOf(SEPARATOR, start) + 1;
+    const end = cached.text.indexOf(SEPARATOR, start);
+    return cached.text.slice(start, end < 0 ? undefined : end);
   }
 
   #add(text: string): void {

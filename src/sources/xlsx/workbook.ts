@@ -8,7 +8,7 @@ import { blamed, damage, Fault, inPart } from './faults.js';
 import { Grid } from './grid.js';
 import { refuseUnlessZip } from './impostors.js';
 import { LIMITS } from './limits.js';
-import { mergesOf, type Range } from './merges.js';
+import { type Merges, mergesOf } from './merges.js';
 import { Scanner } from './scanner.js';
 import { Shelf } from './shelf.js';
 import { SharedStrings } from './strings.js';
@@ -72,7 +72,7 @@ async function bookOf(archive: Archive, contents: Contents, shelf: Shelf): Promi
   return { epoch, uncalculated, formats, strings };
 }
 
-async function* rowsOf(archive: Archive, part: string, book: Book, merges: Range[]): AsyncGenerator<SheetRows> {
+async function* rowsOf(archive: Archive, part: string, book: Book, merges: Merges): AsyncGenerator<SheetRows> {
   const grid = new Grid(book, merges);
   const scanner = new Scanner(grid);
   for await (const [text, fraction] of archive.text(part, LIMITS.sheetBytes)) {
