@@ -8,7 +8,9 @@ import { encrypted } from './impostors.js';
 import { LIMITS } from './limits.js';
 import { type Listener, Scanner } from './scanner.js';
 
-const CHUNK_BYTES = 64 * 1024;
+/** Each trip to zlib's thread has its price, so it unpacks much at a time. Text is cheaper to collect in small pieces. */
+const CHUNK_BYTES = 256 * 1024;
+const PIECE_BYTES = 64 * 1024;
 const STORED = 0;
 const DEFLATED = 8;
 
@@ -23,6 +25,12 @@ const zipFault = (error: unknown) =>
 function encodingOf(start: Buffer): string {
   const declared = /^<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w-]+)/i.exec(start.toString('latin1', 0, 200));
   return getBOMEncoding(start) ?? declared?.[1] ?? 'utf-8';
+}
+
+async function* inPieces(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
+    for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield chunk.subarray(at, at + PIECE_BYTES);
+  }
 }
 
 /** The parts of a zip file, found by its central directory, whatever the case and the slashes of their names. */
@@ -79,7 +87,7 @@ export class Archive {
     let decoder: InstanceType<typeof TextDecoder> | undefined;
     let size = 0;
     let checksum = 0;
-    for await (const chunk of this.#unpacked(entry)) {
+    for await (const chunk of inPieces(this.#unpacked(entry))) {
       size += chunk.length;
       checksum = crc32(chunk, checksum);
       // The limits were tested on the stated size, so a part must not outgrow it.

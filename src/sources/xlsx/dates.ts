@@ -8,6 +8,7 @@ const DAY_ZERO = { 1900: Date.UTC(1899, 11, 30), 1904: Date.UTC(1904, 0, 1) };
 const YEAR_10000 = Date.UTC(10_000, 0, 1);
 /** The 29 February 1900 that Excel counts and the calendar lacks. */
 const FALSE_LEAP_DAY = 60;
+const KNOWN_DAYS = 40_000;
 
 const ISO =
   /^(\d{4}-\d\d-\d\d)?(?:(?:^T?|[T ])([01]\d|2[0-4]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(Z|[+-]\d\d:?\d\d)?)?$/;
@@ -27,9 +28,18 @@ function clock(ms: number): string {
   return `${two(Math.floor(seconds / 3600))}:${two(Math.floor(seconds / 60) % 60)}:${two(seconds % 60)}${fraction}`;
 }
 
+/** A column of dates names the same few days over and over. */
+const knownDays = new Map<number, string>();
+
 function calendar(moment: number): string {
-  const date = new Date(moment);
-  return `${String(date.getUTCFullYear()).padStart(4, '0')}-${two(date.getUTCMonth() + 1)}-${two(date.getUTCDate())}`;
+  const day = Math.floor(moment / DAY);
+  let text = knownDays.get(day);
+  if (text === undefined) {
+    if (knownDays.size === KNOWN_DAYS) knownDays.clear();
+    text = new Date(moment).toISOString().slice(0, 10);
+    knownDays.set(day, text);
+  }
+  return text;
 }
 
 function dateAndTime(midnight: number, ms: number, offset = ''): Typed {
@@ -68,7 +78,7 @@ export function isoCell(stored: string, kind: Format['kind']): Typed {
   if (day === undefined || (kind === 'time' && /^1899-12-3[01]$/.test(day)))
     return new Typed('date', clock(kind === 'duration' ? ms : ms % DAY) + offset);
   const midnight = Date.parse(day);
-  if (calendar(midnight) !== day || midnight + ms >= YEAR_10000) return noDate(stored);
+  if (Number.isNaN(midnight) || calendar(midnight) !== day || midnight + ms >= YEAR_10000) return noDate(stored);
   if (kind === 'duration')
     return new Typed('error', 'is a date in the format of a duration. Correct it or its format', stored);
   return dateAndTime(midnight, ms, offset);

@@ -8,8 +8,8 @@ const CACHED_GROUPS = 512;
 /** XML cannot hold this character, and `_x0000_` is decoded only later. */
 const SEPARATOR = '\0';
 
-/** An item as Excel spells nearly all of them, with nothing in its text to decode or to refuse. */
-const USUAL_ITEM = /<si><t>([ -%'-;=-\ufffd]{0,1000})<\/t><\/si>/y;
+/** An item as Excel spells nearly all of them, with nothing in its text to refuse, and only `&amp;` to decode. */
+const USUAL_ITEM = /<si><t>((?:[ -%'-;=-\ufffd]|&amp;){0,1000})<\/t><\/si>/y;
 
 export function joined(start: string, more: string): string {
   if (start.length + more.length > LIMITS.cellLength) throw excess(LIMITS.cellLength, 'characters in one cell');
@@ -87,7 +87,8 @@ export class SharedStrings implements Listener {
     USUAL_ITEM.lastIndex = at;
     for (let found = USUAL_ITEM.exec(xml); found; found = USUAL_ITEM.exec(xml)) {
       at = USUAL_ITEM.lastIndex;
-      this.#add(found[1] ?? '');
+      const text = found[1] ?? '';
+      this.#add(text.includes('&') ? text.replaceAll('&amp;', '&') : text);
     }
     return at;
   }

@@ -37,7 +37,7 @@ export interface Worksheet {
   close(): void;
 }
 
-const BATCH_CELLS = 8192;
+const BATCH_CELLS = 4096;
 /** A few characters can stand for a row of thousands of cells, so a batch's size is checked this often. */
 const STEP_LENGTH = 8192;
 
