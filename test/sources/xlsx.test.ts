@@ -1,3 +1,4 @@
+import { createHook } from 'node:async_hooks';
 import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import ExcelJS from 'exceljs';
@@ -450,8 +451,17 @@ describe('reading a long sheet', () => {
     withFile(book, async (file) => {
       const before = readdirSync('/dev/fd');
       const sheet = await openWorksheet(file);
-      for await (const _ of sheet.rows()) break;
-      expect(process.getActiveResourcesInfo()).not.toContain('FSReqCallback');
+      const unanswered = new Set<number>();
+      const hook = createHook({
+        init: (id, type) => type === 'FSREQCALLBACK' && unanswered.add(id),
+        before: (id) => unanswered.delete(id),
+      }).enable();
+      onTestFinished(() => void hook.disable());
+      for (const batches of [1, 2, 3, 4, 5]) {
+        let seen = 0;
+        for await (const _ of sheet.rows()) if (++seen === batches) break;
+        expect(unanswered.size).toBe(0);
+      }
       expect(readdirSync('/dev/fd')).toEqual(before);
       expect(Object.keys(await rowsOf(sheet))).toHaveLength(count);
     }));
