@@ -1,13 +1,13 @@
 import { Inspection } from '../imports/inspection.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import type { Setup } from '../imports/setup.js';
-import { Fitting, type Recipe } from '../mapping/recipe.js';
-import { looseName } from '../names.js';
+import { Fitting } from '../mapping/fitting.js';
+import { namedColumns, type Recipe } from '../mapping/recipe.js';
 import { BadFile, Findings, type Problem, Stop } from '../problems.js';
 import { findTemplate, templateFiles } from '../template/load.js';
-import { columnsIn, patternOf } from '../template/placeholders.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
+import { checkSource } from './check-source.js';
 
 export interface CheckResult {
   status: 'completed' | 'error';
@@ -17,29 +17,15 @@ export interface CheckResult {
   warnings: Problem[];
 }
 
-/** The headings of a file that has just the columns that a template names. */
-function namedColumns({ records, parameters, matrix }: Recipe): string[] {
-  const origins = records.flatMap(({ fields }) => fields.flatMap((field) => field.origins));
-  const names = [
-    ...origins.flatMap((origin) =>
-      'column' in origin ? origin.column : 'formula' in origin ? origin.formula.columns : [],
-    ),
-    ...records.flatMap(({ urn }) => columnsIn(urn ?? [])),
-    ...parameters.flatMap(({ text }) => columnsIn(patternOf(text))),
-    ...(matrix?.inputs ?? []),
-  ];
-  return [...new Map(names.map((name) => [looseName(name), name])).values()];
-}
-
 /** Finds what only shows once there are columns: the sample's if there is one, else those that the template names. */
 async function checkFit(inspection: Inspection, setup: Setup, recipe: Recipe): Promise<void> {
   const { findings, records } = recipe;
   const place = setup.template.locate(['sample']);
-  const sample = await findings.attempt(() => inspection.sampleHeadings(setup), place);
+  const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
   if (!sample && records.some(({ wildcards }) => wildcards.length > 0)) return;
   await findings.attempt(() => {
     try {
-      const fitting = new Fitting(recipe, sample ?? namedColumns(recipe));
+      const fitting = new Fitting(recipe, sample ?? { headings: namedColumns(recipe) });
       findings.warnings.push(...fitting.unused.map(({ message }) => ({ ...place, message })));
       for (const [i, { table, fields }] of fitting.records.entries()) {
         const unfed = table.fields.filter(
@@ -66,6 +52,7 @@ async function checkTemplate(inspection: Inspection, name: string): Promise<Find
   const setup = await early.attempt(() => inspection.setUp(name));
   const recipe = setup && (await early.attempt(() => inspection.recipeOf(setup)));
   if (!recipe) return early;
+  await checkSource(inspection.workspace, setup, recipe.findings);
   if (recipe.findings.errors.length === 0) await checkFit(inspection, setup, recipe);
   return recipe.findings;
 }

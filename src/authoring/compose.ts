@@ -1,5 +1,5 @@
 // Writes a new template out for a person to read and edit. It quotes no value: templates are shared, and samples are not.
-import type { SourceTemplate } from '../template/schema.js';
+import type { SourceSettings } from '../sources/settings.js';
 import { quoted } from '../wording.js';
 import type { Draft } from './draft.js';
 import type { KeyChoice } from './key.js';
@@ -18,7 +18,7 @@ const setting = (name: string, value: unknown) => `${yamlOf(name)}: ${yamlOf(val
 const indented = (lines: string[]) => lines.map((line) => line && `  ${line}`);
 const section = (title: string, lines: string[]) => (lines.length > 0 ? ['', ...[title, ...lines].map(comment)] : []);
 
-function sourceLines(layout: SourceTemplate, findings: Finding[]): string[] {
+function sourceLines(layout: SourceSettings, findings: Finding[]): string[] {
   const given = Object.entries(layout).filter(([, value]) => value !== undefined);
   const found = findings.flatMap(({ setting: name, choices, settled, column }) => {
     const lines = choices.map((choice) => setting(name, choice));
@@ -70,7 +70,11 @@ function fieldLines({ table, columns, links, doubts }: Draft): string[] {
 }
 
 export function compose(draft: Draft, { sample, connection }: Surroundings): string {
+  const found = sourceLines(draft.layout, draft.findings);
+  // A setting with nothing but comments below it would be null.
+  const source = found.length > 0 && found.every((line) => line.startsWith('#')) ? ['trim: true', ...found] : found;
   const record = [
+    ...(draft.kinds?.[0] ? [setting('name', draft.kinds[0])] : []),
     ...(draft.isNew ? [comment('There is no such table yet. Import with --create to make it.'), ''] : []),
     ...keyLines(draft),
     'fields: # field: Column',
@@ -80,8 +84,7 @@ export function compose(draft: Draft, { sample, connection }: Surroundings): str
     ...(connection === null ? ['# connection: NAME # put the URL in lading.yaml, and its name here'] : []),
     ...(connection ? [setting('connection', connection)] : []),
     setting('sample', sample),
-    'source:',
-    ...indented(sourceLines(draft.layout, draft.findings)),
+    ...(source.length > 0 ? ['source:', ...indented(source)] : []),
     'records:',
     ...indented([`- ${setting('table', draft.table.name)}`, ...indented(record)]),
   ];

@@ -2,11 +2,13 @@
 import { findField } from '../mapping/blueprint.js';
 import { type Problem, Stop } from '../problems.js';
 import type { Table } from '../targets/target.js';
+import { isDate, isNumber } from '../values/readers.js';
+import { shownOf } from '../values/typed.js';
 import { counted, quoted } from '../wording.js';
 import { type KeyChoice, suggestKey } from './key.js';
 import { type Linking, linkColumns } from './links.js';
 import { linkToNewFields } from './new-fields.js';
-import { type Finding, findNotation, isDate, isNumber } from './notation.js';
+import { type Finding, findNotation } from './notation.js';
 import type { Sample } from './sample.js';
 
 export interface Draft extends Sample, Linking, KeyChoice {
@@ -43,7 +45,9 @@ export function draftOf(sample: Sample, name: string, found: Table | undefined, 
   const { links, doubts } = made ?? linkColumns(columns, table, layout, keyFields);
   const holding = (isKind: typeof isDate, look: RegExp) =>
     links
-      .filter(({ field, column }) => (found ? isKind(field.type) : column.values.every((value) => look.test(value))))
+      .filter(({ field, column }) =>
+        found ? isKind(field.type) : column.values.every((value) => look.test(shownOf(value))),
+      )
       .map(({ column }) => column);
   const findings = findNotation(holding(isDate, DATE_LIKE), holding(isNumber, NUMBER_LIKE), layout);
   const choice = givenKey ? { key: keyFields.map((field) => field.name), others: [] } : suggestKey(table, links, rows);

@@ -1,8 +1,9 @@
 // Holds a column's values against a field's type.
 import type { Field } from '../targets/target.js';
-import { readerFor } from '../values/readers.js';
+import { isDate, isNumber, readerFor, typedReaderFor } from '../values/readers.js';
+import { shownOf } from '../values/typed.js';
 import { Misfit, type Notation } from '../values/types.js';
-import { DATE_FORMATS, isDate, isNumber, MARKS } from './notation.js';
+import { DATE_FORMATS, MARKS } from './notation.js';
 import type { SampleColumn } from './sample.js';
 
 const MOST_TRIED = 200;
@@ -20,8 +21,13 @@ export function objectionTo(
     ...(isNumber(type) && !given.decimal ? MARKS.map((decimal) => ({ decimal })) : []),
   ];
   const readers = [{}, ...others].map((other) => readerFor(type, { ...given, ...other, round: isSameName }));
-  const misfits = values.filter((value) => readers.every((read) => read(value) instanceof Misfit));
+  const readTyped = typedReaderFor(type, { ...given, round: isSameName, epoch: isSameName ? 1900 : undefined });
+  const misfits = values.filter((value) =>
+    typeof value === 'string'
+      ? readers.every((read) => read(value) instanceof Misfit)
+      : readTyped(value) instanceof Misfit,
+  );
   if (misfits.length * 2 > values.length) return 'most of the values do not fit the field';
-  const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(value));
+  const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(shownOf(value)));
   return losesZeros ? 'the values would lose their leading zeros' : undefined;
 }

@@ -1,4 +1,5 @@
 import type { Table } from '../targets/target.js';
+import { shownOf } from '../values/typed.js';
 import type { Link } from './links.js';
 
 const MOST_OFFERED = 5;
@@ -19,6 +20,6 @@ export function suggestKey(table: Table, links: Link[], rows: number): KeyChoice
   const distinct = new Map(covered.map((names) => [names.toSorted().join(), names]));
   const [key, ...others] = [...distinct.values()].sort((a, b) => gaps(a) - gaps(b));
   if (key) return { key, others };
-  const unique = links.filter(({ column }) => rows > 0 && new Set(column.values).size === rows);
+  const unique = links.filter(({ column }) => rows > 0 && new Set(column.values.map(shownOf)).size === rows);
   return { others: unique.slice(0, MOST_OFFERED).map(({ field }) => [field.name]) };
 }

@@ -1,8 +1,10 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
+import { givenSource } from '../imports/setup.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
+import { FILE_SETTINGS } from '../sources/settings.js';
 import { connect } from '../targets/connect.js';
 import type { Table } from '../targets/target.js';
 import { folderOf } from '../template/load.js';
@@ -69,8 +71,10 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
     input = await Input.open(file);
-    const sample = await readSample(input, source);
     const found = await describe(workspace.connection(to, '.'), table, create);
+    const sample = await readSample(input, givenSource(source), found?.fields.map((field) => field.name) ?? []);
+    const { layout } = sample;
+    for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
     const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);
 
     const stored = sampleName(name, input.name);

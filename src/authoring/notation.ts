@@ -1,7 +1,7 @@
 // Finds how a sample writes its dates and numbers.
-import { dateTimeReader } from '../values/dates.js';
-import { Numerals } from '../values/numerals.js';
-import { Misfit, type Notation, type ValueType } from '../values/types.js';
+import { Habits } from '../values/habits.js';
+import { readerFor } from '../values/readers.js';
+import { Misfit, type Notation } from '../values/types.js';
 import type { SampleColumn } from './sample.js';
 
 export const MARKS = ['.', ','] as const;
@@ -12,9 +12,6 @@ export const DATE_FORMATS = [
   ]),
   ...['MMM D, YYYY', 'MMM D YYYY', 'YYYY.MM.DD', 'YYYYMMDD', 'DDMMYYYY', 'MMDDYYYY'],
 ];
-
-export const isDate = ({ kind }: Pick<ValueType, 'kind'>) => kind === 'date' || kind === 'datetime';
-export const isNumber = ({ kind }: Pick<ValueType, 'kind'>) => ['integer', 'decimal', 'float'].includes(kind);
 
 /** A setting that the defaults do not cover, with a value that shows it. */
 export interface Finding {
@@ -30,12 +27,12 @@ interface Question {
   setting: Finding['setting'];
   choices: readonly string[];
   reads(choice: string): (value: string) => boolean;
-  /** The values that the defaults cannot read, or read only by a guess. */
+  /** The values that the defaults cannot read, or read only thanks to others that the next file may lack. */
   trouble(values: string[]): string[];
 }
 
 function readsDates(dateFormat?: string): (value: string) => boolean {
-  const read = dateTimeReader({ kind: 'datetime', fractionDigits: 6 }, { dateFormat, round: true });
+  const read = readerFor({ kind: 'datetime', fractionDigits: 6 }, { dateFormat, round: true });
   return (value) => !(read(value) instanceof Misfit);
 }
 
@@ -45,18 +42,21 @@ const DATES: Question = {
   reads: readsDates,
   trouble(values) {
     const reads = readsDates();
-    return values.filter((value) => !reads(value));
+    return values.filter((value) => !reads(value) || /^\d\d?[-/.]\d/.test(value));
   },
 };
 
 const NUMBERS: Question = {
   setting: 'decimal',
   choices: MARKS,
-  reads: (mark) => (value) => !(new Numerals(mark === ',' ? ',' : '.').read(value, '') instanceof Misfit),
+  reads(mark) {
+    const read = readerFor({ kind: 'decimal' }, { decimal: mark === ',' ? ',' : '.' });
+    return (value) => !(read(value) instanceof Misfit);
+  },
   trouble(values) {
-    const numerals = new Numerals();
-    const unread = values.filter((value) => numerals.read(value, '') instanceof Misfit);
-    return numerals.doubt === undefined ? unread : [numerals.doubt, ...unread];
+    const habits = new Habits();
+    values.forEach(readerFor({ kind: 'decimal' }, {}, habits));
+    return [...(habits.ambiguity ? [habits.ambiguity.value] : []), ...values.filter((value) => value.includes(','))];
   },
 };
 
@@ -65,7 +65,7 @@ function answer({ setting, choices, reads, trouble }: Question, columns: SampleC
   const readers = choices.map((choice) => ({ choice, read: reads(choice) }));
   const isReadable = (value: string) => readers.some(({ read }) => read(value));
   const verdicts = columns.map(({ heading, values }) => {
-    const readable = [...new Set(values)].filter(isReadable);
+    const readable = [...new Set(values)].filter((value) => typeof value === 'string').filter(isReadable);
     const fitting = readers.filter(({ read }) => readable.every(read)).map(({ choice }) => choice);
     return { column: heading, value: trouble(readable)[0], fitting };
   });

@@ -1,10 +1,10 @@
 import { at } from '../lists.js';
 import { cellReader } from '../mapping/cells.js';
-import { layoutOf } from '../sources/csv/layout.js';
+import { limited } from '../sources/batches.js';
 import type { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
-import { textOf } from '../sources/text.js';
-import type { SourceTemplate } from '../template/schema.js';
+import type { SourceSettings } from '../sources/settings.js';
+import type { Cell } from '../values/typed.js';
 
 const MOST_ROWS = 10_000;
 const MOST_CELLS = 500_000;
@@ -12,23 +12,26 @@ const MOST_CELLS = 500_000;
 export interface SampleColumn {
   heading: string;
   /** Those that are not blank. */
-  values: string[];
+  values: NonNullable<Cell>[];
 }
 
 /** The start of a file, by column. */
 export interface Sample {
   /** The settings that were given, and those that were found. */
-  layout: SourceTemplate;
+  layout: SourceSettings;
   /** Those with a heading. */
   columns: SampleColumn[];
   rows: number;
+  /** For import XML: the kinds of its items. */
+  kinds?: string[];
 }
 
-export async function readSample(input: Input, given: SourceTemplate): Promise<Sample> {
-  const source = await openSource(input, given, MOST_ROWS);
-  const { headings } = source;
+/** `expected` are the names that tell its header from its titles. */
+export async function readSample(input: Input, given: SourceSettings, expected: string[]): Promise<Sample> {
+  const source = limited(await openSource(input, given, { expected }), MOST_ROWS);
+  const { headings, found, wholes, items } = source;
   const says = cellReader(given, false);
-  const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as string[] }));
+  const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as SampleColumn['values'] }));
   let rows = 0;
   for await (const { lines, cells } of source.batches()) {
     for (const [i, cell] of cells.entries()) {
@@ -38,7 +41,8 @@ export async function readSample(input: Input, given: SourceTemplate): Promise<S
     rows += lines.length;
     if (rows * headings.length >= MOST_CELLS) break;
   }
-  const [start = ''] = (await textOf(input, given.encoding).next()).value ?? [];
-  const { delimiter } = layoutOf(input.name, start, given).punctuation;
-  return { layout: { ...given, delimiter }, columns: columns.filter(({ heading }) => heading !== ''), rows };
+  const isOwn = ({ heading }: SampleColumn) =>
+    heading !== '' && !(wholes?.has(heading) && headings.some((other) => other?.startsWith(`${heading}.`)));
+  const layout = { ...given, ...Object.fromEntries(Object.entries(found ?? {}).filter(([, value]) => value)) };
+  return { layout, columns: columns.slice(items ? 2 : 0).filter(isOwn), rows, kinds: items && [...items.keys()] };
 }

@@ -4,6 +4,7 @@ import { importFile, plan } from '../imports/index.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, type PlanResult, stoppedResult } from '../imports/result.js';
 import { Stop } from '../problems.js';
+import { takesNoFile } from '../sources/settings.js';
 import { loadTemplate } from '../template/load.js';
 import { quoted } from '../wording.js';
 import { Workspace } from '../workspace/workspace.js';
@@ -14,8 +15,9 @@ export interface TestTemplateOptions extends Omit<ImportOptions, 'template' | 't
   import?: boolean;
 }
 
-async function sampleOf(name: string, workspace: string | undefined): Promise<string> {
+async function sampleOf(name: string, workspace: string | undefined): Promise<string | undefined> {
   const { value, folder, locate } = await loadTemplate(await Workspace.open(workspace), name);
+  if (takesNoFile(value.source)) return undefined;
   const path = value.sample && resolve(folder, value.sample);
   if (path && existsSync(path)) return path;
   const message = value.sample

@@ -23,17 +23,26 @@ const GROUPS: Record<string, Option[]> = {
     new Option('--create', 'make the table from the file if it is missing'),
   ],
   [HOW_WRITTEN]: [
-    new Option('--format <format>', 'csv, whatever the file is called'),
+    new Option('--format <format>', 'csv, fixed, xlsx, json or xml (default: by the name of the file)'),
     new Option('--encoding <name>', 'such as windows-1252 (default: utf-8)'),
     new Option('--delimiter <char>', 'between fields, or "tab" (default: found from the header)').argParser(character),
     new Option('--quote <char>', 'around fields, or "" for none (default: ")'),
     new Option('--escape <char>', 'before a quote inside quotes (default: the quote)'),
     new Option('--header <line|false>', "the header's line, or false if there is none").argParser(header),
-    new Option('--columns <a,b>', 'names for the columns in order; an empty one is skipped').argParser(list),
-    new Option('--date-format <format>', 'such as DD/MM/YYYY (default: year first)'),
-    new Option('--decimal <mark>', '. or , as the decimal mark; the other may group thousands'),
+    new Option('--columns <a,b>', 'names for the columns in order, or name:width; an empty one is skipped').argParser(
+      list,
+    ),
+    new Option('--schema <file>', 'a schema.ini that describes the file'),
+    new Option('--trailer <pattern>', 'what the last line must match'),
+    new Option('--sheet <name|n>', "a workbook's sheet (default: the first that is visible)"),
+    new Option('--path <a.b>', 'where the items are in JSON or XML'),
+    new Option('--xsd <file>', 'a schema that the XML must meet'),
+    new Option('--xslt <file>', 'a stylesheet that reshapes the file'),
+    new Option('--date-format <format>', 'such as DD/MM/YYYY (default: as each column shows)'),
+    new Option('--decimal <mark>', '. or , (default: as each column shows)'),
     new Option('--timezone <zone>', 'of times with no offset, such as Europe/Paris (default: UTC)'),
     new Option('--nulls <a,b>', 'texts that clear a field, such as NULL').argParser(list),
+    new Option('--no-totals', 'import a last row that starts with Total as a record'),
     new Option('--no-trim', 'keep the spaces around texts'),
   ],
   'How it is imported:': [
@@ -56,38 +65,22 @@ export function addImportFlags(command: Command): Command {
   return command;
 }
 
+function columnOf(written: string, isFixed: boolean) {
+  const [, name = written, width] = (isFixed && /^(.*):(\d+)$/.exec(written)) || [];
+  return width === undefined ? name || null : { name: name || null, width: Number(width) };
+}
+
 /** The library checks the values, so that both doors give the same messages. */
-export function importOptionsOf(flags: Flags): ImportOptions {
-  const {
-    format,
-    encoding,
-    delimiter,
-    quote,
-    escape: mark,
-    header,
-    columns,
-    dateFormat,
-    decimal,
-    timezone,
-    nulls,
-    trim,
-    param: params,
-    ...rest
-  } = flags;
-  const layout = {
-    format,
-    encoding,
-    delimiter,
-    quote,
-    escape: mark,
-    header,
-    columns: columns?.map((name) => name || null),
-  };
-  return {
-    ...rest,
-    ...(params && { params }),
-    source: { ...layout, dateFormat, decimal, timezone, nulls, trim: trim ? undefined : false },
-  };
+export function importOptionsOf({ param: params, ...flags }: Flags): ImportOptions {
+  const ofSource = new Map(GROUPS[HOW_WRITTEN]?.map((option) => [option.attributeName(), option]));
+  const entries = Object.entries(flags);
+  // A switch such as --no-trim is on unless it is given, which must not override the template.
+  const source = Object.fromEntries(
+    entries.filter(([name, value]) => ofSource.has(name) && !(ofSource.get(name)?.negate && value)),
+  );
+  if (flags.columns)
+    source.columns = flags.columns.map((written) => columnOf(String(written), flags.format === 'fixed'));
+  return { ...Object.fromEntries(entries.filter(([name]) => !ofSource.has(name))), ...(params && { params }), source };
 }
 
 /** Gives a command those flags of `import` that apply to it. */

@@ -32,8 +32,11 @@ export function buildProgram(): Command {
   ] as const;
   for (const [name, call, description] of commands) {
     addImportFlags(
-      program.command(name).description(description).argument('<file>', 'a CSV file, or - for standard input'),
-    ).action((file: string, flags) => {
+      program
+        .command(name)
+        .description(description)
+        .argument('[file]', 'a file, a URL, or - for standard input; none for a query or parameters'),
+    ).action((file: string | undefined, flags) => {
       const { workspace, json = false } = program.opts();
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });

@@ -5,7 +5,8 @@ const WIDTH = 24;
 const REDRAW = 100;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const LABELS = {
-  surveying: 'Finding types',
+  surveying: 'Looking ahead',
+  geocoding: 'Finding addresses',
   reading: 'Reading',
   waiting: 'Waiting for another import or writer',
   comparing: 'Comparing',

@@ -43,12 +43,12 @@ export async function watched<Result>(
 
 export async function runCommand(
   name: 'importFile' | 'plan' | 'testTemplate' | 'retry',
-  subject: string,
+  subject: string | undefined,
   options: ImportOptions,
   json: boolean,
 ): Promise<void> {
   if (subject === '-' && process.stdin.isTTY) process.stderr.write('Type or paste the rows, and end with Ctrl-D.\n');
-  const result = await watched(async (watch) => (await library())[name](subject, { ...options, ...watch }));
+  const result = await watched(async (watch) => (await library())[name](subject as string, { ...options, ...watch }));
   const isDetected = (name === 'importFile' || name === 'plan') && options.template === undefined;
   print(result, json, (_, paint) => report(result, paint, isDetected));
 }

@@ -1,8 +1,10 @@
+import { amountOf } from '../values/amounts.js';
+import { Unsettled } from '../values/types.js';
 import { compareClocks, compareDates, Dated, Time } from './calendar.js';
 import type { Context } from './context.js';
 import { Ambiguity, FormulaFailure } from './errors.js';
 import { Fraction } from './fraction.js';
-import { looksLikeDate, looksLikeNumber, readTime, Unsettled } from './readings.js';
+import { looksLikeDate, looksLikeNumber, readTime } from './readings.js';
 import {
   isText,
   readingOf,
@@ -101,5 +103,7 @@ export function equal(left: Value | undefined, right: Value | undefined, context
     return result instanceof Ambiguity ? result : result === 0;
   }
   if ((CODE.test(a) && looksLikeNumber(a)) || (CODE.test(b) && looksLikeNumber(b))) return false;
+  const [one, other] = [a, b].map((text) => (/[^-\d.,]/.test(text) ? amountOf(text)?.currency : undefined));
+  if (one && other && one !== other) return false;
   return isZero(byLooks(left, right, context));
 }

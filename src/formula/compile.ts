@@ -1,24 +1,27 @@
-import type { Numerals } from '../values/numerals.js';
+import type { Habits } from '../values/habits.js';
+import type { Typed } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
+import { quoted } from '../wording.js';
 import { type Context, contextOf } from './context.js';
 import { FormulaFailure } from './errors.js';
 import { OPERATORS, type Operate } from './operators.js';
 import type { Expression, Formula } from './parser.js';
-import { numberReader } from './readings.js';
+import { dateReader, numberReader, readWithPoint } from './readings.js';
 import { type Evaluate, toNumber, Written } from './values.js';
 
 export interface FormulaColumn {
   /** The cell of row `row` of the batch in hand; undefined if blank. */
-  text(row: number): string | undefined;
-  /** Reads its numbers, so that the caller learns if the decimal mark was left open. */
-  numerals: Numerals;
+  value(row: number): string | Typed | undefined;
+  habits: Habits;
 }
 
 /**
  * `typed` marks a number, date, time or boolean in canonical form (point decimal, ISO date, `true` or `false`).
- * Any other text is for the caller to read by the file's notation. `undefined` is blank.
+ * Any other text is for the caller to read by the file's notation; if it is a cell as it stood, that is in `passed`.
+ * `undefined` is blank.
  */
-export type FormulaResult = { text: string; typed: boolean } | undefined | FormulaFailure;
+export type FormulaResult =
+  { text: string; typed: boolean; passed?: { column: string; typed?: Typed } } | undefined | FormulaFailure;
 
 const POINT_DECIMAL = /^-?(?:0|[1-9]\d*)\.\d+$/;
 
@@ -54,10 +57,22 @@ export function compileFormula(
 
   function cell(name: string): Evaluate {
     const column = columnOf(name);
-    const reading = { column: name, number: numberReader(column.numerals, notation), date: context.made.date };
+    const { habits } = column;
+    const reading = {
+      column: name,
+      number: numberReader(notation, habits),
+      date: dateReader(notation, context.zone, { habits }),
+    };
+    const canonical = { column: name, number: readWithPoint, date: dateReader({}, context.zone) };
+    const ofNumbers = { ...canonical, date: dateReader(notation, context.zone) };
     const evaluate: Evaluate = (row) => {
-      const text = column.text(row);
-      return text ? new Written(text, reading) : undefined;
+      const value = column.value(row);
+      if (typeof value !== 'object') return value ? new Written(value, reading) : undefined;
+      const { kind, text, shown } = value;
+      if (kind === 'error') return new FormulaFailure(`${quoted(shown)} ${text}`, name, shown);
+      const own = kind === 'number' ? ofNumbers : canonical;
+      if (text === shown) return new Written(text, own, value);
+      return new Written(shown, { column: name, number: () => own.number(text), date: () => own.date(text) }, value);
     };
     cells.set(name, evaluate);
     return evaluate;
@@ -97,6 +112,8 @@ export function compileFormula(
     if (value === undefined || value instanceof FormulaFailure) return value;
     if (typeof value === 'string') return { text: value, typed: false };
     if (!(value instanceof Written)) return { text: value.toString(), typed: true };
+    const { column } = value.reading;
+    if (column !== undefined) return { text: value.text, typed: false, passed: { column, typed: value.typed } };
     // Read by the notation of a file with decimal commas, a "1.500" from the formula would be 1500.
     return { text: value.text, typed: value.reading === context.literal && POINT_DECIMAL.test(value.text) };
   };

@@ -22,8 +22,8 @@ export function contextOf(notation: Notation): Context {
   return {
     zone,
     now: Math.floor(Date.now() / SECOND) * SECOND,
-    literal: { number: readWithPoint, date: dateReader(undefined, zone, notIso) },
-    made: { number: madeNumberReader(notation), date: dateReader(notation.dateFormat, zone) },
+    literal: { number: readWithPoint, date: dateReader({}, zone, { unreadable: notIso }) },
+    made: { number: madeNumberReader(notation), date: dateReader({ dateFormat: notation.dateFormat }, zone) },
     packedDates: /^[a-z]+$/i.test(notation.dateFormat ?? ''),
   };
 }

@@ -1,8 +1,9 @@
 // How text becomes a number or a date, which depends on where the text came from.
 import { momentParser } from '../values/date-format.js';
-import { Numerals } from '../values/numerals.js';
+import { Habits } from '../values/habits.js';
+import { POINT_OR_GROUP } from '../values/numerals.js';
 import { readerFor } from '../values/readers.js';
-import { Misfit, type Notation } from '../values/types.js';
+import { Misfit, type Notation, Unsettled } from '../values/types.js';
 import type { Zone } from '../values/zones.js';
 import { figure } from '../wording.js';
 import { clockOf, Dated, HOUR, MINUTE, SECOND, Time } from './calendar.js';
@@ -17,20 +18,16 @@ export interface Reading {
   date: Read<Dated>;
 }
 
-/** Text that another `decimal` or `dateFormat` setting would read. */
-export class Unsettled extends Misfit {}
-
 const FRACTION_DIGITS = 12;
 const TOO_LONG = new Misfit(`has more than the ${figure(MAX_DIGITS)} digits that a formula takes`);
 const EITHER_MARK = new Unsettled(
   'could have a decimal point or a thousands separator. Name its decimal mark, as in NUMBERVALUE(text, ".")',
 );
-const POINT_OR_GROUP = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
 const DATE_SHAPE =
   /^(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})(?:$|[T ]\d)/i;
 
-function plainNumberReader(numerals: Numerals): Read<Fraction> {
-  const read = readerFor({ kind: 'decimal' }, {}, numerals);
+export function numberReader(notation: Notation, habits?: Habits): Read<Fraction> {
+  const read = readerFor({ kind: 'decimal' }, notation, habits);
   return (text) => {
     const canonical = read(text);
     if (canonical instanceof Misfit) return canonical;
@@ -39,10 +36,10 @@ function plainNumberReader(numerals: Numerals): Read<Fraction> {
   };
 }
 
-export const readWithPoint = plainNumberReader(new Numerals('.'));
-export const readWithComma = plainNumberReader(new Numerals(','));
+export const readWithPoint = numberReader({ decimal: '.' });
+export const readWithComma = numberReader({ decimal: ',' });
 
-/** Whether a text is a number with either decimal mark. Asking leaves no trace in a column's `Numerals`. */
+/** Whether a text is a number with either decimal mark. Asking leaves no trace in a column's habits. */
 export function looksLikeNumber(text: string): boolean {
   return /\d/.test(text) && (readWithPoint(text) instanceof Fraction || readWithComma(text) instanceof Fraction);
 }
@@ -51,17 +48,9 @@ export function looksLikeDate(text: string): boolean {
   return DATE_SHAPE.test(text);
 }
 
-export function numberReader(numerals: Numerals, { decimal }: Notation): Read<Fraction> {
-  const read = plainNumberReader(numerals);
-  return (text) => {
-    const number = read(text);
-    return number instanceof Misfit && !decimal && looksLikeNumber(text) ? new Unsettled(number.reason) : number;
-  };
-}
-
 /** Text that a function made may be in the file's notation or in the formula's, so it is read only if they agree. */
 export function madeNumberReader(notation: Notation): Read<Fraction> {
-  const read = numberReader(new Numerals(notation.decimal), notation);
+  const read = numberReader(notation);
   if (notation.decimal === '.') return read;
   return (text) => {
     if (POINT_OR_GROUP.test(text)) return EITHER_MARK;
@@ -85,16 +74,21 @@ export const readTime: Read<Time> = (text) => {
 };
 
 /** `unreadable` replaces the reason, where the file's settings are no remedy. */
-export function dateReader(dateFormat: string | undefined, zone: Zone, unreadable?: Misfit): Read<Dated> {
-  const notation = { dateFormat, timezone: zone.name };
-  const readDate = readerFor({ kind: 'date' }, notation);
-  const readDateTime = readerFor({ kind: 'datetime', fractionDigits: FRACTION_DIGITS }, notation);
-  const parse = momentParser(dateFormat);
+export function dateReader(
+  { dateFormat, epoch }: Notation,
+  zone: Zone,
+  { unreadable, habits = new Habits({}, false) }: { unreadable?: Misfit; habits?: Habits } = {},
+): Read<Dated> {
+  const notation = { dateFormat, epoch, timezone: zone.name };
+  const readDate = readerFor({ kind: 'date' }, notation, habits);
+  const readDateTime = readerFor({ kind: 'datetime', fractionDigits: FRACTION_DIGITS }, notation, habits);
+  const parse = momentParser(notation, habits);
   return (text) => {
     const day = text.length > 10 ? undefined : readDate(text);
     if (typeof day === 'string') return new Dated(Date.parse(day));
     const local = readDateTime(text);
     const moment = parse(text);
+    if (moment instanceof Misfit) return unreadable ?? moment;
     if (local instanceof Misfit) {
       if (moment) return local;
       return unreadable ?? (!dateFormat && looksLikeDate(text) ? new Unsettled(local.reason) : local);

@@ -1,17 +1,20 @@
 import { readerFor } from '../values/readers.js';
-import { Misfit } from '../values/types.js';
+import type { Typed } from '../values/typed.js';
+import { Misfit, Unsettled } from '../values/types.js';
 import { quoted } from '../wording.js';
 import { Dated, Time } from './calendar.js';
 import type { Context } from './context.js';
 import { Ambiguity, FormulaFailure } from './errors.js';
 import { Fraction, ONE, ZERO } from './fraction.js';
-import { type Reading, readTime, Unsettled } from './readings.js';
+import { type Reading, readTime } from './readings.js';
 
 /** The text of a cell or a literal, with the way to read it if a number or a date is wanted. */
 export class Written {
   constructor(
     readonly text: string,
     readonly reading: Reading,
+    /** The cell, if it had a type of its own. */
+    readonly typed?: Typed,
   ) {}
 }
 
@@ -27,6 +30,9 @@ const readBoolean = readerFor({ kind: 'boolean' }, {});
 export function isText(value: Outcome): value is Text {
   return typeof value === 'string' || value instanceof Written;
 }
+
+/** Whether a value is a cell that its source has typed, so that no notation applies to it. */
+export const hasType = (value: Value, kind: Typed['kind']) => value instanceof Written && value.typed?.kind === kind;
 
 export function textOf(value: Value | undefined): string {
   if (typeof value === 'string') return value;

@@ -17,8 +17,10 @@ import {
 const BLOCK_BYTES = 1 << 18;
 const STORED = 'file';
 
-/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read. */
-export type Listing = Part | 'failures' | 'lines';
+/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's. */
+export type Listing = Part | 'failures' | 'lines' | 'items';
+
+type Note = 'details' | 'setup' | 'reading' | 'undo';
 
 function cannotWrite(folder: string, error: unknown): Stop {
   return new Stop(
@@ -130,7 +132,14 @@ export class RunFolder implements Journal, JournalReader {
     }
   }
 
-  async save(name: 'details' | 'setup' | 'undo', value: unknown): Promise<void> {
+  /** Gives a function from a line of the journal to the file's. */
+  async fileLines(): Promise<(line: number) => number> {
+    const lines: number[] = [];
+    for await (const rows of this.read('items')) for (const [line] of rows) lines.push(Number(line));
+    return (line) => lines[line - 1] ?? line;
+  }
+
+  async save(name: Note, value: unknown): Promise<void> {
     const path = join(this.path, `${name}.json`);
     await this.#writing(async () => {
       await writeFile(`${path}.part`, JSON.stringify(value), { mode: 0o600, flush: true });
@@ -138,7 +147,7 @@ export class RunFolder implements Journal, JournalReader {
     });
   }
 
-  async load<T>(name: 'details' | 'setup' | 'undo'): Promise<T | undefined> {
+  async load<T>(name: Note): Promise<T | undefined> {
     const path = join(this.path, `${name}.json`);
     return existsSync(path) ? JSON.parse(await readFile(path, 'utf8')) : undefined;
   }

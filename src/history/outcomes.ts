@@ -38,6 +38,7 @@ export async function eachTouch(
   { position, identity, key, unchangedByKey }: ManifestRecord,
   onRow: (line: number, rank: number, fields: string[], values: Cells) => void,
 ): Promise<void> {
+  const inFile = await folder.fileLines();
   const twins = new Map<number, number[]>();
   for await (const rows of folder.read(`twins-${position}`))
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
@@ -45,7 +46,7 @@ export async function eachTouch(
     for (const row of rows) {
       const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''] ?? 0, row.slice(3)];
       const fields = rank === 0 && unchangedByKey ? key : identity;
-      for (const each of [line, ...(twins.get(line) ?? [])]) onRow(each, rank, fields, values);
+      for (const each of [line, ...(twins.get(line) ?? [])]) onRow(inFile(each), rank, fields, values);
     }
   }
 }

@@ -15,6 +15,8 @@ export class Recording {
   readonly #lines: PartWriter;
   #stretch: [first: number, last: number] | undefined;
   #stored: Promise<string | undefined> | undefined;
+  #items: PartWriter | undefined;
+  #reading: (() => object) | undefined;
   #sealed = false;
 
   private constructor(
@@ -22,7 +24,7 @@ export class Recording {
     readonly id: string,
     readonly folder: RunFolder,
     /** A retry has none to store. */
-    readonly input: Input | undefined,
+    private input: Input | undefined,
     readonly knownHash: string | undefined,
   ) {
     this.#failures = folder.open('failures');
@@ -37,7 +39,12 @@ export class Recording {
     return this.#stored;
   }
 
-  static async begin(history: History, id: string, input: Input, retried: RunRecord | undefined): Promise<Recording> {
+  static async begin(
+    history: History,
+    id: string,
+    input: Input | undefined,
+    retried: RunRecord | undefined,
+  ): Promise<Recording> {
     const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
     const started = new Date().toISOString();
     await history.store.add({
@@ -46,7 +53,7 @@ export class Recording {
       user: thisUser(),
       owner: thisProcess(),
       started,
-      file: input.name,
+      file: input?.name ?? '',
       retryOf: retried?.run,
       rows,
       records: {},
@@ -67,8 +74,23 @@ export class Recording {
     await this.history.store.change(this.id, () => ({ target, connection: way, template }));
   }
 
-  /** Takes lines in rising order. */
-  read(lines: number[]): void {
+  /** For a run whose file is made only once its template is known. */
+  async adopt(input: Input): Promise<void> {
+    this.input = input;
+    await this.history.store.change(this.id, () => ({ file: input.name }));
+  }
+
+  /** `reading` tells how the file was read. It is asked at the end. */
+  keep(reading: () => object): void {
+    this.#reading = reading;
+  }
+
+  /** Takes lines in rising order. Where items are nested, `items` has the line of each. */
+  read(lines: number[], items?: number[]): void {
+    if (items?.length) {
+      this.#items ??= this.folder.open('items');
+      this.#items.write(`${items.join('\n')}\n`);
+    }
     for (const line of lines) {
       if (this.#stretch?.[1] === line - 1) this.#stretch[1] = line;
       else {
@@ -89,6 +111,8 @@ export class Recording {
       if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
       this.#lines.end();
       this.#failures.end();
+      this.#items?.end();
+      if (this.#reading) await this.folder.save('reading', this.#reading());
     }
     await this.folder.save('details', details);
     return this.store();

@@ -1,11 +1,13 @@
 import { parse } from 'node:path';
 import { Stop } from '../problems.js';
+import { unpackedName } from '../sources/gzip.js';
 import type { Input } from '../sources/input.js';
 import { loadTemplate, templateFiles } from '../template/load.js';
 import { listed } from '../wording.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { detect } from './detect.js';
 import type { ImportOptions } from './options.js';
+import { NEEDS_FILE } from './origin.js';
 import { plainTemplate, type Setup, setUp } from './setup.js';
 
 export interface Choice {
@@ -16,11 +18,19 @@ export interface Choice {
 }
 
 /** Settles what a run goes by: the template or table that is named, else the template that fits, else a table of the file's name. */
-export async function choose(workspace: Workspace, input: Input, options: ImportOptions): Promise<Choice> {
+export async function choose(workspace: Workspace, input: Input | undefined, options: ImportOptions): Promise<Choice> {
   const { table, create = false } = options;
   if (table) return { setup: setUp(workspace, plainTemplate(table, workspace), options), create };
 
-  const { fits, obstacles } = options.template ? { fits: [], obstacles: [] } : await detect(workspace, input, options);
+  if (options.template)
+    return {
+      setup: setUp(workspace, await loadTemplate(workspace, options.template), options),
+      template: options.template,
+      create,
+    };
+  if (!input) throw NEEDS_FILE;
+
+  const { fits, obstacles } = await detect(workspace, input, options);
   // One of the templates that could not be tried may be the one that was meant.
   if (obstacles.length > 0)
     throw new Stop([
@@ -30,7 +40,7 @@ export async function choose(workspace: Workspace, input: Input, options: Import
   const best = fits.filter(({ score }) => score === fits[0]?.score).map(({ name }) => name);
   if (best.length > 1)
     throw new Stop(`Several templates fit the file equally: ${listed(best)}. Name one with --template`);
-  const template = options.template ?? best[0];
+  const [template] = best;
   if (template)
     return {
       setup: setUp(workspace, await loadTemplate(workspace, template), options),
@@ -41,7 +51,7 @@ export async function choose(workspace: Workspace, input: Input, options: Import
   const cause = templateFiles(workspace).length > 0 ? 'No template fits the file' : 'Say where the rows go';
   const refusal = new Stop(`${cause}: name a template with --template, or a table with --table`);
   if (input.name === 'stdin') throw refusal;
-  const setup = setUp(workspace, plainTemplate(parse(input.name).name, workspace), options);
+  const setup = setUp(workspace, plainTemplate(parse(unpackedName(input.name)).name, workspace), options);
   if (!setup.connection.embedded && !create) throw refusal;
   return { setup, create: true };
 }

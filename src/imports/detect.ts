@@ -1,12 +1,16 @@
-import { Fitting, type Recipe } from '../mapping/recipe.js';
+import { Fitting } from '../mapping/fitting.js';
+import { expectedColumns } from '../mapping/recipe.js';
 import { looseName } from '../names.js';
 import { BadFile, type Problem, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
+import { formatOf, takesNoFile } from '../sources/settings.js';
+import type { Source } from '../sources/source.js';
 import { templateFiles } from '../template/load.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Inspection } from './inspection.js';
 import type { ImportOptions } from './options.js';
+import { surroundingsOf } from './origin.js';
 import type { Setup } from './setup.js';
 
 export interface Detection {
@@ -16,23 +20,33 @@ export interface Detection {
   obstacles: Problem[];
 }
 
+/** Headings that a template gives say nothing of a file, so its first rows must: most of them have to map. */
+async function mapsWell(fitting: Fitting, source: Source): Promise<boolean> {
+  const mapper = fitting.mapper();
+  for await (const batch of source.batches()) {
+    const unread = batch.failures.filter(({ skipped }) => !skipped).length;
+    let failed = unread;
+    // A value that waits for its column's verdict is no misfit.
+    mapper.map(batch, fitting.merged, ({ column }) => {
+      const waits = fitting.sheet.columns.some(
+        (each) => each.heading === column && fitting.sheet.habitsOf(each).isOpen,
+      );
+      if (!waits) failed++;
+    });
+    if (batch.lines.length + unread > 0) return failed * 2 < batch.lines.length + unread;
+  }
+  return false;
+}
+
 /**
  * A template fits if the file has all that it needs, and that is no accident: it knows at least half of the file's columns,
  * or names two of them. It fits better the more of them it knows, and then the fewer it expects that the file lacks.
  */
-function scoreOf(
-  recipe: Recipe,
-  headings: (string | null)[],
-  sample: (string | null)[] | undefined,
-): number | undefined {
-  let fitting: Fitting;
-  try {
-    fitting = new Fitting(recipe, headings);
-  } catch (error) {
-    if (error instanceof Stop) return undefined;
-    throw error;
-  }
-  const own = fitting.sheet.columns.filter(({ addedBy }) => !addedBy);
+function scoreOf(fitting: Fitting, sample: (string | null)[] | undefined): number | undefined {
+  const { recipe } = fitting;
+  const own = fitting.sheet.columns.filter(
+    ({ addedBy, heading }) => !addedBy && !fitting.sheet.source.wholes?.has(heading),
+  );
   const inFile = new Set(own.map(({ heading }) => looseName(heading)));
   const inSample = new Set(sample?.flatMap((heading) => (heading ? looseName(heading) : [])));
   const origins = recipe.records.flatMap(({ fields }) => fields.flatMap((field) => field.origins));
@@ -52,12 +66,39 @@ function scoreOf(
 }
 
 /** Whether a template names a column that the file surely lacks. That much can be told without its target. */
-function needsOthers({ template: { value }, parameters }: Setup, headings: (string | null)[]): boolean {
+async function needsOthers(input: Input, setup: Setup): Promise<boolean> {
+  const {
+    template: { value },
+    parameters,
+  } = setup;
+  const named = value.records
+    .flatMap(({ fields = {} }) => Object.values(fields).filter((field) => typeof field === 'string'))
+    .filter((name) => !name.includes('*'));
+  if (value.matrix || value.geocode || named.length === 0) return false;
+  const { headings, items } = await openSource(input, value.source, surroundingsOf(setup, named));
   const present = new Set([...headings, ...parameters.map(({ name }) => name)].map((name) => looseName(name ?? '')));
-  const named = value.records.flatMap(({ fields = {} }) =>
-    Object.values(fields).filter((field) => typeof field === 'string'),
-  );
-  return !value.matrix && named.some((name) => !name.includes('*') && !present.has(looseName(name)));
+  return !items && named.some((name) => !present.has(looseName(name)));
+}
+
+async function tryTemplate(inspection: Inspection, name: string, input: Input): Promise<number | undefined> {
+  const setup = await inspection.setUp(name);
+  const { source: settings = {} } = setup.template.value;
+  if (takesNoFile(settings) || formatOf(settings) === 'raw' || (await needsOthers(input, setup))) return undefined;
+  const recipe = await inspection.recipeOf(setup);
+  recipe.findings.refuseErrors();
+  const source = await openSource(input, settings, surroundingsOf(setup, expectedColumns(recipe)));
+  let fitting: Fitting;
+  try {
+    fitting = new Fitting(recipe, source);
+  } catch (error) {
+    if (error instanceof Stop) return undefined;
+    throw error;
+  }
+  const score = scoreOf(fitting, (await inspection.sampleColumns(setup, recipe).catch(() => undefined))?.headings);
+  // A stylesheet names its own output, whatever it is given.
+  if (score === undefined || !(source.isHeadless || settings.xslt)) return score;
+  // Such a template comes after every one that knows the file's own headings.
+  return (await mapsWell(fitting, source)) ? score / (score + 1) : undefined;
 }
 
 export async function detect(workspace: Workspace, input: Input, options: ImportOptions): Promise<Detection> {
@@ -66,12 +107,7 @@ export async function detect(workspace: Workspace, input: Input, options: Import
   try {
     for (const { name } of templateFiles(workspace)) {
       try {
-        const setup = await inspection.setUp(name);
-        const { headings } = await openSource(input, setup.template.value.source ?? {});
-        if (needsOthers(setup, headings)) continue;
-        const recipe = await inspection.recipeOf(setup);
-        recipe.findings.refuseErrors();
-        const score = scoreOf(recipe, headings, await inspection.sampleHeadings(setup).catch(() => undefined));
+        const score = await tryTemplate(inspection, name, input);
         if (score !== undefined) detection.fits.push({ name, score });
       } catch (error) {
         if (!(error instanceof Stop)) throw error;

@@ -1,13 +1,15 @@
 import { resolve } from 'node:path';
-import { type Recipe, recipeOf } from '../mapping/recipe.js';
+import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
+import type { Columns } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
 import { loadTemplate } from '../template/load.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { explain, TargetCatalogue } from './catalogue.js';
 import type { ImportOptions } from './options.js';
+import { surroundingsOf } from './origin.js';
 import { type Setup, setUp } from './setup.js';
 
 /** Holds templates up against their targets with no file to import. Each target is connected to once. */
@@ -41,12 +43,13 @@ export class Inspection {
     }
   }
 
-  /** The headings of a template's sample, if it has one. */
-  async sampleHeadings({ template: { value, folder } }: Setup): Promise<(string | null)[] | undefined> {
+  /** The columns of a template's sample, if it has one. */
+  async sampleColumns(setup: Setup, recipe: Recipe): Promise<Columns | undefined> {
+    const { value, folder } = setup.template;
     if (value.sample === undefined) return undefined;
     const input = await Input.open(resolve(folder, value.sample));
     try {
-      return (await openSource(input, value.source ?? {})).headings;
+      return await openSource(input, value.source, surroundingsOf(setup, expectedColumns(recipe)));
     } finally {
       await input.close();
     }

@@ -12,6 +12,8 @@ export class Ledger {
   read = 0;
   failed = 0;
   skipped = 0;
+  /** Of the skipped rows, those that are no data, such as totals. Thresholds leave them out. */
+  #noData = 0;
   #failures: Problem[] = [];
   #cutoff = Infinity;
 
@@ -37,14 +39,21 @@ export class Ledger {
     this.#cutoff = this.#failures.at(-1)?.line ?? Infinity;
   };
 
+  /** For a row that its source has failed or skipped. */
+  readonly setAside = (stray: Problem & { skipped?: boolean }): void => {
+    if (stray.skipped) this.#noData++;
+    this.fail(stray);
+  };
+
   get firstFailures(): Problem[] {
     return this.#failures.toSorted(byLine).slice(0, MAX_LISTED);
   }
 
   /** Stops the run if too many rows have failed or too few are left. Call it once the whole file is read. */
   enforce({ failure, success }: NonNullable<Template['thresholds']> = {}): void {
-    const { read, failed } = this;
-    const landing = read - failed - this.skipped;
+    const { failed } = this;
+    const read = this.read - this.#noData;
+    const landing = this.read - failed - this.skipped;
     // Compared in hundredths, so that 7% of 100 rows is exactly 7.
     const reaches = (count: number, amount: number | string) =>
       typeof amount === 'number' ? count >= amount : count * 100 + 1e-6 >= Number.parseFloat(amount) * read;

@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { Stop } from '../problems.js';
-import { type SourceTemplate, sourceSchema, templateSchema } from '../template/schema.js';
+import { type SourceSettings, sourceSchema } from '../sources/settings.js';
+import { templateSchema } from '../template/schema.js';
 import { complaintsOf } from '../workspace/complaints.js';
 
 export interface Progress {
   /** `waiting` is for another import into the same table to end, or for a locked SQLite file. */
-  phase: 'surveying' | 'reading' | 'waiting' | 'comparing' | 'writing' | 'committing';
+  phase: 'surveying' | 'geocoding' | 'reading' | 'waiting' | 'comparing' | 'writing' | 'committing';
   /** Rows read so far. */
   rows: number;
   failed: number;
@@ -35,7 +36,7 @@ export interface ImportOptions {
   limit?: number;
   /** Values for columns that are absent or blank, and for statements. */
   params?: Record<string, string>;
-  source?: SourceTemplate;
+  source?: SourceSettings;
   blanks?: 'keep' | 'clear';
   round?: boolean;
   /** How long to wait for another import or a locked record, such as `30s`. Default: `10m`. */

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Geocoder } from '../geocoding/geocoder.js';
 import { addressOf } from '../history/address.js';
 import {
   newerData,
@@ -11,24 +13,28 @@ import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
 import { at } from '../lists.js';
-import { Mapper } from '../mapping/mapper.js';
+import { Fitting } from '../mapping/fitting.js';
 import { tableFor } from '../mapping/new-table.js';
-import { Fitting, recipeOf } from '../mapping/recipe.js';
+import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { type Problem, Stop } from '../problems.js';
+import { limited } from '../sources/batches.js';
 import { Input } from '../sources/input.js';
-import { linesOf, openSource, rowsOf } from '../sources/open.js';
+import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
-import type { MergeJob, Outcome, RecordBatch, RecordCounts, Table, Target } from '../targets/target.js';
+import type { MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
+import type { LoadedTemplate } from '../template/load.js';
 import { counted, listed, quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { explain, TargetCatalogue } from './catalogue.js';
-import { choose } from './choice.js';
+import { type Choice, choose } from './choice.js';
+import { Feed } from './feed.js';
 import { Ledger } from './ledger.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
+import { inputFor, surroundingsOf } from './origin.js';
 import { type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
-import { type Setup, storedSetupOf } from './setup.js';
+import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
 const endingOf = ({ status, rows, records }: ImportResult) => ({
@@ -47,8 +53,18 @@ export interface Retry {
   lines: Set<number>;
 }
 
+/** What a program can give a run besides its options. */
+export interface Circumstances {
+  retry?: Retry;
+  /** In place of a template's file. */
+  template?: LoadedTemplate;
+  /** Hears of every row that fails. */
+  onFailure?(problem: Problem): void;
+}
+
 /** One file's way into a target. A plan is the same run, with the write only pretended. */
 export class Run {
+  readonly retry: Retry | undefined;
   readonly #id = newRunId();
   readonly #ledger = new Ledger();
   readonly #warnings: Problem[] = [];
@@ -59,6 +75,7 @@ export class Run {
   #fraction = 0;
   #input: Input | undefined;
   #target: Target | undefined;
+  #geocoder: Geocoder | undefined;
   #history: History | undefined;
   #recording: Recording | undefined;
   #interruption: Promise<void> | undefined;
@@ -67,10 +84,12 @@ export class Run {
 
   constructor(
     readonly intent: 'plan' | 'import',
-    readonly file: string,
+    /** An `Input` is closed when the run ends. */
+    readonly file: string | Input | undefined,
     readonly options: ImportOptions,
-    readonly retry?: Retry,
+    readonly circumstances: Circumstances = {},
   ) {
+    this.retry = circumstances.retry;
     if (intent === 'plan') this.#extras.changes = [];
   }
 
@@ -97,7 +116,12 @@ export class Run {
     } finally {
       await this.#interruption;
       this.#recording?.folder.release();
-      await Promise.allSettled([this.#target?.close(), this.#input?.close(), this.#history?.close()]);
+      await Promise.allSettled([
+        this.#target?.close(),
+        this.#input?.close(),
+        this.#history?.close(),
+        this.#geocoder?.close(),
+      ]);
     }
   }
 
@@ -109,42 +133,26 @@ export class Run {
   async #proceed(): Promise<void> {
     const { intent, options } = this;
     const workspace = await Workspace.open(options.workspace);
-    const input = await Input.open(this.file, options.signal, this.retry?.origin.file);
-    this.#input = input;
-    this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
-    if (intent === 'import' && this.#history) {
-      const recording = await Recording.begin(this.#history, this.#id, input, this.retry?.origin);
-      this.#ledger.listener = (problem, skipped) => recording.fail(problem, skipped);
-      this.#recording = recording;
-    }
-    const { setup, create, template } = await choose(workspace, input, options);
-    if (template) this.#extras.template = template;
-    await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
-    for (const { name, table } of setup.template.value.records) this.#counts.set(name ?? table, NOTHING);
-    const source = await openSource(input, setup.template.value.source ?? {}, options.limit);
+    const { input, setup, create } = await this.#begin(workspace);
     const { url, folder } = setup.connection;
     const onWait = () => this.#report('waiting');
     const target = await connect(url, { folder, intent, create, lockTimeout: setup.lockTimeout.ms, onWait });
     this.#target = target;
 
     const catalogue = new TargetCatalogue(target);
-    const loaded = create ? await this.#draftIfMissing(catalogue, source, setup) : setup.template;
+    const loaded = create ? await this.#draftIfMissing(catalogue, input, setup) : setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
     recipe.findings.refuseErrors();
-    if ((this.retry || source.isRejects) && !options.force) refuseDeletesForPart(recipe.script);
-    const fitting = new Fitting(recipe, source.headings);
-    this.#warnings.push(...recipe.findings.warnings, ...fitting.unused);
+    const feed = await this.#feedOf(input, setup, recipe, workspace);
+    const { fitting, source } = feed;
 
-    const mapper = new Mapper(fitting.records, fitting.sheet, loaded.value);
-    const enforce = () => {
-      fitting.sheet.refuseDoubts();
+    const enforce = () =>
       // How many rows must land is a demand on the whole file, not on its leftovers.
       this.#ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
-    };
-    const merge = target.merge(this.#jobOf(fitting, mapper, enforce));
-    await merge.stage(this.#mapped(source, fitting, mapper));
+    const merge = target.merge(this.#jobOf(feed, enforce));
+    await merge.stage(feed.batches());
     void this.#recording?.store();
-    this.#warnings.push(...mapper.warnings);
+    this.#warnings.push(...feed.warnings);
     enforce();
 
     // The file is staged before the locks are taken, so that imports wait only for each other's writing.
@@ -156,7 +164,7 @@ export class Run {
       const { changes, unforeseen, ...outcome } = await merge.plan(MAX_LISTED);
       this.#sumUp(fitting, outcome, 'preview');
       enforce();
-      this.#extras.changes = changes;
+      this.#extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
       if (unforeseen.length > 0)
         this.#warnings.push({
           message: `A plan cannot foresee what these will refuse or change: ${listed(unforeseen)}`,
@@ -169,6 +177,59 @@ export class Run {
     this.#sumUp(fitting, outcome, 'results');
     if (target.capabilities.transactions) enforce();
     await this.#commit(target, setup, { manifest, isRejects: source.isRejects });
+  }
+
+  /** Finds the file and the template, and starts the run's entry in the history. */
+  async #begin(workspace: Workspace): Promise<{ input: Input; setup: Setup; create: boolean }> {
+    const { intent, options, file, retry, circumstances } = this;
+    this.#input = typeof file === 'string' ? await Input.open(file, options.signal, retry?.origin.file) : file;
+    this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
+    if (intent === 'import' && this.#history)
+      this.#recording = await Recording.begin(this.#history, this.#id, this.#input, retry?.origin);
+    this.#ledger.listener = (problem, skipped) => {
+      this.#recording?.fail(problem, skipped);
+      if (!skipped) circumstances.onFailure?.(problem);
+    };
+    const { setup, create, template }: Choice = circumstances.template
+      ? { setup: setUp(workspace, circumstances.template, options), create: options.create ?? false }
+      : await choose(workspace, this.#input, options);
+    if (template) this.#extras.template = template;
+    await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
+    for (const { name, table } of setup.template.value.records) this.#counts.set(name ?? table, NOTHING);
+    if (!this.#input) {
+      this.#input = await inputFor(setup, workspace, options.signal);
+      await this.#recording?.adopt(this.#input);
+    }
+    return { input: this.#input, setup, create };
+  }
+
+  async #feedOf(input: Input, setup: Setup, recipe: Recipe, workspace: Workspace): Promise<Feed> {
+    const { limit, signal, force } = this.options;
+    const { source: settings, geocode } = recipe.template;
+    const around = surroundingsOf(setup, expectedColumns(recipe));
+    const source = await openSource(input, settings, { ...around, signal });
+    if ((this.retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
+    const fitting = new Fitting(recipe, source);
+    this.#warnings.push(...recipe.findings.warnings, ...fitting.unused);
+    this.#recording?.keep((): StoredReading => ({ ...around, settled: fitting.sheet.settled }));
+    if (recipe.file.name) recipe.file.name.value = input.name;
+    if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
+    if (geocode) {
+      const { Geocoder } = await import('../geocoding/geocoder.js');
+      this.#geocoder = await Geocoder.open(geocode, join(workspace.folder, '.lading'));
+      if (this.#geocoder.attribution) this.#warnings.push({ message: this.#geocoder.attribution });
+    }
+    const feed = new Feed(source, fitting, {
+      ledger: this.#ledger,
+      recording: this.#recording,
+      lines: this.retry?.lines,
+      geocoder: this.#geocoder,
+      watched: this.#watched.bind(this),
+      limit,
+      signal,
+    });
+    await feed.geocode();
+    return feed;
   }
 
   async #commit(
@@ -217,7 +278,7 @@ export class Run {
   }
 
   /** Gives the template to go by, which for a new table needs no key. */
-  async #draftIfMissing(catalogue: TargetCatalogue, source: Source, setup: Setup): Promise<Setup['template']> {
+  async #draftIfMissing(catalogue: TargetCatalogue, input: Input, setup: Setup): Promise<Setup['template']> {
     const { target } = catalogue;
     const { template, parameters } = setup;
     const isMissing = async (name: string) => 'others' in (await target.describe(name));
@@ -227,6 +288,11 @@ export class Run {
         ...template,
         value: { ...template.value, records: template.value.records.map((record) => ({ key: [], ...record })) },
       };
+      const opened = await openSource(input, template.value.source, {
+        ...surroundingsOf(setup),
+        signal: this.options.signal,
+      });
+      const source = limited(opened, this.options.limit);
       const surveyed = { ...source, batches: () => this.#watched(source, 'surveying') };
       const recipeFor = (table: Table) => {
         const survey = new TargetCatalogue(target);
@@ -248,22 +314,15 @@ export class Run {
     return template;
   }
 
-  #jobOf(fitting: Fitting, mapper: Mapper, enforce: () => void): MergeJob {
-    const { template, script, usesStaging, remaps } = fitting.recipe;
-    const remap: NonNullable<MergeJob['staging']>['remap'] = (record, rows, onFailure) =>
-      at(mapper.map(fitting.batchOf(rows), [record], onFailure), record);
+  #jobOf(feed: Feed, enforce: () => void): MergeJob {
+    const { records, script, recipe } = feed.fitting;
+    const { retry, options } = this;
     return {
-      records: fitting.records,
+      ...feed.jobOf(retry && this.#history && !options.force ? newerData(this.#history, retry.of) : undefined),
+      records,
       script,
-      staging: usesStaging
-        ? { headings: fitting.staged.map(({ heading }) => heading), remap: remaps ? remap : undefined }
-        : undefined,
-      allow: template.allow ?? ['insert', 'update'],
-      clearsAndBlanks: template.blanks !== 'clear' && Boolean(template.source?.nulls?.length),
+      allow: recipe.template.allow ?? ['insert', 'update'],
       journal: this.#recording?.folder,
-      outdated:
-        this.retry && this.#history && !this.options.force ? newerData(this.#history, this.retry.of) : undefined,
-      onFailure: this.#ledger.fail,
       beforeWrite: () => {
         enforce();
         if (this.#phase !== 'writing') this.#report('writing');
@@ -280,24 +339,6 @@ export class Run {
       yield batch;
       this.#fraction = batch.fraction;
       this.#report(phase);
-    }
-  }
-
-  async *#mapped(source: Source, fitting: Fitting, mapper: Mapper): AsyncGenerator<RecordBatch> {
-    const ledger = this.#ledger;
-    const { usesStaging, remaps } = fitting.recipe;
-    const wanted = this.retry?.lines;
-    for await (const whole of this.#watched(source, 'reading')) {
-      // The rows that a retry leaves out still have their say on how each column writes its numbers.
-      if (wanted) mapper.map(whole, fitting.merged, () => {});
-      const batch = wanted ? rowsOf(whole, (line) => wanted.has(line)) : whole;
-      this.#recording?.read(linesOf(batch));
-      ledger.read += batch.lines.length + batch.failures.length;
-      batch.failures.forEach(ledger.fail);
-      yield {
-        records: remaps ? undefined : mapper.map(batch, fitting.merged, ledger.fail),
-        raw: usesStaging ? fitting.rawOf(batch) : undefined,
-      };
     }
   }
 

@@ -1,9 +1,12 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Stop } from '../problems.js';
+import { FILE_SETTINGS, type SourceSettings } from '../sources/settings.js';
+import type { Surroundings } from '../sources/source.js';
 import type { LoadedTemplate } from '../template/load.js';
 import { type Parameter, parametersOf } from '../template/parameters.js';
 import type { Template } from '../template/schema.js';
+import type { Settled } from '../values/habits.js';
 import { milliseconds } from '../workspace/duration.js';
 import { redact } from '../workspace/secrets.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
@@ -21,16 +24,30 @@ export interface Setup {
 export const given = <T extends object>(settings: T = {} as T) =>
   Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)) as Partial<T>;
 
+/** Paths that a run is given start at the current folder, and not at its template's. */
+export function givenSource(source: SourceSettings | undefined): SourceSettings {
+  const settings = given(source);
+  for (const name of FILE_SETTINGS) if (settings[name]) settings[name] = resolve(settings[name]);
+  return settings;
+}
+
 /** What the history keeps of how a run was set up. */
 export interface StoredSetup {
   /** The template as it was then, with the options laid over it. */
   snapshot: Template;
   /** The options that a retry starts from. */
   options: ImportOptions;
+  /** For a template that has no file, such as a pipeline's step: where the snapshot's paths start. A retry goes by the snapshot. */
+  inline?: { folder: string };
+}
+
+/** What the history keeps of how the file was read, so that its rejects can be written. */
+export interface StoredReading extends Omit<Surroundings, 'signal'> {
+  settled?: Record<string, Settled>;
 }
 
 export function storedSetupOf(
-  { template: { value } }: Setup,
+  { template: { value, folder, isInline } }: Setup,
   template: string | undefined,
   options: ImportOptions,
 ): StoredSetup {
@@ -39,8 +56,11 @@ export function storedSetupOf(
   const origin =
     template === undefined ? { table: value.records[0]?.table } : { template: isPath ? resolve(template) : template };
   return {
-    snapshot: { ...value, connection: value.connection && redact(value.connection) },
-    options: { ...origin, create, key, append, params, source, blanks, round },
+    snapshot: JSON.parse(JSON.stringify(value), (name, text) =>
+      /^(?:connection|url)$/.test(name) && typeof text === 'string' ? redact(text) : text,
+    ),
+    inline: isInline ? { folder } : undefined,
+    options: { ...(isInline ? {} : origin), create, key, append, params, source: givenSource(source), blanks, round },
   };
 }
 
@@ -60,7 +80,7 @@ export function setUp(workspace: Workspace, loaded: LoadedTemplate, options: Imp
   const value = {
     ...loaded.value,
     ...given({ blanks, round, lockTimeout }),
-    source: { ...loaded.value.source, ...source, ...given(options.source) },
+    source: { ...loaded.value.source, ...source, ...givenSource(options.source) },
     records: loaded.value.records.map((record) => ({ ...record, ...given({ key }) })),
   };
   const text = value.lockTimeout ?? workspace.settings.value.lockTimeout ?? '10m';

@@ -83,7 +83,7 @@ export function bindRecords(plans: RecordPlan[], sheet: Sheet, round: boolean | 
           `(${listed(
             table.fields.map((field) => field.name),
             6,
-          )}). Check the file and the table, give the header's line with --header, or map the columns in a template`,
+          )}). Check the file and the table, or map the columns in a template`,
       );
     }
     for (const { field, value } of where) {

@@ -33,7 +33,11 @@ export interface RecordPlan extends Pick<RecordSpec, 'name' | 'table' | 'where'>
   /** Absent where the table's own keys are to decide. */
   key: Field[] | undefined;
   urn: TextPattern | undefined;
+  /** Why it could not have a URN. */
+  urnObstacle: string | undefined;
   optional: boolean;
+  /** For import XML: the headings that its items have. Wildcards take no other of the file's. */
+  scope?: Set<string>;
   locate(path: Path): Place;
 }
 
@@ -64,7 +68,7 @@ export function findField<F extends { name: string }>(name: string, fields: F[],
 }
 
 /** The field of another table that a field takes: the one that is named, or that its foreign key points at, or the primary key. */
-function returned(field: Field, own: Table, other: Table, named: string | undefined, place: Place): Field {
+export function returned(field: Field, own: Table, other: Table, named: string | undefined, place: Place): Field {
   const pointed = own.references.flatMap(
     ({ fields, table, to }) => (table === other.id && to[fields.indexOf(field.name)]) || [],
   );
@@ -97,6 +101,7 @@ class Draughtsman {
       where: [],
       key: undefined,
       urn: undefined,
+      urnObstacle: this.catalogue.urnObstacle(table),
       optional: record.optional ?? false,
       locate,
     };
@@ -128,7 +133,7 @@ class Draughtsman {
       const obstacle =
         columnsIn(plan.urn).length === 0
           ? 'The URN names no {Column}, so every row would be the same record'
-          : this.catalogue.urnObstacle(table);
+          : plan.urnObstacle;
       if (obstacle) findings.errors.push({ ...locate(['urn']), message: obstacle });
     }
     return plan;

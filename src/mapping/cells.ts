@@ -1,4 +1,5 @@
-import type { SourceTemplate } from '../template/schema.js';
+import type { SourceSettings } from '../sources/settings.js';
+import type { Cell, Typed } from '../values/typed.js';
 
 /** Spaces of any kind, but not line ends: a value can have those only inside quotes, where they are meant. */
 const isSpace = (char: string | undefined) =>
@@ -13,16 +14,26 @@ function trimmed(text: string): string {
   return text.slice(start, end);
 }
 
-/** Gives a function that tells what a cell says: its text, `null` for a marker of `nulls`, or `undefined` if blank. */
+/** Gives a function that tells what a cell says: its value, `null` for null or a marker of `nulls`, or `undefined` if blank. */
 export function cellReader(
-  { trim = true, nulls = [] }: SourceTemplate,
+  { trim = true, nulls = [] }: SourceSettings,
   isText: boolean,
-): (cell: string) => string | null | undefined {
+): (cell: Cell) => string | Typed | null | undefined {
   const keepsSpaces = isText && !trim;
   const markers = nulls.length > 0 ? new Set(nulls) : undefined;
   return (cell) => {
+    if (typeof cell !== 'string') return cell && markers?.has(cell.shown) ? null : cell;
     const text = keepsSpaces ? cell : trimmed(cell);
     if (markers?.has(text)) return null;
     return text === '' ? undefined : text;
+  };
+}
+
+/** The same, with a typed value as a text field would get it. */
+export function textReader(settings: SourceSettings, isText: boolean): (cell: Cell) => string | null | undefined {
+  const says = cellReader(settings, isText);
+  return (cell) => {
+    const value = says(cell);
+    return typeof value === 'object' && value !== null ? value.shown : value;
   };
 }

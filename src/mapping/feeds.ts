@@ -44,7 +44,7 @@ function renamed({ fields, columns }: Wildcard, heading: string): string | undef
   return undefined;
 }
 
-export function feedsOf({ fields, wildcards, table }: RecordPlan, sheet: Sheet): Feed[] {
+export function feedsOf({ fields, wildcards, table, scope }: RecordPlan, sheet: Sheet): Feed[] {
   const feeds: Feed[] = [];
   for (const { origins, ...plan } of fields) {
     const supplies = origins.flatMap((origin) => supplyOf(origin, plan.field, sheet) ?? []);
@@ -58,6 +58,7 @@ export function feedsOf({ fields, wildcards, table }: RecordPlan, sheet: Sheet):
   }
 
   const findFields = nameFinder(table.fields, ({ name }) => name);
+  const isInScope = ({ heading, addedBy }: SheetColumn) => !scope || addedBy || scope.has(heading);
   const fed = new Set(fields.map(({ field }) => field));
   for (const wildcard of wildcards) {
     // A column that a formula or a lookup reads can still have a field of its own.
@@ -65,7 +66,7 @@ export function feedsOf({ fields, wildcards, table }: RecordPlan, sheet: Sheet):
       feeds.flatMap(({ supplies, column }) => (column === undefined ? [] : supplies.flatMap(columnsOf))),
     );
     const candidates = new Map<Field, { name: string; column: SheetColumn }[]>();
-    for (const column of sheet.columns.filter((each) => !taken.has(each))) {
+    for (const column of sheet.columns.filter((each) => !taken.has(each) && isInScope(each))) {
       const name = renamed(wildcard, column.heading);
       const found = name === undefined ? [] : findFields(name).filter((field) => !fed.has(field) && !field.readOnly);
       if (name !== undefined && found.length === 1) append(candidates, at(found, 0), { name, column });

@@ -3,11 +3,13 @@ import type { Problem } from '../problems.js';
 import type { RowBatch } from '../sources/source.js';
 import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../targets/target.js';
 import type { Template } from '../template/schema.js';
+import { type Cell, shownOf } from '../values/typed.js';
 import type { Value } from '../values/types.js';
 import { quoted } from '../wording.js';
 import type { BoundRecord } from './bind.js';
-import { cellReader } from './cells.js';
+import { cellReader, textReader } from './cells.js';
 import { columnsOf, type Feed } from './feeds.js';
+import { type Nesting, SEVERAL } from './nesting.js';
 import type { Sheet } from './sheet.js';
 import { type Cursor, cellOf, compileSupply, Fault, type Supplier } from './supply.js';
 
@@ -17,11 +19,9 @@ type FieldMapper = (row: number, inputs: Value[][]) => Value | Fault;
 interface CompiledRecord {
   /** Absent where every row has the record. */
   has: ((row: number) => boolean) | undefined;
-  fields: { map: FieldMapper; inputs: number }[];
+  fields: { map: FieldMapper; inputs: number; ref: number | undefined }[];
   urn: Supplier | undefined;
 }
-
-export const notationOf = ({ source, round }: Template) => ({ ...source, round });
 
 /** Turns rows of text into records of checked values. It is compiled once, and makes no object for a good row. */
 export class Mapper {
@@ -35,13 +35,19 @@ export class Mapper {
     records: BoundRecord[],
     readonly sheet: Sheet,
     readonly template: Template,
+    readonly nesting?: Nesting,
   ) {
-    for (const record of records) {
+    for (const [position, record] of records.entries()) {
       const fields = record.fields.map((feed, i) => ({
         map: this.#field(record, feed, i),
         inputs: feed.lookup?.by.length ?? 0,
+        ref: feed.ref?.record,
       }));
-      this.#records.push({ has: this.#presence(record), fields, urn: this.#urn(record) });
+      this.#records.push({
+        has: nesting ? (row) => nesting.recordOf(row) === position : this.#presence(record),
+        fields,
+        urn: this.#urn(record),
+      });
     }
     this.#unnamed = new Set(sheet.headings.flatMap((heading, cell) => (heading === '' ? cell : [])));
   }
@@ -52,12 +58,16 @@ export class Mapper {
     wanted: number[],
     onFailure: (failure: RowFailure) => void,
   ): RecordRows[] {
+    const { nesting } = this;
+    // An item fails the row that it is in.
+    const topOf = (row: number) => nesting?.topOf(row) ?? row;
     const failures = new Map<number, Omit<RowFailure, 'line'>>();
     const fail = (row: number, { column, value, message }: Omit<RowFailure, 'line'>) => {
-      if (!failures.has(row)) failures.set(row, { column, value, message });
+      if (!failures.has(topOf(row))) failures.set(topOf(row), { column, value, message });
     };
+    nesting?.survey(cells, lines.length, fail);
     this.#watchUnnamed(cells);
-    this.#cursor.cells = this.sheet.widen(cells, fail);
+    this.#cursor.cells = this.sheet.widen(cells, lines.length, fail);
 
     const every = lines.map((_, row) => row);
     const mapped = this.#records.map(({ has, fields, urn }, position) => {
@@ -78,23 +88,27 @@ export class Mapper {
     });
 
     for (const [row, failure] of failures) onFailure({ line: at(lines, row), ...failure });
-    return mapped.map(({ rows, fields, inputs, urns }) => {
-      const good = failures.size > 0 ? rows.map((row) => !failures.has(row)) : undefined;
+    return mapped.map(({ rows, fields, inputs, urns }, position) => {
+      const good = failures.size > 0 ? rows.map((row) => !failures.has(topOf(row))) : undefined;
       const kept = <T>(values: T[]) => (good ? values.filter((_, i) => good[i]) : values);
       return {
         lines: rows === every ? kept(lines) : kept(rows).map((row) => at(lines, row)),
         fields: fields.map(kept),
         inputs: inputs.map(kept),
         urns: urns && kept(urns),
+        refLines:
+          nesting &&
+          at(this.#records, position).fields.map(({ ref }) =>
+            ref === undefined ? [] : kept(rows).map((row) => lines[nesting.relativeOf(row, ref) ?? row] ?? 0),
+          ),
       };
     });
   }
 
   #field(record: BoundRecord, feed: Feed, position: number): FieldMapper {
     const { field, supplies, required, ref, lookup } = feed;
-    const notation = notationOf(this.template);
     const suppliers = supplies.map((supply, i) =>
-      compileSupply(supply, lookup?.by[i]?.field ?? field, this.sheet, this.#cursor, notation),
+      compileSupply(supply, lookup?.by[i]?.field ?? field, this.sheet, this.#cursor),
     );
     if (!lookup && supplies.some((supply) => 'constant' in supply)) return at(suppliers, 0);
 
@@ -114,6 +128,15 @@ export class Mapper {
     const isNeeded = required || (isKey && !field.generatedId);
     const silent = (value: null | undefined) => (isNeeded ? lacking : value === null ? cleared : blank);
 
+    const { nesting } = this;
+    if (ref && nesting) {
+      return (row) => {
+        const relative = nesting.relativeOf(row, ref.record);
+        if (relative === SEVERAL)
+          return new Fault(`${field.name} can point at one item, and several are nested here. Keep one`);
+        return relative === undefined ? silent(undefined) : ASKED;
+      };
+    }
     if (ref) {
       const { has } = at(this.#records, ref.record);
       return (row) => (!has || has(row) ? ASKED : silent(undefined));
@@ -141,16 +164,16 @@ export class Mapper {
   /** An optional record that has no columns of its own is there only where all that it refers to are. */
   #presence({ leftOutUnless, fields }: BoundRecord): CompiledRecord['has'] {
     if (!leftOutUnless) return undefined;
-    const says = cellReader(this.template.source ?? {}, false);
+    const says = cellReader(this.sheet.settings, false);
     const cells = leftOutUnless.map((column) => cellOf(this.#cursor, this.sheet, column));
-    if (cells.length > 0) return (row) => cells.some((cell) => typeof says(cell(row)) === 'string');
+    if (cells.length > 0) return (row) => cells.some((cell) => Boolean(says(cell(row))));
     const parents = fields.flatMap(({ ref }) => (ref ? [at(this.#records, ref.record).has] : []));
     return (row) => parents.length > 0 && parents.every((has) => !has || has(row));
   }
 
   #urn({ urnParts, urn }: BoundRecord): Supplier | undefined {
     if (!urnParts) return undefined;
-    const says = cellReader(this.template.source ?? {}, false);
+    const says = textReader(this.sheet.settings, false);
     const parts = urnParts.map((part) => {
       if (typeof part === 'string') return () => part;
       const cell = cellOf(this.#cursor, this.sheet, part);
@@ -174,11 +197,11 @@ export class Mapper {
   }
 
   /** A column with no heading is mostly a spreadsheet's empty margin, and is worth a warning only if it holds something. */
-  #watchUnnamed(cells: string[]): void {
+  #watchUnnamed(cells: Cell[]): void {
     const width = this.sheet.headings.length;
     for (const cell of this.#unnamed) {
       let i = cell;
-      while (i < cells.length && at(cells, i).trim() === '') i += width;
+      while (i < cells.length && shownOf(at(cells, i)).trim() === '') i += width;
       if (i >= cells.length) continue;
       this.#unnamed.delete(cell);
       this.warnings.push({ message: `Column ${cell + 1} has no heading, and is not imported` });

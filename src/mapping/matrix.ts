@@ -3,6 +3,7 @@ import { looseName } from '../names.js';
 import { type Place, type Problem, Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
+import { shownOf, Typed } from '../values/typed.js';
 import { Misfit } from '../values/types.js';
 import { figure, quoted } from '../wording.js';
 import { type Condition, comparable, conditionOf, order, type Scale } from './conditions.js';
@@ -76,7 +77,7 @@ export class Matrix {
   }
 
   static async #read(input: Input, file: string): Promise<Matrix> {
-    const source = await openSource(input, {});
+    const source = await openSource(input, { totals: false, header: 1 });
     const problems: Problem[] = [];
     const complain = (line: number | undefined, message: string) => problems.push({ file, line, message });
     const columns = source.headings.map((heading) => {
@@ -100,12 +101,14 @@ export class Matrix {
 
     const rules: Rule[] = [];
     for await (const { lines, cells, failures } of source.batches()) {
-      for (const { line, message } of failures) complain(line, message);
+      for (const { line, message, skipped } of failures) if (!skipped) complain(line, message);
       for (const [row, line] of lines.entries()) {
         const rule: Rule = { weight: 0, conditions: [], outputs: [] };
         for (const [c, column] of columns.entries()) {
-          const cell = at(cells, row * columns.length + c).trim();
-          if (outputs.includes(column)) rule.outputs.push(cell);
+          const value = at(cells, row * columns.length + c);
+          const cell = shownOf(value).trim();
+          if (value instanceof Typed && value.kind === 'error') complain(line, `${quoted(cell)} ${value.text}`);
+          else if (outputs.includes(column)) rule.outputs.push(cell);
           else if (cell !== '') {
             const condition = column.name
               ? conditionOf(cell)

@@ -6,8 +6,9 @@ import type { NewTable, Table } from '../targets/target.js';
 import type { Template } from '../template/schema.js';
 import { TypeGuess } from '../values/infer.js';
 import { quoted } from '../wording.js';
-import { Mapper, notationOf } from './mapper.js';
-import { Fitting, type Recipe } from './recipe.js';
+import { cellReader } from './cells.js';
+import { Fitting } from './fitting.js';
+import type { Recipe } from './recipe.js';
 import { Sheet } from './sheet.js';
 
 function fieldNames({ records }: Template, columns: string[], place: Place): string[] {
@@ -68,24 +69,36 @@ export async function tableFor(
     }));
     return { id: name, name, fields, primaryKey: [], uniqueKeys: [], references: [] };
   };
-  const { parameters, matrix } = await recipeFor(tableOf([]));
-  const columns = new Sheet(source.headings, template.source ?? {}, parameters, matrix).columns.map(
-    ({ heading }) => heading,
-  );
+  const isOwn = (heading: string) =>
+    !source.wholes?.has(heading) || !source.headings.some((other) => other?.startsWith(`${heading}.`));
+  const columns = new Sheet(source, await recipeFor(tableOf([]))).columns
+    .slice(source.items ? 2 : 0)
+    .map(({ heading }) => heading)
+    .filter(isOwn);
   const table = tableOf(fieldNames(template, columns, place));
   const recipe = await recipeFor(table);
   recipe.findings.refuseErrors();
-  const { records, sheet } = new Fitting(recipe, source.headings);
-  const { fields, key } = at(records, 0);
+  const fitting = new Fitting(recipe, source);
+  const { sheet } = fitting;
+  const { fields, key } = at(fitting.records, 0);
 
-  const mapper = new Mapper(records, sheet, template);
-  const guesses = fields.map((_, f) => new TypeGuess(notationOf(template), key.includes(f)));
+  const mapper = fitting.mapper();
+  const says = cellReader(sheet.settings, true);
+  const mayHaveCommas = source.found?.delimiter !== undefined && source.found.delimiter !== ',';
+  const guesses = fields.map((_, f) => new TypeGuess(sheet.notation, key.includes(f), mayHaveCommas));
+  // A field that one column feeds is judged by its cells, which may have types. Any other is judged by its text.
+  const cells = fields.map(({ supplies: [supply] }) => (supply && 'column' in supply ? supply.column.cell : undefined));
   for await (const batch of source.batches()) {
-    for (const [f, values] of at(
-      mapper.map(batch, [0], () => {}),
-      0,
-    ).fields.entries()) {
-      for (const value of values) if (value) at(guesses, f).see(value);
+    const wide = sheet.widen(batch.cells, batch.lines.length, () => {});
+    const mapped = cells.includes(undefined) ? mapper.map(batch, [0], () => {})[0] : undefined;
+    sheet.places.forget();
+    for (const [f, cell] of cells.entries()) {
+      const values =
+        cell === undefined
+          ? (mapped?.fields[f] ?? [])
+          : batch.lines.map((_, row) => says(at(wide, row * sheet.width + cell)));
+      for (const value of values)
+        if (value && (typeof value === 'string' || value.kind !== 'error')) at(guesses, f).see(value);
     }
   }
   const typeOf = (field: Table['fields'][number]) =>

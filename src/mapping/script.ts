@@ -2,7 +2,7 @@
 import { at } from '../lists.js';
 import { nameFinder, suggestion } from '../names.js';
 import { type Findings, type Place, Stop } from '../problems.js';
-import type { Placed, Script, ScriptStep, Statement } from '../targets/target.js';
+import type { FilePart, Placed, Script, ScriptStep, Statement } from '../targets/target.js';
 import type { Parameter } from '../template/parameters.js';
 import { patternOf } from '../template/placeholders.js';
 import type { Template } from '../template/schema.js';
@@ -15,6 +15,8 @@ export interface ScriptPlan {
   /** A statement may change the staging table before a merge, which then has to read it. */
   remaps: boolean;
   bound: Set<Parameter>;
+  /** What `{Content}` and `{FileName}` are bound to, if a statement names them. The run fills them in. */
+  file: Partial<Record<FilePart, { value: string }>>;
 }
 
 export interface ScriptSetting {
@@ -59,6 +61,16 @@ export async function planScript(
     return { value };
   }
 
+  const file: ScriptPlan['file'] = {};
+  function bindFile(part: FilePart): { value: string } {
+    if (part === 'content' && template.source?.format !== 'raw')
+      throw new Stop(
+        '{Content} is the text of a raw source. Set source.format to raw, or read the rows from {Staging}',
+      );
+    file[part] ??= { value: '' };
+    return file[part];
+  }
+
   function addMerge(written: string): void {
     const position = [written, written.split('.').at(-1) ?? ''].map(positionOf).find((found) => found >= 0);
     if (position === undefined)
@@ -85,7 +97,11 @@ export async function planScript(
           return addMerge(step.merge);
         }
         const parts = step.parts.map((part) =>
-          typeof part !== 'string' && 'parameter' in part ? bind(part.parameter, place) : part,
+          typeof part === 'string' || 'staging' in part
+            ? part
+            : 'file' in part
+              ? bindFile(part.file)
+              : bind(part.parameter, place),
         );
         (script[role] as Placed<Statement>[]).push({ ...step, parts, place });
       }, place);
@@ -98,6 +114,13 @@ export async function planScript(
     });
   }
 
+  if (template.source?.format === 'raw' && records.length > 0)
+    findings.errors.push({
+      ...locate(['records']),
+      message:
+        'A raw source has no rows to make records of. Remove "records", and use {Content} in the import statement',
+    });
+
   const sqlOf = (steps: Script['import']) => steps.filter((step) => typeof step !== 'number');
   const lastMerge = script.import.findLastIndex((step) => typeof step === 'number');
   const beforeMerges = lastMerge < 0 ? [] : sqlOf([...script.validate, ...script.import.slice(0, lastMerge)]);
@@ -106,5 +129,6 @@ export async function planScript(
     usesStaging: sqlOf(Object.values(script).flat()).some(namesStaging),
     remaps: beforeMerges.some((statement) => !statement.isQuery && namesStaging(statement)),
     bound,
+    file,
   };
 }

@@ -2,10 +2,10 @@
 import { compileFormula, FormulaFailure } from '../formula/index.js';
 import { at } from '../lists.js';
 import type { Field } from '../targets/target.js';
-import type { SourceTemplate } from '../template/schema.js';
 import { EITHER_WAY, POINT_OR_GROUP } from '../values/numerals.js';
-import { readerFor } from '../values/readers.js';
-import type { Notation, Value } from '../values/types.js';
+import { isNumber, readerFor, typedReaderFor } from '../values/readers.js';
+import { type Cell, shownOf } from '../values/typed.js';
+import type { Value } from '../values/types.js';
 import { quoted } from '../wording.js';
 import { cellReader } from './cells.js';
 import type { Supply } from './feeds.js';
@@ -24,53 +24,52 @@ export class Fault {
 
 /** The batch in hand, which every compiled function reads. */
 export interface Cursor {
-  cells: string[];
+  cells: Cell[];
 }
 
 /** Gives canonical text, `null` for a marker that clears, or `undefined` for a blank. */
 export type Supplier = (row: number) => Value | Fault;
 
-export function cellOf(cursor: Cursor, { width }: Sheet, { cell }: SheetColumn): (row: number) => string {
+export function cellOf(cursor: Cursor, { width }: Sheet, { cell }: SheetColumn): (row: number) => Cell {
   return (row) => at(cursor.cells, row * width + cell);
 }
 
-export function compileSupply(
-  supply: Supply,
-  field: Field,
-  sheet: Sheet,
-  cursor: Cursor,
-  notation: Notation & SourceTemplate,
-): Supplier {
+export function compileSupply(supply: Supply, field: Field, sheet: Sheet, cursor: Cursor): Supplier {
   if ('constant' in supply) return () => supply.constant;
+  const { notation, settings } = sheet;
+  const readTyped = typedReaderFor(field.type, notation);
 
   if ('column' in supply) {
     const { column } = supply;
     const [{ width }, { cell }] = [sheet, column];
-    const says = cellReader(notation, field.type.kind === 'text');
-    const read = readerFor(field.type, notation, sheet.numeralsOf(column));
+    const says = cellReader(settings, field.type.kind === 'text');
+    const read = readerFor(field.type, notation, sheet.habitsOf(column));
     return (row) => {
-      const text = says(cursor.cells[row * width + cell] as string);
-      if (typeof text !== 'string') return text;
-      const value = read(text);
+      const said = says(cursor.cells[row * width + cell] as Cell);
+      if (said === undefined || said === null) return said;
+      const value = typeof said === 'string' ? read(said) : readTyped(said);
       return typeof value === 'string'
         ? value
-        : new Fault(`${quoted(text)} ${value.reason}`, column.heading, text, true);
+        : new Fault(`${quoted(shownOf(said))} ${value.reason}`, column.heading, shownOf(said), true);
     };
   }
 
-  const says = cellReader(notation, true);
+  const says = cellReader(settings, true);
   const columnOf = (name: string) => {
     const column = supply.columns.get(name) as SheetColumn;
     const cell = cellOf(cursor, sheet, column);
-    return { text: (row: number) => says(cell(row)) ?? undefined, numerals: sheet.numeralsOf(column) };
+    return { value: (row: number) => says(cell(row)) ?? undefined, habits: sheet.habitsOf(column) };
   };
   const evaluate = compileFormula(supply.formula, columnOf, notation);
-  // What a formula computed is never ambiguous. Text that it passed on is read as the file's is.
-  const readTyped = readerFor(field.type, { timezone: notation.timezone, round: notation.round, decimal: '.' });
-  const [first] = supply.columns.values();
-  const readText = readerFor(field.type, notation, first && sheet.numeralsOf(first));
+  // What a formula computed is never ambiguous. A cell that it passed on is read as its column is, and the texts that it
+  // made settle their reading among themselves.
+  const readComputed = readerFor(field.type, { timezone: notation.timezone, round: notation.round, decimal: '.' });
+  const readMade = readerFor(field.type, notation, sheet.habitsOf(`the formula for ${field.name}`));
+  const readers = new Map(
+    [...supply.columns].map(([name, column]) => [name, readerFor(field.type, notation, sheet.habitsOf(column))]),
+  );
   const cells = [...supply.columns.values()].map((column) => cellOf(cursor, sheet, column));
-  const mayMislead = notation.decimal === ',' && ['integer', 'decimal', 'float'].includes(field.type.kind);
+  const mayMislead = notation.decimal === ',' && isNumber(field.type);
   return (row) => {
     const result = evaluate(row);
     if (result === undefined) return undefined;
@@ -82,9 +81,11 @@ export function compileSupply(
       );
     }
     // A computed number that went through a text function has a point, whatever the file has.
-    const isOwn =
-      mayMislead && POINT_OR_GROUP.test(result.text) && !cells.some((cell) => cell(row).includes(result.text));
-    const value = result.typed ? readTyped(result.text) : isOwn ? EITHER_WAY : readText(result.text);
+    const { text, typed, passed } = result;
+    const isOwn = () => POINT_OR_GROUP.test(text) && !cells.some((cell) => shownOf(cell(row)).includes(text));
+    let value: ReturnType<typeof readMade>;
+    if (passed) value = passed.typed ? readTyped(passed.typed) : (readers.get(passed.column) ?? readMade)(text);
+    else value = typed ? readComputed(text) : mayMislead && isOwn() ? EITHER_WAY : readMade(text);
     return typeof value === 'string'
       ? value
       : new Fault(

@@ -58,7 +58,7 @@ export async function retry(id: string, { lines: picked, ...options }: RetryOpti
         params: { ...stored.params, ...options.params },
         to: connection.name ?? (connection.url.startsWith('sqlite:') ? of.target : connection.url),
       };
-      return new Run('import', file, settings, { of, origin, lines: picked ? new Set(picked) : failed });
+      return new Run('import', file, settings, { retry: { of, origin, lines: picked ? new Set(picked) : failed } });
     });
     return (
       (await run?.execute()) ?? {

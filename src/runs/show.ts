@@ -2,14 +2,12 @@ import { createReadStream, createWriteStream, existsSync, statSync } from 'node:
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { History } from '../history/history.js';
-import { failuresOf, outcomesOf, type RowOutcome } from '../history/outcomes.js';
+import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
 import { type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
 import type { StoredSetup } from '../imports/setup.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
-import { REJECT_COLUMNS, rejectsLine } from '../sources/csv/rejects.js';
-import { Input } from '../sources/input.js';
-import { openSource, rowsOf } from '../sources/open.js';
 import type { Template } from '../template/schema.js';
+import { rejectsOf } from './rejects.js';
 import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
 
 const SQLITE_START = 'SQLite format 3\0';
@@ -49,39 +47,6 @@ export async function storedFileOf(history: History, run: RunRecord): Promise<st
   throw new Stop(`Run ${run.run} ended before its file was stored. Import the file again`);
 }
 
-async function* rejectsOf(history: History, run: RunRecord): AsyncGenerator<string> {
-  const folder = history.keptFolderOf(run);
-  const failures = await failuresOf(folder);
-  const input = await Input.open(await storedFileOf(history, run), undefined, run.file);
-  try {
-    const source = await openSource(input, (await folder.load<StoredSetup>('setup'))?.snapshot.source ?? {});
-    const { headings } = source;
-    const delimiter = source.delimiter === ';' ? ';' : ',';
-    const kept = (cells: (string | null)[]) =>
-      headings.flatMap((heading, cell) => (heading === null ? [] : (cells[cell] ?? '')));
-    // The byte order mark tells a spreadsheet, and Lading, that this is UTF-8.
-    yield `\ufeff${rejectsLine([...kept(headings), ...REJECT_COLUMNS], delimiter)}`;
-    for await (const batch of source.batches()) {
-      const { lines, cells, failures: unread } = rowsOf(batch, (line) => failures.get(line)?.outcome === 'failed');
-      const rows = [
-        ...lines.map((line, row) => ({ line, cells: cells.slice(row * headings.length, (row + 1) * headings.length) })),
-        ...unread,
-      ];
-      for (const row of rows.sort((a, b) => a.line - b.line)) {
-        const { column, message } = failures.get(row.line)?.error ?? { message: '' };
-        // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
-        const surplus = row.cells.slice(headings.length);
-        yield rejectsLine(
-          [...kept(row.cells), String(row.line), column ? `${column}: ${message}` : message, ...surplus],
-          delimiter,
-        );
-      }
-    }
-  } finally {
-    await input.close();
-  }
-}
-
 async function isDatabase(path: string): Promise<boolean> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   return (await text(createReadStream(path, { end: SQLITE_START.length - 1 }))) === SQLITE_START;
@@ -105,7 +70,8 @@ async function writeOut(path: string, content: AsyncIterable<string | Buffer>): 
 /** One run. It does not reject. */
 export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
-    if (options.rejects !== undefined) await writeOut(options.rejects, rejectsOf(history, run));
+    if (options.rejects !== undefined)
+      await writeOut(options.rejects, rejectsOf(history.keptFolderOf(run), await storedFileOf(history, run), run.file));
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
     const folder = history.folderOf(run.run);
     // A run that was cut off may have saved details of a commit that never came.

@@ -1,17 +1,21 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream, writeFileSync } from 'node:fs';
 import { type FileHandle, mkdtemp, open, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
-import type { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
+import { addAbortSignal, Readable } from 'node:stream';
 import { codeOf, messageOf, Stop } from '../problems.js';
 
 const CHUNK_BYTES = 64 * 1024;
+/** The most that is downloaded or unpacked. */
+export const MAX_BYTES = 20 * 2 ** 30;
+
+export const isUrl = (path: string) => /^https?:\/\//i.test(path);
 
 /** The bytes of a file, which can be read more than once. */
 export class Input {
   readonly #handle: FileHandle;
+  readonly #made = new Map<string, Promise<unknown>>();
   #modified: number | undefined;
 
   private constructor(
@@ -22,15 +26,14 @@ export class Input {
     this.#handle = handle;
   }
 
-  /** Opens a path, or standard input for `-`. A pipe is first copied to a private temporary file. */
+  /** Opens a path, a URL, or standard input for `-`. What is not a file is first copied to a private temporary one. */
   static async open(path: string, signal?: AbortSignal, name = basename(path)): Promise<Input> {
-    if (/^https?:\/\//i.test(path))
-      throw new Stop('Lading reads files, not URLs. Download the file, or pipe it in as -');
+    if (isUrl(path)) return (await import('./download.js')).download(path, signal);
     try {
-      if (path === '-') return await Input.#spool('stdin', process.stdin, signal);
+      if (path === '-') return await Input.of('stdin', process.stdin, signal);
       const found = await stat(path);
       if (found.isDirectory()) throw new Stop(`${path} is a folder. Name the file to import`);
-      if (!found.isFile()) return await Input.#spool(basename(path), createReadStream(path), signal);
+      if (!found.isFile()) return await Input.of(basename(path), createReadStream(path), signal);
       return new Input(name, found.size, await open(path));
     } catch (error) {
       if (error instanceof Stop) throw error;
@@ -39,18 +42,47 @@ export class Input {
     }
   }
 
-  static async #spool(name: string, stream: Readable, signal?: AbortSignal): Promise<Input> {
+  static of(name: string, content: AsyncIterable<Uint8Array | string>, signal?: AbortSignal): Promise<Input> {
+    return Input.written(name, async (write) => {
+      const stream = content instanceof Readable ? content : Readable.from(content);
+      for await (const chunk of signal ? addAbortSignal(signal, stream) : stream) write(chunk);
+    });
+  }
+
+  /** Keeps what `fill` writes in a temporary file. That has no name, so nothing of it outlasts the process. */
+  static async written(
+    name: string,
+    fill: (write: (chunk: Uint8Array | string) => void) => Promise<void>,
+  ): Promise<Input> {
     const folder = await mkdtemp(join(tmpdir(), 'lading-'));
-    const handle = await open(join(folder, 'input'), 'w+');
+    const handle = await open(join(folder, 'input'), 'w+').finally(() => rm(folder, { recursive: true, force: true }));
     try {
-      await pipeline(stream, createWriteStream(join(folder, 'input')), { signal });
+      await fill((chunk) => writeFileSync(handle.fd, chunk));
       return new Input(name, (await handle.stat()).size, handle);
     } catch (error) {
       await handle.close();
+      if (codeOf(error) === 'ENOSPC')
+        throw new Stop(`There is no room for ${name} in ${tmpdir()}. Free some, or set TMPDIR`);
       throw error;
-    } finally {
-      await rm(folder, { recursive: true, force: true });
     }
+  }
+
+  /** For reads by position. */
+  get fd(): number {
+    return this.#handle.fd;
+  }
+
+  /** The first bytes, one character each. */
+  async start(length: number): Promise<string> {
+    const { buffer, bytesRead } = await this.#handle.read(Buffer.alloc(length), 0, length, 0);
+    return buffer.toString('latin1', 0, bytesRead);
+  }
+
+  /** Works something out from the file once, however often it is opened. What it gives is closed with the file. */
+  once<T>(key: string, make: () => Promise<T>): Promise<T> {
+    const made = this.#made.get(key) ?? make();
+    this.#made.set(key, made);
+    return made as Promise<T>;
   }
 
   /** Yields the bytes from the start. A file that changes meanwhile stops the run: its last row may be cut. */
@@ -66,9 +98,14 @@ export class Input {
       yield next.buffer.subarray(0, next.bytesRead);
       next = await ahead;
     }
-    if (position !== this.size || (await this.#handle.stat()).mtimeMs !== this.#modified) {
+    await this.refuseChange(position);
+  }
+
+  async refuseChange(read = this.size): Promise<void> {
+    const { size, mtimeMs } = await this.#handle.stat();
+    this.#modified ??= mtimeMs;
+    if (read !== this.size || size !== this.size || mtimeMs !== this.#modified)
       throw new Stop(`${this.name} changed while it was being read. Import it again once it is complete`);
-    }
   }
 
   /** `onChunk` gets the bytes on the way. */
@@ -81,7 +118,9 @@ export class Input {
     return hash.digest('hex');
   }
 
-  close(): Promise<void> {
-    return this.#handle.close();
+  async close(): Promise<void> {
+    for (const made of await Promise.allSettled(this.#made.values()))
+      if (made.status === 'fulfilled') await (made.value as { close?(): unknown } | undefined)?.close?.();
+    await this.#handle.close();
   }
 }

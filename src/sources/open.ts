@@ -1,48 +1,124 @@
-import { at } from '../lists.js';
-import { BadFile } from '../problems.js';
+// Opens a file of any format as a table. Each format's code loads on first use.
+import { resolve } from 'node:path';
+import { BadFile, Stop } from '../problems.js';
 import { openCsv } from './csv/source.js';
+import { unpacked, unpackedName } from './gzip.js';
 import type { Input } from './input.js';
-import type { RowBatch, Source, SourceSettings } from './source.js';
+import { asRejects, hasRejectsHeader, startsAsRejects } from './rejects.js';
+import { type Format, formatOf, type SourceSettings } from './settings.js';
+import { withSkips } from './skips.js';
+import type { Source, Surroundings } from './source.js';
+import { isStoredRows, openStoredRows } from './stored-rows.js';
+import { isEmpty, textOf, wholeText } from './text.js';
+import { openTextTable } from './text-table.js';
+import { withTotals } from './totals.js';
+import type { Document } from './tree/source.js';
 
-const OTHER_FORMATS = /\.(xlsx?|xlsm|ods|jsonl?|ndjson|xml)$/i;
+export const MAX_RAW_LENGTH = 100_000_000;
+const SNIFFED_BYTES = 40_000;
 
-/** Opens a file as a table. With `limit`, the table ends after that many rows. */
-export async function openSource(input: Input, settings: SourceSettings, limit?: number): Promise<Source> {
-  const extension = OTHER_FORMATS.exec(input.name)?.[1];
-  if (extension && !settings.format) {
-    throw new BadFile(`Lading reads CSV, not .${extension} files. Save it as CSV, or give --format csv if it is CSV`);
-  }
-  const source = await openCsv(input, settings);
-  return limit === undefined ? source : { ...source, batches: () => firstRows(source, limit) };
+/** The formats that each setting means something for. With another, it would be passed over in silence. */
+const ONLY_FOR: Partial<Record<keyof SourceSettings, Format[]>> = {
+  trailer: ['csv', 'fixed'],
+  schema: ['csv', 'fixed'],
+  xsd: ['xml'],
+};
+
+async function openWorkbook(input: Input, settings: SourceSettings, expected: string[]): Promise<Source> {
+  return (await import('./xlsx/source.js')).openXlsx(input, settings, expected);
 }
 
-/** The rows of a batch whose lines are wanted. */
-export function rowsOf(batch: RowBatch, isWanted: (line: number) => boolean): RowBatch {
-  const width = batch.cells.length / batch.lines.length;
-  const wanted = batch.lines.map(isWanted);
-  return {
-    ...batch,
-    lines: batch.lines.filter((_, row) => wanted[row]),
-    cells: batch.cells.filter((_, cell) => wanted[Math.floor(cell / width)]),
-    failures: batch.failures.filter(({ line }) => isWanted(line)),
+/** A rejects file has its own layout, whatever that of the file that it came from was. It may have been saved as a workbook. */
+async function openRejects(input: Input, { encoding }: SourceSettings): Promise<Source | undefined> {
+  const start = await input.start(SNIFFED_BYTES);
+  if (start.startsWith('PK') && formatOf({}, input.name) === 'xlsx') {
+    const table = await openWorkbook(input, { header: 1 }, []).catch(() => undefined);
+    return table && hasRejectsHeader(table) ? asRejects(table) : undefined;
+  }
+  if (!startsAsRejects(start.replace(/^\xef\xbb\xbf|\0/g, ''))) return undefined;
+  return asRejects(await openCsv(input, { encoding, header: 1 }, []));
+}
+
+/** Only what people print has a totals row, so other rows are searched for one only on request. */
+function tidied(source: Source, { skipIf, totals }: SourceSettings, isTable: boolean): Source {
+  const rest = withSkips(source, skipIf);
+  return (totals ?? isTable) && !source.items ? withTotals(rest) : rest;
+}
+
+async function documentOf(
+  input: Input,
+  format: Format,
+  settings: SourceSettings,
+  around: Surroundings,
+): Promise<Document> {
+  const { folder = '.', signal } = around;
+  const declared = format === 'xml' ? await (await import('./xml/events.js')).declaredEncoding(input) : undefined;
+  const encoding = settings.encoding ?? declared;
+  const document: Document = {
+    name: input.name,
+    text: () => textOf(input, encoding),
+    once: (key, make) => input.once(`${encoding} ${key}`, make),
+    signal,
   };
+  if (settings.xsd === undefined) return document;
+  const xsd = { path: resolve(folder, settings.xsd), shown: settings.xsd };
+  await document.once(`xsd ${xsd.path}`, async () => (await import('./xml/source.js')).validated(document, xsd));
+  return document;
 }
 
-/** All the lines of a batch, in order. */
-export function linesOf({ lines, failures }: RowBatch): number[] {
-  return failures.length === 0 ? lines : [...lines, ...failures.map(({ line }) => line)].sort((a, b) => a - b);
+async function openTable(
+  input: Input,
+  format: Format,
+  settings: SourceSettings,
+  around: Surroundings,
+): Promise<Source> {
+  if (await isStoredRows(input)) return tidied(await openStoredRows(input), settings, false);
+  if (format === 'query' || format === 'params')
+    throw new Stop(
+      `The template takes its rows from ${format === 'query' ? 'a query' : 'parameters'}, so it takes no file. Leave the file out`,
+    );
+  if (format === 'xlsx') return tidied(await openWorkbook(input, settings, around.expected ?? []), settings, true);
+  return openTextTable(input, settings, around);
 }
 
-async function* firstRows(source: Source, limit: number): AsyncGenerator<RowBatch> {
-  let left = limit;
-  for await (const batch of source.batches()) {
-    const lines = linesOf(batch);
-    if (lines.length >= left) {
-      const last = at(lines, left - 1);
-      yield { ...rowsOf(batch, (line) => line <= last), fraction: 1 };
-      return;
-    }
-    left -= lines.length;
-    yield batch;
+export async function openSource(
+  file: Input,
+  settings: SourceSettings = {},
+  around: Surroundings = {},
+): Promise<Source> {
+  const { expected = [] } = around;
+  const format = formatOf(settings, settings.schema ? '' : unpackedName(file.name));
+  if (format === 'raw') return { headings: [], isHeadless: true, async *batches() {} };
+  const input = await unpacked(file, around.signal);
+  const rejects = await openRejects(input, settings);
+  if (rejects) return tidied(rejects, { totals: settings.totals }, true);
+  for (const [name, formats] of Object.entries(ONLY_FOR)) {
+    if (settings[name as keyof SourceSettings] !== undefined && !formats.includes(format))
+      throw new BadFile(
+        `${input.name} is read as ${format}, and source.${name} is only for ${formats.join(' and ')}. Check the file, or give --format`,
+      );
   }
+
+  const isTree = format === 'json' || format === 'xml';
+  if (settings.xslt !== undefined) {
+    const original = isTree
+      ? await documentOf(input, format, settings, around)
+      : await openTable(input, format, settings, { ...around, expected: [] });
+    const source = await (await import('./xslt/source.js')).openReshaped(input, original, format, settings, around);
+    return isTree ? tidied(source, settings, false) : source;
+  }
+  if (!isTree || (await isStoredRows(input))) return openTable(input, format, settings, around);
+  const document = await documentOf(input, format, settings, around);
+  if (format === 'xml')
+    return tidied(await (await import('./xml/source.js')).openXml(document, settings, expected), settings, false);
+  const [{ openTree }, { JSON_SYNTAX }] = await Promise.all([import('./tree/source.js'), import('./json/parser.js')]);
+  return tidied(await openTree(document, JSON_SYNTAX, settings.path, expected), settings, false);
+}
+
+/** The text that a statement gets as `{Content}`. */
+export async function contentOf(file: Input, { encoding }: SourceSettings = {}): Promise<string> {
+  const input = await unpacked(file);
+  const text = await wholeText(input.name, textOf(input, encoding), MAX_RAW_LENGTH, '{Content}');
+  if (text.trim() === '') throw isEmpty(input.name);
+  return text;
 }

@@ -1,37 +1,64 @@
 import type { Problem } from '../problems.js';
+import type { Cell } from '../values/typed.js';
+import type { Notation } from '../values/types.js';
+import type { ItemKinds } from './items.js';
+import type { SourceSettings } from './settings.js';
 
 export const MAX_COLUMNS = 2000;
+export const MAX_ROW_LENGTH = 16_000_000;
+
+/** A row that goes no further. `cells` is what could be made of it. With `skipped`, it is no data and no fault. */
+export type Stray = Problem & { line: number; cells: Cell[]; skipped?: boolean };
 
 /** Consecutive rows of a file. */
 export interface RowBatch {
-  /** The line on which each row starts. */
+  /** The line on which each row starts, or an item's position. The nested items of import XML repeat their row's. */
   lines: number[];
   /** The rows' cells, row after row, one for each heading. */
-  cells: string[];
-  /** Rows that could not be read as rows. They are not in `lines`. `cells` is what could be made of one. */
-  failures: (Problem & { line: number; cells: string[] })[];
+  cells: Cell[];
+  /** They are not in `lines`. */
+  failures: Stray[];
   /** How much of the file has been read, from 0 to 1. */
   fraction: number;
 }
 
-/** A file seen as a table. It knows nothing of targets. */
-export interface Source {
+/** What a mapping needs to know of a source before its first row. */
+export interface Columns {
   /** One for each cell of a row; `null` for a column that the settings skip. */
   headings: (string | null)[];
+  /** Some cells may be errors. */
+  hasErrors?: boolean;
+  /** What the file or its schema says of how values are written. */
+  notation?: Notation;
+  /** The headings of nested objects, which their members' columns repeat. */
+  wholes?: Set<string>;
+  /** Present for import XML. */
+  items?: ItemKinds;
+}
+
+/** A file seen as a table. It knows nothing of targets. */
+export interface Source extends Columns {
+  /** The header as it is written, if it is a table that has one. */
+  header?: string[];
+  /** Its headings come from the settings, so they say nothing of whether the file is the right one. */
+  isHeadless?: boolean;
   /** It holds only the failed rows of another file. */
   isRejects?: boolean;
-  /** What separates its fields, if it is delimited text. */
-  delimiter?: string;
+  /** The settings that the file itself showed. */
+  found?: SourceSettings;
+  /** Reading the rows may add some. */
+  warnings?: Problem[];
   /** Reads the rows from the start. It can be called again. */
   batches(): AsyncIterable<RowBatch>;
 }
 
-export interface SourceSettings {
-  format?: 'csv';
-  encoding?: string;
-  delimiter?: string;
-  quote?: string;
-  escape?: string;
-  header?: boolean | number;
-  columns?: (string | null)[];
+/** What opening a file goes by, besides its settings. */
+export interface Surroundings {
+  /** Where the settings' paths start. */
+  folder?: string;
+  /** The names that columns are hoped to have. They tell the header from the titles. */
+  expected?: string[];
+  /** For a stylesheet. */
+  parameters?: Record<string, string>;
+  signal?: AbortSignal;
 }

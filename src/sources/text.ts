@@ -1,6 +1,6 @@
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { BadFile, Stop } from '../problems.js';
-import { quoted } from '../wording.js';
+import { figure, quoted } from '../wording.js';
 import type { Input } from './input.js';
 
 const SIGNATURES: [start: string, kind: string][] = [
@@ -13,7 +13,9 @@ const SIGNATURES: [start: string, kind: string][] = [
   ['SQLite format 3\0', 'an SQLite database'],
 ];
 
-/** Yields a file's text in pieces, each with the share of the file read so far. */
+/** Text in pieces, each with the share of it that has been read so far. */
+export type Pieces = AsyncIterable<[text: string, fraction: number]>;
+
 export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<[text: string, fraction: number]> {
   if (!normalizeEncoding(encoding) || normalizeEncoding(encoding) === 'replacement') {
     throw new Stop(`${quoted(encoding)} is not an encoding. Give a name such as utf-8, windows-1252 or utf-16le`);
@@ -23,7 +25,10 @@ export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<
   for await (const chunk of input.chunks()) {
     if (!decoder) {
       const [, kind] = SIGNATURES.find(([start]) => chunk.toString('latin1', 0, start.length) === start) ?? [];
-      if (kind) throw new BadFile(`${input.name} is ${kind}, not a table in text. Save or unpack it as CSV`);
+      if (kind)
+        throw new BadFile(
+          `${input.name} is ${kind}, not text. Unpack it or save it as CSV; if it is a workbook, give --format xlsx`,
+        );
       decoder = new TextDecoder(getBOMEncoding(chunk) ?? encoding, { fatal: true });
     }
     position += chunk.length;
@@ -32,10 +37,32 @@ export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<
       text = decoder.decode(chunk, { stream: position < input.size });
     } catch {
       throw new BadFile(
-        `${input.name} has bytes that are not ${decoder.encoding} text. If it is a CSV file, name its encoding with ` +
+        `${input.name} has bytes that are not ${decoder.encoding} text. Name its encoding with ` +
           '--encoding (source.encoding); Excel on Windows often saves windows-1252',
       );
     }
     yield [text, position / input.size];
   }
 }
+
+/** The first piece of a file's text. */
+export async function startOf(input: Input, encoding?: string): Promise<string> {
+  for await (const [text] of textOf(input, encoding)) return text;
+  return '';
+}
+
+/** `purpose` continues "…, which is the limit for". */
+export async function wholeText(name: string, pieces: Pieces, most: number, purpose: string): Promise<string> {
+  let whole = '';
+  for await (const [text] of pieces) {
+    whole += text;
+    if (whole.length > most)
+      throw new BadFile(
+        `${name} has more than ${figure(most)} characters, which is the limit for ${purpose}. Split it`,
+      );
+  }
+  return whole;
+}
+
+export const isEmpty = (name: string, where = '') =>
+  new BadFile(`${name} is empty${where}. Check that it was saved or sent in full`);

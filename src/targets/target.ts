@@ -87,6 +87,8 @@ export interface RecordRows {
   /** What the lookups search by, in the order of their fields. */
   inputs: Value[][];
   urns?: Value[];
+  /** For each field with a `ref`: the line that has the other record, where that is not the row's own. */
+  refLines?: number[][];
 }
 
 /** Rows as the file has them, for statements. */
@@ -113,7 +115,11 @@ export interface Statement<Parameter = { value: string }> {
   deletes: boolean;
 }
 
-export type ScriptStep = Statement<{ parameter: string }> | { merge: string };
+export type FilePart = 'content' | 'name';
+
+export type WrittenStatement = Statement<{ parameter: string } | { file: FilePart }>;
+
+export type ScriptStep = WrittenStatement | { merge: string };
 
 export type Placed<T> = T & { place: Place };
 
@@ -128,7 +134,11 @@ export interface Script {
 export interface Staging {
   headings: string[];
   /** Present where statements may change the table before a merge. It maps the rows anew for one record. */
-  remap?(record: number, rows: RawRows, onFailure: (failure: RowFailure) => void): RecordRows;
+  remap?(
+    record: number,
+    pages: () => AsyncIterable<RawRows>,
+    onFailure: (failure: RowFailure) => void,
+  ): AsyncIterable<RecordRows>;
 }
 
 /** With `skipped`, the row is sound, and was left out: newer data has its key, or a statement took it away. */
@@ -142,6 +152,8 @@ export interface MergeJob {
   allow: readonly Operation[];
   /** Whether one field can be cleared by some rows and left unsaid by others. */
   clearsAndBlanks: boolean;
+  /** For nested items, each of which has a line of its own: all the lines that land or fail together with one. */
+  groupOf?(line: number): number[];
   /** Where a write notes what it did. */
   journal?: Journal;
   /**

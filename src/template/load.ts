@@ -12,6 +12,8 @@ export const YAML = /\.ya?ml$/i;
 export interface LoadedTemplate extends Located<Template> {
   /** Where the paths in it start. */
   folder: string;
+  /** It was made by a program, and has no file to be found in again. */
+  isInline?: boolean;
 }
 
 export const folderOf = (workspace: Workspace) => join(workspace.folder, 'templates');

@@ -1,8 +1,9 @@
 import { looseName } from '../names.js';
 import { type Place, Stop } from '../problems.js';
+import { type SourceSettings, sourceSchema } from '../sources/settings.js';
 import { quoted } from '../wording.js';
 import { complaintsOf } from '../workspace/complaints.js';
-import { type SourceTemplate, sourceSchema, type Template } from './schema.js';
+import type { Template } from './schema.js';
 
 export interface Parameter {
   name: string;
@@ -43,12 +44,13 @@ function listOf(written: Template['parameters'], placeOf: (name?: string) => Pla
     });
 }
 
-function sourceSetting({ name, text, place }: Parameter): SourceTemplate {
+function sourceSetting({ name, text, place }: Parameter): SourceSettings {
   const key = name.replace(SOURCE, '');
   let value: unknown = text;
   if (key === 'nulls' || key === 'columns')
     value = text.split(',').map((item) => (key === 'nulls' ? item : item || null));
-  if (key === 'header' || key === 'trim') value = text === 'true' || text === 'false' ? text === 'true' : Number(text);
+  if (key === 'header' || key === 'trim' || key === 'totals')
+    value = text === 'true' || text === 'false' ? text === 'true' : Number(text);
   const { data, error } = sourceSchema.safeParse({ [key]: value }, { reportInput: true });
   if (error) throw new Stop(complaintsOf(sourceSchema, error).map(({ message }) => ({ ...place, message })));
   return data;
@@ -59,7 +61,7 @@ export function parametersOf(
   written: Template['parameters'],
   placeOf: (name?: string) => Place,
   given: Record<string, string> = {},
-): { parameters: Parameter[]; source: SourceTemplate } {
+): { parameters: Parameter[]; source: SourceSettings } {
   const all = [...listOf(written, placeOf), ...listOf(given, () => ({}))];
   const byName = new Map(all.filter(({ name }) => !SOURCE.test(name)).map((each) => [looseName(each.name), each]));
   const source = Object.assign({}, ...all.filter(({ name }) => SOURCE.test(name)).map(sourceSetting));

@@ -1,34 +1,13 @@
 import { z } from 'zod';
-import { isDateFormat } from '../values/date-format.js';
-import { isTimeZone } from '../values/zones.js';
+import { geocodeSchema } from '../geocoding/schema.js';
+import { sourceSchema } from '../sources/settings.js';
 import { duration } from '../workspace/duration.js';
 
 const name = z.string().min(1, 'must not be empty');
-const character = z.string().regex(/^[^\r\n]$/, 'must be one character');
 const operation = z.enum(['insert', 'update']);
 const constant = z.union([z.string(), z.boolean(), z.null()], 'must be one value, such as 5, "text", true or null');
 const AMOUNT = 'must be a number of rows, or a share such as "5%"';
 const amount = z.union([z.int().min(0, AMOUNT), z.string().regex(/^(?:100|\d\d?(?:\.\d+)?) ?%$/, AMOUNT)], AMOUNT);
-
-export const sourceSchema = z.strictObject({
-  format: z.literal('csv').optional(),
-  encoding: name.optional(),
-  delimiter: character.optional(),
-  quote: z
-    .string()
-    .regex(/^[^\r\n]?$/, 'must be one character, or empty for none')
-    .optional(),
-  escape: character.optional(),
-  header: z
-    .union([z.boolean(), z.int().min(1, 'must be 1 or more')], "must be true, false or the header's line")
-    .optional(),
-  columns: z.array(name.nullable()).min(1, 'must name a column').optional(),
-  dateFormat: z.string().refine(isDateFormat, 'must have a year, a month and a day, as in DD/MM/YYYY').optional(),
-  decimal: z.enum(['.', ',']).optional(),
-  timezone: z.string().refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC').optional(),
-  nulls: z.array(z.string()).optional(),
-  trim: z.boolean().optional(),
-});
 
 const ORIGINS = ['from', 'value', 'formula', 'ref', 'lookup'];
 const hasOneOrigin = (field: object) => ORIGINS.filter((key) => key in field).length <= 1;
@@ -113,6 +92,7 @@ export const templateSchema = z
       .optional()
       .describe('Values for columns that are absent or blank.'),
     matrix: name.optional().describe('The path of a table of rules that adds columns.'),
+    geocode: geocodeSchema.optional().describe('Adds the columns Latitude, Longitude and GeocodeStatus.'),
     records: z.array(recordSchema).default([]).describe('What each row makes or matches, in order.'),
     statements: z
       .strictObject({ validate: sql, preview: sql, import: sql, results: sql })
@@ -133,4 +113,3 @@ export const templateSchema = z
 export type FieldTemplate = z.output<typeof fieldSchema>;
 export type Template = z.output<typeof templateSchema>;
 export type RecordTemplate = Template['records'][number];
-export type SourceTemplate = z.output<typeof sourceSchema>;

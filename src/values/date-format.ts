@@ -1,3 +1,7 @@
+import { type Habits, nameTheFormat } from './habits.js';
+import { monthOf } from './months.js';
+import { type Misfit, type Notation, Unsettled } from './types.js';
+
 /** A date and time as written. `offset` is in minutes east of UTC. */
 export interface Moment {
   year: number;
@@ -10,13 +14,37 @@ export interface Moment {
   offset: number | undefined;
 }
 
-const MONTHS = 'january february march april may june july august september october november december'.split(' ');
-const ZONE = String.raw`(?: ?(?<zone>Z|UTC|[+-]\d\d(?::?\d\d)?))?`;
+const ZONE = String.raw`(?: ?(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?`;
 const SECONDS = String.raw`(?<second>\d\d)(?:[.,](?<fraction>\d{1,12}))?`;
 
 /** A time of day: `14:05`, `2:05:30.25 pm`, `14:05:30+02:00`. */
 export const CLOCK = String.raw`(?<hour>\d{1,3}):(?<minute>\d\d)(?::${SECONDS})?(?: ?(?<half>[ap]m))?${ZONE}`;
-const ISO = new RegExp(String.raw`^(?<year>\d{4})[-/](?<month>\d\d?)[-/](?<day>\d\d?)(?:[T ]${CLOCK})?$`, 'i');
+const dated = (day: string) => new RegExp(`^${day}(?:(?:T|,? +| at )${CLOCK})?$`, 'iu');
+const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\\.?,? )?';
+const [DAY, MONTH, YEAR] = [
+  '(?<day>\\d\\d?)(?:st|nd|rd|th|er|\\.)?',
+  '(?<month>\\p{L}{3,10})\\.?',
+  '(?<year>\\d{4}|\\d\\d)',
+];
+
+export const YEAR_FIRST = dated(String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)`);
+/** Forms that can be read in only one way, given the century. */
+const PLAIN = [
+  YEAR_FIRST,
+  dated(`${WEEKDAY}${DAY}(?:[-/ ]| de | of )?${MONTH}(?:[-/ ]|, | de )?${YEAR}`),
+  dated(`${WEEKDAY}${MONTH}[-/ ]${DAY}(?:[-/ ]|, ?)${YEAR}`),
+  dated(`(?<year>\\d{4})[-/ ]${MONTH}[-/ ]${DAY}`),
+  dated(String.raw`(?<year>\d{4})年(?<month>\d\d?)月(?<day>\d\d?)日`),
+  // Eight digits that end in a year have 19 or 20 where this has the month.
+  dated(String.raw`(?<year>(?:19|20)\d\d)(?<month>0[1-9]|1[0-2])(?<day>[0-3]\d)`),
+];
+const EITHER_ORDER = dated(String.raw`${WEEKDAY}(?<day>\d\d?)(?<gap>[-/]|\. ?)(?<month>\d\d?)\k<gap>${YEAR}`);
+/** Days from 1927 to 2173. A shorter number is more likely a year, or something that strayed into the column. */
+const SERIAL = /^[1-9]\d{4}(?:[.,]\d+)?$/;
+const EPOCHS: Record<string, Notation['epoch']> = { serial: 1900, serial1904: 1904 };
+const IS_SERIAL = new Unsettled(
+  "looks like a spreadsheet's count of days. If it is one, give --date-format serial (source.dateFormat), or serial1904 for that date system",
+);
 const TOKEN = /y{4}|y{2}|m{1,4}|d{1,2}|h{1,2}|ss|(?<![a-z])a(?![a-z])/gi;
 
 function patternOf(format: string): RegExp {
@@ -34,7 +62,7 @@ function patternOf(format: string): RegExp {
     if (token === 'ss') return SECONDS;
     if (token === 'a') return '(?<half>[ap]m)';
     if (token[0] === 'y') return `(?<year>\\d{${token.length}})`;
-    if (token[0] === 'm') return token.length > 2 ? '(?<month>[a-z]{3,9})' : `(?<month>${number})`;
+    if (token[0] === 'm') return token.length > 2 ? '(?<month>[a-zà-ÿ]{3,10})\\.?' : `(?<month>${number})`;
     return `(?<${afterHour ? 'hour' : 'day'}>${number})`;
   });
   const source = pieces.join('');
@@ -43,6 +71,7 @@ function patternOf(format: string): RegExp {
 
 /** Whether a format such as `DD/MM/YYYY` names a year, a month and a day, each once. */
 export function isDateFormat(format: string): boolean {
+  if (Object.hasOwn(EPOCHS, format)) return true;
   try {
     const { source } = patternOf(format);
     return ['year', 'month', 'day'].every((part) => source.includes(`?<${part}>`));
@@ -65,7 +94,7 @@ export function momentOf(groups: Record<string, string | undefined>): Moment {
   return {
     // Two-digit years, which only a stated format allows, run from 1969 to 2068 as in POSIX.
     year: Number(year) + (year.length === 2 ? (Number(year) < 69 ? 2000 : 1900) : 0),
-    month: Number(month) || MONTHS.findIndex((name) => name.startsWith(month.toLowerCase())) + 1,
+    month: /\D/.test(month) ? monthOf(month) : Number(month),
     day: Number(day),
     hour: hours,
     minute: Number(minute),
@@ -75,11 +104,46 @@ export function momentOf(groups: Record<string, string | undefined>): Moment {
   };
 }
 
-/** Gives a function that takes apart dates in `format`, or else in year-month-day order. */
-export function momentParser(format: string | undefined): (text: string) => Moment | undefined {
-  const stated = format === undefined ? undefined : patternOf(format);
-  return (text) => {
-    const groups = (stated?.exec(text) ?? ISO.exec(text))?.groups;
-    return groups && momentOf(groups);
+function momentOfSerial(text: string, epoch: 1900 | 1904): Moment {
+  const start = epoch === 1900 ? Date.UTC(1899, 11, 30) : Date.UTC(1904, 0, 1);
+  // A saved fraction of a day has too few digits to tell less than a second.
+  const time = new Date(start + Math.round(Number(text.replace(',', '.')) * 86_400) * 1000);
+  return momentOf(YEAR_FIRST.exec(time.toISOString().slice(0, 19))?.groups ?? {});
+}
+
+/** Puts day and month in the order that the value proves, or else its column. */
+function ordered(moment: Moment, text: string, { order }: Habits): Moment | Misfit {
+  const { day, month } = moment;
+  if (day === month || day === 0 || month === 0 || Math.min(day, month) > 12 || Math.max(day, month) > 31)
+    return moment;
+  const proved = day > 12 ? 'day first' : month > 12 ? 'month first' : undefined;
+  if (proved) order.prove(proved, text);
+  const chosen = proved ?? order.ask(text);
+  if (!chosen) return new Unsettled(`could have the day or the month first. ${nameTheFormat(text)}`);
+  return chosen === 'day first' ? moment : { ...moment, day: month, month: day };
+}
+
+/** Gives a function that takes apart dates in the stated format, or as people write them. It gives nothing for what is no date. */
+export function momentParser(notation: Notation, habits: Habits): (text: string) => Moment | Misfit | undefined {
+  const { dateFormat = '' } = notation;
+  const epoch = EPOCHS[dateFormat] ?? notation.epoch;
+  const stated = dateFormat && !EPOCHS[dateFormat] ? patternOf(dateFormat) : undefined;
+  // Where a format of bare digits is stated, other bare digits are a mistake.
+  const forms = stated ? PLAIN.slice(0, -1) : [...PLAIN, EITHER_ORDER];
+  return (written) => {
+    const asStated = stated?.exec(written)?.groups;
+    if (asStated) return momentOf(asStated);
+    const text = written.replace(/[\u00a0\u202f]/g, ' ');
+    for (const form of forms) {
+      const groups = form.exec(text)?.groups;
+      const moment = groups && momentOf(groups);
+      if (!moment || Number.isNaN(moment.month)) continue;
+      if (groups.year?.length === 4) return form === EITHER_ORDER ? ordered(moment, text, habits) : moment;
+      if (stated) return undefined;
+      habits.century.ask(text);
+      return new Unsettled(`has a two-digit year. ${nameTheFormat(text, 'YY')}`);
+    }
+    if (!SERIAL.test(text)) return undefined;
+    return epoch ? momentOfSerial(text, epoch) : stated ? undefined : IS_SERIAL;
   };
 }

@@ -1,5 +1,6 @@
 import { counted } from '../wording.js';
 import { CLOCK, type Moment, momentOf, momentParser } from './date-format.js';
+import type { Habits } from './habits.js';
 import { type DateTimeType, Misfit, type Notation, OR_ROUND, type Reader, type TimeType } from './types.js';
 import { Zone } from './zones.js';
 
@@ -25,8 +26,9 @@ function clockOf(moment: Moment): number | undefined {
   return exists && hour < 24 && isClock(moment) ? date.setUTCHours(hour, minute, second) : undefined;
 }
 
-function momentReader(dateFormat: string | undefined): (text: string) => (Moment & { clock: number }) | Misfit {
-  const parse = momentParser(dateFormat);
+function momentReader(notation: Notation, habits: Habits): (text: string) => (Moment & { clock: number }) | Misfit {
+  const { dateFormat } = notation;
+  const parse = momentParser(notation, habits);
   const unreadable = new Misfit(
     dateFormat
       ? `is not a date in the format ${dateFormat}`
@@ -34,7 +36,7 @@ function momentReader(dateFormat: string | undefined): (text: string) => (Moment
   );
   return (text) => {
     const moment = parse(text);
-    if (!moment) return unreadable;
+    if (!moment || moment instanceof Misfit) return moment ?? unreadable;
     const clock = clockOf(moment);
     return clock === undefined ? new Misfit('is not a date or time that exists') : Object.assign(moment, { clock });
   };
@@ -52,8 +54,9 @@ function fitFraction(fraction: string, digits: number, round = false): { text: s
   return { text: `.${String(units).padStart(digits, '0')}`.replace(/\.?0*$/, ''), carry: 0 };
 }
 
-export function dateReader({ dateFormat }: Notation): Reader {
-  const read = momentReader(dateFormat);
+export function dateReader(notation: Notation, habits: Habits): Reader {
+  const { dateFormat } = notation;
+  const read = momentReader(notation, habits);
   return (text) => {
     if (dateFormat === undefined && CANONICAL_DATE.test(text)) return text;
     const moment = read(text);
@@ -66,8 +69,9 @@ export function dateReader({ dateFormat }: Notation): Reader {
 }
 
 /** A column of instants gets UTC. Any other gets the clock time of the file's zone, which is UTC unless it is named. */
-export function dateTimeReader(type: DateTimeType, { dateFormat, timezone, round }: Notation): Reader {
-  const read = momentReader(dateFormat);
+export function dateTimeReader(type: DateTimeType, notation: Notation, habits: Habits): Reader {
+  const { dateFormat, timezone, round } = notation;
+  const read = momentReader(notation, habits);
   const zone = new Zone(timezone);
   const { utcSuffix, range: [earliest, latest] = ['0001-01-01 00:00:00', '9999-12-31 23:59:59'] } = type;
   const outOfRange = new Misfit(`is outside the column's range, ${earliest} to ${latest}`);

@@ -1,6 +1,7 @@
-import { Numerals } from './numerals.js';
-import { readerFor } from './readers.js';
-import { integerOf, Misfit, type Notation, type ValueType } from './types.js';
+import { Habits } from './habits.js';
+import { readerFor, typedReaderFor } from './readers.js';
+import { shownOf, type Typed } from './typed.js';
+import { integerOf, Misfit, type Notation, Unsettled, type ValueType } from './types.js';
 
 /** The type for a new column: one that keeps every value seen as it was meant. */
 export type InferredType =
@@ -9,57 +10,75 @@ export type InferredType =
   | { kind: 'decimal'; scale: number }
   | { kind: 'text'; longest: number };
 
-// A leading zero or plus sign, or an exponent, marks a code: 01234, +4930123, 4E12.
-const NUMBER = /^-?(?:0(?!\d)|[1-9])[\d.,]*$/;
-const ZONED = /\d:\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$/i;
+// A leading zero or plus sign, or an exponent, marks a code: 01234, +4930123, 4E12. So do digits in groups, and brackets
+// around a whole number: 555 123 456, (12).
+const NUMBER =
+  /^(?:-?(?:\p{Sc} ?)?-?(?:0(?!\d)|[1-9])(?:[\d.,]*|[\d\s']+[.,]\d+)(?:\s?[%\p{Sc}])?|\(\p{Sc}?[\d.,]+[.,]\d\d\))$/u;
+const ZONED = /\d:\d\d.*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$/i;
 const MAX_SCALE = 30;
 
 /** Narrows down a column's type, value by value. Whatever is in doubt stays text. */
 export class TypeGuess {
-  readonly #numerals: Numerals;
-  #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (text: string) => boolean][];
+  readonly #habits: Habits;
+  #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (value: string | Typed) => boolean][];
   #longest = 0;
-  #scale = 0;
+  /** The most decimals seen, under each mark. */
+  readonly #scales = { '.': 0, ',': 0 };
   #fractional = false;
   #zoned: boolean | undefined;
 
-  /** A key is never a decimal, since `1.10` and `1.1` may be two sections or versions. */
-  constructor(notation: Notation, isKey: boolean) {
-    this.#numerals = new Numerals(notation.decimal);
-    const mark = notation.decimal ?? '.';
+  /**
+   * A key is never a decimal, since `1.10` and `1.1` may be two sections or versions. Unless `mayHaveCommas`, or the
+   * notation says so, `1,2` is a list and not a number.
+   */
+  constructor(
+    notation: Notation,
+    isKey: boolean,
+    readonly mayHaveCommas: boolean,
+  ) {
+    this.#habits = new Habits(notation);
+    // A value that waits for its column's verdict counts as fitting. If there is none, the column is text.
     const fits = (type: ValueType) => {
-      const read = readerFor(type, { ...notation, round: false }, this.#numerals);
-      return (text: string) => !(read(text) instanceof Misfit);
+      const strict = { ...notation, round: false, epoch: undefined };
+      const [read, readTyped] = [readerFor(type, strict, this.#habits), typedReaderFor(type, strict)];
+      return (value: string | Typed) => {
+        const result = typeof value === 'string' ? read(value) : readTyped(value);
+        return !(result instanceof Misfit) || (result instanceof Unsettled && this.#habits.isOpen);
+      };
     };
     const isInteger = fits(integerOf(64));
     // A double is the narrowest thing that a target keeps a decimal in.
     const isDecimal = fits({ kind: 'float', bits: 64, keepsIntegers: true });
     const isDate = fits({ kind: 'date' });
     const isDateTime = fits({ kind: 'datetime', fractionDigits: 6 });
+    const mayBeDate = (value: string | Typed) =>
+      notation.dateFormat !== undefined || !/^\d+(?:[.,]\d+)?$/.test(shownOf(value));
+    const mayBeNumber = (value: string | Typed) =>
+      NUMBER.test(shownOf(value)) && shownOf(value).length <= MAX_SCALE && this.#notesScale(value);
     this.#candidates = [
-      ['date', (text) => !text.includes(':') && isDate(text)],
-      ['datetime', (text) => isDateTime(text) && this.#notesTime(text)],
-      ['integer', (text) => NUMBER.test(text) && !text.includes(mark) && isInteger(text)],
-      [
-        'decimal',
-        (text) =>
-          !isKey && NUMBER.test(text) && text.length <= MAX_SCALE && isDecimal(text) && this.#notesScale(text, mark),
-      ],
-      ['boolean', (text) => /^(?:true|false)$/i.test(text)],
+      ['date', (value) => mayBeDate(value) && !shownOf(value).includes(':') && isDate(value)],
+      ['datetime', (value) => mayBeDate(value) && isDateTime(value) && this.#notesTime(shownOf(value))],
+      ['integer', (value) => mayBeNumber(value) && isInteger(value)],
+      ['decimal', (value) => !isKey && mayBeNumber(value) && isDecimal(value)],
+      ['boolean', (value) => /^(?:true|false)$/i.test(shownOf(value))],
     ];
   }
 
-  see(text: string): void {
-    this.#longest = Math.max(this.#longest, text.length);
-    if (!this.#candidates.every(([, fits]) => fits(text))) {
-      this.#candidates = this.#candidates.filter(([, fits]) => fits(text));
+  see(value: string | Typed): void {
+    this.#longest = Math.max(this.#longest, shownOf(value).length);
+    if (!this.#candidates.every(([, fits]) => fits(value))) {
+      this.#candidates = this.#candidates.filter(([, fits]) => fits(value));
     }
   }
 
   get type(): InferredType {
-    const kind = this.#longest > 0 && !this.#numerals.doubt ? this.#candidates[0]?.[0] : undefined;
+    const { mark, ambiguity } = this.#habits;
+    const isList = mark.answer === ',' && !mark.stated && !this.mayHaveCommas;
+    const scale = this.#scales[mark.answer ?? '.'];
+    const candidates = this.#longest > 0 && !ambiguity && !isList ? this.#candidates : [];
+    const [kind] = candidates.find(([each]) => each !== 'integer' || scale === 0) ?? [];
     if (kind === undefined) return { kind: 'text', longest: this.#longest };
-    if (kind === 'decimal') return { kind, scale: this.#scale };
+    if (kind === 'decimal') return { kind, scale };
     if (kind === 'datetime') return { kind, zoned: this.#zoned ?? false, fractional: this.#fractional };
     return { kind };
   }
@@ -70,8 +89,12 @@ export class TypeGuess {
     return this.#zoned === ZONED.test(text);
   }
 
-  #notesScale(text: string, mark: string): boolean {
-    if (text.includes(mark)) this.#scale = Math.max(this.#scale, text.length - text.indexOf(mark) - 1);
+  #notesScale(value: string | Typed): boolean {
+    const text = typeof value === 'string' ? value : value.text;
+    for (const mark of ['.', ','] as const) {
+      const decimals = (typeof value !== 'string' || mark === '.' ? /\.(\d*)/ : /,(\d*)/).exec(text)?.[1]?.length ?? 0;
+      this.#scales[mark] = Math.max(this.#scales[mark], decimals + (text.endsWith('%') ? 2 : 0));
+    }
     return true;
   }
 }

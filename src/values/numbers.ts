@@ -1,5 +1,6 @@
 import { counted } from '../wording.js';
-import { exceedsScale, type Numeral, type Numerals, spell, toScale } from './numerals.js';
+import type { Habits } from './habits.js';
+import { exceedsScale, type Numeral, readNumeral, spell, toScale } from './numerals.js';
 import {
   type DecimalType,
   type FloatType,
@@ -13,6 +14,11 @@ import {
 const MAX_DIGITS = 16_000;
 const INT64 = integerOf(64);
 const NEGATIVE = new Misfit('is negative, and the column takes no negative numbers');
+/** How a spreadsheet shows, and then saves, a number of twelve digits or more. */
+const SHORTENED = /^\d[.,]\d{1,5}E\+(?:1[1-9]|[2-9]\d)$/;
+const CUT_SHORT = new Misfit(
+  'is a long number whose last digits a spreadsheet has dropped. Format its column as text, and fill it in again',
+);
 
 /** Whether a text is an integer in canonical form, short enough for a double to hold exactly. */
 function isSmallInteger(text: string): boolean {
@@ -27,18 +33,19 @@ function isSmallInteger(text: string): boolean {
 }
 
 /** Passes on the positive numbers that are already canonical and surely fit, and gives the rest to `slow`. */
-function plainFirst(wholeDigits: number, decimals: number, numerals: Numerals, slow: Reader): Reader {
+function plainFirst(wholeDigits: number, decimals: number, habits: Habits, slow: Reader): Reader {
   if (wholeDigits < 1 || decimals < 1) return slow;
   const plain = new RegExp(`^(?:0|[1-9]\\d{0,${wholeDigits - 1}})(?:\\.\\d{1,${decimals}})?$`);
-  return (text) => (plain.test(text) && !(numerals.needsLook(text) && text.includes('.')) ? text : slow(text));
+  return (text) => (plain.test(text) && (habits.mark.answer === '.' || !text.includes('.')) ? text : slow(text));
 }
 
-export function integerReader(type: IntegerType, numerals: Numerals, round: boolean): Reader {
+export function integerReader(type: IntegerType, habits: Habits, round: boolean): Reader {
   const [min, max] = [Number(type.min), Number(type.max)];
   const outOfRange = new Misfit(`is outside the column's range, ${type.min} to ${type.max}`);
   return (text) => {
     if (isSmallInteger(text)) return +text >= min && +text <= max ? text : outOfRange;
-    const numeral = numerals.read(text, 'a whole number');
+    if (SHORTENED.test(text)) return CUT_SHORT;
+    const numeral = readNumeral(text, 'a whole number', habits);
     if (numeral instanceof Misfit) return numeral;
     if (!round && exceedsScale(numeral, 0)) return new Misfit(`is not a whole number. ${OR_ROUND}`);
     if (numeral.whole.length > 20) return outOfRange;
@@ -47,12 +54,12 @@ export function integerReader(type: IntegerType, numerals: Numerals, round: bool
   };
 }
 
-export function decimalReader({ digits, unsigned }: DecimalType, numerals: Numerals, round: boolean): Reader {
+export function decimalReader({ digits, unsigned }: DecimalType, habits: Habits, round: boolean): Reader {
   const scale = digits?.scale ?? MAX_DIGITS;
   const wholeDigits = digits ? digits.precision - scale : MAX_DIGITS;
   const tooLarge = new Misfit(`is too large: the column takes numbers below ${10 ** wholeDigits}`);
-  return plainFirst(wholeDigits, scale, numerals, (text) => {
-    const written = numerals.read(text, 'a number');
+  return plainFirst(wholeDigits, scale, habits, (text) => {
+    const written = readNumeral(text, 'a number', habits);
     if (written instanceof Misfit) return written;
     if (unsigned && written.negative) return NEGATIVE;
     if (!round && exceedsScale(written, scale)) {
@@ -77,10 +84,10 @@ function survives({ whole, fraction }: Numeral, stored: number): boolean {
   return printed(stored.toExponential(digits.length - 1)) === digits || printed(stored.toExponential()) === digits;
 }
 
-export function floatReader(type: FloatType, numerals: Numerals, round: boolean): Reader {
+export function floatReader(type: FloatType, habits: Habits, round: boolean): Reader {
   const single = type.bits === 32;
-  return plainFirst(single ? 4 : 9, single ? 2 : 6, numerals, (text) => {
-    const numeral = numerals.read(text, 'a number');
+  return plainFirst(single ? 4 : 9, single ? 2 : 6, habits, (text) => {
+    const numeral = readNumeral(text, 'a number', habits);
     if (numeral instanceof Misfit) return numeral;
     if (type.unsigned && numeral.negative) return NEGATIVE;
     if (type.keepsIntegers && numeral.whole.length < 20 && !exceedsScale(numeral, 0)) {

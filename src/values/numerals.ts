@@ -1,4 +1,6 @@
-import { Misfit } from './types.js';
+import { amountOf } from './amounts.js';
+import { type Habits, type Mark, NAME_THE_MARK } from './habits.js';
+import { Misfit, Unsettled } from './types.js';
 
 /** A number taken apart, with every digit that was written. `whole` has no leading zeros, so it can be empty. */
 export interface Numeral {
@@ -9,16 +11,21 @@ export interface Numeral {
 
 const MAX_EXPONENT = 1000;
 const WITH_POINT = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
-const GROUPED = { '.': /^[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?$/, ',': /^[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?$/ };
 export const EITHER_WAY = new Misfit(
   'could have a decimal point or group thousands, since the file has a decimal comma. Write it with a comma, or with no point',
 );
+const EITHER_MARK = new Unsettled(`could have decimals or group thousands. ${NAME_THE_MARK}`);
 export const POINT_OR_GROUP = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
 
-function withPoint(text: string, mark: '.' | ','): string | undefined {
-  const group = mark === '.' ? ',' : '.';
-  if (text.includes(group) && !GROUPED[mark].test(text)) return undefined;
-  return text.replaceAll(group, '').replace(mark, '.');
+/** In threes, or as in India; by the other mark, a space or an apostrophe. */
+const grouped = (mark: string, other: string) =>
+  new RegExp(`^[1-9](?:\\d{0,2}([${other} '])\\d{3}(?:\\1\\d{3})*|\\d?(?:,\\d\\d)+,\\d{3})(?:[${mark}]\\d*)?$`);
+const GROUPED = { '.': grouped('.', ','), ',': grouped(',', '.') };
+
+function withPoint(digits: string, mark: Mark): string | undefined {
+  const groups = mark === '.' ? /[, ']/g : /[. ']/g;
+  const bare = digits.replace(groups, '');
+  return bare === digits || GROUPED[mark].test(digits) ? bare.replace(mark, '.') : undefined;
 }
 
 function parse(text: string | undefined): Numeral | undefined {
@@ -33,55 +40,29 @@ function parse(text: string | undefined): Numeral | undefined {
   };
 }
 
-/**
- * Reads the numbers of one column, and watches whether the column settles its decimal mark.
- * `1.234` is read with a decimal point, which stands only if another value proves that mark and none a comma.
- */
-export class Numerals {
-  readonly #mark: '.' | ',' | undefined;
-  /** Texts that a template wrote into the column. Its own numbers have a point, and the file's a comma, so these could be either. */
-  readonly foreign = new Set<string>();
-  #doubtful: string | undefined;
-  #provesPoint = false;
-  #provesComma = false;
-
-  constructor(mark?: '.' | ',') {
-    this.#mark = mark;
+/** Reads a number as people write it, and notes in `habits` what it shows or leaves open about its column. */
+export function readNumeral(text: string, noun: string, habits: Habits): Numeral | Misfit {
+  const { mark, currency, foreign } = habits;
+  if (mark.answer === ',' && foreign.has(text)) return EITHER_WAY;
+  const plain = parse(text);
+  if (plain && (mark.answer === '.' || !text.includes('.'))) return plain;
+  const amount = plain ? { digits: text.replace(/^[+-]/, ''), negative: plain.negative } : amountOf(text);
+  if (!amount) return new Misfit(`is not ${noun}`);
+  const [byPoint, byComma] = [withPoint(amount.digits, '.'), withPoint(amount.digits, ',')].map((digits) =>
+    parse(digits) ? digits : undefined,
+  );
+  if (!byPoint && !byComma) return new Misfit(`is not ${noun}`);
+  let chosen: Mark | undefined = mark.stated ?? (byPoint ? '.' : ',');
+  if (!mark.stated && byPoint !== byComma) {
+    if (byPoint && byComma) chosen = mark.ask(text);
+    else mark.prove(chosen, text);
   }
-
-  /** Whether plain text such as `12.5` can be taken as it is, without going through `read`. */
-  get pointIsSettled(): boolean {
-    return this.#mark ? this.#mark === '.' : this.#provesPoint;
-  }
-
-  /** A value whose reading the column leaves open. Ask once the whole column is read. */
-  get doubt(): string | undefined {
-    return this.#provesPoint && !this.#provesComma ? undefined : this.#doubtful;
-  }
-
-  read(text: string, noun: string): Numeral | Misfit {
-    if (this.foreign.size > 0 && this.foreign.has(text)) return EITHER_WAY;
-    const numeral = parse(this.#mark ? withPoint(text, this.#mark) : text);
-    if (this.#mark)
-      return (
-        numeral ??
-        new Misfit(`is not ${noun}${/^[-+\d.,]+$/.test(text) ? ` with "${this.#mark}" as its decimal mark` : ''}`)
-      );
-    if (numeral) {
-      if (POINT_OR_GROUP.test(text)) this.#doubtful ??= text;
-      else if (text.includes('.')) this.#provesPoint = true;
-      return numeral;
-    }
-    const [byPoint, byComma] = [parse(withPoint(text, '.')), parse(withPoint(text, ','))];
-    if (byComma && !byPoint) this.#provesComma = true;
-    if (!byPoint && !byComma) return new Misfit(`is not ${noun}`);
-    return new Misfit('has separators. Name the decimal mark with --decimal . or --decimal , (source.decimal)');
-  }
-
-  /** Whether `text`, a plain number with a point, must still go through `read` for the column's verdict. */
-  needsLook(text: string): boolean {
-    return !this.pointIsSettled || (this.#doubtful === undefined && text.charCodeAt(text.length - 4) === 46);
-  }
+  if (!chosen) return EITHER_MARK;
+  const numeral = parse(chosen === '.' ? byPoint : byComma);
+  if (!numeral) return new Misfit(`is not ${noun} with "${chosen}" as its decimal mark`);
+  if ('currency' in amount && amount.currency) currency.prove(amount.currency, text);
+  const shift = 'percent' in amount && amount.percent ? 'e-2' : '';
+  return parse(`${amount.negative ? '-' : ''}${spell(numeral)}${shift}`) ?? numeral;
 }
 
 export function spell({ negative, whole, fraction }: Numeral): string {

@@ -1,8 +1,9 @@
 import { counted, figure, listed } from '../wording.js';
 import { dateReader, dateTimeReader, timeReader } from './dates.js';
+import { Habits } from './habits.js';
 import { arrayReader, readJson } from './json.js';
 import { decimalReader, floatReader, integerReader } from './numbers.js';
-import { Numerals } from './numerals.js';
+import type { Typed } from './typed.js';
 import { Misfit, type Notation, type Reader, type TextType, type ValueType } from './types.js';
 
 const BOOLEANS = new Map([
@@ -65,29 +66,29 @@ function labelReader(labels: string[], several: boolean): Reader {
   };
 }
 
-/** Compiles the reader of one column. Pass `numerals` to learn afterwards whether the column left its decimal mark open. */
-export function readerFor(type: ValueType, notation: Notation, numerals = new Numerals(notation.decimal)): Reader {
+/** Compiles the reader of one column. Without `habits`, each value is read by itself. */
+export function readerFor(type: ValueType, notation: Notation, habits = new Habits(notation, false)): Reader {
   const round = notation.round ?? false;
   switch (type.kind) {
     case 'text':
       return textReader(type);
     case 'integer': {
-      const read = integerReader(type, numerals, round);
+      const read = integerReader(type, habits, round);
       return type.flag ? (text) => booleanOf(text) ?? read(text) : read;
     }
     case 'decimal':
-      return decimalReader(type, numerals, round);
+      return decimalReader(type, habits, round);
     case 'float': {
-      if (!type.digits) return floatReader(type, numerals, round);
-      const asDecimal = decimalReader({ ...type, kind: 'decimal' }, numerals, round);
-      return both(asDecimal, floatReader(type, new Numerals('.'), round));
+      if (!type.digits) return floatReader(type, habits, round);
+      const asDecimal = decimalReader({ ...type, kind: 'decimal' }, habits, round);
+      return both(asDecimal, floatReader(type, new Habits({ decimal: '.' }, false), round));
     }
     case 'boolean':
       return (text) => booleanOf(text) ?? new Misfit('is not true or false, yes or no, 1 or 0');
     case 'date':
-      return dateReader(notation);
+      return dateReader(notation, habits);
     case 'datetime':
-      return dateTimeReader(type, notation);
+      return dateTimeReader(type, notation, habits);
     case 'time':
       return timeReader(type, notation);
     case 'uuid':
@@ -102,4 +103,22 @@ export function readerFor(type: ValueType, notation: Notation, numerals = new Nu
     case 'array':
       return arrayReader(type.element, readerFor(type.element, { ...notation, decimal: '.' }));
   }
+}
+
+export const isNumber = ({ kind }: Pick<ValueType, 'kind'>) => ['integer', 'decimal', 'float'].includes(kind);
+export const isDate = ({ kind }: Pick<ValueType, 'kind'>) => kind === 'date' || kind === 'datetime';
+
+/** Compiles the reader of a column's typed values, which are written one way whatever the file's habits are. */
+export function typedReaderFor(type: ValueType, notation: Notation): (value: Typed) => string | Misfit {
+  const read = readerFor(type, { ...notation, decimal: '.', dateFormat: undefined });
+  // A number in a column of dates is a serial, or digits such as 20250309, which only the file's notation can read.
+  const readNumber = isDate(type) ? readerFor(type, notation) : read;
+  const takesShown = ['text', 'enum', 'set', 'binary', 'uuid'].includes(type.kind);
+  const takesNumber = isNumber(type);
+  return ({ kind, text, shown }) => {
+    if (kind === 'error') return new Misfit(text);
+    if (takesShown) return read(shown);
+    if (kind === 'boolean' && takesNumber) return read(text === 'true' ? '1' : '0');
+    return kind === 'number' ? readNumber(text) : read(text);
+  };
 }

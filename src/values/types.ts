@@ -69,12 +69,17 @@ export interface Notation {
   dateFormat?: string;
   timezone?: string;
   round?: boolean;
+  /** A workbook's date system, which says what day a bare number is. */
+  epoch?: 1900 | 1904;
 }
 
 /** Why a text does not fit a type. The reason continues a sentence that starts with the text. */
 export class Misfit {
   constructor(readonly reason: string) {}
 }
+
+/** Text that a `decimal` or `dateFormat` setting would read. */
+export class Unsettled extends Misfit {}
 
 /** Turns a text that is not blank into the canonical text of a type. */
 export type Reader = (text: string) => string | Misfit;

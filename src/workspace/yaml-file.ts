@@ -18,6 +18,9 @@ const AS_TYPED = [
   'connection',
   'parameters',
   'urn',
+  'skipIf',
+  'sheet',
+  'path',
 ];
 
 /** Checked settings, and where each came from. */
@@ -32,8 +35,9 @@ function keepAsTyped(document: Document): void {
       const keys = ancestors.filter(isPair).map((pair) => (isScalar(pair.key) ? String(pair.key.value) : ''));
       const typed = node.source ?? '';
       if (role === 'key') node.value = typeof node.value === 'string' ? node.value : typed;
+      else if (keys.slice(-2).join() === 'columns,width') return;
       else if (typeof node.value === 'number' && keys.some((key) => AS_TYPED.includes(key))) node.value = typed;
-      else if (keys.join() === 'source,nulls' && typeof node.value !== 'string') node.value = typed;
+      else if (/^source,(?:nulls$|skipIf,)/.test(keys.join()) && typeof node.value !== 'string') node.value = typed;
     },
   });
 }

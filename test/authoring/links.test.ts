@@ -105,7 +105,7 @@ test.each([
 test.each([
   ['dates', 'a=2024-01-02 soon', undefined],
   ['dates', 'a=31/01/2024 01/02/2024 2024-03-04', 'DD/MM/YYYY'],
-  ['dates', 'a=9-Mar-2025', 'D-MMM-YYYY'],
+  ['dates', 'a=9-Mar-2025', undefined],
   ['dates', 'a=01/02/2024', 'DD/MM/YYYY or MM/DD/YYYY?'],
   ['dates', 'a=31/01/24', 'DD/MM/YY?'],
   ['dates', 'a=31/01/2024 01/31/2024', 'DD/MM/YYYY?'],

@@ -40,7 +40,7 @@ on('sqlite', 'a mistake on the command line is one message', async (t) => {
   t.file('in.csv', csv('code', 'b'));
   const mistakes: [string, RegExp][] = [
     ['import in.csv --tabel t', /Did you mean --table/],
-    ['import', /Missing required argument/],
+    ['import', /Name the file/],
     ['improt in.csv', /Did you mean import/],
     ['import in.csv --table t --blanks drop', /--blanks must be "keep" or "clear"/],
     ['import in.csv --table t --limit few', /--limit must be a number/],

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { type ImportOptions, importFile } from '../../src/index.js';
-import { MAX_ROW_LENGTH } from '../../src/sources/csv/source.js';
+import { MAX_ROW_LENGTH } from '../../src/sources/source.js';
 import { ALL, csv, linesOf, on, range, said } from '../support/trial.js';
 
 const TABLE = 'CREATE TABLE t (id integer PRIMARY KEY, v text)';
@@ -32,7 +32,7 @@ for (const [name, [content, source]] of Object.entries(SAVED_AS)) {
 const NOT_TABLES: [content: string | Buffer, message: RegExp][] = [
   ['', /is empty/],
   ['\ufeff\r\n , \n', /is empty/],
-  [gzipSync(CLEAN), /gzip/],
+  [gzipSync(CLEAN).subarray(0, -5), /cut short/],
   ['PK\x03\x04 and more', /zip archive/],
   ['<!DOCTYPE html>\n<html><body>Sign in</body></html>', /HTML/],
   ['[{"id": 1}]', /JSON/],
@@ -58,7 +58,7 @@ on('sqlite', 'a path that is no file', async (t) => {
   const message = async (path: string) => (await importFile(path, { workspace: t.folder })).errors[0]?.message;
   expect(await message(join(t.folder, 'none.csv'))).toMatch(/no file/);
   expect(await message(t.folder)).toMatch(/is a folder/);
-  expect(await message(t.file('book.xlsx', 'x'))).toMatch(/not \.xlsx/);
+  expect(await message(t.file('book.xlsx', 'x'))).toMatch(/not a workbook/);
 });
 
 on('sqlite', 'lines are true after line ends in quotes, stray quotes and ragged rows', async (t) => {

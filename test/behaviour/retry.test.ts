@@ -101,12 +101,12 @@ on('sqlite', "a template that deletes is not run on a file's failed rows alone",
 });
 
 const LOG = 'CREATE TABLE t (id $ID, name varchar(9), day date)';
-const LOG_FILE = csv('name,day', 'a,03/04/2025', 'b,');
-const DAY_FIRST = { source: { dateFormat: 'DD/MM/YYYY' } };
+const LOG_FILE = csv('name,day', 'a,03042025', 'b,');
+const DAY_FIRST = { source: { dateFormat: 'DDMMYYYY' } };
 
 on(ALL, 'a retry does not append what a later import of the same file has', async (t) => {
   await t.sql(LOG);
-  const file = csv('name,day', 'a,03/04/2025');
+  const file = csv('name,day', 'a,03042025');
   const first = await t.import(file, { append: true });
   const second = await t.import(file, { append: true, ...DAY_FIRST });
   expect(await t.retry(first, DAY_FIRST)).toMatchObject({ rows: { read: 0 }, warnings: [said(/No row/)] });
@@ -119,7 +119,7 @@ on(ALL, 'a retry does not append what a later import of the same file has', asyn
 on(ALL, 'a retry does not append after a rejects file has', async (t) => {
   await t.sql(LOG);
   const first = await t.import(LOG_FILE, { append: true });
-  const mended = await t.import(csv('name,day,_line,_error', 'a,2025-04-03,2,x', 'c,04/04/2025,4,x'), { append: true });
+  const mended = await t.import(csv('name,day,_line,_error', 'a,2025-04-03,2,x', 'c,04042025,4,x'), { append: true });
   expect((await t.retry(first, DAY_FIRST)).errors).toMatchObject([said(new RegExp(`${mended.run}.*rejects.*--force`))]);
   expect((await t.retry(mended, DAY_FIRST)).status).toBe('completed');
   await t.has('SELECT name FROM t ORDER BY name', 'a', 'b', 'c');
@@ -128,7 +128,7 @@ on(ALL, 'a retry does not append after a rejects file has', async (t) => {
 on('postgres', 'newer data is found when it came through a partition', async (t) => {
   await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, n integer, day date) PARTITION BY RANGE (id);
     CREATE TABLE part PARTITION OF t FOR VALUES FROM (0) TO (99)`);
-  const first = await t.import(csv('id,n,day', '1,1,03/04/2025', '2,1,'));
+  const first = await t.import(csv('id,n,day', '1,1,03042025', '2,1,'));
   await t.import(csv('id,n', '1,9'), { table: 'part' });
   expect((await t.retry(first, DAY_FIRST)).rows).toMatchObject({ skipped: 1 });
   await t.has('SELECT n FROM t WHERE id = 1', '9');

@@ -49,7 +49,7 @@ column(ALL, 'varchar(40)', {
 column(SERVERS, 'varchar(3)', { fits: same('🙂🙂🙂', 'abc'), fails: ['abcd'] });
 column(ALL, 'bigint', {
   fits: { '+8': '8', '007.00': '7', ...same('9223372036854775807', '-9223372036854775808'), '1e3': '1000', '-0': '0' },
-  fails: ['9223372036854775808', '1.5', 'ten', '0x10', '1,234', '1 2', '-'],
+  fails: ['9223372036854775808', '1.5', 'ten', '0x10', '1.23457E+11', '1 2', '-'],
 });
 column(SERVERS, 'smallint', { fits: same('32767', '-32768'), fails: ['32768'] });
 column(SERVERS, 'decimal(5,2)', {
@@ -73,7 +73,7 @@ column(ALL, 'double precision', {
 });
 column(ALL, 'date', {
   fits: { '2024-02-29': '2024-02-29', '1996-07-04 00:00:00.000': '1996-07-04', '0987/1/2': '0987-01-02' },
-  fails: ['2023-02-29', '2024-01-01 10:00', '03/04/2025', '0000-00-00', 'today'],
+  fails: ['2023-02-29', '2024-01-01 10:00', '13/13/2025', '45725', '0000-00-00', 'today'],
 });
 column(ALL, 'date', {
   fits: { '3/4/2025': '2025-04-03' },
@@ -211,7 +211,7 @@ on(ALL, 'a point that may group thousands is not guessed at', async (t) => {
   const refusal = {
     status: 'validation_error',
     rows: { imported: 0 },
-    errors: expect.arrayContaining([expect.objectContaining(said(/could be.*--decimal/))]),
+    errors: expect.arrayContaining([expect.objectContaining(said(/--decimal/))]),
   };
   expect(await t.load(csv('id;n', '1;1.234', '2;7'))).toMatchObject(refusal);
   expect(await t.load(csv('id;n', '1;2.5', '2;1.234', '3;7,5'))).toMatchObject(refusal);
@@ -240,6 +240,6 @@ on(ALL, 'a table of 300 columns', async (t) => {
 on('mysql', 'a table whose rows are as wide as MySQL allows', async (t) => {
   const names = range(64, (i) => `c${i}`);
   await t.sql(`CREATE TABLE t (${names.map((name) => `${name} varchar(255)`)}, PRIMARY KEY (c0))`);
-  await t.load(csv(`${names}`, `${names}`));
+  await t.load(csv(`${names}`, `c0,${range(63, () => 'x')}`));
   expect((await t.load(csv(`${names}`, `c0,${range(63, String)}`))).records).toEqual({ t: counts(0, 1) });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { compileFormula, parseFormula } from '../../src/formula/index.js';
-import { Numerals } from '../../src/values/numerals.js';
+import { Habits } from '../../src/values/habits.js';
 import type { Notation } from '../../src/values/types.js';
 import { evaluate, shown } from './evaluate.js';
 
@@ -84,11 +84,11 @@ cases('comparisons', [
 ]);
 
 cases('a notation that is left open is never guessed, nor hidden', [
-  ['{A} > {B}', /decimal/, '10,5', '9,5'],
+  ['{A} > {B}', /decimal/, '10,500', '9,500'],
   ['{A} > {B}', /dateFormat/, '01/04/2025', '02/03/2025'],
   ['{A} = "2025-04-01"', /dateFormat/, '01/04/2025'],
-  ['IFERROR({A} * 1, 0)', /decimal/, '1,5'],
-  ['ISNUMBER({A})', /decimal/, '1,5'],
+  ['IFERROR({A} * 1, 0)', /decimal/, '1,500'],
+  ['ISNUMBER({A})', /decimal/, '1,500'],
   ['ISDATE({A})', /dateFormat/, '01/04/2025'],
   ['LEFT({A}, 5) * 1', /NUMBERVALUE/, '1.234 kg'],
 ]);
@@ -174,7 +174,7 @@ cases('limits', [
 
 test('a result says whether it is canonical', () => {
   const typed = (formula: string) => evaluate(formula, { A: '1,50' }, { decimal: ',' });
-  expect(typed('COALESCE({A}, 0)')).toEqual({ text: '1,50', typed: false });
+  expect(typed('COALESCE({A}, 0)')).toEqual({ text: '1,50', typed: false, passed: { column: 'A' } });
   expect(typed('{A} & ""')).toEqual({ text: '1,50', typed: false });
   expect(typed('{A} * 1')).toEqual({ text: '1.5', typed: true });
   expect(typed('{A} > 1')).toEqual({ text: 'true', typed: true });
@@ -190,9 +190,9 @@ test('a failure names the column that caused it', () => {
 
 test("only a column that is read as a number can leave its column's decimal mark open", () => {
   const doubtAfter = (formula: string) => {
-    const numerals = new Numerals();
-    compileFormula(parseFormula(formula), () => ({ text: () => '1.234', numerals }), {})(0);
-    return numerals.doubt;
+    const habits = new Habits();
+    compileFormula(parseFormula(formula), () => ({ value: () => '1.234', habits }), {})(0);
+    return habits.ambiguity?.value;
   };
   expect(doubtAfter('{A} * 2')).toBe('1.234');
   expect(doubtAfter('{A} & ({A} > "x")')).toBeUndefined();
@@ -201,7 +201,7 @@ test("only a column that is read as a number can leave its column's decimal mark
 test("the clock is read once, in the file's zone", () => {
   vi.useFakeTimers({ now: Date.parse('2025-03-09T02:00:00Z') });
   try {
-    const column = () => ({ text: () => undefined, numerals: new Numerals() });
+    const column = () => ({ value: () => undefined, habits: new Habits() });
     const run = compileFormula(parseFormula('TODAY() & " " & NOW()'), column, { timezone: 'America/New_York' });
     vi.advanceTimersByTime(86_400_000);
     expect(run(0)).toHaveProperty('text', '2025-03-08 2025-03-08 21:00:00-05:00');

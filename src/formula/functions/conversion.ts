@@ -6,7 +6,7 @@ import { FormulaFailure } from '../errors.js';
 import { formatNumber, parseFormat } from '../formats.js';
 import { MAX_DIGITS } from '../limits.js';
 import { dateReader, type Read, readWithComma, readWithPoint } from '../readings.js';
-import { accept, isText, refuse, textOf, toBoolean, toDate, toNumber, toTime, type Value } from '../values.js';
+import { accept, hasType, isText, refuse, textOf, toBoolean, toDate, toNumber, toTime, type Value } from '../values.js';
 import { eager } from './declaration.js';
 import { condition, filled, literal, number, optional, type Parameter, time, whole } from './parameters.js';
 
@@ -21,11 +21,13 @@ const dateFormat: Parameter<Read<Dated> | null> = {
   literal: true,
   fallback: null,
   parse: (format) => (isDateFormat(format) ? null : new Misfit('is not a date format like "DD/MM/YYYY"')),
-  read: (value, { zone }) => dateReader(textOf(value), zone),
+  read: (value, { zone }) => dateReader({ dateFormat: textOf(value) }, zone),
 };
 
 function dateIn([value, read]: [Value, Read<Dated> | null], context: Context): Dated | FormulaFailure {
-  return read && !(value instanceof Dated) ? accept(value, read(textOf(value))) : toDate(value, context);
+  return read && !(value instanceof Dated) && !hasType(value, 'date')
+    ? accept(value, read(textOf(value)))
+    : toDate(value, context);
 }
 
 export const CONVERSION = [
@@ -37,7 +39,8 @@ export const CONVERSION = [
   eager('NUMBERVALUE', [source('text'), decimalMark], {
     description: 'The text as a number with the decimal mark `"."` or `","`, whatever the file uses.',
     examples: { 'NUMBERVALUE("1.234,50", ",")': '1234.5' },
-    run: ([value, read], context) => (isText(value) ? accept(value, read(textOf(value))) : toNumber(value, context)),
+    run: ([value, read], context) =>
+      isText(value) && !hasType(value, 'number') ? accept(value, read(textOf(value))) : toNumber(value, context),
   }),
   eager('DATEVALUE', [source('text'), dateFormat], {
     description: 'The day of a date, without its time. The format is written like `dateFormat`, and replaces it.',

@@ -1,34 +1,64 @@
-import { BadFile, Stop } from '../../problems.js';
+import { BadFile, type Problem, Stop } from '../../problems.js';
 import { listed, quoted } from '../../wording.js';
-import type { SourceSettings } from '../source.js';
-import type { Punctuation } from './tokenizer.js';
+import { EARLY_ROWS, type EarlyRow, findHeader } from '../header.js';
+import type { SourceSettings } from '../settings.js';
+import { type Punctuation, Tokenizer } from './tokenizer.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
-const NOT_TABLES: [start: RegExp, kind: string][] = [
-  [/^\s*<(?:\?xml|!|[a-z][\w:-]*(?:\s[^>]*)?>\s*(?:<|$))/im, 'XML or HTML'],
-  [/^\s*(?:\{\s*["}]|\[\s*[{["\]])/, 'JSON'],
+const NOT_TABLES: [start: RegExp, kind: string, format: string][] = [
+  [/^\s*<(?:\?xml|!|[a-z][\w:-]*(?:\s[^>]*)?>\s*(?:<|$))/im, 'XML or HTML', 'xml'],
+  [/^\s*(?:\{\s*["}]|\[\s*[{["\]])/, 'JSON', 'json'],
 ];
 
 export interface Layout {
   punctuation: Punctuation;
   /** Lines before this one are no part of the table. */
   firstLine: number;
+  warnings: Problem[];
+}
+
+function earlyRows(start: string, punctuation: Punctuation, from: number): EarlyRow[] {
+  const rows: EarlyRow[] = [];
+  const cells: string[] = [];
+  const row = (line: number) => {
+    const own = cells.splice(0);
+    if (line >= from && own.some((cell) => cell.trim() !== '')) rows.push({ line, cells: own });
+  };
+  new Tokenizer(punctuation, { cells, row, unclosedQuote() {} }).push(start, true);
+  return rows.slice(0, EARLY_ROWS);
+}
+
+/** Tries each delimiter, and gives the header that fits best, or else that the most rows are as wide as. */
+function bestHeader(start: string, choices: Punctuation[], from: number, expected: string[]) {
+  const tries = choices.flatMap((punctuation) => {
+    const rows = earlyRows(start, punctuation, from);
+    const header = findHeader(rows, expected);
+    const width = header?.cells.length ?? 0;
+    const followers = width > 1 ? rows.filter(({ cells }) => cells.length === width).length : 0;
+    return header ? { ...header, followers, delimiter: punctuation.delimiter, first: rows[0]?.line } : [];
+  });
+  return tries.sort((a, b) => b.fit - a.fit || b.followers - a.followers || a.line - b.line)[0];
 }
 
 /** Finds the delimiter and the table's first line from the start of a file's text. */
-export function layoutOf(name: string, start: string, settings: SourceSettings): Layout {
-  const { quote = '"', header = true } = settings;
+export function layoutOf(name: string, start: string, settings: SourceSettings, expected: string[]): Layout {
+  const { quote = '"', escape: mark = quote, header = true } = settings;
   const lines = start.split(/\r\n?|\n/);
-  const [, kind] = NOT_TABLES.find(([pattern]) => pattern.exec(start)?.index === 0) ?? [];
-  if (kind && header === true) throw new BadFile(`${name} holds ${kind}, not a table. Export the data as CSV`);
+  const [, kind, format] = NOT_TABLES.find(([pattern]) => pattern.exec(start)?.index === 0) ?? [];
+  if (kind && header === true)
+    throw new BadFile(`${name} holds ${kind}, not CSV. Check the file, or give --format ${format} (source.format)`);
 
-  const declared = /^"?sep=(.)"?$/i.exec(lines[0] ?? '')?.[1];
-  const firstLine = typeof header === 'number' ? header : declared ? 2 : 1;
-  const delimiter = settings.delimiter ?? declared ?? commonest(name, lines.slice(firstLine - 1).join('\n'), quote);
-  const { escape: mark = quote } = settings;
-  if (delimiter === quote || delimiter === mark)
-    throw new Stop('The delimiter must differ from the quote and the escape');
-  return { punctuation: { delimiter, quote, escape: mark }, firstLine };
+  const declared = /^"?sep=(.)"?[,;]*$/i.exec(lines[0] ?? '')?.[1];
+  const named = settings.delimiter ?? declared;
+  if (named === quote || named === mark) throw new Stop('The delimiter must differ from the quote and the escape');
+  const from = typeof header === 'number' ? header : declared ? 2 : 1;
+  const choices = (named ? [named] : DELIMITERS).map((delimiter) => ({ delimiter, quote, escape: mark }));
+  const best = header === true ? bestHeader(start, choices, from, expected) : undefined;
+  // A first row that fits nothing is left for the reader to judge, with whatever unreadable lines stand before it.
+  const firstLine = best && (best.fit > 0 || best.line !== best.first) ? best.line : from;
+  const delimiter =
+    named ?? (best && best.fit > 1 ? best.delimiter : commonest(name, lines.slice(firstLine - 1).join('\n'), quote));
+  return { punctuation: { delimiter, quote, escape: mark }, firstLine, warnings: best?.warnings ?? [] };
 }
 
 /** The delimiter that stands most often outside quotes in the first row; of equals, the one that the second row bears out. */

@@ -1,13 +1,14 @@
-import { BadFile, Stop } from '../../problems.js';
+import { BadFile } from '../../problems.js';
 import { counted, figure } from '../../wording.js';
+import { headingsOf, NEEDS_NAMES } from '../header.js';
 import type { Input } from '../input.js';
-import { MAX_COLUMNS, type RowBatch, type Source, type SourceSettings } from '../source.js';
-import { textOf } from '../text.js';
+import { tooLong } from '../lines.js';
+import { namesOf, type SourceSettings } from '../settings.js';
+import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
+import { isEmpty, startOf, textOf } from '../text.js';
 import { type Layout, layoutOf } from './layout.js';
-import { isRejects, REJECT_COLUMNS, unescaped } from './rejects.js';
 import { type RowSink, Tokenizer } from './tokenizer.js';
 
-export const MAX_ROW_LENGTH = 16_000_000;
 const UNCLOSED = 'A quote is not closed. End the value with a quote, and write each quote inside it twice';
 
 /** Sorts the tokenizer's rows into the header, rows of the right width, and failures. */
@@ -85,9 +86,7 @@ async function* read(input: Input, settings: SourceSettings, layout: Layout, row
     const { line, length, inQuotes } = tokenizer.waiting;
     if (length > MAX_ROW_LENGTH) {
       if (!inQuotes || !(await tokenizer.giveUpUnlessClosed(textAfter(input, settings.encoding, pieces)))) {
-        throw new BadFile(
-          `The row on line ${line} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. Check its quotes and line end`,
-        );
+        throw tooLong(line);
       }
       tokenizer.push('', false);
     }
@@ -97,51 +96,34 @@ async function* read(input: Input, settings: SourceSettings, layout: Layout, row
   yield rows.take(1);
 }
 
-async function* unescapedRows(source: Source): AsyncGenerator<RowBatch> {
-  for await (const batch of source.batches()) yield { ...batch, cells: batch.cells.map(unescaped) };
-}
-
-export async function openCsv(input: Input, settings: SourceSettings): Promise<Source> {
-  const [start = ''] = (await textOf(input, settings.encoding).next()).value ?? [];
-  if (!isRejects(start)) return openDelimited(input, settings, start);
-  // A rejects file has its own layout, whatever that of the file that it came from was.
-  const source = await openDelimited(input, { encoding: settings.encoding }, start);
-  const headings = source.headings.map((heading) =>
-    !heading || REJECT_COLUMNS.includes(heading) ? null : unescaped(heading),
-  );
-  return { ...source, headings, isRejects: true, batches: () => unescapedRows(source) };
-}
-
-async function openDelimited(input: Input, settings: SourceSettings, start: string): Promise<Source> {
+/** With `numbers`, columns that have no header are named F1, F2 and so on. */
+export async function openCsv(
+  input: Input,
+  settings: SourceSettings,
+  expected: string[],
+  numbers = false,
+): Promise<Source> {
   const hasHeader = settings.header !== false;
-  if (!hasHeader && !settings.columns)
-    throw new Stop('A file with no header needs --columns (source.columns) to name them');
-  const layout = layoutOf(input.name, start, settings);
-  const newRows = () => new Rows(layout.firstLine, hasHeader, hasHeader ? undefined : settings.columns?.length);
+  const names = namesOf(settings);
+  if (!hasHeader && !names && !numbers) throw NEEDS_NAMES;
+  const layout = layoutOf(input.name, await startOf(input, settings.encoding), settings, expected);
+  const newRows = () => new Rows(layout.firstLine, hasHeader, hasHeader || numbers ? undefined : names?.length);
 
   const rows = newRows();
   for await (const _ of read(input, settings, layout, rows)) if (rows.first) break;
   const { first } = rows;
-  if (!first) {
-    const where = typeof settings.header === 'number' ? ` from line ${settings.header} on` : '';
-    throw new BadFile(`${input.name} is empty${where}. Check that it was saved or sent in full`);
-  }
+  if (!first) throw isEmpty(input.name, typeof settings.header === 'number' ? ` from line ${settings.header} on` : '');
   if (first.some((cell) => /[^\P{Cc}\t\n\r]/u.test(cell)) && hasHeader) {
     throw new BadFile(
       `${input.name} starts with control characters, so it is not a table in text. If it is UTF-16, give --encoding utf-16le`,
     );
   }
-  if (first.length > MAX_COLUMNS) {
-    throw new BadFile(`${input.name} has ${figure(first.length)} columns, and the limit is ${figure(MAX_COLUMNS)}`);
-  }
-  if (hasHeader && settings.columns && settings.columns.length !== first.length) {
-    throw new BadFile(
-      `${input.name} has ${counted(first.length, 'column')}, and source.columns names ${settings.columns.length}. Name each, or null to skip it`,
-    );
-  }
+  const numbered = first.map((_, cell) => `F${cell + 1}`);
   return {
-    headings: settings.columns ?? first.map((heading) => heading.trim()),
-    delimiter: layout.punctuation.delimiter,
+    headings: headingsOf(input.name, hasHeader ? first : numbers ? numbered : undefined, names),
+    header: hasHeader ? first : undefined,
+    found: { delimiter: layout.punctuation.delimiter },
+    warnings: layout.warnings,
     batches: () => read(input, settings, layout, newRows()),
   };
 }

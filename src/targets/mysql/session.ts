@@ -1,6 +1,13 @@
 import { createHash } from 'node:crypto';
-import mysql, { type Connection, type ConnectionOptions, type Query, type ResultSetHeader } from 'mysql2';
+import mysql, {
+  type Connection,
+  type ConnectionOptions,
+  type FieldPacket,
+  type Query,
+  type ResultSetHeader,
+} from 'mysql2';
 import { codeOf, messageOf, Stop } from '../../problems.js';
+import type { Cell } from '../../values/typed.js';
 import type { Column, SqlTable } from '../sql/schema.js';
 import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
@@ -8,6 +15,7 @@ import {
   type LoadBatches,
   type Refusal,
   type Row,
+  type RowSink,
   type Session,
   select,
   underSavepoint,
@@ -16,6 +24,7 @@ import {
 import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
 import { optionsOf } from './address.js';
+import { cellReaderFor } from './cells.js';
 import { Describer } from './describe.js';
 import { dialect, keepingStatement, quoteString } from './dialect.js';
 import { insertRows, loadData } from './load.js';
@@ -55,7 +64,7 @@ class MysqlSession implements Session {
     await this.run('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
     await this.run(`SET autocommit = 0, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615,
       sql_mode = '${OWN_MODE}',
-      innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}, wait_timeout = 28800,
+      innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}, wait_timeout = 28800, net_read_timeout = 3600, net_write_timeout = 3600,
       sql_quote_show_create = 1, tmp_table_size = 268435456, max_heap_table_size = 268435456`);
   }
 
@@ -87,20 +96,41 @@ class MysqlSession implements Session {
     }
   }
 
-  #stream(query: Query, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  /** In UTC, since the server sends an instant as a clock time with no offset. Prepared, since only then is a FLOAT exact. */
+  async read(sql: string, values: string[], sink: RowSink): Promise<void> {
+    await this.run(`SET time_zone = '+00:00', sql_mode = '${this.#usersMode}'`);
+    if (!this.#guarded) await this.forbidCommits();
+    let readers: ((value: unknown) => Cell)[] = [];
+    await this.#events(
+      this.connection.execute(sql, values),
+      (fields) => {
+        sink.headings(fields.map(({ name }) => name));
+        readers = fields.map(cellReaderFor);
+      },
+      (row) => sink.row(readers.map((read, i) => (row[i] === null ? null : read(row[i])))),
+    );
+  }
+
+  async #stream(query: Query, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     let names: string[] | undefined;
+    const onFields = (fields: FieldPacket[]) => {
+      names = fields.map(({ name }) => name);
+    };
+    await this.#events(query, onFields, (row) => onRow(row.map(asText), names ?? []));
+    return names !== undefined;
+  }
+
+  #events(query: Query, onFields: (fields: FieldPacket[]) => void, onRow: (row: unknown[]) => void): Promise<void> {
     return new Promise((done, fail) => {
       // The driver tells a query without a callback nothing of a lost connection.
       this.connection.once('error', fail);
       query
-        .on('fields', (fields?: { name: string }[]) => {
-          names = fields?.map(({ name }) => name) ?? names;
-        })
-        .on('result', (row) => Array.isArray(row) && onRow(row.map(asText), names ?? []))
+        .on('fields', (fields?: FieldPacket[]) => fields && onFields(fields))
+        .on('result', (row) => Array.isArray(row) && onRow(row))
         .on('error', fail)
         .on('end', () => {
           this.connection.off('error', fail);
-          done(names !== undefined);
+          done();
         });
     });
   }

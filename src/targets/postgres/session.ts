@@ -1,6 +1,7 @@
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
+import { at } from '../../lists.js';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { Column, SqlTable } from '../sql/schema.js';
 import { cannotConnect, serverUrl } from '../sql/server-url.js';
@@ -8,6 +9,7 @@ import {
   type LoadBatches,
   type Refusal,
   type Row,
+  type RowSink,
   type Session,
   underSavepoint,
   type WorkColumn,
@@ -20,6 +22,7 @@ import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
 import { configOf } from './address.js';
 import { TABLES } from './catalog.js';
+import { type CellReader, cellReaderFor } from './cells.js';
 import { type Ask, describe, draft, referrers } from './describe.js';
 import { dialect } from './dialect.js';
 
@@ -46,10 +49,52 @@ class PostgresSession implements Session {
     await this.#stream({ text: sql }, onRow);
   }
 
-  async perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+    return this.#bound(sql, values, (row, fields) =>
+      onRow(
+        row,
+        fields.map(({ name }) => name),
+      ),
+    ).then(({ length }) => length > 0);
+  }
+
+  async read(sql: string, values: string[], sink: RowSink): Promise<void> {
+    const arrays = await this.#ask<{ oid: number }>(
+      "SELECT oid::int FROM pg_type WHERE typcategory = 'A' AND typname LIKE '\\_%'",
+    );
+    const cursors: string[] = [];
+    let readers: CellReader[] | undefined;
+    const start = (fields: pg.FieldDef[]) => {
+      sink.headings(fields.map(({ name }) => name));
+      return fields.map(({ dataTypeID }) =>
+        cellReaderFor(
+          dataTypeID,
+          arrays.some(({ oid }) => oid === dataTypeID),
+        ),
+      );
+    };
+    const isCursor = ({ dataTypeID }: pg.FieldDef) => dataTypeID === pg.types.builtins.REFCURSOR;
+    const fields = await this.#bound(sql, values, (row, own) => {
+      // A procedure hands its rows back through a cursor.
+      if (own.some(isCursor))
+        cursors.push(...row.filter((name, i): name is string => name !== null && isCursor(at(own, i))));
+      else {
+        readers ??= start(own);
+        sink.row(readers.map((read, i) => (row[i] === null ? null : read(row[i] as string))));
+      }
+    });
+    if (!readers && fields.length > 0 && !fields.some(isCursor)) start(fields);
+    for (const name of cursors) await this.read(`FETCH ALL FROM ${dialect.quote(name)}`, [], sink);
+  }
+
+  async #bound(
+    sql: string,
+    values: string[],
+    onRow: (row: Row, fields: pg.FieldDef[]) => void,
+  ): Promise<pg.FieldDef[]> {
     // The extended protocol takes one statement only, however the text was split.
     const config = { text: sql, values, queryMode: 'extended' };
-    const run = () => this.#stream(config, (row, result) => onRow(row, result?.fields.map(({ name }) => name) ?? []));
+    const run = () => this.#stream(config, (row, result) => onRow(row, result?.fields ?? []));
     if (values.length === 0) return run();
     try {
       return await this.attempt(run);
@@ -58,18 +103,18 @@ class PostgresSession implements Session {
       const untyped = codeOf(error) === '42P18' && /\$\d+/.exec(messageOf(error))?.[0];
       if (!untyped || sql.includes(`${untyped}::text`)) throw error;
       const typed = tokensOf(sql, dialect.syntax).map((token) => (token === untyped ? `${token}::text` : token));
-      return this.perform(typed.join(''), values, onRow);
+      return this.#bound(typed.join(''), values, onRow);
     }
   }
 
-  #stream(config: pg.QueryConfig, onRow: (row: Row, result?: pg.QueryResultBase) => void): Promise<boolean> {
+  #stream(config: pg.QueryConfig, onRow: (row: Row, result?: pg.QueryResultBase) => void): Promise<pg.FieldDef[]> {
     const asArrays: pg.QueryArrayConfig = { ...config, rowMode: 'array', types: AS_TEXT };
     return new Promise((done, fail) => {
       const query = new pg.Query<Row>(asArrays);
       query
         .on('row', onRow)
         .on('error', fail)
-        .on('end', ({ fields }) => done(fields.length > 0));
+        .on('end', ({ fields }) => done(fields));
       this.client.query(query);
     });
   }

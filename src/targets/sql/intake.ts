@@ -99,7 +99,7 @@ export class Intake {
       const twins = ref && this.parents.get(ref.record)?.twins;
       lists.push(
         at(rows.fields, f).map((value, row) =>
-          value === ASKED ? (twins ? this.#parentOf(twins, at(lines, row), slot) : 1) : undefined,
+          value === ASKED ? (twins ? this.#parentOf(twins, at(rows.refLines?.[f] ?? lines, row), slot) : 1) : undefined,
         ),
       );
       // A default of null clears. The bit that says so is read only where nothing is found.

@@ -45,7 +45,7 @@ export class SqlMerge implements Merge {
     readonly target: SqlTarget,
   ) {
     this.#session = work.session;
-    this.#verdicts = new Verdicts(job.onFailure);
+    this.#verdicts = new Verdicts(job.onFailure, job.groupOf);
   }
 
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
@@ -228,10 +228,9 @@ export class SqlMerge implements Merge {
   /** Loads a record from the staging table, as the statements so far have left it. */
   async #remapped(record: number, earlier: Map<number, Intake>): Promise<Intake> {
     const intake = await this.#openIntake(record, earlier);
-    for await (const page of this.#staging?.pages() ?? []) {
-      const rows = this.job.staging?.remap?.(record, page, this.#verdicts.add);
-      if (rows) await intake.load([intake.layOut(rows)]);
-    }
+    const staging = this.#staging as StagingTable;
+    for await (const rows of this.job.staging?.remap?.(record, () => staging.pages(), this.#verdicts.add) ?? [])
+      await intake.load([intake.layOut(rows)]);
     await intake.finish();
     return intake;
   }

@@ -1,10 +1,10 @@
 import { Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
-import type { ScriptStep, Statement } from '../target.js';
+import type { ScriptStep, WrittenStatement } from '../target.js';
 import type { Dialect } from './session.js';
 import { tokensOf } from './tokens.js';
 
-function statementOf(tokens: string[], dialect: Dialect): Statement<{ parameter: string }> {
+function statementOf(tokens: string[], dialect: Dialect): WrittenStatement {
   const start = quoted(tokens.join('').trim().replace(/\s+/g, ' '));
   const words = tokens.filter((token) => token.trim() !== '').map((token) => token.toUpperCase());
   if (dialect.endsTransaction(words)) {
@@ -15,9 +15,13 @@ function statementOf(tokens: string[], dialect: Dialect): Statement<{ parameter:
   const parts = tokens.map((token) => {
     if (!/^\{.*\}$/.test(token)) return token;
     if (/^\{staging\}$/i.test(token)) return { staging: true } as const;
+    if (/^\{content\}$/i.test(token)) return { file: 'content' } as const;
+    if (/^\{filename\}$/i.test(token)) return { file: 'name' } as const;
     const parameter = /^\{param\.(.+)\}$/i.exec(token)?.[1];
     if (parameter) return { parameter };
-    throw new Stop(`${token} means nothing here. A statement can have {Staging}, {Param.NAME} and {Merge.RECORD}`);
+    throw new Stop(
+      `${token} means nothing here. A statement can have {Staging}, {Param.NAME}, {Merge.RECORD}, {FileName} and {Content}`,
+    );
   });
   const isTemporary = /^(?:UPDATE|DELETE FROM|INSERT INTO) \{STAGING\} (?:SET|WHERE|\(|$)|^(?:CREATE|DROP) TEMP/.test(
     `${words.slice(0, 4).join(' ')} `,

@@ -1,6 +1,7 @@
 // What the one merge asks of each database.
 import { messageOf } from '../../problems.js';
 import type { InferredType } from '../../values/infer.js';
+import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Column, Referrer, SqlTable } from './schema.js';
 import type { Syntax } from './tokens.js';
@@ -22,6 +23,13 @@ export interface LoadBatch {
 }
 
 export type LoadBatches = AsyncIterable<LoadBatch> | Iterable<LoadBatch>;
+
+/** Takes a query's result, with each value exact and typed. */
+export interface RowSink {
+  /** Called for each result, before its rows. */
+  headings(names: string[]): void;
+  row(cells: Cell[]): void;
+}
 
 /** Why a statement failed, if it was the rows' doing or a missing right. */
 export interface Refusal {
@@ -117,6 +125,8 @@ export interface Session {
   dump?(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
   perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean>;
+  /** Runs a query or calls a procedure as a source. Whatever it writes is taken back when the session closes. */
+  read(sql: string, values: string[], writer: RowSink): Promise<void>;
   /** Runs `work`, which may write to temporary tables only. Nothing has been written before it. */
   readOnly<T>(work: () => Promise<T>): Promise<T>;
   /** Makes the database refuse a commit from inside a stored procedure, where it does not by itself. */

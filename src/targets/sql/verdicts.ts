@@ -34,7 +34,10 @@ export class Verdicts {
   readonly #failed = new Set<number>();
   #held: RowFailure[] = [];
 
-  constructor(readonly onFailure: (failure: RowFailure) => void) {}
+  constructor(
+    readonly onFailure: (failure: RowFailure) => void,
+    readonly groupOf = (line: number) => [line],
+  ) {}
 
   has(line: number): boolean {
     return this.#failed.has(line);
@@ -42,8 +45,10 @@ export class Verdicts {
 
   readonly add = (failure: RowFailure): void => {
     if (this.#failed.has(failure.line)) return;
-    this.#failed.add(failure.line);
-    this.lines.push(failure.line);
+    for (const line of this.groupOf(failure.line)) {
+      this.#failed.add(line);
+      this.lines.push(line);
+    }
     if (this.provisional) {
       this.#held.push(failure);
     } else {
@@ -55,7 +60,7 @@ export class Verdicts {
   beginPass(): void {
     this.provisional = false;
     if (!this.stale) return;
-    for (const { line } of this.#held) this.#failed.delete(line);
+    for (const line of this.#held.flatMap((held) => this.groupOf(held.line))) this.#failed.delete(line);
     [this.lines, this.#held, this.stale] = [[...this.#failed], [], false];
   }
 

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { codeOf, messageOf, Stop } from '../../problems.js';
+import { Typed } from '../../values/typed.js';
 import type { SqlTable } from '../sql/schema.js';
 import {
   asText,
@@ -10,6 +11,7 @@ import {
   type LoadBatches,
   type Refusal,
   type Row,
+  type RowSink,
   type Session,
   type TransactionLost,
   underSavepoint,
@@ -75,6 +77,23 @@ class SqliteSession implements Session {
         .iterate(...values))
         onRow(row.map(asText), names);
       return true;
+    });
+  }
+
+  read(sql: string, values: string[], sink: RowSink): Promise<void> {
+    const cellOf = (value: unknown) =>
+      typeof value === 'number' || typeof value === 'bigint' ? new Typed('number', String(value)) : asText(value);
+    return this.#patiently(() => {
+      const statement = this.db.prepare<string[], unknown[]>(sql);
+      if (!statement.reader || !statement.readonly) return;
+      const rows = statement
+        .raw()
+        .safeIntegers()
+        .iterate(...values);
+      // The first step is the one that may have to wait for a lock, and be tried again.
+      let next = rows.next();
+      sink.headings(statement.columns().map(({ name }) => name));
+      for (; !next.done; next = rows.next()) sink.row(next.value.map(cellOf));
     });
   }
 

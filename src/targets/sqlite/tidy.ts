@@ -1,6 +1,7 @@
 // SQLite keeps dates, times and UUIDs as text, and each framework spells them its own way. They compare by meaning.
 import type { Database } from 'better-sqlite3';
-import { readerFor } from '../../values/readers.js';
+import { YEAR_FIRST } from '../../values/date-format.js';
+import { isDate, readerFor } from '../../values/readers.js';
 import type { ValueType } from '../../values/types.js';
 
 const DIGITS = (count: number) => '[0-9]'.repeat(count);
@@ -20,7 +21,8 @@ export function addTidyFunctions(db: Database): void {
   for (const [type] of KINDS) {
     const read = readerFor(type, {});
     db.function(`lading_${type.kind}`, { deterministic: true, safeIntegers: true }, (stored: unknown) => {
-      const value = typeof stored === 'string' && read(stored);
+      // A stored `25/03/2025` is not taken for a date: its neighbour `04/03/2025` could not be.
+      const value = typeof stored === 'string' && (!isDate(type) || YEAR_FIRST.test(stored)) && read(stored);
       return typeof value === 'string' ? value : stored;
     });
   }

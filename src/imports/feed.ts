@@ -1,0 +1,140 @@
+// A file's rows on their way to a merge.
+import type { Geocoder } from '../geocoding/geocoder.js';
+import type { Recording } from '../history/recording.js';
+import { at } from '../lists.js';
+import type { Fitting } from '../mapping/fitting.js';
+import { Lookahead } from '../mapping/lookahead.js';
+import type { Mapper } from '../mapping/mapper.js';
+import type { Problem } from '../problems.js';
+import { limited, linesOf, rowsOf } from '../sources/batches.js';
+import { isNested } from '../sources/items.js';
+import type { RowBatch, Source } from '../sources/source.js';
+import type { MergeJob, RawRows, RecordBatch, RowFailure } from '../targets/target.js';
+import { ItemLines } from './item-lines.js';
+import type { Ledger } from './ledger.js';
+import type { Progress } from './options.js';
+
+export interface FeedSetting {
+  ledger: Ledger;
+  recording: Recording | undefined;
+  limit: number | undefined;
+  /** For a retry: the only lines that it reads. */
+  lines: Set<number> | undefined;
+  geocoder: Geocoder | undefined;
+  signal: AbortSignal | undefined;
+  watched(source: Source, phase: Progress['phase']): AsyncIterable<RowBatch>;
+}
+
+export class Feed {
+  readonly #mapper: Mapper;
+  readonly #items: ItemLines | undefined;
+
+  constructor(
+    readonly source: Source,
+    readonly fitting: Fitting,
+    readonly setting: FeedSetting,
+  ) {
+    this.#mapper = fitting.mapper();
+    this.#items = isNested(source.items) ? new ItemLines() : undefined;
+  }
+
+  /** Ask once the rows are read. */
+  get warnings(): Problem[] {
+    return [...(this.source.warnings ?? []), ...this.#mapper.warnings];
+  }
+
+  /** The file's line for one that the merge gives. */
+  lineOf(line: number): number {
+    return this.#items?.rowOf(line) ?? line;
+  }
+
+  /** What a merge needs to know of the rows. `outdated` is in the file's lines. */
+  jobOf(
+    outdated: MergeJob['outdated'],
+  ): Pick<MergeJob, 'staging' | 'clearsAndBlanks' | 'groupOf' | 'outdated' | 'onFailure'> {
+    const { recipe, staged, sheet } = this.fitting;
+    const headings = staged.map(({ heading }) => heading);
+    return {
+      staging: recipe.usesStaging ? { headings, remap: recipe.remaps ? this.#remap.bind(this) : undefined } : undefined,
+      clearsAndBlanks:
+        recipe.template.blanks !== 'clear' && Boolean(sheet.settings.nulls?.length || this.source.hasErrors),
+      groupOf: this.#items?.groupOf,
+      outdated: this.#items && outdated ? this.#byItems(outdated, this.#items) : outdated,
+      onFailure: this.#fail,
+    };
+  }
+
+  /** Asks for all the addresses first, in the fewest calls, so that no load waits for them. */
+  async geocode(): Promise<void> {
+    const { geocoder, signal } = this.setting;
+    const { sheet, recipe } = this.fitting;
+    if (!geocoder || recipe.remaps) return;
+    const fetch = () => sheet.places.fetch(geocoder, signal).then(() => sheet.places.forget());
+    for await (const { cells, lines } of this.#wanted('geocoding')) {
+      sheet.widen(cells, lines.length, () => {});
+      if (sheet.places.wanted >= geocoder.batch) await fetch();
+    }
+    await fetch();
+  }
+
+  async *batches(): AsyncGenerator<RecordBatch> {
+    const { source, fitting, setting } = this;
+    const { ledger, recording } = setting;
+    const { usesStaging, remaps } = fitting.recipe;
+    // Rows that a retry or a limit leaves out still have their say on how each column is written.
+    const lookahead = this.#lookahead(fitting.merged, () => setting.watched(source, 'surveying'));
+    try {
+      for await (const batch of this.#wanted('reading')) {
+        const lines = linesOf(batch, source);
+        recording?.read(lines, this.#items && batch.lines);
+        ledger.read += lines.length;
+        batch.failures.forEach(ledger.setAside);
+        const rows = this.#items ? { ...batch, lines: this.#items.number(batch.lines) } : batch;
+        yield {
+          records: remaps ? undefined : await lookahead.map(rows, this.#fail),
+          raw: usesStaging ? fitting.rawOf(batch) : undefined,
+        };
+      }
+    } finally {
+      await lookahead.close();
+    }
+  }
+
+  readonly #fail = (failure: RowFailure): void =>
+    this.setting.ledger.fail(this.#items ? { ...failure, line: this.lineOf(failure.line) } : failure);
+
+  async *#wanted(phase: Progress['phase']): AsyncGenerator<RowBatch> {
+    const { limit, lines, watched } = this.setting;
+    for await (const batch of watched(limited(this.source, limit), phase))
+      yield lines ? rowsOf(batch, (line) => lines.has(line)) : batch;
+  }
+
+  #lookahead(records: number[], all: Lookahead['all']): Lookahead {
+    return new Lookahead(this.#mapper, records, all, this.setting.geocoder, this.setting.signal);
+  }
+
+  async *#remap(record: number, pages: () => AsyncIterable<RawRows>, onFailure: (failure: RowFailure) => void) {
+    const { fitting } = this;
+    async function* all() {
+      for await (const page of pages()) yield fitting.batchOf(page);
+    }
+    const lookahead = this.#lookahead([record], all);
+    for await (const batch of all()) yield at(await lookahead.map(batch, onFailure), record);
+  }
+
+  #byItems(outdated: NonNullable<MergeJob['outdated']>, { rowOf }: ItemLines): MergeJob['outdated'] {
+    return async (table, matchesBy) => {
+      const asked = new Set<number>();
+      const reasons = await outdated(table, async (fields) => {
+        const matches = await matchesBy(fields);
+        for (const items of matches.values()) for (const item of items) asked.add(item);
+        return new Map([...matches].map(([values, items]) => [values, items.map(rowOf)]));
+      });
+      return new Map(
+        [...asked].flatMap((item) =>
+          reasons.has(rowOf(item)) ? [[item, reasons.get(rowOf(item)) ?? ''] as const] : [],
+        ),
+      );
+    };
+  }
+}

@@ -1,0 +1,76 @@
+// Where a run's rows come from when it is given no file.
+import { nameFinder } from '../names.js';
+import { Stop } from '../problems.js';
+import type { Input } from '../sources/input.js';
+import { formatOf } from '../sources/settings.js';
+import type { Surroundings } from '../sources/source.js';
+import { storeRows } from '../sources/stored-rows.js';
+import { connect } from '../targets/connect.js';
+import { runQuery } from '../targets/sql/query.js';
+import { patternOf } from '../template/placeholders.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { Setup } from './setup.js';
+
+export const NEEDS_FILE = new Stop(
+  'Name the file to import. Only a template that reads a query or parameters takes none',
+);
+
+export const NEEDS_QUERY = 'A query source needs "query": a SELECT, or a call of a stored procedure';
+
+/** The parameters that are the same for every row. */
+export function constantsOf({ parameters }: Setup): Record<string, string> {
+  const patterns = parameters.map(({ name, text }) => [name, patternOf(text)] as const);
+  return Object.fromEntries(
+    patterns.flatMap(([name, [text = '', column]]) => (column === undefined ? [[name, text]] : [])),
+  );
+}
+
+export function surroundingsOf(setup: Setup, expected: string[] = []): Surroundings {
+  return { folder: setup.template.folder, parameters: constantsOf(setup), expected };
+}
+
+async function queried(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
+  const { value, folder, locate } = setup.template;
+  const { query, connection } = value.source ?? {};
+  const place = locate(['source', 'query']);
+  if (!query) throw new Stop([{ ...place, message: NEEDS_QUERY }]);
+  const from = connection
+    ? workspace.connection(connection, folder, locate(['source', 'connection']))
+    : setup.connection;
+  const constants = Object.entries(constantsOf(setup));
+  const bind = (wanted: string) => {
+    const [found] = nameFinder(constants, ([name]) => name)(wanted);
+    if (!found)
+      throw new Stop([
+        {
+          ...place,
+          message: `{Param.${wanted}} has no value. Give it with --param ${wanted}=VALUE, or under "parameters"`,
+        },
+      ]);
+    return found[1];
+  };
+  const target = await connect(from.url, { ...from, intent: 'plan', create: false, lockTimeout: setup.lockTimeout.ms });
+  const interrupt = () => target.interrupt().catch(() => {});
+  signal?.addEventListener('abort', interrupt);
+  try {
+    // All of it is stored before anything is written, so the query may read the very table that is filled.
+    return await storeRows('query', (writer) => runQuery(target, { sql: query, bind, place }, writer));
+  } finally {
+    signal?.removeEventListener('abort', interrupt);
+    await target.close();
+  }
+}
+
+/** Gives the rows of a query or of parameters as a file, which the history keeps for a retry. */
+export async function inputFor(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
+  const format = formatOf(setup.template.value.source ?? {});
+  if (format === 'query') return queried(setup, workspace, signal);
+  if (format !== 'params') throw NEEDS_FILE;
+  const constants = constantsOf(setup);
+  if (Object.keys(constants).length === 0)
+    throw new Stop('There are no parameters to import. Give each as --param NAME=VALUE', 'validation_error');
+  return storeRows('parameters', async (writer) => {
+    writer.headings(Object.keys(constants));
+    writer.row(Object.values(constants));
+  });
+}

@@ -1,0 +1,112 @@
+// What fills in a row before it is mapped: parameters, then the geocoder, then the matrix.
+import type { GeocodeSettings } from '../geocoding/schema.js';
+import { at } from '../lists.js';
+import type { RowFailure } from '../targets/target.js';
+import type { Parameter } from '../template/parameters.js';
+import { patternOf } from '../template/placeholders.js';
+import { POINT_OR_GROUP } from '../values/numerals.js';
+import { readerFor, typedReaderFor } from '../values/readers.js';
+import { type Cell, shownOf, Typed } from '../values/typed.js';
+import { quoted } from '../wording.js';
+import { cellReader, textReader } from './cells.js';
+import { SCALES } from './conditions.js';
+import type { Matrix } from './matrix.js';
+import type { Places } from './places.js';
+import type { Sheet, SheetColumn } from './sheet.js';
+
+/** Works on the row that starts at `start`, and gives why it fails, if it does. */
+export type Filler = (cells: Cell[], start: number) => Omit<RowFailure, 'line'> | undefined;
+
+/** A template's own numbers have a point whatever the file's have, so they must not speak for their column. */
+function ownValue(sheet: Sheet, columns: SheetColumn[], text: string): Cell {
+  if (!POINT_OR_GROUP.test(text)) return /^-?\d+\.\d+$/.test(text) ? new Typed('number', text) : text;
+  for (const column of columns) sheet.habitsOf(column).foreign.add(text);
+  return text;
+}
+
+export function parameterFiller(sheet: Sheet, { name, text }: Parameter): Filler {
+  const says = cellReader(sheet.settings, true);
+  const parts = patternOf(text).map((part, i) =>
+    i % 2 === 0 ? part : (sheet.take(part, `the parameter ${name} needs`)?.cell ?? 0),
+  );
+  const targets = sheet.columnsFor(name, 'parameter');
+  const fixed = parts.length === 1 ? ownValue(sheet, targets, String(parts[0])) : undefined;
+  const cellOf = (cells: Cell[], start: number): Cell | undefined => {
+    const pieces = parts.map((part) => (typeof part === 'string' ? part : (says(at(cells, start + part)) ?? '')));
+    // Made of nothing but blanks, it is blank: `acme-` would be the same key for every such row.
+    if (!pieces.some((piece, i) => i % 2 === 1 && piece !== '')) return undefined;
+    const [only, another] = pieces.filter((piece) => piece !== '');
+    return another === undefined ? only : pieces.map(shownOf).join('');
+  };
+  return (cells, start) => {
+    for (const { cell } of targets)
+      if (says(at(cells, start + cell)) === undefined) cells[start + cell] = fixed ?? cellOf(cells, start) ?? '';
+    return undefined;
+  };
+}
+
+export function placeFiller(sheet: Sheet, settings: GeocodeSettings, places: Places): Filler {
+  const says = textReader(sheet.settings, false);
+  const inputs = (['street', 'city', 'state', 'zip'] as const).map((part) => {
+    const name = settings[part];
+    return name === undefined ? undefined : sheet.take(name, 'the geocoder reads')?.cell;
+  });
+  const outputs = ['Latitude', 'Longitude', 'GeocodeStatus'].map((name) => sheet.columnsFor(name, 'geocoder'));
+  return (cells, start) => {
+    const [street = '', city = '', state = '', zip = ''] = inputs.map((cell) =>
+      cell === undefined ? '' : (says(at(cells, start + cell)) ?? ''),
+    );
+    const place = places.find({ street, city, state, zip });
+    if (!place) return undefined;
+    const values = [
+      ...[place.latitude, place.longitude].map((text) => text && new Typed('number', text)),
+      place.status,
+    ];
+    for (const [i, columns] of outputs.entries())
+      for (const { cell } of columns)
+        if (says(at(cells, start + cell)) === undefined) cells[start + cell] = at(values, i);
+    return undefined;
+  };
+}
+
+export function matrixFiller(sheet: Sheet, matrix: Matrix): Filler {
+  const { notation } = sheet;
+  const says = cellReader(sheet.settings, false);
+  const inputs = matrix.inputs.map((name) => {
+    // An input that is also an output may be absent, and is then blank.
+    const column = sheet.take(name, 'the matrix reads', matrix.outputs.includes(name));
+    const readerOn = (scale: keyof typeof SCALES) => {
+      const read = readerFor(SCALES[scale], notation, column && sheet.habitsOf(column));
+      const readTyped = typedReaderFor(SCALES[scale], notation);
+      return (value: string | Typed) => (typeof value === 'string' ? read(value) : readTyped(value));
+    };
+    return { column, number: readerOn('number'), date: readerOn('date') };
+  });
+  const outputs = matrix.outputs.map((name, i) => {
+    const columns = sheet.columnsFor(name, 'matrix');
+    return { columns, values: new Map(matrix.valuesOf(i).map((text) => [text, ownValue(sheet, columns, text)])) };
+  });
+  return (cells, start) => {
+    const cellOf = (input: number) => {
+      const { column } = at(inputs, input);
+      return (column && says(at(cells, start + column.cell))) ?? undefined;
+    };
+    const found = matrix.apply((input, scale) => {
+      const value = cellOf(input);
+      return value === undefined ? value : scale ? at(inputs, input)[scale](value) : shownOf(value);
+    });
+    if (found && 'misfit' in found) {
+      const value = shownOf(cellOf(found.input) ?? '');
+      return {
+        column: at(inputs, found.input).column?.heading,
+        value,
+        message: `${quoted(value)} ${found.misfit.reason}`,
+      };
+    }
+    for (const [i, output] of found?.entries() ?? []) {
+      const { columns, values } = at(outputs, i);
+      if (output !== '') for (const { cell } of columns) cells[start + cell] = values.get(output) ?? output;
+    }
+    return undefined;
+  };
+}

@@ -1,0 +1,122 @@
+// Fits a template's records to import XML, whose items name their records, bring their URNs, and are linked by nesting.
+import { at } from '../lists.js';
+import { looseName, nameFinder } from '../names.js';
+import { BadFile, type Problem, Stop } from '../problems.js';
+import type { ItemKinds } from '../sources/items.js';
+import type { Script } from '../targets/target.js';
+import { listed, quoted } from '../wording.js';
+import { type RecordPlan, returned } from './blueprint.js';
+import { Nesting } from './nesting.js';
+import type { Recipe } from './recipe.js';
+import type { Sheet } from './sheet.js';
+
+const SUBSCRIBER = 'subscriberid';
+
+function positionsOf(kinds: ItemKinds, records: RecordPlan[]): Map<string, number> {
+  const finders = [(plan: RecordPlan) => plan.name, (plan: RecordPlan) => plan.table.name].map((nameOf) =>
+    nameFinder(records, nameOf),
+  );
+  const positions = new Map<string, number>();
+  for (const kind of kinds.keys()) {
+    const [plan] = finders.flatMap((find) => [...find(kind), ...find(`${kind}Item`)]);
+    if (plan) positions.set(kind, records.indexOf(plan));
+  }
+  if (positions.size > 0 || kinds.size === 0 || records.length === 0) return positions;
+  throw new BadFile(
+    `The file's items (${listed([...kinds.keys()].map((kind) => `${kind}Item`))}) are named after no record (${listed(records.map(({ name }) => name))}). Give the record that "name"`,
+  );
+}
+
+function withItems(plan: RecordPlan, columns: Set<string> | undefined): RecordPlan {
+  if (!columns) return { ...plan, fields: [], wildcards: [], where: [], key: [], urn: undefined };
+  const subscriber = plan.urn ? undefined : [...columns].find((name) => looseName(name) === SUBSCRIBER);
+  if (!subscriber) return { ...plan, scope: columns };
+  if (plan.urnObstacle)
+    throw new Stop([{ ...plan.locate([]), message: `The items have a ${subscriber}. ${plan.urnObstacle}` }]);
+  return { ...plan, scope: columns, urn: ['', subscriber, ''], key: plan.key ?? [] };
+}
+
+/** Gives `from` a `ref` by its foreign key to `to`, if it has one, and tells whether the two are linked. */
+function link(records: RecordPlan[], from: number, to: number): boolean {
+  const [own, other] = [at(records, from), at(records, to)];
+  if (own.fields.some(({ ref }) => ref?.record === to)) return true;
+  const isFree = (name: string) => !own.fields.some(({ field }) => field.name === name);
+  const [key, another] = own.table.references.filter(
+    ({ table, fields }) => table === other.table.id && fields.every(isFree),
+  );
+  if (!key) return false;
+  const place = own.locate([]);
+  if (another)
+    throw new Stop([
+      {
+        ...place,
+        message: `${own.table.name} has several foreign keys to ${other.table.name}. Give the one for nested items {ref: ${other.name}}`,
+      },
+    ]);
+  for (const field of own.table.fields.filter(({ name }) => key.fields.includes(name)))
+    own.fields.push({
+      field,
+      origins: [],
+      place,
+      ref: { record: to, returns: returned(field, own.table, other.table, undefined, place) },
+    });
+  return true;
+}
+
+/** Merges that only follow the order of the records are moved behind those that they refer to. */
+function ordered({ script, template }: Recipe, records: RecordPlan[], present: Set<number>): Script {
+  const steps = script.import.filter((step) => typeof step !== 'number' || present.has(step));
+  const needs = (position: number) => at(records, position).fields.flatMap(({ ref }) => (ref ? ref.record : []));
+  const done: typeof steps = [];
+  while (steps.length > 0) {
+    const next = steps.findIndex(
+      (step) => typeof step !== 'number' || needs(step).every((other) => done.includes(other)),
+    );
+    if (next < 0 || (next > 0 && template.statements?.import !== undefined)) {
+      const { name, locate } = at(records, steps[0] as number);
+      throw new Stop([
+        { ...locate([]), message: `${quoted(name)} refers to a record that is not merged before it. Merge that first` },
+      ]);
+    }
+    done.push(...steps.splice(next, 1));
+  }
+  return { ...script, import: done };
+}
+
+export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
+  const positions = positionsOf(kinds, recipe.records);
+  const present = new Set(positions.values());
+  const records = recipe.records.map((plan, position) => {
+    const own = [...kinds].filter(([kind]) => positions.get(kind) === position);
+    const fitted = withItems(
+      plan,
+      own.length > 0 ? new Set(own.flatMap(([, { columns }]) => [...columns])) : undefined,
+    );
+    return { ...fitted, fields: fitted.fields.filter(({ ref }) => !ref || present.has(ref.record)) };
+  });
+  const warnings: Problem[] = [];
+  for (const [kind, { parents }] of kinds) {
+    const inner = positions.get(kind);
+    if (inner === undefined && parents.size > 0)
+      warnings.push({ message: `<${kind}Item> is not imported: the template has no record named ${kind}` });
+    for (const parent of parents) {
+      const outer = positions.get(parent);
+      if (inner === undefined || outer === undefined) continue;
+      const { table, locate } = at(records, inner);
+      if (inner === outer)
+        throw new BadFile(
+          `<${kind}Item> is nested in its own kind, which cannot be linked. Give the inner items another name, and a record for the same table`,
+        );
+      if (link(records, inner, outer) || link(records, outer, inner)) continue;
+      const message = `<${kind}Item> is nested in <${parent}Item>, and no foreign key links ${table.name} and ${at(records, outer).table.name}. Name the field that does with {ref: ${at(records, outer).name}}`;
+      throw new Stop([{ ...locate([]), message }]);
+    }
+  }
+  for (const column of sheet.columns.slice(0, 2)) sheet.used.add(column);
+  return {
+    records,
+    warnings,
+    script: ordered(recipe, records, present),
+    nesting: new Nesting(positions, sheet.headings.length),
+  };
+}

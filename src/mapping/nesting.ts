@@ -1,0 +1,51 @@
+import { at } from '../lists.js';
+import { depthOf } from '../sources/items.js';
+import { type Cell, shownOf } from '../values/typed.js';
+
+export const SEVERAL = -1;
+
+/** How the items of the batch in hand stand in each other. Each is a row of its cells, and fills one record. */
+export class Nesting {
+  #records: (number | undefined)[] = [];
+  #parents: (number | undefined)[] = [];
+  #tops: number[] = [];
+
+  /** `positions` has the record for each kind of item. */
+  constructor(
+    readonly positions: Map<string, number>,
+    readonly width: number,
+  ) {}
+
+  survey(cells: Cell[], rows: number, fail: (row: number, failure: { message: string }) => void): void {
+    [this.#records, this.#parents, this.#tops] = [[], [], []];
+    const open: number[] = [];
+    for (let row = 0; row < rows; row++) {
+      const [kind, depth] = [shownOf(at(cells, row * this.width)), depthOf(cells[row * this.width + 1])];
+      open.splice(depth, Infinity, row);
+      this.#records.push(this.positions.get(kind));
+      this.#parents.push(open.at(-2));
+      this.#tops.push(at(open, 0));
+      if (depth === 0 && !this.positions.has(kind))
+        fail(row, { message: `The template has no record named ${kind}. Add one, or rename the item` });
+    }
+  }
+
+  recordOf(row: number): number | undefined {
+    return this.#records[row];
+  }
+
+  topOf(row: number): number {
+    return at(this.#tops, row);
+  }
+
+  /** The item of a record that an item refers to: the nearest around it, or else the only one directly in it. */
+  relativeOf(row: number, record: number): number | undefined {
+    for (let up = this.#parents[row]; up !== undefined; up = this.#parents[up])
+      if (this.#records[up] === record) return up;
+    let found: number | undefined;
+    for (let down = row + 1; (this.#parents[down] ?? -1) >= row; down++) {
+      if (this.#parents[down] === row && this.#records[down] === record) found = found === undefined ? down : SEVERAL;
+    }
+    return found;
+  }
+}

@@ -1,0 +1,142 @@
+// Reads JSON's tokens from text that may end anywhere. Numbers keep their digits, which JSON.parse would round.
+import { BadFile } from '../../problems.js';
+import { type Cell, Typed } from '../../values/typed.js';
+import { quoted } from '../../wording.js';
+import { MAX_DEPTH } from '../tree/outline.js';
+
+/** Thrown where the text in hand ends inside a value. The value is read again once there is more. */
+export const MORE = Symbol('more');
+
+export const [OBJECT, ARRAY] = [123, 91];
+const [QUOTE, COMMA, COLON, BACKSLASH] = [34, 44, 58, 92];
+const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const WORDS: [string, Cell][] = [
+  ['true', new Typed('boolean', 'true')],
+  ['false', new Typed('boolean', 'false')],
+  ['null', null],
+];
+const HALF_CHARACTER = new Typed(
+  'error',
+  'has half of a character, as an escape such as \\ud83d. Ask for it whole',
+  '#BROKEN',
+);
+
+export class Scanner {
+  text = '';
+  position = 0;
+  isLast = false;
+  /** Of the text that has been let go. */
+  #lines = 0;
+
+  constructor(readonly file: string) {}
+
+  add(piece: string): void {
+    const { text, position } = this;
+    for (let i = text.indexOf('\n'); i >= 0 && i < position; i = text.indexOf('\n', i + 1)) this.#lines++;
+    // Joined, it is one flat string, which is quicker to read than a sum of two.
+    this.text = [text.slice(position), piece].join('');
+    this.position = 0;
+  }
+
+  get line(): number {
+    return this.#lines + this.text.slice(0, this.position).split('\n').length;
+  }
+
+  /** The code of the next character that is not space, or NaN at the very end. */
+  peek(): number {
+    const { text } = this;
+    let { position } = this;
+    let code = text.charCodeAt(position);
+    while (code === 32 || code === 10 || code === 13 || code === 9) code = text.charCodeAt(++position);
+    this.position = position;
+    if (position >= text.length && !this.isLast) throw MORE;
+    return code;
+  }
+
+  fault(wanted: string): BadFile {
+    if (this.position >= this.text.length)
+      return new BadFile(`${this.file} ends in the middle of its JSON. It was probably cut short. Ask for it again`);
+    const found = quoted(this.text.slice(this.position, this.position + 20));
+    return new BadFile(
+      `${this.file} is not valid JSON: on line ${this.line}, ${found} stands where ${wanted} belongs. Correct it there`,
+    );
+  }
+
+  /** Steps into the array or object that starts here, and gives whether it holds anything. */
+  enter(depth: number): boolean {
+    if (depth > MAX_DEPTH)
+      throw new BadFile(`${this.file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${this.line}`);
+    const closer = this.text.charCodeAt(this.position++) + 2;
+    if (this.peek() !== closer) return true;
+    this.position++;
+    return false;
+  }
+
+  /** After a value in an array or an object: gives whether another follows. */
+  next(opener: number): boolean {
+    const code = this.peek();
+    if (code !== COMMA && code !== opener + 2) throw this.fault(`a comma or ${String.fromCharCode(opener + 2)}`);
+    this.position++;
+    return code === COMMA;
+  }
+
+  key(): string {
+    if (this.peek() !== QUOTE) throw this.fault('a name in double quotes');
+    const key = this.#string();
+    if (this.peek() !== COLON) throw this.fault('a colon');
+    this.position++;
+    return typeof key === 'string' ? key : key.shown;
+  }
+
+  /** Reads what is neither an array nor an object. */
+  scalar(): Cell {
+    if (this.peek() === QUOTE) return this.#string();
+    const { text, position } = this;
+    NUMBER.lastIndex = position;
+    const end = NUMBER.test(text) ? NUMBER.lastIndex : position;
+    // What follows could make it a longer number, or complete a word.
+    if (end + 5 > text.length && !this.isLast) throw MORE;
+    if (end > position) {
+      this.position = end;
+      return new Typed('number', text.slice(position, end));
+    }
+    const word = WORDS.find(([spelled]) => text.startsWith(spelled, position));
+    if (!word) throw this.fault('a value');
+    this.position += word[0].length;
+    return word[1];
+  }
+
+  skip(depth: number): void {
+    const opener = this.peek();
+    if (opener !== OBJECT && opener !== ARRAY) return void this.scalar();
+    for (let more = this.enter(depth); more; more = this.next(opener)) {
+      if (opener === OBJECT) this.key();
+      this.skip(depth + 1);
+    }
+  }
+
+  #string(): string | Typed {
+    const { text, position: start } = this;
+    let isPlain = true;
+    let end = start + 1;
+    for (; end < text.length; end++) {
+      const code = text.charCodeAt(end);
+      if (code === QUOTE) break;
+      if (code === BACKSLASH) end++;
+      if (code === BACKSLASH || code < 32) isPlain = false;
+    }
+    if (end >= text.length) {
+      if (!this.isLast) throw MORE;
+      this.position = text.length;
+      throw this.fault('a quote');
+    }
+    let value: string;
+    try {
+      value = isPlain ? text.slice(start + 1, end) : JSON.parse(text.slice(start, end + 1));
+    } catch {
+      throw this.fault('a text with valid escapes and no raw line end or tab');
+    }
+    this.position = end + 1;
+    return isPlain || !/\p{Cs}/u.test(value) ? value : HALF_CHARACTER;
+  }
+}

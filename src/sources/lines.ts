@@ -1,0 +1,37 @@
+import { BadFile } from '../problems.js';
+import { figure } from '../wording.js';
+import { MAX_ROW_LENGTH } from './source.js';
+import type { Pieces } from './text.js';
+
+export interface Lines {
+  /** The number of the first of them. */
+  first: number;
+  texts: string[];
+  fraction: number;
+  /** It is the text's last line, and no line end follows it. */
+  isUnended?: boolean;
+}
+
+export const tooLong = (line: number) =>
+  new BadFile(
+    `The row on line ${line} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. Check its quotes and line end`,
+  );
+
+/** Cuts text into lines, whatever ends them. */
+export async function* linesIn(pieces: Pieces): AsyncGenerator<Lines> {
+  let [rest, first, afterCr] = ['', 1, false];
+  for await (const [piece, fraction] of pieces) {
+    if (piece === '') continue;
+    const texts = (afterCr && piece[0] === '\n' ? piece.slice(1) : piece).split(/\r\n?|\n/);
+    afterCr = piece.endsWith('\r');
+    texts[0] = rest + texts[0];
+    rest = texts.pop() ?? '';
+    if (rest.length > MAX_ROW_LENGTH) throw tooLong(first + texts.length);
+    yield { first, texts, fraction };
+    first += texts.length;
+  }
+  if (rest !== '') yield { first, texts: [rest], fraction: 1, isUnended: true };
+}
+
+/** Whether a line says nothing. Old programs end a file with Ctrl-Z. */
+export const isBlank = (text: string) => text === '\x1a' || text.trim() === '';

@@ -1,0 +1,224 @@
+// Reads the schema.ini of Microsoft's text driver.
+import { append } from '../../lists.js';
+import { nameFinder, suggestion } from '../../names.js';
+import { BadFile, Stop } from '../../problems.js';
+import { isDateFormat } from '../../values/date-format.js';
+import { listed, quoted } from '../../wording.js';
+import { Input } from '../input.js';
+import type { SourceSettings } from '../settings.js';
+import { textOf, wholeText } from '../text.js';
+
+const MAX_LENGTH = 10_000_000;
+
+interface SchemaFile {
+  path: string;
+  /** How messages name it. */
+  shown: string;
+}
+
+export interface DeclaredColumn {
+  name: string;
+  type: DeclaredType;
+  width?: number;
+  precision?: number;
+  scale?: number;
+  dateFormat?: string;
+}
+
+export interface Section {
+  /** What it says in the terms of a template. */
+  settings: SourceSettings;
+  columns: DeclaredColumn[];
+  isExact: boolean;
+  currency: { symbol?: string; decimal?: string; thousand?: string };
+}
+
+const TYPES = {
+  bit: 'bit',
+  byte: 'byte',
+  short: 'short',
+  integer: 'short',
+  long: 'long',
+  currency: 'currency',
+  single: 'number',
+  double: 'number',
+  float: 'number',
+  decimal: 'number',
+  datetime: 'date',
+  date: 'date',
+  text: 'text',
+  char: 'text',
+  memo: 'text',
+  longchar: 'text',
+  binary: 'text',
+  ole: 'text',
+} as const;
+export type DeclaredType = (typeof TYPES)[keyof typeof TYPES];
+
+/** The machine's own code pages are taken to be those of American Windows. */
+const CHARACTER_SETS: Record<string, string> = {
+  ansi: 'windows-1252',
+  unicode: 'utf-16le',
+  'utf-8': 'utf-8',
+  utf8: 'utf-8',
+  65001: 'utf-8',
+  1200: 'utf-16le',
+  1201: 'utf-16be',
+  866: 'ibm866',
+  874: 'windows-874',
+  932: 'shift_jis',
+  936: 'gbk',
+  949: 'euc-kr',
+  950: 'big5',
+  20127: 'us-ascii',
+  28591: 'iso-8859-1',
+  28592: 'iso-8859-2',
+  28605: 'iso-8859-15',
+  10000: 'macintosh',
+};
+/** Keys that only say how the driver writes, or that reading amounts needs no help with. */
+const IGNORED = 'MaxScanRows NumberDigits CurrencyDigits NumberLeadingZeros CurrencyPosFormat CurrencyNegFormat'.split(
+  ' ',
+);
+const COLUMN = /^(?:"([^"]*)"|(\S+))(?:\s+([a-z]+))?(.*)$/i;
+
+type Fault = (line: number | undefined, message: string) => Stop;
+type Entry = { key: string; value: string; line: number };
+
+function sectionsOf(text: string, fault: Fault): Map<string, Entry[]> {
+  const sections = new Map<string, Entry[]>();
+  let entries: Entry[] | undefined;
+  for (const [i, written] of text.split(/\r\n?|\n/).entries()) {
+    const line = written.trim();
+    const title = /^\[(.*)\]$/.exec(line)?.[1]?.trim();
+    const [, key, value = ''] = /^([^=]+?)\s*=\s*(.*)$/.exec(line) ?? [];
+    if (line === '' || /^[;#]/.test(line)) continue;
+    if (title !== undefined) {
+      entries = [];
+      sections.set(title, entries);
+    } else if (key && entries) entries.push({ key, value, line: i + 1 });
+    else throw fault(i + 1, `${quoted(line)} is neither a [file name] nor a Key=value below one`);
+  }
+  return sections;
+}
+
+/** The driver writes minutes as `nn`, and a template as `mm` after the hour. */
+const dateFormatOf = (written: string) => written.replace(/^"|"$/g, '').replace(/nn?/gi, 'mm');
+
+function columnOf(value: string): DeclaredColumn | string {
+  const [, inQuotes, bare, typeName = 'text', rest = ''] = COLUMN.exec(value) ?? [];
+  const name = inQuotes ?? bare;
+  if (!name) return 'The column has no name. Write it as Col1=Name Text Width 10';
+  if (!Object.hasOwn(TYPES, typeName.toLowerCase()))
+    return `${quoted(typeName)} is not a type. Put double quotes around a name that has spaces.${suggestion(typeName, Object.keys(TYPES))}`;
+  const column: DeclaredColumn = { name, type: TYPES[typeName.toLowerCase() as keyof typeof TYPES] };
+  const left = rest
+    .replace(/\b(width|precision|scale)\s+(\d+)/gi, (_, size: string, digits: string) => {
+      column[size.toLowerCase() as 'width' | 'precision' | 'scale'] = Number(digits);
+      return '';
+    })
+    .trim();
+  if (left === '') return column;
+  if (column.type === 'date' && isDateFormat(dateFormatOf(left))) return { ...column, dateFormat: dateFormatOf(left) };
+  return `${quoted(left)} means nothing after a column's type. Write it as Col1=Name Text Width 10`;
+}
+
+/** Each takes a value into a section, or gives what is wrong with it. */
+const KEYS: Record<string, (value: string, section: Section) => string | undefined> = {
+  Format(value, { settings }) {
+    const named = { csvdelimited: ',', tabdelimited: '\t' }[value.toLowerCase()];
+    const delimiter = named ?? /^delimited\s*\(([^"])\)$/i.exec(value)?.[1];
+    Object.assign(settings, delimiter ? { format: 'csv', delimiter } : { format: 'fixed' });
+    return delimiter || /^fixedlength$/i.test(value)
+      ? undefined
+      : 'CSVDelimited, TabDelimited, FixedLength or Delimited(x)';
+  },
+  FixedFormat(value, section) {
+    section.isExact = /^truefixedlength$/i.test(value);
+    return section.isExact || /^raggededge$/i.test(value) ? undefined : 'RaggedEdge or TrueFixedLength';
+  },
+  ColNameHeader(value, { settings }) {
+    settings.header = /^true$/i.test(value);
+    return settings.header || /^false$/i.test(value) ? undefined : 'True or False';
+  },
+  CharacterSet(value, { settings }) {
+    // Only ASCII is common to the OEM code pages, so any other byte is refused by name.
+    const oem = /^(?:oem|437|850)$/i.test(value) ? 'utf-8' : undefined;
+    settings.encoding = /^125[0-8]$/.test(value) ? `windows-${value}` : (CHARACTER_SETS[value.toLowerCase()] ?? oem);
+    return settings.encoding ? undefined : 'ANSI, Unicode or a code page such as 1252 or 65001';
+  },
+  TextDelimiter(value, { settings }) {
+    settings.quote = /^none$/i.test(value) ? '' : value;
+    return settings.quote.length <= 1 ? undefined : 'one character, or none';
+  },
+  DateTimeFormat(value, { settings }) {
+    settings.dateFormat = dateFormatOf(value);
+    return isDateFormat(settings.dateFormat) ? undefined : 'a format such as yyyy-mm-dd hh:nn:ss';
+  },
+  DecimalSymbol(value, { settings }) {
+    settings.decimal = value === ',' ? ',' : '.';
+    return value === settings.decimal ? undefined : 'a point or a comma';
+  },
+  CurrencySymbol: (symbol, { currency }) => void Object.assign(currency, { symbol }),
+  CurrencyDecimalSymbol: (decimal, { currency }) => void Object.assign(currency, { decimal }),
+  CurrencyThousandSymbol: (thousand, { currency }) => void Object.assign(currency, { thousand }),
+};
+
+function sectionOf(entries: Entry[], fault: Fault): Section {
+  const section: Section = {
+    settings: { format: 'csv', delimiter: ',', header: true },
+    columns: [],
+    isExact: false,
+    currency: {},
+  };
+  const skipIf = new Map<string, string[]>();
+  const known = [...Object.keys(KEYS), ...IGNORED];
+  for (const { key, value, line } of entries) {
+    const skipped = /^skipif\s*\{?"?(.+?)"?\}?$/i.exec(key)?.[1];
+    const number = Number(/^col(\d{1,4})$/i.exec(key)?.[1]);
+    const [name] = nameFinder(known, (each) => each)(key);
+    if (skipped) append(skipIf, skipped, value);
+    else if (number > 0) {
+      const column = section.columns[number - 1] ? `${key} is given twice. Number each column once` : columnOf(value);
+      if (typeof column === 'string') throw fault(line, column);
+      section.columns[number - 1] = column;
+    } else if (name) {
+      const wanted = KEYS[name]?.(value, section);
+      if (wanted) throw fault(line, `${name} must be ${wanted}`);
+    } else throw fault(line, `${quoted(key)} is not a key of a schema.ini.${suggestion(key, known)}`);
+  }
+  const isFixed = section.settings.format === 'fixed';
+  const gap = [...section.columns, ...(isFixed && section.columns.length === 0 ? [undefined] : [])].findIndex(
+    (column) => !column || (isFixed && !column.width),
+  );
+  if (gap >= 0)
+    throw fault(
+      entries[0]?.line,
+      `Col${gap + 1} is missing${isFixed ? ', or has no Width' : ''}. Declare the columns from Col1 on`,
+    );
+  section.settings.skipIf = Object.fromEntries(skipIf);
+  return section;
+}
+
+/** By title. A section is read only when it is wanted, so that a mistake in one does not stop the others. */
+export async function sectionsIn({ path, shown }: SchemaFile): Promise<Map<string, () => Section>> {
+  const fault: Fault = (line, message) => new Stop([{ file: shown, line, message }]);
+  const input = await Input.open(path);
+  const text = await wholeText(shown, textOf(input), MAX_LENGTH, 'a schema.ini')
+    .catch(() => {
+      throw fault(undefined, 'It cannot be read as a schema.ini. Save it as UTF-8 text');
+    })
+    .finally(() => input.close());
+  return new Map([...sectionsOf(text, fault)].map(([title, entries]) => [title, () => sectionOf(entries, fault)]));
+}
+
+/** The section for a data file, or else the only one. */
+export async function sectionFor(dataFile: string, schema: SchemaFile): Promise<Section> {
+  const sections = [...(await sectionsIn(schema))];
+  const [, read] =
+    sections.find(([title]) => title.toLowerCase() === dataFile.toLowerCase() || sections.length === 1) ?? [];
+  if (read) return read();
+  throw new BadFile(
+    `${schema.shown} has no section [${dataFile}]. Add one, or name the file as one of: ${listed(sections.map(([title]) => title))}`,
+  );
+}

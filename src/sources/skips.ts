@@ -1,0 +1,65 @@
+// Rows that are no data: those that the settings name, and the header where it comes again.
+import { at } from '../lists.js';
+import { nameFinder, suggestion } from '../names.js';
+import { BadFile } from '../problems.js';
+import { type Cell, shownOf } from '../values/typed.js';
+import { quoted } from '../wording.js';
+import { cellsOf, reworked, withStrays } from './batches.js';
+import type { SourceSettings } from './settings.js';
+import type { Source, Stray } from './source.js';
+
+/** Gives why the row that starts at `start` is skipped, if it is. */
+type Rule = (cells: Cell[], start: number) => string | undefined;
+
+function ruleFor(name: string, values: string[], { headings }: Source): Rule {
+  const named = headings.flatMap((heading, cell) => (heading ? { heading, cell } : []));
+  const [column] = nameFinder(named, ({ heading }) => heading)(name);
+  if (!column) {
+    const others = suggestion(
+      name,
+      named.map(({ heading }) => heading),
+    );
+    throw new BadFile([
+      { column: name, message: `The file has no column ${quoted(name)}, which skipIf names.${others}` },
+    ]);
+  }
+  const reasons = new Map(values.map((value) => [value.trim(), `its ${column.heading} is ${quoted(value)} (skipIf)`]));
+  return (cells, start) => reasons.get(shownOf(cells[start + column.cell] ?? '').trim());
+}
+
+/** Exports that were joined, and reports with a header on each page, have it several times. */
+function repeatOf(header: string[]): Rule {
+  const lead = header.findIndex((cell) => cell !== '');
+  const first = header[lead];
+  return (cells, start) =>
+    cells[start + lead] === first && header.every((cell, i) => cells[start + i] === cell)
+      ? 'it repeats the header'
+      : undefined;
+}
+
+export function withSkips(source: Source, skipIf: SourceSettings['skipIf'] = {}): Source {
+  const { header = [], headings } = source;
+  const rules = Object.entries(skipIf).map(([name, values]) => ruleFor(name, [values].flat(), source));
+  if (header.filter(Boolean).length > 1) rules.push(repeatOf(header));
+  if (rules.length === 0) return source;
+  return reworked(source, async function* (batches) {
+    for await (const batch of batches) {
+      const { lines, cells, failures } = batch;
+      const skips = new Map<number, Stray>();
+      const skip = (line: number, own: Cell[], reason: string) =>
+        skips.set(line, { line, cells: own, skipped: true, message: `Skipped, because ${reason}` });
+      for (const rule of rules) {
+        for (let row = 0; row < lines.length; row++) {
+          const reason = rule(cells, row * headings.length);
+          // A nested item does not speak for the row that it is in.
+          if (reason && lines[row - 1] !== lines[row]) skip(at(lines, row), cellsOf(batch, row), reason);
+        }
+        for (const { line, cells: own } of failures) {
+          const reason = rule(own, 0);
+          if (reason) skip(line, own, reason);
+        }
+      }
+      yield withStrays(batch, [...skips.values()]);
+    }
+  });
+}

@@ -1,0 +1,82 @@
+// Tables in text: delimited or of fixed width, perhaps described by a schema.ini and ended by a trailer.
+import { resolve } from 'node:path';
+import { BadFile } from '../problems.js';
+import { counted } from '../wording.js';
+import { reworked } from './batches.js';
+import { openCsv } from './csv/source.js';
+import { fixedColumnsOf, openFixed, refuseCut } from './fixed/source.js';
+import type { Input } from './input.js';
+import { withChecks } from './schema-ini/check.js';
+import { type Section, sectionFor } from './schema-ini/file.js';
+import { formatOf, type SourceSettings } from './settings.js';
+import { withSkips } from './skips.js';
+import type { Source, Surroundings } from './source.js';
+import { textOf } from './text.js';
+import { withTotals } from './totals.js';
+import { findTrailer, withCount, withoutTrailer } from './trailer.js';
+
+/** The template's own settings win over the schema's, and both of their `skipIf`s hold. */
+function settingsOf(own: SourceSettings, { settings, columns }: Section): SourceSettings {
+  const skipIf = { ...settings.skipIf };
+  for (const [name, values] of Object.entries(own.skipIf ?? {})) skipIf[name] = [skipIf[name] ?? [], values].flat();
+  const sized = columns.map(({ name, width = 0 }) => ({ name, width }));
+  return {
+    ...settings,
+    ...own,
+    format: settings.format,
+    columns: settings.format === 'fixed' ? sized : undefined,
+    skipIf,
+  };
+}
+
+/** Declared names take the place of the header's, as far as they go. */
+async function openDeclared(
+  input: Input,
+  settings: SourceSettings,
+  { columns }: Section,
+  expected: string[],
+): Promise<Source> {
+  const names = columns.map(({ name }) => name);
+  // Records that are skipped may have any number of fields, so the first need not be as wide as the rest.
+  const isSized = settings.header === false && names.length > 0;
+  const source = await openCsv(
+    input,
+    { ...settings, columns: isSized ? names : undefined },
+    [...names, ...expected],
+    !isSized,
+  );
+  const { headings } = source;
+  if (headings.length < names.length)
+    throw new BadFile(
+      `${input.name} has ${counted(headings.length, 'column')}, and its schema.ini declares ${names.length}. Check the file`,
+    );
+  return { ...source, headings: headings.map((heading, cell) => names[cell] ?? heading) };
+}
+
+export async function openTextTable(
+  input: Input,
+  own: SourceSettings,
+  { folder = '.', expected = [] }: Surroundings,
+): Promise<Source> {
+  const section =
+    own.schema === undefined
+      ? undefined
+      : await sectionFor(input.name, { path: resolve(folder, own.schema), shown: own.schema });
+  const settings = section ? settingsOf(own, section) : own;
+  const { encoding, header, skipIf, trailer: pattern, totals = true } = settings;
+  const text = () => textOf(input, encoding);
+  const isFixed = formatOf(settings) === 'fixed';
+
+  let source: Source;
+  if (isFixed) source = await openFixed(input.name, text, fixedColumnsOf(settings), header, section?.isExact);
+  else source = await (section ? openDeclared(input, settings, section, expected) : openCsv(input, settings, expected));
+  source = withSkips({ ...source, isHeadless: !source.header }, skipIf);
+  const trailer = pattern === undefined ? undefined : await findTrailer(input.name, text(), pattern);
+  if (trailer) source = withoutTrailer(source, trailer);
+  if (totals) source = withTotals(source);
+  if (isFixed) source = reworked(source, refuseCut);
+  if (trailer) source = withCount(input.name, source, trailer);
+  if (!section) return source;
+  const { dateFormat, decimal } = settings;
+  return { ...withChecks(source, section, settings), found: {}, notation: { dateFormat, decimal } };
+}

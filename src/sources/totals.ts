@@ -1,0 +1,97 @@
+// The row of sums that reports end with.
+import { at } from '../lists.js';
+import { Habits, type Mark } from '../values/habits.js';
+import { type Numeral, readNumeral } from '../values/numerals.js';
+import { type Cell, shownOf } from '../values/typed.js';
+import { Misfit } from '../values/types.js';
+import { cellsOf, reworked, withStrays } from './batches.js';
+import type { RowBatch, Source, Stray } from './source.js';
+
+const LABEL = /^\W*(?:grand )?totals?\b/i;
+/** How many one-cell notes, such as who printed it, may follow the totals. */
+const MAX_NOTES = 20;
+const SCALE = 12;
+const READINGS = (['.', ','] as Mark[]).map((decimal) => new Habits({ decimal }, false));
+const NO_SUM =
+  'The row looks like totals, and none of its numbers is the sum of its column. Check that no row is missing; if it is a record, give --no-totals (source.totals: false)';
+
+type Row = Pick<Stray, 'line' | 'cells'>;
+
+const isFilled = (cell: Cell) => shownOf(cell).trim() !== '';
+
+function numeralOf(cell: Cell, habits: Habits): Numeral | undefined {
+  if (cell === null || (typeof cell !== 'string' && cell.kind !== 'number')) return undefined;
+  const numeral =
+    typeof cell === 'string' ? readNumeral(cell.trim(), '', habits) : readNumeral(cell.text, '', at(READINGS, 0));
+  return numeral instanceof Misfit ? undefined : numeral;
+}
+
+const unitsOf = ({ negative, whole, fraction }: Numeral) =>
+  BigInt(`${negative ? '-' : ''}${whole}${fraction.slice(0, SCALE).padEnd(SCALE, '0')}`);
+
+function looksLikeTotals([label = '', ...others]: Cell[]): boolean {
+  return LABEL.test(shownOf(label)) && others.every((cell) => READINGS.some((habits) => numeralOf(cell, habits)));
+}
+
+/** The last rows of a batch that are not skipped, last first. */
+function tailOf(batch: RowBatch, count: number): Row[] {
+  const { lines, failures } = batch;
+  const from = Math.max(lines.length - count, 0);
+  const rows = lines.slice(from).map((line, i) => ({ line, cells: cellsOf(batch, from + i) }));
+  const strays = failures.filter(({ skipped }) => !skipped).slice(-count);
+  return [...rows, ...strays].sort((a, b) => b.line - a.line).slice(0, count);
+}
+
+/** Reads the file again, so that a file with no totals pays for no sums. A total may be rounded, as sheets show them. */
+async function isSum(source: Source, totals: Row): Promise<boolean> {
+  const width = source.headings.length;
+  const tallies = totals.cells.slice(0, width).flatMap((cell, column) =>
+    READINGS.flatMap((habits) => {
+      const total = numeralOf(cell, habits);
+      return total ? { column, habits, total, sum: 0n } : [];
+    }),
+  );
+  for await (const { lines, cells, failures } of source.batches()) {
+    for (const tally of tallies) {
+      const add = (cell: Cell = '') => {
+        const numeral = cell === '' ? undefined : numeralOf(cell, tally.habits);
+        if (numeral) tally.sum += unitsOf(numeral);
+      };
+      for (const [row, line] of lines.entries()) if (line < totals.line) add(cells[row * width + tally.column]);
+      for (const stray of failures) if (!stray.skipped && stray.line < totals.line) add(stray.cells[tally.column]);
+    }
+  }
+  return tallies.some(({ total, sum }) => {
+    const gap = sum - unitsOf(total);
+    const decimals = Math.min(total.fraction.length || 6, 6);
+    return (gap < 0n ? -gap : gap) * 2n <= 10n ** BigInt(SCALE - decimals);
+  });
+}
+
+export function withTotals(source: Source): Source {
+  const filledOf = ({ cells }: Row) => cells.filter((cell, i) => source.headings[i] !== null && isFilled(cell));
+  const isNote = (row: Row) => source.headings.length > 1 && filledOf(row).length === 1;
+  return reworked(source, async function* (batches) {
+    // Batches are held back only while one of them may end in the totals.
+    let held: RowBatch[] = [];
+    let totals: Row | undefined;
+    for await (const batch of batches) {
+      held.push(batch);
+      const tail = held.toReversed().flatMap((each) => tailOf(each, MAX_NOTES + 1));
+      const last = tail.slice(0, MAX_NOTES + 1).find((row) => !isNote(row) || looksLikeTotals(filledOf(row)));
+      totals = last && looksLikeTotals(filledOf(last)) ? last : undefined;
+      if (totals) continue;
+      yield* held;
+      held = [];
+    }
+    if (!totals) return;
+    const { line, cells } = totals;
+    const stray = (await isSum(source, totals))
+      ? { line, cells, skipped: true, message: 'Skipped, because it is the totals row' }
+      : { line, cells, message: NO_SUM };
+    for (const batch of held) {
+      const hasIt = batch.lines.includes(line) || batch.failures.some((each) => each.line === line);
+      yield hasIt ? withStrays(batch, [stray]) : batch;
+    }
+  });
+}

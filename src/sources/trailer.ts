@@ -1,0 +1,50 @@
+// A last line that proves that the file came whole.
+import { BadFile } from '../problems.js';
+import { counted, quoted } from '../wording.js';
+import { reworked, rowsOf } from './batches.js';
+import { isBlank, linesIn } from './lines.js';
+import type { Source } from './source.js';
+import type { Pieces } from './text.js';
+
+const REMEDY = 'It was probably cut short. Ask for it again';
+
+export interface Trailer {
+  line: number;
+  count: number | undefined;
+}
+
+export async function findTrailer(name: string, pieces: Pieces, pattern: string): Promise<Trailer> {
+  let last = { line: 0, text: '' };
+  for await (const { first, texts } of linesIn(pieces)) {
+    const found = texts.findLastIndex((text) => !isBlank(text));
+    if (found >= 0) last = { line: first + found, text: texts[found] ?? '' };
+  }
+  const match = new RegExp(pattern).exec(last.text);
+  if (!match) throw new BadFile(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${REMEDY}`);
+  const count = match.groups?.count;
+  return { line: last.line, count: count === undefined ? undefined : Number(count.replace(/[,. ]/g, '')) };
+}
+
+/** The trailer is no row, unless `skipIf` has counted it as one. */
+export function withoutTrailer(source: Source, { line }: Trailer): Source {
+  return reworked(source, async function* (batches) {
+    for await (const batch of batches) {
+      const isRow =
+        batch.lines.at(-1) === line || batch.failures.some((stray) => stray.line === line && !stray.skipped);
+      yield isRow ? rowsOf(batch, (each) => each !== line) : batch;
+    }
+  });
+}
+
+export function withCount(name: string, source: Source, { count }: Trailer): Source {
+  if (count === undefined) return source;
+  return reworked(source, async function* (batches) {
+    let rows = 0;
+    for await (const batch of batches) {
+      rows += batch.lines.length + batch.failures.filter(({ skipped }) => !skipped).length;
+      yield batch;
+    }
+    if (rows !== count)
+      throw new BadFile(`${name} has ${counted(rows, 'data row')}, and its trailer counts ${count}. ${REMEDY}`);
+  });
+}

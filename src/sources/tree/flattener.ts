@@ -1,0 +1,126 @@
+// Makes rows of nested items and the fields of the items around them.
+import { at } from '../../lists.js';
+import { looseName } from '../../names.js';
+import type { RowBatch } from '../source.js';
+import { Outline, type Values } from './outline.js';
+
+/** Rows wait for the end of the items around them, whose fields may come last. Around more rows than this, the survey keeps those fields. */
+const MAX_WAITING = 1000;
+
+/** What a first reading of the whole file finds. */
+export class Survey {
+  /** One for each level, from the root down to the items that are rows. */
+  readonly outlines: Outline[];
+  /** The fields of the enclosing items that hold many rows, by the order in which those start. */
+  readonly large = new Map<number, Values>();
+  rows = 0;
+  /** The paths of the lists of objects that the rows hold. */
+  readonly lists = new Set<string>();
+  /** How many steps of the path were found. */
+  reached = 0;
+  /** By level: the names of what stands there beside the path. */
+  readonly beside: Set<string>[];
+
+  constructor(
+    file: string,
+    readonly path: string[] | undefined,
+    levels: number,
+  ) {
+    this.outlines = Array.from({ length: levels }, () => new Outline(file));
+    this.beside = this.outlines.map(() => new Set());
+  }
+}
+
+interface Frame {
+  values: Values;
+  number: number;
+  rowsBefore: number;
+  /** All of its fields are at hand. */
+  isKnown: boolean;
+}
+
+export class Flattener {
+  /** The level of the items that are rows. */
+  readonly last: number;
+  /** The cells that make up a row, by level. Absent during the survey, which makes no rows. */
+  readonly #layout: number[][] | undefined;
+  readonly #steps: Map<string, boolean>[];
+  #frames: Frame[] = [];
+  #opened = 0;
+  #rows = 0;
+  #waiting: { line: number; values: Values; frames: Frame[]; fault: string | undefined }[] = [];
+  #batch: RowBatch = { lines: [], cells: [], failures: [], fraction: 0 };
+
+  constructor(
+    readonly survey: Survey,
+    isSurvey: boolean,
+  ) {
+    this.last = survey.outlines.length - 1;
+    this.#layout = isSurvey ? undefined : survey.outlines.map(({ columns }) => columns.map(({ cell }) => cell));
+    this.#steps = survey.outlines.map(() => new Map());
+  }
+
+  /** Whether a name in an item of `level` is the path's next step. With no path, any is. */
+  isStep(level: number, name: string): boolean {
+    const { path, beside } = this.survey;
+    if (!path) return true;
+    const known = at(this.#steps, level);
+    let isStep = known.get(name);
+    if (isStep !== undefined) return isStep;
+    isStep = looseName(name) === looseName(at(path, level));
+    known.set(name, isStep);
+    if (isStep) this.survey.reached = Math.max(this.survey.reached, level + 1);
+    else at(beside, level).add(name);
+    return isStep;
+  }
+
+  /** Starts an enclosing item, and gives the values to fill. */
+  open(): Values {
+    const number = this.#opened++;
+    const known = this.#layout && this.survey.large.get(number);
+    const values: Values = [];
+    this.#frames = [
+      ...this.#frames,
+      { values: known ?? values, number, rowsBefore: this.#rows, isKnown: Boolean(known) },
+    ];
+    return values;
+  }
+
+  close(): void {
+    const { number, values, rowsBefore } = at(this.#frames, this.#frames.length - 1);
+    this.#frames = this.#frames.slice(0, -1);
+    if (!this.#layout && this.#rows - rowsBefore > MAX_WAITING) this.survey.large.set(number, values);
+    this.#release();
+  }
+
+  /** With a `fault`, the row fails. */
+  row(values: Values, fault?: string): void {
+    const line = ++this.#rows;
+    if (this.#layout) {
+      this.#waiting.push({ line, values, frames: this.#frames, fault });
+      this.#release();
+    } else this.survey.rows = line;
+  }
+
+  take(fraction: number): RowBatch {
+    const batch = { ...this.#batch, fraction };
+    this.#batch = { lines: [], cells: [], failures: [], fraction };
+    return batch;
+  }
+
+  #release(): void {
+    const layout = this.#layout;
+    if (!layout || !this.#frames.every(({ isKnown }) => isKnown)) return;
+    const { lines, cells, failures } = this.#batch;
+    for (const { line, values, frames, fault } of this.#waiting) {
+      const start = cells.length;
+      for (let level = this.last; level >= 0; level--) {
+        const own = frames[level]?.values ?? values;
+        for (const cell of at(layout, level)) cells.push(own[cell] === undefined ? '' : own[cell]);
+      }
+      if (fault) failures.push({ line, message: fault, cells: cells.splice(start) });
+      else lines.push(line);
+    }
+    this.#waiting = [];
+  }
+}

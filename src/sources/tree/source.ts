@@ -1,0 +1,119 @@
+// A JSON or XML file as a table. It is read twice: first for its columns, which any item may add to, and then for its rows.
+import { at } from '../../lists.js';
+import { looseName, suggestion } from '../../names.js';
+import { BadFile } from '../../problems.js';
+import { listed, quoted } from '../../wording.js';
+import { refuseTooWide } from '../header.js';
+import type { RowBatch, Source } from '../source.js';
+import type { Pieces } from '../text.js';
+import { Flattener, Survey } from './flattener.js';
+
+/** The root of an XML envelope has a few children, such as a header and a list. */
+const MAX_ENVELOPES = 5;
+
+/** Takes a file's text in pieces that may be cut anywhere. */
+export interface Parser {
+  push(text: string): void;
+  end(): void;
+}
+
+/** A file's text, and a place to keep what has been learnt of it. */
+export interface Document {
+  name: string;
+  text(): Pieces;
+  once<T>(key: string, make: () => Promise<T>): Promise<T>;
+  signal?: AbortSignal;
+}
+
+export interface Syntax {
+  /** How many levels there are with no path. */
+  levels: number;
+  parser(name: string, flattener: Flattener): Parser;
+}
+
+export async function* parsed(
+  { text, signal }: Document,
+  parser: Parser,
+  take: (fraction: number) => RowBatch,
+): AsyncGenerator<RowBatch> {
+  for await (const [piece, fraction] of text()) {
+    signal?.throwIfAborted();
+    parser.push(piece);
+    yield take(fraction);
+  }
+  parser.end();
+  yield take(1);
+}
+
+function read(document: Document, syntax: Syntax, survey: Survey, isSurvey: boolean): AsyncGenerator<RowBatch> {
+  const flattener = new Flattener(survey, isSurvey);
+  return parsed(document, syntax.parser(document.name, flattener), (fraction) => flattener.take(fraction));
+}
+
+function surveyOf(document: Document, syntax: Syntax, written: string | undefined): Promise<Survey> {
+  return document.once(`survey ${syntax.levels} ${written}`, async () => {
+    const path = written?.split(/[./]/).filter(Boolean);
+    const survey = new Survey(document.name, path, path ? path.length + 1 : syntax.levels);
+    for await (const _ of read(document, syntax, survey, true));
+    // Where nothing else stands in the missing step's place, the path may be right, and the file without items.
+    if (path && survey.reached < path.length && at(survey.beside, survey.reached).size > 0) {
+      const step = at(path, survey.reached);
+      const others = suggestion(step, [...at(survey.beside, survey.reached)]);
+      throw new BadFile(
+        `${document.name} has no ${quoted(step)} where the path ${quoted(written ?? '')} leads.${others}`,
+      );
+    }
+    return survey;
+  });
+}
+
+/** A wrapper that has no fields, such as `<lines>`, may be left out of `parent.parent.`. */
+function columnsOf({ outlines }: Survey, expected: Set<string>): { heading: string; isWhole: boolean }[] {
+  let filled = 0;
+  return outlines.toReversed().flatMap(({ columns }, up) => {
+    if (up > 0 && columns.length > 0) filled++;
+    return columns.map(({ name, isWhole }) => {
+      const [short, full] = ['parent.'.repeat(filled) + name, 'parent.'.repeat(up) + name];
+      return { heading: expected.has(looseName(short)) && !expected.has(looseName(full)) ? short : full, isWhole };
+    });
+  });
+}
+
+/** A file with no items has no columns to show, so it is taken to have those that are expected. */
+export const emptySource = (expected: string[]): Source => ({
+  headings: [...new Map(expected.map((name) => [looseName(name), name])).values()],
+  isHeadless: true,
+  async *batches() {},
+});
+
+export async function openTree(
+  document: Document,
+  syntax: Syntax,
+  path: string | undefined,
+  expected: string[],
+): Promise<Source> {
+  const survey = await surveyOf(document, syntax, path);
+  if (survey.rows === 0) return emptySource(expected);
+  const known = new Set(expected.map(looseName));
+  const columns = columnsOf(survey, known);
+
+  // An envelope such as {"data": […]} has none of the expected names, and a list inside.
+  const isEnvelope =
+    survey.rows <= (known.size > 0 ? MAX_ENVELOPES : 1) &&
+    !columns.some(({ heading }) => known.has(looseName(heading)));
+  const [only, ...others] = path === undefined && isEnvelope ? survey.lists : [];
+  if (only !== undefined && others.length === 0) return openTree(document, syntax, only, expected);
+  if (only !== undefined)
+    throw new BadFile(
+      `${document.name} has several lists: ${listed([only, ...others])}. Name the one to import with --path (source.path)`,
+    );
+
+  refuseTooWide(document.name, columns.length);
+  return {
+    headings: columns.map(({ heading }) => heading),
+    wholes: new Set(columns.flatMap(({ heading, isWhole }) => (isWhole ? heading : []))),
+    hasErrors: true,
+    found: { path },
+    batches: () => read(document, syntax, survey, false),
+  };
+}

@@ -1,0 +1,78 @@
+import { at } from '../../lists.js';
+import type { Problem } from '../../problems.js';
+import { type Cell, shownOf } from '../../values/typed.js';
+import { listed, quoted } from '../../wording.js';
+import { EARLY_ROWS, type EarlyRow, findHeader, headingsOf, NEEDS_NAMES } from '../header.js';
+import type { Input } from '../input.js';
+import { namesOf, type SourceSettings } from '../settings.js';
+import type { RowBatch, Source } from '../source.js';
+import { isEmpty } from '../text.js';
+import { openWorksheet, type Worksheet } from './workbook.js';
+
+const isFilled = (cell: Cell) => typeof cell !== 'string' || cell.trim() !== '';
+
+async function earlyRows(sheet: Worksheet, from: number): Promise<EarlyRow[]> {
+  const early: EarlyRow[] = [];
+  for await (const { lines, rows } of sheet.rows()) {
+    for (const [i, row] of rows.entries())
+      if (at(lines, i) >= from && row.some(isFilled)) early.push({ line: at(lines, i), cells: row.map(shownOf) });
+    if (early.length >= EARLY_ROWS) break;
+  }
+  return early.slice(0, EARLY_ROWS);
+}
+
+/** A sheet has no fields to count, so a row is padded, and what stands beyond the last heading gets a warning. */
+async function* rowsOf(
+  sheet: Worksheet,
+  from: number,
+  width: number,
+  onSurplus: (line: number) => void,
+): AsyncGenerator<RowBatch> {
+  for await (const { lines, rows, fraction } of sheet.rows()) {
+    const batch: RowBatch = { lines: [], cells: [], failures: [], fraction };
+    for (const [i, row] of rows.entries()) {
+      const line = at(lines, i);
+      if (line < from || !row.some(isFilled)) continue;
+      if (row.length > width && row.slice(width).some(isFilled)) onSurplus(line);
+      batch.lines.push(line);
+      for (let cell = 0; cell < width; cell++) batch.cells.push(row[cell] ?? '');
+    }
+    yield batch;
+  }
+}
+
+export async function openXlsx(input: Input, settings: SourceSettings, expected: string[]): Promise<Source> {
+  const { header: wanted = true } = settings;
+  const names = namesOf(settings);
+  if (wanted === false && !names) throw NEEDS_NAMES;
+  await input.refuseChange();
+  const sheet = await input.once(`sheet ${settings.sheet}`, () => openWorksheet(input, settings.sheet));
+  const early = await earlyRows(sheet, typeof wanted === 'number' ? wanted : 1);
+  const others = `The workbook also has ${listed(sheet.otherSheets.map(quoted))}. Name one with --sheet (source.sheet)`;
+  const hasOthers = settings.sheet === undefined && sheet.otherSheets.length > 0;
+  if (early.length === 0)
+    throw isEmpty(`The sheet ${quoted(sheet.name)} of ${input.name}`, hasOthers ? `. ${others}` : '');
+
+  const found = wanted === true ? findHeader(early, expected) : undefined;
+  const header = wanted === false ? undefined : (found ?? at(early, 0));
+  const headings = headingsOf(input.name, header?.cells, names);
+  const warnings: Problem[] = [...(found?.warnings ?? [])];
+  if (hasOthers) warnings.push({ message: `Only the sheet ${quoted(sheet.name)} is read. ${others}` });
+  let hasSurplus = false;
+  const onSurplus = (line: number) => {
+    if (!hasSurplus) warnings.push({ line, message: 'A value stands beyond the last heading, and is not imported' });
+    hasSurplus = true;
+  };
+  return {
+    headings,
+    header: header?.cells,
+    isHeadless: !header,
+    hasErrors: true,
+    notation: { epoch: sheet.epoch },
+    warnings,
+    async *batches() {
+      yield* rowsOf(sheet, (header?.line ?? 0) + 1, headings.length, onSurplus);
+      await input.refuseChange();
+    },
+  };
+}

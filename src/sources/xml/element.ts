@@ -1,0 +1,71 @@
+import { type Cell, Typed } from '../../values/typed.js';
+import type { Member, Outline, Values } from '../tree/outline.js';
+import type { Attributes } from './events.js';
+
+const REPEATED = new Typed(
+  'error',
+  'stands for an element that its item has several times. Make rows of those with --path (source.path)',
+  '#REPEATED',
+);
+const MIXED = new Typed(
+  'error',
+  'stands for text with elements inside it. Put it in CDATA, or reshape it with source.xslt',
+  '#MIXED',
+);
+
+/** An element that is open: an item, or a part of one. Its attributes and its text go into the item's values. */
+export class Element {
+  hasChildren = false;
+  /** What was last found to repeat in it, with fields of its own. */
+  list: string | undefined;
+  #text = '';
+
+  constructor(
+    readonly name: string,
+    readonly outline: Outline,
+    readonly values: Values,
+    readonly member: Member,
+    attributes: Attributes,
+    readonly isNil: boolean,
+  ) {
+    for (const [key, value] of attributes) this.#set(outline.memberOf(member, key), value);
+  }
+
+  child(name: string, attributes: Attributes, isNil: boolean): Element {
+    this.noteChild();
+    return new Element(name, this.outline, this.values, this.outline.memberOf(this.member, name), attributes, isNil);
+  }
+
+  noteChild(): void {
+    if (this.#text.trim() === '') this.#text = '';
+    this.hasChildren = true;
+  }
+
+  addText(text: string): void {
+    if (!this.hasChildren) this.#text += text;
+    else if (text.trim() !== '') this.#text = text;
+  }
+
+  get hasText(): boolean {
+    return this.#text.trim() !== '';
+  }
+
+  /** With `trims`, the line ends that indenting leaves around a value go too. */
+  close(trims: boolean): void {
+    const { outline } = this;
+    const isItem = this.member === outline.root;
+    if ((isItem || this.hasChildren || this.member.members.size > 0) && !this.hasText && (isItem || !this.isNil))
+      return;
+    // An item's own text goes by its element's name.
+    const member = isItem ? outline.memberOf(outline.root, this.name) : this.member;
+    if (this.isNil) outline.clear(this.values, member);
+    else this.#set(member, this.hasChildren ? MIXED : trims ? this.#text.trim() : this.#text);
+  }
+
+  #set(member: Member, value: Cell): void {
+    const cell = this.outline.cellOf(member);
+    const isRepeated = this.values[cell] !== undefined;
+    this.values[cell] = isRepeated ? REPEATED : value;
+    if (isRepeated && member.within?.within) this.list = member.within.name;
+  }
+}

@@ -1,0 +1,84 @@
+// XML as events, without namespaces, and within limits. No entity is ever fetched or expanded.
+import { SaxesParser } from 'saxes';
+import { BadFile } from '../../problems.js';
+import { figure } from '../../wording.js';
+import type { Input } from '../input.js';
+import { MAX_ROW_LENGTH } from '../source.js';
+import { isEmpty } from '../text.js';
+import { MAX_DEPTH } from '../tree/outline.js';
+import type { Parser } from '../tree/source.js';
+
+export type Attributes = [name: string, value: string][];
+
+export interface Listener {
+  /** `isNil` is XML Schema's way to write null. */
+  open(name: string, attributes: Attributes, isNil: boolean): void;
+  text(text: string): void;
+  close(): void;
+}
+
+const NONE: Attributes = [];
+const localOf = (name: string) => name.slice(name.indexOf(':') + 1);
+
+/** The encoding that the document declares. One that it can declare in single bytes is not UTF-16, whatever it says. */
+export async function declaredEncoding(input: Input): Promise<string | undefined> {
+  const declared = /^\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(await input.start(200))?.[1];
+  return declared && !/^utf-?16/i.test(declared) ? declared : undefined;
+}
+
+export function xmlParser(file: string, listener: Listener): Parser {
+  const saxes = new SaxesParser();
+  let [depth, sinceTag, hasStarted, isEnding] = [0, 0, false, false];
+  saxes.on('error', ({ message }) => {
+    if (isEnding && depth > 0)
+      throw new BadFile(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
+    const cause = message.replace(/^\d+:\d+: |\.$/g, '');
+    const hint = /entity/.test(cause) ? 'Write & as &amp;, and other characters as themselves' : 'Correct it there';
+    throw new BadFile(
+      `${file} is not well-formed XML: ${cause}, on line ${saxes.line} at character ${saxes.column}. ${hint}`,
+    );
+  });
+  saxes.on('doctype', (doctype) => {
+    if (doctype.includes('<!ENTITY'))
+      throw new BadFile(`${file} declares entities, which are not read. Write their text in their place`);
+    if (/^\s*html\b/i.test(doctype)) throw new BadFile(`${file} is a web page, not XML data. Check where it came from`);
+  });
+  saxes.on('opentag', ({ name, attributes: all }) => {
+    if (++depth > MAX_DEPTH)
+      throw new BadFile(`${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`);
+    let [attributes, isNil] = [NONE, false];
+    for (const key in all) {
+      const value = all[key] as string;
+      if (key.endsWith(':nil')) isNil = value === 'true' || value === '1';
+      else if (!/^(?:xmlns(?::|$)|xsi:|xml:space$)/.test(key)) attributes = [...attributes, [localOf(key), value]];
+    }
+    sinceTag = 0;
+    listener.open(localOf(name), attributes, isNil);
+  });
+  const onText = (text: string) => depth > 0 && listener.text(text);
+  saxes.on('text', onText);
+  saxes.on('cdata', onText);
+  saxes.on('closetag', () => {
+    depth--;
+    sinceTag = 0;
+    listener.close();
+  });
+  return {
+    push(piece) {
+      // A declaration must come first, and people leave empty lines before it.
+      const text = hasStarted ? piece : piece.trimStart();
+      hasStarted ||= text !== '';
+      sinceTag += text.length;
+      saxes.write(text);
+      if (sinceTag > MAX_ROW_LENGTH)
+        throw new BadFile(
+          `A value on line ${saxes.line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters`,
+        );
+    },
+    end() {
+      if (!hasStarted) throw isEmpty(file);
+      isEnding = true;
+      saxes.close();
+    },
+  };
+}

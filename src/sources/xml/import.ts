@@ -1,0 +1,100 @@
+// Import XML: <ImportCollection> holds items such as <LoanItem>, perhaps in wrappers and in each other.
+import { at } from '../../lists.js';
+import { BadFile } from '../../problems.js';
+import { figure } from '../../wording.js';
+import { refuseTooWide } from '../header.js';
+import { DEPTH, KIND, KindSurvey, MAX_ITEMS } from '../items.js';
+import type { RowBatch, Source } from '../source.js';
+import { Outline, type Values } from '../tree/outline.js';
+import { type Document, emptySource, parsed } from '../tree/source.js';
+import { Element } from './element.js';
+import { type Attributes, type Listener, xmlParser } from './events.js';
+
+export const IMPORT_ROOT = 'ImportCollection';
+const ITEM = /^(.+)Item$/;
+
+interface Item {
+  kind: string;
+  depth: number;
+  values: Values;
+}
+
+/** `onRow` gets a top-level item, and then all that are nested in it. */
+function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (items: Item[]) => void): Listener {
+  const stack: Element[] = [];
+  const wrappers = new Outline(file);
+  let items: Item[] = [];
+  let depth = 0;
+
+  function itemOf(name: string, attributes: Attributes): Element {
+    const values: Values = [];
+    if (items.push({ kind: name.replace(ITEM, '$1'), depth: depth++, values }) > MAX_ITEMS)
+      throw new BadFile(`One item of ${file} holds more than the limit of ${figure(MAX_ITEMS)} others. Split it`);
+    return new Element(name, outline, values, outline.root, attributes, false);
+  }
+
+  return {
+    open(name, attributes, isNil) {
+      let parent = stack.at(-1);
+      // Inside an item, an element such as <LineItem> is a field until it shows that it holds others.
+      if (parent && depth > 0 && parent.member !== outline.root && ITEM.test(parent.name)) {
+        parent = itemOf(parent.name, []);
+        stack[stack.length - 1] = parent;
+      }
+      parent?.noteChild();
+      if (ITEM.test(name) && (depth === 0 || attributes.length > 0)) stack.push(itemOf(name, attributes));
+      else if (parent && depth > 0) stack.push(parent.child(name, attributes, isNil));
+      else stack.push(new Element(name, wrappers, [], wrappers.root, [], false));
+    },
+    text: (text) => stack.at(-1)?.addText(text),
+    close() {
+      const element = stack.pop() as Element;
+      if (depth === 0 && element.hasText && stack.length > 1) {
+        const { name } = at(stack, stack.length - 1);
+        throw new BadFile(
+          `<${element.name}> in <${name}> of ${file} is in no item. An item's name ends in Item, as in <${name}Item>`,
+        );
+      }
+      if (depth === 0) return;
+      element.close(trims);
+      if (element.member !== outline.root || --depth > 0) return;
+      onRow(items);
+      items = [];
+    },
+  };
+}
+
+const noRows = (fraction: number): RowBatch => ({ lines: [], cells: [], failures: [], fraction });
+
+export async function openImportXml(document: Document, trims: boolean): Promise<Source> {
+  const { name } = document;
+  const { outline, kinds } = await document.once('items', async () => {
+    const [found, survey] = [new Outline(name), new KindSurvey()];
+    const listener = listenerFor(name, found, trims, (items) => {
+      for (const { kind, depth, values } of items) survey.see(kind, depth, found.namesOf(values));
+    });
+    for await (const _ of parsed(document, xmlParser(name, listener), noRows));
+    return { outline: found, kinds: survey.kinds };
+  });
+  if (kinds.size === 0) return { ...emptySource([KIND, DEPTH]), items: kinds };
+  const { columns } = outline;
+  refuseTooWide(name, columns.length);
+
+  function batches(): AsyncIterable<RowBatch> {
+    let [batch, line] = [noRows(0), 0];
+    const listener = listenerFor(name, outline, trims, (items) => {
+      line++;
+      for (const { kind, depth, values } of items) {
+        batch.lines.push(line);
+        batch.cells.push(kind, String(depth));
+        for (const { cell } of columns) batch.cells.push(values[cell] === undefined ? '' : values[cell]);
+      }
+    });
+    return parsed(document, xmlParser(name, listener), (fraction) => {
+      const full = { ...batch, fraction };
+      batch = noRows(0);
+      return full;
+    });
+  }
+  return { headings: [KIND, DEPTH, ...columns.map((column) => column.name)], items: kinds, hasErrors: true, batches };
+}

@@ -1,0 +1,43 @@
+import type { SourceSettings } from '../settings.js';
+import type { Source } from '../source.js';
+import { type Document, openTree } from '../tree/source.js';
+import { xmlParser } from './events.js';
+import { IMPORT_ROOT, openImportXml } from './import.js';
+import { xmlSyntax } from './syntax.js';
+
+async function rootOf({ name, text }: Document): Promise<string | undefined> {
+  let root: string | undefined;
+  const open = (element: string) => {
+    root ??= element;
+  };
+  const parser = xmlParser(name, { open, text() {}, close() {} });
+  for await (const [piece] of text()) {
+    parser.push(piece);
+    if (root !== undefined) break;
+  }
+  return root;
+}
+
+export async function openXml(
+  document: Document,
+  { path, trim = true }: SourceSettings,
+  expected: string[],
+): Promise<Source> {
+  const isImport = path === undefined && (await rootOf(document)) === IMPORT_ROOT;
+  return isImport ? openImportXml(document, trim) : openTree(document, xmlSyntax(trim), path, expected);
+}
+
+/** Refuses a document that is malformed, or that declares entities, before a library is given it. */
+export async function checkForm({ name, text }: Document): Promise<void> {
+  const parser = xmlParser(name, { open() {}, text() {}, close() {} });
+  for await (const [piece] of text()) parser.push(piece);
+  parser.end();
+}
+
+export async function validated(document: Document, xsd: { path: string; shown: string }): Promise<void> {
+  await checkForm(document);
+  async function* text() {
+    for await (const [piece] of document.text()) yield piece;
+  }
+  await (await import('./xsd.js')).validate(document.name, text(), xsd, document.signal);
+}

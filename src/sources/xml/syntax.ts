@@ -1,0 +1,47 @@
+// Walks XML down a path from below the root.
+import { at } from '../../lists.js';
+import type { Flattener } from '../tree/flattener.js';
+import type { Syntax } from '../tree/source.js';
+import { Element } from './element.js';
+import { type Listener, xmlParser } from './events.js';
+
+function listenerFor(flattener: Flattener, trims: boolean): Listener {
+  const stack: Element[] = [];
+  /** How many of the open elements are on the path. They are the first. */
+  let onPath = 0;
+  return {
+    open(name, attributes, isNil) {
+      const parent = stack.at(-1);
+      const level = stack.length;
+      if (parent && (level > onPath || level > flattener.last || !flattener.isStep(level - 1, name))) {
+        stack.push(parent.child(name, attributes, isNil));
+        return;
+      }
+      parent?.noteChild();
+      onPath++;
+      const outline = at(flattener.survey.outlines, level);
+      stack.push(
+        new Element(name, outline, level === flattener.last ? [] : flattener.open(), outline.root, attributes, isNil),
+      );
+    },
+    text: (text) => stack.at(-1)?.addText(text),
+    close() {
+      const element = stack.pop() as Element;
+      element.close(trims);
+      if (stack.length >= onPath) {
+        if (element.list) at(stack, onPath - 1).list = element.list;
+        return;
+      }
+      if (--onPath < flattener.last) return flattener.close();
+      if (element.list) flattener.survey.lists.add(`${element.name}.${element.list}`);
+      flattener.row(element.values);
+    },
+  };
+}
+
+export function xmlSyntax(trims: boolean): Syntax {
+  return {
+    levels: 2,
+    parser: (file, flattener) => xmlParser(file, listenerFor(flattener, trims)),
+  };
+}

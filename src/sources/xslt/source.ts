@@ -1,0 +1,65 @@
+import { resolve } from 'node:path';
+import { Stop } from '../../problems.js';
+import { type Cell, shownOf } from '../../values/typed.js';
+import type { Input } from '../input.js';
+import type { Format, SourceSettings } from '../settings.js';
+import type { Source, Surroundings } from '../source.js';
+import { isEmpty, wholeText } from '../text.js';
+import type { Document } from '../tree/source.js';
+import { checkForm, openXml } from '../xml/source.js';
+import { MAX_XSLT_INPUT, transform } from './transform.js';
+import { jsonView, nameOf, tableView } from './view.js';
+
+const PIECE = 1 << 16;
+
+async function viewOf(
+  name: string,
+  original: Source | Document,
+  format: Format,
+  { trim = true, nulls = [] }: SourceSettings,
+): Promise<string> {
+  if ('batches' in original) {
+    const says = (cell: Cell) =>
+      nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? cell.trim() : cell;
+    return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says });
+  }
+  const text = await wholeText(name, original.text(), MAX_XSLT_INPUT, 'a stylesheet');
+  if (text.trim() === '') throw isEmpty(name);
+  if (format === 'json') return jsonView(name, text);
+  await checkForm(original);
+  return text.trimStart();
+}
+
+/** Reads a stylesheet's output as XML. The rows are then its items, so lines are their positions. */
+export async function openReshaped(
+  input: Input,
+  original: Source | Document,
+  format: Format,
+  settings: SourceSettings,
+  { folder = '.', parameters = {}, expected = [], signal }: Surroundings,
+): Promise<Source> {
+  const { xslt = '' } = settings;
+  const key = `xslt ${JSON.stringify([folder, settings, parameters])}`;
+  const output = await input.once(key, async () =>
+    transform({ path: resolve(folder, xslt), shown: xslt }, await viewOf(input.name, original, format, settings), {
+      parameters: Object.fromEntries(Object.entries(parameters).map(([name, value]) => [nameOf(name), value])),
+      signal,
+    }),
+  );
+  if (!/<[^?!]/.test(output))
+    throw new Stop(
+      [{ file: xslt, message: 'The stylesheet made no element. Check that its templates match the file' }],
+      'validation_error',
+    );
+  const document: Document = {
+    name: `The output of ${xslt}`,
+    async *text() {
+      for (let start = 0; start < output.length; start += PIECE)
+        yield [output.slice(start, start + PIECE), Math.min((start + PIECE) / output.length, 1)];
+    },
+    once: (own, make) => input.once(`${key} ${own}`, make),
+    signal,
+  };
+  const source = await openXml(document, settings, expected);
+  return { ...source, warnings: 'batches' in original ? original.warnings : undefined };
+}
