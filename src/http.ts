@@ -1,12 +1,54 @@
 // The one HTTP client. Import it on first use: most runs never need it.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { lookup } from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
 import ky, { TimeoutError } from 'ky';
-import { messageOf } from './problems.js';
+import type { Dispatcher } from 'undici';
+import { isAllowedHost, isPrivateAddress } from './private-addresses.js';
+import { messageOf, Stop } from './problems.js';
+
+const guard = new AsyncLocalStorage<Dispatcher>();
+
+const refusal = (host: string) =>
+  new Stop(
+    `${host} is a private address, and the URL came from a request or a record. To fetch from it, list it under "allowHosts" in lading.yaml`,
+  );
+
+/** The addresses that are judged are those that are connected to, so a name cannot change its answer in between. */
+const publicLookup: LookupFunction = (host, options, done) =>
+  lookup(host, options, (error, found, family) => {
+    if (error) return done(error, found, family);
+    const addresses = typeof found === 'string' ? [found] : found.map(({ address }) => address);
+    done(addresses.some(isPrivateAddress) ? refusal(host) : null, found, family);
+  });
+
+/** While `work` runs, `http` connects to no private address but those of `allowHosts`, after a redirect either. */
+export async function guarded<T>(allowHosts: readonly string[] = [], work: () => Promise<T>): Promise<T> {
+  const { Agent, buildConnector } = await import('undici');
+  const [anywhere, publicOnly] = [buildConnector({}), buildConnector({ lookup: publicLookup })];
+  const agent = new Agent({
+    connect(options, done) {
+      const { protocol, host, hostname } = options;
+      if (isAllowedHost(allowHosts, new URL(`${protocol}//${host}`))) return anywhere(options, done);
+      if (isIP(hostname) && isPrivateAddress(hostname)) return done(refusal(hostname), null);
+      publicOnly(options, done);
+    },
+  });
+  return guard.run(agent, work).finally(() => agent.destroy());
+}
 
 /** It retries only requests that are safe to repeat, and honours Retry-After. */
 export const http = ky.create({
   headers: { 'user-agent': 'Lading (data importer)' },
   timeout: 60_000,
-  retry: { limit: 3, maxRetryAfter: 60_000 },
+  retry: { limit: 3, maxRetryAfter: 60_000, shouldRetry: ({ error }) => (error instanceof Stop ? false : undefined) },
+  fetch(request, init) {
+    const dispatcher = guard.getStore();
+    if (!dispatcher) return fetch(request, init);
+    return fetch(request, { ...init, dispatcher } as unknown as RequestInit).catch((error: unknown) => {
+      throw error instanceof Error && error.cause instanceof Stop ? error.cause : error;
+    });
+  },
 });
 
 /** Why a request got no answer. It never repeats the URL, which may hold a secret. */

@@ -8,6 +8,8 @@ export interface Owner {
   pid: number;
   /** Tells it from a later process with the same pid, where the system shows that. */
   birth?: string;
+  /** Its worker's lease ran out. Dead or only cut off, it has no more say in the run. */
+  gone?: true;
 }
 
 /** Gives `dead` for a process that is gone or only waits to be reaped. */
@@ -24,9 +26,22 @@ function birthOf(pid: number): string | undefined {
   }
 }
 
-export const thisProcess = (): Owner => ({ host: hostname(), pid: process.pid, birth: birthOf(process.pid) });
+export const localProcess = (pid: number): Owner => ({ host: hostname(), pid, birth: birthOf(pid) });
+
+export const thisProcess = (): Owner => localProcess(process.pid);
+
+export const isSameProcess = (a: Owner | undefined, b: Owner): boolean =>
+  a?.host === b.host && a.pid === b.pid && a.birth === b.birth;
+
+let client: string | undefined;
+
+/** For a process that does one piece of work at a time on behalf of others: names whose it is. */
+export function actFor(user: string | undefined): void {
+  client = user;
+}
 
 export function thisUser(): string {
+  if (client !== undefined) return client;
   try {
     return userInfo().username;
   } catch {
@@ -35,8 +50,9 @@ export function thisUser(): string {
   }
 }
 
-/** A process on another machine cannot be seen, and counts as alive. */
-export function isAlive({ host, pid, birth }: Owner): boolean {
+/** A process on another machine cannot be seen, and counts as alive until a worker gives it up. */
+export function isAlive({ host, pid, birth, gone }: Owner): boolean {
+  if (gone) return false;
   if (host !== hostname()) return true;
   try {
     process.kill(pid, 0);
@@ -45,3 +61,5 @@ export function isAlive({ host, pid, birth }: Owner): boolean {
   }
   return (birthOf(pid) ?? birth) === birth;
 }
+
+export const isSeenAlive = (owner: Owner): boolean => owner.host === hostname() && isAlive(owner);

@@ -1,0 +1,168 @@
+// The table of work that is waiting or in hand. It alone says who may run what; a job's row is deleted when it is done.
+import { type Kysely, type Selectable, sql } from 'kysely';
+import type { History } from '../history/history.js';
+import { type Owner, thisProcess } from '../history/owner.js';
+import type { Progress } from '../imports/options.js';
+import { codeOf } from '../problems.js';
+import type { QueueTables } from './migrations.js';
+
+/** A holder that has not renewed its lease for this long is taken for dead. */
+export const LEASE = 30_000;
+/** The queue of work that a server does while its client waits. No worker takes from it. */
+export const DIRECT = '';
+export const PIPELINES_QUEUE = 'pipelines';
+
+export type Work = { user: string } & (
+  | { kind: 'import'; file: string; template?: string }
+  | { kind: 'pipeline'; pipeline: string; input: string }
+  | { kind: 'request' }
+);
+
+export interface NewJob {
+  /** Its run's. */
+  id: string;
+  queue: string;
+  /** The jobs of a lane are worked in order, and one at a time. */
+  lane?: string;
+  work: Work;
+}
+
+/** A job as it was at one moment. Each claim and release makes a new turn, and what is said of an earlier one is ignored. */
+export interface Ticket {
+  id: string;
+  turn: number;
+}
+
+export interface Job extends NewJob, Ticket {
+  /** How often it was lost or put off. */
+  setbacks: number;
+  holder?: Owner;
+  runner?: Owner;
+  progress?: Progress;
+  cancelledBy?: string;
+}
+
+const parsed = (json: string | null) => (json === null ? undefined : JSON.parse(json));
+
+function jobOf(row: Selectable<QueueTables['lading_jobs']>): Job {
+  const { id, queue, lane, turn, setbacks, cancelled_by } = row;
+  const [work, holder, runner, progress] = [row.work, row.holder, row.runner, row.progress].map(parsed);
+  const cancelledBy = cancelled_by ?? undefined;
+  return { id, queue, lane: lane ?? undefined, turn, setbacks, work, holder, runner, progress, cancelledBy };
+}
+
+export const tablesOf = (history: History) => history.store.db as unknown as Kysely<QueueTables>;
+
+export class Jobs {
+  constructor(
+    readonly history: History,
+    readonly db = tablesOf(history),
+  ) {}
+
+  /** Machines' clocks differ, so leases go by the database's. */
+  #now(later = 0) {
+    return this.history.workspace.state
+      ? sql<number>`extract(epoch from clock_timestamp()) * 1000 + ${sql.lit(later)}`
+      : sql<number>`${Date.now() + later}`;
+  }
+
+  /** Gives false if there is a job with its id. A direct job is held from the start, so also if its lane is taken. */
+  async add({ id, queue, lane, work }: NewJob): Promise<boolean> {
+    const held = queue === DIRECT ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE) } : { due: 0 };
+    const { numInsertedOrUpdatedRows } = await this.db
+      .insertInto('lading_jobs')
+      .values({ id, queue, lane, work: JSON.stringify(work), turn: 0, setbacks: 0, ...held })
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirst();
+    return Boolean(numInsertedOrUpdatedRows);
+  }
+
+  async find(id: string): Promise<Job | undefined> {
+    const row = await this.db.selectFrom('lading_jobs').selectAll().where('id', '=', id).executeTakeFirst();
+    return row && jobOf(row);
+  }
+
+  async hasLane(lane: string): Promise<boolean> {
+    return Boolean(await this.db.selectFrom('lading_jobs').select('id').where('lane', '=', lane).limit(1).executeTakeFirst());
+  }
+
+  async held(): Promise<(Job & { hasLapsed: boolean })[]> {
+    const rows = await this.db
+      .selectFrom('lading_jobs')
+      .selectAll()
+      .select(sql<number | boolean>`due < ${this.#now()}`.as('lapsed'))
+      .where('holder', 'is not', null)
+      .execute();
+    return rows.map((row) => ({ ...jobOf(row), hasLapsed: Boolean(row.lapsed) }));
+  }
+
+  async queues(): Promise<{ queue: string; waiting: number; running: number }[]> {
+    const rows = await this.db
+      .selectFrom('lading_jobs')
+      .select(({ fn }) => ['queue', fn.countAll().as('jobs'), fn.count('holder').as('held')])
+      .where('queue', '<>', DIRECT)
+      .groupBy('queue')
+      .orderBy('queue')
+      .execute();
+    return rows.map(({ queue, jobs, held }) => ({ queue, waiting: Number(jobs) - Number(held), running: Number(held) }));
+  }
+
+  /** The oldest jobs of a queue that can start now. */
+  ready(queue: string, limit: number): Promise<Ticket[]> {
+    return this.db
+      .selectFrom('lading_jobs as job')
+      .select(['id', 'turn'])
+      .where('queue', '=', queue)
+      .where('holder', 'is', null)
+      .where('due', '<=', this.#now())
+      .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.seq < job.seq)`)
+      .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.holder IS NOT NULL)`)
+      .orderBy('seq')
+      .limit(limit)
+      .execute();
+  }
+
+  /** Gives nothing if another worker was first, to the job or to its lane. */
+  async claim(ticket: Ticket): Promise<Job | undefined> {
+    const row = await this.#update(ticket)
+      .set({ holder: JSON.stringify(thisProcess()), turn: ticket.turn + 1, due: this.#now(LEASE) })
+      .where('holder', 'is', null)
+      .returningAll()
+      .executeTakeFirst()
+      .catch((error: unknown) => {
+        if (!['23505', 'SQLITE_CONSTRAINT_UNIQUE'].includes(codeOf(error))) throw error;
+      });
+    return row ? jobOf(row) : undefined;
+  }
+
+  /** Gives nothing if the job is no longer this holder's. */
+  async renew(ticket: Ticket, runner?: Owner, progress?: Progress): Promise<Pick<Job, 'cancelledBy'> | undefined> {
+    const row = await this.#update(ticket)
+      .set({ due: this.#now(LEASE), runner: JSON.stringify(runner), progress: JSON.stringify(progress) })
+      .returning('cancelled_by')
+      .executeTakeFirst();
+    return row && { cancelledBy: row.cancelled_by ?? undefined };
+  }
+
+  /** Puts a job back, in its old place. `after` makes that a setback, and is how long the job then waits. */
+  async release(job: Job, after?: number): Promise<void> {
+    const setbacks = job.setbacks + Number(after !== undefined);
+    await this.#update(job)
+      .set({ holder: null, runner: null, progress: null, turn: job.turn + 1, setbacks, due: this.#now(after) })
+      .execute();
+  }
+
+  /** Gives false if the job has had another turn since. */
+  async remove({ id, turn }: Ticket): Promise<boolean> {
+    const removal = this.db.deleteFrom('lading_jobs').where('id', '=', id).where('turn', '=', turn);
+    return (await removal.executeTakeFirst()).numDeletedRows > 0n;
+  }
+
+  async markCancelled(id: string, user: string): Promise<void> {
+    await this.db.updateTable('lading_jobs').set({ cancelled_by: user }).where('id', '=', id).execute();
+  }
+
+  #update({ id, turn }: Ticket) {
+    return this.db.updateTable('lading_jobs').where('id', '=', id).where('turn', '=', turn);
+  }
+}
