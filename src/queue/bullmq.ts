@@ -1,0 +1,55 @@
+// Across machines, BullMQ hands each ready job to one worker that has room, through the state's own PostgreSQL.
+import { createPostgresBackend, withBackend } from 'bullmq';
+import { messageOf, Stop } from '../problems.js';
+import { configOf } from '../targets/postgres/address.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { Delivery, Take } from './delivery.js';
+import type { Ticket } from './jobs.js';
+import { faultOf, type Log } from './log.js';
+
+const SCHEMA = 'lading_queue';
+const OFFER_AGAIN = 3000;
+
+function connectionOf({ state = '', folder }: Workspace) {
+  const config = configOf(state, folder);
+  // Left in the URL, these would take the place of the search path that BullMQ adds to them.
+  const url = new URL(config.connectionString);
+  const options = url.searchParams.get('options') ?? undefined;
+  url.searchParams.delete('options');
+  return { ...config, connectionString: url.href, options, schema: SCHEMA, max: 1 };
+}
+
+export async function bullDelivery(workspace: Workspace, name: string, concurrency: number, take: Take, log: Log): Promise<Delivery> {
+  const { Queue, Worker } = withBackend(createPostgresBackend);
+  const connection = connectionOf(workspace);
+  const complain = (error: Error) => log.warn({ queue: name, ...faultOf(error) }, 'BullMQ met a fault');
+  const queue = new Queue<Ticket>(name, { connection: { ...connection, migrate: true } }).on('error', complain);
+  await queue.waitUntilReady().catch(async (error: unknown) => {
+    await queue.close().catch(() => {});
+    throw new Stop(
+      `Cannot open the queue: ${messageOf(error)}. Check that the user in "state" may make the schema ${SCHEMA}, on PostgreSQL 13 or newer`,
+    );
+  });
+  // These timers matter only for a worker that dies between a message and its claim. From the claim on, the lease counts.
+  const timers = { lockDuration: 10_000, stalledInterval: 2000, runRetryDelay: 2000 };
+  const worker = new Worker<Ticket>(name, ({ data }) => take(data), { connection, concurrency, ...timers });
+  worker.on('error', complain);
+
+  let offered = new Map<string, number>();
+  return {
+    async offer(tickets) {
+      // Each turn of a job is one message, however many workers offer it.
+      const messages = tickets.map((data) => ({
+        name: 'job',
+        data,
+        opts: { jobId: `job-${data.id}-${data.turn}`, removeOnComplete: true, removeOnFail: true },
+      }));
+      const now = performance.now();
+      offered = new Map([...offered].filter(([, at]) => now - at < OFFER_AGAIN));
+      const fresh = messages.filter(({ opts }) => !offered.has(opts.jobId));
+      if (fresh.length > 0) await queue.addBulk(fresh);
+      for (const { opts } of fresh) offered.set(opts.jobId, now);
+    },
+    close: async () => void (await Promise.allSettled([worker.close(), queue.close()])),
+  };
+}

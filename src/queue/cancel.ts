@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { History } from '../history/history.js';
+import { isSameProcess, thisUser } from '../history/owner.js';
+import { type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import { Stop } from '../problems.js';
+import { type Refused, refused, withRun } from '../runs/session.js';
+import { type Job, Jobs } from './jobs.js';
+import { freeLostJobs } from './lease.js';
+import { cancelledBy, giveUp, settled } from './records.js';
+
+const PATIENCE = 30_000;
+
+/** A retry, or a step of a pipeline, is a run inside another's job. */
+export async function jobOf(jobs: Jobs, run: RunRecord): Promise<Job | undefined> {
+  const own = await jobs.find(run.run);
+  if (own || run.status !== 'running') return own;
+  return (await jobs.held()).find(({ runner }) => isSameProcess(runner, run.owner));
+}
+
+async function cancel(history: History, run: RunRecord): Promise<void> {
+  const jobs = new Jobs(history);
+  const found = await jobOf(jobs, run);
+  if (!found) {
+    throw new Stop(
+      run.status === 'running'
+        ? `Run ${run.run} is not in the hands of a worker or a request. Stop process ${run.owner.pid} on ${run.owner.host}`
+        : `Run ${run.run} has already ended, as ${run.status}`,
+    );
+  }
+  // From here on, a worker that claims the job does not start it.
+  await jobs.markCancelled(found.id, thisUser());
+  for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100)) {
+    await freeLostJobs(jobs);
+    const job = await jobs.find(found.id);
+    if (!job) return;
+    if (job.holder) continue;
+    await settled(history, await history.find(job.id));
+    await giveUp(history, job.id, cancelledBy(thisUser()));
+    if (await jobs.remove(job)) return;
+  }
+}
+
+/**
+ * Takes a run out of its queue, or stops it, and gives it as it then stands. One that had begun to commit lands all the same.
+ * It does not reject.
+ */
+export function cancelRun(id: string, options: { workspace?: string } = {}): Promise<RunSummary | Refused> {
+  return withRun(id, options, async (history, run) => {
+    await cancel(history, run);
+    return summaryOf(await settled(history, await history.find(run.run)));
+  }).catch(refused);
+}

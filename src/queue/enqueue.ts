@@ -1,0 +1,85 @@
+import { addressOf } from '../history/address.js';
+import { History } from '../history/history.js';
+import { thisUser } from '../history/owner.js';
+import type { RunRecord } from '../history/record.js';
+import { push } from '../history/storage.js';
+import { explain } from '../imports/catalogue.js';
+import { choose } from '../imports/choice.js';
+import { checkOptions, type ImportOptions } from '../imports/options.js';
+import { NEEDS_FILE } from '../imports/origin.js';
+import { type ImportResult, newRunId, stoppedResult } from '../imports/result.js';
+import type { Setup } from '../imports/setup.js';
+import { Stop } from '../problems.js';
+import { refused } from '../runs/session.js';
+import type { Input } from '../sources/input.js';
+import { takesNoFile } from '../sources/settings.js';
+import { Workspace } from '../workspace/workspace.js';
+import { Jobs, type NewJob } from './jobs.js';
+import { DEFAULT_QUEUE, queueName } from './names.js';
+import { orderOf } from './order.js';
+import { ensureRecord, recordOf } from './records.js';
+
+export interface Queued {
+  /** The run's. With one that exists, nothing new is done. */
+  id?: string;
+  /** Default: the options', else the template's, else `default`. */
+  queue?: string;
+  /** The runs of a lane are worked in order and one at a time, across workers. */
+  lane?: string;
+}
+
+/** Monday's file must not land after Tuesday's, so runs that can update the same tables share a lane. */
+function laneOf(queue: string, { template: { value }, connection }: Setup): string | undefined {
+  const onlyAppends = value.records.every(({ key, urn }) => key?.length === 0 && !urn) && !value.statements?.import;
+  const tables = [...new Set(value.records.map(({ table }) => table.toLowerCase()))].sort();
+  return onlyAppends ? undefined : JSON.stringify([queue, addressOf(connection), ...tables]).slice(0, 500);
+}
+
+async function place(history: History, id: string, input: Input | undefined, options: ImportOptions, queued: Queued): Promise<RunRecord> {
+  const { workspace } = history;
+  const jobs = new Jobs(history);
+  // In this order, since a job is removed only when it has a record.
+  const earlier = await jobs.find(id);
+  const record = earlier ? await ensureRecord(history, earlier) : await recordOf(history, id);
+  if (record) return record;
+
+  const choice = await choose(workspace, input, options);
+  const { value } = choice.setup.template;
+  if (!input && !takesNoFile(value.source)) throw NEEDS_FILE;
+  const queue = queued.queue ?? options.queue ?? value.queue ?? DEFAULT_QUEUE;
+  const [issue] = queueName.safeParse(queue).error?.issues ?? [];
+  if (issue) throw new Stop(`A queue's name ${issue.message}`);
+  const order = await orderOf(workspace, choice, options);
+  const folder = history.folderOf(id);
+  try {
+    await folder.create();
+    if (input) await folder.store(input);
+    await folder.save('order', order);
+    await push(workspace, id);
+    options.signal?.throwIfAborted();
+  } catch (error) {
+    // Under a given id, another process may be storing the same run.
+    if (queued.id === undefined) await folder.erase();
+    throw error;
+  }
+  const work = { kind: 'import', user: thisUser(), file: input?.name ?? '', template: choice.template } as const;
+  const job: NewJob = { id, queue, lane: queued.lane ?? laneOf(queue, choice.setup), work };
+  await jobs.add(job);
+  return ensureRecord(history, job);
+}
+
+/** Stores a file with its template, and records a run for a worker to do. The input is closed. It does not reject. */
+export async function enqueue(input: Input | undefined, options: ImportOptions, queued: Queued = {}): Promise<ImportResult> {
+  const run = queued.id ?? newRunId();
+  let history: History | undefined;
+  try {
+    checkOptions(options);
+    history = await History.open(await Workspace.open(options.workspace));
+    const { template } = await place(history, run, input, options, queued);
+    return { ...stoppedResult('queued', []), run, template };
+  } catch (error) {
+    return { ...stoppedResult(explain(error, undefined).status, refused(error).errors), run };
+  } finally {
+    await Promise.allSettled([input?.close(), history?.close()]);
+  }
+}

@@ -1,0 +1,2 @@
+export { cancelRun } from './cancel.js';
+export { enqueue, type Queued } from './enqueue.js';

@@ -1,0 +1,98 @@
+// What a queued run keeps beside its file, so that a worker with only lading.yaml can do it as it was asked for.
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { addressOf, withoutSecrets } from '../history/address.js';
+import type { RunFolder } from '../history/folder.js';
+import type { Choice } from '../imports/choice.js';
+import type { ImportOptions } from '../imports/options.js';
+import { givenSource } from '../imports/setup.js';
+import { Stop } from '../problems.js';
+import { FILE_SETTINGS } from '../sources/settings.js';
+import { findTemplate, type LoadedTemplate } from '../template/load.js';
+import { templateSchema } from '../template/schema.js';
+import { redact } from '../workspace/secrets.js';
+import type { Connection, Workspace } from '../workspace/workspace.js';
+import { readYaml } from '../workspace/yaml-file.js';
+
+const MOST_CARRIED = 50 * 2 ** 20;
+
+/** The settings that name a file that the run reads, by their path in a template. */
+const COMPANIONS = [...FILE_SETTINGS.map((name) => ['source', name]), ['matrix'], ['workflow', 'matrix'], ['with', 'template'], ['with', 'matrix']];
+
+interface Order {
+  options: ImportOptions;
+  /** `folder` starts at the workspace. A companion's bytes are in base64. */
+  template?: { text: string; shown: string; folder: string; companions: { setting: string[]; name: string; bytes: string }[] };
+}
+
+const settingAt = (value: unknown, path: string[]) =>
+  path.reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], value);
+
+/** `--to` as a worker can be told it, since the history keeps no password. */
+function destinationOf(workspace: Workspace, connection: Connection): string {
+  const address = addressOf(connection);
+  if (connection.name) return connection.name;
+  if (address?.startsWith('sqlite:')) return address;
+  if (address && withoutSecrets(connection.url) === new URL(connection.url).href) return connection.url;
+  const isSame = (name: string) => {
+    try {
+      return workspace.connection(name, '.').url === connection.url;
+    } catch {
+      return false;
+    }
+  };
+  const name = Object.keys(workspace.settings.value.connections ?? {}).find(isSame);
+  if (name !== undefined) return name;
+  throw new Stop('A queued run cannot keep a password. Put the URL under "connections" in lading.yaml, and give its name');
+}
+
+async function snapshotOf(workspace: Workspace, path: string, shown: string, { value }: LoadedTemplate): Promise<Order['template']> {
+  const text = await readFile(path, 'utf8');
+  // One that may hold a password stays where it is, and the worker reads it there.
+  if (redact(text) !== text) return undefined;
+  const companions = [];
+  for (const setting of COMPANIONS) {
+    const name = settingAt(value, setting);
+    if (typeof name !== 'string') continue;
+    const file = resolve(dirname(path), name);
+    const found = await stat(file).catch(() => undefined);
+    if (found?.isFile() && found.size <= MOST_CARRIED) companions.push({ setting, name, bytes: await readFile(file, 'base64') });
+  }
+  return { text, shown, folder: relative(workspace.folder, dirname(path)), companions };
+}
+
+/** What was detected or worked out now holds for the worker too. */
+export async function orderOf(workspace: Workspace, { setup, template, create }: Choice, options: ImportOptions): Promise<Order> {
+  const { workspace: _, signal, onProgress, async, queue, to, source, ...rest } = options;
+  const given = { ...rest, create, source: givenSource(source), to: to && destinationOf(workspace, setup.connection) };
+  if (template === undefined) return { options: { ...given, table: setup.template.value.records[0]?.table } };
+  const { path, shown } = findTemplate(workspace, template);
+  return {
+    options: { ...given, template: shown === template ? path : template },
+    template: await snapshotOf(workspace, path, shown, setup.template),
+  };
+}
+
+/** Gives nothing if the run's files are not here. */
+export async function openOrder(workspace: Workspace, run: RunFolder): Promise<{ options: ImportOptions; template?: LoadedTemplate } | undefined> {
+  const order = await run.load<Order>('order');
+  if (!order?.template) return order && { options: order.options };
+  const { text, shown, companions } = order.template;
+  const folder = resolve(workspace.folder, order.template.folder);
+  const unpack = async (path: string, content: string | Buffer) => {
+    const file = join(run.path, 'template', path);
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, content);
+    return file;
+  };
+  const template = { ...(await readYaml(await unpack('template.yaml', text), shown, templateSchema)), folder };
+  for (const { setting, name, bytes } of companions) {
+    const local = resolve(folder, name);
+    if (existsSync(local) && (await readFile(local, 'base64')) === bytes) continue;
+    const holder = settingAt(template.value, setting.slice(0, -1)) as Record<string, string> | undefined;
+    const key = setting.at(-1) ?? '';
+    if (holder?.[key] === name) holder[key] = await unpack(join(...setting, basename(name)), Buffer.from(bytes, 'base64'));
+  }
+  return { options: order.options, template };
+}

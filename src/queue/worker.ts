@@ -1,0 +1,144 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { History } from '../history/history.js';
+import type { RunSummary } from '../history/record.js';
+import type { calls } from './calls.js';
+import { type Delivery, embeddedDelivery } from './delivery.js';
+import { type Job, Jobs, PIPELINES_QUEUE, type Ticket } from './jobs.js';
+import { freeLostJobs, Lease } from './lease.js';
+import { faultOf, type Log } from './log.js';
+import { Rounds } from './rounds.js';
+import { moduleAt, RunnerLost } from './runner.js';
+import { Runners } from './runners.js';
+
+const POLL = 250;
+const OFFERED = 20;
+/** Each pipeline has a lane, so one that is slow must not hold up the others' schedules. */
+const PIPELINES_AT_ONCE = 4;
+/** After a fault that is not the run's own, such as a bucket that cannot be reached. It doubles each time. */
+const FIRST_DELAY = 2000;
+
+export interface WorkerSettings {
+  /** Default: all. */
+  queues?: string[];
+  /** For each queue. */
+  concurrency: number;
+  /** Milliseconds that the work in hand has to finish, once the worker is told to stop. */
+  grace: number;
+  log: Log;
+  onEnd?(run: RunSummary): void;
+}
+
+/** Works queues. Its own thread only keeps the leases: the runs are done by runners. */
+export class QueueWorker {
+  readonly #jobs: Jobs;
+  readonly #runners: Runners<typeof calls>;
+  readonly #deliveries = new Map<string, Delivery>();
+  readonly #rounds: Rounds;
+  #isStopping = false;
+  #isHandingBack = false;
+
+  constructor(
+    readonly history: History,
+    readonly settings: WorkerSettings,
+  ) {
+    this.#jobs = new Jobs(history);
+    this.#runners = new Runners(moduleAt('calls', import.meta.url), history.workspace.folder);
+    this.#rounds = new Rounds(settings.log, 'cannot work the queues');
+  }
+
+  hurry(): void {
+    this.#rounds.hurry();
+  }
+
+  /** Ends at `signal`, or with `drain` once its queues have nothing waiting or running. A fault ends a drain too. */
+  async work(signal: AbortSignal, drain = false): Promise<void> {
+    let fault: unknown;
+    await this.#rounds.repeat(signal, async () => {
+      try {
+        return (await this.#offer()) || !drain ? POLL : undefined;
+      } catch (error) {
+        if (!drain) throw error;
+        fault = error;
+        return undefined;
+      }
+    });
+    this.#isStopping = true;
+    const timer = setTimeout(() => {
+      this.#isHandingBack = true;
+      void this.#runners.close();
+    }, this.settings.grace);
+    await Promise.all([...this.#deliveries.values()].map((delivery) => delivery.close()));
+    clearTimeout(timer);
+    await this.#runners.close();
+    if (fault) throw fault;
+  }
+
+  #works(queue: string): boolean {
+    const { queues } = this.settings;
+    if (queues) return queues.includes(queue);
+    // A queued import brings its template along. A pipeline has to be in the workspace.
+    return queue !== PIPELINES_QUEUE || existsSync(join(this.history.workspace.folder, 'pipelines'));
+  }
+
+  /** Gives whether there is any work left. */
+  async #offer(): Promise<boolean> {
+    for (const { id, holder } of await freeLostJobs(this.#jobs))
+      this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
+    const busy = (await this.#jobs.queues()).filter(({ queue }) => this.#works(queue));
+    for (const { queue } of busy.filter(({ waiting }) => waiting > 0)) {
+      const delivery = this.#deliveries.get(queue) ?? (await this.#deliveryFor(queue));
+      this.#deliveries.set(queue, delivery);
+      await delivery.offer(await this.#jobs.ready(queue, Math.max(OFFERED, this.settings.concurrency)));
+    }
+    return busy.length > 0;
+  }
+
+  async #deliveryFor(queue: string): Promise<Delivery> {
+    const { workspace } = this.history;
+    const { log, concurrency } = this.settings;
+    const most = queue === PIPELINES_QUEUE ? Math.max(concurrency, PIPELINES_AT_ONCE) : concurrency;
+    if (!workspace.state) return embeddedDelivery(most, this.#take);
+    return (await import('./bullmq.js')).bullDelivery(workspace, queue, most, this.#take, log);
+  }
+
+  readonly #take = async (ticket: Ticket): Promise<void> => {
+    try {
+      const job = this.#isStopping ? undefined : await this.#jobs.claim(ticket);
+      if (!job) return;
+      await this.#hold(job);
+      // By then the delivery knows that it has room.
+      setImmediate(this.#rounds.hurry);
+    } catch (error) {
+      // If it was claimed, its lease runs out.
+      this.settings.log.error({ run: ticket.id, ...faultOf(error) }, 'cannot reach the queue');
+    }
+  };
+
+  async #hold(job: Job): Promise<void> {
+    const log = this.settings.log.child({ run: job.id, queue: job.queue });
+    const lease = new Lease(this.#jobs, job);
+    const watch = {
+      user: job.work.user,
+      signal: lease.cancelled,
+      onProgress: (progress: Job['progress']) => {
+        lease.progress = progress;
+      },
+    };
+    log.info('run started');
+    try {
+      const run = await this.#runners.lend((runner) => lease.use(runner, () => runner.call('perform', job, watch)));
+      if (!(await this.#jobs.remove(job))) return;
+      log.info({ status: run.status, rows: run.rows }, 'run ended');
+      this.settings.onEnd?.(run);
+    } catch (error) {
+      const isMeant = error instanceof RunnerLost && (this.#isHandingBack || lease.cancelled.aborted);
+      const delay = error instanceof RunnerLost ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
+      await this.#jobs.release(job, isMeant || this.#isHandingBack ? undefined : delay);
+      if (isMeant) log.info('run handed back');
+      else log.warn(faultOf(error), 'run put back');
+    } finally {
+      lease.end();
+    }
+  }
+}

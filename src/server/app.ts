@@ -1,0 +1,74 @@
+import { readFileSync } from 'node:fs';
+import { sql } from 'kysely';
+import { Stop } from '../problems.js';
+import { faultOf } from '../queue/log.js';
+import type { Parts } from './parts.js';
+import { Refusal } from './refusal.js';
+import { Api, respond } from './route.js';
+import { addImportRoutes } from './routes/imports.js';
+import { addPipelineRoutes } from './routes/pipelines.js';
+import { addRunRoutes } from './routes/runs.js';
+import { addShelfRoutes } from './routes/shelves.js';
+import { addTemplateRoutes } from './routes/templates.js';
+import { addTokenRoutes } from './routes/tokens.js';
+import { addWorkspaceRoutes } from './routes/workspace.js';
+
+/** An answer holds users' text, so a browser must never run it, frame it or keep it. */
+const HEADERS = {
+  'cache-control': 'no-store',
+  'content-security-policy': "default-src 'none'; frame-ancestors 'none'",
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+};
+
+function addOpenRoutes({ app, parts }: Api): void {
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  let document: object | undefined;
+  app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
+  const open = (path: string, summary: string, answer: () => Promise<object>) => {
+    app.openAPIRegistry.registerPath({ method: 'get', path, summary, security: [], responses: { 200: { description: 'Done.' } } });
+    app.get(path, async (context) => {
+      context.set('route', path);
+      return respond(context, await answer());
+    });
+  };
+  open('/', 'Say where the API is described', async () => ({ name: 'Lading', version, openapi: '/openapi.json' }));
+  open('/openapi.json', 'Describe the API', async () => {
+    document ??= app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'Lading', version } });
+    return document;
+  });
+  open('/healthz', 'Tell whether the server can take requests', async () => {
+    const isUp = await sql`SELECT 1`.execute(parts.jobs.db).catch(() => undefined);
+    if (!isUp || parts.stopping.aborted) throw new Refusal(503, isUp ? 'The server is stopping' : 'The history cannot be reached');
+    return { status: 'ok' };
+  });
+}
+
+export function buildApi(parts: Parts): Api {
+  const api = new Api(parts);
+  const { log, metrics, access } = parts;
+  api.app.use(async (context, next) => {
+    const started = performance.now();
+    const { outgoing } = context.env;
+    for (const [name, value] of Object.entries(HEADERS)) outgoing.setHeader(name, value);
+    await next();
+    if (parts.stopping.aborted) outgoing.setHeader('connection', 'close');
+    // The route's pattern stands for the URL, which can hold a token or a user's values.
+    const [method, route = 'unknown', code] = [context.req.method, context.get('route'), context.res.status];
+    const ms = performance.now() - started;
+    metrics.answered(method, route, code, ms);
+    if (route !== '/healthz' || code !== 200) log.info({ method, route, code, ms: Math.round(ms), user: context.get('client')?.user }, 'request');
+  });
+  api.app.onError((error, context) => {
+    if (error instanceof Stop) return respond(context, error);
+    log.error(faultOf(error), 'request failed');
+    return respond(context, new Refusal(500, "The server met a fault, which its log names. Try again, or tell an administrator"));
+  });
+  api.app.notFound(async (context) => {
+    const missing = new Refusal(404, 'There is no such route. /openapi.json lists them');
+    return respond(context, await access.admit(context.env.incoming).then(() => missing, (error: Error) => error));
+  });
+  const groups = [addOpenRoutes, addImportRoutes, addRunRoutes, addTemplateRoutes, addPipelineRoutes, addShelfRoutes, addWorkspaceRoutes, addTokenRoutes];
+  for (const add of groups) add(api);
+  return api;
+}

@@ -1,0 +1,52 @@
+// What an upload is to the template that it is sent to: a file, or parameters.
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ImportOptions } from '../imports/options.js';
+import { cellOf, parseData } from '../pipelines/data.js';
+import { formatOf, type SourceSettings, takesNoFile } from '../sources/settings.js';
+import { shownOf } from '../values/typed.js';
+import { type Client, demandRole } from './access.js';
+import type { Form, Upload } from './bodies.js';
+import { refuseSettingsIn } from './options.js';
+import { Refusal } from './refusal.js';
+
+const MOST_JSON_BYTES = 2 ** 20;
+
+export interface Content {
+  file?: string;
+  options: ImportOptions;
+}
+
+const isBareJson = (file: Upload['file']) => file?.isBare && file.path.endsWith('.json');
+
+async function formIn({ path, size }: NonNullable<Upload['file']>): Promise<Form> {
+  const data = size > MOST_JSON_BYTES ? undefined : parseData(await readFile(path, 'utf8'), 'The body');
+  if (!(data instanceof Map)) throw new Refusal(400, 'The template takes parameters. Send one JSON object of up to 1MB');
+  return new Map([...data].map(([name, value]) => [name, shownOf(cellOf(value))]));
+}
+
+function withParams(options: ImportOptions, form: Form): ImportOptions {
+  // In a parameter, {Name} would stand for a column. What people type in a form is only text.
+  const params = Object.fromEntries([...form].map(([name, value]) => [name, value.replaceAll('{', '{{')]));
+  refuseSettingsIn(params);
+  return { ...options, params: { ...options.params, ...params } };
+}
+
+/** `source` is the template's, if one is named. `folder` is the request's own. */
+export async function contentOf({ file, form }: Upload, options: ImportOptions, source: SourceSettings = {}, client: Client, folder: string): Promise<Content> {
+  if (takesNoFile(source)) {
+    if (file?.size && !isBareJson(file)) throw new Refusal(400, 'The template reads no file. Send a form, a JSON object, or nothing');
+    const params = file?.size ? await formIn(file) : form;
+    if (params.size > 0 && formatOf(source) === 'query') demandRole(client, 'admin', "Giving a query's parameters");
+    return { options: withParams(options, params) };
+  }
+  // The template's own format is that of its files. JSON with no name, and a form, are what they say they are.
+  const asJson = formatOf(source) === 'raw' ? options : { ...options, source: { format: 'json' as const, ...options.source } };
+  if (file) {
+    if (form.size > 0) demandRole(client, 'admin', 'Sending fields beside a file');
+    return { file: file.path, options: withParams(isBareJson(file) ? asJson : options, form) };
+  }
+  const path = join(folder, 'form.json');
+  await writeFile(path, form.size > 0 ? JSON.stringify([Object.fromEntries(form)]) : '');
+  return { file: path, options: asJson };
+}

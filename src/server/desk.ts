@@ -1,0 +1,138 @@
+// Where requests' work is done: in runners, so that none of it can hold up the server's own thread.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Progress } from '../imports/options.js';
+import { DIRECT, type Jobs } from '../queue/jobs.js';
+import { freeLostJobs, Lease } from '../queue/lease.js';
+import { cancelledBy, recordOf } from '../queue/records.js';
+import { moduleAt, RunnerLost } from '../queue/runner.js';
+import { Runners } from '../queue/runners.js';
+import { milliseconds } from '../workspace/duration.js';
+import type { Client } from './access.js';
+import type { calls } from './calls.js';
+import { Refusal } from './refusal.js';
+import type { ServerSettings } from './schema.js';
+
+type Calls = typeof calls;
+type Name = keyof Calls;
+type Argument<N extends Name> = Parameters<Calls[N]>[0];
+type Answer<N extends Name> = Promise<Awaited<ReturnType<Calls[N]>>>;
+
+/** What the desk knows of a request. */
+export interface Asker {
+  client: Client;
+  /** Aborted if the client goes away. */
+  left: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+export interface Errand {
+  /** The run that it makes. If that has ended already, its result is given again. */
+  makes?: string;
+  /** The run that it changes. Only one request can at a time. */
+  changes?: string;
+  lane?: string;
+  /** It only stores a file, and must not wait behind long imports. */
+  isBrief?: boolean;
+}
+
+export class Desk {
+  /** Apart, so that plans need not wait for imports, nor the history for either. */
+  readonly #pools: Record<'writing' | 'looking' | 'brief', Runners<Calls>>;
+  readonly #stops = new Set<AbortController>();
+
+  constructor(
+    readonly jobs: Jobs,
+    readonly settings: ServerSettings,
+  ) {
+    const pool = (most: number) => new Runners<Calls>(moduleAt('calls', import.meta.url), jobs.history.workspace.folder, most);
+    this.#pools = { writing: pool(settings.concurrency), looking: pool(settings.concurrency), brief: pool(4) };
+  }
+
+  /** A call that needs only the history. */
+  recall<N extends Name>(name: N, argument: Argument<N>, asker?: Asker): Answer<N> {
+    return this.#call('brief', name, argument, asker);
+  }
+
+  /** A call that writes no record, and may wait on a target. It is given up if its client goes. */
+  look<N extends Name>(name: N, argument: Argument<N>, asker: Asker): Answer<N> {
+    return this.#call('looking', name, argument, asker);
+  }
+
+  /** A call that writes. It goes on if its client goes, and can be cancelled from any server. */
+  async write<N extends Name>(name: N, argument: Argument<N>, asker: Asker, errand: Errand = {}): Promise<Awaited<Answer<N>> | Awaited<Answer<'resultOf'>>> {
+    const { makes, isBrief } = errand;
+    const lease = new Lease(this.jobs, await this.#claim(asker, errand));
+    const onProgress = (progress: Progress) => {
+      lease.progress = progress;
+      asker.onProgress?.(progress);
+    };
+    try {
+      const earlier = makes && (await recordOf(this.jobs.history, makes)) && (await this.recall('earlierResult', makes));
+      if (earlier) return earlier;
+      return await this.#limited(lease.cancelled, async (signal) => {
+        const options = { signal, onProgress, user: asker.client.user };
+        const ending = await this.#pools[isBrief ? 'brief' : 'writing']
+          .lend((runner) => lease.use(runner, () => runner.call(name, argument, options)), signal)
+          .then(
+            (value) => ({ value }),
+            (error: unknown) => (error instanceof RunnerLost ? { error } : Promise.reject(error)),
+          );
+        if ('value' in ending && !(signal.aborted && makes)) return ending.value;
+        const { cancelledBy: user } = lease;
+        const why: Error = signal.aborted ? signal.reason : (ending as { error: Error }).error;
+        // A runner that was killed may have committed first, which only the history can tell.
+        return this.recall('resultOf', { run: makes, stoppedBy: user === undefined ? why.message : cancelledBy(user) });
+      });
+    } finally {
+      lease.end();
+      await this.jobs.remove(lease.ticket).catch(() => {});
+    }
+  }
+
+  /** Breaks off what is in hand, as the server is stopping. */
+  interrupt(): void {
+    for (const stop of this.#stops) stop.abort(new Refusal(503, 'The server was stopped. Send the request again'));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Object.values(this.#pools).map((pool) => pool.close()));
+  }
+
+  #call<N extends Name>(pool: 'looking' | 'brief', name: N, argument: Argument<N>, asker: Asker | undefined): Answer<N> {
+    return this.#limited(asker?.left, async (signal) => {
+      const options = { signal, onProgress: asker?.onProgress, user: asker?.client.user };
+      return this.#pools[pool].call(name, argument, options).finally(() => signal.throwIfAborted());
+    });
+  }
+
+  /** A request that repeats one still at work waits for it. */
+  async #claim({ client, left }: Asker, { makes, changes, lane }: Errand) {
+    const id = changes ?? `for-${makes ?? crypto.randomUUID()}`;
+    for (let tries = 0; ; tries++) {
+      if (await this.jobs.add({ id, queue: DIRECT, lane, work: { kind: 'request', user: client.user } })) return { id, turn: 0 };
+      if ((await freeLostJobs(this.jobs)).length > 0 || tries === 0) continue;
+      if (changes) throw new Refusal(409, `Run ${changes} is queued, or is being worked on. Try again once that has ended`);
+      if (lane && !(await this.jobs.find(id)) && (await this.jobs.hasLane(lane)))
+        throw new Refusal(409, 'The pipeline is running, and never overlaps itself. Try again later, or add async=true');
+      await sleep(200, undefined, { signal: left });
+    }
+  }
+
+  async #limited<T>(also: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const stop = new AbortController();
+    const { requestTimeout } = this.settings;
+    const tooLong = `The request took longer than the limit of ${requestTimeout} (requestTimeout). Queue it with async=true`;
+    const timer = setTimeout(() => stop.abort(new Refusal(504, tooLong)), Math.min(milliseconds(requestTimeout), 2 ** 31 - 1));
+    const abort = () => stop.abort(new Refusal(409, 'The request was called off'));
+    if (also?.aborted) abort();
+    also?.addEventListener('abort', abort);
+    this.#stops.add(stop);
+    try {
+      return await work(stop.signal);
+    } finally {
+      clearTimeout(timer);
+      also?.removeEventListener('abort', abort);
+      this.#stops.delete(stop);
+    }
+  }
+}

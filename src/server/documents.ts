@@ -1,0 +1,115 @@
+// A template's or a pipeline's file, as an editor reads and saves it.
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { messageOf, Stop } from '../problems.js';
+import { quoted } from '../wording.js';
+import { redact } from '../workspace/secrets.js';
+import { type Shelf, YAML } from '../workspace/shelf.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { nameIn } from './options.js';
+import { refuseReach } from './reach.js';
+import { Refusal, refuseAs } from './refusal.js';
+import { hashOf } from './tokens.js';
+
+const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/u;
+
+const hidden = (text: string) => text.split('\n').map(redact).join('\n');
+const versionOf = (text: string) => hashOf(hidden(text)).slice(0, 16);
+
+/** A line that comes back as it was shown, with a secret hidden, is saved as it was. */
+function restored(text: string, onDisk: string): string {
+  const originals = new Map<string, string[]>();
+  for (const line of onDisk.split('\n')) originals.set(redact(line), [...(originals.get(redact(line)) ?? []), line]);
+  const lines = text.split('\n');
+  const lost = new Refusal(422, 'A line with a hidden secret (***) was changed, so the secret cannot be put back. Edit the file on the server');
+  const restore = (line: string, i: number) => {
+    const found = new Set(originals.get(line));
+    if (found.size === 1) return [...found][0];
+    const [same, all] = [lines.filter((each) => each === line).length, originals.get(line) ?? []];
+    if (found.size > 1 && same === all.length) return all[lines.slice(0, i).filter((each) => each === line).length];
+    if (found.size > 1 || (/:\*\*\*@|= ?\*\*\*/.test(line) && hidden(onDisk) !== onDisk)) throw lost;
+    return line;
+  };
+  return lines.map(restore).join('\n');
+}
+
+/** Its methods do not yield, so that no other request gets between the look at a version and the write. */
+export class Document {
+  readonly #path: string;
+  readonly #text: string | undefined;
+  /** How messages name it. */
+  readonly shown: string;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly shelf: Shelf,
+    readonly name: string,
+  ) {
+    const files = shelf.files(workspace);
+    const found = files.find((each) => each.name === name)?.file;
+    const isTaken = files.some((each) => each.name.toLowerCase() === name.toLowerCase());
+    if (!found && (!NAME.test(name) || YAML.test(name) || isTaken))
+      throw new Refusal(400, `${quoted(name)} cannot name a ${shelf.kind}. Use up to 60 letters, digits, - and _, that differ from every other name by more than case`);
+    const file = found ?? `${name}.yaml`;
+    this.#path = join(shelf.folderOf(workspace), file);
+    this.shown = `${shelf.kind}s/${file}`;
+    this.#text = found && readFileSync(this.#path, 'utf8');
+  }
+
+  /** Gives the name, if the workspace has it. */
+  static named(workspace: Workspace, shelf: Shelf, name: string): string {
+    try {
+      return nameIn(shelf.files(workspace), shelf.kind, name);
+    } catch (error) {
+      return refuseAs(404)(error);
+    }
+  }
+
+  read(): { name: string; text: string; version: string } {
+    const text = this.#text ?? '';
+    return { name: this.name, text: hidden(text), version: versionOf(text) };
+  }
+
+  /** `version` is the one that was read, and none for a new file. */
+  save(text: string, version: string | undefined): { name: string; text: string; version: string } {
+    this.#refuseChange(version);
+    const path = this.#text === undefined ? this.#path : realpathSync(this.#path);
+    const draft = this.#draft(text, dirname(path));
+    renameSync(draft, path);
+    return new Document(this.workspace, this.shelf, this.name).read();
+  }
+
+  remove(version: string | undefined): void {
+    if (version !== undefined) this.#refuseChange(version);
+    rmSync(this.#path);
+  }
+
+  /** Lets `work` try a text that is not saved, from a hidden file beside the real one. With no text, it gets the name. */
+  async trying<Result extends object>(text: string | undefined, work: (nameOrPath: string) => Promise<Result>): Promise<Result> {
+    if (text === undefined) return work(Document.named(this.workspace, this.shelf, this.name));
+    const draft = this.#draft(text, dirname(this.#path));
+    const result = await work(draft).finally(() => rmSync(draft, { force: true }));
+    return JSON.parse(JSON.stringify(result), (key, value) => (value === draft ? (key === 'file' ? this.shown : this.name) : value));
+  }
+
+  #refuseChange(version: string | undefined): void {
+    if (version === (this.#text === undefined ? undefined : versionOf(this.#text))) return;
+    const cause = version === undefined ? 'exists already' : `was ${this.#text === undefined ? 'deleted' : 'changed'} since you read it`;
+    throw new Refusal(409, `${this.shown} ${cause}. Read it again, and send its "version" with your change`);
+  }
+
+  #draft(given: string, folder: string): string {
+    const text = restored(given, this.#text ?? '');
+    refuseReach(text, this.#text ?? '', this.workspace.settings.value.allowHosts);
+    const draft = join(folder, `.${randomUUID()}.tmp`);
+    try {
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(draft, text, { flush: true, mode: statSync(this.#path, { throwIfNoEntry: false })?.mode });
+      return draft;
+    } catch (error) {
+      rmSync(draft, { force: true });
+      throw new Stop(`Cannot write ${this.shown}: ${messageOf(error)}. Check the folder's permissions and the disk's space`);
+    }
+  }
+}

@@ -1,0 +1,53 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import type { Jobs } from '../queue/jobs.js';
+
+const SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
+
+/** Requests are this server's. Queues and runs are the whole state's, so every server tells the same of them. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #requests;
+  readonly #seconds;
+
+  constructor(jobs: Jobs) {
+    const registers = [this.registry];
+    collectDefaultMetrics({ register: this.registry });
+    const labelNames = ['method', 'route', 'code'] as const;
+    this.#requests = new Counter({ name: 'lading_requests_total', help: 'Requests answered.', labelNames, registers });
+    this.#seconds = new Histogram({
+      name: 'lading_request_seconds',
+      help: 'Time until the answer began.',
+      labelNames: ['route'] as const,
+      buckets: SECONDS,
+      registers,
+    });
+    new Gauge({
+      name: 'lading_queue_jobs',
+      help: 'Runs in each queue.',
+      labelNames: ['queue', 'state'] as const,
+      registers,
+      async collect() {
+        const queues = await jobs.queues();
+        this.reset();
+        for (const each of queues) for (const state of ['waiting', 'running'] as const) this.set({ queue: each.queue, state }, each[state]);
+      },
+    });
+    new Gauge({
+      name: 'lading_runs',
+      help: 'Runs in the history.',
+      labelNames: ['status'] as const,
+      registers,
+      async collect() {
+        const byStatus = jobs.history.store.db.selectFrom('lading_runs').groupBy('status');
+        const rows = await byStatus.select(({ fn }) => ['status', fn.countAll().as('runs')]).execute();
+        this.reset();
+        for (const { status, runs } of rows) this.set({ status }, Number(runs));
+      },
+    });
+  }
+
+  answered(method: string, route: string, code: number, milliseconds: number): void {
+    this.#requests.inc({ method, route, code });
+    this.#seconds.observe({ route }, milliseconds / 1000);
+  }
+}

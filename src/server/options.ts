@@ -1,0 +1,90 @@
+// From a request's query to the library's options. Nothing that can name a path, a URL of a database or SQL gets through.
+import { z } from 'zod';
+import type { ImportOptions } from '../imports/options.js';
+import { suggestion } from '../names.js';
+import { Stop } from '../problems.js';
+import { templateFiles } from '../template/load.js';
+import { parametersOf } from '../template/parameters.js';
+import { quoted } from '../wording.js';
+import { Workspace } from '../workspace/workspace.js';
+import { type Client, demandRole } from './access.js';
+import { Refusal } from './refusal.js';
+
+export const text = z.string().min(1, 'must not be empty').optional();
+export const flag = z.enum(['true', 'false']).transform((value) => value === 'true').optional();
+export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+  z.coerce.number().int().min(least, `must be ${least} or more`).max(most, `must be at most ${most}`).optional();
+
+/** The settings of a source that say only how its text is read. */
+export const layout = {
+  format: z.enum(['csv', 'fixed', 'xlsx', 'json', 'xml']).optional(),
+  encoding: text,
+  delimiter: text,
+  quote: z.string().optional(),
+  escape: text,
+  header: text,
+  columns: text,
+  trailer: text,
+  sheet: text,
+  path: text.describe('Where the items are in JSON or XML.'),
+  dateFormat: text,
+  decimal: text,
+  timezone: text,
+  nulls: text,
+  trim: z.enum(['true', 'false']).optional(),
+  totals: z.enum(['true', 'false']).optional(),
+};
+
+export const destination = { key: text.describe('Fields, with commas between.'), append: flag, to: text.describe('The name of a connection.'), create: flag };
+
+export const overrides = {
+  ...destination,
+  ...layout,
+  param: z.array(z.string().regex(/^[^=]+=/, 'must be NAME=VALUE')).optional(),
+  blanks: z.enum(['keep', 'clear']).optional(),
+  round: flag,
+  force: flag,
+  lockTimeout: text,
+};
+
+const fullQuery = z.object({ ...overrides, template: text, table: text, limit: whole(1), queue: text, async: flag });
+
+/** What an importer may give. */
+const OPEN = ['template', 'dateFormat', 'decimal', 'async'];
+
+/** The library would also take a path, so a name is looked for here first. */
+export function nameIn(files: { name: string }[], kind: string, name: string): string {
+  if (files.some((file) => file.name === name)) return name;
+  const hint = suggestion(name, files.map((file) => file.name));
+  throw new Stop(`There is no ${kind} ${quoted(name)}.${hint || ` GET /api/${kind}s lists them`}`);
+}
+
+/** The library would also take a URL. */
+export function connectionIn({ settings }: Workspace, name: string): string {
+  const names = Object.keys(settings.value.connections ?? { main: '' });
+  if (names.includes(name) && !name.includes(':')) return name;
+  throw new Refusal(400, `A request can name only a connection of lading.yaml: ${names.join(', ')}`);
+}
+
+export function refuseSettingsIn(params: Record<string, string>): void {
+  const setting = Object.keys(params).find((name) => /^\s*source\./i.test(name));
+  if (setting) throw new Refusal(400, `${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`);
+}
+
+export async function optionsOf(query: z.output<typeof fullQuery>, client: Client, folder: string): Promise<ImportOptions> {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  for (const [name] of given) if (!OPEN.includes(name)) demandRole(client, 'admin', `Giving ${quoted(name)}`);
+  const workspace = await Workspace.open(folder);
+  const { template, to, key, param } = query;
+  const params = param && Object.fromEntries(param.map((pair) => pair.split(/=(.*)/s, 2)));
+  refuseSettingsIn(params ?? {});
+  const ofSource = given.filter(([name]) => name in layout).map(([name, value]) => [`source.${name}`, value]);
+  return {
+    ...Object.fromEntries(given.filter(([name]) => !(name in layout) && name !== 'param')),
+    template: template && nameIn(templateFiles(workspace), 'template', template),
+    to: to && connectionIn(workspace, to),
+    key: key?.split(',').map((field) => field.trim()),
+    params,
+    source: parametersOf(undefined, () => ({}), Object.fromEntries(ofSource)).source,
+  };
+}

@@ -1,0 +1,24 @@
+import type { History } from '../history/history.js';
+import type { Jobs } from '../queue/jobs.js';
+import type { Log } from '../queue/log.js';
+import type { Access } from './access.js';
+import type { Desk } from './desk.js';
+import type { Metrics } from './metrics.js';
+import type { ServerSettings } from './schema.js';
+import type { Scratch } from './scratch.js';
+
+/** What the routes work with. */
+export interface Parts {
+  history: History;
+  jobs: Jobs;
+  desk: Desk;
+  access: Access;
+  scratch: Scratch;
+  metrics: Metrics;
+  settings: ServerSettings;
+  log: Log;
+  /** Aborted when the server is told to stop. */
+  stopping: AbortSignal;
+  /** Wakes the server's own worker. */
+  onQueued(): void;
+}

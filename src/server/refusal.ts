@@ -1,0 +1,20 @@
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { type Problem, Stop } from '../problems.js';
+
+/** A request that is not carried out. Any other `Stop` is answered with 422, as the command would exit 1. */
+export class Refusal extends Stop {
+  constructor(
+    readonly code: ContentfulStatusCode,
+    problems: string | Problem[],
+    readonly headers: Record<string, string> = {},
+  ) {
+    super(problems);
+  }
+}
+
+/** For `catch`: gives what stopped the library another code. */
+export const refuseAs =
+  (code: ContentfulStatusCode) =>
+  (error: unknown): never => {
+    throw error instanceof Stop ? new Refusal(code, error.problems) : error;
+  };

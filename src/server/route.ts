@@ -1,0 +1,197 @@
+// Declares a route once, for the router and for OpenAPI: its role, its query and its answer.
+import type { IncomingMessage } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
+import type { Context } from 'hono';
+import { streamSSE } from 'hono/streaming';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { z } from 'zod';
+import { Stop } from '../problems.js';
+import { faultOf } from '../queue/log.js';
+import { refused } from '../runs/session.js';
+import { quoted } from '../wording.js';
+import { complaintsOf } from '../workspace/complaints.js';
+import { type Client, demandRole } from './access.js';
+import { refusedSchema } from './answers.js';
+import { textOf } from './bodies.js';
+import type { Asker } from './desk.js';
+import type { Parts } from './parts.js';
+import { Refusal } from './refusal.js';
+import type { Role } from './tokens.js';
+
+export type Env = { Bindings: HttpBindings; Variables: { client?: Client; route?: string } };
+
+export interface Ask<Query, Body = unknown> extends Asker {
+  query: Query;
+  body: Body;
+  /** A part of the path. */
+  param(name: string): string;
+  url: URL;
+  incoming: IncomingMessage;
+  context: Context<Env>;
+}
+
+export interface Route<Query extends z.ZodObject, Body extends z.ZodType> {
+  role: Role;
+  summary: string;
+  query?: Query;
+  /** The schema of a JSON body. */
+  body?: Body;
+  /** A body that the route reads itself. */
+  takes?: 'file' | 'data';
+  /** A schema, or the type of an answer that is not JSON. */
+  answer: z.ZodType | string;
+  /** It takes a place among the pending requests, and tells its progress to a client that accepts events. */
+  isLong?: true;
+  /** It takes an Idempotency-Key, and answers 202 if it queues its run. */
+  makesRun?: true;
+}
+
+/** A result with a code of its own. Any other has the one that stands for the command's exit code. */
+export class Coded {
+  constructor(
+    readonly code: ContentfulStatusCode,
+    readonly result: object,
+  ) {}
+}
+
+const CODES: Record<string, ContentfulStatusCode> = { queued: 202, validation_error: 422, validation_failed: 422, error: 422, interrupted: 422 };
+const KEEP_ALIVE = 15_000;
+const FILE = { schema: { type: 'string', format: 'binary' } } as const;
+const OBJECT = { schema: { type: 'object' } } as const;
+const DATA = { 'application/json': OBJECT, 'application/x-www-form-urlencoded': OBJECT };
+const MULTIPART = { schema: { type: 'object', properties: { file: FILE.schema } } } as const;
+const BODIES = { data: DATA, file: { 'application/octet-stream': FILE, 'multipart/form-data': MULTIPART, ...DATA } };
+
+export function codedOf(result: object): Coded {
+  if (result instanceof Coded) return result;
+  if (!(result instanceof Error)) return new Coded(CODES[String((result as { status?: string }).status)] ?? 200, result);
+  const status = result instanceof Stop ? result.status : 'error';
+  const code = result instanceof Refusal ? result.code : result instanceof Stop ? 422 : 500;
+  const nothing = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
+  return new Coded(code, { ...refused(result), status, ...(code === 422 && nothing) });
+}
+
+function checked<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(given, { reportInput: true });
+  if (error) throw new Refusal(400, complaintsOf(schema, error).map(({ message }) => ({ message })));
+  return data;
+}
+
+/** `date-format` is taken for `dateFormat`. A name that is unknown or given twice is refused, and never passed over. */
+function queryOf(schema: z.ZodObject, { searchParams }: URL): object {
+  const given = new Map<string, string | string[]>();
+  for (const [written, value] of searchParams) {
+    const name = written.replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase());
+    const field = Object.hasOwn(schema.shape, name) ? schema.shape[name] : undefined;
+    if (field instanceof z.ZodOptional && field.unwrap() instanceof z.ZodArray) given.set(name, [...(given.get(name) ?? []), value]);
+    else if (given.has(name)) throw new Refusal(400, `The query has ${quoted(name)} twice. Give it once`);
+    else given.set(name, value);
+  }
+  return checked(schema.strict(), Object.fromEntries(given));
+}
+
+async function bodyOf(schema: z.ZodType, incoming: IncomingMessage): Promise<unknown> {
+  const text = await textOf(incoming);
+  try {
+    return checked(schema, JSON.parse(text || '{}'));
+  } catch (error) {
+    throw error instanceof SyntaxError ? new Refusal(400, 'The body is not valid JSON. Check its syntax') : error;
+  }
+}
+
+function documented(method: RouteConfig['method'], path: string, route: Route<z.ZodObject, z.ZodType>): RouteConfig {
+  const { role, summary, query, body, takes, answer, isLong, makesRun } = route;
+  const json = (schema: z.ZodType) => ({ 'application/json': { schema } });
+  const content = typeof answer === 'string' ? { [answer]: FILE } : { ...json(answer), ...(isLong && { 'text/event-stream': FILE }) };
+  const sent = body ? json(body) : takes && BODIES[takes];
+  return {
+    method,
+    path,
+    summary,
+    description: `Needs the role ${role}.`,
+    security: [{ token: [] }],
+    request: {
+      params: z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]))),
+      query,
+      headers: makesRun && z.object({ 'Idempotency-Key': z.string().optional() }),
+      body: sent && { content: sent },
+    },
+    responses: {
+      200: { description: 'Done.', content },
+      ...(makesRun && { 202: { description: 'Queued.', content } }),
+      ...(isLong && typeof answer !== 'string' && { 422: { description: 'The command would exit 1.', content: json(z.union([answer, refusedSchema])) } }),
+      default: { description: 'Refused.', content: json(refusedSchema) },
+    },
+  };
+}
+
+export class Api {
+  readonly app = new OpenAPIHono<Env>();
+  /** The long requests that are being received, are waiting or are at work. */
+  readonly pending = new Set<Promise<unknown>>();
+
+  constructor(readonly parts: Parts) {}
+
+  /** `line` is a method and a path, such as `GET /api/runs/{run}`. */
+  route<Query extends z.ZodObject, Body extends z.ZodType>(
+    line: `${'GET' | 'POST' | 'PUT' | 'DELETE'} /${string}`,
+    route: Route<Query, Body>,
+    handle: (ask: Ask<z.output<Query>, z.output<Body>>) => object | Promise<object>,
+  ): void {
+    const [method = '', path = ''] = line.split(' ');
+    this.app.openAPIRegistry.registerPath(documented(method.toLowerCase() as RouteConfig['method'], path, route));
+    this.app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
+      const { incoming, outgoing } = context.env;
+      const leaving = new AbortController();
+      outgoing.on('close', () => leaving.abort());
+      context.set('route', path);
+      const client = await this.parts.access.admit(incoming);
+      context.set('client', client);
+      demandRole(client, route.role);
+      const url = new URL(context.req.url);
+      const query = queryOf(route.query ?? z.object({}), url) as z.output<Query>;
+      const body = (route.body && (await bodyOf(route.body, incoming))) as z.output<Body>;
+      const param = (name: string) => context.req.param(name) ?? '';
+      const ask = { client, left: leaving.signal, query, body, param, url, incoming, context };
+      return route.isLong ? this.#answerLong(ask, handle) : respond(context, await handle(ask));
+    });
+  }
+
+  async #answerLong<A extends Ask<unknown>>(ask: A, handle: (ask: A) => object | Promise<object>): Promise<Response> {
+    const { context } = ask;
+    const { maxPending } = this.parts.settings;
+    if (this.pending.size >= maxPending)
+      throw new Refusal(503, `The server has its limit of ${maxPending} requests in hand (maxPending). Try again shortly`, { 'retry-after': '5' });
+    const work = (async () => handle(ask))().finally(() => this.pending.delete(work));
+    this.pending.add(work);
+    if (!context.req.header('accept')?.includes('text/event-stream')) return respond(context, await work);
+
+    // Until there is progress to tell, a refusal can still have its own code.
+    const first = await Promise.race([work, new Promise<void>((resolve) => Object.assign(ask, { onProgress: () => resolve() })).then(() => undefined)]);
+    if (first && codedOf(first).code >= 400) return respond(context, first);
+    return events(context, async (send) => {
+      ask.onProgress = (progress) => void send('progress', progress);
+      const result = await work.catch((error: Error) => {
+        if (!(error instanceof Stop)) this.parts.log.error(faultOf(error), 'request failed');
+        return error;
+      });
+      await send('result', codedOf(result).result);
+    });
+  }
+}
+
+export function respond(context: Context<Env>, answer: object): Response {
+  if (answer instanceof Response) return answer;
+  const { code, result } = codedOf(answer);
+  return context.json(result, code, answer instanceof Refusal ? answer.headers : {});
+}
+
+/** Server-sent events, with a comment now and then so that no proxy takes the connection for dead. */
+export function events(context: Context<Env>, tell: (send: (event: string, data: object) => Promise<void>) => Promise<void>): Response {
+  context.header('x-accel-buffering', 'no');
+  return streamSSE(context, async (stream) => {
+    const timer = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE);
+    await tell((event, data) => stream.writeSSE({ event, data: JSON.stringify(data) })).finally(() => clearInterval(timer));
+  });
+}

@@ -1,0 +1,89 @@
+import { z } from 'zod';
+import { stoppedResult } from '../../imports/result.js';
+import { parseData } from '../../pipelines/data.js';
+import { loadPipeline, PIPELINES } from '../../pipelines/load.js';
+import { ensureRecord, recordOf } from '../../queue/records.js';
+import { refused } from '../../runs/session.js';
+import { laneOf, pipelineJob } from '../../schedules/places.js';
+import { changesOf, scheduleOf } from '../../schedules/triggers.js';
+import { quoted } from '../../wording.js';
+import { pipelinesSchema, resultSchema } from '../answers.js';
+import { formOf, isForm, textOf } from '../bodies.js';
+import { Document } from '../documents.js';
+import { runIdFor } from '../idempotency.js';
+import { pageOfRuns } from '../listing.js';
+import { flag, whole } from '../options.js';
+import { Refusal } from '../refusal.js';
+import { type Api, type Ask, Coded } from '../route.js';
+
+const runQuery = z.object({ plan: flag, limit: whole(1), async: flag });
+
+/** JSON is handed on as it was written, so that its numbers keep their digits. */
+async function inputOf({ incoming }: Ask<unknown>): Promise<string> {
+  const text = (await textOf(incoming)).trim();
+  // A form cannot start with a bracket, and curl calls JSON a form unless it is told otherwise.
+  const input = isForm(incoming) && !/^[{[]/.test(text) ? JSON.stringify(Object.fromEntries(formOf(text))) : text || '{}';
+  parseData(input, 'The body');
+  return input;
+}
+
+export function addPipelineRoutes(api: Api): void {
+  const { history, jobs, desk, onQueued } = api.parts;
+  const { workspace } = history;
+  const nameOf = (ask: Ask<unknown>) => Document.named(workspace, PIPELINES, ask.param('name'));
+
+  async function summaryOf(name: string) {
+    const last = (await pageOfRuns(history, { pipeline: name, limit: 1 })).runs[0] ?? null;
+    const blank = { name, description: null, schedule: null, trigger: null, next: null, last };
+    try {
+      const { value } = await loadPipeline(workspace, name);
+      const { description, schedule, timezone, trigger } = value;
+      const problem = (await changesOf(history, name, value)?.place.read())?.problem;
+      return {
+        ...blank,
+        description: description ?? null,
+        schedule: schedule ?? null,
+        timezone,
+        trigger: typeof trigger === 'object' ? 'changes' : (trigger ?? null),
+        next: scheduleOf(history, name, value)?.after(new Date()) ?? null,
+        errors: problem ? [{ message: problem }] : [],
+      };
+    } catch (error) {
+      return { ...blank, errors: refused(error).errors };
+    }
+  }
+
+  async function queue(ask: Ask<unknown>, pipeline: string): Promise<Coded> {
+    const input = await inputOf(ask);
+    const job = pipelineJob(pipeline, input, ask.client.user, await runIdFor(history, ask, input));
+    // If two alike get past this together, the second job finds its run ended, and does nothing.
+    if (!(await recordOf(history, job.id))) await jobs.add(job);
+    const { run, status } = await ensureRecord(history, job);
+    onQueued();
+    return new Coded(202, { ...stoppedResult('queued', []), run, status, pipeline });
+  }
+
+  const common = { takes: 'data', answer: resultSchema, isLong: true, makesRun: true } as const;
+
+  api.route('GET /api/pipelines', { role: 'viewer', summary: 'List the pipelines, with their last and next runs', answer: pipelinesSchema }, async () => ({
+    pipelines: await Promise.all(PIPELINES.files(workspace).map(({ name }) => summaryOf(name))),
+  }));
+
+  api.route('POST /api/pipelines/{name}/runs', { ...common, role: 'admin', summary: 'Run or plan a pipeline, with the body as its trigger', query: runQuery }, async (ask) => {
+    const { plan, limit, async } = ask.query;
+    const name = nameOf(ask);
+    if (async && (plan || limit)) throw new Refusal(400, 'A queued run takes neither "plan" nor "limit". Leave out async=true');
+    if (async) return queue(ask, name);
+    const input = await inputOf(ask);
+    if (plan) return desk.look('runPipeline', { name, options: { input, limit, plan } }, ask);
+    const { schedule } = (await loadPipeline(workspace, name)).value;
+    const id = await runIdFor(history, ask, input);
+    return desk.write('runPipeline', { name, options: { input, limit, id } }, ask, { makes: id, lane: schedule && laneOf(name) });
+  });
+
+  api.route('POST /api/pipelines/{name}/webhook', { ...common, role: 'importer', summary: 'Queue a pipeline whose trigger is webhook' }, async (ask) => {
+    const name = nameOf(ask);
+    if ((await loadPipeline(workspace, name)).value.trigger === 'webhook') return queue(ask, name);
+    throw new Refusal(404, `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`);
+  });
+}

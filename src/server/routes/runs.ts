@@ -1,0 +1,150 @@
+import { open } from 'node:fs/promises';
+import { join, parse } from 'node:path';
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { z } from 'zod';
+import { isAlive } from '../../history/owner.js';
+import { type RunRecord, summaryOf } from '../../history/record.js';
+import { jobOf } from '../../queue/cancel.js';
+import { demandRole } from '../access.js';
+import * as answers from '../answers.js';
+import { harmlessName } from '../bodies.js';
+import { pageOfRuns, runsByDay } from '../listing.js';
+import { flag, optionsOf, overrides, text, whole } from '../options.js';
+import { Refusal, refuseAs } from '../refusal.js';
+import { type Api, type Ask, Coded, events } from '../route.js';
+
+const POLL = 250;
+const DAY = 86_400_000;
+
+const instant = z
+  .string()
+  .regex(/^\d{4}-\d\d-\d\d(?:T[\d:.]+Z)?$/, 'must be a day or an instant in UTC, such as 2025-03-09 or 2025-03-09T14:00:00Z')
+  .refine((written) => !Number.isNaN(Date.parse(written)), 'is not a date')
+  .transform((written) => new Date(written).toISOString())
+  .optional();
+const listQuery = z.object({
+  status: z.array(answers.runStatus).optional(),
+  template: text,
+  pipeline: text,
+  user: text,
+  file: text.describe("A part of the file's name."),
+  since: instant,
+  until: instant,
+  parent: text.describe("A pipeline's run, to list its steps' runs."),
+  after: text.describe('The "next" of the page before.'),
+  limit: whole(1, 1000),
+});
+const rowsQuery = z.object({ outcome: answers.rowOutcome.optional(), offset: whole(0), limit: whole(1, 1000) });
+const retryQuery = z.object({ lines: z.string().regex(/^\d+(?:,\d+)*$/, 'must be line numbers, as in 4,9').optional(), ...overrides });
+const undoQuery = z.object({ plan: flag, to: overrides.to, force: flag, lockTimeout: text });
+
+/** The name is percent-encoded whole, so that it can neither end the header nor be taken for a parameter of it. */
+function attachment(name: string): string {
+  const encoded = encodeURIComponent(harmlessName(name)).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
+  return `attachment; filename="${harmlessName(name).replace(/[^\w. -]/g, '_')}"; filename*=UTF-8''${encoded}`;
+}
+
+/** A run that the library shows is an answer, whatever became of the run. */
+const shown = (result: object) => ('run' in result ? new Coded(200, result) : result);
+
+export function addRunRoutes(api: Api): void {
+  const { history, jobs, desk, scratch, stopping } = api.parts;
+  const runOf = (ask: Ask<unknown>) => history.find(ask.param('run')).catch(refuseAs(404));
+  const progressOf = async (run: RunRecord) => (await jobOf(jobs, run))?.progress;
+
+  async function ownRunOf(ask: Ask<unknown>): Promise<string> {
+    const { run, user } = await runOf(ask);
+    if (user !== ask.client.user) demandRole(ask.client, 'admin', "Changing someone else's run");
+    return run;
+  }
+
+  /** So that a killed run never shows as running. It may have to ask a target, so a runner does it. */
+  async function settleDead(): Promise<void> {
+    const runs = await history.store.find({ unsettled: true });
+    if (runs.some(({ status, owner }) => status === 'running' && !isAlive(owner))) await desk.recall('tidy', undefined);
+  }
+
+  function download(ask: Ask<unknown>, part: 'rejects' | 'file'): Promise<object> {
+    return scratch.with(async (folder) => {
+      const path = join(folder, part);
+      const result = await desk.look('show', { id: (await runOf(ask)).run, [part]: path }, ask);
+      if (!('run' in result)) return result;
+      // It is sent from the open handle, and so outlasts its folder.
+      const file = await open(path);
+      const headers = {
+        'content-type': part === 'file' ? 'application/octet-stream' : 'text/csv; charset=utf-8',
+        'content-length': String((await file.stat()).size),
+        'content-disposition': attachment(part === 'file' ? result.file : `${parse(result.file).name}.rejects.csv`),
+      };
+      const content = file.createReadStream();
+      if (ask.left.aborted) content.destroy();
+      ask.left.addEventListener('abort', () => content.destroy());
+      return new Response(Readable.toWeb(content) as ReadableStream, { headers });
+    });
+  }
+
+  const read = { role: 'viewer' } as const;
+  const change = { role: 'importer', isLong: true } as const;
+
+  api.route('GET /api/runs', { ...read, summary: 'List runs, newest first', query: listQuery, answer: answers.runsSchema }, async ({ query }) => {
+    await settleDead();
+    return pageOfRuns(history, query);
+  });
+
+  api.route('GET /api/days', { ...read, summary: 'Count runs and rows by day', query: z.object({ since: instant }), answer: answers.daysSchema }, async ({ query }) => ({
+    days: await runsByDay(history, query.since ?? new Date(Date.now() - 30 * DAY).toISOString().slice(0, 10)),
+  }));
+
+  api.route('GET /api/runs/{run}', { ...read, summary: 'Show a run', answer: answers.runSchema }, async (ask) => {
+    const run = await runOf(ask);
+    return shown({ ...(await desk.recall('show', { id: run.run }, ask)), progress: await progressOf(run) });
+  });
+
+  api.route('GET /api/runs/{run}/rows', { ...read, summary: "List a page of a run's rows", query: rowsQuery, answer: answers.outcomesSchema }, async (ask) =>
+    desk.recall('pageOfOutcomes', { ...ask.query, run: (await runOf(ask)).run }, ask),
+  );
+
+  api.route('GET /api/runs/{run}/rejects', { ...read, summary: 'Download the failed rows', answer: 'text/csv' }, (ask) => download(ask, 'rejects'));
+
+  api.route('GET /api/runs/{run}/file', { ...read, summary: 'Download the stored file', answer: 'application/octet-stream' }, (ask) => download(ask, 'file'));
+
+  api.route('GET /api/runs/{run}/events', { ...read, summary: 'Follow a run until it ends', answer: 'text/event-stream' }, async (ask) => {
+    const { run: id } = await runOf(ask);
+    return events(ask.context, async (send) => {
+      for (let last = ''; !ask.left.aborted && !stopping.aborted; await sleep(POLL)) {
+        await settleDead();
+        // The job is looked for first: it is removed only after its run has ended.
+        const isQueued = await jobs.find(id);
+        const run = await history.find(id);
+        if (!isQueued && run.status !== 'running' && run.status !== 'queued') return send('result', summaryOf(run));
+        const progress = (await progressOf(run)) ?? { phase: run.status === 'running' ? 'starting' : 'queued', rows: 0, failed: 0, fraction: 0 };
+        if (JSON.stringify(progress) !== last) await send('progress', progress);
+        last = JSON.stringify(progress);
+      }
+    });
+  });
+
+  api.route('POST /api/runs/{run}/retry', { ...change, summary: 'Run the rows that are still failed', query: retryQuery, answer: answers.resultSchema }, async (ask) => {
+    const { lines, ...query } = ask.query;
+    const id = await ownRunOf(ask);
+    const options = { ...(await optionsOf(query, ask.client, history.workspace.folder)), lines: lines?.split(',').map(Number) };
+    return desk.write('retry', { id, options }, ask, { changes: id });
+  });
+
+  api.route('POST /api/runs/{run}/undo', { ...change, summary: 'Put back what a run changed', query: undoQuery, answer: answers.undoSchema }, async (ask) => {
+    const { plan, ...query } = ask.query;
+    const id = await ownRunOf(ask);
+    const { to, force, lockTimeout } = await optionsOf(query, ask.client, history.workspace.folder);
+    return desk.write('undo', { id, options: { plan, to, force, lockTimeout } }, ask, { changes: id });
+  });
+
+  api.route('POST /api/runs/{run}/cancel', { role: 'importer', summary: 'Stop a run, or take it out of its queue', answer: answers.summarySchema }, async (ask) => {
+    const result = await desk.recall('cancel', await ownRunOf(ask), ask);
+    return 'run' in result ? shown(result) : new Refusal(409, result.errors);
+  });
+
+  api.route('POST /api/runs/{run}/purge', { role: 'admin', summary: "Erase a run's stored file and values", answer: answers.doneSchema }, async (ask) =>
+    desk.recall('purge', (await runOf(ask)).run, ask),
+  );
+}
