@@ -44,7 +44,7 @@ export class Scheduler {
   }
 
   /** `onReady` is called when each trigger has had its first look, from which changes count. */
-  async run(signal: AbortSignal, onReady: () => void): Promise<void> {
+  async run(signal: AbortSignal, onReady = () => {}): Promise<void> {
     let ready: Promise<void> | undefined;
     await new Rounds(this.log, 'cannot keep the schedules').repeat(signal, async () => {
       await this.#tick(signal).finally(() => {

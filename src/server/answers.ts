@@ -98,3 +98,9 @@ export const tokenSchema = named('Token', { ...token, token: z.string().optional
 export const tokensSchema = named('Tokens', { tokens: z.array(tokenSchema) });
 export const meSchema = named('Me', { name: z.string(), user: z.string(), role: token.role, maxUpload: z.int() });
 export const anyObject = z.looseObject({});
+export const watchesSchema = named('Watches', {
+  watches: z.array(z.looseObject({ name: z.string(), state: z.enum(['idle', 'working', 'failing']), lastPass: z.string().optional(), nextPass: z.string().optional(), errors })),
+});
+export const functionsSchema = named('Functions', {
+  functions: z.array(z.looseObject({ name: z.string(), signature: z.string(), description: z.string() })),
+});

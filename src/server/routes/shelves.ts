@@ -35,7 +35,7 @@ function addRoutesOf(api: Api, shelf: Shelf, kind: 'template' | 'pipeline'): voi
   });
 
   api.route(`POST ${path}/check`, { role: 'admin', summary: `Check a ${kind}, or a draft of it`, body: draftBody, answer: doneSchema, isLong: true }, async (ask) =>
-    (await documentIn(api, shelf, ask))().trying(ask.body.text, (name) => desk.look('checkOne', { kind, name }, ask)),
+    (await documentIn(api, shelf, ask))().trying(ask.body.text, (name) => desk.look('check', { name, kind }, ask)),
   );
 }
 

@@ -1,0 +1,134 @@
+// A server's life: the API, and beside it a worker, the scheduler and the watches.
+import { once, setMaxListeners } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getRequestListener } from '@hono/node-server';
+import { History } from '../history/history.js';
+import { codeOf, messageOf, Stop } from '../problems.js';
+import { Jobs } from '../queue/jobs.js';
+import { type Log, openLog } from '../queue/log.js';
+import { type WorkOptions, workerSettingsOf } from '../queue/unattended.js';
+import { QueueWorker } from '../queue/worker.js';
+import { type Refused, refused } from '../runs/session.js';
+import { Scheduler } from '../schedules/scheduler.js';
+import { milliseconds } from '../workspace/duration.js';
+import { Workspace } from '../workspace/workspace.js';
+import { Access } from './access.js';
+import { buildApi } from './app.js';
+import { Desk } from './desk.js';
+import { Metrics } from './metrics.js';
+import type { Api } from './route.js';
+import { SERVER_DEFAULTS } from './schema.js';
+import { Scratch } from './scratch.js';
+import { newSecret, Tokens } from './tokens.js';
+import { keepWatches } from './watching.js';
+
+const SHORTEST_TOKEN = 16;
+/** How long a table that does not answer its first look for changes can hold up the start. */
+const FIRST_LOOKS = 10_000;
+
+export interface ServeOptions extends WorkOptions {
+  /** Default: 8080. With 0, any that is free. */
+  port?: number;
+  /** Default: 127.0.0.1. */
+  host?: string;
+  /** With false, queues, schedules and watches are left to other processes. */
+  work?: boolean;
+  /** `signIn` holds the administrator's token, if one had to be made. */
+  onListening?(address: { url: string; signIn?: string }): void;
+}
+
+function givenToken(host: string, log: Log): string | undefined {
+  const token = process.env.LADING_TOKEN?.trim() || undefined;
+  if (token === undefined) return undefined;
+  if (!/^[!-~]+$/.test(token)) throw new Stop('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
+  if (token.length >= SHORTEST_TOKEN) return token;
+  const weak = `LADING_TOKEN has fewer than ${SHORTEST_TOKEN} characters, and could be guessed. Set a longer one`;
+  if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new Stop(weak);
+  log.warn(weak);
+  return token;
+}
+
+async function listen(server: Server, port: number, host: string): Promise<string> {
+  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
+    const cause = codeOf(error) === 'EADDRINUSE' ? 'another program has that port' : messageOf(error);
+    throw new Stop(`Cannot listen on ${host}:${port}: ${cause}. Choose another with --port or --host`);
+  });
+  const shown = ['0.0.0.0', '::'].includes(host) ? 'localhost' : host.includes(':') ? `[${host}]` : host;
+  return `http://${shown}:${(server.address() as AddressInfo).port}`;
+}
+
+/** Requests in hand have `grace` to finish. The rest are broken off, and told so. */
+async function shutDown(server: Server, { pending, parts }: Api, grace: number): Promise<void> {
+  const closed = new Promise((resolve) => server.close(resolve));
+  const idling = setInterval(() => server.closeIdleConnections(), 100);
+  const within = (time: number) => Promise.race([Promise.allSettled([closed, ...pending]), sleep(time, undefined, { ref: false })]);
+  await within(grace);
+  parts.desk.interrupt();
+  await within(5000);
+  clearInterval(idling);
+  server.closeAllConnections();
+  await parts.desk.close();
+  await within(1000);
+}
+
+async function serveWith(history: History, scratch: Scratch, options: ServeOptions): Promise<void> {
+  const { port = 8080, host = '127.0.0.1', work = true } = options;
+  if (!Number.isInteger(port) || port < 0 || port > 65_535) throw new Stop('--port must be a number from 0 to 65535');
+  if (host === '') throw new Stop('--host is empty. Give an address, or 0.0.0.0 for all');
+  const { workspace } = history;
+  const log = openLog();
+  const workerSettings = workerSettingsOf(options, log);
+  const given = givenToken(host, log);
+  const token = given ?? newSecret();
+  const settings = { ...SERVER_DEFAULTS, ...workspace.settings.value.server };
+  const stop = new AbortController();
+  const stopping = stop.signal;
+  setMaxListeners(0, stopping);
+  const stopped = once(stopping, 'abort');
+  if (options.signal?.aborted) stop.abort();
+  options.signal?.addEventListener('abort', () => stop.abort());
+
+  const jobs = new Jobs(history);
+  const worker = new QueueWorker(history, { ...workerSettings, queues: work ? workerSettings.queues : [] });
+  const onQueued = () => worker.hurry();
+  const [desk, access, metrics] = [new Desk(jobs, settings), new Access(new Tokens(history), token, settings), new Metrics(jobs)];
+  const api = buildApi({ history, jobs, desk, access, scratch, metrics, settings, log, stopping, onQueued });
+  const timeouts = { requestTimeout: Math.max(milliseconds(settings.requestTimeout), 30_000), headersTimeout: 30_000, keepAliveTimeout: 65_000 };
+  const server = createServer(timeouts, getRequestListener(api.app.fetch, { overrideGlobalObjects: false }));
+  const duties: Promise<unknown>[] = [];
+  try {
+    if (work) {
+      // Whoever changes a record once the server answers can count on its trigger.
+      const looked = new Promise<void>((resolve) => duties.push(new Scheduler(history, log, onQueued).run(stopping, resolve)));
+      await Promise.race([looked, stopped, sleep(FIRST_LOOKS, undefined, { ref: false })]);
+    }
+    const url = await listen(server, port, host);
+    duties.push(worker.work(stopping));
+    if (work) duties.push(keepWatches(workspace, log, stopping));
+    log.info({ url }, 'listening');
+    options.onListening?.({ url, signIn: given ? undefined : `${url}/?token=${token}` });
+    await stopped;
+    log.info('stopping');
+  } finally {
+    stop.abort();
+    await Promise.allSettled([shutDown(server, api, workerSettings.grace), ...duties]);
+  }
+}
+
+/** Serves the API until the signal. It does not reject. */
+export async function serve(options: ServeOptions = {}): Promise<{ status: 'completed'; errors: [] } | Refused> {
+  let history: History | undefined;
+  let scratch: Scratch | undefined;
+  try {
+    history = await History.open(await Workspace.open(options.workspace));
+    scratch = await Scratch.open(history.workspace);
+    await serveWith(history, scratch, options);
+    return { status: 'completed', errors: [] };
+  } catch (error) {
+    return refused(error);
+  } finally {
+    await Promise.allSettled([history?.close(), scratch?.close()]);
+  }
+}

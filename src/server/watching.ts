@@ -1,0 +1,36 @@
+// The workspace's watches, kept by a server. They import, so they too run apart from its thread.
+import { faultOf, type Log, openLog } from '../queue/log.js';
+import { Rounds } from '../queue/rounds.js';
+import { type Calls, Runner } from '../queue/runner.js';
+import { keepWatching, type WatchEvent } from '../watches/index.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+const BEFORE_RESTART = 5000;
+
+function tell(log: Log, event: WatchEvent): void {
+  const { watch } = event;
+  if (event.type === 'run') log.info({ watch, run: event.run.run, status: event.run.status, rows: event.run.rows }, 'file taken');
+  if (event.type === 'error') log.error({ watch, ...faultOf(event.problem.message) }, 'the watch met a fault');
+}
+
+export const calls = {
+  keepWatching(_: undefined, { signal }) {
+    const log = openLog();
+    return keepWatching(undefined, { signal, onEvent: (event) => tell(log, event) });
+  },
+} satisfies Calls;
+
+export async function keepWatches(workspace: Workspace, log: Log, signal: AbortSignal): Promise<void> {
+  if (Object.keys(workspace.settings.value.watches ?? {}).length === 0) return;
+  await new Rounds(log, 'the watches stopped, and are started again').repeat(signal, async () => {
+    const runner = new Runner<typeof calls>(import.meta.url, workspace.folder);
+    try {
+      await runner.call('keepWatching', undefined, { signal, user: 'watch' });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      await runner.kill();
+    }
+    return BEFORE_RESTART;
+  });
+}
