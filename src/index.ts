@@ -3,5 +3,6 @@ export { importFile, plan } from './imports/index.js';
 export type { ImportOptions, Progress } from './imports/options.js';
 export type { ImportResult, PlanResult, Status } from './imports/result.js';
 export type { Problem } from './problems.js';
+export { type DescribedField, type Description, describe } from './runs/describe.js';
 export * from './runs/index.js';
 export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';

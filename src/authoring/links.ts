@@ -1,4 +1,5 @@
 // Decides which column feeds which field. A wrong link puts wrong values in silently, so a doubt is never a link.
+import { labelsOf } from '../mapping/field-names.js';
 import { looseName } from '../names.js';
 import type { Field, Table } from '../targets/target.js';
 import type { Notation } from '../values/types.js';
@@ -69,8 +70,14 @@ export function linkColumns(
 ): Linking {
   const subjects = subjectsOf(table.name);
   const columns = new Set(sample.map((column) => nameOf(column, column.heading, subjects)));
+  // A field with several names goes by the one that a column has, and else by its label, which is written for people.
+  const headings = new Set(sample.map(({ heading }) => looseName(heading)));
+  const titleOf = (field: Field) => {
+    const [{ name }, labels] = [field, labelsOf(field)];
+    return [name, ...labels].find((each) => headings.has(looseName(each))) ?? labels[0] ?? name;
+  };
   // Reserved fields take part, so that a column which is theirs does not fall to the next best.
-  const fields = new Set(table.fields.map((field) => nameOf(field, field.name, subjects)));
+  const fields = new Set(table.fields.map((field) => nameOf(field, titleOf(field), subjects)));
   const { links, doubts }: Linking = { links: [], doubts: [] };
   const reserved = (field: Field) => (wanted.includes(field) ? undefined : reservation(field, table.name));
 

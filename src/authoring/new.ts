@@ -1,6 +1,7 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import { givenSource } from '../imports/setup.js';
+import { labelsOf } from '../mapping/field-names.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
@@ -46,9 +47,10 @@ async function describe({ url, folder, embedded }: Connection, name: string, cre
     await Promise.allSettled([target.close()]);
   }
   if (!('others' in found)) return found;
-  if (create) return undefined;
+  const { makesTables } = target.capabilities;
+  if (create && makesTables) return undefined;
   throw new Stop(
-    `There is no table ${quoted(name)}.${suggestion(name, found.others)} Name one with --table, or add --create for a table that the import will make`,
+    `There is no table ${quoted(name)}.${suggestion(name, found.others)} Name one with --table${makesTables ? ', or add --create for a table that the import will make' : ''}`,
   );
 }
 
@@ -72,7 +74,11 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     checkNewName(workspace, name);
     input = await Input.open(file);
     const found = await describe(workspace.connection(to, '.'), table, create);
-    const sample = await readSample(input, givenSource(source), found?.fields.map((field) => field.name) ?? []);
+    const sample = await readSample(
+      input,
+      givenSource(source),
+      found?.fields.flatMap((field) => [field.name, ...labelsOf(field)]) ?? [],
+    );
     const { layout } = sample;
     for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
     const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);

@@ -30,6 +30,7 @@ export function showReport(run: ShownRun, paint: Paint): string[][] {
     Template: run.template,
     Target: run.target,
     Rows: `${figure(read)} read, ${figure(imported)} imported, ${figure(skipped)} skipped, ${figure(failed)} failed`,
+    Calls: run.calls === undefined ? undefined : figure(run.calls),
     Undone: run.undone && `${when(run.undone.at)} by ${run.undone.user}`,
     Purged: run.purged && when(run.purged),
   };
@@ -70,6 +71,10 @@ export function undoReport({ status, records, errors, changes }: UndoResult, pai
       ],
       paint,
     ),
-    [status === 'error' ? paint('red', 'Nothing was written.') : paint(left > 0 ? 'yellow' : 'green', verdict)],
+    [
+      status === 'error'
+        ? paint('red', Object.keys(records).length > 0 ? 'The undo is not finished.' : 'Nothing was written.')
+        : paint(left > 0 ? 'yellow' : 'green', verdict),
+    ],
   ];
 }

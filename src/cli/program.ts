@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { addDescribeCommand } from './describe-command.js';
 import { addImportFlags, importOptionsOf } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
 import { runCommand } from './run-command.js';
@@ -43,5 +44,6 @@ export function buildProgram(): Command {
   }
   addHistoryCommands(program);
   addTemplateCommands(program);
+  addDescribeCommand(program);
   return program;
 }

@@ -45,7 +45,7 @@ export function countsTable<Counts>(
   const heads = ['', ...columns.map(([head]) => head)];
   const rows = Object.entries(records).map(([name, counts]) => [
     harmless(name),
-    ...columns.map(([, count]) => figure(Number(counts[count]))),
+    ...columns.map(([, count]) => figure(Number(counts[count] ?? 0))),
   ]);
   const widths = heads.map((_, i) => Math.max(...[heads, ...rows].map((row) => row[i]?.length ?? 0)));
   const layOut = (row: string[]) =>
@@ -54,12 +54,14 @@ export function countsTable<Counts>(
 }
 
 export function recordsTable(records: ImportResult['records'], isPlan: boolean, paint: Paint): string[] {
+  const upserted: [string, 'upserted'] = [isPlan ? 'to upsert' : 'upserted', 'upserted'];
   return countsTable(
     records,
     [
       [isPlan ? 'to insert' : 'inserted', 'inserted'],
       [isPlan ? 'to update' : 'updated', 'updated'],
       ['unchanged', 'unchanged'],
+      ...(Object.values(records).some(({ upserted }) => upserted) ? [upserted] : []),
     ],
     paint,
   );
@@ -98,20 +100,27 @@ function nextSteps({ run, rows }: ImportResult, paint: Paint): string {
   );
 }
 
-function verdict({ status, rows }: ImportResult, isPlan: boolean, paint: Paint): string {
+/** A service keeps what it has saved, however the run ends. Only a run that got to send counts what it upserted. */
+const hasSent = ({ records }: ImportResult, isPlan: boolean) =>
+  !isPlan && Object.values(records).some(({ upserted }) => upserted !== undefined);
+
+function verdict(result: ImportResult, isPlan: boolean, paint: Paint): string {
+  const { status, rows, calls } = result;
   const { read, imported, failed, skipped } = rows;
   const failures =
     (failed === 0 ? '' : `; ${figure(failed)} ${isPlan ? 'would fail' : 'failed'}`) +
     (skipped === 0 ? '' : `; ${figure(skipped)} skipped`);
-  if (status !== 'completed' && status !== 'partial') {
+  const isStopped = status !== 'completed' && status !== 'partial';
+  if (isStopped && !hasSent(result, isPlan)) {
     const every = failed > 0 && failed === read ? `Every row ${isPlan ? 'would fail' : 'failed'}. ` : '';
     return paint('red', `${every}Nothing was written.`);
   }
   const share = imported === read ? counted(read, 'row') : `${figure(imported)} of ${counted(read, 'row')}`;
+  const cost = calls === undefined ? '' : ` in ${counted(calls, 'call')}`;
   const sentence = isPlan
-    ? `Plan: ${share} would be imported${failures}. Nothing was written.`
-    : `Imported ${share}${failures}.`;
-  return paint(failed === 0 ? 'green' : 'yellow', sentence);
+    ? `Plan: ${share} would be imported${cost}${failures}. Nothing was written.`
+    : `Imported ${share}${cost}${failures}.`;
+  return paint(isStopped ? 'red' : failed === 0 ? 'green' : 'yellow', sentence);
 }
 
 /** Gives the report's sections. A template that `isDetected` is worth a line. */
@@ -126,7 +135,7 @@ export function report(result: ImportResult | PlanResult, paint: Paint, isDetect
     : 0;
   const listed = errors.slice(0, MOST_SHOWN);
   const listedRows = listed.filter(({ file, line }) => line !== undefined && file === undefined).length;
-  const landed = status === 'completed' || status === 'partial';
+  const landed = status === 'completed' || status === 'partial' || hasSent(result, isPlan);
 
   return [
     result.template && isDetected ? [paint('dim', harmless(`Template: ${result.template}`))] : [],

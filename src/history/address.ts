@@ -1,6 +1,7 @@
 // How the history names a target, and finds the way to it again without having kept a password.
 import { resolve } from 'node:path';
 import { Stop } from '../problems.js';
+import { isServiceUrl, serviceAddress } from '../targets/services/settings.js';
 import { loadTemplate } from '../template/load.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import type { RunRecord } from './record.js';
@@ -10,6 +11,7 @@ const PORTS: Record<string, string> = { postgres: '5432', mysql: '3306' };
 /** The same for every user and every way of writing the URL. */
 export function addressOf({ url, folder }: Pick<Connection, 'url' | 'folder'>): string | undefined {
   if (/^sqlite:/i.test(url)) return `sqlite:${resolve(folder, url.replace(/^sqlite:(?:\/\/)?/i, ''))}`;
+  if (isServiceUrl(url)) return serviceAddress(url);
   if (!URL.canParse(url)) return undefined;
   const { protocol, hostname, port, pathname, searchParams, hash } = new URL(url);
   const kind = /^postgres/.test(protocol) ? 'postgres' : /^(?:mysql|mariadb):/.test(protocol) ? 'mysql' : undefined;
@@ -25,6 +27,7 @@ export function addressOf({ url, folder }: Pick<Connection, 'url' | 'folder'>): 
 
 export function withoutSecrets(url: string): string {
   if (/^sqlite:/i.test(url)) return url;
+  if (isServiceUrl(url)) return serviceAddress(url);
   const parsed = new URL(url);
   parsed.password = '';
   for (const name of [...parsed.searchParams.keys()])

@@ -15,7 +15,8 @@ function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined
   // A commit whose outcome is unknown may have landed.
   const { manifest, records } = { ...run, ...(run.status === 'interrupted' && run.pending?.outcome) };
   return manifest?.records.find(
-    ({ appends, table, name }) => appends && records[name]?.inserted && tables.some((other) => overlap(table, other)),
+    ({ appends, table, name, unsure }) =>
+      appends && (records[name]?.inserted || unsure) && tables.some((other) => overlap(table, other)),
   );
 }
 
@@ -115,7 +116,7 @@ export function newerData(history: History, run: RunRecord): NonNullable<MergeJo
           if (fields.length > 0) byFields.set(fields, await matchesBy(fields));
         await eachTouch(folder, record, (touchedOn, _, fields, values) => {
           if (failures.has(touchedOn)) return;
-          for (const line of byFields.get(fields)?.get(lineOf(values)) ?? []) {
+          for (const line of byFields.get(fields)?.get(table.spell?.(fields, values) ?? lineOf(values)) ?? []) {
             if (!isSameFile) reasons.set(line, `run ${other.run} has imported its key since`);
             else if (touchedOn > line && !reasons.has(line))
               reasons.set(line, `line ${touchedOn} has imported its key`);

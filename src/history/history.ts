@@ -11,6 +11,7 @@ import { addressOf, connectionTo } from './address.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
 import type { RunRecord } from './record.js';
+import { settleSending } from './sent.js';
 import { openStore, type RunStore } from './store.js';
 
 const DEFAULT_RETENTION = '45d';
@@ -85,6 +86,7 @@ export class History {
     outcome: Partial<RunRecord>,
     onReady: () => void,
   ): Promise<boolean> {
+    if (!target.capabilities.transactions) return this.#tell(id, outcome);
     const mark = await target.mark(`${id} ${outcome.status}`);
     const pending = { owner: thisProcess(), mark, outcome };
     await this.store
@@ -112,6 +114,10 @@ export class History {
           : error;
       }
     }
+    return this.#tell(id, outcome);
+  }
+
+  #tell(id: string, outcome: Partial<RunRecord>): Promise<boolean> {
     return this.store
       .change(id, () => ({ ...outcome, pending: undefined }))
       .then(
@@ -126,6 +132,10 @@ export class History {
       const { pending } = run;
       const owner = pending ? pending.owner : run.owner;
       if (owner && isAlive(owner)) continue;
+      const folder = this.folderOf(run.run);
+      // Only a run into a service has a manifest before it ends.
+      const sent =
+        run.status === 'running' && run.manifest && existsSync(folder.path) ? await settleSending(run, folder) : {};
       let landed: boolean | undefined = false;
       if (pending) {
         const connection = only ?? (await connectionTo(run, this.workspace));
@@ -136,7 +146,7 @@ export class History {
         if (JSON.stringify(now.pending) !== JSON.stringify(pending)) return {};
         return landed
           ? { ...pending?.outcome, pending: undefined }
-          : { ...interrupted(now), pending: landed === false ? undefined : pending };
+          : { ...sent, ...interrupted(now), pending: landed === false ? undefined : pending };
       });
     }
     const retention = milliseconds(this.workspace.settings.value.retention ?? DEFAULT_RETENTION);

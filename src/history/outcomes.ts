@@ -1,21 +1,21 @@
 // Reads back what became of each row of a run.
 import { append, at } from '../lists.js';
 import type { Problem } from '../problems.js';
-import { type Cells, keyOf, lineOf, type ManifestRecord } from '../targets/journal.js';
+import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED } from '../targets/journal.js';
 import type { RunFolder } from './folder.js';
 import type { RunRecord } from './record.js';
 
 export interface RowOutcome {
   line: number;
-  outcome: 'inserted' | 'updated' | 'unchanged' | 'skipped' | 'failed';
+  outcome: 'inserted' | 'updated' | 'upserted' | 'unchanged' | 'skipped' | 'failed';
   /** By record: the primary key or the key of what the row made or matched. */
   keys?: Record<string, Record<string, string | null>>;
   error?: Omit<Problem, 'line' | 'file'>;
 }
 
 /** Of a row's several records, the one to which most happened speaks for it. */
-const OUTCOMES = ['unchanged', 'updated', 'inserted'] as const;
-const RANKS: Record<string, number> = { n: 0, u: 1, i: 2 };
+const OUTCOMES = ['unchanged', 'updated', 'upserted', 'inserted'] as const;
+const RANKS: Record<string, number> = { n: 0, u: 1, [REPEATED]: 1, p: 2, i: 3 };
 
 export const failureLine = ({ line, column, value, message }: Problem, skipped: boolean) =>
   lineOf([String(line), skipped ? 's' : 'f', column ?? null, value ?? null, message]);
@@ -44,7 +44,8 @@ export async function eachTouch(
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
   for await (const rows of folder.read(`rows-${position}`)) {
     for (const row of rows) {
-      const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''] ?? 0, row.slice(3)];
+      const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''], row.slice(3)];
+      if (rank === undefined) continue;
       const fields = rank === 0 && unchangedByKey ? key : identity;
       for (const each of [line, ...(twins.get(line) ?? [])]) onRow(inFile(each), rank, fields, values);
     }

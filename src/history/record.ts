@@ -24,10 +24,12 @@ export interface RunSummary {
   ended?: string;
   file: string;
   template?: string;
-  /** The database, with no user or password. */
+  /** The database or service, with no user or password. */
   target?: string;
   rows: RowCounts;
   records: Record<string, RecordCounts>;
+  /** For a service: the requests that were sent. */
+  calls?: number;
   /** For a retry: the import whose file it read. */
   retryOf?: string;
   undone?: { at: string; user: string; records: Record<string, UndoCounts> };
@@ -54,7 +56,11 @@ export interface RunDetails {
   results?: ResultRow[];
 }
 
-export const hasLanded = ({ status }: RunSummary) => status === 'completed' || status === 'partial';
+/** A run that stopped has a manifest only if it had begun to send to a service. */
+export const hasLanded = ({ status, manifest }: RunRecord) =>
+  status === 'completed' ||
+  status === 'partial' ||
+  (manifest !== undefined && (status === 'error' || status === 'interrupted'));
 
 export function summaryOf({
   owner,

@@ -4,6 +4,7 @@ import type { PartWriter } from '../targets/journal.js';
 import type { Connection } from '../workspace/workspace.js';
 import { addressOf, withoutSecrets } from './address.js';
 import type { RunFolder } from './folder.js';
+import { GrowingJournal } from './growing.js';
 import type { History } from './history.js';
 import { failureLine } from './outcomes.js';
 import { thisProcess, thisUser } from './owner.js';
@@ -11,12 +12,15 @@ import type { RunDetails, RunRecord } from './record.js';
 
 /** Writes one run into the history as it goes. */
 export class Recording {
-  readonly #failures: PartWriter;
+  /** For a service, in place of the folder. */
+  readonly growing: GrowingJournal;
+  #failures: PartWriter;
   readonly #lines: PartWriter;
   #stretch: [first: number, last: number] | undefined;
   #stored: Promise<string | undefined> | undefined;
   #items: PartWriter | undefined;
   #reading: (() => object) | undefined;
+  #isRead = false;
   #sealed = false;
 
   private constructor(
@@ -27,6 +31,7 @@ export class Recording {
     private input: Input | undefined,
     readonly knownHash: string | undefined,
   ) {
+    this.growing = new GrowingJournal(folder);
     this.#failures = folder.open('failures');
     this.#lines = folder.open('lines');
   }
@@ -104,21 +109,36 @@ export class Recording {
     this.#failures.write(failureLine(problem, skipped));
   }
 
+  /** Before a service is sent anything: puts on the disk all that a later process needs to settle the run and retry it. */
+  async sending(written: Pick<RunRecord, 'manifest' | 'isRejects'>): Promise<void> {
+    await this.#endReading();
+    this.#failures.end();
+    this.#failures = this.growing.open('failures');
+    const sha256 = await this.store();
+    await this.history.store.change(this.id, () => ({ ...written, sha256 }));
+  }
+
+  async #endReading(): Promise<void> {
+    if (this.#isRead) return;
+    this.#isRead = true;
+    if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
+    this.#lines.end();
+    this.#items?.end();
+    if (this.#reading) await this.folder.save('reading', this.#reading());
+  }
+
   /** Puts all that the run has to say on the disk, and gives the file's hash. */
   async seal(details: RunDetails): Promise<string | undefined> {
+    await this.#endReading();
     if (!this.#sealed) {
       this.#sealed = true;
-      if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
-      this.#lines.end();
       this.#failures.end();
-      this.#items?.end();
-      if (this.#reading) await this.folder.save('reading', this.#reading());
     }
     await this.folder.save('details', details);
     return this.store();
   }
 
-  /** Records a run that wrote nothing. One whose commit got no answer is left for the history to settle. */
+  /** Records a run that committed nothing. One whose commit got no answer is left for the history to settle. */
   async stopped(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
     const [run] = await this.history.store.find({ id: this.id });
     if (run?.pending) return;

@@ -1,7 +1,7 @@
 import type { Catalogue } from '../mapping/blueprint.js';
 import { suggestion } from '../names.js';
 import { messageOf, type Place, Stop } from '../problems.js';
-import type { ScriptStep, Table, Target } from '../targets/target.js';
+import type { RecordDemands, ScriptStep, Table, Target } from '../targets/target.js';
 import { quoted } from '../wording.js';
 
 /** A target's tables, each described once. */
@@ -14,7 +14,7 @@ export class TargetCatalogue implements Catalogue {
   async table(name: string, place: Place, isRecord: boolean): Promise<Table> {
     const found = this.known.get(name) ?? (await this.target.describe(name));
     if ('others' in found) {
-      const remedy = isRecord ? ' To make it from the file, add --create' : '';
+      const remedy = isRecord && this.target.capabilities.makesTables ? ' To make it from the file, add --create' : '';
       throw new Stop([
         { ...place, message: `There is no table ${quoted(name)}.${suggestion(name, found.others)}${remedy}` },
       ]);
@@ -25,6 +25,10 @@ export class TargetCatalogue implements Catalogue {
 
   urnObstacle(table: Table): string | undefined {
     return this.target.urnObstacle(table);
+  }
+
+  obstacles(demands: RecordDemands): { setting: string; message: string }[] {
+    return this.target.obstacles?.(demands) ?? [];
   }
 
   readScript(sql: string): ScriptStep[] {

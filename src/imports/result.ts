@@ -6,7 +6,8 @@ import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
  * - `partial`: the good rows landed, and some failed.
  * - `validation_error`: the file does not fit the template, or is ambiguous. Nothing was written.
  * - `validation_failed`: the validate statement objected. Nothing was written.
- * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written.
+ * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written to a database. What a
+ *   service had saved by then stays, and is counted.
  */
 export type Status = 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error';
 
@@ -22,6 +23,8 @@ export interface ImportResult {
   warnings: Problem[];
   /** The template that was named or detected. */
   template?: string;
+  /** For a service: the requests that were sent, or that the import of a plan would send. */
+  calls?: number;
   /** The rows of the template's results statement. */
   results?: ResultRow[];
 }

@@ -12,6 +12,7 @@ import {
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
+import { appendedBefore, itemName } from '../history/sent.js';
 import { at } from '../lists.js';
 import { Fitting } from '../mapping/fitting.js';
 import { tableFor } from '../mapping/new-table.js';
@@ -22,7 +23,7 @@ import { Input } from '../sources/input.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
-import type { MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
+import type { ConnectOptions, MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
 import type { LoadedTemplate } from '../template/load.js';
 import { counted, listed, quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
@@ -37,14 +38,19 @@ import { type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status }
 import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
-const endingOf = ({ status, rows, records }: ImportResult) => ({
+const endingOf = ({ status, rows, records, calls }: ImportResult) => ({
   status,
   rows,
   records,
+  calls,
   ended: new Date().toISOString(),
 });
 const detailsOf = ({ errors, warnings, results }: ImportResult) => ({ errors, warnings, results });
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
+
+const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended, see which with: lading show';
+
+type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
 
 /** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
 export interface Retry {
@@ -60,6 +66,10 @@ export interface Circumstances {
   template?: LoadedTemplate;
   /** Hears of every row that fails. */
   onFailure?(problem: Problem): void;
+  /** Hears, when the run ends, how many requests it sent to a service. */
+  onCalls?(calls: number): void;
+  /** Runs that are given the same map share a service's token, its pace and its described tables. */
+  shared?: ConnectOptions['shared'];
 }
 
 /** One file's way into a target. A plan is the same run, with the write only pretended. */
@@ -80,6 +90,9 @@ export class Run {
   #recording: Recording | undefined;
   #interruption: Promise<void> | undefined;
   #committing = false;
+  /** A service has been sent rows, and with `#sent` each of them is accounted for. */
+  #isSending = false;
+  #sent: Written | undefined;
   #drafted: Table | undefined;
 
   constructor(
@@ -104,17 +117,20 @@ export class Run {
     } catch (error) {
       const { status, problems } =
         signal?.aborted && !this.#committing ? new Stop('The run was interrupted') : explain(error, this.#target);
-      for (const name of this.#counts.keys()) this.#counts.set(name, NOTHING);
+      if (!this.#sent) for (const name of this.#counts.keys()) this.#counts.set(name, NOTHING);
       delete this.#extras.results;
       const result = this.#result(
         status,
         problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
       );
+      if (this.#isSending && !this.#sent)
+        return { ...result, errors: [...result.errors, { message: `${UNACCOUNTED} ${this.#id}` }] };
       // If the history cannot be told, it takes the run for interrupted, which is as true.
-      await this.#recording?.stopped(endingOf(result), detailsOf(result)).catch(() => {});
+      await this.#recording?.stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result)).catch(() => {});
       return result;
     } finally {
       await this.#interruption;
+      if (this.#target?.calls !== undefined) this.circumstances.onCalls?.(this.#target.calls);
       this.#recording?.folder.release();
       await Promise.allSettled([
         this.#target?.close(),
@@ -135,12 +151,14 @@ export class Run {
     const workspace = await Workspace.open(options.workspace);
     const { input, setup, create } = await this.#begin(workspace);
     const { url, folder } = setup.connection;
+    const { shared } = this.circumstances;
     const onWait = () => this.#report('waiting');
-    const target = await connect(url, { folder, intent, create, lockTimeout: setup.lockTimeout.ms, onWait });
+    const target = await connect(url, { folder, intent, create, lockTimeout: setup.lockTimeout.ms, onWait, shared });
     this.#target = target;
 
     const catalogue = new TargetCatalogue(target);
-    const loaded = create ? await this.#draftIfMissing(catalogue, input, setup) : setup.template;
+    const loaded =
+      create && target.capabilities.makesTables ? await this.#draftIfMissing(catalogue, input, setup) : setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
     recipe.findings.refuseErrors();
     const feed = await this.#feedOf(input, setup, recipe, workspace);
@@ -161,9 +179,10 @@ export class Run {
     await this.#consultHistory(input, fitting, setup);
     this.#report('comparing');
     if (intent === 'plan') {
-      const { changes, unforeseen, ...outcome } = await merge.plan(MAX_LISTED);
+      const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
       this.#sumUp(fitting, outcome, 'preview');
       enforce();
+      if (calls !== undefined) this.#extras.calls = calls;
       this.#extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
       if (unforeseen.length > 0)
         this.#warnings.push({
@@ -173,10 +192,16 @@ export class Run {
     }
 
     await target.prepareMark();
-    const { manifest, ...outcome } = await merge.write();
-    this.#sumUp(fitting, outcome, 'results');
-    if (target.capabilities.transactions) enforce();
-    await this.#commit(target, setup, { manifest, isRejects: source.isRejects });
+    const { manifest, stop, ...outcome } = await merge.write();
+    const written = { manifest, isRejects: source.isRejects };
+    if (this.#isSending) [this.#sent, this.#committing] = [written, true];
+    const warnings = outcome.warnings.map((each) =>
+      each.line && !each.file ? { ...each, line: feed.lineOf(each.line) } : each,
+    );
+    this.#sumUp(fitting, { ...outcome, warnings }, 'results');
+    if (stop) throw stop;
+    enforce();
+    await this.#commit(target, setup, written);
   }
 
   /** Finds the file and the template, and starts the run's entry in the history. */
@@ -232,11 +257,7 @@ export class Run {
     return feed;
   }
 
-  async #commit(
-    target: Target,
-    { connection }: Setup,
-    written: Pick<RunRecord, 'manifest' | 'isRejects'>,
-  ): Promise<void> {
+  async #commit(target: Target, { connection }: Setup, written: Written): Promise<void> {
     const result = this.#result(this.#ledger.failed > 0 ? 'partial' : 'completed', []);
     const sha256 = await this.#recording?.seal(detailsOf(result));
     // A signal that came during the last statement is heard now. Once the commit starts, it is too late for one.
@@ -317,12 +338,25 @@ export class Run {
   #jobOf(feed: Feed, enforce: () => void): MergeJob {
     const { records, script, recipe } = feed.fitting;
     const { retry, options } = this;
+    const history = this.#history;
+    const rows = feed.jobOf(retry && history && !options.force ? newerData(history, retry.of) : undefined);
     return {
-      ...feed.jobOf(retry && this.#history && !options.force ? newerData(this.#history, retry.of) : undefined),
+      ...rows,
       records,
       script,
       allow: recipe.template.allow ?? ['insert', 'update'],
-      journal: this.#recording?.folder,
+      journal: this.#target?.capabilities.transactions ? this.#recording?.folder : this.#recording?.growing,
+      appendedBefore:
+        retry &&
+        history &&
+        (async (record) => {
+          const found = await appendedBefore(history, retry.of, record, options.force);
+          return (line) => found.get(itemName(feed.lineOf(line), line - (rows.groupOf?.(line)[0] ?? line)));
+        }),
+      beforeFirstCall: async (manifest) => {
+        await this.#recording?.sending({ manifest, isRejects: feed.source.isRejects });
+        this.#isSending = true;
+      },
       beforeWrite: () => {
         enforce();
         if (this.#phase !== 'writing') this.#report('writing');
@@ -369,7 +403,8 @@ export class Run {
 
   #result(status: Status, causes: Problem[]): ImportResult {
     const { read, failed, skipped, firstFailures } = this.#ledger;
-    const imported = status === 'completed' || status === 'partial' ? read - failed - skipped : 0;
+    const calls = this.#target?.calls;
+    const imported = status === 'completed' || status === 'partial' || this.#sent ? read - failed - skipped : 0;
     return {
       run: this.#id,
       status,
@@ -377,6 +412,7 @@ export class Run {
       records: Object.fromEntries([...this.#counts].map(([name, counts]) => [name, { ...counts }])),
       errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
       warnings: this.#warnings,
+      ...(calls !== undefined && { calls }),
       ...this.#extras,
     };
   }

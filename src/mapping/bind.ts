@@ -94,6 +94,7 @@ export function bindRecords(plans: RecordPlan[], sheet: Sheet, round: boolean | 
     const key = keyPositions(plan, feeds, sheet);
     const urn = urnParts && { column: urnColumns[0]?.heading };
     return {
+      ...plan.sending,
       name,
       table,
       fields: feeds,

@@ -5,6 +5,7 @@ import { lettersOf, nameFinder } from '../names.js';
 import type { Field } from '../targets/target.js';
 import { listed, quoted } from '../wording.js';
 import type { FieldPlan, Origin, RecordPlan, Wildcard } from './blueprint.js';
+import { fieldFinder, isId } from './field-names.js';
 import type { Sheet, SheetColumn } from './sheet.js';
 
 export type Supply =
@@ -57,7 +58,8 @@ export function feedsOf({ fields, wildcards, table, scope }: RecordPlan, sheet: 
     feeds.push({ ...plan, supplies, lookup, column: lookup ? undefined : headings[0] });
   }
 
-  const findFields = nameFinder(table.fields, ({ name }) => name);
+  const isHeadedByIds = sheet.columns.every(({ heading, addedBy }) => addedBy || isId(heading));
+  const findFields = fieldFinder(table.fields, isHeadedByIds);
   const isInScope = ({ heading, addedBy }: SheetColumn) => !scope || addedBy || scope.has(heading);
   const fed = new Set(fields.map(({ field }) => field));
   for (const wildcard of wildcards) {
@@ -78,7 +80,8 @@ export function feedsOf({ fields, wildcards, table, scope }: RecordPlan, sheet: 
       });
     }
     for (const [field, loose] of candidates) {
-      const column = sheet.takeOneOf(nameFinder(loose, ({ name }) => name)(field.name).map((each) => each.column));
+      const best = nameFinder(loose, ({ name }) => name)(field.name);
+      const column = sheet.takeOneOf((best.length > 0 ? best : loose).map((each) => each.column));
       const { on, required, place } = wildcard;
       fed.add(field);
       if (column) feeds.push({ field, on, required, place, supplies: [{ column }], column: column.heading });

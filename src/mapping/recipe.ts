@@ -8,6 +8,7 @@ import type { Parameter } from '../template/parameters.js';
 import { columnsIn, patternOf } from '../template/placeholders.js';
 import type { Template } from '../template/schema.js';
 import { type Catalogue, planRecords, type RecordPlan } from './blueprint.js';
+import { labelsOf } from './field-names.js';
 import { Matrix } from './matrix.js';
 import { planScript, type ScriptPlan } from './script.js';
 
@@ -62,12 +63,10 @@ export function expectedColumns(recipe: Recipe): string[] {
   const matched = recipe.records.flatMap(({ table, wildcards }) =>
     wildcards.flatMap(({ fields, columns }) => {
       const [before = '', after = ''] = fields.toLowerCase().split('*');
-      const fitting = table.fields.filter(
-        ({ name }) => name.toLowerCase().startsWith(before) && name.toLowerCase().endsWith(after),
-      );
-      return fitting.map(({ name }) =>
-        columns.replace('*', () => name.slice(before.length, name.length - after.length)),
-      );
+      const fitting = table.fields
+        .flatMap((field) => [field.name, ...labelsOf(field)])
+        .filter((name) => name.toLowerCase().startsWith(before) && name.toLowerCase().endsWith(after));
+      return fitting.map((name) => columns.replace('*', () => name.slice(before.length, name.length - after.length)));
     }),
   );
   return [...namedColumns(recipe), ...matched];

@@ -1,5 +1,6 @@
 import { connectionTo } from '../history/address.js';
 import { familyOf, stillFailed } from '../history/guards.js';
+import { hasLanded } from '../history/record.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
 import { Run } from '../imports/run.js';
@@ -22,7 +23,7 @@ export async function retry(id: string, { lines: picked, ...options }: RetryOpti
   try {
     const run = await withRun(id, options, async (history, of) => {
       const { origin } = await familyOf(history, of);
-      if (of.status === 'running' || of.status === 'interrupted')
+      if (of.status === 'running' || (of.status === 'interrupted' && !hasLanded(of)))
         throw new Stop(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
       if (origin.status === 'undone' && !options.force)
         throw new Stop(
@@ -35,14 +36,21 @@ export async function retry(id: string, { lines: picked, ...options }: RetryOpti
         throw new Stop(
           `No row is still failed on line ${listed(strays.map(String))}. See which are with: lading show ${of.run} --rows`,
         );
-      if (failed.size === 0 && of.rows.failed === 0 && of.status !== 'completed' && of.status !== 'undone') {
+      if (failed.size === 0 && of.rows.failed === 0 && !hasLanded(of) && of.status !== 'undone') {
         throw new Stop(
           `Run ${of.run} stopped as a whole, and no row of it failed. Import the file again; "lading show ${of.run} --file OUT" gives it`,
         );
       }
       if (failed.size === 0) return undefined;
 
-      const stored = (await history.keptFolderOf(of).load<StoredSetup>('setup'))?.options ?? {};
+      const setup = await history.keptFolderOf(of).load<StoredSetup>('setup');
+      const stored = setup?.options ?? {};
+      const template = setup?.inline && {
+        value: setup.snapshot,
+        folder: setup.inline.folder,
+        locate: () => ({}),
+        isInline: true,
+      };
       const connection = await connectionTo(of, history.workspace, options.to, options.force);
       const appends =
         of.manifest?.records.length === 1 && of.manifest.records[0]?.appends && stored.table !== undefined;
@@ -58,7 +66,10 @@ export async function retry(id: string, { lines: picked, ...options }: RetryOpti
         params: { ...stored.params, ...options.params },
         to: connection.name ?? (connection.url.startsWith('sqlite:') ? of.target : connection.url),
       };
-      return new Run('import', file, settings, { retry: { of, origin, lines: picked ? new Set(picked) : failed } });
+      return new Run('import', file, settings, {
+        retry: { of, origin, lines: picked ? new Set(picked) : failed },
+        template,
+      });
     });
     return (
       (await run?.execute()) ?? {

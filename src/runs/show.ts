@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { History } from '../history/history.js';
 import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
-import { type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import { hasLanded, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
 import type { StoredSetup } from '../imports/setup.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import type { Template } from '../template/schema.js';
@@ -75,7 +75,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
     const folder = history.folderOf(run.run);
     // A run that was cut off may have saved details of a commit that never came.
-    const isCutOff = run.status === 'interrupted' || run.status === 'running';
+    const isCutOff = (run.status === 'interrupted' && !hasLanded(run)) || run.status === 'running';
     const {
       errors = [],
       warnings = [],
@@ -84,7 +84,9 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
     if (run.status === 'interrupted') {
       const unknown =
         'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be';
-      errors.push({ message: run.pending ? unknown : 'Its process ended before it did, and nothing was written' });
+      const fate = hasLanded(run) ? 'what the service had saved by then stays' : 'nothing was written';
+      const ended = `Its process ended before it did, and ${fate}`;
+      errors.unshift({ message: run.pending ? unknown : ended });
     }
     return {
       ...summaryOf(run),

@@ -55,7 +55,7 @@ async function undoOn(target: Target, history: History, found: RunRecord, option
     options.onProgress?.({ phase, rows: 0, failed: 0, fraction: 1 });
     options.signal?.throwIfAborted();
   };
-  const tables = undoable(found).records.map(({ table }) => `${table.schema}.${table.name}`);
+  const tables = undoable(found).records.map(({ table: { schema, name } }) => (schema ? `${schema}.${name}` : name));
   const described: Table[] = [];
   for (const name of tables) {
     const table = await target.describe(name);
@@ -68,18 +68,27 @@ async function undoOn(target: Target, history: History, found: RunRecord, option
   report('writing');
   if (!options.plan) await target.prepareMark();
   const left = new Ledger();
-  const { records, changes } = await target.undo({
+  const journal = history.keptFolderOf(run);
+  const inFile = await journal.fileLines();
+  const { records, changes, stop } = await target.undo({
     manifest,
-    journal: history.keptFolderOf(run),
+    plan: options.plan,
+    journal,
     limit: options.plan ? MAX_LISTED : 0,
-    onLeft: left.fail,
+    onLeft: (problem) => left.fail({ ...problem, line: problem.line && inFile(problem.line) }),
   });
   await sleep(0);
-  options.signal?.throwIfAborted();
-  return { records, changes, errors: left.firstFailures };
+  // What an undo did to a service stands, so a signal now is too late.
+  if (target.capabilities.transactions) options.signal?.throwIfAborted();
+  return {
+    records,
+    changes: changes.map((change) => ({ ...change, line: inFile(change.line) })),
+    stop,
+    errors: left.firstFailures,
+  };
 }
 
-/** Puts back what a run changed, in one transaction, and leaves alone whatever that would cost anyone. It does not reject. */
+/** Puts back what a run changed, in one transaction if the target has them, and leaves alone whatever that would cost anyone. It does not reject. */
 export async function undo(id: string, { plan, ...settings }: UndoOptions = {}): Promise<UndoResult> {
   const options = { ...settings, plan };
   try {
@@ -98,7 +107,9 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
       const interrupt = () => target.interrupt().catch(() => {});
       options.signal?.addEventListener('abort', interrupt);
       try {
-        const { records, changes, errors } = await undoOn(target, history, run, options, timeout);
+        const { records, changes, errors, stop } = await undoOn(target, history, run, options, timeout);
+        if (stop)
+          return { run: run.run, status: 'error', records, errors: [...stop.problems, ...errors], warnings: [] };
         const result: UndoResult = {
           run: run.run,
           status: errors.length > 0 ? 'partial' : 'undone',

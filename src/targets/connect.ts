@@ -1,4 +1,5 @@
 import { Stop } from '../problems.js';
+import { isServiceUrl } from './services/settings.js';
 import type { Session } from './sql/session.js';
 import { SqlTarget } from './sql/target.js';
 import type { ConnectOptions, Target } from './target.js';
@@ -12,6 +13,7 @@ const sqlite: Driver = () => import('./sqlite/session.js');
 const DRIVERS = new Map(Object.entries({ postgres, postgresql: postgres, mysql, mariadb: mysql, sqlite }));
 
 export async function connect(url: string, options: ConnectOptions): Promise<Target> {
+  if (isServiceUrl(url)) return (await import('./services/connect.js')).connectService(url, options);
   const driver = DRIVERS.get(url.split(':', 1).join().toLowerCase());
   if (!driver) throw new Stop('A connection must start with postgres://, mysql:// or sqlite:');
   return new SqlTarget(await (await driver()).connect(url, options));

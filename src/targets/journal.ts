@@ -9,8 +9,24 @@ export type Cells = (string | null)[];
  * - `twins`: a line, and the line in `rows` that stands for it.
  * - `before`: for each update, its line, its place in the order of writing, a 0 or 1 for each of `fields`, and the old
  *   values of those with a 1.
+ *
+ * A service's journal grows call by call. Its `rows` have more kinds, the key for an identity, and an image of the record in
+ * place of both the fingerprint and `before`. `done` has each line whose last record this is, once that has landed.
  */
-export type Part = `${'rows' | 'twins' | 'before'}-${number}`;
+export type Part = `${'rows' | 'twins' | 'before' | 'done'}-${number}`;
+
+/** The kinds of `rows` that count a record. */
+export const EFFECTS: Record<string, 'inserted' | 'updated' | 'unchanged' | 'upserted'> = {
+  i: 'inserted',
+  u: 'updated',
+  n: 'unchanged',
+  p: 'upserted',
+};
+/** The record is about to be sent, and may be saved unless a later entry for the line says otherwise. */
+export const SENDING = '?';
+export const REFUSED = 'x';
+/** The record was written again, by a key in another case. */
+export const REPEATED = 'r';
 
 export interface PartWriter {
   write(chunk: Buffer | string): void;
@@ -20,6 +36,8 @@ export interface PartWriter {
 export interface Journal {
   /** Starts a part, or starts it over. */
   open(part: Part): PartWriter;
+  /** For a service: puts on the disk all that was written so far, the run's failures too. Throws if it cannot. */
+  flush?(): void;
 }
 
 export interface JournalReader {
@@ -46,6 +64,8 @@ export interface ManifestRecord {
   refs: { field: string; record?: number; table?: string; returns: string }[];
   /** Every row inserted. */
   appends: boolean;
+  /** A service did not answer for some records, which it may have saved. */
+  unsure?: boolean;
 }
 
 /** Describes a journal. */

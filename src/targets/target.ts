@@ -1,14 +1,19 @@
-import type { Place, Problem } from '../problems.js';
+import type { Place, Problem, Stop } from '../problems.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
-import type { Journal, JournalReader, Manifest } from './journal.js';
+import type { Cells, Journal, JournalReader, Manifest } from './journal.js';
+import type { Found, Search } from './search.js';
 
 export type Operation = 'insert' | 'update';
 
 /** A field of a table, as the target describes it. */
 export interface Field {
   name: string;
+  /** Other names for it, such as its label. */
+  aliases?: string[];
   type: ValueType;
+  /** A service's own word for the type. */
+  typeName?: string;
   /** The target computes it, so it is never written. */
   readOnly: boolean;
   /** The target makes up a new value for each record that gives none. */
@@ -60,8 +65,27 @@ export interface MappedField {
   lookup?: Lookup;
 }
 
+/** How a record goes to a service. A database has no use for these. */
+export interface Sending {
+  /** The most records in a call. */
+  batch?: number;
+  /** Whether to use bulk jobs. Default: from 10,000 records. */
+  bulk?: boolean;
+  /** Reads the matching records first, so that unchanged ones are not sent and the run can be undone. */
+  readFirst?: boolean;
+}
+
+/** What a template asks of a table, as far as that is known without a file. */
+export interface RecordDemands extends Sending {
+  table: Table;
+  /** Absent where the table's own keys are to decide. */
+  key: Field[] | undefined;
+  lookups: Lookup[];
+  where: boolean;
+}
+
 /** What a run does to one table. */
-export interface RecordSpec {
+export interface RecordSpec extends Sending {
   name: string;
   table: Table;
   fields: MappedField[];
@@ -144,6 +168,9 @@ export interface Staging {
 /** With `skipped`, the row is sound, and was left out: newer data has its key, or a statement took it away. */
 export type RowFailure = Problem & { line: number; skipped?: boolean };
 
+/** What an earlier try of a row did with a record that has no key. */
+export type Appended = { id: string | undefined } | 'unsure';
+
 export interface MergeJob {
   records: RecordSpec[];
   script: Script;
@@ -158,12 +185,17 @@ export interface MergeJob {
   journal?: Journal;
   /**
    * For a retry: tells the lines for whose stored record newer data has been imported, and from where.
-   * `matchesBy` gives the lines that match each stored record, by its values in some fields as a journal has them.
+   * `matchesBy` gives the lines that match each stored record, by its values in some fields as a journal has them, or as
+   * `spell` spells those.
    */
   outdated?(
-    table: Table,
+    table: Table & { spell?(fields: string[], values: Cells): string },
     matchesBy: (fields: string[]) => Promise<Map<string, number[]>>,
   ): Promise<Map<number, string>>;
+  /** For a retry, where a row can land in part: tells by line what was done already with the record of this name. */
+  appendedBefore?(record: string): Promise<(line: number) => Appended | undefined>;
+  /** Called once by a target with no transaction, before the first write that nothing will take back. */
+  beforeFirstCall?(manifest: Manifest): Promise<void>;
   /** Hears of each failed row once. A row that only lost to another is told of last. */
   onFailure(failure: RowFailure): void;
   /** Called before each write, with the failures known so far told. It may throw to stop the run. */
@@ -174,6 +206,8 @@ export interface RecordCounts {
   inserted: number;
   updated: number;
   unchanged: number;
+  /** For a service: records that were saved, where it could not tell whether they were new. */
+  upserted?: number;
 }
 
 export interface RecordSummary extends RecordCounts {
@@ -217,6 +251,8 @@ export interface UndoChange {
 export interface UndoJob {
   manifest: Manifest;
   journal: JournalReader;
+  /** Nothing is to last. A target with a transaction is not committed, and one without must write nothing. */
+  plan?: boolean;
   /** How many changes to list. */
   limit: number;
   onLeft(problem: Problem): void;
@@ -226,10 +262,13 @@ export interface UndoJob {
 export interface Merge {
   /** Takes in the whole file, and changes nothing in the target. */
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
-  /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. */
-  plan(limit: number): Promise<Outcome & { changes: Change[]; unforeseen: string[] }>;
-  /** Rows that the target refuses fail, and the rest land. */
-  write(): Promise<Outcome & { manifest: Manifest }>;
+  /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. A service also foretells its calls. */
+  plan(limit: number): Promise<Outcome & { changes: Change[]; unforeseen: string[]; calls?: number }>;
+  /**
+   * Rows that the target refuses fail, and the rest land. Once a target with no transaction has begun, it fails the rows
+   * that it cannot send, and gives back as `stop` what `beforeWrite` threw.
+   */
+  write(): Promise<Outcome & { manifest: Manifest; stop?: Stop }>;
 }
 
 /** Somewhere that records are kept. It knows nothing of files. */
@@ -237,9 +276,16 @@ export interface Target {
   capabilities: {
     /** Whether what `write` wrote is taken back unless `commit` follows. */
     transactions: boolean;
+    /** Whether `draft` works. */
+    makesTables: boolean;
   };
+  /** For a service: the requests sent so far. */
+  readonly calls?: number;
+  tables(): Promise<{ name: string; label?: string }[]>;
   /** The table, or else the names of those that there are. */
   describe(name: string): Promise<Table | { others: string[] }>;
+  /** Where a table's `references` cost a call, `describe` leaves them out, and this gives them. */
+  referencesOf?(table: Table): Promise<Table['references']>;
   /** Describes a table that does not exist. A merge that writes to it makes it. */
   draft(table: NewTable): Promise<Table>;
   /** Takes the table's import lock, which is held until `close`, unless another import has it. Templates with no records share one. */
@@ -248,9 +294,12 @@ export interface Target {
   readScript(sql: string): ScriptStep[];
   /** Why URNs cannot be remembered for a table, if they cannot. */
   urnObstacle(table: Table): string | undefined;
+  /** What the target cannot do of a record, each with the setting that asks for it. */
+  obstacles?(demands: RecordDemands): { setting: string; message: string }[];
   merge(job: MergeJob): Merge;
-  /** Puts back what a run did, as far as that loses nothing. Its tables must be locked. */
-  undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[] }>;
+  search?(query: Search): AsyncIterable<Found>;
+  /** Puts back what a run did, as far as that loses nothing. Its tables must be locked. A service may be cut short by `stop`. */
+  undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[]; stop?: Stop }>;
   /** Readies `mark`. It is called before anything is written. */
   prepareMark(): Promise<void>;
   /** Leaves a mark that lasts only if the commit succeeds. Gives nothing if it cannot. */
@@ -279,6 +328,8 @@ export interface ConnectOptions {
   create: boolean;
   /** Milliseconds to wait for a record that the application has locked. */
   lockTimeout: number;
+  /** Connections that are given the same map share a service's token, its pace and its described tables. */
+  shared?: Map<string, unknown>;
   /** Called while it waits for the whole database to be free. */
   onWait?: () => void;
 }

@@ -60,6 +60,16 @@ const fieldSchema = z
     'has "default", which goes only with "lookup". Fill blanks with "parameters"',
   );
 
+const BATCH = 'must be from 1 to 10,000';
+const sending = {
+  batch: z.int().min(1, BATCH).max(10_000, BATCH).optional().describe('The most records in a call to a service.'),
+  bulk: z.boolean().optional().describe("Whether to use a service's bulk jobs. Default: from 10,000 records."),
+  readFirst: z
+    .boolean()
+    .optional()
+    .describe("Read a service's records first: unchanged ones are not sent, and undo works."),
+};
+
 const recordSchema = z.strictObject({
   name: name.optional().describe("Its name in results, refs and merges. Default: the table's."),
   table: name.describe('table, or schema.table'),
@@ -74,6 +84,7 @@ const recordSchema = z.strictObject({
     )
     .optional()
     .describe('What feeds each field. Default: {"*": "*"}.'),
+  ...sending,
 });
 
 const sql = z.string().optional();
@@ -103,6 +114,7 @@ export const templateSchema = z
     round: z.boolean().optional().describe('Round numbers and times to their column.'),
     thresholds: z.strictObject({ failure: amount.optional(), success: amount.optional() }).optional(),
     lockTimeout: duration.optional(),
+    ...sending,
   })
   .refine(({ records, statements }) => records.length > 0 || statements?.import?.trim(), {
     path: ['records'],

@@ -66,9 +66,15 @@ function labelReader(labels: string[], several: boolean): Reader {
   };
 }
 
+const isInPoints = (type: ValueType) => 'points' in type && type.points;
+
 /** Compiles the reader of one column. Without `habits`, each value is read by itself. */
 export function readerFor(type: ValueType, notation: Notation, habits = new Habits(notation, false)): Reader {
   const round = notation.round ?? false;
+  if (isInPoints(type)) {
+    const read = readerFor({ ...type, points: false } as ValueType, notation, habits);
+    return (text) => read(text.replace(/\s*%\s*/, ''));
+  }
   switch (type.kind) {
     case 'text':
       return textReader(type);

@@ -9,7 +9,12 @@ export interface TextType {
   objection?: (text: string) => string | undefined;
 }
 
-export interface IntegerType {
+/** A number that counts in hundredths, so that `7%` is 7 and not 0.07. */
+interface Points {
+  points?: boolean;
+}
+
+export interface IntegerType extends Points {
   kind: 'integer';
   min: bigint;
   max: bigint;
@@ -17,14 +22,14 @@ export interface IntegerType {
   flag?: boolean;
 }
 
-export interface DecimalType {
+export interface DecimalType extends Points {
   kind: 'decimal';
   /** Absent where the column keeps any number of digits. */
   digits?: { precision: number; scale: number };
   unsigned?: boolean;
 }
 
-export interface FloatType {
+export interface FloatType extends Points {
   kind: 'float';
   bits: 32 | 64;
   /** Whole numbers that fit 64 bits are kept as integers. */

@@ -1,6 +1,16 @@
-/** Hides the password in any URL that a text repeats, and any parameter that is a secret. */
+/** Shorter texts would hide ordinary words, and keep nothing secret. */
+const SHORTEST = 6;
+const known = new Set<string>();
+
+/** From now on, `redact` hides this text wherever it stands, since a service may repeat it in an error. */
+export function keepSecret(secret: string | undefined): void {
+  if (secret && secret.length >= SHORTEST) known.add(secret).add(encodeURIComponent(secret));
+}
+
+/** Hides the password in any URL that a text repeats, any parameter that is a secret, and each secret that is kept. */
 export function redact(text: string): string {
-  return text
+  return [...known]
+    .reduce((rest, secret) => rest.replaceAll(secret, '***'), text)
     .replace(/(:\/\/[^\s:/@]*):\S*@/g, '$1:***@')
-    .replace(/\b((?:password|pwd|token|secret) ?= ?)(?:'[^']*'|[^\s&;]*)/gi, '$1***');
+    .replace(/\b((?:password|pwd|token|(?:client_?)?secret|privateKey) ?= ?)(?:'[^']*'|[^\s&;]*)/gi, '$1***');
 }

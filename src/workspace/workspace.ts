@@ -4,6 +4,7 @@ import { parseEnv } from 'node:util';
 import { z } from 'zod';
 import { suggestion } from '../names.js';
 import { type Place, Stop } from '../problems.js';
+import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/settings.js';
 import { quoted } from '../wording.js';
 import { duration } from './duration.js';
 import { type Located, readYaml } from './yaml-file.js';
@@ -12,7 +13,9 @@ const SETTINGS_FILE = 'lading.yaml';
 const EMBEDDED = 'sqlite:lading.db';
 
 export const settingsSchema = z.strictObject({
-  connections: z.record(z.string(), z.string()).optional(),
+  connections: z
+    .record(z.string(), z.union([z.string(), serviceSchema], 'must be a URL, or settings with a "type"'))
+    .optional(),
   lockTimeout: duration.optional(),
   state: z.string().optional().describe('A PostgreSQL URL for the history. Default: SQLite in .lading/.'),
   retention: duration.optional().describe('How long stored files, row outcomes and undo data are kept. Default: 45d.'),
@@ -21,6 +24,7 @@ export const settingsSchema = z.strictObject({
 export interface Connection {
   /** Its name in lading.yaml, if it has one. */
   name?: string;
+  /** For a service, it holds all the settings, secrets included. */
   url: string;
   /** Where a relative path in the URL starts. */
   folder: string;
@@ -64,9 +68,8 @@ export class Workspace {
     if (wanted && /^[^=]*:/.test(wanted)) return { url: wanted, folder: resolve(base), embedded: false };
     const connections = new Map(Object.entries(this.settings.value.connections ?? {}));
     const name = wanted ?? 'main';
-    const url = connections.get(name);
-    if (url !== undefined)
-      return { name, url: this.#expand(url, ['connections', name]), folder: this.folder, embedded: false };
+    const given = connections.get(name);
+    if (given !== undefined) return { name, url: this.#urlOf(name, given), folder: this.folder, embedded: false };
     if (name === 'main' && connections.size === 0) return { url: EMBEDDED, folder: this.folder, embedded: true };
     // What is neither a name nor a URL may be a connection string of another kind, with a password in it.
     const cause = name.includes('=')
@@ -74,6 +77,12 @@ export class Workspace {
       : `There is no connection ${quoted(name)}.${suggestion(name, [...connections.keys()])}`;
     const message = `${cause} Give a name from ${SETTINGS_FILE}, or a URL such as postgres://user@host/shop or sqlite:shop.db`;
     throw new Stop([{ ...place, message }]);
+  }
+
+  #urlOf(name: string, given: string | ServiceSettings): string {
+    if (typeof given === 'string') return this.#expand(given, ['connections', name]);
+    const settings = Object.entries(given).map(([key, text]) => [key, this.#expand(text, ['connections', name, key])]);
+    return urlOf(Object.fromEntries(settings));
   }
 
   #expand(url: string, path: string[]): string {

@@ -31,9 +31,11 @@ const REMEDIES = {
 };
 
 const fullName = ({ schema, name }: Listed) => `${schema}.${name}`;
+const namesOf = (tables: Listed[]) =>
+  tables.filter(({ view }) => !view).map((table) => (table.visible ? table.name : fullName(table)));
 
 export class SqlTarget implements Target {
-  readonly capabilities = { transactions: true };
+  readonly capabilities = { transactions: true, makesTables: true };
   readonly #work: WorkTables;
   readonly #marks = new Marks(this);
   /** Tables that this run made and that a rollback would leave behind. */
@@ -41,6 +43,10 @@ export class SqlTarget implements Target {
 
   constructor(readonly session: Session) {
     this.#work = new WorkTables(session);
+  }
+
+  async tables(): ReturnType<Target['tables']> {
+    return namesOf(await this.session.tables()).map((name) => ({ name }));
   }
 
   async describe(name: string): Promise<Table | { others: string[] }> {
@@ -52,10 +58,7 @@ export class SqlTarget implements Target {
         tables.filter((table) => fullName(table) === name),
         tables.filter((table) => (table.visible && sameButCase(table.name)) || sameButCase(fullName(table))),
       ].find((matches) => matches.length > 0) ?? [];
-    if (!found)
-      return {
-        others: tables.filter(({ view }) => !view).map((table) => (table.visible ? table.name : fullName(table))),
-      };
+    if (!found) return { others: namesOf(tables) };
     if (twin)
       throw new Stop(`${quoted(name)} could be ${fullName(found)} or ${fullName(twin)}. Write the name exactly`);
     if (found.view)

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import type { Description, Refused } from '../index.js';
+import { listed } from '../wording.js';
+import { aligned } from './report.js';
+import { library, print } from './run-command.js';
+import { errorLines } from './template-report.js';
+import type { Paint } from './terminal.js';
+
+/** Leaves out each column that has nothing in it. */
+function table(heads: string[], rows: string[][], paint: Paint): string[] {
+  const isUsed = (_: string, i: number) => rows.some((row) => row[i]);
+  const [first = '', ...lines] = aligned([heads, ...rows].map((row) => row.filter(isUsed)));
+  return [paint('dim', first), ...lines];
+}
+
+function describeReport(result: Description | Refused, paint: Paint): string[][] {
+  if (result.status === 'error') return [errorLines(result.errors, paint)];
+  const { tables = [], fields } = result;
+  if (fields) {
+    const rows = fields.map(({ name, aliases, type, key, required, readOnly, choices = [] }) => [
+      ...[name, aliases.join(', '), type],
+      [key && 'key', required && 'required', readOnly && 'read-only'].filter(Boolean).join(', '),
+      listed(choices, 5),
+    ]);
+    return [table(['field', 'also', 'type', 'notes', 'choices'], rows, paint)];
+  }
+  if (tables.length === 0) return [['There are no tables.']];
+  return [
+    table(
+      ['table', 'label'],
+      tables.map(({ name, label = '' }) => [name, label]),
+      paint,
+    ),
+  ];
+}
+
+export function addDescribeCommand(program: Command): void {
+  program
+    .command('describe')
+    .description("list a connection's tables, or a table's fields")
+    .argument('<connection>', 'a name from lading.yaml, or a URL')
+    .argument('[table]', 'the table whose fields to list')
+    .action(async (connection: string, name: string | undefined) => {
+      const { workspace, json = false } = program.opts();
+      print(await (await library()).describe(connection, name, { workspace }), json, describeReport);
+    });
+}

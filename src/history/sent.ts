@@ -1,0 +1,114 @@
+// What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
+import type { Problem } from '../problems.js';
+import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journal.js';
+import { Lines } from '../targets/services/lines.js';
+import type { Appended, RecordCounts } from '../targets/target.js';
+import type { RunFolder } from './folder.js';
+import { mend } from './growing.js';
+import { familyOf } from './guards.js';
+import type { History } from './history.js';
+import { failureLine } from './outcomes.js';
+import { hasLanded, type RunDetails, type RunRecord } from './record.js';
+
+const MOST_LISTED = 100;
+const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
+
+async function tally(record: ManifestRecord, folder: RunFolder, done: Lines) {
+  const counts: Required<RecordCounts> = { inserted: 0, updated: 0, unchanged: 0, upserted: 0 };
+  const unanswered = new Set<unknown>();
+  await mend(folder, `twins-${record.position}`);
+  await mend(folder, `done-${record.position}`, ([line]) => done.add(Number(line)));
+  await mend(folder, `rows-${record.position}`, ([line, kind]) => {
+    if (kind === SENDING) unanswered.add(line);
+    else unanswered.delete(line);
+    const effect = EFFECTS[kind ?? ''];
+    if (effect) counts[effect]++;
+  });
+  return { counts, described: { ...record, unsure: unanswered.size > 0 } };
+}
+
+/** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
+export async function settleSending({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
+  const done = new Lines();
+  const tallies = [];
+  for (const record of manifest?.records ?? []) tallies.push(await tally(record, folder, done));
+  // Where a row has nested items, the journal counts those, and the row needs them all.
+  const unfinished = new Lines();
+  let item = 0;
+  for await (const items of folder.read('items'))
+    for (const [line] of items) if (!done.has(++item)) unfinished.add(Number(line));
+
+  const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
+  const told = new Lines();
+  let errors: Problem[] = [];
+  const first = () => errors.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MOST_LISTED);
+  const fail = (problem: Problem) => {
+    rows.failed++;
+    if (errors.push(problem) > 2 * MOST_LISTED) errors = first();
+    return problem;
+  };
+  async function* untold() {
+    for await (const stretches of folder.read('lines')) {
+      for (const [start, end] of stretches) {
+        for (let line = Number(start); line <= Number(end); line++) {
+          rows.read++;
+          if (told.has(line)) continue;
+          if (item > 0 ? !unfinished.has(line) : done.has(line)) rows.imported++;
+          else yield failureLine(fail({ line, message: CUT_OFF }), false);
+        }
+      }
+    }
+  }
+  await mend(
+    folder,
+    'failures',
+    ([line, kind, column, value, message]) => {
+      told.add(Number(line));
+      if (kind === 's') rows.skipped++;
+      else fail({ line: Number(line), ...(column ? { column, value: value ?? '' } : {}), message: message ?? '' });
+    },
+    untold(),
+  );
+  await folder.save('details', { errors: first(), warnings: [] } satisfies RunDetails);
+  return {
+    rows,
+    records: Object.fromEntries(tallies.map(({ described, counts }) => [described.name, counts])),
+    manifest: { ...manifest, records: tallies.map(({ described }) => described) },
+  };
+}
+
+/** Names a line of a journal alike in every run of a file: by the file's line, and its place among that row's items. */
+export const itemName = (line: number, place: number) => `${line} ${place}`;
+
+/** What the import that a retry takes up, and its other retries, did with a record's rows. With `force`, only what is sure. */
+export async function appendedBefore(
+  history: History,
+  run: RunRecord,
+  name: string,
+  force = false,
+): Promise<Map<string, Appended>> {
+  const found = new Map<string, Appended>();
+  const { origin, since } = await familyOf(history, run);
+  for (const other of since
+    .toReversed()
+    .filter((each) => (each.retryOf ?? each.run) === origin.run && hasLanded(each))) {
+    const record = other.manifest?.records.find((each) => each.name === name);
+    if (!record) continue;
+    const folder = history.keptFolderOf(other);
+    const inFile = await folder.fileLines();
+    const own = new Map<string, Appended>();
+    for await (const rows of folder.read(`rows-${record.position}`)) {
+      for (const [line, kind, , id] of rows) {
+        let place = 0;
+        while (inFile(Number(line) - place - 1) === inFile(Number(line))) place++;
+        const item = itemName(inFile(Number(line)), place);
+        if (kind === REFUSED || (kind === SENDING && force)) own.delete(item);
+        else if (kind === SENDING) own.set(item, 'unsure');
+        else if (kind === 'i' || kind === 'p') own.set(item, { id: id ?? undefined });
+        else own.delete(item);
+      }
+    }
+    for (const [item, appended] of own) found.set(item, appended);
+  }
+  return found;
+}

@@ -1,0 +1,79 @@
+import { explain, TargetCatalogue } from '../imports/catalogue.js';
+import type { Problem } from '../problems.js';
+import { connect } from '../targets/connect.js';
+import type { Field, Table } from '../targets/target.js';
+import type { ValueType } from '../values/types.js';
+import { Workspace } from '../workspace/workspace.js';
+import { type Refused, refused } from './session.js';
+
+export interface DescribedField {
+  name: string;
+  /** Other names that a template can use: a label, or a Quickbase field's id. */
+  aliases: string[];
+  type: string;
+  /** It is the key, or a part of one, that no two records share. */
+  key: boolean;
+  /** A new record must be given a value for it. */
+  required: boolean;
+  /** The target gives it its value. */
+  readOnly: boolean;
+  choices?: string[];
+}
+
+export interface Description {
+  status: 'completed';
+  /** Without a table. */
+  tables?: { name: string; label?: string }[];
+  /** With a table. */
+  fields?: DescribedField[];
+  /** The primary key comes first. */
+  keys?: string[][];
+  errors: Problem[];
+}
+
+function nameOf(type: ValueType): string {
+  if (type.kind === 'array') return `${nameOf(type.element)}[]`;
+  if (type.kind === 'text' && type.maxChars) return `text(${type.maxChars})`;
+  if (type.kind === 'decimal' && type.digits) return `decimal(${type.digits.precision},${type.digits.scale})`;
+  return type.kind;
+}
+
+function describeTable({ fields, primaryKey, uniqueKeys }: Table): Pick<Description, 'fields' | 'keys'> {
+  const all = [primaryKey ?? [], ...uniqueKeys].filter(({ length }) => length > 0);
+  const keys = [...new Map(all.map((names) => [names.join(), names])).values()];
+  const described = ({ name, aliases = [], type, typeName, needed = false, readOnly }: Field): DescribedField => ({
+    name,
+    aliases: aliases.filter((alias) => alias !== name),
+    type: typeName ?? nameOf(type),
+    key: keys.some((names) => names.includes(name)),
+    required: needed,
+    readOnly,
+    ...('labels' in type && { choices: type.labels }),
+  });
+  return { fields: fields.map(described), keys };
+}
+
+/** Lists the tables of a connection, given by name or URL, or the fields of one. It writes nothing, and does not reject. */
+export async function describe(
+  connection: string,
+  table?: string,
+  options: { workspace?: string } = {},
+): Promise<Description | Refused> {
+  try {
+    const { url, folder, embedded } = (await Workspace.open(options.workspace)).connection(connection, '.');
+    const target = await connect(url, { folder, intent: 'plan', create: embedded, lockTimeout: 30_000 });
+    try {
+      const found =
+        table === undefined
+          ? { tables: (await target.tables()).sort((a, b) => a.name.localeCompare(b.name)) }
+          : describeTable(await new TargetCatalogue(target).table(table, {}, false));
+      return { status: 'completed', ...found, errors: [] };
+    } catch (error) {
+      throw explain(error, target);
+    } finally {
+      await target.close();
+    }
+  } catch (error) {
+    return refused(error);
+  }
+}

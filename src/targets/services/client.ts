@@ -1,0 +1,233 @@
+// Every request to a service: paced, signed, waited out when throttled, and repeated only where that is safe.
+import { http, silenceOf } from '../../http.js';
+import { codeOf, Stop } from '../../problems.js';
+import { redact } from '../../workspace/secrets.js';
+import { clock } from './clock.js';
+import { parseJson } from './values.js';
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** A path goes to the host that signing in gave. */
+  url: string;
+  body?: string | Buffer;
+  /** Default: JSON. */
+  type?: string;
+  /** `repeatable` if sending it twice does no harm. Absent for a request that changes nothing. */
+  writes?: 'repeatable' | 'once';
+  /** It asks for a token, so it carries none. */
+  signsIn?: boolean;
+  /** The answer is a file, and not JSON. */
+  wantsFile?: boolean;
+}
+
+export interface Reply<Body = unknown> {
+  status: number;
+  headers: Headers;
+  text: string;
+  /** Absent if the text is not JSON. */
+  body: Body;
+  /** An earlier try got no clear answer, and may have done the work already. */
+  repeated: boolean;
+}
+
+/**
+ * Why a request did not succeed.
+ * - `throttled`, `expired`, `quota`, `tooLarge`, `missing`, `refused` and `unreachable`: the service did nothing.
+ * - `unsure`: it may have done all of it, or some.
+ */
+export interface Trouble {
+  kind: 'throttled' | 'expired' | 'quota' | 'tooLarge' | 'missing' | 'refused' | 'unreachable' | 'unsure';
+  /** In the service's words. */
+  reason: string;
+  code?: string;
+  /** Milliseconds. */
+  wait?: number;
+  remedy?: string;
+}
+
+export class ServiceError extends Stop {
+  constructor(
+    message: string,
+    readonly trouble: Trouble,
+    /** What was sent may have been saved. */
+    public unsure = false,
+  ) {
+    super(redact(message));
+  }
+}
+
+export const isTrouble = (error: unknown, ...kinds: Trouble['kind'][]): error is ServiceError =>
+  error instanceof ServiceError && kinds.includes(error.trouble.kind);
+
+export interface SignIn {
+  /** Of every request. */
+  headers: Record<string, string>;
+  /** Where it is only known once signed in. */
+  host?: string;
+}
+
+/** What the clients of one connection can share. */
+export interface Session {
+  signIn?: SignIn;
+  /** When the latest calls were answered. The service counted each no later than that. */
+  recent: number[];
+}
+
+export interface Protocol {
+  name: string;
+  /** Milliseconds to wait for an answer. */
+  timeout: number;
+  /** The most calls in a stretch of milliseconds. */
+  rate?: { calls: number; per: number };
+  /** It is asked again once its token has expired. */
+  signIn(): Promise<SignIn>;
+  troubleOf(reply: Reply, request: Request): Trouble | undefined;
+}
+
+/** For each kind of trouble that may pass: how often a request is sent again, and the first wait, which then doubles. */
+const PATIENCE: Partial<Record<Trouble['kind'], { tries: number; wait: number }>> = {
+  throttled: { tries: 30, wait: 1000 },
+  unsure: { tries: 5, wait: 500 },
+  unreachable: { tries: 2, wait: 250 },
+  expired: { tries: 2, wait: 0 },
+};
+const LONGEST_BACKOFF = 30_000;
+/** A service that asks for a longer wait has, in effect, no calls left. */
+const LONGEST_WAIT = 15 * 60_000;
+/** An upload is given a millisecond more for this many bytes. */
+const SLOWEST_UPLOAD = 100;
+const NEVER_SENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|^ERR_SSL/;
+
+const WORDING: Record<Trouble['kind'], [cause: string, remedy: string]> = {
+  throttled: ['kept asking for fewer calls', 'Try again when it is less busy'],
+  expired: ['does not accept its own token', 'Check the connection in lading.yaml'],
+  quota: ['has no calls left in its quota', 'Wait until the quota is renewed'],
+  tooLarge: ['found the request too large', 'Send shorter values'],
+  missing: ['does not know what was asked for', 'Check "url" in lading.yaml'],
+  refused: ['refused the request', 'Check the template, and the rights of the connection'],
+  unreachable: ['cannot be reached', 'Check the network, and the connection in lading.yaml'],
+  unsure: ['gave no clear answer', 'Try again later'],
+};
+
+/** What any service means by an HTTP status. */
+export function troubleByStatus({ status, headers }: Reply, said: string | undefined): Trouble | undefined {
+  if (status < 300) return undefined;
+  const reason = said ? `${said} (HTTP ${status})` : `HTTP ${status}`;
+  const after = headers.get('retry-after') ?? '';
+  const wait = (/^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - clock.now()) || undefined;
+  if (status === 429) return { kind: 'throttled', reason, wait };
+  if (status >= 500 || status === 408) return { kind: 'unsure', reason, wait };
+  return { kind: status === 404 ? 'missing' : status === 413 ? 'tooLarge' : 'refused', reason };
+}
+
+function jsonIn(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export class Client {
+  /** Requests sent so far, whatever became of them. */
+  calls = 0;
+  readonly #interruption = new AbortController();
+
+  constructor(
+    readonly protocol: Protocol,
+    readonly session: Session,
+  ) {}
+
+  get name(): string {
+    return this.protocol.name;
+  }
+
+  async send<Body>(request: Request): Promise<Reply<Body>> {
+    const tries = new Map<Trouble['kind'], number>();
+    let repeated = false;
+    try {
+      for (;;) {
+        const answer = await this.#attempt(request);
+        if (!('kind' in answer)) return { ...answer, repeated } as Reply<Body>;
+        const { kind, wait } = answer;
+        if (kind === 'expired') this.session.signIn = undefined;
+        if (kind === 'unsure' && request.writes) repeated = true;
+        const patience = repeated && request.writes === 'once' ? undefined : PATIENCE[kind];
+        const tried = tries.get(kind) ?? 0;
+        if (!patience || tried >= patience.tries) throw this.error(answer);
+        if (wait && wait > LONGEST_WAIT) throw this.error({ ...answer, kind: 'quota' });
+        tries.set(kind, tried + 1);
+        await this.wait(wait ?? Math.min(patience.wait * 2 ** tried, LONGEST_BACKOFF));
+      }
+    } catch (error) {
+      if (error instanceof ServiceError) error.unsure = repeated;
+      throw error;
+    }
+  }
+
+  error(trouble: Trouble): ServiceError {
+    const [cause, remedy] = WORDING[trouble.kind];
+    const reason = trouble.reason.replace(/\.$/, '').slice(0, 500);
+    return new ServiceError(`${this.name} ${cause}: ${reason}. ${trouble.remedy ?? remedy}`, trouble);
+  }
+
+  async wait(ms: number): Promise<void> {
+    await clock.sleep(ms, this.#interruption.signal).catch(() => {});
+    this.#heedInterruption();
+  }
+
+  /** Ends any wait or read. A write that is under way is heard out, or nobody would know what it did. */
+  interrupt(): void {
+    this.#interruption.abort();
+  }
+
+  #heedInterruption(): void {
+    if (this.#interruption.signal.aborted)
+      throw new ServiceError('The run was interrupted', { kind: 'refused', reason: 'interrupted' });
+  }
+
+  async #attempt(request: Request): Promise<Omit<Reply, 'repeated'> | Trouble> {
+    const { method, url, body, type = 'application/json', signsIn, writes, wantsFile } = request;
+    const { rate, timeout } = this.protocol;
+    if (!signsIn) this.session.signIn ??= await this.protocol.signIn();
+    const { recent, signIn } = this.session;
+    if (rate && recent.length >= rate.calls) {
+      const due = (recent.shift() ?? 0) + rate.per - clock.now();
+      if (due > 0) await this.wait(due);
+    }
+    this.#heedInterruption();
+
+    const controller = new AbortController();
+    const abort = () => controller.abort(new DOMException('No answer', 'TimeoutError'));
+    // The timer covers the answer's body too, which the HTTP client's own does not.
+    const timer = setTimeout(abort, timeout + (body?.length ?? 0) / SLOWEST_UPLOAD);
+    if (!writes) this.#interruption.signal.addEventListener('abort', abort);
+    this.calls++;
+    let reply: Reply;
+    try {
+      const response = await http(url[0] === '/' ? signIn?.host + url : url, {
+        method,
+        body,
+        headers: { ...(signsIn ? {} : signIn?.headers), ...(body !== undefined && { 'content-type': type }) },
+        signal: controller.signal,
+        timeout: false,
+        retry: 0,
+        throwHttpErrors: false,
+        // A redirect would carry the token, or the records, to a place that nobody named.
+        redirect: 'manual',
+      });
+      const [{ status, headers }, text] = [response, await response.text()];
+      reply = { status, headers, text, body: jsonIn(text), repeated: false };
+    } catch (error) {
+      const isUnsent = error instanceof Error && NEVER_SENT.test(codeOf(error.cause));
+      return { kind: isUnsent ? 'unreachable' : 'unsure', reason: silenceOf(error) };
+    } finally {
+      clearTimeout(timer);
+      this.#interruption.signal.removeEventListener('abort', abort);
+      if (rate) recent.push(clock.now());
+    }
+    const trouble = this.protocol.troubleOf(reply, request);
+    if (trouble || wantsFile || (typeof reply.body === 'object' && reply.body !== null)) return trouble ?? reply;
+    return { kind: 'unsure', reason: 'its answer is not JSON' };
+  }
+}

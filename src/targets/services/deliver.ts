@@ -1,0 +1,61 @@
+// Sends one batch, and sees to it that each record comes back with a result.
+import { at } from '../../lists.js';
+import { isTrouble, ServiceError } from './client.js';
+import type { Jobs, Result, Service, Write } from './service.js';
+import { partsOf } from './service.js';
+
+const MOST_RESENDS = 5;
+
+export interface Delivery {
+  /** A record has none if the delivery was cut short before it was sent. */
+  results: (Result | undefined)[];
+  /** What cut it short. */
+  halt?: ServiceError;
+}
+
+/** It throws for nothing that a service can do. */
+export async function deliver(service: Service, write: Write, jobs?: Jobs): Promise<Delivery> {
+  const results: Delivery['results'] = write.records.map(() => undefined);
+
+  async function send(positions: number[], way: Jobs | undefined): Promise<void> {
+    const part = { ...write, records: positions.map((i) => at(write.records, i)) };
+    try {
+      const answers = await (way ? way.run(part) : service.write(part));
+      for (const [n, i] of positions.entries())
+        results[i] = answers[n] ?? { error: `${service.client.name} did not say what became of it`, unsure: true };
+    } catch (error) {
+      if (isTrouble(error, 'tooLarge') && !error.unsure) {
+        // The limit has been lower in the past, and a proxy may have its own.
+        if (positions.length === 1) results[at(positions, 0)] = { error: error.message };
+        else for (const half of partsOf(positions, Math.ceil(positions.length / 2))) await send(half, way);
+        return;
+      }
+      if (error instanceof ServiceError && error.unsure)
+        for (const i of positions) results[i] = { error: error.message, unsure: true };
+      throw error;
+    }
+  }
+
+  try {
+    await send([...results.keys()], jobs);
+    const { records, bytes } = service.capabilities;
+    const sizeOf = (i: number) => 2 * Buffer.byteLength(JSON.stringify(write.records[i]));
+    for (let tried = 0; tried < MOST_RESENDS; tried++) {
+      const again = [...results.keys()].filter((i) => results[i]?.again);
+      if (again.length === 0) break;
+      await service.client.wait(250 * 2 ** tried);
+      for (const part of partsOf(again, records, bytes, sizeOf)) {
+        const doubted = part.filter((i) => results[i]?.unsure);
+        await send(part, undefined);
+        for (const i of doubted) if (results[i]?.effect) results[i].effect = afterDoubt(results[i].effect);
+      }
+    }
+    return { results };
+  } catch (error) {
+    if (error instanceof ServiceError) return { results, halt: error };
+    throw error;
+  }
+}
+
+/** A record that an earlier try may have made is matched by the next, whether or not it was new. */
+export const afterDoubt = (effect: Result['effect']) => (effect === 'inserted' || !effect ? effect : 'upserted');

@@ -1,0 +1,178 @@
+// Sends one record of a template, batch by batch, and accounts for each answer.
+import { at } from '../../lists.js';
+import type { Problem } from '../../problems.js';
+import type { Batch } from './batches.js';
+import { isTrouble, ServiceError } from './client.js';
+import { deliver } from './deliver.js';
+import type { Decision } from './judge.js';
+import { effectOf, type RecordMerge } from './record-merge.js';
+import { coveredOf, imageOf, Recorder } from './recorder.js';
+import { type Result, type ServiceField, type Stored, withId } from './service.js';
+import { looseKey, valuesIn } from './values.js';
+
+/** A call with no key cannot be repeated, so its rows fail and the run goes on. After this many in a row, it ends. */
+const MOST_UNANSWERED = 3;
+const MOST_WARNINGS = 100;
+
+export class Dispatch {
+  readonly recorder: Recorder;
+  readonly warnings: Problem[] = [];
+  /** The ids that were written, where one record may be written in several rounds. */
+  readonly #ids: string | undefined;
+  #unanswered = 0;
+
+  constructor(readonly record: RecordMerge) {
+    const { shape, job, spool } = record;
+    this.recorder = new Recorder(shape, job.journal);
+    if (shape.keyFields.some(({ matching }) => matching === 'unknown')) this.#ids = spool.table('id TEXT PRIMARY KEY');
+  }
+
+  /** The fields that must be known of each record once it is written, besides what was sent. */
+  static echoOf({ shape }: RecordMerge): ServiceField[] {
+    return [
+      ...new Set([...(shape.spec.readFirst ? withId({ ...shape, fields: coveredOf(shape) }) : []), ...shape.returns]),
+    ];
+  }
+
+  /** `beforeCall` may throw to end the run. So does a service that takes no more. */
+  async run(beforeCall: () => Promise<void>): Promise<void> {
+    const { record } = this;
+    await record.prepare(false, (decision) => {
+      if (decision.operation === 'none') this.#settle(decision, { effect: 'unchanged', stored: decision.stored });
+    });
+    for (const batch of record.outbox.batches()) {
+      await beforeCall();
+      await this.#send(batch);
+    }
+    for (const finder of record.watchers) finder.forget(true);
+  }
+
+  async #send({ decisions, jobs }: Batch): Promise<void> {
+    const { record, recorder } = this;
+    const { shape, job, rows } = record;
+    const isKeyed = at(decisions, 0).key !== undefined;
+    for (const decision of decisions) recorder.sending(decision);
+    job.journal?.flush?.();
+    const { results, halt } = await deliver(
+      shape.service,
+      {
+        table: shape.table,
+        fields: rows.fields,
+        key: isKeyed ? shape.spec.key : [],
+        records: decisions.map(({ values }) => values),
+        only: shape.only,
+        echo: Dispatch.echoOf(record),
+      },
+      jobs,
+    );
+    const late = await this.#readBack(decisions, results).catch((error: unknown) => {
+      if (error instanceof ServiceError) return error;
+      throw error;
+    });
+
+    // The failures reach the disk first: after a crash, a row that is in the journal and not among them counts as imported.
+    for (const [i, decision] of decisions.entries()) this.#report(decision, results[i]);
+    job.journal?.flush?.();
+    for (const [i, decision] of decisions.entries()) {
+      const result = results[i];
+      if (result?.effect) this.#settle(decision, result);
+      else if (!result?.unsure) recorder.refused(decision);
+    }
+    job.journal?.flush?.();
+
+    const goesOn = !isKeyed && isTrouble(halt, 'unsure') && !results.includes(undefined);
+    this.#unanswered = goesOn ? this.#unanswered + 1 : 0;
+    if (halt && (!goesOn || this.#unanswered >= MOST_UNANSWERED)) throw halt;
+    if (late && shape.returns.length > 0) throw late;
+    if (late)
+      this.warnings.push({
+        message: `Some records were not read back, so an undo may leave them alone. ${late.message}`,
+      });
+  }
+
+  /** Reads the written records of which something is needed that the service's answer did not tell. */
+  async #readBack(decisions: Decision[], results: (Result | undefined)[]): Promise<void> {
+    const { record } = this;
+    const { service, table, keyFields, spec } = record.shape;
+    const fields = Dispatch.echoOf(record);
+    if (fields.length === 0) return;
+    const open = decisions.flatMap((decision, i) => {
+      const result = results[i];
+      if (!result?.effect) return [];
+      const known = spec.readFirst
+        ? { ...result.stored, [table.idField.api]: result.id }
+        : this.#known(decision, result);
+      return fields.every(({ api }) => known[api] !== undefined) ? [] : { result, key: decision.key };
+    });
+    const byId = open.every(({ result }) => result.id !== undefined);
+    const by = byId ? [table.idField] : keyFields;
+    const asked = open.flatMap(({ result, key }) => {
+      const values = byId ? [result.id ?? ''] : key;
+      return values && !service.findObstacle?.(table, by, values) ? { result, values } : [];
+    });
+    if (asked.length === 0) return;
+    const waiting = new Map(asked.map(({ result, values }) => [looseKey(by, values), result]));
+    const where = by.map((field, k) => ({
+      field,
+      is: 'in' as const,
+      values: asked.map(({ values }) => at(values, k)),
+    }));
+    for await (const page of service.read({ table, fields: [...new Set([...by, ...fields])], where, paired: true })) {
+      for (const stored of page) {
+        const [result, id] = [waiting.get(looseKey(by, valuesIn(by, stored))), stored[table.idField.api] ?? undefined];
+        if (result && (result.id ?? id) === id) Object.assign(result, { id, stored });
+      }
+    }
+  }
+
+  #known({ stored, values }: Decision, result: Result): Stored {
+    const { api } = this.record.shape.table.idField;
+    return {
+      ...stored,
+      ...this.record.saidBy(values),
+      ...result.stored,
+      ...(result.id !== undefined && { [api]: result.id }),
+    };
+  }
+
+  #report(decision: Decision, { error, field, unsure, warning }: Result = {}): void {
+    const { shape, rows } = this.record;
+    if (warning && this.warnings.length < MOST_WARNINGS)
+      this.warnings.push({ line: decision.lines[0], message: warning });
+    if (error === undefined) return;
+    const doubt = decision.key
+      ? 'Whether the record was saved is unknown; a retry sends it again, which is safe'
+      : `Whether the record was saved is unknown, and with no key it is not sent again. If it is not in ${shape.table.name}, retry with --force`;
+    const position = rows.fields.findIndex(({ api }) => api === field);
+    const message = `${error.replace(/\.$/, '')}${unsure ? `. ${doubt}` : ''}`;
+    this.record.fail(decision, shape.about(position, decision.values, message));
+  }
+
+  #settle(decision: Decision, result: Result): void {
+    const { record } = this;
+    const { shape } = record;
+    const known = shape.returns.length > 0 || decision.stored ? this.#known(decision, result) : undefined;
+    const id = result.id ?? known?.[shape.table.idField.api] ?? undefined;
+    const told = result.effect ?? 'upserted';
+    const effect = told === 'upserted' && !decision.isGuess ? effectOf(decision) : told;
+    const isRepeat =
+      this.#ids !== undefined &&
+      id !== undefined &&
+      record.spool.run(`INSERT OR IGNORE INTO ${this.#ids} VALUES (?)`, id) === 0;
+    const isWritten = effect !== 'unchanged';
+    // Only a record that is surely new may be deleted by an undo.
+    const image =
+      shape.spec.readFirst && isWritten
+        ? imageOf(shape, decision, effect === 'inserted', id, result.stored)
+        : undefined;
+    record.count(decision, effect, isRepeat);
+    this.recorder.landed(decision, effect, id, image, isRepeat);
+    if (known) record.link(decision, known);
+    for (const line of decision.lines) {
+      record.settled.add(line);
+      if (isWritten) record.written.add(line);
+      if (!record.all.some(({ rows }, position) => position > shape.position && rows.lines.has(line)))
+        this.recorder.done(line);
+    }
+  }
+}

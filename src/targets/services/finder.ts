@@ -1,0 +1,108 @@
+import { at } from '../../lists.js';
+import type { Value } from '../../values/types.js';
+import type { Service, ServiceField, ServiceTable, Stored } from './service.js';
+import type { Spool } from './spool.js';
+import { isStandIn, isSurelyNew, looseKey, valuesIn } from './values.js';
+
+/** A multiple of what each service takes in one read, so that no call goes half empty. */
+const KEYS_AT_ONCE = 5700;
+
+/** Finds a table's records by some fields. It asks the service for each value once, and for many in a call. */
+export class Finder {
+  /** The calls that it has cost. */
+  calls = 0;
+  readonly #wanted: string;
+  readonly #found: string;
+  /** What earlier records of a rehearsal would have made of the table. */
+  readonly #coming: string;
+  #isAnyComing = false;
+
+  constructor(
+    readonly service: Service,
+    readonly spool: Spool,
+    readonly table: ServiceTable,
+    readonly by: ServiceField[],
+    readonly fields: ServiceField[],
+  ) {
+    this.#wanted = spool.table('k TEXT UNIQUE, given TEXT');
+    this.#found = spool.table('k TEXT, id TEXT, stored TEXT, PRIMARY KEY (k, id)');
+    this.#coming = spool.table('id TEXT PRIMARY KEY, k TEXT, stored TEXT', 'k');
+  }
+
+  obstacle(values: string[]): string | undefined {
+    return this.service.findObstacle?.(this.table, this.by, values);
+  }
+
+  want(values: string[]): void {
+    if (values.some(isStandIn) || this.obstacle(values)) return;
+    const k = looseKey(this.by, values);
+    this.spool.run(`INSERT OR IGNORE INTO ${this.#wanted} VALUES (?, ?)`, k, JSON.stringify(values));
+  }
+
+  /** Asks for all that is wanted and was not asked for yet. */
+  async fetch(): Promise<void> {
+    const { service, spool, table, by } = this;
+    const open = `FROM ${this.#wanted} WHERE given IS NOT NULL`;
+    const [count = 0] = spool.one<[number]>(`SELECT COUNT(*) ${open}`) ?? [];
+    if (count === 0) return;
+    const before = service.client.calls;
+    const query = { table, fields: [...new Set([...by, ...this.fields])], where: [] };
+    if (!(await service.scan?.(query, count, this.#keep))) {
+      for (const page of spool.pages<[number, string]>(`SELECT rowid, given ${open} AND rowid > ?`, KEYS_AT_ONCE)) {
+        const keys = page.map(([, given]): string[] => JSON.parse(given));
+        const where = by.map((field, i) => ({ field, is: 'in' as const, values: keys.map((key) => at(key, i)) }));
+        for await (const records of service.read({ ...query, where, paired: true })) this.#keep(records);
+      }
+    }
+    spool.run(`UPDATE ${this.#wanted} SET given = NULL WHERE given IS NOT NULL`);
+    this.calls += service.client.calls - before;
+  }
+
+  get(values: string[]): Stored[] {
+    const { spool, table } = this;
+    const k = looseKey(this.by, values);
+    const select = (from: string) =>
+      spool.all<[string]>(`SELECT stored FROM ${from} WHERE k = ?`, k).map(([json]): Stored => JSON.parse(json));
+    const found = select(this.#found);
+    if (!this.#isAnyComing) return found;
+    const idOf = (stored: Stored) => stored[table.idField.api];
+    const kept = found.flatMap((stored): Stored[] => {
+      const [newKey = null, json = '{}'] =
+        spool.one<[string | null, string]>(`SELECT k, stored FROM ${this.#coming} WHERE id = ?`, idOf(stored)) ?? [];
+      return newKey === null || newKey === k ? [{ ...stored, ...JSON.parse(json) }] : [];
+    });
+    // A record that was not read first may be one of those that were found.
+    const isOther = (id: Value) =>
+      isStandIn(id) ? isSurelyNew(id) || kept.length === 0 : !kept.some((stored) => idOf(stored) === id);
+    return [...kept, ...select(this.#coming).filter((stored) => isOther(idOf(stored)))];
+  }
+
+  /** Takes note of what a rehearsal would have written. */
+  expect(id: string, written: Stored): void {
+    const [json = '{}'] = this.spool.one<[string]>(`SELECT stored FROM ${this.#coming} WHERE id = ?`, id) ?? [];
+    const stored: Stored = { ...JSON.parse(json), ...written };
+    const values = valuesIn(this.by, stored);
+    const k = values.includes(undefined) ? null : looseKey(this.by, values);
+    this.spool.run(`INSERT OR REPLACE INTO ${this.#coming} VALUES (?, ?, ?)`, id, k, JSON.stringify(stored));
+    this.#isAnyComing = true;
+  }
+
+  /** Forgets what was expected, and with `all` what was read too. */
+  forget(all: boolean): void {
+    for (const table of [this.#coming, ...(all ? [this.#wanted, this.#found] : [])])
+      this.spool.run(`DELETE FROM ${table}`);
+    this.#isAnyComing = false;
+  }
+
+  readonly #keep = (records: Stored[]): void => {
+    for (const stored of records) {
+      const k = looseKey(this.by, valuesIn(this.by, stored));
+      this.spool.run(
+        `INSERT OR REPLACE INTO ${this.#found} SELECT k, ?, ? FROM ${this.#wanted} WHERE k = ?`,
+        stored[this.table.idField.api],
+        JSON.stringify(stored),
+        k,
+      );
+    }
+  };
+}

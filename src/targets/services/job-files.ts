@@ -1,0 +1,73 @@
+// The CSV files that jobs take and give.
+import { at } from '../../lists.js';
+import { Tokenizer } from '../../sources/csv/tokenizer.js';
+import type { ServiceField, Write } from './service.js';
+import { looseKey } from './values.js';
+
+const PIECE = 1 << 16;
+
+const csvCell = (text: string) => (/[",\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
+
+/** Has a column for each field that any record says something about. `cleared` stands for null. */
+export function jobFile(
+  { fields, records }: Write,
+  headingOf: (field: ServiceField) => string,
+  cleared: string,
+): Buffer {
+  const said = [...fields.keys()].filter((f) => records.some((record) => record[f] !== undefined));
+  const cellOf = (field: ServiceField, value: string | null | undefined) => {
+    if (typeof value !== 'string') return value === null ? cleared : '';
+    const json = field.encode(value);
+    return json[0] === '"' ? csvCell(JSON.parse(json)) : json;
+  };
+  const pieces: Buffer[] = [];
+  let text = `${said.map((f) => csvCell(headingOf(at(fields, f)))).join()}\n`;
+  for (const record of records) {
+    text += `${said.map((f) => cellOf(at(fields, f), record[f])).join()}\n`;
+    if (text.length < PIECE) continue;
+    pieces.push(Buffer.from(text));
+    text = '';
+  }
+  return Buffer.concat([...pieces, Buffer.from(text)]);
+}
+
+/**
+ * Gives a function that reads a file of results, whose rows come in any order and may be respelled. It calls back with
+ * each row, and the position of the record that has its key, if one does.
+ */
+export function resultReader({ fields, key, records }: Write) {
+  const keyFields = key.map((f) => at(fields, f));
+  const positions = new Map(
+    records.map((record, i) => [
+      looseKey(
+        keyFields,
+        key.map((f) => record[f]),
+      ),
+      i,
+    ]),
+  );
+  return (text: string, onRow: (position: number | undefined, cell: (heading: string) => string) => void): void => {
+    let headings: string[] | undefined;
+    const cells: string[] = [];
+    const row = (_: number, start: number) => {
+      const own = cells.splice(start);
+      if (own.join('') === '') return;
+      if (!headings) {
+        headings = own.map((heading) => heading.trim().toLowerCase());
+        return;
+      }
+      const cell = (heading: string) => own[headings?.indexOf(heading.toLowerCase()) ?? -1] ?? '';
+      onRow(
+        positions.get(
+          looseKey(
+            keyFields,
+            keyFields.map((field) => field.decode(cell(field.api))),
+          ),
+        ),
+        cell,
+      );
+    };
+    const unclosedQuote = () => onRow(undefined, () => '');
+    new Tokenizer({ delimiter: ',', quote: '"', escape: '"' }, { cells, row, unclosedQuote }).push(text, true);
+  };
+}

@@ -1,0 +1,35 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
+import { codeOf } from '../../problems.js';
+
+/**
+ * A service has no lock to take, so one user's imports on one machine take turns by a lock on an empty file. SQLite's
+ * locks work on every system, and end with their process.
+ */
+export class Locks {
+  readonly #held = new Map<string, Sqlite.Database>();
+
+  tryLock(name: string): boolean {
+    if (this.#held.has(name)) return true;
+    const folder = join(tmpdir(), `lading-locks-${process.getuid?.() ?? 'user'}`);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const file = new Sqlite(join(folder, createHash('sha256').update(name).digest('hex').slice(0, 32)), { timeout: 0 });
+    try {
+      file.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
+    } catch (error) {
+      file.close();
+      if (codeOf(error).startsWith('SQLITE_BUSY')) return false;
+      throw error;
+    }
+    this.#held.set(name, file);
+    return true;
+  }
+
+  release(): void {
+    for (const file of this.#held.values()) file.close();
+    this.#held.clear();
+  }
+}

@@ -1,0 +1,155 @@
+// The one merge for services. With no transaction to take back, it rehearses until no more rows fail, and only then sends.
+import { setImmediate as breathe } from 'node:timers/promises';
+import { at } from '../../lists.js';
+import { messageOf, type Problem, Stop } from '../../problems.js';
+import { listed, quoted } from '../../wording.js';
+import type { Manifest } from '../journal.js';
+import type { Merge, MergeJob, Outcome, RecordBatch } from '../target.js';
+import { isTrouble, ServiceError } from './client.js';
+import { Dispatch } from './dispatch.js';
+import type { Finder } from './finder.js';
+import { Lines } from './lines.js';
+import { RecordMerge } from './record-merge.js';
+import type { Verdicts } from './rows.js';
+import type { Service } from './service.js';
+import { Shape } from './shape.js';
+import type { Spool } from './spool.js';
+
+export class ServiceMerge implements Merge {
+  readonly #records: RecordMerge[] = [];
+  readonly #failed = new Lines();
+
+  constructor(
+    readonly job: MergeJob,
+    readonly service: Service,
+    spool: Spool,
+  ) {
+    for (const [position, spec] of job.records.entries()) {
+      const shape = new Shape(spec, position, job, service);
+      this.#records.push(new RecordMerge(shape, job, spool, this.#verdicts, this.#records));
+    }
+  }
+
+  readonly #verdicts: Verdicts = {
+    has: (line) => this.#failed.has(line),
+    fail: (line, complaint) => {
+      if (this.#failed.has(line)) return;
+      const together = this.job.groupOf?.(line) ?? [line];
+      for (const each of together) this.#failed.add(each);
+      const saved = this.#records
+        .filter(({ written }) => together.some((each) => written.has(each)))
+        .map(({ shape }) => shape.name);
+      const part = `. The row landed in part: its ${listed(saved)} ${saved.length > 1 ? 'were' : 'was'} saved`;
+      this.job.onFailure({ ...complaint, line, message: complaint.message + (saved.length > 0 ? part : '') });
+    },
+  };
+
+  async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
+    for await (const { records = [] } of batches)
+      for (const [position, rows] of records.entries()) at(this.#records, position).rows.stage(rows);
+  }
+
+  async plan(limit: number): ReturnType<Merge['plan']> {
+    const { client } = this.service;
+    for (const record of this.#records) record.foresee();
+    await this.#rehearse(limit);
+    const changes = this.#records.flatMap((record) => record.changes).sort((a, b) => a.line - b.line);
+    const unforeseen = [`${client.name}'s own rules and automations`];
+    if (this.#records.some(({ hasGuessed }) => hasGuessed)) unforeseen.push('keys that differ only in case');
+    const calls = this.#records.reduce((sum, record) => sum + this.#moreCalls(record), client.calls);
+    return { ...this.#outcome([]), changes: changes.slice(0, limit), unforeseen, calls };
+  }
+
+  async write(): ReturnType<Merge['write']> {
+    const { job } = this;
+    const dispatches = this.#records.map((record) => new Dispatch(record));
+    const manifest = (): Manifest => ({
+      records: dispatches.map(({ recorder }) => recorder.manifest),
+      obstacle: job.records.every(({ readFirst }) => readFirst)
+        ? undefined
+        : 'it did not read the records before it wrote them. Set "readFirst: true" in the template for later runs',
+    });
+    let hasBegun = false;
+    const beforeCall = async () => {
+      // A signal is heard only between tasks.
+      await breathe();
+      job.beforeWrite();
+      if (!hasBegun) await job.beforeFirstCall?.(manifest());
+      hasBegun = true;
+    };
+
+    let stop: Stop | undefined;
+    try {
+      // What a rehearsal counted must not pass for written, however the run ends.
+      await this.#rehearse(0).finally(() => {
+        for (const record of this.#records) record.startOver();
+      });
+      job.beforeWrite();
+      for (const dispatch of dispatches) await dispatch.run(beforeCall);
+    } catch (error) {
+      if (!hasBegun && !isTrouble(error, 'quota')) throw error;
+      if (error instanceof Stop && !(error instanceof ServiceError)) stop = error;
+      const isAbort = error instanceof Error && error.name === 'AbortError';
+      this.#failUnsent(stop ? 'The run stopped first' : isAbort ? 'The run was interrupted' : messageOf(error));
+    }
+    for (const { recorder } of dispatches) recorder.end();
+    return { ...this.#outcome(dispatches.flatMap(({ warnings }) => warnings)), manifest: manifest(), stop };
+  }
+
+  /** A row that fails in one record leaves the earlier ones too, which may then lack what it gave. */
+  async #rehearse(limit: number): Promise<void> {
+    for (let isStale = true; isStale; ) {
+      isStale = false;
+      for (const record of this.#records) record.startOver();
+      for (const [position, record] of this.#records.entries()) {
+        const before = this.#failed.size;
+        await record.rehearse(limit);
+        isStale ||= (position > 0 || this.job.groupOf !== undefined) && this.#failed.size > before;
+      }
+    }
+  }
+
+  #failUnsent(cause: string): void {
+    const message = `The row was not sent. ${cause.replace(/\.$/, '')}. "lading retry" sends what is left`;
+    for (const { rows, settled } of this.#records)
+      for (const line of rows.lines) if (!settled.has(line)) this.#verdicts.fail(line, { message });
+  }
+
+  /** How many more calls an import would make for a record than this plan has. It may be fewer. */
+  #moreCalls(record: RecordMerge): number {
+    const { shape, outbox } = record;
+    const { readBack } = this.service.capabilities;
+    const callsOf = (finders: Finder[]) => finders.reduce((sum, finder) => sum + finder.calls, 0);
+    // Whatever reads this table later reads it again once it is written.
+    const again = record.watchers.filter((finder) => !this.#records.some(({ planOnly }) => planOnly.includes(finder)));
+    let calls = callsOf(again) - callsOf(record.planOnly);
+
+    const isSent = (field: unknown) => shape.slots.some((slot) => slot.field === field);
+    const untold = Dispatch.echoOf(record).filter((field) => shape.spec.readFirst || !isSent(field));
+    for (const { decisions, jobs } of outbox.batches()) {
+      const tellsIds = jobs?.tellsIds ?? true;
+      calls += jobs?.calls ?? 1;
+      if (readBack && untold.some((field) => field !== shape.table.idField || !tellsIds))
+        calls += Math.ceil(decisions.length / readBack);
+    }
+    return calls;
+  }
+
+  #outcome(warnings: Problem[]): Outcome {
+    const unsent = this.#records.flatMap(({ shape: { slots, table, isById } }) =>
+      slots.flatMap(({ field, column }) =>
+        field === table.idField && !isById
+          ? {
+              column,
+              message: `Column ${quoted(column ?? field.name)} is not imported: ${field.name} is not the key, and cannot be written`,
+            }
+          : [],
+      ),
+    );
+    return {
+      summaries: this.#records.map(({ summary }) => summary),
+      rows: undefined,
+      warnings: [...unsent, ...warnings],
+    };
+  }
+}

@@ -1,0 +1,200 @@
+// Takes one record of a template through a rehearsal, or to the service.
+import { at } from '../../lists.js';
+import type { Appended, Change, MergeJob, RecordSummary } from '../target.js';
+import { Outbox } from './batches.js';
+import { Finder } from './finder.js';
+import { changeOf, type Decision, judge } from './judge.js';
+import { Lines } from './lines.js';
+import { overtaken } from './old-news.js';
+import { type Group, Rows, type Verdicts } from './rows.js';
+import type { Effect, Stored } from './service.js';
+import type { Complaint, Shape } from './shape.js';
+import type { Spool } from './spool.js';
+import { standIn } from './values.js';
+
+const EFFECTS = { insert: 'inserted', update: 'updated', none: 'unchanged' } as const;
+
+const noCounts = () => ({ inserted: 0, updated: 0, unchanged: 0, upserted: 0, repeats: 0 });
+
+export const effectOf = ({ operation }: Decision): Effect => (operation ? EFFECTS[operation] : 'upserted');
+
+export class RecordMerge {
+  readonly rows: Rows;
+  readonly outbox: Outbox;
+  /** Absent where the stored records are not read. */
+  matches: Finder | undefined;
+  /** The lines whose record is known to be as they say, and those of them for which it was written. */
+  readonly settled = new Lines();
+  readonly written = new Lines();
+  summary: Required<RecordSummary> = noCounts();
+  /** What the last rehearsal found. */
+  changes: Change[] = [];
+  hasGuessed = false;
+  readonly #links: string;
+  #appendedBefore: ((line: number) => Appended | undefined) | undefined;
+
+  constructor(
+    readonly shape: Shape,
+    readonly job: MergeJob,
+    readonly spool: Spool,
+    readonly verdicts: Verdicts,
+    /** All of the merge's records, by position. */
+    readonly all: RecordMerge[],
+  ) {
+    this.rows = new Rows(shape, spool, verdicts);
+    this.outbox = new Outbox(shape, spool, this.rows.fields);
+    this.#links = spool.table('line INTEGER PRIMARY KEY, stored TEXT');
+    if (shape.reads) this.#readMatches();
+  }
+
+  /** For a plan: reads the matching records, and the parents that an import would leave the service to find. */
+  foresee(): void {
+    this.rows.lookUpParents();
+    if (this.shape.keyFields.length > 0) this.#readMatches();
+  }
+
+  #readMatches(): void {
+    const { service, table, keyFields, slots, returns } = this.shape;
+    this.matches ??= new Finder(service, this.spool, table, keyFields, [
+      ...slots.map(({ field }) => field),
+      ...returns,
+    ]);
+  }
+
+  get finders(): Finder[] {
+    return [...this.rows.lookups.values(), ...(this.matches ? [this.matches] : [])];
+  }
+
+  /** The finders of later records that will see what this one writes. */
+  get watchers(): Finder[] {
+    const later = this.all.slice(this.shape.position + 1);
+    return later.flatMap(({ finders }) => finders.filter(({ table }) => table.id === this.shape.table.id));
+  }
+
+  /** The finders that an import does without. */
+  get planOnly(): Finder[] {
+    const { shape, rows, matches } = this;
+    const parents = [...rows.lookups].flatMap(([f, finder]) => (at(shape.slots, f).parent ? finder : []));
+    return matches && !shape.reads ? [...parents, matches] : parents;
+  }
+
+  /** Forgets a rehearsal, but not what it read. */
+  startOver(): void {
+    this.summary = noCounts();
+    this.outbox.clear();
+    this.spool.run(`DELETE FROM ${this.#links}`);
+    for (const finder of this.finders) finder.forget(false);
+  }
+
+  /** Finds all that can be known without writing, and what would be written. */
+  async rehearse(limit: number): Promise<void> {
+    const { shape, watchers } = this;
+    this.changes = [];
+    await this.prepare(true, (decision) => {
+      const { lines, operation, stored, values, round } = decision;
+      this.count(decision, effectOf(decision), round > 0);
+      this.hasGuessed ||= decision.isGuess === true;
+      if (this.changes.length < limit && operation !== 'none') this.changes.push(changeOf(shape, decision));
+      if (watchers.length === 0 && shape.returns.length === 0) return;
+      const unknown = standIn(shape.name, at(lines, 0), operation === 'insert');
+      const id = stored?.[shape.table.idField.api] ?? unknown;
+      const record = { ...stored, ...this.saidBy(values), [shape.table.idField.api]: id };
+      this.link(decision, { ...Object.fromEntries(shape.returns.map(({ api }) => [api, unknown])), ...record });
+      for (const finder of watchers) finder.expect(id, record);
+    });
+  }
+
+  /** Judges each group, and fills the outbox. `onDecision` also hears of those that need not be sent. */
+  async prepare(isRehearsal: boolean, onDecision: (decision: Decision) => void): Promise<void> {
+    const { shape, rows, matches, outbox } = this;
+    await rows.derive((record, line) => at(this.all, record).#linkOf(line));
+    await this.#heedHistory();
+    if (matches) {
+      for (const [, values] of rows.each()) {
+        const key = shape.keyOf(values);
+        if (key) matches.want(key);
+      }
+      await matches.fetch();
+    }
+    for (const group of rows.groups()) {
+      const decision = this.#asBefore(group) ?? judge(shape, group, matches);
+      if ('message' in decision) {
+        this.fail(group, decision);
+        continue;
+      }
+      // An import that does not read sends whole records, unchanged ones too. A plan must count as it would.
+      const sent: Decision = shape.reads || !decision.key ? decision : { ...group, key: decision.key };
+      if (sent.operation === 'none' || outbox.add(sent, isRehearsal)) onDecision(decision);
+      else
+        this.fail(group, {
+          message: `The record is more than ${shape.service.client.name} takes in a call. Shorten its values`,
+        });
+    }
+  }
+
+  fail({ lines }: Group, complaint: Complaint): void {
+    for (const line of lines) this.verdicts.fail(line, complaint);
+  }
+
+  count({ lines }: Group, effect: Effect, isRepeat: boolean): void {
+    if (!isRepeat) this.summary[effect]++;
+    if (this.shape.returns.length === 0) this.summary.repeats += lines.length - (isRepeat ? 0 : 1);
+  }
+
+  saidBy(values: Group['values']): Stored {
+    const { slots } = this.shape;
+    // A field that the service looks up itself was given another value than the one that it will hold.
+    const isOwn = (f: number) => this.rows.fields[f] === at(slots, f).field;
+    return Object.fromEntries(
+      values.flatMap((value, f) => (value !== undefined && isOwn(f) ? [[at(slots, f).field.api, value]] : [])),
+    );
+  }
+
+  /** Keeps what later records take from this one. */
+  link({ lines }: Group, record: Stored): void {
+    const { returns } = this.shape;
+    if (returns.length === 0) return;
+    const json = JSON.stringify(
+      record,
+      returns.map(({ api }) => api),
+    );
+    for (const line of lines) this.spool.run(`INSERT OR REPLACE INTO ${this.#links} VALUES (?, ?)`, line, json);
+  }
+
+  #linkOf(line: number): Stored | undefined {
+    const [json] = this.spool.one<[string]>(`SELECT stored FROM ${this.#links} WHERE line = ?`, line) ?? [];
+    return json === undefined ? undefined : JSON.parse(json);
+  }
+
+  async #heedHistory(): Promise<void> {
+    const { job, shape, rows } = this;
+    if (shape.keyFields.length === 0 || shape.isById) this.#appendedBefore ??= await job.appendedBefore?.(shape.name);
+    if (!job.outdated || shape.keyFields.length === 0) return;
+    const reasons = await overtaken(rows, job.outdated);
+    for (const [line, values] of reasons.size > 0 ? rows.each() : []) {
+      const reason = reasons.get(line);
+      if (reason === undefined) continue;
+      // A parent is shared by many rows, so the row goes on and leaves it as it is.
+      if (shape.returns.length > 0) rows.silence(line, values);
+      else
+        this.verdicts.fail(line, {
+          skipped: true,
+          message: `The row is skipped, because ${reason}. Add --force to import it all the same`,
+        });
+    }
+  }
+
+  /** A record with no key that an earlier try of the row made, or may have made, must not be made again. */
+  #asBefore(group: Group): Decision | Complaint | undefined {
+    const { shape } = this;
+    const before = this.#appendedBefore?.(at(group.lines, 0));
+    if (!before || shape.keyOf(group.values)) return undefined;
+    if (before !== 'unsure') {
+      const stored = before.id === undefined ? {} : { [shape.table.idField.api]: before.id };
+      return { ...group, key: undefined, operation: 'none', stored };
+    }
+    return {
+      message: `An earlier run may have saved its ${shape.name}, which has no key to tell by. If it is not in ${shape.table.name}, retry with --force`,
+    };
+  }
+}

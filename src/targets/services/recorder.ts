@@ -1,0 +1,127 @@
+// Writes a record's journal as its calls are answered, so that a killed run is known as far as it got.
+import { at } from '../../lists.js';
+import { type Journal, lineOf, type ManifestRecord, type PartWriter, REFUSED, REPEATED, SENDING } from '../journal.js';
+import type { Decision } from './judge.js';
+import type { Effect, ServiceField, Stored } from './service.js';
+import type { Shape } from './shape.js';
+import { isSame } from './values.js';
+
+/** What an undo needs of a written record. It stands in the journal in place of a fingerprint. */
+export interface Image {
+  /** Absent if the service did not tell it. */
+  id?: string;
+  /** Its values as they were saved: all that are not empty if it is new, else its key and what was sent. */
+  now: Stored;
+  /** Its old values, if it is not new and was there to be read. */
+  was?: Stored;
+}
+
+const KINDS: Record<Effect, string> = { inserted: 'i', updated: 'u', unchanged: 'n', upserted: 'p' };
+
+/** The fields in which a change to a new record would be lost if it were deleted. */
+export const coveredOf = ({ table }: Pick<Shape, 'table'>): ServiceField[] =>
+  table.fields.filter((field) => !field.readOnly && field !== table.idField);
+
+export function imageOf(
+  shape: Shape,
+  { values, stored }: Decision,
+  isNew: boolean,
+  id?: string,
+  saved?: Stored,
+): Image {
+  const sent: Stored = {};
+  for (const [f, value] of values.entries()) if (value !== undefined) sent[at(shape.slots, f).field.api] = value;
+  const now = { ...sent, ...saved };
+  const pick = (fields: ServiceField[], from: Stored) =>
+    Object.fromEntries(fields.map(({ api }) => [api, from[api] ?? null]));
+  if (isNew)
+    return {
+      id,
+      now: pick(
+        coveredOf(shape).filter(({ api, empty }) => (now[api] ?? empty) !== empty),
+        now,
+      ),
+    };
+  const written = shape.slots.map(({ field }) => field).filter(({ api }) => api in sent);
+  const image = { id, now: pick([...shape.keyFields, ...written], now) };
+  // A key in another case may have matched another record than the one that was read.
+  if (!stored || stored[shape.table.idField.api] !== id) return image;
+  return {
+    ...image,
+    was: pick(
+      written.filter((field) => !isSame(field, now[field.api], stored[field.api])),
+      stored,
+    ),
+  };
+}
+
+export class Recorder {
+  readonly #rows: PartWriter | undefined;
+  readonly #twins: PartWriter | undefined;
+  readonly #done: PartWriter | undefined;
+  readonly #unanswered = new Set<number | undefined>();
+
+  constructor(
+    readonly shape: Shape,
+    journal: Journal | undefined,
+  ) {
+    this.#twins = journal?.open(`twins-${shape.position}`);
+    this.#rows = journal?.open(`rows-${shape.position}`);
+    this.#done = journal?.open(`done-${shape.position}`);
+  }
+
+  get manifest(): ManifestRecord {
+    const { shape } = this;
+    const { position, name, table, slots, keyFields } = shape;
+    const namesOf = (fields: ServiceField[]) => fields.map((field) => field.name);
+    return {
+      position,
+      name,
+      table: { id: table.id, schema: '', name: table.name },
+      identity: namesOf(keyFields.length > 0 ? keyFields : [table.idField]),
+      key: namesOf(keyFields),
+      unchangedByKey: false,
+      fields: namesOf(slots.map(({ field }) => field)),
+      known: [],
+      covered: shape.spec.readFirst ? namesOf(coveredOf(shape)) : [],
+      refs: slots.flatMap(({ field, ref, lookup }) => {
+        const returns = (ref ?? lookup)?.returns.name;
+        return returns ? { field: field.name, record: ref?.record, table: lookup?.table.id, returns } : [];
+      }),
+      appends: keyFields.length === 0,
+      unsure: this.#unanswered.size > 0,
+    };
+  }
+
+  /** Until it is settled, the record may have been saved. That matters to a retry if it has no key, and to an undo. */
+  sending({ lines: [line], key }: Decision): void {
+    if (key && !this.shape.spec.readFirst) return;
+    this.#unanswered.add(line);
+    this.#rows?.write(lineOf([String(line), SENDING, null]));
+  }
+
+  refused({ lines: [line] }: Decision): void {
+    if (this.#unanswered.delete(line)) this.#rows?.write(lineOf([String(line), REFUSED, null]));
+  }
+
+  /** Notes that all of a line's records have landed. */
+  done(line: number): void {
+    this.#done?.write(`${line}\n`);
+  }
+
+  /** A record that `isRepeat` was written by an earlier group too, which counts for both. */
+  landed({ lines, key }: Decision, effect: Effect, id: string | undefined, image?: Image, isRepeat = false): void {
+    const [first] = lines;
+    this.#unanswered.delete(first);
+    for (const line of lines) if (line !== first) this.#twins?.write(`${line}\t${first}\n`);
+    const identity = key ?? (id === undefined ? [] : [id]);
+    const kind = isRepeat ? REPEATED : KINDS[effect];
+    this.#rows?.write(lineOf([String(first), kind, image ? JSON.stringify(image) : null, ...identity]));
+  }
+
+  end(): void {
+    this.#twins?.end();
+    this.#rows?.end();
+    this.#done?.end();
+  }
+}

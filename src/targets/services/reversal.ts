@@ -1,0 +1,255 @@
+// Undoes one record of a run.
+import { at } from '../../lists.js';
+import { listed } from '../../wording.js';
+import { type ManifestRecord, SENDING } from '../journal.js';
+import type { UndoChange, UndoCounts, UndoJob } from '../target.js';
+import { deliver } from './deliver.js';
+import { Finder } from './finder.js';
+import type { Image } from './recorder.js';
+import {
+  fieldsOf,
+  partsOf,
+  type Referrer,
+  type Service,
+  type ServiceField,
+  type ServiceTable,
+  type Stored,
+} from './service.js';
+import type { Spool } from './spool.js';
+import { isSame, shown } from './values.js';
+
+/** A field that points at a table's records by one of their fields. */
+export interface Pointer extends Referrer {
+  to: ServiceField;
+}
+
+interface Entry extends Image {
+  id: string;
+  line: number;
+}
+
+export class Reversal {
+  readonly counts: UndoCounts = { deleted: 0, restored: 0, left: 0 };
+  readonly changes: UndoChange[] = [];
+  /** `step` is what is still to be done with a record: `delete`, `restore`, or nothing. */
+  readonly #entries: string;
+  readonly #key: ServiceField[];
+
+  constructor(
+    readonly record: ManifestRecord,
+    readonly table: ServiceTable,
+    readonly job: UndoJob,
+    readonly service: Service,
+    readonly spool: Spool,
+    readonly released: string,
+  ) {
+    this.#entries = spool.table('id TEXT UNIQUE, step TEXT, entry TEXT');
+    this.#key = fieldsOf(table, record.key);
+  }
+
+  /** `pointers` may cost calls. `hasLeft` tells whether this undo has left any record of a table alone. */
+  async run(pointers: () => Promise<Pointer[]>, hasLeft: (table: ServiceTable) => boolean): Promise<void> {
+    const { service, spool, table, record } = this;
+    await this.#load();
+    const current = new Finder(service, spool, table, [table.idField], fieldsOf(table, record.covered));
+    for (const { id } of this.#each()) current.want([id]);
+    await current.fetch();
+    const storedOf = ({ id }: Entry) => current.get([id])[0] ?? {};
+    for (const entry of this.#each()) this.#judge(entry, current.get([entry.id]).map(this.#asRestored)[0]);
+    await this.#restore();
+    if (!spool.one(`SELECT 1 FROM ${this.#entries} WHERE step = 'delete'`)) return;
+    await this.#spare(await pointers(), storedOf, hasLeft);
+    await this.#delete();
+  }
+
+  async #load(): Promise<void> {
+    const unanswered = new Set<number>();
+    for await (const rows of this.job.journal.read(`rows-${this.record.position}`)) {
+      for (const [line, kind, json] of rows) {
+        unanswered[kind === SENDING ? 'add' : 'delete'](Number(line));
+        if (!json) continue;
+        const entry: Entry = { ...JSON.parse(json), line: Number(line) };
+        const [known] =
+          this.spool.one<[string]>(`SELECT entry FROM ${this.#entries} WHERE id = ?`, entry.id ?? '') ?? [];
+        if (known) {
+          // Keys that differ in case wrote one record twice. The first write knows what it was, and the last what it is.
+          const { now, was, line: first }: Entry = JSON.parse(known);
+          Object.assign(entry, { line: first, now: { ...now, ...entry.now }, was: was && { ...entry.was, ...was } });
+        } else if (entry.id === undefined || !(entry.was || kind === 'i')) {
+          this.#leave(entry, `${this.service.client.name} did not tell which record it is, or what it was before`);
+          continue;
+        }
+        this.spool.run(
+          `INSERT OR REPLACE INTO ${this.#entries} VALUES (?, 'judge', ?)`,
+          entry.id,
+          JSON.stringify(entry),
+        );
+      }
+    }
+    for (const line of unanswered) {
+      this.counts.left++;
+      this.job.onLeft({
+        line,
+        message: `Whether the run saved this row's ${this.record.name} is unknown, so it is left as it is`,
+      });
+    }
+  }
+
+  *#pages(step: string, size?: number): Generator<Entry[]> {
+    const sql = `SELECT rowid, entry FROM ${this.#entries} WHERE rowid > ? AND step = ?`;
+    for (const page of this.spool.pages<[number, string]>(sql, size, step))
+      yield page.map(([, json]) => JSON.parse(json));
+  }
+
+  *#each(step = 'judge'): Generator<Entry> {
+    for (const page of this.#pages(step)) yield* page;
+  }
+
+  /** Under a plan, the service does not show what a later record of the same table would have put back. */
+  readonly #asRestored = (stored: Stored): Stored => {
+    const sql = `SELECT field, value FROM ${this.released} WHERE tableId = ? AND id = ? AND field <> ''`;
+    const restored = this.job.plan
+      ? this.spool.all<[string, string | null]>(sql, this.table.id, stored[this.table.idField.api])
+      : [];
+    return { ...stored, ...Object.fromEntries(restored) };
+  };
+
+  #judge(entry: Entry, stored: Stored | undefined): void {
+    const { now, was } = entry;
+    const fields = was ? this.table.fields.filter(({ api }) => api in now) : fieldsOf(this.table, this.record.covered);
+    const differing = (image: Stored) =>
+      fields.filter((field) => !isSame(field, image[field.api] ?? field.empty, stored?.[field.api]));
+    if (!stored) {
+      if (was) this.#leave(entry, 'it has been deleted since');
+      else this.#done(entry);
+    } else if (was && differing({ ...now, ...was }).length === 0) this.#done(entry);
+    else if (differing(now).length > 0)
+      this.#leave(entry, `it has changed since, in ${listed(differing(now).map(({ name }) => name))}`);
+    else if (was && fields.some(({ form, api }) => form === 'file' && api in was))
+      this.#leave(entry, 'a file that was replaced cannot be put back');
+    else this.#step(entry, was ? 'restore' : 'delete');
+  }
+
+  async #restore(): Promise<void> {
+    const { service, table } = this;
+    const fields = [...new Set([...this.#key, ...fieldsOf(table, this.record.fields)])];
+    const { records: most, bytes, overhead } = service.capabilities;
+    const sizeOf = ({ now, was }: Entry) =>
+      overhead.record + overhead.field * fields.length + Buffer.byteLength(JSON.stringify({ ...now, ...was }));
+    for (const page of this.#pages('restore', most)) {
+      for (const entries of partsOf(page, most, bytes, sizeOf)) {
+        // Where the key itself goes back to another case, only the id surely finds the same record.
+        const byId = this.#key.length === 0 || entries.some(({ was = {} }) => this.#key.some(({ api }) => api in was));
+        const sent = byId ? [...new Set([table.idField, ...fields])] : fields;
+        const key = byId ? [0] : [...this.#key.keys()];
+        const records = entries.map(({ id, now, was = {} }) =>
+          sent.map(({ api }, f) =>
+            api === table.idField.api ? (key.includes(f) ? id : undefined) : key.includes(f) ? now[api] : was[api],
+          ),
+        );
+        const { results, halt } = this.job.plan
+          ? { results: entries.map(() => ({ error: undefined })), halt: undefined }
+          : await deliver(service, { table, fields: sent, key, records, only: 'update', echo: [] });
+        if (halt) throw halt;
+        for (const [i, entry] of entries.entries()) this.#conclude(entry, results[i]?.error);
+      }
+    }
+  }
+
+  /** Leaves the new records that others point at. Each one that stays may keep another of its own table. */
+  async #spare(pointers: Pointer[], storedOf: (entry: Entry) => Stored, hasLeft: (table: ServiceTable) => boolean) {
+    const { service, spool } = this;
+    const finders = pointers.map(({ table, field }) => new Finder(service, spool, table, [field], []));
+    for (const [i, { to }] of pointers.entries()) {
+      for (const entry of this.#each('delete')) {
+        const value = storedOf(entry)[to.api];
+        if (value) at(finders, i).want([value]);
+      }
+      await at(finders, i).fetch();
+    }
+    const holds = ({ table, field }: Pointer, { [table.idField.api]: id }: Stored) =>
+      !spool.one(
+        `SELECT 1 FROM ${this.released} WHERE tableId = ? AND id = ? AND field IN ('', ?)`,
+        table.id,
+        id,
+        field.api,
+      ) &&
+      !(table.id === this.table.id && spool.one(`SELECT 1 FROM ${this.#entries} WHERE id = ? AND step = 'delete'`, id));
+    for (let before = -1; pointers.length > 0 && before < this.counts.left; ) {
+      before = this.counts.left;
+      for (const entry of this.#each('delete')) {
+        const stored = storedOf(entry);
+        const holder = pointers.find((pointer, i) => {
+          const [finder, value] = [at(finders, i), stored[pointer.to.api]];
+          if (!value) return false;
+          return finder.obstacle([value])
+            ? hasLeft(pointer.table)
+            : finder.get([value]).some((other) => holds(pointer, other));
+        });
+        if (holder) this.#leave(entry, `records of ${holder.table.name} point at it`);
+      }
+    }
+  }
+
+  async #delete(): Promise<void> {
+    const { service, table } = this;
+    for (const entries of this.#pages('delete', service.capabilities.deletes)) {
+      const errors = this.job.plan
+        ? []
+        : await service.remove(
+            table,
+            entries.map(({ id }) => id),
+          );
+      for (const [i, entry] of entries.entries()) this.#conclude(entry, errors[i]);
+    }
+  }
+
+  #conclude(entry: Entry, error: string | undefined): void {
+    if (error === undefined) this.#done(entry);
+    else this.#leave(entry, error);
+  }
+
+  #done(entry: Entry): void {
+    const { id, line, now, was } = entry;
+    this.#step(entry, null);
+    this.counts[was ? 'restored' : 'deleted']++;
+    for (const [api, value] of Object.entries(was ?? { '': null }))
+      this.spool.run(`INSERT OR REPLACE INTO ${this.released} VALUES (?, ?, ?, ?)`, this.table.id, id, api, value);
+    if (this.counts[was ? 'restored' : 'deleted'] > this.job.limit) return;
+    const fields = this.table.fields.flatMap((field) =>
+      was && field.api in was
+        ? [[field.name, { from: shown(field, now[field.api]), to: shown(field, was[field.api]) }] as const]
+        : [],
+    );
+    const operation = was ? 'restore' : 'delete';
+    this.changes.push({
+      line,
+      record: this.record.name,
+      operation,
+      key: this.#keyOf(entry),
+      fields: Object.fromEntries(fields),
+    });
+  }
+
+  #leave(entry: Entry, reason: string): void {
+    this.#step(entry, null);
+    this.counts.left++;
+    const key = Object.entries(this.#keyOf(entry)).map((pair) => pair.join('='));
+    this.job.onLeft({
+      line: entry.line,
+      message: `${[this.record.name, ...key].join(' ')} is left as it is, because ${reason}`,
+    });
+  }
+
+  #step({ id }: Entry, step: string | null): void {
+    this.spool.run(`UPDATE ${this.#entries} SET step = ? WHERE id = ?`, step, id ?? '');
+  }
+
+  #keyOf({ id, now }: Entry): UndoChange['key'] {
+    const { idField } = this.table;
+    const fields = this.#key.length > 0 ? this.#key : [idField];
+    return Object.fromEntries(
+      fields.map((field) => [field.name, shown(field, field === idField ? id : now[field.api])]),
+    );
+  }
+}

@@ -1,0 +1,231 @@
+// One record's rows on the disk: staged, given their refs and lookups, and folded by key.
+import { at } from '../../lists.js';
+import { readerFor } from '../../values/readers.js';
+import { Misfit, type Reader, type Value } from '../../values/types.js';
+import { quoted } from '../../wording.js';
+import { ASKED, type RecordRows } from '../target.js';
+import { Finder } from './finder.js';
+import { Lines } from './lines.js';
+import type { ServiceField, ServiceTable, Stored } from './service.js';
+import type { Complaint, Shape, Slot } from './shape.js';
+import type { Spool } from './spool.js';
+import { isStandIn, looseKey, tidied } from './values.js';
+
+/** The rows that make one record. */
+export interface Group {
+  lines: number[];
+  values: Value[];
+  /** Above 0, an earlier group has this key in another case. It may be the same record, so it must be written first. */
+  round: number;
+}
+
+export interface Verdicts {
+  has(line: number): boolean;
+  fail(line: number, complaint: Complaint): void;
+}
+
+// JSON has no undefined, and no value is a number.
+const pack = (values: Value[]) => JSON.stringify(values.map((value) => (value === undefined ? 0 : value)));
+const unpack = (json: string): Value[] =>
+  (JSON.parse(json) as (Value | 0)[]).map((each) => (each === 0 ? undefined : each));
+
+const COLUMNS = 'line INTEGER PRIMARY KEY, k TEXT, said TEXT';
+
+export class Rows {
+  /** Those that have this record. */
+  readonly lines = new Lines();
+  /** By the position of their field. */
+  readonly lookups = new Map<number, Finder>();
+  /** The fields as they are sent. */
+  readonly fields: ServiceField[];
+  readonly #staged: string;
+  /** The rows with their refs and lookups filled in. Without any, it is the stage itself. */
+  readonly #derived: string;
+  readonly #repeats: string;
+  readonly #asking: { slot: Slot; f: number; read: Reader }[];
+  #isFolded = false;
+
+  constructor(
+    readonly shape: Shape,
+    readonly spool: Spool,
+    readonly verdicts: Verdicts,
+  ) {
+    const { slots, spec } = shape;
+    this.#asking = slots.flatMap((slot, f) =>
+      slot.ref || slot.lookup ? { slot, f, read: readerFor(slot.field.type, { decimal: '.', round: spec.round }) } : [],
+    );
+    this.fields = slots.map(({ field, parent }) => parent ?? field);
+    for (const [f, { parent }] of slots.entries()) if (!parent) this.#lookUp(f);
+    this.#staged = spool.table(COLUMNS);
+    this.#derived = this.#asking.length > 0 ? spool.table(COLUMNS) : this.#staged;
+    this.#repeats = spool.table('k TEXT PRIMARY KEY, first INTEGER');
+  }
+
+  lookUpParents(): void {
+    for (const [f, { parent }] of this.shape.slots.entries()) if (parent) this.#lookUp(f);
+  }
+
+  #lookUp(f: number): void {
+    const { field, lookup } = at(this.shape.slots, f);
+    if (!lookup) return;
+    const [by, returns] = [lookup.by.map((each) => each.field as ServiceField), lookup.returns as ServiceField];
+    this.fields[f] = field;
+    this.lookups.set(f, new Finder(this.shape.service, this.spool, lookup.table as ServiceTable, by, [returns]));
+  }
+
+  /** A staged row has its lookups' inputs after its values, and for a ref the line that has the other record. */
+  stage({ lines, fields, inputs, refLines }: RecordRows): void {
+    const { slots, table, isById } = this.shape;
+    const byFields = slots.flatMap(({ lookup }) => lookup?.by.map(({ field }) => field as ServiceField) ?? []);
+    for (const [row, line] of lines.entries()) {
+      const values = slots.map(({ field, ref, lookup }, f) => {
+        const value = at(fields, f)[row];
+        if (field === table.idField && !isById) return undefined;
+        return (ref || lookup) && value === ASKED ? value : tidied(field, value);
+      });
+      for (const [i, field] of byFields.entries()) values.push(tidied(field, at(inputs, i)[row]));
+      for (const { slot, f } of this.#asking)
+        if (slot.ref && values[f] === ASKED) values[f] = String(refLines?.[f]?.[row] ?? line);
+      this.lines.add(line);
+      if (this.#asking.length === 0) this.#keep(line, values);
+      else this.spool.run(`INSERT INTO ${this.#staged} VALUES (?, NULL, ?)`, line, pack(values));
+    }
+  }
+
+  /** The rows that have not failed. */
+  *each(table = this.#derived): Generator<[line: number, values: Value[]]> {
+    for (const [line, said] of this.spool.rows<[number, string]>(`SELECT line, said FROM ${table} WHERE line > ?`))
+      if (!this.verdicts.has(line)) yield [line, unpack(said)];
+  }
+
+  /** Fills in the refs and lookups. `linkOf` gives what a row made or matched in an earlier record. */
+  async derive(linkOf: (record: number, line: number) => Stored | undefined): Promise<void> {
+    if (this.#asking.length === 0) return;
+    for (const [f, finder] of this.lookups) {
+      for (const [, values] of this.each(this.#staged)) {
+        const inputs = values[f] === ASKED && this.#inputsOf(at(this.shape.slots, f), values);
+        if (inputs) finder.want(inputs);
+      }
+      await finder.fetch();
+    }
+    this.spool.run(`DELETE FROM ${this.#derived}`);
+    this.#isFolded = false;
+    rows: for (const [line, values] of this.each(this.#staged)) {
+      for (const { slot, f, read } of this.#asking) {
+        if (typeof values[f] !== 'string') continue;
+        const answer = slot.ref
+          ? this.#referred(slot, linkOf(slot.ref.record, Number(values[f])))
+          : this.#lookedUp(slot, f, values);
+        const value =
+          typeof answer === 'string' && this.fields[f] === slot.field ? this.#fitted(slot, answer, read) : answer;
+        if (typeof value === 'object' && value !== null) {
+          this.verdicts.fail(line, value);
+          continue rows;
+        }
+        values[f] = value ?? slot.field.empty;
+      }
+      this.#keep(line, values.slice(0, this.fields.length));
+    }
+  }
+
+  /** Leaves a row only its key, so that it finds its record and changes nothing. */
+  silence(line: number, values: Value[]): void {
+    const { key } = this.shape.spec;
+    const said = pack(values.map((value, f) => (key.includes(f) ? value : undefined)));
+    this.spool.run(`UPDATE ${this.#derived} SET said = ? WHERE line = ?`, said, line);
+  }
+
+  /** In the order of their first rows. */
+  *groups(): Generator<Group> {
+    const { spool, verdicts } = this;
+    const [rows, repeats] = [this.#derived, this.#repeats];
+    if (!this.#isFolded) {
+      spool.index(rows, 'k');
+      spool.run(`DELETE FROM ${repeats}`);
+      spool.run(
+        `INSERT INTO ${repeats} SELECT k, MIN(line) FROM ${rows} WHERE k NOT NULL GROUP BY k HAVING COUNT(*) > 1`,
+      );
+      this.#isFolded = true;
+    }
+    for (const [line, k, said] of spool.rows<[number, string | null, string]>(
+      `SELECT r.line, p.k, r.said FROM ${rows} r LEFT JOIN ${repeats} p ON p.k = r.k
+       WHERE r.line > ? AND (p.k IS NULL OR p.first = r.line)`,
+    )) {
+      if (k !== null) yield* this.#fold(k);
+      else if (!verdicts.has(line)) yield { lines: [line], values: unpack(said), round: 0 };
+    }
+  }
+
+  *#fold(k: string): Generator<Group> {
+    const unsure = this.shape.spec.key.filter((f) => at(this.fields, f).matching === 'unknown');
+    const sql = `SELECT line, said FROM ${this.#derived} WHERE line > ? AND k = ?`;
+    let group: Group | undefined;
+    for (const [line, said] of this.spool.rows<[number, string]>(sql, k)) {
+      if (this.verdicts.has(line)) continue;
+      const values = unpack(said);
+      if (group && unsure.every((f) => group?.values[f] === values[f])) {
+        group.lines.push(line);
+        for (const [f, value] of values.entries()) if (value !== undefined) group.values[f] = value;
+        continue;
+      }
+      if (group) yield group;
+      group = { lines: [line], values, round: group ? group.round + 1 : 0 };
+    }
+    if (group) yield group;
+  }
+
+  #keep(line: number, values: Value[]): void {
+    const { shape } = this;
+    const { key } = shape.spec;
+    const isNeeded = ({ field, required }: Slot, f: number) =>
+      field.needed || required || (key.includes(f) && !shape.isById);
+    const lacking = shape.slots.findIndex((slot, f) => values[f] === null && isNeeded(slot, f));
+    if (lacking >= 0) {
+      const message = `${shape.table.name}.${at(this.fields, lacking).name} must have a value, so it cannot be cleared. Fill it in`;
+      this.verdicts.fail(line, shape.about(lacking, values, message));
+      return;
+    }
+    const own = shape.keyOf(values);
+    const k = own ? looseKey(shape.keyFields, own) : null;
+    this.spool.run(`INSERT INTO ${this.#derived} VALUES (?, ?, ?)`, line, k, pack(values));
+  }
+
+  /** Nothing where one of them is a value that the other table could not hold. */
+  #inputsOf({ input, lookup }: Slot, values: Value[]): string[] | undefined {
+    const start = this.fields.length + input;
+    const inputs = values.slice(start, start + (lookup?.by.length ?? 0));
+    return inputs.every((value) => typeof value === 'string') ? inputs : undefined;
+  }
+
+  #referred({ field, ref }: Slot, link: Stored | undefined): string | null | Complaint {
+    const returns = ref?.returns as ServiceField;
+    const value = link?.[returns.api];
+    if (value !== undefined) return value;
+    const { name } = this.shape.service.client;
+    return { message: `${field.name} takes the ${returns.name} of another record, and ${name} did not tell it` };
+  }
+
+  #lookedUp(slot: Slot, f: number, values: Value[]): string | null | Complaint {
+    const { table, by, returns, default: fallback } = slot.lookup as NonNullable<Slot['lookup']>;
+    const inputs = this.#inputsOf(slot, values);
+    const finder = this.lookups.get(f);
+    if (!finder) return inputs?.[0] ?? null;
+    const [found, other] = inputs ? finder.get(inputs) : [];
+    const obstacle = inputs && finder.obstacle(inputs);
+    if (found && !other) return found[(returns as ServiceField).api] ?? null;
+    if (!found && !obstacle && fallback !== undefined) return fallback;
+    const asked = inputs?.map(quoted).join(', ') ?? 'A blank';
+    const start = `${by.length > 1 ? `(${asked})` : asked} is the ${by.map(({ field }) => field.name).join(', ')} of`;
+    const message = other
+      ? `${start} several records of ${table.name}. Look it up by fields that tell them apart`
+      : `${start} no record of ${table.name}. Add that record first, or correct the value`;
+    return { column: by[0]?.column, value: inputs?.[0] ?? '', message: obstacle ?? message };
+  }
+
+  #fitted({ field }: Slot, answer: string, read: Reader): string | null | Complaint {
+    if (isStandIn(answer)) return answer;
+    const value = answer && read(answer);
+    if (value instanceof Misfit) return { message: `The value for ${field.name}, ${quoted(answer)}, ${value.reason}` };
+    return tidied(field, value) ?? null;
+  }
+}

@@ -1,0 +1,79 @@
+// A record of a template, as a service is to take it.
+import { at } from '../../lists.js';
+import type { Value } from '../../values/types.js';
+import type { MappedField, MergeJob, Operation, RecordSpec, RowFailure } from '../target.js';
+import type { Service, ServiceField, ServiceTable } from './service.js';
+import { shown } from './values.js';
+
+export type Complaint = Omit<RowFailure, 'line'>;
+
+export interface Slot extends MappedField {
+  field: ServiceField;
+  /** Where a lookup's values start among the record's inputs. */
+  input: number;
+  /** What an import sends in its place, where the service can do the lookup itself. */
+  parent?: ServiceField;
+}
+
+export class Shape {
+  readonly table: ServiceTable;
+  readonly slots: Slot[];
+  readonly keyFields: ServiceField[];
+  /** The key is the service's own id, so a value must match and a blank inserts. */
+  readonly isById: boolean;
+  /** The only operation that `allow` lists. */
+  readonly only: Operation | undefined;
+  /** An import reads the matching records before it writes. */
+  readonly reads: boolean;
+  /** The fields that later records take from it. */
+  readonly returns: ServiceField[];
+
+  constructor(
+    readonly spec: RecordSpec,
+    readonly position: number,
+    { records, allow }: MergeJob,
+    readonly service: Service,
+  ) {
+    this.table = spec.table as ServiceTable;
+    let inputs = 0;
+    this.slots = spec.fields.map((mapped) => {
+      const input = inputs;
+      inputs += mapped.lookup?.by.length ?? 0;
+      return { ...mapped, field: mapped.field as ServiceField, input };
+    });
+    this.keyFields = spec.key.map((f) => at(this.slots, f).field);
+    this.isById = this.keyFields.includes(this.table.idField);
+    const ways = (['insert', 'update'] as const).filter((operation) => allow.includes(operation));
+    this.only = ways.length === 1 ? ways[0] : undefined;
+
+    // An upsert cannot be told "only if new" for a field, so those rules need to know what is there.
+    const others = this.slots.filter((_, f) => !spec.key.includes(f));
+    const isLimited = this.isById ? this.only === 'update' : service.capabilities.limitsOperation && !spec.bulk;
+    const mustKnow = others.some(({ on, field }) => on ?? field.only) || (this.only !== undefined && !isLimited);
+    this.reads = spec.key.length > 0 && Boolean(spec.readFirst || mustKnow);
+    for (const slot of this.reads ? [] : others) {
+      if (slot.lookup && slot.lookup.default === undefined)
+        slot.parent = service.parentField?.(slot.field, slot.lookup);
+    }
+    const refs = records.flatMap(({ fields }) => fields.flatMap(({ ref }) => (ref?.record === position ? ref : [])));
+    this.returns = [...new Set(refs.map(({ returns }) => returns as ServiceField))];
+  }
+
+  get name(): string {
+    return this.spec.name;
+  }
+
+  /** Nothing for a record that has no key, and so is new. */
+  keyOf(values: Value[]): string[] | undefined {
+    const key = this.spec.key.map((f) => values[f]);
+    return key.length > 0 && key.every((value) => typeof value === 'string') ? key : undefined;
+  }
+
+  /** A complaint about the value at a position, which names its column. */
+  about(position: number | undefined, values: Value[], message: string): Complaint {
+    const slot = this.slots[position ?? -1];
+    const column = slot?.column ?? slot?.lookup?.by[0]?.column;
+    if (!slot || column === undefined) return { message };
+    return { column, value: shown(slot.field, values[position ?? -1]) ?? '', message };
+  }
+}

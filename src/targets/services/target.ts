@@ -1,0 +1,151 @@
+import { messageOf, Stop } from '../../problems.js';
+import { quoted } from '../../wording.js';
+import type { Found, Search } from '../search.js';
+import type { Merge, MergeJob, NewTable, RecordDemands, ScriptStep, Table, Target, UndoJob } from '../target.js';
+import { Locks } from './locks.js';
+import { ServiceMerge } from './merge.js';
+import { search } from './search.js';
+import type { Describe, Service, ServiceField, ServiceTable } from './service.js';
+import { Spool } from './spool.js';
+import { undo } from './undo.js';
+
+/** What has been learnt of a service's tables, by the name that was asked for and by id. */
+export interface Known {
+  tables: Map<string, ServiceTable | undefined>;
+  references: Map<string, Table['references'] | undefined>;
+}
+
+/** Quickbase, Salesforce or Marketo. What it writes is there at once, so it has nothing to commit or to mark. */
+export class ServiceTarget implements Target {
+  readonly capabilities = { transactions: false, makesTables: false };
+  readonly #locks = new Locks();
+  #spool: Spool | undefined;
+
+  constructor(
+    readonly service: Service,
+    /** The same for every connection to one account. */
+    readonly address: string,
+    readonly known: Known,
+  ) {}
+
+  get calls(): number {
+    return this.service.client.calls;
+  }
+
+  get #name(): string {
+    return this.service.client.name;
+  }
+
+  tables(): ReturnType<Target['tables']> {
+    return this.service.tables();
+  }
+
+  async describe(name: string): Promise<Table | { others: string[] }> {
+    return (await this.#describe(name)) ?? { others: [] };
+  }
+
+  readonly #describe: Describe = async (name) => {
+    const { tables } = this.known;
+    if (!tables.has(name)) tables.set(name, await this.service.describe(name));
+    return tables.get(name);
+  };
+
+  async referencesOf(table: Table): Promise<Table['references']> {
+    const { references } = this.known;
+    if (!references.has(table.id))
+      references.set(table.id, await this.service.references?.(table as ServiceTable, this.#describe));
+    return references.get(table.id) ?? table.references;
+  }
+
+  draft({ name }: NewTable): Promise<Table> {
+    throw new Stop(
+      `There is no table ${quoted(name)}, and Lading cannot make one in ${this.#name}. Make it there first`,
+    );
+  }
+
+  async tryLock(table: Table | undefined): Promise<boolean> {
+    return this.#locks.tryLock(`${this.address} ${table?.id}`);
+  }
+
+  readScript(sql: string): ScriptStep[] {
+    if (sql.trim() === '') return [];
+    throw new Stop(`${this.#name} runs no SQL statements. Remove them, or import into a database`);
+  }
+
+  urnObstacle(): string {
+    return `${this.#name} has nowhere to remember a URN. Keep the outside name in a field, and make that the key`;
+  }
+
+  obstacles({
+    table: described,
+    key,
+    lookups,
+    where,
+    bulk,
+  }: RecordDemands): ReturnType<NonNullable<Target['obstacles']>> {
+    const { service } = this;
+    const table = described as ServiceTable;
+    const jobless = service.jobs?.serves(table)
+      ? key?.length === 0 && "A job's results can be told apart only by a key"
+      : `${this.#name} has no bulk job for ${table.name}`;
+    const found = {
+      key: key && service.keyObstacle(table, key as ServiceField[]),
+      where: where && `${this.#name} matches by the key alone, so "where" cannot narrow it. Remove it`,
+      bulk: bulk && service.jobs && jobless && `${jobless}. Remove "bulk: true"`,
+      fields: lookups
+        .map(({ table: other, by }) =>
+          service.findObstacle?.(
+            other as ServiceTable,
+            by.map(({ field }) => field as ServiceField),
+          ),
+        )
+        .find(Boolean),
+    };
+    return Object.entries(found).flatMap(([setting, message]) => (message ? { setting, message } : []));
+  }
+
+  merge(job: MergeJob): Merge {
+    return new ServiceMerge(job, this.service, this.#freshSpool());
+  }
+
+  search(query: Search): AsyncIterable<Found> {
+    return search(this.service, query);
+  }
+
+  undo(job: UndoJob): ReturnType<Target['undo']> {
+    return undo(job, this.service, this.#describe, this.#freshSpool());
+  }
+
+  async prepareMark(): Promise<void> {}
+
+  async mark(): Promise<undefined> {}
+
+  async wasCommitted(): Promise<undefined> {}
+
+  setUp(): Promise<string[]> {
+    throw new Stop(`Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`);
+  }
+
+  async commit(): Promise<void> {}
+
+  explain(error: unknown): string {
+    return `The run stopped: ${messageOf(error)}`;
+  }
+
+  async interrupt(): Promise<void> {
+    this.service.client.interrupt();
+  }
+
+  async close(): Promise<void> {
+    this.#spool?.close();
+    this.#spool = undefined;
+    this.#locks.release();
+  }
+
+  /** A target does one merge or undo at a time. */
+  #freshSpool(): Spool {
+    this.#spool?.close();
+    this.#spool = new Spool();
+    return this.#spool;
+  }
+}

@@ -1,0 +1,67 @@
+// Puts back what a run did to a service. Each step looks at what is there, so an undo that was cut short can be run again.
+import { at } from '../../lists.js';
+import { Stop } from '../../problems.js';
+import { counted } from '../../wording.js';
+import type { ManifestRecord } from '../journal.js';
+import type { Target, UndoCounts, UndoJob } from '../target.js';
+import { ServiceError } from './client.js';
+import { type Pointer, Reversal } from './reversal.js';
+import { type Describe, fieldsOf, type Service, type ServiceTable } from './service.js';
+import type { Spool } from './spool.js';
+
+/** A `ref` or a lookup points at a record whether or not the service says so. One to a field that is no key only copies a value. */
+function pointersAt(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Pointer[] {
+  const own = at(tables, record.position);
+  const keys = [own.idField.name, ...(own.primaryKey ?? []), ...record.key];
+  return job.manifest.records.flatMap(({ refs, position }) =>
+    refs.flatMap((ref) => {
+      const table = at(tables, position);
+      const target = ref.record === undefined ? ref.table : tables[ref.record]?.id;
+      const [[field], [to]] = [fieldsOf(table, [ref.field]), fieldsOf(own, [ref.returns])];
+      return field && to && target === own.id && keys.includes(ref.returns) ? { table, field, to } : [];
+    }),
+  );
+}
+
+export async function undo(
+  job: UndoJob,
+  service: Service,
+  describe: Describe,
+  spool: Spool,
+): ReturnType<Target['undo']> {
+  const tables: ServiceTable[] = [];
+  for (const { table, position } of job.manifest.records) {
+    const found = await describe(table.name);
+    if (!found) throw new Stop(`The table ${table.name} is gone, so the run cannot be undone`);
+    tables[position] = found;
+  }
+  // What this undo deletes or restores, and so no longer points anywhere. An empty field stands for the whole record.
+  const released = spool.table('tableId TEXT, id TEXT, field TEXT, value TEXT, PRIMARY KEY (tableId, id, field)');
+  const reversals: Reversal[] = [];
+  const records = (): Record<string, UndoCounts> =>
+    Object.fromEntries(reversals.toReversed().map(({ record, counts }) => [record.name, counts]));
+  try {
+    for (const record of job.manifest.records.toReversed()) {
+      const reversal = new Reversal(record, at(tables, record.position), job, service, spool, released);
+      const hasLeft = (table: ServiceTable) =>
+        reversals.some((each) => each.table.id === table.id && each.counts.left > 0);
+      reversals.push(reversal);
+      const pointers = async () => {
+        const own = pointersAt(record, job, tables);
+        const declared = (await service.referrers?.(reversal.table, describe)) ?? [];
+        const others = declared.filter(
+          ({ table, field }) => !own.some((each) => each.table.id === table.id && each.field.api === field.api),
+        );
+        return [...own, ...others.map((referrer) => ({ ...referrer, to: reversal.table.idField }))];
+      };
+      await reversal.run(pointers, hasLeft);
+    }
+  } catch (error) {
+    if (!(error instanceof ServiceError) || job.plan) throw error;
+    const done = reversals.reduce((sum, { counts }) => sum + counts.deleted + counts.restored, 0);
+    const message = `${error.message}. The undo stopped after ${counted(done, 'record')}; run it again to finish`;
+    return { records: records(), changes: [], stop: new Stop(message) };
+  }
+  const changes = reversals.flatMap((reversal) => reversal.changes).sort((a, b) => a.line - b.line);
+  return { records: records(), changes: changes.slice(0, job.limit) };
+}

@@ -1,0 +1,145 @@
+// Values on their way to and from a service. Each has one spelling here, so that equal values are equal texts.
+import type { TextType, Value } from '../../values/types.js';
+import { listed, quoted } from '../../wording.js';
+import type { ServiceField, Stored } from './service.js';
+
+export interface Codec {
+  form: 'text' | 'number' | 'boolean' | 'date' | 'datetime' | 'time' | 'list' | 'file';
+  /** What a cleared field holds. */
+  empty: string | null;
+  /** Canonical text to its one spelling. */
+  tidy(value: string): string;
+  /** To JSON, as text so that a number keeps every digit. */
+  encode(value: string): string;
+  decode(json: unknown): string | null;
+  /** For a field where two spellings are one value, and both are worth keeping. */
+  compared?(value: string): string;
+}
+
+const NUMBER = /^([-+]?)(\d*)(?:\.(\d*))?(?:e([-+]?\d{1,3}))?$/i;
+
+/** With no exponent, and no zero that says nothing. */
+export function plainNumber(text: string): string {
+  if (/^-?[1-9]\d*$/.test(text)) return text;
+  const [, sign, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(text) ?? [];
+  if (whole + fraction === '') return text;
+  const point = whole.length + Number(exponent);
+  const digits = ('0'.repeat(Math.max(-point, 0)) + whole + fraction).padEnd(point, '0');
+  const cut = Math.max(point, 0);
+  const plain = `${digits.slice(0, cut).replace(/^0+/, '') || '0'}.${digits.slice(cut)}`.replace(/\.?0*$/, '') || '0';
+  return sign === '-' && plain !== '0' ? `-${plain}` : plain;
+}
+
+/** Reads JSON, and gives a number as text where a double might not hold its digits. */
+export function parseJson(text: string): unknown {
+  if (!/[:,[] ?-?[\d.]{16}/.test(text)) return JSON.parse(text);
+  return JSON.parse(
+    text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.]*(?:e[-+]?\d+)?/gi, (token) =>
+      token[0] === '"' || token.length < 16 ? token : `"${token}"`,
+    ),
+  );
+}
+
+export function codec(form: Codec['form'], own: Partial<Codec> = {}, read?: (json: unknown) => string | null): Codec {
+  const { tidy = (value) => value, empty = null } = own;
+  const textOf = (json: unknown) => tidy(typeof json === 'object' ? JSON.stringify(json) : String(json));
+  return {
+    form,
+    empty,
+    tidy,
+    encode: (value) => JSON.stringify(value),
+    decode: (json) => (json === undefined || json === null || json === '' ? empty : (read ?? textOf)(json)),
+    ...own,
+  };
+}
+
+const withoutZeros = (time: string) => time.replace(/(\.\d*?)0*(Z?)$/, '$1$2').replace(/\.(Z?)$/, '$1');
+
+function instantOf(json: unknown): string {
+  const text = String(json).replace(' ', 'T');
+  const time = typeof json === 'number' ? json : Date.parse(/T.*[-+Z]/.test(text) ? text : `${text}Z`);
+  return Number.isNaN(time) ? String(json) : withoutZeros(new Date(time).toISOString().replace('T', ' '));
+}
+
+export const TEXT = codec('text');
+export const NUMERIC = codec('number', { tidy: plainNumber, encode: (value) => value });
+export const DATE = codec('date');
+export const TIME = codec('time', { tidy: (value) => withoutZeros(value.replace(/Z$/, '')) });
+export const INSTANT = codec('datetime', { encode: (value) => `"${value.replace(' ', 'T')}"` }, instantOf);
+
+export const checkbox = (empty: string | null) =>
+  codec('boolean', { empty, encode: (value) => String(value === '1') }, (json) =>
+    /^(?:true|1)$/i.test(String(json)) ? '1' : '0',
+  );
+
+/** A list is written as a JSON array of texts, or with semicolons between its items. */
+export function itemsOf(text: string): string[] | undefined {
+  if (text[0] !== '[') return text.split(';').flatMap((item) => item.trim() || []);
+  try {
+    const items: unknown[] = JSON.parse(text);
+    return items.every((item) => typeof item === 'string') ? items : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** `toWire` gives what is sent for the items, and `fromWire` the items of what was read. */
+export function list(toWire: (items: string[]) => unknown, fromWire: (json: unknown) => string[]): Codec {
+  const spelled = (items: string[]) => (items.length > 0 ? JSON.stringify([...new Set(items)]) : '');
+  return codec(
+    'list',
+    {
+      tidy: (value) => spelled(itemsOf(value) ?? [value]),
+      encode: (value) => JSON.stringify(toWire(JSON.parse(value))),
+      compared: (value) => JSON.stringify(itemsOf(value)?.sort()),
+    },
+    (json) => spelled(fromWire(json)) || null,
+  );
+}
+
+export function listType(choices?: string[], objectionTo?: (item: string) => string | undefined): TextType {
+  const objection = (text: string) => {
+    const items = itemsOf(text);
+    if (!items) return 'is not a list, such as ["a", "b"] or a;b';
+    for (const item of items) {
+      const reason = choices?.includes(item) === false ? `is not one of: ${listed(choices, 20)}` : objectionTo?.(item);
+      if (reason) return `has the item ${quoted(item)}, which ${reason}`;
+    }
+    return undefined;
+  };
+  return { kind: 'text', objection };
+}
+
+/** A value from the mapping, as a service will hold it. None of them keeps an empty text apart from no value. */
+export const tidied = (field: ServiceField, value: Value): Value =>
+  value === undefined ? value : (value && field.tidy(value)) || field.empty;
+
+const comparedOf = (field: ServiceField, value: string) => field.compared?.(value) ?? value;
+
+export const isSame = (field: ServiceField, a: Value, b: Value) =>
+  a === b || (typeof a === 'string' && typeof b === 'string' && comparedOf(field, a) === comparedOf(field, b));
+
+/** One text for all the values that the service may take for the same. */
+export function looseKey(fields: ServiceField[], values: Value[]): string {
+  const parts = fields.map((field, i) => {
+    const value = comparedOf(field, values[i] ?? '');
+    return field.matching === 'exact' ? value : value.toLowerCase();
+  });
+  return parts.length === 1 ? parts.join() : JSON.stringify(parts);
+}
+
+export const valuesIn = (fields: ServiceField[], stored: Stored): Value[] => fields.map(({ api }) => stored[api]);
+
+// A record that is not written yet has no id, so a rehearsal gives it a text that no service would.
+const STAND_IN = '\0';
+export const standIn = (record: string, line: number, isNew: boolean) =>
+  [STAND_IN + (isNew ? 'new' : 'some'), record, line].join(STAND_IN);
+export const isStandIn = (value: Value) => value?.[0] === STAND_IN;
+export const isSurelyNew = (id: Value) => id?.startsWith(`${STAND_IN}new`) ?? false;
+
+/** A value for people. */
+export function shown(field: ServiceField, value: Value): string | null {
+  if (value === undefined || value === null) return null;
+  if (isStandIn(value)) return `(new ${value.split(STAND_IN)[2]})`;
+  return field.form === 'boolean' ? String(value === '1') : value;
+}
