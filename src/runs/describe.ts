@@ -1,10 +1,9 @@
-import { explain, TargetCatalogue } from '../imports/catalogue.js';
+import { TargetCatalogue } from '../imports/catalogue.js';
 import type { Problem } from '../problems.js';
-import { connect } from '../targets/connect.js';
 import type { Field, Table } from '../targets/target.js';
 import type { ValueType } from '../values/types.js';
-import { Workspace } from '../workspace/workspace.js';
-import { type Refused, refused } from './session.js';
+import type { Refused } from './session.js';
+import { withTarget } from './with-target.js';
 
 export interface DescribedField {
   name: string;
@@ -54,26 +53,16 @@ function describeTable({ fields, primaryKey, uniqueKeys }: Table): Pick<Descript
 }
 
 /** Lists the tables of a connection, given by name or URL, or the fields of one. It writes nothing, and does not reject. */
-export async function describe(
+export function describe(
   connection: string,
   table?: string,
   options: { workspace?: string } = {},
 ): Promise<Description | Refused> {
-  try {
-    const { url, folder, embedded } = (await Workspace.open(options.workspace)).connection(connection, '.');
-    const target = await connect(url, { folder, intent: 'plan', create: embedded, lockTimeout: 30_000 });
-    try {
-      const found =
-        table === undefined
-          ? { tables: (await target.tables()).sort((a, b) => a.name.localeCompare(b.name)) }
-          : describeTable(await new TargetCatalogue(target).table(table, {}, false));
-      return { status: 'completed', ...found, errors: [] };
-    } catch (error) {
-      throw explain(error, target);
-    } finally {
-      await target.close();
-    }
-  } catch (error) {
-    return refused(error);
-  }
+  return withTarget({ ...options, to: connection }, 'plan', async (target): Promise<Description> => {
+    const found =
+      table === undefined
+        ? { tables: (await target.tables()).sort((a, b) => a.name.localeCompare(b.name)) }
+        : describeTable(await new TargetCatalogue(target).table(table, {}, false));
+    return { status: 'completed', ...found, errors: [] };
+  });
 }

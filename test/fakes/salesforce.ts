@@ -184,8 +184,10 @@ export class FakeSalesforce extends Fake {
   }
 
   #open(soql: string): string {
-    const { object, names, holds } = parseSoql(soql, (name, field) => this.#object(name).field(field));
-    const found = shuffled([...this.#object(object).records.values()].filter(holds));
+    const { object, names, listed, holds } = parseSoql(soql, (name, field) => this.#object(name).field(field));
+    const table = this.#object(object);
+    const candidates = listed?.values.flatMap((value) => table.find(listed.name, value)) ?? table.records.values();
+    const found = shuffled([...new Set(candidates)].filter(holds));
     const records = found.map((record) => Object.fromEntries(names.map((name) => [name, record[name] ?? null])));
     return `${this.#cursors.push(records) - 1}-0`;
   }

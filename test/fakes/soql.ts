@@ -21,6 +21,8 @@ export function parseSoql(soql: string, fieldOf: (object: string, name: string) 
     if (!field) throw new Error(`no such field: ${name}`);
     return field;
   };
+  /** A list that every match is in, where the query has one. */
+  let listed: { name: string; values: unknown[] } | undefined;
   const tests: ((record: Values) => boolean)[] = [];
   for (let rest = where; rest !== ''; ) {
     const [whole, name = '', operator = '=', single, list] = CLAUSE.exec(rest) ?? [];
@@ -43,6 +45,7 @@ export function parseSoql(soql: string, fieldOf: (object: string, name: string) 
       if ((text[0] === "'") === BARE.includes(type)) throw new Error(`${text} is no ${type}`);
       return ordinal(text[0] === "'" ? text.slice(1, -1).replace(/\\(.)/g, (_, char) => ESCAPES[char] ?? char) : text);
     });
+    if (list && !BARE.includes(type)) listed = { name, values };
     const [wanted, bound] = [new Set(values), Number(values[0])];
     tests.push((record) => {
       const own = ordinal(record[name]);
@@ -53,5 +56,5 @@ export function parseSoql(soql: string, fieldOf: (object: string, name: string) 
   const names = select.split(/, ?/);
   if (new Set(names).size < names.length) throw new Error('a field is selected twice');
   names.forEach(known);
-  return { object, names, holds: (record: Values) => tests.every((test) => test(record)) };
+  return { object, names, listed, holds: (record: Values) => tests.every((test) => test(record)) };
 }

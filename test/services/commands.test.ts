@@ -1,6 +1,6 @@
 // Connections, and the commands around an import.
 import { generateKeyPairSync } from 'node:crypto';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Run } from '../../src/imports/run.js';
@@ -181,3 +181,16 @@ onEach(
     });
   },
 );
+
+onEach(SERVICES, "the manual's smoke test", async ({ t, parts }) => {
+  const file = csv('SKU,Qty', 'smoke-1,1', 'smoke-{2},2');
+  const sample = t.file('smoke.csv', file);
+  await newTemplate('smoke', { workspace: t.folder, to: 'svc', table: parts.name, key: ['SKU'], sample });
+  for (const setting of ['readFirst: true', 'bulk: true']) {
+    appendFileSync(join(t.folder, 'templates/smoke.yaml'), `${setting}\n`);
+    const result = await t.import(file, { template: 'smoke' });
+    expect(Object.values(result.records)).toMatchObject([counts(2)]);
+    expect(Object.values((await t.plan(file, { template: 'smoke' })).records)).toMatchObject([counts(0, 0, 2)]);
+    expect(Object.values((await t.undo(result)).records)).toMatchObject([{ deleted: 2 }]);
+  }
+});

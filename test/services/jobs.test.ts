@@ -124,9 +124,9 @@ onEach('marketo', 'calls and files are cut by their bytes', async ({ t, fake, fe
 });
 
 onEach(SERVICES, "the manual's calls for 100,000 records", async ({ t, fake, feed, service }) => {
-  const file = `SKU,Qty\n${range(100_000, (i) => `k${i},1\n`).join('')}`;
+  const file = partsFile(100_000);
   const counted = [];
-  for (const record of [{}, { bulk: false }, { readFirst: true }]) {
+  for (const record of [{}, { readFirst: true }]) {
     const before = fake.calls.length;
     const { status, calls } = await t.import(file, feed(record));
     expect([status, calls]).toEqual(['completed', fake.calls.length - before]);

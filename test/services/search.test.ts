@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { findField } from '../../src/mapping/blueprint.js';
 import type { Comparison } from '../../src/targets/search.js';
 import { shownOf, Typed } from '../../src/values/typed.js';
+import { FakeQuickbase } from '../fakes/quickbase.js';
 import { FakeSalesforce } from '../fakes/salesforce.js';
 import { csv, range, type Trial } from '../support/trial.js';
 import { onEach, SERVICES, targetOf, trialOn } from './support.js';
@@ -174,3 +175,26 @@ test('a very wide Salesforce object is read in parts', async () => {
     .add(Object.fromEntries(labels.map((label) => [label, label])));
   expect((await search(await trialOn(fake), 'Wide__c', labels, [])).cells).toEqual([labels]);
 });
+
+test.each(['quickbase', 'salesforce'])(
+  'dates, times and booleans are compared, and come back typed [%s]',
+  async (service) => {
+    const [quickbase, salesforce] = [new FakeQuickbase(), new FakeSalesforce()];
+    const table =
+      service === 'quickbase'
+        ? quickbase.table('bq1log', { Day: 'date', At: 'timestamp', Done: 'checkbox' })
+        : salesforce.object('Log__c', { Day: 'date', At: 'datetime', Done: 'boolean' });
+    for (const day of [1, 2, 3])
+      table.add({ Day: `2025-03-0${day}`, At: `2025-03-09T1${day}:00:00.000Z`, Done: day > 1 });
+    const t = await trialOn(service === 'quickbase' ? quickbase : salesforce);
+    const where: Where[] = [
+      ['Day', 'lt', '2025-03-03'],
+      ['At', 'gte', '2025-03-09 11:00:00Z'],
+      ['Done', 'eq', '1'],
+    ];
+    expect((await search(t, table.name, ['Day', 'At', 'Done'], where)).cells).toEqual([
+      [new Typed('date', '2025-03-02'), new Typed('date', '2025-03-09 12:00:00Z'), new Typed('boolean', 'true')],
+    ]);
+    expect((await search(t, table.name, ['Day'], [['At', 'gt', '2025-03-09 12:00:00Z']])).rows).toEqual(['2025-03-03']);
+  },
+);

@@ -1,10 +1,9 @@
 // Packs records into the fewest calls and jobs that a service's limits allow.
 import { at } from '../../lists.js';
-import type { Value } from '../../values/types.js';
 import type { Decision } from './judge.js';
 import type { Jobs, Limits, ServiceField } from './service.js';
 import type { Shape } from './shape.js';
-import type { Spool } from './spool.js';
+import { packed, type Spool, unpacked } from './spool.js';
 
 /** From this many records, jobs are the default. */
 const BULK_FROM = 10_000;
@@ -57,13 +56,12 @@ export class Outbox {
       filed += size + 2;
     }
     if (sent > bytes) return false;
-    const packed = { ...decision, values: decision.values.map((value) => (value === undefined ? 0 : value)) };
     this.spool.run(
       `INSERT INTO ${this.#table} VALUES (?, ?, ?, ?)`,
       this.#wayOf(decision),
       sent,
       filed,
-      onlyCount ? null : JSON.stringify(packed),
+      onlyCount ? null : JSON.stringify({ ...decision, values: packed(decision.values) }),
     );
     this.#size++;
     return true;
@@ -114,7 +112,7 @@ export class Outbox {
         [decisions, bytes] = [[], 0];
       }
       const decision = JSON.parse(json ?? 'null');
-      if (decision) decision.values = decision.values.map((value: Value | 0) => (value === 0 ? undefined : value));
+      if (decision) unpacked(decision.values);
       decisions.push(decision);
       bytes += size;
     }

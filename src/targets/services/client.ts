@@ -167,7 +167,7 @@ export class Client {
 
   error(trouble: Trouble): ServiceError {
     const [cause, remedy] = WORDING[trouble.kind];
-    const reason = trouble.reason.replace(/\.$/, '').slice(0, 500);
+    const reason = redact(trouble.reason).replace(/\.$/, '').slice(0, 500);
     return new ServiceError(`${this.name} ${cause}: ${reason}. ${trouble.remedy ?? remedy}`, trouble);
   }
 

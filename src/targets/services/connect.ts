@@ -19,5 +19,7 @@ async function serviceFor(settings: ServiceSettings, session: Session, folder: s
 export async function connectService(url: string, { folder, shared }: ConnectOptions): Promise<ServiceTarget> {
   const memory = (shared?.get(url) ?? { recent: [], tables: new Map(), references: new Map() }) as Session & Known;
   shared?.set(url, memory);
-  return new ServiceTarget(await serviceFor(settingsOf(url), memory, folder), serviceAddress(url), memory);
+  const settings = settingsOf(url);
+  const address = [serviceAddress(url), settings.type === 'quickbase' && settings.url].join();
+  return new ServiceTarget(await serviceFor(settings, memory, folder), address, memory);
 }

@@ -1,5 +1,5 @@
 // Sends one record of a template, batch by batch, and accounts for each answer.
-import { at } from '../../lists.js';
+import { append, at } from '../../lists.js';
 import type { Problem } from '../../problems.js';
 import type { Batch } from './batches.js';
 import { isTrouble, ServiceError } from './client.js';
@@ -8,7 +8,7 @@ import type { Decision } from './judge.js';
 import { effectOf, type RecordMerge } from './record-merge.js';
 import { coveredOf, imageOf, Recorder } from './recorder.js';
 import { type Result, type ServiceField, type Stored, withId } from './service.js';
-import { looseKey, valuesIn } from './values.js';
+import { isSurely, looseKey, valuesIn } from './values.js';
 
 /** A call with no key cannot be repeated, so its rows fail and the run goes on. After this many in a row, it ends. */
 const MOST_UNANSWERED = 3;
@@ -111,17 +111,19 @@ export class Dispatch {
       return values && !service.findObstacle?.(table, by, values) ? { result, values } : [];
     });
     if (asked.length === 0) return;
-    const waiting = new Map(asked.map(({ result, values }) => [looseKey(by, values), result]));
+    const found = new Map<string, Stored[]>();
     const where = by.map((field, k) => ({
       field,
       is: 'in' as const,
       values: asked.map(({ values }) => at(values, k)),
     }));
-    for await (const page of service.read({ table, fields: [...new Set([...by, ...fields])], where, paired: true })) {
-      for (const stored of page) {
-        const [result, id] = [waiting.get(looseKey(by, valuesIn(by, stored))), stored[table.idField.api] ?? undefined];
-        if (result && (result.id ?? id) === id) Object.assign(result, { id, stored });
-      }
+    for await (const page of service.read({ table, fields: [...new Set([...by, ...fields])], where, paired: true }))
+      for (const stored of page) append(found, looseKey(by, valuesIn(by, stored)), stored);
+    for (const { result, values } of asked) {
+      const matches = found.get(looseKey(by, values))?.filter((stored) => isSurely(by, values, stored)) ?? [];
+      // Of several records with the key, there is no telling which was written.
+      const [id, other] = new Set(matches.map((stored) => stored[table.idField.api]));
+      if (id && !other) Object.assign(result, { id, stored: matches[0] });
     }
   }
 
@@ -141,8 +143,8 @@ export class Dispatch {
       this.warnings.push({ line: decision.lines[0], message: warning });
     if (error === undefined) return;
     const doubt = decision.key
-      ? 'Whether the record was saved is unknown; a retry sends it again, which is safe'
-      : `Whether the record was saved is unknown, and with no key it is not sent again. If it is not in ${shape.table.name}, retry with --force`;
+      ? 'The outcome is unknown: the record may have been saved. A retry sends it again, which is safe'
+      : `The outcome is unknown: the record may have been saved, and with no key it is not sent again. If it is not in ${shape.table.name}, retry with --force`;
     const position = rows.fields.findIndex(({ api }) => api === field);
     const message = `${error.replace(/\.$/, '')}${unsure ? `. ${doubt}` : ''}`;
     this.record.fail(decision, shape.about(position, decision.values, message));

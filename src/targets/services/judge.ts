@@ -7,7 +7,7 @@ import type { Finder } from './finder.js';
 import type { Group } from './rows.js';
 import type { Stored } from './service.js';
 import type { Complaint, Shape } from './shape.js';
-import { isSame, shown, valuesIn } from './values.js';
+import { isSame, isSurely, shown } from './values.js';
 
 /** A record that is ready to go. Its `values` are only those to send. */
 export interface Decision extends Group {
@@ -65,7 +65,8 @@ function update(shape: Shape, group: Group, key: string[], stored: Stored): Deci
     return shape.about(fixed, group.values, message);
   }
   const operation = group.values.some(differs) ? 'update' : 'none';
-  if (operation === 'update' && shape.only === 'insert') {
+  // An import that does not read is refused by the service, even for a record that is as its row says.
+  if ((operation === 'update' || !shape.reads) && shape.only === 'insert') {
     const message = `${key.map(quoted).join(', ')} is the key of a record already, and the template allows no update. Correct it, or change "allow"`;
     return shape.about(spec.key[0], group.values, message);
   }
@@ -83,11 +84,7 @@ export function judge(shape: Shape, group: Group, matches: Finder | undefined): 
   if (!matches || obstacle) return { ...group, key };
 
   const found = matches.get(key);
-  const isExact = (stored: Stored) =>
-    valuesIn(shape.keyFields, stored).every(
-      (value, i) => shape.keyFields[i]?.matching !== 'unknown' || value === key[i],
-    );
-  const exact = found.filter(isExact);
+  const exact = found.filter((stored) => isSurely(shape.keyFields, key, stored));
   const [stored, other] = exact.length > 0 ? exact : found;
   if (other)
     return about(

@@ -8,7 +8,7 @@ import { Finder } from './finder.js';
 import { Lines } from './lines.js';
 import type { ServiceField, ServiceTable, Stored } from './service.js';
 import type { Complaint, Shape, Slot } from './shape.js';
-import type { Spool } from './spool.js';
+import { packed, type Spool, unpacked } from './spool.js';
 import { isStandIn, looseKey, tidied } from './values.js';
 
 /** The rows that make one record. */
@@ -24,10 +24,8 @@ export interface Verdicts {
   fail(line: number, complaint: Complaint): void;
 }
 
-// JSON has no undefined, and no value is a number.
-const pack = (values: Value[]) => JSON.stringify(values.map((value) => (value === undefined ? 0 : value)));
-const unpack = (json: string): Value[] =>
-  (JSON.parse(json) as (Value | 0)[]).map((each) => (each === 0 ? undefined : each));
+const pack = (values: Value[]) => JSON.stringify(packed(values));
+const unpack = (json: string) => unpacked(JSON.parse(json));
 
 const COLUMNS = 'line INTEGER PRIMARY KEY, k TEXT, said TEXT';
 

@@ -1,6 +1,15 @@
 import Sqlite from 'better-sqlite3';
+import type { Value } from '../../values/types.js';
 
 const PAGE = 2000;
+
+/** JSON has no undefined, and no value is a number. */
+export const packed = (values: Value[]) => values.map((value) => (value === undefined ? 0 : value));
+
+export function unpacked(values: (Value | 0)[]): Value[] {
+  for (let i = 0; i < values.length; i++) if (values[i] === 0) values[i] = undefined;
+  return values as Value[];
+}
 
 /** Room on the disk for what a run must remember. It has no name there, so nothing is left of it after any crash. */
 export class Spool {

@@ -91,7 +91,7 @@ export class ServiceTarget implements Target {
     const found = {
       key: key && service.keyObstacle(table, key as ServiceField[]),
       where: where && `${this.#name} matches by the key alone, so "where" cannot narrow it. Remove it`,
-      bulk: bulk && service.jobs && jobless && `${jobless}. Remove "bulk: true"`,
+      bulk: bulk && service.jobs && jobless && `${jobless}. Set "bulk: false" on this record`,
       fields: lookups
         .map(({ table: other, by }) =>
           service.findObstacle?.(

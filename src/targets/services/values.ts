@@ -130,6 +130,10 @@ export function looseKey(fields: ServiceField[], values: Value[]): string {
 
 export const valuesIn = (fields: ServiceField[], stored: Stored): Value[] => fields.map(({ api }) => stored[api]);
 
+/** Whether a record with the same loose key has this key however the service matches. */
+export const isSurely = (fields: ServiceField[], key: string[], stored: Stored) =>
+  fields.every(({ matching, api }, i) => matching !== 'unknown' || stored[api] === key[i]);
+
 // A record that is not written yet has no id, so a rehearsal gives it a text that no service would.
 const STAND_IN = '\0';
 export const standIn = (record: string, line: number, isNew: boolean) =>
