@@ -121,9 +121,10 @@ export function typedReaderFor(type: ValueType, notation: Notation): (value: Typ
   const readNumber = isDate(type) ? readerFor(type, notation) : read;
   const takesShown = ['text', 'enum', 'set', 'binary', 'uuid'].includes(type.kind);
   const takesNumber = isNumber(type);
-  return ({ kind, text, shown }) => {
+  return ({ kind, text, shown, isPercentage }) => {
     if (kind === 'error') return new Misfit(text);
     if (takesShown) return read(shown);
+    if (isPercentage && isInPoints(type)) return read(`${text}e2`);
     if (kind === 'boolean' && takesNumber) return read(text === 'true' ? '1' : '0');
     return kind === 'number' ? readNumber(text) : read(text);
   };

@@ -10,6 +10,8 @@ export class Typed {
     readonly text: string,
     /** What a text field gets, such as `00501` for the number 501. */
     readonly shown = text,
+    /** A spreadsheet shows the number as a percentage: 0.07 as 7%. */
+    readonly isPercentage = false,
   ) {}
 }
 

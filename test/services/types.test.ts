@@ -1,4 +1,5 @@
 // Each service's field types and ways of its own.
+import ExcelJS from 'exceljs';
 import { expect, test } from 'vitest';
 import { FakeMarketo } from '../fakes/marketo.js';
 import { FakeQuickbase } from '../fakes/quickbase.js';
@@ -126,6 +127,25 @@ test('a Salesforce decimal is sent with every digit, and a case-sensitive key te
   const result = await (await trialOn(fake)).load(csv('Key,Sum', 'a,9999999999999999.99', 'A,1'), { table: 'sum__c' });
   expect(result.records).toMatchObject({ sum__c: counts(2) });
   expect(fake.calls.at(-1)?.body).toContain('"Sum":9999999999999999.99}');
+});
+
+test("a spreadsheet's percentage reaches Salesforce as it is shown", async () => {
+  const fake = new FakeSalesforce();
+  const table = fake.object('Rate__c', { Key: { type: 'string', externalId: true }, Share: 'percent' });
+  const book = new ExcelJS.Workbook();
+  const sheet = book.addWorksheet('Rates');
+  sheet.addRows([
+    ['Key', 'Share'],
+    ['a', 0.07],
+    ['b', 0.075],
+    ['c', 7],
+  ]);
+  [sheet.getCell('B2').numFmt, sheet.getCell('B3').numFmt] = ['0%', '0.0%'];
+  await (await trialOn(fake)).load(Buffer.from(await book.xlsx.writeBuffer()), {
+    table: 'Rate__c',
+    source: { format: 'xlsx' },
+  });
+  expect(table.rows('Share')).toEqual(['7', '7.5', '7']);
 });
 
 test('a plan knows what Salesforce requires of a new record, and what it never lets change', async () => {

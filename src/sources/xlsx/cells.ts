@@ -46,10 +46,10 @@ function formatOf(cell: StoredCell, { formats }: Book): Format {
   return format ?? GENERAL;
 }
 
-function numberCell(value: string, { kind, layout }: Format, epoch: Epoch): Typed {
+function numberCell(value: string, { kind, layout, isPercentage }: Format, epoch: Epoch): Typed {
   if (kind !== 'number' && isNumber(value)) return serialCell(value, kind, epoch);
   const text = numberText(value);
-  return text === undefined ? unreadable('a number', value) : new Typed('number', text, layout?.(text));
+  return text === undefined ? unreadable('a number', value) : new Typed('number', text, layout?.(text), isPercentage);
 }
 
 export function cellOf(cell: StoredCell, book: Book): Cell {

@@ -4,6 +4,7 @@ import { type Layout, layoutOf } from './codes.js';
 export interface Format {
   kind: 'number' | 'date' | 'time' | 'duration';
   layout?: Layout;
+  isPercentage?: boolean;
 }
 
 export const GENERAL: Format = { kind: 'number' };
@@ -29,6 +30,7 @@ const BUILT_IN: [kind: Format['kind'], first: number, last: number][] = [
 ];
 
 export function builtInFormat(id: number): Format {
+  if (id === 9 || id === 10) return { kind: 'number', isPercentage: true };
   const [kind] = BUILT_IN.find(([, first, last]) => id >= first && id <= last) ?? [];
   return kind ? { kind } : GENERAL;
 }
@@ -48,5 +50,5 @@ export function formatOf(code: string): Format {
     else sections.at(-1)?.push(token);
   }
   const kind = kindOf(sections[0] ?? []);
-  return kind === 'number' ? { kind, layout: layoutOf(sections) } : { kind };
+  return kind === 'number' ? { kind, layout: layoutOf(sections), isPercentage: sections[0]?.includes('%') } : { kind };
 }
