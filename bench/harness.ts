@@ -30,6 +30,8 @@ export type Contender = (url: string, file: string) => [argv: string[], input?: 
 
 export interface Race {
   schema: string;
+  /** Runs on the first day's file before each contender, and is not timed. */
+  prepare?: Contender;
   /** Each is run on the table as the one before left it. */
   days: Record<string, string>;
   /** The first is the measure of the others. */
@@ -38,9 +40,11 @@ export interface Race {
   digest: string;
 }
 
+export const command = (...words: string[]) => [process.execPath, COMMAND, ...words];
+
 export const lading =
   (...flags: string[]): Contender =>
-  (url, file) => [[process.execPath, COMMAND, 'import', file, '--to', url, '--json', ...flags]];
+  (url, file) => [command('import', file, '--to', url, '--json', ...flags)];
 
 /** Runs SQL through the database's own command-line client. */
 export function script(kind: Kind, sqlFor: (file: string) => string): Contender {
@@ -114,7 +118,7 @@ function timed(folder: string, [argv, input]: ReturnType<Contender>): Sample {
 
 export async function race(
   { kind, server, folder, runs }: Bench,
-  { schema, days, contenders, digest }: Race,
+  { schema, prepare, days, contenders, digest }: Race,
 ): Promise<void> {
   const samples: (Sample & { name: string; day: string })[] = [];
   const digests = new Map<string, string>();
@@ -123,6 +127,7 @@ export async function race(
       const url = await emptyDatabase(kind, server, mkdtempSync(join(folder, 'db-')));
       const client = await clientFor(url);
       await client.run(spelled(kind, schema));
+      if (prepare) timed(folder, prepare(url, Object.values(days)[0] ?? ''));
       for (const [day, file] of Object.entries(days)) {
         samples.push({ name, day, ...timed(folder, contender(url, file)) });
         const found = String(await client.rows(digest));

@@ -2,18 +2,18 @@
 import { join } from 'node:path';
 import { type Bench, lading, race, scrambled, script, writeRows } from './harness.js';
 
-const FIELDS = 'ref,consignee,contact,port,postcode,state,crates,weight,booked,sailed,insured,remark'.split(',');
-const table = (name: string, key: string, rule = '') => `TABLE ${name} (${key}, consignee varchar(80) NOT NULL,
+export const FIELDS = 'ref,consignee,contact,port,postcode,state,crates,weight,booked,sailed,insured,remark'.split(',');
+export const table = (name: string, key: string, rule = '') => `TABLE ${name} (${key}, consignee varchar(80) NOT NULL,
   contact varchar(120), port varchar(60), postcode varchar(10), state varchar(12), crates integer ${rule}, weight decimal(10,2),
   booked date, sailed $DATETIME, insured boolean, remark varchar(200))`;
-const KEY = 'id $ID, ref varchar(20) NOT NULL UNIQUE';
-const DIGEST =
+export const KEY = 'id $ID, ref varchar(20) NOT NULL UNIQUE';
+export const DIGEST =
   'SELECT count(*), sum(crates), sum(round(weight * 100)), count(DISTINCT sailed), sum(length(state) + length(remark)) FROM shipments';
 
 const PORTS = ['Rotterdam', 'Gdańsk', 'Valparaíso', 'Busan', 'Durban'];
 const REMARKS = ['dry', 'chilled', '"stack, then strap"', '"marked ""top"""', 'keep upright'];
 
-function shipment(i: number, state: string, crates?: string): string {
+export function shipment(i: number, state: string, crates?: string): string {
   const n = scrambled(i);
   const two = (value: number) => String(value).padStart(2, '0');
   const day = `2026-${two((n % 12) + 1)}-${two(((n >>> 7) % 28) + 1)}`;

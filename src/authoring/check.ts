@@ -1,8 +1,11 @@
+import { existsSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { Inspection } from '../imports/inspection.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import type { Setup } from '../imports/setup.js';
 import { Fitting } from '../mapping/fitting.js';
 import { namedColumns, type Recipe } from '../mapping/recipe.js';
+import { PIPELINES } from '../pipelines/load.js';
 import { BadFile, Findings, type Problem, Stop } from '../problems.js';
 import { findTemplate, templateFiles } from '../template/load.js';
 import { redact } from '../workspace/secrets.js';
@@ -11,8 +14,9 @@ import { checkSource } from './check-source.js';
 
 export interface CheckResult {
   status: 'completed' | 'error';
-  /** The names of the templates that were checked. */
+  /** The names of the templates and pipelines that were checked. */
   templates: string[];
+  pipelines: string[];
   errors: Problem[];
   warnings: Problem[];
 }
@@ -57,20 +61,37 @@ async function checkTemplate(inspection: Inspection, name: string): Promise<Find
   return recipe.findings;
 }
 
-/** Checks one template, or all of the workspace's, against the live targets. It writes nothing, and does not reject. */
+/** Checks the template or pipeline of a name, or all of the workspace's, against the live targets. It writes nothing, and does not reject. */
 export async function check(
   name?: string,
   options: Pick<ImportOptions, 'workspace' | 'to'> = {},
 ): Promise<CheckResult> {
   const all = new Findings();
-  const templates: string[] = [];
+  const [templates, pipelines]: [string[], string[]] = [[], []];
   await all.attempt(async () => {
     checkOptions(options);
     const workspace = await Workspace.open(options.workspace);
     const inspection = new Inspection(workspace, options);
     const files = templateFiles(workspace);
-    if (name !== undefined) findTemplate(workspace, name);
-    templates.push(...(name === undefined ? files.map((file) => file.name) : [name]));
+    const named = (shelf: { name: string }[]) =>
+      shelf.map((file) => file.name).filter((each) => each === (name ?? each));
+    templates.push(...named(files));
+    pipelines.push(...named(PIPELINES.files(workspace)));
+    if (name !== undefined && templates.length + pipelines.length === 0) {
+      const isPipeline =
+        /(?:^|[\\/])pipelines[\\/]/.test(name) ||
+        (!existsSync(name) && files.length === 0 && PIPELINES.files(workspace).length > 0);
+      (isPipeline ? PIPELINES.find : findTemplate)(workspace, name);
+      (isPipeline ? pipelines : templates).push(name);
+    }
+    for (const each of pipelines) {
+      const { errors, warnings } = await (await import('../pipelines/check.js')).checkPipeline(workspace, each);
+      // A pipeline that others call is checked with each of them.
+      const news = (found: Problem[], known: Problem[]) =>
+        found.filter((problem) => !known.some((other) => isDeepStrictEqual(other, problem)));
+      all.errors.push(...news(errors, all.errors));
+      all.warnings.push(...news(warnings, all.warnings));
+    }
     try {
       for (const each of templates) {
         const findings = await checkTemplate(inspection, each);
@@ -93,6 +114,7 @@ export async function check(
   return {
     status: all.errors.length > 0 ? 'error' : 'completed',
     templates,
+    pipelines,
     errors: all.errors,
     warnings: all.warnings,
   };

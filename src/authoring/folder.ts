@@ -5,8 +5,9 @@ import { chmod, copyFile, link, mkdir, open, realpath, rename, rm, stat, writeFi
 import { dirname, join } from 'node:path';
 import { messageOf, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
-import { folderOf, templateFiles, YAML } from '../template/load.js';
+import { folderOf, templateFiles } from '../template/load.js';
 import { quoted } from '../wording.js';
+import { YAML } from '../workspace/shelf.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/u;

@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import { pipelineSchema } from '../pipelines/schema.js';
 import { templateSchema } from '../template/schema.js';
 import { settingsSchema } from '../workspace/workspace.js';
 
-const SCHEMAS = { template: templateSchema, workspace: settingsSchema };
+const SCHEMAS = { template: templateSchema, pipeline: pipelineSchema, workspace: settingsSchema };
 
-/** The JSON Schema of a template or of `lading.yaml`, for editors. */
+/** The JSON Schema of a template, a pipeline or `lading.yaml`, for editors. */
 export function jsonSchema(of: keyof typeof SCHEMAS): object {
   return z.toJSONSchema(SCHEMAS[of], {
     target: 'draft-7',

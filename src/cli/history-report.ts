@@ -1,6 +1,7 @@
 // Runs and undos, for people.
 import type { RowOutcome, RunSummary, ShownRun, UndoResult } from '../index.js';
 import { counted, figure } from '../wording.js';
+import { stepsTable, withStep } from './pipeline-report.js';
 import { aligned, changeLines, countsTable, MOST_SHOWN, recordsTable, resultTable } from './report.js';
 import { errorLines, warningLines } from './template-report.js';
 import { harmless, type Paint } from './terminal.js';
@@ -11,9 +12,9 @@ export function runsReport(runs: RunSummary[], paint: Paint): string[][] {
   if (runs.length === 0) return [['Nothing has been imported in this workspace.']];
   const [heads = '', ...lines] = aligned([
     ['run', 'started', 'status', 'imported', 'failed', 'file'],
-    ...runs.map(({ run, started, status, rows, file, retryOf }) => [
+    ...runs.map(({ run, started, status, rows, pipeline, retryOf, file }) => [
       ...[run, when(started), status, figure(rows.imported), figure(rows.failed)],
-      retryOf ? `${file} (retry of ${retryOf})` : file,
+      (pipeline === undefined ? file : `pipeline ${pipeline}`) + (retryOf ? ` (retry of ${retryOf})` : ''),
     ]),
   ]);
   return [[paint('dim', heads), ...lines]];
@@ -26,6 +27,8 @@ export function showReport(run: ShownRun, paint: Paint): string[][] {
     Status: run.status,
     Started: `${when(run.started)} by ${run.user}`,
     File: run.file,
+    Pipeline: run.pipeline,
+    'Part of': run.parent,
     'Retry of': run.retryOf,
     Template: run.template,
     Target: run.target,
@@ -37,10 +40,12 @@ export function showReport(run: ShownRun, paint: Paint): string[][] {
   return [
     aligned(Object.entries(facts).flatMap(([name, fact]) => (fact ? [[name, fact]] : []))),
     [
-      ...warningLines(run.warnings.slice(0, MOST_SHOWN), paint),
-      ...errorLines([...run.errors, ...(run.left ?? [])].slice(0, MOST_SHOWN), paint),
+      ...warningLines(run.warnings.slice(0, MOST_SHOWN).map(withStep), paint),
+      ...errorLines([...run.errors, ...(run.left ?? [])].slice(0, MOST_SHOWN).map(withStep), paint),
     ],
     resultTable(run.results, paint),
+    stepsTable(run.steps, paint),
+    ...(run.imports?.length ? runsReport(run.imports, paint) : []),
     recordsTable(run.records, false, paint),
   ];
 }

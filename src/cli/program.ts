@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { addDescribeCommand } from './describe-command.js';
 import { addImportFlags, importOptionsOf } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
+import { addPipelineCommand } from './pipeline-command.js';
 import { runCommand } from './run-command.js';
 import { addTemplateCommands } from './template-command.js';
 
@@ -42,6 +43,7 @@ export function buildProgram(): Command {
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });
   }
+  addPipelineCommand(program);
   addHistoryCommands(program);
   addTemplateCommands(program);
   addDescribeCommand(program);

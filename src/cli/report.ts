@@ -10,10 +10,14 @@ function shown(value: string | null): string {
   return /^(?:[^\s",→]{1,60}|\(new [^"]+\))$/.test(value) ? value : quoted(value);
 }
 
-export function changeLines({ line, record, operation, key, fields }: Change | UndoChange, paint: Paint): string[] {
+export function changeLines(
+  { line, record, operation, key, fields }: Change | UndoChange,
+  paint: Paint,
+  origin = `line ${line}`,
+): string[] {
   const title = harmless([record, ...Object.entries(key).map(([name, value]) => `${name}=${shown(value)}`)].join(' '));
   const entries = Object.entries(fields).filter(([name]) => !Object.hasOwn(key, name));
-  const place = paint('dim', `(line ${line})`);
+  const place = paint('dim', harmless(`(${origin})`));
   if (operation === 'delete') return [`${paint('red', `- ${title}`)} ${place}`];
   if (operation === 'insert') {
     const values = entries.map(([name, { to }]) => harmless(`${name}: ${shown(to)}`)).join(', ');

@@ -78,15 +78,15 @@ export function addTemplateCommands(program: Command): void {
 
   const check = program
     .command('check')
-    .description('find the mistakes in templates, against the live tables')
-    .argument('[name]', 'one template (default: all)');
+    .description('find the mistakes in templates and pipelines, against the live tables')
+    .argument('[name]', 'one template or pipeline (default: all)');
   borrowFlags(check, ({ long }) => long === '--to').action(async (name: string | undefined, { to }) =>
     show(await (await library()).check(name, { ...place(), to }), checkReport, true),
   );
 
   program
     .command('schema')
-    .description('print the JSON Schema of templates or of lading.yaml, for an editor')
-    .addArgument(new Argument('[of]').choices(['template', 'workspace']).default('template'))
+    .description('print the JSON Schema of templates, pipelines or lading.yaml, for an editor')
+    .addArgument(new Argument('[of]').choices(['template', 'pipeline', 'workspace']).default('template'))
     .action(async (of) => void process.stdout.write(`${JSON.stringify((await library()).jsonSchema(of), null, 2)}\n`));
 }

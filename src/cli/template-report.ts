@@ -18,8 +18,12 @@ export function detectReport({ templates, warnings }: DetectResult, paint: Paint
   ];
 }
 
-export function checkReport({ templates, errors, warnings }: CheckResult, paint: Paint): string[][] {
-  const tally = `Checked ${counted(templates.length, 'template')}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`;
+export function checkReport({ templates, pipelines, errors, warnings }: CheckResult, paint: Paint): string[][] {
+  const kinds = [
+    ...(templates.length > 0 || pipelines.length === 0 ? [counted(templates.length, 'template')] : []),
+    ...(pipelines.length > 0 ? [counted(pipelines.length, 'pipeline')] : []),
+  ];
+  const tally = `Checked ${kinds.join(' and ')}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`;
   return [
     [...errorLines(errors, paint), ...warningLines(warnings, paint)],
     [paint(errors.length > 0 ? 'red' : 'green', tally)],

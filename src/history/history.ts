@@ -10,7 +10,7 @@ import type { Connection, Workspace } from '../workspace/workspace.js';
 import { addressOf, connectionTo } from './address.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
-import type { RunRecord } from './record.js';
+import { hasLanded, type RunRecord } from './record.js';
 import { settleSending } from './sent.js';
 import { openStore, type RunStore } from './store.js';
 
@@ -49,6 +49,28 @@ export class History {
 
   folderOf(id: string): RunFolder {
     return new RunFolder(join(History.#home(this.workspace), 'runs', id));
+  }
+
+  /** Enters a run that starts. One that was queued, or whose process died, keeps its entry and its stored file. */
+  async begin(run: RunRecord): Promise<RunFolder> {
+    const [known] = await this.store.find({ id: run.run });
+    if (!known) await this.store.add(run);
+    else {
+      await this.store.change(run.run, (now) => {
+        if ((now.status === 'queued' || now.status === 'interrupted') && !now.pending && !hasLanded(now))
+          return { ...run, user: now.user, file: run.file || now.file };
+        throw new Stop(`Run ${run.run} is ${now.status}, so it cannot start again`);
+      });
+    }
+    const folder = this.folderOf(run.run);
+    await folder.create();
+    return folder;
+  }
+
+  /** Takes out a run that wrote nothing, and that another stands in for. */
+  async forget(id: string): Promise<void> {
+    await this.folderOf(id).erase();
+    await this.store.remove(id);
   }
 
   /** Takes an id, or the start of only one. */
@@ -153,7 +175,8 @@ export class History {
     for (const run of await this.store.find({
       keptBefore: new Date(Math.max(Date.now() - retention, 0)).toISOString(),
     })) {
-      if (run.status !== 'running' && !(run.pending?.owner && isAlive(run.pending.owner))) await this.purge(run);
+      if (run.status !== 'running' && run.status !== 'queued' && !(run.pending?.owner && isAlive(run.pending.owner)))
+        await this.purge(run);
     }
   }
 

@@ -21,5 +21,11 @@ export function migrations(isPostgres: boolean): Record<string, Migration> {
         await schema.createIndex('lading_runs_target').on('lading_runs').column('target').execute();
       },
     },
+    '002-parts': {
+      async up({ schema }) {
+        await schema.alterTable('lading_runs').addColumn('parent', 'text').execute();
+        await schema.createIndex('lading_runs_parent').on('lading_runs').columns(['parent', 'seq']).execute();
+      },
+    },
   };
 }

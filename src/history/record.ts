@@ -5,7 +5,15 @@ import type { RecordCounts, ResultRow, UndoCounts } from '../targets/target.js';
 import type { Owner } from './owner.js';
 
 export type RunStatus =
-  'running' | 'interrupted' | 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error' | 'undone';
+  | 'queued'
+  | 'running'
+  | 'interrupted'
+  | 'completed'
+  | 'partial'
+  | 'validation_error'
+  | 'validation_failed'
+  | 'error'
+  | 'undone';
 
 export interface RowCounts {
   read: number;
@@ -32,6 +40,10 @@ export interface RunSummary {
   calls?: number;
   /** For a retry: the import whose file it read. */
   retryOf?: string;
+  /** For a pipeline's run, which has no file: its name. */
+  pipeline?: string;
+  /** The pipeline's run that it is a part of. */
+  parent?: string;
   undone?: { at: string; user: string; records: Record<string, UndoCounts> };
   /** When its file and values were erased. */
   purged?: string;
@@ -49,11 +61,24 @@ export interface RunRecord extends RunSummary {
   pending?: { owner?: Owner; mark?: string; outcome: Partial<RunRecord> };
 }
 
+export interface StepSummary {
+  label: string;
+  /** Set on the steps of a pipeline that was called. */
+  pipeline?: string;
+  /** How often the step ran. */
+  runs: number;
+  /** The requests or statements that it sent. */
+  calls: number;
+  /** The records that failed in it, ignored ones too. */
+  failed: number;
+}
+
 /** The part of a run that has values in it. */
 export interface RunDetails {
   errors: Problem[];
   warnings: Problem[];
   results?: ResultRow[];
+  steps?: StepSummary[];
 }
 
 /** A run that stopped has a manifest only if it had begun to send to a service. */

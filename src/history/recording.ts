@@ -46,14 +46,15 @@ export class Recording {
 
   static async begin(
     history: History,
-    id: string,
+    { run: id, parent }: Pick<RunRecord, 'run' | 'parent'>,
     input: Input | undefined,
     retried: RunRecord | undefined,
   ): Promise<Recording> {
     const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
     const started = new Date().toISOString();
-    await history.store.add({
+    const folder = await history.begin({
       run: id,
+      parent,
       status: 'running',
       user: thisUser(),
       owner: thisProcess(),
@@ -63,8 +64,6 @@ export class Recording {
       rows,
       records: {},
     });
-    const folder = history.folderOf(id);
-    await folder.create();
     return new Recording(history, id, folder, retried ? undefined : input, retried?.sha256);
   }
 

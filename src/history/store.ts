@@ -14,6 +14,7 @@ interface Tables {
     status: string;
     started: string;
     target: string | null;
+    parent: string | null;
     unsettled: number;
     kept: number;
     details: string;
@@ -25,6 +26,8 @@ export interface Filter {
   /** The start of an id. */
   prefix?: string;
   target?: string;
+  /** The run that they are parts of, or `null` for those that are parts of none. */
+  parent?: string | null;
   /** Running, or with a commit whose outcome is not recorded yet. */
   unsettled?: true;
   /** Still has its files, and started before this time. */
@@ -33,21 +36,25 @@ export interface Filter {
 }
 
 export interface RunStore {
+  /** The state's database, for the other tables in it. */
+  readonly db: Kysely<Tables>;
   add(run: RunRecord): Promise<void>;
   /** Changes a run, with no other process in between, and gives it as it then is. */
   change(id: string, change: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord>;
+  remove(id: string): Promise<void>;
   /** Newest first. */
   find(filter: Filter): Promise<RunRecord[]>;
   close(): Promise<void>;
 }
 
 function columnsOf(run: RunRecord) {
-  const { run: id, status, started, target = null, pending, purged } = run;
+  const { run: id, status, started, target = null, parent = null, pending, purged } = run;
   return {
     id,
     status,
     started,
     target,
+    parent,
     unsettled: Number(status === 'running' || pending !== undefined),
     kept: Number(!purged),
     details: JSON.stringify(run),
@@ -79,11 +86,16 @@ class KyselyStore implements RunStore {
     }
   }
 
-  async find({ id, prefix, target, unsettled, keptBefore, limit }: Filter): Promise<RunRecord[]> {
+  async remove(id: string): Promise<void> {
+    await this.db.deleteFrom('lading_runs').where('id', '=', id).execute();
+  }
+
+  async find({ id, prefix, target, parent, unsettled, keptBefore, limit }: Filter): Promise<RunRecord[]> {
     let query = this.db.selectFrom('lading_runs').select('details').orderBy('seq', 'desc');
     if (id !== undefined) query = query.where('id', '=', id);
     if (prefix !== undefined) query = query.where(sql`substr(id, 1, ${sql.lit(prefix.length)})`, '=', prefix);
     if (target !== undefined) query = query.where('target', '=', target);
+    if (parent !== undefined) query = query.where('parent', parent === null ? 'is' : '=', parent);
     if (unsettled) query = query.where('unsettled', '=', 1);
     if (keptBefore !== undefined) query = query.where('kept', '=', 1).where('started', '<', keptBefore);
     if (limit !== undefined) query = query.limit(limit);

@@ -54,3 +54,13 @@ export function stoppedResult(status: Status, errors: Problem[]): ImportResult {
     warnings: [],
   };
 }
+
+export function addRows(sum: ImportResult['rows'], rows: ImportResult['rows']): void {
+  for (const name of ['read', 'imported', 'skipped', 'failed'] as const) sum[name] += rows[name];
+}
+
+export function addCounts<Counts extends object>(sums: Record<string, Counts>, name: string, counts: Counts): void {
+  const sum = { ...(Object.hasOwn(sums, name) ? sums[name] : {}) } as Record<string, number>;
+  for (const [outcome, count] of Object.entries(counts)) sum[outcome] = (sum[outcome] ?? 0) + count;
+  sums[name] = sum as Counts;
+}

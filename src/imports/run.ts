@@ -1,21 +1,13 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Geocoder } from '../geocoding/geocoder.js';
-import { addressOf } from '../history/address.js';
-import {
-  newerData,
-  refuseDeletesForPart,
-  refuseRetryAfterRejects,
-  refuseSecondAppend,
-  stillFailed,
-} from '../history/guards.js';
+import { newerData, refuseDeletesForPart } from '../history/guards.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
 import { appendedBefore, itemName } from '../history/sent.js';
 import { at } from '../lists.js';
 import { Fitting } from '../mapping/fitting.js';
-import { tableFor } from '../mapping/new-table.js';
 import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { type Problem, Stop } from '../problems.js';
 import { limited } from '../sources/batches.js';
@@ -23,17 +15,19 @@ import { Input } from '../sources/input.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
-import type { ConnectOptions, MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
-import type { LoadedTemplate } from '../template/load.js';
+import type { MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
 import { counted, listed, quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { explain, TargetCatalogue } from './catalogue.js';
 import { type Choice, choose } from './choice.js';
+import type { Circumstances, Retry } from './circumstances.js';
+import { draftIfMissing } from './draft.js';
 import { Feed } from './feed.js';
 import { Ledger } from './ledger.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { inputFor, surroundingsOf } from './origin.js';
+import { consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
 import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
 import { inLockOrder, takeTurn } from './turns.js';
@@ -52,30 +46,10 @@ const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended,
 
 type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
 
-/** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
-export interface Retry {
-  of: RunRecord;
-  origin: RunRecord;
-  lines: Set<number>;
-}
-
-/** What a program can give a run besides its options. */
-export interface Circumstances {
-  retry?: Retry;
-  /** In place of a template's file. */
-  template?: LoadedTemplate;
-  /** Hears of every row that fails. */
-  onFailure?(problem: Problem): void;
-  /** Hears, when the run ends, how many requests it sent to a service. */
-  onCalls?(calls: number): void;
-  /** Runs that are given the same map share a service's token, its pace and its described tables. */
-  shared?: ConnectOptions['shared'];
-}
-
 /** One file's way into a target. A plan is the same run, with the write only pretended. */
 export class Run {
   readonly retry: Retry | undefined;
-  readonly #id = newRunId();
+  readonly #id: string;
   readonly #ledger = new Ledger();
   readonly #warnings: Problem[] = [];
   readonly #counts = new Map<string, RecordCounts>();
@@ -93,15 +67,15 @@ export class Run {
   /** A service has been sent rows, and with `#sent` each of them is accounted for. */
   #isSending = false;
   #sent: Written | undefined;
-  #drafted: Table | undefined;
 
   constructor(
     readonly intent: 'plan' | 'import',
-    /** An `Input` is closed when the run ends. */
+    /** An `Input` is the caller's to close. */
     readonly file: string | Input | undefined,
     readonly options: ImportOptions,
     readonly circumstances: Circumstances = {},
   ) {
+    this.#id = circumstances.id ?? newRunId();
     this.retry = circumstances.retry;
     if (intent === 'plan') this.#extras.changes = [];
   }
@@ -134,7 +108,7 @@ export class Run {
       this.#recording?.folder.release();
       await Promise.allSettled([
         this.#target?.close(),
-        this.#input?.close(),
+        this.#input !== this.file && this.#input?.close(),
         this.#history?.close(),
         this.#geocoder?.close(),
       ]);
@@ -151,22 +125,42 @@ export class Run {
     const workspace = await Workspace.open(options.workspace);
     const { input, setup, create } = await this.#begin(workspace);
     const { url, folder } = setup.connection;
-    const { shared } = this.circumstances;
+    const { shared, onCalls } = this.circumstances;
     const onWait = () => this.#report('waiting');
-    const target = await connect(url, { folder, intent, create, lockTimeout: setup.lockTimeout.ms, onWait, shared });
+    const target = await connect(url, {
+      folder,
+      intent,
+      create,
+      lockTimeout: setup.lockTimeout.ms,
+      onWait,
+      shared,
+      onCalls,
+    });
     this.#target = target;
 
     const catalogue = new TargetCatalogue(target);
-    const loaded =
-      create && target.capabilities.makesTables ? await this.#draftIfMissing(catalogue, input, setup) : setup.template;
+    const survey = async () => {
+      const around = { ...surroundingsOf(setup), signal: options.signal };
+      const source = limited(await openSource(input, setup.template.value.source, around), options.limit);
+      return { ...source, batches: () => this.#watched(source, 'surveying') };
+    };
+    const draft =
+      create && target.capabilities.makesTables
+        ? await draftIfMissing(catalogue, setup, survey, (table) => this.#takeTurn(target, table, setup))
+        : undefined;
+    if (draft && intent === 'plan')
+      this.#warnings.push({ message: `There is no table ${quoted(draft.name)} yet. The import would make it` });
+    const loaded = draft?.template ?? setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
     recipe.findings.refuseErrors();
     const feed = await this.#feedOf(input, setup, recipe, workspace);
     const { fitting, source } = feed;
 
-    const enforce = () =>
+    const enforce = () => {
+      this.circumstances.beforeWrite?.();
       // How many rows must land is a demand on the whole file, not on its leftovers.
       this.#ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
+    };
     const merge = target.merge(this.#jobOf(feed, enforce));
     await merge.stage(feed.batches());
     void this.#recording?.store();
@@ -176,7 +170,19 @@ export class Run {
     // The file is staged before the locks are taken, so that imports wait only for each other's writing.
     for (const table of inLockOrder(fitting.records.map((record) => record.table)))
       await this.#takeTurn(target, table, setup);
-    await this.#consultHistory(input, fitting, setup);
+    if (this.#history) {
+      const { connection } = setup;
+      if (intent === 'import') await this.#history.tidy(connection);
+      const sha256 = async () => (await this.#recording?.store()) ?? input.sha256();
+      await consultHistory(this.#history, {
+        fitting,
+        connection,
+        retry: this.retry,
+        force: options.force,
+        drafted: draft?.table,
+        sha256,
+      });
+    }
     this.#report('comparing');
     if (intent === 'plan') {
       const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
@@ -210,7 +216,12 @@ export class Run {
     this.#input = typeof file === 'string' ? await Input.open(file, options.signal, retry?.origin.file) : file;
     this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
     if (intent === 'import' && this.#history)
-      this.#recording = await Recording.begin(this.#history, this.#id, this.#input, retry?.origin);
+      this.#recording = await Recording.begin(
+        this.#history,
+        { run: this.#id, parent: circumstances.parent },
+        this.#input,
+        retry?.origin,
+      );
     this.#ledger.listener = (problem, skipped) => {
       this.#recording?.fail(problem, skipped);
       if (!skipped) circumstances.onFailure?.(problem);
@@ -276,63 +287,6 @@ export class Run {
       this.#warnings.push({
         message: 'The rows landed, but the history could not be told. It finds that out the next time that it is used',
       });
-  }
-
-  /** Call it with the tables locked, so that no other import can get in between the look and the write. */
-  async #consultHistory(input: Input, { records, merged }: Fitting, { connection }: Setup): Promise<void> {
-    const { retry, options } = this;
-    const history = this.#history;
-    if (!history) return;
-    if (this.intent === 'import') await history.tidy(connection);
-    if (retry) {
-      const failed = await stillFailed(history, retry.of, options.force);
-      if ([...retry.lines].some((line) => !failed.has(line)))
-        throw new Stop('Another run has just landed some of these rows. Run this one again');
-    }
-    const appended = records
-      .filter(({ key, urn, table }, i) => merged.includes(i) && key.length === 0 && !urn && table !== this.#drafted)
-      .map(({ table }) => table);
-    if (appended.length === 0 || options.force) return;
-    if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
-    const sha256 = (await this.#recording?.store()) ?? (await input.sha256());
-    await refuseSecondAppend(history, addressOf(connection), sha256, appended);
-  }
-
-  /** Gives the template to go by, which for a new table needs no key. */
-  async #draftIfMissing(catalogue: TargetCatalogue, input: Input, setup: Setup): Promise<Setup['template']> {
-    const { target } = catalogue;
-    const { template, parameters } = setup;
-    const isMissing = async (name: string) => 'others' in (await target.describe(name));
-    for (const [i, { table: name }] of template.value.records.entries()) {
-      if (!(await isMissing(name))) continue;
-      const keyed = {
-        ...template,
-        value: { ...template.value, records: template.value.records.map((record) => ({ key: [], ...record })) },
-      };
-      const opened = await openSource(input, template.value.source, {
-        ...surroundingsOf(setup),
-        signal: this.options.signal,
-      });
-      const source = limited(opened, this.options.limit);
-      const surveyed = { ...source, batches: () => this.#watched(source, 'surveying') };
-      const recipeFor = (table: Table) => {
-        const survey = new TargetCatalogue(target);
-        survey.known.set(name, table);
-        return recipeOf(keyed, parameters, survey);
-      };
-      const table = await target.draft(
-        await tableFor(keyed.value, surveyed, template.locate(['records', i]), recipeFor),
-      );
-      // Another import may be making the same table.
-      await this.#takeTurn(target, table, setup);
-      if (!(await isMissing(name))) break;
-      catalogue.known.set(name, table);
-      this.#drafted = table;
-      if (this.intent === 'plan')
-        this.#warnings.push({ message: `There is no table ${quoted(name)} yet. The import would make it` });
-      return keyed;
-    }
-    return template;
   }
 
   #jobOf(feed: Feed, enforce: () => void): MergeJob {

@@ -9,6 +9,7 @@ import { Stop } from '../problems.js';
 import { listed } from '../wording.js';
 import { refused, withRun } from './session.js';
 import { storedFileOf } from './show.js';
+import { retryWhole } from './wholes.js';
 
 export interface RetryOptions extends Omit<ImportOptions, 'template' | 'table' | 'limit'> {
   /** Only these of the failed lines. */
@@ -19,11 +20,27 @@ export interface RetryOptions extends Omit<ImportOptions, 'template' | 'table' |
  * Runs the rows that are still failed as a new run: from the stored file, through the template as it is now, and with the
  * first run's options under those given here. It does not reject.
  */
-export async function retry(id: string, { lines: picked, ...options }: RetryOptions = {}): Promise<ImportResult> {
+export function retry(id: string, options: RetryOptions = {}): Promise<ImportResult> {
+  return retryAs(id, options, undefined);
+}
+
+/** `parent` is the run that the retry is to be a part of. */
+async function retryAs(
+  id: string,
+  { lines: picked, ...options }: RetryOptions,
+  parent: string | undefined,
+): Promise<ImportResult> {
   try {
     const run = await withRun(id, options, async (history, of) => {
+      if (of.pipeline !== undefined) {
+        if (picked)
+          throw new Stop(
+            `Lines belong to one of the run's imports. Retry that one; "lading show ${of.run}" lists them`,
+          );
+        return retryWhole(history, of, (part, whole) => retryAs(part.run, options, whole));
+      }
       const { origin } = await familyOf(history, of);
-      if (of.status === 'running' || (of.status === 'interrupted' && !hasLanded(of)))
+      if (of.status === 'running' || of.status === 'queued' || (of.status === 'interrupted' && !hasLanded(of)))
         throw new Stop(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
       if (origin.status === 'undone' && !options.force)
         throw new Stop(
@@ -69,10 +86,11 @@ export async function retry(id: string, { lines: picked, ...options }: RetryOpti
       return new Run('import', file, settings, {
         retry: { of, origin, lines: picked ? new Set(picked) : failed },
         template,
+        parent,
       });
     });
     return (
-      (await run?.execute()) ?? {
+      (run instanceof Run ? await run.execute() : run) ?? {
         ...stoppedResult('completed', []),
         run: id,
         warnings: [{ message: 'No row of the run is still failed' }],

@@ -3,10 +3,12 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { History } from '../history/history.js';
 import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
+import { partsOf } from '../history/parts.js';
 import { hasLanded, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
 import type { StoredSetup } from '../imports/setup.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import type { Template } from '../template/schema.js';
+import { listed } from '../wording.js';
 import { rejectsOf } from './rejects.js';
 import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
 
@@ -24,6 +26,8 @@ export interface ShowOptions extends HistoryOptions {
 export interface ShownRun extends RunSummary, RunDetails {
   /** The template as the run had it. */
   snapshot?: Template;
+  /** For a pipeline's run: its imports, oldest first. */
+  imports?: RunSummary[];
   /** What an undo left alone. */
   left?: Problem[];
   /** It reads the run's files as it goes. */
@@ -37,15 +41,47 @@ export async function listRuns({
 }: HistoryOptions & { limit?: number } = {}): Promise<{ runs: RunSummary[] } | Refused> {
   if (!Number.isInteger(limit) || limit < 1) return refused(new Stop('--limit must be a whole number, 1 or more'));
   return withHistory(options, async (history) => ({
-    runs: ((await history?.store.find({ limit })) ?? []).map(summaryOf),
+    runs: ((await history?.store.find({ limit, parent: null })) ?? []).map(summaryOf),
   })).catch(refused);
 }
 
 export async function storedFileOf(history: History, run: RunRecord): Promise<string> {
+  if (run.pipeline !== undefined)
+    throw new Stop(`A pipeline's run has no file. Its imports have: "lading show ${run.run}" lists them`);
   const { storedFile } = history.keptFolderOf(run.retryOf ? await history.find(run.retryOf) : run);
   if (existsSync(storedFile)) return storedFile;
   throw new Stop(`Run ${run.run} ended before its file was stored. Import the file again`);
 }
+
+/** The rejects of several imports go into one file only if they have the same columns. */
+async function* allRejectsOf(history: History, runs: RunRecord[]): AsyncGenerator<string> {
+  const open = async (run: RunRecord) => {
+    const lines = rejectsOf(history.keptFolderOf(run), await storedFileOf(history, run), run.file);
+    return { lines, header: (await lines.next()).value };
+  };
+  if (runs.length === 0) throw new Stop('No row of the run failed, so there are no rejects');
+  if (new Set(runs.map(({ file }) => file)).size > 1)
+    throw new Stop(
+      `Rows failed in several steps. Ask for the rejects of one import: ${listed(runs.map(({ run, file }) => `${run} (${file})`))}`,
+    );
+  let first: string | undefined;
+  for (const run of runs) {
+    const { lines, header } = await open(run);
+    if (first === undefined) yield header;
+    else if (header !== first)
+      throw new Stop(`The rejects of run ${run.run} have other columns than those before. Ask for them by themselves`);
+    first = header;
+    yield* lines;
+  }
+}
+
+async function* allOutcomesOf(history: History, runs: RunRecord[]): AsyncGenerator<RowOutcome> {
+  for (const run of runs) yield* outcomesOf(run, isCutOff(run) ? history.folderOf('none') : history.keptFolderOf(run));
+}
+
+/** Such a run may have saved details of a commit that never came. */
+const isCutOff = (run: RunRecord) =>
+  (run.status === 'interrupted' && !hasLanded(run)) || run.status === 'running' || run.status === 'queued';
 
 async function isDatabase(path: string): Promise<boolean> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
@@ -70,21 +106,27 @@ async function writeOut(path: string, content: AsyncIterable<string | Buffer>): 
 /** One run. It does not reject. */
 export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
+    const parts = run.pipeline === undefined ? undefined : await partsOf(history, run);
     if (options.rejects !== undefined)
-      await writeOut(options.rejects, rejectsOf(history.keptFolderOf(run), await storedFileOf(history, run), run.file));
+      await writeOut(options.rejects, allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run]));
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
+    // Its outcomes are read later, when a refusal could no longer be given as one.
+    for (const each of options.rows ? (parts ?? [run]) : []) if (!isCutOff(each)) history.keptFolderOf(each);
     const folder = history.folderOf(run.run);
-    // A run that was cut off may have saved details of a commit that never came.
-    const isCutOff = (run.status === 'interrupted' && !hasLanded(run)) || run.status === 'running';
     const {
       errors = [],
       warnings = [],
       results,
-    } = (isCutOff ? undefined : await folder.load<RunDetails>('details')) ?? {};
+      steps,
+    } = (isCutOff(run) ? undefined : await folder.load<RunDetails>('details')) ?? {};
     if (run.status === 'interrupted') {
       const unknown =
         'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be';
-      const fate = hasLanded(run) ? 'what the service had saved by then stays' : 'nothing was written';
+      const fate = parts
+        ? 'what its imports had written stays'
+        : hasLanded(run)
+          ? 'what the service had saved by then stays'
+          : 'nothing was written';
       const ended = `Its process ended before it did, and ${fate}`;
       errors.unshift({ message: run.pending ? unknown : ended });
     }
@@ -95,9 +137,9 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       results,
       snapshot: (await folder.load<StoredSetup>('setup'))?.snapshot,
       left: run.undone && (await folder.load<Problem[]>('undo')),
-      outcomes: options.rows
-        ? outcomesOf(run, isCutOff ? history.folderOf('none') : history.keptFolderOf(run))
-        : undefined,
+      steps,
+      imports: parts?.map(summaryOf),
+      outcomes: options.rows ? allOutcomesOf(history, parts ?? [run]) : undefined,
     };
   }).catch(refused);
 }
@@ -108,10 +150,10 @@ export function purge(
   options: HistoryOptions = {},
 ): Promise<{ status: 'completed'; purged: string[]; errors: [] } | Refused> {
   return withRun(id, options, async (history, run) => {
-    const runs = [
-      run,
-      ...(await history.store.find({ target: run.target })).filter(({ retryOf }) => retryOf === run.run),
-    ];
+    const own = [run, ...(await partsOf(history, run))];
+    const ids = new Set(own.map((each) => each.run));
+    const retries = (await history.store.find({ target: run.target })).filter(({ retryOf }) => ids.has(retryOf ?? ''));
+    const runs = [...own, ...retries];
     const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
     if (busy) throw new Stop(`Run ${busy.run} is still at work. Purge it once it has ended`);
     for (const each of runs) await history.purge(each);

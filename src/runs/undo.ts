@@ -14,6 +14,7 @@ import type { Manifest } from '../targets/journal.js';
 import type { Table, Target, UndoChange, UndoCounts } from '../targets/target.js';
 import { milliseconds } from '../workspace/duration.js';
 import { refused, withRun } from './session.js';
+import { undoWhole } from './wholes.js';
 
 export interface UndoOptions
   extends Pick<ImportOptions, 'workspace' | 'to' | 'force' | 'lockTimeout' | 'signal' | 'onProgress'> {
@@ -94,6 +95,8 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
   try {
     checkOptions(settings);
     return await withRun(id, options, async (history, run): Promise<UndoResult> => {
+      if (run.pipeline !== undefined)
+        return undoWhole(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
       undoable(run);
       const folder = history.keptFolderOf(run);
       const connection = await connectionTo(run, history.workspace, options.to, options.force);

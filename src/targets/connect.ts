@@ -12,9 +12,31 @@ const mysql: Driver = () => import('./mysql/session.js');
 const sqlite: Driver = () => import('./sqlite/session.js');
 const DRIVERS = new Map(Object.entries({ postgres, postgresql: postgres, mysql, mariadb: mysql, sqlite }));
 
+/** One of these may go through another at once, and is then counted only the once. */
+function countStatements(session: Session, onCalls: (calls: number) => void): void {
+  let isInside = false;
+  for (const name of ['run', 'each', 'perform', 'load', 'dump'] as const) {
+    const send = session[name]?.bind(session) as ((...args: unknown[]) => unknown) | undefined;
+    if (!send) continue;
+    const counted = (...args: unknown[]) => {
+      if (isInside) return send(...args);
+      onCalls(1);
+      isInside = true;
+      try {
+        return send(...args);
+      } finally {
+        isInside = false;
+      }
+    };
+    Object.assign(session, { [name]: counted });
+  }
+}
+
 export async function connect(url: string, options: ConnectOptions): Promise<Target> {
   if (isServiceUrl(url)) return (await import('./services/connect.js')).connectService(url, options);
   const driver = DRIVERS.get(url.split(':', 1).join().toLowerCase());
   if (!driver) throw new Stop('A connection must start with postgres://, mysql:// or sqlite:');
-  return new SqlTarget(await (await driver()).connect(url, options));
+  const session = await (await driver()).connect(url, options);
+  if (options.onCalls) countStatements(session, options.onCalls);
+  return new SqlTarget(session);
 }

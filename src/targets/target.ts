@@ -330,6 +330,8 @@ export interface ConnectOptions {
   lockTimeout: number;
   /** Connections that are given the same map share a service's token, its pace and its described tables. */
   shared?: Map<string, unknown>;
+  /** Hears of each statement that is sent to a database. */
+  onCalls?: (calls: number) => void;
   /** Called while it waits for the whole database to be free. */
   onWait?: () => void;
 }

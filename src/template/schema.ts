@@ -5,7 +5,10 @@ import { duration } from '../workspace/duration.js';
 
 const name = z.string().min(1, 'must not be empty');
 const operation = z.enum(['insert', 'update']);
-const constant = z.union([z.string(), z.boolean(), z.null()], 'must be one value, such as 5, "text", true or null');
+export const constant = z.union(
+  [z.string(), z.boolean(), z.null()],
+  'must be one value, such as 5, "text", true or null',
+);
 const AMOUNT = 'must be a number of rows, or a share such as "5%"';
 const amount = z.union([z.int().min(0, AMOUNT), z.string().regex(/^(?:100|\d\d?(?:\.\d+)?) ?%$/, AMOUNT)], AMOUNT);
 
@@ -70,7 +73,7 @@ const sending = {
     .describe("Read a service's records first: unchanged ones are not sent, and undo works."),
 };
 
-const recordSchema = z.strictObject({
+export const recordSchema = z.strictObject({
   name: name.optional().describe("Its name in results, refs and merges. Default: the table's."),
   table: name.describe('table, or schema.table'),
   key: z.array(name).optional().describe('The fields that match rows to records. [] appends.'),

@@ -53,7 +53,7 @@ export class Workspace {
   /** The URL of the history's database, if it is not the one in the workspace. */
   get state(): string | undefined {
     const { state } = this.settings.value;
-    const url = state === undefined ? undefined : this.#expand(state, ['state']);
+    const url = state === undefined ? undefined : this.expand(state, ['state']);
     if (url === undefined || /^postgres(?:ql)?:/i.test(url)) return url;
     throw new Stop([
       {
@@ -80,12 +80,13 @@ export class Workspace {
   }
 
   #urlOf(name: string, given: string | ServiceSettings): string {
-    if (typeof given === 'string') return this.#expand(given, ['connections', name]);
-    const settings = Object.entries(given).map(([key, text]) => [key, this.#expand(text, ['connections', name, key])]);
+    if (typeof given === 'string') return this.expand(given, ['connections', name]);
+    const settings = Object.entries(given).map(([key, text]) => [key, this.expand(text, ['connections', name, key])]);
     return urlOf(Object.fromEntries(settings));
   }
 
-  #expand(url: string, path: string[]): string {
+  /** Fills in each `${NAME}` of a setting. `path` is where it stands. */
+  expand(url: string, path: string[]): string {
     const file = join(this.folder, '.env');
     return url.replace(/\$\{(\w+)\}/g, (_, name: string) => {
       const fromFile = () =>

@@ -1,0 +1,26 @@
+// A run that is made of others, as a pipeline's is of its imports.
+import type { History } from './history.js';
+import { thisProcess, thisUser } from './owner.js';
+import type { RunDetails, RunRecord } from './record.js';
+
+/** Oldest first. */
+export async function partsOf(history: History, { run, pipeline }: RunRecord): Promise<RunRecord[]> {
+  return pipeline === undefined ? [] : (await history.store.find({ parent: run })).reverse();
+}
+
+type Whole = Pick<RunRecord, 'run' | 'pipeline' | 'retryOf'>;
+
+export async function beginWhole(history: History, whole: Whole): Promise<void> {
+  const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
+  const [user, owner, started] = [thisUser(), thisProcess(), new Date().toISOString()];
+  await history.begin({ ...whole, status: 'running', user, owner, started, file: '', rows, records: {} });
+}
+
+export async function endWhole(
+  history: History,
+  result: Pick<RunRecord, 'run' | 'status' | 'rows' | 'records'> & RunDetails,
+): Promise<void> {
+  const { run, status, rows, records, errors, warnings, steps } = result;
+  await history.folderOf(run).save('details', { errors, warnings, steps });
+  await history.store.change(run, () => ({ status, rows, records, ended: new Date().toISOString() }));
+}

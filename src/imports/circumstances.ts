@@ -1,0 +1,30 @@
+import type { RunRecord } from '../history/record.js';
+import type { Problem } from '../problems.js';
+import type { ConnectOptions } from '../targets/target.js';
+import type { LoadedTemplate } from '../template/load.js';
+
+/** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
+export interface Retry {
+  of: RunRecord;
+  origin: RunRecord;
+  lines: Set<number>;
+}
+
+/** What a program can give a run besides its options. */
+export interface Circumstances {
+  /** The id that it is to have. It takes over a run of that id that is queued, or that died before it wrote. */
+  id?: string;
+  /** The pipeline's run that it is a part of. */
+  parent?: string;
+  retry?: Retry;
+  /** In place of a template's file. */
+  template?: LoadedTemplate;
+  /** Hears of every row that fails. */
+  onFailure?(problem: Problem): void;
+  /** Called wherever the thresholds are. It may throw to stop the run. */
+  beforeWrite?(): void;
+  /** Hears of the requests or statements that it sends. */
+  onCalls?(calls: number): void;
+  /** Runs that are given the same map share a service's token, its pace and its described tables. */
+  shared?: ConnectOptions['shared'];
+}

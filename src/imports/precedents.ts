@@ -1,0 +1,36 @@
+import { addressOf } from '../history/address.js';
+import { refuseRetryAfterRejects, refuseSecondAppend, stillFailed } from '../history/guards.js';
+import type { History } from '../history/history.js';
+import type { Fitting } from '../mapping/fitting.js';
+import { Stop } from '../problems.js';
+import type { Table } from '../targets/target.js';
+import type { Connection } from '../workspace/workspace.js';
+import type { Retry } from './circumstances.js';
+
+interface Intent {
+  fitting: Fitting;
+  connection: Connection;
+  retry: Retry | undefined;
+  force: boolean | undefined;
+  /** A table that the run makes, to which nothing can have been appended. */
+  drafted: Table | undefined;
+  sha256(): Promise<string>;
+}
+
+/** Refuses what would land rows twice. Call it with the tables locked, so that no other import can get in between the look and the write. */
+export async function consultHistory(
+  history: History,
+  { fitting, connection, retry, force, drafted, sha256 }: Intent,
+): Promise<void> {
+  if (retry) {
+    const failed = await stillFailed(history, retry.of, force);
+    if ([...retry.lines].some((line) => !failed.has(line)))
+      throw new Stop('Another run has just landed some of these rows. Run this one again');
+  }
+  const appended = fitting.records
+    .filter(({ key, urn, table }, i) => fitting.merged.includes(i) && key.length === 0 && !urn && table !== drafted)
+    .map(({ table }) => table);
+  if (appended.length === 0 || force) return;
+  if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
+  await refuseSecondAppend(history, addressOf(connection), await sha256(), appended);
+}

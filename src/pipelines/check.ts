@@ -1,0 +1,17 @@
+import type { Findings, Problem } from '../problems.js';
+import { redact } from '../workspace/secrets.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { Connections } from './connections.js';
+import { Program } from './program.js';
+
+/** Finds the mistakes of a pipeline, and of those that it calls, against the live targets. */
+export async function checkPipeline(
+  workspace: Workspace,
+  name: string,
+): Promise<Pick<Findings, 'errors' | 'warnings'>> {
+  const connections = new Connections(workspace);
+  const program = new Program(connections);
+  await program.findings.attempt(() => program.compile(name)).finally(() => connections.close());
+  const hidden = (problems: Problem[]) => problems.map((problem) => ({ ...problem, message: redact(problem.message) }));
+  return { errors: hidden(program.findings.errors), warnings: hidden(program.findings.warnings) };
+}

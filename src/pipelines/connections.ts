@@ -1,0 +1,59 @@
+import { explain, TargetCatalogue } from '../imports/catalogue.js';
+import { type Place, Stop } from '../problems.js';
+import { connect } from '../targets/connect.js';
+import type { Table } from '../targets/target.js';
+import { milliseconds } from '../workspace/duration.js';
+import type { Connection, Workspace } from '../workspace/workspace.js';
+
+/** A connection that a pipeline reads through. Its writes each make their own. */
+export interface Link {
+  connection: Connection;
+  catalogue: TargetCatalogue;
+}
+
+/** A table of one connection. */
+export interface Site {
+  link: Link;
+  table: Table;
+}
+
+export const isSameSite = (a: Site, b: Site) =>
+  a.link === b.link && (a.table.partOf ?? a.table.id) === (b.table.partOf ?? b.table.id);
+
+/** Opens each connection once for a pipeline and all that it calls. */
+export class Connections {
+  /** What its imports can take over from each other, such as a service's token. */
+  readonly shared = new Map();
+  readonly #links = new Map<string, Promise<Link>>();
+
+  constructor(readonly workspace: Workspace) {}
+
+  open(name: string | undefined, base: string, place: Place): Promise<Link> {
+    const connection = this.workspace.connection(name, base, place);
+    const { url, folder, embedded } = connection;
+    const id = /^sqlite:/i.test(url) ? `${folder} ${url}` : url;
+    const lockTimeout = milliseconds(this.workspace.settings.value.lockTimeout ?? '10m');
+    const opening =
+      this.#links.get(id) ??
+      connect(url, { folder, intent: 'plan', create: embedded, lockTimeout, shared: this.shared }).then(
+        (target) => ({ connection, catalogue: new TargetCatalogue(target) }),
+        (error: unknown) => {
+          throw new Stop(explain(error, undefined).problems.map((problem) => ({ ...place, ...problem })));
+        },
+      );
+    this.#links.set(id, opening);
+    return opening;
+  }
+
+  async interrupt(): Promise<void> {
+    await this.#each((link) => link.catalogue.target.interrupt());
+  }
+
+  async close(): Promise<void> {
+    await this.#each((link) => link.catalogue.target.close());
+  }
+
+  #each(work: (link: Link) => Promise<void>): Promise<unknown> {
+    return Promise.allSettled([...this.#links.values()].map((opening) => opening.then(work)));
+  }
+}

@@ -1,0 +1,28 @@
+import type { StepSummary } from '../history/record.js';
+import type { Problem } from '../problems.js';
+import type { Change, RecordCounts } from '../targets/target.js';
+
+/** `file` and `line` are the step's place. For a row of an imported file, `line` is the row's, and there is no `file`. */
+export interface PipelineProblem extends Problem {
+  /** The step's label. */
+  step?: string;
+  /** The record that the loop had in hand, such as `actions id=7`. */
+  record?: string;
+}
+
+export interface PipelineResult {
+  run: string;
+  pipeline: string;
+  /** `partial` if some records failed and others landed. `error` if it was stopped, or nothing but failures came of it. */
+  status: 'completed' | 'partial' | 'error';
+  /** The rows of all its imports together. */
+  rows: { read: number; imported: number; skipped: number; failed: number };
+  /** By table. */
+  records: Record<string, RecordCounts>;
+  /** The first 100. */
+  errors: PipelineProblem[];
+  warnings: PipelineProblem[];
+  steps: StepSummary[];
+  /** Under a plan: the first 100, each with its step. */
+  changes?: (Change & { step: string })[];
+}

@@ -1,0 +1,189 @@
+import { Cron } from 'croner';
+import { z } from 'zod';
+import { sourceSchema } from '../sources/settings.js';
+import { constant, recordSchema, templateSchema } from '../template/schema.js';
+import { isTimeZone } from '../values/zones.js';
+
+export const MAX_BATCH = 10_000;
+
+const name = z.string().min(1, 'must not be empty');
+const variable = z.string().regex(/^[\p{L}_][\p{L}\p{N}_-]*$/u, 'must be one word of letters, digits, - and _');
+const BATCH = 'must be from 1 to 10,000';
+const batch = z.int().min(1, BATCH).max(MAX_BATCH, BATCH).optional();
+
+const common = {
+  label: name.optional().describe('Its name in results. Default: made of its kind and its subject.'),
+  description: z.string().optional(),
+  connection: name.optional().describe("A name from lading.yaml, or a URL. Default: the pipeline's."),
+  onError: z.enum(['log', 'stop', 'ignore']).optional().describe("Default: the enclosing loop's, else log."),
+};
+
+const computed = z.union([
+  z.strictObject({ from: name.describe('A field in scope, such as trigger.id.') }),
+  z.strictObject({ formula: name }),
+  z.strictObject({ value: constant }),
+]);
+const OPERAND = 'must be a value, {from: …} or {formula: …}';
+const operand = z.union([constant, computed], OPERAND);
+const operands = z.union([z.array(operand), computed], 'must be a list, or {from: …} for one');
+const comparisons = z
+  .strictObject({ eq: operand, ne: operand, gt: operand, gte: operand, lt: operand, lte: operand, in: operands })
+  .partial()
+  .refine((given) => Object.keys(given).length > 0, 'must compare with something, as in {gt: 5}');
+const where = z.record(
+  z.string(),
+  z.union(
+    [constant, z.array(operand), comparisons, computed],
+    'must be a value, a list, {from: …}, or a comparison such as {gt: 5}',
+  ),
+);
+const values = z.record(z.string(), z.union([constant, z.number(), computed], OPERAND));
+
+const finding = {
+  where: where.optional().describe('What records must have. All of it must hold.'),
+  sort: z.union([name, z.array(name)], 'must list fields, each with - before it to descend').optional(),
+  parents: z
+    .record(
+      variable,
+      z.union(
+        [name, z.strictObject({ by: name, table: name.optional(), key: name.optional() })],
+        "must be a foreign key's field, or {by, table, key}",
+      ),
+    )
+    .optional()
+    .describe('References to follow, each under a name.'),
+};
+
+const { key, fields, where: narrowing, bulk, readFirst } = recordSchema.shape;
+const { allow, blanks, round } = templateSchema.shape;
+const writing = {
+  table: name,
+  key,
+  where: narrowing,
+  allow,
+  blanks,
+  round,
+  bulk,
+  readFirst,
+  source: sourceSchema.pick({ dateFormat: true, decimal: true, timezone: true, nulls: true, trim: true }).optional(),
+};
+const file = z.union([name, computed], "must be a URL, a path, or an earlier fetch's name");
+
+const LEAVES = {
+  prepare: z.strictObject({ ...common, ...writing, as: variable, fields: z.array(name).optional(), batch }),
+  add: z.strictObject({ ...common, to: name, fields }),
+  commit: z.union([name, z.strictObject({ ...common, set: name })], "must be a set's name"),
+  upsert: z.strictObject({ ...common, ...writing, fields, batch }),
+  search: z
+    .strictObject({
+      ...common,
+      ...finding,
+      as: variable,
+      table: name.optional(),
+      query: name.optional(),
+      limit: z.int().min(1, 'must be 1 or more').optional(),
+    })
+    .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"')
+    .refine(
+      ({ query, where, sort }) => !query || (!where && !sort),
+      'has a "query", so "where" and "sort" belong in that',
+    ),
+  import: z
+    .strictObject({
+      ...common,
+      ...writing,
+      from: file.optional(),
+      template: name.optional(),
+      table: name.optional(),
+      source: sourceSchema.optional(),
+      fields,
+      batch,
+      params: values.optional(),
+    })
+    .refine(
+      ({ table, template }) => (table === undefined) !== (template === undefined),
+      'needs either "template" or "table"',
+    )
+    .refine(
+      (step) =>
+        !step.template ||
+        ['key', 'where', 'allow', 'bulk', 'readFirst', 'fields', 'batch'].every((setting) => !(setting in step)),
+      'has a "template", so how its records are written belongs in that',
+    ),
+  fetch: z.strictObject({ ...common, as: variable, from: file }),
+  call: z.strictObject({
+    ...common,
+    pipeline: name,
+    input: z.union([name, values], 'must be a record in scope, or a set of name: value lines').optional(),
+  }),
+};
+
+type Leaves = { [Kind in keyof typeof LEAVES]: z.output<(typeof LEAVES)[Kind]> };
+export type Common = z.output<z.ZodObject<typeof common>>;
+export type Finding = z.output<z.ZodObject<typeof finding>>;
+export type Writing = z.output<z.ZodObject<typeof writing>> & { batch?: number };
+export type Computed = z.output<typeof computed>;
+export type Operand = z.output<typeof operand>;
+
+export interface Steps extends Leaves {
+  each: Common & { of: string; as: string; steps: Step[] };
+  eachChild: Common & Finding & { of: string; table: string; by: string; key?: string; as: string; steps: Step[] };
+  if: Common & { when: string; then: Step[]; else?: Step[] };
+}
+export type Kind = keyof Steps;
+export type Step = Common & Partial<Steps>;
+
+const loop = { ...common, of: name, as: variable };
+const kinds = () => ({
+  ...LEAVES,
+  each: z.strictObject({ ...loop, steps }),
+  eachChild: z.strictObject({ ...loop, ...finding, table: name, by: name, key: name.optional(), steps }),
+  // biome-ignore lint/suspicious/noThenProperty: it is the setting's name, and the object is never awaited
+  if: z.strictObject({ ...common, when: name.describe('A formula.'), then: steps, else: steps.optional() }),
+});
+
+export const KINDS = [...Object.keys(LEAVES), 'each', 'eachChild', 'if'] as Kind[];
+
+const steps: z.ZodType<Step[]> = z.lazy(() => list);
+const list = z
+  .array(
+    z
+      .strictObject({ ...common, ...kinds() })
+      .partial()
+      .refine(
+        (step) => KINDS.filter((kind) => kind in step).length === 1,
+        `must each be one of: ${KINDS.join(', ')}. Start each step with a hyphen`,
+      ),
+  )
+  .min(1, 'must list a step');
+
+function isSchedule(pattern: string): boolean {
+  try {
+    return !pattern.includes(':') && new Cron(pattern).nextRun() !== null;
+  } catch {
+    return false;
+  }
+}
+
+export const pipelineSchema = z.strictObject({
+  description: z.string().optional(),
+  connection: name.optional().describe("The steps' default. Default: main."),
+  schedule: z.string().refine(isSchedule, 'must be a cron pattern, such as "0 * * * *"').optional(),
+  timezone: z
+    .string()
+    .refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC')
+    .optional()
+    .describe('Of the schedule and of formulas.'),
+  trigger: z
+    .union(
+      [
+        z.literal('webhook'),
+        z.strictObject({ changes: z.strictObject({ table: name, by: name, connection: name.optional() }) }),
+      ],
+      'must be webhook, or {changes: {table, by}}',
+    )
+    .optional(),
+  steps,
+});
+
+export type Pipeline = z.output<typeof pipelineSchema>;

@@ -1,0 +1,184 @@
+// A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
+
+import { FormulaFailure } from '../formula/index.js';
+import { findField, planRecords } from '../mapping/blueprint.js';
+import { feedsOf } from '../mapping/feeds.js';
+import { Fitting } from '../mapping/fitting.js';
+import { recipeOf } from '../mapping/recipe.js';
+import { Sheet } from '../mapping/sheet.js';
+import { Findings, Stop } from '../problems.js';
+import type { Field } from '../targets/target.js';
+import type { LoadedTemplate } from '../template/load.js';
+import type { FieldTemplate, RecordTemplate } from '../template/schema.js';
+import { type Cell, Typed } from '../values/typed.js';
+import { quoted } from '../wording.js';
+import type { Site } from './connections.js';
+import type { Context } from './context.js';
+import type { StepState } from './execution.js';
+import type { Writing } from './schema.js';
+import { constantOf, type Getter } from './scope.js';
+
+/** The first column tells which record of the loop a row came from. */
+export const SOURCE = '_source';
+const MISSING = new Typed('error', 'stands where a value is required. Fill it in', '#BLANK');
+
+/** What a step writes, as a template whose places are the step's. */
+export function templateOf(
+  writing: Writing & Pick<RecordTemplate, 'table'>,
+  fields: RecordTemplate['fields'],
+  context: Context,
+): LoadedTemplate {
+  const { table, key, where, batch, bulk, readFirst, allow, blanks, round, source } = writing;
+  return {
+    value: {
+      connection: context.connection,
+      source,
+      allow,
+      blanks,
+      round,
+      records: [{ table, key, where, fields, batch, bulk, readFirst }],
+    },
+    folder: context.folder,
+    locate: (path) => context.locate(path[0] === 'records' ? path.slice(2) : path),
+    isInline: true,
+  };
+}
+
+/** A step that adds rows. */
+export interface Adder {
+  state: StepState;
+  title: Getter<string> | undefined;
+  /** By column. */
+  cells: Map<number, Getter<Cell>>;
+}
+
+export class SetPlan {
+  readonly headings = [SOURCE];
+  readonly adders: Adder[] = [];
+  /** The tables that it reads besides its own, by id. */
+  readonly needs: Set<string>;
+  readonly #fields = new Map<Field, FieldTemplate>();
+
+  /** `allowed` has the fields that it was prepared with, if it names any. */
+  constructor(
+    readonly site: Site,
+    readonly writing: Writing,
+    readonly context: Context,
+    readonly allowed?: Field[],
+  ) {
+    this.needs = new Set(site.table.references.map(({ table }) => table));
+  }
+
+  get template(): LoadedTemplate {
+    const fields = Object.fromEntries([...this.#fields].map(([{ name }, written]) => [name, written]));
+    return templateOf(this.writing, fields, this.context);
+  }
+
+  /** Compiles a step's `fields`. With none, the loop's record gives each field of its own name. */
+  async adder(written: RecordTemplate['fields'], context: Context): Promise<Adder> {
+    const { scope, findings, state } = context;
+    if (!written && !scope.innermost) throw new Stop('The step needs "fields", since it is in no loop');
+    const fields = written ?? { '*': `${scope.innermost}.*` };
+    const { value, locate } = templateOf({ ...this.writing, key: undefined, where: undefined }, fields, context);
+    const known = findings.errors.length;
+    const [plan] = await planRecords(value, locate, this.site.link.catalogue, findings);
+    const adder: Adder = { state, title: scope.title, cells: new Map() };
+    this.adders.push(adder);
+    if (!plan || findings.errors.length > known) return adder;
+
+    const { table } = this.site;
+    const named = Object.entries(fields).filter(
+      ([name]) => !plan.wildcards.some((wildcard) => wildcard.fields === name),
+    );
+    for (const [name, each] of named) {
+      const own = typeof each === 'string' ? { from: each } : each;
+      await context.attempt(['fields', name], () =>
+        this.#feed(adder, findField(name, table.fields, table.name, {}), own, context),
+      );
+    }
+    for (const { lookup } of plan.fields) if (lookup) this.needs.add(lookup.table.id);
+    const sheet = new Sheet({ headings: scope.names }, { template: value, parameters: [], matrix: undefined });
+    const matched = feedsOf({ ...plan, fields: [] }, sheet).filter(
+      ({ field }) => !plan.fields.some((other) => other.field === field) && (this.allowed?.includes(field) ?? true),
+    );
+    if (sheet.faults.length > 0) throw new Stop(sheet.faults.map(({ message }) => ({ message })));
+    for (const { field, column, on, required } of matched)
+      this.#feed(adder, field, { from: column, on, required }, context);
+    if (adder.cells.size === 0 && named.length === 0)
+      throw new Stop(`No field in scope is named like one of ${table.name}. List them under "fields"`);
+    return adder;
+  }
+
+  /** Finds what shows only once all its steps are known: a key that nothing feeds, or that the target cannot upsert by. */
+  async check(): Promise<void> {
+    const { context, site, template } = this;
+    if (this.adders.length === 0 || context.findings.errors.length > 0) return;
+    const recipe = await recipeOf(template, [], site.link.catalogue);
+    recipe.findings.refuseErrors();
+    const findings = new Findings();
+    const [record] =
+      (await findings.attempt(() => new Fitting(recipe, { headings: this.headings }), context.state.place))?.records ??
+      [];
+    findings.refuseErrors();
+    const columnsOf = (field: Field) =>
+      this.headings.flatMap((heading, cell) =>
+        heading === field.name || heading.startsWith(`${field.name} by `) ? cell : [],
+      );
+    for (const { field } of record?.key.map((position) => record.fields[position] as { field: Field }) ?? []) {
+      for (const { state, cells } of field.generatedId ? [] : this.adders) {
+        if (columnsOf(field).length > 0 && !columnsOf(field).some((cell) => cells.has(cell)))
+          context.findings.errors.push({
+            ...state.place,
+            message: `Nothing feeds the key field ${field.name}. Add it to "fields"`,
+          });
+      }
+    }
+    const warn = (message: string) => context.findings.warnings.push({ ...context.state.place, message });
+    for (const field of site.table.fields.filter((each) => !record?.fields.some((feed) => feed.field === each))) {
+      if (field.needed && this.writing.allow?.includes('insert') !== false)
+        warn(`Nothing feeds ${site.table.name}.${field.name}, which must have a value, so every new record will fail`);
+      else if (this.allowed?.includes(field)) warn(`No step adds the field ${field.name}`);
+    }
+  }
+
+  #feed(adder: Adder, field: Field, written: FieldTemplate, context: Context): void {
+    if (this.allowed && !this.allowed.includes(field))
+      throw new Stop(`The set was not prepared with the field ${field.name}. Add it to the "fields" of its prepare`);
+    const { lookup, on, required, return: returns, default: fallback } = written;
+    const column = (heading: string, origin: FieldTemplate) => {
+      const cell = this.headings.includes(heading) ? this.headings.indexOf(heading) : this.headings.push(heading) - 1;
+      const get = this.#cellOf(origin, field, context);
+      adder.cells.set(cell, required ? (frame) => get(frame) || MISSING : get);
+      return heading;
+    };
+    const inputs = Object.entries(lookup?.by ?? {}).map(([by, input]) => [
+      by,
+      column(`${field.name} by ${by}`, typeof input === 'string' ? { from: input } : input),
+    ]);
+    const mapping: FieldTemplate = lookup
+      ? { lookup: { ...lookup, by: Object.fromEntries(inputs) }, on, return: returns, default: fallback }
+      : { from: column(field.name, written), on };
+    if (JSON.stringify(this.#fields.get(field) ?? mapping) !== JSON.stringify(mapping))
+      throw new Stop(`Another step adds ${field.name} to the set with another "lookup" or "on". Give both the same`);
+    this.#fields.set(field, mapping);
+  }
+
+  /** A formula that fails leaves an error in its cell, so that the import accounts for the row like any other. */
+  #cellOf({ from, value, formula }: FieldTemplate, field: Field, { scope, notation }: Context): Getter<Cell> {
+    if (value !== undefined) {
+      const cell = constantOf(value);
+      return () => cell;
+    }
+    if (formula === undefined) {
+      if (from === undefined) throw new Stop(`${quoted(field.name)} needs "from", "value", "formula" or "lookup"`);
+      return scope.cell(from);
+    }
+    const get = scope.formula(formula, { ...notation, ...this.writing.source });
+    return (frame) => {
+      const result = get(frame);
+      return result instanceof FormulaFailure
+        ? new Typed('error', `stands for a formula that fails: ${result.message}`, '#ERROR')
+        : result;
+    };
+  }
+}

@@ -1,0 +1,118 @@
+import { resolve } from 'node:path';
+import { addressOf as addressOfConnection } from '../../history/address.js';
+import { setUp } from '../../imports/setup.js';
+import { recipeOf } from '../../mapping/recipe.js';
+import { type Problem, Stop } from '../../problems.js';
+import { Input, isUrl } from '../../sources/input.js';
+import { takesNoFile } from '../../sources/settings.js';
+import { type LoadedTemplate, loadTemplate } from '../../template/load.js';
+import { shownOf } from '../../values/typed.js';
+import { quoted } from '../../wording.js';
+import type { Action, Context } from '../context.js';
+import { cellOf } from '../data.js';
+import { Halt } from '../execution.js';
+import { Slot } from '../frame.js';
+import type { Computed, Steps } from '../schema.js';
+import type { Getter } from '../scope.js';
+import { templateOf } from '../set-plan.js';
+
+export type Fetched = Slot<Input>;
+
+/** A path can only be written in the pipeline. What comes from a record or a trigger must be a URL. */
+function addressOf(from: string | Computed, { scope, notation, folder }: Context): Getter<string> {
+  if (typeof from === 'string') {
+    if (/^(?:sftp|s3|ftp):/i.test(from)) throw new Stop('Only a path or an http(s) URL can be read');
+    const address = isUrl(from) ? from : resolve(folder, from);
+    return () => address;
+  }
+  const get = scope.operand(from, notation);
+  return (frame) => {
+    const address = shownOf(cellOf(get(frame)));
+    if (isUrl(address)) return address;
+    throw new Stop(`${quoted(address)} is not an http(s) URL. A path cannot come from a record or a trigger`);
+  };
+}
+
+export async function fetchStep(step: Steps['fetch'], context: Context): Promise<Action> {
+  const { scope, named, state } = context;
+  scope.refuseTaken(step.as);
+  scope.others.set(step.as, 'a file');
+  const slot: Fetched = new Slot();
+  named.files.set(step.as, slot);
+  const address = addressOf(step.from, context);
+  return async (frame) => {
+    await frame.hold(slot, undefined);
+    const from = address(frame);
+    if (isUrl(from)) state.summary.calls++;
+    await frame.hold(slot, await Input.open(from, frame.execution.settings.signal));
+  };
+}
+
+export async function importStep(step: Steps['import'], context: Context): Promise<Action> {
+  const { scope, named, state, connections, findings, notation } = context;
+  const { workspace } = connections;
+  const { table = '', source, blanks, round, from } = step;
+  const name = step.template && /[\\/]/.test(step.template) ? resolve(context.folder, step.template) : step.template;
+  const loaded: LoadedTemplate = name
+    ? await loadTemplate(workspace, name)
+    : templateOf({ ...step, table }, step.fields, context);
+  // The step's connection takes the place of a template's own, and the pipeline's does not.
+  const to = name && (step.connection ?? (loaded.value.connection ? undefined : context.connection));
+  const template = { ...loaded, value: { ...loaded.value, ...(to && { connection: to }) } };
+  const options = name ? { source, blanks, round } : {};
+  const params = await context.attempt(['params'], () => scope.values(step.params ?? {}, notation));
+  const setup = setUp(workspace, template, {
+    ...options,
+    params: Object.fromEntries(Object.keys(step.params ?? {}).map((each) => [each, ''])),
+  });
+  const link = await connections.open(
+    template.value.connection,
+    to ? context.folder : template.folder,
+    context.locate([]),
+  );
+  const recipe = await recipeOf(setup.template, setup.parameters, link.catalogue);
+  findings.errors.push(...recipe.findings.errors);
+  findings.warnings.push(...recipe.findings.warnings);
+  if ((from === undefined) !== takesNoFile(setup.template.value.source))
+    throw new Stop(
+      from === undefined
+        ? 'The step needs "from": a URL, a path, or the name of an earlier fetch'
+        : 'Its template reads no file. Remove "from"',
+    );
+  const fetched = typeof from === 'string' ? named.files.get(from) : undefined;
+  const address = from === undefined || fetched ? undefined : addressOf(from, context);
+  const tableOf = (record: string) =>
+    template.value.records.find((each) => (each.name ?? each.table) === record)?.table ?? record;
+
+  return async (frame) => {
+    const { execution } = frame;
+    const given = Object.fromEntries(
+      [...(params?.(frame) ?? [])].map(([key, value]) => [key, shownOf(cellOf(value)).replaceAll('{', '{{')]),
+    );
+    if (fetched && !frame.get(fetched))
+      throw new Stop(`There is no file, since the fetch of ${quoted(String(from))} failed`);
+    await execution.pending.sendAll();
+    const path = address?.(frame);
+    if (path && isUrl(path)) state.summary.calls++;
+    const byTemplate = name && {
+      template: name,
+      to: to && /^sqlite:/i.test(to) ? addressOfConnection(link.connection) : to || undefined,
+    };
+    const settings = { ...options, ...byTemplate, params: given, limit: execution.settings.limit };
+    const result = await execution.import(
+      state,
+      path ?? (fetched && frame.get(fetched)),
+      settings,
+      name ? {} : { template },
+    );
+    execution.pending.noteWriteToAll();
+    execution.tally(state, result, tableOf);
+    const record = scope.title?.(frame);
+    const placed = (problem: Problem) => ({ ...(record && { record }), ...problem });
+    for (const warning of result.warnings) execution.warn(state, warning);
+    const faults = result.errors.filter(({ line, file }) => !line || file);
+    execution.report(state, result.errors.filter((error) => !faults.includes(error)).map(placed), result.rows.failed);
+    if (faults.length > 0) throw new Stop(faults);
+    if (result.rows.failed > 0 && state.onError === 'stop') throw new Halt();
+  };
+}
