@@ -1,11 +1,11 @@
 import { Fitting } from '../mapping/fitting.js';
 import { expectedColumns } from '../mapping/recipe.js';
 import { looseName } from '../names.js';
-import { BadFile, type Problem, Stop } from '../problems.js';
+import { type Problem, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
 import { formatOf, takesNoFile } from '../sources/settings.js';
-import type { Source } from '../sources/source.js';
+import type { RowBatch, Source } from '../sources/source.js';
 import { templateFiles } from '../template/load.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Inspection } from './inspection.js';
@@ -18,6 +18,11 @@ export interface Detection {
   fits: { name: string; score: number }[];
   /** Why some templates could not be tried. */
   obstacles: Problem[];
+}
+
+/** Any short line can be cut into fixed widths, and leaves most of them empty. */
+function fillsMost({ cells }: RowBatch, { headings: { length } }: Source): boolean {
+  return new Set(cells.flatMap((cell, i) => (cell === '' ? [] : i % length))).size * 2 > length;
 }
 
 /** Headings that a template gives say nothing of a file, so its first rows must: most of them have to map. */
@@ -33,7 +38,7 @@ async function mapsWell(fitting: Fitting, source: Source): Promise<boolean> {
       );
       if (!waits) failed++;
     });
-    if (batch.lines.length + unread > 0) return failed * 2 < batch.lines.length + unread;
+    if (batch.lines.length + unread > 0) return failed * 2 < batch.lines.length + unread && fillsMost(batch, source);
   }
   return false;
 }
@@ -111,7 +116,7 @@ export async function detect(workspace: Workspace, input: Input, options: Import
         if (score !== undefined) detection.fits.push({ name, score });
       } catch (error) {
         if (!(error instanceof Stop)) throw error;
-        if (error instanceof BadFile) continue;
+        if (error.status === 'validation_error') continue;
         const [cause] = error.problems;
         detection.obstacles.push({ ...cause, message: `The template ${name} could not be tried: ${cause?.message}` });
       }

@@ -1,3 +1,4 @@
+import { looseName } from '../names.js';
 import { type Problem, Stop } from '../problems.js';
 import { isNested } from '../sources/items.js';
 import type { Columns, RowBatch } from '../sources/source.js';
@@ -58,9 +59,13 @@ export class Fitting {
       source.wholes?.has(heading)
         ? columns.some((other) => other.heading.startsWith(`${heading}.`))
         : wholes.some((whole) => heading.startsWith(`${whole.heading}.`));
+    const { query = '', xslt } = this.sheet.settings;
+    const inQuery = [...query.matchAll(/\{Param\.([^}]+)\}/gi)].map(([, name = '']) => looseName(name));
+    const isForSource = (parameter: string) => xslt !== undefined || inQuery.includes(looseName(parameter));
     const unused = columns.flatMap((column) => {
       const { heading, addedBy } = column;
       if (used.has(column) || [...bound].some(({ name }) => name === heading) || addedBy === 'geocoder') return [];
+      if (addedBy === 'parameter' && isForSource(heading)) return [];
       if (addedBy)
         return {
           message: `The ${addedBy === 'matrix' ? "matrix's output" : 'parameter'} ${quoted(heading)} feeds nothing`,

@@ -83,6 +83,14 @@ function ordered({ script, template }: Recipe, records: RecordPlan[], present: S
   return { ...script, import: done };
 }
 
+/** An item that no record takes is a wrapper to the items in it. */
+function knownParents(kind: string, kinds: ItemKinds, positions: Map<string, number>): string[] {
+  const around = new Set(kinds.get(kind)?.parents);
+  for (const parent of around)
+    if (!positions.has(parent)) for (const outer of kinds.get(parent)?.parents ?? []) around.add(outer);
+  return [...around].filter((parent) => positions.has(parent));
+}
+
 export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
   const positions = positionsOf(kinds, recipe.records);
   const present = new Set(positions.values());
@@ -99,7 +107,7 @@ export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
     const inner = positions.get(kind);
     if (inner === undefined && parents.size > 0)
       warnings.push({ message: `<${kind}Item> is not imported: the template has no record named ${kind}` });
-    for (const parent of parents) {
+    for (const parent of knownParents(kind, kinds, positions)) {
       const outer = positions.get(parent);
       if (inner === undefined || outer === undefined) continue;
       const { table, locate } = at(records, inner);

@@ -44,8 +44,15 @@ export class Nesting {
       if (this.#records[up] === record) return up;
     let found: number | undefined;
     for (let down = row + 1; (this.#parents[down] ?? -1) >= row; down++) {
-      if (this.#parents[down] === row && this.#records[down] === record) found = found === undefined ? down : SEVERAL;
+      if (this.#records[down] === record && this.#holderOf(down) === row) found = found === undefined ? down : SEVERAL;
     }
     return found;
+  }
+
+  /** The nearest item around an item that fills a record. */
+  #holderOf(row: number): number | undefined {
+    let up = this.#parents[row];
+    while (up !== undefined && this.#records[up] === undefined) up = this.#parents[up];
+    return up;
   }
 }

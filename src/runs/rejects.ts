@@ -28,7 +28,9 @@ export async function* rejectsOf(folder: RunFolder, storedFile: string, name: st
       for (const { line, cells } of rows.sort((a, b) => a.line - b.line)) {
         const { column, message } = failures.get(line)?.error ?? { message: '' };
         const own = columns.map(({ cell }): Cell => (cells[cell] === undefined ? '' : cells[cell]));
-        const notes = columns.map(({ heading }, i) => noteOn(heading, own[i] as Cell, habitsOf(heading)));
+        const notes = columns.map(({ heading }, i) =>
+          noteOn(heading, own[i] as Cell, habitsOf(heading), heading === column),
+        );
         const error = (column ? `${column}: ${message}` : message) + notes.join('');
         // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
         yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);

@@ -13,11 +13,19 @@ const EXTENSIONS: [type: RegExp, extension: string][] = [
   [/^(?:text|application)\/(?:\w+\+)?xml/i, '.xml'],
 ];
 
+const TELLING = /\.(?:csv|tsv|txt|dat|xls\w?|jsonl?|ndjson|xml|gz)$/i;
+/** A long last part with a digit in it may be the key to the file. */
+const KEY_LIKE = /^(?=.*\d).{16}/;
+
+const lastPart = (path: string) => basename(decoded(path).replaceAll('\\', '/')).replace(/\p{Cc}|;.*/gu, '');
+
 /** The name that the server gives, or the URL's last part; with an extension by its type, if it has none that tells. */
-function nameOf(url: URL, { headers }: Response): string {
+function nameOf(url: URL, { headers, url: final }: Response): string {
   const given = /filename\*?=(?:utf-8'[^']*')?"?([^";]+)/i.exec(headers.get('content-disposition') ?? '')?.[1];
-  const name = basename(decoded(given ?? url.pathname).replaceAll('\\', '/')).replace(/\p{Cc}/gu, '') || 'download';
-  if (/\.(?:csv|tsv|txt|dat|xls\w?|jsonl?|ndjson|xml|gz)$/i.test(name)) return name;
+  const names = [given ?? '', url.pathname, new URL(final || url).pathname].map(lastPart);
+  const telling = names.find((name) => TELLING.test(name));
+  if (telling) return telling;
+  const name = names.find((each) => each !== '' && !KEY_LIKE.test(each)) ?? 'download';
   return name + (EXTENSIONS.find(([type]) => type.test(headers.get('content-type') ?? ''))?.[1] ?? '');
 }
 
@@ -25,7 +33,8 @@ function nameOf(url: URL, { headers }: Response): string {
 export async function download(address: string, signal?: AbortSignal): Promise<Input> {
   if (!URL.canParse(address)) throw new Stop('The URL is malformed. Check it, and put quotes around it in the shell');
   const url = new URL(address);
-  const user = url.username && Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64');
+  const user =
+    (url.username || url.password) && Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64');
   [url.username, url.password] = ['', ''];
   const failure = (cause: string) => new Stop(`Cannot download the file from ${url.host}: ${cause}`);
   const tooLarge = failure(`it is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Download it by other means`);

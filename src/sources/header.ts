@@ -2,7 +2,7 @@
 import { at } from '../lists.js';
 import { looseName } from '../names.js';
 import { BadFile, type Problem, Stop } from '../problems.js';
-import { counted, figure } from '../wording.js';
+import { counted, figure, quoted } from '../wording.js';
 import { MAX_COLUMNS } from './source.js';
 
 /** How many rows that are not empty are looked at. */
@@ -16,17 +16,33 @@ export interface EarlyRow {
 
 const filledOf = ({ cells }: EarlyRow) => cells.map((cell) => cell.trim()).filter(Boolean);
 
+const isWord = (text: string) => /^(?!\d+[-/.,:]\d).*\p{L}/su.test(text);
+
+function isHeadings(row: EarlyRow): boolean {
+  const words = filledOf(row);
+  return new Set(words).size === words.length && words.every(isWord);
+}
+
+/** Notes can be as full as a row of the table. Then the header is the last of the rows of words, if it is the fullest. */
+function belowNotes(rows: EarlyRow[]): EarlyRow | undefined {
+  const data = rows.findIndex((row) => !filledOf(row).every(isWord));
+  if (data < 3) return undefined;
+  const header = at(rows, data - 1);
+  const { length } = filledOf(header);
+  return isHeadings(header) && rows.slice(0, data - 1).every((row) => filledOf(row).length < length)
+    ? header
+    : undefined;
+}
+
 /** With no names to go by: the first row, unless that is far emptier than the table, and a row of distinct words follows. */
 function byShape(rows: EarlyRow[]): EarlyRow {
   const counts = rows.map((row) => filledOf(row).length);
   const usual = Math.max(...counts.filter((count) => counts.filter((other) => other >= count).length > 1), 0);
-  const header = rows.find((_, i) => at(counts, i) * 2 > usual) ?? at(rows, 0);
-  const words = filledOf(header);
-  const isHeader =
-    new Set(words).size === words.length && words.every((word) => /^(?!\d+[-/.,:]\d).*\p{L}/su.test(word));
+  const full = rows.find((_, i) => at(counts, i) * 2 > usual) ?? at(rows, 0);
+  const header = (full !== rows[0] && belowNotes(rows)) || full;
   const below = rows.filter(({ line }) => line >= header.line);
   const narrow = below.filter((row) => filledOf(row).length * 2 <= usual && row.cells.length < header.cells.length);
-  return isHeader && narrow.length * 2 < below.length ? header : at(rows, 0);
+  return isHeadings(header) && narrow.length * 2 < below.length ? header : at(rows, 0);
 }
 
 /** The early row that best fits the expected names. `fit` is how many of them it has. */
@@ -53,7 +69,7 @@ export function findHeader(
   );
   const [best] = plausible.sort((a, b) => b.fit - a.fit || (a.fit === 1 ? b.filled - a.filled : 0) || a.line - b.line);
   const header = best ?? { ...at(judged, rows.indexOf(byShape(rows))), fit: 0 };
-  const [rival] = header.filled > 2 ? rivalsOf(header) : [];
+  const rival = judged.find(({ line, filled }) => line < header.line && filled > Math.max(header.filled / 2, 2));
   const message = `The header was found on line ${header.line}, so this row above it is not imported. If that is wrong, give --header LINE (source.header)`;
   return { ...header, warnings: rival ? [{ line: rival.line, message }] : [] };
 }
@@ -61,6 +77,17 @@ export function findHeader(
 export function refuseTooWide(name: string, columns: number): void {
   if (columns > MAX_COLUMNS)
     throw new BadFile(`${name} has ${figure(columns)} columns, and the limit is ${figure(MAX_COLUMNS)}`);
+}
+
+/** Names from the settings go by position. Where the header has one in another place, the columns have probably moved. */
+export function movedNames(header: string[] | undefined, names: (string | null)[] | undefined): Problem[] {
+  const written = header?.map((heading) => looseName(heading.trim())) ?? [];
+  return (names ?? []).flatMap((name, cell) => {
+    const found = name && written[cell] !== looseName(name) ? written.indexOf(looseName(name)) : -1;
+    if (!name || found < 0) return [];
+    const message = `Column ${cell + 1} is read as ${quoted(name)}, and the header has that name on column ${found + 1}. Check the order of the columns`;
+    return { column: name, message };
+  });
 }
 
 /** A table's headings: the `names` that the settings give, or else its header's. */

@@ -33,5 +33,7 @@ export async function* linesIn(pieces: Pieces): AsyncGenerator<Lines> {
   if (rest !== '') yield { first, texts: [rest], fraction: 1, isUnended: true };
 }
 
-/** Whether a line says nothing. Old programs end a file with Ctrl-Z. */
-export const isBlank = (text: string) => text === '\x1a' || text.trim() === '';
+/** Old programs end a file with Ctrl-Z. */
+export const END_OF_FILE = '\x1a';
+
+export const isBlank = (text: string) => text === END_OF_FILE || text.trim() === '';

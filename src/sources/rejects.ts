@@ -38,8 +38,8 @@ const NOTES = {
   'is an error': (text: string) => (text[0] === '#' ? new Typed('error', 'is no value. Fill one in', text) : text),
 };
 
-/** `settled` is what the cell's column was found to have, or else what the template states. */
-export function noteOn(heading: string, cell: Cell, { mark, order }: Settled): string {
+/** `settled` is what the cell's column was found to have, or else what the template states. A date that `isAtFault` may be mended into one that needs the note. */
+export function noteOn(heading: string, cell: Cell, { mark, order }: Settled, isAtFault = false): string {
   const text = shownOf(cell).trim();
   const isOpen = () => readNumeral(text, '', ALONE) instanceof Unsettled;
   let note: keyof typeof NOTES | undefined;
@@ -48,7 +48,7 @@ export function noteOn(heading: string, cell: Cell, { mark, order }: Settled): s
     if (cell.kind === 'error') note = 'is an error';
     else if (cell.kind === 'number' && cell.text.includes('.') && (mark === ',' || isOpen()))
       note = 'has a decimal point';
-  } else if (order && EITHER_ORDER.test(text)) note = `has the ${order}`;
+  } else if (order && (isAtFault || EITHER_ORDER.test(text))) note = `has the ${order}`;
   else if (mark && isOpen()) note = mark === '.' ? 'has a decimal point' : 'has a decimal comma';
   return note ? ` (${JSON.stringify(heading)} ${note})` : '';
 }

@@ -29,10 +29,11 @@ function ruleFor(name: string, values: string[], { headings }: Source): Rule {
 
 /** Exports that were joined, and reports with a header on each page, have it several times. */
 function repeatOf(header: string[]): Rule {
-  const lead = header.findIndex((cell) => cell !== '');
-  const first = header[lead];
+  const last = header.findLastIndex((cell) => cell !== '');
+  // A file that was joined on brings its byte order mark, which also hides the quotes of the first heading.
+  const bare = (cell: Cell = '') => shownOf(cell).replace(/^\ufeff(?:"(.*)"$)?/s, '$1');
   return (cells, start) =>
-    cells[start + lead] === first && header.every((cell, i) => cells[start + i] === cell)
+    shownOf(cells[start + last] ?? '') === header[last] && header.every((cell, i) => bare(cells[start + i]) === cell)
       ? 'it repeats the header'
       : undefined;
 }

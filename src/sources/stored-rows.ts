@@ -1,5 +1,6 @@
 // Rows that came from no file, kept as one: the result of a query, or parameters. It is JSON Lines: the headings, and
 // then an array for each row, in which a typed value is [kind, text] or [kind, text, shown].
+import { BadFile } from '../problems.js';
 import { type Cell, Typed } from '../values/typed.js';
 import { refuseTooWide } from './header.js';
 import { Input } from './input.js';
@@ -44,13 +45,21 @@ export function storeRows(name: string, fill: (writer: RowWriter) => Promise<voi
 
 export const isStoredRows = async (input: Input) => (await input.start(START.length)) === START;
 
+function parsed<T>({ name }: Input, text: string): T {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new BadFile(`${name} holds the stored rows of a run, and is damaged or cut short. Run its query again`);
+  }
+}
+
 async function* rowsIn(input: Input): AsyncGenerator<RowBatch> {
   for await (const { first, texts, fraction } of linesIn(textOf(input))) {
     const batch: RowBatch = { lines: [], cells: [], failures: [], fraction };
     for (const [i, text] of texts.entries()) {
       if (first + i === 1) continue;
       batch.lines.push(first + i - 1);
-      for (const cell of JSON.parse(text) as Stored[])
+      for (const cell of parsed<Stored[]>(input, text))
         batch.cells.push(Array.isArray(cell) ? new Typed(...cell) : cell);
     }
     yield batch;
@@ -63,7 +72,7 @@ export async function openStoredRows(input: Input): Promise<Source> {
     texts: [text],
   } of linesIn(textOf(input))) {
     if (text === undefined) continue;
-    headings = JSON.parse(text).columns;
+    headings = parsed<{ columns: string[] }>(input, text).columns;
     break;
   }
   return { headings, hasErrors: true, batches: () => rowsIn(input) };

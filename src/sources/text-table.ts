@@ -4,7 +4,8 @@ import { BadFile } from '../problems.js';
 import { counted } from '../wording.js';
 import { reworked } from './batches.js';
 import { openCsv } from './csv/source.js';
-import { fixedColumnsOf, openFixed, refuseCut } from './fixed/source.js';
+import { fixedColumnsOf, fixedLines, openFixed, refuseCut } from './fixed/source.js';
+import { movedNames } from './header.js';
 import type { Input } from './input.js';
 import { withChecks } from './schema-ini/check.js';
 import { type Section, sectionFor } from './schema-ini/file.js';
@@ -50,7 +51,11 @@ async function openDeclared(
     throw new BadFile(
       `${input.name} has ${counted(headings.length, 'column')}, and its schema.ini declares ${names.length}. Check the file`,
     );
-  return { ...source, headings: headings.map((heading, cell) => names[cell] ?? heading) };
+  return {
+    ...source,
+    headings: headings.map((heading, cell) => names[cell] ?? heading),
+    warnings: [...(source.warnings ?? []), ...movedNames(source.header, names)],
+  };
 }
 
 export async function openTextTable(
@@ -64,17 +69,17 @@ export async function openTextTable(
       : await sectionFor(input.name, { path: resolve(folder, own.schema), shown: own.schema });
   const settings = section ? settingsOf(own, section) : own;
   const { encoding, header, skipIf, trailer: pattern, totals = true } = settings;
-  const text = () => textOf(input, encoding);
-  const isFixed = formatOf(settings) === 'fixed';
+  const columns = formatOf(settings) === 'fixed' ? fixedColumnsOf(settings) : undefined;
+  const lines = () => fixedLines(input.name, textOf(input, encoding), columns ?? [], columns && section?.isExact);
 
   let source: Source;
-  if (isFixed) source = await openFixed(input.name, text, fixedColumnsOf(settings), header, section?.isExact);
+  if (columns) source = await openFixed(input.name, lines, columns, header);
   else source = await (section ? openDeclared(input, settings, section, expected) : openCsv(input, settings, expected));
-  source = withSkips({ ...source, isHeadless: !source.header }, skipIf);
-  const trailer = pattern === undefined ? undefined : await findTrailer(input.name, text(), pattern);
+  source = withSkips({ ...source, isHeadless: source.isHeadless ?? !source.header }, skipIf);
+  const trailer = pattern === undefined ? undefined : await findTrailer(input.name, lines(), pattern);
   if (trailer) source = withoutTrailer(source, trailer);
   if (totals) source = withTotals(source);
-  if (isFixed) source = reworked(source, refuseCut);
+  if (columns) source = reworked(source, refuseCut);
   if (trailer) source = withCount(input.name, source, trailer);
   if (!section) return source;
   const { dateFormat, decimal } = settings;

@@ -33,6 +33,9 @@ function looksLikeTotals([label = '', ...others]: Cell[]): boolean {
   return LABEL.test(shownOf(label)) && others.every((cell) => READINGS.some((habits) => numeralOf(cell, habits)));
 }
 
+const has = ({ lines, failures }: RowBatch, row: Row | undefined) =>
+  lines.some((line) => line === row?.line) || failures.some(({ line }) => line === row?.line);
+
 /** The last rows of a batch that are not skipped, last first. */
 function tailOf(batch: RowBatch, count: number): Row[] {
   const { lines, failures } = batch;
@@ -73,25 +76,21 @@ export function withTotals(source: Source): Source {
   const isNote = (row: Row) => source.headings.length > 1 && filledOf(row).length === 1;
   return reworked(source, async function* (batches) {
     // Batches are held back only while one of them may end in the totals.
-    let held: RowBatch[] = [];
+    const held: RowBatch[] = [];
     let totals: Row | undefined;
     for await (const batch of batches) {
       held.push(batch);
       const tail = held.toReversed().flatMap((each) => tailOf(each, MAX_NOTES + 1));
       const last = tail.slice(0, MAX_NOTES + 1).find((row) => !isNote(row) || looksLikeTotals(filledOf(row)));
       totals = last && looksLikeTotals(filledOf(last)) ? last : undefined;
-      if (totals) continue;
-      yield* held;
-      held = [];
+      const from = totals ? held.findIndex((each) => has(each, totals)) : held.length;
+      yield* held.splice(0, from);
     }
     if (!totals) return;
     const { line, cells } = totals;
     const stray = (await isSum(source, totals))
       ? { line, cells, skipped: true, message: 'Skipped, because it is the totals row' }
       : { line, cells, message: NO_SUM };
-    for (const batch of held) {
-      const hasIt = batch.lines.includes(line) || batch.failures.some((each) => each.line === line);
-      yield hasIt ? withStrays(batch, [stray]) : batch;
-    }
+    for (const batch of held) yield has(batch, totals) ? withStrays(batch, [stray]) : batch;
   });
 }

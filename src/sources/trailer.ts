@@ -2,9 +2,9 @@
 import { BadFile } from '../problems.js';
 import { counted, quoted } from '../wording.js';
 import { reworked, rowsOf } from './batches.js';
-import { isBlank, linesIn } from './lines.js';
+import { isBlank, type Lines } from './lines.js';
 import type { Source } from './source.js';
-import type { Pieces } from './text.js';
+import { isEmpty } from './text.js';
 
 const REMEDY = 'It was probably cut short. Ask for it again';
 
@@ -13,12 +13,13 @@ export interface Trailer {
   count: number | undefined;
 }
 
-export async function findTrailer(name: string, pieces: Pieces, pattern: string): Promise<Trailer> {
+export async function findTrailer(name: string, lines: AsyncIterable<Lines>, pattern: string): Promise<Trailer> {
   let last = { line: 0, text: '' };
-  for await (const { first, texts } of linesIn(pieces)) {
+  for await (const { first, texts } of lines) {
     const found = texts.findLastIndex((text) => !isBlank(text));
     if (found >= 0) last = { line: first + found, text: texts[found] ?? '' };
   }
+  if (last.line === 0) throw isEmpty(name);
   const match = new RegExp(pattern).exec(last.text);
   if (!match) throw new BadFile(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${REMEDY}`);
   const count = match.groups?.count;

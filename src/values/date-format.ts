@@ -48,7 +48,8 @@ const IS_SERIAL = new Unsettled(
 const TOKEN = /y{4}|y{2}|m{1,4}|d{1,2}|h{1,2}|ss|(?<![a-z])a(?![a-z])/gi;
 
 function patternOf(format: string): RegExp {
-  const parts = format.split(new RegExp(`(${TOKEN.source})`, 'i'));
+  // An offset may follow any time, and is read as one. As a literal, the Z would be matched and then ignored.
+  const parts = format.replace(/(?<=[ms]) ?(?:'Z'|Z{1,3}|X{1,3})$/, '').split(new RegExp(`(${TOKEN.source})`, 'i'));
   let afterHour = false;
   const pieces = parts.map((part, i) => {
     if (i % 2 === 0) return part.replace(/[^\w ]/g, '\\$&');
@@ -66,7 +67,7 @@ function patternOf(format: string): RegExp {
     return `(?<${afterHour ? 'hour' : 'day'}>${number})`;
   });
   const source = pieces.join('');
-  return new RegExp(`^${source}${source.includes('?<hour>') ? ZONE : `(?:[T ]${CLOCK})?`}$`, 'i');
+  return new RegExp(`^${source}${source.includes('?<hour>') ? ZONE : `(?:(?:T|,? +)${CLOCK})?`}$`, 'i');
 }
 
 /** Whether a format such as `DD/MM/YYYY` names a year, a month and a day, each once. */

@@ -1,6 +1,7 @@
 import { Habits } from './habits.js';
+import { readNumeral, spell } from './numerals.js';
 import { readerFor, typedReaderFor } from './readers.js';
-import { shownOf, type Typed } from './typed.js';
+import { shownOf, Typed } from './typed.js';
 import { integerOf, Misfit, type Notation, Unsettled, type ValueType } from './types.js';
 
 /** The type for a new column: one that keeps every value seen as it was meant. */
@@ -11,11 +12,19 @@ export type InferredType =
   | { kind: 'text'; longest: number };
 
 // A leading zero or plus sign, or an exponent, marks a code: 01234, +4930123, 4E12. So do digits in groups, and brackets
-// around a whole number: 555 123 456, (12).
+// around a whole number: 555 123 456, (12). Four groups with points may be an IP address.
 const NUMBER =
-  /^(?:-?(?:\p{Sc} ?)?-?(?:0(?!\d)|[1-9])(?:[\d.,]*|[\d\s']+[.,]\d+)(?:\s?[%\p{Sc}])?|\(\p{Sc}?[\d.,]+[.,]\d\d\))$/u;
+  /^(?:[-−]?(?:\p{Sc} ?)?-?(?:0(?!\d)|[1-9])(?:[\d.,]*|[\d\s']+[.,]\d+)(?:\s?[%\p{Sc}])?|\(\p{Sc}?[\d.,]+[.,]\d\d\))$/u;
+const ADDRESS = /^(?:[12]\d\d\.){3}[012]\d\d$/;
 const ZONED = /\d:\d\d.*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$/i;
 const MAX_SCALE = 30;
+
+/** In a typed number, an exponent is only a way to write it. */
+function withoutExponent(value: string | Typed): string | Typed {
+  if (typeof value === 'string' || value.kind !== 'number' || !value.text.includes('e')) return value;
+  const numeral = readNumeral(value.text, '', new Habits({ decimal: '.' }, false));
+  return numeral instanceof Misfit ? value : new Typed('number', spell(numeral));
+}
 
 /** Narrows down a column's type, value by value. Whatever is in doubt stays text. */
 export class TypeGuess {
@@ -54,7 +63,10 @@ export class TypeGuess {
     const mayBeDate = (value: string | Typed) =>
       notation.dateFormat !== undefined || !/^\d+(?:[.,]\d+)?$/.test(shownOf(value));
     const mayBeNumber = (value: string | Typed) =>
-      NUMBER.test(shownOf(value)) && shownOf(value).length <= MAX_SCALE && this.#notesScale(value);
+      NUMBER.test(shownOf(value)) &&
+      !ADDRESS.test(shownOf(value)) &&
+      shownOf(value).length <= MAX_SCALE &&
+      this.#notesScale(value);
     this.#candidates = [
       ['date', (value) => mayBeDate(value) && !shownOf(value).includes(':') && isDate(value)],
       ['datetime', (value) => mayBeDate(value) && isDateTime(value) && this.#notesTime(shownOf(value))],
@@ -64,8 +76,9 @@ export class TypeGuess {
     ];
   }
 
-  see(value: string | Typed): void {
-    this.#longest = Math.max(this.#longest, shownOf(value).length);
+  see(written: string | Typed): void {
+    this.#longest = Math.max(this.#longest, shownOf(written).length);
+    const value = withoutExponent(written);
     if (!this.#candidates.every(([, fits]) => fits(value))) {
       this.#candidates = this.#candidates.filter(([, fits]) => fits(value));
     }

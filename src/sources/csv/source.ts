@@ -1,8 +1,8 @@
 import { BadFile } from '../../problems.js';
 import { counted, figure } from '../../wording.js';
-import { headingsOf, NEEDS_NAMES } from '../header.js';
+import { headingsOf, movedNames, NEEDS_NAMES } from '../header.js';
 import type { Input } from '../input.js';
-import { tooLong } from '../lines.js';
+import { END_OF_FILE, tooLong } from '../lines.js';
 import { namesOf, type SourceSettings } from '../settings.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
 import { isEmpty, startOf, textOf } from '../text.js';
@@ -32,7 +32,8 @@ class Rows implements RowSink {
     const { cells } = this;
     let filled = start;
     while (filled < cells.length && cells[filled]?.trim() === '') filled++;
-    if (filled < cells.length && line >= this.firstLine) {
+    const isEnd = cells.length === start + 1 && cells[start] === END_OF_FILE;
+    if (filled < cells.length && line >= this.firstLine && !isEnd) {
       const width = cells.length - start;
       const isHeader = this.hasHeader && !this.first;
       this.first ??= cells.slice(start);
@@ -123,7 +124,7 @@ export async function openCsv(
     headings: headingsOf(input.name, hasHeader ? first : numbers ? numbered : undefined, names),
     header: hasHeader ? first : undefined,
     found: { delimiter: layout.punctuation.delimiter },
-    warnings: layout.warnings,
+    warnings: [...layout.warnings, ...movedNames(hasHeader ? first : undefined, names)],
     batches: () => read(input, settings, layout, newRows()),
   };
 }

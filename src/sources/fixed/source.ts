@@ -1,23 +1,18 @@
-import { at } from '../../lists.js';
-import { BadFile, Stop } from '../../problems.js';
-import { type Cell, shownOf } from '../../values/typed.js';
-import { counted, quoted } from '../../wording.js';
-import { refuseTooWide } from '../header.js';
+import { BadFile, type Problem, Stop } from '../../problems.js';
+import { EARLY_ROWS, type EarlyRow, findHeader, refuseTooWide } from '../header.js';
 import { isBlank, type Lines, linesIn } from '../lines.js';
 import type { SourceSettings } from '../settings.js';
 import type { RowBatch, Source } from '../source.js';
 import { isEmpty, type Pieces } from '../text.js';
+import { charactersOf, joined, recordsIn } from './records.js';
+import { type FixedColumn, Ruler } from './ruler.js';
 
-export interface FixedColumn {
-  name: string | null;
-  width: number;
-}
-
-const SURROGATE = /[\ud800-\udfff]/;
-
-/** Widths count characters, of which a string's own length takes some for two. */
-const charactersOf = (text: string) => (SURROGATE.test(text) ? [...text] : text);
-const joined = (part: string | string[]) => (typeof part === 'string' ? part : part.join(''));
+const CUT =
+  'The last line is shorter than the others, and has no line end. The file was probably cut short. Ask for it again';
+const TAKEN_FOR_HEADER =
+  "This line is taken for the header, and has none of the columns' names. If it is a row, give --header false (ColNameHeader=False in a schema.ini)";
+/** What a database's console draws below its headings. */
+const UNDERLINE = /^[-= ]+$/;
 
 export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] {
   const sized = columns.filter((column) => typeof column === 'object' && column !== null);
@@ -27,83 +22,37 @@ export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] 
   );
 }
 
-/** Records of one exact length, which may hold line ends. One that follows a record is no part of the next. */
-async function* recordsIn(name: string, pieces: Pieces, length: number): AsyncGenerator<Lines> {
-  let [rest, first] = ['', 1];
-  for await (const [piece, fraction] of pieces) {
-    const text = charactersOf(rest + piece);
-    const texts: string[] = [];
-    let start = 0;
-    for (;;) {
-      while (text[start] === '\r' || text[start] === '\n') start++;
-      if (start + length > text.length) break;
-      texts.push(joined(text.slice(start, start + length)));
-      start += length;
-    }
-    rest = joined(text.slice(start));
-    yield { first, texts, fraction };
-    first += texts.length;
-  }
-  if (!isBlank(rest))
-    throw new BadFile(`${name} ends in the middle of record ${first}. It was probably cut short. Ask for it again`);
-}
-
-async function* rowsIn(
-  lines: AsyncIterable<Lines>,
-  columns: FixedColumn[],
-  header: boolean | number,
-): AsyncGenerator<RowBatch> {
-  let length = 0;
-  const ends = columns.map(({ width }) => {
-    length += width;
-    return length;
-  });
-  let awaitsHeader = header !== false;
+/** `headerLine` is 0 if there is no header. */
+async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: number): AsyncGenerator<RowBatch> {
+  const { length } = ruler;
   let [lastWasFull, isPadded] = [false, false];
-
-  /** Editors drop the spaces that end a line, so a short one is sound, unless it stops inside a value that is set to the right. */
-  function faultOf(size: number, cells: Cell[], surplus: string): string | undefined {
-    if (surplus.trim() !== '')
-      return `The line has ${counted(size, 'character')} where ${length} belong. Check for a value that is too wide`;
-    const last = ends.findIndex((end) => end > size);
-    if (last < 0 || !/^ +[-+]?[\d.,]+$/.test(shownOf(at(cells, last)))) return undefined;
-    return `The line ends in the middle of ${quoted(at(columns, last).name ?? `column ${last + 1}`)}. Check for a missing character`;
-  }
-
+  let model: string | undefined;
   for await (const { first, texts, fraction, isUnended } of lines) {
-    const batch: RowBatch = { lines: [], cells: [], failures: [], fraction };
-    const { cells } = batch;
+    const cells: string[] = [];
+    const batch: RowBatch = { lines: [], cells, failures: [], fraction };
     for (const [i, written] of texts.entries()) {
       const line = first + i;
-      if (isBlank(written) || (typeof header === 'number' && line < header)) continue;
-      if (awaitsHeader) {
-        awaitsHeader = false;
-        continue;
-      }
+      if (line <= headerLine || isBlank(written)) continue;
+      if (headerLine > 0 && line === headerLine + 1 && UNDERLINE.test(written)) continue;
       const text = charactersOf(written);
-      const start = cells.length;
-      for (let c = 0; c < ends.length; c++) cells.push(joined(text.slice(ends[c - 1] ?? 0, ends[c])));
       const size = text.length;
       // Where lines are not padded, only a number shows that it was cut.
       const isCut = isUnended && size < length && lastWasFull && (isPadded || /\d$/.test(written));
-      const message = size === length ? undefined : faultOf(size, cells.slice(start), joined(text.slice(length)));
+      const message = isCut ? CUT : size === length ? undefined : ruler.faultOf(written, model);
       lastWasFull = size >= length;
+      if (lastWasFull) model = written;
       isPadded ||= written.endsWith(' ');
-      if (isCut) batch.failures.push({ line, cells: cells.splice(start), message: CUT });
-      else if (message)
-        batch.failures.push({
-          line,
-          cells: [...cells.splice(start), ...(size > length ? [joined(text.slice(length))] : [])],
-          message,
-        });
-      else batch.lines.push(line);
+      if (message) {
+        const surplus = size > length ? [joined(text.slice(length))] : [];
+        batch.failures.push({ line, message, cells: [...ruler.cut(text), ...surplus] });
+      } else {
+        ruler.cut(text, cells);
+        batch.lines.push(line);
+      }
     }
     yield batch;
   }
 }
-
-const CUT =
-  'The last line is shorter than the others, and has no line end. The file was probably cut short. Ask for it again';
 
 /** Refuses a file that ends in a part of a row. It comes after the skips and the trailer, which may be short. */
 export async function* refuseCut(batches: AsyncIterable<RowBatch>): AsyncGenerator<RowBatch> {
@@ -114,20 +63,54 @@ export async function* refuseCut(batches: AsyncIterable<RowBatch>): AsyncGenerat
   }
 }
 
+async function earlyRows(lines: AsyncIterable<Lines>, ruler: Ruler, from: number): Promise<EarlyRow[]> {
+  const early: EarlyRow[] = [];
+  for await (const { first, texts } of lines) {
+    for (const [i, text] of texts.entries()) {
+      if (first + i >= from && !isBlank(text)) early.push({ line: first + i, cells: ruler.cut(charactersOf(text)) });
+      if (early.length === EARLY_ROWS) return early;
+    }
+  }
+  return early;
+}
+
 /** With `isExact`, records are told apart by their length and not by line ends. */
+export function fixedLines(
+  name: string,
+  pieces: Pieces,
+  columns: FixedColumn[],
+  isExact = false,
+): AsyncIterable<Lines> {
+  return isExact ? recordsIn(name, pieces, new Ruler(columns).length) : linesIn(pieces);
+}
+
 export async function openFixed(
   name: string,
-  text: () => Pieces,
+  lines: () => AsyncIterable<Lines>,
   columns: FixedColumn[],
-  header: boolean | number = false,
-  isExact = false,
+  wanted: boolean | number = false,
 ): Promise<Source> {
   refuseTooWide(name, columns.length);
-  const length = columns.reduce((sum, { width }) => sum + width, 0);
-  for await (const [piece] of text()) {
-    if (isBlank(piece)) continue;
-    const batches = () => rowsIn(isExact ? recordsIn(name, text(), length) : linesIn(text()), columns, header);
-    return { headings: columns.map((column) => column.name), isHeadless: true, batches };
-  }
-  throw isEmpty(name);
+  const ruler = new Ruler(columns);
+  const headings = columns.map((column) => column.name);
+  const early = await earlyRows(lines(), ruler, Number(wanted));
+  const [first] = early;
+  if (!first) throw isEmpty(name, typeof wanted === 'number' ? ` from line ${wanted} on` : '');
+  const found =
+    wanted === true
+      ? findHeader(
+          early,
+          headings.filter((heading) => heading !== null),
+        )
+      : undefined;
+  const header = wanted === false ? undefined : found && found.fit > 1 ? found : first;
+  const isRow = found?.fit === 0 && first.cells.some((cell) => /^\s*[-+]?\d[\d.,]*\s*$/.test(cell));
+  const warnings: Problem[] = isRow ? [{ line: first.line, message: TAKEN_FOR_HEADER }] : [];
+  return {
+    headings,
+    header: header?.cells,
+    isHeadless: true,
+    warnings,
+    batches: () => rowsIn(lines(), ruler, header?.line ?? 0),
+  };
 }

@@ -14,6 +14,8 @@ import { ARRAY, MORE, OBJECT, Scanner } from './scanner.js';
 const MAX_BESIDE = 1_000_000;
 const TOO_LARGE = new Typed('error', 'is too large to be one value. Import it by a path of its own', '#TOO LARGE');
 
+const NULL = 'n'.charCodeAt(0);
+
 /** It pauses where it needs more text. */
 type Steps<T = void> = Generator<undefined, T>;
 
@@ -96,7 +98,9 @@ class JsonParser implements Parser {
   /** One item of a level, or an array of them. */
   *#items(level: number): Steps {
     const opener = yield* this.#whole(this.#peek);
-    yield* opener === ARRAY ? this.#each(ARRAY, level, () => this.#item(level)) : this.#item(level);
+    if (opener === ARRAY) yield* this.#each(ARRAY, level, () => this.#item(level));
+    // A null where a list belongs is an empty list.
+    else yield* opener === NULL ? this.#pass(level) : this.#item(level);
   }
 
   *#item(level: number): Steps {
@@ -106,7 +110,14 @@ class JsonParser implements Parser {
       yield* this.#whole(() => this.#row(outline));
       return;
     }
-    if ((yield* this.#whole(this.#peek)) !== OBJECT) return yield* this.#pass(level);
+    const opener = yield* this.#whole(this.#peek);
+    if (opener === NULL) return yield* this.#pass(level);
+    if (opener !== OBJECT) {
+      const step = quoted(flattener.survey.path?.[level] ?? '');
+      throw new BadFile(
+        `On line ${this.#scanner.line} of ${this.file}, the path leads to something other than an object that could hold ${step}. Check the path`,
+      );
+    }
     const values = flattener.open();
     yield* this.#each(OBJECT, level, (key) =>
       flattener.isStep(level, key)
@@ -147,11 +158,13 @@ class JsonParser implements Parser {
       this.#fault = 'The item is an array, where an object with named values belongs';
     } else {
       const value = scanner.scalar();
-      // A null where a list belongs is an empty list.
-      if (value === null) return;
+      if (value === null) {
+        flattener.gap();
+        return;
+      }
       values[outline.cellOf(outline.memberOf(outline.root, flattener.survey.path?.at(-1) ?? 'value'))] = value;
     }
-    flattener.row(values, this.#fault);
+    flattener.row(values, '', this.#fault);
   }
 
   #members(outline: Outline, owner: Member, values: Values, depth: number): void {
@@ -178,7 +191,9 @@ class JsonParser implements Parser {
     if (opener === OBJECT) this.#members(outline, member, values, depth);
     else scanner.skip(depth);
     const text = scanner.text.slice(start, scanner.position);
-    if (opener === ARRAY && /^\[\s*\{/.test(text)) this.flattener.survey.lists.add(member.name);
+    const { lists, emptyLists } = this.flattener.survey;
+    if (opener === ARRAY && /^\[\s*\{/.test(text)) lists.add(member.name);
+    else if (opener === ARRAY && /^\[\s*\]/.test(text)) emptyLists.add(member.name);
     values[cell] = new Typed('json', text);
     return values;
   }

@@ -98,7 +98,9 @@ export class Scanner {
     if (end + 5 > text.length && !this.isLast) throw MORE;
     if (end > position) {
       this.position = end;
-      return new Typed('number', text.slice(position, end));
+      const written = text.slice(position, end);
+      // With a capital, it would be taken for a number that a spreadsheet has shortened.
+      return new Typed('number', written.includes('E') ? written.toLowerCase() : written, written);
     }
     const word = WORDS.find(([spelled]) => text.startsWith(spelled, position));
     if (!word) throw this.fault('a value');

@@ -1,11 +1,13 @@
 // Makes rows of nested items and the fields of the items around them.
 import { at } from '../../lists.js';
 import { looseName } from '../../names.js';
-import type { RowBatch } from '../source.js';
+import { MAX_COLUMNS, type RowBatch } from '../source.js';
 import { Outline, type Values } from './outline.js';
 
 /** Rows wait for the end of the items around them, whose fields may come last. Around more rows than this, the survey keeps those fields. */
 const MAX_WAITING = 1000;
+/** These many rows of one name show what it stands for. */
+const SAMPLED_ROWS = 100;
 
 /** What a first reading of the whole file finds. */
 export class Survey {
@@ -16,6 +18,9 @@ export class Survey {
   rows = 0;
   /** The paths of the lists of objects that the rows hold. */
   readonly lists = new Set<string>();
+  readonly emptyLists = new Set<string>();
+  /** Where there is no path: how many rows have each element's name, and the cells that they fill. JSON's have no name. */
+  readonly kinds = new Map<string, { rows: number; cells: Set<number> }>();
   /** How many steps of the path were found. */
   reached = 0;
   /** By level: the names of what stands there beside the path. */
@@ -28,6 +33,14 @@ export class Survey {
   ) {
     this.outlines = Array.from({ length: levels }, () => new Outline(file));
     this.beside = this.outlines.map(() => new Set());
+  }
+
+  see(name: string, values: Values): void {
+    this.rows++;
+    if (this.path || (this.kinds.size >= MAX_COLUMNS && !this.kinds.has(name))) return;
+    const kind = this.kinds.get(name) ?? { rows: 0, cells: new Set() };
+    if (kind.rows++ === 0) this.kinds.set(name, kind);
+    if (kind.rows <= SAMPLED_ROWS) for (const cell of Object.keys(values)) kind.cells.add(Number(cell));
   }
 }
 
@@ -94,12 +107,17 @@ export class Flattener {
   }
 
   /** With a `fault`, the row fails. */
-  row(values: Values, fault?: string): void {
+  row(values: Values, name: string, fault?: string): void {
     const line = ++this.#rows;
     if (this.#layout) {
       this.#waiting.push({ line, values, frames: this.#frames, fault });
       this.#release();
-    } else this.survey.rows = line;
+    } else this.survey.see(name, values);
+  }
+
+  /** An item that is null is no row, as an empty line is none, but it has its position. */
+  gap(): void {
+    this.#rows++;
   }
 
   take(fraction: number): RowBatch {

@@ -2,14 +2,12 @@
 import { at } from '../../lists.js';
 import { looseName, suggestion } from '../../names.js';
 import { BadFile } from '../../problems.js';
-import { listed, quoted } from '../../wording.js';
+import { quoted } from '../../wording.js';
 import { refuseTooWide } from '../header.js';
 import type { RowBatch, Source } from '../source.js';
 import type { Pieces } from '../text.js';
+import { innerPath, isOneItem, mixtureOf } from './envelope.js';
 import { Flattener, Survey } from './flattener.js';
-
-/** The root of an XML envelope has a few children, such as a header and a list. */
-const MAX_ENVELOPES = 5;
 
 /** Takes a file's text in pieces that may be cut anywhere. */
 export interface Parser {
@@ -95,25 +93,20 @@ export async function openTree(
   const survey = await surveyOf(document, syntax, path);
   if (survey.rows === 0) return emptySource(expected);
   const known = new Set(expected.map(looseName));
+  if (path === undefined) {
+    if (isOneItem(survey, known)) return openTree(document, { ...syntax, levels: 1 }, undefined, expected);
+    const inner = innerPath(document.name, survey, known);
+    if (inner !== undefined) return openTree(document, syntax, inner, expected);
+  }
   const columns = columnsOf(survey, known);
-
-  // An envelope such as {"data": […]} has none of the expected names, and a list inside.
-  const isEnvelope =
-    survey.rows <= (known.size > 0 ? MAX_ENVELOPES : 1) &&
-    !columns.some(({ heading }) => known.has(looseName(heading)));
-  const [only, ...others] = path === undefined && isEnvelope ? survey.lists : [];
-  if (only !== undefined && others.length === 0) return openTree(document, syntax, only, expected);
-  if (only !== undefined)
-    throw new BadFile(
-      `${document.name} has several lists: ${listed([only, ...others])}. Name the one to import with --path (source.path)`,
-    );
-
+  if (columns.length === 0) return emptySource(expected);
   refuseTooWide(document.name, columns.length);
   return {
     headings: columns.map(({ heading }) => heading),
     wholes: new Set(columns.flatMap(({ heading, isWhole }) => (isWhole ? heading : []))),
     hasErrors: true,
     found: { path },
+    warnings: mixtureOf(survey),
     batches: () => read(document, syntax, survey, false),
   };
 }

@@ -16,9 +16,13 @@ const MIXED = new Typed(
 /** An element that is open: an item, or a part of one. Its attributes and its text go into the item's values. */
 export class Element {
   hasChildren = false;
-  /** What was last found to repeat in it, with fields of its own. */
+  /** What was found to repeat in it, with fields of its own. */
   list: string | undefined;
   #text = '';
+  #hasFields: boolean;
+  #parent: Element | undefined;
+  /** Its children so far that have fields of their own. */
+  #holders: Set<Member> | undefined;
 
   constructor(
     readonly name: string,
@@ -28,17 +32,22 @@ export class Element {
     attributes: Attributes,
     readonly isNil: boolean,
   ) {
+    this.#hasFields = attributes.length > 0;
     for (const [key, value] of attributes) this.#set(outline.memberOf(member, key), value);
   }
 
   child(name: string, attributes: Attributes, isNil: boolean): Element {
     this.noteChild();
-    return new Element(name, this.outline, this.values, this.outline.memberOf(this.member, name), attributes, isNil);
+    const { outline, values, member } = this;
+    const child = new Element(name, outline, values, outline.memberOf(member, name), attributes, isNil);
+    child.#parent = this;
+    return child;
   }
 
   noteChild(): void {
     if (this.#text.trim() === '') this.#text = '';
     this.hasChildren = true;
+    this.#hasFields = true;
   }
 
   addText(text: string): void {
@@ -52,20 +61,35 @@ export class Element {
 
   /** With `trims`, the line ends that indenting leaves around a value go too. */
   close(trims: boolean): void {
+    this.#keepText(trims);
+    if (this.#parent && this.#hasFields) this.#parent.#noteHolder(this.member);
+  }
+
+  /** Two such children would otherwise lend each other the fields that only one of them has. */
+  #noteHolder(member: Member): void {
+    this.#holders ??= new Set();
+    if (!this.#holders.has(member)) return void this.#holders.add(member);
+    this.list = member.name;
+    const spoil = ({ cell, members }: Member) => {
+      if (this.values[cell] !== undefined) this.values[cell] = REPEATED;
+      members.forEach(spoil);
+    };
+    spoil(member);
+  }
+
+  #keepText(trims: boolean): void {
     const { outline } = this;
     const isItem = this.member === outline.root;
     if ((isItem || this.hasChildren || this.member.members.size > 0) && !this.hasText && (isItem || !this.isNil))
       return;
     // An item's own text goes by its element's name.
     const member = isItem ? outline.memberOf(outline.root, this.name) : this.member;
-    if (this.isNil) outline.clear(this.values, member);
+    if (this.isNil && this.values[member.cell] === undefined) outline.clear(this.values, member);
     else this.#set(member, this.hasChildren ? MIXED : trims ? this.#text.trim() : this.#text);
   }
 
   #set(member: Member, value: Cell): void {
     const cell = this.outline.cellOf(member);
-    const isRepeated = this.values[cell] !== undefined;
-    this.values[cell] = isRepeated ? REPEATED : value;
-    if (isRepeated && member.within?.within) this.list = member.within.name;
+    this.values[cell] = this.values[cell] === undefined ? value : REPEATED;
   }
 }

@@ -15,6 +15,8 @@ export interface Listener {
   open(name: string, attributes: Attributes, isNil: boolean): void;
   text(text: string): void;
   close(): void;
+  /** Whether it holds the start of a row, all of which counts towards the limit on a row's length. */
+  isInRow?(): boolean;
 }
 
 const NONE: Attributes = [];
@@ -28,7 +30,7 @@ export async function declaredEncoding(input: Input): Promise<string | undefined
 
 export function xmlParser(file: string, listener: Listener): Parser {
   const saxes = new SaxesParser();
-  let [depth, sinceTag, hasStarted, isEnding] = [0, 0, false, false];
+  let [depth, held, hasStarted, isEnding] = [0, 0, false, false];
   saxes.on('error', ({ message }) => {
     if (isEnding && depth > 0)
       throw new BadFile(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
@@ -52,7 +54,7 @@ export function xmlParser(file: string, listener: Listener): Parser {
       if (key.endsWith(':nil')) isNil = value === 'true' || value === '1';
       else if (!/^(?:xmlns(?::|$)|xsi:|xml:space$)/.test(key)) attributes = [...attributes, [localOf(key), value]];
     }
-    sinceTag = 0;
+    if (!listener.isInRow?.()) held = 0;
     listener.open(localOf(name), attributes, isNil);
   });
   const onText = (text: string) => depth > 0 && listener.text(text);
@@ -60,19 +62,19 @@ export function xmlParser(file: string, listener: Listener): Parser {
   saxes.on('cdata', onText);
   saxes.on('closetag', () => {
     depth--;
-    sinceTag = 0;
     listener.close();
+    if (!listener.isInRow?.()) held = 0;
   });
   return {
     push(piece) {
       // A declaration must come first, and people leave empty lines before it.
       const text = hasStarted ? piece : piece.trimStart();
       hasStarted ||= text !== '';
-      sinceTag += text.length;
+      held += text.length;
       saxes.write(text);
-      if (sinceTag > MAX_ROW_LENGTH)
+      if (held > MAX_ROW_LENGTH)
         throw new BadFile(
-          `A value on line ${saxes.line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters`,
+          `The item on line ${saxes.line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
         );
     },
     end() {

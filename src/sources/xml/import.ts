@@ -46,6 +46,7 @@ function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (ite
       else if (parent && depth > 0) stack.push(parent.child(name, attributes, isNil));
       else stack.push(new Element(name, wrappers, [], wrappers.root, [], false));
     },
+    isInRow: () => depth > 0,
     text: (text) => stack.at(-1)?.addText(text),
     close() {
       const element = stack.pop() as Element;

@@ -24,17 +24,18 @@ function listenerFor(flattener: Flattener, trims: boolean): Listener {
         new Element(name, outline, level === flattener.last ? [] : flattener.open(), outline.root, attributes, isNil),
       );
     },
+    isInRow: () => onPath > flattener.last,
     text: (text) => stack.at(-1)?.addText(text),
     close() {
       const element = stack.pop() as Element;
       element.close(trims);
       if (stack.length >= onPath) {
-        if (element.list) at(stack, onPath - 1).list = element.list;
+        if (element.list) at(stack, onPath - 1).list ??= element.list;
         return;
       }
       if (--onPath < flattener.last) return flattener.close();
       if (element.list) flattener.survey.lists.add(`${element.name}.${element.list}`);
-      flattener.row(element.values);
+      flattener.row(element.values, element.name);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Stop } from '../../problems.js';
+import { type Problem, Stop } from '../../problems.js';
 import { type Cell, shownOf } from '../../values/typed.js';
 import type { Input } from '../input.js';
 import type { Format, SourceSettings } from '../settings.js';
@@ -11,17 +11,20 @@ import { MAX_XSLT_INPUT, transform } from './transform.js';
 import { jsonView, nameOf, tableView } from './view.js';
 
 const PIECE = 1 << 16;
+const MAX_SKIPS = 100;
 
 async function viewOf(
   name: string,
   original: Source | Document,
   format: Format,
   { trim = true, nulls = [] }: SourceSettings,
+  skips: Problem[],
 ): Promise<string> {
   if ('batches' in original) {
     const says = (cell: Cell) =>
       nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? cell.trim() : cell;
-    return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says });
+    const onSkip = (skip: Problem) => skips.length < MAX_SKIPS && skips.push(skip);
+    return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says, onSkip });
   }
   const text = await wholeText(name, original.text(), MAX_XSLT_INPUT, 'a stylesheet');
   if (text.trim() === '') throw isEmpty(name);
@@ -40,12 +43,18 @@ export async function openReshaped(
 ): Promise<Source> {
   const { xslt = '' } = settings;
   const key = `xslt ${JSON.stringify([folder, settings, parameters])}`;
-  const output = await input.once(key, async () =>
-    transform({ path: resolve(folder, xslt), shown: xslt }, await viewOf(input.name, original, format, settings), {
-      parameters: Object.fromEntries(Object.entries(parameters).map(([name, value]) => [nameOf(name), value])),
-      signal,
-    }),
-  );
+  const { output, warnings } = await input.once(key, async () => {
+    const skips: Problem[] = [];
+    const view = await viewOf(input.name, original, format, settings, skips);
+    const named = Object.entries(parameters).map(([name, value]) => [nameOf(name), value]);
+    return {
+      output: await transform({ path: resolve(folder, xslt), shown: xslt }, view, {
+        parameters: Object.fromEntries(named),
+        signal,
+      }),
+      warnings: [...(('batches' in original && original.warnings) || []), ...skips],
+    };
+  });
   if (!/<[^?!]/.test(output))
     throw new Stop(
       [{ file: xslt, message: 'The stylesheet made no element. Check that its templates match the file' }],
@@ -61,5 +70,5 @@ export async function openReshaped(
     signal,
   };
   const source = await openXml(document, settings, expected);
-  return { ...source, warnings: 'batches' in original ? original.warnings : undefined };
+  return { ...source, warnings: [...warnings, ...(source.warnings ?? [])] };
 }

@@ -1,5 +1,5 @@
 // What a stylesheet sees of a file that is not XML.
-import { BadFile } from '../../problems.js';
+import { BadFile, type Problem } from '../../problems.js';
 import { type Cell, shownOf } from '../../values/typed.js';
 import { figure } from '../../wording.js';
 import { cellsOf } from '../batches.js';
@@ -27,15 +27,23 @@ function elementOf(name: string, cell: Cell, place: () => { line?: number }): st
   return `<${name}>${text.replace(/[&<>\r]/g, (char) => ESCAPES[char] ?? char)}</${name}>`;
 }
 
+interface Viewing {
+  most: number;
+  isOneRow: boolean;
+  says(cell: Cell): Cell;
+  onSkip(skip: Problem): void;
+}
+
 /** A stylesheet may fold any row into any other, so a row that cannot be read stops the whole. */
 export async function tableView(
   name: string,
   source: Source,
-  { most, isOneRow, says }: { most: number; isOneRow: boolean; says(cell: Cell): Cell },
+  { most, isOneRow, says, onSkip }: Viewing,
 ): Promise<string> {
   const names = source.headings.map((heading) => heading && nameOf(heading));
   let xml = '';
   for await (const batch of source.batches()) {
+    for (const { line, message, skipped } of batch.failures) if (skipped) onSkip({ line, message });
     const unread = batch.failures.filter(({ skipped }) => !skipped);
     if (unread.length > 0)
       throw new BadFile(

@@ -19,7 +19,11 @@ const {
   DATETIME,
   TIME,
   TIMESTAMP,
+  GEOMETRY,
 } = mysql.Types;
+
+/** The driver keeps a shape's points, and not what kind of shape it is. */
+const SHAPE = new Typed('error', 'is a geometry. Select it with ST_AsText()', '#GEOMETRY');
 
 /** The fewest digits that give the same 32 bits back. */
 function shortest(single: number): string {
@@ -33,6 +37,7 @@ export function cellReaderFor({ columnType: type = -1 }: FieldPacket): (value: u
     return (value) => new Typed('number', String(value));
   if (type === FLOAT) return (value) => new Typed('number', shortest(Number(value)));
   if (type === BIT) return (value) => new Typed('number', String(BigInt(`0x0${(value as Buffer).toString('hex')}`)));
+  if (type === GEOMETRY) return () => SHAPE;
   if (type === TIMESTAMP) return (value) => new Typed('date', `${value}Z`);
   return [DATE, DATETIME, TIME].includes(type) ? (value) => new Typed('date', String(value)) : asText;
 }

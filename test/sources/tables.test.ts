@@ -1,0 +1,150 @@
+// Delimited text and workbooks, as people save them.
+import { gzipSync } from 'node:zlib';
+import { expect } from 'vitest';
+import { completed, loadAs, refused, warned } from '../support/sources.js';
+import { ALL, csv, linesOf, on, range } from '../support/trial.js';
+import { workbookOf } from '../support/workbook.js';
+
+const SALES = 'CREATE TABLE t (code varchar(20) PRIMARY KEY, name varchar(20), amount decimal(10,2), sold date)';
+const SOLD = ['a|Zoë|1234.5|2025-03-09', 'b|Bo|-12|2025-03-25'];
+const CLEAN = csv('code,name,amount,sold', 'a,Zoë,1234.50,2025-03-09', 'b,Bo,-12,2025-03-25');
+const day = (text: string) => ({ value: new Date(`${text}Z`), format: 14 });
+
+const SAVED_WITH: Record<string, string | Buffer> = {
+  'old Mac line ends': CLEAN.replaceAll('\n', '\r'),
+  'UTF-16 and tabs': Buffer.from(`\ufeff${CLEAN.replaceAll(',', '\t')}`, 'utf16le'),
+  'a Ctrl-Z at the end': `${CLEAN}\x1a`,
+  gzip: gzipSync(CLEAN),
+  bars: csv('Code | Name | Amount | Sold', 'a | Zoë | 1 234,50 € | 9. März 2025', 'b | Bo | 12,00- | 25-Mar-2025'),
+  'a sep= line': csv('sep=;', 'code;name;amount;sold', 'a;Zoë;1.234,5;09.03.2025', 'b;Bo;(12);25.03.2025'),
+  'titles that have other separators': `Sales; north | south\n\n"Printed ""today"\n${CLEAN}\n,,,\n`,
+  'margins and totals': csv(
+    ',Sales,,,,',
+    ',Code,Name,Amount,Sold,',
+    ',a,Zoë,"$1,234.50",3/9/2025,',
+    ',b,Bo,-$12.00,3/25/2025 12:00 AM,',
+    ',Grand total:,,"$1,222.50",,',
+  ),
+};
+for (const [name, content] of Object.entries(SAVED_WITH)) {
+  on('sqlite', `a file with ${name} gives what a clean one does, in a new table too`, async (t) => {
+    await t.sql(SALES);
+    expect(await t.load(content)).toMatchObject(completed);
+    await t.has('SELECT * FROM t', ...SOLD);
+    expect(await t.load(content, { table: 'made', create: true })).toMatchObject({ rows: { imported: 2 } });
+    await t.has('SELECT code, name FROM made', 'a|Zoë', 'b|Bo');
+  });
+}
+
+on('sqlite', 'exports that were joined lose their second header, with its byte order mark', async (t) => {
+  await t.sql('CREATE TABLE t (code text PRIMARY KEY, name text)');
+  const part = (row: string) => `\ufeff${csv('"code","name"', row)}`;
+  const result = await t.load(part('a,Ada') + part('b,Bo'));
+  expect(result).toMatchObject({ rows: { imported: 2, skipped: 1 }, ...warned(/repeats the header/) });
+  await t.has('SELECT * FROM t', 'a|Ada', 'b|Bo');
+});
+
+on('sqlite', 'names that the header has in another order get a warning', async (t) => {
+  await t.sql('CREATE TABLE t (code text PRIMARY KEY, name text)');
+  const source = { columns: ['code', 'name'] };
+  expect(await t.load(csv('Name,Code', 'Ada,a'), { source })).toMatchObject(warned(/Check the order/));
+  expect(await t.load(csv('No,Who', 'a,Ada'), { source })).toMatchObject({ warnings: [] });
+});
+
+on('sqlite', 'a totals row is skipped only if it is last and adds up', async (t) => {
+  await t.sql('CREATE TABLE t (name text PRIMARY KEY, n integer)');
+  const file = (last: string) => csv('name,n', 'Total Wine,2', 'b,3', last);
+  expect(await t.load(file('TOTAL,5'))).toMatchObject({ rows: { read: 3, imported: 2, skipped: 1 } });
+  expect(await t.load(file('Total,6'))).toMatchObject({ status: 'partial', errors: [{ line: 4 }] });
+  await t.has('SELECT count(*) FROM t', '2');
+  expect(await t.load(file('Total,6'), { source: { totals: false } })).toMatchObject({ rows: { imported: 3 } });
+  const many = csv('name,n', ...range(12_000, (i) => `Total ${i},1`), 'Total,12000');
+  expect(await t.import(many)).toMatchObject({ rows: { imported: 12_000, skipped: 1 } });
+});
+
+on('sqlite', 'what a column cannot settle stops the file, and names the setting', async (t) => {
+  await t.sql('CREATE TABLE t (n decimal, d date)');
+  const column = (name: string, ...values: string[]) =>
+    t.load(csv(`${name};x`, ...values.map((value) => `${value};`)), { append: true });
+  expect(await column('n', '1,234', '12')).toMatchObject(refused(/source.decimal/));
+  expect(await column('n', '1,5', '2.5')).toMatchObject(refused(/different decimal marks/));
+  expect(await column('n', '$5', '€6')).toMatchObject(refused(/different currencies/));
+  expect(await column('d', '03/04/2025')).toMatchObject(refused(/source.dateFormat/));
+  expect(await column('d', '13/04/2025', '04/13/2025')).toMatchObject(refused(/different orders/));
+  expect(await column('d', '25 Mar 25')).toMatchObject(refused(/two-digit year/));
+  await t.has('SELECT count(*) FROM t', '0');
+});
+
+on(ALL, 'each column settles by itself, on rows far ahead and beyond a limit', async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, a date, b date, n decimal(9,3), m decimal(9,3))');
+  const rows = range(3000, (i) => `${i + 1};03/04/2025;03/04/2025;1.234;1.234`);
+  const file = csv('id;a;b;n;m', ...rows, '0;25/04/2025;04/25/2025;0,5;0.5');
+  expect(await t.load(file, { limit: 1 })).toMatchObject(completed);
+  await t.has('SELECT a, b FROM t WHERE n = 1234 AND m = 1.234', '2025-04-03|2025-03-04');
+});
+
+on('sqlite', 'serials and offsets are read as the stated format says', async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, at datetime)');
+  expect(await t.load(csv('id,at', '1,45725.5'))).toMatchObject(refused(/--date-format serial/, 'error'));
+  await t.load(csv('id,at', '1,45725.5'), { source: { dateFormat: 'serial' } });
+  await t.load(csv('id,at', '2,44263'), { source: { dateFormat: 'serial1904' } });
+  const source = { dateFormat: 'YYYY-MM-DDTHH:mm:ssZ', timezone: 'Europe/Paris' };
+  await t.load(csv('id,at', '3,2025-03-09T12:00:00Z'), { source });
+  await t.has('SELECT at FROM t', '2025-03-09 12:00:00', '2025-03-09 00:00:00', '2025-03-09 13:00:00');
+});
+
+on('sqlite', 'a new table types local numbers and dates, and keeps what is in doubt as text', async (t) => {
+  const file = csv('a;b;c;d;e;f', '1.234,5;25.03.2025;7%;1.234;03/04/2025;192.168.100.200');
+  await t.load(file, { create: true });
+  await t.has('SELECT * FROM t', '1234.5|2025-03-25|0.07|1.234|03/04/2025|192.168.100.200');
+  await t.has("SELECT name FROM pragma_table_info('t') WHERE type = 'TEXT'", 'd', 'e', 'f');
+});
+
+on(ALL, "a workbook's typed cells are never ambiguous, and its rows keep their numbers", async (t) => {
+  await t.sql('CREATE TABLE t (zip varchar(9) PRIMARY KEY, n decimal(6,3), d date)');
+  const book = workbookOf([
+    ['Report'],
+    [],
+    ['Zip', 'N', 'D', 'Unused'],
+    [{ value: 501, format: '00000' }, 1.234, day('2025-03-04'), { error: '#REF!' }],
+    ['b', { error: '#DIV/0!' }],
+    ['c', 2, 45725],
+    ['Total', 3.234],
+  ]);
+  const result = await loadAs(t, 'in.xlsx', book, { source: { decimal: ',', dateFormat: 'DD/MM/YYYY' } });
+  expect(result).toMatchObject({ rows: { imported: 2, skipped: 1 }, errors: [{ line: 5, column: 'N' }] });
+  await t.has('SELECT zip, d FROM t WHERE n IN (1.234, 2) ORDER BY zip', '00501|2025-03-04', 'c|2025-03-09');
+});
+
+on('sqlite', 'a sheet is chosen by name or position, and the others are named', async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY)');
+  const book = workbookOf(['A', 'B', 'C'].map((name, i) => ({ name, rows: [['id'], [i + 1]] })));
+  expect(await loadAs(t, 'in.xlsx', book)).toMatchObject(warned(/also has "B", "C"/));
+  await loadAs(t, 'in.xlsx', book, { source: { sheet: 'B' } });
+  await t.has('SELECT id FROM t', '1', '2');
+  expect(await loadAs(t, 'in.xlsx.gz', gzipSync(book), { source: { sheet: 3 } })).toMatchObject(completed);
+  await t.has('SELECT max(id) FROM t', '3');
+});
+
+on('sqlite', 'with no names to go by, the header is found below notes that are nearly as full', async (t) => {
+  const notes = [['Some'], ['people', 'write', null, 'notes'], ['above', null, null, 'tables']];
+  const book = workbookOf([
+    ...notes,
+    ['Name', 'Job', 'Age', 'Town'],
+    ['Ada', 'cook', 36, 'Hull'],
+    ['Bo', 'vet', 9, 'Ely'],
+  ]);
+  expect(await loadAs(t, 'in.xlsx', book, { create: true })).toMatchObject(warned(/found on line 4/));
+  await t.has('SELECT name, age FROM t', 'Ada|36', 'Bo|9');
+});
+
+on('sqlite', 'skipIf rows are counted and reported, and a trailer counts the others', async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, kind text)');
+  const source = { skipIf: { Kind: ['void'] }, trailer: '^T(?<count>\\d+)' };
+  const result = await t.load(csv('id,kind', '1,a', '2,void', 'x,b', 'T2', ''), { source });
+  expect(result).toMatchObject({ rows: { read: 3, imported: 1, skipped: 1 }, ...warned(/skipIf/) });
+  expect(linesOf(result)).toEqual([4]);
+  expect(await t.load(csv('id,kind', '5,a', 'T2'), { source })).toMatchObject(refused(/trailer counts 2/));
+  expect(await t.load(csv('id,kind', '5,a'), { source })).toMatchObject(refused(/not its trailer/));
+  await t.has('SELECT id FROM t', '1');
+});
