@@ -5,11 +5,19 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { Kind } from '../test/support/database.js';
 import { INSTALL, startMysql, startPostgres } from '../test/support/servers.js';
+import { formats } from './formats.js';
 import type { Bench } from './harness.js';
 import { related } from './related.js';
 import { badRows, upsert } from './upsert.js';
+import { xlsxReading } from './xlsx-reading.js';
 
-const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = { upsert, 'bad-rows': badRows, related };
+const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
+  upsert,
+  'bad-rows': badRows,
+  related,
+  formats,
+  'xlsx-reading': xlsxReading,
+};
 const STARTERS = {
   postgres: () => startPostgres(),
   mysql: () => startMysql({ flags: ['--innodb-buffer-pool-size=1G'] }),

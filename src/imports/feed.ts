@@ -84,7 +84,8 @@ export class Feed {
     // Rows that a retry or a limit leaves out still have their say on how each column is written.
     const lookahead = this.#lookahead(fitting.merged, () => setting.watched(source, 'surveying'));
     try {
-      for await (const batch of this.#wanted('reading')) {
+      for await (const read of this.#wanted('reading')) {
+        const batch = fitting.screened(read);
         const lines = linesOf(batch, source);
         recording?.read(lines, this.#items && batch.lines);
         ledger.read += lines.length;

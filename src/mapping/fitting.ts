@@ -1,17 +1,18 @@
+import { at } from '../lists.js';
 import { looseName } from '../names.js';
 import { type Problem, Stop } from '../problems.js';
+import { cellsOf, withStrays } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
-import type { Columns, RowBatch } from '../sources/source.js';
+import type { Columns, RowBatch, Stray } from '../sources/source.js';
 import type { RawRows, Script } from '../targets/target.js';
-import { type Cell, Typed } from '../values/typed.js';
 import { quoted } from '../wording.js';
 import { type BoundRecord, bindRecords } from './bind.js';
-import { textReader } from './cells.js';
 import { fitItems } from './items.js';
 import { Mapper } from './mapper.js';
 import type { Nesting } from './nesting.js';
 import type { Recipe } from './recipe.js';
 import { Sheet, type SheetColumn } from './sheet.js';
+import { StagedCells } from './staged-cells.js';
 
 /** A recipe with a file's columns. Making one throws a `BadFile` if they do not fit. */
 export class Fitting {
@@ -25,8 +26,7 @@ export class Fitting {
   readonly staged: SheetColumn[];
   readonly #nesting: Nesting | undefined;
   readonly #warnings: Problem[];
-  /** The cells that have held typed numbers. The staging table keeps only their text. */
-  readonly #numbers = new Set<number>();
+  readonly #stagedCells: StagedCells;
 
   constructor(
     readonly recipe: Recipe,
@@ -44,6 +44,7 @@ export class Fitting {
     this.records = bindRecords(items?.records ?? recipe.records, this.sheet, recipe.template.round);
     this.merged = this.script.import.filter((step) => typeof step === 'number');
     this.staged = this.sheet.columns.filter(({ addedBy, heading }) => !addedBy && heading !== '_line');
+    this.#stagedCells = new StagedCells(this.sheet, this.staged);
   }
 
   mapper(): Mapper {
@@ -77,28 +78,28 @@ export class Fitting {
     return [...this.#warnings, ...unused];
   }
 
-  /** A batch as the staging table has it: without the spaces around values, and with null for a blank. */
-  rawOf({ lines, cells }: RowBatch): RawRows {
-    const says = textReader({ trim: this.sheet.settings.trim }, true);
-    const width = this.sheet.headings.length;
-    const textOf = (row: number, column: number) => {
-      const cell = cells[row * width + column] ?? '';
-      if (typeof cell !== 'string' && cell.kind === 'number') this.#numbers.add(column);
-      return says(cell) ?? undefined;
-    };
-    return { lines, columns: this.staged.map(({ cell }) => lines.map((_, row) => textOf(row, cell))) };
+  /** A batch as the staging table has it: without the spaces around values, and with null for a blank or an error. */
+  rawOf(batch: RowBatch): RawRows {
+    return this.#stagedCells.rawOf(batch);
   }
 
-  batchOf({ lines, columns }: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
-    const width = this.sheet.headings.length;
-    const cells = Array<Cell>(lines.length * width).fill('');
-    for (const [c, { cell }] of this.staged.entries()) {
-      const hasNumbers = this.#numbers.has(cell);
-      for (let row = 0; row < lines.length; row++) {
-        const text = columns[c]?.[row] ?? '';
-        cells[row * width + cell] = hasNumbers && /^-?\d+\.\d+$/.test(text) ? new Typed('number', text) : text;
-      }
-    }
-    return { lines, cells };
+  batchOf(rows: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
+    return this.#stagedCells.batchOf(rows);
+  }
+
+  /** Fails the rows with an error in a column that only statements read. No mapping would, and they would see a blank. */
+  screened(batch: RowBatch): RowBatch {
+    const { sheet, recipe } = this;
+    if (!recipe.usesStaging || !sheet.source.hasErrors) return batch;
+    const sql = JSON.stringify(recipe.template.statements).toLowerCase();
+    const takesAll = /(?:select\s|\.)\s*\*/.test(sql);
+    const read = this.staged.filter(
+      (column) => !sheet.used.has(column) && (takesAll || sql.includes(column.heading.toLowerCase())),
+    );
+    const strays = new Map<number, Stray>();
+    sheet.failErrors(read, batch.cells, batch.lines.length, (row, failure) => {
+      if (!strays.has(row)) strays.set(row, { ...failure, line: at(batch.lines, row), cells: cellsOf(batch, row) });
+    });
+    return withStrays(batch, [...strays.values()]);
   }
 }

@@ -76,6 +76,7 @@ export async function tableFor(
     .map(({ heading }) => heading)
     .filter(isOwn);
   const table = tableOf(fieldNames(template, columns, place));
+  if (table.fields.length === 0) throw new BadFile('The file has no items, so it shows no columns to make a table of');
   const recipe = await recipeFor(table);
   recipe.findings.refuseErrors();
   const fitting = new Fitting(recipe, source);

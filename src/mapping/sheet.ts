@@ -23,6 +23,9 @@ export interface SheetColumn {
   addedBy?: 'parameter' | 'matrix' | 'geocoder';
 }
 
+/** Gets a row's position in its batch. */
+type OnFailure = (row: number, failure: Omit<RowFailure, 'line'>) => void;
+
 /** The columns that a mapping can read: the file's, and those that the template adds. */
 export class Sheet {
   readonly headings: Columns['headings'];
@@ -120,9 +123,15 @@ export class Sheet {
     if (problems.length > 0) throw new BadFile(problems);
   }
 
-  /** Gives the rows with the added columns filled in. `onFailure` gets a row's position. */
-  widen(cells: Cell[], rows: number, onFailure: (row: number, failure: Omit<RowFailure, 'line'>) => void): Cell[] {
-    if (this.source.hasErrors) this.#failErrors(cells, rows, onFailure);
+  /** Gives the rows with the added columns filled in. */
+  widen(cells: Cell[], rows: number, onFailure: OnFailure): Cell[] {
+    if (this.source.hasErrors)
+      this.failErrors(
+        this.columns.filter((column) => !column.addedBy && this.used.has(column)),
+        cells,
+        rows,
+        onFailure,
+      );
     if (this.#fillers.length === 0) return cells;
     const { length } = this.headings;
     const wide: Cell[] = [];
@@ -136,9 +145,9 @@ export class Sheet {
     return wide;
   }
 
-  #failErrors(cells: Cell[], rows: number, onFailure: (row: number, failure: Omit<RowFailure, 'line'>) => void): void {
+  failErrors(columns: SheetColumn[], cells: Cell[], rows: number, onFailure: OnFailure): void {
     const says = cellReader(this.settings, false);
-    for (const { cell, heading } of this.columns.filter((column) => !column.addedBy && this.used.has(column))) {
+    for (const { cell, heading } of columns) {
       for (let row = 0; row < rows; row++) {
         const value = cells[row * this.headings.length + cell];
         if (typeof value === 'object' && value?.kind === 'error' && says(value))

@@ -69,7 +69,9 @@ export function findHeader(
   );
   const [best] = plausible.sort((a, b) => b.fit - a.fit || (a.fit === 1 ? b.filled - a.filled : 0) || a.line - b.line);
   const header = best ?? { ...at(judged, rows.indexOf(byShape(rows))), fit: 0 };
-  const rival = judged.find(({ line, filled }) => line < header.line && filled > Math.max(header.filled / 2, 2));
+  // A title has a cell or two. What is about as full as the header may be a part of the table.
+  const least = Math.min(header.filled, Math.max(Math.floor(header.filled / 2) + 1, 3));
+  const rival = judged.find(({ line, filled }) => line < header.line && filled >= least);
   const message = `The header was found on line ${header.line}, so this row above it is not imported. If that is wrong, give --header LINE (source.header)`;
   return { ...header, warnings: rival ? [{ line: rival.line, message }] : [] };
 }
@@ -79,13 +81,18 @@ export function refuseTooWide(name: string, columns: number): void {
     throw new BadFile(`${name} has ${figure(columns)} columns, and the limit is ${figure(MAX_COLUMNS)}`);
 }
 
-/** Names from the settings go by position. Where the header has one in another place, the columns have probably moved. */
-export function movedNames(header: string[] | undefined, names: (string | null)[] | undefined): Problem[] {
-  const written = header?.map((heading) => looseName(heading.trim())) ?? [];
-  return (names ?? []).flatMap((name, cell) => {
-    const found = name && written[cell] !== looseName(name) ? written.indexOf(looseName(name)) : -1;
-    if (!name || found < 0) return [];
-    const message = `Column ${cell + 1} is read as ${quoted(name)}, and the header has that name on column ${found + 1}. Check the order of the columns`;
+/** Names from the settings go by position, so nothing else would show that the columns have moved, or that the header is a row. */
+export function doubtsOn(header: string[] | undefined, names: (string | null)[] | undefined): Problem[] {
+  if (!header || !names?.length) return [];
+  const written = header.map((heading) => looseName(heading.trim()));
+  const places = names.map((name) => (name ? written.indexOf(looseName(name)) : -1));
+  if (places.every((place) => place < 0) && header.some((heading) => /^[-+]?\d[\d.,/-]*$/.test(heading.trim()))) {
+    const remedy = 'If it is a row, give --header false (source.header, or ColNameHeader=False in a schema.ini)';
+    return [{ message: `The first row is taken for the header, though it has numbers. ${remedy}` }];
+  }
+  return names.flatMap((name, cell) => {
+    if (!name || at(places, cell) < 0 || written[cell] === looseName(name)) return [];
+    const message = `Column ${cell + 1} is read as ${quoted(name)}, and the header has that name on column ${at(places, cell) + 1}. Check the order of the columns`;
     return { column: name, message };
   });
 }

@@ -40,9 +40,9 @@ async function openRejects(input: Input, { encoding }: SourceSettings): Promise<
 }
 
 /** Only what people print has a totals row, so other rows are searched for one only on request. */
-function tidied(source: Source, { skipIf, totals }: SourceSettings, isTable: boolean): Source {
+function tidied(source: Source, { skipIf, totals, nulls }: SourceSettings, isTable: boolean): Source {
   const rest = withSkips(source, skipIf);
-  return (totals ?? isTable) && !source.items ? withTotals(rest) : rest;
+  return (totals ?? isTable) && !source.items ? withTotals(rest, nulls) : rest;
 }
 
 async function documentOf(
@@ -91,7 +91,7 @@ export async function openSource(
   if (format === 'raw') return { headings: [], isHeadless: true, async *batches() {} };
   const input = await unpacked(file, around.signal);
   const rejects = await openRejects(input, settings);
-  if (rejects) return tidied(rejects, { totals: settings.totals }, true);
+  if (rejects) return tidied(rejects, { totals: settings.totals, nulls: settings.nulls }, true);
   for (const [name, formats] of Object.entries(ONLY_FOR)) {
     if (settings[name as keyof SourceSettings] !== undefined && !formats.includes(format))
       throw new BadFile(

@@ -5,7 +5,7 @@ import { counted } from '../wording.js';
 import { reworked } from './batches.js';
 import { openCsv } from './csv/source.js';
 import { fixedColumnsOf, fixedLines, openFixed, refuseCut } from './fixed/source.js';
-import { movedNames } from './header.js';
+import { doubtsOn } from './header.js';
 import type { Input } from './input.js';
 import { withChecks } from './schema-ini/check.js';
 import { type Section, sectionFor } from './schema-ini/file.js';
@@ -54,7 +54,7 @@ async function openDeclared(
   return {
     ...source,
     headings: headings.map((heading, cell) => names[cell] ?? heading),
-    warnings: [...(source.warnings ?? []), ...movedNames(source.header, names)],
+    warnings: [...(source.warnings ?? []), ...doubtsOn(source.header, names)],
   };
 }
 
@@ -78,7 +78,7 @@ export async function openTextTable(
   source = withSkips({ ...source, isHeadless: source.isHeadless ?? !source.header }, skipIf);
   const trailer = pattern === undefined ? undefined : await findTrailer(input.name, lines(), pattern);
   if (trailer) source = withoutTrailer(source, trailer);
-  if (totals) source = withTotals(source);
+  if (totals) source = withTotals(source, settings.nulls);
   if (columns) source = reworked(source, refuseCut);
   if (trailer) source = withCount(input.name, source, trailer);
   if (!section) return source;

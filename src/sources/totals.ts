@@ -17,8 +17,6 @@ const NO_SUM =
 
 type Row = Pick<Stray, 'line' | 'cells'>;
 
-const isFilled = (cell: Cell) => shownOf(cell).trim() !== '';
-
 function numeralOf(cell: Cell, habits: Habits): Numeral | undefined {
   if (cell === null || (typeof cell !== 'string' && cell.kind !== 'number')) return undefined;
   const numeral =
@@ -51,27 +49,31 @@ async function isSum(source: Source, totals: Row): Promise<boolean> {
   const tallies = totals.cells.slice(0, width).flatMap((cell, column) =>
     READINGS.flatMap((habits) => {
       const total = numeralOf(cell, habits);
-      return total ? { column, habits, total, sum: 0n } : [];
+      return total ? { column, habits, total, sum: 0n, skipped: 0n } : [];
     }),
   );
   for await (const { lines, cells, failures } of source.batches()) {
     for (const tally of tallies) {
-      const add = (cell: Cell = '') => {
+      const add = (to: 'sum' | 'skipped', cell: Cell = '') => {
         const numeral = cell === '' ? undefined : numeralOf(cell, tally.habits);
-        if (numeral) tally.sum += unitsOf(numeral);
+        if (numeral) tally[to] += unitsOf(numeral);
       };
-      for (const [row, line] of lines.entries()) if (line < totals.line) add(cells[row * width + tally.column]);
-      for (const stray of failures) if (!stray.skipped && stray.line < totals.line) add(stray.cells[tally.column]);
+      for (const [row, line] of lines.entries()) if (line < totals.line) add('sum', cells[row * width + tally.column]);
+      for (const stray of failures)
+        if (stray.line < totals.line) add(stray.skipped ? 'skipped' : 'sum', stray.cells[tally.column]);
     }
   }
-  return tallies.some(({ total, sum }) => {
-    const gap = sum - unitsOf(total);
+  // Whoever made the file did not know which of its rows skipIf would leave out.
+  return tallies.some(({ total, sum, skipped }) => {
     const decimals = Math.min(total.fraction.length || 6, 6);
-    return (gap < 0n ? -gap : gap) * 2n <= 10n ** BigInt(SCALE - decimals);
+    const gaps = [sum, sum + skipped].map((each) => each - unitsOf(total));
+    return gaps.some((gap) => (gap < 0n ? -gap : gap) * 2n <= 10n ** BigInt(SCALE - decimals));
   });
 }
 
-export function withTotals(source: Source): Source {
+export function withTotals(source: Source, nulls: string[] = []): Source {
+  const blanks = new Set(['', '-', '–', '—', ...nulls]);
+  const isFilled = (cell: Cell) => !blanks.has(shownOf(cell).trim());
   const filledOf = ({ cells }: Row) => cells.filter((cell, i) => source.headings[i] !== null && isFilled(cell));
   const isNote = (row: Row) => source.headings.length > 1 && filledOf(row).length === 1;
   return reworked(source, async function* (batches) {
@@ -87,10 +89,13 @@ export function withTotals(source: Source): Source {
       yield* held.splice(0, from);
     }
     if (!totals) return;
-    const { line, cells } = totals;
-    const stray = (await isSum(source, totals))
-      ? { line, cells, skipped: true, message: 'Skipped, because it is the totals row' }
-      : { line, cells, message: NO_SUM };
-    for (const batch of held) yield has(batch, totals) ? withStrays(batch, [stray]) : batch;
+    const { line } = totals;
+    const isTrue = await isSum(source, totals);
+    const verdictOn = (row: Row): Stray[] => {
+      if (!isTrue || row.line < line) return row.line === line ? [{ ...row, message: NO_SUM }] : [];
+      const what = row.line === line ? 'the totals row' : 'a note below the totals';
+      return [{ ...row, skipped: true, message: `Skipped, because it is ${what}` }];
+    };
+    for (const batch of held) yield withStrays(batch, tailOf(batch, MAX_NOTES + 1).flatMap(verdictOn));
   });
 }

@@ -23,6 +23,10 @@ export async function findTrailer(name: string, lines: AsyncIterable<Lines>, pat
   const match = new RegExp(pattern).exec(last.text);
   if (!match) throw new BadFile(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${REMEDY}`);
   const count = match.groups?.count;
+  if (count !== undefined && !/^[\d,. ]+$/.test(count))
+    throw new BadFile(
+      `The trailer of ${name} has ${quoted(count)} where its count of rows belongs. Check source.trailer`,
+    );
   return { line: last.line, count: count === undefined ? undefined : Number(count.replace(/[,. ]/g, '')) };
 }
 

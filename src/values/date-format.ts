@@ -129,10 +129,13 @@ export function momentParser(notation: Notation, habits: Habits): (text: string)
   const { dateFormat = '' } = notation;
   const epoch = EPOCHS[dateFormat] ?? notation.epoch;
   const stated = dateFormat && !EPOCHS[dateFormat] ? patternOf(dateFormat) : undefined;
+  // Writers leave midnight out.
+  const dayFormat = dateFormat.replace(/[T ]h{1,2}\W?m[^dy]*$/i, '');
+  const dayOnly = stated && dayFormat !== dateFormat ? patternOf(dayFormat) : undefined;
   // Where a format of bare digits is stated, other bare digits are a mistake.
   const forms = stated ? PLAIN.slice(0, -1) : [...PLAIN, EITHER_ORDER];
   return (written) => {
-    const asStated = stated?.exec(written)?.groups;
+    const asStated = (stated?.exec(written) ?? dayOnly?.exec(written))?.groups;
     if (asStated) return momentOf(asStated);
     const text = written.replace(/[\u00a0\u202f]/g, ' ');
     for (const form of forms) {

@@ -75,7 +75,7 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, habits: H
   const zone = new Zone(timezone);
   const { utcSuffix, range: [earliest, latest] = ['0001-01-01 00:00:00', '9999-12-31 23:59:59'] } = type;
   const outOfRange = new Misfit(`is outside the column's range, ${earliest} to ${latest}`);
-  const takenAsWritten = dateFormat === undefined && (utcSuffix === undefined || zone.name === 'UTC');
+  const takenAsWritten = dateFormat === undefined && zone.name === 'UTC';
   const suffix = utcSuffix ?? '';
 
   return (text) => {
@@ -91,13 +91,13 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, habits: H
     if (moment.offset !== undefined) {
       time -= moment.offset * 60_000;
       if (utcSuffix === undefined) time = zone.clockAt(time);
-    } else if (utcSuffix !== undefined) {
+    } else {
       const [instant, twin] = zone.instantsOf(time);
       if (instant === undefined || twin !== undefined) {
         const fate = instant === undefined ? 'is skipped' : 'comes twice';
         return new Misfit(`${fate} in ${zone.name}, where the clocks change then. Write it with its offset`);
       }
-      time = instant;
+      if (utcSuffix !== undefined) time = instant;
     }
     const iso = new Date(time + fraction.carry * 1000).toISOString();
     const seconds = `${iso.slice(0, 10)} ${iso.slice(11, 19)}`;

@@ -106,6 +106,17 @@ on('sqlite', 'records of an exact length may hold line ends, or have none, and e
   expect(await t.load('cCy T0', options)).toMatchObject(refused(/middle of record 2/));
 });
 
+on('sqlite', 'undeclared columns are numbered, whatever width the skipped records have', async (t) => {
+  await t.sql(TABLE);
+  t.file('templates/schema.ini', csv('[x]', 'ColNameHeader=False', 'DateTimeFormat=dd/mm/yyyy hh:nn:ss', 'SkipIfF1=H'));
+  const options = t.template({
+    source: { schema: 'schema.ini' },
+    records: [{ table: 't', fields: { code: 'F2', d: 'F3' } }],
+  });
+  expect(await t.load(csv('H,2025', 'D,a,03/04/2025'), options)).toMatchObject(completed);
+  await t.has('SELECT code, d FROM t', 'a|2025-04-03');
+});
+
 on('sqlite', 'a mistake in a schema is named by its line', async (t) => {
   await t.sql(TABLE);
   const result = await t.load('a\n', withSchema(t, ['[x]', 'Fromat=FixedLength']));

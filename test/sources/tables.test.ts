@@ -62,6 +62,53 @@ on('sqlite', 'a totals row is skipped only if it is last and adds up', async (t)
   expect(await t.import(many)).toMatchObject({ rows: { imported: 12_000, skipped: 1 } });
 });
 
+on('sqlite', 'totals may have dashes beside them, count skipped rows, and stand above notes', async (t) => {
+  await t.sql('CREATE TABLE t (name text, kind text, n integer)');
+  const file = csv('name,kind,n,x', 'a,new,1,', 'b,void,2,', 'Total,-,3,NULL', 'Printed by Bo,,,');
+  const source = { skipIf: { kind: 'void' }, nulls: ['NULL'] };
+  expect(await t.load(file, { append: true, source })).toMatchObject({ ...completed, rows: { skipped: 3 } });
+  await t.has('SELECT name FROM t', 'a');
+});
+
+on('sqlite', 'no row that looks like data is taken for a title or a header in silence', async (t) => {
+  await t.sql('CREATE TABLE t (name text, d text)');
+  const load = (file: string, source = {}) => t.load(file, { append: true, source });
+  expect(await load(csv('name', 'Ada; Bo', 'C|D'))).toMatchObject({ rows: { imported: 2 } });
+  expect(await load(csv('Who', 'Ada', 'name', 'Bo'))).toMatchObject(warned(/found on line 3/));
+  const columns = ['name', 'd'];
+  expect(await load(csv('x,1', 'y,2'), { columns })).toMatchObject(warned(/--header false/));
+  expect(await load(csv('a,b,c;1', 'd,e,f;2'), { columns, header: false })).toMatchObject({ rows: { imported: 2 } });
+});
+
+on('sqlite', 'a local time that a clock change skips or repeats fails, also where no zone is kept', async (t) => {
+  await t.sql('CREATE TABLE t (at datetime)');
+  const file = csv('at', '2025-03-30 02:30:00', '2025-10-26 02:30:00', '2025-10-26 03:30:00');
+  expect(linesOf(await t.load(file, { append: true, source: { timezone: 'Europe/Paris' } }))).toEqual([2, 3]);
+  await t.has('SELECT at FROM t', '2025-10-26 03:30:00');
+});
+
+on(ALL, 'error cells and nulls keep their meaning through the staging table', async (t) => {
+  await t.sql(
+    "CREATE TABLE t (id integer PRIMARY KEY, v varchar(9)); CREATE TABLE log (note varchar(9)); INSERT INTO t VALUES (1, 'old')",
+  );
+  const statements = {
+    import:
+      'UPDATE {Staging} SET v = lower(v); {Merge.t} INSERT INTO log SELECT note FROM {Staging} WHERE note IS NOT NULL',
+  };
+  const options = t.template({ records: [{ table: 't' }], statements });
+  const error = { error: '#REF!' };
+  const book = workbookOf([
+    ['id', 'v', 'note', 'other'],
+    [2, 'B', 'kept', error],
+    [3, error],
+    [4, 'D', error],
+  ]);
+  expect(linesOf(await loadAs(t, 'in.xlsx', book, options))).toEqual([3, 4]);
+  await loadAs(t, 'in.json', '[{"id":1,"v":null,"note":null},{"id":2}]', options);
+  await t.has('SELECT * FROM t ORDER BY id', '1|∅', '2|b');
+  await t.has('SELECT * FROM log', 'kept');
+});
+
 on('sqlite', 'what a column cannot settle stops the file, and names the setting', async (t) => {
   await t.sql('CREATE TABLE t (n decimal, d date)');
   const column = (name: string, ...values: string[]) =>

@@ -92,6 +92,16 @@ on('sqlite', 'XML values are decoded, nil clears, and an empty element is blank'
   await t.has('SELECT * FROM t', '1|Zoë € <&> !', '2|∅', '3|old');
 });
 
+on('sqlite', "XML Schema's attributes are no columns under any prefix, and defaults are not passed over", async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, type text)');
+  const file = '<r xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><x i:type="Client" id="1"/></r>';
+  await loadAs(t, 'in.xml', file);
+  await t.has('SELECT * FROM t', '1|∅');
+  expect(await loadAs(t, 'in.xml', `<!DOCTYPE r [<!ATTLIST x type CDATA "a">]>${file}`)).toMatchObject(
+    refused(/default attributes/),
+  );
+});
+
 on('sqlite', 'an XML value that is not one text fails its row', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, v text, to_city text, to_zip text)');
   const items = [

@@ -34,7 +34,8 @@ function bestHeader(start: string, choices: Punctuation[], from: number, expecte
     const rows = earlyRows(start, punctuation, from);
     const header = findHeader(rows, expected);
     const width = header?.cells.length ?? 0;
-    const followers = width > 1 ? rows.filter(({ cells }) => cells.length === width).length : 0;
+    const followers =
+      width > 1 ? rows.filter(({ cells, line }) => cells.length === width && line > (header?.line ?? 0)).length : 0;
     return header ? { ...header, followers, delimiter: punctuation.delimiter, first: rows[0]?.line } : [];
   });
   return tries.sort((a, b) => b.fit - a.fit || b.followers - a.followers || a.line - b.line)[0];
@@ -57,12 +58,22 @@ export function layoutOf(name: string, start: string, settings: SourceSettings, 
   // A first row that fits nothing is left for the reader to judge, with whatever unreadable lines stand before it.
   const firstLine = best && (best.fit > 0 || best.line !== best.first) ? best.line : from;
   const delimiter =
-    named ?? (best && best.fit > 1 ? best.delimiter : commonest(name, lines.slice(firstLine - 1).join('\n'), quote));
+    named ??
+    (best && best.fit > 1
+      ? best.delimiter
+      : commonest(name, lines.slice(firstLine - 1).join('\n'), quote, settings.columns?.length));
   return { punctuation: { delimiter, quote, escape: mark }, firstLine, warnings: best?.warnings ?? [] };
 }
 
-/** The delimiter that stands most often outside quotes in the first row; of equals, the one that the second row bears out. */
-function commonest(name: string, text: string, quote: string): string {
+/** The number of fields that most early rows have. A file's first and last records often have others. */
+export function usualWidth(start: string, { punctuation, firstLine }: Layout): number | undefined {
+  const widths = earlyRows(start, punctuation, firstLine).map(({ cells }) => cells.length);
+  const rowsOf = (width: number) => widths.filter((other) => other === width).length;
+  return widths.toSorted((a, b) => rowsOf(b) - rowsOf(a) || b - a)[0];
+}
+
+/** The delimiter that stands most often outside quotes in the first row; before that, one that the second row bears out and that gives `width` fields. */
+function commonest(name: string, text: string, quote: string, width = 0): string {
   const bare =
     quote === ''
       ? text
@@ -74,7 +85,8 @@ function commonest(name: string, text: string, quote: string): string {
   const count = (line: string, delimiter: string) => line.split(delimiter).length - 1;
   const present = DELIMITERS.filter((delimiter) => count(first, delimiter) > 0);
   const steady = present.filter((delimiter) => count(first, delimiter) === count(second, delimiter));
-  const candidates = steady.length > 0 ? steady : present;
+  const asNamed = steady.filter((delimiter) => count(first, delimiter) === width - 1);
+  const candidates = [asNamed, steady].find(({ length }) => length > 0) ?? present;
   const most = Math.max(...candidates.map((delimiter) => count(first, delimiter)));
   const best = candidates.filter((delimiter) => count(first, delimiter) === most);
   if (best.length > 1) {

@@ -1,12 +1,12 @@
 import { BadFile } from '../../problems.js';
 import { counted, figure } from '../../wording.js';
-import { headingsOf, movedNames, NEEDS_NAMES } from '../header.js';
+import { doubtsOn, headingsOf, NEEDS_NAMES } from '../header.js';
 import type { Input } from '../input.js';
 import { END_OF_FILE, tooLong } from '../lines.js';
 import { namesOf, type SourceSettings } from '../settings.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
 import { isEmpty, startOf, textOf } from '../text.js';
-import { type Layout, layoutOf } from './layout.js';
+import { type Layout, layoutOf, usualWidth } from './layout.js';
 import { type RowSink, Tokenizer } from './tokenizer.js';
 
 const UNCLOSED = 'A quote is not closed. End the value with a quote, and write each quote inside it twice';
@@ -107,8 +107,10 @@ export async function openCsv(
   const hasHeader = settings.header !== false;
   const names = namesOf(settings);
   if (!hasHeader && !names && !numbers) throw NEEDS_NAMES;
-  const layout = layoutOf(input.name, await startOf(input, settings.encoding), settings, expected);
-  const newRows = () => new Rows(layout.firstLine, hasHeader, hasHeader || numbers ? undefined : names?.length);
+  const start = await startOf(input, settings.encoding);
+  const layout = layoutOf(input.name, start, settings, expected);
+  const width = hasHeader ? undefined : (names?.length ?? usualWidth(start, layout));
+  const newRows = () => new Rows(layout.firstLine, hasHeader, width);
 
   const rows = newRows();
   for await (const _ of read(input, settings, layout, rows)) if (rows.first) break;
@@ -119,12 +121,12 @@ export async function openCsv(
       `${input.name} starts with control characters, so it is not a table in text. If it is UTF-16, give --encoding utf-16le`,
     );
   }
-  const numbered = first.map((_, cell) => `F${cell + 1}`);
+  const numbered = Array.from({ length: width ?? first.length }, (_, cell) => `F${cell + 1}`);
   return {
     headings: headingsOf(input.name, hasHeader ? first : numbers ? numbered : undefined, names),
     header: hasHeader ? first : undefined,
     found: { delimiter: layout.punctuation.delimiter },
-    warnings: [...layout.warnings, ...movedNames(hasHeader ? first : undefined, names)],
+    warnings: [...layout.warnings, ...doubtsOn(hasHeader ? first : undefined, names)],
     batches: () => read(input, settings, layout, newRows()),
   };
 }

@@ -1,5 +1,5 @@
-import { BadFile, type Problem, Stop } from '../../problems.js';
-import { EARLY_ROWS, type EarlyRow, findHeader, refuseTooWide } from '../header.js';
+import { BadFile, Stop } from '../../problems.js';
+import { doubtsOn, EARLY_ROWS, type EarlyRow, findHeader, refuseTooWide } from '../header.js';
 import { isBlank, type Lines, linesIn } from '../lines.js';
 import type { SourceSettings } from '../settings.js';
 import type { RowBatch, Source } from '../source.js';
@@ -9,8 +9,6 @@ import { type FixedColumn, Ruler } from './ruler.js';
 
 const CUT =
   'The last line is shorter than the others, and has no line end. The file was probably cut short. Ask for it again';
-const TAKEN_FOR_HEADER =
-  "This line is taken for the header, and has none of the columns' names. If it is a row, give --header false (ColNameHeader=False in a schema.ini)";
 /** What a database's console draws below its headings. */
 const UNDERLINE = /^[-= ]+$/;
 
@@ -104,13 +102,11 @@ export async function openFixed(
         )
       : undefined;
   const header = wanted === false ? undefined : found && found.fit > 1 ? found : first;
-  const isRow = found?.fit === 0 && first.cells.some((cell) => /^\s*[-+]?\d[\d.,]*\s*$/.test(cell));
-  const warnings: Problem[] = isRow ? [{ line: first.line, message: TAKEN_FOR_HEADER }] : [];
   return {
     headings,
     header: header?.cells,
     isHeadless: true,
-    warnings,
+    warnings: doubtsOn(header?.cells, headings),
     batches: () => rowsIn(lines(), ruler, header?.line ?? 0),
   };
 }

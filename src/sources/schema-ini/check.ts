@@ -36,7 +36,7 @@ function checkFor(column: DeclaredColumn, { currency }: Section, settings: Sourc
     decimal: mark === ',' || mark === '.' ? mark : settings.decimal,
     dateFormat: column.dateFormat ?? settings.dateFormat,
   };
-  const read = readerFor(typeOf(column), { ...notation, timezone: settings.timezone });
+  const read = readerFor(typeOf(column), notation);
   const symbol = type === 'currency' ? currency.symbol : undefined;
   const isOwn = type === 'date' ? notation.dateFormat : (notation.decimal ?? symbol);
   return (text) => {

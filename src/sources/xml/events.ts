@@ -19,6 +19,7 @@ export interface Listener {
   isInRow?(): boolean;
 }
 
+const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 const NONE: Attributes = [];
 const localOf = (name: string) => name.slice(name.indexOf(':') + 1);
 
@@ -31,6 +32,10 @@ export async function declaredEncoding(input: Input): Promise<string | undefined
 export function xmlParser(file: string, listener: Listener): Parser {
   const saxes = new SaxesParser();
   let [depth, held, hasStarted, isEnding] = [0, 0, false, false];
+  /** The prefixes of attributes that speak to a parser, and hold no data. */
+  const ownPrefixes = new Set(['xmlns', 'xsi']);
+  const isData = (key: string) =>
+    key.includes(':') ? key !== 'xml:space' && !ownPrefixes.has(key.slice(0, key.indexOf(':'))) : key !== 'xmlns';
   saxes.on('error', ({ message }) => {
     if (isEnding && depth > 0)
       throw new BadFile(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
@@ -43,16 +48,19 @@ export function xmlParser(file: string, listener: Listener): Parser {
   saxes.on('doctype', (doctype) => {
     if (doctype.includes('<!ENTITY'))
       throw new BadFile(`${file} declares entities, which are not read. Write their text in their place`);
+    if (/<!ATTLIST[^>]*["']/.test(doctype))
+      throw new BadFile(`${file} declares default attributes, which are not read. Write them in its elements`);
     if (/^\s*html\b/i.test(doctype)) throw new BadFile(`${file} is a web page, not XML data. Check where it came from`);
   });
   saxes.on('opentag', ({ name, attributes: all }) => {
     if (++depth > MAX_DEPTH)
       throw new BadFile(`${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`);
     let [attributes, isNil] = [NONE, false];
+    for (const key in all) if (all[key] === XSI && key.startsWith('xmlns:')) ownPrefixes.add(localOf(key));
     for (const key in all) {
       const value = all[key] as string;
       if (key.endsWith(':nil')) isNil = value === 'true' || value === '1';
-      else if (!/^(?:xmlns(?::|$)|xsi:|xml:space$)/.test(key)) attributes = [...attributes, [localOf(key), value]];
+      else if (isData(key)) attributes = [...attributes, [localOf(key), value]];
     }
     if (!listener.isInRow?.()) held = 0;
     listener.open(localOf(name), attributes, isNil);
