@@ -1,0 +1,3 @@
+connections:
+  main: sqlite:shop.db
+  legacy: sqlite:legacy.db

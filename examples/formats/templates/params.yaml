@@ -1,0 +1,4 @@
+description: One row, from --param
+source: { format: params }
+records:
+  - table: products

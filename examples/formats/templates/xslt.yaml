@@ -1,0 +1,4 @@
+description: Sums by region
+source: { xslt: regions.xsl }
+records:
+  - table: regions
