@@ -44,5 +44,10 @@ export async function readSample(input: Input, given: SourceSettings, expected: 
   const isOwn = ({ heading }: SampleColumn) =>
     heading !== '' && !(wholes?.has(heading) && headings.some((other) => other?.startsWith(`${heading}.`)));
   const layout = { ...given, ...Object.fromEntries(Object.entries(found ?? {}).filter(([, value]) => value)) };
-  return { layout, columns: columns.slice(items ? 2 : 0).filter(isOwn), rows, kinds: items && [...items.keys()] };
+  return {
+    layout,
+    columns: columns.slice(items ? 2 : 0).filter(isOwn),
+    rows,
+    kinds: items && [...items.values()].flatMap(({ name, level }) => (level === 0 ? name : [])),
+  };
 }

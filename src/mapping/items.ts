@@ -12,19 +12,41 @@ import type { Sheet } from './sheet.js';
 
 const SUBSCRIBER = 'subscriberid';
 
-function positionsOf(kinds: ItemKinds, records: RecordPlan[]): Map<string, number> {
+/** The record for each kind. A record is merged before any that refers to it, so each deeper level of its own kind gets a copy. */
+function assign(kinds: ItemKinds, own: RecordPlan[]) {
   const finders = [(plan: RecordPlan) => plan.name, (plan: RecordPlan) => plan.table.name].map((nameOf) =>
-    nameFinder(records, nameOf),
+    nameFinder(own, nameOf),
   );
   const positions = new Map<string, number>();
-  for (const kind of kinds.keys()) {
-    const [plan] = finders.flatMap((find) => [...find(kind), ...find(`${kind}Item`)]);
-    if (plan) positions.set(kind, records.indexOf(plan));
+  const copies: { of: number; level: number }[] = [];
+  const copyOf = (position: number, level: number) =>
+    copies.findIndex((copy) => copy.of === position && copy.level === level);
+  for (const [id, { name, level }] of kinds) {
+    const [plan] = finders.flatMap((find) => [...find(name), ...find(`${name}Item`)]);
+    if (!plan) continue;
+    const of = own.indexOf(plan);
+    positions.set(id, level === 0 ? of : own.length + copies.push({ of, level }) - 1);
   }
-  if (positions.size > 0 || kinds.size === 0 || records.length === 0) return positions;
-  throw new BadFile(
-    `The file's items (${listed([...kinds.keys()].map((kind) => `${kind}Item`))}) are named after no record (${listed(records.map(({ name }) => name))}). Give the record that "name"`,
-  );
+  if (positions.size === 0 && kinds.size > 0 && own.length > 0) {
+    const names = [...new Set([...kinds.values()].map(({ name }) => `${name}Item`))];
+    throw new BadFile(
+      `The file's items (${listed(names)}) are named after no record (${listed(own.map(({ name }) => name))}). Give the record that "name"`,
+    );
+  }
+  const copied = copies.map(({ of, level }): RecordPlan => {
+    const { name, fields } = at(own, of);
+    const moved = fields.map((field) => {
+      const { ref } = field;
+      const copy = ref ? copyOf(ref.record, level) : -1;
+      return ref && copy >= 0 ? { ...field, ref: { ...ref, record: own.length + copy } } : field;
+    });
+    return { ...at(own, of), name: `${name} (level ${level + 1})`, fields: moved };
+  });
+  const withCopies = (position: number) => [
+    position,
+    ...copies.flatMap(({ of }, i) => (of === position ? own.length + i : [])),
+  ];
+  return { plans: [...own, ...copied], positions, withCopies };
 }
 
 function withItems(plan: RecordPlan, columns: Set<string> | undefined): RecordPlan {
@@ -64,8 +86,10 @@ function link(records: RecordPlan[], from: number, to: number): boolean {
 }
 
 /** Merges that only follow the order of the records are moved behind those that they refer to. */
-function ordered({ script, template }: Recipe, records: RecordPlan[], present: Set<number>): Script {
-  const steps = script.import.filter((step) => typeof step !== 'number' || present.has(step));
+function ordered({ script, template }: Recipe, records: RecordPlan[], mergesFor: (step: number) => number[]): Script {
+  const steps = script.import.flatMap((step): Script['import'] =>
+    typeof step === 'number' ? mergesFor(step) : [step],
+  );
   const needs = (position: number) => at(records, position).fields.flatMap(({ ref }) => (ref ? ref.record : []));
   const done: typeof steps = [];
   while (steps.length > 0) {
@@ -92,9 +116,9 @@ function knownParents(kind: string, kinds: ItemKinds, positions: Map<string, num
 }
 
 export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
-  const positions = positionsOf(kinds, recipe.records);
+  const { plans, positions, withCopies } = assign(kinds, recipe.records);
   const present = new Set(positions.values());
-  const records = recipe.records.map((plan, position) => {
+  const records = plans.map((plan, position) => {
     const own = [...kinds].filter(([kind]) => positions.get(kind) === position);
     const fitted = withItems(
       plan,
@@ -103,20 +127,20 @@ export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
     return { ...fitted, fields: fitted.fields.filter(({ ref }) => !ref || present.has(ref.record)) };
   });
   const warnings: Problem[] = [];
-  for (const [kind, { parents }] of kinds) {
+  for (const [kind, { name, level, parents }] of kinds) {
     const inner = positions.get(kind);
-    if (inner === undefined && parents.size > 0)
-      warnings.push({ message: `<${kind}Item> is not imported: the template has no record named ${kind}` });
+    if (inner === undefined && parents.size > 0 && (level === 0 || !kinds.has(name)))
+      warnings.push({ message: `<${name}Item> is not imported: the template has no record named ${name}` });
     for (const parent of knownParents(kind, kinds, positions)) {
       const outer = positions.get(parent);
       if (inner === undefined || outer === undefined) continue;
       const { table, locate } = at(records, inner);
       if (inner === outer)
         throw new BadFile(
-          `<${kind}Item> is nested in its own kind, which cannot be linked. Give the inner items another name, and a record for the same table`,
+          `<${name}Item> is nested in another item of its record, and not directly in its own kind. Give the inner items a record of their own for the same table`,
         );
       if (link(records, inner, outer) || link(records, outer, inner)) continue;
-      const message = `<${kind}Item> is nested in <${parent}Item>, and no foreign key links ${table.name} and ${at(records, outer).table.name}. Name the field that does with {ref: ${at(records, outer).name}}`;
+      const message = `<${name}Item> is nested in <${kinds.get(parent)?.name}Item>, and no foreign key links ${table.name} and ${at(records, outer).table.name}. Name the field that does with {ref: ${at(records, outer).name}}`;
       throw new Stop([{ ...locate([]), message }]);
     }
   }
@@ -124,7 +148,7 @@ export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
   return {
     records,
     warnings,
-    script: ordered(recipe, records, present),
+    script: ordered(recipe, records, (step) => withCopies(step).filter((position) => present.has(position))),
     nesting: new Nesting(positions, sheet.headings.length),
   };
 }

@@ -1,5 +1,5 @@
 import { at } from '../lists.js';
-import { depthOf } from '../sources/items.js';
+import { depthOf, Lineage } from '../sources/items.js';
 import { type Cell, shownOf } from '../values/typed.js';
 
 export const SEVERAL = -1;
@@ -19,10 +19,11 @@ export class Nesting {
   survey(cells: Cell[], rows: number, fail: (row: number, failure: { message: string }) => void): void {
     [this.#records, this.#parents, this.#tops] = [[], [], []];
     const open: number[] = [];
+    const lineage = new Lineage();
     for (let row = 0; row < rows; row++) {
       const [kind, depth] = [shownOf(at(cells, row * this.width)), depthOf(cells[row * this.width + 1])];
       open.splice(depth, Infinity, row);
-      this.#records.push(this.positions.get(kind));
+      this.#records.push(this.positions.get(lineage.enter(kind, depth).id));
       this.#parents.push(open.at(-2));
       this.#tops.push(at(open, 0));
       if (depth === 0 && !this.positions.has(kind))

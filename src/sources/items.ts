@@ -1,31 +1,47 @@
 // Import XML as a table: a row of cells for each item, nested ones too, in the order of the file.
-import { at } from '../lists.js';
 import { type Cell, shownOf } from '../values/typed.js';
 
 /** An item's kind, such as Loan for a `<LoanItem>`, and how many items it is nested in. */
 export const [KIND, DEPTH] = ['_item', '_depth'];
 export const MAX_ITEMS = 100_000;
 
+/** Items of one name. Those that stand in their own kind, and all that is in them, are another kind at each level. */
 export interface ItemKind {
+  name: string;
+  level: number;
   /** The headings that its items have. */
   columns: Set<string>;
   /** The kinds that its items stand directly in. */
   parents: Set<string>;
 }
 
+/** By the id that a `Lineage` gives. */
 export type ItemKinds = Map<string, ItemKind>;
+
+/** Tells the kind of each item of a file, which it is shown in order. */
+export class Lineage {
+  readonly #open: { id: string; name: string; level: number }[] = [];
+
+  enter(name: string, depth: number): { id: string; level: number; parent: string | undefined } {
+    const parent = this.#open[depth - 1];
+    const level = parent ? parent.level + Number(parent.name === name) : 0;
+    const id = level === 0 ? name : `${name} ${level}`;
+    this.#open[depth] = { id, name, level };
+    return { id, level, parent: parent?.id };
+  }
+}
 
 /** Learns the kinds of a file's items, which it is shown in order. */
 export class KindSurvey {
   readonly kinds: ItemKinds = new Map();
-  readonly #open: string[] = [];
+  readonly #lineage = new Lineage();
 
   see(name: string, depth: number, columns: Iterable<string>): void {
-    const kind = this.kinds.get(name) ?? { columns: new Set(), parents: new Set() };
-    this.kinds.set(name, kind);
+    const { id, level, parent } = this.#lineage.enter(name, depth);
+    const kind = this.kinds.get(id) ?? { name, level, columns: new Set(), parents: new Set() };
+    this.kinds.set(id, kind);
     for (const column of columns) kind.columns.add(column);
-    this.#open[depth] = name;
-    if (depth > 0) kind.parents.add(at(this.#open, depth - 1));
+    if (parent !== undefined) kind.parents.add(parent);
   }
 }
 

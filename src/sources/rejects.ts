@@ -56,7 +56,8 @@ export function noteOn(heading: string, cell: Cell, { mark, order }: Settled, is
 /** A typed value is written so that it needs no format to be read again. A code keeps its zeros and hyphens. */
 function writtenOf(cell: Cell): string {
   const isPlain =
-    cell instanceof Typed && (cell.kind === 'date' || (cell.kind === 'number' && /[^\d\s()-]/.test(cell.shown)));
+    cell instanceof Typed &&
+    (cell.kind === 'date' || cell.kind === 'boolean' || (cell.kind === 'number' && /[^\d\s()-]/.test(cell.shown)));
   return isPlain ? cell.text : shownOf(cell);
 }
 

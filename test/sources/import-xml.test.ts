@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { importFile } from '../../src/index.js';
 import { completed, loadAs, refused, rejectsOf, warned } from '../support/sources.js';
 import { ALL, counts, linesOf, on, range, type Trial } from '../support/trial.js';
 
@@ -113,6 +114,29 @@ on(ALL, 'a SubscriberID finds its record again, and moves with its item', async 
   await t.has(PAIRS, '1|∅', '2|Ada');
 });
 
+on(ALL, 'items nested in their own kind are linked level by level, with what is in them', async (t) => {
+  await t.sql(`CREATE TABLE shelves (id $ID, name varchar(9), parent integer, FOREIGN KEY (parent) REFERENCES shelves (id));
+    CREATE TABLE books (title varchar(9) PRIMARY KEY, shelf integer, FOREIGN KEY (shelf) REFERENCES shelves (id))`);
+  const book = { name: 'Book', table: 'books', fields: { title: 'Title', shelf: { ref: 'Shelf' } } };
+  const options = t.template({ records: [{ name: 'Shelf', table: 'shelves', key: ['name'] }, book] });
+  const shelf = (Name: string, ...inner: string[]) =>
+    item('Shelf', { Name }, item('Book', { Title: `on ${Name}` }) + inner.join(''));
+  const file = collection(shelf('a', shelf('b', shelf('c')), shelf('d')), shelf('e', shelf('much too long')));
+  const tree =
+    'SELECT s.name, p.name, title FROM shelves s LEFT JOIN shelves p ON p.id = s.parent JOIN books ON shelf = s.id ORDER BY title';
+  if (t.kind === 'sqlite')
+    await t.sql(
+      "CREATE TRIGGER short BEFORE INSERT ON shelves WHEN length(new.name) > 9 BEGIN SELECT raise(ABORT, 'long'); END",
+    );
+  const result = await importFile(t.file('in.xml', file), { ...options, workspace: t.folder, to: t.url });
+  expect(result).toMatchObject({ errors: [{ line: 2 }], records: { Shelf: counts(1), 'Shelf (level 2)': counts(2) } });
+  await t.has(tree, 'a|∅|on a', 'b|a|on b', 'c|b|on c', 'd|a|on d');
+  const mended = await loadAs(t, 'rejects.csv', (await rejectsOf(t, result)).replaceAll('much too long', 'f'), options);
+  await t.has(`${tree} DESC LIMIT 2`, 'f|e|on f', 'e|∅|on e');
+  for (const run of [mended, result]) expect(await t.undo(run)).toMatchObject({ status: 'undone' });
+  await t.has('SELECT * FROM shelves');
+});
+
 on('sqlite', 'items keep their parents across batches, and through an item that no record takes', async (t) => {
   const file = collection(
     ...range(1200, (i) => loan(i, `<GroupItem>${borrower('x', i + 1)}</GroupItem>`, borrower('y', i + 1))),
@@ -126,7 +150,7 @@ on('sqlite', 'items keep their parents across batches, and through an item that 
 on('sqlite', 'what cannot be linked or placed is refused by name', async (t) => {
   const options = await loans(t);
   const load = (...items: string[]) => loadAs(t, 'in.xml', collection(...items), options);
-  expect(await load(loan(1, loan(2)))).toMatchObject(refused(/nested in its own kind/));
+  expect(await load(loan(1, loan(2)))).toMatchObject(refused(/no foreign key links loans and loans/, 'error'));
   expect(await load(item('Lender', { Name: 'x' }))).toMatchObject(refused(/named after no record/));
   expect(await load('<Loan><Amount>1</Amount></Loan>')).toMatchObject(refused(/is in no item/));
   await t.sql('DROP TABLE borrowers; CREATE TABLE borrowers (name text)');

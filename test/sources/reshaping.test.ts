@@ -36,6 +36,22 @@ on('sqlite', "a stylesheet sees JSON's arrays as repeated elements, XML as it is
   await t.has('SELECT v FROM t', '9007199254740993', 'true', '3', '4');
 });
 
+on(
+  'sqlite',
+  'a number that a stylesheet computes has a decimal point, and one that it copies is read as the file is',
+  async (t) => {
+    await t.sql('CREATE TABLE t (v decimal)');
+    const options = await picking(
+      t,
+      '/Rows/Row',
+      'concat(Copied, substring(Halved div 2, 1, 9 * not(string(Copied))))',
+      { decimal: ',' },
+    );
+    expect(await t.import(csv('Copied;Halved', '1.234;2', ';"2.25"'), options)).toMatchObject(completed);
+    await t.has('SELECT v FROM t', '1234', '1.125');
+  },
+);
+
 on('sqlite', 'a row that cannot be read stops a stylesheet, which might have summed it', async (t) => {
   const options = await picking(t, '/Rows', 'sum(Row/n)');
   expect(await t.load(csv('id,n', '1,2', '2'), options)).toMatchObject(refused(/needs every row/));

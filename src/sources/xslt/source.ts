@@ -7,6 +7,8 @@ import type { Source, Surroundings } from '../source.js';
 import { isEmpty, wholeText } from '../text.js';
 import type { Document } from '../tree/source.js';
 import { checkForm, openXml } from '../xml/source.js';
+import { readMarkup } from './markup.js';
+import { WrittenNumbers } from './numbers.js';
 import { MAX_XSLT_INPUT, transform } from './transform.js';
 import { jsonView, nameOf, tableView } from './view.js';
 
@@ -19,18 +21,19 @@ async function viewOf(
   format: Format,
   { trim = true, nulls = [] }: SourceSettings,
   skips: Problem[],
+  { see }: WrittenNumbers,
 ): Promise<string> {
   if ('batches' in original) {
     const says = (cell: Cell) =>
-      nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? cell.trim() : cell;
+      nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? see(cell.trim()) : see(cell);
     const onSkip = (skip: Problem) => skips.length < MAX_SKIPS && skips.push(skip);
     return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says, onSkip });
   }
   const text = await wholeText(name, original.text(), MAX_XSLT_INPUT, 'a stylesheet');
   if (text.trim() === '') throw isEmpty(name);
-  if (format === 'json') return jsonView(name, text);
+  if (format === 'json') return jsonView(name, text, see);
   await checkForm(original);
-  return text.trimStart();
+  return see(text.trimStart());
 }
 
 /** Reads a stylesheet's output as XML. The rows are then its items, so lines are their positions. */
@@ -42,17 +45,21 @@ export async function openReshaped(
   { folder = '.', parameters = {}, expected = [], signal }: Surroundings,
 ): Promise<Source> {
   const { xslt = '' } = settings;
+  const stylesheet = { path: resolve(folder, xslt), shown: xslt };
   const key = `xslt ${JSON.stringify([folder, settings, parameters])}`;
-  const { output, warnings } = await input.once(key, async () => {
+  const { output, warnings, numbers } = await input.once(key, async () => {
     const skips: Problem[] = [];
-    const view = await viewOf(input.name, original, format, settings, skips);
+    const written = new WrittenNumbers();
+    const view = await viewOf(input.name, original, format, settings, skips, written);
     const named = Object.entries(parameters).map(([name, value]) => [nameOf(name), value]);
     return {
-      output: await transform({ path: resolve(folder, xslt), shown: xslt }, view, {
+      output: await transform(stylesheet, view, {
         parameters: Object.fromEntries(named),
         signal,
       }),
       warnings: [...(('batches' in original && original.warnings) || []), ...skips],
+      // With a format of its own, it may group thousands with a point.
+      numbers: /decimal-format/.test(await readMarkup(stylesheet, 'stylesheet')) ? undefined : written,
     };
   });
   if (!/<[^?!]/.test(output))
@@ -70,5 +77,5 @@ export async function openReshaped(
     signal,
   };
   const source = await openXml(document, settings, expected);
-  return { ...source, warnings: [...warnings, ...(source.warnings ?? [])] };
+  return { ...(numbers?.typed(source) ?? source), warnings: [...warnings, ...(source.warnings ?? [])] };
 }

@@ -68,7 +68,7 @@ export async function tableView(
 }
 
 /** The items of an array that has no key, and those of JSON Lines, are each a `<Row>`. */
-export function jsonView(file: string, text: string): string {
+export function jsonView(file: string, text: string, says: Viewing['says']): string {
   const scanner = new Scanner(file);
   scanner.add(text);
   scanner.isLast = true;
@@ -83,7 +83,7 @@ export function jsonView(file: string, text: string): string {
   function elementsOf(name: string, depth: number, isInArray = false): string {
     const opener = scanner.peek();
     if (opener === OBJECT) return `<${name}>${inside(depth)}</${name}>`;
-    if (opener !== ARRAY) return elementOf(name, scanner.scalar(), () => ({}));
+    if (opener !== ARRAY) return elementOf(name, says(scanner.scalar()), () => ({}));
     let xml = '';
     for (let more = scanner.enter(depth); more; more = scanner.next(ARRAY)) xml += elementsOf(name, depth + 1, true);
     return isInArray ? `<${name}>${xml}</${name}>` : xml;
