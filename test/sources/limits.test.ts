@@ -26,6 +26,7 @@ const PAST: [what: string, name: string, content: () => Content, cause: RegExp][
         .join('')}</i></r>`,
     /limit is 2,000/,
   ],
+  ['attributes', 'in.xml', () => `<r><i ${names(100_000).join('="" ')}=""/></r>`, /limit is 2,000/],
   ['levels', 'in.json', () => `[{"id":${'['.repeat(100_000)}`, /limit of 100 levels/],
   ['levels', 'in.xml', () => '<a>'.repeat(100_000), /limit of 100 levels/],
   ['characters', 'in.json', () => `[{"id":"${long()}"}]`, /limit of 16,000,000/],

@@ -55,11 +55,13 @@ for (const [name, content] of Object.entries(NESTED)) {
 const WRAPPED: [name: string, content: string][] = [
   ['in.json', '{"count":1,"data":[{"id":1,"v":"a"}]}'],
   ['in.json', '{"result":{"errors":[],"items":[{"id":1,"v":"a"}]}}'],
-  ['in.json', '{"order":{"id":1,"v":"a","lines":[{"sku":"x"}]}}'],
+  ['in.json', '{"order":{"id":1,"v":"a"}}'],
+  ['in.xml', '<r><list><i id="1" v="a"><line n="1"/><line n="2"/></i></list></r>'],
   ['in.json', '{"id":1,"v":"a"}'],
   ['in.xml', '<r><head><sent>now</sent></head><list><i><id>1</id></i><i><id>1</id><v>a</v></i></list></r>'],
   ['in.xml', '<r><list><i id="1"><v>a</v></i></list></r>'],
   ['in.xml', '<r><sent>now</sent><i id="1" v="a"/><count>1</count></r>'],
+  ['in.xml', `<r><body><list>${'<i id="1" v="a"><line n="1"/><line n="2"/></i>'.repeat(2)}</list></body></r>`],
   ['in.xml', '<order><id>1</id><v>a</v></order>'],
 ];
 on('sqlite', 'the items of an envelope are found without a path, however few they are', async (t) => {
@@ -70,7 +72,20 @@ on('sqlite', 'the items of an envelope are found without a path, however few the
     await t.sql('DELETE FROM t');
   }
   expect(await loadAs(t, 'in.json', '{"a":[{"id":1}],"b":[{"id":2}]}')).toMatchObject(refused(/several lists: a, b/));
+  const nested = '<r><list><i id="1"><line id="2"/><line id="3"/></i></list></r>';
+  expect(await loadAs(t, 'in.xml', nested)).toMatchObject(refused(/several lists: list.i, list.i.line/));
   expect(await loadAs(t, 'in.xml', '<r><new id="1"/><gone id="2"/></r>')).toMatchObject(warned(/<new>, <gone>/));
+});
+
+on('sqlite', 'an envelope is entered even if it is longer than one item may be', async (t) => {
+  await t.sql(TABLE);
+  const v = 'x'.repeat(1_000_000);
+  const files = {
+    'in.json': JSON.stringify({ data: range(18, (id) => ({ id, v })) }),
+    'in.xml': `<r><list>${range(18, (id) => `<i id="${id}"><v>${v}</v></i>`).join('')}</list></r>`,
+  };
+  for (const [name, content] of Object.entries(files))
+    expect(await loadAs(t, name, content, { limit: 2 })).toMatchObject({ ...completed, rows: { read: 2 } });
 });
 
 on('sqlite', 'a file with no items completes, and a path that leads to none is refused', async (t) => {
@@ -80,6 +95,7 @@ on('sqlite', 'a file with no items completes, and a path that leads to none is r
     expect(await loadAs(t, 'in.json', content)).toMatchObject(none);
   for (const content of ['<r/>', '<r><list/></r>', '<ImportCollection/>'])
     expect(await loadAs(t, 'in.xml', content)).toMatchObject(none);
+  expect(await loadAs(t, 'in.json', '{"error":"denied","details":[]}')).toMatchObject(warned(/"details", is empty/));
   const source = { path: 'orders.lines' };
   expect(await loadAs(t, 'in.json', '{"orders":[]}', { source })).toMatchObject(none);
   expect(await loadAs(t, 'in.json', '{"orders":"denied"}', { source })).toMatchObject(refused(/Check the path/));

@@ -6,7 +6,7 @@ import { type Punctuation, Tokenizer } from './tokenizer.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const NOT_TABLES: [start: RegExp, kind: string, format: string][] = [
-  [/^\s*<(?:\?xml|!|[a-z][\w:-]*(?:\s[^>]*)?>\s*(?:<|$))/im, 'XML or HTML', 'xml'],
+  [/^\s*<(?:\?xml|!|[a-z][\w:-]*(?:\s[^>]*)?>\s*(?:<|[\r\n]|$))/i, 'XML or HTML', 'xml'],
   [/^\s*(?:\{\s*["}]|\[\s*[{["\]])/, 'JSON', 'json'],
 ];
 
@@ -45,7 +45,7 @@ function bestHeader(start: string, choices: Punctuation[], from: number, expecte
 export function layoutOf(name: string, start: string, settings: SourceSettings, expected: string[]): Layout {
   const { quote = '"', escape: mark = quote, header = true } = settings;
   const lines = start.split(/\r\n?|\n/);
-  const [, kind, format] = NOT_TABLES.find(([pattern]) => pattern.exec(start)?.index === 0) ?? [];
+  const [, kind, format] = NOT_TABLES.find(([pattern]) => pattern.test(start)) ?? [];
   if (kind && header === true)
     throw new BadFile(`${name} holds ${kind}, not CSV. Check the file, or give --format ${format} (source.format)`);
 

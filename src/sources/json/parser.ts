@@ -2,12 +2,12 @@
 import { at } from '../../lists.js';
 import { BadFile } from '../../problems.js';
 import { Typed } from '../../values/typed.js';
-import { figure, quoted } from '../../wording.js';
+import { quoted } from '../../wording.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
 import type { Flattener } from '../tree/flattener.js';
 import type { Member, Outline, Values } from '../tree/outline.js';
-import type { Parser, Syntax } from '../tree/source.js';
+import { type Parser, type Syntax, TooLong } from '../tree/source.js';
 import { ARRAY, MORE, OBJECT, Scanner } from './scanner.js';
 
 /** An array or object beside the path that is longer than this is passed over, and is no column's value. */
@@ -68,11 +68,7 @@ class JsonParser implements Parser {
         scanner.position = start;
       }
       if (most !== undefined && this.#waiting > most) return undefined;
-      if (this.#waiting > MAX_ROW_LENGTH) {
-        throw new BadFile(
-          `The item on line ${scanner.line} of ${this.file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
-        );
-      }
+      if (this.#waiting > MAX_ROW_LENGTH) throw new TooLong(this.file, scanner.line);
       yield;
     }
   }
@@ -189,13 +185,18 @@ class JsonParser implements Parser {
     const start = scanner.position;
     member.isWhole ||= opener === OBJECT;
     if (opener === OBJECT) this.#members(outline, member, values, depth);
-    else scanner.skip(depth);
-    const text = scanner.text.slice(start, scanner.position);
-    const { lists, emptyLists } = this.flattener.survey;
-    if (opener === ARRAY && /^\[\s*\{/.test(text)) lists.add(member.name);
-    else if (opener === ARRAY && /^\[\s*\]/.test(text)) emptyLists.add(member.name);
-    values[cell] = new Typed('json', text);
+    else this.#array(member, depth);
+    values[cell] = new Typed('json', scanner.text.slice(start, scanner.position));
     return values;
+  }
+
+  #array({ name }: Member, depth: number): void {
+    const scanner = this.#scanner;
+    const { lists, emptyLists } = this.flattener.survey;
+    if (!scanner.enter(depth)) return void emptyLists.add(name);
+    if (scanner.peek() === OBJECT) lists.add(name);
+    do scanner.skip(depth + 1);
+    while (scanner.next(ARRAY));
   }
 }
 

@@ -24,34 +24,38 @@ export function isOneItem(survey: Survey, known: Set<string>): boolean {
   return known.size > 0 ? fields.some(({ name }) => known.has(looseName(name))) : fields.length === survey.rows;
 }
 
+const outermostOf = (paths: string[]) =>
+  [...new Set(paths)].filter((path) => !paths.some((other) => path.startsWith(`${other}.`)));
+
+/** The paths in an envelope that may lead to the items. */
+function candidatesIn(survey: Survey, known: Set<string>): string[] {
+  // XML does not mark a list, so one that holds a single item shows only by that item's names.
+  const holders = kindsOf(survey).flatMap(({ name, columns }) =>
+    columns.flatMap((column) => {
+      const steps = [name, ...column.split('.')].filter(Boolean);
+      return known.has(looseName(steps.pop() ?? '')) ? steps.join('.') : [];
+    }),
+  );
+  // A list inside the only item may be a part of it, as an order's lines are. Only XML has shown the names in that list.
+  const lists = outermostOf([...survey.lists]).flatMap((list) => {
+    const around = outermostOf(holders).filter((holder) => list.startsWith(`${holder}.`));
+    return around.length === 0 || holders.includes(list) || survey.kinds.has('') ? [...around, list] : around;
+  });
+  if (lists.length > 0) return [...new Set(lists)];
+  return holders.length > 0 || known.size === 0 ? outermostOf(holders) : [...survey.emptyLists];
+}
+
 /** `known` has the expected names, as `looseName` gives them. Gives nothing if the root's children are the items. */
 export function innerPath(file: string, survey: Survey, known: Set<string>): string | undefined {
   const isKnown = (name: string) => known.has(looseName(name));
-  const kinds = kindsOf(survey);
-  const [fitting, rival] = kinds.filter(({ columns }) => columns.some(isKnown));
+  const [fitting, rival] = kindsOf(survey).filter(({ columns }) => columns.some(isKnown));
   // The others are then a header or a footer.
-  if (fitting) return kinds.length > 1 && !rival ? fitting.name : undefined;
-  const isAround = survey.outlines
-    .slice(0, -1)
-    .some(({ columns }) => columns.some(({ name }) => isKnown(`parent.${name}`)));
-  const isLate = at(survey.outlines, survey.outlines.length - 1).columns.some(({ name }) => isKnown(name));
-  if (isAround || isLate || survey.rows > (known.size > 0 ? MAX_ENVELOPES : 1)) return undefined;
-
-  const { lists, emptyLists } = survey;
-  // XML does not mark a list, so one that holds a single item shows only by that item's names.
-  const holders = kinds.flatMap(({ name, columns }) =>
-    columns.flatMap((column) => {
-      const steps = [name, ...column.split('.')].filter(Boolean);
-      return isKnown(steps.pop() ?? '') ? steps.join('.') : [];
-    }),
-  );
-  const outermost = holders.filter((holder) => !holders.some((other) => holder.startsWith(`${other}.`)));
-  // A list inside the only item, such as an order's lines, is not the list of items.
-  const own = [...lists].filter(
-    (list) => !outermost.some((holder) => list.startsWith(`${holder}.`) && !holders.includes(list)),
-  );
-  const [only, ...others] =
-    own.length > 0 ? own : outermost.length > 0 ? new Set(outermost) : known.size > 0 ? emptyLists : [];
+  if (fitting) return survey.kinds.size > 1 && !rival ? fitting.name : undefined;
+  const hasKnown = survey.outlines
+    .toReversed()
+    .some(({ columns }, up) => columns.some(({ name }) => isKnown('parent.'.repeat(up) + name)));
+  if (hasKnown || survey.rows > (known.size > 0 ? MAX_ENVELOPES : 1)) return undefined;
+  const [only, ...others] = candidatesIn(survey, known);
   if (only === undefined || others.length === 0) return only;
   throw new BadFile(
     `${file} has several lists: ${listed([only, ...others])}. Name the one to import with --path (source.path)`,

@@ -21,6 +21,8 @@ export class Survey {
   readonly emptyLists = new Set<string>();
   /** Where there is no path: how many rows have each element's name, and the cells that they fill. JSON's have no name. */
   readonly kinds = new Map<string, { rows: number; cells: Set<number> }>();
+  /** What ended the reading early, where there is no path. The item that was too long may be an envelope. */
+  overflow: Error | undefined;
   /** How many steps of the path were found. */
   reached = 0;
   /** By level: the names of what stands there beside the path. */

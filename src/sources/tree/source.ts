@@ -2,12 +2,23 @@
 import { at } from '../../lists.js';
 import { looseName, suggestion } from '../../names.js';
 import { BadFile } from '../../problems.js';
-import { quoted } from '../../wording.js';
+import { figure, quoted } from '../../wording.js';
 import { refuseTooWide } from '../header.js';
-import type { RowBatch, Source } from '../source.js';
+import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
 import type { Pieces } from '../text.js';
 import { innerPath, isOneItem, mixtureOf } from './envelope.js';
 import { Flattener, Survey } from './flattener.js';
+
+/** A batch has a cell for each column of each row, so sparse items of many columns are read in shorter pieces. */
+const CHARACTERS_BY_COLUMNS = 2 ** 22;
+
+export class TooLong extends BadFile {
+  constructor(file: string, line: number) {
+    super(
+      `The item on line ${line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
+    );
+  }
+}
 
 /** Takes a file's text in pieces that may be cut anywhere. */
 export interface Parser {
@@ -33,11 +44,15 @@ export async function* parsed(
   { text, signal }: Document,
   parser: Parser,
   take: (fraction: number) => RowBatch,
+  columns = 1,
 ): AsyncGenerator<RowBatch> {
+  const step = Math.ceil(CHARACTERS_BY_COLUMNS / columns);
   for await (const [piece, fraction] of text()) {
     signal?.throwIfAborted();
-    parser.push(piece);
-    yield take(fraction);
+    for (let start = 0; start < piece.length; start += step) {
+      parser.push(piece.slice(start, start + step));
+      yield take(fraction);
+    }
   }
   parser.end();
   yield take(1);
@@ -45,14 +60,20 @@ export async function* parsed(
 
 function read(document: Document, syntax: Syntax, survey: Survey, isSurvey: boolean): AsyncGenerator<RowBatch> {
   const flattener = new Flattener(survey, isSurvey);
-  return parsed(document, syntax.parser(document.name, flattener), (fraction) => flattener.take(fraction));
+  const columns = survey.outlines.reduce((sum, outline) => sum + outline.columns.length, 1);
+  return parsed(document, syntax.parser(document.name, flattener), (fraction) => flattener.take(fraction), columns);
 }
 
 function surveyOf(document: Document, syntax: Syntax, written: string | undefined): Promise<Survey> {
   return document.once(`survey ${syntax.levels} ${written}`, async () => {
     const path = written?.split(/[./]/).filter(Boolean);
     const survey = new Survey(document.name, path, path ? path.length + 1 : syntax.levels);
-    for await (const _ of read(document, syntax, survey, true));
+    try {
+      for await (const _ of read(document, syntax, survey, true));
+    } catch (error) {
+      if (path || survey.rows > 1 || !(error instanceof TooLong)) throw error;
+      survey.overflow = error;
+    }
     // Where nothing else stands in the missing step's place, the path may be right, and the file without items.
     if (path && survey.reached < path.length && at(survey.beside, survey.reached).size > 0) {
       const step = at(path, survey.reached);
@@ -91,12 +112,18 @@ export async function openTree(
   expected: string[],
 ): Promise<Source> {
   const survey = await surveyOf(document, syntax, path);
-  if (survey.rows === 0) return emptySource(expected);
+  if (survey.rows === 0 && !survey.overflow) return emptySource(expected);
   const known = new Set(expected.map(looseName));
   if (path === undefined) {
-    if (isOneItem(survey, known)) return openTree(document, { ...syntax, levels: 1 }, undefined, expected);
+    if (!survey.overflow && isOneItem(survey, known))
+      return openTree(document, { ...syntax, levels: 1 }, undefined, expected);
     const inner = innerPath(document.name, survey, known);
-    if (inner !== undefined) return openTree(document, syntax, inner, expected);
+    if (inner !== undefined) {
+      const source = await openTree(document, syntax, inner, expected);
+      const message = `The only list in the file, ${quoted(inner)}, is empty`;
+      return source.isHeadless ? { ...source, warnings: [{ message }] } : source;
+    }
+    if (survey.overflow) throw survey.overflow;
   }
   const columns = columnsOf(survey, known);
   if (columns.length === 0) return emptySource(expected);

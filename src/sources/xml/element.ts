@@ -16,8 +16,8 @@ const MIXED = new Typed(
 /** An element that is open: an item, or a part of one. Its attributes and its text go into the item's values. */
 export class Element {
   hasChildren = false;
-  /** What was found to repeat in it, with fields of its own. */
-  list: string | undefined;
+  /** Once it is closed: it has fields, and so had an earlier sibling of its name. */
+  repeats = false;
   #text = '';
   #hasFields: boolean;
   #parent: Element | undefined;
@@ -62,19 +62,20 @@ export class Element {
   /** With `trims`, the line ends that indenting leaves around a value go too. */
   close(trims: boolean): void {
     this.#keepText(trims);
-    if (this.#parent && this.#hasFields) this.#parent.#noteHolder(this.member);
+    if (this.#parent && this.#hasFields) this.repeats = this.#parent.#noteHolder(this.member);
   }
 
-  /** Two such children would otherwise lend each other the fields that only one of them has. */
-  #noteHolder(member: Member): void {
+  /** Gives whether it is not the first. Two such children would otherwise lend each other the fields that only one of them has. */
+  #noteHolder(member: Member): boolean {
     this.#holders ??= new Set();
-    if (!this.#holders.has(member)) return void this.#holders.add(member);
-    this.list = member.name;
+    const repeats = this.#holders.has(member);
+    this.#holders.add(member);
     const spoil = ({ cell, members }: Member) => {
       if (this.values[cell] !== undefined) this.values[cell] = REPEATED;
       members.forEach(spoil);
     };
-    spoil(member);
+    if (repeats) spoil(member);
+    return repeats;
   }
 
   #keepText(trims: boolean): void {

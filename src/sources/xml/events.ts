@@ -1,12 +1,11 @@
 // XML as events, without namespaces, and within limits. No entity is ever fetched or expanded.
 import { SaxesParser } from 'saxes';
 import { BadFile } from '../../problems.js';
-import { figure } from '../../wording.js';
 import type { Input } from '../input.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
 import { MAX_DEPTH } from '../tree/outline.js';
-import type { Parser } from '../tree/source.js';
+import { type Parser, TooLong } from '../tree/source.js';
 
 export type Attributes = [name: string, value: string][];
 
@@ -20,7 +19,6 @@ export interface Listener {
 }
 
 const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
-const NONE: Attributes = [];
 const localOf = (name: string) => name.slice(name.indexOf(':') + 1);
 
 /** The encoding that the document declares. One that it can declare in single bytes is not UTF-16, whatever it says. */
@@ -55,12 +53,13 @@ export function xmlParser(file: string, listener: Listener): Parser {
   saxes.on('opentag', ({ name, attributes: all }) => {
     if (++depth > MAX_DEPTH)
       throw new BadFile(`${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`);
-    let [attributes, isNil] = [NONE, false];
+    const attributes: Attributes = [];
+    let isNil = false;
     for (const key in all) if (all[key] === XSI && key.startsWith('xmlns:')) ownPrefixes.add(localOf(key));
     for (const key in all) {
       const value = all[key] as string;
       if (key.endsWith(':nil')) isNil = value === 'true' || value === '1';
-      else if (isData(key)) attributes = [...attributes, [localOf(key), value]];
+      else if (isData(key)) attributes.push([localOf(key), value]);
     }
     if (!listener.isInRow?.()) held = 0;
     listener.open(localOf(name), attributes, isNil);
@@ -80,10 +79,7 @@ export function xmlParser(file: string, listener: Listener): Parser {
       hasStarted ||= text !== '';
       held += text.length;
       saxes.write(text);
-      if (held > MAX_ROW_LENGTH)
-        throw new BadFile(
-          `The item on line ${saxes.line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
-        );
+      if (held > MAX_ROW_LENGTH) throw new TooLong(file, saxes.line);
     },
     end() {
       if (!hasStarted) throw isEmpty(file);

@@ -91,11 +91,12 @@ export async function openImportXml(document: Document, trims: boolean): Promise
         for (const { cell } of columns) batch.cells.push(values[cell] === undefined ? '' : values[cell]);
       }
     });
-    return parsed(document, xmlParser(name, listener), (fraction) => {
+    const take = (fraction: number) => {
       const full = { ...batch, fraction };
       batch = noRows(0);
       return full;
-    });
+    };
+    return parsed(document, xmlParser(name, listener), take, columns.length + 1);
   }
   return { headings: [KIND, DEPTH, ...columns.map((column) => column.name)], items: kinds, hasErrors: true, batches };
 }

@@ -30,11 +30,11 @@ function listenerFor(flattener: Flattener, trims: boolean): Listener {
       const element = stack.pop() as Element;
       element.close(trims);
       if (stack.length >= onPath) {
-        if (element.list) at(stack, onPath - 1).list ??= element.list;
+        if (element.repeats && onPath > flattener.last)
+          flattener.survey.lists.add(`${at(stack, onPath - 1).name}.${element.member.name}`);
         return;
       }
       if (--onPath < flattener.last) return flattener.close();
-      if (element.list) flattener.survey.lists.add(`${element.name}.${element.list}`);
       flattener.row(element.values, element.name);
     },
   };
