@@ -1,5 +1,5 @@
 // What a stylesheet sees of a file that is not XML.
-import { BadFile } from '../../problems.js';
+import { BadFile, type Problem } from '../../problems.js';
 import { type Cell, shownOf } from '../../values/typed.js';
 import { figure } from '../../wording.js';
 import { cellsOf } from '../batches.js';
@@ -27,15 +27,23 @@ function elementOf(name: string, cell: Cell, place: () => { line?: number }): st
   return `<${name}>${text.replace(/[&<>\r]/g, (char) => ESCAPES[char] ?? char)}</${name}>`;
 }
 
+interface Viewing {
+  most: number;
+  isOneRow: boolean;
+  says(cell: Cell): Cell;
+  onSkip(skip: Problem): void;
+}
+
 /** A stylesheet may fold any row into any other, so a row that cannot be read stops the whole. */
 export async function tableView(
   name: string,
   source: Source,
-  { most, isOneRow, says }: { most: number; isOneRow: boolean; says(cell: Cell): Cell },
+  { most, isOneRow, says, onSkip }: Viewing,
 ): Promise<string> {
   const names = source.headings.map((heading) => heading && nameOf(heading));
   let xml = '';
   for await (const batch of source.batches()) {
+    for (const { line, message, skipped } of batch.failures) if (skipped) onSkip({ line, message });
     const unread = batch.failures.filter(({ skipped }) => !skipped);
     if (unread.length > 0)
       throw new BadFile(
@@ -60,7 +68,7 @@ export async function tableView(
 }
 
 /** The items of an array that has no key, and those of JSON Lines, are each a `<Row>`. */
-export function jsonView(file: string, text: string): string {
+export function jsonView(file: string, text: string, says: Viewing['says']): string {
   const scanner = new Scanner(file);
   scanner.add(text);
   scanner.isLast = true;
@@ -75,7 +83,7 @@ export function jsonView(file: string, text: string): string {
   function elementsOf(name: string, depth: number, isInArray = false): string {
     const opener = scanner.peek();
     if (opener === OBJECT) return `<${name}>${inside(depth)}</${name}>`;
-    if (opener !== ARRAY) return elementOf(name, scanner.scalar(), () => ({}));
+    if (opener !== ARRAY) return elementOf(name, says(scanner.scalar()), () => ({}));
     let xml = '';
     for (let more = scanner.enter(depth); more; more = scanner.next(ARRAY)) xml += elementsOf(name, depth + 1, true);
     return isInArray ? `<${name}>${xml}</${name}>` : xml;
