@@ -7,6 +7,7 @@ import type { Kind } from '../test/support/database.js';
 import { INSTALL, startMysql, startPostgres } from '../test/support/servers.js';
 import { formats } from './formats.js';
 import type { Bench } from './harness.js';
+import { pipeline } from './pipeline.js';
 import { related } from './related.js';
 import { badRows, upsert } from './upsert.js';
 import { xlsxReading } from './xlsx-reading.js';
@@ -15,6 +16,7 @@ const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   upsert,
   'bad-rows': badRows,
   related,
+  pipeline,
   formats,
   'xlsx-reading': xlsxReading,
 };

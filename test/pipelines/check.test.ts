@@ -20,7 +20,10 @@ const MISTAKES: [RegExp, object[]][] = [
   [/never committed/, [PREPARE, COMMIT, ...over('a', {}, add())]],
   [/No earlier prepare/, over('a', {}, add())],
   [/not prepared with the field name/, [PREPARE, ...over('a', {}, add({ id: 'r.id', name: 'r.n' })), COMMIT]],
-  [/feeds the key field id/, [PREPARE, ...over('a', {}, add(), add({ n: 'r.n' })), COMMIT]],
+  [
+    /feeds the key field n/,
+    [{ prepare: { ...PREPARE.prepare, key: ['n'] } }, ...over('a', {}, add(), add({ id: 'r.id' })), COMMIT],
+  ],
   [/from 1 to 10,000/, over('a', {}, upsert({ batch: 0 }))],
   [/"r.id" is not in scope/, [...over('a', {}, upsert({})), upsert({})]],
   [/"c.id" is not in scope/, over('a', {}, children([upsert({})]), upsert({ fields: { id: 'c.id' } }))],

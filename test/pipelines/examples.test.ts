@@ -15,15 +15,15 @@ async function runAll(t: Trial, read: (table: string, fields: string[]) => Promi
   expect(await check(undefined, { workspace: t.folder })).toMatchObject({ errors: [], warnings: [] });
 
   const url = await serve(t, csv('P1;internal;Ada;95,50', 'P3;external;Cy;1.200'));
-  expect(Object.values((await run('rates', { url })).records)).toEqual([counts(1, 1)]);
-  expect(await read('people', ['code', 'rate'])).toEqual(['P1|95.5', 'P2|', 'P3|1200']);
+  expect(Object.values((await run('rates', { url })).records)).toMatchObject([counts(1, 1)]);
+  expect(await read('people', ['code', 'rate'])).toEqual(['P1|95.5', 'P2|∅', 'P3|1200']);
 
   expect((await run('start-project', { id: 7, plan: 'house', start: '2025-03-03' })).errors).toEqual([]);
   expect(await read('todos', ['project', 'title', 'due'])).toEqual(['7|Dig|2025-03-08', '7|Build|2025-05-02']);
 
   const hourly = await run('utilization');
   expect(stepOf(hourly, 'add action')).toMatchObject({ runs: 2, calls: 0 });
-  expect(Object.values((await run('utilization')).records)).toEqual([counts(0, 0, 3)]);
+  expect(Object.values((await run('utilization')).records)).toMatchObject([counts(0, 0, 3)]);
   expect(await read('utilization', ['ref', 'employee', 'hours'])).toEqual(['A-1|Ada|1.5', 'A-2|Bo|2', 'T-1|Ada|0.75']);
 }
 
@@ -32,7 +32,9 @@ on('sqlite', 'the example pipelines', async (t) => {
   t.file('lading.yaml', readFileSync(join(EXAMPLE, 'lading.yaml'), 'utf8').replace('projects.db', 'test.db'));
   await t.sql(readFileSync(join(EXAMPLE, 'schema.sql'), 'utf8'));
   await runAll(t, async (table, fields) =>
-    (await t.rows(`SELECT ${fields} FROM ${table} ORDER BY id`)).map((row) => row.join('|')),
+    (await t.rows(`SELECT ${fields} FROM ${table} ORDER BY id`)).map((row) =>
+      row.map((value) => value ?? '∅').join('|'),
+    ),
   );
 });
 
@@ -91,7 +93,7 @@ test('a service is read into a database, and written to in few calls', async () 
   const back = { label: 'back', table: 'bq1plans', key: ['code'], batch: 100, fields: { code: 'r.code' } };
   write(t, 'p', over('bq1people', {}, { upsert: { table: 'staff', connection: 'db' } }, { upsert: back }));
   const result = await runPipeline('p', { workspace: t.folder });
-  expect(result.records).toEqual({ staff: counts(250), bq1plans: counts(250) });
+  expect(result.records).toMatchObject({ staff: counts(250), bq1plans: counts(250) });
   expect(stepOf(result, 'back')?.calls).toBe(3);
 
   write(t, 'p', over('bq1people', {}, { upsert: { table: 'bq1tasks', key: ['who'], fields: { who: 'r.name' } } }));

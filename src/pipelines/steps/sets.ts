@@ -115,6 +115,7 @@ class Batch implements Waiting {
     const { state } = this.plan.context;
     this.moments = [];
     const { stoppedAt, faults } = await this.set.send(state, moments.filter((moment) => moment < before).length);
+    execution.settings.signal?.throwIfAborted();
     // What fails a whole batch, such as a lost server, would fail each later one too.
     if (faults.length > 0) execution.report({ ...state, onError: 'stop' }, faults, 0);
     else if (stoppedAt === undefined) return;
