@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
+import { addDescribeCommand } from './describe-command.js';
 import { addImportFlags, importOptionsOf } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
+import { addPipelineCommand } from './pipeline-command.js';
 import { runCommand } from './run-command.js';
 import { addTemplateCommands } from './template-command.js';
 
@@ -41,7 +43,9 @@ export function buildProgram(): Command {
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });
   }
+  addPipelineCommand(program);
   addHistoryCommands(program);
   addTemplateCommands(program);
+  addDescribeCommand(program);
   return program;
 }

@@ -10,7 +10,8 @@ import type { Connection, Workspace } from '../workspace/workspace.js';
 import { addressOf, connectionTo } from './address.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
-import type { RunRecord } from './record.js';
+import { hasLanded, type RunRecord } from './record.js';
+import { settleSending } from './sent.js';
 import { openStore, type RunStore } from './store.js';
 
 const DEFAULT_RETENTION = '45d';
@@ -50,6 +51,28 @@ export class History {
     return new RunFolder(join(History.#home(this.workspace), 'runs', id));
   }
 
+  /** Enters a run that starts. One that was queued, or whose process died, keeps its entry and its stored file. */
+  async begin(run: RunRecord): Promise<RunFolder> {
+    const [known] = await this.store.find({ id: run.run });
+    if (!known) await this.store.add(run);
+    else {
+      await this.store.change(run.run, (now) => {
+        if ((now.status === 'queued' || now.status === 'interrupted') && !now.pending && !hasLanded(now))
+          return { ...run, user: now.user, file: run.file || now.file };
+        throw new Stop(`Run ${run.run} is ${now.status}, so it cannot start again`);
+      });
+    }
+    const folder = this.folderOf(run.run);
+    await folder.create();
+    return folder;
+  }
+
+  /** Takes out a run that wrote nothing, and that another stands in for. */
+  async forget(id: string): Promise<void> {
+    await this.folderOf(id).erase();
+    await this.store.remove(id);
+  }
+
   /** Takes an id, or the start of only one. */
   async find(id: string): Promise<RunRecord> {
     const [exact] = await this.store.find({ id });
@@ -85,6 +108,7 @@ export class History {
     outcome: Partial<RunRecord>,
     onReady: () => void,
   ): Promise<boolean> {
+    if (!target.capabilities.transactions) return this.#tell(id, outcome);
     const mark = await target.mark(`${id} ${outcome.status}`);
     const pending = { owner: thisProcess(), mark, outcome };
     await this.store
@@ -112,6 +136,10 @@ export class History {
           : error;
       }
     }
+    return this.#tell(id, outcome);
+  }
+
+  #tell(id: string, outcome: Partial<RunRecord>): Promise<boolean> {
     return this.store
       .change(id, () => ({ ...outcome, pending: undefined }))
       .then(
@@ -126,6 +154,10 @@ export class History {
       const { pending } = run;
       const owner = pending ? pending.owner : run.owner;
       if (owner && isAlive(owner)) continue;
+      const folder = this.folderOf(run.run);
+      // Only a run into a service has a manifest before it ends.
+      const sent =
+        run.status === 'running' && run.manifest && existsSync(folder.path) ? await settleSending(run, folder) : {};
       let landed: boolean | undefined = false;
       if (pending) {
         const connection = only ?? (await connectionTo(run, this.workspace));
@@ -136,14 +168,15 @@ export class History {
         if (JSON.stringify(now.pending) !== JSON.stringify(pending)) return {};
         return landed
           ? { ...pending?.outcome, pending: undefined }
-          : { ...interrupted(now), pending: landed === false ? undefined : pending };
+          : { ...sent, ...interrupted(now), pending: landed === false ? undefined : pending };
       });
     }
     const retention = milliseconds(this.workspace.settings.value.retention ?? DEFAULT_RETENTION);
     for (const run of await this.store.find({
       keptBefore: new Date(Math.max(Date.now() - retention, 0)).toISOString(),
     })) {
-      if (run.status !== 'running' && !(run.pending?.owner && isAlive(run.pending.owner))) await this.purge(run);
+      if (run.status !== 'running' && run.status !== 'queued' && !(run.pending?.owner && isAlive(run.pending.owner)))
+        await this.purge(run);
     }
   }
 

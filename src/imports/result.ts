@@ -6,7 +6,8 @@ import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
  * - `partial`: the good rows landed, and some failed.
  * - `validation_error`: the file does not fit the template, or is ambiguous. Nothing was written.
  * - `validation_failed`: the validate statement objected. Nothing was written.
- * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written.
+ * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written to a database. What a
+ *   service had saved by then stays, and is counted.
  */
 export type Status = 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error';
 
@@ -22,6 +23,8 @@ export interface ImportResult {
   warnings: Problem[];
   /** The template that was named or detected. */
   template?: string;
+  /** For a service: the requests that were sent, or that the import of a plan would send. */
+  calls?: number;
   /** The rows of the template's results statement. */
   results?: ResultRow[];
 }
@@ -50,4 +53,14 @@ export function stoppedResult(status: Status, errors: Problem[]): ImportResult {
     errors,
     warnings: [],
   };
+}
+
+export function addRows(sum: ImportResult['rows'], rows: ImportResult['rows']): void {
+  for (const name of ['read', 'imported', 'skipped', 'failed'] as const) sum[name] += rows[name];
+}
+
+export function addCounts<Counts extends object>(sums: Record<string, Counts>, name: string, counts: Counts): void {
+  const sum = { ...(Object.hasOwn(sums, name) ? sums[name] : {}) } as Record<string, number>;
+  for (const [outcome, count] of Object.entries(counts)) sum[outcome] = (sum[outcome] ?? 0) + count;
+  sums[name] = sum as Counts;
 }

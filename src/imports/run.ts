@@ -1,20 +1,13 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Geocoder } from '../geocoding/geocoder.js';
-import { addressOf } from '../history/address.js';
-import {
-  newerData,
-  refuseDeletesForPart,
-  refuseRetryAfterRejects,
-  refuseSecondAppend,
-  stillFailed,
-} from '../history/guards.js';
+import { newerData, refuseDeletesForPart } from '../history/guards.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
+import { appendedBefore, itemName } from '../history/sent.js';
 import { at } from '../lists.js';
 import { Fitting } from '../mapping/fitting.js';
-import { tableFor } from '../mapping/new-table.js';
 import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { type Problem, Stop } from '../problems.js';
 import { limited } from '../sources/batches.js';
@@ -23,49 +16,40 @@ import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
 import type { MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
-import type { LoadedTemplate } from '../template/load.js';
 import { counted, listed, quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { explain, TargetCatalogue } from './catalogue.js';
 import { type Choice, choose } from './choice.js';
+import type { Circumstances, Retry } from './circumstances.js';
+import { draftIfMissing } from './draft.js';
 import { Feed } from './feed.js';
 import { Ledger } from './ledger.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { inputFor, surroundingsOf } from './origin.js';
+import { consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
 import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
-const endingOf = ({ status, rows, records }: ImportResult) => ({
+const endingOf = ({ status, rows, records, calls }: ImportResult) => ({
   status,
   rows,
   records,
+  calls,
   ended: new Date().toISOString(),
 });
 const detailsOf = ({ errors, warnings, results }: ImportResult) => ({ errors, warnings, results });
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
 
-/** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
-export interface Retry {
-  of: RunRecord;
-  origin: RunRecord;
-  lines: Set<number>;
-}
+const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended, see which with: lading show';
 
-/** What a program can give a run besides its options. */
-export interface Circumstances {
-  retry?: Retry;
-  /** In place of a template's file. */
-  template?: LoadedTemplate;
-  /** Hears of every row that fails. */
-  onFailure?(problem: Problem): void;
-}
+type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
 
 /** One file's way into a target. A plan is the same run, with the write only pretended. */
 export class Run {
   readonly retry: Retry | undefined;
-  readonly #id = newRunId();
+  readonly #id: string;
   readonly #ledger = new Ledger();
   readonly #warnings: Problem[] = [];
   readonly #counts = new Map<string, RecordCounts>();
@@ -80,15 +64,18 @@ export class Run {
   #recording: Recording | undefined;
   #interruption: Promise<void> | undefined;
   #committing = false;
-  #drafted: Table | undefined;
+  /** A service has been sent rows, and with `#sent` each of them is accounted for. */
+  #isSending = false;
+  #sent: Written | undefined;
 
   constructor(
     readonly intent: 'plan' | 'import',
-    /** An `Input` is closed when the run ends. */
+    /** An `Input` is the caller's to close. */
     readonly file: string | Input | undefined,
     readonly options: ImportOptions,
     readonly circumstances: Circumstances = {},
   ) {
+    this.#id = circumstances.id ?? newRunId();
     this.retry = circumstances.retry;
     if (intent === 'plan') this.#extras.changes = [];
   }
@@ -104,21 +91,24 @@ export class Run {
     } catch (error) {
       const { status, problems } =
         signal?.aborted && !this.#committing ? new Stop('The run was interrupted') : explain(error, this.#target);
-      for (const name of this.#counts.keys()) this.#counts.set(name, NOTHING);
+      if (!this.#sent) for (const name of this.#counts.keys()) this.#counts.set(name, NOTHING);
       delete this.#extras.results;
       const result = this.#result(
         status,
         problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
       );
+      if (this.#isSending && !this.#sent)
+        return { ...result, errors: [...result.errors, { message: `${UNACCOUNTED} ${this.#id}` }] };
       // If the history cannot be told, it takes the run for interrupted, which is as true.
-      await this.#recording?.stopped(endingOf(result), detailsOf(result)).catch(() => {});
+      await this.#recording?.stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result)).catch(() => {});
       return result;
     } finally {
       await this.#interruption;
+      if (this.#target?.calls !== undefined) this.circumstances.onCalls?.(this.#target.calls);
       this.#recording?.folder.release();
       await Promise.allSettled([
         this.#target?.close(),
-        this.#input?.close(),
+        this.#input !== this.file && this.#input?.close(),
         this.#history?.close(),
         this.#geocoder?.close(),
       ]);
@@ -135,20 +125,42 @@ export class Run {
     const workspace = await Workspace.open(options.workspace);
     const { input, setup, create } = await this.#begin(workspace);
     const { url, folder } = setup.connection;
+    const { shared, onCalls } = this.circumstances;
     const onWait = () => this.#report('waiting');
-    const target = await connect(url, { folder, intent, create, lockTimeout: setup.lockTimeout.ms, onWait });
+    const target = await connect(url, {
+      folder,
+      intent,
+      create,
+      lockTimeout: setup.lockTimeout.ms,
+      onWait,
+      shared,
+      onCalls,
+    });
     this.#target = target;
 
     const catalogue = new TargetCatalogue(target);
-    const loaded = create ? await this.#draftIfMissing(catalogue, input, setup) : setup.template;
+    const survey = async () => {
+      const around = { ...surroundingsOf(setup), signal: options.signal };
+      const source = limited(await openSource(input, setup.template.value.source, around), options.limit);
+      return { ...source, batches: () => this.#watched(source, 'surveying') };
+    };
+    const draft =
+      create && target.capabilities.makesTables
+        ? await draftIfMissing(catalogue, setup, survey, (table) => this.#takeTurn(target, table, setup))
+        : undefined;
+    if (draft && intent === 'plan')
+      this.#warnings.push({ message: `There is no table ${quoted(draft.name)} yet. The import would make it` });
+    const loaded = draft?.template ?? setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
     recipe.findings.refuseErrors();
     const feed = await this.#feedOf(input, setup, recipe, workspace);
     const { fitting, source } = feed;
 
-    const enforce = () =>
+    const enforce = () => {
+      this.circumstances.beforeWrite?.();
       // How many rows must land is a demand on the whole file, not on its leftovers.
       this.#ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
+    };
     const merge = target.merge(this.#jobOf(feed, enforce));
     await merge.stage(feed.batches());
     void this.#recording?.store();
@@ -158,12 +170,25 @@ export class Run {
     // The file is staged before the locks are taken, so that imports wait only for each other's writing.
     for (const table of inLockOrder(fitting.records.map((record) => record.table)))
       await this.#takeTurn(target, table, setup);
-    await this.#consultHistory(input, fitting, setup);
+    if (this.#history) {
+      const { connection } = setup;
+      if (intent === 'import') await this.#history.tidy(connection);
+      const sha256 = async () => (await this.#recording?.store()) ?? input.sha256();
+      await consultHistory(this.#history, {
+        fitting,
+        connection,
+        retry: this.retry,
+        force: options.force,
+        drafted: draft?.table,
+        sha256,
+      });
+    }
     this.#report('comparing');
     if (intent === 'plan') {
-      const { changes, unforeseen, ...outcome } = await merge.plan(MAX_LISTED);
+      const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
       this.#sumUp(fitting, outcome, 'preview');
       enforce();
+      if (calls !== undefined) this.#extras.calls = calls;
       this.#extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
       if (unforeseen.length > 0)
         this.#warnings.push({
@@ -173,10 +198,16 @@ export class Run {
     }
 
     await target.prepareMark();
-    const { manifest, ...outcome } = await merge.write();
-    this.#sumUp(fitting, outcome, 'results');
-    if (target.capabilities.transactions) enforce();
-    await this.#commit(target, setup, { manifest, isRejects: source.isRejects });
+    const { manifest, stop, ...outcome } = await merge.write();
+    const written = { manifest, isRejects: source.isRejects };
+    if (this.#isSending) [this.#sent, this.#committing] = [written, true];
+    const warnings = outcome.warnings.map((each) =>
+      each.line && !each.file ? { ...each, line: feed.lineOf(each.line) } : each,
+    );
+    this.#sumUp(fitting, { ...outcome, warnings }, 'results');
+    if (stop) throw stop;
+    enforce();
+    await this.#commit(target, setup, written);
   }
 
   /** Finds the file and the template, and starts the run's entry in the history. */
@@ -185,7 +216,12 @@ export class Run {
     this.#input = typeof file === 'string' ? await Input.open(file, options.signal, retry?.origin.file) : file;
     this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
     if (intent === 'import' && this.#history)
-      this.#recording = await Recording.begin(this.#history, this.#id, this.#input, retry?.origin);
+      this.#recording = await Recording.begin(
+        this.#history,
+        { run: this.#id, parent: circumstances.parent },
+        this.#input,
+        retry?.origin,
+      );
     this.#ledger.listener = (problem, skipped) => {
       this.#recording?.fail(problem, skipped);
       if (!skipped) circumstances.onFailure?.(problem);
@@ -232,11 +268,7 @@ export class Run {
     return feed;
   }
 
-  async #commit(
-    target: Target,
-    { connection }: Setup,
-    written: Pick<RunRecord, 'manifest' | 'isRejects'>,
-  ): Promise<void> {
+  async #commit(target: Target, { connection }: Setup, written: Written): Promise<void> {
     const result = this.#result(this.#ledger.failed > 0 ? 'partial' : 'completed', []);
     const sha256 = await this.#recording?.seal(detailsOf(result));
     // A signal that came during the last statement is heard now. Once the commit starts, it is too late for one.
@@ -257,72 +289,28 @@ export class Run {
       });
   }
 
-  /** Call it with the tables locked, so that no other import can get in between the look and the write. */
-  async #consultHistory(input: Input, { records, merged }: Fitting, { connection }: Setup): Promise<void> {
-    const { retry, options } = this;
-    const history = this.#history;
-    if (!history) return;
-    if (this.intent === 'import') await history.tidy(connection);
-    if (retry) {
-      const failed = await stillFailed(history, retry.of, options.force);
-      if ([...retry.lines].some((line) => !failed.has(line)))
-        throw new Stop('Another run has just landed some of these rows. Run this one again');
-    }
-    const appended = records
-      .filter(({ key, urn, table }, i) => merged.includes(i) && key.length === 0 && !urn && table !== this.#drafted)
-      .map(({ table }) => table);
-    if (appended.length === 0 || options.force) return;
-    if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
-    const sha256 = (await this.#recording?.store()) ?? (await input.sha256());
-    await refuseSecondAppend(history, addressOf(connection), sha256, appended);
-  }
-
-  /** Gives the template to go by, which for a new table needs no key. */
-  async #draftIfMissing(catalogue: TargetCatalogue, input: Input, setup: Setup): Promise<Setup['template']> {
-    const { target } = catalogue;
-    const { template, parameters } = setup;
-    const isMissing = async (name: string) => 'others' in (await target.describe(name));
-    for (const [i, { table: name }] of template.value.records.entries()) {
-      if (!(await isMissing(name))) continue;
-      const keyed = {
-        ...template,
-        value: { ...template.value, records: template.value.records.map((record) => ({ key: [], ...record })) },
-      };
-      const opened = await openSource(input, template.value.source, {
-        ...surroundingsOf(setup),
-        signal: this.options.signal,
-      });
-      const source = limited(opened, this.options.limit);
-      const surveyed = { ...source, batches: () => this.#watched(source, 'surveying') };
-      const recipeFor = (table: Table) => {
-        const survey = new TargetCatalogue(target);
-        survey.known.set(name, table);
-        return recipeOf(keyed, parameters, survey);
-      };
-      const table = await target.draft(
-        await tableFor(keyed.value, surveyed, template.locate(['records', i]), recipeFor),
-      );
-      // Another import may be making the same table.
-      await this.#takeTurn(target, table, setup);
-      if (!(await isMissing(name))) break;
-      catalogue.known.set(name, table);
-      this.#drafted = table;
-      if (this.intent === 'plan')
-        this.#warnings.push({ message: `There is no table ${quoted(name)} yet. The import would make it` });
-      return keyed;
-    }
-    return template;
-  }
-
   #jobOf(feed: Feed, enforce: () => void): MergeJob {
     const { records, script, recipe } = feed.fitting;
     const { retry, options } = this;
+    const history = this.#history;
+    const rows = feed.jobOf(retry && history && !options.force ? newerData(history, retry.of) : undefined);
     return {
-      ...feed.jobOf(retry && this.#history && !options.force ? newerData(this.#history, retry.of) : undefined),
+      ...rows,
       records,
       script,
       allow: recipe.template.allow ?? ['insert', 'update'],
-      journal: this.#recording?.folder,
+      journal: this.#target?.capabilities.transactions ? this.#recording?.folder : this.#recording?.growing,
+      appendedBefore:
+        retry &&
+        history &&
+        (async (record) => {
+          const found = await appendedBefore(history, retry.of, record, options.force);
+          return (line) => found.get(itemName(feed.lineOf(line), line - (rows.groupOf?.(line)[0] ?? line)));
+        }),
+      beforeFirstCall: async (manifest) => {
+        await this.#recording?.sending({ manifest, isRejects: feed.source.isRejects });
+        this.#isSending = true;
+      },
       beforeWrite: () => {
         enforce();
         if (this.#phase !== 'writing') this.#report('writing');
@@ -369,7 +357,8 @@ export class Run {
 
   #result(status: Status, causes: Problem[]): ImportResult {
     const { read, failed, skipped, firstFailures } = this.#ledger;
-    const imported = status === 'completed' || status === 'partial' ? read - failed - skipped : 0;
+    const calls = this.#target?.calls;
+    const imported = status === 'completed' || status === 'partial' || this.#sent ? read - failed - skipped : 0;
     return {
       run: this.#id,
       status,
@@ -377,6 +366,7 @@ export class Run {
       records: Object.fromEntries([...this.#counts].map(([name, counts]) => [name, { ...counts }])),
       errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
       warnings: this.#warnings,
+      ...(calls !== undefined && { calls }),
       ...this.#extras,
     };
   }

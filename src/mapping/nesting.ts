@@ -1,5 +1,5 @@
 import { at } from '../lists.js';
-import { depthOf } from '../sources/items.js';
+import { depthOf, Lineage } from '../sources/items.js';
 import { type Cell, shownOf } from '../values/typed.js';
 
 export const SEVERAL = -1;
@@ -19,10 +19,11 @@ export class Nesting {
   survey(cells: Cell[], rows: number, fail: (row: number, failure: { message: string }) => void): void {
     [this.#records, this.#parents, this.#tops] = [[], [], []];
     const open: number[] = [];
+    const lineage = new Lineage();
     for (let row = 0; row < rows; row++) {
       const [kind, depth] = [shownOf(at(cells, row * this.width)), depthOf(cells[row * this.width + 1])];
       open.splice(depth, Infinity, row);
-      this.#records.push(this.positions.get(kind));
+      this.#records.push(this.positions.get(lineage.enter(kind, depth).id));
       this.#parents.push(open.at(-2));
       this.#tops.push(at(open, 0));
       if (depth === 0 && !this.positions.has(kind))
@@ -44,8 +45,15 @@ export class Nesting {
       if (this.#records[up] === record) return up;
     let found: number | undefined;
     for (let down = row + 1; (this.#parents[down] ?? -1) >= row; down++) {
-      if (this.#parents[down] === row && this.#records[down] === record) found = found === undefined ? down : SEVERAL;
+      if (this.#records[down] === record && this.#holderOf(down) === row) found = found === undefined ? down : SEVERAL;
     }
     return found;
+  }
+
+  /** The nearest item around an item that fills a record. */
+  #holderOf(row: number): number | undefined {
+    let up = this.#parents[row];
+    while (up !== undefined && this.#records[up] === undefined) up = this.#parents[up];
+    return up;
   }
 }

@@ -66,9 +66,15 @@ function labelReader(labels: string[], several: boolean): Reader {
   };
 }
 
+const isInPoints = (type: ValueType) => 'points' in type && type.points;
+
 /** Compiles the reader of one column. Without `habits`, each value is read by itself. */
 export function readerFor(type: ValueType, notation: Notation, habits = new Habits(notation, false)): Reader {
   const round = notation.round ?? false;
+  if (isInPoints(type)) {
+    const read = readerFor({ ...type, points: false } as ValueType, notation, habits);
+    return (text) => read(text.replace(/\s*%\s*/, ''));
+  }
   switch (type.kind) {
     case 'text':
       return textReader(type);
@@ -115,9 +121,10 @@ export function typedReaderFor(type: ValueType, notation: Notation): (value: Typ
   const readNumber = isDate(type) ? readerFor(type, notation) : read;
   const takesShown = ['text', 'enum', 'set', 'binary', 'uuid'].includes(type.kind);
   const takesNumber = isNumber(type);
-  return ({ kind, text, shown }) => {
+  return ({ kind, text, shown, isPercentage }) => {
     if (kind === 'error') return new Misfit(text);
     if (takesShown) return read(shown);
+    if (isPercentage && isInPoints(type)) return read(`${text}e2`);
     if (kind === 'boolean' && takesNumber) return read(text === 'true' ? '1' : '0');
     return kind === 'number' ? readNumber(text) : read(text);
   };

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { Stop } from '../../problems.js';
+import { type Problem, Stop } from '../../problems.js';
 import { type Cell, shownOf } from '../../values/typed.js';
 import type { Input } from '../input.js';
 import type { Format, SourceSettings } from '../settings.js';
@@ -7,27 +7,33 @@ import type { Source, Surroundings } from '../source.js';
 import { isEmpty, wholeText } from '../text.js';
 import type { Document } from '../tree/source.js';
 import { checkForm, openXml } from '../xml/source.js';
+import { readMarkup } from './markup.js';
+import { WrittenNumbers } from './numbers.js';
 import { MAX_XSLT_INPUT, transform } from './transform.js';
 import { jsonView, nameOf, tableView } from './view.js';
 
 const PIECE = 1 << 16;
+const MAX_SKIPS = 100;
 
 async function viewOf(
   name: string,
   original: Source | Document,
   format: Format,
   { trim = true, nulls = [] }: SourceSettings,
+  skips: Problem[],
+  { see }: WrittenNumbers,
 ): Promise<string> {
   if ('batches' in original) {
     const says = (cell: Cell) =>
-      nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? cell.trim() : cell;
-    return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says });
+      nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? see(cell.trim()) : see(cell);
+    const onSkip = (skip: Problem) => skips.length < MAX_SKIPS && skips.push(skip);
+    return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says, onSkip });
   }
   const text = await wholeText(name, original.text(), MAX_XSLT_INPUT, 'a stylesheet');
   if (text.trim() === '') throw isEmpty(name);
-  if (format === 'json') return jsonView(name, text);
+  if (format === 'json') return jsonView(name, text, see);
   await checkForm(original);
-  return text.trimStart();
+  return see(text.trimStart());
 }
 
 /** Reads a stylesheet's output as XML. The rows are then its items, so lines are their positions. */
@@ -39,13 +45,23 @@ export async function openReshaped(
   { folder = '.', parameters = {}, expected = [], signal }: Surroundings,
 ): Promise<Source> {
   const { xslt = '' } = settings;
+  const stylesheet = { path: resolve(folder, xslt), shown: xslt };
   const key = `xslt ${JSON.stringify([folder, settings, parameters])}`;
-  const output = await input.once(key, async () =>
-    transform({ path: resolve(folder, xslt), shown: xslt }, await viewOf(input.name, original, format, settings), {
-      parameters: Object.fromEntries(Object.entries(parameters).map(([name, value]) => [nameOf(name), value])),
-      signal,
-    }),
-  );
+  const { output, warnings, numbers } = await input.once(key, async () => {
+    const skips: Problem[] = [];
+    const written = new WrittenNumbers();
+    const view = await viewOf(input.name, original, format, settings, skips, written);
+    const named = Object.entries(parameters).map(([name, value]) => [nameOf(name), value]);
+    return {
+      output: await transform(stylesheet, view, {
+        parameters: Object.fromEntries(named),
+        signal,
+      }),
+      warnings: [...(('batches' in original && original.warnings) || []), ...skips],
+      // With a format of its own, it may group thousands with a point.
+      numbers: /decimal-format/.test(await readMarkup(stylesheet, 'stylesheet')) ? undefined : written,
+    };
+  });
   if (!/<[^?!]/.test(output))
     throw new Stop(
       [{ file: xslt, message: 'The stylesheet made no element. Check that its templates match the file' }],
@@ -61,5 +77,5 @@ export async function openReshaped(
     signal,
   };
   const source = await openXml(document, settings, expected);
-  return { ...source, warnings: 'batches' in original ? original.warnings : undefined };
+  return { ...(numbers?.typed(source) ?? source), warnings: [...warnings, ...(source.warnings ?? [])] };
 }
