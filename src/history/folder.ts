@@ -1,6 +1,7 @@
+import { createHash, randomUUID } from 'node:crypto';
 import { closeSync, createReadStream, existsSync, fsyncSync, openSync, writeFileSync } from 'node:fs';
 import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip, gzipSync } from 'node:zlib';
 import { messageOf, Stop } from '../problems.js';
@@ -13,14 +14,15 @@ import {
   type Part,
   type PartWriter,
 } from '../targets/journal.js';
+import type { Workspace } from '../workspace/workspace.js';
 
 const BLOCK_BYTES = 1 << 18;
-const STORED = 'file';
+export const STORED = 'file';
 
 /** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's. */
 export type Listing = Part | 'failures' | 'lines' | 'items';
 
-type Note = 'details' | 'setup' | 'reading' | 'undo';
+type Note = 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
 function cannotWrite(folder: string, error: unknown): Stop {
   return new Stop(
@@ -79,8 +81,32 @@ export class RunFolder implements Journal, JournalReader {
 
   constructor(readonly path: string) {}
 
+  static of(workspace: Workspace, id: string): RunFolder {
+    return new RunFolder(join(workspace.folder, '.lading', 'runs', id));
+  }
+
   get storedFile(): string {
     return join(this.path, STORED);
+  }
+
+  /** The hash of the stored file as the disk has it now. */
+  async storedHash(): Promise<string | undefined> {
+    if (!existsSync(this.storedFile)) return undefined;
+    const hash = createHash('sha256');
+    for await (const chunk of createReadStream(this.storedFile, { highWaterMark: BLOCK_BYTES })) hash.update(chunk);
+    return hash.digest('hex');
+  }
+
+  /** Makes the names of the folder and its files outlast a power cut, as their contents already do. */
+  async flush(): Promise<void> {
+    // Windows cannot open a folder, and has no need to.
+    if (process.platform === 'win32') return;
+    await this.#writing(async () => {
+      for (const path of [this.path, dirname(this.path)]) {
+        const folder = await open(path);
+        await folder.sync().finally(() => folder.close());
+      }
+    });
   }
 
   async create(): Promise<void> {
@@ -142,8 +168,10 @@ export class RunFolder implements Journal, JournalReader {
   async save(name: Note, value: unknown): Promise<void> {
     const path = join(this.path, `${name}.json`);
     await this.#writing(async () => {
-      await writeFile(`${path}.part`, JSON.stringify(value), { mode: 0o600, flush: true });
-      await rename(`${path}.part`, path);
+      // Two commands may bring one folder up to date at once.
+      const partial = `${path}.${randomUUID()}.part`;
+      await writeFile(partial, JSON.stringify(value), { mode: 0o600, flush: true });
+      await rename(partial, path);
     });
   }
 

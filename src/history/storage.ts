@@ -1,0 +1,162 @@
+// Keeps runs' folders in a bucket, so that any machine can take a run up. Without `storage`, nothing here does anything.
+//
+// An object is named by its file and its hash, and an index, written last, says which of them make up the folder.
+// So a reader gets the whole of one push, wherever a writer was killed.
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { type FileHandle, open, readdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { Readable } from 'node:stream';
+import { Stop } from '../problems.js';
+import { type Address, addressOf, expanded } from '../remote/address.js';
+import type { Bucket } from '../remote/bucket.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { RunFolder, STORED } from './folder.js';
+
+const INDEX = 'index.json';
+/** A run's own files. An index that names any other is not followed. */
+const KEPT = /^(?!synced\.json$)(?:file|[\w-]+\.(?:json|tsv|tsv\.gz))$/;
+
+/** Each file's hash. */
+type Index = Record<string, string>;
+/** Each file as it was when this machine last sent or got it. */
+type Synced = Record<string, { sha256: string; stamp: string }>;
+
+const objectOf = (name: string, sha256: string) => `${name}.${sha256.slice(0, 16)}`;
+
+async function stampOf(file: FileHandle): Promise<{ size: number; stamp: string }> {
+  const { size, mtimeNs } = await file.stat({ bigint: true });
+  return { size: Number(size), stamp: `${size} ${mtimeNs}` };
+}
+
+function storageOf(workspace: Workspace): Address | undefined {
+  const { storage } = workspace.settings.value;
+  if (storage === undefined) return undefined;
+  const url = expanded(storage, workspace, ['storage']);
+  if (/^s3:/i.test(url)) return addressOf(url, workspace.folder);
+  const message = '"storage" must be an s3:// URL. Leave it out to keep files in .lading/';
+  throw new Stop([{ ...workspace.settings.locate(['storage']), message }]);
+}
+
+async function inBucket<T>(
+  workspace: Workspace,
+  runId: string,
+  work: (bucket: Bucket, folder: RunFolder) => Promise<T>,
+): Promise<T | undefined> {
+  const address = storageOf(workspace);
+  if (!address) return undefined;
+  const { Bucket } = await import('../remote/bucket.js');
+  const bucket = new Bucket({ ...address, path: [address.path, 'runs', runId].filter(Boolean).join('/') });
+  return work(bucket, RunFolder.of(workspace, runId)).finally(() => bucket.close());
+}
+
+const damaged = (bucket: Bucket, name: string) =>
+  new Stop(`The stored copy ${bucket.shown}/${name} is missing or damaged. Restore it from a backup of the bucket`);
+
+async function indexIn(bucket: Bucket): Promise<Index> {
+  const chunks: Buffer[] = [];
+  if (!(await bucket.get(INDEX, (chunk) => chunks.push(chunk)))) return {};
+  try {
+    const entries = Object.entries<string>(JSON.parse(Buffer.concat(chunks).toString()));
+    return Object.fromEntries(entries.filter(([name]) => KEPT.test(name)));
+  } catch {
+    throw damaged(bucket, INDEX);
+  }
+}
+
+/** Gives the hash of what came, or nothing if the object is missing. */
+async function download(bucket: Bucket, object: string, file?: FileHandle): Promise<string | undefined> {
+  const hash = createHash('sha256');
+  const isThere = await bucket.get(object, (chunk) => {
+    hash.update(chunk);
+    return file?.writeFile(chunk);
+  });
+  return isThere ? hash.digest('hex') : undefined;
+}
+
+/** Sends a file as far as it is written now, unless the bucket has that. */
+async function send(bucket: Bucket, name: string, file: FileHandle, index: Index, last?: Synced[string]) {
+  const { size, stamp } = await stampOf(file);
+  if (last?.stamp === stamp && index[name]) return undefined;
+  const bytes = () =>
+    size === 0
+      ? Readable.from([Buffer.alloc(0)])
+      : file.createReadStream({ start: 0, end: size - 1, autoClose: false });
+  const hash = createHash('sha256');
+  for await (const chunk of bytes()) hash.update(chunk);
+  const sha256 = hash.digest('hex');
+  if (index[name] !== sha256) await bucket.put(objectOf(name, sha256), bytes());
+  return { sha256, stamp };
+}
+
+/** Sends what this machine has added to a run's folder, or changed in it. */
+export async function push(workspace: Workspace, runId: string): Promise<void> {
+  await inBucket(workspace, runId, async (bucket, folder) => {
+    if (!existsSync(folder.path)) return;
+    const index = await indexIn(bucket);
+    const synced = (await folder.load<Synced>('synced')) ?? {};
+    const changes: Index = {};
+    const names = (await readdir(folder.path)).filter((name) => KEPT.test(name));
+    await allOf(names, async (name) => {
+      const file = await open(join(folder.path, name));
+      const sent = await send(bucket, name, file, index, synced[name]).finally(() => file.close());
+      if (!sent) return;
+      synced[name] = sent;
+      if (sent.sha256 !== index[name]) changes[name] = sent.sha256;
+    });
+    if (Object.keys(changes).length > 0) await bucket.put(INDEX, JSON.stringify({ ...index, ...changes }));
+    await folder.save('synced', synced);
+  });
+}
+
+/** Gets what other machines have sent of a run's folder. With `withFile` false, the imported file itself is left there. */
+export async function pull(workspace: Workspace, runId: string, withFile = true): Promise<void> {
+  await inBucket(workspace, runId, async (bucket, folder) => {
+    const synced = (await folder.load<Synced>('synced')) ?? {};
+    const wanted = Object.entries(await indexIn(bucket)).filter(
+      ([name, sha256]) =>
+        (withFile || name !== STORED) && (synced[name]?.sha256 !== sha256 || !existsSync(join(folder.path, name))),
+    );
+    if (wanted.length === 0) return;
+    await folder.create();
+    await allOf(wanted, async ([name, sha256]) => {
+      const partial = join(folder.path, `${name}.${randomUUID()}.part`);
+      const file = await open(partial, 'w', 0o600);
+      try {
+        const object = objectOf(name, sha256);
+        if ((await download(bucket, object, file)) !== sha256) throw damaged(bucket, object);
+        await file.sync();
+        synced[name] = { sha256, stamp: (await stampOf(file)).stamp };
+        await rename(partial, join(folder.path, name));
+      } finally {
+        await file.close();
+        await rm(partial, { force: true });
+      }
+    });
+    await folder.save('synced', synced);
+  });
+}
+
+export async function erase(workspace: Workspace, runId: string): Promise<void> {
+  await inBucket(workspace, runId, (bucket) => bucket.empty());
+}
+
+/** Reads a run's stored file back from where it is kept for good, and tells whether it has this hash. */
+export async function holdsFile(workspace: Workspace, runId: string, sha256: string): Promise<boolean> {
+  const isInBucket = await inBucket(
+    workspace,
+    runId,
+    async (bucket) =>
+      (await indexIn(bucket))[STORED] === sha256 && (await download(bucket, objectOf(STORED, sha256))) === sha256,
+  );
+  return isInBucket ?? (await RunFolder.of(workspace, runId).storedHash()) === sha256;
+}
+
+/** Works on a few items at a time, and fails only once none is under way. */
+async function allOf<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  const rest = items.values();
+  const lanes = Array.from({ length: 8 }, async () => {
+    for (const item of rest) await work(item);
+  });
+  for (const ending of await Promise.allSettled(lanes)) if (ending.status === 'rejected') throw ending.reason;
+}

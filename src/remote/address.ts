@@ -1,0 +1,70 @@
+// Reads sftp:// and s3:// URLs. No message repeats one, since any part of a mistyped URL may be a password.
+import { unescape as decoded } from 'node:querystring';
+import { suggestion } from '../names.js';
+import { Stop } from '../problems.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+const SETTINGS = {
+  sftp: ['password', 'key', 'passphrase', 'hostKey', 'knownHosts'],
+  s3: ['endpoint', 'region', 'profile', 'accessKeyId', 'secretAccessKey', 'sessionToken'],
+} as const;
+
+// The URL class would resolve `..` in a key, and read a fingerprint's `+` as a space.
+const PARTS =
+  /^(sftp|s3):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?(\/[^?#@]*)?(?:\?([^#@]*))?$/i;
+
+export interface Address {
+  scheme: keyof typeof SETTINGS;
+  user?: string;
+  /** The server, or the bucket. */
+  host: string;
+  port?: number;
+  /** With no slash at either end. */
+  path: string;
+  settings: Partial<Record<(typeof SETTINGS)[keyof typeof SETTINGS][number], string>>;
+  /** Where the paths of key files start. */
+  folder: string;
+}
+
+export const isRemote = (text: string) => /^(?:sftp|s3):/i.test(text);
+
+/** Fills in each `${X}`. After the `?`, its value is taken as it is, so that a secret needs no escapes. */
+export function expanded(text: string, workspace: Workspace, path: string[]): string {
+  const query = text.indexOf('?');
+  return text.replace(/\$\{\w+\}/g, (variable, at: number) => {
+    const value = workspace.expand(variable, path);
+    return query >= 0 && text[at - 1] === '=' && at > query ? encodeURIComponent(value) : value;
+  });
+}
+
+export function addressOf(url: string, folder: string): Address {
+  const [, kind, user, password, host, port, path = '', query = ''] = PARTS.exec(url) ?? [];
+  const scheme = kind?.toLowerCase() === 's3' ? 's3' : 'sftp';
+  if (!host || Number(port) > 65_535 || (scheme === 's3' && (user ?? port) !== undefined))
+    throw new Stop(
+      'The URL is malformed. Write sftp://user@host/folder or s3://bucket/prefix, and in a password or a name write @ as %40, # as %23, / as %2F and ? as %3F',
+    );
+  const settings: Address['settings'] = password ? { password: decoded(password) } : {};
+  for (const pair of query.split('&').filter(Boolean)) {
+    const [, given = '', value = ''] = /^(\w+)=(.*)$/s.exec(pair) ?? [];
+    const name = SETTINGS[scheme].find((each) => each === given);
+    if (!name)
+      throw new Stop(
+        `The ${scheme}:// URL has a setting that is not one of ${SETTINGS[scheme].join(', ')}.${suggestion(given, [...SETTINGS[scheme]])}`,
+      );
+    if (value) settings[name] = decoded(value);
+  }
+  return {
+    scheme,
+    user: user && decoded(user),
+    host,
+    port: port ? Number(port) : undefined,
+    path: decoded(path).replace(/^\/|\/+$/g, ''),
+    settings,
+    folder,
+  };
+}
+
+export function shownOf({ scheme, user, host, port, path }: Address): string {
+  return `${scheme}://${user ? `${user}@` : ''}${host}${port ? `:${port}` : ''}${path && `/${path}`}`;
+}

@@ -1,0 +1,84 @@
+// A folder of this machine, or a mounted share.
+import type { BigIntStats } from 'node:fs';
+import { access, constants, lstat, readdir, rename, unlink } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { codeOf, messageOf, Stop } from '../problems.js';
+import { Input } from '../sources/input.js';
+import { type Entry, FileFault, isHidden, type Place } from './place.js';
+
+function entryOf(name: string, { size, mtimeNs, ctimeNs }: BigIntStats): Entry {
+  const [modified = 0, changed = 0] = [mtimeNs, ctimeNs].map((time) => Number(time / 1000n) / 1000);
+  // A copy can keep an old time of modification, but no program can set the time of change.
+  const touched = Math.max(modified, changed);
+  return { name, size: Number(size), modified, touched, version: `${size} ${mtimeNs} ${ctimeNs}` };
+}
+
+export class LocalFolder implements Place {
+  readonly isExact = false;
+
+  constructor(readonly shown: string) {}
+
+  async list(wanted: (name: string) => boolean, depth: number, below = ''): Promise<Entry[]> {
+    const listed = await readdir(this.#path(below), { withFileTypes: true }).catch((error: unknown) => {
+      if (below && codeOf(error) === 'ENOENT') return [];
+      const cause = codeOf(error) === 'ENOENT' ? 'there is no such folder' : messageOf(error);
+      throw new Stop(`Cannot list ${this.#path(below)}: ${cause}. Check the path, its rights, and that it is mounted`);
+    });
+    const found = listed.map(async (item): Promise<Entry[]> => {
+      const name = posix.join(below, item.name);
+      if (item.isDirectory()) return depth > 1 && !isHidden(name) ? this.list(wanted, depth - 1, name) : [];
+      // A link is not followed: whoever may write to the folder could point one at any file of this machine.
+      if (!item.isFile() || !wanted(name)) return [];
+      const entry = await this.find(name).catch((error: unknown) => {
+        if (!(error instanceof FileFault)) throw error;
+        // It is listed all the same, so that its trouble is told when its turn comes.
+        return { name, size: 0, modified: 0, touched: 0, version: 'unreadable' };
+      });
+      return entry ? [entry] : [];
+    });
+    return (await Promise.all(found)).flat();
+  }
+
+  async find(name: string): Promise<Entry | undefined> {
+    try {
+      const found = await lstat(this.#path(name), { bigint: true });
+      return found.isFile() ? entryOf(name, found) : undefined;
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw this.#fault('read', name, error);
+      if (!name.includes('\ufffd')) return undefined;
+      throw new FileFault(`Cannot read ${this.#path(name)}: its name is not UTF-8. Rename it`);
+    }
+  }
+
+  async read({ name }: Entry): Promise<Input> {
+    await access(this.#path(name), constants.R_OK).catch((error: unknown) => {
+      throw this.#fault('read', name, error);
+    });
+    return Input.open(this.#path(name));
+  }
+
+  rename(name: string, to: string): Promise<boolean> {
+    return rename(this.#path(name), this.#path(to)).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  async remove({ name, version }: Entry): Promise<void> {
+    if ((await this.find(name))?.version !== version) return;
+    await unlink(this.#path(name)).catch((error: unknown) => {
+      if (codeOf(error) !== 'ENOENT') throw this.#fault('delete', name, error);
+    });
+  }
+
+  close(): void {}
+
+  #path = (name: string) => join(this.shown, name);
+
+  #fault(doing: string, name: string, error: unknown): Stop {
+    const start = `Cannot ${doing} ${this.#path(name)}: ${messageOf(error).replace(/,.*/s, '')}.`;
+    return ['EACCES', 'EPERM', 'EROFS'].includes(codeOf(error))
+      ? new FileFault(`${start} Check its rights and those of its folder`)
+      : new Stop(`${start} Check the disk or the share`);
+  }
+}

@@ -1,0 +1,69 @@
+// Decides whether an SSH server is the one that was meant.
+import { createHash, createHmac } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf, Stop } from '../problems.js';
+import type { Address } from './address.js';
+
+export interface Trust {
+  /** Fingerprints. */
+  accepted: string[];
+  revoked: string[];
+}
+
+/** As `ssh-keygen -l` prints it. */
+export const fingerprintOf = (key: Buffer) =>
+  `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
+
+/** Reads a file that a URL's setting names. Its value is not repeated: it may be the key itself, given by mistake. */
+export function settingFile(setting: string, path: string, { folder }: Address): string {
+  try {
+    return readFileSync(resolve(folder, path.replace(/^~(?=\/)/, homedir())), 'utf8');
+  } catch (error) {
+    const cause = messageOf(error).replace(/,.*/s, '');
+    throw new Stop(`Cannot read the file that "${setting}" names: ${cause}. Give its path from the workspace`);
+  }
+}
+
+function names(hosts: string, host: string): boolean {
+  const [, salt, hash] = /^\|1\|(.+)\|(.+)$/.exec(hosts) ?? [];
+  if (salt) return createHmac('sha1', Buffer.from(salt, 'base64')).update(host).digest('base64') === hash;
+  const fitting = hosts.split(',').filter((pattern) => {
+    const source = pattern.replace(/^!/, '').replace(/\W/g, (char) => ({ '*': '.*', '?': '.' })[char] ?? `\\${char}`);
+    return new RegExp(`^${source}$`, 'i').test(host);
+  });
+  return fitting.length > 0 && !fitting.some((pattern) => pattern.startsWith('!'));
+}
+
+/** The URL's `hostKey`, else what OpenSSH's files of known hosts say of the server. */
+export function trustFor(address: Address): Trust {
+  const { hostKey, knownHosts } = address.settings;
+  if (hostKey) {
+    const accepted = hostKey.split(',').map((each) => each.trim().replace(/=+$/, ''));
+    if (accepted.every((each) => /^SHA256:[A-Za-z\d+/]{43}$/.test(each))) return { accepted, revoked: [] };
+    throw new Stop('"hostKey" must be a fingerprint as ssh-keygen -l prints it, which starts with SHA256:');
+  }
+  const files = knownHosts
+    ? [knownHosts]
+    : [join(homedir(), '.ssh', 'known_hosts'), '/etc/ssh/ssh_known_hosts'].filter(existsSync);
+  const bare = address.host.replace(/^\[|\]$/g, '').toLowerCase();
+  const host = (address.port ?? 22) === 22 ? bare : `[${bare}]:${address.port}`;
+  const trust: Trust = { accepted: [], revoked: [] };
+  for (const line of files.flatMap((file) => settingFile('knownHosts', file, address).split('\n'))) {
+    const [, revoked, hosts, key = ''] = /^\s*(@revoked\s+)?([^\s#@]\S*)\s+\S+\s+(\S+)/.exec(line) ?? [];
+    if (hosts && names(hosts, host))
+      trust[revoked ? 'revoked' : 'accepted'].push(fingerprintOf(Buffer.from(key, 'base64')));
+  }
+  return trust;
+}
+
+export function distrust({ accepted, revoked }: Trust, offered: string, host: string): Stop {
+  if (revoked.includes(offered))
+    return new Stop(`The host key of ${host} is marked as revoked. Ask the server's owner for a new one`);
+  return new Stop(
+    accepted.length > 0
+      ? `The host key of ${host} is ${offered}, which is not the one expected. Someone may be posing as the server. If its owner confirms the new key, change "hostKey" or known_hosts`
+      : `The host key of ${host} is not known. If the server's owner confirms it, add hostKey=${offered} to the URL's settings, or the key to known_hosts`,
+  );
+}

@@ -1,0 +1,40 @@
+// Files on SFTP servers and in buckets. Their libraries load on first use.
+import { basename, dirname } from 'node:path/posix';
+import { Stop } from '../problems.js';
+import type { Input } from '../sources/input.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { type Address, addressOf, expanded, shownOf } from './address.js';
+import type { Place } from './place.js';
+
+export { isRemote } from './address.js';
+
+export async function openRemote(address: Address, signal?: AbortSignal): Promise<Place> {
+  if (address.scheme === 's3') return new (await import('./bucket.js')).Bucket(address, signal);
+  return (await import('./sftp.js')).SftpFolder.open(address, signal);
+}
+
+/**
+ * Gets one file. The URL can name the environment's variables and this machine's keys, so it must be one that the
+ * workspace's author wrote, never one from a request or a row.
+ */
+export async function fetchRemote(url: string, workspace: Workspace, signal?: AbortSignal): Promise<Input> {
+  const address = addressOf(expanded(url, workspace, []), workspace.folder);
+  const name = basename(address.path);
+  const shown = shownOf(address);
+  if (!name) throw new Stop(`${shown} names no file. Add the file's path`);
+  const place = await openRemote({ ...address, path: address.path.includes('/') ? dirname(address.path) : '' }, signal);
+  try {
+    const entry = await place.find(name);
+    if (!entry) throw new Stop(`There is no file ${shown}. Check the path`);
+    const input = await place.read(entry);
+    try {
+      if (place.isExact || (await place.find(name))?.version === entry.version) return input;
+      throw new Stop(`${shown} changed while it was being read. Try again once it is complete`);
+    } catch (error) {
+      await input.close();
+      throw error;
+    }
+  } finally {
+    place.close();
+  }
+}

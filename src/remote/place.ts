@@ -1,0 +1,45 @@
+// What a folder, an SFTP server and a bucket have in common.
+import { Stop } from '../problems.js';
+import { type Input, MAX_BYTES } from '../sources/input.js';
+
+/** How long a server may say nothing, in milliseconds. */
+export const MAX_SILENCE = 60_000;
+export const CONNECT_TIMEOUT = 20_000;
+
+export interface Entry {
+  /** From the place, with `/` between folders. */
+  name: string;
+  size: number;
+  /** By the place's own clock, in milliseconds. Whoever wrote the file may have set it. */
+  modified: number;
+  /** The last change of any kind, where the place knows more than `modified`. */
+  touched: number;
+  /** Differs once the file has changed. */
+  version: string;
+}
+
+export interface Place {
+  /** How messages name it. It has no secret in it. */
+  readonly shown: string;
+  /** Its versions follow the content. Elsewhere, two writes in one tick of the clock may share one. */
+  readonly isExact: boolean;
+  /** The regular files that are `wanted`, down to `depth` levels: 1 is the place alone. */
+  list(wanted: (name: string) => boolean, depth: number): Promise<Entry[]>;
+  find(name: string): Promise<Entry | undefined>;
+  read(entry: Entry): Promise<Input>;
+  /** Gives false where that is not possible or not allowed. */
+  rename(name: string, to: string): Promise<boolean>;
+  /** Deletes this version of the file, if it is still there. */
+  remove(entry: Entry): Promise<void>;
+  close(): void;
+}
+
+/** The trouble is with one file. The place itself works. */
+export class FileFault extends Stop {}
+
+export function refuseOversize({ size, name }: Entry, { shown }: Place): void {
+  if (size > MAX_BYTES)
+    throw new FileFault(`${shown}/${name} is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Split it`);
+}
+
+export const isHidden = (name: string) => /(?:^|\/)\./.test(name);

@@ -1,0 +1,148 @@
+import { basename, join } from 'node:path/posix';
+import { codeOf, messageOf, Stop } from '../problems.js';
+import { Input } from '../sources/input.js';
+import { type Address, shownOf } from './address.js';
+import { type Entry, FileFault, isHidden, type Place, refuseOversize } from './place.js';
+import { SshSession } from './ssh.js';
+
+/** The most that every server gives for one request. Many are kept under way, since each costs a round trip. */
+const PIECE_BYTES = 32 * 1024;
+const PIECES_AHEAD = 64;
+/** The protocol's status codes. */
+const [END, MISSING, DENIED, FAILURE, UNSUPPORTED] = ['1', '2', '3', '4', '8'];
+
+interface Attributes {
+  size: number;
+  mtime: number;
+  isFile(): boolean;
+  isDirectory(): boolean;
+}
+type Listed = { filename: string; attrs: Attributes }[];
+
+function entryOf(name: string, { size, mtime }: Attributes): Entry {
+  return { name, size, modified: mtime * 1000, touched: mtime * 1000, version: `${size} ${mtime}` };
+}
+
+export class SftpFolder implements Place {
+  readonly isExact = false;
+
+  private constructor(
+    private readonly session: SshSession,
+    private readonly root: string,
+    readonly shown: string,
+  ) {}
+
+  static async open(address: Address, signal?: AbortSignal): Promise<SftpFolder> {
+    // As in curl's URLs, /~/ is the user's home.
+    const root = `/${address.path}`.replace(/^\/~(?=\/|$)/, '.');
+    return new SftpFolder(await SshSession.open(address, signal), root, shownOf(address));
+  }
+
+  async list(wanted: (name: string) => boolean, depth: number, below = ''): Promise<Entry[]> {
+    const listed = await this.#readFolder(below).catch((error: unknown) => {
+      if (below && codeOf(error) === MISSING) return [];
+      throw this.#fault('list', below, error);
+    });
+    let entries: Entry[] = [];
+    for (const { filename, attrs } of listed) {
+      // A name is the server's word, and must not lead out of the folder.
+      if (/^\.{0,2}$|[/\0]/.test(filename)) continue;
+      const name = join(below, filename);
+      if (attrs.isFile() && wanted(name)) entries.push(entryOf(name, attrs));
+      else if (attrs.isDirectory() && depth > 1 && !isHidden(name))
+        entries = entries.concat(await this.list(wanted, depth - 1, name));
+    }
+    return entries;
+  }
+
+  async find(name: string): Promise<Entry | undefined> {
+    try {
+      const found = await this.session.ask<Attributes>((sftp, done) => sftp.stat(join(this.root, name), done));
+      return found.isFile() ? entryOf(name, found) : undefined;
+    } catch (error) {
+      if (codeOf(error) === MISSING && !name.includes('\ufffd')) return undefined;
+      throw this.#fault('read', name, error);
+    }
+  }
+
+  async read(entry: Entry): Promise<Input> {
+    refuseOversize(entry, this);
+    const { name, size } = entry;
+    try {
+      const handle = await this.session.ask<Buffer>((sftp, done) => sftp.open(join(this.root, name), 'r', done));
+      return await Input.written(basename(name), async (write) => {
+        const ahead: Promise<Buffer>[] = [];
+        for (let position = 0; position < size; position += PIECE_BYTES) {
+          const piece = this.#piece(handle, position, Math.min(PIECE_BYTES, size - position));
+          piece.catch(() => {});
+          if (ahead.push(piece) === PIECES_AHEAD) write(await (ahead.shift() as Promise<Buffer>));
+        }
+        for (const piece of ahead) write(await piece);
+      }).finally(() => this.#release(handle));
+    } catch (error) {
+      throw this.#fault('read', name, error);
+    }
+  }
+
+  async rename(name: string, to: string): Promise<boolean> {
+    try {
+      await this.session.ask((sftp, done) => sftp.rename(join(this.root, name), join(this.root, to), done));
+      return true;
+    } catch (error) {
+      if (/^\d+$/.test(codeOf(error))) return false;
+      throw this.#fault('rename', name, error);
+    }
+  }
+
+  async remove({ name, version }: Entry): Promise<void> {
+    if ((await this.find(name))?.version !== version) return;
+    await this.session
+      .ask((sftp, done) => sftp.unlink(join(this.root, name), done))
+      .catch((error: unknown) => {
+        if (codeOf(error) !== MISSING) throw this.#fault('delete', name, error);
+      });
+  }
+
+  close(): void {
+    this.session.close();
+  }
+
+  /** Asks page by page, so that the limit on silence is not one on the folder's size. */
+  async #readFolder(below: string): Promise<Listed> {
+    const handle = await this.session.ask<Buffer>((sftp, done) => sftp.opendir(join(this.root, below), done));
+    const listed: Listed = [];
+    try {
+      for (;;) listed.push(...(await this.session.ask<Listed>((sftp, done) => sftp.readdir(handle, done))));
+    } catch (error) {
+      if (codeOf(error) !== END) throw error;
+    }
+    await this.#release(handle);
+    return listed;
+  }
+
+  async #piece(handle: Buffer, position: number, length: number): Promise<Buffer> {
+    const piece = Buffer.allocUnsafe(length);
+    for (let filled = 0; filled < length; ) {
+      const count = await this.session.ask<number>((sftp, done) =>
+        sftp.read(handle, piece, filled, length - filled, position + filled, done),
+      );
+      if (!count) throw new Error('it ended before its stated size');
+      filled += count;
+    }
+    return piece;
+  }
+
+  async #release(handle: Buffer): Promise<void> {
+    await this.session.ask((sftp, done) => sftp.close(handle, done)).catch(() => {});
+  }
+
+  #fault(doing: string, name: string, error: unknown): Stop {
+    if (error instanceof Stop) return error;
+    const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}: ${messageOf(error)}.`;
+    const code = codeOf(error);
+    // A server's plain failure to read may pass, and then the file must keep its turn.
+    if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && doing === 'delete'))
+      return new Stop(`${start} Try again later`);
+    return new (doing === 'list' ? Stop : FileFault)(`${start} Check the path and the user's rights`);
+  }
+}

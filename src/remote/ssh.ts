@@ -1,0 +1,122 @@
+// One SFTP connection. Nothing on it waits for ever.
+import { connect, type Socket } from 'node:net';
+import SftpClient from 'ssh2-sftp-client';
+import { messageOf, Stop } from '../problems.js';
+import { type Address, shownOf } from './address.js';
+import { distrust, fingerprintOf, settingFile, trustFor } from './host-keys.js';
+import { CONNECT_TIMEOUT, MAX_SILENCE } from './place.js';
+
+export type Channel = Awaited<ReturnType<SftpClient['connect']>>;
+type Options = Parameters<SftpClient['connect']>[0];
+
+/** A server shows one key for each connection, and the user may know it by any of them. */
+const KEY_KINDS = [
+  ['ssh-ed25519'],
+  ['ecdsa-sha2-nistp256', 'ecdsa-sha2-nistp384', 'ecdsa-sha2-nistp521'],
+  ['rsa-sha2-512', 'rsa-sha2-256', 'ssh-rsa'],
+] as const;
+
+function credentialsOf(address: Address): Options {
+  const { password, key, passphrase } = address.settings;
+  if (!address.user || !(password || key))
+    throw new Stop(
+      `${shownOf(address)} needs a user, and a password or a key. Write sftp://USER@host/folder?key=FILE, or ?password=\${VARIABLE}`,
+    );
+  const privateKey = key && (key.startsWith('-----BEGIN') ? key : settingFile('key', key, address));
+  return { username: address.user, password, privateKey, passphrase, tryKeyboard: password !== undefined };
+}
+
+function refusal(error: unknown, address: Address): Stop {
+  const cause = messageOf(error).replace(/^\w+: /, '');
+  const advice = /authentication methods failed/.test(cause)
+    ? 'the server refused the login. Check the user, and the password or key'
+    : /privateKey/.test(cause)
+      ? 'the key cannot be read. Check that "key" is a private key, and its "passphrase"'
+      : `${cause}. Check the host and the port, or try again later`;
+  return new Stop(`Cannot connect to ${shownOf(address)}: ${advice}`);
+}
+
+export class SshSession {
+  private constructor(
+    private readonly socket: Socket,
+    private readonly channel: Channel,
+    private readonly waiting = new Set<(error: Error) => void>(),
+  ) {
+    const giveUp = (error: Error) => {
+      for (const reject of waiting) reject(error);
+    };
+    channel.on('error', giveUp);
+    socket.on('error', giveUp).on('close', () => giveUp(new Error('the connection was lost')));
+  }
+
+  /** The host key is checked before any password is sent. */
+  static async open(address: Address, signal?: AbortSignal): Promise<SshSession> {
+    const credentials = credentialsOf(address);
+    const trust = trustFor(address);
+    let rejected: string | undefined;
+    let unmatched: unknown;
+    for (const kinds of KEY_KINDS) {
+      let isTrusted = false;
+      const hostVerifier = (key: Buffer) => {
+        const offered = fingerprintOf(key);
+        isTrusted = trust.accepted.includes(offered) && !trust.revoked.includes(offered);
+        if (!isTrusted) rejected ??= offered;
+        return isTrusted;
+      };
+      try {
+        const algorithms = { serverHostKey: [...kinds] };
+        return await SshSession.#connect(address, { ...credentials, hostVerifier, algorithms }, signal);
+      } catch (error) {
+        if (isTrusted || !/no matching host key|host denied/i.test(messageOf(error))) {
+          if (isTrusted || !rejected) throw refusal(error, address);
+          break;
+        }
+        unmatched = error;
+      }
+      if (rejected && trust.accepted.length === 0) break;
+    }
+    throw rejected ? distrust(trust, rejected, address.host) : refusal(unmatched, address);
+  }
+
+  static async #connect(address: Address, options: Options, signal?: AbortSignal): Promise<SshSession> {
+    signal?.throwIfAborted();
+    const socket = connect({ host: address.host.replace(/^\[|\]$/g, ''), port: address.port ?? 22, noDelay: true });
+    const interrupt = () => socket.destroy(new Error('it was interrupted'));
+    signal?.addEventListener('abort', interrupt);
+    socket.once('close', () => signal?.removeEventListener('abort', interrupt));
+    const broken = new Promise<never>((_, reject) => socket.on('error', reject));
+    const timer = setTimeout(() => socket.destroy(new Error('no answer came in time')), CONNECT_TIMEOUT);
+    // Without callbacks of its own, the client writes to standard output.
+    const client = new SftpClient('sftp', { error() {}, end() {}, close() {} });
+    client.on('keyboard-interactive', (...[, , , prompts, finish]) => finish(prompts.map(() => options.password)));
+    try {
+      const connecting = client.connect({ ...options, sock: socket, readyTimeout: 0, keepaliveInterval: 30_000 });
+      return new SshSession(socket, await Promise.race([broken, connecting]));
+    } catch (error) {
+      socket.destroy();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Sends one request. */
+  ask<T>(send: (channel: Channel, done: (error: Error | null | undefined, answer?: T) => void) => void): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      if (this.socket.destroyed) throw new Error('the connection was lost');
+      const timer = setTimeout(() => this.socket.destroy(new Error('the server stopped answering')), MAX_SILENCE);
+      const done = (error: Error | null | undefined, answer?: T) => {
+        clearTimeout(timer);
+        this.waiting.delete(done);
+        if (error) reject(error);
+        else resolve(answer as T);
+      };
+      this.waiting.add(done);
+      send(this.channel, done);
+    });
+  }
+
+  close(): void {
+    this.socket.destroy();
+  }
+}

@@ -1,0 +1,74 @@
+// Tells a run that has dealt with its file from one that must be made again.
+import { hostname } from 'node:os';
+import type { History } from '../history/history.js';
+import { isAlive, type Owner } from '../history/owner.js';
+import type { RunRecord } from '../history/record.js';
+import { detect } from '../imports/detect.js';
+import { Inspection } from '../imports/inspection.js';
+import type { ImportResult } from '../imports/result.js';
+import { type Problem, Stop } from '../problems.js';
+import type { Input } from '../sources/input.js';
+import type { Watch } from './watch.js';
+
+/** How a run says that it was stopped by something other than its file. */
+const PASSING = [
+  /^The run was interrupted/,
+  /^The database stopped the run/,
+  /^Cannot connect to /,
+  /^Cannot (?:open|write|keep) the history/,
+  /^Cannot \w+ s3:/,
+  /^Another (?:import|program) /,
+  /^There is no room /,
+  /\. Free some space/,
+  /\. Run it again$/,
+];
+
+/** The file in hand must wait, and the later ones behind it. The history has a run that shows why. */
+export class Held extends Stop {}
+
+export function isPassing(errors: Problem[]): boolean {
+  const causes = errors.filter(({ line, file }) => line === undefined || file !== undefined);
+  return causes.some(({ message }) => PASSING.some((pattern) => pattern.test(message)));
+}
+
+export function fitsNoTemplate({ status, errors }: Pick<ImportResult, 'status' | 'errors'>): boolean {
+  const cause = errors[0]?.message ?? '';
+  return (
+    status === 'validation_error' || /^(?:No template fits|Several templates fit|Say where the rows go)/.test(cause)
+  );
+}
+
+/** What would stop any file: a broken template, a missing table, a database that is down. */
+export async function obstaclesTo({ workspace, importOptions }: Watch, input: Input): Promise<Problem[]> {
+  if (!importOptions.template) return (await detect(workspace, input, importOptions)).obstacles;
+  const inspection = new Inspection(workspace, importOptions);
+  try {
+    return (await inspection.recipeOf(await inspection.setUp(importOptions.template))).findings.errors;
+  } catch (error) {
+    if (error instanceof Stop) return error.problems;
+    throw error;
+  } finally {
+    await inspection.close();
+  }
+}
+
+const isAtWork = (owner: Owner) => owner.host === hostname() && owner.pid !== process.pid && isAlive(owner);
+
+/** The record of a run that an earlier turn began, once it is certain. Call it only with the turn in hand. */
+export async function settledRun(history: History, id: string): Promise<RunRecord | undefined> {
+  const [found] = await history.store.find({ id });
+  if (!found || (found.status !== 'running' && !found.pending)) return found;
+  if (isAtWork(found.owner))
+    throw new Held(`Run ${id} is still at work, in process ${found.owner.pid}. Wait for it, or end that process`);
+  // Its watcher has lost the turn, and so can no longer commit, even if it is alive on another machine.
+  await history.store.change(id, ({ status, pending }) => ({
+    ...(status === 'running' && { status: 'interrupted' }),
+    pending: pending && { ...pending, owner: undefined },
+  }));
+  await history.tidy();
+  const run = await history.find(id);
+  // A commit of an undo says nothing about the import.
+  if (run.pending && run.status === 'interrupted')
+    throw new Held(`Whether run ${id} landed is not known yet. Make its database reachable`);
+  return run;
+}

@@ -1,0 +1,70 @@
+// Deletes an original, once it is certain that the history has every byte of it.
+import { holdsFile, push } from '../history/storage.js';
+import { messageOf, Stop } from '../problems.js';
+import { type Entry, FileFault, type Place } from '../remote/place.js';
+import type { Input } from '../sources/input.js';
+import { type Shift, step } from './intake.js';
+import { asideName, asideOf } from './names.js';
+
+/** What a version of a file holds. */
+export interface Reading {
+  input: Input;
+  sha256: string;
+}
+
+/** Gives nothing if the file is no longer this version, or stops being it meanwhile. */
+export async function readWhole(place: Place, entry: Entry): Promise<Reading | undefined> {
+  const isSame = async () => (await place.find(entry.name))?.version === entry.version;
+  let input: Input | undefined;
+  try {
+    input = await place.read(entry);
+    const sha256 = await input.sha256();
+    if (place.isExact || (await isSame())) return { input, sha256 };
+  } catch (error) {
+    await input?.close();
+    if (!(await isSame())) return undefined;
+    throw error instanceof Stop ? error : new Stop(`Cannot read ${place.shown}/${entry.name}: ${messageOf(error)}`);
+  }
+  await input.close();
+  return undefined;
+}
+
+/** Makes sure that a run has a sound copy of its file, and mends it if need be. Gives false if it was erased on purpose. */
+export async function secureCopy({ history }: Shift, run: string, { input, sha256 }: Reading): Promise<boolean> {
+  const { workspace } = history;
+  const [record] = await history.store.find({ id: run });
+  if (!record || record.purged) return false;
+  const folder = history.folderOf(run);
+  await folder.create();
+  if (!(await holdsFile(workspace, run, sha256))) {
+    await folder.store(input);
+    await push(workspace, run);
+    if (!(await holdsFile(workspace, run, sha256)))
+      throw new FileFault(`The stored copy of ${input.name} differs from it, so it is not deleted. Check the storage`);
+  }
+  await folder.flush();
+  return true;
+}
+
+/**
+ * The sender may write the file anew at any instant, and no file system deletes on a condition. So the file is first
+ * renamed, out of the sender's way, and read once more. If it differs, it stays under that name to be taken as a new one.
+ */
+export async function deleteOriginal(shift: Shift, place: Place, entry: Entry, sha256: string): Promise<void> {
+  if ((await place.find(entry.name))?.version !== entry.version) return;
+  let doomed: Entry | undefined = entry;
+  const aside = asideName(entry.name, sha256);
+  const canGoAside = !place.isExact && !asideOf(entry.name) && !(await place.find(aside));
+  if (canGoAside && (await place.rename(entry.name, aside))) {
+    step(shift, 'set aside', entry.name);
+    doomed = await place.find(aside);
+  }
+  if (doomed && !place.isExact) {
+    const last = await readWhole(place, doomed);
+    await last?.input.close();
+    if (last?.sha256 !== sha256) return;
+  }
+  if (doomed) await place.remove(doomed);
+  await shift.state.gone(entry.name);
+  step(shift, 'deleted', entry.name);
+}

@@ -1,0 +1,195 @@
+// One look at a watch's place, and the taking of all that is ready there.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { History } from '../history/history.js';
+import { type Problem, Stop } from '../problems.js';
+import { FileFault, type Place } from '../remote/place.js';
+import { refused } from '../runs/session.js';
+import { counted, listed } from '../wording.js';
+import { milliseconds } from '../workspace/duration.js';
+import { Held } from './endings.js';
+import type { WatchEvent } from './events.js';
+import { recordFaults } from './faults.js';
+import { finish, type Shift, takeIn } from './intake.js';
+import { deleteOriginal, readWhole, secureCopy } from './move.js';
+import { asideOf } from './names.js';
+import { WatchState } from './state.js';
+import { type Candidate, survey } from './survey.js';
+import { Turn } from './turn.js';
+import type { Watch } from './watch.js';
+
+const TURN_POLL = 200;
+/** How long a lasting watcher leaves alone a file that it could not read or delete. */
+const REST = 60_000;
+
+export interface PassSettings {
+  signal: AbortSignal;
+  emit(event: WatchEvent): void;
+  /** A lasting watcher's memory of troublesome files, by name and version. A single pass has none, and waits for its turn. */
+  resting?: Map<string, { until: number; faults: Problem[] }>;
+}
+
+const keyOf = ({ entry }: Candidate) => `${entry.version} ${entry.name}`;
+
+export class Pass {
+  /** It could not go through all that was ready. */
+  isCutShort = false;
+  /** The files that have not settled, and those behind them. */
+  waiting: string[] = [];
+  readonly #state: WatchState;
+  readonly #faults: Problem[] = [];
+  /** Those of the faults that a run already shows. */
+  #shown: Problem[] = [];
+  readonly #done = new Set<string>();
+  #place: Place | undefined;
+
+  constructor(
+    readonly watch: Watch,
+    readonly history: History,
+    readonly settings: PassSettings,
+  ) {
+    this.#state = new WatchState(history, watch.name);
+  }
+
+  /** Never throws: it gives what went wrong. */
+  async execute(): Promise<Problem[]> {
+    const { signal, emit } = this.settings;
+    try {
+      if ((await this.#state.readOrMake()).hand && !(await this.#inTurn(async () => {}))) return [];
+      this.#place = await this.watch.open(signal);
+      const unseen = await this.#round(this.#place);
+      // Otherwise a file that came long ago would wait for the next pass, which may be tomorrow's.
+      if (unseen > 0) {
+        await sleep(unseen + 10, undefined, { signal });
+        await this.#round(this.#place);
+      }
+    } catch (error) {
+      this.isCutShort = true;
+      if (signal.aborted) return this.#faults;
+      const { errors } = refused(error);
+      this.#faults.push(...errors);
+      if (error instanceof Held) this.#shown = errors;
+    } finally {
+      this.#place?.close();
+    }
+    await recordFaults(this.watch, this.history, this.#state, { all: this.#faults, shown: this.#shown }, emit).catch(
+      (error: unknown) => this.#faults.length === 0 && this.#faults.push(...refused(error).errors),
+    );
+    return this.#faults;
+  }
+
+  get warnings(): Problem[] {
+    const { waiting } = this;
+    return waiting.length === 0
+      ? []
+      : [{ message: `Left for a later pass, to settle: ${counted(waiting.length, 'file')} (${listed(waiting, 5)})` }];
+  }
+
+  /** Takes what is ready, and gives how long to wait for the files that only look so. */
+  async #round(place: Place): Promise<number> {
+    let queue = await this.#survey(place);
+    // The first look takes no turn, so that an idle watch writes nothing. What it saw may be stale once the turn comes.
+    if (queue[0]?.wait === 0) {
+      const hadTurn = await this.#inTurn(async (shift) => {
+        queue = await this.#survey(place);
+        // A file that is not ready holds back the newer ones.
+        for (let next = queue[0]; next?.wait === 0 && (await this.#tend(shift, place, next)); next = queue[0])
+          queue.shift();
+      });
+      if (!hadTurn) return 0;
+    }
+    this.waiting = queue.map(({ entry }) => entry.name);
+    const young = queue.findIndex(({ wait, looksSettled }) => wait > 0 && !looksSettled);
+    return queue.slice(0, young < 0 ? undefined : young).reduce((most, { wait }) => Math.max(most, wait), 0);
+  }
+
+  async #survey(place: Place): Promise<Candidate[]> {
+    const { resting } = this.settings;
+    for (const [key, { until }] of resting ?? []) if (until < Date.now()) resting?.delete(key);
+    return (await survey(this.watch, place, this.#state)).filter((candidate) => {
+      const key = keyOf(candidate);
+      if (this.#done.has(key)) return false;
+      const rest = resting?.get(key);
+      if (!rest) return true;
+      this.#done.add(key);
+      this.#faults.push(...rest.faults);
+      return false;
+    });
+  }
+
+  /** Finishes what an earlier turn left in hand, and then works. Gives false if another watcher is at it. */
+  async #inTurn(work: (shift: Shift) => Promise<void>): Promise<boolean> {
+    const { watch, history } = this;
+    const { signal, emit, resting } = this.settings;
+    const state = this.#state;
+    const patience = history.workspace.settings.value.lockTimeout ?? '10m';
+    const deadline = Date.now() + milliseconds(patience);
+    let turn = await Turn.take(state);
+    for (; !turn; turn = await Turn.take(state)) {
+      if (resting) return false;
+      if (Date.now() > deadline)
+        throw new Stop(`Another watcher has been at work for ${patience}. Try again later, or raise "lockTimeout"`);
+      await sleep(TURN_POLL, undefined, { signal });
+    }
+    // A signal made by AbortSignal.any would stay tied to a lasting watcher's own for good.
+    const either = new AbortController();
+    const abort = () => either.abort(turn.signal.reason);
+    for (const each of [signal, turn.signal]) each.addEventListener('abort', abort);
+    try {
+      signal.throwIfAborted();
+      const shift: Shift = { watch, history, state, turn, emit, signal: either.signal };
+      const { hand } = await state.readOrMake();
+      if (hand) await finish(shift, hand);
+      await work(shift);
+      return true;
+    } finally {
+      signal.removeEventListener('abort', abort);
+      await turn.release();
+    }
+  }
+
+  /** Gives false if the file has changed since it was listed, so that the order is no longer known. */
+  async #tend(shift: Shift, place: Place, candidate: Candidate): Promise<boolean> {
+    shift.signal.throwIfAborted();
+    try {
+      if (!(await this.#take(shift, place, candidate))) return (await place.find(candidate.entry.name)) === undefined;
+    } catch (error) {
+      if (!(error instanceof FileFault)) throw error;
+      this.#faults.push(...error.problems);
+      this.settings.resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: error.problems });
+    }
+    this.#done.add(keyOf(candidate));
+    return true;
+  }
+
+  async #take(shift: Shift, place: Place, candidate: Candidate): Promise<boolean> {
+    const { entry, sureFrom } = candidate;
+    const { watch, state } = shift;
+    const version = Date.now() >= sureFrom ? entry.version : null;
+    const reading = await readWhole(place, entry);
+    if (!reading) return false;
+    try {
+      const { sha256 } = reading;
+      const aside = asideOf(entry.name);
+      const name = aside?.name ?? entry.name;
+      // It was set aside only once its copy was verified.
+      if (!(aside && sha256.startsWith(aside.hash))) {
+        const last = (await state.known([name])).get(name);
+        const isKnown = last?.sha256 === sha256;
+        const run = isKnown ? last.run : await takeIn(shift, reading.input, { name, sha256, version });
+        if (!run) return false;
+        if (isKnown && version && version !== last.taken) await state.took(name, { taken: version, sha256, run });
+        if (!watch.moves) return true;
+        if (!(await secureCopy(shift, run, reading))) {
+          const message = `${name} is not deleted: run ${run} took it, and that run's copy has been erased. Delete it yourself`;
+          shift.emit({ type: 'warning', watch: watch.name, problem: { message } });
+          this.settings.resting?.set(keyOf(candidate), { until: Infinity, faults: [] });
+          return true;
+        }
+      }
+      await deleteOriginal(shift, place, entry, sha256);
+      return true;
+    } finally {
+      await reading.input.close();
+    }
+  }
+}

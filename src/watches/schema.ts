@@ -1,0 +1,44 @@
+import { createRequire } from 'node:module';
+import type { Cron } from 'croner';
+import { z } from 'zod';
+import { duration } from '../workspace/duration.js';
+
+/** Every command reads this schema, and few meet a schedule, so its library loads on first use. */
+export function cronOf(schedule: string, timezone = 'UTC'): Cron {
+  const croner: typeof import('croner') = createRequire(import.meta.url)('croner');
+  return new croner.Cron(schedule, { timezone });
+}
+
+function isSchedule(schedule: string, timezone?: string): boolean {
+  try {
+    // The library takes text with a colon for one instant.
+    return !schedule.includes(':') && cronOf(schedule, timezone).nextRun() !== null;
+  } catch {
+    return false;
+  }
+}
+
+const text = z.string().min(1, 'must not be empty');
+
+export const watchSchema = z.strictObject({
+  description: z.string().optional(),
+  from: text.describe('A folder, sftp://user@host/folder or s3://bucket/prefix.'),
+  pattern: z
+    .union([text, z.array(text).min(1, 'must list a pattern')], 'must be a pattern such as "*.csv", or a list of them')
+    .optional()
+    .describe('The names to take, in any case. Default: all.'),
+  template: text.optional().describe('Default: the one that fits each file.'),
+  transfer: z.enum(['copy', 'move']).optional().describe('Whether the original stays. Default: copy.'),
+  settle: duration.optional().describe('How long a file must stay as it is. Default: 5s.'),
+  schedule: text
+    .refine((schedule) => isSchedule(schedule), 'must be a cron pattern, such as "*/5 * * * *"')
+    .optional()
+    .describe('Default: every second for a folder, and every minute for a server.'),
+  timezone: text
+    .refine((zone) => isSchedule('0 0 * * *', zone), 'must be the name of a zone, such as Europe/Paris or UTC')
+    .optional()
+    .describe('Of the schedule. Default: UTC.'),
+  queue: text.optional().describe('Queues each file for a worker, in place of importing it.'),
+});
+
+export type WatchSettings = z.output<typeof watchSchema>;

@@ -1,0 +1,177 @@
+// What a watch remembers, in the history's database.
+import { type Generated, type Kysely, type RawBuilder, type Selectable, sql } from 'kysely';
+import type { History } from '../history/history.js';
+import type { Problem } from '../problems.js';
+import type { Entry } from '../remote/place.js';
+
+/** Rows for one statement, within both databases' limits on parameters. */
+const BATCH = 1000;
+
+interface Tables {
+  lading_watches: {
+    name: string;
+    /** The watcher whose turn it is, and when it last showed life. */
+    holder: string | null;
+    renewed: number | null;
+    hand: string | null;
+    passed: number | null;
+    faults: Generated<string>;
+  };
+  lading_watch_files: {
+    watch: string;
+    name: string;
+    /** The version that was last listed, and since when. */
+    seen: string | null;
+    since: number | null;
+    /** A version that is known to hold what was last taken. */
+    taken: string | null;
+    sha256: string | null;
+    run: string | null;
+  };
+}
+
+export type Known = Selectable<Tables['lading_watch_files']>;
+
+/** The one file that is on its way in. No other is taken until its run has an ending. */
+export interface Hand {
+  /** The folder, among the runs', with the copy that each attempt reads. */
+  copy: string;
+  name: string;
+  sha256: string;
+  version: string | null;
+  /** The latest attempt. It is noted before it starts. */
+  run?: string;
+  isQueued?: boolean;
+  /** How many attempts ended with their process. */
+  deaths: number;
+}
+
+function batchesOf<T>(items: T[]): T[][] {
+  return Array.from({ length: Math.ceil(items.length / BATCH) }, (_, i) => items.slice(i * BATCH, (i + 1) * BATCH));
+}
+
+export class WatchState {
+  readonly #db: Kysely<Tables>;
+  /** The machines' own clocks may differ. */
+  readonly #now: RawBuilder<number>;
+
+  constructor(
+    history: History,
+    readonly watch: string,
+  ) {
+    this.#db = history.store.db as unknown as Kysely<Tables>;
+    this.#now = history.workspace.state
+      ? sql`(extract(epoch FROM clock_timestamp()) * 1000)::float8`
+      : sql`unixepoch('subsec') * 1000`;
+  }
+
+  async now(): Promise<number> {
+    return (await this.#db.selectNoFrom(this.#now.as('now')).executeTakeFirstOrThrow()).now;
+  }
+
+  async read() {
+    const row = await this.#db
+      .selectFrom('lading_watches')
+      .selectAll()
+      .where('name', '=', this.watch)
+      .executeTakeFirst();
+    return (
+      row && {
+        ...row,
+        hand: row.hand === null ? undefined : (JSON.parse(row.hand) as Hand),
+        faults: JSON.parse(row.faults) as Problem[],
+      }
+    );
+  }
+
+  async readOrMake() {
+    for (;;) {
+      const row = await this.read();
+      if (row) return row;
+      await this.#db
+        .insertInto('lading_watches')
+        .values({ name: this.watch })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+  }
+
+  /** Gives false if the turn has moved, or was renewed, since `before` was read. */
+  seize(before: { holder: string | null; renewed: number | null }, holder: string): Promise<boolean> {
+    const update = this.#update().set({ holder, renewed: this.#now });
+    return changed(
+      before.holder === null
+        ? update.where('holder', 'is', null)
+        : update.where('holder', '=', before.holder).where('renewed', '=', before.renewed),
+    );
+  }
+
+  /** Renews a turn, and changes what only its holder may. Gives false if it is another's by now. */
+  asHolder(holder: string, change: { holder?: null; hand?: string | null } = {}): Promise<boolean> {
+    return changed(
+      this.#update()
+        .set({ ...change, renewed: this.#now })
+        .where('holder', '=', holder),
+    );
+  }
+
+  /** Notes a pass. Gives false if another watcher has changed the faults from those `before`. */
+  passed(before: Problem[], faults: Problem[]): Promise<boolean> {
+    return changed(
+      this.#update()
+        .set({ passed: this.#now, faults: JSON.stringify(faults) })
+        .where('faults', '=', JSON.stringify(before)),
+    );
+  }
+
+  async known(names: string[]): Promise<Map<string, Known>> {
+    const known = new Map<string, Known>();
+    const files = this.#db.selectFrom('lading_watch_files').selectAll().where('watch', '=', this.watch);
+    for (const batch of batchesOf(names))
+      for (const row of await files.where('name', 'in', batch).execute()) known.set(row.name, row);
+    return known;
+  }
+
+  /** Starts the clock for these versions, unless another watcher just has. */
+  async saw(entries: Entry[], since: number): Promise<void> {
+    // Two watchers lock the rows in the same order.
+    for (const batch of batchesOf(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)))) {
+      await this.#db
+        .insertInto('lading_watch_files')
+        .values(batch.map(({ name, version }) => ({ watch: this.watch, name, seen: version, since })))
+        .onConflict((conflict) =>
+          conflict
+            .columns(['watch', 'name'])
+            .doUpdateSet({ seen: sql`excluded.seen`, since })
+            .where('lading_watch_files.seen', 'is distinct from', sql<string>`excluded.seen`),
+        )
+        .execute();
+    }
+  }
+
+  async took(name: string, taken: Pick<Known, 'taken' | 'sha256' | 'run'>): Promise<void> {
+    await this.#db
+      .insertInto('lading_watch_files')
+      .values({ watch: this.watch, name, ...taken })
+      .onConflict((conflict) => conflict.columns(['watch', 'name']).doUpdateSet(taken))
+      .execute();
+  }
+
+  /** After a move. A file that comes under this name starts its own clock, however like the last it looks. */
+  async gone(name: string): Promise<void> {
+    await this.#db
+      .updateTable('lading_watch_files')
+      .set({ seen: null, since: null, taken: null })
+      .where('watch', '=', this.watch)
+      .where('name', '=', name)
+      .execute();
+  }
+
+  #update() {
+    return this.#db.updateTable('lading_watches').where('name', '=', this.watch);
+  }
+}
+
+async function changed(update: { executeTakeFirst(): Promise<{ numUpdatedRows: bigint }> }): Promise<boolean> {
+  return (await update.executeTakeFirst()).numUpdatedRows > 0n;
+}

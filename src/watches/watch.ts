@@ -1,0 +1,92 @@
+// A watch's settings, with their defaults.
+import { resolve } from 'node:path';
+import type { ImportOptions } from '../imports/options.js';
+import { suggestion } from '../names.js';
+import { Stop } from '../problems.js';
+import { type Address, addressOf, expanded, isRemote, shownOf } from '../remote/address.js';
+import { LocalFolder } from '../remote/folder.js';
+import { openRemote } from '../remote/index.js';
+import type { Place } from '../remote/place.js';
+import { quoted } from '../wording.js';
+import { milliseconds } from '../workspace/duration.js';
+import type { Workspace } from '../workspace/workspace.js';
+import { type Selection, selectionOf } from './names.js';
+import { cronOf, type WatchSettings } from './schema.js';
+
+const FOLDER_INTERVAL = 1000;
+const SERVER_INTERVAL = 60_000;
+
+export class Watch {
+  readonly moves: boolean;
+  /** In milliseconds. */
+  readonly settle: number;
+  readonly selection: Selection;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly name: string,
+    readonly settings: WatchSettings,
+  ) {
+    this.moves = settings.transfer === 'move';
+    this.settle = milliseconds(settings.settle ?? '5s');
+    this.selection = selectionOf(settings.pattern ?? '*', this.moves);
+  }
+
+  /** The watch of that name, or all of them. */
+  static named(workspace: Workspace, name: string | undefined): Watch[] {
+    const all = Object.entries(workspace.settings.value.watches ?? {});
+    const found = all.filter(([each]) => name === undefined || each === name);
+    if (name === undefined || found.length > 0) return found.map((each) => new Watch(workspace, ...each));
+    const hint = suggestion(
+      name,
+      all.map(([each]) => each),
+    );
+    throw new Stop(`There is no watch ${quoted(name)}.${hint || ' Add it under "watches" in lading.yaml'}`);
+  }
+
+  /** Where it looks, with no secret. Nothing, if `from` is at fault. */
+  get shown(): string | undefined {
+    try {
+      const from = this.from();
+      return typeof from === 'string' ? from : shownOf(from);
+    } catch {
+      return undefined;
+    }
+  }
+
+  get importOptions(): ImportOptions {
+    const { folder } = this.workspace;
+    const { template } = this.settings;
+    return { workspace: folder, template: template?.includes('/') ? resolve(folder, template) : template };
+  }
+
+  /** A folder's path, or a server's address. */
+  from(): string | Address {
+    const { workspace } = this;
+    const path = ['watches', this.name, 'from'];
+    try {
+      const from = expanded(this.settings.from, workspace, path);
+      if (isRemote(from)) return addressOf(from, workspace.folder);
+      // An empty variable must not turn a watch, which may delete, on the workspace or on the root.
+      const [variable] = /^\$\{\w+\}/.exec(this.settings.from) ?? [];
+      if (variable && !workspace.expand(variable, path)) throw new Stop(`${variable} is empty. Set it to a folder`);
+      if (!/^[\w+.-]{2,}:\/|:[^\\/]*@/.test(from)) return resolve(workspace.folder, from);
+      throw new Stop('"from" must be a folder, an sftp:// URL or an s3:// URL');
+    } catch (error) {
+      if (!(error instanceof Stop)) throw error;
+      throw new Stop(error.problems.map((problem) => ({ ...workspace.settings.locate(path), ...problem })));
+    }
+  }
+
+  async open(signal?: AbortSignal): Promise<Place> {
+    const from = this.from();
+    return typeof from === 'string' ? new LocalFolder(from) : openRemote(from, signal);
+  }
+
+  /** When the pass after one at `last` is due. */
+  nextPass(last: number): number {
+    const { schedule, timezone } = this.settings;
+    if (schedule) return cronOf(schedule, timezone).nextRun(new Date(last))?.getTime() ?? Infinity;
+    return last + (isRemote(this.shown ?? '') ? SERVER_INTERVAL : FOLDER_INTERVAL);
+  }
+}
