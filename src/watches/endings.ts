@@ -52,6 +52,9 @@ export async function obstaclesTo({ workspace, importOptions }: Watch, input: In
   }
 }
 
+/** An id that no system gives, by which the history takes a run's process for dead. */
+const NO_PROCESS = 2 ** 31 - 1;
+
 const isAtWork = (owner: Owner) => owner.host === hostname() && owner.pid !== process.pid && isAlive(owner);
 
 /** The record of a run that an earlier turn began, once it is certain. Call it only with the turn in hand. */
@@ -61,8 +64,8 @@ export async function settledRun(history: History, id: string): Promise<RunRecor
   if (isAtWork(found.owner))
     throw new Held(`Run ${id} is still at work, in process ${found.owner.pid}. Wait for it, or end that process`);
   // Its watcher has lost the turn, and so can no longer commit, even if it is alive on another machine.
-  await history.store.change(id, ({ status, pending }) => ({
-    ...(status === 'running' && { status: 'interrupted' }),
+  await history.store.change(id, ({ owner, pending }) => ({
+    owner: { ...owner, host: hostname(), pid: NO_PROCESS },
     pending: pending && { ...pending, owner: undefined },
   }));
   await history.tidy();

@@ -1,11 +1,14 @@
 // Takes one file in. Each step is noted before it is made, so that any watcher can go on from wherever another stopped.
+import { hostname } from 'node:os';
 import { basename } from 'node:path/posix';
 import type { History } from '../history/history.js';
+import { hasLanded } from '../history/record.js';
 import { erase, pull, push } from '../history/storage.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, newRunId } from '../imports/result.js';
 import { Run } from '../imports/run.js';
 import { type Problem, Stop } from '../problems.js';
+import { retry } from '../runs/retry.js';
 import { Input } from '../sources/input.js';
 import { fitsNoTemplate, Held, isPassing, obstaclesTo, settledRun } from './endings.js';
 import type { Step, WatchEvent } from './events.js';
@@ -66,7 +69,7 @@ export async function finish(shift: Shift, before: Hand): Promise<string | undef
     // A queue does nothing new for an id that it has, and a run that was made again needs a new one.
     const run = hand.isQueued && hand.run ? hand.run : newRunId();
     hand.isQueued ||= watch.settings.queue !== undefined;
-    hand.run = run;
+    Object.assign(hand, { run, host: hostname(), wasStopped: undefined });
     await turn.hold(hand);
     step(shift, 'starting', hand.name);
     const result = await attempt(shift, hand, run);
@@ -121,15 +124,33 @@ async function hasEnded(shift: Shift, hand: Hand): Promise<boolean> {
   if ((await state.known([hand.name])).get(hand.name)?.run === hand.run) return true;
   const run = hand.isQueued ? undefined : await settledRun(history, hand.run);
   if (!run) return false;
-  if (run.status === 'interrupted' && hand.deaths + 1 >= MAX_DEATHS) {
-    const message = `The process ended ${MAX_DEATHS} times while it imported ${hand.name}, so the file is passed over. Get it with: lading show ${run.run} --file OUT`;
+  const hasDied = run.status === 'interrupted';
+  if (hasDied && ++hand.deaths >= MAX_DEATHS) {
     await keepCopyWith(shift, hand, run.run);
+    const message = `The process ended ${MAX_DEATHS} times while it imported ${hand.name}, so the file is passed over. Get it with: lading show ${run.run} --file OUT`;
     shift.emit({ type: 'error', watch: watch.name, problem: { message } });
     return true;
   }
-  if (run.status === 'interrupted') hand.deaths++;
-  // Why a run ended as an error may be lost with its process. It wrote nothing, so it is safe to make again.
-  return run.status !== 'interrupted' && (run.status !== 'error' || run.rows.imported > 0);
+  // Why a run ended as an error may be lost with its process. If it wrote nothing, it is safe to make again.
+  if (!hasLanded(run)) return !hasDied && run.status !== 'error';
+  if (hasDied || (hand.wasStopped && run.status === 'error')) await sendRest(shift, hand, run.run);
+  return true;
+}
+
+/** Where there is no transaction, a run that was cut off keeps what it wrote. A retry does only the rest. */
+async function sendRest(shift: Shift, hand: Hand, id: string): Promise<void> {
+  const { watch, turn, signal, emit } = shift;
+  if (hand.host !== hostname()) {
+    const message = `Run ${id} was cut off on ${hand.host} with a part of ${hand.name} saved, and only that machine knows which. Finish it there with: lading retry ${id}`;
+    return emit({ type: 'error', watch: watch.name, problem: { message } });
+  }
+  await turn.hold(hand);
+  const result = await retry(id, { workspace: watch.workspace.folder, signal });
+  emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
+  if (signal.aborted || (result.status === 'error' && isPassing(result.errors))) {
+    await turn.hold({ ...hand, deaths: Math.max(hand.deaths - 1, 0) });
+    throw held(hand, result.errors.slice(0, 1));
+  }
 }
 
 async function keepCopyWith(shift: Shift, hand: Hand, run: string): Promise<void> {
@@ -156,10 +177,13 @@ async function refuseObstacles(shift: Shift, hand: Hand): Promise<void> {
 }
 
 /** A run that failed through no fault of its file leaves the file in hand. */
-async function refuseUnfinished(shift: Shift, hand: Hand, { run, status, rows, errors }: ImportResult) {
-  if (status !== 'error' || rows.imported > 0) return;
+async function refuseUnfinished(shift: Shift, hand: Hand, { run, status, errors }: ImportResult) {
+  if (status !== 'error') return;
   const [record] = await shift.history.store.find({ id: run });
   if (!record) throw new Stop(errors);
+  if (shift.signal.aborted) await shift.turn.hold({ ...hand, wasStopped: true });
+  if (shift.signal.aborted || record.status === 'running') throw held(hand, errors.slice(0, 1));
+  if (hasLanded(record)) return;
   if (hand.isQueued && fitsNoTemplate({ status, errors })) return;
   if (hand.isQueued || record.pending || isPassing(errors)) throw held(hand, errors.slice(0, 1));
   await refuseObstacles(shift, hand);

@@ -24,7 +24,7 @@ export function isHeld({ holder, renewed }: { holder: string | null; renewed: nu
 
 export class Turn {
   readonly #lost = new AbortController();
-  readonly #timer = setInterval(() => this.#renew().catch(() => {}), HEARTBEAT).unref();
+  readonly #timer = setInterval(() => this.#renew().catch(() => this.confirm()), HEARTBEAT).unref();
 
   private constructor(
     private readonly state: WatchState,
