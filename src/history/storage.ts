@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { Stop } from '../problems.js';
 import { type Address, addressOf, expanded } from '../remote/address.js';
-import type { Bucket } from '../remote/bucket.js';
+import type { S3Folder } from '../remote/s3.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { RunFolder, STORED } from './folder.js';
 
@@ -41,19 +41,19 @@ function storageOf(workspace: Workspace): Address | undefined {
 async function inBucket<T>(
   workspace: Workspace,
   runId: string,
-  work: (bucket: Bucket, folder: RunFolder) => Promise<T>,
+  work: (bucket: S3Folder, folder: RunFolder) => Promise<T>,
 ): Promise<T | undefined> {
   const address = storageOf(workspace);
   if (!address) return undefined;
-  const { Bucket } = await import('../remote/bucket.js');
-  const bucket = new Bucket({ ...address, path: [address.path, 'runs', runId].filter(Boolean).join('/') });
+  const { S3Folder } = await import('../remote/s3.js');
+  const bucket = new S3Folder({ ...address, path: [address.path, 'runs', runId].filter(Boolean).join('/') });
   return work(bucket, RunFolder.of(workspace, runId)).finally(() => bucket.close());
 }
 
-const damaged = (bucket: Bucket, name: string) =>
+const damaged = (bucket: S3Folder, name: string) =>
   new Stop(`The stored copy ${bucket.shown}/${name} is missing or damaged. Restore it from a backup of the bucket`);
 
-async function indexIn(bucket: Bucket): Promise<Index> {
+async function indexIn(bucket: S3Folder): Promise<Index> {
   const chunks: Buffer[] = [];
   if (!(await bucket.get(INDEX, (chunk) => chunks.push(chunk)))) return {};
   try {
@@ -65,7 +65,7 @@ async function indexIn(bucket: Bucket): Promise<Index> {
 }
 
 /** Gives the hash of what came, or nothing if the object is missing. */
-async function download(bucket: Bucket, object: string, file?: FileHandle): Promise<string | undefined> {
+async function download(bucket: S3Folder, object: string, file?: FileHandle): Promise<string | undefined> {
   const hash = createHash('sha256');
   const isThere = await bucket.get(object, (chunk) => {
     hash.update(chunk);
@@ -75,7 +75,7 @@ async function download(bucket: Bucket, object: string, file?: FileHandle): Prom
 }
 
 /** Sends a file as far as it is written now, unless the bucket has that. */
-async function send(bucket: Bucket, name: string, file: FileHandle, index: Index, last?: Synced[string]) {
+async function send(bucket: S3Folder, name: string, file: FileHandle, index: Index, last?: Synced[string]) {
   const { size, stamp } = await stampOf(file);
   if (last?.stamp === stamp && index[name]) return undefined;
   const bytes = () =>

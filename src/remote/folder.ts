@@ -1,10 +1,10 @@
 // A folder of this machine, or a mounted share.
-import type { BigIntStats } from 'node:fs';
+import type { BigIntStats, Dirent } from 'node:fs';
 import { access, constants, lstat, readdir, rename, unlink } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { codeOf, messageOf, Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
-import { type Entry, FileFault, isHidden, type Place } from './place.js';
+import { type Entry, FileFault, goesInto, leavingOut, type Place, type Selection } from './place.js';
 
 function entryOf(name: string, { size, mtimeNs, ctimeNs }: BigIntStats): Entry {
   const [modified = 0, changed = 0] = [mtimeNs, ctimeNs].map((time) => Number(time / 1000n) / 1000);
@@ -18,25 +18,22 @@ export class LocalFolder implements Place {
 
   constructor(readonly shown: string) {}
 
-  async list(wanted: (name: string) => boolean, depth: number, below = ''): Promise<Entry[]> {
+  async list(selection: Selection, onFault: (fault: FileFault) => void, below = ''): Promise<Entry[]> {
     const listed = await readdir(this.#path(below), { withFileTypes: true }).catch((error: unknown) => {
-      if (below && codeOf(error) === 'ENOENT') return [];
-      const cause = codeOf(error) === 'ENOENT' ? 'there is no such folder' : messageOf(error);
-      throw new Stop(`Cannot list ${this.#path(below)}: ${cause}. Check the path, its rights, and that it is mounted`);
+      const isMissing = codeOf(error) === 'ENOENT';
+      if (below && isMissing) return [];
+      if (below) throw this.#fault('list', below, error);
+      const cause = isMissing ? 'there is no such folder' : messageOf(error);
+      throw new Stop(`Cannot list ${this.shown}: ${cause}. Check the path, its rights, and that it is mounted`);
     });
-    const found = listed.map(async (item): Promise<Entry[]> => {
+    const entriesOf = async (item: Dirent): Promise<Entry[]> => {
       const name = posix.join(below, item.name);
-      if (item.isDirectory()) return depth > 1 && !isHidden(name) ? this.list(wanted, depth - 1, name) : [];
+      if (item.isDirectory()) return goesInto(selection, name) ? this.list(selection, onFault, name) : [];
       // A link is not followed: whoever may write to the folder could point one at any file of this machine.
-      if (!item.isFile() || !wanted(name)) return [];
-      const entry = await this.find(name).catch((error: unknown) => {
-        if (!(error instanceof FileFault)) throw error;
-        // It is listed all the same, so that its trouble is told when its turn comes.
-        return { name, size: 0, modified: 0, touched: 0, version: 'unreadable' };
-      });
+      const entry = item.isFile() && selection.wanted(name) && (await this.find(name));
       return entry ? [entry] : [];
-    });
-    return (await Promise.all(found)).flat();
+    };
+    return (await Promise.all(listed.map((item) => entriesOf(item).catch(leavingOut(onFault))))).flat();
   }
 
   async find(name: string): Promise<Entry | undefined> {

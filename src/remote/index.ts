@@ -9,7 +9,7 @@ import type { Place } from './place.js';
 export { isRemote } from './address.js';
 
 export async function openRemote(address: Address, signal?: AbortSignal): Promise<Place> {
-  if (address.scheme === 's3') return new (await import('./bucket.js')).Bucket(address, signal);
+  if (address.scheme === 's3') return new (await import('./s3.js')).S3Folder(address, signal);
   return (await import('./sftp.js')).SftpFolder.open(address, signal);
 }
 

@@ -18,13 +18,19 @@ export interface Entry {
   version: string;
 }
 
+export interface Selection {
+  wanted(name: string): boolean;
+  /** How many levels can hold a wanted name: 1 is the place alone. */
+  depth: number;
+}
+
 export interface Place {
   /** How messages name it. It has no secret in it. */
   readonly shown: string;
   /** Its versions follow the content. Elsewhere, two writes in one tick of the clock may share one. */
   readonly isExact: boolean;
-  /** The regular files that are `wanted`, down to `depth` levels: 1 is the place alone. */
-  list(wanted: (name: string) => boolean, depth: number): Promise<Entry[]>;
+  /** Gives regular files only. A name or a subfolder that cannot be looked at is told to `onFault`, and left out. */
+  list(selection: Selection, onFault: (fault: FileFault) => void): Promise<Entry[]>;
   find(name: string): Promise<Entry | undefined>;
   read(entry: Entry): Promise<Input>;
   /** Gives false where that is not possible or not allowed. */
@@ -41,5 +47,16 @@ export function refuseOversize({ size, name }: Entry, { shown }: Place): void {
   if (size > MAX_BYTES)
     throw new FileFault(`${shown}/${name} is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Split it`);
 }
+
+export const goesInto = ({ depth }: Selection, folder: string) => folder.split('/').length < depth && !isHidden(folder);
+
+/** Makes a handler of rejections, for a listing. */
+export const leavingOut =
+  (onFault: (fault: FileFault) => void) =>
+  (error: unknown): never[] => {
+    if (!(error instanceof FileFault)) throw error;
+    onFault(error);
+    return [];
+  };
 
 export const isHidden = (name: string) => /(?:^|\/)\./.test(name);

@@ -2,7 +2,7 @@ import { basename, join } from 'node:path/posix';
 import { codeOf, messageOf, Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
-import { type Entry, FileFault, isHidden, type Place, refuseOversize } from './place.js';
+import { type Entry, FileFault, goesInto, leavingOut, type Place, refuseOversize, type Selection } from './place.js';
 import { SshSession } from './ssh.js';
 
 /** The most that every server gives for one request. Many are kept under way, since each costs a round trip. */
@@ -38,7 +38,7 @@ export class SftpFolder implements Place {
     return new SftpFolder(await SshSession.open(address, signal), root, shownOf(address));
   }
 
-  async list(wanted: (name: string) => boolean, depth: number, below = ''): Promise<Entry[]> {
+  async list(selection: Selection, onFault: (fault: FileFault) => void, below = ''): Promise<Entry[]> {
     const listed = await this.#readFolder(below).catch((error: unknown) => {
       if (below && codeOf(error) === MISSING) return [];
       throw this.#fault('list', below, error);
@@ -48,9 +48,9 @@ export class SftpFolder implements Place {
       // A name is the server's word, and must not lead out of the folder.
       if (/^\.{0,2}$|[/\0]/.test(filename)) continue;
       const name = join(below, filename);
-      if (attrs.isFile() && wanted(name)) entries.push(entryOf(name, attrs));
-      else if (attrs.isDirectory() && depth > 1 && !isHidden(name))
-        entries = entries.concat(await this.list(wanted, depth - 1, name));
+      if (attrs.isFile() && selection.wanted(name)) entries.push(entryOf(name, attrs));
+      else if (attrs.isDirectory() && goesInto(selection, name))
+        entries = entries.concat(await this.list(selection, onFault, name).catch(leavingOut(onFault)));
     }
     return entries;
   }
@@ -143,6 +143,6 @@ export class SftpFolder implements Place {
     // A server's plain failure to read may pass, and then the file must keep its turn.
     if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && doing === 'delete'))
       return new Stop(`${start} Try again later`);
-    return new (doing === 'list' ? Stop : FileFault)(`${start} Check the path and the user's rights`);
+    return new (name ? FileFault : Stop)(`${start} Check the path and the user's rights`);
   }
 }

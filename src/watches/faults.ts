@@ -1,7 +1,7 @@
 // Puts in the history what kept a watch from its files: once when it begins, however many passes and watchers meet it.
 import type { History } from '../history/history.js';
 import { Recording } from '../history/recording.js';
-import { type ImportResult, MAX_LISTED, stoppedResult } from '../imports/result.js';
+import { type ImportResult, stoppedResult } from '../imports/result.js';
 import type { Problem } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { WatchEvent } from './events.js';
@@ -39,7 +39,7 @@ export async function recordFaults(
   if (isRecent && JSON.stringify(all) === JSON.stringify(before.faults)) return;
   if (!(await state.passed(before.faults, all))) return;
   const old = new Set([...before.faults, ...shown].map(({ message }) => message));
-  const errors = all.filter(({ message }) => !old.has(message)).slice(0, MAX_LISTED);
+  const errors = all.filter(({ message }) => !old.has(message));
   if (errors.length === 0) return;
   const result = stoppedResult('error', errors);
   const file = watch.shown ?? `watch ${watch.name}`;

@@ -1,4 +1,5 @@
 // Takes one file in. Each step is noted before it is made, so that any watcher can go on from wherever another stopped.
+import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { basename } from 'node:path/posix';
 import type { History } from '../history/history.js';
@@ -33,10 +34,17 @@ export function step({ watch, emit }: Shift, made: Step, file: string): void {
   emit({ type: 'step', watch: watch.name, step: made, file });
 }
 
+const copiesOf = ({ name }: Watch) => `watch-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+
+/** With nothing in hand, any copy on this machine is of a file that another machine has finished. */
+export function sweepCopies({ history, watch }: Shift): Promise<void> {
+  return history.folderOf(copiesOf(watch)).erase();
+}
+
 /** Stores a file and imports it. Gives its run, or nothing if the file changed under the copy. */
 export async function takeIn(shift: Shift, input: Input, file: Pick<Hand, 'name' | 'sha256' | 'version'>) {
   const { history, turn } = shift;
-  const hand: Hand = { ...file, copy: `watch-${newRunId()}`, deaths: 0 };
+  const hand: Hand = { ...file, copy: `${copiesOf(shift.watch)}/${newRunId()}`, deaths: 0 };
   await turn.hold(hand);
   step(shift, 'claimed', hand.name);
   const copy = history.folderOf(hand.copy);
@@ -133,7 +141,7 @@ async function hasEnded(shift: Shift, hand: Hand): Promise<boolean> {
   }
   // Why a run ended as an error may be lost with its process. If it wrote nothing, it is safe to make again.
   if (!hasLanded(run)) return !hasDied && run.status !== 'error';
-  if (hasDied || (hand.wasStopped && run.status === 'error')) await sendRest(shift, hand, run.run);
+  if (hasDied || (hand.wasStopped && run.status !== 'undone')) await sendRest(shift, hand, run.run);
   return true;
 }
 
@@ -178,7 +186,8 @@ async function refuseObstacles(shift: Shift, hand: Hand): Promise<void> {
 
 /** A run that failed through no fault of its file leaves the file in hand. */
 async function refuseUnfinished(shift: Shift, hand: Hand, { run, status, errors }: ImportResult) {
-  if (status !== 'error') return;
+  // A signal makes a run into a service fail the rows that it has not sent.
+  if (status !== 'error' && !(status === 'partial' && shift.signal.aborted)) return;
   const [record] = await shift.history.store.find({ id: run });
   if (!record) throw new Stop(errors);
   if (shift.signal.aborted) await shift.turn.hold({ ...hand, wasStopped: true });

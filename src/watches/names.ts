@@ -1,19 +1,13 @@
 // Which names a watch takes.
 import { basename, dirname, join } from 'node:path/posix';
 import picomatch from 'picomatch';
-import { isHidden } from '../remote/place.js';
+import { isHidden, type Selection } from '../remote/place.js';
 
 /** What programs call a file that they have not finished, and what they leave beside one. */
 const TEMPORARY =
   /^~|~$|\.(?:tmp|temp|part|partial|filepart|crdownload|download|uploading|swp|lock)$|^(?:thumbs\.db|desktop\.ini)$/i;
 const ASIDE = /^\.lading-([\da-f]{12})-(.+)$/s;
 const MAX_DEPTH = 16;
-
-export interface Selection {
-  wanted(name: string): boolean;
-  /** How many levels of folders can hold a wanted name. */
-  depth: number;
-}
 
 /** The name under which a move checks a file for the last time. It says what the file should hold. */
 export const asideName = (name: string, sha256: string) =>

@@ -1,6 +1,7 @@
 // One look at a watch's place, and the taking of all that is ready there.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { History } from '../history/history.js';
+import { MAX_LISTED } from '../imports/result.js';
 import { type Problem, Stop } from '../problems.js';
 import { FileFault, type Place } from '../remote/place.js';
 import { refused } from '../runs/session.js';
@@ -9,7 +10,7 @@ import { milliseconds } from '../workspace/duration.js';
 import { Held } from './endings.js';
 import type { WatchEvent } from './events.js';
 import { recordFaults } from './faults.js';
-import { finish, type Shift, takeIn } from './intake.js';
+import { finish, type Shift, sweepCopies, takeIn } from './intake.js';
 import { deleteOriginal, readWhole, secureCopy } from './move.js';
 import { asideOf } from './names.js';
 import { WatchState } from './state.js';
@@ -66,7 +67,7 @@ export class Pass {
       this.isCutShort = true;
       if (signal.aborted) return this.#faults;
       const { errors } = refused(error);
-      this.#faults.push(...errors);
+      this.#note(errors);
       if (error instanceof Held) this.#shown = errors;
     } finally {
       this.#place?.close();
@@ -82,6 +83,12 @@ export class Pass {
     return waiting.length === 0
       ? []
       : [{ message: `Left for a later pass, to settle: ${counted(waiting.length, 'file')} (${listed(waiting, 5)})` }];
+  }
+
+  #note(faults: Problem[]): void {
+    for (const fault of faults)
+      if (this.#faults.length < MAX_LISTED && !this.#faults.some(({ message }) => message === fault.message))
+        this.#faults.push(fault);
   }
 
   /** Takes what is ready, and gives how long to wait for the files that only look so. */
@@ -105,13 +112,14 @@ export class Pass {
   async #survey(place: Place): Promise<Candidate[]> {
     const { resting } = this.settings;
     for (const [key, { until }] of resting ?? []) if (until < Date.now()) resting?.delete(key);
-    return (await survey(this.watch, place, this.#state)).filter((candidate) => {
+    const candidates = await survey(this.watch, place, this.#state, ({ problems }) => this.#note(problems));
+    return candidates.filter((candidate) => {
       const key = keyOf(candidate);
       if (this.#done.has(key)) return false;
       const rest = resting?.get(key);
       if (!rest) return true;
       this.#done.add(key);
-      this.#faults.push(...rest.faults);
+      this.#note(rest.faults);
       return false;
     });
   }
@@ -139,6 +147,7 @@ export class Pass {
       const shift: Shift = { watch, history, state, turn, emit, signal: either.signal };
       const { hand } = await state.readOrMake();
       if (hand) await finish(shift, hand);
+      await sweepCopies(shift);
       await work(shift);
       return true;
     } finally {
@@ -154,7 +163,7 @@ export class Pass {
       if (!(await this.#take(shift, place, candidate))) return (await place.find(candidate.entry.name)) === undefined;
     } catch (error) {
       if (!(error instanceof FileFault)) throw error;
-      this.#faults.push(...error.problems);
+      this.#note(error.problems);
       this.settings.resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: error.problems });
     }
     this.#done.add(keyOf(candidate));

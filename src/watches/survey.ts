@@ -1,5 +1,5 @@
 // Lists a place, and works out which files have a claim to be taken, and in what order.
-import type { Entry, Place } from '../remote/place.js';
+import type { Entry, FileFault, Place } from '../remote/place.js';
 import { asideOf } from './names.js';
 import type { WatchState } from './state.js';
 import type { Watch } from './watch.js';
@@ -26,11 +26,16 @@ function oldestFirst({ entry: a }: Candidate, { entry: b }: Candidate): number {
   return Number(!asideOf(a.name)) - Number(!asideOf(b.name)) || a.modified - b.modified || byName(a.name, b.name);
 }
 
-export async function survey(watch: Watch, place: Place, state: WatchState): Promise<Candidate[]> {
+export async function survey(
+  watch: Watch,
+  place: Place,
+  state: WatchState,
+  onFault: (fault: FileFault) => void,
+): Promise<Candidate[]> {
   const { settle, moves, selection } = watch;
   // A long listing proves no more than that a file was so at its start, and no less than that it was so by its end.
   const start = await state.now();
-  const entries = await place.list(selection.wanted, selection.depth);
+  const entries = await place.list(selection, onFault);
   const end = await state.now();
   const offset = Date.now() - end;
   const known = await state.known(entries.map(({ name }) => name));

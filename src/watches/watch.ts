@@ -1,18 +1,19 @@
 // A watch's settings, with their defaults.
-import { resolve } from 'node:path';
+import { isAbsolute, relative, resolve, sep } from 'node:path';
 import type { ImportOptions } from '../imports/options.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
 import { type Address, addressOf, expanded, isRemote, shownOf } from '../remote/address.js';
 import { LocalFolder } from '../remote/folder.js';
 import { openRemote } from '../remote/index.js';
-import type { Place } from '../remote/place.js';
+import type { Place, Selection } from '../remote/place.js';
 import { quoted } from '../wording.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { type Selection, selectionOf } from './names.js';
+import { selectionOf } from './names.js';
 import { cronOf, type WatchSettings } from './schema.js';
 
+const OWN_FILES = ['lading.yaml', 'lading.db', 'templates/a.yaml', 'templates/a.csv', 'pipelines/a.yaml'];
 const FOLDER_INTERVAL = 1000;
 const SERVER_INTERVAL = 60_000;
 
@@ -70,7 +71,7 @@ export class Watch {
       // An empty variable must not turn a watch, which may delete, on the workspace or on the root.
       const [variable] = /^\$\{\w+\}/.exec(this.settings.from) ?? [];
       if (variable && !workspace.expand(variable, path)) throw new Stop(`${variable} is empty. Set it to a folder`);
-      if (!/^[\w+.-]{2,}:\/|:[^\\/]*@/.test(from)) return resolve(workspace.folder, from);
+      if (!/^[\w+.-]{2,}:\/|:[^\\/]*@/.test(from)) return this.#apartFromWorkspace(resolve(workspace.folder, from));
       throw new Stop('"from" must be a folder, an sftp:// URL or an s3:// URL');
     } catch (error) {
       if (!(error instanceof Stop)) throw error;
@@ -81,6 +82,15 @@ export class Watch {
   async open(signal?: AbortSignal): Promise<Place> {
     const from = this.from();
     return typeof from === 'string' ? new LocalFolder(from) : openRemote(from, signal);
+  }
+
+  #apartFromWorkspace(folder: string): string {
+    const takes = (name: string) => {
+      const path = relative(folder, resolve(this.workspace.folder, name));
+      return !isAbsolute(path) && this.selection.wanted(path.replaceAll(sep, '/'));
+    };
+    if (!OWN_FILES.some(takes)) return folder;
+    throw new Stop(`It would take the workspace's own files. Give it a folder of its own, or a narrower "pattern"`);
   }
 
   /** When the pass after one at `last` is due. */

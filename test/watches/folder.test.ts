@@ -205,6 +205,8 @@ on('sqlite', 'mistakes in the settings are named, with their lines', async (t) =
     status: 'error',
     errors: [said(/inbound/)],
   });
+  w.configure({ inbound: { from: '.', pattern: '**/*.csv', transfer: 'move' } });
+  expect(await w.pass()).toMatchObject({ errors: [said(/the workspace's own files/)] });
   t.file('.env', 'DROP=\n');
   w.configure({ inbound: { from: `\${DROP}`, transfer: 'move' } });
   expect(await w.pass()).toMatchObject({ errors: [said(/DROP} is empty/)] });

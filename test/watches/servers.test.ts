@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { chmodSync, readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
@@ -86,7 +86,7 @@ function common(inboxOf: () => Inbox | Promise<Inbox>): void {
   on('sqlite', 'a server that is down, or breaks off a file, loses nothing and keeps the order', async (t) => {
     const inbox = await inboxOf();
     const w = await Watched.on(t, { from: atPort(inbox, await freePort()) }, { transfer: 'move' });
-    await inbox.put('a.csv', numbers(1) + '\n'.repeat(1 << 20), 20);
+    await inbox.put('a.csv', numbers(`1${' '.repeat(400_000)}`), 20);
     await inbox.put('b.csv', numbers(2), 10);
     const down = await w.pass();
     expect(down).toMatchObject({ status: 'partial', runs: [{ status: 'error' }], errors: [said(/ECONNREFUSED/)] });
@@ -174,6 +174,16 @@ describe.skipIf(MISSING.sftp)(`SFTP${MISSING.sftp ? ` [needs ${MISSING.sftp}]` :
     chmodSync(inbox.folder, 0o777);
     expect(await w.takes()).toEqual(['a.csv']);
     expect([await w.logged(), await inbox.names()]).toEqual([[2, 1], []]);
+  });
+
+  on('sqlite', 'a subfolder that cannot be listed is reported, and stops no file', async (t) => {
+    const inbox = sftpInbox(server);
+    const w = await Watched.on(t, inbox, { pattern: '**/*.csv' });
+    await inbox.put('open/a.csv', numbers(1));
+    mkdirSync(join(inbox.folder, 'closed'), 0);
+    expect((await w.pass()).errors).toMatchObject([said(/Cannot list .*closed/)]);
+    chmodSync(join(inbox.folder, 'closed'), 0o700);
+    expect(await w.logged()).toEqual([1]);
   });
 
   on('sqlite', 'a file that is written again with the same size and time is noticed', async (t) => {

@@ -138,7 +138,9 @@ export class Watched {
 
   /** The copies that are kept only while a file is in hand. */
   spareCopies(): string[] {
-    return readdirSync(join(this.t.folder, '.lading/runs')).filter((name) => name.startsWith('watch-'));
+    return readdirSync(join(this.t.folder, '.lading/runs'), { recursive: true, encoding: 'utf8' }).filter((name) =>
+      /^watch-.*\//.test(name),
+    );
   }
 }
 

@@ -13,7 +13,15 @@ import {
 import { messageOf, Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
-import { CONNECT_TIMEOUT, type Entry, FileFault, MAX_SILENCE, type Place, refuseOversize } from './place.js';
+import {
+  CONNECT_TIMEOUT,
+  type Entry,
+  FileFault,
+  MAX_SILENCE,
+  type Place,
+  refuseOversize,
+  type Selection,
+} from './place.js';
 
 const statusOf = (error: unknown) => (error instanceof S3ServiceException && error.$metadata.httpStatusCode) || 0;
 
@@ -34,6 +42,8 @@ function clientFor({ settings }: Address): S3Client {
     forcePathStyle: endpoint !== undefined,
     region: settings.region ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1'),
     followRegionRedirects: true,
+    // Some stores give the checksum of an upload's parts as that of the whole, and a sound object would never be read.
+    responseChecksumValidation: 'WHEN_REQUIRED',
     profile,
     credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined,
     requestHandler: { connectionTimeout: CONNECT_TIMEOUT, socketTimeout: MAX_SILENCE },
@@ -45,7 +55,7 @@ function entryOf(name: string, size = 0, date = new Date(0), tag = ''): Entry {
   return { name, size, modified: date.getTime(), touched: date.getTime(), version: tag.replaceAll('"', '') };
 }
 
-export class Bucket implements Place {
+export class S3Folder implements Place {
   readonly isExact = true;
   readonly shown: string;
   readonly #client: S3Client;
@@ -61,7 +71,7 @@ export class Bucket implements Place {
     this.#options = { abortSignal: signal };
   }
 
-  async list(wanted: (name: string) => boolean, depth: number): Promise<Entry[]> {
+  async list({ wanted, depth }: Selection): Promise<Entry[]> {
     const request = { Bucket: this.#bucket, Prefix: this.#prefix, Delimiter: depth === 1 ? '/' : undefined };
     const entries: Entry[] = [];
     try {
@@ -147,7 +157,7 @@ export class Bucket implements Place {
   /** Deletes every object under the prefix, with its earlier versions where the store keeps them and lets them be listed. */
   async empty(): Promise<void> {
     try {
-      for (const { name } of await this.list(() => true, Infinity)) await this.#delete(name);
+      for (const { name } of await this.list({ wanted: () => true, depth: Infinity })) await this.#delete(name);
       const request = new ListObjectVersionsCommand({ Bucket: this.#bucket, Prefix: this.#prefix });
       for (let isCut = true; isCut; ) {
         const page = await this.#client.send(request, this.#options).catch((error: unknown) => {
@@ -180,7 +190,7 @@ export class Bucket implements Place {
         `${start} there are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile`,
       );
     if (!(error instanceof S3ServiceException))
-      return new Stop(`${start} ${messageOf(error)}. Check the endpoint, or try again later`);
+      return new Stop(`${start} ${messageOf(error).replace(/\.$/, '')}. Check the endpoint, or try again later`);
     // The server's own sentence is left out: some repeat the key that was sent.
     const status = statusOf(error);
     const answer = `${start} the server answered ${status}${/^Unknown|^\d/.test(error.name) ? '' : ` ${error.name}`}.`;
