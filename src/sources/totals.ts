@@ -17,8 +17,6 @@ const NO_SUM =
 
 type Row = Pick<Stray, 'line' | 'cells'>;
 
-const isFilled = (cell: Cell) => shownOf(cell).trim() !== '';
-
 function numeralOf(cell: Cell, habits: Habits): Numeral | undefined {
   if (cell === null || (typeof cell !== 'string' && cell.kind !== 'number')) return undefined;
   const numeral =
@@ -32,6 +30,9 @@ const unitsOf = ({ negative, whole, fraction }: Numeral) =>
 function looksLikeTotals([label = '', ...others]: Cell[]): boolean {
   return LABEL.test(shownOf(label)) && others.every((cell) => READINGS.some((habits) => numeralOf(cell, habits)));
 }
+
+const has = ({ lines, failures }: RowBatch, row: Row | undefined) =>
+  lines.some((line) => line === row?.line) || failures.some(({ line }) => line === row?.line);
 
 /** The last rows of a batch that are not skipped, last first. */
 function tailOf(batch: RowBatch, count: number): Row[] {
@@ -48,50 +49,53 @@ async function isSum(source: Source, totals: Row): Promise<boolean> {
   const tallies = totals.cells.slice(0, width).flatMap((cell, column) =>
     READINGS.flatMap((habits) => {
       const total = numeralOf(cell, habits);
-      return total ? { column, habits, total, sum: 0n } : [];
+      return total ? { column, habits, total, sum: 0n, skipped: 0n } : [];
     }),
   );
   for await (const { lines, cells, failures } of source.batches()) {
     for (const tally of tallies) {
-      const add = (cell: Cell = '') => {
+      const add = (to: 'sum' | 'skipped', cell: Cell = '') => {
         const numeral = cell === '' ? undefined : numeralOf(cell, tally.habits);
-        if (numeral) tally.sum += unitsOf(numeral);
+        if (numeral) tally[to] += unitsOf(numeral);
       };
-      for (const [row, line] of lines.entries()) if (line < totals.line) add(cells[row * width + tally.column]);
-      for (const stray of failures) if (!stray.skipped && stray.line < totals.line) add(stray.cells[tally.column]);
+      for (const [row, line] of lines.entries()) if (line < totals.line) add('sum', cells[row * width + tally.column]);
+      for (const stray of failures)
+        if (stray.line < totals.line) add(stray.skipped ? 'skipped' : 'sum', stray.cells[tally.column]);
     }
   }
-  return tallies.some(({ total, sum }) => {
-    const gap = sum - unitsOf(total);
+  // Whoever made the file did not know which of its rows skipIf would leave out.
+  return tallies.some(({ total, sum, skipped }) => {
     const decimals = Math.min(total.fraction.length || 6, 6);
-    return (gap < 0n ? -gap : gap) * 2n <= 10n ** BigInt(SCALE - decimals);
+    const gaps = [sum, sum + skipped].map((each) => each - unitsOf(total));
+    return gaps.some((gap) => (gap < 0n ? -gap : gap) * 2n <= 10n ** BigInt(SCALE - decimals));
   });
 }
 
-export function withTotals(source: Source): Source {
+export function withTotals(source: Source, nulls: string[] = []): Source {
+  const blanks = new Set(['', '-', '–', '—', ...nulls]);
+  const isFilled = (cell: Cell) => !blanks.has(shownOf(cell).trim());
   const filledOf = ({ cells }: Row) => cells.filter((cell, i) => source.headings[i] !== null && isFilled(cell));
   const isNote = (row: Row) => source.headings.length > 1 && filledOf(row).length === 1;
   return reworked(source, async function* (batches) {
     // Batches are held back only while one of them may end in the totals.
-    let held: RowBatch[] = [];
+    const held: RowBatch[] = [];
     let totals: Row | undefined;
     for await (const batch of batches) {
       held.push(batch);
       const tail = held.toReversed().flatMap((each) => tailOf(each, MAX_NOTES + 1));
       const last = tail.slice(0, MAX_NOTES + 1).find((row) => !isNote(row) || looksLikeTotals(filledOf(row)));
       totals = last && looksLikeTotals(filledOf(last)) ? last : undefined;
-      if (totals) continue;
-      yield* held;
-      held = [];
+      const from = totals ? held.findIndex((each) => has(each, totals)) : held.length;
+      yield* held.splice(0, from);
     }
     if (!totals) return;
-    const { line, cells } = totals;
-    const stray = (await isSum(source, totals))
-      ? { line, cells, skipped: true, message: 'Skipped, because it is the totals row' }
-      : { line, cells, message: NO_SUM };
-    for (const batch of held) {
-      const hasIt = batch.lines.includes(line) || batch.failures.some((each) => each.line === line);
-      yield hasIt ? withStrays(batch, [stray]) : batch;
-    }
+    const { line } = totals;
+    const isTrue = await isSum(source, totals);
+    const verdictOn = (row: Row): Stray[] => {
+      if (!isTrue || row.line < line) return row.line === line ? [{ ...row, message: NO_SUM }] : [];
+      const what = row.line === line ? 'the totals row' : 'a note below the totals';
+      return [{ ...row, skipped: true, message: `Skipped, because it is ${what}` }];
+    };
+    for (const batch of held) yield withStrays(batch, tailOf(batch, MAX_NOTES + 1).flatMap(verdictOn));
   });
 }

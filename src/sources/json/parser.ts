@@ -2,17 +2,19 @@
 import { at } from '../../lists.js';
 import { BadFile } from '../../problems.js';
 import { Typed } from '../../values/typed.js';
-import { figure, quoted } from '../../wording.js';
+import { quoted } from '../../wording.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
 import type { Flattener } from '../tree/flattener.js';
 import type { Member, Outline, Values } from '../tree/outline.js';
-import type { Parser, Syntax } from '../tree/source.js';
+import { type Parser, type Syntax, TooLong } from '../tree/source.js';
 import { ARRAY, MORE, OBJECT, Scanner } from './scanner.js';
 
 /** An array or object beside the path that is longer than this is passed over, and is no column's value. */
 const MAX_BESIDE = 1_000_000;
 const TOO_LARGE = new Typed('error', 'is too large to be one value. Import it by a path of its own', '#TOO LARGE');
+
+const NULL = 'n'.charCodeAt(0);
 
 /** It pauses where it needs more text. */
 type Steps<T = void> = Generator<undefined, T>;
@@ -66,11 +68,7 @@ class JsonParser implements Parser {
         scanner.position = start;
       }
       if (most !== undefined && this.#waiting > most) return undefined;
-      if (this.#waiting > MAX_ROW_LENGTH) {
-        throw new BadFile(
-          `The item on line ${scanner.line} of ${this.file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
-        );
-      }
+      if (this.#waiting > MAX_ROW_LENGTH) throw new TooLong(this.file, scanner.line);
       yield;
     }
   }
@@ -96,7 +94,9 @@ class JsonParser implements Parser {
   /** One item of a level, or an array of them. */
   *#items(level: number): Steps {
     const opener = yield* this.#whole(this.#peek);
-    yield* opener === ARRAY ? this.#each(ARRAY, level, () => this.#item(level)) : this.#item(level);
+    if (opener === ARRAY) yield* this.#each(ARRAY, level, () => this.#item(level));
+    // A null where a list belongs is an empty list.
+    else yield* opener === NULL ? this.#pass(level) : this.#item(level);
   }
 
   *#item(level: number): Steps {
@@ -106,7 +106,14 @@ class JsonParser implements Parser {
       yield* this.#whole(() => this.#row(outline));
       return;
     }
-    if ((yield* this.#whole(this.#peek)) !== OBJECT) return yield* this.#pass(level);
+    const opener = yield* this.#whole(this.#peek);
+    if (opener === NULL) return yield* this.#pass(level);
+    if (opener !== OBJECT) {
+      const step = quoted(flattener.survey.path?.[level] ?? '');
+      throw new BadFile(
+        `On line ${this.#scanner.line} of ${this.file}, the path leads to something other than an object that could hold ${step}. Check the path`,
+      );
+    }
     const values = flattener.open();
     yield* this.#each(OBJECT, level, (key) =>
       flattener.isStep(level, key)
@@ -147,11 +154,13 @@ class JsonParser implements Parser {
       this.#fault = 'The item is an array, where an object with named values belongs';
     } else {
       const value = scanner.scalar();
-      // A null where a list belongs is an empty list.
-      if (value === null) return;
+      if (value === null) {
+        flattener.gap();
+        return;
+      }
       values[outline.cellOf(outline.memberOf(outline.root, flattener.survey.path?.at(-1) ?? 'value'))] = value;
     }
-    flattener.row(values, this.#fault);
+    flattener.row(values, '', this.#fault);
   }
 
   #members(outline: Outline, owner: Member, values: Values, depth: number): void {
@@ -176,11 +185,18 @@ class JsonParser implements Parser {
     const start = scanner.position;
     member.isWhole ||= opener === OBJECT;
     if (opener === OBJECT) this.#members(outline, member, values, depth);
-    else scanner.skip(depth);
-    const text = scanner.text.slice(start, scanner.position);
-    if (opener === ARRAY && /^\[\s*\{/.test(text)) this.flattener.survey.lists.add(member.name);
-    values[cell] = new Typed('json', text);
+    else this.#array(member, depth);
+    values[cell] = new Typed('json', scanner.text.slice(start, scanner.position));
     return values;
+  }
+
+  #array({ name }: Member, depth: number): void {
+    const scanner = this.#scanner;
+    const { lists, emptyLists } = this.flattener.survey;
+    if (!scanner.enter(depth)) return void emptyLists.add(name);
+    if (scanner.peek() === OBJECT) lists.add(name);
+    do scanner.skip(depth + 1);
+    while (scanner.next(ARRAY));
   }
 }
 

@@ -1,12 +1,11 @@
 // XML as events, without namespaces, and within limits. No entity is ever fetched or expanded.
 import { SaxesParser } from 'saxes';
 import { BadFile } from '../../problems.js';
-import { figure } from '../../wording.js';
 import type { Input } from '../input.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
 import { MAX_DEPTH } from '../tree/outline.js';
-import type { Parser } from '../tree/source.js';
+import { type Parser, TooLong } from '../tree/source.js';
 
 export type Attributes = [name: string, value: string][];
 
@@ -15,9 +14,11 @@ export interface Listener {
   open(name: string, attributes: Attributes, isNil: boolean): void;
   text(text: string): void;
   close(): void;
+  /** Whether it holds the start of a row, all of which counts towards the limit on a row's length. */
+  isInRow?(): boolean;
 }
 
-const NONE: Attributes = [];
+const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 const localOf = (name: string) => name.slice(name.indexOf(':') + 1);
 
 /** The encoding that the document declares. One that it can declare in single bytes is not UTF-16, whatever it says. */
@@ -28,7 +29,11 @@ export async function declaredEncoding(input: Input): Promise<string | undefined
 
 export function xmlParser(file: string, listener: Listener): Parser {
   const saxes = new SaxesParser();
-  let [depth, sinceTag, hasStarted, isEnding] = [0, 0, false, false];
+  let [depth, held, hasStarted, isEnding] = [0, 0, false, false];
+  /** The prefixes of attributes that speak to a parser, and hold no data. */
+  const ownPrefixes = new Set(['xmlns', 'xsi']);
+  const isData = (key: string) =>
+    key.includes(':') ? key !== 'xml:space' && !ownPrefixes.has(key.slice(0, key.indexOf(':'))) : key !== 'xmlns';
   saxes.on('error', ({ message }) => {
     if (isEnding && depth > 0)
       throw new BadFile(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
@@ -41,18 +46,22 @@ export function xmlParser(file: string, listener: Listener): Parser {
   saxes.on('doctype', (doctype) => {
     if (doctype.includes('<!ENTITY'))
       throw new BadFile(`${file} declares entities, which are not read. Write their text in their place`);
+    if (/<!ATTLIST[^>]*["']/.test(doctype))
+      throw new BadFile(`${file} declares default attributes, which are not read. Write them in its elements`);
     if (/^\s*html\b/i.test(doctype)) throw new BadFile(`${file} is a web page, not XML data. Check where it came from`);
   });
   saxes.on('opentag', ({ name, attributes: all }) => {
     if (++depth > MAX_DEPTH)
       throw new BadFile(`${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`);
-    let [attributes, isNil] = [NONE, false];
+    const attributes: Attributes = [];
+    let isNil = false;
+    for (const key in all) if (all[key] === XSI && key.startsWith('xmlns:')) ownPrefixes.add(localOf(key));
     for (const key in all) {
       const value = all[key] as string;
       if (key.endsWith(':nil')) isNil = value === 'true' || value === '1';
-      else if (!/^(?:xmlns(?::|$)|xsi:|xml:space$)/.test(key)) attributes = [...attributes, [localOf(key), value]];
+      else if (isData(key)) attributes.push([localOf(key), value]);
     }
-    sinceTag = 0;
+    if (!listener.isInRow?.()) held = 0;
     listener.open(localOf(name), attributes, isNil);
   });
   const onText = (text: string) => depth > 0 && listener.text(text);
@@ -60,20 +69,17 @@ export function xmlParser(file: string, listener: Listener): Parser {
   saxes.on('cdata', onText);
   saxes.on('closetag', () => {
     depth--;
-    sinceTag = 0;
     listener.close();
+    if (!listener.isInRow?.()) held = 0;
   });
   return {
     push(piece) {
       // A declaration must come first, and people leave empty lines before it.
       const text = hasStarted ? piece : piece.trimStart();
       hasStarted ||= text !== '';
-      sinceTag += text.length;
+      held += text.length;
       saxes.write(text);
-      if (sinceTag > MAX_ROW_LENGTH)
-        throw new BadFile(
-          `A value on line ${saxes.line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters`,
-        );
+      if (held > MAX_ROW_LENGTH) throw new TooLong(file, saxes.line);
     },
     end() {
       if (!hasStarted) throw isEmpty(file);

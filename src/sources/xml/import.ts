@@ -46,6 +46,7 @@ function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (ite
       else if (parent && depth > 0) stack.push(parent.child(name, attributes, isNil));
       else stack.push(new Element(name, wrappers, [], wrappers.root, [], false));
     },
+    isInRow: () => depth > 0,
     text: (text) => stack.at(-1)?.addText(text),
     close() {
       const element = stack.pop() as Element;
@@ -90,11 +91,12 @@ export async function openImportXml(document: Document, trims: boolean): Promise
         for (const { cell } of columns) batch.cells.push(values[cell] === undefined ? '' : values[cell]);
       }
     });
-    return parsed(document, xmlParser(name, listener), (fraction) => {
+    const take = (fraction: number) => {
       const full = { ...batch, fraction };
       batch = noRows(0);
       return full;
-    });
+    };
+    return parsed(document, xmlParser(name, listener), take, columns.length + 1);
   }
   return { headings: [KIND, DEPTH, ...columns.map((column) => column.name)], items: kinds, hasErrors: true, batches };
 }
