@@ -3,9 +3,9 @@
 // An object is named by its file and its hash, and an index, written last, says which of them make up the folder.
 // So a reader gets the whole of one push, wherever a writer was killed.
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { type FileHandle, open, readdir, rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { type BigIntStats, existsSync, statSync } from 'node:fs';
+import { type FileHandle, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
+import { dirname, join, sep } from 'node:path';
 import { Readable } from 'node:stream';
 import { Stop } from '../problems.js';
 import { type Address, addressOf, expanded } from '../remote/address.js';
@@ -14,8 +14,10 @@ import type { Workspace } from '../workspace/workspace.js';
 import { RunFolder, STORED } from './folder.js';
 
 const INDEX = 'index.json';
-/** A run's own files. An index that names any other is not followed. */
-const KEPT = /^(?!synced\.json$)(?:file|[\w-]+\.(?:json|tsv|tsv\.gz))$/;
+/** What is this machine's own, or still being written. */
+const LOCAL = /^(?:synced\.json|[^/]*\.[\da-f-]{36}|[^/]*\.part)$/;
+/** An index that names a path out of the folder is not followed. */
+const isKept = (name: string) => !LOCAL.test(name) && !/(?:^|[\\/])\.{0,2}(?:[\\/]|$)/.test(name);
 
 /** Each file's hash. */
 type Index = Record<string, string>;
@@ -24,10 +26,7 @@ type Synced = Record<string, { sha256: string; stamp: string }>;
 
 const objectOf = (name: string, sha256: string) => `${name}.${sha256.slice(0, 16)}`;
 
-async function stampOf(file: FileHandle): Promise<{ size: number; stamp: string }> {
-  const { size, mtimeNs } = await file.stat({ bigint: true });
-  return { size: Number(size), stamp: `${size} ${mtimeNs}` };
-}
+const stampOf = ({ size, mtimeNs }: BigIntStats) => `${size} ${mtimeNs}`;
 
 function storageOf(workspace: Workspace): Address | undefined {
   const { storage } = workspace.settings.value;
@@ -58,7 +57,7 @@ async function indexIn(bucket: S3Folder): Promise<Index> {
   if (!(await bucket.get(INDEX, (chunk) => chunks.push(chunk)))) return {};
   try {
     const entries = Object.entries<string>(JSON.parse(Buffer.concat(chunks).toString()));
-    return Object.fromEntries(entries.filter(([name]) => KEPT.test(name)));
+    return Object.fromEntries(entries.filter(([name]) => isKept(name)));
   } catch {
     throw damaged(bucket, INDEX);
   }
@@ -76,8 +75,9 @@ async function download(bucket: S3Folder, object: string, file?: FileHandle): Pr
 
 /** Sends a file as far as it is written now, unless the bucket has that. */
 async function send(bucket: S3Folder, name: string, file: FileHandle, index: Index, last?: Synced[string]) {
-  const { size, stamp } = await stampOf(file);
-  if (last?.stamp === stamp && index[name]) return undefined;
+  const found = await file.stat({ bigint: true });
+  const [size, stamp] = [Number(found.size), stampOf(found)];
+  if ((last?.stamp === stamp && index[name]) || !found.isFile()) return undefined;
   const bytes = () =>
     size === 0
       ? Readable.from([Buffer.alloc(0)])
@@ -96,7 +96,9 @@ export async function push(workspace: Workspace, runId: string): Promise<void> {
     const index = await indexIn(bucket);
     const synced = (await folder.load<Synced>('synced')) ?? {};
     const changes: Index = {};
-    const names = (await readdir(folder.path)).filter((name) => KEPT.test(name));
+    const names = (await readdir(folder.path, { recursive: true }))
+      .map((name) => name.replaceAll(sep, '/'))
+      .filter(isKept);
     await allOf(names, async (name) => {
       const file = await open(join(folder.path, name));
       const sent = await send(bucket, name, file, index, synced[name]).finally(() => file.close());
@@ -109,24 +111,36 @@ export async function push(workspace: Workspace, runId: string): Promise<void> {
   });
 }
 
-/** Gets what other machines have sent of a run's folder. With `withFile` false, the imported file itself is left there. */
-export async function pull(workspace: Workspace, runId: string, withFile = true): Promise<void> {
+export interface Pulling {
+  /** Whether the imported file itself comes too. Default: true. */
+  withFile?: boolean;
+  /** Drops this machine's unsent changes, which are of an attempt that another machine has replaced. */
+  overrule?: boolean;
+}
+
+/** Gets what other machines have sent of a run's folder. */
+export async function pull(workspace: Workspace, runId: string, pulling: Pulling = {}): Promise<void> {
+  const { withFile = true, overrule = false } = pulling;
   await inBucket(workspace, runId, async (bucket, folder) => {
     const synced = (await folder.load<Synced>('synced')) ?? {};
+    const isHere = (name: string, sha256: string) => {
+      const found = statSync(join(folder.path, name), { bigint: true, throwIfNoEntry: false });
+      return found && synced[name]?.sha256 === sha256 && (!overrule || synced[name].stamp === stampOf(found));
+    };
     const wanted = Object.entries(await indexIn(bucket)).filter(
-      ([name, sha256]) =>
-        (withFile || name !== STORED) && (synced[name]?.sha256 !== sha256 || !existsSync(join(folder.path, name))),
+      ([name, sha256]) => (withFile || name !== STORED) && !isHere(name, sha256),
     );
     if (wanted.length === 0) return;
     await folder.create();
     await allOf(wanted, async ([name, sha256]) => {
-      const partial = join(folder.path, `${name}.${randomUUID()}.part`);
+      const partial = join(folder.path, `${randomUUID()}.part`);
       const file = await open(partial, 'w', 0o600);
       try {
         const object = objectOf(name, sha256);
         if ((await download(bucket, object, file)) !== sha256) throw damaged(bucket, object);
         await file.sync();
-        synced[name] = { sha256, stamp: (await stampOf(file)).stamp };
+        synced[name] = { sha256, stamp: stampOf(await file.stat({ bigint: true })) };
+        await mkdir(dirname(join(folder.path, name)), { recursive: true, mode: 0o700 });
         await rename(partial, join(folder.path, name));
       } finally {
         await file.close();
@@ -150,6 +164,15 @@ export async function holdsFile(workspace: Workspace, runId: string, sha256: str
       (await indexIn(bucket))[STORED] === sha256 && (await download(bucket, objectOf(STORED, sha256))) === sha256,
   );
   return isInBucket ?? (await RunFolder.of(workspace, runId).storedHash()) === sha256;
+}
+
+/** Sends the stored file again, though the index says that the bucket has it. */
+export async function pushFileAgain(workspace: Workspace, runId: string): Promise<void> {
+  await inBucket(workspace, runId, async (bucket, folder) => {
+    const file = await open(folder.storedFile);
+    await send(bucket, STORED, file, {}).finally(() => file.close());
+  });
+  await push(workspace, runId);
 }
 
 /** Works on a few items at a time, and fails only once none is under way. */

@@ -1,7 +1,7 @@
 // Reads sftp:// and s3:// URLs. No message repeats one, since any part of a mistyped URL may be a password.
 import { unescape as decoded } from 'node:querystring';
 import { suggestion } from '../names.js';
-import { Stop } from '../problems.js';
+import { messageOf, Stop } from '../problems.js';
 import type { Workspace } from '../workspace/workspace.js';
 
 const SETTINGS = {
@@ -28,11 +28,20 @@ export interface Address {
 
 export const isRemote = (text: string) => /^(?:sftp|s3):/i.test(text);
 
+/** With no `path` in lading.yaml, a fault is left for the caller to place. */
+function filledIn(variable: string, workspace: Workspace, path: string[] | undefined): string {
+  try {
+    return workspace.expand(variable, path ?? []);
+  } catch (error) {
+    throw path ? error : new Stop(messageOf(error));
+  }
+}
+
 /** Fills in each `${X}`. After the `?`, its value is taken as it is, so that a secret needs no escapes. */
-export function expanded(text: string, workspace: Workspace, path: string[]): string {
+export function expanded(text: string, workspace: Workspace, path?: string[]): string {
   const query = text.indexOf('?');
   return text.replace(/\$\{\w+\}/g, (variable, at: number) => {
-    const value = workspace.expand(variable, path);
+    const value = filledIn(variable, workspace, path);
     return query >= 0 && text[at - 1] === '=' && at > query ? encodeURIComponent(value) : value;
   });
 }

@@ -13,15 +13,21 @@ export async function openRemote(address: Address, signal?: AbortSignal): Promis
   return (await import('./sftp.js')).SftpFolder.open(address, signal);
 }
 
+/** Reads a file's URL, and refuses a faulty one, with no call to the server. */
+export function checkRemote(url: string, workspace: Workspace): Address {
+  const address = addressOf(expanded(url, workspace), workspace.folder);
+  if (!address.path) throw new Stop(`${shownOf(address)} names no file. Add the file's path`);
+  return address;
+}
+
 /**
  * Gets one file. The URL can name the environment's variables and this machine's keys, so it must be one that the
  * workspace's author wrote, never one from a request or a row.
  */
 export async function fetchRemote(url: string, workspace: Workspace, signal?: AbortSignal): Promise<Input> {
-  const address = addressOf(expanded(url, workspace, []), workspace.folder);
+  const address = checkRemote(url, workspace);
   const name = basename(address.path);
   const shown = shownOf(address);
-  if (!name) throw new Stop(`${shown} names no file. Add the file's path`);
   const place = await openRemote({ ...address, path: address.path.includes('/') ? dirname(address.path) : '' }, signal);
   try {
     const entry = await place.find(name);

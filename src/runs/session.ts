@@ -1,3 +1,4 @@
+import { bringHere, relativesOf, sendOn } from '../history/copies.js';
 import { History } from '../history/history.js';
 import { explain } from '../imports/catalogue.js';
 import { type Problem, Stop } from '../problems.js';
@@ -45,6 +46,12 @@ export function withRun<T>(
 ): Promise<T> {
   return withHistory(options, async (history) => {
     if (!history) throw new Stop(`There is no run ${JSON.stringify(id)}: nothing has been imported in this workspace`);
-    return work(history, await history.find(id));
+    const run = await history.find(id);
+    const family = await relativesOf(history, run);
+    for (const each of family) await bringHere(history, each);
+    const result = await work(history, run);
+    // The work is done, and whoever next needs these files is told if they are missing.
+    for (const each of family) await sendOn(history, each.run).catch(() => {});
+    return result;
   });
 }

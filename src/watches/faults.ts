@@ -20,7 +20,7 @@ export async function recordRefusal(
 ) {
   try {
     if ((await history.store.find({ id: run })).length > 0) return;
-    const recording = await Recording.begin(history, run, input, undefined);
+    const recording = await Recording.begin(history, { run }, input, undefined);
     await recording.stopped({ status, file, ended: new Date().toISOString() }, { errors, warnings: [] });
   } finally {
     await input?.close();

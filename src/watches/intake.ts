@@ -111,7 +111,7 @@ async function attempt(shift: Shift, hand: Hand, id: string): Promise<ImportResu
       id,
       queue: watch.settings.queue,
       lane: `watch ${watch.name}`,
-    });
+    }).finally(() => input.close());
     // A queue keeps no record of a file that it has no template for.
     if (fitsNoTemplate(result))
       await recordRefusal(shift.history, result, basename(hand.name), await openCopy(shift, hand));
@@ -122,7 +122,9 @@ async function attempt(shift: Shift, hand: Hand, id: string): Promise<ImportResu
     step(shift, 'committing', hand.name);
     turn.confirm();
   };
-  return new Run('import', input, { ...watch.importOptions, signal, onProgress }, { id }).execute();
+  return new Run('import', input, { ...watch.importOptions, signal, onProgress }, { id })
+    .execute()
+    .finally(() => input.close());
 }
 
 /** Looks at the attempt that an earlier turn made, if it made one. */

@@ -1,5 +1,5 @@
 // Deletes an original, once it is certain that the history has every byte of it.
-import { holdsFile, push } from '../history/storage.js';
+import { holdsFile, pushFileAgain } from '../history/storage.js';
 import { messageOf, Stop } from '../problems.js';
 import { type Entry, FileFault, type Place } from '../remote/place.js';
 import type { Input } from '../sources/input.js';
@@ -38,7 +38,7 @@ export async function secureCopy({ history }: Shift, run: string, { input, sha25
   await folder.create();
   if (!(await holdsFile(workspace, run, sha256))) {
     await folder.store(input);
-    await push(workspace, run);
+    await pushFileAgain(workspace, run);
     if (!(await holdsFile(workspace, run, sha256)))
       throw new FileFault(`The stored copy of ${input.name} differs from it, so it is not deleted. Check the storage`);
   }

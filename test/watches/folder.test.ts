@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, openSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { purge } from '../../src/index.js';
+import { purge, runPipeline } from '../../src/index.js';
 import { listWatches, type WatchEvent, watchOnce } from '../../src/watches/index.js';
 import { on, said, until } from '../support/trial.js';
 import { isStep, localInbox, numbers, Watched } from './support.js';
@@ -212,6 +212,29 @@ on('sqlite', 'mistakes in the settings are named, with their lines', async (t) =
   expect(await w.pass()).toMatchObject({ errors: [said(/DROP} is empty/)] });
   w.configure({ inbound: { from: 'inbox', schedule: 'daily', timezone: 'Mars/Base' } });
   expect(await w.pass()).toMatchObject({ status: 'error', errors: [said(/cron pattern/), said(/name of a zone/)] });
+});
+
+on('sqlite', 'a pipeline makes a pass, and its later steps see the rows', async (t) => {
+  const inbox = localInbox(t);
+  const w = await Watched.on(t, inbox);
+  await inbox.put('a.csv', numbers(1, 'x'));
+  const run = (watch: unknown, plan = false) => {
+    const copy = { each: { of: 'all', as: 'r', steps: [{ upsert: { table: 'seen', fields: { n: 'r.n' } } }] } };
+    t.file('pipelines/p.yaml', JSON.stringify({ steps: [{ watch }, { search: { as: 'all', table: 'log' } }, copy] }));
+    return runPipeline('p', { workspace: t.folder, plan });
+  };
+  await t.sql('CREATE TABLE seen (n integer PRIMARY KEY)');
+  expect(await run('inbond')).toMatchObject({ errors: [{ file: 'pipelines/p.yaml', ...said(/no watch.*inbound/) }] });
+  expect(await run('inbound', true)).toMatchObject({ warnings: [said(/A plan takes no files/)] });
+  expect(await w.logged()).toEqual([]);
+  expect(await run('inbound')).toMatchObject({
+    status: 'partial',
+    records: { log: { inserted: 1 }, seen: { inserted: 1 } },
+    errors: [{ step: 'watch inbound', line: 3, record: expect.stringMatching(/^a.csv/) }],
+  });
+  await inbox.put('b.csv', numbers(2, 'x'));
+  await run({ name: 'inbound', onError: 'stop' });
+  await t.has('SELECT n FROM seen', '1');
 });
 
 on('sqlite', 'the command exits 2 for a failed row, and 0 on a signal', async (t) => {

@@ -6,6 +6,7 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { runPipeline } from '../../src/index.js';
 import { fetchRemote } from '../../src/remote/index.js';
 import { Workspace } from '../../src/workspace/workspace.js';
 import {
@@ -97,6 +98,23 @@ function common(inboxOf: () => Inbox | Promise<Inbox>): void {
     w.configure({ inbound: { from: inbox.from, transfer: 'move' } });
     expect(await w.takes()).toEqual(['a.csv', 'b.csv']);
     expectNoSecret(t, SECRET_KEY, [down, broken]);
+  });
+
+  on('sqlite', 'a pipeline reads a URL that is written in it, and none that a trigger gives', async (t) => {
+    const inbox = await inboxOf();
+    const w = await Watched.on(t, inbox);
+    for (const n of [1, 2]) await inbox.put(`${n}.csv`, numbers(n));
+    const steps = [
+      { fetch: { as: 'first', from: fileIn(inbox, '1.csv') } },
+      { import: { from: 'first', template: 'feed' } },
+      { import: { from: fileIn(inbox, '2.csv'), template: 'feed' } },
+      { fetch: { as: 'third', from: { from: 'trigger.url' } } },
+    ];
+    t.file('pipelines/p.yaml', JSON.stringify({ steps }));
+    const result = await runPipeline('p', { workspace: t.folder, input: { url: fileIn(inbox, '1.csv') } });
+    expect(result.errors).toMatchObject([said(/cannot come from a record or a trigger/)]);
+    expect(await w.logged()).toEqual([1, 2]);
+    expectNoSecret(t, SECRET_KEY, result);
   });
 
   on('sqlite', 'one file can be fetched, byte for byte', async (t) => {

@@ -4,10 +4,12 @@ import { join } from 'node:path';
 import { ListObjectVersionsCommand, PutBucketVersioningCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { erase, pull, push } from '../../src/history/storage.js';
+import { listRuns, purge, retry, runPipeline, showRun, undo } from '../../src/index.js';
 import { watchOnce } from '../../src/watches/index.js';
 import { Workspace } from '../../src/workspace/workspace.js';
 import { MISSING, type S3Server, startS3 } from '../support/file-servers.js';
-import { on, type Trial } from '../support/trial.js';
+import { freePort } from '../support/servers.js';
+import { csv, on, said, type Trial } from '../support/trial.js';
 import { bucketInbox, localInbox, numbers, sharedState, Watched } from './support.js';
 
 /** A workspace with the same settings and templates, and nothing else. */
@@ -36,11 +38,23 @@ describe.skipIf(MISSING.s3)(`storage${MISSING.s3 ? ` [needs ${MISSING.s3}]` : ''
   on('sqlite', "a folder travels whole, and each machine's changes reach the other", async (t) => {
     const { here, there } = await twoMachines(t);
     const big = randomBytes(3 << 20).toString('hex');
-    for (const [name, text] of Object.entries({ file: big, 'details.json': '1', 'lines.tsv.gz': '', 'file.part': 'x' }))
+    for (const [name, text] of Object.entries({
+      file: big,
+      'details.json': '1',
+      'lines.tsv.gz': '',
+      'file.part': 'x',
+      'documents/é 1.html': 'y',
+    }))
       t.file(`.lading/runs/r1/${name}`, text);
     await push(here, 'r1');
-    await pull(there, 'r1', false);
-    expect(readdirSync(join(there.folder, '.lading/runs/r1'))).toEqual(['details.json', 'lines.tsv.gz', 'synced.json']);
+    await pull(there, 'r1', { withFile: false });
+    expect(readdirSync(join(there.folder, '.lading/runs/r1'))).toEqual([
+      'details.json',
+      'documents',
+      'lines.tsv.gz',
+      'synced.json',
+    ]);
+    expect(textIn(there, 'documents/é 1.html')).toBe('y');
     t.file('other/.lading/runs/r1/details.json', '22');
     await pull(there, 'r1');
     expect([textIn(there, 'file') === big, textIn(there, 'details.json')]).toEqual([true, '22']);
@@ -48,6 +62,9 @@ describe.skipIf(MISSING.s3)(`storage${MISSING.s3 ? ` [needs ${MISSING.s3}]` : ''
     // What this machine has not changed is not sent over the other's newer copy.
     await push(here, 'r1');
     await pull(here, 'r1');
+    expect(textIn(here, 'details.json')).toBe('22');
+    t.file('.lading/runs/r1/details.json', 'of a dead attempt');
+    await pull(here, 'r1', { overrule: true });
     expect(textIn(here, 'details.json')).toBe('22');
   });
 
@@ -77,6 +94,74 @@ describe.skipIf(MISSING.s3)(`storage${MISSING.s3 ? ` [needs ${MISSING.s3}]` : ''
     await erase(here, 'r1');
     const { Versions = [], DeleteMarkers = [] } = await server.client.send(new ListObjectVersionsCommand({ Bucket }));
     expect([...Versions, ...DeleteMarkers].map(({ Key }) => Key?.split('/')[2])).toEqual(['r12', 'r12']);
+  });
+
+  async function sharing(t: Trial) {
+    const bucket = await bucketInbox(server);
+    const settings = { connections: { main: t.url }, state: await sharedState(t), storage: bucket.from };
+    const configure = (more = {}) => t.file('lading.yaml', JSON.stringify({ ...settings, ...more }));
+    configure();
+    await t.sql('CREATE TABLE t (id $ID, k text UNIQUE, n integer CONSTRAINT small CHECK (n < 10))');
+    return { bucket, configure };
+  }
+
+  on('postgres', 'any machine can show, retry, undo and purge a run', async (t) => {
+    const { bucket } = await sharing(t);
+    const content = csv('k,n', 'a,1', 'b,20', 'c,30');
+    const first = await t.import(content);
+    const later = await t.import(csv('k,n', 'c,3'));
+    await t.sql('ALTER TABLE t DROP CONSTRAINT small');
+    const [second, third] = [{ workspace: otherMachine(t) }, { workspace: otherMachine(t, 'third') }];
+    const file = join(t.folder, 'out.csv');
+    expect(await showRun(first.run, { ...third, file })).toMatchObject({ errors: [{ line: 3 }, { line: 4 }] });
+    expect(readFileSync(file, 'utf8')).toBe(content);
+    expect(await retry(first.run, second)).toMatchObject({ rows: { imported: 1, skipped: 1 } });
+    expect(await retry(first.run, third)).toMatchObject({ rows: { imported: 0 } });
+    expect(await undo(first.run, third)).toMatchObject({ status: 'undone', records: { t: { deleted: 1 } } });
+    await t.has('SELECT k, n FROM t ORDER BY k', 'b|20', 'c|3');
+
+    await purge(first.run, second);
+    expect(new Set((await bucket.names()).map((name) => name.split('/')[1]))).toEqual(new Set([later.run]));
+    await listRuns({ workspace: t.folder });
+    expect(readdirSync(join(t.folder, '.lading/runs'))).toEqual([later.run]);
+  });
+
+  on('postgres', "a pipeline's run is undone elsewhere, and retention empties the bucket", async (t) => {
+    const { bucket, configure } = await sharing(t);
+    t.file('pipelines/p.yaml', 'steps: [{upsert: {table: t, key: [k], fields: {k: {value: a}}}}]');
+    const { run } = await runPipeline('p', { workspace: t.folder });
+    const workspace = otherMachine(t);
+    expect(await showRun(run, { workspace })).toMatchObject({ steps: [{ runs: 1 }] });
+    expect(await undo(run, { workspace })).toMatchObject({ status: 'undone', records: { t: { deleted: 1 } } });
+    configure({ retention: '0s' });
+    await listRuns({ workspace: t.folder });
+    expect(await bucket.names()).toEqual([]);
+  });
+
+  on('postgres', 'nothing lands while the bucket is out of reach', async (t) => {
+    const { bucket, configure } = await sharing(t);
+    configure({ storage: bucket.from.replace(server.endpoint, `http://127.0.0.1:${await freePort()}`) });
+    const result = await t.import(csv('k,n', 'a,1'));
+    expect(result).toMatchObject({ status: 'error', errors: [said(/Cannot read s3:.*ECONNREFUSED/)] });
+    await t.has('SELECT k FROM t');
+    configure();
+    await t.show(result);
+    expect(await showRun(result.run, { workspace: otherMachine(t) })).toMatchObject({ errors: result.errors });
+  });
+
+  on('postgres', 'a move deletes an original only once the bucket has it', async (t) => {
+    const bucket = await bucketInbox(server);
+    const inbox = localInbox(t);
+    const settings = { state: await sharedState(t), storage: bucket.from };
+    const w = await Watched.on(t, inbox, {}, settings);
+    await inbox.put('a.csv', numbers(1));
+    const [{ run = '' } = {}] = (await w.pass()).runs;
+    await bucket.put((await bucket.names()).find((name) => name.includes('/file.')) ?? '', 'damaged');
+    w.configure({ inbound: { from: 'inbox', transfer: 'move' } }, settings);
+    await w.takes();
+    const file = join(t.folder, 'out.csv');
+    await showRun(run, { workspace: otherMachine(t), file });
+    expect([readFileSync(file, 'utf8'), await inbox.names()]).toEqual([numbers(1), []]);
   });
 
   on('postgres', 'another machine imports the file that a dead watcher had stored', async (t) => {

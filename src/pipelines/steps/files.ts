@@ -3,6 +3,7 @@ import { addressOf as addressOfConnection } from '../../history/address.js';
 import { setUp } from '../../imports/setup.js';
 import { recipeOf } from '../../mapping/recipe.js';
 import { type Problem, Stop } from '../../problems.js';
+import { checkRemote, fetchRemote, isRemote } from '../../remote/index.js';
 import { Input, isUrl } from '../../sources/input.js';
 import { takesNoFile } from '../../sources/settings.js';
 import { type LoadedTemplate, loadTemplate } from '../../template/load.js';
@@ -18,17 +19,20 @@ import { templateOf } from '../set-plan.js';
 
 export type Fetched = Slot<Input>;
 
-/** A path can only be written in the pipeline. What comes from a record or a trigger must be a URL. */
-function addressOf(from: string | Computed, { scope, notation, folder }: Context): Getter<string> {
+/** A path, or a URL that can name this machine's keys and variables, can only be written in the pipeline. */
+function addressOf(from: string | Computed, { scope, notation, folder, connections }: Context): Getter<string> {
   if (typeof from === 'string') {
-    if (/^(?:sftp|s3|ftp):/i.test(from)) throw new Stop('Only a path or an http(s) URL can be read');
-    const address = isUrl(from) ? from : resolve(folder, from);
+    if (/^ftps?:/i.test(from)) throw new Stop('Only a path, or an http(s), sftp or s3 URL, can be read');
+    if (isRemote(from)) checkRemote(from, connections.workspace);
+    const address = isUrl(from) || isRemote(from) ? from : resolve(folder, from);
     return () => address;
   }
   const get = scope.operand(from, notation);
   return (frame) => {
     const address = shownOf(cellOf(get(frame)));
     if (isUrl(address)) return address;
+    if (isRemote(address))
+      throw new Stop('An sftp or s3 URL cannot come from a record or a trigger. Write it in the pipeline');
     throw new Stop(`${quoted(address)} is not an http(s) URL. A path cannot come from a record or a trigger`);
   };
 }
@@ -43,8 +47,12 @@ export async function fetchStep(step: Steps['fetch'], context: Context): Promise
   return async (frame) => {
     await frame.hold(slot, undefined);
     const from = address(frame);
-    if (isUrl(from)) state.summary.calls++;
-    await frame.hold(slot, await Input.open(from, frame.execution.settings.signal));
+    const { signal } = frame.execution.settings;
+    if (isUrl(from) || isRemote(from)) state.summary.calls++;
+    await frame.hold(
+      slot,
+      await (isRemote(from) ? fetchRemote(from, context.connections.workspace, signal) : Input.open(from, signal)),
+    );
   };
 }
 
@@ -93,18 +101,16 @@ export async function importStep(step: Steps['import'], context: Context): Promi
       throw new Stop(`There is no file, since the fetch of ${quoted(String(from))} failed`);
     await execution.pending.sendAll();
     const path = address?.(frame);
-    if (path && isUrl(path)) state.summary.calls++;
+    if (path && (isUrl(path) || isRemote(path))) state.summary.calls++;
+    const remote = path && isRemote(path) ? await fetchRemote(path, workspace, execution.settings.signal) : undefined;
     const byTemplate = name && {
       template: name,
       to: to && /^sqlite:/i.test(to) ? addressOfConnection(link.connection) : to || undefined,
     };
     const settings = { ...options, ...byTemplate, params: given, limit: execution.settings.limit };
-    const result = await execution.import(
-      state,
-      path ?? (fetched && frame.get(fetched)),
-      settings,
-      name ? {} : { template },
-    );
+    const result = await execution
+      .import(state, remote ?? path ?? (fetched && frame.get(fetched)), settings, name ? {} : { template })
+      .finally(() => remote?.close());
     execution.pending.noteWriteToAll();
     execution.tally(state, result, tableOf);
     const record = scope.title?.(frame);

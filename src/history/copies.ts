@@ -1,0 +1,70 @@
+// With `storage`, a machine's own folders are copies of the bucket's. These keep them true.
+import { existsSync } from 'node:fs';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
+import { Stop } from '../problems.js';
+import type { History } from './history.js';
+import { partsOf } from './parts.js';
+import { hasLanded, type RunRecord } from './record.js';
+import { pull, push } from './storage.js';
+
+const BATCH = 1000;
+
+const isShared = ({ workspace }: History) => workspace.settings.value.storage !== undefined;
+/** The folder of a run at work is its own, and nobody reads it yet. */
+const isAtRest = ({ status, purged }: RunRecord) => status !== 'running' && !purged;
+
+/** The runs whose folders a command on this one may read: its parts, and every run of the same files. */
+export async function relativesOf(history: History, run: RunRecord): Promise<RunRecord[]> {
+  if (!isShared(history)) return [];
+  const own = [run, ...(await partsOf(history, run))];
+  const origins = new Set(own.map((each) => each.retryOf ?? each.run));
+  const relatives = new Map(own.map((each) => [each.run, each]));
+  for (const target of new Set(own.flatMap((each) => each.target ?? [])))
+    for (const other of await history.store.find({ target }))
+      if (origins.has(other.retryOf ?? other.run)) relatives.set(other.run, other);
+  return [...relatives.values()];
+}
+
+/** Brings a run's folder up to date before it is read. The imported file comes only `withFile`. */
+export async function bringHere(history: History, run: RunRecord, withFile = false): Promise<void> {
+  if (isShared(history) && isAtRest(run))
+    await pull(history.workspace, run.run, { withFile, overrule: run.owner.host !== hostname() });
+}
+
+/**
+ * A queued run has a folder in the bucket before it starts. If what it then sent to a service never got there, that
+ * folder would read as a run with no rows.
+ */
+export function refuseUnsent(history: History, run: RunRecord, path: string): void {
+  if (!isShared(history) || run.pipeline !== undefined || !hasLanded(run)) return;
+  if (!existsSync(join(path, 'details.json')))
+    throw new Stop(
+      `The files of run ${run.run} have not reached the storage. To send them, run "lading show ${run.run}" on ${run.owner.host}`,
+    );
+}
+
+/** Sends what only this machine has: a run that was settled here, or that ended while the bucket was out of reach. */
+export async function sendOn(history: History, id: string): Promise<void> {
+  if (!isShared(history)) return;
+  const [run] = await history.store.find({ id });
+  if (run && isAtRest(run)) await push(history.workspace, id);
+}
+
+/** Erases this machine's copies of the runs that others have purged. */
+export async function dropPurged(history: History): Promise<void> {
+  const folder = dirname(history.folderOf('any').path);
+  if (!isShared(history) || !existsSync(folder)) return;
+  const purged = history.store.db.selectFrom('lading_runs').where('kept', '=', 0);
+  const { count } = await purged.select(({ fn }) => fn.countAll().as('count')).executeTakeFirstOrThrow();
+  // Every import comes by here, so the folders are gone through only when there is news.
+  const note = join(dirname(folder), 'purged');
+  if ((await readFile(note, 'utf8').catch(() => '0')) === String(count)) return;
+  const ids = await readdir(folder);
+  for (let start = 0; start < ids.length; start += BATCH) {
+    const batch = purged.select('id').where('id', 'in', ids.slice(start, start + BATCH));
+    for (const { id } of await batch.execute()) await history.folderOf(id).erase();
+  }
+  await writeFile(note, String(count));
+}
