@@ -1,7 +1,9 @@
 // Old news never overwrites new.
+
 import { Stop } from '../problems.js';
 import { lineOf, type ManifestRecord } from '../targets/journal.js';
 import type { MergeJob, Script, Table } from '../targets/target.js';
+import { bringHere } from './copies.js';
 import type { History } from './history.js';
 import { eachTouch, failuresOf } from './outcomes.js';
 import { hasLanded, type RunRecord } from './record.js';
@@ -84,6 +86,7 @@ export async function stillFailed(history: History, run: RunRecord, force = fals
     if (other.pending)
       throw new Stop(`Whether run ${other.run} landed is not known yet. See it with: lading show ${other.run}`);
     if (!hasLanded(other) && !isPartlyUndone(other)) continue;
+    await bringHere(history, other);
     const folder = history.keptFolderOf(other);
     const again = await failuresOf(folder);
     for await (const rows of folder.read('lines')) {
@@ -109,6 +112,7 @@ export function newerData(history: History, run: RunRecord): NonNullable<MergeJo
             `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to retry them all the same`,
           );
         }
+        await bringHere(history, other);
         const folder = history.keptFolderOf(other);
         const failures = await failuresOf(folder);
         const byFields = new Map<string[], Map<string, number[]>>();

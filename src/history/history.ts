@@ -8,10 +8,12 @@ import { quoted } from '../wording.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import { addressOf, connectionTo } from './address.js';
+import { dropPurged, refuseUnsent } from './copies.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
 import { hasLanded, type RunRecord } from './record.js';
 import { settleSending } from './sent.js';
+import { erase, push } from './storage.js';
 import { openStore, type RunStore } from './store.js';
 
 const DEFAULT_RETENTION = '45d';
@@ -69,6 +71,7 @@ export class History {
 
   /** Takes out a run that wrote nothing, and that another stands in for. */
   async forget(id: string): Promise<void> {
+    await erase(this.workspace, id);
     await this.folderOf(id).erase();
     await this.store.remove(id);
   }
@@ -94,6 +97,7 @@ export class History {
       );
     if (!existsSync(folder.path))
       throw new Stop(`The files of run ${run.run} are not in this workspace. Run the command where the import ran`);
+    refuseUnsent(this, run, folder.path);
     return folder;
   }
 
@@ -108,6 +112,10 @@ export class History {
     outcome: Partial<RunRecord>,
     onReady: () => void,
   ): Promise<boolean> {
+    // What a service has saved stays, whether or not the bucket can be told.
+    await push(this.workspace, id).catch((error: unknown) => {
+      if (target.capabilities.transactions) throw error;
+    });
     if (!target.capabilities.transactions) return this.#tell(id, outcome);
     const mark = await target.mark(`${id} ${outcome.status}`);
     const pending = { owner: thisProcess(), mark, outcome };
@@ -171,6 +179,7 @@ export class History {
           : { ...sent, ...interrupted(now), pending: landed === false ? undefined : pending };
       });
     }
+    await dropPurged(this);
     const retention = milliseconds(this.workspace.settings.value.retention ?? DEFAULT_RETENTION);
     for (const run of await this.store.find({
       keptBefore: new Date(Math.max(Date.now() - retention, 0)).toISOString(),
@@ -181,6 +190,7 @@ export class History {
   }
 
   async purge({ run: id }: RunRecord): Promise<RunRecord> {
+    await erase(this.workspace, id);
     await this.folderOf(id).erase();
     return this.store.change(id, ({ purged }) => ({ purged: purged ?? new Date().toISOString() }));
   }

@@ -1,4 +1,5 @@
 import type { Migration } from 'kysely';
+import { watchMigrations } from '../watches/migrations.js';
 
 /** A released migration never changes. Add another, with a later name. */
 export function migrations(isPostgres: boolean): Record<string, Migration> {
@@ -27,5 +28,6 @@ export function migrations(isPostgres: boolean): Record<string, Migration> {
         await schema.createIndex('lading_runs_parent').on('lading_runs').columns(['parent', 'seq']).execute();
       },
     },
+    ...watchMigrations(isPostgres),
   };
 }

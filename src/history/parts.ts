@@ -1,7 +1,9 @@
 // A run that is made of others, as a pipeline's is of its imports.
+
 import type { History } from './history.js';
 import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
+import { push } from './storage.js';
 
 /** Oldest first. */
 export async function partsOf(history: History, { run, pipeline }: RunRecord): Promise<RunRecord[]> {
@@ -22,5 +24,6 @@ export async function endWhole(
 ): Promise<void> {
   const { run, status, rows, records, errors, warnings, steps } = result;
   await history.folderOf(run).save('details', { errors, warnings, steps });
+  await push(history.workspace, run).catch(() => {});
   await history.store.change(run, () => ({ status, rows, records, ended: new Date().toISOString() }));
 }

@@ -9,6 +9,7 @@ import type { History } from './history.js';
 import { failureLine } from './outcomes.js';
 import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
+import { push } from './storage.js';
 
 /** Writes one run into the history as it goes. */
 export class Recording {
@@ -143,6 +144,7 @@ export class Recording {
     if (run?.pending) return;
     const [, stored] = await Promise.allSettled([this.seal(details), this.store()]);
     const sha256 = stored.status === 'fulfilled' ? stored.value : undefined;
+    await push(this.history.workspace, this.id).catch(() => {});
     await this.history.store.change(this.id, () => ({ ...outcome, sha256 }));
   }
 }

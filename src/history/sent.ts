@@ -1,8 +1,10 @@
 // What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
+
 import type { Problem } from '../problems.js';
 import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journal.js';
 import { Lines } from '../targets/services/lines.js';
 import type { Appended, RecordCounts } from '../targets/target.js';
+import { bringHere } from './copies.js';
 import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
 import { familyOf } from './guards.js';
@@ -94,6 +96,7 @@ export async function appendedBefore(
     .filter((each) => (each.retryOf ?? each.run) === origin.run && hasLanded(each))) {
     const record = other.manifest?.records.find((each) => each.name === name);
     if (!record) continue;
+    await bringHere(history, other);
     const folder = history.keptFolderOf(other);
     const inFile = await folder.fileLines();
     const own = new Map<string, Appended>();

@@ -1,6 +1,7 @@
 import { createReadStream, createWriteStream, existsSync, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { bringHere } from '../history/copies.js';
 import type { History } from '../history/history.js';
 import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
 import { partsOf } from '../history/parts.js';
@@ -48,7 +49,9 @@ export async function listRuns({
 export async function storedFileOf(history: History, run: RunRecord): Promise<string> {
   if (run.pipeline !== undefined)
     throw new Stop(`A pipeline's run has no file. Its imports have: "lading show ${run.run}" lists them`);
-  const { storedFile } = history.keptFolderOf(run.retryOf ? await history.find(run.retryOf) : run);
+  const origin = run.retryOf ? await history.find(run.retryOf) : run;
+  await bringHere(history, origin, true);
+  const { storedFile } = history.keptFolderOf(origin);
   if (existsSync(storedFile)) return storedFile;
   throw new Stop(`Run ${run.run} ended before its file was stored. Import the file again`);
 }
