@@ -7,3 +7,13 @@ export type { Problem } from './problems.js';
 export { type DescribedField, type Description, describe } from './runs/describe.js';
 export * from './runs/index.js';
 export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';
+export {
+  keepWatching,
+  listWatches,
+  type PassResult,
+  type WatchEvent,
+  type WatchedRun,
+  type WatchOptions,
+  type WatchSummary,
+  watchOnce,
+} from './watches/index.js';

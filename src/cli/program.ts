@@ -6,6 +6,7 @@ import { addHistoryCommands } from './history-commands.js';
 import { addPipelineCommand } from './pipeline-command.js';
 import { runCommand } from './run-command.js';
 import { addTemplateCommands } from './template-command.js';
+import { addWatchCommand } from './watch-command.js';
 
 const EXAMPLES = `
 Examples:
@@ -45,6 +46,7 @@ export function buildProgram(): Command {
   }
   addPipelineCommand(program);
   addHistoryCommands(program);
+  addWatchCommand(program);
   addTemplateCommands(program);
   addDescribeCommand(program);
   return program;

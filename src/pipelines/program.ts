@@ -16,6 +16,7 @@ import { callStep, ifStep } from './steps/flow.js';
 import { eachChildStep, eachStep } from './steps/loops.js';
 import { searchStep } from './steps/search.js';
 import { addStep, commitStep, prepareStep, upsertStep } from './steps/sets.js';
+import { watchNameOf, watchStep } from './steps/watch.js';
 
 interface Compiler<Settings> {
   compile(step: Settings, context: Context): Promise<Action>;
@@ -33,6 +34,7 @@ const COMPILERS: { [K in Kind]: Compiler<Steps[K]> } = {
   eachChild: { compile: eachChildStep, subject: (step) => step.table },
   import: { compile: importStep, subject: (step) => step.template ?? step.table },
   fetch: { compile: fetchStep, subject: (step) => step.as },
+  watch: { compile: watchStep, subject: watchNameOf },
   if: { compile: ifStep, subject: (step) => step.when },
   call: { compile: callStep, subject: (step) => step.pipeline },
 };

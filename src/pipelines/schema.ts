@@ -111,6 +111,7 @@ const LEAVES = {
       'has a "template", so how its records are written belongs in that',
     ),
   fetch: z.strictObject({ ...common, as: variable, from: file }),
+  watch: z.union([name, z.strictObject({ ...common, name })], "must be a watch's name"),
   call: z.strictObject({
     ...common,
     pipeline: name,

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { suggestion } from '../names.js';
 import { type Place, Stop } from '../problems.js';
 import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/settings.js';
+import { watchSchema } from '../watches/schema.js';
 import { quoted } from '../wording.js';
 import { duration } from './duration.js';
 import { type Located, readYaml } from './yaml-file.js';
@@ -18,6 +19,8 @@ export const settingsSchema = z.strictObject({
     .optional(),
   lockTimeout: duration.optional(),
   state: z.string().optional().describe('A PostgreSQL URL for the history. Default: SQLite in .lading/.'),
+  storage: z.string().optional().describe("An s3:// URL where runs' files are kept too, for other machines."),
+  watches: z.record(z.string(), watchSchema).optional(),
   retention: duration.optional().describe('How long stored files, row outcomes and undo data are kept. Default: 45d.'),
 });
 
