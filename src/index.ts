@@ -4,8 +4,10 @@ export type { ImportOptions, Progress } from './imports/options.js';
 export type { ImportResult, PlanResult, Status } from './imports/result.js';
 export * from './pipelines/index.js';
 export type { Problem } from './problems.js';
+export { cancelRun } from './queue/cancel.js';
 export { type DescribedField, type Description, describe } from './runs/describe.js';
 export * from './runs/index.js';
+export * from './server/index.js';
 export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';
 export {
   keepWatching,

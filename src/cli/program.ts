@@ -5,6 +5,7 @@ import { addImportFlags, importOptionsOf } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
 import { addPipelineCommand } from './pipeline-command.js';
 import { runCommand } from './run-command.js';
+import { addServeCommands } from './serve-commands.js';
 import { addTemplateCommands } from './template-command.js';
 import { addWatchCommand } from './watch-command.js';
 
@@ -49,5 +50,6 @@ export function buildProgram(): Command {
   addWatchCommand(program);
   addTemplateCommands(program);
   addDescribeCommand(program);
+  addServeCommands(program);
   return program;
 }

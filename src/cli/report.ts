@@ -110,6 +110,7 @@ const hasSent = ({ records }: ImportResult, isPlan: boolean) =>
 
 function verdict(result: ImportResult, isPlan: boolean, paint: Paint): string {
   const { status, rows, calls } = result;
+  if (status === 'queued') return `Queued as run ${result.run}, for lading worker or lading serve to do.`;
   const { read, imported, failed, skipped } = rows;
   const failures =
     (failed === 0 ? '' : `; ${figure(failed)} ${isPlan ? 'would fail' : 'failed'}`) +

@@ -22,7 +22,7 @@ export const STORED = 'file';
 /** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's. */
 export type Listing = Part | 'failures' | 'lines' | 'items';
 
-type Note = 'details' | 'setup' | 'reading' | 'undo' | 'synced';
+type Note = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
 function cannotWrite(folder: string, error: unknown): Stop {
   return new Stop(

@@ -1,4 +1,5 @@
 import type { Migration } from 'kysely';
+import { queueMigrations } from '../queue/migrations.js';
 import { watchMigrations } from '../watches/migrations.js';
 
 /** A released migration never changes. Add another, with a later name. */
@@ -29,5 +30,6 @@ export function migrations(isPostgres: boolean): Record<string, Migration> {
       },
     },
     ...watchMigrations(isPostgres),
+    ...queueMigrations(isPostgres),
   };
 }

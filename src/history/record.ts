@@ -44,6 +44,8 @@ export interface RunSummary {
   pipeline?: string;
   /** The pipeline's run that it is a part of. */
   parent?: string;
+  /** The queue that it waits in, or came through. */
+  queue?: string;
   undone?: { at: string; user: string; records: Record<string, UndoCounts> };
   /** When its file and values were erased. */
   purged?: string;
@@ -57,6 +59,8 @@ export interface RunRecord extends RunSummary {
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
   manifest?: Manifest;
+  /** It was cut off with a part written, and only its own machine, which has not settled it yet, knows which. */
+  isStranded?: true;
   /** A commit is about to be sent. `outcome` is what becomes of the record if it succeeds. With no `owner`, no answer came. */
   pending?: { owner?: Owner; mark?: string; outcome: Partial<RunRecord> };
 }
@@ -94,6 +98,7 @@ export function summaryOf({
   connection,
   manifest,
   pending,
+  isStranded,
   ...summary
 }: RunRecord): RunSummary {
   return summary;

@@ -2,6 +2,7 @@ import type { Problem } from '../problems.js';
 import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
 
 /**
+ * - `queued`: the file is stored, and waits for a worker.
  * - `completed`: every row landed.
  * - `partial`: the good rows landed, and some failed.
  * - `validation_error`: the file does not fit the template, or is ambiguous. Nothing was written.
@@ -9,7 +10,7 @@ import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
  * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written to a database. What a
  *   service had saved by then stays, and is counted.
  */
-export type Status = 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error';
+export type Status = 'queued' | 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error';
 
 export interface ImportResult {
   run: string;

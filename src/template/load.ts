@@ -4,11 +4,8 @@ import type { Workspace } from '../workspace/workspace.js';
 import { type Located, readYaml } from '../workspace/yaml-file.js';
 import { type Template, templateSchema } from './schema.js';
 
-export const {
-  folderOf,
-  files: templateFiles,
-  find: findTemplate,
-} = new Shelf('template', 'Make one with lading template new, or import with --table');
+export const TEMPLATES = new Shelf('template', 'Make one with lading template new, or import with --table');
+export const { folderOf, files: templateFiles, find: findTemplate } = TEMPLATES;
 
 export interface LoadedTemplate extends Located<Template> {
   /** Where the paths in it start. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { geocodeSchema } from '../geocoding/schema.js';
+import { queueName } from '../queue/names.js';
 import { sourceSchema } from '../sources/settings.js';
 import { duration } from '../workspace/duration.js';
 
@@ -117,6 +118,8 @@ export const templateSchema = z
     round: z.boolean().optional().describe('Round numbers and times to their column.'),
     thresholds: z.strictObject({ failure: amount.optional(), success: amount.optional() }).optional(),
     lockTimeout: duration.optional(),
+    async: z.boolean().optional().describe('Imports are queued for a worker.'),
+    queue: queueName.optional().describe('The queue of those that are. Default: default.'),
     ...sending,
   })
   .refine(({ records, statements }) => records.length > 0 || statements?.import?.trim(), {

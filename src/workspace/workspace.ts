@@ -4,6 +4,7 @@ import { parseEnv } from 'node:util';
 import { z } from 'zod';
 import { suggestion } from '../names.js';
 import { type Place, Stop } from '../problems.js';
+import { serverSettingsSchema } from '../server/schema.js';
 import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/settings.js';
 import { watchSchema } from '../watches/schema.js';
 import { quoted } from '../wording.js';
@@ -22,6 +23,8 @@ export const settingsSchema = z.strictObject({
   storage: z.string().optional().describe("An s3:// URL where runs' files are kept too, for other machines."),
   watches: z.record(z.string(), watchSchema).optional(),
   retention: duration.optional().describe('How long stored files, row outcomes and undo data are kept. Default: 45d.'),
+  server: serverSettingsSchema.optional().describe('The limits of lading serve.'),
+  allowHosts: z.array(z.string()).optional().describe('Hosts, or host:port, that a request or a record may name.'),
 });
 
 export interface Connection {
