@@ -227,7 +227,11 @@ export class Run {
       if (!skipped) circumstances.onFailure?.(problem);
     };
     const { setup, create, template }: Choice = circumstances.template
-      ? { setup: setUp(workspace, circumstances.template, options), create: options.create ?? false, template: options.template }
+      ? {
+          setup: setUp(workspace, circumstances.template, options),
+          create: options.create ?? false,
+          template: options.template,
+        }
       : await choose(workspace, this.#input, options);
     if (template) this.#extras.template = template;
     await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));

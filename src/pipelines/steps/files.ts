@@ -37,6 +37,12 @@ function addressOf(from: string | Computed, { scope, notation, folder, connectio
   };
 }
 
+/** A URL that a record or a trigger gave must not lead to a private address. */
+async function openGiven(url: string, { connections }: Context, signal: AbortSignal | undefined): Promise<Input> {
+  const { guarded } = await import('../../http.js');
+  return guarded(connections.workspace.settings.value.allowHosts, () => Input.open(url, signal));
+}
+
 export async function fetchStep(step: Steps['fetch'], context: Context): Promise<Action> {
   const { scope, named, state } = context;
   scope.refuseTaken(step.as);
@@ -49,6 +55,7 @@ export async function fetchStep(step: Steps['fetch'], context: Context): Promise
     const from = address(frame);
     const { signal } = frame.execution.settings;
     if (isUrl(from) || isRemote(from)) state.summary.calls++;
+    if (typeof step.from !== 'string') return frame.hold(slot, await openGiven(from, context, signal));
     await frame.hold(
       slot,
       await (isRemote(from) ? fetchRemote(from, context.connections.workspace, signal) : Input.open(from, signal)),
@@ -102,7 +109,8 @@ export async function importStep(step: Steps['import'], context: Context): Promi
     await execution.pending.sendAll();
     const path = address?.(frame);
     if (path && (isUrl(path) || isRemote(path))) state.summary.calls++;
-    const remote = path && isRemote(path) ? await fetchRemote(path, workspace, execution.settings.signal) : undefined;
+    let remote = path && isRemote(path) ? await fetchRemote(path, workspace, execution.settings.signal) : undefined;
+    if (path && typeof from !== 'string') remote = await openGiven(path, context, execution.settings.signal);
     const byTemplate = name && {
       template: name,
       to: to && /^sqlite:/i.test(to) ? addressOfConnection(link.connection) : to || undefined,
