@@ -42,5 +42,7 @@ export function isPrivateAddress(address: string): boolean {
 /** An entry is a host, or `host:port`. Names are compared, not what they resolve to. */
 export function isAllowedHost(allowHosts: readonly string[], { hostname, port, protocol }: URL): boolean {
   const withPort = `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
-  return allowHosts.some((entry) => [hostname, withPort].includes((isIP(entry) === 6 ? `[${entry}]` : entry).toLowerCase()));
+  return allowHosts.some((entry) =>
+    [hostname, withPort].includes((isIP(entry) === 6 ? `[${entry}]` : entry).toLowerCase()),
+  );
 }

@@ -57,10 +57,17 @@ const GROUPS: Record<string, Option[]> = {
   ],
 };
 
+/** No other command borrows these. */
+const QUEUEING = [
+  new Option('--async', 'store the file, and leave the run to a worker'),
+  new Option('--no-async', 'import now, although the template says async'),
+  new Option('--queue <name>', 'the same as --async, in this queue (default: default)'),
+];
+
 type Flags = Omit<ImportOptions, 'source'> & NonNullable<ImportOptions['source']> & { param?: Record<string, string> };
 
 export function addImportFlags(command: Command): Command {
-  for (const [heading, options] of Object.entries(GROUPS))
+  for (const [heading, options] of Object.entries({ ...GROUPS, 'When it is imported:': QUEUEING }))
     for (const option of options) command.addOption(option.helpGroup(heading));
   return command;
 }

@@ -3,7 +3,7 @@ import { ProgressBar } from './progress-bar.js';
 import { report } from './report.js';
 import { type Paint, painterFor } from './terminal.js';
 
-const EXIT_CODES: Record<string, number> = { completed: 0, undone: 0, partial: 2 };
+const EXIT_CODES: Record<string, number> = { completed: 0, queued: 0, undone: 0, partial: 2 };
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export const library = () => import('../index.js');

@@ -39,9 +39,13 @@ export function addServeCommands(program: Command): void {
   const place = () => ({ workspace: program.opts().workspace });
   const wantsJson = () => Boolean(program.opts().json);
 
-  function show<Result extends { status: string }>(result: Result | Refused, forPeople: (result: Result, paint: Paint) => string[][]): void {
+  function show<Result extends { status: string }>(
+    result: Result | Refused,
+    forPeople: (result: Result, paint: Paint) => string[][],
+  ): void {
     const isRefused = result.status === 'error' && !('run' in result);
-    const report = (_: unknown, paint: Paint) => (isRefused ? [errorLines((result as Refused).errors, paint)] : forPeople(result as Result, paint));
+    const report = (_: unknown, paint: Paint) =>
+      isRefused ? [errorLines((result as Refused).errors, paint)] : forPeople(result as Result, paint);
     print(result, wantsJson(), report, isRefused ? 1 : 0);
   }
 
@@ -50,7 +54,9 @@ export function addServeCommands(program: Command): void {
     .action(async (flags) => {
       const signal = stopSignal();
       const { work } = await import('../queue/unattended.js');
-      show(await work({ ...flags, ...place(), signal }), ({ runs }) => [[flags.drain ? `Worked ${counted(runs.length, 'run')}.` : 'Stopped.']]);
+      show(await work({ ...flags, ...place(), signal }), ({ runs }) => [
+        [flags.drain ? `Worked ${counted(runs.length, 'run')}.` : 'Stopped.'],
+      ]);
     });
 
   withWorkerFlags(program.command('serve').description('serve the API, and keep the queues, schedules and watches'))
@@ -61,7 +67,9 @@ export function addServeCommands(program: Command): void {
       const signal = stopSignal();
       const { serve } = await import('../server/serve.js');
       const onListening = ({ url, signIn }: { url: string; signIn?: string }) =>
-        show({ status: 'running', url, signIn }, () => [[`Listening on ${url}`, ...(signIn ? [`Sign in: ${signIn}`] : [])]]);
+        show({ status: 'running', url, signIn }, () => [
+          [`Listening on ${url}`, ...(signIn ? [`Sign in: ${signIn}`] : [])],
+        ]);
       const result = await serve({ ...flags, ...place(), signal, onListening });
       if (result.status === 'error') show(result, () => []);
     });
@@ -73,7 +81,11 @@ export function addServeCommands(program: Command): void {
     .action(async (id: string) => {
       const { cancelRun } = await import('../queue/cancel.js');
       show(await cancelRun(id, place()), ({ run, status, rows }) => [
-        [status === 'error' && rows.imported === 0 ? `Cancelled ${run}.` : `Run ${run} is ${status}. See what it did with: lading show ${run}`],
+        [
+          status === 'error' && rows.imported === 0
+            ? `Cancelled ${run}.`
+            : `Run ${run} is ${status}. See what it did with: lading show ${run}`,
+        ],
       ]);
     });
 
@@ -93,10 +105,14 @@ export function addServeCommands(program: Command): void {
   token
     .command('list')
     .description('list the tokens, without their secrets')
-    .action(async () => show(await (await tokens()).listTokens(place()), (found, paint) => tokensTable(found.tokens, paint)));
+    .action(async () =>
+      show(await (await tokens()).listTokens(place()), (found, paint) => tokensTable(found.tokens, paint)),
+    );
   token
     .command('revoke')
     .description('end a token at once')
     .argument('<name>', 'its name or its id')
-    .action(async (name: string) => show(await (await tokens()).revokeToken(name, place()), (ended) => [[`Revoked ${ended.name}.`]]));
+    .action(async (name: string) =>
+      show(await (await tokens()).revokeToken(name, place()), (ended) => [[`Revoked ${ended.name}.`]]),
+    );
 }

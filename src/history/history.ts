@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, Stop } from '../problems.js';
 import { connect } from '../targets/connect.js';
@@ -64,6 +65,7 @@ export class History {
         throw new Stop(`Run ${run.run} is ${now.status}, so it cannot start again`);
       });
     }
+    this.store.fence(run.run, run.owner);
     const folder = this.folderOf(run.run);
     await folder.create();
     return folder;
@@ -162,18 +164,15 @@ export class History {
       const { pending } = run;
       const owner = pending ? pending.owner : run.owner;
       if (owner && isAlive(owner)) continue;
-      const folder = this.folderOf(run.run);
-      // Only a run into a service has a manifest before it ends.
-      const sent =
-        run.status === 'running' && run.manifest && existsSync(folder.path) ? await settleSending(run, folder) : {};
+      const sent = await this.#settle(run);
       let landed: boolean | undefined = false;
       if (pending) {
         const connection = only ?? (await connectionTo(run, this.workspace));
         landed = addressOf(connection) === run.target ? await this.#wasCommitted(pending.mark, connection) : undefined;
       }
       await this.store.change(run.run, (now) => {
-        // Another process may have settled it meanwhile.
-        if (JSON.stringify(now.pending) !== JSON.stringify(pending)) return {};
+        // Another process may have settled it meanwhile, or taken it over.
+        if (JSON.stringify([now.pending, now.owner]) !== JSON.stringify([pending, run.owner])) return {};
         return landed
           ? { ...pending?.outcome, pending: undefined }
           : { ...sent, ...interrupted(now), pending: landed === false ? undefined : pending };
@@ -187,6 +186,15 @@ export class History {
       if (run.status !== 'running' && run.status !== 'queued' && !(run.pending?.owner && isAlive(run.pending.owner)))
         await this.purge(run);
     }
+  }
+
+  /** Only a run into a service has a manifest before it ends. What it had written stays. */
+  async #settle(run: RunRecord): Promise<Partial<RunRecord>> {
+    if ((run.status !== 'running' && !run.isStranded) || !run.manifest) return {};
+    // Another machine's copy of the folder would say that nothing was sent.
+    if (run.owner.host !== hostname()) return { isStranded: true };
+    const folder = this.folderOf(run.run);
+    return { ...(existsSync(folder.path) && (await settleSending(run, folder))), isStranded: undefined };
   }
 
   async purge({ run: id }: RunRecord): Promise<RunRecord> {

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dialect, type Generated, Kysely, Migrator, PostgresDialect, SqliteDialect, sql } from 'kysely';
 import { codeOf, messageOf, Stop } from '../problems.js';
 import { migrations } from './migrations.js';
+import { isSameProcess, type Owner } from './owner.js';
 import type { RunRecord } from './record.js';
 
 /** The columns that are searched by. Everything else about a run is in `details`, as JSON. */
@@ -41,6 +42,8 @@ export interface RunStore {
   add(run: RunRecord): Promise<void>;
   /** Changes a run, with no other process in between, and gives it as it then is. */
   change(id: string, change: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord>;
+  /** From now on, `change` refuses the run if it has been taken from this owner. So a worker that was given up on cannot commit. */
+  fence(id: string, owner: Owner): void;
   remove(id: string): Promise<void>;
   /** Newest first. */
   find(filter: Filter): Promise<RunRecord[]>;
@@ -48,21 +51,27 @@ export interface RunStore {
 }
 
 function columnsOf(run: RunRecord) {
-  const { run: id, status, started, target = null, parent = null, pending, purged } = run;
+  const { run: id, status, started, target = null, parent = null, pending, purged, isStranded } = run;
   return {
     id,
     status,
     started,
     target,
     parent,
-    unsettled: Number(status === 'running' || pending !== undefined),
+    unsettled: Number(status === 'running' || pending !== undefined || isStranded === true),
     kept: Number(!purged),
     details: JSON.stringify(run),
   };
 }
 
 class KyselyStore implements RunStore {
+  readonly #fences = new Map<string, Owner>();
+
   constructor(readonly db: Kysely<Tables>) {}
+
+  fence(id: string, owner: Owner): void {
+    this.#fences.set(id, owner);
+  }
 
   async add(run: RunRecord): Promise<void> {
     await this.db.insertInto('lading_runs').values(columnsOf(run)).execute();
@@ -76,6 +85,9 @@ class KyselyStore implements RunStore {
         .where('id', '=', id)
         .executeTakeFirstOrThrow();
       const before: RunRecord = JSON.parse(details);
+      const owner = this.#fences.get(id);
+      if (owner && (before.owner.gone || !isSameProcess(before.owner, owner)))
+        throw new Stop(`Run ${id} was taken from this process, which had been out of touch for too long`);
       const after = { ...before, ...change(before) };
       const update = this.db
         .updateTable('lading_runs')

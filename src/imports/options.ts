@@ -41,13 +41,17 @@ export interface ImportOptions {
   round?: boolean;
   /** How long to wait for another import or a locked record, such as `30s`. Default: `10m`. */
   lockTimeout?: string;
+  /** Stores the file, and leaves the run to a worker. A plan is never queued. */
+  async?: boolean;
+  /** The queue for that. It implies `async`. */
+  queue?: string;
   onProgress?: (progress: Progress) => void;
   /** Stops the run and takes back what it wrote, unless it has begun to commit. */
   signal?: AbortSignal;
 }
 
 const text = z.string().min(1, 'must not be empty');
-const { blanks, round, lockTimeout } = templateSchema.shape;
+const { blanks, round, lockTimeout, async, queue } = templateSchema.shape;
 
 const optionsSchema = z.strictObject({
   workspace: text.optional(),
@@ -64,6 +68,8 @@ const optionsSchema = z.strictObject({
   blanks,
   round,
   lockTimeout,
+  async,
+  queue,
   onProgress: z.custom((value) => typeof value === 'function', 'must be a function').optional(),
   signal: z.instanceof(AbortSignal).optional(),
 } satisfies Record<keyof ImportOptions, z.ZodType>);

@@ -19,7 +19,13 @@ function connectionOf({ state = '', folder }: Workspace) {
   return { ...config, connectionString: url.href, options, schema: SCHEMA, max: 1 };
 }
 
-export async function bullDelivery(workspace: Workspace, name: string, concurrency: number, take: Take, log: Log): Promise<Delivery> {
+export async function bullDelivery(
+  workspace: Workspace,
+  name: string,
+  concurrency: number,
+  take: Take,
+  log: Log,
+): Promise<Delivery> {
   const { Queue, Worker } = withBackend(createPostgresBackend);
   const connection = connectionOf(workspace);
   const complain = (error: Error) => log.warn({ queue: name, ...faultOf(error) }, 'BullMQ met a fault');

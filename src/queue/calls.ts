@@ -1,5 +1,5 @@
 // What a worker has its runners do.
-import { perform } from './perform.js';
+import { perform, putBack } from './perform.js';
 import type { Calls } from './runner.js';
 
-export const calls = { perform } satisfies Calls;
+export const calls = { perform, putBack } satisfies Calls;

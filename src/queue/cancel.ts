@@ -35,7 +35,7 @@ async function cancel(history: History, run: RunRecord): Promise<void> {
     if (!job) return;
     if (job.holder) continue;
     await settled(history, await history.find(job.id));
-    await giveUp(history, job.id, cancelledBy(thisUser()));
+    await giveUp(history, job.id, [{ message: cancelledBy(thisUser()) }]);
     if (await jobs.remove(job)) return;
   }
 }

@@ -17,7 +17,10 @@ export function embeddedDelivery(concurrency: number, take: Take): Delivery {
     async offer(tickets) {
       for (const ticket of tickets) {
         if (taken.size >= concurrency || taken.has(ticket.id)) continue;
-        taken.set(ticket.id, take(ticket).finally(() => taken.delete(ticket.id)));
+        taken.set(
+          ticket.id,
+          take(ticket).finally(() => taken.delete(ticket.id)),
+        );
       }
     },
     close: async () => void (await Promise.all(taken.values())),

@@ -35,7 +35,13 @@ function laneOf(queue: string, { template: { value }, connection }: Setup): stri
   return onlyAppends ? undefined : JSON.stringify([queue, addressOf(connection), ...tables]).slice(0, 500);
 }
 
-async function place(history: History, id: string, input: Input | undefined, options: ImportOptions, queued: Queued): Promise<RunRecord> {
+async function place(
+  history: History,
+  id: string,
+  input: Input | undefined,
+  options: ImportOptions,
+  queued: Queued,
+): Promise<RunRecord> {
   const { workspace } = history;
   const jobs = new Jobs(history);
   // In this order, since a job is removed only when it has a record.
@@ -68,8 +74,12 @@ async function place(history: History, id: string, input: Input | undefined, opt
   return ensureRecord(history, job);
 }
 
-/** Stores a file with its template, and records a run for a worker to do. The input is closed. It does not reject. */
-export async function enqueue(input: Input | undefined, options: ImportOptions, queued: Queued = {}): Promise<ImportResult> {
+/** Stores a file with its template, and records a run for a worker to do. It does not reject. */
+export async function enqueue(
+  input: Input | undefined,
+  options: ImportOptions,
+  queued: Queued = {},
+): Promise<ImportResult> {
   const run = queued.id ?? newRunId();
   let history: History | undefined;
   try {
@@ -80,6 +90,6 @@ export async function enqueue(input: Input | undefined, options: ImportOptions, 
   } catch (error) {
     return { ...stoppedResult(explain(error, undefined).status, refused(error).errors), run };
   } finally {
-    await Promise.allSettled([input?.close(), history?.close()]);
+    await history?.close();
   }
 }

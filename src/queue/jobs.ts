@@ -83,7 +83,9 @@ export class Jobs {
   }
 
   async hasLane(lane: string): Promise<boolean> {
-    return Boolean(await this.db.selectFrom('lading_jobs').select('id').where('lane', '=', lane).limit(1).executeTakeFirst());
+    return Boolean(
+      await this.db.selectFrom('lading_jobs').select('id').where('lane', '=', lane).limit(1).executeTakeFirst(),
+    );
   }
 
   async held(): Promise<(Job & { hasLapsed: boolean })[]> {
@@ -104,7 +106,11 @@ export class Jobs {
       .groupBy('queue')
       .orderBy('queue')
       .execute();
-    return rows.map(({ queue, jobs, held }) => ({ queue, waiting: Number(jobs) - Number(held), running: Number(held) }));
+    return rows.map(({ queue, jobs, held }) => ({
+      queue,
+      waiting: Number(jobs) - Number(held),
+      running: Number(held),
+    }));
   }
 
   /** The oldest jobs of a queue that can start now. */
@@ -115,8 +121,12 @@ export class Jobs {
       .where('queue', '=', queue)
       .where('holder', 'is', null)
       .where('due', '<=', this.#now())
-      .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.seq < job.seq)`)
-      .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.holder IS NOT NULL)`)
+      .where(
+        sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.seq < job.seq)`,
+      )
+      .where(
+        sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.holder IS NOT NULL)`,
+      )
       .orderBy('seq')
       .limit(limit)
       .execute();

@@ -1,4 +1,4 @@
-import { type Owner, isAlive, isSameProcess, isSeenAlive } from '../history/owner.js';
+import { isAlive, isSameProcess, isSeenAlive, type Owner } from '../history/owner.js';
 import type { RunRecord } from '../history/record.js';
 import type { Progress } from '../imports/options.js';
 import { Stop } from '../problems.js';

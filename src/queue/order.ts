@@ -18,12 +18,23 @@ import { readYaml } from '../workspace/yaml-file.js';
 const MOST_CARRIED = 50 * 2 ** 20;
 
 /** The settings that name a file that the run reads, by their path in a template. */
-const COMPANIONS = [...FILE_SETTINGS.map((name) => ['source', name]), ['matrix'], ['workflow', 'matrix'], ['with', 'template'], ['with', 'matrix']];
+const COMPANIONS = [
+  ...FILE_SETTINGS.map((name) => ['source', name]),
+  ['matrix'],
+  ['workflow', 'matrix'],
+  ['with', 'template'],
+  ['with', 'matrix'],
+];
 
 interface Order {
   options: ImportOptions;
   /** `folder` starts at the workspace. A companion's bytes are in base64. */
-  template?: { text: string; shown: string; folder: string; companions: { setting: string[]; name: string; bytes: string }[] };
+  template?: {
+    text: string;
+    shown: string;
+    folder: string;
+    companions: { setting: string[]; name: string; bytes: string }[];
+  };
 }
 
 const settingAt = (value: unknown, path: string[]) =>
@@ -44,10 +55,17 @@ function destinationOf(workspace: Workspace, connection: Connection): string {
   };
   const name = Object.keys(workspace.settings.value.connections ?? {}).find(isSame);
   if (name !== undefined) return name;
-  throw new Stop('A queued run cannot keep a password. Put the URL under "connections" in lading.yaml, and give its name');
+  throw new Stop(
+    'A queued run cannot keep a password. Put the URL under "connections" in lading.yaml, and give its name',
+  );
 }
 
-async function snapshotOf(workspace: Workspace, path: string, shown: string, { value }: LoadedTemplate): Promise<Order['template']> {
+async function snapshotOf(
+  workspace: Workspace,
+  path: string,
+  shown: string,
+  { value }: LoadedTemplate,
+): Promise<Order['template']> {
   const text = await readFile(path, 'utf8');
   // One that may hold a password stays where it is, and the worker reads it there.
   if (redact(text) !== text) return undefined;
@@ -57,13 +75,18 @@ async function snapshotOf(workspace: Workspace, path: string, shown: string, { v
     if (typeof name !== 'string') continue;
     const file = resolve(dirname(path), name);
     const found = await stat(file).catch(() => undefined);
-    if (found?.isFile() && found.size <= MOST_CARRIED) companions.push({ setting, name, bytes: await readFile(file, 'base64') });
+    if (found?.isFile() && found.size <= MOST_CARRIED)
+      companions.push({ setting, name, bytes: await readFile(file, 'base64') });
   }
   return { text, shown, folder: relative(workspace.folder, dirname(path)), companions };
 }
 
 /** What was detected or worked out now holds for the worker too. */
-export async function orderOf(workspace: Workspace, { setup, template, create }: Choice, options: ImportOptions): Promise<Order> {
+export async function orderOf(
+  workspace: Workspace,
+  { setup, template, create }: Choice,
+  options: ImportOptions,
+): Promise<Order> {
   const { workspace: _, signal, onProgress, async, queue, to, source, ...rest } = options;
   const given = { ...rest, create, source: givenSource(source), to: to && destinationOf(workspace, setup.connection) };
   if (template === undefined) return { options: { ...given, table: setup.template.value.records[0]?.table } };
@@ -75,7 +98,10 @@ export async function orderOf(workspace: Workspace, { setup, template, create }:
 }
 
 /** Gives nothing if the run's files are not here. */
-export async function openOrder(workspace: Workspace, run: RunFolder): Promise<{ options: ImportOptions; template?: LoadedTemplate } | undefined> {
+export async function openOrder(
+  workspace: Workspace,
+  run: RunFolder,
+): Promise<{ options: ImportOptions; template?: LoadedTemplate } | undefined> {
   const order = await run.load<Order>('order');
   if (!order?.template) return order && { options: order.options };
   const { text, shown, companions } = order.template;
@@ -92,7 +118,8 @@ export async function openOrder(workspace: Workspace, run: RunFolder): Promise<{
     if (existsSync(local) && (await readFile(local, 'base64')) === bytes) continue;
     const holder = settingAt(template.value, setting.slice(0, -1)) as Record<string, string> | undefined;
     const key = setting.at(-1) ?? '';
-    if (holder?.[key] === name) holder[key] = await unpack(join(...setting, basename(name)), Buffer.from(bytes, 'base64'));
+    if (holder?.[key] === name)
+      holder[key] = await unpack(join(...setting, basename(name)), Buffer.from(bytes, 'base64'));
   }
   return { options: order.options, template };
 }

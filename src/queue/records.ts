@@ -1,8 +1,9 @@
 // What the queue itself writes in the history: that a run is waiting, and that it will never be done.
 import type { History } from '../history/history.js';
 import { thisProcess } from '../history/owner.js';
-import type { RunDetails, RunRecord } from '../history/record.js';
+import { hasLanded, type RunDetails, type RunRecord } from '../history/record.js';
 import { push } from '../history/storage.js';
+import type { Problem } from '../problems.js';
 import type { NewJob } from './jobs.js';
 
 export const recordOf = async (history: History, id: string): Promise<RunRecord | undefined> =>
@@ -34,20 +35,20 @@ export async function ensureRecord(history: History, { id, queue, work }: NewJob
 }
 
 /** A service, a run in rows mode and a pipeline keep what they wrote before they were cut off. */
-export const keepsPart = ({ status, manifest, pipeline }: RunRecord) =>
-  status === 'interrupted' && (manifest !== undefined || pipeline !== undefined);
+export const keepsPart = (run: RunRecord) =>
+  run.status === 'interrupted' && (hasLanded(run) || run.pipeline !== undefined);
 
 const wroteNothing = (run: RunRecord) =>
-  !run.pending && !keepsPart(run) && ['queued', 'interrupted', 'error'].includes(run.status);
+  !run.pending && !keepsPart(run) && !hasLanded(run) && ['queued', 'interrupted', 'error'].includes(run.status);
 
 /** Ends a run as an `error`, unless any of it has landed or may have. */
-export async function giveUp(history: History, id: string, message: string): Promise<RunRecord> {
+export async function giveUp(history: History, id: string, problems: Problem[]): Promise<RunRecord> {
   const run = await history.find(id);
   if (!wroteNothing(run)) return run;
   const folder = history.folderOf(id);
   const earlier = run.status === 'error' ? await folder.load<RunDetails>('details') : undefined;
   await folder.create();
-  await folder.save('details', { warnings: [], ...earlier, errors: [{ message }, ...(earlier?.errors ?? [])] });
+  await folder.save('details', { warnings: [], ...earlier, errors: [...problems, ...(earlier?.errors ?? [])] });
   // A bucket that cannot be reached may be the very reason.
   await push(history.workspace, id).catch(() => {});
   const ended = new Date().toISOString();
@@ -58,7 +59,7 @@ export const cancelledBy = (user: string) => `The run was cancelled by ${user}`;
 
 /** The run as it truly stands, if its process has died. */
 export async function settled(history: History, run: RunRecord): Promise<RunRecord> {
-  if (run.status !== 'running' && !run.pending) return run;
+  if (run.status !== 'running' && !run.pending && !run.isStranded) return run;
   await history.tidy();
   return history.find(run.run);
 }

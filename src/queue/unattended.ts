@@ -29,7 +29,8 @@ export interface WorkOptions {
 export function workerSettingsOf({ queue, concurrency = 1, grace = '20s' }: WorkOptions, log: Log): WorkerSettings {
   const [issue] = queueName.array().optional().safeParse(queue).error?.issues ?? [];
   if (issue) throw new Stop(`--queue ${issue.message}`);
-  if (!Number.isInteger(concurrency) || concurrency < 1) throw new Stop('--concurrency must be a whole number, 1 or more');
+  if (!Number.isInteger(concurrency) || concurrency < 1)
+    throw new Stop('--concurrency must be a whole number, 1 or more');
   if (!(milliseconds(grace) < 2 ** 31)) throw new Stop('--grace must be a length of time, such as 30s or 10m');
   return { queues: queue, concurrency, grace: milliseconds(grace), log };
 }
@@ -38,7 +39,9 @@ export function workerSettingsOf({ queue, concurrency = 1, grace = '20s' }: Work
  * Works queues until the signal, or with `drain` until they are empty, and gives the last runs that it ended. Unless it
  * drains, a worker of the pipelines' queue also keeps their schedules and change triggers. It does not reject.
  */
-export async function work(options: WorkOptions & { drain?: boolean } = {}): Promise<{ status: 'completed'; runs: RunSummary[]; errors: [] } | Refused> {
+export async function work(
+  options: WorkOptions & { drain?: boolean } = {},
+): Promise<{ status: 'completed'; runs: RunSummary[]; errors: [] } | Refused> {
   const { signal = new AbortController().signal, drain = false, queue } = options;
   const runs: RunSummary[] = [];
   const onEnd = (run: RunSummary) => runs.push(run) > MOST_LISTED && runs.shift();
@@ -50,7 +53,10 @@ export async function work(options: WorkOptions & { drain?: boolean } = {}): Pro
     const worker = new QueueWorker(history, settings);
     const schedules = !drain && (queue?.includes(PIPELINES_QUEUE) ?? true);
     if (!drain) log.info({ queues: queue ?? 'all' }, 'worker started');
-    await Promise.all([worker.work(signal, drain), schedules && new Scheduler(history, log, () => worker.hurry()).run(signal)]);
+    await Promise.all([
+      worker.work(signal, drain),
+      schedules && new Scheduler(history, log, () => worker.hurry()).run(signal),
+    ]);
     return { status: 'completed', runs, errors: [] };
   } catch (error) {
     return refused(error);

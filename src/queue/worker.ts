@@ -8,7 +8,7 @@ import { type Job, Jobs, PIPELINES_QUEUE, type Ticket } from './jobs.js';
 import { freeLostJobs, Lease } from './lease.js';
 import { faultOf, type Log } from './log.js';
 import { Rounds } from './rounds.js';
-import { moduleAt, RunnerLost } from './runner.js';
+import { moduleAt, Runner, RunnerLost } from './runner.js';
 import { Runners } from './runners.js';
 
 const POLL = 250;
@@ -17,6 +17,7 @@ const OFFERED = 20;
 const PIPELINES_AT_ONCE = 4;
 /** After a fault that is not the run's own, such as a bucket that cannot be reached. It doubles each time. */
 const FIRST_DELAY = 2000;
+const LONGEST_PUT_BACK = 30_000;
 
 export interface WorkerSettings {
   /** Default: all. */
@@ -64,6 +65,7 @@ export class QueueWorker {
       }
     });
     this.#isStopping = true;
+    if (signal.aborted) this.settings.log.info('stopping');
     const timer = setTimeout(() => {
       this.#isHandingBack = true;
       void this.#runners.close();
@@ -134,11 +136,19 @@ export class QueueWorker {
     } catch (error) {
       const isMeant = error instanceof RunnerLost && (this.#isHandingBack || lease.cancelled.aborted);
       const delay = error instanceof RunnerLost ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
+      if (error instanceof RunnerLost) await this.#putBack(job);
       await this.#jobs.release(job, isMeant || this.#isHandingBack ? undefined : delay);
       if (isMeant) log.info('run handed back');
       else log.warn(faultOf(error), 'run put back');
     } finally {
       lease.end();
     }
+  }
+
+  /** It has a runner of its own, since the others may be closed. If it fails, the job's next turn does as much. */
+  async #putBack({ id }: Job): Promise<void> {
+    const runner = new Runner<typeof calls>(this.#runners.callsModule, this.#runners.folder);
+    await runner.call('putBack', id, { signal: AbortSignal.timeout(LONGEST_PUT_BACK) }).catch(() => {});
+    await runner.kill();
   }
 }

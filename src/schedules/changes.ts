@@ -72,7 +72,9 @@ export async function lookForChanges({ watched, place }: { watched: Watched; pla
       const value = cell === undefined ? undefined : spell(cell);
       return typeof value === 'string' && !isFuture(value) ? value : undefined;
     };
-    const from = (floor: string | null): Search['where'] => [{ field: by, is: floor === null ? 'ne' : 'gte', values: [floor] }];
+    const from = (floor: string | null): Search['where'] => [
+      { field: by, is: floor === null ? 'ne' : 'gte', values: [floor] },
+    ];
 
     let floor = place?.floor ?? null;
     if (!place) {
@@ -89,7 +91,10 @@ export async function lookForChanges({ watched, place }: { watched: Watched; pla
     await read(target, { table, fields, where: from(floor), sort: [{ field: by, descending: false }] }, (cells) => {
       if (isBehind && before.size === 0) return;
       const record = new Map(fields.map(({ name }, i) => [name, cells[i] as Cell]));
-      const hash = createHash('sha256').update(jsonOf(hashed.map((name) => record.get(name) ?? null))).digest('base64').slice(0, 16);
+      const hash = createHash('sha256')
+        .update(jsonOf(hashed.map((name) => record.get(name) ?? null)))
+        .digest('base64')
+        .slice(0, 16);
       const isNew = place !== undefined && !before.delete(hash) && !told.has(hash);
       isBehind ||= isNew && changes.length === MOST_TOLD;
       if (isNew && isBehind) return;
@@ -98,7 +103,9 @@ export async function lookForChanges({ watched, place }: { watched: Watched; pla
       highest = markOf(record.get(by.name)) ?? highest;
     });
     if (told.size > MOST_REMEMBERED)
-      throw new Stop(`More than ${figure(MOST_REMEMBERED)} records of ${table.name} have a recent ${by.name}. Use a schedule and a search`);
+      throw new Stop(
+        `More than ${figure(MOST_REMEMBERED)} records of ${table.name} have a recent ${by.name}. Use a schedule and a search`,
+      );
 
     const next = place?.next ?? { floor, since: Date.now() };
     const advances = !isBehind && Date.now() - next.since > LOOK_BACK;

@@ -34,14 +34,20 @@ export class TriggerPlace<Place> {
 
   /** Moves on and queues the runs as one, unless another server has moved on since `read`. */
   advance(place: Place, runs: NewJob[]): Promise<boolean> {
-    const row = { version: this.#version + 1, place: JSON.stringify({ settings: this.settings, place }), problem: null };
+    const row = {
+      version: this.#version + 1,
+      place: JSON.stringify({ settings: this.settings, place }),
+      problem: null,
+    };
     return tablesOf(this.history)
       .transaction()
       .execute(async (db) => {
         const { numInsertedOrUpdatedRows } = await db
           .insertInto('lading_triggers')
           .values({ id: this.#id, ...row })
-          .onConflict((conflict) => conflict.column('id').doUpdateSet(row).where('lading_triggers.version', '=', this.#version))
+          .onConflict((conflict) =>
+            conflict.column('id').doUpdateSet(row).where('lading_triggers.version', '=', this.#version),
+          )
           .executeTakeFirst();
         if (!numInsertedOrUpdatedRows) return false;
         for (const run of runs) await new Jobs(this.history, db).add(run);

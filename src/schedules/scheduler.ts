@@ -45,10 +45,11 @@ export class Scheduler {
 
   /** `onReady` is called when each trigger has had its first look, from which changes count. */
   async run(signal: AbortSignal, onReady = () => {}): Promise<void> {
-    let ready: Promise<void> | undefined;
+    let isFirst = true;
     await new Rounds(this.log, 'cannot keep the schedules').repeat(signal, async () => {
       await this.#tick(signal).finally(() => {
-        ready ??= Promise.all(this.#looks).then(onReady);
+        if (isFirst) void Promise.all(this.#looks).then(onReady);
+        isFirst = false;
       });
       return TICK;
     });
@@ -126,7 +127,9 @@ export class Scheduler {
       else if (problem) await trigger.place.complain(null);
       if (look.isService) return BETWEEN_LOOKS.service;
       // A table that is slow to search is left alone most of the time.
-      return place && runs.length === 0 ? Math.max(BETWEEN_LOOKS.database, (Date.now() - started) * 3) : BETWEEN_LOOKS.database;
+      return place && runs.length === 0
+        ? Math.max(BETWEEN_LOOKS.database, (Date.now() - started) * 3)
+        : BETWEEN_LOOKS.database;
     } catch (error) {
       const fault = faultOf(error);
       if (stop.aborted || fault.error === before) return BETWEEN_LOOKS.fault;

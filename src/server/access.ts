@@ -22,7 +22,10 @@ export const hasRole = ({ role }: Client, needed: Role) => ROLES.indexOf(role) >
 
 export function demandRole(client: Client, needed: Role, what = 'This'): void {
   if (!hasRole(client, needed))
-    throw new Refusal(403, `${what} needs the role ${needed}, and this token's is ${client.role}. Ask an administrator`);
+    throw new Refusal(
+      403,
+      `${what} needs the role ${needed}, and this token's is ${client.role}. Ask an administrator`,
+    );
 }
 
 /** Counts by the minute. Starting each minute afresh keeps the memory bounded. */
@@ -57,20 +60,30 @@ export class Access {
     readonly settings: ServerSettings,
   ) {
     const { rateLimit } = settings;
-    this.#requests = new Rate(rateLimit, `This token is over its limit of ${figure(rateLimit)} requests a minute (rateLimit)`);
+    this.#requests = new Rate(
+      rateLimit,
+      `This token is over its limit of ${figure(rateLimit)} requests a minute (rateLimit)`,
+    );
     this.#adminHash = Buffer.from(hashOf(adminToken));
   }
 
   async admit({ headers, socket }: IncomingMessage): Promise<Client> {
     const { origin, host, authorization = '' } = headers;
     if (origin !== undefined && origin.replace(/^https?:\/\//, '') !== host && !this.settings.origins.includes(origin))
-      throw new Refusal(403, 'A page of another origin cannot use this API. If it is this server behind a proxy, list it under "origins"');
+      throw new Refusal(
+        403,
+        'A page of another origin cannot use this API. If it is this server behind a proxy, list it under "origins"',
+      );
     const secret = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
     const holder = secret === undefined ? undefined : await this.#holderOf(secret);
     if (!holder) {
       this.#wrong.count(socket.remoteAddress ?? '');
-      const cause = secret ? 'The token is unknown, revoked or expired' : 'Send a token, as Authorization: Bearer TOKEN';
-      throw new Refusal(401, `${cause}. An administrator makes one with: lading token create`, { 'www-authenticate': 'Bearer' });
+      const cause = secret
+        ? 'The token is unknown, revoked or expired'
+        : 'Send a token, as Authorization: Bearer TOKEN';
+      throw new Refusal(401, `${cause}. An administrator makes one with: lading token create`, {
+        'www-authenticate': 'Bearer',
+      });
     }
     const { id, name, role } = holder;
     this.#requests.count(id);

@@ -8,7 +8,17 @@ const cell = z.string().nullable();
 const table = z.array(z.record(z.string(), cell));
 const counts = z.record(z.string(), z.record(z.string(), z.int()));
 
-export const runStatus = z.enum(['queued', 'running', 'interrupted', 'completed', 'partial', 'validation_error', 'validation_failed', 'error', 'undone']);
+export const runStatus = z.enum([
+  'queued',
+  'running',
+  'interrupted',
+  'completed',
+  'partial',
+  'validation_error',
+  'validation_failed',
+  'error',
+  'undone',
+]);
 export const rowOutcome = z.enum(['inserted', 'updated', 'unchanged', 'upserted', 'invoked', 'skipped', 'failed']);
 
 const problem = named('Problem', {
@@ -60,11 +70,23 @@ export const resultSchema = named('Result', {
   results: table.optional(),
   steps: z.array(z.looseObject({ label: z.string(), runs: z.int(), calls: z.int() })).optional(),
 });
-export const undoSchema = named('UndoResult', { ...done, run: z.string(), records: counts, changes: z.array(change).optional() });
+export const undoSchema = named('UndoResult', {
+  ...done,
+  run: z.string(),
+  records: counts,
+  changes: z.array(change).optional(),
+});
 export const summarySchema = named('RunSummary', summary);
-export const runSchema = named('Run', { ...summary, ...done, results: table.optional(), progress: progress.optional() });
+export const runSchema = named('Run', {
+  ...summary,
+  ...done,
+  results: table.optional(),
+  progress: progress.optional(),
+});
 export const runsSchema = named('Runs', { runs: z.array(summarySchema), next: cell });
-export const daysSchema = named('Days', { days: z.array(z.object({ day: z.string(), runs: z.int(), imported: z.int(), failed: z.int() })) });
+export const daysSchema = named('Days', {
+  days: z.array(z.object({ day: z.string(), runs: z.int(), imported: z.int(), failed: z.int() })),
+});
 export const outcomesSchema = named('Outcomes', {
   outcomes: z.array(z.looseObject({ line: z.int(), outcome: rowOutcome, error: problem.optional() })),
   counts: z.record(z.string(), z.int()),
@@ -72,7 +94,10 @@ export const outcomesSchema = named('Outcomes', {
 });
 export const namesSchema = named('Names', { ...done, templates: texts });
 export const writtenSchema = named('Written', { ...done, files: texts });
-export const templatesSchema = named('Templates', { ...done, templates: z.array(z.looseObject({ name: z.string(), description: cell, tables: texts, errors })) });
+export const templatesSchema = named('Templates', {
+  ...done,
+  templates: z.array(z.looseObject({ name: z.string(), description: cell, tables: texts, errors })),
+});
 export const pipelinesSchema = named('Pipelines', {
   pipelines: z.array(
     z.looseObject({
@@ -87,19 +112,41 @@ export const pipelinesSchema = named('Pipelines', {
   ),
 });
 export const documentSchema = named('Document', { name: z.string(), text: z.string(), version: z.string() });
-export const queuesSchema = named('Queues', { queues: z.array(z.object({ queue: z.string(), waiting: z.int(), running: z.int() })) });
-export const connectionsSchema = named('Connections', { connections: z.array(z.object({ name: z.string(), target: cell })) });
+export const queuesSchema = named('Queues', {
+  queues: z.array(z.object({ queue: z.string(), waiting: z.int(), running: z.int() })),
+});
+export const connectionsSchema = named('Connections', {
+  connections: z.array(z.object({ name: z.string(), target: cell })),
+});
 export const describedSchema = named('Description', {
   ...done,
   tables: z.array(z.looseObject({ name: z.string() })).optional(),
-  fields: z.array(z.looseObject({ name: z.string(), type: z.string(), key: z.boolean(), required: z.boolean(), readOnly: z.boolean() })).optional(),
+  fields: z
+    .array(
+      z.looseObject({
+        name: z.string(),
+        type: z.string(),
+        key: z.boolean(),
+        required: z.boolean(),
+        readOnly: z.boolean(),
+      }),
+    )
+    .optional(),
 });
 export const tokenSchema = named('Token', { ...token, token: z.string().optional() });
 export const tokensSchema = named('Tokens', { tokens: z.array(tokenSchema) });
 export const meSchema = named('Me', { name: z.string(), user: z.string(), role: token.role, maxUpload: z.int() });
 export const anyObject = z.looseObject({});
 export const watchesSchema = named('Watches', {
-  watches: z.array(z.looseObject({ name: z.string(), state: z.enum(['idle', 'working', 'failing']), lastPass: z.string().optional(), nextPass: z.string().optional(), errors })),
+  watches: z.array(
+    z.looseObject({
+      name: z.string(),
+      state: z.enum(['idle', 'working', 'failing']),
+      lastPass: z.string().optional(),
+      nextPass: z.string().optional(),
+      errors,
+    }),
+  ),
 });
 export const functionsSchema = named('Functions', {
   functions: z.array(z.looseObject({ name: z.string(), signature: z.string(), description: z.string() })),

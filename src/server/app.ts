@@ -26,7 +26,13 @@ function addOpenRoutes({ app, parts }: Api): void {
   let document: object | undefined;
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
   const open = (path: string, summary: string, answer: () => Promise<object>) => {
-    app.openAPIRegistry.registerPath({ method: 'get', path, summary, security: [], responses: { 200: { description: 'Done.' } } });
+    app.openAPIRegistry.registerPath({
+      method: 'get',
+      path,
+      summary,
+      security: [],
+      responses: { 200: { description: 'Done.' } },
+    });
     app.get(path, async (context) => {
       context.set('route', path);
       return respond(context, await answer());
@@ -39,7 +45,8 @@ function addOpenRoutes({ app, parts }: Api): void {
   });
   open('/healthz', 'Tell whether the server can take requests', async () => {
     const isUp = await sql`SELECT 1`.execute(parts.jobs.db).catch(() => undefined);
-    if (!isUp || parts.stopping.aborted) throw new Refusal(503, isUp ? 'The server is stopping' : 'The history cannot be reached');
+    if (!isUp || parts.stopping.aborted)
+      throw new Refusal(503, isUp ? 'The server is stopping' : 'The history cannot be reached');
     return { status: 'ok' };
   });
 }
@@ -57,18 +64,37 @@ export function buildApi(parts: Parts): Api {
     const [method, route = 'unknown', code] = [context.req.method, context.get('route'), context.res.status];
     const ms = performance.now() - started;
     metrics.answered(method, route, code, ms);
-    if (route !== '/healthz' || code !== 200) log.info({ method, route, code, ms: Math.round(ms), user: context.get('client')?.user }, 'request');
+    if (route !== '/healthz' || code !== 200)
+      log.info({ method, route, code, ms: Math.round(ms), user: context.get('client')?.user }, 'request');
   });
   api.app.onError((error, context) => {
     if (error instanceof Stop) return respond(context, error);
     log.error(faultOf(error), 'request failed');
-    return respond(context, new Refusal(500, "The server met a fault, which its log names. Try again, or tell an administrator"));
+    return respond(
+      context,
+      new Refusal(500, 'The server met a fault, which its log names. Try again, or tell an administrator'),
+    );
   });
   api.app.notFound(async (context) => {
     const missing = new Refusal(404, 'There is no such route. /openapi.json lists them');
-    return respond(context, await access.admit(context.env.incoming).then(() => missing, (error: Error) => error));
+    return respond(
+      context,
+      await access.admit(context.env.incoming).then(
+        () => missing,
+        (error: Error) => error,
+      ),
+    );
   });
-  const groups = [addOpenRoutes, addImportRoutes, addRunRoutes, addTemplateRoutes, addPipelineRoutes, addShelfRoutes, addWorkspaceRoutes, addTokenRoutes];
+  const groups = [
+    addOpenRoutes,
+    addImportRoutes,
+    addRunRoutes,
+    addTemplateRoutes,
+    addPipelineRoutes,
+    addShelfRoutes,
+    addWorkspaceRoutes,
+    addTokenRoutes,
+  ];
   for (const add of groups) add(api);
   return api;
 }

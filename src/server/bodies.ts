@@ -24,11 +24,12 @@ const EXTENSIONS: [type: RegExp, extension: string][] = [
 export type Form = Map<string, string>;
 
 export interface Upload {
-  file?: { path: string; size: number; sha256: string; /** The client gave it no name. */ isBare: boolean };
+  file?: { path: string; size: number; sha256: string /** The client gave it no name. */; isBare: boolean };
   form: Form;
 }
 
-export const typeOf = ({ headers }: IncomingMessage) => headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '';
+export const typeOf = ({ headers }: IncomingMessage) =>
+  headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '';
 export const isForm = (request: IncomingMessage) => typeOf(request) === 'application/x-www-form-urlencoded';
 
 /** Throws at once if the request says that it is too large, and otherwise when it proves so. */
@@ -71,14 +72,18 @@ export async function textOf(request: IncomingMessage): Promise<string> {
 
 function addField(form: Form, name: string, value: string): void {
   if (form.has(name)) throw new Refusal(400, `The form has ${quoted(name)} twice. Send each field once`);
-  if (`${name}${value}`.includes('\ufffd')) throw new Refusal(400, `The field ${quoted(name)} is not valid UTF-8. Send it in that encoding`);
+  if (`${name}${value}`.includes('\ufffd'))
+    throw new Refusal(400, `The field ${quoted(name)} is not valid UTF-8. Send it in that encoding`);
   form.set(name, value);
 }
 
 export function formOf(text: string): Form {
   // It is the type that curl gives any body. Read as a form, a file would be one row of nonsense.
   if (/[\r\n]/.test(text.trimEnd()))
-    throw new Refusal(400, 'The body is said to be a form, and has several lines. For a file, add filename=NAME to the query');
+    throw new Refusal(
+      400,
+      'The body is said to be a form, and has several lines. For a file, add filename=NAME to the query',
+    );
   const form: Form = new Map();
   for (const [name, value] of new URLSearchParams(text.trimEnd())) addField(form, name, value);
   return form;
@@ -86,12 +91,19 @@ export function formOf(text: string): Form {
 
 /** A client's name for a file is only ever its last part. The end is kept, since that tells the format. */
 export function harmlessName(given: string): string {
-  const chars = [...given.replace(/^.*[\\/]/s, '').replace(/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu, '')].slice(-MOST_NAME_BYTES);
+  const chars = [...given.replace(/^.*[\\/]/s, '').replace(/[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu, '')].slice(
+    -MOST_NAME_BYTES,
+  );
   while (Buffer.byteLength(chars.join('')) > MOST_NAME_BYTES) chars.shift();
   return /^\.*$/.test(chars.join('')) ? 'upload' : chars.join('');
 }
 
-async function keep(content: AsyncIterable<Buffer>, folder: string, name: string | undefined, type: string): Promise<Upload['file']> {
+async function keep(
+  content: AsyncIterable<Buffer>,
+  folder: string,
+  name: string | undefined,
+  type: string,
+): Promise<Upload['file']> {
   const extension = EXTENSIONS.find(([pattern]) => pattern.test(type))?.[1] ?? 'csv';
   const path = join(folder, harmlessName(name || `upload.${extension}`));
   const hash = createHash('sha256');
@@ -103,12 +115,19 @@ async function keep(content: AsyncIterable<Buffer>, folder: string, name: string
     }
   }
   await pipeline(hashed(), file).catch((error: unknown) => {
-    throw codeOf(error) === 'ENOSPC' ? new Refusal(507, "There is no room for the file on the server's disk. Free some") : error;
+    throw codeOf(error) === 'ENOSPC'
+      ? new Refusal(507, "There is no room for the file on the server's disk. Free some")
+      : error;
   });
   return { path, size: file.bytesWritten, sha256: hash.digest('hex'), isBare: !name };
 }
 
-async function multipart(request: IncomingMessage, chunks: AsyncIterable<Buffer>, folder: string, name: string | undefined): Promise<Upload> {
+async function multipart(
+  request: IncomingMessage,
+  chunks: AsyncIterable<Buffer>,
+  folder: string,
+  name: string | undefined,
+): Promise<Upload> {
   const form: Form = new Map();
   let room = bytesOf(SMALL);
   let kept: Promise<Upload['file']> | undefined;
@@ -122,7 +141,8 @@ async function multipart(request: IncomingMessage, chunks: AsyncIterable<Buffer>
     parser.on('field', (field, value, _, isCut) => {
       try {
         room -= field.length + value.length;
-        if (isCut || room < 0) throw new Refusal(413, `The form's fields are larger than the limit of ${SMALL}. Send a file`);
+        if (isCut || room < 0)
+          throw new Refusal(413, `The form's fields are larger than the limit of ${SMALL}. Send a file`);
         addField(form, field, value);
       } catch (error) {
         fail(error);
@@ -143,7 +163,12 @@ async function multipart(request: IncomingMessage, chunks: AsyncIterable<Buffer>
 }
 
 /** `name` is the query's for the file. With one, the body is a file whatever its type, unless it is multipart. */
-export async function uploadOf(request: IncomingMessage, folder: string, name: string | undefined, limit: string): Promise<Upload> {
+export async function uploadOf(
+  request: IncomingMessage,
+  folder: string,
+  name: string | undefined,
+  limit: string,
+): Promise<Upload> {
   if (isForm(request) && !name) return { form: formOf(await textOf(request)) };
   const chunks = chunksOf(request, limit, 'Pack it as .gz, split it, or have "maxUpload" raised');
   if (typeOf(request) === 'multipart/form-data') return multipart(request, chunks, folder, name);

@@ -1,6 +1,14 @@
 // What the server has its runners do. A runner's current folder is the workspace.
-import { check, detectTemplates, type NewTemplateOptions, newTemplate, type TestTemplateOptions, testTemplate } from '../authoring/index.js';
-import { importInput, type ImportOptions } from '../imports/index.js';
+import {
+  check,
+  detectTemplates,
+  type NewTemplateOptions,
+  newTemplate,
+  type TestTemplateOptions,
+  testTemplate,
+} from '../authoring/index.js';
+import { importAs } from '../imports/index.js';
+import type { ImportOptions } from '../imports/options.js';
 import { Run } from '../imports/run.js';
 import { type PipelineOptions, runPipeline } from '../pipelines/index.js';
 import { Stop } from '../problems.js';
@@ -8,7 +16,16 @@ import { cancelRun } from '../queue/cancel.js';
 import { giveUp, keepsPart, recordOf } from '../queue/records.js';
 import type { Calls, Watch } from '../queue/runner.js';
 import { describe } from '../runs/describe.js';
-import { purge, type RetryOptions, retry, type ShowOptions, setUpTarget, showRun, type UndoOptions, undo } from '../runs/index.js';
+import {
+  purge,
+  type RetryOptions,
+  retry,
+  type ShowOptions,
+  setUpTarget,
+  showRun,
+  type UndoOptions,
+  undo,
+} from '../runs/index.js';
 import { withHistory, withRun } from '../runs/session.js';
 import { Input, isUrl } from '../sources/input.js';
 import { watchOnce } from '../watches/index.js';
@@ -16,7 +33,11 @@ import { Workspace } from '../workspace/workspace.js';
 import type { Content } from './content.js';
 import { pageOfOutcomes } from './outcome-pages.js';
 
-async function withInput<T>(file: string | undefined, { signal }: Watch, work: (input: Input | undefined) => Promise<T>): Promise<T> {
+async function withInput<T>(
+  file: string | undefined,
+  { signal }: Watch,
+  work: (input: Input | undefined) => Promise<T>,
+): Promise<T> {
   if (file === undefined) return work(undefined);
   const open = () => Input.open(file, signal);
   const { allowHosts } = (await Workspace.open()).settings.value;
@@ -27,7 +48,7 @@ async function withInput<T>(file: string | undefined, { signal }: Watch, work: (
 /** For work that was stopped from outside: its run as the history has it, with the reason if nothing came of it. */
 async function resultOf({ run, stoppedBy }: { run: string | undefined; stoppedBy: string }) {
   const found = await withHistory({}, async (history) =>
-    history && run && (await recordOf(history, run)) ? giveUp(history, run, stoppedBy) : undefined,
+    history && run && (await recordOf(history, run)) ? giveUp(history, run, [{ message: stoppedBy }]) : undefined,
   );
   if (found) return showRun(found.run);
   throw new Stop(`${stoppedBy}. The history shows whether anything was written`);
@@ -35,7 +56,11 @@ async function resultOf({ run, stoppedBy }: { run: string | undefined; stoppedBy
 
 /** Gives nothing for a run that died before it wrote, so that its request can be carried out after all. */
 async function earlierResult(id: string) {
-  const isVoid = await withRun(id, {}, async (_, run) => run.status === 'interrupted' && !run.pending && !keepsPart(run) && !run.queue);
+  const isVoid = await withRun(
+    id,
+    {},
+    async (_, run) => run.status === 'interrupted' && !run.pending && !keepsPart(run) && !run.queue,
+  );
   return isVoid ? undefined : showRun(id);
 }
 
@@ -44,8 +69,9 @@ type OnRun<Options> = { id: string; options: Options };
 
 export const calls = {
   import: ({ file, options, id }: Content & { id: string }, watch) =>
-    withInput(file, watch, (input) => importInput(input, { ...options, ...watch }, id)),
-  plan: ({ file, options }: Content, watch) => withInput(file, watch, (input) => new Run('plan', input, { ...options, ...watch }).execute()),
+    withInput(file, watch, (input) => importAs(id, input, { ...options, ...watch })),
+  plan: ({ file, options }: Content, watch) =>
+    withInput(file, watch, (input) => new Run('plan', input, { ...options, ...watch }).execute()),
   retry: ({ id, options }: OnRun<RetryOptions>, watch) => retry(id, { ...options, ...watch }),
   undo: ({ id, options }: OnRun<UndoOptions>, watch) => undo(id, { ...options, ...watch }),
   show: ({ id, ...options }: ShowOptions & { id: string }) => showRun(id, options),
@@ -58,7 +84,7 @@ export const calls = {
   newTemplate: ({ name, options }: Named<NewTemplateOptions>) => newTemplate(name, options),
   testTemplate: ({ name, options }: Named<TestTemplateOptions>, watch) => testTemplate(name, { ...options, ...watch }),
   detect: ({ file, options }: { file: string; options: ImportOptions }) => detectTemplates(file, options),
-  check: ({ name, ...options }: { name?: string } & NonNullable<Parameters<typeof check>[1]>) => check(name, options),
+  check: ({ name, to }: { name?: string; to?: string }) => check(name, { to }),
   runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),
   watchOnce: (name: string, { signal }) => watchOnce(name, { signal }),
   describe: ({ connection, table }: { connection: string; table?: string }) => describe(connection, table),

@@ -21,7 +21,8 @@ const isBareJson = (file: Upload['file']) => file?.isBare && file.path.endsWith(
 
 async function formIn({ path, size }: NonNullable<Upload['file']>): Promise<Form> {
   const data = size > MOST_JSON_BYTES ? undefined : parseData(await readFile(path, 'utf8'), 'The body');
-  if (!(data instanceof Map)) throw new Refusal(400, 'The template takes parameters. Send one JSON object of up to 1MB');
+  if (!(data instanceof Map))
+    throw new Refusal(400, 'The template takes parameters. Send one JSON object of up to 1MB');
   return new Map([...data].map(([name, value]) => [name, shownOf(cellOf(value))]));
 }
 
@@ -33,15 +34,23 @@ function withParams(options: ImportOptions, form: Form): ImportOptions {
 }
 
 /** `source` is the template's, if one is named. `folder` is the request's own. */
-export async function contentOf({ file, form }: Upload, options: ImportOptions, source: SourceSettings = {}, client: Client, folder: string): Promise<Content> {
+export async function contentOf(
+  { file, form }: Upload,
+  options: ImportOptions,
+  source: SourceSettings = {},
+  client: Client,
+  folder: string,
+): Promise<Content> {
   if (takesNoFile(source)) {
-    if (file?.size && !isBareJson(file)) throw new Refusal(400, 'The template reads no file. Send a form, a JSON object, or nothing');
+    if (file?.size && !isBareJson(file))
+      throw new Refusal(400, 'The template reads no file. Send a form, a JSON object, or nothing');
     const params = file?.size ? await formIn(file) : form;
     if (params.size > 0 && formatOf(source) === 'query') demandRole(client, 'admin', "Giving a query's parameters");
     return { options: withParams(options, params) };
   }
   // The template's own format is that of its files. JSON with no name, and a form, are what they say they are.
-  const asJson = formatOf(source) === 'raw' ? options : { ...options, source: { format: 'json' as const, ...options.source } };
+  const asJson =
+    formatOf(source) === 'raw' ? options : { ...options, source: { format: 'json' as const, ...options.source } };
   if (file) {
     if (form.size > 0) demandRole(client, 'admin', 'Sending fields beside a file');
     return { file: file.path, options: withParams(isBareJson(file) ? asJson : options, form) };

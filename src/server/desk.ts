@@ -9,7 +9,7 @@ import { Runners } from '../queue/runners.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Client } from './access.js';
 import type { calls } from './calls.js';
-import { Refusal } from './refusal.js';
+import { Coded, Refusal } from './refusal.js';
 import type { ServerSettings } from './schema.js';
 
 type Calls = typeof calls;
@@ -44,7 +44,8 @@ export class Desk {
     readonly jobs: Jobs,
     readonly settings: ServerSettings,
   ) {
-    const pool = (most: number) => new Runners<Calls>(moduleAt('calls', import.meta.url), jobs.history.workspace.folder, most);
+    const pool = (most: number) =>
+      new Runners<Calls>(moduleAt('calls', import.meta.url), jobs.history.workspace.folder, most);
     this.#pools = { writing: pool(settings.concurrency), looking: pool(settings.concurrency), brief: pool(4) };
   }
 
@@ -59,7 +60,7 @@ export class Desk {
   }
 
   /** A call that writes. It goes on if its client goes, and can be cancelled from any server. */
-  async write<N extends Name>(name: N, argument: Argument<N>, asker: Asker, errand: Errand = {}): Promise<Awaited<Answer<N>> | Awaited<Answer<'resultOf'>>> {
+  async write<N extends Name>(name: N, argument: Argument<N>, asker: Asker, errand: Errand = {}): Promise<object> {
     const { makes, isBrief } = errand;
     const lease = new Lease(this.jobs, await this.#claim(asker, errand));
     const onProgress = (progress: Progress) => {
@@ -67,7 +68,8 @@ export class Desk {
       asker.onProgress?.(progress);
     };
     try {
-      const earlier = makes && (await recordOf(this.jobs.history, makes)) && (await this.recall('earlierResult', makes));
+      const earlier =
+        makes && (await recordOf(this.jobs.history, makes)) && (await this.recall('earlierResult', makes));
       if (earlier) return earlier;
       return await this.#limited(lease.cancelled, async (signal) => {
         const options = { signal, onProgress, user: asker.client.user };
@@ -77,11 +79,17 @@ export class Desk {
             (value) => ({ value }),
             (error: unknown) => (error instanceof RunnerLost ? { error } : Promise.reject(error)),
           );
-        if ('value' in ending && !(signal.aborted && makes)) return ending.value;
+        if ('value' in ending && !(signal.aborted && makes)) return ending.value as object;
         const { cancelledBy: user } = lease;
         const why: Error = signal.aborted ? signal.reason : (ending as { error: Error }).error;
         // A runner that was killed may have committed first, which only the history can tell.
-        return this.recall('resultOf', { run: makes, stoppedBy: user === undefined ? why.message : cancelledBy(user) });
+        const result = await this.recall('resultOf', {
+          run: makes,
+          stoppedBy: user === undefined ? why.message : cancelledBy(user),
+        });
+        return result.status === 'error' && user === undefined && why instanceof Refusal
+          ? new Coded(why.code, result)
+          : result;
       });
     } finally {
       lease.end();
@@ -98,22 +106,32 @@ export class Desk {
     await Promise.all(Object.values(this.#pools).map((pool) => pool.close()));
   }
 
-  #call<N extends Name>(pool: 'looking' | 'brief', name: N, argument: Argument<N>, asker: Asker | undefined): Answer<N> {
+  #call<N extends Name>(
+    pool: 'looking' | 'brief',
+    name: N,
+    argument: Argument<N>,
+    asker: Asker | undefined,
+  ): Answer<N> {
     return this.#limited(asker?.left, async (signal) => {
       const options = { signal, onProgress: asker?.onProgress, user: asker?.client.user };
       return this.#pools[pool].call(name, argument, options).finally(() => signal.throwIfAborted());
-    });
+    }) as Answer<N>;
   }
 
   /** A request that repeats one still at work waits for it. */
   async #claim({ client, left }: Asker, { makes, changes, lane }: Errand) {
     const id = changes ?? `for-${makes ?? crypto.randomUUID()}`;
     for (let tries = 0; ; tries++) {
-      if (await this.jobs.add({ id, queue: DIRECT, lane, work: { kind: 'request', user: client.user } })) return { id, turn: 0 };
+      if (await this.jobs.add({ id, queue: DIRECT, lane, work: { kind: 'request', user: client.user } }))
+        return { id, turn: 0 };
       if ((await freeLostJobs(this.jobs)).length > 0 || tries === 0) continue;
-      if (changes) throw new Refusal(409, `Run ${changes} is queued, or is being worked on. Try again once that has ended`);
+      if (changes)
+        throw new Refusal(409, `Run ${changes} is queued, or is being worked on. Try again once that has ended`);
       if (lane && !(await this.jobs.find(id)) && (await this.jobs.hasLane(lane)))
-        throw new Refusal(409, 'The pipeline is running, and never overlaps itself. Try again later, or add async=true');
+        throw new Refusal(
+          409,
+          'The pipeline is running, and never overlaps itself. Try again later, or add async=true',
+        );
       await sleep(200, undefined, { signal: left });
     }
   }
@@ -122,7 +140,10 @@ export class Desk {
     const stop = new AbortController();
     const { requestTimeout } = this.settings;
     const tooLong = `The request took longer than the limit of ${requestTimeout} (requestTimeout). Queue it with async=true`;
-    const timer = setTimeout(() => stop.abort(new Refusal(504, tooLong)), Math.min(milliseconds(requestTimeout), 2 ** 31 - 1));
+    const timer = setTimeout(
+      () => stop.abort(new Refusal(504, tooLong)),
+      Math.min(milliseconds(requestTimeout), 2 ** 31 - 1),
+    );
     const abort = () => stop.abort(new Refusal(409, 'The request was called off'));
     if (also?.aborted) abort();
     also?.addEventListener('abort', abort);

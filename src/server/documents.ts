@@ -1,7 +1,7 @@
 // A template's or a pipeline's file, as an editor reads and saves it.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { messageOf, Stop } from '../problems.js';
 import { quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
@@ -22,7 +22,10 @@ function restored(text: string, onDisk: string): string {
   const originals = new Map<string, string[]>();
   for (const line of onDisk.split('\n')) originals.set(redact(line), [...(originals.get(redact(line)) ?? []), line]);
   const lines = text.split('\n');
-  const lost = new Refusal(422, 'A line with a hidden secret (***) was changed, so the secret cannot be put back. Edit the file on the server');
+  const lost = new Refusal(
+    422,
+    'A line with a hidden secret (***) was changed, so the secret cannot be put back. Edit the file on the server',
+  );
   const restore = (line: string, i: number) => {
     const found = new Set(originals.get(line));
     if (found.size === 1) return [...found][0];
@@ -50,7 +53,10 @@ export class Document {
     const found = files.find((each) => each.name === name)?.file;
     const isTaken = files.some((each) => each.name.toLowerCase() === name.toLowerCase());
     if (!found && (!NAME.test(name) || YAML.test(name) || isTaken))
-      throw new Refusal(400, `${quoted(name)} cannot name a ${shelf.kind}. Use up to 60 letters, digits, - and _, that differ from every other name by more than case`);
+      throw new Refusal(
+        400,
+        `${quoted(name)} cannot name a ${shelf.kind}. Use up to 60 letters, digits, - and _, that differ from every other name by more than case`,
+      );
     const file = found ?? `${name}.yaml`;
     this.#path = join(shelf.folderOf(workspace), file);
     this.shown = `${shelf.kind}s/${file}`;
@@ -85,17 +91,27 @@ export class Document {
     rmSync(this.#path);
   }
 
-  /** Lets `work` try a text that is not saved, from a hidden file beside the real one. With no text, it gets the name. */
-  async trying<Result extends object>(text: string | undefined, work: (nameOrPath: string) => Promise<Result>): Promise<Result> {
-    if (text === undefined) return work(Document.named(this.workspace, this.shelf, this.name));
-    const draft = this.#draft(text, dirname(this.#path));
-    const result = await work(draft).finally(() => rmSync(draft, { force: true }));
-    return JSON.parse(JSON.stringify(result), (key, value) => (value === draft ? (key === 'file' ? this.shown : this.name) : value));
+  /** Lets `work` try a text that is not saved, from a hidden file beside the real one. With no text, it gets the saved one. */
+  async trying<Result extends object>(
+    text: string | undefined,
+    work: (path: string) => Promise<Result>,
+  ): Promise<Result> {
+    if (text === undefined) Document.named(this.workspace, this.shelf, this.name);
+    const draft = text === undefined ? undefined : this.#draft(text, dirname(this.#path));
+    // A path tells a template from a pipeline of the same name. It starts at the workspace, as a runner's do.
+    const path = draft ? `${this.shelf.kind}s/${basename(draft)}` : this.shown;
+    const result = await work(path).finally(() => draft && rmSync(draft, { force: true }));
+    return JSON.parse(JSON.stringify(result), (key, value) =>
+      value === path ? (key === 'file' ? this.shown : this.name) : value,
+    );
   }
 
   #refuseChange(version: string | undefined): void {
     if (version === (this.#text === undefined ? undefined : versionOf(this.#text))) return;
-    const cause = version === undefined ? 'exists already' : `was ${this.#text === undefined ? 'deleted' : 'changed'} since you read it`;
+    const cause =
+      version === undefined
+        ? 'exists already'
+        : `was ${this.#text === undefined ? 'deleted' : 'changed'} since you read it`;
     throw new Refusal(409, `${this.shown} ${cause}. Read it again, and send its "version" with your change`);
   }
 
@@ -109,7 +125,9 @@ export class Document {
       return draft;
     } catch (error) {
       rmSync(draft, { force: true });
-      throw new Stop(`Cannot write ${this.shown}: ${messageOf(error)}. Check the folder's permissions and the disk's space`);
+      throw new Stop(
+        `Cannot write ${this.shown}: ${messageOf(error)}. Check the folder's permissions and the disk's space`,
+      );
     }
   }
 }

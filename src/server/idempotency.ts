@@ -8,14 +8,21 @@ import { hashOf } from './tokens.js';
 const KEPT = 7 * 86_400_000;
 
 /** The id for a request's run: the same each time that one token sends one `Idempotency-Key`. `content` stands for the body. */
-export async function runIdFor(history: History, { incoming, client, url }: Ask<unknown>, content: unknown): Promise<string> {
+export async function runIdFor(
+  history: History,
+  { incoming, client, url }: Ask<unknown>,
+  content: unknown,
+): Promise<string> {
   const key = incoming.headers['idempotency-key'];
   if (key === undefined) return newRunId();
   if (key.length === 0 || key.length > 255) throw new Refusal(400, 'An Idempotency-Key must have 1 to 255 characters');
   const db = tablesOf(history);
   const id = hashOf(`${client.id} ${key}`);
   const fingerprint = hashOf(JSON.stringify([url.pathname, [...url.searchParams].sort(), content]));
-  await db.deleteFrom('lading_requests').where('created', '<', Date.now() - KEPT).execute();
+  await db
+    .deleteFrom('lading_requests')
+    .where('created', '<', Date.now() - KEPT)
+    .execute();
   await db
     .insertInto('lading_requests')
     .values({ id, fingerprint, run: newRunId(), created: Date.now() })
@@ -23,5 +30,8 @@ export async function runIdFor(history: History, { incoming, client, url }: Ask<
     .execute();
   const first = await db.selectFrom('lading_requests').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
   if (first.fingerprint === fingerprint) return first.run;
-  throw new Refusal(422, `This Idempotency-Key was used for another request, which made run ${first.run}. Give each request its own key`);
+  throw new Refusal(
+    422,
+    `This Idempotency-Key was used for another request, which made run ${first.run}. Give each request its own key`,
+  );
 }

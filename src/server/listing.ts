@@ -26,20 +26,29 @@ function detail({ workspace }: History, ...path: string[]) {
 }
 
 /** Newest first. A page starts after a run, and not at a count, so runs that come in meanwhile do not shift it. */
-export async function pageOfRuns(history: History, filter: RunFilter): Promise<{ runs: RunSummary[]; next: string | null }> {
+export async function pageOfRuns(
+  history: History,
+  filter: RunFilter,
+): Promise<{ runs: RunSummary[]; next: string | null }> {
   const { status, file, since, until, parent, after, limit = 50 } = filter;
   const runs = history.store.db.selectFrom('lading_runs');
-  let query = runs.select('details').where(detail(history, 'parent'), parent ? '=' : 'is', parent ?? null);
+  let query = runs.select('details').where('parent', parent ? '=' : 'is', parent ?? null);
   for (const name of ['template', 'pipeline', 'user'] as const) {
     const wanted = filter[name];
     if (wanted) query = query.where(detail(history, name), '=', wanted);
   }
   if (status) query = query.where('status', 'in', status);
-  if (file) query = query.where(sql<boolean>`lower(${detail(history, 'file')}) LIKE lower(${`%${file.replace(/[%_!]/g, '!$&')}%`}) ESCAPE '!'`);
+  if (file)
+    query = query.where(
+      sql<boolean>`lower(${detail(history, 'file')}) LIKE lower(${`%${file.replace(/[%_!]/g, '!$&')}%`}) ESCAPE '!'`,
+    );
   if (since) query = query.where('started', '>=', since);
   if (until) query = query.where('started', '<', until);
   if (after) query = query.where('seq', '<', runs.select('seq').where('id', '=', after));
-  const found = await query.orderBy('seq', 'desc').limit(limit + 1).execute();
+  const found = await query
+    .orderBy('seq', 'desc')
+    .limit(limit + 1)
+    .execute();
   const page = found.slice(0, limit).map(({ details }) => summaryOf(JSON.parse(details)));
   return { runs: page, next: found.length > limit ? (page.at(-1)?.run ?? null) : null };
 }
@@ -50,11 +59,21 @@ export async function runsByDay(history: History, since: string) {
   const sumOf = (name: string) => sql`sum(CAST(${detail(history, 'rows', name)} AS bigint))`;
   const rows = await history.store.db
     .selectFrom('lading_runs')
-    .select(({ fn }) => [day.as('day'), fn.countAll().as('runs'), sumOf('imported').as('imported'), sumOf('failed').as('failed')])
+    .select(({ fn }) => [
+      day.as('day'),
+      fn.countAll().as('runs'),
+      sumOf('imported').as('imported'),
+      sumOf('failed').as('failed'),
+    ])
     .where('started', '>=', since)
-    .where(detail(history, 'parent'), 'is', null)
+    .where('parent', 'is', null)
     .groupBy(day)
     .orderBy(day)
     .execute();
-  return rows.map((row) => ({ day: row.day, runs: Number(row.runs), imported: Number(row.imported), failed: Number(row.failed) }));
+  return rows.map((row) => ({
+    day: row.day,
+    runs: Number(row.runs),
+    imported: Number(row.imported),
+    failed: Number(row.failed),
+  }));
 }

@@ -29,7 +29,8 @@ export class Metrics {
       async collect() {
         const queues = await jobs.queues();
         this.reset();
-        for (const each of queues) for (const state of ['waiting', 'running'] as const) this.set({ queue: each.queue, state }, each[state]);
+        for (const each of queues)
+          for (const state of ['waiting', 'running'] as const) this.set({ queue: each.queue, state }, each[state]);
       },
     });
     new Gauge({

@@ -11,7 +11,10 @@ import { type Client, demandRole } from './access.js';
 import { Refusal } from './refusal.js';
 
 export const text = z.string().min(1, 'must not be empty').optional();
-export const flag = z.enum(['true', 'false']).transform((value) => value === 'true').optional();
+export const flag = z
+  .enum(['true', 'false'])
+  .transform((value) => value === 'true')
+  .optional();
 export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
   z.coerce.number().int().min(least, `must be ${least} or more`).max(most, `must be at most ${most}`).optional();
 
@@ -35,7 +38,12 @@ export const layout = {
   totals: z.enum(['true', 'false']).optional(),
 };
 
-export const destination = { key: text.describe('Fields, with commas between.'), append: flag, to: text.describe('The name of a connection.'), create: flag };
+export const destination = {
+  key: text.describe('Fields, with commas between.'),
+  append: flag,
+  to: text.describe('The name of a connection.'),
+  create: flag,
+};
 
 export const overrides = {
   ...destination,
@@ -55,7 +63,10 @@ const OPEN = ['template', 'dateFormat', 'decimal', 'async'];
 /** The library would also take a path, so a name is looked for here first. */
 export function nameIn(files: { name: string }[], kind: string, name: string): string {
   if (files.some((file) => file.name === name)) return name;
-  const hint = suggestion(name, files.map((file) => file.name));
+  const hint = suggestion(
+    name,
+    files.map((file) => file.name),
+  );
   throw new Stop(`There is no ${kind} ${quoted(name)}.${hint || ` GET /api/${kind}s lists them`}`);
 }
 
@@ -68,10 +79,15 @@ export function connectionIn({ settings }: Workspace, name: string): string {
 
 export function refuseSettingsIn(params: Record<string, string>): void {
   const setting = Object.keys(params).find((name) => /^\s*source\./i.test(name));
-  if (setting) throw new Refusal(400, `${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`);
+  if (setting)
+    throw new Refusal(400, `${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`);
 }
 
-export async function optionsOf(query: z.output<typeof fullQuery>, client: Client, folder: string): Promise<ImportOptions> {
+export async function optionsOf(
+  query: z.output<typeof fullQuery>,
+  client: Client,
+  folder: string,
+): Promise<ImportOptions> {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
   for (const [name] of given) if (!OPEN.includes(name)) demandRole(client, 'admin', `Giving ${quoted(name)}`);
   const workspace = await Workspace.open(folder);

@@ -52,7 +52,10 @@ async function layOut(outcomes: AsyncIterable<RowOutcome> | RowOutcome[], path: 
 export async function pageOfOutcomes({ run: id, outcome, offset = 0, limit = 100 }: PageQuery) {
   // It lies in the run's folder, and so is erased with it. A run that is taken up again gets another.
   const { path, isOpen } = await withRun(id, {}, async (history, run) => ({
-    path: join(history.folderOf(run.run).path, `pages-${hashOf(JSON.stringify([run.ended, run.rows, run.purged])).slice(0, 12)}`),
+    path: join(
+      history.folderOf(run.run).path,
+      `pages-${hashOf(JSON.stringify([run.ended, run.rows, run.purged])).slice(0, 12)}`,
+    ),
     isOpen: run.status === 'queued' || run.status === 'running',
   }));
   const page = { outcomes: [] as RowOutcome[], counts: {} as Counts, total: 0 };
@@ -73,7 +76,9 @@ export async function pageOfOutcomes({ run: id, outcome, offset = 0, limit = 100
       }
       if (page.total === before || page.total <= offset || before >= offset + limit) continue;
       const { buffer } = await file.read(Buffer.alloc(length), 0, length, start);
-      const rows = (JSON.parse(gunzipSync(buffer).toString()) as RowOutcome[]).filter((row) => (outcome ?? row.outcome) === row.outcome);
+      const rows = (JSON.parse(gunzipSync(buffer).toString()) as RowOutcome[]).filter(
+        (row) => (outcome ?? row.outcome) === row.outcome,
+      );
       page.outcomes.push(...rows.slice(Math.max(offset - before, 0), offset + limit - before));
     }
     return page;

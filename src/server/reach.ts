@@ -8,7 +8,19 @@ import { quoted } from '../wording.js';
 import { Refusal } from './refusal.js';
 
 /** Settings whose text is a path, a URL, or a name that the library would take a path for. */
-const PLACES = ['sample', 'matrix', 'schema', 'xsd', 'xslt', 'template', 'pipeline', 'workflow', 'onFailure', 'from', 'url'];
+const PLACES = [
+  'sample',
+  'matrix',
+  'schema',
+  'xsd',
+  'xslt',
+  'template',
+  'pipeline',
+  'workflow',
+  'onFailure',
+  'from',
+  'url',
+];
 /** Under these, the keys are the user's own names. */
 const DATA = ['fields', 'where', 'input', 'parents', 'skipIf', 'items', 'params', 'parameters'];
 
@@ -19,13 +31,15 @@ const isMap = (value: unknown): value is Record<string, unknown> => typeof value
 function* settingsIn(parameters: unknown): Generator<Reach> {
   if (typeof parameters === 'string') yield* reachesOf(parametersOf(parameters, () => ({})).source);
   for (const [setting, value] of Object.entries(isMap(parameters) ? parameters : {}))
-    if (/^source\.(?:schema|xsd|xslt|connection|query)$/i.test(setting)) yield { setting, kind: 'parameter', value: JSON.stringify(value) };
+    if (/^source\.(?:schema|xsd|xslt|connection|query)$/i.test(setting))
+      yield { setting, kind: 'parameter', value: JSON.stringify(value) };
 }
 
 function* reachesOf(node: unknown): Generator<Reach> {
   if (!isMap(node)) return;
   const onlySends = node.method === 'Message/Send' && node.methods === undefined;
-  if (isMap(node.with) && node.with.to !== undefined && !onlySends) yield { setting: 'to', kind: 'output', value: String(node.with.to) };
+  if (isMap(node.with) && node.with.to !== undefined && !onlySends)
+    yield { setting: 'to', kind: 'output', value: String(node.with.to) };
   for (const [setting, value] of Object.entries(node)) {
     if (setting === 'parameters' || setting === 'params') yield* settingsIn(value);
     if (DATA.includes(setting)) continue;
@@ -40,9 +54,14 @@ const staysInside = (path: string) => !/^[\\/]|:|(?:^|[\\/])\.(?![\\/])/.test(pa
 function objectionTo({ kind, value }: Reach, allowHosts: readonly string[]): string | undefined {
   if (kind === 'parameter') return 'must be written under "source"';
   if (kind === 'connection') return value.includes(':') ? 'must be the name of a connection in lading.yaml' : undefined;
-  if (kind === 'output') return value.startsWith('../out/') && staysInside(value.slice(3)) ? undefined : 'must start with ../out/, and stay there';
+  if (kind === 'output')
+    return value.startsWith('../out/') && staysInside(value.slice(3))
+      ? undefined
+      : 'must start with ../out/, and stay there';
   if (!isUrl(value)) return staysInside(value) ? undefined : "must name a file in the document's own folder";
-  return URL.canParse(value) && isAllowedHost(allowHosts, new URL(value)) ? undefined : 'must be a URL whose host is under "allowHosts" in lading.yaml';
+  return URL.canParse(value) && isAllowedHost(allowHosts, new URL(value))
+    ? undefined
+    : 'must be a URL whose host is under "allowHosts" in lading.yaml';
 }
 
 function reachesIn(text: string): Reach[] {
@@ -51,7 +70,8 @@ function reachesIn(text: string): Reach[] {
 
 /** What the file on the disk names already may stay. */
 export function refuseReach(text: string, onDisk: string, allowHosts: readonly string[] = []): void {
-  let [known, wanted]: Reach[][] = [[], []];
+  let known: Reach[] = [];
+  let wanted: Reach[];
   try {
     known = reachesIn(onDisk);
   } catch {
@@ -61,13 +81,19 @@ export function refuseReach(text: string, onDisk: string, allowHosts: readonly s
     wanted = reachesIn(text);
   } catch (error) {
     const line = (error as { linePos?: { line: number }[] }).linePos?.[0]?.line;
-    throw new Refusal(422, [{ line, message: `It cannot be read: ${messageOf(error).replace(/(?: at line|: ").*/s, '')}` }]);
+    throw new Refusal(422, [
+      { line, message: `It cannot be read: ${messageOf(error).replace(/(?: at line|: ").*/s, '')}` },
+    ]);
   }
   const problems = wanted
     .filter(({ setting, value }) => !known.some((other) => other.setting === setting && other.value === value))
     .flatMap((reach) => {
       const objection = objectionTo(reach, allowHosts);
-      return objection ? { message: `Sent in a request, ${quoted(reach.setting)} ${objection}. For anything else, edit the file on the server` } : [];
+      return objection
+        ? {
+            message: `Sent in a request, ${quoted(reach.setting)} ${objection}. For anything else, edit the file on the server`,
+          }
+        : [];
     });
   if (problems.length > 0) throw new Refusal(403, problems);
 }

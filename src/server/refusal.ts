@@ -18,3 +18,11 @@ export const refuseAs =
   (error: unknown): never => {
     throw error instanceof Stop ? new Refusal(code, error.problems) : error;
   };
+
+/** A result with a code of its own. Any other has the one that stands for the command's exit code. */
+export class Coded {
+  constructor(
+    readonly code: ContentfulStatusCode,
+    readonly result: object,
+  ) {}
+}

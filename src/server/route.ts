@@ -16,7 +16,7 @@ import { refusedSchema } from './answers.js';
 import { textOf } from './bodies.js';
 import type { Asker } from './desk.js';
 import type { Parts } from './parts.js';
-import { Refusal } from './refusal.js';
+import { Coded, Refusal } from './refusal.js';
 import type { Role } from './tokens.js';
 
 export type Env = { Bindings: HttpBindings; Variables: { client?: Client; route?: string } };
@@ -47,15 +47,13 @@ export interface Route<Query extends z.ZodObject, Body extends z.ZodType> {
   makesRun?: true;
 }
 
-/** A result with a code of its own. Any other has the one that stands for the command's exit code. */
-export class Coded {
-  constructor(
-    readonly code: ContentfulStatusCode,
-    readonly result: object,
-  ) {}
-}
-
-const CODES: Record<string, ContentfulStatusCode> = { queued: 202, validation_error: 422, validation_failed: 422, error: 422, interrupted: 422 };
+const CODES: Record<string, ContentfulStatusCode> = {
+  queued: 202,
+  validation_error: 422,
+  validation_failed: 422,
+  error: 422,
+  interrupted: 422,
+};
 const KEEP_ALIVE = 15_000;
 const FILE = { schema: { type: 'string', format: 'binary' } } as const;
 const OBJECT = { schema: { type: 'object' } } as const;
@@ -65,7 +63,8 @@ const BODIES = { data: DATA, file: { 'application/octet-stream': FILE, 'multipar
 
 export function codedOf(result: object): Coded {
   if (result instanceof Coded) return result;
-  if (!(result instanceof Error)) return new Coded(CODES[String((result as { status?: string }).status)] ?? 200, result);
+  if (!(result instanceof Error))
+    return new Coded(CODES[String((result as { status?: string }).status)] ?? 200, result);
   const status = result instanceof Stop ? result.status : 'error';
   const code = result instanceof Refusal ? result.code : result instanceof Stop ? 422 : 500;
   const nothing = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
@@ -74,7 +73,11 @@ export function codedOf(result: object): Coded {
 
 function checked<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
   const { data, error } = schema.safeParse(given, { reportInput: true });
-  if (error) throw new Refusal(400, complaintsOf(schema, error).map(({ message }) => ({ message })));
+  if (error)
+    throw new Refusal(
+      400,
+      complaintsOf(schema, error).map(({ message }) => ({ message })),
+    );
   return data;
 }
 
@@ -84,7 +87,8 @@ function queryOf(schema: z.ZodObject, { searchParams }: URL): object {
   for (const [written, value] of searchParams) {
     const name = written.replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase());
     const field = Object.hasOwn(schema.shape, name) ? schema.shape[name] : undefined;
-    if (field instanceof z.ZodOptional && field.unwrap() instanceof z.ZodArray) given.set(name, [...(given.get(name) ?? []), value]);
+    if (field instanceof z.ZodOptional && field.unwrap() instanceof z.ZodArray)
+      given.set(name, [...(given.get(name) ?? []), value]);
     else if (given.has(name)) throw new Refusal(400, `The query has ${quoted(name)} twice. Give it once`);
     else given.set(name, value);
   }
@@ -103,7 +107,8 @@ async function bodyOf(schema: z.ZodType, incoming: IncomingMessage): Promise<unk
 function documented(method: RouteConfig['method'], path: string, route: Route<z.ZodObject, z.ZodType>): RouteConfig {
   const { role, summary, query, body, takes, answer, isLong, makesRun } = route;
   const json = (schema: z.ZodType) => ({ 'application/json': { schema } });
-  const content = typeof answer === 'string' ? { [answer]: FILE } : { ...json(answer), ...(isLong && { 'text/event-stream': FILE }) };
+  const content =
+    typeof answer === 'string' ? { [answer]: FILE } : { ...json(answer), ...(isLong && { 'text/event-stream': FILE }) };
   const sent = body ? json(body) : takes && BODIES[takes];
   return {
     method,
@@ -120,7 +125,10 @@ function documented(method: RouteConfig['method'], path: string, route: Route<z.
     responses: {
       200: { description: 'Done.', content },
       ...(makesRun && { 202: { description: 'Queued.', content } }),
-      ...(isLong && typeof answer !== 'string' && { 422: { description: 'The command would exit 1.', content: json(z.union([answer, refusedSchema])) } }),
+      ...(isLong &&
+        typeof answer !== 'string' && {
+          422: { description: 'The command would exit 1.', content: json(z.union([answer, refusedSchema])) },
+        }),
       default: { description: 'Refused.', content: json(refusedSchema) },
     },
   };
@@ -162,13 +170,20 @@ export class Api {
     const { context } = ask;
     const { maxPending } = this.parts.settings;
     if (this.pending.size >= maxPending)
-      throw new Refusal(503, `The server has its limit of ${maxPending} requests in hand (maxPending). Try again shortly`, { 'retry-after': '5' });
+      throw new Refusal(
+        503,
+        `The server has its limit of ${maxPending} requests in hand (maxPending). Try again shortly`,
+        { 'retry-after': '5' },
+      );
     const work = (async () => handle(ask))().finally(() => this.pending.delete(work));
     this.pending.add(work);
     if (!context.req.header('accept')?.includes('text/event-stream')) return respond(context, await work);
 
     // Until there is progress to tell, a refusal can still have its own code.
-    const first = await Promise.race([work, new Promise<void>((resolve) => Object.assign(ask, { onProgress: () => resolve() })).then(() => undefined)]);
+    const first = await Promise.race([
+      work,
+      new Promise<void>((resolve) => Object.assign(ask, { onProgress: () => resolve() })).then(() => undefined),
+    ]);
     if (first && codedOf(first).code >= 400) return respond(context, first);
     return events(context, async (send) => {
       ask.onProgress = (progress) => void send('progress', progress);
@@ -188,10 +203,15 @@ export function respond(context: Context<Env>, answer: object): Response {
 }
 
 /** Server-sent events, with a comment now and then so that no proxy takes the connection for dead. */
-export function events(context: Context<Env>, tell: (send: (event: string, data: object) => Promise<void>) => Promise<void>): Response {
+export function events(
+  context: Context<Env>,
+  tell: (send: (event: string, data: object) => Promise<void>) => Promise<void>,
+): Response {
   context.header('x-accel-buffering', 'no');
   return streamSSE(context, async (stream) => {
     const timer = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE);
-    await tell((event, data) => stream.writeSSE({ event, data: JSON.stringify(data) })).finally(() => clearInterval(timer));
+    await tell((event, data) => stream.writeSSE({ event, data: JSON.stringify(data) })).finally(() =>
+      clearInterval(timer),
+    );
   });
 }

@@ -42,7 +42,8 @@ export interface ServeOptions extends WorkOptions {
 function givenToken(host: string, log: Log): string | undefined {
   const token = process.env.LADING_TOKEN?.trim() || undefined;
   if (token === undefined) return undefined;
-  if (!/^[!-~]+$/.test(token)) throw new Stop('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
+  if (!/^[!-~]+$/.test(token))
+    throw new Stop('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
   if (token.length >= SHORTEST_TOKEN) return token;
   const weak = `LADING_TOKEN has fewer than ${SHORTEST_TOKEN} characters, and could be guessed. Set a longer one`;
   if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new Stop(weak);
@@ -63,7 +64,8 @@ async function listen(server: Server, port: number, host: string): Promise<strin
 async function shutDown(server: Server, { pending, parts }: Api, grace: number): Promise<void> {
   const closed = new Promise((resolve) => server.close(resolve));
   const idling = setInterval(() => server.closeIdleConnections(), 100);
-  const within = (time: number) => Promise.race([Promise.allSettled([closed, ...pending]), sleep(time, undefined, { ref: false })]);
+  const within = (time: number) =>
+    Promise.race([Promise.allSettled([closed, ...pending]), sleep(time, undefined, { ref: false })]);
   await within(grace);
   parts.desk.interrupt();
   await within(5000);
@@ -93,15 +95,25 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   const jobs = new Jobs(history);
   const worker = new QueueWorker(history, { ...workerSettings, queues: work ? workerSettings.queues : [] });
   const onQueued = () => worker.hurry();
-  const [desk, access, metrics] = [new Desk(jobs, settings), new Access(new Tokens(history), token, settings), new Metrics(jobs)];
+  const [desk, access, metrics] = [
+    new Desk(jobs, settings),
+    new Access(new Tokens(history), token, settings),
+    new Metrics(jobs),
+  ];
   const api = buildApi({ history, jobs, desk, access, scratch, metrics, settings, log, stopping, onQueued });
-  const timeouts = { requestTimeout: Math.max(milliseconds(settings.requestTimeout), 30_000), headersTimeout: 30_000, keepAliveTimeout: 65_000 };
+  const timeouts = {
+    requestTimeout: Math.max(milliseconds(settings.requestTimeout), 30_000),
+    headersTimeout: 30_000,
+    keepAliveTimeout: 65_000,
+  };
   const server = createServer(timeouts, getRequestListener(api.app.fetch, { overrideGlobalObjects: false }));
   const duties: Promise<unknown>[] = [];
   try {
     if (work) {
       // Whoever changes a record once the server answers can count on its trigger.
-      const looked = new Promise<void>((resolve) => duties.push(new Scheduler(history, log, onQueued).run(stopping, resolve)));
+      const looked = new Promise<void>((resolve) =>
+        duties.push(new Scheduler(history, log, onQueued).run(stopping, resolve)),
+      );
       await Promise.race([looked, stopped, sleep(FIRST_LOOKS, undefined, { ref: false })]);
     }
     const url = await listen(server, port, host);
@@ -110,7 +122,6 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
     log.info({ url }, 'listening');
     options.onListening?.({ url, signIn: given ? undefined : `${url}/?token=${token}` });
     await stopped;
-    log.info('stopping');
   } finally {
     stop.abort();
     await Promise.allSettled([shutDown(server, api, workerSettings.grace), ...duties]);

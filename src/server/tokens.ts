@@ -57,8 +57,10 @@ export class Tokens {
     const id = newRunId();
     const name = given ?? `${role}-${id}`;
     if (!ROLES.includes(role)) throw new Stop(`A role must be one of ${ROLES.join(', ')}`);
-    if (!NAME.test(name)) throw new Stop(`${quoted(name)} cannot name a token. Use up to 60 letters, digits, spaces and . _ @ -`);
-    if (life !== undefined && !(milliseconds(life) < CENTURY)) throw new Stop('"expires" must be a length of time, such as 12h or 90d');
+    if (!NAME.test(name))
+      throw new Stop(`${quoted(name)} cannot name a token. Use up to 60 letters, digits, spaces and . _ @ -`);
+    if (life !== undefined && !(milliseconds(life) < CENTURY))
+      throw new Stop('"expires" must be a length of time, such as 12h or 90d');
     const expires = life === undefined ? null : new Date(Date.now() + milliseconds(life)).toISOString();
     const [summary, token] = [{ id, name, role, created: new Date().toISOString(), expires }, newSecret()];
     const { numInsertedOrUpdatedRows } = await this.#db
@@ -88,7 +90,10 @@ export class Tokens {
   }
 }
 
-async function withTokens<T extends object>(workspace: string | undefined, work: (tokens: Tokens) => Promise<T>): Done<T> {
+async function withTokens<T extends object>(
+  workspace: string | undefined,
+  work: (tokens: Tokens) => Promise<T>,
+): Done<T> {
   try {
     const history = await History.open(await Workspace.open(workspace));
     return { status: 'completed' as const, ...(await work(new Tokens(history)).finally(() => history.close())) };

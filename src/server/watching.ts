@@ -9,7 +9,8 @@ const BEFORE_RESTART = 5000;
 
 function tell(log: Log, event: WatchEvent): void {
   const { watch } = event;
-  if (event.type === 'run') log.info({ watch, run: event.run.run, status: event.run.status, rows: event.run.rows }, 'file taken');
+  if (event.type === 'run')
+    log.info({ watch, run: event.run.run, status: event.run.status, rows: event.run.rows }, 'file taken');
   if (event.type === 'error') log.error({ watch, ...faultOf(event.problem.message) }, 'the watch met a fault');
 }
 

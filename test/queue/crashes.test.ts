@@ -73,7 +73,9 @@ on('sqlite', 'a run that keeps losing its worker is given up, and its lane goes 
   await furnish(t);
   const poison = await t.import(csv('sku,qty', 'a,1'), { template: 'stock', async: true });
   await t.import(csv('sku,qty', 'b,2'), { template: 'stock', async: true });
-  await t.sql(`ATTACH '${t.folder}/.lading/state.db' AS state; UPDATE lading_jobs SET setbacks = 7 WHERE id = '${poison.run}'`);
+  await t.sql(
+    `ATTACH '${t.folder}/.lading/state.db' AS state; UPDATE lading_jobs SET setbacks = 7 WHERE id = '${poison.run}'`,
+  );
   expect(await lading(t, 'worker --drain')).toMatchObject({ runs: [{ status: 'error' }, { status: 'completed' }] });
   expect((await t.show(poison)).errors).toEqual([said(/given up after 7 tries/)]);
   await t.has('SELECT * FROM stock', 'b|2');

@@ -6,20 +6,23 @@ import { Workspace } from '../../src/workspace/workspace.js';
 import { furnish, type Json, serving, sharedState } from '../support/serving.js';
 import { ALL, on, said, type Trial, until } from '../support/trial.js';
 
-const pipeline = (t: Trial, name: string, settings: object) => t.file(`pipelines/${name}.yaml`, JSON.stringify(settings));
+const pipeline = (t: Trial, name: string, settings: object) =>
+  t.file(`pipelines/${name}.yaml`, JSON.stringify(settings));
 const logging = (n: unknown) => [{ upsert: { table: 'log', key: [], fields: { n } } }];
 const logged = (t: Trial, count: number) => until(async () => (await t.rows('SELECT n FROM log')).length >= count);
 
 on('sqlite', 'a schedule keeps its local time across clock changes', async (t) => {
   const history = await History.open(await Workspace.open(t.folder));
   t.later(() => history.close());
-  const after = (schedule: string, now: string) => scheduleOf(history, 'p', { schedule, timezone: 'Europe/Paris' } as Pipeline)?.after(new Date(now));
+  const after = (schedule: string, now: string) =>
+    scheduleOf(history, 'p', { schedule, timezone: 'Europe/Paris' } as Pipeline)?.after(new Date(now));
   expect(after('0 9 * * *', '2025-03-29T08:00:00Z')).toBe('2025-03-30T07:00:00.000Z');
   expect(after('30 2 * * *', '2025-03-29T01:30:00Z')).toBe('2025-03-30T01:30:00.000Z');
   const repeated = after('30 2 * * *', '2025-10-25T12:00:00Z') ?? '';
   expect(repeated).toMatch(/^2025-10-26/);
   expect(after('30 2 * * *', repeated)).toBe('2025-10-27T01:30:00.000Z');
-  for (const now of ['2025-10-26T00:50:00.000Z', '2025-10-26T01:10:00.000Z']) expect((after('*/15 * * * *', now) ?? '') > now).toBe(true);
+  for (const now of ['2025-10-26T00:50:00.000Z', '2025-10-26T01:10:00.000Z'])
+    expect((after('*/15 * * * *', now) ?? '') > now).toBe(true);
 });
 
 on('postgres', 'two servers fire a missed schedule once, and a webhook once for each key', async (t) => {
@@ -33,10 +36,15 @@ on('postgres', 'two servers fire a missed schedule once, and a webhook once for 
   const [a, b] = await Promise.all([serving(t), serving(t)]);
 
   const sent = { json: { n: 2 }, token: await a.tokenFor('importer'), headers: { 'idempotency-key': 'one' } };
-  const [first, second] = await Promise.all([a, b].map((server) => server.ask('POST /api/pipelines/hook/webhook', sent)));
+  const [first, second] = await Promise.all(
+    [a, b].map((server) => server.ask('POST /api/pipelines/hook/webhook', sent)),
+  );
   expect([first.code, second.code, second.run]).toEqual([202, 202, first.run]);
   expect(await b.ended(first.run)).toMatchObject({ status: 'completed', user: 'token:importer' });
-  expect(await a.ask('POST /api/pipelines/yearly/webhook', sent)).toMatchObject({ code: 404, errors: [said(/has no webhook/)] });
+  expect(await a.ask('POST /api/pipelines/yearly/webhook', sent)).toMatchObject({
+    code: 404,
+    errors: [said(/has no webhook/)],
+  });
   await until(async () => (await a.ask('GET /api/queues')).queues.length === 0);
   await t.has('SELECT n FROM log ORDER BY n', '1', '2');
   expect((await a.ask('GET /api/pipelines')).pipelines).toMatchObject([
@@ -53,7 +61,9 @@ on('postgres', 'a scheduled pipeline never overlaps itself', async (t) => {
   const server = await serving(t);
   await server.logged('a scheduled run is left out');
   expect((await server.ask('POST /api/pipelines/often/runs')).code).toBe(409);
-  expect((await server.ask('GET /api/queues')).queues.map(({ waiting, running }: Json) => waiting + running)).toEqual([1]);
+  expect((await server.ask('GET /api/queues')).queues.map(({ waiting, running }: Json) => waiting + running)).toEqual([
+    1,
+  ]);
   await application.run('COMMIT');
   await logged(t, 2);
 });

@@ -24,11 +24,14 @@ on('sqlite', 'every route but three needs a token of its role, and no token is k
       else expect((await ask(line, { token: ADMIN })).code, line).toBe(401);
       const needed = ROLES.findIndex((role) => description?.includes(role));
       if (method !== 'get') expect(needed, line).toBeGreaterThan(0);
-      for (const token of tokens.slice(0, Math.max(needed, 0))) expect((await ask(line, { token })).code, line).toBe(403);
+      for (const token of tokens.slice(0, Math.max(needed, 0)))
+        expect((await ask(line, { token })).code, line).toBe(403);
     }
   }
   expect(open).toEqual(['GET /', 'GET /openapi.json', 'GET /healthz']);
-  expect(await (await fetch(`${url}/api/runs?token=${admin}`)).json()).toMatchObject({ errors: [said(/Send a token/)] });
+  expect(await (await fetch(`${url}/api/runs?token=${admin}`)).json()).toMatchObject({
+    errors: [said(/Send a token/)],
+  });
   expect((await ask('GET /api/me', { token: admin, headers: { origin: 'https://elsewhere.example' } })).code).toBe(403);
   expect((await ask('GET /api/me', { token: admin, headers: { origin: url } })).code).toBe(200);
   expect((await ask('GET /api/me', { token: await create({ expires: '0s' }) })).code).toBe(401);
@@ -36,7 +39,13 @@ on('sqlite', 'every route but three needs a token of its role, and no token is k
   expect(await ask('GET /api/me', { token: made.token })).toMatchObject({ name: 'ann', role: 'importer' });
   expect(await lading(t, 'token create ann')).toMatchObject({ exit: 1, errors: [said(/already/)] });
   const listed = await lading(t, 'token list');
-  expect(listed.tokens[0]).toEqual({ id: made.id, name: 'ann', role: 'importer', created: made.created, expires: made.expires });
+  expect(listed.tokens[0]).toEqual({
+    id: made.id,
+    name: 'ann',
+    role: 'importer',
+    created: made.created,
+    expires: made.expires,
+  });
   expect(await lading(t, 'token revoke ann')).toMatchObject({ exit: 0 });
   expect((await ask('GET /api/me', { token: made.token })).code).toBe(401);
 
@@ -49,32 +58,63 @@ on('sqlite', 'every route but three needs a token of its role, and no token is k
 on('sqlite', 'an importer runs named templates as they are, and nobody names a path or a database', async (t) => {
   await furnish(t);
   t.template({ source: { format: 'params' }, records: [{ table: 'stock' }] });
-  t.file('templates/report.yaml', 'source: {query: "SELECT {Param.N} AS n"}\nparameters: {N: 1}\nrecords: [{table: log, key: []}]');
+  t.file(
+    'templates/report.yaml',
+    'source: {query: "SELECT {Param.N} AS n"}\nparameters: {N: 1}\nrecords: [{table: log, key: []}]',
+  );
   const outside = t.file('elsewhere/log.yaml', 'records: [{table: log, key: []}]');
   const { ask, tokenFor } = await serving(t);
   const [token, other] = [await tokenFor('importer'), await tokenFor('importer', 'other')];
   const body = csv('n', '1');
   const codeOf = async (query: string, sent = {}) => (await ask(`POST /api/imports?${query}`, { body, ...sent })).code;
 
-  for (const override of ['key=n', 'force=true', 'create=true', 'to=main', 'param=n=2', 'blanks=clear', 'trailer=.', 'queue=x', 'url=http://localhost/a'])
+  for (const override of [
+    'key=n',
+    'force=true',
+    'create=true',
+    'to=main',
+    'param=n=2',
+    'blanks=clear',
+    'trailer=.',
+    'queue=x',
+    'url=http://localhost/a',
+  ])
     expect(await codeOf(`template=log&${override}`, { token }), override).toBe(403);
   for (const query of ['table=log', 'filename=log.csv']) expect(await codeOf(query, { token })).toBe(403);
   expect(await codeOf('template=report', { token, body: new URLSearchParams({ N: '2' }) })).toBe(403);
 
-  const named = ['to=sqlite:other.db', `xslt=${outside}`, `schema=${outside}`, 'query=SELECT+1', 'format=query', 'workspace=..', 'param=Source.xsd=a', `url=${outside}`];
+  const named = [
+    'to=sqlite:other.db',
+    `xslt=${outside}`,
+    `schema=${outside}`,
+    'query=SELECT+1',
+    'format=query',
+    'workspace=..',
+    'param=Source.xsd=a',
+    `url=${outside}`,
+  ];
   for (const query of named) expect(await codeOf(`template=log&${query}`), query).toBe(400);
   expect(await codeOf('template=feed', { body: new URLSearchParams({ 'source.query': 'SELECT 1' }) })).toBe(400);
   for (const template of [outside, 'elsewhere/log.yaml', '../elsewhere/log'])
-    expect(await ask(`POST /api/imports?template=${template}`, { body })).toMatchObject({ code: 422, errors: [said(/There is no template/)] });
+    expect(await ask(`POST /api/imports?template=${template}`, { body })).toMatchObject({
+      code: 422,
+      errors: [said(/There is no template/)],
+    });
   expect((await ask('GET /api/templates/..%2Felsewhere%2Flog')).code).toBe(404);
   expect((await ask('GET /api/connections/sqlite:other.db')).code).toBe(400);
   await t.has('SELECT count(*) FROM log', '0');
 
-  const { run } = await ask('POST /api/imports?template=log&decimal=,&date-format=DD/MM/YYYY', { body: csv('n', '1.000'), token });
+  const { run } = await ask('POST /api/imports?template=log&decimal=,&date-format=DD/MM/YYYY', {
+    body: csv('n', '1.000'),
+    token,
+  });
   await t.has('SELECT n FROM log', '1000');
   expect((await ask(`POST /api/runs/${run}/undo`, { token: other })).code).toBe(403);
   expect(await ask(`POST /api/runs/${run}/undo`, { token })).toMatchObject({ status: 'undone' });
-  expect(await ask(`GET /api/runs/${run}`, { token: other })).toMatchObject({ user: 'token:importer', undone: { user: 'token:importer' } });
+  expect(await ask(`GET /api/runs/${run}`, { token: other })).toMatchObject({
+    user: 'token:importer',
+    undone: { user: 'token:importer' },
+  });
 });
 
 on('sqlite', 'each limit refuses with its name, before the work is done', async (t) => {
@@ -83,7 +123,8 @@ on('sqlite', 'each limit refuses with its name, before the work is done', async 
   const path = 'POST /api/imports?template=log&filename=a.csv';
   const large = csv('n', ...range(1000, String));
   const unending = (start: string) => new ReadableStream({ start: (stream) => stream.enqueue(Buffer.from(start)) });
-  for (const body of [large, unending(large)]) expect(await ask(path, { body })).toMatchObject({ code: 413, errors: [said(/1KB.*maxUpload/)] });
+  for (const body of [large, unending(large)])
+    expect(await ask(path, { body })).toMatchObject({ code: 413, errors: [said(/1KB.*maxUpload/)] });
 
   const leave = new AbortController();
   const slow = send(path, { body: unending('n\n1\n2'), signal: leave.signal }).catch(() => 'left');

@@ -10,35 +10,55 @@ on('sqlite', 'a template is made, tried as a draft, saved, copied, reset and del
   await furnish(t);
   const { ask } = await serving(t);
   const body = csv('SKU,Quantity', 'a,1');
-  const made = answers.writtenSchema.parse(await ask('POST /api/templates?name=acme&table=stock&filename=in.csv', { body }));
+  const made = answers.writtenSchema.parse(
+    await ask('POST /api/templates?name=acme&table=stock&filename=in.csv', { body }),
+  );
   expect(made.files).toEqual(['templates/acme.yaml', 'templates/acme.sample.csv']);
-  expect(answers.namesSchema.parse(await ask('POST /api/detections?filename=x.csv', { body })).templates[0]).toBe('acme');
+  expect(answers.namesSchema.parse(await ask('POST /api/detections?filename=x.csv', { body })).templates[0]).toBe(
+    'acme',
+  );
   const { text, version } = answers.documentSchema.parse(await ask('GET /api/templates/acme'));
 
-  const broken = await ask('POST /api/templates/acme/check', { json: { text: text.replace('table: stock', 'table: stok') } });
+  const broken = await ask('POST /api/templates/acme/check', {
+    json: { text: text.replace('table: stock', 'table: stok') },
+  });
   expect(broken).toMatchObject({ code: 422, errors: [{ file: 'templates/acme.yaml', ...said(/no table "stok"/) }] });
   const draft = `# Mine\n${text.replace('qty: Quantity', 'qty: {formula: "{Quantity} * 2"}')}`;
   const tried = await ask('POST /api/templates/acme/test', { json: { text: draft } });
   expect(tried).toMatchObject({ template: 'acme', changes: [{ fields: { qty: { to: '2' } } }] });
-  expect(await ask('PUT /api/templates/acme', { json: { text: draft, version } })).toMatchObject({ code: 200, text: draft });
-  expect(await ask('PUT /api/templates/acme', { json: { text, version } })).toMatchObject({ code: 409, errors: [said(/changed since/)] });
+  expect(await ask('PUT /api/templates/acme', { json: { text: draft, version } })).toMatchObject({
+    code: 200,
+    text: draft,
+  });
+  expect(await ask('PUT /api/templates/acme', { json: { text, version } })).toMatchObject({
+    code: 409,
+    errors: [said(/changed since/)],
+  });
   expect((await ask('PUT /api/templates/acme', { json: { text } })).code).toBe(409);
   expect((await ask('PUT /api/templates/..%2Flading', { json: { text } })).code).toBe(400);
   expect((await ask('PUT /api/templates/other', { json: { text: 'sample: ../.env' } })).code).toBe(403);
-  expect(await ask('PUT /api/templates/other', { json: { text: 'a: 1\nb: [' } })).toMatchObject({ code: 422, errors: [{ line: 2 }] });
+  expect(await ask('PUT /api/templates/other', { json: { text: 'a: 1\nb: [' } })).toMatchObject({
+    code: 422,
+    errors: [{ line: 2 }],
+  });
   expect(await ask('POST /api/templates/acme/test?import=true')).toMatchObject({ records: { stock: counts(1) } });
 
   expect((await ask('POST /api/templates/acme/copy?name=beta')).code).toBe(200);
   expect((await ask('POST /api/templates/beta/reset')).code).toBe(200);
   expect((await ask('DELETE /api/templates/acme')).code).toBe(200);
-  expect(answers.templatesSchema.parse(await ask('GET /api/templates')).templates.map(({ name }) => name)).toEqual(['beta', 'log', 'stock']);
+  expect(answers.templatesSchema.parse(await ask('GET /api/templates')).templates.map(({ name }) => name)).toEqual([
+    'beta',
+    'log',
+    'stock',
+  ]);
   expect(readdirSync(join(t.folder, 'templates')).filter((name) => name.startsWith('.'))).toEqual([]);
 
   const secret = 'connection: postgres://ann:hunter2@db/shop\nrecords: [{table: log}]\n';
   const path = t.file('templates/remote.yaml', secret);
   const shown = await ask('GET /api/templates/remote');
   expect(JSON.stringify(shown)).not.toContain('hunter2');
-  const save = (changed: string) => ask('PUT /api/templates/remote', { json: { text: changed, version: shown.version } });
+  const save = (changed: string) =>
+    ask('PUT /api/templates/remote', { json: { text: changed, version: shown.version } });
   expect((await save(shown.text.replace('@db', '@other'))).code).toBe(422);
   expect((await save(`${shown.text}round: true\n`)).code).toBe(200);
   expect(readFileSync(path, 'utf8')).toBe(`${secret}round: true\n`);
@@ -49,27 +69,42 @@ on('sqlite', 'pipelines, connections and watches have their routes', async (t) =
   t.file('inbox/a.csv', csv('n', '1'));
   const { ask, ended } = await serving(t);
   const text = 'steps:\n  - upsert: {table: stock, fields: {sku: trigger.sku}}\n';
-  expect((await ask('POST /api/pipelines/stock/check', { json: { text: text.replace('sku:', 'skew:') } })).errors[0].file).toBe('pipelines/stock.yaml');
+  expect(
+    (await ask('POST /api/pipelines/stock/check', { json: { text: text.replace('sku:', 'skew:') } })).errors[0].file,
+  ).toBe('pipelines/stock.yaml');
   expect((await ask('PUT /api/pipelines/stock', { json: { text } })).code).toBe(200);
-  const run = (query: string, sku: string) => ask(`POST /api/pipelines/stock/runs${query}`, { body: `{"sku": ${sku}}`, headers: { 'content-type': 'application/json' } });
+  const run = (query: string, sku: string) =>
+    ask(`POST /api/pipelines/stock/runs${query}`, {
+      body: `{"sku": ${sku}}`,
+      headers: { 'content-type': 'application/json' },
+    });
   expect(await run('?plan=true', '1')).toMatchObject({ code: 200, changes: [{ operation: 'insert' }] });
   const done = answers.resultSchema.parse(await run('', '12345678901234567890'));
   expect(await ended((await run('?async=true', '3')).run)).toMatchObject({ status: 'completed' });
   expect((await run('', 'oops')).code).toBe(422);
   await t.has('SELECT sku FROM stock ORDER BY sku', '12345678901234567890', '3');
   expect((await ask(`GET /api/runs?parent=${done.run}`)).runs).toHaveLength(1);
-  expect(answers.pipelinesSchema.parse(await ask('GET /api/pipelines')).pipelines).toMatchObject([{ last: { status: 'completed' } }]);
+  expect(answers.pipelinesSchema.parse(await ask('GET /api/pipelines')).pipelines).toMatchObject([
+    { last: { status: 'completed' } },
+  ]);
 
   expect((await ask('POST /api/checks')).code).toBe(200);
-  expect(answers.connectionsSchema.parse(await ask('GET /api/connections')).connections).toEqual([{ name: 'main', target: t.url }]);
-  expect(answers.describedSchema.parse(await ask('GET /api/connections/main?table=stock')).fields).toMatchObject([{ key: true }, { name: 'qty' }]);
+  expect(answers.connectionsSchema.parse(await ask('GET /api/connections')).connections).toEqual([
+    { name: 'main', target: t.url },
+  ]);
+  expect(answers.describedSchema.parse(await ask('GET /api/connections/main?table=stock')).fields).toMatchObject([
+    { key: true },
+    { name: 'qty' },
+  ]);
   expect((await ask('POST /api/connections/main/setup?sql=true')).statements[0]).toMatch(/^CREATE TABLE/);
   expect((await ask('GET /api/schemas/pipeline')).properties).toHaveProperty('steps');
   expect(answers.functionsSchema.parse(await ask('GET /api/functions')).functions.length).toBeGreaterThan(60);
 
   await until(async () => (await ask('GET /api/runs?user=watch&status=completed')).runs.length > 0);
   await t.has('SELECT n FROM log', '1');
-  expect(answers.watchesSchema.parse(await ask('GET /api/watches')).watches).toMatchObject([{ name: 'inbound', errors: [] }]);
+  expect(answers.watchesSchema.parse(await ask('GET /api/watches')).watches).toMatchObject([
+    { name: 'inbound', errors: [] },
+  ]);
   expect(await ask('POST /api/watches/inbound/passes')).toMatchObject({ code: 200, runs: [] });
 });
 

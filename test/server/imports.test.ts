@@ -12,51 +12,76 @@ function multipart(parts: Record<string, string | File>): FormData {
   return form;
 }
 
-on('sqlite', 'a run is planned, imported, shown, retried, undone and purged, in the shapes that OpenAPI gives', async (t) => {
-  await furnish(t);
-  await t.sql('CREATE TRIGGER closed BEFORE INSERT ON stock WHEN new.qty = 13 BEGIN SELECT RAISE(ABORT, \'unlucky\'); END');
-  const { ask, send } = await serving(t);
-  const body = csv('sku,qty', ...range(2500, (i) => `s${i},${i % 1000 === 5 ? 13 : 1}`));
-  const query = `?template=stock&filename=${encodeURIComponent('../März "1";\r\nx.csv')}`;
+on(
+  'sqlite',
+  'a run is planned, imported, shown, retried, undone and purged, in the shapes that OpenAPI gives',
+  async (t) => {
+    await furnish(t);
+    await t.sql(
+      "CREATE TRIGGER closed BEFORE INSERT ON stock WHEN new.qty = 13 BEGIN SELECT RAISE(ABORT, 'unlucky'); END",
+    );
+    const { ask, send } = await serving(t);
+    const body = csv('sku,qty', ...range(2500, (i) => `s${i},${i % 1000 === 5 ? 13 : 1}`));
+    const query = `?template=stock&filename=${encodeURIComponent('../März "1";\r\nx.csv')}`;
 
-  const planned = answers.resultSchema.parse(await ask(`POST /api/plans${query}`, { body }));
-  expect(planned).toMatchObject({ code: 200, records: { stock: counts(2500) } });
-  await t.has('SELECT count(*) FROM stock', '0');
-  const { run, ...imported } = answers.resultSchema.parse(await ask(`POST /api/imports${query}`, { body }));
-  expect(imported).toMatchObject({ code: 200, status: 'partial', rows: { imported: 2497, failed: 3 } });
-  const unfit = await ask('POST /api/imports?template=log', { body: csv('x', '1') });
-  expect(unfit).toMatchObject({ code: 422, status: 'validation_error' });
-  expect(await ask(`GET /api/runs/${unfit.run}`)).toMatchObject({ code: 200, status: 'validation_error' });
-  expect(answers.runSchema.parse(await ask(`GET /api/runs/${run}`))).toMatchObject({ file: 'März "1";x.csv', user: 'token:(server)' });
-  expect((await ask('GET /api/runs/nothing')).code).toBe(404);
+    const planned = answers.resultSchema.parse(await ask(`POST /api/plans${query}`, { body }));
+    expect(planned).toMatchObject({ code: 200, records: { stock: counts(2500) } });
+    await t.has('SELECT count(*) FROM stock', '0');
+    const { run, ...imported } = answers.resultSchema.parse(await ask(`POST /api/imports${query}`, { body }));
+    expect(imported).toMatchObject({ code: 200, status: 'partial', rows: { imported: 2497, failed: 3 } });
+    const unfit = await ask('POST /api/imports?template=log', { body: csv('x', '1') });
+    expect(unfit).toMatchObject({ code: 422, status: 'validation_error' });
+    expect(await ask(`GET /api/runs/${unfit.run}`)).toMatchObject({ code: 200, status: 'validation_error' });
+    expect(answers.runSchema.parse(await ask(`GET /api/runs/${run}`))).toMatchObject({
+      file: 'März "1";x.csv',
+      user: 'token:(server)',
+    });
+    expect((await ask('GET /api/runs/nothing')).code).toBe(404);
 
-  const rows = async (filter: string) => answers.outcomesSchema.parse(await ask(`GET /api/runs/${run}/rows?${filter}`));
-  expect(await rows('offset=999&limit=2')).toMatchObject({ outcomes: [{ line: 1001 }, { line: 1002 }], total: 2500, counts: { failed: 3 } });
-  expect(await rows('outcome=failed&offset=1')).toMatchObject({ outcomes: [{ line: 1007, error: said(/unlucky/) }, { line: 2007 }], total: 3 });
-  const file = await send(`GET /api/runs/${run}/file`);
-  expect(await file.text()).toBe(body);
-  expect(file.headers.get('content-disposition')).toBe(`attachment; filename="M_rz _1__x.csv"; filename*=UTF-8''M%C3%A4rz%20%221%22%3Bx.csv`);
-  expect(file.headers.get('x-content-type-options')).toBe('nosniff');
-  expect(await (await send(`GET /api/runs/${run}/rejects`)).text()).toMatch(/^sku,qty,_line,_error\r?\ns5,13,7,/);
+    const rows = async (filter: string) =>
+      answers.outcomesSchema.parse(await ask(`GET /api/runs/${run}/rows?${filter}`));
+    expect(await rows('offset=999&limit=2')).toMatchObject({
+      outcomes: [{ line: 1001 }, { line: 1002 }],
+      total: 2500,
+      counts: { failed: 3 },
+    });
+    expect(await rows('outcome=failed&offset=1')).toMatchObject({
+      outcomes: [{ line: 1007, error: said(/unlucky/) }, { line: 2007 }],
+      total: 3,
+    });
+    const file = await send(`GET /api/runs/${run}/file`);
+    expect(await file.text()).toBe(body);
+    expect(file.headers.get('content-disposition')).toBe(
+      `attachment; filename="M_rz _1__x.csv"; filename*=UTF-8''M%C3%A4rz%20%221%22%3Bx.csv`,
+    );
+    expect(file.headers.get('x-content-type-options')).toBe('nosniff');
+    expect(await (await send(`GET /api/runs/${run}/rejects`)).text()).toMatch(/^sku,qty,_line,_error\r?\ns5,13,7,/);
 
-  await t.sql('DROP TRIGGER closed');
-  const retried = await ask(`POST /api/runs/${run}/retry?lines=7,1007`);
-  expect(retried).toMatchObject({ code: 200, records: { stock: counts(2) } });
-  const page = answers.runsSchema.parse(await ask('GET /api/runs?limit=2'));
-  expect(page.runs.map((each) => each.run)).toEqual([retried.run, unfit.run]);
-  expect(await ask(`GET /api/runs?after=${page.next}`)).toMatchObject({ runs: [{ run }], next: null });
-  expect(await ask('GET /api/runs?status=partial&status=error&template=stock&file=X.CSV')).toMatchObject({ runs: [{ run }] });
-  expect(await ask('GET /api/runs?file=%25')).toMatchObject({ runs: [] });
-  expect(answers.daysSchema.parse(await ask('GET /api/days')).days.reduce((sum, day) => sum + day.imported, 0)).toBe(2499);
+    await t.sql('DROP TRIGGER closed');
+    const retried = await ask(`POST /api/runs/${run}/retry?lines=7,1007`);
+    expect(retried).toMatchObject({ code: 200, records: { stock: counts(2) } });
+    const page = answers.runsSchema.parse(await ask('GET /api/runs?limit=2'));
+    expect(page.runs.map((each) => each.run)).toEqual([retried.run, unfit.run]);
+    expect(await ask(`GET /api/runs?after=${page.next}`)).toMatchObject({ runs: [{ run }], next: null });
+    expect(await ask('GET /api/runs?status=partial&status=error&template=stock&file=X.CSV')).toMatchObject({
+      runs: [{ run }],
+    });
+    expect(await ask('GET /api/runs?file=%25')).toMatchObject({ runs: [] });
+    expect(answers.daysSchema.parse(await ask('GET /api/days')).days.reduce((sum, day) => sum + day.imported, 0)).toBe(
+      2499,
+    );
 
-  expect(answers.undoSchema.parse(await ask(`POST /api/runs/${run}/undo?plan=true`)).changes).toHaveLength(100);
-  expect(await ask(`POST /api/runs/${run}/undo`)).toMatchObject({ code: 200, status: 'undone' });
-  expect(await ask(`POST /api/runs/${run}/undo`)).toMatchObject({ code: 422, errors: [said(/undone already/)] });
-  await t.has('SELECT count(*) FROM stock', '2');
-  expect(await ask(`POST /api/runs/${run}/purge`)).toMatchObject({ code: 200, purged: [run, retried.run] });
-  expect(await ask(`GET /api/runs/${run}/rows`)).toMatchObject({ code: 422, errors: [said(/were erased/)] });
-  expect(await (await send('GET /metrics')).text()).toMatch(/lading_requests_total\{method="POST",route="\/api\/imports",code="422"\} 1\n/);
-});
+    expect(answers.undoSchema.parse(await ask(`POST /api/runs/${run}/undo?plan=true`)).changes).toHaveLength(100);
+    expect(await ask(`POST /api/runs/${run}/undo`)).toMatchObject({ code: 200, status: 'undone' });
+    expect(await ask(`POST /api/runs/${run}/undo`)).toMatchObject({ code: 422, errors: [said(/undone already/)] });
+    await t.has('SELECT count(*) FROM stock', '2');
+    expect(await ask(`POST /api/runs/${run}/purge`)).toMatchObject({ code: 200, purged: [run, retried.run] });
+    expect(await ask(`GET /api/runs/${run}/rows`)).toMatchObject({ code: 422, errors: [said(/were erased/)] });
+    expect(await (await send('GET /metrics')).text()).toMatch(
+      /lading_requests_total\{method="POST",route="\/api\/imports",code="422"\} 1\n/,
+    );
+  },
+);
 
 on('sqlite', 'the body is a file, raw, packed or multipart, or it is JSON or a form', async (t) => {
   await furnish(t);
@@ -74,7 +99,8 @@ on('sqlite', 'the body is a file, raw, packed or multipart, or it is JSON or a f
     ['feed', { body: multipart({ sku: 'h', qty: '8' }) }],
     ['stock&param=qty=9&delimiter=%09', { body: multipart({ file: new File([csv('sku', 'i,j')], 'i.txt') }) }],
   ];
-  for (const [query, request] of sent) expect(await ask(`POST /api/imports?template=${query}`, request), query).toMatchObject({ status: 'completed' });
+  for (const [query, request] of sent)
+    expect(await ask(`POST /api/imports?template=${query}`, request), query).toMatchObject({ status: 'completed' });
   const landed = ['a|1', 'b|2', 'c|3', 'd|4', 'e é+{qty}|5', 'f{qty}|6', '12345678901234567890|7', 'h|8', 'i,j|9'];
 
   const two = multipart({ a: new File(['n\n1'], 'a.csv'), b: new File(['n\n2'], 'b.csv') });
@@ -99,7 +125,10 @@ on('sqlite', 'a request with an Idempotency-Key is carried out once, even by a s
   await furnish(t);
   let server = await serving(t);
   const post = (key: string, n: string, query = '') =>
-    server.ask(`POST /api/imports?template=log&force=true${query}`, { body: csv('n', n), headers: { 'idempotency-key': key } });
+    server.ask(`POST /api/imports?template=log&force=true${query}`, {
+      body: csv('n', n),
+      headers: { 'idempotency-key': key },
+    });
   const same = [...(await Promise.all(range(3, () => post('a', '1')))), await post('a', '1')];
   expect(same).toMatchObject(range(4, () => ({ code: 200, run: same[0].run, records: { log: counts(1) } })));
   expect(await post('a', '2')).toMatchObject({ code: 422, errors: [said(/used for another request/)] });
@@ -141,7 +170,10 @@ on('sqlite', 'a statement that never ends stalls no other request, and can be fo
   expect(await ask(`POST /api/runs/${direct}/cancel`)).toMatchObject({ code: 200, status: 'error' });
   const told = await eventsOf(following);
   expect(told).toContainEqual({ event: 'progress', data: expect.objectContaining({ phase: 'writing', rows: 1 }) });
-  expect(told.at(-1)).toMatchObject({ event: 'result', data: { run: direct, status: 'error', errors: [said(/cancelled by token/)] } });
+  expect(told.at(-1)).toMatchObject({
+    event: 'result',
+    data: { run: direct, status: 'error', errors: [said(/cancelled by token/)] },
+  });
 
   await ask('POST /api/imports?template=feed&async=true', { body });
   const queued = await stuck();

@@ -81,8 +81,10 @@ export async function serving(t: Trial, flags = '', env: object = { LADING_TOKEN
     const response = await send(line, sent);
     return { ...((await response.json()) as object), code: response.status };
   }
-  const tokenFor = async (role: string, name = role): Promise<string> => (await ask('POST /api/tokens', { json: { role, name } })).token;
-  const ended = async (run: string): Promise<Json> => (await eventsOf(await send(`GET /api/runs/${run}/events`))).at(-1)?.data;
+  const tokenFor = async (role: string, name = role): Promise<string> =>
+    (await ask('POST /api/tokens', { json: { role, name } })).token;
+  const ended = async (run: string): Promise<Json> =>
+    (await eventsOf(await send(`GET /api/runs/${run}/events`))).at(-1)?.data;
   return { ...server, url: url as string, signIn: signIn as string | undefined, send, ask, tokenFor, ended };
 }
 

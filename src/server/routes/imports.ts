@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
+import { asksForQueue } from '../../imports/index.js';
 import { isUrl } from '../../sources/input.js';
 import { loadTemplate } from '../../template/load.js';
 import { parametersOf } from '../../template/parameters.js';
@@ -9,12 +10,17 @@ import { uploadOf } from '../bodies.js';
 import { type Content, contentOf } from '../content.js';
 import { runIdFor } from '../idempotency.js';
 import { flag, optionsOf, overrides, text, whole } from '../options.js';
-import { type Api, type Ask, Coded } from '../route.js';
+import { Coded } from '../refusal.js';
+import type { Api, Ask } from '../route.js';
 
 const planQuery = z.object({
   template: text.describe('Default, for an administrator: the one that fits.'),
   filename: text.describe('Its extension tells the format.'),
-  url: z.string().refine(isUrl, 'must start with http:// or https://').optional().describe('Where the server gets the file, in place of a body.'),
+  url: z
+    .string()
+    .refine(isUrl, 'must start with http:// or https://')
+    .optional()
+    .describe('Where the server gets the file, in place of a body.'),
   table: text,
   limit: whole(1),
   ...overrides,
@@ -29,13 +35,16 @@ export function addImportRoutes(api: Api): void {
   const { workspace } = history;
 
   /** All that can be refused without the body is refused before it is read. */
-  async function receive(ask: Ask<z.output<typeof importQuery>>, work: (received: Received) => Promise<object>): Promise<object> {
+  async function receive(
+    ask: Ask<z.output<typeof importQuery>>,
+    work: (received: Received) => Promise<object>,
+  ): Promise<object> {
     const { client, incoming } = ask;
     const { filename, url, ...query } = ask.query;
     const options = await optionsOf(query, client, workspace.folder);
     if (!options.template) demandRole(client, 'admin', 'A request that names no template');
     const template = options.template ? (await loadTemplate(workspace, options.template)).value : undefined;
-    const isQueued = options.async ?? (options.queue !== undefined || template?.async === true);
+    const isQueued = asksForQueue(options) ?? template?.async === true;
     if (url) {
       demandRole(client, 'admin', 'Giving "url"');
       return work({ file: url, options, identity: '', isQueued });

@@ -13,8 +13,8 @@ import { Document } from '../documents.js';
 import { runIdFor } from '../idempotency.js';
 import { pageOfRuns } from '../listing.js';
 import { flag, whole } from '../options.js';
-import { Refusal } from '../refusal.js';
-import { type Api, type Ask, Coded } from '../route.js';
+import { Coded, Refusal } from '../refusal.js';
+import type { Api, Ask } from '../route.js';
 
 const runQuery = z.object({ plan: flag, limit: whole(1), async: flag });
 
@@ -22,7 +22,8 @@ const runQuery = z.object({ plan: flag, limit: whole(1), async: flag });
 async function inputOf({ incoming }: Ask<unknown>): Promise<string> {
   const text = (await textOf(incoming)).trim();
   // A form cannot start with a bracket, and curl calls JSON a form unless it is told otherwise.
-  const input = isForm(incoming) && !/^[{[]/.test(text) ? JSON.stringify(Object.fromEntries(formOf(text))) : text || '{}';
+  const input =
+    isForm(incoming) && !/^[{[]/.test(text) ? JSON.stringify(Object.fromEntries(formOf(text))) : text || '{}';
   parseData(input, 'The body');
   return input;
 }
@@ -65,25 +66,41 @@ export function addPipelineRoutes(api: Api): void {
 
   const common = { takes: 'data', answer: resultSchema, isLong: true, makesRun: true } as const;
 
-  api.route('GET /api/pipelines', { role: 'viewer', summary: 'List the pipelines, with their last and next runs', answer: pipelinesSchema }, async () => ({
-    pipelines: await Promise.all(PIPELINES.files(workspace).map(({ name }) => summaryOf(name))),
-  }));
+  api.route(
+    'GET /api/pipelines',
+    { role: 'viewer', summary: 'List the pipelines, with their last and next runs', answer: pipelinesSchema },
+    async () => ({
+      pipelines: await Promise.all(PIPELINES.files(workspace).map(({ name }) => summaryOf(name))),
+    }),
+  );
 
-  api.route('POST /api/pipelines/{name}/runs', { ...common, role: 'admin', summary: 'Run or plan a pipeline, with the body as its trigger', query: runQuery }, async (ask) => {
-    const { plan, limit, async } = ask.query;
-    const name = nameOf(ask);
-    if (async && (plan || limit)) throw new Refusal(400, 'A queued run takes neither "plan" nor "limit". Leave out async=true');
-    if (async) return queue(ask, name);
-    const input = await inputOf(ask);
-    if (plan) return desk.look('runPipeline', { name, options: { input, limit, plan } }, ask);
-    const { schedule } = (await loadPipeline(workspace, name)).value;
-    const id = await runIdFor(history, ask, input);
-    return desk.write('runPipeline', { name, options: { input, limit, id } }, ask, { makes: id, lane: schedule && laneOf(name) });
-  });
+  api.route(
+    'POST /api/pipelines/{name}/runs',
+    { ...common, role: 'admin', summary: 'Run or plan a pipeline, with the body as its trigger', query: runQuery },
+    async (ask) => {
+      const { plan, limit, async } = ask.query;
+      const name = nameOf(ask);
+      if (async && (plan || limit))
+        throw new Refusal(400, 'A queued run takes neither "plan" nor "limit". Leave out async=true');
+      if (async) return queue(ask, name);
+      const input = await inputOf(ask);
+      if (plan) return desk.look('runPipeline', { name, options: { input, limit, plan } }, ask);
+      const { schedule } = (await loadPipeline(workspace, name)).value;
+      const id = await runIdFor(history, ask, input);
+      return desk.write('runPipeline', { name, options: { input, limit, id } }, ask, {
+        makes: id,
+        lane: schedule && laneOf(name),
+      });
+    },
+  );
 
-  api.route('POST /api/pipelines/{name}/webhook', { ...common, role: 'importer', summary: 'Queue a pipeline whose trigger is webhook' }, async (ask) => {
-    const name = nameOf(ask);
-    if ((await loadPipeline(workspace, name)).value.trigger === 'webhook') return queue(ask, name);
-    throw new Refusal(404, `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`);
-  });
+  api.route(
+    'POST /api/pipelines/{name}/webhook',
+    { ...common, role: 'importer', summary: 'Queue a pipeline whose trigger is webhook' },
+    async (ask) => {
+      const name = nameOf(ask);
+      if ((await loadPipeline(workspace, name)).value.trigger === 'webhook') return queue(ask, name);
+      throw new Refusal(404, `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`);
+    },
+  );
 }

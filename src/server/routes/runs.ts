@@ -11,15 +11,18 @@ import * as answers from '../answers.js';
 import { harmlessName } from '../bodies.js';
 import { pageOfRuns, runsByDay } from '../listing.js';
 import { flag, optionsOf, overrides, text, whole } from '../options.js';
-import { Refusal, refuseAs } from '../refusal.js';
-import { type Api, type Ask, Coded, events } from '../route.js';
+import { Coded, Refusal, refuseAs } from '../refusal.js';
+import { type Api, type Ask, events } from '../route.js';
 
 const POLL = 250;
 const DAY = 86_400_000;
 
 const instant = z
   .string()
-  .regex(/^\d{4}-\d\d-\d\d(?:T[\d:.]+Z)?$/, 'must be a day or an instant in UTC, such as 2025-03-09 or 2025-03-09T14:00:00Z')
+  .regex(
+    /^\d{4}-\d\d-\d\d(?:T[\d:.]+Z)?$/,
+    'must be a day or an instant in UTC, such as 2025-03-09 or 2025-03-09T14:00:00Z',
+  )
   .refine((written) => !Number.isNaN(Date.parse(written)), 'is not a date')
   .transform((written) => new Date(written).toISOString())
   .optional();
@@ -36,12 +39,21 @@ const listQuery = z.object({
   limit: whole(1, 1000),
 });
 const rowsQuery = z.object({ outcome: answers.rowOutcome.optional(), offset: whole(0), limit: whole(1, 1000) });
-const retryQuery = z.object({ lines: z.string().regex(/^\d+(?:,\d+)*$/, 'must be line numbers, as in 4,9').optional(), ...overrides });
+const retryQuery = z.object({
+  lines: z
+    .string()
+    .regex(/^\d+(?:,\d+)*$/, 'must be line numbers, as in 4,9')
+    .optional(),
+  ...overrides,
+});
 const undoQuery = z.object({ plan: flag, to: overrides.to, force: flag, lockTimeout: text });
 
 /** The name is percent-encoded whole, so that it can neither end the header nor be taken for a parameter of it. */
 function attachment(name: string): string {
-  const encoded = encodeURIComponent(harmlessName(name)).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
+  const encoded = encodeURIComponent(harmlessName(name)).replace(
+    /['()*]/g,
+    (char) => `%${char.charCodeAt(0).toString(16)}`,
+  );
   return `attachment; filename="${harmlessName(name).replace(/[^\w. -]/g, '_')}"; filename*=UTF-8''${encoded}`;
 }
 
@@ -87,64 +99,108 @@ export function addRunRoutes(api: Api): void {
   const read = { role: 'viewer' } as const;
   const change = { role: 'importer', isLong: true } as const;
 
-  api.route('GET /api/runs', { ...read, summary: 'List runs, newest first', query: listQuery, answer: answers.runsSchema }, async ({ query }) => {
-    await settleDead();
-    return pageOfRuns(history, query);
-  });
+  api.route(
+    'GET /api/runs',
+    { ...read, summary: 'List runs, newest first', query: listQuery, answer: answers.runsSchema },
+    async ({ query }) => {
+      await settleDead();
+      return pageOfRuns(history, query);
+    },
+  );
 
-  api.route('GET /api/days', { ...read, summary: 'Count runs and rows by day', query: z.object({ since: instant }), answer: answers.daysSchema }, async ({ query }) => ({
-    days: await runsByDay(history, query.since ?? new Date(Date.now() - 30 * DAY).toISOString().slice(0, 10)),
-  }));
+  api.route(
+    'GET /api/days',
+    { ...read, summary: 'Count runs and rows by day', query: z.object({ since: instant }), answer: answers.daysSchema },
+    async ({ query }) => ({
+      days: await runsByDay(history, query.since ?? new Date(Date.now() - 30 * DAY).toISOString().slice(0, 10)),
+    }),
+  );
 
   api.route('GET /api/runs/{run}', { ...read, summary: 'Show a run', answer: answers.runSchema }, async (ask) => {
     const run = await runOf(ask);
     return shown({ ...(await desk.recall('show', { id: run.run }, ask)), progress: await progressOf(run) });
   });
 
-  api.route('GET /api/runs/{run}/rows', { ...read, summary: "List a page of a run's rows", query: rowsQuery, answer: answers.outcomesSchema }, async (ask) =>
-    desk.recall('pageOfOutcomes', { ...ask.query, run: (await runOf(ask)).run }, ask),
+  api.route(
+    'GET /api/runs/{run}/rows',
+    { ...read, summary: "List a page of a run's rows", query: rowsQuery, answer: answers.outcomesSchema },
+    async (ask) => desk.recall('pageOfOutcomes', { ...ask.query, run: (await runOf(ask)).run }, ask),
   );
 
-  api.route('GET /api/runs/{run}/rejects', { ...read, summary: 'Download the failed rows', answer: 'text/csv' }, (ask) => download(ask, 'rejects'));
+  api.route(
+    'GET /api/runs/{run}/rejects',
+    { ...read, summary: 'Download the failed rows', answer: 'text/csv' },
+    (ask) => download(ask, 'rejects'),
+  );
 
-  api.route('GET /api/runs/{run}/file', { ...read, summary: 'Download the stored file', answer: 'application/octet-stream' }, (ask) => download(ask, 'file'));
+  api.route(
+    'GET /api/runs/{run}/file',
+    { ...read, summary: 'Download the stored file', answer: 'application/octet-stream' },
+    (ask) => download(ask, 'file'),
+  );
 
-  api.route('GET /api/runs/{run}/events', { ...read, summary: 'Follow a run until it ends', answer: 'text/event-stream' }, async (ask) => {
-    const { run: id } = await runOf(ask);
-    return events(ask.context, async (send) => {
-      for (let last = ''; !ask.left.aborted && !stopping.aborted; await sleep(POLL)) {
-        await settleDead();
-        // The job is looked for first: it is removed only after its run has ended.
-        const isQueued = await jobs.find(id);
-        const run = await history.find(id);
-        if (!isQueued && run.status !== 'running' && run.status !== 'queued') return send('result', summaryOf(run));
-        const progress = (await progressOf(run)) ?? { phase: run.status === 'running' ? 'starting' : 'queued', rows: 0, failed: 0, fraction: 0 };
-        if (JSON.stringify(progress) !== last) await send('progress', progress);
-        last = JSON.stringify(progress);
-      }
-    });
-  });
+  api.route(
+    'GET /api/runs/{run}/events',
+    { ...read, summary: 'Follow a run until it ends', answer: 'text/event-stream' },
+    async (ask) => {
+      const { run: id } = await runOf(ask);
+      return events(ask.context, async (send) => {
+        for (let last = ''; !ask.left.aborted && !stopping.aborted; await sleep(POLL)) {
+          await settleDead();
+          // The job is looked for first: it is removed only after its run has ended.
+          const isQueued = await jobs.find(id);
+          const run = await history.find(id);
+          if (!isQueued && run.status !== 'running' && run.status !== 'queued') return send('result', summaryOf(run));
+          const progress = (await progressOf(run)) ?? {
+            phase: run.status === 'running' ? 'starting' : 'queued',
+            rows: 0,
+            failed: 0,
+            fraction: 0,
+          };
+          if (JSON.stringify(progress) !== last) await send('progress', progress);
+          last = JSON.stringify(progress);
+        }
+      });
+    },
+  );
 
-  api.route('POST /api/runs/{run}/retry', { ...change, summary: 'Run the rows that are still failed', query: retryQuery, answer: answers.resultSchema }, async (ask) => {
-    const { lines, ...query } = ask.query;
-    const id = await ownRunOf(ask);
-    const options = { ...(await optionsOf(query, ask.client, history.workspace.folder)), lines: lines?.split(',').map(Number) };
-    return desk.write('retry', { id, options }, ask, { changes: id });
-  });
+  api.route(
+    'POST /api/runs/{run}/retry',
+    { ...change, summary: 'Run the rows that are still failed', query: retryQuery, answer: answers.resultSchema },
+    async (ask) => {
+      const { lines, ...query } = ask.query;
+      const id = await ownRunOf(ask);
+      const options = {
+        ...(await optionsOf(query, ask.client, history.workspace.folder)),
+        lines: lines?.split(',').map(Number),
+      };
+      return desk.write('retry', { id, options }, ask, { changes: id });
+    },
+  );
 
-  api.route('POST /api/runs/{run}/undo', { ...change, summary: 'Put back what a run changed', query: undoQuery, answer: answers.undoSchema }, async (ask) => {
-    const { plan, ...query } = ask.query;
-    const id = await ownRunOf(ask);
-    const { to, force, lockTimeout } = await optionsOf(query, ask.client, history.workspace.folder);
-    return desk.write('undo', { id, options: { plan, to, force, lockTimeout } }, ask, { changes: id });
-  });
+  api.route(
+    'POST /api/runs/{run}/undo',
+    { ...change, summary: 'Put back what a run changed', query: undoQuery, answer: answers.undoSchema },
+    async (ask) => {
+      const { plan, ...query } = ask.query;
+      const id = await ownRunOf(ask);
+      const { to, force, lockTimeout } = await optionsOf(query, ask.client, history.workspace.folder);
+      return desk.write('undo', { id, options: { plan, to, force, lockTimeout } }, ask, { changes: id });
+    },
+  );
 
-  api.route('POST /api/runs/{run}/cancel', { role: 'importer', summary: 'Stop a run, or take it out of its queue', answer: answers.summarySchema }, async (ask) => {
-    const result = await desk.recall('cancel', await ownRunOf(ask), ask);
-    return 'run' in result ? shown(result) : new Refusal(409, result.errors);
-  });
+  api.route(
+    'POST /api/runs/{run}/cancel',
+    { role: 'importer', summary: 'Stop a run, or take it out of its queue', answer: answers.summarySchema },
+    async (ask) => {
+      const result = await desk.recall('cancel', await ownRunOf(ask), ask);
+      return 'run' in result ? shown(result) : new Refusal(409, result.errors);
+    },
+  );
 
-  api.route('POST /api/runs/{run}/purge', { role: 'admin', summary: "Erase a run's stored file and values", answer: answers.doneSchema }, async (ask) =>
-    desk.recall('purge', (await runOf(ask)).run, ask),
+  api.route(
+    'POST /api/runs/{run}/purge',
+    { role: 'admin', summary: "Erase a run's stored file and values", answer: answers.doneSchema },
+    async (ask) => desk.recall('purge', (await runOf(ask)).run, ask),
   );
 }

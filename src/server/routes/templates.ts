@@ -19,7 +19,10 @@ export function addTemplateRoutes(api: Api): void {
   const here = { workspace: history.workspace.folder };
   const nameOf = (ask: Ask<unknown>) => Document.named(history.workspace, TEMPLATES, ask.param('name'));
 
-  function withFile({ incoming, query }: Ask<{ filename?: string }>, work: (path: string) => Promise<object>): Promise<object> {
+  function withFile(
+    { incoming, query }: Ask<{ filename?: string }>,
+    work: (path: string) => Promise<object>,
+  ): Promise<object> {
     return scratch.with(async (folder) => {
       const { file } = await uploadOf(incoming, folder, query.filename, settings.maxUpload);
       if (!file) throw new Refusal(400, 'Send a file as the body, with filename=NAME in the query');
@@ -30,32 +33,71 @@ export function addTemplateRoutes(api: Api): void {
   const upload = { takes: 'file', isLong: true } as const;
   const edit = { role: 'admin', answer: answers.writtenSchema } as const;
 
-  api.route('GET /api/templates', { role: 'viewer', summary: 'List the templates', answer: answers.templatesSchema }, () => listTemplates(here));
-
-  api.route('POST /api/templates', { ...edit, ...upload, summary: 'Make a template from a sample', query: newQuery }, async (ask) => {
-    const { name, filename, ...query } = ask.query;
-    const { table, key, append, to, create, source } = await optionsOf(query, ask.client, here.workspace);
-    return withFile(ask, (sample) => desk.look('newTemplate', { name, options: { sample, table, key, append, to, create, source } }, ask));
-  });
-
-  api.route('POST /api/detections', { ...upload, role: 'importer', summary: 'List the templates that fit a file', query: detectQuery, answer: answers.namesSchema }, async (ask) => {
-    const { filename, ...query } = ask.query;
-    const options = await optionsOf(query, ask.client, here.workspace);
-    return withFile(ask, (file) => desk.look('detect', { file, options }, ask));
-  });
-
-  api.route('POST /api/templates/{name}/copy', { ...edit, summary: 'Copy a template', query: z.object({ name: name.describe("The copy's.") }) }, (ask) =>
-    copyTemplate(nameOf(ask), ask.query.name, here),
+  api.route(
+    'GET /api/templates',
+    { role: 'viewer', summary: 'List the templates', answer: answers.templatesSchema },
+    () => listTemplates(here),
   );
 
-  api.route('POST /api/templates/{name}/reset', { ...edit, summary: "Delete a template's layout and mappings" }, (ask) => resetTemplate(nameOf(ask), here));
+  api.route(
+    'POST /api/templates',
+    { ...edit, ...upload, summary: 'Make a template from a sample', query: newQuery },
+    async (ask) => {
+      const { name, filename, ...query } = ask.query;
+      const { table, key, append, to, create, source } = await optionsOf(query, ask.client, here.workspace);
+      return withFile(ask, (sample) =>
+        desk.look('newTemplate', { name, options: { sample, table, key, append, to, create, source } }, ask),
+      );
+    },
+  );
 
-  api.route('POST /api/templates/{name}/test', { role: 'admin', summary: "Plan or import a template's sample", query: testQuery, body: draftBody, answer: answers.resultSchema, isLong: true }, async (ask) => {
-    const { import: imports, ...query } = ask.query;
-    if (imports && ask.body.text !== undefined) throw new Refusal(400, 'A draft can only be planned. Save it to import its sample');
-    const options = { ...(await optionsOf(query, ask.client, here.workspace)), import: imports };
-    return (await documentIn(api, TEMPLATES, ask))().trying<object>(ask.body.text, (name) =>
-      imports ? desk.write('testTemplate', { name, options }, ask) : desk.look('testTemplate', { name, options }, ask),
-    );
-  });
+  api.route(
+    'POST /api/detections',
+    {
+      ...upload,
+      role: 'importer',
+      summary: 'List the templates that fit a file',
+      query: detectQuery,
+      answer: answers.namesSchema,
+    },
+    async (ask) => {
+      const { filename, ...query } = ask.query;
+      const options = await optionsOf(query, ask.client, here.workspace);
+      return withFile(ask, (file) => desk.look('detect', { file, options }, ask));
+    },
+  );
+
+  api.route(
+    'POST /api/templates/{name}/copy',
+    { ...edit, summary: 'Copy a template', query: z.object({ name: name.describe("The copy's.") }) },
+    (ask) => copyTemplate(nameOf(ask), ask.query.name, here),
+  );
+
+  api.route(
+    'POST /api/templates/{name}/reset',
+    { ...edit, summary: "Delete a template's layout and mappings" },
+    (ask) => resetTemplate(nameOf(ask), here),
+  );
+
+  api.route(
+    'POST /api/templates/{name}/test',
+    {
+      role: 'admin',
+      summary: "Plan or import a template's sample",
+      query: testQuery,
+      body: draftBody,
+      answer: answers.resultSchema,
+      isLong: true,
+    },
+    async (ask) => {
+      const { import: imports, ...query } = ask.query;
+      if (imports && ask.body.text !== undefined)
+        throw new Refusal(400, 'A draft can only be planned. Save it to import its sample');
+      const options = { ...(await optionsOf(query, ask.client, here.workspace)), import: imports };
+      if (imports) return desk.write('testTemplate', { name: nameOf(ask), options }, ask);
+      return (await documentIn(api, TEMPLATES, ask))().trying(ask.body.text, (name) =>
+        desk.look('testTemplate', { name, options }, ask),
+      );
+    },
+  );
 }

@@ -29,38 +29,83 @@ export function addWorkspaceRoutes(api: Api): void {
   const read = { role: 'viewer' } as const;
   const work = { role: 'admin', isLong: true } as const;
 
-  api.route('POST /api/checks', { ...work, summary: 'Check every template and pipeline', query: z.object({ to: overrides.to }), answer: answers.namesSchema }, async (ask) =>
-    desk.look('check', { to: ask.query.to && (await named(ask.query.to)) }, ask),
+  api.route(
+    'POST /api/checks',
+    {
+      ...work,
+      summary: 'Check every template and pipeline',
+      query: z.object({ to: overrides.to }),
+      answer: answers.namesSchema,
+    },
+    async (ask) => desk.look('check', { to: ask.query.to && (await named(ask.query.to)) }, ask),
   );
 
-  api.route('GET /api/connections', { ...read, summary: 'List the connections', answer: answers.connectionsSchema }, async () => {
-    const workspace = await Workspace.open(folder);
-    const names = Object.keys(workspace.settings.value.connections ?? { main: '' });
-    return { connections: names.map((name) => ({ name, target: targetOf(workspace, name) })) };
-  });
-
-  api.route('GET /api/connections/{name}', { ...work, summary: "List a connection's tables, or one table's fields", query: z.object({ table: text }), answer: answers.describedSchema }, async (ask) =>
-    desk.look('describe', { connection: await connectionOf(ask), table: ask.query.table }, ask),
+  api.route(
+    'GET /api/connections',
+    { ...read, summary: 'List the connections', answer: answers.connectionsSchema },
+    async () => {
+      const workspace = await Workspace.open(folder);
+      const names = Object.keys(workspace.settings.value.connections ?? { main: '' });
+      return { connections: names.map((name) => ({ name, target: targetOf(workspace, name) })) };
+    },
   );
 
-  api.route('POST /api/connections/{name}/setup', { ...work, summary: "Make Lading's own tables, or give their SQL", query: z.object({ sql: flag }), answer: answers.doneSchema }, async (ask) =>
-    desk.look('setUp', { to: await connectionOf(ask), sql: ask.query.sql ?? false }, ask),
+  api.route(
+    'GET /api/connections/{name}',
+    {
+      ...work,
+      summary: "List a connection's tables, or one table's fields",
+      query: z.object({ table: text }),
+      answer: answers.describedSchema,
+    },
+    async (ask) => desk.look('describe', { connection: await connectionOf(ask), table: ask.query.table }, ask),
   );
 
-  api.route('GET /api/queues', { ...read, summary: 'Count the runs in each queue', answer: answers.queuesSchema }, async () => ({ queues: await jobs.queues() }));
-
-  api.route('GET /api/watches', { ...read, summary: 'List the watches, and how they stand', answer: answers.watchesSchema }, () => listWatches({ workspace: folder }));
-
-  api.route('POST /api/watches/{name}/passes', { ...work, summary: 'Make one pass of a watch', answer: answers.doneSchema }, (ask) =>
-    desk.write('watchOnce', ask.param('name'), ask).finally(onQueued),
+  api.route(
+    'POST /api/connections/{name}/setup',
+    {
+      ...work,
+      summary: "Make Lading's own tables, or give their SQL",
+      query: z.object({ sql: flag }),
+      answer: answers.doneSchema,
+    },
+    async (ask) => desk.look('setUp', { to: await connectionOf(ask), sql: ask.query.sql ?? false }, ask),
   );
 
-  api.route('GET /api/schemas/{of}', { ...read, summary: `Give the JSON Schema of a ${SCHEMAS.join(', ')}`, answer: answers.anyObject }, ({ param }) => {
-    const of = SCHEMAS.find((each) => each === param('of'));
-    return of ? jsonSchema(of) : new Refusal(404, `There is no schema ${quoted(param('of'))}. Ask for ${SCHEMAS.join(', ')}`);
-  });
+  api.route(
+    'GET /api/queues',
+    { ...read, summary: 'Count the runs in each queue', answer: answers.queuesSchema },
+    async () => ({ queues: await jobs.queues() }),
+  );
 
-  api.route('GET /api/functions', { ...read, summary: 'List the functions of formulas', answer: answers.functionsSchema }, () => ({ functions: FUNCTION_REFERENCE }));
+  api.route(
+    'GET /api/watches',
+    { ...read, summary: 'List the watches, and how they stand', answer: answers.watchesSchema },
+    () => listWatches({ workspace: folder }),
+  );
+
+  api.route(
+    'POST /api/watches/{name}/passes',
+    { ...work, summary: 'Make one pass of a watch', answer: answers.doneSchema },
+    (ask) => desk.write('watchOnce', ask.param('name'), ask).finally(onQueued),
+  );
+
+  api.route(
+    'GET /api/schemas/{of}',
+    { ...read, summary: `Give the JSON Schema of a ${SCHEMAS.join(', ')}`, answer: answers.anyObject },
+    ({ param }) => {
+      const of = SCHEMAS.find((each) => each === param('of'));
+      return of
+        ? jsonSchema(of)
+        : new Refusal(404, `There is no schema ${quoted(param('of'))}. Ask for ${SCHEMAS.join(', ')}`);
+    },
+  );
+
+  api.route(
+    'GET /api/functions',
+    { ...read, summary: 'List the functions of formulas', answer: answers.functionsSchema },
+    () => ({ functions: FUNCTION_REFERENCE }),
+  );
 
   api.route('GET /metrics', { ...read, summary: 'Give metrics for Prometheus', answer: 'text/plain' }, async () => {
     const { registry } = metrics;

@@ -1,0 +1,13 @@
+// What the library has of the server. Its modules are heavy, and load on first use.
+import type { WorkOptions } from '../queue/unattended.js';
+import type { ServeOptions } from './serve.js';
+
+export { createToken, listTokens, type NewToken, type Role, revokeToken, type TokenSummary } from './tokens.js';
+export type { ServeOptions, WorkOptions };
+
+/** Serves the API until the signal. It does not reject. */
+export const serve = async (options?: ServeOptions) => (await import('./serve.js')).serve(options);
+
+/** Works queues until the signal, or with `drain` until they are empty. It does not reject. */
+export const work = async (options?: WorkOptions & { drain?: boolean }) =>
+  (await import('../queue/unattended.js')).work(options);
