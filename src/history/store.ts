@@ -156,6 +156,18 @@ async function postgresBackend(url: string, folder: string): Promise<Backend> {
   };
 }
 
+/** The migrator takes a lock and reads the whole catalogue, which a worker cannot afford for each run. */
+async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
+  try {
+    const { rows } = await sql<{ name: string }>`SELECT name FROM lading_migrations`.execute(db);
+    return rows.length === names.length && rows.every(({ name }) => names.includes(name));
+  } catch (error) {
+    // These say that the table is missing.
+    if (['42P01', 'SQLITE_ERROR'].includes(codeOf(error))) return false;
+    throw error;
+  }
+}
+
 /** `place` is a PostgreSQL URL, or the path of an SQLite file. */
 export async function openStore(place: string, folder: string): Promise<RunStore> {
   const isPostgres = /^postgres(?:ql)?:/i.test(place);
@@ -163,7 +175,9 @@ export async function openStore(place: string, folder: string): Promise<RunStore
   try {
     const { dialect, lock, unlock } = await (isPostgres ? postgresBackend(place, folder) : sqliteBackend(place));
     db = new Kysely<Tables>({ dialect });
-    const provider = { getMigrations: async () => migrations(isPostgres) };
+    const all = migrations(isPostgres);
+    if (await hasHad(db, Object.keys(all))) return new KyselyStore(db);
+    const provider = { getMigrations: async () => all };
     const migrator = new Migrator({
       db,
       provider,

@@ -18,7 +18,7 @@ export class Lease {
   progress: Progress | undefined;
   cancelledBy: string | undefined;
   readonly #cancelling = new AbortController();
-  readonly cancelled = this.#cancelling.signal;
+  readonly cancelled: AbortSignal = this.#cancelling.signal;
   readonly #timer = setInterval(() => this.#beat(), BEAT);
   #runner: Runner<Calls> | undefined;
   #renewed = performance.now();

@@ -4,6 +4,7 @@ import type { History } from '../history/history.js';
 import { isAlive } from '../history/owner.js';
 import { loadPipeline, PIPELINES } from '../pipelines/load.js';
 import type { Pipeline } from '../pipelines/schema.js';
+import { Gate } from '../queue/gate.js';
 import { Jobs } from '../queue/jobs.js';
 import { faultOf, type Log } from '../queue/log.js';
 import { Rounds } from '../queue/rounds.js';
@@ -31,6 +32,7 @@ interface Known {
 export class Scheduler {
   readonly #known = new Map<string, Known>();
   readonly #looks = new Set<Promise<void>>();
+  readonly #gate = new Gate(4);
   readonly #jobs: Jobs;
   readonly #runners: Runners<typeof calls>;
 
@@ -40,7 +42,7 @@ export class Scheduler {
     readonly onQueued: () => void,
   ) {
     this.#jobs = new Jobs(history);
-    this.#runners = new Runners(moduleAt('calls', import.meta.url), history.workspace.folder, 4);
+    this.#runners = new Runners(moduleAt('calls', import.meta.url), history.workspace.folder);
   }
 
   /** `onReady` is called when each trigger has had its first look, from which changes count. */
@@ -120,8 +122,9 @@ export class Scheduler {
       if (await this.#jobs.hasLane(laneOf(name))) return 0;
       const { place, problem } = await trigger.place.read();
       before = problem;
-      const signal = AbortSignal.timeout(LONGEST_LOOK);
-      const look = await this.#runners.call('lookForChanges', { watched: trigger.watched, place }, { signal });
+      const look = await this.#gate.pass(() =>
+        this.#runners.call('lookForChanges', { watched: trigger.watched, place }, { signal: AbortSignal.timeout(LONGEST_LOOK) }),
+      );
       const runs = look.changes.map((record) => pipelineJob(name, record, 'change'));
       if (look.place && (await trigger.place.advance(look.place, runs))) this.onQueued();
       else if (problem) await trigger.place.complain(null);

@@ -1,6 +1,7 @@
 // Where requests' work is done: in runners, so that none of it can hold up the server's own thread.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Progress } from '../imports/options.js';
+import { Gate } from '../queue/gate.js';
 import { DIRECT, type Jobs } from '../queue/jobs.js';
 import { freeLostJobs, Lease } from '../queue/lease.js';
 import { cancelledBy, recordOf } from '../queue/records.js';
@@ -32,26 +33,29 @@ export interface Errand {
   changes?: string;
   lane?: string;
   /** It only stores a file, and must not wait behind long imports. */
-  isBrief?: boolean;
+  onlyStores?: boolean;
 }
 
+/** Each kind of work waits only for its own, so that no import holds up a plan, nor either of them the history. */
+type Kind = 'writing' | 'looking' | 'storing' | 'recalling' | 'cancelling';
+
 export class Desk {
-  /** Apart, so that plans need not wait for imports, nor the history for either. */
-  readonly #pools: Record<'writing' | 'looking' | 'brief', Runners<Calls>>;
+  readonly #gates: Record<Kind, Gate>;
+  readonly #runners: Runners<Calls>;
   readonly #stops = new Set<AbortController>();
 
   constructor(
     readonly jobs: Jobs,
     readonly settings: ServerSettings,
   ) {
-    const pool = (most: number) =>
-      new Runners<Calls>(moduleAt('calls', import.meta.url), jobs.history.workspace.folder, most);
-    this.#pools = { writing: pool(settings.concurrency), looking: pool(settings.concurrency), brief: pool(4) };
+    const gate = (most = settings.concurrency) => new Gate(most);
+    this.#gates = { writing: gate(), looking: gate(), storing: gate(), recalling: gate(4), cancelling: gate(4) };
+    this.#runners = new Runners(moduleAt('calls', import.meta.url), jobs.history.workspace.folder);
   }
 
   /** A call that needs only the history. */
   recall<N extends Name>(name: N, argument: Argument<N>, asker?: Asker): Answer<N> {
-    return this.#call('brief', name, argument, asker);
+    return this.#call('recalling', name, argument, asker);
   }
 
   /** A call that writes no record, and may wait on a target. It is given up if its client goes. */
@@ -59,38 +63,33 @@ export class Desk {
     return this.#call('looking', name, argument, asker);
   }
 
+  cancel(run: string, asker: Asker): Answer<'cancel'> {
+    return this.#call('cancelling', 'cancel', run, asker);
+  }
+
   /** A call that writes. It goes on if its client goes, and can be cancelled from any server. */
   async write<N extends Name>(name: N, argument: Argument<N>, asker: Asker, errand: Errand = {}): Promise<object> {
-    const { makes, isBrief } = errand;
+    const { makes, onlyStores } = errand;
     const lease = new Lease(this.jobs, await this.#claim(asker, errand));
     const onProgress = (progress: Progress) => {
       lease.progress = progress;
       asker.onProgress?.(progress);
     };
+    const work = async (signal: AbortSignal) => {
+      const options = { signal, onProgress, user: asker.client.user };
+      try {
+        const result = await this.#runners.lend((runner) => lease.use(runner, () => runner.call(name, argument, options)));
+        return signal.aborted && makes ? await this.#cutShort(makes, lease, signal.reason) : (result as object);
+      } catch (error) {
+        if (error instanceof RunnerLost) return this.#cutShort(makes, lease, signal.reason ?? error);
+        throw error;
+      }
+    };
     try {
-      const earlier =
-        makes && (await recordOf(this.jobs.history, makes)) && (await this.recall('earlierResult', makes));
-      if (earlier) return earlier;
-      return await this.#limited(lease.cancelled, async (signal) => {
-        const options = { signal, onProgress, user: asker.client.user };
-        const ending = await this.#pools[isBrief ? 'brief' : 'writing']
-          .lend((runner) => lease.use(runner, () => runner.call(name, argument, options)), signal)
-          .then(
-            (value) => ({ value }),
-            (error: unknown) => (error instanceof RunnerLost ? { error } : Promise.reject(error)),
-          );
-        if ('value' in ending && !(signal.aborted && makes)) return ending.value as object;
-        const { cancelledBy: user } = lease;
-        const why: Error = signal.aborted ? signal.reason : (ending as { error: Error }).error;
-        // A runner that was killed may have committed first, which only the history can tell.
-        const result = await this.recall('resultOf', {
-          run: makes,
-          stoppedBy: user === undefined ? why.message : cancelledBy(user),
-        });
-        return result.status === 'error' && user === undefined && why instanceof Refusal
-          ? new Coded(why.code, result)
-          : result;
-      });
+      const isKnown = makes !== undefined && (await recordOf(this.jobs.history, makes));
+      const earlier = isKnown && (await this.recall('earlierResult', makes));
+      const gate = this.#gates[onlyStores ? 'storing' : 'writing'];
+      return earlier || (await this.#limited(lease.cancelled, (signal) => gate.pass(() => work(signal), signal)));
     } finally {
       lease.end();
       await this.jobs.remove(lease.ticket).catch(() => {});
@@ -103,19 +102,25 @@ export class Desk {
   }
 
   async close(): Promise<void> {
-    await Promise.all(Object.values(this.#pools).map((pool) => pool.close()));
+    await this.#runners.close();
   }
 
   #call<N extends Name>(
-    pool: 'looking' | 'brief',
+    kind: Kind,
     name: N,
     argument: Argument<N>,
     asker: Asker | undefined,
   ): Answer<N> {
     return this.#limited(asker?.left, async (signal) => {
       const options = { signal, onProgress: asker?.onProgress, user: asker?.client.user };
-      return this.#pools[pool].call(name, argument, options).finally(() => signal.throwIfAborted());
+      return this.#gates[kind].pass(() => this.#runners.call(name, argument, options), signal).finally(() => signal.throwIfAborted());
     }) as Answer<N>;
+  }
+
+  /** Work that was stopped from outside may have committed first, which only the history can tell. */
+  async #cutShort(run: string | undefined, { cancelledBy: user }: Lease, why: Error): Promise<object> {
+    const result = await this.recall('resultOf', { run, stoppedBy: user === undefined ? why.message : cancelledBy(user) });
+    return result.status === 'error' && user === undefined && why instanceof Refusal ? new Coded(why.code, result) : result;
   }
 
   /** A request that repeats one still at work waits for it. */

@@ -7,7 +7,7 @@ import { getRequestListener } from '@hono/node-server';
 import { History } from '../history/history.js';
 import { codeOf, messageOf, Stop } from '../problems.js';
 import { Jobs } from '../queue/jobs.js';
-import { type Log, openLog } from '../queue/log.js';
+import { faultOf, type Log, openLog } from '../queue/log.js';
 import { type WorkOptions, workerSettingsOf } from '../queue/unattended.js';
 import { QueueWorker } from '../queue/worker.js';
 import { type Refused, refused } from '../runs/session.js';
@@ -24,6 +24,7 @@ import { Scratch } from './scratch.js';
 import { newSecret, Tokens } from './tokens.js';
 import { keepWatches } from './watching.js';
 
+const HOUR = 3_600_000;
 const SHORTEST_TOKEN = 16;
 /** How long a table that does not answer its first look for changes can hold up the start. */
 const FIRST_LOOKS = 10_000;
@@ -108,6 +109,8 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   };
   const server = createServer(timeouts, getRequestListener(api.app.fetch, { overrideGlobalObjects: false }));
   const duties: Promise<unknown>[] = [];
+  // Retention must hold on a server that imports nothing, too.
+  const tidying = setInterval(() => desk.recall('tidy', undefined).catch((error) => log.error(faultOf(error), 'cannot tidy the history')), HOUR);
   try {
     if (work) {
       // Whoever changes a record once the server answers can count on its trigger.
@@ -124,6 +127,7 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
     await stopped;
   } finally {
     stop.abort();
+    clearInterval(tidying);
     await Promise.allSettled([shutDown(server, api, workerSettings.grace), ...duties]);
   }
 }

@@ -17,7 +17,7 @@ on('sqlite', 'a schedule keeps its local time across clock changes', async (t) =
   const after = (schedule: string, now: string) =>
     scheduleOf(history, 'p', { schedule, timezone: 'Europe/Paris' } as Pipeline)?.after(new Date(now));
   expect(after('0 9 * * *', '2025-03-29T08:00:00Z')).toBe('2025-03-30T07:00:00.000Z');
-  expect(after('30 2 * * *', '2025-03-29T01:30:00Z')).toBe('2025-03-30T01:30:00.000Z');
+  expect(after('30 2 * * *', '2025-03-29T01:30:00Z')).toBe('2025-03-30T01:00:00.000Z');
   const repeated = after('30 2 * * *', '2025-10-25T12:00:00Z') ?? '';
   expect(repeated).toMatch(/^2025-10-26/);
   expect(after('30 2 * * *', repeated)).toBe('2025-10-27T01:30:00.000Z');

@@ -13,7 +13,7 @@ import { flag, optionsOf, overrides, text, whole } from '../options.js';
 import { Coded } from '../refusal.js';
 import type { Api, Ask } from '../route.js';
 
-const planQuery = z.object({
+const importQuery = z.object({
   template: text.describe('Default, for an administrator: the one that fits.'),
   filename: text.describe('Its extension tells the format.'),
   url: z
@@ -23,9 +23,10 @@ const planQuery = z.object({
     .describe('Where the server gets the file, in place of a body.'),
   table: text,
   limit: whole(1),
+  async: flag,
+  queue: text,
   ...overrides,
 });
-const importQuery = planQuery.extend({ async: flag, queue: text });
 
 /** `identity` stands for the body. */
 type Received = Content & { identity: unknown; isQueued: boolean };
@@ -59,15 +60,15 @@ export function addImportRoutes(api: Api): void {
 
   const common = { role: 'importer', takes: 'file', answer: resultSchema, isLong: true } as const;
 
-  api.route('POST /api/plans', { ...common, summary: 'Show what an import would do', query: planQuery }, (ask) =>
+  api.route('POST /api/plans', { ...common, summary: 'Show what an import would do', query: importQuery }, (ask) =>
     receive(ask, ({ file, options }) => desk.look('plan', { file, options }, ask)),
   );
 
   api.route('POST /api/imports', { ...common, summary: 'Import a file', query: importQuery, makesRun: true }, (ask) =>
     receive(ask, async ({ file, options, identity, isQueued }) => {
       const id = await runIdFor(history, ask, identity);
-      const isBrief = isQueued && !ask.query.url && Boolean(options.template ?? options.table);
-      const result = await desk.write('import', { file, options, id }, ask, { makes: id, isBrief });
+      const onlyStores = isQueued && !ask.query.url && Boolean(options.template ?? options.table);
+      const result = await desk.write('import', { file, options, id }, ask, { makes: id, onlyStores });
       onQueued();
       // A request that is sent again gets the code that it got before, although its run has moved on.
       return isQueued && 'started' in result ? new Coded(202, result) : result;

@@ -193,7 +193,7 @@ export function addRunRoutes(api: Api): void {
     'POST /api/runs/{run}/cancel',
     { role: 'importer', summary: 'Stop a run, or take it out of its queue', answer: answers.summarySchema },
     async (ask) => {
-      const result = await desk.recall('cancel', await ownRunOf(ask), ask);
+      const result = await desk.cancel(await ownRunOf(ask), ask);
       return 'run' in result ? shown(result) : new Refusal(409, result.errors);
     },
   );
