@@ -2,11 +2,12 @@
 // file, `console` is commands with their output, and `run` is a program whose output is the next block.
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { buildProgram } from '../src/cli/program.js';
+import { pipelineSchema } from '../src/pipelines/schema.js';
 import { templateSchema } from '../src/template/schema.js';
 import { settingsSchema } from '../src/workspace/workspace.js';
 import { on, ROOT, type Trial } from './support/trial.js';
@@ -45,8 +46,8 @@ for (const page of PAGES.filter((name) =>
       if (role === 'db') new Sqlite(join(t.folder, name)).exec(body).close();
       if (role === 'workspace') {
         cpSync(join(ROOT, name), t.folder, { recursive: true });
-        rmSync(join(t.folder, 'shop.db'), { force: true });
-        new Sqlite(join(t.folder, 'shop.db')).exec(textOf(`${name}/schema.sql`)).close();
+        rmSync(join(t.folder, `${basename(name)}.db`), { force: true });
+        new Sqlite(join(t.folder, `${basename(name)}.db`)).exec(textOf(`${name}/schema.sql`)).close();
       }
       if (language === 'console') await runSession(t, body, ids);
       if (role === 'run') {
@@ -78,7 +79,9 @@ test('every flag and setting is documented', () => {
   ];
   const settings: string[] = [];
   JSON.stringify(
-    [templateSchema, settingsSchema].map((schema) => z.toJSONSchema(schema, { unrepresentable: 'any' })),
+    [templateSchema, pipelineSchema, settingsSchema].map((schema) =>
+      z.toJSONSchema(schema, { unrepresentable: 'any' }),
+    ),
     (key, value) => {
       if (key === 'properties') settings.push(...Object.keys(value));
       return value;

@@ -70,13 +70,17 @@ export class Finder {
   async *pages(stored: Input, shape: Shape): AsyncGenerator<FoundRecord[]> {
     const source = await openStoredRows(stored);
     const width = source.headings.length;
+    // A query that was not run has no columns to find.
+    if (width === 0) return;
     const columns = source.headings.map((name, cell) => ({ name: name ?? '', cell }));
     const picks = shape.site ? undefined : shape.used.map((name) => findField(name, columns, 'The query', {}).cell);
+    // Records that are let go soon cost the garbage collector least.
+    const size = shape.parents.length > 0 || shape.hasChildren ? PAGE : PAGE / 10;
     let page: FoundRecord[] = [];
     for await (const { lines, cells } of source.batches()) {
       for (let start = 0; start < lines.length * width; start += width) {
         const own = picks ? picks.map((cell) => at(cells, start + cell)) : cells.slice(start, start + width);
-        if (page.push({ cells: own, parents: NO_PARENTS }) < PAGE) continue;
+        if (page.push({ cells: own, parents: NO_PARENTS }) < size) continue;
         yield await this.withParents(page, shape);
         page = [];
       }

@@ -26,8 +26,8 @@ export class RecordSet {
 
   /** Gives the row's first error, if it has one. */
   add(adder: Adder, frame: Frame): Problem | undefined {
-    const { headings, adders, context } = this.plan;
-    this.#store ??= new RowStore(`${context.pipeline}: ${context.state.summary.label}`, headings);
+    const { headings, adders, name } = this.plan;
+    this.#store ??= new RowStore(name, headings);
     const cells = Array<Cell>(headings.length).fill('');
     let failure: Problem | undefined;
     cells[0] = adder.title?.(frame) ?? '';

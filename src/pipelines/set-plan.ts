@@ -69,6 +69,12 @@ export class SetPlan {
     this.needs = new Set(site.table.references.map(({ table }) => table));
   }
 
+  /** What the history calls its rows. */
+  get name(): string {
+    const { pipeline, state } = this.context;
+    return `${pipeline}: ${state.summary.label.replace(/^prepare /, 'set ')}`;
+  }
+
   get template(): LoadedTemplate {
     const fields = Object.fromEntries([...this.#fields].map(([{ name }, written]) => [name, written]));
     return templateOf(this.writing, fields, this.context);

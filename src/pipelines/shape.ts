@@ -30,6 +30,8 @@ export class Shape {
   /** The names of the cells. A query's are checked only once it has run. */
   readonly used: string[] = [];
   readonly parents: Parent[] = [];
+  /** An `eachChild` goes through its records' children. */
+  hasChildren = false;
   /** The path of each parent's parent, by its own name. */
   readonly shortcuts = new Map<string, string>();
 

@@ -48,7 +48,7 @@ on(ALL, 'a query binds its values, and a missing one finds nothing', async (t) =
     },
     { each: { of: 'found', as: 'r', steps: [{ upsert: { ...NOTE.upsert, fields: { id: field } } }] } },
   ];
-  await run(t, steps('r.id'));
+  expect((await run(t, steps('r.id'))).errors).toEqual([]);
   await t.has('SELECT id FROM seen');
   await run(t, steps('r.id'), { input: { name: "it's {1}" } });
   await t.has('SELECT id FROM seen ORDER BY place', '1', '4');

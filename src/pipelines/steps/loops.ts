@@ -147,6 +147,7 @@ export async function eachChildStep(step: Steps['eachChild'], context: Context):
   const key = parentTable
     ? keyOf(parentTable, step.key ?? (declared?.table === parentTable.id ? declared.to[0] : undefined)).name
     : (step.key ?? 'id');
+  if (outer) outer.shape.hasChildren = true;
   const keyCell = outer?.shape.cellOf(key);
   const keyInHand = scope.cell(`${step.of}.${key}`);
   const { where, sort } = await filterOf(step, shape, context);
