@@ -7,6 +7,7 @@ import type { Input } from '../sources/input.js';
 import { openStoredRows, type RowWriter, storeRows } from '../sources/stored-rows.js';
 import type { Search } from '../targets/search.js';
 import { selectFrom } from '../targets/sql/select.js';
+import type { Session } from '../targets/sql/session.js';
 import { SqlTarget } from '../targets/sql/target.js';
 import type { Field } from '../targets/target.js';
 import type { Cell } from '../values/typed.js';
@@ -21,6 +22,17 @@ const PAGE = 2000;
 const NO_PARENTS: FoundRecord['parents'] = [];
 
 type Narrowing = Omit<Search, 'table' | 'fields'>;
+
+const DONE = new Error('done');
+
+/** So PostgreSQL lets go of the read's locks, and a read that fails leaves the connection fit for the next. */
+function takenBack(session: Session, work: () => Promise<void>): Promise<void> {
+  return session
+    .attempt(() => work().then(() => Promise.reject(DONE)))
+    .catch((error: unknown) => {
+      if (error !== DONE) throw error;
+    });
+}
 
 export class Finder {
   constructor(
@@ -39,8 +51,7 @@ export class Finder {
       });
     const before = target.calls ?? 0;
     try {
-      // A failed statement would leave the connection of no use to the next record.
-      await (target instanceof SqlTarget && target.session.transactions ? target.session.attempt(work) : work());
+      await (target instanceof SqlTarget && target.session.transactions ? takenBack(target.session, work) : work());
     } catch (error) {
       throw explain(error, target);
     } finally {

@@ -162,6 +162,18 @@ on('sqlite', 'children that the loop has just written are found', async (t) => {
   await t.has('SELECT id FROM flat', '1', '2', '3');
 });
 
+on('postgres', 'a search keeps no lock that a later step would wait for', async (t) => {
+  await t.sql(A);
+  t.template({
+    source: { format: 'params' },
+    parameters: { x: 1 },
+    lockTimeout: '1s',
+    statements: { import: 'TRUNCATE a' },
+  });
+  expect((await run(t, [...over('a', {}, NOTE), { import: { template: 'feed' } }])).errors).toEqual([]);
+  await t.has('SELECT (SELECT count(*) FROM a), count(*) FROM seen', '0|4');
+});
+
 on('mysql', 'a parent is found whatever the case, where the database takes them for equal', async (t) => {
   await t.sql(`${FAMILY}; INSERT INTO clients VALUES (1, 'c', 'pt')`);
   const parents = { country: { by: 'land', table: 'lands' } };
