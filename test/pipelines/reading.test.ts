@@ -48,7 +48,7 @@ on(ALL, 'a query binds its values, and a missing one finds nothing', async (t) =
     },
     { each: { of: 'found', as: 'r', steps: [{ upsert: { ...NOTE.upsert, fields: { id: field } } }] } },
   ];
-  await run(t, steps('r.id'));
+  expect((await run(t, steps('r.id'))).errors).toEqual([]);
   await t.has('SELECT id FROM seen');
   await run(t, steps('r.id'), { input: { name: "it's {1}" } });
   await t.has('SELECT id FROM seen ORDER BY place', '1', '4');
@@ -160,6 +160,18 @@ on('sqlite', 'children that the loop has just written are found', async (t) => {
   };
   await run(t, over('orders', {}, child, loop));
   await t.has('SELECT id FROM flat', '1', '2', '3');
+});
+
+on('postgres', 'a search keeps no lock that a later step would wait for', async (t) => {
+  await t.sql(A);
+  t.template({
+    source: { format: 'params' },
+    parameters: { x: 1 },
+    lockTimeout: '1s',
+    statements: { import: 'TRUNCATE a' },
+  });
+  expect((await run(t, [...over('a', {}, NOTE), { import: { template: 'feed' } }])).errors).toEqual([]);
+  await t.has('SELECT (SELECT count(*) FROM a), count(*) FROM seen', '0|4');
 });
 
 on('mysql', 'a parent is found whatever the case, where the database takes them for equal', async (t) => {
