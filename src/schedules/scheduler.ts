@@ -123,7 +123,11 @@ export class Scheduler {
       const { place, problem } = await trigger.place.read();
       before = problem;
       const look = await this.#gate.pass(() =>
-        this.#runners.call('lookForChanges', { watched: trigger.watched, place }, { signal: AbortSignal.timeout(LONGEST_LOOK) }),
+        this.#runners.call(
+          'lookForChanges',
+          { watched: trigger.watched, place },
+          { signal: AbortSignal.timeout(LONGEST_LOOK) },
+        ),
       );
       const runs = look.changes.map((record) => pipelineJob(name, record, 'change'));
       if (look.place && (await trigger.place.advance(look.place, runs))) this.onQueued();

@@ -78,7 +78,9 @@ export class Desk {
     const work = async (signal: AbortSignal) => {
       const options = { signal, onProgress, user: asker.client.user };
       try {
-        const result = await this.#runners.lend((runner) => lease.use(runner, () => runner.call(name, argument, options)));
+        const result = await this.#runners.lend((runner) =>
+          lease.use(runner, () => runner.call(name, argument, options)),
+        );
         return signal.aborted && makes ? await this.#cutShort(makes, lease, signal.reason) : (result as object);
       } catch (error) {
         if (error instanceof RunnerLost) return this.#cutShort(makes, lease, signal.reason ?? error);
@@ -105,22 +107,24 @@ export class Desk {
     await this.#runners.close();
   }
 
-  #call<N extends Name>(
-    kind: Kind,
-    name: N,
-    argument: Argument<N>,
-    asker: Asker | undefined,
-  ): Answer<N> {
+  #call<N extends Name>(kind: Kind, name: N, argument: Argument<N>, asker: Asker | undefined): Answer<N> {
     return this.#limited(asker?.left, async (signal) => {
       const options = { signal, onProgress: asker?.onProgress, user: asker?.client.user };
-      return this.#gates[kind].pass(() => this.#runners.call(name, argument, options), signal).finally(() => signal.throwIfAborted());
+      return this.#gates[kind]
+        .pass(() => this.#runners.call(name, argument, options), signal)
+        .finally(() => signal.throwIfAborted());
     }) as Answer<N>;
   }
 
   /** Work that was stopped from outside may have committed first, which only the history can tell. */
   async #cutShort(run: string | undefined, { cancelledBy: user }: Lease, why: Error): Promise<object> {
-    const result = await this.recall('resultOf', { run, stoppedBy: user === undefined ? why.message : cancelledBy(user) });
-    return result.status === 'error' && user === undefined && why instanceof Refusal ? new Coded(why.code, result) : result;
+    const result = await this.recall('resultOf', {
+      run,
+      stoppedBy: user === undefined ? why.message : cancelledBy(user),
+    });
+    return result.status === 'error' && user === undefined && why instanceof Refusal
+      ? new Coded(why.code, result)
+      : result;
   }
 
   /** A request that repeats one still at work waits for it. */

@@ -110,7 +110,10 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   const server = createServer(timeouts, getRequestListener(api.app.fetch, { overrideGlobalObjects: false }));
   const duties: Promise<unknown>[] = [];
   // Retention must hold on a server that imports nothing, too.
-  const tidying = setInterval(() => desk.recall('tidy', undefined).catch((error) => log.error(faultOf(error), 'cannot tidy the history')), HOUR);
+  const tidying = setInterval(
+    () => desk.recall('tidy', undefined).catch((error) => log.error(faultOf(error), 'cannot tidy the history')),
+    HOUR,
+  );
   try {
     if (work) {
       // Whoever changes a record once the server answers can count on its trigger.
