@@ -29,7 +29,12 @@ async function runAll(t: Trial, read: (table: string, fields: string[]) => Promi
 
 on('sqlite', 'the example pipelines', async (t) => {
   cpSync(join(EXAMPLE, 'pipelines'), join(t.folder, 'pipelines'), { recursive: true });
-  t.file('lading.yaml', readFileSync(join(EXAMPLE, 'lading.yaml'), 'utf8').replace('projects.db', 'test.db'));
+  t.file(
+    'lading.yaml',
+    readFileSync(join(EXAMPLE, 'lading.yaml'), 'utf8')
+      .replace('projects.db', 'test.db')
+      .concat('allowHosts: [127.0.0.1]\n'),
+  );
   await t.sql(readFileSync(join(EXAMPLE, 'schema.sql'), 'utf8'));
   await runAll(t, async (table, fields) =>
     (await t.rows(`SELECT ${fields} FROM ${table} ORDER BY id`)).map((row) =>
@@ -53,7 +58,10 @@ async function quickbaseTrial() {
   };
   const tables = Object.fromEntries(Object.entries(fields).map(([name, own]) => [name, fake.table(`bq1${name}`, own)]));
   const t = await trialOn(fake);
-  t.file('lading.yaml', JSON.stringify({ connections: { main: fake.connection, db: `sqlite:test.db` } }));
+  t.file(
+    'lading.yaml',
+    JSON.stringify({ connections: { main: fake.connection, db: `sqlite:test.db` }, allowHosts: ['127.0.0.1'] }),
+  );
   return { t, tables: tables as Record<keyof typeof fields, ReturnType<FakeQuickbase['table']>> };
 }
 
