@@ -70,6 +70,9 @@ export async function textOf(request: IncomingMessage): Promise<string> {
   return decoded(await buffer(chunksOf(request, SMALL, 'Only a file can be larger')));
 }
 
+/** A form cannot start with a bracket, and curl calls JSON a form unless it is told otherwise. */
+export const isJson = (text: string) => /^\s*[{[]/.test(text);
+
 function addField(form: Form, name: string, value: string): void {
   if (form.has(name)) throw new Refusal(400, `The form has ${quoted(name)} twice. Send each field once`);
   if (`${name}${value}`.includes('\ufffd'))
@@ -99,7 +102,7 @@ export function harmlessName(given: string): string {
 }
 
 async function keep(
-  content: AsyncIterable<Buffer>,
+  content: AsyncIterable<Buffer> | Buffer[],
   folder: string,
   name: string | undefined,
   type: string,
@@ -169,7 +172,11 @@ export async function uploadOf(
   name: string | undefined,
   limit: string,
 ): Promise<Upload> {
-  if (isForm(request) && !name) return { form: formOf(await textOf(request)) };
+  if (isForm(request) && !name) {
+    const text = await textOf(request);
+    if (!isJson(text)) return { form: formOf(text) };
+    return { file: await keep([Buffer.from(text)], folder, name, 'json'), form: new Map() };
+  }
   const chunks = chunksOf(request, limit, 'Pack it as .gz, split it, or have "maxUpload" raised');
   if (typeOf(request) === 'multipart/form-data') return multipart(request, chunks, folder, name);
   return { file: await keep(chunks, folder, name, typeOf(request)), form: new Map() };

@@ -56,6 +56,6 @@ export async function contentOf(
     return { file: file.path, options: withParams(isBareJson(file) ? asJson : options, form) };
   }
   const path = join(folder, 'form.json');
-  await writeFile(path, form.size > 0 ? JSON.stringify([Object.fromEntries(form)]) : '');
+  await writeFile(path, form.size > 0 ? JSON.stringify(Object.fromEntries(form)) : '');
   return { file: path, options: asJson };
 }

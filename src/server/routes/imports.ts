@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { z } from 'zod';
 import { asksForQueue } from '../../imports/index.js';
 import { isUrl } from '../../sources/input.js';
+import { takesNoFile } from '../../sources/settings.js';
 import { loadTemplate } from '../../template/load.js';
 import { parametersOf } from '../../template/parameters.js';
 import { demandRole } from '../access.js';
@@ -52,7 +53,7 @@ export function addImportRoutes(api: Api): void {
     }
     const source = { ...template?.source, ...parametersOf(template?.parameters, () => ({})).source };
     return scratch.with(async (folder) => {
-      const upload = await uploadOf(incoming, folder, filename, settings.maxUpload);
+      const upload = await uploadOf(incoming, folder, takesNoFile(source) ? undefined : filename, settings.maxUpload);
       const identity = [upload.file?.sha256, basename(upload.file?.path ?? ''), ...upload.form];
       return work({ ...(await contentOf(upload, options, source, client, folder)), identity, isQueued });
     });

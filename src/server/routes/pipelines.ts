@@ -8,7 +8,7 @@ import { laneOf, pipelineJob } from '../../schedules/places.js';
 import { changesOf, scheduleOf } from '../../schedules/triggers.js';
 import { quoted } from '../../wording.js';
 import { pipelinesSchema, resultSchema } from '../answers.js';
-import { formOf, isForm, textOf } from '../bodies.js';
+import { formOf, isForm, isJson, textOf } from '../bodies.js';
 import { Document } from '../documents.js';
 import { runIdFor } from '../idempotency.js';
 import { pageOfRuns } from '../listing.js';
@@ -21,9 +21,7 @@ const runQuery = z.object({ plan: flag, limit: whole(1), async: flag });
 /** JSON is handed on as it was written, so that its numbers keep their digits. */
 async function inputOf({ incoming }: Ask<unknown>): Promise<string> {
   const text = (await textOf(incoming)).trim();
-  // A form cannot start with a bracket, and curl calls JSON a form unless it is told otherwise.
-  const input =
-    isForm(incoming) && !/^[{[]/.test(text) ? JSON.stringify(Object.fromEntries(formOf(text))) : text || '{}';
+  const input = isForm(incoming) && !isJson(text) ? JSON.stringify(Object.fromEntries(formOf(text))) : text || '{}';
   parseData(input, 'The body');
   return input;
 }

@@ -61,7 +61,8 @@ function attachment(name: string): string {
 const shown = (result: object) => ('run' in result ? new Coded(200, result) : result);
 
 export function addRunRoutes(api: Api): void {
-  const { history, jobs, desk, scratch, stopping } = api.parts;
+  const { history, jobs, desk, scratch, settings, stopping } = api.parts;
+  const followers = new Set<AbortSignal>();
   const runOf = (ask: Ask<unknown>) => history.find(ask.param('run')).catch(refuseAs(404));
   const progressOf = async (run: RunRecord) => (await jobOf(jobs, run))?.progress;
 
@@ -144,6 +145,13 @@ export function addRunRoutes(api: Api): void {
     { ...read, summary: 'Follow a run until it ends', answer: 'text/event-stream' },
     async (ask) => {
       const { run: id } = await runOf(ask);
+      for (const left of followers) if (left.aborted) followers.delete(left);
+      if (followers.size >= settings.maxPending)
+        throw new Refusal(
+          503,
+          `${settings.maxPending} runs are being followed, which is the limit (maxPending). Ask for the run instead`,
+        );
+      followers.add(ask.left);
       return events(ask.context, async (send) => {
         for (let last = ''; !ask.left.aborted && !stopping.aborted; await sleep(POLL)) {
           await settleDead();
