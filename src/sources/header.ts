@@ -69,6 +69,12 @@ export function findHeader(
   );
   const [best] = plausible.sort((a, b) => b.fit - a.fit || (a.fit === 1 ? b.filled - a.filled : 0) || a.line - b.line);
   const header = best ?? { ...at(judged, rows.indexOf(byShape(rows))), fit: 0 };
+  const [earlier, next] = judged.filter(({ line, filled }) => line < header.line && filled === header.filled);
+  if (earlier && next && earlier.fit > 1 && earlier.fit * 2 >= header.fit) {
+    throw new BadFile(
+      `Lines ${earlier.line} and ${header.line} both look like a header, and differ. Split the file, or name one with --header LINE (source.header)`,
+    );
+  }
   // A title has a cell or two. What is about as full as the header may be a part of the table.
   const least = Math.min(header.filled, Math.max(Math.floor(header.filled / 2) + 1, 3));
   const rival = judged.find(({ line, filled }) => line < header.line && filled >= least);

@@ -115,8 +115,9 @@ function momentOfSerial(text: string, epoch: 1900 | 1904): Moment {
 /** Puts day and month in the order that the value proves, or else its column. */
 function ordered(moment: Moment, text: string, { order }: Habits): Moment | Misfit {
   const { day, month } = moment;
-  if (day === month || day === 0 || month === 0 || Math.min(day, month) > 12 || Math.max(day, month) > 31)
-    return moment;
+  if (day === month || day === 0 || month === 0 || Math.min(day, month) > 12) return moment;
+  // A day that exists in no order is a slip, and proves nothing.
+  if (Math.max(day, month) > new Date(Date.UTC(moment.year, Math.min(day, month), 0)).getUTCDate()) return moment;
   const proved = day > 12 ? 'day first' : month > 12 ? 'month first' : undefined;
   if (proved) order.prove(proved, text);
   const chosen = proved ?? order.ask(text);

@@ -28,7 +28,7 @@ function withoutExponent(value: string | Typed): string | Typed {
 
 /** Narrows down a column's type, value by value. Whatever is in doubt stays text. */
 export class TypeGuess {
-  readonly #habits: Habits;
+  readonly habits: Habits;
   #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (value: string | Typed) => boolean][];
   #longest = 0;
   /** The most decimals seen, under each mark. */
@@ -45,14 +45,14 @@ export class TypeGuess {
     isKey: boolean,
     readonly mayHaveCommas: boolean,
   ) {
-    this.#habits = new Habits(notation);
+    this.habits = new Habits(notation);
     // A value that waits for its column's verdict counts as fitting. If there is none, the column is text.
     const fits = (type: ValueType) => {
       const strict = { ...notation, round: false, epoch: undefined };
-      const [read, readTyped] = [readerFor(type, strict, this.#habits), typedReaderFor(type, strict)];
+      const [read, readTyped] = [readerFor(type, strict, this.habits), typedReaderFor(type, strict)];
       return (value: string | Typed) => {
         const result = typeof value === 'string' ? read(value) : readTyped(value);
-        return !(result instanceof Misfit) || (result instanceof Unsettled && this.#habits.isOpen);
+        return !(result instanceof Misfit) || (result instanceof Unsettled && this.habits.isOpen);
       };
     };
     const isInteger = fits(integerOf(64));
@@ -84,8 +84,13 @@ export class TypeGuess {
     }
   }
 
+  /** Every value so far is a number under one decimal mark or the other. */
+  get mayBeNumbers(): boolean {
+    return this.#candidates.some(([kind]) => kind === 'decimal');
+  }
+
   get type(): InferredType {
-    const { mark, ambiguity } = this.#habits;
+    const { mark, ambiguity } = this.habits;
     const isList = mark.answer === ',' && !mark.stated && !this.mayHaveCommas;
     const scale = this.#scales[mark.answer ?? '.'];
     const candidates = this.#longest > 0 && !ambiguity && !isList ? this.#candidates : [];

@@ -32,6 +32,7 @@ on('sqlite', 'a line whose values have moved fails', async (t) => {
 on('sqlite', 'a file that ends in the middle of a line writes nothing', async (t) => {
   await t.sql(TABLE);
   expect(await t.load('a    Ada   12345\nb    Bo    123', { source: { columns } })).toMatchObject(refused(/cut short/));
+  expect(await t.load('a    Ada   12345\nb    Bo', { source: { columns } })).toMatchObject(refused(/cut short/));
   await t.has('SELECT count(*) FROM t', '0');
 });
 

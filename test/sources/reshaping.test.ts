@@ -95,3 +95,14 @@ on('sqlite', 'a geocoder that refuses stops the run, and Nominatim is credited',
   expect(await t.load(file, options)).toMatchObject(warned(/OpenStreetMap/));
   await t.has('SELECT * FROM t', '1|42.73|-73.69|Match');
 });
+
+on('sqlite', 'a stylesheet adds and compares local numbers, unless it respells them itself', async (t) => {
+  const load = async (file: string, rows: string, value: string, source = {}) =>
+    t.load(file, { ...(await picking(t, rows, value, source)), force: true });
+  const thousands = csv('k;a', 'x;1.200', 'y;1.300');
+  expect(await load(thousands, '/Rows', 'sum(Row/a)')).toMatchObject(refused(/--decimal/));
+  await load(thousands, '/Rows', 'sum(Row/a)', { decimal: ',' });
+  await load(csv('k,a', '007,"$1,200.50"', '008,30'), '/Rows/Row[a > 1000]', 'k');
+  await load(csv('k;a', 'x;1.200,5'), '/Rows/Row', "translate(a, ',.', '.') * 2");
+  await t.has('SELECT v FROM t', '2500', '007', '2401');
+});

@@ -195,3 +195,20 @@ on('sqlite', 'skipIf rows are counted and reported, and a trailer counts the oth
   expect(await t.load(csv('id,kind', '5,a'), { source })).toMatchObject(refused(/not its trailer/));
   await t.has('SELECT id FROM t', '1');
 });
+
+on('sqlite', 'totals are told from records whatever stands around them', async (t) => {
+  await t.sql('CREATE TABLE t (name text PRIMARY KEY, kind text, n integer)');
+  const load = async (...rows: string[]) => (await t.load(csv('name,kind,n', ...rows))).rows;
+  expect(await load('a,x,1', 'b,x,2', 'Total,,3', 'Printed by,Bo,')).toMatchObject({ imported: 2, skipped: 2 });
+  expect(await load('a,x,1', 'b,x,2', 'Total,,3', 'Grand Total,,3')).toMatchObject({ imported: 2, skipped: 2 });
+  expect(await load('a,x,1', 'Total Wine,,1', 'c,,', 'd,,')).toMatchObject({ imported: 3, failed: 1 });
+  expect(await load('a,,', 'Total,,', 'c,,')).toMatchObject({ imported: 3 });
+});
+
+on('sqlite', 'two headers, another delimiter and a day that does not exist settle nothing', async (t) => {
+  await t.sql(SALES);
+  const joined = csv('code,name,sum', 'a,x,1', 'code,name,amount', 'b,y,2');
+  expect(await t.load(joined)).toMatchObject(refused(/Lines 1 and 3 both/));
+  expect(await t.load(CLEAN, { source: { delimiter: ';' } })).toMatchObject(refused(/is split at ","/));
+  expect(await t.load(csv('code,sold', 'a,03/04/2025', 'b,31/02/2025'))).toMatchObject(refused(/date-format/));
+});

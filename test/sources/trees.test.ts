@@ -146,3 +146,13 @@ on('sqlite', 'an XSD is checked before any row is read', async (t) => {
   expect(await loadAs(t, 'in.xml', '<r><i id="2"/></r>', options)).toMatchObject(completed);
   await t.has('SELECT id FROM t', '2');
 });
+
+on('sqlite', 'what is no item is never a record, nor a success', async (t) => {
+  await t.sql(TABLE);
+  expect(await loadAs(t, 'in.json', '[[1, "a"], [2, "b"]]')).toMatchObject(refused(/no items with named values/));
+  expect(await loadAs(t, 'in.xml', '<error>Access denied</error>')).toMatchObject(refused(/only a text/));
+  expect(await loadAs(t, 'in.xml', '<r>\n<i><v>AT&T</v></i></r>')).toMatchObject(refused(/line 2 has a bare &/));
+  expect(linesOf(await loadAs(t, 'in.json', '["early", {"id": 1}, "late", {}]'))).toEqual([1, 3]);
+  expect((await loadAs(t, 'in.xml', '<r><i id="2"/><i/></r>')).rows.read).toBe(1);
+  await t.has('SELECT id FROM t', '1', '2');
+});

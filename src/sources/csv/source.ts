@@ -1,5 +1,6 @@
+import { looseName } from '../../names.js';
 import { BadFile } from '../../problems.js';
-import { counted, figure } from '../../wording.js';
+import { counted, figure, quoted } from '../../wording.js';
 import { doubtsOn, headingsOf, NEEDS_NAMES } from '../header.js';
 import type { Input } from '../input.js';
 import { END_OF_FILE, tooLong } from '../lines.js';
@@ -121,6 +122,17 @@ export async function openCsv(
       `${input.name} starts with control characters, so it is not a table in text. If it is UTF-16, give --encoding utf-16le`,
     );
   }
+  const [whole = '', second] = first;
+  const other =
+    hasHeader &&
+    second === undefined &&
+    [',', ';', '\t', '|'].find(
+      (each) => whole.split(each).filter((name) => expected.map(looseName).includes(looseName(name))).length > 1,
+    );
+  if (other && settings.delimiter !== undefined && other !== settings.delimiter)
+    throw new BadFile(
+      `${input.name} is split at ${quoted(other)}, and source.delimiter is ${quoted(settings.delimiter)}. Correct that, or remove it`,
+    );
   const numbered = Array.from({ length: width ?? first.length }, (_, cell) => `F${cell + 1}`);
   return {
     headings: headingsOf(input.name, hasHeader ? first : numbers ? numbered : undefined, names),

@@ -24,6 +24,7 @@ export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] 
 async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: number): AsyncGenerator<RowBatch> {
   const { length } = ruler;
   let [lastWasFull, isPadded] = [false, false];
+  const lastStart = length - (ruler.columns.at(-1)?.width ?? 0);
   let model: string | undefined;
   for await (const { first, texts, fraction, isUnended } of lines) {
     const cells: string[] = [];
@@ -34,8 +35,8 @@ async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: nu
       if (headerLine > 0 && line === headerLine + 1 && UNDERLINE.test(written)) continue;
       const text = charactersOf(written);
       const size = text.length;
-      // Where lines are not padded, only a number shows that it was cut.
-      const isCut = isUnended && size < length && lastWasFull && (isPadded || /\d$/.test(written));
+      // Where lines are not padded, it shows only by a number, or by a whole column that is missing.
+      const isCut = isUnended && size < length && lastWasFull && (isPadded || /\d$/.test(written) || size <= lastStart);
       const message = isCut ? CUT : size === length ? undefined : ruler.faultOf(written, model);
       lastWasFull = size >= length;
       if (lastWasFull) model = written;

@@ -1,7 +1,7 @@
 // Walks JSON or JSON Lines down a path. The levels above the items are streamed, and each item is read whole.
 import { at } from '../../lists.js';
 import { BadFile } from '../../problems.js';
-import { Typed } from '../../values/typed.js';
+import { shownOf, Typed } from '../../values/typed.js';
 import { quoted } from '../../wording.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
@@ -148,6 +148,7 @@ class JsonParser implements Parser {
     const values: Values = [];
     const opener = scanner.peek();
     this.#fault = undefined;
+    flattener.survey.hasObjects ||= opener === OBJECT;
     if (opener === OBJECT) this.#members(outline, outline.root, values, 1);
     else if (opener === ARRAY) {
       scanner.skip(1);
@@ -158,7 +159,9 @@ class JsonParser implements Parser {
         flattener.gap();
         return;
       }
-      values[outline.cellOf(outline.memberOf(outline.root, flattener.survey.path?.at(-1) ?? 'value'))] = value;
+      if (flattener.survey.hasObjects)
+        this.#fault = `The item is ${quoted(shownOf(value))}, where an object like the others belongs`;
+      else values[outline.cellOf(outline.memberOf(outline.root, flattener.survey.path?.at(-1) ?? 'value'))] = value;
     }
     flattener.row(values, '', this.#fault);
   }

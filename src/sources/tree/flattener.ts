@@ -16,6 +16,10 @@ export class Survey {
   /** The fields of the enclosing items that hold many rows, by the order in which those start. */
   readonly large = new Map<number, Values>();
   rows = 0;
+  /** Some of them are objects, and not bare values. */
+  hasObjects = false;
+  /** Why the file is no table, should it turn out to have no columns. */
+  fault: string | undefined;
   /** The paths of the lists of objects that the rows hold. */
   readonly lists = new Set<string>();
   readonly emptyLists = new Set<string>();
@@ -108,8 +112,13 @@ export class Flattener {
     this.#release();
   }
 
-  /** With a `fault`, the row fails. */
+  /** With a `fault`, the row fails. An item with nothing in it is no row. */
   row(values: Values, name: string, fault?: string): void {
+    if (values.length === 0 && !fault) {
+      this.gap();
+      return;
+    }
+    this.survey.fault ??= fault;
     const line = ++this.#rows;
     if (this.#layout) {
       this.#waiting.push({ line, values, frames: this.#frames, fault });

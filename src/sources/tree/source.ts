@@ -79,7 +79,7 @@ function surveyOf(document: Document, syntax: Syntax, written: string | undefine
       const step = at(path, survey.reached);
       const others = suggestion(step, [...at(survey.beside, survey.reached)]);
       throw new BadFile(
-        `${document.name} has no ${quoted(step)} where the path ${quoted(written ?? '')} leads.${others}`,
+        `${document.name} has no ${quoted(step)} where the path ${quoted(written ?? '')} leads${survey.reached === 0 && syntax.levels > 1 ? ', which starts below the root' : ''}.${others}`,
       );
     }
     return survey;
@@ -112,7 +112,11 @@ export async function openTree(
   expected: string[],
 ): Promise<Source> {
   const survey = await surveyOf(document, syntax, path);
-  if (survey.rows === 0 && !survey.overflow) return emptySource(expected);
+  const nothing = () => {
+    if (survey.fault) throw new BadFile(`${document.name} has no items with named values. ${survey.fault}`);
+    return emptySource(expected);
+  };
+  if (survey.rows === 0 && !survey.overflow) return nothing();
   const known = new Set(expected.map(looseName));
   if (path === undefined) {
     if (!survey.overflow && isOneItem(survey, known))
@@ -126,7 +130,7 @@ export async function openTree(
     if (survey.overflow) throw survey.overflow;
   }
   const columns = columnsOf(survey, known);
-  if (columns.length === 0) return emptySource(expected);
+  if (columns.length === 0) return nothing();
   refuseTooWide(document.name, columns.length);
   return {
     headings: columns.map(({ heading }) => heading),

@@ -30,11 +30,16 @@ export async function declaredEncoding(input: Input): Promise<string | undefined
 export function xmlParser(file: string, listener: Listener): Parser {
   const saxes = new SaxesParser();
   let [depth, held, hasStarted, isEnding] = [0, 0, false, false];
+  let bareLine: number | undefined;
+  let endsInTag = false;
   /** The prefixes of attributes that speak to a parser, and hold no data. */
   const ownPrefixes = new Set(['xmlns', 'xsi']);
   const isData = (key: string) =>
     key.includes(':') ? key !== 'xml:space' && !ownPrefixes.has(key.slice(0, key.indexOf(':'))) : key !== 'xmlns';
   saxes.on('error', ({ message }) => {
+    // The parser takes all that follows a bare & for an entity's name, so it objects only at the end.
+    if (isEnding && depth > 0 && bareLine && endsInTag)
+      throw new BadFile(`${file} is not well-formed XML: line ${bareLine} has a bare &. Write it as &amp;`);
     if (isEnding && depth > 0)
       throw new BadFile(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
     const cause = message.replace(/^\d+:\d+: |\.$/g, '');
@@ -66,7 +71,10 @@ export function xmlParser(file: string, listener: Listener): Parser {
   });
   const onText = (text: string) => depth > 0 && listener.text(text);
   saxes.on('text', onText);
-  saxes.on('cdata', onText);
+  saxes.on('cdata', (text) => {
+    if (text.includes('&')) bareLine = undefined;
+    onText(text);
+  });
   saxes.on('closetag', () => {
     depth--;
     listener.close();
@@ -78,6 +86,9 @@ export function xmlParser(file: string, listener: Listener): Parser {
       const text = hasStarted ? piece : piece.trimStart();
       hasStarted ||= text !== '';
       held += text.length;
+      const bare = bareLine === undefined && text.includes('&') ? /&[#\w]*[^#\w;]/.exec(text) : null;
+      if (bare) bareLine = saxes.line + text.slice(0, bare.index).split('\n').length - 1;
+      endsInTag = text.trim() === '' ? endsInTag : text.trimEnd().endsWith('>');
       saxes.write(text);
       if (held > MAX_ROW_LENGTH) throw new TooLong(file, saxes.line);
     },

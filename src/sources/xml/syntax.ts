@@ -34,6 +34,8 @@ function listenerFor(flattener: Flattener, trims: boolean): Listener {
           flattener.survey.lists.add(`${at(stack, onPath - 1).name}.${element.member.name}`);
         return;
       }
+      if (stack.length === 0 && element.hasText && !element.hasChildren && flattener.last > 0)
+        flattener.survey.fault = `<${element.name}> holds only a text. Check where it came from`;
       if (--onPath < flattener.last) return flattener.close();
       flattener.row(element.values, element.name);
     },

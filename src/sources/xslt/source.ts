@@ -7,6 +7,7 @@ import type { Source, Surroundings } from '../source.js';
 import { isEmpty, wholeText } from '../text.js';
 import type { Document } from '../tree/source.js';
 import { checkForm, openXml } from '../xml/source.js';
+import { withPlainNumbers } from './amounts.js';
 import { readMarkup } from './markup.js';
 import { WrittenNumbers } from './numbers.js';
 import { MAX_XSLT_INPUT, transform } from './transform.js';
@@ -50,7 +51,12 @@ export async function openReshaped(
   const { output, warnings, numbers } = await input.once(key, async () => {
     const skips: Problem[] = [];
     const written = new WrittenNumbers();
-    const view = await viewOf(input.name, original, format, settings, skips, written);
+    const markup = await readMarkup(stylesheet, 'stylesheet');
+    const seen =
+      'batches' in original
+        ? await withPlainNumbers(original, markup, { ...original.notation, ...settings }, settings.nulls ?? [])
+        : original;
+    const view = await viewOf(input.name, seen, format, settings, skips, written);
     const named = Object.entries(parameters).map(([name, value]) => [nameOf(name), value]);
     return {
       output: await transform(stylesheet, view, {
@@ -59,7 +65,7 @@ export async function openReshaped(
       }),
       warnings: [...(('batches' in original && original.warnings) || []), ...skips],
       // With a format of its own, it may group thousands with a point.
-      numbers: /decimal-format/.test(await readMarkup(stylesheet, 'stylesheet')) ? undefined : written,
+      numbers: /decimal-format/.test(markup) ? undefined : written,
     };
   });
   if (!/<[^?!]/.test(output))
