@@ -85,7 +85,11 @@ export class Execution {
   }
 
   /** Adds what an import did to the result. `tableOf` gives a record's table. */
-  tally(step: StepState, imported: ImportResult | PlanResult, tableOf: (record: string) => string): void {
+  async tally(
+    step: StepState,
+    imported: ImportResult | PlanResult,
+    tableOf: (record: string) => string,
+  ): Promise<void> {
     const { result } = this;
     addRows(result.rows, imported.rows);
     for (const [name, counts] of Object.entries(imported.records)) addCounts(result.records, tableOf(name), counts);
@@ -95,5 +99,7 @@ export class Execution {
         .slice(0, MAX_LISTED - result.changes.length)
         .map((change) => ({ ...change, step: step.summary.label })),
     );
+    // So a run that is killed shows what it had done.
+    await this.history?.store.change(result.run, () => ({ rows: result.rows, records: result.records }));
   }
 }

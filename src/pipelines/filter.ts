@@ -46,6 +46,10 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
   const read = searchValueReader(field, notation);
   const getters = [written].flat().map((operand): Getter<(string | null)[]> => {
     const get = scope.operand(operand, notation);
+    if (typeof operand === 'string' && operand.includes('.') && scope.has(operand.replace(/^\{/, '')))
+      throw new Stop(
+        `${quoted(operand)} would be compared as text. Write {from: ${operand.replace(/[{}]/g, '')}} for the field, or {value: …} for the text`,
+      );
     if (!isComputed(operand)) {
       const cell = cellOf(get(undefined as never));
       const value = cell === '' ? (field.type.kind === 'text' ? '' : null) : (read(cell) ?? null);

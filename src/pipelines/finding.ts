@@ -9,7 +9,6 @@ import type { Search } from '../targets/search.js';
 import { selectFrom } from '../targets/sql/select.js';
 import type { Session } from '../targets/sql/session.js';
 import { SqlTarget } from '../targets/sql/target.js';
-import type { Field } from '../targets/target.js';
 import type { Cell } from '../values/typed.js';
 import { quoted } from '../wording.js';
 import type { Link, Site } from './connections.js';
@@ -105,7 +104,7 @@ export class Finder {
    */
   async byValues(
     shape: Shape & { site: Site },
-    field: Field,
+    { field, key }: Pick<Search['where'][number], 'field' | 'key'>,
     cells: Cell[],
     narrowing: Narrowing,
     most = Infinity,
@@ -121,10 +120,10 @@ export class Finder {
         ? value.replace(/(\.\d*?)0+$/, '$1').replace(/\.$/, '')
         : value.trimEnd().toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
     const keys = cells.map(spelled);
-    const values = [...new Set(keys.filter((key) => key !== undefined))];
+    const values = [...new Set(keys.filter((each) => each !== undefined))];
     const cell = shape.cellOf(field.name);
     const found: FoundRecord[] = [];
-    const where = [...narrowing.where, { field, is: 'in', values } as const];
+    const where = [...narrowing.where, { field, key, is: 'in', values } as const];
     if (values.length > 0)
       await this.search(shape, { ...narrowing, where, limit: most === Infinity ? undefined : most + 1 }, (own) =>
         found.push({ cells: own, parents: NO_PARENTS }),
@@ -132,11 +131,13 @@ export class Finder {
     if (found.length > most) return undefined;
     await this.withParents(found, shape);
 
-    const isExact = field.type.kind === 'text' && (!('equality' in field) || field.equality === 'exact');
-    const groupOf = isExact ? (value: string) => value.trimEnd() : folded;
+    const isExact =
+      field.type.kind === 'text' &&
+      [field, key ?? field].every((each) => !('equality' in each) || each.equality === 'exact');
+    const groupOf = isExact ? String : folded;
     const groups = new Map<string, FoundRecord[]>();
     for (const record of found) append(groups, groupOf(spelled(at(record.cells, cell)) ?? ''), record);
-    return keys.map((key) => (key === undefined ? [] : (groups.get(groupOf(key)) ?? [])));
+    return keys.map((each) => (each === undefined ? [] : (groups.get(groupOf(each)) ?? [])));
   }
 
   async withParents(records: FoundRecord[], { parents }: Shape): Promise<FoundRecord[]> {
@@ -152,7 +153,7 @@ export class Finder {
   async #parentsOf(page: FoundRecord[], { name, by, key, shape }: Parent): Promise<FoundRecord[][]> {
     const found = await this.byValues(
       shape,
-      key,
+      { field: key },
       page.map(({ cells }) => at(cells, by)),
       { where: [] },
       PAGE * 2,

@@ -21,6 +21,8 @@ export class Frame {
     readonly trigger: Data,
     /** How many calls deep it is. */
     readonly depth: number,
+    /** The record for which it was called. */
+    readonly origin = '',
   ) {}
 
   /** Gives nothing if the step that fills it has failed. */

@@ -5,6 +5,11 @@ export interface Waiting {
   site: Site;
   /** The tables that its foreign keys and lookups read, by id. */
   needs: Set<string>;
+  /** A failure in it stops the run. */
+  stops: boolean;
+  /** What its records are matched by, and each one's values there. Without a key, the names are empty. */
+  keyNames: string;
+  keys: Set<string>;
   /** Sends those that were gathered before a moment, and drops the rest. */
   send(before: number): Promise<void>;
   /** Lets go of them unsent. */
@@ -19,10 +24,27 @@ export class Pending {
   cutoff = Infinity;
   /** In the order in which they began. */
   readonly #waiting = new Set<Waiting>();
+  /** Those that wait for others to be sent first. */
+  readonly #sending = new Set<Waiting>();
   readonly #written: { site: Site; count: number }[] = [];
 
   add(waiting: Waiting): void {
     this.#waiting.add(waiting);
+  }
+
+  /** Whether a record, put in a batch, would be sent before an older one of another step that may be the same. */
+  wouldOvertake(waiting: Waiting, key: string): boolean {
+    if (this.#waiting.size < 2 || waiting.keyNames === '' || !this.#waiting.has(waiting)) return false;
+    const all = [...this.#waiting];
+    return all
+      .slice(all.indexOf(waiting) + 1)
+      .some(
+        (later) => isSameSite(later.site, waiting.site) && (later.keyNames !== waiting.keyNames || later.keys.has(key)),
+      );
+  }
+
+  hasWritten(link: Link, id: string): boolean {
+    return this.#written.some(({ site, count }) => site.link === link && site.table.id === id && count > 0);
   }
 
   /** Gives what counts the writes to a table, so that what was read ahead from it can be known to be stale. */
@@ -37,16 +59,25 @@ export class Pending {
     for (const each of this.#written) each.count++;
   }
 
-  /** Sends one batch, after those that it may depend on. */
+  /** Sends one batch, after those that it depends on, and after those that could stop the run before its later records. */
   async send(waiting: Waiting): Promise<void> {
-    const { site, needs } = waiting;
-    const earlier = [...this.#waiting].slice(0, [...this.#waiting].indexOf(waiting));
-    if (!this.#waiting.delete(waiting)) return;
-    await this.#sendEach(
-      (other) =>
-        other.site.link === site.link &&
-        (isSameSite(other.site, site) ? earlier.includes(other) : needs.has(other.site.table.id)),
-    );
+    const all = [...this.#waiting];
+    const dependsOn = (a: Waiting, b: Waiting) =>
+      isSameSite(a.site, b.site)
+        ? all.indexOf(b) < all.indexOf(a)
+        : a.site.link === b.site.link && a.needs.has(b.site.table.id);
+    if (!this.#waiting.has(waiting) || this.#sending.has(waiting)) return;
+    this.#sending.add(waiting);
+    try {
+      await this.#sendEach(
+        (other) =>
+          dependsOn(waiting, other) ||
+          (other.stops && !all.some((each) => this.#sending.has(each) && dependsOn(other, each))),
+      );
+    } finally {
+      this.#sending.delete(waiting);
+    }
+    this.#waiting.delete(waiting);
     await waiting.send(this.cutoff);
   }
 

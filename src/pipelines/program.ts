@@ -2,7 +2,8 @@
 
 import type { StepSummary } from '../history/record.js';
 import { findField } from '../mapping/blueprint.js';
-import { Findings } from '../problems.js';
+import { Findings, Stop } from '../problems.js';
+import { quoted } from '../wording.js';
 import type { Path } from '../workspace/complaints.js';
 import type { Connections } from './connections.js';
 import type { Action, Context, Named } from './context.js';
@@ -149,7 +150,11 @@ class Unit {
       attempt: (within, work) => findings.attempt(work, locate(within)),
       async site(table, within = ['table'], given) {
         const found = given ?? (await link());
-        return { link: found, table: await found.catalogue.table(table, locate(within), false) };
+        const described = found.catalogue.table(table, locate(within), false).catch((error: unknown) => {
+          const isRead = path.at(-1) === 'search' && error instanceof Stop && error.message.includes('is a view');
+          throw isRead ? new Stop(`${quoted(table)} is a view. Read it with "query: SELECT …"`) : error;
+        });
+        return { link: found, table: await described };
       },
       steps: (steps, within, { scope = around.scope.inner(), named = around.named, inLoop = around.inLoop }) =>
         this.#steps(steps, [...path, ...within], { scope, named: copyOf(named), inLoop, onError: state.onError }),

@@ -6,6 +6,7 @@ import type { Input } from '../sources/input.js';
 import { openStoredRows } from '../sources/stored-rows.js';
 import { type Cell, shownOf, Typed } from '../values/typed.js';
 import { counted, quoted } from '../wording.js';
+import { withoutMarker } from './cells.js';
 import { deliver } from './delivery.js';
 import type { Execution, StepState } from './execution.js';
 import type { Frame } from './frame.js';
@@ -24,24 +25,28 @@ export class RecordSet {
     readonly execution: Execution,
   ) {}
 
-  /** Gives the row's first error, if it has one. */
-  add(adder: Adder, frame: Frame): Problem | undefined {
-    const { headings, adders, name } = this.plan;
-    this.#store ??= new RowStore(name, headings);
+  /** Works a step's row out. `failure` is its first error. */
+  rowOf(adder: Adder, frame: Frame): { cells: Cell[]; failure: Problem | undefined } {
+    const { headings } = this.plan;
     const cells = Array<Cell>(headings.length).fill('');
     let failure: Problem | undefined;
-    cells[0] = adder.title?.(frame) ?? '';
+    cells[0] = adder.title?.(frame) ?? frame.origin;
     for (const [column, get] of adder.cells) {
       const cell = get(frame);
       cells[column] = cell;
       if (cell instanceof Typed && cell.kind === 'error')
-        failure ??= { column: headings[column], message: `${quoted(cell.shown)} ${cell.text}` };
+        failure ??= { column: headings[column], message: withoutMarker(`${quoted(cell.shown)} ${cell.text}`) };
     }
+    return { cells, failure };
+  }
+
+  add(adder: Adder, cells: Cell[]): void {
+    const { headings, adders, name } = this.plan;
+    this.#store ??= new RowStore(name, headings);
     if (this.size === this.#adders.length)
       this.#adders = Uint16Array.from({ length: this.size * 2 }, (_, i) => this.#adders[i] ?? 0);
     this.#adders[this.size++] = adders.indexOf(adder);
     this.#store.row(cells);
-    return failure;
   }
 
   /**
@@ -62,7 +67,15 @@ export class RecordSet {
       const stopsAt = (line: number) => stateOf(line).onError === 'stop';
       const parcel = { file, template: plan.template, rows: end ?? size, stopsAt, isInOrder: end !== undefined };
       const { result, failed, stopper } = await deliver(execution, sender, parcel);
-      execution.tally(sender, result, () => plan.writing.table);
+      if (
+        execution.settings.plan &&
+        [...plan.needs].some((id) => id !== plan.site.table.id && execution.pending.hasWritten(plan.site.link, id))
+      )
+        execution.warn(sender, {
+          message:
+            'A plan checks these records without those that earlier steps would write, so one that points at such a record fails only here',
+        });
+      await execution.tally(sender, result, () => plan.writing.table);
       for (const { line, ...warning } of result.warnings)
         if (warning.column !== SOURCE) execution.warn(sender, warning);
 
@@ -76,7 +89,7 @@ export class RecordSet {
         const { column, value, message } = listed.get(line) ?? {};
         execution.report(
           stateOf(line),
-          message ? [{ record: sources.get(line) || undefined, column, value, message }] : [],
+          message ? [{ record: sources.get(line) || undefined, column, value, message: withoutMarker(message) }] : [],
         );
       }
       return { stoppedAt: stopper && (stopper.line ?? 0) - 1, faults };

@@ -2,6 +2,7 @@
 import { compileFormula, FormulaError, FormulaFailure, parseFormula } from '../formula/index.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
+import type { Field } from '../targets/target.js';
 import { Habits } from '../values/habits.js';
 import { type Cell, Typed } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
@@ -18,11 +19,17 @@ export interface Variable {
   at(path: string): Getter;
   /** Its fields, where they are known before it runs. */
   names?: string[];
+  /** It may have any field, and one that it lacks is blank. */
+  isOpen?: boolean;
+  fieldAt?(path: string): Field | undefined;
   /** Tells people which record is in hand. */
   title?: Getter<string>;
 }
 
-export const dataVariable = (get: Getter): Variable => ({ at: (path) => (frame) => dataAt(get(frame), path) });
+export const dataVariable = (get: Getter): Variable => ({
+  at: (path) => (frame) => dataAt(get(frame), path),
+  isOpen: true,
+});
 
 /** A value written in the pipeline. Its numbers have a point, whatever the data's have. */
 export function constantOf(value: string | number | boolean | null): Cell {
@@ -64,9 +71,16 @@ export class Scope {
     return this.innermost === undefined ? undefined : this.variables.get(this.innermost)?.title;
   }
 
-  /** Every field that is known by name, as a step would write it. */
-  get names(): string[] {
-    return [...this.variables].flatMap(([name, { names = [] }]) => names.map((field) => `${name}.${field}`));
+  /** Every field that is known by name, as a step would write it. Open data is taken to have those that are `wanted`. */
+  names(wanted: string[]): string[] {
+    return [...this.variables].flatMap(([name, { names = [], isOpen }]) =>
+      (isOpen ? wanted : names).map((field) => `${name}.${field}`),
+    );
+  }
+
+  fieldAt(reference: string): Field | undefined {
+    const [name = '', ...path] = reference.split('.');
+    return this.variables.get(name)?.fieldAt?.(path.join('.'));
   }
 
   has(reference: string): boolean {

@@ -19,7 +19,7 @@ export function sequence(steps: Compiled[], title: Getter<string> | undefined): 
     const { execution } = frame;
     execution.settings.signal?.throwIfAborted();
     if (!(error instanceof Stop)) throw error;
-    const record = title?.(frame);
+    const record = title?.(frame) ?? frame.origin;
     execution.report(
       state,
       error.problems.map((problem) => ({ ...(record && { record }), ...problem })),

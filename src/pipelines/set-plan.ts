@@ -1,6 +1,6 @@
 // A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
 
-import { FormulaFailure } from '../formula/index.js';
+import { at } from '../lists.js';
 import { findField, planRecords } from '../mapping/blueprint.js';
 import { feedsOf } from '../mapping/feeds.js';
 import { Fitting } from '../mapping/fitting.js';
@@ -10,17 +10,16 @@ import { Findings, Stop } from '../problems.js';
 import type { Field } from '../targets/target.js';
 import type { LoadedTemplate } from '../template/load.js';
 import type { FieldTemplate, RecordTemplate } from '../template/schema.js';
-import { type Cell, Typed } from '../values/typed.js';
-import { quoted } from '../wording.js';
+import type { Cell } from '../values/typed.js';
+import { cellFor, readAlone, required } from './cells.js';
 import type { Site } from './connections.js';
 import type { Context } from './context.js';
 import type { StepState } from './execution.js';
 import type { Writing } from './schema.js';
-import { constantOf, type Getter } from './scope.js';
+import type { Getter } from './scope.js';
 
 /** The first column tells which record of the loop a row came from. */
 export const SOURCE = '_source';
-const MISSING = new Typed('error', 'stands where a value is required. Fill it in', '#BLANK');
 
 /** What a step writes, as a template whose places are the step's. */
 export function templateOf(
@@ -57,6 +56,8 @@ export class SetPlan {
   readonly adders: Adder[] = [];
   /** The tables that it reads besides its own, by id. */
   readonly needs: Set<string>;
+  /** The columns that make up the key, once it is checked. */
+  keyCells: number[] = [];
   readonly #fields = new Map<Field, FieldTemplate>();
 
   /** `allowed` has the fields that it was prepared with, if it names any. */
@@ -64,7 +65,8 @@ export class SetPlan {
     readonly site: Site,
     readonly writing: Writing,
     readonly context: Context,
-    readonly allowed?: Field[],
+    readonly allowed: Field[] | undefined,
+    readonly isBatched: boolean,
   ) {
     this.needs = new Set(site.table.references.map(({ table }) => table));
   }
@@ -98,14 +100,26 @@ export class SetPlan {
     );
     for (const [name, each] of named) {
       const own = typeof each === 'string' ? { from: each } : each;
-      await context.attempt(['fields', name], () =>
-        this.#feed(adder, findField(name, table.fields, table.name, {}), own, context),
-      );
+      await context.attempt(['fields', name], () => {
+        const field = findField(name, table.fields, table.name, {});
+        this.#feed(adder, field, own, context, plan.fields.find((each) => each.field === field)?.lookup?.by);
+      });
     }
     for (const { lookup } of plan.fields) if (lookup) this.needs.add(lookup.table.id);
-    const sheet = new Sheet({ headings: scope.names }, { template: value, parameters: [], matrix: undefined });
+    const sheet = new Sheet(
+      {
+        headings: scope.names(
+          table.fields.filter((field) => this.allowed?.includes(field) ?? true).map(({ name }) => name),
+        ),
+      },
+      { template: value, parameters: [], matrix: undefined },
+    );
+    // Another table's id means nothing here, unless records are matched by it.
+    const isForeignId = (field: Field) =>
+      field.generatedId && this.writing.key?.every((name) => findField(name, table.fields, table.name, {}) !== field);
     const matched = feedsOf({ ...plan, fields: [] }, sheet).filter(
-      ({ field }) => !plan.fields.some((other) => other.field === field) && (this.allowed?.includes(field) ?? true),
+      ({ field }) =>
+        !plan.fields.some((other) => other.field === field) && (this.allowed?.includes(field) ?? !isForeignId(field)),
     );
     if (sheet.faults.length > 0) throw new Stop(sheet.faults.map(({ message }) => ({ message })));
     for (const { field, column, on, required } of matched)
@@ -130,7 +144,9 @@ export class SetPlan {
       this.headings.flatMap((heading, cell) =>
         heading === field.name || heading.startsWith(`${field.name} by `) ? cell : [],
       );
-    for (const { field } of record?.key.map((position) => record.fields[position] as { field: Field }) ?? []) {
+    const key = record?.key.map((position) => at(record.fields, position).field) ?? [];
+    this.keyCells = key.flatMap(columnsOf);
+    for (const field of key) {
       for (const { state, cells } of field.generatedId ? [] : this.adders) {
         if (columnsOf(field).length > 0 && !columnsOf(field).some((cell) => cells.has(cell)))
           context.findings.errors.push({
@@ -147,19 +163,21 @@ export class SetPlan {
     }
   }
 
-  #feed(adder: Adder, field: Field, written: FieldTemplate, context: Context): void {
+  #feed(adder: Adder, field: Field, written: FieldTemplate, context: Context, by?: { field: Field }[]): void {
     if (this.allowed && !this.allowed.includes(field))
       throw new Stop(`The set was not prepared with the field ${field.name}. Add it to the "fields" of its prepare`);
-    const { lookup, on, required, return: returns, default: fallback } = written;
-    const column = (heading: string, origin: FieldTemplate) => {
+    const notation = { ...context.notation, ...this.writing.source };
+    const { lookup, on, return: returns, default: fallback } = written;
+    const column = (heading: string, origin: FieldTemplate, into = field) => {
       const cell = this.headings.includes(heading) ? this.headings.indexOf(heading) : this.headings.push(heading) - 1;
-      const get = this.#cellOf(origin, field, context);
-      adder.cells.set(cell, required ? (frame) => get(frame) || MISSING : get);
+      let get = cellFor(origin, into, context.scope, notation);
+      if (this.isBatched) get = readAlone(get, into, notation);
+      adder.cells.set(cell, written.required ? required(get) : get);
       return heading;
     };
-    const inputs = Object.entries(lookup?.by ?? {}).map(([by, input]) => [
-      by,
-      column(`${field.name} by ${by}`, typeof input === 'string' ? { from: input } : input),
+    const inputs = Object.entries(lookup?.by ?? {}).map(([name, input], i) => [
+      name,
+      column(`${field.name} by ${name}`, typeof input === 'string' ? { from: input } : input, by?.[i]?.field),
     ]);
     const mapping: FieldTemplate = lookup
       ? { lookup: { ...lookup, by: Object.fromEntries(inputs) }, on, return: returns, default: fallback }
@@ -167,24 +185,5 @@ export class SetPlan {
     if (JSON.stringify(this.#fields.get(field) ?? mapping) !== JSON.stringify(mapping))
       throw new Stop(`Another step adds ${field.name} to the set with another "lookup" or "on". Give both the same`);
     this.#fields.set(field, mapping);
-  }
-
-  /** A formula that fails leaves an error in its cell, so that the import accounts for the row like any other. */
-  #cellOf({ from, value, formula }: FieldTemplate, field: Field, { scope, notation }: Context): Getter<Cell> {
-    if (value !== undefined) {
-      const cell = constantOf(value);
-      return () => cell;
-    }
-    if (formula === undefined) {
-      if (from === undefined) throw new Stop(`${quoted(field.name)} needs "from", "value", "formula" or "lookup"`);
-      return scope.cell(from);
-    }
-    const get = scope.formula(formula, { ...notation, ...this.writing.source });
-    return (frame) => {
-      const result = get(frame);
-      return result instanceof FormulaFailure
-        ? new Typed('error', `stands for a formula that fails: ${result.message}`, '#ERROR')
-        : result;
-    };
   }
 }

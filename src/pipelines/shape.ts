@@ -1,7 +1,7 @@
 // The fields that the steps use of a search's records. Only those are read.
 import { at } from '../lists.js';
 import { findField } from '../mapping/blueprint.js';
-import { nameFinder } from '../names.js';
+import { looseName, nameFinder } from '../names.js';
 import { Stop } from '../problems.js';
 import type { Field } from '../targets/target.js';
 import { type Cell, shownOf } from '../values/typed.js';
@@ -25,6 +25,13 @@ export interface Parent {
 }
 
 type Reader = (record: FoundRecord | undefined) => Data;
+
+/** Their names, and the labels that no name is like. */
+function namesOf(fields: Field[]): string[] {
+  const names = fields.map(({ name }) => name);
+  const taken = new Set(names.map(looseName));
+  return [...names, ...fields.flatMap(({ aliases = [] }) => aliases.filter((alias) => !taken.has(looseName(alias))))];
+}
 
 export class Shape {
   /** The names of the cells. A query's are checked only once it has run. */
@@ -91,7 +98,8 @@ export class Shape {
             : error;
         }
       },
-      names: table?.fields.map((field) => field.name),
+      names: table && namesOf(table.fields),
+      fieldAt: (path) => this.#fieldAt(path),
       title: (frame) => {
         const cells = get(frame)?.cells ?? [];
         let title = table?.name ?? `${name} ${this.used[0] ?? ''}=${shownOf(cells[0] ?? '')}`;
@@ -99,6 +107,17 @@ export class Shape {
         return title;
       },
     };
+  }
+
+  #fieldAt(path: string): Field | undefined {
+    const [first = '', ...rest] = (
+      this.shortcuts.get(path.replace(/\..*/s, ''))?.concat(path.replace(/^[^.]*/, '')) ?? path
+    ).split('.');
+    const parent = rest.length > 0 ? this.parents.find(({ name }) => name === first) : undefined;
+    if (parent) return parent.shape.#fieldAt(rest.join('.'));
+    return this.site && rest.length === 0 && first !== '' && !this.parents.some(({ name }) => name === first)
+      ? this.fieldOf(first)
+      : undefined;
   }
 
   #whole(): Reader {

@@ -8,7 +8,12 @@ export interface Search {
   table: Table;
   fields: Field[];
   /** All must hold. A value is canonical text, or `null` for empty. Each has one value, except `in`, which has any number. */
-  where: { field: Field; is: Comparison; values: (string | null)[] }[];
+  where: {
+    field: Field;
+    is: Comparison;
+    values: (string | null)[] /** The key that the field points at, whose collation then decides. */;
+    key?: Field;
+  }[];
   sort?: { field: Field; descending: boolean }[];
   limit?: number;
 }

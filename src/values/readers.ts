@@ -66,7 +66,7 @@ function labelReader(labels: string[], several: boolean): Reader {
   };
 }
 
-const isInPoints = (type: ValueType) => 'points' in type && type.points;
+export const isInPoints = (type: ValueType) => 'points' in type && type.points;
 
 /** Compiles the reader of one column. Without `habits`, each value is read by itself. */
 export function readerFor(type: ValueType, notation: Notation, habits = new Habits(notation, false)): Reader {

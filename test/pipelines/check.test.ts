@@ -33,6 +33,7 @@ const MISTAKES: [RegExp, object[]][] = [
   [/b has no field "order"/, over('a', {}, children([upsert({})], { by: 'order' }))],
   [/a has no field "m"/, over('a', { where: { m: 1 } }, upsert({}))],
   [/"ten", is not a whole number/, over('a', { where: { n: { gt: 'ten' } } }, upsert({}))],
+  [/Write \{from: trigger.n\}/, over('a', { where: { n: 'trigger.n' } }, upsert({}))],
   [/no foreign key to follow/, over('a', { parents: { p: 'n' } }, upsert({}))],
   [/no table "aa"/, over('aa', {}, upsert({}))],
   [/--key/, over('a', {}, upsert({ fields: { n: 'r.n' } }))],

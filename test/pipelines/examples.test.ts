@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { check, runPipeline } from '../../src/index.js';
 import { FakeQuickbase } from '../fakes/quickbase.js';
+import { FakeSalesforce } from '../fakes/salesforce.js';
 import { trialOn } from '../services/support.js';
 import { counts, csv, on, ROOT, said, type Trial } from '../support/trial.js';
 import { over, serve, stepOf, write } from './support.js';
@@ -98,4 +99,28 @@ test('a service is read into a database, and written to in few calls', async () 
 
   write(t, 'p', over('bq1people', {}, { upsert: { table: 'bq1tasks', key: ['who'], fields: { who: 'r.name' } } }));
   expect((await check('p', { workspace: t.folder })).errors).toMatchObject([said(/unique/)]);
+});
+
+test('a percentage keeps its meaning between services, and a wildcard goes by labels too', async () => {
+  const [quickbase, salesforce] = [await new FakeQuickbase().start(), new FakeSalesforce()];
+  const rates = quickbase.table('bq1rates', { SKU: { type: 'text', unique: true }, Share: 'percent' });
+  const parts = salesforce.object('Part__c', {
+    Unit__c: { type: 'string', label: 'SKU', externalId: true },
+    Share__c: 'percent',
+  });
+  const t = await trialOn(salesforce);
+  t.later(() => quickbase.stop());
+  t.file('lading.yaml', JSON.stringify({ connections: { qb: quickbase.connection, crm: salesforce.connection } }));
+  parts.add({ SKU: 'a', Share: 7.5 });
+  rates.add({ SKU: 'b', Share: 0.25 });
+  const copy = ([from, table]: string[], [connection, to]: string[]) =>
+    over(table ?? '', { connection: from }, { upsert: { connection, table: to, key: ['SKU'] } });
+  for (const steps of [copy(['crm', 'Part__c'], ['qb', 'bq1rates']), copy(['qb', 'bq1rates'], ['crm', 'Part__c'])]) {
+    write(t, 'p', steps);
+    expect((await runPipeline('p', { workspace: t.folder })).errors).toEqual([]);
+  }
+  expect([rates.rows('SKU', 'Share'), parts.rows('SKU', 'Share')]).toEqual([
+    ['b|0.25', 'a|0.075'],
+    ['a|7.5', 'b|25'],
+  ]);
 });

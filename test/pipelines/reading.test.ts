@@ -196,3 +196,19 @@ on(SERVERS, 'a search that fails for one record leaves the connection fit for th
   });
   await t.has('SELECT id FROM seen ORDER BY id', '2', '3', '4');
 });
+
+const ODD_KEYS: [kind: 'sqlite' | 'postgres', parent: string, child: string, values: [string, string]][] = [
+  ['sqlite', 'integer', '', ['1', '1']],
+  ['sqlite', 'integer', '', ['1', "'1'"]],
+  ['sqlite', 'text COLLATE NOCASE', 'text', ["'abc'", "'ABC'"]],
+  ['postgres', 'char(4)', 'varchar(4)', ["'ab'", "'ab'"]],
+];
+for (const [kind, parent, child, [key, pointer]] of ODD_KEYS) {
+  on(kind, `a child ${pointer} of type ${child || 'none'} is found by a key of type ${parent}`, async (t) => {
+    await t.sql(`${A}; CREATE TABLE p (code ${parent} PRIMARY KEY); CREATE TABLE c (id integer PRIMARY KEY, pid ${child} REFERENCES p (code));
+      INSERT INTO p VALUES (${key}); INSERT INTO c VALUES (7, ${pointer})`);
+    const note = { upsert: { ...NOTE.upsert, fields: { id: 'c.id' } } };
+    await run(t, over('p', {}, { eachChild: { of: 'r', table: 'c', by: 'pid', as: 'c', steps: [note] } }));
+    await t.has('SELECT id FROM seen', '7');
+  });
+}

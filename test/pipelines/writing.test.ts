@@ -207,3 +207,55 @@ on('sqlite', "a loop goes through a list in the trigger, and an interrupted run'
   expect(result).toMatchObject({ status: 'error', records: { c: counts(2) }, errors: [said(/interrupted/)] });
   expect(await ids(t, 'c')).toBe('1,2');
 });
+
+const items = (...steps: object[]) => [{ each: { of: 'trigger.items', as: 'r', steps } }];
+
+on('sqlite', 'of two steps that write one record, the later write wins, and other records stay batched', async (t) => {
+  await tables(t, 1);
+  const put = { upsert: { table: 'c' } };
+  const steps = items(when('{r.n} < 100', [put], [put]));
+  const input = (...pairs: number[][]) => ({ items: pairs.map(([id, n]) => ({ id, n })) });
+  await run(t, steps, { input: input([1, 1], [1, 200], [1, 3], [2, 300], [2, 4], [2, 500]) });
+  await t.has('SELECT * FROM c', '1|3', '2|500');
+  const apart = await run(t, steps, { input: input([3, 1], [4, 200], [5, 3], [6, 300]) });
+  expect((await t.show(apart)).imports).toHaveLength(2);
+});
+
+on('sqlite', 'an ambiguous text fails its own record, whatever shares its batch', async (t) => {
+  await t.sql('CREATE TABLE d (id integer PRIMARY KEY, n decimal, day date)');
+  const input = {
+    items: [
+      { id: 1, n: '1,234' },
+      { id: 2, n: '2.5', day: '25/04/2025' },
+      { id: 3, day: '03/04/2025' },
+    ],
+  };
+  expect((await run(t, items({ upsert: { table: 'd' } }), { input })).errors).toMatchObject([
+    { record: 'trigger.items item 1', ...said(/source.decimal/) },
+    { record: 'trigger.items item 3', ...said(/source.dateFormat/) },
+  ]);
+  await run(t, items({ upsert: { table: 'd', source: { decimal: '.', dateFormat: 'DD/MM/YYYY' } } }), { input });
+  await t.has('SELECT * FROM d', '1|1234|∅', '2|2.5|2025-04-25', '3|∅|2025-04-03');
+});
+
+on('sqlite', 'a stop also holds back the later records of a step before it, and names a called record', async (t) => {
+  await tables(t, 7);
+  write(t, 'inner', [{ upsert: { table: 'b', onError: 'stop', fields: { '*': 'trigger.*' } } }]);
+  for (const batch of [1, 6, 2000]) {
+    const result = await run(
+      t,
+      over('a', {}, { upsert: { table: 'c', batch } }, { call: { pipeline: 'inner', input: 'r' } }),
+    );
+    expect(result.errors).toMatchObject([{ record: 'a id=5' }]);
+    expect([await ids(t), await ids(t, 'c')]).toEqual(['1,2,3,4', '1,2,3,4,5']);
+    await t.sql('DELETE FROM b; DELETE FROM c');
+  }
+});
+
+on('sqlite', 'a plan counts a key once across batches', async (t) => {
+  await tables(t, 1);
+  const input = { items: [{ id: 1 }, { id: 2 }, { id: 1 }] };
+  expect((await run(t, items({ upsert: { table: 'c', batch: 2 } }), { input, plan: true })).records).toEqual({
+    c: counts(2),
+  });
+});

@@ -106,7 +106,7 @@ export async function importStep(step: Steps['import'], context: Context): Promi
       name ? {} : { template },
     );
     execution.pending.noteWriteToAll();
-    execution.tally(state, result, tableOf);
+    await execution.tally(state, result, tableOf);
     const record = scope.title?.(frame);
     const placed = (problem: Problem) => ({ ...(record && { record }), ...problem });
     for (const warning of result.warnings) execution.warn(state, warning);

@@ -43,7 +43,7 @@ export async function callStep({ pipeline, input = {} }: Steps['call'], context:
       throw new Halt();
     }
     const failures = execution.failures;
-    const inner = new Frame(execution, trigger?.(frame) ?? '', depth + 1);
+    const inner = new Frame(execution, trigger?.(frame) ?? '', depth + 1, scope.title?.(frame) ?? frame.origin);
     try {
       await called?.action?.(inner);
       if (state.onError !== 'stop') return;

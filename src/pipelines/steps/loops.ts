@@ -95,6 +95,7 @@ async function eachOfData(step: Steps['each'], context: Context): Promise<Action
   const body = await bodyOf(step, { ...dataVariable((frame) => item(frame) ?? null), title }, context);
   return (frame) => {
     const list = opened(get(frame));
+    if (list === '') frame.execution.warn(context.state, { message: `There is no ${quoted(step.of)} to loop over` });
     if (list === '' || list === null) return;
     if (!Array.isArray(list)) throw new Stop(`${quoted(step.of)} is not a list. Check what the pipeline was given`);
     return run(frame, slot, [list], body);
@@ -149,6 +150,8 @@ export async function eachChildStep(step: Steps['eachChild'], context: Context):
     : (step.key ?? 'id');
   if (outer) outer.shape.hasChildren = true;
   const keyCell = outer?.shape.cellOf(key);
+  const isKeyHere = outer?.shape.site?.link === link && by.type.kind === 'text';
+  const bond = { field: by, key: isKeyHere ? outer?.shape.fieldOf(key) : undefined };
   const keyInHand = scope.cell(`${step.of}.${key}`);
   const { where, sort } = await filterOf(step, shape, context);
   await addParents(shape, step, link, context);
@@ -165,7 +168,7 @@ export async function eachChildStep(step: Steps['eachChild'], context: Context):
   ) {
     for (let count = Math.min(page.length - index, most); count > 0; count >>= 1) {
       const keys = page.slice(index, index + count).map(({ cells }) => at(cells, keyCell ?? 0));
-      const groups = await finder.byValues(shape, by, keys, narrowing, MAX_AHEAD);
+      const groups = await finder.byValues(shape, bond, keys, narrowing, MAX_AHEAD);
       if (!groups) continue;
       const starts = [0];
       for (const { length } of groups) starts.push(at(starts, starts.length - 1) + length);
@@ -206,7 +209,7 @@ export async function eachChildStep(step: Steps['eachChild'], context: Context):
       return;
     }
     const stored = await finder.store(shape, {
-      where: [...conditions, { field: by, is: 'eq', values: [value] }],
+      where: [...conditions, { ...bond, is: 'eq', values: [value] }],
       sort,
     });
     await run(frame, slot, finder.pages(stored, shape), body).finally(() => stored.close());

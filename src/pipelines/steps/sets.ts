@@ -1,7 +1,8 @@
 import { at } from '../../lists.js';
 import { findField } from '../../mapping/blueprint.js';
-import { suggestion } from '../../names.js';
+import { lettersOf, suggestion } from '../../names.js';
 import { Stop } from '../../problems.js';
+import { type Cell, shownOf } from '../../values/typed.js';
 import { quoted } from '../../wording.js';
 import type { Action, Context } from '../context.js';
 import { type Execution, Halt } from '../execution.js';
@@ -62,7 +63,7 @@ export async function prepareStep(step: Steps['prepare'], context: Context): Pro
     return found.filter((field) => field !== undefined);
   };
   const [key, listed] = [await fieldsOf('key'), await fieldsOf('fields')];
-  const plan = new SetPlan(site, step, context, step.fields && [...key, ...listed]);
+  const plan = new SetPlan(site, step, context, step.fields && [...key, ...listed], false);
   prepared.plan = plan;
   context.finally(() => plan.check());
   return (frame) => frame.hold(prepared.slot, new RecordSet(plan, frame.execution));
@@ -74,7 +75,10 @@ export async function addStep(step: Steps['add'], context: Context): Promise<Act
   const { state } = context;
   const adder = await prepared.plan?.adder(step.fields, context);
   return (frame) => {
-    const failure = adder && frame.get(prepared.slot)?.add(adder, frame);
+    const set = frame.get(prepared.slot);
+    if (!adder || !set) return;
+    const { cells, failure } = set.rowOf(adder, frame);
+    set.add(adder, cells);
     if (failure && state.onError === 'stop') throw new Stop([failure]);
   };
 }
@@ -99,6 +103,9 @@ class Batch implements Waiting {
   readonly set: RecordSet;
   /** When each row was gathered. */
   moments: number[] = [];
+  readonly keys = new Set<string>();
+  readonly keyNames: string;
+  readonly stops: boolean;
 
   constructor(
     readonly plan: SetPlan,
@@ -108,12 +115,25 @@ class Batch implements Waiting {
     readonly writes = execution.pending.writesTo(plan.site),
   ) {
     this.set = new RecordSet(plan, execution);
+    this.keyNames = plan.keyCells.map((cell) => plan.headings[cell]).join();
+    this.stops = plan.context.state.onError === 'stop';
+  }
+
+  /** Coarse, so that what a target may take for one key gives one text. */
+  keyOf(cells: Cell[]): string {
+    const texts = this.plan.keyCells.map((cell) => shownOf(cells[cell] ?? '').trim());
+    return texts
+      .map((text) =>
+        Number.isNaN(Number(text)) ? lettersOf(text.normalize('NFD').replace(/\p{M}/gu, '')) : Number(text),
+      )
+      .join();
   }
 
   async send(before: number): Promise<void> {
     const { execution, moments } = this;
     const { state } = this.plan.context;
     this.moments = [];
+    this.keys.clear();
     const { stoppedAt, faults } = await this.set.send(state, moments.filter((moment) => moment < before).length);
     execution.settings.signal?.throwIfAborted();
     // What fails a whole batch, such as a lost server, would fail each later one too.
@@ -132,18 +152,29 @@ export async function upsertStep(
   { batch: size = DEFAULT_BATCH, ...step }: Steps['upsert'],
   context: Context,
 ): Promise<Action> {
-  const plan = new SetPlan(await context.site(step.table), step, context);
+  const plan = new SetPlan(await context.site(step.table), step, context, undefined, true);
   const adder = await plan.adder(step.fields, context);
   context.finally(() => plan.check());
   let batch: Batch | undefined;
+
+  function gather(to: Batch, cells: Cell[], key: string, fails: boolean): void | Promise<void> {
+    const { pending, loops, settings } = to.execution;
+    to.set.add(adder, cells);
+    to.writes.count++;
+    // A plan takes a step's records as one batch, or it would count a key as new in each.
+    if (!settings.plan) to.keys.add(key);
+    pending.add(to);
+    const isFull = to.moments.push(pending.moment++) >= size && !settings.plan;
+    if (isFull || loops === 0 || (fails && to.stops)) return pending.send(to);
+  }
+
   return (frame) => {
-    const { execution } = frame;
-    const { pending } = execution;
-    batch ??= new Batch(plan, execution);
-    const failure = batch.set.add(adder, frame);
-    batch.writes.count++;
-    pending.add(batch);
-    const isDue = batch.moments.push(pending.moment++) >= size || execution.loops === 0;
-    if (isDue || (failure && context.state.onError === 'stop')) return pending.send(batch);
+    const { pending } = frame.execution;
+    const own = batch ?? new Batch(plan, frame.execution);
+    batch = own;
+    const { cells, failure } = own.set.rowOf(adder, frame);
+    const key = own.keyOf(cells);
+    if (!pending.wouldOvertake(own, key)) return gather(own, cells, key, Boolean(failure));
+    return pending.beforeReading(own.site.link, own.site).then(() => gather(own, cells, key, Boolean(failure)));
   };
 }

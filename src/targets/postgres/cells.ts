@@ -54,6 +54,8 @@ function instantOf(text: string): Cell {
 }
 
 export function cellReaderFor(oid: number, isArray: boolean): CellReader {
+  // The spaces that pad a char(n) are no part of its value.
+  if (oid === pg.types.builtins.BPCHAR) return (text) => text.replace(/ +$/, '');
   if (oid === BOOL) return (text) => new Typed('boolean', String(text === 't'));
   if (oid === TIMESTAMPTZ) return instantOf;
   if (isArray) return arrayReader(oid);

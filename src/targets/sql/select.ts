@@ -18,26 +18,31 @@ export function selectFrom(
   const values: string[] = [];
   const stored = ({ sql, tidy }: Column) => tidy?.(sql) ?? sql;
 
-  function operand(value: string, column: Column): string {
+  function operandsOf(value: string, column: Column): string[] {
+    const isNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/.test(value);
+    // A column with no type may hold it either way.
+    if (column.untyped && isNumber) return [value, dialect.literal(value, column)];
     // Bound, a number would be text, which MySQL compares as a double. These are digits that Lading has spelled itself.
-    if (/^(?:integer|decimal)$/.test(column.type.kind) && !column.parse && /^-?\d+(?:\.\d+)?$/.test(value))
-      return value;
-    return column.parse || column.type.kind === 'binary'
-      ? dialect.literal(value, column)
-      : dialect.placeholder(values.push(value));
+    if (isNumber && /^(?:integer|decimal)$/.test(column.type.kind) && !column.parse) return [value];
+    return [
+      column.parse || column.type.kind === 'binary'
+        ? dialect.literal(value, column)
+        : dialect.placeholder(values.push(value)),
+    ];
   }
 
-  const conditions = where.map(({ field, is, values: given }) => {
+  const conditions = where.map(({ field, is, values: given, key }) => {
     const column = field as Column;
-    const operands = given.flatMap((value) => (value === null ? [] : operand(value, column)));
+    const operands = given.flatMap((value) => (value === null ? [] : operandsOf(value, column)));
     const [isEmpty, listed] = [`${column.sql} IS NULL`, `IN (${operands.join(', ')})`];
     if (is === 'eq' || is === 'in')
       return any([
-        ...(operands.length > 0 ? [`${stored(column)} ${listed}`] : []),
+        ...(operands.length > 0 ? [`${stored(column)} ${(key as Column | undefined)?.collate ?? ''} ${listed}`] : []),
         ...(given.includes(null) ? [isEmpty] : []),
       ]);
     if (is === 'ne') return operands.length > 0 ? `${isEmpty} OR ${stored(column)} NOT ${listed}` : `NOT ${isEmpty}`;
-    return operands.length > 0 ? `${stored(column)} ${OPERATORS[is]} ${operands[0]}` : '1 = 0';
+    const compared = operands.length > 1 ? `CAST(${column.sql} AS NUMERIC)` : stored(column);
+    return operands.length > 0 ? `${compared} ${OPERATORS[is]} ${operands[0]}` : '1 = 0';
   });
   // Empty comes first on every database.
   const order = sort.flatMap(({ field, descending }) => {
