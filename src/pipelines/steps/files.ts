@@ -120,7 +120,7 @@ export async function importStep(step: Steps['import'], context: Context): Promi
       .import(state, remote ?? path ?? (fetched && frame.get(fetched)), settings, name ? {} : { template })
       .finally(() => remote?.close());
     execution.pending.noteWriteToAll();
-    execution.tally(state, result, tableOf);
+    await execution.tally(state, result, tableOf);
     const record = scope.title?.(frame);
     const placed = (problem: Problem) => ({ ...(record && { record }), ...problem });
     for (const warning of result.warnings) execution.warn(state, warning);
