@@ -1,7 +1,6 @@
 // Tells a run that has dealt with its file from one that must be made again.
-import { hostname } from 'node:os';
 import type { History } from '../history/history.js';
-import { isAlive, type Owner } from '../history/owner.js';
+import { isSeenAlive, type Owner } from '../history/owner.js';
 import type { RunRecord } from '../history/record.js';
 import { detect } from '../imports/detect.js';
 import { Inspection } from '../imports/inspection.js';
@@ -52,10 +51,7 @@ export async function obstaclesTo({ workspace, importOptions }: Watch, input: In
   }
 }
 
-/** An id that no system gives, by which the history takes a run's process for dead. */
-const NO_PROCESS = 2 ** 31 - 1;
-
-const isAtWork = (owner: Owner) => owner.host === hostname() && owner.pid !== process.pid && isAlive(owner);
+const isAtWork = (owner: Owner) => owner.pid !== process.pid && isSeenAlive(owner);
 
 /** The record of a run that an earlier turn began, once it is certain. Call it only with the turn in hand. */
 export async function settledRun(history: History, id: string): Promise<RunRecord | undefined> {
@@ -65,7 +61,7 @@ export async function settledRun(history: History, id: string): Promise<RunRecor
     throw new Held(`Run ${id} is still at work, in process ${found.owner.pid}. Wait for it, or end that process`);
   // Its watcher has lost the turn, and so can no longer commit, even if it is alive on another machine.
   await history.store.change(id, ({ owner, pending }) => ({
-    owner: { ...owner, host: hostname(), pid: NO_PROCESS },
+    owner: { ...owner, gone: true },
     pending: pending && { ...pending, owner: undefined },
   }));
   await history.tidy();

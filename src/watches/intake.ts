@@ -1,9 +1,8 @@
 // Takes one file in. Each step is noted before it is made, so that any watcher can go on from wherever another stopped.
 import { createHash } from 'node:crypto';
-import { hostname } from 'node:os';
 import { basename } from 'node:path/posix';
 import type { History } from '../history/history.js';
-import { hasLanded } from '../history/record.js';
+import { hasLanded, type RunRecord } from '../history/record.js';
 import { erase, pull, push } from '../history/storage.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, newRunId } from '../imports/result.js';
@@ -77,7 +76,7 @@ export async function finish(shift: Shift, before: Hand): Promise<string | undef
     // A queue does nothing new for an id that it has, and a run that was made again needs a new one.
     const run = hand.isQueued && hand.run ? hand.run : newRunId();
     hand.isQueued ||= watch.settings.queue !== undefined;
-    Object.assign(hand, { run, host: hostname(), wasStopped: undefined });
+    Object.assign(hand, { run, wasStopped: undefined });
     await turn.hold(hand);
     step(shift, 'starting', hand.name);
     const result = await attempt(shift, hand, run);
@@ -143,15 +142,15 @@ async function hasEnded(shift: Shift, hand: Hand): Promise<boolean> {
   }
   // Why a run ended as an error may be lost with its process. If it wrote nothing, it is safe to make again.
   if (!hasLanded(run)) return !hasDied && run.status !== 'error';
-  if (hasDied || (hand.wasStopped && run.status !== 'undone')) await sendRest(shift, hand, run.run);
+  if (hasDied || (hand.wasStopped && run.status !== 'undone')) await sendRest(shift, hand, run);
   return true;
 }
 
 /** Where there is no transaction, a run that was cut off keeps what it wrote. A retry does only the rest. */
-async function sendRest(shift: Shift, hand: Hand, id: string): Promise<void> {
+async function sendRest(shift: Shift, hand: Hand, { run: id, owner, isStranded }: RunRecord): Promise<void> {
   const { watch, turn, signal, emit } = shift;
-  if (hand.host !== hostname()) {
-    const message = `Run ${id} was cut off on ${hand.host} with a part of ${hand.name} saved, and only that machine knows which. Finish it there with: lading retry ${id}`;
+  if (isStranded) {
+    const message = `Run ${id} was cut off on ${owner.host} with a part of ${hand.name} saved, and only that machine knows which. Finish it there with: lading retry ${id}`;
     return emit({ type: 'error', watch: watch.name, problem: { message } });
   }
   await turn.hold(hand);

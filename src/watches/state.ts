@@ -42,8 +42,6 @@ export interface Hand {
   /** The latest attempt. It is noted before it starts. */
   run?: string;
   isQueued?: boolean;
-  /** Where that attempt was made. */
-  host?: string;
   /** A signal stopped it. */
   wasStopped?: boolean;
   /** How many attempts ended with their process. */

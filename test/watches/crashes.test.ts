@@ -4,11 +4,9 @@ import { expect } from 'vitest';
 import type { Step } from '../../src/watches/events.js';
 import { clientFor } from '../support/database.js';
 import { on, range, said, until } from '../support/trial.js';
-import { localInbox, numbers, sharedState, Watched } from './support.js';
+import { ELSEWHERE, localInbox, numbers, sharedState, Watched } from './support.js';
 
 const STEPS: Step[] = ['claimed', 'stored', 'starting', 'committing', 'ended', 'noted', 'set aside', 'deleted'];
-const ELSEWHERE = `(await import('node:os')).default.hostname = () => 'elsewhere';
-  (await import('node:module')).syncBuiltinESMExports();`;
 
 on(['sqlite', 'postgres'], 'a kill between any two steps loses no file and repeats none', async (t) => {
   const inbox = localInbox(t);

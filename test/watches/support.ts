@@ -145,3 +145,7 @@ export class Watched {
 }
 
 export const isStep = (event: WatchEvent, step: Step) => event.type === 'step' && event.step === step;
+
+/** A program's first lines, by which it takes itself for another machine. */
+export const ELSEWHERE = `(await import('node:os')).default.hostname = () => 'elsewhere';
+  (await import('node:module')).syncBuiltinESMExports();`;
