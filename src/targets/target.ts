@@ -2,6 +2,7 @@ import type { Place, Problem, Stop } from '../problems.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
 import type { Cells, Journal, JournalReader, Manifest } from './journal.js';
+import type { Query, RowsSetting, RowWriter, Transactions } from './rows.js';
 import type { Found, Search } from './search.js';
 
 export type Operation = 'insert' | 'update';
@@ -137,6 +138,8 @@ export interface Statement<Parameter = { value: string }> {
   writes: boolean;
   /** It may delete from the target. */
   deletes: boolean;
+  /** For a statement that is a method, in place of the parts. The run sets it. */
+  call?(query: Query): Promise<ResultRow[] | undefined>;
 }
 
 export type FilePart = 'content' | 'name';
@@ -177,6 +180,8 @@ export interface MergeJob {
   /** Present if a statement names `{Staging}`. */
   staging?: Staging;
   allow: readonly Operation[];
+  /** The rows are to be written by `rowWriter`. */
+  isByRow?: boolean;
   /** Whether one field can be cleared by some rows and left unsaid by others. */
   clearsAndBlanks: boolean;
   /** For nested items, each of which has a line of its own: all the lines that land or fail together with one. */
@@ -269,6 +274,8 @@ export interface Merge {
    * that it cannot send, and gives back as `stop` what `beforeWrite` threw.
    */
   write(): Promise<Outcome & { manifest: Manifest; stop?: Stop }>;
+  /** In place of `write`, where there are transactions. It runs the validate statement, and commits what is done so far. */
+  rowWriter?(setting: RowsSetting): Promise<RowWriter>;
 }
 
 /** Somewhere that records are kept. It knows nothing of files. */
@@ -297,6 +304,8 @@ export interface Target {
   /** What the target cannot do of a record, each with the setting that asks for it. */
   obstacles?(demands: RecordDemands): { setting: string; message: string }[];
   merge(job: MergeJob): Merge;
+  /** In place of a merge, for work that is no import. */
+  transactions?(): Promise<Transactions>;
   search?(query: Search): AsyncIterable<Found>;
   /** Puts back what a run did, as far as that loses nothing. Its tables must be locked. A service may be cut short by `stop`. */
   undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[]; stop?: Stop }>;

@@ -88,6 +88,7 @@ export const dialect: Dialect = {
     return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exact(value, column);
   },
   exact,
+  restored: (text, column) => (column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column)),
   // A long value is hashed by itself first, since a text longer than a packet would become null.
   fingerprint: (values) =>
     `LEFT(MD5(CONCAT_WS(',', ${values.map(([value, column]) => (LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${exact(value, column)})`))})), 16)`,

@@ -16,6 +16,7 @@ import {
   type Refusal,
   type Row,
   type RowSink,
+  type Series,
   type Session,
   select,
   underSavepoint,
@@ -51,6 +52,16 @@ class MysqlSession implements Session {
     readonly options: ConnectionOptions,
   ) {}
 
+  readonly series: Series = {
+    begin: 'START TRANSACTION',
+    end: async (how) => {
+      await this.run(how);
+    },
+    unlock: async () => {
+      await this.run('DO RELEASE_ALL_LOCKS()');
+    },
+  };
+
   async start(lockTimeout: number): Promise<void> {
     const [[version, localInfile, mode] = []] = await select(this, 'SELECT VERSION(), @@local_infile, @@sql_mode');
     // A template's statements run as the application's do, but strictly, and with strings read as they were split.
@@ -81,7 +92,7 @@ class MysqlSession implements Session {
     await this.#stream(this.connection.query(sql), onRow);
   }
 
-  async perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  async perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     // A rollback leaves temporary tables, so one from an earlier try at the same statement may still be there.
     const [, temporary] = /^CREATE\s+TEMPORARY\s+TABLE\s+(?!IF\s)(`[^`]+`|\w+)/i.exec(sql) ?? [];
     if (temporary) await this.run(dialect.dropWork(temporary));

@@ -113,6 +113,12 @@ export const UNIQUES = `
   FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
   WHERE i.indrelid IN ${FAMILY} AND i.indisunique AND i.indisvalid AND (i.indrelid = $1 OR NOT x.relispartition) ORDER BY 1`;
 
+/** The columns of each index that can find records. An expression is null. */
+export const INDEXES = `
+  SELECT (SELECT json_agg(a.attname ORDER BY k) FROM generate_series(0, i.indnkeyatts - 1) k
+    LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[k]) AS columns
+  FROM pg_index i WHERE i.indrelid = $1 AND i.indisvalid`;
+
 export interface ConstraintRow {
   name: string;
   /** Absent for an exclusion constraint. */

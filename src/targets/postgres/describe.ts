@@ -147,6 +147,10 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
   const primary = uniques[indexes.findIndex((row) => row.primary)];
   const ownUniques = uniques.filter((_, i) => !indexes[i]?.partition);
   for (const [i, unique] of uniques.entries()) unique.local = Boolean(indexes[i]?.partition) || found.inherited;
+  for (const row of await about<{ columns: (string | null)[] }>(catalog.INDEXES)) {
+    const indexed = row.columns.flatMap((wanted) => columns.filter((column) => column.name === wanted));
+    if (indexed.length === row.columns.length) table.indexes.push(indexed);
+  }
 
   if (found.partitions && !found.partitions.includes(null)) {
     const fits = expressionOf(any(found.partitions.map(String)), columns);

@@ -10,6 +10,9 @@ function comparesLoosely(type: ValueType): boolean {
 
 const typeOf = ({ like }: WorkColumn) => (typeof like === 'string' ? like : like.workType);
 
+const createWork = (name: string, columns: WorkColumn[]) =>
+  `CREATE TEMPORARY TABLE ${name} (${columns.map((column) => `${column.name} ${typeOf(column)}`).join(', ')})`;
+
 export const dialect: Dialect = {
   ...standard,
   capabilities: {
@@ -36,6 +39,7 @@ export const dialect: Dialect = {
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
   exact: (value) => `${value}::text`,
+  restored: quoteString,
   fingerprint(values) {
     // Each type's own hash is much quicker than its text, and serves where equal values are the very same.
     const isPlain = ({ type, equality, parse }: Column) =>
@@ -57,8 +61,10 @@ export const dialect: Dialect = {
 
   // Work tables end with the transaction, so a connection pooler hands on a clean session.
   workTable: (name) => `pg_temp.${name}`,
-  createWork: (name, columns) =>
-    `CREATE TEMPORARY TABLE ${name} (${columns.map((column) => `${column.name} ${typeOf(column)}`).join(', ')}) ON COMMIT DROP`,
+  createWork: (name, columns) => `${createWork(name, columns)} ON COMMIT DROP`,
   indexWork: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
   analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
 };
+
+/** For a session whose work tables must outlast its transactions. */
+export const lastingDialect: Dialect = { ...dialect, createWork };

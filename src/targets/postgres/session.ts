@@ -10,6 +10,7 @@ import {
   type Refusal,
   type Row,
   type RowSink,
+  type Series,
   type Session,
   underSavepoint,
   type WorkColumn,
@@ -24,22 +25,52 @@ import { configOf } from './address.js';
 import { TABLES } from './catalog.js';
 import { type CellReader, cellReaderFor } from './cells.js';
 import { type Ask, describe, draft, referrers } from './describe.js';
-import { dialect } from './dialect.js';
+import { dialect, lastingDialect } from './dialect.js';
 
 const AS_TEXT = { getTypeParser: () => String };
+const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
 /** Classes of SQLSTATE that a row's values can cause: data, constraints, and what triggers raise. */
 const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
 
 class PostgresSession implements Session {
-  readonly dialect = dialect;
+  dialect = dialect;
   readonly returnsRows = true;
   readonly #ask: Ask = async (sql, parameters) => (await this.client.query(sql, parameters)).rows;
+
+  #prepared = 0;
 
   constructor(
     readonly client: pg.Client,
     readonly config: pg.ClientConfig,
     readonly pid: number,
+    readonly settings: string[],
   ) {}
+
+  readonly series: Series = {
+    outlast: async () => {
+      this.dialect = lastingDialect;
+      await this.run(this.settings.map((setting) => `SET ${setting}`).join('; '));
+    },
+    begin: BEGIN,
+    end: async (how) => {
+      await (how === 'COMMIT' ? this.commit() : this.run(how));
+    },
+    unlock: async () => {
+      await this.run('SELECT pg_advisory_unlock_all()');
+    },
+    together: async (requests) => {
+      const text = requests.map(([sql]) => sql).join('; ');
+      const results = await this.client.query<Row>({ text, rowMode: 'array', types: AS_TEXT });
+      return [results].flat().map(({ rows, rowCount }) => ({ rows, count: rowCount ?? 0 }));
+    },
+    prepare: async (sql) => {
+      const name = `lading_${++this.#prepared}`;
+      await this.run(`PREPARE ${name} AS ${sql}`);
+      return (literals) => `EXECUTE ${name}(${literals})`;
+    },
+    replan: 'DISCARD PLANS',
+    anyDeferred: 'SELECT 1 FROM pg_constraint WHERE condeferred LIMIT 1',
+  };
 
   async run(sql: string): Promise<number> {
     return (await this.client.query(sql)).rowCount ?? 0;
@@ -49,7 +80,7 @@ class PostgresSession implements Session {
     await this.#stream({ text: sql }, onRow);
   }
 
-  perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     return this.#bound(sql, values, (row, fields) =>
       onRow(
         row,
@@ -87,11 +118,7 @@ class PostgresSession implements Session {
     for (const name of cursors) await this.read(`FETCH ALL FROM ${dialect.quote(name)}`, [], sink);
   }
 
-  async #bound(
-    sql: string,
-    values: string[],
-    onRow: (row: Row, fields: pg.FieldDef[]) => void,
-  ): Promise<pg.FieldDef[]> {
+  async #bound(sql: string, values: Row, onRow: (row: Row, fields: pg.FieldDef[]) => void): Promise<pg.FieldDef[]> {
     // The extended protocol takes one statement only, however the text was split.
     const config = { text: sql, values, queryMode: 'extended' };
     const run = () => this.#stream(config, (row, result) => onRow(row, result?.fields ?? []));
@@ -158,7 +185,7 @@ class PostgresSession implements Session {
   }
 
   readonly transactions: Session['transactions'] = {
-    current: async () => String((await this.#ask<{ id: string }>('SELECT pg_current_xact_id()::text AS id'))[0]?.id),
+    current: 'SELECT pg_current_xact_id()',
     fate: async (id) => {
       const [row] = await this.#ask<{ fate: 'committed' | 'aborted' | 'in progress' | null }>(
         'SELECT pg_xact_status($1::xid8) AS fate',
@@ -241,7 +268,8 @@ class PostgresSession implements Session {
   }
 
   async tryLock(name: string): Promise<boolean> {
-    const sql = 'SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0)) AS locked';
+    const lock = this.dialect === lastingDialect ? 'pg_try_advisory_lock' : 'pg_try_advisory_xact_lock';
+    const sql = `SELECT ${lock}(hashtextextended($1, 0)) AS locked`;
     return (await this.#ask<{ locked: boolean }>(sql, [`lading ${name}`]))[0]?.locked ?? false;
   }
 
@@ -277,17 +305,25 @@ export async function connect(address: string, { folder, lockTimeout }: ConnectO
     throw cannotConnect('PostgreSQL', url, error);
   });
   try {
+    const settings = [
+      `application_name = ${quoteString(config.application_name)}`,
+      "client_encoding = 'UTF8'",
+      'standard_conforming_strings = on',
+      'DateStyle = ISO',
+      'extra_float_digits = 1',
+      'IntervalStyle = postgres',
+      'bytea_output = hex',
+      "work_mem = '256MB'",
+      'jit = off',
+      'default_statistics_target = 20',
+      `lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)}`,
+    ];
     // Everything happens in this transaction, and no setting outlives it. The time zone stays the application's.
-    await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED;
-      SET LOCAL application_name = ${quoteString(config.application_name)}; SET LOCAL client_encoding = 'UTF8';
-      SET LOCAL standard_conforming_strings = on; SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1;
-      SET LOCAL IntervalStyle = postgres; SET LOCAL bytea_output = hex;
-      SET LOCAL work_mem = '256MB'; SET LOCAL jit = off; SET LOCAL default_statistics_target = 20;
-      SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)};
+    await client.query(`${BEGIN}; ${settings.map((setting) => `SET LOCAL ${setting};`).join(' ')}
       DO 'BEGIN SET LOCAL temp_buffers = ''256MB''; EXCEPTION WHEN OTHERS THEN END';
       DO 'BEGIN SET LOCAL client_connection_check_interval = 1000; EXCEPTION WHEN OTHERS THEN END'`);
     const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
-    return new PostgresSession(client, config, rows[0]?.pid ?? 0);
+    return new PostgresSession(client, config, rows[0]?.pid ?? 0, settings);
   } catch (error) {
     await client.end();
     throw cannotConnect('PostgreSQL', url, error);

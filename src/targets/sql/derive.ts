@@ -7,12 +7,12 @@ import { askOf } from './intake.js';
 import type { Answers } from './lookups.js';
 import type { Column } from './schema.js';
 import type { WorkColumn } from './session.js';
-import type { Slot } from './shape.js';
+import type { Shape, Slot } from './shape.js';
 import { restage, type Stage } from './stage.js';
 import { integer, LINE, type WorkTable } from './work.js';
 
 /** Whether the database can copy any value of one column to another without altering it. */
-function copies(from: Column, to: Column): boolean {
+export function copies(from: Column, to: Column): boolean {
   if (from.type.kind !== to.type.kind) return false;
   if (from.workType === to.workType || to.type.kind === 'integer') return true;
   if (from.type.kind !== 'text' || to.type.kind !== 'text' || from.parse || to.parse) return false;
@@ -20,6 +20,17 @@ function copies(from: Column, to: Column): boolean {
   return (['maxChars', 'maxBytes'] as const).every(
     (limit) => (target[limit] ?? Infinity) >= (source[limit] ?? Infinity),
   );
+}
+
+export const misfitAnswer = (slot: Slot, text: string, { reason }: Misfit) =>
+  `The value found for ${slot.column.name}, ${quoted(text)}, ${reason}`;
+
+/** Why a row fails whose answer, taken from `column`, is null. Gives nothing if it does not. */
+export function nullAnswer(shape: Shape, slot: Slot, column: Column): string | undefined {
+  const { required, lookup } = shape.fieldOf(slot);
+  const canBeNull = !column.notNull || lookup?.default === null;
+  if (!canBeNull || !(required || shape.key.includes(slot))) return undefined;
+  return `${slot.column.name} needs a value, and ${lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`}`;
 }
 
 /** Reads the answers as the field's own type, as if the file had them, and fails the rows whose answer does not fit. */
@@ -32,8 +43,7 @@ async function convert(context: Context, rows: WorkTable, slot: Slot, answers: A
     `SELECT a.${LINE}, ${shape.dialect.shown(`a.${answers.value}`, answers.column)} FROM ${answers.table.sql} a WHERE a.${answers.value} IS NOT NULL`,
     ([line, text]) => {
       const value = read(text ?? '');
-      if (value instanceof Misfit)
-        misfits.set(line, `The value found for ${slot.column.name}, ${quoted(text ?? '')}, ${value.reason}`);
+      if (value instanceof Misfit) misfits.set(line, misfitAnswer(slot, text ?? '', value));
       else {
         lines.push(Number(line));
         values.push(value);
@@ -81,12 +91,9 @@ export async function derive(context: Context, rows: Stage, answered: Map<Slot, 
   const stage = await restage(rows, shape, work, values, joins.join(' '));
 
   for (const [slot, { column }] of answered) {
-    const { required, lookup } = shape.fieldOf(slot);
-    const canBeNull = !column.notNull || lookup?.default === null;
-    if (!canBeNull || !(required || shape.key.includes(slot))) continue;
-    const message = () =>
-      `${slot.column.name} needs a value, and ${lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`}`;
-    await new Court(context, stage.table).where(`c.${slot.name} IS NULL`, { slots: [], message });
+    const reason = nullAnswer(shape, slot, column);
+    if (reason)
+      await new Court(context, stage.table).where(`c.${slot.name} IS NULL`, { slots: [], message: () => reason });
   }
   return stage;
 }

@@ -1,7 +1,7 @@
 import type { Context } from './court.js';
 import { Court } from './court.js';
 import type { Column } from './schema.js';
-import { select } from './session.js';
+import { type Session, select } from './session.js';
 import { namesOf, type Shape } from './shape.js';
 import type { Charge } from './verdicts.js';
 import { all, any, GROUP, LINE, type WorkTable } from './work.js';
@@ -12,6 +12,19 @@ export function ambiguous({ key, table }: Shape): Charge {
     message: (values) =>
       `${values} matches several records of ${table.name}. Use a key that tells them apart, or narrow it with "where"`,
   };
+}
+
+/** Where some stored key is not spelled as Lading spells it, gives the columns to respell. No index serves then. */
+export async function untidyKey(shape: Shape, session: Session): Promise<Column[]> {
+  const tidied = shape.urn ? [] : shape.matching.flatMap(({ column }) => (column.tidy ? column : []));
+  const untidy = any(tidied.map(({ sql, tidy }) => `${sql} <> ${tidy?.(sql)}`));
+  if (
+    tidied.length === 0 ||
+    (await select(session, `SELECT 1 FROM ${shape.table.sql} WHERE ${untidy} LIMIT 1`)).length === 0
+  )
+    return [];
+  Object.assign(shape, { keyIsIndexed: false, keyIsUnique: false });
+  return tidied;
 }
 
 /** The stored records that rows can match. */
@@ -30,14 +43,7 @@ export class Stored {
     const { table, narrowing } = shape;
     if (shape.key.length === 0 || table.creation) return undefined;
     if ((await select(work.session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0) return undefined;
-    const tidied = shape.urn ? [] : shape.matching.flatMap(({ column }) => (column.tidy ? column : []));
-    const untidy = any(tidied.map(({ sql, tidy }) => `${sql} <> ${tidy?.(sql)}`));
-    if (
-      tidied.length > 0 &&
-      (await select(work.session, `SELECT 1 FROM ${table.sql} WHERE ${untidy} LIMIT 1`)).length > 0
-    ) {
-      Object.assign(shape, { keyIsIndexed: false, keyIsUnique: false });
-    }
+    const tidied = await untidyKey(shape, work.session);
     if (shape.keyIsIndexed || shape.dialect.capabilities.hashJoins)
       return new Stored(context, table.sql, narrowing, new Map());
 

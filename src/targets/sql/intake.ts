@@ -98,9 +98,11 @@ export class Intake {
       const { ref, lookup } = at(spec.fields, f);
       const twins = ref && this.parents.get(ref.record)?.twins;
       lists.push(
-        at(rows.fields, f).map((value, row) =>
-          value === ASKED ? (twins ? this.#parentOf(twins, at(rows.refLines?.[f] ?? lines, row), slot) : 1) : undefined,
-        ),
+        at(rows.fields, f).map((value, row) => {
+          if (value !== ASKED) return undefined;
+          const line = ref ? at(rows.refLines?.[f] ?? lines, row) : 1;
+          return twins ? this.#parentOf(twins, line, slot) : line;
+        }),
       );
       // A default of null clears. The bit that says so is read only where nothing is found.
       lists[f] = at(rows.fields, f).map((value) =>

@@ -15,6 +15,11 @@ export function answersFrom(links: WorkTable, slot: Slot, column: Column): Answe
   return { table: links, value: column.sql, column, join: (s, a) => `${a}.${LINE} = ${s}.${askOf(slot)}` };
 }
 
+export const cannotTellIds = ({ table }: Shape) =>
+  new Stop(
+    `This server cannot tell the ids of new records of ${table.name}. Give the record an indexed key, and no "urn" or "where"`,
+  );
+
 /** Whether every written record can be found again by its key, and quickly. */
 export function isFoundByKey({ key, urn, narrowing, keyIsIndexed, dialect, spec }: Shape): boolean {
   const isSure = (slot: Slot) =>

@@ -4,6 +4,7 @@ import { askOf } from './intake.js';
 import type { Column, SqlTable } from './schema.js';
 import { numbers } from './session.js';
 import { type Slot, workColumns } from './shape.js';
+import type { Charge } from './verdicts.js';
 import { all, integer, LINE, type WorkTable } from './work.js';
 
 /** A value for each row that asks, in a table whose rows have a `LINE` of their own. */
@@ -14,6 +15,19 @@ export interface Answers {
   column: Column;
   /** True where `a` is the answer for the row `s`. */
   join(s: string, a: string): string;
+}
+
+/** True where the record `t` has a row's inputs. */
+export const isLookedUp = (inputs: Slot[], row: string) =>
+  all(...inputs.map(({ name, column }) => `${column.tidy?.(`t.${column.sql}`) ?? `t.${column.sql}`} = ${row}.${name}`));
+
+export function lookupCharge(inputs: Slot[], { name }: SqlTable, found: 'none' | 'several'): Charge {
+  const by = inputs.map((input) => input.column.name).join(', ');
+  const complaint =
+    found === 'none'
+      ? `no record of ${name}. Add that record first, or correct the value`
+      : `several records of ${name}. Look it up by fields that tell them apart`;
+  return { slots: inputs, message: (values) => `${values} is the ${by} of ${complaint}` };
 }
 
 /** Looks each distinct input up once, and fails the rows that find several records, or none where there is no default. */
@@ -41,7 +55,7 @@ export async function lookUp(
   const found = await work.keep(
     'answers',
     `SELECT w.*, t.${column.sql} AS lading_value FROM ${wanted.sql} w
-     JOIN ${table.sql} t ON ${all(...inputs.map(({ name, column }) => `${column.tidy?.(`t.${column.sql}`) ?? `t.${column.sql}`} = w.${name}`))}`,
+     JOIN ${table.sql} t ON ${isLookedUp(inputs, 'w')}`,
     workColumns(inputs),
   );
   const tally = await work.keep(
@@ -55,31 +69,19 @@ export async function lookUp(
     `SELECT COUNT(*) - COUNT(n.${LINE}), COUNT(CASE WHEN n.lading_matches > 1 THEN 1 END) ${from}`,
   );
 
-  const by = inputs.map((input) => input.column.name).join(', ');
-  const charge = async (condition: string, complaint: string) => {
+  const charge = async (condition: string, found: 'none' | 'several') => {
     const charged = await work.keep(
       'charged',
       `SELECT s.${LINE} FROM ${rows.sql} s LEFT JOIN ${wanted.sql} w ON ${join('s', 'w')}
        LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE} WHERE s.${askOf(slot)} IS NOT NULL AND ${condition}`,
       [],
     );
-    await new Court(context, rows).among(`SELECT ${LINE} FROM ${charged.sql}`, {
-      slots: inputs,
-      message: (values) => `${values} ${complaint}`,
-    });
+    await new Court(context, rows).among(`SELECT ${LINE} FROM ${charged.sql}`, lookupCharge(inputs, table, found));
     await work.drop(charged);
   };
-  if (none !== 0 && lookup.default === undefined) {
-    await charge(
-      `n.${LINE} IS NULL`,
-      `is the ${by} of no record of ${table.name}. Add that record first, or correct the value`,
-    );
-  }
+  if (none !== 0 && lookup.default === undefined) await charge(`n.${LINE} IS NULL`, 'none');
   if (several !== 0) {
-    await charge(
-      'n.lading_matches > 1',
-      `is the ${by} of several records of ${table.name}. Look it up by fields that tell them apart`,
-    );
+    await charge('n.lading_matches > 1', 'several');
     await work.session.run(
       `DELETE FROM ${found.sql} WHERE ${LINE} IN (SELECT ${LINE} FROM ${tally.sql} WHERE lading_matches > 1)`,
     );

@@ -29,7 +29,7 @@ export class Marks {
 
   async leave(id: string): Promise<string | undefined> {
     const { session } = this.target;
-    if (session.transactions) return session.transactions.current();
+    if (session.transactions) return (await select(session, session.transactions.current))[0]?.[0] ?? undefined;
     if (!this.#commits) await this.#ensure();
     if (!this.#commits?.exists) return undefined;
     try {
@@ -39,6 +39,14 @@ export class Marks {
       if (session.refusal(error)?.kind === 'denied') return undefined;
       throw error;
     }
+  }
+
+  /** Turns a mark in the table into another, so that a run of many transactions leaves one row there. */
+  async move(from: string, to: string): Promise<string | undefined> {
+    const commits = this.#commits as OwnTable;
+    const { session } = this.target;
+    const sql = `UPDATE ${commits.table.sql} SET id = ${this.#literal(commits, to)} WHERE id = ${this.#literal(commits, from)}`;
+    return (await session.run(sql)) > 0 ? to : this.leave(to);
   }
 
   async wasCommitted(mark: string): Promise<boolean | undefined> {

@@ -1,11 +1,14 @@
 import { at } from '../../lists.js';
 import { Stop } from '../../problems.js';
+import type { RowsSetting, RowWriter } from '../rows.js';
 import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
 import { blocksOf, overlapped } from './blocks.js';
 import { referredColumns } from './bonds.js';
 import { Intake } from './intake.js';
 import { Pass, type Setback, type Setting } from './pass.js';
 import { Pretence } from './pretence.js';
+import { SqlRowWriter } from './rows/row-writer.js';
+import { SqlTransactions } from './rows/transactions.js';
 import { lastingIdentity, type SqlTable } from './schema.js';
 import { failRefused, MAX_REFUSALS } from './search.js';
 import { type LoadBatch, type Session, TransactionLost } from './session.js';
@@ -50,6 +53,7 @@ export class SqlMerge implements Merge {
 
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     const { job, work } = this;
+    if (job.isByRow) await this.#session.series.outlast?.();
     for (const { table, urn } of job.records) {
       const sqlTable = table as SqlTable;
       for (const item of sqlTable.unforeseeable) this.#unforeseen.add(item);
@@ -104,12 +108,7 @@ export class SqlMerge implements Merge {
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
     const setting = this.#setting();
-    await setting.statements.validate();
-    // On MySQL these commit, so they come before any row is written.
-    for (const { table, urn } of job.records) {
-      if ((table as SqlTable).creation) await this.target.create(table as SqlTable);
-      if (urn) await this.#subscriptions.get(table.id)?.store.ensure();
-    }
+    await this.#prepare(setting.statements);
     const callsProcedure = [...job.script.import, ...job.script.results].some(
       (step) => typeof step !== 'number' && /^"CALL\b/i.test(step.start),
     );
@@ -118,6 +117,7 @@ export class SqlMerge implements Merge {
     const pass = await this.#untilOneStands(() => new Pass(setting));
     job.beforeWrite();
     await pass.advanceCounters();
+    const rows = await setting.statements.report('results');
     const written = [...job.script.import, ...job.script.results].find(
       (step) => typeof step !== 'number' && step.writes,
     );
@@ -128,7 +128,27 @@ export class SqlMerge implements Merge {
           ? `its statement ${written.start} wrote to the database, and what that did is not known`
           : undefined,
     };
-    return { ...this.#outcome(pass, await setting.statements.report('results')), manifest };
+    return { ...this.#outcome(pass, rows), manifest };
+  }
+
+  async rowWriter(setting: RowsSetting): Promise<RowWriter> {
+    const { job, target } = this;
+    const { statements } = this.#setting();
+    await this.#prepare(statements);
+    if (job.records.some(({ table }) => (table as SqlTable).creation)) await target.commit();
+    const writer = new SqlRowWriter(job, await SqlTransactions.open(target), statements);
+    for (const [position, intake] of this.#intakes)
+      await writer.add(position, intake, this.#subscriptions.get(intake.shape.table.id), setting);
+    return writer;
+  }
+
+  async #prepare(statements: Statements): Promise<void> {
+    await statements.validate();
+    // On MySQL these commit, so they come before any row is written.
+    for (const { table, urn } of this.job.records) {
+      if ((table as SqlTable).creation) await this.target.create(table as SqlTable);
+      if (urn) await this.#subscriptions.get(table.id)?.store.ensure();
+    }
   }
 
   async #untilOneStands(newPass: () => Pass): Promise<Pass> {
@@ -220,7 +240,9 @@ export class SqlMerge implements Merge {
       this.#session.dialect,
       spec.urn && this.#subscriptions.get(spec.table.id)?.columns,
     );
-    const intake = new Intake(shape, work, this.#verdicts, earlier, referredColumns(record, job).length > 0);
+    // One at a time, each row meets its parent as the rows before it left it, so none can stand for another.
+    const hasTwins = !job.isByRow && referredColumns(record, job).length > 0;
+    const intake = new Intake(shape, work, this.#verdicts, earlier, hasTwins);
     await intake.open();
     return intake;
   }

@@ -16,6 +16,40 @@ export const SUBSCRIPTIONS: NewTable = {
 
 export const COMMITS: NewTable = { name: 'lading_commits', fields: [text('id')], key: ['id'] };
 
+/** The most characters in a score's subject or item, or in the name of a task list. */
+export const MAX_NAME_LENGTH = 300;
+export const SCORE_DECIMALS = 10;
+
+export const SCORES: NewTable = {
+  name: 'lading_scores',
+  fields: [
+    text('subject', MAX_NAME_LENGTH),
+    text('item', MAX_NAME_LENGTH),
+    { name: 'value', type: { kind: 'decimal', scale: SCORE_DECIMALS } },
+    text('run'),
+    text('scored'),
+  ],
+  key: ['subject', 'item'],
+};
+
+/** `questions` is a JSON array. */
+export const TASK_LISTS: NewTable = {
+  name: 'lading_task_lists',
+  fields: [text('list', MAX_NAME_LENGTH), text('questions')],
+  key: ['list'],
+};
+
+/** `answers` is a JSON object, by question. */
+export const TASKS: NewTable = {
+  name: 'lading_tasks',
+  fields: [
+    text('list', MAX_NAME_LENGTH),
+    { name: 'task', type: { kind: 'integer' } },
+    ...['status', 'answers', 'run', 'created', 'completed'].map((name) => text(name)),
+  ],
+  key: ['list', 'task'],
+};
+
 export class OwnTable {
   private constructor(
     readonly table: SqlTable,

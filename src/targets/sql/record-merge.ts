@@ -1,5 +1,4 @@
 import { at } from '../../lists.js';
-import { Stop } from '../../problems.js';
 import type { ManifestRecord } from '../journal.js';
 import type { Change, RecordSummary } from '../target.js';
 import { isKeptByMapping, referredColumns } from './bonds.js';
@@ -7,7 +6,7 @@ import { Comparison } from './comparison.js';
 import { foresee } from './court.js';
 import { derive } from './derive.js';
 import type { Intake } from './intake.js';
-import { answersFrom, isFoundByKey, link } from './links.js';
+import { answersFrom, cannotTellIds, isFoundByKey, link } from './links.js';
 import { type Answers, lookUp } from './lookups.js';
 import type { Kind } from './ordering.js';
 import type { Pass } from './pass.js';
@@ -126,11 +125,7 @@ export class RecordMerge {
 
     const canCapture = this.summary.inserted === 0 || (session.returnsRows && !shape.table.reroutesInserts);
     const byKey = isFoundByKey(shape);
-    if (!byKey && !canCapture && this.#linked.length > 0) {
-      throw new Stop(
-        `This server cannot tell the ids of new records of ${shape.table.name}. Give the record an indexed key, and no "urn" or "where"`,
-      );
-    }
+    if (!byKey && !canCapture && this.#linked.length > 0) throw cannotTellIds(shape);
     const columns = [...new Set([...this.#linked, ...((!byKey && canCapture && recorder?.finders) || [])])];
     const made =
       !byKey && columns.length > 0 ? await project(context, changes, columns, { updatesOnly: true }) : undefined;

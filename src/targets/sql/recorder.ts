@@ -10,7 +10,7 @@ import { CHANGED, type Writer } from './writer.js';
 const TWINS_AT_ONCE = 2000;
 
 /** The columns by which a journal knows a record: its primary key, or failing that the key that the rows gave. */
-const recordedIdentity = ({ table, matching }: Shape): Column[] =>
+export const recordedIdentity = ({ table, matching }: Shape): Column[] =>
   lastingIdentity(table) ?? matching.map(({ column }) => column);
 
 export const wasChanged = (changed: string, field: number) => `SUBSTR(${changed}, ${field + 1}, 1) = '1'`;
@@ -27,6 +27,33 @@ export function updatedFingerprint(dialect: Dialect, fields: Column[], key: Colu
       column.stamp ? [] : [[`(CASE WHEN ${wasChanged(changed, i)} THEN t.${column.sql} END)`, column]],
     ),
   ]);
+}
+
+/** The columns that an inserted record's fingerprint covers. */
+export const coveredBy = ({ table }: Shape) => table.fields.filter(({ stamp, readOnly }) => !stamp && !readOnly);
+
+export const guardingKey = ({ urn, key }: Shape) => (urn ? [] : key.map(({ column }) => column));
+
+/** `fields` are those that updates set. */
+export function manifestRecord(shape: Shape, position: number, fields: Column[]): ManifestRecord {
+  const { table, spec } = shape;
+  const names = (columns: Column[]) => columns.map(({ name }) => name);
+  return {
+    position,
+    name: spec.name,
+    table: { id: table.id, partOf: table.partOf, schema: table.schema, name: table.name },
+    identity: names(recordedIdentity(shape)),
+    key: names(guardingKey(shape)),
+    unchangedByKey: false,
+    fields: names(fields),
+    known: names(table.fields),
+    covered: names(coveredBy(shape)),
+    refs: spec.fields.flatMap(({ field, ref, lookup }) => {
+      const returns = (ref ?? lookup)?.returns.name;
+      return returns === undefined ? [] : { field: field.name, record: ref?.record, table: lookup?.table.id, returns };
+    }),
+    appends: shape.key.length === 0,
+  };
 }
 
 /** Writes one record's parts of the journal. */
@@ -70,9 +97,7 @@ export class Recorder {
   async afterWrite(found: 'key' | WorkTable | undefined): Promise<ManifestRecord> {
     const { stage, context } = this.comparison;
     const shape = this.#shape;
-    const { table, spec } = shape;
-    const covered = table.fields.filter(({ stamp, readOnly }) => !stamp && !readOnly);
-    const key = shape.urn ? [] : shape.key.map(({ column }) => column);
+    const [covered, key] = [coveredBy(shape), guardingKey(shape)];
     const fields = this.writer.updated.map(({ column }) => column);
 
     // Most rows of a daily file change nothing. Where a row has its record's key to the letter, that spares reading the table again.
@@ -88,24 +113,9 @@ export class Recorder {
       (await this.#dump(part, this.#queries({ found, covered, key, fields, unchangedByKey }))) === rows;
     if (!isIdentified) await this.#dump(part, this.#queries());
 
-    const names = (columns: Column[]) => columns.map(({ name }) => name);
     return {
-      position: this.position,
-      name: spec.name,
-      table: { id: table.id, partOf: table.partOf, schema: table.schema, name: table.name },
-      identity: isIdentified ? names(this.#identity) : [],
-      key: names(key),
-      unchangedByKey: isIdentified && unchangedByKey,
-      fields: names(fields),
-      known: names(table.fields),
-      covered: names(covered),
-      refs: spec.fields.flatMap(({ field, ref, lookup }) => {
-        const returns = (ref ?? lookup)?.returns.name;
-        return returns === undefined
-          ? []
-          : { field: field.name, record: ref?.record, table: lookup?.table.id, returns };
-      }),
-      appends: shape.key.length === 0,
+      ...manifestRecord(shape, this.position, fields),
+      ...(isIdentified ? { unchangedByKey } : { identity: [] }),
     };
   }
 

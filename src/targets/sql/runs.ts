@@ -4,6 +4,8 @@ import type { Refusal, Session } from './session.js';
 /** A statement succeeded, and wrote fewer records than it was given. */
 export class Swallowed extends Error {}
 
+export const refusedRow = ({ message }: Refusal) => `The database refused the row: ${message}`;
+
 export function refusalOf(session: Session, error: unknown): Refusal | undefined {
   if (error instanceof Swallowed)
     return { kind: 'relation', message: 'a trigger or a policy discarded it without a word' };

@@ -3,7 +3,7 @@ import type { Operation } from '../target.js';
 import { type Context, Court, foresee } from './court.js';
 import { isNewIn, Outlook, project } from './projection.js';
 import type { Column, Link } from './schema.js';
-import type { Shape } from './shape.js';
+import type { Shape, Slot } from './shape.js';
 import type { Charge } from './verdicts.js';
 import { all, any, LINE, type WorkTable } from './work.js';
 
@@ -34,60 +34,76 @@ export function canBeFilled(columns: Column[], shape: Shape): boolean {
   return columns.some(isMapped) || columns.every((column) => column.default !== undefined && !column.volatileDefault);
 }
 
-async function checkOperations(court: Court, allow: readonly Operation[]): Promise<void> {
-  const { shape } = court.context;
-  const reasons = { insert: 'No record has this key', update: 'The record with this key would change' };
-  for (const operation of ['insert', 'update'] as const) {
-    if (allow.includes(operation)) continue;
-    await court.where(shape.is(operation, 'c'), {
-      slots: shape.key,
-      wholeGroup: true,
-      message: () =>
-        `${shape.key.length > 0 ? reasons[operation] : 'The row is new'}, and the template does not allow ${operation}`,
-    });
-  }
+/** A reason for a row, aliased `c`, to fail, which needs no look at any other record. */
+export interface Rule {
+  condition: string;
+  charge: Charge;
 }
 
-async function checkNotNull(court: Court, partOfGroup: boolean): Promise<void> {
-  const { shape } = court.context;
-  for (const column of shape.table.fields.filter(
+/** Gives SQL that is true where the row needs an operation. */
+type Needs = (operation: Operation) => string;
+
+function operationRules(shape: Shape, is: Needs, allow: readonly Operation[]): Rule[] {
+  const reasons = { insert: 'No record has this key', update: 'The record with this key would change' };
+  return (['insert', 'update'] as const)
+    .filter((operation) => !allow.includes(operation))
+    .map((operation) => ({
+      condition: is(operation),
+      charge: {
+        slots: shape.key,
+        wholeGroup: true,
+        message: () =>
+          `${shape.key.length > 0 ? reasons[operation] : 'The row is new'}, and the template does not allow ${operation}`,
+      },
+    }));
+}
+
+function notNullRules(shape: Shape, is: Needs, partOfGroup: boolean): Rule[] {
+  const columns = shape.table.fields.filter(
     ({ notNull, computed, setByTrigger }) => notNull && !computed && !setByTrigger,
-  )) {
+  );
+  return columns.flatMap((column) => {
     const slot = shape.slotOf(column);
     const cases = (['insert', 'update'] as const).flatMap((operation) => {
       const written = slot && shape.written(operation).includes(slot);
       const needsValue = operation === 'insert' && !partOfGroup && column.needed && !shape.demanded(column);
-      if (!written) return needsValue ? [shape.is(operation, 'c')] : [];
+      if (!written) return needsValue ? [is(operation)] : [];
       if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];
-      return [all(shape.is(operation, 'c'), `c.${slot.name} IS NULL`, !needsValue && shape.says(slot, 'c'))];
+      return [all(is(operation), `c.${slot.name} IS NULL`, !needsValue && shape.says(slot, 'c'))];
     });
-    if (cases.length === 0) continue;
+    if (cases.length === 0) return [];
     const remedy =
       slot && slot.on !== 'update' ? 'Fill it in' : 'Add a column for it, or give it a value in a template';
-    await court.where(any(cases), {
-      slots: slot ? [slot] : [],
-      wholeGroup: true,
-      message: () => `${shape.table.name}.${column.name} must have a value. ${remedy}`,
-    });
-  }
+    const message = () => `${shape.table.name}.${column.name} must have a value. ${remedy}`;
+    return { condition: any(cases), charge: { slots: slot ? [slot] : [], wholeGroup: true, message } };
+  });
 }
 
-/** Fails new records that "where" could never match, since each import would add them again. */
-async function checkReach(court: Court): Promise<void> {
-  const { shape } = court.context;
-  for (const slot of shape.key.length > 0
-    ? shape.written('insert').filter(({ heading }) => heading !== undefined)
-    : []) {
+/** Against new records that "where" could never match, since each import would add them again. */
+function reachRules(shape: Shape, is: Needs): Rule[] {
+  const slots = shape.key.length > 0 ? shape.written('insert').filter(({ heading }) => heading !== undefined) : [];
+  return slots.flatMap((slot) => {
     const [demanded, value] = [shape.demanded(slot.column), `c.${slot.name}`];
-    if (demanded === undefined) continue;
+    if (demanded === undefined) return [];
     const differs = demanded === 'NULL' ? `${value} IS NOT NULL` : `${value} IS NULL OR ${value} <> ${demanded}`;
-    await court.where(all(shape.is('insert', 'c'), shape.says(slot, 'c'), differs), {
-      slots: [slot],
-      message: (shown) =>
-        `${shown} would make a record that "where" can never match, so that each import would add it again. Leave the row out, or widen "where"`,
-    });
-  }
+    const message = (shown: string) =>
+      `${shown} would make a record that "where" can never match, so that each import would add it again. Leave the row out, or widen "where"`;
+    return { condition: all(is('insert'), shape.says(slot, 'c'), differs), charge: { slots: [slot], message } };
+  });
 }
+
+export function rulesOf(shape: Shape, is: Needs, allow: readonly Operation[], partOfGroup = false): Rule[] {
+  return [
+    ...operationRules(shape, is, allow),
+    ...notNullRules(shape, is, partOfGroup),
+    ...(partOfGroup ? [] : reachRules(shape, is)),
+  ];
+}
+
+export const cannotChange = (slot: Slot): Charge => ({
+  slots: [slot],
+  message: (value) => `${value} is not the record's ${slot.column.name}, which cannot change. Leave it blank`,
+});
 
 /** Fails updates to columns that cannot change: for good, or while other records point at them. */
 async function checkFixedColumns(court: Court): Promise<void> {
@@ -103,12 +119,8 @@ async function checkFixedColumns(court: Court): Promise<void> {
     await context.work.drop(found);
   };
 
-  for (const slot of updatable.filter(({ column }) => column.immutable)) {
-    await charge(changing([slot]), {
-      slots: [slot],
-      message: (value) => `${value} is not the record's ${slot.column.name}, which cannot change. Leave it blank`,
-    });
-  }
+  for (const slot of updatable.filter(({ column }) => column.immutable))
+    await charge(changing([slot]), cannotChange(slot));
   for (const link of shape.table.children) {
     const slots = updatable.filter(({ column }) => link.own.includes(column));
     if (slots.length === 0 || link.own.some((column) => column.setByTrigger)) continue;
@@ -172,9 +184,9 @@ export async function screen(
   partOfGroup = false,
 ): Promise<void> {
   const court = new Court(context, candidates);
-  await checkOperations(court, allow);
-  await checkNotNull(court, partOfGroup);
-  if (!partOfGroup) await checkReach(court);
+  const { shape } = context;
+  for (const { condition, charge } of rulesOf(shape, (operation) => shape.is(operation, 'c'), allow, partOfGroup))
+    await court.where(condition, charge);
   await checkFixedColumns(court);
   await checkConstraints(court, partOfGroup);
 }

@@ -2,7 +2,7 @@
 import { Stop } from '../../problems.js';
 import { figure } from '../../wording.js';
 import { Court } from './court.js';
-import { inRuns } from './runs.js';
+import { inRuns, refusedRow } from './runs.js';
 import type { Refusal } from './session.js';
 import type { Charge } from './verdicts.js';
 import type { Step, Writer } from './writer.js';
@@ -44,10 +44,7 @@ export async function failRefused(writer: Writer, cause: Refusal, allowance: num
   // A row may have been refused only for want of another that was, so those with a fault of their own go first.
   const own = refused.filter(([, refusal]) => refusal.kind === 'row');
   const blamed = own.length > 0 ? own : refused;
-  const charge = ({ message }: Refusal): Charge => ({
-    slots: [],
-    message: () => `The database refused the row: ${message}`,
-  });
+  const charge = (refusal: Refusal): Charge => ({ slots: [], message: () => refusedRow(refusal) });
   await new Court(context, changes).each(new Map(blamed.map(([line, refusal]) => [line, charge(refusal)])));
   return blamed.length;
 }

@@ -87,6 +87,8 @@ export interface Dialect {
   shown(value: string, column: Column): string;
   /** The value as text from which `load` brings it back bit for bit. */
   exact(value: string, column: Column): string;
+  /** SQL for the value that `exact` gave a text for. */
+  restored(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
   fingerprint(values: [value: string, column: Column][]): string;
   /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
@@ -112,9 +114,40 @@ export interface Dialect {
   update(update: Update): string;
 }
 
-/** One connection, inside its one transaction. */
+/** A statement, and whether it gives rows. */
+export type Request = [sql: string, givesRows?: boolean];
+
+/** The rows that a statement gave, and how many it gave or wrote. */
+export interface Reply {
+  rows: Row[];
+  count: number;
+}
+
+/** What it takes to make many transactions on a connection, one after another. */
+export interface Series {
+  /** Makes the settings, and the locks and work tables to come, outlast a transaction. */
+  outlast?(): Promise<void>;
+  begin: string;
+  /** Ends the transaction, if there is one. */
+  end(how: 'COMMIT' | 'ROLLBACK'): Promise<void>;
+  /** Gives up the import locks, where they outlast a transaction. */
+  unlock?(): Promise<void>;
+  /** Sends statements in one round trip, and stops at the first that fails. */
+  together?(requests: Request[]): Promise<Reply[]>;
+  /** Has a statement with placeholders planned once. Gives the statement that runs it with some literals. */
+  prepare?(sql: string): Promise<(literals: string[]) => string>;
+  /** Has the prepared statements planned again. */
+  replan?: string;
+  /** A query that gives a row if any constraint is put off to the commit. */
+  anyDeferred?: string;
+  /** A query whose answer changes whenever another connection has committed. */
+  othersWrites?: string;
+}
+
+/** One connection, inside its one transaction, unless that is ended through `series`. */
 export interface Session {
   dialect: Dialect;
+  series: Series;
   /** Runs a statement, and gives the number of rows that it wrote. */
   run(sql: string): Promise<number>;
   /** Runs a query, handing over each row as text as it arrives. */
@@ -124,7 +157,7 @@ export interface Session {
   /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere. Gives their number. */
   dump?(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
-  perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean>;
+  perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean>;
   /** Runs a query or calls a procedure as a source. Whatever it writes is taken back when the session closes. */
   read(sql: string, values: string[], writer: RowSink): Promise<void>;
   /** Runs `work`, which may write to temporary tables only. Nothing has been written before it. */
@@ -158,9 +191,9 @@ export interface Session {
   referrers(table: SqlTable): Promise<Referrer[]>;
   /** Runs a delete of records that point at each other, where the database would check them one by one. */
   unchecked?<T>(work: () => Promise<T>): Promise<T>;
-  /** For a database that remembers its transactions: this one's id, and later what became of it. */
+  /** For a database that remembers its transactions: a query for this one's id, and later what became of it. */
   transactions?: {
-    current(): Promise<string>;
+    current: string;
     fate(id: string): Promise<'committed' | 'aborted' | 'in progress' | undefined>;
   };
   tryLock(name: string): Promise<boolean>;

@@ -1,11 +1,47 @@
 import { messageOf, type Problem, Stop } from '../../problems.js';
 import { figure } from '../../wording.js';
 import type { Placed, ResultRow, Script, Statement } from '../target.js';
-import type { Session } from './session.js';
+import { readScript } from './script.js';
+import type { Row, Session } from './session.js';
 import type { WorkTable } from './work.js';
 
 export const MAX_RESULT_ROWS = 10_000;
 const MAX_OBJECTIONS = 100;
+
+const named = (row: Row, names: string[]): ResultRow =>
+  Object.fromEntries(names.map((name, i) => [name, row[i] ?? null]));
+
+function textOf(name: string, value: unknown): string | null {
+  if (value === undefined) throw new Error(`{Param.${name}} has no value. Give it in the query's second argument`);
+  if (value === null) return null;
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
+
+/** Runs one statement for a plugin. If it fails, only it is taken back, so that the plugin can go on. */
+export async function queryOn(
+  session: Session,
+  sql: string,
+  parameters: Record<string, unknown> = {},
+  staging?: WorkTable,
+): Promise<{ rows: ResultRow[]; writes: boolean }> {
+  const [statement, another] = readScript(sql, session.dialect);
+  if (!statement || another || 'merge' in statement) throw new Error('A query must be one SQL statement');
+  const values: (string | null)[] = [];
+  const parts = statement.parts.map((part) => {
+    if (typeof part === 'string') return part;
+    if ('staging' in part && staging) return staging.name;
+    if (!('parameter' in part)) throw new Error('A query can have only {Param.NAME} in braces');
+    const { parameter: name } = part;
+    return session.dialect.placeholder(
+      values.push(textOf(name, Object.hasOwn(parameters, name) ? parameters[name] : undefined)),
+    );
+  });
+  const rows: ResultRow[] = [];
+  await session.attempt(() => session.perform(parts.join(''), values, (row, names) => rows.push(named(row, names))));
+  return { rows, writes: statement.writes };
+}
 
 /** Runs a template's own SQL. */
 export class Statements {
@@ -20,9 +56,11 @@ export class Statements {
   /** Gives its first rows, if it is a statement that has a result. */
   async perform(
     role: keyof Script,
-    { parts, start, place }: Placed<Statement>,
+    { parts, start, place, call }: Placed<Statement>,
     most = 0,
   ): Promise<ResultRow[] | undefined> {
+    if (call)
+      return (await call((sql, parameters) => queryOn(this.session, sql, parameters, this.staging)))?.slice(0, most);
     const values: string[] = [];
     const sql = parts.map((part) => {
       if (typeof part === 'string') return part;
@@ -31,7 +69,7 @@ export class Statements {
     const rows: ResultRow[] = [];
     try {
       const hasResult = await this.session.perform(sql.join(''), values, (row, names) => {
-        if (rows.length < most) rows.push(Object.fromEntries(names.map((name, i) => [name, row[i] ?? null])));
+        if (rows.length < most) rows.push(named(row, names));
       });
       return hasResult ? rows : undefined;
     } catch (error) {
@@ -49,9 +87,9 @@ export class Statements {
       for (const statement of this.script.validate) {
         for (const row of (await this.perform('validate', statement, MAX_RESULT_ROWS)) ?? []) {
           const entries = Object.entries(row);
-          const named = (wanted: string) => entries.find(([name]) => name.toLowerCase() === wanted)?.[1];
-          const message = named('message') ?? `The validate statement objects: ${JSON.stringify(row)}`;
-          const line = Number(named('line'));
+          const cell = (wanted: string) => entries.find(([name]) => name.toLowerCase() === wanted)?.[1];
+          const message = cell('message') ?? `The validate statement objects: ${JSON.stringify(row)}`;
+          const line = Number(cell('line'));
           objections.push(line > 0 ? { line, message } : { message });
         }
       }

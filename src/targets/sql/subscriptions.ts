@@ -82,6 +82,20 @@ export class Subscriptions {
     await this.work.drop(pairs);
   }
 
+  /** The statements that remember one URN. `key` has SQL for the shown values of its record's identity. */
+  remembering(urn: string, key: string[]): string[] {
+    const { dialect } = this.#session;
+    const [{ sql }, packed] = [this.store.table, dialect.pack(key)];
+    const same = all(this.#own, `t.urn = ${urn}`);
+    const source = '(SELECT 1 AS one) p';
+    const moved = dialect.differs('t.record_key', packed, this.columns[0]);
+    return [
+      dialect.update({ table: this.store.table, source, set: [['record_key', packed]], where: all(same, moved) }),
+      `INSERT INTO ${sql} (table_name, urn, record_key) SELECT ${dialect.literal(this.subject.name, this.columns[0])}, ${urn}, ${packed}
+       FROM ${source} WHERE NOT EXISTS (SELECT 1 FROM ${sql} t WHERE ${same})`,
+    ];
+  }
+
   /** Forgets the URNs of the records whose identities a table has, in columns of these names. */
   async forget(records: WorkTable, identity: { name: string; column: Column }[]): Promise<void> {
     if (!this.store.exists) return;

@@ -12,7 +12,8 @@ import {
 } from '../target.js';
 import { Marks } from './marks.js';
 import { SqlMerge } from './merge.js';
-import { COMMITS, OwnTable, SUBSCRIPTIONS } from './own-tables.js';
+import { COMMITS, OwnTable, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
+import { SqlTransactions } from './rows/transactions.js';
 import { keysOf, lastingIdentity, partOf, type SqlTable } from './schema.js';
 import { readScript } from './script.js';
 import { type Session, TransactionLost } from './session.js';
@@ -129,6 +130,10 @@ export class SqlTarget implements Target {
     return new SqlMerge(job, this.#work, this);
   }
 
+  transactions(): Promise<SqlTransactions> {
+    return SqlTransactions.open(this);
+  }
+
   /** Makes a table that was drafted. */
   async create(table: SqlTable): Promise<void> {
     await this.session.run(table.creation ?? '');
@@ -153,7 +158,13 @@ export class SqlTarget implements Target {
 
   async setUp(run: boolean): Promise<string[]> {
     const statements: string[] = [];
-    for (const definition of [SUBSCRIPTIONS, ...(this.session.transactions ? [] : [COMMITS])]) {
+    for (const definition of [
+      SUBSCRIPTIONS,
+      ...(this.session.transactions ? [] : [COMMITS]),
+      SCORES,
+      TASK_LISTS,
+      TASKS,
+    ]) {
       const table = await OwnTable.of(definition, undefined, this);
       statements.push(table.creation);
       if (run) await table.ensure();

@@ -9,6 +9,11 @@ import { all, any, integer, LINE, type WorkTable } from './work.js';
 const equal = (columns: { name: string }[], a: string, b: string) =>
   all(...columns.map(({ name }) => `${a}.${name} = ${b}.${name}`));
 
+export const keyless = ({ key }: Shape): Charge => ({
+  slots: key,
+  message: () => 'The URN is unknown and the key is blank, so the row can match no record. Fill it in',
+});
+
 /**
  * Makes a stage in which each row knows its stored record, if it has one, and rows of one record share a token.
  * A URN that is unknown, or whose record is gone, goes by the key of its first row that has one.
@@ -72,10 +77,7 @@ export async function matchUrns(
         ([line, ...values]) => fail(Number(line), charge, values),
       );
     const blank = byKey.key.filter(({ column }) => !column.generatedId).map((slot) => `h.${slot.name} IS NULL`);
-    await failUrns(any(blank), {
-      slots: byKey.key,
-      message: () => 'The URN is unknown and the key is blank, so the row can match no record. Fill it in',
-    });
+    await failUrns(any(blank), keyless(byKey));
 
     const stored = await Stored.open({ ...context, shape: byKey });
     if (stored) {

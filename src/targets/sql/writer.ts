@@ -15,9 +15,36 @@ export const CHANGED = 'lading_changed';
 const RING = 'lading_ring';
 
 /** PostgreSQL's functions take at most a hundred arguments. */
-function concatenated(texts: string[]): string {
+export function concatenated(texts: string[]): string {
   if (texts.length <= 90) return `CONCAT(${texts})`;
   return concatenated([concatenated(texts.slice(0, 90)), ...texts.slice(90)]);
+}
+
+/** The statement that inserts these slots of the rows `c` that `from` gives. There is none if it would name no column. */
+export function insertion(
+  shape: Shape,
+  slots: Slot[],
+  from: string,
+  adapt = (_: Slot, value: string) => value,
+): string | undefined {
+  const { table, dialect } = shape;
+  const id = counterSlot(shape);
+  const valueFor = (slot: Slot) =>
+    adapt(slot, slot === id ? `c.${slot.name}` : (shape.inserted(slot.column, 'c', true) ?? 'NULL'));
+  // MariaDB refuses to leave out a column that has no default, even one that a trigger is about to fill.
+  const forTrigger = table.fields.filter(
+    (column) =>
+      column.setByTrigger &&
+      column.notNull &&
+      !column.readOnly &&
+      !column.generatedId &&
+      !shape.inserted(column, 'c', true),
+  );
+  const columns = [...slots.map(({ column }) => column), ...forTrigger].map(({ sql }) => sql);
+  const values = [...slots.map(valueFor), ...forTrigger.map(() => 'NULL')];
+  if (columns.length === 0) return undefined;
+  return `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${columns.join(', ')}) ${dialect.overrideClause}
+    SELECT ${values.join(', ')} FROM ${from}`;
 }
 
 /** Changes that one statement can write, each with its turn. Those that share a turn cannot be parted. */
@@ -226,24 +253,10 @@ export class Writer {
     const links =
       hasRings && dialect.capabilities.checksEachRow ? table.parents.filter((link) => link.table === table.sql) : [];
     const late = slots.filter(({ column }) => !column.notNull && links.some((link) => link.own.includes(column)));
-    const valueFor = (slot: Slot) => {
-      const value = slot === id ? `c.${slot.name}` : (shape.inserted(slot.column, 'c', true) ?? 'NULL');
-      return late.includes(slot) ? `CASE WHEN o.${RING} = 0 THEN ${value} END` : value;
-    };
-    // MariaDB refuses to leave out a column that has no default, even one that a trigger is about to fill.
-    const forTrigger = table.fields.filter(
-      (column) =>
-        column.setByTrigger &&
-        column.notNull &&
-        !column.readOnly &&
-        !column.generatedId &&
-        !shape.inserted(column, 'c', true),
+    const insert = insertion(shape, slots, `${source} WHERE ${chosen} ORDER BY ${turn}`, (slot, value) =>
+      late.includes(slot) ? `CASE WHEN o.${RING} = 0 THEN ${value} END` : value,
     );
-    const columns = [...slots.map(({ column }) => column), ...forTrigger].map(({ sql }) => sql);
-    const values = [...slots.map(valueFor), ...forTrigger.map(() => 'NULL')];
-    const insert = `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${columns.join(', ')}) ${dialect.overrideClause}
-      SELECT ${values.join(', ')} FROM ${source} WHERE ${chosen} ORDER BY ${turn}`;
-    const written = await (columns.length === 0 ? this.#insertDefaults(expected) : this.#insert(insert));
+    const written = await (insert ? this.#insert(insert) : this.#insertDefaults(expected));
     if (written < expected && (!table.reroutesInserts || this.#captured)) throw new Swallowed();
     this.#counterIsBehind ||= slots.some(({ column }) => column.counter);
 

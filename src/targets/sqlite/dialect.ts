@@ -1,6 +1,6 @@
 import type { Dialect, WorkColumn } from '../sql/session.js';
 import { quoteString, standard } from '../sql/standard.js';
-import { exact } from './exact.js';
+import { exact, restored } from './exact.js';
 
 function typeOf({ like, exact: isExact }: WorkColumn): string {
   if (typeof like === 'string') return like;
@@ -28,6 +28,7 @@ export const dialect: Dialect = {
   shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
 
   exact,
+  restored,
   fingerprint: (values) => `lading_hash(concat_ws(',', ${values.map(([value]) => `quote(${value})`)}))`,
   fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),
   pack: (texts) => `json_array(${texts.map((text) => `CAST(${text} AS TEXT)`).join(', ')})`,

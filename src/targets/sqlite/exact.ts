@@ -24,6 +24,7 @@ export function untagged(text: string): unknown {
 
 export function addExactFunctions(db: Database): void {
   db.function('lading_tagged', { deterministic: true, safeIntegers: true }, tagged);
+  db.function('lading_untagged', { deterministic: true }, (bytes) => untagged(String(bytes)));
   db.function('lading_hash', { deterministic: true }, (text) => hash('md5', String(text), 'base64url').slice(0, 11));
 }
 
@@ -32,3 +33,6 @@ export function exact(value: string, { workType, untyped }: Column): string {
   const isPlainInteger = !untyped && /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
   return `CASE WHEN typeof(${value}) = 'text' AND unicode(${value}) IS NOT 1 ${isPlainInteger} THEN ${value} ELSE lading_tagged(${value}) END`;
 }
+
+/** The text travels as bytes, since a statement cannot hold a NUL. */
+export const restored = (text: string) => `lading_untagged(x'${Buffer.from(text).toString('hex')}')`;

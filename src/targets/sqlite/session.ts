@@ -12,6 +12,7 @@ import {
   type Refusal,
   type Row,
   type RowSink,
+  type Series,
   type Session,
   type TransactionLost,
   underSavepoint,
@@ -53,6 +54,15 @@ class SqliteSession implements Session {
     readonly onWait: (() => void) | undefined,
   ) {}
 
+  readonly series: Series = {
+    begin: 'BEGIN IMMEDIATE',
+    end: async (how) => {
+      // A trigger may have ended it.
+      if (this.db.inTransaction) await this.run(how);
+    },
+    othersWrites: 'PRAGMA data_version',
+  };
+
   run(sql: string): Promise<number> {
     return this.#patiently(() => this.db.prepare(sql).run().changes);
   }
@@ -61,11 +71,11 @@ class SqliteSession implements Session {
     await this.perform(sql, [], onRow);
   }
 
-  perform(sql: string, values: string[], onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     return this.#patiently(() => {
       if (this.#readsOnly && this.#writesToTarget(sql, values))
         throw new Error('it writes to the database, which it may only read');
-      const statement = this.db.prepare<string[], unknown[]>(sql);
+      const statement = this.db.prepare<Row, unknown[]>(sql);
       if (!statement.reader) {
         statement.run(...values);
         return false;
@@ -105,10 +115,8 @@ class SqliteSession implements Session {
   }
 
   /** `query_only` would bar the temporary tables too, so the statement's program is looked at: database 0 is the target. */
-  #writesToTarget(sql: string, values: string[]): boolean {
-    const program = this.db
-      .prepare<string[], { opcode: string; p1: number; p2: number }>(`EXPLAIN ${sql}`)
-      .all(...values);
+  #writesToTarget(sql: string, values: Row): boolean {
+    const program = this.db.prepare<Row, { opcode: string; p1: number; p2: number }>(`EXPLAIN ${sql}`).all(...values);
     return program.some(({ opcode, p1, p2 }) => opcode === 'Transaction' && p1 === 0 && p2 !== 0);
   }
 

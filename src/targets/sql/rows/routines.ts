@@ -1,0 +1,156 @@
+// The statements that save one staged row of a record. They are made of the same fragments as the bulk merge's.
+import type { Operation } from '../../target.js';
+import { counterSlot } from '../arrange.js';
+import type { Intake } from '../intake.js';
+import { coveredBy, guardingKey, insertedFingerprint, recordedIdentity, updatedFingerprint } from '../recorder.js';
+import type { Column } from '../schema.js';
+import { cannotChange, type Rule, rulesOf } from '../screen.js';
+import type { Shape, Slot } from '../shape.js';
+import { all, LINE } from '../work.js';
+import { concatenated, insertion } from '../writer.js';
+import type { Reading } from './reading.js';
+import type { Routine, SqlTransactions } from './transactions.js';
+
+type Literal = (position: number) => string;
+
+/** Each routine takes the row's line, then a text with a 0 or 1 for each of `updated`, then a record's identity. */
+const [AT_LINE, FLAGS, IDENTITY] = [0, 1, 2];
+
+const flag = (condition: string) => `CASE WHEN ${condition} THEN '1' ELSE '0' END`;
+
+/** True where the row `c` has the key of the stored record `t`. */
+export function matching(shape: Shape, untidy: Column[]): string {
+  const stored = (column: Column) => (untidy.includes(column) && column.tidy?.(`t.${column.sql}`)) || `t.${column.sql}`;
+  return all(shape.matches('c', stored), shape.narrowing);
+}
+
+export class Routines {
+  /** The fields that an update may set. */
+  readonly updated: Slot[];
+  readonly rules: Rule[];
+  /** Gives, for up to two records: the first rule that is broken, whether there is a record, whether the row gives an id, the flags. */
+  readonly match: Routine;
+  /** Locks the record, and gives the flags as they are now, and the values that the row replaces. */
+  readonly lock: Routine;
+  /** The row's own values for the `updated` fields. */
+  readonly values: Routine;
+  /** Each gives a record's fingerprint, as one that the run inserted or updated, and its values. */
+  readonly read: Record<Operation | 'byKey', Routine>;
+  readonly #inserts = new Map<boolean, Routine>();
+  readonly #updates = new Map<string, Routine>();
+  readonly #shape: Shape;
+  readonly #row: string;
+  readonly #hasKey: string;
+
+  /** `matched` is read of a record before it is written, `written` after, and `returned` by the insert itself. */
+  constructor(
+    intake: Intake,
+    readonly transactions: SqlTransactions,
+    allow: readonly Operation[],
+    untidy: Column[],
+    readonly readings: { matched: Reading; written: Reading; returned: Reading | undefined },
+  ) {
+    const { shape } = intake;
+    const { table, dialect } = shape;
+    const { matched, written } = readings;
+    this.#shape = shape;
+    this.#row = `${intake.table.sql} c`;
+    this.#hasKey = shape.key.length > 0 ? matching(shape, untidy) : '1 = 0';
+    this.updated = shape.written('update').filter(({ column }) => !column.immutable);
+
+    const exists = shape.key.length > 0 ? `t.${shape.matching[0]?.column.sql} IS NOT NULL` : '1 = 0';
+    const needs = { insert: `NOT (${exists})`, update: all(exists, shape.changesAny('c', 't')) };
+    const fixed = shape.written('update').filter(({ column }) => column.immutable);
+    this.rules = [
+      ...rulesOf(shape, (operation) => needs[operation], allow),
+      ...fixed.map((slot) => ({ condition: all(exists, shape.changes(slot, 'c', 't')), charge: cannotChange(slot) })),
+    ];
+    const broken = this.rules.map(({ condition }, i) => `WHEN ${condition} THEN ${i}`);
+    const changes = this.updated.map((slot) => shape.changes(slot, 'c', 't'));
+    const flags = changes.length > 0 ? concatenated(changes.map(flag)) : "''";
+    const id = counterSlot(shape);
+    const verdicts = [
+      broken.length > 0 ? `CASE ${broken.join(' ')} END` : 'NULL',
+      flag(exists),
+      id ? flag(`c.${id.name} IS NOT NULL`) : 'NULL',
+      flags,
+    ];
+    const stored = `${table.sql} t`;
+    this.match = transactions.routine(
+      (literal) =>
+        `SELECT ${matched.select(verdicts)} FROM ${this.#row} LEFT JOIN ${stored} ON ${this.#hasKey} WHERE ${this.#at(literal)} LIMIT 2`,
+    );
+
+    const old = this.updated.map(
+      ({ column }, i) => `CASE WHEN ${changes[i]} THEN ${dialect.exact(`t.${column.sql}`, column)} END`,
+    );
+    this.lock = transactions.routine(
+      (literal) =>
+        `SELECT ${[flags, ...old]} FROM ${this.#row}, ${stored} WHERE ${this.#pairs(literal)} ${dialect.lockClause}`,
+    );
+    const own = this.updated.map(({ name, column }) => dialect.exact(`c.${name}`, column));
+    this.values = transactions.routine((literal) => `SELECT ${own} FROM ${this.#row} WHERE ${this.#at(literal)}`);
+
+    const inserted = insertedFingerprint(dialect, coveredBy(shape));
+    const guards = [...guardingKey(shape), ...recordedIdentity(shape)];
+    const fields = this.updated.map(({ column }) => column);
+    const reader = (fingerprint: (literal: Literal) => string) =>
+      transactions.routine(
+        (literal) =>
+          `SELECT ${written.select([fingerprint(literal)])} FROM ${stored} WHERE ${this.#identifies(literal)}`,
+      );
+    this.read = {
+      insert: reader(() => inserted),
+      update: reader((literal) =>
+        updatedFingerprint(dialect, fields, guards, fields.some(({ stamp }) => !stamp) ? literal(FLAGS) : ''),
+      ),
+      byKey: transactions.routine(
+        (literal) =>
+          `SELECT ${written.select([inserted])} FROM ${this.#row} JOIN ${stored} ON ${this.#hasKey} WHERE ${this.#at(literal)}`,
+      ),
+    };
+  }
+
+  insert(givesId: boolean): Routine {
+    const shape = this.#shape;
+    const { returned } = this.readings;
+    return this.#kept(this.#inserts, givesId, (literal) => {
+      const slots = shape.written('insert').filter((slot) => givesId || slot !== counterSlot(shape));
+      const insert =
+        insertion(shape, slots, `${this.#row} WHERE ${this.#at(literal)}`) ??
+        `INSERT INTO ${shape.table.sql} ${shape.dialect.defaultsClause}`;
+      return returned ? `${insert} RETURNING ${returned.select([], '')}` : insert;
+    });
+  }
+
+  /** Sets only the fields that change, so that what the application writes to others is never overwritten. */
+  update(flags: string): Routine {
+    const { table, dialect } = this.#shape;
+    return this.#kept(this.#updates, flags, (literal) => {
+      const slots = this.updated.filter((_, i) => flags[i] === '1');
+      const set = slots.map(({ column, name }): [string, string] => [column.sql, `c.${name}`]);
+      return dialect.update({ table, source: this.#row, set, where: this.#pairs(literal) });
+    });
+  }
+
+  #kept<Key>(routines: Map<Key, Routine>, key: Key, sqlFor: (literal: Literal) => string): Routine {
+    const routine = routines.get(key) ?? this.transactions.routine(sqlFor);
+    routines.set(key, routine);
+    return routine;
+  }
+
+  #at(literal: Literal): string {
+    return `c.${LINE} = ${literal(AT_LINE)}`;
+  }
+
+  #identifies(literal: Literal): string {
+    const { identity, table, narrowing } = this.#shape;
+    const equal = identity.map(({ column }, i) => `t.${column.sql} = ${literal(IDENTITY + i)}`);
+    return all(...equal, !table.identity && narrowing);
+  }
+
+  /** The row, and the record that it matched, if that still has its key. */
+  #pairs(literal: Literal): string {
+    return all(this.#at(literal), this.#identifies(literal), this.#hasKey);
+  }
+}

@@ -1,0 +1,137 @@
+import { messageOf, Stop } from '../../../problems.js';
+import { type Register, RowRefused, type Transactions } from '../../rows.js';
+import { type NewTable, Unconfirmed } from '../../target.js';
+import { Marks } from '../marks.js';
+import { OwnTable } from '../own-tables.js';
+import { refusalOf, refusedRow } from '../runs.js';
+import { type Reply, type Request, type Session, select } from '../session.js';
+import { queryOn } from '../statements.js';
+import type { SqlTarget } from '../target.js';
+import { SqlRegister } from './register.js';
+
+/** Gives a statement for some literals. */
+export type Routine = (...literals: string[]) => Promise<string>;
+
+/** A server keeps a plan for each prepared statement, and an update has a statement for each set of changed fields. */
+const MAX_PREPARED = 500;
+
+export class SqlTransactions implements Transactions {
+  hasWritten = false;
+  readonly session: Session;
+  readonly #marks: Marks;
+  #isOpen = false;
+  #prepared = 0;
+  #commits = 0;
+  /** The last mark that was committed, and the one of the transaction in hand. */
+  #marked: { last?: string; now?: string } = {};
+
+  private constructor(readonly target: SqlTarget) {
+    this.session = target.session;
+    this.#marks = new Marks(target);
+  }
+
+  /** Commits the session's first transaction. */
+  static async open(target: SqlTarget): Promise<SqlTransactions> {
+    await target.session.series.outlast?.();
+    await target.session.series.end('COMMIT');
+    return new SqlTransactions(target);
+  }
+
+  /** `sqlFor` is given a function for the SQL of each literal, by its position. */
+  routine(sqlFor: (literal: (position: number) => string) => string): Routine {
+    const { series, dialect } = this.session;
+    const used: number[] = [];
+    let prepared: ((literals: string[]) => string) | undefined;
+    return async (...literals) => {
+      if (!prepared && series.prepare && this.#prepared++ < MAX_PREPARED) {
+        const sql = sqlFor((position) => dialect.placeholder(used.indexOf(position) + 1 || used.push(position)));
+        if (used.length === 0) return sql;
+        prepared = await series.prepare(sql);
+      }
+      const literalAt = (position: number) => literals[position] as string;
+      return prepared ? prepared(used.map(literalAt)) : sqlFor(literalAt);
+    };
+  }
+
+  /** Runs statements in order, in as few round trips as the database allows. */
+  async send(requests: Request[], writes = false): Promise<Reply[]> {
+    const { session } = this;
+    const { begin, together } = session.series;
+    const first: Request[] = this.#isOpen ? [] : [[begin]];
+    // Asked for now, the transaction's id costs no round trip of its own.
+    const last: Request[] =
+      writes && !this.hasWritten && session.transactions ? [[session.transactions.current, true]] : [];
+    const all = [...first, ...requests, ...last];
+    this.#isOpen = true;
+    this.hasWritten ||= writes;
+    const replies = together && all.length > 0 ? await together(all) : [];
+    for (const [sql, givesRows] of together ? [] : all) {
+      const rows = givesRows ? await select(session, sql) : [];
+      replies.push({ rows, count: givesRows ? rows.length : await session.run(sql) });
+    }
+    if (last.length > 0) this.#marked.now = replies.pop()?.rows[0]?.[0] ?? undefined;
+    return replies.slice(first.length);
+  }
+
+  async query(sql: string, parameters?: Record<string, unknown>): ReturnType<Transactions['query']> {
+    // Even a SELECT can call a function that writes.
+    await this.send([], true);
+    return queryOn(this.session, sql, parameters);
+  }
+
+  async register(definition: NewTable, make: boolean): Promise<Register | undefined> {
+    const own = await OwnTable.of(definition, undefined, this.target);
+    if (!own.exists && make) {
+      await this.send([]);
+      await own.ensure();
+      await this.commit();
+    }
+    return own.exists ? new SqlRegister(own.table, this) : undefined;
+  }
+
+  async prepareMarks(id: string): Promise<void> {
+    if (this.session.transactions) return;
+    await this.#marks.prepare();
+    await this.send([]);
+    this.#marked.now = await this.#marks.leave(id);
+    await this.commit();
+  }
+
+  async mark(id: string): Promise<string | undefined> {
+    const { last } = this.#marked;
+    if (!this.session.transactions && last) this.#marked.now = await this.#marks.move(last, id);
+    return this.#marked.now;
+  }
+
+  async commit(): Promise<void> {
+    if (!this.#isOpen) return;
+    const { series } = this.session;
+    try {
+      await series.end('COMMIT');
+    } catch (error) {
+      const refusal = refusalOf(this.session, error);
+      if (refusal) throw new RowRefused({ message: refusedRow(refusal) });
+      throw error instanceof Stop || this.session.fault(error) === 'busy' ? error : new Unconfirmed(messageOf(error));
+    }
+    const isCounted = this.hasWritten;
+    this.#end(this.#marked.now);
+    // A plan that was made for a table while it was small may read all of it.
+    if (isCounted && series.replan && Number.isInteger(Math.log2(++this.#commits / 64)) && this.#commits >= 64)
+      await this.session.run(series.replan).catch(() => {});
+  }
+
+  async rollback(): Promise<void> {
+    if (!this.#isOpen) return;
+    this.#end(undefined);
+    await this.session.series.end('ROLLBACK');
+  }
+
+  async unlock(): Promise<void> {
+    await this.session.series.unlock?.();
+  }
+
+  #end(mark: string | undefined): void {
+    [this.#isOpen, this.hasWritten] = [false, false];
+    this.#marked = { last: mark ?? this.#marked.last };
+  }
+}

@@ -1,0 +1,82 @@
+import { ambiguous } from '../diff.js';
+import type { Intake } from '../intake.js';
+import type { Column } from '../schema.js';
+import type { Request } from '../session.js';
+import type { Shape, UrnSlots } from '../shape.js';
+import type { Subscriptions } from '../subscriptions.js';
+import { keyless } from '../urns.js';
+import { any, LINE } from '../work.js';
+import { refusalFor } from './blame.js';
+import { type Found, Reading } from './reading.js';
+import { matching } from './routines.js';
+import type { Routine, SqlTransactions } from './transactions.js';
+
+/** Finds one row's record by its URN, or failing that by its key. */
+export class RowUrns {
+  readonly identity: Column[];
+  readonly #reading: Reading;
+  readonly #recall: Routine;
+  readonly #byKey: Routine;
+  readonly #remember: Routine[];
+
+  /** `keyed` is the record's shape without its URN. */
+  constructor(
+    readonly intake: Intake,
+    readonly urn: UrnSlots,
+    readonly keyed: Shape,
+    untidy: Column[],
+    subscriptions: Subscriptions,
+    readonly transactions: SqlTransactions,
+  ) {
+    const { shape, table } = intake;
+    this.identity = urn.found.map(({ column }) => column);
+    const reading = new Reading(shape.dialect, this.identity);
+    this.#reading = reading;
+    const { joins = '', values = [] } = subscriptions.recall(urn.name.name, this.identity) ?? {};
+    const remembered = urn.found.map(({ name }, i) => `${values[i]} AS ${name}`);
+    this.#recall = transactions.routine(
+      (literal) =>
+        `SELECT ${reading.select([])} FROM (SELECT ${remembered} FROM ${table.sql} h ${joins} WHERE h.${LINE} = ${literal(0)}) c
+         JOIN ${shape.table.sql} t ON ${matching(shape, [])}`,
+    );
+    const blank = any(keyed.key.filter(({ column }) => !column.generatedId).map(({ name }) => `c.${name} IS NULL`));
+    this.#byKey = transactions.routine(
+      (literal) =>
+        `SELECT ${reading.select([`CASE WHEN ${blank} THEN 1 END`])} FROM ${table.sql} c
+         LEFT JOIN ${shape.table.sql} t ON ${matching(keyed, untidy)} WHERE c.${LINE} = ${literal(0)} LIMIT 2`,
+    );
+    this.#remember = [0, 1].map((step) =>
+      transactions.routine((literal) => {
+        const own = `(SELECT ${urn.name.name} FROM ${table.sql} WHERE ${LINE} = ${literal(0)})`;
+        // SUBSTR tells the database that a placeholder is text.
+        const key = this.identity.map((_, i) => `SUBSTR(${literal(i + 1)}, 1)`);
+        return subscriptions.remembering(own, key)[step] as string;
+      }),
+    );
+  }
+
+  /** Runs `first`, and gives the statement that puts the record's identity into the staged row. */
+  async find(line: number, first: Request[]): Promise<{ fill: Request[]; isKnown: boolean }> {
+    const { intake, keyed, transactions } = this;
+    const replies = await transactions.send([...first, [await this.#recall(String(line)), true]]);
+    let [row] = replies.at(-1)?.rows ?? [];
+    const isKnown = row !== undefined;
+    if (!row && keyed.key.length > 0) {
+      const [{ rows = [] } = {}] = await transactions.send([[await this.#byKey(String(line)), true]]);
+      [row] = rows;
+      if (row?.[0] || rows.length > 1)
+        throw await refusalFor(intake, line, row?.[0] ? keyless(keyed) : ambiguous(keyed));
+    }
+    const literals = row ? this.#reading.of(row).literals(this.identity) : [];
+    const set = this.urn.found.map(({ name }, i) => `${name} = ${literals[i] ?? 'NULL'}`);
+    return { fill: row ? [[`UPDATE ${intake.table.sql} SET ${set} WHERE ${LINE} = ${line}`]] : [], isKnown };
+  }
+
+  async remember(line: number, record: Found): Promise<void> {
+    const { dialect } = this.intake.shape;
+    const key = this.identity.map((column) => dialect.literal(record.shown(column) ?? '', this.urn.name.column));
+    const requests: Request[] = [];
+    for (const routine of this.#remember) requests.push([await routine(String(line), ...key)]);
+    await this.transactions.send(requests, true);
+  }
+}
