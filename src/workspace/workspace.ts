@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { z } from 'zod';
+import { type WebhookSettings } from '../methods/messages/settings.js';
 import { suggestion } from '../names.js';
 import { type Place, Stop } from '../problems.js';
 import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/settings.js';
@@ -10,6 +11,7 @@ import { duration } from './duration.js';
 import { type Located, readYaml } from './yaml-file.js';
 
 const SETTINGS_FILE = 'lading.yaml';
+const SMTP = /^smtps?:/i;
 const EMBEDDED = 'sqlite:lading.db';
 
 export const settingsSchema = z.strictObject({
@@ -69,14 +71,47 @@ export class Workspace {
     const connections = new Map(Object.entries(this.settings.value.connections ?? {}));
     const name = wanted ?? 'main';
     const given = connections.get(name);
+    if (typeof given === 'object' && given.type === 'webhook')
+      throw new Stop([
+        { ...place, message: `${quoted(name)} is a webhook, which takes only messages. Name a database or a service` },
+      ]);
     if (given !== undefined) return { name, url: this.#urlOf(name, given), folder: this.folder, embedded: false };
-    if (name === 'main' && connections.size === 0) return { url: EMBEDDED, folder: this.folder, embedded: true };
+    if (name === 'main' && [...connections].every(([other, each]) => this.#isChannel(other, each)))
+      return { url: EMBEDDED, folder: this.folder, embedded: true };
     // What is neither a name nor a URL may be a connection string of another kind, with a password in it.
     const cause = name.includes('=')
       ? 'A connection must be a URL or a name.'
       : `There is no connection ${quoted(name)}.${suggestion(name, [...connections.keys()])}`;
     const message = `${cause} Give a name from ${SETTINGS_FILE}, or a URL such as postgres://user@host/shop or sqlite:shop.db`;
     throw new Stop([{ ...place, message }]);
+  }
+
+  /** Where messages go: a webhook, or a mail server by its name or its URL. */
+  channel(wanted: string, base: string, place: Place): WebhookSettings | Connection {
+    const given = new Map(Object.entries(this.settings.value.connections ?? {})).get(wanted);
+    if (typeof given === 'object' && given.type === 'webhook') {
+      const expand = (text: string) => this.expand(text, ['connections', wanted]);
+      const headers = Object.entries(given.headers ?? {}).map(([name, value]) => [name, expand(value)]);
+      return { ...given, url: expand(given.url), headers: Object.fromEntries(headers) };
+    }
+    const connection = this.connection(wanted, base, place);
+    if (SMTP.test(connection.url)) return connection;
+    throw new Stop([
+      {
+        ...place,
+        message: 'A message needs a connection that is an smtp:// URL, or has "type: webhook" in lading.yaml',
+      },
+    ]);
+  }
+
+  #isChannel(name: string, given: string | { type: string }): boolean {
+    if (typeof given === 'object') return given.type === 'webhook';
+    try {
+      return SMTP.test(given) || SMTP.test(this.expand(given, ['connections', name]));
+    } catch {
+      // Its variable is not set, so it may be a database.
+      return false;
+    }
   }
 
   #urlOf(name: string, given: string | ServiceSettings): string {

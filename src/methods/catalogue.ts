@@ -1,0 +1,75 @@
+// Finds methods by name, and checks their settings.
+import { suggestion } from '../names.js';
+import type { Plugins } from '../plugins/plugins.js';
+import type { MethodHandler } from '../plugins/types.js';
+import { type Place, Stop } from '../problems.js';
+import { quoted } from '../wording.js';
+import { complaintsOf } from '../workspace/complaints.js';
+import type { BuiltIn, Method, Origin } from './method.js';
+import { BUILT_IN, sameName } from './names.js';
+
+export type Settings = Record<string, unknown>;
+
+const LOADERS: Record<(typeof BUILT_IN)[number], () => Promise<{ method: BuiltIn }>> = {
+  'Document/Generate': () => import('./document.js'),
+  'Message/Send': () => import('./message.js'),
+  'Score/Calculate': () => import('./score.js'),
+  'Workflow/Start': () => import('./workflow.js'),
+  'Task/Create': () => import('./task.js'),
+};
+
+export const builtInNamed = (name: string) => BUILT_IN.find((each) => sameName(each, name));
+
+function ofPlugin(name: string, handler: MethodHandler, settings: Settings): Method {
+  return {
+    name,
+    effect: 'outside',
+    fit(view) {
+      const { values } = view.all();
+      return (row) => {
+        const params = values(row);
+        return async (context) => handler(params, { ...context, with: settings });
+      };
+    },
+  };
+}
+
+/** Of settings that several methods share, those that are not meant only for the others. */
+export async function shareOf(settings: Settings, name: string, sharers: string[]): Promise<Settings> {
+  const keysOf = async (method: string) => {
+    const found = builtInNamed(method);
+    return found ? Object.keys((await LOADERS[found]()).method.schema.shape) : Object.keys(settings);
+  };
+  const [own, ...all] = await Promise.all([name, ...sharers].map(keysOf));
+  return Object.fromEntries(
+    Object.entries(settings).filter(([key]) => own?.includes(key) || !all.flat().includes(key)),
+  );
+}
+
+/** `place` is where it is named. */
+export async function openMethod(
+  wanted: string,
+  settings: Settings,
+  plugins: Plugins,
+  origin: Origin,
+  place: Place,
+): Promise<Method> {
+  for (const [name, handler] of plugins.methods) if (sameName(name, wanted)) return ofPlugin(name, handler, settings);
+  const name = builtInNamed(wanted);
+  if (!name) {
+    const known = suggestion(wanted, [...plugins.methods.keys(), ...BUILT_IN]);
+    const message = `There is no method ${quoted(wanted)}.${known} Your own come from "plugins" in lading.yaml`;
+    throw new Stop([{ ...place, message }]);
+  }
+  const { schema, open } = (await LOADERS[name]()).method;
+  const { data, error } = schema.safeParse(settings, { reportInput: true });
+  if (error) {
+    throw new Stop(
+      complaintsOf(schema, error).map(({ path, message }) => ({
+        ...origin.locate(path[0]?.toString()),
+        message: `In the "with" of ${name}, ${message}`,
+      })),
+    );
+  }
+  return { name, ...(await open(data, origin)) };
+}

@@ -1,0 +1,126 @@
+// Document/Generate: a document for each row.
+import { mkdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
+import { basename, dirname, extname, join, relative, resolve, sep } from 'node:path';
+import { z } from 'zod';
+import { Fault } from '../mapping/supply.js';
+import { codeOf, messageOf, Stop } from '../problems.js';
+import { quoted } from '../wording.js';
+import { builtIn, mistake, type Origin, text, type Venue } from './method.js';
+import type { Objection, RowView } from './row-view.js';
+import { loadFile, loadText } from './text/load.js';
+
+/** What is kept with a row: where its document was written, and where the history has its copy. */
+interface Made {
+  file?: string;
+  stored?: string;
+}
+
+const MAX_NAME_BYTES = 240;
+
+const notInName: Objection = (value) =>
+  /[/\\\p{Cc}]|^\.+$/u.test(value) || (process.platform === 'win32' && /[<>:"|?*]/.test(value))
+    ? 'cannot be part of the name of a file. Correct it, or name the file by another column'
+    : undefined;
+
+async function fillerOf(
+  file: string,
+  origin: Origin,
+): Promise<(view: RowView) => (row: number) => (() => Buffer | string) | Fault> {
+  if (/\.docx$/i.test(file)) {
+    const { WordTemplate } = await import('./text/word.js');
+    const template = await loadFile(file, origin, (bytes) => new WordTemplate(bytes, basename(file)));
+    return (view) => template.fit(view);
+  }
+  const template = await loadText(file, origin);
+  return (view) => {
+    const fill = template.fit(view);
+    return (row) => {
+      const content = fill(row);
+      return content instanceof Fault ? content : () => content;
+    };
+  };
+}
+
+/** The file appears only once it is whole, and takes the place of a link rather than following it. */
+async function write(root: string, path: string, content: Buffer | string): Promise<void> {
+  await mkdir(root, { recursive: true });
+  let folder = await realpath(root);
+  for (const name of relative(root, dirname(path)).split(sep).filter(Boolean)) {
+    const inside = await mkdir(join(folder, name), { recursive: true }).then(() => realpath(join(folder, name)));
+    if (!inside.startsWith(folder + sep)) throw new Error(`${quoted(name)} is a link to another folder`);
+    folder = inside;
+  }
+  const partial = join(folder, `.${crypto.randomUUID()}.part`);
+  try {
+    await writeFile(partial, content, { flag: 'wx' });
+    await rename(partial, path);
+  } finally {
+    await rm(partial, { force: true });
+  }
+}
+
+export const method = builtIn({
+  schema: z.strictObject({ template: text, to: text.optional() }),
+
+  async open({ template, to }, origin) {
+    const filler = await fillerOf(template, origin);
+    const cut = to ? to.lastIndexOf('/', to.includes('{') ? to.indexOf('{') : undefined) + 1 : 0;
+    const [root, rest] = [resolve(origin.folder, to?.slice(0, cut) ?? ''), to?.slice(cut)];
+    if (rest === '' || rest?.split('/').includes('..'))
+      throw mistake(origin, 'to', '"to" must be a folder and then the name of a file, as in ../out/{Code}.html');
+    const shown = (path: string) => relative(origin.workspace.folder, path);
+    /** The line that each file was written for. Some file systems take names that differ in case for one. */
+    const taken = new Map<string, number | undefined>();
+    const nameOf = (file: string) => file.normalize().toLowerCase();
+    let venue: Venue | undefined;
+    let count = 0;
+
+    async function make(path: string | undefined, content: Buffer | string, line: number | undefined): Promise<Made> {
+      const made: Made = {};
+      if (path) {
+        made.file = shown(path);
+        if (taken.has(nameOf(made.file))) {
+          const other = taken.get(nameOf(made.file));
+          throw new Error(
+            `${quoted(made.file)} is the document of ${other ? `line ${other}` : 'another record'}. Put a column in "to" that tells them apart`,
+          );
+        }
+        await write(root, path, content).catch((error: unknown) => {
+          const message = `Cannot write ${made.file}: ${messageOf(error)}. Check "to", and the folder's permissions and free space`;
+          throw /^E(?:NOSPC|DQUOT|ROFS)$/.test(codeOf(error)) ? new Stop(message) : new Error(message);
+        });
+        taken.set(nameOf(made.file), line);
+      }
+      if (venue?.folder) {
+        const name = `${line ?? `${crypto.randomUUID().slice(0, 8)}-${++count}`}${extname(template.replace(/\.liquid$/i, ''))}`;
+        const stored = join(venue.folder, 'documents', name);
+        await write(dirname(stored), stored, content);
+        made.stored = shown(stored);
+      }
+      return made;
+    }
+
+    return {
+      effect: 'repeatable',
+      async start(given) {
+        venue = given;
+        for (const [line, made] of given.earlier) {
+          const file = (made as Made | undefined)?.file;
+          if (typeof file === 'string') taken.set(nameOf(file), line);
+        }
+      },
+      fit(view) {
+        const fill = filler(view);
+        const nameFor = rest === undefined ? undefined : view.pattern(rest, "the document's name", notInName);
+        return (row) => {
+          const name = nameFor?.(row);
+          if (name instanceof Fault) return name;
+          if (name?.split('/').some((part) => /^\.+$/.test(part) || Buffer.byteLength(part) > MAX_NAME_BYTES))
+            return new Fault(`${quoted(name)} cannot be the name of a file. Name it by another column`);
+          const content = fill(row);
+          return content instanceof Fault ? content : ({ line }) => make(name && join(root, name), content(), line);
+        };
+      },
+    };
+  },
+});

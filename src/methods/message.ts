@@ -1,0 +1,153 @@
+// Message/Send: a mail, or a post to a webhook, for each row.
+import { z } from 'zod';
+import { Fault } from '../mapping/supply.js';
+import { messageOf, Stop } from '../problems.js';
+import { type Address, fitAddress, listOf, oneLine } from './messages/addresses.js';
+import type { WebhookSettings } from './messages/settings.js';
+import { builtIn, type Method, mistake, type Origin, text } from './method.js';
+import type { RowView } from './row-view.js';
+import { markupOf, type TextTemplate } from './text/liquid.js';
+import { inlineText, loadText } from './text/load.js';
+
+const addresses = z.union([text, z.array(text)], 'must be an address, or a list of them').optional();
+const schema = z.strictObject({
+  connection: text,
+  template: text.optional(),
+  text: text.optional(),
+  subject: text.optional(),
+  from: text.optional(),
+  to: addresses,
+  cc: addresses,
+  bcc: addresses,
+  replyTo: addresses,
+});
+
+type Fill<T = string> = (row: number) => T | Fault;
+
+interface Draft {
+  settings: z.output<typeof schema>;
+  origin: Origin;
+  body: TextTemplate | undefined;
+  subject(view: RowView): Fill;
+}
+
+/** Gives the values of a row, or the first fault among them. */
+function together<T extends Record<string, unknown>>(fills: { [Name in keyof T]: Fill<T[Name]> }): Fill<T> {
+  return (row) => {
+    const entries = Object.entries<Fill<unknown>>(fills).map(([name, fill]) => [name, fill(row)] as const);
+    return (entries.find(([, value]) => value instanceof Fault)?.[1] as Fault) ?? (Object.fromEntries(entries) as T);
+  };
+}
+
+async function mailer(
+  url: string,
+  folder: string,
+  { settings, origin, body, subject }: Draft,
+): Promise<Omit<Method, 'name'>> {
+  if (listOf(settings.to).length === 0) throw mistake(origin, 'to', 'A mail needs "to", such as "{Email}"');
+  if (!body) throw mistake(origin, 'template', 'A mail needs a "template" file, or a "text"');
+  const server = new (await import('./messages/smtp.js')).Smtp(url, folder);
+  const kind = markupOf(settings.template ?? '') === 'html' ? 'html' : 'text';
+  return {
+    effect: 'outside',
+    close: () => server.close(),
+    fit(view) {
+      const list = (setting: 'to' | 'cc' | 'bcc' | 'replyTo'): Fill<Address[]> => {
+        const fills = listOf(settings[setting]).map((each) => fitAddress(each, `the mail's "${setting}"`, view));
+        return (row) => {
+          const filled = fills.map((fill) => fill(row));
+          return filled.find((each) => each instanceof Fault) ?? (filled as Address[]);
+        };
+      };
+      const fill = together({
+        from: fitAddress(settings.from ?? server.from, `the mail's "from"`, view),
+        to: list('to'),
+        cc: list('cc'),
+        bcc: list('bcc'),
+        replyTo: list('replyTo'),
+        subject: subject(view),
+        content: body.fit(view),
+      });
+      return (row) => {
+        const filled = fill(row);
+        if (filled instanceof Fault) return filled;
+        const { content, ...head } = filled;
+        const mail = { ...head, subject: oneLine(head.subject), [kind]: content };
+        return ({ idempotencyKey }) => server.send(mail, idempotencyKey);
+      };
+    },
+  };
+}
+
+async function poster(
+  webhook: WebhookSettings,
+  { settings, origin, body, subject }: Draft,
+): Promise<Omit<Method, 'name'>> {
+  for (const setting of ['from', 'cc', 'bcc', 'replyTo'] as const)
+    if (settings[setting])
+      throw mistake(origin, setting, `"${setting}" is for mail, and the connection is a webhook. Remove it`);
+  const receiver = new (await import('./messages/webhook.js')).Webhook(webhook);
+
+  function jsonOf(view: RowView): Fill {
+    if (!body) return view.json();
+    const content = body.fit(view);
+    if (markupOf(settings.template ?? '') === 'json') {
+      return (row) => {
+        const json = content(row);
+        try {
+          if (typeof json === 'string') JSON.parse(json);
+          return json;
+        } catch (error) {
+          return new Fault(`${body.name} does not give JSON: ${messageOf(error)}. Put quotes around each value`);
+        }
+      };
+    }
+    const fill = together({
+      text: content,
+      subject: subject(view),
+      to: view.pattern([settings.to ?? []].flat().join(), '"to"'),
+    });
+    return (row) => {
+      const parts = fill(row);
+      return parts instanceof Fault
+        ? parts
+        : JSON.stringify({ ...parts, subject: parts.subject || undefined, to: parts.to || undefined });
+    };
+  }
+
+  return {
+    effect: 'outside',
+    fit(view) {
+      const fill = jsonOf(view);
+      return (row) => {
+        const json = fill(row);
+        return json instanceof Fault
+          ? json
+          : ({ idempotencyKey, signal }) => receiver.post(json, idempotencyKey, signal);
+      };
+    },
+  };
+}
+
+export const method = builtIn({
+  schema,
+
+  async open(settings, origin) {
+    const { template, text: written, subject = '' } = settings;
+    if (template && written) throw mistake(origin, 'text', 'A message takes "template" or "text", not both. Keep one');
+    const liquid = /\{[{%]/.test(subject) ? inlineText(subject, 'subject', origin) : undefined;
+    const draft: Draft = {
+      settings,
+      origin,
+      body: template ? await loadText(template, origin) : written ? inlineText(written, 'text', origin) : undefined,
+      subject: (view) => liquid?.fit(view) ?? view.pattern(subject, 'the subject'),
+    };
+    const place = origin.locate('connection');
+    const channel = origin.workspace.channel(settings.connection, origin.folder, place);
+    return ('type' in channel ? poster(channel, draft) : mailer(channel.url, channel.folder, draft)).catch(
+      (error: unknown) => {
+        throw error instanceof Stop ? new Stop(error.problems.map((problem) => ({ ...place, ...problem }))) : error;
+      },
+    );
+  },
+});

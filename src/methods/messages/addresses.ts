@@ -1,0 +1,37 @@
+// A mail's addresses. The template says how many there are, and a row only fills each one in.
+import { Fault } from '../../mapping/supply.js';
+import { quoted } from '../../wording.js';
+import type { Objection, RowView } from '../row-view.js';
+
+export interface Address {
+  name: string;
+  address: string;
+}
+
+const ADDRESS = /^[^\s\p{C}@,;:<>()[\]\\"]+@[\p{L}\p{N}\p{M}-]+(?:\.[\p{L}\p{N}\p{M}-]+)*$/u;
+const NOT_ONE = 'is not one mail address, such as name@example.com. Correct it';
+
+const breaksOut: Objection = (value) => (/[\s\p{C},;:<>()[\]\\"]/u.test(value) ? NOT_ONE : undefined);
+
+export const oneLine = (text: string) => text.replace(/[\p{Cc}\u2028\u2029]+/gu, ' ').trim();
+
+/** Splits at the commas that are not in quotes or braces. */
+export const listOf = (written: string | string[] = []): string[] =>
+  [written]
+    .flat()
+    .flatMap((each) => (each.match(/(?:"[^"]*"|\{[^}]*\}|[^,;])+/g) ?? []).map((one) => one.trim()).filter(Boolean));
+
+/** Takes `{Email}` or `{Name} <{Email}>`. */
+export function fitAddress(written: string, purpose: string, view: RowView): (row: number) => Address | Fault {
+  const [, named = '', bare = written] = /^"?(.*?)"?\s*<([^<>]*)>$/.exec(written) ?? [];
+  const nameFor = view.pattern(named, purpose);
+  const addressFor = view.pattern(bare, purpose, breaksOut);
+  const [, only] = /^\{+\s*([^{}]+?)\s*\}+$/.exec(bare) ?? [];
+  const column = only && view.column(only, `${purpose} needs`).heading;
+  return (row) => {
+    const address = addressFor(row);
+    if (address instanceof Fault) return address;
+    if (!ADDRESS.test(address)) return new Fault(`${quoted(address)} ${NOT_ONE}`, column, address);
+    return { name: oneLine(String(nameFor(row))), address };
+  };
+}

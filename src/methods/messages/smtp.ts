@@ -1,0 +1,159 @@
+import { readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { Readable } from 'node:stream';
+import MailComposer from 'nodemailer/lib/mail-composer';
+import SmtpConnection from 'nodemailer/lib/smtp-connection';
+import { messageOf, Stop } from '../../problems.js';
+import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
+import { listed } from '../../wording.js';
+import { keepSecret } from '../../workspace/secrets.js';
+import { Unsure } from '../method.js';
+import type { Address } from './addresses.js';
+import { isLoopback } from './settings.js';
+
+export interface Mail {
+  from: Address | undefined;
+  to: Address[];
+  cc: Address[];
+  bcc: Address[];
+  replyTo: Address[];
+  subject: string;
+  text?: string;
+  html?: string;
+}
+
+const OPTIONS = ['from', 'tls', 'sslrootcert'];
+const ANSWER_TIMEOUT = 120_000;
+
+function parse(address: string): { url: URL; user: string; pass: string } {
+  try {
+    const url = new URL(address);
+    if (url.hostname && url.hash === '' && url.pathname.length <= 1)
+      return { url, user: decodeURIComponent(url.username), pass: decodeURIComponent(url.password) };
+  } catch {
+    // The parser's own message would repeat the password.
+  }
+  throw new Stop(
+    'The connection is not a URL like smtp://user:password@host:587. In a user or a password, write @ as %40, # as %23, / as %2F, ? as %3F and % as %25',
+  );
+}
+
+/** A mail server. One connection serves all the messages, until one of them fails. */
+export class Smtp {
+  /** The sender that the URL names, or else the likeliest one. */
+  readonly from: string;
+  readonly #options: ConstructorParameters<typeof SmtpConnection>[0];
+  readonly #login: { user: string; pass: string } | undefined;
+  readonly #host: string;
+  #connection: SmtpConnection | undefined;
+
+  /** Throws a `Stop` for a URL that cannot work. */
+  constructor(address: string, folder: string) {
+    const { url, user, pass } = parse(address);
+    keepSecret(pass);
+    const [from, tls, authority] = OPTIONS.map((name) => url.searchParams.get(name));
+    if ([...url.searchParams.keys()].some((name) => !OPTIONS.includes(name)) || !/^(?:require|off)?$/.test(tls ?? ''))
+      throw new Stop(
+        'An smtp:// URL can end only in from=ADDRESS, tls=require, tls=off and sslrootcert=FILE. Correct it',
+      );
+    let ca: Buffer | undefined;
+    try {
+      ca = authority ? readFileSync(resolve(folder, authority)) : undefined;
+    } catch (error) {
+      throw new Stop(`Cannot read the sslrootcert of the mail server: ${messageOf(error)}`);
+    }
+    const secure = url.protocol === 'smtps:';
+    this.from = from ?? (user.includes('@') ? user : `lading@${hostname()}`);
+    this.#host = url.host;
+    this.#login = user ? { user, pass } : undefined;
+    this.#options = {
+      host: url.hostname.replace(/^\[|\]$/g, ''),
+      port: Number(url.port) || (secure ? 465 : 587),
+      secure,
+      ignoreTLS: tls === 'off',
+      // A password goes unencrypted only to this machine, unless the URL says otherwise.
+      requireTLS: tls ? tls === 'require' : pass !== '' && !isLoopback(url.hostname),
+      tls: { ca, rejectUnauthorized: true },
+      connectionTimeout: CONNECT_TIMEOUT,
+      socketTimeout: ANSWER_TIMEOUT,
+    };
+  }
+
+  async send(mail: Mail, key: string): Promise<{ messageId: string }> {
+    const messageId = `<${key}@${mail.from?.address.split('@')[1]}>`;
+    const composed = new MailComposer({
+      ...mail,
+      messageId,
+      disableFileAccess: true,
+      disableUrlAccess: true,
+    }).compile();
+    const bytes = await composed.build();
+    const envelope = {
+      from: mail.from?.address,
+      to: [...mail.to, ...mail.cc, ...mail.bcc].map(({ address }) => address),
+    };
+    for (let isFresh = !this.#connection; ; isFresh = true) {
+      this.#connection ??= await this.#connect();
+      const connection = this.#connection;
+      let isHandedOver = false;
+      // The server asks for the text only once it has taken the addresses. Until then, nothing can have been sent.
+      const text = new Readable({
+        read() {
+          isHandedOver = true;
+          this.push(bytes);
+          this.push(null);
+        },
+      });
+      const { error, rejected } = await new Promise<{ error?: Error | null; rejected?: string[] }>((done) => {
+        connection
+          .once('error', (lost) => done({ error: lost }))
+          .once('end', () => done({ error: new Error('Connection closed') }));
+        connection.send(envelope, text, (refusal, sent) => done({ error: refusal, rejected: sent?.rejected }));
+      });
+      this.#watch(connection);
+      if (rejected?.length)
+        throw new Unsure(`The mail went to some recipients, and the server refused ${listed(rejected)}`);
+      if (!error) return { messageId };
+      this.close();
+      const code = (error as { responseCode?: number }).responseCode;
+      // A server may hang up on a connection that has been idle, or has had its share of messages.
+      if (!isFresh && !isHandedOver && (code === undefined || code === 421)) continue;
+      if (code === undefined && isHandedOver) throw new Unsure(`The mail server gave no answer: ${error.message}`);
+      throw new Error(`The mail server did not take the mail: ${error.message}`);
+    }
+  }
+
+  close(): void {
+    this.#connection?.close();
+    this.#connection = undefined;
+  }
+
+  /** Unheard, an error between two messages would end the process. */
+  #watch(connection: SmtpConnection): void {
+    connection
+      .removeAllListeners('end')
+      .removeAllListeners('error')
+      .on('error', () => {});
+  }
+
+  async #connect(): Promise<SmtpConnection> {
+    const connection = new SmtpConnection(this.#options);
+    const login = this.#login;
+    try {
+      await new Promise<void>((done, fail) => {
+        const next = (error?: Error | null) => (error ? fail(error) : done());
+        connection.on('error', fail).once('end', () => fail(new Error('Connection closed')));
+        connection.connect((error) => (error || !login ? next(error) : connection.login(login, next)));
+      });
+    } catch (error) {
+      connection.close();
+      const remedy = /certificate|TLS|SSL/i.test(messageOf(error))
+        ? 'Give the certificate of a private authority as sslrootcert=FILE, or use smtps:// for port 465'
+        : 'Check the host, the port, the user and the password';
+      throw new Stop(`Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${remedy}`);
+    }
+    this.#watch(connection);
+    return connection;
+  }
+}

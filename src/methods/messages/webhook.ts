@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { http, silenceOf } from '../../http.js';
+import { codeOf, Stop } from '../../problems.js';
+import { quoted } from '../../wording.js';
+import { milliseconds } from '../../workspace/duration.js';
+import { keepSecret, redact } from '../../workspace/secrets.js';
+import { Unsure } from '../method.js';
+import { isLoopback, type WebhookSettings } from './settings.js';
+
+/** How often, and how many seconds at most, a receiver may ask for a message to wait. */
+const [MAX_WAITS, MAX_WAIT] = [5, 60];
+/** With these, no connection was made, so nothing was sent. */
+const UNREACHED =
+  /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT|ERR_(?:TLS|SSL)_)|CERT|SIGNATURE/;
+
+export class Webhook {
+  readonly #url: URL;
+
+  /** Throws a `Stop` for settings that cannot work. */
+  constructor(readonly settings: WebhookSettings) {
+    const url = URL.canParse(settings.url) ? new URL(settings.url) : undefined;
+    if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && isLoopback(url.hostname)))
+      throw new Stop(
+        'The "url" of a webhook must start with https://, unless it is on this machine. Correct it in lading.yaml',
+      );
+    if (url.username || url.password)
+      throw new Stop('The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"');
+    // A webhook's URL is often its only password.
+    const values = Object.values(settings.headers ?? {}).flatMap((value) => [value, ...value.split(' ').slice(1)]);
+    const parts = url.pathname.split('/').filter(({ length }) => length >= 16);
+    for (const secret of [url.href, url.pathname, ...parts, ...url.searchParams.values(), ...values])
+      keepSecret(secret);
+    try {
+      new Headers(settings.headers);
+    } catch {
+      throw new Stop(
+        'The "headers" of a webhook must be plain names and values, each on one line. Correct them in lading.yaml',
+      );
+    }
+    this.#url = url;
+  }
+
+  async post(json: string, key: string, signal: AbortSignal | undefined): Promise<{ status: number }> {
+    for (let waits = 0; ; waits++) {
+      const { status, headers, excerpt } = await this.#send(json, key);
+      if (status >= 200 && status < 300) return { status };
+      const asked = headers.get('retry-after');
+      const wait =
+        asked === null ? 2 ** waits : /^\d+$/.test(asked) ? Number(asked) : (Date.parse(asked) - Date.now()) / 1000;
+      if ((status === 429 || (status === 503 && asked !== null)) && waits < MAX_WAITS && wait <= MAX_WAIT) {
+        await sleep(Math.max(wait, 0) * 1000, undefined, { signal });
+        continue;
+      }
+      const answer = `The webhook answered ${status}${excerpt && `: ${quoted(excerpt)}`}`;
+      // A gateway gives these when it has passed the request on and heard nothing back.
+      if (status === 502 || status === 504) throw new Unsure(answer);
+      throw new Error(status < 400 ? `${answer}. A message is not redirected, so correct its "url"` : answer);
+    }
+  }
+
+  async #send(body: string, key: string): Promise<{ status: number; headers: Headers; excerpt: string }> {
+    const { headers, timeout = '60s' } = this.settings;
+    let response: Response;
+    try {
+      response = await http.post(this.#url, {
+        body,
+        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...headers },
+        timeout: false,
+        signal: AbortSignal.timeout(milliseconds(timeout)),
+        retry: 0,
+        redirect: 'manual',
+        throwHttpErrors: false,
+      });
+    } catch (error) {
+      if (!UNREACHED.test(codeOf((error as Error).cause)))
+        throw new Unsure(`The webhook gave no answer: ${silenceOf(error)}`);
+      throw new Stop(
+        `Cannot reach the webhook at ${this.#url.host}: ${silenceOf(error)}. Check its "url" in lading.yaml`,
+      );
+    }
+    const reader = response.body?.getReader();
+    const start = await reader?.read().catch(() => undefined);
+    await reader?.cancel().catch(() => {});
+    const excerpt = redact(new TextDecoder().decode(start?.value)).trim();
+    return { status: response.status, headers: response.headers, excerpt };
+  }
+}

@@ -1,0 +1,63 @@
+// What every method is, whether it is built in or a plugin's.
+import { z } from 'zod';
+import type { Fault } from '../mapping/supply.js';
+import type { Context, MethodContext } from '../plugins/types.js';
+import { type Place, Stop } from '../problems.js';
+import type { Transactions } from '../targets/rows.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { RowView } from './row-view.js';
+
+/** The work for one row, with its values at hand. Throwing fails the row, and a `Stop` ends the run too. */
+export type Call = (context: Context & Pick<MethodContext, 'rows'>) => Promise<unknown>;
+
+/** The outside effect may have come about, so the row must not simply be run again. */
+export class Unsure extends Error {}
+
+/** Where a method's calls take place. */
+export interface Venue {
+  /** Throws a `Stop` if the connection is not a database. */
+  database(): Promise<Transactions>;
+  /** The run's folder in the history. */
+  folder: string | undefined;
+  /** For a retry: what the method gave for the rows that earlier runs landed, by line. */
+  earlier: Map<number, unknown>;
+}
+
+export interface Method {
+  name: string;
+  /** All that it does is in the row's transaction; or it can be done twice with no harm; or neither. */
+  effect: 'database' | 'repeatable' | 'outside';
+  /** Takes the columns that it needs. The function checks a row and does nothing else, since a plan calls it too. */
+  fit(view: RowView): (row: number) => Call | Fault;
+  /** Comes before the first call, outside any transaction. */
+  start?(venue: Venue): Promise<void>;
+  close?(): void;
+}
+
+/** Where a method's settings were written. */
+export interface Origin {
+  workspace: Workspace;
+  /** Where their paths start. */
+  folder: string;
+  locate(setting?: string): Place;
+}
+
+export interface BuiltIn<Schema extends z.ZodObject = z.ZodObject> {
+  schema: Schema;
+  open(settings: z.output<Schema>, origin: Origin): Promise<Omit<Method, 'name'>>;
+}
+
+export const builtIn = <Schema extends z.ZodObject>(method: BuiltIn<Schema>) => method;
+
+/** YAML makes a number of `2025`. */
+export const text = z.preprocess(
+  (value) => (typeof value === 'number' ? String(value) : value),
+  z.string().min(1, 'must not be empty'),
+);
+
+export const NO_DATABASE = new Stop(
+  'This needs a database, and the connection is a service. Name another "connection"',
+);
+
+export const mistake = ({ locate }: Origin, setting: string, message: string) =>
+  new Stop([{ ...locate(setting), message }]);

@@ -1,0 +1,32 @@
+// A method called with values that come from no file: by a statement, or by a pipeline's step.
+import { Sheet } from '../mapping/sheet.js';
+import { Fault } from '../mapping/supply.js';
+import { Stop } from '../problems.js';
+import type { Template } from '../template/schema.js';
+import type { Cell } from '../values/typed.js';
+import type { Call, Method } from './method.js';
+import { RowView } from './row-view.js';
+
+/** Throws a `Stop` if the method needs a parameter that is not among these. The function gives the call for some values. */
+export function fitParameters(
+  method: Method,
+  names: string[],
+  template: Template = { records: [] },
+): (values: Cell[]) => Call | Fault {
+  // Each call stands alone, so that no value of an earlier one settles how its numbers and dates are read.
+  const fitted = (cells: Cell[]) => {
+    const sheet = new Sheet({ headings: names }, { template, parameters: [], matrix: undefined });
+    return { sheet, callFor: method.fit(new RowView(sheet, { cells })) };
+  };
+  const { faults } = fitted([]).sheet;
+  if (faults.length > 0)
+    throw new Stop(
+      faults.map(({ column }) => ({ message: `${method.name} needs one parameter "${column}". Give it one` })),
+    );
+  return (values) => {
+    const { sheet, callFor } = fitted(values);
+    const call = callFor(0);
+    const doubt = sheet.habits.find(({ ambiguity }) => ambiguity)?.ambiguity;
+    return doubt ? new Fault(doubt.message) : call;
+  };
+}

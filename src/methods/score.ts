@@ -1,0 +1,125 @@
+// Score/Calculate: named numbers for each row's subject, kept in the target.
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { FormulaError, parseFormula } from '../formula/index.js';
+import { matrixJudge } from '../mapping/fillers.js';
+import { Matrix } from '../mapping/matrix.js';
+import type { SheetColumn } from '../mapping/sheet.js';
+import { compileSupply, Fault } from '../mapping/supply.js';
+import { looseName } from '../names.js';
+import type { Register } from '../targets/rows.js';
+import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/own-tables.js';
+import type { Field } from '../targets/target.js';
+import { columnsIn, patternOf } from '../template/placeholders.js';
+import { readerFor } from '../values/readers.js';
+import { Misfit, type ValueType } from '../values/types.js';
+import { quoted } from '../wording.js';
+import { builtIn, mistake, type Origin, text } from './method.js';
+import type { RowView } from './row-view.js';
+
+type Scores = [item: string, value: string | null][];
+
+const SCORE: ValueType = { kind: 'decimal', digits: { precision: 30, scale: SCORE_DECIMALS } };
+const readScore = readerFor(SCORE, { decimal: '.' });
+
+function byFormula(name: string, written: string, origin: Origin): (view: RowView) => (row: number) => Scores | Fault {
+  let formula: ReturnType<typeof parseFormula>;
+  try {
+    formula = parseFormula(written);
+  } catch (error) {
+    throw error instanceof FormulaError
+      ? mistake(origin, 'items', `In the score ${quoted(name)}: ${error.message}`)
+      : error;
+  }
+  return ({ sheet, cursor }) => {
+    const columns = new Map<string, SheetColumn>();
+    for (const wanted of formula.columns) {
+      const column = sheet.take(wanted, `the formula for ${name} reads`);
+      if (column) columns.set(wanted, column);
+    }
+    // The sheet has noted what is missing, and no row is going to be read.
+    if (columns.size < formula.columns.length) return () => [];
+    const field: Field = { name, type: SCORE, readOnly: false, generatedId: false };
+    const supply = compileSupply({ formula, columns }, field, sheet, cursor);
+    return (row) => {
+      const value = supply(row);
+      return value instanceof Fault ? value : [[name, value ?? null]];
+    };
+  };
+}
+
+async function byMatrix(file: string, origin: Origin): Promise<{ names: string[]; fit: ReturnType<typeof byFormula> }> {
+  const matrix = await Matrix.load(resolve(origin.folder, file), file, origin.locate('matrix'));
+  for (const value of matrix.outputs.flatMap((_, i) => matrix.valuesOf(i)).filter(Boolean)) {
+    const score = readScore(value);
+    if (score instanceof Misfit)
+      throw mistake(origin, 'matrix', `In ${file}, the score ${quoted(value)} ${score.reason}`);
+  }
+  const fit: ReturnType<typeof byFormula> = ({ sheet, cursor }) => {
+    const judge = matrixJudge(sheet, matrix);
+    return (row) => {
+      const found = judge(cursor.cells, row * sheet.width);
+      if (found && 'message' in found) return new Fault(found.message, found.column, found.value);
+      return matrix.outputs.map((name, i) => [name, found?.[i] ? String(readScore(found[i])) : null]);
+    };
+  };
+  return { names: matrix.outputs, fit };
+}
+
+async function store(register: Register, subject: string, scores: Scores, run: string) {
+  const { type = SCORE } = register.fields.find(({ name }) => name === 'value') ?? {};
+  const scored = new Date().toISOString();
+  for (const [item, given] of scores) {
+    // SQLite keeps fewer digits than the others.
+    const value = given === null ? null : readerFor(type, { decimal: '.' })(given);
+    if (value instanceof Misfit) throw new Error(`The score ${item}, ${given}, ${value.reason}`);
+    if (!(await register.update({ subject, item }, { value, run, scored })))
+      await register.insert({ subject, item, value, run, scored });
+  }
+  return { subject, scores: Object.fromEntries(scores) };
+}
+
+export const method = builtIn({
+  schema: z.strictObject({ key: text, items: z.record(z.string(), text).optional(), matrix: text.optional() }),
+
+  async open({ key, items = {}, matrix }, origin) {
+    if (columnsIn(patternOf(key)).length === 0)
+      throw mistake(origin, 'key', 'The "key" names no {Column}, so every row would score the same subject');
+    const ruled = matrix === undefined ? undefined : await byMatrix(matrix, origin);
+    const fits = [
+      ...Object.entries(items).map(([name, formula]) => byFormula(name, formula, origin)),
+      ...(ruled ? [ruled.fit] : []),
+    ];
+    const names = [...Object.keys(items), ...(ruled?.names ?? [])];
+    if (names.length === 0)
+      throw mistake(origin, 'items', 'Score/Calculate needs "items", each with a formula, or a "matrix"');
+    const wrong = names.find(
+      (name, i) => name.length > MAX_NAME_LENGTH || names.map(looseName).indexOf(looseName(name)) < i,
+    );
+    if (wrong)
+      throw mistake(origin, 'items', `The score ${quoted(wrong)} comes twice, or its name is too long. Rename it`);
+    let register: Register | undefined;
+
+    return {
+      effect: 'database',
+      async start({ database }) {
+        register = await (await database()).register(SCORES, true);
+      },
+      fit(view) {
+        const subjectFor = view.pattern(key, "the score's key", () => undefined);
+        const scorers = fits.map((each) => each(view));
+        return (row) => {
+          const subject = subjectFor(row);
+          if (subject instanceof Fault) return subject;
+          if (subject.length > MAX_NAME_LENGTH || subject.includes('\0'))
+            return new Fault(
+              `The key ${quoted(subject)} is longer than ${MAX_NAME_LENGTH} characters, or has a NUL in it`,
+            );
+          const scores = scorers.map((scorer) => scorer(row));
+          const fault = scores.find((each) => each instanceof Fault);
+          return fault ?? (({ run }) => store(register as Register, subject, (scores as Scores[]).flat(), run));
+        };
+      },
+    };
+  },
+});

@@ -1,0 +1,120 @@
+// Text and HTML templates. A template is parsed once, and a row's values only ever go into it as data.
+import { type FilterImplOptions, Liquid, type Template } from 'liquidjs';
+import { Fault } from '../../mapping/supply.js';
+import { messageOf } from '../../problems.js';
+import { readerFor } from '../../values/readers.js';
+import { Misfit } from '../../values/types.js';
+import { quoted } from '../../wording.js';
+import type { RowView } from '../row-view.js';
+
+export type Markup = 'text' | 'html' | 'json';
+
+export const markupOf = (file: string): Markup =>
+  /\.(?:x?html?|xml|svg)(?:\.liquid)?$/i.test(file) ? 'html' : /\.json(?:\.liquid)?$/i.test(file) ? 'json' : 'text';
+
+const ARITHMETIC = [
+  'plus',
+  'minus',
+  'times',
+  'divided_by',
+  'modulo',
+  'round',
+  'ceil',
+  'floor',
+  'abs',
+  'at_least',
+  'at_most',
+];
+const DATES = ['date', 'date_to_xmlschema', 'date_to_rfc822', 'date_to_string', 'date_to_long_string'];
+/** What a double keeps. */
+const DIGITS = 15;
+const MAX_MILLISECONDS = 10_000;
+
+type Handler = Extract<FilterImplOptions, (...args: never[]) => unknown>;
+
+function plainNumber(value: unknown): unknown {
+  const written = String(value);
+  if (typeof value === 'number' || (/^-?\d+(?:\.\d+)?$/.test(written) && written.replace(/\D/g, '').length <= DIGITS))
+    return value;
+  throw new Error(`${quoted(written)} is not a plain number of up to ${DIGITS} digits, such as 1234.5`);
+}
+
+function instantOf(value: unknown): unknown {
+  if (value === '' || value === 'now' || value === 'today') return value;
+  const read =
+    /^\d{4}-/.test(String(value)) &&
+    readerFor({ kind: 'datetime', fractionDigits: 9, utcSuffix: 'Z' }, {})(String(value));
+  if (read && !(read instanceof Misfit)) return read.replace(' ', 'T');
+  throw new Error(`${quoted(String(value))} is not a date written as 2025-03-09`);
+}
+
+/** Left alone, Liquid takes `1,234.50` for 0, guesses at `03/04/2025`, and moves times with the machine's zone. */
+function guardFilters(liquid: Liquid): void {
+  const original = (name: string) => liquid.filters[name] as Handler;
+  for (const [name, filter] of ARITHMETIC.map((each) => [each, original(each)] as const)) {
+    liquid.registerFilter(name, function (value, ...rest) {
+      const operands = rest.map((each) => (typeof each === 'boolean' ? each : plainNumber(each)));
+      const result = Number(filter.call(this, plainNumber(value), ...operands));
+      if (!Number.isFinite(result)) throw new Error(`${name} gives no number`);
+      return Number(result.toPrecision(DIGITS));
+    });
+  }
+  for (const [name, filter] of DATES.map((each) => [each, original(each)] as const)) {
+    liquid.registerFilter(name, function (value, ...rest) {
+      return filter.call(this, instantOf(value), ...rest);
+    });
+  }
+}
+
+export class TextTemplate {
+  readonly #liquid: Liquid;
+  readonly #parsed: Template[];
+  readonly #variables: string[];
+
+  /** Throws if it is malformed. What it includes is found in `folder`. */
+  constructor(
+    source: string,
+    readonly name: string,
+    markup: Markup,
+    folder: string,
+  ) {
+    const escapes = {
+      text: undefined,
+      html: 'escape',
+      json: (value: unknown) => JSON.stringify(String(value ?? '')).slice(1, -1),
+    } as const;
+    const liquid = new Liquid({
+      root: folder,
+      // Otherwise a value could choose the file to include.
+      dynamicPartials: false,
+      cache: true,
+      outputEscape: escapes[markup],
+      strictFilters: true,
+      jsTruthy: true,
+      ownPropertyOnly: true,
+      timezoneOffset: 0,
+      locale: 'en-US',
+      renderLimit: MAX_MILLISECONDS,
+    });
+    // These write a value without escaping it.
+    if (markup !== 'text') for (const tag of ['echo', 'cycle']) delete liquid.tags[tag];
+    guardFilters(liquid);
+    this.#liquid = liquid;
+    this.#parsed = liquid.parse(source);
+    this.#variables = liquid.globalVariablesSync(this.#parsed);
+  }
+
+  fit(view: RowView): (row: number) => string | Fault {
+    const columns = this.#variables.map((name) => [name, view.column(name, `${this.name} uses`)] as const);
+    return (row) => {
+      try {
+        return this.#liquid.renderSync(
+          this.#parsed,
+          Object.fromEntries(columns.map(([name, { text }]) => [name, text(row)])),
+        );
+      } catch (error) {
+        return new Fault(`${this.name} cannot be filled in: ${messageOf(error)}`);
+      }
+    };
+  }
+}
