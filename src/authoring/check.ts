@@ -26,7 +26,8 @@ async function checkFit(inspection: Inspection, setup: Setup, recipe: Recipe): P
   const { findings, records } = recipe;
   const place = setup.template.locate(['sample']);
   const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
-  if (!sample && records.some(({ wildcards }) => wildcards.length > 0)) return;
+  const hasMethods = recipe.repertoire?.ofRows.length;
+  if (!sample && (hasMethods || records.some(({ wildcards }) => wildcards.length > 0))) return;
   await findings.attempt(() => {
     try {
       const fitting = new Fitting(recipe, sample ?? { headings: namedColumns(recipe) });
@@ -58,6 +59,8 @@ async function checkTemplate(inspection: Inspection, name: string): Promise<Find
   if (!recipe) return early;
   await checkSource(inspection.workspace, setup, recipe.findings);
   if (recipe.findings.errors.length === 0) await checkFit(inspection, setup, recipe);
+  if (recipe.template.workflow || recipe.template.onFailure)
+    await (await import('../rows/follow-up.js')).checkFollowUps(setup.template, inspection.workspace, recipe.findings);
   return recipe.findings;
 }
 

@@ -12,9 +12,10 @@ export function runsReport(runs: RunSummary[], paint: Paint): string[][] {
   if (runs.length === 0) return [['Nothing has been imported in this workspace.']];
   const [heads = '', ...lines] = aligned([
     ['run', 'started', 'status', 'imported', 'failed', 'file'],
-    ...runs.map(({ run, started, status, rows, pipeline, retryOf, file }) => [
+    ...runs.map(({ run, started, status, rows, pipeline, retryOf, after, file }) => [
       ...[run, when(started), status, figure(rows.imported), figure(rows.failed)],
-      (pipeline === undefined ? file : `pipeline ${pipeline}`) + (retryOf ? ` (retry of ${retryOf})` : ''),
+      (pipeline === undefined ? file : `pipeline ${pipeline}`) +
+        (retryOf ? ` (retry of ${retryOf})` : after ? ` (after ${after})` : ''),
     ]),
   ]);
   return [[paint('dim', heads), ...lines]];
@@ -30,10 +31,13 @@ export function showReport(run: ShownRun, paint: Paint): string[][] {
     Pipeline: run.pipeline,
     'Part of': run.parent,
     'Retry of': run.retryOf,
+    After: run.after,
     Template: run.template,
+    Mode: run.mode && [run.mode, ...(run.methods ?? [])].join(', '),
     Target: run.target,
     Rows: `${figure(read)} read, ${figure(imported)} imported, ${figure(skipped)} skipped, ${figure(failed)} failed`,
     Calls: run.calls === undefined ? undefined : figure(run.calls),
+    Workflow: run.workflow && `${run.workflow.pipeline}, ${run.workflow.status}, run ${run.workflow.run}`,
     Undone: run.undone && `${when(run.undone.at)} by ${run.undone.user}`,
     Purged: run.purged && when(run.purged),
   };
@@ -50,12 +54,22 @@ export function showReport(run: ShownRun, paint: Paint): string[][] {
   ];
 }
 
-export function outcomeLine({ line, outcome, keys = {}, error }: RowOutcome): string {
-  const touched = Object.entries(keys).map(([record, key]) =>
-    [record, ...Object.entries(key).map((pair) => pair.join('='))].join(' '),
-  );
+export function outcomeLine({
+  line,
+  outcome,
+  keys = {},
+  error,
+  method,
+  result,
+  attempts = 0,
+  labels = {},
+}: RowOutcome): string {
+  const pairs = (values: object) => Object.entries(values).map((pair) => pair.join('='));
+  const touched = Object.entries(keys).map(([record, key]) => [record, ...pairs(key)].join(' '));
+  const done = method ? `${method} ${JSON.stringify(result) ?? ''}`.trim() : touched.join(', ');
+  const notes = [...(attempts > 1 ? [`attempt ${attempts}`] : []), ...pairs(labels)].join(', ');
   return harmless(
-    `${String(line).padStart(7)}  ${outcome.padEnd(9)}  ${error?.message ?? touched.join(', ')}`.trimEnd(),
+    `${String(line).padStart(7)}  ${outcome.padEnd(9)}  ${error?.message ?? done}${notes && ` (${notes})`}`.trimEnd(),
   );
 }
 

@@ -104,9 +104,9 @@ function nextSteps({ run, rows }: ImportResult, paint: Paint): string {
   );
 }
 
-/** A service keeps what it has saved, however the run ends. Only a run that got to send counts what it upserted. */
-const hasSent = ({ records }: ImportResult, isPlan: boolean) =>
-  !isPlan && Object.values(records).some(({ upserted }) => upserted !== undefined);
+/** Rows mode and a service keep what they have saved, however the run ends. Only a run that got to send counts what it upserted. */
+const hasSent = ({ records, mode }: ImportResult, isPlan: boolean) =>
+  mode === 'rows' || (!isPlan && Object.values(records).some(({ upserted }) => upserted !== undefined));
 
 function verdict(result: ImportResult, isPlan: boolean, paint: Paint): string {
   const { status, rows, calls } = result;
@@ -129,7 +129,7 @@ function verdict(result: ImportResult, isPlan: boolean, paint: Paint): string {
 
 /** Gives the report's sections. A template that `isDetected` is worth a line. */
 export function report(result: ImportResult | PlanResult, paint: Paint, isDetected = false): string[][] {
-  const { status, rows, records, errors, warnings } = result;
+  const { status, rows, records, errors, warnings, workflow } = result;
   const isPlan = 'changes' in result;
   const more = (count: number, what: string) =>
     count > 0 ? [paint('dim', `… and ${figure(count)} more ${what} (--json lists the first 100)`)] : [];
@@ -152,6 +152,10 @@ export function report(result: ImportResult | PlanResult, paint: Paint, isDetect
     ],
     resultTable(isPlan ? result.preview : result.results, paint),
     landed ? recordsTable(records, isPlan, paint) : [],
-    [verdict(result, isPlan, paint), ...(landed && !isPlan ? [nextSteps(result, paint)] : [])],
+    [
+      verdict(result, isPlan, paint),
+      ...(landed && !isPlan ? [nextSteps(result, paint)] : []),
+      ...(workflow ? [paint('dim', harmless(`Workflow ${workflow.pipeline}: ${workflow.status}`))] : []),
+    ],
   ];
 }

@@ -7,10 +7,18 @@ import type { RunRecord } from './record.js';
 
 export interface RowOutcome {
   line: number;
-  outcome: 'inserted' | 'updated' | 'upserted' | 'unchanged' | 'skipped' | 'failed';
+  outcome: 'inserted' | 'updated' | 'upserted' | 'unchanged' | 'invoked' | 'skipped' | 'failed';
   /** By record: the primary key or the key of what the row made or matched. */
   keys?: Record<string, Record<string, string | null>>;
   error?: Omit<Problem, 'line' | 'file'>;
+  /** The rest is for rows mode. How many runs, up to this one, have tried the row. */
+  attempts?: number;
+  method?: string;
+  /** What the method gave. */
+  result?: unknown;
+  /** The row may have had its effect, so a retry holds it back. */
+  unsure?: boolean;
+  labels?: Record<string, string>;
 }
 
 /** Of a row's several records, the one to which most happened speaks for it. */

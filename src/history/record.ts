@@ -38,12 +38,18 @@ export interface RunSummary {
   records: Record<string, RecordCounts>;
   /** For a service: the requests that were sent. */
   calls?: number;
+  /** Set once a run in rows mode has checked its file, with the methods that its rows can call. */
+  mode?: 'rows';
+  methods?: string[];
   /** For a retry: the import whose file it read. */
   retryOf?: string;
   /** For a pipeline's run, which has no file: its name. */
   pipeline?: string;
   /** The pipeline's run that it is a part of. */
   parent?: string;
+  /** The pipeline that followed it, and for that pipeline's run, the import that it followed. */
+  workflow?: { run: string; pipeline: string; status: RunStatus };
+  after?: string;
   undone?: { at: string; user: string; records: Record<string, UndoCounts> };
   /** When its file and values were erased. */
   purged?: string;
@@ -81,7 +87,7 @@ export interface RunDetails {
   steps?: StepSummary[];
 }
 
-/** A run that stopped has a manifest only if it had begun to send to a service. */
+/** A run that stopped has a manifest only if it had begun to send to a service, or to write in rows mode. */
 export const hasLanded = ({ status, manifest }: RunRecord) =>
   status === 'completed' ||
   status === 'partial' ||

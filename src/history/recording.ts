@@ -1,4 +1,5 @@
 import type { Problem } from '../problems.js';
+import { Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { PartWriter } from '../targets/journal.js';
 import type { Connection } from '../workspace/workspace.js';
@@ -9,6 +10,8 @@ import type { History } from './history.js';
 import { failureLine } from './outcomes.js';
 import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
+import { hasRowLog } from './row-log.js';
+import { settleRows } from './row-settling.js';
 
 /** Writes one run into the history as it goes. */
 export class Recording {
@@ -19,6 +22,7 @@ export class Recording {
   #stretch: [first: number, last: number] | undefined;
   #stored: Promise<string | undefined> | undefined;
   #items: PartWriter | undefined;
+  #labels: PartWriter | undefined;
   #reading: (() => object) | undefined;
   #isRead = false;
   #sealed = false;
@@ -30,6 +34,8 @@ export class Recording {
     /** A retry has none to store. */
     private input: Input | undefined,
     readonly knownHash: string | undefined,
+    /** For a run in rows mode that goes on where it died: its entry then. Its listings are on the disk already. */
+    readonly resumed?: RunRecord,
   ) {
     this.growing = new GrowingJournal(folder);
     this.#failures = folder.open('failures');
@@ -67,9 +73,29 @@ export class Recording {
     return new Recording(history, id, folder, retried ? undefined : input, retried?.sha256);
   }
 
+  /** Gives nothing unless the run of that id was interrupted in rows mode. */
+  static async resume(history: History, id: string): Promise<Recording | undefined> {
+    const [run] = await history.store.find({ id });
+    if (run?.status !== 'interrupted' || run.mode !== 'rows' || !run.manifest) return undefined;
+    const folder = history.keptFolderOf(run);
+    if (!hasRowLog(folder))
+      throw new Stop(
+        `The log of run ${id} is not in this workspace, so there is no telling which rows it ran. Resume it where it ran`,
+      );
+    if ((await history.store.find({ target: run.target })).some(({ retryOf }) => retryOf === id))
+      throw new Stop(`Run ${id} has been retried since it was interrupted. Finish it with: lading retry ${id}`);
+    await history.store.change(id, ({ status }) => {
+      if (status === 'interrupted') return { status: 'running', owner: thisProcess() };
+      throw new Stop(`Run ${id} is ${status}, so it cannot start again`);
+    });
+    return new Recording(history, id, folder, undefined, run.sha256, run);
+  }
+
   /** `setup` is what a retry needs, and the template as it was. It must hold no secret. */
   async note(connection: Connection, template: string | undefined, setup: object): Promise<void> {
     const target = addressOf(connection);
+    if (this.resumed && target !== this.resumed.target)
+      throw new Stop(`The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`);
     const way =
       target === undefined
         ? undefined
@@ -91,6 +117,7 @@ export class Recording {
 
   /** Takes lines in rising order. Where items are nested, `items` has the line of each. */
   read(lines: number[], items?: number[]): void {
+    if (this.resumed) return;
     if (items?.length) {
       this.#items ??= this.folder.open('items');
       this.#items.write(`${items.join('\n')}\n`);
@@ -104,12 +131,20 @@ export class Recording {
     }
   }
 
-  fail(problem: Problem, skipped: boolean): void {
-    this.#failures.write(failureLine(problem, skipped));
+  /** Takes a line of the listing. */
+  label(text: string): void {
+    if (this.resumed) return;
+    this.#labels ??= this.folder.open('labels');
+    this.#labels.write(text);
   }
 
-  /** Before a service is sent anything: puts on the disk all that a later process needs to settle the run and retry it. */
+  fail(problem: Problem, skipped: boolean): void {
+    if (!this.resumed) this.#failures.write(failureLine(problem, skipped));
+  }
+
+  /** Before the first write that nothing will take back: puts on the disk all that a later process needs to settle the run and retry it. */
   async sending(written: Pick<RunRecord, 'manifest' | 'isRejects'>): Promise<void> {
+    if (this.resumed) return;
     await this.#endReading();
     this.#failures.end();
     this.#failures = this.growing.open('failures');
@@ -123,6 +158,7 @@ export class Recording {
     if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
     this.#lines.end();
     this.#items?.end();
+    this.#labels?.end();
     if (this.#reading) await this.folder.save('reading', this.#reading());
   }
 
@@ -141,8 +177,20 @@ export class Recording {
   async stopped(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
     const [run] = await this.history.store.find({ id: this.id });
     if (run?.pending) return;
+    if (this.resumed) return this.#closeResumed(this.resumed, outcome, details);
     const [, stored] = await Promise.allSettled([this.seal(details), this.store()]);
     const sha256 = stored.status === 'fulfilled' ? stored.value : undefined;
     await this.history.store.change(this.id, () => ({ ...outcome, sha256 }));
+  }
+
+  /** One that did not get as far as its rows is as it was. */
+  async #closeResumed(run: RunRecord, outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
+    let ending: Partial<RunRecord> = { status: 'interrupted' };
+    if (outcome.manifest) {
+      const now = { ...run, ...outcome, started: new Date().toISOString() };
+      ending = { ...outcome, ...(await settleRows(now, this.folder, async () => undefined)) };
+      await this.folder.save('details', details);
+    }
+    await this.history.store.change(this.id, () => ending);
   }
 }

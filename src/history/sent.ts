@@ -8,7 +8,7 @@ import { mend } from './growing.js';
 import { familyOf } from './guards.js';
 import type { History } from './history.js';
 import { failureLine } from './outcomes.js';
-import { hasLanded, type RunDetails, type RunRecord } from './record.js';
+import { hasLanded, type RowCounts, type RunDetails, type RunRecord } from './record.js';
 
 const MOST_LISTED = 100;
 const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
@@ -27,17 +27,11 @@ async function tally(record: ManifestRecord, folder: RunFolder, done: Lines) {
   return { counts, described: { ...record, unsure: unanswered.size > 0 } };
 }
 
-/** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
-export async function settleSending({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
-  const done = new Lines();
-  const tallies = [];
-  for (const record of manifest?.records ?? []) tallies.push(await tally(record, folder, done));
-  // Where a row has nested items, the journal counts those, and the row needs them all.
-  const unfinished = new Lines();
-  let item = 0;
-  for await (const items of folder.read('items'))
-    for (const [line] of items) if (!done.has(++item)) unfinished.add(Number(line));
+/** Why a row did not land. */
+export type Miss = Omit<Problem, 'line'> & { skipped?: boolean };
 
+/** Counts the rows of a run that died, and adds to its failures the rows that it had not got to list there. */
+export async function account(folder: RunFolder, missOf: (line: number) => Miss | undefined): Promise<RowCounts> {
   const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
   const told = new Lines();
   let errors: Problem[] = [];
@@ -53,8 +47,13 @@ export async function settleSending({ manifest }: RunRecord, folder: RunFolder):
         for (let line = Number(start); line <= Number(end); line++) {
           rows.read++;
           if (told.has(line)) continue;
-          if (item > 0 ? !unfinished.has(line) : done.has(line)) rows.imported++;
-          else yield failureLine(fail({ line, message: CUT_OFF }), false);
+          const miss = missOf(line);
+          if (!miss) rows.imported++;
+          else {
+            const { skipped = false, ...problem } = { line, ...miss };
+            if (skipped) rows.skipped++;
+            yield failureLine(skipped ? problem : fail(problem), skipped);
+          }
         }
       }
     }
@@ -70,6 +69,22 @@ export async function settleSending({ manifest }: RunRecord, folder: RunFolder):
     untold(),
   );
   await folder.save('details', { errors: first(), warnings: [] } satisfies RunDetails);
+  return rows;
+}
+
+/** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
+export async function settleSending({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
+  const done = new Lines();
+  const tallies = [];
+  for (const record of manifest?.records ?? []) tallies.push(await tally(record, folder, done));
+  // Where a row has nested items, the journal counts those, and the row needs them all.
+  const unfinished = new Lines();
+  let item = 0;
+  for await (const items of folder.read('items'))
+    for (const [line] of items) if (!done.has(++item)) unfinished.add(Number(line));
+
+  const isDone = (line: number) => (item > 0 ? !unfinished.has(line) : done.has(line));
+  const rows = await account(folder, (line) => (isDone(line) ? undefined : { message: CUT_OFF }));
   return {
     rows,
     records: Object.fromEntries(tallies.map(({ described, counts }) => [described.name, counts])),

@@ -12,7 +12,7 @@ export interface Retry {
 
 /** What a program can give a run besides its options. */
 export interface Circumstances {
-  /** The id that it is to have. It takes over a run of that id that is queued, or that died before it wrote. */
+  /** The id that it is to have. It takes over a run of that id that is queued, or that died before it wrote, and resumes one that died in rows mode. */
   id?: string;
   /** The pipeline's run that it is a part of. */
   parent?: string;

@@ -87,7 +87,9 @@ async function needsOthers(input: Input, setup: Setup): Promise<boolean> {
 
 async function tryTemplate(inspection: Inspection, name: string, input: Input): Promise<number | undefined> {
   const setup = await inspection.setUp(name);
-  const { source: settings = {} } = setup.template.value;
+  const { source: settings = {}, method } = setup.template.value;
+  // What a method does cannot be undone, so it is never called on a guess.
+  if (method) return undefined;
   if (takesNoFile(settings) || formatOf(settings) === 'raw' || (await needsOthers(input, setup))) return undefined;
   const recipe = await inspection.recipeOf(setup);
   recipe.findings.refuseErrors();

@@ -1,11 +1,15 @@
 // A file's rows on their way to a merge.
+
 import type { Geocoder } from '../geocoding/geocoder.js';
 import type { Recording } from '../history/recording.js';
 import { at } from '../lists.js';
 import type { Fitting } from '../mapping/fitting.js';
 import { Lookahead } from '../mapping/lookahead.js';
 import type { Mapper } from '../mapping/mapper.js';
+import { RowView } from '../methods/row-view.js';
+import type { Values } from '../plugins/types.js';
 import type { Problem } from '../problems.js';
+import { type Turn, Turns } from '../rows/turns.js';
 import { limited, linesOf, rowsOf } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
 import type { RowBatch, Source } from '../sources/source.js';
@@ -22,12 +26,15 @@ export interface FeedSetting {
   lines: Set<number> | undefined;
   geocoder: Geocoder | undefined;
   signal: AbortSignal | undefined;
+  /** Opens the history's copy of the file, unless that is what is being read. */
+  openCopy(): Promise<{ source: Source; close(): Promise<void> } | undefined>;
   watched(source: Source, phase: Progress['phase']): AsyncIterable<RowBatch>;
 }
 
 export class Feed {
   readonly #mapper: Mapper;
   readonly #items: ItemLines | undefined;
+  readonly #turns: Turns | undefined;
 
   constructor(
     readonly source: Source,
@@ -36,6 +43,7 @@ export class Feed {
   ) {
     this.#mapper = fitting.mapper();
     this.#items = isNested(source.items) ? new ItemLines() : undefined;
+    this.#turns = fitting.agenda && new Turns(fitting.agenda, (text) => setting.recording?.label(text));
   }
 
   /** Ask once the rows are read. */
@@ -60,7 +68,7 @@ export class Feed {
         recipe.template.blanks !== 'clear' && Boolean(sheet.settings.nulls?.length || this.source.hasErrors),
       groupOf: this.#items?.groupOf,
       outdated: this.#items && outdated ? this.#byItems(outdated, this.#items) : outdated,
-      onFailure: this.#fail,
+      onFailure: (failure) => this.#fail(failure),
     };
   }
 
@@ -91,22 +99,68 @@ export class Feed {
         ledger.read += lines.length;
         batch.failures.forEach(ledger.setAside);
         const rows = this.#items ? { ...batch, lines: this.#items.number(batch.lines) } : batch;
-        yield {
-          records: remaps ? undefined : await lookahead.map(rows, this.#fail),
-          raw: usesStaging ? fitting.rawOf(batch) : undefined,
-        };
+        const records = remaps
+          ? undefined
+          : await lookahead.map(rows, (failure) => this.#fail(failure, ledger.setAside));
+        this.#turns?.add(batch, rows.lines);
+        yield { records, raw: usesStaging ? fitting.rawOf(batch) : undefined };
       }
     } finally {
       await lookahead.close();
     }
   }
 
-  readonly #fail = (failure: RowFailure): void =>
-    this.setting.ledger.fail(this.#items ? { ...failure, line: this.lineOf(failure.line) } : failure);
+  /** In rows mode, once `batches` has been read: gives `work` the rows that have not failed. */
+  async inTurns<T>(work: (turns: Iterable<Turn>) => Promise<T>): Promise<T> {
+    const again = this.#mappedFromCopy();
+    return work(this.#turns?.all(again) ?? []).finally(() => again.return(undefined));
+  }
 
-  async *#wanted(phase: Progress['phase']): AsyncGenerator<RowBatch> {
+  /** The rows as a method's parameters, for a statement that is one. */
+  async *rows(): AsyncGenerator<{ line: number; params: Values }> {
+    const { sheet } = this.fitting;
+    const view = new RowView(sheet, { cells: [] });
+    const { values } = view.all();
+    for await (const { lines, cells } of this.#mappedAgain()) {
+      const failed = new Set<number>();
+      view.cursor.cells = sheet.widen(cells, lines.length, (row) => failed.add(row));
+      yield* lines.flatMap((line, row) => (failed.has(row) ? [] : { line, params: values(row) }));
+    }
+  }
+
+  /** The rows may take hours, and the file itself may be written over meanwhile. */
+  async *#mappedFromCopy(): AsyncGenerator<RowBatch> {
+    const copy = await this.setting.openCopy();
+    try {
+      yield* this.#mappedAgain(copy?.source);
+    } finally {
+      await copy?.close();
+    }
+  }
+
+  async *#mappedAgain(source = this.source): AsyncGenerator<RowBatch> {
+    const lookahead = this.#lookahead([], () => source.batches());
+    try {
+      for await (const batch of this.#wanted(undefined, source)) {
+        await lookahead.map(batch, () => {});
+        yield batch;
+      }
+    } finally {
+      await lookahead.close();
+    }
+  }
+
+  readonly #fail = (given: RowFailure, tell = this.setting.ledger.fail): void => {
+    const failure = this.#items ? { ...given, line: this.lineOf(given.line) } : given;
+    this.#turns?.failed.add(failure.line);
+    tell(failure);
+  };
+
+  /** Without a phase, nobody is told of its progress. */
+  async *#wanted(phase?: Progress['phase'], whole = this.source): AsyncGenerator<RowBatch> {
     const { limit, lines, watched } = this.setting;
-    for await (const batch of watched(limited(this.source, limit), phase))
+    const source = limited(whole, limit);
+    for await (const batch of phase ? watched(source, phase) : source.batches())
       yield lines ? rowsOf(batch, (line) => lines.has(line)) : batch;
   }
 

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { Stop } from '../problems.js';
+import { equip } from '../rows/equip.js';
 import { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
 import type { Columns } from '../sources/source.js';
@@ -36,7 +37,9 @@ export class Inspection {
     let catalogue: TargetCatalogue | undefined;
     try {
       catalogue = await opening;
-      return await recipeOf(template, parameters, catalogue, true);
+      const recipe = await recipeOf(template, parameters, catalogue, true);
+      await equip(recipe, template, this.workspace, catalogue.target);
+      return recipe;
     } catch (error) {
       const place = template.locate(['connection']);
       throw new Stop(explain(error, catalogue?.target).problems.map((problem) => ({ ...place, ...problem })));

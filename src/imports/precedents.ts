@@ -1,6 +1,7 @@
 import { addressOf } from '../history/address.js';
 import { refuseRetryAfterRejects, refuseSecondAppend, stillFailed } from '../history/guards.js';
 import type { History } from '../history/history.js';
+import { Tries } from '../history/row-tries.js';
 import type { Fitting } from '../mapping/fitting.js';
 import { Stop } from '../problems.js';
 import type { Table } from '../targets/target.js';
@@ -26,6 +27,11 @@ export async function consultHistory(
     const failed = await stillFailed(history, retry.of, force);
     if ([...retry.lines].some((line) => !failed.has(line)))
       throw new Stop('Another run has just landed some of these rows. Run this one again');
+    const held = retry.origin.mode && !fitting.agenda && !force ? (await Tries.of(history, retry.of)).unsure : [];
+    if ([...held].some((line) => retry.lines.has(line)))
+      throw new Stop(
+        'The effect of some of these rows is unknown, and only rows mode can hold them back. Retry in that, or add --force',
+      );
   }
   const appended = fitting.records
     .filter(({ key, urn, table }, i) => fitting.merged.includes(i) && key.length === 0 && !urn && table !== drafted)

@@ -1,3 +1,4 @@
+import type { RunSummary } from '../history/record.js';
 import type { Problem } from '../problems.js';
 import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
 
@@ -25,6 +26,10 @@ export interface ImportResult {
   template?: string;
   /** For a service: the requests that were sent, or that the import of a plan would send. */
   calls?: number;
+  /** Set once a run in rows mode has begun on its rows. What they did stays, however it ends. */
+  mode?: 'rows';
+  /** The pipeline that followed it, if one did. */
+  workflow?: RunSummary['workflow'];
   /** The rows of the template's results statement. */
   results?: ResultRow[];
 }
@@ -63,4 +68,11 @@ export function addCounts<Counts extends object>(sums: Record<string, Counts>, n
   const sum = { ...(Object.hasOwn(sums, name) ? sums[name] : {}) } as Record<string, number>;
   for (const [outcome, count] of Object.entries(counts)) sum[outcome] = (sum[outcome] ?? 0) + count;
   sums[name] = sum as Counts;
+}
+
+/** Items nested in their own kind are merged level by level, and counted under their record's name. */
+export function byRecord<Counts extends object>(levels: Iterable<[string, Counts]>): Record<string, Counts> {
+  const sums: Record<string, Counts> = {};
+  for (const [name, counts] of levels) addCounts(sums, name.replace(/ \(level \d+\)$/, ''), counts);
+  return sums;
 }

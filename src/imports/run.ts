@@ -10,12 +10,14 @@ import { at } from '../lists.js';
 import { Fitting } from '../mapping/fitting.js';
 import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { type Problem, Stop } from '../problems.js';
+import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
 import { Input } from '../sources/input.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
-import type { MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
+import type { Merge, MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
+import { type LoadedTemplate, loadTemplate } from '../template/load.js';
 import { counted, listed, quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
@@ -26,9 +28,9 @@ import { draftIfMissing } from './draft.js';
 import { Feed } from './feed.js';
 import { Ledger } from './ledger.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
-import { inputFor, surroundingsOf } from './origin.js';
+import { constantsOf, inputFor, surroundingsOf } from './origin.js';
 import { consultHistory } from './precedents.js';
-import { type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
+import { byRecord, type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
 import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
@@ -42,7 +44,13 @@ const endingOf = ({ status, rows, records, calls }: ImportResult) => ({
 const detailsOf = ({ errors, warnings, results }: ImportResult) => ({ errors, warnings, results });
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
 
+const UNRECORDED = {
+  message: 'The rows landed, but the history could not be told. It finds that out the next time that it is used',
+};
 const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended, see which with: lading show';
+
+/** How many milliseconds a row has to finish once the run is asked to stop. */
+const GRACE = 3000;
 
 type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
 
@@ -64,9 +72,12 @@ export class Run {
   #recording: Recording | undefined;
   #interruption: Promise<void> | undefined;
   #committing = false;
-  /** A service has been sent rows, and with `#sent` each of them is accounted for. */
+  /** Rows are landing for good, in a service or in rows mode, and with `#sent` each of them is accounted for. */
   #isSending = false;
   #sent: Written | undefined;
+  #recipe: Recipe | undefined;
+  #grace: NodeJS.Timeout | undefined;
+  #template: LoadedTemplate | undefined;
 
   constructor(
     readonly intent: 'plan' | 'import',
@@ -82,6 +93,18 @@ export class Run {
 
   /** Never throws: whatever stops the run is in its result. */
   async execute(): Promise<ImportResult> {
+    const result = await this.#conclude();
+    const { template: name, workspace: path, signal } = this.options;
+    if (this.intent === 'plan') return result;
+    // A run whose file cannot be opened ends before it has read its template.
+    const named = async (wanted: string) => loadTemplate(await Workspace.open(path), wanted);
+    const loaded = this.#template ?? (name ? await named(name).catch(() => undefined) : undefined);
+    if (!loaded?.value.workflow && !loaded?.value.onFailure) return result;
+    const { followUp } = await import('../rows/follow-up.js');
+    return followUp(result, { loaded, path, file: this.#input?.name, signal });
+  }
+
+  async #conclude(): Promise<ImportResult> {
     const { signal } = this.options;
     try {
       checkOptions(this.options);
@@ -103,6 +126,8 @@ export class Run {
       await this.#recording?.stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result)).catch(() => {});
       return result;
     } finally {
+      clearTimeout(this.#grace);
+      this.#recipe?.repertoire?.close();
       await this.#interruption;
       if (this.#target?.calls !== undefined) this.circumstances.onCalls?.(this.#target.calls);
       this.#recording?.folder.release();
@@ -117,7 +142,11 @@ export class Run {
 
   readonly #interrupt = (): void => {
     // If the target cannot be reached to break off its work, the run stops at its next step instead.
-    if (!this.#committing) this.#interruption = this.#target?.interrupt().catch(() => {});
+    const breakOff = () => {
+      if (!this.#committing) this.#interruption = this.#target?.interrupt().catch(() => {});
+    };
+    if (this.#extras.mode === 'rows') this.#grace = setTimeout(breakOff, GRACE);
+    else breakOff();
   };
 
   async #proceed(): Promise<void> {
@@ -127,10 +156,12 @@ export class Run {
     const { url, folder } = setup.connection;
     const { shared, onCalls } = this.circumstances;
     const onWait = () => this.#report('waiting');
+    // A template that only calls methods has no table to find or lock, so its SQLite file need not be there yet.
+    const isTableless = setup.template.value.mode === 'rows' && setup.template.value.records.length === 0;
     const target = await connect(url, {
       folder,
-      intent,
-      create,
+      intent: isTableless && leavesDatabaseAlone(setup.template.value) ? 'plan' : intent,
+      create: create || isTableless,
       lockTimeout: setup.lockTimeout.ms,
       onWait,
       shared,
@@ -152,6 +183,8 @@ export class Run {
       this.#warnings.push({ message: `There is no table ${quoted(draft.name)} yet. The import would make it` });
     const loaded = draft?.template ?? setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
+    await equip(recipe, loaded, workspace, target);
+    this.#recipe = recipe;
     recipe.findings.refuseErrors();
     const feed = await this.#feedOf(input, setup, recipe, workspace);
     const { fitting, source } = feed;
@@ -168,8 +201,11 @@ export class Run {
     enforce();
 
     // The file is staged before the locks are taken, so that imports wait only for each other's writing.
-    for (const table of inLockOrder(fitting.records.map((record) => record.table)))
-      await this.#takeTurn(target, table, setup);
+    const lock = async () => {
+      for (const table of isTableless ? [] : inLockOrder(fitting.records.map((record) => record.table)))
+        await this.#takeTurn(target, table, setup);
+    };
+    await lock();
     if (this.#history) {
       const { connection } = setup;
       if (intent === 'import') await this.#history.tidy(connection);
@@ -178,7 +214,7 @@ export class Run {
         fitting,
         connection,
         retry: this.retry,
-        force: options.force,
+        force: options.force || this.#recording?.resumed !== undefined,
         drafted: draft?.table,
         sha256,
       });
@@ -190,12 +226,15 @@ export class Run {
       enforce();
       if (calls !== undefined) this.#extras.calls = calls;
       this.#extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
+      unforeseen.push(...(fitting.agenda?.unforeseen(fitting.records, outcome.summaries) ?? []));
       if (unforeseen.length > 0)
         this.#warnings.push({
           message: `A plan cannot foresee what these will refuse or change: ${listed(unforeseen)}`,
         });
       return;
     }
+
+    if (fitting.agenda) return this.#writeRows(merge, feed, setup, { lock, enforce });
 
     await target.prepareMark();
     const { manifest, stop, ...outcome } = await merge.write();
@@ -210,12 +249,50 @@ export class Run {
     await this.#commit(target, setup, written);
   }
 
+  async #writeRows(
+    merge: Merge,
+    feed: Feed,
+    { connection }: Setup,
+    steps: { lock(): Promise<void>; enforce(): void },
+  ): Promise<void> {
+    const { importRows } = await import('../rows/import.js');
+    const [history, recording, ledger] = [this.#history as History, this.#recording as Recording, this.#ledger];
+    const { signal, force = false } = this.options;
+    const total = ledger.read - ledger.failed - ledger.skipped;
+    const { manifest, stopped, ...outcome } = await importRows(merge, feed, {
+      ...steps,
+      ...{ history, recording, ledger, signal, force, retried: this.retry?.of },
+      wasCommitted: (mark) => history.wasCommitted(mark, connection),
+      onBegin: () => {
+        [this.#isSending, this.#extras.mode] = [true, 'rows'];
+      },
+      beforeRow: (done) => {
+        steps.enforce();
+        this.#fraction = done / total;
+        this.#report('writing');
+      },
+    });
+    this.#sent = { manifest, isRejects: feed.source.isRejects };
+    this.#sumUp(feed.fitting, outcome, 'results');
+    if (stopped) throw stopped.stop;
+    const result = this.#result(ledger.failed > 0 ? 'partial' : 'completed', []);
+    await recording
+      .stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result))
+      .catch(() => this.#warnings.push(UNRECORDED));
+  }
+
   /** Finds the file and the template, and starts the run's entry in the history. */
   async #begin(workspace: Workspace): Promise<{ input: Input; setup: Setup; create: boolean }> {
     const { intent, options, file, retry, circumstances } = this;
     this.#input = typeof file === 'string' ? await Input.open(file, options.signal, retry?.origin.file) : file;
     this.#history = await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace));
-    if (intent === 'import' && this.#history)
+    if (intent === 'import' && this.#history && circumstances.id && !retry)
+      this.#recording = await Recording.resume(this.#history, this.#id);
+    if (this.#recording?.resumed) {
+      // The log is in the lines of the stored file, and a query would give other rows now.
+      if (this.#input !== file) await this.#input?.close();
+      this.#input = await Input.open(this.#recording.folder.storedFile, options.signal, this.#recording.resumed.file);
+    } else if (intent === 'import' && this.#history)
       this.#recording = await Recording.begin(
         this.#history,
         { run: this.#id, parent: circumstances.parent },
@@ -230,6 +307,7 @@ export class Run {
       ? { setup: setUp(workspace, circumstances.template, options), create: options.create ?? false }
       : await choose(workspace, this.#input, options);
     if (template) this.#extras.template = template;
+    this.#template = setup.template;
     await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
     for (const { name, table } of setup.template.value.records) this.#counts.set(name ?? table, NOTHING);
     if (!this.#input) {
@@ -260,11 +338,24 @@ export class Run {
       recording: this.#recording,
       lines: this.retry?.lines,
       geocoder: this.#geocoder,
+      openCopy: async () => {
+        const path = this.#recording?.folder.storedFile;
+        if (!path || this.retry || this.#recording?.resumed) return undefined;
+        const copy = await Input.open(path, undefined, input.name);
+        const close = () => copy.close();
+        const opened = openSource(copy, settings, { ...around, signal });
+        return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
+      },
       watched: this.#watched.bind(this),
       limit,
       signal,
     });
     await feed.geocode();
+    if (recipe.repertoire?.statements.size) {
+      const { bindStatements } = await import('../rows/statements.js');
+      const folder = this.#recording?.folder.path;
+      bindStatements(recipe.repertoire, feed, { run: this.#id, folder, parameters: constantsOf(setup), signal });
+    }
     return feed;
   }
 
@@ -283,10 +374,7 @@ export class Run {
         this.#committing = true;
       },
     );
-    if (!isRecorded)
-      this.#warnings.push({
-        message: 'The rows landed, but the history could not be told. It finds that out the next time that it is used',
-      });
+    if (!isRecorded) this.#warnings.push(UNRECORDED);
   }
 
   #jobOf(feed: Feed, enforce: () => void): MergeJob {
@@ -298,7 +386,8 @@ export class Run {
       ...rows,
       records,
       script,
-      allow: recipe.template.allow ?? ['insert', 'update'],
+      allow: recipe.template.allow?.filter((operation) => operation !== 'invoke') ?? ['insert', 'update'],
+      isByRow: this.intent === 'import' && recipe.template.mode === 'rows',
       journal: this.#target?.capabilities.transactions ? this.#recording?.folder : this.#recording?.growing,
       appendedBefore:
         retry &&
@@ -363,7 +452,7 @@ export class Run {
       run: this.#id,
       status,
       rows: { read, imported, skipped: read - failed - imported, failed },
-      records: Object.fromEntries([...this.#counts].map(([name, counts]) => [name, { ...counts }])),
+      records: byRecord(this.#counts),
       errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
       warnings: this.#warnings,
       ...(calls !== undefined && { calls }),

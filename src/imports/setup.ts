@@ -46,21 +46,42 @@ export interface StoredReading extends Omit<Surroundings, 'signal'> {
   settled?: Record<string, Settled>;
 }
 
+/** A plugin's settings may hold a password. */
+function withoutSecrets(settings: unknown): unknown {
+  if (typeof settings !== 'object' || settings === null) return settings;
+  const isSecret = (name: string) => /password|secret|token|api_?key/i.test(name);
+  return Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, isSecret(name) ? '***' : value]));
+}
+
 export function storedSetupOf(
   { template: { value, folder, isInline } }: Setup,
   template: string | undefined,
   options: ImportOptions,
 ): StoredSetup {
-  const { create, key, append, params, source, blanks, round } = options;
+  const { create, key, append, params, source, blanks, round, mode } = options;
   const isPath = template !== undefined && /[\\/.]/.test(template) && existsSync(template);
   const origin =
     template === undefined ? { table: value.records[0]?.table } : { template: isPath ? resolve(template) : template };
   return {
     snapshot: JSON.parse(JSON.stringify(value), (name, text) =>
-      /^(?:connection|url)$/.test(name) && typeof text === 'string' ? redact(text) : text,
+      name === 'with'
+        ? withoutSecrets(text)
+        : /^(?:connection|url)$/.test(name) && typeof text === 'string'
+          ? redact(text)
+          : text,
     ),
     inline: isInline ? { folder } : undefined,
-    options: { ...(isInline ? {} : origin), create, key, append, params, source: givenSource(source), blanks, round },
+    options: {
+      ...(isInline ? {} : origin),
+      create,
+      key,
+      append,
+      params,
+      source: givenSource(source),
+      blanks,
+      round,
+      mode,
+    },
   };
 }
 
@@ -70,7 +91,9 @@ export function plainTemplate(table: string, { folder }: Workspace): LoadedTempl
 }
 
 export function setUp(workspace: Workspace, loaded: LoadedTemplate, options: ImportOptions): Setup {
-  const { blanks, round, lockTimeout } = options;
+  const { blanks, round, mode, lockTimeout } = options;
+  if (mode === 'bulk' && (loaded.value.method || loaded.value.methods))
+    throw new Stop('The template calls methods, which only rows mode can. Leave out --mode');
   const key = options.append ? [] : options.key;
   if (key && loaded.value.records.length !== 1) {
     throw new Stop('--key and --append are for a template of one record. Give each record its own "key"');
@@ -79,7 +102,7 @@ export function setUp(workspace: Workspace, loaded: LoadedTemplate, options: Imp
   const { parameters, source } = parametersOf(loaded.value.parameters, placeOf, options.params);
   const value = {
     ...loaded.value,
-    ...given({ blanks, round, lockTimeout }),
+    ...given({ blanks, round, mode, lockTimeout }),
     source: { ...loaded.value.source, ...source, ...givenSource(options.source) },
     records: loaded.value.records.map((record) => ({ ...record, ...given({ key }) })),
   };

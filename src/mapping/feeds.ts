@@ -68,7 +68,7 @@ export function feedsOf({ fields, wildcards, table, scope }: RecordPlan, sheet: 
       feeds.flatMap(({ supplies, column }) => (column === undefined ? [] : supplies.flatMap(columnsOf))),
     );
     const candidates = new Map<Field, { name: string; column: SheetColumn }[]>();
-    for (const column of sheet.columns.filter((each) => !taken.has(each) && isInScope(each))) {
+    for (const column of sheet.data.filter((each) => !taken.has(each) && isInScope(each))) {
       const name = renamed(wildcard, column.heading);
       const found = name === undefined ? [] : findFields(name).filter((field) => !fed.has(field) && !field.readOnly);
       if (name !== undefined && found.length === 1) append(candidates, at(found, 0), { name, column });

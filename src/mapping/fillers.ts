@@ -69,7 +69,11 @@ export function placeFiller(sheet: Sheet, settings: GeocodeSettings, places: Pla
   };
 }
 
-export function matrixFiller(sheet: Sheet, matrix: Matrix): Filler {
+/** Gives the outputs of the rule that wins for the row at `start`, if any does, or why the row fails. */
+export function matrixJudge(
+  sheet: Sheet,
+  matrix: Matrix,
+): (cells: Cell[], start: number) => string[] | ReturnType<Filler> {
   const { notation } = sheet;
   const says = cellReader(sheet.settings, false);
   const inputs = matrix.inputs.map((name) => {
@@ -81,10 +85,6 @@ export function matrixFiller(sheet: Sheet, matrix: Matrix): Filler {
       return (value: string | Typed) => (typeof value === 'string' ? read(value) : readTyped(value));
     };
     return { column, number: readerOn('number'), date: readerOn('date') };
-  });
-  const outputs = matrix.outputs.map((name, i) => {
-    const columns = sheet.columnsFor(name, 'matrix');
-    return { columns, values: new Map(matrix.valuesOf(i).map((text) => [text, ownValue(sheet, columns, text)])) };
   });
   return (cells, start) => {
     const cellOf = (input: number) => {
@@ -103,6 +103,19 @@ export function matrixFiller(sheet: Sheet, matrix: Matrix): Filler {
         message: `${quoted(value)} ${found.misfit.reason}`,
       };
     }
+    return found;
+  };
+}
+
+export function matrixFiller(sheet: Sheet, matrix: Matrix): Filler {
+  const judge = matrixJudge(sheet, matrix);
+  const outputs = matrix.outputs.map((name, i) => {
+    const columns = sheet.columnsFor(name, 'matrix');
+    return { columns, values: new Map(matrix.valuesOf(i).map((text) => [text, ownValue(sheet, columns, text)])) };
+  });
+  return (cells, start) => {
+    const found = judge(cells, start);
+    if (found && 'message' in found) return found;
     for (const [i, output] of found?.entries() ?? []) {
       const { columns, values } = at(outputs, i);
       if (output !== '') for (const { cell } of columns) cells[start + cell] = values.get(output) ?? output;

@@ -1,6 +1,7 @@
 import { at } from '../lists.js';
 import { looseName } from '../names.js';
 import { type Problem, Stop } from '../problems.js';
+import { Agenda } from '../rows/agenda.js';
 import { cellsOf, withStrays } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
 import type { Columns, RowBatch, Stray } from '../sources/source.js';
@@ -24,6 +25,8 @@ export class Fitting {
   readonly merged: number[];
   /** The file's columns that the staging table has. Its own `_line` takes the place of one in the file. */
   readonly staged: SheetColumn[];
+  /** In rows mode. */
+  readonly agenda: Agenda | undefined;
   readonly #nesting: Nesting | undefined;
   readonly #warnings: Problem[];
   readonly #stagedCells: StagedCells;
@@ -41,6 +44,10 @@ export class Fitting {
     this.#nesting = items?.nesting;
     this.#warnings = items?.warnings ?? [];
     this.script = items?.script ?? recipe.script;
+    const { repertoire, template } = recipe;
+    this.agenda = repertoire && template.mode === 'rows' ? new Agenda(this.sheet, repertoire, template) : undefined;
+    if (this.#nesting && this.agenda?.methods.length)
+      throw new Stop('A method takes one row, so it cannot take nested items. Read the file by source.path instead');
     this.records = bindRecords(items?.records ?? recipe.records, this.sheet, recipe.template.round);
     this.merged = this.script.import.filter((step) => typeof step === 'number');
     this.staged = this.sheet.columns.filter(({ addedBy, heading }) => !addedBy && heading !== '_line');
@@ -48,7 +55,7 @@ export class Fitting {
   }
 
   mapper(): Mapper {
-    return new Mapper(this.records, this.sheet, this.recipe.template, this.#nesting);
+    return new Mapper(this.records, this.sheet, this.recipe.template, this.#nesting, this.agenda);
   }
 
   /** A warning for each column that feeds nothing. What a statement does with the staging table, only it knows. */
@@ -71,11 +78,22 @@ export class Fitting {
         return {
           message: `The ${addedBy === 'matrix' ? "matrix's output" : 'parameter'} ${quoted(heading)} feeds nothing`,
         };
-      return usesStaging || isRepeated(heading)
+      return usesStaging || isRepeated(heading) || typeof this.recipe.template.statements?.import === 'object'
         ? []
         : { column: heading, message: `Column ${quoted(heading)} is not imported` };
     });
-    return [...this.#warnings, ...unused];
+    const isField = (heading: string) =>
+      this.records.some(({ table, fields }) =>
+        table.fields.some((field) => field.name === heading && !fields.some((feed) => feed.field === field)),
+      );
+    const { data } = this.sheet;
+    const reserved = columns
+      .filter((column) => !data.includes(column) && isField(column.heading))
+      .map(({ heading }) => ({
+        column: heading,
+        message: `Column ${quoted(heading)} is reserved in rows mode, and is not imported. To import it, name it in "fields"`,
+      }));
+    return [...this.#warnings, ...unused, ...reserved];
   }
 
   /** A batch as the staging table has it: without the spaces around values, and with null for a blank or an error. */

@@ -1,5 +1,6 @@
 import { at } from '../lists.js';
 import type { Problem } from '../problems.js';
+import type { Agenda } from '../rows/agenda.js';
 import type { RowBatch } from '../sources/source.js';
 import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../targets/target.js';
 import type { Template } from '../template/schema.js';
@@ -36,6 +37,7 @@ export class Mapper {
     readonly sheet: Sheet,
     readonly template: Template,
     readonly nesting?: Nesting,
+    readonly agenda?: Agenda,
   ) {
     for (const [position, record] of records.entries()) {
       const fields = record.fields.map((feed, i) => ({
@@ -69,7 +71,15 @@ export class Mapper {
     this.#watchUnnamed(cells);
     this.#cursor.cells = this.sheet.widen(cells, lines.length, fail);
 
-    const every = lines.map((_, row) => row);
+    const all = lines.map((_, row) => row);
+    const items = this.agenda?.settle(
+      lines,
+      this.#cursor.cells,
+      all.filter((row) => topOf(row) === row),
+      // A row that is to be left alone has no faults.
+      (row, failure) => (failure.skipped ? failures.set(row, failure) : fail(row, failure)),
+    );
+    const every = items ? all.filter((row) => !items[topOf(row)]?.method && !failures.has(topOf(row))) : all;
     const mapped = this.#records.map(({ has, fields, urn }, position) => {
       const rows = wanted.includes(position) ? (has ? every.filter(has) : every) : [];
       const listOf = (map: FieldMapper, inputs: Value[][]) =>
@@ -92,7 +102,7 @@ export class Mapper {
       const good = failures.size > 0 ? rows.map((row) => !failures.has(topOf(row))) : undefined;
       const kept = <T>(values: T[]) => (good ? values.filter((_, i) => good[i]) : values);
       return {
-        lines: rows === every ? kept(lines) : kept(rows).map((row) => at(lines, row)),
+        lines: rows === all ? kept(lines) : kept(rows).map((row) => at(lines, row)),
         fields: fields.map(kept),
         inputs: inputs.map(kept),
         urns: urns && kept(urns),

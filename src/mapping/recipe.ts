@@ -1,7 +1,9 @@
 // All that a template asks for, checked.
+
 import { dirname, join, resolve } from 'node:path';
 import { looseName } from '../names.js';
 import { Findings } from '../problems.js';
+import type { Repertoire } from '../rows/repertoire.js';
 import type { Target } from '../targets/target.js';
 import type { LoadedTemplate } from '../template/load.js';
 import type { Parameter } from '../template/parameters.js';
@@ -17,6 +19,8 @@ export interface Recipe extends ScriptPlan {
   records: RecordPlan[];
   parameters: Parameter[];
   matrix: Matrix | undefined;
+  /** For a template in rows mode, or with a method for a statement. `equip` sets it. */
+  repertoire?: Repertoire;
   /** Its mistakes. It can be used only if there are no errors. */
   findings: Findings;
 }

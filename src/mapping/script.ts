@@ -90,7 +90,21 @@ export async function planScript(
 
   for (const role of ['validate', 'preview', 'import', 'results'] as const) {
     const place = locate(['statements', role]);
-    for (const step of (await findings.attempt(() => readScript(statements[role] ?? ''), place)) ?? []) {
+    const written = statements[role] ?? '';
+    if (typeof written === 'object') {
+      script[role].push({
+        parts: [],
+        start: written.method,
+        isQuery: false,
+        writes: role === 'import',
+        deletes: false,
+        place,
+      });
+      // The method is given them all.
+      for (const parameter of parameters) bound.add(parameter);
+      continue;
+    }
+    for (const step of (await findings.attempt(() => readScript(written), place)) ?? []) {
       await findings.attempt(() => {
         if ('merge' in step) {
           if (role !== 'import') throw new Stop(`{Merge.${step.merge}} belongs in the import statement`);

@@ -1,5 +1,5 @@
 import { at } from '../lists.js';
-import { nameFinder, suggestion } from '../names.js';
+import { looseName, nameFinder, suggestion } from '../names.js';
 import { BadFile, type Problem } from '../problems.js';
 import type { SourceSettings } from '../sources/settings.js';
 import type { Columns } from '../sources/source.js';
@@ -40,11 +40,13 @@ export class Sheet {
   readonly places = new Places();
   readonly #habits = new Map<SheetColumn | string, Habits>();
   readonly #fillers: Filler[] = [];
+  readonly #template: Template;
 
   constructor(
     readonly source: Columns,
     { template, parameters, matrix }: { template: Template; parameters: Parameter[]; matrix: Matrix | undefined },
   ) {
+    this.#template = template;
     this.headings = source.headings;
     this.columns = source.headings.flatMap((heading, cell) => (heading ? [{ heading, cell }] : []));
     this.width = source.headings.length;
@@ -55,9 +57,26 @@ export class Sheet {
     if (matrix) this.#fillers.push(matrixFiller(this, matrix));
   }
 
+  /** The columns but those that, in rows mode, set the row's item or choose its method. */
+  get data(): SheetColumn[] {
+    const { mode, methods } = this.#template;
+    if (mode !== 'rows') return this.columns;
+    const plain = this.columns.filter(({ heading }) => heading[0] !== '_');
+    const choosers = plain.filter(({ heading }) => /^(?:classname|operation)$/.test(looseName(heading)));
+    // Alone, and with nothing to choose from, either is a heading like any other.
+    return methods || choosers.length > 1 ? plain.filter((column) => !choosers.includes(column)) : plain;
+  }
+
+  /** In rows mode, `_Status` is not `Status`. */
+  #find(name: string): SheetColumn[] {
+    const isAlike = ({ heading }: SheetColumn) =>
+      this.#template.mode !== 'rows' || (heading[0] === '_') === (name[0] === '_');
+    return nameFinder(this.columns.filter(isAlike), ({ heading }) => heading)(name);
+  }
+
   /** Finds a column and counts it as used. If there is not exactly one, that is noted as a fault, unless it is `optional` and absent. */
   take(name: string, purpose: string, optional = false): SheetColumn | undefined {
-    const found = nameFinder(this.columns, ({ heading }) => heading)(name);
+    const found = this.#find(name);
     if (found.length === 0 && !optional) {
       const names = this.columns.map(({ heading }) => heading);
       const choices = suggestion(name, names).replace('The choices are', 'Its columns are');
@@ -81,7 +100,7 @@ export class Sheet {
 
   /** The columns of a name, where one is added if there is none. */
   columnsFor(heading: string, addedBy: SheetColumn['addedBy']): SheetColumn[] {
-    const found = nameFinder(this.columns, (column) => column.heading)(heading);
+    const found = this.#find(heading);
     if (found.length > 0) return found;
     const column = { heading, cell: this.width++, addedBy };
     this.columns.push(column);

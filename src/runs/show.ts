@@ -5,6 +5,7 @@ import type { History } from '../history/history.js';
 import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
 import { partsOf } from '../history/parts.js';
 import { hasLanded, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import { asItems, Tries } from '../history/row-tries.js';
 import type { StoredSetup } from '../imports/setup.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import type { Template } from '../template/schema.js';
@@ -75,8 +76,16 @@ async function* allRejectsOf(history: History, runs: RunRecord[]): AsyncGenerato
   }
 }
 
-async function* allOutcomesOf(history: History, runs: RunRecord[]): AsyncGenerator<RowOutcome> {
-  for (const run of runs) yield* outcomesOf(run, isCutOff(run) ? history.folderOf('none') : history.keptFolderOf(run));
+async function* allOutcomesOf(
+  history: History,
+  runs: RunRecord[],
+  tries: Map<RunRecord, Tries>,
+): AsyncGenerator<RowOutcome> {
+  for (const run of runs) {
+    const folder = isCutOff(run) ? history.folderOf('none') : history.keptFolderOf(run);
+    const own = tries.get(run);
+    yield* own ? asItems(outcomesOf(run, folder), own, folder) : outcomesOf(run, folder);
+  }
 }
 
 /** Such a run may have saved details of a commit that never came. */
@@ -111,7 +120,11 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       await writeOut(options.rejects, allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run]));
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
     // Its outcomes are read later, when a refusal could no longer be given as one.
-    for (const each of options.rows ? (parts ?? [run]) : []) if (!isCutOff(each)) history.keptFolderOf(each);
+    const tries = new Map<RunRecord, Tries>();
+    for (const each of options.rows ? (parts ?? [run]) : []) {
+      if (!isCutOff(each)) history.keptFolderOf(each);
+      if (each.mode === 'rows') tries.set(each, await Tries.of(history, each, each.run));
+    }
     const folder = history.folderOf(run.run);
     const {
       errors = [],
@@ -125,7 +138,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       const fate = parts
         ? 'what its imports had written stays'
         : hasLanded(run)
-          ? 'what the service had saved by then stays'
+          ? `what ${run.mode ? 'its rows had done' : 'the service had saved'} by then stays`
           : 'nothing was written';
       const ended = `Its process ended before it did, and ${fate}`;
       errors.unshift({ message: run.pending ? unknown : ended });
@@ -139,7 +152,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       left: run.undone && (await folder.load<Problem[]>('undo')),
       steps,
       imports: parts?.map(summaryOf),
-      outcomes: options.rows ? allOutcomesOf(history, parts ?? [run]) : undefined,
+      outcomes: options.rows ? allOutcomesOf(history, parts ?? [run], tries) : undefined,
     };
   }).catch(refused);
 }

@@ -6,7 +6,7 @@ import { hasLanded, type RunRecord } from '../history/record.js';
 import { explain } from '../imports/catalogue.js';
 import { Ledger } from '../imports/ledger.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
-import { MAX_LISTED } from '../imports/result.js';
+import { byRecord, MAX_LISTED } from '../imports/result.js';
 import { inLockOrder, takeTurn } from '../imports/turns.js';
 import { type Problem, Stop } from '../problems.js';
 import { connect } from '../targets/connect.js';
@@ -82,7 +82,7 @@ async function undoOn(target: Target, history: History, found: RunRecord, option
   // What an undo did to a service stands, so a signal now is too late.
   if (target.capabilities.transactions) options.signal?.throwIfAborted();
   return {
-    records,
+    records: byRecord(Object.entries(records)),
     changes: changes.map((change) => ({ ...change, line: inFile(change.line) })),
     stop,
     errors: left.firstFailures,

@@ -1,0 +1,102 @@
+// The log of a run in rows mode. It is written as each row goes, so that a run that dies can be taken up where it stopped.
+import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, type Problem, Stop } from '../problems.js';
+import type { Touch } from '../targets/rows.js';
+import type { RunFolder } from './folder.js';
+
+/** What a row did. */
+export interface Work {
+  touches?: Touch[];
+  method?: string;
+  /** What the method gave. */
+  result?: unknown;
+  /** A listener wrote to the database. */
+  wrote?: boolean;
+  /** The method's effect stands even if the commit fails. */
+  isOutside?: boolean;
+}
+
+export type Entry =
+  /** Rows up to this line may be committed before the log is next flushed to the disk. */
+  | [kind: 'reach', line: number]
+  /** A method with an outside effect is about to be called. */
+  | [kind: 'call', line: number, method: string]
+  | [kind: 'commit', line: number, work: Work, mark?: string | null]
+  /** Without `work`, that of the commit before it. */
+  | [kind: 'done', line: number, work?: Work]
+  /** `unsure` rows may have had their effect. A `held` row is one of those, which this run did not try. */
+  | [kind: 'failed' | 'skipped' | 'unsure' | 'held', line: number, problem: Omit<Problem, 'line'>, method?: string];
+
+/** How many lines a power cut can leave in doubt. A flush for each row would double the cost of a commit. */
+export const LINES_PER_FLUSH = 250;
+
+const pathOf = (folder: RunFolder) => join(folder.path, 'rows.jsonl');
+
+export const hasRowLog = (folder: RunFolder) => existsSync(pathOf(folder));
+
+export class RowLog {
+  readonly #file: number;
+  #reach = 0;
+
+  constructor(readonly folder: RunFolder) {
+    this.#file = this.#writing(() => openSync(pathOf(folder), 'a', 0o600));
+    // A run that died may have left half a line.
+    this.#writing(() => writeFileSync(this.#file, '\n'));
+  }
+
+  /** Once this returns, the entry outlasts the process. With `flush`, it outlasts the machine. */
+  note(entry: Entry, flush = false): void {
+    this.#writing(() => {
+      writeFileSync(this.#file, `${JSON.stringify(entry)}\n`);
+      if (flush) fdatasyncSync(this.#file);
+    });
+  }
+
+  /** Call it before a row is committed. */
+  reach(line: number): void {
+    if (line <= this.#reach) return;
+    this.#reach = line + LINES_PER_FLUSH;
+    this.note(['reach', this.#reach], true);
+  }
+
+  close(): void {
+    try {
+      this.#writing(() => fdatasyncSync(this.#file));
+    } finally {
+      closeSync(this.#file);
+    }
+  }
+
+  #writing<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw new Stop(`Cannot write the history in ${this.folder.path}: ${messageOf(error)}. Free some space there`);
+    }
+  }
+}
+
+function entryOf(line: string): Entry | undefined {
+  try {
+    return line === '' ? undefined : JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads the entries that are whole, with each `done` given the work of its commit. */
+export async function readRowLog(folder: RunFolder, onEntry: (entry: Entry) => void): Promise<void> {
+  if (!hasRowLog(folder)) return;
+  let rest = '';
+  let commit: Extract<Entry, { 0: 'commit' }> | undefined;
+  for await (const text of createReadStream(pathOf(folder), { encoding: 'utf8', highWaterMark: 1 << 18 })) {
+    const lines = (rest + text).split('\n');
+    rest = lines.pop() ?? '';
+    for (const entry of lines.map(entryOf)) {
+      if (entry?.[0] === 'commit') commit = entry;
+      if (entry?.[0] === 'done' && commit?.[1] === entry[1]) entry[2] ??= commit[2];
+      if (entry && (entry[0] !== 'done' || entry[2])) onEntry(entry);
+    }
+  }
+}

@@ -1,0 +1,107 @@
+// Closes the books of a run in rows mode, whether it ended or died.
+
+import { uptime } from 'node:os';
+import { byRecord } from '../imports/result.js';
+import { type Cells, lineOf, type Manifest } from '../targets/journal.js';
+import { Lines } from '../targets/services/lines.js';
+import type { RecordCounts, RecordSummary } from '../targets/target.js';
+import type { RunFolder } from './folder.js';
+import { mend } from './growing.js';
+import type { RunRecord } from './record.js';
+import { type Folded, writeJournal } from './row-journal.js';
+import { type Entry, LINES_PER_FLUSH, RowLog, readRowLog } from './row-log.js';
+import { account, type Miss } from './sent.js';
+
+export type WasCommitted = (mark: string | undefined) => Promise<boolean | undefined>;
+
+export const NOT_RUN = 'The run stopped before this row. "lading retry" runs what is left';
+const UNKNOWN = "The row's effect is unknown, so it is not repeated. Once you have looked, retry its line with --force";
+export const HELD = `An earlier run got no answer. ${UNKNOWN}`;
+export const unsureOf = (cause: string) => `${cause.replace(/\.$/, '')}. ${UNKNOWN}`;
+
+/** Writes the journal from the log, and gives the counts and the manifest that go with it. */
+export async function foldLog(manifest: Manifest, folder: RunFolder): Promise<Folded> {
+  let unsure = false;
+  let { obstacle } = manifest;
+  const folded = await writeJournal(manifest, folder, (onWork) =>
+    readRowLog(folder, (entry) => {
+      if (entry[0] === 'done') onWork(entry[2] ?? {});
+      if (entry[0] !== 'unsure') return;
+      unsure = true;
+      obstacle ??= `what line ${entry[1]} did is not known`;
+    }),
+  );
+  const records = folded.manifest.records.map((record) => ({ ...record, unsure }));
+  return { ...folded, manifest: { records, obstacle: folded.manifest.obstacle ?? obstacle } };
+}
+
+/** What became of the row that was under way. Without an entry, it was taken back and can simply be run. */
+async function fateOf(open: Entry | undefined, wasCommitted: WasCommitted): Promise<Entry | undefined> {
+  if (open?.[0] === 'call')
+    return ['unsure', open[1], { message: unsureOf(`The run ended while ${open[2]} was at work`) }, open[2]];
+  if (open?.[0] !== 'commit') return undefined;
+  const [, line, work, mark] = open;
+  const landed = await wasCommitted(mark ?? undefined);
+  if (landed) return ['done', line, work];
+  if (landed === false && !work.isOutside) return ['failed', line, { message: NOT_RUN }];
+  return ['unsure', line, { message: unsureOf("The run ended at this row's commit") }, work.method];
+}
+
+/** A run that was resumed has since come to rows that are listed as not run. */
+async function forgetUnrun(folder: RunFolder): Promise<void> {
+  const rows: Cells[] = [];
+  await mend(folder, 'failures', (row) => rows.push(row));
+  if (!rows.some((row) => row.at(-1) === NOT_RUN)) return;
+  const writer = folder.open('failures');
+  for (const row of rows) if (row.at(-1) !== NOT_RUN) writer.write(lineOf(row));
+  writer.end();
+}
+
+/** Accounts for each row of a run from its log. At most one was under way, unless the machine went down too. */
+export async function settleRows(
+  run: RunRecord,
+  folder: RunFolder,
+  wasCommitted: WasCommitted,
+): Promise<Partial<RunRecord>> {
+  const done = new Lines();
+  const misses = new Map<number, Miss>();
+  const state: { open?: Entry; reach: number } = { reach: 0 };
+  const hear = (entry: Entry) => {
+    if (entry[0] === 'reach') state.reach = entry[1];
+    else if (entry[0] === 'call' || entry[0] === 'commit') state.open = entry;
+    else {
+      state.open = undefined;
+      if (entry[0] === 'done') done.add(entry[1]);
+      else if (entry[2].message !== NOT_RUN) misses.set(entry[1], { ...entry[2], skipped: entry[0] === 'skipped' });
+    }
+  };
+  await readRowLog(folder, hear);
+  const fate = await fateOf(state.open, wasCommitted);
+  await forgetUnrun(folder);
+
+  // What was not flushed is lost with the machine, and the database may have committed rows that the log lacks.
+  const reach = Date.now() - uptime() * 1000 > Date.parse(run.started) ? state.reach : 0;
+  const log = new RowLog(folder);
+  const learn = (entry: Entry) => {
+    log.note(entry);
+    hear(entry);
+  };
+  try {
+    if (fate) learn(fate);
+    const rows = await account(folder, (line) => {
+      if (done.has(line)) return undefined;
+      if (!misses.has(line) && line <= reach && line >= reach - LINES_PER_FLUSH)
+        learn(['unsure', line, { message: unsureOf('The machine stopped about when this row had its turn') }]);
+      return misses.get(line) ?? { message: NOT_RUN };
+    });
+    learn(['reach', 0]);
+    const { manifest, summaries } = await foldLog(run.manifest as Manifest, folder);
+    const counts = manifest.records.map(({ name, position }): [string, RecordCounts] => {
+      const { repeats: _, ...own } = summaries.get(position) as RecordSummary;
+      return [name, own];
+    });
+    return { manifest, records: byRecord(counts), rows };
+  } finally {
+    log.close();
+  }
+}

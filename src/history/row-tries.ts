@@ -1,0 +1,111 @@
+// What the runs of one file in rows mode have tried, and what must not be tried twice.
+
+import { Stop } from '../problems.js';
+import { Lines } from '../targets/services/lines.js';
+import type { RunFolder } from './folder.js';
+import { familyOf, stillFailed } from './guards.js';
+import type { History } from './history.js';
+import { failuresOf, type RowOutcome } from './outcomes.js';
+import type { RunRecord } from './record.js';
+import { type Entry, readRowLog } from './row-log.js';
+import { NOT_RUN } from './row-settling.js';
+
+/** What the runs of one file have tried, by line. */
+export class Tries {
+  readonly attempts = new Map<number, number>();
+  /** The rows whose last try has an unknown effect. */
+  readonly unsure = new Set<number>();
+  readonly methods = new Map<number, string>();
+  readonly results = new Map<number, unknown>();
+
+  /** Of the import that a run is or retries, and of that import's retries: all of them, or those up to `last`. */
+  static async of(history: History, run: RunRecord, last?: string): Promise<Tries> {
+    const tries = new Tries();
+    const origin = run.retryOf ?? run.run;
+    const runs = last === origin ? [run] : (await familyOf(history, run)).since;
+    for (const other of runs.toReversed().filter((each) => (each.retryOf ?? each.run) === origin)) {
+      const folder = history.folderOf(other.run);
+      const logged = new Lines();
+      await readRowLog(folder, (entry) => {
+        if (entry[0] !== 'reach') logged.add(entry[1]);
+        tries.#hear(entry);
+      });
+      // A row that failed its checks never got to the log. The listing of a run that is at work is not whole yet.
+      for (const [line, { outcome, error }] of other.status === 'running' ? [] : await failuresOf(folder))
+        if (outcome === 'failed' && error?.message !== NOT_RUN && !logged.has(line)) tries.#count(line);
+      if (other.run === last) break;
+    }
+    return tries;
+  }
+
+  #count(line: number): void {
+    this.attempts.set(line, (this.attempts.get(line) ?? 0) + 1);
+  }
+
+  #hear(entry: Entry): void {
+    const [, line] = entry;
+    if (entry[0] !== 'done' && entry[0] !== 'failed' && entry[0] !== 'unsure') return;
+    // A row that the run had only just come to was not tried.
+    if (entry[0] === 'failed' && entry[2].message === NOT_RUN) return;
+    this.#count(line);
+    if (entry[0] === 'unsure') this.unsure.add(line);
+    else if (entry[0] === 'done') this.unsure.delete(line);
+    const method = entry[0] === 'done' ? entry[2]?.method : entry[3];
+    if (method) this.methods.set(line, method);
+    else this.methods.delete(line);
+    if (entry[0] === 'done' && entry[2]?.result !== undefined) this.results.set(line, entry[2].result);
+  }
+}
+
+/** Adds to a run's outcomes what rows mode knows of each row. */
+export async function* asItems(
+  outcomes: AsyncIterable<RowOutcome>,
+  { attempts, unsure, methods, results }: Tries,
+  folder: RunFolder,
+): AsyncGenerator<RowOutcome> {
+  const labels = new Map<number, string>();
+  for await (const rows of folder.read('labels'))
+    for (const [line, json] of rows) labels.set(Number(line), json ?? '{}');
+  for await (const outcome of outcomes) {
+    const { line } = outcome;
+    const method = methods.get(line);
+    const isInvoked = method !== undefined && !outcome.error;
+    yield {
+      ...outcome,
+      ...(isInvoked && { outcome: 'invoked', result: results.get(line) }),
+      ...(method && { method }),
+      ...(unsure.has(line) && { unsure: true }),
+      attempts: attempts.get(line) ?? 0,
+      ...(labels.has(line) && { labels: JSON.parse(labels.get(line) ?? '') }),
+    };
+  }
+}
+
+/** No lock keeps two retries of one file apart, since a method's rows take none. */
+export async function refuseSecondRetry(history: History, run: RunRecord, own: string): Promise<void> {
+  const { origin, since } = await familyOf(history, run);
+  const other = since.find((each) => each.retryOf === origin.run && each.status === 'running' && each.run !== own);
+  if (other) throw new Stop(`Run ${other.run} is retrying the same file. Wait for it to end`);
+}
+
+/** Refuses a file whose methods a run has begun to call and not finished, since its first rows would be run twice. */
+export async function refuseFreshStart(history: History, own: RunRecord, sha256: string | undefined): Promise<void> {
+  for (const run of await history.store.find({ target: own.target })) {
+    const isSame =
+      run.sha256 === sha256 && run.template === own.template && run.methods?.join() === own.methods?.join();
+    if (!isSame || run.run === own.run || run.retryOf || run.purged || !run.manifest) continue;
+    if (run.status === 'running')
+      throw new Stop(`Run ${run.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
+    if ((run.status !== 'interrupted' && run.status !== 'error') || !run.manifest.obstacle) continue;
+    if (await hasUnreachedRows(history, run))
+      throw new Stop(
+        `Run ${run.run} stopped part of the way through the same rows. Finish it with "lading retry ${run.run}", or add --force to run them all again`,
+      );
+  }
+}
+
+async function hasUnreachedRows(history: History, run: RunRecord): Promise<boolean> {
+  const [left, { attempts }] = [await stillFailed(history, run), await Tries.of(history, run)];
+  const failures = await failuresOf(history.folderOf(run.run));
+  return [...left].some((line) => failures.get(line)?.error?.message === NOT_RUN && !attempts.has(line));
+}

@@ -1,0 +1,47 @@
+import type { Recipe } from '../mapping/recipe.js';
+import { sameName } from '../methods/names.js';
+import type { Target } from '../targets/target.js';
+import type { LoadedTemplate } from '../template/load.js';
+import type { Template } from '../template/schema.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+/** Such a template must not leave an empty SQLite file behind. */
+export const leavesDatabaseAlone = ({ method = '', methods, statements }: Template) =>
+  !methods && !statements && ['Document/Generate', 'Message/Send'].some((name) => sameName(name, method));
+
+/** Gives a recipe the methods and listeners that its template calls for. Any other import loads none of them. */
+export async function equip(
+  recipe: Recipe,
+  loaded: LoadedTemplate,
+  workspace: Workspace,
+  target: Target,
+): Promise<void> {
+  const { template, findings, script, remaps } = recipe;
+  const refuse = (setting: string, message: string) => findings.errors.push({ ...loaded.locate([setting]), message });
+  const hasCalls = Object.values(template.statements ?? {}).some((statement) => typeof statement === 'object');
+  const isRows = template.mode === 'rows';
+  if (!isRows && !hasCalls) return;
+  const { Repertoire } = await import('./repertoire.js');
+  const repertoire = await Repertoire.open(loaded, workspace, findings);
+  recipe.repertoire = repertoire;
+
+  if (isRows && (remaps || script.import.some((step) => typeof step !== 'number')))
+    refuse(
+      'statements',
+      'In rows mode each row has its own transaction, so no statement can do the importing or change {Staging}. Use a listener, or bulk mode',
+    );
+  if (repertoire?.canSave === false && template.records.length > 0) {
+    const name = `${template.records[0]?.name ?? template.records[0]?.table}/Save`;
+    findings.warnings.push({
+      ...loaded.locate(['records']),
+      message: `The records are not saved, since "method" takes the place of that. To let a row choose it, list ${name} in "methods"`,
+    });
+  }
+  if (target.capabilities.transactions) return;
+  if (hasCalls) refuse('statements', 'A statement needs a database, and the connection is a service. Remove it');
+  if (isRows && template.records.length > 0)
+    refuse(
+      'mode',
+      'Rows mode saves each row in a transaction, which a service lacks. Use bulk mode: the service runs its own logic on each record',
+    );
+}

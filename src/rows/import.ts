@@ -1,0 +1,137 @@
+// The writing part of a run in rows mode. All that comes before it is the same as in bulk mode.
+import { newerRecords } from '../history/guards.js';
+import type { History } from '../history/history.js';
+import { failuresOf } from '../history/outcomes.js';
+import type { RunRecord } from '../history/record.js';
+import type { Recording } from '../history/recording.js';
+import { RowLog, readRowLog } from '../history/row-log.js';
+import { foldLog, NOT_RUN, settleRows } from '../history/row-settling.js';
+import { refuseFreshStart, refuseSecondRetry, Tries } from '../history/row-tries.js';
+import type { Feed } from '../imports/feed.js';
+import { at } from '../lists.js';
+import { NO_DATABASE } from '../methods/method.js';
+import { Stop } from '../problems.js';
+import type { Manifest, ManifestRecord } from '../targets/journal.js';
+import type { RowWriter } from '../targets/rows.js';
+import type { Merge, Outcome, Script } from '../targets/target.js';
+import type { Agenda } from './agenda.js';
+import { Runner, type RunnerSetting } from './runner.js';
+import type { Turn } from './turns.js';
+
+export interface RowsRun extends Pick<RunnerSetting, 'ledger' | 'signal' | 'lock' | 'beforeRow' | 'wasCommitted'> {
+  history: History;
+  recording: Recording;
+  /** The run that this one retries. */
+  retried: RunRecord | undefined;
+  force: boolean;
+  /** From now on, what a row does is not taken back. */
+  onBegin(): void;
+  /** Called once all rows have had their turn. It may throw. */
+  enforce(): void;
+}
+
+export interface RowsOutcome extends Outcome {
+  manifest: Manifest;
+  /** What stopped the run. The rows that it had run by then stay. */
+  stopped?: { stop: unknown };
+}
+
+const obstacleOf = ({ results }: Script) => {
+  const written = results.find(({ writes }) => writes);
+  return written && `its statement ${written.start} wrote to the database, and what that did is not known`;
+};
+
+async function refuseRepeats({ history, recording, retried, force }: RowsRun, agenda: Agenda): Promise<void> {
+  const methods = agenda.methods.map(({ name }) => name);
+  const own = await history.store.change(recording.id, () => ({ mode: 'rows', methods }));
+  if (retried) await refuseSecondRetry(history, retried, own.run);
+  else if (methods.length > 0 && !force) await refuseFreshStart(history, own, await recording.store());
+}
+
+/** For a run that is resumed: gives what picks out the rows that it has not come to, and accounts for the others. */
+async function unrun(
+  { recording: { folder }, ledger, wasCommitted }: RowsRun,
+  resumed: RunRecord,
+  writer: RowWriter | undefined,
+) {
+  const layoutOf = (records: ManifestRecord[] = []) =>
+    JSON.stringify(records.map(({ name, table, key, fields, covered }) => [name, table.id, key, fields, covered]));
+  if (layoutOf(writer?.records) !== layoutOf(resumed.manifest?.records))
+    throw new Stop(
+      `The template or its tables have changed since the run was interrupted. Finish it with: lading retry ${resumed.run}`,
+    );
+  await settleRows(resumed, folder, wasCommitted);
+  await readRowLog(folder, (entry) => {
+    if (entry[0] === 'done') for (const touch of entry[2]?.touches ?? []) writer?.recall(touch);
+  });
+  const failures = await failuresOf(folder);
+  return function* (turns: Iterable<Turn>): Generator<Turn> {
+    for (const turn of turns) {
+      const { outcome, error } = failures.get(turn.line) ?? {};
+      if (error?.message === NOT_RUN) yield turn;
+      else if (error) ledger.fail({ line: turn.line, ...error, skipped: outcome === 'skipped' });
+    }
+  };
+}
+
+async function resultsOf(writer: RowWriter | undefined): Promise<Pick<Outcome, 'rows' | 'warnings'>> {
+  const { rows, warnings = [] } = (await writer?.results()) ?? {};
+  await writer?.transactions.commit();
+  return { rows, warnings };
+}
+
+export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promise<RowsOutcome> {
+  const { history, recording, retried, force } = run;
+  const { id, folder, resumed } = recording;
+  const { records, script } = feed.fitting;
+  const agenda = feed.fitting.agenda as Agenda;
+  const listeners = records.map((record) => ({ table: record.table.name, listeners: agenda.listenersOf(record) }));
+  const writer = await merge.rowWriter?.({
+    isListenedTo: (position) => at(listeners, position).listeners.length > 0,
+    newer:
+      retried && !force ? (table) => newerRecords(history, retried, table, (line) => feed.lineOf(line)) : undefined,
+  });
+  if (records.length > 0 || agenda.methods.some(({ effect }) => effect === 'database'))
+    await writer?.transactions.prepareMarks(`${id} ${Date.now()}`);
+
+  // Until the run has ended, its file counts as appended.
+  const manifest: Manifest = { records: writer?.records.map((record) => ({ ...record, unsure: true })) ?? [] };
+  const left = resumed ? await unrun(run, resumed, writer) : (turns: Iterable<Turn>) => turns;
+  const earlier = retried ?? resumed;
+  const tries = earlier ? await Tries.of(history, earlier) : new Tries();
+  if (!resumed) await refuseRepeats(run, agenda);
+  const log = new RowLog(folder);
+  await recording.sending({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {
+    log.close();
+    throw error;
+  });
+  run.onBegin();
+  const database = async () => writer?.transactions ?? Promise.reject(NO_DATABASE);
+  const runner = new Runner({
+    ...run,
+    id,
+    origin: retried?.retryOf ?? retried?.run ?? id,
+    writer,
+    venue: { database, folder: folder.path, earlier: tries.results },
+    log,
+    listeners,
+    attempts: tries.attempts,
+    held: force ? new Set() : tries.unsure,
+  });
+  let stopped = await feed.inTurns((turns) => runner.run(left(turns))).finally(() => log.close());
+  let closing: Pick<Outcome, 'rows' | 'warnings'> = { rows: undefined, warnings: [] };
+  try {
+    if (!stopped) {
+      run.enforce();
+      closing = await resultsOf(writer);
+      manifest.obstacle = obstacleOf(script);
+    }
+  } catch (stop) {
+    stopped = { stop };
+  }
+  const warnings = [...(writer?.warnings ?? []), ...closing.warnings];
+  const folded = await foldLog(manifest, folder);
+  const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
+  const summaries = records.map((_, position) => folded.summaries.get(position) ?? nothing);
+  return { manifest: folded.manifest, summaries, rows: closing.rows, warnings, stopped };
+}
