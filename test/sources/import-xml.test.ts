@@ -129,7 +129,7 @@ on(ALL, 'items nested in their own kind are linked level by level, with what is 
       "CREATE TRIGGER short BEFORE INSERT ON shelves WHEN length(new.name) > 9 BEGIN SELECT raise(ABORT, 'long'); END",
     );
   const result = await importFile(t.file('in.xml', file), { ...options, workspace: t.folder, to: t.url });
-  expect(result).toMatchObject({ errors: [{ line: 2 }], records: { Shelf: counts(1), 'Shelf (level 2)': counts(2) } });
+  expect(result).toMatchObject({ errors: [{ line: 2 }], records: { Shelf: counts(4), Book: counts(4) } });
   await t.has(tree, 'a|∅|on a', 'b|a|on b', 'c|b|on c', 'd|a|on d');
   const mended = await loadAs(t, 'rejects.csv', (await rejectsOf(t, result)).replaceAll('much too long', 'f'), options);
   await t.has(`${tree} DESC LIMIT 2`, 'f|e|on f', 'e|∅|on e');
