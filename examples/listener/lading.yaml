@@ -1,0 +1,3 @@
+connections:
+  main: sqlite:listener.db
+plugins: [./credit.mjs]

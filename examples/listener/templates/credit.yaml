@@ -1,0 +1,5 @@
+description: Credit limits, under the rules in credit.mjs
+mode: rows
+records:
+  - table: accounts
+    key: [code]

@@ -1,0 +1,2 @@
+connections:
+  mail: smtp://localhost:1025?from=desk@example.com
