@@ -17,8 +17,8 @@ import {
 const BLOCK_BYTES = 1 << 18;
 const STORED = 'file';
 
-/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's. */
-export type Listing = Part | 'failures' | 'lines' | 'items';
+/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON. */
+export type Listing = Part | 'failures' | 'lines' | 'items' | 'labels';
 
 type Note = 'details' | 'setup' | 'reading' | 'undo';
 

@@ -11,6 +11,7 @@ import { addressOf, connectionTo } from './address.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
 import { hasLanded, type RunRecord } from './record.js';
+import { settleRows } from './row-settling.js';
 import { settleSending } from './sent.js';
 import { openStore, type RunStore } from './store.js';
 
@@ -120,7 +121,7 @@ export class History {
       onReady();
       await target.commit();
     } catch (error) {
-      const landed = error instanceof Unconfirmed ? await this.#wasCommitted(mark, connection) : false;
+      const landed = error instanceof Unconfirmed ? await this.wasCommitted(mark, connection) : false;
       if (landed === undefined) {
         await this.store
           .change(id, (run) => ({ pending: { ...pending, owner: undefined }, ...interrupted(run) }))
@@ -154,14 +155,11 @@ export class History {
       const { pending } = run;
       const owner = pending ? pending.owner : run.owner;
       if (owner && isAlive(owner)) continue;
-      const folder = this.folderOf(run.run);
-      // Only a run into a service has a manifest before it ends.
-      const sent =
-        run.status === 'running' && run.manifest && existsSync(folder.path) ? await settleSending(run, folder) : {};
+      const sent = await this.#settle(run, only);
       let landed: boolean | undefined = false;
       if (pending) {
         const connection = only ?? (await connectionTo(run, this.workspace));
-        landed = addressOf(connection) === run.target ? await this.#wasCommitted(pending.mark, connection) : undefined;
+        landed = addressOf(connection) === run.target ? await this.wasCommitted(pending.mark, connection) : undefined;
       }
       await this.store.change(run.run, (now) => {
         // Another process may have settled it meanwhile.
@@ -180,6 +178,19 @@ export class History {
     }
   }
 
+  /** Only a run into a service, or in rows mode, has a manifest before it ends. What it had written stays. */
+  async #settle(run: RunRecord, known: Connection | undefined): Promise<Partial<RunRecord>> {
+    const folder = this.folderOf(run.run);
+    if (run.status !== 'running' || !run.manifest || !existsSync(folder.path)) return {};
+    if (run.mode !== 'rows') return settleSending(run, folder);
+    return settleRows(run, folder, async (mark) =>
+      this.wasCommitted(
+        mark,
+        known && addressOf(known) === run.target ? known : await connectionTo(run, this.workspace),
+      ),
+    );
+  }
+
   async purge({ run: id }: RunRecord): Promise<RunRecord> {
     await this.folderOf(id).erase();
     return this.store.change(id, ({ purged }) => ({ purged: purged ?? new Date().toISOString() }));
@@ -189,7 +200,7 @@ export class History {
     return this.store.close();
   }
 
-  async #wasCommitted(mark: string | undefined, { url, folder }: Connection): Promise<boolean | undefined> {
+  async wasCommitted(mark: string | undefined, { url, folder }: Connection): Promise<boolean | undefined> {
     if (mark === undefined) return undefined;
     let target: Target | undefined;
     try {
