@@ -5,7 +5,7 @@ const list = (text: string, earlier: string[] = []) => [...earlier, ...text.spli
 const character = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
 const header = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
 
-function parameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+export function parameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (name === undefined) throw new InvalidArgumentError('Write it as NAME=VALUE.');
   return { ...earlier, [name]: value };
@@ -51,6 +51,7 @@ const GROUPS: Record<string, Option[]> = {
     ),
     new Option('--blanks <keep|clear>', 'what a blank does to a stored value (default: keep)'),
     new Option('--round', 'round numbers and times that have more digits than their column'),
+    new Option('--mode <bulk|rows>', 'with rows, each row has its own transaction and listeners run (default: bulk)'),
     new Option('--force', 'append a file again; retry rows that newer data has overtaken'),
     new Option('--limit <n>', 'read only the first n rows').argParser(Number),
     new Option('--lock-timeout <time>', 'how long to wait for another import or a locked record (default: 10m)'),

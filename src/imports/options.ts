@@ -39,6 +39,7 @@ export interface ImportOptions {
   source?: SourceSettings;
   blanks?: 'keep' | 'clear';
   round?: boolean;
+  mode?: 'bulk' | 'rows';
   /** How long to wait for another import or a locked record, such as `30s`. Default: `10m`. */
   lockTimeout?: string;
   onProgress?: (progress: Progress) => void;
@@ -47,7 +48,7 @@ export interface ImportOptions {
 }
 
 const text = z.string().min(1, 'must not be empty');
-const { blanks, round, lockTimeout } = templateSchema.shape;
+const { blanks, round, mode, lockTimeout } = templateSchema.shape;
 
 const optionsSchema = z.strictObject({
   workspace: text.optional(),
@@ -63,6 +64,7 @@ const optionsSchema = z.strictObject({
   source: sourceSchema.optional(),
   blanks,
   round,
+  mode,
   lockTimeout,
   onProgress: z.custom((value) => typeof value === 'function', 'must be a function').optional(),
   signal: z.instanceof(AbortSignal).optional(),
