@@ -9,12 +9,14 @@ import { formats } from './formats.js';
 import type { Bench } from './harness.js';
 import { pipeline } from './pipeline.js';
 import { related } from './related.js';
+import { rowsMode } from './rows.js';
 import { badRows, upsert } from './upsert.js';
 import { xlsxReading } from './xlsx-reading.js';
 
 const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   upsert,
   'bad-rows': badRows,
+  rows: rowsMode,
   related,
   pipeline,
   formats,

@@ -4,6 +4,7 @@ export type { ImportOptions, Progress } from './imports/options.js';
 export type { ImportResult, PlanResult, Status } from './imports/result.js';
 export * from './pipelines/index.js';
 export type { Problem } from './problems.js';
+export * from './rows/index.js';
 export { type DescribedField, type Description, describe } from './runs/describe.js';
 export * from './runs/index.js';
 export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';

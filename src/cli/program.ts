@@ -4,6 +4,7 @@ import { addDescribeCommand } from './describe-command.js';
 import { addImportFlags, importOptionsOf } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
 import { addPipelineCommand } from './pipeline-command.js';
+import { addRowsCommands } from './rows-commands.js';
 import { runCommand } from './run-command.js';
 import { addTemplateCommands } from './template-command.js';
 
@@ -44,6 +45,7 @@ export function buildProgram(): Command {
     });
   }
   addPipelineCommand(program);
+  addRowsCommands(program);
   addHistoryCommands(program);
   addTemplateCommands(program);
   addDescribeCommand(program);

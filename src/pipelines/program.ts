@@ -14,6 +14,7 @@ import { dataVariable, Scope } from './scope.js';
 import { type Compiled, sequence } from './sequence.js';
 import { fetchStep, importStep } from './steps/files.js';
 import { callStep, ifStep } from './steps/flow.js';
+import { invokeStep } from './steps/invoke.js';
 import { eachChildStep, eachStep } from './steps/loops.js';
 import { searchStep } from './steps/search.js';
 import { addStep, commitStep, prepareStep, upsertStep } from './steps/sets.js';
@@ -35,6 +36,7 @@ const COMPILERS: { [K in Kind]: Compiler<Steps[K]> } = {
   import: { compile: importStep, subject: (step) => step.template ?? step.table },
   fetch: { compile: fetchStep, subject: (step) => step.as },
   if: { compile: ifStep, subject: (step) => step.when },
+  invoke: { compile: invokeStep, subject: (step) => step.method },
   call: { compile: callStep, subject: (step) => step.pipeline },
 };
 

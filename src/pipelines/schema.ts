@@ -1,5 +1,6 @@
 import { Cron } from 'croner';
 import { z } from 'zod';
+import { invocationSchema } from '../rows/schema.js';
 import { sourceSchema } from '../sources/settings.js';
 import { constant, recordSchema, templateSchema } from '../template/schema.js';
 import { isTimeZone } from '../values/zones.js';
@@ -111,6 +112,11 @@ const LEAVES = {
       'has a "template", so how its records are written belongs in that',
     ),
   fetch: z.strictObject({ ...common, as: variable, from: file }),
+  invoke: z.strictObject({
+    ...common,
+    ...invocationSchema.shape,
+    params: z.union([name, values], 'must be a record in scope, or a set of name: value lines').optional(),
+  }),
   call: z.strictObject({
     ...common,
     pipeline: name,

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { geocodeSchema } from '../geocoding/schema.js';
+import { invocationSchema, rowsSettings } from '../rows/schema.js';
 import { sourceSchema } from '../sources/settings.js';
 import { duration } from '../workspace/duration.js';
 
@@ -90,7 +91,8 @@ export const recordSchema = z.strictObject({
   ...sending,
 });
 
-const sql = z.string().optional();
+const sql = z.union([z.string(), invocationSchema], 'must be SQL, or {method: Class/Operation}').optional();
+const whenSound = ({ issues }: { issues: unknown[] }) => issues.length === 0;
 
 export const templateSchema = z
   .strictObject({
@@ -111,18 +113,36 @@ export const templateSchema = z
     statements: z
       .strictObject({ validate: sql, preview: sql, import: sql, results: sql })
       .optional()
-      .describe('SQL of your own.'),
-    allow: z.array(operation).min(1, 'must list insert, update or both').optional(),
+      .describe('SQL of your own, or methods.'),
+    ...rowsSettings,
+    allow: z
+      .array(z.enum([...operation.options, 'invoke']))
+      .min(1, 'must list insert, update or invoke')
+      .optional(),
     blanks: z.enum(['keep', 'clear']).optional().describe('What a blank does to a stored value.'),
     round: z.boolean().optional().describe('Round numbers and times to their column.'),
     thresholds: z.strictObject({ failure: amount.optional(), success: amount.optional() }).optional(),
     lockTimeout: duration.optional(),
     ...sending,
   })
-  .refine(({ records, statements }) => records.length > 0 || statements?.import?.trim(), {
-    path: ['records'],
-    when: ({ issues }) => issues.length === 0,
-    message: 'is missing. List what each row becomes, or give an import statement',
+  .refine(
+    ({ records, statements: { import: given = '' } = {}, method, methods }) =>
+      records.length > 0 || typeof given === 'object' || given.trim() || method || methods?.length,
+    {
+      path: ['records'],
+      when: whenSound,
+      message: 'is missing. List what each row becomes, or give an import statement',
+    },
+  )
+  .refine(({ method, methods, mode }) => mode === 'rows' || !(method || methods), {
+    path: ['mode'],
+    when: whenSound,
+    message: 'must be rows, since the template has methods. Add "mode: rows"',
+  })
+  .refine(({ method, methods, allow }) => allow?.includes('invoke') || !(method || methods), {
+    path: ['allow'],
+    when: whenSound,
+    message: 'must list invoke, since the template has methods. Add it, as in "allow: [invoke]"',
   });
 
 export type FieldTemplate = z.output<typeof fieldSchema>;

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import { z } from 'zod';
-import { type WebhookSettings } from '../methods/messages/settings.js';
+import { type WebhookSettings, webhookSchema } from '../methods/messages/settings.js';
 import { suggestion } from '../names.js';
 import { type Place, Stop } from '../problems.js';
 import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/settings.js';
@@ -14,10 +14,17 @@ const SETTINGS_FILE = 'lading.yaml';
 const SMTP = /^smtps?:/i;
 const EMBEDDED = 'sqlite:lading.db';
 
+const typedSchema = z.discriminatedUnion(
+  'type',
+  [...serviceSchema.options, webhookSchema],
+  'must be quickbase, salesforce, marketo or webhook',
+);
+
 export const settingsSchema = z.strictObject({
   connections: z
-    .record(z.string(), z.union([z.string(), serviceSchema], 'must be a URL, or settings with a "type"'))
+    .record(z.string(), z.union([z.string(), typedSchema], 'must be a URL, or settings with a "type"'))
     .optional(),
+  plugins: z.array(z.string()).optional().describe('Modules that add methods and listeners, by path or package.'),
   lockTimeout: duration.optional(),
   state: z.string().optional().describe('A PostgreSQL URL for the history. Default: SQLite in .lading/.'),
   retention: duration.optional().describe('How long stored files, row outcomes and undo data are kept. Default: 45d.'),
