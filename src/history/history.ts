@@ -13,6 +13,7 @@ import { dropPurged, refuseUnsent } from './copies.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
 import { hasLanded, type RunRecord } from './record.js';
+import { settleRows } from './row-settling.js';
 import { settleSending } from './sent.js';
 import { erase, push } from './storage.js';
 import { openStore, type RunStore } from './store.js';
@@ -130,7 +131,7 @@ export class History {
       onReady();
       await target.commit();
     } catch (error) {
-      const landed = error instanceof Unconfirmed ? await this.#wasCommitted(mark, connection) : false;
+      const landed = error instanceof Unconfirmed ? await this.wasCommitted(mark, connection) : false;
       if (landed === undefined) {
         await this.store
           .change(id, (run) => ({ pending: { ...pending, owner: undefined }, ...interrupted(run) }))
@@ -164,11 +165,11 @@ export class History {
       const { pending } = run;
       const owner = pending ? pending.owner : run.owner;
       if (owner && isAlive(owner)) continue;
-      const sent = await this.#settle(run);
+      const sent = await this.#settle(run, only);
       let landed: boolean | undefined = false;
       if (pending) {
         const connection = only ?? (await connectionTo(run, this.workspace));
-        landed = addressOf(connection) === run.target ? await this.#wasCommitted(pending.mark, connection) : undefined;
+        landed = addressOf(connection) === run.target ? await this.wasCommitted(pending.mark, connection) : undefined;
       }
       await this.store.change(run.run, (now) => {
         // Another process may have settled it meanwhile, or taken it over.
@@ -188,13 +189,20 @@ export class History {
     }
   }
 
-  /** Only a run into a service has a manifest before it ends. What it had written stays. */
-  async #settle(run: RunRecord): Promise<Partial<RunRecord>> {
+  /** Only a run into a service, or in rows mode, has a manifest before it ends. What it had written stays. */
+  async #settle(run: RunRecord, known: Connection | undefined): Promise<Partial<RunRecord>> {
     if ((run.status !== 'running' && !run.isStranded) || !run.manifest) return {};
     // Another machine's copy of the folder would say that nothing was sent.
     if (run.owner.host !== hostname()) return { isStranded: true };
     const folder = this.folderOf(run.run);
-    return { ...(existsSync(folder.path) && (await settleSending(run, folder))), isStranded: undefined };
+    if (!existsSync(folder.path)) return { isStranded: undefined };
+    const wasCommitted = async (mark: string | undefined) =>
+      this.wasCommitted(
+        mark,
+        known && addressOf(known) === run.target ? known : await connectionTo(run, this.workspace),
+      );
+    const settled = await (run.mode === 'rows' ? settleRows(run, folder, wasCommitted) : settleSending(run, folder));
+    return { ...settled, isStranded: undefined };
   }
 
   async purge({ run: id }: RunRecord): Promise<RunRecord> {
@@ -207,7 +215,7 @@ export class History {
     return this.store.close();
   }
 
-  async #wasCommitted(mark: string | undefined, { url, folder }: Connection): Promise<boolean | undefined> {
+  async wasCommitted(mark: string | undefined, { url, folder }: Connection): Promise<boolean | undefined> {
     if (mark === undefined) return undefined;
     let target: Target | undefined;
     try {

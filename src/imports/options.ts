@@ -39,6 +39,7 @@ export interface ImportOptions {
   source?: SourceSettings;
   blanks?: 'keep' | 'clear';
   round?: boolean;
+  mode?: 'bulk' | 'rows';
   /** How long to wait for another import or a locked record, such as `30s`. Default: `10m`. */
   lockTimeout?: string;
   /** Stores the file, and leaves the run to a worker. A plan is never queued. */
@@ -51,7 +52,7 @@ export interface ImportOptions {
 }
 
 const text = z.string().min(1, 'must not be empty');
-const { blanks, round, lockTimeout, async, queue } = templateSchema.shape;
+const { blanks, round, mode, lockTimeout, async, queue } = templateSchema.shape;
 
 const optionsSchema = z.strictObject({
   workspace: text.optional(),
@@ -67,6 +68,7 @@ const optionsSchema = z.strictObject({
   source: sourceSchema.optional(),
   blanks,
   round,
+  mode,
   lockTimeout,
   async,
   queue,
