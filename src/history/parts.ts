@@ -5,12 +5,14 @@ import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
 import { push } from './storage.js';
 
+export const isWhole = ({ pipeline, shares }: RunRecord) => pipeline !== undefined || shares !== undefined;
+
 /** Oldest first. */
-export async function partsOf(history: History, { run, pipeline }: RunRecord): Promise<RunRecord[]> {
-  return pipeline === undefined ? [] : (await history.store.find({ parent: run })).reverse();
+export async function partsOf(history: History, whole: RunRecord): Promise<RunRecord[]> {
+  return isWhole(whole) ? (await history.store.find({ parent: whole.run })).reverse() : [];
 }
 
-type Whole = Pick<RunRecord, 'run' | 'pipeline' | 'retryOf'>;
+type Whole = Pick<RunRecord, 'run' | 'pipeline' | 'shares' | 'retryOf'>;
 
 export async function beginWhole(history: History, whole: Whole): Promise<void> {
   const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };

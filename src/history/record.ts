@@ -49,6 +49,8 @@ export interface RunSummary {
   parent?: string;
   /** The queue that it waits in, or came through. */
   queue?: string;
+  /** For a run that was spread over workers: into how many runs, which are its parts. */
+  shares?: number;
   /** The pipeline that followed it, and for that pipeline's run, the import that it followed. */
   workflow?: { run: string; pipeline: string; status: RunStatus };
   after?: string;

@@ -89,6 +89,7 @@ export class Recording {
       if (status === 'interrupted') return { status: 'running', owner: thisProcess() };
       throw new Stop(`Run ${id} is ${status}, so it cannot start again`);
     });
+    history.store.fence(id, thisProcess());
     return new Recording(history, id, folder, undefined, run.sha256, run);
   }
 

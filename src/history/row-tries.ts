@@ -94,6 +94,8 @@ export async function refuseFreshStart(history: History, own: RunRecord, sha256:
     const isSame =
       run.sha256 === sha256 && run.template === own.template && run.methods?.join() === own.methods?.join();
     if (!isSame || run.run === own.run || run.retryOf || run.purged || !run.manifest) continue;
+    // The shares of one run have the same file, and other rows.
+    if (own.queue !== undefined && own.parent !== undefined && run.parent === own.parent) continue;
     if (run.status === 'running')
       throw new Stop(`Run ${run.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
     if ((run.status !== 'interrupted' && run.status !== 'error') || !run.manifest.obstacle) continue;

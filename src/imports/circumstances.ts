@@ -17,6 +17,8 @@ export interface Circumstances {
   /** The pipeline's run that it is a part of. */
   parent?: string;
   retry?: Retry;
+  /** For a share of a file: the only lines that it reads. */
+  lines?: Pick<Set<number>, 'has'>;
   /** In place of a template's file. */
   template?: LoadedTemplate;
   /** Hears of every row that fails. */

@@ -22,8 +22,8 @@ export interface FeedSetting {
   ledger: Ledger;
   recording: Recording | undefined;
   limit: number | undefined;
-  /** For a retry: the only lines that it reads. */
-  lines: Set<number> | undefined;
+  /** For a retry or a share: the only lines that it reads. */
+  lines: Pick<Set<number>, 'has'> | undefined;
   geocoder: Geocoder | undefined;
   signal: AbortSignal | undefined;
   /** Opens the history's copy of the file, unless that is what is being read. */

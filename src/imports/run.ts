@@ -340,7 +340,7 @@ export class Run {
     const feed = new Feed(source, fitting, {
       ledger: this.#ledger,
       recording: this.#recording,
-      lines: this.retry?.lines,
+      lines: this.retry?.lines ?? this.circumstances.lines,
       geocoder: this.#geocoder,
       openCopy: async () => {
         const path = this.#recording?.folder.storedFile;

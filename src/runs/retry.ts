@@ -1,5 +1,6 @@
 import { connectionTo } from '../history/address.js';
 import { familyOf, stillFailed } from '../history/guards.js';
+import { isWhole } from '../history/parts.js';
 import { hasLanded } from '../history/record.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
@@ -32,7 +33,7 @@ async function retryAs(
 ): Promise<ImportResult> {
   try {
     const run = await withRun(id, options, async (history, of) => {
-      if (of.pipeline !== undefined) {
+      if (isWhole(of)) {
         if (picked)
           throw new Stop(
             `Lines belong to one of the run's imports. Retry that one; "lading show ${of.run}" lists them`,

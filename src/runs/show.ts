@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { bringHere } from '../history/copies.js';
 import type { History } from '../history/history.js';
 import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
-import { partsOf } from '../history/parts.js';
+import { isWhole, partsOf } from '../history/parts.js';
 import { hasLanded, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
 import { asItems, Tries } from '../history/row-tries.js';
 import type { StoredSetup } from '../imports/setup.js';
@@ -118,7 +118,7 @@ async function writeOut(path: string, content: AsyncIterable<string | Buffer>): 
 /** One run. It does not reject. */
 export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
-    const parts = run.pipeline === undefined ? undefined : await partsOf(history, run);
+    const parts = isWhole(run) ? await partsOf(history, run) : undefined;
     if (options.rejects !== undefined)
       await writeOut(options.rejects, allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run]));
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));

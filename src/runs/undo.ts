@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connectionTo } from '../history/address.js';
 import type { History } from '../history/history.js';
 import { thisUser } from '../history/owner.js';
+import { isWhole } from '../history/parts.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
 import { explain } from '../imports/catalogue.js';
 import { Ledger } from '../imports/ledger.js';
@@ -95,8 +96,7 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
   try {
     checkOptions(settings);
     return await withRun(id, options, async (history, run): Promise<UndoResult> => {
-      if (run.pipeline !== undefined)
-        return undoWhole(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
+      if (isWhole(run)) return undoWhole(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
       undoable(run);
       const folder = history.keptFolderOf(run);
       const connection = await connectionTo(run, history.workspace, options.to, options.force);

@@ -8,7 +8,8 @@ import { Stop } from '../problems.js';
 import type { UndoResult } from './undo.js';
 
 function refuseRunning({ run, status }: RunRecord): void {
-  if (status === 'running') throw new Stop(`Run ${run} is still running. Try again once it has ended`);
+  if (status === 'running' || status === 'queued')
+    throw new Stop(`Run ${run} is still ${status}. Try again once it has ended`);
 }
 
 /** `retryPart` is given the new run that the part's retry belongs to. */
@@ -27,7 +28,12 @@ export async function retryWhole(
       throw new Stop(`Run ${of.run} stopped as a whole, and no row of it failed. Run the pipeline again`);
     return { ...whole, run: of.run, warnings: [{ message: 'No row of the run is still failed' }] };
   }
-  await beginWhole(history, { run: whole.run, pipeline: of.pipeline, retryOf: of.retryOf ?? of.run });
+  await beginWhole(history, {
+    run: whole.run,
+    pipeline: of.pipeline,
+    shares: of.shares,
+    retryOf: of.retryOf ?? of.run,
+  });
   for (const part of parts) {
     const { rows, records, errors, warnings } = await retryPart(part, whole.run);
     addRows(whole.rows, rows);

@@ -93,6 +93,7 @@ export const recordSchema = z.strictObject({
 });
 
 const sql = z.union([z.string(), invocationSchema], 'must be SQL, or {method: Class/Operation}').optional();
+const SPREAD = 'must be from 1 to 32';
 const whenSound = ({ issues }: { issues: unknown[] }) => issues.length === 0;
 
 export const templateSchema = z
@@ -126,8 +127,24 @@ export const templateSchema = z
     lockTimeout: duration.optional(),
     async: z.boolean().optional().describe('Imports are queued for a worker.'),
     queue: queueName.optional().describe('The queue of those that are. Default: default.'),
+    spread: z
+      .int()
+      .min(1, SPREAD)
+      .max(32, SPREAD)
+      .optional()
+      .describe('How many workers can share the rows of a queued run.'),
     ...sending,
   })
+  .refine(
+    ({ spread, records, statements, thresholds, workflow, onFailure }) =>
+      !spread || !(records.length > 0 || statements || thresholds || workflow || onFailure),
+    {
+      path: ['spread'],
+      when: whenSound,
+      message:
+        'is only for a template that calls methods, with no records, statements, thresholds or workflows. Those need all the rows in order',
+    },
+  )
   .refine(
     ({ records, statements: { import: given = '' } = {}, method, methods }) =>
       records.length > 0 || typeof given === 'object' || given.trim() || method || methods?.length,
