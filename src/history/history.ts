@@ -202,7 +202,12 @@ export class History {
         known && addressOf(known) === run.target ? known : await connectionTo(run, this.workspace),
       );
     const settled = await (run.mode === 'rows' ? settleRows(run, folder, wasCommitted) : settleSending(run, folder));
-    return { ...settled, isStranded: undefined };
+    // Until the bucket has that, other machines must not go by what it has.
+    const isStranded = await push(this.workspace, run.run).then(
+      () => undefined,
+      () => true as const,
+    );
+    return { ...settled, isStranded };
   }
 
   async purge({ run: id }: RunRecord): Promise<RunRecord> {

@@ -67,7 +67,7 @@ export interface RunRecord extends RunSummary {
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
   manifest?: Manifest;
-  /** It was cut off with a part written, and only its own machine, which has not settled it yet, knows which. */
+  /** It was cut off with a part written, and so far only its own machine knows which. */
   isStranded?: true;
   /** A commit is about to be sent. `outcome` is what becomes of the record if it succeeds. With no `owner`, no answer came. */
   pending?: { owner?: Owner; mark?: string; outcome: Partial<RunRecord> };

@@ -6,7 +6,8 @@ import { Stop } from '../problems.js';
 import { type Refused, refused, withRun } from '../runs/session.js';
 import { type Job, Jobs } from './jobs.js';
 import { freeLostJobs } from './lease.js';
-import { cancelledBy, giveUp, settled } from './records.js';
+import { cancelledBy, ensureRecord, giveUp, settled } from './records.js';
+import { gather } from './shares.js';
 
 const PATIENCE = 30_000;
 
@@ -15,6 +16,14 @@ export async function jobOf(jobs: Jobs, run: RunRecord): Promise<Job | undefined
   const own = await jobs.find(run.run);
   if (own || run.status !== 'running') return own;
   return (await jobs.held()).find(({ runner }) => isSameProcess(runner, run.owner));
+}
+
+async function drop(jobs: Jobs, job: Job): Promise<void> {
+  const { history } = jobs;
+  const run = await settled(history, await ensureRecord(history, job));
+  const causes = [{ message: cancelledBy(thisUser()) }];
+  await (run.shares ? gather(history, run, causes) : giveUp(history, job.id, causes));
+  await jobs.remove(job);
 }
 
 async function cancel(history: History, run: RunRecord): Promise<void> {
@@ -27,16 +36,13 @@ async function cancel(history: History, run: RunRecord): Promise<void> {
         : `Run ${run.run} has already ended, as ${run.status}`,
     );
   }
-  // From here on, a worker that claims the job does not start it.
-  await jobs.markCancelled(found.id, thisUser());
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100)) {
+    // From here on, a worker that claims the job does not start it. It may still be making shares.
+    await jobs.markCancelled(found.id, thisUser());
     await freeLostJobs(jobs);
-    const job = await jobs.find(found.id);
+    const [job, shares] = [await jobs.find(found.id), await jobs.sharesOf(found.id)];
     if (!job) return;
-    if (job.holder) continue;
-    await settled(history, await history.find(job.id));
-    await giveUp(history, job.id, [{ message: cancelledBy(thisUser()) }]);
-    if (await jobs.remove(job)) return;
+    for (const each of shares.length > 0 ? shares : [job]) if (!each.holder) await drop(jobs, each);
   }
 }
 

@@ -13,7 +13,7 @@ export const DIRECT = '';
 export const PIPELINES_QUEUE = 'pipelines';
 
 export type Work = { user: string } & (
-  | { kind: 'import'; file: string; template?: string }
+  | { kind: 'import'; file: string; template?: string; share?: { whole: string; index: number; of: number } }
   | { kind: 'pipeline'; pipeline: string; input: string }
   | { kind: 'request' }
 );
@@ -69,9 +69,10 @@ export class Jobs {
   /** Gives false if there is a job with its id. A direct job is held from the start, so also if its lane is taken. */
   async add({ id, queue, lane, work }: NewJob): Promise<boolean> {
     const held = queue === DIRECT ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE) } : { due: 0 };
+    const whole = work.kind === 'import' ? work.share?.whole : undefined;
     const { numInsertedOrUpdatedRows } = await this.db
       .insertInto('lading_jobs')
-      .values({ id, queue, lane, work: JSON.stringify(work), turn: 0, setbacks: 0, ...held })
+      .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, ...held })
       .onConflict((conflict) => conflict.doNothing())
       .executeTakeFirst();
     return Boolean(numInsertedOrUpdatedRows);
@@ -80,6 +81,10 @@ export class Jobs {
   async find(id: string): Promise<Job | undefined> {
     const row = await this.db.selectFrom('lading_jobs').selectAll().where('id', '=', id).executeTakeFirst();
     return row && jobOf(row);
+  }
+
+  async sharesOf(id: string): Promise<Job[]> {
+    return (await this.db.selectFrom('lading_jobs').selectAll().where('whole', '=', id).execute()).map(jobOf);
   }
 
   async hasLane(lane: string): Promise<boolean> {
@@ -127,6 +132,7 @@ export class Jobs {
       .where(
         sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.holder IS NOT NULL)`,
       )
+      .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs share WHERE share.whole = job.id)`)
       .orderBy('seq')
       .limit(limit)
       .execute();
@@ -169,7 +175,11 @@ export class Jobs {
   }
 
   async markCancelled(id: string, user: string): Promise<void> {
-    await this.db.updateTable('lading_jobs').set({ cancelled_by: user }).where('id', '=', id).execute();
+    await this.db
+      .updateTable('lading_jobs')
+      .set({ cancelled_by: user })
+      .where(({ or, eb }) => or([eb('id', '=', id), eb('whole', '=', id)]))
+      .execute();
   }
 
   #update({ id, turn }: Ticket) {

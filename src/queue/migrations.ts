@@ -7,6 +7,8 @@ export interface QueueTables {
     id: string;
     queue: string;
     lane: string | null;
+    /** The job that waits for this one to end. */
+    whole: string | null;
     work: string;
     turn: number;
     setbacks: number;
@@ -33,6 +35,7 @@ export function queueMigrations(isPostgres: boolean): Record<string, Migration> 
           .addColumn('id', 'text', (column) => column.notNull().unique())
           .addColumn('queue', 'text', (column) => column.notNull())
           .addColumn('lane', 'text')
+          .addColumn('whole', 'text')
           .addColumn('work', 'text', (column) => column.notNull())
           .addColumn('turn', 'integer', (column) => column.notNull())
           .addColumn('setbacks', 'integer', (column) => column.notNull())
@@ -44,6 +47,7 @@ export function queueMigrations(isPostgres: boolean): Record<string, Migration> 
           .execute();
         await schema.createIndex('lading_jobs_queue').on('lading_jobs').columns(['queue', 'seq']).execute();
         await schema.createIndex('lading_jobs_lane').on('lading_jobs').columns(['lane', 'seq']).execute();
+        await schema.createIndex('lading_jobs_whole').on('lading_jobs').column('whole').execute();
         // Whatever two workers have seen of each other, only one of them can hold a job of a lane.
         await schema
           .createIndex('lading_jobs_held')

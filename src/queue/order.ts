@@ -1,6 +1,7 @@
 // What a queued run keeps beside its file, so that a worker with only lading.yaml can do it as it was asked for.
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, stat, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { addressOf, withoutSecrets } from '../history/address.js';
 import type { RunFolder } from '../history/folder.js';
@@ -9,22 +10,25 @@ import type { ImportOptions } from '../imports/options.js';
 import { givenSource } from '../imports/setup.js';
 import { Stop } from '../problems.js';
 import { FILE_SETTINGS } from '../sources/settings.js';
-import { findTemplate, type LoadedTemplate } from '../template/load.js';
-import { templateSchema } from '../template/schema.js';
+import { findTemplate, type LoadedTemplate, loadTemplate } from '../template/load.js';
+import { type Template, templateSchema } from '../template/schema.js';
 import { redact } from '../workspace/secrets.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import { readYaml } from '../workspace/yaml-file.js';
 
+const SECRET_SETTING = /(?:password|secret|token|api_?key)\w*["']?\s*:/i;
 const MOST_CARRIED = 50 * 2 ** 20;
 
-/** The settings that name a file that the run reads, by their path in a template. */
-const COMPANIONS = [
-  ...FILE_SETTINGS.map((name) => ['source', name]),
-  ['matrix'],
-  ['workflow', 'matrix'],
-  ['with', 'template'],
-  ['with', 'matrix'],
-];
+/** The path in a template of each setting that can name a file that the run reads. */
+function companionsOf({ methods = [], statements = {} }: Template): string[][] {
+  const invocations = [
+    [],
+    ...[...methods.keys()].map((i) => ['methods', String(i)]),
+    ...Object.keys(statements).map((name) => ['statements', name]),
+  ];
+  const ofMethods = invocations.flatMap((path) => ['template', 'matrix'].map((name) => [...path, 'with', name]));
+  return [...FILE_SETTINGS.map((name) => ['source', name]), ['matrix'], ['workflow', 'matrix'], ...ofMethods];
+}
 
 interface Order {
   options: ImportOptions;
@@ -68,9 +72,9 @@ async function snapshotOf(
 ): Promise<Order['template']> {
   const text = await readFile(path, 'utf8');
   // One that may hold a password stays where it is, and the worker reads it there.
-  if (redact(text) !== text) return undefined;
+  if (redact(text) !== text || SECRET_SETTING.test(text)) return undefined;
   const companions = [];
-  for (const setting of COMPANIONS) {
+  for (const setting of companionsOf(value)) {
     const name = settingAt(value, setting);
     if (typeof name !== 'string') continue;
     const file = resolve(dirname(path), name);
@@ -103,13 +107,21 @@ export async function openOrder(
   run: RunFolder,
 ): Promise<{ options: ImportOptions; template?: LoadedTemplate } | undefined> {
   const order = await run.load<Order>('order');
-  if (!order?.template) return order && { options: order.options };
+  if (!order?.template) {
+    const name = order?.options.template;
+    // If it cannot be read, the run says why.
+    const template = name === undefined ? undefined : await loadTemplate(workspace, name).catch(() => undefined);
+    return order && { options: order.options, template };
+  }
   const { text, shown, companions } = order.template;
   const folder = resolve(workspace.folder, order.template.folder);
   const unpack = async (path: string, content: string | Buffer) => {
     const file = join(run.path, 'template', path);
     await mkdir(dirname(file), { recursive: true });
-    await writeFile(file, content);
+    // The shares of one run may be at this together.
+    const draft = `${file}.${randomUUID()}.part`;
+    await writeFile(draft, content);
+    await rename(draft, file);
     return file;
   };
   const template = { ...(await readYaml(await unpack('template.yaml', text), shown, templateSchema)), folder };

@@ -17,6 +17,7 @@ import { type Job, Jobs } from './jobs.js';
 import { openOrder } from './order.js';
 import { cancelledBy, ensureRecord, giveUp, keepsPart, settled } from './records.js';
 import type { Watch } from './runner.js';
+import { divide, gather, queueShares } from './shares.js';
 
 /** A file that kills its worker must not go on killing workers, or hold up its lane for good. */
 const MOST_SETBACKS = 6;
@@ -24,15 +25,29 @@ const MOST_SETBACKS = 6;
 const NOT_HERE =
   'The files of the run are not on the machine of the worker that took it. Set "storage" in lading.yaml, so that workers share them, and import it again';
 
-async function importQueued(history: History, { run: id, file, purged }: RunRecord, watch: Watch): Promise<Problem[]> {
+async function importQueued(
+  history: History,
+  { work }: Job,
+  { run: id, file, purged }: RunRecord,
+  watch: Watch,
+): Promise<Problem[]> {
   const { workspace } = history;
-  const folder = history.folderOf(id);
+  const share = work.kind === 'import' ? work.share : undefined;
+  await pull(workspace, share?.whole ?? id);
+  const folder = history.folderOf(share?.whole ?? id);
   const order = await openOrder(workspace, folder);
   if (!order) return [{ message: purged ? 'The run was purged before a worker did it' : NOT_HERE }];
-  const input = existsSync(folder.storedFile) ? await Input.open(folder.storedFile, undefined, file) : undefined;
   const options = { ...order.options, workspace: workspace.folder, ...watch };
-  const run = new Run('import', input, options, { id, template: order.template });
-  return (await run.execute().finally(() => input?.close())).errors;
+  const input = existsSync(folder.storedFile) ? await Input.open(folder.storedFile, undefined, file) : undefined;
+  try {
+    const { template } = order;
+    if (!share && template && (template.value.spread ?? 1) > 1)
+      return await divide(history, id, input, options, template);
+    const part = share && { parent: share.whole, lines: { has: (line: number) => line % share.of === share.index } };
+    return (await new Run('import', input, options, { id, template, ...part }).execute()).errors;
+  } finally {
+    await input?.close();
+  }
 }
 
 /** A step may have sent what must not be sent twice, so a pipeline starts again only if none of its imports had written. */
@@ -40,23 +55,26 @@ async function canRestart(history: History, run: RunRecord): Promise<boolean> {
   return !(await partsOf(history, run)).some((part) => hasLanded(part) || part.pending || part.status === 'running');
 }
 
-async function carryOut(history: History, { work }: Job, run: RunRecord, watch: Watch): Promise<Problem[]> {
+async function carryOut(history: History, job: Job, run: RunRecord, watch: Watch): Promise<Problem[]> {
+  const { work } = job;
   const options = { workspace: history.workspace.folder, ...watch };
   if (work.kind === 'pipeline') {
     if (!(await canRestart(history, run))) return [];
     return (await runPipeline(work.pipeline, { ...options, input: work.input, id: run.run })).errors;
   }
-  if (keepsPart(run)) return run.isStranded ? [] : (await retry(run.run, options)).errors;
-  await pull(history.workspace, run.run);
-  return importQueued(history, run, watch);
+  if (run.isStranded) return [];
+  // A run in rows mode goes on under its own id, from its log. A service's has only a retry.
+  if (keepsPart(run) && run.mode !== 'rows') return (await retry(run.run, options)).errors;
+  if (keepsPart(run)) await pull(history.workspace, run.run);
+  return importQueued(history, job, run, watch);
 }
 
 const isOpen = ({ status }: RunRecord) => status === 'queued' || status === 'interrupted';
 
-async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRecord> {
+async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRecord | undefined> {
   let run = await settled(history, await ensureRecord(history, job));
   const isUnknown = () => run.status === 'running' || run.pending !== undefined;
-  if (!isUnknown() && isOpen(run) && job.cancelledBy === undefined && job.setbacks <= MOST_SETBACKS) {
+  if (!run.shares && !isUnknown() && isOpen(run) && job.cancelledBy === undefined && job.setbacks <= MOST_SETBACKS) {
     const errors = await carryOut(history, job, run, watch);
     const { owner } = run;
     run = await history.find(job.id);
@@ -66,20 +84,25 @@ async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRe
   }
   if (isUnknown()) throw new Stop('Whether its commit succeeded is not known yet');
   const user = (await new Jobs(history).find(job.id))?.cancelledBy;
-  if (user !== undefined) return giveUp(history, job.id, [{ message: cancelledBy(user) }]);
+  const causes = user === undefined ? [] : [{ message: cancelledBy(user) }];
+  if (run.shares && isOpen(run))
+    return user === undefined && (await queueShares(history, job, run)) ? undefined : gather(history, run, causes);
+  if (user !== undefined) return giveUp(history, job.id, causes);
   if (!isOpen(run) || keepsPart(run)) return run;
   throw new Stop('Its process ended before it did, perhaps for want of memory');
 }
 
-/** Gives the run once its job is done. If it throws, the job is to have another turn. */
-export async function perform(job: Job, watch: Watch): Promise<RunSummary> {
+/** Gives the run once its job is done, and nothing if it waits for its shares. If it throws, the job is to have another turn. */
+export async function perform(job: Job, watch: Watch): Promise<RunSummary | undefined> {
   const history = await History.open(await Workspace.open());
   try {
-    return summaryOf(await takeTurn(history, job, watch));
+    const run = await takeTurn(history, job, watch);
+    return run && summaryOf(run);
   } catch (error) {
     if (job.setbacks < MOST_SETBACKS) throw error;
     const message = `The run was given up after ${MOST_SETBACKS + 1} tries. ${redact(messageOf(error))}. Mend that, and import it again`;
-    return summaryOf(await giveUp(history, job.id, [{ message }]));
+    const run = await history.find(job.id);
+    return summaryOf(await (run.shares ? gather(history, run, [{ message }]) : giveUp(history, job.id, [{ message }])));
   } finally {
     await history.close();
   }

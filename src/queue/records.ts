@@ -20,7 +20,7 @@ export async function ensureRecord(history: History, { id, queue, work }: NewJob
     owner: thisProcess(),
     started: new Date().toISOString(),
     file: '',
-    ...(work.kind === 'import' && { file: work.file, template: work.template }),
+    ...(work.kind === 'import' && { file: work.file, template: work.template, parent: work.share?.whole }),
     ...(work.kind === 'pipeline' && { pipeline: work.pipeline }),
     queue,
     rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
@@ -39,7 +39,11 @@ export const keepsPart = (run: RunRecord) =>
   run.status === 'interrupted' && (hasLanded(run) || run.pipeline !== undefined);
 
 const wroteNothing = (run: RunRecord) =>
-  !run.pending && !keepsPart(run) && !hasLanded(run) && ['queued', 'interrupted', 'error'].includes(run.status);
+  !run.pending &&
+  !run.shares &&
+  !keepsPart(run) &&
+  !hasLanded(run) &&
+  ['queued', 'interrupted', 'error'].includes(run.status);
 
 /** Ends a run as an `error`, unless any of it has landed or may have. */
 export async function giveUp(history: History, id: string, problems: Problem[]): Promise<RunRecord> {

@@ -130,6 +130,7 @@ export class QueueWorker {
     log.info('run started');
     try {
       const run = await this.#runners.lend((runner) => lease.use(runner, () => runner.call('perform', job, watch)));
+      if (!run) return await this.#jobs.release(job);
       if (!(await this.#jobs.remove(job))) return;
       log.info({ status: run.status, rows: run.rows }, 'run ended');
       this.settings.onEnd?.(run);

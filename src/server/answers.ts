@@ -151,3 +151,11 @@ export const watchesSchema = named('Watches', {
 export const functionsSchema = named('Functions', {
   functions: z.array(z.looseObject({ name: z.string(), signature: z.string(), description: z.string() })),
 });
+export const listsSchema = named('TaskLists', { lists: texts });
+export const tasksSchema = named('Tasks', {
+  list: z.string(),
+  questions: texts,
+  tasks: z.array(
+    z.looseObject({ task: z.int(), status: z.enum(['open', 'completed']), answers: z.record(z.string(), cell) }),
+  ),
+});

@@ -7,6 +7,7 @@ import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
 import { addImportRoutes } from './routes/imports.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
+import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
 import { addShelfRoutes } from './routes/shelves.js';
 import { addTemplateRoutes } from './routes/templates.js';
@@ -92,6 +93,7 @@ export function buildApi(parts: Parts): Api {
     addTemplateRoutes,
     addPipelineRoutes,
     addShelfRoutes,
+    addRowsRoutes,
     addWorkspaceRoutes,
     addTokenRoutes,
   ];

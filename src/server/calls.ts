@@ -15,6 +15,15 @@ import { Stop } from '../problems.js';
 import { cancelRun } from '../queue/cancel.js';
 import { giveUp, keepsPart, recordOf } from '../queue/records.js';
 import type { Calls, Watch } from '../queue/runner.js';
+import {
+  answerTask,
+  type BatchOptions,
+  batch,
+  listTaskLists,
+  listTasks,
+  type TaskChange,
+  type TaskOptions,
+} from '../rows/index.js';
 import { describe } from '../runs/describe.js';
 import {
   purge,
@@ -86,6 +95,11 @@ export const calls = {
   detect: ({ file, options }: { file: string; options: ImportOptions }) => detectTemplates(file, options),
   check: ({ name, to }: { name?: string; to?: string }) => check(name, { to }),
   runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),
+  batch: ({ file, options }: { file?: string; options: BatchOptions }, watch) => batch(file, { ...options, ...watch }),
+  listTaskLists: (options: TaskOptions) => listTaskLists(options),
+  listTasks: ({ name, options }: Named<TaskOptions & TaskChange>) => listTasks(name, options),
+  answerTask: ({ name, task, options }: Named<TaskOptions & TaskChange> & { task: string }) =>
+    answerTask(name, Number(task), options),
   watchOnce: (name: string, { signal }) => watchOnce(name, { signal }),
   describe: ({ connection, table }: { connection: string; table?: string }) => describe(connection, table),
   setUp: (options: { to: string; sql: boolean }) => setUpTarget(options),

@@ -58,7 +58,7 @@ export class Desk {
     return this.#call('recalling', name, argument, asker);
   }
 
-  /** A call that writes no record, and may wait on a target. It is given up if its client goes. */
+  /** A call that makes no run, and may wait on a target. It is given up if its client goes. */
   look<N extends Name>(name: N, argument: Argument<N>, asker: Asker): Answer<N> {
     return this.#call('looking', name, argument, asker);
   }

@@ -5,6 +5,10 @@ import type { ServeOptions } from './serve.js';
 export { createToken, listTokens, type NewToken, type Role, revokeToken, type TokenSummary } from './tokens.js';
 export type { ServeOptions, WorkOptions };
 
+/** Takes a run out of its queue, or stops it, and gives it as it then stands. It does not reject. */
+export const cancelRun = async (id: string, options?: { workspace?: string }) =>
+  (await import('../queue/cancel.js')).cancelRun(id, options);
+
 /** Serves the API until the signal. It does not reject. */
 export const serve = async (options?: ServeOptions) => (await import('./serve.js')).serve(options);
 

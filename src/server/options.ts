@@ -51,6 +51,7 @@ export const overrides = {
   param: z.array(z.string().regex(/^[^=]+=/, 'must be NAME=VALUE')).optional(),
   blanks: z.enum(['keep', 'clear']).optional(),
   round: flag,
+  mode: z.enum(['bulk', 'rows']).optional(),
   force: flag,
   lockTimeout: text,
 };

@@ -41,7 +41,7 @@ function* reachesOf(node: unknown): Generator<Reach> {
   if (isMap(node.with) && node.with.to !== undefined && !onlySends)
     yield { setting: 'to', kind: 'output', value: String(node.with.to) };
   for (const [setting, value] of Object.entries(node)) {
-    if (setting === 'parameters' || setting === 'params') yield* settingsIn(value);
+    if (setting === 'parameters' || (setting === 'params' && isMap(value))) yield* settingsIn(value);
     if (DATA.includes(setting)) continue;
     if (typeof value !== 'string') yield* reachesOf(value);
     else if (setting === 'connection') yield { setting, kind: 'connection', value };

@@ -4,8 +4,9 @@ import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { listRuns } from '../../src/index.js';
 import { onEach, partsFile } from '../services/support.js';
 import { MISSING, type S3Server, startS3 } from '../support/file-servers.js';
+import { noting } from '../support/noting.js';
 import { daemon, furnish, lading, onMachine, sharedState } from '../support/serving.js';
-import { csv, on, range, said, type Trial } from '../support/trial.js';
+import { csv, on, range, said, type Trial, until } from '../support/trial.js';
 import { bucketInbox } from '../watches/support.js';
 
 /** Drains the queues from a folder that has only lading.yaml, under another host name. */
@@ -36,6 +37,31 @@ describe.skipIf(MISSING.s3)(`with storage${MISSING.s3 ? ` [needs ${MISSING.s3}]`
       expect(await t.retry(queued)).toMatchObject({ status: 'completed' });
       expect(await t.undo(queued)).toMatchObject({ status: 'undone' });
       await t.has('SELECT * FROM stock', 'b|9');
+    },
+  );
+
+  on(
+    'postgres',
+    'a run in rows mode goes on elsewhere if it was handed back, and not if only its machine has its log',
+    async (t) => {
+      const state = await sharedState(t);
+      const { numbers } = noting(t, {}, { state: state.url, storage: (await bucketInbox(server)).from });
+      async function stoppedAt(n: number, signal: NodeJS.Signals): Promise<string> {
+        const { run } = await t.import(csv('n,after', `${n - 1},`, `${n},never`, `${n + 1},`), { template: 'feed' });
+        const worker = daemon(t, 'worker --grace 0s');
+        await until(() => numbers().includes(n));
+        worker.child.kill(signal);
+        await worker.done;
+        await state.client.run('UPDATE lading_jobs SET due = 0');
+        return run;
+      }
+      const handedBack = await stoppedAt(2, 'SIGTERM');
+      expect(await drainElsewhere(t)).toMatchObject({ runs: [{ run: handedBack, status: 'partial' }] });
+      const killed = await stoppedAt(5, 'SIGKILL');
+      expect(await drainElsewhere(t)).toMatchObject({ runs: [{ run: killed, status: 'interrupted' }] });
+      expect(numbers()).toEqual([1, 2, 3, 4, 5]);
+      await lading(t, `retry ${killed}`);
+      expect(numbers()).toEqual([1, 2, 3, 4, 5, 6]);
     },
   );
 });

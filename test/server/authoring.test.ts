@@ -108,6 +108,25 @@ on('sqlite', 'pipelines, connections and watches have their routes', async (t) =
   expect(await ask('POST /api/watches/inbound/passes')).toMatchObject({ code: 200, runs: [] });
 });
 
+on('sqlite', 'a batch calls a method, within the workspace, and its tasks are answered', async (t) => {
+  await furnish(t);
+  t.file('templates/note.txt', 'Count {{ n }}');
+  const { ask, tokenFor } = await serving(t);
+  const batch = (method: string, given: object, query = '', body?: string) =>
+    ask(`POST /api/batches?method=${method}&with=${encodeURIComponent(JSON.stringify(given))}${query}`, { body });
+  const note = { template: 'note.txt', to: '../out/{n}.txt' };
+  for (const outside of [{ template: '../lading.yaml' }, { to: '../{n}.txt' }])
+    expect((await batch('Document/Generate', { ...note, ...outside }, '&query=SELECT+7+AS+n')).code).toBe(403);
+  expect(await batch('Document/Generate', note, '&query=SELECT+7+AS+n')).toMatchObject({ status: 'completed' });
+  expect(readFileSync(join(t.folder, 'out/7.txt'), 'utf8')).toBe('Count 7');
+
+  expect(await batch('Task/Create', { list: 'calls' }, '', csv('Name,Reached', 'Ada,'))).toMatchObject({ code: 200 });
+  expect(answers.listsSchema.parse(await ask('GET /api/tasks')).lists).toEqual(['calls']);
+  const json = { answers: { Reached: 'yes' }, status: 'completed' };
+  expect((await ask('POST /api/tasks/calls/1', { json, token: await tokenFor('importer') })).code).toBe(200);
+  expect(answers.tasksSchema.parse(await ask('GET /api/tasks/calls?status=completed')).tasks).toMatchObject([json]);
+});
+
 test.each([
   'connection: sqlite:/tmp/other.db',
   'source: {query: SELECT 1, connection: "postgres://db/shop"}',
@@ -135,6 +154,7 @@ test.each([
   'records: [{table: t, fields: {connection: "a:b", url: {from: ../Link}}}]',
   'method: Message/Send\nwith: {connection: mail, to: "{Email}"}',
   'method: Document/Generate\nwith: {template: a.txt, to: "../out/{Code}.html"}',
+  'steps: [{invoke: {method: Contact/Greet, params: row}}]',
   'steps: [{import: {from: "https://files.example/a.csv"}}, {fetch: {from: {from: trigger.url}}}]',
 ])('a request can save %j', (text) => {
   expect(() => refuseReach(text, '', ['files.example'])).not.toThrow();

@@ -1,0 +1,112 @@
+// Batches of a method, and task lists.
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { Workspace } from '../../workspace/workspace.js';
+import * as answers from '../answers.js';
+import { uploadOf } from '../bodies.js';
+import { connectionIn, flag, layout, optionsOf, overrides, text, whole } from '../options.js';
+import { refuseReach } from '../reach.js';
+import { Refusal } from '../refusal.js';
+import type { Api, Ask } from '../route.js';
+
+const status = z.enum(['open', 'completed']).optional();
+const { to, param, round, force, lockTimeout } = overrides;
+const batchQuery = z.object({
+  method: z.string(),
+  with: text.describe("The method's settings, as a JSON object. Their paths start at templates/."),
+  query: text.describe('A SELECT whose results are the rows, in place of a body.'),
+  plan: flag,
+  filename: text,
+  limit: whole(1),
+  ...{ to, param, round, force, lockTimeout },
+  ...layout,
+});
+const changeBody = z.strictObject({ answers: z.record(z.string(), z.string()).optional(), status });
+
+/** They are held to what a template that is saved through the API may name, and their paths start where its do. */
+function settingsOf(method: string, json: string, { settings }: Workspace): Record<string, unknown> {
+  let given: Record<string, unknown>;
+  try {
+    given = z.record(z.string(), z.unknown()).parse(JSON.parse(json));
+  } catch {
+    throw new Refusal(400, '"with" must be a JSON object');
+  }
+  refuseReach(JSON.stringify({ method, with: given }), '', settings.value.allowHosts);
+  for (const name of ['template', 'matrix', ...(method === 'Message/Send' ? [] : ['to'])]) {
+    const path = given[name];
+    if (typeof path === 'string') given[name] = posix.join('templates', path);
+  }
+  return given;
+}
+
+export function addRowsRoutes(api: Api): void {
+  const { history, desk, scratch, settings } = api.parts;
+  const { folder } = history.workspace;
+  const placeOf = async ({ query }: Ask<{ to?: string }>) => ({
+    to: query.to && connectionIn(await Workspace.open(folder), query.to),
+  });
+
+  api.route(
+    'POST /api/batches',
+    {
+      role: 'admin',
+      summary: 'Call a method for each row of a file, or each result of a query',
+      query: batchQuery,
+      takes: 'file',
+      answer: answers.resultSchema,
+      isLong: true,
+    },
+    async (ask) => {
+      const { method, with: json = '{}', query, plan, filename, ...rest } = ask.query;
+      const given = settingsOf(method, json, await Workspace.open(folder));
+      const options = { ...(await optionsOf(rest, ask.client, folder)), method, with: given, query, plan };
+      return scratch.with(async (room) => {
+        const { file: sent } = await uploadOf(ask.incoming, room, filename, settings.maxUpload);
+        const file = sent?.size ? sent.path : undefined;
+        return plan ? desk.look('batch', { file, options }, ask) : desk.write('batch', { file, options }, ask);
+      });
+    },
+  );
+
+  const read = { role: 'viewer', isLong: true } as const;
+
+  api.route(
+    'GET /api/tasks',
+    { ...read, summary: 'List the task lists', query: z.object({ to }), answer: answers.listsSchema },
+    async (ask) => desk.look('listTaskLists', await placeOf(ask), ask),
+  );
+
+  api.route(
+    'GET /api/tasks/{list}',
+    {
+      ...read,
+      summary: "Give a list's questions and tasks",
+      query: z.object({ to, status }),
+      answer: answers.tasksSchema,
+    },
+    async (ask) =>
+      desk.look(
+        'listTasks',
+        { name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
+        ask,
+      ),
+  );
+
+  api.route(
+    'POST /api/tasks/{list}/{task}',
+    {
+      role: 'importer',
+      isLong: true,
+      summary: 'Answer, complete or reopen a task',
+      query: z.object({ to }),
+      body: changeBody,
+      answer: answers.tasksSchema,
+    },
+    async (ask) =>
+      desk.look(
+        'answerTask',
+        { name: ask.param('list'), task: ask.param('task'), options: { ...(await placeOf(ask)), ...ask.body } },
+        ask,
+      ),
+  );
+}
