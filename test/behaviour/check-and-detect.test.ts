@@ -37,7 +37,13 @@ on(ALL, 'check gives every mistake of every template, with file and line', async
     at('unreachable', 2, /no connection "other"/),
   ]);
   expect(warnings).toMatchObject([at('fields', 7, /Param\.X/), at('nameless', 2, /people\.name/)]);
-  expect(await check('fine', options)).toEqual({ status: 'completed', templates: ['fine'], errors: [], warnings: [] });
+  expect(await check('fine', options)).toEqual({
+    status: 'completed',
+    templates: ['fine'],
+    pipelines: [],
+    errors: [],
+    warnings: [],
+  });
   expect(await t.start(['check']).done).toMatchObject({
     exit: 1,
     stderr: expect.stringContaining('Checked 7 templates: 6 errors, 2 warnings.'),
