@@ -1,24 +1,22 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Geocoder } from '../geocoding/geocoder.js';
-import { newerData, refuseDeletesForPart } from '../history/guards.js';
+import { refuseDeletesForPart } from '../history/guards.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
-import { appendedBefore, itemName } from '../history/sent.js';
-import { at } from '../lists.js';
 import { Fitting } from '../mapping/fitting.js';
 import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
-import { type Problem, Stop } from '../problems.js';
+import { Stop } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
 import { Input } from '../sources/input.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
-import type { Merge, MergeJob, Outcome, RecordCounts, Table, Target } from '../targets/target.js';
+import type { Merge, MergeJob, Table, Target } from '../targets/target.js';
 import { type LoadedTemplate, loadTemplate } from '../template/load.js';
-import { counted, listed, quoted } from '../wording.js';
+import { listed, quoted } from '../wording.js';
 import { redact } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { explain, TargetCatalogue } from './catalogue.js';
@@ -26,12 +24,13 @@ import { type Choice, choose } from './choice.js';
 import type { Circumstances, Retry } from './circumstances.js';
 import { draftIfMissing } from './draft.js';
 import { Feed } from './feed.js';
-import { Ledger } from './ledger.js';
+import { jobOf } from './job.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { constantsOf, inputFor, surroundingsOf } from './origin.js';
 import { consultHistory } from './precedents.js';
-import { byRecord, type ImportResult, MAX_LISTED, newRunId, type PlanResult, type Status } from './result.js';
+import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
 import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
+import { Tally } from './tally.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
 const endingOf = ({ status, rows, records, calls }: ImportResult) => ({
@@ -42,7 +41,6 @@ const endingOf = ({ status, rows, records, calls }: ImportResult) => ({
   ended: new Date().toISOString(),
 });
 const detailsOf = ({ errors, warnings, results }: ImportResult) => ({ errors, warnings, results });
-const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
 
 const UNRECORDED = {
   message: 'The rows landed, but the history could not be told. It finds that out the next time that it is used',
@@ -58,11 +56,7 @@ type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
 export class Run {
   readonly retry: Retry | undefined;
   readonly #id: string;
-  readonly #ledger = new Ledger();
-  readonly #warnings: Problem[] = [];
-  readonly #counts = new Map<string, RecordCounts>();
-  /** What the result has besides the counts and the problems. */
-  readonly #extras: Partial<PlanResult> = {};
+  readonly #tally: Tally;
   #phase: Progress['phase'] | undefined;
   #fraction = 0;
   #input: Input | undefined;
@@ -87,8 +81,9 @@ export class Run {
     readonly circumstances: Circumstances = {},
   ) {
     this.#id = circumstances.id ?? newRunId();
+    this.#tally = new Tally(this.#id);
     this.retry = circumstances.retry;
-    if (intent === 'plan') this.#extras.changes = [];
+    if (intent === 'plan') this.#tally.extras.changes = [];
   }
 
   /** Never throws: whatever stops the run is in its result. */
@@ -110,15 +105,16 @@ export class Run {
       checkOptions(this.options);
       signal?.addEventListener('abort', this.#interrupt);
       await this.#proceed().finally(() => signal?.removeEventListener('abort', this.#interrupt));
-      return this.#result(this.#ledger.failed > 0 ? 'partial' : 'completed', []);
+      return this.#tally.finished(this.#target?.calls);
     } catch (error) {
       const { status, problems } =
         signal?.aborted && !this.#committing ? new Stop('The run was interrupted') : explain(error, this.#target);
-      if (!this.#sent) for (const name of this.#counts.keys()) this.#counts.set(name, NOTHING);
-      delete this.#extras.results;
-      const result = this.#result(
+      if (!this.#sent) this.#tally.clear();
+      delete this.#tally.extras.results;
+      const result = this.#tally.result(
         status,
         problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
+        { hasLanded: this.#sent !== undefined, calls: this.#target?.calls },
       );
       if (this.#isSending && !this.#sent)
         return { ...result, errors: [...result.errors, { message: `${UNACCOUNTED} ${this.#id}` }] };
@@ -145,7 +141,7 @@ export class Run {
     const breakOff = () => {
       if (!this.#committing) this.#interruption = this.#target?.interrupt().catch(() => {});
     };
-    if (this.#extras.mode === 'rows') this.#grace = setTimeout(breakOff, GRACE);
+    if (this.#tally.extras.mode === 'rows') this.#grace = setTimeout(breakOff, GRACE);
     else breakOff();
   };
 
@@ -180,7 +176,7 @@ export class Run {
         ? await draftIfMissing(catalogue, setup, survey, (table) => this.#takeTurn(target, table, setup))
         : undefined;
     if (draft && intent === 'plan')
-      this.#warnings.push({ message: `There is no table ${quoted(draft.name)} yet. The import would make it` });
+      this.#tally.warnings.push({ message: `There is no table ${quoted(draft.name)} yet. The import would make it` });
     const loaded = draft?.template ?? setup.template;
     const recipe = await recipeOf(loaded, setup.parameters, catalogue);
     await equip(recipe, loaded, workspace, target);
@@ -192,12 +188,12 @@ export class Run {
     const enforce = () => {
       this.circumstances.beforeWrite?.();
       // How many rows must land is a demand on the whole file, not on its leftovers.
-      this.#ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
+      this.#tally.ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
     };
     const merge = target.merge(this.#jobOf(feed, enforce));
     await merge.stage(feed.batches());
     void this.#recording?.store();
-    this.#warnings.push(...feed.warnings);
+    this.#tally.warnings.push(...feed.warnings);
     enforce();
 
     // The file is staged before the locks are taken, so that imports wait only for each other's writing.
@@ -222,13 +218,13 @@ export class Run {
     this.#report('comparing');
     if (intent === 'plan') {
       const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
-      this.#sumUp(fitting, outcome, 'preview');
+      this.#tally.sumUp(fitting, outcome, 'preview');
       enforce();
-      if (calls !== undefined) this.#extras.calls = calls;
-      this.#extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
+      if (calls !== undefined) this.#tally.extras.calls = calls;
+      this.#tally.extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
       unforeseen.push(...(fitting.agenda?.unforeseen(fitting.records, outcome.summaries) ?? []));
       if (unforeseen.length > 0)
-        this.#warnings.push({
+        this.#tally.warnings.push({
           message: `A plan cannot foresee what these will refuse or change: ${listed(unforeseen)}`,
         });
       return;
@@ -243,7 +239,7 @@ export class Run {
     const warnings = outcome.warnings.map((each) =>
       each.line && !each.file ? { ...each, line: feed.lineOf(each.line) } : each,
     );
-    this.#sumUp(fitting, { ...outcome, warnings }, 'results');
+    this.#tally.sumUp(fitting, { ...outcome, warnings }, 'results');
     if (stop) throw stop;
     enforce();
     await this.#commit(target, setup, written);
@@ -256,7 +252,7 @@ export class Run {
     steps: { lock(): Promise<void>; enforce(): void },
   ): Promise<void> {
     const { importRows } = await import('../rows/import.js');
-    const [history, recording, ledger] = [this.#history as History, this.#recording as Recording, this.#ledger];
+    const [history, recording, ledger] = [this.#history as History, this.#recording as Recording, this.#tally.ledger];
     const { signal, force = false } = this.options;
     const total = ledger.read - ledger.failed - ledger.skipped;
     const { manifest, stopped, ...outcome } = await importRows(merge, feed, {
@@ -264,7 +260,7 @@ export class Run {
       ...{ history, recording, ledger, signal, force, retried: this.retry?.of },
       wasCommitted: (mark) => history.wasCommitted(mark, connection),
       onBegin: () => {
-        [this.#isSending, this.#extras.mode] = [true, 'rows'];
+        [this.#isSending, this.#tally.extras.mode] = [true, 'rows'];
       },
       beforeRow: (done) => {
         steps.enforce();
@@ -273,12 +269,12 @@ export class Run {
       },
     });
     this.#sent = { manifest, isRejects: feed.source.isRejects };
-    this.#sumUp(feed.fitting, outcome, 'results');
+    this.#tally.sumUp(feed.fitting, outcome, 'results');
     if (stopped) throw stopped.stop;
-    const result = this.#result(ledger.failed > 0 ? 'partial' : 'completed', []);
+    const result = this.#tally.finished(this.#target?.calls);
     await recording
       .stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result))
-      .catch(() => this.#warnings.push(UNRECORDED));
+      .catch(() => this.#tally.warnings.push(UNRECORDED));
   }
 
   /** Finds the file and the template, and starts the run's entry in the history. */
@@ -299,7 +295,7 @@ export class Run {
         this.#input,
         retry?.origin,
       );
-    this.#ledger.listener = (problem, skipped) => {
+    this.#tally.ledger.listener = (problem, skipped) => {
       this.#recording?.fail(problem, skipped);
       if (!skipped) circumstances.onFailure?.(problem);
     };
@@ -310,10 +306,10 @@ export class Run {
           template: options.template,
         }
       : await choose(workspace, this.#input, options);
-    if (template) this.#extras.template = template;
+    if (template) this.#tally.extras.template = template;
     this.#template = setup.template;
     await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
-    for (const { name, table } of setup.template.value.records) this.#counts.set(name ?? table, NOTHING);
+    this.#tally.clear(setup.template.value.records.map(({ name, table }) => name ?? table));
     if (!this.#input) {
       this.#input = await inputFor(setup, workspace, options.signal);
       await this.#recording?.adopt(this.#input);
@@ -328,17 +324,17 @@ export class Run {
     const source = await openSource(input, settings, { ...around, signal });
     if ((this.retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
     const fitting = new Fitting(recipe, source);
-    this.#warnings.push(...recipe.findings.warnings, ...fitting.unused);
+    this.#tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
     this.#recording?.keep((): StoredReading => ({ ...around, settled: fitting.sheet.settled }));
     if (recipe.file.name) recipe.file.name.value = input.name;
     if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
     if (geocode) {
       const { Geocoder } = await import('../geocoding/geocoder.js');
       this.#geocoder = await Geocoder.open(geocode, join(workspace.folder, '.lading'));
-      if (this.#geocoder.attribution) this.#warnings.push({ message: this.#geocoder.attribution });
+      if (this.#geocoder.attribution) this.#tally.warnings.push({ message: this.#geocoder.attribution });
     }
     const feed = new Feed(source, fitting, {
-      ledger: this.#ledger,
+      ledger: this.#tally.ledger,
       recording: this.#recording,
       lines: this.retry?.lines ?? this.circumstances.lines,
       geocoder: this.#geocoder,
@@ -364,7 +360,7 @@ export class Run {
   }
 
   async #commit(target: Target, { connection }: Setup, written: Written): Promise<void> {
-    const result = this.#result(this.#ledger.failed > 0 ? 'partial' : 'completed', []);
+    const result = this.#tally.finished(this.#target?.calls);
     const sha256 = await this.#recording?.seal(detailsOf(result));
     // A signal that came during the last statement is heard now. Once the commit starts, it is too late for one.
     await sleep(0);
@@ -378,28 +374,14 @@ export class Run {
         this.#committing = true;
       },
     );
-    if (!isRecorded) this.#warnings.push(UNRECORDED);
+    if (!isRecorded) this.#tally.warnings.push(UNRECORDED);
   }
 
   #jobOf(feed: Feed, enforce: () => void): MergeJob {
-    const { records, script, recipe } = feed.fitting;
-    const { retry, options } = this;
-    const history = this.#history;
-    const rows = feed.jobOf(retry && history && !options.force ? newerData(history, retry.of) : undefined);
+    const { intent, retry, options } = this;
     return {
-      ...rows,
-      records,
-      script,
-      allow: recipe.template.allow?.filter((operation) => operation !== 'invoke') ?? ['insert', 'update'],
-      isByRow: this.intent === 'import' && recipe.template.mode === 'rows',
+      ...jobOf(feed, { intent, retry, history: this.#history, force: options.force }),
       journal: this.#target?.capabilities.transactions ? this.#recording?.folder : this.#recording?.growing,
-      appendedBefore:
-        retry &&
-        history &&
-        (async (record) => {
-          const found = await appendedBefore(history, retry.of, record, options.force);
-          return (line) => found.get(itemName(feed.lineOf(line), line - (rows.groupOf?.(line)[0] ?? line)));
-        }),
       beforeFirstCall: async (manifest) => {
         await this.#recording?.sending({ manifest, isRejects: feed.source.isRejects });
         this.#isSending = true;
@@ -427,40 +409,10 @@ export class Run {
     this.#phase = phase;
     this.options.onProgress?.({
       phase,
-      rows: this.#ledger.read,
-      failed: this.#ledger.failed,
+      rows: this.#tally.ledger.read,
+      failed: this.#tally.ledger.failed,
       fraction: this.#fraction,
     });
     this.options.signal?.throwIfAborted();
-  }
-
-  #sumUp({ records }: Fitting, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
-    if (rows) this.#extras[rowsAs] = rows;
-    for (const [i, { repeats, ...counts }] of summaries.entries()) {
-      const { name } = at(records, i);
-      this.#counts.set(name, counts);
-      if (repeats === 0) continue;
-      const rowsRepeat = `${counted(repeats, 'row')} ${repeats === 1 ? 'repeats' : 'repeat'}`;
-      this.#warnings.push({
-        message: `${rowsRepeat} the key of an earlier row of ${name}. For each field, the last row that says something wins`,
-      });
-    }
-    this.#warnings.push(...warnings, ...this.#ledger.skips);
-  }
-
-  #result(status: Status, causes: Problem[]): ImportResult {
-    const { read, failed, skipped, firstFailures } = this.#ledger;
-    const calls = this.#target?.calls;
-    const imported = status === 'completed' || status === 'partial' || this.#sent ? read - failed - skipped : 0;
-    return {
-      run: this.#id,
-      status,
-      rows: { read, imported, skipped: read - failed - imported, failed },
-      records: byRecord(this.#counts),
-      errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
-      warnings: this.#warnings,
-      ...(calls !== undefined && { calls }),
-      ...this.#extras,
-    };
   }
 }

@@ -1,0 +1,64 @@
+import { at } from '../lists.js';
+import type { Fitting } from '../mapping/fitting.js';
+import type { Problem } from '../problems.js';
+import type { Outcome, RecordCounts } from '../targets/target.js';
+import { counted } from '../wording.js';
+import { Ledger } from './ledger.js';
+import { byRecord, type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
+
+const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
+
+/** Gathers a run's result while it goes. */
+export class Tally {
+  readonly ledger = new Ledger();
+  readonly warnings: Problem[] = [];
+  /** What the result has besides the counts and the problems. */
+  readonly extras: Partial<PlanResult> = {};
+  readonly #counts = new Map<string, RecordCounts>();
+
+  constructor(readonly run: string) {}
+
+  /** Counts nothing for these records, or else for all that it knows. */
+  clear(names: Iterable<string> = this.#counts.keys()): void {
+    for (const name of names) this.#counts.set(name, NOTHING);
+  }
+
+  sumUp({ records }: Fitting, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
+    if (rows) this.extras[rowsAs] = rows;
+    for (const [i, { repeats, ...counts }] of summaries.entries()) {
+      const { name } = at(records, i);
+      this.#counts.set(name, counts);
+      if (repeats === 0) continue;
+      const rowsRepeat = `${counted(repeats, 'row')} ${repeats === 1 ? 'repeats' : 'repeat'}`;
+      this.warnings.push({
+        message: `${rowsRepeat} the key of an earlier row of ${name}. For each field, the last row that says something wins`,
+      });
+    }
+    this.warnings.push(...warnings, ...this.ledger.skips);
+  }
+
+  /** The result of a run that came to its end. */
+  finished(calls: number | undefined): ImportResult {
+    return this.result(this.ledger.failed > 0 ? 'partial' : 'completed', [], { hasLanded: true, calls });
+  }
+
+  /** `causes` are what stopped the run. Unless its rows have landed, those that did not fail count as skipped. */
+  result(
+    status: Status,
+    causes: Problem[],
+    { hasLanded, calls }: { hasLanded: boolean; calls?: number },
+  ): ImportResult {
+    const { read, failed, skipped, firstFailures } = this.ledger;
+    const imported = hasLanded ? read - failed - skipped : 0;
+    return {
+      run: this.run,
+      status,
+      rows: { read, imported, skipped: read - failed - imported, failed },
+      records: byRecord(this.#counts),
+      errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
+      warnings: this.warnings,
+      ...(calls !== undefined && { calls }),
+      ...this.extras,
+    };
+  }
+}
