@@ -146,6 +146,19 @@ on(SERVERS, 'a row waits for the application, and is compared again with what th
   await t.has('SELECT k, n, status FROM t ORDER BY k', 'a|2|theirs', 'b|2|∅');
 });
 
+on('postgres', 'a row is judged by its record as the listeners of the row before left it', async (t) => {
+  await t.sql(`${TABLE}; INSERT INTO t (k, n) VALUES ('a', 1), ('b', 1), ('c', 1), ('d', 2)`);
+  const meddling: Record<string, string> = {
+    a: "UPDATE t SET n = 2 WHERE k = 'b'; DELETE FROM t WHERE k = 'c'",
+    c: "UPDATE t SET n = 9 WHERE k = 'd'",
+  };
+  plugin(t, (lading) => lading.listen('t/Save', ({ record }) => t.sql(meddling[record.k ?? ''] ?? '')));
+  expect((await t.import(csv('k,n', 'a,2', 'b,2', 'c,2', 'd,2'), t.template(ROWS))).records).toEqual({
+    t: counts(1, 2, 1),
+  });
+  await t.has('SELECT DISTINCT n FROM t', '2');
+});
+
 on(ALL, 'explicit ids leave the counter ahead, and an update can move a record to another', async (t) => {
   await t.sql(TABLE);
   await t.import(csv('id,k', '50,a', ',b'), t.template(ROWS));

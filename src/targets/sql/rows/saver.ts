@@ -43,6 +43,8 @@ export class Saver {
   readonly #deeds = new Map<string, Deed>();
   /** Those of the row in hand. */
   readonly #pending = new Map<string, Deed>();
+  /** What the next line matched, asked in the round trip of the last update. */
+  #ahead: { line: number; rows: Row[] } | undefined;
   readonly #identity: Column[];
   readonly #recorded: Column[];
 
@@ -61,11 +63,7 @@ export class Saver {
     this.last = undefined;
     const derived = await answers.find(line, parents);
     const located = await urns?.find(line, derived);
-    const replies = await routines.transactions.send([
-      ...(located?.fill ?? derived),
-      [await routines.match(String(line)), true],
-    ]);
-    const [row, another] = replies.at(-1)?.rows ?? [];
+    const [row, another] = await this.#match(line, located?.fill ?? derived);
     if (!row) return undefined;
     if (another) throw await refusalFor(this.intake, line, ambiguous(this.intake.shape));
 
@@ -93,6 +91,23 @@ export class Saver {
   settle(isCommitted: boolean): void {
     if (isCommitted) for (const [name, deed] of this.#pending) this.#deeds.set(name, deed);
     this.#pending.clear();
+  }
+
+  /** An answer from ahead serves only if it calls for an update, since the lock that comes with that checks it again. */
+  async #match(line: number, fill: Request[]): Promise<Row[]> {
+    const { transactions, match } = this.parts.routines;
+    const rows = this.#ahead?.line === line ? this.#ahead.rows : [];
+    this.#ahead = undefined;
+    const [broken, exists, , flags] = rows[0] ?? [];
+    if (rows.length === 1 && broken === null && exists === '1' && flags?.includes('1')) return rows;
+    return (await transactions.send([...fill, [await match(String(line)), true]])).at(-1)?.rows ?? [];
+  }
+
+  /** It saves a round trip where statements can share one, and a row's match needs nothing to be filled in first. */
+  get #looksAhead(): boolean {
+    const { routines, urns, newer } = this.parts;
+    const isPlain = !urns && newer.length === 0 && this.intake.derived.size === 0;
+    return isPlain && routines.transactions.session.series.together !== undefined;
   }
 
   #whyOutdated(found: Found, line: number): string | undefined {
@@ -152,9 +167,11 @@ export class Saver {
         ...(earlier ? [await read(earlier.changed, identity)] : []),
         [await routines.update(flags)(String(line), '', ...identity)],
         await read(changed, after),
+        ...(this.#looksAhead ? [[await routines.match(String(line + 1)), true] satisfies Request] : []),
       ],
       true,
     );
+    if (this.#looksAhead) this.#ahead = { line: line + 1, rows: replies.pop()?.rows ?? [] };
     const [now, ...replaced] = locked?.rows[0] ?? [];
     if (now !== flags || locked?.count !== 1) throw new Overtaken();
     if (replies.at(-2)?.count === 0) throw new Swallowed();
