@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { sql } from 'kysely';
 import { messageOf, Stop } from '../problems.js';
 import { connect } from '../targets/connect.js';
 import { type Target, Unconfirmed } from '../targets/target.js';
@@ -214,6 +215,11 @@ export class History {
     await erase(this.workspace, id);
     await this.folderOf(id).erase();
     return this.store.change(id, ({ purged }) => ({ purged: purged ?? new Date().toISOString() }));
+  }
+
+  /** SQLite's log keeps what was deleted until it is written over. */
+  async scrub(): Promise<void> {
+    if (!this.workspace.state) await sql`PRAGMA wal_checkpoint(TRUNCATE)`.execute(this.store.db);
   }
 
   close(): Promise<void> {

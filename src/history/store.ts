@@ -140,6 +140,8 @@ async function sqliteBackend(file: string): Promise<Backend> {
     }
   }
   database.pragma('synchronous = FULL');
+  // A job that is done may have held a webhook's body.
+  database.pragma('secure_delete = ON');
   return { dialect: new SqliteDialect({ database }), lock: 'BEGIN IMMEDIATE', unlock: 'COMMIT' };
 }
 

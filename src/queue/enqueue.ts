@@ -26,6 +26,8 @@ export interface Queued {
   queue?: string;
   /** The runs of a lane are worked in order and one at a time, across workers. */
   lane?: string;
+  /** It waits out a fault that is not its file's, where another run would end as an error. */
+  isPatient?: boolean;
 }
 
 /** Monday's file must not land after Tuesday's, so runs that can update the same tables share a lane. */
@@ -68,7 +70,8 @@ async function place(
     if (queued.id === undefined) await folder.erase();
     throw error;
   }
-  const work = { kind: 'import', user: thisUser(), file: input?.name ?? '', template: choice.template } as const;
+  const [file, { template }, { isPatient }] = [input?.name ?? '', choice, queued];
+  const work = { kind: 'import', user: thisUser(), file, template, isPatient } as const;
   const job: NewJob = { id, queue, lane: queued.lane ?? laneOf(queue, choice.setup), work };
   await jobs.add(job);
   return ensureRecord(history, job);

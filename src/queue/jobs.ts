@@ -13,7 +13,13 @@ export const DIRECT = '';
 export const PIPELINES_QUEUE = 'pipelines';
 
 export type Work = { user: string } & (
-  | { kind: 'import'; file: string; template?: string; share?: { whole: string; index: number; of: number } }
+  | {
+      kind: 'import';
+      file: string;
+      template?: string;
+      isPatient?: boolean;
+      share?: { whole: string; index: number; of: number };
+    }
   | { kind: 'pipeline'; pipeline: string; input: string }
   | { kind: 'request' }
 );
@@ -36,19 +42,23 @@ export interface Ticket {
 export interface Job extends NewJob, Ticket {
   /** How often it was lost or put off. */
   setbacks: number;
+  /** How often it has waited for its target. That has no limit. */
+  stalls: number;
   holder?: Owner;
   runner?: Owner;
   progress?: Progress;
   cancelledBy?: string;
 }
 
+const FREE = { holder: null, runner: null, progress: null };
+
 const parsed = (json: string | null) => (json === null ? undefined : JSON.parse(json));
 
 function jobOf(row: Selectable<QueueTables['lading_jobs']>): Job {
-  const { id, queue, lane, turn, setbacks, cancelled_by } = row;
+  const { id, queue, lane, turn, setbacks, stalls, cancelled_by } = row;
   const [work, holder, runner, progress] = [row.work, row.holder, row.runner, row.progress].map(parsed);
   const cancelledBy = cancelled_by ?? undefined;
-  return { id, queue, lane: lane ?? undefined, turn, setbacks, work, holder, runner, progress, cancelledBy };
+  return { id, queue, lane: lane ?? undefined, turn, setbacks, stalls, work, holder, runner, progress, cancelledBy };
 }
 
 export const tablesOf = (history: History) => history.store.db as unknown as Kysely<QueueTables>;
@@ -72,7 +82,7 @@ export class Jobs {
     const whole = work.kind === 'import' ? work.share?.whole : undefined;
     const { numInsertedOrUpdatedRows } = await this.db
       .insertInto('lading_jobs')
-      .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, ...held })
+      .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, stalls: 0, ...held })
       .onConflict((conflict) => conflict.doNothing())
       .executeTakeFirst();
     return Boolean(numInsertedOrUpdatedRows);
@@ -164,8 +174,39 @@ export class Jobs {
   async release(job: Job, after?: number): Promise<void> {
     const setbacks = job.setbacks + Number(after !== undefined);
     await this.#update(job)
-      .set({ holder: null, runner: null, progress: null, turn: job.turn + 1, setbacks, due: this.#now(after) })
+      .set({ ...FREE, turn: job.turn + 1, setbacks, due: this.#now(after) })
       .execute();
+  }
+
+  /** Puts a job back for `after` milliseconds, to wait for its target. The rest of its lane waits with it. */
+  async stall(job: Job, after: number): Promise<void> {
+    await this.#update(job)
+      .set({ ...FREE, turn: job.turn + 1, stalls: job.stalls + 1, due: this.#now(after) })
+      .execute();
+  }
+
+  /** Ends the pause of each stalled job. */
+  async wake(): Promise<void> {
+    await this.db
+      .updateTable('lading_jobs')
+      .set({ due: 0 })
+      .where('stalls', '>', 0)
+      .where('holder', 'is', null)
+      .execute();
+  }
+
+  /** Whether a queue has any job that is neither stalled nor behind one that is. */
+  async isMoving(queue: string): Promise<boolean> {
+    const stalled = sql`other.lane = job.lane AND other.stalls > 0 AND other.holder IS NULL AND other.due > ${this.#now()}`;
+    return Boolean(
+      await this.db
+        .selectFrom('lading_jobs as job')
+        .select('id')
+        .where('queue', '=', queue)
+        .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE ${stalled})`)
+        .limit(1)
+        .executeTakeFirst(),
+    );
   }
 
   /** Gives false if the job has had another turn since. */

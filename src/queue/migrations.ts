@@ -12,6 +12,7 @@ export interface QueueTables {
     work: string;
     turn: number;
     setbacks: number;
+    stalls: number;
     /** For a waiting job, when it may start. For a held one, when its lease ends. */
     due: number;
     holder: string | null;
@@ -39,6 +40,7 @@ export function queueMigrations(isPostgres: boolean): Record<string, Migration> 
           .addColumn('work', 'text', (column) => column.notNull())
           .addColumn('turn', 'integer', (column) => column.notNull())
           .addColumn('setbacks', 'integer', (column) => column.notNull())
+          .addColumn('stalls', 'integer', (column) => column.notNull())
           .addColumn('due', 'double precision', (column) => column.notNull())
           .addColumn('holder', 'text')
           .addColumn('runner', 'text')

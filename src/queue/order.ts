@@ -101,18 +101,20 @@ export async function orderOf(
   };
 }
 
-/** Gives nothing if the run's files are not here. */
+/** Gives nothing if the run's files are not here. With `isMended`, the workspace's template of that name, if it has one, comes first. */
 export async function openOrder(
   workspace: Workspace,
   run: RunFolder,
+  isMended = false,
 ): Promise<{ options: ImportOptions; template?: LoadedTemplate } | undefined> {
   const order = await run.load<Order>('order');
-  if (!order?.template) {
-    const name = order?.options.template;
-    // If it cannot be read, the run says why.
-    const template = name === undefined ? undefined : await loadTemplate(workspace, name).catch(() => undefined);
-    return order && { options: order.options, template };
-  }
+  const name = order?.options.template;
+  // If it cannot be read, the run says why.
+  const current =
+    name !== undefined && (isMended || !order?.template)
+      ? await loadTemplate(workspace, name).catch(() => undefined)
+      : undefined;
+  if (current || !order?.template) return order && { options: order.options, template: current };
   const { text, shown, companions } = order.template;
   const folder = resolve(workspace.folder, order.template.folder);
   const unpack = async (path: string, content: string | Buffer) => {

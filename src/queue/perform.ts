@@ -18,6 +18,7 @@ import { openOrder } from './order.js';
 import { cancelledBy, ensureRecord, giveUp, keepsPart, settled } from './records.js';
 import type { Watch } from './runner.js';
 import { divide, gather, queueShares } from './shares.js';
+import { reopened, type Stall, stallOf } from './stalls.js';
 
 /** A file that kills its worker must not go on killing workers, or hold up its lane for good. */
 const MOST_SETBACKS = 6;
@@ -27,7 +28,7 @@ const NOT_HERE =
 
 async function importQueued(
   history: History,
-  { work }: Job,
+  { work, stalls }: Job,
   { run: id, file, purged }: RunRecord,
   watch: Watch,
 ): Promise<Problem[]> {
@@ -35,7 +36,7 @@ async function importQueued(
   const share = work.kind === 'import' ? work.share : undefined;
   await pull(workspace, share?.whole ?? id);
   const folder = history.folderOf(share?.whole ?? id);
-  const order = await openOrder(workspace, folder);
+  const order = await openOrder(workspace, folder, stalls > 0);
   if (!order) return [{ message: purged ? 'The run was purged before a worker did it' : NOT_HERE }];
   const options = { ...order.options, workspace: workspace.folder, ...watch };
   const input = existsSync(folder.storedFile) ? await Input.open(folder.storedFile, undefined, file) : undefined;
@@ -71,8 +72,11 @@ async function carryOut(history: History, job: Job, run: RunRecord, watch: Watch
 
 const isOpen = ({ status }: RunRecord) => status === 'queued' || status === 'interrupted';
 
-async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRecord | undefined> {
+async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRecord | Stall | undefined> {
   let run = await settled(history, await ensureRecord(history, job));
+  const lasting = await stallOf(history, job, run);
+  if (lasting) return lasting;
+  run = await reopened(history, job, run);
   const isUnknown = () => run.status === 'running' || run.pending !== undefined;
   if (!run.shares && !isUnknown() && isOpen(run) && job.cancelledBy === undefined && job.setbacks <= MOST_SETBACKS) {
     const errors = await carryOut(history, job, run, watch);
@@ -81,6 +85,8 @@ async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRe
     // It was stopped before it could take its record over.
     if (errors.length > 0 && isOpen(run) && isSameProcess(run.owner, owner) && !keepsPart(run))
       run = await giveUp(history, job.id, errors);
+    const stall = watch.signal?.aborted ? undefined : await stallOf(history, job, run, errors);
+    if (stall) return stall;
   }
   if (isUnknown()) throw new Stop('Whether its commit succeeded is not known yet');
   const user = (await new Jobs(history).find(job.id))?.cancelledBy;
@@ -93,11 +99,11 @@ async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRe
 }
 
 /** Gives the run once its job is done, and nothing if it waits for its shares. If it throws, the job is to have another turn. */
-export async function perform(job: Job, watch: Watch): Promise<RunSummary | undefined> {
+export async function perform(job: Job, watch: Watch): Promise<RunSummary | Stall | undefined> {
   const history = await History.open(await Workspace.open());
   try {
     const run = await takeTurn(history, job, watch);
-    return run && summaryOf(run);
+    return !run || 'stalledBy' in run ? run : summaryOf(run);
   } catch (error) {
     if (job.setbacks < MOST_SETBACKS) throw error;
     const message = `The run was given up after ${MOST_SETBACKS + 1} tries. ${redact(messageOf(error))}. Mend that, and import it again`;

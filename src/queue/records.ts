@@ -38,7 +38,7 @@ export async function ensureRecord(history: History, { id, queue, work }: NewJob
 export const keepsPart = (run: RunRecord) =>
   run.status === 'interrupted' && (hasLanded(run) || run.pipeline !== undefined);
 
-const wroteNothing = (run: RunRecord) =>
+export const wroteNothing = (run: RunRecord) =>
   !run.pending &&
   !run.shares &&
   !keepsPart(run) &&

@@ -17,6 +17,7 @@ const OFFERED = 20;
 const PIPELINES_AT_ONCE = 4;
 /** After a fault that is not the run's own, such as a bucket that cannot be reached. It doubles each time. */
 const FIRST_DELAY = 2000;
+const LONGEST_STALL = 5 * 60_000;
 const LONGEST_PUT_BACK = 30_000;
 
 export interface WorkerSettings {
@@ -36,6 +37,7 @@ export class QueueWorker {
   readonly #runners: Runners<typeof calls>;
   readonly #deliveries = new Map<string, Delivery>();
   readonly #rounds: Rounds;
+  #hasBegun = false;
   #isStopping = false;
   #isHandingBack = false;
 
@@ -57,7 +59,9 @@ export class QueueWorker {
     let fault: unknown;
     await this.#rounds.repeat(signal, async () => {
       try {
-        return (await this.#offer()) || !drain ? POLL : undefined;
+        const queues = await this.#offer();
+        if (!drain) return POLL;
+        return (await Promise.all(queues.map((queue) => this.#jobs.isMoving(queue)))).includes(true) ? POLL : undefined;
       } catch (error) {
         if (!drain) throw error;
         fault = error;
@@ -83,8 +87,11 @@ export class QueueWorker {
     return queue !== PIPELINES_QUEUE || existsSync(join(this.history.workspace.folder, 'pipelines'));
   }
 
-  /** Gives whether there is any work left. */
-  async #offer(): Promise<boolean> {
+  /** Gives the queues that have work left. */
+  async #offer(): Promise<string[]> {
+    // Whoever has mended a target starts a worker, and expects it to try at once.
+    if (!this.#hasBegun) await this.#jobs.wake();
+    this.#hasBegun = true;
     for (const { id, holder } of await freeLostJobs(this.#jobs))
       this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
     const busy = (await this.#jobs.queues()).filter(({ queue }) => this.#works(queue));
@@ -93,7 +100,7 @@ export class QueueWorker {
       this.#deliveries.set(queue, delivery);
       await delivery.offer(await this.#jobs.ready(queue, Math.max(OFFERED, this.settings.concurrency)));
     }
-    return busy.length > 0;
+    return busy.map(({ queue }) => queue);
   }
 
   async #deliveryFor(queue: string): Promise<Delivery> {
@@ -131,6 +138,10 @@ export class QueueWorker {
     try {
       const run = await this.#runners.lend((runner) => lease.use(runner, () => runner.call('perform', job, watch)));
       if (!run) return await this.#jobs.release(job);
+      if ('stalledBy' in run) {
+        log.warn({ error: run.stalledBy }, 'run waits for its target');
+        return await this.#jobs.stall(job, Math.min(FIRST_DELAY * 2 ** job.stalls, LONGEST_STALL));
+      }
       if (!(await this.#jobs.remove(job))) return;
       log.info({ status: run.status, rows: run.rows }, 'run ended');
       this.settings.onEnd?.(run);

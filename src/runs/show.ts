@@ -172,7 +172,10 @@ export function purge(
     const runs = [...own, ...retries];
     const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
     if (busy) throw new Stop(`Run ${busy.run} is still at work. Purge it once it has ended`);
+    if (run.status === 'queued')
+      throw new Stop(`Run ${run.run} is queued. First take it out with: lading cancel ${run.run}`);
     for (const each of runs) await history.purge(each);
+    await history.scrub();
     return { status: 'completed' as const, purged: runs.map((each) => each.run), errors: [] as [] };
   }).catch(refused);
 }

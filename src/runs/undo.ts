@@ -39,6 +39,7 @@ function undoable(run: RunRecord): Manifest {
   const refusal = (reason: string) => new Stop(`Run ${run.run} cannot be undone, because ${reason}`);
   if (undone) throw refusal(`it was undone already, on ${undone.at.slice(0, 10)}`);
   if (run.pending) throw refusal('a commit of it is under way, or its outcome is not known yet');
+  if (status === 'queued') throw refusal(`it is still queued. Take it out with: lading cancel ${run.run}`);
   if (!hasLanded(run) || !manifest)
     throw refusal(status === 'running' ? 'it is still running' : `it ended as ${status}, and wrote nothing`);
   if (manifest.obstacle) throw refusal(manifest.obstacle);

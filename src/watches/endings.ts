@@ -3,32 +3,14 @@ import type { History } from '../history/history.js';
 import { isSeenAlive, type Owner } from '../history/owner.js';
 import type { RunRecord } from '../history/record.js';
 import { detect } from '../imports/detect.js';
-import { Inspection } from '../imports/inspection.js';
+import { obstaclesTo } from '../imports/obstacles.js';
 import type { ImportResult } from '../imports/result.js';
 import { type Problem, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { Watch } from './watch.js';
 
-/** How a run says that it was stopped by something other than its file. */
-const PASSING = [
-  /^The run was interrupted/,
-  /^The database stopped the run/,
-  /^Cannot connect to /,
-  /^Cannot (?:open|write|keep) the history/,
-  /^Cannot \w+ s3:/,
-  /^Another (?:import|program) /,
-  /^There is no room /,
-  /\. Free some space/,
-  /\. Run it again$/,
-];
-
 /** The file in hand must wait, and the later ones behind it. The history has a run that shows why. */
 export class Held extends Stop {}
-
-export function isPassing(errors: Problem[]): boolean {
-  const causes = errors.filter(({ line, file }) => line === undefined || file !== undefined);
-  return causes.some(({ message }) => PASSING.some((pattern) => pattern.test(message)));
-}
 
 export function fitsNoTemplate({ status, errors }: Pick<ImportResult, 'status' | 'errors'>): boolean {
   const cause = errors[0]?.message ?? '';
@@ -37,18 +19,12 @@ export function fitsNoTemplate({ status, errors }: Pick<ImportResult, 'status' |
   );
 }
 
-/** What would stop any file: a broken template, a missing table, a database that is down. */
-export async function obstaclesTo({ workspace, importOptions }: Watch, input: Input): Promise<Problem[]> {
-  if (!importOptions.template) return (await detect(workspace, input, importOptions)).obstacles;
-  const inspection = new Inspection(workspace, importOptions);
-  try {
-    return (await inspection.recipeOf(await inspection.setUp(importOptions.template))).findings.errors;
-  } catch (error) {
-    if (error instanceof Stop) return error.problems;
-    throw error;
-  } finally {
-    await inspection.close();
-  }
+/** With no template named, any that might fit the file counts. */
+export async function obstaclesFor({ workspace, importOptions }: Watch, input: Input): Promise<Problem[]> {
+  const { template } = importOptions;
+  return template
+    ? obstaclesTo(workspace, template, importOptions)
+    : (await detect(workspace, input, importOptions)).obstacles;
 }
 
 const isAtWork = (owner: Owner) => owner.pid !== process.pid && isSeenAlive(owner);

@@ -4,13 +4,14 @@ import { basename } from 'node:path/posix';
 import type { History } from '../history/history.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
 import { erase, pull, push } from '../history/storage.js';
+import { isPassing } from '../imports/obstacles.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, newRunId } from '../imports/result.js';
 import { Run } from '../imports/run.js';
 import { type Problem, Stop } from '../problems.js';
 import { retry } from '../runs/retry.js';
 import { Input } from '../sources/input.js';
-import { fitsNoTemplate, Held, isPassing, obstaclesTo, settledRun } from './endings.js';
+import { fitsNoTemplate, Held, obstaclesFor, settledRun } from './endings.js';
 import type { Step, WatchEvent } from './events.js';
 import { recordRefusal } from './faults.js';
 import type { Hand, WatchState } from './state.js';
@@ -110,6 +111,7 @@ async function attempt(shift: Shift, hand: Hand, id: string): Promise<ImportResu
       id,
       queue: watch.settings.queue,
       lane: `watch ${watch.name}`,
+      isPatient: true,
     }).finally(() => input.close());
     // A queue keeps no record of a file that it has no template for.
     if (fitsNoTemplate(result))
@@ -181,7 +183,7 @@ function held({ name }: Hand, causes: Problem[]): Held {
 
 async function refuseObstacles(shift: Shift, hand: Hand): Promise<void> {
   const input = await openCopy(shift, hand);
-  const obstacles = await obstaclesTo(shift.watch, input).finally(() => input.close());
+  const obstacles = await obstaclesFor(shift.watch, input).finally(() => input.close());
   if (obstacles.length > 0) throw held(hand, obstacles);
 }
 

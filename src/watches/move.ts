@@ -5,6 +5,8 @@ import { type Entry, FileFault, type Place } from '../remote/place.js';
 import type { Input } from '../sources/input.js';
 import { type Shift, step } from './intake.js';
 import { asideName, asideOf } from './names.js';
+import { WatchState } from './state.js';
+import { Watch } from './watch.js';
 
 /** What a version of a file holds. */
 export interface Reading {
@@ -27,6 +29,26 @@ export async function readWhole(place: Place, entry: Entry): Promise<Reading | u
   }
   await input.close();
   return undefined;
+}
+
+/** Whether another watch would take this file, and has yet to. */
+export async function isAwaited({ watch, history }: Shift, name: string, sha256: string): Promise<boolean> {
+  const path = `${watch.shown?.replace(/\/$/, '')}/${name}`;
+  for (const other of Watch.named(watch.workspace, undefined)) {
+    const start = `${other.shown?.replace(/\/$/, '')}/`;
+    const own = path.slice(start.length);
+    if (other.name === watch.name || !path.startsWith(start) || !other.selection.wanted(own)) continue;
+    if ((await new WatchState(history, other.name).known([own])).get(own)?.sha256 !== sha256) return true;
+  }
+  return false;
+}
+
+/** What to say when a file that came again is deleted, although its rows are not in the table. */
+export async function noticeOfRepeat({ history }: Shift, name: string, run: string): Promise<string | undefined> {
+  const [record] = await history.store.find({ id: run });
+  if (!record || !['undone', 'error', 'validation_error', 'validation_failed'].includes(record.status))
+    return undefined;
+  return `${name} is deleted and not imported, since run ${run} had the same file, and is ${record.status}. To import it, get it with: lading show ${run} --file OUT`;
 }
 
 /** Makes sure that a run has a sound copy of its file, and mends it if need be. Gives false if it was erased on purpose. */

@@ -11,7 +11,7 @@ import { Held } from './endings.js';
 import type { WatchEvent } from './events.js';
 import { recordFaults } from './faults.js';
 import { finish, type Shift, sweepCopies, takeIn } from './intake.js';
-import { deleteOriginal, readWhole, secureCopy } from './move.js';
+import { deleteOriginal, isAwaited, noticeOfRepeat, readWhole, secureCopy } from './move.js';
 import { asideOf } from './names.js';
 import { WatchState } from './state.js';
 import { type Candidate, survey } from './survey.js';
@@ -188,12 +188,18 @@ export class Pass {
         if (!run) return false;
         if (isKnown && version && version !== last.taken) await state.took(name, { taken: version, sha256, run });
         if (!watch.moves) return true;
+        if (await isAwaited(shift, name, sha256)) {
+          this.settings.resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: [] });
+          return true;
+        }
         if (!(await secureCopy(shift, run, reading))) {
           const message = `${name} is not deleted: run ${run} took it, and that run's copy has been erased. Delete it yourself`;
           shift.emit({ type: 'warning', watch: watch.name, problem: { message } });
           this.settings.resting?.set(keyOf(candidate), { until: Infinity, faults: [] });
           return true;
         }
+        const message = isKnown && (await noticeOfRepeat(shift, name, run));
+        if (message) shift.emit({ type: 'warning', watch: watch.name, problem: { message } });
       }
       await deleteOriginal(shift, place, entry, sha256);
       return true;
