@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import type { ImportOptions } from '../imports/options.js';
 import { cellOf, parseData } from '../pipelines/data.js';
 import { formatOf, type SourceSettings, takesNoFile } from '../sources/settings.js';
-import { shownOf } from '../values/typed.js';
+import { shownOf, Typed } from '../values/typed.js';
+import { quoted } from '../wording.js';
 import { type Client, demandRole } from './access.js';
 import type { Form, Upload } from './bodies.js';
 import { refuseSettingsIn } from './options.js';
@@ -19,10 +20,20 @@ export interface Content {
 
 const isBareJson = (file: Upload['file']) => file?.isBare && file.path.endsWith('.json');
 
-async function formIn({ path, size }: NonNullable<Upload['file']>): Promise<Form> {
+/** A form or JSON with no name, as against a file. */
+export const isSubmission = ({ file, form }: Upload) => (file ? isBareJson(file) === true : form.size > 0);
+
+async function formIn({ path, size }: NonNullable<Upload['file']>, decimal: string | undefined): Promise<Form> {
   const data = size > MOST_JSON_BYTES ? undefined : parseData(await readFile(path, 'utf8'), 'The body');
   if (!(data instanceof Map))
     throw new Refusal(400, 'The template takes parameters. Send one JSON object of up to 1MB');
+  // A parameter is text, in which 1.234 would be read as over a thousand.
+  for (const [name, value] of decimal === ',' ? data : [])
+    if (value instanceof Typed && value.kind === 'number' && value.text.includes('.'))
+      throw new Refusal(
+        400,
+        `Numbers are read with a decimal comma here. Send ${quoted(name)} as text with one, or add decimal=.`,
+      );
   return new Map([...data].map(([name, value]) => [name, shownOf(cellOf(value))]));
 }
 
@@ -44,7 +55,7 @@ export async function contentOf(
   if (takesNoFile(source)) {
     if (file?.size && !isBareJson(file))
       throw new Refusal(400, 'The template reads no file. Send a form, a JSON object, or nothing');
-    const params = file?.size ? await formIn(file) : form;
+    const params = file?.size ? await formIn(file, options.source?.decimal ?? source.decimal) : form;
     if (params.size > 0 && formatOf(source) === 'query') demandRole(client, 'admin', "Giving a query's parameters");
     return { options: withParams(options, params) };
   }

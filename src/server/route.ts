@@ -104,6 +104,12 @@ async function bodyOf(schema: z.ZodType, incoming: IncomingMessage): Promise<unk
   }
 }
 
+/** An undo whose `{"plan": true}` was passed over would be a real one. */
+async function refuseBody(incoming: IncomingMessage): Promise<void> {
+  if (!/^\s*(?:\{\s*\}\s*)?$/.test(await textOf(incoming)))
+    throw new Refusal(400, 'This request takes no body. Give its options in the query');
+}
+
 function documented(method: RouteConfig['method'], path: string, route: Route<z.ZodObject, z.ZodType>): RouteConfig {
   const { role, summary, query, body, takes, answer, isLong, makesRun } = route;
   const json = (schema: z.ZodType) => ({ 'application/json': { schema } });
@@ -160,6 +166,7 @@ export class Api {
       const url = new URL(context.req.url);
       const query = queryOf(route.query ?? z.object({}), url) as z.output<Query>;
       const body = (route.body && (await bodyOf(route.body, incoming))) as z.output<Body>;
+      if (!route.body && !route.takes && method !== 'GET') await refuseBody(incoming);
       const param = (name: string) => context.req.param(name) ?? '';
       const ask = { client, left: leaving.signal, query, body, param, url, incoming, context };
       return route.isLong ? this.#answerLong(ask, handle) : respond(context, await handle(ask));

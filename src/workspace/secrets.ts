@@ -12,5 +12,8 @@ export function redact(text: string): string {
   return [...known]
     .reduce((rest, secret) => rest.replaceAll(secret, '***'), text)
     .replace(/(:\/\/[^\s:/@]*):\S*@/g, '$1:***@')
-    .replace(/\b((?:password|pwd|token|(?:client_?)?secret|privateKey) ?= ?)(?:'[^']*'|[^\s&;]*)/gi, '$1***');
+    .replace(
+      /\b((?:password|pwd|token|(?:client_?)?secret|privateKey) ?= ?)(?:'[^']*'|[^\s&;]*?(?=["'][\]},]|["']?(?:[\s&;]|$)))/gi,
+      '$1***',
+    );
 }

@@ -8,7 +8,7 @@ import { parametersOf } from '../../template/parameters.js';
 import { demandRole } from '../access.js';
 import { resultSchema } from '../answers.js';
 import { uploadOf } from '../bodies.js';
-import { type Content, contentOf } from '../content.js';
+import { type Content, contentOf, isSubmission } from '../content.js';
 import { runIdFor } from '../idempotency.js';
 import { flag, optionsOf, overrides, text, whole } from '../options.js';
 import { Coded } from '../refusal.js';
@@ -46,6 +46,7 @@ export function addImportRoutes(api: Api): void {
     const options = await optionsOf(query, client, workspace.folder);
     if (!options.template) demandRole(client, 'admin', 'A request that names no template');
     const template = options.template ? (await loadTemplate(workspace, options.template)).value : undefined;
+    if (options.async === false && template?.async) demandRole(client, 'admin', "Passing a template's queue by");
     const isQueued = asksForQueue(options) ?? template?.async === true;
     if (url) {
       demandRole(client, 'admin', 'Giving "url"');
@@ -55,7 +56,16 @@ export function addImportRoutes(api: Api): void {
     return scratch.with(async (folder) => {
       const upload = await uploadOf(incoming, folder, takesNoFile(source) ? undefined : filename, settings.maxUpload);
       const identity = [upload.file?.sha256, basename(upload.file?.path ?? ''), ...upload.form];
-      return work({ ...(await contentOf(upload, options, source, client, folder)), identity, isQueued });
+      // Two people can fill a form in alike. With a key, it is the key that tells a repeat, and not the content.
+      const isDistinct = 'idempotency-key' in incoming.headers && isSubmission(upload);
+      const content = await contentOf(
+        upload,
+        isDistinct ? { ...options, force: true } : options,
+        source,
+        client,
+        folder,
+      );
+      return work({ ...content, identity, isQueued });
     });
   }
 
