@@ -18,7 +18,7 @@ const STRINGS = 'xl/sharedStrings.xml';
 
 const number = (text: string, shown?: string) => new Typed('number', text, shown);
 const date = (text: string) => new Typed('date', text);
-const error = (shown: string, text = /\. [A-Z]/) => ({ kind: 'error', shown, text: expect.stringMatching(text) });
+const error = (shown: string, text = /\. [A-Z]/) => new Typed('error', expect.stringMatching(text), shown);
 
 type Rows = Record<number, Cell[]>;
 
@@ -327,11 +327,15 @@ describe('numbers', () => {
   });
 
   test.each([
-    ...[0, 1, 4, 9, 10, 11, 37, 44, 48, 49, 59, 70, 200],
-    ...['General', '@', '0', '0.00', '#,##0', '#\\ ##0', '00%', '0.00E+00', '# ?/?', '"$"00', '[$€-407]00.00'],
+    ...[0, 1, 4, 11, 37, 44, 48, 49, 59, 70, 200],
+    ...['General', '@', '0', '0.00', '#,##0', '#\\ ##0', '0"%"', '0\\%', '0.00E+00', '# ?/?', '"$"00', '[$€-407]00.00'],
     ...['0 "days"', '0\\d', '0_m', '0*s', '[Red]0', '[$-409]0', '0;yyyy', '"a;b"0'],
   ])('the format %j leaves a number as it is', async (format) => {
     expect(await formatted(7, format)).toEqual(number('7'));
+  });
+
+  test.each([9, 10, '00%'])('the format %j marks a number as a percentage', async (format) => {
+    expect(await formatted(7, format)).toEqual(new Typed('number', '7', '7', true));
   });
 
   test('a workbook may redefine a built-in format', async () => {
