@@ -1,11 +1,12 @@
 // Text and HTML templates. A template is parsed once, and a row's values only ever go into it as data.
-import { type FilterImplOptions, Liquid, type Template } from 'liquidjs';
+import { type FilterImplOptions, Liquid, type Template, toValueSync } from 'liquidjs';
 import { Fault } from '../../mapping/supply.js';
 import { messageOf } from '../../problems.js';
 import { readerFor } from '../../values/readers.js';
 import { Misfit } from '../../values/types.js';
 import { quoted } from '../../wording.js';
 import type { RowView } from '../row-view.js';
+import { guardComparisons, operators } from './comparisons.js';
 
 export type Markup = 'text' | 'html' | 'json';
 
@@ -59,6 +60,11 @@ function guardFilters(liquid: Liquid): void {
       return Number(result.toPrecision(DIGITS));
     });
   }
+  const sum = original('sum');
+  liquid.registerFilter('sum', function (list, property) {
+    const terms = property ? toValueSync(original('map').call(this, list, property)) : list;
+    return Number(toValueSync(sum.call(this, [terms].flat().map(plainNumber))).toPrecision(DIGITS));
+  });
   for (const [name, filter] of DATES.map((each) => [each, original(each)] as const)) {
     liquid.registerFilter(name, function (value, ...rest) {
       return filter.call(this, instantOf(value), ...rest);
@@ -89,6 +95,7 @@ export class TextTemplate {
       dynamicPartials: false,
       cache: true,
       outputEscape: escapes[markup],
+      operators,
       strictFilters: true,
       jsTruthy: true,
       ownPropertyOnly: true,
@@ -99,6 +106,7 @@ export class TextTemplate {
     // These write a value without escaping it.
     if (markup !== 'text') for (const tag of ['echo', 'cycle']) delete liquid.tags[tag];
     guardFilters(liquid);
+    guardComparisons(liquid);
     this.#liquid = liquid;
     this.#parsed = liquid.parse(source);
     this.#variables = liquid.globalVariablesSync(this.#parsed);
