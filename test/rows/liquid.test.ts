@@ -64,3 +64,50 @@ on('sqlite', 'a list of numbers is sorted, searched and added as numbers', async
   ]);
   expect(await filled(t, 'a.txt', `${list}{{ list | sum }}`, '0.1;0.2,', '"1,200;5",')).toEqual(['0.3', NOT_PLAIN]);
 });
+
+on('sqlite', 'outside quotes, a cell adds no structure to JSON', async (t) => {
+  const refused = expect.stringMatching(/is not a JSON number.*put quotes around/);
+  const rows = ['-1.5e3,x', 'null,"""\\"', '"1,200",x', '"[1,2]",x', '007,x', ',x'];
+  const expected = ['{"b\\"":"x","a":[-1.5e3]}', '{"b\\"":"\\"\\\\","a":[null]}', refused, refused, refused, refused];
+  const source = '{"b\\"":"{{ b }}","a":[{{ a }}]}';
+  t.file('templates/part.json', source);
+  t.file('templates/frame.json', '{% block %}{% endblock %}');
+  for (const each of [source, '{% include part.json %}', `{% layout frame.json %}${source}`])
+    expect(await filled(t, 'a.json', each, ...rows)).toEqual(expected);
+  expect(await filled(t, 'a.json', '["\\{{ a }}"]', '""",1,""",')).toEqual([expect.stringMatching(/backslash/)]);
+});
+
+on('sqlite', 'the json filter and a capture are escaped once in JSON', async (t) => {
+  const source = `{% capture x %}to {{ a }}{% endcapture %}[{{ a | json }}, {{ a | split: "," | json }}, "{{ a | json }}",
+    "{{ x }}", "{{ x | strip | raw }}", {{ x | json }}, {{ b | default: "null" }}]`;
+  const [json = ''] = await filled(t, 'a.json', source, '"1,""2",');
+  expect(JSON.parse(json)).toEqual(['1,"2', ['1', '"2'], '"1,\\"2"', 'to 1,"2', 'to 1,"2', 'to 1,"2', null]);
+  expect(await filled(t, 'a.json', '[{{ a | json | append: b }}]', '1,",2"')).toEqual([
+    expect.stringMatching(/is not a JSON number/),
+  ]);
+});
+
+on('sqlite', 'a value is escaped once in HTML, and never becomes markup', async (t) => {
+  const captures = '{% capture x %}{{ a }}{% endcapture %}{% capture bold %}<b>{{ x }}</b>{% endcapture %}';
+  const once = '&lt;i&gt;&amp;\n%3C';
+  const cases = {
+    '{{ a | escape }}': once,
+    '{{ a | escape_once }}': once,
+    '{{ a | escape | raw }}': once,
+    '{{ x }}': once,
+    '{{ x | raw }}': once,
+    '{{ x == a }} {{ x.size }} {{ x | size }}': 'true 8 8',
+    '{{ x | slice: 0, 2 }}': '&lt;i',
+    '{{ x | url_decode }}': '&lt;i&gt;&amp;\n&lt;',
+    '{{ x | split: "i" | join: b }}': '&lt;&lt;u&gt;&gt;&amp;\n%3C',
+    '{{ bold | append: b }}': `<b>${once}</b>&lt;u&gt;`,
+    '{{ b | append: bold }}': `&lt;u&gt;<b>${once}</b>`,
+    '{{ bold | escape }}': `&lt;b&gt;${once}&lt;/b&gt;`,
+    '{{ a | newline_to_br }}': once.replace('\n', '<br />\n'),
+    '{{ a | escape | newline_to_br | strip_newlines }}': once.replace('\n', '<br />'),
+    '{{ a | escape | replace: "%3C", "<hr>" | raw }}': once.replace('%3C', '<hr>'),
+    '{{ bold | url_decode }}': expect.stringMatching(/could break the markup/),
+  };
+  for (const [source, expected] of Object.entries(cases))
+    expect(await filled(t, 'a.html', captures + source, '"<i>&\n%3C",<u>'), source).toEqual([expected]);
+});

@@ -1,5 +1,5 @@
 // Text and HTML templates. A template is parsed once, and a row's values only ever go into it as data.
-import { type FilterImplOptions, Liquid, type Template, toValueSync } from 'liquidjs';
+import { Liquid, type Template, toValueSync } from 'liquidjs';
 import { Fault } from '../../mapping/supply.js';
 import { messageOf } from '../../problems.js';
 import { readerFor } from '../../values/readers.js';
@@ -7,6 +7,8 @@ import { Misfit } from '../../values/types.js';
 import { quoted } from '../../wording.js';
 import type { RowView } from '../row-view.js';
 import { guardComparisons, operators } from './comparisons.js';
+import { escapeOnce, type Handler, Placed } from './escaping.js';
+import { guardJson } from './json.js';
 
 export type Markup = 'text' | 'html' | 'json';
 
@@ -30,8 +32,6 @@ const DATES = ['date', 'date_to_xmlschema', 'date_to_rfc822', 'date_to_string', 
 /** What a double keeps. */
 const DIGITS = 15;
 const MAX_MILLISECONDS = 10_000;
-
-type Handler = Extract<FilterImplOptions, (...args: never[]) => unknown>;
 
 function plainNumber(value: unknown): unknown {
   const written = String(value);
@@ -84,17 +84,13 @@ export class TextTemplate {
     markup: Markup,
     folder: string,
   ) {
-    const escapes = {
-      text: undefined,
-      html: 'escape',
-      json: (value: unknown) => JSON.stringify(String(value ?? '')).slice(1, -1),
-    } as const;
     const liquid = new Liquid({
       root: folder,
       // Otherwise a value could choose the file to include.
       dynamicPartials: false,
       cache: true,
-      outputEscape: escapes[markup],
+      // Liquid hands this on as it is, and the emitter makes the text.
+      outputEscape: markup === 'text' ? undefined : (value: unknown) => new Placed(value, markup) as unknown as string,
       operators,
       strictFilters: true,
       jsTruthy: true,
@@ -107,6 +103,8 @@ export class TextTemplate {
     if (markup !== 'text') for (const tag of ['echo', 'cycle']) delete liquid.tags[tag];
     guardFilters(liquid);
     guardComparisons(liquid);
+    if (markup !== 'text') escapeOnce(liquid, markup);
+    if (markup === 'json') guardJson(liquid);
     this.#liquid = liquid;
     this.#parsed = liquid.parse(source);
     this.#variables = liquid.globalVariablesSync(this.#parsed);
