@@ -115,3 +115,19 @@ on('sqlite', 'a .docx is filled in, however its tags are split or written', asyn
     expect([linesOf(result), xml?.replace(/<[^>]*>/g, '')]).toEqual([[3], 'Dear A &amp; &lt;B&gt; {n}.']);
   }
 });
+
+on('sqlite', 'a {Heading} that would stay unfilled is refused before any row', async (t) => {
+  const file = csv('Name,R&D', '{Name},x');
+  t.file('templates/part.txt', '{% if name %}{name}{% endif %}');
+  for (const [template, content, remedy] of [
+    ['a.docx', docx('{{ na', 'me }} {Na', 'me}'), '{{Name}}'],
+    ['a.docx', docx('{{ name }} {#R&amp;D}has{/R&amp;D}'), '{{#R&D}}'],
+    ['a.html', '{R&D}', '{{ ["R&D"] }}'],
+    ['a.txt', '{% include part.txt %}', '{{ Name }}'],
+  ] as const) {
+    const { status, errors } = await t.import(file, documents(t, template, content));
+    expect([status, errors[0]?.message]).toEqual(['validation_error', expect.stringContaining(`as ${remedy}`)]);
+  }
+  await t.import(file, documents(t, 'a.txt', '{{ name }} {Other} {% raw %}{Name}{% endraw %}', '../a.txt'));
+  expect(read(t, 'a.txt')).toBe('{Name} {Other} {Name}');
+});

@@ -199,3 +199,12 @@ on('sqlite', 'the example of a mail merge sends the rows that are not completed'
     { to: [{ name: 'Bosun & Co', address: 'bosun@example.com' }] },
   ]);
 });
+
+on('sqlite', 'no mail goes out with a {Heading} unfilled', async (t) => {
+  const { mails } = await mailServer(t);
+  for (const given of [{ subject: '{{ name }} / {Name}' }, { template: undefined, text: 'hi {Name}' }])
+    expect(
+      await t.import(csv('Name,Email', 'a,a@example.com'), t.template(calling('Message/Send', { ...MAIL, ...given }))),
+    ).toMatchObject({ status: 'validation_error', errors: [said(/would not be filled in/)] });
+  expect(mails).toEqual([]);
+});

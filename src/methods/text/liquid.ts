@@ -9,6 +9,7 @@ import type { RowView } from '../row-view.js';
 import { guardComparisons, operators } from './comparisons.js';
 import { escapeOnce, type Handler, Placed } from './escaping.js';
 import { guardJson } from './json.js';
+import { literalsOf, refuseStrays } from './strays.js';
 
 export type Markup = 'text' | 'html' | 'json';
 
@@ -76,6 +77,7 @@ export class TextTemplate {
   readonly #liquid: Liquid;
   readonly #parsed: Template[];
   readonly #variables: string[];
+  readonly #literals: string[];
 
   /** Throws if it is malformed. What it includes is found in `folder`. */
   constructor(
@@ -108,9 +110,11 @@ export class TextTemplate {
     this.#liquid = liquid;
     this.#parsed = liquid.parse(source);
     this.#variables = liquid.globalVariablesSync(this.#parsed);
+    this.#literals = literalsOf(this.#parsed);
   }
 
   fit(view: RowView): (row: number) => string | Fault {
+    refuseStrays(this.#literals, this.name, view);
     const columns = this.#variables.map((name) => [name, view.column(name, `${this.name} uses`)] as const);
     return (row) => {
       try {

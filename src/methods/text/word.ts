@@ -3,6 +3,7 @@ import PizZip from 'pizzip';
 import { Fault } from '../../mapping/supply.js';
 import { messageOf } from '../../problems.js';
 import type { RowView } from '../row-view.js';
+import { refuseStrays } from './strays.js';
 
 type Scope = Map<string, string>;
 
@@ -17,14 +18,21 @@ function mistakesOf(error: unknown): string {
 export class WordTemplate {
   readonly #tags = new Set<string>();
   readonly #delimiters: { start: string; end: string };
+  readonly #literals: string[];
 
   /** Throws if it is malformed. */
   constructor(
     readonly bytes: Buffer,
     readonly name: string,
   ) {
-    const body = new PizZip(bytes).file('word/document.xml')?.asText() ?? '';
-    const isDoubled = body.replace(/<[^>]*>/g, '').includes('{{');
+    const texts = new PizZip(bytes).file(/^word\/(?:document|header|footer|footnotes)\d*\.xml$/).map((part) =>
+      part
+        .asText()
+        .replace(/<[^>]*>/g, '')
+        .replaceAll('&amp;', '&'),
+    );
+    const isDoubled = texts.some((text) => text.includes('{{'));
+    this.#literals = isDoubled ? texts.flatMap((text) => text.split(/\{\{.*?\}\}/s)) : [];
     this.#delimiters = isDoubled ? { start: '{{', end: '}}' } : { start: '{', end: '}' };
     try {
       this.#compile();
@@ -35,6 +43,7 @@ export class WordTemplate {
 
   /** The document is made only when it is asked for, since that takes far longer than checking the row. */
   fit(view: RowView): (row: number) => (() => Buffer) | Fault {
+    refuseStrays(this.#literals, this.name, view);
     const columns = [...this.#tags].map((tag) => [tag, view.column(tag, `${this.name} uses`)] as const);
     return (row) => {
       const scope: Scope = new Map();
