@@ -208,3 +208,15 @@ on('sqlite', 'no mail goes out with a {Heading} unfilled', async (t) => {
     ).toMatchObject({ status: 'validation_error', errors: [said(/would not be filled in/)] });
   expect(mails).toEqual([]);
 });
+
+on('sqlite', 'a cell that looks like an encoded word arrives as it is written', async (t) => {
+  const { mails } = await mailServer(t);
+  const word = '=?utf-8?b?SGk=?=';
+  const names = [word, `Zoë ${word}`, `${word} `.repeat(8).trim()];
+  await t.import(
+    csv('Name,Email', ...names.map((name) => `${name},a@example.com`)),
+    t.template(calling('Message/Send', { ...MAIL, subject: '{Name}', from: '{Name} <desk@example.com>' })),
+  );
+  expect(mails).toMatchObject(names.map((name) => ({ subject: name, from: { name }, to: [{ name }] })));
+  expect(mails[0]?.headers.find(({ key }) => key === 'to')?.value).toMatch(/^=\?UTF-8\?B\?/);
+});

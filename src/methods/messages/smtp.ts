@@ -2,26 +2,14 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
-import MailComposer from 'nodemailer/lib/mail-composer';
 import SmtpConnection from 'nodemailer/lib/smtp-connection';
 import { messageOf, Stop } from '../../problems.js';
 import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
 import { listed } from '../../wording.js';
 import { keepSecret } from '../../workspace/secrets.js';
 import { Unsure } from '../method.js';
-import type { Address } from './addresses.js';
+import { compose, type Mail } from './compose.js';
 import { isLoopback } from './settings.js';
-
-export interface Mail {
-  from: Address | undefined;
-  to: Address[];
-  cc: Address[];
-  bcc: Address[];
-  replyTo: Address[];
-  subject: string;
-  text?: string;
-  html?: string;
-}
 
 const OPTIONS = ['from', 'tls', 'sslrootcert'];
 const ANSWER_TIMEOUT = 120_000;
@@ -82,13 +70,7 @@ export class Smtp {
 
   async send(mail: Mail, key: string): Promise<{ messageId: string }> {
     const messageId = `<${key}@${mail.from?.address.split('@')[1]}>`;
-    const composed = new MailComposer({
-      ...mail,
-      messageId,
-      disableFileAccess: true,
-      disableUrlAccess: true,
-    }).compile();
-    const bytes = await composed.build();
+    const bytes = await compose(mail, messageId);
     const envelope = {
       from: mail.from?.address,
       to: [...mail.to, ...mail.cc, ...mail.bcc].map(({ address }) => address),
