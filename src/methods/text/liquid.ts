@@ -1,11 +1,15 @@
 // Text and HTML templates. A template is parsed once, and a row's values only ever go into it as data.
-import { type FilterImplOptions, Liquid, type Template } from 'liquidjs';
+import { Liquid, type Template, toValueSync } from 'liquidjs';
 import { Fault } from '../../mapping/supply.js';
 import { messageOf } from '../../problems.js';
 import { readerFor } from '../../values/readers.js';
 import { Misfit } from '../../values/types.js';
 import { quoted } from '../../wording.js';
 import type { RowView } from '../row-view.js';
+import { guardComparisons, operators } from './comparisons.js';
+import { escapeOnce, type Handler, Placed } from './escaping.js';
+import { guardJson } from './json.js';
+import { literalsOf, refuseStrays } from './strays.js';
 
 export type Markup = 'text' | 'html' | 'json';
 
@@ -29,8 +33,6 @@ const DATES = ['date', 'date_to_xmlschema', 'date_to_rfc822', 'date_to_string', 
 /** What a double keeps. */
 const DIGITS = 15;
 const MAX_MILLISECONDS = 10_000;
-
-type Handler = Extract<FilterImplOptions, (...args: never[]) => unknown>;
 
 function plainNumber(value: unknown): unknown {
   const written = String(value);
@@ -59,6 +61,11 @@ function guardFilters(liquid: Liquid): void {
       return Number(result.toPrecision(DIGITS));
     });
   }
+  const sum = original('sum');
+  liquid.registerFilter('sum', function (list, property) {
+    const terms = property ? toValueSync(original('map').call(this, list, property)) : list;
+    return Number(toValueSync(sum.call(this, [terms].flat().map(plainNumber))).toPrecision(DIGITS));
+  });
   for (const [name, filter] of DATES.map((each) => [each, original(each)] as const)) {
     liquid.registerFilter(name, function (value, ...rest) {
       return filter.call(this, instantOf(value), ...rest);
@@ -70,6 +77,7 @@ export class TextTemplate {
   readonly #liquid: Liquid;
   readonly #parsed: Template[];
   readonly #variables: string[];
+  readonly #literals: string[];
 
   /** Throws if it is malformed. What it includes is found in `folder`. */
   constructor(
@@ -78,17 +86,14 @@ export class TextTemplate {
     markup: Markup,
     folder: string,
   ) {
-    const escapes = {
-      text: undefined,
-      html: 'escape',
-      json: (value: unknown) => JSON.stringify(String(value ?? '')).slice(1, -1),
-    } as const;
     const liquid = new Liquid({
       root: folder,
       // Otherwise a value could choose the file to include.
       dynamicPartials: false,
       cache: true,
-      outputEscape: escapes[markup],
+      // Liquid hands this on as it is, and the emitter makes the text.
+      outputEscape: markup === 'text' ? undefined : (value: unknown) => new Placed(value, markup) as unknown as string,
+      operators,
       strictFilters: true,
       jsTruthy: true,
       ownPropertyOnly: true,
@@ -99,12 +104,17 @@ export class TextTemplate {
     // These write a value without escaping it.
     if (markup !== 'text') for (const tag of ['echo', 'cycle']) delete liquid.tags[tag];
     guardFilters(liquid);
+    guardComparisons(liquid);
+    if (markup !== 'text') escapeOnce(liquid, markup);
+    if (markup === 'json') guardJson(liquid);
     this.#liquid = liquid;
     this.#parsed = liquid.parse(source);
     this.#variables = liquid.globalVariablesSync(this.#parsed);
+    this.#literals = literalsOf(this.#parsed);
   }
 
   fit(view: RowView): (row: number) => string | Fault {
+    refuseStrays(this.#literals, this.name, view);
     const columns = this.#variables.map((name) => [name, view.column(name, `${this.name} uses`)] as const);
     return (row) => {
       try {
