@@ -63,6 +63,8 @@ export interface RunRecord extends RunSummary {
   owner: Owner;
   /** Of the file, which for a retry is its import's. */
   sha256?: string;
+  /** For a query in rows mode: of what it asks, which stays the same when its rows change. */
+  querySha256?: string;
   isRejects?: boolean;
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
@@ -102,6 +104,7 @@ export const hasLanded = ({ status, manifest }: RunRecord) =>
 export function summaryOf({
   owner,
   sha256,
+  querySha256,
   isRejects,
   connection,
   manifest,

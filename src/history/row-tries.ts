@@ -1,9 +1,8 @@
-// What the runs of one file in rows mode have tried, and what must not be tried twice.
+// What the runs of one file in rows mode have tried.
 
-import { Stop } from '../problems.js';
 import { Lines } from '../targets/services/lines.js';
 import type { RunFolder } from './folder.js';
-import { familyOf, stillFailed } from './guards.js';
+import { familyOf } from './guards.js';
 import type { History } from './history.js';
 import { failuresOf, type RowOutcome } from './outcomes.js';
 import type { RunRecord } from './record.js';
@@ -79,35 +78,4 @@ export async function* asItems(
       ...(labels.has(line) && { labels: JSON.parse(labels.get(line) ?? '') }),
     };
   }
-}
-
-/** No lock keeps two retries of one file apart, since a method's rows take none. */
-export async function refuseSecondRetry(history: History, run: RunRecord, own: string): Promise<void> {
-  const { origin, since } = await familyOf(history, run);
-  const other = since.find((each) => each.retryOf === origin.run && each.status === 'running' && each.run !== own);
-  if (other) throw new Stop(`Run ${other.run} is retrying the same file. Wait for it to end`);
-}
-
-/** Refuses a file whose methods a run has begun to call and not finished, since its first rows would be run twice. */
-export async function refuseFreshStart(history: History, own: RunRecord, sha256: string | undefined): Promise<void> {
-  for (const run of await history.store.find({ target: own.target })) {
-    const isSame =
-      run.sha256 === sha256 && run.template === own.template && run.methods?.join() === own.methods?.join();
-    if (!isSame || run.run === own.run || run.retryOf || run.purged || !run.manifest) continue;
-    // The shares of one run have the same file, and other rows.
-    if (own.queue !== undefined && own.parent !== undefined && run.parent === own.parent) continue;
-    if (run.status === 'running')
-      throw new Stop(`Run ${run.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
-    if ((run.status !== 'interrupted' && run.status !== 'error') || !run.manifest.obstacle) continue;
-    if (await hasUnreachedRows(history, run))
-      throw new Stop(
-        `Run ${run.run} stopped part of the way through the same rows. Finish it with "lading retry ${run.run}", or add --force to run them all again`,
-      );
-  }
-}
-
-async function hasUnreachedRows(history: History, run: RunRecord): Promise<boolean> {
-  const [left, { attempts }] = [await stillFailed(history, run), await Tries.of(history, run)];
-  const failures = await failuresOf(history.folderOf(run.run));
-  return [...left].some((line) => failures.get(line)?.error?.message === NOT_RUN && !attempts.has(line));
 }

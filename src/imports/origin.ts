@@ -1,4 +1,5 @@
 // Where a run's rows come from when it is given no file.
+import { createHash } from 'node:crypto';
 import { nameFinder } from '../names.js';
 import { Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
@@ -27,6 +28,14 @@ export function constantsOf({ parameters }: Setup): Record<string, string> {
 
 export function surroundingsOf(setup: Setup, expected: string[] = []): Surroundings {
   return { folder: setup.template.folder, parameters: constantsOf(setup), expected };
+}
+
+/** A query is known by its `template`, or else by its text, and by its parameters. */
+export function querySha256Of(setup: Setup, template: string | undefined): string | undefined {
+  const { source = {} } = setup.template.value;
+  if (formatOf(source) !== 'query') return undefined;
+  const asked = [template ?? source.query?.trim(), source.connection, Object.entries(constantsOf(setup)).sort()];
+  return createHash('sha256').update(JSON.stringify(asked)).digest('hex');
 }
 
 async function queried(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {

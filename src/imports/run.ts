@@ -26,7 +26,7 @@ import { draftIfMissing } from './draft.js';
 import { Feed } from './feed.js';
 import { jobOf } from './job.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
-import { constantsOf, inputFor, surroundingsOf } from './origin.js';
+import { constantsOf, inputFor, querySha256Of, surroundingsOf } from './origin.js';
 import { consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
 import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
@@ -248,7 +248,7 @@ export class Run {
   async #writeRows(
     merge: Merge,
     feed: Feed,
-    { connection }: Setup,
+    setup: Setup,
     steps: { lock(): Promise<void>; enforce(): void },
   ): Promise<void> {
     const { importRows } = await import('../rows/import.js');
@@ -258,7 +258,8 @@ export class Run {
     const { manifest, stopped, ...outcome } = await importRows(merge, feed, {
       ...steps,
       ...{ history, recording, ledger, signal, force, retried: this.retry?.of },
-      wasCommitted: (mark) => history.wasCommitted(mark, connection),
+      querySha256: querySha256Of(setup, this.#tally.extras.template),
+      wasCommitted: (mark) => history.wasCommitted(mark, setup.connection),
       onBegin: () => {
         [this.#isSending, this.#tally.extras.mode] = [true, 'rows'];
       },

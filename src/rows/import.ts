@@ -5,8 +5,9 @@ import { failuresOf } from '../history/outcomes.js';
 import type { RunRecord } from '../history/record.js';
 import type { Recording } from '../history/recording.js';
 import { RowLog, readRowLog } from '../history/row-log.js';
+import { refuseFreshStart, refuseOvertaken, refuseSecondRetry } from '../history/row-repeats.js';
 import { foldLog, NOT_RUN, settleRows } from '../history/row-settling.js';
-import { refuseFreshStart, refuseSecondRetry, Tries } from '../history/row-tries.js';
+import { Tries } from '../history/row-tries.js';
 import type { Feed } from '../imports/feed.js';
 import { at } from '../lists.js';
 import { NO_DATABASE } from '../methods/method.js';
@@ -23,6 +24,7 @@ export interface RowsRun extends Pick<RunnerSetting, 'ledger' | 'signal' | 'lock
   recording: Recording;
   /** The run that this one retries. */
   retried: RunRecord | undefined;
+  querySha256: string | undefined;
   force: boolean;
   /** From now on, what a row does is not taken back. */
   onBegin(): void;
@@ -41,11 +43,16 @@ const obstacleOf = ({ results }: Script) => {
   return written && `its statement ${written.start} wrote to the database, and what that did is not known`;
 };
 
-async function refuseRepeats({ history, recording, retried, force }: RowsRun, agenda: Agenda): Promise<void> {
+async function refuseRepeats(run: RowsRun, agenda: Agenda): Promise<void> {
+  const { history, recording, retried, querySha256, force } = run;
   const methods = agenda.methods.map(({ name }) => name);
-  const own = await history.store.change(recording.id, () => ({ mode: 'rows', methods }));
+  const own =
+    recording.resumed ?? (await history.store.change(recording.id, () => ({ mode: 'rows', methods, querySha256 })));
   if (retried) await refuseSecondRetry(history, retried, own.run);
-  else if (methods.length > 0 && !force) await refuseFreshStart(history, own, await recording.store());
+  if (methods.length === 0 || force) return;
+  const earlier = retried ?? recording.resumed;
+  if (!earlier) await refuseFreshStart(history, { ...own, sha256: await recording.store() });
+  else await refuseOvertaken(history, earlier, own);
 }
 
 /** For a run that is resumed: gives what picks out the rows that it has not come to, and accounts for the others. */
@@ -99,7 +106,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const left = resumed ? await unrun(run, resumed, writer) : (turns: Iterable<Turn>) => turns;
   const earlier = retried ?? resumed;
   const tries = earlier ? await Tries.of(history, earlier) : new Tries();
-  if (!resumed) await refuseRepeats(run, agenda);
+  await refuseRepeats(run, agenda);
   const log = new RowLog(folder);
   await recording.sending({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {
     log.close();

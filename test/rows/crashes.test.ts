@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
 import { Run } from '../../src/imports/run.js';
-import { listRuns, type RunSummary } from '../../src/index.js';
+import { batch, importFile, listRuns, type RunSummary } from '../../src/index.js';
 import { ALL, counts, csv, linesOf, on, said, type Trial } from '../support/trial.js';
 import { calling, outcomesOf, plugin, settings } from './support.js';
 
@@ -166,3 +166,59 @@ on('sqlite', 'two retries of one file do not run together', async (t) => {
   expect((await t.retry(first)).status).toBe('completed');
   expect((await second)?.errors).toEqual([said(/is retrying the same file/)]);
 });
+
+const DIES_AT_B = "lading.method('Note/Send', ({ k }) => k === 'b' && die())";
+
+function noting(t: Trial): unknown[] {
+  const sent: unknown[] = [];
+  plugin(t, (lading) => lading.method('Note/Send', ({ k }) => sent.push(k)));
+  return sent;
+}
+
+on('sqlite', 'a kill in the last row bars a new import until that row is settled', async (t) => {
+  const file = csv('k', 'a', 'b');
+  const run = await killed(t, calling('Note/Send'), DIES_AT_B, file);
+  const sent = noting(t);
+  const refusal = [said(new RegExp(`lading retry ${run.run} --lines 3 --force`))];
+  expect((await t.import(file, { template: 'feed' })).errors).toEqual(refusal);
+  await t.retry(run);
+  expect((await t.import(file, { template: 'feed' })).errors).toEqual(refusal);
+  await t.retry(run, { lines: [3], force: true });
+  expect(sent).toEqual(['b']);
+  expect((await t.import(file, { template: 'feed' })).status).toBe('completed');
+});
+
+on('sqlite', 'a kill after the last row bars a new import until one is forced', async (t) => {
+  await killed(t, calling('Note/Send'), `lading.method('Note/Send', () => {}); atEntry('["done",5', true)`);
+  const sent = noting(t);
+  expect([(await t.import(FILE, { template: 'feed' })).errors, sent]).toEqual([[said(/interrupted.*--force/)], []]);
+  await t.import(FILE, { template: 'feed', force: true });
+  expect((await t.import(FILE, { template: 'feed' })).status).toBe('completed');
+});
+
+on('sqlite', 'a retry is refused once a later import has run the same rows', async (t) => {
+  const run = await killed(t, calling('Note/Send'), DIES_AT_B);
+  const sent = noting(t);
+  const later = await t.import(FILE, { template: 'feed', force: true });
+  expect((await t.retry(run)).errors).toEqual([said(new RegExp(`Run ${later.run} has since`))]);
+  await t.retry(run, { lines: [4], force: true });
+  expect(sent).toEqual(['a', 'b', 'c', 'd', 'c']);
+});
+
+for (const kind of ['template', 'batch'])
+  on('sqlite', `a ${kind}'s query is the same source when its rows have changed`, async (t) => {
+    await t.sql("CREATE TABLE t (k text); INSERT INTO t VALUES ('a'), ('b')");
+    const controller = new AbortController();
+    plugin(t, (lading) => lading.method('Note/Send', () => controller.abort()));
+    const query = 'SELECT k FROM t';
+    const named = t.template({ ...calling('Note/Send'), source: { query } });
+    const start = (options: object) =>
+      kind === 'batch'
+        ? batch(undefined, { workspace: t.folder, method: 'Note/Send', query, ...options })
+        : importFile(undefined, { workspace: t.folder, ...named, ...options });
+    const first = await start({ signal: controller.signal });
+    await t.sql("INSERT INTO t VALUES ('c')");
+    expect((await start({})).errors).toEqual([said(/part of the way/)]);
+    expect((await start({ force: true })).status).toBe('completed');
+    expect((await t.retry(first)).errors).toEqual([said(/has since/)]);
+  });
