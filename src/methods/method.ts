@@ -1,5 +1,6 @@
 // What every method is, whether it is built in or a plugin's.
 import { z } from 'zod';
+import type { IsNewer } from '../history/row-news.js';
 import type { Fault } from '../mapping/supply.js';
 import type { Context, MethodContext } from '../plugins/types.js';
 import { type Place, Stop } from '../problems.js';
@@ -13,6 +14,9 @@ export type Call = (context: Context & Pick<MethodContext, 'rows'>) => Promise<u
 /** The outside effect may have come about, so the row must not simply be run again. */
 export class Unsure extends Error {}
 
+/** The row is old news, and is skipped. The message continues "Skipped, because". */
+export class Outdated extends Error {}
+
 /** Where a method's calls take place. */
 export interface Venue {
   /** Throws a `Stop` if the connection is not a database. */
@@ -21,12 +25,16 @@ export interface Venue {
   folder: string | undefined;
   /** For a retry: what the method gave for the rows that earlier runs landed, by line. */
   earlier: Map<number, unknown>;
+  /** For a retry that must leave newer data alone. */
+  isNewer?: IsNewer;
 }
 
 export interface Method {
   name: string;
   /** All that it does is in the row's transaction; or it can be done twice with no harm; or neither. */
   effect: 'database' | 'repeatable' | 'outside';
+  /** In a retry, it skips by itself the rows that a later run has overtaken. */
+  skipsOutdated?: boolean;
   /** Takes the columns that it needs. The function checks a row and does nothing else, since a plan calls it too. */
   fit(view: RowView): (row: number) => Call | Fault;
   /** Comes before the first call, outside any transaction. */

@@ -14,7 +14,7 @@ import { columnsIn, patternOf } from '../template/placeholders.js';
 import { readerFor } from '../values/readers.js';
 import { Misfit, type ValueType } from '../values/types.js';
 import { quoted } from '../wording.js';
-import { builtIn, mistake, type Origin, text } from './method.js';
+import { builtIn, mistake, type Origin, Outdated, text, type Venue } from './method.js';
 import type { RowView } from './row-view.js';
 
 type Scores = [item: string, value: string | null][];
@@ -66,6 +66,25 @@ async function byMatrix(file: string, origin: Origin): Promise<{ names: string[]
   return { names: matrix.outputs, fit };
 }
 
+const storedSchema = z.object({ subject: z.string(), scores: z.object({}) });
+
+/** Gives what throws for a row whose subject a later line of the file, or a later import, has scored. */
+function guardOf(register: Register, { earlier, isNewer }: Venue) {
+  if (!isNewer) return undefined;
+  const lastLines = new Map<string, number>();
+  for (const [line, result] of earlier) {
+    const { subject } = storedSchema.safeParse(result).data ?? {};
+    if (subject !== undefined) lastLines.set(subject, Math.max(line, lastLines.get(subject) ?? 0));
+  }
+  return async (subject: string, scores: Scores, line: number) => {
+    const last = lastLines.get(subject) ?? 0;
+    if (last > line) throw new Outdated(`line ${last} has scored its key`);
+    for (const { item, run, scored } of await register.find({ subject }, true))
+      if (scores.some(([name]) => name === item) && isNewer(run ?? '', scored ?? ''))
+        throw new Outdated(`run ${run} has scored its key since`);
+  };
+}
+
 async function store(register: Register, subject: string, scores: Scores, run: string) {
   const { type = SCORE } = register.fields.find(({ name }) => name === 'value') ?? {};
   const scored = new Date().toISOString();
@@ -98,12 +117,15 @@ export const method = builtIn({
     );
     if (wrong)
       throw mistake(origin, 'items', `The score ${quoted(wrong)} comes twice, or its name is too long. Rename it`);
-    let register: Register | undefined;
+    let register: Register;
+    let guard: ReturnType<typeof guardOf>;
 
     return {
       effect: 'database',
-      async start({ database }) {
-        register = await (await database()).register(SCORES, true);
+      skipsOutdated: true,
+      async start(venue) {
+        register = (await (await venue.database()).register(SCORES, true)) as Register;
+        guard = guardOf(register, venue);
       },
       fit(view) {
         const subjectFor = view.pattern(key, "the score's key", () => undefined);
@@ -117,7 +139,12 @@ export const method = builtIn({
             );
           const scores = scorers.map((scorer) => scorer(row));
           const fault = scores.find((each) => each instanceof Fault);
-          return fault ?? (({ run }) => store(register as Register, subject, (scores as Scores[]).flat(), run));
+          if (fault) return fault;
+          const all = (scores as Scores[]).flat();
+          return async ({ run, line = 0 }) => {
+            await guard?.(subject, all, line);
+            return store(register, subject, all, run);
+          };
         };
       },
     };

@@ -5,6 +5,7 @@ import { failuresOf } from '../history/outcomes.js';
 import type { RunRecord } from '../history/record.js';
 import type { Recording } from '../history/recording.js';
 import { RowLog, readRowLog } from '../history/row-log.js';
+import { newerThan } from '../history/row-news.js';
 import { refuseFreshStart, refuseOvertaken, refuseSecondRetry } from '../history/row-repeats.js';
 import { foldLog, NOT_RUN, settleRows } from '../history/row-settling.js';
 import { Tries } from '../history/row-tries.js';
@@ -52,7 +53,7 @@ async function refuseRepeats(run: RowsRun, agenda: Agenda): Promise<void> {
   if (methods.length === 0 || force) return;
   const earlier = retried ?? recording.resumed;
   if (!earlier) await refuseFreshStart(history, { ...own, sha256: await recording.store() });
-  else await refuseOvertaken(history, earlier, own);
+  else if (!agenda.methods.every(({ skipsOutdated }) => skipsOutdated)) await refuseOvertaken(history, earlier, own);
 }
 
 /** For a run that is resumed: gives what picks out the rows that it has not come to, and accounts for the others. */
@@ -106,6 +107,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const left = resumed ? await unrun(run, resumed, writer) : (turns: Iterable<Turn>) => turns;
   const earlier = retried ?? resumed;
   const tries = earlier ? await Tries.of(history, earlier) : new Tries();
+  const isNewer = earlier && !force ? await newerThan(history, earlier) : undefined;
   await refuseRepeats(run, agenda);
   const log = new RowLog(folder);
   await recording.sending({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {
@@ -119,7 +121,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
     id,
     origin: retried?.retryOf ?? retried?.run ?? id,
     writer,
-    venue: { database, folder: folder.path, earlier: tries.results },
+    venue: { database, folder: folder.path, earlier: tries.results, isNewer },
     log,
     listeners,
     attempts: tries.attempts,

@@ -2,7 +2,7 @@ import type { Entry, RowLog, Work } from '../history/row-log.js';
 import { HELD, NOT_RUN, unsureOf, type WasCommitted } from '../history/row-settling.js';
 import type { Ledger } from '../imports/ledger.js';
 import { at } from '../lists.js';
-import { type Method, Unsure, type Venue } from '../methods/method.js';
+import { type Method, Outdated, Unsure, type Venue } from '../methods/method.js';
 import { Queries } from '../plugins/queries.js';
 import type { Context, Listener } from '../plugins/types.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
@@ -92,6 +92,7 @@ export class Runner {
     try {
       result = await queries.during(() => call(this.#context(line, labels, queries)));
     } catch (error) {
+      if (error instanceof Outdated) return this.#skip(line, error.message);
       const message =
         error instanceof Unsure ? unsureOf(error.message) : error instanceof Stop ? NOT_RUN : messageOf(error);
       this.#fail(error instanceof Unsure ? 'unsure' : 'failed', line, { message }, method.name);
@@ -109,12 +110,7 @@ export class Runner {
     let work: Work;
     try {
       const saved = await writer.save(staged);
-      if ('outdated' in saved) {
-        this.#fail('skipped', line, {
-          message: `Skipped, because ${saved.outdated}. Add --force to import it all the same`,
-        });
-        return await this.#rollBack();
-      }
+      if ('outdated' in saved) return await this.#skip(line, saved.outdated);
       work = { touches: saved.map(({ touch }) => touch) };
       for (const { touch, event } of saved) {
         const { table, listeners: own } = at(listeners, touch[0]);
@@ -194,6 +190,11 @@ export class Runner {
     this.#settled = line;
     this.setting.ledger.fail({ line, ...problem, skipped: kind === 'skipped' });
     this.setting.log.note([kind, line, problem, method]);
+  }
+
+  #skip(line: number, reason: string): Promise<void> {
+    this.#fail('skipped', line, { message: `Skipped, because ${reason}. Add --force to import it all the same` });
+    return this.#rollBack();
   }
 
   async #rollBack(): Promise<void> {

@@ -164,6 +164,25 @@ on(ALL, 'scores come from formulas and a matrix, and a later batch replaces them
   expect(await scores()).toEqual(['b', 'c', "o'x"].flatMap((k) => [`c-${k} band 1`, `c-${k} share 2.625`]));
 });
 
+on(ALL, 'a retry leaves alone the scores of a later line or a later import', async (t) => {
+  const scoring = (n: string) => t.template(calling('Score/Calculate', { key: '{k}', items: { n } }));
+  const scores = async () =>
+    (await t.rows('SELECT subject, value FROM lading_scores ORDER BY subject')).map(([k, n]) => `${k}${Number(n)}`);
+  await t.import(csv('k,n', 'c,30'), scoring('{n}'));
+  const first = await t.import(csv('k,n', 'a,1', 'a,9', 'b,1', 'c,1'), scoring('{n} / 3'));
+  const later = await t.import(csv('k,n', 'b,7'), scoring('{n}'));
+  expect(await t.retry(first)).toMatchObject({
+    rows: { imported: 1, skipped: 2 },
+    warnings: [
+      { line: 2, ...said(/line 3 has scored/) },
+      { line: 4, ...said(new RegExp(`run ${later.run} has scored`)) },
+    ],
+  });
+  expect(await scores()).toEqual(['a3', 'b7', 'c1']);
+  await t.retry(first, { force: true });
+  expect(await scores()).toEqual(['a1', 'b1', 'c1']);
+});
+
 on('sqlite', 'a score is not made from a number that could be read two ways', async (t) => {
   const options = t.template(calling('Score/Calculate', { key: '{k}', items: { n: '{n} * 2' } }));
   expect((await t.load(csv('k,n', 'a,1', 'b,"1,234"'), options)).status).toBe('validation_error');
