@@ -55,6 +55,7 @@ export class Findings {
 
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  if (error === undefined || error === null) return `${error} was thrown, in place of an Error that gives the reason`;
   return error instanceof Error ? error.message : String(error);
 }
 

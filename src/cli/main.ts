@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { Console } from 'node:console';
 import { CommanderError } from 'commander';
 import { stoppedResult } from '../imports/result.js';
 import { redact } from '../workspace/secrets.js';
@@ -10,6 +11,9 @@ import { print } from './run-command.js';
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
+
+// What a plugin logs must not get into the JSON.
+if (process.argv.includes('--json')) Object.assign(console, new Console(process.stderr));
 
 try {
   await buildProgram().parseAsync();

@@ -7,6 +7,7 @@ import { looseName } from '../names.js';
 import { messageOf, Stop } from '../problems.js';
 import { quoted } from '../wording.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { unlessStalled } from './stalls.js';
 import type { Lading, Listener, MethodHandler } from './types.js';
 
 /** A path starts at the workspace. Any other name is that of a package installed there. */
@@ -28,9 +29,9 @@ export class Plugins {
     const plugins = new Plugins();
     for (const [i, name] of (settings.value.plugins ?? []).entries()) {
       try {
-        const { default: plugin } = await import(pathToFileURL(fileOf(name, folder)).href);
+        const { default: plugin } = await unlessStalled(() => import(pathToFileURL(fileOf(name, folder)).href));
         if (typeof plugin !== 'function') throw new Error('it must have "export default (lading) => { … }"');
-        await plugin(plugins.#door);
+        await unlessStalled(() => plugin(plugins.#door));
       } catch (error) {
         const message = `The plugin ${quoted(name)} cannot be loaded: ${messageOf(error)}`;
         throw new Stop([{ ...settings.locate(['plugins', i]), message }]);

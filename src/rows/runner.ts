@@ -4,6 +4,7 @@ import type { Ledger } from '../imports/ledger.js';
 import { at } from '../lists.js';
 import { type Method, Outdated, Unsure, type Venue } from '../methods/method.js';
 import { Queries } from '../plugins/queries.js';
+import { Stalled } from '../plugins/stalls.js';
 import type { Context, Listener } from '../plugins/types.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import { RowRefused, type RowWriter } from '../targets/rows.js';
@@ -89,13 +90,18 @@ export class Runner {
     if (isOutside) log.note(['call', line, method.name], true);
     const queries = this.#queries();
     let result: unknown;
+    let hasReturned = false;
     try {
-      result = await queries.during(() => call(this.#context(line, labels, queries)));
+      await queries.during(async () => {
+        result = await call(this.#context(line, labels, queries));
+        hasReturned = true;
+      });
     } catch (error) {
       if (error instanceof Outdated) return this.#skip(line, error.message);
-      const message =
-        error instanceof Unsure ? unsureOf(error.message) : error instanceof Stop ? NOT_RUN : messageOf(error);
-      this.#fail(error instanceof Unsure ? 'unsure' : 'failed', line, { message }, method.name);
+      // A method that did not throw has not disowned what it did outside the transaction.
+      const isUnsure = error instanceof Unsure || (isOutside && (hasReturned || error instanceof Stalled));
+      const message = isUnsure ? unsureOf(messageOf(error)) : error instanceof Stop ? NOT_RUN : messageOf(error);
+      this.#fail(isUnsure ? 'unsure' : 'failed', line, { message }, method.name);
       if (error instanceof Stop) throw error;
       return this.#rollBack();
     }
