@@ -3,8 +3,8 @@ import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BUILT_IN, METHOD_NAME, sameName } from '../methods/names.js';
-import { looseName } from '../names.js';
-import { messageOf, Stop } from '../problems.js';
+import { looseName, suggestion } from '../names.js';
+import { messageOf, type Place, type Problem, Stop } from '../problems.js';
 import { quoted } from '../wording.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { unlessStalled } from './stalls.js';
@@ -23,18 +23,21 @@ function fileOf(name: string, folder: string): string {
 /** The methods and listeners that a workspace's plugins add. */
 export class Plugins {
   readonly methods = new Map<string, MethodHandler>();
-  readonly #listeners: { subject: string; listener: Listener }[] = [];
+  readonly #listeners: { subject: string; listener: Listener; name: string; place: Place }[] = [];
+  /** Where the plugin that is being loaded is named. */
+  #place: Place = {};
 
   static async load({ settings, folder }: Workspace): Promise<Plugins> {
     const plugins = new Plugins();
     for (const [i, name] of (settings.value.plugins ?? []).entries()) {
+      plugins.#place = settings.locate(['plugins', i]);
       try {
         const { default: plugin } = await unlessStalled(() => import(pathToFileURL(fileOf(name, folder)).href));
         if (typeof plugin !== 'function') throw new Error('it must have "export default (lading) => { … }"');
         await unlessStalled(() => plugin(plugins.#door));
       } catch (error) {
         const message = `The plugin ${quoted(name)} cannot be loaded: ${messageOf(error)}`;
-        throw new Stop([{ ...settings.locate(['plugins', i]), message }]);
+        throw new Stop([{ ...plugins.#place, message }]);
       }
     }
     return plugins;
@@ -44,6 +47,17 @@ export class Plugins {
   listenersOf(names: string[]): Listener[] {
     const subjects = names.map(looseName);
     return this.#listeners.flatMap(({ subject, listener }) => (subjects.includes(subject) ? listener : []));
+  }
+
+  /** A warning for each listener whose subject is none of these names. */
+  strayListeners(names: string[]): Problem[] {
+    const subjects = new Set(names.map(looseName));
+    return this.#listeners
+      .filter(({ subject }) => !subjects.has(subject))
+      .map(({ name, place }) => ({
+        ...place,
+        message: `The listener ${quoted(`${name}/Save`)} is never called, since it names no table and no record of the template.${suggestion(name, names)}`,
+      }));
   }
 
   readonly #door: Lading = {
@@ -58,7 +72,7 @@ export class Plugins {
       const [, subject] = /^(.+)\/save$/i.exec(name) ?? [];
       if (subject === undefined || typeof listener !== 'function')
         throw new Error('lading.listen takes a name such as "contacts/Save", and a function');
-      this.#listeners.push({ subject: looseName(subject), listener });
+      this.#listeners.push({ subject: looseName(subject), listener, name: subject, place: this.#place });
     },
   };
 }

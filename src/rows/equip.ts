@@ -1,5 +1,7 @@
 import type { Recipe } from '../mapping/recipe.js';
 import { sameName } from '../methods/names.js';
+import type { Plugins } from '../plugins/plugins.js';
+import type { Problem } from '../problems.js';
 import type { Target } from '../targets/target.js';
 import type { LoadedTemplate } from '../template/load.js';
 import type { Template } from '../template/schema.js';
@@ -8,6 +10,15 @@ import type { Workspace } from '../workspace/workspace.js';
 /** Such a template must not leave an empty SQLite file behind. */
 export const leavesDatabaseAlone = ({ method = '', methods, statements }: Template) =>
   !methods && !statements && ['Document/Generate', 'Message/Send'].some((name) => sameName(name, method));
+
+async function strayListeners(plugins: Plugins, { template, records }: Recipe, target: Target): Promise<Problem[]> {
+  const own = [
+    ...template.records.map(({ name, table }) => name ?? table),
+    ...records.flatMap(({ table }) => [table.name, table.id]),
+  ];
+  if (plugins.strayListeners(own).length === 0) return [];
+  return plugins.strayListeners([...own, ...(await target.tables()).map(({ name }) => name)]);
+}
 
 /** Gives a recipe the methods and listeners that its template calls for. Any other import loads none of them. */
 export async function equip(
@@ -37,6 +48,8 @@ export async function equip(
       message: `The records are not saved, since "method" takes the place of that. To let a row choose it, list ${name} in "methods"`,
     });
   }
+  if (repertoire && isRows && recipe.records.length > 0 && target.capabilities.transactions)
+    findings.warnings.push(...(await strayListeners(repertoire.plugins, recipe, target)));
   if (target.capabilities.transactions) return;
   if (hasCalls) refuse('statements', 'A statement needs a database, and the connection is a service. Remove it');
   if (isRows && template.records.length > 0)

@@ -2,6 +2,7 @@
 
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { check } from '../../src/index.js';
 import { ALL, csv, on, said } from '../support/trial.js';
 import { calling, outcomesOf, plugin, settings } from './support.js';
 
@@ -47,4 +48,15 @@ on('sqlite', 'the JSON is whole though a method logs, never settles or throws no
     said(/never settles/),
     said(/in place of an Error/),
   ]);
+});
+
+on(ALL, 'a listener that names no table and no record is warned of', async (t) => {
+  await t.sql('CREATE TABLE contacts (k varchar(9) PRIMARY KEY); CREATE TABLE other (k varchar(9))');
+  plugin(t, (lading) => {
+    for (const name of ['contact', 'Contacts', 'person', 'other']) lading.listen(`${name}/Save`, () => {});
+  });
+  const options = t.template({ mode: 'rows', records: [{ name: 'person', table: 'contacts' }] });
+  const warnings = [{ file: 'lading.yaml', ...said(/"contact\/Save" is never called.*Did you mean "contacts"/) }];
+  expect((await check('feed', { workspace: t.folder })).warnings).toMatchObject(warnings);
+  expect(await t.import(csv('k', 'a'), options)).toMatchObject({ status: 'completed', warnings });
 });
