@@ -22,7 +22,15 @@ export interface Item {
 
 type Failure = Omit<RowFailure, 'line'>;
 
-const UNRUN = /^(?:skipped|completed)$/i;
+/** Why a row with this `_Status` is not run. A misspelt `skipped` must not have an effect. */
+function failureOf(status: string): Failure | undefined {
+  const word = status.trim().toLowerCase();
+  if (word === '' || word === 'pending') return undefined;
+  if (word === 'skipped' || word === 'completed')
+    return { skipped: true, message: `Skipped, because its _Status is ${word}` };
+  const message = `${quoted(status)} is not a status. Write skipped or completed to leave the row unrun, and pending or nothing to run it`;
+  return { column: '_Status', value: status, message };
+}
 
 export class Agenda {
   /** No row can differ from another in what it does, or has anything to say of itself. */
@@ -96,9 +104,7 @@ export class Agenda {
       const item: Item = labels.length > 0 ? { labels: Object.fromEntries(labels) } : {};
       items[row] = item;
       const [, status = ''] = labels.find(([name]) => looseName(name) === 'status') ?? [];
-      const failure = UNRUN.test(status.trim())
-        ? { skipped: true, message: `Skipped, because its _Status is ${status.trim().toLowerCase()}` }
-        : this.#assign(item, row);
+      const failure = failureOf(status) ?? this.#assign(item, row);
       if (failure) onFailure(row, failure);
     }
     this.#items.set(lines, items);

@@ -98,6 +98,13 @@ on('sqlite', 'check names the place of a mistake in a method, its settings or a 
   ]);
 });
 
+on('sqlite', 'a row with an unknown _Status fails, and is not run', async (t) => {
+  const calls: unknown[] = [];
+  plugin(t, (lading) => lading.method('Any/Thing', ({ k }) => calls.push(k)));
+  const { errors } = await t.load(csv('k,_Status', 'a,skip', 'b,Pending', 'c,'), t.template(calling('Any/Thing')));
+  expect([errors, calls]).toMatchObject([[{ line: 2, value: 'skip', ...said(/skipped or completed/) }], ['b', 'c']]);
+});
+
 on(ALL, 'a statement can be a method', async (t) => {
   await t.sql('CREATE TABLE t (k varchar(9))');
   plugin(t, (lading) => {
