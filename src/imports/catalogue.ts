@@ -36,7 +36,7 @@ export class TargetCatalogue implements Catalogue {
   }
 }
 
-export function explain(error: unknown, target: Target | undefined): Stop {
+export function explain(error: unknown, target: Target | undefined, isMidway = false): Stop {
   if (error instanceof Stop) return error;
-  return new Stop(target?.explain(error) ?? `The run stopped: ${messageOf(error)}`);
+  return new Stop(target?.explain(error, isMidway) ?? `The run stopped: ${messageOf(error)}`);
 }

@@ -108,7 +108,9 @@ export class Run {
       return this.#tally.finished(this.#target?.calls);
     } catch (error) {
       const { status, problems } =
-        signal?.aborted && !this.#committing ? new Stop('The run was interrupted') : explain(error, this.#target);
+        signal?.aborted && !this.#committing
+          ? new Stop('The run was interrupted')
+          : explain(error, this.#target, this.#isSending);
       if (!this.#sent) this.#tally.clear();
       delete this.#tally.extras.results;
       const result = this.#tally.result(

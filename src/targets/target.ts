@@ -318,8 +318,8 @@ export interface Target {
   /** The statements that make the target's `lading_*` tables. With `run`, they are also run. */
   setUp(run: boolean): Promise<string[]>;
   commit(): Promise<void>;
-  /** Puts a driver's error in words that give the remedy. */
-  explain(error: unknown): string;
+  /** Puts a driver's error in words that give the remedy. `isMidway` says that some rows have landed for good. */
+  explain(error: unknown, isMidway?: boolean): string;
   /** Breaks off the work in hand, if it can. */
   interrupt(): Promise<void>;
   /** Takes back whatever was not committed, and lets go of everything. */

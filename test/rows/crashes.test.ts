@@ -149,6 +149,7 @@ on('postgres', 'a lost connection stops the run, and keeps the rows before it', 
   plugin(t, (lading) => lading.listen('t/Save', () => ++heard === 2 && t.sql(cut)));
   const first = await t.import(FILE, t.template(APPENDS));
   expect(first).toMatchObject({ status: 'error', rows: { imported: 1, failed: 3 } });
+  expect(first.errors[0]).toEqual(said(/connection was lost.*lading retry/));
   await t.retry(first);
   await t.has('SELECT k FROM t ORDER BY id', 'a', 'b', 'c', 'd');
 });

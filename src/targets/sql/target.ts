@@ -31,6 +31,14 @@ const REMEDIES = {
   full: "Free some space on the database's disk, and run the import again",
 };
 
+/** A new import would repeat the rows that have landed. */
+const REMEDIES_MIDWAY = {
+  ...REMEDIES,
+  busy: 'The application holds records that the import needs. Run what is left with "lading retry", and a longer --lock-timeout',
+  lost: 'The connection was lost. Run what is left with "lading retry"',
+  full: 'Free some space on the database\'s disk, and run what is left with "lading retry"',
+};
+
 const fullName = ({ schema, name }: Listed) => `${schema}.${name}`;
 const namesOf = (tables: Listed[]) =>
   tables.filter(({ view }) => !view).map((table) => (table.visible ? table.name : fullName(table)));
@@ -183,12 +191,13 @@ export class SqlTarget implements Target {
     }
   }
 
-  explain(error: unknown): string {
-    if (error instanceof TransactionLost) return this.explain(error.cause);
+  explain(error: unknown, isMidway = false): string {
+    if (error instanceof TransactionLost) return this.explain(error.cause, isMidway);
     const refusal = this.session.refusal(error);
     const fault = refusal?.kind === 'denied' ? 'denied' : this.session.fault(error);
     const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
-    return fault ? `The database stopped the run: ${cause}. ${REMEDIES[fault]}` : `The run stopped: ${cause}`;
+    const remedies = isMidway ? REMEDIES_MIDWAY : REMEDIES;
+    return fault ? `The database stopped the run: ${cause}. ${remedies[fault]}` : `The run stopped: ${cause}`;
   }
 
   interrupt(): Promise<void> {
