@@ -69,7 +69,9 @@ export async function refuseFreshStart(history: History, own: RunRecord): Promis
     if (run.status !== 'interrupted' && run.status !== 'error') continue;
     if (!run.purged && !run.isStranded && run.manifest) await refuseLeftovers(history, run);
     if (run.status === 'interrupted' && !tries.some(({ retryOf, manifest }) => retryOf && manifest))
-      throw new Stop(`Run ${run.run} was interrupted after it had run the same rows. If they are due, ${FORCE}`);
+      throw new Stop(
+        `Run ${run.run} was interrupted after it had run some or all of the same rows. If they are due, ${FORCE}`,
+      );
   }
 }
 
