@@ -173,7 +173,9 @@ export class Runner {
         );
       else this.#fail('failed', line, error instanceof RowRefused ? error.problem : { message: NOT_RUN }, work.method);
       if (!(error instanceof RowRefused))
-        throw error instanceof Unconfirmed ? new Stop(`The connection to the database was lost: ${cause}`) : error;
+        throw error instanceof Unconfirmed
+          ? new Stop(`The connection to the database was lost: ${cause}. Run what is left with "lading retry"`)
+          : error;
       await this.#rollBack();
       return false;
     }

@@ -141,18 +141,25 @@ on(ALL, 'a signal lets the row in hand finish, and leaves the rest to a retry', 
   await t.has('SELECT k FROM t ORDER BY id', 'a', 'b', 'c', 'd');
 });
 
-on('postgres', 'a lost connection stops the run, and keeps the rows before it', async (t) => {
-  await t.sql('CREATE TABLE t (id $ID, k varchar(9))');
-  const cut =
-    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'lading %'";
-  let heard = 0;
-  plugin(t, (lading) => lading.listen('t/Save', () => ++heard === 2 && t.sql(cut)));
-  const first = await t.import(FILE, t.template(APPENDS));
-  expect(first).toMatchObject({ status: 'error', rows: { imported: 1, failed: 3 } });
-  expect(first.errors[0]).toEqual(said(/connection was lost.*lading retry/));
-  await t.retry(first);
-  await t.has('SELECT k FROM t ORDER BY id', 'a', 'b', 'c', 'd');
-});
+for (const when of ['at a commit', 'in a query'])
+  on('postgres', `a connection lost ${when} stops the run, and keeps the rows before it`, async (t) => {
+    await t.sql('CREATE TABLE t (id $ID, k varchar(9))');
+    const cut =
+      "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'lading %'";
+    let heard = 0;
+    plugin(t, (lading) =>
+      lading.listen('t/Save', async (_, { query }) => {
+        if (++heard !== 2) return;
+        await t.sql(cut);
+        if (when === 'in a query') await query('SELECT 1');
+      }),
+    );
+    const first = await t.import(FILE, t.template(APPENDS));
+    expect(first).toMatchObject({ status: 'error', rows: { imported: 1, failed: 3 } });
+    expect(first.errors[0]).toEqual(said(/connection .*was lost.*lading retry/));
+    await t.retry(first);
+    await t.has('SELECT k FROM t ORDER BY id', 'a', 'b', 'c', 'd');
+  });
 
 on('sqlite', 'two retries of one file do not run together', async (t) => {
   let second: Promise<{ errors: unknown[] }> | undefined;
