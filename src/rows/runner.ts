@@ -2,8 +2,9 @@ import type { Entry, RowLog, Work } from '../history/row-log.js';
 import { HELD, NOT_RUN, unsureOf, type WasCommitted } from '../history/row-settling.js';
 import type { Ledger } from '../imports/ledger.js';
 import { at } from '../lists.js';
-import { type Method, Unsure, type Venue } from '../methods/method.js';
+import { type Method, Outdated, Unsure, type Venue } from '../methods/method.js';
 import { Queries } from '../plugins/queries.js';
+import { Stalled } from '../plugins/stalls.js';
 import type { Context, Listener } from '../plugins/types.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import { RowRefused, type RowWriter } from '../targets/rows.js';
@@ -89,12 +90,18 @@ export class Runner {
     if (isOutside) log.note(['call', line, method.name], true);
     const queries = this.#queries();
     let result: unknown;
+    let hasReturned = false;
     try {
-      result = await queries.during(() => call(this.#context(line, labels, queries)));
+      await queries.during(async () => {
+        result = await call(this.#context(line, labels, queries));
+        hasReturned = true;
+      });
     } catch (error) {
-      const message =
-        error instanceof Unsure ? unsureOf(error.message) : error instanceof Stop ? NOT_RUN : messageOf(error);
-      this.#fail(error instanceof Unsure ? 'unsure' : 'failed', line, { message }, method.name);
+      if (error instanceof Outdated) return this.#skip(line, error.message);
+      // A method that did not throw has not disowned what it did outside the transaction.
+      const isUnsure = error instanceof Unsure || (isOutside && (hasReturned || error instanceof Stalled));
+      const message = isUnsure ? unsureOf(messageOf(error)) : error instanceof Stop ? NOT_RUN : messageOf(error);
+      this.#fail(isUnsure ? 'unsure' : 'failed', line, { message }, method.name);
       if (error instanceof Stop) throw error;
       return this.#rollBack();
     }
@@ -109,12 +116,7 @@ export class Runner {
     let work: Work;
     try {
       const saved = await writer.save(staged);
-      if ('outdated' in saved) {
-        this.#fail('skipped', line, {
-          message: `Skipped, because ${saved.outdated}. Add --force to import it all the same`,
-        });
-        return await this.#rollBack();
-      }
+      if ('outdated' in saved) return await this.#skip(line, saved.outdated);
       work = { touches: saved.map(({ touch }) => touch) };
       for (const { touch, event } of saved) {
         const { table, listeners: own } = at(listeners, touch[0]);
@@ -171,7 +173,9 @@ export class Runner {
         );
       else this.#fail('failed', line, error instanceof RowRefused ? error.problem : { message: NOT_RUN }, work.method);
       if (!(error instanceof RowRefused))
-        throw error instanceof Unconfirmed ? new Stop(`The connection to the database was lost: ${cause}`) : error;
+        throw error instanceof Unconfirmed
+          ? new Stop(`The connection to the database was lost: ${cause}. Run what is left with "lading retry"`)
+          : error;
       await this.#rollBack();
       return false;
     }
@@ -194,6 +198,11 @@ export class Runner {
     this.#settled = line;
     this.setting.ledger.fail({ line, ...problem, skipped: kind === 'skipped' });
     this.setting.log.note([kind, line, problem, method]);
+  }
+
+  #skip(line: number, reason: string): Promise<void> {
+    this.#fail('skipped', line, { message: `Skipped, because ${reason}. Add --force to import it all the same` });
+    return this.#rollBack();
   }
 
   async #rollBack(): Promise<void> {
