@@ -4,7 +4,7 @@ import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Run } from '../../src/imports/run.js';
-import { check, describe, importFile, newTemplate, retry } from '../../src/index.js';
+import { check, type Description, describe, importFile, newTemplate, retry } from '../../src/index.js';
 import type { FakeSalesforce } from '../fakes/salesforce.js';
 import { ALL, counts, csv, on, said, type Trial } from '../support/trial.js';
 import { onEach, partsFile, SERVICES, settingOf } from './support.js';
@@ -80,7 +80,9 @@ on(ALL, 'describe lists tables and fields', async (t) => {
     'CREATE TABLE t (id integer PRIMARY KEY, name varchar(9) NOT NULL, twice integer GENERATED ALWAYS AS (2) STORED)',
   );
   const options = { workspace: t.folder };
-  expect(await describe(t.url, undefined, options)).toMatchObject({ tables: [{ name: 't' }] });
+  // On MySQL, the server's other databases are listed too, under their full names.
+  const { tables = [] } = (await describe(t.url, undefined, options)) as Description;
+  expect(tables.filter(({ name }) => t.kind !== 'mysql' || !name.includes('.'))).toEqual([{ name: 't' }]);
   expect(await describe(t.url, 't', options)).toMatchObject({
     keys: [['id']],
     fields: [
@@ -131,7 +133,7 @@ onEach('marketo', 'a mistake in a connection is named', async ({ t, fake, feed }
   const mistakes: [unknown, RegExp][] = [
     [{ type: 'quickbase', realm: 'r', token: 't', relam: 'r' }, /"relam" is not a setting here. Did you mean "realm"/],
     [{ type: 'quickbase', realm: 'r' }, /"token" is missing/],
-    [{ type: 'hubspot' }, /"type" must be quickbase, salesforce or marketo/],
+    [{ type: 'hubspot' }, /"type" must be quickbase, salesforce, marketo or webhook/],
     [{ type: 'salesforce', url: fake.url, clientId: 'c' }, /needs either "clientSecret", or/],
     [{ ...fake.connection, url: fake.url.replace('http', 'ftp') }, /must start with https/],
     [7, /must be a URL, or settings/],
