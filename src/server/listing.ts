@@ -2,6 +2,8 @@
 import { sql } from 'kysely';
 import type { History } from '../history/history.js';
 import { type RunSummary, summaryOf } from '../history/record.js';
+import { quoted } from '../wording.js';
+import { Refusal } from './refusal.js';
 
 export interface RunFilter {
   status?: string[];
@@ -44,6 +46,8 @@ export async function pageOfRuns(
     );
   if (since) query = query.where('started', '>=', since);
   if (until) query = query.where('started', '<', until);
+  if (after && (await history.store.find({ id: after })).length === 0)
+    throw new Refusal(400, `There is no run ${quoted(after)}. For "after", give the "next" of the page before`);
   if (after) query = query.where('seq', '<', runs.select('seq').where('id', '=', after));
   const found = await query
     .orderBy('seq', 'desc')

@@ -30,6 +30,7 @@ on('sqlite', 'what a request cannot mean is refused, and not passed over', async
     code: 400,
     errors: [said(/takes no body/)],
   });
+  expect((await ask('GET /api/runs?after=nothing')).code).toBe(400);
   const sent = { body: 'sku,qty\na,1\n', token: await tokenFor('importer') };
   expect((await ask('POST /api/imports?template=night&async=false', sent)).code).toBe(403);
   expect(await ask('POST /api/imports?template=one', { json: { sku: 'a', qty: 1.234 } })).toMatchObject({
