@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { ImportOptions } from '../index.js';
 import { ProgressBar } from './progress-bar.js';
 import { report } from './report.js';
@@ -7,6 +8,12 @@ const EXIT_CODES: Record<string, number> = { completed: 0, queued: 0, undone: 0,
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export const library = () => import('../index.js');
+
+/** Loading is most of a small import's time. `require` reads a few hundred modules a sixth quicker than `import` does. */
+const importsAlone = async (): Promise<typeof import('../imports/index.js')> =>
+  process.features.require_module
+    ? createRequire(import.meta.url)('../imports/index.js')
+    : import('../imports/index.js');
 
 /** Prints a result as JSON or for people, and sets the exit code. With exit code 1, people get it on standard error. */
 export function print<Result extends { status: string }>(
@@ -48,7 +55,11 @@ export async function runCommand(
   json: boolean,
 ): Promise<void> {
   if (subject === '-' && process.stdin.isTTY) process.stderr.write('Type or paste the rows, and end with Ctrl-D.\n');
-  const result = await watched(async (watch) => (await library())[name](subject as string, { ...options, ...watch }));
-  const isDetected = (name === 'importFile' || name === 'plan') && options.template === undefined;
+  const isImport = name === 'importFile' || name === 'plan';
+  const result = await watched(async (watch) => {
+    const call = isImport ? (await importsAlone())[name] : (await library())[name];
+    return call(subject as string, { ...options, ...watch });
+  });
+  const isDetected = isImport && options.template === undefined;
   print(result, json, (_, paint) => report(result, paint, isDetected));
 }

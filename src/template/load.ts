@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { Shelf } from '../workspace/shelf.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { type Located, readYaml } from '../workspace/yaml-file.js';
+import type { Located } from '../workspace/yaml-file.js';
 import { type Template, templateSchema } from './schema.js';
 
 export const TEMPLATES = new Shelf('template', 'Make one with lading template new, or import with --table');
@@ -16,5 +16,6 @@ export interface LoadedTemplate extends Located<Template> {
 
 export async function loadTemplate(workspace: Workspace, nameOrPath: string): Promise<LoadedTemplate> {
   const { path, shown } = findTemplate(workspace, nameOrPath);
+  const { readYaml } = await import('../workspace/yaml-file.js');
   return { ...(await readYaml(path, shown, templateSchema)), folder: dirname(path) };
 }

@@ -10,7 +10,7 @@ import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/
 import { watchSchema } from '../watches/schema.js';
 import { quoted } from '../wording.js';
 import { duration } from './duration.js';
-import { type Located, readYaml } from './yaml-file.js';
+import type { Located } from './yaml-file.js';
 
 const SETTINGS_FILE = 'lading.yaml';
 const SMTP = /^smtps?:/i;
@@ -61,7 +61,9 @@ export class Workspace {
     const file = join(folder, SETTINGS_FILE);
     return new Workspace(
       folder,
-      existsSync(file) ? await readYaml(file, SETTINGS_FILE, settingsSchema) : { value: {}, locate: () => ({}) },
+      existsSync(file)
+        ? await (await import('./yaml-file.js')).readYaml(file, SETTINGS_FILE, settingsSchema)
+        : { value: {}, locate: () => ({}) },
     );
   }
 
