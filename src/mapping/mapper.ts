@@ -24,6 +24,21 @@ interface CompiledRecord {
   urn: Supplier | undefined;
 }
 
+function valuesOf(
+  rows: number[],
+  map: FieldMapper,
+  inputs: Value[][],
+  fail: (row: number, fault: Fault) => void,
+): Value[] {
+  const values = new Array<Value>(rows.length);
+  for (let i = 0; i < rows.length; i++) {
+    const value = map(rows[i] as number, inputs);
+    if (typeof value === 'object' && value !== null) fail(rows[i] as number, value);
+    values[i] = value as Value;
+  }
+  return values;
+}
+
 /** Turns rows of text into records of checked values. It is compiled once, and makes no object for a good row. */
 export class Mapper {
   readonly #records: CompiledRecord[] = [];
@@ -82,12 +97,7 @@ export class Mapper {
     const every = items ? all.filter((row) => !items[topOf(row)]?.method && !failures.has(topOf(row))) : all;
     const mapped = this.#records.map(({ has, fields, urn }, position) => {
       const rows = wanted.includes(position) ? (has ? every.filter(has) : every) : [];
-      const listOf = (map: FieldMapper, inputs: Value[][]) =>
-        rows.map((row) => {
-          const value = map(row, inputs);
-          if (typeof value === 'object' && value !== null) fail(row, value);
-          return value as Value;
-        });
+      const listOf = (map: FieldMapper, inputs: Value[][]) => valuesOf(rows, map, inputs, fail);
       const inputs = fields.map((field) => Array.from({ length: field.inputs }, (): Value[] => []));
       return {
         rows,

@@ -7,6 +7,8 @@ import { addAbortSignal, Readable } from 'node:stream';
 import { codeOf, messageOf, Stop } from '../problems.js';
 
 const CHUNK_BYTES = 64 * 1024;
+/** Each read wakes another thread, so one brings several chunks. */
+const READ_BYTES = 512 * 1024;
 /** The most that is downloaded or unpacked. */
 export const MAX_BYTES = 20 * 2 ** 30;
 
@@ -87,15 +89,20 @@ export class Input {
 
   /** Yields the bytes from the start. A file that changes meanwhile stops the run: its last row may be cut. */
   async *chunks(size = CHUNK_BYTES): AsyncGenerator<Buffer> {
-    const read = (position: number) => this.#handle.read(Buffer.allocUnsafe(size), 0, size, position);
+    const read = (position: number) => {
+      // Many callers want only the start.
+      const length = size * (position < READ_BYTES ? 1 : Math.ceil(READ_BYTES / size));
+      return this.#handle.read(Buffer.allocUnsafe(length), 0, length, position);
+    };
     this.#modified ??= (await this.#handle.stat()).mtimeMs;
     let position = 0;
     for (let next = await read(0); next.bytesRead > 0; ) {
       position += next.bytesRead;
-      // The next read goes on while this chunk is worked on.
+      // The next read goes on while these chunks are worked on.
       const ahead = read(position);
       ahead.catch(() => {});
-      yield next.buffer.subarray(0, next.bytesRead);
+      for (let start = 0; start < next.bytesRead; start += size)
+        yield next.buffer.subarray(start, Math.min(start + size, next.bytesRead));
       next = await ahead;
     }
     await this.refuseChange(position);

@@ -159,6 +159,11 @@ export class Tokenizer {
   #unescape(inside: string): string {
     const { quote } = this.#punctuation;
     if (this.#escaped) return inside.replace(this.#escaped, '$1$2');
-    return inside.includes(quote) ? inside.split(quote + quote).join(quote) : inside;
+    let [text, from] = ['', 0];
+    for (let index = inside.indexOf(quote); index >= 0; index = inside.indexOf(quote, from)) {
+      text += inside.slice(from, index + 1);
+      from = index + 2;
+    }
+    return from === 0 ? inside : text + inside.slice(from);
   }
 }

@@ -7,21 +7,18 @@ import { namesOf } from '../sql/shape.js';
 import { tabSeparated } from '../sql/tsv.js';
 import { quoteString } from './dialect.js';
 
-/** The driver does not pause a stream for a slow server, so rows go in blocks, one being sent while the next is made. */
+/** The most that goes in one packet, and about as much as in one statement of values. */
 const BLOCK_BYTES = 1 << 20;
 
 const isBinary = ({ like }: WorkColumn) =>
   typeof like !== 'string' && (like.type.kind === 'binary' || like.workType === 'geometry');
 
-const inBlocks = <Piece extends { length: number }>(pieces: AsyncIterable<Piece>) =>
-  blocksOf(pieces, BLOCK_BYTES, ({ length }) => length);
-
-function* packets(buffers: Buffer[]): Generator<Buffer> {
-  for (const bytes of buffers)
+async function* packets(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const bytes of chunks)
     for (let start = 0; start < bytes.length; start += BLOCK_BYTES) yield bytes.subarray(start, start + BLOCK_BYTES);
 }
 
-export function loadData(
+export async function loadData(
   connection: Connection,
   table: string,
   columns: WorkColumn[],
@@ -31,16 +28,15 @@ export function loadData(
   const unhex = columns.filter(isBinary).map(({ name }) => `${name} = UNHEX(SUBSTRING(@${name}, 3))`);
   const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${table} CHARACTER SET utf8mb4 (${targets.join(', ')})
     ${unhex.length > 0 ? `SET ${unhex.join(', ')}` : ''}`;
-  return overlapped(inBlocks(tabSeparated(batches)), async (block) => {
-    const [result] = await connection.query<ResultSetHeader>({
-      sql,
-      infileStreamFactory: () => Readable.from(packets(block)),
-    });
-    // LOAD DATA LOCAL bends a value that does not fit and only warns. Every value was checked, so this is a last guard.
-    if (result.warningStatus === 0) return;
-    const [warnings] = await connection.query('SHOW WARNINGS LIMIT 1');
-    throw new Stop(`MySQL would have altered a value, so the import was stopped: ${(warnings as string[][])[0]?.[2]}`);
-  });
+  // One statement takes all, since the server skips ids between two.
+  const rows = Readable.from(packets(tabSeparated(batches)));
+  const [result] = await connection
+    .query<ResultSetHeader>({ sql, infileStreamFactory: () => rows })
+    .finally(() => rows.destroy());
+  // LOAD DATA LOCAL bends a value that does not fit and only warns. Every value was checked, so this is a last guard.
+  if (result.warningStatus === 0) return;
+  const [warnings] = await connection.query('SHOW WARNINGS LIMIT 1');
+  throw new Stop(`MySQL would have altered a value, so the import was stopped: ${(warnings as string[][])[0]?.[2]}`);
 }
 
 async function* tuples(columns: WorkColumn[], batches: LoadBatches): AsyncGenerator<string> {
@@ -64,7 +60,8 @@ export function insertRows(
   columns: WorkColumn[],
   batches: LoadBatches,
 ): Promise<void> {
-  return overlapped(inBlocks(tuples(columns, batches)), async (block) => {
+  const blocks = blocksOf(tuples(columns, batches), BLOCK_BYTES, ({ length }) => length);
+  return overlapped(blocks, async (block) => {
     await connection.query(`INSERT INTO ${table} (${namesOf(columns)}) VALUES ${block.join()}`);
   });
 }

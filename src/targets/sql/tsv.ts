@@ -3,12 +3,32 @@ import type { LoadBatch, LoadBatches } from './session.js';
 
 const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
 
-/** The numbers are lines and masks: whole, and not negative. Making a string of each is slow. */
-function putDigits(bytes: Buffer, start: number, number: number): number {
+/** The numbers are lines and masks: whole, not negative, and within 31 bits. Making a string of each is slow. */
+export function putDigits(bytes: Uint8Array, start: number, number: number): number {
   let end = start + 1;
   for (let limit = 10; limit <= number; limit *= 10) end++;
-  for (let place = end - 1, rest = number; place >= start; place--, rest = Math.floor(rest / 10))
-    bytes[place] = 48 + (rest % 10);
+  for (let place = end - 1, rest = number | 0; place >= start; place--) {
+    const tens = (rest / 10) | 0;
+    bytes[place] = 48 + rest - tens * 10;
+    rest = tens;
+  }
+  return end;
+}
+
+/** Most values are short, and copying those here is several times quicker than a call to `write`. */
+function putText(bytes: Buffer, start: number, text: string): number {
+  const { length } = text;
+  let end = start;
+  for (let i = 0; i < length; i++) {
+    const code = text.charCodeAt(i);
+    if (code < 0x80) {
+      if (code < 32 || code === BACKSLASH) return end + bytes.write(escaped(text.slice(i)), end);
+      bytes[end++] = code;
+    } else if (code < 0x800) {
+      bytes[end++] = 0xc0 | (code >> 6);
+      bytes[end++] = 0x80 | (code & 63);
+    } else return end + bytes.write(escaped(text.slice(i)), end);
+  }
   return end;
 }
 
@@ -17,24 +37,15 @@ function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer {
   let end = 0;
   for (let row = 0; row < count; row++) {
     for (let c = 0; c < columns.length; c++) {
-      const column = columns[c] as LoadBatch['columns'][number];
-      const text = row < column.length ? column[row] : undefined;
-      const most = end + (typeof text === 'string' ? text.length * 3 : 16) + 3;
+      const list = columns[c] as LoadBatch['columns'][number];
+      const value = row < list.length ? list[row] : undefined;
+      const most = end + (typeof value === 'string' ? value.length * 3 : 16) + 3;
       if (most > bytes.length) bytes = Buffer.concat([bytes.subarray(0, end)], most * 2);
-      if (text === undefined || text === null) {
+      if (typeof value === 'string') end = putText(bytes, end, value);
+      else if (typeof value === 'number') end = putDigits(bytes, end, value);
+      else {
         bytes[end++] = BACKSLASH;
         bytes[end++] = N;
-      } else if (typeof text === 'number') {
-        end = putDigits(bytes, end, text);
-      } else {
-        // Most values are short and plain, and copying those here is several times quicker than a call to `write`.
-        let i = 0;
-        for (; i < text.length; i++) {
-          const code = text.charCodeAt(i);
-          if (code < 32 || code > 126 || code === BACKSLASH) break;
-          bytes[end++] = code;
-        }
-        if (i < text.length) end += bytes.write(escaped(text.slice(i)), end);
       }
       bytes[end++] = TAB;
     }
