@@ -97,7 +97,7 @@ function historySize(folder: string): number {
   return names.reduce((sum, name) => sum + (name.endsWith('/file') ? 0 : statSync(join(home, name)).size), 0);
 }
 
-function timed(folder: string, [argv, input]: ReturnType<Contender>): Sample {
+export function timed(folder: string, [argv, input]: ReturnType<Contender>): Sample {
   rmSync(join(folder, '.lading'), { recursive: true, force: true });
   execFileSync('sync');
   const started = performance.now();
@@ -114,6 +114,17 @@ function timed(folder: string, [argv, input]: ReturnType<Contender>): Sample {
     mb: Number(readFileSync(join(folder, 'peak'), 'utf8')) / 1024,
     history: historySize(folder) / 2 ** 20,
   };
+}
+
+/** For commands that are over in a moment: times each `runs` times five, in turns, and prints them against the first. */
+export function sprint({ folder, runs }: Bench, contenders: Record<string, (run: number) => string[]>): void {
+  const times = new Map(Object.keys(contenders).map((name) => [name, [] as number[]]));
+  for (let run = 0; run < runs * 5; run++)
+    for (const [name, argv] of Object.entries(contenders)) times.get(name)?.push(timed(folder, [argv(run)]).seconds);
+  const medians = [...times].map(([name, all]) => ({ name, seconds: all.sort((a, b) => a - b)[all.length >> 1] ?? 0 }));
+  const cell = (seconds: number) =>
+    `${Math.round(seconds * 1000)} ms (${(seconds / (medians[0]?.seconds ?? 0)).toFixed(2)}x)`;
+  console.table(Object.fromEntries(medians.map(({ name, seconds }) => [name, { time: cell(seconds) }])));
 }
 
 export async function race(
@@ -148,7 +159,7 @@ export async function race(
       .sort((a, b) => a - b)[runs >> 1] ?? 0;
   const [measure = ''] = Object.keys(contenders);
   const cell = (name: string, day: string) =>
-    `${median(name, day).toFixed(1)} s (${(median(name, day) / median(measure, day)).toFixed(2)}x)`;
+    `${median(name, day).toFixed(2)} s (${(median(name, day) / median(measure, day)).toFixed(2)}x)`;
   const rowOf = (name: string) => ({
     ...Object.fromEntries(Object.keys(days).map((day) => [day, cell(name, day)])),
     'peak MB': Math.round(Math.max(...of(name).map(({ mb }) => mb))),

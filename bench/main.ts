@@ -10,12 +10,18 @@ import type { Bench } from './harness.js';
 import { pipeline } from './pipeline.js';
 import { related } from './related.js';
 import { rowsMode } from './rows.js';
-import { badRows, upsert } from './upsert.js';
+import { largeTable, startUp } from './small.js';
+import { badRows, plan, upsert } from './upsert.js';
+import { wide } from './wide.js';
 import { xlsxReading } from './xlsx-reading.js';
 
 const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   upsert,
   'bad-rows': badRows,
+  plan,
+  wide,
+  'start-up': startUp,
+  'large-table': largeTable,
   rows: rowsMode,
   related,
   pipeline,

@@ -1,6 +1,6 @@
-// One table of twelve columns: against a hand-written upsert, and with a tenth of the rows bad.
+// One table of twelve columns: against a hand-written upsert, against its own plan, and with a tenth of the rows bad.
 import { join } from 'node:path';
-import { type Bench, lading, race, scrambled, script, writeRows } from './harness.js';
+import { type Bench, type Contender, command, lading, race, scrambled, script, writeRows } from './harness.js';
 
 export const FIELDS = 'ref,consignee,contact,port,postcode,state,crates,weight,booked,sailed,insured,remark'.split(',');
 export const table = (name: string, key: string, rule = '') => `TABLE ${name} (${key}, consignee varchar(80) NOT NULL,
@@ -42,18 +42,39 @@ function upsertScript({ kind }: Bench, file: string): string {
   return `CREATE TEMPORARY ${table('incoming', 'ref varchar(20)')};\n${steps[kind]};`;
 }
 
-const IMPORT = lading('--table', 'shipments', '--key', 'ref');
+const FLAGS = ['--table', 'shipments', '--key', 'ref'];
+const IMPORT = lading(...FLAGS);
 
-export function upsert(bench: Bench): Promise<void> {
-  const { folder, rows } = bench;
-  const days = {
+function daysOf({ folder, rows }: Bench) {
+  return {
     'first load': writeRows(join(folder, 'day1.csv'), FIELDS.join(), rows, (i) => shipment(i, 'booked')),
     'next day': writeRows(join(folder, 'day2.csv'), FIELDS.join(), rows * 1.01, (i) =>
       shipment(i, i % 25 ? 'booked' : 'sailed'),
     ),
   };
+}
+
+export function upsert(bench: Bench): Promise<void> {
+  const days = daysOf(bench);
   const contenders = { 'hand-written upsert': script(bench.kind, (file) => upsertScript(bench, file)), lading: IMPORT };
   return race(bench, { schema: `CREATE ${table('shipments', KEY)}`, days, contenders, digest: DIGEST });
+}
+
+/** A plan leaves the table as it was, so each day has a race of its own, and no digest. */
+export async function plan(bench: Bench): Promise<void> {
+  const days = daysOf(bench);
+  const planned: Contender = (url, file) => [command('plan', file, '--to', url, '--json', ...FLAGS)];
+  const common = {
+    schema: `CREATE ${table('shipments', KEY)}`,
+    contenders: { import: IMPORT, plan: planned },
+    digest: 'SELECT 1',
+  };
+  await race(bench, { ...common, days: { 'first load': days['first load'] } });
+  await race(bench, {
+    ...common,
+    days: { 'next day': days['next day'] },
+    prepare: (url) => IMPORT(url, days['first load']),
+  });
 }
 
 /** Half of the bad rows fail on their value, and half on a check that only the database has. */
