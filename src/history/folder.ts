@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { closeSync, createReadStream, existsSync, fsyncSync, openSync, writeFileSync } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { createGunzip, gzipSync } from 'node:zlib';
+import { createGunzip } from 'node:zlib';
 import { messageOf, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import {
@@ -15,8 +15,8 @@ import {
   type PartWriter,
 } from '../targets/journal.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { BLOCK_BYTES, BlockWriter } from './block-writer.js';
 
-const BLOCK_BYTES = 1 << 18;
 export const STORED = 'file';
 
 /** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON. */
@@ -28,51 +28,6 @@ function cannotWrite(folder: string, error: unknown): Stop {
   return new Stop(
     `Cannot write the history in ${folder}: ${messageOf(error)}. Free some space there, or check its permissions`,
   );
-}
-
-/** Writes gzip, a member for each block. It is called from drivers' callbacks, so a failure is kept until `end`. */
-class BlockWriter implements PartWriter {
-  #buffers: Buffer[] = [];
-  #text = '';
-  #size = 0;
-  #file: number | undefined;
-  #failure: unknown;
-
-  constructor(
-    readonly path: string,
-    readonly folder: string,
-  ) {}
-
-  write(chunk: Buffer | string): void {
-    if (typeof chunk === 'string') this.#text += chunk;
-    else this.#buffers.push(chunk);
-    this.#size += chunk.length;
-    if (this.#size >= BLOCK_BYTES) this.#flush();
-  }
-
-  end(): void {
-    this.#flush(true);
-    this.abandon();
-    if (this.#failure !== undefined) throw cannotWrite(this.folder, this.#failure);
-  }
-
-  abandon(): void {
-    if (this.#file !== undefined) closeSync(this.#file);
-    this.#file = undefined;
-  }
-
-  #flush(last = false): void {
-    const block = Buffer.concat([...this.#buffers, Buffer.from(this.#text)]);
-    [this.#buffers, this.#text, this.#size] = [[], '', 0];
-    if (this.#failure !== undefined) return;
-    try {
-      this.#file ??= openSync(this.path, 'w', 0o600);
-      writeFileSync(this.#file, gzipSync(block, { level: 1 }));
-      if (last) fsyncSync(this.#file);
-    } catch (error) {
-      this.#failure = error;
-    }
-  }
 }
 
 /** One run's files: all that holds values from the imported file or the target. */
@@ -134,7 +89,7 @@ export class RunFolder implements Journal, JournalReader {
   }
 
   open(listing: Listing): PartWriter {
-    const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), this.path);
+    const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), (error) => cannotWrite(this.path, error));
     this.#writers.push(writer);
     return writer;
   }

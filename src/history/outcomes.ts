@@ -2,6 +2,7 @@
 import { append, at } from '../lists.js';
 import type { Problem } from '../problems.js';
 import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED } from '../targets/journal.js';
+import { Lines } from '../targets/services/lines.js';
 import type { RunFolder } from './folder.js';
 import type { RunRecord } from './record.js';
 
@@ -40,24 +41,32 @@ export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutc
   return failures;
 }
 
-/** Calls back with each row that a record has: its line, the rank of what happened, and the fields and values that name the record. */
+/**
+ * Calls back with each row that a record has: its line, the rank of what happened, and the fields and values that name
+ * the record. Rows that failed may be among them.
+ */
 export async function eachTouch(
   folder: RunFolder,
-  { position, identity, key, unchangedByKey }: ManifestRecord,
+  { position, identity, key, unchangedByKey, listsKeys }: ManifestRecord,
   onRow: (line: number, rank: number, fields: string[], values: Cells) => void,
 ): Promise<void> {
   const inFile = await folder.fileLines();
   const twins = new Map<number, number[]>();
   for await (const rows of folder.read(`twins-${position}`))
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
+  const told = new Lines();
   for await (const rows of folder.read(`rows-${position}`)) {
     for (const row of rows) {
       const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''], row.slice(3)];
       if (rank === undefined) continue;
       const fields = rank === 0 && unchangedByKey ? key : identity;
       for (const each of [line, ...(twins.get(line) ?? [])]) onRow(inFile(each), rank, fields, values);
+      told.add(line);
     }
   }
+  if (!listsKeys) return;
+  for await (const rows of folder.read(`keys-${position}`))
+    for (const [line, ...values] of rows) if (!told.has(Number(line))) onRow(inFile(Number(line)), 0, key, values);
 }
 
 /** Every row that the run read, in order. */

@@ -13,7 +13,7 @@ import { type Turn, Turns } from '../rows/turns.js';
 import { limited, linesOf, rowsOf } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
 import type { RowBatch, Source } from '../sources/source.js';
-import type { MergeJob, RawRows, RecordBatch, RowFailure } from '../targets/target.js';
+import type { MergeJob, RawRows, RecordBatch, RecordRows, RowFailure } from '../targets/target.js';
 import { ItemLines } from './item-lines.js';
 import type { Ledger } from './ledger.js';
 import type { Progress } from './options.js';
@@ -28,6 +28,7 @@ export interface FeedSetting {
   signal: AbortSignal | undefined;
   /** Opens the history's copy of the file, unless that is what is being read. */
   openCopy(): Promise<{ source: Source; close(): Promise<void> } | undefined>;
+  refuseChange(): Promise<void>;
   watched(source: Source, phase: Progress['phase']): AsyncIterable<RowBatch>;
 }
 
@@ -107,6 +108,22 @@ export class Feed {
       }
     } finally {
       await lookahead.close();
+    }
+  }
+
+  /** The first record's rows once more, while `batches` is part of the way through. Nobody hears of their failures again. */
+  async *again(): AsyncGenerator<RecordRows> {
+    const { signal, refuseChange } = this.setting;
+    const lookahead = this.#lookahead([0], () => this.source.batches());
+    try {
+      for await (const batch of this.#wanted()) {
+        signal?.throwIfAborted();
+        yield at(await lookahead.map(batch, () => {}), 0);
+      }
+    } finally {
+      await lookahead.close();
+      // The source checks this only at the file's end, which may not be reached.
+      await refuseChange();
     }
   }
 

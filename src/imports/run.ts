@@ -11,6 +11,7 @@ import { Stop } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
 import { Input } from '../sources/input.js';
+import { isNested } from '../sources/items.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
@@ -192,19 +193,12 @@ export class Run {
       // How many rows must land is a demand on the whole file, not on its leftovers.
       this.#tally.ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
     };
-    const merge = target.merge(this.#jobOf(feed, enforce));
-    await merge.stage(feed.batches());
-    void this.#recording?.store();
-    this.#tally.warnings.push(...feed.warnings);
-    enforce();
-
-    // The file is staged before the locks are taken, so that imports wait only for each other's writing.
+    const tables = isTableless ? [] : inLockOrder(fitting.records.map((record) => record.table));
     const lock = async () => {
-      for (const table of isTableless ? [] : inLockOrder(fitting.records.map((record) => record.table)))
-        await this.#takeTurn(target, table, setup);
+      for (const table of tables) await this.#takeTurn(target, table, setup);
     };
-    await lock();
-    if (this.#history) {
+    const consult = async () => {
+      if (!this.#history) return;
       const { connection } = setup;
       if (intent === 'import') await this.#history.tidy(connection);
       const sha256 = async () => (await this.#recording?.store()) ?? input.sha256();
@@ -216,7 +210,30 @@ export class Run {
         drafted: draft?.table,
         sha256,
       });
-    }
+    };
+    let isClaimed = false;
+    const claim = async () => {
+      for (const table of tables) if (!(await target.tryLock(table))) return false;
+      // What the history has against the run is said in its usual place, once the rows are counted.
+      isClaimed = await consult().then(
+        () => true,
+        () => false,
+      );
+      if (isClaimed) await target.prepareMark();
+      void this.#recording?.store();
+      return isClaimed;
+    };
+    const mayBeEarly = intent === 'import' && !this.retry && !isNested(source.items);
+    const early = mayBeEarly ? { claim, again: () => feed.again() } : undefined;
+
+    const merge = target.merge({ ...this.#jobOf(feed, enforce), early });
+    await merge.stage(feed.batches());
+    void this.#recording?.store();
+    this.#tally.warnings.push(...feed.warnings);
+    enforce();
+
+    // As a rule the file is staged before the locks are taken, so that imports wait only for each other's writing.
+    if (!isClaimed) await lock().then(consult);
     this.#report('comparing');
     if (intent === 'plan') {
       const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
@@ -349,6 +366,7 @@ export class Run {
         const opened = openSource(copy, settings, { ...around, signal });
         return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
       },
+      refuseChange: () => input.refuseChange(),
       watched: this.#watched.bind(this),
       limit,
       signal,

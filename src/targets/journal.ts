@@ -3,9 +3,10 @@
 export type Cells = (string | null)[];
 
 /**
- * A journal has three parts for each record, each of tab-separated rows:
+ * A journal has these parts for each record, each of tab-separated rows:
  * - `rows`: line; `i`, `u` or `n` (inserted, updated, neither); on one row of each written record, its fingerprint as
  *   written; and the record's identity, or its key where the row changed nothing and `unchangedByKey` says so.
+ * - `keys`, where `listsKeys` says so: each staged line and its key. One that has not failed and is not in `rows` changed nothing.
  * - `twins`: a line, and the line in `rows` that stands for it.
  * - `before`: for each update, its line, its place in the order of writing, a 0 or 1 for each of `fields`, and the old
  *   values of those with a 1.
@@ -13,7 +14,7 @@ export type Cells = (string | null)[];
  * A service's journal grows call by call. Its `rows` have more kinds, the key for an identity, and an image of the record in
  * place of both the fingerprint and `before`. `done` has each line whose last record this is, once that has landed.
  */
-export type Part = `${'rows' | 'twins' | 'before' | 'done'}-${number}`;
+export type Part = `${'rows' | 'keys' | 'twins' | 'before' | 'done'}-${number}`;
 
 /** The kinds of `rows` that count a record. */
 export const EFFECTS: Record<string, 'inserted' | 'updated' | 'unchanged' | 'upserted'> = {
@@ -45,6 +46,10 @@ export interface JournalReader {
   read(part: Part): AsyncIterable<Cells[]>;
 }
 
+/** A released way to work out fingerprints never changes, since an undo must get the same again. Add another. */
+export type Edition = 1 | 2;
+export const EDITION: Edition = 2;
+
 export interface ManifestRecord {
   /** Its position in the template, which names its parts. */
   position: number;
@@ -55,6 +60,9 @@ export interface ManifestRecord {
   /** Fields that an updated record's fingerprint covers although they were not written. */
   key: string[];
   unchangedByKey: boolean;
+  listsKeys?: boolean;
+  /** How its fingerprints were worked out. Without it, by the first edition. */
+  edition?: Edition;
   /** The fields that updates set. */
   fields: string[];
   /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */
@@ -82,9 +90,20 @@ export const TAG = '\x01';
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '\\0' };
 const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', 0: '\0', b: '\b', f: '\f', v: '\v' };
 
-export const escaped = (text: string) => text.replace(/[\\\t\n\r\0]/g, (char) => ESCAPES[char] ?? char);
+const SPECIAL = /[\\\t\n\r\0]/;
+const EACH_SPECIAL = new RegExp(SPECIAL, 'g');
 
-export const lineOf = (cells: Cells) => `${cells.map((cell) => (cell === null ? '\\N' : escaped(cell))).join('\t')}\n`;
+export const escaped = (text: string) =>
+  SPECIAL.test(text) ? text.replace(EACH_SPECIAL, (char) => ESCAPES[char] ?? char) : text;
+
+export function lineOf(cells: Cells): string {
+  let line = '';
+  for (let i = 0; i < cells.length; i++) {
+    const cell = cells[i] as Cells[number];
+    line += `${i > 0 ? '\t' : ''}${cell === null ? '\\N' : escaped(cell)}`;
+  }
+  return `${line}\n`;
+}
 
 export function cellsOf(line: string): Cells {
   const cells = line.split('\t');

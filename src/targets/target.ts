@@ -199,6 +199,13 @@ export interface MergeJob {
   ): Promise<Map<number, string>>;
   /** For a retry, where a row can land in part: tells by line what was done already with the record of this name. */
   appendedBefore?(record: string): Promise<(line: number) => Appended | undefined>;
+  /** Present where a target with transactions may begin to write while it stages. */
+  early?: {
+    /** Takes the locks and does all else that comes before a write, unless that means waiting or stopping. */
+    claim(): Promise<boolean>;
+    /** Gives the first record's rows once more, from the file's start, and tells nobody of failures. */
+    again(): AsyncIterable<RecordRows>;
+  };
   /** Called once by a target with no transaction, before the first write that nothing will take back. */
   beforeFirstCall?(manifest: Manifest): Promise<void>;
   /** Hears of each failed row once. A row that only lost to another is told of last. */
@@ -265,7 +272,7 @@ export interface UndoJob {
 
 /** One run's work on a target: `stage`, and then either `plan` or `write`. */
 export interface Merge {
-  /** Takes in the whole file, and changes nothing in the target. */
+  /** Takes in the whole file, and changes nothing in the target unless it has made the `early` claim. */
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
   /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. A service also foretells its calls. */
   plan(limit: number): Promise<Outcome & { changes: Change[]; unforeseen: string[]; calls?: number }>;

@@ -1,7 +1,8 @@
 // The merge works on sets. These hold it to a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { ALL, counts, csv, linesOf, on, type Trial } from '../support/trial.js';
+import { LAYOUTS, type Layout, LONG, onServers, SHORT, waysOf } from '../support/short-cuts.js';
+import { ALL, counts, linesOf, on, type Trial } from '../support/trial.js';
 
 type Cell = string | null;
 type Stored = Record<string, Cell>;
@@ -10,8 +11,8 @@ type Row = Record<string, string>;
 
 const SEED = 20_261_231;
 const pick = (...values: string[]) => fc.constantFrom(...values);
-const fileOf = (fields: string[], rows: Row[]) =>
-  csv(`${fields},pad`, ...rows.map((row) => `${fields.map((field) => row[field])},x`));
+const fileOf = (fields: string[], rows: Row[], layout = SHORT) =>
+  layout.file(`${fields},pad`, ...rows.map((row) => `${fields.map((field) => row[field])},x`));
 
 async function read(t: Trial, fields: string[]): Promise<Stored[]> {
   const rows = await t.rows(`SELECT ${fields} FROM t ORDER BY id`);
@@ -27,7 +28,12 @@ interface Rules {
   accepts(record: Stored, others: Stored[]): boolean;
 }
 
-function model(before: Stored[], rows: Row[], { fields, defaults, clearBlanks, allow, accepts }: Rules) {
+function model(
+  before: Stored[],
+  rows: Row[],
+  { fields, defaults, clearBlanks, allow, accepts }: Rules,
+  layout = SHORT,
+) {
   const table = new Map(before.map((record) => [record.k, record]));
   const original = new Map(table);
   const touched = new Set<Cell | undefined>();
@@ -44,7 +50,7 @@ function model(before: Stored[], rows: Row[], { fields, defaults, clearBlanks, a
     if (next.k && allowed && accepts(next, others)) {
       table.set(row.k, next);
       touched.add(row.k);
-    } else failed.push(i + 2);
+    } else failed.push(layout.lineOf(i));
   }
   const matched = [...touched].filter((k) => original.has(k));
   const updated = matched.filter((k) =>
@@ -81,39 +87,81 @@ const stored = fc.record({
   m: pick('4', '5'),
 });
 
-for (const [shape, key] of [
-  ['a unique key', 'UNIQUE'],
-  ['a key with no index', ''],
-]) {
-  on(ALL, `agrees with the model on ${shape}`, async (t) => {
-    await t.sql(`CREATE TABLE parents (id integer PRIMARY KEY); INSERT INTO parents VALUES (1), (2);
-      CREATE TABLE t (id $ID, k varchar(9) ${key}, name varchar(9) DEFAULT 'anon', n integer CHECK (n > 0), p integer, m integer NOT NULL DEFAULT 4,
-        FOREIGN KEY (p) REFERENCES parents (id))`);
-    const accepts = ({ n, p, m }: Stored) => (n === null || Number(n) > 0) && p !== '9' && m !== null;
-    const defaults = { k: null, name: 'anon', n: null, p: null, m: '4' };
-    const allows = fc.constantFrom(['insert', 'update'], ['insert', 'update'], ['insert'], ['update']);
-    const property = fc.asyncProperty(
-      fc.uniqueArray(stored, { selector: ({ k }) => k, maxLength: 4 }),
-      fc.array(row, { minLength: 1, maxLength: 14, size: 'max' }),
-      fc.integer({ min: 0, max: 4 }).map((n) => n === 0),
-      allows,
-      async (before, rows, clearBlanks, allow) => {
-        await t.sql(`DELETE FROM t; ${inserts(before)}`);
-        const expected = model(before, rows, { fields: FIELDS, defaults, clearBlanks, allow, accepts });
-        const settings = {
-          records: [{ table: 't', key: ['k'] }],
-          source: { nulls: ['-'] },
-          blanks: clearBlanks ? 'clear' : 'keep',
-          allow,
-        };
-        const result = await t.load(fileOf(FIELDS, rows), t.template(settings));
-        expect(linesOf(result)).toEqual(expected.failed);
-        expect(result.records.t).toEqual(expected.counts);
-        expect(await read(t, FIELDS)).toEqual(expected.after);
-      },
-    );
-    await fc.assert(property, { seed: SEED, numRuns: 60 });
+/** The history has to name each landed row's record, and what became of that. */
+async function expectOutcomes(
+  t: Trial,
+  run: { run: string },
+  before: Stored[],
+  rows: Row[],
+  failed: number[],
+  layout: Layout,
+) {
+  const after = await read(t, ['id', ...FIELDS]);
+  const expected = rows.map(({ k }, i) => {
+    const line = layout.lineOf(i);
+    if (failed.includes(line)) return { line, outcome: 'failed' };
+    const [old, now] = [before, after].map((records) => records.find((record) => record.k === k));
+    const isSame = FIELDS.every((field) => old?.[field] === now?.[field]);
+    const outcome = old ? (isSame ? 'unchanged' : 'updated') : 'inserted';
+    return { line, outcome, keys: { t: expect.toBeOneOf([{ id: now?.id }, { k }]) } };
   });
+  expect(await t.outcomes(run)).toMatchObject(expected);
+}
+
+/** Gives the first rows keys of their own, and values in the fields that have defaults, so that a short cut gets some way. */
+const tamed = (rows: Row[], count: number) =>
+  rows.map((each, i) =>
+    i < count ? { ...each, k: 'abcdefghijklmn'.charAt(i), name: each.name || 'x', m: '5' } : each,
+  );
+
+const SHAPES = [
+  { shape: 'a unique key', key: 'UNIQUE', hasRules: true },
+  { shape: 'a key with no index', key: '', hasRules: true },
+  { shape: 'a table with no rules but its key', key: 'UNIQUE', hasRules: false },
+];
+
+for (const { shape, key, hasRules } of SHAPES) {
+  for (const [length, layout] of LAYOUTS) {
+    on(ALL, `agrees with the model on ${shape}, in a ${length} file`, async (t) => {
+      await t.sql(`CREATE TABLE parents (id integer PRIMARY KEY); INSERT INTO parents VALUES (1), (2);
+        CREATE TABLE t (id $ID, k varchar(9) ${key}, name varchar(9) DEFAULT 'anon', n integer, p integer, m integer NOT NULL DEFAULT 4
+          ${hasRules ? ', CHECK (n > 0), FOREIGN KEY (p) REFERENCES parents (id)' : ''})`);
+      const keepsRules = ({ n, p }: Stored) => (n === null || Number(n) > 0) && p !== '9';
+      const accepts = (record: Stored) => record.n !== 'bad' && record.m !== null && (!hasRules || keepsRules(record));
+      const defaults = { k: null, name: 'anon', n: null, p: null, m: '4' };
+      const allows = fc.constantFrom(['insert', 'update'], ['insert', 'update'], ['insert'], ['update']);
+      const isLong = layout === LONG;
+      const records = fc.uniqueArray(stored, { selector: ({ k }) => k, maxLength: 4 });
+      const property = fc.asyncProperty(
+        isLong ? fc.oneof(records, fc.constant<Stored[]>([])) : records,
+        fc.array(row, { minLength: 1, maxLength: 14, size: 'max' }),
+        isLong ? fc.constantFrom(0, 2, 4, 14) : fc.constant(0),
+        fc.integer({ min: 0, max: 4 }).map((n) => n === 0),
+        allows,
+        async (before, drawn, tame, clearBlanks, allow) => {
+          await t.sql(`DELETE FROM t; ${inserts(before)}`);
+          const rows = tamed(drawn, tame);
+          const expected = model(before, rows, { fields: FIELDS, defaults, clearBlanks, allow, accepts }, layout);
+          const settings = {
+            records: [{ table: 't', key: ['k'] }],
+            source: { nulls: ['-'] },
+            blanks: clearBlanks ? 'clear' : 'keep',
+            allow,
+          };
+          const result = await t.load(fileOf(FIELDS, rows, layout), t.template(settings));
+          expect(linesOf(result)).toEqual(expected.failed);
+          expect(result.records.t).toEqual(expected.counts);
+          expect(await read(t, FIELDS)).toEqual(expected.after);
+          if (result.status !== 'error') await expectOutcomes(t, result, before, rows, expected.failed, layout);
+        },
+      );
+      const ways = await waysOf(() => fc.assert(property, { seed: SEED, numRuns: isLong ? 40 : 60 }));
+      if (!isLong) return;
+      expect(ways).toContain('listed keys');
+      if (key) expect(ways).toContain('in order');
+      if (!hasRules) expect(ways).toEqual(expect.arrayContaining(onServers(t.kind, 'direct', 'direct, taken back')));
+    });
+  }
 }
 
 const RELATED = ['k', 'u', 'v', 'boss', 'n'];

@@ -1,7 +1,8 @@
 // Three related tables, against a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { ALL, csv, linesOf, on } from '../support/trial.js';
+import { LONG, SHORT, waysOf } from '../support/short-cuts.js';
+import { ALL, linesOf, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE products (id $ID, sku varchar(9)); INSERT INTO products (sku) VALUES ('p'), ('q');
   CREATE TABLE clients (id $ID, code varchar(9) UNIQUE, name varchar(9) CHECK (name <> 'bad'));
@@ -46,7 +47,12 @@ const WAYS = {
   },
 };
 
-for (const [way, template] of Object.entries(WAYS)) {
+const CASES = [
+  ...Object.entries(WAYS).map(([way, template]) => ({ way, template, layout: SHORT })),
+  { way: 'keys in a long file', template: WAYS.keys, layout: LONG },
+];
+
+for (const { way, template, layout } of CASES) {
   on(ALL, `related records agree with the model, by ${way}`, async (t) => {
     await t.sql(TABLES);
     const options = t.template(template);
@@ -68,7 +74,7 @@ for (const [way, template] of Object.entries(WAYS)) {
           },
         ] of rows.entries()) {
           if (name === 'bad' || sku === 'none' || n === '-1') {
-            failed.push(i + 2);
+            failed.push(layout.lineOf(i));
             continue;
           }
           const says = [[code, name], [`${code}|${num}`, note], ...(sku ? [[`${code}|${num}|${sku}`, n]] : [])];
@@ -78,7 +84,7 @@ for (const [way, template] of Object.entries(WAYS)) {
           }
         }
         const result = await t.load(
-          csv('code,name,num,note,sku,n', ...rows.map((each) => Object.values(each).join())),
+          layout.file('code,name,num,note,sku,n', ...rows.map((each) => Object.values(each).join())),
           options,
         );
         expect(linesOf(result)).toEqual(failed);
@@ -93,6 +99,8 @@ for (const [way, template] of Object.entries(WAYS)) {
         }
       }
     });
-    await fc.assert(property, { seed: 20_261_231, numRuns: 15 });
+    const ways = await waysOf(() => fc.assert(property, { seed: 20_261_231, numRuns: 15 }));
+    // Parents are staged once for many rows, and a child's key is known only to the database.
+    expect(ways).not.toContain('listed keys');
   });
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { ALL, csv, on } from '../support/trial.js';
+import { LAYOUTS, LONG, onServers, waysOf } from '../support/short-cuts.js';
+import { ALL, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer UNIQUE, boss varchar(9), note varchar(9) DEFAULT 'none', FOREIGN KEY (boss) REFERENCES t (k));
   CREATE TABLE kids (id $ID, parent integer NOT NULL, pos integer, n double precision CHECK (n > 0), FOREIGN KEY (parent) REFERENCES t (id) ON DELETE CASCADE);
@@ -39,24 +40,43 @@ const series = fc.array(fc.tuple(records, fc.array(row, { minLength: 1, maxLengt
   size: 'max',
 });
 
-on(ALL, 'any series of imports, undone in reverse, restores the tables exactly at each step', async (t) => {
-  await t.sql(TABLES);
-  const state = async () => [
-    await t.rows('SELECT * FROM t ORDER BY id'),
-    await t.rows('SELECT * FROM kids ORDER BY id'),
-  ];
-  const property = fc.asyncProperty(series, async (imports) => {
-    const steps = [];
-    for (const [records, rows] of imports) {
-      const before = await state();
-      const options = { ...t.template({ records, source: { nulls: ['-'] } }), force: true };
-      const run = await t.import(csv('k,seat,boss,note,pos,n', ...rows.map((cells) => cells.join())), options);
-      if (run.rows.failed < run.rows.read) steps.unshift({ run, before });
-    }
-    for (const { run, before } of steps) {
-      expect(await t.undo(run)).toMatchObject({ status: 'undone', errors: [] });
-      expect(await state()).toEqual(before);
-    }
+/** Nothing is stored at first, and nothing but a repeated key needs the merge. */
+const PLAIN_TABLES = `CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer, boss varchar(9), note varchar(9), made varchar(9) DEFAULT 'here');
+  CREATE TABLE kids (id $ID, parent integer NOT NULL, pos integer, n double precision)`;
+
+const CASES = [
+  ...LAYOUTS.map(([length, layout]) => ({ name: `${length} imports`, tables: TABLES, layout })),
+  { name: 'long imports into empty tables', tables: PLAIN_TABLES, layout: LONG },
+];
+
+for (const { name, tables, layout } of CASES) {
+  on(ALL, `any series of ${name}, undone in reverse, restores the tables exactly at each step`, async (t) => {
+    await t.sql(tables);
+    const state = async () => [
+      await t.rows('SELECT * FROM t ORDER BY id'),
+      await t.rows('SELECT * FROM kids ORDER BY id'),
+    ];
+    const property = fc.asyncProperty(series, async (imports) => {
+      const steps = [];
+      for (const [records, rows] of imports) {
+        const before = await state();
+        const options = { ...t.template({ records, source: { nulls: ['-'] } }), force: true };
+        const run = await t.import(
+          layout.file('k,seat,boss,note,pos,n', ...rows.map((cells) => cells.join())),
+          options,
+        );
+        if (run.rows.failed < run.rows.read) steps.unshift({ run, before });
+      }
+      for (const { run, before } of steps) {
+        expect(await t.undo(run)).toMatchObject({ status: 'undone', errors: [] });
+        expect(await state()).toEqual(before);
+      }
+    });
+    const ways = await waysOf(() =>
+      fc.assert(property, { seed: 20_261_231, numRuns: layout === LONG ? 15 : 30, endOnFailure: true }),
+    );
+    if (layout === LONG) expect(ways).toContain('listed keys');
+    if (tables === PLAIN_TABLES)
+      expect(ways).toEqual(expect.arrayContaining(['in order', ...onServers(t.kind, 'direct', 'direct, taken back')]));
   });
-  await fc.assert(property, { seed: 20_261_231, numRuns: 30, endOnFailure: true });
-});
+}

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { expect, inject, test } from 'vitest';
+import type { RowOutcome } from '../../src/history/outcomes.js';
 import {
   type ImportOptions,
   type ImportResult,
@@ -109,6 +110,12 @@ export class Trial {
 
   show({ run }: { run: string }, options: ShowOptions = {}): Promise<ShownRun> {
     return showRun(run, { workspace: this.folder, ...options }) as Promise<ShownRun>;
+  }
+
+  async outcomes(run: { run: string }): Promise<RowOutcome[]> {
+    const all: RowOutcome[] = [];
+    for await (const outcome of (await this.show(run, { rows: true })).outcomes ?? []) all.push(outcome);
+    return all;
   }
 
   /** Another connection, as the application would have. */

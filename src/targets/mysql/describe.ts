@@ -163,6 +163,8 @@ export class Describer {
     }
     const primary = table.uniques.find(({ name }) => name === 'PRIMARY');
     Object.assign(table, keysOf(primary, table.uniques), { identity: identityOf(primary, findable) });
+    const [id, other] = table.identity ?? [];
+    if (id?.counter && !id.counter.sequence && !other) table.risingId = id;
   }
 
   /** The catalogue hides checks from a user whose rights are on the table alone, and garbles some characters. */

@@ -46,9 +46,31 @@ function exact(value: string, column: Column): string {
   return `CAST(${value}${kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
 }
 
+/** A long value is hashed by itself first, since a text longer than a packet would become null. */
+const fingerprint: Dialect['fingerprint'] = (values, edition) => {
+  if (edition === 1) {
+    const quoted = values.map(([value, column]) =>
+      LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${exact(value, column)})`,
+    );
+    return `LEFT(MD5(CONCAT_WS(',', ${quoted})), 16)`;
+  }
+  // CONCAT_WS leaves nulls out, so each value follows its length, or a flag where it can hold no comma.
+  const parts = values.map(([value, column]) => {
+    if (LONG.test(column.workType) || /^(?:json|geometry)/.test(column.workType)) return `IFNULL(SHA1(${value}), '')`;
+    if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${exact(value, column)}, '')`;
+    if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.indirect)
+      return `ISNULL(${value}), ${value}`;
+    const text = WIDE.test(column.workType) ? value : exact(value, column);
+    return `IFNULL(LENGTH(${text}), -1), ${text}`;
+  });
+  // The binary comma spares converting the values, whose collations may not mix.
+  return `LEFT(SHA1(CONCAT_WS(_binary ',', ${parts})), 16)`;
+};
+
 export const dialect: Dialect = {
   capabilities: {
     hashJoins: false,
+    isServer: true,
     checksEachRow: true,
     transactionalDdl: false,
     reusesIds: false,
@@ -89,9 +111,7 @@ export const dialect: Dialect = {
   },
   exact,
   restored: (text, column) => (column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column)),
-  // A long value is hashed by itself first, since a text longer than a packet would become null.
-  fingerprint: (values) =>
-    `LEFT(MD5(CONCAT_WS(',', ${values.map(([value, column]) => (LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${exact(value, column)})`))})), 16)`,
+  fingerprint,
   deleteMatching: (table, pairs, source, where) =>
     `DELETE t FROM ${source} JOIN ${table.sql} t ON ${pairs.map(([column, value]) => `t.${column} = ${value}`).join(' AND ')} WHERE ${where}`,
 

@@ -8,6 +8,7 @@ import mysql, {
 } from 'mysql2';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { Cell } from '../../values/typed.js';
+import { dumpByRow } from '../sql/dump.js';
 import type { Column, SqlTable } from '../sql/schema.js';
 import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
@@ -90,6 +91,10 @@ class MysqlSession implements Session {
 
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
     await this.#stream(this.connection.query(sql), onRow);
+  }
+
+  dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
+    return dumpByRow(this, sql, onChunk);
   }
 
   async perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {

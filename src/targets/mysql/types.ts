@@ -3,7 +3,7 @@ import { integerOf, type TextType, type ValueType } from '../../values/types.js'
 import type { Column } from '../sql/schema.js';
 import { tokensOf } from '../sql/tokens.js';
 
-type Described = Pick<Column, 'type' | 'workType' | 'equality' | 'parse' | 'bends'>;
+type Described = Pick<Column, 'type' | 'workType' | 'equality' | 'parse' | 'bends' | 'indirect'>;
 
 const INTEGER_BITS: Record<string, number> = { tinyint: 8, smallint: 16, mediumint: 24, int: 32, bigint: 64 };
 const LONG_BYTES: Record<string, number> = {
@@ -91,6 +91,7 @@ export function describeType(columnType: string, charset: string | null, collati
     return {
       type: { ...integerOf(length ?? 1, true), flag: length === 1 },
       workType: 'bigint unsigned',
+      indirect: true,
       equality: 'exact',
     };
   if (/char$|text$/.test(name)) {
@@ -102,7 +103,8 @@ export function describeType(columnType: string, charset: string | null, collati
     return { ...textColumn(name, length ?? 1, charset ?? 'utf8mb4'), workType, equality };
   }
   const type = plainType(name, columnType, length, scale);
-  if (type) return { type, workType, equality: name === 'json' ? 'unknown' : 'exact' };
+  // A load of instants runs in UTC, which the table's defaults must not see.
+  if (type) return { type, workType, equality: name === 'json' ? 'unknown' : 'exact', indirect: name === 'timestamp' };
 
   if (GEOMETRY.test(name)) {
     const parse = (text: string) => `ST_GeomFromText(${text})`;

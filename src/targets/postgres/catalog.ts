@@ -61,6 +61,16 @@ export const COLUMNS = `
   LEFT JOIN pg_collation o ON o.oid = a.attcollation AND o.collname <> 'default'
   WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
 
+/** Takes a column's name too. Gives a row if its default is nothing but the next value of a rising sequence of its own. */
+export const RISES = `
+  SELECT FROM pg_attribute a
+  LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+  JOIN pg_depend o ON o.classid = 'pg_class'::regclass AND o.refclassid = o.classid AND o.refobjid = a.attrelid AND o.refobjsubid = a.attnum
+  JOIN pg_sequence s ON s.seqrelid = o.objid
+  WHERE a.attrelid = $1 AND a.attname = $2 AND s.seqincrement > 0 AND NOT s.seqcycle
+    AND CASE WHEN a.attidentity <> '' THEN o.deptype = 'i'
+      ELSE pg_get_expr(d.adbin, d.adrelid) = format('nextval(%L::regclass)', s.seqrelid::regclass) END`;
+
 export interface TypeRow {
   oid: number;
   name: string;

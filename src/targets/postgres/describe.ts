@@ -184,9 +184,19 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
   if (found.policed) table.unforeseeable.push(`the row security policies of ${name}`);
   if (found.ruled) table.unforeseeable.push(`the rules of ${name}`);
 
+  const identity = found.inherited ? undefined : identityOf(primary, uniques);
+  const [id, other] = identity ?? [];
+  if (
+    id?.counter &&
+    id.type.kind === 'integer' &&
+    !other &&
+    (await ask(catalog.RISES, [found.oid, id.name])).length > 0
+  )
+    table.risingId = id;
+
   return Object.assign(table, keysOf(primary, ownUniques), {
     partOf: found.root?.map(quote).join('.'),
-    identity: found.inherited ? undefined : identityOf(primary, uniques),
+    identity,
     uniques,
     checks,
     reroutesInserts: found.inherited && (found.ruled || triggers.length > 0),

@@ -17,6 +17,7 @@ export const dialect: Dialect = {
   ...standard,
   capabilities: {
     hashJoins: true,
+    isServer: true,
     checksEachRow: false,
     transactionalDdl: true,
     reusesIds: false,

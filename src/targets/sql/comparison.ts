@@ -1,7 +1,7 @@
 import type { MergeJob, Operation, RecordSummary } from '../target.js';
 import { type Arrangement, arrange, kindOf } from './arrange.js';
 import type { Context } from './court.js';
-import { diff, Stored } from './diff.js';
+import { diff, Stored, takeRespelled } from './diff.js';
 import type { Intake } from './intake.js';
 import { skipOldNews } from './old-news.js';
 import type { Kind } from './ordering.js';
@@ -20,6 +20,8 @@ export class Comparison {
   stage: Stage;
   stored: Stored | undefined;
   arrangement: Arrangement | undefined;
+  /** Where keys are listed as the file has them: the single rows that change nothing, and whose record spells its key otherwise. */
+  respelled: WorkTable | undefined;
   #changes: WorkTable | undefined;
   /** Rows of a retry that must not change their record, which has newer data. */
   #spared: WorkTable | undefined;
@@ -70,10 +72,12 @@ export class Comparison {
 
     // Each row is first judged by itself, whether or not its key repeats.
     const canServe = !context.repeats || context.shape.dialect.capabilities.restoresReinserts;
-    if (this.stored || !canServe) this.#changes = await this.#diff(this.stage.table, false);
+    const marksRespelled = Boolean(this.stored && this.intake.keyList?.isWhole && !context.shape.keyIsLiteral);
+    if (this.stored || !canServe) this.#changes = await this.#diff(this.stage.table, { marksRespelled });
+    if (marksRespelled) this.respelled = await takeRespelled(context, this.changes);
     await screen(context, this.changes, allow);
     if (context.repeats) {
-      const each = await this.#diff(context.repeats.rows, false);
+      const each = await this.#diff(context.repeats.rows, {});
       await screen(context, each, allow, true);
       await failTaken(context, each, this.changes);
       await context.work.drop(each);
@@ -132,9 +136,9 @@ export class Comparison {
     };
   }
 
-  async #diff(rows: WorkTable, grouped: boolean): Promise<WorkTable> {
+  async #diff(rows: WorkTable, how: Parameters<typeof diff>[3]): Promise<WorkTable> {
     const { shape, work } = this.context;
-    const candidates = await diff(this.context, rows, this.stored, grouped);
+    const candidates = await diff(this.context, rows, this.stored, how);
     if (this.#spared) await work.session.run(shape.dialect.deleteListed(candidates.sql, LINE, this.#spared.sql, LINE));
     return candidates;
   }
@@ -162,7 +166,7 @@ export class Comparison {
     const { context } = this;
     const folded = await context.repeats?.fold();
     if (!folded) return;
-    const candidates = await this.#diff(folded, true);
+    const candidates = await this.#diff(folded, { grouped: true });
     await screen(context, candidates, allow);
     const names = namesOf(context.shape.candidateColumns);
     await context.work.session.run(`INSERT INTO ${this.changes.sql} (${names}) SELECT ${names} FROM ${candidates.sql}`);

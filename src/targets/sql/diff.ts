@@ -1,6 +1,6 @@
 import type { Context } from './court.js';
 import { Court } from './court.js';
-import type { Column } from './schema.js';
+import type { Column, SqlTable } from './schema.js';
 import { type Session, select } from './session.js';
 import { namesOf, type Shape } from './shape.js';
 import type { Charge } from './verdicts.js';
@@ -27,6 +27,10 @@ export async function untidyKey(shape: Shape, session: Session): Promise<Column[
   return tidied;
 }
 
+export async function isEmpty(table: SqlTable, session: Session): Promise<boolean> {
+  return table.creation !== undefined || (await select(session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0;
+}
+
 /** The stored records that rows can match. */
 export class Stored {
   private constructor(
@@ -41,8 +45,7 @@ export class Stored {
   static async open(context: Context, alsoRead: Column[] = []): Promise<Stored | undefined> {
     const { shape, work } = context;
     const { table, narrowing } = shape;
-    if (shape.key.length === 0 || table.creation) return undefined;
-    if ((await select(work.session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0) return undefined;
+    if (shape.key.length === 0 || (await isEmpty(table, work.session))) return undefined;
     const tidied = await untidyKey(shape, work.session);
     if (shape.keyIsIndexed || shape.dialect.capabilities.hashJoins)
       return new Stored(context, table.sql, narrowing, new Map());
@@ -98,12 +101,18 @@ export class Stored {
   }
 }
 
-/** Makes a table of the rows that are new or would change their record. Without `grouped`, each stands alone. */
+/** In place of a group, marks a row that changes nothing and spells its key otherwise than its record does. */
+const RESPELLED = 0;
+
+/**
+ * Makes a table of the rows that are new or would change their record. Without `grouped`, each stands alone.
+ * With `marksRespelled`, `takeRespelled` has to follow.
+ */
 export async function diff(
   { shape, work }: Context,
   rows: WorkTable,
   stored: Stored | undefined,
-  grouped: boolean,
+  { grouped = false, marksRespelled = false },
 ): Promise<WorkTable> {
   const { valueColumns, identityColumns, identity } = shape;
   const candidates = await work.create('changes', shape.candidateColumns, shape.table.identity ? [] : identityColumns);
@@ -113,11 +122,26 @@ export async function diff(
   if (stored) {
     names.push(namesOf(identityColumns));
     values.push(...identity.map(({ column }) => `t.${column.sql}`));
-    against = `LEFT JOIN ${stored.sql} t ON ${stored.match} WHERE t.${shape.matching[0]?.column.sql} IS NULL OR ${shape.changesAny('s', 't')}`;
+    const isChange = `t.${shape.matching[0]?.column.sql} IS NULL OR ${shape.changesAny('s', 't')}`;
+    against = `LEFT JOIN ${stored.sql} t ON ${stored.match} WHERE ${isChange}`;
+    if (marksRespelled) {
+      names.push(GROUP);
+      values.push(`CASE WHEN ${isChange} THEN NULL ELSE ${RESPELLED} END`);
+      against += ` OR ${shape.changesAny('s', 't', shape.key)}`;
+    }
   }
   await work.session.run(
     `INSERT INTO ${candidates.sql} (${names.join(', ')}) SELECT ${values.join(', ')} FROM ${rows.sql} s ${against}`,
   );
-  await work.analyze(candidates, [LINE, GROUP, ...identityColumns.map(({ name }) => name)]);
+  const joined = [...identityColumns, ...shape.matching];
+  await work.analyze(candidates, [LINE, GROUP, ...new Set(joined.map(({ name }) => name))]);
   return candidates;
+}
+
+/** Moves the rows that `diff` marked to a table of their lines and their records' identities. */
+export async function takeRespelled({ shape, work }: Context, candidates: WorkTable): Promise<WorkTable> {
+  const marked = `FROM ${candidates.sql} WHERE ${GROUP} = ${RESPELLED}`;
+  const respelled = await work.keep('respelled', `SELECT ${LINE}, ${namesOf(shape.identityColumns)} ${marked}`, []);
+  await work.session.run(`DELETE ${marked}`);
+  return respelled;
 }

@@ -1,6 +1,8 @@
 import { at } from '../../lists.js';
 import type { Value } from '../../values/types.js';
+import { Lines } from '../services/lines.js';
 import { ASKED, type Field, type RecordRows } from '../target.js';
+import { comesBackAsGiven, type KeyList } from './key-list.js';
 import { KeyWatch } from './key-watch.js';
 import type { Column } from './schema.js';
 import type { LoadBatch, LoadBatches, WorkColumn } from './session.js';
@@ -23,6 +25,9 @@ export class Intake {
   /** The slots whose values come from other records or tables, each with what its lookup searches by. */
   readonly derived = new Map<Slot, Slot[]>();
   readonly twins: Twins | undefined;
+  /** The lines that were laid out. */
+  readonly lines = new Lines();
+  keyList: KeyList | undefined;
   #table: WorkTable | undefined;
   #count = 0;
   readonly #keys: KeyWatch;
@@ -75,6 +80,13 @@ export class Intake {
       singles: this.#count,
       repeats: this.shape.key.length > 0 && (blind || alarms > 0) ? repeats : 'none',
     };
+  }
+
+  /** Whether each row is staged, with a key that is known as it streams past. */
+  get canListKeys(): boolean {
+    const { key } = this.shape;
+    const isKnown = key.length > 0 && this.#knownKey.length === key.length;
+    return isKnown && !this.twins && key.every(({ column }) => comesBackAsGiven(column));
   }
 
   async open(): Promise<void> {
@@ -138,6 +150,8 @@ export class Intake {
       }
     });
     this.#count += count;
+    for (const line of lines) this.lines.add(line);
+    this.keyList?.add(lines, keyOf());
     const parentLines = [...this.#parentsInKey.keys()].map((slot) =>
       at(lists, this.#given.length + [...this.derived.keys()].indexOf(slot)).map((line) => line?.toString()),
     );
@@ -161,6 +175,7 @@ export class Intake {
   async finish(): Promise<void> {
     const { table, work } = this;
     this.twins?.close();
+    this.keyList?.end();
     for (const slot of this.#unparsed.filter((each) => each.seen.value && !this.derived.has(each))) {
       const text = textOf(slot).name;
       const lines: number[] = [];

@@ -16,7 +16,7 @@ export class Marks {
 
   /** Where making a table commits, it has to come first. Elsewhere it waits, since a trigger could roll it back. */
   async prepare(): Promise<void> {
-    if (!this.target.session.dialect.capabilities.transactionalDdl) await this.#ensure();
+    if (!this.#commits && !this.target.session.dialect.capabilities.transactionalDdl) await this.#ensure();
   }
 
   async #ensure(): Promise<void> {

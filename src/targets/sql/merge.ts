@@ -4,9 +4,13 @@ import type { RowsSetting, RowWriter } from '../rows.js';
 import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
 import { blocksOf, overlapped } from './blocks.js';
 import { referredColumns } from './bonds.js';
+import { isEmpty } from './diff.js';
+import { type Filled, fillDirectly, isPlain } from './direct.js';
 import { Intake } from './intake.js';
+import { KeyList } from './key-list.js';
 import { Pass, type Setback, type Setting } from './pass.js';
 import { Pretence } from './pretence.js';
+import { Reel } from './reel.js';
 import { SqlRowWriter } from './rows/row-writer.js';
 import { SqlTransactions } from './rows/transactions.js';
 import { lastingIdentity, type SqlTable } from './schema.js';
@@ -40,6 +44,7 @@ export class SqlMerge implements Merge {
   readonly #intakes = new Map<number, Intake>();
   readonly #subscriptions = new Map<string, Subscriptions>();
   #staging: StagingTable | undefined;
+  #filled: Filled | undefined;
   #spent = { refusals: 0, restarts: 0, rounds: 0 };
 
   constructor(
@@ -60,10 +65,27 @@ export class SqlMerge implements Merge {
       if (!urn && !this.#session.dialect.capabilities.reusesIds) continue;
       this.#subscriptions.set(table.id, await Subscriptions.of(sqlTable, this.target, work));
     }
+    const reel = new Reel(batches);
+    try {
+      const isLong = job.journal !== undefined && !job.isByRow && (await reel.start());
+      if (isLong && isPlain(job) && this.#session.dialect.capabilities.isServer)
+        this.#filled = await fillDirectly(job, this.#intakeFor(0, new Map()), reel);
+      if (!this.#filled) await this.#load(reel.all(job.early?.again), isLong);
+    } finally {
+      await reel.close();
+    }
+  }
+
+  async #load(batches: AsyncIterable<RecordBatch>, isLong: boolean): Promise<void> {
+    const { job, work } = this;
     const staging = job.staging && (await StagingTable.create(job.staging.headings, work));
     this.#staging = staging;
     const merged = job.staging?.remap ? [] : job.script.import.filter((step) => typeof step === 'number');
     for (const record of merged) this.#intakes.set(record, await this.#openIntake(record, this.#intakes));
+    for (const [record, intake] of isLong ? this.#intakes : []) {
+      if (job.journal && intake.canListKeys && !(await isEmpty(intake.shape.table, this.#session)))
+        intake.keyList = new KeyList(job.journal.open(`keys-${record}`));
+    }
 
     const sinks = [...this.#intakes.values(), ...(staging ? [staging] : [])];
     const intakes = this.#intakes;
@@ -107,6 +129,12 @@ export class SqlMerge implements Merge {
 
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
+    if (this.#filled) {
+      job.beforeWrite();
+      const { inserted, entry } = this.#filled;
+      const summaries = [{ inserted, updated: 0, unchanged: 0, repeats: 0 }];
+      return { summaries, rows: undefined, warnings: [], manifest: { records: [entry] } };
+    }
     const setting = this.#setting();
     await this.#prepare(setting.statements);
     const callsProcedure = [...job.script.import, ...job.script.results].some(
@@ -230,6 +258,12 @@ export class SqlMerge implements Merge {
   }
 
   async #openIntake(record: number, earlier: Map<number, Intake>): Promise<Intake> {
+    const intake = this.#intakeFor(record, earlier);
+    await intake.open();
+    return intake;
+  }
+
+  #intakeFor(record: number, earlier: Map<number, Intake>): Intake {
     const { job, work } = this;
     let spec = at(job.records, record);
     if (spec.urn)
@@ -242,9 +276,7 @@ export class SqlMerge implements Merge {
     );
     // One at a time, each row meets its parent as the rows before it left it, so none can stand for another.
     const hasTwins = !job.isByRow && referredColumns(record, job).length > 0;
-    const intake = new Intake(shape, work, this.#verdicts, earlier, hasTwins);
-    await intake.open();
-    return intake;
+    return new Intake(shape, work, this.#verdicts, earlier, hasTwins);
   }
 
   /** Loads a record from the staging table, as the statements so far have left it. */

@@ -5,6 +5,7 @@ import { isKeptByMapping, referredColumns } from './bonds.js';
 import { Comparison } from './comparison.js';
 import { foresee } from './court.js';
 import { derive } from './derive.js';
+import { drawsIdsInOrder, recordInOrder } from './in-order.js';
 import type { Intake } from './intake.js';
 import { answersFrom, cannotTellIds, isFoundByKey, link } from './links.js';
 import { type Answers, lookUp } from './lookups.js';
@@ -144,9 +145,24 @@ export class RecordMerge {
     if (made && shape.key.length === 0) this.links = made;
     else if (columns.length > 0)
       await this.#link(await link(context, stage, columns, made && { changes, made, stored }));
-    this.entry = await recorder?.afterWrite(byKey ? 'key' : made && this.links);
+    if (recorder && byKey) this.entry = await this.#recordInOrder(recorder);
+    this.entry ??= await recorder?.afterWrite(byKey ? 'key' : made && this.links);
     if (recorder) this.pass.meanwhile(recorder.writeTwins());
     return undefined;
+  }
+
+  /** Gives nothing unless each row that has not failed made a record of its own, in the file's order, in an empty table. */
+  async #recordInOrder(recorder: Recorder): Promise<ManifestRecord | undefined> {
+    const { context, stored, arrangement } = this.comparison;
+    const { lines, twins, verdicts } = this.intake;
+    if (stored || twins || context.repeats || arrangement?.sequence || !drawsIdsInOrder(context.shape))
+      return undefined;
+    const { inserted } = this.summary;
+    if (lines.size - verdicts.lines.filter((line) => lines.has(line)).length !== inserted) return undefined;
+    function* landed() {
+      for (const line of lines) if (!verdicts.has(line)) yield line;
+    }
+    return recordInOrder(context.shape, context.work.session, recorder, landed(), inserted);
   }
 
   async #link(links: WorkTable): Promise<void> {

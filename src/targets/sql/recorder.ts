@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
-import { type Journal, lineOf, type ManifestRecord, type Part } from '../journal.js';
+import { EDITION, type Journal, type ManifestRecord, type Part } from '../journal.js';
 import type { Comparison } from './comparison.js';
 import { type Column, lastingIdentity } from './schema.js';
-import type { Dialect } from './session.js';
+import { type Dialect, numbers } from './session.js';
 import type { Shape } from './shape.js';
 import { all, GROUP, LINE, type WorkTable } from './work.js';
 import { CHANGED, type Writer } from './writer.js';
@@ -15,18 +15,30 @@ export const recordedIdentity = ({ table, matching }: Shape): Column[] =>
 
 export const wasChanged = (changed: string, field: number) => `SUBSTR(${changed}, ${field + 1}, 1) = '1'`;
 
-export function insertedFingerprint(dialect: Dialect, covered: Column[]): string {
-  return dialect.fingerprint(covered.map((column) => [`t.${column.sql}`, column]));
+export function insertedFingerprint(dialect: Dialect, covered: Column[], edition = EDITION): string {
+  return dialect.fingerprint(
+    covered.map((column) => [`t.${column.sql}`, column]),
+    edition,
+  );
 }
 
 /** It covers the fields that the update changed, as `changed` tells them, and the key, in case the id is given to another. */
-export function updatedFingerprint(dialect: Dialect, fields: Column[], key: Column[], changed: string): string {
-  return dialect.fingerprint([
-    ...key.map((column): [string, Column] => [`t.${column.sql}`, column]),
-    ...fields.flatMap((column, i): [string, Column][] =>
-      column.stamp ? [] : [[`(CASE WHEN ${wasChanged(changed, i)} THEN t.${column.sql} END)`, column]],
-    ),
-  ]);
+export function updatedFingerprint(
+  dialect: Dialect,
+  fields: Column[],
+  key: Column[],
+  changed: string,
+  edition = EDITION,
+): string {
+  return dialect.fingerprint(
+    [
+      ...key.map((column): [string, Column] => [`t.${column.sql}`, column]),
+      ...fields.flatMap((column, i): [string, Column][] =>
+        column.stamp ? [] : [[`(CASE WHEN ${wasChanged(changed, i)} THEN t.${column.sql} END)`, column]],
+      ),
+    ],
+    edition,
+  );
 }
 
 /** The columns that an inserted record's fingerprint covers. */
@@ -45,6 +57,7 @@ export function manifestRecord(shape: Shape, position: number, fields: Column[])
     identity: names(recordedIdentity(shape)),
     key: names(guardingKey(shape)),
     unchangedByKey: false,
+    edition: EDITION,
     fields: names(fields),
     known: names(table.fields),
     covered: names(coveredBy(shape)),
@@ -95,27 +108,31 @@ export class Recorder {
 
   /** `found` says how each row's record is found now: by its key, by a table of links, or not at all. */
   async afterWrite(found: 'key' | WorkTable | undefined): Promise<ManifestRecord> {
-    const { stage, context } = this.comparison;
+    const { stage, changes, intake, context } = this.comparison;
     const shape = this.#shape;
     const [covered, key] = [coveredBy(shape), guardingKey(shape)];
     const fields = this.writer.updated.map(({ column }) => column);
 
-    // Most rows of a daily file change nothing. Where a row has its record's key to the letter, that spares reading the table again.
-    const isLiteral = ({ equality, tidy, type }: Column) =>
-      equality === 'exact' && !tidy && type.kind !== 'decimal' && type.kind !== 'float';
-    const unchangedByKey = found === 'key' && shape.keyComparesAsColumns && key.every(isLiteral);
+    // Most rows of a daily file change nothing. Knowing those by their keys spares reading the table again.
+    const listsKeys = found === 'key' && changes !== stage.table && intake.keyList?.isWhole === true;
+    const unchangedByKey = listsKeys || (found === 'key' && shape.keyIsLiteral);
     const part = `rows-${this.position}` as const;
-    const rows = stage.singles + ((await context.repeats?.count())?.rows ?? 0);
+    const { session } = context.work;
+    const [singles = 0] = listsKeys
+      ? await numbers(session, `SELECT COUNT(*) FROM ${changes.sql} WHERE ${GROUP} IS NULL`)
+      : [stage.singles];
+    const rows = singles + ((await context.repeats?.count())?.rows ?? 0);
+    const record = found && { found, covered, key, fields, unchangedByKey, listsKeys };
     // If a trigger has moved a record out of reach, the outcomes are still worth having.
     const isIdentified =
-      found !== undefined &&
+      record !== undefined &&
       this.#identity.length > 0 &&
-      (await this.#dump(part, this.#queries({ found, covered, key, fields, unchangedByKey }))) === rows;
+      (await this.#dump(part, this.#queries(record), listsKeys ? this.#respelled() : [])) === rows;
     if (!isIdentified) await this.#dump(part, this.#queries());
 
     return {
       ...manifestRecord(shape, this.position, fields),
-      ...(isIdentified ? { unchangedByKey } : { identity: [] }),
+      ...(isIdentified ? { unchangedByKey, ...(listsKeys && { listsKeys }) } : { identity: [] }),
     };
   }
 
@@ -136,6 +153,7 @@ export class Recorder {
     key: Column[];
     fields: Column[];
     unchangedByKey: boolean;
+    listsKeys: boolean;
   }): string[] {
     const { stage, changes, context } = this.comparison;
     const shape = this.#shape;
@@ -160,13 +178,16 @@ export class Recorder {
       const outcome = `SELECT s.${LINE}, CASE WHEN m.${LINE} IS NULL THEN 'n' WHEN m.${CHANGED} IS NULL THEN 'i' ELSE 'u' END,
         CASE WHEN m.${LINE} = s.${LINE} THEN CASE WHEN m.${CHANGED} IS NULL THEN ${inserted} ELSE ${updated} END END ${identity}`;
       if (!record?.unchangedByKey) return [`${outcome} ${from('LEFT')} ${join} WHERE ${condition}`];
-      const key = shape.key.map(({ name, column }) => dialect.exact(`s.${name}`, column));
+      const [key, keyJoin] = shape.keyIsLiteral
+        ? [shape.key.map(({ name, column }) => dialect.exact(`s.${name}`, column)), '']
+        : [this.#storedKey, join];
+      const unchanged = `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} ${keyJoin} WHERE ${condition} AND m.${LINE} IS NULL`;
       // The changes have the keys of the single rows that were written, and are far fewer than the stage's.
       const written =
         rows === stage.table ? `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}` : from('');
       return [
         `${outcome} ${written} ${join} WHERE ${condition}`,
-        `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} WHERE ${condition} AND m.${LINE} IS NULL`,
+        ...(record.listsKeys && rows === stage.table ? [] : [unchanged]),
       ];
     };
     const singles = `s.${GROUP} IS NULL`;
@@ -178,19 +199,25 @@ export class Recorder {
     ];
   }
 
-  async #dump(part: Part, queries: string[]): Promise<number> {
+  get #storedKey(): string[] {
+    return this.#shape.key.map(({ column }) => this.#shape.dialect.exact(`t.${column.sql}`, column));
+  }
+
+  /** For the rows whose entry in the list of keys is not what their record has. */
+  #respelled(): string[] {
+    const { respelled } = this.comparison;
+    const shape = this.#shape;
+    const stored = `JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`;
+    return respelled ? [`SELECT c.${LINE}, 'n', NULL, ${this.#storedKey} FROM ${respelled.sql} c ${stored}`] : [];
+  }
+
+  /** Gives the number of rows, without those of the `extras`. */
+  async #dump(part: Part, queries: string[], extras: string[] = []): Promise<number> {
     const { session } = this.comparison.context.work;
     const writer = this.journal.open(part);
     let count = 0;
-    for (const query of queries) {
-      if (session.dump) count += await session.dump(query, (chunk) => writer.write(chunk));
-      else {
-        await session.each(query, (row) => {
-          count++;
-          writer.write(lineOf(row));
-        });
-      }
-    }
+    for (const query of queries) count += await session.dump(query, (chunk) => writer.write(chunk));
+    for (const query of extras) await session.dump(query, (chunk) => writer.write(chunk));
     writer.end();
     return count;
   }

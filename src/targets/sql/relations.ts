@@ -27,7 +27,7 @@ const uniqueColumns = (unique: Unique) =>
   [...unique.parts, ...(unique.condition ? [unique.condition] : [])].flatMap((part) => part.columns);
 
 /** The self-references and unique constraints that this file could break. */
-function relationsAtStake(shape: Shape): { links: Link[]; uniques: Unique[] } {
+export function relationsAtStake(shape: Shape): { links: Link[]; uniques: Unique[] } {
   const isOpen = (columns: Link['own']) => !new Outlook(columns, shape).dependsOnTrigger;
   const neverClashes = (unique: Unique) =>
     shape.keptByKey.includes(unique) ||

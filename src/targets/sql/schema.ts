@@ -25,6 +25,8 @@ export interface Column extends Field {
   setByTrigger?: boolean;
   /** It has no declared type, and keeps each value as it is given, whatever `workType` makes of it. */
   untyped?: boolean;
+  /** A bulk load gives it the right value only by way of a work table. */
+  indirect?: boolean;
   /** A trigger may update it once it is written. */
   rewritten?: boolean;
   /** It notes when its record was last updated, so it changes with any update, an undo's too. */
@@ -91,6 +93,8 @@ export interface SqlTable extends Table {
   fields: Column[];
   /** Indexed columns that tell any record from all others. */
   identity: Column[] | undefined;
+  /** The `identity`, if it is one column that numbers the records of an empty table in the order of their inserts. */
+  risingId?: Column;
   /** The columns of each index that can find records. */
   indexes: Column[][];
   checks: Check[];

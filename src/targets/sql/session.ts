@@ -3,6 +3,7 @@ import { messageOf } from '../../problems.js';
 import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
+import type { Edition } from '../journal.js';
 import type { Column, Referrer, SqlTable } from './schema.js';
 import type { Syntax } from './tokens.js';
 
@@ -54,6 +55,8 @@ export interface Dialect {
   capabilities: {
     /** It joins large tables quickly with no index to go by. */
     hashJoins: boolean;
+    /** It works in a process of its own, so it can write while a file is read. */
+    isServer: boolean;
     /** Foreign keys are checked after each row, not after the statement. */
     checksEachRow: boolean;
     /** Rolling back takes back CREATE TABLE. */
@@ -90,7 +93,7 @@ export interface Dialect {
   /** SQL for the value that `exact` gave a text for. */
   restored(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
-  fingerprint(values: [value: string, column: Column][]): string;
+  fingerprint(values: [value: string, column: Column][], edition: Edition): string;
   /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
   deleteMatching(table: SqlTable, pairs: [column: string, value: string][], source: string, where: string): string;
   /** Reads back what `shown` gave. */
@@ -155,7 +158,7 @@ export interface Session {
   /** Keeps a query's result in a temporary table, which is to be joined by the `index` columns. */
   keep(name: string, select: string, index: WorkColumn[]): Promise<void>;
   /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere. Gives their number. */
-  dump?(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
+  dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
   perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean>;
   /** Runs a query or calls a procedure as a source. Whatever it writes is taken back when the session closes. */

@@ -152,6 +152,13 @@ export class Shape {
     return this.matching.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
   }
 
+  /** Whether a row that matches a record has that record's key to the letter. */
+  get keyIsLiteral(): boolean {
+    const isLiteral = ({ column: { equality, tidy, type } }: Slot) =>
+      equality === 'exact' && !tidy && type.kind !== 'decimal' && type.kind !== 'float';
+    return this.keyComparesAsColumns && this.key.every(isLiteral);
+  }
+
   /** The value that `where` asks of a column, as SQL. A new record gets it where its row is blank. */
   demanded(column: Column): string | undefined {
     const demand = this.spec.where.find(({ field }) => field === column);
@@ -168,12 +175,19 @@ export class Shape {
 
   /** The slots that an operation writes. A matched record keeps its key as it is spelled. */
   written(operation: Operation): Slot[] {
-    return this.slots.filter(
-      (slot) =>
-        (slot.seen.value || slot.seen.clear || (operation === 'insert' && this.demanded(slot.column))) &&
-        (slot.on ?? operation) === operation &&
-        (operation === 'insert' || !this.key.includes(slot)),
+    return this.slots.filter((slot) => this.#writes(slot, operation));
+  }
+
+  #writes(slot: Slot, operation: Operation): boolean {
+    return (
+      (slot.seen.value || slot.seen.clear || (operation === 'insert' && this.demanded(slot.column) !== undefined)) &&
+      (slot.on ?? operation) === operation &&
+      (operation === 'insert' || !this.key.includes(slot))
     );
+  }
+
+  #writtenTo(column: Column, operation: Operation): Slot | undefined {
+    return this.slots.find((slot) => slot.column === column && this.#writes(slot, operation));
   }
 
   is(operation: Operation, c: string): string {
@@ -211,7 +225,7 @@ export class Shape {
 
   /** What a new record gets in a column, if anything. Without `volatile`, defaults that have effects count as null. */
   inserted(column: Column, c: string, volatile: boolean): string | undefined {
-    const slot = this.written('insert').find((candidate) => candidate.column === column);
+    const slot = this.#writtenTo(column, 'insert');
     const demanded = this.demanded(column);
     let fallback = demanded ?? (volatile || !column.volatileDefault ? column.default : undefined);
     if (!demanded && fallback?.includes('`')) {
@@ -227,7 +241,7 @@ export class Shape {
 
   /** What the stored record `t` has in a column once it is updated. */
   updated(column: Column, c: string, t: string): string {
-    const slot = this.written('update').find((candidate) => candidate.column === column);
+    const slot = this.#writtenTo(column, 'update');
     return slot ? this.saidOr(slot, c, `${t}.${column.sql}`) : `${t}.${column.sql}`;
   }
 

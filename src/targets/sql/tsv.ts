@@ -32,7 +32,7 @@ function putText(bytes: Buffer, start: number, text: string): number {
   return end;
 }
 
-function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer {
+export function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer {
   let bytes = Buffer.allocUnsafe(sizeHint);
   let end = 0;
   for (let row = 0; row < count; row++) {

@@ -195,6 +195,7 @@ export function describe(db: Database, name: string): SqlTable {
   }
   return Object.assign(table, keysOf(primary, uniques), {
     identity: rowid ? [rowid] : found?.wr && primary ? wholeColumns(primary) : undefined,
+    risingId: rowid,
     uniques,
     checks: definition.checks.map((check) => checkOf(check.name, ownExpression(check.sql, columns), check.sql)),
     unforeseeable: triggers.map((trigger) => `the trigger ${trigger.name}`),

@@ -1,6 +1,7 @@
 import type { Dialect, WorkColumn } from '../sql/session.js';
 import { quoteString, standard } from '../sql/standard.js';
 import { exact, restored } from './exact.js';
+import { fingerprint } from './fingerprint.js';
 
 function typeOf({ like, exact: isExact }: WorkColumn): string {
   if (typeof like === 'string') return like;
@@ -11,6 +12,7 @@ export const dialect: Dialect = {
   ...standard,
   capabilities: {
     hashJoins: false,
+    isServer: false,
     checksEachRow: false,
     transactionalDdl: true,
     reusesIds: true,
@@ -29,7 +31,7 @@ export const dialect: Dialect = {
 
   exact,
   restored,
-  fingerprint: (values) => `lading_hash(concat_ws(',', ${values.map(([value]) => `quote(${value})`)}))`,
+  fingerprint,
   fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),
   pack: (texts) => `json_array(${texts.map((text) => `CAST(${text} AS TEXT)`).join(', ')})`,
   unpack: (array, position) => `(${array} ->> ${position})`,

@@ -1,5 +1,4 @@
 // Any SQLite column can hold a value of any kind, so a text that is to bring one back must sometimes say which.
-import { hash } from 'node:crypto';
 import type { Database } from 'better-sqlite3';
 import { TAG } from '../journal.js';
 import type { Column } from '../sql/schema.js';
@@ -25,7 +24,6 @@ export function untagged(text: string): unknown {
 export function addExactFunctions(db: Database): void {
   db.function('lading_tagged', { deterministic: true, safeIntegers: true }, tagged);
   db.function('lading_untagged', { deterministic: true }, (bytes) => untagged(String(bytes)));
-  db.function('lading_hash', { deterministic: true }, (text) => hash('md5', String(text), 'base64url').slice(0, 11));
 }
 
 /** Text stays as it is, and so does an integer where the column's affinity will turn it back. */

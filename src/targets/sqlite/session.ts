@@ -4,6 +4,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import Database from 'better-sqlite3';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import { Typed } from '../../values/typed.js';
+import { Chunker, dumpByRow } from '../sql/dump.js';
 import type { SqlTable } from '../sql/schema.js';
 import {
   asText,
@@ -25,10 +26,13 @@ import type { ConnectOptions } from '../target.js';
 import { describe, draft, linksOf } from './describe.js';
 import { dialect } from './dialect.js';
 import { addExactFunctions, untagged } from './exact.js';
+import { addFingerprintFunctions } from './fingerprint.js';
 import { addTidyFunctions } from './tidy.js';
 import { affinityOf } from './types.js';
 
 const VALUES_PER_INSERT = 1000;
+/** SQLite limits the arguments of a function. */
+const MOST_DUMPED_COLUMNS = 100;
 /** How long SQLite itself waits for a lock, with the event loop stopped, before this code takes over. */
 const BUSY_SLICE = 100;
 
@@ -38,6 +42,9 @@ function binderOf({ like, exact }: WorkColumn): ((text: string) => unknown) | un
   if (exact) return untagged;
   if (like.type.kind === 'binary') return (text) => Buffer.from(text.slice(2), 'hex');
   if (like.type.kind === 'float') return (text) => (text.length > 15 && /^-?\d+$/.test(text) ? text : Number(text));
+  // A number is quicker to bind than a text, and these affinities store a whole one as an integer.
+  if (/^(?:integer|boolean)$/.test(like.type.kind) && /^(?:INT|NUMERIC)/.test(like.workType))
+    return (text) => (text.length > 15 ? text : Number(text));
   return undefined;
 }
 
@@ -47,12 +54,17 @@ class SqliteSession implements Session {
   #locked = false;
   #readsOnly = false;
   #interrupted = false;
+  #chunker: Chunker | undefined;
 
   constructor(
     readonly db: Database.Database,
     readonly lockTimeout: number,
     readonly onWait: (() => void) | undefined,
-  ) {}
+  ) {
+    db.function('lading_dump', { safeIntegers: true, varargs: true, directOnly: true }, (...values) =>
+      Number(this.#chunker?.add(values.map(asText))),
+    );
+  }
 
   readonly series: Series = {
     begin: 'BEGIN IMMEDIATE',
@@ -69,6 +81,27 @@ class SqliteSession implements Session {
 
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
     await this.perform(sql, [], onRow);
+  }
+
+  /** Handing a row to a function costs a third of fetching it. The query gives a row of its own for each full chunk. */
+  async dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
+    const names = await this.#patiently(() =>
+      this.db
+        .prepare(sql)
+        .columns()
+        .map((_, i) => `c${i}`),
+    );
+    if (names.length > MOST_DUMPED_COLUMNS) return dumpByRow(this, sql, onChunk);
+    const chunker = new Chunker(onChunk);
+    this.#chunker = chunker;
+    // With an OFFSET, SQLite runs the query as it is, and calls the function once for each of its rows, in order.
+    const chunks = `WITH lading_rows (${names}) AS (${sql} LIMIT -1 OFFSET 0) SELECT 1 FROM lading_rows WHERE lading_dump(${names})`;
+    for (const _ of this.db.prepare(chunks).iterate()) {
+      chunker.flush();
+      await this.#giveWay();
+    }
+    chunker.flush();
+    return chunker.count;
   }
 
   perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
@@ -271,6 +304,11 @@ class SqliteSession implements Session {
     this.db.close();
   }
 
+  async #giveWay(): Promise<void> {
+    await nextTurn();
+    if (this.#interrupted) throw new Error('interrupted');
+  }
+
   /** Runs a call once the database is free for it. SQLite blocks the event loop, so signals get a turn first. */
   async #patiently<T>(call: () => T): Promise<T> {
     const deadline = Date.now() + this.lockTimeout;
@@ -304,6 +342,7 @@ export async function connect(
     db = new Database(!exists && intent === 'plan' ? ':memory:' : file, { timeout: BUSY_SLICE });
     addTidyFunctions(db);
     addExactFunctions(db);
+    addFingerprintFunctions(db);
     const session = new SqliteSession(db, lockTimeout, onWait);
     await session.tables();
     for (const pragma of ['foreign_keys = ON', 'main.cache_size = -64000', 'temp.cache_size = -16000'])

@@ -99,6 +99,7 @@ export class Entries {
     const stored = `FROM ${written.sql} e JOIN ${table.sql} t ON ${this.match}`;
     await numbers(work.session, `SELECT COUNT(*) FROM (SELECT 1 AS one ${stored} ${dialect.deleteLockClause}) locked`);
 
+    const { edition = 1 } = record;
     const is = (fingerprint: string) => `CONCAT(${fingerprint}, '') = e.${FINGERPRINT}`;
     // A field that was added since must still be as a new record would have it.
     const untouched = table.fields
@@ -107,9 +108,9 @@ export class Entries {
         ({ sql, default: value, volatileDefault }) =>
           `t.${sql} IS NULL${value && !volatileDefault ? ` OR t.${sql} = ${value}` : ''}`,
       );
-    const asInserted = all(is(insertedFingerprint(dialect, columnsOf(table, record.covered))), ...untouched);
+    const asInserted = all(is(insertedFingerprint(dialect, columnsOf(table, record.covered), edition)), ...untouched);
     const guards = columnsOf(table, [...record.key, ...record.identity]);
-    const asUpdated = is(updatedFingerprint(dialect, this.fields, guards, `b.${CHANGED}`));
+    const asUpdated = is(updatedFingerprint(dialect, this.fields, guards, `b.${CHANGED}`, edition));
     const found = await work.keep(
       'standing',
       `SELECT e.${LINE}, COUNT(*) AS lading_count,

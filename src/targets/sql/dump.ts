@@ -1,0 +1,36 @@
+import { lineOf } from '../journal.js';
+import type { Row, Session } from './session.js';
+
+const DUMPED_AT_ONCE = 1 << 15;
+
+/** Gathers rows into chunks of the tab-separated form. */
+export class Chunker {
+  count = 0;
+  #text = '';
+
+  constructor(readonly onChunk: (chunk: Buffer) => void) {}
+
+  /** Tells whether there is enough for a chunk. */
+  add(row: Row): boolean {
+    this.count++;
+    this.#text += lineOf(row);
+    return this.#text.length >= DUMPED_AT_ONCE;
+  }
+
+  flush(): void {
+    this.onChunk(Buffer.from(this.#text));
+    this.#text = '';
+  }
+}
+
+/** The usual way to `dump`. */
+export async function dumpByRow(
+  session: Pick<Session, 'each'>,
+  sql: string,
+  onChunk: (chunk: Buffer) => void,
+): Promise<number> {
+  const chunker = new Chunker(onChunk);
+  await session.each(sql, (row) => chunker.add(row) && chunker.flush());
+  chunker.flush();
+  return chunker.count;
+}

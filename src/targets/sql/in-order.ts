@@ -1,0 +1,66 @@
+// Where a write filled an empty table, the order of the ids tells each record's line, and the journal needs no join.
+import type { Journal, ManifestRecord } from '../journal.js';
+import { coveredBy, insertedFingerprint, manifestRecord, recordedIdentity } from './recorder.js';
+import type { Session } from './session.js';
+import type { Shape } from './shape.js';
+import { putDigits } from './tsv.js';
+
+const [TAB, LF] = [9, 10];
+/** A row has at least four bytes, and its line adds at most eleven. */
+const GROWTH = 4;
+
+/** Whether records that are inserted in the file's order get rising ids, and nothing else writes to the table on their account. */
+export function drawsIdsInOrder(shape: Shape): boolean {
+  const { table, slots } = shape;
+  return (
+    table.risingId !== undefined &&
+    table.unforeseeable.length === 0 &&
+    !slots.some(({ column }) => column.counter) &&
+    recordedIdentity(shape).length > 0
+  );
+}
+
+/** Gives a function that puts the next line before each row of chunks that are cut anywhere. */
+function numberer(lines: Iterator<number, void>): (chunk: Buffer) => Buffer {
+  let isAtStart = true;
+  return (chunk) => {
+    const bytes = Buffer.allocUnsafe(chunk.length * GROWTH + 32);
+    let end = 0;
+    for (let i = 0; i < chunk.length; ) {
+      if (isAtStart) {
+        end = putDigits(bytes, end, lines.next().value ?? 0);
+        bytes[end++] = TAB;
+      }
+      let byte = 0;
+      while (i < chunk.length && byte !== LF) {
+        byte = chunk[i++] as number;
+        bytes[end++] = byte;
+      }
+      isAtStart = byte === LF;
+    }
+    return bytes.subarray(0, end);
+  };
+}
+
+/**
+ * Journals every record of the table as inserted by the next of `lines`, each of which has inserted one.
+ * Gives nothing if the table has any other record, as when the application has just added one.
+ */
+export async function recordInOrder(
+  shape: Shape,
+  session: Session,
+  { journal, position }: { journal: Journal; position: number },
+  lines: Iterator<number, void>,
+  inserted: number,
+): Promise<ManifestRecord | undefined> {
+  const { dialect, table } = shape;
+  const identity = recordedIdentity(shape).map((column) => dialect.exact(`t.${column.sql}`, column));
+  const part = journal.open(`rows-${position}`);
+  const numbered = numberer(lines);
+  const count = await session.dump(
+    `SELECT 'i', ${insertedFingerprint(dialect, coveredBy(shape))}, ${identity} FROM ${table.sql} t ORDER BY t.${table.risingId?.sql}`,
+    (chunk) => part.write(numbered(chunk)),
+  );
+  part.end();
+  return count === inserted ? manifestRecord(shape, position, []) : undefined;
+}

@@ -1,0 +1,36 @@
+import type { Value } from '../../values/types.js';
+import { type PartWriter, TAG } from '../journal.js';
+import type { Column } from './schema.js';
+import { encode } from './tsv.js';
+
+const BYTES_PER_CELL = 24;
+const SPACE = 32;
+
+/** Whether the database gives a value of the column back as it was loaded. */
+export const comesBackAsGiven = ({ type, workType, parse, tidy }: Column) =>
+  !parse &&
+  !tidy &&
+  (type.kind === 'text' ? /^\w*(?:text|char)/i.test(workType) : /^(?:integer|date|uuid)$/.test(type.kind));
+
+/** A `char` column drops spaces at the end, and a journal has its own use for the tag. */
+const isAltered = (value: Value) =>
+  typeof value === 'string' && (value.charCodeAt(value.length - 1) === SPACE || value[0] === TAG);
+
+/** Writes each row's key to the journal as it is staged, so that the database need not send back those of unchanged rows. */
+export class KeyList {
+  /** It has every row so far, each with its key as the database would spell it. */
+  isWhole = true;
+
+  constructor(readonly part: PartWriter) {}
+
+  add(lines: number[], keys: Value[][]): void {
+    this.isWhole &&= !keys.some((values) => values.some(isAltered));
+    const columns = [lines, ...keys];
+    if (this.isWhole)
+      this.part.write(encode({ count: lines.length, columns }, lines.length * columns.length * BYTES_PER_CELL));
+  }
+
+  end(): void {
+    this.part.end();
+  }
+}

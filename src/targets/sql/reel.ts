@@ -1,0 +1,73 @@
+import { at } from '../../lists.js';
+import { Stop } from '../../problems.js';
+import { Lines } from '../services/lines.js';
+import type { RecordBatch, RecordRows } from '../target.js';
+
+/** A file that ends within so many batches, about half a megabyte of text, gains nothing by a short cut. */
+const HEAD_BATCHES = 8;
+
+function only({ lines, fields }: RecordRows, wanted: Lines): RecordRows {
+  const rows = lines.flatMap((line, row) => (wanted.has(line) ? row : []));
+  const kept = <T>(values: T[]) => (rows.length === lines.length ? values : rows.map((row) => at(values, row)));
+  return { lines: kept(lines), fields: fields.map(kept), inputs: [] };
+}
+
+/** A file's batches, with the first few read ahead. A try may take some of them, and they are all still there afterwards. */
+export class Reel {
+  readonly head: RecordBatch[] = [];
+  readonly #live: AsyncIterator<RecordBatch>;
+  /** The lines past the head that a try has taken. */
+  readonly #taken = new Lines();
+  #taking: Promise<RecordRows | undefined> | undefined;
+  #isRewound = false;
+
+  constructor(batches: AsyncIterable<RecordBatch>) {
+    this.#live = batches[Symbol.asyncIterator]();
+  }
+
+  /** Reads the head, and tells whether the file is long. */
+  async start(): Promise<boolean> {
+    while (this.head.length < HEAD_BATCHES) {
+      const next = await this.#live.next();
+      if (next.done) return false;
+      this.head.push(next.value);
+    }
+    return true;
+  }
+
+  /** For a try with one record, which has no lookups or URN: the next rows past the head, if there are any. */
+  async take(): Promise<RecordRows | undefined> {
+    if (this.#isRewound) return undefined;
+    this.#taking = this.#live.next().then(({ done, value }) => {
+      const rows = done ? undefined : at(value.records ?? [], 0);
+      for (const line of rows?.lines ?? []) this.#taken.add(line);
+      return rows;
+    });
+    return this.#taking;
+  }
+
+  /** Ends a try. If reading the file has failed, that is thrown here. */
+  async rewind(): Promise<void> {
+    this.#isRewound = true;
+    // A driver may give up on a load while a batch is on its way.
+    await this.#taking;
+  }
+
+  /** Every batch. `again` reads the file from its start, for what a try took. */
+  async *all(again?: () => AsyncIterable<RecordRows>): AsyncGenerator<RecordBatch> {
+    yield* this.head.splice(0);
+    let missing = this.#taken.size;
+    for await (const all of again && missing > 0 ? again() : []) {
+      const rows = only(all, this.#taken);
+      yield { records: [rows] };
+      missing -= rows.lines.length;
+      if (missing <= 0) break;
+    }
+    if (missing !== 0) throw new Stop('The file gave other rows when it was read again. Import it once more');
+    for (let next = await this.#live.next(); !next.done; next = await this.#live.next()) yield next.value;
+  }
+
+  async close(): Promise<void> {
+    await this.#live.return?.();
+  }
+}

@@ -1,0 +1,63 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import Sqlite from 'better-sqlite3';
+import { expect } from 'vitest';
+import { ALL, csv, linesOf, on, range } from '../support/trial.js';
+
+/** What each edition wrote for the import below. Histories out there hold such values, so these never change. */
+const WRITTEN = {
+  first: {
+    sqlite: ['qXXURbNxJy3', 'GETPwuwmHwm'],
+    postgres: ['9091038693748629277', '8567887656558913037'],
+    mysql: ['2dadf86f47e8837a', '085fea26da8bfe6b'],
+  },
+  second: {
+    sqlite: ['-3wnRbqEnQA', 'g50nVCSyXVM'],
+    postgres: ['9091038693748629277', '8567887656558913037'],
+    mysql: ['3f9f2cd76a3f1683', 'f543b698c7e37401'],
+  },
+};
+
+for (const [edition, written] of Object.entries(WRITTEN)) {
+  on(ALL, `a run with fingerprints of the ${edition} edition can be undone`, async (t) => {
+    await t.sql(`CREATE TABLE t (id $ID, code varchar(9) UNIQUE, n integer, price decimal(6,2), seen $DATETIME, note varchar(9));
+      INSERT INTO t (code, n) VALUES ('a', 1)`);
+    const run = await t.import(csv('code,n,price,seen,note', 'a,5,1.5,2025-03-09 14:05:00,é', 'c,3,,,'));
+    const [updated, inserted] = written[t.kind];
+    const rows = `2\tu\t${updated}\t1\n3\ti\t${inserted}\t2\n`;
+    writeFileSync(join(t.folder, '.lading/runs', run.run, 'rows-0.tsv.gz'), gzipSync(rows));
+    const named =
+      edition === 'first'
+        ? "json_remove(details, '$.manifest.records[0].edition')"
+        : "json_set(details, '$.manifest.records[0].edition', 2)";
+    new Sqlite(join(t.folder, '.lading/state.db')).exec(`UPDATE lading_runs SET details = ${named}`).close();
+    expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 1, left: 0 });
+  });
+}
+
+on(ALL, 'the least change to a record keeps an undo from it', async (t) => {
+  const wide = range(120, (i) => `, w${i} integer`).join('');
+  await t.sql(
+    `CREATE TABLE t (id integer PRIMARY KEY, a varchar(9), b varchar(9), c text, m bigint, n bigint, x double precision${wide})`,
+  );
+  const changes = [
+    "a = 'x', b = 'y,z'",
+    "a = 'x,y '",
+    "a = 'X,y'",
+    "b = NULL, c = 'z'",
+    "c = ''",
+    'm = NULL, n = 9007199254740993',
+    'm = 9007199254740992',
+    'x = 0.30000000000000004',
+    'w0 = 0',
+    'w119 = 0',
+  ];
+  const run = await t.import(
+    csv('id,a,b,m,x', ...range(changes.length + 1, (i) => `${i},"x,y",z,9007199254740993,0.3`)),
+  );
+  await t.sql(changes.map((change, i) => `UPDATE t SET ${change} WHERE id = ${i};`).join(''));
+  const { errors, records } = await t.undo(run);
+  expect(records.t).toEqual({ deleted: 1, restored: 0, left: changes.length });
+  expect(linesOf({ ...run, errors })).toEqual(range(changes.length, (i) => i + 2));
+});

@@ -1,0 +1,150 @@
+// What the short cuts for long files have to get right, beyond what the property tests draw.
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import type { ImportResult, Progress } from '../../src/index.js';
+import { LONG, waysOf } from '../support/short-cuts.js';
+import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial } from '../support/trial.js';
+import { blocked } from '../support/waiting.js';
+
+const TABLE = 'CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer)';
+const COUNT = 30_000;
+const many = range(COUNT, (i) => `k${i},${i},${'x'.repeat(40)}`);
+const fileOf = (rows: string[]) => `k,n,pad\n${rows.join('\n')}\n`;
+
+async function traced(work: () => Promise<ImportResult>) {
+  const results: ImportResult[] = [];
+  const ways = await waysOf(async () => results.push(await work()));
+  return { ways, result: results[0] as ImportResult };
+}
+
+/** Each row's number is its position, so the history and the table can be held to each other. */
+async function expectOwnIds(t: Trial, run: ImportResult): Promise<void> {
+  const ids = new Map((await t.rows('SELECT n, id FROM t')).map(([n, id]) => [Number(n) + 2, id]));
+  const outcomes = await t.outcomes(run);
+  const inserted = outcomes.filter(({ outcome }) => outcome === 'inserted');
+  expect(inserted.length).toBeGreaterThan(COUNT - 10);
+  expect(inserted.filter(({ line, keys }) => ids.has(line) && keys?.t?.id !== ids.get(line))).toEqual([]);
+}
+
+on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad rows can be retried', async (t) => {
+  await t.sql(TABLE);
+  const { ways, result } = await traced(() => t.load(fileOf(many.with(20_000, 'k20000,bad,'))));
+  expect(ways).toEqual(t.kind === 'sqlite' ? ['in order'] : ['direct', 'in order']);
+  expect([linesOf(result), result.records.t]).toEqual([[20_002], counts(COUNT - 1)]);
+  await t.has('SELECT count(*) FROM t WHERE id <> CASE WHEN n < 20000 THEN n + 1 ELSE n END', '0');
+  await expectOwnIds(t, result);
+  expect((await t.retry(result)).rows).toMatchObject({ read: 1, failed: 1 });
+  await t.sql("UPDATE t SET n = NULL WHERE k = 'k7'");
+  expect((await t.undo(result)).records.t).toEqual({ deleted: COUNT - 2, restored: 0, left: 1 });
+  await t.has('SELECT k FROM t', 'k7');
+});
+
+on(SERVERS, 'a late repeat takes the direct load back, and no row or failure is lost or told twice', async (t) => {
+  await t.sql(TABLE);
+  const rows = many
+    .with(5, 'k5,five,')
+    .with(20_000, 'k20000,bad,')
+    .with(25_000, 'k1,-1,')
+    .with(29_000, 'k29000,worse,');
+  const { ways, result } = await traced(() => t.load(fileOf(rows)));
+  expect(ways).toEqual(['direct, taken back']);
+  expect([linesOf(result), result.records.t]).toEqual([[7, 20_002, 29_002], counts(COUNT - 4)]);
+  await t.has("SELECT n, (SELECT count(*) FROM t) FROM t WHERE k = 'k1'", `-1|${COUNT - 4}`);
+});
+
+for (const [what, change, records] of [
+  ['has the key of a row', '', counts(COUNT - 1, 1)],
+  ['has another key', "DELETE FROM t WHERE k = 'k15000';", counts(COUNT)],
+] as const) {
+  on(SERVERS, `a record that the application adds during a direct load, and that ${what}`, async (t) => {
+    await t.sql(TABLE);
+    const app = await t.application();
+    await app.run("BEGIN; INSERT INTO t (k, n) VALUES ('k15000', -1), ('theirs', -2)");
+    const importing = traced(() => t.import(fileOf(many)));
+    await blocked(t);
+    await app.run(`${change} COMMIT`);
+    const { ways, result } = await importing;
+    expect(ways).toContain('direct, taken back');
+    expect(result).toMatchObject({ status: 'completed', records: { t: records } });
+    await expectOwnIds(t, result);
+    expect((await t.undo(result)).status).toBe('undone');
+    await t.has('SELECT n FROM t ORDER BY n', '-2', ...(change ? [] : ['-1']));
+  });
+}
+
+on(SERVERS, 'whatever stops a direct load, nothing is written', async (t) => {
+  await t.sql(TABLE);
+  const once = (act: () => void) => {
+    let isDone = false;
+    return ({ rows }: Progress) => {
+      if (rows > 20_000 && !isDone) act();
+      isDone ||= rows > 20_000;
+    };
+  };
+  const controller = new AbortController();
+  const stopped = [
+    await t.import(fileOf(many), { signal: controller.signal, onProgress: once(() => controller.abort()) }),
+    await t.import(fileOf(many), { onProgress: once(() => appendFileSync(join(t.folder, 'in.csv'), 'z,1,\n')) }),
+    await t.import(Buffer.concat([Buffer.from(fileOf(many)), Buffer.from([0xff, 10])])),
+    await t.import(fileOf([...many, 'z,bad,']), t.template({ records: [{ table: 't' }], thresholds: { failure: 1 } })),
+  ];
+  expect(stopped.map(({ errors }) => errors)).toEqual(
+    [/interrupted/, /changed while/, /not utf-8/, /threshold/].map((cause) =>
+      expect.arrayContaining([expect.objectContaining(said(cause))]),
+    ),
+  );
+  await t.has('SELECT count(*) FROM t', '0');
+});
+
+on(SERVERS, 'a file is not appended twice by way of a direct load', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, k varchar(9), n integer)');
+  expect((await traced(() => t.import(fileOf(many), { append: true }))).ways).toContain('direct');
+  await t.sql('DELETE FROM t');
+  const again = await t.import(fileOf(many), { append: true });
+  expect(again).toMatchObject({ rows: { read: COUNT }, errors: [said(/already appended/)] });
+});
+
+on('postgres', 'ids that do not rise are not taken to be in order', async (t) => {
+  await t.sql(
+    'CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY (INCREMENT -1) PRIMARY KEY, k text UNIQUE, n integer)',
+  );
+  const { ways, result } = await traced(() => t.import(fileOf(many)));
+  expect(ways).toEqual([]);
+  await expectOwnIds(t, result);
+});
+
+on('mysql', 'bits and instants do not go in directly', async (t) => {
+  for (const [type, value, stored] of [
+    ['bit(8)', '5', '5'],
+    ['timestamp NULL', '2025-03-09 14:05:00', '20250309140500'],
+  ]) {
+    await t.sql(`DROP TABLE IF EXISTS t; CREATE TABLE t (id $ID, k varchar(9) UNIQUE, v ${type})`);
+    expect((await traced(() => t.import(LONG.file('k,v', `a,${value}`)))).ways).not.toContain('direct');
+    await t.has('SELECT v + 0 FROM t', String(stored));
+  }
+});
+
+const CASELESS = {
+  sqlite: 'CREATE TABLE t (id $ID, k varchar(9) COLLATE NOCASE UNIQUE, n integer CHECK (n < 9))',
+  postgres: 'CREATE EXTENSION citext; CREATE TABLE t (id $ID, k citext UNIQUE, n integer CHECK (n < 9))',
+  mysql: 'CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer CHECK (n < 9))',
+};
+
+on(ALL, 'a later long file that changes nothing still overtakes a retry, however it spells the keys', async (t) => {
+  await t.sql(CASELESS);
+  await t.sql("INSERT INTO t (k, n) VALUES ('a', 1), ('b', 1), ('c', 1), ('d', 1), ('e', 1)");
+  const first = await t.import(
+    csv('k,n', 'a,x', 'b,x', 'c,x', 'd,x', 'e,x', 'f,1'),
+    t.template({ records: [{ table: 't' }] }),
+  );
+  const { ways, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'B,1', 'C,1', 'C,', 'd,9')));
+  expect(ways).toEqual(['listed keys', 'respelled keys']);
+  expect(result.records.t).toEqual(counts(0, 0, 3));
+  const outcomes = await t.outcomes(result);
+  expect(outcomes.map(({ keys }) => keys?.t?.k)).toEqual(['a', 'b', 'c', 'c', undefined]);
+
+  t.template({ records: [{ table: 't', key: ['k'], fields: { k: 'k', n: { value: 2 } } }] });
+  expect((await t.retry(first)).rows).toMatchObject({ skipped: 3, imported: 2 });
+  await t.has('SELECT k, n FROM t ORDER BY id', 'a|1', 'b|1', 'c|1', 'd|2', 'e|2', 'f|1');
+});
