@@ -227,6 +227,7 @@ export class Run {
     const early = mayBeEarly ? { claim, again: () => feed.again() } : undefined;
 
     const merge = target.merge({ ...this.#jobOf(feed, enforce), early });
+    if (target.capabilities.isEmbedded) void this.#recording?.store();
     await merge.stage(feed.batches());
     void this.#recording?.store();
     this.#tally.warnings.push(...feed.warnings);

@@ -292,6 +292,8 @@ export interface Target {
     transactions: boolean;
     /** Whether `draft` works. */
     makesTables: boolean;
+    /** Whether it does its work on this thread, so that nothing else gets done meanwhile. */
+    isEmbedded?: boolean;
   };
   /** For a service: the requests sent so far. */
   readonly calls?: number;

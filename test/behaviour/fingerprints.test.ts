@@ -13,7 +13,7 @@ const WRITTEN = {
     mysql: ['2dadf86f47e8837a', '085fea26da8bfe6b'],
   },
   second: {
-    sqlite: ['-3wnRbqEnQA', 'g50nVCSyXVM'],
+    sqlite: ['aGqQQatIAKD', 'UQPsyKTLlYB'],
     postgres: ['9091038693748629277', '8567887656558913037'],
     mysql: ['3f9f2cd76a3f1683', 'f543b698c7e37401'],
   },

@@ -1,10 +1,10 @@
 // What the short cuts for long files have to get right, beyond what the property tests draw.
-import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { expect } from 'vitest';
+import { appendFileSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, vi } from 'vitest';
 import type { ImportResult, Progress } from '../../src/index.js';
 import { LONG, waysOf } from '../support/short-cuts.js';
-import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial } from '../support/trial.js';
+import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 
 const TABLE = 'CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer)';
@@ -30,7 +30,7 @@ async function expectOwnIds(t: Trial, run: ImportResult): Promise<void> {
 on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad rows can be retried', async (t) => {
   await t.sql(TABLE);
   const { ways, result } = await traced(() => t.load(fileOf(many.with(20_000, 'k20000,bad,'))));
-  expect(ways).toEqual(t.kind === 'sqlite' ? ['in order'] : ['direct', 'in order']);
+  expect(ways).toEqual(t.kind === 'sqlite' ? ['in order', 'annex'] : ['direct', 'in order']);
   expect([linesOf(result), result.records.t]).toEqual([[20_002], counts(COUNT - 1)]);
   await t.has('SELECT count(*) FROM t WHERE id <> CASE WHEN n < 20000 THEN n + 1 ELSE n END', '0');
   await expectOwnIds(t, result);
@@ -73,7 +73,7 @@ for (const [what, change, records] of [
   });
 }
 
-on(SERVERS, 'whatever stops a direct load, nothing is written', async (t) => {
+on(ALL, 'whatever stops a long load, nothing is written', async (t) => {
   await t.sql(TABLE);
   const once = (act: () => void) => {
     let isDone = false;
@@ -105,6 +105,19 @@ on(SERVERS, 'a file is not appended twice by way of a direct load', async (t) =>
   expect(again).toMatchObject({ rows: { read: COUNT }, errors: [said(/already appended/)] });
 });
 
+on('postgres', 'an import that waits its turn holds nothing that the one ahead may need', async (t) => {
+  await t.sql(`${TABLE}; INSERT INTO t (k) VALUES ('old')`);
+  const ahead = await t.application();
+  await ahead.run(`BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('lading "public"."t"', 0))`);
+  let isWaiting = false;
+  const importing = t.import(fileOf(many), { onProgress: ({ phase }) => (isWaiting ||= phase === 'waiting') });
+  await until(() => isWaiting);
+  await ahead.run('LOCK TABLE t NOWAIT; TRUNCATE t; COMMIT');
+  const result = await importing;
+  expect(result.records.t).toEqual(counts(COUNT));
+  await expectOwnIds(t, result);
+});
+
 on('postgres', 'ids that do not rise are not taken to be in order', async (t) => {
   await t.sql(
     'CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY (INCREMENT -1) PRIMARY KEY, k text UNIQUE, n integer)',
@@ -123,6 +136,27 @@ on('mysql', 'bits and instants do not go in directly', async (t) => {
     expect((await traced(() => t.import(LONG.file('k,v', `a,${value}`)))).ways).not.toContain('direct');
     await t.has('SELECT v + 0 FROM t', String(stored));
   }
+});
+
+on('sqlite', 'each kind of value comes through the second thread as it is, and no file is left of that', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, n bigint, x real, b blob, s text, yes boolean)');
+  const rows = ['9007199254740993,0.1,0x00ff,😀é,yes', '-5,,,"a\0b",no', ',1e300,,007,'];
+  const file = LONG.file('n,x,b,s,yes', ...range(30, (i) => rows[i % 3] ?? ''));
+  const temporary = t.file('tmp/kept', '');
+  for (const folder of [dirname(temporary), join(t.folder, 'missing')]) {
+    vi.stubEnv('TMPDIR', folder);
+    const { ways } = await traced(() => t.import(file, { append: true, force: true })).finally(() =>
+      vi.unstubAllEnvs(),
+    );
+    expect(ways.includes('annex')).toBe(folder === dirname(temporary));
+  }
+  expect(readdirSync(dirname(temporary)).join()).not.toContain('lading');
+  await t.has(
+    'SELECT (id - 1) % 3, count(*), quote(n), x, quote(b), hex(s), quote(yes) FROM t GROUP BY 1, 3, 4, 5, 6, 7',
+    "0|20|9007199254740993|0.1|X'00FF'|F09F9880C3A9|1",
+    '1|20|-5|∅|NULL|610062|0',
+    '2|20|NULL|1e+300|NULL|303037|NULL',
+  );
 });
 
 const CASELESS = {

@@ -158,6 +158,7 @@ for (const { shape, key, hasRules } of SHAPES) {
       const ways = await waysOf(() => fc.assert(property, { seed: SEED, numRuns: isLong ? 40 : 60 }));
       if (!isLong) return;
       expect(ways).toContain('listed keys');
+      if (t.kind === 'sqlite') expect(ways).toContain('annex');
       if (key) expect(ways).toContain('in order');
       if (!hasRules) expect(ways).toEqual(expect.arrayContaining(onServers(t.kind, 'direct', 'direct, taken back')));
     });

@@ -5,6 +5,7 @@ import * as diff from '../../src/targets/sql/diff.js';
 import * as direct from '../../src/targets/sql/direct.js';
 import * as inOrder from '../../src/targets/sql/in-order.js';
 import { KeyList } from '../../src/targets/sql/key-list.js';
+import { Annex } from '../../src/targets/sqlite/annex.js';
 import type { Kind } from './database.js';
 import { csv } from './trial.js';
 
@@ -27,7 +28,8 @@ export const LONG: Layout = {
 
 export const LAYOUTS = Object.entries({ short: SHORT, long: LONG });
 
-export type Way = 'direct' | 'direct, taken back' | 'in order' | 'not in order' | 'listed keys' | 'respelled keys';
+export type Way =
+  'direct' | 'direct, taken back' | 'in order' | 'not in order' | 'listed keys' | 'respelled keys' | 'annex';
 
 /** Only a server is filled directly. */
 export const onServers = (kind: Kind, ...ways: Way[]) => (kind === 'sqlite' ? [] : ways);
@@ -39,6 +41,7 @@ export async function waysOf(work: () => Promise<unknown>): Promise<Way[]> {
     again: vi.spyOn(Feed.prototype, 'again'),
     ordered: vi.spyOn(inOrder, 'recordInOrder'),
     listed: vi.spyOn(KeyList.prototype, 'end'),
+    annexed: vi.spyOn(Annex.prototype, 'handOver'),
     respelled: vi.spyOn(diff, 'takeRespelled'),
   };
   try {
@@ -50,6 +53,7 @@ export async function waysOf(work: () => Promise<unknown>): Promise<Way[]> {
       'not in order': spies.ordered.mock.settledResults.some(({ value }) => !value),
       'listed keys': spies.listed.mock.calls.length > 0,
       'respelled keys': spies.respelled.mock.calls.length > 0,
+      annex: spies.annexed.mock.settledResults.some(({ type, value }) => type === 'fulfilled' && value.length === 0),
     };
     return (Object.keys(taken) as Way[]).filter((way) => taken[way]);
   } finally {

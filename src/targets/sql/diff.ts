@@ -31,6 +31,14 @@ export async function isEmpty(table: SqlTable, session: Session): Promise<boolea
   return table.creation !== undefined || (await select(session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0;
 }
 
+/** For use before the import lock is had. Its own lock is given up at once, or the import ahead could not truncate the table. */
+export async function looksEmpty(table: SqlTable, session: Session): Promise<boolean> {
+  await session.run('SAVEPOINT lading_look');
+  const answer = await isEmpty(table, session);
+  for (const step of ['ROLLBACK TO', 'RELEASE']) await session.run(`${step} SAVEPOINT lading_look`);
+  return answer;
+}
+
 /** The stored records that rows can match. */
 export class Stored {
   private constructor(

@@ -2,7 +2,7 @@
 import { at } from '../../lists.js';
 import type { ManifestRecord } from '../journal.js';
 import type { MergeJob, RecordRows } from '../target.js';
-import { isEmpty } from './diff.js';
+import { isEmpty, looksEmpty } from './diff.js';
 import { drawsIdsInOrder, recordInOrder } from './in-order.js';
 import type { Intake } from './intake.js';
 import type { Reel } from './reel.js';
@@ -66,7 +66,7 @@ export async function fillDirectly(
 ): Promise<Filled | undefined> {
   const { shape, work } = intake;
   const { session } = work;
-  if (!journal || !early || !takesAnyRow(intake) || !(await isEmpty(shape.table, session))) return undefined;
+  if (!journal || !early || !takesAnyRow(intake) || !(await looksEmpty(shape.table, session))) return undefined;
   const layOut = (rows: RecordRows): LoadBatch => {
     intake.layOut(rows);
     return { count: rows.lines.length, columns: rows.fields };

@@ -175,6 +175,7 @@ export class Intake {
   async finish(): Promise<void> {
     const { table, work } = this;
     this.twins?.close();
+    this.#keys.close();
     this.keyList?.end();
     for (const slot of this.#unparsed.filter((each) => each.seen.value && !this.derived.has(each))) {
       const text = textOf(slot).name;

@@ -54,6 +54,11 @@ export class KeyWatch {
     return alarms;
   }
 
+  /** Frees the hashes, once all rows have been looked at. */
+  close(): void {
+    this.#table = new Int32Array(0);
+  }
+
   /** A positive number that equal keys share, or 0 for a blank key, which equals none. */
   hash(keys: Value[][], row: number): number {
     this.#hashInto(0, keys, row);

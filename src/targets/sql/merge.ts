@@ -4,7 +4,7 @@ import type { RowsSetting, RowWriter } from '../rows.js';
 import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
 import { blocksOf, overlapped } from './blocks.js';
 import { referredColumns } from './bonds.js';
-import { isEmpty } from './diff.js';
+import { looksEmpty } from './diff.js';
 import { type Filled, fillDirectly, isPlain } from './direct.js';
 import { Intake } from './intake.js';
 import { KeyList } from './key-list.js';
@@ -83,7 +83,7 @@ export class SqlMerge implements Merge {
     const merged = job.staging?.remap ? [] : job.script.import.filter((step) => typeof step === 'number');
     for (const record of merged) this.#intakes.set(record, await this.#openIntake(record, this.#intakes));
     for (const [record, intake] of isLong ? this.#intakes : []) {
-      if (job.journal && intake.canListKeys && !(await isEmpty(intake.shape.table, this.#session)))
+      if (job.journal && intake.canListKeys && !(await looksEmpty(intake.shape.table, this.#session)))
         intake.keyList = new KeyList(job.journal.open(`keys-${record}`));
     }
 

@@ -44,13 +44,14 @@ const namesOf = (tables: Listed[]) =>
   tables.filter(({ view }) => !view).map((table) => (table.visible ? table.name : fullName(table)));
 
 export class SqlTarget implements Target {
-  readonly capabilities = { transactions: true, makesTables: true };
+  readonly capabilities: Target['capabilities'];
   readonly #work: WorkTables;
   readonly #marks = new Marks(this);
   /** Tables that this run made and that a rollback would leave behind. */
   #made: SqlTable[] = [];
 
   constructor(readonly session: Session) {
+    this.capabilities = { transactions: true, makesTables: true, isEmbedded: !session.dialect.capabilities.isServer };
     this.#work = new WorkTables(session);
   }
 

@@ -36,16 +36,15 @@ export function digest(...values: unknown[]): string {
       const kind = typeof value === 'string' ? TEXT : typeof value === 'bigint' ? LONG_INTEGER : BYTES;
       const text =
         typeof value === 'string' ? value : kind === BYTES ? (value as Buffer).toString('latin1') : String(value);
-      for (let i = 0; i < text.length; i++) {
-        const code = text.charCodeAt(i);
-        low = stirLow(low, code);
-        high = stirHigh(high, code);
+      for (let i = 0; i < text.length; i += 2) {
+        const pair = text.charCodeAt(i) | (i + 1 < text.length ? text.charCodeAt(i + 1) << 16 : 0);
+        low = stirLow(low, pair);
+        high = stirHigh(high, pair);
       }
       tag = kind | (text.length << 3);
     }
-    // No character is negative, so none can pass for the end of a value.
-    low = stirLow(low, ~tag);
-    high = stirHigh(high, ~tag);
+    low = stirLow(low, tag);
+    high = stirHigh(high, tag);
   }
   // biome-ignore format: one half to a line
   return String.fromCharCode(

@@ -8,7 +8,6 @@ import { Chunker, dumpByRow } from '../sql/dump.js';
 import type { SqlTable } from '../sql/schema.js';
 import {
   asText,
-  type LoadBatch,
   type LoadBatches,
   type Refusal,
   type Row,
@@ -19,34 +18,24 @@ import {
   underSavepoint,
   type WorkColumn,
 } from '../sql/session.js';
-import { namesOf } from '../sql/shape.js';
 import { tokensOf, unquote } from '../sql/tokens.js';
 import { GROUP, LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
+import { Annex } from './annex.js';
 import { describe, draft, linksOf } from './describe.js';
 import { dialect } from './dialect.js';
-import { addExactFunctions, untagged } from './exact.js';
+import { addExactFunctions } from './exact.js';
 import { addFingerprintFunctions } from './fingerprint.js';
+import { boundOf, Inserter } from './inserter.js';
 import { addTidyFunctions } from './tidy.js';
 import { affinityOf } from './types.js';
 
-const VALUES_PER_INSERT = 1000;
+/** A load that goes on for more batches than this is worth a second thread. */
+const BATCHES_ALONE = 20;
 /** SQLite limits the arguments of a function. */
 const MOST_DUMPED_COLUMNS = 100;
 /** How long SQLite itself waits for a lock, with the event loop stopped, before this code takes over. */
 const BUSY_SLICE = 100;
-
-/** Text is bound as it is and the column's affinity converts it, except where that would not be exact. */
-function binderOf({ like, exact }: WorkColumn): ((text: string) => unknown) | undefined {
-  if (typeof like === 'string') return undefined;
-  if (exact) return untagged;
-  if (like.type.kind === 'binary') return (text) => Buffer.from(text.slice(2), 'hex');
-  if (like.type.kind === 'float') return (text) => (text.length > 15 && /^-?\d+$/.test(text) ? text : Number(text));
-  // A number is quicker to bind than a text, and these affinities store a whole one as an integer.
-  if (/^(?:integer|boolean)$/.test(like.type.kind) && /^(?:INT|NUMERIC)/.test(like.workType))
-    return (text) => (text.length > 15 ? text : Number(text));
-  return undefined;
-}
 
 class SqliteSession implements Session {
   readonly dialect = dialect;
@@ -154,35 +143,19 @@ class SqliteSession implements Session {
   }
 
   async load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void> {
-    const binders = columns.map(binderOf);
-    const width = columns.length;
-    const statementFor = (rows: number) =>
-      this.#patiently(() =>
-        this.db.prepare(
-          `INSERT INTO ${table} (${namesOf(columns)}) VALUES ${Array(rows).fill(`(${Array(width).fill('?')})`)}`,
-        ),
-      );
-    const rowsAtOnce = Math.ceil(VALUES_PER_INSERT / width);
-    const many = await statementFor(rowsAtOnce);
-    const values: unknown[] = Array(rowsAtOnce * width).fill(null);
-    let filled = 0;
-
+    const bound = columns.map(boundOf);
+    const inserter = await this.#patiently(() => new Inserter(this.db, table, bound));
+    const name = this.db.inTransaction ? undefined : /^temp\.(\w+)$/.exec(table)?.[1];
+    let annex: Annex | undefined;
     await underSavepoint(this, async () => {
-      for await (const { count, columns: lists } of batches) {
-        for (let row = 0; row < count; row++) {
-          for (let c = 0; c < width; c++) {
-            const list = lists[c] as LoadBatch['columns'][number];
-            const value = row < list.length ? (list[row] ?? null) : null;
-            const bind = binders[c];
-            values[filled++] = bind && typeof value === 'string' ? bind(value) : value;
-          }
-          if (filled < values.length) continue;
-          many.run(...values);
-          filled = 0;
-        }
+      let count = 0;
+      for await (const batch of batches) {
+        if (++count === BATCHES_ALONE && name) annex = Annex.open(this.db, name, bound);
+        if (!annex?.takes(batch)) inserter.add(batch);
       }
-      if (filled > 0) (await statementFor(filled / width)).run(values.slice(0, filled));
-    });
+      for (const batch of (await annex?.handOver()) ?? []) inserter.add(batch);
+      await this.#patiently(() => inserter.end());
+    }).finally(() => annex?.close());
   }
 
   /**
@@ -345,7 +318,7 @@ export async function connect(
     addFingerprintFunctions(db);
     const session = new SqliteSession(db, lockTimeout, onWait);
     await session.tables();
-    for (const pragma of ['foreign_keys = ON', 'main.cache_size = -64000', 'temp.cache_size = -16000'])
+    for (const pragma of ['foreign_keys = ON', 'main.cache_size = -48000', 'temp.cache_size = -16000'])
       await session.run(`PRAGMA ${pragma}`);
     db.pragma('analysis_limit = 1000');
     return session;
