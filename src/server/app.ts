@@ -13,6 +13,7 @@ import { addShelfRoutes } from './routes/shelves.js';
 import { addTemplateRoutes } from './routes/templates.js';
 import { addTokenRoutes } from './routes/tokens.js';
 import { addWorkspaceRoutes } from './routes/workspace.js';
+import { addWebApp } from './web-app.js';
 
 /** An answer holds users' text, so a browser must never run it, frame it or keep it. */
 const HEADERS = {
@@ -39,7 +40,6 @@ function addOpenRoutes({ app, parts }: Api): void {
       return respond(context, await answer());
     });
   };
-  open('/', 'Say where the API is described', async () => ({ name: 'Lading', version, openapi: '/openapi.json' }));
   open('/openapi.json', 'Describe the API', async () => {
     document ??= app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'Lading', version } });
     return document;
@@ -96,6 +96,7 @@ export function buildApi(parts: Parts): Api {
     addRowsRoutes,
     addWorkspaceRoutes,
     addTokenRoutes,
+    addWebApp,
   ];
   for (const add of groups) add(api);
   return api;

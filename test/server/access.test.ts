@@ -28,7 +28,7 @@ on('sqlite', 'every route but three needs a token of its role, and no token is k
         expect((await ask(line, { token })).code, line).toBe(403);
     }
   }
-  expect(open).toEqual(['GET /', 'GET /openapi.json', 'GET /healthz']);
+  expect(open).toEqual(['GET /openapi.json', 'GET /healthz']);
   expect(await (await fetch(`${url}/api/runs?token=${admin}`)).json()).toMatchObject({
     errors: [said(/Send a token/)],
   });

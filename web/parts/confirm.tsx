@@ -1,0 +1,53 @@
+import { Button, Group, Modal, Stack } from '@mantine/core';
+import { useMutation } from '@tanstack/react-query';
+import { type ReactNode, useEffect, useState } from 'react';
+import { Failure } from './loaded.js';
+
+interface Props {
+  title: string;
+  /** The button's label. */
+  action: string;
+  isDanger?: boolean;
+  isReady?: boolean;
+  size?: string;
+  /** The dialog closes once it has succeeded, and shows why if it rejects. */
+  onConfirm(): unknown;
+  onClose(): void;
+  children: ReactNode;
+}
+
+/** A dialog that is a form, open for as long as it is rendered. */
+export function Confirm({ title, action, isDanger, isReady = true, size, onConfirm, onClose, children }: Props) {
+  const doing = useMutation({ mutationFn: async () => onConfirm(), onSuccess: onClose });
+  useFocusBack();
+  return (
+    <Modal opened title={title} size={size} onClose={() => doing.isPending || onClose()} returnFocus={false}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          event.stopPropagation();
+          if (isReady && !doing.isPending) doing.mutate();
+        }}
+      >
+        <Stack>
+          {children}
+          <Failure error={doing.error} />
+          <Group justify="flex-end" gap="xs">
+            <Button variant="default" onClick={onClose} disabled={doing.isPending}>
+              Cancel
+            </Button>
+            <Button type="submit" color={isDanger ? 'red' : undefined} disabled={!isReady} loading={doing.isPending}>
+              {action}
+            </Button>
+          </Group>
+        </Stack>
+      </form>
+    </Modal>
+  );
+}
+
+/** The component's own way needs a dialog that stays rendered while it is closed. */
+function useFocusBack(): void {
+  const [opener] = useState(document.activeElement);
+  useEffect(() => () => (opener as HTMLElement | null)?.focus(), [opener]);
+}

@@ -1,0 +1,63 @@
+import { Paper, SimpleGrid, Text } from '@mantine/core';
+import type { RecordCounts, RunSummary } from '../api/answers.js';
+import { Grid } from './grid.js';
+import { figure } from './wording.js';
+
+export function RowCounts({ rows, isPlan = false }: { rows: RunSummary['rows']; isPlan?: boolean }) {
+  const tiles = [
+    ['Rows read', rows.read, undefined],
+    [isPlan ? 'To import' : 'Imported', rows.imported, 'green'],
+    [isPlan ? 'To skip' : 'Skipped', rows.skipped, undefined],
+    [isPlan ? 'Would fail' : 'Failed', rows.failed, 'red'],
+  ] as const;
+  return (
+    <SimpleGrid component="dl" cols={{ base: 2, sm: 4 }} m={0}>
+      {tiles.map(([label, count, colour]) => (
+        <Paper key={label} withBorder px="md" py="sm">
+          <Text component="dt" size="sm" c="dimmed">
+            {label}
+          </Text>
+          <Text component="dd" m={0} fz={26} fw={600} lh={1.3} c={count > 0 ? colour : undefined}>
+            {figure(count)}
+          </Text>
+        </Paper>
+      ))}
+    </SimpleGrid>
+  );
+}
+
+/** By what happened: its title afterwards, and in a plan. */
+const TITLES: Record<string, [done: string, planned: string]> = {
+  inserted: ['Inserted', 'To insert'],
+  updated: ['Updated', 'To update'],
+  upserted: ['Upserted', 'To upsert'],
+  unchanged: ['Unchanged', 'Unchanged'],
+  deleted: ['Deleted', 'To delete'],
+  restored: ['Restored', 'To restore'],
+  left: ['Left alone', 'To leave alone'],
+};
+
+interface Props {
+  records: Record<string, RecordCounts | object>;
+  isPlan?: boolean;
+}
+
+export function CountsByRecord({ records, isPlan = false }: Props) {
+  const rows = Object.entries(records as Record<string, Record<string, number>>);
+  const kinds = [...new Set(rows.flatMap(([, counts]) => Object.keys(counts)))];
+  if (rows.length === 0) return null;
+  return (
+    <Grid
+      label="Counts by record"
+      rows={rows}
+      columns={[
+        { title: 'Record', cell: ([name]) => <b className="value">{name}</b> },
+        ...kinds.map((kind) => ({
+          title: TITLES[kind]?.[isPlan ? 1 : 0] ?? kind,
+          isNumber: true,
+          cell: ([, counts]: (typeof rows)[number]) => figure(counts[kind] ?? 0),
+        })),
+      ]}
+    />
+  );
+}

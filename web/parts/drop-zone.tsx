@@ -1,0 +1,71 @@
+import { Button, FileButton, Stack, Text } from '@mantine/core';
+import { IconUpload } from '@tabler/icons-react';
+import { type DragEvent, useRef, useState } from 'react';
+import { useMe } from '../shell/me.js';
+import { sizeOf } from './wording.js';
+
+interface Props {
+  title: string;
+  about: string;
+  onFile(file: File): void;
+}
+
+export function DropZone({ title, about, onFile }: Props) {
+  const { maxUpload } = useMe();
+  const [isOver, setOver] = useState(false);
+  const [complaint, setComplaint] = useState<string>();
+  const reset = useRef<() => void>(null);
+
+  function take(file: File | null | undefined) {
+    // Otherwise the same file could not be chosen twice.
+    reset.current?.();
+    if (!file) return;
+    if (file.size > maxUpload)
+      return setComplaint(
+        `${file.name} is ${sizeOf(file.size)}, and the server takes ${sizeOf(maxUpload)}. Pack it as .gz, or split it.`,
+      );
+    setComplaint(undefined);
+    onFile(file);
+  }
+
+  function drop(event: DragEvent) {
+    const { files, items } = event.dataTransfer;
+    setOver(false);
+    if (files.length > 1) setComplaint('Drop one file at a time.');
+    else if (items[0]?.webkitGetAsEntry()?.isDirectory) setComplaint('That is a folder. Drop one of its files.');
+    else take(files[0]);
+  }
+
+  return (
+    <Stack
+      className="drop"
+      data-over={isOver || undefined}
+      onDragOver={() => setOver(true)}
+      onDragLeave={() => setOver(false)}
+      onDrop={drop}
+      align="center"
+      justify="center"
+      ta="center"
+      gap={6}
+      p="lg"
+    >
+      <IconUpload size={30} stroke={1.5} color="var(--mantine-color-dimmed)" />
+      <Text fw={600}>{title}</Text>
+      <Text size="sm" c="dimmed" maw={420}>
+        {about}
+      </Text>
+      <FileButton onChange={take} resetRef={reset}>
+        {(props) => (
+          <Button {...props} mt={6}>
+            Choose a file
+          </Button>
+        )}
+      </FileButton>
+      {complaint && (
+        <Text role="alert" size="sm" c="var(--mantine-color-error)" className="value">
+          {complaint}
+        </Text>
+      )}
+    </Stack>
+  );
+}

@@ -1,0 +1,73 @@
+import { Center } from '@mantine/core';
+import { lazy, Suspense, useEffect } from 'react';
+import { Route, Switch, useLocation } from 'wouter';
+import type { Me } from '../api/answers.js';
+import { queries, useGet } from '../api/queries.js';
+import { Refusal } from '../api/request.js';
+import { useToken } from '../api/token.js';
+import { Failure, Waiting } from '../parts/loaded.js';
+import { Boundary } from './boundary.js';
+import { Frame } from './frame.js';
+import { MeContext } from './me.js';
+import { NotFound } from './not-found.js';
+import { SignIn } from './sign-in.js';
+
+const PAGES = {
+  '/': lazy(() => import('../runs/runs-page.js')),
+  '/import': lazy(() => import('../imports/import-page.js')),
+  '/runs/:name': lazy(() => import('../runs/run-page.js')),
+  '/templates': lazy(() => import('../templates/templates-page.js')),
+  '/templates/:name': lazy(() => import('../templates/template-page.js')),
+  '/pipelines': lazy(() => import('../pipelines/pipelines-page.js')),
+  '/pipelines/:name': lazy(() => import('../pipelines/pipeline-page.js')),
+  '/watches': lazy(() => import('../operations/watches-page.js')),
+  '/schedules': lazy(() => import('../operations/schedules-page.js')),
+  '/tasks': lazy(() => import('../operations/tasks-page.js')),
+  '/connections': lazy(() => import('../operations/connections-page.js')),
+};
+
+function SignedIn() {
+  const me = useGet<Me>('/api/me');
+  const [path] = useLocation();
+  if (me.error instanceof Refusal && me.error.code === 401) return <SignIn isRefused />;
+  if (!me.data)
+    return (
+      <Center component="main" mih="100vh" p="md">
+        {me.error ? <Failure error={me.error} onRetry={me.refetch} /> : <Waiting what="Lading" />}
+      </Center>
+    );
+  return (
+    <MeContext value={me.data}>
+      <Frame>
+        <Boundary key={path}>
+          <Suspense fallback={<Waiting what="the page" />}>
+            <Switch>
+              {Object.entries(PAGES).map(([pattern, Shown]) => (
+                <Route key={pattern} path={pattern}>
+                  <Shown />
+                </Route>
+              ))}
+              <Route component={NotFound} />
+            </Switch>
+          </Suspense>
+        </Boundary>
+      </Frame>
+    </MeContext>
+  );
+}
+
+export function App() {
+  const token = useToken();
+  useEffect(() => {
+    // What one person has read is not for the next.
+    if (!token) queries.clear();
+  }, [token]);
+  useEffect(() => {
+    // A file that misses the drop zone would take the app's place in the tab.
+    const ignore = (event: DragEvent) => event.dataTransfer?.types.includes('Files') && event.preventDefault();
+    const stop = new AbortController();
+    for (const name of ['dragover', 'drop'] as const) addEventListener(name, ignore, { signal: stop.signal });
+    return () => stop.abort();
+  }, []);
+  return token ? <SignedIn key={token} /> : <SignIn />;
+}
