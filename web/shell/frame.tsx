@@ -25,6 +25,7 @@ import {
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { signOut } from '../api/token.js';
+import { leave } from './leaving.js';
 import logo from './logo.svg';
 import { useMe } from './me.js';
 
@@ -91,7 +92,7 @@ export function Frame({ children }: { children: ReactNode }) {
             {role}
           </Badge>
           <SchemeSwitch />
-          <Button variant="default" size="xs" onClick={signOut}>
+          <Button variant="default" size="xs" onClick={() => leave(signOut)}>
             Sign out
           </Button>
         </Group>

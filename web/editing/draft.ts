@@ -1,0 +1,141 @@
+// A file that is being edited. Its text is the one state, of which the forms are views.
+import { type UseMutationResult, useMutation } from '@tanstack/react-query';
+import { createContext, use, useMemo, useRef, useState } from 'react';
+import type { Problem } from '../api/answers.js';
+import { refresh } from '../api/queries.js';
+import { ask, part } from '../api/request.js';
+import { useCan } from '../shell/me.js';
+import { type Edit, setAt } from './yaml/edits.js';
+import { isSame, type Path, readYaml, valueAt } from './yaml/values.js';
+
+export type Kind = 'templates' | 'pipelines';
+
+export interface SavedFile {
+  name: string;
+  text: string;
+  /** None for a file that is yet to be made. */
+  version?: string;
+}
+
+export interface Draft {
+  kind: Kind;
+  name: string;
+  /** The file's route. */
+  url: `/api/${string}`;
+  text: string;
+  saved: SavedFile;
+  /** Why the text is not YAML. The forms cannot be used until it is. */
+  mistake: Problem | undefined;
+  /** Why the last edit was not made. */
+  refusal: Error | null;
+  isReadOnly: boolean;
+  isDirty: boolean;
+  get(path: Path): unknown;
+  /** `undefined` takes the setting out. */
+  set(path: Path, value: unknown): void;
+  /** Makes all of the edits, or none. Tells whether it did. */
+  edit(...edits: Edit[]): boolean;
+  setText(text: string): void;
+  /** Absent if there is nothing to take back. */
+  undo: (() => void) | undefined;
+  /** Its argument is the version to replace, if that is not the one that was read; null for none. */
+  saving: UseMutationResult<SavedFile, Error, { version?: string | null }>;
+  /** Starts again from a file, and drops what is not saved. */
+  load(file: SavedFile): void;
+  view: 'form' | 'yaml';
+  /** The line that the YAML view opens at. */
+  line: number | undefined;
+  show(view: Draft['view'], line?: number): void;
+}
+
+/** These mean the same when they are empty as when they are left out. `fields` does not. */
+const GROUPS: unknown[] = ['source', 'thresholds', 'statements', 'parameters', 'where', 'geocode'];
+
+const withoutEmptyGroup =
+  (group: Path): Edit =>
+  (text) => {
+    const isEmpty = GROUPS.includes(group.at(-1)) && isSame(valueAt(readYaml(text).value, group), {});
+    return isEmpty ? setAt(group, undefined)(text) : text;
+  };
+
+export function useDraftState(kind: Kind, first: SavedFile): Draft {
+  const [saved, setSaved] = useState(first);
+  /** `topic` is what the last edits were about. Those of one topic are one step, and each starts from the text before them. */
+  const [state, setState] = useState({ text: first.text, past: [] as string[], topic: '' });
+  const latest = useRef(state);
+  const [refusal, setRefusal] = useState<Error | null>(null);
+  const [shown, setShown] = useState<Pick<Draft, 'view' | 'line'>>({ view: 'form', line: undefined });
+  const { text, past } = state;
+  const { value, mistake } = useMemo(() => readYaml(text), [text]);
+  const url = `/api/${kind}/${part(first.name)}` as const;
+
+  function become(next: typeof state) {
+    latest.current = next;
+    setState(next);
+    setRefusal(null);
+  }
+
+  function apply(topic: string, edits: Edit[]): boolean {
+    const now = latest.current;
+    const steps = topic && topic === now.topic ? now.past : [...now.past.slice(-99), now.text];
+    const before = steps.at(-1) ?? '';
+    try {
+      const edited = edits.reduce((sum, edit) => edit(sum), before.replaceAll('\r\n', '\n'));
+      const made = before.includes('\r\n') ? edited.replace(/\r?\n/g, '\r\n') : edited;
+      if (made !== now.text) become({ text: made, past: steps, topic });
+      return true;
+    } catch (error) {
+      setRefusal(error as Error);
+      return false;
+    }
+  }
+
+  const saving = useMutation({
+    mutationFn: ({ version = saved.version }: { version?: string | null }) =>
+      ask<SavedFile>(`PUT ${url}`, { json: { text: latest.current.text, version: version ?? undefined } }),
+    onMutate: () => latest.current.text,
+    onSuccess(file, _, sent) {
+      setSaved(file);
+      const now = latest.current;
+      // The answer hides a secret that was typed. What was typed since it was sent is kept.
+      become({ ...now, text: now.text === sent ? file.text : now.text, topic: '' });
+      void refresh(`/api/${kind}`);
+    },
+  });
+
+  return {
+    kind,
+    name: first.name,
+    url,
+    text,
+    saved,
+    mistake,
+    refusal,
+    isReadOnly: !useCan('admin'),
+    isDirty: text !== saved.text || saved.version === undefined,
+    get: (path) => valueAt(value, path),
+    set(path, given) {
+      const topic = typeof path.at(-1) === 'number' ? '' : JSON.stringify(path);
+      apply(topic, [setAt(path, given), ...(given === undefined ? [withoutEmptyGroup(path.slice(0, -1))] : [])]);
+    },
+    edit: (...edits) => apply('', edits),
+    setText: (given) => apply('text', [() => given]),
+    undo: past.length > 0 ? () => become({ text: past.at(-1) ?? '', past: past.slice(0, -1), topic: '' }) : undefined,
+    saving,
+    load(file) {
+      setSaved(file);
+      become({ text: file.text, past: [], topic: '' });
+      saving.reset();
+    },
+    ...shown,
+    show: (view, line) => setShown({ view, line }),
+  };
+}
+
+export const DraftContext = createContext<Draft | undefined>(undefined);
+
+export function useDraft(): Draft {
+  const draft = use(DraftContext);
+  if (!draft) throw new Error('An editor is needed around this part');
+  return draft;
+}

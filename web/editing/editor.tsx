@@ -1,0 +1,138 @@
+// The page around a file's forms: loading, saving, the YAML view and the guard.
+import { Alert, Badge, Button, Group, SegmentedControl, Text } from '@mantine/core';
+import { useHotkeys } from '@mantine/hooks';
+import { IconArrowBackUp } from '@tabler/icons-react';
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { ask, part, Refusal } from '../api/request.js';
+import { Failure, Loaded } from '../parts/loaded.js';
+import { Page } from '../parts/page.js';
+import { ProblemList } from '../parts/problems.js';
+import { counted } from '../parts/wording.js';
+import { CheckContext, useCheck, useCheckState } from './check.js';
+import { Conflict } from './conflict.js';
+import { DraftContext, type Kind, type SavedFile, useDraft, useDraftState } from './draft.js';
+import { UnsavedGuard } from './unsaved-guard.js';
+import { YamlView } from './yaml-view.js';
+import './editing.css';
+
+const backTo = (kind: Kind): [string, string] => [kind === 'templates' ? 'Templates' : 'Pipelines', `/${kind}`];
+
+/** Gives its children the draft (`useDraft`) and its check (`useCheck`). */
+export function DraftOf({ kind, file, children }: { kind: Kind; file: SavedFile; children: ReactNode }) {
+  const draft = useDraftState(kind, file);
+  return (
+    <DraftContext value={draft}>
+      <CheckContext value={useCheckState(draft)}>
+        {children}
+        {draft.isDirty && <UnsavedGuard />}
+      </CheckContext>
+    </DraftContext>
+  );
+}
+
+/** Reads the file once. Reading it again would pass someone else's change off as the version that was edited. */
+export function LoadedDraft({ kind, name, children }: { kind: Kind; name: string; children: ReactNode }) {
+  const query = useQuery({
+    queryKey: ['opened', kind, name],
+    queryFn: ({ signal }) => ask<SavedFile>(`GET /api/${kind}/${part(name)}`, { signal }),
+    staleTime: Number.POSITIVE_INFINITY,
+    gcTime: 0,
+  });
+  if (query.data)
+    return (
+      <DraftOf key={name} kind={kind} file={query.data}>
+        {children}
+      </DraftOf>
+    );
+  return (
+    <Page title={name} back={backTo(kind)}>
+      <Loaded query={query} what={`the ${kind.slice(0, -1)}`}>
+        {() => null}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Standing() {
+  const { isReadOnly, isDirty, saving } = useDraft();
+  const { errors, isStale } = useCheck();
+  return (
+    <Group gap="xs" role="status">
+      {isReadOnly && <Badge color="gray">Read only</Badge>}
+      {isDirty && <Badge color="yellow">Unsaved changes</Badge>}
+      {!isDirty && saving.isSuccess && <Badge color="green">Saved</Badge>}
+      {!isStale && errors.length > 0 && <Badge color="red">{counted(errors.length, 'error')}</Badge>}
+    </Group>
+  );
+}
+
+interface Props {
+  /** Default: the file's name. */
+  title?: string;
+  about?: ReactNode;
+  /** Before Save. */
+  actions?: ReactNode;
+  /** The forms. They are rendered only while the text is YAML. */
+  children: ReactNode;
+}
+
+export function EditorPage({ title, about, actions, children }: Props) {
+  const { kind, name, view, show, mistake, refusal, isReadOnly, isDirty, undo, saving } = useDraft();
+  const save = () => isDirty && !saving.isPending && saving.mutate({});
+  useHotkeys([['mod+S', save]], [], true);
+  const isConflict = saving.error instanceof Refusal && saving.error.code === 409;
+  const views = [
+    { value: 'form', label: 'Form' },
+    { value: 'yaml', label: 'YAML' },
+  ];
+  return (
+    <Page
+      title={title || name}
+      about={about}
+      back={backTo(kind)}
+      badge={<Standing />}
+      actions={
+        <>
+          <SegmentedControl
+            className="views"
+            aria-label="View"
+            data={views}
+            value={view}
+            onChange={(to) => show(to === 'yaml' ? to : 'form')}
+          />
+          {!isReadOnly && (
+            <Button variant="default" leftSection={<IconArrowBackUp size={16} />} disabled={!undo} onClick={undo}>
+              Undo
+            </Button>
+          )}
+          {actions}
+          {!isReadOnly && (
+            <Button onClick={save} loading={saving.isPending} disabled={!isDirty}>
+              Save
+            </Button>
+          )}
+        </>
+      }
+    >
+      {isConflict ? <Conflict key={saving.submittedAt} /> : <Failure error={saving.error} title="Not saved" />}
+      {refusal && (
+        <div className="in-view">
+          <Failure error={refusal} title="Not changed" />
+        </div>
+      )}
+      {view === 'yaml' && <YamlView />}
+      {view === 'form' && mistake && (
+        <Alert color="red" title="The file is not valid YAML">
+          <ProblemList problems={[mistake]} />
+          <Text size="sm">The forms can be used once that is mended.</Text>
+          <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', mistake.line)}>
+            Open the YAML
+          </Button>
+        </Alert>
+      )}
+      {/* The forms stay, so that the open tab and field are still open after a look at the YAML. */}
+      {!mistake && <div hidden={view !== 'form'}>{children}</div>}
+    </Page>
+  );
+}

@@ -1,0 +1,53 @@
+import { useDraft } from '../draft.js';
+import { type Edit, setAt } from '../yaml/edits.js';
+import { type Path, type Settings, settingsOf } from '../yaml/values.js';
+import { isWildcard, type Known, type Row, rowsOf, shortForm, withOrigin } from './model.js';
+
+export interface MappingProps extends Known {
+  /** Of the `fields` map. */
+  path: Path;
+  /** What applies where there is no such map. Default: `{"*": "*"}`. */
+  byDefault?: Settings;
+  /** The earlier records, whose keys a field can take. */
+  records?: string[];
+  /** Where lookups search. */
+  connection?: string;
+  /** `feeds` are about an earlier text. */
+  isStale?: boolean;
+}
+
+export type Mapping = ReturnType<typeof useMapping>;
+
+export function useMapping(props: MappingProps) {
+  const { path, byDefault = { '*': '*' }, fields } = props;
+  const draft = useDraft();
+  const written = draft.get(path);
+  const map = written === undefined ? byDefault : settingsOf(written);
+  const rows = rowsOf(map, props);
+  const wildcards = Object.keys(map).filter((name) => isWildcard(name, fields));
+  // The first entry would otherwise end the default, and every other field would silently lose its link.
+  const change = (...edits: Edit[]) => draft.edit(...(written === undefined ? [setAt(path, byDefault)] : []), ...edits);
+  const pathOf = (row: Row) => [...path, row.entry ?? row.name];
+  const write = (row: Row, value: unknown) => setAt(pathOf(row), value);
+  return {
+    ...props,
+    map,
+    rows,
+    wildcards,
+    isDefault: written === undefined,
+    isReadOnly: draft.isReadOnly,
+    columnNames: [...new Set(props.columns?.map(({ name }) => name))],
+    pathOf,
+    change,
+    link: (...links: [Row, string][]) => change(...links.map(([row, from]) => write(row, withOrigin(row, { from })))),
+    unlink: (...chosen: Row[]) => change(...chosen.map((row) => write(row, undefined))),
+    setOrigin: (row: Row, origin: Settings) => change(write(row, withOrigin(row, origin))),
+    adjust: (row: Row, settings: Settings) => change(write(row, shortForm({ ...row.settings, ...settings }))),
+    /** Puts the links that the wildcards make in their place. */
+    spellOut: () =>
+      change(
+        ...rows.filter(({ origin }) => origin === 'wildcard').map((row) => write(row, shortForm(row.settings))),
+        ...wildcards.map((name) => setAt([...path, name], undefined)),
+      ),
+  };
+}

@@ -1,0 +1,103 @@
+// What the panes show: the entries of a `fields` map, set beside the target's fields.
+import { fieldFinder } from '../../../src/mapping/field-names.js';
+import { nameFinder } from '../../../src/names.js';
+import type { DescribedField } from '../../api/answers.js';
+import { isSettings, type Settings, settingsOf, textOf } from '../yaml/values.js';
+
+export interface SourceColumn {
+  name: string;
+  /** One for each line of the sample. */
+  values?: string[];
+  /** Such as its type, or what adds it. */
+  note?: string;
+}
+
+/** With none of these, the value is blank. */
+export interface MappedValue {
+  value?: string | null;
+  error?: string;
+  /** Stands for a value that only the import can know. */
+  note?: string;
+}
+
+/** What really feeds a field, by a wildcard too. */
+export interface Feed {
+  field: string;
+  columns: string[];
+  required?: boolean;
+  on?: 'insert' | 'update';
+  values?: MappedValue[];
+}
+
+export type Origin = 'from' | 'value' | 'formula' | 'ref' | 'lookup';
+
+export interface Row {
+  name: string;
+  /** Absent if the target's fields are not known, or it has no such field. */
+  field: DescribedField | undefined;
+  /** Its name in the map, which may be spelled another way. */
+  entry: string | undefined;
+  /** The entry in its long form. */
+  settings: Settings;
+  /** `wildcard` if one feeds it, and absent if nothing does. */
+  origin: Origin | 'wildcard' | undefined;
+  /** The columns that it reads. */
+  columns: string[];
+  feed: Feed | undefined;
+  isKey: boolean;
+}
+
+export interface Known {
+  columns: SourceColumn[] | undefined;
+  fields: DescribedField[] | undefined;
+  feeds?: Feed[];
+  keyFields?: string[];
+}
+
+export const isWildcard = (name: string, fields: DescribedField[] = []) =>
+  name.includes('*') && !fields.some((field) => field.name === name);
+
+export const longForm = (written: unknown): Settings => (isSettings(written) ? written : { from: textOf(written) });
+
+export function rowsOf(map: Settings, { columns = [], fields = [], feeds = [], keyFields = [] }: Known): Row[] {
+  const find = fieldFinder(fields);
+  const findColumn = nameFinder(columns, ({ name }) => name);
+  const only = (name: string) => (find(name).length === 1 ? find(name)[0] : undefined);
+  const keys = keyFields.map((name) => only(name)?.name ?? name);
+  const entries = Object.keys(map).filter((name) => !isWildcard(name, fields));
+  const entryOf = new Map(entries.toReversed().map((name) => [only(name), name]));
+  const hasWildcard = entries.length < Object.keys(map).length;
+
+  function rowOf(name: string, field: DescribedField | undefined, entry: string | undefined): Row {
+    const feed = feeds.find((each) => each.field === name);
+    const common = { name, field, entry, feed, isKey: keys.includes(name) };
+    if (entry === undefined) {
+      const fed = hasWildcard ? (feed?.columns ?? []) : [];
+      const settings = fed.length > 0 ? { from: fed[0], required: feed?.required, on: feed?.on } : {};
+      return { ...common, settings, origin: fed.length > 0 ? 'wildcard' : undefined, columns: fed };
+    }
+    const settings = longForm(map[entry]);
+    const origin = (['value', 'formula', 'ref', 'lookup'] as const).find((each) => each in settings) ?? 'from';
+    const named =
+      origin === 'from' ? [settings.from ?? entry] : Object.values(settingsOf(settingsOf(settings.lookup).by));
+    const written = named.map(textOf).map((each) => findColumn(each)[0]?.name ?? each);
+    return { ...common, settings, origin, columns: origin === 'from' ? written : (feed?.columns ?? written) };
+  }
+
+  const strays = entries.filter((name) => !only(name) || entryOf.get(only(name)) !== name);
+  return [
+    ...strays.map((name) => rowOf(name, undefined, name)),
+    ...fields.map((field) => rowOf(field.name, field, entryOf.get(field))),
+  ];
+}
+
+/** Just the column's name, where there is no more to say. */
+export function shortForm(settings: Settings): unknown {
+  const given = Object.entries(settings).filter(([, value]) => value !== undefined);
+  return given.length === 1 && given[0]?.[0] === 'from' ? settings.from : Object.fromEntries(given);
+}
+
+/** The row's entry with another origin. What goes with any origin stays. */
+export function withOrigin({ settings: { required, on, optional } }: Row, origin: Settings): unknown {
+  return shortForm({ ...origin, required, on, optional: 'from' in origin ? optional : undefined });
+}

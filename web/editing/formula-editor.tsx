@@ -1,0 +1,107 @@
+import { autocompletion, type CompletionSource, snippetCompletion } from '@codemirror/autocomplete';
+import { StreamLanguage } from '@codemirror/language';
+import { Input } from '@mantine/core';
+import CodeMirror from '@uiw/react-codemirror';
+import { type ReactNode, useMemo } from 'react';
+import { useGet } from '../api/queries.js';
+import { CODE_PROPS, codeBasics } from './code.js';
+import { useDraft } from './draft.js';
+import { BELOW, type Bound } from './inputs.js';
+import { textOf } from './yaml/values.js';
+
+interface Known {
+  name: string;
+  signature: string;
+  description: string;
+}
+
+const SETUP = {
+  lineNumbers: false,
+  foldGutter: false,
+  highlightActiveLine: false,
+  autocompletion: false,
+  closeBrackets: false,
+  syntaxHighlighting: false,
+  searchKeymap: false,
+};
+const HINT = 'Type { for a column, or the start of a function. Ctrl+Space lists them all.';
+
+const language = StreamLanguage.define({
+  token(stream) {
+    if (stream.match(/^\{[^}]*\}?/)) return 'variableName';
+    if (stream.match(/^"[^"]*"?/)) return 'string';
+    if (stream.match(/^[\d.]+/)) return 'number';
+    if (stream.match(/^[a-z_][\w.]*/i)) return 'keyword';
+    stream.next();
+    return null;
+  },
+});
+
+const completions =
+  (columns: string[], functions: Known[]): CompletionSource =>
+  ({ state, pos, explicit }) => {
+    const open = state.sliceDoc(0, pos).replace(/\{[^}]*\}|"[^"]*"|(\{[^}]*$|"[^"]*$)/g, (_, rest = ' ') => rest);
+    const started = /[{"].*$/s.exec(open)?.[0];
+    if (started?.[0] === '"') return null;
+    const ofColumns = columns.map((name) => ({ label: `{${name}}`, boost: 1 }));
+    if (started) {
+      const rest = /^[^{}"(),]*\}/.exec(state.sliceDoc(pos))?.[0] ?? '';
+      const typed = started.slice(1).toLowerCase();
+      const options = ofColumns.filter(({ label }) => label.toLowerCase().includes(typed));
+      return { from: pos - started.length, to: pos + rest.length, options, filter: false };
+    }
+    const word = /[a-z_]\w*$/i.exec(open)?.[0] ?? '';
+    if (!word && !explicit) return null;
+    const ofFunctions = functions.map(({ name, signature, description }) =>
+      snippetCompletion(`${name}(#{})`, { label: name, detail: signature.slice(name.length), info: description }),
+    );
+    return { from: pos - word.length, options: [...ofColumns, ...ofFunctions] };
+  };
+
+interface Props {
+  label: string;
+  value: string;
+  onChange(formula: string): void;
+  /** The names that can stand in braces. */
+  columns: string[];
+  description?: ReactNode;
+  error?: ReactNode;
+  isReadOnly?: boolean;
+}
+
+export function FormulaEditor({ label, value, onChange, columns, description = HINT, error, isReadOnly }: Props) {
+  const functions = useGet<{ functions: Known[] }>('/api/functions', {}, { staleTime: Number.POSITIVE_INFINITY }).data
+    ?.functions;
+  // New extensions would close the list of completions, so they are made only when the names differ.
+  const names = JSON.stringify(columns);
+  const extensions = useMemo(
+    () => [
+      language,
+      codeBasics(label),
+      autocompletion({ override: [completions(JSON.parse(names), functions ?? [])], icons: false }),
+    ],
+    [label, names, functions],
+  );
+  return (
+    <Input.Wrapper {...BELOW} label={label} labelElement="div" description={description} error={error}>
+      <CodeMirror
+        {...CODE_PROPS}
+        value={value}
+        onChange={onChange}
+        readOnly={isReadOnly}
+        extensions={extensions}
+        basicSetup={SETUP}
+        minHeight="3.5rem"
+        style={{ marginBottom: 5 }}
+      />
+    </Input.Wrapper>
+  );
+}
+
+/** An empty formula is written as such, for the check to refuse. Without it, the setting around it would mean something else. */
+export function FormulaSetting({ path, ...props }: Bound & Pick<Props, 'columns'>) {
+  const { get, set, isReadOnly } = useDraft();
+  return (
+    <FormulaEditor {...props} value={textOf(get(path))} onChange={(text) => set(path, text)} isReadOnly={isReadOnly} />
+  );
+}

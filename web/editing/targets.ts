@@ -1,0 +1,29 @@
+// What the connections have. Only an administrator may ask for their tables.
+import type { Description } from '../api/answers.js';
+import { useGet } from '../api/queries.js';
+import { ask, part } from '../api/request.js';
+import { useCan } from '../shell/me.js';
+
+export interface Suggestions {
+  links: { field: string; column: string }[];
+  /** Pairs that a person has to judge. */
+  doubts: { field: string; column: string; reason: string }[];
+}
+
+const KEPT = { staleTime: 60_000, refetchOnWindowFocus: false };
+
+export function useConnections(): string[] {
+  const { data } = useGet<{ connections: { name: string }[] }>('/api/connections', {}, KEPT);
+  return data?.connections.map(({ name }) => name) ?? [];
+}
+
+/** With no table it lists the tables, and with an empty name it asks nothing. A URL is no name, and is never sent. */
+export function useDescription(connection: string | undefined, table?: string) {
+  const name = connection || 'main';
+  const enabled = useCan('admin') && table !== '' && !name.includes(':');
+  return useGet<Description>(`/api/connections/${part(name)}`, { table }, { ...KEPT, enabled });
+}
+
+/** Links by the names alone. */
+export const suggestLinks = (connection: string | undefined, table: string, columns: string[]) =>
+  ask<Suggestions>(`POST /api/connections/${part(connection || 'main')}/links`, { json: { table, columns } });

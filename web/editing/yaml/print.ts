@@ -1,0 +1,36 @@
+// How a value that a form sets is written.
+import { yamlOf } from '../../../src/authoring/yaml-text.js';
+import { isSettings, type Path } from './values.js';
+
+const entriesOf = (value: object) => Object.entries(value).filter(([, each]) => each !== undefined);
+const isPlain = (value: unknown) => typeof value !== 'object' || value === null;
+
+export function inline(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(inline).join(', ')}]`;
+  if (!isSettings(value)) return yamlOf(value);
+  return `{${entriesOf(value)
+    .map(([name, each]) => `${yamlOf(name)}: ${inline(each)}`)
+    .join(', ')}}`;
+}
+
+/** What follows the colon, and the lines below it. `path` is the value's own. */
+export function block(value: unknown, path: Path): [head: string, lines: string[]] {
+  if (typeof value === 'string' && /^\S.*(?:\n.*)*\n.*\S\n?$/.test(value) && !/[^\P{Cc}\n]|\n +$/mu.test(value))
+    return value.endsWith('\n') ? ['|', value.slice(0, -1).split('\n')] : ['|-', value.split('\n')];
+  if (Array.isArray(value) && !value.every(isPlain)) return ['', value.flatMap((each, i) => item(each, [...path, i]))];
+  if (!isSettings(value) || entriesOf(value).length === 0 || path.at(-2) === 'fields') return [inline(value), []];
+  return ['', entriesOf(value).flatMap(([name, each]) => setting(each, [...path, name]))];
+}
+
+export const indented = (lines: string[], depth: number) => lines.map((line) => line && ' '.repeat(depth) + line);
+
+export function setting(value: unknown, path: Path): string[] {
+  const [head, lines] = block(value, path);
+  return [`${yamlOf(String(path.at(-1)))}: ${head}`.trimEnd(), ...indented(lines, 2)];
+}
+
+export function item(value: unknown, path: Path): string[] {
+  const [head, lines] = block(value, path);
+  const [first, ...rest] = head ? [head, ...lines] : lines;
+  return [`- ${first}`, ...indented(rest, 2)];
+}
