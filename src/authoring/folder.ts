@@ -27,9 +27,9 @@ export function checkNewName(workspace: Workspace, name: string): void {
 }
 
 /** The extension tells the format, so it is kept, unless it would pass the sample off as a template. */
-export function sampleName(template: string, original: string): string {
+export function sampleName(template: string, original: string, mark = ''): string {
   const extension = /(?:\.[a-z]\w{0,7}(?=\.gz$))?\.\w{1,8}$/i.exec(original)?.[0] ?? '.csv';
-  return `${template}.sample${YAML.test(extension) ? '.txt' : extension}`;
+  return `${template}.sample${mark}${YAML.test(extension) ? '.txt' : extension}`;
 }
 
 async function staged(path: string, content: Content, mode: number, place: (draft: string) => Promise<void>) {
@@ -99,5 +99,19 @@ export async function replaceTemplate(path: string, shown: string, text: string)
     await staged(real, text, PRIVATE, (draft) => chmod(draft, mode).then(() => rename(draft, real)));
   } catch (error) {
     throw cannotWrite(shown, error);
+  }
+}
+
+/** Stores another sample for a template. It replaces none, since the template as it is saved may still name that. */
+export async function addSample(workspace: Workspace, template: string, input: Input): Promise<string> {
+  for (let count = 1; ; count++) {
+    const file = sampleName(template, input.name, count > 1 ? `-${count}` : '');
+    const path = join(folderOf(workspace), file);
+    try {
+      if (!existsSync(path)) await create(path, input.chunks(), PRIVATE);
+      if ((await digest(createReadStream(path))) === (await digest(input.chunks()))) return file;
+    } catch (error) {
+      throw cannotWrite(`templates/${file}`, error);
+    }
   }
 }

@@ -7,6 +7,7 @@ import { failureOf, type TemplateResult, type WorkspaceOptions } from './result.
 
 export interface TemplateSummary {
   name: string;
+  label: string | null;
   description: string | null;
   tables: string[];
   /** Why it cannot be used, if it cannot. */
@@ -26,7 +27,7 @@ async function summaryOf(workspace: Workspace, name: string, file: string): Prom
     (error) => failureOf(error).errors.map((each) => (each.file === path ? { ...each, file: shown } : each)),
   );
   const tables = [...new Set(outline?.records.flatMap(({ table }) => table ?? []))];
-  return { name, description: outline?.description ?? null, tables, errors };
+  return { name, label: outline?.label ?? null, description: outline?.description ?? null, tables, errors };
 }
 
 /** The workspace's templates by name, the broken ones too. It does not reject. */

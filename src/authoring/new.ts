@@ -1,7 +1,6 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import { givenSource } from '../imports/setup.js';
-import { labelsOf } from '../mapping/field-names.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
@@ -16,6 +15,7 @@ import { draftOf, openQuestions } from './draft.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { completed, failed, type TemplateResult } from './result.js';
 import { readSample } from './sample.js';
+import { namesIn } from './sample-session.js';
 
 const LOCK_TIMEOUT = 30_000;
 /** A server's URL with no place for a secret, or for a path that would start elsewhere in a template. */
@@ -74,11 +74,7 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     checkNewName(workspace, name);
     input = await Input.open(file);
     const found = await describe(workspace.connection(to, '.'), table, create);
-    const sample = await readSample(
-      input,
-      givenSource(source),
-      found?.fields.flatMap((field) => [field.name, ...labelsOf(field)]) ?? [],
-    );
+    const sample = await readSample(input, givenSource(source), found ? namesIn(found) : []);
     const { layout } = sample;
     for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
     const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);

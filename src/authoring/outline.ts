@@ -3,6 +3,7 @@ import { readYaml } from '../workspace/yaml-file.js';
 
 const text = z.string().optional().catch(undefined);
 const outlineSchema = z.object({
+  label: text,
   description: text,
   sample: text,
   records: z.array(z.object({ table: text }).catch({ table: undefined })).catch([]),

@@ -4,6 +4,7 @@ import { limited } from '../sources/batches.js';
 import type { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
 import type { SourceSettings } from '../sources/settings.js';
+import type { Source } from '../sources/source.js';
 import type { Cell } from '../values/typed.js';
 
 const MOST_ROWS = 10_000;
@@ -28,7 +29,11 @@ export interface Sample {
 
 /** `expected` are the names that tell its header from its titles. */
 export async function readSample(input: Input, given: SourceSettings, expected: string[]): Promise<Sample> {
-  const source = limited(await openSource(input, given, { expected }), MOST_ROWS);
+  return sampleFrom(await openSource(input, given, { expected }), given);
+}
+
+export async function sampleFrom(whole: Source, given: SourceSettings): Promise<Sample> {
+  const source = limited(whole, MOST_ROWS);
   const { headings, found, wholes, items } = source;
   const says = cellReader(given, false);
   const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as SampleColumn['values'] }));

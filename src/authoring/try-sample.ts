@@ -15,7 +15,7 @@ export interface TestTemplateOptions extends Omit<ImportOptions, 'template' | 't
   import?: boolean;
 }
 
-async function sampleOf(name: string, workspace: string | undefined): Promise<string | undefined> {
+export async function sampleOf(name: string, workspace: string | undefined): Promise<string | undefined> {
   const { value, folder, locate } = await loadTemplate(await Workspace.open(workspace), name);
   if (takesNoFile(value.source)) return undefined;
   const path = value.sample && resolve(folder, value.sample);

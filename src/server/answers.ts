@@ -96,7 +96,7 @@ export const namesSchema = named('Names', { ...done, templates: texts });
 export const writtenSchema = named('Written', { ...done, files: texts });
 export const templatesSchema = named('Templates', {
   ...done,
-  templates: z.array(z.looseObject({ name: z.string(), description: cell, tables: texts, errors })),
+  templates: z.array(z.looseObject({ name: z.string(), label: cell, description: cell, tables: texts, errors })),
 });
 export const pipelinesSchema = named('Pipelines', {
   pipelines: z.array(

@@ -6,9 +6,11 @@ import type { Parts } from './parts.js';
 import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
 import { addImportRoutes } from './routes/imports.js';
+import { addMappingRoutes } from './routes/mappings.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
 import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
+import { addSampleRoutes } from './routes/samples.js';
 import { addShelfRoutes } from './routes/shelves.js';
 import { addTemplateRoutes } from './routes/templates.js';
 import { addTokenRoutes } from './routes/tokens.js';
@@ -91,6 +93,8 @@ export function buildApi(parts: Parts): Api {
     addImportRoutes,
     addRunRoutes,
     addTemplateRoutes,
+    addMappingRoutes,
+    addSampleRoutes,
     addPipelineRoutes,
     addShelfRoutes,
     addRowsRoutes,

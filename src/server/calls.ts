@@ -7,6 +7,9 @@ import {
   type TestTemplateOptions,
   testTemplate,
 } from '../authoring/index.js';
+import { previewTemplate } from '../authoring/preview.js';
+import { deleteSamples, storeSample } from '../authoring/stored-samples.js';
+import { suggestByNames, suggestBySample } from '../authoring/suggest.js';
 import { importAs } from '../imports/index.js';
 import type { ImportOptions } from '../imports/options.js';
 import { Run } from '../imports/run.js';
@@ -92,6 +95,11 @@ export const calls = {
   earlierResult,
   newTemplate: ({ name, options }: Named<NewTemplateOptions>) => newTemplate(name, options),
   testTemplate: ({ name, options }: Named<TestTemplateOptions>, watch) => testTemplate(name, { ...options, ...watch }),
+  preview: (name: string) => previewTemplate(name),
+  suggestBySample,
+  suggestByNames,
+  storeSample,
+  deleteSamples,
   detect: ({ file, options }: { file: string; options: ImportOptions }) => detectTemplates(file, options),
   check: ({ name, to }: { name?: string; to?: string }) => check(name, { to }),
   runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),

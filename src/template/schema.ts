@@ -98,6 +98,7 @@ const whenSound = ({ issues }: { issues: unknown[] }) => issues.length === 0;
 
 export const templateSchema = z
   .strictObject({
+    label: z.string().optional().describe('What people see it as. Default: its name.'),
     description: z.string().optional(),
     connection: name.optional().describe('A name from lading.yaml, or a URL. Default: main.'),
     sample: name.optional().describe('The path of a sample file.'),

@@ -13,6 +13,7 @@ const AS_TYPED = [
   'nulls',
   'table',
   'name',
+  'label',
   'description',
   'dateFormat',
   'connection',

@@ -14,21 +14,22 @@ const newQuery = z.object({ name, filename: text, table: text, ...destination, .
 const detectQuery = z.object({ filename: text, to: overrides.to, param: overrides.param, ...layout });
 const testQuery = z.object({ import: flag, limit: whole(1), ...overrides });
 
+export function withFile(
+  { parts: { scratch, settings } }: Api,
+  { incoming, query }: Ask<{ filename?: string }>,
+  work: (path: string) => Promise<object>,
+): Promise<object> {
+  return scratch.with(async (folder) => {
+    const { file } = await uploadOf(incoming, folder, query.filename, settings.maxUpload);
+    if (!file) throw new Refusal(400, 'Send a file as the body, with filename=NAME in the query');
+    return work(file.path);
+  });
+}
+
 export function addTemplateRoutes(api: Api): void {
-  const { history, desk, scratch, settings } = api.parts;
+  const { history, desk } = api.parts;
   const here = { workspace: history.workspace.folder };
   const nameOf = (ask: Ask<unknown>) => Document.named(history.workspace, TEMPLATES, ask.param('name'));
-
-  function withFile(
-    { incoming, query }: Ask<{ filename?: string }>,
-    work: (path: string) => Promise<object>,
-  ): Promise<object> {
-    return scratch.with(async (folder) => {
-      const { file } = await uploadOf(incoming, folder, query.filename, settings.maxUpload);
-      if (!file) throw new Refusal(400, 'Send a file as the body, with filename=NAME in the query');
-      return work(file.path);
-    });
-  }
 
   const upload = { takes: 'file', isLong: true } as const;
   const edit = { role: 'admin', answer: answers.writtenSchema } as const;
@@ -45,7 +46,7 @@ export function addTemplateRoutes(api: Api): void {
     async (ask) => {
       const { name, filename, ...query } = ask.query;
       const { table, key, append, to, create, source } = await optionsOf(query, ask.client, here.workspace);
-      return withFile(ask, (sample) =>
+      return withFile(api, ask, (sample) =>
         desk.look('newTemplate', { name, options: { sample, table, key, append, to, create, source } }, ask),
       );
     },
@@ -63,7 +64,7 @@ export function addTemplateRoutes(api: Api): void {
     async (ask) => {
       const { filename, ...query } = ask.query;
       const options = await optionsOf(query, ask.client, here.workspace);
-      return withFile(ask, (file) => desk.look('detect', { file, options }, ask));
+      return withFile(api, ask, (file) => desk.look('detect', { file, options }, ask));
     },
   );
 

@@ -1,0 +1,47 @@
+// The links that `template new` would make, for an editor to offer.
+import { TargetCatalogue } from '../imports/catalogue.js';
+import { surroundingsOf } from '../imports/origin.js';
+import { expectedColumns } from '../mapping/recipe.js';
+import { Stop } from '../problems.js';
+import { withTarget } from '../runs/with-target.js';
+import { openSource } from '../sources/open.js';
+import { type Link, type Linking, linkColumns } from './links.js';
+import { sampleFrom } from './sample.js';
+import { namesIn, withSample } from './sample-session.js';
+
+const pairOf = ({ field, column }: Link) => ({ field: field.name, column: column.heading });
+
+const answerOf = ({ links, doubts }: Linking) => ({
+  status: 'completed' as const,
+  links: links.map(pairOf),
+  doubts: doubts.map((doubt) => ({ ...pairOf(doubt), reason: doubt.reason })),
+  errors: [],
+});
+
+/** With no values to go by. It does not reject. */
+export function suggestByNames({
+  connection,
+  table,
+  columns,
+}: {
+  connection: string;
+  table: string;
+  columns: string[];
+}) {
+  return withTarget({ to: connection }, 'plan', async (target) => {
+    const sample = [...new Set(columns)].map((heading) => ({ heading, values: [] }));
+    return answerOf(linkColumns(sample, await new TargetCatalogue(target).table(table, {}, false)));
+  });
+}
+
+/** For the record at a position in a template. It does not reject. */
+export function suggestBySample({ name, record }: { name: string; record: number }) {
+  return withSample(name, async ({ setup, recipe, plans, input }) => {
+    const plan = plans[record];
+    if (!plan) throw new Stop('The record has no table to link to. Choose one that exists');
+    const { source: given = {} } = setup.template.value;
+    const surroundings = surroundingsOf(setup, [...expectedColumns(recipe), ...namesIn(plan.table)]);
+    const { columns, layout } = await sampleFrom(await openSource(await input(), given, surroundings), given);
+    return answerOf(linkColumns(columns, plan.table, layout, plan.key));
+  });
+}

@@ -1,0 +1,67 @@
+// What an editor needs to map columns to fields.
+import { z } from 'zod';
+import { TEMPLATES } from '../../template/load.js';
+import { Workspace } from '../../workspace/workspace.js';
+import { doneSchema } from '../answers.js';
+import { connectionIn } from '../options.js';
+import type { Api } from '../route.js';
+import { documentIn, draftBody } from './shelves.js';
+
+const MOST_NAMES = 2000;
+const texts = z.array(z.string());
+const link = z.looseObject({ field: z.string(), column: z.string() });
+const linksSchema = doneSchema
+  .extend({ links: z.array(link), doubts: z.array(link.extend({ reason: z.string() })) })
+  .meta({ id: 'Links' });
+const mapped = z.looseObject({ value: z.string().nullable(), error: z.string(), note: z.string() }).partial();
+const feed = z.looseObject({ field: z.string(), columns: texts, values: z.array(mapped) });
+const previewSchema = doneSchema
+  .extend({
+    lines: z.array(z.int()),
+    columns: z.array(z.looseObject({ name: z.string(), values: texts })),
+    records: z.array(z.looseObject({ feeds: z.array(feed) })),
+  })
+  .meta({ id: 'TemplatePreview' });
+
+export function addMappingRoutes(api: Api): void {
+  const { history, desk } = api.parts;
+  const work = { role: 'admin', isLong: true } as const;
+
+  api.route(
+    'POST /api/templates/{name}/preview',
+    { ...work, summary: "Read and map the first rows of a template's sample", body: draftBody, answer: previewSchema },
+    async (ask) =>
+      (await documentIn(api, TEMPLATES, ask))().trying(ask.body.text, (name) => desk.look('preview', name, ask)),
+  );
+
+  api.route(
+    'POST /api/templates/{name}/links',
+    {
+      ...work,
+      summary: "Suggest links from a template's sample to a record's fields",
+      body: draftBody.extend({ record: z.int().min(0).default(0).describe('Its position, from 0.') }),
+      answer: linksSchema,
+    },
+    async (ask) =>
+      (await documentIn(api, TEMPLATES, ask))().trying(ask.body.text, (name) =>
+        desk.look('suggestBySample', { name, record: ask.body.record }, ask),
+      ),
+  );
+
+  api.route(
+    'POST /api/connections/{name}/links',
+    {
+      ...work,
+      summary: "Suggest links from a list of names to a table's fields",
+      body: z.strictObject({
+        table: z.string().min(1, 'must not be empty'),
+        columns: texts.max(MOST_NAMES, `must list no more than ${MOST_NAMES} names`),
+      }),
+      answer: linksSchema,
+    },
+    async (ask) => {
+      const connection = connectionIn(await Workspace.open(history.workspace.folder), ask.param('name'));
+      return desk.look('suggestByNames', { connection, ...ask.body }, ask);
+    },
+  );
+}

@@ -1,0 +1,92 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { configure, type Json, serving } from '../support/serving.js';
+import { on, type Trial } from '../support/trial.js';
+
+const SAMPLE = 'Code,Qty,Zip,Day,Due\n007,ten,01234,03/04/2025,03/04/2025\n008,5,,25/04/2025,05/06/2025\n';
+const templateWith = (fields: string) =>
+  `sample: orders.sample.csv\nrecords: [{table: orders, key: [code]${fields}}]\n`;
+
+async function start(t: Trial) {
+  await t.sql(
+    'CREATE TABLE orders (id $ID, code varchar(9) UNIQUE, quantity integer, postal_code text, day date, due date, twice integer)',
+  );
+  t.file('templates/orders.yaml', templateWith(''));
+  t.file('templates/orders.sample.csv', SAMPLE);
+  configure(t);
+  return serving(t);
+}
+
+const valuesIn = ({ records }: Json) =>
+  Object.fromEntries(records[0].feeds.map(({ field, values }: Json) => [field, values]));
+
+on('sqlite', 'a preview maps each field of a draft by itself, and never guesses a date', async (t) => {
+  const { ask, tokenFor } = await start(t);
+  const saved = await ask('POST /api/templates/orders/preview');
+  expect(saved).toMatchObject({ code: 200, lines: [2, 3] });
+  expect(saved.columns[2]).toEqual({ name: 'Zip', values: ['01234', ''] });
+  const doubt = { error: expect.stringContaining('03/04/2025') };
+  expect(valuesIn(saved)).toEqual({
+    code: [{ value: '007' }, { value: '008' }],
+    day: [{ value: '2025-04-03' }, { value: '2025-04-25' }],
+    due: [doubt, doubt],
+  });
+
+  const preview = (text: string) => ask('POST /api/templates/orders/preview', { json: { text } });
+  const draft = await preview(
+    templateWith(
+      ', fields: {quantity: Qty, postal_code: Zip, twice: {formula: "LEN({Code}) * 2"}, day: Gone, due: {formula: "1 +"}, id: {lookup: {table: orders, by: {code: Code}}}}',
+    ),
+  );
+  expect(valuesIn(draft)).toEqual({
+    quantity: [{ error: '"ten" is not a whole number' }, { value: '5' }],
+    postal_code: [{ value: '01234' }, {}],
+    twice: [{ value: '6' }, { value: '6' }],
+    id: [{ note: 'looked up by code "007"' }, { note: 'looked up by code "008"' }],
+  });
+  expect(draft.warnings).toMatchObject([{ column: 'Gone' }]);
+  expect(await preview('sample: orders.sample.csv\nrecords: [{table: none}]')).toMatchObject({
+    columns: { length: 5 },
+    records: [{ feeds: [] }],
+  });
+  expect(await preview('records: [{table: orders}]')).toMatchObject({
+    code: 422,
+    errors: [{ file: 'templates/orders.yaml' }],
+  });
+  expect((await preview('sample: ../lading.yaml\nrecords: [{table: orders}]')).code).toBe(403);
+  expect(readdirSync(join(t.folder, 'templates'))).toEqual(['orders.sample.csv', 'orders.yaml']);
+
+  const token = await tokenFor('importer');
+  for (const path of [
+    'templates/orders/preview',
+    'templates/orders/links',
+    'templates/orders/samples',
+    'connections/main/links',
+  ])
+    expect((await ask(`POST /api/${path}`, { token })).code).toBe(403);
+  expect((await ask('DELETE /api/templates/orders/samples', { token })).code).toBe(403);
+});
+
+on('sqlite', 'links are suggested from a sample or from names, and a generated id is left to a person', async (t) => {
+  const { ask } = await start(t);
+  expect((await ask('POST /api/templates/orders/links')).links).toContainEqual({ field: 'postal_code', column: 'Zip' });
+  expect((await ask('POST /api/templates/orders/links', { json: { record: 1 } })).code).toBe(422);
+  const json = { table: 'orders', columns: ['Qty', 'ID'] };
+  expect(await ask('POST /api/connections/main/links', { json })).toMatchObject({
+    links: [{ field: 'quantity', column: 'Qty' }],
+    doubts: [{ field: 'id', column: 'ID', reason: 'the database makes up these ids' }],
+  });
+  expect((await ask('POST /api/connections/main/links', { json: { ...json, table: 'none' } })).code).toBe(422);
+});
+
+on('sqlite', 'a stored sample replaces none, and only those that nothing names are deleted', async (t) => {
+  const { ask } = await start(t);
+  const store = (body: string, name = 'orders') =>
+    ask(`POST /api/templates/${name}/samples?filename=new.csv`, { body });
+  expect((await store(SAMPLE)).sample).toBe('orders.sample.csv');
+  expect((await store('Code\n1\n')).sample).toBe('orders.sample-2.csv');
+  expect((await store('Code\n1\n', 'none')).code).toBe(404);
+  expect((await ask('DELETE /api/templates/orders/samples')).files).toEqual(['templates/orders.sample-2.csv']);
+  expect(existsSync(join(t.folder, 'templates/orders.sample.csv'))).toBe(true);
+});
