@@ -55,7 +55,13 @@ export function PairsSetting({ path, label, description, sides, names = [], valu
         ))}
         {isReadOnly && Object.keys(pairs).length === 0 && <Input.Description>None.</Input.Description>}
         {!isReadOnly && (
-          <Group gap="xs" wrap="nowrap" align="flex-start">
+          // A pair that is typed in full is meant, also if the user goes straight on to Save.
+          <Group
+            gap="xs"
+            wrap="nowrap"
+            align="flex-start"
+            onBlur={({ currentTarget, relatedTarget }) => currentTarget.contains(relatedTarget) || add()}
+          >
             <Autocomplete
               {...common}
               aria-label={`New ${sides[0].toLowerCase()}`}

@@ -1,4 +1,5 @@
 // What the connections have. Only an administrator may ask for their tables.
+import { useDebouncedValue } from '@mantine/hooks';
 import type { Description } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
 import { ask, part } from '../api/request.js';
@@ -27,3 +28,9 @@ export function useDescription(connection: string | undefined, table?: string) {
 /** Links by the names alone. */
 export const suggestLinks = (connection: string | undefined, table: string, columns: string[]) =>
   ask<Suggestions>(`POST /api/connections/${part(connection || 'main')}/links`, { json: { table, columns } });
+
+/** A table's fields. It waits for the typing of the name to pause, and meanwhile gives none. */
+export function useFieldsOf(connection: string | undefined, table: string) {
+  const [settled] = useDebouncedValue(table, 400);
+  return useDescription(connection, settled === table ? table : '');
+}

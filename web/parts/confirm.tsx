@@ -47,7 +47,7 @@ export function Confirm({ title, action, isDanger, isReady = true, size, onConfi
 }
 
 /** The component's own way needs a dialog that stays rendered while it is closed. */
-function useFocusBack(): void {
+export function useFocusBack(): void {
   const [opener] = useState(document.activeElement);
   useEffect(() => () => (opener as HTMLElement | null)?.focus(), [opener]);
 }

@@ -1,1 +1,117 @@
-export { NotFound as default } from '../shell/not-found.js';
+import { Anchor, Card, Text, TextInput } from '@mantine/core';
+import { IconSearch } from '@tabler/icons-react';
+import { useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import type { TemplateSummary } from '../api/answers.js';
+import { part } from '../api/request.js';
+import { DropZone } from '../parts/drop-zone.js';
+import { Grid } from '../parts/grid.js';
+import { Empty, Loaded } from '../parts/loaded.js';
+import { Page } from '../parts/page.js';
+import { useCan } from '../shell/me.js';
+import { Actions } from './actions.js';
+import { useTemplates } from './name-input.js';
+import { NewTemplate } from './new-template.js';
+
+function Title({ name, label }: TemplateSummary) {
+  return (
+    <>
+      <Anchor component={Link} href={`/templates/${part(name)}`} size="sm" fw={600} className="value">
+        {label || name}
+      </Anchor>
+      {label && (
+        <Text size="xs" c="dimmed" className="value">
+          {name}
+        </Text>
+      )}
+    </>
+  );
+}
+
+function About({ description, errors: [error, ...more] }: TemplateSummary) {
+  return (
+    <>
+      <span className="value">{description}</span>
+      {error && (
+        <Text size="sm" c="red" className="value">
+          <b>Cannot be used:</b> {error.message}
+          {more.length > 0 && ` (and ${more.length} more)`}
+        </Text>
+      )}
+    </>
+  );
+}
+
+function List({ templates }: { templates: TemplateSummary[] }) {
+  const isAdmin = useCan('admin');
+  const [filter, setFilter] = useState('');
+  const rows = templates
+    .filter(({ name, label, description, tables }) =>
+      [name, label, description, ...tables].some((word) => word?.toLowerCase().includes(filter.trim().toLowerCase())),
+    )
+    .sort((a, b) => (a.label || a.name).localeCompare(b.label || b.name));
+  if (templates.length === 0)
+    return (
+      <Empty title="No templates yet">
+        {isAdmin ? 'Drop a sample above to make the first.' : 'An administrator can make one from a sample file.'}
+      </Empty>
+    );
+  return (
+    <>
+      <TextInput
+        type="search"
+        aria-label="Filter the templates"
+        placeholder="Filter"
+        leftSection={<IconSearch size={16} />}
+        maw={320}
+        mb="xs"
+        value={filter}
+        onChange={({ target }) => setFilter(target.value)}
+      />
+      {rows.length === 0 ? (
+        <Empty title="No template fits the filter" />
+      ) : (
+        <Grid<TemplateSummary>
+          label="Templates"
+          rows={rows}
+          keyOf={({ name }) => name}
+          columns={[
+            { title: 'Template', width: '25%', cell: (each) => <Title {...each} /> },
+            { title: 'Tables', width: '20%', cell: ({ tables }) => <span className="value">{tables.join(', ')}</span> },
+            { title: 'Description', cell: (each) => <About {...each} /> },
+            isAdmin && { title: 'Actions', width: 110, cell: ({ name }) => <Actions name={name} /> },
+          ]}
+        />
+      )}
+    </>
+  );
+}
+
+export default function TemplatesPage() {
+  const query = useTemplates();
+  const [, navigate] = useLocation();
+  const [file, setFile] = useState<File>();
+  return (
+    <Page title="Templates" about="A template says how a kind of file is read, and which fields its columns go to.">
+      {useCan('admin') && (
+        <DropZone
+          title="Drop a sample to make a template"
+          about="A file like those that you will import: CSV, Excel, JSON, XML or fixed width."
+          onFile={setFile}
+        />
+      )}
+      <Card>
+        <Loaded query={query} what="the templates">
+          {({ templates }) => <List templates={templates} />}
+        </Loaded>
+      </Card>
+      {file && (
+        <NewTemplate
+          file={file}
+          onClose={() => setFile(undefined)}
+          onMade={(name) => navigate(`/templates/${part(name)}?tab=fields`)}
+        />
+      )}
+    </Page>
+  );
+}

@@ -76,7 +76,9 @@ export function FieldRow({ mapping, row, at, isChosen, isAutomatic, onChoose }: 
             {...LIST}
             size="xs"
             aria-label={`Column for ${name}`}
-            placeholder={field?.readOnly ? 'Set by the target' : 'Not linked'}
+            placeholder={
+              field?.readOnly ? 'Set by the target' : mapping.isUnsure ? 'By wildcard, if one fits' : 'Not linked'
+            }
             searchable
             nothingFoundMessage="No such column"
             readOnly={isLocked}
@@ -119,6 +121,11 @@ export function FieldRow({ mapping, row, at, isChosen, isAutomatic, onChoose }: 
         </ActionIcon>
       </div>
       {isOpen && <FieldDetails mapping={mapping} row={row} />}
+      {mapping.errorsOf(row).map(({ message }) => (
+        <Text key={message} size="sm" c="red" ml={26} mb={6} className="value">
+          {message}
+        </Text>
+      ))}
     </li>
   );
 }

@@ -1,6 +1,6 @@
 import { Inputs, TableSetting, TextSetting } from '../inputs.js';
 import { PairsSetting } from '../pairs-setting.js';
-import { useDescription } from '../targets.js';
+import { useFieldsOf } from '../targets.js';
 import { settingsOf, textOf } from '../yaml/values.js';
 import type { Mapping } from './mapping.js';
 import type { Row } from './model.js';
@@ -8,8 +8,7 @@ import type { Row } from './model.js';
 export function LookupDetails({ mapping: { connection, columnNames, pathOf }, row }: { mapping: Mapping; row: Row }) {
   const lookup = settingsOf(row.settings.lookup);
   const table = textOf(lookup.table);
-  const isTable = useDescription(connection).data?.tables?.some(({ name }) => name === table);
-  const fields = useDescription(connection, isTable ? table : '').data?.fields?.map(({ name }) => name) ?? [];
+  const fields = useFieldsOf(connection, table).data?.fields?.map(({ name }) => name) ?? [];
   const inside = (name: string) => [...pathOf(row), 'lookup', name];
   // These two may be written beside the lookup as well.
   const either = (name: string) => (name in row.settings && !(name in lookup) ? [...pathOf(row), name] : inside(name));

@@ -1,5 +1,7 @@
+import { isOwn, useCheck } from '../check.js';
 import { useDraft } from '../draft.js';
 import { type Edit, setAt } from '../yaml/edits.js';
+import { entryLines } from '../yaml/places.js';
 import { type Path, type Settings, settingsOf } from '../yaml/values.js';
 import { isWildcard, type Known, type Row, rowsOf, shortForm, withOrigin } from './model.js';
 
@@ -29,12 +31,22 @@ export function useMapping(props: MappingProps) {
   const change = (...edits: Edit[]) => draft.edit(...(written === undefined ? [setAt(path, byDefault)] : []), ...edits);
   const pathOf = (row: Row) => [...path, row.entry ?? row.name];
   const write = (row: Row, value: unknown) => setAt(pathOf(row), value);
+  const { errors, isStale: isUnchecked } = useCheck();
+  const placed = isUnchecked ? [] : errors.filter((error) => error.line !== undefined && isOwn(error, draft));
+  const spans = placed.length > 0 ? entryLines(draft.text, path) : undefined;
+  function errorsOf({ entry = '' }: Row) {
+    const [first, last] = spans?.get(entry) ?? [0, -1];
+    return placed.filter(({ line = 0 }) => line >= first && line <= last);
+  }
   return {
     ...props,
+    errorsOf,
     map,
     rows,
     wildcards,
     isDefault: written === undefined,
+    /** There are wildcards, and what they link is not known. */
+    isUnsure: wildcards.length > 0 && !props.feeds,
     isReadOnly: draft.isReadOnly,
     columnNames: [...new Set(props.columns?.map(({ name }) => name))],
     pathOf,

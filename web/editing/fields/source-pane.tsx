@@ -16,7 +16,7 @@ interface Props {
   whenEmpty: ReactNode;
 }
 
-export function SourcePane({ mapping: { columns = [], rows, isReadOnly }, title, at, whenEmpty }: Props) {
+export function SourcePane({ mapping: { columns = [], rows, isReadOnly, isUnsure }, title, at, whenEmpty }: Props) {
   const fedBy = ({ name }: SourceColumn) => rows.filter((row) => row.columns.includes(name)).map((row) => row.name);
   const isLinked = (column: SourceColumn) => fedBy(column).length > 0;
   const items = columns.map((column, id) => ({ ...column, id }));
@@ -42,7 +42,7 @@ export function SourcePane({ mapping: { columns = [], rows, isReadOnly }, title,
                 </Text>
                 <Text size="xs" c={isLinked(column) ? 'blue' : 'dimmed'} className="value">
                   {isLinked(column) && <IconArrowRight size={11} aria-label="feeds" role="img" />}{' '}
-                  {fedBy(column).join(', ') || 'not linked'}
+                  {fedBy(column).join(', ') || (!isUnsure && 'not linked')}
                 </Text>
               </Group>
               <Text size="xs" c="dimmed" className="value" lineClamp={2}>

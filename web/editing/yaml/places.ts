@@ -53,3 +53,15 @@ export function linesOf(text: string, path: Path): [first: number, last: number]
   if (!isCollection(parent) || index < 0) return undefined;
   return [lineAt(text, entryStart(text, parent, index)), lineAt(text, endOf(text, parent.items[index]))];
 }
+
+/** The lines of each entry of a map. Those of a flow map share theirs, and are left out. */
+export function entryLines(text: string, path: Path): Map<unknown, [first: number, last: number]> {
+  const map = nodeAt(text, path);
+  const pairs = isMap(map) && !map.flow ? map.items : [];
+  return new Map(
+    pairs.map((pair) => [
+      isScalar(pair.key) && pair.key.value,
+      [lineAt(text, startOf(pair)), lineAt(text, endOf(text, pair))],
+    ]),
+  );
+}

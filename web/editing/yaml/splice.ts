@@ -33,7 +33,9 @@ function replace(text: string, parent: Collection, index: number, path: Path, va
   const mark = markEnd(text, parent, index);
   if (parent.flow) return spliced(text, mark, end, ` ${inline(value)}`);
   const depth = depthAt(text, entryStart(text, parent, index));
-  const [head, lines] = block(value, path);
+  // A block of text would take in a comment that is indented below it.
+  const isCommented = new RegExp(`^\\s*\\n {${depth + 1},}#`).test(text.slice(lineEnd(text, end)));
+  const [head, lines] = typeof value === 'string' && isCommented ? [inline(value), []] : block(value, path);
   if (!isPair(entry) && !head) return spliced(text, mark - 1, end, below(item(value, path), depth).trimStart());
   const isOneLine = end <= lineEnd(text, mark);
   const comment = isOneLine

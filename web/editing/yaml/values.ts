@@ -1,6 +1,5 @@
 // What a YAML text says, as plain values.
 import { type Document, parseDocument, visit } from 'yaml';
-import type { Problem } from '../../api/answers.js';
 
 export type Path = readonly (string | number)[];
 export type Settings = Record<string, unknown>;
@@ -51,7 +50,7 @@ export function documentOf(text: string): Document {
 export const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
 
 /** With a `mistake`, the text is not YAML and says nothing. */
-export function readYaml(text: string): { value: unknown; mistake?: Problem } {
+export function readYaml(text: string): { value: unknown; mistake?: { line?: number; message: string } } {
   const document = documentOf(text);
   const [error] = document.errors;
   if (error) return { value: undefined, mistake: { line: lineAt(text, error.pos[0]), message: error.message } };

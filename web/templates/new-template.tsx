@@ -1,0 +1,122 @@
+import { Anchor, Autocomplete, Checkbox, NativeSelect, SimpleGrid, Text, TextInput } from '@mantine/core';
+import { useState } from 'react';
+import { looseName } from '../../src/names.js';
+import { refresh } from '../api/queries.js';
+import { ask } from '../api/request.js';
+import { BELOW, LIST } from '../editing/inputs.js';
+import { useConnections, useDescription } from '../editing/targets.js';
+import { Confirm } from '../parts/confirm.js';
+import { Failure } from '../parts/loaded.js';
+import { sizeOf } from '../parts/wording.js';
+import { NameInput, useNameComplaint } from './name-input.js';
+
+const LAYOUT = [
+  ['sheet', 'Sheet'],
+  ['header', 'Line of the headings'],
+  ['delimiter', 'Delimiter'],
+  ['encoding', 'Encoding'],
+  ['dateFormat', 'Date format'],
+  ['path', 'Path to the items'],
+] as const;
+
+const nameFor = ({ name }: File) =>
+  name
+    .replace(/\.\w+(?:\.gz)?$/i, '')
+    .replace(/[^\p{L}\p{M}\p{N}_]+/gu, '-')
+    .slice(0, 60)
+    .replace(/^-|-$/g, '');
+
+interface Props {
+  file: File;
+  onClose(): void;
+  /** `onClose` is called after it. */
+  onMade(name: string): void;
+}
+
+export function NewTemplate({ file, onClose, onMade }: Props) {
+  const [name, setName] = useState(nameFor(file));
+  const complaint = useNameComplaint(name);
+  const connections = useConnections();
+  const [chosen, setChosen] = useState<string>();
+  const connection = chosen ?? (connections.includes('main') ? 'main' : connections[0]);
+  const described = useDescription(connection);
+  const tables = described.data?.tables?.map((each) => each.name) ?? [];
+  const [typed, setTyped] = useState<string>();
+  const table = typed ?? tables.find((each) => looseName(each) === looseName(nameFor(file))) ?? '';
+  const isUnlisted =
+    table !== '' && !described.isLoading && !tables.some((each) => each.toLowerCase().includes(table.toLowerCase()));
+  const [create, setCreate] = useState(false);
+  const [layout, setLayout] = useState<Record<string, string>>();
+  const canCreate = table !== '' && !described.isLoading && !tables.includes(table);
+
+  async function make() {
+    const to = connection === 'main' ? undefined : connection;
+    await ask('POST /api/templates', {
+      body: file,
+      query: { name, table, to, create: (canCreate && create) || undefined, ...layout },
+    });
+    await refresh('/api/templates');
+    onMade(name);
+  }
+
+  return (
+    <Confirm
+      title="New template"
+      action="Make the template"
+      isReady={name !== '' && !complaint && table !== ''}
+      onConfirm={make}
+      onClose={onClose}
+    >
+      <Text size="sm">
+        <b className="value">{file.name}</b> ({sizeOf(file.size)}) is kept as the sample, and its columns are linked to
+        the table’s fields. Nothing is imported.
+      </Text>
+      <NameInput value={name} onChange={setName} />
+      <NativeSelect
+        label="Connection"
+        data={connections}
+        value={connection}
+        onChange={({ target }) => setChosen(target.value)}
+      />
+      <Autocomplete
+        {...BELOW}
+        {...LIST}
+        label="Table"
+        placeholder={
+          described.isLoading ? 'Loading the tables…' : tables.length > 0 ? 'Choose a table' : 'Name a table'
+        }
+        description={isUnlisted && 'No table of this name is listed.'}
+        data={tables}
+        value={table}
+        onChange={setTyped}
+      />
+      <Failure error={described.error} title="Cannot list the tables" onRetry={described.refetch} />
+      {canCreate && (
+        <Checkbox
+          label="It is a new table"
+          description="To make it, test the template and import its sample."
+          checked={create}
+          onChange={({ target }) => setCreate(target.checked)}
+        />
+      )}
+      {layout ? (
+        <SimpleGrid cols={2}>
+          {LAYOUT.map(([setting, label], i) => (
+            <TextInput
+              key={setting}
+              autoFocus={i === 0}
+              label={label}
+              placeholder="Automatic"
+              value={layout[setting] ?? ''}
+              onChange={({ target }) => setLayout({ ...layout, [setting]: target.value })}
+            />
+          ))}
+        </SimpleGrid>
+      ) : (
+        <Anchor component="button" type="button" size="sm" w="fit-content" onClick={() => setLayout({})}>
+          Say how the file is written
+        </Anchor>
+      )}
+    </Confirm>
+  );
+}

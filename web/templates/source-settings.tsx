@@ -1,0 +1,188 @@
+import { useDraft } from '../editing/draft.js';
+import {
+  ChoiceSetting,
+  ConnectionSetting,
+  FlagSetting,
+  Inputs,
+  ListSetting,
+  LongTextSetting,
+  TextSetting,
+  wholeOrText,
+} from '../editing/inputs.js';
+import { listOf, settingsOf, textOf } from '../editing/yaml/values.js';
+import { Section } from '../parts/page.js';
+import { SampleButton } from './sample-button.js';
+
+const at = (name: string) => ['source', name];
+const DATE_FORMATS = [
+  'DD/MM/YYYY',
+  'MM/DD/YYYY',
+  'DD.MM.YYYY',
+  'DD-MM-YYYY',
+  'D MMM YYYY',
+  'MMM D, YYYY',
+  'YYYYMMDD',
+  'serial',
+];
+const ZONES = ['UTC', ...Intl.supportedValuesOf('timeZone')];
+const FORMATS = {
+  csv: 'CSV or other delimited text',
+  xlsx: 'Excel',
+  fixed: 'Fixed width',
+  json: 'JSON',
+  xml: 'XML',
+  query: 'No file: a query',
+  params: 'No file: parameters',
+  raw: 'The whole file as one row',
+};
+const FOUND = 'Automatic';
+
+export function FileSettings() {
+  const { get } = useDraft();
+  const source = settingsOf(get(['source']));
+  const sample = textOf(get(['sample']));
+  const format = textOf(source.format);
+  // With no format, a file of any kind can come. A setting that is written is always shown.
+  const has = (name: string, ...formats: string[]) =>
+    name in source || (format ? formats.includes(format) : name !== 'query' && name !== 'connection');
+  const areNames = listOf(source.columns).every((each) => typeof each === 'string');
+  const header = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((line): [number, string] => [line, `On line ${line}`]);
+  return (
+    <Section
+      title="The file"
+      about={<span className="value">{sample ? `Sample: ${sample}` : 'There is no sample.'}</span>}
+      actions={<SampleButton />}
+    >
+      <Inputs>
+        <ChoiceSetting
+          path={at('format')}
+          label="Format"
+          choices={[[undefined, 'By the file’s name'], ...Object.entries(FORMATS)]}
+        />
+        {has('header', 'csv', 'xlsx', 'fixed') && (
+          <ChoiceSetting
+            path={at('header')}
+            label="Headings"
+            choices={[[undefined, FOUND], [true, 'There are headings'], [false, 'There are none'], ...header]}
+          />
+        )}
+        {has('sheet', 'xlsx') && (
+          <TextSetting
+            path={at('sheet')}
+            label="Sheet"
+            placeholder={FOUND}
+            description="Its name or its position."
+            read={wholeOrText}
+          />
+        )}
+        {has('delimiter', 'csv') && (
+          <ChoiceSetting
+            path={at('delimiter')}
+            label="Delimiter"
+            choices={[
+              [undefined, FOUND],
+              [',', 'Comma'],
+              [';', 'Semicolon'],
+              ['\t', 'Tab'],
+              ['|', 'Bar |'],
+              [' ', 'Space'],
+            ]}
+          />
+        )}
+        {has('quote', 'csv') && (
+          <ChoiceSetting
+            path={at('quote')}
+            label="Quotes"
+            choices={[
+              [undefined, 'Default (double)'],
+              ['"', 'Double'],
+              ["'", 'Single'],
+              ['', 'None'],
+            ]}
+          />
+        )}
+        {has('escape', 'csv') && (
+          <TextSetting path={at('escape')} label="Escape character" placeholder="Quotes are doubled" />
+        )}
+        {has('encoding', 'csv', 'fixed', 'json', 'xml') && (
+          <TextSetting
+            path={at('encoding')}
+            label="Encoding"
+            placeholder={FOUND}
+            suggestions={['utf-8', 'utf-16le', 'windows-1252', 'windows-1250', 'shift_jis']}
+          />
+        )}
+        {has('path', 'json', 'xml') && (
+          <TextSetting
+            path={at('path')}
+            label="Path to the items"
+            placeholder={FOUND}
+            description="Such as orders.lines."
+          />
+        )}
+        {has('schema', 'fixed') && <TextSetting path={at('schema')} label="schema.ini file" />}
+        {has('xsd', 'xml') && (
+          <TextSetting path={at('xsd')} label="XSD file" description="A schema that the XML must meet." />
+        )}
+        {has('xslt', 'xml') && (
+          <TextSetting path={at('xslt')} label="XSLT file" description="A stylesheet that reshapes the file." />
+        )}
+        {has('connection', 'query') && (
+          <ConnectionSetting path={at('connection')} label="Connection to read" placeholder="the template’s" />
+        )}
+        {source.header === false && format !== 'fixed' && areNames && (
+          <ListSetting path={at('columns')} label="Names of the columns" description="In the file’s order." />
+        )}
+      </Inputs>
+      {has('query', 'query') && <LongTextSetting path={at('query')} label="Query" isCode />}
+    </Section>
+  );
+}
+
+export function ValueSettings() {
+  return (
+    <Section
+      title="Dates, numbers and blanks"
+      about="A value that could be read in two ways is never guessed. Say here how the file writes it."
+    >
+      <Inputs>
+        <TextSetting path={at('dateFormat')} label="Date format" placeholder={FOUND} suggestions={DATE_FORMATS} />
+        <ChoiceSetting
+          path={at('decimal')}
+          label="Decimal mark"
+          choices={[
+            [undefined, FOUND],
+            ['.', 'Point: 1,234.50'],
+            [',', 'Comma: 1.234,50'],
+          ]}
+        />
+        <TextSetting
+          path={at('timezone')}
+          label="Time zone"
+          description="Of times that name none."
+          suggestions={ZONES}
+        />
+        <ChoiceSetting
+          path={['blanks']}
+          label="A blank cell"
+          choices={[
+            [undefined, 'Default (keeps the stored value)'],
+            ['keep', 'Keeps the stored value'],
+            ['clear', 'Clears the stored value'],
+          ]}
+        />
+        <ListSetting
+          path={at('nulls')}
+          label="Texts that clear a field"
+          description="Such as NULL. Press Enter after each."
+        />
+      </Inputs>
+      <FlagSetting path={at('trim')} byDefault label="Drop the spaces around texts" />
+      <FlagSetting
+        path={['round']}
+        label="Round numbers and times that are finer than their field"
+        description="Otherwise their rows fail."
+      />
+    </Section>
+  );
+}

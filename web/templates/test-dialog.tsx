@@ -1,0 +1,90 @@
+import { Button, Checkbox, Group, Modal, Stack, Text } from '@mantine/core';
+import { useMutation, useQuery } from '@tanstack/react-query';
+import { useState } from 'react';
+import { useLocation } from 'wouter';
+import type { ImportResult, PlanResult, Progress } from '../api/answers.js';
+import { refresh } from '../api/queries.js';
+import { attempt, part } from '../api/request.js';
+import { useFocusBack } from '../parts/confirm.js';
+import { Failure } from '../parts/loaded.js';
+import { isStopped, Plan } from '../parts/plan.js';
+import { Errors } from '../parts/problems.js';
+import { Working } from '../parts/progress.js';
+import { counted } from '../parts/wording.js';
+
+interface Props {
+  name: string;
+  /** A draft, to try in place of the saved file. */
+  text?: string;
+  onClose(): void;
+}
+
+export function TestDialog({ name, text, onClose }: Props) {
+  const line = `POST /api/templates/${part(name)}/test` as const;
+  const [, navigate] = useLocation();
+  const [progress, onProgress] = useState<Progress>();
+  const [create, setCreate] = useState(false);
+  const [isAsking, setAsking] = useState(false);
+  const query = { create: create || undefined };
+  const {
+    data: plan,
+    error,
+    refetch,
+  } = useQuery({
+    queryKey: ['test', name, text, create],
+    queryFn: ({ signal }) => attempt<PlanResult>(line, { query, json: { text }, signal, onProgress }),
+    refetchOnWindowFocus: false,
+    gcTime: 0,
+  });
+  const importing = useMutation({
+    mutationFn: () => attempt<ImportResult>(line, { query: { ...query, import: true }, onProgress }),
+    onSuccess({ run }) {
+      void refresh('/api/runs', '/api/connections');
+      if (run) navigate(`/runs/${part(run)}`);
+    },
+  });
+  useFocusBack();
+  const lacksTable = create || plan?.errors.some(({ message }) => message.includes('--create'));
+  const canImport = text === undefined && plan && !isStopped(plan) && importing.isIdle;
+  return (
+    <Modal opened title={`Test of ${name}`} size="70rem" onClose={onClose} returnFocus={false}>
+      <Stack>
+        <Text size="sm" c="dimmed">
+          What importing the sample would do{text !== undefined && ', with your unsaved changes'}. A test writes
+          nothing.
+        </Text>
+        <Failure error={error} title="Cannot test" onRetry={refetch} />
+        {plan ? <Plan plan={plan} /> : !error && <Working progress={progress} />}
+        {lacksTable && (
+          <Checkbox
+            label="Make the missing table from the sample"
+            checked={create}
+            onChange={({ target }) => setCreate(target.checked)}
+          />
+        )}
+        {importing.isPending && <Working progress={progress} />}
+        <Failure error={importing.error} title="The import did not answer. See the runs before you try again" />
+        <Errors problems={importing.data?.errors} title="Nothing was imported" />
+        <Group justify="flex-end" gap="xs">
+          {canImport && isAsking && (
+            <Text size="sm" fw={600} role="alert">
+              This writes {counted(plan.rows.imported, 'row')} of the sample for real.
+            </Text>
+          )}
+          {canImport && (
+            <Button variant="default" aria-expanded={isAsking} onClick={() => setAsking(!isAsking)}>
+              {isAsking ? 'Do not import' : 'Import the sample…'}
+            </Button>
+          )}
+          {canImport && isAsking ? (
+            <Button key="import" color="red" onClick={() => importing.mutate()}>
+              Import now
+            </Button>
+          ) : (
+            <Button onClick={onClose}>Done</Button>
+          )}
+        </Group>
+      </Stack>
+    </Modal>
+  );
+}
