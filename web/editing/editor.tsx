@@ -3,7 +3,7 @@ import { Alert, Badge, Button, Group, SegmentedControl, Text } from '@mantine/co
 import { useHotkeys } from '@mantine/hooks';
 import { IconArrowBackUp } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { ask, part, Refusal } from '../api/request.js';
 import { Failure, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
@@ -86,53 +86,60 @@ export function EditorPage({ title, about, actions, children }: Props) {
     { value: 'form', label: 'Form' },
     { value: 'yaml', label: 'YAML' },
   ];
+  const { error } = saving;
+  useEffect(() => {
+    // Save can be pressed far below the place where its failure is told.
+    if (error) scrollTo(0, 0);
+  }, [error]);
   return (
-    <Page
-      title={title || name}
-      about={about}
-      back={backTo(kind)}
-      badge={<Standing />}
-      actions={
-        <>
-          <SegmentedControl
-            className="views"
-            aria-label="View"
-            data={views}
-            value={view}
-            onChange={(to) => show(to === 'yaml' ? to : 'form')}
-          />
-          {!isReadOnly && (
-            <Button variant="default" leftSection={<IconArrowBackUp size={16} />} disabled={!undo} onClick={undo}>
-              Undo
+    <div className="editor">
+      <Page
+        title={title || name}
+        about={about}
+        back={backTo(kind)}
+        badge={<Standing />}
+        actions={
+          <>
+            <SegmentedControl
+              className="views"
+              aria-label="View"
+              data={views}
+              value={view}
+              onChange={(to) => show(to === 'yaml' ? to : 'form')}
+            />
+            {!isReadOnly && (
+              <Button variant="default" leftSection={<IconArrowBackUp size={16} />} disabled={!undo} onClick={undo}>
+                Undo
+              </Button>
+            )}
+            {actions}
+            {!isReadOnly && (
+              <Button onClick={save} loading={saving.isPending} disabled={!isDirty}>
+                Save
+              </Button>
+            )}
+          </>
+        }
+      >
+        {isConflict ? <Conflict key={saving.submittedAt} /> : <Failure error={saving.error} title="Not saved" />}
+        {refusal && (
+          <div className="in-view">
+            <Failure error={refusal} title="Not changed" />
+          </div>
+        )}
+        {view === 'yaml' && <YamlView />}
+        {view === 'form' && mistake && (
+          <Alert color="red" title="The file is not valid YAML">
+            <ProblemList problems={[mistake]} />
+            <Text size="sm">The forms can be used once that is mended.</Text>
+            <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', mistake.line)}>
+              Open the YAML
             </Button>
-          )}
-          {actions}
-          {!isReadOnly && (
-            <Button onClick={save} loading={saving.isPending} disabled={!isDirty}>
-              Save
-            </Button>
-          )}
-        </>
-      }
-    >
-      {isConflict ? <Conflict key={saving.submittedAt} /> : <Failure error={saving.error} title="Not saved" />}
-      {refusal && (
-        <div className="in-view">
-          <Failure error={refusal} title="Not changed" />
-        </div>
-      )}
-      {view === 'yaml' && <YamlView />}
-      {view === 'form' && mistake && (
-        <Alert color="red" title="The file is not valid YAML">
-          <ProblemList problems={[mistake]} />
-          <Text size="sm">The forms can be used once that is mended.</Text>
-          <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', mistake.line)}>
-            Open the YAML
-          </Button>
-        </Alert>
-      )}
-      {/* The forms stay, so that the open tab and field are still open after a look at the YAML. */}
-      {!mistake && <div hidden={view !== 'form'}>{children}</div>}
-    </Page>
+          </Alert>
+        )}
+        {/* The forms stay, so that the open tab and field are still open after a look at the YAML. */}
+        {!mistake && <div hidden={view !== 'form'}>{children}</div>}
+      </Page>
+    </div>
   );
 }

@@ -5,6 +5,7 @@ import { Empty, Failure } from '../parts/loaded.js';
 import { counted } from '../parts/wording.js';
 import { isOwn, useCheck } from './check.js';
 import { useDraft } from './draft.js';
+import { plainly } from './plainly.js';
 
 export interface Scope {
   /** Picks the problems of one part of the file. Default: all. */
@@ -72,7 +73,7 @@ export function Findings({ only, onLine }: Scope & { onLine?(line: number): void
               ),
             },
             { title: 'Where', width: 120, cell: placeOf },
-            { title: 'What is wrong', cell: ({ message }) => <span className="value">{message}</span> },
+            { title: 'What is wrong', cell: (problem) => <span className="value">{plainly(problem).message}</span> },
           ]}
         />
       )}

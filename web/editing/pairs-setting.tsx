@@ -13,23 +13,29 @@ interface Props extends Bound {
   values?: string[];
 }
 
+const BLANK = { name: '', value: '', isWritten: false };
+
 /** A map of names to single values. A pair is written only once it has both, as an empty value would mean something. */
 export function PairsSetting({ path, label, description, sides, names = [], values = [] }: Props) {
   const { get, set, isReadOnly } = useDraft();
   const pairs = settingsOf(get(path));
-  const [[name, value], setNew] = useState(['', '']);
-  const isReady = name !== '' && value !== '' && !Object.hasOwn(pairs, name);
-  function add() {
-    if (!isReady) return;
-    set([...path, name], value);
-    setNew(['', '']);
+  // The last row is written as soon as it is whole, so that going straight on to Save cannot lose it.
+  const [{ name, value, isWritten }, setLast] = useState(BLANK);
+  if (isWritten && pairs[name] !== value) setLast(BLANK);
+  const listed = Object.entries(pairs).filter(([each]) => !isWritten || each !== name);
+  const isListed = (wanted: string) => listed.some(([each]) => each === wanted);
+  function setNew([newName, newValue]: [string, string]) {
+    const isWhole = newName !== '' && newValue !== '' && !isListed(newName);
+    if (isWritten) set([...path, name], undefined);
+    if (isWhole) set([...path, newName], newValue);
+    setLast({ name: newName, value: newValue, isWritten: isWhole });
   }
   const common = { ...LIST, flex: 1, miw: 0 };
   const [nameChoices, valueChoices] = [[...new Set(names)], [...new Set(values)]];
   return (
     <Input.Wrapper label={label} description={description} labelElement="div" role="group" aria-label={label}>
       <Stack gap={6} mt={6}>
-        {Object.entries(pairs).map(([each, given]) => (
+        {listed.map(([each, given]) => (
           <Group key={each} gap="xs" wrap="nowrap">
             <Input flex={1} variant="filled" readOnly value={each} aria-label={sides[0]} />
             <Autocomplete
@@ -55,20 +61,14 @@ export function PairsSetting({ path, label, description, sides, names = [], valu
         ))}
         {isReadOnly && Object.keys(pairs).length === 0 && <Input.Description>None.</Input.Description>}
         {!isReadOnly && (
-          // A pair that is typed in full is meant, also if the user goes straight on to Save.
-          <Group
-            gap="xs"
-            wrap="nowrap"
-            align="flex-start"
-            onBlur={({ currentTarget, relatedTarget }) => currentTarget.contains(relatedTarget) || add()}
-          >
+          <Group gap="xs" wrap="nowrap" align="flex-start">
             <Autocomplete
               {...common}
               aria-label={`New ${sides[0].toLowerCase()}`}
               placeholder={sides[0]}
               data={nameChoices}
               value={name}
-              error={Object.hasOwn(pairs, name) && 'It is there already'}
+              error={isListed(name) && 'It is there already'}
               onChange={(text) => setNew([text, value])}
             />
             <Autocomplete
@@ -80,14 +80,14 @@ export function PairsSetting({ path, label, description, sides, names = [], valu
               onChange={(text) => setNew([name, text])}
             />
             <Button
-              variant={isReady ? 'filled' : 'default'}
+              variant="default"
               w={80}
               px={0}
               leftSection={<IconPlus size={14} />}
-              disabled={!isReady}
-              onClick={add}
+              disabled={!isWritten}
+              onClick={() => setLast(BLANK)}
             >
-              Add
+              More
             </Button>
           </Group>
         )}

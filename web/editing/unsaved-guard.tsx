@@ -1,7 +1,7 @@
 import { Text } from '@mantine/core';
 import { useEffect, useState } from 'react';
 import { Confirm } from '../parts/confirm.js';
-import { holdLeaving } from '../shell/leaving.js';
+import { holdLeaving, watchBack } from '../shell/leaving.js';
 
 let isLetThrough = false;
 
@@ -17,7 +17,6 @@ export function UnsavedGuard() {
   const [held, setHeld] = useState<{ go(): void }>();
   useEffect(() => {
     const stop = new AbortController();
-    const options = { signal: stop.signal, capture: true };
     const { pushState } = history;
     const { pathname, href } = location;
     const hold = (go: () => void) =>
@@ -38,12 +37,13 @@ export function UnsavedGuard() {
       pushState.call(history, null, '', href);
       hold(() => history.back());
     };
-    addEventListener('popstate', onBack, options);
-    addEventListener('beforeunload', (event) => event.preventDefault(), options);
+    watchBack(onBack);
+    addEventListener('beforeunload', (event) => event.preventDefault(), { signal: stop.signal });
     holdLeaving(hold);
     stop.signal.onabort = () => {
       history.pushState = pushState;
       holdLeaving(undefined);
+      watchBack(undefined);
     };
     return () => stop.abort();
   }, []);

@@ -1,4 +1,4 @@
-// Lets a page with unsaved work have a say in a way out that is no navigation, such as signing out.
+// Lets a page with unsaved work have a say in signing out and in going back.
 type Hold = (go: () => void) => void;
 
 let hold: Hold | undefined;
@@ -8,3 +8,12 @@ export function holdLeaving(given: Hold | undefined): void {
 }
 
 export const leave: Hold = (go) => (hold ? hold(go) : go());
+
+let onBack: ((event: Event) => void) | undefined;
+
+export function watchBack(given: typeof onBack): void {
+  onBack = given;
+}
+
+// It has to be added before the router's own, which would have left the page by the time a later one is called.
+addEventListener('popstate', (event) => onBack?.(event));

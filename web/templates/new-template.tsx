@@ -1,9 +1,11 @@
 import { Anchor, Autocomplete, Checkbox, NativeSelect, SimpleGrid, Text, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import { looseName } from '../../src/names.js';
+import type { TemplateResult } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask } from '../api/request.js';
+import { attempt, Refusal } from '../api/request.js';
 import { BELOW, LIST } from '../editing/inputs.js';
+import { plainly } from '../editing/plainly.js';
 import { useConnections, useDescription } from '../editing/targets.js';
 import { Confirm } from '../parts/confirm.js';
 import { Failure } from '../parts/loaded.js';
@@ -18,6 +20,9 @@ const LAYOUT = [
   ['dateFormat', 'Date format'],
   ['path', 'Path to the items'],
 ] as const;
+
+/** No field has this name, since a comma parts the fields of a key. */
+const NEVER = ',';
 
 const nameFor = ({ name }: File) =>
   name
@@ -49,12 +54,17 @@ export function NewTemplate({ file, onClose, onMade }: Props) {
   const [layout, setLayout] = useState<Record<string, string>>();
   const canCreate = table !== '' && !described.isLoading && !tables.includes(table);
 
+  const { keys = [], fields = [] } = useDescription(connection, tables.includes(table) ? table : '').data ?? {};
+  const offered = [...new Set([...keys.map((names) => names.join(',')), ...fields.map((field) => field.name)])];
+  const [wanted, setWanted] = useState('');
+  const key = wanted === NEVER || offered.includes(wanted) ? wanted : '';
+
   async function make() {
     const to = connection === 'main' ? undefined : connection;
-    await ask('POST /api/templates', {
-      body: file,
-      query: { name, table, to, create: (canCreate && create) || undefined, ...layout },
-    });
+    const matching = key === NEVER ? { append: true } : { key };
+    const query = { name, table, to, create: (canCreate && create) || undefined, ...matching, ...layout };
+    const { status, errors } = await attempt<TemplateResult>('POST /api/templates', { body: file, query });
+    if (status !== 'completed') throw new Refusal(422, { errors: errors.map(plainly) });
     await refresh('/api/templates');
     onMade(name);
   }
@@ -99,6 +109,16 @@ export function NewTemplate({ file, onClose, onMade }: Props) {
           onChange={({ target }) => setCreate(target.checked)}
         />
       )}
+      <NativeSelect
+        label="Match rows to records"
+        data={[
+          { value: '', label: 'By a key that fits the sample' },
+          { value: NEVER, label: 'Never: add every row as new' },
+          ...offered.map((value) => ({ value, label: `By ${value.replaceAll(',', ' and ')}` })),
+        ]}
+        value={key}
+        onChange={({ target }) => setWanted(target.value)}
+      />
       {layout ? (
         <SimpleGrid cols={2}>
           {LAYOUT.map(([setting, label], i) => (

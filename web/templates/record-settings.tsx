@@ -14,6 +14,9 @@ import { SendingSettings } from './sending-settings.js';
 
 const RARE = ['urn', 'where', 'optional', 'batch', 'bulk', 'readFirst'];
 
+/** Records are drawn by position, so the focus would stay behind on another one. */
+const focusOn = (position: number) => setTimeout(() => document.getElementById(`record-${position}`)?.focus());
+
 function RecordSettings({ record: { position, path, title, table }, count }: { record: RecordOutline; count: number }) {
   const draft = useDraft();
   const connection = connectionOf(draft);
@@ -22,9 +25,17 @@ function RecordSettings({ record: { position, path, title, table }, count }: { r
   const hasRare = RARE.some((name) => draft.get(at(name)) !== undefined);
   const [isOpen, setOpen] = useState(false);
   const [isRemoving, setRemoving] = useState(false);
-  const move = (by: number) => draft.edit(moveIn(['records'], position, position + by));
+  const move = (by: number) => draft.edit(moveIn(['records'], position, position + by)) && focusOn(position + by);
   return (
-    <Paper withBorder p="md" role="group" aria-label={`Record ${position + 1}`}>
+    <Paper
+      withBorder
+      p="md"
+      role="group"
+      id={`record-${position}`}
+      tabIndex={-1}
+      className="mantine-focus-auto"
+      aria-label={`Record ${position + 1}`}
+    >
       <Stack gap="sm">
         <Group justify="space-between">
           <Title order={3} className="value">
@@ -117,7 +128,8 @@ export function Records() {
   const draft = useDraft();
   const records = recordsOf(draft);
   // With no `fields`, a new record would take every column that is named like a field, unasked.
-  const add = () => draft.edit(insertAt(['records'], records.length, { table: '', fields: {} }));
+  const add = () =>
+    draft.edit(insertAt(['records'], records.length, { table: '', fields: {} })) && focusOn(records.length);
   return (
     <Section
       title="Records"

@@ -35,6 +35,7 @@ const FORMATS = {
   params: 'No file: parameters',
   raw: 'The whole file as one row',
 };
+const RARE = ['query', 'connection', 'escape', 'schema', 'xsd', 'xslt'];
 const FOUND = 'Automatic';
 
 export function FileSettings() {
@@ -44,7 +45,7 @@ export function FileSettings() {
   const format = textOf(source.format);
   // With no format, a file of any kind can come. A setting that is written is always shown.
   const has = (name: string, ...formats: string[]) =>
-    name in source || (format ? formats.includes(format) : name !== 'query' && name !== 'connection');
+    name in source || (format ? formats.includes(format) : !RARE.includes(name));
   const areNames = listOf(source.columns).every((each) => typeof each === 'string');
   const header = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((line): [number, string] => [line, `On line ${line}`]);
   return (

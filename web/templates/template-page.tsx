@@ -15,7 +15,7 @@ function TemplateEditor() {
   return (
     <EditorPage
       title={label}
-      about={`Template ${draft.name}`}
+      about={label ? `Template ${draft.name}` : 'Template'}
       actions={!draft.isReadOnly && <Actions name={draft.name} draft={draft} />}
     >
       <EditorTabs

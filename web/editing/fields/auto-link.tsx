@@ -67,7 +67,7 @@ export function useAutoLink(mapping: Mapping, chosen: Row[], suggest: (() => Pro
           <Stack gap={6}>
             <Text size="sm">
               {count > 0 ? `Linked ${counted(count, 'field')}.` : 'No sure link was found for a field that has none.'}
-              {questions.length > 0 && ' These are not sure, so they are yours to decide:'}
+              {questions.length > 0 && ' These might fit too. Link those that are right:'}
             </Text>
             {questions.map(({ row, column, reason }) => (
               <Group key={`${row.name} ${column}`} justify="space-between" wrap="nowrap">
