@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import ExcelJS from 'exceljs';
 import { expect } from 'vitest';
 import { configure, type Json, serving } from '../support/serving.js';
 import { on, type Trial } from '../support/trial.js';
@@ -89,4 +90,26 @@ on('sqlite', 'a stored sample replaces none, and only those that nothing names a
   expect((await store('Code\n1\n', 'none')).code).toBe(404);
   expect((await ask('DELETE /api/templates/orders/samples')).files).toEqual(['templates/orders.sample-2.csv']);
   expect(existsSync(join(t.folder, 'templates/orders.sample.csv'))).toBe(true);
+});
+
+on('sqlite', "a preview reads a workbook's cells, and the columns that the template adds", async (t) => {
+  const { ask } = await start(t);
+  const book = new ExcelJS.Workbook();
+  book.addWorksheet('One').addRows([
+    ['Code', 'Day'],
+    ['007', new Date('2025-04-03')],
+  ]);
+  t.file('templates/book.xlsx', Buffer.from(await book.xlsx.writeBuffer()));
+  t.file('templates/rules.csv', 'Code,=Quantity\n007,9\n');
+  t.file(
+    'templates/orders.yaml',
+    'label: 1.10\nsample: book.xlsx\nmatrix: rules.csv\nparameters: {Twice: 2}\nrecords: [{table: orders}]',
+  );
+  expect(valuesIn(await ask('POST /api/templates/orders/preview'))).toEqual({
+    code: [{ value: '007' }],
+    day: [{ value: '2025-04-03' }],
+    quantity: [{ value: '9' }],
+    twice: [{ value: '2' }],
+  });
+  expect((await ask('GET /api/templates')).templates).toMatchObject([{ name: 'orders', label: '1.10' }]);
 });

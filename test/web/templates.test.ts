@@ -1,10 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator, Page } from 'playwright-core';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { configure } from '../support/serving.js';
 import type { Trial } from '../support/trial.js';
 import { hasRows, inBrowser, startApp } from './support.js';
+
+// Each test inspects many long pages, which takes minutes on a busy machine.
+vi.setConfig({ testTimeout: 300_000 });
 
 const SAMPLE = [
   'Order No,Client Code,Client Name,SKU,Qty,Price,Ordered,Zip,Note',
@@ -90,6 +93,11 @@ inBrowser('a template is made from a sample, mapped, tested, copied, reset and d
   await field('quantity').getByText('"ten" is not a whole number').waitFor();
   await button('Previous line of the sample').click();
 
+  await button('Unlink quantity').press('Enter');
+  await page.getByRole('combobox', { name: 'Column for quantity' }).pressSequentially('Pri');
+  await page.keyboard.press('ArrowDown');
+  await page.keyboard.press('Enter');
+  await field('quantity').getByText('"1.10" is not a whole number').waitFor();
   await button('Unlink quantity').click();
   await button('Unlink postal_code').click();
   await page.getByLabel('Choose quantity').check();
@@ -180,6 +188,7 @@ inBrowser('records, refs, lookups and wildcards are edited, and the rest of the 
   await open('/templates/orders');
   await button('Add a record').click();
   const second = page.getByRole('group', { name: 'Record 2' });
+  await expect.poll(() => second.and(page.locator(':focus')).count()).toBe(1);
   await pick(second.getByRole('combobox', { name: 'Table' }), 'clients');
   await second.getByLabel('Match rows to records').selectOption('By the fields that I choose');
   await pick(second.getByRole('combobox', { name: 'Key' }), 'code');
@@ -193,6 +202,7 @@ inBrowser('records, refs, lookups and wildcards are edited, and the rest of the 
   await field('name').getByText('Acme').waitFor();
   await page.getByRole('radiogroup', { name: 'Record' }).getByText('orders').click();
   await field('order_no').getByText('By wildcard', { exact: true }).waitFor();
+  await page.getByText('used in clients').first().waitFor();
   await button('Details of client_id').click();
   await field('client_id').getByLabel('Filled from').selectOption('An earlier record');
   await button('Details of origin').click();
@@ -236,6 +246,12 @@ inBrowser('records, refs, lookups and wildcards are edited, and the rest of the 
   await view('Form');
   await page.getByText('The file is not valid YAML').waitFor();
   await button('Undo').click();
+  await tab('General');
+  const defaults = page.getByRole('group', { name: 'Default values' });
+  await defaults.getByRole('combobox', { name: 'New value' }).fill('1.50');
+  await defaults.getByRole('combobox', { name: 'New column' }).pressSequentially('Batch size');
+  await save();
+  expect(saved(t)).toContain('{Batch: 007, Rate: 1.10, Batch size: "1.50"}   # as agreed');
 
   await button('Use another sample').click();
   await inspect('template-sample');

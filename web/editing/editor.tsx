@@ -92,54 +92,53 @@ export function EditorPage({ title, about, actions, children }: Props) {
     if (error) scrollTo(0, 0);
   }, [error]);
   return (
-    <div className="editor">
-      <Page
-        title={title || name}
-        about={about}
-        back={backTo(kind)}
-        badge={<Standing />}
-        actions={
-          <>
-            <SegmentedControl
-              className="views"
-              aria-label="View"
-              data={views}
-              value={view}
-              onChange={(to) => show(to === 'yaml' ? to : 'form')}
-            />
-            {!isReadOnly && (
-              <Button variant="default" leftSection={<IconArrowBackUp size={16} />} disabled={!undo} onClick={undo}>
-                Undo
-              </Button>
-            )}
-            {actions}
-            {!isReadOnly && (
-              <Button onClick={save} loading={saving.isPending} disabled={!isDirty}>
-                Save
-              </Button>
-            )}
-          </>
-        }
-      >
-        {isConflict ? <Conflict key={saving.submittedAt} /> : <Failure error={saving.error} title="Not saved" />}
-        {refusal && (
-          <div className="in-view">
-            <Failure error={refusal} title="Not changed" />
-          </div>
-        )}
-        {view === 'yaml' && <YamlView />}
-        {view === 'form' && mistake && (
-          <Alert color="red" title="The file is not valid YAML">
-            <ProblemList problems={[mistake]} />
-            <Text size="sm">The forms can be used once that is mended.</Text>
-            <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', mistake.line)}>
-              Open the YAML
+    <Page
+      title={title || name}
+      about={about}
+      back={backTo(kind)}
+      badge={<Standing />}
+      actions={
+        <>
+          <SegmentedControl
+            className="views"
+            aria-label="View"
+            data={views}
+            value={view}
+            onChange={(to) => show(to === 'yaml' ? to : 'form')}
+          />
+          {!isReadOnly && (
+            <Button variant="default" leftSection={<IconArrowBackUp size={16} />} disabled={!undo} onClick={undo}>
+              Undo
             </Button>
-          </Alert>
-        )}
-        {/* The forms stay, so that the open tab and field are still open after a look at the YAML. */}
-        {!mistake && <div hidden={view !== 'form'}>{children}</div>}
-      </Page>
-    </div>
+          )}
+          {actions}
+          {!isReadOnly && (
+            <Button onClick={save} loading={saving.isPending} disabled={!isDirty}>
+              Save
+            </Button>
+          )}
+        </>
+      }
+    >
+      {isConflict ? <Conflict key={saving.submittedAt} /> : <Failure error={saving.error} title="Not saved" />}
+      {refusal && (
+        <div className="in-view">
+          <Failure error={refusal} title="Not changed" />
+        </div>
+      )}
+      {view === 'yaml' && <YamlView />}
+      {view === 'form' && mistake && (
+        <Alert color="red" title="The file is not valid YAML">
+          <ProblemList problems={[mistake]} />
+          <Text size="sm">The forms can be used once that is mended.</Text>
+          <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', mistake.line)}>
+            Open the YAML
+          </Button>
+        </Alert>
+      )}
+      {/* The forms stay, so that the open tab and field are still open after a look at the YAML. */}
+      {!mistake && <div hidden={view !== 'form'}>{children}</div>}
+      <span className="editor" hidden />
+    </Page>
   );
 }

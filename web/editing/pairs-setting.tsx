@@ -1,4 +1,4 @@
-import { ActionIcon, Autocomplete, Button, Group, Input, Stack } from '@mantine/core';
+import { ActionIcon, Autocomplete, Button, Group, Input, Stack, TextInput } from '@mantine/core';
 import { IconPlus, IconX } from '@tabler/icons-react';
 import { useState } from 'react';
 import { useDraft } from './draft.js';
@@ -37,7 +37,7 @@ export function PairsSetting({ path, label, description, sides, names = [], valu
       <Stack gap={6} mt={6}>
         {listed.map(([each, given]) => (
           <Group key={each} gap="xs" wrap="nowrap">
-            <Input flex={1} variant="filled" readOnly value={each} aria-label={sides[0]} />
+            <TextInput flex={1} variant="filled" readOnly value={each} aria-label={sides[0]} />
             <Autocomplete
               {...common}
               aria-label={`${sides[1]} for ${each}`}

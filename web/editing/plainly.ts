@@ -5,6 +5,7 @@ const ADVICE: [pattern: RegExp, plain: string][] = [
   [/ Name one with --table, or add --create.*/, ' Choose one from the list, or tick "It is a new table"'],
   [/ Name one with --table$/, ' Choose one from the list'],
   [/ Name the fields to match by with --key.*/, ' Under General, choose how rows are matched to records'],
+  [/ To make it from the file, add --create$/, ' To make it, test the template and import its sample'],
 ];
 
 export const plainly = <Given extends Problem>(problem: Given): Given => ({

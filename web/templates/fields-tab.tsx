@@ -68,6 +68,14 @@ export function FieldsTab() {
       </Card>
     );
   const { position, path, table, key } = record;
+  const usersOf = (column: string) =>
+    records
+      .filter(
+        (other) =>
+          other !== record && preview?.records[other.position]?.feeds.some(({ columns }) => columns.includes(column)),
+      )
+      .map(({ title }) => title);
+  const isTableMissing = described.error?.message.startsWith('There is no table');
   const hasSample = draft.get(['sample']) !== undefined;
   const noColumns = isReadOnly ? (
     note('Only an administrator sees the sample.')
@@ -93,6 +101,12 @@ export function FieldsTab() {
   ) : (
     note(table ? 'No field is linked by name.' : 'Choose this record’s table under General.')
   );
+  const obstacles = (
+    <Warnings
+      title="No values can be mapped yet"
+      problems={problems.filter(({ message }) => hasSample || !message.includes('no sample'))}
+    />
+  );
   return (
     <Stack aria-busy={isStale || described.isLoading}>
       {records.length > 1 && (
@@ -107,6 +121,10 @@ export function FieldsTab() {
         </Group>
       )}
       <Failure error={described.error} title="Cannot load the table’s fields" onRetry={described.refetch} />
+      {isTableMissing &&
+        note('Choose another table under General. To make this one, test the template and import its sample.')}
+      {/* Once there are panes, this goes below them, so that they do not jump while a formula is typed. */}
+      {!preview && obstacles}
       <FieldPanes
         key={position}
         path={[...path, 'fields']}
@@ -114,6 +132,7 @@ export function FieldsTab() {
           name,
           values,
           note: addedBy && ADDED[addedBy],
+          elsewhere: usersOf(name),
         }))}
         fields={described.data?.fields}
         feeds={preview?.records[position]?.feeds}
@@ -126,12 +145,13 @@ export function FieldsTab() {
         targetTitle={table ? `Fields of ${table}` : 'Fields'}
         noColumns={noColumns}
         noFields={noFields}
-        suggest={preview && (() => ask<Suggestions>(`POST ${url}/links`, { json: { text, record: position } }))}
+        suggest={
+          preview &&
+          described.data &&
+          (() => ask<Suggestions>(`POST ${url}/links`, { json: { text, record: position } }))
+        }
       />
-      <Warnings
-        title="No values can be mapped yet"
-        problems={problems.filter(({ message }) => hasSample || !message.includes('no sample'))}
-      />
+      {preview && obstacles}
       <Warnings title="About the sample" problems={preview?.warnings} />
       {preview && <MappedRows preview={preview} position={position} isStale={isOutdated} />}
     </Stack>

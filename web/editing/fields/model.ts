@@ -10,6 +10,8 @@ export interface SourceColumn {
   values?: string[];
   /** Such as its type, or what adds it. */
   note?: string;
+  /** The other records that it feeds. */
+  elsewhere?: string[];
 }
 
 /** With none of these, the value is blank. */

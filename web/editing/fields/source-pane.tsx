@@ -42,7 +42,8 @@ export function SourcePane({ mapping: { columns = [], rows, isReadOnly, isUnsure
                 </Text>
                 <Text size="xs" c={isLinked(column) ? 'blue' : 'dimmed'} className="value">
                   {isLinked(column) && <IconArrowRight size={11} aria-label="feeds" role="img" />}{' '}
-                  {fedBy(column).join(', ') || (!isUnsure && 'not linked')}
+                  {fedBy(column).join(', ') ||
+                    (column.elsewhere?.length ? `used in ${column.elsewhere.join(', ')}` : !isUnsure && 'not linked')}
                 </Text>
               </Group>
               <Text size="xs" c="dimmed" className="value" lineClamp={2}>

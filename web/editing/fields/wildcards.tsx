@@ -57,7 +57,7 @@ export function Wildcards({ mapping }: { mapping: Mapping }) {
       actions={
         !isReadOnly && (
           <>
-            {wildcards.length > 0 && feeds && (
+            {wildcards.length > 0 && feeds && mapping.fields && (
               <Button size="xs" variant="default" disabled={isStale} onClick={mapping.spellOut}>
                 Turn into links
               </Button>
@@ -74,8 +74,14 @@ export function Wildcards({ mapping }: { mapping: Mapping }) {
         return (
           <Group key={name} gap="xs">
             <Text size="sm">
-              Columns named <Code>{textOf(from)}</Code> feed fields named <Code>{name}</Code>
-              {required === true && ', and are required'}
+              {name === '*' && from === '*' ? (
+                'Each column feeds the field of the same name'
+              ) : (
+                <>
+                  Columns named <Code>{textOf(from)}</Code> feed fields named <Code>{name}</Code>
+                </>
+              )}
+              {required === true && ', which must not be blank'}
               {on !== undefined && `, in ${on === 'insert' ? 'new' : 'existing'} records only`}
               {isDefault && ' (the default)'}
             </Text>
