@@ -3,7 +3,7 @@ export { importFile, plan } from './imports/index.js';
 export type { ImportOptions, Progress } from './imports/options.js';
 export type { ImportResult, PlanResult, Status } from './imports/result.js';
 export * from './pipelines/index.js';
-export type { Problem } from './problems.js';
+export type { Choice, Problem } from './problems.js';
 export * from './rows/index.js';
 export { type DescribedField, type Description, describe } from './runs/describe.js';
 export * from './runs/index.js';

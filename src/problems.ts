@@ -8,6 +8,15 @@ export interface Problem {
   /** The data file's name for the column. */
   column?: string;
   value?: string;
+  /** Where the file cannot settle how `value` is to be read. */
+  choices?: Choice[];
+}
+
+/** A setting of the source, and what a value would be with it. */
+export interface Choice {
+  setting: 'dateFormat' | 'decimal';
+  value: string;
+  reading: string;
 }
 
 export type Place = Pick<Problem, 'file' | 'line'>;

@@ -6,6 +6,7 @@ import type { Columns } from '../sources/source.js';
 import type { RowFailure } from '../targets/target.js';
 import type { Parameter } from '../template/parameters.js';
 import type { Template } from '../template/schema.js';
+import { choicesOf } from '../values/choices.js';
 import { Habits, type Settled } from '../values/habits.js';
 import type { Cell } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
@@ -131,12 +132,14 @@ export class Sheet {
 
   /** Refuses the file if a column cannot be read without a guess. One that is still open counts as such. */
   refuseDoubts(): void {
-    const problems = [...this.#habits].flatMap(([column, { ambiguity }]): Problem[] => {
+    const problems = [...this.#habits].flatMap(([column, habits]): Problem[] => {
+      const { ambiguity } = habits;
       if (!ambiguity) return [];
+      const choices = choicesOf(habits);
       return [
         typeof column === 'string'
-          ? { message: `In ${column}: ${ambiguity.message}` }
-          : { column: column.heading, ...ambiguity },
+          ? { message: `In ${column}: ${ambiguity.message}`, ...(choices && { value: ambiguity.value, choices }) }
+          : { column: column.heading, ...ambiguity, ...(choices && { choices }) },
       ];
     });
     if (problems.length > 0) throw new BadFile(problems);

@@ -1,0 +1,44 @@
+// The ways in which a value that its column does not settle could be read, for a person to choose from.
+
+import type { Choice } from '../problems.js';
+import { isDateFormat, momentParser } from './date-format.js';
+import { Habits } from './habits.js';
+import { readNumeral, spell } from './numerals.js';
+import { Misfit } from './types.js';
+
+const MONTHS = 'January February March April May June July August September October November December'.split(' ');
+const PARTS = /(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d{4}|\d\d)/u;
+const ORDERS = ['DMY', 'MDY', 'YMD'];
+
+function ofNumber(text: string): Choice[] {
+  return (['.', ','] as const).flatMap((decimal) => {
+    const numeral = readNumeral(text, '', new Habits({ decimal }, false));
+    if (numeral instanceof Misfit) return [];
+    const [whole, decimals] = spell(numeral).split('.');
+    // With a mark in it, the reading would be as open as the value.
+    const reading = decimals
+      ? `${whole} and ${Number(decimals.padEnd(3, '0'))} thousandths`
+      : `the whole number ${whole}`;
+    return { setting: 'decimal', value: decimal, reading };
+  });
+}
+
+function ofDate(text: string): Choice[] {
+  const [, first = '', gap = '', second = '', otherGap = '', third = ''] = PARTS.exec(text) ?? [];
+  const tokenOf = (letter: string, part: string) => letter.repeat(/\D/.test(part) ? 3 : Math.max(part.length, 2));
+  return ORDERS.flatMap(([a = '', b = '', c = '']) => {
+    const dateFormat = tokenOf(a, first) + gap + tokenOf(b, second) + otherGap + tokenOf(c, third);
+    const moment = isDateFormat(dateFormat) && momentParser({ dateFormat }, new Habits({}, false))(text);
+    if (!moment || moment instanceof Misfit) return [];
+    const { year, month, day } = moment;
+    if (!MONTHS[month - 1] || day < 1 || day > new Date(Date.UTC(year, month, 0)).getUTCDate()) return [];
+    return { setting: 'dateFormat', value: dateFormat, reading: `${day} ${MONTHS[month - 1]} ${year}` };
+  });
+}
+
+/** For the column's `ambiguity`. Values that contradict each other leave no choice that is right for them all. */
+export function choicesOf({ mark, order, currency, century }: Habits): Choice[] | undefined {
+  if (mark.objection || currency.objection || order.objection) return undefined;
+  const choices = mark.isOpen ? ofNumber(mark.doubt ?? '') : ofDate(century.doubt ?? order.doubt ?? '');
+  return choices.length > 0 ? choices : undefined;
+}
