@@ -1,4 +1,4 @@
-import { detect } from '../imports/detect.js';
+import { bestOf, detect } from '../imports/detect.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import type { Problem } from '../problems.js';
 import { Input } from '../sources/input.js';
@@ -9,6 +9,8 @@ import { failureOf, type TemplateResult } from './result.js';
 export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> {
   /** The names of the templates that fit the file, best first. */
   templates: string[];
+  /** The one that an import would take. There is none if several fit equally, or if one could not be tried. */
+  best?: string;
   warnings: Problem[];
 }
 
@@ -24,7 +26,14 @@ export async function detectTemplates(
     input = await Input.open(file);
     const { fits, obstacles } = await detect(workspace, input, options);
     const warnings = obstacles.map((problem) => ({ ...problem, message: redact(problem.message) }));
-    return { status: 'completed', templates: fits.map(({ name }) => name), errors: [], warnings };
+    const [best, rival] = obstacles.length > 0 ? [] : bestOf(fits);
+    return {
+      status: 'completed',
+      templates: fits.map(({ name }) => name),
+      best: rival ? undefined : best,
+      errors: [],
+      warnings,
+    };
   } catch (error) {
     return { ...failureOf(error), templates: [], warnings: [] };
   } finally {

@@ -5,7 +5,7 @@ import type { Input } from '../sources/input.js';
 import { loadTemplate, templateFiles } from '../template/load.js';
 import { listed } from '../wording.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { detect } from './detect.js';
+import { bestOf, detect } from './detect.js';
 import type { ImportOptions } from './options.js';
 import { NEEDS_FILE } from './origin.js';
 import { plainTemplate, type Setup, setUp } from './setup.js';
@@ -37,7 +37,7 @@ export async function choose(workspace: Workspace, input: Input | undefined, opt
       { message: 'The template cannot be detected while one is broken. Mend it, or name one with --template' },
       ...obstacles,
     ]);
-  const best = fits.filter(({ score }) => score === fits[0]?.score).map(({ name }) => name);
+  const best = bestOf(fits);
   if (best.length > 1)
     throw new Stop(`Several templates fit the file equally: ${listed(best)}. Name one with --template`);
   const [template] = best;

@@ -1,13 +1,17 @@
 import type { RunRecord } from '../history/record.js';
 import type { Problem } from '../problems.js';
+import type { Mend } from '../sources/mends.js';
 import type { ConnectOptions } from '../targets/target.js';
 import type { LoadedTemplate } from '../template/load.js';
+import type { Settled } from '../values/habits.js';
 
 /** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
 export interface Retry {
   of: RunRecord;
   origin: RunRecord;
   lines: Set<number>;
+  /** Corrections to those lines, with what the import found of how its columns are written. */
+  mending?: { mends: Mend[]; settled: Record<string, Settled> };
 }
 
 /** What a program can give a run besides its options. */

@@ -20,6 +20,10 @@ export interface Detection {
   obstacles: Problem[];
 }
 
+/** The names of those that fit best. */
+export const bestOf = (fits: Detection['fits']) =>
+  fits.filter(({ score }) => score === fits[0]?.score).map(({ name }) => name);
+
 /** Any short line can be cut into fixed widths, and leaves most of them empty. */
 function fillsMost({ cells }: RowBatch, { headings: { length } }: Source): boolean {
   return new Set(cells.flatMap((cell, i) => (cell === '' ? [] : i % length))).size * 2 > length;

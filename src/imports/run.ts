@@ -11,6 +11,7 @@ import { Stop } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
 import { Input } from '../sources/input.js';
+import { mended, standing } from '../sources/mends.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
@@ -324,11 +325,20 @@ export class Run {
     const { limit, signal, force } = this.options;
     const { source: settings, geocode } = recipe.template;
     const around = surroundingsOf(setup, expectedColumns(recipe));
-    const source = await openSource(input, settings, { ...around, signal });
+    const stored = await openSource(input, settings, { ...around, signal });
+    const { mends, settled } = this.retry?.mending ?? {};
+    const source =
+      this.retry && mends ? mended(stored, this.retry.lines, mends, standing(settled ?? {}, settings)) : stored;
     if ((this.retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
     const fitting = new Fitting(recipe, source);
     this.#tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
-    this.#recording?.keep((): StoredReading => ({ ...around, settled: fitting.sheet.settled }));
+    this.#recording?.keep(
+      (): StoredReading => ({
+        ...around,
+        settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
+        mends,
+      }),
+    );
     if (recipe.file.name) recipe.file.name.value = input.name;
     if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
     if (geocode) {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Stop } from '../problems.js';
+import type { Mend } from '../sources/mends.js';
 import { FILE_SETTINGS, type SourceSettings } from '../sources/settings.js';
 import type { Surroundings } from '../sources/source.js';
 import type { LoadedTemplate } from '../template/load.js';
@@ -44,6 +45,7 @@ export interface StoredSetup {
 /** What the history keeps of how the file was read, so that its rejects can be written. */
 export interface StoredReading extends Omit<Surroundings, 'signal'> {
   settled?: Record<string, Settled>;
+  mends?: Mend[];
 }
 
 /** A plugin's settings may hold a password. */

@@ -1,20 +1,15 @@
 import type { RunFolder } from '../history/folder.js';
 import { failuresOf } from '../history/outcomes.js';
-import type { StoredReading, StoredSetup } from '../imports/setup.js';
-import { cellsOf, rowsOf } from '../sources/batches.js';
-import { Input } from '../sources/input.js';
-import { openSource } from '../sources/open.js';
 import { noteOn, REJECT_COLUMNS, rejectsLine } from '../sources/rejects.js';
 import type { Cell } from '../values/typed.js';
+import { reopen } from './failures.js';
 
 /** The text of a run's rejects file. `name` is what its stored file was called. */
 export async function* rejectsOf(folder: RunFolder, storedFile: string, name: string): AsyncGenerator<string> {
   const failures = await failuresOf(folder);
-  const settings = (await folder.load<StoredSetup>('setup'))?.snapshot.source;
-  const { settled = {}, ...around } = (await folder.load<StoredReading>('reading')) ?? {};
-  const input = await Input.open(storedFile, undefined, name);
+  const lines = new Set([...failures.keys()].filter((line) => failures.get(line)?.outcome === 'failed'));
+  const { source, settings, settled, rows, close } = await reopen(folder, storedFile, name, lines);
   try {
-    const source = await openSource(input, settings, around);
     const { headings } = source;
     const delimiter = source.found?.delimiter === ';' ? ';' : ',';
     const columns = headings.flatMap((heading, cell) => (heading === null ? [] : { heading, cell }));
@@ -22,21 +17,17 @@ export async function* rejectsOf(folder: RunFolder, storedFile: string, name: st
       (Object.hasOwn(settled, heading) && settled[heading]) || { mark: settings?.decimal };
     // The byte order mark tells a spreadsheet, and Lading, that this is UTF-8.
     yield `\ufeff${rejectsLine([...columns.map(({ heading }) => heading), ...REJECT_COLUMNS], delimiter)}`;
-    for await (const whole of source.batches()) {
-      const batch = rowsOf(whole, (line) => failures.get(line)?.outcome === 'failed');
-      const rows = [...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row) })), ...batch.failures];
-      for (const { line, cells } of rows.sort((a, b) => a.line - b.line)) {
-        const { column, message } = failures.get(line)?.error ?? { message: '' };
-        const own = columns.map(({ cell }): Cell => (cells[cell] === undefined ? '' : cells[cell]));
-        const notes = columns.map(({ heading }, i) =>
-          noteOn(heading, own[i] as Cell, habitsOf(heading), heading === column),
-        );
-        const error = (column ? `${column}: ${message}` : message) + notes.join('');
-        // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
-        yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
-      }
+    for await (const { line, cells } of rows) {
+      const { column, message } = failures.get(line)?.error ?? { message: '' };
+      const own = columns.map(({ cell }): Cell => (cells[cell] === undefined ? '' : cells[cell]));
+      const notes = columns.map(({ heading }, i) =>
+        noteOn(heading, own[i] as Cell, habitsOf(heading), heading === column),
+      );
+      const error = (column ? `${column}: ${message}` : message) + notes.join('');
+      // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
+      yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
     }
   } finally {
-    await input.close();
+    await close();
   }
 }

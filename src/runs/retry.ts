@@ -1,20 +1,37 @@
 import { connectionTo } from '../history/address.js';
 import { familyOf, stillFailed } from '../history/guards.js';
+import type { History } from '../history/history.js';
 import { isWhole } from '../history/parts.js';
-import { hasLanded } from '../history/record.js';
+import { hasLanded, type RunRecord } from '../history/record.js';
+import type { Retry } from '../imports/circumstances.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
 import { Run } from '../imports/run.js';
-import { given, type StoredSetup } from '../imports/setup.js';
+import { given, type StoredReading, type StoredSetup } from '../imports/setup.js';
 import { Stop } from '../problems.js';
+import type { Mend } from '../sources/mends.js';
 import { listed } from '../wording.js';
 import { refused, withRun } from './session.js';
-import { storedFileOf } from './show.js';
+import { storedFileOf } from './stored-file.js';
 import { retryWhole } from './wholes.js';
 
 export interface RetryOptions extends Omit<ImportOptions, 'template' | 'table' | 'limit'> {
   /** Only these of the failed lines. */
   lines?: number[];
+  /** Corrections to failed rows. Without `lines`, only the mended rows are run. */
+  mends?: Mend[];
+}
+
+/** A retry of a retry keeps its mends. */
+async function mendingOf(
+  history: History,
+  of: RunRecord,
+  origin: RunRecord,
+  given: Mend[] = [],
+): Promise<Retry['mending']> {
+  const readingOf = (run: RunRecord) => history.keptFolderOf(run).load<StoredReading>('reading');
+  const mends = [...((await readingOf(of))?.mends ?? []), ...given];
+  return mends.length > 0 ? { mends, settled: (await readingOf(origin))?.settled ?? {} } : undefined;
 }
 
 /**
@@ -28,10 +45,14 @@ export function retry(id: string, options: RetryOptions = {}): Promise<ImportRes
 /** `parent` is the run that the retry is to be a part of. */
 async function retryAs(
   id: string,
-  { lines: picked, ...options }: RetryOptions,
+  { lines, mends, ...options }: RetryOptions,
   parent: string | undefined,
 ): Promise<ImportResult> {
+  const picked = lines ?? mends?.map(({ line }) => line);
   try {
+    if (mends?.length === 0) throw new Stop('The list of mends is empty. Give one, or leave it out to retry every row');
+    const unpicked = mends?.find(({ line }) => lines?.includes(line) === false);
+    if (unpicked) throw new Stop(`Line ${unpicked.line} is mended, and is not among the lines to retry. Add it`);
     const run = await withRun(id, options, async (history, of) => {
       if (isWhole(of)) {
         if (picked)
@@ -85,7 +106,12 @@ async function retryAs(
         to: connection.name ?? (connection.url.startsWith('sqlite:') ? of.target : connection.url),
       };
       return new Run('import', file, settings, {
-        retry: { of, origin, lines: picked ? new Set(picked) : failed },
+        retry: {
+          of,
+          origin,
+          lines: picked ? new Set(picked) : failed,
+          mending: await mendingOf(history, of, origin, mends),
+        },
         template,
         parent,
       });

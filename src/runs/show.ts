@@ -1,7 +1,6 @@
-import { createReadStream, createWriteStream, existsSync, statSync } from 'node:fs';
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { bringHere } from '../history/copies.js';
 import type { History } from '../history/history.js';
 import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
 import { isWhole, partsOf } from '../history/parts.js';
@@ -13,6 +12,7 @@ import type { Template } from '../template/schema.js';
 import { listed } from '../wording.js';
 import { rejectsOf } from './rejects.js';
 import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
+import { storedFileOf } from './stored-file.js';
 
 const SQLITE_START = 'SQLite format 3\0';
 
@@ -45,16 +45,6 @@ export async function listRuns({
   return withHistory(options, async (history) => ({
     runs: ((await history?.store.find({ limit, parent: null })) ?? []).map(summaryOf),
   })).catch(refused);
-}
-
-export async function storedFileOf(history: History, run: RunRecord): Promise<string> {
-  if (run.pipeline !== undefined)
-    throw new Stop(`A pipeline's run has no file. Its imports have: "lading show ${run.run}" lists them`);
-  const origin = run.retryOf ? await history.find(run.retryOf) : run;
-  await bringHere(history, origin, true);
-  const { storedFile } = history.keptFolderOf(origin);
-  if (existsSync(storedFile)) return storedFile;
-  throw new Stop(`Run ${run.run} ended before its file was stored. Import the file again`);
 }
 
 /** The rejects of several imports go into one file only if they have the same columns. */

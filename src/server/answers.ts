@@ -27,6 +27,7 @@ const problem = named('Problem', {
   line: z.int().optional(),
   column: z.string().optional(),
   value: z.string().optional(),
+  choices: z.array(z.object({ setting: z.string(), value: z.string(), reading: z.string() })).optional(),
 });
 const errors = z.array(problem);
 const rows = named('RowCounts', { read: z.int(), imported: z.int(), skipped: z.int(), failed: z.int() });
@@ -92,7 +93,12 @@ export const outcomesSchema = named('Outcomes', {
   counts: z.record(z.string(), z.int()),
   total: z.int(),
 });
-export const namesSchema = named('Names', { ...done, templates: texts });
+export const failuresSchema = named('Failures', {
+  columns: texts,
+  rows: z.array(z.looseObject({ line: z.int(), cells: texts, surplus: texts.optional(), error: problem.optional() })),
+  total: z.int(),
+});
+export const namesSchema = named('Names', { ...done, templates: texts, best: z.string().optional() });
 export const writtenSchema = named('Written', { ...done, files: texts });
 export const templatesSchema = named('Templates', {
   ...done,
@@ -116,7 +122,7 @@ export const queuesSchema = named('Queues', {
   queues: z.array(z.object({ queue: z.string(), waiting: z.int(), running: z.int() })),
 });
 export const connectionsSchema = named('Connections', {
-  connections: z.array(z.object({ name: z.string(), target: cell })),
+  connections: z.array(z.object({ name: z.string(), kind: cell, target: cell })),
 });
 export const describedSchema = named('Description', {
   ...done,
@@ -144,6 +150,7 @@ export const watchesSchema = named('Watches', {
       state: z.enum(['idle', 'working', 'failing']),
       lastPass: z.string().optional(),
       nextPass: z.string().optional(),
+      lastRun: summarySchema.optional(),
       errors,
     }),
   ),
@@ -155,6 +162,7 @@ export const listsSchema = named('TaskLists', { lists: texts });
 export const tasksSchema = named('Tasks', {
   list: z.string(),
   questions: texts,
+  total: z.int().optional(),
   tasks: z.array(
     z.looseObject({ task: z.int(), status: z.enum(['open', 'completed']), answers: z.record(z.string(), cell) }),
   ),

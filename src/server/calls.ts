@@ -25,6 +25,7 @@ import {
   type TaskOptions,
 } from '../rows/index.js';
 import { describe } from '../runs/describe.js';
+import { pageOfFailures } from '../runs/failures.js';
 import {
   purge,
   type RetryOptions,
@@ -39,6 +40,7 @@ import { withHistory, withRun } from '../runs/session.js';
 import { Input, isUrl } from '../sources/input.js';
 import { watchOnce } from '../watches/index.js';
 import { Workspace } from '../workspace/workspace.js';
+import { testConnection } from './connections.js';
 import type { Content } from './content.js';
 import { pageOfOutcomes } from './outcome-pages.js';
 
@@ -88,6 +90,8 @@ export const calls = {
   cancel: (id: string) => cancelRun(id),
   tidy: (_: undefined) => withHistory({}, async () => {}),
   pageOfOutcomes,
+  pageOfFailures,
+  testConnection,
   resultOf,
   earlierResult,
   newTemplate: ({ name, options }: Named<NewTemplateOptions>) => newTemplate(name, options),
@@ -97,7 +101,17 @@ export const calls = {
   runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),
   batch: ({ file, options }: { file?: string; options: BatchOptions }, watch) => batch(file, { ...options, ...watch }),
   listTaskLists: (options: TaskOptions) => listTaskLists(options),
-  listTasks: ({ name, options }: Named<TaskOptions & TaskChange>) => listTasks(name, options),
+  async listTasks({
+    name,
+    options,
+    offset = 0,
+    limit = Infinity,
+  }: Named<TaskOptions & TaskChange> & { offset?: number; limit?: number }) {
+    const list = await listTasks(name, options);
+    return 'tasks' in list
+      ? { ...list, tasks: list.tasks.slice(offset, offset + limit), total: list.tasks.length }
+      : list;
+  },
   answerTask: ({ name, task, options }: Named<TaskOptions & TaskChange> & { task: string }) =>
     answerTask(name, Number(task), options),
   watchOnce: (name: string, { signal }) => watchOnce(name, { signal }),

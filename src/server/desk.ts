@@ -23,7 +23,8 @@ export interface Asker {
   client: Client;
   /** Aborted if the client goes away. */
   left: AbortSignal;
-  onProgress?(progress: Progress): void;
+  /** With the run that is being made, a client can cancel it. */
+  onProgress?(progress: Progress & { run?: string }): void;
 }
 
 export interface Errand {
@@ -73,7 +74,7 @@ export class Desk {
     const lease = new Lease(this.jobs, await this.#claim(asker, errand));
     const onProgress = (progress: Progress) => {
       lease.progress = progress;
-      asker.onProgress?.(progress);
+      asker.onProgress?.({ ...progress, run: makes });
     };
     const work = async (signal: AbortSignal) => {
       const options = { signal, onProgress, user: asker.client.user };

@@ -2,6 +2,7 @@
 import type { WorkOptions } from '../queue/unattended.js';
 import type { ServeOptions } from './serve.js';
 
+export type { ConnectionSummary } from './connections.js';
 export { createToken, listTokens, type NewToken, type Role, revokeToken, type TokenSummary } from './tokens.js';
 export type { ServeOptions, WorkOptions };
 

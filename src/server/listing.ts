@@ -10,6 +10,7 @@ export interface RunFilter {
   template?: string;
   pipeline?: string;
   user?: string;
+  retryOf?: string;
   /** A part of the file's name, in any case. */
   file?: string;
   since?: string;
@@ -34,8 +35,9 @@ export async function pageOfRuns(
 ): Promise<{ runs: RunSummary[]; next: string | null }> {
   const { status, file, since, until, parent, after, limit = 50 } = filter;
   const runs = history.store.db.selectFrom('lading_runs');
-  let query = runs.select('details').where('parent', parent ? '=' : 'is', parent ?? null);
-  for (const name of ['template', 'pipeline', 'user'] as const) {
+  let query = runs.select('details');
+  if (!filter.retryOf) query = query.where('parent', parent ? '=' : 'is', parent ?? null);
+  for (const name of ['template', 'pipeline', 'user', 'retryOf'] as const) {
     const wanted = filter[name];
     if (wanted) query = query.where(detail(history, name), '=', wanted);
   }

@@ -39,7 +39,7 @@ const NOTES = {
 };
 
 /** `settled` is what the cell's column was found to have, or else what the template states. A date that `isAtFault` may be mended into one that needs the note. */
-export function noteOn(heading: string, cell: Cell, { mark, order }: Settled, isAtFault = false): string {
+function noteFor(cell: Cell, { mark, order }: Settled, isAtFault: boolean): keyof typeof NOTES | undefined {
   const text = shownOf(cell).trim();
   const isOpen = () => readNumeral(text, '', ALONE) instanceof Unsettled;
   let note: keyof typeof NOTES | undefined;
@@ -50,7 +50,19 @@ export function noteOn(heading: string, cell: Cell, { mark, order }: Settled, is
       note = 'has a decimal point';
   } else if (order && (isAtFault || EITHER_ORDER.test(text))) note = `has the ${order}`;
   else if (mark && isOpen()) note = mark === '.' ? 'has a decimal point' : 'has a decimal comma';
+  return note;
+}
+
+export function noteOn(heading: string, cell: Cell, settled: Settled, isAtFault = false): string {
+  const note = noteFor(cell, settled, isAtFault);
   return note ? ` (${JSON.stringify(heading)} ${note})` : '';
+}
+
+/** A text that could be read in two ways, read as its column was. */
+export function asSettled(cell: Cell, settled: Settled): Cell {
+  if (typeof cell !== 'string') return cell;
+  const note = noteFor(cell, settled, false);
+  return note ? NOTES[note](cell.trim()) : cell;
 }
 
 /** A typed value is written so that it needs no format to be read again. A code keeps its zeros and hyphens. */

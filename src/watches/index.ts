@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { History } from '../history/history.js';
+import type { RunSummary } from '../history/record.js';
 import { type Problem, Stop } from '../problems.js';
 import { type Refused, refused } from '../runs/session.js';
 import { Workspace } from '../workspace/workspace.js';
@@ -36,6 +37,7 @@ export interface WatchSummary {
   /** Instants in ISO form. The last may lag by 30 seconds, and the next supposes that a watcher is running. */
   lastPass?: string;
   nextPass?: string;
+  lastRun?: RunSummary;
   errors: Problem[];
 }
 
@@ -101,6 +103,7 @@ async function summaryOf(watch: Watch, history: History | undefined): Promise<Wa
     ...{ name: watch.name, description, from: watch.shown, template, transfer, schedule, queue },
     state: errors.length > 0 ? 'failing' : isWorking ? 'working' : 'idle',
     file: row?.hand?.name,
+    lastRun: await state?.lastRun(),
     lastPass: instant(row?.passed),
     nextPass: instant(Math.max(watch.nextPass(row?.passed ?? (schedule ? Date.now() : 0)), Date.now())),
     errors,

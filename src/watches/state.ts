@@ -1,6 +1,7 @@
 // What a watch remembers, in the history's database.
 import { type Generated, type Kysely, type RawBuilder, type Selectable, sql } from 'kysely';
 import type { History } from '../history/history.js';
+import { type RunSummary, summaryOf } from '../history/record.js';
 import type { Problem } from '../problems.js';
 import type { Entry } from '../remote/place.js';
 
@@ -8,6 +9,7 @@ import type { Entry } from '../remote/place.js';
 const BATCH = 1000;
 
 interface Tables {
+  lading_runs: { id: string; seq: number; details: string };
   lading_watches: {
     name: string;
     /** The watcher whose turn it is, and when it last showed life. */
@@ -132,6 +134,14 @@ export class WatchState {
     for (const batch of batchesOf(names))
       for (const row of await files.where('name', 'in', batch).execute()) known.set(row.name, row);
     return known;
+  }
+
+  /** The run of the file that was taken last. */
+  async lastRun(): Promise<RunSummary | undefined> {
+    const taken = this.#db.selectFrom('lading_watch_files').select('run').where('watch', '=', this.watch);
+    const runs = this.#db.selectFrom('lading_runs').select('details').where('id', 'in', taken);
+    const last = await runs.orderBy('seq', 'desc').limit(1).executeTakeFirst();
+    return last && summaryOf(JSON.parse(last.details));
   }
 
   /** Starts the clock for these versions, unless another watcher just has. */

@@ -106,6 +106,11 @@ export class Smtp {
     }
   }
 
+  /** Connects, signs in and leaves. */
+  async greet(): Promise<void> {
+    (await this.#connect()).close();
+  }
+
   close(): void {
     this.#connection?.close();
     this.#connection = undefined;

@@ -81,13 +81,13 @@ export function addRowsRoutes(api: Api): void {
     {
       ...read,
       summary: "Give a list's questions and tasks",
-      query: z.object({ to, status }),
+      query: z.object({ to, status, offset: whole(0), limit: whole(1) }),
       answer: answers.tasksSchema,
     },
     async (ask) =>
       desk.look(
         'listTasks',
-        { name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
+        { ...ask.query, name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
         ask,
       ),
   );

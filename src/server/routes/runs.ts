@@ -31,6 +31,7 @@ const listQuery = z.object({
   template: text,
   pipeline: text,
   user: text,
+  retryOf: text.describe('An import, to list its retries.'),
   file: text.describe("A part of the file's name."),
   since: instant,
   until: instant,
@@ -45,6 +46,18 @@ const retryQuery = z.object({
     .regex(/^\d+(?:,\d+)*$/, 'must be line numbers, as in 4,9')
     .optional(),
   ...overrides,
+});
+const retryBody = z.strictObject({
+  mends: z
+    .array(
+      z.strictObject({
+        line: z.int().min(1),
+        item: z.int().min(0).max(1e6).optional(),
+        cells: z.record(z.string(), z.string()),
+      }),
+    )
+    .optional()
+    .describe('Corrections to failed rows, by column. Without "lines", only these rows are run.'),
 });
 const undoQuery = z.object({ plan: flag, to: overrides.to, force: flag, lockTimeout: text });
 
@@ -70,6 +83,13 @@ export function addRunRoutes(api: Api): void {
     const { run, user } = await runOf(ask);
     if (user !== ask.client.user) demandRole(ask.client, 'admin', "Changing someone else's run");
     return run;
+  }
+
+  /** Whoever starts a query or a pipeline does not thereby choose its rows. */
+  async function isOfServer(id: string): Promise<boolean> {
+    const run = await history.find(id);
+    const { parent, file } = run.retryOf ? await history.find(run.retryOf) : run;
+    return file === 'query' || (parent !== undefined && (await history.find(parent)).pipeline !== undefined);
   }
 
   /** So that a killed run never shows as running. It may have to ask a target, so a runner does it. */
@@ -129,6 +149,17 @@ export function addRunRoutes(api: Api): void {
   );
 
   api.route(
+    'GET /api/runs/{run}/failures',
+    {
+      ...read,
+      summary: 'List a page of the rows that are still failed, with their values',
+      query: rowsQuery.omit({ outcome: true }),
+      answer: answers.failuresSchema,
+    },
+    async (ask) => desk.look('pageOfFailures', { ...ask.query, run: (await runOf(ask)).run }, ask),
+  );
+
+  api.route(
     'GET /api/runs/{run}/rejects',
     { ...read, summary: 'Download the failed rows', answer: 'text/csv' },
     (ask) => download(ask, 'rejects'),
@@ -174,11 +205,20 @@ export function addRunRoutes(api: Api): void {
 
   api.route(
     'POST /api/runs/{run}/retry',
-    { ...change, summary: 'Run the rows that are still failed', query: retryQuery, answer: answers.resultSchema },
+    {
+      ...change,
+      summary: 'Run the rows that are still failed',
+      query: retryQuery,
+      body: retryBody,
+      answer: answers.resultSchema,
+    },
     async (ask) => {
       const { lines, ...query } = ask.query;
       const id = await ownRunOf(ask);
+      const { mends } = ask.body;
+      if (mends && (await isOfServer(id))) demandRole(ask.client, 'admin', 'Mending rows that came from no upload');
       const options = {
+        mends,
         ...(await optionsOf(query, ask.client, history.workspace.folder)),
         lines: lines?.split(',').map(Number),
       };

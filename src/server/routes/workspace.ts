@@ -1,25 +1,16 @@
 import { z } from 'zod';
 import { jsonSchema } from '../../authoring/index.js';
 import { FUNCTION_REFERENCE } from '../../formula/reference.js';
-import { addressOf } from '../../history/address.js';
 import { listWatches } from '../../watches/index.js';
 import { quoted } from '../../wording.js';
 import { Workspace } from '../../workspace/workspace.js';
 import * as answers from '../answers.js';
+import { connectionsOf } from '../connections.js';
 import { connectionIn, flag, overrides, text } from '../options.js';
 import { Refusal } from '../refusal.js';
 import type { Api, Ask } from '../route.js';
 
 const SCHEMAS = ['template', 'pipeline', 'workspace'] as const;
-
-function targetOf(workspace: Workspace, name: string): string | null {
-  try {
-    return addressOf(workspace.connection(name, '.')) ?? null;
-  } catch {
-    // Its tables are what tells why.
-    return null;
-  }
-}
 
 export function addWorkspaceRoutes(api: Api): void {
   const { history, jobs, desk, metrics, onQueued } = api.parts;
@@ -43,11 +34,13 @@ export function addWorkspaceRoutes(api: Api): void {
   api.route(
     'GET /api/connections',
     { ...read, summary: 'List the connections', answer: answers.connectionsSchema },
-    async () => {
-      const workspace = await Workspace.open(folder);
-      const names = Object.keys(workspace.settings.value.connections ?? { main: '' });
-      return { connections: names.map((name) => ({ name, target: targetOf(workspace, name) })) };
-    },
+    async () => ({ connections: connectionsOf(await Workspace.open(folder)) }),
+  );
+
+  api.route(
+    'POST /api/connections/{name}/test',
+    { ...work, summary: 'Connect and sign in, and write nothing', answer: answers.doneSchema },
+    async (ask) => desk.look('testConnection', await connectionOf(ask), ask),
   );
 
   api.route(

@@ -1,0 +1,52 @@
+// The connections of lading.yaml, as a request may know them: with no user, password or key.
+import { addressOf } from '../history/address.js';
+import { Stop } from '../problems.js';
+import { describe } from '../runs/describe.js';
+import { type Refused, refused } from '../runs/session.js';
+import { counted } from '../wording.js';
+import { Workspace } from '../workspace/workspace.js';
+
+export interface ConnectionSummary {
+  name: string;
+  /** Such as postgres, salesforce, smtp or webhook. Null if its setting is at fault, which testing it tells. */
+  kind: string | null;
+  target: string | null;
+}
+
+function summaryOf(workspace: Workspace, name: string): ConnectionSummary {
+  const given = workspace.settings.value.connections?.[name];
+  let [kind, target] = [typeof given === 'object' ? given.type : null, null] as (string | null)[];
+  try {
+    const connection = workspace.connection(name, '.');
+    target = addressOf(connection) ?? null;
+    kind ??= /^smtps?:/i.test(connection.url) ? 'smtp' : (target?.split(':')[0] ?? null);
+  } catch (error) {
+    if (!(error instanceof Stop)) throw error;
+  }
+  return { name, kind: kind ?? null, target: target ?? null };
+}
+
+export function connectionsOf(workspace: Workspace): ConnectionSummary[] {
+  return Object.keys(workspace.settings.value.connections ?? { main: '' }).map((name) => summaryOf(workspace, name));
+}
+
+/** Connects and signs in. It writes and sends nothing. */
+export async function testConnection(
+  name: string,
+): Promise<{ status: 'completed'; found: string; errors: [] } | Refused> {
+  try {
+    const workspace = await Workspace.open();
+    const { kind } = summaryOf(workspace, name);
+    if (kind === 'webhook') throw new Stop('A webhook cannot be tested without sending to it. Send it a message');
+    if (kind === 'smtp') {
+      const { url, folder } = workspace.connection(name, '.');
+      await new (await import('../methods/messages/smtp.js')).Smtp(url, folder).greet();
+      return { status: 'completed', found: 'a mail server', errors: [] };
+    }
+    const described = await describe(name);
+    if (described.status !== 'completed') return described;
+    return { status: 'completed', found: counted(described.tables?.length ?? 0, 'table'), errors: [] };
+  } catch (error) {
+    return refused(error);
+  }
+}
