@@ -1,1 +1,24 @@
-export { NotFound as default } from '../shell/not-found.js';
+import { useEffect, useState } from 'react';
+import { Empty } from '../parts/loaded.js';
+import { Page } from '../parts/page.js';
+import { useCan } from '../shell/me.js';
+import { choose, chosenFile } from './chosen.js';
+import { FileDrop } from './file-drop.js';
+import { FileImport } from './file-import.js';
+
+export default function ImportPage() {
+  const [file, setFile] = useState(chosenFile);
+  const canImport = useCan('importer');
+  // Going back to this page must not offer the same file again.
+  useEffect(() => choose(undefined), []);
+  if (file && canImport) return <FileImport file={file} onAnother={() => setFile(undefined)} />;
+  return (
+    <Page title="Import a file" back={['Runs', '/']}>
+      {canImport ? (
+        <FileDrop onFile={setFile} />
+      ) : (
+        <Empty title="A viewer cannot import">Ask an administrator for a token with the role importer.</Empty>
+      )}
+    </Page>
+  );
+}

@@ -1,1 +1,103 @@
-export { NotFound as default } from '../shell/not-found.js';
+import { Badge, Button, Card, Code, Stack, Text } from '@mantine/core';
+import { useMutation } from '@tanstack/react-query';
+import type { PassResult, WatchSummary } from '../api/answers.js';
+import { refresh, useGet } from '../api/queries.js';
+import { ask, part } from '../api/request.js';
+import { Grid } from '../parts/grid.js';
+import { Empty, Failure, Loaded } from '../parts/loaded.js';
+import { Page } from '../parts/page.js';
+import { Errors, ProblemList, Warnings } from '../parts/problems.js';
+import { When } from '../parts/when.js';
+import { counted } from '../parts/wording.js';
+import { useCan } from '../shell/me.js';
+import { LastRun } from './last-run.js';
+
+const STATES = { idle: ['Watching', 'green'], working: ['Importing', 'blue'], failing: ['Failing', 'red'] } as const;
+
+function State({ watch: { state, file, errors, lastPass } }: { watch: WatchSummary }) {
+  const [label, colour] = state === 'idle' && !lastPass ? ['Not looked yet', 'gray'] : STATES[state];
+  return (
+    <Stack gap={4} align="flex-start" maw={360}>
+      <Badge color={colour} miw="max-content">
+        {label}
+      </Badge>
+      {file && <span className="value">{file}</span>}
+      {errors.length > 0 && <ProblemList problems={errors} />}
+    </Stack>
+  );
+}
+
+export default function WatchesPage() {
+  const isAdmin = useCan('admin');
+  const query = useGet<{ watches: WatchSummary[] }>('/api/watches', {}, { refetchInterval: 3000 });
+  const passing = useMutation({
+    mutationFn: (name: string) => ask<PassResult>(`POST /api/watches/${part(name)}/passes`),
+    onSettled: () => refresh('/api/watches', '/api/runs'),
+  });
+  const { data: pass, variables: passed } = passing;
+  return (
+    <Page title="Watches" about="Folders and servers whose files are imported as they arrive.">
+      <Failure error={passing.error} title={`Cannot look at ${passed}`} />
+      <Errors problems={pass?.errors} title={`The look at ${passed} met a fault`} />
+      <Warnings problems={pass?.warnings} />
+      <Card>
+        <Loaded query={query} what="the watches">
+          {({ watches }) =>
+            watches.length === 0 ? (
+              <Empty title="Nothing is watched">
+                An administrator adds a watch to lading.yaml on the server, and restarts it:
+                <Code block mt="sm" ta="left">
+                  {'watches:\n  inbound: {from: inbox, pattern: "*.csv", template: orders}'}
+                </Code>
+              </Empty>
+            ) : (
+              <Grid
+                label="Watches"
+                rows={watches}
+                keyOf={({ name }) => name}
+                columns={[
+                  {
+                    title: 'Watch',
+                    cell: ({ name, description, from, template, transfer }) => (
+                      <>
+                        <b>{name}</b> {description}
+                        <Text size="sm" c="dimmed" className="value">
+                          {from &&
+                            `${transfer === 'move' ? 'Moves' : 'Copies'} from ${from}, to ${template ?? 'the template that fits'}`}
+                        </Text>
+                      </>
+                    ),
+                  },
+                  { title: 'State', cell: (watch) => <State watch={watch} /> },
+                  { title: 'Last run', cell: ({ lastRun }) => <LastRun run={lastRun} /> },
+                  { title: 'Last look', cell: ({ lastPass }) => (lastPass ? <When at={lastPass} /> : 'Never') },
+                  { title: 'Next look', cell: ({ nextPass }) => nextPass && <When at={nextPass} /> },
+                  isAdmin && {
+                    title: 'Actions',
+                    cell: ({ name }) => (
+                      <Button
+                        variant="default"
+                        size="xs"
+                        aria-label={`Look now at ${name}`}
+                        loading={passing.isPending && passed === name}
+                        onClick={() => passing.mutate(name)}
+                      >
+                        Look now
+                      </Button>
+                    ),
+                  },
+                ]}
+              />
+            )
+          }
+        </Loaded>
+      </Card>
+      <Text role="status" size="sm">
+        {pass &&
+          (pass.runs.length > 0
+            ? `${passed} had ${counted(pass.runs.length, 'new file')}.`
+            : `${passed} had no new file.`)}
+      </Text>
+    </Page>
+  );
+}

@@ -45,6 +45,7 @@ function OfRecord({ record, changes }: { record: string; changes: AnyChange[] })
       <Grid
         label={`Changes to ${record}`}
         rows={changes}
+        maxHeight={560}
         columns={[
           { title: 'Line', isNumber: true, width: 60, cell: ({ line }) => figure(line) },
           {

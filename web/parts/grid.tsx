@@ -13,18 +13,20 @@ interface Props<Row> {
   label: string;
   columns: (Column<Row> | false)[];
   rows: Row[];
+  /** In pixels. Beyond it the rows scroll, under their headings. */
+  maxHeight?: number;
   /** Needed where cells hold state. Default: the position. */
   keyOf?(row: Row, index: number): string | number;
 }
 
 /** Every table of the app. One that is wider than the page scrolls, by keyboard too. */
-export function Grid<Row>({ label, columns: given, rows, keyOf = (_, index) => index }: Props<Row>) {
+export function Grid<Row>({ label, columns: given, rows, maxHeight, keyOf = (_, index) => index }: Props<Row>) {
   const columns = given.filter((column) => column !== false).map((column, id) => ({ ...column, id }));
   const align = ({ isNumber }: Column<Row>) => (isNumber ? 'right' : undefined);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: what scrolls has to be reached by keyboard
-    <div className="scroller mantine-focus-auto" tabIndex={0}>
-      <Table aria-label={label}>
+    <div className="scroller mantine-focus-auto" tabIndex={0} style={{ maxHeight }}>
+      <Table aria-label={label} stickyHeader={maxHeight !== undefined}>
         <Table.Thead>
           <Table.Tr>
             {columns.map((column) => (

@@ -21,13 +21,14 @@ export function ResultRows({ label, rows }: { label: string; rows: ResultRow[] }
     title,
     cell: (row: ResultRow) => <Value of={row[title]} />,
   }));
-  return <Grid label={label} rows={rows} columns={columns} />;
+  return <Grid label={label} maxHeight={480} rows={rows} columns={columns} />;
 }
 
 export function ErrorsByLine({ errors }: { errors: Problem[] }) {
   return (
     <Grid
       label="Errors by line"
+      maxHeight={320}
       rows={errors}
       columns={[
         { title: 'Line', isNumber: true, width: 60, cell: ({ line = 0 }) => figure(line) },

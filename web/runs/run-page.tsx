@@ -1,1 +1,191 @@
-export { NotFound as default } from '../shell/not-found.js';
+import { Button, Card } from '@mantine/core';
+import { IconArrowBackUp } from '@tabler/icons-react';
+import { useMutation } from '@tanstack/react-query';
+import { useState } from 'react';
+import { navigate } from 'wouter/use-browser-location';
+import type { ImportResult, Progress, ShownRun } from '../api/answers.js';
+import { refresh, useGet } from '../api/queries.js';
+import { ask, part } from '../api/request.js';
+import { CountsByRecord, RowCounts } from '../parts/counts.js';
+import { Grid } from '../parts/grid.js';
+import { Failure, Loaded } from '../parts/loaded.js';
+import { nameInPath, Page, Section } from '../parts/page.js';
+import { ErrorsByLine, isOfRow, isStopped, ResultRows } from '../parts/plan.js';
+import { Errors, Warnings } from '../parts/problems.js';
+import { Working } from '../parts/progress.js';
+import { Status } from '../parts/status.js';
+import { figure } from '../parts/wording.js';
+import { useMe } from '../shell/me.js';
+import { DownloadButton } from './download-button.js';
+import { FailedRows } from './failed-rows.js';
+import { useRetries } from './retries.js';
+import { RunFacts } from './run-facts.js';
+import { RunRows } from './run-rows.js';
+import { isOpen, RunTable, titleOf } from './run-table.js';
+import { UndoDialog } from './undo-dialog.js';
+
+type Run = ShownRun & { progress?: Progress };
+
+const STEP_COUNTS = [
+  ['Runs', 'runs'],
+  ['Calls', 'calls'],
+  ['Failed', 'failed'],
+] as const;
+
+function Retries({ of }: { of: string }) {
+  const retries = useRetries(of);
+  if (retries.length === 0) return null;
+  return (
+    <Section title="Retries" about="Each is a run of its own, and is undone by itself.">
+      <RunTable label="Retries" runs={retries} />
+    </Section>
+  );
+}
+
+function Ended({ run, canChange }: { run: Run; canChange: boolean }) {
+  const { rows, errors, imports, steps, results, undone, purged } = run;
+  const retrying = useMutation({
+    mutationFn: () => ask<ImportResult>(`POST /api/runs/${run.run}/retry`),
+    onSuccess: (result) => navigate(`/runs/${result.run}`),
+    onSettled: () => refresh('/api/runs', '/api/days'),
+  });
+  const hasOwnRows = !imports && !purged && rows.read > 0;
+  const hasFailures = hasOwnRows && rows.failed > 0;
+  const ofRows = imports ? [] : errors.filter(isOfRow);
+  return (
+    <>
+      <Errors problems={errors.filter((error) => !ofRows.includes(error))} />
+      <Warnings title="The undo left these records alone" problems={run.left} />
+      {(rows.read > 0 || !isStopped(run)) && <RowCounts rows={rows} />}
+      <Warnings problems={run.warnings} />
+      {hasFailures && <FailedRows run={run} canRetry={canChange && !undone} />}
+      {!hasFailures && isStopped(run) && ofRows.length > 0 && (
+        <Section title="Errors">
+          <ErrorsByLine errors={ofRows} />
+        </Section>
+      )}
+      {!run.retryOf && rows.failed > 0 && <Retries of={run.run} />}
+      {undone && (
+        <Section title="What the undo did">
+          <CountsByRecord records={undone.records} />
+        </Section>
+      )}
+      {Object.keys(run.records).length > 0 && (rows.imported > 0 || !isStopped(run)) && (
+        <Section title="Records">
+          <CountsByRecord records={run.records} />
+        </Section>
+      )}
+      {results && (
+        <Section title="Results">
+          <ResultRows label="Results" rows={results} />
+        </Section>
+      )}
+      {steps && (
+        <Section title="Steps">
+          <Grid
+            label="Steps"
+            rows={steps}
+            columns={[
+              { title: 'Step', cell: ({ pipeline, label }) => (pipeline ? `${pipeline}: ${label}` : label) },
+              ...STEP_COUNTS.map(([title, name]) => ({
+                title,
+                isNumber: true,
+                cell: (step: (typeof steps)[number]) => figure(step[name]),
+              })),
+            ]}
+          />
+        </Section>
+      )}
+      {imports && imports.length > 0 && (
+        <Section
+          title="Imports"
+          about="Open one for its rows, and to mend those that failed."
+          actions={
+            canChange &&
+            !undone &&
+            !purged &&
+            rows.failed > 0 && (
+              <Button variant="default" loading={retrying.isPending} onClick={() => retrying.mutate()}>
+                Retry the failed rows
+              </Button>
+            )
+          }
+        >
+          <Failure error={retrying.error} />
+          <RunTable label="Imports" runs={imports} />
+        </Section>
+      )}
+      {hasOwnRows && <RunRows run={run} />}
+    </>
+  );
+}
+
+function Shown({ run, error }: { run: Run; error: Error | null }) {
+  const { role, user } = useMe();
+  const [isUndoing, setUndoing] = useState(false);
+  const cancelling = useMutation({
+    mutationFn: () => ask(`POST /api/runs/${run.run}/cancel`),
+    onSettled: () => refresh('/api/runs'),
+  });
+  const canChange = role === 'admin' || (role === 'importer' && user === run.user);
+  const hasWritten = Object.values(run.records).some(
+    ({ inserted, updated, upserted }) => inserted || updated || upserted,
+  );
+  return (
+    <Page
+      title={titleOf(run)}
+      badge={<Status of={run.status} />}
+      back={['Runs', '/']}
+      actions={
+        <>
+          {!run.pipeline && !run.purged && run.file && !isOpen(run) && (
+            <DownloadButton path={`/api/runs/${run.run}/file`}>Download the file</DownloadButton>
+          )}
+          {canChange && hasWritten && !run.undone && !run.purged && !isOpen(run) && (
+            <Button variant="default" leftSection={<IconArrowBackUp size={16} />} onClick={() => setUndoing(true)}>
+              Undo…
+            </Button>
+          )}
+        </>
+      }
+    >
+      <RunFacts run={run} />
+      <Failure error={error ?? cancelling.error} />
+      {isOpen(run) ? (
+        <Card>
+          <Working
+            progress={
+              run.progress ?? {
+                phase: run.status === 'queued' ? 'queued' : 'starting',
+                rows: 0,
+                failed: 0,
+                fraction: 0,
+              }
+            }
+            onCancel={canChange ? () => cancelling.mutate() : undefined}
+          />
+        </Card>
+      ) : (
+        <Ended run={run} canChange={canChange} />
+      )}
+      {isUndoing && <UndoDialog run={run.run} onClose={() => setUndoing(false)} />}
+    </Page>
+  );
+}
+
+export default function RunPage() {
+  const id = nameInPath();
+  const query = useGet<Run>(
+    `/api/runs/${part(id)}`,
+    {},
+    { refetchInterval: ({ state: { data } }) => (data && isOpen(data) ? 700 : false) },
+  );
+  if (query.data) return <Shown run={query.data} error={query.error} />;
+  return (
+    <Page title={`Run ${id}`} back={['Runs', '/']}>
+      <Loaded query={query} what="the run">
+        {() => null}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,124 @@
+// One file, from its detection through its plan to its import.
+import { Button, Card, Checkbox, Group, Stack, Text } from '@mantine/core';
+import { useState } from 'react';
+import type { PlanResult, TemplateList } from '../api/answers.js';
+import { useGet } from '../api/queries.js';
+import { Empty, Failure } from '../parts/loaded.js';
+import { Page } from '../parts/page.js';
+import { isStopped, Plan } from '../parts/plan.js';
+import { Errors, Warnings } from '../parts/problems.js';
+import { Working } from '../parts/progress.js';
+import { counted, figure, sizeOf } from '../parts/wording.js';
+import { useCan } from '../shell/me.js';
+import { type Notation, NotationInputs, Question } from './notation.js';
+import { TemplateChoice } from './template-choice.js';
+import { useImport } from './use-import.js';
+import { useDetection, usePlan } from './use-plan.js';
+
+function actionOf({ rows }: PlanResult): string {
+  if (rows.read === 0) return 'Import';
+  return rows.imported < rows.read
+    ? `Import ${figure(rows.imported)} of ${counted(rows.read, 'row')}`
+    : `Import ${counted(rows.read, 'row')}`;
+}
+
+export function FileImport({ file, onAnother }: { file: File; onAnother(): void }) {
+  const [picked, setPicked] = useState<string>();
+  const [notation, setNotation] = useState<Notation>({});
+  const [force, setForce] = useState(false);
+  const isAdmin = useCan('admin');
+  const list = useGet<TemplateList>('/api/templates');
+  const detection = useDetection(file);
+  const fitting = detection.data?.templates ?? [];
+  const template = picked ?? detection.data?.best;
+  const query = template === undefined ? undefined : { template, ...notation, force: force || undefined };
+  const planning = usePlan(file, query);
+  const importing = useImport(file);
+
+  const plan = planning.isFetching ? undefined : planning.data;
+  const isAsking = plan?.errors.some(({ choices }) => choices);
+  const { description, tables = [] } = list.data?.templates.find(({ name }) => name === template) ?? {};
+  const change = (answer: Notation) => setNotation({ ...notation, ...answer });
+  const atWork = [detection, planning].findLast(({ isFetching }) => isFetching);
+  return (
+    <Page
+      title={file.name}
+      back={['Runs', '/']}
+      about={`${sizeOf(file.size)}. ${importing.isAtWork ? 'The import goes on if you leave this page.' : 'Nothing is written until you import.'}`}
+      actions={
+        <>
+          <Button variant="default" onClick={onAnother} disabled={importing.isAtWork}>
+            Another file
+          </Button>
+          {plan && query && !isStopped(plan) && (
+            <Button onClick={() => importing.start(query)} loading={importing.isAtWork}>
+              {actionOf(plan)}
+            </Button>
+          )}
+        </>
+      }
+    >
+      <Card>
+        <Stack gap="sm">
+          <Group align="flex-end">
+            <TemplateChoice
+              templates={list.data?.templates ?? []}
+              fitting={fitting}
+              value={template}
+              isLocked={importing.isAtWork}
+              onChange={(name) => {
+                setPicked(name);
+                setForce(false);
+              }}
+            />
+            <NotationInputs notation={notation} isLocked={importing.isAtWork} onChange={change} />
+          </Group>
+          {template && (
+            <Text size="sm" c="dimmed" className="value">
+              {[
+                description?.replace(/\.?\s*$/, '.'),
+                tables.length > 0 && `Fills ${tables.join(', ')}.`,
+                !picked && 'Detected from the headings.',
+              ]
+                .filter(Boolean)
+                .join(' ')}
+            </Text>
+          )}
+          {isAdmin && (force || plan?.errors.some(({ message }) => message.includes('--force'))) && (
+            <Checkbox
+              label="Import it all the same (force)"
+              checked={force}
+              disabled={importing.isAtWork}
+              onChange={({ target }) => setForce(target.checked)}
+            />
+          )}
+          {importing.isAtWork && <Working progress={importing.progress} onCancel={importing.cancel} />}
+          {atWork && <Working progress={atWork.progress} />}
+        </Stack>
+      </Card>
+      <Failure error={importing.error} title="The import has no result" />
+      <Failure error={list.error} title="Cannot list the templates" onRetry={list.refetch} />
+      <Failure error={planning.error} title="Cannot make the plan" onRetry={planning.refetch} />
+      {!template && (
+        <>
+          <Failure error={detection.error} title="Cannot detect the template" onRetry={detection.refetch} />
+          <Errors title="The file cannot be read" problems={detection.data?.errors} />
+          {detection.data?.status === 'completed' && (
+            <Card>
+              {fitting.length > 0 ? (
+                <Empty title="More than one template could be meant">Choose the one that this file is for.</Empty>
+              ) : (
+                <Empty title="No template fits this file">
+                  Choose one to see what it misses
+                  {isAdmin ? ', or make one from the file.' : ', or ask an administrator to make one.'}
+                </Empty>
+              )}
+            </Card>
+          )}
+          <Warnings problems={detection.data?.warnings} />
+        </>
+      )}
+      {plan && (isAsking ? <Question errors={plan.errors} onAnswer={change} /> : <Plan plan={plan} />)}
+    </Page>
+  );
+}

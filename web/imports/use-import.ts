@@ -1,0 +1,46 @@
+import { useMutation } from '@tanstack/react-query';
+import { useRef, useState } from 'react';
+import { navigate } from 'wouter/use-browser-location';
+import type { ImportResult, Progress } from '../api/answers.js';
+import { refresh } from '../api/queries.js';
+import { ask, attempt, type Query, Refusal } from '../api/request.js';
+import { isStopped } from '../parts/plan.js';
+import { newKey } from './use-plan.js';
+
+export function useImport(file: File) {
+  const [progress, onProgress] = useState<Progress>();
+  const upload = useRef<AbortController>(undefined);
+  const key = useRef(newKey());
+
+  const importing = useMutation({
+    async mutationFn(query: Query) {
+      onProgress(undefined);
+      upload.current = new AbortController();
+      const { signal } = upload.current;
+      const sent = { body: file, query, signal, onProgress, idempotencyKey: key.current };
+      const result = await attempt<ImportResult>('POST /api/imports', sent);
+      // The key lasts until an answer comes, so that sending again after a lost one cannot import twice.
+      key.current = newKey();
+      if (isStopped(result) && !result.run) throw new Refusal(422, result);
+      return result;
+    },
+    onSettled: () => refresh('/api/runs', '/api/days'),
+  });
+  const cancelling = useMutation({ mutationFn: (run: string) => ask(`POST /api/runs/${run}/cancel`) });
+
+  /** Between the upload's end and the run's start, neither can be stopped for sure. */
+  function canceller(): (() => void) | undefined {
+    const run = progress?.run;
+    if (run) return () => cancelling.mutate(run);
+    return progress?.phase === 'uploading' && progress.fraction < 0.9 ? () => upload.current?.abort() : undefined;
+  }
+
+  return {
+    isAtWork: importing.isPending,
+    progress,
+    error: importing.error?.name === 'AbortError' ? null : (importing.error ?? cancelling.error),
+    cancel: canceller(),
+    start: (query: Query) =>
+      importing.mutate(query, { onSuccess: ({ run }) => navigate(`/runs/${run}`, { replace: true }) }),
+  };
+}

@@ -1,0 +1,30 @@
+import { useQuery } from '@tanstack/react-query';
+import { useState } from 'react';
+import type { DetectResult, PlanResult, Progress } from '../api/answers.js';
+import { attempt, type Query } from '../api/request.js';
+
+/** The upload is not repeated behind the user's back, and nothing is kept for another file of the same name. */
+const ONCE = { staleTime: Infinity, gcTime: 0, refetchOnWindowFocus: false, refetchOnReconnect: false };
+
+/** Tells one showing of a file from every other. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
+
+function useUpload<Answer>(line: 'POST /api/plans' | 'POST /api/detections', file: File, query: Query | undefined) {
+  const [id] = useState(newKey);
+  const [progress, onProgress] = useState<Progress>();
+  const found = useQuery({
+    ...ONCE,
+    queryKey: [line, id, query],
+    enabled: query !== undefined,
+    queryFn: ({ signal }) => {
+      onProgress(undefined);
+      return attempt<Answer>(line, { body: file, query, signal, onProgress });
+    },
+  });
+  return { ...found, progress };
+}
+
+export const useDetection = (file: File) => useUpload<DetectResult>('POST /api/detections', file, {});
+
+/** Waits until there is a query. */
+export const usePlan = (file: File, query: Query | undefined) => useUpload<PlanResult>('POST /api/plans', file, query);

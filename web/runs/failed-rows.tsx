@@ -1,0 +1,138 @@
+// The rows of a run that are still failed: to mend in place, or to send again as they are.
+import { Alert, Anchor, Button } from '@mantine/core';
+import { keepPreviousData, useMutation } from '@tanstack/react-query';
+import { useState } from 'react';
+import { Link } from 'wouter';
+import type { FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/answers.js';
+import { refresh, useGet } from '../api/queries.js';
+import { attempt } from '../api/request.js';
+import { type Notation, Question } from '../imports/notation.js';
+import { Empty, Failure, Loaded } from '../parts/loaded.js';
+import { Section } from '../parts/page.js';
+import { Pager, pageQuery } from '../parts/pager.js';
+import { isOfRow } from '../parts/plan.js';
+import { Errors } from '../parts/problems.js';
+import { Working } from '../parts/progress.js';
+import { counted, figure } from '../parts/wording.js';
+import { DownloadButton } from './download-button.js';
+import { MendGrid } from './mend-grid.js';
+import { type Edits, edited, mendsOf } from './mends.js';
+
+const SIZE = 20;
+
+function Outcome({ result: { run, rows, errors } }: { result: ImportResult }) {
+  const ofRun = errors.filter((error) => !isOfRow(error));
+  const rest = [
+    rows.failed > 0 && `${figure(rows.failed)} failed again`,
+    rows.skipped > 0 && `${figure(rows.skipped)} skipped`,
+  ];
+  return (
+    <>
+      <Errors problems={rows.failed > 0 && rows.failed === rows.read ? [] : ofRun} />
+      {rows.read > 0 && (
+        <Alert color={rows.imported === rows.read ? 'green' : 'yellow'} role="status">
+          {[`${counted(rows.imported, 'row')} imported`, ...rest].filter(Boolean).join(', ')}.{' '}
+          <Anchor component={Link} href={`/runs/${run}`} inherit underline="always">
+            Open the retry
+          </Anchor>
+        </Alert>
+      )}
+    </>
+  );
+}
+
+export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean }) {
+  const [page, setPage] = useState(1);
+  const [edits, setEdits] = useState<Edits>(new Map());
+  const [progress, onProgress] = useState<Progress>();
+  const query = useGet<FailurePage>(`/api/runs/${run.run}/failures`, pageQuery(page, SIZE), {
+    placeholderData: keepPreviousData,
+    refetchOnWindowFocus: false,
+  });
+  const { columns = [], total = 0 } = query.data ?? {};
+
+  const sending = useMutation({
+    mutationFn: ({ mends, notation }: { mends?: Mend[]; notation?: Notation }) =>
+      attempt<ImportResult>(`POST /api/runs/${run.run}/retry`, { json: { mends }, query: notation, onProgress }),
+    onMutate: () => onProgress(undefined),
+    async onSuccess({ rows, errors }, { mends = [] }) {
+      // Past the errors that a result lists, there is no telling here which rows landed, so their edits stay.
+      const isKnown = rows.imported > 0 && rows.failed + rows.skipped <= errors.length;
+      const landed = new Set(
+        mends.map(({ line }) => line).filter((line) => isKnown && !errors.some((error) => error.line === line)),
+      );
+      setEdits((before) => new Map([...before].filter(([, { row }]) => !landed.has(row.line))));
+      if ((page - 1) * SIZE >= total - rows.imported) setPage(1);
+      await refresh('/api/runs', '/api/days');
+    },
+  });
+  const result = sending.isPending ? undefined : sending.data;
+  const mends = mendsOf(edits, columns);
+  const lines = new Set(mends.map(({ line }) => line)).size;
+  const isAsking = result?.errors.some(({ choices }) => choices);
+
+  return (
+    <>
+      {result && (
+        <Question
+          errors={result.errors}
+          onAnswer={(answer) =>
+            sending.mutate({ ...sending.variables, notation: { ...sending.variables?.notation, ...answer } })
+          }
+        />
+      )}
+      <Section
+        title="Failed rows"
+        about={
+          total > 0 &&
+          `${counted(total, 'row')} still to import.${canRetry ? ' Correct the values here and send them again.' : ''}`
+        }
+        actions={
+          <>
+            <DownloadButton path={`/api/runs/${run.run}/rejects`}>Download rejects</DownloadButton>
+            {canRetry && total > 0 && edits.size > 0 && (
+              <Button variant="default" disabled={sending.isPending} onClick={() => setEdits(new Map())}>
+                Discard changes
+              </Button>
+            )}
+            {canRetry && total > 0 && (
+              <Button
+                variant={edits.size > 0 ? 'filled' : 'default'}
+                disabled={edits.size > 0 && lines === 0}
+                loading={sending.isPending}
+                onClick={() => sending.mutate(edits.size > 0 ? { mends } : {})}
+              >
+                {edits.size > 0 ? `Send ${counted(lines, 'mended row')}` : 'Retry as they are'}
+              </Button>
+            )}
+          </>
+        }
+      >
+        {sending.isPending && <Working progress={progress} />}
+        <Failure error={sending.error} />
+        {result && !isAsking && <Outcome result={result} />}
+        <Loaded query={query} what="the failed rows">
+          {(found) =>
+            found.total === 0 ? (
+              <Empty title="No row is still failed">Each has been imported since.</Empty>
+            ) : (
+              <>
+                <MendGrid
+                  page={found}
+                  edits={edits}
+                  errors={new Map(sending.data?.errors.filter(isOfRow).map((error) => [error.line ?? 0, error]))}
+                  onEdit={
+                    canRetry
+                      ? (row, cell, text) => sending.isPending || setEdits(edited(edits, row, cell, text))
+                      : undefined
+                  }
+                />
+                <Pager page={page} total={found.total} size={SIZE} onChange={setPage} />
+              </>
+            )
+          }
+        </Loaded>
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import { Text } from '@mantine/core';
+import { type KeyboardEvent, useId } from 'react';
+import type { FailedRow, FailurePage } from '../api/answers.js';
+import { Grid, Value } from '../parts/grid.js';
+import { figure } from '../parts/wording.js';
+import { type Edits, hasSurplus, keyOf, textIn, writtenIn } from './mends.js';
+import './mend-grid.css';
+
+const TOO_MANY =
+  'The row has more values than there are columns. Move each to its column, and empty those beyond the last.';
+/** About as many columns as a screen has room for. */
+const IN_VIEW = 6;
+
+interface Props {
+  page: FailurePage;
+  edits: Edits;
+  /** What the last sending said, by line. */
+  errors: Map<number, FailedRow['error']>;
+  /** Without it, the values are only shown. */
+  onEdit?(row: FailedRow, cell: number, text: string): void;
+}
+
+/** As in a spreadsheet, Enter goes down the column. With Shift it starts a new line of the value. */
+function goDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
+  if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+  event.preventDefault();
+  const cell = event.currentTarget.closest('td');
+  const next = cell?.parentElement?.nextElementSibling?.children[cell.cellIndex]?.querySelector('textarea');
+  next?.focus();
+  next?.select();
+}
+
+export function MendGrid({ page: { columns, rows }, edits, errors, onEdit }: Props) {
+  const id = useId();
+  const surplus = Math.max(0, ...rows.map((row) => row.surplus?.length ?? 0));
+  const titles = [...columns, ...Array.from({ length: surplus }, (_, i) => `Beyond the last column (${i + 1})`)];
+  const errorOf = (row: FailedRow) => (row.item ? undefined : (errors.get(row.line) ?? row.error));
+
+  // In a wide file, the columns at fault come first. Values that have to be moved need the file's order.
+  const isFirst = (title: string) =>
+    columns.length > IN_VIEW && rows.every((row) => !row.surplus) && rows.some(({ error }) => error?.column === title);
+  const places = [...titles.entries()].sort(([, a], [, b]) => Number(isFirst(b)) - Number(isFirst(a)));
+
+  function cellOf(row: FailedRow, cell: number) {
+    if (cell >= writtenIn(row).length) return null;
+    const text = textIn(edits, row, cell);
+    if (!onEdit) return text && <Value of={text} />;
+    const [error, isEdited] = [errorOf(row), edits.get(keyOf(row))?.cells.has(cell)];
+    const isAtFault =
+      cell >= columns.length
+        ? text !== ''
+        : error?.column === columns[cell] && (!isEdited || error?.value === text.trim());
+    return (
+      <textarea
+        aria-label={`${titles[cell]}, line ${row.line}${row.kind ? `, item ${(row.item ?? 0) + 1}` : ''}`}
+        aria-invalid={isAtFault}
+        aria-describedby={isAtFault ? `${id}${keyOf(row)}` : undefined}
+        data-edited={isEdited || undefined}
+        rows={1}
+        spellCheck={false}
+        value={text}
+        onChange={({ target }) => onEdit(row, cell, target.value)}
+        onKeyDown={goDown}
+      />
+    );
+  }
+
+  return (
+    <div className={onEdit && 'mend'}>
+      <Grid
+        label="Failed rows"
+        rows={rows}
+        keyOf={keyOf}
+        columns={[
+          { title: 'Line', isNumber: true, width: 60, cell: ({ line, item }) => !item && figure(line) },
+          {
+            title: 'What is wrong',
+            cell: (row) => (
+              <Text inherit id={`${id}${keyOf(row)}`} className="value" miw={240} maw={400}>
+                {row.kind && <b>{row.kind} </b>}
+                {errorOf(row)?.column && <b>{errorOf(row)?.column}: </b>}
+                {onEdit && hasSurplus(edits, row) ? TOO_MANY : errorOf(row)?.message}
+              </Text>
+            ),
+          },
+          ...places.map(([cell, title]) => ({ title, cell: (row: FailedRow) => cellOf(row, cell) })),
+        ]}
+      />
+    </div>
+  );
+}

@@ -1,0 +1,96 @@
+import { Badge, Chip, Group, Text } from '@mantine/core';
+import { keepPreviousData } from '@tanstack/react-query';
+import { useState } from 'react';
+import type { RowOutcome, ShownRun } from '../api/answers.js';
+import { useGet } from '../api/queries.js';
+import { Grid } from '../parts/grid.js';
+import { Loaded } from '../parts/loaded.js';
+import { Section } from '../parts/page.js';
+import { Pager, pageQuery } from '../parts/pager.js';
+import { figure } from '../parts/wording.js';
+
+const OUTCOMES: Record<RowOutcome['outcome'], [label: string, colour: string]> = {
+  failed: ['Failed', 'red'],
+  skipped: ['Skipped', 'yellow'],
+  inserted: ['Inserted', 'green'],
+  updated: ['Updated', 'blue'],
+  upserted: ['Upserted', 'blue'],
+  invoked: ['Invoked', 'blue'],
+  unchanged: ['Unchanged', 'gray'],
+};
+
+const pairs = (values: Record<string, string | null>) =>
+  Object.entries(values)
+    .map(([name, value]) => `${name} = ${value}`)
+    .join(', ');
+
+function detailsOf({ error, keys = {}, method, result, attempts = 1, labels, unsure }: RowOutcome): string {
+  const parts = [
+    error && `${error.column ? `${error.column}: ` : ''}${error.message}`,
+    ...Object.entries(keys).map(([record, key]) => `${record} (${pairs(key)})`),
+    method && `${method}${result === undefined ? '' : ` gave ${JSON.stringify(result)}`}`,
+    attempts > 1 && `attempt ${attempts}`,
+    labels && pairs(labels),
+    unsure && 'it may have had its effect',
+  ];
+  return parts.filter(Boolean).join(' · ');
+}
+
+export function RunRows({ run }: { run: ShownRun }) {
+  const [{ outcome, page }, setView] = useState({ outcome: '', page: 1 });
+  const query = useGet<{ outcomes: RowOutcome[]; counts: Record<string, number>; total: number }>(
+    `/api/runs/${run.run}/rows`,
+    { outcome, ...pageQuery(page) },
+    { placeholderData: keepPreviousData },
+  );
+  return (
+    <Section title="Rows" about={run.undone && 'As the import left them, before it was undone.'}>
+      <Loaded query={query} what="the rows">
+        {({ outcomes, counts, total }) => (
+          <>
+            <Chip.Group value={outcome} onChange={(chosen) => setView({ outcome: String(chosen), page: 1 })}>
+              <Group gap="xs" role="radiogroup" aria-label="Outcome">
+                <Chip value="" name="outcome">
+                  All {figure(Object.values(counts).reduce((sum, count) => sum + count, 0))}
+                </Chip>
+                {Object.entries(OUTCOMES).map(
+                  ([name, [label]]) =>
+                    name in counts && (
+                      <Chip key={name} value={name} name="outcome">
+                        {label} {figure(counts[name] ?? 0)}
+                      </Chip>
+                    ),
+                )}
+              </Group>
+            </Chip.Group>
+            <Grid
+              label="Rows"
+              rows={outcomes}
+              columns={[
+                { title: 'Line', isNumber: true, width: 80, cell: ({ line }) => figure(line) },
+                {
+                  title: 'Outcome',
+                  width: 120,
+                  cell: (row) => (
+                    <Badge color={OUTCOMES[row.outcome][1]} miw="max-content">
+                      {OUTCOMES[row.outcome][0]}
+                    </Badge>
+                  ),
+                },
+                {
+                  title: 'Details',
+                  cell: (row) => (
+                    <Text span inherit className="value" c={row.error ? undefined : 'dimmed'}>
+                      {detailsOf(row)}
+                    </Text>
+                  ),
+                },
+              ]}
+            />
+            <Pager page={page} total={total} onChange={(next) => setView({ outcome, page: next })} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}

@@ -1,0 +1,61 @@
+import { Anchor, Text } from '@mantine/core';
+import { Link } from 'wouter';
+import type { RunSummary } from '../api/answers.js';
+import { Grid } from '../parts/grid.js';
+import { Status } from '../parts/status.js';
+import { When } from '../parts/when.js';
+import { figure, personOf } from '../parts/wording.js';
+
+export const titleOf = ({ file, pipeline, run }: RunSummary) => pipeline ?? (file || `Run ${run}`);
+
+export const isOpen = ({ status }: Pick<RunSummary, 'status'>) => status === 'running' || status === 'queued';
+
+export function RunTable({ label, runs }: { label: string; runs: RunSummary[] }) {
+  const count = (title: string, name: keyof RunSummary['rows'], colour?: string) => ({
+    title,
+    isNumber: true,
+    cell: (run: RunSummary) =>
+      !isOpen(run) && (
+        <Text span inherit c={run.rows[name] > 0 ? colour : 'dimmed'}>
+          {figure(run.rows[name])}
+        </Text>
+      ),
+  });
+  return (
+    <Grid
+      label={label}
+      rows={runs}
+      keyOf={({ run }) => run}
+      columns={[
+        {
+          title: 'File or pipeline',
+          cell: (run) => (
+            <>
+              <Anchor
+                component={Link}
+                href={`/runs/${run.run}`}
+                inherit
+                fw={600}
+                className="value"
+                miw={120}
+                display="inline-block"
+              >
+                {titleOf(run)}
+              </Anchor>
+              <Text span inherit c="dimmed">
+                {run.retryOf ? ' retry' : run.pipeline && ' pipeline'}
+              </Text>
+            </>
+          ),
+        },
+        { title: 'Status', cell: ({ status }) => <Status of={status} /> },
+        count('Imported', 'imported'),
+        count('Skipped', 'skipped'),
+        count('Failed', 'failed', 'red'),
+        { title: 'Template', cell: ({ template }) => template },
+        { title: 'Started', cell: ({ started }) => <When at={started} /> },
+        { title: 'By', cell: ({ user }) => personOf(user) },
+      ]}
+    />
+  );
+}

@@ -1,0 +1,59 @@
+import { Text } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import type { UndoResult } from '../api/answers.js';
+import { refresh } from '../api/queries.js';
+import { ask } from '../api/request.js';
+import { Changes } from '../parts/changes.js';
+import { Confirm } from '../parts/confirm.js';
+import { CountsByRecord } from '../parts/counts.js';
+import { Loaded } from '../parts/loaded.js';
+import { Warnings } from '../parts/problems.js';
+import { useRetries } from './retries.js';
+
+const changesIn = ({ records }: UndoResult) =>
+  Object.values(records).reduce((sum, { deleted, restored }) => sum + deleted + restored, 0);
+
+export function UndoDialog({ run, onClose }: { run: string; onClose(): void }) {
+  const line = `POST /api/runs/${run}/undo` as const;
+  const landed = useRetries(run).filter(({ rows, undone }) => rows.imported > 0 && !undone);
+  const plan = useQuery({
+    queryKey: [line],
+    queryFn: () => ask<UndoResult>(line, { query: { plan: true } }),
+    gcTime: 0,
+    refetchOnWindowFocus: false,
+    refetchOnReconnect: false,
+  });
+  return (
+    <Confirm
+      title="Undo this run?"
+      action="Undo"
+      size="xl"
+      isDanger
+      isReady={plan.isSuccess}
+      onConfirm={() => ask(line).finally(() => refresh('/api/runs', '/api/days'))}
+      onClose={onClose}
+    >
+      <Loaded query={plan} what="the plan of the undo">
+        {(found) => (
+          <>
+            <Text size="sm">
+              Records that the run inserted are deleted, and fields that it updated get their old values back. A record
+              that has changed since is left alone.
+            </Text>
+            {landed.length > 0 && (
+              <Warnings
+                problems={[
+                  { message: 'What its retries imported stays. Undo those from their own pages, before this one.' },
+                ]}
+              />
+            )}
+            <CountsByRecord records={found.records} isPlan />
+            <Warnings title="These would be left alone" problems={found.errors} />
+            <Warnings problems={found.warnings} />
+            <Changes changes={found.changes ?? []} total={changesIn(found)} />
+          </>
+        )}
+      </Loaded>
+    </Confirm>
+  );
+}
