@@ -32,8 +32,8 @@ export class LeadImports implements Jobs {
   }
 
   /** Whether the word NULL clears a field or is kept as text is not confirmed, so neither meaning is left to it. */
-  carries(_: ServiceField, value: string | null): boolean {
-    return value !== null && !/^null$/i.test(value) && value === value.trim();
+  carries(_: ServiceField, cell: string | null): boolean {
+    return cell !== null && !/^null$/i.test(cell) && cell === cell.trim();
   }
 
   async run(write: Write): Promise<Result[]> {

@@ -37,9 +37,9 @@ export class BulkJobs implements Jobs {
     return true;
   }
 
-  carries(field: ServiceField, value: string | null): boolean {
-    if (value === null) return !(field as SalesforceField).via;
-    return value !== CLEARED && value.length <= LONGEST_CELL && field.typeName !== 'base64';
+  carries(field: ServiceField, cell: string | null): boolean {
+    if (cell === null) return !(field as SalesforceField).via;
+    return cell.trim() !== CLEARED && cell.length <= LONGEST_CELL && field.typeName !== 'base64';
   }
 
   async run(write: Write): Promise<Result[]> {

@@ -1,5 +1,6 @@
 // Packs records into the fewest calls and jobs that a service's limits allow.
 import { at } from '../../lists.js';
+import { cellText } from './job-files.js';
 import type { Decision } from './judge.js';
 import type { Jobs, Limits, ServiceField } from './service.js';
 import type { Shape } from './shape.js';
@@ -93,8 +94,11 @@ export class Outbox {
     this.#rounds = Math.max(this.#rounds, round);
     if (round > 0) return `round ${round}`;
     const jobs = this.#jobs;
-    if (!jobs || !values.every((value, f) => value === undefined || jobs.carries(at(this.fields, f), value)))
-      return 'call';
+    const isCarried = (field: ServiceField, f: number) => {
+      const value = values[f];
+      return value === undefined || jobs?.carries(field, value && cellText(field, value));
+    };
+    if (!jobs || !this.fields.every(isCarried)) return 'call';
     const kind = `job ${jobs.blanksMayClear ? values.map((value) => Number(value !== undefined)).join('') : ''}`;
     if (!this.#kinds.has(kind) && this.#kinds.size > BULK_FROM) return 'call';
     this.#kinds.set(kind, (this.#kinds.get(kind) ?? 0) + 1);

@@ -8,6 +8,12 @@ const PIECE = 1 << 16;
 
 const csvCell = (text: string) => (/[",\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
+/** A value as a job's file says it, before any quotes. */
+export function cellText(field: ServiceField, value: string): string {
+  const json = field.encode(value);
+  return json[0] === '"' ? JSON.parse(json) : json;
+}
+
 /** Has a column for each field that any record says something about. `cleared` stands for null. */
 export function jobFile(
   { fields, records }: Write,
@@ -17,8 +23,7 @@ export function jobFile(
   const said = [...fields.keys()].filter((f) => records.some((record) => record[f] !== undefined));
   const cellOf = (field: ServiceField, value: string | null | undefined) => {
     if (typeof value !== 'string') return value === null ? cleared : '';
-    const json = field.encode(value);
-    return json[0] === '"' ? csvCell(JSON.parse(json)) : json;
+    return csvCell(cellText(field, value));
   };
   const pieces: Buffer[] = [];
   let text = `${said.map((f) => csvCell(headingOf(at(fields, f)))).join()}\n`;

@@ -80,8 +80,8 @@ export interface Jobs extends Limits {
   blanksMayClear: boolean;
   tellsIds: boolean;
   serves(table: ServiceTable): boolean;
-  /** Whether a job's file can say this exactly. */
-  carries(field: ServiceField, value: string | null): boolean;
+  /** Whether a job's file can say this exactly. `cell` is the text that the file would have, or null to clear. */
+  carries(field: ServiceField, cell: string | null): boolean;
   run(write: Write): Promise<Result[]>;
 }
 
