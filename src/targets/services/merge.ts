@@ -47,6 +47,7 @@ export class ServiceMerge implements Merge {
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     for await (const { records = [] } of batches)
       for (const [position, rows] of records.entries()) at(this.#records, position).rows.stage(rows);
+    for (const { rows } of this.#records) rows.reclaimParents();
   }
 
   async plan(limit: number): ReturnType<Merge['plan']> {

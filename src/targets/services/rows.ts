@@ -63,6 +63,15 @@ export class Rows {
     for (const [f, { parent }] of this.shape.slots.entries()) if (parent) this.#lookUp(f);
   }
 
+  /** Call it once all is staged. A fold would hide a row's bad lookup or fail good rows with it, so those are answered first. */
+  reclaimParents(): void {
+    const { slots } = this.shape;
+    const repeated = `SELECT 1 FROM ${this.#staged} WHERE k NOT NULL GROUP BY k HAVING COUNT(*) > 1 LIMIT 1`;
+    if (!slots.some(({ parent }) => parent) || !this.spool.one(repeated)) return;
+    this.lookUpParents();
+    for (const slot of slots) slot.parent = undefined;
+  }
+
   #lookUp(f: number): void {
     const { field, lookup } = at(this.shape.slots, f);
     if (!lookup) return;
@@ -86,7 +95,7 @@ export class Rows {
         if (slot.ref && values[f] === ASKED) values[f] = String(refLines?.[f]?.[row] ?? line);
       this.lines.add(line);
       if (this.#asking.length === 0) this.#keep(line, values);
-      else this.spool.run(`INSERT INTO ${this.#staged} VALUES (?, NULL, ?)`, line, pack(values));
+      else this.spool.run(`INSERT INTO ${this.#staged} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
     }
   }
 
@@ -183,9 +192,12 @@ export class Rows {
       this.verdicts.fail(line, shape.about(lacking, values, message));
       return;
     }
-    const own = shape.keyOf(values);
-    const k = own ? looseKey(shape.keyFields, own) : null;
-    this.spool.run(`INSERT INTO ${this.#derived} VALUES (?, ?, ?)`, line, k, pack(values));
+    this.spool.run(`INSERT INTO ${this.#derived} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
+  }
+
+  #looseKeyOf(values: Value[]): string | null {
+    const key = this.shape.keyOf(values);
+    return key ? looseKey(this.shape.keyFields, key) : null;
   }
 
   /** Nothing where one of them is a value that the other table could not hold. */
@@ -207,9 +219,9 @@ export class Rows {
     const { table, by, returns, default: fallback } = slot.lookup as NonNullable<Slot['lookup']>;
     const inputs = this.#inputsOf(slot, values);
     const finder = this.lookups.get(f);
-    if (!finder) return inputs?.[0] ?? null;
-    const [found, other] = inputs ? finder.get(inputs) : [];
-    const obstacle = inputs && finder.obstacle(inputs);
+    if (!finder && inputs) return at(inputs, 0);
+    const [found, other] = (inputs && finder?.get(inputs)) ?? [];
+    const obstacle = inputs && finder?.obstacle(inputs);
     if (found && !other) return found[(returns as ServiceField).api] ?? null;
     if (!found && !obstacle && fallback !== undefined) return fallback;
     const asked = inputs?.map(quoted).join(', ') ?? 'A blank';

@@ -11,7 +11,7 @@ export interface Slot extends MappedField {
   field: ServiceField;
   /** Where a lookup's values start among the record's inputs. */
   input: number;
-  /** What an import sends in its place, where the service can do the lookup itself. */
+  /** What an import sends in its place, where the service can do the lookup itself and no key repeats. */
   parent?: ServiceField;
 }
 
@@ -31,7 +31,7 @@ export class Shape {
   constructor(
     readonly spec: RecordSpec,
     readonly position: number,
-    { records, allow }: MergeJob,
+    { records, allow, groupOf }: MergeJob,
     readonly service: Service,
   ) {
     this.table = spec.table as ServiceTable;
@@ -51,7 +51,10 @@ export class Shape {
     const isLimited = this.isById ? this.only === 'update' : service.capabilities.limitsOperation && !spec.bulk;
     const mustKnow = others.some(({ on, field }) => on ?? field.only) || (this.only !== undefined && !isLimited);
     this.reads = spec.key.length > 0 && Boolean(spec.readFirst || mustKnow);
-    for (const slot of this.reads ? [] : others) {
+    // The service finds a lookup bad only as it writes: too late for a row that has other records, or may share this one.
+    const mayShare = this.slots.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
+    const standsAlone = records.length === 1 && !groupOf && !mayShare;
+    for (const slot of this.reads || !standsAlone ? [] : others) {
       if (slot.lookup && slot.lookup.default === undefined)
         slot.parent = service.parentField?.(slot.field, slot.lookup);
     }
