@@ -149,12 +149,17 @@ onEach(SERVICES, 'a file is appended once', async ({ t, parts, feed }) => {
   expect(parts.records.size).toBe(2);
 });
 
-onEach(SERVICES, 'old news never overwrites new, in whichever case', async ({ t, parts, feed }) => {
+onEach(SERVICES, 'old news never overwrites new, in whichever case', async ({ t, parts, feed, service }) => {
   parts.rule = unlucky;
   const first = await t.import(csv('SKU,Qty', 'a,13', 'b,13', 'c,1'), feed());
   parts.rule = () => undefined;
   await t.import(csv('SKU,Qty', 'A,5'), feed());
-  expect(await t.retry(first)).toMatchObject({ rows: { imported: 1, skipped: 1 }, warnings: [{ line: 2 }] });
+  // Only Salesforce says whether it ignores case.
+  expect(await t.retry(first)).toMatchObject(
+    service === 'salesforce'
+      ? { rows: { imported: 1, skipped: 1 }, warnings: [{ line: 2 }] }
+      : { rows: { imported: 1, failed: 1 }, errors: [{ line: 2 }] },
+  );
   expect(parts.rows('SKU', 'Qty')).toEqual(['c|1', 'A|5', 'b|13']);
 });
 

@@ -1,48 +1,86 @@
 // For a retry: which rows newer data has overtaken.
-import { append } from '../../lists.js';
+import { append, at } from '../../lists.js';
 import type { Value } from '../../values/types.js';
+import { quoted } from '../../wording.js';
 import type { MergeJob } from '../target.js';
 import { Finder } from './finder.js';
 import type { Rows } from './rows.js';
-import { fieldsOf } from './service.js';
-import { looseKey, valuesIn } from './values.js';
+import { fieldsOf, type ServiceField } from './service.js';
+import type { Complaint } from './shape.js';
+import { isSurely, looseKey, valuesIn } from './values.js';
 
-/** Gives the reason for each line that must not change its record. */
-export function overtaken(rows: Rows, outdated: NonNullable<MergeJob['outdated']>): Promise<Map<number, string>> {
+type Outdated = NonNullable<MergeJob['outdated']>;
+
+export interface OldNews {
+  /** The reason for each line that must not change its record. */
+  reasons: Map<number, string>;
+  /** The lines that are old news only if the service ignores case, where nothing shows whether it does. */
+  doubts: Map<number, Complaint>;
+}
+
+function* keysOf(rows: Rows) {
+  for (const [line, values] of rows.each()) {
+    const key = rows.shape.keyOf(values);
+    if (key) yield { line, key, values };
+  }
+}
+
+/** `heedsCase` takes a field whose matching is unknown for one that tells case, and else it is taken to ignore it. */
+function reasonsOf(rows: Rows, outdated: Outdated, heedsCase: boolean): Promise<Map<number, string>> {
   const { shape, spool } = rows;
   const { table, keyFields, service } = shape;
-  function* keys() {
-    for (const [line, values] of rows.each()) {
-      const key = shape.keyOf(values);
-      if (key) yield { line, key };
-    }
-  }
+  const taken = (fields: ServiceField[]) =>
+    fields.map(
+      (field): ServiceField => (heedsCase && field.matching === 'unknown' ? { ...field, matching: 'exact' } : field),
+    );
   // A journal has a key as its row spelled it, and the service takes other spellings for the same.
-  const spell = (names: string[], values: Value[]) => looseKey(fieldsOf(table, names), values);
+  const spell = (names: string[], values: Value[]) => looseKey(taken(fieldsOf(table, names)), values);
 
   async function matchesBy(names: string[]): Promise<Map<string, number[]>> {
     const fields = fieldsOf(table, names);
+    const compared = taken(fields);
     const lines = new Map<string, number[]>();
     if (fields.length < names.length) return lines;
     if (fields.every((field) => keyFields.includes(field))) {
-      for (const { line, key } of keys())
-        append(
-          lines,
-          looseKey(
-            fields,
-            fields.map((field) => key[keyFields.indexOf(field)]),
-          ),
-          line,
-        );
+      for (const { line, key } of keysOf(rows)) {
+        const values = fields.map((field) => at(key, keyFields.indexOf(field)));
+        append(lines, looseKey(compared, values), line);
+      }
       return lines;
     }
     // The other run went by another key, so only the records themselves can tell.
     const finder = new Finder(service, spool, table, keyFields, fields);
-    for (const { key } of keys()) finder.want(key);
+    for (const { key } of keysOf(rows)) finder.want(key);
     await finder.fetch();
-    for (const { line, key } of keys())
-      for (const stored of finder.get(key)) append(lines, looseKey(fields, valuesIn(fields, stored)), line);
+    for (const { line, key } of keysOf(rows))
+      for (const stored of finder.get(key))
+        if (!heedsCase || isSurely(keyFields, key, stored))
+          append(lines, looseKey(compared, valuesIn(fields, stored)), line);
     return lines;
   }
   return outdated({ ...table, spell }, matchesBy);
+}
+
+export async function overtaken(rows: Rows, outdated: Outdated): Promise<OldNews> {
+  const { shape, spool } = rows;
+  const { table, keyFields, service, spec } = shape;
+  const doubts: OldNews['doubts'] = new Map();
+  const possible = await reasonsOf(rows, outdated, false);
+  if (possible.size === 0 || keyFields.every(({ matching }) => matching !== 'unknown'))
+    return { reasons: possible, doubts };
+
+  const reasons = await reasonsOf(rows, outdated, true);
+  const isOpen = (line: number) => possible.has(line) && !reasons.has(line);
+  const finder = new Finder(service, spool, table, keyFields, []);
+  for (const { line, key } of keysOf(rows)) if (isOpen(line)) finder.want(key);
+  await finder.fetch();
+  for (const { line, key, values } of keysOf(rows)) {
+    if (!isOpen(line)) continue;
+    // Records in two spellings show that the service tells case.
+    const spellings = new Set(finder.get(key).map((stored) => JSON.stringify(valuesIn(keyFields, stored))));
+    if (spellings.size > 1) continue;
+    const message = `${key.map(quoted).join(', ')} differs only in case from a key that was imported since, so the row may overwrite newer data. Look in ${table.name}, and add --force to import it all the same`;
+    doubts.set(line, shape.about(spec.key[0], values, message));
+  }
+  return { reasons, doubts };
 }

@@ -170,7 +170,8 @@ export class RecordMerge {
     const { job, shape, rows } = this;
     if (shape.keyFields.length === 0 || shape.isById) this.#appendedBefore ??= await job.appendedBefore?.(shape.name);
     if (!job.outdated || shape.keyFields.length === 0) return;
-    const reasons = await overtaken(rows, job.outdated);
+    const { reasons, doubts } = await overtaken(rows, job.outdated);
+    for (const [line, complaint] of doubts) this.verdicts.fail(line, complaint);
     for (const [line, values] of reasons.size > 0 ? rows.each() : []) {
       const reason = reasons.get(line);
       if (reason === undefined) continue;
