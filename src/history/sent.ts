@@ -96,6 +96,7 @@ export async function settleSending({ manifest }: RunRecord, folder: RunFolder):
 
 /** Names a line of a journal alike in every run of a file: by the file's line, and its place among that row's items. */
 export const itemName = (line: number, place: number) => `${line} ${place}`;
+export const lineOfItem = (name: string) => Number.parseInt(name, 10);
 
 /** What the import that a retry takes up, and its other retries, did with a record's rows. With `force`, only what is sure. */
 export async function appendedBefore(

@@ -10,6 +10,7 @@ import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { Stop } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
+import { holdingBack } from '../sources/held-rows.js';
 import { Input } from '../sources/input.js';
 import { contentOf, openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
@@ -324,7 +325,11 @@ export class Run {
     const { limit, signal, force } = this.options;
     const { source: settings, geocode } = recipe.template;
     const around = surroundingsOf(setup, expectedColumns(recipe));
-    const source = await openSource(input, settings, { ...around, signal });
+    const open = async (file: Input) => {
+      const whole = await openSource(file, settings, { ...around, signal });
+      return force ? whole : holdingBack(whole);
+    };
+    const source = await open(input);
     if ((this.retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
     const fitting = new Fitting(recipe, source);
     this.#tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
@@ -346,7 +351,7 @@ export class Run {
         if (!path || this.retry || this.#recording?.resumed) return undefined;
         const copy = await Input.open(path, undefined, input.name);
         const close = () => copy.close();
-        const opened = openSource(copy, settings, { ...around, signal });
+        const opened = open(copy);
         return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
       },
       watched: this.#watched.bind(this),

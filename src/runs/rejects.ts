@@ -1,18 +1,23 @@
-import type { RunFolder } from '../history/folder.js';
+import type { History } from '../history/history.js';
 import { failuresOf } from '../history/outcomes.js';
+import type { RunRecord } from '../history/record.js';
+import { unrepeatableLines } from '../history/unrepeatable.js';
 import type { StoredReading, StoredSetup } from '../imports/setup.js';
 import { cellsOf, rowsOf } from '../sources/batches.js';
+import { markedRun, markOf } from '../sources/held-rows.js';
 import { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
 import { noteOn, REJECT_COLUMNS, rejectsLine } from '../sources/rejects.js';
 import type { Cell } from '../values/typed.js';
 
-/** The text of a run's rejects file. `name` is what its stored file was called. */
-export async function* rejectsOf(folder: RunFolder, storedFile: string, name: string): AsyncGenerator<string> {
+/** The text of a run's rejects file. */
+export async function* rejectsOf(history: History, run: RunRecord, storedFile: string): AsyncGenerator<string> {
+  const folder = history.keptFolderOf(run);
+  const unrepeatable = await unrepeatableLines(history, run);
   const failures = await failuresOf(folder);
   const settings = (await folder.load<StoredSetup>('setup'))?.snapshot.source;
   const { settled = {}, ...around } = (await folder.load<StoredReading>('reading')) ?? {};
-  const input = await Input.open(storedFile, undefined, name);
+  const input = await Input.open(storedFile, undefined, run.file);
   try {
     const source = await openSource(input, settings, around);
     const { headings } = source;
@@ -31,7 +36,9 @@ export async function* rejectsOf(folder: RunFolder, storedFile: string, name: st
         const notes = columns.map(({ heading }, i) =>
           noteOn(heading, own[i] as Cell, habitsOf(heading), heading === column),
         );
-        const error = (column ? `${column}: ${message}` : message) + notes.join('');
+        // A row that came from a rejects file keeps its mark.
+        const mark = markOf(unrepeatable.has(line) ? run.run : markedRun(source, cells));
+        const error = (column ? `${column}: ${message}` : message) + mark + notes.join('');
         // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
         yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
       }

@@ -60,7 +60,7 @@ export async function storedFileOf(history: History, run: RunRecord): Promise<st
 /** The rejects of several imports go into one file only if they have the same columns. */
 async function* allRejectsOf(history: History, runs: RunRecord[]): AsyncGenerator<string> {
   const open = async (run: RunRecord) => {
-    const lines = rejectsOf(history.keptFolderOf(run), await storedFileOf(history, run), run.file);
+    const lines = rejectsOf(history, run, await storedFileOf(history, run));
     return { lines, header: (await lines.next()).value };
   };
   if (runs.length === 0) throw new Stop('No row of the run failed, so there are no rejects');

@@ -129,8 +129,11 @@ export async function asRejects(table: Source): Promise<Source> {
   const headings = table.headings.map((heading) =>
     !heading || REJECT_COLUMNS.includes(heading) ? null : unescaped(heading),
   );
-  const source = reworked({ ...table, headings, isRejects: true, hasErrors: true }, async function* (batches) {
-    for await (const batch of batches) yield restored(batch, headings, errors);
-  });
+  const source = reworked(
+    { ...table, headings, isRejects: true, errorCell: errors, hasErrors: true },
+    async function* (batches) {
+      for await (const batch of batches) yield restored(batch, headings, errors);
+    },
+  );
   return headings[0] === KIND && headings[1] === DEPTH ? withItems(source) : source;
 }

@@ -44,6 +44,8 @@ export interface Source extends Columns {
   isHeadless?: boolean;
   /** It holds only the failed rows of another file. */
   isRejects?: boolean;
+  /** For such a file: the position of `_error`. */
+  errorCell?: number;
   /** The settings that the file itself showed. */
   found?: SourceSettings;
   /** Reading the rows may add some. */

@@ -64,6 +64,8 @@ export interface ManifestRecord {
   refs: { field: string; record?: number; table?: string; returns: string }[];
   /** Every row inserted. */
   appends: boolean;
+  /** It went to a service, with no key or with the service's id for one, so a row that is sent again may make it again. */
+  mayDouble?: boolean;
   /** A service did not answer for some records, which it may have saved. */
   unsure?: boolean;
 }

@@ -89,6 +89,7 @@ export class Recorder {
         return returns ? { field: field.name, record: ref?.record, table: lookup?.table.id, returns } : [];
       }),
       appends: keyFields.length === 0,
+      mayDouble: keyFields.length === 0 || shape.isById,
       unsure: this.#unanswered.size > 0,
     };
   }
