@@ -49,8 +49,17 @@ function insertion(shape: Shape, group: Group, key: string[] | undefined): Decis
   return { ...group, values: sent, key, operation: 'insert' };
 }
 
-function update(shape: Shape, group: Group, key: string[], stored: Stored): Decision | Complaint {
+/** A matched record keeps its key as it is spelled, as in a database. An import that does not read can only send the row's. */
+function withStoredKey({ slots, spec, reads }: Shape, group: Group, stored: Stored): Group {
+  if (!reads) return group;
+  const spelled = (value: Value, f: number) =>
+    spec.key.includes(f) ? (stored[at(slots, f).field.api] ?? value) : value;
+  return { ...group, values: group.values.map(spelled) };
+}
+
+function update(shape: Shape, given: Group, key: string[], stored: Stored): Decision | Complaint {
   const { slots, spec } = shape;
+  const group = withStoredKey(shape, given, stored);
   // What was read is stale once an earlier round has written the record.
   const differs = (value: Value, f: number) => {
     const { field, on } = at(slots, f);
