@@ -20,6 +20,9 @@ export function suggestKey(table: Table, links: Link[], rows: number): KeyChoice
   const distinct = new Map(covered.map((names) => [names.toSorted().join(), names]));
   const [key, ...others] = [...distinct.values()].sort((a, b) => gaps(a) - gaps(b));
   if (key) return { key, others };
-  const unique = links.filter(({ column }) => rows > 0 && new Set(column.values.map(shownOf)).size === rows);
+  const isPossible = ({ field }: Link) => table.possibleKeys?.some((names) => names.join() === field.name) ?? true;
+  const unique = links
+    .filter(isPossible)
+    .filter(({ column }) => rows > 0 && new Set(column.values.map(shownOf)).size === rows);
   return { others: unique.slice(0, MOST_OFFERED).map(({ field }) => [field.name]) };
 }

@@ -1,13 +1,14 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import { givenSource } from '../imports/setup.js';
+import { findField } from '../mapping/blueprint.js';
 import { labelsOf } from '../mapping/field-names.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { FILE_SETTINGS } from '../sources/settings.js';
 import { connect } from '../targets/connect.js';
-import type { Table } from '../targets/target.js';
+import type { Table, Target } from '../targets/target.js';
 import { folderOf } from '../template/load.js';
 import { quoted } from '../wording.js';
 import { type Connection, Workspace } from '../workspace/workspace.js';
@@ -36,11 +37,20 @@ export interface NewTemplateResult extends TemplateResult {
   key: string[] | null;
 }
 
-async function describe({ url, folder, embedded }: Connection, name: string, create: boolean) {
+/** A service upserts only by some fields. */
+function refuseKey(target: Target, table: Table, names: string[]): void {
+  if (!target.obstacles) return;
+  const key = [...new Set(names.map((name) => findField(name, table.fields, table.name, {})))];
+  const [obstacle] = target.obstacles({ table, key, lookups: [], where: false, bulk: false });
+  if (obstacle) throw new Stop(obstacle.message);
+}
+
+async function describe({ url, folder, embedded }: Connection, name: string, create: boolean, key?: string[]) {
   const target = await connect(url, { folder, intent: 'plan', create: create || embedded, lockTimeout: LOCK_TIMEOUT });
   let found: Table | { others: string[] };
   try {
     found = await target.describe(name);
+    if (key && !('others' in found)) refuseKey(target, found, key);
   } catch (error) {
     throw error instanceof Stop ? error : new Stop(target.explain(error));
   } finally {
@@ -73,7 +83,7 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
     input = await Input.open(file);
-    const found = await describe(workspace.connection(to, '.'), table, create);
+    const found = await describe(workspace.connection(to, '.'), table, create, settings.append ? [] : settings.key);
     const sample = await readSample(
       input,
       givenSource(source),

@@ -10,7 +10,7 @@ export interface DescribedField {
   /** Other names that a template can use: a label, or a Quickbase field's id. */
   aliases: string[];
   type: string;
-  /** It is the key, or a part of one, that no two records share. */
+  /** It is a key, or a part of one: in a database a unique one, and in a service one that it upserts by. */
   key: boolean;
   /** A new record must be given a value for it. */
   required: boolean;
@@ -37,8 +37,13 @@ function nameOf(type: ValueType): string {
   return type.kind;
 }
 
-function describeTable({ fields, primaryKey, uniqueKeys }: Table): Pick<Description, 'fields' | 'keys'> {
-  const all = [primaryKey ?? [], ...uniqueKeys].filter(({ length }) => length > 0);
+function describeTable({
+  fields,
+  primaryKey,
+  uniqueKeys,
+  possibleKeys = [],
+}: Table): Pick<Description, 'fields' | 'keys'> {
+  const all = [primaryKey ?? [], ...uniqueKeys, ...possibleKeys].filter(({ length }) => length > 0);
   const keys = [...new Map(all.map((names) => [names.join(), names])).values()];
   const described = ({ name, aliases = [], type, typeName, needed = false, readOnly }: Field): DescribedField => ({
     name,

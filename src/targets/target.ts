@@ -33,6 +33,8 @@ export interface Table {
   primaryKey: string[] | undefined;
   /** The other sets of fields that no two records share. */
   uniqueKeys: string[][];
+  /** For a target that cannot match by just any fields: the keys that it is known to take, unique or not. */
+  possibleKeys?: string[][];
   /** Its foreign keys. `table` is an `id`. */
   references: { fields: string[]; table: string; to: string[] }[];
 }

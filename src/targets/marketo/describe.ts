@@ -112,6 +112,9 @@ function tableOf(name: string, described: Described): MarketoTable {
   const mayBeCustom = (field: ServiceField) =>
     isLeads && !STANDARD.has(field.name) && ['string', 'email', 'integer'].includes(field.typeName ?? '');
   const key = isLeads ? named(['email']) : named(dedupeFields);
+  const sure = isLeads
+    ? fields.filter((field) => listed.includes(field.name) && !field.readOnly).map((field) => [field.name])
+    : [[id], dedupeFields];
   return {
     id: name,
     name,
@@ -119,6 +122,7 @@ function tableOf(name: string, described: Described): MarketoTable {
     idField: named([id])[0] as ServiceField,
     primaryKey: [id],
     uniqueKeys: key.length > 0 ? [key.map((field) => field.name)] : [],
+    possibleKeys: sure.filter(({ length }) => length > 0),
     references: (described.relationships ?? []).flatMap(({ field, relatedTo }) => {
       if (!relatedTo) return [];
       const toLead = /^leads?$/i.test(relatedTo.name);

@@ -40,14 +40,14 @@ export class Marketo implements Service {
   }
 
   keyObstacle(table: ServiceTable, key: ServiceField[]): string | undefined {
-    const { name, isLeads, searchable, dedupe, idField } = table as MarketoTable;
+    const { name, isLeads, searchable, dedupe, idField, possibleKeys = [] } = table as MarketoTable;
     const [field, other] = key;
     if (!field || (!other && field === idField)) return undefined;
     const namesOf = (fields: ServiceField[]) => listed(fields.map((each) => each.name));
     if (isLeads) {
       if (!other && searchable.includes(field)) return undefined;
       const cause = other ? 'the key has several' : `${field.name} is none`;
-      return `Marketo upserts leads by one lookup field, and ${cause}. Use one of: ${namesOf(searchable)}`;
+      return `Marketo upserts leads by one lookup field, and ${cause}. Use one of: ${listed(possibleKeys.flat())}, or a custom field of the type string, email or integer`;
     }
     if (key.length === dedupe.length && dedupe.every((each) => key.includes(each))) return undefined;
     return `Marketo upserts ${name} only by its dedupe fields, or by ${idField.name}. Set the key to [${namesOf(dedupe)}]`;

@@ -149,6 +149,7 @@ export function tableOf(id: string, described: Described[]): ServiceTable {
     idField,
     primaryKey: [key.name],
     uniqueKeys: unique.map(({ name }) => [name]),
+    possibleKeys: [key, ...unique].map(({ name }) => [name]),
     references: [],
   };
 }

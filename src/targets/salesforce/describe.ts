@@ -145,6 +145,7 @@ export function tableOf(asked: string, { fields: given, ...described }: Describe
     uniqueKeys: all.flatMap((field) =>
       field.name !== 'Id' && (field.externalId || (field.idLookup && field.unique)) ? [[field.name]] : [],
     ),
+    possibleKeys: fields.filter(({ isKey, readOnly }) => isKey && !readOnly).map((field) => [field.name]),
     references: all.flatMap(({ name: field, referenceTo = [] }) =>
       referenceTo.map((parent) => ({ fields: [field], table: parent.toLowerCase(), to: ['Id'] })),
     ),
