@@ -48,8 +48,8 @@ function nameOf<T>(item: T, text: string, subjects: string[]): Name<T> {
 
 /** Why a field is not for a file to fill, if it is not. */
 export function reservation(field: Field, table: string): string | undefined {
-  if (field.readOnly) return 'the database computes it';
-  if (field.generatedId) return 'the database makes up these ids';
+  if (field.readOnly) return field.typeName ? 'it is read-only' : 'the database computes it';
+  if (field.generatedId) return `the ${field.typeName ? 'service' : 'database'} makes up these ids`;
   const own = withoutSubject(termsOf(field.name), subjectsOf(table)).join('');
   const isStamp = field.type.kind !== 'boolean' && [looseName(field.name), own].some((name) => STAMP.test(name));
   return isStamp ? 'it tells when the record was created or modified' : undefined;

@@ -105,7 +105,10 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, habits: H
   };
 }
 
-export function timeReader({ variant, fractionDigits }: TimeType, { timezone = 'UTC', round }: Notation): Reader {
+export function timeReader(
+  { variant, fractionDigits, endsBeforeMidnight }: TimeType,
+  { timezone = 'UTC', round }: Notation,
+): Reader {
   const unreadable = new Misfit('is not a time like 14:05 or 14:05:30');
   return (text) => {
     const groups = TIME.exec(text)?.groups;
@@ -116,6 +119,8 @@ export function timeReader({ variant, fractionDigits }: TimeType, { timezone = '
     const seconds = moment.hour * 3600 + moment.minute * 60 + moment.second + fraction.carry;
     const endOfDay = seconds === 86_400 && !fraction.text;
     if (seconds >= (variant === 'duration' ? MAX_DURATION : 86_400) && !endOfDay) return unreadable;
+    if (endOfDay && endsBeforeMidnight)
+      return new Misfit('is the end of the day, which the field cannot hold. Write 00:00 or 23:59:59');
 
     const sign = groups.minus && (seconds || fraction.text) ? '-' : '';
     const parts = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];

@@ -44,6 +44,8 @@ export interface TimeType {
   fractionDigits: number;
   /** `zoned` keeps an offset; `duration` runs from -838 to 838 hours. */
   variant?: 'zoned' | 'duration';
+  /** It cannot hold 24:00. */
+  endsBeforeMidnight?: boolean;
 }
 
 export interface DateTimeType {

@@ -36,6 +36,10 @@ const PATTERNS: Record<string, RegExp> = {
   time: /^\d\d:\d\d:\d\d\.\d{3}Z$/,
 };
 
+/** Salesforce takes an id of 15 characters for its form of 18. The fake's own ids have no capital before their end. */
+export const asStored = ({ type }: { type: string }, value: unknown) =>
+  ['id', 'reference'].includes(type) && typeof value === 'string' && value.length === 15 ? `${value}AAA` : value;
+
 export const linkOf = ({ name }: Field) => name.replace(/__c$/, '__r').replace(/Id$/, '');
 
 export const failure = (statusCode: string, message: string, ...fields: string[]): Saved => ({
@@ -54,7 +58,7 @@ function fits({ type, length, choices }: Field, value: unknown): boolean {
 export function upsert(object: SObject, key: Field, given: Values, objects: Map<string, SObject>): Saved {
   if (key.name !== 'Id' && (given[key.name] == null || 'Id' in given))
     throw new Error('a record lacks its key, or has an id');
-  const [old, other] = object.find(key.name, given[key.name], key.caseSensitive);
+  const [old, other] = object.find(key.name, asStored(key, given[key.name]), key.caseSensitive);
   if (other) return failure('DUPLICATE_EXTERNAL_ID', 'More than one record has this key', key.name);
   if (given.Id && !old) return failure('INVALID_CROSS_REFERENCE_KEY', 'invalid cross reference id', 'Id');
   const values: Values = {};
@@ -75,7 +79,8 @@ export function upsert(object: SObject, key: Field, given: Values, objects: Map<
       if (!parent) return failure('INVALID_FIELD', `Foreign key external ID: ${wanted} not found for field ${by}`);
       values[link.name] = parent.Id;
     } else if (value !== null && !fits(field, value)) throw new Error(`${JSON.stringify(value)} does not fit ${name}`);
-    else values[name] = field.type === 'datetime' && value ? String(value).replace('Z', '+0000') : value;
+    else
+      values[name] = field.type === 'datetime' && value ? String(value).replace('Z', '+0000') : asStored(field, value);
   }
   const whole = { ...old, ...values };
   const lacking = object.fields.find(({ name, required }) => required && whole[name] == null);

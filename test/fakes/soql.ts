@@ -1,5 +1,6 @@
 // As much of SOQL as a search needs, held to Salesforce's limits and escapes.
 import type { Values } from './fake.js';
+import { asStored } from './salesforce-records.js';
 
 const LITERAL = String.raw`'(?:[^'\\\n\r]|\\[\\'"nrtbf])*'|[\w:.+-]+`;
 const CLAUSE = new RegExp(
@@ -43,7 +44,8 @@ export function parseSoql(soql: string, fieldOf: (object: string, name: string) 
     const values = literals.map((text) => {
       if (text === 'null') return null;
       if ((text[0] === "'") === BARE.includes(type)) throw new Error(`${text} is no ${type}`);
-      return ordinal(text[0] === "'" ? text.slice(1, -1).replace(/\\(.)/g, (_, char) => ESCAPES[char] ?? char) : text);
+      const value = text[0] === "'" ? text.slice(1, -1).replace(/\\(.)/g, (_, char) => ESCAPES[char] ?? char) : text;
+      return ordinal(asStored({ type }, value));
     });
     if (list && !BARE.includes(type)) listed = { name, values };
     const [wanted, bound] = [new Set(values), Number(values[0])];

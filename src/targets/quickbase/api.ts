@@ -1,3 +1,5 @@
+import { Stop } from '../../problems.js';
+import { keepSecret } from '../../workspace/secrets.js';
 import { Client, type Reply, type Request, type Session, type Trouble, troubleByStatus } from '../services/client.js';
 import { baseOf, type SettingsOf, timeoutOf } from '../services/settings.js';
 
@@ -14,19 +16,30 @@ function troubleOf(reply: Reply): Trouble | undefined {
   return trouble;
 }
 
+/** These travel in headers. The value is not repeated, since it may be a secret. */
+function headerOf(settings: SettingsOf<'quickbase'>, name: 'realm' | 'token'): string {
+  const value = settings[name].trim();
+  if (/^[ -~]+$/.test(value)) return value;
+  throw new Stop(
+    `The "${name}" of a Quickbase connection has a line break, or a character that is not plain ASCII. Correct it in lading.yaml, or in the variable that it names`,
+  );
+}
+
 export class Api {
   readonly client: Client;
   readonly #base: string;
 
   constructor(settings: SettingsOf<'quickbase'>, session: Session) {
     this.#base = baseOf(settings.url ?? 'https://api.quickbase.com/v1');
+    const [realm, token] = [headerOf(settings, 'realm'), headerOf(settings, 'token')];
+    keepSecret(token);
     this.client = new Client(
       {
         name: 'Quickbase',
         timeout: timeoutOf(settings),
         rate: { calls: 100, per: 10_000 },
         signIn: async () => ({
-          headers: { 'qb-realm-hostname': settings.realm, authorization: `QB-USER-TOKEN ${settings.token}` },
+          headers: { 'qb-realm-hostname': realm, authorization: `QB-USER-TOKEN ${token}` },
         }),
         troubleOf,
       },

@@ -81,7 +81,7 @@ function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Code
     case 'timestamp':
       return [{ kind: 'datetime', fractionDigits: 3, utcSuffix: 'Z' }, INSTANT];
     case 'timeofday':
-      return [{ kind: 'time', fractionDigits: 0 }, TIME];
+      return [{ kind: 'time', fractionDigits: 0, endsBeforeMidnight: true }, TIME];
     case 'checkbox':
       return [{ kind: 'boolean' }, checkbox('0')];
     case 'multitext':

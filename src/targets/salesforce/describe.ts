@@ -49,6 +49,12 @@ function longId(id: string): string {
   return id + [0, 5, 10].map((start) => 'ABCDEFGHIJKLMNOPQRSTUVWXYZ012345'[capitals(start)]).join('');
 }
 
+const isId = (text: string) => /^[a-z\d]{15}(?:[a-z\d]{3})?$/i.test(text);
+const idObjection = (text: string) =>
+  isId(text)
+    ? undefined
+    : 'is not a Salesforce id, which has 15 or 18 letters and digits. Correct it, or find the record with a "lookup"';
+
 const ID = codec('text', { compared: longId });
 const CLOCK = {
   ...TIME,
@@ -66,8 +72,12 @@ function typeOf(field: DescribedField): [ValueType, Codec] {
   const choices = restrictedPicklist && picklistValues.length > 0 ? active : undefined;
   switch (type) {
     case 'id':
+      return [{ kind: 'text' }, ID];
     case 'reference':
-      return [{ kind: 'text', maxChars: length || undefined }, ID];
+      // A longer one links to an external object, by a text of any shape.
+      return length && length > 18
+        ? [{ kind: 'text', maxChars: length }, ID]
+        : [{ kind: 'text', objection: idObjection }, ID];
     case 'boolean':
       return [{ kind: 'boolean' }, checkbox('0')];
     case 'int':
@@ -90,7 +100,7 @@ function typeOf(field: DescribedField): [ValueType, Codec] {
     case 'datetime':
       return [{ kind: 'datetime', fractionDigits: 0, utcSuffix: 'Z' }, MOMENT];
     case 'time':
-      return [{ kind: 'time', fractionDigits: 3 }, CLOCK];
+      return [{ kind: 'time', fractionDigits: 3, endsBeforeMidnight: true }, CLOCK];
     case 'multipicklist':
       return [listType(choices, (item) => (item.includes(';') ? 'has a semicolon' : undefined)), CHOICES];
     default:
@@ -126,6 +136,7 @@ function fieldOf(field: DescribedField): SalesforceField {
       field.nillable === false && createable && !field.defaultedOnCreate && !generatedId && own.form !== 'boolean',
     only: createable === updateable ? undefined : createable ? 'insert' : 'update',
     matching: own === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
+    keyObjection: generatedId ? idObjection : undefined,
     isKey: Boolean(generatedId || field.externalId || field.idLookup),
     link: to && !other && relationshipName ? { name: relationshipName, to: to.toLowerCase() } : undefined,
   };

@@ -33,14 +33,14 @@ function literal(field: ServiceField, value: string | null): string {
 
 /** The clauses that together keep every match. None if it cannot be narrowed, and an empty list if nothing can match. */
 function clausesOf({ field, is, values }: Condition): string[] | undefined {
-  const { api, form, typeName = '' } = field;
+  const { api, form, type, typeName = '' } = field;
   // It ignores case, and has an order of its own for texts, so these would leave out records that belong.
   if (UNFILTERED.includes(typeName) || is === 'ne' || (is in OPERATORS && (form === 'text' || form === 'boolean')))
     return undefined;
   if (is !== 'eq' && is !== 'in') return [`${api} ${OPERATORS[is]} ${literal(field, values[0] ?? null)}`];
   // A malformed id would fail the whole query.
-  const isId = typeName === 'id' || typeName === 'reference';
-  const possible = values.filter((value) => value !== null && (!isId || /^\w+$/.test(value)));
+  const objection = field.keyObjection ?? (type.kind === 'text' ? type.objection : undefined);
+  const possible = values.filter((value) => value !== null && !objection?.(value));
   const literals = [...new Set(possible.map((value) => literal(field, value)))];
   if (literals.some((text) => sizeOf(text) > LIST_CHARACTERS)) return undefined;
   const lists = [...partsOf(literals, Infinity, LIST_CHARACTERS, sizeOf)];

@@ -7,7 +7,7 @@ import type { Finder } from './finder.js';
 import type { Group } from './rows.js';
 import type { Stored } from './service.js';
 import type { Complaint, Shape } from './shape.js';
-import { isSame, isSurely, shown } from './values.js';
+import { isSame, isStandIn, isSurely, shown } from './values.js';
 
 /** A record that is ready to go. Its `values` are only those to send. */
 export interface Decision extends Group {
@@ -88,6 +88,9 @@ export function judge(shape: Shape, group: Group, matches: Finder | undefined): 
   const key = shape.keyOf(group.values);
   if (!key) return insertion(shape, group, key);
   const about = (message: string) => shape.about(shape.spec.key[0], group.values, message);
+  const id = at(key, 0);
+  const objection = isStandIn(id) ? undefined : at(shape.keyFields, 0).keyObjection?.(id);
+  if (objection) return about(`${quoted(id)} ${objection}`);
   const obstacle = matches?.obstacle(key);
   if (obstacle && shape.reads) return about(obstacle);
   if (!matches || obstacle) return { ...group, key };

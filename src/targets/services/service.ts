@@ -12,6 +12,8 @@ export interface ServiceField extends Field, Codec {
   matching: 'exact' | 'caseless' | 'unknown';
   /** The only operation that the service lets write it. */
   only?: Operation;
+  /** For its own id, which is judged only as a key, since it is not sent otherwise: why a value is no id. */
+  keyObjection?(value: string): string | undefined;
 }
 
 export interface ServiceTable extends Table {

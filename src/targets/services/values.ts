@@ -101,6 +101,7 @@ export function listType(choices?: string[], objectionTo?: (item: string) => str
   const objection = (text: string) => {
     const items = itemsOf(text);
     if (!items) return 'is not a list, such as ["a", "b"] or a;b';
+    if (items.some((item) => item.trim() === '')) return 'has an empty item. Remove it';
     for (const item of items) {
       const reason = choices?.includes(item) === false ? `is not one of: ${listed(choices, 20)}` : objectionTo?.(item);
       if (reason) return `has the item ${quoted(item)}, which ${reason}`;
