@@ -10,6 +10,7 @@ import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
 import { Stop } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
+import { holdingBack } from '../sources/held-rows.js';
 import { Input } from '../sources/input.js';
 import { mended, standing } from '../sources/mends.js';
 import { contentOf, openSource } from '../sources/open.js';
@@ -325,10 +326,14 @@ export class Run {
     const { limit, signal, force } = this.options;
     const { source: settings, geocode } = recipe.template;
     const around = surroundingsOf(setup, expectedColumns(recipe));
-    const stored = await openSource(input, settings, { ...around, signal });
     const { mends, settled } = this.retry?.mending ?? {};
-    const source =
-      this.retry && mends ? mended(stored, this.retry.lines, mends, standing(settled ?? {}, settings)) : stored;
+    const open = async (file: Input) => {
+      const stored = await openSource(file, settings, { ...around, signal });
+      const whole =
+        this.retry && mends ? mended(stored, this.retry.lines, mends, standing(settled ?? {}, settings)) : stored;
+      return force ? whole : holdingBack(whole);
+    };
+    const source = await open(input);
     if ((this.retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
     const fitting = new Fitting(recipe, source);
     this.#tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
@@ -356,7 +361,7 @@ export class Run {
         if (!path || this.retry || this.#recording?.resumed) return undefined;
         const copy = await Input.open(path, undefined, input.name);
         const close = () => copy.close();
-        const opened = openSource(copy, settings, { ...around, signal });
+        const opened = open(copy);
         return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
       },
       watched: this.#watched.bind(this),

@@ -1,14 +1,19 @@
-import type { RunFolder } from '../history/folder.js';
+import type { History } from '../history/history.js';
 import { failuresOf } from '../history/outcomes.js';
+import type { RunRecord } from '../history/record.js';
+import { unrepeatableLines } from '../history/unrepeatable.js';
+import { markedRun, markOf } from '../sources/held-rows.js';
 import { noteOn, REJECT_COLUMNS, rejectsLine } from '../sources/rejects.js';
 import type { Cell } from '../values/typed.js';
 import { reopen } from './failures.js';
 
-/** The text of a run's rejects file. `name` is what its stored file was called. */
-export async function* rejectsOf(folder: RunFolder, storedFile: string, name: string): AsyncGenerator<string> {
+/** The text of a run's rejects file. */
+export async function* rejectsOf(history: History, run: RunRecord, storedFile: string): AsyncGenerator<string> {
+  const folder = history.keptFolderOf(run);
+  const unrepeatable = await unrepeatableLines(history, run);
   const failures = await failuresOf(folder);
   const lines = new Set([...failures.keys()].filter((line) => failures.get(line)?.outcome === 'failed'));
-  const { source, settings, settled, rows, close } = await reopen(folder, storedFile, name, lines);
+  const { source, settings, settled, rows, close } = await reopen(folder, storedFile, run.file, lines);
   try {
     const { headings } = source;
     const delimiter = source.found?.delimiter === ';' ? ';' : ',';
@@ -23,7 +28,9 @@ export async function* rejectsOf(folder: RunFolder, storedFile: string, name: st
       const notes = columns.map(({ heading }, i) =>
         noteOn(heading, own[i] as Cell, habitsOf(heading), heading === column),
       );
-      const error = (column ? `${column}: ${message}` : message) + notes.join('');
+      // A row that came from a rejects file keeps its mark.
+      const mark = markOf(unrepeatable.has(line) ? run.run : markedRun(source, cells));
+      const error = (column ? `${column}: ${message}` : message) + mark + notes.join('');
       // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
       yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
     }
