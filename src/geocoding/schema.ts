@@ -13,16 +13,18 @@ const ONLY_FOR = { benchmark: 'census', countries: 'nominatim', email: 'nominati
 
 export const geocodeSchema = z
   .strictObject({
-    provider: z.enum(['census', 'nominatim']),
+    provider: z
+      .enum(['census', 'nominatim'])
+      .describe("The US Census Bureau's batch service, or an OpenStreetMap server."),
     url: z
       .string()
       .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), 'must be an http or https URL')
       .optional()
       .describe("The server. Required for nominatim. Default for census: the US Census Bureau's."),
     street: column.describe('The column with the house number and the street.'),
-    city: column.optional(),
-    state: column.optional(),
-    zip: column.optional(),
+    city: column.optional().describe('The column with the city.'),
+    state: column.optional().describe('The column with the state.'),
+    zip: column.optional().describe('The column with the postal code.'),
     benchmark: z.string().min(1, 'must not be empty').optional().describe('For census. Default: Public_AR_Current.'),
     countries: z
       .array(z.string().regex(/^[a-z]{2}$/i, 'must be a two-letter country code, such as us'))

@@ -6,7 +6,10 @@ const method = z.string().regex(METHOD_NAME, 'must be written Class/Operation, a
 const settings = z.record(z.string(), z.unknown()).optional().describe("The method's settings.");
 const name = z.string().min(1, 'must not be empty');
 
-export const invocationSchema = z.strictObject({ method, with: settings });
+export const invocationSchema = z.strictObject({
+  method: method.describe('What is called, as Class/Operation.'),
+  with: settings,
+});
 
 export const rowsSettings = {
   mode: z.enum(['bulk', 'rows']).optional().describe('With rows, each row has its own transaction, and listeners run.'),
@@ -17,7 +20,15 @@ export const rowsSettings = {
     .describe('What a row can choose by its ClassName and Operation.'),
   with: settings,
   workflow: z
-    .union([name, z.strictObject({ matrix: name })], "must be a pipeline's name, or {matrix: FILE}")
+    .union(
+      [
+        name,
+        z.strictObject({
+          matrix: name.describe('The path of a table of rules over the result, whose =Workflow names the pipeline.'),
+        }),
+      ],
+      "must be a pipeline's name, or {matrix: FILE}",
+    )
     .optional()
     .describe('The pipeline that follows an import that ends completed or partial.'),
   onFailure: name.optional().describe('The pipeline that follows any other ending.'),

@@ -29,7 +29,7 @@ const returns = name
 const fallback = constant.optional().describe('What a lookup with no match gives.');
 
 const lookupSchema = z.strictObject({
-  table: name,
+  table: name.describe('The table to search.'),
   by: z
     .record(
       z.string(),
@@ -98,7 +98,7 @@ const whenSound = ({ issues }: { issues: unknown[] }) => issues.length === 0;
 
 export const templateSchema = z
   .strictObject({
-    description: z.string().optional(),
+    description: z.string().optional().describe('For people.'),
     connection: name.optional().describe('A name from lading.yaml, or a URL. Default: main.'),
     sample: name.optional().describe('The path of a sample file.'),
     source: sourceSchema.optional().describe('How the file is written.'),
@@ -113,18 +113,36 @@ export const templateSchema = z
     geocode: geocodeSchema.optional().describe('Adds the columns Latitude, Longitude and GeocodeStatus.'),
     records: z.array(recordSchema).default([]).describe('What each row makes or matches, in order.'),
     statements: z
-      .strictObject({ validate: sql, preview: sql, import: sql, results: sql })
+      .strictObject({
+        validate: sql.describe('Objects to the file by returning rows, with message and perhaps line.'),
+        preview: sql.describe('Runs under a plan. Its rows are the preview.'),
+        import: sql.describe("Writes. Default: every record's merge, in order."),
+        results: sql.describe('Runs last, before the commit. Its rows are the results.'),
+      })
       .optional()
       .describe('SQL of your own, or methods.'),
     ...rowsSettings,
     allow: z
       .array(z.enum([...operation.options, 'invoke']))
       .min(1, 'must list insert, update or invoke')
-      .optional(),
+      .optional()
+      .describe('What a row may do. Default: insert and update.'),
     blanks: z.enum(['keep', 'clear']).optional().describe('What a blank does to a stored value.'),
     round: z.boolean().optional().describe('Round numbers and times to their column.'),
-    thresholds: z.strictObject({ failure: amount.optional(), success: amount.optional() }).optional(),
-    lockTimeout: duration.optional(),
+    thresholds: z
+      .strictObject({
+        failure: amount
+          .optional()
+          .describe('The run is an error when failed rows reach this count, or a share such as 5%.'),
+        success: amount
+          .optional()
+          .describe('The run is an error when imported rows fall short of this count or share.'),
+      })
+      .optional()
+      .describe('When the whole run fails.'),
+    lockTimeout: duration
+      .optional()
+      .describe('How long to wait for another import or a locked record. Default: that of lading.yaml.'),
     async: z.boolean().optional().describe('Imports are queued for a worker.'),
     queue: queueName.optional().describe('The queue of those that are. Default: default.'),
     spread: z

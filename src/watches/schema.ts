@@ -21,7 +21,7 @@ function isSchedule(schedule: string, timezone?: string): boolean {
 const text = z.string().min(1, 'must not be empty');
 
 export const watchSchema = z.strictObject({
-  description: z.string().optional(),
+  description: z.string().optional().describe('For people.'),
   from: text.describe('A folder, sftp://user@host/folder or s3://bucket/prefix.'),
   pattern: z
     .union([text, z.array(text).min(1, 'must list a pattern')], 'must be a pattern such as "*.csv", or a list of them')

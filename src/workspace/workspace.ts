@@ -25,12 +25,13 @@ const typedSchema = z.discriminatedUnion(
 export const settingsSchema = z.strictObject({
   connections: z
     .record(z.string(), z.union([z.string(), typedSchema], 'must be a URL, or settings with a "type"'))
-    .optional(),
+    .optional()
+    .describe('Databases, services, mail servers and webhooks, by name. main is the default.'),
   plugins: z.array(z.string()).optional().describe('Modules that add methods and listeners, by path or package.'),
-  lockTimeout: duration.optional(),
+  lockTimeout: duration.optional().describe('How long to wait for another import or a locked record. Default: 10m.'),
   state: z.string().optional().describe('A PostgreSQL URL for the history. Default: SQLite in .lading/.'),
   storage: z.string().optional().describe("An s3:// URL where runs' files are kept too, for other machines."),
-  watches: z.record(z.string(), watchSchema).optional(),
+  watches: z.record(z.string(), watchSchema).optional().describe('Places to take files from, by name.'),
   retention: duration.optional().describe('How long stored files, row outcomes and undo data are kept. Default: 45d.'),
   server: serverSettingsSchema.optional().describe('The limits of lading serve.'),
   allowHosts: z.array(z.string()).optional().describe('Hosts, or host:port, that a request or a record may name.'),

@@ -23,8 +23,8 @@ export const serviceSchema = z.discriminatedUnion(
       .strictObject({
         type: z.literal('salesforce'),
         url: text.describe('Such as https://acme.my.salesforce.com.'),
-        clientId: text,
-        clientSecret: text.optional(),
+        clientId: text.describe('The id of the client credentials.'),
+        clientSecret: text.optional().describe('Their secret, unless it signs in by JWT.'),
         username: text.optional().describe('With privateKey, signs in by JWT.'),
         privateKey: text.optional().describe('The path of a PEM file, or its text.'),
         audience: text
@@ -39,8 +39,8 @@ export const serviceSchema = z.discriminatedUnion(
     z.strictObject({
       type: z.literal('marketo'),
       url: text.describe('Such as https://123-ABC-456.mktorest.com.'),
-      clientId: text,
-      clientSecret: text,
+      clientId: text.describe('The id of the client credentials.'),
+      clientSecret: text.describe('Their secret.'),
       timeout,
     }),
   ],
