@@ -72,7 +72,10 @@ on('sqlite', 'the demo plans, imports and shows one bad row', async (t) => {
 });
 
 test('every flag and setting is documented', () => {
-  const docs = PAGES.map(textOf).join('\n');
+  // The reference lists them all by itself, and explains none.
+  const docs = PAGES.filter((page) => page !== 'docs/reference.md')
+    .map(textOf)
+    .join('\n');
   const flagsOf = (command: ReturnType<typeof buildProgram>): string[] => [
     ...command.options.flatMap(({ long }) => (long && long !== '--version' ? long : [])),
     ...command.commands.flatMap(flagsOf),
