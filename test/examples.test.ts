@@ -2,8 +2,29 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { parse } from 'yaml';
+import { fakeCensus } from './fakes/geocoders.js';
 import { clientFor } from './support/database.js';
 import { on, ROOT, Trial } from './support/trial.js';
+
+/** Another database in the trial's folder. */
+async function databaseOf(t: Trial, name: string): Promise<Trial> {
+  const url = `sqlite:${join(t.folder, `${name}.db`)}`;
+  const database = new Trial('sqlite', t.folder, url, await clientFor(url));
+  t.later(() => database.client.close());
+  return database;
+}
+
+/** Copies an example into the trial's folder, and makes its database afresh. */
+async function example(t: Trial, name: string): Promise<Trial> {
+  cpSync(join(ROOT, 'examples', name), t.folder, { recursive: true, filter: (path) => !/\.(?:db|lading)$/.test(path) });
+  const database = await databaseOf(t, name);
+  await database.sql(readFileSync(join(t.folder, 'schema.sql'), 'utf8'));
+  return database;
+}
+
+const lading = async (t: Trial, command: string) =>
+  JSON.parse((await t.start([...command.trim().split(' '), '--json']).done).stdout);
 
 on('sqlite', 'the commands in the README of examples/formats run every template, and land these rows', async (t) => {
   cpSync(join(ROOT, 'examples/formats'), t.folder, { recursive: true });
@@ -11,7 +32,7 @@ on('sqlite', 'the commands in the README of examples/formats run every template,
   execFileSync(join(ROOT, 'node_modules/.bin/tsx'), ['setup.ts'], { cwd: t.folder });
   const used: string[] = [];
   for (const [, command = ''] of readFileSync(join(t.folder, 'README.md'), 'utf8').matchAll(/^lading ([^#\n]*)/gm)) {
-    const result = JSON.parse((await t.start([...command.trim().split(' '), '--json']).done).stdout);
+    const result = await lading(t, command);
     expect(result, command).toMatchObject({ status: 'completed', errors: [] });
     used.push(`${result.template}.yaml`);
   }
@@ -21,9 +42,7 @@ on('sqlite', 'the commands in the README of examples/formats run every template,
       .sort(),
   );
 
-  const url = `sqlite:${join(t.folder, 'shop.db')}`;
-  const shop = new Trial('sqlite', t.folder, url, await clientFor(url));
-  t.later(() => shop.client.close());
+  const shop = await databaseOf(t, 'shop');
   await shop.has(
     'SELECT * FROM products',
     'ROPE|Rope, 50 m|82.5|120|2025-03-09|∅',
@@ -37,4 +56,51 @@ on('sqlite', 'the commands in the README of examples/formats run every template,
     'Anchor Ltd|bo@example.com',
   );
   await shop.has('SELECT * FROM regions', 'North|0.3', 'South|7');
+  await shop.has('SELECT * FROM deliveries', '0101|Hull|3');
+  await shop.has('SELECT * FROM offers', 'ROPE|1|82.5', 'ROPE|10|74.25');
+});
+
+on('sqlite', 'examples/shop fills three tables from one file', async (t) => {
+  const shop = await example(t, 'shop');
+  expect(await lading(t, 'import orders.csv')).toMatchObject({ status: 'partial', errors: [{ line: 5 }] });
+  await shop.has('SELECT code, name FROM clients', 'A1|Anchor Ltd', 'B2|Bosun Supplies');
+  await shop.has('SELECT number, client_id FROM orders', '0101|1', '0102|2');
+  await shop.has('SELECT * FROM order_lines', '1|1|1|120', '1|2|2|24.75', '2|1|3|158');
+});
+
+on('sqlite', 'examples/listener saves the rows that its listener lets by', async (t) => {
+  const listener = await example(t, 'listener');
+  expect(await lading(t, 'import credit.csv --template credit')).toMatchObject({ errors: [{ line: 3 }] });
+  await listener.has('SELECT code, credit FROM accounts', 'A1|1500', 'A2|1000', 'A3|500');
+  await listener.has('SELECT * FROM credit_changes', '1|1000|1500');
+});
+
+on('sqlite', 'examples/sites sums staged rows, and objects to one that is no number', async (t) => {
+  const sites = await example(t, 'sites');
+  expect(await lading(t, 'import readings.csv --template readings')).toMatchObject({ status: 'completed' });
+  t.file('bad.csv', 'Site,Day,kWh\nS1,2025-03-30,ten\n');
+  expect(await lading(t, 'import bad.csv --template readings')).toMatchObject({ status: 'validation_failed' });
+  await sites.has('SELECT * FROM usage', 'S1|2025-03|27', 'S1|2025-04|9', 'S2|2025-03|40');
+});
+
+on('sqlite', 'examples/sites makes a task for each row', async (t) => {
+  await example(t, 'sites');
+  expect(await lading(t, 'import inspections.csv --template inspections')).toMatchObject({ status: 'completed' });
+  expect(await lading(t, 'tasks inspections')).toMatchObject({
+    questions: ['Site', 'Roof OK?', 'Meter No'],
+    tasks: [{ answers: { Site: 'S1', 'Roof OK?': 'yes', 'Meter No': '0042' } }, { answers: { Site: 'S2' } }],
+  });
+});
+
+on('sqlite', 'examples/sites geocodes its addresses, at a fake', async (t) => {
+  const sites = await example(t, 'sites');
+  const census = await fakeCensus({ '4600 Silver Hill Rd': ['38.846', '-76.927'] });
+  t.later(() => census.close());
+  const template = parse(readFileSync(join(t.folder, 'templates/sites.yaml'), 'utf8'));
+  template.geocode.url = census.url;
+  t.file('templates/sites.yaml', JSON.stringify(template));
+
+  expect(await lading(t, 'import sites.csv --template sites')).toMatchObject({ status: 'completed' });
+  await sites.has('SELECT code, latitude, longitude FROM sites', 'S1|38.846|-76.927', 'S2|∅|∅');
+  expect(census.violations).toEqual([]);
 });

@@ -3,3 +3,5 @@ CREATE TABLE order_lines (order_no TEXT, sku TEXT, qty INTEGER, city TEXT, PRIMA
 CREATE TABLE clients (id INTEGER PRIMARY KEY, name TEXT);
 CREATE TABLE contacts (id INTEGER PRIMARY KEY, client_id INTEGER REFERENCES clients, email TEXT);
 CREATE TABLE regions (name TEXT PRIMARY KEY, sales DECIMAL);
+CREATE TABLE deliveries (order_no TEXT PRIMARY KEY, city TEXT, pieces INTEGER);
+CREATE TABLE offers (sku TEXT, from_qty INTEGER, price DECIMAL, PRIMARY KEY (sku, from_qty));
