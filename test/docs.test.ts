@@ -1,7 +1,8 @@
 // Runs the docs. A fenced block's info string says what it is: `file=NAME` is written, `db=FILE` is SQL for an SQLite
-// file, `console` is commands with their output, and `run` is a program whose output is the next block.
+// file, `shows=NAME` is what a command wrote, `console` is commands with their output, and `run` is a program whose
+// output is the next block.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
@@ -24,7 +25,12 @@ const blocksOf = (page: string) =>
 async function runSession(t: Trial, session: string, ids: Map<string, string>): Promise<void> {
   const RUN = /\b[\da-f]{12}\b/g;
   const TIME = /\d{4}-\d\d-\d\d \d\d:\d\d:\d\dZ/g;
-  const real = (text: string) => text.replace(RUN, (id) => ids.get(id) ?? id).replace(TIME, 'TIME');
+  const real = (text: string) =>
+    text
+      .replace(RUN, (id) => ids.get(id) ?? id)
+      .replace(TIME, 'TIME')
+      .replace(/TIME by .*/g, 'TIME by you')
+      .replaceAll(realpathSync(t.folder), '/home/you/shop');
   for (const [, line = '', expected = ''] of session.matchAll(/^\$ lading (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
     const args = (real(line).match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''));
     const { stdout, stderr } = await t.start(args).done;
@@ -43,6 +49,7 @@ for (const page of PAGES.filter((name) =>
     const ids = new Map<string, string>();
     for (const [i, { language, role, name, body }] of blocks.entries()) {
       if (role === 'file') t.file(name, body);
+      if (role === 'shows') expect(readFileSync(join(t.folder, name), 'utf8').replace(/^\uFEFF|\r/g, '')).toBe(body);
       if (role === 'db') new Sqlite(join(t.folder, name)).exec(body).close();
       if (role === 'workspace') {
         cpSync(join(ROOT, name), t.folder, { recursive: true });
