@@ -7,9 +7,11 @@ import type { Kind } from '../test/support/database.js';
 import { INSTALL, startMysql, startPostgres } from '../test/support/servers.js';
 import { formats } from './formats.js';
 import type { Bench } from './harness.js';
+import { peers } from './peers.js';
 import { pipeline } from './pipeline.js';
 import { related } from './related.js';
 import { rowsMode } from './rows.js';
+import { services } from './services.js';
 import { badRows, upsert } from './upsert.js';
 import { xlsxReading } from './xlsx-reading.js';
 
@@ -21,6 +23,8 @@ const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   pipeline,
   formats,
   'xlsx-reading': xlsxReading,
+  services,
+  peers,
 };
 const STARTERS = {
   postgres: () => startPostgres(),

@@ -42,16 +42,19 @@ function upsertScript({ kind }: Bench, file: string): string {
   return `CREATE TEMPORARY ${table('incoming', 'ref varchar(20)')};\n${steps[kind]};`;
 }
 
-const IMPORT = lading('--table', 'shipments', '--key', 'ref');
+export const IMPORT = lading('--table', 'shipments', '--key', 'ref');
 
-export function upsert(bench: Bench): Promise<void> {
-  const { folder, rows } = bench;
-  const days = {
+export function daysOf({ folder, rows }: Bench) {
+  return {
     'first load': writeRows(join(folder, 'day1.csv'), FIELDS.join(), rows, (i) => shipment(i, 'booked')),
     'next day': writeRows(join(folder, 'day2.csv'), FIELDS.join(), rows * 1.01, (i) =>
       shipment(i, i % 25 ? 'booked' : 'sailed'),
     ),
   };
+}
+
+export function upsert(bench: Bench): Promise<void> {
+  const days = daysOf(bench);
   const contenders = { 'hand-written upsert': script(bench.kind, (file) => upsertScript(bench, file)), lading: IMPORT };
   return race(bench, { schema: `CREATE ${table('shipments', KEY)}`, days, contenders, digest: DIGEST });
 }

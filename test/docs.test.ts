@@ -12,7 +12,10 @@ import { templateSchema } from '../src/template/schema.js';
 import { settingsSchema } from '../src/workspace/workspace.js';
 import { on, ROOT, type Trial } from './support/trial.js';
 
-const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
 const TSX = join(ROOT, 'node_modules/.bin/tsx');
 const textOf = (page: string) => readFileSync(join(ROOT, page), 'utf8');
 const blocksOf = (page: string) =>
@@ -68,7 +71,9 @@ on('sqlite', 'the demo plans, imports and shows one bad row', async (t) => {
   cpSync(join(ROOT, 'examples'), join(t.folder, 'examples'), { recursive: true });
   for (const name of ['dist', 'node_modules', 'package.json']) symlinkSync(join(ROOT, name), join(t.folder, name));
   const output = execFileSync(TSX, ['examples/shop/demo.ts'], { cwd: t.folder, encoding: 'utf8' });
-  expect(output).toMatch(/Plan: .*1 would fail[\s\S]*Imported .*; 1 failed/);
+  expect(output).toMatch(
+    /Plan: .*1 would fail[\s\S]*Imported .*; 1 failed[\s\S]*lading serve --workspace examples\/shop\n$/,
+  );
 });
 
 test('every flag and setting is documented', () => {

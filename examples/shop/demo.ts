@@ -16,4 +16,7 @@ for (const command of ['plan orders.csv', 'import orders.csv']) {
   // 2 says that the good rows landed and some failed, which is what this file is meant to show.
   if (status !== 2) process.exit(1);
 }
-console.log('\nThe files and the database are in examples/shop. After "npm link", try your own changes there.');
+console.log(`
+The files and the database are in examples/shop. To mend the failed row in the web app, run this and open the link that it prints:
+
+  npx lading serve --workspace examples/shop`);

@@ -1,10 +1,11 @@
+import { byRecord } from '../history/counts.js';
 import { at } from '../lists.js';
 import type { Fitting } from '../mapping/fitting.js';
 import type { Problem } from '../problems.js';
 import type { Outcome, RecordCounts } from '../targets/target.js';
 import { counted } from '../wording.js';
 import { Ledger } from './ledger.js';
-import { byRecord, type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
+import { type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
 
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
 

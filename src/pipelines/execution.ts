@@ -1,9 +1,11 @@
 // What one `lading run` keeps track of, across the pipelines that it calls.
+
+import { addCounts, addRows } from '../history/counts.js';
 import type { History } from '../history/history.js';
 import type { StepSummary } from '../history/record.js';
 import type { Circumstances } from '../imports/circumstances.js';
 import type { ImportOptions } from '../imports/options.js';
-import { addCounts, addRows, type ImportResult, MAX_LISTED, type PlanResult } from '../imports/result.js';
+import { type ImportResult, MAX_LISTED, type PlanResult } from '../imports/result.js';
 import { Run } from '../imports/run.js';
 import type { Place } from '../problems.js';
 import type { Input } from '../sources/input.js';

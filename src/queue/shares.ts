@@ -2,13 +2,14 @@
 // every nth line of the same file. The whole keeps its job, and its place in a lane, until they have all ended.
 import { createHash } from 'node:crypto';
 import { bringHere } from '../history/copies.js';
+import { addCounts } from '../history/counts.js';
 import type { History } from '../history/history.js';
 import { endWhole, partsOf } from '../history/parts.js';
 import type { RunDetails, RunRecord } from '../history/record.js';
 import { push } from '../history/storage.js';
 import type { ImportOptions } from '../imports/options.js';
 import { inputFor } from '../imports/origin.js';
-import { addCounts, MAX_LISTED } from '../imports/result.js';
+import { MAX_LISTED } from '../imports/result.js';
 import { Run } from '../imports/run.js';
 import { setUp } from '../imports/setup.js';
 import { type Problem, Stop } from '../problems.js';

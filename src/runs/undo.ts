@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connectionTo } from '../history/address.js';
+import { byRecord } from '../history/counts.js';
 import type { History } from '../history/history.js';
 import { thisUser } from '../history/owner.js';
 import { isWhole } from '../history/parts.js';
@@ -7,7 +8,7 @@ import { hasLanded, type RunRecord } from '../history/record.js';
 import { explain } from '../imports/catalogue.js';
 import { Ledger } from '../imports/ledger.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
-import { byRecord, MAX_LISTED } from '../imports/result.js';
+import { MAX_LISTED } from '../imports/result.js';
 import { inLockOrder, takeTurn } from '../imports/turns.js';
 import { type Problem, Stop } from '../problems.js';
 import { connect } from '../targets/connect.js';

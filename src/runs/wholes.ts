@@ -1,9 +1,11 @@
 // Retrying and undoing a pipeline's run, which is doing so for each of its imports.
+
+import { addCounts, addRows } from '../history/counts.js';
 import type { History } from '../history/history.js';
 import { thisUser } from '../history/owner.js';
 import { beginWhole, endWhole, partsOf } from '../history/parts.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
-import { addCounts, addRows, type ImportResult, MAX_LISTED, stoppedResult } from '../imports/result.js';
+import { type ImportResult, MAX_LISTED, stoppedResult } from '../imports/result.js';
 import { Stop } from '../problems.js';
 import type { UndoResult } from './undo.js';
 
