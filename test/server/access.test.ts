@@ -6,7 +6,7 @@ import { csv, on, range, said, until } from '../support/trial.js';
 
 const ROLES = ['viewer', 'importer', 'admin'];
 
-on('sqlite', 'every route but three needs a token of its role, and no token is kept or logged', async (t) => {
+on('sqlite', 'every route but two needs a token of its role, and no token is kept or logged', async (t) => {
   await furnish(t);
   const made = await lading(t, 'token create ann --role importer --expires 90d');
   const server = await serving(t, '', { LADING_TOKEN: '' });

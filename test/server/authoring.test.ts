@@ -90,7 +90,7 @@ on('sqlite', 'pipelines, connections and watches have their routes', async (t) =
 
   expect((await ask('POST /api/checks')).code).toBe(200);
   expect(answers.connectionsSchema.parse(await ask('GET /api/connections')).connections).toEqual([
-    { name: 'main', target: t.url },
+    { name: 'main', kind: 'sqlite', target: t.url },
   ]);
   expect(answers.describedSchema.parse(await ask('GET /api/connections/main?table=stock')).fields).toMatchObject([
     { key: true },

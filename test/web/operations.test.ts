@@ -1,11 +1,15 @@
 import { expect } from 'vitest';
+import { startMailServer } from '../fakes/smtp.js';
 import { freePort } from '../support/servers.js';
 import { furnish, lading } from '../support/serving.js';
 import { csv } from '../support/trial.js';
 import { hasRows, inBrowser, startApp } from './support.js';
 
 inBrowser('watches, schedules, tasks and connections show how they stand, and can be worked', async (t) => {
+  const mail = await startMailServer();
+  t.later(mail.close);
   const connections = {
+    mail: `smtp://${mail.host}`,
     main: t.url,
     gone: `postgres://user:hunter2@127.0.0.1:${await freePort()}/shop`,
     chat: { type: 'webhook', url: 'http://127.0.0.1:9/hook' },
@@ -55,6 +59,9 @@ inBrowser('watches, schedules, tasks and connections show how they stand, and ca
   await visit('Connections');
   await page.getByRole('button', { name: 'Test main' }).click();
   await page.getByText(/Connected, and found \d tables/).waitFor();
+  await page.getByRole('button', { name: 'Test mail' }).click();
+  await page.getByText('Connected, and found a mail server').waitFor();
+  expect(mail.mails).toEqual([]);
   await page.getByRole('button', { name: 'Test gone' }).click();
   await row('gone')
     .getByText(/Cannot connect/)
