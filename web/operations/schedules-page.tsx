@@ -1,4 +1,5 @@
 import { Anchor, Badge, Card, Code, Stack, Text } from '@mantine/core';
+import cronstrue from 'cronstrue';
 import { Link } from 'wouter';
 import type { Problem, RunSummary } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
@@ -28,7 +29,8 @@ function Cause({ pipeline: { name, schedule, timezone = 'UTC', trigger } }: { pi
     <Stack gap={2}>
       {schedule && (
         <span>
-          <Code>{schedule}</Code> in {timezone}
+          {cronstrue.toString(schedule, { use24HourTimeFormat: true, throwExceptionOnParseError: false })} in {timezone}{' '}
+          <Code>{schedule}</Code>
         </span>
       )}
       {trigger === 'changes' && <span>When its table changes</span>}
@@ -84,7 +86,10 @@ function Queues() {
 export default function SchedulesPage() {
   const query = useGet<{ pipelines: Pipeline[] }>('/api/pipelines', {}, { refetchInterval: 5000 });
   return (
-    <Page title="Schedules" about="Pipelines that start by themselves: by the clock, on a change or by a webhook.">
+    <Page
+      title="Schedules"
+      about="Pipelines that start by themselves: by the clock, on a change or by a webhook. Runs are shown in your own time zone."
+    >
       <Card>
         <Loaded query={query} what="the schedules">
           {({ pipelines }) => {

@@ -93,7 +93,7 @@ export default function WatchesPage() {
         </Loaded>
       </Card>
       <Text role="status" size="sm">
-        {pass &&
+        {pass?.errors.length === 0 &&
           (pass.runs.length > 0
             ? `${passed} had ${counted(pass.runs.length, 'new file')}.`
             : `${passed} had no new file.`)}

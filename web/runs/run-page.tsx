@@ -54,7 +54,10 @@ function Ended({ run, canChange }: { run: Run; canChange: boolean }) {
   const ofRows = imports ? [] : errors.filter(isOfRow);
   return (
     <>
-      <Errors problems={errors.filter((error) => !ofRows.includes(error))} />
+      <Errors
+        title={isStopped(run) && rows.imported === 0 && !imports ? 'Nothing was imported' : undefined}
+        problems={errors.filter((error) => !ofRows.includes(error))}
+      />
       <Warnings title="The undo left these records alone" problems={run.left} />
       {(rows.read > 0 || !isStopped(run)) && <RowCounts rows={rows} />}
       <Warnings problems={run.warnings} />
