@@ -14,6 +14,7 @@ import { rowsMode } from './rows.js';
 import { services } from './services.js';
 import { badRows, upsert } from './upsert.js';
 import { xlsxReading } from './xlsx-reading.js';
+import { xslt } from './xslt.js';
 
 const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   upsert,
@@ -25,6 +26,7 @@ const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   'xlsx-reading': xlsxReading,
   services,
   peers,
+  xslt,
 };
 const STARTERS = {
   postgres: () => startPostgres(),

@@ -60,14 +60,18 @@ export function addHistoryCommands(program: Command): void {
     .option('--file <out>', 'write the stored file')
     .action(async (id: string, options) => {
       const result = await (await library()).showRun(id, { ...options, ...place() });
-      if (!('outcomes' in result) || !result.outcomes) return show(result, showReport);
+      const written = [options.rejects, options.file].flatMap((path) =>
+        path === undefined ? [] : [[`Wrote ${path}`]],
+      );
+      const report: typeof showReport = (run, paint) => [...showReport(run, paint), ...written];
+      if (!('outcomes' in result) || !result.outcomes) return show(result, report);
       const { outcomes, ...run } = result;
       if (wantsJson()) {
         process.stdout.write(`${JSON.stringify(run, null, 2).slice(0, -2)},\n  "outcomes": [`);
         await stream(outcomes, (outcome, isFirst) => `${isFirst ? '' : ','}\n    ${JSON.stringify(outcome)}`);
         process.stdout.write('\n  ]\n}\n');
       } else {
-        show(run, showReport);
+        show(run, report);
         await stream(outcomes, (outcome, isFirst) => `${isFirst ? '\n' : ''}${outcomeLine(outcome)}\n`);
       }
     });
