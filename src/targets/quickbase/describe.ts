@@ -81,7 +81,7 @@ function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Code
     case 'timestamp':
       return [{ kind: 'datetime', fractionDigits: 3, utcSuffix: 'Z' }, INSTANT];
     case 'timeofday':
-      return [{ kind: 'time', fractionDigits: 0 }, TIME];
+      return [{ kind: 'time', fractionDigits: 0, endsBeforeMidnight: true }, TIME];
     case 'checkbox':
       return [{ kind: 'boolean' }, checkbox('0')];
     case 'multitext':
@@ -149,6 +149,7 @@ export function tableOf(id: string, described: Described[]): ServiceTable {
     idField,
     primaryKey: [key.name],
     uniqueKeys: unique.map(({ name }) => [name]),
+    possibleKeys: [key, ...unique].map(({ name }) => [name]),
     references: [],
   };
 }
