@@ -13,10 +13,10 @@ import { sizeOf } from '../parts/wording.js';
 import { NameInput, useNameComplaint } from './name-input.js';
 
 const LAYOUT = [
-  ['sheet', 'Sheet'],
+  ['sheet', 'Sheet', 'The first'],
   ['header', 'Line of the headings'],
   ['delimiter', 'Delimiter'],
-  ['encoding', 'Encoding'],
+  ['encoding', 'Encoding', 'utf-8'],
   ['dateFormat', 'Date format'],
   ['path', 'Path to the items'],
 ] as const;
@@ -121,12 +121,12 @@ export function NewTemplate({ file, onClose, onMade }: Props) {
       />
       {layout ? (
         <SimpleGrid cols={2}>
-          {LAYOUT.map(([setting, label], i) => (
+          {LAYOUT.map(([setting, label, unset = 'Automatic'], i) => (
             <TextInput
               key={setting}
               autoFocus={i === 0}
               label={label}
-              placeholder="Automatic"
+              placeholder={unset}
               value={layout[setting] ?? ''}
               onChange={({ target }) => setLayout({ ...layout, [setting]: target.value })}
             />

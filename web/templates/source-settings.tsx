@@ -71,7 +71,7 @@ export function FileSettings() {
           <TextSetting
             path={at('sheet')}
             label="Sheet"
-            placeholder={FOUND}
+            placeholder="The first"
             description="Its name or its position."
             read={wholeOrText}
           />
@@ -109,7 +109,7 @@ export function FileSettings() {
           <TextSetting
             path={at('encoding')}
             label="Encoding"
-            placeholder={FOUND}
+            placeholder="utf-8"
             suggestions={['utf-8', 'utf-16le', 'windows-1252', 'windows-1250', 'shift_jis']}
           />
         )}
@@ -160,6 +160,7 @@ export function ValueSettings() {
         <TextSetting
           path={at('timezone')}
           label="Time zone"
+          placeholder="UTC"
           description="Of times that name none."
           suggestions={ZONES}
         />
