@@ -226,7 +226,7 @@ inBrowser('records, refs, lookups and wildcards are edited, and the rest of the 
     )}    fields:
       "*": "*"
       client_id: {ref: clients}
-      origin: {value: "010", "on": insert}
+      origin: {value: "010", on: insert}
       product_id: {lookup: {table: products, by: {sku: SKU}}, required: true}
 `,
   );

@@ -1,10 +1,10 @@
 import { Anchor, Autocomplete, Checkbox, NativeSelect, SimpleGrid, Text, TextInput } from '@mantine/core';
 import { useState } from 'react';
-import { looseName } from '../../src/names.js';
 import type { TemplateResult } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
 import { attempt, Refusal } from '../api/request.js';
 import { BELOW, LIST } from '../editing/inputs.js';
+import { looseName } from '../editing/names.js';
 import { plainly } from '../editing/plainly.js';
 import { useConnections, useDescription } from '../editing/targets.js';
 import { Confirm } from '../parts/confirm.js';

@@ -1,15 +1,23 @@
 // How a value that a form sets is written.
-import { yamlOf } from '../../../src/authoring/yaml-text.js';
 import { isSettings, type Path } from './values.js';
 
 const entriesOf = (value: object) => Object.entries(value).filter(([, each]) => each !== undefined);
 const isPlain = (value: unknown) => typeof value !== 'object' || value === null;
 
+const BARE = /^(?!(?:null|true|false)$)[\p{L}_](?:[\p{L}\p{N}_ ./()-]*[\p{L}\p{N}_.)])?$/iu;
+/** These could end a line, or hide in one. */
+const UNSEEN = /[\p{Cc}\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]/gu;
+
+function scalar(value: unknown): string {
+  if (typeof value === 'string' && BARE.test(value)) return value;
+  return JSON.stringify(value).replace(UNSEEN, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
 export function inline(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inline).join(', ')}]`;
-  if (!isSettings(value)) return yamlOf(value);
+  if (!isSettings(value)) return scalar(value);
   return `{${entriesOf(value)
-    .map(([name, each]) => `${yamlOf(name)}: ${inline(each)}`)
+    .map(([name, each]) => `${scalar(name)}: ${inline(each)}`)
     .join(', ')}}`;
 }
 
@@ -26,7 +34,7 @@ export const indented = (lines: string[], depth: number) => lines.map((line) => 
 
 export function setting(value: unknown, path: Path): string[] {
   const [head, lines] = block(value, path);
-  return [`${yamlOf(String(path.at(-1)))}: ${head}`.trimEnd(), ...indented(lines, 2)];
+  return [`${scalar(String(path.at(-1)))}: ${head}`.trimEnd(), ...indented(lines, 2)];
 }
 
 export function item(value: unknown, path: Path): string[] {
