@@ -7,13 +7,16 @@ import type { Kind } from '../test/support/database.js';
 import { INSTALL, startMysql, startPostgres } from '../test/support/servers.js';
 import { formats } from './formats.js';
 import type { Bench } from './harness.js';
+import { peers } from './peers.js';
 import { pipeline } from './pipeline.js';
 import { related } from './related.js';
 import { rowsMode } from './rows.js';
+import { services } from './services.js';
 import { largeTable, startUp } from './small.js';
 import { badRows, plan, upsert } from './upsert.js';
 import { wide } from './wide.js';
 import { xlsxReading } from './xlsx-reading.js';
+import { xslt } from './xslt.js';
 
 const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   upsert,
@@ -27,6 +30,9 @@ const BENCHMARKS: Record<string, (bench: Bench) => Promise<void>> = {
   pipeline,
   formats,
   'xlsx-reading': xlsxReading,
+  services,
+  peers,
+  xslt,
 };
 const STARTERS = {
   postgres: () => startPostgres(),

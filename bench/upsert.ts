@@ -43,9 +43,9 @@ function upsertScript({ kind }: Bench, file: string): string {
 }
 
 const FLAGS = ['--table', 'shipments', '--key', 'ref'];
-const IMPORT = lading(...FLAGS);
+export const IMPORT = lading(...FLAGS);
 
-function daysOf({ folder, rows }: Bench) {
+export function daysOf({ folder, rows }: Bench) {
   return {
     'first load': writeRows(join(folder, 'day1.csv'), FIELDS.join(), rows, (i) => shipment(i, 'booked')),
     'next day': writeRows(join(folder, 'day2.csv'), FIELDS.join(), rows * 1.01, (i) =>

@@ -1,13 +1,13 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import { givenSource } from '../imports/setup.js';
-import { labelsOf } from '../mapping/field-names.js';
+import { findField } from '../mapping/blueprint.js';
 import { suggestion } from '../names.js';
 import { Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { FILE_SETTINGS } from '../sources/settings.js';
 import { connect } from '../targets/connect.js';
-import type { Table } from '../targets/target.js';
+import type { Table, Target } from '../targets/target.js';
 import { folderOf } from '../template/load.js';
 import { quoted } from '../wording.js';
 import { type Connection, Workspace } from '../workspace/workspace.js';
@@ -16,6 +16,7 @@ import { draftOf, openQuestions } from './draft.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { completed, failed, type TemplateResult } from './result.js';
 import { readSample } from './sample.js';
+import { namesIn } from './sample-session.js';
 
 const LOCK_TIMEOUT = 30_000;
 /** A server's URL with no place for a secret, or for a path that would start elsewhere in a template. */
@@ -36,11 +37,20 @@ export interface NewTemplateResult extends TemplateResult {
   key: string[] | null;
 }
 
-async function describe({ url, folder, embedded }: Connection, name: string, create: boolean) {
+/** A service upserts only by some fields. */
+function refuseKey(target: Target, table: Table, names: string[]): void {
+  if (!target.obstacles) return;
+  const key = [...new Set(names.map((name) => findField(name, table.fields, table.name, {})))];
+  const [obstacle] = target.obstacles({ table, key, lookups: [], where: false, bulk: false });
+  if (obstacle) throw new Stop(obstacle.message);
+}
+
+async function describe({ url, folder, embedded }: Connection, name: string, create: boolean, key?: string[]) {
   const target = await connect(url, { folder, intent: 'plan', create: create || embedded, lockTimeout: LOCK_TIMEOUT });
   let found: Table | { others: string[] };
   try {
     found = await target.describe(name);
+    if (key && !('others' in found)) refuseKey(target, found, key);
   } catch (error) {
     throw error instanceof Stop ? error : new Stop(target.explain(error));
   } finally {
@@ -73,12 +83,8 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
     input = await Input.open(file);
-    const found = await describe(workspace.connection(to, '.'), table, create);
-    const sample = await readSample(
-      input,
-      givenSource(source),
-      found?.fields.flatMap((field) => [field.name, ...labelsOf(field)]) ?? [],
-    );
+    const found = await describe(workspace.connection(to, '.'), table, create, settings.append ? [] : settings.key);
+    const sample = await readSample(input, givenSource(source), found ? namesIn(found) : []);
     const { layout } = sample;
     for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
     const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);

@@ -6,13 +6,16 @@ import type { Parts } from './parts.js';
 import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
 import { addImportRoutes } from './routes/imports.js';
+import { addMappingRoutes } from './routes/mappings.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
 import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
+import { addSampleRoutes } from './routes/samples.js';
 import { addShelfRoutes } from './routes/shelves.js';
 import { addTemplateRoutes } from './routes/templates.js';
 import { addTokenRoutes } from './routes/tokens.js';
 import { addWorkspaceRoutes } from './routes/workspace.js';
+import { addWebApp } from './web-app.js';
 
 /** An answer holds users' text, so a browser must never run it, frame it or keep it. */
 const HEADERS = {
@@ -39,7 +42,6 @@ function addOpenRoutes({ app, parts }: Api): void {
       return respond(context, await answer());
     });
   };
-  open('/', 'Say where the API is described', async () => ({ name: 'Lading', version, openapi: '/openapi.json' }));
   open('/openapi.json', 'Describe the API', async () => {
     document ??= app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'Lading', version } });
     return document;
@@ -91,11 +93,14 @@ export function buildApi(parts: Parts): Api {
     addImportRoutes,
     addRunRoutes,
     addTemplateRoutes,
+    addMappingRoutes,
+    addSampleRoutes,
     addPipelineRoutes,
     addShelfRoutes,
     addRowsRoutes,
     addWorkspaceRoutes,
     addTokenRoutes,
+    addWebApp,
   ];
   for (const add of groups) add(api);
   return api;

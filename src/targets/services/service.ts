@@ -12,6 +12,8 @@ export interface ServiceField extends Field, Codec {
   matching: 'exact' | 'caseless' | 'unknown';
   /** The only operation that the service lets write it. */
   only?: Operation;
+  /** For its own id, which is judged only as a key, since it is not sent otherwise: why a value is no id. */
+  keyObjection?(value: string): string | undefined;
 }
 
 export interface ServiceTable extends Table {
@@ -80,8 +82,8 @@ export interface Jobs extends Limits {
   blanksMayClear: boolean;
   tellsIds: boolean;
   serves(table: ServiceTable): boolean;
-  /** Whether a job's file can say this exactly. */
-  carries(field: ServiceField, value: string | null): boolean;
+  /** Whether a job's file can say this exactly. `cell` is the text that the file would have, or null to clear. */
+  carries(field: ServiceField, cell: string | null): boolean;
   run(write: Write): Promise<Result[]>;
 }
 
