@@ -11,7 +11,8 @@ export const library = () => import('../index.js');
 
 /** Loading is most of a small import's time. `require` reads a few hundred modules a sixth quicker than `import` does. */
 const importsAlone = async (): Promise<typeof import('../imports/index.js')> =>
-  process.features.require_module
+  // Under a loader of TypeScript, it would make a second copy of each.
+  process.features.require_module && import.meta.url.endsWith('.js')
     ? createRequire(import.meta.url)('../imports/index.js')
     : import('../imports/index.js');
 

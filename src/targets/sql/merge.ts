@@ -11,8 +11,6 @@ import { KeyList } from './key-list.js';
 import { Pass, type Setback, type Setting } from './pass.js';
 import { Pretence } from './pretence.js';
 import { Reel } from './reel.js';
-import { SqlRowWriter } from './rows/row-writer.js';
-import { SqlTransactions } from './rows/transactions.js';
 import { lastingIdentity, type SqlTable } from './schema.js';
 import { failRefused, MAX_REFUSALS } from './search.js';
 import { type LoadBatch, type Session, TransactionLost } from './session.js';
@@ -164,7 +162,8 @@ export class SqlMerge implements Merge {
     const { statements } = this.#setting();
     await this.#prepare(statements);
     if (job.records.some(({ table }) => (table as SqlTable).creation)) await target.commit();
-    const writer = new SqlRowWriter(job, await SqlTransactions.open(target), statements);
+    const { SqlRowWriter } = await import('./rows/row-writer.js');
+    const writer = new SqlRowWriter(job, await target.transactions(), statements);
     for (const [position, intake] of this.#intakes)
       await writer.add(position, intake, this.#subscriptions.get(intake.shape.table.id), setting);
     return writer;

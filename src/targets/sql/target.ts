@@ -13,12 +13,11 @@ import {
 import { Marks } from './marks.js';
 import { SqlMerge } from './merge.js';
 import { COMMITS, OwnTable, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
-import { SqlTransactions } from './rows/transactions.js';
+import type { SqlTransactions } from './rows/transactions.js';
 import { keysOf, lastingIdentity, partOf, type SqlTable } from './schema.js';
 import { readScript } from './script.js';
 import { type Session, TransactionLost } from './session.js';
 import { unquote } from './tokens.js';
-import { undo } from './undo/undo.js';
 import { WorkTables } from './work.js';
 
 type Listed = Awaited<ReturnType<Session['tables']>>[number];
@@ -139,8 +138,8 @@ export class SqlTarget implements Target {
     return new SqlMerge(job, this.#work, this);
   }
 
-  transactions(): Promise<SqlTransactions> {
-    return SqlTransactions.open(this);
+  async transactions(): Promise<SqlTransactions> {
+    return (await import('./rows/transactions.js')).SqlTransactions.open(this);
   }
 
   /** Makes a table that was drafted. */
@@ -149,8 +148,8 @@ export class SqlTarget implements Target {
     if (!this.session.dialect.capabilities.transactionalDdl) this.#made.push(table);
   }
 
-  undo(job: UndoJob): ReturnType<Target['undo']> {
-    return undo(job, this, this.#work);
+  async undo(job: UndoJob): ReturnType<Target['undo']> {
+    return (await import('./undo/undo.js')).undo(job, this, this.#work);
   }
 
   prepareMark(): Promise<void> {
