@@ -40,6 +40,21 @@ on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad
   await t.has('SELECT k FROM t', 'k7');
 });
 
+on(ALL, 'a few changes among many rows are written, accounted for and undone', async (t) => {
+  await t.sql(TABLE);
+  await t.import(fileOf(many));
+  const sum = await t.rows('SELECT sum(n) FROM t');
+  const result = await t.load(fileOf([...many.map((row, i) => (i % 20 === 0 ? `k${i},-1,` : row)), 'new,0,']));
+  expect(result.records.t).toEqual(counts(1, 1500, COUNT - 1500));
+  await t.has('SELECT count(*) FROM t WHERE n = -1', '1500');
+  const outcomes = (await t.outcomes(result)).map(({ outcome, keys }) =>
+    outcome === 'unchanged' ? keys?.t?.k : outcome,
+  );
+  expect(outcomes).toEqual([...range(COUNT, (i) => (i % 20 === 0 ? 'updated' : `k${i}`)), 'inserted']);
+  await t.undo(result);
+  expect(await t.rows('SELECT sum(n) FROM t')).toEqual(sum);
+});
+
 on(SERVERS, 'a late repeat takes the direct load back, and no row or failure is lost or told twice', async (t) => {
   await t.sql(TABLE);
   const rows = many

@@ -76,6 +76,15 @@ class PostgresSession implements Session {
     return (await this.client.query(sql)).rowCount ?? 0;
   }
 
+  /** After an error, the rollback to a savepoint restores the settings. */
+  async runByIndex(sql: string): Promise<number> {
+    const joins = (value: string) => `SET LOCAL enable_hashjoin = ${value}; SET LOCAL enable_mergejoin = ${value}`;
+    await this.run(joins('off'));
+    const count = await this.run(sql);
+    await this.run(joins('DEFAULT'));
+    return count;
+  }
+
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
     await this.#stream({ text: sql }, onRow);
   }

@@ -115,7 +115,7 @@ export class RecordMerge {
     const { context, changes, stage, stored, arrangement } = this.comparison;
     const { shape, work } = context;
     const { session } = work;
-    const writer = new Writer(context, changes, this.#kinds);
+    const writer = new Writer(context, changes, this.#kinds, this.summary.unchanged);
     this.writer = writer;
     await writer.follow(arrangement?.sequence);
     if (!(await writer.lock())) return 'changed';

@@ -181,6 +181,8 @@ export interface Session {
   softenTriggers?(): Promise<void>;
   /** Gives line, text and reason for each row of a work table whose `text` the column's `parse` cannot read as it is. */
   findUnreadable?(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void>;
+  /** Runs a statement that joins a work table to a target's integer identity, by that index and not by reading the whole table. */
+  runByIndex?(sql: string): Promise<number>;
   /** Checks deferred constraints now, and from now on after each statement. */
   checkDeferred?(): Promise<void>;
   /** Moves a column's counter past the highest value in the table, where the database does not do so itself. */

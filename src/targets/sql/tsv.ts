@@ -1,6 +1,9 @@
 import { escaped } from '../journal.js';
+import { blocksOf } from './blocks.js';
 import type { LoadBatch, LoadBatches } from './session.js';
 
+/** Each write to a socket wakes the server. */
+const SENT_AT_ONCE = 1 << 18;
 const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
 
 /** The numbers are lines and masks: whole, not negative, and within 31 bits. Making a string of each is slow. */
@@ -54,8 +57,7 @@ export function encode({ count, columns }: LoadBatch, sizeHint: number): Buffer 
   return bytes.subarray(0, end);
 }
 
-/** Encodes rows in the tab-separated form that both COPY and LOAD DATA read. */
-export async function* tabSeparated(batches: LoadBatches): AsyncGenerator<Buffer> {
+async function* encoded(batches: LoadBatches): AsyncGenerator<Buffer> {
   let sizeHint = 1024;
   for await (const batch of batches) {
     if (batch.count === 0) continue;
@@ -63,4 +65,10 @@ export async function* tabSeparated(batches: LoadBatches): AsyncGenerator<Buffer
     sizeHint = Math.ceil(bytes.length * 1.1) + 1024;
     yield bytes;
   }
+}
+
+/** Encodes rows in the tab-separated form that both COPY and LOAD DATA read. */
+export async function* tabSeparated(batches: LoadBatches): AsyncGenerator<Buffer> {
+  for await (const block of blocksOf(encoded(batches), SENT_AT_ONCE, ({ length }) => length))
+    yield Buffer.concat(block);
 }

@@ -10,6 +10,8 @@ import { all, GROUP, integer, LINE, type WorkTable } from './work.js';
 
 /** Rows that an insert returns are held in memory, so there are only so many at a time. */
 const RETURNED_AT_ONCE = 50_000;
+/** With fewer, no plan takes long. */
+const FEW_UPDATES = 1000;
 export const TURN = 'lading_turn';
 export const CHANGED = 'lading_changed';
 const RING = 'lading_ring';
@@ -73,6 +75,8 @@ export class Writer {
     readonly context: Context,
     readonly changes: WorkTable,
     readonly counts: Record<Kind, number>,
+    /** How many records rows matched and leave alone. */
+    readonly unchanged: number,
   ) {
     this.#shape = context.shape;
     this.#session = context.work.session;
@@ -100,7 +104,7 @@ export class Writer {
       (slot) =>
         `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exact(`t.${slot.column.sql}`, slot.column)} END`,
     );
-    const locked = await this.#session.run(
+    const locked = await this.#runOnUpdated(
       `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${concatenated(flags)}, ${old}
        FROM ${this.changes.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}
        WHERE ${all(hasKey, shape.narrowing, shape.changesAny('c', 't'))} ${shape.dialect.lockClause}`,
@@ -111,6 +115,19 @@ export class Writer {
     );
     this.#updated = slots.filter((_, i) => changing[i] === 1);
     return locked === this.counts.update;
+  }
+
+  /**
+   * Runs a statement that joins the changes to their records. A planner reckons with a cold disk, and for a few records in
+   * a hundred would read the whole table, which the comparison has just warmed. Any further join or trigger is left to it.
+   */
+  #runOnUpdated(sql: string): Promise<number> {
+    const { identity, unforeseeable } = this.#shape.table;
+    const { update } = this.counts;
+    const isSparse = update >= FEW_UPDATES && update * 10 <= this.unchanged;
+    const isSimple =
+      !this.#steps && unforeseeable.length === 0 && identity?.every(({ type }) => type.kind === 'integer');
+    return (isSparse && isSimple && this.#session.runByIndex?.(sql)) || this.#session.run(sql);
   }
 
   /** Has each update's line, group, and old values under the slots' names. */
@@ -239,7 +256,7 @@ export class Writer {
 
     if (kind === 'update') {
       const set = this.#updated.map(({ column }): [string, string] => [column.sql, shape.updated(column, 'c', 't')]);
-      const written = await this.#session.run(
+      const written = await this.#runOnUpdated(
         dialect.update({ table, source, set, where: all(chosen, shape.identifies('c', 't')) }),
       );
       if (written < expected) throw new Swallowed();
