@@ -173,3 +173,49 @@ inBrowser('an import shows its progress and can be cancelled, and a lost server 
   await page.getByLabel('File name').fill('x');
   await page.getByText('The server cannot be reached').first().waitFor();
 });
+
+inBrowser(
+  'a sample becomes a template, through which a file is planned, imported and undone',
+  async (t) => {
+    await t.sql(`CREATE TABLE people (id $ID, email varchar(40) UNIQUE, postal_code varchar(9));
+    INSERT INTO people (email, postal_code) VALUES ('ada@example.com', '99999')`);
+    configure(t);
+    const { page, open, drop, inspect } = await startApp(t);
+    const press = (name: string) => page.getByRole('button', { name, exact: true }).click();
+    const goHome = () => page.getByRole('navigation').getByRole('link', { name: 'Runs' }).click();
+    await open('/templates');
+    await drop('people.csv', csv('E-mail,Zip', 'sample@example.com,1'));
+    await press('Make the template');
+    await page.getByRole('tab', { name: 'Fields' }).waitFor();
+
+    await goHome();
+    await page.getByText('Drop a file to import').waitFor();
+    await drop('monday.csv', csv('E-mail,Zip', 'ada@example.com,01234', 'bo@example.com,00501'));
+    await hasRows(
+      page.getByRole('table', { name: 'Changes to people' }),
+      '2|Update|ada@example.com|99999 → becomes 01234',
+      '3|Insert|bo@example.com|00501',
+    );
+    await press('Import 2 rows');
+    await page.getByText('Completed').waitFor();
+    await t.has('SELECT postal_code FROM people ORDER BY id', '01234', '00501');
+    await press('Undo…');
+    await press('Undo');
+    await page.getByRole('heading', { name: 'What the undo did' }).waitFor();
+    await t.has('SELECT postal_code FROM people', '99999');
+
+    await goHome();
+    await drop('berths.csv', csv('Berth,Depth', 'N1,12'));
+    await page.getByText('No template fits this file').waitFor();
+    await inspect('no-template');
+    await press('Make a template from this file');
+    await page.getByRole('combobox', { name: 'Table' }).fill('berths');
+    await page.getByLabel('It is a new table').check();
+    await press('Make the template');
+    await page.getByLabel('Make the missing table').check();
+    await press('Import 1 row');
+    await page.getByText('Completed').waitFor();
+    await t.has('SELECT * FROM berths', 'N1|12');
+  },
+  'mysql',
+);

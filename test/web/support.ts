@@ -51,6 +51,7 @@ async function inspect(page: Page, name: string): Promise<void> {
     await page.locator(`html[data-mantine-color-scheme=${colorScheme}]`).waitFor();
     await page.evaluate('for (const each of document.getAnimations()) try { each.finish() } catch {}');
     if (folder) mkdirSync(folder, { recursive: true });
+    if (folder) await page.evaluate('scrollTo(0, 0)');
     if (folder) await page.screenshot({ path: join(folder, `${name}-${colorScheme}.png`), fullPage: true });
     const { violations } = await page.evaluate<AxeResults>('axe.run({ resultTypes: ["violations"] })');
     const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');

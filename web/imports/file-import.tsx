@@ -1,6 +1,6 @@
 // One file, from its detection through its plan to its import.
-import { Button, Card, Checkbox, Group, Stack, Text } from '@mantine/core';
-import { useState } from 'react';
+import { Button, Card, Group, Stack, Text } from '@mantine/core';
+import { lazy, Suspense, useState } from 'react';
 import type { PlanResult, TemplateList } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
 import { Empty, Failure } from '../parts/loaded.js';
@@ -11,9 +11,13 @@ import { Working } from '../parts/progress.js';
 import { counted, figure, sizeOf } from '../parts/wording.js';
 import { useCan } from '../shell/me.js';
 import { type Notation, NotationInputs, Question } from './notation.js';
+import { OverrideInputs, type Overrides } from './overrides.js';
 import { TemplateChoice } from './template-choice.js';
 import { useImport } from './use-import.js';
 import { useDetection, usePlan } from './use-plan.js';
+
+// It brings the editors' code with it.
+const NewTemplate = lazy(async () => ({ default: (await import('../templates/new-template.js')).NewTemplate }));
 
 function actionOf({ rows }: PlanResult): string {
   if (rows.read === 0) return 'Import';
@@ -25,13 +29,14 @@ function actionOf({ rows }: PlanResult): string {
 export function FileImport({ file, onAnother }: { file: File; onAnother(): void }) {
   const [picked, setPicked] = useState<string>();
   const [notation, setNotation] = useState<Notation>({});
-  const [force, setForce] = useState(false);
+  const [overrides, setOverrides] = useState<Overrides>({});
+  const [isMaking, setMaking] = useState(false);
   const isAdmin = useCan('admin');
   const list = useGet<TemplateList>('/api/templates');
   const detection = useDetection(file);
   const fitting = detection.data?.templates ?? [];
   const template = picked ?? detection.data?.best;
-  const query = template === undefined ? undefined : { template, ...notation, force: force || undefined };
+  const query = template === undefined ? undefined : { template, ...notation, ...overrides };
   const planning = usePlan(file, query);
   const importing = useImport(file);
 
@@ -39,6 +44,10 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
   const isAsking = plan?.errors.some(({ choices }) => choices);
   const { description, tables = [] } = list.data?.templates.find(({ name }) => name === template) ?? {};
   const change = (answer: Notation) => setNotation({ ...notation, ...answer });
+  function pick(name: string) {
+    setPicked(name);
+    setOverrides({});
+  }
   const atWork = [detection, planning].findLast(({ isFetching }) => isFetching);
   return (
     <Page
@@ -66,12 +75,19 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
               fitting={fitting}
               value={template}
               isLocked={importing.isAtWork}
-              onChange={(name) => {
-                setPicked(name);
-                setForce(false);
-              }}
+              onChange={pick}
             />
             <NotationInputs notation={notation} isLocked={importing.isAtWork} onChange={change} />
+            {isAdmin && (
+              <Button
+                variant={template ? 'subtle' : 'light'}
+                ml="auto"
+                disabled={importing.isAtWork}
+                onClick={() => setMaking(true)}
+              >
+                Make a template from this file
+              </Button>
+            )}
           </Group>
           {template && (
             <Text size="sm" c="dimmed" className="value">
@@ -84,12 +100,12 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
                 .join(' ')}
             </Text>
           )}
-          {isAdmin && (force || plan?.errors.some(({ message }) => message.includes('--force'))) && (
-            <Checkbox
-              label="Import it all the same (force)"
-              checked={force}
-              disabled={importing.isAtWork}
-              onChange={({ target }) => setForce(target.checked)}
+          {isAdmin && (
+            <OverrideInputs
+              overrides={overrides}
+              errors={plan?.errors}
+              isLocked={importing.isAtWork}
+              onChange={setOverrides}
             />
           )}
           {importing.isAtWork && <Working progress={importing.progress} onCancel={importing.cancel} />}
@@ -119,6 +135,7 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
         </>
       )}
       {plan && (isAsking ? <Question errors={plan.errors} onAnswer={change} /> : <Plan plan={plan} />)}
+      <Suspense>{isMaking && <NewTemplate file={file} onMade={pick} onClose={() => setMaking(false)} />}</Suspense>
     </Page>
   );
 }

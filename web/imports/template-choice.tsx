@@ -11,7 +11,8 @@ interface Props {
 }
 
 export function TemplateChoice({ templates, fitting, value, isLocked, onChange }: Props) {
-  const itemOf = (name: string) => ({ value: name, label: name });
+  const labels = new Map(templates.map(({ name, label }) => [name, label ? `${label} (${name})` : name]));
+  const itemOf = (name: string) => ({ value: name, label: labels.get(name) ?? name });
   const others = templates.map(({ name }) => name).filter((name) => !fitting.includes(name));
   const groups = [
     { group: 'Fits this file', items: fitting.map(itemOf) },

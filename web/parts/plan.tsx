@@ -5,7 +5,7 @@ import { CountsByRecord, RowCounts } from './counts.js';
 import { Grid, Value } from './grid.js';
 import { Section } from './page.js';
 import { Errors, Warnings } from './problems.js';
-import { counted, figure } from './wording.js';
+import { counted, figure, withoutFlags } from './wording.js';
 
 export const isOfRow = ({ line, file }: Problem) => line !== undefined && file === undefined;
 
@@ -34,7 +34,11 @@ export function ErrorsByLine({ errors }: { errors: Problem[] }) {
         { title: 'Line', isNumber: true, width: 60, cell: ({ line = 0 }) => figure(line) },
         { title: 'Column', cell: ({ column }) => column },
         { title: 'Value', cell: ({ value }) => value !== undefined && <Value of={value} /> },
-        { title: 'What is wrong', width: '55%', cell: ({ message }) => <span className="value">{message}</span> },
+        {
+          title: 'What is wrong',
+          width: '55%',
+          cell: ({ message }) => <span className="value">{withoutFlags(message)}</span>,
+        },
       ]}
     />
   );

@@ -1,7 +1,7 @@
 import { Alert, Stack, Text } from '@mantine/core';
 import { IconAlertCircle, IconAlertTriangle } from '@tabler/icons-react';
 import type { Problem } from '../api/answers.js';
-import { figure } from './wording.js';
+import { figure, withoutFlags } from './wording.js';
 
 function placeOf({ file, line, column }: Problem): string {
   const place = [file, line !== undefined && `line ${figure(line)}`, column !== undefined && `column "${column}"`];
@@ -18,7 +18,7 @@ export function ProblemList({ problems }: { problems: Problem[] }) {
       {[...lines].map(([key, problem]) => (
         <Text component="li" key={key} size="sm" className="value">
           {placeOf(problem) && <b>{placeOf(problem)}: </b>}
-          {problem.message}
+          {withoutFlags(problem.message)}
         </Text>
       ))}
     </Stack>

@@ -16,3 +16,11 @@ export function durationOf(milliseconds: number): string {
 
 /** The history's name for someone. */
 export const personOf = (user: string) => (user === 'token:(server)' ? 'administrator' : user.replace(/^token:/, ''));
+
+/** The library's advice names flags. Wherever the app shows these, it has an input instead. */
+export const withoutFlags = (message: string) =>
+  message
+    .replace(/name it with --date-format \(source\.dateFormat\)/, 'set "Date format"')
+    .replace(/Name the format with --date-format \(source\.dateFormat\)/, 'Set "Date format"')
+    .replace(/give --date-format (\w+) \(source\.dateFormat\)/, 'set "Date format" to $1')
+    .replace(/Name the decimal mark with --decimal \. or --decimal , \(source\.decimal\)/, 'Set "Decimal mark"');

@@ -1,12 +1,13 @@
 // The rows of a run that are still failed: to mend in place, or to send again as they are.
-import { Alert, Anchor, Button } from '@mantine/core';
+import { Alert, Anchor, Button, Group } from '@mantine/core';
 import { keepPreviousData, useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { Link } from 'wouter';
 import type { FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
 import { attempt } from '../api/request.js';
-import { type Notation, Question } from '../imports/notation.js';
+import { UnsavedGuard } from '../editing/unsaved-guard.js';
+import { type Notation, NotationInputs, Question } from '../imports/notation.js';
 import { Empty, Failure, Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { Pager, pageQuery } from '../parts/pager.js';
@@ -44,6 +45,7 @@ function Outcome({ result: { run, rows, errors } }: { result: ImportResult }) {
 export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean }) {
   const [page, setPage] = useState(1);
   const [edits, setEdits] = useState<Edits>(new Map());
+  const [notation, setNotation] = useState<Notation>({});
   const [progress, onProgress] = useState<Progress>();
   const query = useGet<FailurePage>(`/api/runs/${run.run}/failures`, pageQuery(page, SIZE), {
     placeholderData: keepPreviousData,
@@ -76,9 +78,10 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
       {result && (
         <Question
           errors={result.errors}
-          onAnswer={(answer) =>
-            sending.mutate({ ...sending.variables, notation: { ...sending.variables?.notation, ...answer } })
-          }
+          onAnswer={(answer) => {
+            setNotation({ ...notation, ...answer });
+            sending.mutate({ ...sending.variables, notation: { ...notation, ...answer } });
+          }}
         />
       )}
       <Section
@@ -100,7 +103,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
                 variant={edits.size > 0 ? 'filled' : 'default'}
                 disabled={edits.size > 0 && lines === 0}
                 loading={sending.isPending}
-                onClick={() => sending.mutate(edits.size > 0 ? { mends } : {})}
+                onClick={() => sending.mutate({ mends: edits.size > 0 ? mends : undefined, notation })}
               >
                 {edits.size > 0 ? `Send ${counted(lines, 'mended row')}` : 'Retry as they are'}
               </Button>
@@ -108,6 +111,18 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
           </>
         }
       >
+        {edits.size > 0 && total > 0 && <UnsavedGuard />}
+        {canRetry &&
+          (Object.keys(notation).length > 0 ||
+            query.data?.rows.some(({ error }) => /--date-format|--decimal/.test(error?.message ?? ''))) && (
+            <Group>
+              <NotationInputs
+                notation={notation}
+                isLocked={sending.isPending}
+                onChange={(answer) => setNotation({ ...notation, ...answer })}
+              />
+            </Group>
+          )}
         {sending.isPending && <Working progress={progress} />}
         <Failure error={sending.error} />
         {result && !isAsking && <Outcome result={result} />}

@@ -2,7 +2,7 @@ import { Text } from '@mantine/core';
 import { type KeyboardEvent, useId } from 'react';
 import type { FailedRow, FailurePage } from '../api/answers.js';
 import { Grid, Value } from '../parts/grid.js';
-import { figure } from '../parts/wording.js';
+import { figure, withoutFlags } from '../parts/wording.js';
 import { type Edits, hasSurplus, keyOf, textIn, writtenIn } from './mends.js';
 import './mend-grid.css';
 
@@ -79,7 +79,7 @@ export function MendGrid({ page: { columns, rows }, edits, errors, onEdit }: Pro
               <Text inherit id={`${id}${keyOf(row)}`} className="value" miw={240} maw={400}>
                 {row.kind && <b>{row.kind} </b>}
                 {errorOf(row)?.column && <b>{errorOf(row)?.column}: </b>}
-                {onEdit && hasSurplus(edits, row) ? TOO_MANY : errorOf(row)?.message}
+                {onEdit && hasSurplus(edits, row) ? TOO_MANY : withoutFlags(errorOf(row)?.message ?? '')}
               </Text>
             ),
           },

@@ -7,7 +7,7 @@ import { Grid } from '../parts/grid.js';
 import { Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { Pager, pageQuery } from '../parts/pager.js';
-import { figure } from '../parts/wording.js';
+import { figure, withoutFlags } from '../parts/wording.js';
 
 const OUTCOMES: Record<RowOutcome['outcome'], [label: string, colour: string]> = {
   failed: ['Failed', 'red'],
@@ -26,7 +26,7 @@ const pairs = (values: Record<string, string | null>) =>
 
 function detailsOf({ error, keys = {}, method, result, attempts = 1, labels, unsure }: RowOutcome): string {
   const parts = [
-    error && `${error.column ? `${error.column}: ` : ''}${error.message}`,
+    error && `${error.column ? `${error.column}: ` : ''}${withoutFlags(error.message)}`,
     ...Object.entries(keys).map(([record, key]) => `${record} (${pairs(key)})`),
     method && `${method}${result === undefined ? '' : ` gave ${JSON.stringify(result)}`}`,
     attempts > 1 && `attempt ${attempts}`,
