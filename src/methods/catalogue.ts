@@ -20,6 +20,15 @@ const LOADERS: Record<(typeof BUILT_IN)[number], () => Promise<{ method: BuiltIn
 
 export const builtInNamed = (name: string) => BUILT_IN.find((each) => sameName(each, name));
 
+/** Every method, with the names of its settings. Those of a plugin's are not known. */
+export async function listMethods(plugins: Plugins): Promise<{ name: string; settings?: string[] }[]> {
+  const described = async (name: (typeof BUILT_IN)[number]) => ({
+    name,
+    settings: Object.keys((await LOADERS[name]()).method.schema.shape),
+  });
+  return [...(await Promise.all(BUILT_IN.map(described))), ...[...plugins.methods.keys()].map((name) => ({ name }))];
+}
+
 function ofPlugin(name: string, handler: MethodHandler, settings: Settings): Method {
   return {
     name,

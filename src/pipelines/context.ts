@@ -8,6 +8,7 @@ import type { Frame } from './frame.js';
 import type { Program } from './program.js';
 import type { Step } from './schema.js';
 import type { Scope } from './scope.js';
+import type { Adder, SetPlan } from './set-plan.js';
 import type { Fetched } from './steps/files.js';
 import type { Loop } from './steps/loops.js';
 import type { Searched } from './steps/search.js';
@@ -48,4 +49,6 @@ export interface Context {
   steps(steps: Step[], path: Path, inner: Partial<Pick<Context, 'scope' | 'named' | 'inLoop'>>): Promise<Action>;
   /** Runs once all the pipeline's steps are compiled. */
   finally(work: () => void | Promise<void>): void;
+  /** Hears of the step's way into a set, before its fields are compiled. */
+  onAdder?(plan: SetPlan, adder: Adder): void;
 }

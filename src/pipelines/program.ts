@@ -42,6 +42,17 @@ const COMPILERS: { [K in Kind]: Compiler<Steps[K]> } = {
   call: { compile: callStep, subject: (step) => step.pipeline },
 };
 
+export interface Met {
+  kind: Kind;
+  step: Step;
+  /** In the file. */
+  path: Path;
+  context: Context;
+}
+
+/** Stands between the compiler and each step of the first pipeline, for an editor that asks what holds there. */
+export type Onlooker = (met: Met, compile: (context: Context) => Promise<Action>) => Promise<Action | undefined>;
+
 type Around = Pick<Context, 'scope' | 'named' | 'inLoop'> & Pick<StepState, 'onError'>;
 
 const copyOf = (named?: Named): Named => ({
@@ -58,9 +69,13 @@ export class Program {
   /** By path. One that is still being compiled has no action yet. */
   readonly #compiled = new Map<string, { action?: Action }>();
 
-  constructor(readonly connections: Connections) {}
+  constructor(
+    readonly connections: Connections,
+    readonly onlooker?: Onlooker,
+  ) {}
 
-  async compile(name: string): Promise<{ action?: Action }> {
+  /** `loaded` takes the place of what its file says. */
+  async compile(name: string, loaded?: LoadedPipeline): Promise<{ action?: Action }> {
     const { workspace } = this.connections;
     const { path } = PIPELINES.find(workspace, name);
     const known = this.#compiled.get(path);
@@ -68,7 +83,7 @@ export class Program {
     const entry: { action?: Action } = {};
     const isCalled = this.#compiled.size > 0;
     this.#compiled.set(path, entry);
-    const unit = new Unit(this, await loadPipeline(workspace, name), name, isCalled);
+    const unit = new Unit(this, loaded ?? (await loadPipeline(workspace, name)), name, isCalled);
     entry.action = await unit.compile();
     return entry;
   }
@@ -122,7 +137,11 @@ class Unit {
       const common: Common = { ...step, ...(typeof settings === 'object' ? settings : {}) };
       const label = common.label ?? `${kind} ${compiler.subject(settings)}`;
       const context = this.#contextOf({ ...common, label }, [...path, i, kind], around);
-      const action = await context.attempt([], () => compiler.compile(settings, context));
+      const compile = (given: Context) => compiler.compile(settings, given);
+      const onlooker = this.isCalled ? undefined : this.program.onlooker;
+      const action = await context.attempt([], () =>
+        onlooker ? onlooker({ kind, step, path: [...path, i], context }, compile) : compile(context),
+      );
       if (action) compiled.push({ state: context.state, action });
     }
     return sequence(compiled, around.scope.title);

@@ -26,3 +26,14 @@ export interface PipelineResult {
   /** Under a plan: the first 100, each with its step. */
   changes?: (Change & { step: string })[];
 }
+
+export const blankResult = (run: string, pipeline: string): PipelineResult => ({
+  run,
+  pipeline,
+  status: 'error',
+  rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
+  records: {},
+  errors: [],
+  warnings: [],
+  steps: [],
+});

@@ -13,7 +13,7 @@ import { type Data, parseData } from './data.js';
 import { Execution, Halt, type Settings } from './execution.js';
 import { Frame } from './frame.js';
 import { Program } from './program.js';
-import type { PipelineResult } from './result.js';
+import { blankResult, type PipelineResult } from './result.js';
 
 export interface PipelineOptions extends Settings {
   /** What the steps see as `trigger`: JSON text, whose numbers keep every digit, or an object. */
@@ -49,17 +49,7 @@ export async function run(
   name: string,
   { input = {}, plan, id = newRunId(), ...settings }: PipelineOptions,
 ): Promise<PipelineResult> {
-  const result: PipelineResult = {
-    run: id,
-    pipeline: name,
-    status: 'error',
-    rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
-    records: {},
-    errors: [],
-    warnings: [],
-    steps: [],
-    ...(plan && { changes: [] }),
-  };
+  const result: PipelineResult = { ...blankResult(id, name), ...(plan && { changes: [] }) };
   const { signal } = settings;
   let connections: Connections | undefined;
   let history: History | undefined;

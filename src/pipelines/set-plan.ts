@@ -49,6 +49,8 @@ export interface Adder {
   title: Getter<string> | undefined;
   /** By column. */
   cells: Map<number, Getter<Cell>>;
+  /** What feeds each field, also where a wildcard chose it. */
+  origins: Map<Field, FieldTemplate>;
 }
 
 export class SetPlan {
@@ -90,8 +92,9 @@ export class SetPlan {
     const { value, locate } = templateOf({ ...this.writing, key: undefined, where: undefined }, fields, context);
     const known = findings.errors.length;
     const [plan] = await planRecords(value, locate, this.site.link.catalogue, findings);
-    const adder: Adder = { state, title: scope.title, cells: new Map() };
+    const adder: Adder = { state, title: scope.title, cells: new Map(), origins: new Map() };
     this.adders.push(adder);
+    context.onAdder?.(this, adder);
     if (!plan || findings.errors.length > known) return adder;
 
     const { table } = this.site;
@@ -185,5 +188,6 @@ export class SetPlan {
     if (JSON.stringify(this.#fields.get(field) ?? mapping) !== JSON.stringify(mapping))
       throw new Stop(`Another step adds ${field.name} to the set with another "lookup" or "on". Give both the same`);
     this.#fields.set(field, mapping);
+    adder.origins.set(field, written);
   }
 }

@@ -37,7 +37,10 @@ function nameOf(type: ValueType): string {
   return type.kind;
 }
 
-function describeTable({ fields, primaryKey, uniqueKeys }: Table): Pick<Description, 'fields' | 'keys'> {
+export function describeTable({ fields, primaryKey, uniqueKeys }: Table): {
+  fields: DescribedField[];
+  keys: string[][];
+} {
   const all = [primaryKey ?? [], ...uniqueKeys].filter(({ length }) => length > 0);
   const keys = [...new Map(all.map((names) => [names.join(), names])).values()];
   const described = ({ name, aliases = [], type, typeName, needed = false, readOnly }: Field): DescribedField => ({

@@ -6,6 +6,7 @@ import type { Parts } from './parts.js';
 import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
 import { addImportRoutes } from './routes/imports.js';
+import { addPipelineDraftRoutes } from './routes/pipeline-drafts.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
 import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
@@ -92,6 +93,7 @@ export function buildApi(parts: Parts): Api {
     addRunRoutes,
     addTemplateRoutes,
     addPipelineRoutes,
+    addPipelineDraftRoutes,
     addShelfRoutes,
     addRowsRoutes,
     addWorkspaceRoutes,

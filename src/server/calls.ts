@@ -10,6 +10,8 @@ import {
 import { importAs } from '../imports/index.js';
 import type { ImportOptions } from '../imports/options.js';
 import { Run } from '../imports/run.js';
+import { type DraftOptions, outlinePipeline } from '../pipelines/drafts/outline.js';
+import { type SampleOptions, sampleStep } from '../pipelines/drafts/samples.js';
 import { type PipelineOptions, runPipeline } from '../pipelines/index.js';
 import { Stop } from '../problems.js';
 import { cancelRun } from '../queue/cancel.js';
@@ -95,6 +97,8 @@ export const calls = {
   detect: ({ file, options }: { file: string; options: ImportOptions }) => detectTemplates(file, options),
   check: ({ name, to }: { name?: string; to?: string }) => check(name, { to }),
   runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),
+  outlinePipeline: ({ name, options }: Named<DraftOptions>) => outlinePipeline(name, options),
+  sampleStep: ({ name, options }: Named<SampleOptions>, { signal }) => sampleStep(name, { ...options, signal }),
   batch: ({ file, options }: { file?: string; options: BatchOptions }, watch) => batch(file, { ...options, ...watch }),
   listTaskLists: (options: TaskOptions) => listTaskLists(options),
   listTasks: ({ name, options }: Named<TaskOptions & TaskChange>) => listTasks(name, options),

@@ -86,6 +86,14 @@ export class Document {
     return new Document(this.workspace, this.shelf, this.name).read();
   }
 
+  /** Saves its text under a new name. What it names, and its secrets, are the server's own, so they may stay. */
+  copy(name: string, change: (text: string) => string): { name: string; text: string; version: string } {
+    const copy = new Document(this.workspace, this.shelf, name);
+    if (copy.#text !== undefined) throw new Refusal(409, `${copy.shown} exists already. Choose another name`);
+    writeFileSync(copy.#path, change(this.#text ?? ''), { flag: 'wx', mode: statSync(this.#path).mode });
+    return new Document(this.workspace, this.shelf, name).read();
+  }
+
   remove(version: string | undefined): void {
     if (version !== undefined) this.#refuseChange(version);
     rmSync(this.#path);

@@ -32,9 +32,14 @@ function countStatements(session: Session, onCalls: (calls: number) => void): vo
   }
 }
 
+const driverOf = (url: string) => DRIVERS.get(url.split(':', 1).join().toLowerCase());
+
+/** Whether a connector reads and writes records there. A mail server only takes messages. */
+export const keepsRecords = (url: string) => isServiceUrl(url) || driverOf(url) !== undefined;
+
 export async function connect(url: string, options: ConnectOptions): Promise<Target> {
   if (isServiceUrl(url)) return (await import('./services/connect.js')).connectService(url, options);
-  const driver = DRIVERS.get(url.split(':', 1).join().toLowerCase());
+  const driver = driverOf(url);
   if (!driver) throw new Stop('A connection must start with postgres://, mysql:// or sqlite:');
   const session = await (await driver()).connect(url, options);
   if (options.onCalls) countStatements(session, options.onCalls);

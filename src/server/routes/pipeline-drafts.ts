@@ -1,0 +1,77 @@
+// What the editor of pipelines asks about a text that is not saved.
+import { z } from 'zod';
+import { excise } from '../../authoring/excise.js';
+import { PIPELINES } from '../../pipelines/load.js';
+import { documentSchema, resultSchema } from '../answers.js';
+import { Document } from '../documents.js';
+import { whole } from '../options.js';
+import { outlineSchema, settingPath, stepSamplesSchema } from '../pipeline-answers.js';
+import type { Api } from '../route.js';
+import { documentIn, draftBody } from './shelves.js';
+
+const trialBody = draftBody.extend({
+  input: z.string().optional().describe('JSON to stand for the trigger. As text, its numbers keep their digits.'),
+});
+
+export function addPipelineDraftRoutes(api: Api): void {
+  const { desk, history } = api.parts;
+  const trial = { role: 'admin', isLong: true } as const;
+
+  api.route(
+    'POST /api/pipelines/{name}/outline',
+    { ...trial, summary: 'Tell what is in scope at each step of a draft', body: trialBody, answer: outlineSchema },
+    async (ask) =>
+      (await documentIn(api, PIPELINES, ask))().trying(ask.body.text, (name) =>
+        desk.look('outlinePipeline', { name, options: { input: ask.body.input } }, ask),
+      ),
+  );
+
+  api.route(
+    'POST /api/pipelines/{name}/samples',
+    {
+      ...trial,
+      summary: 'Give the first records that reach a step of a draft, and what it would write',
+      body: trialBody.extend({ step: settingPath.describe('Its path, such as ["steps", 2].') }),
+      answer: stepSamplesSchema,
+    },
+    async (ask) => {
+      const { text, ...options } = ask.body;
+      return (await documentIn(api, PIPELINES, ask))().trying(text, (name) =>
+        desk.look('sampleStep', { name, options }, ask),
+      );
+    },
+  );
+
+  api.route(
+    'POST /api/pipelines/{name}/plans',
+    {
+      ...trial,
+      summary: 'Plan a pipeline, or a draft of it',
+      query: z.object({ limit: whole(1) }),
+      body: trialBody,
+      answer: resultSchema,
+    },
+    async (ask) => {
+      const options = { input: ask.body.input, limit: ask.query.limit, plan: true };
+      return (await documentIn(api, PIPELINES, ask))().trying(ask.body.text, (name) =>
+        desk.look('runPipeline', { name, options }, ask),
+      );
+    },
+  );
+
+  api.route(
+    'POST /api/pipelines/{name}/copy',
+    {
+      role: 'admin',
+      summary: 'Copy a pipeline, without its schedule and trigger',
+      query: z.object({ name: z.string().describe("The copy's.") }),
+      answer: documentSchema,
+    },
+    (ask) => {
+      const { workspace } = history;
+      const original = new Document(workspace, PIPELINES, Document.named(workspace, PIPELINES, ask.param('name')));
+      // Or the copy would start to write beside the original before anyone has changed it.
+      return original.copy(ask.query.name, (text) => excise(excise(text, [], 'schedule'), [], 'trigger'));
+    },
+  );
+}
