@@ -1,0 +1,105 @@
+// A pipeline's steps as the file has them, however unfinished they are.
+import type { SettingPath, StepKind } from '../api/answers.js';
+
+export type Settings = Record<string, unknown>;
+
+export interface Step {
+  path: SettingPath;
+  /** Absent for what is no step. */
+  kind: StepKind | undefined;
+  /** With those that stand beside the kind, and with a short form such as `commit: hours` spelt out. */
+  settings: Settings;
+  lists: StepList[];
+}
+
+export interface StepList {
+  path: SettingPath;
+  steps: Step[];
+}
+
+/** Before the step that has this index now, or at the end. */
+export interface Gap {
+  list: SettingPath;
+  index: number;
+}
+
+const LISTS: Record<StepKind, string[]> = {
+  prepare: [],
+  add: [],
+  commit: [],
+  upsert: [],
+  search: [],
+  import: [],
+  fetch: [],
+  watch: [],
+  invoke: [],
+  call: [],
+  each: ['steps'],
+  eachChild: ['steps'],
+  if: ['then', 'else'],
+};
+
+/** The setting that a kind's short form gives. */
+export const SHORT: Partial<Record<StepKind, string>> = { commit: 'set', watch: 'name' };
+
+export const isSettings = (value: unknown): value is Settings =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const idOf = (path: SettingPath) => path.join('.');
+
+export const isWithin = (path: SettingPath, outer: SettingPath) => outer.every((part, i) => part === path[i]);
+
+function stepOf(given: unknown, path: SettingPath): Step {
+  const whole = isSettings(given) ? given : {};
+  const kind = (Object.keys(LISTS) as StepKind[]).find((each) => each in whole);
+  if (!kind) return { path, kind, settings: {}, lists: [] };
+  const { [kind]: own, ...beside } = whole;
+  const short = SHORT[kind];
+  const inner = isSettings(own) ? own : short ? { [short]: own } : {};
+  const lists = LISTS[kind].map((name) => listOf(inner[name], [...path, kind, name]));
+  return { path, kind, settings: { ...beside, ...inner }, lists };
+}
+
+const listOf = (given: unknown, path: SettingPath): StepList => ({
+  path,
+  steps: Array.isArray(given) ? given.map((each, i) => stepOf(each, [...path, i])) : [],
+});
+
+export const stepsOf = (pipeline: unknown) => listOf(isSettings(pipeline) ? pipeline.steps : undefined, ['steps']);
+
+/** In the file's order, which is also that of a result's steps. */
+export const allSteps = ({ steps }: StepList): Step[] =>
+  steps.flatMap((step) => [step, ...step.lists.flatMap(allSteps)]);
+
+/** The innermost step that a setting belongs to. */
+export const stepAt = (top: StepList, path: SettingPath) => allSteps(top).findLast((step) => isWithin(path, step.path));
+
+export const gapAt = ({ path }: Step, offset = 0): Gap => ({
+  list: path.slice(0, -1),
+  index: Number(path.at(-1)) + offset,
+});
+
+export const endOf = ({ path, steps }: StepList): Gap => ({ list: path, index: steps.length });
+
+const startOf = ({ path }: StepList): Gap => ({ list: path, index: 0 });
+
+export type Direction = 'up' | 'down' | 'in' | 'out';
+
+/** Up and down pass over a loop, and leave one at its ends. `in` enters the loop above, or else the one below. */
+export function movesOf(top: StepList, step: Step): Partial<Record<Direction, Gap>> {
+  const { list, index } = gapAt(step);
+  const parent = stepAt(top, list);
+  const lists = parent?.lists ?? [top];
+  const position = lists.findIndex(({ path }) => idOf(path) === idOf(list));
+  const siblings = lists[position]?.steps ?? [];
+  const [earlier, later] = [lists[position - 1], lists[position + 1]];
+  const [above, below] = [siblings[index - 1], siblings[index + 1]];
+  const upper = above?.lists.findLast(({ steps }) => steps.length > 0) ?? above?.lists[0];
+  const lower = below?.lists[0];
+  return {
+    up: above ? gapAt(above) : earlier ? endOf(earlier) : parent && gapAt(parent),
+    down: below ? gapAt(below, 1) : later ? startOf(later) : parent && gapAt(parent, 1),
+    in: upper ? endOf(upper) : lower && startOf(lower),
+    out: parent && gapAt(parent, 1),
+  };
+}
