@@ -9,6 +9,8 @@ export interface Step {
   kind: StepKind | undefined;
   /** With those that stand beside the kind, and with a short form such as `commit: hours` spelt out. */
   settings: Settings;
+  /** Where a setting is written, or is to be. */
+  at(setting: string, ...within: SettingPath): SettingPath;
   lists: StepList[];
 }
 
@@ -40,10 +42,13 @@ const LISTS: Record<StepKind, string[]> = {
 };
 
 /** The setting that a kind's short form gives. */
-export const SHORT: Partial<Record<StepKind, string>> = { commit: 'set', watch: 'name' };
+const SHORT: Partial<Record<StepKind, string>> = { commit: 'set', watch: 'name' };
 
 export const isSettings = (value: unknown): value is Settings =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export const textOf = (value: unknown) =>
+  value === undefined || value === null ? '' : typeof value === 'object' ? JSON.stringify(value) : String(value);
 
 export const idOf = (path: SettingPath) => path.join('.');
 
@@ -52,12 +57,17 @@ export const isWithin = (path: SettingPath, outer: SettingPath) => outer.every((
 function stepOf(given: unknown, path: SettingPath): Step {
   const whole = isSettings(given) ? given : {};
   const kind = (Object.keys(LISTS) as StepKind[]).find((each) => each in whole);
-  if (!kind) return { path, kind, settings: {}, lists: [] };
+  if (!kind) return { path, kind, settings: {}, at: (...within) => [...path, ...within], lists: [] };
   const { [kind]: own, ...beside } = whole;
   const short = SHORT[kind];
   const inner = isSettings(own) ? own : short ? { [short]: own } : {};
   const lists = LISTS[kind].map((name) => listOf(inner[name], [...path, kind, name]));
-  return { path, kind, settings: { ...beside, ...inner }, lists };
+  const isShort = short !== undefined && !isSettings(own);
+  const at: Step['at'] = (setting, ...within) => {
+    if (isShort) return [...path, setting === short ? kind : setting];
+    return [...path, ...(setting in beside && !(setting in inner) ? [] : [kind]), setting, ...within];
+  };
+  return { path, kind, settings: { ...beside, ...inner }, at, lists };
 }
 
 const listOf = (given: unknown, path: SettingPath): StepList => ({

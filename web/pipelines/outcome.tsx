@@ -1,0 +1,149 @@
+// What a plan or a run came to: a line above the steps, and the whole below them.
+import { Alert, Anchor, Card, Group, Stack, Text } from '@mantine/core';
+import { Link } from 'wouter';
+import type { PipelineProblem, RunSummary } from '../api/answers.js';
+import { useGet } from '../api/queries.js';
+import { Refusal } from '../api/request.js';
+import { Changes } from '../parts/changes.js';
+import { CountsByRecord, RowCounts } from '../parts/counts.js';
+import { Grid, Value } from '../parts/grid.js';
+import { Failure } from '../parts/loaded.js';
+import { Section } from '../parts/page.js';
+import { changesIn } from '../parts/plan.js';
+import { Warnings } from '../parts/problems.js';
+import { Working } from '../parts/progress.js';
+import { counted, figure } from '../parts/wording.js';
+import type { Order, Result, Trial } from './trial.js';
+
+const COLOURS = { completed: 'green', partial: 'yellow', error: 'red' };
+
+function headlineOf({ status, rows, steps = [] }: Result, { isPlan, limit }: Order): string {
+  const imported = counted(rows?.imported ?? 0, 'row');
+  const failed = steps.reduce((sum, step) => sum + step.failed, 0);
+  const parts = isPlan
+    ? [`${imported} would be imported`, failed > 0 && `${figure(failed)} would fail`]
+    : [`${imported} imported`, failed > 0 && `${figure(failed)} failed`];
+  return [
+    status === 'error' && `The ${isPlan ? 'plan' : 'run'} ended with an error.`,
+    `${parts.filter(Boolean).join(', and ')}.`,
+    limit && `Each search and import was limited to ${figure(limit)}.`,
+    isPlan && 'Nothing was written.',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function RunningLink({ name }: { name: string }) {
+  const query = { pipeline: name, status: 'running', limit: 2 };
+  const runs = useGet<{ runs: RunSummary[] }>('/api/runs', query, { refetchInterval: 2000, gcTime: 0 }).data?.runs;
+  return (
+    <Text size="sm" c="dimmed" mt="xs">
+      The run goes on if you leave this page.{' '}
+      {runs?.length === 1 && (
+        <Anchor component={Link} href={`/runs/${runs[0]?.run}`} inherit underline="always">
+          Open the run
+        </Anchor>
+      )}
+    </Text>
+  );
+}
+
+interface Props {
+  trial: Trial;
+  /** The steps have been changed since. */
+  isStale: boolean;
+}
+
+export function Headline({ name, trial, isStale, onDetails }: Props & { name: string; onDetails(): void }) {
+  const { order, result, error, isPending, progress, dismiss } = trial;
+  if (!order) return null;
+  const { isPlan } = order;
+  if (isPending)
+    return (
+      <Card>
+        <Working progress={progress} onCancel={isPlan ? dismiss : undefined} />
+        {!isPlan && <RunningLink name={name} />}
+      </Card>
+    );
+  if (!result) {
+    const isUnsure = !isPlan && error instanceof Refusal && (error.code === 0 || error.code >= 500);
+    const title = isUnsure ? 'The run may have gone ahead. Look under Runs first' : `Cannot ${isPlan ? 'plan' : 'run'} it`;
+    return <Failure error={error} title={title} />;
+  }
+  return (
+    <Alert
+      role="status"
+      color={isStale ? 'gray' : (COLOURS[result.status] ?? 'red')}
+      title={`${isPlan ? 'Plan' : 'Run'}${isStale ? ', from before your last change' : ''}`}
+      withCloseButton
+      closeButtonLabel="Dismiss the result"
+      onClose={dismiss}
+    >
+      <Group gap="sm">
+        <span>{headlineOf(result, order)}</span>
+        <Anchor component="button" inherit underline="always" onClick={onDetails}>
+          See the details
+        </Anchor>
+        {!isPlan && result.run && (
+          <Anchor component={Link} href={`/runs/${result.run}`} inherit underline="always">
+            Open the run
+          </Anchor>
+        )}
+      </Group>
+    </Alert>
+  );
+}
+
+function ErrorsByStep({ errors }: { errors: PipelineProblem[] }) {
+  const has = (part: keyof PipelineProblem) => errors.some((error) => error[part] !== undefined);
+  const placeOf = ({ record, file, line }: PipelineProblem) =>
+    [record, !file && line && `line ${figure(line)}`].filter(Boolean).join(', ');
+  return (
+    <Grid
+      label="Errors by step"
+      rows={errors}
+      columns={[
+        { title: 'Step', cell: ({ step, file, line }) => step ?? (file && `${file}, line ${line ?? 1}`) },
+        errors.some(placeOf) && { title: 'Record', cell: (error) => <span className="value">{placeOf(error)}</span> },
+        has('column') && { title: 'Field', cell: ({ column }) => column },
+        has('value') && { title: 'Value', cell: ({ value }) => value !== undefined && <Value of={value} /> },
+        { title: 'What is wrong', width: '50%', cell: ({ message }) => <span className="value">{message}</span> },
+      ]}
+    />
+  );
+}
+
+export function Details({ trial: { order, result }, isStale }: Props) {
+  if (!order || !result) return null;
+  const { isPlan } = order;
+  const { rows, records = {}, errors, warnings = [], changes = [], steps = [] } = result;
+  const called = steps.filter(({ pipeline }) => pipeline !== undefined);
+  return (
+    <Section
+      title={isPlan ? 'What the plan found' : 'What the run did'}
+      about={isStale && 'The pipeline has been changed since.'}
+    >
+      {rows && <RowCounts rows={rows} isPlan={isPlan} />}
+      <Warnings problems={warnings.map(({ step, message }) => ({ message: step ? `${step}: ${message}` : message }))} />
+      <Stack gap="lg">
+        {errors.length > 0 && <ErrorsByStep errors={errors} />}
+        {errors.length >= 100 && <Text size="sm" c="dimmed">These are the first 100 errors.</Text>}
+        <CountsByRecord records={records} isPlan={isPlan} />
+        <Changes changes={changes} total={changesIn({ records })} />
+        {called.length > 0 && (
+          <Grid
+            label="Steps of the pipelines that it calls"
+            rows={called}
+            columns={[
+              { title: 'Called pipeline', cell: ({ pipeline }) => pipeline },
+              { title: 'Step', cell: ({ label }) => label },
+              { title: 'Runs', isNumber: true, cell: ({ runs }) => figure(runs) },
+              { title: 'Calls', isNumber: true, cell: ({ calls }) => figure(calls) },
+              { title: 'Failed', isNumber: true, cell: ({ failed }) => figure(failed) },
+            ]}
+          />
+        )}
+      </Stack>
+    </Section>
+  );
+}

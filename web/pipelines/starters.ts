@@ -1,0 +1,32 @@
+// What a new step starts with. These are only likely guesses, which the server then checks.
+import type { StepKind } from '../api/answers.js';
+import { allSteps, type Gap, isWithin, type StepList } from './steps.js';
+
+export function starterOf(kind: StepKind, top: StepList, { list, index }: Gap): object {
+  const all = allSteps(top);
+  const around = all.filter(({ path }) => isWithin(list, path));
+  const place = [...list, index];
+  const earlier = all.filter(({ path }) => {
+    const last = path.length - 1;
+    return isWithin(place, path.slice(0, last)) && Number(path[last]) < Number(place[last]);
+  });
+  const last = (wanted: StepKind) => earlier.findLast((step) => step.kind === wanted)?.settings.as;
+  const record = around.findLast((step) => step.kind !== 'if')?.settings.as;
+  const free = (word: string) => {
+    const taken = all.map(({ settings }) => settings.as);
+    let name = word;
+    for (let n = 2; taken.includes(name); n++) name = `${word}${n}`;
+    return name;
+  };
+  const starters: Partial<Record<StepKind, unknown>> = {
+    search: { as: free('found') },
+    each: { of: last('search'), as: free('record'), steps: [] },
+    eachChild: { of: record, as: free('child'), steps: [] },
+    prepare: { as: free('set') },
+    add: { to: last('prepare') },
+    commit: last('prepare'),
+    fetch: { as: free('file') },
+    import: { from: last('fetch') },
+  };
+  return { [kind]: starters[kind] ?? {} };
+}
