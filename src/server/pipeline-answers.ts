@@ -28,7 +28,7 @@ const step = z.looseObject({
       isService: z.boolean(),
     })
     .optional(),
-  links: z.record(z.string(), z.string()).optional(),
+  feeds: z.array(z.looseObject({ field: z.string(), columns: texts })).optional(),
 });
 
 export const outlineSchema = z

@@ -39,7 +39,11 @@ on('sqlite', 'the outline of a half-built draft tells what is in scope, and wher
   expect(sound).toMatchObject({ errors: [], connections: ['main'] });
   const add = sound.steps[3];
   expect(add).toMatchObject({ path: ADD, sets: ['set'], inLoop: true, connection: 'main' });
-  expect(add.links).toEqual({ employee: 'a.person.name', hours: 'a.hours' });
+  expect(add.feeds.map(({ field, columns }: Json) => `${field} ${columns}`)).toEqual([
+    'ref a.code',
+    'employee a.person.name',
+    'hours a.hours',
+  ]);
   expect(namesOf(add.table.fields)).toEqual(['ref', 'employee', 'hours']);
   expect(add.records.flatMap(({ fields }: Json) => namesOf(fields)).join(' ')).toBe(
     'trigger.client.id a.code a.hours a.person_id a.person.id a.person.name',

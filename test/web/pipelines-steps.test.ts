@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
-import { parseDocument } from 'yaml';
+import { parse } from 'yaml';
+import { valueAt } from '../../web/editing/yaml/values.js';
 import { patternOf, rhythmOf, scheduleInWords } from '../../web/pipelines/schedule-words.js';
-import { addStep, moveStep, removeStep } from '../../web/pipelines/step-edits.js';
+import { addStep, copyStep, moveStep, pathAfterMove, removeStep } from '../../web/pipelines/step-edits.js';
 import { allSteps, type Direction, movesOf, stepsOf } from '../../web/pipelines/steps.js';
 
 const TEXT = `# The whole
@@ -23,14 +24,13 @@ steps:
 
 function moved(text: string, set: string, ...directions: Direction[]): string {
   return directions.reduce((before, direction) => {
-    const document = parseDocument(before);
-    const top = stepsOf(document.toJS());
+    const top = stepsOf(parse(before));
     const step = allSteps(top).find(({ settings }) => settings.set === set);
     const gap = step && movesOf(top, step)[direction];
     if (!step || !gap) throw new Error(`${set} cannot move ${direction}`);
-    const path = moveStep(document, step.path, gap);
-    expect(document.getIn([...path, 'commit'])).toBe(set);
-    return String(document);
+    const after = moveStep(step.path, gap)(before);
+    expect(valueAt(parse(after), [...pathAfterMove(step.path, gap), 'commit'])).toBe(set);
+    return after;
   }, text);
 }
 
@@ -54,15 +54,23 @@ test('a step takes its comments into and out of loops and branches', () => {
 });
 
 test('steps are added to an empty or a one-line list, and removed with their comments', () => {
-  const empty = parseDocument('');
-  addStep(empty, { list: ['steps'], index: 0 }, { commit: 'a' });
-  expect(String(empty)).toBe('steps:\n  - commit: a\n');
-  const inline = moved('steps:\n  # Why\n  - commit: a\n  - each: {of: x, steps: [{commit: b}]}\n', 'a', 'in');
-  expect(inline).toContain('      steps:\n        # Why\n        - commit: a\n');
-  const document = parseDocument(TEXT);
-  removeStep(document, ['steps', 0]);
-  expect(String(document)).toBe(TEXT.replace(/ {2}# About the first\n.*\n/, ''));
-  expect(moveStep(document, ['steps', 0], { list: ['steps', 0, 'each', 'steps'], index: 0 })).toEqual(['steps', 0]);
+  for (const text of ['', 'steps: []\n', 'steps:\n'])
+    expect(addStep({ list: ['steps'], index: 0 }, { commit: 'a' })(text)).toBe('steps:\n  - commit: a\n');
+  const inline = 'steps:\n  # Why\n  - commit: a\n  - each: {of: x, steps: [{commit: b}]} # Kept\n';
+  expect(moved(inline, 'a', 'in')).toBe(
+    'steps:\n  - each: # Kept\n      of: x\n      steps:\n        # Why\n        - commit: a\n        - commit: b\n',
+  );
+  expect(moved(inline, 'b', 'out')).toContain('steps: []} # Kept\n  - commit: b\n');
+  expect(removeStep(['steps', 0])(TEXT)).toBe(TEXT.replace(/ {2}# About the first\n.*\n/, ''));
+
+  const spelt = '  - search:\n      where: {zip: 007}\n      query: |\n        SELECT\n\n          1\n';
+  const loop = '  - each:\n      steps: []\n';
+  expect(copyStep(['steps', 0])(`steps:\n${spelt}`)).toBe(`steps:\n${spelt}${spelt}`);
+  expect(moveStep(['steps', 1], { list: ['steps', 0, 'each', 'steps'], index: 0 })(`steps:\n${loop}${spelt}`)).toBe(
+    `steps:\n  - each:\n      steps:\n${spelt.replace(/^(?=.)/gm, '      ')}`,
+  );
+  const shared = 'steps:\n  - commit: &set a\n  - commit: *set\n';
+  expect(() => moveStep(['steps', 1], { list: ['steps'], index: 0 })(shared)).toThrow(/anchor/);
 });
 
 test('a schedule is put in words only where they say the same', () => {

@@ -18,11 +18,11 @@ export interface Check {
 }
 
 /** Asks a route about the draft, once the typing pauses. The last answer stays until the next has come. */
-export function useTried<Answer>(draft: Draft, route: string, pause: number) {
+export function useTried<Answer>(draft: Draft, route: string, pause: number, more?: object) {
   const [text] = useDebouncedValue(draft.text, pause);
   const query = useQuery({
-    queryKey: ['draft', draft.url, route, text],
-    queryFn: ({ signal }) => attempt<Answer>(`POST ${draft.url}/${route}`, { json: { text }, signal }),
+    queryKey: ['draft', draft.url, route, text, more],
+    queryFn: ({ signal }) => attempt<Answer>(`POST ${draft.url}/${route}`, { json: { text, ...more }, signal }),
     enabled: !draft.isReadOnly,
     placeholderData: keepPreviousData,
     refetchOnWindowFocus: false,
@@ -32,8 +32,11 @@ export function useTried<Answer>(draft: Draft, route: string, pause: number) {
   return { data, error, refetch, isStale: !draft.isReadOnly && (text !== draft.text || query.isFetching) };
 }
 
-export function useCheckState(draft: Draft): Check {
-  const { data, error, isStale, refetch } = useTried<{ errors: Problem[]; warnings?: Problem[] }>(draft, 'check', 1000);
+type Found = { errors: Problem[]; warnings?: Problem[] };
+
+export const useCheckState = (draft: Draft) => checkOf(useTried<Found>(draft, 'check', 1000));
+
+export function checkOf({ data, error, isStale, refetch }: ReturnType<typeof useTried<Found>>): Check {
   const { errors = [], warnings = [] } = (!error && data) || {};
   return {
     errors,

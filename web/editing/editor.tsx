@@ -18,21 +18,32 @@ import './editing.css';
 
 const backTo = (kind: Kind): [string, string] => [kind === 'templates' ? 'Templates' : 'Pipelines', `/${kind}`];
 
+function Checked({ children }: { children: ReactNode }) {
+  return <CheckContext value={useCheckState(useDraft())}>{children}</CheckContext>;
+}
+
+interface Around {
+  kind: Kind;
+  /** Gives the check, in place of the usual one. */
+  Checker?: typeof Checked;
+  children: ReactNode;
+}
+
 /** Gives its children the draft (`useDraft`) and its check (`useCheck`). */
-export function DraftOf({ kind, file, children }: { kind: Kind; file: SavedFile; children: ReactNode }) {
+export function DraftOf({ kind, file, Checker = Checked, children }: Around & { file: SavedFile }) {
   const draft = useDraftState(kind, file);
   return (
     <DraftContext value={draft}>
-      <CheckContext value={useCheckState(draft)}>
+      <Checker>
         {children}
         {draft.isDirty && <UnsavedGuard />}
-      </CheckContext>
+      </Checker>
     </DraftContext>
   );
 }
 
 /** Reads the file once. Reading it again would pass someone else's change off as the version that was edited. */
-export function LoadedDraft({ kind, name, children }: { kind: Kind; name: string; children: ReactNode }) {
+export function LoadedDraft({ kind, name, Checker, children }: Around & { name: string }) {
   const query = useQuery({
     queryKey: ['opened', kind, name],
     queryFn: ({ signal }) => ask<SavedFile>(`GET /api/${kind}/${part(name)}`, { signal }),
@@ -41,7 +52,7 @@ export function LoadedDraft({ kind, name, children }: { kind: Kind; name: string
   });
   if (query.data)
     return (
-      <DraftOf key={name} kind={kind} file={query.data}>
+      <DraftOf key={name} kind={kind} file={query.data} Checker={Checker}>
         {children}
       </DraftOf>
     );

@@ -16,8 +16,9 @@ import {
   IconStack2,
 } from '@tabler/icons-react';
 import type { StepKind } from '../api/answers.js';
+import { isSettings, type Settings, textOf } from '../editing/yaml/values.js';
 import { counted } from '../parts/wording.js';
-import { isSettings, type Settings, type Step, textOf } from './steps.js';
+import type { Step } from './steps.js';
 
 export const GROUPS = { Find: 'blue', Write: 'green', 'Loop and branch': 'violet', 'Files and more': 'gray' } as const;
 

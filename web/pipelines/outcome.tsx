@@ -67,7 +67,9 @@ export function Headline({ name, trial, isStale, onDetails }: Props & { name: st
     );
   if (!result) {
     const isUnsure = !isPlan && error instanceof Refusal && (error.code === 0 || error.code >= 500);
-    const title = isUnsure ? 'The run may have gone ahead. Look under Runs first' : `Cannot ${isPlan ? 'plan' : 'run'} it`;
+    const title = isUnsure
+      ? 'The run may have gone ahead. Look under Runs first'
+      : `Cannot ${isPlan ? 'plan' : 'run'} it`;
     return <Failure error={error} title={title} />;
   }
   return (
@@ -127,7 +129,11 @@ export function Details({ trial: { order, result }, isStale }: Props) {
       <Warnings problems={warnings.map(({ step, message }) => ({ message: step ? `${step}: ${message}` : message }))} />
       <Stack gap="lg">
         {errors.length > 0 && <ErrorsByStep errors={errors} />}
-        {errors.length >= 100 && <Text size="sm" c="dimmed">These are the first 100 errors.</Text>}
+        {errors.length >= 100 && (
+          <Text size="sm" c="dimmed">
+            These are the first 100 errors.
+          </Text>
+        )}
         <CountsByRecord records={records} isPlan={isPlan} />
         <Changes changes={changes} total={changesIn({ records })} />
         {called.length > 0 && (

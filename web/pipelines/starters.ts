@@ -1,17 +1,16 @@
 // What a new step starts with. These are only likely guesses, which the server then checks.
 import type { StepKind } from '../api/answers.js';
-import { allSteps, type Gap, isWithin, type StepList } from './steps.js';
+import { allSteps, type Gap, isWithin, loopAround, type StepList } from './steps.js';
 
 export function starterOf(kind: StepKind, top: StepList, { list, index }: Gap): object {
   const all = allSteps(top);
-  const around = all.filter(({ path }) => isWithin(list, path));
   const place = [...list, index];
   const earlier = all.filter(({ path }) => {
     const last = path.length - 1;
     return isWithin(place, path.slice(0, last)) && Number(path[last]) < Number(place[last]);
   });
   const last = (wanted: StepKind) => earlier.findLast((step) => step.kind === wanted)?.settings.as;
-  const record = around.findLast((step) => step.kind !== 'if')?.settings.as;
+  const record = loopAround(top, list)?.settings.as;
   const free = (word: string) => {
     const taken = all.map(({ settings }) => settings.as);
     let name = word;
@@ -28,5 +27,6 @@ export function starterOf(kind: StepKind, top: StepList, { list, index }: Gap): 
     fetch: { as: free('file') },
     import: { from: last('fetch') },
   };
-  return { [kind]: starters[kind] ?? {} };
+  // Through JSON, a guess that could not be made is left out.
+  return JSON.parse(JSON.stringify({ [kind]: starters[kind] ?? {} }));
 }

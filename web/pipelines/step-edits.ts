@@ -1,81 +1,84 @@
-// Adds, moves and removes steps. A step's node is moved whole, so its comments and its spelling go with it.
-import { type Document, isCollection, isMap, isNode, isScalar, isSeq, type Node, YAMLSeq } from 'yaml';
-import type { SettingPath } from '../api/answers.js';
+// Adds, moves and removes steps. A step's lines are moved as they are, so its comments and its spelling go with it.
+import { isCollection, isSeq } from 'yaml';
+import { checked, type Edit, insertAt, setAt } from '../editing/yaml/edits.js';
+import { depthAt, endOf, itemSpan, nodeAt, startOf } from '../editing/yaml/places.js';
+import { indented, item } from '../editing/yaml/print.js';
+import { spliced } from '../editing/yaml/splice.js';
+import { listOf, type Path, readYaml, valueAt, withValue } from '../editing/yaml/values.js';
 import { type Gap, isWithin } from './steps.js';
 
-const joined = (...comments: (string | null | undefined)[]) => comments.filter(Boolean).join('\n') || undefined;
+const MARK = 'placeholder';
 
-/** The list, made if it is missing, and laid out in lines so that it can hold comments. */
-function listAt(document: Document, path: SettingPath): YAMLSeq {
-  if (!isMap(document.contents)) document.contents = document.createNode({});
-  const owner = path.slice(0, -1);
-  if (owner.length > 0 && !isMap(document.getIn(owner, true))) document.setIn(owner, document.createNode({}));
-  const found = document.getIn(path, true);
-  const list = isSeq(found) ? found : new YAMLSeq();
-  if (list !== found) {
-    if (isNode(found)) list.commentBefore = joined(found.commentBefore, found.comment);
-    document.setIn(path, list);
-  }
-  for (let length = 0; length <= path.length; length++) {
-    const around = document.getIn(path.slice(0, length), true);
-    if (isCollection(around)) around.flow = false;
-  }
-  // The parser gives the list the comment that stands above its first step.
-  const [first] = list.items;
-  if (isNode(first) && list.commentBefore) {
-    first.commentBefore = joined(list.commentBefore, first.commentBefore);
-    list.commentBefore = undefined;
-  }
-  return list;
+const inTurn =
+  (...edits: Edit[]): Edit =>
+  (text) =>
+    edits.reduce((sum, edit) => edit(sum), text);
+
+const gapOf = (path: Path): Gap => ({ list: path.slice(0, -1), index: Number(path.at(-1)) });
+
+/** A list in brackets has no place for a step's lines, so it is written out, with what is in brackets around it. */
+const inLines =
+  (list: Path): Edit =>
+  (text) => {
+    const outermost = list
+      .map((_, i) => list.slice(0, i + 1))
+      .find((path) => {
+        const node = nodeAt(text, path);
+        return isCollection(node) && node.flow && node.items.length > 0;
+      });
+    if (!outermost) return text;
+    const node = nodeAt(text, outermost);
+    if (/\s#.*\n/.test(text.slice(startOf(node), endOf(text, node))))
+      throw new Error('These steps are written in brackets, with comments that would be lost. Use the YAML view');
+    return inTurn(setAt(outermost, MARK), setAt(outermost, valueAt(readYaml(text).value, outermost)))(text);
+  };
+
+function linesOf(text: string, path: Path): string[] {
+  const { list, index } = gapOf(path);
+  const node = nodeAt(text, list);
+  if (!isSeq(node) || node.flow) return item(valueAt(readYaml(text).value, path), path);
+  const [from, to] = itemSpan(text, node, index);
+  return text
+    .slice(from, to)
+    .replace(new RegExp(`\\n {0,${depthAt(text, from)}}`, 'g'), '\n')
+    .split('\n');
 }
 
-function pathOf(node: unknown, wanted: Node): SettingPath | undefined {
-  if (node === wanted) return [];
-  const entries = isSeq(node)
-    ? [...node.items.entries()]
-    : isMap(node)
-      ? node.items.map(({ key, value }) => [String(isScalar(key) ? key.value : key), value] as const)
-      : [];
-  for (const [name, inner] of entries) {
-    const rest = pathOf(inner, wanted);
-    if (rest) return [name, ...rest];
-  }
-  return undefined;
+const copyTo = (path: Path, { list, index }: Gap): Edit =>
+  checked(
+    (whole) => withValue(whole, list, listOf(valueAt(whole, list)).toSpliced(index, 0, valueAt(whole, path))),
+    (text) => {
+      const marked = addStep({ list, index }, { [MARK]: MARK })(text);
+      const node = nodeAt(marked, list);
+      if (!isSeq(node)) return text;
+      const step = node.items[index];
+      const dash = marked.lastIndexOf('-', startOf(step));
+      const lines = indented(linesOf(text, path), depthAt(marked, dash));
+      return spliced(marked, dash, endOf(marked, step), lines.join('\n').trimStart());
+    },
+  );
+
+/** Where a path points once a step has come in at a gap, or gone from there. */
+function shifted(path: Path, { list, index }: Gap, by: 1 | -1): Path {
+  const own = path[list.length];
+  return isWithin(path, list) && typeof own === 'number' && own >= index ? path.with(list.length, own + by) : path;
 }
+
+export const addStep = ({ list, index }: Gap, step: object): Edit => inTurn(inLines(list), insertAt(list, index, step));
+
+export const copyStep = (path: Path): Edit => copyTo(path, { ...gapOf(path), index: gapOf(path).index + 1 });
 
 /** An `else` with no steps is a mistake, where none at all is not. */
-function tidy(document: Document, list: YAMLSeq): void {
-  const path = pathOf(document.contents, list);
-  if (list.items.length > 0) return;
-  if (path?.at(-1) === 'else') document.deleteIn(path);
-  else list.flow = true;
-}
+export const removeStep =
+  (path: Path): Edit =>
+  (text) => {
+    const { list } = gapOf(path);
+    const isLast = list.at(-1) === 'else' && listOf(valueAt(readYaml(text).value, list)).length === 1;
+    return inTurn(setAt(path, undefined), ...(isLast ? [setAt(list, undefined)] : []))(text);
+  };
 
-/** Each of these gives the path that the step then has. */
-export function addStep(document: Document, { list, index }: Gap, step: object): SettingPath {
-  listAt(document, list).items.splice(index, 0, document.createNode(step));
-  return [...list, index];
-}
+/** The gap must not be inside the step. */
+export const moveStep = (path: Path, gap: Gap): Edit => inTurn(copyTo(path, gap), removeStep(shifted(path, gap, 1)));
 
-export function copyStep(document: Document, path: SettingPath): SettingPath {
-  const [list, index] = [path.slice(0, -1), Number(path.at(-1))];
-  const { items } = listAt(document, list);
-  items.splice(index + 1, 0, (items[index] as Node).clone());
-  return [...list, index + 1];
-}
-
-export function moveStep(document: Document, path: SettingPath, gap: Gap): SettingPath {
-  if (isWithin(gap.list, path)) return path;
-  const [from, to] = [listAt(document, path.slice(0, -1)), listAt(document, gap.list)];
-  const index = Number(path.at(-1));
-  const [node] = from.items.splice(index, 1) as [Node];
-  to.items.splice(from === to && index < gap.index ? gap.index - 1 : gap.index, 0, node);
-  tidy(document, from);
-  return pathOf(document.contents, node) ?? path;
-}
-
-export function removeStep(document: Document, path: SettingPath): void {
-  const list = listAt(document, path.slice(0, -1));
-  list.items.splice(Number(path.at(-1)), 1);
-  tidy(document, list);
-}
+export const pathAfterMove = (path: Path, gap: Gap): Path =>
+  shifted([...gap.list, gap.index], gapOf(shifted(path, gap, 1)), -1);

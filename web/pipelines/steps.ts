@@ -1,27 +1,26 @@
 // A pipeline's steps as the file has them, however unfinished they are.
-import type { SettingPath, StepKind } from '../api/answers.js';
-
-export type Settings = Record<string, unknown>;
+import type { StepKind } from '../api/answers.js';
+import { isSettings, type Path, type Settings } from '../editing/yaml/values.js';
 
 export interface Step {
-  path: SettingPath;
+  path: Path;
   /** Absent for what is no step. */
   kind: StepKind | undefined;
   /** With those that stand beside the kind, and with a short form such as `commit: hours` spelt out. */
   settings: Settings;
   /** Where a setting is written, or is to be. */
-  at(setting: string, ...within: SettingPath): SettingPath;
+  at(setting: string, ...within: Path): Path;
   lists: StepList[];
 }
 
 export interface StepList {
-  path: SettingPath;
+  path: Path;
   steps: Step[];
 }
 
 /** Before the step that has this index now, or at the end. */
 export interface Gap {
-  list: SettingPath;
+  list: Path;
   index: number;
 }
 
@@ -44,17 +43,11 @@ const LISTS: Record<StepKind, string[]> = {
 /** The setting that a kind's short form gives. */
 const SHORT: Partial<Record<StepKind, string>> = { commit: 'set', watch: 'name' };
 
-export const isSettings = (value: unknown): value is Settings =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+export const idOf = (path: Path) => path.join('.');
 
-export const textOf = (value: unknown) =>
-  value === undefined || value === null ? '' : typeof value === 'object' ? JSON.stringify(value) : String(value);
+export const isWithin = (path: Path, outer: Path) => outer.every((part, i) => part === path[i]);
 
-export const idOf = (path: SettingPath) => path.join('.');
-
-export const isWithin = (path: SettingPath, outer: SettingPath) => outer.every((part, i) => part === path[i]);
-
-function stepOf(given: unknown, path: SettingPath): Step {
+function stepOf(given: unknown, path: Path): Step {
   const whole = isSettings(given) ? given : {};
   const kind = (Object.keys(LISTS) as StepKind[]).find((each) => each in whole);
   if (!kind) return { path, kind, settings: {}, at: (...within) => [...path, ...within], lists: [] };
@@ -70,7 +63,7 @@ function stepOf(given: unknown, path: SettingPath): Step {
   return { path, kind, settings: { ...beside, ...inner }, at, lists };
 }
 
-const listOf = (given: unknown, path: SettingPath): StepList => ({
+const listOf = (given: unknown, path: Path): StepList => ({
   path,
   steps: Array.isArray(given) ? given.map((each, i) => stepOf(each, [...path, i])) : [],
 });
@@ -82,7 +75,11 @@ export const allSteps = ({ steps }: StepList): Step[] =>
   steps.flatMap((step) => [step, ...step.lists.flatMap(allSteps)]);
 
 /** The innermost step that a setting belongs to. */
-export const stepAt = (top: StepList, path: SettingPath) => allSteps(top).findLast((step) => isWithin(path, step.path));
+export const stepAt = (top: StepList, path: Path) => allSteps(top).findLast((step) => isWithin(path, step.path));
+
+/** The innermost loop that a step or a list is in. */
+export const loopAround = (top: StepList, path: Path) =>
+  allSteps(top).findLast(({ kind, lists }) => kind !== 'if' && lists.some((list) => isWithin(path, list.path)));
 
 export const gapAt = ({ path }: Step, offset = 0): Gap => ({
   list: path.slice(0, -1),

@@ -26,11 +26,15 @@ export function useTrial(name: string) {
       onProgress(undefined);
       const sent = { query: { limit }, onProgress };
       if (!isPlan)
-        return attempt<Result>(`POST ${routeOf(name)}/runs`, { ...sent, body: input }).finally(() =>
-          refresh('/api/runs', '/api/days'),
+        return attempt<Result>(`POST ${routeOf(name)}/runs`, { ...sent, body: input }).finally(
+          () => void refresh('/api/runs', '/api/days', '/api/pipelines'),
         );
       stop.current = new AbortController();
-      return attempt<Result>(`POST ${routeOf(name)}/plans`, { ...sent, json: { text, input }, signal: stop.current.signal });
+      return attempt<Result>(`POST ${routeOf(name)}/plans`, {
+        ...sent,
+        json: { text, input },
+        signal: stop.current.signal,
+      });
     },
   });
   function dismiss() {

@@ -49,8 +49,8 @@ export interface StepOutline {
   connection?: string;
   /** The table that it reads or writes. An `add` has only the fields that its set takes. */
   table?: StepTable;
-  /** For an `add` or an `upsert`: the field in scope that feeds each field, also where a wildcard chose it. */
-  links?: Record<string, string>;
+  /** For an `add` or an `upsert`: the fields in scope that feed each field, also where a wildcard chose them. */
+  feeds?: { field: string; columns: string[]; on?: 'insert' | 'update'; required?: boolean }[];
 }
 
 export interface PipelineOutline {

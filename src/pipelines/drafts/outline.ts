@@ -1,8 +1,10 @@
 // What holds at each step of a pipeline, as the compiler sees it. The pipeline may be half-built.
+import { parseFormula } from '../../formula/index.js';
 import { listMethods } from '../../methods/catalogue.js';
 import { Plugins } from '../../plugins/plugins.js';
 import type { Problem } from '../../problems.js';
 import { keepsRecords } from '../../targets/connect.js';
+import type { FieldTemplate } from '../../template/schema.js';
 import { redact } from '../../workspace/secrets.js';
 import { Workspace } from '../../workspace/workspace.js';
 import { Connections } from '../connections.js';
@@ -56,8 +58,16 @@ async function connectionsIn(workspace: Workspace): Promise<string[]> {
   return [...names].filter((_, i) => keepsRecords(urls[i] ?? ''));
 }
 
-const linksOf = ({ origins }: Adder) =>
-  Object.fromEntries([...origins].flatMap(([{ name }, { from }]) => (from === undefined ? [] : [[name, from]])));
+function columnsOf({ from, formula, lookup }: FieldTemplate): string[] {
+  if (lookup) return Object.values(lookup.by).flatMap((each) => (typeof each === 'string' ? each : columnsOf(each)));
+  return formula === undefined ? [from ?? []].flat() : [...parseFormula(formula).columns];
+}
+
+const feedsOf = ({ origins }: Adder) =>
+  [...origins].map(([{ name }, written]) => {
+    const { on, required } = written;
+    return { field: name, columns: columnsOf(written), on, required };
+  });
 
 const hidden = (problems: Problem[]): DraftProblem[] =>
   problems.map((problem) => ({ ...problem, message: redact(problem.message) }));
@@ -85,7 +95,7 @@ export async function outlinePipeline(name: string, { input }: DraftOptions = {}
       steps.push(outline);
       const adders: Adder[] = [];
       const action = await compile({ ...context, onAdder: (_, adder) => adders.push(adder) });
-      outline.links = adders[0] && linksOf(adders[0]);
+      outline.feeds = adders[0] && feedsOf(adders[0]);
       return action;
     });
     const plugins = steps.some(({ kind }) => kind === 'invoke') && (await quietly(() => Plugins.load(workspace)));

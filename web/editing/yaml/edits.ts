@@ -10,7 +10,7 @@ export type Edit = (text: string) => string;
 const UNSAFE =
   'A form cannot make this change safely, as when the setting is shared through an anchor (& and *). Make it in the YAML view';
 
-function checked(meant: (whole: unknown) => unknown, edit: (text: string, whole: unknown) => string): Edit {
+export function checked(meant: (whole: unknown) => unknown, edit: (text: string, whole: unknown) => string): Edit {
   return (text) => {
     const { value, mistake } = readYaml(text);
     const edited = mistake ? text : edit(text, value);
