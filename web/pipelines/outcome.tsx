@@ -83,11 +83,11 @@ export function Headline({ name, trial, isStale, onDetails }: Props & { name: st
     >
       <Group gap="sm">
         <span>{headlineOf(result, order)}</span>
-        <Anchor component="button" inherit underline="always" onClick={onDetails}>
+        <Anchor component="button" c="inherit" inherit underline="always" onClick={onDetails}>
           See the details
         </Anchor>
         {!isPlan && result.run && (
-          <Anchor component={Link} href={`/runs/${result.run}`} inherit underline="always">
+          <Anchor component={Link} href={`/runs/${result.run}`} c="inherit" inherit underline="always">
             Open the run
           </Anchor>
         )}

@@ -38,9 +38,9 @@ export function More({
       variant="contained"
       chevronPosition="left"
       transitionDuration={0}
-      defaultValue={settings.some((name) => name in step.settings) ? title : null}
+      defaultValue={settings.some((name) => name in step.settings) ? 'more' : null}
     >
-      <Accordion.Item value={title} bg="transparent">
+      <Accordion.Item value="more" bg="transparent">
         <Accordion.Control fz="sm" styles={{ label: { paddingBlock: 8, fontSize: 'var(--mantine-font-size-sm)' } }}>
           {title}
         </Accordion.Control>
