@@ -51,6 +51,8 @@ export interface Adder {
   cells: Map<number, Getter<Cell>>;
   /** What feeds each field, also where a wildcard chose it. */
   origins: Map<Field, FieldTemplate>;
+  /** Its wildcards have been matched. A mistake can end the compiling before that. */
+  isMatched?: boolean;
 }
 
 export class SetPlan {
@@ -127,6 +129,7 @@ export class SetPlan {
     if (sheet.faults.length > 0) throw new Stop(sheet.faults.map(({ message }) => ({ message })));
     for (const { field, column, on, required } of matched)
       this.#feed(adder, field, { from: column, on, required }, context);
+    adder.isMatched = true;
     if (adder.cells.size === 0 && named.length === 0)
       throw new Stop(`No field in scope is named like one of ${table.name}. List them under "fields"`);
     return adder;

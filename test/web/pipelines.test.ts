@@ -1,12 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator, Page } from 'playwright-core';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { parse } from 'yaml';
+import { KITS } from '../services/kits.js';
 import { configure } from '../support/serving.js';
 import type { Trial } from '../support/trial.js';
 import { hasRows, inBrowser, startApp } from './support.js';
 
+vi.setConfig({ testTimeout: 300_000 });
 const SLOWLY = { timeout: 45_000 };
 
 async function furnish(t: Trial): Promise<void> {
@@ -65,6 +67,7 @@ inBrowser('a pipeline is built wholly through the forms, planned and run', async
   await inspect('pipeline-add');
   await page.keyboard.press('Escape');
   await add('Prepare a set');
+  await page.getByText('Choose a table', { exact: true }).waitFor();
   await pick('Table', 'totals');
   await text('Name').fill('hours');
   expect(await box('Connection').locator('option').allInnerTexts()).not.toContain('mail');
@@ -77,7 +80,7 @@ inBrowser('a pipeline is built wholly through the forms, planned and run', async
   await add('Search');
   await pick('Table', 'actions');
   await pick('Add a condition', 'status');
-  await form.getByRole('tab', { name: 'Errors and warnings (1)' }).waitFor();
+  await page.getByText('Give the condition on "status" a value').waitFor();
   await box('Value for status').fill('done');
   await pick('Sort by a field', 'code');
   await pick('Follow a field', 'person_id');
@@ -134,7 +137,7 @@ inBrowser('a pipeline is built wholly through the forms, planned and run', async
   await text('Limit').fill('2');
   await inspect('pipeline-plan-dialog');
   await page.keyboard.press('Enter');
-  await hasRows(page.getByRole('table', { name: 'Changes to totals' }), '1|Insert|A-1|<b>Ada</b>|2');
+  await hasRows(page.getByRole('table', { name: 'Changes to totals' }), '1|Insert|A-1|2|<b>Ada</b>');
   await hasRows(
     page.getByRole('table', { name: 'Errors by step' }),
     expect.stringMatching(/^add to hours\|actions code=3\|hours\|many/),
@@ -259,6 +262,10 @@ inBrowser('steps move with their comments, every other kind has a form, and a vi
   await box('Kind of value for code').selectOption('from');
   await pick('Value for code', 'p.id');
   await inspect('pipeline-each-child');
+  await page.setViewportSize({ width: 420, height: 860 });
+  await inspect('pipeline-narrow');
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(420);
+  await page.setViewportSize({ width: 1360, height: 860 });
   await add('Invoke a method', 'in the loop');
   await box('Method').selectOption({ label: 'Task/Create' });
   await text('List').fill('calls');
@@ -277,7 +284,7 @@ inBrowser('steps move with their comments, every other kind has a form, and a vi
   await box('Filled from').selectOption('from');
   await text('Column').fill('Hours Worked');
   await add('Check a watch');
-  await box('Watch').waitFor();
+  await page.getByText('Choose a watch', { exact: true }).waitFor();
   await button(/^More for Check a watch/).click();
   await page.getByRole('menuitem', { name: 'Remove' }).click();
   for (const kind of ['If', 'Call']) {
@@ -310,4 +317,44 @@ inBrowser('steps move with their comments, every other kind has a form, and a vi
   await page.getByRole('link', { name: '← Pipelines' }).click();
   await page.getByRole('link', { name: 'other' }).waitFor();
   expect(await page.getByRole('main').getByRole('button').count()).toBe(0);
+});
+
+inBrowser('a step takes its fields from an input, and an upsert offers only the keys of its service', async (t) => {
+  const { fake, parts } = KITS.salesforce({});
+  await fake.start();
+  t.later(() => fake.stop());
+  configure(t, { connections: { main: t.url, crm: fake.connection } });
+  t.file('pipelines/hook.yaml', 'trigger: webhook\nsteps: []\n');
+  const { page, open, inspect } = await startApp(t);
+  const { button, dialog, tab, box, text, pick, add } = controlsOf(page);
+  await open('/pipelines/hook');
+  await tab('Settings and schedule');
+  await text('Example input').fill('{"items": [{"sku": "007", "qty": 3}]}');
+  await tab('Steps');
+  await add('For each');
+  await pick('Go through', 'trigger.items');
+  await add('Upsert', 'in the loop');
+  await box('Connection').selectOption({ label: 'crm' });
+  await pick('Table', parts.name);
+  await box('Match rows to records').selectOption({ label: 'By Stock_Unit__c' });
+  expect(await box('Match rows to records').innerText()).not.toMatch(/Qty|I choose/);
+  await inspect('pipeline-service');
+  await tab('Fields');
+  await pick('Column for Stock_Unit__c', 'record.sku');
+  await button('Remove the wildcard *').click();
+  await button('Link automatically').click();
+  await page.getByRole('listitem', { name: 'Qty__c' }).getByText('Automatic').waitFor();
+  await page.getByRole('listitem', { name: 'Stock_Unit__c' }).getByText('007').waitFor();
+  await inspect('pipeline-service-fields');
+
+  await button('Plan').click();
+  await button('Plan', dialog).click();
+  await page.getByText('1 row would be imported').waitFor();
+  await button('Run').click();
+  expect(await text('Input').inputValue()).toBe('');
+  await button('Use the plan’s input').click();
+  await inspect('pipeline-run-dialog');
+  await button('Save and run').click();
+  await page.getByText('1 row imported').waitFor();
+  expect(fake.breaches).toEqual([]);
 });

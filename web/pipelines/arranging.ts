@@ -20,7 +20,9 @@ export function useArrangingState(countsOf: (step: Step) => StepSummary | undefi
   const [wanted, focus] = useState<string[]>([]);
   useEffect(() => {
     const found = wanted.map((id) => document.getElementById(id));
-    found.find((element) => element && !element.matches(':disabled'))?.focus();
+    const element = found.find((each) => each && !each.matches(':disabled'));
+    element?.closest('.block')?.querySelector(':scope > .block-forms')?.scrollIntoView({ block: 'nearest' });
+    element?.focus();
   }, [wanted]);
 
   function show(path: Path) {

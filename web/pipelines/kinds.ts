@@ -130,10 +130,14 @@ export const KINDS: Record<StepKind, Look> = {
   },
 };
 
+/** Names that the user chose, which could otherwise read as words of the sentence. */
+const NAMES = ['as', 'of', 'to', 'set', 'name', 'from', 'template', 'method', 'pipeline'];
+
 export function wordsOf({ kind, settings }: Step): { name: string; summary: string; title: string } {
   const say = (setting: string) => {
     const value = settings[setting];
-    return textOf(isSettings(value) ? Object.values(value)[0] : value) || '…';
+    const text = textOf(isSettings(value) ? Object.values(value)[0] : value);
+    return text && NAMES.includes(setting) ? `“${text}”` : text || '…';
   };
   const name = kind ? KINDS[kind].name : 'Unknown step';
   const summary = kind ? KINDS[kind].summary(say, settings) : '';

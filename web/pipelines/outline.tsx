@@ -1,9 +1,10 @@
 // The server's view of the draft: what is in scope at each step, and the mistakes. It stands for the usual check.
 import { useDebouncedValue } from '@mantine/hooks';
-import { createContext, type ReactNode, use, useState } from 'react';
+import { createContext, type ReactNode, use, useMemo, useState } from 'react';
 import type { DraftProblem, PipelineOutline, Problem, StepOutline } from '../api/answers.js';
 import { CheckContext, checkOf, useTried } from '../editing/check.js';
 import { useDraft } from '../editing/draft.js';
+import { inFormWords } from './form-words.js';
 import { idOf, type Step, type StepList, stepAt, stepsOf } from './steps.js';
 import { isJson } from './trial.js';
 
@@ -28,9 +29,10 @@ export function Outlined({ children }: { children: ReactNode }) {
   const [input, setInput] = useState('');
   const [soundInput] = useDebouncedValue(isJson(input) ? input : undefined, PAUSE);
   const tried = useTried<Answer>(draft, 'outline', PAUSE, { input: soundInput });
-  const { data, isStale } = tried;
+  const { isStale } = tried;
+  const data = useMemo(() => tried.data && { ...tried.data, errors: tried.data.errors.map(inFormWords) }, [tried.data]);
   return (
-    <CheckContext value={checkOf(tried)}>
+    <CheckContext value={checkOf({ ...tried, data })}>
       <OutlineContext value={{ ...data, top: stepsOf(draft.get([])), isStale, input, soundInput, setInput }}>
         {children}
       </OutlineContext>

@@ -127,7 +127,7 @@ function PipelineEditor() {
       {asked && (
         <TrialDialog
           isPlan={asked === 'plan'}
-          lastLimit={trial.order?.limit}
+          last={trial.order}
           onStart={(order) => {
             show('form');
             setTab('steps');

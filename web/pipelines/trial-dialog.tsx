@@ -1,4 +1,4 @@
-import { Text, Textarea, TextInput } from '@mantine/core';
+import { Button, Text, Textarea, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import { ask } from '../api/request.js';
 import { useCheck } from '../editing/check.js';
@@ -11,8 +11,14 @@ import { isJson, type Order } from './trial.js';
 
 const isSound = (input: string) => input.trim() === '' || isJson(input);
 
-export function InputField({ label, description }: { label: string; description: string }) {
-  const { input, setInput } = useOutline();
+interface InputProps {
+  label: string;
+  description: string;
+  value: string;
+  onChange(json: string): void;
+}
+
+export function InputField({ label, description, value, onChange }: InputProps) {
   return (
     <Textarea
       {...BELOW}
@@ -24,26 +30,28 @@ export function InputField({ label, description }: { label: string; description:
       maxRows={12}
       spellCheck={false}
       styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
-      value={input}
-      error={!isSound(input) && 'This is not JSON. Put names and texts in double quotes, as in {"status": "open"}'}
-      onChange={({ target }) => setInput(target.value)}
+      value={value}
+      error={!isSound(value) && 'This is not JSON. Put names and texts in double quotes, as in {"status": "open"}'}
+      onChange={({ target }) => onChange(target.value)}
     />
   );
 }
 
 interface Props {
   isPlan: boolean;
-  /** That of the last plan. A run never starts with one, or it would do only a part of the work unasked. */
-  lastLimit: number | undefined;
+  last: Order | undefined;
   onStart(order: Order): void;
   onClose(): void;
 }
 
-export function TrialDialog({ isPlan, lastLimit, onStart, onClose }: Props) {
+export function TrialDialog({ isPlan, last, onStart, onClose }: Props) {
   const { url, text, isDirty, saving, saved } = useDraft();
-  const { input } = useOutline();
+  const example = useOutline();
   const { errors, isStale } = useCheck();
-  const [limit, setLimit] = useState(isPlan ? String(lastLimit ?? '') : '');
+  // A run starts with neither a limit nor the example, or it could do a part of the work, or write made-up values, unasked.
+  const [limit, setLimit] = useState(isPlan ? String(last?.limit ?? '') : '');
+  const [input, setInput] = useState(isPlan ? example.input : '');
+  const planned = !isPlan && last?.isPlan && last.input !== '{}' && input === '' && last.input;
   const isLimit = /^(?:[1-9]\d{0,8})?$/.test(limit.trim());
   const known = isStale ? [] : errors;
 
@@ -55,6 +63,7 @@ export function TrialDialog({ isPlan, lastLimit, onStart, onClose }: Props) {
   }
 
   async function start() {
+    if (isPlan) example.setInput(input);
     onStart({
       isPlan,
       text: isPlan ? text : await savedText(),
@@ -88,7 +97,17 @@ export function TrialDialog({ isPlan, lastLimit, onStart, onClose }: Props) {
         error={!isLimit && 'Give a whole number, 1 or more'}
         onChange={({ target }) => setLimit(target.value)}
       />
-      <InputField label="Input" description="Optional. JSON that the steps see as trigger." />
+      <InputField
+        label="Input"
+        description="Optional. JSON that the steps see as trigger."
+        value={input}
+        onChange={setInput}
+      />
+      {planned && (
+        <Button variant="default" size="xs" w="fit-content" onClick={() => setInput(planned)}>
+          Use the plan’s input
+        </Button>
+      )}
     </Confirm>
   );
 }

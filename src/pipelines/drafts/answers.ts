@@ -49,7 +49,7 @@ export interface StepOutline {
   connection?: string;
   /** The table that it reads or writes. An `add` has only the fields that its set takes. */
   table?: StepTable;
-  /** For an `add` or an `upsert`: the fields in scope that feed each field, also where a wildcard chose them. */
+  /** For an `add` or an `upsert`: the fields in scope that feed each field, also by a wildcard. Absent if a mistake hides them. */
   feeds?: { field: string; columns: string[]; on?: 'insert' | 'update'; required?: boolean }[];
 }
 

@@ -95,7 +95,7 @@ export async function outlinePipeline(name: string, { input }: DraftOptions = {}
       steps.push(outline);
       const adders: Adder[] = [];
       const action = await compile({ ...context, onAdder: (_, adder) => adders.push(adder) });
-      outline.feeds = adders[0] && feedsOf(adders[0]);
+      outline.feeds = adders[0]?.isMatched ? feedsOf(adders[0]) : undefined;
       return action;
     });
     const plugins = steps.some(({ kind }) => kind === 'invoke') && (await quietly(() => Plugins.load(workspace)));

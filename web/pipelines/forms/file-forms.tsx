@@ -39,7 +39,7 @@ export function FetchForm({ step }: Of) {
     <>
       <From step={step} />
       <Inputs>
-        <NameSetting step={step} description="Later imports take the file by it." />
+        <NameSetting step={step} description="What later imports call the file." />
       </Inputs>
     </>
   );
@@ -61,10 +61,20 @@ function Layout({ step }: Of) {
             ['xml', 'XML'],
           ]}
         />
-        <TextSetting path={at('delimiter')} label="Delimiter" placeholder="Detected" />
+        <ChoiceSetting
+          path={at('delimiter')}
+          label="Delimiter"
+          choices={[
+            [undefined, 'Detected'],
+            [',', 'Comma'],
+            [';', 'Semicolon'],
+            ['\t', 'Tab'],
+            ['|', 'Bar |'],
+          ]}
+        />
         <TextSetting path={at('encoding')} label="Encoding" placeholder="Detected" />
         <TextSetting path={at('header')} label="Line of the headings" placeholder="Detected" read={wholeOrText} />
-        <TextSetting path={at('sheet')} label="Sheet" />
+        <TextSetting path={at('sheet')} label="Sheet" description="Its name or its position." read={wholeOrText} />
         <TextSetting path={at('path')} label="Path to the items" placeholder="Such as orders.lines" />
       </Inputs>
     </More>

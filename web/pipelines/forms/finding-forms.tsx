@@ -7,7 +7,7 @@ import { Conditions } from './conditions.js';
 import { Parents } from './parents.js';
 import { Sorting } from './sorting.js';
 
-const RECORD = 'The steps in the loop call the record in hand by it.';
+const RECORD = 'What the steps in the loop call the record in hand.';
 
 export function SearchForm({ step }: Of) {
   const { isFirst: isOfTable, choice } = useEither(step, 'Search', [
@@ -20,7 +20,7 @@ export function SearchForm({ step }: Of) {
         <StepConnection step={step} />
         {choice}
         {isOfTable && <StepTable step={step} />}
-        <NameSetting step={step} description="A later For each goes through the records by it." />
+        <NameSetting step={step} description="What a later For each calls these records." />
         <NumberSetting path={step.at('limit')} label="Most records" placeholder="All" min={1} />
       </Inputs>
       {isOfTable ? (

@@ -1,5 +1,5 @@
 // One value: fixed, taken from a field in scope, or worked out.
-import { Autocomplete, Box, Input, NativeSelect, TagsInput } from '@mantine/core';
+import { Autocomplete, Box, NativeSelect, TagsInput, TextInput } from '@mantine/core';
 import { useDraft } from '../../editing/draft.js';
 import { FormulaEditor } from '../../editing/formula-editor.js';
 import { LIST } from '../../editing/inputs.js';
@@ -21,12 +21,8 @@ type Way = keyof typeof WAYS;
 /** `given` is a value to hand on, of which plain text may name a field. `file` is a URL, a path or a fetched file. */
 type Use = 'compared' | 'listed' | 'given' | 'file';
 
-const OFFERED: Record<Use, Way[]> = {
-  compared: ['value', 'from', 'formula', 'none'],
-  listed: ['value', 'from', 'formula'],
-  given: ['value', 'from', 'formula', 'none'],
-  file: ['value', 'from', 'formula'],
-};
+const waysOf = (use: Use): Way[] =>
+  use === 'listed' || use === 'file' ? ['value', 'from', 'formula'] : ['value', 'from', 'formula', 'none'];
 
 function read(operand: unknown, use: Use): [Way, unknown] {
   const way = (['from', 'formula', 'value'] as const).find((each) => each in settingsOf(operand));
@@ -72,7 +68,7 @@ export function Operand({ label, use, value, onChange, names, suggestions = [] }
         <FormulaEditor label={label} value={textOf(inner)} onChange={write} columns={names} isReadOnly={isReadOnly} />
       );
     if (items.some((each) => typeof each === 'object'))
-      return <Input readOnly aria-label={label} value={inline(inner)} title="Change this in the YAML view" />;
+      return <TextInput readOnly aria-label={label} value={inline(inner)} title="Change this in the YAML view" />;
     if (way === 'value' && use === 'listed')
       return (
         <TagsInput
@@ -107,7 +103,7 @@ export function Operand({ label, use, value, onChange, names, suggestions = [] }
         w={150}
         aria-label={`Kind of ${label.replace(/./, (first) => first.toLowerCase())}`}
         disabled={isReadOnly}
-        data={[...new Set([...OFFERED[use], way])].map((each) => ({
+        data={[...new Set([...waysOf(use), way])].map((each) => ({
           value: each,
           label: each === 'value' && use === 'listed' ? 'fixed values' : WAYS[each],
         }))}

@@ -1,7 +1,7 @@
 import { Code, NativeSelect, Stack, Text } from '@mantine/core';
 import { useDraft } from '../../editing/draft.js';
 import { Inputs, LongTextSetting, TableSetting, TextSetting } from '../../editing/inputs.js';
-import { useDescription } from '../../editing/targets.js';
+import { useFieldsOf } from '../../editing/targets.js';
 import { isSettings, textOf } from '../../editing/yaml/values.js';
 import { Section } from '../../parts/page.js';
 import { Errors } from '../../parts/problems.js';
@@ -22,8 +22,7 @@ function ChangesForm() {
   const usual = usePipelineConnection();
   const connection = textOf(get(at('connection'))) || usual;
   const table = textOf(get(at('table')));
-  const isTable = useDescription(connection).data?.tables?.some(({ name }) => name === table);
-  const fields = useDescription(connection, isTable ? table : '').data?.fields ?? [];
+  const fields = useFieldsOf(connection, table).data?.fields ?? [];
   return (
     <>
       <RecordsConnection path={at('connection')} byDefault={usual} />
@@ -40,11 +39,11 @@ function ChangesForm() {
 
 function TriggerForm() {
   const { get, set, isReadOnly, url } = useDraft();
-  const { errors = [] } = useOutline();
+  const { errors = [], input, setInput } = useOutline();
   const trigger = get(['trigger']);
   const kind = isSettings(trigger) ? 'changes' : trigger === 'webhook' ? 'webhook' : 'none';
   return (
-    <Section title="Trigger" about="The steps see what started the pipeline as trigger.">
+    <Section title="Trigger" about="The steps can use the fields of what started the pipeline, such as trigger.id.">
       <Inputs>
         <NativeSelect
           label="Also started by"
@@ -63,6 +62,8 @@ function TriggerForm() {
       <Errors problems={errors.filter(({ path }) => path?.[0] === 'trigger').map(({ message }) => ({ message }))} />
       {!isReadOnly && (
         <InputField
+          value={input}
+          onChange={setInput}
           label="Example input"
           description="JSON that stands for the trigger in samples and plans, and offers its fields to the steps. It is not saved."
         />

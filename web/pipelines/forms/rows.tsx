@@ -1,5 +1,5 @@
 // A list of settings that the user adds to and takes from, one line each.
-import { ActionIcon, Group, Input, Select, Stack } from '@mantine/core';
+import { ActionIcon, Group, Input, Select, Stack, TextInput } from '@mantine/core';
 import { IconPlus, IconX } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
 import { useDraft } from '../../editing/draft.js';
@@ -41,7 +41,7 @@ export function Row({ name, onRemove, children }: { name: string; onRemove(): vo
 }
 
 export const RowName = ({ label, name }: { label: string; name: string }) => (
-  <Input w={200} variant="filled" readOnly aria-label={label} value={name} />
+  <TextInput w={200} variant="filled" readOnly aria-label={label} value={name} />
 );
 
 export function FieldAdder({

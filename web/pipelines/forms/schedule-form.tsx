@@ -21,7 +21,7 @@ const REPEATS = {
 const upTo = (count: number, first = 0) => Array.from({ length: count }, (_, i) => i + first);
 
 export function ScheduleForm({ error }: { error(setting: string): string | undefined }) {
-  const { get, set, isReadOnly } = useDraft();
+  const { get, set, isReadOnly, isDirty } = useDraft();
   const [isByPattern, setByPattern] = useState(false);
   const pattern = textOf(get(['schedule']));
   const rhythm = isByPattern ? undefined : rhythmOf(pattern);
@@ -38,7 +38,9 @@ export function ScheduleForm({ error }: { error(setting: string): string | undef
       onChange={({ target }) => change({ [part]: Number(target.value) })}
     />
   );
-  const words = pattern && `${scheduleInWords(pattern, textOf(get(['timezone'])) || undefined)}, once it is saved.`;
+  const words =
+    pattern &&
+    `${scheduleInWords(pattern, textOf(get(['timezone'])) || undefined)}${isDirty ? ', once it is saved' : ''}.`;
   return (
     <Section title="Schedule" about={words || 'It has none.'}>
       <Inputs>

@@ -9,17 +9,19 @@ import { listOf, textOf } from '../../editing/yaml/values.js';
 import { Failure, Waiting } from '../../parts/loaded.js';
 import { Warnings } from '../../parts/problems.js';
 import { PAUSE, useOutline, useScope } from '../outline.js';
-import { allSteps, loopAround } from '../steps.js';
+import { allSteps, isWithin, loopAround } from '../steps.js';
 import type { Of } from './common.js';
 
 /** The server is asked with the bare names. Of two that are alike, the innermost record's is meant. */
-async function suggest({ connection, table, records = [] }: Partial<StepOutline>) {
+async function suggest({ connection, table, records = [] }: Partial<StepOutline>, names: string[]) {
   const full = new Map(
-    records.flatMap(({ name, fields }) =>
-      fields.map((field) => [field.name.slice(name.length + 1), field.name] as const),
+    records.flatMap(({ name: record }) =>
+      names
+        .filter((name) => name.startsWith(`${record}.`))
+        .map((name) => [name.slice(record.length + 1), name] as const),
     ),
   );
-  const { links, doubts } = await suggestLinks(connection, table?.name ?? '', [...full.keys()].filter(Boolean));
+  const { links, doubts } = await suggestLinks(connection, table?.name ?? '', [...full.keys()]);
   const inScope = <Link extends { column: string }>(link: Link) => ({
     ...link,
     column: full.get(link.column) ?? link.column,
@@ -27,8 +29,7 @@ async function suggest({ connection, table, records = [] }: Partial<StepOutline>
   return { links: links.map(inScope), doubts: doubts.map(inScope) };
 }
 
-const shown = ({ lookup, ...rest }: SampleValue = {}) =>
-  lookup ? { note: `looked up by ${lookup.join(', ')}` } : rest;
+const shown = ({ lookup, ...rest }: SampleValue) => (lookup ? { note: `looked up by ${lookup.join(', ')}` } : rest);
 
 function Hint({ children }: { children: string }) {
   const { isReadOnly } = useDraft();
@@ -41,7 +42,7 @@ function Hint({ children }: { children: string }) {
 }
 
 export function StepFields({ step }: Of) {
-  const { top, soundInput, isStale } = useOutline();
+  const { top, soundInput, isStale, errors: mistakes = [] } = useOutline();
   const scope = useScope(step);
   const { table, records = [], feeds, connection } = scope;
   const tried = useTried<Partial<StepSamples>>(useDraft(), 'samples', PAUSE, { step: step.path, input: soundInput });
@@ -49,6 +50,10 @@ export function StepFields({ step }: Of) {
   const types = new Map(records.flatMap(({ fields }) => fields.map(({ name, type }) => [name, type] as const)));
   // A query's columns, and the fields of a list's items, show only in the records themselves.
   const names = new Set([...scope.names, ...samples.flatMap(({ source }) => Object.keys(source))]);
+  // The server leaves a wrong entry out, so a wildcard's value could show in its place.
+  const isWrong = (field: string) => mistakes.some(({ path = [] }) => isWithin(path, step.at('fields', field)));
+  const valuesOf = (field: string) =>
+    isWrong(field) ? [] : samples.flatMap(({ fields: { [field]: value } }) => (value ? shown(value) : []));
   const record = textOf(loopAround(top, step.path)?.settings.as);
   const prepare = allSteps(top).find(({ kind, settings }) => kind === 'prepare' && settings.as === step.settings.to);
   return (
@@ -80,11 +85,11 @@ export function StepFields({ step }: Of) {
           }))}
           fields={table?.fields}
           keyFields={listOf((prepare ?? step).settings.key).map(textOf)}
-          feeds={feeds?.map((feed) => ({ ...feed, values: samples.map(({ fields }) => shown(fields[feed.field])) }))}
+          feeds={feeds?.map((feed) => ({ ...feed, values: valuesOf(feed.field) }))}
           lines={samples.map((_, i) => i + 1)}
           connection={connection}
           isStale={tried.isStale || isStale}
-          suggest={table && connection ? () => suggest(scope) : undefined}
+          suggest={table && connection ? () => suggest(scope, [...names]) : undefined}
         />
       </div>
     </>
