@@ -1,5 +1,5 @@
 // What a plan or a run came to: a line above the steps, and the whole below them.
-import { Alert, Anchor, Card, Group, Stack, Text } from '@mantine/core';
+import { Alert, Anchor, Card, Group, Stack, Text, Title } from '@mantine/core';
 import { Link } from 'wouter';
 import type { PipelineProblem, RunSummary } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
@@ -127,14 +127,16 @@ export function Details({ trial: { order, result }, isStale }: Props) {
     >
       {rows && <RowCounts rows={rows} isPlan={isPlan} />}
       <Warnings problems={warnings.map(({ step, message }) => ({ message: step ? `${step}: ${message}` : message }))} />
-      <Stack gap="lg">
-        {errors.length > 0 && <ErrorsByStep errors={errors} />}
+      <Stack gap="sm">
+{errors.length > 0 && <Title order={3} mt="sm">Errors</Title>}
+{errors.length > 0 && <ErrorsByStep errors={errors} />}
         {errors.length >= 100 && (
           <Text size="sm" c="dimmed">
             These are the first 100 errors.
           </Text>
         )}
-        <CountsByRecord records={records} isPlan={isPlan} />
+        {Object.keys(records).length > 0 && <Title order={3} mt="sm">Changes</Title>}
+<CountsByRecord records={records} isPlan={isPlan} />
         <Changes changes={changes} total={changesIn({ records })} />
         {called.length > 0 && (
           <Grid

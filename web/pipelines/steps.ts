@@ -81,6 +81,13 @@ export const stepAt = (top: StepList, path: Path) => allSteps(top).findLast((ste
 export const loopAround = (top: StepList, path: Path) =>
   allSteps(top).findLast(({ kind, lists }) => kind !== 'if' && lists.some((list) => isWithin(path, list.path)));
 
+/** The nearest earlier step that prepares the set which a step adds to. */
+export function prepareOf(top: StepList, step: Step): Step | undefined {
+  const all = allSteps(top);
+  const earlier = step.kind === 'add' ? all.slice(0, all.indexOf(step)) : [];
+  return earlier.findLast(({ kind, settings }) => kind === 'prepare' && settings.as === step.settings.to);
+}
+
 export const gapAt = ({ path }: Step, offset = 0): Gap => ({
   list: path.slice(0, -1),
   index: Number(path.at(-1)) + offset,

@@ -9,7 +9,7 @@ import { listOf, textOf } from '../../editing/yaml/values.js';
 import { Failure, Waiting } from '../../parts/loaded.js';
 import { Warnings } from '../../parts/problems.js';
 import { PAUSE, useOutline, useScope } from '../outline.js';
-import { allSteps, isWithin, loopAround } from '../steps.js';
+import { isWithin, loopAround, prepareOf } from '../steps.js';
 import type { Of } from './common.js';
 
 /** The server is asked with the bare names. Of two that are alike, the innermost record's is meant. */
@@ -55,7 +55,7 @@ export function StepFields({ step }: Of) {
   const valuesOf = (field: string) =>
     isWrong(field) ? [] : samples.flatMap(({ fields: { [field]: value } }) => (value ? shown(value) : []));
   const record = textOf(loopAround(top, step.path)?.settings.as);
-  const prepare = allSteps(top).find(({ kind, settings }) => kind === 'prepare' && settings.as === step.settings.to);
+  const prepare = prepareOf(top, step);
   return (
     <>
       <Failure error={tried.error} title="Cannot get sample records" onRetry={tried.refetch} />

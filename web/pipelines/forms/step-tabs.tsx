@@ -9,7 +9,7 @@ import type { Of } from './common.js';
 import { FetchForm, ImportForm, WatchForm } from './file-forms.js';
 import { EachChildForm, EachForm, IfForm, SearchForm } from './finding-forms.js';
 import { ImportFields, StepFields } from './step-fields.js';
-import { PrepareForm, SetForm, UpsertForm } from './writing-forms.js';
+import { AddForm, CommitForm, PrepareForm, UpsertForm } from './writing-forms.js';
 
 const FORMS: Record<StepKind, ComponentType<Of>> = {
   search: SearchForm,
@@ -18,8 +18,8 @@ const FORMS: Record<StepKind, ComponentType<Of>> = {
   if: IfForm,
   upsert: UpsertForm,
   prepare: PrepareForm,
-  add: SetForm,
-  commit: SetForm,
+  add: AddForm,
+  commit: CommitForm,
   import: ImportForm,
   fetch: FetchForm,
   watch: WatchForm,

@@ -1,10 +1,11 @@
 // The steps that write records.
-import { Accordion, Stack } from '@mantine/core';
+import { Accordion, Fieldset, Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { ChoiceSetting, FlagSetting, Inputs, ListSetting, NumberSetting, TextSetting } from '../../editing/inputs.js';
 import { KeySetting } from '../../editing/key-setting.js';
 import { PairsSetting } from '../../editing/pairs-setting.js';
-import { useScope } from '../outline.js';
+import { useOutline, useScope } from '../outline.js';
+import { prepareOf } from '../steps.js';
 import { NameSetting, type Of, OneOf, StepConnection, StepTable } from './common.js';
 
 export const ZONES = ['UTC', ...Intl.supportedValuesOf('timeZone')];
@@ -196,17 +197,31 @@ export function PrepareForm({ step }: Of) {
   );
 }
 
-export function SetForm({ step }: Of) {
-  const { sets, table, connection } = useScope(step);
-  const place = table ? `It goes to ${table.name}${connection ? ` on ${connection}` : ''}. ` : '';
+export function AddForm({ step }: Of) {
+  const prepare = prepareOf(useOutline().top, step);
+  return (
+    <>
+      <Inputs>
+        <OneOf path={step.at('to')} label="Set" names={useScope(step).sets} />
+      </Inputs>
+      {prepare && (
+        <Fieldset legend="Of the whole set, as in its Prepare step" bg="transparent">
+          <Inputs>
+            <StepConnection step={prepare} />
+            <StepTable step={prepare} />
+            <BatchSize step={prepare} />
+            <StepKey step={prepare} />
+          </Inputs>
+        </Fieldset>
+      )}
+    </>
+  );
+}
+
+export function CommitForm({ step }: Of) {
   return (
     <Inputs>
-      <OneOf
-        path={step.at(step.kind === 'add' ? 'to' : 'set')}
-        label="Set"
-        description={`${place}Its Prepare step has the connection, table, key and batch size.`}
-        names={sets}
-      />
+      <OneOf path={step.at('set')} label="Set" names={useScope(step).sets} />
     </Inputs>
   );
 }
