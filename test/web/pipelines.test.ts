@@ -93,8 +93,8 @@ inBrowser('a pipeline is built wholly through the forms, planned and run', async
   expect(await dialog.innerText()).not.toMatch(/Prepare a set|Commit a set/);
   await page.keyboard.press('Escape');
   await add('Add to a set', 'in the loop');
-expect(await box('Table').inputValue()).toBe('totals');
-await inspect('pipeline-add-to-set');
+  expect(await box('Table').inputValue()).toBe('totals');
+  await inspect('pipeline-add-to-set');
   await tab('Fields');
   const field = (name: string) => page.getByRole('list', { name: 'Fields of totals' }).getByRole('listitem', { name });
   await field('hours').getByText('By wildcard').waitFor();
@@ -275,7 +275,7 @@ inBrowser('steps move with their comments, every other kind has a form, and a vi
   await page.keyboard.press('Enter');
   await box('Value for Action').fill('p.name');
   await page.getByText('This is taken as text').waitFor();
-await inspect('pipeline-invoke');
+  await inspect('pipeline-invoke');
   await add('Fetch a file');
   await box('Address of the file').fill('more.csv');
   await add('Import a file');

@@ -128,15 +128,23 @@ export function Details({ trial: { order, result }, isStale }: Props) {
       {rows && <RowCounts rows={rows} isPlan={isPlan} />}
       <Warnings problems={warnings.map(({ step, message }) => ({ message: step ? `${step}: ${message}` : message }))} />
       <Stack gap="sm">
-{errors.length > 0 && <Title order={3} mt="sm">Errors</Title>}
-{errors.length > 0 && <ErrorsByStep errors={errors} />}
+        {errors.length > 0 && (
+          <Title order={3} mt="sm">
+            Errors
+          </Title>
+        )}
+        {errors.length > 0 && <ErrorsByStep errors={errors} />}
         {errors.length >= 100 && (
           <Text size="sm" c="dimmed">
             These are the first 100 errors.
           </Text>
         )}
-        {Object.keys(records).length > 0 && <Title order={3} mt="sm">Changes</Title>}
-<CountsByRecord records={records} isPlan={isPlan} />
+        {Object.keys(records).length > 0 && (
+          <Title order={3} mt="sm">
+            Changes
+          </Title>
+        )}
+        <CountsByRecord records={records} isPlan={isPlan} />
         <Changes changes={changes} total={changesIn({ records })} />
         {called.length > 0 && (
           <Grid

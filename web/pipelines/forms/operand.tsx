@@ -91,7 +91,11 @@ export function Operand({ label, use, value, onChange, names, suggestions = [] }
         placeholder={way === 'value' ? fixed : 'Such as trigger.id'}
         data={[...new Set(way === 'value' ? suggestions : names)]}
         limit={100}
-error={way === 'value' && names.includes(textOf(inner).replace(/^\{|\}$/g, '')) && 'This is taken as text. For the field’s value, choose “a field”.'}
+        error={
+          way === 'value' &&
+          names.includes(textOf(inner).replace(/^\{|\}$/g, '')) &&
+          'This is taken as text. For the field’s value, choose “a field”.'
+        }
         value={textOf(inner)}
         onChange={write}
       />
