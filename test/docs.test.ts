@@ -1,7 +1,8 @@
 // Runs the docs. A fenced block's info string says what it is: `file=NAME` is written, `db=FILE` is SQL for an SQLite
-// file, `console` is commands with their output, and `run` is a program whose output is the next block.
+// file, `shows=NAME` is what a command wrote, `console` is commands with their output, and `run` is a program whose
+// output is the next block.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
@@ -12,7 +13,10 @@ import { templateSchema } from '../src/template/schema.js';
 import { settingsSchema } from '../src/workspace/workspace.js';
 import { on, ROOT, type Trial } from './support/trial.js';
 
-const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const PAGES = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
+];
 const TSX = join(ROOT, 'node_modules/.bin/tsx');
 const textOf = (page: string) => readFileSync(join(ROOT, page), 'utf8');
 const blocksOf = (page: string) =>
@@ -24,7 +28,12 @@ const blocksOf = (page: string) =>
 async function runSession(t: Trial, session: string, ids: Map<string, string>): Promise<void> {
   const RUN = /\b[\da-f]{12}\b/g;
   const TIME = /\d{4}-\d\d-\d\d \d\d:\d\d:\d\dZ/g;
-  const real = (text: string) => text.replace(RUN, (id) => ids.get(id) ?? id).replace(TIME, 'TIME');
+  const real = (text: string) =>
+    text
+      .replace(RUN, (id) => ids.get(id) ?? id)
+      .replace(TIME, 'TIME')
+      .replace(/TIME by .*/g, 'TIME by you')
+      .replaceAll(realpathSync(t.folder), '/home/you/shop');
   for (const [, line = '', expected = ''] of session.matchAll(/^\$ lading (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
     const args = (real(line).match(/"[^"]*"|\S+/g) ?? []).map((word) => word.replace(/^"|"$/g, ''));
     const { stdout, stderr } = await t.start(args).done;
@@ -43,6 +52,7 @@ for (const page of PAGES.filter((name) =>
     const ids = new Map<string, string>();
     for (const [i, { language, role, name, body }] of blocks.entries()) {
       if (role === 'file') t.file(name, body);
+      if (role === 'shows') expect(readFileSync(join(t.folder, name), 'utf8').replace(/^\uFEFF|\r/g, '')).toBe(body);
       if (role === 'db') new Sqlite(join(t.folder, name)).exec(body).close();
       if (role === 'workspace') {
         cpSync(join(ROOT, name), t.folder, { recursive: true });
@@ -68,11 +78,16 @@ on('sqlite', 'the demo plans, imports and shows one bad row', async (t) => {
   cpSync(join(ROOT, 'examples'), join(t.folder, 'examples'), { recursive: true });
   for (const name of ['dist', 'node_modules', 'package.json']) symlinkSync(join(ROOT, name), join(t.folder, name));
   const output = execFileSync(TSX, ['examples/shop/demo.ts'], { cwd: t.folder, encoding: 'utf8' });
-  expect(output).toMatch(/Plan: .*1 would fail[\s\S]*Imported .*; 1 failed/);
+  expect(output).toMatch(
+    /Plan: .*1 would fail[\s\S]*Imported .*; 1 failed[\s\S]*lading serve --workspace examples\/shop\n$/,
+  );
 });
 
 test('every flag and setting is documented', () => {
-  const docs = PAGES.map(textOf).join('\n');
+  // The reference lists them all by itself, and explains none.
+  const docs = PAGES.filter((page) => page !== 'docs/reference.md')
+    .map(textOf)
+    .join('\n');
   const flagsOf = (command: ReturnType<typeof buildProgram>): string[] => [
     ...command.options.flatMap(({ long }) => (long && long !== '--version' ? long : [])),
     ...command.commands.flatMap(flagsOf),

@@ -132,6 +132,7 @@ function PipelineEditor() {
             show('form');
             setTab('steps');
             trial.start(order);
+            scrollTo(0, 0);
           }}
           onClose={() => setAsked(undefined)}
         />

@@ -7,7 +7,7 @@ import type { Finder } from './finder.js';
 import type { Group } from './rows.js';
 import type { Stored } from './service.js';
 import type { Complaint, Shape } from './shape.js';
-import { isSame, isSurely, shown } from './values.js';
+import { isSame, isStandIn, isSurely, shown } from './values.js';
 
 /** A record that is ready to go. Its `values` are only those to send. */
 export interface Decision extends Group {
@@ -49,8 +49,17 @@ function insertion(shape: Shape, group: Group, key: string[] | undefined): Decis
   return { ...group, values: sent, key, operation: 'insert' };
 }
 
-function update(shape: Shape, group: Group, key: string[], stored: Stored): Decision | Complaint {
+/** A matched record keeps its key as it is spelled, as in a database. An import that does not read can only send the row's. */
+function withStoredKey({ slots, spec, reads }: Shape, group: Group, stored: Stored): Group {
+  if (!reads) return group;
+  const spelled = (value: Value, f: number) =>
+    spec.key.includes(f) ? (stored[at(slots, f).field.api] ?? value) : value;
+  return { ...group, values: group.values.map(spelled) };
+}
+
+function update(shape: Shape, given: Group, key: string[], stored: Stored): Decision | Complaint {
   const { slots, spec } = shape;
+  const group = withStoredKey(shape, given, stored);
   // What was read is stale once an earlier round has written the record.
   const differs = (value: Value, f: number) => {
     const { field, on } = at(slots, f);
@@ -79,6 +88,9 @@ export function judge(shape: Shape, group: Group, matches: Finder | undefined): 
   const key = shape.keyOf(group.values);
   if (!key) return insertion(shape, group, key);
   const about = (message: string) => shape.about(shape.spec.key[0], group.values, message);
+  const id = at(key, 0);
+  const objection = isStandIn(id) ? undefined : at(shape.keyFields, 0).keyObjection?.(id);
+  if (objection) return about(`${quoted(id)} ${objection}`);
   const obstacle = matches?.obstacle(key);
   if (obstacle && shape.reads) return about(obstacle);
   if (!matches || obstacle) return { ...group, key };
