@@ -7,6 +7,7 @@ import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
 import { addImportRoutes } from './routes/imports.js';
 import { addMappingRoutes } from './routes/mappings.js';
+import { addPipelineDraftRoutes } from './routes/pipeline-drafts.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
 import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
@@ -96,6 +97,7 @@ export function buildApi(parts: Parts): Api {
     addMappingRoutes,
     addSampleRoutes,
     addPipelineRoutes,
+    addPipelineDraftRoutes,
     addShelfRoutes,
     addRowsRoutes,
     addWorkspaceRoutes,
