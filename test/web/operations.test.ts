@@ -39,7 +39,7 @@ inBrowser('watches, schedules, tasks and connections show how they stand, and ca
   await visit('Schedules');
   await hasRows(
     page.getByRole('table', { name: 'Schedules' }),
-    expect.stringMatching(/^nightly\|At 02:00, .*February in Europe\/Paris 0 2 29 2 \*\|Waiting\|None yet\|29 Feb/),
+    expect.stringMatching(/^nightly\|On the schedule 0 2 29 2 \* \(Europe\/Paris\)\|Waiting\|None yet\|29 Feb/),
   );
   await inspect('schedules');
 

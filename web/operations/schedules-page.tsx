@@ -1,45 +1,26 @@
 import { Anchor, Badge, Card, Code, Stack, Text } from '@mantine/core';
-import cronstrue from 'cronstrue';
 import { Link } from 'wouter';
-import type { Problem, RunSummary } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
-import { part } from '../api/request.js';
 import { Grid } from '../parts/grid.js';
 import { Empty, Loaded } from '../parts/loaded.js';
 import { Page, Section } from '../parts/page.js';
 import { ProblemList } from '../parts/problems.js';
 import { When } from '../parts/when.js';
 import { figure } from '../parts/wording.js';
+import { hrefOf, type Listed, routeOf, startsOf, usePipelines } from '../pipelines/listed.js';
+import { LastRun } from '../runs/last-run.js';
 import { isOpen } from '../runs/run-table.js';
-import { LastRun } from './last-run.js';
 
-interface Pipeline {
-  name: string;
-  description: string | null;
-  schedule: string | null;
-  timezone?: string;
-  trigger: 'webhook' | 'changes' | null;
-  next: string | null;
-  last: RunSummary | null;
-  errors: Problem[];
-}
-
-function Cause({ pipeline: { name, schedule, timezone = 'UTC', trigger } }: { pipeline: Pipeline }) {
+function Cause({ pipeline }: { pipeline: Listed }) {
   return (
-    <Stack gap={2}>
-      {schedule && (
-        <span>
-          {cronstrue.toString(schedule, { use24HourTimeFormat: true, throwExceptionOnParseError: false })} in {timezone}{' '}
-          <Code>{schedule}</Code>
-        </span>
-      )}
-      {trigger === 'changes' && <span>When its table changes</span>}
-      {trigger === 'webhook' && <Code className="value">POST /api/pipelines/{part(name)}/webhook</Code>}
+    <Stack gap={2} align="flex-start">
+      {(pipeline.schedule || pipeline.trigger) && startsOf(pipeline).map((way) => <span key={way}>{way}</span>)}
+      {pipeline.trigger === 'webhook' && <Code className="value">POST {routeOf(pipeline.name)}/webhook</Code>}
     </Stack>
   );
 }
 
-function State({ pipeline: { errors, last } }: { pipeline: Pipeline }) {
+function State({ pipeline: { errors, last } }: { pipeline: Listed }) {
   const [label, colour] =
     errors.length > 0 ? ['Failing', 'red'] : last && isOpen(last) ? ['At work', 'blue'] : ['Waiting', 'gray'];
   return (
@@ -84,7 +65,7 @@ function Queues() {
 }
 
 export default function SchedulesPage() {
-  const query = useGet<{ pipelines: Pipeline[] }>('/api/pipelines', {}, { refetchInterval: 5000 });
+  const query = usePipelines();
   return (
     <Page
       title="Schedules"
@@ -110,7 +91,7 @@ export default function SchedulesPage() {
                     title: 'Pipeline',
                     cell: ({ name, description }) => (
                       <>
-                        <Anchor component={Link} href={`/pipelines/${part(name)}`} inherit fw={600}>
+                        <Anchor component={Link} href={hrefOf(name)} inherit fw={600}>
                           {name}
                         </Anchor>
                         <Text size="sm" c="dimmed">

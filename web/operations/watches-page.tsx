@@ -9,8 +9,8 @@ import { Page } from '../parts/page.js';
 import { Errors, ProblemList, Warnings } from '../parts/problems.js';
 import { When } from '../parts/when.js';
 import { counted } from '../parts/wording.js';
+import { LastRun } from '../runs/last-run.js';
 import { useCan } from '../shell/me.js';
-import { LastRun } from './last-run.js';
 
 const STATES = { idle: ['Watching', 'green'], working: ['Importing', 'blue'], failing: ['Failing', 'red'] } as const;
 

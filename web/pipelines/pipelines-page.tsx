@@ -5,8 +5,8 @@ import { Link } from 'wouter';
 import { Grid } from '../parts/grid.js';
 import { Empty, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
-import { Status } from '../parts/status.js';
 import { When } from '../parts/when.js';
+import { LastRun } from '../runs/last-run.js';
 import { useCan } from '../shell/me.js';
 import { DeleteDialog, NameDialog } from './list-dialogs.js';
 import { hrefOf, type Listed, startsOf, usePipelines } from './listed.js';
@@ -26,23 +26,6 @@ function Name({ of: { name, description, errors } }: { of: Listed }) {
         {description ?? errors[0]?.message}
       </Text>
     </>
-  );
-}
-
-function LastRun({ of: { last } }: { of: Listed }) {
-  if (!last)
-    return (
-      <Text inherit c="dimmed">
-        Never
-      </Text>
-    );
-  return (
-    <Group gap="xs">
-      <Anchor component={Link} href={`/runs/${last.run}`} size="sm">
-        <When at={last.started} />
-      </Anchor>
-      <Status of={last.status} />
-    </Group>
   );
 }
 
@@ -110,7 +93,7 @@ export default function PipelinesPage() {
                       </Stack>
                     ),
                   },
-                  { title: 'Last run', cell: (row) => <LastRun of={row} /> },
+                  { title: 'Last run', cell: (row) => <LastRun run={row.last} /> },
                   { title: 'Next run', cell: ({ next }) => next && <When at={next} /> },
                   canEdit && { title: 'Actions', width: 80, cell: actions },
                 ]}
