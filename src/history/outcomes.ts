@@ -60,35 +60,45 @@ export async function eachTouch(
   }
 }
 
-/** Every row that the run read, in order. */
-export async function* outcomesOf(run: RunRecord, folder: RunFolder): AsyncGenerator<RowOutcome> {
+export interface Outcomes {
+  /** Every row that the run read, in order, without its keys. */
+  rows(): Iterable<RowOutcome>;
+  /** Keys cost most, so a reader asks only for those of the rows that it shows. */
+  withKeys(row: RowOutcome): RowOutcome;
+}
+
+export async function outcomesOf(run: RunRecord, folder: RunFolder): Promise<Outcomes> {
   const failures = await failuresOf(folder);
-  const records = run.manifest?.records ?? [];
   const ranks: number[] = [];
-  // One text a record, as a million objects would take several times the room.
-  const identities = records.map(() => new Map<number, string>());
-  for (const [r, record] of records.entries()) {
+  const named: { name: string; fields: string[][]; values: (string | Cells)[] }[] = [];
+  for (const record of run.manifest?.records ?? []) {
+    const own: (typeof named)[number] = { name: record.name, fields: [], values: [] };
+    named.push(own);
     await eachTouch(folder, record, (line, rank, fields, values) => {
       while (ranks.length <= line) ranks.push(-1);
       ranks[line] = Math.max(at(ranks, line), rank);
-      if (values.length > 0) at(identities, r).set(line, JSON.stringify(keyOf(fields, values)));
+      if (values.length === 0) return;
+      while (own.values.length <= line) own.fields[own.values.push('') - 1] = fields;
+      own.fields[line] = fields;
+      // Most keys are one value, and a million lists would take several times the room.
+      own.values[line] = (values.length === 1 && values[0]) || values;
     });
   }
+  const stretches: Cells[] = [];
+  for await (const rows of folder.read('lines')) for (const row of rows) stretches.push(row);
   // A row can be imported and touch no record: a statement read it, or it left all its optional records out.
   const untouched = run.manifest ? 'unchanged' : 'skipped';
-  for await (const rows of folder.read('lines')) {
-    for (const [first, last] of rows) {
-      for (let line = Number(first); line <= Number(last); line++) {
-        const keys = records.flatMap(({ name }, r) => {
-          const values = at(identities, r).get(line);
-          return values ? [[name, JSON.parse(values)] as const] : [];
-        });
-        yield failures.get(line) ?? {
-          line,
-          outcome: OUTCOMES[ranks[line] ?? -1] ?? untouched,
-          ...(keys.length > 0 && { keys: Object.fromEntries(keys) }),
-        };
-      }
-    }
-  }
+  return {
+    *rows() {
+      for (const [first, last] of stretches)
+        for (let line = Number(first), end = Number(last); line <= end; line++)
+          yield failures.get(line) ?? { line, outcome: OUTCOMES[ranks[line] ?? -1] ?? untouched };
+    },
+    withKeys(row) {
+      const keys = named.flatMap(({ name, fields, values: { [row.line]: values } }) =>
+        values && !row.error ? [[name, keyOf(at(fields, row.line), [values].flat())] as const] : [],
+      );
+      return keys.length > 0 ? { ...row, keys: Object.fromEntries(keys) } : row;
+    },
+  };
 }

@@ -4,7 +4,7 @@ import { Lines } from '../targets/services/lines.js';
 import type { RunFolder } from './folder.js';
 import { familyOf } from './guards.js';
 import type { History } from './history.js';
-import { failuresOf, type RowOutcome } from './outcomes.js';
+import { failuresOf, type Outcomes, type RowOutcome } from './outcomes.js';
 import type { RunRecord } from './record.js';
 import { type Entry, readRowLog } from './row-log.js';
 import { NOT_RUN } from './row-settling.js';
@@ -57,25 +57,28 @@ export class Tries {
 }
 
 /** Adds to a run's outcomes what rows mode knows of each row. */
-export async function* asItems(
-  outcomes: AsyncIterable<RowOutcome>,
+export async function asItems(
+  outcomes: Outcomes,
   { attempts, unsure, methods, results }: Tries,
   folder: RunFolder,
-): AsyncGenerator<RowOutcome> {
+): Promise<Outcomes> {
   const labels = new Map<number, string>();
   for await (const rows of folder.read('labels'))
     for (const [line, json] of rows) labels.set(Number(line), json ?? '{}');
-  for await (const outcome of outcomes) {
-    const { line } = outcome;
-    const method = methods.get(line);
-    const isInvoked = method !== undefined && !outcome.error;
-    yield {
-      ...outcome,
-      ...(isInvoked && { outcome: 'invoked', result: results.get(line) }),
-      ...(method && { method }),
-      ...(unsure.has(line) && { unsure: true }),
-      attempts: attempts.get(line) ?? 0,
-      ...(labels.has(line) && { labels: JSON.parse(labels.get(line) ?? '') }),
-    };
+  function* rows(): Generator<RowOutcome> {
+    for (const outcome of outcomes.rows()) {
+      const { line } = outcome;
+      const method = methods.get(line);
+      const isInvoked = method !== undefined && !outcome.error;
+      yield {
+        ...outcome,
+        ...(isInvoked && { outcome: 'invoked', result: results.get(line) }),
+        ...(method && { method }),
+        ...(unsure.has(line) && { unsure: true }),
+        attempts: attempts.get(line) ?? 0,
+        ...(labels.has(line) && { labels: JSON.parse(labels.get(line) ?? '') }),
+      };
+    }
   }
+  return { ...outcomes, rows };
 }

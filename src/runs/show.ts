@@ -2,14 +2,14 @@ import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { History } from '../history/history.js';
-import { outcomesOf, type RowOutcome } from '../history/outcomes.js';
+import type { RowOutcome } from '../history/outcomes.js';
 import { isWhole, partsOf } from '../history/parts.js';
 import { hasLanded, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
-import { asItems, Tries } from '../history/row-tries.js';
 import type { StoredSetup } from '../imports/setup.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import type { Template } from '../template/schema.js';
 import { listed } from '../wording.js';
+import { allOutcomesOf, isCutOff, readersOf } from './outcomes.js';
 import { rejectsOf } from './rejects.js';
 import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
 import { storedFileOf } from './stored-file.js';
@@ -69,22 +69,6 @@ async function* allRejectsOf(history: History, runs: RunRecord[]): AsyncGenerato
   }
 }
 
-async function* allOutcomesOf(
-  history: History,
-  runs: RunRecord[],
-  tries: Map<RunRecord, Tries>,
-): AsyncGenerator<RowOutcome> {
-  for (const run of runs) {
-    const folder = isCutOff(run) ? history.folderOf('none') : history.keptFolderOf(run);
-    const own = tries.get(run);
-    yield* own ? asItems(outcomesOf(run, folder), own, folder) : outcomesOf(run, folder);
-  }
-}
-
-/** Such a run may have saved details of a commit that never came. */
-const isCutOff = (run: RunRecord) =>
-  (run.status === 'interrupted' && !hasLanded(run)) || run.status === 'running' || run.status === 'queued';
-
 async function isDatabase(path: string): Promise<boolean> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   return (await text(createReadStream(path, { end: SQLITE_START.length - 1 }))) === SQLITE_START;
@@ -112,12 +96,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
     if (options.rejects !== undefined)
       await writeOut(options.rejects, allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run]));
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
-    // Its outcomes are read later, when a refusal could no longer be given as one.
-    const tries = new Map<RunRecord, Tries>();
-    for (const each of options.rows ? (parts ?? [run]) : []) {
-      if (!isCutOff(each)) history.keptFolderOf(each);
-      if (each.mode === 'rows') tries.set(each, await Tries.of(history, each, each.run));
-    }
+    const readers = options.rows ? await readersOf(history, parts ?? [run]) : undefined;
     const folder = history.folderOf(run.run);
     const {
       errors = [],
@@ -145,7 +124,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       left: run.undone && (await folder.load<Problem[]>('undo')),
       steps,
       imports: parts?.map(summaryOf),
-      outcomes: options.rows ? allOutcomesOf(history, parts ?? [run], tries) : undefined,
+      outcomes: readers && allOutcomesOf(readers),
     };
   }).catch(refused);
 }

@@ -41,13 +41,13 @@ import {
   type UndoOptions,
   undo,
 } from '../runs/index.js';
+import { pageOfOutcomes } from '../runs/outcomes.js';
 import { withHistory, withRun } from '../runs/session.js';
 import { Input, isUrl } from '../sources/input.js';
 import { watchOnce } from '../watches/index.js';
 import { Workspace } from '../workspace/workspace.js';
 import { testConnection } from './connections.js';
 import type { Content } from './content.js';
-import { pageOfOutcomes } from './outcome-pages.js';
 
 async function withInput<T>(
   file: string | undefined,
