@@ -37,12 +37,10 @@ function nameOf(type: ValueType): string {
   return type.kind;
 }
 
-function describeTable({
-  fields,
-  primaryKey,
-  uniqueKeys,
-  possibleKeys = [],
-}: Table): Pick<Description, 'fields' | 'keys'> {
+export function describeTable({ fields, primaryKey, uniqueKeys, possibleKeys = [] }: Table): {
+  fields: DescribedField[];
+  keys: string[][];
+} {
   const all = [primaryKey ?? [], ...uniqueKeys, ...possibleKeys].filter(({ length }) => length > 0);
   const keys = [...new Map(all.map((names) => [names.join(), names])).values()];
   const described = ({ name, aliases = [], type, typeName, needed = false, readOnly }: Field): DescribedField => ({

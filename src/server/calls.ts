@@ -13,6 +13,8 @@ import { suggestByNames, suggestBySample } from '../authoring/suggest.js';
 import { importAs } from '../imports/index.js';
 import type { ImportOptions } from '../imports/options.js';
 import { Run } from '../imports/run.js';
+import { type DraftOptions, outlinePipeline } from '../pipelines/drafts/outline.js';
+import { type SampleOptions, sampleStep } from '../pipelines/drafts/samples.js';
 import { type PipelineOptions, runPipeline } from '../pipelines/index.js';
 import { Stop } from '../problems.js';
 import { cancelRun } from '../queue/cancel.js';
@@ -39,13 +41,13 @@ import {
   type UndoOptions,
   undo,
 } from '../runs/index.js';
+import { pageOfOutcomes } from '../runs/outcomes.js';
 import { withHistory, withRun } from '../runs/session.js';
 import { Input, isUrl } from '../sources/input.js';
 import { watchOnce } from '../watches/index.js';
 import { Workspace } from '../workspace/workspace.js';
 import { testConnection } from './connections.js';
 import type { Content } from './content.js';
-import { pageOfOutcomes } from './outcome-pages.js';
 
 async function withInput<T>(
   file: string | undefined,
@@ -107,6 +109,8 @@ export const calls = {
   detect: ({ file, options }: { file: string; options: ImportOptions }) => detectTemplates(file, options),
   check: ({ name, to }: { name?: string; to?: string }) => check(name, { to }),
   runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),
+  outlinePipeline: ({ name, options }: Named<DraftOptions>) => outlinePipeline(name, options),
+  sampleStep: ({ name, options }: Named<SampleOptions>, { signal }) => sampleStep(name, { ...options, signal }),
   batch: ({ file, options }: { file?: string; options: BatchOptions }, watch) => batch(file, { ...options, ...watch }),
   listTaskLists: (options: TaskOptions) => listTaskLists(options),
   async listTasks({
