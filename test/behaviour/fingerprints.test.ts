@@ -61,3 +61,11 @@ on(ALL, 'the least change to a record keeps an undo from it', async (t) => {
   expect(records.t).toEqual({ deleted: 1, restored: 0, left: changes.length });
   expect(linesOf({ ...run, errors })).toEqual(range(changes.length, (i) => i + 2));
 });
+
+on('mysql', 'a fingerprint takes columns whose character sets do not mix', async (t) => {
+  await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, a varchar(9) CHARSET latin1, b varchar(9) CHARSET cp1251,
+    c char(9) CHARSET greek, d enum('é') CHARSET latin2, e varbinary(9), f text CHARSET koi8r)`);
+  const run = await t.import(csv('id,a,b,c,d,e,f', '1,é,ж,λ,é,0xff,ж', '2,é,ж,λ,é,0xff,ж'));
+  await t.sql("UPDATE t SET b = 'я' WHERE id = 2");
+  expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 0, left: 1 });
+});

@@ -60,10 +60,10 @@ const fingerprint: Dialect['fingerprint'] = (values, edition) => {
     if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${exact(value, column)}, '')`;
     if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.indirect)
       return `ISNULL(${value}), ${value}`;
+    // As bytes, since the columns' character sets may not mix.
     const text = WIDE.test(column.workType) ? value : exact(value, column);
-    return `IFNULL(LENGTH(${text}), -1), ${text}`;
+    return `IFNULL(LENGTH(${text}), -1), CAST(${text} AS BINARY)`;
   });
-  // The binary comma spares converting the values, whose collations may not mix.
   return `LEFT(SHA1(CONCAT_WS(_binary ',', ${parts})), 16)`;
 };
 
