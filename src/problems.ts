@@ -17,6 +17,10 @@ export interface Choice {
   setting: 'dateFormat' | 'decimal';
   value: string;
   reading: string;
+  /** The value written so that it needs no setting. */
+  plain: string;
+  /** A column that shows the other way of writing, which the setting would overrule. */
+  against?: string;
 }
 
 export type Place = Pick<Problem, 'file' | 'line'>;

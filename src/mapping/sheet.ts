@@ -135,7 +135,7 @@ export class Sheet {
     const problems = [...this.#habits].flatMap(([column, habits]): Problem[] => {
       const { ambiguity } = habits;
       if (!ambiguity) return [];
-      const choices = choicesOf(habits);
+      const choices = choicesOf(habits, this.settled);
       return [
         typeof column === 'string'
           ? { message: `In ${column}: ${ambiguity.message}`, ...(choices && { value: ambiguity.value, choices }) }

@@ -8,6 +8,7 @@ import { Input } from '../sources/input.js';
 import { mended, valueColumns } from '../sources/mends.js';
 import { openSource } from '../sources/open.js';
 import type { Source } from '../sources/source.js';
+import type { Settled } from '../values/habits.js';
 import { type Cell, shownOf } from '../values/typed.js';
 import { withRun } from './session.js';
 import { storedFileOf } from './stored-file.js';
@@ -29,6 +30,9 @@ export interface FailurePage {
   rows: FailedRow[];
   /** How many rows are still failed. */
   total: number;
+  /** How the file wrote each column, and so how a mend of it is read. */
+  settled: Record<string, Settled>;
+  dateFormat?: string;
 }
 
 /** Opens the file as the run read it, with only some lines. `name` is what it was called. */
@@ -71,9 +75,20 @@ export function pageOfFailures({ run: id, offset = 0, limit = 50 }: { run: strin
     const folder = history.keptFolderOf(run);
     const failed = [...(await stillFailed(history, run))].sort((a, b) => a - b);
     const failures = await failuresOf(folder);
-    const { source, rows, close } = await reopen(folder, file, run.file, new Set(failed.slice(offset, offset + limit)));
+    const { source, settings, settled, rows, close } = await reopen(
+      folder,
+      file,
+      run.file,
+      new Set(failed.slice(offset, offset + limit)),
+    );
     const columns = valueColumns(source);
-    const page: FailurePage = { columns: columns.map(({ heading }) => heading), rows: [], total: failed.length };
+    const page: FailurePage = {
+      columns: columns.map(({ heading }) => heading),
+      rows: [],
+      total: failed.length,
+      settled,
+      dateFormat: settings?.dateFormat,
+    };
     try {
       for await (const { line, cells, isStray } of rows) {
         const last = page.rows.at(-1);

@@ -27,7 +27,17 @@ const problem = named('Problem', {
   line: z.int().optional(),
   column: z.string().optional(),
   value: z.string().optional(),
-  choices: z.array(z.object({ setting: z.string(), value: z.string(), reading: z.string() })).optional(),
+  choices: z
+    .array(
+      z.object({
+        setting: z.string(),
+        value: z.string(),
+        reading: z.string(),
+        plain: z.string(),
+        against: z.string().optional(),
+      }),
+    )
+    .optional(),
 });
 const errors = z.array(problem);
 const rows = named('RowCounts', { read: z.int(), imported: z.int(), skipped: z.int(), failed: z.int() });
@@ -97,6 +107,8 @@ export const failuresSchema = named('Failures', {
   columns: texts,
   rows: z.array(z.looseObject({ line: z.int(), cells: texts, surplus: texts.optional(), error: problem.optional() })),
   total: z.int(),
+  settled: z.record(z.string(), z.object({ mark: z.string().optional(), order: z.string().optional() })),
+  dateFormat: z.string().optional(),
 });
 export const namesSchema = named('Names', { ...done, templates: texts, best: z.string().optional() });
 export const writtenSchema = named('Written', { ...done, files: texts });

@@ -2,7 +2,7 @@
 
 import type { Choice } from '../problems.js';
 import { isDateFormat, momentParser } from './date-format.js';
-import { Habits } from './habits.js';
+import { Habits, type Settled } from './habits.js';
 import { readNumeral, spell } from './numerals.js';
 import { Misfit } from './types.js';
 
@@ -10,7 +10,9 @@ const MONTHS = 'January February March April May June July August September Octo
 const PARTS = /(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d{4}|\d\d)/u;
 const ORDERS = ['DMY', 'MDY', 'YMD'];
 
-function ofNumber(text: string): Choice[] {
+type Others = [heading: string, settled: Settled][];
+
+function ofNumber(text: string, others: Others): Choice[] {
   return (['.', ','] as const).flatMap((decimal) => {
     const numeral = readNumeral(text, '', new Habits({ decimal }, false));
     if (numeral instanceof Misfit) return [];
@@ -19,11 +21,14 @@ function ofNumber(text: string): Choice[] {
     const reading = decimals
       ? `${whole} and ${Number(decimals.padEnd(3, '0'))} thousandths`
       : `the whole number ${whole}`;
-    return { setting: 'decimal', value: decimal, reading };
+    // No group of thousands has four digits.
+    const plain = decimals ? whole + decimal + decimals.padEnd(4, '0') : `${whole}`;
+    const against = others.find(([, { mark }]) => mark && mark !== decimal)?.[0];
+    return { setting: 'decimal', value: decimal, reading, plain, against };
   });
 }
 
-function ofDate(text: string): Choice[] {
+function ofDate(text: string, others: Others): Choice[] {
   const [, first = '', gap = '', second = '', otherGap = '', third = ''] = PARTS.exec(text) ?? [];
   const tokenOf = (letter: string, part: string) => letter.repeat(/\D/.test(part) ? 3 : Math.max(part.length, 2));
   return ORDERS.flatMap(([a = '', b = '', c = '']) => {
@@ -32,13 +37,20 @@ function ofDate(text: string): Choice[] {
     if (!moment || moment instanceof Misfit) return [];
     const { year, month, day } = moment;
     if (!MONTHS[month - 1] || day < 1 || day > new Date(Date.UTC(year, month, 0)).getUTCDate()) return [];
-    return { setting: 'dateFormat', value: dateFormat, reading: `${day} ${MONTHS[month - 1]} ${year}` };
+    const reading = `${day} ${MONTHS[month - 1]} ${year}`;
+    const plain = text.replace(PARTS, [year, month, day].map((part) => `${part}`.padStart(2, '0')).join('-'));
+    const against = others.find(([, { order }]) => order && order[0] !== a.toLowerCase())?.[0];
+    return { setting: 'dateFormat', value: dateFormat, reading, plain, against };
   });
 }
 
 /** For the column's `ambiguity`. Values that contradict each other leave no choice that is right for them all. */
-export function choicesOf({ mark, order, currency, century }: Habits): Choice[] | undefined {
+export function choicesOf(
+  { mark, order, currency, century }: Habits,
+  settled: Record<string, Settled>,
+): Choice[] | undefined {
   if (mark.objection || currency.objection || order.objection) return undefined;
-  const choices = mark.isOpen ? ofNumber(mark.doubt ?? '') : ofDate(century.doubt ?? order.doubt ?? '');
+  const others = Object.entries(settled);
+  const choices = mark.isOpen ? ofNumber(mark.doubt ?? '', others) : ofDate(century.doubt ?? order.doubt ?? '', others);
   return choices.length > 0 ? choices : undefined;
 }

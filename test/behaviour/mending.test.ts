@@ -86,10 +86,24 @@ on('sqlite', 'each choice that an ambiguity offers reads the value as it says', 
     const [column, value] = given.split(';');
     const content = csv(`code;${column}`, `a;${value}`);
     const found: Record<string, unknown> = {};
-    for (const { setting, value: answer, reading } of (await t.plan(content)).errors[0]?.choices ?? [])
+    for (const { setting, value: answer, reading, plain } of (await t.plan(content)).errors[0]?.choices ?? []) {
       found[reading] = (await t.plan(content, { source: { [setting]: answer } })).changes[0]?.fields[column ?? '']?.to;
+      const rewritten = await t.plan(csv(`code;${column}`, `a;${plain}`));
+      expect(rewritten.changes[0]?.fields[column ?? '']?.to, plain).toBe(found[reading]);
+    }
     expect(found, given).toEqual(readings);
   }
   const [both] = (await t.plan(csv('code,day', 'a,25/04/2025', 'b,04/25/2025'))).errors;
   expect(both).toEqual({ column: 'day', value: '04/25/2025', ...said(/different orders/) });
+});
+
+on('sqlite', 'a choice names the column whose own way of writing it would overrule', async (t) => {
+  await t.sql('CREATE TABLE t (code text PRIMARY KEY, a date, b date, c decimal, d decimal)');
+  const { errors } = await t.plan(csv('code;a;b;c;d', 'x;03/04/2025;04/25/2025;1,250;2,5'));
+  expect(errors.flatMap(({ choices = [] }) => choices.map(({ value, against }) => [value, against]))).toEqual([
+    ['DD/MM/YYYY', 'b'],
+    ['MM/DD/YYYY', undefined],
+    ['.', 'd'],
+    [',', undefined],
+  ]);
 });
