@@ -1,3 +1,4 @@
+import { stillFailed } from '../history/guards.js';
 import type { History } from '../history/history.js';
 import { failuresOf } from '../history/outcomes.js';
 import type { RunRecord } from '../history/record.js';
@@ -8,11 +9,17 @@ import type { Cell } from '../values/typed.js';
 import { reopen } from './failures.js';
 
 /** The text of a run's rejects file. */
-export async function* rejectsOf(history: History, run: RunRecord, storedFile: string): AsyncGenerator<string> {
+export async function* rejectsOf(
+  history: History,
+  run: RunRecord,
+  storedFile: string,
+  onlyLeft = false,
+): AsyncGenerator<string> {
   const folder = history.keptFolderOf(run);
   const unrepeatable = await unrepeatableLines(history, run);
   const failures = await failuresOf(folder);
-  const lines = new Set([...failures.keys()].filter((line) => failures.get(line)?.outcome === 'failed'));
+  const among = onlyLeft ? await stillFailed(history, run) : failures.keys();
+  const lines = new Set([...among].filter((line) => failures.get(line)?.outcome === 'failed'));
   const { source, settings, settled, rows, close } = await reopen(folder, storedFile, run.file, lines);
   try {
     const { headings } = source;

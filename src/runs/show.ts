@@ -21,6 +21,8 @@ export interface ShowOptions extends HistoryOptions {
   rows?: boolean;
   /** A path to write the failed rows to, as CSV. */
   rejects?: string;
+  /** Leaves out of `rejects` the rows that a retry has landed. */
+  stillFailed?: boolean;
   /** A path to write the stored file to. */
   file?: string;
 }
@@ -48,9 +50,9 @@ export async function listRuns({
 }
 
 /** The rejects of several imports go into one file only if they have the same columns. */
-async function* allRejectsOf(history: History, runs: RunRecord[]): AsyncGenerator<string> {
+async function* allRejectsOf(history: History, runs: RunRecord[], onlyLeft?: boolean): AsyncGenerator<string> {
   const open = async (run: RunRecord) => {
-    const lines = rejectsOf(history, run, await storedFileOf(history, run));
+    const lines = rejectsOf(history, run, await storedFileOf(history, run), onlyLeft);
     return { lines, header: (await lines.next()).value };
   };
   if (runs.length === 0) throw new Stop('No row of the run failed, so there are no rejects');
@@ -110,7 +112,10 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
     const parts = isWhole(run) ? await partsOf(history, run) : undefined;
     if (options.rejects !== undefined)
-      await writeOut(options.rejects, allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run]));
+      await writeOut(
+        options.rejects,
+        allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run], options.stillFailed),
+      );
     if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
     // Its outcomes are read later, when a refusal could no longer be given as one.
     const tries = new Map<RunRecord, Tries>();

@@ -98,10 +98,10 @@ export function addRunRoutes(api: Api): void {
     if (runs.some(({ status, owner }) => status === 'running' && !isAlive(owner))) await desk.recall('tidy', undefined);
   }
 
-  function download(ask: Ask<unknown>, part: 'rejects' | 'file'): Promise<object> {
+  function download(ask: Ask<unknown>, part: 'rejects' | 'file', stillFailed?: boolean): Promise<object> {
     return scratch.with(async (folder) => {
       const path = join(folder, part);
-      const result = await desk.look('show', { id: (await runOf(ask)).run, [part]: path }, ask);
+      const result = await desk.look('show', { id: (await runOf(ask)).run, [part]: path, stillFailed }, ask);
       if (!('run' in result)) return result;
       // It is sent from the open handle, and so outlasts its folder.
       const file = await open(path);
@@ -161,8 +161,8 @@ export function addRunRoutes(api: Api): void {
 
   api.route(
     'GET /api/runs/{run}/rejects',
-    { ...read, summary: 'Download the failed rows', answer: 'text/csv' },
-    (ask) => download(ask, 'rejects'),
+    { ...read, summary: 'Download the failed rows', query: z.object({ stillFailed: flag }), answer: 'text/csv' },
+    (ask) => download(ask, 'rejects', ask.query.stillFailed),
   );
 
   api.route(
