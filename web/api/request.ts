@@ -120,8 +120,8 @@ export function attempt<Answer>(line: Line, sent?: Sent): Promise<Answer> {
 }
 
 /** Saves an answer under the name that the server gives it. A plain link could not carry the token. */
-export async function download(path: `/api/${string}`): Promise<void> {
-  const xhr = await exchange(`GET ${path}`, {}, (opened) => {
+export async function download(path: `/api/${string}`, query?: Query): Promise<void> {
+  const xhr = await exchange(`GET ${path}`, { query }, (opened) => {
     opened.responseType = 'blob';
   });
   const content: Blob = xhr.response;

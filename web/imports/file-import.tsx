@@ -1,16 +1,17 @@
 // One file, from its detection through its plan to its import.
 import { Button, Card, Group, Stack, Text } from '@mantine/core';
 import { lazy, Suspense, useState } from 'react';
-import type { PlanResult, TemplateList } from '../api/answers.js';
+import type { Choice, PlanResult, TemplateList } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
+import { focusTitle } from '../parts/focus.js';
 import { Empty, Failure } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
-import { isStopped, Plan } from '../parts/plan.js';
+import { isOfRow, isStopped, Plan } from '../parts/plan.js';
 import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { counted, figure, sizeOf } from '../parts/wording.js';
 import { useCan } from '../shell/me.js';
-import { type Notation, NotationInputs, Question } from './notation.js';
+import { type Notation, NotationInputs, Question, questionIn } from './notation.js';
 import { OverrideInputs, type Overrides } from './overrides.js';
 import { TemplateChoice } from './template-choice.js';
 import { useImport } from './use-import.js';
@@ -19,7 +20,13 @@ import { useDetection, usePlan } from './use-plan.js';
 // It brings the editors' code with it.
 const NewTemplate = lazy(async () => ({ default: (await import('../templates/new-template.js')).NewTemplate }));
 
-function actionOf({ rows }: PlanResult): string {
+/** Such an import writes nothing, but only a run has rows to mend. */
+const isAllToMend = ({ status, rows, errors }: PlanResult) =>
+  status === 'error' && rows.failed > 0 && rows.failed === rows.read && errors.every(isOfRow);
+
+function actionOf(plan: PlanResult): string {
+  const { rows } = plan;
+  if (isAllToMend(plan)) return `Keep ${counted(rows.failed, 'row')} to mend`;
   if (rows.read === 0) return 'Import';
   return rows.imported < rows.read
     ? `Import ${figure(rows.imported)} of ${counted(rows.read, 'row')}`
@@ -38,12 +45,16 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
   const template = picked ?? detection.data?.best;
   const query = template === undefined ? undefined : { template, ...notation, ...overrides };
   const planning = usePlan(file, query);
-  const importing = useImport(file);
+  const importing = useImport(file, planning.refetch);
 
   const plan = planning.isFetching ? undefined : planning.data;
-  const isAsking = plan?.errors.some(({ choices }) => choices);
+  const question = questionIn(plan?.errors);
   const { description, tables = [] } = list.data?.templates.find(({ name }) => name === template) ?? {};
   const change = (answer: Notation) => setNotation({ ...notation, ...answer });
+  function answer({ setting, value }: Choice) {
+    change({ [setting]: value });
+    focusTitle();
+  }
   function pick(name: string) {
     setPicked(name);
     setOverrides({});
@@ -59,8 +70,8 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
           <Button variant="default" onClick={onAnother} disabled={importing.isAtWork}>
             Another file
           </Button>
-          {plan && query && !isStopped(plan) && (
-            <Button onClick={() => importing.start(query)} loading={importing.isAtWork}>
+          {plan && query && (!isStopped(plan) || isAllToMend(plan)) && (
+            <Button onClick={() => importing.start(query, plan.version)} loading={importing.isAtWork}>
               {actionOf(plan)}
             </Button>
           )}
@@ -122,7 +133,23 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
           {detection.data?.status === 'completed' && (
             <Card>
               {fitting.length > 0 ? (
-                <Empty title="More than one template could be meant">Choose the one that this file is for.</Empty>
+                <Empty title="More than one template could be meant">
+                  Choose the one that this file is for.
+                  <Group justify="center" gap="xs" mt="sm">
+                    {fitting.map((name) => (
+                      <Button
+                        key={name}
+                        variant="default"
+                        onClick={() => {
+                          pick(name);
+                          focusTitle();
+                        }}
+                      >
+                        {list.data?.templates.find((each) => each.name === name)?.label ?? name}
+                      </Button>
+                    ))}
+                  </Group>
+                </Empty>
               ) : (
                 <Empty title="No template fits this file">
                   Choose one to see what it misses
@@ -134,7 +161,7 @@ export function FileImport({ file, onAnother }: { file: File; onAnother(): void 
           <Warnings problems={detection.data?.warnings} />
         </>
       )}
-      {plan && (isAsking ? <Question errors={plan.errors} onAnswer={change} /> : <Plan plan={plan} />)}
+      {plan && (question ? <Question problem={question} onAnswer={answer} /> : <Plan plan={plan} />)}
       <Suspense>{isMaking && <NewTemplate file={file} onMade={pick} onClose={() => setMaking(false)} />}</Suspense>
     </Page>
   );

@@ -2,6 +2,7 @@
 import { Autocomplete, Button, Group, Select, Stack, Text } from '@mantine/core';
 import { useState } from 'react';
 import type { Choice, Problem } from '../api/answers.js';
+import { Arrival } from '../parts/focus.js';
 import { Section } from '../parts/page.js';
 
 export type Notation = Partial<Record<Choice['setting'], string>>;
@@ -24,38 +25,48 @@ const MARKS = [
 const settingIn = ({ setting, value }: Choice) =>
   setting === 'dateFormat' ? value : `decimal ${value === '.' ? 'point' : 'comma'}`;
 
-/** Asks the first open question. Its answer may settle the others. */
-export function Question({ errors, onAnswer }: { errors: Problem[]; onAnswer(answer: Notation): void }) {
-  const { choices = [], column, value } = errors.find((error) => error.choices) ?? {};
+/** Only the first is asked, since its answer may settle the others. */
+export const questionIn = (errors: Problem[] = []) => errors.find(({ choices }) => choices);
+
+interface QuestionProps {
+  problem: Problem;
+  /** The answer is to rewrite a value that was typed, and to set nothing. */
+  isOfTyped?: boolean;
+  onAnswer(choice: Choice): void;
+}
+
+export function Question({ problem: { choices = [], column, value }, isOfTyped, onAnswer }: QuestionProps) {
   const [first] = choices;
   if (!first) return null;
   const kind = first.setting === 'dateFormat' ? 'date' : 'number';
+  const reach = isOfTyped ? 'only where you typed this' : `for each ${kind} in this file`;
   return (
-    <Section
-      title={`Which ${kind} is ${value}?`}
-      about={`${column ? `The column "${column}"` : 'The file'} does not show how it is to be read, and Lading never guesses. Your answer holds for each ${kind} in this file.`}
-    >
-      <Group>
-        {choices.map((choice) => (
-          <Button
-            key={choice.value}
-            variant="default"
-            h="auto"
-            py="sm"
-            onClick={() => onAnswer({ [choice.setting]: choice.value })}
-          >
-            <Stack gap={2} align="flex-start" component="span">
-              <Text span fw={600}>
-                {choice.reading}
-              </Text>
-              <Text span size="sm" c="dimmed">
-                {settingIn(choice)}
-              </Text>
-            </Stack>
-          </Button>
-        ))}
-      </Group>
-    </Section>
+    <Arrival>
+      <Section
+        title={`Which ${kind} is ${value}?`}
+        about={`${column ? `The column "${column}"` : 'The file'} does not show how it is to be read, and Lading never guesses. Your answer holds ${reach}.`}
+      >
+        <Group>
+          {choices.map((choice) => (
+            <Button key={choice.value} variant="default" h="auto" py="sm" onClick={() => onAnswer(choice)}>
+              <Stack gap={2} align="flex-start" component="span">
+                <Text span fw={600}>
+                  {choice.reading}
+                </Text>
+                <Text span size="sm" c="dimmed">
+                  {settingIn(choice)}
+                </Text>
+                {choice.against && !isOfTyped && (
+                  <Text span size="sm" fw={600} ta="left" className="value">
+                    The column "{choice.against}" is written another way, and would be misread.
+                  </Text>
+                )}
+              </Stack>
+            </Button>
+          ))}
+        </Group>
+      </Section>
+    </Arrival>
   );
 }
 

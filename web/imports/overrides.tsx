@@ -1,7 +1,7 @@
 import { Checkbox } from '@mantine/core';
 import type { Problem } from '../api/answers.js';
 
-const LABELS = { force: 'Import it all the same (--force)', create: 'Make the missing table from the file (--create)' };
+const LABELS = { force: 'Import it all the same', create: 'Make the missing table from the file' };
 
 export type Overrides = Partial<Record<keyof typeof LABELS, true>>;
 

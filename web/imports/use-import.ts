@@ -3,18 +3,22 @@ import { useRef, useState } from 'react';
 import { navigate } from 'wouter/use-browser-location';
 import type { ImportResult, Progress } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask, attempt, type Query, Refusal } from '../api/request.js';
+import { ask, attempt, Refusal } from '../api/request.js';
 import { isStopped } from '../parts/plan.js';
-import { newKey } from './use-plan.js';
+import { type ImportQuery, newKey, versionOf } from './use-plan.js';
 
-export function useImport(file: File) {
+export function useImport(file: File, planAgain: () => unknown) {
   const [progress, onProgress] = useState<Progress>();
   const upload = useRef<AbortController>(undefined);
   const key = useRef(newKey());
 
   const importing = useMutation({
-    async mutationFn(query: Query) {
+    async mutationFn({ query, version }: { query: ImportQuery; version?: string }) {
       onProgress(undefined);
+      if ((await versionOf(query.template)) !== version) {
+        planAgain();
+        throw new Error('The template was changed after the plan was made. Check the new plan, and import again');
+      }
       upload.current = new AbortController();
       const { signal } = upload.current;
       const sent = { body: file, query, signal, onProgress, idempotencyKey: key.current };
@@ -40,7 +44,7 @@ export function useImport(file: File) {
     progress,
     error: importing.error?.name === 'AbortError' ? null : (importing.error ?? cancelling.error),
     cancel: canceller(),
-    start: (query: Query) =>
-      importing.mutate(query, { onSuccess: ({ run }) => navigate(`/runs/${run}`, { replace: true }) }),
+    start: (query: ImportQuery, version?: string) =>
+      importing.mutate({ query, version }, { onSuccess: ({ run }) => navigate(`/runs/${run}`, { replace: true }) }),
   };
 }

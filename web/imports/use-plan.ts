@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { DetectResult, PlanResult, Progress } from '../api/answers.js';
-import { attempt, type Query } from '../api/request.js';
+import { ask, attempt, part, type Query } from '../api/request.js';
 
 /** The upload is not repeated behind the user's back, and nothing is kept for another file of the same name. */
 const ONCE = { staleTime: Infinity, gcTime: 0, refetchOnWindowFocus: false, refetchOnReconnect: false };
@@ -9,16 +9,27 @@ const ONCE = { staleTime: Infinity, gcTime: 0, refetchOnWindowFocus: false, refe
 /** Tells one showing of a file from every other. */
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
-function useUpload<Answer>(line: 'POST /api/plans' | 'POST /api/detections', file: File, query: Query | undefined) {
+export const versionOf = async (template: string) =>
+  (await ask<{ version: string }>(`GET /api/templates/${part(template)}`)).version;
+
+export type ImportQuery = Query & { template: string };
+
+/** `version` is that of the template, as it was before the upload. */
+function useUpload<Answer>(
+  line: 'POST /api/plans' | 'POST /api/detections',
+  file: File,
+  query: Partial<ImportQuery> | undefined,
+) {
   const [id] = useState(newKey);
   const [progress, onProgress] = useState<Progress>();
   const found = useQuery({
     ...ONCE,
     queryKey: [line, id, query],
     enabled: query !== undefined,
-    queryFn: ({ signal }) => {
+    queryFn: async ({ signal }) => {
       onProgress(undefined);
-      return attempt<Answer>(line, { body: file, query, signal, onProgress });
+      const version = query?.template && (await versionOf(query.template));
+      return { ...(await attempt<Answer>(line, { body: file, query, signal, onProgress })), version };
     },
   });
   return { ...found, progress };
@@ -27,4 +38,5 @@ function useUpload<Answer>(line: 'POST /api/plans' | 'POST /api/detections', fil
 export const useDetection = (file: File) => useUpload<DetectResult>('POST /api/detections', file, {});
 
 /** Waits until there is a query. */
-export const usePlan = (file: File, query: Query | undefined) => useUpload<PlanResult>('POST /api/plans', file, query);
+export const usePlan = (file: File, query: ImportQuery | undefined) =>
+  useUpload<PlanResult>('POST /api/plans', file, query);

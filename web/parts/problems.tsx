@@ -3,8 +3,9 @@ import { IconAlertCircle, IconAlertTriangle } from '@tabler/icons-react';
 import type { Problem } from '../api/answers.js';
 import { figure, withoutFlags } from './wording.js';
 
-function placeOf({ file, line, column }: Problem): string {
-  const place = [file, line !== undefined && `line ${figure(line)}`, column !== undefined && `column "${column}"`];
+function placeOf({ file, line, column, message }: Problem): string {
+  const isUnnamed = column !== undefined && !message.startsWith(`Column "${column}"`);
+  const place = [file, line !== undefined && `line ${figure(line)}`, isUnnamed && `column "${column}"`];
   return place
     .filter(Boolean)
     .join(', ')

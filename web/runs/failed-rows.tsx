@@ -1,34 +1,35 @@
 // The rows of a run that are still failed: to mend in place, or to send again as they are.
-import { Alert, Anchor, Button, Group } from '@mantine/core';
+import { Alert, Anchor, Button, Group, Text } from '@mantine/core';
 import { keepPreviousData, useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import type { FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/answers.js';
+import type { Choice, FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
 import { attempt } from '../api/request.js';
 import { UnsavedGuard } from '../editing/unsaved-guard.js';
-import { type Notation, NotationInputs, Question } from '../imports/notation.js';
+import { type Notation, NotationInputs, Question, questionIn } from '../imports/notation.js';
+import { Arrival } from '../parts/focus.js';
 import { Empty, Failure, Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { Pager, pageQuery } from '../parts/pager.js';
 import { isOfRow } from '../parts/plan.js';
-import { Errors } from '../parts/problems.js';
+import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { counted, figure } from '../parts/wording.js';
 import { DownloadButton } from './download-button.js';
 import { MendGrid } from './mend-grid.js';
-import { type Edits, edited, mendsOf } from './mends.js';
+import { type Edits, edited, mendsOf, retyped } from './mends.js';
 
 const SIZE = 20;
 
-function Outcome({ result: { run, rows, errors } }: { result: ImportResult }) {
+function Outcome({ result: { run, rows, errors, warnings } }: { result: ImportResult }) {
   const ofRun = errors.filter((error) => !isOfRow(error));
   const rest = [
     rows.failed > 0 && `${figure(rows.failed)} failed again`,
     rows.skipped > 0 && `${figure(rows.skipped)} skipped`,
   ];
   return (
-    <>
+    <Arrival>
       <Errors problems={rows.failed > 0 && rows.failed === rows.read ? [] : ofRun} />
       {rows.read > 0 && (
         <Alert color={rows.imported === rows.read ? 'green' : 'yellow'} role="status">
@@ -38,13 +39,33 @@ function Outcome({ result: { run, rows, errors } }: { result: ImportResult }) {
           </Anchor>
         </Alert>
       )}
-    </>
+      {rows.skipped > 0 && <Warnings problems={warnings.filter(isOfRow)} />}
+    </Arrival>
   );
+}
+
+/** What is typed is read as its column was, which the failed rows alone may not show. */
+function habitsIn({ settled, dateFormat }: FailurePage, stated: Notation): string {
+  const format = stated.dateFormat ?? dateFormat;
+  const entries = Object.entries(settled);
+  const marks = new Set(entries.flatMap(([, { mark }]) => stated.decimal ?? mark ?? []));
+  const columnsWith = (habit: string) =>
+    entries.flatMap(([heading, { mark, order }]) => (mark === habit || order === habit ? heading : [])).join(', ');
+  return [
+    ...(format
+      ? [`the date format ${format}`]
+      : ['day first', 'month first'].filter(columnsWith).map((order) => `the ${order} in ${columnsWith(order)}`)),
+    ...[...marks].map(
+      (mark) => `a decimal ${mark === '.' ? 'point' : 'comma'}${stated.decimal ? '' : ` in ${columnsWith(mark)}`}`,
+    ),
+  ].join('; ');
 }
 
 export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean }) {
   const [page, setPage] = useState(1);
-  const [edits, setEdits] = useState<Edits>(new Map());
+  const [typed, setEdits] = useState<Edits>(new Map());
+  // After an undo, what was typed and never sent would pass for the file's values.
+  const edits: Edits = canRetry ? typed : new Map();
   const [notation, setNotation] = useState<Notation>({});
   const [progress, onProgress] = useState<Progress>();
   const query = useGet<FailurePage>(`/api/runs/${run.run}/failures`, pageQuery(page, SIZE), {
@@ -71,17 +92,25 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
   const result = sending.isPending ? undefined : sending.data;
   const mends = mendsOf(edits, columns);
   const lines = new Set(mends.map(({ line }) => line)).size;
-  const isAsking = result?.errors.some(({ choices }) => choices);
+  const question = questionIn(result?.errors);
+  const habits = canRetry && total > 0 && query.data && habitsIn(query.data, notation);
+
+  /** A setting would also change how the rows' other columns are read, so a typed value is rewritten instead. */
+  function answer({ setting, value, plain }: Choice) {
+    const rewritten = question && retyped(edits, columns, question, plain);
+    const stated = rewritten ? notation : { ...notation, [setting]: value };
+    setEdits(rewritten ?? edits);
+    setNotation(stated);
+    sending.mutate({ mends: edits.size > 0 ? mendsOf(rewritten ?? edits, columns) : undefined, notation: stated });
+  }
 
   return (
     <>
-      {result && (
+      {question && (
         <Question
-          errors={result.errors}
-          onAnswer={(answer) => {
-            setNotation({ ...notation, ...answer });
-            sending.mutate({ ...sending.variables, notation: { ...notation, ...answer } });
-          }}
+          problem={question}
+          isOfTyped={retyped(edits, columns, question, '') !== undefined}
+          onAnswer={answer}
         />
       )}
       <Section
@@ -92,7 +121,11 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
         }
         actions={
           <>
-            <DownloadButton path={`/api/runs/${run.run}/rejects`}>Download rejects</DownloadButton>
+            {total > 0 && (
+              <DownloadButton path={`/api/runs/${run.run}/rejects`} query={{ stillFailed: true }}>
+                Download rejects
+              </DownloadButton>
+            )}
             {canRetry && total > 0 && edits.size > 0 && (
               <Button variant="default" disabled={sending.isPending} onClick={() => setEdits(new Map())}>
                 Discard changes
@@ -125,7 +158,12 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
           )}
         {sending.isPending && <Working progress={progress} />}
         <Failure error={sending.error} />
-        {result && !isAsking && <Outcome result={result} />}
+        {result && !question && <Outcome result={result} />}
+        {habits && (
+          <Text size="sm" className="value">
+            Values are read with {habits}.
+          </Text>
+        )}
         <Loaded query={query} what="the failed rows">
           {(found) =>
             found.total === 0 ? (

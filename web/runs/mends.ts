@@ -1,5 +1,5 @@
 // The corrections that have been typed and not yet sent.
-import type { FailedRow, Mend } from '../api/answers.js';
+import type { FailedRow, Mend, Problem } from '../api/answers.js';
 
 export interface Edit {
   row: FailedRow;
@@ -40,4 +40,11 @@ export function mendsOf(edits: Edits, columns: string[]): Mend[] {
         columns.flatMap((name, i) => (row.surplus || cells.has(i) ? [[name, textIn(edits, row, i)]] : [])),
       ),
     }));
+}
+
+/** The edits with another text wherever a problem's value was typed in its column. Undefined if it was not typed. */
+export function retyped(edits: Edits, columns: string[], { column, value }: Problem, text: string): Edits | undefined {
+  const cell = columns.indexOf(column ?? '');
+  const found = [...edits.values()].filter(({ row }) => textIn(edits, row, cell).trim() === value);
+  return found.length > 0 ? found.reduce((next, { row }) => edited(next, row, cell, text), edits) : undefined;
 }

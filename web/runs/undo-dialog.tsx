@@ -2,11 +2,11 @@ import { Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { UndoResult } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask } from '../api/request.js';
+import { ask, Refusal } from '../api/request.js';
 import { Changes } from '../parts/changes.js';
 import { Confirm } from '../parts/confirm.js';
 import { CountsByRecord } from '../parts/counts.js';
-import { Loaded } from '../parts/loaded.js';
+import { Failure, Loaded } from '../parts/loaded.js';
 import { Warnings } from '../parts/problems.js';
 import { useRetries } from './retries.js';
 
@@ -23,6 +23,7 @@ export function UndoDialog({ run, onClose }: { run: string; onClose(): void }) {
     refetchOnWindowFocus: false,
     refetchOnReconnect: false,
   });
+  const isRefused = plan.error instanceof Refusal && plan.error.code === 422;
   return (
     <Confirm
       title="Undo this run?"
@@ -33,27 +34,31 @@ export function UndoDialog({ run, onClose }: { run: string; onClose(): void }) {
       onConfirm={() => ask(line).finally(() => refresh('/api/runs', '/api/days'))}
       onClose={onClose}
     >
-      <Loaded query={plan} what="the plan of the undo">
-        {(found) => (
-          <>
-            <Text size="sm">
-              Records that the run inserted are deleted, and fields that it updated get their old values back. A record
-              that has changed since is left alone.
-            </Text>
-            {landed.length > 0 && (
-              <Warnings
-                problems={[
-                  { message: 'What its retries imported stays. Undo those from their own pages, before this one.' },
-                ]}
-              />
-            )}
-            <CountsByRecord records={found.records} isPlan />
-            <Warnings title="These would be left alone" problems={found.errors} />
-            <Warnings problems={found.warnings} />
-            <Changes changes={found.changes ?? []} total={changesIn(found)} />
-          </>
-        )}
-      </Loaded>
+      {isRefused ? (
+        <Failure error={plan.error} />
+      ) : (
+        <Loaded query={plan} what="the plan of the undo">
+          {(found) => (
+            <>
+              <Text size="sm">
+                Records that the run inserted are deleted, and fields that it updated get their old values back. A
+                record that has changed since is left alone.
+              </Text>
+              {landed.length > 0 && (
+                <Warnings
+                  problems={[
+                    { message: 'What its retries imported stays. Undo those from their own pages, before this one.' },
+                  ]}
+                />
+              )}
+              <CountsByRecord records={found.records} isPlan />
+              <Warnings title="These would be left alone" problems={found.errors} />
+              <Warnings problems={found.warnings} />
+              <Changes changes={found.changes ?? []} total={changesIn(found)} />
+            </>
+          )}
+        </Loaded>
+      )}
     </Confirm>
   );
 }

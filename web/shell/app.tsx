@@ -7,6 +7,7 @@ import { Refusal } from '../api/request.js';
 import { useToken } from '../api/token.js';
 import { Failure, Waiting } from '../parts/loaded.js';
 import { Boundary } from './boundary.js';
+import { guardDoubleClicks } from './double-clicks.js';
 import { Frame } from './frame.js';
 import { MeContext } from './me.js';
 import { NotFound } from './not-found.js';
@@ -67,6 +68,7 @@ export function App() {
     const ignore = (event: DragEvent) => event.dataTransfer?.types.includes('Files') && event.preventDefault();
     const stop = new AbortController();
     for (const name of ['dragover', 'drop'] as const) addEventListener(name, ignore, { signal: stop.signal });
+    guardDoubleClicks(stop.signal);
     return () => stop.abort();
   }, []);
   return token ? <SignedIn key={token} /> : <SignIn />;
