@@ -9,11 +9,13 @@ async function dropped(t: Trial, ...rows: string[]) {
   await t.sql('CREATE TABLE pay (ref text PRIMARY KEY, amount decimal, paid date, due date)');
   t.file('templates/pay.yaml', 'records: [{table: pay}]\n');
   configure(t);
-  const { page, open, drop, inspect } = await startApp(t);
+  const { page, open, drop, inspect, ask } = await startApp(t);
   await open();
   await drop('pay.csv', csv('ref;amount;paid;due', ...rows));
   return {
     page,
+    open,
+    ask,
     inspect,
     button: (name: string) => page.getByRole('button', { name }),
     cell: (name: string) => page.getByRole('textbox', { name, exact: true }),
@@ -83,4 +85,31 @@ inBrowser('templates that fit equally are offered, and a file with no good row c
   await button('Send 1 mended row').click();
   await page.getByText('No row is still failed').waitFor();
   await t.has('SELECT ref, amount FROM pay', 'a|2');
+});
+
+inBrowser('a mended row that is skipped says why, and holds up no other', async (t) => {
+  const { page, button, cell } = await dropped(t, 'a;x;;', 'b;1;;', 'c;y;;');
+  await button('Import 1 of 3 rows').click();
+  await cell('ref, line 2').fill('b');
+  await cell('amount, line 2').fill('5');
+  await cell('amount, line 4').fill('6');
+  await button('Send 2 mended rows').click();
+  await page.getByText('Skipped, because line 3 has imported its key').waitFor();
+  await cell('ref, line 2').fill('a');
+  await button('Send 1 mended row').click();
+  await page.getByText('No row is still failed').waitFor();
+  await t.has('SELECT ref, amount FROM pay ORDER BY 1', 'a|5', 'b|1', 'c|6');
+});
+
+inBrowser('a file that was refused elsewhere is planned again by its template, and asked about', async (t) => {
+  t.file('templates/other.yaml', 'records: [{table: pay}]\n');
+  const { page, open, ask, button } = await dropped(t);
+  const body = csv('ref,amount,paid,due', 'a,1,03/04/2025,');
+  const { run } = await ask('POST /api/imports?template=pay&filename=night.csv', { body });
+  await open(`/runs/${run}`);
+  await button('Plan it again').click();
+  await button('3 April 2025').click();
+  await button('Import 1 row').click();
+  await page.getByText('Completed').waitFor();
+  await t.has('SELECT paid FROM pay', '2025-04-03');
 });

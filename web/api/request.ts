@@ -119,15 +119,21 @@ export function attempt<Answer>(line: Line, sent?: Sent): Promise<Answer> {
   });
 }
 
-/** Saves an answer under the name that the server gives it. A plain link could not carry the token. */
-export async function download(path: `/api/${string}`, query?: Query): Promise<void> {
+/** An answer, under the name that the server gives it. */
+export async function fileAt(path: `/api/${string}`, query?: Query): Promise<File> {
   const xhr = await exchange(`GET ${path}`, { query }, (opened) => {
     opened.responseType = 'blob';
   });
   const content: Blob = xhr.response;
   if (xhr.status >= 300) throw refusalOf(xhr.status, await content.text());
   const name = /filename\*=UTF-8''(.*)/.exec(xhr.getResponseHeader('content-disposition') ?? '')?.[1] ?? '';
-  const href = URL.createObjectURL(content);
-  Object.assign(document.createElement('a'), { href, download: decodeURIComponent(name) }).click();
+  return new File([content], decodeURIComponent(name), { type: content.type });
+}
+
+/** A plain link could not carry the token. */
+export async function download(path: `/api/${string}`, query?: Query): Promise<void> {
+  const file = await fileAt(path, query);
+  const href = URL.createObjectURL(file);
+  Object.assign(document.createElement('a'), { href, download: file.name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -11,6 +11,7 @@ import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { counted, figure, sizeOf } from '../parts/wording.js';
 import { useCan } from '../shell/me.js';
+import type { Chosen } from './chosen.js';
 import { type Notation, NotationInputs, Question, questionIn } from './notation.js';
 import { OverrideInputs, type Overrides } from './overrides.js';
 import { TemplateChoice } from './template-choice.js';
@@ -33,8 +34,9 @@ function actionOf(plan: PlanResult): string {
     : `Import ${counted(rows.read, 'row')}`;
 }
 
-export function FileImport({ file, onAnother }: { file: File; onAnother(): void }) {
-  const [picked, setPicked] = useState<string>();
+export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother(): void }) {
+  const { file } = chosen;
+  const [picked, setPicked] = useState(chosen.template);
   const [notation, setNotation] = useState<Notation>({});
   const [overrides, setOverrides] = useState<Overrides>({});
   const [isMaking, setMaking] = useState(false);

@@ -7,15 +7,15 @@ import { FileDrop } from './file-drop.js';
 import { FileImport } from './file-import.js';
 
 export default function ImportPage() {
-  const [file, setFile] = useState(chosenFile);
+  const [chosen, setChosen] = useState(chosenFile);
   const canImport = useCan('importer');
   // Going back to this page must not offer the same file again.
   useEffect(() => choose(undefined), []);
-  if (file && canImport) return <FileImport file={file} onAnother={() => setFile(undefined)} />;
+  if (chosen && canImport) return <FileImport chosen={chosen} onAnother={() => setChosen(undefined)} />;
   return (
     <Page title="Import a file" back={['Runs', '/']}>
       {canImport ? (
-        <FileDrop onFile={setFile} />
+        <FileDrop onFile={(file) => setChosen({ file })} />
       ) : (
         <Empty title="A viewer cannot import">Ask an administrator for a token with the role importer.</Empty>
       )}

@@ -46,7 +46,7 @@ export function Question({ problem: { choices = [], column, value }, isOfTyped, 
         title={`Which ${kind} is ${value}?`}
         about={`${column ? `The column "${column}"` : 'The file'} does not show how it is to be read, and Lading never guesses. Your answer holds ${reach}.`}
       >
-        <Group>
+        <Group align="stretch">
           {choices.map((choice) => (
             <Button key={choice.value} variant="default" h="auto" py="sm" onClick={() => onAnswer(choice)}>
               <Stack gap={2} align="flex-start" component="span">

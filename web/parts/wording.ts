@@ -26,4 +26,5 @@ export const withoutFlags = (message: string) =>
     .replace(/Name the decimal mark with --decimal \. or --decimal , \(source\.decimal\)/, 'Set "Decimal mark"')
     .replace(/allow rounding with --round \(round: true\)/, 'have the template allow rounding')
     .replace(/add --force to append it again/, 'have an administrator import it all the same')
-    .replace(/\. List them with: lading runs$/, '');
+    .replace(/\. (?:List them with|See which are with): lading .*$/, '')
+    .replace(/(Skipped, because .*)\. Add --force to import it all the same$/, '$1');

@@ -5,7 +5,7 @@ import { useState } from 'react';
 import { Link } from 'wouter';
 import type { Choice, FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
-import { attempt } from '../api/request.js';
+import { ask, attempt } from '../api/request.js';
 import { UnsavedGuard } from '../editing/unsaved-guard.js';
 import { type Notation, NotationInputs, Question, questionIn } from '../imports/notation.js';
 import { Arrival } from '../parts/focus.js';
@@ -21,6 +21,8 @@ import { MendGrid } from './mend-grid.js';
 import { type Edits, edited, mendsOf, retyped } from './mends.js';
 
 const SIZE = 20;
+/** The longest page that the API gives. */
+const MOST = 1000;
 
 function Outcome({ result: { run, rows, errors, warnings } }: { result: ImportResult }) {
   const ofRun = errors.filter((error) => !isOfRow(error));
@@ -61,6 +63,16 @@ function habitsIn({ settled, dateFormat }: FailurePage, stated: Notation): strin
   ].join('; ');
 }
 
+/** A result lists only its first errors, and no row that it skipped, so the retry is asked what it left. */
+async function landedOf({ run, rows }: ImportResult, mends: Mend[]): Promise<Set<number>> {
+  const landed = new Set(rows.imported > 0 ? mends.map(({ line }) => line) : []);
+  for (let offset = 0; landed.size > 0 && offset < rows.read - rows.imported; offset += MOST) {
+    const left = await ask<FailurePage>(`GET /api/runs/${run}/failures`, { query: { offset, limit: MOST } });
+    for (const { line } of left.rows) landed.delete(line);
+  }
+  return landed;
+}
+
 export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean }) {
   const [page, setPage] = useState(1);
   const [typed, setEdits] = useState<Edits>(new Map());
@@ -78,12 +90,9 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
     mutationFn: ({ mends, notation }: { mends?: Mend[]; notation?: Notation }) =>
       attempt<ImportResult>(`POST /api/runs/${run.run}/retry`, { json: { mends }, query: notation, onProgress }),
     onMutate: () => onProgress(undefined),
-    async onSuccess({ rows, errors }, { mends = [] }) {
-      // Past the errors that a result lists, there is no telling here which rows landed, so their edits stay.
-      const isKnown = rows.imported > 0 && rows.failed + rows.skipped <= errors.length;
-      const landed = new Set(
-        mends.map(({ line }) => line).filter((line) => isKnown && !errors.some((error) => error.line === line)),
-      );
+    async onSuccess(result, { mends = [] }) {
+      const { rows } = result;
+      const landed = await landedOf(result, mends);
       setEdits((before) => new Map([...before].filter(([, { row }]) => !landed.has(row.line))));
       if ((page - 1) * SIZE >= total - rows.imported) setPage(1);
       await refresh('/api/runs', '/api/days');

@@ -5,7 +5,8 @@ import { useState } from 'react';
 import { navigate } from 'wouter/use-browser-location';
 import type { ImportResult, Progress, ShownRun } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
-import { ask, part } from '../api/request.js';
+import { ask, fileAt, part } from '../api/request.js';
+import { startImport } from '../imports/chosen.js';
 import { CountsByRecord, RowCounts } from '../parts/counts.js';
 import { Grid } from '../parts/grid.js';
 import { Failure, Loaded } from '../parts/loaded.js';
@@ -130,6 +131,16 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
     mutationFn: () => ask(`POST /api/runs/${run.run}/cancel`),
     onSettled: () => refresh('/api/runs'),
   });
+  const reopening = useMutation({ mutationFn: () => fileAt(`/api/runs/${run.run}/file`) });
+  // Only the import page can ask what a watch or a script could not.
+  const canReopen =
+    role !== 'viewer' &&
+    run.status === 'validation_error' &&
+    run.file !== 'query' &&
+    !run.purged &&
+    !run.pipeline &&
+    !run.parent &&
+    !run.retryOf;
   const canChange = role === 'admin' || (role === 'importer' && user === run.user);
   const hasWritten = Object.values(run.records).some(
     ({ inserted, updated, upserted }) => inserted || updated || upserted,
@@ -144,6 +155,18 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
           {!run.pipeline && !run.purged && run.file && !isOpen(run) && (
             <DownloadButton path={`/api/runs/${run.run}/file`}>Download the file</DownloadButton>
           )}
+          {canReopen && (
+            <Button
+              loading={reopening.isPending}
+              onClick={() =>
+                reopening.mutate(undefined, {
+                  onSuccess: (file) => startImport(file, run.template?.match(/^[^\\/]+$/)?.[0]),
+                })
+              }
+            >
+              Plan it again
+            </Button>
+          )}
           {canChange && hasWritten && !run.undone && !run.purged && !isOpen(run) && (
             <Button variant="default" leftSection={<IconArrowBackUp size={16} />} onClick={() => setUndoing(true)}>
               Undo…
@@ -153,7 +176,7 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
       }
     >
       <RunFacts run={run} />
-      <Failure error={error ?? cancelling.error} />
+      <Failure error={error ?? cancelling.error ?? reopening.error} />
       {isOpen(run) ? (
         <Card>
           <Working
