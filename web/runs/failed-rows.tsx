@@ -47,10 +47,11 @@ function Outcome({ result: { run, rows, errors, warnings } }: { result: ImportRe
 }
 
 /** What is typed is read as its column was, which the failed rows alone may not show. */
-function habitsIn({ settled, dateFormat }: FailurePage, stated: Notation): string {
+function habitsIn({ columns, settled, dateFormat }: FailurePage, stated: Notation): string {
   const format = stated.dateFormat ?? dateFormat;
   const entries = Object.entries(settled);
   const marks = new Set(entries.flatMap(([, { mark }]) => stated.decimal ?? mark ?? []));
+  const isOneMark = stated.decimal || (marks.size === 1 && columns.every((name) => settled[name]?.mark));
   const columnsWith = (habit: string) =>
     entries.flatMap(([heading, { mark, order }]) => (mark === habit || order === habit ? heading : [])).join(', ');
   return [
@@ -58,7 +59,7 @@ function habitsIn({ settled, dateFormat }: FailurePage, stated: Notation): strin
       ? [`the date format ${format}`]
       : ['day first', 'month first'].filter(columnsWith).map((order) => `the ${order} in ${columnsWith(order)}`)),
     ...[...marks].map(
-      (mark) => `a decimal ${mark === '.' ? 'point' : 'comma'}${stated.decimal ? '' : ` in ${columnsWith(mark)}`}`,
+      (mark) => `a decimal ${mark === '.' ? 'point' : 'comma'}${isOneMark ? '' : ` in ${columnsWith(mark)}`}`,
     ),
   ].join('; ');
 }
