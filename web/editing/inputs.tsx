@@ -70,6 +70,9 @@ export function TextSetting({ path, suggestions, read, ...props }: TextProps) {
 
 export const LIST = { comboboxProps: { keepMounted: false }, scrollAreaProps: { viewportProps: { tabIndex: -1 } } };
 
+/** By default a comma would split a value, and `NULL` would be dropped as a repeat of `null`. */
+export const TAGS = { splitChars: [], isDuplicate: (text: string, texts: string[]) => texts.includes(text) };
+
 export function LongTextSetting({ path, isCode, ...props }: Bound & { isCode?: boolean }) {
   const { shown, write } = useText(path);
   const styles = isCode ? { input: { fontFamily: 'var(--mantine-font-family-monospace)' } } : undefined;
@@ -139,11 +142,11 @@ export function ListSetting({ path, suggestions = [], placeholder, ...props }: B
     <TagsInput
       {...BELOW}
       {...LIST}
+      {...TAGS}
       {...props}
       readOnly={isReadOnly}
       placeholder={items.length > 0 ? undefined : placeholder}
       data={[...new Set(suggestions)]}
-      splitChars={[]}
       value={items.map(String)}
       onChange={(texts) => set(path, texts.length > 0 ? write(texts) : undefined)}
     />

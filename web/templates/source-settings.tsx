@@ -1,4 +1,5 @@
 import { useDraft } from '../editing/draft.js';
+import { ColumnsSetting, HeadingsSetting } from '../editing/heading-settings.js';
 import {
   ChoiceSetting,
   ConnectionSetting,
@@ -9,7 +10,7 @@ import {
   TextSetting,
   wholeOrText,
 } from '../editing/inputs.js';
-import { listOf, settingsOf, textOf } from '../editing/yaml/values.js';
+import { settingsOf, textOf } from '../editing/yaml/values.js';
 import { Section } from '../parts/page.js';
 import { SampleButton } from './sample-button.js';
 
@@ -42,12 +43,11 @@ export function FileSettings() {
   const { get } = useDraft();
   const source = settingsOf(get(['source']));
   const sample = textOf(get(['sample']));
-  const format = textOf(source.format);
+  const isQuery = 'query' in source;
+  const format = textOf(source.format) || (isQuery ? 'query' : '');
   // With no format, a file of any kind can come. A setting that is written is always shown.
   const has = (name: string, ...formats: string[]) =>
     name in source || (format ? formats.includes(format) : !RARE.includes(name));
-  const areNames = listOf(source.columns).every((each) => typeof each === 'string');
-  const header = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((line): [number, string] => [line, `On line ${line}`]);
   return (
     <Section
       title="The file"
@@ -58,15 +58,12 @@ export function FileSettings() {
         <ChoiceSetting
           path={at('format')}
           label="Format"
-          choices={[[undefined, 'By the file’s name'], ...Object.entries(FORMATS)]}
+          choices={[
+            [undefined, isQuery ? 'Default (a query, as one is given)' : 'By the file’s name'],
+            ...Object.entries(FORMATS),
+          ]}
         />
-        {has('header', 'csv', 'xlsx', 'fixed') && (
-          <ChoiceSetting
-            path={at('header')}
-            label="Headings"
-            choices={[[undefined, FOUND], [true, 'There are headings'], [false, 'There are none'], ...header]}
-          />
-        )}
+        {has('header', 'csv', 'xlsx', 'fixed') && <HeadingsSetting path={at('header')} />}
         {has('sheet', 'xlsx') && (
           <TextSetting
             path={at('sheet')}
@@ -131,9 +128,7 @@ export function FileSettings() {
         {has('connection', 'query') && (
           <ConnectionSetting path={at('connection')} label="Connection to read" placeholder="the template’s" />
         )}
-        {source.header === false && format !== 'fixed' && areNames && (
-          <ListSetting path={at('columns')} label="Names of the columns" description="In the file’s order." />
-        )}
+        <ColumnsSetting source={['source']} />
       </Inputs>
       {has('query', 'query') && <LongTextSetting path={at('query')} label="Query" isCode />}
     </Section>

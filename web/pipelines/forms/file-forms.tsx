@@ -2,6 +2,7 @@
 import { Group, Input } from '@mantine/core';
 import { useGet } from '../../api/queries.js';
 import { useDraft } from '../../editing/draft.js';
+import { ColumnsSetting, HeadingsSetting } from '../../editing/heading-settings.js';
 import { ChoiceSetting, Inputs, TextSetting, wholeOrText } from '../../editing/inputs.js';
 import { useScope } from '../outline.js';
 import { NameSetting, type Of, OneOf, StepConnection, StepTable, useEither } from './common.js';
@@ -73,7 +74,8 @@ function Layout({ step }: Of) {
           ]}
         />
         <TextSetting path={at('encoding')} label="Encoding" placeholder="Detected" />
-        <TextSetting path={at('header')} label="Line of the headings" placeholder="Detected" read={wholeOrText} />
+        <HeadingsSetting path={at('header')} />
+        <ColumnsSetting source={step.at('source')} />
         <TextSetting path={at('sheet')} label="Sheet" description="Its name or its position." read={wholeOrText} />
         <TextSetting path={at('path')} label="Path to the items" placeholder="Such as orders.lines" />
       </Inputs>

@@ -2,7 +2,7 @@
 import { Autocomplete, Box, NativeSelect, TagsInput, TextInput } from '@mantine/core';
 import { useDraft } from '../../editing/draft.js';
 import { FormulaEditor } from '../../editing/formula-editor.js';
-import { LIST } from '../../editing/inputs.js';
+import { LIST, TAGS } from '../../editing/inputs.js';
 import { inline } from '../../editing/yaml/print.js';
 import { isSettings, settingsOf, textOf } from '../../editing/yaml/values.js';
 
@@ -75,7 +75,7 @@ export function Operand({ label, use, value, onChange, names, suggestions = [] }
           {...common}
           placeholder="Type a value, then Enter"
           data={suggestions}
-          splitChars={[]}
+          {...TAGS}
           value={items.map(String)}
           onChange={(texts) =>
             onChange(

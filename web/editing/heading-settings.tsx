@@ -1,0 +1,23 @@
+import { useDraft } from './draft.js';
+import { ChoiceSetting, ListSetting, TextSetting } from './inputs.js';
+import { listOf, type Path, settingsOf } from './yaml/values.js';
+
+const LINES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10].map((line): [number, string] => [line, `On line ${line}`]);
+
+export function HeadingsSetting({ path }: { path: Path }) {
+  return (
+    <ChoiceSetting
+      path={path}
+      label="Headings"
+      choices={[[undefined, 'Automatic'], [true, 'There are headings'], [false, 'There are none'], ...LINES]}
+    />
+  );
+}
+
+/** Columns that are skipped or have widths are only shown. */
+export function ColumnsSetting({ source }: { source: Path }) {
+  const { header, format, columns } = settingsOf(useDraft().get(source));
+  if (columns === undefined && (header !== false || format === 'fixed')) return null;
+  const Setting = listOf(columns).every((each) => typeof each === 'string') ? ListSetting : TextSetting;
+  return <Setting path={[...source, 'columns']} label="Names of the columns" description="In the file’s order." />;
+}
