@@ -3,7 +3,8 @@ import { Alert, Badge, Button, Group, SegmentedControl, Text } from '@mantine/co
 import { useHotkeys } from '@mantine/hooks';
 import { IconArrowBackUp } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
-import { type ReactNode, useEffect } from 'react';
+import { type ReactNode, useEffect, useRef } from 'react';
+import { flushSync } from 'react-dom';
 import { ask, part, Refusal } from '../api/request.js';
 import { Failure, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
@@ -12,6 +13,7 @@ import { counted } from '../parts/wording.js';
 import { CheckContext, useCheck, useCheckState } from './check.js';
 import { Conflict } from './conflict.js';
 import { DraftContext, type Kind, type SavedFile, useDraft, useDraftState } from './draft.js';
+import { useRescue } from './rescue.js';
 import { UnsavedGuard } from './unsaved-guard.js';
 import { YamlView } from './yaml-view.js';
 import './editing.css';
@@ -32,6 +34,7 @@ interface Around {
 /** Gives its children the draft (`useDraft`) and its check (`useCheck`). */
 export function DraftOf({ kind, file, Checker = Checked, children }: Around & { file: SavedFile }) {
   const draft = useDraftState(kind, file);
+  useRescue(draft);
   return (
     <DraftContext value={draft}>
       <Checker>
@@ -90,8 +93,17 @@ interface Props {
 
 export function EditorPage({ title, about, actions, children }: Props) {
   const { kind, name, view, show, mistake, refusal, isReadOnly, isDirty, undo, saving } = useDraft();
-  const save = () => isDirty && !saving.isPending && saving.mutate({});
-  useHotkeys([['mod+S', save]], [], true);
+  const saveButton = useRef<HTMLButtonElement>(null);
+  function saveByKey() {
+    // Some inputs take what was typed, or drop it, only when they are left, as they are by a click on Save.
+    const input = document.activeElement;
+    if (input instanceof HTMLInputElement) {
+      flushSync(() => input.blur());
+      input.focus({ preventScroll: true });
+    }
+    saveButton.current?.click();
+  }
+  useHotkeys([['mod+S', saveByKey]], [], true);
   const isConflict = saving.error instanceof Refusal && saving.error.code === 409;
   const views = [
     { value: 'form', label: 'Form' },
@@ -124,7 +136,7 @@ export function EditorPage({ title, about, actions, children }: Props) {
           )}
           {actions}
           {!isReadOnly && (
-            <Button onClick={save} loading={saving.isPending} disabled={!isDirty}>
+            <Button ref={saveButton} onClick={() => saving.mutate({})} loading={saving.isPending} disabled={!isDirty}>
               Save
             </Button>
           )}
