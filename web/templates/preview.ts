@@ -1,13 +1,29 @@
-import { useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { Problem, TemplatePreview } from '../api/answers.js';
 import { problemsOf } from '../api/request.js';
 import { useTried } from '../editing/check.js';
 import { useDraft } from '../editing/draft.js';
+import { setAt } from '../editing/yaml/edits.js';
+import { listOf, readYaml, settingsOf, valueAt } from '../editing/yaml/values.js';
+
+/** A new template with no link has nothing under `fields`. That is an error, but its columns are needed to mend it. */
+function withEmptyFields(text: string): string {
+  try {
+    return listOf(valueAt(readYaml(text).value, ['records'])).reduce<string>(
+      (sum, record, i) => (settingsOf(record).fields === null ? setAt(['records', i, 'fields'], {})(sum) : sum),
+      text,
+    );
+  } catch {
+    return text;
+  }
+}
 
 /** While the draft cannot be read, as in the middle of an edit, the last columns and links stay. Their values do not. */
 export function usePreview() {
+  const draft = useDraft();
+  const text = useMemo(() => withEmptyFields(draft.text), [draft.text]);
   const { data, error, isStale, refetch } = useTried<TemplatePreview | { status: 'error'; errors: Problem[] }>(
-    useDraft(),
+    { ...draft, text },
     'preview',
     350,
   );
