@@ -43,6 +43,12 @@ export class Execution {
     readonly history: History | undefined,
   ) {}
 
+  /** Only imports have phases of their own. Before and between them, the steps are reading. */
+  tellProgress(): void {
+    const rows = this.result.rows.read;
+    this.settings.onProgress?.({ phase: 'reading', rows, failed: this.failures, fraction: 0 });
+  }
+
   warn({ summary, place }: StepState, problem: PipelineProblem): void {
     const { warnings } = this.result;
     const isNew = !warnings.some(({ step, message }) => step === summary.label && message === problem.message);
@@ -101,6 +107,7 @@ export class Execution {
         .slice(0, MAX_LISTED - result.changes.length)
         .map((change) => ({ ...change, step: step.summary.label })),
     );
+    this.tellProgress();
     // So a run that is killed shows what it had done.
     await this.history?.store.change(result.run, () => ({ rows: result.rows, records: result.records }));
   }

@@ -68,6 +68,7 @@ export async function run(
     program.findings.refuseErrors();
     result.steps = program.summaries;
     const execution = new Execution(result, connections, { ...settings, plan }, history);
+    execution.tellProgress();
     const hasEnded = await perform(action as Action, execution, trigger);
     signal?.throwIfAborted();
     if (hasEnded)

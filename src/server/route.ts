@@ -187,13 +187,18 @@ export class Api {
     if (!context.req.header('accept')?.includes('text/event-stream')) return respond(context, await work);
 
     // Until there is progress to tell, a refusal can still have its own code.
-    const first = await Promise.race([
-      work,
-      new Promise<void>((resolve) => Object.assign(ask, { onProgress: () => resolve() })).then(() => undefined),
-    ]);
+    let told: object | undefined;
+    const progressed = new Promise<undefined>((resolve) => {
+      ask.onProgress = (progress) => {
+        told = progress;
+        resolve(undefined);
+      };
+    });
+    const first = await Promise.race([work, progressed]);
     if (first && codedOf(first).code >= 400) return respond(context, first);
     return events(context, async (send) => {
       ask.onProgress = (progress) => void send('progress', progress);
+      if (told) void send('progress', told);
       const result = await work.catch((error: Error) => {
         if (!(error instanceof Stop)) this.parts.log.error(faultOf(error), 'request failed');
         return error;

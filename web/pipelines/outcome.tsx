@@ -1,8 +1,7 @@
 // What a plan or a run came to: a line above the steps, and the whole below them.
 import { Alert, Anchor, Card, Group, Stack, Text, Title } from '@mantine/core';
 import { Link } from 'wouter';
-import type { PipelineProblem, RunSummary } from '../api/answers.js';
-import { useGet } from '../api/queries.js';
+import type { PipelineProblem } from '../api/answers.js';
 import { Refusal } from '../api/request.js';
 import { Changes } from '../parts/changes.js';
 import { CountsByRecord, RowCounts } from '../parts/counts.js';
@@ -33,18 +32,21 @@ function headlineOf({ status, rows, steps = [] }: Result, { isPlan, limit }: Ord
     .join(' ');
 }
 
-function RunningLink({ name }: { name: string }) {
-  const query = { pipeline: name, status: 'running', limit: 2 };
-  const runs = useGet<{ runs: RunSummary[] }>('/api/runs', query, { refetchInterval: 2000, gcTime: 0 }).data?.runs;
+function Running({ trial: { progress, cancelling } }: { trial: Trial }) {
+  const run = progress?.run;
   return (
-    <Text size="sm" c="dimmed" mt="xs">
-      The run goes on if you leave this page.{' '}
-      {runs?.length === 1 && (
-        <Anchor component={Link} href={`/runs/${runs[0]?.run}`} inherit underline="always">
-          Open the run
-        </Anchor>
-      )}
-    </Text>
+    <Card>
+      <Working progress={progress} onCancel={run ? () => cancelling.mutate(run) : undefined} />
+      <Text size="sm" c="dimmed" mt="xs">
+        The run goes on if you leave this page. If you cancel it, what it has written stays.{' '}
+        {run && (
+          <Anchor component={Link} href={`/runs/${run}`} inherit underline="always">
+            Open the run
+          </Anchor>
+        )}
+      </Text>
+      <Failure error={cancelling.error} title="Not cancelled" />
+    </Card>
   );
 }
 
@@ -54,15 +56,15 @@ interface Props {
   isStale: boolean;
 }
 
-export function Headline({ name, trial, isStale, onDetails }: Props & { name: string; onDetails(): void }) {
+export function Headline({ trial, isStale, onDetails }: Props & { onDetails(): void }) {
   const { order, result, error, isPending, progress, dismiss } = trial;
   if (!order) return null;
   const { isPlan } = order;
+  if (isPending && !isPlan) return <Running trial={trial} />;
   if (isPending)
     return (
       <Card>
-        <Working progress={progress} onCancel={isPlan ? dismiss : undefined} />
-        {!isPlan && <RunningLink name={name} />}
+        <Working progress={progress} onCancel={dismiss} />
       </Card>
     );
   if (!result) {

@@ -86,7 +86,6 @@ function PipelineEditor() {
       <EditorPage about={<About />} actions={actions}>
         <Stack>
           <Headline
-            name={name}
             trial={trial}
             isStale={isStale}
             onDetails={() => {

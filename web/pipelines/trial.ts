@@ -3,7 +3,7 @@ import { useMutation } from '@tanstack/react-query';
 import { useEffect, useRef, useState } from 'react';
 import type { PipelineResult, Progress } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { attempt } from '../api/request.js';
+import { ask, attempt } from '../api/request.js';
 import { routeOf } from './listed.js';
 
 export interface Order {
@@ -24,6 +24,7 @@ export function useTrial(name: string) {
   const doing = useMutation({
     mutationFn({ isPlan, text, input, limit }: Order) {
       onProgress(undefined);
+      cancelling.reset();
       const sent = { query: { limit }, onProgress };
       if (!isPlan)
         return attempt<Result>(`POST ${routeOf(name)}/runs`, { ...sent, body: input }).finally(
@@ -37,12 +38,13 @@ export function useTrial(name: string) {
       });
     },
   });
+  const cancelling = useMutation({ mutationFn: (run: string) => ask(`POST /api/runs/${run}/cancel`) });
   function dismiss() {
     stop.current?.abort();
     doing.reset();
   }
   const { variables: order, data: result, error, isPending, mutate: start } = doing;
-  return { order, result, error, isPending, progress, start, dismiss };
+  return { order, result, error, isPending, progress, start, dismiss, cancelling };
 }
 
 export type Trial = ReturnType<typeof useTrial>;
