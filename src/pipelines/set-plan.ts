@@ -152,6 +152,9 @@ export class SetPlan {
       );
     const key = record?.key.map((position) => at(record.fields, position).field) ?? [];
     this.keyCells = key.flatMap(columnsOf);
+    // A key that is written has been put to the target already. The table's own is known only now.
+    for (const { message } of site.link.catalogue.obstacles({ table: site.table, key, lookups: [], where: false }))
+      context.findings.errors.push({ ...context.state.place, message });
     for (const field of key) {
       for (const { state, cells } of field.generatedId ? [] : this.adders) {
         if (columnsOf(field).length > 0 && !columnsOf(field).some((cell) => cells.has(cell)))

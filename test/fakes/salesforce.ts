@@ -41,6 +41,8 @@ const refusal = (status: number, errorCode: string, message: string): Answer => 
 
 export class FakeSalesforce extends Fake {
   readonly readings: SalesforceReadings;
+  /** The objects that are described as taking no writes. */
+  readonly readOnly = new Set<string>();
   /** Of the certificate that was uploaded for signing in by JWT. */
   publicKey: KeyObject | undefined;
   readonly #objects = new Map<string, SObject>();
@@ -180,7 +182,8 @@ export class FakeSalesforce extends Fake {
         .filter(({ parent }) => parent === name)
         .map((field) => ({ childSObject: child.name, field: field.name })),
     );
-    return { name, fields: described, childRelationships };
+    const rights = this.readOnly.has(name) && { createable: false, updateable: false };
+    return { name, ...rights, fields: described, childRelationships };
   }
 
   #open(soql: string): string {
