@@ -1,7 +1,7 @@
+import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { BadFile, Stop } from '../problems.js';
 import { figure, quoted } from '../wording.js';
 import type { Input } from './input.js';
-import { Utf8Decoder } from './utf8.js';
 
 const SIGNATURES: [start: string, kind: string][] = [
   ['PK\x03\x04', 'a zip archive or a workbook'],
@@ -16,21 +16,11 @@ const SIGNATURES: [start: string, kind: string][] = [
 /** Text in pieces, each with the share of it that has been read so far. */
 export type Pieces = AsyncIterable<[text: string, fraction: number]>;
 
-type Decoder = Pick<Utf8Decoder, 'decode'> & { encoding: string };
-
-/** A byte order mark overrules the name. The other encodings' tables load only where they are needed. */
-async function decoderFor(start: Buffer, encoding: string): Promise<Decoder> {
-  if (encoding === 'utf-8' && (start[0] ?? 0) < 0xfe) return new Utf8Decoder();
-  const { getBOMEncoding, normalizeEncoding, TextDecoder } = await import('@exodus/bytes/encoding.js');
+export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<[text: string, fraction: number]> {
   if (!normalizeEncoding(encoding) || normalizeEncoding(encoding) === 'replacement') {
     throw new Stop(`${quoted(encoding)} is not an encoding. Give a name such as utf-8, windows-1252 or utf-16le`);
   }
-  const name = getBOMEncoding(start) ?? normalizeEncoding(encoding) ?? encoding;
-  return name === 'utf-8' ? new Utf8Decoder() : new TextDecoder(name, { fatal: true });
-}
-
-export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<[text: string, fraction: number]> {
-  let decoder: Decoder | undefined;
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
   let position = 0;
   for await (const chunk of input.chunks()) {
     if (!decoder) {
@@ -39,7 +29,7 @@ export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<
         throw new BadFile(
           `${input.name} is ${kind}, not text. Unpack it or save it as CSV; if it is a workbook, give --format xlsx`,
         );
-      decoder = await decoderFor(chunk, encoding);
+      decoder = new TextDecoder(getBOMEncoding(chunk) ?? encoding, { fatal: true });
     }
     position += chunk.length;
     let text: string;
