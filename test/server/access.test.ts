@@ -16,12 +16,14 @@ on('sqlite', 'every route but two needs a token of its role, and no token is kep
   const tokens = [await create({}), made.token];
 
   const { paths } = (await (await fetch(`${url}/openapi.json`)).json()) as Json;
-  const open = [];
+const open = [];
+  // A server answers only 60 wrong tokens a minute, and there are more routes.
+  const second = await serving(t, '', { LADING_TOKEN: '' });
   for (const [path, methods] of Object.entries<Record<string, Json>>(paths)) {
     for (const [method, { description, security }] of Object.entries(methods)) {
       const line = `${method.toUpperCase()} ${path.replace(/\{\w+\}/g, 'x')}`;
       if (security.length === 0) open.push(line);
-      else expect((await ask(line, { token: ADMIN })).code, line).toBe(401);
+      else expect((await (method === 'get' ? second : server).ask(line, { token: ADMIN })).code, line).toBe(401);
       const needed = ROLES.findIndex((role) => description?.includes(role));
       if (method !== 'get') expect(needed, line).toBeGreaterThan(0);
       for (const token of tokens.slice(0, Math.max(needed, 0)))
