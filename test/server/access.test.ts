@@ -16,7 +16,7 @@ on('sqlite', 'every route but two needs a token of its role, and no token is kep
   const tokens = [await create({}), made.token];
 
   const { paths } = (await (await fetch(`${url}/openapi.json`)).json()) as Json;
-const open = [];
+  const open = [];
   // A server answers only 60 wrong tokens a minute, and there are more routes.
   const second = await serving(t, '', { LADING_TOKEN: '' });
   for (const [path, methods] of Object.entries<Record<string, Json>>(paths)) {
