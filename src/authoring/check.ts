@@ -28,10 +28,12 @@ async function checkFit(inspection: Inspection, setup: Setup, recipe: Recipe): P
   const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
   const hasMethods = recipe.repertoire?.ofRows.length;
   if (!sample && (hasMethods || records.some(({ wildcards }) => wildcards.length > 0))) return;
+  const catalogue = await inspection.catalogueOf(setup);
   await findings.attempt(() => {
     try {
       const fitting = new Fitting(recipe, sample ?? { headings: namedColumns(recipe) });
       findings.warnings.push(...fitting.unused.map(({ message }) => ({ ...place, message })));
+      findings.errors.push(...catalogue.keyObstacles(fitting));
       for (const [i, { table, fields }] of fitting.records.entries()) {
         const unfed = table.fields.filter(
           (field) => field.needed && !fields.some((feed) => feed.field === field && feed.on !== 'update'),

@@ -1,6 +1,8 @@
+import { at } from '../lists.js';
 import type { Catalogue } from '../mapping/blueprint.js';
+import type { Fitting } from '../mapping/fitting.js';
 import { suggestion } from '../names.js';
-import { messageOf, type Place, Stop } from '../problems.js';
+import { messageOf, type Place, type Problem, Stop } from '../problems.js';
 import type { RecordDemands, ScriptStep, Table, Target } from '../targets/target.js';
 import { quoted } from '../wording.js';
 
@@ -25,6 +27,15 @@ export class TargetCatalogue implements Catalogue {
 
   urnObstacle(table: Table): string | undefined {
     return this.target.urnObstacle(table);
+  }
+
+  /** A key that is written has been put to the target already. A table's own is known only once the template is fitted. */
+  keyObstacles({ records, recipe }: Fitting): Problem[] {
+    return records.flatMap(({ table, fields, key: positions }, i) => {
+      const key = positions.map((position) => at(fields, position).field);
+      const obstacles = this.obstacles({ table, key, lookups: [], where: false });
+      return obstacles.map(({ message }) => ({ ...recipe.records[i]?.locate([]), message }));
+    });
   }
 
   obstacles(demands: RecordDemands): { setting: string; message: string }[] {

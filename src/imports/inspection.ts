@@ -26,7 +26,7 @@ export class Inspection {
     return setUp(this.workspace, await loadTemplate(this.workspace, name), this.options);
   }
 
-  async recipeOf({ template, parameters, connection: { url, folder, embedded }, lockTimeout }: Setup): Promise<Recipe> {
+  catalogueOf({ connection: { url, folder, embedded }, lockTimeout }: Setup): Promise<TargetCatalogue> {
     const id = `${folder} ${url}`;
     const opening =
       this.#catalogues.get(id) ??
@@ -34,9 +34,14 @@ export class Inspection {
         (target) => new TargetCatalogue(target),
       );
     this.#catalogues.set(id, opening);
+    return opening;
+  }
+
+  async recipeOf(setup: Setup): Promise<Recipe> {
+    const { template, parameters } = setup;
     let catalogue: TargetCatalogue | undefined;
     try {
-      catalogue = await opening;
+      catalogue = await this.catalogueOf(setup);
       const recipe = await recipeOf(template, parameters, catalogue, true);
       await equip(recipe, template, this.workspace, catalogue.target);
       return recipe;

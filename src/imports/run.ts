@@ -189,6 +189,8 @@ export class Run {
     recipe.findings.refuseErrors();
     const feed = await this.#feedOf(input, setup, recipe, workspace);
     const { fitting, source } = feed;
+    recipe.findings.errors.push(...catalogue.keyObstacles(fitting));
+    recipe.findings.refuseErrors();
 
     const enforce = () => {
       this.circumstances.beforeWrite?.();

@@ -142,9 +142,8 @@ export class SetPlan {
     const recipe = await recipeOf(template, [], site.link.catalogue);
     recipe.findings.refuseErrors();
     const findings = new Findings();
-    const [record] =
-      (await findings.attempt(() => new Fitting(recipe, { headings: this.headings }), context.state.place))?.records ??
-      [];
+    const fitting = await findings.attempt(() => new Fitting(recipe, { headings: this.headings }), context.state.place);
+    const record = fitting?.records[0];
     findings.refuseErrors();
     const columnsOf = (field: Field) =>
       this.headings.flatMap((heading, cell) =>
@@ -152,8 +151,7 @@ export class SetPlan {
       );
     const key = record?.key.map((position) => at(record.fields, position).field) ?? [];
     this.keyCells = key.flatMap(columnsOf);
-    // A key that is written has been put to the target already. The table's own is known only now.
-    for (const { message } of site.link.catalogue.obstacles({ table: site.table, key, lookups: [], where: false }))
+    for (const { message } of fitting ? site.link.catalogue.keyObstacles(fitting) : [])
       context.findings.errors.push({ ...context.state.place, message });
     for (const field of key) {
       for (const { state, cells } of field.generatedId ? [] : this.adders) {

@@ -45,6 +45,18 @@ onEach('marketo', "check knows a custom object's key, and what can be looked up"
   expect(errors).toMatchObject([said(/Set the key to \[code\]/), said(/no bulk job/), said(/only by given values/)]);
 });
 
+onEach(
+  'salesforce',
+  'check refuses a table that takes no writes, also where the key is left to it',
+  async ({ t, fake, parts }) => {
+    (fake as FakeSalesforce).readOnly.add(parts.name);
+    const options = t.template({ connection: 'svc', records: [{ table: parts.name, fields: { SKU: 'SKU' } }] });
+    expect((await check('feed', { workspace: t.folder })).errors).toMatchObject([said(/neither add nor change/)]);
+    expect((await t.import(partsFile(1), options)).errors).toMatchObject([said(/neither add nor change/)]);
+    expect(fake.sizes('write')).toEqual([]);
+  },
+);
+
 onEach(SERVICES, 'a missing table is never made', async ({ t, service }) => {
   for (const create of [false, true]) {
     const { errors } = await t.import(partsFile(1), { table: 'nothing', create });
