@@ -11,7 +11,10 @@ import { deliver } from './delivery.js';
 import type { Execution, StepState } from './execution.js';
 import type { Frame } from './frame.js';
 import { RowStore } from './row-store.js';
+import type { Getter } from './scope.js';
 import { type Adder, type SetPlan, SOURCE } from './set-plan.js';
+
+const isError = (cell: Cell) => cell instanceof Typed && cell.kind === 'error';
 
 export class RecordSet {
   /** How many rows wait. */
@@ -19,6 +22,8 @@ export class RecordSet {
   #store: RowStore | undefined;
   /** By row: which of the plan's steps added it. */
   #adders = new Uint16Array(1024);
+  /** By column, since a list is gone through far more quickly than a map. */
+  readonly #getters = new Map<Adder, (Getter<Cell> | undefined)[]>();
 
   constructor(
     readonly plan: SetPlan,
@@ -28,23 +33,27 @@ export class RecordSet {
   /** Works a step's row out. `failure` is its first error. */
   rowOf(adder: Adder, frame: Frame): { cells: Cell[]; failure: Problem | undefined } {
     const { headings } = this.plan;
-    const cells = Array<Cell>(headings.length).fill('');
-    let failure: Problem | undefined;
-    cells[0] = adder.title?.(frame) ?? frame.origin;
-    for (const [column, get] of adder.cells) {
-      const cell = get(frame);
-      cells[column] = cell;
-      if (cell instanceof Typed && cell.kind === 'error')
-        failure ??= { column: headings[column], message: withoutMarker(`${quoted(cell.shown)} ${cell.text}`) };
+    let getters = this.#getters.get(adder);
+    if (!getters) {
+      getters = headings.map((_, column) => adder.cells.get(column));
+      this.#getters.set(adder, getters);
     }
-    return { cells, failure };
+    const cells = getters.map((get) => (get ? get(frame) : ''));
+    cells[0] = adder.title?.(frame) ?? frame.origin;
+    const column = cells.findIndex(isError);
+    if (column < 0) return { cells, failure: undefined };
+    const { shown, text } = cells[column] as Typed;
+    return { cells, failure: { column: headings[column], message: withoutMarker(`${quoted(shown)} ${text}`) } };
   }
 
   add(adder: Adder, cells: Cell[]): void {
     const { headings, adders, name } = this.plan;
     this.#store ??= new RowStore(name, headings);
-    if (this.size === this.#adders.length)
-      this.#adders = Uint16Array.from({ length: this.size * 2 }, (_, i) => this.#adders[i] ?? 0);
+    if (this.size === this.#adders.length) {
+      const larger = new Uint16Array(this.size * 2);
+      larger.set(this.#adders);
+      this.#adders = larger;
+    }
     this.#adders[this.size++] = adders.indexOf(adder);
     this.#store.row(cells);
   }

@@ -22,7 +22,8 @@ export async function* linesIn(pieces: Pieces): AsyncGenerator<Lines> {
   let [rest, first, afterCr] = ['', 1, false];
   for await (const [piece, fraction] of pieces) {
     if (piece === '') continue;
-    const texts = (afterCr && piece[0] === '\n' ? piece.slice(1) : piece).split(/\r\n?|\n/);
+    const text = afterCr && piece[0] === '\n' ? piece.slice(1) : piece;
+    const texts = text.includes('\r') ? text.split(/\r\n?|\n/) : text.split('\n');
     afterCr = piece.endsWith('\r');
     texts[0] = rest + texts[0];
     rest = texts.pop() ?? '';

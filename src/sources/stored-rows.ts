@@ -11,9 +11,12 @@ import { textOf } from './text.js';
 
 const START = '{"lading":"rows",';
 const BLOCK = 1 << 16;
+const [TAB, LF, BACKSLASH] = [9, 10, 92];
 
 const MARKS = { number: '#', date: '@', boolean: '?', json: '{', error: '!' } as const;
-const KINDS = Object.fromEntries(Object.entries(MARKS).map(([kind, mark]) => [mark, kind as Typed['kind']]));
+const KINDS = new Map<string, Typed['kind']>(
+  Object.entries(MARKS).map(([kind, mark]) => [mark, kind as Typed['kind']]),
+);
 /** Starts a typed value that is shown otherwise than it is, as a JSON array. */
 const IN_FULL = '*';
 const SPECIAL = /[\\\t\n\r]/;
@@ -30,41 +33,97 @@ export interface RowWriter {
   row(cells: Cell[]): void;
 }
 
-function stored(cell: Cell): string {
-  if (typeof cell === 'string') return escaped(cell);
-  if (cell === null) return '\\N';
-  const { kind, text, shown } = cell;
-  return shown === text
-    ? `\\${MARKS[kind]}${escaped(text)}`
-    : `\\${IN_FULL}${escaped(JSON.stringify([kind, text, shown]))}`;
+/** Spells rows straight into bytes. Joining their texts first costs three times as much. */
+class Encoder {
+  #bytes = Buffer.allocUnsafe(2 * BLOCK);
+  #end = 0;
+
+  constructor(readonly write: (bytes: Buffer) => void) {}
+
+  row(cells: Cell[]): void {
+    for (const cell of cells) {
+      if (typeof cell === 'string') this.#put(cell, '');
+      else if (cell === null) this.#put('', 'N');
+      else if (cell.shown === cell.text) this.#put(cell.text, MARKS[cell.kind]);
+      else this.#put(JSON.stringify([cell.kind, cell.text, cell.shown]), IN_FULL);
+    }
+    if (cells.length === 0) this.#put('', '');
+    this.#bytes[this.#end - 1] = LF;
+    if (this.#end >= BLOCK) this.flush();
+  }
+
+  flush(): void {
+    this.write(this.#bytes.subarray(0, this.#end));
+    this.#end = 0;
+  }
+
+  /** Adds a cell and a tab. */
+  #put(text: string, mark: string): void {
+    // No character takes more than three bytes, escaped or not.
+    const room = 3 * text.length + 3;
+    if (this.#end + room > this.#bytes.length) {
+      this.flush();
+      if (room > this.#bytes.length) this.#bytes = Buffer.allocUnsafe(room);
+    }
+    const bytes = this.#bytes;
+    let end = this.#end;
+    if (mark !== '') {
+      bytes[end++] = BACKSLASH;
+      bytes[end++] = mark.charCodeAt(0);
+    }
+    for (let i = 0; i < text.length; i++) {
+      const code = text.charCodeAt(i);
+      if (code < 0x20 || code > 0x7e || code === BACKSLASH) {
+        end += bytes.write(escaped(text.slice(i)), end);
+        break;
+      }
+      bytes[end++] = code;
+    }
+    bytes[end] = TAB;
+    this.#end = end + 1;
+  }
 }
 
+/** For a cell that has a backslash. */
 function restored(text: string): Cell {
-  if (text.charCodeAt(0) !== 92) return unescaped(text);
+  if (text.charCodeAt(0) !== BACKSLASH) return unescaped(text);
   const mark = text.charAt(1);
-  const kind = KINDS[mark];
+  const kind = KINDS.get(mark);
   if (kind) return new Typed(kind, unescaped(text.slice(2)));
   if (mark === IN_FULL) return new Typed(...(JSON.parse(unescaped(text.slice(2))) as [Typed['kind'], string, string]));
   return mark === 'N' ? null : unescaped(text);
 }
 
+/** Adds a line's cells to a list. Most have no backslash, or only that of their mark, and are cut out at one go. */
+function addCells(line: string, cells: Cell[]): void {
+  let slash = line.indexOf('\\');
+  for (let start = 0; start <= line.length; ) {
+    const tab = line.indexOf('\t', start);
+    const end = tab < 0 ? line.length : tab;
+    if (slash < 0 || slash > end) cells.push(line.slice(start, end));
+    else {
+      const kind = slash === start ? KINDS.get(line.charAt(start + 1)) : undefined;
+      slash = line.indexOf('\\', slash + 1);
+      const isPlain = slash < 0 || slash > end;
+      cells.push(kind && isPlain ? new Typed(kind, line.slice(start + 2, end)) : restored(line.slice(start, end)));
+      if (!isPlain) slash = line.indexOf('\\', end);
+    }
+    start = end + 1;
+  }
+}
+
 /** Each write is done before it returns, so that a driver is held back by the disk. */
 export function storeRows(name: string, fill: (writer: RowWriter) => Promise<void>): Promise<Input> {
   return Input.written(name, async (write) => {
-    let text = '';
+    const encoder = new Encoder(write);
     await fill({
       headings(names) {
         refuseTooWide(name, names.length);
         write(`${START}"columns":${JSON.stringify(names)}}\n`);
       },
-      row(cells) {
-        text += `${cells.map(stored).join('\t')}\n`;
-        if (text.length < BLOCK) return;
-        write(text);
-        text = '';
-      },
+      row: (cells) => encoder.row(cells),
     });
-    write(text);
+    encoder.flush();
   });
 }
 
@@ -78,10 +137,8 @@ async function* rowsIn(input: Input, width: number): AsyncGenerator<RowBatch> {
     const batch: RowBatch = { lines: [], cells: [], failures: [], fraction };
     for (const [i, text] of texts.entries()) {
       if (first + i === 1) continue;
-      const cells = text.split('\t');
-      if (cells.length !== width || isUnended) throw damaged(input);
-      batch.lines.push(first + i - 1);
-      for (const cell of cells) batch.cells.push(restored(cell));
+      addCells(text, batch.cells);
+      if (batch.cells.length !== batch.lines.push(first + i - 1) * width || isUnended) throw damaged(input);
     }
     yield batch;
   }
