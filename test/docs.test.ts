@@ -7,6 +7,7 @@ import { basename, dirname, join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { chartOf } from '../bench/chart.js';
 import { buildProgram } from '../src/cli/program.js';
 import { pipelineSchema } from '../src/pipelines/schema.js';
 import { templateSchema } from '../src/template/schema.js';
@@ -117,3 +118,6 @@ test('every link leads somewhere', () => {
     }
   }
 });
+
+test('the chart of speeds is that of their table', () =>
+  expect(chartOf(textOf('docs/speed.md'))).toMatchFileSnapshot(join(ROOT, 'docs/speed.svg')));
