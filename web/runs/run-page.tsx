@@ -11,7 +11,7 @@ import { CountsByRecord, RowCounts } from '../parts/counts.js';
 import { Grid } from '../parts/grid.js';
 import { Failure, Loaded } from '../parts/loaded.js';
 import { nameInPath, Page, Section } from '../parts/page.js';
-import { ErrorsByLine, isOfRow, isStopped, ResultRows } from '../parts/plan.js';
+import { changesIn, ErrorsByLine, isOfRow, isStopped, ResultRows } from '../parts/plan.js';
 import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { Status } from '../parts/status.js';
@@ -142,9 +142,7 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
     !run.parent &&
     !run.retryOf;
   const canChange = role === 'admin' || (role === 'importer' && user === run.user);
-  const hasWritten = Object.values(run.records).some(
-    ({ inserted, updated, upserted }) => inserted || updated || upserted,
-  );
+  const hasWritten = changesIn(run) > 0;
   return (
     <Page
       title={titleOf(run)}
