@@ -1,7 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { type Punctuation, Tokenizer } from '../../src/sources/csv/tokenizer.js';
+import { oneByOne, type Punctuation, Tokenizer } from '../../src/sources/csv/tokenizer.js';
 
 const RUNS = { seed: 20_261_231, numRuns: 2000 };
 const STANDARD = { delimiter: ',', quote: '"', escape: '"' };
@@ -10,10 +10,8 @@ type Read = [line: number, cells: string[] | 'unclosed'][];
 
 function tokenize(text: string, cuts: number[], punctuation: Punctuation): Read {
   const read: Read = [];
-  const cells: string[] = [];
   const tokenizer = new Tokenizer(punctuation, {
-    cells,
-    row: (line, start) => read.push([line, cells.splice(start)]),
+    row: oneByOne((line, cells) => read.push([line, cells])),
     unclosedQuote: (line) => read.push([line, 'unclosed']),
   });
   const ends = [0, ...cuts.map((cut) => cut % (text.length + 1)).sort((a, b) => a - b), text.length];

@@ -2,7 +2,7 @@ import { BadFile, type Problem, Stop } from '../../problems.js';
 import { listed, quoted } from '../../wording.js';
 import { EARLY_ROWS, type EarlyRow, findHeader } from '../header.js';
 import type { SourceSettings } from '../settings.js';
-import { type Punctuation, Tokenizer } from './tokenizer.js';
+import { oneByOne, type Punctuation, Tokenizer } from './tokenizer.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const NOT_TABLES: [start: RegExp, kind: string, format: string][] = [
@@ -19,12 +19,10 @@ export interface Layout {
 
 function earlyRows(start: string, punctuation: Punctuation, from: number): EarlyRow[] {
   const rows: EarlyRow[] = [];
-  const cells: string[] = [];
-  const row = (line: number) => {
-    const own = cells.splice(0);
-    if (line >= from && own.some((cell) => cell.trim() !== '')) rows.push({ line, cells: own });
-  };
-  new Tokenizer(punctuation, { cells, row, unclosedQuote() {} }).push(start, true);
+  const row = oneByOne((line, cells) => {
+    if (line >= from && cells.some((cell) => cell.trim() !== '')) rows.push({ line, cells });
+  });
+  new Tokenizer(punctuation, { row, unclosedQuote() {} }).push(start, true);
   return rows.slice(0, EARLY_ROWS);
 }
 

@@ -14,7 +14,6 @@ const UNCLOSED = 'A quote is not closed. End the value with a quote, and write e
 
 /** Sorts the tokenizer's rows into the header, rows of the right width, and failures. */
 class Rows implements RowSink {
-  cells: string[] = [];
   /** The header, or the first row where there is no header. */
   first: string[] | undefined;
   #lines: number[] = [];
@@ -29,24 +28,18 @@ class Rows implements RowSink {
     this.#width = width;
   }
 
-  row(line: number, start: number): void {
-    const { cells } = this;
+  row(line: number, cells: string[], start: number, end: number): boolean {
     let filled = start;
-    while (filled < cells.length && cells[filled]?.trim() === '') filled++;
-    const isEnd = cells.length === start + 1 && cells[start] === END_OF_FILE;
-    if (filled < cells.length && line >= this.firstLine && !isEnd) {
-      const width = cells.length - start;
-      const isHeader = this.hasHeader && !this.first;
-      this.first ??= cells.slice(start);
-      this.#width ??= width;
-      if (!isHeader && width === this.#width) {
-        this.#lines.push(line);
-        return;
-      }
-      if (!isHeader)
-        this.#failures.push({ line, message: this.#wrongWidth(width, this.#width), cells: cells.slice(start) });
-    }
-    cells.length = start;
+    while (filled < end && cells[filled]?.trim() === '') filled++;
+    const width = end - start;
+    if (filled === end || line < this.firstLine || (width === 1 && cells[start] === END_OF_FILE)) return false;
+    const isHeader = this.hasHeader && !this.first;
+    this.first ??= cells.slice(start, end);
+    this.#width ??= width;
+    if (isHeader) return false;
+    if (width === this.#width) this.#lines.push(line);
+    else this.#failures.push({ line, message: this.#wrongWidth(width, this.#width), cells: cells.slice(start, end) });
+    return width === this.#width;
   }
 
   unclosedQuote(line: number, cells: string[]): void {
@@ -55,9 +48,9 @@ class Rows implements RowSink {
     this.#failures.push({ line, message: UNCLOSED, cells });
   }
 
-  take(fraction: number): RowBatch {
-    const batch = { lines: this.#lines, cells: this.cells, failures: this.#failures, fraction };
-    [this.#lines, this.cells, this.#failures] = [[], [], []];
+  take(cells: string[], fraction: number): RowBatch {
+    const batch = { lines: this.#lines, cells, failures: this.#failures, fraction };
+    [this.#lines, this.#failures] = [[], []];
     return batch;
   }
 
@@ -92,10 +85,10 @@ async function* read(input: Input, settings: SourceSettings, layout: Layout, row
       }
       tokenizer.push('', false);
     }
-    yield rows.take(fraction);
+    yield rows.take(tokenizer.take(), fraction);
   }
   tokenizer.push(unread, true);
-  yield rows.take(1);
+  yield rows.take(tokenizer.take(), 1);
 }
 
 /** With `numbers`, columns that have no header are named F1, F2 and so on. */

@@ -6,10 +6,9 @@ export interface Punctuation {
   escape: string;
 }
 
-/** Receives rows. Each row's cells have been pushed onto `cells`, from `start` on, when `row` is called. */
 export interface RowSink {
-  cells: string[];
-  row(line: number, start: number): void;
+  /** The row is `cells` from `start` to before `end`. With true, they are kept for `take`. */
+  row(line: number, cells: string[], start: number, end: number): boolean;
   /** `cells` are those before the quote, and then the rest of the line, split at each delimiter. */
   unclosedQuote(line: number, cells: string[]): void;
 }
@@ -32,6 +31,8 @@ export class Tokenizer {
   readonly #punctuation: Punctuation;
   readonly #sink: RowSink;
   readonly #escaped: RegExp | undefined;
+  #cells: string[] = [];
+  #kept = 0;
   #rest = '';
   #line = 1;
   #openQuote = -1;
@@ -51,6 +52,15 @@ export class Tokenizer {
   /** The row that is still waiting for its end: its line, its length so far, and whether it is inside quotes. */
   get waiting(): { line: number; length: number; inQuotes: boolean } {
     return { line: this.#line, length: this.#rest.length, inQuotes: this.#openQuote >= 0 };
+  }
+
+  /** The cells of the rows that were kept since the last call. */
+  take(): string[] {
+    const cells = this.#cells;
+    cells.length = this.#kept;
+    // There will be about as many again, and a list that grows is copied several times over.
+    [this.#cells, this.#kept] = [new Array<string>(Math.ceil(cells.length * 1.05)), 0];
+    return cells;
   }
 
   /** Reads ahead, keeping nothing, to learn whether the open quote ever closes. If it does not, its line fails. */
@@ -73,21 +83,22 @@ export class Tokenizer {
   }
 
   push(piece: string, last: boolean): void {
-    const text = this.#rest + piece;
+    // Unlike a sum, a join is one flat string, which is quicker to search and to cut.
+    const text = [this.#rest, piece].join('');
     const { length } = text;
     const { delimiter, quote } = this.#punctuation;
-    const quoteCode = quote === '' ? -1 : quote.charCodeAt(0);
-    const sink = this.#sink;
+    const [sink, cells] = [this.#sink, this.#cells];
     // The next of each character at or after the position. They are kept so that no stretch is searched twice.
     let nextLf = -1;
     let nextCr = -1;
     let nextDelimiter = -1;
+    let nextQuote = quote === '' ? length : -1;
     let rowStart = 0;
     this.#openQuote = -1;
 
     rows: while (rowStart < length) {
-      const { cells } = sink;
-      const start = cells.length;
+      const start = this.#kept;
+      let count = start;
       let position = rowStart;
       let innerLines = 0;
       let unclosed = false;
@@ -98,27 +109,34 @@ export class Tokenizer {
           if (nextCr < position) nextCr = find(text, '\r', position);
           lineEnd = Math.min(nextLf, nextCr);
         }
+        if (nextQuote < position) nextQuote = find(text, quote, position);
+        if (nextDelimiter < position) nextDelimiter = find(text, delimiter, position);
+        // Most cells end before the line does, with no quote on the way.
+        for (const plainEnd = Math.min(lineEnd, nextQuote); nextDelimiter < plainEnd; ) {
+          cells[count++] = text.substring(position, nextDelimiter);
+          position = nextDelimiter + 1;
+          nextDelimiter = text.indexOf(delimiter, position);
+          if (nextDelimiter < 0) nextDelimiter = length;
+        }
         let end: number;
-        if (position < length && text.charCodeAt(position) === quoteCode) {
+        if (position < length && position === nextQuote) {
           const close = position === this.#givenUp ? UNCLOSED : this.#closingQuote(text, position + 1, last);
           if (close === NEEDS_MORE) {
             this.#openQuote = position - rowStart;
-            cells.length = start;
             break rows;
           }
           unclosed = close === UNCLOSED;
           end = unclosed ? lineEnd : close + 1;
-          if (unclosed) for (const cell of text.slice(position, end).split(delimiter)) cells.push(cell);
+          if (unclosed) for (const cell of text.slice(position, end).split(delimiter)) cells[count++] = cell;
           else {
             const inside = text.slice(position + 1, close);
             if (close > lineEnd) innerLines += inside.split(/\r\n?|\n/).length - 1;
-            cells.push(this.#unescape(inside));
+            cells[count++] = this.#unescape(inside);
             if (close > lineEnd && text[end] !== delimiter) lineEnd = end;
           }
         } else {
-          if (nextDelimiter < position) nextDelimiter = find(text, delimiter, position);
           end = Math.min(nextDelimiter, lineEnd);
-          cells.push(text.slice(position, end));
+          cells[count++] = text.slice(position, end);
         }
         position = end + 1;
         if (end === lineEnd) break;
@@ -126,15 +144,12 @@ export class Tokenizer {
 
       const endsInCr = lineEnd < length && text.charCodeAt(lineEnd) === CR;
       if (!last && (lineEnd === length || (endsInCr && position === length))) {
-        cells.length = start;
         break;
       }
       if (unclosed) {
         this.#givenUp = -1;
-        sink.unclosedQuote(this.#line, cells.splice(start));
-      } else {
-        sink.row(this.#line, start);
-      }
+        sink.unclosedQuote(this.#line, cells.slice(start, count));
+      } else if (sink.row(this.#line, cells, start, count)) this.#kept = count;
       this.#line += innerLines + 1;
       rowStart = endsInCr && text.charCodeAt(position) === LF ? position + 1 : position;
     }
@@ -167,3 +182,11 @@ export class Tokenizer {
     return from === 0 ? inside : text + inside.slice(from);
   }
 }
+
+/** For a sink that takes each row as a list of its own. */
+export const oneByOne =
+  (onRow: (line: number, cells: string[]) => void): RowSink['row'] =>
+  (line, cells, start, end) => {
+    onRow(line, cells.slice(start, end));
+    return false;
+  };

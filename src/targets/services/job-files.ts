@@ -1,6 +1,6 @@
 // The CSV files that jobs take and give.
 import { at } from '../../lists.js';
-import { Tokenizer } from '../../sources/csv/tokenizer.js';
+import { oneByOne, Tokenizer } from '../../sources/csv/tokenizer.js';
 import type { ServiceField, Write } from './service.js';
 import { looseKey } from './values.js';
 
@@ -53,9 +53,7 @@ export function resultReader({ fields, key, records }: Write) {
   );
   return (text: string, onRow: (position: number | undefined, cell: (heading: string) => string) => void): void => {
     let headings: string[] | undefined;
-    const cells: string[] = [];
-    const row = (_: number, start: number) => {
-      const own = cells.splice(start);
+    const row = oneByOne((_, own) => {
       if (own.join('') === '') return;
       if (!headings) {
         headings = own.map((heading) => heading.trim().toLowerCase());
@@ -71,8 +69,8 @@ export function resultReader({ fields, key, records }: Write) {
         ),
         cell,
       );
-    };
+    });
     const unclosedQuote = () => onRow(undefined, () => '');
-    new Tokenizer({ delimiter: ',', quote: '"', escape: '"' }, { cells, row, unclosedQuote }).push(text, true);
+    new Tokenizer({ delimiter: ',', quote: '"', escape: '"' }, { row, unclosedQuote }).push(text, true);
   };
 }
