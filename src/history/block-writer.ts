@@ -1,12 +1,14 @@
 import { closeSync, fsyncSync, openSync, writeFileSync } from 'node:fs';
-import { gzip, gzipSync } from 'node:zlib';
+import { constants, gzip, gzipSync, type ZlibOptions } from 'node:zlib';
 import type { PartWriter } from '../targets/journal.js';
 
 export const BLOCK_BYTES = 1 << 18;
 /** With more blocks waiting than this, the writer packs one itself. */
 const MOST_WAITING = 16;
 /** With room for a whole block, packing takes one trip to the other thread. */
-const PACKING = { level: 1, chunkSize: BLOCK_BYTES * 2 };
+export const PACKING: ZlibOptions = { level: 1, chunkSize: BLOCK_BYTES * 2 };
+/** Hashes and keys hardly repeat, and the search for repeats is three quarters of the work. */
+export const QUICK_PACKING: ZlibOptions = { ...PACKING, strategy: constants.Z_HUFFMAN_ONLY };
 
 interface Block {
   raw: Buffer;
@@ -27,6 +29,7 @@ export class BlockWriter implements PartWriter {
 
   constructor(
     readonly path: string,
+    readonly packing: ZlibOptions,
     readonly explain: (failure: unknown) => Error,
   ) {}
 
@@ -34,13 +37,13 @@ export class BlockWriter implements PartWriter {
     if (typeof chunk === 'string') this.#text += chunk;
     else {
       this.#takeText();
-      this.#buffers.push(chunk);
+      this.#buffers.push(Buffer.from(chunk));
     }
     this.#size += chunk.length;
     if (this.#size < BLOCK_BYTES) return;
     const block = this.#cut();
     // If this fails, the block is packed again when its turn comes.
-    gzip(block.raw, PACKING, (error, packed) => {
+    gzip(block.raw, this.packing, (error, packed) => {
       if (!error) block.packed = packed;
     });
     this.#writeOut(MOST_WAITING);
@@ -76,7 +79,7 @@ export class BlockWriter implements PartWriter {
   #writeOut(most: number): void {
     while (this.#waiting[0]?.packed || this.#waiting.length > most) {
       const { raw, packed } = this.#waiting.shift() as Block;
-      this.#unlessFailed((file) => writeFileSync(file, packed ?? gzipSync(raw, { level: PACKING.level })));
+      this.#unlessFailed((file) => writeFileSync(file, packed ?? gzipSync(raw, this.packing)));
     }
   }
 

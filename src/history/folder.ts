@@ -15,7 +15,7 @@ import {
   type PartWriter,
 } from '../targets/journal.js';
 import type { Workspace } from '../workspace/workspace.js';
-import { BLOCK_BYTES, BlockWriter } from './block-writer.js';
+import { BLOCK_BYTES, BlockWriter, PACKING, QUICK_PACKING } from './block-writer.js';
 
 export const STORED = 'file';
 
@@ -89,7 +89,10 @@ export class RunFolder implements Journal, JournalReader {
   }
 
   open(listing: Listing): PartWriter {
-    const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), (error) => cannotWrite(this.path, error));
+    const packing = /^(?:imprints|keys)-/.test(listing) ? QUICK_PACKING : PACKING;
+    const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), packing, (error) =>
+      cannotWrite(this.path, error),
+    );
     this.#writers.push(writer);
     return writer;
   }

@@ -1,8 +1,9 @@
 // Reads back what became of each row of a run.
+
+import { Lines } from '../lines.js';
 import { append, at } from '../lists.js';
 import type { Problem } from '../problems.js';
-import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED } from '../targets/journal.js';
-import { Lines } from '../targets/services/lines.js';
+import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED, rowsOf } from '../targets/journal.js';
 import type { RunFolder } from './folder.js';
 import type { RunRecord } from './record.js';
 
@@ -47,15 +48,16 @@ export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutc
  */
 export async function eachTouch(
   folder: RunFolder,
-  { position, identity, key, unchangedByKey, listsKeys }: ManifestRecord,
+  record: ManifestRecord,
   onRow: (line: number, rank: number, fields: string[], values: Cells) => void,
 ): Promise<void> {
+  const { position, identity, key, unchangedByKey, listsKeys } = record;
   const inFile = await folder.fileLines();
   const twins = new Map<number, number[]>();
   for await (const rows of folder.read(`twins-${position}`))
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
   const told = new Lines();
-  for await (const rows of folder.read(`rows-${position}`)) {
+  for await (const rows of rowsOf(folder, record)) {
     for (const row of rows) {
       const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''], row.slice(3)];
       if (rank === undefined) continue;

@@ -1,8 +1,8 @@
 // Closes the books of a run in rows mode, whether it ended or died.
 
 import { uptime } from 'node:os';
+import { Lines } from '../lines.js';
 import { type Cells, lineOf, type Manifest } from '../targets/journal.js';
-import { Lines } from '../targets/services/lines.js';
 import type { RecordCounts, RecordSummary } from '../targets/target.js';
 import { byRecord } from './counts.js';
 import type { RunFolder } from './folder.js';

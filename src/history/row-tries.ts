@@ -1,6 +1,6 @@
 // What the runs of one file in rows mode have tried.
 
-import { Lines } from '../targets/services/lines.js';
+import { Lines } from '../lines.js';
 import type { RunFolder } from './folder.js';
 import { familyOf } from './guards.js';
 import type { History } from './history.js';

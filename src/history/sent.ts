@@ -1,8 +1,8 @@
 // What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
 
+import { Lines } from '../lines.js';
 import type { Problem } from '../problems.js';
 import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journal.js';
-import { Lines } from '../targets/services/lines.js';
 import type { Appended, RecordCounts } from '../targets/target.js';
 import { bringHere } from './copies.js';
 import type { RunFolder } from './folder.js';

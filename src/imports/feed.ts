@@ -2,18 +2,19 @@
 
 import type { Geocoder } from '../geocoding/geocoder.js';
 import type { Recording } from '../history/recording.js';
+import type { Lines } from '../lines.js';
 import { at } from '../lists.js';
 import type { Fitting } from '../mapping/fitting.js';
 import { Lookahead } from '../mapping/lookahead.js';
 import type { Mapper } from '../mapping/mapper.js';
 import { RowView } from '../methods/row-view.js';
 import type { Values } from '../plugins/types.js';
-import type { Problem } from '../problems.js';
+import { type Problem, Stop } from '../problems.js';
 import { type Turn, Turns } from '../rows/turns.js';
 import { limited, linesOf, rowsOf } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
 import type { RowBatch, Source } from '../sources/source.js';
-import type { MergeJob, RawRows, RecordBatch, RecordRows, RowFailure } from '../targets/target.js';
+import type { MergeJob, RawRows, RecordBatch, RowFailure } from '../targets/target.js';
 import { ItemLines } from './item-lines.js';
 import type { Ledger } from './ledger.js';
 import type { Progress } from './options.js';
@@ -36,6 +37,7 @@ export class Feed {
   readonly #mapper: Mapper;
   readonly #items: ItemLines | undefined;
   readonly #turns: Turns | undefined;
+  #fraction = 0;
 
   constructor(
     readonly source: Source,
@@ -50,6 +52,12 @@ export class Feed {
   /** Ask once the rows are read. */
   get warnings(): Problem[] {
     return [...(this.source.warnings ?? []), ...this.#mapper.warnings];
+  }
+
+  /** How many rows the file has, going by those that were read so far. */
+  get expectedRows(): number {
+    const { ledger, limit = Infinity } = this.setting;
+    return Math.min(Math.ceil(ledger.read / (this.#fraction || 1)), limit);
   }
 
   /** The file's line for one that the merge gives. */
@@ -98,6 +106,7 @@ export class Feed {
         const lines = linesOf(batch, source);
         recording?.read(lines, this.#items && batch.lines);
         ledger.read += lines.length;
+        this.#fraction = read.fraction;
         batch.failures.forEach(ledger.setAside);
         const rows = this.#items ? { ...batch, lines: this.#items.number(batch.lines) } : batch;
         const records = remaps
@@ -111,15 +120,22 @@ export class Feed {
     }
   }
 
-  /** The first record's rows once more, while `batches` is part of the way through. Nobody hears of their failures again. */
-  async *again(): AsyncGenerator<RecordRows> {
+  /** The first record's rows once more, on some of the lines that `batches` has given. */
+  async *again(lines: Lines): AsyncGenerator<RecordBatch> {
     const { signal, refuseChange } = this.setting;
     const lookahead = this.#lookahead([0], () => this.source.batches());
+    const isWanted = (line: number) => lines.has(line);
+    let missing = lines.size;
     try {
       for await (const batch of this.#wanted()) {
         signal?.throwIfAborted();
-        yield at(await lookahead.map(batch, () => {}), 0);
+        if (!batch.lines.some(isWanted)) continue;
+        const rows = at(await lookahead.map(rowsOf(batch, isWanted), () => {}), 0);
+        yield { records: [rows] };
+        missing -= rows.lines.length;
+        if (missing === 0) return;
       }
+      throw new Stop('The file gave other rows when it was read again. Import it once more');
     } finally {
       await lookahead.close();
       // The source checks this only at the file's end, which may not be reached.

@@ -52,6 +52,7 @@ const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended,
 
 /** How many milliseconds a row has to finish once the run is asked to stop. */
 const GRACE = 3000;
+const LONG_BYTES = 1 << 19;
 
 type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
 
@@ -167,6 +168,7 @@ export class Run {
       onWait,
       shared,
       onCalls,
+      isLong: input.size >= LONG_BYTES && setup.template.value.mode !== 'rows',
     });
     this.#target = target;
 
@@ -224,14 +226,19 @@ export class Run {
         () => false,
       );
       if (isClaimed) await target.prepareMark();
-      void this.#recording?.store();
       return isClaimed;
     };
-    const mayBeEarly = intent === 'import' && !this.retry && !isNested(source.items);
-    const early = mayBeEarly ? { claim, again: () => feed.again() } : undefined;
+    const early =
+      this.retry || isNested(source.items)
+        ? undefined
+        : {
+            claim: intent === 'plan' ? async () => true : claim,
+            onWrite: () => void this.#recording?.store(),
+            again: feed.again.bind(feed),
+            expectedRows: () => feed.expectedRows,
+          };
 
     const merge = target.merge({ ...this.#jobOf(feed, enforce), early });
-    if (target.capabilities.isEmbedded) void this.#recording?.store();
     await merge.stage(feed.batches());
     void this.#recording?.store();
     this.#tally.warnings.push(...feed.warnings);

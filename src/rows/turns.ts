@@ -1,7 +1,7 @@
+import { Lines } from '../lines.js';
 import { at } from '../lists.js';
 import type { RowBatch } from '../sources/source.js';
 import { lineOf } from '../targets/journal.js';
-import { Lines } from '../targets/services/lines.js';
 import type { Agenda, Item } from './agenda.js';
 
 /** A row that has passed every check that needs no write. */

@@ -9,6 +9,7 @@ import { codeOf, messageOf, Stop } from '../problems.js';
 const CHUNK_BYTES = 64 * 1024;
 /** Each read wakes another thread, so one brings several chunks. */
 const READ_BYTES = 512 * 1024;
+const HASHED_BYTES = 4 << 20;
 /** The most that is downloaded or unpacked. */
 export const MAX_BYTES = 20 * 2 ** 30;
 
@@ -115,13 +116,20 @@ export class Input {
       throw new Stop(`${this.name} changed while it was being read. Import it again once it is complete`);
   }
 
-  /** `onChunk` gets the bytes on the way. */
+  /** `onChunk` gets the bytes on the way, and must be done with them when it settles. */
   async sha256(onChunk?: (chunk: Buffer) => Promise<void>): Promise<string> {
     const hash = createHash('sha256');
-    for await (const chunk of this.chunks(1 << 20)) {
-      hash.update(chunk);
-      await onChunk?.(chunk);
+    const buffer = Buffer.allocUnsafe(Math.min(HASHED_BYTES, this.size + 1));
+    this.#modified ??= (await this.#handle.stat()).mtimeMs;
+    let position = 0;
+    for (;;) {
+      const { bytesRead } = await this.#handle.read(buffer, 0, buffer.length, position);
+      if (bytesRead === 0) break;
+      position += bytesRead;
+      hash.update(buffer.subarray(0, bytesRead));
+      await onChunk?.(buffer.subarray(0, bytesRead));
     }
+    await this.refuseChange(position);
     return hash.digest('hex');
   }
 

@@ -7,6 +7,7 @@ export type Cells = (string | null)[];
  * - `rows`: line; `i`, `u` or `n` (inserted, updated, neither); on one row of each written record, its fingerprint as
  *   written; and the record's identity, or its key where the row changed nothing and `unchangedByKey` says so.
  * - `keys`, where `listsKeys` says so: each staged line and its key. One that has not failed and is not in `rows` changed nothing.
+ * - `imprints`, in place of `rows` where the manifest has `imprints`: for each inserted record, its line and two numbers.
  * - `twins`: a line, and the line in `rows` that stands for it.
  * - `before`: for each update, its line, its place in the order of writing, a 0 or 1 for each of `fields`, and the old
  *   values of those with a 1.
@@ -14,7 +15,7 @@ export type Cells = (string | null)[];
  * A service's journal grows call by call. Its `rows` have more kinds, the key for an identity, and an image of the record in
  * place of both the fingerprint and `before`. `done` has each line whose last record this is, once that has landed.
  */
-export type Part = `${'rows' | 'keys' | 'twins' | 'before' | 'done'}-${number}`;
+export type Part = `${'rows' | 'imprints' | 'keys' | 'twins' | 'before' | 'done'}-${number}`;
 
 /** The kinds of `rows` that count a record. */
 export const EFFECTS: Record<string, 'inserted' | 'updated' | 'unchanged' | 'upserted'> = {
@@ -30,6 +31,7 @@ export const REFUSED = 'x';
 export const REPEATED = 'r';
 
 export interface PartWriter {
+  /** A buffer is free for other use afterwards. */
   write(chunk: Buffer | string): void;
   end(): void;
 }
@@ -68,6 +70,14 @@ export interface ManifestRecord {
   /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */
   known: string[];
   covered: string[];
+  /** The rows made records in an empty table, with ids that count up from `firstId`. */
+  imprints?: {
+    firstId: number;
+    /** Those that each row's imprint covers. */
+    fields: string[];
+    /** What every record had for the `covered` fields, if there are any. */
+    fingerprint?: string;
+  };
   /** Fields that were given another record's value: by a `ref` to a position, or by a lookup in a table. */
   refs: { field: string; record?: number; table?: string; returns: string }[];
   /** Every row inserted. */
@@ -84,6 +94,14 @@ export interface Manifest {
   records: ManifestRecord[];
   /** Why the run cannot be undone, if it cannot. It continues "…, because". */
   obstacle?: string;
+}
+
+/** A record's `rows`. Where it has imprints, those stand for the fingerprints, with a space between their numbers. */
+export async function* rowsOf(journal: JournalReader, { position, imprints }: ManifestRecord): AsyncGenerator<Cells[]> {
+  if (!imprints) return yield* journal.read(`rows-${position}`);
+  let id = imprints.firstId;
+  for await (const rows of journal.read(`imprints-${position}`))
+    yield rows.map(([line = null, low, high]) => [line, 'i', `${low} ${high}`, String(id++)]);
 }
 
 /** Starts a value that needs a letter to tell its kind. */

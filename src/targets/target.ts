@@ -1,3 +1,4 @@
+import type { Lines } from '../lines.js';
 import type { Place, Problem, Stop } from '../problems.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
@@ -176,6 +177,17 @@ export type RowFailure = Problem & { line: number; skipped?: boolean };
 /** What an earlier try of a row did with a record that has no key. */
 export type Appended = { id: string | undefined } | 'unsure';
 
+export interface Early {
+  /** Takes the locks and does all else that comes before a write, unless that means waiting or stopping. */
+  claim(): Promise<boolean>;
+  /** Called when it does begin to write, since there is then no idle time after the staging. */
+  onWrite(): void;
+  /** Gives once more the first record's rows on some lines, which have been given before. */
+  again(lines: Lines): AsyncIterable<RecordBatch>;
+  /** How many rows the file has, going by those that were read so far. */
+  expectedRows(): number;
+}
+
 export interface MergeJob {
   records: RecordSpec[];
   script: Script;
@@ -201,13 +213,8 @@ export interface MergeJob {
   ): Promise<Map<number, string>>;
   /** For a retry, where a row can land in part: tells by line what was done already with the record of this name. */
   appendedBefore?(record: string): Promise<(line: number) => Appended | undefined>;
-  /** Present where a target with transactions may begin to write while it stages. */
-  early?: {
-    /** Takes the locks and does all else that comes before a write, unless that means waiting or stopping. */
-    claim(): Promise<boolean>;
-    /** Gives the first record's rows once more, from the file's start, and tells nobody of failures. */
-    again(): AsyncIterable<RecordRows>;
-  };
+  /** Present where a target with transactions may begin to compare or to write while it stages. */
+  early?: Early;
   /** Called once by a target with no transaction, before the first write that nothing will take back. */
   beforeFirstCall?(manifest: Manifest): Promise<void>;
   /** Hears of each failed row once. A row that only lost to another is told of last. */
@@ -294,8 +301,6 @@ export interface Target {
     transactions: boolean;
     /** Whether `draft` works. */
     makesTables: boolean;
-    /** Whether it does its work on this thread, so that nothing else gets done meanwhile. */
-    isEmbedded?: boolean;
   };
   /** For a service: the requests sent so far. */
   readonly calls?: number;
@@ -350,6 +355,8 @@ export interface ConnectOptions {
   lockTimeout: number;
   /** Connections that are given the same map share a service's token, its pace and its described tables. */
   shared?: Map<string, unknown>;
+  /** The work will be long enough to pay for a thread of its own. */
+  isLong?: boolean;
   /** Hears of each statement that is sent to a database. */
   onCalls?: (calls: number) => void;
   /** Called while it waits for the whole database to be free. */

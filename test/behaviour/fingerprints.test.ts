@@ -1,8 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
+import { LONG } from '../support/short-cuts.js';
 import { ALL, csv, linesOf, on, range } from '../support/trial.js';
 
 /** What each edition wrote for the import below. Histories out there hold such values, so these never change. */
@@ -35,6 +36,13 @@ for (const [edition, written] of Object.entries(WRITTEN)) {
     expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 1, left: 0 });
   });
 }
+
+on(ALL, 'the imprints of a direct load are those that histories out there hold', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, code varchar(9) UNIQUE, price decimal(6,2), seen $DATETIME, note varchar(9))');
+  const run = await t.import(LONG.file('code,price,seen,note', 'a,1.25,2025-03-09 14:05:00,é\\', 'c,,,'));
+  const imprints = gunzipSync(readFileSync(join(t.folder, '.lading/runs', run.run, 'imprints-0.tsv.gz')));
+  expect(imprints.toString()).toBe('2\t868890990\t1031173015\n12\t670622048\t1876838381\n');
+});
 
 on(ALL, 'the least change to a record keeps an undo from it', async (t) => {
   const wide = range(120, (i) => `, w${i} integer`).join('');

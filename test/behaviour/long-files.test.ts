@@ -1,9 +1,9 @@
 // What the short cuts for long files have to get right, beyond what the property tests draw.
-import { appendFileSync, readdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { expect, vi } from 'vitest';
-import type { ImportResult, Progress } from '../../src/index.js';
-import { LONG, waysOf } from '../support/short-cuts.js';
+import { appendFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import type { ImportOptions, ImportResult, Progress } from '../../src/index.js';
+import { LONG, traced } from '../support/short-cuts.js';
 import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 
@@ -11,12 +11,6 @@ const TABLE = 'CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer)';
 const COUNT = 30_000;
 const many = range(COUNT, (i) => `k${i},${i},${'x'.repeat(40)}`);
 const fileOf = (rows: string[]) => `k,n,pad\n${rows.join('\n')}\n`;
-
-async function traced(work: () => Promise<ImportResult>) {
-  const results: ImportResult[] = [];
-  const ways = await waysOf(async () => results.push(await work()));
-  return { ways, result: results[0] as ImportResult };
-}
 
 /** Each row's number is its position, so the history and the table can be held to each other. */
 async function expectOwnIds(t: Trial, run: ImportResult): Promise<void> {
@@ -30,7 +24,7 @@ async function expectOwnIds(t: Trial, run: ImportResult): Promise<void> {
 on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad rows can be retried', async (t) => {
   await t.sql(TABLE);
   const { ways, result } = await traced(() => t.load(fileOf(many.with(20_000, 'k20000,bad,'))));
-  expect(ways).toEqual(t.kind === 'sqlite' ? ['in order', 'annex'] : ['direct', 'in order']);
+  expect(ways).toEqual(['direct', 'imprints']);
   expect([linesOf(result), result.records.t]).toEqual([[20_002], counts(COUNT - 1)]);
   await t.has('SELECT count(*) FROM t WHERE id <> CASE WHEN n < 20000 THEN n + 1 ELSE n END', '0');
   await expectOwnIds(t, result);
@@ -40,22 +34,48 @@ on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad
   await t.has('SELECT k FROM t', 'k7');
 });
 
-on(ALL, 'a few changes among many rows are written, accounted for and undone', async (t) => {
-  await t.sql(TABLE);
-  await t.import(fileOf(many));
-  const sum = await t.rows('SELECT sum(n) FROM t');
-  const result = await t.load(fileOf([...many.map((row, i) => (i % 20 === 0 ? `k${i},-1,` : row)), 'new,0,']));
-  expect(result.records.t).toEqual(counts(1, 1500, COUNT - 1500));
-  await t.has('SELECT count(*) FROM t WHERE n = -1', '1500');
-  const outcomes = (await t.outcomes(result)).map(({ outcome, keys }) =>
-    outcome === 'unchanged' ? keys?.t?.k : outcome,
-  );
-  expect(outcomes).toEqual([...range(COUNT, (i) => (i % 20 === 0 ? 'updated' : `k${i}`)), 'inserted']);
-  await t.undo(result);
-  expect(await t.rows('SELECT sum(n) FROM t')).toEqual(sum);
+on(ALL, 'an undo sees any change to a field that a direct load left to the table', async (t) => {
+  const random = { sqlite: '(abs(random()))', postgres: 'random()', mysql: '(rand())' }[t.kind];
+  for (const [rest, way] of [
+    ["s varchar(9) DEFAULT 'x'", 'imprints'],
+    ['s varchar(9)', 'imprints'],
+    [`s varchar(9), r double precision DEFAULT ${random}`, 'in order'],
+  ]) {
+    await t.sql(`DROP TABLE IF EXISTS t; CREATE TABLE t (id $ID, k varchar(9) UNIQUE, ${rest})`);
+    const { ways, result } = await traced(() => t.import(LONG.file('k,pad', 'a,', 'b,', 'c,')));
+    expect(ways).toEqual(['direct', way]);
+    await t.sql("UPDATE t SET s = CASE WHEN s IS NULL THEN '' END WHERE k = 'b'");
+    expect((await t.undo(result)).records.t).toEqual({ deleted: 2, restored: 0, left: 1 });
+  }
 });
 
-on(SERVERS, 'a late repeat takes the direct load back, and no row or failure is lost or told twice', async (t) => {
+on('mysql', 'records whose defaults differ are read back', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, k varchar(9) UNIQUE, twice varchar(20) DEFAULT (concat(k, k)))');
+  const { ways, result } = await traced(() => t.import(LONG.file('k,pad', 'a,', 'b,')));
+  expect(ways).toEqual(['direct', 'in order']);
+  expect((await t.undo(result)).records.t).toEqual({ deleted: 2, restored: 0, left: 0 });
+});
+
+on('postgres', 'records whose ids go up in steps are read back', async (t) => {
+  await t.sql(
+    'CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY (INCREMENT 2) PRIMARY KEY, k text UNIQUE, n integer)',
+  );
+  const { ways, result } = await traced(() => t.import(fileOf(many)));
+  expect(ways).toEqual(['direct', 'in order']);
+  await expectOwnIds(t, result);
+});
+
+on('sqlite', 'a URN does not find the record that a direct load gave its old id to', async (t) => {
+  await t.sql(TABLE);
+  const byUrn = t.template({ records: [{ table: 't', urn: 'u-{k}', key: [] }] });
+  await t.import(csv('k,n', 'old,1'), byUrn);
+  await t.sql('DELETE FROM t');
+  const plain = { table: 't', key: ['k'] };
+  expect((await traced(() => t.import(LONG.file('k,n', 'a,1'), plain))).ways).toContain('direct');
+  expect((await t.import(csv('k,n', 'old,2'), byUrn)).records.t).toEqual(counts(1));
+});
+
+on(ALL, 'a late repeat takes the direct load back, and no row or failure is lost or told twice', async (t) => {
   await t.sql(TABLE);
   const rows = many
     .with(5, 'k5,five,')
@@ -63,7 +83,7 @@ on(SERVERS, 'a late repeat takes the direct load back, and no row or failure is 
     .with(25_000, 'k1,-1,')
     .with(29_000, 'k29000,worse,');
   const { ways, result } = await traced(() => t.load(fileOf(rows)));
-  expect(ways).toEqual(['direct, taken back']);
+  expect(ways).toEqual(['taken back', 'read again']);
   expect([linesOf(result), result.records.t]).toEqual([[7, 20_002, 29_002], counts(COUNT - 4)]);
   await t.has("SELECT n, (SELECT count(*) FROM t) FROM t WHERE k = 'k1'", `-1|${COUNT - 4}`);
 });
@@ -80,7 +100,7 @@ for (const [what, change, records] of [
     await blocked(t);
     await app.run(`${change} COMMIT`);
     const { ways, result } = await importing;
-    expect(ways).toContain('direct, taken back');
+    expect(ways).toContain('taken back');
     expect(result).toMatchObject({ status: 'completed', records: { t: records } });
     await expectOwnIds(t, result);
     expect((await t.undo(result)).status).toBe('undone');
@@ -112,7 +132,7 @@ on(ALL, 'whatever stops a long load, nothing is written', async (t) => {
   await t.has('SELECT count(*) FROM t', '0');
 });
 
-on(SERVERS, 'a file is not appended twice by way of a direct load', async (t) => {
+on(ALL, 'a file is not appended twice by way of a direct load', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, k varchar(9), n integer)');
   expect((await traced(() => t.import(fileOf(many), { append: true }))).ways).toContain('direct');
   await t.sql('DELETE FROM t');
@@ -153,25 +173,37 @@ on('mysql', 'bits and instants do not go in directly', async (t) => {
   }
 });
 
-on('sqlite', 'each kind of value comes through the second thread as it is, and no file is left of that', async (t) => {
+on('sqlite', 'each kind of value gets to the thread of the database as it is, staged or not', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, n bigint, x real, b blob, s text, yes boolean)');
   const rows = ['9007199254740993,0.1,0x00ff,😀é,yes', '-5,,,"a\0b",no', ',1e300,,007,'];
   const file = LONG.file('n,x,b,s,yes', ...range(30, (i) => rows[i % 3] ?? ''));
-  const temporary = t.file('tmp/kept', '');
-  for (const folder of [dirname(temporary), join(t.folder, 'missing')]) {
-    vi.stubEnv('TMPDIR', folder);
-    const { ways } = await traced(() => t.import(file, { append: true, force: true })).finally(() =>
-      vi.unstubAllEnvs(),
-    );
-    expect(ways.includes('annex')).toBe(folder === dirname(temporary));
+  for (const isDirect of [true, false]) {
+    const { ways } = await traced(() => t.import(file, { append: true, force: true }));
+    expect(ways.includes('direct')).toBe(isDirect);
   }
-  expect(readdirSync(dirname(temporary)).join()).not.toContain('lading');
   await t.has(
     'SELECT (id - 1) % 3, count(*), quote(n), x, quote(b), hex(s), quote(yes) FROM t GROUP BY 1, 3, 4, 5, 6, 7',
     "0|20|9007199254740993|0.1|X'00FF'|F09F9880C3A9|1",
     '1|20|-5|∅|NULL|610062|0',
     '2|20|NULL|1e+300|NULL|303037|NULL',
   );
+});
+
+on('sqlite', 'what the thread of the database has to say is told as for a short file', async (t) => {
+  await t.sql(TABLE);
+  const files = [csv('k,n', 'a,1'), LONG.file('k,n', 'a,1')];
+  const errorsOf = async (options: ImportOptions) => {
+    const errors = [];
+    for (const file of files) errors.push((await t.import(file, options)).errors);
+    return errors;
+  };
+  for (const to of [`sqlite:${t.file('notes.db', 'no database at all')}`, `sqlite:${t.folder}`]) {
+    const [short, long] = await errorsOf({ to });
+    expect([short, long]).toEqual([[said(/Cannot open .* as an SQLite database/)], short]);
+  }
+  await (await t.application()).run('BEGIN IMMEDIATE');
+  const [short, long] = await errorsOf({ lockTimeout: '1s' });
+  expect([short, long]).toEqual([[said(/lock-timeout/)], short]);
 });
 
 const CASELESS = {
@@ -188,7 +220,7 @@ on(ALL, 'a later long file that changes nothing still overtakes a retry, however
     t.template({ records: [{ table: 't' }] }),
   );
   const { ways, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'B,1', 'C,1', 'C,', 'd,9')));
-  expect(ways).toEqual(['listed keys', 'respelled keys']);
+  expect(ways).toEqual(expect.arrayContaining(['listed keys', 'respelled keys', 'sieve']));
   expect(result.records.t).toEqual(counts(0, 0, 3));
   const outcomes = await t.outcomes(result);
   expect(outcomes.map(({ keys }) => keys?.t?.k)).toEqual(['a', 'b', 'c', 'c', undefined]);

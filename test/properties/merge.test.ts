@@ -1,7 +1,7 @@
 // The merge works on sets. These hold it to a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LAYOUTS, type Layout, LONG, onServers, SHORT, waysOf } from '../support/short-cuts.js';
+import { LAYOUTS, type Layout, LONG, SHORT, waysOf } from '../support/short-cuts.js';
 import { ALL, counts, linesOf, on, type Trial } from '../support/trial.js';
 
 type Cell = string | null;
@@ -114,6 +114,19 @@ const tamed = (rows: Row[], count: number) =>
     i < count ? { ...each, k: 'abcdefghijklmn'.charAt(i), name: each.name || 'x', m: '5' } : each,
   );
 
+/** Starts with a row that says what its record holds, as a daily file does. The rows at `places` do too, if they can. */
+function echoed(rows: Row[], before: Stored[], places: number[]): Row[] {
+  const echoOf = (record: Stored, none: string) =>
+    Object.fromEntries(FIELDS.map((field) => [field, record[field] ?? none]));
+  const [first] = before;
+  const rest = rows.map((each, i) => {
+    const record = places.includes(i) && before.find(({ k }) => k === each.k);
+    return record ? echoOf(record, i % 2 === 0 ? '' : '-') : each;
+  });
+  // Half of the time its key comes again.
+  return first ? [echoOf(first, ''), ...rest.filter(({ k }) => k !== first.k || places.length % 2 === 1)] : rows;
+}
+
 const SHAPES = [
   { shape: 'a unique key', key: 'UNIQUE', hasRules: true },
   { shape: 'a key with no index', key: '', hasRules: true },
@@ -138,9 +151,10 @@ for (const { shape, key, hasRules } of SHAPES) {
         isLong ? fc.constantFrom(0, 2, 4, 14) : fc.constant(0),
         fc.integer({ min: 0, max: 4 }).map((n) => n === 0),
         allows,
-        async (before, drawn, tame, clearBlanks, allow) => {
+        isLong ? fc.option(fc.array(fc.nat(13), { maxLength: 4 }), { freq: 3 }) : fc.constant(null),
+        async (before, drawn, tame, clearBlanks, allow, echoes) => {
           await t.sql(`DELETE FROM t; ${inserts(before)}`);
-          const rows = tamed(drawn, tame);
+          const rows = echoes ? echoed(tamed(drawn, tame), before, echoes) : tamed(drawn, tame);
           const expected = model(before, rows, { fields: FIELDS, defaults, clearBlanks, allow, accepts }, layout);
           const settings = {
             records: [{ table: 't', key: ['k'] }],
@@ -155,12 +169,11 @@ for (const { shape, key, hasRules } of SHAPES) {
           if (result.status !== 'error') await expectOutcomes(t, result, before, rows, expected.failed, layout);
         },
       );
-      const ways = await waysOf(() => fc.assert(property, { seed: SEED, numRuns: isLong ? 40 : 60 }));
+      const ways = await waysOf(() => fc.assert(property, { seed: SEED, numRuns: 60 }));
       if (!isLong) return;
       expect(ways).toContain('listed keys');
-      if (t.kind === 'sqlite') expect(ways).toContain('annex');
-      if (key) expect(ways).toContain('in order');
-      if (!hasRules) expect(ways).toEqual(expect.arrayContaining(onServers(t.kind, 'direct', 'direct, taken back')));
+      if (key) expect(ways).toEqual(expect.arrayContaining(['sieve', 'instalments', 'taken back', 'read again']));
+      if (key) expect(ways).toEqual(expect.arrayContaining(hasRules ? ['in order'] : ['direct', 'imprints']));
     });
   }
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LAYOUTS, LONG, onServers, waysOf } from '../support/short-cuts.js';
+import { LAYOUTS, LONG, waysOf } from '../support/short-cuts.js';
 import { ALL, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer UNIQUE, boss varchar(9), note varchar(9) DEFAULT 'none', FOREIGN KEY (boss) REFERENCES t (k));
@@ -76,7 +76,6 @@ for (const { name, tables, layout } of CASES) {
       fc.assert(property, { seed: 20_261_231, numRuns: layout === LONG ? 15 : 30, endOnFailure: true }),
     );
     if (layout === LONG) expect(ways).toContain('listed keys');
-    if (tables === PLAIN_TABLES)
-      expect(ways).toEqual(expect.arrayContaining(['in order', ...onServers(t.kind, 'direct', 'direct, taken back')]));
+    if (tables === PLAIN_TABLES) expect(ways).toEqual(expect.arrayContaining(['direct', 'imprints', 'taken back']));
   });
 }

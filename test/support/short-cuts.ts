@@ -1,12 +1,15 @@
 // The merge takes short cuts only on long files. These make a few rows long, and tell which ways were taken.
-import { vi } from 'vitest';
+import { type MockInstance, vi } from 'vitest';
 import { Feed } from '../../src/imports/feed.js';
+import type { ImportResult } from '../../src/index.js';
 import * as diff from '../../src/targets/sql/diff.js';
-import * as direct from '../../src/targets/sql/direct.js';
-import * as inOrder from '../../src/targets/sql/in-order.js';
-import { KeyList } from '../../src/targets/sql/key-list.js';
-import { Annex } from '../../src/targets/sqlite/annex.js';
-import type { Kind } from './database.js';
+import * as direct from '../../src/targets/sql/short-cuts/direct.js';
+import { ImprintList } from '../../src/targets/sql/short-cuts/imprint-list.js';
+import * as inOrder from '../../src/targets/sql/short-cuts/in-order.js';
+import { Instalments } from '../../src/targets/sql/short-cuts/instalments.js';
+import { KeyList } from '../../src/targets/sql/short-cuts/key-list.js';
+import { Sieve } from '../../src/targets/sql/short-cuts/sieve.js';
+import * as tries from '../../src/targets/sql/short-cuts/tries.js';
 import { csv } from './trial.js';
 
 const GAP = ' '.repeat(66_000);
@@ -29,34 +32,56 @@ export const LONG: Layout = {
 export const LAYOUTS = Object.entries({ short: SHORT, long: LONG });
 
 export type Way =
-  'direct' | 'direct, taken back' | 'in order' | 'not in order' | 'listed keys' | 'respelled keys' | 'annex';
+  | 'direct'
+  | 'imprints'
+  | 'in order'
+  | 'not in order'
+  | 'listed keys'
+  | 'respelled keys'
+  | 'sieve'
+  | 'instalments'
+  | 'taken back'
+  | 'read again';
 
-/** Only a server is filled directly. */
-export const onServers = (kind: Kind, ...ways: Way[]) => (kind === 'sqlite' ? [] : ways);
-
-/** Gives the ways that imports took during `work`. */
-export async function waysOf(work: () => Promise<unknown>): Promise<Way[]> {
+/** Gives the ways that plans and imports took during `work`. `onSpared` hears of each sieve's count. */
+export async function waysOf(work: () => Promise<unknown>, onSpared?: (rows: number) => void): Promise<Way[]> {
   const spies = {
     filled: vi.spyOn(direct, 'fillDirectly'),
-    again: vi.spyOn(Feed.prototype, 'again'),
+    imprinted: vi.spyOn(ImprintList.prototype, 'finish'),
     ordered: vi.spyOn(inOrder, 'recordInOrder'),
     listed: vi.spyOn(KeyList.prototype, 'end'),
-    annexed: vi.spyOn(Annex.prototype, 'handOver'),
     respelled: vi.spyOn(diff, 'takeRespelled'),
+    sifted: vi.spyOn(Sieve.prototype, 'load'),
+    instalments: vi.spyOn(Instalments, 'write'),
+    tried: vi.spyOn(tries, 'tryOut'),
+    again: vi.spyOn(Feed.prototype, 'again'),
   };
+  const gave = ({ mock }: MockInstance, something: boolean) =>
+    mock.settledResults.some(({ type, value }) => type === 'fulfilled' && Boolean(value) === something);
   try {
     await work();
+    const spared = spies.sifted.mock.contexts.map((sieve) => (sieve as Sieve).spared);
+    for (const rows of spared) onSpared?.(rows);
     const taken: Record<Way, boolean> = {
-      direct: spies.filled.mock.settledResults.some(({ type, value }) => type === 'fulfilled' && value),
-      'direct, taken back': spies.again.mock.calls.length > 0,
-      'in order': spies.ordered.mock.settledResults.some(({ type, value }) => type === 'fulfilled' && value),
-      'not in order': spies.ordered.mock.settledResults.some(({ value }) => !value),
+      direct: gave(spies.filled, true),
+      imprints: gave(spies.imprinted, true),
+      'in order': gave(spies.ordered, true),
+      'not in order': gave(spies.ordered, false),
       'listed keys': spies.listed.mock.calls.length > 0,
       'respelled keys': spies.respelled.mock.calls.length > 0,
-      annex: spies.annexed.mock.settledResults.some(({ type, value }) => type === 'fulfilled' && value.length === 0),
+      sieve: spared.some((rows) => rows > 0),
+      instalments: gave(spies.instalments, true),
+      'taken back': gave(spies.tried, false),
+      'read again': spies.again.mock.calls.length > 0,
     };
     return (Object.keys(taken) as Way[]).filter((way) => taken[way]);
   } finally {
     for (const spy of Object.values(spies)) spy.mockRestore();
   }
+}
+
+export async function traced(work: () => Promise<ImportResult>) {
+  const results: ImportResult[] = [];
+  const ways = await waysOf(async () => results.push(await work()));
+  return { ways, result: results[0] as ImportResult };
 }

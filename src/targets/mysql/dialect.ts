@@ -70,7 +70,7 @@ const fingerprint: Dialect['fingerprint'] = (values, edition) => {
 export const dialect: Dialect = {
   capabilities: {
     hashJoins: false,
-    isServer: true,
+    padsSeconds: true,
     checksEachRow: true,
     transactionalDdl: false,
     reusesIds: false,
@@ -110,6 +110,7 @@ export const dialect: Dialect = {
     return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exact(value, column);
   },
   exact,
+  printed: exact,
   restored: (text, column) => (column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column)),
   fingerprint,
   deleteMatching: (table, pairs, source, where) =>

@@ -17,7 +17,7 @@ export const dialect: Dialect = {
   ...standard,
   capabilities: {
     hashJoins: true,
-    isServer: true,
+    padsSeconds: false,
     checksEachRow: false,
     transactionalDdl: true,
     reusesIds: false,
@@ -40,6 +40,13 @@ export const dialect: Dialect = {
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
   exact: (value) => `${value}::text`,
+  printed(value, column) {
+    const { type, workType } = column;
+    if (type.kind === 'boolean') return `${value}::integer`;
+    if (type.kind === 'float') return `${value}::float8`;
+    const isRespelled = type.kind === 'datetime' ? type.utcSuffix : /^(?:character\(|bpchar)/.test(workType);
+    return isRespelled ? dialect.shown(value, column) : value;
+  },
   restored: quoteString,
   fingerprint(values) {
     // Each type's own hash is much quicker than its text, and serves where equal values are the very same.

@@ -1,6 +1,6 @@
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
-import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
+import { from as copyFrom } from 'pg-copy-streams';
 import { at } from '../../lists.js';
 import { codeOf, messageOf, Stop } from '../../problems.js';
 import type { Column, SqlTable } from '../sql/schema.js';
@@ -24,6 +24,7 @@ import type { ConnectOptions } from '../target.js';
 import { configOf } from './address.js';
 import { TABLES } from './catalog.js';
 import { type CellReader, cellReaderFor } from './cells.js';
+import { copyOut } from './copy-out.js';
 import { type Ask, describe, draft, referrers } from './describe.js';
 import { dialect, lastingDialect } from './dialect.js';
 
@@ -83,6 +84,10 @@ class PostgresSession implements Session {
     const count = await this.run(sql);
     await this.run(joins('DEFAULT'));
     return count;
+  }
+
+  async expectWarm(): Promise<void> {
+    await this.run('SET LOCAL random_page_cost = 0.1');
   }
 
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
@@ -174,19 +179,8 @@ class PostgresSession implements Session {
     await this.run(`CREATE TEMPORARY TABLE ${name} ON COMMIT DROP AS ${select}`);
   }
 
-  async dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
-    const stream = this.client.query(copyTo(`COPY (${sql}) TO STDOUT`));
-    // The stream is read to its end whatever happens, or the connection could take no other statement.
-    let failure: unknown;
-    for await (const chunk of stream) {
-      try {
-        if (failure === undefined) onChunk(chunk);
-      } catch (error) {
-        failure = error;
-      }
-    }
-    if (failure !== undefined) throw failure;
-    return stream.rowCount;
+  dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
+    return copyOut(this.client, sql, onChunk);
   }
 
   referrers(table: SqlTable): ReturnType<Session['referrers']> {

@@ -1,5 +1,6 @@
 // The one merge for services. With no transaction to take back, it rehearses until no more rows fail, and only then sends.
 import { setImmediate as breathe } from 'node:timers/promises';
+import { Lines } from '../../lines.js';
 import { at } from '../../lists.js';
 import { messageOf, type Problem, Stop } from '../../problems.js';
 import { listed, quoted } from '../../wording.js';
@@ -8,7 +9,6 @@ import type { Merge, MergeJob, Outcome, RecordBatch } from '../target.js';
 import { isTrouble, ServiceError } from './client.js';
 import { Dispatch } from './dispatch.js';
 import type { Finder } from './finder.js';
-import { Lines } from './lines.js';
 import { RecordMerge } from './record-merge.js';
 import type { Verdicts } from './rows.js';
 import type { Service } from './service.js';

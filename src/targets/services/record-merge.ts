@@ -1,10 +1,11 @@
 // Takes one record of a template through a rehearsal, or to the service.
+
+import { Lines } from '../../lines.js';
 import { at } from '../../lists.js';
 import type { Appended, Change, MergeJob, RecordSummary } from '../target.js';
 import { Outbox } from './batches.js';
 import { Finder } from './finder.js';
 import { changeOf, type Decision, judge } from './judge.js';
-import { Lines } from './lines.js';
 import { overtaken } from './old-news.js';
 import { type Group, Rows, type Verdicts } from './rows.js';
 import type { Effect, Stored } from './service.js';

@@ -1,11 +1,12 @@
 // One record's rows on the disk: staged, given their refs and lookups, and folded by key.
+
+import { Lines } from '../../lines.js';
 import { at } from '../../lists.js';
 import { readerFor } from '../../values/readers.js';
 import { Misfit, type Reader, type Value } from '../../values/types.js';
 import { quoted } from '../../wording.js';
 import { ASKED, type RecordRows } from '../target.js';
 import { Finder } from './finder.js';
-import { Lines } from './lines.js';
 import type { ServiceField, ServiceTable, Stored } from './service.js';
 import type { Complaint, Shape, Slot } from './shape.js';
 import { packed, type Spool, unpacked } from './spool.js';

@@ -129,7 +129,7 @@ export class Comparison {
       summary: {
         inserted: total - update,
         updated: update,
-        unchanged: this.stage.singles + groups - total,
+        unchanged: this.intake.spared + this.stage.singles + groups - total,
         repeats: this.intake.twins ? 0 : rows - groups,
       },
       kinds: { update, insert, insertDrawingId: total - update - insert },

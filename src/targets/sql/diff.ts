@@ -1,7 +1,7 @@
 import type { Context } from './court.js';
 import { Court } from './court.js';
 import type { Column, SqlTable } from './schema.js';
-import { type Session, select } from './session.js';
+import { type Row, type Session, select } from './session.js';
 import { namesOf, type Shape } from './shape.js';
 import type { Charge } from './verdicts.js';
 import { all, any, GROUP, LINE, type WorkTable } from './work.js';
@@ -31,12 +31,16 @@ export async function isEmpty(table: SqlTable, session: Session): Promise<boolea
   return table.creation !== undefined || (await select(session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0;
 }
 
-/** For use before the import lock is had. Its own lock is given up at once, or the import ahead could not truncate the table. */
-export async function looksEmpty(table: SqlTable, session: Session): Promise<boolean> {
+/** A query for before the import lock is had. Its own lock is given up at once, or the import ahead could not truncate the table. */
+export async function glance(session: Session, sql: string): Promise<Row[]> {
   await session.run('SAVEPOINT lading_look');
-  const answer = await isEmpty(table, session);
+  const rows = await select(session, sql);
   for (const step of ['ROLLBACK TO', 'RELEASE']) await session.run(`${step} SAVEPOINT lading_look`);
-  return answer;
+  return rows;
+}
+
+export async function looksEmpty(table: SqlTable, session: Session): Promise<boolean> {
+  return table.creation !== undefined || (await glance(session, `SELECT 1 FROM ${table.sql} LIMIT 1`)).length === 0;
 }
 
 /** The stored records that rows can match. */

@@ -1,25 +1,24 @@
-import { lineOf } from '../journal.js';
 import type { Row, Session } from './session.js';
+import { Encoder } from './tsv.js';
 
-const DUMPED_AT_ONCE = 1 << 15;
+const DUMPED_AT_ONCE = 1 << 16;
 
 /** Gathers rows into chunks of the tab-separated form. */
 export class Chunker {
   count = 0;
-  #text = '';
+  readonly #encoder = new Encoder();
 
   constructor(readonly onChunk: (chunk: Buffer) => void) {}
 
   /** Tells whether there is enough for a chunk. */
   add(row: Row): boolean {
     this.count++;
-    this.#text += lineOf(row);
-    return this.#text.length >= DUMPED_AT_ONCE;
+    this.#encoder.addRow(row);
+    return this.#encoder.size >= DUMPED_AT_ONCE;
   }
 
   flush(): void {
-    this.onChunk(Buffer.from(this.#text));
-    this.#text = '';
+    this.onChunk(this.#encoder.take());
   }
 }
 

@@ -1,12 +1,12 @@
+import { Lines } from '../../lines.js';
 import { at } from '../../lists.js';
 import type { Value } from '../../values/types.js';
-import { Lines } from '../services/lines.js';
 import { ASKED, type Field, type RecordRows } from '../target.js';
-import { comesBackAsGiven, type KeyList } from './key-list.js';
 import { KeyWatch } from './key-watch.js';
 import type { Column } from './schema.js';
 import type { LoadBatch, LoadBatches, WorkColumn } from './session.js';
 import { carrier, type Shape, type Slot, workColumns } from './shape.js';
+import { comesBackAsGiven, type KeyList } from './short-cuts/key-list.js';
 import { AGAIN, type Stage, stageColumns } from './stage.js';
 import { Twins } from './twins.js';
 import { type Fail, failureOf, type Verdicts } from './verdicts.js';
@@ -28,6 +28,8 @@ export class Intake {
   /** The lines that were laid out. */
   readonly lines = new Lines();
   keyList: KeyList | undefined;
+  /** How many rows were not staged, because their records already held what they say. */
+  spared = 0;
   #table: WorkTable | undefined;
   #count = 0;
   readonly #keys: KeyWatch;
@@ -89,6 +91,29 @@ export class Intake {
     return isKnown && !this.twins && key.every(({ column }) => comesBackAsGiven(column));
   }
 
+  /** Whether all keys so far can be told apart by their hashes, and are spelled as their records would spell them. */
+  get knowsKeys(): boolean {
+    return !this.#keys.blind && this.keyList?.isWhole !== false;
+  }
+
+  expect(rows: number): void {
+    if (this.shape.key.length > 0 && !this.twins) this.#keys.expect(rows);
+  }
+
+  /** Call it for every row of the file, whether or not that is laid out. */
+  list(rows: RecordRows): void {
+    this.keyList?.add(rows.lines, this.#keyOf(rows.fields));
+  }
+
+  hashKeys({ lines, fields }: RecordRows): Int32Array {
+    return this.#keys.hashes(this.#keyOf(fields), lines.length);
+  }
+
+  /** Whether a row that was laid out has a key with this hash. */
+  hasKey(low: number, high: number): boolean {
+    return this.#keys.has(low, high);
+  }
+
   async open(): Promise<void> {
     const extra = [...workColumns([...this.derived.values()].flat()), ...this.#asks, ...this.#unparsed.map(textOf)];
     this.#table = await this.work.create('intake', [...stageColumns(this.shape), ...extra]);
@@ -122,9 +147,8 @@ export class Intake {
       );
       slot.seen.value = true;
     }
-    const keyOf = () => this.#knownKey.map((slot) => at(lists, slots.indexOf(slot)) as Value[]);
     if (this.twins) {
-      const known = keyOf();
+      const known = this.#keyOf(lists);
       const hashOf = (row: number) => {
         const hash = key.length === 0 ? 0 : this.#keys.hash(known, row);
         return hash !== 0 && this.#keys.blind ? -1 : hash;
@@ -151,7 +175,6 @@ export class Intake {
     });
     this.#count += count;
     for (const line of lines) this.lines.add(line);
-    this.keyList?.add(lines, keyOf());
     const parentLines = [...this.#parentsInKey.keys()].map((slot) =>
       at(lists, this.#given.length + [...this.derived.keys()].indexOf(slot)).map((line) => line?.toString()),
     );
@@ -159,7 +182,7 @@ export class Intake {
       count,
       columns: [
         lines,
-        key.length > 0 ? this.#keys.look([...keyOf(), ...parentLines], count) : [],
+        key.length > 0 ? this.#keys.look([...this.#keyOf(lists), ...parentLines], count) : [],
         ...lists,
         ...bits.values(),
       ],
@@ -176,7 +199,6 @@ export class Intake {
     const { table, work } = this;
     this.twins?.close();
     this.#keys.close();
-    this.keyList?.end();
     for (const slot of this.#unparsed.filter((each) => each.seen.value && !this.derived.has(each))) {
       const text = textOf(slot).name;
       const lines: number[] = [];
@@ -195,6 +217,10 @@ export class Intake {
     }
     const joined = [...this.shape.key, ...[...this.derived.values()].flat(), ...this.#asks];
     await work.analyze(table, [LINE, GROUP, 'lading_id0', ...joined.map(({ name }) => name)]);
+  }
+
+  #keyOf(lists: (Value | number)[][]): Value[][] {
+    return this.#knownKey.map((slot) => at(lists, this.shape.slots.indexOf(slot)) as Value[]);
   }
 
   #parentOf(twins: Twins, line: number, slot: Slot): number {

@@ -1,8 +1,7 @@
 import { at } from '../../lists.js';
 import type { Value } from '../../values/types.js';
+import { HashSet } from './hash-set.js';
 import type { Column } from './schema.js';
-
-const MAX_LOAD = 0.7;
 
 interface KeyPart {
   isDecimal: boolean;
@@ -18,10 +17,8 @@ export class KeyWatch {
   blind: boolean;
   alarms = 0;
   readonly #parts: KeyPart[];
-  /** Pairs of halves. A low half of 0 is a free place. */
-  #table = new Int32Array(1 << 13);
-  #size = 0;
-  /** The halves of a batch's hashes. Looking them up in a loop of its own lets the processor wait for several at once. */
+  #seen = new HashSet();
+  /** The halves of a batch's hashes. */
   #batch = new Int32Array(2);
 
   /** `columns` may be only a part of the key, if the rest is not known while streaming. */
@@ -33,30 +30,41 @@ export class KeyWatch {
     this.blind = !comparesAsColumns || columns.some((column) => column.equality === 'unknown');
   }
 
+  /** Call it before the first row, if there is a guess at how many will come. */
+  expect(rows: number): void {
+    if (!this.blind) this.#seen = new HashSet(rows);
+  }
+
+  /** Two halves for each row, which are good until the next call. A blank key's low half is 0. */
+  hashes(keys: Value[][], count: number): Int32Array {
+    if (this.#batch.length < count * 2) this.#batch = new Int32Array(count * 4);
+    for (let row = 0; row < count && !this.blind; row++) this.#hashInto(row, keys, row);
+    return this.#batch;
+  }
+
   /** Gives 1 for each row whose key may be an earlier row's. */
   look(keys: Value[][], count: number): (1 | undefined)[] {
     const alarms: (1 | undefined)[] = [];
-    if (this.#batch.length < count * 2) this.#batch = new Int32Array(count * 4);
-    for (let row = 0; row < count && !this.blind; row++) this.#hashInto(row, keys, row);
-    if (this.blind) return alarms;
-    while ((this.#size + count) * 2 > this.#table.length * MAX_LOAD) this.#grow();
-    const [batch, table] = [this.#batch, this.#table];
-    for (let row = 0; row < count; row++) {
+    const batch = this.hashes(keys, count);
+    this.#seen.fetch(batch, count);
+    for (let row = 0; row < count && !this.blind; row++) {
       const low = batch[row * 2] as number;
-      if (low === 0) continue;
-      if (add(table, low, batch[row * 2 + 1] as number)) this.#size++;
-      else {
-        alarms.length = count;
-        alarms[row] = 1;
-        this.alarms++;
-      }
+      if (low === 0 || this.#seen.add(low, batch[row * 2 + 1] as number)) continue;
+      alarms.length = count;
+      alarms[row] = 1;
+      this.alarms++;
     }
     return alarms;
   }
 
+  /** Whether a row that was looked at had a key with this hash. */
+  has(low: number, high: number): boolean {
+    return this.#seen.has(low, high);
+  }
+
   /** Frees the hashes, once all rows have been looked at. */
   close(): void {
-    this.#table = new Int32Array(0);
+    this.#seen = new HashSet();
   }
 
   /** A positive number that equal keys share, or 0 for a blank key, which equals none. */
@@ -92,21 +100,4 @@ export class KeyWatch {
     this.#batch[place * 2] = low ^ (low >>> 13) || 1;
     this.#batch[place * 2 + 1] = high;
   }
-
-  #grow(): void {
-    const old = this.#table;
-    this.#table = new Int32Array(old.length * 2);
-    for (let i = 0; i < old.length; i += 2) if (old[i] !== 0) add(this.#table, old[i] as number, old[i + 1] as number);
-  }
-}
-
-/** Gives false if the hash was there already. */
-function add(table: Int32Array, low: number, high: number): boolean {
-  const mask = table.length - 1;
-  let place = (low << 1) & mask;
-  for (; table[place] !== 0; place = (place + 2) & mask)
-    if (table[place] === low && table[place + 1] === high) return false;
-  table[place] = low;
-  table[place + 1] = high;
-  return true;
 }

@@ -5,16 +5,19 @@ import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target
 import { blocksOf, overlapped } from './blocks.js';
 import { referredColumns } from './bonds.js';
 import { looksEmpty } from './diff.js';
-import { type Filled, fillDirectly, isPlain } from './direct.js';
 import { Intake } from './intake.js';
-import { KeyList } from './key-list.js';
 import { Pass, type Setback, type Setting } from './pass.js';
 import { Pretence } from './pretence.js';
-import { Reel } from './reel.js';
 import { lastingIdentity, type SqlTable } from './schema.js';
 import { failRefused, MAX_REFUSALS } from './search.js';
 import { type LoadBatch, type Session, TransactionLost } from './session.js';
 import { Shape } from './shape.js';
+import { fillDirectly } from './short-cuts/direct.js';
+import { Instalments } from './short-cuts/instalments.js';
+import { KeyList } from './short-cuts/key-list.js';
+import { Reel } from './short-cuts/reel.js';
+import { Sieve } from './short-cuts/sieve.js';
+import { isPlain, type Written } from './short-cuts/tries.js';
 import { StagingTable } from './staging.js';
 import { Statements } from './statements.js';
 import { Subscriptions } from './subscriptions.js';
@@ -42,7 +45,7 @@ export class SqlMerge implements Merge {
   readonly #intakes = new Map<number, Intake>();
   readonly #subscriptions = new Map<string, Subscriptions>();
   #staging: StagingTable | undefined;
-  #filled: Filled | undefined;
+  #written: Written | undefined;
   #spent = { refusals: 0, restarts: 0, rounds: 0 };
 
   constructor(
@@ -65,16 +68,18 @@ export class SqlMerge implements Merge {
     }
     const reel = new Reel(batches);
     try {
-      const isLong = job.journal !== undefined && !job.isByRow && (await reel.start());
-      if (isLong && isPlain(job) && this.#session.dialect.capabilities.isServer)
-        this.#filled = await fillDirectly(job, this.#intakeFor(0, new Map()), reel);
-      if (!this.#filled) await this.#load(reel.all(job.early?.again), isLong);
+      const isLong = !job.isByRow && (await reel.start());
+      if (isLong && isPlain(job)) {
+        const intake = this.#intakeFor(0, new Map());
+        this.#written = await fillDirectly(job, intake, reel, this.#subscriptions.get(intake.shape.table.id));
+      }
+      if (!this.#written) await this.#load(reel, isLong);
     } finally {
       await reel.close();
     }
   }
 
-  async #load(batches: AsyncIterable<RecordBatch>, isLong: boolean): Promise<void> {
+  async #load(reel: Reel, isLong: boolean): Promise<void> {
     const { job, work } = this;
     const staging = job.staging && (await StagingTable.create(job.staging.headings, work));
     this.#staging = staging;
@@ -85,10 +90,23 @@ export class SqlMerge implements Merge {
         intake.keyList = new KeyList(job.journal.open(`keys-${record}`));
     }
 
+    const sieve = isLong && isPlain(job) && (await Sieve.open(job, this.#intakes.get(0) as Intake, reel));
+    if (isLong && !sieve) for (const intake of this.#intakes.values()) intake.expect(job.early?.expectedRows() ?? 0);
+    if (sieve) this.#written = await sieve.load((left) => Instalments.write(this.#setting(), sieve, left));
+    else await this.#loadAll(reel.all(job.early?.again));
+    for (const { keyList } of this.#intakes.values()) keyList?.end();
+    if (this.#written) return;
+    for (const intake of this.#intakes.values()) await intake.finish();
+    await staging?.finish(job.staging?.remap !== undefined);
+  }
+
+  async #loadAll(batches: AsyncIterable<RecordBatch>): Promise<void> {
+    const staging = this.#staging;
     const sinks = [...this.#intakes.values(), ...(staging ? [staging] : [])];
     const intakes = this.#intakes;
     async function* laidOut(): AsyncGenerator<LoadBatch[]> {
       for await (const { records = [], raw } of batches) {
+        for (const [r, intake] of intakes) intake.list(at(records, r));
         yield [
           ...[...intakes].map(([r, intake]) => intake.layOut(at(records, r))),
           ...(staging && raw ? [staging.layOut(raw)] : []),
@@ -108,8 +126,6 @@ export class SqlMerge implements Merge {
         },
       );
     }
-    for (const intake of intakes.values()) await intake.finish();
-    await staging?.finish(job.staging?.remap !== undefined);
   }
 
   async plan(limit: number): ReturnType<Merge['plan']> {
@@ -127,10 +143,10 @@ export class SqlMerge implements Merge {
 
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
-    if (this.#filled) {
+    if (this.#written) {
       job.beforeWrite();
-      const { inserted, entry } = this.#filled;
-      const summaries = [{ inserted, updated: 0, unchanged: 0, repeats: 0 }];
+      const { counts, entry } = this.#written;
+      const summaries = [{ ...counts, repeats: 0 }];
       return { summaries, rows: undefined, warnings: [], manifest: { records: [entry] } };
     }
     const setting = this.#setting();

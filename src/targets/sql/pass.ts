@@ -22,6 +22,8 @@ export interface Setting {
   subscriptionsOf(table: SqlTable): Subscriptions;
   unforeseen: Set<string>;
   onRound(): void;
+  /** Its journal goes on from another pass's, and so has to be laid out the same. */
+  isInstalment?: boolean;
 }
 
 /** One try at a job's statements and merges, in order. Each record is compared only once those before it are written. */

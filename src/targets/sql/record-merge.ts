@@ -5,7 +5,6 @@ import { isKeptByMapping, referredColumns } from './bonds.js';
 import { Comparison } from './comparison.js';
 import { foresee } from './court.js';
 import { derive } from './derive.js';
-import { drawsIdsInOrder, recordInOrder } from './in-order.js';
 import type { Intake } from './intake.js';
 import { answersFrom, cannotTellIds, isFoundByKey, link } from './links.js';
 import { type Answers, lookUp } from './lookups.js';
@@ -19,6 +18,7 @@ import { refusalOf } from './runs.js';
 import type { Column, SqlTable } from './schema.js';
 import type { Refusal } from './session.js';
 import type { Slot } from './shape.js';
+import { drawsIdsInOrder, recordInOrder } from './short-cuts/in-order.js';
 import { matchUrns } from './urns.js';
 import { LINE, type WorkTable } from './work.js';
 import { Writer } from './writer.js';
@@ -120,8 +120,8 @@ export class RecordMerge {
     await writer.follow(arrangement?.sequence);
     if (!(await writer.lock())) return 'changed';
 
-    const recorder =
-      this.pass.job.journal && new Recorder(this.comparison, writer, this.pass.job.journal, this.position);
+    const { job, isInstalment } = this.pass.setting;
+    const recorder = job.journal && new Recorder(this.comparison, writer, job.journal, this.position, isInstalment);
     await recorder?.beforeWrite();
 
     const canCapture = this.summary.inserted === 0 || (session.returnsRows && !shape.table.reroutesInserts);
@@ -154,8 +154,8 @@ export class RecordMerge {
   /** Gives nothing unless each row that has not failed made a record of its own, in the file's order, in an empty table. */
   async #recordInOrder(recorder: Recorder): Promise<ManifestRecord | undefined> {
     const { context, stored, arrangement } = this.comparison;
-    const { lines, twins, verdicts } = this.intake;
-    if (stored || twins || context.repeats || arrangement?.sequence || !drawsIdsInOrder(context.shape))
+    const { lines, twins, verdicts, spared } = this.intake;
+    if (stored || spared > 0 || twins || context.repeats || arrangement?.sequence || !drawsIdsInOrder(context.shape))
       return undefined;
     const { inserted } = this.summary;
     if (lines.size - verdicts.lines.filter((line) => lines.has(line)).length !== inserted) return undefined;

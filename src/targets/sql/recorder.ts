@@ -3,9 +3,9 @@ import { EDITION, type Journal, type ManifestRecord, type Part } from '../journa
 import type { Comparison } from './comparison.js';
 import { type Column, lastingIdentity } from './schema.js';
 import { type Dialect, numbers } from './session.js';
-import type { Shape } from './shape.js';
+import type { Shape, Slot } from './shape.js';
 import { all, GROUP, LINE, type WorkTable } from './work.js';
-import { CHANGED, type Writer } from './writer.js';
+import { CHANGED, concatenated, flagOf, type Writer } from './writer.js';
 
 const TWINS_AT_ONCE = 2000;
 
@@ -13,7 +13,7 @@ const TWINS_AT_ONCE = 2000;
 export const recordedIdentity = ({ table, matching }: Shape): Column[] =>
   lastingIdentity(table) ?? matching.map(({ column }) => column);
 
-export const wasChanged = (changed: string, field: number) => `SUBSTR(${changed}, ${field + 1}, 1) = '1'`;
+export const wasChanged = (changed: string, field: number) => `${flagOf(changed, field)} = '1'`;
 
 export function insertedFingerprint(dialect: Dialect, covered: Column[], edition = EDITION): string {
   return dialect.fingerprint(
@@ -22,19 +22,19 @@ export function insertedFingerprint(dialect: Dialect, covered: Column[], edition
   );
 }
 
-/** It covers the fields that the update changed, as `changed` tells them, and the key, in case the id is given to another. */
+/** It covers the fields that the update changed, as `flags` tell them, and the key, in case the id is given to another. */
 export function updatedFingerprint(
   dialect: Dialect,
   fields: Column[],
   key: Column[],
-  changed: string,
+  flags: string[],
   edition = EDITION,
 ): string {
   return dialect.fingerprint(
     [
       ...key.map((column): [string, Column] => [`t.${column.sql}`, column]),
       ...fields.flatMap((column, i): [string, Column][] =>
-        column.stamp ? [] : [[`(CASE WHEN ${wasChanged(changed, i)} THEN t.${column.sql} END)`, column]],
+        column.stamp ? [] : [[`(CASE WHEN ${flags[i]} = '1' THEN t.${column.sql} END)`, column]],
       ),
     ],
     edition,
@@ -73,15 +73,20 @@ export function manifestRecord(shape: Shape, position: number, fields: Column[])
 export class Recorder {
   readonly #shape: Shape;
   readonly #identity: Column[];
+  /** The fields that the journal has a place for. */
+  readonly #fields: Slot[];
 
+  /** Make it once the records are locked. With `everyField`, those that no update sets get a place too. */
   constructor(
     readonly comparison: Comparison,
     readonly writer: Writer,
     readonly journal: Journal,
     readonly position: number,
+    everyField = false,
   ) {
     this.#shape = comparison.context.shape;
     this.#identity = recordedIdentity(this.#shape);
+    this.#fields = everyField && writer.updated.length > 0 ? this.#shape.written('update') : writer.updated;
   }
 
   /** The columns that find the written records, where their keys will not. */
@@ -89,13 +94,14 @@ export class Recorder {
     return this.#identity.length > 0 ? this.#shape.identity.map(({ column }) => column) : [];
   }
 
-  /** Call it once the records are locked. It also adds the inserts to the writer's table, with no changed fields. */
+  /** It also adds the inserts to the writer's table, with no changed fields. */
   async beforeWrite(): Promise<void> {
     const { changes, stage, context } = this.comparison;
-    const { updated, turn, locked } = this.writer;
+    const { turn, locked } = this.writer;
+    const fields = this.#fields;
     const query = () =>
-      `SELECT c.${LINE}, ${turn.sql}, ${this.writer.changed('c')}, ${updated.map(({ name }) => `c.${name}`)} FROM ${locked.sql} c ${turn.join}`;
-    await this.#dump(`before-${this.position}`, updated.length > 0 ? [query()] : []);
+      `SELECT c.${LINE}, ${turn.sql}, ${concatenated(this.writer.flags('c', fields))}, ${fields.map(({ name }) => `c.${name}`)} FROM ${locked.sql} c ${turn.join}`;
+    await this.#dump(`before-${this.position}`, fields.length > 0 ? [query()] : []);
 
     // Where the stage serves as the changes, its single rows are all inserts, and need no mark.
     if (changes === stage.table && !context.repeats) return;
@@ -111,7 +117,7 @@ export class Recorder {
     const { stage, changes, intake, context } = this.comparison;
     const shape = this.#shape;
     const [covered, key] = [coveredBy(shape), guardingKey(shape)];
-    const fields = this.writer.updated.map(({ column }) => column);
+    const fields = this.#fields.map(({ column }) => column);
 
     // Most rows of a daily file change nothing. Knowing those by their keys spares reading the table again.
     const listsKeys = found === 'key' && changes !== stage.table && intake.keyList?.isWhole === true;
@@ -132,7 +138,8 @@ export class Recorder {
 
     return {
       ...manifestRecord(shape, this.position, fields),
-      ...(isIdentified ? { unchangedByKey, ...(listsKeys && { listsKeys }) } : { identity: [] }),
+      ...(isIdentified ? { unchangedByKey } : { identity: [] }),
+      ...(((isIdentified && listsKeys) || intake.spared > 0) && { listsKeys: true }),
     };
   }
 
@@ -166,7 +173,12 @@ export class Recorder {
     }
     const inserted = record ? insertedFingerprint(dialect, record.covered) : 'NULL';
     const updated = record?.fields.length
-      ? updatedFingerprint(dialect, record.fields, [...record.key, ...this.#identity], this.writer.changed('m'))
+      ? updatedFingerprint(
+          dialect,
+          record.fields,
+          [...record.key, ...this.#identity],
+          this.writer.flags('m', this.#fields),
+        )
       : 'NULL';
     const identity = record
       ? this.#identity.map((column) => `, ${dialect.exact(`t.${column.sql}`, column)}`).join('')

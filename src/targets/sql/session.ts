@@ -55,8 +55,8 @@ export interface Dialect {
   capabilities: {
     /** It joins large tables quickly with no index to go by. */
     hashJoins: boolean;
-    /** It works in a process of its own, so it can write while a file is read. */
-    isServer: boolean;
+    /** It prints a time with as many decimals as its column keeps. */
+    padsSeconds: boolean;
     /** Foreign keys are checked after each row, not after the statement. */
     checksEachRow: boolean;
     /** Rolling back takes back CREATE TABLE. */
@@ -90,6 +90,8 @@ export interface Dialect {
   shown(value: string, column: Column): string;
   /** The value as text from which `load` brings it back bit for bit. */
   exact(value: string, column: Column): string;
+  /** The value for a query's result, such that it is spelled as canonical text is, or as `imprint.ts` knows. */
+  printed(value: string, column: Column): string;
   /** SQL for the value that `exact` gave a text for. */
   restored(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
@@ -157,7 +159,7 @@ export interface Session {
   each(sql: string, onRow: (row: Row) => void): Promise<void>;
   /** Keeps a query's result in a temporary table, which is to be joined by the `index` columns. */
   keep(name: string, select: string, index: WorkColumn[]): Promise<void>;
-  /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere. Gives their number. */
+  /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere, in chunks that are good only during the call. Gives their number. */
   dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
   perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean>;
@@ -183,6 +185,8 @@ export interface Session {
   findUnreadable?(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void>;
   /** Runs a statement that joins a work table to a target's integer identity, by that index and not by reading the whole table. */
   runByIndex?(sql: string): Promise<number>;
+  /** Tells the planner that the tables have just been read, so that their indexes are cheap to follow. */
+  expectWarm?(): Promise<void>;
   /** Checks deferred constraints now, and from now on after each statement. */
   checkDeferred?(): Promise<void>;
   /** Moves a column's counter past the highest value in the table, where the database does not do so itself. */
@@ -210,7 +214,8 @@ export interface Session {
 /** A driver's value as text, with bytes in hexadecimal. */
 export function asText(value: unknown): string | null {
   if (value === null) return null;
-  return Buffer.isBuffer(value) ? `\\x${value.toString('hex')}` : String(value);
+  if (typeof value === 'string') return value;
+  return value instanceof Uint8Array ? `\\x${Buffer.from(value).toString('hex')}` : String(value);
 }
 
 export async function select(session: Pick<Session, 'each'>, sql: string): Promise<Row[]> {

@@ -50,7 +50,7 @@ export class SqlTarget implements Target {
   #made: SqlTable[] = [];
 
   constructor(readonly session: Session) {
-    this.capabilities = { transactions: true, makesTables: true, isEmbedded: !session.dialect.capabilities.isServer };
+    this.capabilities = { transactions: true, makesTables: true };
     this.#work = new WorkTables(session);
   }
 

@@ -86,6 +86,13 @@ export class WorkTables {
     }
   }
 
+  /** Runs `work`, and then drops the tables that it made. */
+  async briefly(work: () => Promise<void>): Promise<void> {
+    const before = new Set(this.#live);
+    await work();
+    await this.drop(...this.#live.filter((table) => !before.has(table)));
+  }
+
   drop(...tables: (WorkTable | undefined)[]): Promise<void> {
     this.#live = this.#live.filter((table) => !tables.includes(table));
     return this.#runAll(tables.flatMap((table) => (table ? this.session.dialect.dropWork(table.sql) : [])));

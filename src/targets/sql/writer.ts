@@ -16,6 +16,8 @@ export const TURN = 'lading_turn';
 export const CHANGED = 'lading_changed';
 const RING = 'lading_ring';
 
+export const flagOf = (flags: string, field: number) => `SUBSTR(${flags}, ${field + 1}, 1)`;
+
 /** PostgreSQL's functions take at most a hundred arguments. */
 export function concatenated(texts: string[]): string {
   if (texts.length <= 90) return `CONCAT(${texts})`;
@@ -111,7 +113,7 @@ export class Writer {
     );
     const changing = await numbers(
       this.#session,
-      `SELECT ${slots.map((_, i) => `MAX(SUBSTR(${CHANGED}, ${i + 1}, 1))`)} FROM ${this.#locked.sql}`,
+      `SELECT ${slots.map((_, i) => `MAX(${flagOf(CHANGED, i)})`)} FROM ${this.#locked.sql}`,
     );
     this.#updated = slots.filter((_, i) => changing[i] === 1);
     return locked === this.counts.update;
@@ -135,10 +137,10 @@ export class Writer {
     return this.#locked as WorkTable;
   }
 
-  /** SQL for a text with a 0 or 1 for each of the `updated` fields, telling which of them a row of `locked` changes. */
-  changed(alias: string): string {
+  /** SQL that gives, for each of some fields, a 1 if a row of `locked` changes it, and a 0 if not. */
+  flags(alias: string, fields: Slot[]): string[] {
     const slots = this.#shape.written('update');
-    return concatenated(this.#updated.map((slot) => `SUBSTR(${alias}.${CHANGED}, ${slots.indexOf(slot) + 1}, 1)`));
+    return fields.map((slot) => flagOf(`${alias}.${CHANGED}`, slots.indexOf(slot)));
   }
 
   /** Takes the order to write in, if it is not the file's. */

@@ -1,4 +1,3 @@
-import type { Database } from 'better-sqlite3';
 import { Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import { readIndex, readTable } from '../sql/ddl.js';
@@ -20,6 +19,8 @@ import { dialect } from './dialect.js';
 import { tidierOf } from './tidy.js';
 import { describeType } from './types.js';
 
+export type Ask = <Found>(sql: string, ...values: (string | null)[]) => Promise<Found[]>;
+
 const { quote, syntax: SYNTAX } = dialect;
 /** A trigger's assignment, and whether it is of the present time. */
 const ASSIGNMENT = /(?:\bSET\s|,)\s*([^\s=,]+)\s*=\s*(\(?\s*(?:CURRENT_TIMESTAMP|unixepoch\(\)|\w+\([^)]*'now'))?/gi;
@@ -36,7 +37,7 @@ interface ColumnRow {
 
 const qualified = (name: string) => `main.${quote(name)}`;
 
-function columnOf(name: string, declared: string, collation = 'BINARY', holdsNumbers = () => false): Column {
+function columnOf(name: string, declared: string, collation = 'BINARY', holdsNumbers = false): Column {
   const { type, affinity } = describeType(declared, holdsNumbers);
   const upper = collation.toUpperCase();
   const collate = upper === 'BINARY' ? undefined : `COLLATE ${quote(upper)}`;
@@ -49,6 +50,7 @@ function columnOf(name: string, declared: string, collation = 'BINARY', holdsNum
     collate,
     tidy: tidierOf(type),
     untyped: declared === '',
+    indirect: declared === '',
     equality,
     notNull: false,
     readOnly: false,
@@ -77,20 +79,20 @@ function ownExpression(sql: string, columns: Column[]): Expression {
   return expressionOf(own.join(''), columns);
 }
 
-function describeIndexes(db: Database, table: SqlTable): { primary: Unique | undefined; uniques: Unique[] } {
-  const rows = db
-    .prepare<[string], { name: string; unique: number; origin: string; sql: string | null }>(
-      'SELECT i.name, i."unique", i.origin, s.sql FROM pragma_index_list(?) i LEFT JOIN sqlite_schema s ON s.name = i.name ORDER BY i.seq DESC',
-    )
-    .all(table.name);
-  const partsOf = db.prepare<[string], { name: string | null; coll: string }>(
-    'SELECT name, coll FROM pragma_index_xinfo(?) WHERE key ORDER BY seqno',
+async function describeIndexes(ask: Ask, table: SqlTable): Promise<{ primary: Unique | undefined; uniques: Unique[] }> {
+  const rows = await ask<{ name: string; unique: number; origin: string; sql: string | null }>(
+    'SELECT i.name, i."unique", i.origin, s.sql FROM pragma_index_list(?) i LEFT JOIN sqlite_schema s ON s.name = i.name ORDER BY i.seq DESC',
+    table.name,
   );
   let primary: Unique | undefined;
   const uniques: Unique[] = [];
   for (const row of rows) {
     const written = row.sql ? readIndex(row.sql, SYNTAX) : undefined;
-    const parts = partsOf.all(row.name).map(({ name, coll }, i) => {
+    const listed = await ask<{ name: string | null; coll: string }>(
+      'SELECT name, coll FROM pragma_index_xinfo(?) WHERE key ORDER BY seqno',
+      row.name,
+    );
+    const parts = listed.map(({ name, coll }, i) => {
       const column = table.fields.find((field) => field.name === name);
       const collate = `COLLATE ${quote(coll.toUpperCase())}`;
       const part = column ? partOf(column) : ownExpression(written?.parts[i] ?? '', table.fields);
@@ -113,17 +115,20 @@ function describeIndexes(db: Database, table: SqlTable): { primary: Unique | und
 }
 
 /** `rule` is what an update of the value that it points at does. */
-export function linksOf(db: Database, table: SqlTable, end: 'outgoing' | 'incoming'): (Link & { rule: string })[] {
+export async function linksOf(
+  ask: Ask,
+  table: SqlTable,
+  end: 'outgoing' | 'incoming',
+): Promise<(Link & { rule: string })[]> {
   const outgoing = end === 'outgoing';
-  const rows = db
-    .prepare<[string], { child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
-      `SELECT t.name AS child, p.name AS parent, k.on_update AS onUpdate, json_group_array(k."from" ORDER BY k.seq) AS "from",
+  const rows = await ask<{ child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
+    `SELECT t.name AS child, p.name AS parent, k.on_update AS onUpdate, json_group_array(k."from" ORDER BY k.seq) AS "from",
          json_group_array(COALESCE(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)) ORDER BY k.seq) AS "to"
        FROM sqlite_schema t JOIN pragma_foreign_key_list(t.name) k
        JOIN sqlite_schema p ON p.type = 'table' AND p.name = k."table" COLLATE NOCASE
        WHERE t.type = 'table' AND t.sql NOT LIKE 'CREATE VIRTUAL%' AND ${outgoing ? 't' : 'p'}.name = ? GROUP BY t.name, k.id`,
-    )
-    .all(table.name);
+    table.name,
+  );
   return rows.map((row) => {
     const [own, other] = (outgoing ? [row.from, row.to] : [row.to, row.from]).map(
       (list) => JSON.parse(list) as (string | null)[],
@@ -139,21 +144,25 @@ export function linksOf(db: Database, table: SqlTable, end: 'outgoing' | 'incomi
   });
 }
 
-export function describe(db: Database, name: string): SqlTable {
-  const found = db
-    .prepare<[string], { sql: string; wr: number; strict: number }>(
-      "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
-    )
-    .get(name);
+export async function describe(ask: Ask, name: string): Promise<SqlTable> {
+  const [found] = await ask<{ sql: string; wr: number; strict: number }>(
+    "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
+    name,
+  );
   const definition = readTable(found?.sql ?? '', SYNTAX);
-  const rows = db.prepare<[string], ColumnRow>('SELECT * FROM pragma_table_xinfo(?)').all(name);
+  const rows = await ask<ColumnRow>('SELECT * FROM pragma_table_xinfo(?)', name);
+  const declaredOf = ({ type }: ColumnRow) => (found?.strict && /^ANY$/i.test(type) ? '' : type);
+  const numeric = new Set<ColumnRow>();
+  for (const row of rows.filter((each) => declaredOf(each) === '')) {
+    const [stored] = await ask<{ kind: string }>(
+      `SELECT typeof(${quote(row.name)}) AS kind FROM ${qualified(name)} WHERE ${quote(row.name)} IS NOT NULL LIMIT 1`,
+    );
+    if (stored?.kind === 'integer' || stored?.kind === 'real') numeric.add(row);
+  }
   const columns = rows.map((row, i): Column => {
-    const stored = `SELECT typeof(${quote(row.name)}) FROM ${qualified(name)} WHERE ${quote(row.name)} IS NOT NULL LIMIT 1`;
-    const holdsNumbers = () => ['integer', 'real'].includes(String(db.prepare(stored).pluck().get()));
-    const declared = found?.strict && /^ANY$/i.test(row.type) ? '' : row.type;
     const volatileDefault = /\brandom(?:blob)?\s*\(/i.test(row.dflt_value ?? '');
     return {
-      ...columnOf(row.name, declared, definition.columns[i]?.collation, holdsNumbers),
+      ...columnOf(row.name, declaredOf(row), definition.columns[i]?.collation, numeric.has(row)),
       notNull: row.notnull === 1,
       readOnly: row.hidden !== 0,
       default: defaultOf(row.dflt_value),
@@ -167,7 +176,7 @@ export function describe(db: Database, name: string): SqlTable {
   }
 
   const table = plainTable('main', name, qualified(name), columns);
-  let { primary, uniques } = describeIndexes(db, table);
+  let { primary, uniques } = await describeIndexes(ask, table);
   // A primary key with no index of its own is the rowid.
   let rowid = primary ? undefined : columns[rows.findIndex((row) => row.pk === 1)];
   if (rowid) {
@@ -179,16 +188,15 @@ export function describe(db: Database, name: string): SqlTable {
     const alias = ['rowid', '_rowid_', 'oid'].find((word) => !columnNamed(word, columns));
     if (alias) rowid = columnOf(alias, 'INTEGER');
   }
-  table.parents = linksOf(db, table, 'outgoing');
-  table.children = linksOf(db, table, 'incoming').filter(
+  table.parents = await linksOf(ask, table, 'outgoing');
+  table.children = (await linksOf(ask, table, 'incoming')).filter(
     (link) => link.table !== table.sql && ['NO ACTION', 'RESTRICT'].includes(link.rule),
   );
 
-  const triggers = db
-    .prepare<[string], { name: string; sql: string }>(
-      "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
-    )
-    .all(name);
+  const triggers = await ask<{ name: string; sql: string }>(
+    "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
+    name,
+  );
   for (const [, field = '', now] of triggers.flatMap(({ sql }) => [...sql.matchAll(ASSIGNMENT)])) {
     const column = columnNamed(field, columns);
     if (column) Object.assign(column, { rewritten: true, stamp: column.stamp || now !== undefined });

@@ -12,7 +12,7 @@ export const dialect: Dialect = {
   ...standard,
   capabilities: {
     hashJoins: false,
-    isServer: false,
+    padsSeconds: false,
     checksEachRow: false,
     transactionalDdl: true,
     reusesIds: true,
@@ -30,6 +30,7 @@ export const dialect: Dialect = {
   shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
 
   exact,
+  printed: (value) => value,
   restored,
   fingerprint,
   fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),

@@ -2,7 +2,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import type { LoadBatch, WorkColumn } from '../sql/session.js';
 import { untagged } from './exact.js';
 
-const VALUES_PER_INSERT = 1000;
+const VALUES_PER_INSERT = 100;
 
 const BINDERS = {
   exact: untagged,
@@ -69,10 +69,11 @@ export class Inserter {
     this.#filled = 0;
   }
 
+  /** A load is taken back as a whole, and with OR FAIL, SQLite keeps no journal for each statement. */
   #statementFor(rows: number): Statement {
     const row = `(${this.columns.map(() => '?')})`;
     return this.db.prepare(
-      `INSERT INTO ${this.table} (${this.columns.map(({ name }) => name)}) VALUES ${Array(rows).fill(row)}`,
+      `INSERT OR FAIL INTO ${this.table} (${this.columns.map(({ name }) => name)}) VALUES ${Array(rows).fill(row)}`,
     );
   }
 }

@@ -8,10 +8,10 @@ type Joined = { text: string; lengths: Int32Array };
 
 export interface Parcel {
   count: number;
-  columns: (Joined | { list: List })[];
+  parts: (Joined | { list: List })[];
 }
 
-function joined(list: List): Parcel['columns'][number] {
+function joined(list: List): Parcel['parts'][number] {
   if (!Array.isArray(list)) return { list };
   const lengths = new Int32Array(list.length);
   for (let i = 0; i < list.length; i++) {
@@ -32,9 +32,9 @@ function parted({ text, lengths }: Joined): List {
   return values;
 }
 
-export const packed = ({ count, columns }: LoadBatch): Parcel => ({ count, columns: columns.map(joined) });
+export const packed = ({ count, columns }: LoadBatch): Parcel => ({ count, parts: columns.map(joined) });
 
-export const unpacked = ({ count, columns }: Parcel): LoadBatch => ({
+export const unpacked = ({ count, parts }: Parcel): LoadBatch => ({
   count,
-  columns: columns.map((column) => ('list' in column ? column.list : parted(column))),
+  columns: parts.map((part) => ('list' in part ? part.list : parted(part))),
 });

@@ -17,10 +17,10 @@ export function affinityOf(declared: string): string {
 }
 
 /** SQLite sets no length or scale. `holdsNumbers` tells what a column with no declared type is used for. */
-export function describeType(declared: string, holdsNumbers: () => boolean): { type: ValueType; affinity: string } {
+export function describeType(declared: string, holdsNumbers: boolean): { type: ValueType; affinity: string } {
   let affinity = affinityOf(declared);
   const as = (type: ValueType) => ({ type, affinity });
-  if (declared === '' && holdsNumbers()) affinity = 'NUMERIC';
+  if (declared === '' && holdsNumbers) affinity = 'NUMERIC';
   else if (declared === '' || affinity === 'TEXT')
     return as(/JSON/i.test(declared) ? { kind: 'json' } : { kind: 'text' });
 

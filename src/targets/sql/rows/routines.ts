@@ -7,7 +7,7 @@ import type { Column } from '../schema.js';
 import { cannotChange, type Rule, rulesOf } from '../screen.js';
 import type { Shape, Slot } from '../shape.js';
 import { all, LINE } from '../work.js';
-import { concatenated, insertion } from '../writer.js';
+import { concatenated, flagOf, insertion } from '../writer.js';
 import type { Reading } from './reading.js';
 import type { Routine, SqlTransactions } from './transactions.js';
 
@@ -99,10 +99,11 @@ export class Routines {
         (literal) =>
           `SELECT ${written.select([fingerprint(literal)])} FROM ${stored} WHERE ${this.#identifies(literal)}`,
       );
+    const flagsOf = (flags: string) => fields.map((_, i) => flagOf(flags, i));
     this.read = {
       insert: reader(() => inserted),
       update: reader((literal) =>
-        updatedFingerprint(dialect, fields, guards, fields.some(({ stamp }) => !stamp) ? literal(FLAGS) : ''),
+        updatedFingerprint(dialect, fields, guards, flagsOf(fields.some(({ stamp }) => !stamp) ? literal(FLAGS) : '')),
       ),
       byKey: transactions.routine(
         (literal) =>

@@ -1,13 +1,18 @@
+import { Lines } from '../../../lines.js';
 import { at } from '../../../lists.js';
 import { Stop } from '../../../problems.js';
-import type { Cells, JournalReader, ManifestRecord } from '../../journal.js';
+import { type Cells, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
+import { Imprinter } from '../imprint.js';
 import { insertedFingerprint, updatedFingerprint } from '../recorder.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, numbers, type WorkColumn } from '../session.js';
+import { kept } from '../short-cuts/imprint-list.js';
+import { quoteString } from '../standard.js';
 import { all, integer, LINE, type WorkTable, type WorkTables } from '../work.js';
-import { CHANGED, TURN } from '../writer.js';
+import { CHANGED, flagOf, TURN } from '../writer.js';
 
 const FINGERPRINT = 'lading_fingerprint';
+const IMPRINTED_AT_ONCE = 500;
 export const oldName = (field: number) => `lading_old${field}`;
 
 export function columnsOf(table: SqlTable, names: string[]): Column[] {
@@ -73,7 +78,7 @@ export class Entries {
     const written = await load(
       [integer(LINE), { name: FINGERPRINT, like: 'text' }, ...ids],
       ids,
-      journal.read(`rows-${record.position}`),
+      rowsOf(journal, record),
       (row) => (row[2] === null ? undefined : [at(row, 0), ...row.slice(2)]),
     );
     const old = fields.map((like, i): WorkColumn => ({ name: oldName(i), like, exact: true }));
@@ -99,8 +104,10 @@ export class Entries {
     const stored = `FROM ${written.sql} e JOIN ${table.sql} t ON ${this.match}`;
     await numbers(work.session, `SELECT COUNT(*) FROM (SELECT 1 AS one ${stored} ${dialect.deleteLockClause}) locked`);
 
-    const { edition = 1 } = record;
-    const is = (fingerprint: string) => `CONCAT(${fingerprint}, '') = e.${FINGERPRINT}`;
+    const { edition = 1, imprints } = record;
+    const noted = imprints ? quoteString(imprints.fingerprint ?? '') : `e.${FINGERPRINT}`;
+    const is = (fingerprint: string) => `CONCAT(${fingerprint}, '') = ${noted}`;
+    const altered = imprints && (await this.#withOtherImprints(stored, columnsOf(table, imprints.fields)));
     // A field that was added since must still be as a new record would have it.
     const untouched = table.fields
       .filter(({ name, readOnly, stamp }) => !record.known.includes(name) && !readOnly && !stamp)
@@ -108,9 +115,14 @@ export class Entries {
         ({ sql, default: value, volatileDefault }) =>
           `t.${sql} IS NULL${value && !volatileDefault ? ` OR t.${sql} = ${value}` : ''}`,
       );
-    const asInserted = all(is(insertedFingerprint(dialect, columnsOf(table, record.covered), edition)), ...untouched);
+    const covered = columnsOf(table, record.covered);
+    const asInserted = all(
+      (!imprints || covered.length > 0) && is(insertedFingerprint(dialect, covered, edition)),
+      ...untouched,
+    );
     const guards = columnsOf(table, [...record.key, ...record.identity]);
-    const asUpdated = is(updatedFingerprint(dialect, this.fields, guards, `b.${CHANGED}`, edition));
+    const flags = this.fields.map((_, i) => flagOf(`b.${CHANGED}`, i));
+    const asUpdated = is(updatedFingerprint(dialect, this.fields, guards, flags, edition));
     const found = await work.keep(
       'standing',
       `SELECT e.${LINE}, COUNT(*) AS lading_count,
@@ -122,11 +134,30 @@ export class Entries {
       `SELECT e.${LINE}, b.${TURN}, f.lading_count, f.lading_intact, CASE WHEN ${all(...identity.map(({ name }) => `e.${name} IS NOT NULL`))} THEN 1 END
        FROM ${written.sql} e LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} LEFT JOIN ${found.sql} f ON f.${LINE} = e.${LINE}`,
       ([line, turn, count, intact, isNamed]) => {
-        let standing: Standing = count === null ? 'gone' : intact === '1' ? 'intact' : 'changed';
+        const isIntact = intact === '1' && !altered?.has(Number(line));
+        let standing: Standing = count === null ? 'gone' : isIntact ? 'intact' : 'changed';
         if (isNamed === null || Number(count) > 1) standing = 'unclear';
         onEntry(Number(line), turn === null ? undefined : Number(turn), standing);
       },
     );
     await work.drop(found);
+  }
+
+  /** The lines whose records, which `from` gives, no longer have the imprint that the journal does. */
+  async #withOtherImprints(from: string, columns: Column[]): Promise<Lines> {
+    const { session } = this.work;
+    const imprinter = new Imprinter(columns, session.dialect);
+    const lines = new Lines();
+    const rows: Cells[] = [];
+    const check = () => {
+      const halves = imprinter.ofPrinted(rows, 2).map(kept);
+      for (const [i, [line, noted]] of rows.splice(0).entries())
+        if (noted !== `${halves[2 * i]} ${halves[2 * i + 1]}`) lines.add(Number(line));
+    };
+    await session.each(`SELECT e.${LINE}, e.${FINGERPRINT}, ${imprinter.printed} ${from}`, (row) => {
+      if (rows.push(row) === IMPRINTED_AT_ONCE) check();
+    });
+    check();
+    return lines;
   }
 }

@@ -1,9 +1,8 @@
-import type { Value } from '../../values/types.js';
-import { type PartWriter, TAG } from '../journal.js';
-import type { Column } from './schema.js';
-import { encode } from './tsv.js';
+import type { Value } from '../../../values/types.js';
+import { type PartWriter, TAG } from '../../journal.js';
+import type { Column } from '../schema.js';
+import { Encoder } from '../tsv.js';
 
-const BYTES_PER_CELL = 24;
 const SPACE = 32;
 
 /** Whether the database gives a value of the column back as it was loaded. */
@@ -20,14 +19,13 @@ const isAltered = (value: Value) =>
 export class KeyList {
   /** It has every row so far, each with its key as the database would spell it. */
   isWhole = true;
+  readonly #encoder = new Encoder();
 
   constructor(readonly part: PartWriter) {}
 
   add(lines: number[], keys: Value[][]): void {
     this.isWhole &&= !keys.some((values) => values.some(isAltered));
-    const columns = [lines, ...keys];
-    if (this.isWhole)
-      this.part.write(encode({ count: lines.length, columns }, lines.length * columns.length * BYTES_PER_CELL));
+    if (this.isWhole) this.part.write(this.#encoder.add({ count: lines.length, columns: [lines, ...keys] }).take());
   }
 
   end(): void {

@@ -1,9 +1,9 @@
 // Where a write filled an empty table, the order of the ids tells each record's line, and the journal needs no join.
-import type { Journal, ManifestRecord } from '../journal.js';
-import { coveredBy, insertedFingerprint, manifestRecord, recordedIdentity } from './recorder.js';
-import type { Session } from './session.js';
-import type { Shape } from './shape.js';
-import { putDigits } from './tsv.js';
+import type { Journal, ManifestRecord } from '../../journal.js';
+import { coveredBy, insertedFingerprint, manifestRecord, recordedIdentity } from '../recorder.js';
+import type { Session } from '../session.js';
+import type { Shape } from '../shape.js';
+import { putDigits } from '../tsv.js';
 
 const [TAB, LF] = [9, 10];
 /** A row has at least four bytes, and its line adds at most eleven. */

@@ -1,16 +1,9 @@
-import { at } from '../../lists.js';
-import { Stop } from '../../problems.js';
-import { Lines } from '../services/lines.js';
-import type { RecordBatch, RecordRows } from '../target.js';
+import { Lines } from '../../../lines.js';
+import { at } from '../../../lists.js';
+import type { RecordBatch, RecordRows } from '../../target.js';
 
 /** A file that ends within so many batches, about half a megabyte of text, gains nothing by a short cut. */
 const HEAD_BATCHES = 8;
-
-function only({ lines, fields }: RecordRows, wanted: Lines): RecordRows {
-  const rows = lines.flatMap((line, row) => (wanted.has(line) ? row : []));
-  const kept = <T>(values: T[]) => (rows.length === lines.length ? values : rows.map((row) => at(values, row)));
-  return { lines: kept(lines), fields: fields.map(kept), inputs: [] };
-}
 
 /** A file's batches, with the first few read ahead. A try may take some of them, and they are all still there afterwards. */
 export class Reel {
@@ -53,17 +46,10 @@ export class Reel {
     await this.#taking;
   }
 
-  /** Every batch. `again` reads the file from its start, for what a try took. */
-  async *all(again?: () => AsyncIterable<RecordRows>): AsyncGenerator<RecordBatch> {
+  /** Every batch. `again` reads once more the lines that a try took. */
+  async *all(again?: (lines: Lines) => AsyncIterable<RecordBatch>): AsyncGenerator<RecordBatch> {
     yield* this.head.splice(0);
-    let missing = this.#taken.size;
-    for await (const all of again && missing > 0 ? again() : []) {
-      const rows = only(all, this.#taken);
-      yield { records: [rows] };
-      missing -= rows.lines.length;
-      if (missing <= 0) break;
-    }
-    if (missing !== 0) throw new Stop('The file gave other rows when it was read again. Import it once more');
+    if (again && this.#taken.size > 0) yield* again(this.#taken);
     for (let next = await this.#live.next(); !next.done; next = await this.#live.next()) yield next.value;
   }
 

@@ -1,0 +1,145 @@
+// Merges what a sieve leaves a part at a time, so that the database writes while the rest of the file is read.
+import { setImmediate } from 'node:timers/promises';
+import type { Journal, ManifestRecord, Part, PartWriter } from '../../journal.js';
+import type { MergeJob, RecordCounts, RecordRows, RowFailure } from '../../target.js';
+import { Intake } from '../intake.js';
+import { isFoundByKey } from '../links.js';
+import { Pass, type Setting } from '../pass.js';
+import { relationsAtStake } from '../relations.js';
+import { Shape } from '../shape.js';
+import { Verdicts } from '../verdicts.js';
+import type { Reel } from './reel.js';
+import type { Sieve } from './sieve.js';
+import { hasIdsToSpare, tryOut, Unsuited, type Written } from './tries.js';
+
+/** Each has its own statements and work tables, so there are not many. */
+const MOST_INSTALMENTS = 16;
+const MOST_WAITING_CELLS = 500_000;
+
+/** Whether what becomes of a row cannot depend on any row with another key. */
+function rowsStandAlone(shape: Shape): boolean {
+  const { table, slots, key } = shape;
+  return (
+    table.unforeseeable.length === 0 &&
+    table.parents.every((link) => link.table !== table.sql) &&
+    relationsAtStake(shape).uniques.length === 0 &&
+    !slots.some(({ column }) => column.counter || column.stamp) &&
+    !key.some(({ column }) => column.generatedId)
+  );
+}
+
+/** Lets each instalment add to the parts that the first began. */
+class RunningJournal implements Journal {
+  readonly #parts = new Map<Part, PartWriter>();
+
+  constructor(readonly journal: Journal) {}
+
+  open(part: Part): PartWriter {
+    const writer = this.#parts.get(part) ?? this.journal.open(part);
+    this.#parts.set(part, writer);
+    return { write: (chunk) => writer.write(chunk), end() {} };
+  }
+
+  end(): void {
+    for (const writer of this.#parts.values()) writer.end();
+  }
+}
+
+/** Each instalment is an ordinary pass over its own rows. Together they stand only if no key comes twice in the file. */
+export class Instalments {
+  readonly #counts: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
+  /** Nobody hears of them unless the whole stands. */
+  readonly #failures: RowFailure[] = [];
+  readonly #journal: RunningJournal;
+  #entry: ManifestRecord | undefined;
+
+  private constructor(
+    readonly setting: Setting,
+    readonly sieve: Sieve,
+    journal: Journal,
+  ) {
+    this.#journal = new RunningJournal(journal);
+  }
+
+  /** `left` has the rows that the sieve leaves. */
+  static async write(setting: Setting, sieve: Sieve, left: Reel): Promise<Written | undefined> {
+    const { journal } = setting.job;
+    if (!journal || sieve.scan !== 'done') return undefined;
+    const instalments = new Instalments(setting, sieve, journal);
+    const watcher = instalments.#newIntake();
+    const { shape, work } = watcher;
+    if (!rowsStandAlone(shape) || !isFoundByKey(shape) || !hasIdsToSpare(shape.table)) return undefined;
+
+    sieve.early.onWrite();
+    const written = await tryOut(work, left, () => instalments.#writeAll(left, watcher)).finally(() =>
+      instalments.#journal.end(),
+    );
+    if (written) instalments.#failures.forEach(setting.job.onFailure);
+    return written;
+  }
+
+  async #writeAll(left: Reel, watcher: Intake): Promise<Written> {
+    const { sieve } = this;
+    await watcher.work.session.expectWarm?.();
+    let waiting: RecordRows[] = [];
+    let cells = 0;
+    /** How many rows had been spared or left when the last instalment began. */
+    let covered = 0;
+    let writing = Promise.resolve();
+    let isBusy = false;
+    try {
+      for (let rows = await left.take(); rows; rows = await left.take()) {
+        watcher.layOut(rows);
+        if (watcher.stage.repeats !== 'none' || !sieve.intake.knowsKeys) throw new Unsuited();
+        waiting.push(rows);
+        cells += (rows.lines.length + 1) * rows.fields.length;
+        // The database's answers are heard only when the event loop gets a turn.
+        if (isBusy) await (cells < MOST_WAITING_CELLS ? setImmediate() : writing);
+        const sifted = sieve.spared + watcher.lines.size;
+        const isDue = (sifted - covered) * MOST_INSTALMENTS >= sieve.early.expectedRows();
+        if (isBusy || !(isDue || cells >= MOST_WAITING_CELLS)) continue;
+        await writing;
+        isBusy = true;
+        writing = this.#writeOne(waiting).finally(() => {
+          isBusy = false;
+        });
+        // It is awaited before the next one. Until then, a failure must not count as unhandled.
+        writing.catch(() => {});
+        [waiting, cells, covered] = [[], 0, sifted];
+      }
+      if (sieve.sharingKeysWith(watcher).size > 0) throw new Unsuited();
+    } finally {
+      await writing;
+    }
+    await this.#writeOne(waiting);
+    this.#counts.unchanged += sieve.spared;
+    return { counts: this.#counts, entry: { ...(this.#entry as ManifestRecord), listsKeys: true } };
+  }
+
+  async #writeOne(batches: RecordRows[]): Promise<void> {
+    if (this.#entry && batches.every(({ lines }) => lines.length === 0)) return;
+    const intake = this.#newIntake();
+    intake.keyList = this.sieve.intake.keyList;
+    await intake.work.briefly(async () => {
+      await intake.open();
+      await intake.load(batches.map((rows) => intake.layOut(rows)));
+      await intake.finish();
+      const job: MergeJob = { ...this.setting.job, journal: this.#journal, beforeWrite() {} };
+      const pass = new Pass({ ...this.setting, job, isInstalment: true, intakeOf: async () => intake });
+      const setback = await pass.run();
+      const { summary, entry } = pass.records.get(0) ?? {};
+      if (setback || !summary || !entry?.unchangedByKey) throw new Unsuited();
+      intake.verdicts.confirm();
+      for (const kind of ['inserted', 'updated', 'unchanged'] as const) this.#counts[kind] += summary[kind];
+      // One that updated nothing names no fields, and all the others name the same.
+      if (!this.#entry?.fields.length) this.#entry = entry;
+    });
+  }
+
+  #newIntake(): Intake {
+    const { shape, work } = this.sieve.intake;
+    const own = new Shape(shape.spec, this.setting.job.clearsAndBlanks, shape.dialect);
+    for (const { seen } of own.slots) seen.value = true;
+    return new Intake(own, work, new Verdicts((failure) => this.#failures.push(failure)), new Map(), false);
+  }
+}

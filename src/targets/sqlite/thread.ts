@@ -1,0 +1,44 @@
+// The far end of `linkToThread`.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import { codeOf, messageOf } from '../../problems.js';
+import { Engine } from './engine.js';
+import type { Reply, Request, ThreadData } from './link.js';
+
+const ROWS_AT_ONCE = 256;
+const MOST_UNTAKEN = 64;
+
+const { file, signals } = workerData as ThreadData;
+const port = parentPort as MessagePort;
+const reply = (message: Reply) => port.postMessage(message);
+const pieces: unknown[] = [];
+let [calls, sent] = [0, 0];
+let engine: Engine | undefined;
+
+function sendPieces(): void {
+  if (pieces.length === 0) return;
+  reply({ pieces: pieces.splice(0) });
+  sent++;
+  while (sent - Atomics.load(signals, 0) >= MOST_UNTAKEN) Atomics.wait(signals, 0, sent - MOST_UNTAKEN);
+  if (Atomics.load(signals, 1) === calls) throw new Error('The rest of the result is not wanted');
+}
+
+function emit(piece: unknown): void {
+  // Sending a part of a buffer would copy the whole.
+  const isBytes = piece instanceof Uint8Array;
+  if (pieces.push(isBytes ? new Uint8Array(piece) : piece) === ROWS_AT_ONCE || isBytes) sendPieces();
+}
+
+port.on('message', ([name, values]: Request) => {
+  calls++;
+  try {
+    // Opened by the first call, so that a failure to open is that call's.
+    engine ??= new Engine(file, emit);
+    const result: unknown = Reflect.apply(engine[name], engine, values);
+    sendPieces();
+    reply({ result });
+  } catch (error) {
+    pieces.length = 0;
+    reply({ error: { message: messageOf(error), code: codeOf(error) } });
+  }
+  if (name === 'close') port.close();
+});

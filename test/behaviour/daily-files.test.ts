@@ -1,0 +1,161 @@
+// What the sieve and the instalments have to get right, beyond what the property tests draw.
+import { expect } from 'vitest';
+import type { Progress } from '../../src/index.js';
+import { LONG, traced } from '../support/short-cuts.js';
+import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
+import { blocked } from '../support/waiting.js';
+
+const COUNT = 30_000;
+const TABLE = 'CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer CHECK (n <> 13), pad varchar(40))';
+const rowOf = (i: number, n: number | string = i + 100) => `k${i},${n},${'x'.repeat(40)}`;
+const fileOf = (rows: string[]) => `k,n,pad\n${rows.join('\n')}\n`;
+const yesterday = range(COUNT, (i) => rowOf(i));
+const today = range(COUNT, (i) => rowOf(i, i % 20 === 7 ? -1 : undefined));
+
+async function fill(t: Trial, table = TABLE): Promise<() => Promise<void>> {
+  await t.sql(table);
+  await t.import(fileOf(yesterday));
+  const state = () => t.rows('SELECT count(*), sum(n), sum(id) FROM t');
+  const before = await state();
+  return async () => expect(await state()).toEqual(before);
+}
+
+for (const [order, arrange] of Object.entries({
+  'the same': (rows: string[]) => rows,
+  'the opposite': (rows: string[]) => rows.toReversed(),
+})) {
+  on(ALL, `rows in ${order} order as their records are spared, and the rest is written and undone`, async (t) => {
+    const expectAsBefore = await fill(t);
+    const rows = arrange([...today.with(9000, rowOf(9000, 13)).with(9001, rowOf(9001, 'x')), 'new1,0,', 'new2,0,']);
+    const { ways, result } = await traced(() => t.load(fileOf(rows)));
+    expect(ways.filter((way) => way !== 'respelled keys')).toEqual(['listed keys', 'sieve', 'instalments']);
+    expect(result.records.t).toEqual(counts(2, 1500, COUNT - 1502));
+    const outcomeOf = (row: string) =>
+      /,(?:13|x),/.test(row)
+        ? 'failed'
+        : /^new/.test(row)
+          ? 'inserted'
+          : /,-1,/.test(row)
+            ? 'updated'
+            : row.split(',')[0];
+    const outcomes = await t.outcomes(result);
+    expect(outcomes.map(({ outcome, keys }) => (outcome === 'unchanged' ? keys?.t?.k : outcome))).toEqual(
+      rows.map(outcomeOf),
+    );
+    await t.has("SELECT k FROM t WHERE k LIKE 'new%' ORDER BY id", ...arrange(['new1', 'new2']));
+    expect((await t.undo(result)).records.t).toEqual({ deleted: 2, restored: 1500, left: 0 });
+    await expectAsBefore();
+  });
+}
+
+on(ALL, 'of the rows with one key, the last has its way, whether or not it is what the record holds', async (t) => {
+  await fill(t);
+  const { ways, result } = await traced(() => t.load(fileOf([...today, rowOf(7), rowOf(8, -2), rowOf(9)])));
+  expect(ways).toEqual(expect.arrayContaining(['sieve', 'taken back', 'read again']));
+  expect(result.records.t).toEqual(counts(0, 1500, COUNT - 1500));
+  expect(result.warnings).toEqual([said(/3 rows/)]);
+  await t.has("SELECT n FROM t WHERE k IN ('k7', 'k8', 'k9') ORDER BY k", '107', '-2', '109');
+  const outcomes = (await t.outcomes(result)).map(({ outcome }) => outcome);
+  expect([outcomes.slice(7, 10), outcomes.slice(COUNT)]).toEqual(Array(2).fill(['unchanged', 'updated', 'unchanged']));
+});
+
+on('mysql', 'a key that only the database can compare brings back the rows that were spared', async (t) => {
+  await t.sql(
+    "CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer); INSERT INTO t (k, n) VALUES ('a', 1), ('e', 1)",
+  );
+  const { ways, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'é,2', 'e,1', 'á,3')));
+  expect(ways).toContain('read again');
+  expect(result.records.t).toEqual(counts(0, 1, 1));
+  await t.has('SELECT k, n FROM t ORDER BY id', 'a|3', 'e|1');
+});
+
+on(ALL, 'a record that the application changed since the last import is put right', async (t) => {
+  await fill(t);
+  await t.sql("UPDATE t SET pad = upper(pad) WHERE k = 'k29000'; DELETE FROM t WHERE k = 'k5'");
+  const { ways, result } = await traced(() => t.load(fileOf(yesterday)));
+  expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(1, 1, COUNT - 2)]);
+});
+
+on(ALL, 'a blank spares no row that has to clear its field, and null is not taken for an empty text', async (t) => {
+  await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, s varchar(9));
+    INSERT INTO t (k, s) VALUES ('a', NULL), ('b', ''), ('c', 'x')`);
+  const file = LONG.file('k,s', 'a,', 'b,', 'c,');
+  expect((await t.load(file)).records.t).toEqual(counts(0, 0, 3));
+  const { ways, result } = await traced(() => t.load(file, { blanks: 'clear' }));
+  expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
+});
+
+on(ALL, 'a record that "where" leaves out spares no row', async (t) => {
+  await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer, gone integer);
+    INSERT INTO t (k, n, gone) VALUES ('a', 1, 0), ('b', 1, 1)`);
+  const options = t.template({ records: [{ table: 't', key: ['k'], where: { gone: 0 } }] });
+  const file = LONG.file('k,n', 'a,1', 'b,1');
+  const long = await t.load(file, options);
+  const short = await t.load(csv('k,n', 'a,1', 'b,1'), options);
+  expect([linesOf(long), long.records]).toEqual([[LONG.lineOf(1)], short.records]);
+});
+
+on(ALL, 'rows that can clash with each other are spared, and the rest is merged as a whole', async (t) => {
+  await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer UNIQUE);
+    INSERT INTO t (k, seat) VALUES ('a', 1), ('b', 2), ('c', 3)`);
+  const { ways, result } = await traced(() => t.load(LONG.file('k,seat', 'a,1', 'b,3', 'c,4', 'd,1'), { key: ['k'] }));
+  expect([ways.includes('sieve'), ways.includes('instalments'), ways.includes('taken back')]).toEqual([
+    true,
+    false,
+    false,
+  ]);
+  expect([linesOf(result), result.records.t]).toEqual([[LONG.lineOf(3)], counts(0, 2, 1)]);
+  expect((await t.outcomes(result))[0]).toMatchObject({ outcome: 'unchanged', keys: { t: { k: 'a' } } });
+});
+
+on(ALL, 'a table that is far larger than the file is not read', async (t) => {
+  await fill(t);
+  const { ways, result } = await traced(() => t.load(LONG.file('k,n,pad', rowOf(0), rowOf(1, -1))));
+  expect([ways.includes('sieve'), result.records.t]).toEqual([false, counts(0, 1, 1)]);
+});
+
+on(ALL, 'whatever stops a daily file late, its instalments are taken back', async (t) => {
+  const expectAsBefore = await fill(t);
+  const controller = new AbortController();
+  const onProgress = ({ rows }: Progress) => rows > 28_000 && controller.abort();
+  const strict = t.template({ records: [{ table: 't' }], thresholds: { failure: 1 } });
+  const stopped = [
+    await t.import(fileOf(today), { signal: controller.signal, onProgress }),
+    await t.import(Buffer.concat([Buffer.from(fileOf(today)), Buffer.from([0xff, 10])])),
+    await t.import(fileOf([...today, 'z,13,']), strict),
+  ];
+  expect(stopped.map(({ errors }) => errors)).toEqual(
+    [/interrupted/, /not utf-8/, /threshold/].map((cause) =>
+      expect.arrayContaining([expect.objectContaining(said(cause))]),
+    ),
+  );
+  await expectAsBefore();
+});
+
+on(SERVERS, 'a record that the application deletes under an instalment is made again', async (t) => {
+  await fill(t);
+  const app = await t.application();
+  await app.run("BEGIN; DELETE FROM t WHERE k = 'k20007'");
+  const importing = traced(() => t.import(fileOf(today.with(3, rowOf(3, 13)))));
+  await blocked(t);
+  await app.run('COMMIT');
+  const { ways, result } = await importing;
+  expect(ways).toContain('taken back');
+  expect([linesOf(result), result.records.t]).toEqual([[5], counts(1, 1499, COUNT - 1501)]);
+  expect((await t.undo(result)).records.t).toEqual({ deleted: 1, restored: 1499, left: 0 });
+});
+
+on(
+  'postgres',
+  'an import that has to wait its turn spares nothing, since the one ahead may change any record',
+  async (t) => {
+    await fill(t);
+    const ahead = await t.application();
+    await ahead.run(`BEGIN; SELECT pg_advisory_xact_lock(hashtextextended('lading "public"."t"', 0))`);
+    let isWaiting = false;
+    const importing = t.import(fileOf(yesterday), { onProgress: ({ phase }) => (isWaiting ||= phase === 'waiting') });
+    await until(() => isWaiting);
+    await ahead.run("LOCK TABLE t NOWAIT; UPDATE t SET n = 0 WHERE k = 'k1'; COMMIT");
+    expect((await importing).records.t).toEqual(counts(0, 1, COUNT - 1));
+  },
+);
