@@ -24,6 +24,11 @@ const AS_TYPED = [
   'path',
 ];
 
+/** The same for what a pipeline's step hands on. A method's `with` may have such keys too, and keeps its numbers. */
+const HANDED_ON = /^steps,.*\b(?:call,input|import,params|invoke,params),/;
+
+const isAsTyped = (keys: string[]) => keys.some((key) => AS_TYPED.includes(key)) || HANDED_ON.test(keys.join());
+
 /** Checked settings, and where each came from. */
 export interface Located<T> {
   value: T;
@@ -37,7 +42,7 @@ function keepAsTyped(document: Document): void {
       const typed = node.source ?? '';
       if (role === 'key') node.value = typeof node.value === 'string' ? node.value : typed;
       else if (keys.slice(-2).join() === 'columns,width') return;
-      else if (typeof node.value === 'number' && keys.some((key) => AS_TYPED.includes(key))) node.value = typed;
+      else if (typeof node.value === 'number' && isAsTyped(keys)) node.value = typed;
       else if (/^source,(?:nulls$|skipIf,)/.test(keys.join()) && typeof node.value !== 'string') node.value = typed;
     },
   });

@@ -176,6 +176,18 @@ on('sqlite', "a called pipeline's upserts are batched across the calls", async (
   await t.has('SELECT count(*) FROM c WHERE n = id * 2', '300');
 });
 
+on('sqlite', 'a number in input or params is taken as it was typed', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, zip text, serial text, price text)');
+  const values = '{zip: 01234, serial: 12345678901234567891, price: 1.10}';
+  const fields = { zip: 'trigger.zip', serial: 'trigger.serial', price: 'trigger.price' };
+  write(t, 'inner', [{ upsert: { table: 't', key: [], fields } }]);
+  t.template({ source: { format: 'params' }, records: [{ table: 't', key: [] }] });
+  const steps = [`call: {pipeline: inner, input: ${values}}`, `import: {template: feed, params: ${values}}`];
+  expect((await run(t, `steps:\n- ${steps.join('\n- ')}`)).errors).toEqual([]);
+  const row = '01234|12345678901234567891|1.10';
+  await t.has('SELECT zip, serial, price FROM t', row, row);
+});
+
 on('sqlite', 'a pipeline may call itself, and is stopped if that has no end', async (t) => {
   await tables(t, 1);
   const again = { call: { pipeline: 'p', input: { n: { formula: '{trigger.n} - 1' } } } };
