@@ -1,3 +1,4 @@
+import Database from 'better-sqlite3';
 import { expect } from 'vitest';
 import { check, importFile, listRuns, runPipeline } from '../../src/index.js';
 import { ALL, csv, linesOf, on, said, type Trial } from '../support/trial.js';
@@ -146,3 +147,23 @@ on(
     expect((await check('score', { workspace: t.folder })).errors).toMatchObject([said(/parameter "n"/)]);
   },
 );
+
+on('sqlite', 'a pipeline that loses its run during an invoke step stops there', async (t) => {
+  await t.sql(TABLES);
+  const state = () => new Database(`${t.folder}/.lading/state.db`);
+  plugin(t, (lading) =>
+    // As a worker does that takes over the job of one that it believes dead.
+    lading.method('Run/Disown', () => {
+      state().exec("UPDATE lading_runs SET details = json_set(details, '$.owner.gone', 1) WHERE id = 'whole'").close();
+    }),
+  );
+  pipeline(
+    t,
+    'p',
+    { invoke: { method: 'Run/Disown', params: { k: 1 } }, onError: 'stop' },
+    logs({ value: 'late' }, 'trigger.n'),
+  );
+  const result = await runPipeline('p', { workspace: t.folder, id: 'whole' });
+  expect(result).toMatchObject({ status: 'error', errors: [said(/was taken from this process/)] });
+  await t.has('SELECT count(*) FROM log', '0');
+});

@@ -53,7 +53,7 @@ export async function invokeStep(step: Steps['invoke'], context: Context): Promi
       .finally(() => input.close());
     if (!execution.settings.plan) state.summary.calls++;
     execution.pending.noteWriteToAll();
-    execution.tally(state, result, (record) => record);
+    await execution.tally(state, result, (record) => record);
     const [error] = result.errors;
     if (error) throw new Stop([{ ...error, line: error.file ? error.line : undefined }]);
   };

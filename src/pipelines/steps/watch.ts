@@ -34,7 +34,7 @@ export async function watchStep(step: Steps['watch'], { connections, state }: Co
     state.summary.calls++;
     const told = new Set(errors.map(({ message }) => message));
     for (const run of runs) {
-      execution.tally(state, run, await tablesOf(workspace, run));
+      await execution.tally(state, run, await tablesOf(workspace, run));
       const placed = (problem: Problem) => ({ record: `${run.file} (run ${run.run})`, ...problem });
       for (const warning of run.warnings) execution.warn(state, placed(warning));
       const own = run.errors.filter(({ message }) => !told.has(message));
