@@ -168,6 +168,12 @@ on('sqlite', 'a JSON template keeps a value inside its string, and with no templ
   expect(posts.map(({ body }) => body)).toEqual([{ title: 'a", "admin": "yes' }, { k: 'a", "admin": "yes' }]);
 });
 
+on('sqlite', "a webhook's own header takes the place of the usual one, in any case", async (t) => {
+  const posts = await webhook(t, () => [204], { headers: { 'Content-Type': 'application/vnd.api+json' } });
+  await t.import(csv('k', 'a'), t.template(calling('Message/Send', { connection: 'chat' })));
+  expect(posts[0]?.headers['content-type']).toBe('application/vnd.api+json');
+});
+
 on('sqlite', 'a mail merge needs only a file', async (t) => {
   const { mails, host } = await mailServer(t);
   t.file('lading.yaml', '');

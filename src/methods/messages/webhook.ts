@@ -59,12 +59,14 @@ export class Webhook {
   }
 
   async #send(body: string, key: string): Promise<{ status: number; headers: Headers; excerpt: string }> {
-    const { headers, timeout = '60s' } = this.settings;
+    const { headers = {}, timeout = '60s' } = this.settings;
+    // Two spellings of one name would be sent as a list of both values.
+    const own = Object.fromEntries(new Headers(headers));
     let response: Response;
     try {
       response = await http.post(this.#url, {
         body,
-        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...headers },
+        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...own },
         timeout: false,
         signal: AbortSignal.timeout(milliseconds(timeout)),
         retry: 0,
