@@ -9,7 +9,9 @@ export function keepSecret(secret: string | undefined): void {
 
 /** Hides the password in any URL that a text repeats, any parameter that is a secret, and each secret that is kept. */
 export function redact(text: string): string {
+  // The longest go first: with a shorter one hidden inside it, a secret would no longer be found.
   return [...known]
+    .sort((a, b) => b.length - a.length)
     .reduce((rest, secret) => rest.replaceAll(secret, '***'), text)
     .replace(/(:\/\/[^\s:/@]*):\S*@/g, '$1:***@')
     .replace(

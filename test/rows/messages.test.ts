@@ -174,6 +174,14 @@ on('sqlite', "a webhook's own header takes the place of the usual one, in any ca
   expect(posts[0]?.headers['content-type']).toBe('application/vnd.api+json');
 });
 
+on('sqlite', 'a secret that holds a shorter one is hidden whole', async (t) => {
+  const headers = { 'x-account': 'acme-shop', 'x-key': 'acme-shop.k7q2m9x4' };
+  await webhook(t, () => [401, 'no such key: acme-shop.k7q2m9x4'], { headers });
+  const result = await t.import(csv('k', 'a'), t.template(calling('Message/Send', { connection: 'chat' })));
+  expect(result.errors).toContainEqual(expect.objectContaining(said(/answered 401/)));
+  expect(JSON.stringify(result) + history(t)).not.toContain('k7q2m9x4');
+});
+
 on('sqlite', 'a mail merge needs only a file', async (t) => {
   const { mails, host } = await mailServer(t);
   t.file('lading.yaml', '');
