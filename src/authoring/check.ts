@@ -8,7 +8,7 @@ import { namedColumns, type Recipe } from '../mapping/recipe.js';
 import { PIPELINES } from '../pipelines/load.js';
 import { BadFile, Findings, type Problem, Stop } from '../problems.js';
 import { findTemplate, templateFiles } from '../template/load.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { checkSource } from './check-source.js';
 
@@ -102,12 +102,8 @@ export async function check(
         const findings = await checkTemplate(inspection, each);
         const file = files.find((found) => found.name === each)?.file;
         const placed = (problems: Problem[]) =>
-          problems
-            .map((problem) => ({
-              ...(file && { file: `templates/${file}`, line: 1 }),
-              ...problem,
-              message: redact(problem.message),
-            }))
+          redacted(problems)
+            .map((problem) => ({ ...(file && { file: `templates/${file}`, line: 1 }), ...problem }))
             .sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
         all.errors.push(...placed(findings.errors));
         all.warnings.push(...placed(findings.warnings));

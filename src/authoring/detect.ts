@@ -2,7 +2,7 @@ import { bestOf, detect } from '../imports/detect.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import type { Problem } from '../problems.js';
 import { Input } from '../sources/input.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { failureOf, type TemplateResult } from './result.js';
 
@@ -25,7 +25,7 @@ export async function detectTemplates(
     const workspace = await Workspace.open(options.workspace);
     input = await Input.open(file);
     const { fits, obstacles } = await detect(workspace, input, options);
-    const warnings = obstacles.map((problem) => ({ ...problem, message: redact(problem.message) }));
+    const warnings = redacted(obstacles);
     const [best, rival] = obstacles.length > 0 ? [] : bestOf(fits);
     return {
       status: 'completed',

@@ -1,6 +1,6 @@
 import type { Status } from '../imports/result.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 
 export interface WorkspaceOptions {
   /** The folder with `lading.yaml` and `templates/`. Default: the current one. */
@@ -19,7 +19,7 @@ export interface TemplateResult {
 /** What stopped a command, fit to be shown. */
 export function failureOf(error: unknown): Pick<TemplateResult, 'status' | 'errors'> {
   const { status, problems } = error instanceof Stop ? error : new Stop(`The command stopped: ${messageOf(error)}`);
-  return { status, errors: problems.map((problem) => ({ ...problem, message: redact(problem.message) })) };
+  return { status, errors: redacted(problems) };
 }
 
 export const failed = (error: unknown): TemplateResult => ({ ...failureOf(error), files: [], warnings: [] });

@@ -1,5 +1,5 @@
-import type { Findings, Problem } from '../problems.js';
-import { redact } from '../workspace/secrets.js';
+import type { Findings } from '../problems.js';
+import { redacted } from '../workspace/secrets.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { Connections } from './connections.js';
 import { Program } from './program.js';
@@ -12,6 +12,5 @@ export async function checkPipeline(
   const connections = new Connections(workspace);
   const program = new Program(connections);
   await program.findings.attempt(() => program.compile(name)).finally(() => connections.close());
-  const hidden = (problems: Problem[]) => problems.map((problem) => ({ ...problem, message: redact(problem.message) }));
-  return { errors: hidden(program.findings.errors), warnings: hidden(program.findings.warnings) };
+  return { errors: redacted(program.findings.errors), warnings: redacted(program.findings.warnings) };
 }

@@ -5,7 +5,7 @@ import { explain } from '../imports/catalogue.js';
 import { checkOptions } from '../imports/options.js';
 import { MAX_LISTED, newRunId } from '../imports/result.js';
 import { Stop } from '../problems.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { Connections } from './connections.js';
 import type { Action } from './context.js';
@@ -77,10 +77,7 @@ export async function run(
     const { problems } = signal?.aborted
       ? new Stop('The run was interrupted. What its steps had written stays')
       : explain(error, undefined);
-    result.errors = [
-      ...problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
-      ...result.errors,
-    ].slice(0, MAX_LISTED);
+    result.errors = [...redacted(problems), ...result.errors].slice(0, MAX_LISTED);
   } finally {
     signal?.removeEventListener('abort', interrupt);
     // If the history cannot be told, it takes the run for interrupted.

@@ -2,7 +2,7 @@ import { bringHere, relativesOf, sendOn } from '../history/copies.js';
 import { History } from '../history/history.js';
 import { explain } from '../imports/catalogue.js';
 import { type Problem, Stop } from '../problems.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 
 export interface HistoryOptions {
@@ -20,7 +20,7 @@ export interface Refused {
 export function refused(error: unknown): Refused {
   return {
     status: 'error',
-    errors: explain(error, undefined).problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
+    errors: redacted(explain(error, undefined).problems),
   };
 }
 

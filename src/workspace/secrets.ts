@@ -19,3 +19,9 @@ export function redact(text: string): string {
       '$1***',
     );
 }
+
+export const redacted = <P extends { message: string }>(problems: P[]): P[] =>
+  problems.map((problem) => ({ ...problem, message: redact(problem.message) }));
+
+/** Only to such a host may a secret travel unencrypted. */
+export const isLoopback = (hostname: string) => /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname);

@@ -9,5 +9,3 @@ export const webhookSchema = z.strictObject({
 });
 
 export type WebhookSettings = z.output<typeof webhookSchema>;
-
-export const isLoopback = (hostname: string) => /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname);

@@ -6,10 +6,9 @@ import SmtpConnection from 'nodemailer/lib/smtp-connection';
 import { messageOf, Stop } from '../../problems.js';
 import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
 import { listed } from '../../wording.js';
-import { keepSecret } from '../../workspace/secrets.js';
+import { isLoopback, keepSecret } from '../../workspace/secrets.js';
 import { Unsure } from '../method.js';
 import { compose, type Mail } from './compose.js';
-import { isLoopback } from './settings.js';
 
 const OPTIONS = ['from', 'tls', 'sslrootcert'];
 const ANSWER_TIMEOUT = 120_000;

@@ -3,9 +3,9 @@ import { http, silenceOf } from '../../http.js';
 import { codeOf, Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import { milliseconds } from '../../workspace/duration.js';
-import { keepSecret, redact } from '../../workspace/secrets.js';
+import { isLoopback, keepSecret, redact } from '../../workspace/secrets.js';
 import { Unsure } from '../method.js';
-import { isLoopback, type WebhookSettings } from './settings.js';
+import type { WebhookSettings } from './settings.js';
 
 /** How often, and how many seconds at most, a receiver may ask for a message to wait. */
 const [MAX_WAITS, MAX_WAIT] = [5, 60];

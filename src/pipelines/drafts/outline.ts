@@ -2,17 +2,16 @@
 import { parseFormula } from '../../formula/index.js';
 import { listMethods } from '../../methods/catalogue.js';
 import { Plugins } from '../../plugins/plugins.js';
-import type { Problem } from '../../problems.js';
 import { keepsRecords } from '../../targets/connect.js';
 import type { FieldTemplate } from '../../template/schema.js';
-import { redact } from '../../workspace/secrets.js';
+import { redacted } from '../../workspace/secrets.js';
 import { Workspace } from '../../workspace/workspace.js';
 import { Connections } from '../connections.js';
 import { parseData } from '../data.js';
 import type { LoadedPipeline } from '../load.js';
 import type { Met } from '../program.js';
 import type { Adder } from '../set-plan.js';
-import type { DraftProblem, PipelineOutline, RecordInScope, SettingPath, StepOutline } from './answers.js';
+import type { PipelineOutline, RecordInScope, SettingPath, StepOutline } from './answers.js';
 import { compileDraft, quietly, textAt } from './compile.js';
 import { recordsAt, triggerOf } from './records.js';
 import { salvage } from './salvage.js';
@@ -69,9 +68,6 @@ const feedsOf = ({ origins }: Adder) =>
     return { field: name, columns: columnsOf(written), on, required };
   });
 
-const hidden = (problems: Problem[]): DraftProblem[] =>
-  problems.map((problem) => ({ ...problem, message: redact(problem.message) }));
-
 export async function outlinePipeline(name: string, { input }: DraftOptions = {}): Promise<PipelineOutline> {
   const workspace = await Workspace.open();
   const salvaged = await salvage(workspace, name);
@@ -103,8 +99,8 @@ export async function outlinePipeline(name: string, { input }: DraftOptions = {}
       steps,
       connections: await connectionsIn(workspace),
       methods: plugins ? await listMethods(plugins) : [],
-      errors: hidden([...salvaged.complaints, ...program.findings.errors]),
-      warnings: hidden(program.findings.warnings),
+      errors: redacted([...salvaged.complaints, ...program.findings.errors]),
+      warnings: redacted(program.findings.warnings),
     };
   } finally {
     await connections.close();

@@ -3,7 +3,7 @@ import { explain } from '../../imports/catalogue.js';
 import { openStoredRows } from '../../sources/stored-rows.js';
 import { type Cell, shownOf } from '../../values/typed.js';
 import type { Path } from '../../workspace/complaints.js';
-import { redact } from '../../workspace/secrets.js';
+import { redacted } from '../../workspace/secrets.js';
 import { Workspace } from '../../workspace/workspace.js';
 import { Connections } from '../connections.js';
 import type { Action, Context } from '../context.js';
@@ -105,7 +105,7 @@ export async function sampleStep(name: string, { step, input = '{}', signal }: S
       const values = way && rows.length > 0 ? await mappedValues(way.plan, field.name, rows) : [];
       for (const [i, { fields }] of samples.entries()) fields[field.name] = values[i] ?? {};
     }
-    return { samples, errors: result.errors.map((error) => ({ ...error, message: redact(error.message) })) };
+    return { samples, errors: redacted(result.errors) };
   } finally {
     signal?.removeEventListener('abort', interrupt);
     await Promise.allSettled([top.close(), connections.close()]);

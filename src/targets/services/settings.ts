@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { Stop } from '../../problems.js';
 import { complaintsOf } from '../../workspace/complaints.js';
 import { duration, milliseconds } from '../../workspace/duration.js';
-import { keepSecret } from '../../workspace/secrets.js';
+import { isLoopback, keepSecret } from '../../workspace/secrets.js';
 
 const text = z.string().min(1, 'must not be empty');
 const timeout = duration.optional().describe('How long to wait for an answer. Default: 100s.');
@@ -82,8 +82,7 @@ export const timeoutOf = (settings: ServiceSettings) => milliseconds(settings.ti
 /** With no slash at its end. A token goes unencrypted only to this machine. */
 export function baseOf(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  const isLocal = /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(parsed?.hostname ?? '');
-  if (parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && isLocal))
+  if (parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && isLoopback(parsed.hostname)))
     return parsed.origin + parsed.pathname.replace(/\/+$/, '');
   throw new Stop('The "url" of a service must start with https://. Correct it in lading.yaml');
 }
