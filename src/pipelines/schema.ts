@@ -1,6 +1,6 @@
-import { Cron } from 'croner';
 import { z } from 'zod';
 import { invocationSchema } from '../rows/schema.js';
+import { isSchedule } from '../schedules/cron.js';
 import { sourceSchema } from '../sources/settings.js';
 import { constant, recordSchema, templateSchema } from '../template/schema.js';
 import { isTimeZone } from '../values/zones.js';
@@ -231,20 +231,12 @@ const list = z
   )
   .min(1, 'must list a step');
 
-function isSchedule(pattern: string): boolean {
-  try {
-    return !pattern.includes(':') && new Cron(pattern).nextRun() !== null;
-  } catch {
-    return false;
-  }
-}
-
 export const pipelineSchema = z.strictObject({
   description: z.string().optional().describe('For people.'),
   connection: name.optional().describe("The steps' default. Default: main."),
   schedule: z
     .string()
-    .refine(isSchedule, 'must be a cron pattern, such as "0 * * * *"')
+    .refine((schedule) => isSchedule(schedule), 'must be a cron pattern, such as "0 * * * *"')
     .optional()
     .describe('A cron pattern.'),
   timezone: z

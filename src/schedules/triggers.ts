@@ -1,8 +1,8 @@
 // What a pipeline's file says of when it runs.
-import { Cron } from 'croner';
 import type { History } from '../history/history.js';
 import type { Pipeline } from '../pipelines/schema.js';
 import type { ChangesPlace, Watched } from './changes.js';
+import { cronOf } from './cron.js';
 import { TriggerPlace } from './places.js';
 
 export interface SchedulePlace {
@@ -16,7 +16,7 @@ export function scheduleOf(history: History, name: string, { schedule, timezone 
     place: new TriggerPlace<SchedulePlace>(history, 'schedule', name, `${schedule} ${timezone}`),
     after(now: Date): string | null {
       // In the hour that a clock change repeats, a local time can lie behind `now`.
-      const times = new Cron(schedule, { timezone });
+      const times = cronOf(schedule, timezone);
       let next = times.nextRun(now);
       for (let minutes = 1; next && next <= now; minutes++) next = times.nextRun(new Date(+now + minutes * 60_000));
       return next?.toISOString() ?? null;

@@ -1,22 +1,6 @@
-import { createRequire } from 'node:module';
-import type { Cron } from 'croner';
 import { z } from 'zod';
+import { isSchedule } from '../schedules/cron.js';
 import { duration } from '../workspace/duration.js';
-
-/** Every command reads this schema, and few meet a schedule, so its library loads on first use. */
-export function cronOf(schedule: string, timezone = 'UTC'): Cron {
-  const croner: typeof import('croner') = createRequire(import.meta.url)('croner');
-  return new croner.Cron(schedule, { timezone });
-}
-
-function isSchedule(schedule: string, timezone?: string): boolean {
-  try {
-    // The library takes text with a colon for one instant.
-    return !schedule.includes(':') && cronOf(schedule, timezone).nextRun() !== null;
-  } catch {
-    return false;
-  }
-}
 
 const text = z.string().min(1, 'must not be empty');
 

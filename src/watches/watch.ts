@@ -7,11 +7,12 @@ import { type Address, addressOf, expanded, isRemote, shownOf } from '../remote/
 import { LocalFolder } from '../remote/folder.js';
 import { openRemote } from '../remote/index.js';
 import type { Place, Selection } from '../remote/place.js';
+import { cronOf } from '../schedules/cron.js';
 import { quoted } from '../wording.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { selectionOf } from './names.js';
-import { cronOf, type WatchSettings } from './schema.js';
+import type { WatchSettings } from './schema.js';
 
 const OWN_FILES = ['lading.yaml', 'lading.db', 'templates/a.yaml', 'templates/a.csv', 'pipelines/a.yaml'];
 const FOLDER_INTERVAL = 1000;
