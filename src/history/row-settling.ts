@@ -4,13 +4,13 @@ import { uptime } from 'node:os';
 import { type Cells, lineOf, type Manifest } from '../targets/journal.js';
 import { Lines } from '../targets/services/lines.js';
 import type { RecordCounts, RecordSummary } from '../targets/target.js';
+import { account, type Miss } from './accounting.js';
 import { byRecord } from './counts.js';
 import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
 import type { RunRecord } from './record.js';
 import { type Folded, writeJournal } from './row-journal.js';
 import { type Entry, LINES_PER_FLUSH, RowLog, readRowLog } from './row-log.js';
-import { account, type Miss } from './sent.js';
 
 export type WasCommitted = (mark: string | undefined) => Promise<boolean | undefined>;
 

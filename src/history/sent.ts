@@ -1,18 +1,16 @@
 // What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
 
-import type { Problem } from '../problems.js';
 import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journal.js';
 import { Lines } from '../targets/services/lines.js';
 import type { Appended, RecordCounts } from '../targets/target.js';
+import { account } from './accounting.js';
 import { bringHere } from './copies.js';
 import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
 import { familyOf } from './guards.js';
 import type { History } from './history.js';
-import { failureLine } from './outcomes.js';
-import { hasLanded, type RowCounts, type RunDetails, type RunRecord } from './record.js';
+import { hasLanded, type RunRecord } from './record.js';
 
-const MOST_LISTED = 100;
 const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
 
 async function tally(record: ManifestRecord, folder: RunFolder, done: Lines) {
@@ -27,51 +25,6 @@ async function tally(record: ManifestRecord, folder: RunFolder, done: Lines) {
     if (effect) counts[effect]++;
   });
   return { counts, described: { ...record, unsure: unanswered.size > 0 } };
-}
-
-/** Why a row did not land. */
-export type Miss = Omit<Problem, 'line'> & { skipped?: boolean };
-
-/** Counts the rows of a run that died, and adds to its failures the rows that it had not got to list there. */
-export async function account(folder: RunFolder, missOf: (line: number) => Miss | undefined): Promise<RowCounts> {
-  const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
-  const told = new Lines();
-  let errors: Problem[] = [];
-  const first = () => errors.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MOST_LISTED);
-  const fail = (problem: Problem) => {
-    rows.failed++;
-    if (errors.push(problem) > 2 * MOST_LISTED) errors = first();
-    return problem;
-  };
-  async function* untold() {
-    for await (const stretches of folder.read('lines')) {
-      for (const [start, end] of stretches) {
-        for (let line = Number(start); line <= Number(end); line++) {
-          rows.read++;
-          if (told.has(line)) continue;
-          const miss = missOf(line);
-          if (!miss) rows.imported++;
-          else {
-            const { skipped = false, ...problem } = { line, ...miss };
-            if (skipped) rows.skipped++;
-            yield failureLine(skipped ? problem : fail(problem), skipped);
-          }
-        }
-      }
-    }
-  }
-  await mend(
-    folder,
-    'failures',
-    ([line, kind, column, value, message]) => {
-      told.add(Number(line));
-      if (kind === 's') rows.skipped++;
-      else fail({ line: Number(line), ...(column ? { column, value: value ?? '' } : {}), message: message ?? '' });
-    },
-    untold(),
-  );
-  await folder.save('details', { errors: first(), warnings: [] } satisfies RunDetails);
-  return rows;
 }
 
 /** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
