@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { Stop } from '../problems.js';
 import type { History } from './history.js';
 import { partsOf } from './parts.js';
-import { hasLanded, type RunRecord } from './record.js';
+import { hasLanded, originOf, type RunRecord } from './record.js';
 import { pull, push } from './storage.js';
 
 const BATCH = 1000;
@@ -19,11 +19,11 @@ const isAtRest = ({ status, purged }: RunRecord) => status !== 'running' && !pur
 export async function relativesOf(history: History, run: RunRecord): Promise<RunRecord[]> {
   if (!isShared(history)) return [];
   const own = [run, ...(await partsOf(history, run))];
-  const origins = new Set(own.map((each) => each.retryOf ?? each.run));
+  const origins = new Set(own.map(originOf));
   const relatives = new Map(own.map((each) => [each.run, each]));
   for (const target of new Set(own.flatMap((each) => each.target ?? [])))
     for (const other of await history.store.find({ target }))
-      if (origins.has(other.retryOf ?? other.run)) relatives.set(other.run, other);
+      if (origins.has(originOf(other))) relatives.set(other.run, other);
   return [...relatives.values()];
 }
 

@@ -7,7 +7,7 @@ import type { MergeJob, Script, Table } from '../targets/target.js';
 import { bringHere } from './copies.js';
 import type { History } from './history.js';
 import { eachTouch, failuresOf } from './outcomes.js';
-import { hasLanded, type RunRecord } from './record.js';
+import { hasLanded, originOf, type RunRecord } from './record.js';
 
 const overlap = (a: Pick<Table, 'id' | 'partOf'>, b: Table) => a.id === b.id || a.partOf === b.id || a.id === b.partOf;
 
@@ -60,9 +60,6 @@ export async function refuseRetryAfterRejects(history: History, run: RunRecord, 
     );
   }
 }
-
-/** A retry's data is as old as the import that it retries. */
-const originOf = ({ run, retryOf }: RunRecord) => retryOf ?? run;
 
 /** The import that a run is, or retries, and `since`: that import, the later ones to its target, and the retries of them all. */
 export async function familyOf(history: History, run: RunRecord): Promise<{ origin: RunRecord; since: RunRecord[] }> {

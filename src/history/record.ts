@@ -101,6 +101,9 @@ export const hasLanded = ({ status, manifest }: RunRecord) =>
   status === 'partial' ||
   (manifest !== undefined && (status === 'error' || status === 'interrupted'));
 
+/** The id of the import that a run is, or retries. A retry's data is as old as that import. */
+export const originOf = ({ run, retryOf }: RunRecord) => retryOf ?? run;
+
 export function summaryOf({
   owner,
   sha256,

@@ -4,7 +4,7 @@ import { Stop } from '../problems.js';
 import { familyOf, stillFailed } from './guards.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
-import type { RunRecord } from './record.js';
+import { originOf, type RunRecord } from './record.js';
 import { NOT_RUN } from './row-settling.js';
 import { Tries } from './row-tries.js';
 
@@ -31,7 +31,7 @@ const twinsOf = (own: RunRecord, runs: RunRecord[]) =>
     .map((run) => ({
       run,
       get tries() {
-        return runs.filter((each) => (each.retryOf ?? each.run) === run.run);
+        return runs.filter((each) => originOf(each) === run.run);
       },
     }));
 
@@ -59,7 +59,7 @@ export async function refuseOvertaken(history: History, run: RunRecord, own: Run
 export async function refuseFreshStart(history: History, own: RunRecord): Promise<void> {
   const runs = await history.store.find({ target: own.target });
   const twins = twinsOf(own, runs).filter(({ run }) => own.queue === undefined || !areSiblings(run, own));
-  const busy = runs.find((each) => isAtWork(each) && twins.some(({ run }) => run.run === (each.retryOf ?? each.run)));
+  const busy = runs.find((each) => isAtWork(each) && twins.some(({ run }) => run.run === originOf(each)));
   if (busy)
     throw new Stop(`Run ${busy.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
   // An import that was forced takes the place of those before it.

@@ -1,15 +1,13 @@
-// What the runs of one file in rows mode have tried.
-
 import { Lines } from '../targets/services/lines.js';
 import type { RunFolder } from './folder.js';
 import { familyOf } from './guards.js';
 import type { History } from './history.js';
 import { failuresOf, type Outcomes, type RowOutcome } from './outcomes.js';
-import type { RunRecord } from './record.js';
+import { originOf, type RunRecord } from './record.js';
 import { type Entry, readRowLog } from './row-log.js';
 import { NOT_RUN } from './row-settling.js';
 
-/** What the runs of one file have tried, by line. */
+/** What the runs of one file in rows mode have tried, by line. */
 export class Tries {
   readonly attempts = new Map<number, number>();
   /** The rows whose last try has an unknown effect. */
@@ -20,9 +18,9 @@ export class Tries {
   /** Of the import that a run is or retries, and of that import's retries: all of them, or those up to `last`. */
   static async of(history: History, run: RunRecord, last?: string): Promise<Tries> {
     const tries = new Tries();
-    const origin = run.retryOf ?? run.run;
+    const origin = originOf(run);
     const runs = last === origin ? [run] : (await familyOf(history, run)).since;
-    for (const other of runs.toReversed().filter((each) => (each.retryOf ?? each.run) === origin)) {
+    for (const other of runs.toReversed().filter((each) => originOf(each) === origin)) {
       const folder = history.folderOf(other.run);
       const logged = new Lines();
       await readRowLog(folder, (entry) => {

@@ -9,7 +9,7 @@ import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
 import { familyOf } from './guards.js';
 import type { History } from './history.js';
-import { hasLanded, type RunRecord } from './record.js';
+import { hasLanded, originOf, type RunRecord } from './record.js';
 
 const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
 
@@ -60,9 +60,7 @@ export async function appendedBefore(
 ): Promise<Map<string, Appended>> {
   const found = new Map<string, Appended>();
   const { origin, since } = await familyOf(history, run);
-  for (const other of since
-    .toReversed()
-    .filter((each) => (each.retryOf ?? each.run) === origin.run && hasLanded(each))) {
+  for (const other of since.toReversed().filter((each) => originOf(each) === origin.run && hasLanded(each))) {
     const record = other.manifest?.records.find((each) => each.name === name);
     if (!record) continue;
     await bringHere(history, other);

@@ -2,7 +2,7 @@
 import { newerRecords } from '../history/guards.js';
 import type { History } from '../history/history.js';
 import { failuresOf } from '../history/outcomes.js';
-import type { RunRecord } from '../history/record.js';
+import { originOf, type RunRecord } from '../history/record.js';
 import type { Recording } from '../history/recording.js';
 import { RowLog, readRowLog } from '../history/row-log.js';
 import { newerThan } from '../history/row-news.js';
@@ -119,7 +119,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const runner = new Runner({
     ...run,
     id,
-    origin: retried?.retryOf ?? retried?.run ?? id,
+    origin: retried ? originOf(retried) : id,
     writer,
     venue: { database, folder: folder.path, earlier: tries.results, isNewer },
     log,

@@ -4,7 +4,7 @@ import { addCounts, addRows } from '../history/counts.js';
 import type { History } from '../history/history.js';
 import { thisUser } from '../history/owner.js';
 import { beginWhole, endWhole, partsOf } from '../history/parts.js';
-import { hasLanded, type RunRecord } from '../history/record.js';
+import { hasLanded, originOf, type RunRecord } from '../history/record.js';
 import { type ImportResult, MAX_LISTED, stoppedResult } from '../imports/result.js';
 import { Stop } from '../problems.js';
 import type { UndoResult } from './undo.js';
@@ -34,7 +34,7 @@ export async function retryWhole(
     run: whole.run,
     pipeline: of.pipeline,
     shares: of.shares,
-    retryOf: of.retryOf ?? of.run,
+    retryOf: originOf(of),
   });
   for (const part of parts) {
     const { rows, records, errors, warnings } = await retryPart(part, whole.run);
