@@ -7,7 +7,7 @@ import { Worker } from 'node:worker_threads';
 import { SaxesParser } from 'saxes';
 import { BadFile, messageOf, type Problem, Stop } from '../../problems.js';
 import { figure } from '../../wording.js';
-import { type NamedFile, readMarkup, withoutEncoding } from '../xslt/markup.js';
+import { type NamedFile, readMarkup, withoutEncoding } from './markup.js';
 
 /** In bytes of UTF-8. xmllint builds no tree, but its files live in memory. */
 export const MAX_XSD_INPUT = 500_000_000;

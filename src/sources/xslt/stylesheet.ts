@@ -1,6 +1,6 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { type Problem, Stop } from '../../problems.js';
-import { type NamedFile, readMarkup } from './markup.js';
+import { type NamedFile, readMarkup } from '../xml/markup.js';
 import { EXPRESSIONS, revisedTag, XSL } from './revision.js';
 
 const MICROSOFT = 'urn:schemas-microsoft-com:xslt';

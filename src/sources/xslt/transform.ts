@@ -1,8 +1,8 @@
 import { BadFile, Stop } from '../../problems.js';
 import { counted, figure } from '../../wording.js';
+import { type NamedFile, withoutEncoding } from '../xml/markup.js';
 import { type Limits, runApart } from './apart.js';
 import type { Fault, Outcome } from './job.js';
-import { type NamedFile, withoutEncoding } from './markup.js';
 import { CLOSED, NO_SCRIPTS, OWN_TABLES, readStylesheet } from './stylesheet.js';
 
 /** In characters of XML. The document and the result are both held in memory, as trees. */

@@ -1,0 +1,23 @@
+import { partsOf } from '../history/parts.js';
+import { Stop } from '../problems.js';
+import { type HistoryOptions, type Refused, refused, withRun } from './session.js';
+
+/** Erases a run's stored file and all its values, and those of its retries. Its counts stay. It does not reject. */
+export function purge(
+  id: string,
+  options: HistoryOptions = {},
+): Promise<{ status: 'completed'; purged: string[]; errors: [] } | Refused> {
+  return withRun(id, options, async (history, run) => {
+    const own = [run, ...(await partsOf(history, run))];
+    const ids = new Set(own.map((each) => each.run));
+    const retries = (await history.store.find({ target: run.target })).filter(({ retryOf }) => ids.has(retryOf ?? ''));
+    const runs = [...own, ...retries];
+    const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
+    if (busy) throw new Stop(`Run ${busy.run} is still at work. Purge it once it has ended`);
+    if (run.status === 'queued')
+      throw new Stop(`Run ${run.run} is queued. First take it out with: lading cancel ${run.run}`);
+    for (const each of runs) await history.purge(each);
+    await history.scrub();
+    return { status: 'completed' as const, purged: runs.map((each) => each.run), errors: [] as [] };
+  }).catch(refused);
+}
