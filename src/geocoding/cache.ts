@@ -7,9 +7,9 @@ import type { Turns } from './nominatim.js';
 import type { Location } from './provider.js';
 
 const DAY_MS = 86_400_000;
-export const MATCH_DAYS = 365;
+const MATCH_DAYS = 365;
 /** Maps grow, and the Census may answer otherwise when asked again. */
-export const MISS_DAYS = 7;
+const MISS_DAYS = 7;
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS locations (

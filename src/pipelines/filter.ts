@@ -12,7 +12,7 @@ import type { Finding, Operand } from './schema.js';
 import type { Getter } from './scope.js';
 import type { Shape } from './shape.js';
 
-export const MAX_LISTED_VALUES = 10_000;
+const MAX_LISTED_VALUES = 10_000;
 
 type Condition = Search['where'][number];
 

@@ -59,8 +59,9 @@ export class RecordSet {
   }
 
   /**
-   * Imports the rows for a step, and empties the set. With `end`, they are a batch: only those before it go, and none after one that stops the run. Each failure goes to the step that added its row.
-   * It gives the position of the row that stops the run, if one does, and what failed the import as a whole.
+   * Imports the rows for a step, and empties the set. With `end`, they are a batch: only those before it go, and none
+   * after one that stops the run. Each failure goes to the step that added its row. It gives the position of the row
+   * that stops the run, if one does, and what failed the import as a whole.
    */
   async send(sender: StepState, end?: number): Promise<{ stoppedAt?: number; faults: Problem[] }> {
     const [store, adders, size] = [this.#store, this.#adders, this.size];

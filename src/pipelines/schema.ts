@@ -5,7 +5,7 @@ import { sourceSchema } from '../sources/settings.js';
 import { constant, recordSchema, templateSchema } from '../template/schema.js';
 import { isTimeZone } from '../values/zones.js';
 
-export const MAX_BATCH = 10_000;
+const MAX_BATCH = 10_000;
 
 const name = z.string().min(1, 'must not be empty');
 const variable = z.string().regex(/^[\p{L}_][\p{L}\p{N}_-]*$/u, 'must be one word of letters, digits, - and _');

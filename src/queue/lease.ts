@@ -8,7 +8,7 @@ import type { Calls, Runner } from './runner.js';
 const BEAT = 500;
 
 /** The runs that a process has begun and not ended. */
-export async function unsettledBy({ history }: Jobs, runner: Owner): Promise<RunRecord[]> {
+async function unsettledBy({ history }: Jobs, runner: Owner): Promise<RunRecord[]> {
   const runs = await history.store.find({ unsettled: true });
   return runs.filter(({ pending, owner }) => isSameProcess(pending ? pending.owner : owner, runner));
 }

@@ -5,7 +5,7 @@ import { http, silenceOf } from '../http.js';
 import { Stop } from '../problems.js';
 import { Input, MAX_BYTES } from './input.js';
 
-export const MAX_MINUTES = 60;
+const MAX_MINUTES = 60;
 const MAX_SILENCE = 60_000;
 const EXTENSIONS: [type: RegExp, extension: string][] = [
   [/spreadsheetml|ms-excel\.sheet/i, '.xlsx'],

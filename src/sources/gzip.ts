@@ -4,7 +4,7 @@ import { BadFile, codeOf, messageOf } from '../problems.js';
 import { Input, MAX_BYTES } from './input.js';
 
 /** Data shrinks to a tenth or so, and only a run of one byte to a thousandth. */
-export const MAX_RATIO = 300;
+const MAX_RATIO = 300;
 const ANY_RATIO_BELOW = 256 * 2 ** 20;
 
 export const unpackedName = (name: string) => name.replace(/\.gz$/i, '');

@@ -14,7 +14,7 @@ import { openTextTable } from './text-table.js';
 import { withTotals } from './totals.js';
 import type { Document } from './tree/source.js';
 
-export const MAX_RAW_LENGTH = 100_000_000;
+const MAX_RAW_LENGTH = 100_000_000;
 const SNIFFED_BYTES = 40_000;
 
 /** The formats that each setting means something for. With another, it would be passed over in silence. */

@@ -106,7 +106,7 @@ async function attempt(shift: Shift, hand: Hand, id: string): Promise<ImportResu
   const { watch, turn, signal } = shift;
   const input = await openCopy(shift, hand);
   if (hand.isQueued) {
-    const { enqueue } = await import('../queue/index.js');
+    const { enqueue } = await import('../queue/enqueue.js');
     const result = await enqueue(input, watch.importOptions, {
       id,
       queue: watch.settings.queue,

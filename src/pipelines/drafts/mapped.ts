@@ -22,7 +22,7 @@ export async function mappedValues(plan: SetPlan, field: string, rows: Cell[][])
     async function* all() {
       yield batch;
     }
-    const lookahead = new Lookahead(mapper, [0], all, undefined, undefined);
+    const lookahead = new Lookahead(mapper, [0], all);
     const [mapped] = await lookahead
       .map(batch, ({ line, message }) => values.splice(line, 1, { error: withoutMarker(message) }))
       .finally(() => lookahead.close());

@@ -9,7 +9,7 @@ import { Halt } from '../execution.js';
 import { Frame } from '../frame.js';
 import type { Steps } from '../schema.js';
 
-export const MAX_CALL_DEPTH = 20;
+const MAX_CALL_DEPTH = 20;
 
 const readBoolean = readerFor({ kind: 'boolean' }, {});
 

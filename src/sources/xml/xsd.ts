@@ -10,7 +10,7 @@ import { figure } from '../../wording.js';
 import { type NamedFile, readMarkup, withoutEncoding } from './markup.js';
 
 /** In bytes of UTF-8. xmllint builds no tree, but its files live in memory. */
-export const MAX_XSD_INPUT = 500_000_000;
+const MAX_XSD_INPUT = 500_000_000;
 
 const MOST_PROBLEMS = 100;
 const XS = 'http://www.w3.org/2001/XMLSchema';

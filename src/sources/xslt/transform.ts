@@ -7,7 +7,7 @@ import { CLOSED, NO_SCRIPTS, OWN_TABLES, readStylesheet } from './stylesheet.js'
 
 /** In characters of XML. The document and the result are both held in memory, as trees. */
 export const MAX_XSLT_INPUT = 64_000_000;
-export const XSLT_LIMITS: Limits = { seconds: 600, megabytes: 4096 };
+const XSLT_LIMITS: Limits = { seconds: 600, megabytes: 4096 };
 
 /** Errors that no data could avoid: static ones, unknown functions, keys and formats, circles, missing parameters. */
 const STYLESHEET_CODES = /^(?:XTSE|XPST|SX|SE|FODF|XTDE(?:0050|0410|0420|0640|0700|1260|1280|1310|1425|1450)|$)/;

@@ -1,2 +1,0 @@
-export { cancelRun } from './cancel.js';
-export { enqueue, type Queued } from './enqueue.js';
