@@ -1,16 +1,18 @@
 import type { Command } from 'commander';
 import type { Description, Refused } from '../index.js';
 import { listed } from '../wording.js';
-import { aligned } from './report.js';
+import { errorLines, table } from './layout.js';
 import { library, print } from './run-command.js';
-import { errorLines } from './template-report.js';
 import type { Paint } from './terminal.js';
 
 /** Leaves out each column that has nothing in it. */
-function table(heads: string[], rows: string[][], paint: Paint): string[] {
+function usedColumns(heads: string[], rows: string[][], paint: Paint): string[] {
   const isUsed = (_: string, i: number) => rows.some((row) => row[i]);
-  const [first = '', ...lines] = aligned([heads, ...rows].map((row) => row.filter(isUsed)));
-  return [paint('dim', first), ...lines];
+  return table(
+    heads.filter(isUsed),
+    rows.map((row) => row.filter(isUsed)),
+    paint,
+  );
 }
 
 function describeReport(result: Description | Refused, paint: Paint): string[][] {
@@ -22,11 +24,11 @@ function describeReport(result: Description | Refused, paint: Paint): string[][]
       [key && 'key', required && 'required', readOnly && 'read-only'].filter(Boolean).join(', '),
       listed(choices, 5),
     ]);
-    return [table(['field', 'also', 'type', 'notes', 'choices'], rows, paint)];
+    return [usedColumns(['field', 'also', 'type', 'notes', 'choices'], rows, paint)];
   }
   if (tables.length === 0) return [['There are no tables.']];
   return [
-    table(
+    usedColumns(
       ['table', 'label'],
       tables.map(({ name, label = '' }) => [name, label]),
       paint,

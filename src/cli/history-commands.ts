@@ -3,8 +3,8 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { Refused, RowOutcome } from '../index.js';
 import { borrowFlags, importOptionsOf } from './flags.js';
 import { outcomeLine, runsReport, showReport, undoReport } from './history-report.js';
+import { errorLines } from './layout.js';
 import { library, print, runCommand, watched } from './run-command.js';
-import { errorLines } from './template-report.js';
 import type { Paint } from './terminal.js';
 
 function lineNumbers(text: string): number[] {

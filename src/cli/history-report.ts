@@ -1,24 +1,34 @@
 // Runs and undos, for people.
 import type { RowOutcome, RunSummary, ShownRun, UndoResult } from '../index.js';
 import { counted, figure } from '../wording.js';
+import {
+  aligned,
+  changeLines,
+  countsTable,
+  errorLines,
+  MOST_SHOWN,
+  recordsTable,
+  resultTable,
+  table,
+  warningLines,
+} from './layout.js';
 import { stepsTable, withStep } from './pipeline-report.js';
-import { aligned, changeLines, countsTable, MOST_SHOWN, recordsTable, resultTable } from './report.js';
-import { errorLines, warningLines } from './template-report.js';
 import { harmless, type Paint } from './terminal.js';
 
 const when = (instant: string) => `${instant.slice(0, 19).replace('T', ' ')}Z`;
 
 export function runsReport(runs: RunSummary[], paint: Paint): string[][] {
   if (runs.length === 0) return [['Nothing has been imported in this workspace.']];
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['run', 'started', 'status', 'imported', 'failed', 'file'],
-    ...runs.map(({ run, started, status, rows, pipeline, retryOf, after, file }) => [
+    runs.map(({ run, started, status, rows, pipeline, retryOf, after, file }) => [
       ...[run, when(started), status, figure(rows.imported), figure(rows.failed)],
       (pipeline === undefined ? file : `pipeline ${pipeline}`) +
         (retryOf ? ` (retry of ${retryOf})` : after ? ` (after ${after})` : ''),
     ]),
-  ]);
-  return [[paint('dim', heads), ...lines]];
+    paint,
+  );
+  return [lines];
 }
 
 export function showReport(run: ShownRun, paint: Paint): string[][] {

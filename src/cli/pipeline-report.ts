@@ -1,8 +1,7 @@
 // What a pipeline did, for people.
 import type { PipelineProblem, PipelineResult, StepSummary } from '../index.js';
 import { counted, figure } from '../wording.js';
-import { aligned, changeLines, MOST_SHOWN, recordsTable } from './report.js';
-import { errorLines, warningLines } from './template-report.js';
+import { changeLines, errorLines, MOST_SHOWN, recordsTable, table, warningLines } from './layout.js';
 import type { Paint } from './terminal.js';
 
 /** The step's label stands in for its place. */
@@ -12,14 +11,15 @@ export const withStep = ({ step, record, file, line, ...problem }: PipelineProbl
     : { ...problem, file: record ? `${step}, ${record}` : step, line: file ? undefined : line };
 
 export function stepsTable(steps: StepSummary[] = [], paint: Paint): string[] {
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['  step', 'runs', 'calls', 'failed'],
-    ...steps.map(({ label, pipeline, runs, calls, failed }) => [
+    steps.map(({ label, pipeline, runs, calls, failed }) => [
       `  ${pipeline ? `${pipeline}: ` : ''}${label}`,
       ...[runs, calls, failed].map(figure),
     ]),
-  ]);
-  return steps.length > 0 ? [paint('dim', heads), ...lines] : [];
+    paint,
+  );
+  return steps.length > 0 ? lines : [];
 }
 
 export function pipelineReport(

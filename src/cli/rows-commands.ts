@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Refused, TaskList } from '../index.js';
 import { borrowFlags, importOptionsOf, parameter } from './flags.js';
-import { aligned, report } from './report.js';
+import { errorLines, table } from './layout.js';
+import { report } from './report.js';
 import { library, print, watched } from './run-command.js';
-import { errorLines } from './template-report.js';
 import { harmless, type Paint } from './terminal.js';
 
 const OF_RECORDS = ['--template', '--table', '--key', '--append', '--create', '--blanks', '--mode'];
@@ -29,15 +29,16 @@ function setting(text: string, earlier: Settings = {}): Settings {
 function tasksReport(result: TaskList | { lists: string[] } | Refused, paint: Paint): string[][] {
   if ('status' in result) return [errorLines(result.errors, paint)];
   if ('lists' in result) return [result.lists.length > 0 ? result.lists.map(harmless) : ['There are no task lists.']];
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['task', 'status', ...result.questions],
-    ...result.tasks.map(({ task, status, answers }) => [
+    result.tasks.map(({ task, status, answers }) => [
       String(task),
       status,
       ...result.questions.map((question) => answers[question]?.slice(0, 60) ?? ''),
     ]),
-  ]);
-  return [[paint('dim', heads), ...lines]];
+    paint,
+  );
+  return [lines];
 }
 
 export function addRowsCommands(program: Command): void {

@@ -2,9 +2,8 @@ import { type Command, Option } from 'commander';
 import type { Refused } from '../index.js';
 import type { TokenSummary } from '../server/tokens.js';
 import { counted } from '../wording.js';
-import { aligned } from './report.js';
+import { errorLines, table } from './layout.js';
 import { print } from './run-command.js';
-import { errorLines } from './template-report.js';
 import type { Paint } from './terminal.js';
 
 const tokens = () => import('../server/tokens.js');
@@ -27,11 +26,12 @@ function withWorkerFlags(command: Command): Command {
 function tokensTable(all: TokenSummary[], paint: Paint): string[][] {
   if (all.length === 0) return [['There are no tokens. Make one with: lading token create NAME --role importer']];
   const day = (instant: string | null) => instant?.slice(0, 10) ?? 'never';
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['name', 'role', 'created', 'expires', 'id'],
-    ...all.map(({ name, role, created, expires, id }) => [name, role, day(created), day(expires), id]),
-  ]);
-  return [[paint('dim', heads), ...lines]];
+    all.map(({ name, role, created, expires, id }) => [name, role, day(created), day(expires), id]),
+    paint,
+  );
+  return [lines];
 }
 
 /** Adds the commands for running unattended. */

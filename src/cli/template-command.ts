@@ -1,8 +1,9 @@
 import { Argument, type Command } from 'commander';
 import type { TemplateResult } from '../index.js';
 import { borrowFlags, HOW_WRITTEN, importOptionsOf } from './flags.js';
+import { errorLines } from './layout.js';
 import { library, print, runCommand } from './run-command.js';
-import { checkReport, detectReport, errorLines, listReport, newReport, writtenReport } from './template-report.js';
+import { checkReport, detectReport, listReport, newReport, writtenReport } from './template-report.js';
 import type { Paint } from './terminal.js';
 
 /** Adds the commands for making and checking templates. */

@@ -1,15 +1,9 @@
 // What the template commands did, for people.
 
-import type { CheckResult, DetectResult, NewTemplateResult, Problem, TemplateList, TemplateResult } from '../index.js';
+import type { CheckResult, DetectResult, NewTemplateResult, TemplateList, TemplateResult } from '../index.js';
 import { counted } from '../wording.js';
-import { aligned, problemLine } from './report.js';
+import { aligned, errorLines, table, warningLines } from './layout.js';
 import { harmless, type Paint } from './terminal.js';
-
-export const errorLines = (errors: Problem[], paint: Paint) =>
-  errors.map((error) => problemLine(error, paint('red', '✗'), paint));
-
-export const warningLines = (warnings: Problem[], paint: Paint) =>
-  warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint));
 
 export function detectReport({ templates, warnings }: DetectResult, paint: Paint): string[][] {
   return [
@@ -46,10 +40,11 @@ export function newReport(result: NewTemplateResult, paint: Paint): string[][] {
 export function listReport({ templates }: TemplateList, paint: Paint): string[][] {
   if (templates.length === 0)
     return [['There are no templates. Make one with: lading template new NAME --sample FILE']];
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['name', 'tables', 'description'],
-    ...templates.map(({ name, tables, description }) => [name, tables.join(', '), description?.trim() ?? '']),
-  ]);
+    templates.map(({ name, tables, description }) => [name, tables.join(', '), description?.trim() ?? '']),
+    paint,
+  );
   const errors = templates.flatMap((template) => template.errors);
-  return [[paint('dim', heads), ...lines], errorLines(errors, paint)];
+  return [lines, errorLines(errors, paint)];
 }

@@ -1,9 +1,9 @@
 import { type Command, Option } from 'commander';
 import type { PassResult, WatchEvent, WatchSummary } from '../watches/index.js';
 import { counted } from '../wording.js';
-import { aligned, problemLine, report } from './report.js';
+import { errorLines, problemLine, table } from './layout.js';
+import { report } from './report.js';
 import { print, watched } from './run-command.js';
-import { errorLines } from './template-report.js';
 import { harmless, type Paint, painterFor } from './terminal.js';
 
 const watches = () => import('../watches/index.js');
@@ -49,14 +49,15 @@ function passReport({ status, runs, errors }: PassResult, paint: Paint): string[
 function listReport(list: WatchSummary[], paint: Paint): string[][] {
   if (list.length === 0) return [['This workspace has no watches.']];
   const when = (instant?: string) => instant?.replace('T', ' ').replace(/\.\d+/, '') ?? '';
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['watch', 'state', 'last pass', 'next pass', 'from'],
-    ...list.map((watch) => [watch.name, watch.state, when(watch.lastPass), when(watch.nextPass), watch.from ?? '']),
-  ]);
+    list.map((watch) => [watch.name, watch.state, when(watch.lastPass), when(watch.nextPass), watch.from ?? '']),
+    paint,
+  );
   const faults = list.flatMap(({ name, errors }) =>
     errors.flatMap((problem) => linesOf({ type: 'error', watch: name, problem }, paint)),
   );
-  return [[paint('dim', heads), ...lines], faults];
+  return [lines, faults];
 }
 
 /** With `json`, each event is a line on standard error, and the document at the end has the latest runs. */
