@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { Description, Refused } from '../index.js';
+import type { Description } from '../index.js';
 import { listed } from '../wording.js';
-import { errorLines, table } from './layout.js';
-import { library, print } from './run-command.js';
+import { table } from './layout.js';
+import { library, printAnswer } from './run-command.js';
 import type { Paint } from './terminal.js';
 
 /** Leaves out each column that has nothing in it. */
@@ -15,9 +15,7 @@ function usedColumns(heads: string[], rows: string[][], paint: Paint): string[] 
   );
 }
 
-function describeReport(result: Description | Refused, paint: Paint): string[][] {
-  if (result.status === 'error') return [errorLines(result.errors, paint)];
-  const { tables = [], fields } = result;
+function describeReport({ tables = [], fields }: Description, paint: Paint): string[][] {
   if (fields) {
     const rows = fields.map(({ name, aliases, type, key, required, readOnly, choices = [] }) => [
       ...[name, aliases.join(', '), type],
@@ -44,6 +42,6 @@ export function addDescribeCommand(program: Command): void {
     .argument('[table]', 'the table whose fields to list')
     .action(async (connection: string, name: string | undefined) => {
       const { workspace, json = false } = program.opts();
-      print(await (await library()).describe(connection, name, { workspace }), json, describeReport);
+      printAnswer(await (await library()).describe(connection, name, { workspace }), json, describeReport);
     });
 }

@@ -1,7 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ImportOptions } from '../index.js';
 
-const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').map((item) => item.trim())];
+export const list = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...text.split(',').map((item) => item.trim()),
+];
 const character = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
 const header = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
 

@@ -3,8 +3,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { Refused, RowOutcome } from '../index.js';
 import { borrowFlags, importOptionsOf } from './flags.js';
 import { outcomeLine, runsReport, showReport, undoReport } from './history-report.js';
-import { errorLines } from './layout.js';
-import { library, print, runCommand, watched } from './run-command.js';
+import { library, print, printAnswer, runCommand, watched } from './run-command.js';
 import type { Paint } from './terminal.js';
 
 function lineNumbers(text: string): number[] {
@@ -36,17 +35,10 @@ export function addHistoryCommands(program: Command): void {
   const flags = (command: Command, ...names: string[]) => borrowFlags(command, ({ long = '' }) => names.includes(long));
   const onRun = (name: string, description: string) =>
     program.command(name).description(description).argument('<run>', "the run's id, or its start");
-
-  /** These exit 0 whatever became of the runs, and 1 only if they could not do their own job. */
-  function show<Result extends object>(
+  const show = <Result extends object>(
     result: Result | Refused,
     forPeople: (result: Result, paint: Paint) => string[][],
-  ): void {
-    const isRefused = 'status' in result && result.status === 'error' && !('run' in result);
-    const report = (_: unknown, paint: Paint) =>
-      isRefused ? [errorLines((result as Refused).errors, paint)] : forPeople(result as Result, paint);
-    print(result as { status: string }, wantsJson(), report, isRefused ? 1 : 0);
-  }
+  ) => printAnswer(result, wantsJson(), forPeople);
 
   flags(program.command('runs').description('list the latest runs'), '--to')
     .option('--limit <n>', 'how many (default: 50)', Number)

@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Refused, TaskList } from '../index.js';
+import type { TaskList } from '../index.js';
 import { borrowFlags, importOptionsOf, parameter } from './flags.js';
-import { errorLines, table } from './layout.js';
+import { table } from './layout.js';
 import { report } from './report.js';
-import { library, print, watched } from './run-command.js';
+import { library, print, printAnswer, watched } from './run-command.js';
 import { harmless, type Paint } from './terminal.js';
 
 const OF_RECORDS = ['--template', '--table', '--key', '--append', '--create', '--blanks', '--mode'];
@@ -26,8 +26,7 @@ function setting(text: string, earlier: Settings = {}): Settings {
   return { ...earlier, [outer]: { ...known, [inner]: value } };
 }
 
-function tasksReport(result: TaskList | { lists: string[] } | Refused, paint: Paint): string[][] {
-  if ('status' in result) return [errorLines(result.errors, paint)];
+function tasksReport(result: TaskList | { lists: string[] }, paint: Paint): string[][] {
   if ('lists' in result) return [result.lists.length > 0 ? result.lists.map(harmless) : ['There are no task lists.']];
   const lines = table(
     ['task', 'status', ...result.questions],
@@ -87,7 +86,7 @@ export function addRowsCommands(program: Command): void {
         : task === undefined
           ? listTasks(list, { ...place, status })
           : answerTask(list, task, { ...place, ...change }));
-      print(result as Refused, json, (_, paint) => tasksReport(result, paint), 'status' in result ? 1 : 0);
+      printAnswer(result, json, tasksReport);
     },
   );
 }

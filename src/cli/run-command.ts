@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
-import type { ImportOptions } from '../index.js';
+import type { ImportOptions, Refused } from '../index.js';
+import { errorLines } from './layout.js';
 import { ProgressBar } from './progress-bar.js';
 import { report } from './report.js';
 import { type Paint, painterFor } from './terminal.js';
@@ -16,37 +17,48 @@ const importsAlone = async (): Promise<typeof import('../imports/index.js')> =>
     ? createRequire(import.meta.url)('../imports/index.js')
     : import('../imports/index.js');
 
+const exitCodeOf = (result: object) => EXIT_CODES['status' in result ? String(result.status) : ''] ?? 1;
+
 /** Prints a result as JSON or for people, and sets the exit code. With exit code 1, people get it on standard error. */
-export function print<Result extends { status: string }>(
+export function print<Result extends object>(
   result: Result,
   json: boolean,
   forPeople: (result: Result, paint: Paint) => string[][],
-  exitCode = EXIT_CODES[result.status] ?? 1,
+  exitCode = exitCodeOf(result),
 ): void {
   const stream = json || exitCode !== 1 ? process.stdout : process.stderr;
-  const sections = () => forPeople(result, painterFor(stream)).filter(({ length }) => length > 0);
-  stream.write(
-    `${
-      json
-        ? JSON.stringify(result, null, 2)
-        : sections()
-            .map((lines) => lines.join('\n'))
-            .join('\n\n')
-    }\n`,
-  );
+  const sections = json ? [[JSON.stringify(result, null, 2)]] : forPeople(result, painterFor(stream));
+  const texts = sections.filter(({ length }) => length > 0).map((lines) => lines.join('\n'));
+  stream.write(`${texts.join('\n\n')}\n`);
   process.exitCode = exitCode;
+}
+
+const isRefused = (result: object): result is Refused =>
+  'status' in result && result.status === 'error' && !('run' in result);
+
+/** For a command that exits 0 whatever became of the runs, and 1 only if it could not do its own job. */
+export function printAnswer<Result extends object>(
+  result: Result | Refused,
+  json: boolean,
+  forPeople: (result: Result, paint: Paint) => string[][],
+): void {
+  if (isRefused(result)) print(result, json, ({ errors }, paint) => [errorLines(errors, paint)]);
+  else print(result, json, forPeople, 0);
+}
+
+/** A second signal ends the process at once. A database then rolls back by itself, and a worker's runs are taken up. */
+export function stopSignal(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of SIGNALS) process.once(name, () => controller.abort());
+  return controller.signal;
 }
 
 /** Runs something long, with a progress bar, so that a signal stops it cleanly. */
 export async function watched<Result>(
   work: (options: Pick<ImportOptions, 'signal' | 'onProgress'>) => Promise<Result>,
 ): Promise<Result> {
-  const controller = new AbortController();
-  // A second signal ends the process at once, and the database rolls back by itself.
-  const abort = () => controller.abort();
-  for (const signal of SIGNALS) process.once(signal, abort);
   const bar = new ProgressBar(process.stderr);
-  return work({ signal: controller.signal, onProgress: bar.update }).finally(() => bar.stop());
+  return work({ signal: stopSignal(), onProgress: bar.update }).finally(() => bar.stop());
 }
 
 export async function runCommand(

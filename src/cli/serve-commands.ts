@@ -2,19 +2,12 @@ import { type Command, Option } from 'commander';
 import type { Refused } from '../index.js';
 import type { TokenSummary } from '../server/tokens.js';
 import { counted } from '../wording.js';
-import { errorLines, table } from './layout.js';
-import { print } from './run-command.js';
+import { list } from './flags.js';
+import { table } from './layout.js';
+import { printAnswer, stopSignal } from './run-command.js';
 import type { Paint } from './terminal.js';
 
 const tokens = () => import('../server/tokens.js');
-const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').map((name) => name.trim())];
-
-/** A second signal ends the process at once. Its runs are then taken up as a killed worker's are. */
-function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort());
-  return controller.signal;
-}
 
 function withWorkerFlags(command: Command): Command {
   return command
@@ -38,16 +31,10 @@ function tokensTable(all: TokenSummary[], paint: Paint): string[][] {
 export function addServeCommands(program: Command): void {
   const place = () => ({ workspace: program.opts().workspace });
   const wantsJson = () => Boolean(program.opts().json);
-
-  function show<Result extends { status: string }>(
+  const show = <Result extends object>(
     result: Result | Refused,
     forPeople: (result: Result, paint: Paint) => string[][],
-  ): void {
-    const isRefused = result.status === 'error' && !('run' in result);
-    const report = (_: unknown, paint: Paint) =>
-      isRefused ? [errorLines((result as Refused).errors, paint)] : forPeople(result as Result, paint);
-    print(result, wantsJson(), report, isRefused ? 1 : 0);
-  }
+  ) => printAnswer(result, wantsJson(), forPeople);
 
   withWorkerFlags(program.command('worker').description('do queued runs, and start scheduled pipelines'))
     .option('--drain', 'stop once the queues are empty')
