@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Help, InvalidArgumentError, Option } from 'commander';
 import type { ImportOptions } from '../index.js';
 
 export const list = (text: string, earlier: string[] = []) => [
@@ -74,6 +74,14 @@ export function addImportFlags(command: Command): Command {
   for (const [heading, options] of Object.entries({ ...GROUPS, 'When it is imported:': QUEUEING }))
     for (const option of options) command.addOption(option.helpGroup(heading));
   return command;
+}
+
+/** A plan takes an import's whole command line, but is never queued, so its help leaves those flags out. */
+export function hideQueueing(command: Command): void {
+  command.configureHelp({
+    ...command.configureHelp(),
+    visibleOptions: (shown) => new Help().visibleOptions(shown).filter((option) => !QUEUEING.includes(option)),
+  });
 }
 
 function columnOf(written: string, isFixed: boolean) {

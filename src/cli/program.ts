@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { addDescribeCommand } from './describe-command.js';
-import { addImportFlags, importOptionsOf } from './flags.js';
+import { addImportFlags, hideQueueing, importOptionsOf } from './flags.js';
 import { addHistoryCommands } from './history-commands.js';
 import { addPipelineCommand } from './pipeline-command.js';
 import { addRowsCommands } from './rows-commands.js';
@@ -36,7 +36,7 @@ export function buildProgram(): Command {
     ['plan', 'plan', 'show what import would do, and write nothing'],
   ] as const;
   for (const [name, call, description] of commands) {
-    addImportFlags(
+    const command = addImportFlags(
       program
         .command(name)
         .description(description)
@@ -45,6 +45,7 @@ export function buildProgram(): Command {
       const { workspace, json = false } = program.opts();
       return runCommand(call, file, { ...importOptionsOf(flags), workspace }, json);
     });
+    if (name === 'plan') hideQueueing(command);
   }
   addPipelineCommand(program);
   addRowsCommands(program);

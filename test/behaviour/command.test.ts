@@ -8,6 +8,16 @@ async function shop(t: Trial): Promise<void> {
   t.file('lading.yaml', 'connections: {main: "sqlite:test.db"}');
 }
 
+on('sqlite', "a plan takes the flags for queueing, and only an import's help offers them", async (t) => {
+  await shop(t);
+  const helpOf = async (command: string) => (await t.start([command, '--help']).done).stdout;
+  expect(await helpOf('import')).toMatch(/--async.*--queue.*--json/s);
+  expect(await helpOf('plan')).toMatch(/--lock-timeout.*--json/s);
+  expect(await helpOf('plan')).not.toMatch(/async|queue|When it is/);
+  const planned = await t.start(['plan', '-', '--table', 't', '--async'], { input: csv('code,qty', 'a,2') }).done;
+  expect(planned).toMatchObject({ exit: 0, stdout: expect.stringContaining('Plan: 1 row would be imported') });
+});
+
 on('sqlite', 'the exit code follows the status, and --json prints one document', async (t) => {
   await shop(t);
   const cases = [
