@@ -1,7 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Help, InvalidArgumentError, Option } from 'commander';
 import type { ImportOptions } from '../index.js';
 
-const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').map((item) => item.trim())];
+export const list = (text: string, earlier: string[] = []) => [
+  ...earlier,
+  ...text.split(',').map((item) => item.trim()),
+];
 const character = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
 const header = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
 
@@ -71,6 +74,14 @@ export function addImportFlags(command: Command): Command {
   for (const [heading, options] of Object.entries({ ...GROUPS, 'When it is imported:': QUEUEING }))
     for (const option of options) command.addOption(option.helpGroup(heading));
   return command;
+}
+
+/** A plan takes an import's whole command line, but is never queued, so its help leaves those flags out. */
+export function hideQueueing(command: Command): void {
+  command.configureHelp({
+    ...command.configureHelp(),
+    visibleOptions: (shown) => new Help().visibleOptions(shown).filter((option) => !QUEUEING.includes(option)),
+  });
 }
 
 function columnOf(written: string, isFixed: boolean) {

@@ -2,20 +2,12 @@ import { type Command, Option } from 'commander';
 import type { Refused } from '../index.js';
 import type { TokenSummary } from '../server/tokens.js';
 import { counted } from '../wording.js';
-import { aligned } from './report.js';
-import { print } from './run-command.js';
-import { errorLines } from './template-report.js';
+import { list } from './flags.js';
+import { table } from './layout.js';
+import { printAnswer, stopSignal } from './run-command.js';
 import type { Paint } from './terminal.js';
 
 const tokens = () => import('../server/tokens.js');
-const list = (text: string, earlier: string[] = []) => [...earlier, ...text.split(',').map((name) => name.trim())];
-
-/** A second signal ends the process at once. Its runs are then taken up as a killed worker's are. */
-function stopSignal(): AbortSignal {
-  const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(name, () => controller.abort());
-  return controller.signal;
-}
 
 function withWorkerFlags(command: Command): Command {
   return command
@@ -27,27 +19,22 @@ function withWorkerFlags(command: Command): Command {
 function tokensTable(all: TokenSummary[], paint: Paint): string[][] {
   if (all.length === 0) return [['There are no tokens. Make one with: lading token create NAME --role importer']];
   const day = (instant: string | null) => instant?.slice(0, 10) ?? 'never';
-  const [heads = '', ...lines] = aligned([
+  const lines = table(
     ['name', 'role', 'created', 'expires', 'id'],
-    ...all.map(({ name, role, created, expires, id }) => [name, role, day(created), day(expires), id]),
-  ]);
-  return [[paint('dim', heads), ...lines]];
+    all.map(({ name, role, created, expires, id }) => [name, role, day(created), day(expires), id]),
+    paint,
+  );
+  return [lines];
 }
 
 /** Adds the commands for running unattended. */
 export function addServeCommands(program: Command): void {
   const place = () => ({ workspace: program.opts().workspace });
   const wantsJson = () => Boolean(program.opts().json);
-
-  function show<Result extends { status: string }>(
+  const show = <Result extends object>(
     result: Result | Refused,
     forPeople: (result: Result, paint: Paint) => string[][],
-  ): void {
-    const isRefused = result.status === 'error' && !('run' in result);
-    const report = (_: unknown, paint: Paint) =>
-      isRefused ? [errorLines((result as Refused).errors, paint)] : forPeople(result as Result, paint);
-    print(result, wantsJson(), report, isRefused ? 1 : 0);
-  }
+  ) => printAnswer(result, wantsJson(), forPeople);
 
   withWorkerFlags(program.command('worker').description('do queued runs, and start scheduled pipelines'))
     .option('--drain', 'stop once the queues are empty')

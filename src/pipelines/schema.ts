@@ -1,11 +1,11 @@
-import { Cron } from 'croner';
 import { z } from 'zod';
 import { invocationSchema } from '../rows/schema.js';
+import { isSchedule } from '../schedules/cron.js';
 import { sourceSchema } from '../sources/settings.js';
 import { constant, recordSchema, templateSchema } from '../template/schema.js';
 import { isTimeZone } from '../values/zones.js';
 
-export const MAX_BATCH = 10_000;
+const MAX_BATCH = 10_000;
 
 const name = z.string().min(1, 'must not be empty');
 const variable = z.string().regex(/^[\p{L}_][\p{L}\p{N}_-]*$/u, 'must be one word of letters, digits, - and _');
@@ -231,20 +231,12 @@ const list = z
   )
   .min(1, 'must list a step');
 
-function isSchedule(pattern: string): boolean {
-  try {
-    return !pattern.includes(':') && new Cron(pattern).nextRun() !== null;
-  } catch {
-    return false;
-  }
-}
-
 export const pipelineSchema = z.strictObject({
   description: z.string().optional().describe('For people.'),
   connection: name.optional().describe("The steps' default. Default: main."),
   schedule: z
     .string()
-    .refine(isSchedule, 'must be a cron pattern, such as "0 * * * *"')
+    .refine((schedule) => isSchedule(schedule), 'must be a cron pattern, such as "0 * * * *"')
     .optional()
     .describe('A cron pattern.'),
   timezone: z

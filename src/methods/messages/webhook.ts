@@ -3,9 +3,9 @@ import { http, silenceOf } from '../../http.js';
 import { codeOf, Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import { milliseconds } from '../../workspace/duration.js';
-import { keepSecret, redact } from '../../workspace/secrets.js';
+import { isLoopback, keepSecret, redact } from '../../workspace/secrets.js';
 import { Unsure } from '../method.js';
-import { isLoopback, type WebhookSettings } from './settings.js';
+import type { WebhookSettings } from './settings.js';
 
 /** How often, and how many seconds at most, a receiver may ask for a message to wait. */
 const [MAX_WAITS, MAX_WAIT] = [5, 60];
@@ -59,12 +59,14 @@ export class Webhook {
   }
 
   async #send(body: string, key: string): Promise<{ status: number; headers: Headers; excerpt: string }> {
-    const { headers, timeout = '60s' } = this.settings;
+    const { headers = {}, timeout = '60s' } = this.settings;
+    // Two spellings of one name would be sent as a list of both values.
+    const own = Object.fromEntries(new Headers(headers));
     let response: Response;
     try {
       response = await http.post(this.#url, {
         body,
-        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...headers },
+        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...own },
         timeout: false,
         signal: AbortSignal.timeout(milliseconds(timeout)),
         retry: 0,
