@@ -1,11 +1,11 @@
 import { Anchor, Badge, Button, Group, Stack, Text } from '@mantine/core';
 import type { Problem } from '../api/answers.js';
+import { withoutFlags } from '../parts/advice.js';
 import { Grid } from '../parts/grid.js';
 import { Empty, Failure } from '../parts/loaded.js';
 import { counted } from '../parts/wording.js';
 import { isOwn, useCheck } from './check.js';
 import { useDraft } from './draft.js';
-import { plainly } from './plainly.js';
 
 export interface Scope {
   /** Picks the problems of one part of the file. Default: all. */
@@ -73,7 +73,7 @@ export function Findings({ only, onLine }: Scope & { onLine?(line: number): void
               ),
             },
             { title: 'Where', width: 120, cell: placeOf },
-            { title: 'What is wrong', cell: (problem) => <span className="value">{plainly(problem).message}</span> },
+            { title: 'What is wrong', cell: ({ message }) => <span className="value">{withoutFlags(message)}</span> },
           ]}
         />
       )}

@@ -1,11 +1,12 @@
 import { Stack, Text } from '@mantine/core';
 import type { ImportResult, PlanResult, Problem, ResultRow } from '../api/answers.js';
+import { withoutFlags } from './advice.js';
 import { Changes } from './changes.js';
 import { CountsByRecord, RowCounts } from './counts.js';
 import { Grid, Value } from './grid.js';
 import { Section } from './page.js';
 import { Errors, Warnings } from './problems.js';
-import { counted, figure, withoutFlags } from './wording.js';
+import { counted, figure } from './wording.js';
 
 export const isOfRow = ({ line, file }: Problem) => line !== undefined && file === undefined;
 

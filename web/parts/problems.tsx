@@ -1,7 +1,8 @@
 import { Alert, Stack, Text } from '@mantine/core';
 import { IconAlertCircle, IconAlertTriangle } from '@tabler/icons-react';
 import type { Problem } from '../api/answers.js';
-import { figure, withoutFlags } from './wording.js';
+import { withoutFlags } from './advice.js';
+import { figure } from './wording.js';
 
 function placeOf({ file, line, column, message }: Problem): string {
   const isUnnamed = column !== undefined && !message.startsWith(`Column "${column}"`);

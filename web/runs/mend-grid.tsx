@@ -1,8 +1,9 @@
 import { Text } from '@mantine/core';
 import { type KeyboardEvent, useId } from 'react';
 import type { FailedRow, FailurePage } from '../api/answers.js';
+import { withoutFlags } from '../parts/advice.js';
 import { Grid, Value } from '../parts/grid.js';
-import { figure, withoutFlags } from '../parts/wording.js';
+import { figure } from '../parts/wording.js';
 import { type Edits, hasSurplus, keyOf, textIn, writtenIn } from './mends.js';
 import './mend-grid.css';
 

@@ -3,11 +3,12 @@ import { keepPreviousData } from '@tanstack/react-query';
 import { useState } from 'react';
 import type { RowOutcome, ShownRun } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
+import { withoutFlags } from '../parts/advice.js';
 import { Grid } from '../parts/grid.js';
 import { Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { Pager, pageQuery } from '../parts/pager.js';
-import { figure, withoutFlags } from '../parts/wording.js';
+import { figure } from '../parts/wording.js';
 
 const OUTCOMES: Record<RowOutcome['outcome'], [label: string, colour: string]> = {
   failed: ['Failed', 'red'],

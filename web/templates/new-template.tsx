@@ -5,7 +5,6 @@ import { refresh } from '../api/queries.js';
 import { attempt, Refusal } from '../api/request.js';
 import { BELOW, LIST } from '../editing/inputs.js';
 import { looseName } from '../editing/names.js';
-import { plainly } from '../editing/plainly.js';
 import { useConnections, useDescription } from '../editing/targets.js';
 import { Confirm } from '../parts/confirm.js';
 import { Failure } from '../parts/loaded.js';
@@ -64,7 +63,7 @@ export function NewTemplate({ file, onClose, onMade }: Props) {
     const matching = key === NEVER ? { append: true } : { key };
     const query = { name, table, to, create: (canCreate && create) || undefined, ...matching, ...layout };
     const { status, errors } = await attempt<TemplateResult>('POST /api/templates', { body: file, query });
-    if (status !== 'completed') throw new Refusal(422, { errors: errors.map(plainly) });
+    if (status !== 'completed') throw new Refusal(422, { errors });
     await refresh('/api/templates');
     onMade(name);
   }
