@@ -1,7 +1,4 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fieldFinder } from '../../src/mapping/field-names.js';
-import { finderOf } from '../../web/editing/names.js';
 import { insertAt, moveIn, renameAt, setAt } from '../../web/editing/yaml/edits.js';
 import { type Path, readYaml } from '../../web/editing/yaml/values.js';
 
@@ -94,15 +91,4 @@ test('any value can be put at any place, in block, flow and JSON layouts', () =>
 test('an edit that an anchor would carry elsewhere is refused', () => {
   expect(() => setAt(['a', 'x'], 2)('a: &same {x: 1}\nb: *same\n')).toThrow('YAML view');
   expect(() => setAt(['b', 'y'], 2)('a: &same {x: 1}\nb: *same\n')).toThrow('YAML view');
-});
-
-test('an entry is shown beside the field that the importer takes it for', () => {
-  const name = fc.string({ unit: fc.constantFrom(...'aAéＡ7 _*'), minLength: 1, maxLength: 3 });
-  const fields = fc.array(fc.record({ name, aliases: fc.array(name, { maxLength: 2 }) }));
-  fc.assert(
-    fc.property(fields, name, (given, wanted) => {
-      expect(finderOf(given)(wanted)).toEqual(fieldFinder(given)(wanted));
-    }),
-    { numRuns: 2000 },
-  );
 });

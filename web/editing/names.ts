@@ -1,25 +1,4 @@
-// Which field or column a name in the file stands for, to show the entry beside it. A test holds this to the importer's rule.
-interface Named {
-  name: string;
-  aliases?: string[];
-}
-
-/** Without case, spaces and punctuation. */
-export const looseName = (name: string) =>
-  name
-    .normalize('NFKC')
-    .toLowerCase()
-    .replace(/[^\p{L}\p{M}\p{N}]/gu, '') || name;
-
-/** An exact name wins, and then an exact alias. */
-export function finderOf<Item extends Named>(items: Item[]): (name: string) => Item[] {
-  const alike = new Map<string, Item[]>();
-  for (const item of items)
-    for (const loose of new Set([item.name, ...(item.aliases ?? [])].map(looseName)))
-      alike.set(loose, [...(alike.get(loose) ?? []), item]);
-  return (name) => {
-    const found = alike.get(looseName(name)) ?? [];
-    const exact = [found.filter((item) => item.name === name), found.filter((item) => item.aliases?.includes(name))];
-    return exact.find(({ length }) => length > 0) ?? found;
-  };
-}
+// The editor shows each entry beside the field that the importer takes it for, so it shares the importer's rule.
+// biome-ignore-all lint/style/noRestrictedImports: the rule is needed at each key, and is pure text work
+export { fieldFinder } from '../../src/mapping/field-names.js';
+export { looseName } from '../../src/names.js';

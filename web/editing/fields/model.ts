@@ -1,7 +1,7 @@
 // What the panes show: the entries of a `fields` map, set beside the target's fields.
 
 import type { DescribedField } from '../../api/answers.js';
-import { finderOf } from '../names.js';
+import { fieldFinder } from '../names.js';
 import { isSettings, type Settings, settingsOf, textOf } from '../yaml/values.js';
 
 export interface SourceColumn {
@@ -62,8 +62,8 @@ export const isWildcard = (name: string, fields: DescribedField[] = []) =>
 export const longForm = (written: unknown): Settings => (isSettings(written) ? written : { from: textOf(written) });
 
 export function rowsOf(map: Settings, { columns = [], fields = [], feeds = [], keyFields = [] }: Known): Row[] {
-  const find = finderOf(fields);
-  const findColumn = finderOf(columns);
+  const find = fieldFinder(fields);
+  const findColumn = fieldFinder(columns);
   const only = (name: string) => (find(name).length === 1 ? find(name)[0] : undefined);
   const keys = keyFields.map((name) => only(name)?.name ?? name);
   const entries = Object.keys(map).filter((name) => !isWildcard(name, fields));
