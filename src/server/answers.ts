@@ -93,6 +93,7 @@ export const runSchema = named('Run', {
   ...done,
   results: table.optional(),
   progress: progress.optional(),
+  noUndo: z.string().optional().describe('Why what it wrote cannot be undone.'),
 });
 export const runsSchema = named('Runs', { runs: z.array(summarySchema), next: cell });
 export const daysSchema = named('Days', {

@@ -219,3 +219,20 @@ inBrowser(
   },
   'mysql',
 );
+
+inBrowser(
+  'a run that appended to a table with no key says why it has no Undo',
+  async (t) => {
+    await t.sql('CREATE TABLE notes (n integer)');
+    t.file('templates/notes.yaml', 'records: [{table: notes, key: []}]\n');
+    configure(t);
+    const { page, open, ask } = await startApp(t);
+    const { run } = await ask('POST /api/imports?template=notes', { body: csv('n', '1') });
+    const [{ message }] = (await ask(`POST /api/runs/${run}/undo`)).errors;
+    expect(message).toContain('its records in notes cannot be told from others');
+    await open(`/runs/${run}`);
+    await page.getByText(message).waitFor();
+    expect(await page.getByRole('button', { name: 'Undo' }).count()).toBe(0);
+  },
+  'postgres',
+);

@@ -1,4 +1,4 @@
-import { Button, Card } from '@mantine/core';
+import { Button, Card, Text } from '@mantine/core';
 import { IconArrowBackUp } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
@@ -25,7 +25,7 @@ import { RunRows } from './run-rows.js';
 import { isOpen, RunTable, titleOf } from './run-table.js';
 import { UndoDialog } from './undo-dialog.js';
 
-type Run = ShownRun & { progress?: Progress };
+type Run = ShownRun & { progress?: Progress; noUndo?: string };
 
 const STEP_COUNTS = [
   ['Runs', 'runs'],
@@ -142,7 +142,7 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
     !run.parent &&
     !run.retryOf;
   const canChange = role === 'admin' || (role === 'importer' && user === run.user);
-  const hasWritten = changesIn(run) > 0;
+  const isUndoOfUse = canChange && changesIn(run) > 0 && !run.undone && !run.purged && !isOpen(run);
   return (
     <Page
       title={titleOf(run)}
@@ -165,7 +165,7 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
               Plan it again
             </Button>
           )}
-          {canChange && hasWritten && !run.undone && !run.purged && !isOpen(run) && (
+          {isUndoOfUse && !run.noUndo && (
             <Button variant="default" leftSection={<IconArrowBackUp size={16} />} onClick={() => setUndoing(true)}>
               Undo…
             </Button>
@@ -174,6 +174,11 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
       }
     >
       <RunFacts run={run} />
+      {isUndoOfUse && run.noUndo && (
+        <Text size="sm" c="dimmed" className="value">
+          {run.noUndo}.
+        </Text>
+      )}
       <Failure error={error ?? cancelling.error ?? reopening.error} />
       {isOpen(run) ? (
         <Card>

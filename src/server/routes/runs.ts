@@ -13,6 +13,7 @@ import { pageOfRuns, runsByDay } from '../listing.js';
 import { flag, optionsOf, overrides, text, whole } from '../options.js';
 import { Coded, Refusal, refuseAs } from '../refusal.js';
 import { type Api, type Ask, events } from '../route.js';
+import { undoObstacleOf } from '../undo-obstacle.js';
 
 const POLL = 250;
 const DAY = 86_400_000;
@@ -138,8 +139,10 @@ export function addRunRoutes(api: Api): void {
   );
 
   api.route('GET /api/runs/{run}', { ...read, summary: 'Show a run', answer: answers.runSchema }, async (ask) => {
+    const result = await desk.recall('show', { id: (await runOf(ask)).run }, ask);
+    // It is read afterwards, since a client that sees the run ended will not ask again.
     const run = await runOf(ask);
-    return shown({ ...(await desk.recall('show', { id: run.run }, ask)), progress: await progressOf(run) });
+    return shown({ ...result, progress: await progressOf(run), noUndo: await undoObstacleOf(history, run) });
   });
 
   api.route(
