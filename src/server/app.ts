@@ -11,7 +11,6 @@ import { addPipelineDraftRoutes } from './routes/pipeline-drafts.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
 import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
-import { addSampleRoutes } from './routes/samples.js';
 import { addShelfRoutes } from './routes/shelves.js';
 import { addTemplateRoutes } from './routes/templates.js';
 import { addTokenRoutes } from './routes/tokens.js';
@@ -95,7 +94,6 @@ export function buildApi(parts: Parts): Api {
     addRunRoutes,
     addTemplateRoutes,
     addMappingRoutes,
-    addSampleRoutes,
     addPipelineRoutes,
     addPipelineDraftRoutes,
     addShelfRoutes,

@@ -14,6 +14,9 @@ import { hashOf } from './tokens.js';
 
 const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/u;
 
+/** A file as a request may see it, with its secrets hidden. */
+type Read = { name: string; text: string; version: string };
+
 const hidden = (text: string) => text.split('\n').map(redact).join('\n');
 const versionOf = (text: string) => hashOf(hidden(text)).slice(0, 16);
 
@@ -72,13 +75,13 @@ export class Document {
     }
   }
 
-  read(): { name: string; text: string; version: string } {
+  read(): Read {
     const text = this.#text ?? '';
     return { name: this.name, text: hidden(text), version: versionOf(text) };
   }
 
   /** `version` is the one that was read, and none for a new file. */
-  save(text: string, version: string | undefined): { name: string; text: string; version: string } {
+  save(text: string, version: string | undefined): Read {
     this.#refuseChange(version);
     const path = this.#text === undefined ? this.#path : realpathSync(this.#path);
     const draft = this.#draft(text, dirname(path));
@@ -87,7 +90,7 @@ export class Document {
   }
 
   /** Saves its text under a new name. What it names, and its secrets, are the server's own, so they may stay. */
-  copy(name: string, change: (text: string) => string): { name: string; text: string; version: string } {
+  copy(name: string, change: (text: string) => string): Read {
     const copy = new Document(this.workspace, this.shelf, name);
     if (copy.#text !== undefined) throw new Refusal(409, `${copy.shown} exists already. Choose another name`);
     writeFileSync(copy.#path, change(this.#text ?? ''), { flag: 'wx', mode: statSync(this.#path).mode });

@@ -5,7 +5,7 @@ import { Workspace } from '../../workspace/workspace.js';
 import { doneSchema } from '../answers.js';
 import { connectionIn } from '../options.js';
 import type { Api } from '../route.js';
-import { documentIn, draftBody } from './shelves.js';
+import { draftBody, shelved } from '../shelved.js';
 
 const MOST_NAMES = 2000;
 const texts = z.array(z.string());
@@ -25,13 +25,13 @@ const previewSchema = doneSchema
 
 export function addMappingRoutes(api: Api): void {
   const { history, desk } = api.parts;
+  const { trying } = shelved(api, TEMPLATES);
   const work = { role: 'admin', isLong: true } as const;
 
   api.route(
     'POST /api/templates/{name}/preview',
     { ...work, summary: "Read and map the first rows of a template's sample", body: draftBody, answer: previewSchema },
-    async (ask) =>
-      (await documentIn(api, TEMPLATES, ask))().trying(ask.body.text, (name) => desk.look('preview', name, ask)),
+    (ask) => trying(ask, (name) => desk.look('preview', name, ask)),
   );
 
   api.route(
@@ -42,10 +42,7 @@ export function addMappingRoutes(api: Api): void {
       body: draftBody.extend({ record: z.int().min(0).default(0).describe('Its position, from 0.') }),
       answer: linksSchema,
     },
-    async (ask) =>
-      (await documentIn(api, TEMPLATES, ask))().trying(ask.body.text, (name) =>
-        desk.look('suggestBySample', { name, record: ask.body.record }, ask),
-      ),
+    (ask) => trying(ask, (name) => desk.look('suggestBySample', { name, record: ask.body.record }, ask)),
   );
 
   api.route(

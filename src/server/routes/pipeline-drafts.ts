@@ -3,27 +3,24 @@ import { z } from 'zod';
 import { excise } from '../../authoring/excise.js';
 import { PIPELINES } from '../../pipelines/load.js';
 import { documentSchema, resultSchema } from '../answers.js';
-import { Document } from '../documents.js';
 import { whole } from '../options.js';
 import { outlineSchema, settingPath, stepSamplesSchema } from '../pipeline-answers.js';
 import type { Api } from '../route.js';
-import { documentIn, draftBody } from './shelves.js';
+import { draftBody, shelved } from '../shelved.js';
 
 const trialBody = draftBody.extend({
   input: z.string().optional().describe('JSON to stand for the trigger. As text, its numbers keep their digits.'),
 });
 
 export function addPipelineDraftRoutes(api: Api): void {
-  const { desk, history } = api.parts;
+  const { desk } = api.parts;
+  const { saved, trying } = shelved(api, PIPELINES);
   const trial = { role: 'admin', isLong: true } as const;
 
   api.route(
     'POST /api/pipelines/{name}/outline',
     { ...trial, summary: 'Tell what is in scope at each step of a draft', body: trialBody, answer: outlineSchema },
-    async (ask) =>
-      (await documentIn(api, PIPELINES, ask))().trying(ask.body.text, (name) =>
-        desk.look('outlinePipeline', { name, options: { input: ask.body.input } }, ask),
-      ),
+    (ask) => trying(ask, (name) => desk.look('outlinePipeline', { name, options: { input: ask.body.input } }, ask)),
   );
 
   api.route(
@@ -34,11 +31,9 @@ export function addPipelineDraftRoutes(api: Api): void {
       body: trialBody.extend({ step: settingPath.describe('Its path, such as ["steps", 2].') }),
       answer: stepSamplesSchema,
     },
-    async (ask) => {
-      const { text, ...options } = ask.body;
-      return (await documentIn(api, PIPELINES, ask))().trying(text, (name) =>
-        desk.look('sampleStep', { name, options }, ask),
-      );
+    (ask) => {
+      const options = { step: ask.body.step, input: ask.body.input };
+      return trying(ask, (name) => desk.look('sampleStep', { name, options }, ask));
     },
   );
 
@@ -51,11 +46,9 @@ export function addPipelineDraftRoutes(api: Api): void {
       body: trialBody,
       answer: resultSchema,
     },
-    async (ask) => {
+    (ask) => {
       const options = { input: ask.body.input, limit: ask.query.limit, plan: true };
-      return (await documentIn(api, PIPELINES, ask))().trying(ask.body.text, (name) =>
-        desk.look('runPipeline', { name, options }, ask),
-      );
+      return trying(ask, (name) => desk.look('runPipeline', { name, options }, ask));
     },
   );
 
@@ -67,11 +60,7 @@ export function addPipelineDraftRoutes(api: Api): void {
       query: z.object({ name: z.string().describe("The copy's.") }),
       answer: documentSchema,
     },
-    (ask) => {
-      const { workspace } = history;
-      const original = new Document(workspace, PIPELINES, Document.named(workspace, PIPELINES, ask.param('name')));
-      // Or the copy would start to write beside the original before anyone has changed it.
-      return original.copy(ask.query.name, (text) => excise(excise(text, [], 'schedule'), [], 'trigger'));
-    },
+    // With those, the copy would start to write beside the original before anyone has changed it.
+    (ask) => saved(ask).copy(ask.query.name, (text) => excise(excise(text, [], 'schedule'), [], 'trigger')),
   );
 }

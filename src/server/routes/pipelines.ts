@@ -9,12 +9,12 @@ import { changesOf, scheduleOf } from '../../schedules/triggers.js';
 import { quoted } from '../../wording.js';
 import { pipelinesSchema, resultSchema } from '../answers.js';
 import { formOf, isForm, isJson, textOf } from '../bodies.js';
-import { Document } from '../documents.js';
 import { runIdFor } from '../idempotency.js';
 import { pageOfRuns } from '../listing.js';
 import { flag, whole } from '../options.js';
 import { Coded, Refusal } from '../refusal.js';
 import type { Api, Ask } from '../route.js';
+import { shelved } from '../shelved.js';
 
 const runQuery = z.object({ plan: flag, limit: whole(1), async: flag });
 
@@ -29,7 +29,7 @@ async function inputOf({ incoming }: Ask<unknown>): Promise<string> {
 export function addPipelineRoutes(api: Api): void {
   const { history, jobs, desk, onQueued } = api.parts;
   const { workspace } = history;
-  const nameOf = (ask: Ask<unknown>) => Document.named(workspace, PIPELINES, ask.param('name'));
+  const { nameOf } = shelved(api, PIPELINES);
 
   async function summaryOf(name: string) {
     const last = (await pageOfRuns(history, { pipeline: name, limit: 1 })).runs[0] ?? null;

@@ -3,18 +3,17 @@ import { copyTemplate, listTemplates, resetTemplate } from '../../authoring/inde
 import { TEMPLATES } from '../../template/load.js';
 import * as answers from '../answers.js';
 import { uploadOf } from '../bodies.js';
-import { Document } from '../documents.js';
 import { destination, flag, layout, optionsOf, overrides, text, whole } from '../options.js';
 import { Refusal } from '../refusal.js';
 import type { Api, Ask } from '../route.js';
-import { documentIn, draftBody } from './shelves.js';
+import { draftBody, shelved } from '../shelved.js';
 
 const name = z.string().min(1, 'must not be empty');
 const newQuery = z.object({ name, filename: text, table: text, ...destination, ...layout });
 const detectQuery = z.object({ filename: text, to: overrides.to, param: overrides.param, ...layout });
 const testQuery = z.object({ import: flag, limit: whole(1), ...overrides });
 
-export function withFile(
+function withFile(
   { parts: { scratch, settings } }: Api,
   { incoming, query }: Ask<{ filename?: string }>,
   work: (path: string) => Promise<object>,
@@ -29,7 +28,7 @@ export function withFile(
 export function addTemplateRoutes(api: Api): void {
   const { history, desk } = api.parts;
   const here = { workspace: history.workspace.folder };
-  const nameOf = (ask: Ask<unknown>) => Document.named(history.workspace, TEMPLATES, ask.param('name'));
+  const { nameOf, trying } = shelved(api, TEMPLATES);
 
   const upload = { takes: 'file', isLong: true } as const;
   const edit = { role: 'admin', answer: answers.writtenSchema } as const;
@@ -96,9 +95,28 @@ export function addTemplateRoutes(api: Api): void {
         throw new Refusal(400, 'A draft can only be planned. Save it to import its sample');
       const options = { ...(await optionsOf(query, ask.client, here.workspace)), import: imports };
       if (imports) return desk.write('testTemplate', { name: nameOf(ask), options }, ask);
-      return (await documentIn(api, TEMPLATES, ask))().trying(ask.body.text, (name) =>
-        desk.look('testTemplate', { name, options }, ask),
-      );
+      return trying(ask, (name) => desk.look('testTemplate', { name, options }, ask));
     },
+  );
+
+  api.route(
+    'POST /api/templates/{name}/samples',
+    {
+      ...edit,
+      ...upload,
+      summary: 'Store a file beside a template, for it to name as its sample',
+      query: z.object({ filename: text }),
+      answer: answers.writtenSchema.extend({ sample: z.string() }).meta({ id: 'StoredSample' }),
+    },
+    (ask) => {
+      const name = nameOf(ask);
+      return withFile(api, ask, (file) => desk.look('storeSample', { name, file }, ask));
+    },
+  );
+
+  api.route(
+    'DELETE /api/templates/{name}/samples',
+    { ...edit, summary: "Delete the samples stored under a template's name that nothing names", isLong: true },
+    (ask) => desk.look('deleteSamples', ask.param('name'), ask),
   );
 }
