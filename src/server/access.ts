@@ -18,10 +18,8 @@ export interface Client {
   user: string;
 }
 
-export const hasRole = ({ role }: Client, needed: Role) => ROLES.indexOf(role) >= ROLES.indexOf(needed);
-
 export function demandRole(client: Client, needed: Role, what = 'This'): void {
-  if (!hasRole(client, needed))
+  if (ROLES.indexOf(client.role) < ROLES.indexOf(needed))
     throw new Refusal(
       403,
       `${what} needs the role ${needed}, and this token's is ${client.role}. Ask an administrator`,

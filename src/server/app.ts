@@ -5,13 +5,14 @@ import { faultOf } from '../queue/log.js';
 import type { Parts } from './parts.js';
 import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
+import { addBatchRoutes } from './routes/batches.js';
 import { addImportRoutes } from './routes/imports.js';
 import { addMappingRoutes } from './routes/mappings.js';
 import { addPipelineDraftRoutes } from './routes/pipeline-drafts.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
-import { addRowsRoutes } from './routes/rows.js';
 import { addRunRoutes } from './routes/runs.js';
 import { addShelfRoutes } from './routes/shelves.js';
+import { addTaskRoutes } from './routes/tasks.js';
 import { addTemplateRoutes } from './routes/templates.js';
 import { addTokenRoutes } from './routes/tokens.js';
 import { addWorkspaceRoutes } from './routes/workspace.js';
@@ -97,7 +98,8 @@ export function buildApi(parts: Parts): Api {
     addPipelineRoutes,
     addPipelineDraftRoutes,
     addShelfRoutes,
-    addRowsRoutes,
+    addBatchRoutes,
+    addTaskRoutes,
     addWorkspaceRoutes,
     addTokenRoutes,
     addWebApp,

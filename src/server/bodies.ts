@@ -24,12 +24,12 @@ const EXTENSIONS: [type: RegExp, extension: string][] = [
 export type Form = Map<string, string>;
 
 export interface Upload {
-  file?: { path: string; size: number; sha256: string /** The client gave it no name. */; isBare: boolean };
+  /** It `isBare` if the client gave it no name. */
+  file?: { path: string; size: number; sha256: string; isBare: boolean };
   form: Form;
 }
 
-export const typeOf = ({ headers }: IncomingMessage) =>
-  headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '';
+const typeOf = ({ headers }: IncomingMessage) => headers['content-type']?.split(';')[0]?.trim().toLowerCase() ?? '';
 export const isForm = (request: IncomingMessage) => typeOf(request) === 'application/x-www-form-urlencoded';
 
 /** Throws at once if the request says that it is too large, and otherwise when it proves so. */

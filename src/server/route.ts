@@ -1,7 +1,7 @@
-// Declares a route once, for the router and for OpenAPI: its role, its query and its answer.
+// Serves a route as it is declared: checks its role, its query and its body, and sends its answer.
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
-import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi';
+import { OpenAPIHono } from '@hono/zod-openapi';
 import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
@@ -12,12 +12,11 @@ import { refused } from '../runs/session.js';
 import { quoted } from '../wording.js';
 import { complaintsOf } from '../workspace/complaints.js';
 import { type Client, demandRole } from './access.js';
-import { refusedSchema } from './answers.js';
 import { textOf } from './bodies.js';
 import type { Asker } from './desk.js';
+import { documented, type Route } from './openapi.js';
 import type { Parts } from './parts.js';
 import { Coded, Refusal } from './refusal.js';
-import type { Role } from './tokens.js';
 
 export type Env = { Bindings: HttpBindings; Variables: { client?: Client; route?: string } };
 
@@ -31,22 +30,6 @@ export interface Ask<Query, Body = unknown> extends Asker {
   context: Context<Env>;
 }
 
-export interface Route<Query extends z.ZodObject, Body extends z.ZodType> {
-  role: Role;
-  summary: string;
-  query?: Query;
-  /** The schema of a JSON body. */
-  body?: Body;
-  /** A body that the route reads itself. */
-  takes?: 'file' | 'data';
-  /** A schema, or the type of an answer that is not JSON. */
-  answer: z.ZodType | string;
-  /** It takes a place among the pending requests, and tells its progress to a client that accepts events. */
-  isLong?: true;
-  /** It takes an Idempotency-Key, and answers 202 if it queues its run. */
-  makesRun?: true;
-}
-
 const CODES: Record<string, ContentfulStatusCode> = {
   queued: 202,
   validation_error: 422,
@@ -55,13 +38,8 @@ const CODES: Record<string, ContentfulStatusCode> = {
   interrupted: 422,
 };
 const KEEP_ALIVE = 15_000;
-const FILE = { schema: { type: 'string', format: 'binary' } } as const;
-const OBJECT = { schema: { type: 'object' } } as const;
-const DATA = { 'application/json': OBJECT, 'application/x-www-form-urlencoded': OBJECT };
-const MULTIPART = { schema: { type: 'object', properties: { file: FILE.schema } } } as const;
-const BODIES = { data: DATA, file: { 'application/octet-stream': FILE, 'multipart/form-data': MULTIPART, ...DATA } };
 
-export function codedOf(result: object): Coded {
+function codedOf(result: object): Coded {
   if (result instanceof Coded) return result;
   if (!(result instanceof Error))
     return new Coded(CODES[String((result as { status?: string }).status)] ?? 200, result);
@@ -110,36 +88,6 @@ async function refuseBody(incoming: IncomingMessage): Promise<void> {
     throw new Refusal(400, 'This request takes no body. Give its options in the query');
 }
 
-function documented(method: RouteConfig['method'], path: string, route: Route<z.ZodObject, z.ZodType>): RouteConfig {
-  const { role, summary, query, body, takes, answer, isLong, makesRun } = route;
-  const json = (schema: z.ZodType) => ({ 'application/json': { schema } });
-  const content =
-    typeof answer === 'string' ? { [answer]: FILE } : { ...json(answer), ...(isLong && { 'text/event-stream': FILE }) };
-  const sent = body ? json(body) : takes && BODIES[takes];
-  return {
-    method,
-    path,
-    summary,
-    description: `Needs the role ${role}.`,
-    security: [{ token: [] }],
-    request: {
-      params: z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]))),
-      query,
-      headers: makesRun && z.object({ 'Idempotency-Key': z.string().optional() }),
-      body: sent && { content: sent },
-    },
-    responses: {
-      200: { description: 'Done.', content },
-      ...(makesRun && { 202: { description: 'Queued.', content } }),
-      ...(isLong &&
-        typeof answer !== 'string' && {
-          422: { description: 'The command would exit 1.', content: json(z.union([answer, refusedSchema])) },
-        }),
-      default: { description: 'Refused.', content: json(refusedSchema) },
-    },
-  };
-}
-
 export class Api {
   readonly app = new OpenAPIHono<Env>();
   /** The long requests that are being received, are waiting or are at work. */
@@ -154,7 +102,7 @@ export class Api {
     handle: (ask: Ask<z.output<Query>, z.output<Body>>) => object | Promise<object>,
   ): void {
     const [method = '', path = ''] = line.split(' ');
-    this.app.openAPIRegistry.registerPath(documented(method.toLowerCase() as RouteConfig['method'], path, route));
+    this.app.openAPIRegistry.registerPath(documented(method, path, route));
     this.app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
       const { incoming, outgoing } = context.env;
       const leaving = new AbortController();

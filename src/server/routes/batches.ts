@@ -1,15 +1,13 @@
-// Batches of a method, and task lists.
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { Workspace } from '../../workspace/workspace.js';
-import * as answers from '../answers.js';
+import { resultSchema } from '../answers.js';
 import { uploadOf } from '../bodies.js';
-import { connectionIn, flag, layout, optionsOf, overrides, text, whole } from '../options.js';
+import { flag, layout, optionsOf, overrides, text, whole } from '../options.js';
 import { refuseReach } from '../reach.js';
 import { Refusal } from '../refusal.js';
-import type { Api, Ask } from '../route.js';
+import type { Api } from '../route.js';
 
-const status = z.enum(['open', 'completed']).optional();
 const { to, param, round, force, lockTimeout } = overrides;
 const batchQuery = z.object({
   method: z.string(),
@@ -21,7 +19,6 @@ const batchQuery = z.object({
   ...{ to, param, round, force, lockTimeout },
   ...layout,
 });
-const changeBody = z.strictObject({ answers: z.record(z.string(), z.string()).optional(), status });
 
 /** They are held to what a template that is saved through the API may name, and their paths start where its do. */
 function settingsOf(method: string, json: string, { settings }: Workspace): Record<string, unknown> {
@@ -39,12 +36,9 @@ function settingsOf(method: string, json: string, { settings }: Workspace): Reco
   return given;
 }
 
-export function addRowsRoutes(api: Api): void {
+export function addBatchRoutes(api: Api): void {
   const { history, desk, scratch, settings } = api.parts;
   const { folder } = history.workspace;
-  const placeOf = async ({ query }: Ask<{ to?: string }>) => ({
-    to: query.to && connectionIn(await Workspace.open(folder), query.to),
-  });
 
   api.route(
     'POST /api/batches',
@@ -53,7 +47,7 @@ export function addRowsRoutes(api: Api): void {
       summary: 'Call a method for each row of a file, or each result of a query',
       query: batchQuery,
       takes: 'file',
-      answer: answers.resultSchema,
+      answer: resultSchema,
       isLong: true,
     },
     async (ask) => {
@@ -66,47 +60,5 @@ export function addRowsRoutes(api: Api): void {
         return plan ? desk.look('batch', { file, options }, ask) : desk.write('batch', { file, options }, ask);
       });
     },
-  );
-
-  const read = { role: 'viewer', isLong: true } as const;
-
-  api.route(
-    'GET /api/tasks',
-    { ...read, summary: 'List the task lists', query: z.object({ to }), answer: answers.listsSchema },
-    async (ask) => desk.look('listTaskLists', await placeOf(ask), ask),
-  );
-
-  api.route(
-    'GET /api/tasks/{list}',
-    {
-      ...read,
-      summary: "Give a list's questions and tasks",
-      query: z.object({ to, status, offset: whole(0), limit: whole(1) }),
-      answer: answers.tasksSchema,
-    },
-    async (ask) =>
-      desk.look(
-        'listTasks',
-        { ...ask.query, name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
-        ask,
-      ),
-  );
-
-  api.route(
-    'POST /api/tasks/{list}/{task}',
-    {
-      role: 'importer',
-      isLong: true,
-      summary: 'Answer, complete or reopen a task',
-      query: z.object({ to }),
-      body: changeBody,
-      answer: answers.tasksSchema,
-    },
-    async (ask) =>
-      desk.look(
-        'answerTask',
-        { name: ask.param('list'), task: ask.param('task'), options: { ...(await placeOf(ask)), ...ask.body } },
-        ask,
-      ),
   );
 }

@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { Workspace } from '../../workspace/workspace.js';
+import { listsSchema, tasksSchema } from '../answers.js';
+import { connectionIn, overrides, whole } from '../options.js';
+import type { Api, Ask } from '../route.js';
+
+const { to } = overrides;
+const status = z.enum(['open', 'completed']).optional();
+const changeBody = z.strictObject({ answers: z.record(z.string(), z.string()).optional(), status });
+
+export function addTaskRoutes(api: Api): void {
+  const { history, desk } = api.parts;
+  const { folder } = history.workspace;
+  const placeOf = async ({ query }: Ask<{ to?: string }>) => ({
+    to: query.to && connectionIn(await Workspace.open(folder), query.to),
+  });
+  const read = { role: 'viewer', isLong: true } as const;
+
+  api.route(
+    'GET /api/tasks',
+    { ...read, summary: 'List the task lists', query: z.object({ to }), answer: listsSchema },
+    async (ask) => desk.look('listTaskLists', await placeOf(ask), ask),
+  );
+
+  api.route(
+    'GET /api/tasks/{list}',
+    {
+      ...read,
+      summary: "Give a list's questions and tasks",
+      query: z.object({ to, status, offset: whole(0), limit: whole(1) }),
+      answer: tasksSchema,
+    },
+    async (ask) =>
+      desk.look(
+        'listTasks',
+        { ...ask.query, name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
+        ask,
+      ),
+  );
+
+  api.route(
+    'POST /api/tasks/{list}/{task}',
+    {
+      role: 'importer',
+      isLong: true,
+      summary: 'Answer, complete or reopen a task',
+      query: z.object({ to }),
+      body: changeBody,
+      answer: tasksSchema,
+    },
+    async (ask) =>
+      desk.look(
+        'answerTask',
+        { name: ask.param('list'), task: ask.param('task'), options: { ...(await placeOf(ask)), ...ask.body } },
+        ask,
+      ),
+  );
+}
