@@ -20,6 +20,8 @@ export const BELOW = {
   inputWrapperOrder: ['label', 'input', 'description', 'error'] as ('label' | 'input' | 'description' | 'error')[],
 };
 
+export const ZONES = ['UTC', ...Intl.supportedValuesOf('timeZone')];
+
 export function Inputs({ children }: { children: ReactNode }) {
   return (
     <SimpleGrid type="container" cols={{ base: 1, '480px': 2, '860px': 3 }}>

@@ -1,8 +1,7 @@
 // One file, from its detection through its plan to its import.
 import { Button, Card, Group, Stack, Text } from '@mantine/core';
 import { lazy, Suspense, useState } from 'react';
-import type { Choice, PlanResult, TemplateList } from '../api/answers.js';
-import { useGet } from '../api/queries.js';
+import type { Choice, PlanResult } from '../api/answers.js';
 import { focusTitle } from '../parts/focus.js';
 import { Empty, Failure } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
@@ -11,6 +10,7 @@ import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { counted, figure, sizeOf } from '../parts/wording.js';
 import { useCan } from '../shell/me.js';
+import { useTemplates } from '../templates/listed.js';
 import type { Chosen } from './chosen.js';
 import { type Notation, NotationInputs, Question, questionIn } from './notation.js';
 import { OverrideInputs, type Overrides } from './overrides.js';
@@ -41,7 +41,7 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
   const [overrides, setOverrides] = useState<Overrides>({});
   const [isMaking, setMaking] = useState(false);
   const isAdmin = useCan('admin');
-  const list = useGet<TemplateList>('/api/templates');
+  const list = useTemplates();
   const detection = useDetection(file);
   const fitting = detection.data?.templates ?? [];
   const template = picked ?? detection.data?.best;

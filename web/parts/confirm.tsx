@@ -1,7 +1,7 @@
 import { Button, Group, Modal, Stack } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
-import { type ReactNode, useEffect, useState } from 'react';
-import { focusTitle } from './focus.js';
+import type { ReactNode } from 'react';
+import { useFocusBack } from './focus.js';
 import { Failure } from './loaded.js';
 
 interface Props {
@@ -45,10 +45,4 @@ export function Confirm({ title, action, isDanger, isReady = true, size, onConfi
       </form>
     </Modal>
   );
-}
-
-/** The component's own way needs a dialog that stays rendered while it is closed. */
-export function useFocusBack(): void {
-  const [opener] = useState(document.activeElement);
-  useEffect(() => () => (opener?.isConnected ? (opener as HTMLElement).focus() : focusTitle()), [opener]);
 }

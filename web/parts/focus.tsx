@@ -1,6 +1,6 @@
 // Where the focus goes when the button that had it is gone.
 import { Stack } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 
 export const focusTitle = () => document.querySelector('h1')?.focus({ preventScroll: true });
 
@@ -15,4 +15,10 @@ export function Arrival({ children }: { children: ReactNode }) {
       {children}
     </Stack>
   );
+}
+
+/** Gives the focus back to what opened a dialog. Mantine's own way needs one that stays rendered while it is closed. */
+export function useFocusBack(): void {
+  const [opener] = useState(document.activeElement);
+  useEffect(() => () => (opener?.isConnected ? (opener as HTMLElement).focus() : focusTitle()), [opener]);
 }

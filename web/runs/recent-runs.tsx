@@ -3,12 +3,12 @@ import { useDebouncedValue } from '@mantine/hooks';
 import { IconSearch } from '@tabler/icons-react';
 import { keepPreviousData, useInfiniteQuery } from '@tanstack/react-query';
 import { useSearchParams } from 'wouter';
-import type { RunSummary, TemplateList } from '../api/answers.js';
-import { useGet } from '../api/queries.js';
+import type { RunSummary } from '../api/answers.js';
 import { ask } from '../api/request.js';
 import { Empty, Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { STATUSES } from '../parts/status.js';
+import { useTemplates } from '../templates/listed.js';
 import { isOpen, RunTable } from './run-table.js';
 
 const FILTERS = ['file', 'status', 'template', 'pipeline', 'since', 'until'] as const;
@@ -38,7 +38,7 @@ export function RecentRuns() {
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => (state.data?.pages[0]?.runs.some(isOpen) ? 2000 : 10_000),
   });
-  const templates = useGet<TemplateList>('/api/templates').data?.templates.map(({ name }) => name) ?? [];
+  const templates = useTemplates().data?.templates.map(({ name }) => name) ?? [];
   const isFiltered = FILTERS.some((name) => params.has(name));
 
   function set(name: (typeof FILTERS)[number], value: string | null) {

@@ -1,9 +1,6 @@
 import { TextInput } from '@mantine/core';
-import type { TemplateList } from '../api/answers.js';
-import { useGet } from '../api/queries.js';
 import { BELOW } from '../editing/inputs.js';
-
-export const useTemplates = () => useGet<TemplateList>('/api/templates');
+import { useTemplates } from './listed.js';
 
 export function useNameComplaint(name: string): string | undefined {
   const isTaken = useTemplates().data?.templates.some((each) => each.name.toLowerCase() === name.toLowerCase());

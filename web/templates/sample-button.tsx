@@ -4,8 +4,8 @@ import { useState } from 'react';
 import type { Progress } from '../api/answers.js';
 import { ask } from '../api/request.js';
 import { useDraft } from '../editing/draft.js';
-import { useFocusBack } from '../parts/confirm.js';
 import { DropZone } from '../parts/drop-zone.js';
+import { useFocusBack } from '../parts/focus.js';
 import { Failure } from '../parts/loaded.js';
 import { Working } from '../parts/progress.js';
 

@@ -9,6 +9,7 @@ import {
   LongTextSetting,
   TextSetting,
   wholeOrText,
+  ZONES,
 } from '../editing/inputs.js';
 import { settingsOf, textOf } from '../editing/yaml/values.js';
 import { Section } from '../parts/page.js';
@@ -25,7 +26,6 @@ const DATE_FORMATS = [
   'YYYYMMDD',
   'serial',
 ];
-const ZONES = ['UTC', ...Intl.supportedValuesOf('timeZone')];
 const FORMATS = {
   csv: 'CSV or other delimited text',
   xlsx: 'Excel',

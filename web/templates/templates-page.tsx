@@ -10,7 +10,7 @@ import { Empty, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
 import { useCan } from '../shell/me.js';
 import { Actions } from './actions.js';
-import { useTemplates } from './name-input.js';
+import { useTemplates } from './listed.js';
 import { NewTemplate } from './new-template.js';
 
 function Title({ name, label }: TemplateSummary) {

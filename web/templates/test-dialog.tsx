@@ -5,7 +5,7 @@ import { useLocation } from 'wouter';
 import type { ImportResult, PlanResult, Progress } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
 import { attempt, part } from '../api/request.js';
-import { useFocusBack } from '../parts/confirm.js';
+import { useFocusBack } from '../parts/focus.js';
 import { Failure } from '../parts/loaded.js';
 import { isStopped, Plan } from '../parts/plan.js';
 import { Errors } from '../parts/problems.js';

@@ -4,11 +4,12 @@ import { useGet } from '../../api/queries.js';
 import { useDraft } from '../../editing/draft.js';
 import { ColumnsSetting, HeadingsSetting } from '../../editing/heading-settings.js';
 import { ChoiceSetting, Inputs, TextSetting, wholeOrText } from '../../editing/inputs.js';
+import { useTemplates } from '../../templates/listed.js';
 import { useScope } from '../outline.js';
 import { NameSetting, type Of, OneOf, StepConnection, StepTable, useEither } from './common.js';
 import { GivenValues } from './given-values.js';
 import { Operand } from './operand.js';
-import { BatchSize, More, StepKey, WritingRules } from './writing-forms.js';
+import { BatchSize, More, StepKey, WritingRules } from './writing-settings.js';
 
 const namesOf = (list: { name: string }[] | undefined) => list?.map(({ name }) => name);
 
@@ -84,7 +85,7 @@ function Layout({ step }: Of) {
 }
 
 export function ImportForm({ step }: Of) {
-  const templates = useGet<{ templates: { name: string }[] }>('/api/templates').data?.templates;
+  const templates = useTemplates().data?.templates;
   const { isFirst: byTemplate, choice } = useEither(step, 'Import', [
     { label: 'By a template', settings: ['template', 'params'] },
     {

@@ -1,11 +1,10 @@
 import { NativeSelect, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import { useDraft } from '../../editing/draft.js';
-import { BELOW, Inputs, TextSetting } from '../../editing/inputs.js';
+import { BELOW, Inputs, TextSetting, ZONES } from '../../editing/inputs.js';
 import { textOf } from '../../editing/yaml/values.js';
 import { Section } from '../../parts/page.js';
 import { DAYS, MINUTES, patternOf, type Rhythm, rhythmOf, scheduleInWords, timeOf, USUAL } from '../schedule-words.js';
-import { ZONES } from './writing-forms.js';
 
 const REPEATS = {
   never: 'Never',
