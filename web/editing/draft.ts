@@ -13,8 +13,7 @@ export type Kind = 'templates' | 'pipelines';
 export interface SavedFile {
   name: string;
   text: string;
-  /** None for a file that is yet to be made. */
-  version?: string;
+  version: string;
 }
 
 export interface Draft {
@@ -112,7 +111,7 @@ export function useDraftState(kind: Kind, first: SavedFile): Draft {
     mistake,
     refusal,
     isReadOnly: !useCan('admin'),
-    isDirty: text !== saved.text || saved.version === undefined,
+    isDirty: text !== saved.text,
     get: (path) => valueAt(value, path),
     set(path, given) {
       const topic = typeof path.at(-1) === 'number' ? '' : JSON.stringify(path);

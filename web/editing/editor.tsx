@@ -31,8 +31,7 @@ interface Around {
   children: ReactNode;
 }
 
-/** Gives its children the draft (`useDraft`) and its check (`useCheck`). */
-export function DraftOf({ kind, file, Checker = Checked, children }: Around & { file: SavedFile }) {
+function DraftOf({ kind, file, Checker = Checked, children }: Around & { file: SavedFile }) {
   const draft = useDraftState(kind, file);
   useRescue(draft);
   return (
@@ -45,7 +44,10 @@ export function DraftOf({ kind, file, Checker = Checked, children }: Around & { 
   );
 }
 
-/** Reads the file once. Reading it again would pass someone else's change off as the version that was edited. */
+/**
+ * Gives its children the draft (`useDraft`) and its check (`useCheck`). It reads the file once: reading it again would
+ * pass someone else's change off as the version that was edited.
+ */
 export function LoadedDraft({ kind, name, Checker, children }: Around & { name: string }) {
   const query = useQuery({
     queryKey: ['opened', kind, name],

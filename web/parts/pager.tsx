@@ -1,7 +1,7 @@
 import { Group, Pagination, Text } from '@mantine/core';
 import { figure } from './wording.js';
 
-export const PAGE = 50;
+const PAGE = 50;
 
 /** The query for a page, counted from 1. */
 export const pageQuery = (page: number, size = PAGE) => ({ offset: (page - 1) * size, limit: size });

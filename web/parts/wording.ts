@@ -1,7 +1,6 @@
 export const figure = (count: number) => count.toLocaleString('en-US');
 
-export const counted = (count: number, noun: string, plural = `${noun}s`) =>
-  `${figure(count)} ${count === 1 ? noun : plural}`;
+export const counted = (count: number, noun: string) => `${figure(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export function sizeOf(bytes: number): string {
   const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), 3);

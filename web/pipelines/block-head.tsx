@@ -76,7 +76,7 @@ export function BlockHead({ step, isOpen }: { step: Step; isOpen: boolean }) {
       {errors.length > 0 && <Badge color="red">{counted(errors.length, 'error')}</Badge>}
       {warnings.length > 0 && <Badge color="yellow">{counted(warnings.length, 'warning')}</Badge>}
       {counts && (
-        <Badge color="gray" className="step-counts">
+        <Badge color="gray">
           {counted(counts.runs, 'run')} · {counted(counts.calls, 'call')}
         </Badge>
       )}
