@@ -5,7 +5,11 @@ import { isIP, type LookupFunction } from 'node:net';
 import ky, { TimeoutError } from 'ky';
 import type { Dispatcher } from 'undici';
 import { isAllowedHost, isPrivateAddress } from './private-addresses.js';
-import { messageOf, Stop } from './problems.js';
+import { codeOf, messageOf, Stop } from './problems.js';
+
+/** Of the faults of TLS, only those of a handshake are here. The others can come after a request has left. */
+const NO_CONNECTION =
+  /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SIGNATURE|^ERR_(?:SSL|TLS)_.*(?:HANDSHAKE|VERSION|PROTOCOL|PACKET_LENGTH|UNKNOWN_CA|UNRECOGNIZED_NAME)/;
 
 const guard = new AsyncLocalStorage<Dispatcher>();
 
@@ -56,4 +60,14 @@ export function silenceOf(error: unknown): string {
   if (error instanceof TimeoutError || (error instanceof Error && error.name === 'TimeoutError'))
     return 'no answer came in time';
   return messageOf((error instanceof Error && error.cause) || error).replace(/\bhttps?:\/\/\S+/g, 'the URL');
+}
+
+/** Whether a request failed before it could leave, so that sending it again repeats nothing. */
+export const wasNeverSent = (error: unknown) => error instanceof Error && NO_CONNECTION.test(codeOf(error.cause));
+
+/** The milliseconds that Retry-After asks for. It holds seconds or a date. */
+export function waitAsked(headers: Headers, now = Date.now()): number | undefined {
+  const asked = headers.get('retry-after') ?? '';
+  const wait = /^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - now;
+  return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
 }

@@ -1,6 +1,6 @@
 import { unescape as unescapeUrl } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { http, silenceOf } from '../http.js';
+import { http, silenceOf, waitAsked } from '../http.js';
 import { codeOf, Stop } from '../problems.js';
 import { counted } from '../wording.js';
 
@@ -93,7 +93,7 @@ export class Server {
     const { status } = response;
     if (status === 200) return body;
     if (status === 408 || status === 429 || status >= 500)
-      return { cause: `HTTP ${status}`, slow: status === 504, waitMs: pauseOf(response.headers.get('retry-after')) };
+      return { cause: `HTTP ${status}`, slow: status === 504, waitMs: waitAsked(response.headers) };
     if (status >= 300 && status < 400)
       throw this.#stop(`redirects elsewhere (HTTP ${status}). Give its final address as geocode.url`);
     const remedy =
@@ -104,11 +104,4 @@ export class Server {
   #stop(what: string): Stop {
     return new Stop(`The geocoder at ${this.#url.host} ${what}. ${KEPT}`);
   }
-}
-
-/** Retry-After holds seconds or a date. */
-function pauseOf(header: string | null): number | undefined {
-  if (header === null) return undefined;
-  const ms = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(ms, 0);
 }

@@ -1,17 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { http, silenceOf } from '../../http.js';
-import { codeOf, Stop } from '../../problems.js';
+import { http, silenceOf, waitAsked, wasNeverSent } from '../../http.js';
+import { Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import { milliseconds } from '../../workspace/duration.js';
 import { isLoopback, keepSecret, redact } from '../../workspace/secrets.js';
 import { Unsure } from '../method.js';
 import type { WebhookSettings } from './settings.js';
 
-/** How often, and how many seconds at most, a receiver may ask for a message to wait. */
-const [MAX_WAITS, MAX_WAIT] = [5, 60];
-/** With these, no connection was made, so nothing was sent. */
-const UNREACHED =
-  /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT|ERR_(?:TLS|SSL)_)|CERT|SIGNATURE/;
+/** How often, and how many milliseconds at most, a receiver may ask for a message to wait. */
+const [MAX_WAITS, MAX_WAIT] = [5, 60_000];
 
 export class Webhook {
   readonly #url: URL;
@@ -44,11 +41,10 @@ export class Webhook {
     for (let waits = 0; ; waits++) {
       const { status, headers, excerpt } = await this.#send(json, key);
       if (status >= 200 && status < 300) return { status };
-      const asked = headers.get('retry-after');
-      const wait =
-        asked === null ? 2 ** waits : /^\d+$/.test(asked) ? Number(asked) : (Date.parse(asked) - Date.now()) / 1000;
-      if ((status === 429 || (status === 503 && asked !== null)) && waits < MAX_WAITS && wait <= MAX_WAIT) {
-        await sleep(Math.max(wait, 0) * 1000, undefined, { signal });
+      const asked = waitAsked(headers);
+      const wait = asked ?? 2 ** waits * 1000;
+      if ((status === 429 || (status === 503 && asked !== undefined)) && waits < MAX_WAITS && wait <= MAX_WAIT) {
+        await sleep(wait, undefined, { signal });
         continue;
       }
       const answer = `The webhook answered ${status}${excerpt && `: ${quoted(excerpt)}`}`;
@@ -74,8 +70,7 @@ export class Webhook {
         throwHttpErrors: false,
       });
     } catch (error) {
-      if (!UNREACHED.test(codeOf((error as Error).cause)))
-        throw new Unsure(`The webhook gave no answer: ${silenceOf(error)}`);
+      if (!wasNeverSent(error)) throw new Unsure(`The webhook gave no answer: ${silenceOf(error)}`);
       throw new Stop(
         `Cannot reach the webhook at ${this.#url.host}: ${silenceOf(error)}. Check its "url" in lading.yaml`,
       );

@@ -1,6 +1,6 @@
 // Every request to a service: paced, signed, waited out when throttled, and repeated only where that is safe.
-import { http, silenceOf } from '../../http.js';
-import { codeOf, Stop } from '../../problems.js';
+import { http, silenceOf, waitAsked, wasNeverSent } from '../../http.js';
+import { Stop } from '../../problems.js';
 import { redact } from '../../workspace/secrets.js';
 import { clock } from './clock.js';
 import { parseJson } from './values.js';
@@ -96,7 +96,6 @@ const LONGEST_BACKOFF = 30_000;
 const LONGEST_WAIT = 15 * 60_000;
 /** An upload is given a millisecond more for this many bytes. */
 const SLOWEST_UPLOAD = 100;
-const NEVER_SENT = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|^ERR_SSL/;
 
 const WORDING: Record<Trouble['kind'], [cause: string, remedy: string]> = {
   throttled: ['kept asking for fewer calls', 'Try again when it is less busy'],
@@ -113,8 +112,7 @@ const WORDING: Record<Trouble['kind'], [cause: string, remedy: string]> = {
 export function troubleByStatus({ status, headers }: Reply, said: string | undefined): Trouble | undefined {
   if (status < 300) return undefined;
   const reason = said ? `${said} (HTTP ${status})` : `HTTP ${status}`;
-  const after = headers.get('retry-after') ?? '';
-  const wait = (/^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - clock.now()) || undefined;
+  const wait = waitAsked(headers, clock.now()) || undefined;
   if (status === 429) return { kind: 'throttled', reason, wait };
   if (status >= 500 || status === 408) return { kind: 'unsure', reason, wait };
   return { kind: status === 404 ? 'missing' : status === 413 ? 'tooLarge' : 'refused', reason };
@@ -219,8 +217,7 @@ export class Client {
       const [{ status, headers }, text] = [response, await response.text()];
       reply = { status, headers, text, body: jsonIn(text), repeated: false };
     } catch (error) {
-      const isUnsent = error instanceof Error && NEVER_SENT.test(codeOf(error.cause));
-      return { kind: isUnsent ? 'unreachable' : 'unsure', reason: silenceOf(error) };
+      return { kind: wasNeverSent(error) ? 'unreachable' : 'unsure', reason: silenceOf(error) };
     } finally {
       clearTimeout(timer);
       this.#interruption.signal.removeEventListener('abort', abort);
