@@ -91,10 +91,9 @@ export function addWatchCommand(program: Command): void {
     .action(async (name: string | undefined, { once, list }: { once?: true; list?: true }) => {
       const { workspace, json = false } = program.opts();
       if (list) {
-        const found = await (await watches()).listWatches({ workspace });
+        const found = await (await watches()).listWatches({ workspace, name });
         if ('errors' in found) return print(found, json, (_, paint) => [errorLines(found.errors, paint)]);
-        const named = found.watches.filter((watch) => name === undefined || watch.name === name);
-        return print({ status: 'completed', watches: named }, json, (_, paint) => listReport(named, paint));
+        return print({ status: 'completed', ...found }, json, (_, paint) => listReport(found.watches, paint));
       }
       if (!once) return keepOn(name, workspace, json);
       const { watchOnce } = await watches();

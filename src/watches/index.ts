@@ -112,13 +112,15 @@ async function summaryOf(watch: Watch, history: History | undefined): Promise<Wa
 
 /** Every watch, and how it stands. It does not reject. */
 export async function listWatches(
-  options: Pick<WatchOptions, 'workspace'> = {},
+  options: Pick<WatchOptions, 'workspace'> & { name?: string } = {},
 ): Promise<{ watches: WatchSummary[] } | Refused> {
   let history: History | undefined;
   try {
     const workspace = await Workspace.open(options.workspace);
     history = await History.openIfAny(workspace);
-    return { watches: await Promise.all(Watch.named(workspace, undefined).map((watch) => summaryOf(watch, history))) };
+    return {
+      watches: await Promise.all(Watch.named(workspace, options.name).map((watch) => summaryOf(watch, history))),
+    };
   } catch (error) {
     return refused(error);
   } finally {

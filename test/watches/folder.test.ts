@@ -130,6 +130,7 @@ on('sqlite', "a fault that is not the file's holds the line, and loses no file",
   expect(await w.takes()).toEqual(['a.csv', 'b.csv', 'a.csv']);
   expect(await w.logged()).toEqual([1, 2, 3]);
   expect(await listWatches({ workspace: t.folder })).toMatchObject({ watches: [{ state: 'idle', errors: [] }] });
+  expect(await listWatches({ workspace: t.folder, name: 'typo' })).toMatchObject({ errors: [said(/"typo"/)] });
 });
 
 on(['sqlite', 'postgres'], 'a file that meets a locked table, or a signal, is imported by the next pass', async (t) => {
