@@ -36,7 +36,7 @@ export async function pageOfRuns(
   const { status, file, since, until, parent, after, limit = 50 } = filter;
   const runs = history.store.db.selectFrom('lading_runs');
   let query = runs.select('details');
-  if (!filter.retryOf) query = query.where('parent', parent ? '=' : 'is', parent ?? null);
+  if (parent || !filter.retryOf) query = query.where('parent', parent ? '=' : 'is', parent ?? null);
   for (const name of ['template', 'pipeline', 'user', 'retryOf'] as const) {
     const wanted = filter[name];
     if (wanted) query = query.where(detail(history, name), '=', wanted);

@@ -112,7 +112,7 @@ on('sqlite', 'a batch calls a method, within the workspace, and its tasks are an
   await furnish(t);
   t.file('templates/note.txt', 'Count {{ n }}');
   const { ask, tokenFor } = await serving(t);
-  const batch = (method: string, given: object, query = '', body?: string) =>
+  const batch = (method: string, given: object, query = '', body?: string | FormData) =>
     ask(`POST /api/batches?method=${method}&with=${encodeURIComponent(JSON.stringify(given))}${query}`, { body });
   const note = { template: 'note.txt', to: '../out/{n}.txt' };
   for (const outside of [{ template: '../lading.yaml' }, { to: '../{n}.txt' }])
@@ -120,6 +120,10 @@ on('sqlite', 'a batch calls a method, within the workspace, and its tasks are an
   expect(await batch('Document/Generate', note, '&query=SELECT+7+AS+n')).toMatchObject({ status: 'completed' });
   expect(readFileSync(join(t.folder, 'out/7.txt'), 'utf8')).toBe('Count 7');
 
+  const form = new FormData();
+  form.append('plan', 'true');
+  form.append('file', new Blob([csv('Name,Reached', 'Bo,')]), 'calls.csv');
+  expect(await batch('Task/Create', { list: 'planned' }, '', form)).toMatchObject({ code: 400 });
   expect(await batch('Task/Create', { list: 'calls' }, '', csv('Name,Reached', 'Ada,'))).toMatchObject({ code: 200 });
   expect(answers.listsSchema.parse(await ask('GET /api/tasks')).lists).toEqual(['calls']);
   const json = { answers: { Reached: 'yes' }, status: 'completed' };

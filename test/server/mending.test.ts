@@ -24,6 +24,7 @@ on(
       total: 2,
     });
     expect((await ask(`GET /api/runs?retryOf=${run}`)).runs).toMatchObject([{ run: retried.run, status: 'completed' }]);
+    expect((await ask(`GET /api/runs?retryOf=${run}&parent=${run}`)).runs).toEqual([]);
     await t.has("SELECT qty FROM stock WHERE sku = 's1'", '7');
 
     const pulled = await ask('POST /api/imports?template=pulled', { token });

@@ -55,7 +55,10 @@ export function addBatchRoutes(api: Api): void {
       const given = settingsOf(method, json, await Workspace.open(folder));
       const options = { ...(await optionsOf(rest, ask.client, folder)), method, with: given, query, plan };
       return scratch.with(async (room) => {
-        const { file: sent } = await uploadOf(ask.incoming, room, filename, settings.maxUpload);
+        const { file: sent, form } = await uploadOf(ask.incoming, room, filename, settings.maxUpload);
+        // A "plan" that was passed over would let the methods run.
+        if (form.size > 0)
+          throw new Refusal(400, 'A batch takes no form fields. Put its settings in the URL, and send only the file');
         const file = sent?.size ? sent.path : undefined;
         return plan ? desk.look('batch', { file, options }, ask) : desk.write('batch', { file, options }, ask);
       });
