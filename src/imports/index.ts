@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { Input } from '../sources/input.js';
 import { findTemplate, templateFiles } from '../template/load.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { explain } from './catalogue.js';
 import { choose } from './choice.js';
@@ -43,10 +43,7 @@ export async function importAs(
     return await new Run('import', input, options, { id }).execute();
   } catch (error) {
     const { status, problems } = explain(error, undefined);
-    return stoppedResult(
-      status,
-      problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
-    );
+    return stoppedResult(status, redacted(problems));
   } finally {
     if (input !== file) await input?.close();
   }

@@ -1,38 +1,33 @@
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Geocoder } from '../geocoding/geocoder.js';
-import { refuseDeletesForPart } from '../history/guards.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
-import { Fitting } from '../mapping/fitting.js';
-import { expectedColumns, type Recipe, recipeOf } from '../mapping/recipe.js';
+import { type Recipe, recipeOf } from '../mapping/recipe.js';
 import { Stop } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
-import { holdingBack } from '../sources/held-rows.js';
 import { Input } from '../sources/input.js';
 import { isNested } from '../sources/items.js';
-import { mended, standing } from '../sources/mends.js';
-import { contentOf, openSource } from '../sources/open.js';
+import { openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
 import type { Merge, MergeJob, Table, Target } from '../targets/target.js';
 import { type LoadedTemplate, loadTemplate } from '../template/load.js';
 import { listed, quoted } from '../wording.js';
-import { redact } from '../workspace/secrets.js';
+import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { explain, TargetCatalogue } from './catalogue.js';
 import { type Choice, choose } from './choice.js';
 import type { Circumstances, Retry } from './circumstances.js';
 import { draftIfMissing } from './draft.js';
-import { Feed } from './feed.js';
+import type { Feed } from './feed.js';
 import { jobOf } from './job.js';
+import { openFeed } from './open-feed.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
-import { constantsOf, inputFor, querySha256Of, surroundingsOf } from './origin.js';
+import { inputFor, querySha256Of, surroundingsOf } from './origin.js';
 import { consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
-import { type Setup, type StoredReading, setUp, storedSetupOf } from './setup.js';
+import { type Setup, setUp, storedSetupOf } from './setup.js';
 import { Tally } from './tally.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
@@ -52,6 +47,7 @@ const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended,
 
 /** How many milliseconds a row has to finish once the run is asked to stop. */
 const GRACE = 3000;
+/** From about this size, a file is read in many batches. */
 const LONG_BYTES = 1 << 19;
 
 type Written = Pick<RunRecord, 'manifest' | 'isRejects'>;
@@ -65,7 +61,7 @@ export class Run {
   #fraction = 0;
   #input: Input | undefined;
   #target: Target | undefined;
-  #geocoder: Geocoder | undefined;
+  readonly #opened: { close(): Promise<void> }[] = [];
   #history: History | undefined;
   #recording: Recording | undefined;
   #interruption: Promise<void> | undefined;
@@ -117,11 +113,10 @@ export class Run {
           : explain(error, this.#target, this.#isSending);
       if (!this.#sent) this.#tally.clear();
       delete this.#tally.extras.results;
-      const result = this.#tally.result(
-        status,
-        problems.map((problem) => ({ ...problem, message: redact(problem.message) })),
-        { hasLanded: this.#sent !== undefined, calls: this.#target?.calls },
-      );
+      const result = this.#tally.result(status, redacted(problems), {
+        hasLanded: this.#sent !== undefined,
+        calls: this.#target?.calls,
+      });
       if (this.#isSending && !this.#sent)
         return { ...result, errors: [...result.errors, { message: `${UNACCOUNTED} ${this.#id}` }] };
       // If the history cannot be told, it takes the run for interrupted, which is as true.
@@ -137,7 +132,7 @@ export class Run {
         this.#target?.close(),
         this.#input !== this.file && this.#input?.close(),
         this.#history?.close(),
-        this.#geocoder?.close(),
+        ...this.#opened.map((opened) => opened.close()),
       ]);
     }
   }
@@ -189,7 +184,16 @@ export class Run {
     await equip(recipe, loaded, workspace, target);
     this.#recipe = recipe;
     recipe.findings.refuseErrors();
-    const feed = await this.#feedOf(input, setup, recipe, workspace);
+    const feed = await openFeed(input, setup, recipe, {
+      run: this.#id,
+      workspace,
+      options,
+      circumstances: this.circumstances,
+      tally: this.#tally,
+      recording: this.#recording,
+      watched: this.#watched.bind(this),
+      onOpened: (opened) => this.#opened.push(opened),
+    });
     const { fitting, source } = feed;
     recipe.findings.errors.push(...catalogue.keyObstacles(fitting));
     recipe.findings.refuseErrors();
@@ -347,62 +351,6 @@ export class Run {
       await this.#recording?.adopt(this.#input);
     }
     return { input: this.#input, setup, create };
-  }
-
-  async #feedOf(input: Input, setup: Setup, recipe: Recipe, workspace: Workspace): Promise<Feed> {
-    const { limit, signal, force } = this.options;
-    const { source: settings, geocode } = recipe.template;
-    const around = surroundingsOf(setup, expectedColumns(recipe));
-    const { mends, settled } = this.retry?.mending ?? {};
-    const open = async (file: Input) => {
-      const stored = await openSource(file, settings, { ...around, signal });
-      const whole =
-        this.retry && mends ? mended(stored, this.retry.lines, mends, standing(settled ?? {}, settings)) : stored;
-      return force ? whole : holdingBack(whole);
-    };
-    const source = await open(input);
-    if ((this.retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
-    const fitting = new Fitting(recipe, source);
-    this.#tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
-    this.#recording?.keep(
-      (): StoredReading => ({
-        ...around,
-        settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
-        mends,
-      }),
-    );
-    if (recipe.file.name) recipe.file.name.value = input.name;
-    if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
-    if (geocode) {
-      const { Geocoder } = await import('../geocoding/geocoder.js');
-      this.#geocoder = await Geocoder.open(geocode, join(workspace.folder, '.lading'));
-      if (this.#geocoder.attribution) this.#tally.warnings.push({ message: this.#geocoder.attribution });
-    }
-    const feed = new Feed(source, fitting, {
-      ledger: this.#tally.ledger,
-      recording: this.#recording,
-      lines: this.retry?.lines ?? this.circumstances.lines,
-      geocoder: this.#geocoder,
-      openCopy: async () => {
-        const path = this.#recording?.folder.storedFile;
-        if (!path || this.retry || this.#recording?.resumed) return undefined;
-        const copy = await Input.open(path, undefined, input.name);
-        const close = () => copy.close();
-        const opened = open(copy);
-        return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
-      },
-      refuseChange: () => input.refuseChange(),
-      watched: this.#watched.bind(this),
-      limit,
-      signal,
-    });
-    await feed.geocode();
-    if (recipe.repertoire?.statements.size) {
-      const { bindStatements } = await import('../rows/statements.js');
-      const folder = this.#recording?.folder.path;
-      bindStatements(recipe.repertoire, feed, { run: this.#id, folder, parameters: constantsOf(setup), signal });
-    }
-    return feed;
   }
 
   async #commit(target: Target, { connection }: Setup, written: Written): Promise<void> {

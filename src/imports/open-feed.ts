@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import { refuseDeletesForPart } from '../history/guards.js';
+import { Fitting } from '../mapping/fitting.js';
+import { expectedColumns, type Recipe } from '../mapping/recipe.js';
+import { holdingBack } from '../sources/held-rows.js';
+import { Input } from '../sources/input.js';
+import { mended, standing } from '../sources/mends.js';
+import { contentOf, openSource } from '../sources/open.js';
+import type { Workspace } from '../workspace/workspace.js';
+import type { Circumstances } from './circumstances.js';
+import { Feed, type FeedSetting } from './feed.js';
+import type { ImportOptions } from './options.js';
+import { constantsOf, surroundingsOf } from './origin.js';
+import type { Setup, StoredReading } from './setup.js';
+import type { Tally } from './tally.js';
+
+interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
+  run: string;
+  workspace: Workspace;
+  options: ImportOptions;
+  circumstances: Circumstances;
+  tally: Tally;
+  /** Hears of what the run has to close when it ends. */
+  onOpened(opened: { close(): Promise<void> }): void;
+}
+
+/** Opens a run's file, fits the recipe to its columns, and does all that comes before its first row. */
+export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occasion: Occasion): Promise<Feed> {
+  const { recording, tally, circumstances } = occasion;
+  const { retry } = circumstances;
+  const { limit, signal, force } = occasion.options;
+  const { source: settings, geocode } = recipe.template;
+  const around = surroundingsOf(setup, expectedColumns(recipe));
+  const { mends, settled } = retry?.mending ?? {};
+  const open = async (file: Input) => {
+    const stored = await openSource(file, settings, { ...around, signal });
+    const whole = retry && mends ? mended(stored, retry.lines, mends, standing(settled ?? {}, settings)) : stored;
+    return force ? whole : holdingBack(whole);
+  };
+  const source = await open(input);
+  if ((retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
+  const fitting = new Fitting(recipe, source);
+  tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
+  recording?.keep(
+    (): StoredReading => ({
+      ...around,
+      settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
+      mends,
+    }),
+  );
+  if (recipe.file.name) recipe.file.name.value = input.name;
+  if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
+
+  const home = join(occasion.workspace.folder, '.lading');
+  const geocoder = geocode && (await (await import('../geocoding/geocoder.js')).Geocoder.open(geocode, home));
+  if (geocoder) occasion.onOpened(geocoder);
+  if (geocoder?.attribution) tally.warnings.push({ message: geocoder.attribution });
+
+  const feed = new Feed(source, fitting, {
+    ledger: tally.ledger,
+    recording,
+    lines: retry?.lines ?? circumstances.lines,
+    geocoder,
+    openCopy: async () => {
+      if (!recording || retry || recording.resumed) return undefined;
+      const copy = await Input.open(recording.folder.storedFile, undefined, input.name);
+      const close = () => copy.close();
+      const opened = open(copy);
+      return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
+    },
+    refuseChange: () => input.refuseChange(),
+    watched: occasion.watched,
+    limit,
+    signal,
+  });
+  await feed.geocode();
+  if (recipe.repertoire?.statements.size) {
+    const { bindStatements } = await import('../rows/statements.js');
+    const folder = recording?.folder.path;
+    bindStatements(recipe.repertoire, feed, { run: occasion.run, folder, parameters: constantsOf(setup), signal });
+  }
+  return feed;
+}
