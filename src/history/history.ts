@@ -53,7 +53,7 @@ export class History {
   static #home = (workspace: Workspace) => join(workspace.folder, '.lading');
 
   folderOf(id: string): RunFolder {
-    return new RunFolder(join(History.#home(this.workspace), 'runs', id));
+    return RunFolder.of(this.workspace, id);
   }
 
   /** Enters a run that starts. One that was queued, or whose process died, keeps its entry and its stored file. */

@@ -16,6 +16,7 @@ import type { Manifest } from '../targets/journal.js';
 import type { Table, Target, UndoChange, UndoCounts } from '../targets/target.js';
 import { milliseconds } from '../workspace/duration.js';
 import { refused, withRun } from './session.js';
+import { obstacleIn } from './undo-obstacle.js';
 import { undoWhole } from './wholes.js';
 
 export interface UndoOptions
@@ -36,21 +37,15 @@ export interface UndoResult {
 }
 
 function undoable(run: RunRecord): Manifest {
-  const { manifest, records, status, undone } = run;
+  const { manifest, status, undone } = run;
   const refusal = (reason: string) => new Stop(`Run ${run.run} cannot be undone, because ${reason}`);
   if (undone) throw refusal(`it was undone already, on ${undone.at.slice(0, 10)}`);
   if (run.pending) throw refusal('a commit of it is under way, or its outcome is not known yet');
   if (status === 'queued') throw refusal(`it is still queued. Take it out with: lading cancel ${run.run}`);
   if (!hasLanded(run) || !manifest)
     throw refusal(status === 'running' ? 'it is still running' : `it ended as ${status}, and wrote nothing`);
-  if (manifest.obstacle) throw refusal(manifest.obstacle);
-  const lost = manifest.records.find(
-    ({ name, identity }) => identity.length === 0 && (records[name]?.inserted || records[name]?.updated),
-  );
-  if (lost)
-    throw refusal(
-      `its records in ${lost.table.name} cannot be told from others. That needs a primary key, or a key that matches one record`,
-    );
+  const obstacle = obstacleIn(run);
+  if (obstacle) throw refusal(obstacle);
   return manifest;
 }
 

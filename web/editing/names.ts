@@ -1,4 +1,3 @@
 // The editor shows each entry beside the field that the importer takes it for, so it shares the importer's rule.
-// biome-ignore-all lint/style/noRestrictedImports: the rule is needed at each key, and is pure text work
 export { fieldFinder } from '../../src/mapping/field-names.js';
 export { looseName } from '../../src/names.js';

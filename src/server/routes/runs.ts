@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { isAlive } from '../../history/owner.js';
 import { type RunRecord, summaryOf } from '../../history/record.js';
 import { jobOf } from '../../queue/cancel.js';
+import { undoObstacleOf } from '../../runs/undo-obstacle.js';
 import { demandRole } from '../access.js';
 import * as answers from '../answers.js';
 import { harmlessName } from '../bodies.js';
@@ -13,7 +14,6 @@ import { pageOfRuns, runsByDay } from '../listing.js';
 import { flag, optionsOf, overrides, text, whole } from '../options.js';
 import { Coded, Refusal, refuseAs } from '../refusal.js';
 import { type Api, type Ask, events } from '../route.js';
-import { undoObstacleOf } from '../undo-obstacle.js';
 
 const POLL = 250;
 const DAY = 86_400_000;

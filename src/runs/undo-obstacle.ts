@@ -2,7 +2,8 @@ import type { History } from '../history/history.js';
 import { isWhole, partsOf } from '../history/parts.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
 
-function obstacleIn({ manifest, records }: RunRecord): string | undefined {
+/** It continues "…, because". */
+export function obstacleIn({ manifest, records }: RunRecord): string | undefined {
   const lost = manifest?.records.find(
     ({ name, identity }) => identity.length === 0 && (records[name]?.inserted || records[name]?.updated),
   );
