@@ -12,7 +12,7 @@ import type { Reel } from './reel.js';
 import type { Sieve } from './sieve.js';
 import { hasIdsToSpare, tryOut, Unsuited, type Written } from './tries.js';
 
-/** Each has its own statements and work tables, so there are not many. */
+/** Each has its own work tables, and PostgreSQL keeps a lock for each of those until the commit. */
 const MOST_INSTALMENTS = 16;
 const MOST_WAITING_CELLS = 500_000;
 
@@ -52,6 +52,8 @@ export class Instalments {
   readonly #failures: RowFailure[] = [];
   readonly #journal: RunningJournal;
   #entry: ManifestRecord | undefined;
+  /** Has the rows of the coming instalment that have been loaded. */
+  #coming: Intake | undefined;
 
   private constructor(
     readonly setting: Setting,
@@ -100,29 +102,37 @@ export class Instalments {
         if (isBusy || !(isDue || cells >= MOST_WAITING_CELLS)) continue;
         await writing;
         isBusy = true;
-        writing = this.#writeOne(waiting).finally(() => {
+        writing = this.#send(waiting, isDue).finally(() => {
           isBusy = false;
         });
         // It is awaited before the next one. Until then, a failure must not count as unhandled.
         writing.catch(() => {});
-        [waiting, cells, covered] = [[], 0, sifted];
+        [waiting, cells, covered] = [[], 0, isDue ? sifted : covered];
       }
       if (sieve.sharingKeysWith(watcher).size > 0) throw new Unsuited();
     } finally {
       await writing;
     }
-    await this.#writeOne(waiting);
+    await this.#send(waiting, true);
     this.#counts.unchanged += sieve.spared;
     return { counts: this.#counts, entry: { ...(this.#entry as ManifestRecord), listsKeys: true } };
   }
 
-  async #writeOne(batches: RecordRows[]): Promise<void> {
-    if (this.#entry && batches.every(({ lines }) => lines.length === 0)) return;
-    const intake = this.#newIntake();
+  /** It loads even no rows, since a server may end a transaction that stays idle. */
+  async #send(batches: RecordRows[], isDue: boolean): Promise<void> {
+    const intake = this.#coming ?? this.#newIntake();
+    if (!this.#coming) await intake.open();
+    this.#coming = intake;
+    await intake.load(batches.map((rows) => intake.layOut(rows)));
+    if (!isDue || (this.#entry && intake.lines.size === 0)) return;
+    this.#coming = undefined;
+    await this.#merge(intake);
+    await intake.work.drop(intake.table);
+  }
+
+  async #merge(intake: Intake): Promise<void> {
     intake.keyList = this.sieve.intake.keyList;
     await intake.work.briefly(async () => {
-      await intake.open();
-      await intake.load(batches.map((rows) => intake.layOut(rows)));
       await intake.finish();
       const job: MergeJob = { ...this.setting.job, journal: this.#journal, beforeWrite() {} };
       const pass = new Pass({ ...this.setting, job, isInstalment: true, intakeOf: async () => intake });
