@@ -12,6 +12,9 @@ const MOST_DUMPED_COLUMNS = 100;
 /** How long SQLite itself waits for a lock before the session takes over. */
 const BUSY_SLICE = 100;
 
+export type Call = Exclude<keyof Engine, 'emit'>;
+export type OnPiece = (piece: never) => void;
+
 /** The driver's connection, behind calls that take and give only data, so that it can be in another thread. */
 export class Engine {
   readonly #db: Database.Database;

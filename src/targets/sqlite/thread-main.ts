@@ -1,13 +1,13 @@
-// The far end of `linkToThread`.
+// The far end of an `EngineThread`.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { codeOf, messageOf } from '../../problems.js';
 import { Engine } from './engine.js';
-import type { Reply, Request, ThreadData } from './link.js';
+import type { Reply, Request } from './engine-thread.js';
 
 const ROWS_AT_ONCE = 256;
 const MOST_UNTAKEN = 64;
 
-const { file, signals } = workerData as ThreadData;
+const signals = workerData as Int32Array;
 const port = parentPort as MessagePort;
 const reply = (message: Reply) => port.postMessage(message);
 const pieces: unknown[] = [];
@@ -28,7 +28,7 @@ function emit(piece: unknown): void {
   if (pieces.push(isBytes ? new Uint8Array(piece) : piece) === ROWS_AT_ONCE || isBytes) sendPieces();
 }
 
-port.on('message', ([name, values]: Request) => {
+port.on('message', ([file, name, values]: Request) => {
   calls++;
   try {
     // Opened by the first call, so that a failure to open is that call's.
@@ -40,5 +40,5 @@ port.on('message', ([name, values]: Request) => {
     pieces.length = 0;
     reply({ error: { message: messageOf(error), code: codeOf(error) } });
   }
-  if (name === 'close') port.close();
+  if (name === 'close') engine = undefined;
 });
