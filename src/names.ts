@@ -32,3 +32,12 @@ export function suggestion(name: string, known: readonly string[]): string {
   if (distance(best, looseName(name)) > Math.max(2, best.length / 3)) return ` The choices are: ${listed(known, 20)}.`;
   return ` Did you mean ${quoted(known[loose.indexOf(best)] ?? best)}?`;
 }
+
+const stampOf = (verbs: string) =>
+  new RegExp(`^(?:last|date|time|dt|row|record|sys|system)*(?:${verbs})(?:at|on|date|time|stamp|ts|dt|utc|gmt)*$`);
+const CREATED = stampOf('created?|creation|added|insert(?:ed)?|c(?=time$)');
+const CHANGED = stampOf('modif(?:ied|y|ication)|updated?|changed|edited|mod(?=.)|m(?=time$)');
+
+/** Whether a name is one that tables give to the time at which a record was made, or was last changed. */
+export const isCreationStamp = (name: string) => CREATED.test(looseName(name));
+export const isChangeStamp = (name: string) => CHANGED.test(looseName(name));

@@ -1,6 +1,6 @@
 // Decides which column feeds which field. A wrong link puts wrong values in silently, so a doubt is never a link.
 import { labelsOf } from '../mapping/field-names.js';
-import { looseName } from '../names.js';
+import { isChangeStamp, isCreationStamp, looseName } from '../names.js';
 import type { Field, Table } from '../targets/target.js';
 import type { Notation } from '../values/types.js';
 import { objectionTo } from './fit.js';
@@ -19,8 +19,6 @@ export interface Linking {
 }
 
 const MOST_GUESSES = 3;
-const STAMP =
-  /^(?:last|date|time|dt|row|record|sys|system)*(?:created?|creation|added|insert(?:ed)?|modif(?:ied|y|ication)|updated?|changed|edited|mod(?=.)|[cm](?=time$))(?:at|on|date|time|stamp|ts|dt|utc|gmt)*$/;
 
 interface Name<T> {
   item: T;
@@ -51,7 +49,8 @@ export function reservation(field: Field, table: string): string | undefined {
   if (field.readOnly) return field.typeName ? 'it is read-only' : 'the database computes it';
   if (field.generatedId) return `the ${field.typeName ? 'service' : 'database'} makes up these ids`;
   const own = withoutSubject(termsOf(field.name), subjectsOf(table)).join('');
-  const isStamp = field.type.kind !== 'boolean' && [looseName(field.name), own].some((name) => STAMP.test(name));
+  const isStamp =
+    field.type.kind !== 'boolean' && [field.name, own].some((name) => isCreationStamp(name) || isChangeStamp(name));
   return isStamp ? 'it tells when the record was created or modified' : undefined;
 }
 

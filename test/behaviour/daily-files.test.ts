@@ -85,6 +85,15 @@ on(ALL, 'a blank spares no row that has to clear its field, and null is not take
   expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
 });
 
+on('sqlite', 'bytes are not taken for the text that spells them, nor that for bytes', async (t) => {
+  await t.sql(String.raw`CREATE TABLE t (id $ID, k text UNIQUE, s text, b blob);
+    INSERT INTO t (k, s, b) VALUES ('a', '\x41', x'41'), ('b', x'41', x'41'), ('c', '\x41', '\x41')`);
+  const { ways, result } = await traced(() =>
+    t.load(LONG.file('k,s,b', ...['a', 'b', 'c'].map((k) => `${k},\\x41,0x41`))),
+  );
+  expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
+});
+
 on(ALL, 'a record that "where" leaves out spares no row', async (t) => {
   await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer, gone integer);
     INSERT INTO t (k, n, gone) VALUES ('a', 1, 0), ('b', 1, 1)`);
@@ -107,6 +116,20 @@ on(ALL, 'rows that can clash with each other are spared, and the rest is merged 
   expect([linesOf(result), result.records.t]).toEqual([[LONG.lineOf(3)], counts(0, 2, 1)]);
   expect((await t.outcomes(result))[0]).toMatchObject({ outcome: 'unchanged', keys: { t: { k: 'a' } } });
 });
+
+on(
+  ALL,
+  'a file that starts as it was and goes on with more new rows than memory should hold is written whole',
+  async (t) => {
+    const wide = range(100, (i) => `c${i}`);
+    await t.sql(`CREATE TABLE t (id $ID, k integer UNIQUE, ${wide.map((name) => `${name} integer`)})`);
+    const fileWith = (count: number) => `k,${wide}\n${range(count, (i) => `${i}${',1'.repeat(100)}`).join('\n')}\n`;
+    await t.import(fileWith(3000));
+    const { ways, result } = await traced(() => t.import(fileWith(90_000)));
+    expect([ways.includes('instalments'), result.records.t]).toEqual([true, counts(87_000, 0, 3000)]);
+    await t.has('SELECT count(*) FROM t a JOIN t b ON b.k = a.k + 1 WHERE b.id > a.id', '89999');
+  },
+);
 
 on(ALL, 'a table that is far larger than the file is not read', async (t) => {
   await fill(t);

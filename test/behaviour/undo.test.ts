@@ -112,7 +112,7 @@ on(ALL, 'a record that stays keeps the one that it looked up, even with no forei
 on(ALL, 'a time of last change does not stand in the way of working back', async (t) => {
   await t.sql({
     sqlite:
-      "CREATE TABLE t (id integer PRIMARY KEY, n integer, at datetime); CREATE TRIGGER s AFTER UPDATE OF n ON t BEGIN UPDATE t SET at = datetime('now') WHERE id = new.id; END",
+      "CREATE TABLE t (id integer PRIMARY KEY, n integer, at datetime); CREATE TRIGGER s AFTER UPDATE ON t BEGIN UPDATE t SET at = datetime('now') WHERE id = new.id; END",
     postgres: 'CREATE TABLE t (id integer PRIMARY KEY, n integer, at timestamptz)',
     mysql: 'CREATE TABLE t (id integer PRIMARY KEY, n integer, at timestamp(6) NULL ON UPDATE CURRENT_TIMESTAMP(6))',
   });
@@ -121,6 +121,52 @@ on(ALL, 'a time of last change does not stand in the way of working back', async
   for (const run of runs.reverse()) expect((await t.undo(run)).status).toBe('undone');
   await t.has('SELECT count(*) FROM t', '0');
 });
+
+on(ALL, 'a time that a trigger fills in now and then is data, and its edits are kept', async (t) => {
+  await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, status varchar(9), shipped $DATETIME, updated_at $DATETIME);
+    INSERT INTO t VALUES (1, 'new', '2020-01-01 00:00:00', NULL)`);
+  await t.sql({
+    sqlite: `CREATE TRIGGER s AFTER UPDATE ON t BEGIN UPDATE t SET updated_at = CURRENT_TIMESTAMP WHERE id = new.id;
+      UPDATE t SET shipped = CURRENT_TIMESTAMP WHERE id = new.id AND new.status = 'sent'; END`,
+    postgres: `CREATE FUNCTION s() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.updated_at := now();
+      IF NEW.status = 'sent' THEN NEW.shipped := now(); END IF; RETURN NEW; END $$;
+      CREATE TRIGGER s BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION s()`,
+    mysql: `CREATE TRIGGER s BEFORE UPDATE ON t FOR EACH ROW
+      SET NEW.updated_at = now(), NEW.shipped = IF(NEW.status = 'sent', now(), NEW.shipped)`,
+  });
+  const run = await t.import(csv('id,status,shipped', ...[1, 2, 3].map((id) => `${id},new,2021-01-01`)));
+  await t.sql("UPDATE t SET shipped = '2024-06-06 00:00:00' WHERE id < 3; UPDATE t SET status = 'new' WHERE id = 3");
+  expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 0, left: 2 });
+  await t.has("SELECT count(*) FROM t WHERE shipped = '2024-06-06 00:00:00'", '2');
+});
+
+for (const mode of ['bulk', 'rows']) {
+  on(
+    'mysql',
+    `in ${mode} mode, a column with ON UPDATE keeps a row's value, and is stamped if it has none`,
+    async (t) => {
+      await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, n integer, at datetime ON UPDATE CURRENT_TIMESTAMP);
+      INSERT INTO t VALUES (1, 1, '2020-01-01'), (2, 1, '2020-01-01'), (3, 1, '2020-01-01')`);
+      const options = t.template({ mode, records: [{ table: 't' }] });
+      await t.import(csv('id,n,at', '1,2,2020-01-01'), options);
+      await t.import(csv('id,n,at', '2,2,', '3,2,2021-01-01'), options);
+      await t.has("SELECT n, IF(at > '2025-01-01', 'now', YEAR(at)) FROM t ORDER BY id", '2|2020', '2|now', '2|2021');
+    },
+  );
+
+  on(ALL, `in ${mode} mode, what an old table holds against its own types comes back as it was`, async (t) => {
+    const [type, stored, given, shown] = {
+      sqlite: ['text', "CAST(x'636166e9' AS TEXT)", 'café', 'typeof(v) || hex(v)'],
+      postgres: ['bpchar', "'a  '", 'b', 'octet_length(v)'],
+      mysql: ['timestamp NULL', "'0000-00-00'", '2020-01-01', 'v + 0'],
+    }[t.kind];
+    await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, v ${type}); INSERT INTO t VALUES (1, ${stored})`);
+    const before = await t.rows(`SELECT ${shown} FROM t`);
+    const run = await t.import(csv('id,v', `1,${given}`), t.template({ mode, records: [{ table: 't' }] }));
+    expect((await t.undo(run)).records.t).toEqual({ deleted: 0, restored: 1, left: 0 });
+    expect(await t.rows(`SELECT ${shown} FROM t`)).toEqual(before);
+  });
+}
 
 on('sqlite', 'values of any kind come back as they were, and a reused id is not taken for its record', async (t) => {
   await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, code text UNIQUE, v numeric, w);

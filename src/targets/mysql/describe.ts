@@ -14,7 +14,8 @@ import {
   wholeColumns,
 } from '../sql/schema.js';
 import { type Row, type Session, select } from '../sql/session.js';
-import { expressionOf, markAssigned } from '../sql/tokens.js';
+import { markStamps } from '../sql/stamps.js';
+import { assignedBy, expressionOf } from '../sql/tokens.js';
 import { dialect, quoteString } from './dialect.js';
 import { describeType } from './types.js';
 
@@ -92,6 +93,7 @@ export class Describer {
       computed,
     ] of rows) {
       const counts = /auto_increment/i.test(extra ?? '');
+      const onUpdate = /on update (\S+)/i.exec(extra ?? '')?.[1];
       const column: Column = {
         ...describeType(columnType ?? '', charset, collation),
         name: name ?? '',
@@ -99,7 +101,8 @@ export class Describer {
         notNull: nullable === 'NO',
         readOnly: Boolean(computed),
         generatedId: counts,
-        stamp: /on update/i.test(extra ?? ''),
+        stamp: onUpdate !== undefined,
+        onUpdate,
       };
       // The row start and end of a system-versioned table are generated, though by no expression.
       if (/^ROW (?:START|END)$/.test(computed ?? '')) column.setByTrigger = true;
@@ -252,18 +255,19 @@ export class Describer {
 
   async #addTriggers(table: SqlTable): Promise<void> {
     const rows = await this.#rows(
-      'TRIGGER_NAME, ACTION_TIMING, ACTION_STATEMENT',
+      'TRIGGER_NAME, ACTION_TIMING, EVENT_MANIPULATION, ACTION_STATEMENT',
       'TRIGGERS',
       "AND EVENT_MANIPULATION <> 'DELETE' ORDER BY 1",
       'EVENT_OBJECT_SCHEMA',
       'EVENT_OBJECT_TABLE',
     );
-    for (const [name, timing, body] of rows) {
+    for (const [name, timing, event, body] of rows) {
       table.unforeseeable.push(`the trigger ${name}`);
       if (timing !== 'BEFORE') continue;
       // Without the TRIGGER right the body is hidden, and it could set anything.
-      if (body) markAssigned(body, table.fields, SYNTAX);
-      else for (const column of table.fields) column.setByTrigger = true;
+      const assigned = body ? assignedBy(body, table.fields, SYNTAX) : table.fields;
+      for (const column of assigned) column.setByTrigger = true;
+      if (event === 'UPDATE') markStamps(body ?? '', assigned, table.fields, SYNTAX);
     }
   }
 }

@@ -36,7 +36,8 @@ function indexOf(columns: WorkColumn[], types: string[]): string[] {
 
 const isInstant = ({ type }: Column) => type.kind === 'datetime' && type.utcSuffix !== undefined;
 
-function exact(value: string, column: Column): string {
+/** Fingerprints rest on this, so it never changes. */
+function spelled(value: string, column: Column): string {
   const { kind } = column.type;
   if (kind === 'binary' || column.workType === 'geometry') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
   if (isInstant(column))
@@ -46,22 +47,28 @@ function exact(value: string, column: Column): string {
   return `CAST(${value}${kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
 }
 
+/** Old tables have zero for "no instant", which would pass for the start of 1970. */
+const exact = (value: string, column: Column) =>
+  isInstant(column)
+    ? `IF(UNIX_TIMESTAMP(${value}) > 0, ${spelled(value, column)}, CAST(${value} AS CHAR))`
+    : spelled(value, column);
+
 /** A long value is hashed by itself first, since a text longer than a packet would become null. */
 const fingerprint: Dialect['fingerprint'] = (values, edition) => {
   if (edition === 1) {
     const quoted = values.map(([value, column]) =>
-      LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${exact(value, column)})`,
+      LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${spelled(value, column)})`,
     );
     return `LEFT(MD5(CONCAT_WS(',', ${quoted})), 16)`;
   }
   // CONCAT_WS leaves nulls out, so each value follows its length, or a flag where it can hold no comma.
   const parts = values.map(([value, column]) => {
     if (LONG.test(column.workType) || /^(?:json|geometry)/.test(column.workType)) return `IFNULL(SHA1(${value}), '')`;
-    if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${exact(value, column)}, '')`;
+    if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${spelled(value, column)}, '')`;
     if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.indirect)
       return `ISNULL(${value}), ${value}`;
     // As bytes, since the columns' character sets may not mix.
-    const text = WIDE.test(column.workType) ? value : exact(value, column);
+    const text = WIDE.test(column.workType) ? value : spelled(value, column);
     return `IFNULL(LENGTH(${text}), -1), CAST(${text} AS BINARY)`;
   });
   return `LEFT(SHA1(CONCAT_WS(_binary ',', ${parts})), 16)`;
@@ -96,7 +103,7 @@ export const dialect: Dialect = {
     if (type.kind === 'binary') return `x'${value.slice(2)}'`;
     // Compared with a string, a number would be read as a double.
     if (type.kind === 'integer' || type.kind === 'decimal') return value;
-    if (type.kind === 'datetime' && type.utcSuffix !== undefined)
+    if (type.kind === 'datetime' && type.utcSuffix !== undefined && !value.startsWith('0000'))
       return `CONVERT_TZ('${value}', '+00:00', @@time_zone)`;
     return parse?.(quoteString(value)) ?? quoteString(value);
   },

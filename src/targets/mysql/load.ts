@@ -36,7 +36,7 @@ export async function loadData(
   // LOAD DATA LOCAL bends a value that does not fit and only warns. Every value was checked, so this is a last guard.
   if (result.warningStatus === 0) return;
   const [warnings] = await connection.query('SHOW WARNINGS LIMIT 1');
-  throw new Stop(`MySQL would have altered a value, so the import was stopped: ${(warnings as string[][])[0]?.[2]}`);
+  throw new Stop(`MySQL would have altered a value, so nothing was written: ${(warnings as string[][])[0]?.[2]}`);
 }
 
 async function* tuples(columns: WorkColumn[], batches: LoadBatches): AsyncGenerator<string> {

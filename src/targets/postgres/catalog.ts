@@ -160,14 +160,15 @@ export const LINKS = `
 export interface TriggerRow {
   name: string;
   beforeEachRow: boolean;
+  onUpdate: boolean;
   language: string;
   body: string;
   definition: string;
 }
 // In tgtype, 1 is FOR EACH ROW, 2 is BEFORE, 4 is INSERT and 16 is UPDATE.
 export const TRIGGERS = `
-  SELECT t.tgname AS name, t.tgtype & 3 = 3 AS "beforeEachRow", l.lanname AS language, f.prosrc AS body,
-    pg_get_triggerdef(t.oid) AS definition
+  SELECT t.tgname AS name, t.tgtype & 3 = 3 AS "beforeEachRow", t.tgtype & 16 <> 0 AS "onUpdate",
+    l.lanname AS language, f.prosrc AS body, pg_get_triggerdef(t.oid) AS definition
   FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid JOIN pg_language l ON l.oid = f.prolang
   WHERE t.tgrelid IN ${FAMILY} AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0 ORDER BY 1`;
 

@@ -13,8 +13,9 @@ import {
   type SqlTable,
   type Unique,
 } from '../sql/schema.js';
+import { markStamps } from '../sql/stamps.js';
 import { quoteString } from '../sql/standard.js';
-import { columnNamed, expressionOf, markAssigned, tokensOf } from '../sql/tokens.js';
+import { assignedBy, columnNamed, expressionOf, tokensOf } from '../sql/tokens.js';
 import { all, any } from '../sql/work.js';
 import * as catalog from './catalog.js';
 import { dialect } from './dialect.js';
@@ -104,17 +105,16 @@ function uniqueOf(row: catalog.IndexRow, columns: Column[]): Unique {
   return { name: row.name, parts, condition, deferrable: row.deferrable };
 }
 
-function markTriggered({ language, body, definition }: catalog.TriggerRow, columns: Column[]): void {
-  if (language === 'plpgsql') {
-    markAssigned(body, columns);
-    return;
-  }
+function markTriggered({ language, body, definition, onUpdate }: catalog.TriggerRow, columns: Column[]): void {
   // The compiled triggers that ship with PostgreSQL take the columns that they set as arguments.
   const named = tokensOf(definition).flatMap(
     (token) => (token[0] === "'" && columnNamed(token.slice(1, -1), columns)) || [],
   );
   const isCompiled = language === 'c' || language === 'internal';
-  for (const column of isCompiled ? named : columns) column.setByTrigger = true;
+  const assigned = language === 'plpgsql' ? assignedBy(body, columns) : isCompiled ? named : columns;
+  for (const column of assigned) column.setByTrigger = true;
+  const text = isCompiled ? named.map(({ sql }) => sql).join() : language === 'plpgsql' ? body : '';
+  if (onUpdate) markStamps(`${definition} ${text}`, assigned, columns);
 }
 
 function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): Link {

@@ -39,7 +39,8 @@ export const dialect: Dialect = {
   shown: (value, { type }) =>
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
-  exact: (value) => `${value}::text`,
+  // A cast drops spaces at the end, which a `bpchar` with no length would not get back.
+  exact: (value, { workType }) => (/^bpchar/.test(workType) ? `textin(bpcharout(${value}))` : `${value}::text`),
   printed(value, column) {
     const { type, workType } = column;
     if (type.kind === 'boolean') return `${value}::integer`;

@@ -31,6 +31,8 @@ export interface Column extends Field {
   rewritten?: boolean;
   /** It notes when its record was last updated, so it changes with any update, an undo's too. */
   stamp?: boolean;
+  /** SQL for what an update gives it, unless the update sets it. */
+  onUpdate?: string;
   /** For a column whose stored values may be spelled in other ways than Lading's: SQL that respells one. */
   tidy?: (value: string) => string;
   /** For a type that only the database can read: SQL that turns a text into it. */

@@ -242,7 +242,14 @@ export class Shape {
   /** What the stored record `t` has in a column once it is updated. */
   updated(column: Column, c: string, t: string): string {
     const slot = this.#writtenTo(column, 'update');
-    return slot ? this.saidOr(slot, c, `${t}.${column.sql}`) : `${t}.${column.sql}`;
+    return slot ? this.saidOr(slot, c, column.onUpdate ?? `${t}.${column.sql}`) : `${t}.${column.sql}`;
+  }
+
+  /** What an update has to set so that some fields change. One that stamps itself is set too, or it would lose the row's value. */
+  assignments(changing: Slot[], c: string, t: string): [column: string, value: string][] {
+    return this.written('update')
+      .filter((slot) => changing.includes(slot) || slot.column.onUpdate)
+      .map(({ column }) => [column.sql, this.updated(column, c, t)]);
   }
 
   /** A row's `grouping` values, each under the collation by which the target compares it. */

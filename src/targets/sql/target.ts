@@ -79,7 +79,6 @@ export class SqlTarget implements Target {
       to: link.columns.map(unquote),
     }));
     for (const column of table.fields) {
-      column.stamp ||= column.setByTrigger && column.type.kind === 'datetime';
       column.needed =
         column.notNull &&
         column.default === undefined &&

@@ -74,8 +74,9 @@ export function expressionOf(sql: string, columns: Column[], syntax?: Syntax): E
   return { sql, columns: [...new Set(named)] };
 }
 
-/** Marks the columns that a trigger's body assigns. In doubt it marks more, which only leaves them to the database. */
-export function markAssigned(body: string, columns: Column[], syntax?: Syntax): void {
+/** The columns that a trigger's body assigns. In doubt it gives more, which only leaves them to the database. */
+export function assignedBy(body: string, columns: Column[], syntax?: Syntax): Column[] {
+  const assigned: Column[] = [];
   const tokens = tokensOf(body, syntax).filter((token) => token.trim() !== '');
   let afterInto = false;
   tokens.forEach((token, i) => {
@@ -86,8 +87,8 @@ export function markAssigned(body: string, columns: Column[], syntax?: Syntax): 
     const next = tokens[i + (isField ? 3 : 1)] ?? '';
     const startsStatement = /^(?:;|,|begin|then|else|loop|set)$/i.test(tokens[i - 1] ?? ';');
     if (!afterInto && !(startsStatement && /^[:=[.]$/.test(next))) return;
-    for (const column of isField ? [columnNamed(tokens[i + 2] ?? '', columns)] : columns) {
-      if (column) column.setByTrigger = true;
-    }
+    for (const column of isField ? [columnNamed(tokens[i + 2] ?? '', columns)] : columns)
+      if (column) assigned.push(column);
   });
+  return assigned;
 }

@@ -257,7 +257,7 @@ export class Writer {
     );
 
     if (kind === 'update') {
-      const set = this.#updated.map(({ column }): [string, string] => [column.sql, shape.updated(column, 'c', 't')]);
+      const set = shape.assignments(this.#updated, 'c', 't');
       const written = await this.#runOnUpdated(
         dialect.update({ table, source, set, where: all(chosen, shape.identifies('c', 't')) }),
       );

@@ -13,6 +13,7 @@ import {
   type Unique,
   wholeColumns,
 } from '../sql/schema.js';
+import { isStampedBy } from '../sql/stamps.js';
 import { quoteString } from '../sql/standard.js';
 import { columnNamed, expressionOf, tokensOf, unquote } from '../sql/tokens.js';
 import { dialect } from './dialect.js';
@@ -24,6 +25,7 @@ export type Ask = <Found>(sql: string, ...values: (string | null)[]) => Promise<
 const { quote, syntax: SYNTAX } = dialect;
 /** A trigger's assignment, and whether it is of the present time. */
 const ASSIGNMENT = /(?:\bSET\s|,)\s*([^\s=,]+)\s*=\s*(\(?\s*(?:CURRENT_TIMESTAMP|unixepoch\(\)|\w+\([^)]*'now'))?/gi;
+const ON_UPDATE = /^(?:(?!\bBEGIN\b).)*\bUPDATE\s+O[NF]\b/is;
 const CASELESS = ['NOCASE', 'RTRIM'];
 
 interface ColumnRow {
@@ -197,9 +199,15 @@ export async function describe(ask: Ask, name: string): Promise<SqlTable> {
     "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
     name,
   );
-  for (const [, field = '', now] of triggers.flatMap(({ sql }) => [...sql.matchAll(ASSIGNMENT)])) {
-    const column = columnNamed(field, columns);
-    if (column) Object.assign(column, { rewritten: true, stamp: column.stamp || now !== undefined });
+  // A trigger has to name the primary key to find its record again.
+  const others = columns.filter((_, i) => rows[i]?.pk === 0);
+  for (const { sql } of triggers) {
+    for (const [, field = '', now] of sql.matchAll(ASSIGNMENT)) {
+      const column = columnNamed(field, columns);
+      if (!column) continue;
+      column.rewritten = true;
+      column.stamp ||= now !== undefined && ON_UPDATE.test(sql) && isStampedBy(sql, column, others, SYNTAX);
+    }
   }
   return Object.assign(table, keysOf(primary, uniques), {
     identity: rowid ? [rowid] : found?.wr && primary ? wholeColumns(primary) : undefined,

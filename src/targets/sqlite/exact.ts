@@ -3,6 +3,9 @@ import type { Database } from 'better-sqlite3';
 import { TAG } from '../journal.js';
 import type { Column } from '../sql/schema.js';
 
+/** Text that is not valid in the database's encoding cannot pass through a string. It travels as these bytes and its own. */
+const RAW_TEXT = '016c6164696e67007261770001';
+
 function tagged(value: unknown): string | null {
   if (value === null) return null;
   if (Buffer.isBuffer(value)) return `${TAG}b${value.toString('hex')}`;
@@ -23,14 +26,24 @@ export function untagged(text: string): unknown {
 
 export function addExactFunctions(db: Database): void {
   db.function('lading_tagged', { deterministic: true, safeIntegers: true }, tagged);
+  db.function('lading_same', { deterministic: true }, (text) => text);
   db.function('lading_untagged', { deterministic: true }, (bytes) => untagged(String(bytes)));
 }
 
 /** Text stays as it is, and so does an integer where the column's affinity will turn it back. */
 export function exact(value: string, { workType, untyped }: Column): string {
   const isPlainInteger = !untyped && /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
-  return `CASE WHEN typeof(${value}) = 'text' AND unicode(${value}) IS NOT 1 ${isPlainInteger} THEN ${value} ELSE lading_tagged(${value}) END`;
+  const isRaw = `${value} GLOB '*[^ -~]*' AND ${value} COLLATE BINARY <> lading_same(${value})`;
+  return `CASE WHEN typeof(${value}) = 'text' AND ${isRaw} THEN char(1) || 'b${RAW_TEXT}' || hex(${value})
+    WHEN typeof(${value}) = 'text' AND unicode(${value}) IS NOT 1 ${isPlainInteger} THEN ${value} ELSE lading_tagged(${value}) END`;
 }
 
+/** SQL that turns raw text back, given SQL for what `untagged` gave. */
+export const unwrapped = (value: string) =>
+  `(SELECT iif(substr(v, 1, ${RAW_TEXT.length / 2}) = x'${RAW_TEXT}', CAST(substr(v, ${RAW_TEXT.length / 2 + 1}) AS TEXT), v) FROM (SELECT ${value} AS v))`;
+
 /** The text travels as bytes, since a statement cannot hold a NUL. */
-export const restored = (text: string) => `lading_untagged(x'${Buffer.from(text).toString('hex')}')`;
+export function restored(text: string): string {
+  const value = `lading_untagged(x'${Buffer.from(text).toString('hex')}')`;
+  return text.startsWith(`${TAG}b${RAW_TEXT}`) ? unwrapped(value) : value;
+}

@@ -1,6 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { LoadBatch, WorkColumn } from '../sql/session.js';
-import { untagged } from './exact.js';
+import { untagged, unwrapped } from './exact.js';
 
 const VALUES_PER_INSERT = 100;
 
@@ -71,7 +71,7 @@ export class Inserter {
 
   /** A load is taken back as a whole, and with OR FAIL, SQLite keeps no journal for each statement. */
   #statementFor(rows: number): Statement {
-    const row = `(${this.columns.map(() => '?')})`;
+    const row = `(${this.columns.map(({ binder }) => (binder === 'exact' ? unwrapped('?') : '?'))})`;
     return this.db.prepare(
       `INSERT OR FAIL INTO ${this.table} (${this.columns.map(({ name }) => name)}) VALUES ${Array(rows).fill(row)}`,
     );

@@ -129,7 +129,7 @@ export class Routines {
     const { table, dialect } = this.#shape;
     return this.#kept(this.#updates, flags, (literal) => {
       const slots = this.updated.filter((_, i) => flags[i] === '1');
-      const set = slots.map(({ column, name }): [string, string] => [column.sql, `c.${name}`]);
+      const set = this.#shape.assignments(slots, 'c', 't');
       return dialect.update({ table, source: this.#row, set, where: this.#pairs(literal) });
     });
   }
