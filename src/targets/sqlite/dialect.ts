@@ -30,11 +30,10 @@ export const dialect: Dialect = {
   shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
 
   exact,
-  // Bytes come as text in hexadecimal, so a value of the other kind is marked.
-  printed(value, { type }) {
-    const stray = type.kind === 'binary' ? 'text' : type.kind === 'text' && 'blob';
-    return stray ? `iif(typeof(${value}) = '${stray}', char(1) || hex(${value}), ${value})` : value;
-  },
+  printed: (value, { type }) =>
+    type.kind === 'binary'
+      ? `iif(typeof(${value}) = 'blob', '\\x' || lower(hex(${value})), CAST(${value} AS BLOB))`
+      : value,
   restored,
   fingerprint,
   fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),

@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import { Chunker } from '../sql/dump.js';
-import { asText, type LoadBatch, type Row } from '../sql/session.js';
-import { addExactFunctions } from './exact.js';
+import type { LoadBatch, Row } from '../sql/session.js';
+import { addExactFunctions, ownText } from './exact.js';
 import { addFingerprintFunctions } from './fingerprint.js';
 import { type Bound, Inserter } from './inserter.js';
 import { type Parcel, unpacked } from './parcels.js';
@@ -31,7 +31,7 @@ export class Engine {
     addExactFunctions(db);
     addFingerprintFunctions(db);
     db.function('lading_dump', { safeIntegers: true, varargs: true, directOnly: true }, (...values) =>
-      Number(this.#chunker?.add(values.map(asText))),
+      Number(this.#chunker?.add(values.map(ownText))),
     );
     this.#db = db;
   }
@@ -82,7 +82,7 @@ export class Engine {
     const names = this.columns(sql).map((_, i) => `c${i}`);
     if (names.length > MOST_DUMPED_COLUMNS) {
       for (const row of this.#db.prepare<[], unknown[]>(sql).raw().safeIntegers().iterate())
-        if (chunker.add(row.map(asText))) chunker.flush();
+        if (chunker.add(row.map(ownText))) chunker.flush();
     } else {
       // Handing a row to a function costs a third of fetching it. This query gives a row of its own for each full chunk.
       // With an OFFSET, SQLite runs the inner one as it is, and calls the function once for each of its rows, in order.

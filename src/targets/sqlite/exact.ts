@@ -8,9 +8,13 @@ const RAW_TEXT = '016c6164696e67007261770001';
 
 function tagged(value: unknown): string | null {
   if (value === null) return null;
-  if (Buffer.isBuffer(value)) return `${TAG}b${value.toString('hex')}`;
+  if (value instanceof Uint8Array) return `${TAG}b${Buffer.from(value).toString('hex')}`;
   return `${TAG}${{ bigint: 'i', number: 'r' }[String(typeof value)] ?? 't'}${value}`;
 }
+
+/** A value that one of Lading's own queries gave. Those spell out the bytes that they expect, so any others are tagged. */
+export const ownText = (value: unknown) =>
+  typeof value === 'string' ? value : typeof value === 'object' ? tagged(value) : String(value);
 
 export function untagged(text: string): unknown {
   if (text[0] !== TAG) return text;

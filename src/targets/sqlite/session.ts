@@ -21,6 +21,7 @@ import { GROUP, LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
 import { type Ask, describe, draft, linksOf } from './describe.js';
 import { dialect } from './dialect.js';
+import { ownText } from './exact.js';
 import { boundOf } from './inserter.js';
 import { type Link, linkHere, linkToThread } from './link.js';
 import { affinityOf } from './types.js';
@@ -57,7 +58,7 @@ class SqliteSession implements Session {
   }
 
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
-    await this.perform(sql, [], onRow);
+    await this.#query(sql, [], (row) => onRow(row.map(ownText)));
   }
 
   dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
@@ -70,12 +71,16 @@ class SqliteSession implements Session {
   }
 
   perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+    return this.#query(sql, values, (row, names) => onRow(row.map(asText), names));
+  }
+
+  #query(sql: string, values: Row, onRow: (row: unknown[], names: string[]) => void): Promise<boolean> {
     return this.#patiently(async () => {
       if (this.#readsOnly && (await this.#writesToTarget(sql, values)))
         throw new Error('it writes to the database, which it may only read');
       let names: string[] | undefined;
       return this.link.call('query', [sql, values, false], (piece: unknown[]) => {
-        if (names) onRow(piece.map(asText), names);
+        if (names) onRow(piece, names);
         names ??= piece as string[];
       });
     });
@@ -277,7 +282,7 @@ export async function connect(
     await session.tables();
     for (const pragma of [
       'foreign_keys = ON',
-      'main.cache_size = -48000',
+      'main.cache_size = -32000',
       'temp.cache_size = -16000',
       'analysis_limit = 1000',
     ])

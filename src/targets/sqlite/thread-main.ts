@@ -9,23 +9,23 @@ const MOST_UNTAKEN = 64;
 
 const signals = workerData as Int32Array;
 const port = parentPort as MessagePort;
-const reply = (message: Reply) => port.postMessage(message);
+const reply = (message: Reply, moved?: ArrayBuffer[]) => port.postMessage(message, moved);
 const pieces: unknown[] = [];
 let [calls, sent] = [0, 0];
 let engine: Engine | undefined;
 
-function sendPieces(): void {
+function sendPieces(moved?: ArrayBuffer[]): void {
   if (pieces.length === 0) return;
-  reply({ pieces: pieces.splice(0) });
+  reply({ pieces: pieces.splice(0) }, moved);
   sent++;
   while (sent - Atomics.load(signals, 0) >= MOST_UNTAKEN) Atomics.wait(signals, 0, sent - MOST_UNTAKEN);
   if (Atomics.load(signals, 1) === calls) throw new Error('The rest of the result is not wanted');
 }
 
 function emit(piece: unknown): void {
-  // Sending a part of a buffer would copy the whole.
-  const isBytes = piece instanceof Uint8Array;
-  if (pieces.push(isBytes ? new Uint8Array(piece) : piece) === ROWS_AT_ONCE || isBytes) sendPieces();
+  // The engine goes on using its buffer.
+  const bytes = piece instanceof Uint8Array ? new Uint8Array(piece) : undefined;
+  if (pieces.push(bytes ?? piece) === ROWS_AT_ONCE || bytes) sendPieces(bytes && [bytes.buffer]);
 }
 
 port.on('message', ([file, name, values]: Request) => {

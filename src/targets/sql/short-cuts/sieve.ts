@@ -15,6 +15,8 @@ const MOST_RECORDS_PER_ROW = 2;
 /** So few records take no time, whatever the file. */
 const FEW_RECORDS = 1000;
 const MOST_HELD_CELLS = 500_000;
+/** It reads so far before it first waits for the scan, which takes a moment to begin. */
+const HEAD_START_CELLS = 100_000;
 
 /** Rows that no record has been found for so far. Once they have been sifted, they have their imprints. */
 interface Left {
@@ -125,7 +127,7 @@ export class Sieve {
       if (!rows) return;
       let left = this.#sift({ rows });
       // Where most are left, the scan has probably not got to their records yet.
-      while (isScanning() && cells * 2 > MOST_HELD_CELLS && left.rows.lines.length * 2 > rows.lines.length) {
+      while (isScanning() && cells > HEAD_START_CELLS && left.rows.lines.length * 2 > rows.lines.length) {
         await new Promise<void>((resolve) => {
           this.#onScanned = resolve;
         });
