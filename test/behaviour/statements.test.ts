@@ -86,6 +86,13 @@ on(ALL, 'a merge sees what statements changed in the target, which happens once 
   await t.has('SELECT k, note FROM t, log ORDER BY k', 'b|once', 'old|once');
 });
 
+on('sqlite', 'bytes that a statement puts in the staging table reach their field', async (t) => {
+  await t.sql('CREATE TABLE t (k text PRIMARY KEY, b blob)');
+  const statements = { import: 'UPDATE {Staging} SET b = unhex(b); {Merge.t}' };
+  await t.import(csv('k,b', 'a,00ff'), t.template({ records: [{ table: 't' }], statements }));
+  await t.has('SELECT quote(b) FROM t', "X'00FF'");
+});
+
 on(ALL, 'a failed row stays in the staging table, so a statement does not take it for absent', async (t) => {
   await t.sql(TABLE);
   await t.import(

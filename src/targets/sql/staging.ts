@@ -2,7 +2,7 @@ import { at } from '../../lists.js';
 import { BadFile, Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import type { RawRows } from '../target.js';
-import { type LoadBatch, type LoadBatches, select, type WorkColumn } from './session.js';
+import { type LoadBatch, type LoadBatches, type Row, select, type WorkColumn } from './session.js';
 import { namesOf } from './shape.js';
 import type { WorkTable, WorkTables } from './work.js';
 
@@ -82,9 +82,12 @@ export class StagingTable {
     );
     if (strays.length > 0) throw added;
     for (let after = 0; ; ) {
-      const rows = await select(
-        this.work.session,
+      const rows: Row[] = [];
+      // The values are a statement's, and are read as its own results would be.
+      await this.work.session.perform(
         `SELECT ${namesOf(this.columns)} FROM ${this.table.sql} WHERE ${OWN_LINE} >= ${after} ORDER BY ${OWN_LINE} LIMIT ${size + 1}`,
+        [],
+        (row) => rows.push(row),
       );
       const lines = rows.map(([line]) => Number(line));
       if (lines.some((line, i) => !this.#rows[line] || line === lines[i - 1])) throw added;
