@@ -47,14 +47,14 @@ export class RecordSet {
   }
 
   add(adder: Adder, cells: Cell[]): void {
-    const { headings, adders, name } = this.plan;
-    this.#store ??= new RowStore(name, headings);
+    const { plan } = this;
+    this.#store ??= new RowStore(plan.name, plan.headings);
     if (this.size === this.#adders.length) {
       const larger = new Uint16Array(this.size * 2);
       larger.set(this.#adders);
       this.#adders = larger;
     }
-    this.#adders[this.size++] = adders.indexOf(adder);
+    this.#adders[this.size++] = plan.adders.indexOf(adder);
     this.#store.row(cells);
   }
 

@@ -13,12 +13,12 @@ const START = '{"lading":"rows",';
 const BLOCK = 1 << 16;
 const [TAB, LF, BACKSLASH] = [9, 10, 92];
 
-const MARKS = { number: '#', date: '@', boolean: '?', json: '{', error: '!' } as const;
-const KINDS = new Map<string, Typed['kind']>(
-  Object.entries(MARKS).map(([kind, mark]) => [mark, kind as Typed['kind']]),
-);
-/** Starts a typed value that is shown otherwise than it is, as a JSON array. */
-const IN_FULL = '*';
+/** The character after a backslash. `IN_FULL` starts a typed value that is shown otherwise than it is, as a JSON array. */
+const [NO_MARK, NULL, IN_FULL] = [0, 78, 42];
+const MARKS = Buffer.from('#@?{!');
+const KINDS: Typed['kind'][] = ['number', 'date', 'boolean', 'json', 'error'];
+const KIND_OF_MARK = Array.from({ length: 128 }, (_, mark) => KINDS[MARKS.indexOf(mark)]);
+const markOf = (kind: Typed['kind']) => MARKS[KINDS.indexOf(kind)] as number;
 const SPECIAL = /[\\\t\n\r]/;
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
 const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
@@ -41,13 +41,14 @@ class Encoder {
   constructor(readonly write: (bytes: Buffer) => void) {}
 
   row(cells: Cell[]): void {
-    for (const cell of cells) {
-      if (typeof cell === 'string') this.#put(cell, '');
-      else if (cell === null) this.#put('', 'N');
-      else if (cell.shown === cell.text) this.#put(cell.text, MARKS[cell.kind]);
+    for (let i = 0; i < cells.length; i++) {
+      const cell = cells[i] as Cell;
+      if (typeof cell === 'string') this.#put(cell, NO_MARK);
+      else if (cell === null) this.#put('', NULL);
+      else if (cell.shown === cell.text) this.#put(cell.text, markOf(cell.kind));
       else this.#put(JSON.stringify([cell.kind, cell.text, cell.shown]), IN_FULL);
     }
-    if (cells.length === 0) this.#put('', '');
+    if (cells.length === 0) this.#put('', NO_MARK);
     this.#bytes[this.#end - 1] = LF;
     if (this.#end >= BLOCK) this.flush();
   }
@@ -58,7 +59,7 @@ class Encoder {
   }
 
   /** Adds a cell and a tab. */
-  #put(text: string, mark: string): void {
+  #put(text: string, mark: number): void {
     // No character takes more than three bytes, escaped or not.
     const room = 3 * text.length + 3;
     if (this.#end + room > this.#bytes.length) {
@@ -67,17 +68,20 @@ class Encoder {
     }
     const bytes = this.#bytes;
     let end = this.#end;
-    if (mark !== '') {
+    if (mark !== NO_MARK) {
       bytes[end++] = BACKSLASH;
-      bytes[end++] = mark.charCodeAt(0);
+      bytes[end++] = mark;
     }
-    for (let i = 0; i < text.length; i++) {
+    for (let i = 0, { length } = text; i < length; i++) {
       const code = text.charCodeAt(i);
-      if (code < 0x20 || code > 0x7e || code === BACKSLASH) {
+      if (code >= 0x20 && code < 0x80 && code !== BACKSLASH) bytes[end++] = code;
+      else if (code >= 0x80 && code < 0x800) {
+        bytes[end++] = 0xc0 | (code >> 6);
+        bytes[end++] = 0x80 | (code & 63);
+      } else {
         end += bytes.write(escaped(text.slice(i)), end);
         break;
       }
-      bytes[end++] = code;
     }
     bytes[end] = TAB;
     this.#end = end + 1;
@@ -87,29 +91,36 @@ class Encoder {
 /** For a cell that has a backslash. */
 function restored(text: string): Cell {
   if (text.charCodeAt(0) !== BACKSLASH) return unescaped(text);
-  const mark = text.charAt(1);
-  const kind = KINDS.get(mark);
+  const mark = text.charCodeAt(1);
+  const kind = KIND_OF_MARK[mark];
   if (kind) return new Typed(kind, unescaped(text.slice(2)));
   if (mark === IN_FULL) return new Typed(...(JSON.parse(unescaped(text.slice(2))) as [Typed['kind'], string, string]));
-  return mark === 'N' ? null : unescaped(text);
+  return mark === NULL ? null : unescaped(text);
 }
 
-/** Adds a line's cells to a list. Most have no backslash, or only that of their mark, and are cut out at one go. */
-function addCells(line: string, cells: Cell[]): void {
+/**
+ * Puts a line's cells in a list from `first` on, and gives where they end. Most have no backslash, or only that of their
+ * mark, and are cut out at one go.
+ */
+function putCells(line: string, cells: Cell[], first: number): number {
+  const { length } = line;
+  let count = first;
   let slash = line.indexOf('\\');
-  for (let start = 0; start <= line.length; ) {
+  for (let start = 0; start <= length; ) {
     const tab = line.indexOf('\t', start);
-    const end = tab < 0 ? line.length : tab;
-    if (slash < 0 || slash > end) cells.push(line.slice(start, end));
+    const end = tab < 0 ? length : tab;
+    if (slash < 0 || slash > end) cells[count++] = line.substring(start, end);
     else {
-      const kind = slash === start ? KINDS.get(line.charAt(start + 1)) : undefined;
+      const kind = slash === start ? KIND_OF_MARK[line.charCodeAt(start + 1)] : undefined;
       slash = line.indexOf('\\', slash + 1);
       const isPlain = slash < 0 || slash > end;
-      cells.push(kind && isPlain ? new Typed(kind, line.slice(start + 2, end)) : restored(line.slice(start, end)));
+      cells[count++] =
+        kind && isPlain ? new Typed(kind, line.substring(start + 2, end)) : restored(line.substring(start, end));
       if (!isPlain) slash = line.indexOf('\\', end);
     }
     start = end + 1;
   }
+  return count;
 }
 
 /** Each write is done before it returns, so that a driver is held back by the disk. */
@@ -134,13 +145,14 @@ const damaged = ({ name }: Input) =>
 
 async function* rowsIn(input: Input, width: number): AsyncGenerator<RowBatch> {
   for await (const { first, texts, fraction, isUnended } of linesIn(textOf(input))) {
-    const batch: RowBatch = { lines: [], cells: [], failures: [], fraction };
-    for (const [i, text] of texts.entries()) {
-      if (first + i === 1) continue;
-      addCells(text, batch.cells);
-      if (batch.cells.length !== batch.lines.push(first + i - 1) * width || isUnended) throw damaged(input);
+    const from = first === 1 ? 1 : 0;
+    const lines: number[] = [];
+    const cells = new Array<Cell>(Math.max(texts.length - from, 0) * width);
+    for (let i = from, end = 0; i < texts.length; i++) {
+      end = putCells(texts[i] as string, cells, end);
+      if (end !== lines.push(first + i - 1) * width || isUnended) throw damaged(input);
     }
-    yield batch;
+    yield { lines, cells, failures: [], fraction };
   }
 }
 
