@@ -1,9 +1,9 @@
-const MAX_LOAD = 0.75;
+const MAX_LOAD = 0.85;
 const FEWEST_PLACES = 4096;
 /** A guess at the size may be far off, so no more than this is set aside for one. */
 const MOST_EXPECTED = 12_000_000;
 
-/** A set of 64-bit hashes, each given as two halves, at about 11 bytes each. The low half is never 0. */
+/** A set of 64-bit hashes, each given as two halves, at about 10 bytes each. The low half is never 0. */
 export class HashSet {
   #size = 0;
   /** Pairs of halves. A low half of 0 is a free place. */

@@ -32,7 +32,7 @@ export class KeyWatch {
 
   /** Call it before the first row, if there is a guess at how many will come. */
   expect(rows: number): void {
-    if (!this.blind) this.#seen = new HashSet(rows);
+    if (!this.blind) this.#seen = new HashSet(rows * 1.1);
   }
 
   /** Two halves for each row, which are good until the next call. A blank key's low half is 0. */

@@ -14,7 +14,7 @@ import { hasIdsToSpare, tryOut, Unsuited, type Written } from './tries.js';
 
 /** Each has its own work tables, and PostgreSQL keeps a lock for each of those until the commit. */
 const MOST_INSTALMENTS = 16;
-const MOST_WAITING_CELLS = 500_000;
+const MOST_WAITING_CELLS = 200_000;
 
 /** Whether what becomes of a row cannot depend on any row with another key. */
 function rowsStandAlone(shape: Shape): boolean {

@@ -115,7 +115,7 @@ export class Sieve {
     if (await stock.isLargerThan(Math.max(expected * MOST_RECORDS_PER_ROW, FEW_RECORDS))) return;
     // With the lock, no other import can come between this look at the records and the write.
     if (!(await early.claim())) return;
-    await stock.scan(expected * 1.1, () => this.#onScanned?.());
+    await stock.scan(expected * 1.05, () => this.#onScanned?.());
     this.scan = 'done';
   }
 
