@@ -86,8 +86,9 @@ class PostgresSession implements Session {
     return count;
   }
 
+  /** Rows then count for more than pages. Cheaper pages alone would make it read the whole table along an index. */
   async expectWarm(): Promise<void> {
-    await this.run('SET LOCAL random_page_cost = 0.1');
+    await this.run('SET LOCAL random_page_cost = 1; SET LOCAL seq_page_cost = 1; SET LOCAL cpu_tuple_cost = 1');
   }
 
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
