@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { unwrapping } from '../../src/targets/postgres/copy-out.js';
 import { HashSet } from '../../src/targets/sql/hash-set.js';
 import { RowHasher } from '../../src/targets/sql/row-hasher.js';
+import { KeyTrail } from '../../src/targets/sql/short-cuts/key-trail.js';
 import type { Kind } from '../support/database.js';
 import { LONG, waysOf } from '../support/short-cuts.js';
 import { ALL, counts, on } from '../support/trial.js';
@@ -59,6 +60,19 @@ test('a set of hashes agrees with a plain set as it grows', () => {
   expect(differing).toEqual([]);
   expect(hashes.filter(([low, high]) => set.has(low, high + 4))).toEqual([]);
   expect(hashes.filter(([low, high]) => set.take(low, high) !== model.delete(`${low} ${high}`))).toEqual([]);
+});
+
+test('a trail of keys gives back all that it was given, however much of it went to the disk', () => {
+  const entries = fc.array(fc.tuple(fc.nat(), fc.integer(), fc.integer()), { size: 'medium' });
+  const property = fc.property(entries, fc.integer({ min: 1, max: 9 }), (given, room) => {
+    const trail = new KeyTrail(room);
+    for (const entry of given) trail.add(...entry);
+    const found: number[][] = [];
+    for (const _ of ['once', 'again']) trail.each((...entry) => found.push(entry));
+    trail.close();
+    expect(found).toEqual([...given, ...given]);
+  });
+  fc.assert(property, { seed });
 });
 
 test("PostgreSQL's rows come out of their messages whole, wherever the bytes are cut", () => {

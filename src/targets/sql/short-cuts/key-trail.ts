@@ -1,25 +1,68 @@
-const PAGE_BITS = 16;
-const PAGE_LINES = 1 << PAGE_BITS;
+import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { messageOf, Stop } from '../../../problems.js';
 
-/** The hash of a key for some of a file's lines, in two halves. The low half is never 0. */
+const ROWS_IN_MEMORY = 1 << 20;
+
+/** The file has no name, so nothing of it outlasts the process. */
+function namelessFile(): number {
+  const folder = mkdtempSync(join(tmpdir(), 'lading-'));
+  try {
+    return openSync(join(folder, 'keys'), 'w+');
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Lines, each with the two halves of its key's hash. All but the latest wait in a temporary file. */
 export class KeyTrail {
   size = 0;
-  readonly #pages: (Int32Array | undefined)[] = [];
+  readonly #latest: Int32Array;
+  #filled = 0;
+  #file: number | undefined;
+
+  constructor(rowsInMemory = ROWS_IN_MEMORY) {
+    this.#latest = new Int32Array(3 * rowsInMemory);
+  }
 
   add(line: number, low: number, high: number): void {
-    this.#pages[line >> PAGE_BITS] ??= new Int32Array(2 * PAGE_LINES);
-    const page = this.#pages[line >> PAGE_BITS] as Int32Array;
-    const place = 2 * (line & (PAGE_LINES - 1));
-    page[place] = low;
-    page[place + 1] = high;
+    if (this.#filled === this.#latest.length) this.#spill();
+    this.#latest[this.#filled++] = line;
+    this.#latest[this.#filled++] = low;
+    this.#latest[this.#filled++] = high;
     this.size++;
   }
 
   each(onLine: (line: number, low: number, high: number) => void): void {
-    this.#pages.forEach((page, number) => {
-      for (let place = 0; page && place < page.length; place += 2)
-        if (page[place] !== 0)
-          onLine(number * PAGE_LINES + place / 2, page[place] as number, page[place + 1] as number);
-    });
+    const tell = (numbers: Int32Array, count: number) => {
+      for (let i = 0; i < count; i += 3)
+        onLine(numbers[i] as number, numbers[i + 1] as number, numbers[i + 2] as number);
+    };
+    if (this.#file !== undefined) {
+      const page = new Int32Array(this.#latest.length);
+      for (let read = 0; read < 3 * this.size - this.#filled; read += page.length) {
+        if (readSync(this.#file, page, 0, page.byteLength, 4 * read) < page.byteLength)
+          throw new Stop(`A temporary file in ${tmpdir()} was cut short. Run the import again`);
+        tell(page, page.length);
+      }
+    }
+    tell(this.#latest, this.#filled);
+  }
+
+  /** Only its size is left afterwards. */
+  close(): void {
+    if (this.#file !== undefined) closeSync(this.#file);
+    this.#file = undefined;
+  }
+
+  #spill(): void {
+    try {
+      this.#file ??= namelessFile();
+      writeFileSync(this.#file, this.#latest);
+    } catch (error) {
+      throw new Stop(`Cannot keep keys in ${tmpdir()}: ${messageOf(error)}. Free some space there, or set TMPDIR`);
+    }
+    this.#filled = 0;
   }
 }

@@ -18,6 +18,8 @@ const MOST_HELD_CELLS = 500_000;
 /** It reads so far before it first waits for the scan, which takes a moment to begin. */
 const HEAD_START_CELLS = 100_000;
 
+type Write = (left: Reel) => Promise<Written | undefined>;
+
 /** Rows that no record has been found for so far. Once they have been sifted, they have their imprints. */
 interface Left {
   rows: RecordRows;
@@ -73,7 +75,11 @@ export class Sieve {
   }
 
   /** Loads the rows that are left, unless `write`, which is offered them first, gives what it did with them. */
-  async load(write: (left: Reel) => Promise<Written | undefined>): Promise<Written | undefined> {
+  load(write: Write): Promise<Written | undefined> {
+    return this.#load(write).finally(() => this.#trail.close());
+  }
+
+  async #load(write: Write): Promise<Written | undefined> {
     const { intake, early } = this;
     const scanning = this.#scanTable().finally(() => {
       if (this.scan === 'going') this.scan = 'off';
