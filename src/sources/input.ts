@@ -89,10 +89,10 @@ export class Input {
   }
 
   /** Yields the bytes from the start. A file that changes meanwhile stops the run: its last row may be cut. */
-  async *chunks(size = CHUNK_BYTES): AsyncGenerator<Buffer> {
+  async *chunks(): AsyncGenerator<Buffer> {
     const read = (position: number) => {
       // Many callers want only the start.
-      const length = size * (position < READ_BYTES ? 1 : Math.ceil(READ_BYTES / size));
+      const length = position < READ_BYTES ? CHUNK_BYTES : READ_BYTES;
       return this.#handle.read(Buffer.allocUnsafe(length), 0, length, position);
     };
     this.#modified ??= (await this.#handle.stat()).mtimeMs;
@@ -102,8 +102,8 @@ export class Input {
       // The next read goes on while these chunks are worked on.
       const ahead = read(position);
       ahead.catch(() => {});
-      for (let start = 0; start < next.bytesRead; start += size)
-        yield next.buffer.subarray(start, Math.min(start + size, next.bytesRead));
+      for (let start = 0; start < next.bytesRead; start += CHUNK_BYTES)
+        yield next.buffer.subarray(start, Math.min(start + CHUNK_BYTES, next.bytesRead));
       next = await ahead;
     }
     await this.refuseChange(position);

@@ -1,8 +1,8 @@
-import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, readSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { TextDecoder } from '@exodus/bytes/encoding.js';
 import { messageOf, Stop } from '../../problems.js';
+import { scratchFile } from '../../scratch-file.js';
 
 export const MEMORY_BYTES = 32 * 2 ** 20;
 
@@ -10,16 +10,6 @@ const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /** Closes the file of a shelf that was dropped without being closed. */
 const forgotten = new FinalizationRegistry(closeSync);
-
-/** A private file with no name, so that even a crash leaves nothing behind. */
-function scratchFile(): number {
-  const folder = mkdtempSync(join(tmpdir(), 'lading-'));
-  try {
-    return openSync(join(folder, 'strings'), 'w+');
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
 
 /** A list of texts, kept as UTF-8: the latest in memory, and the rest, if they outgrow it, in a temporary file. */
 export class Shelf {

@@ -1,19 +1,9 @@
-import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, readSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { messageOf, Stop } from '../../../problems.js';
+import { scratchFile } from '../../../scratch-file.js';
 
 const ROWS_IN_MEMORY = 1 << 20;
-
-/** The file has no name, so nothing of it outlasts the process. */
-function namelessFile(): number {
-  const folder = mkdtempSync(join(tmpdir(), 'lading-'));
-  try {
-    return openSync(join(folder, 'keys'), 'w+');
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
 
 /** Lines, each with the two halves of its key's hash. All but the latest wait in a temporary file. */
 export class KeyTrail {
@@ -58,7 +48,7 @@ export class KeyTrail {
 
   #spill(): void {
     try {
-      this.#file ??= namelessFile();
+      this.#file ??= scratchFile();
       writeFileSync(this.#file, this.#latest);
     } catch (error) {
       throw new Stop(`Cannot keep keys in ${tmpdir()}: ${messageOf(error)}. Free some space there, or set TMPDIR`);
