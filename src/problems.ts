@@ -10,6 +10,8 @@ export interface Problem {
   value?: string;
   /** Where the file cannot settle how `value` is to be read. */
   choices?: Choice[];
+  /** The cause may pass by itself, so the same run may succeed later. */
+  retryable?: boolean;
 }
 
 /** A setting of the source, and what a value would be with it. */
@@ -44,6 +46,15 @@ export class BadFile extends Stop {
     super(problems, 'validation_error');
   }
 }
+
+/** Stops a run for a cause that may pass by itself, such as an outage, a held lock or a full disk. */
+export class TransientError extends Stop {
+  constructor(message: string) {
+    super([{ message, retryable: true }]);
+  }
+}
+
+export const isRetryable = (problems: Problem[]) => problems.some(({ retryable }) => retryable);
 
 /** Gathers all the mistakes of a template, so that they can be mended at one go. */
 export class Findings {

@@ -52,7 +52,7 @@ async function describe({ url, folder, embedded }: Connection, name: string, cre
     found = await target.describe(name);
     if (key && !('others' in found)) refuseKey(target, found, key);
   } catch (error) {
-    throw error instanceof Stop ? error : new Stop(target.explain(error));
+    throw error instanceof Stop ? error : target.explain(error);
   } finally {
     await Promise.allSettled([target.close()]);
   }

@@ -4,7 +4,7 @@ import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { messageOf, Stop } from '../problems.js';
+import { messageOf, Stop, TransientError } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import {
   type Cells,
@@ -25,7 +25,7 @@ export type Listing = Part | 'failures' | 'lines' | 'items' | 'labels';
 type Note = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
 function cannotWrite(folder: string, error: unknown): Stop {
-  return new Stop(
+  return new TransientError(
     `Cannot write the history in ${folder}: ${messageOf(error)}. Free some space there, or check its permissions`,
   );
 }

@@ -3,7 +3,7 @@ import { appendFileSync, createReadStream, existsSync, renameSync } from 'node:f
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { constants, createGunzip, gzipSync } from 'node:zlib';
-import { messageOf, Stop } from '../problems.js';
+import { messageOf, TransientError } from '../problems.js';
 import { type Cells, cellsOf, type Journal, type PartWriter } from '../targets/journal.js';
 import type { Listing, RunFolder } from './folder.js';
 
@@ -26,7 +26,9 @@ class Appender implements PartWriter {
   end(): void {
     if (this.#text !== '') this.#append();
     if (this.#failure === undefined) return;
-    throw new Stop(`Cannot write the history's file ${this.path}: ${messageOf(this.#failure)}. Free some space there`);
+    throw new TransientError(
+      `Cannot write the history's file ${this.path}: ${messageOf(this.#failure)}. Free some space there`,
+    );
   }
 
   #append(): void {

@@ -3,7 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { sql } from 'kysely';
-import { messageOf, Stop } from '../problems.js';
+import { messageOf, Stop, TransientError } from '../problems.js';
 import { connect } from '../targets/connect.js';
 import { type Target, Unconfirmed } from '../targets/target.js';
 import { quoted } from '../wording.js';
@@ -36,7 +36,7 @@ export class History {
       await mkdir(home, { recursive: true, mode: 0o700 });
       if (!existsSync(join(home, '.gitignore'))) await writeFile(join(home, '.gitignore'), '*\n');
     } catch (error) {
-      throw new Stop(
+      throw new TransientError(
         `Cannot keep the history in ${home}: ${messageOf(error)}. Use a --workspace that you can write to`,
       );
     }
@@ -126,7 +126,9 @@ export class History {
     await this.store
       .change(id, () => ({ pending }))
       .catch((error: unknown) => {
-        throw new Stop(`Cannot write the history: ${messageOf(error)}. Check its database and the disk's free space`);
+        throw new TransientError(
+          `Cannot write the history: ${messageOf(error)}. Check its database and the disk's free space`,
+        );
       });
     try {
       onReady();
@@ -144,7 +146,9 @@ export class History {
       if (!landed) {
         await this.store.change(id, () => ({ pending: undefined })).catch(() => {});
         throw error instanceof Unconfirmed
-          ? new Stop(`The connection was lost at the commit, which did not succeed: ${error.message}. Run it again`)
+          ? new TransientError(
+              `The connection was lost at the commit, which did not succeed: ${error.message}. Run it again`,
+            )
           : error;
       }
     }

@@ -1,7 +1,7 @@
 // The log of a run in rows mode. It is written as each row goes, so that a run that dies can be taken up where it stopped.
 import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, type Problem, Stop } from '../problems.js';
+import { messageOf, type Problem, TransientError } from '../problems.js';
 import type { Touch } from '../targets/rows.js';
 import type { RunFolder } from './folder.js';
 
@@ -72,7 +72,9 @@ export class RowLog {
     try {
       return work();
     } catch (error) {
-      throw new Stop(`Cannot write the history in ${this.folder.path}: ${messageOf(error)}. Free some space there`);
+      throw new TransientError(
+        `Cannot write the history in ${this.folder.path}: ${messageOf(error)}. Free some space there`,
+      );
     }
   }
 }

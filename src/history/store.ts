@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dialect, type Generated, Kysely, Migrator, PostgresDialect, SqliteDialect, sql } from 'kysely';
-import { codeOf, messageOf, Stop } from '../problems.js';
+import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
 import { migrations } from './migrations.js';
 import { isSameProcess, type Owner } from './owner.js';
 import type { RunRecord } from './record.js';
@@ -196,7 +196,7 @@ export async function openStore(place: string, folder: string): Promise<RunStore
   } catch (error) {
     await db?.destroy();
     if (error instanceof Stop) throw error;
-    throw new Stop(
+    throw new TransientError(
       `Cannot open the history: ${messageOf(error)}. Check ${isPostgres ? '"state" in lading.yaml' : `${place}, and the disk's free space`}`,
     );
   }

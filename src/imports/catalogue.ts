@@ -49,5 +49,5 @@ export class TargetCatalogue implements Catalogue {
 
 export function explain(error: unknown, target: Target | undefined, isMidway = false): Stop {
   if (error instanceof Stop) return error;
-  return new Stop(target?.explain(error, isMidway) ?? `The run stopped: ${messageOf(error)}`);
+  return target?.explain(error, isMidway) ?? new Stop(`The run stopped: ${messageOf(error)}`);
 }

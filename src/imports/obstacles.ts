@@ -6,24 +6,6 @@ import { Inspection } from './inspection.js';
 import type { ImportOptions } from './options.js';
 import { setUp } from './setup.js';
 
-/** How a run says that it was stopped by something other than its file. */
-const PASSING = [
-  /^The run was interrupted/,
-  /^The database stopped the run/,
-  /^Cannot connect to /,
-  /^Cannot (?:open|write|keep) the history/,
-  /^Cannot \w+ s3:/,
-  /^Another (?:import|program) /,
-  /^There is no room /,
-  /\. Free some space/,
-  /\. Run it again$/,
-];
-
-export function isPassing(errors: Problem[]): boolean {
-  const causes = errors.filter(({ line, file }) => line === undefined || file !== undefined);
-  return causes.some(({ message }) => PASSING.some((pattern) => pattern.test(message)));
-}
-
 /** What would stop any file: a broken template, a missing table, a database that is down. */
 export async function obstaclesTo(
   workspace: Workspace,

@@ -3,7 +3,7 @@ import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
 import { type Recipe, recipeOf } from '../mapping/recipe.js';
-import { Stop } from '../problems.js';
+import { TransientError } from '../problems.js';
 import { equip, leavesDatabaseAlone } from '../rows/equip.js';
 import { limited } from '../sources/batches.js';
 import { Input } from '../sources/input.js';
@@ -109,7 +109,7 @@ export class Run {
     } catch (error) {
       const { status, problems } =
         signal?.aborted && !this.#committing
-          ? new Stop('The run was interrupted')
+          ? new TransientError('The run was interrupted')
           : explain(error, this.#target, this.#isSending);
       if (!this.#sent) this.#tally.clear();
       delete this.#tally.extras.results;

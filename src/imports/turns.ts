@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Stop } from '../problems.js';
+import { TransientError } from '../problems.js';
 import type { Table, Target } from '../targets/target.js';
 import { milliseconds } from '../workspace/duration.js';
 
@@ -20,7 +20,7 @@ export async function takeTurn(
   const deadline = Date.now() + milliseconds(timeout);
   while (!(await target.tryLock(table))) {
     if (Date.now() >= deadline) {
-      throw new Stop(
+      throw new TransientError(
         `Another import or writer has held ${table?.name ?? 'the database'} for ${timeout}. Try again later, or wait longer with --lock-timeout (lockTimeout)`,
       );
     }

@@ -4,7 +4,7 @@ import { beginWhole, endWhole } from '../history/parts.js';
 import { explain } from '../imports/catalogue.js';
 import { checkOptions } from '../imports/options.js';
 import { MAX_LISTED, newRunId } from '../imports/result.js';
-import { Stop } from '../problems.js';
+import { TransientError } from '../problems.js';
 import { redacted } from '../workspace/secrets.js';
 import { Workspace } from '../workspace/workspace.js';
 import { Connections } from './connections.js';
@@ -75,7 +75,7 @@ export async function run(
       result.status = execution.failures === 0 ? 'completed' : result.rows.imported > 0 ? 'partial' : 'error';
   } catch (error) {
     const { problems } = signal?.aborted
-      ? new Stop('The run was interrupted. What its steps had written stays')
+      ? new TransientError('The run was interrupted. What its steps had written stays')
       : explain(error, undefined);
     result.errors = [...redacted(problems), ...result.errors].slice(0, MAX_LISTED);
   } finally {

@@ -2,8 +2,8 @@
 import type { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { pull } from '../history/storage.js';
-import { isPassing, obstaclesTo } from '../imports/obstacles.js';
-import { type Problem, Stop } from '../problems.js';
+import { obstaclesTo } from '../imports/obstacles.js';
+import { isRetryable, type Problem, Stop } from '../problems.js';
 import { redact } from '../workspace/secrets.js';
 import type { Job } from './jobs.js';
 import { openOrder } from './order.js';
@@ -37,7 +37,7 @@ export async function stallOf(
     const template = order?.template ?? order?.options.template;
     return order && template ? obstaclesTo(workspace, template, order.options) : [];
   };
-  const [cause] = isPassing(errors)
+  const [cause] = isRetryable(errors)
     ? errors
     : await obstacles().catch((error: unknown) => (error instanceof Stop ? error.problems : Promise.reject(error)));
   return cause && { stalledBy: redact(cause.message) };

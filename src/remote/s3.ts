@@ -10,7 +10,7 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { messageOf, Stop } from '../problems.js';
+import { messageOf, Stop, TransientError } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
 import {
@@ -186,16 +186,18 @@ export class S3Folder implements Place {
     if (error instanceof Stop) return error;
     const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}:`;
     if (error instanceof Error && error.name === 'CredentialsProviderError')
-      return new Stop(
+      return new TransientError(
         `${start} there are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile`,
       );
     if (!(error instanceof S3ServiceException))
-      return new Stop(`${start} ${messageOf(error).replace(/\.$/, '')}. Check the endpoint, or try again later`);
+      return new TransientError(
+        `${start} ${messageOf(error).replace(/\.$/, '')}. Check the endpoint, or try again later`,
+      );
     // The server's own sentence is left out: some repeat the key that was sent.
     const status = statusOf(error);
     const answer = `${start} the server answered ${status}${/^Unknown|^\d/.test(error.name) ? '' : ` ${error.name}`}.`;
-    if (status === 412) return new Stop(`${start} it changed while it was being read. Try again`);
-    if (status >= 500 || status === 429) return new Stop(`${answer} Try again later`);
+    if (status === 412) return new TransientError(`${start} it changed while it was being read. Try again`);
+    if (status >= 500 || status === 429) return new TransientError(`${answer} Try again later`);
     const isOfFile = name && status === 403 && /^(?:AccessDenied|InvalidObjectState|Unknown|403)/.test(error.name);
     return new (isOfFile ? FileFault : Stop)(
       `${answer} Check the bucket, its region, the credentials and their rights`,

@@ -1,7 +1,7 @@
 // One SFTP connection. Nothing on it waits for ever.
 import { connect, type Socket } from 'node:net';
 import SftpClient from 'ssh2-sftp-client';
-import { messageOf, Stop } from '../problems.js';
+import { messageOf, Stop, TransientError } from '../problems.js';
 import { type Address, shownOf } from './address.js';
 import { distrust, fingerprintOf, settingFile, trustFor } from './host-keys.js';
 import { CONNECT_TIMEOUT, MAX_SILENCE } from './place.js';
@@ -33,7 +33,7 @@ function refusal(error: unknown, address: Address): Stop {
     : /privateKey/.test(cause)
       ? 'the key cannot be read. Check that "key" is a private key, and its "passphrase"'
       : `${cause}. Check the host and the port, or try again later`;
-  return new Stop(`Cannot connect to ${shownOf(address)}: ${advice}`);
+  return new TransientError(`Cannot connect to ${shownOf(address)}: ${advice}`);
 }
 
 export class SshSession {

@@ -27,6 +27,7 @@ const problem = named('Problem', {
   line: z.int().optional(),
   column: z.string().optional(),
   value: z.string().optional(),
+  retryable: z.boolean().optional(),
   choices: z
     .array(
       z.object({

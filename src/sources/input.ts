@@ -4,7 +4,7 @@ import { type FileHandle, mkdtemp, open, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { addAbortSignal, Readable } from 'node:stream';
-import { codeOf, messageOf, Stop } from '../problems.js';
+import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
 
 const CHUNK_BYTES = 64 * 1024;
 /** Each read wakes another thread, so one brings several chunks. */
@@ -65,7 +65,7 @@ export class Input {
     } catch (error) {
       await handle.close();
       if (codeOf(error) === 'ENOSPC')
-        throw new Stop(`There is no room for ${name} in ${tmpdir()}. Free some, or set TMPDIR`);
+        throw new TransientError(`There is no room for ${name} in ${tmpdir()}. Free some, or set TMPDIR`);
       throw error;
     }
   }

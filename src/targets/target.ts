@@ -335,7 +335,7 @@ export interface Target {
   setUp(run: boolean): Promise<string[]>;
   commit(): Promise<void>;
   /** Puts a driver's error in words that give the remedy. `isMidway` says that some rows have landed for good. */
-  explain(error: unknown, isMidway?: boolean): string;
+  explain(error: unknown, isMidway?: boolean): Stop;
   /** Breaks off the work in hand, if it can. */
   interrupt(): Promise<void>;
   /** Takes back whatever was not committed, and lets go of everything. */

@@ -4,11 +4,10 @@ import { basename } from 'node:path/posix';
 import type { History } from '../history/history.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
 import { erase, pull, push } from '../history/storage.js';
-import { isPassing } from '../imports/obstacles.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, newRunId } from '../imports/result.js';
 import { Run } from '../imports/run.js';
-import { type Problem, Stop } from '../problems.js';
+import { isRetryable, type Problem, Stop } from '../problems.js';
 import { retry } from '../runs/retry.js';
 import { Input } from '../sources/input.js';
 import { fitsNoTemplate, Held, obstaclesFor, settledRun } from './endings.js';
@@ -158,7 +157,7 @@ async function sendRest(shift: Shift, hand: Hand, { run: id, owner, isStranded }
   await turn.hold(hand);
   const result = await retry(id, { workspace: watch.workspace.folder, signal });
   emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
-  if (signal.aborted || (result.status === 'error' && isPassing(result.errors))) {
+  if (signal.aborted || (result.status === 'error' && isRetryable(result.errors))) {
     await turn.hold({ ...hand, deaths: Math.max(hand.deaths - 1, 0) });
     throw held(hand, result.errors.slice(0, 1));
   }
@@ -197,6 +196,6 @@ async function refuseUnfinished(shift: Shift, hand: Hand, { run, status, errors 
   if (shift.signal.aborted || record.status === 'running') throw held(hand, errors.slice(0, 1));
   if (hasLanded(record)) return;
   if (hand.isQueued && fitsNoTemplate({ status, errors })) return;
-  if (hand.isQueued || record.pending || isPassing(errors)) throw held(hand, errors.slice(0, 1));
+  if (hand.isQueued || record.pending || isRetryable(errors)) throw held(hand, errors.slice(0, 1));
   await refuseObstacles(shift, hand);
 }

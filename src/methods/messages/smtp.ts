@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import SmtpConnection from 'nodemailer/lib/smtp-connection';
-import { messageOf, Stop } from '../../problems.js';
+import { messageOf, Stop, TransientError } from '../../problems.js';
 import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
 import { listed } from '../../wording.js';
 import { isLoopback, keepSecret } from '../../workspace/secrets.js';
@@ -137,7 +137,7 @@ export class Smtp {
       const remedy = /certificate|TLS|SSL/i.test(messageOf(error))
         ? 'Give the certificate of a private authority as sslrootcert=FILE, or use smtps:// for port 465'
         : 'Check the host, the port, the user and the password';
-      throw new Stop(`Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${remedy}`);
+      throw new TransientError(`Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${remedy}`);
     }
     this.#watch(connection);
     return connection;

@@ -2,7 +2,7 @@ import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { at } from '../../lists.js';
-import { codeOf, messageOf, Stop } from '../../problems.js';
+import { codeOf, messageOf, TransientError } from '../../problems.js';
 import type { Column, SqlTable } from '../sql/schema.js';
 import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
@@ -279,7 +279,7 @@ class PostgresSession implements Session {
 
   async commit(): Promise<void> {
     const { command } = await this.client.query('COMMIT');
-    if (command !== 'COMMIT') throw new Stop('The database rolled the import back. Run it again');
+    if (command !== 'COMMIT') throw new TransientError('The database rolled the import back. Run it again');
   }
 
   async interrupt(): Promise<void> {

@@ -128,8 +128,8 @@ export class ServiceTarget implements Target {
 
   async commit(): Promise<void> {}
 
-  explain(error: unknown): string {
-    return `The run stopped: ${messageOf(error)}`;
+  explain(error: unknown): Stop {
+    return new Stop(`The run stopped: ${messageOf(error)}`);
   }
 
   async interrupt(): Promise<void> {

@@ -1,5 +1,5 @@
 // Tells, for each staged row, what its record has in some columns once it is written. Other records refer to that.
-import { Stop } from '../../problems.js';
+import { Stop, TransientError } from '../../problems.js';
 import type { Context } from './court.js';
 import { Stored } from './diff.js';
 import { askOf } from './intake.js';
@@ -76,7 +76,7 @@ export async function link(
     if (repeats) linked += await fill(repeats.rows, GROUP, '1 = 1');
   }
   if (linked !== stage.singles + ((await repeats?.count())?.rows ?? 0)) {
-    throw new Stop(
+    throw new TransientError(
       `Records of ${shape.table.name} were deleted or given other keys during the import, so that rows cannot refer to them. Run it again`,
     );
   }

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, Stop } from '../../problems.js';
+import { codeOf, messageOf, Stop, TransientError } from '../../problems.js';
 
 export const CONNECT_TIMEOUT = 15_000;
 
@@ -31,5 +31,5 @@ export function cannotConnect(product: string, url: URL, error: unknown): Stop {
   if (/certificate|SSL|secure/i.test(cause)) {
     remedy = "Check the URL's sslmode, and give the certificate of a private authority as sslrootcert=FILE";
   }
-  return new Stop(`Cannot connect to ${product} as ${user}${url.host}${url.pathname}: ${cause}. ${remedy}`);
+  return new TransientError(`Cannot connect to ${product} as ${user}${url.host}${url.pathname}: ${cause}. ${remedy}`);
 }

@@ -1,4 +1,4 @@
-import { messageOf, Stop } from '../../problems.js';
+import { messageOf, Stop, TransientError } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import {
   type Merge,
@@ -190,13 +190,14 @@ export class SqlTarget implements Target {
     }
   }
 
-  explain(error: unknown, isMidway = false): string {
+  explain(error: unknown, isMidway = false): Stop {
     if (error instanceof TransactionLost) return this.explain(error.cause, isMidway);
     const refusal = this.session.refusal(error);
     const fault = refusal?.kind === 'denied' ? 'denied' : this.session.fault(error);
     const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
     const remedies = isMidway ? REMEDIES_MIDWAY : REMEDIES;
-    return fault ? `The database stopped the run: ${cause}. ${remedies[fault]}` : `The run stopped: ${cause}`;
+    if (!fault) return new Stop(`The run stopped: ${cause}`);
+    return new TransientError(`The database stopped the run: ${cause}. ${remedies[fault]}`);
   }
 
   interrupt(): Promise<void> {

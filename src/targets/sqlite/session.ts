@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, messageOf, Stop } from '../../problems.js';
+import { codeOf, messageOf, Stop, TransientError } from '../../problems.js';
 import { Typed } from '../../values/typed.js';
 import type { SqlTable } from '../sql/schema.js';
 import {
@@ -229,9 +229,10 @@ class SqliteSession implements Session {
     try {
       await this.run('COMMIT');
     } catch (error) {
-      throw new Stop(
-        `SQLite could not commit: ${messageOf(error)}. ${this.fault(error) === 'full' ? 'Free some space on its disk' : 'Remove the cause'}, and run it again`,
-      );
+      const cause = `SQLite could not commit: ${messageOf(error)}`;
+      if (this.fault(error) === 'full')
+        throw new TransientError(`${cause}. Free some space on its disk, and run it again`);
+      throw new Stop(`${cause}. Remove the cause, and run it again`);
     }
   }
 
@@ -291,7 +292,9 @@ export async function connect(
   } catch (error) {
     await session?.close().catch(() => {});
     if (codeOf(error).startsWith('SQLITE_BUSY'))
-      throw new Stop(`Another program has ${file} locked. Try again later, or wait longer with --lock-timeout`);
+      throw new TransientError(
+        `Another program has ${file} locked. Try again later, or wait longer with --lock-timeout`,
+      );
     throw new Stop(`Cannot open ${file} as an SQLite database: ${messageOf(error)}. Check the path and the file`);
   }
 }

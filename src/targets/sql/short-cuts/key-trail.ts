@@ -1,6 +1,6 @@
 import { closeSync, readSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { messageOf, Stop } from '../../../problems.js';
+import { messageOf, Stop, TransientError } from '../../../problems.js';
 import { scratchFile } from '../../../scratch-file.js';
 
 const ROWS_IN_MEMORY = 1 << 20;
@@ -51,7 +51,9 @@ export class KeyTrail {
       this.#file ??= scratchFile();
       writeFileSync(this.#file, this.#latest);
     } catch (error) {
-      throw new Stop(`Cannot keep keys in ${tmpdir()}: ${messageOf(error)}. Free some space there, or set TMPDIR`);
+      throw new TransientError(
+        `Cannot keep keys in ${tmpdir()}: ${messageOf(error)}. Free some space there, or set TMPDIR`,
+      );
     }
     this.#filled = 0;
   }
