@@ -1,4 +1,4 @@
-import { familyOf } from './guards.js';
+import { familyOf } from './family.js';
 import type { History } from './history.js';
 import { originOf, type RunRecord } from './record.js';
 

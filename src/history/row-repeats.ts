@@ -1,12 +1,13 @@
 // Keeps a run in rows mode from calling methods for rows that another run has called them for.
 
 import { Stop } from '../problems.js';
-import { familyOf, stillFailed } from './guards.js';
+import { familyOf } from './family.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
 import { originOf, type RunRecord } from './record.js';
 import { NOT_RUN } from './row-settling.js';
 import { Tries } from './row-tries.js';
+import { stillFailed } from './still-failed.js';
 
 const FORCE = 'add --force to run them all again';
 

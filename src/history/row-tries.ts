@@ -1,6 +1,6 @@
 import { Lines } from '../lines.js';
+import { familyOf } from './family.js';
 import type { RunFolder } from './folder.js';
-import { familyOf } from './guards.js';
 import type { History } from './history.js';
 import { failuresOf, type Outcomes, type RowOutcome } from './outcomes.js';
 import { originOf, type RunRecord } from './record.js';

@@ -5,9 +5,9 @@ import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journ
 import type { Appended, RecordCounts } from '../targets/target.js';
 import { account } from './accounting.js';
 import { bringHere } from './copies.js';
+import { familyOf } from './family.js';
 import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
-import { familyOf } from './guards.js';
 import type { History } from './history.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
 

@@ -1,6 +1,6 @@
-import { newerData } from '../history/guards.js';
 import type { History } from '../history/history.js';
 import { appendedBefore, itemName } from '../history/sent.js';
+import { newerData } from '../history/stale-rows.js';
 import type { MergeJob } from '../targets/target.js';
 import type { Retry } from './circumstances.js';
 import type { Feed } from './feed.js';

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { refuseDeletesForPart } from '../history/guards.js';
 import { Fitting } from '../mapping/fitting.js';
 import { expectedColumns, type Recipe } from '../mapping/recipe.js';
 import { holdingBack } from '../sources/held-rows.js';
@@ -11,6 +10,7 @@ import type { Circumstances } from './circumstances.js';
 import { Feed, type FeedSetting } from './feed.js';
 import type { ImportOptions } from './options.js';
 import { constantsOf, surroundingsOf } from './origin.js';
+import { refuseDeletesForPart } from './partial-file.js';
 import type { Setup, StoredReading } from './setup.js';
 import type { Tally } from './tally.js';
 

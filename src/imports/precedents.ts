@@ -1,7 +1,8 @@
 import { addressOf } from '../history/address.js';
-import { refuseRetryAfterRejects, refuseSecondAppend, stillFailed } from '../history/guards.js';
+import { refuseRetryAfterRejects, refuseSecondAppend } from '../history/append-guards.js';
 import type { History } from '../history/history.js';
 import { Tries } from '../history/row-tries.js';
+import { stillFailed } from '../history/still-failed.js';
 import type { Fitting } from '../mapping/fitting.js';
 import { Stop } from '../problems.js';
 import type { Table } from '../targets/target.js';

@@ -1,5 +1,5 @@
 // The writing part of a run in rows mode. All that comes before it is the same as in bulk mode.
-import { newerRecords } from '../history/guards.js';
+
 import type { History } from '../history/history.js';
 import { failuresOf } from '../history/outcomes.js';
 import { originOf, type RunRecord } from '../history/record.js';
@@ -9,6 +9,7 @@ import { newerThan } from '../history/row-news.js';
 import { refuseFreshStart, refuseOvertaken, refuseSecondRetry } from '../history/row-repeats.js';
 import { foldLog, NOT_RUN, settleRows } from '../history/row-settling.js';
 import { Tries } from '../history/row-tries.js';
+import { newerRecords } from '../history/stale-rows.js';
 import type { Feed } from '../imports/feed.js';
 import { at } from '../lists.js';
 import { NO_DATABASE } from '../methods/method.js';

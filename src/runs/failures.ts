@@ -1,7 +1,7 @@
 // A run's failed rows, read again from its stored file.
 import type { RunFolder } from '../history/folder.js';
-import { stillFailed } from '../history/guards.js';
 import { failuresOf, type RowOutcome } from '../history/outcomes.js';
+import { stillFailed } from '../history/still-failed.js';
 import type { StoredReading, StoredSetup } from '../imports/setup.js';
 import { cellsOf, rowsOf } from '../sources/batches.js';
 import { Input } from '../sources/input.js';

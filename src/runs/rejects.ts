@@ -1,7 +1,7 @@
-import { stillFailed } from '../history/guards.js';
 import type { History } from '../history/history.js';
 import { failuresOf } from '../history/outcomes.js';
 import type { RunRecord } from '../history/record.js';
+import { stillFailed } from '../history/still-failed.js';
 import { unrepeatableLines } from '../history/unrepeatable.js';
 import { markedRun, markOf } from '../sources/held-rows.js';
 import { noteOn, REJECT_COLUMNS, rejectsLine } from '../sources/rejects.js';

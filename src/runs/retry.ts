@@ -1,8 +1,9 @@
 import { connectionTo } from '../history/address.js';
-import { familyOf, stillFailed } from '../history/guards.js';
+import { familyOf } from '../history/family.js';
 import type { History } from '../history/history.js';
 import { isWhole } from '../history/parts.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
+import { stillFailed } from '../history/still-failed.js';
 import type { Retry } from '../imports/circumstances.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
