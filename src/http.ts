@@ -8,8 +8,9 @@ import { isAllowedHost, isPrivateAddress } from './private-addresses.js';
 import { codeOf, messageOf, Stop } from './problems.js';
 
 /** Of the faults of TLS, only those of a handshake are here. The others can come after a request has left. */
-const NO_CONNECTION =
-  /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SIGNATURE|^ERR_(?:SSL|TLS)_.*(?:HANDSHAKE|VERSION|PROTOCOL|PACKET_LENGTH|UNKNOWN_CA|UNRECOGNIZED_NAME)/;
+const TLS_REFUSAL =
+  /CERT|SIGNATURE|^ERR_(?:SSL|TLS)_.*(?:HANDSHAKE|VERSION|PROTOCOL|PACKET_LENGTH|UNKNOWN_CA|UNRECOGNIZED_NAME)/;
+const NO_CONNECTION = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 
 const guard = new AsyncLocalStorage<Dispatcher>();
 
@@ -63,7 +64,14 @@ export function silenceOf(error: unknown): string {
 }
 
 /** Whether a request failed before it could leave, so that sending it again repeats nothing. */
-export const wasNeverSent = (error: unknown) => error instanceof Error && NO_CONNECTION.test(codeOf(error.cause));
+export const wasNeverSent = (error: unknown) =>
+  isTlsRefusal(error) || (error instanceof Error && NO_CONNECTION.test(codeOf(error.cause)));
+
+/** Whether a request that got no answer failed on a certificate or a TLS setting, which waiting does not fix. */
+export const isTlsRefusal = (error: unknown) => error instanceof Error && TLS_REFUSAL.test(codeOf(error.cause));
+
+/** Whether an HTTP status says that the same request may succeed later. */
+export const isTransientStatus = (status: number) => status === 408 || status === 429 || status >= 500;
 
 /** The milliseconds that Retry-After asks for. It holds seconds or a date. */
 export function waitAsked(headers: Headers, now = Date.now()): number | undefined {

@@ -10,7 +10,7 @@ export interface Problem {
   value?: string;
   /** Where the file cannot settle how `value` is to be read. */
   choices?: Choice[];
-  /** The cause may pass by itself, so the same run may succeed later. */
+  /** Set when the cause is outside the file: true if it may pass by itself, false if somebody must fix it. */
   retryable?: boolean;
 }
 
@@ -54,7 +54,17 @@ export class TransientError extends Stop {
   }
 }
 
+/** Stops a run for a cause outside its file that lasts until somebody fixes it, such as a wrong password or a missing right. */
+export class ConfigurationError extends Stop {
+  constructor(message: string) {
+    super([{ message, retryable: false }]);
+  }
+}
+
 export const isRetryable = (problems: Problem[]) => problems.some(({ retryable }) => retryable);
+
+/** Whether the cause is outside the file, so that the same file can succeed once the cause is gone. */
+export const isExternalFault = (problems: Problem[]) => problems.some(({ retryable }) => retryable !== undefined);
 
 /** Gathers all the mistakes of a template, so that they can be mended at one go. */
 export class Findings {

@@ -1,7 +1,7 @@
 import { unescape as unescapeUrl } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { http, silenceOf, waitAsked } from '../http.js';
-import { codeOf, Stop } from '../problems.js';
+import { http, isTlsRefusal, isTransientStatus, silenceOf, waitAsked } from '../http.js';
+import { ConfigurationError, codeOf, Stop, TransientError } from '../problems.js';
 import { counted } from '../wording.js';
 
 const TRIES = 4;
@@ -53,9 +53,9 @@ export class Server {
       const { cause, slow, waitMs = FIRST_WAIT_MS * 2 ** (tries - 1) } = reply;
       if (slow && question.divisible) throw new TooSlow(cause);
       if (waitMs > LONGEST_WAIT_MS)
-        throw this.#stop(`asks for a pause of ${counted(Math.ceil(waitMs / 60_000), 'minute')}. Import again then`);
+        throw this.#outage(`asks for a pause of ${counted(Math.ceil(waitMs / 60_000), 'minute')}. Import again then`);
       if (tries === TRIES)
-        throw this.#stop(`failed ${TRIES} times: ${cause}. Check geocode.url, or import again later`);
+        throw this.#outage(`failed ${TRIES} times: ${cause}. Check geocode.url, or import again later`);
       await sleep(waitMs, undefined, { signal: question.signal });
     }
   }
@@ -63,7 +63,8 @@ export class Server {
   /** For a reply that must not be read as "no match". */
   misreply(fault: string, body: string): Stop {
     const what = /^\s*</.test(body) ? 'a web page, not results' : fault;
-    return this.#stop(`answered with ${what}. Check geocode.url and geocode.provider, or import again later`);
+    // A busy server sends a maintenance page or half a reply with the status 200.
+    return this.#outage(`answered with ${what}. Check geocode.url and geocode.provider, or import again later`);
   }
 
   async #try({ query = {}, form, timeoutMs, signal }: Question): Promise<Buffer | Failure> {
@@ -87,21 +88,22 @@ export class Server {
       body = Buffer.from(await response.arrayBuffer());
     } catch (error) {
       signal?.throwIfAborted();
+      if (isTlsRefusal(error)) throw this.#refusal(`cannot be reached: ${silenceOf(error)}. Check geocode.url`);
       const slow = deadline.aborted || /^UND_ERR_(?:HEADERS|BODY)_TIMEOUT/.test(codeOf(Object(error).cause));
       return { cause: slow ? 'no answer came in time' : silenceOf(error), slow };
     }
     const { status } = response;
     if (status === 200) return body;
-    if (status === 408 || status === 429 || status >= 500)
+    if (isTransientStatus(status))
       return { cause: `HTTP ${status}`, slow: status === 504, waitMs: waitAsked(response.headers) };
     if (status >= 300 && status < 400)
-      throw this.#stop(`redirects elsewhere (HTTP ${status}). Give its final address as geocode.url`);
+      throw this.#refusal(`redirects elsewhere (HTTP ${status}). Give its final address as geocode.url`);
     const remedy =
       status === 401 || status === 403 ? 'that you may use it, and any key in geocode.url' : 'the geocode settings';
-    throw this.#stop(`refused the request (HTTP ${status}). Check ${remedy}`);
+    throw this.#refusal(`refused the request (HTTP ${status}). Check ${remedy}`);
   }
 
-  #stop(what: string): Stop {
-    return new Stop(`The geocoder at ${this.#url.host} ${what}. ${KEPT}`);
-  }
+  #outage = (what: string) => new TransientError(this.#message(what));
+  #refusal = (what: string) => new ConfigurationError(this.#message(what));
+  #message = (what: string) => `The geocoder at ${this.#url.host} ${what}. ${KEPT}`;
 }

@@ -1,8 +1,8 @@
 import { basename } from 'node:path/posix';
 import { unescape as decoded } from 'node:querystring';
 import { HTTPError } from 'ky';
-import { http, silenceOf } from '../http.js';
-import { Stop } from '../problems.js';
+import { http, isTlsRefusal, isTransientStatus, silenceOf } from '../http.js';
+import { Stop, TransientError } from '../problems.js';
 import { Input, MAX_BYTES } from './input.js';
 
 const MAX_MINUTES = 60;
@@ -36,13 +36,17 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
   const user =
     (url.username || url.password) && Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64');
   [url.username, url.password] = ['', ''];
-  const failure = (cause: string) => new Stop(`Cannot download the file from ${url.host}: ${cause}`);
+  const failure = (cause: string, isTransient = false) =>
+    new (isTransient ? TransientError : Stop)(`Cannot download the file from ${url.host}: ${cause}`);
   const tooLarge = failure(`it is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Download it by other means`);
 
   const controller = new AbortController();
-  const giveUp = (after: number, cause: string) => setTimeout(() => controller.abort(failure(cause)), after);
+  const giveUp = (after: number, reason: Stop) => setTimeout(() => controller.abort(reason), after);
   const timers = [
-    giveUp(MAX_MINUTES * 60_000, `it took more than the limit of ${MAX_MINUTES} minutes. Download it by other means`),
+    giveUp(
+      MAX_MINUTES * 60_000,
+      failure(`it took more than the limit of ${MAX_MINUTES} minutes. Download it by other means`),
+    ),
   ];
   try {
     const response = await http.get(url, {
@@ -50,7 +54,7 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
       signal: signal ? AbortSignal.any([signal, controller.signal]) : controller.signal,
     });
     if (Number(response.headers.get('content-length')) > MAX_BYTES) throw tooLarge;
-    const silence = giveUp(MAX_SILENCE, 'the server stopped sending. Try again later');
+    const silence = giveUp(MAX_SILENCE, failure('the server stopped sending. Try again later', true));
     timers.push(silence);
     return await Input.written(nameOf(url, response), async (write) => {
       let size = 0;
@@ -63,9 +67,11 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
     });
   } catch (error) {
     if (error instanceof Stop) throw error;
-    if (!(error instanceof HTTPError)) throw failure(`${silenceOf(error)}. Check the URL, or try again later`);
+    if (!(error instanceof HTTPError))
+      throw failure(`${silenceOf(error)}. Check the URL, or try again later`, !isTlsRefusal(error));
     throw failure(
       `the server answered ${error.response.status} ${error.response.statusText}. Check the URL and its rights`,
+      isTransientStatus(error.response.status),
     );
   } finally {
     for (const timer of timers) clearTimeout(timer);

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import SmtpConnection from 'nodemailer/lib/smtp-connection';
-import { messageOf, Stop, TransientError } from '../../problems.js';
+import { ConfigurationError, codeOf, messageOf, Stop, TransientError } from '../../problems.js';
 import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
 import { listed } from '../../wording.js';
 import { isLoopback, keepSecret } from '../../workspace/secrets.js';
@@ -134,10 +134,16 @@ export class Smtp {
       });
     } catch (error) {
       connection.close();
-      const remedy = /certificate|TLS|SSL/i.test(messageOf(error))
+      const isTls = /certificate|TLS|SSL/i.test(messageOf(error));
+      // In SMTP, a reply from 400 to 499 means "try again later".
+      const { responseCode } = Object(error) as { responseCode?: number };
+      const isTransient = responseCode ? responseCode < 500 : !isTls && codeOf(error) !== 'EAUTH';
+      const remedy = isTls
         ? 'Give the certificate of a private authority as sslrootcert=FILE, or use smtps:// for port 465'
         : 'Check the host, the port, the user and the password';
-      throw new TransientError(`Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${remedy}`);
+      throw new (isTransient ? TransientError : ConfigurationError)(
+        `Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${remedy}`,
+      );
     }
     this.#watch(connection);
     return connection;

@@ -1,5 +1,5 @@
 // Every request to a service: paced, signed, waited out when throttled, and repeated only where that is safe.
-import { http, silenceOf, waitAsked, wasNeverSent } from '../../http.js';
+import { http, isTlsRefusal, silenceOf, waitAsked, wasNeverSent } from '../../http.js';
 import { Stop } from '../../problems.js';
 import { redact } from '../../workspace/secrets.js';
 import { clock } from './clock.js';
@@ -43,7 +43,19 @@ export interface Trouble {
   /** Milliseconds. */
   wait?: number;
   remedy?: string;
+  /** In place of what its kind implies. */
+  retryable?: boolean;
 }
+
+/** Absent for the kinds that the file's own values can cause. */
+const RETRYABLE: Partial<Record<Trouble['kind'], boolean>> = {
+  throttled: true,
+  quota: true,
+  unreachable: true,
+  unsure: true,
+  expired: false,
+  missing: false,
+};
 
 export class ServiceError extends Stop {
   constructor(
@@ -52,7 +64,8 @@ export class ServiceError extends Stop {
     /** What was sent may have been saved. */
     public unsure = false,
   ) {
-    super(redact(message));
+    const retryable = trouble.retryable ?? RETRYABLE[trouble.kind];
+    super([{ message: redact(message), ...(retryable !== undefined && { retryable }) }]);
   }
 }
 
@@ -115,6 +128,7 @@ export function troubleByStatus({ status, headers }: Reply, said: string | undef
   const wait = waitAsked(headers, clock.now()) || undefined;
   if (status === 429) return { kind: 'throttled', reason, wait };
   if (status >= 500 || status === 408) return { kind: 'unsure', reason, wait };
+  if (status === 401 || status === 403) return { kind: 'refused', reason, retryable: false };
   return { kind: status === 404 ? 'missing' : status === 413 ? 'tooLarge' : 'refused', reason };
 }
 
@@ -181,7 +195,7 @@ export class Client {
 
   #heedInterruption(): void {
     if (this.#interruption.signal.aborted)
-      throw new ServiceError('The run was interrupted', { kind: 'refused', reason: 'interrupted' });
+      throw new ServiceError('The run was interrupted', { kind: 'refused', reason: 'interrupted', retryable: true });
   }
 
   async #attempt(request: Request): Promise<Omit<Reply, 'repeated'> | Trouble> {
@@ -217,7 +231,11 @@ export class Client {
       const [{ status, headers }, text] = [response, await response.text()];
       reply = { status, headers, text, body: jsonIn(text), repeated: false };
     } catch (error) {
-      return { kind: wasNeverSent(error) ? 'unreachable' : 'unsure', reason: silenceOf(error) };
+      return {
+        kind: wasNeverSent(error) ? 'unreachable' : 'unsure',
+        reason: silenceOf(error),
+        retryable: !isTlsRefusal(error),
+      };
     } finally {
       clearTimeout(timer);
       this.#interruption.signal.removeEventListener('abort', abort);

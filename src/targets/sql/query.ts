@@ -48,6 +48,8 @@ export async function runQuery(target: Target, { sql, bind, place }: Query, sink
   try {
     await readOne(session, parts.join(''), values, sink);
   } catch (error) {
-    throw error instanceof Stop ? error : refusal(`The query ${statement.start} failed: ${messageOf(error)}`);
+    if (error instanceof Stop) throw error;
+    const message = `The query ${statement.start} failed: ${messageOf(error)}`;
+    throw new Stop([{ ...place, message, ...(session.fault(error) && { retryable: true }) }]);
   }
 }

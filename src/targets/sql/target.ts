@@ -1,4 +1,4 @@
-import { messageOf, Stop, TransientError } from '../../problems.js';
+import { ConfigurationError, messageOf, Stop, TransientError } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import {
   type Merge,
@@ -197,7 +197,9 @@ export class SqlTarget implements Target {
     const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
     const remedies = isMidway ? REMEDIES_MIDWAY : REMEDIES;
     if (!fault) return new Stop(`The run stopped: ${cause}`);
-    return new TransientError(`The database stopped the run: ${cause}. ${remedies[fault]}`);
+    return new (fault === 'denied' ? ConfigurationError : TransientError)(
+      `The database stopped the run: ${cause}. ${remedies[fault]}`,
+    );
   }
 
   interrupt(): Promise<void> {
