@@ -25,6 +25,10 @@ export interface Slot {
 
 const sameSet = <T>(a: T[], b: T[]) => a.length === b.length && a.every((item) => b.includes(item));
 
+/** Whether equal values of a column are stored as the same bytes. The decimals `1.50` and `1.5` are not. */
+const hasOneSpelling = ({ type, tidy }: Column) =>
+  !tidy && ['integer', 'boolean', 'date', 'datetime', 'uuid'].includes(type.kind);
+
 /** A slot for a value that is carried along with a row, and never written. */
 export function carrier(name: string, column: Column, heading?: string): Slot {
   return { column, name, heading, on: undefined, mask: '', bit: 0, seen: { value: true, blank: false, clear: false } };
@@ -239,10 +243,13 @@ export class Shape {
     return slot ? this.saidOr(slot, c, fallback) : fallback;
   }
 
-  /** What the stored record `t` has in a column once it is updated. */
+  /** What the stored record `t` has in a column once it is updated. An equal value keeps its stored spelling. */
   updated(column: Column, c: string, t: string): string {
     const slot = this.#writtenTo(column, 'update');
-    return slot ? this.saidOr(slot, c, column.onUpdate ?? `${t}.${column.sql}`) : `${t}.${column.sql}`;
+    const stored = `${t}.${column.sql}`;
+    if (!slot) return stored;
+    if (hasOneSpelling(column)) return this.saidOr(slot, c, column.onUpdate ?? stored);
+    return `CASE WHEN ${this.changes(slot, c, t)} THEN ${c}.${slot.name} ELSE ${stored} END`;
   }
 
   /** What an update has to set so that some fields change. One that stamps itself is set too, or it would lose the row's value. */
