@@ -24,11 +24,15 @@ interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
   onOpened(opened: { close(): Promise<void> }): void;
 }
 
+function linesFrom(first: number | undefined, lines: FeedSetting['lines']): FeedSetting['lines'] {
+  return first === undefined ? lines : { has: (line) => line >= first && (lines?.has(line) ?? true) };
+}
+
 /** Opens a run's file, fits the recipe to its columns, and does all that comes before its first row. */
 export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occasion: Occasion): Promise<Feed> {
   const { recording, tally, circumstances } = occasion;
   const { retry } = circumstances;
-  const { limit, signal, force } = occasion.options;
+  const { limit, fromLine, signal, force } = occasion.options;
   const { source: settings, geocode } = recipe.template;
   const around = surroundingsOf(setup, expectedColumns(recipe));
   const { mends, settled } = retry?.mending ?? {};
@@ -59,7 +63,7 @@ export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occas
   const feed = new Feed(source, fitting, {
     ledger: tally.ledger,
     recording,
-    lines: retry?.lines ?? circumstances.lines,
+    lines: linesFrom(fromLine, retry?.lines ?? circumstances.lines),
     geocoder,
     openCopy: async () => {
       if (!recording || retry || recording.resumed) return undefined;

@@ -34,6 +34,8 @@ export interface ImportOptions {
   force?: boolean;
   /** Reads only this many rows. */
   limit?: number;
+  /** Reads only the rows from this line on. A watch sets it for a file that has grown since it was appended. */
+  fromLine?: number;
   /** Values for columns that are absent or blank, and for statements. */
   params?: Record<string, string>;
   source?: SourceSettings;
@@ -64,6 +66,7 @@ const optionsSchema = z.strictObject({
   create: z.boolean().optional(),
   force: z.boolean().optional(),
   limit: z.int().min(1, 'must be 1 or more').optional(),
+  fromLine: z.int().min(1, 'must be 1 or more').optional(),
   params: z.record(text, z.string()).optional(),
   source: sourceSchema.optional(),
   blanks,

@@ -60,7 +60,7 @@ export function storedSetupOf(
   template: string | undefined,
   options: ImportOptions,
 ): StoredSetup {
-  const { create, key, append, params, source, blanks, round, mode } = options;
+  const { create, key, append, params, source, blanks, round, mode, fromLine } = options;
   const isPath = template !== undefined && /[\\/.]/.test(template) && existsSync(template);
   const origin =
     template === undefined ? { table: value.records[0]?.table } : { template: isPath ? resolve(template) : template };
@@ -83,6 +83,7 @@ export function storedSetupOf(
       blanks,
       round,
       mode,
+      fromLine,
     },
   };
 }

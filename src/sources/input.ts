@@ -76,8 +76,17 @@ export class Input {
   }
 
   /** The first bytes, one character each. */
-  async start(length: number): Promise<string> {
-    const { buffer, bytesRead } = await this.#handle.read(Buffer.alloc(length), 0, length, 0);
+  start(length: number): Promise<string> {
+    return this.#latin1(0, length);
+  }
+
+  /** The last bytes, one character each. */
+  end(length: number): Promise<string> {
+    return this.#latin1(Math.max(this.size - length, 0), Math.min(length, this.size));
+  }
+
+  async #latin1(position: number, length: number): Promise<string> {
+    const { buffer, bytesRead } = await this.#handle.read(Buffer.alloc(length), 0, length, position);
     return buffer.toString('latin1', 0, bytesRead);
   }
 

@@ -7,6 +7,7 @@ import { openCsv } from './csv/source.js';
 import { fixedColumnsOf, fixedLines, openFixed, refuseCut } from './fixed/source.js';
 import { doubtsOn } from './header.js';
 import type { Input } from './input.js';
+import { withCutWarning } from './last-line.js';
 import { withChecks } from './schema-ini/check.js';
 import { type Section, sectionFor } from './schema-ini/file.js';
 import { formatOf, type SourceSettings } from './settings.js';
@@ -81,6 +82,7 @@ export async function openTextTable(
   if (totals) source = withTotals(source, settings.nulls);
   if (columns) source = reworked(source, refuseCut);
   if (trailer) source = withCount(input.name, source, trailer);
+  else if (!columns) source = await withCutWarning(input, source, settings);
   if (!section) return source;
   const { dateFormat, decimal } = settings;
   return { ...withChecks(source, section, settings), found: {}, notation: { dateFormat, decimal } };

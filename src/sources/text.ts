@@ -13,6 +13,9 @@ const SIGNATURES: [start: string, kind: string][] = [
   ['SQLite format 3\0', 'an SQLite database'],
 ];
 
+/** What kind of file starts with these bytes, if it is a known one that is not text. */
+export const binaryKindOf = (start: string) => SIGNATURES.find(([signature]) => start.startsWith(signature))?.[1];
+
 /** Text in pieces, each with the share of it that has been read so far. */
 export type Pieces = AsyncIterable<[text: string, fraction: number]>;
 
@@ -24,7 +27,7 @@ export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<
   let position = 0;
   for await (const chunk of input.chunks()) {
     if (!decoder) {
-      const [, kind] = SIGNATURES.find(([start]) => chunk.toString('latin1', 0, start.length) === start) ?? [];
+      const kind = binaryKindOf(chunk.toString('latin1', 0, 16));
       if (kind)
         throw new BadFile(
           `${input.name} is ${kind}, not text. Unpack it or save it as CSV; if it is a workbook, give --format xlsx`,
