@@ -2,14 +2,13 @@
 import { Stop } from '../problems.js';
 import type { ManifestRecord } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
-import { familyOf, isPartlyUndone, overlap } from './family.js';
+import { assumeLanded, importOf, isPartlyUndone, overlap, runsSince } from './family.js';
 import type { History } from './history.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
 
 /** The record by which a run appended to one of these tables. */
 function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined {
-  // A commit whose outcome is unknown may have landed.
-  const { manifest, records } = { ...run, ...(run.status === 'interrupted' && run.pending?.outcome) };
+  const { manifest, records } = assumeLanded(run);
   return manifest?.records.find(
     ({ appends, table, name, unsure }) =>
       appends && (records[name]?.inserted || unsure) && tables.some((other) => overlap(table, other)),
@@ -23,8 +22,8 @@ export async function refuseSecondAppend(
   sha256: string,
   tables: Table[],
 ): Promise<void> {
-  for (const run of await history.store.find({ target })) {
-    if (run.sha256 !== sha256 || (run.status === 'undone' && !isPartlyUndone(run))) continue;
+  for await (const run of history.store.each({ target, sha256 })) {
+    if (run.status === 'undone' && !isPartlyUndone(run)) continue;
     const appended = appendedBy(run, tables);
     if (!appended) continue;
     throw new Stop(
@@ -35,8 +34,9 @@ export async function refuseSecondAppend(
 
 /** A mended rejects file has no key to tell which failed rows it held, so a retry after it could append them twice. */
 export async function refuseRetryAfterRejects(history: History, run: RunRecord, tables: Table[]): Promise<void> {
-  const { since, origin } = await familyOf(history, run);
-  for (const later of since.filter((each) => each.isRejects && hasLanded(each) && originOf(each) !== origin.run)) {
+  const origin = await importOf(history, run);
+  for await (const later of runsSince(history, origin, { isRejects: true })) {
+    if (!hasLanded(later) || originOf(later) === origin.run) continue;
     const appended = appendedBy(later, tables);
     if (!appended) continue;
     throw new Stop(

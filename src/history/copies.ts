@@ -19,11 +19,11 @@ const isAtRest = ({ status, purged }: RunRecord) => status !== 'running' && !pur
 export async function relativesOf(history: History, run: RunRecord): Promise<RunRecord[]> {
   if (!isShared(history)) return [];
   const own = [run, ...(await partsOf(history, run))];
-  const origins = new Set(own.map(originOf));
   const relatives = new Map(own.map((each) => [each.run, each]));
-  for (const target of new Set(own.flatMap((each) => each.target ?? [])))
-    for (const other of await history.store.find({ target }))
-      if (origins.has(originOf(other))) relatives.set(other.run, other);
+  for (const origin of new Set(own.map(originOf))) {
+    const family = [...(await history.store.find({ retryOf: origin })), ...(await history.store.find({ id: origin }))];
+    for (const other of family) relatives.set(other.run, other);
+  }
   return [...relatives.values()];
 }
 

@@ -1,19 +1,51 @@
 // Finds the runs that came after an import, and tells whether two runs wrote to the same table.
 import type { Table } from '../targets/target.js';
 import type { History } from './history.js';
-import { originOf, type RunRecord } from './record.js';
+import type { RunRecord } from './record.js';
+import type { Filter } from './store.js';
 
-export const overlap = (a: Pick<Table, 'id' | 'partOf'>, b: Table) =>
+export const overlap = (a: Pick<Table, 'id' | 'partOf'>, b: Pick<Table, 'id' | 'partOf'>) =>
   a.id === b.id || a.partOf === b.id || a.id === b.partOf;
 
 export const isPartlyUndone = ({ undone }: RunRecord) =>
   Object.values(undone?.records ?? {}).some(({ left }) => left > 0);
 
+/**
+ * A run as the guards must see it. An import whose commit has an unknown outcome may have landed, so it counts as landed.
+ * An undo in that state may have failed, so it does not count. `pending` stays set in both cases.
+ */
+export function assumeLanded(run: RunRecord): RunRecord {
+  const outcome = run.pending?.outcome;
+  return outcome && outcome.status !== 'undone' ? { ...run, ...outcome } : run;
+}
+
+/** The import that a run is, or retries. */
+export const importOf = async (history: History, run: RunRecord): Promise<RunRecord> =>
+  run.retryOf ? history.find(run.retryOf) : run;
+
+/** `origin` is the import that a run is, or retries. `tries` has its retries to the same target, newest first, and then itself. */
+export async function triesOf(history: History, run: RunRecord): Promise<{ origin: RunRecord; tries: RunRecord[] }> {
+  const origin = await history.find(run.retryOf ?? run.run);
+  const retries = await history.store.find({ retryOf: origin.run, target: origin.target });
+  return { origin, tries: [...retries, origin] };
+}
+
+/**
+ * An import, the later imports to its target, and the retries of them all, newest first. One filter is needed, as they
+ * may be many. `tables` drops most of the runs that wrote to none of them.
+ */
+export async function* runsSince(
+  history: History,
+  origin: RunRecord,
+  { tables, ...filter }: Pick<Filter, 'sha256' | 'isRejects'> & { tables?: Table[] },
+): AsyncGenerator<RunRecord> {
+  const mentions = tables?.flatMap(({ id, partOf }) => (partOf ? [id, partOf] : [id]));
+  for await (const run of history.store.each({ ...filter, target: origin.target, since: origin.run, mentions }))
+    yield assumeLanded(run);
+}
+
 /** The import that a run is, or retries, and `since`: that import, the later ones to its target, and the retries of them all. */
 export async function familyOf(history: History, run: RunRecord): Promise<{ origin: RunRecord; since: RunRecord[] }> {
-  const origin = run.retryOf ? await history.find(run.retryOf) : run;
-  const newestFirst = await history.store.find({ target: origin.target });
-  const ages = new Map(newestFirst.map((each, age) => [each.run, age]));
-  const ageOf = (each: RunRecord) => ages.get(originOf(each)) ?? Infinity;
-  return { origin, since: newestFirst.filter((each) => ageOf(each) <= ageOf(origin)) };
+  const origin = await importOf(history, run);
+  return { origin, since: await history.store.find({ target: origin.target, since: origin.run }) };
 }

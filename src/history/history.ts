@@ -185,12 +185,18 @@ export class History {
       });
     }
     await dropPurged(this);
+    await this.#purgeExpired();
+  }
+
+  async #purgeExpired(): Promise<void> {
     const retention = milliseconds(this.workspace.settings.value.retention ?? DEFAULT_RETENTION);
-    for (const run of await this.store.find({
-      keptBefore: new Date(Math.max(Date.now() - retention, 0)).toISOString(),
-    })) {
-      if (run.status !== 'running' && run.status !== 'queued' && !(run.pending?.owner && isAlive(run.pending.owner)))
-        await this.purge(run);
+    const before = new Date(Math.max(Date.now() - retention, 0)).toISOString();
+    for (;;) {
+      const runs = (await this.store.expired(before)).filter(
+        ({ pending }) => !(pending?.owner && isAlive(pending.owner)),
+      );
+      if (runs.length === 0) return;
+      for (const run of runs) await this.purge(run);
     }
   }
 

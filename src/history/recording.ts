@@ -83,7 +83,7 @@ export class Recording {
       throw new Stop(
         `The log of run ${id} is not in this workspace, so there is no telling which rows it ran. Resume it where it ran`,
       );
-    if ((await history.store.find({ target: run.target })).some(({ retryOf }) => retryOf === id))
+    if ((await history.store.find({ retryOf: id, target: run.target, limit: 1 })).length > 0)
       throw new Stop(`Run ${id} has been retried since it was interrupted. Finish it with: lading retry ${id}`);
     await history.store.change(id, ({ status }) => {
       if (status === 'interrupted') return { status: 'running', owner: thisProcess() };

@@ -1,10 +1,10 @@
 // Keeps a run in rows mode from calling methods for rows that another run has called them for.
 
 import { Stop } from '../problems.js';
-import { familyOf } from './family.js';
+import { importOf, triesOf } from './family.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
-import { originOf, type RunRecord } from './record.js';
+import type { RunRecord } from './record.js';
 import { NOT_RUN } from './row-settling.js';
 import { Tries } from './row-tries.js';
 import { stillFailed } from './still-failed.js';
@@ -25,49 +25,58 @@ const isAtWork = ({ status, manifest }: RunRecord) => status === 'running' && ma
 /** What a method did, or may have done, is an obstacle to an undo. */
 const hasActed = ({ manifest, isStranded }: RunRecord) => manifest?.obstacle !== undefined || isStranded;
 
-/** The other imports among `runs` that do the same work, each with its `tries`: itself and its retries. */
-const twinsOf = (own: RunRecord, runs: RunRecord[]) =>
-  runs
-    .filter((run) => !run.retryOf && run.run !== own.run && isSameWork(run, own))
-    .map((run) => ({
-      run,
-      get tries() {
-        return runs.filter((each) => originOf(each) === run.run);
-      },
-    }));
+const isTwin = (run: RunRecord, own: RunRecord) => !run.retryOf && run.run !== own.run && isSameWork(run, own);
+
+/** The other imports that do the same work as `own`, newest first. With `since`, only those after that import. */
+async function* twinsOf(history: History, own: RunRecord, since?: string): AsyncGenerator<RunRecord> {
+  const { target, sha256, querySha256 } = own;
+  const sources = [...(querySha256 ? [{ querySha256 }] : []), ...(sha256 ? [{ sha256 }] : [])];
+  for (const source of sources) {
+    for await (const run of history.store.each({ ...source, target, since })) {
+      const isRepeat = 'sha256' in source && querySha256 !== undefined && run.querySha256 === querySha256;
+      if (isTwin(run, own) && !isRepeat) yield run;
+    }
+  }
+}
 
 /** No lock keeps two retries of one file apart, since a method's rows take none. */
 export async function refuseSecondRetry(history: History, run: RunRecord, own: string): Promise<void> {
-  const { origin, since } = await familyOf(history, run);
-  const other = since.find((each) => each.retryOf === origin.run && each.status === 'running' && each.run !== own);
+  const { tries } = await triesOf(history, run);
+  const other = tries.find((each) => each.retryOf && each.status === 'running' && each.run !== own);
   if (other) throw new Stop(`Run ${other.run} is retrying the same file. Wait for it to end`);
 }
 
 /** Refuses to take up a run, by way of `own`, once a later import may have run the rows that it left. */
 export async function refuseOvertaken(history: History, run: RunRecord, own: RunRecord): Promise<void> {
-  const { origin, since } = await familyOf(history, run);
+  const origin = await importOf(history, run);
   const work = { ...origin, methods: own.methods, querySha256: origin.querySha256 ?? own.querySha256 };
-  const later = twinsOf(work, since).find(
-    (twin) => !areSiblings(twin.run, origin) && twin.tries.some((each) => isAtWork(each) || hasActed(each)),
-  );
-  if (later)
-    throw new Stop(
-      `Run ${later.run.run} has since called the same methods for the same source, so these rows could be run twice. See it with "lading show ${later.run.run} --rows". To run a row all the same: lading retry ${run.run} --lines N --force`,
-    );
+  for await (const later of twinsOf(history, work, origin.run)) {
+    if (areSiblings(later, origin)) continue;
+    const { tries } = await triesOf(history, later);
+    if (tries.some((each) => isAtWork(each) || hasActed(each)))
+      throw new Stop(
+        `Run ${later.run} has since called the same methods for the same source, so these rows could be run twice. See it with "lading show ${later.run} --rows". To run a row all the same: lading retry ${run.run} --lines N --force`,
+      );
+  }
 }
 
 /** Refuses a source whose methods a run has begun to call and not finished, since its first rows would be run twice. */
 export async function refuseFreshStart(history: History, own: RunRecord): Promise<void> {
-  const runs = await history.store.find({ target: own.target });
-  const twins = twinsOf(own, runs).filter(({ run }) => own.queue === undefined || !areSiblings(run, own));
-  const busy = runs.find((each) => isAtWork(each) && twins.some(({ run }) => run.run === originOf(each)));
-  if (busy)
-    throw new Stop(`Run ${busy.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
+  const isRival = (run: RunRecord) => isTwin(run, own) && (own.queue === undefined || !areSiblings(run, own));
+  for (const busy of await history.store.find({ unsettled: true })) {
+    if (busy.target === own.target && isAtWork(busy) && isRival(await importOf(history, busy)))
+      throw new Stop(`Run ${busy.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
+  }
   // An import that was forced takes the place of those before it.
-  const last = twins.find(({ tries }) => tries.some(hasActed))?.run;
-  for (const twin of last ? twins.filter(({ run }) => run === last || areSiblings(run, last)) : []) {
-    const { run, tries } = twin;
+  let last: RunRecord[] = [];
+  for await (const run of twinsOf(history, own)) {
+    if (!isRival(run) || !(await triesOf(history, run)).tries.some(hasActed)) continue;
+    last = run.parent === undefined ? [run] : await history.store.find({ parent: run.parent });
+    break;
+  }
+  for (const run of last.filter((each) => each.target === own.target && isRival(each))) {
     if (run.status !== 'interrupted' && run.status !== 'error') continue;
+    const { tries } = await triesOf(history, run);
     if (!run.purged && !run.isStranded && run.manifest) await refuseLeftovers(history, run);
     if (run.status === 'interrupted' && !tries.some(({ retryOf, manifest }) => retryOf && manifest))
       throw new Stop(

@@ -1,5 +1,5 @@
 import { Lines } from '../lines.js';
-import { familyOf } from './family.js';
+import { triesOf } from './family.js';
 import type { RunFolder } from './folder.js';
 import type { History } from './history.js';
 import { failuresOf, type Outcomes, type RowOutcome } from './outcomes.js';
@@ -19,8 +19,8 @@ export class Tries {
   static async of(history: History, run: RunRecord, last?: string): Promise<Tries> {
     const tries = new Tries();
     const origin = originOf(run);
-    const runs = last === origin ? [run] : (await familyOf(history, run)).since;
-    for (const other of runs.toReversed().filter((each) => originOf(each) === origin)) {
+    const runs = last === origin ? [run] : (await triesOf(history, run)).tries;
+    for (const other of runs.toReversed()) {
       const folder = history.folderOf(other.run);
       const logged = new Lines();
       await readRowLog(folder, (entry) => {

@@ -5,11 +5,11 @@ import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journ
 import type { Appended, RecordCounts } from '../targets/target.js';
 import { account } from './accounting.js';
 import { bringHere } from './copies.js';
-import { familyOf } from './family.js';
+import { triesOf } from './family.js';
 import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
 import type { History } from './history.js';
-import { hasLanded, originOf, type RunRecord } from './record.js';
+import { hasLanded, type RunRecord } from './record.js';
 
 const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
 
@@ -59,8 +59,8 @@ export async function appendedBefore(
   force = false,
 ): Promise<Map<string, Appended>> {
   const found = new Map<string, Appended>();
-  const { origin, since } = await familyOf(history, run);
-  for (const other of since.toReversed().filter((each) => originOf(each) === origin.run && hasLanded(each))) {
+  const { tries } = await triesOf(history, run);
+  for (const other of tries.toReversed().filter(hasLanded)) {
     const record = other.manifest?.records.find((each) => each.name === name);
     if (!record) continue;
     await bringHere(history, other);

@@ -5,7 +5,7 @@ import { type Cells, lineOf } from '../targets/journal.js';
 import type { NewerData } from '../targets/rows.js';
 import type { MergeJob, Table } from '../targets/target.js';
 import { bringHere } from './copies.js';
-import { familyOf, overlap } from './family.js';
+import { importOf, overlap, runsSince } from './family.js';
 import type { History } from './history.js';
 import { eachTouch, failuresOf } from './outcomes.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
@@ -20,8 +20,9 @@ async function eachNewer(
   table: Table,
   hearerOf: (fields: string[]) => Promise<OnNewer>,
 ): Promise<void> {
-  const { origin, since } = await familyOf(history, run);
-  for (const other of since.filter(hasLanded)) {
+  const origin = await importOf(history, run);
+  for await (const other of runsSince(history, origin, { tables: [table] })) {
+    if (!hasLanded(other)) continue;
     const isSameFile = originOf(other) === origin.run;
     const byOther = () => `run ${other.run} has imported its key since`;
     for (const record of other.manifest?.records ?? []) {

@@ -16,12 +16,21 @@ interface Tables {
     started: string;
     target: string | null;
     parent: string | null;
+    retry_of: string | null;
+    sha256: string | null;
+    query_sha256: string | null;
+    /** These two are 1 or null, so that their indexes hold only the runs that have them. */
+    is_rejects: number | null;
+    has_failures: number | null;
     unsettled: number;
     kept: number;
     details: string;
   };
 }
 
+const PAGE_SIZE = 500;
+
+/** A history can be long, so give a filter that an index serves. `target` alone is not one: it matches most runs. */
 export interface Filter {
   id?: string;
   /** The start of an id. */
@@ -31,8 +40,20 @@ export interface Filter {
   parent?: string | null;
   /** Running, or with a commit whose outcome is not recorded yet. */
   unsettled?: true;
-  /** Still has its files, and started before this time. */
-  keptBefore?: string;
+  /** The import that they retry. */
+  retryOf?: string;
+  /** The hash of their file. */
+  sha256?: string;
+  /** The hash of their query. */
+  querySha256?: string;
+  /** Read a rejects file. */
+  isRejects?: true;
+  /** Have failed rows, and have not been purged. */
+  hasFailures?: true;
+  /** The id of an import. Finds that import, the later ones, and the retries of them all. */
+  since?: string;
+  /** Narrows the search to the runs whose record has one of these strings somewhere. */
+  mentions?: string[];
   limit?: number;
 }
 
@@ -47,17 +68,28 @@ export interface RunStore {
   remove(id: string): Promise<void>;
   /** Newest first. */
   find(filter: Filter): Promise<RunRecord[]>;
+  /** Like `find`, for a search that may match many runs. It holds one page of them in memory. */
+  each(filter: Omit<Filter, 'limit'>): AsyncGenerator<RunRecord>;
+  /** One page of the runs that started before this time, have ended, and still have their files. Oldest first. */
+  expired(before: string): Promise<RunRecord[]>;
   close(): Promise<void>;
 }
 
 function columnsOf(run: RunRecord) {
   const { run: id, status, started, target = null, parent = null, pending, purged, isStranded } = run;
+  // The guards must also find a run whose commit is pending.
+  const { sha256, isRejects, rows } = { ...run, ...pending?.outcome };
   return {
     id,
     status,
     started,
     target,
     parent,
+    retry_of: run.retryOf ?? null,
+    sha256: sha256 ?? null,
+    is_rejects: isRejects ? 1 : null,
+    has_failures: rows.failed > 0 && !purged ? 1 : null,
+    query_sha256: run.querySha256 ?? null,
     unsettled: Number(status === 'running' || pending !== undefined || isStranded === true),
     kept: Number(!purged),
     details: JSON.stringify(run),
@@ -67,7 +99,10 @@ function columnsOf(run: RunRecord) {
 class KyselyStore implements RunStore {
   readonly #fences = new Map<string, Owner>();
 
-  constructor(readonly db: Kysely<Tables>) {}
+  constructor(
+    readonly db: Kysely<Tables>,
+    readonly isPostgres: boolean,
+  ) {}
 
   fence(id: string, owner: Owner): void {
     this.#fences.set(id, owner);
@@ -102,16 +137,67 @@ class KyselyStore implements RunStore {
     await this.db.deleteFrom('lading_runs').where('id', '=', id).execute();
   }
 
-  async find({ id, prefix, target, parent, unsettled, keptBefore, limit }: Filter): Promise<RunRecord[]> {
-    let query = this.db.selectFrom('lading_runs').select('details').orderBy('seq', 'desc');
+  async find(filter: Filter): Promise<RunRecord[]> {
+    const query = this.#matching(filter);
+    const rows = await (filter.limit === undefined ? query : query.limit(filter.limit)).execute();
+    return rows.map(({ details }) => JSON.parse(details));
+  }
+
+  async *each(filter: Omit<Filter, 'limit'>): AsyncGenerator<RunRecord> {
+    const first = this.#matching(filter).limit(PAGE_SIZE);
+    for (let page = first; ; ) {
+      const rows = await page.execute();
+      for (const { details } of rows) yield JSON.parse(details);
+      const last = rows[PAGE_SIZE - 1];
+      if (!last) return;
+      page = first.where('seq', '<', last.seq);
+    }
+  }
+
+  async expired(before: string): Promise<RunRecord[]> {
+    const rows = await this.db
+      .selectFrom('lading_runs')
+      .select('details')
+      .where('kept', '=', 1)
+      .where('started', '<', before)
+      .where('status', 'not in', ['running', 'queued'])
+      .orderBy('started')
+      .limit(PAGE_SIZE)
+      .execute();
+    return rows.map(({ details }) => JSON.parse(details));
+  }
+
+  #matching(filter: Filter) {
+    const { id, prefix, target, parent, unsettled, retryOf, sha256, querySha256, since, mentions } = filter;
+    // "+ 0" keeps the planner from walking all runs in order, in the hope of an early match for the prefix.
+    const order = prefix === undefined ? sql`seq` : sql`seq + 0`;
+    let query = this.db.selectFrom('lading_runs').select(['seq', 'details']).orderBy(order, 'desc');
     if (id !== undefined) query = query.where('id', '=', id);
-    if (prefix !== undefined) query = query.where(sql`substr(id, 1, ${sql.lit(prefix.length)})`, '=', prefix);
+    if (prefix !== undefined) {
+      const bytewise = this.isPostgres ? sql`id COLLATE "C"` : sql`id`;
+      // "~" sorts after every character of an id.
+      query = query.where(bytewise, '>=', prefix).where(bytewise, '<', `${prefix}~`);
+    }
     if (target !== undefined) query = query.where('target', '=', target);
     if (parent !== undefined) query = query.where('parent', parent === null ? 'is' : '=', parent);
     if (unsettled) query = query.where('unsettled', '=', 1);
-    if (keptBefore !== undefined) query = query.where('kept', '=', 1).where('started', '<', keptBefore);
-    if (limit !== undefined) query = query.limit(limit);
-    return (await query.execute()).map(({ details }) => JSON.parse(details));
+    if (retryOf !== undefined) query = query.where('retry_of', '=', retryOf);
+    if (sha256 !== undefined) query = query.where('sha256', '=', sha256);
+    if (querySha256 !== undefined) query = query.where('query_sha256', '=', querySha256);
+    if (filter.isRejects) query = query.where('is_rejects', '=', 1);
+    if (filter.hasFailures) query = query.where('has_failures', '=', 1);
+    if (since !== undefined) {
+      const start = sql<number>`(SELECT seq FROM lading_runs WHERE id = ${since})`;
+      const originSeq = sql`(SELECT origin.seq FROM lading_runs origin WHERE origin.id = lading_runs.retry_of)`;
+      query = query.where('seq', '>=', start).where(sql<boolean>`(retry_of IS NULL OR ${originSeq} >= ${start})`);
+    }
+    if (mentions !== undefined) {
+      const position = sql.raw(this.isPostgres ? 'strpos' : 'instr');
+      query = query.where(({ or }) =>
+        or(mentions.map((text) => sql<boolean>`${position}(details, ${JSON.stringify(text)}) > 0`)),
+      );
+    }
+    return query;
   }
 
   close(): Promise<void> {
@@ -178,7 +264,7 @@ export async function openStore(place: string, folder: string): Promise<RunStore
     const { dialect, lock, unlock } = await (isPostgres ? postgresBackend(place, folder) : sqliteBackend(place));
     db = new Kysely<Tables>({ dialect });
     const all = migrations(isPostgres);
-    if (await hasHad(db, Object.keys(all))) return new KyselyStore(db);
+    if (await hasHad(db, Object.keys(all))) return new KyselyStore(db, isPostgres);
     const provider = { getMigrations: async () => all };
     const migrator = new Migrator({
       db,
@@ -192,7 +278,7 @@ export async function openStore(place: string, folder: string): Promise<RunStore
       throw new Stop('The history was written by a newer Lading. Upgrade this one');
     if (error) throw error;
     await sql.raw(unlock).execute(db);
-    return new KyselyStore(db);
+    return new KyselyStore(db, isPostgres);
   } catch (error) {
     await db?.destroy();
     if (error instanceof Stop) throw error;

@@ -80,7 +80,7 @@ function guardOf(register: Register, { earlier, isNewer }: Venue) {
     const last = lastLines.get(subject) ?? 0;
     if (last > line) throw new Outdated(`line ${last} has scored its key`);
     for (const { item, run, scored } of await register.find({ subject }, true))
-      if (scores.some(([name]) => name === item) && isNewer(run ?? '', scored ?? ''))
+      if (scores.some(([name]) => name === item) && (await isNewer(run ?? '', scored ?? '')))
         throw new Outdated(`run ${run} has scored its key since`);
   };
 }

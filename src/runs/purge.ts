@@ -9,9 +9,8 @@ export function purge(
 ): Promise<{ status: 'completed'; purged: string[]; errors: [] } | Refused> {
   return withRun(id, options, async (history, run) => {
     const own = [run, ...(await partsOf(history, run))];
-    const ids = new Set(own.map((each) => each.run));
-    const retries = (await history.store.find({ target: run.target })).filter(({ retryOf }) => ids.has(retryOf ?? ''));
-    const runs = [...own, ...retries];
+    const runs = [...own];
+    for (const each of own) runs.push(...(await history.store.find({ retryOf: each.run, target: run.target })));
     const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
     if (busy) throw new Stop(`Run ${busy.run} is still at work. Purge it once it has ended`);
     if (run.status === 'queued')

@@ -37,10 +37,11 @@ export async function pageOfRuns(
   const runs = history.store.db.selectFrom('lading_runs');
   let query = runs.select('details');
   if (parent || !filter.retryOf) query = query.where('parent', parent ? '=' : 'is', parent ?? null);
-  for (const name of ['template', 'pipeline', 'user', 'retryOf'] as const) {
+  for (const name of ['template', 'pipeline', 'user'] as const) {
     const wanted = filter[name];
     if (wanted) query = query.where(detail(history, name), '=', wanted);
   }
+  if (filter.retryOf) query = query.where('retry_of', '=', filter.retryOf);
   if (status) query = query.where('status', 'in', status);
   if (file)
     query = query.where(
