@@ -2,15 +2,17 @@ import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
 import { messageOf, Stop, TransientError } from '../problems.js';
 import { connect } from '../targets/connect.js';
-import { type Target, Unconfirmed } from '../targets/target.js';
+import { type Table, type Target, Unconfirmed } from '../targets/target.js';
 import { quoted } from '../wording.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import { addressOf, connectionTo } from './address.js';
 import { dropPurged, refuseUnsent } from './copies.js';
+import { assumeLanded, overlap } from './family.js';
 import { RunFolder } from './folder.js';
 import { isAlive, thisProcess } from './owner.js';
 import { hasLanded, type RunRecord } from './record.js';
@@ -21,6 +23,7 @@ import { openStore, type RunStore } from './store.js';
 
 const DEFAULT_RETENTION = '45d';
 const MARK_TIMEOUT = 30_000;
+const POLL = 50;
 
 /** A workspace's runs. */
 export class History {
@@ -123,6 +126,8 @@ export class History {
     if (!target.capabilities.transactions) return this.#tell(id, outcome);
     const mark = await target.mark(`${id} ${outcome.status}`);
     const pending = { owner: thisProcess(), mark, outcome };
+    // The next holder of the tables' locks may settle this commit first, and may even undo the run.
+    const isOwn = (run: RunRecord) => run.pending?.outcome.status === outcome.status && run.pending?.mark === mark;
     await this.store
       .change(id, () => ({ pending }))
       .catch((error: unknown) => {
@@ -137,14 +142,14 @@ export class History {
       const landed = error instanceof Unconfirmed ? await this.wasCommitted(mark, connection) : false;
       if (landed === undefined) {
         await this.store
-          .change(id, (run) => ({ pending: { ...pending, owner: undefined }, ...interrupted(run) }))
+          .change(id, (run) => (isOwn(run) ? { pending: { ...pending, owner: undefined }, ...interrupted(run) } : {}))
           .catch(() => {});
         throw new Stop(
           `The database did not answer the commit: ${messageOf(error)}. Either all of it landed or none did. Once it is back, see which with: lading show ${id}`,
         );
       }
       if (!landed) {
-        await this.store.change(id, () => ({ pending: undefined })).catch(() => {});
+        await this.store.change(id, (run) => (isOwn(run) ? { pending: undefined } : {})).catch(() => {});
         throw error instanceof Unconfirmed
           ? new TransientError(
               `The connection was lost at the commit, which did not succeed: ${error.message}. Run it again`,
@@ -152,16 +157,43 @@ export class History {
           : error;
       }
     }
-    return this.#tell(id, outcome);
+    return this.#tell(id, outcome, isOwn);
   }
 
-  #tell(id: string, outcome: Partial<RunRecord>): Promise<boolean> {
+  #tell(id: string, outcome: Partial<RunRecord>, isDue = (_: RunRecord) => true): Promise<boolean> {
     return this.store
-      .change(id, () => ({ ...outcome, pending: undefined }))
+      .change(id, (run) => (isDue(run) ? { ...outcome, pending: undefined } : {}))
       .then(
         () => true,
         () => false,
       );
+  }
+
+  /**
+   * Records the outcome of other runs' commits to these tables, whose locks the caller holds. A commit frees the locks
+   * before its run can tell the history, so without this the guards would miss the run that came just before.
+   */
+  async settleCommits(connection: Connection, tables: Table[]): Promise<void> {
+    for (const run of await this.store.find({ unsettled: true })) {
+      const { pending } = run;
+      // `tidy` settles the runs whose process has died.
+      if (!pending?.owner || !isAlive(pending.owner) || run.target !== addressOf(connection)) continue;
+      const written = assumeLanded(run).manifest?.records ?? [];
+      if (!written.some(({ table }) => tables.some((locked) => overlap(table, locked)))) continue;
+      const isSame = (now: RunRecord | undefined) => JSON.stringify(now?.pending) === JSON.stringify(pending);
+      const landed = await this.wasCommitted(pending.mark, connection);
+      if (landed !== undefined) {
+        // A run deletes its mark only after it has told the history, so "not landed" is believed only if it has not.
+        await this.store.change(run.run, (now) =>
+          isSame(now) ? { ...(landed && pending.outcome), pending: undefined } : {},
+        );
+        continue;
+      }
+      // Without a mark, only the run itself can say. If it does not, the guards assume the worst.
+      const deadline = Date.now() + MARK_TIMEOUT;
+      while (Date.now() < deadline && isAlive(pending.owner) && isSame((await this.store.find({ id: run.run }))[0]))
+        await sleep(POLL);
+    }
   }
 
   /** Settles the runs whose process has died, and erases what is past its retention. With `only`, asks no other target. */
