@@ -27,6 +27,10 @@ export interface Circumstances {
   template?: LoadedTemplate;
   /** Hears of every row that fails. */
   onFailure?(problem: Problem): void;
+  /** Whether a queue will try again after these errors. If so, a run that wrote nothing is recorded as `queued`. */
+  staysQueued?(errors: Problem[]): boolean;
+  /** Whether the template's `onFailure` is left out after these errors, as for a run that is tried again and again. */
+  skipsOnFailure?(errors: Problem[]): boolean;
   /** Called wherever the thresholds are. It may throw to stop the run. */
   beforeWrite?(): void;
   /** Hears of the requests or statements that it sends. */

@@ -30,10 +30,9 @@ export class Ledger {
     }
     this.failed++;
     if ((failure.line ?? 0) > this.#cutoff) return;
-    const { line, column, value, message } = failure;
-    this.#failures.push(
-      column === undefined ? { line, message } : { line, column, value: value?.slice(0, MAX_VALUE_LENGTH), message },
-    );
+    const { line, column, value, message, retryable } = failure;
+    const cell = column === undefined ? {} : { column, value: value?.slice(0, MAX_VALUE_LENGTH) };
+    this.#failures.push({ line, ...cell, message, ...(retryable !== undefined && { retryable }) });
     if (this.#failures.length < 2 * MAX_LISTED) return;
     this.#failures = this.firstFailures;
     this.#cutoff = this.#failures.at(-1)?.line ?? Infinity;

@@ -11,6 +11,7 @@ import { isNested } from '../sources/items.js';
 import { openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { connect } from '../targets/connect.js';
+import { connectScratch } from '../targets/scratch.js';
 import type { Merge, MergeJob, Table, Target } from '../targets/target.js';
 import { type LoadedTemplate, loadTemplate } from '../template/load.js';
 import { listed, quoted } from '../wording.js';
@@ -91,6 +92,7 @@ export class Run {
     const result = await this.#conclude();
     const { template: name, workspace: path, signal } = this.options;
     if (this.intent === 'plan') return result;
+    if (result.status === 'error' && this.circumstances.skipsOnFailure?.(result.errors)) return result;
     // A run whose file cannot be opened ends before it has read its template.
     const named = async (wanted: string) => loadTemplate(await Workspace.open(path), wanted);
     const loaded = this.#template ?? (name ? await named(name).catch(() => undefined) : undefined);
@@ -119,8 +121,10 @@ export class Run {
       });
       if (this.#isSending && !this.#sent)
         return { ...result, errors: [...result.errors, { message: `${UNACCOUNTED} ${this.#id}` }] };
+      const waits = !this.#sent && !signal?.aborted && this.circumstances.staysQueued?.(result.errors);
+      const outcome = waits ? { status: 'queued' as const } : { ...endingOf(result), ...this.#sent };
       // If the history cannot be told, it takes the run for interrupted, which is as true.
-      await this.#recording?.stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result)).catch(() => {});
+      await this.#recording?.stopped(outcome, detailsOf(result)).catch(() => {});
       return result;
     } finally {
       clearTimeout(this.#grace);
@@ -155,16 +159,19 @@ export class Run {
     const onWait = () => this.#report('waiting');
     // A template that only calls methods has no table to find or lock, so its SQLite file need not be there yet.
     const isTableless = setup.template.value.mode === 'rows' && setup.template.value.records.length === 0;
-    const target = await connect(url, {
-      folder,
-      intent: isTableless && leavesDatabaseAlone(setup.template.value) ? 'plan' : intent,
-      create: create || isTableless,
-      lockTimeout: setup.lockTimeout.ms,
-      onWait,
-      shared,
-      onCalls,
-      isLong: input.size >= LONG_BYTES && setup.template.value.mode !== 'rows',
-    });
+    // One that only sends messages or makes documents must also work while the database is down.
+    const target = leavesDatabaseAlone(setup.template.value)
+      ? await connectScratch()
+      : await connect(url, {
+          folder,
+          intent,
+          create: create || isTableless,
+          lockTimeout: setup.lockTimeout.ms,
+          onWait,
+          shared,
+          onCalls,
+          isLong: input.size >= LONG_BYTES && setup.template.value.mode !== 'rows',
+        });
     this.#target = target;
 
     const catalogue = new TargetCatalogue(target);

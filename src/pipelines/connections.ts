@@ -1,6 +1,7 @@
 import { explain, TargetCatalogue } from '../imports/catalogue.js';
 import { type Place, Stop } from '../problems.js';
 import { connect } from '../targets/connect.js';
+import { connectScratch } from '../targets/scratch.js';
 import type { Table } from '../targets/target.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
@@ -25,6 +26,7 @@ export class Connections {
   /** What its imports can take over from each other, such as a service's token. */
   readonly shared = new Map();
   readonly #links = new Map<string, Promise<Link>>();
+  #scratch: Promise<TargetCatalogue> | undefined;
 
   constructor(readonly workspace: Workspace) {}
 
@@ -45,12 +47,19 @@ export class Connections {
     return opening;
   }
 
+  /** For a step that needs no database. */
+  scratch(): Promise<TargetCatalogue> {
+    this.#scratch ??= connectScratch().then((target) => new TargetCatalogue(target));
+    return this.#scratch;
+  }
+
   async interrupt(): Promise<void> {
     await this.#each((link) => link.catalogue.target.interrupt());
   }
 
   async close(): Promise<void> {
     await this.#each((link) => link.catalogue.target.close());
+    await this.#scratch?.then(({ target }) => target.close());
   }
 
   #each(work: (link: Link) => Promise<void>): Promise<unknown> {

@@ -1,4 +1,3 @@
-import { addressOf } from '../history/address.js';
 import { History } from '../history/history.js';
 import { thisUser } from '../history/owner.js';
 import type { RunRecord } from '../history/record.js';
@@ -8,13 +7,13 @@ import { choose } from '../imports/choice.js';
 import { checkOptions, type ImportOptions } from '../imports/options.js';
 import { NEEDS_FILE } from '../imports/origin.js';
 import { type ImportResult, newRunId, stoppedResult } from '../imports/result.js';
-import type { Setup } from '../imports/setup.js';
 import { Stop } from '../problems.js';
 import { refused } from '../runs/session.js';
 import type { Input } from '../sources/input.js';
 import { takesNoFile } from '../sources/settings.js';
 import { Workspace } from '../workspace/workspace.js';
 import { Jobs, type NewJob } from './jobs.js';
+import { locksOf } from './locks.js';
 import { DEFAULT_QUEUE, queueName } from './names.js';
 import { orderOf } from './order.js';
 import { ensureRecord, recordOf } from './records.js';
@@ -26,15 +25,8 @@ export interface Queued {
   queue?: string;
   /** The runs of a lane are worked in order and one at a time, across workers. */
   lane?: string;
-  /** It waits out a fault that is not its file's, where another run would end as an error. */
+  /** It also waits for a fault that somebody must fix, where another run would end as an error. */
   isPatient?: boolean;
-}
-
-/** Monday's file must not land after Tuesday's, so runs that can update the same tables share a lane. */
-function laneOf(queue: string, { template: { value }, connection }: Setup): string | undefined {
-  const onlyAppends = value.records.every(({ key, urn }) => key?.length === 0 && !urn) && !value.statements?.import;
-  const tables = [...new Set(value.records.map(({ table }) => table.toLowerCase()))].sort();
-  return onlyAppends ? undefined : JSON.stringify([queue, addressOf(connection), ...tables]).slice(0, 500);
 }
 
 async function place(
@@ -58,6 +50,7 @@ async function place(
   const [issue] = queueName.safeParse(queue).error?.issues ?? [];
   if (issue) throw new Stop(`A queue's name ${issue.message}`);
   const order = await orderOf(workspace, choice, options);
+  const locks = await locksOf(workspace, choice.setup);
   const folder = history.folderOf(id);
   try {
     await folder.create();
@@ -72,8 +65,8 @@ async function place(
   }
   const [file, { template }, { isPatient }] = [input?.name ?? '', choice, queued];
   const work = { kind: 'import', user: thisUser(), file, template, isPatient } as const;
-  const job: NewJob = { id, queue, lane: queued.lane ?? laneOf(queue, choice.setup), work };
-  await jobs.add(job);
+  const job: NewJob = { id, queue, lane: queued.lane, work };
+  await jobs.add(job, locks);
   return ensureRecord(history, job);
 }
 

@@ -1,5 +1,5 @@
 // The table of work that is waiting or in hand. It alone says who may run what; a job's row is deleted when it is done.
-import { type Kysely, type Selectable, sql } from 'kysely';
+import { type Kysely, type RawBuilder, type Selectable, sql } from 'kysely';
 import type { History } from '../history/history.js';
 import { type Owner, thisProcess } from '../history/owner.js';
 import type { Progress } from '../imports/options.js';
@@ -11,6 +11,17 @@ export const LEASE = 30_000;
 /** The queue of work that a server does while its client waits. No worker takes from it. */
 export const DIRECT = '';
 export const PIPELINES_QUEUE = 'pipelines';
+
+/** The resource that contains all others. */
+export const EVERY_TARGET = '*';
+/** A worker that drains gives a job this many tries in all, and after them one try each time it starts. */
+const DRAIN_TRIES = 3;
+
+/** A table or a database that a job uses. Two jobs keep their order if either has an exclusive lock on what both use. */
+export interface Lock {
+  resource: string;
+  exclusive: boolean;
+}
 
 export type Work = { user: string } & (
   | {
@@ -61,6 +72,24 @@ function jobOf(row: Selectable<QueueTables['lading_jobs']>): Job {
   return { id, queue, lane: lane ?? undefined, turn, setbacks, stalls, work, holder, runner, progress, cancelledBy };
 }
 
+/** `wake` sets `due` to 0, and any try changes it. */
+const HAS_DRAIN_TRY = sql<boolean>`(job.stalls < ${sql.lit(DRAIN_TRIES)} OR job.due = 0)`;
+
+/** That `job` waits for no share, and for no earlier job that meets the condition for a lock or for its lane. */
+function isUnblocked(byLock: RawBuilder<unknown>, byLane: RawBuilder<unknown> = sql`TRUE`): RawBuilder<boolean> {
+  // With a LIMIT, PostgreSQL stops at the first conflict through the index, and never joins all the locks to each other.
+  const conflict = (mode: RawBuilder<unknown>) => sql`(
+    SELECT 1 FROM lading_job_locks earlier JOIN lading_jobs other ON other.seq = earlier.seq
+    WHERE earlier.resource = own.resource AND earlier.exclusive = ${mode} AND earlier.seq < own.seq AND ${byLock} LIMIT 1
+  ) IS NOT NULL`;
+  return sql`NOT EXISTS (SELECT 1 FROM lading_jobs share WHERE share.whole = job.id)
+    AND NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.seq < job.seq AND ${byLane})
+    AND NOT EXISTS (
+      SELECT 1 FROM lading_job_locks own
+      WHERE own.seq = job.seq AND (${conflict(sql`1`)} OR (own.exclusive = 1 AND ${conflict(sql`0`)}))
+    )`;
+}
+
 export const tablesOf = (history: History) => history.store.db as unknown as Kysely<QueueTables>;
 
 export class Jobs {
@@ -77,15 +106,26 @@ export class Jobs {
   }
 
   /** Gives false if there is a job with its id. A direct job is held from the start, so also if its lane is taken. */
-  async add({ id, queue, lane, work }: NewJob): Promise<boolean> {
+  async add({ id, queue, lane, work }: NewJob, locks: Lock[] = []): Promise<boolean> {
     const held = queue === DIRECT ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE) } : { due: 0 };
     const whole = work.kind === 'import' ? work.share?.whole : undefined;
-    const { numInsertedOrUpdatedRows } = await this.db
-      .insertInto('lading_jobs')
-      .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, stalls: 0, ...held })
-      .onConflict((conflict) => conflict.doNothing())
-      .executeTakeFirst();
-    return Boolean(numInsertedOrUpdatedRows);
+    const insert = (db: Kysely<QueueTables>) =>
+      db
+        .insertInto('lading_jobs')
+        .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, stalls: 0, ...held })
+        .onConflict((conflict) => conflict.doNothing())
+        .returning('seq')
+        .executeTakeFirst();
+    if (locks.length === 0) return (await insert(this.db)) !== undefined;
+    const modes = new Map<string, number>();
+    for (const { resource, exclusive } of locks) modes.set(resource, modes.get(resource) || Number(exclusive));
+    return this.db.transaction().execute(async (transaction) => {
+      const added = await insert(transaction);
+      if (!added) return false;
+      const rows = [...modes].map(([resource, exclusive]) => ({ seq: added.seq, resource, exclusive }));
+      await transaction.insertInto('lading_job_locks').values(rows).execute();
+      return true;
+    });
   }
 
   async find(id: string): Promise<Job | undefined> {
@@ -128,21 +168,22 @@ export class Jobs {
     }));
   }
 
-  /** The oldest jobs of a queue that can start now. */
-  ready(queue: string, limit: number): Promise<Ticket[]> {
+  /**
+   * The oldest jobs of a queue that can start now. `worked` are all the queues of the worker that asks. A job that waits
+   * in any other queue holds nothing up, since that queue may have no worker.
+   */
+  ready(queue: string, limit: number, { worked = [queue], drain = false } = {}): Promise<Ticket[]> {
     return this.db
       .selectFrom('lading_jobs as job')
       .select(['id', 'turn'])
       .where('queue', '=', queue)
       .where('holder', 'is', null)
       .where('due', '<=', this.#now())
-      .where(
-        sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.seq < job.seq)`,
-      )
+      .$if(drain, (query) => query.where(HAS_DRAIN_TRY))
+      .where(isUnblocked(sql`(other.queue IN (${sql.join(worked)}) OR other.holder IS NOT NULL)`))
       .where(
         sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.holder IS NOT NULL)`,
       )
-      .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs share WHERE share.whole = job.id)`)
       .orderBy('seq')
       .limit(limit)
       .execute();
@@ -178,7 +219,7 @@ export class Jobs {
       .execute();
   }
 
-  /** Puts a job back for `after` milliseconds, to wait for its target. The rest of its lane waits with it. */
+  /** Puts a job back for `after` milliseconds, to wait for its target. The jobs behind it wait with it. */
   async stall(job: Job, after: number): Promise<void> {
     await this.#update(job)
       .set({ ...FREE, turn: job.turn + 1, stalls: job.stalls + 1, due: this.#now(after) })
@@ -195,15 +236,16 @@ export class Jobs {
       .execute();
   }
 
-  /** Whether a queue has any job that is neither stalled nor behind one that is. */
-  async isMoving(queue: string): Promise<boolean> {
-    const stalled = sql`other.lane = job.lane AND other.stalls > 0 AND other.holder IS NULL AND other.due > ${this.#now()}`;
+  /** Whether a worker that drains these queues has a job to wait for: one with a try left, and behind no other. */
+  async isMoving(queues: string[]): Promise<boolean> {
+    if (queues.length === 0) return false;
     return Boolean(
       await this.db
         .selectFrom('lading_jobs as job')
         .select('id')
-        .where('queue', '=', queue)
-        .where(sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE ${stalled})`)
+        .where('queue', 'in', queues)
+        .where(HAS_DRAIN_TRY)
+        .where(isUnblocked(sql`other.queue IN (${sql.join(queues)})`, sql`other.queue <> ${DIRECT}`))
         .limit(1)
         .executeTakeFirst(),
     );

@@ -1,4 +1,4 @@
-import type { Generated, Migration } from 'kysely';
+import { type Generated, type Migration, sql } from 'kysely';
 
 /** The tables beside `lading_runs`. Times are milliseconds since 1970, and objects are JSON. */
 export interface QueueTables {
@@ -20,6 +20,8 @@ export interface QueueTables {
     progress: string | null;
     cancelled_by: string | null;
   };
+  /** `exclusive` is 1 or 0. */
+  lading_job_locks: { seq: number; resource: string; exclusive: number };
   lading_triggers: { id: string; version: number; place: string; problem: string | null };
   lading_tokens: { id: string; name: string; role: string; hash: string; created: string; expires: string | null };
   lading_requests: { id: string; fingerprint: string; run: string; created: number };
@@ -82,6 +84,25 @@ export function queueMigrations(isPostgres: boolean): Record<string, Migration> 
           .addColumn('created', 'double precision', (column) => column.notNull())
           .execute();
         await schema.createIndex('lading_requests_created').on('lading_requests').column('created').execute();
+      },
+    },
+    '007-job-locks': {
+      async up(db) {
+        await db.schema
+          .createTable('lading_job_locks')
+          .addColumn('seq', 'bigint', (column) => column.notNull().references('lading_jobs.seq').onDelete('cascade'))
+          .addColumn('resource', 'text', (column) => column.notNull())
+          .addColumn('exclusive', 'integer', (column) => column.notNull())
+          .addPrimaryKeyConstraint('lading_job_locks_key', ['seq', 'resource'])
+          .execute();
+        await db.schema
+          .createIndex('lading_job_locks_resource')
+          .on('lading_job_locks')
+          .columns(['resource', 'exclusive', 'seq'])
+          .execute();
+        // The tables of the imports that are queued already are not known, so each of them locks every target.
+        await sql`INSERT INTO lading_job_locks (seq, resource, exclusive)
+          SELECT seq, '*', 1 FROM lading_jobs WHERE whole IS NULL AND work LIKE '{"kind":"import"%'`.execute(db);
       },
     },
   };

@@ -2,13 +2,12 @@
 import { existsSync } from 'node:fs';
 import { History } from '../history/history.js';
 import { isSameProcess } from '../history/owner.js';
-import { partsOf } from '../history/parts.js';
-import { hasLanded, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import { type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
 import { pull } from '../history/storage.js';
 import { Run } from '../imports/run.js';
 import { runPipeline } from '../pipelines/index.js';
-import { messageOf, type Problem, Stop } from '../problems.js';
-import { retry } from '../runs/retry.js';
+import { isRetryable, messageOf, type Problem, Stop } from '../problems.js';
+import { retryWith } from '../runs/retry.js';
 import { withRun } from '../runs/session.js';
 import { Input } from '../sources/input.js';
 import { redact } from '../workspace/secrets.js';
@@ -18,7 +17,17 @@ import { openOrder } from './order.js';
 import { cancelledBy, ensureRecord, giveUp, keepsPart, settled } from './records.js';
 import type { Watch } from './runner.js';
 import { divide, gather, queueShares } from './shares.js';
-import { reopened, type Stall, stallOf } from './stalls.js';
+import {
+  canRestart,
+  errorsOf,
+  hasRowsLeft,
+  isPatient,
+  obstaclesOf,
+  prepareTry,
+  type Stall,
+  stallAfter,
+  waitingOf,
+} from './stalls.js';
 
 /** A file that kills its worker must not go on killing workers, or hold up its lane for good. */
 const MOST_SETBACKS = 6;
@@ -28,15 +37,17 @@ const NOT_HERE =
 
 async function importQueued(
   history: History,
-  { work, stalls }: Job,
+  job: Job,
   { run: id, file, purged }: RunRecord,
   watch: Watch,
+  previous: Problem[],
 ): Promise<Problem[]> {
   const { workspace } = history;
+  const { work } = job;
   const share = work.kind === 'import' ? work.share : undefined;
   await pull(workspace, share?.whole ?? id);
   const folder = history.folderOf(share?.whole ?? id);
-  const order = await openOrder(workspace, folder, stalls > 0);
+  const order = await openOrder(workspace, folder, isPatient(job) && job.stalls > 0);
   if (!order) return [{ message: purged ? 'The run was purged before a worker did it' : NOT_HERE }];
   const options = { ...order.options, workspace: workspace.folder, ...watch };
   const input = existsSync(folder.storedFile) ? await Input.open(folder.storedFile, undefined, file) : undefined;
@@ -45,18 +56,20 @@ async function importQueued(
     if (!share && template && (template.value.spread ?? 1) > 1)
       return await divide(history, id, input, options, template);
     const part = share && { parent: share.whole, lines: { has: (line: number) => line % share.of === share.index } };
-    return (await new Run('import', input, options, { id, template, ...part }).execute()).errors;
+    return (await new Run('import', input, options, { id, template, ...part, ...waitingOf(job, previous) }).execute())
+      .errors;
   } finally {
     await input?.close();
   }
 }
 
-/** A step may have sent what must not be sent twice, so a pipeline starts again only if none of its imports had written. */
-async function canRestart(history: History, run: RunRecord): Promise<boolean> {
-  return !(await partsOf(history, run)).some((part) => hasLanded(part) || part.pending || part.status === 'running');
-}
-
-async function carryOut(history: History, job: Job, run: RunRecord, watch: Watch): Promise<Problem[]> {
+async function carryOut(
+  history: History,
+  job: Job,
+  run: RunRecord,
+  watch: Watch,
+  previous: Problem[],
+): Promise<Problem[]> {
   const { work } = job;
   const options = { workspace: history.workspace.folder, ...watch };
   if (work.kind === 'pipeline') {
@@ -65,30 +78,39 @@ async function carryOut(history: History, job: Job, run: RunRecord, watch: Watch
   }
   if (run.isStranded) return [];
   // A run in rows mode goes on under its own id, from its log. A service's has only a retry.
-  if (keepsPart(run) && run.mode !== 'rows') return (await retry(run.run, options)).errors;
+  if (keepsPart(run) ? run.mode !== 'rows' : hasRowsLeft(job, run, previous)) {
+    const { skipsOnFailure } = waitingOf(job, previous);
+    return (await retryWith(run.run, options, { skipsOnFailure })).errors;
+  }
   if (keepsPart(run)) await pull(history.workspace, run.run);
-  return importQueued(history, job, run, watch);
+  return importQueued(history, job, run, watch, previous);
 }
 
 const isOpen = ({ status }: RunRecord) => status === 'queued' || status === 'interrupted';
 
 async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRecord | Stall | undefined> {
-  let run = await settled(history, await ensureRecord(history, job));
-  const lasting = await stallOf(history, job, run);
-  if (lasting) return lasting;
-  run = await reopened(history, job, run);
+  const found = await settled(history, await ensureRecord(history, job));
+  const previous = await errorsOf(history, found);
+  const prepared = await prepareTry(history, job, found, previous);
+  if ('stalledBy' in prepared) return prepared;
+  let run = prepared;
   const isUnknown = () => run.status === 'running' || run.pending !== undefined;
-  if (!run.shares && !isUnknown() && isOpen(run) && job.cancelledBy === undefined && job.setbacks <= MOST_SETBACKS) {
-    const errors = await carryOut(history, job, run, watch);
+  const hasWork = !run.shares && !isUnknown() && (isOpen(run) || hasRowsLeft(job, run, previous));
+  if (hasWork && job.cancelledBy === undefined && job.setbacks <= MOST_SETBACKS) {
+    const errors = await carryOut(history, job, run, watch, previous);
     const { owner } = run;
     run = await history.find(job.id);
+    const stall = watch.signal?.aborted ? undefined : await stallAfter(history, job, run, errors);
+    if (stall) return stall;
     // It was stopped before it could take its record over.
     if (errors.length > 0 && isOpen(run) && isSameProcess(run.owner, owner) && !keepsPart(run))
       run = await giveUp(history, job.id, errors);
-    const stall = watch.signal?.aborted ? undefined : await stallOf(history, job, run, errors);
-    if (stall) return stall;
   }
-  if (isUnknown()) throw new Stop('Whether its commit succeeded is not known yet');
+  if (isUnknown()) {
+    // Later runs must not pass one that may have to start again, so it waits for as long as its target is down.
+    const outage = run.pending ? await obstaclesOf(history, job, run) : [];
+    throw new Stop(isRetryable(outage) ? outage : 'Whether its commit succeeded is not known yet');
+  }
   const user = (await new Jobs(history).find(job.id))?.cancelledBy;
   const causes = user === undefined ? [] : [{ message: cancelledBy(user) }];
   if (run.shares && isOpen(run))
@@ -105,8 +127,8 @@ export async function perform(job: Job, watch: Watch): Promise<RunSummary | Stal
     const run = await takeTurn(history, job, watch);
     return !run || 'stalledBy' in run ? run : summaryOf(run);
   } catch (error) {
-    if (job.setbacks < MOST_SETBACKS) throw error;
-    const message = `The run was given up after ${MOST_SETBACKS + 1} tries. ${redact(messageOf(error))}. Mend that, and import it again`;
+    if (job.setbacks < MOST_SETBACKS || (error instanceof Stop && isRetryable(error.problems))) throw error;
+    const message = `The run was given up after ${MOST_SETBACKS + 1} tries. ${redact(messageOf(error))}. Fix that, and run: lading retry ${job.id}`;
     const run = await history.find(job.id);
     return summaryOf(await (run.shares ? gather(history, run, [{ message }]) : giveUp(history, job.id, [{ message }])));
   } finally {

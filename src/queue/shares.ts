@@ -12,7 +12,7 @@ import { inputFor } from '../imports/origin.js';
 import { MAX_LISTED } from '../imports/result.js';
 import { Run } from '../imports/run.js';
 import { setUp } from '../imports/setup.js';
-import { type Problem, Stop } from '../problems.js';
+import { isRetryable, type Problem, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { LoadedTemplate } from '../template/load.js';
 import { type Job, Jobs, type NewJob } from './jobs.js';
@@ -37,8 +37,8 @@ export async function divide(
     input ??= await inputFor(setUp(workspace, template, options), workspace, options.signal);
     const { status, rows, errors, warnings } = await new Run('plan', input, options, { template }).execute();
     if (status !== 'completed' && status !== 'partial') {
-      await endWhole(history, { run: id, status, rows, records: {}, errors, warnings });
-      return [];
+      if (!isRetryable(errors)) await endWhole(history, { run: id, status, rows, records: {}, errors, warnings });
+      return errors;
     }
     if (!given) await folder.store(input);
     await push(workspace, id);

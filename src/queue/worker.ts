@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { History } from '../history/history.js';
 import type { RunSummary } from '../history/record.js';
+import { isRetryable, Stop } from '../problems.js';
 import type { calls } from './calls.js';
 import { type Delivery, embeddedDelivery } from './delivery.js';
 import { type Job, Jobs, PIPELINES_QUEUE, type Ticket } from './jobs.js';
@@ -37,6 +38,7 @@ export class QueueWorker {
   readonly #runners: Runners<typeof calls>;
   readonly #deliveries = new Map<string, Delivery>();
   readonly #rounds: Rounds;
+  #inHand = 0;
   #hasBegun = false;
   #isStopping = false;
   #isHandingBack = false;
@@ -54,14 +56,14 @@ export class QueueWorker {
     this.#rounds.hurry();
   }
 
-  /** Ends at `signal`, or with `drain` once its queues have nothing waiting or running. A fault ends a drain too. */
+  /** Ends at `signal`, or with `drain` once all that is left in its queues waits for a target. A fault ends a drain too. */
   async work(signal: AbortSignal, drain = false): Promise<void> {
     let fault: unknown;
     await this.#rounds.repeat(signal, async () => {
       try {
-        const queues = await this.#offer();
-        if (!drain) return POLL;
-        return (await Promise.all(queues.map((queue) => this.#jobs.isMoving(queue)))).includes(true) ? POLL : undefined;
+        const queues = await this.#offer(drain);
+        if (!drain || this.#inHand > 0) return POLL;
+        return (await this.#jobs.isMoving(queues)) || this.#inHand > 0 ? POLL : undefined;
       } catch (error) {
         if (!drain) throw error;
         fault = error;
@@ -88,19 +90,22 @@ export class QueueWorker {
   }
 
   /** Gives the queues that have work left. */
-  async #offer(): Promise<string[]> {
+  async #offer(drain: boolean): Promise<string[]> {
+    for (const { id, holder } of await freeLostJobs(this.#jobs))
+      this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
     // Whoever has mended a target starts a worker, and expects it to try at once.
     if (!this.#hasBegun) await this.#jobs.wake();
     this.#hasBegun = true;
-    for (const { id, holder } of await freeLostJobs(this.#jobs))
-      this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
     const busy = (await this.#jobs.queues()).filter(({ queue }) => this.#works(queue));
+    const worked = busy.map(({ queue }) => queue);
     for (const { queue } of busy.filter(({ waiting }) => waiting > 0)) {
       const delivery = this.#deliveries.get(queue) ?? (await this.#deliveryFor(queue));
       this.#deliveries.set(queue, delivery);
-      await delivery.offer(await this.#jobs.ready(queue, Math.max(OFFERED, this.settings.concurrency)));
+      await delivery.offer(
+        await this.#jobs.ready(queue, Math.max(OFFERED, this.settings.concurrency), { worked, drain }),
+      );
     }
-    return busy.map(({ queue }) => queue);
+    return worked;
   }
 
   async #deliveryFor(queue: string): Promise<Delivery> {
@@ -112,6 +117,7 @@ export class QueueWorker {
   }
 
   readonly #take = async (ticket: Ticket): Promise<void> => {
+    this.#inHand++;
     try {
       const job = this.#isStopping ? undefined : await this.#jobs.claim(ticket);
       if (!job) return;
@@ -121,6 +127,8 @@ export class QueueWorker {
     } catch (error) {
       // If it was claimed, its lease runs out.
       this.settings.log.error({ run: ticket.id, ...faultOf(error) }, 'cannot reach the queue');
+    } finally {
+      this.#inHand--;
     }
   };
 
@@ -134,18 +142,20 @@ export class QueueWorker {
         lease.progress = progress;
       },
     };
+    const stall = (error: string) => {
+      log.warn({ error }, 'run waits for its target');
+      return this.#jobs.stall(job, Math.min(FIRST_DELAY * 2 ** job.stalls, LONGEST_STALL));
+    };
     log.info('run started');
     try {
       const run = await this.#runners.lend((runner) => lease.use(runner, () => runner.call('perform', job, watch)));
       if (!run) return await this.#jobs.release(job);
-      if ('stalledBy' in run) {
-        log.warn({ error: run.stalledBy }, 'run waits for its target');
-        return await this.#jobs.stall(job, Math.min(FIRST_DELAY * 2 ** job.stalls, LONGEST_STALL));
-      }
+      if ('stalledBy' in run) return await stall(run.stalledBy);
       if (!(await this.#jobs.remove(job))) return;
       log.info({ status: run.status, rows: run.rows }, 'run ended');
       this.settings.onEnd?.(run);
     } catch (error) {
+      if (error instanceof Stop && isRetryable(error.problems)) return await stall(error.message);
       const isMeant = error instanceof RunnerLost && (this.#isHandingBack || lease.cancelled.aborted);
       const delay = error instanceof RunnerLost ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
       if (error instanceof RunnerLost) await this.#putBack(job);

@@ -7,9 +7,13 @@ import type { LoadedTemplate } from '../template/load.js';
 import type { Template } from '../template/schema.js';
 import type { Workspace } from '../workspace/workspace.js';
 
-/** Such a template must not leave an empty SQLite file behind. */
-export const leavesDatabaseAlone = ({ method = '', methods, statements }: Template) =>
-  !methods && !statements && ['Document/Generate', 'Message/Send'].some((name) => sameName(name, method));
+/** Such a template runs without a connection to its database. */
+export const leavesDatabaseAlone = ({ mode, records, method = '', methods, statements }: Template) =>
+  mode === 'rows' &&
+  records.length === 0 &&
+  !methods &&
+  !statements &&
+  ['Document/Generate', 'Message/Send'].some((name) => sameName(name, method));
 
 async function strayListeners(plugins: Plugins, { template, records }: Recipe, target: Target): Promise<Problem[]> {
   const own = [

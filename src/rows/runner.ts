@@ -6,7 +6,7 @@ import { type Method, Outdated, Unsure, type Venue } from '../methods/method.js'
 import { Queries } from '../plugins/queries.js';
 import { Stalled } from '../plugins/stalls.js';
 import type { Context, Listener } from '../plugins/types.js';
-import { messageOf, type Problem, Stop } from '../problems.js';
+import { messageOf, type Problem, Stop, TransientError } from '../problems.js';
 import { RowRefused, type RowWriter } from '../targets/rows.js';
 import { Unconfirmed } from '../targets/target.js';
 import { redact } from '../workspace/secrets.js';
@@ -174,7 +174,9 @@ export class Runner {
       else this.#fail('failed', line, error instanceof RowRefused ? error.problem : { message: NOT_RUN }, work.method);
       if (!(error instanceof RowRefused))
         throw error instanceof Unconfirmed
-          ? new Stop(`The connection to the database was lost: ${cause}. Run what is left with "lading retry"`)
+          ? new TransientError(
+              `The connection to the database was lost: ${cause}. Run what is left with "lading retry"`,
+            )
           : error;
       await this.#rollBack();
       return false;

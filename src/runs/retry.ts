@@ -1,10 +1,10 @@
 import { connectionTo } from '../history/address.js';
-import { familyOf } from '../history/family.js';
+import { importOf } from '../history/family.js';
 import type { History } from '../history/history.js';
 import { isWhole } from '../history/parts.js';
 import { hasLanded, type RunRecord } from '../history/record.js';
 import { stillFailed } from '../history/still-failed.js';
-import type { Retry } from '../imports/circumstances.js';
+import type { Circumstances, Retry } from '../imports/circumstances.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
 import { Run } from '../imports/run.js';
@@ -40,14 +40,14 @@ async function mendingOf(
  * first run's options under those given here. It does not reject.
  */
 export function retry(id: string, options: RetryOptions = {}): Promise<ImportResult> {
-  return retryAs(id, options, undefined);
+  return retryWith(id, options, {});
 }
 
 /** `parent` is the run that the retry is to be a part of. */
-async function retryAs(
+export async function retryWith(
   id: string,
   { lines, mends, ...options }: RetryOptions,
-  parent: string | undefined,
+  circumstances: Pick<Circumstances, 'parent' | 'skipsOnFailure'>,
 ): Promise<ImportResult> {
   const picked = lines ?? mends?.map(({ line }) => line);
   try {
@@ -60,9 +60,9 @@ async function retryAs(
           throw new Stop(
             `Lines belong to one of the run's imports. Retry that one; "lading show ${of.run}" lists them`,
           );
-        return retryWhole(history, of, (part, whole) => retryAs(part.run, options, whole));
+        return retryWhole(history, of, (part, whole) => retryWith(part.run, options, { parent: whole }));
       }
-      const { origin } = await familyOf(history, of);
+      const origin = await importOf(history, of);
       if (of.status === 'running' || of.status === 'queued' || (of.status === 'interrupted' && !hasLanded(of)))
         throw new Stop(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
       if (origin.status === 'undone' && !options.force)
@@ -114,7 +114,7 @@ async function retryAs(
           mending: await mendingOf(history, of, origin, mends),
         },
         template,
-        parent,
+        ...circumstances,
       });
     });
     return (

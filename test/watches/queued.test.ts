@@ -44,15 +44,15 @@ on(['sqlite', 'postgres'], 'queued files wait in order for a missing table or a 
   await inbox.put('c.csv', numbers(3), 10);
   await w.takes();
   await t.sql('ALTER TABLE log RENAME TO away');
-  expect(await drained()).toEqual(['error', 'queued', 'queued']);
-  expect(await drained()).toEqual(['error', 'queued', 'queued']);
+  expect(await drained()).toEqual(['queued', 'queued', 'queued']);
+  expect(await drained()).toEqual(['queued', 'queued', 'queued']);
   await t.sql('ALTER TABLE away RENAME TO log');
   expect(await drained()).toEqual(['completed', 'error', 'completed']);
 
   t.template({ records: [{ table: 'lgo', key: [], fields: { n: 'n' } }] });
   await inbox.put('d.csv', numbers(4));
   await w.takes();
-  expect((await drained()).at(-1)).toBe('error');
+  expect((await drained()).at(-1)).toBe('queued');
   t.template({ records: [{ table: 'log', key: [], fields: { n: 'n' } }] });
   expect((await drained()).at(-1)).toBe('completed');
   expect(await w.logged()).toEqual([1, 3, 4]);

@@ -1,7 +1,7 @@
 import { recipeOf } from '../../mapping/recipe.js';
 import { fitParameters } from '../../methods/once.js';
 import { Stop } from '../../problems.js';
-import { equip } from '../../rows/equip.js';
+import { equip, leavesDatabaseAlone } from '../../rows/equip.js';
 import { storeRows } from '../../sources/stored-rows.js';
 import type { LoadedTemplate } from '../../template/load.js';
 import type { Action, Context } from '../context.js';
@@ -29,7 +29,9 @@ export async function invokeStep(step: Steps['invoke'], context: Context): Promi
     locate: context.locate,
     isInline: true,
   };
-  const { catalogue } = await context.link();
+  const catalogue = leavesDatabaseAlone(template.value)
+    ? await connections.scratch()
+    : (await context.link()).catalogue;
   const recipe = await recipeOf(template, [], catalogue);
   await equip(recipe, template, connections.workspace, catalogue.target);
   findings.errors.push(...recipe.findings.errors);

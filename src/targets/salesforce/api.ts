@@ -26,12 +26,13 @@ function troubleOf(reply: Reply, { signsIn }: Request): Trouble | undefined {
   if (signsIn)
     return {
       ...trouble,
+      ...(trouble.kind === 'refused' && { retryable: false }),
       remedy: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
     };
   if (reply.status === 401) return { ...trouble, kind: 'expired' };
   // The same code tells of too many calls at once, which passes, and of too many in a day.
   if (code === 'REQUEST_LIMIT_EXCEEDED')
-    return { ...trouble, kind: /concurren/i.test(trouble.reason) ? 'throttled' : 'quota' };
+    return { ...trouble, kind: /concurren/i.test(trouble.reason) ? 'throttled' : 'quota', retryable: true };
   return { ...trouble, code };
 }
 

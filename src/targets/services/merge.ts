@@ -91,7 +91,10 @@ export class ServiceMerge implements Merge {
       if (!hasBegun && !isTrouble(error, 'quota')) throw error;
       if (error instanceof Stop && !(error instanceof ServiceError)) stop = error;
       const isAbort = error instanceof Error && error.name === 'AbortError';
-      this.#failUnsent(stop ? 'The run stopped first' : isAbort ? 'The run was interrupted' : messageOf(error));
+      this.#failUnsent(
+        stop ? 'The run stopped first' : isAbort ? 'The run was interrupted' : messageOf(error),
+        error instanceof ServiceError ? error.problems[0]?.retryable : undefined,
+      );
     }
     for (const { recorder } of dispatches) recorder.end();
     return { ...this.#outcome(dispatches.flatMap(({ warnings }) => warnings)), manifest: manifest(), stop };
@@ -110,10 +113,10 @@ export class ServiceMerge implements Merge {
     }
   }
 
-  #failUnsent(cause: string): void {
+  #failUnsent(cause: string, retryable: boolean | undefined): void {
     const message = `The row was not sent. ${cause.replace(/\.$/, '')}. "lading retry" sends what is left`;
     for (const { rows, settled } of this.#records)
-      for (const line of rows.lines) if (!settled.has(line)) this.#verdicts.fail(line, { message });
+      for (const line of rows.lines) if (!settled.has(line)) this.#verdicts.fail(line, { message, retryable });
   }
 
   /** How many more calls an import would make for a record than this plan has. It may be fewer. */
