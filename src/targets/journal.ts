@@ -49,8 +49,10 @@ export interface JournalReader {
 }
 
 /** A released way to work out fingerprints never changes, since an undo must get the same again. Add another. */
-export type Edition = 1 | 2;
-export const EDITION: Edition = 2;
+export const EDITIONS = [2, 3] as const;
+export type Edition = (typeof EDITIONS)[number];
+/** It differs from the second on PostgreSQL only. */
+export const EDITION: Edition = 3;
 
 export interface ManifestRecord {
   /** Its position in the template, which names its parts. */
@@ -63,7 +65,7 @@ export interface ManifestRecord {
   key: string[];
   unchangedByKey: boolean;
   listsKeys?: boolean;
-  /** How its fingerprints were worked out. Without it, by the first edition. */
+  /** How its fingerprints were worked out. A service's journal has none. */
   edition?: Edition;
   /** The fields that updates set. */
   fields: string[];

@@ -1,41 +1,58 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { gunzipSync } from 'node:zlib';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
 import { LONG } from '../support/short-cuts.js';
-import { ALL, csv, linesOf, on, range } from '../support/trial.js';
+import { ALL, csv, linesOf, on, range, said } from '../support/trial.js';
 
-/** What each edition wrote for the import below. Histories out there hold such values, so these never change. */
+/** What the present edition writes for the import below. Histories out there hold such values, so these never change. */
 const WRITTEN = {
-  first: {
-    sqlite: ['qXXURbNxJy3', 'GETPwuwmHwm'],
-    postgres: ['9091038693748629277', '8567887656558913037'],
-    mysql: ['2dadf86f47e8837a', '085fea26da8bfe6b'],
-  },
-  second: {
-    sqlite: ['aGqQQatIAKD', 'UQPsyKTLlYB'],
-    postgres: ['9091038693748629277', '8567887656558913037'],
-    mysql: ['3f9f2cd76a3f1683', 'f543b698c7e37401'],
-  },
+  sqlite: ['aGqQQatIAKD', 'UQPsyKTLlYB'],
+  postgres: ['XSAsC8lw9/bY', 'q+fXb9a1655A'],
+  mysql: ['3f9f2cd76a3f1683', 'f543b698c7e37401'],
 };
 
-for (const [edition, written] of Object.entries(WRITTEN)) {
-  on(ALL, `a run with fingerprints of the ${edition} edition can be undone`, async (t) => {
-    await t.sql(`CREATE TABLE t (id $ID, code varchar(9) UNIQUE, n integer, price decimal(6,2), seen $DATETIME, note varchar(9));
-      INSERT INTO t (code, n) VALUES ('a', 1)`);
-    const run = await t.import(csv('code,n,price,seen,note', 'a,5,1.5,2025-03-09 14:05:00,é', 'c,3,,,'));
-    const [updated, inserted] = written[t.kind];
-    const rows = `2\tu\t${updated}\t1\n3\ti\t${inserted}\t2\n`;
-    writeFileSync(join(t.folder, '.lading/runs', run.run, 'rows-0.tsv.gz'), gzipSync(rows));
-    const named =
-      edition === 'first'
-        ? "json_remove(details, '$.manifest.records[0].edition')"
-        : "json_set(details, '$.manifest.records[0].edition', 2)";
-    new Sqlite(join(t.folder, '.lading/state.db')).exec(`UPDATE lading_runs SET details = ${named}`).close();
-    expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 1, left: 0 });
+on(ALL, 'the fingerprints are those that histories out there hold', async (t) => {
+  await t.sql(`CREATE TABLE t (id $ID, code varchar(9) UNIQUE, n integer, price decimal(6,2), seen $DATETIME, note varchar(9));
+    INSERT INTO t (code, n) VALUES ('a', 1)`);
+  const run = await t.import(csv('code,n,price,seen,note', 'a,5,1.5,2025-03-09 14:05:00,é', 'c,3,,,'));
+  const [updated, inserted] = WRITTEN[t.kind];
+  const rows = gunzipSync(readFileSync(join(t.folder, '.lading/runs', run.run, 'rows-0.tsv.gz')));
+  expect(rows.toString().trim().split('\n').sort()).toEqual([`2\tu\t${updated}\t1`, `3\ti\t${inserted}\t2`]);
+});
+
+on('sqlite', 'a run with an unknown edition of fingerprints is refused', async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY)');
+  const run = await t.import(csv('id', '1'));
+  const later = "json_set(details, '$.manifest.records[0].edition', 99)";
+  new Sqlite(join(t.folder, '.lading/state.db')).exec(`UPDATE lading_runs SET details = ${later}`).close();
+  expect(await t.undo(run)).toMatchObject({ status: 'error', errors: [said(/cannot read its fingerprints/)] });
+});
+
+for (const how of ['bulk', 'rows', 'a direct load']) {
+  on(ALL, `after ${how}, a change that a hash of numbers would miss keeps an undo from its record`, async (t) => {
+    await t.sql('CREATE TABLE t (id $ID, code varchar(9) UNIQUE, amount decimal(12,2), big bigint, seen $DATETIME)');
+    const changes = ['amount = -amount', 'big = 4294967296', 'big = -2', "seen = '2000-01-01 01:11:35'"];
+    const rowsWith = (amount: string) => range(changes.length + 1, (i) => `k${i},${amount},1,2000-01-01 00:00:01`);
+    const options = how === 'rows' ? t.template({ mode: how, records: [{ table: 't' }] }) : {};
+    const file = how === 'a direct load' ? LONG.file : csv;
+    const run = await t.import(file('code,amount,big,seen', ...rowsWith('75.25')), options);
+    await t.sql(changes.map((change, i) => `UPDATE t SET ${change} WHERE code = 'k${i}';`).join(''));
+    expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 0, left: changes.length });
+
+    const update = await t.import(csv('code,amount,big', 'k0,5,7', 'k1,5,1', 'k2,5,7'), options);
+    await t.sql("UPDATE t SET amount = -5 WHERE code = 'k0'; UPDATE t SET big = 4294967296 WHERE code = 'k1'");
+    expect((await t.undo(update)).records.t).toEqual({ deleted: 0, restored: 1, left: 2 });
   });
 }
+
+on('postgres', "an undo in another time zone than its run's sees no change", async (t) => {
+  await t.sql('CREATE TABLE t (id integer PRIMARY KEY, at timestamptz)');
+  const run = await t.import(csv('id,at', '1,2025-03-09T14:05:00Z'));
+  await t.sql(`ALTER DATABASE ${new URL(t.url).pathname.slice(1)} SET timezone = 'Asia/Kathmandu'`);
+  expect((await t.undo(run)).status).toBe('undone');
+});
 
 on(ALL, 'the imprints of a direct load are those that histories out there hold', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, code varchar(9) UNIQUE, price decimal(6,2), seen $DATETIME, note varchar(9))');

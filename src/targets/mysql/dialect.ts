@@ -54,13 +54,7 @@ const exact = (value: string, column: Column) =>
     : spelled(value, column);
 
 /** A long value is hashed by itself first, since a text longer than a packet would become null. */
-const fingerprint: Dialect['fingerprint'] = (values, edition) => {
-  if (edition === 1) {
-    const quoted = values.map(([value, column]) =>
-      LONG.test(column.workType) ? `QUOTE(MD5(${value}))` : `QUOTE(${spelled(value, column)})`,
-    );
-    return `LEFT(MD5(CONCAT_WS(',', ${quoted})), 16)`;
-  }
+const fingerprint: Dialect['fingerprint'] = (values) => {
   // CONCAT_WS leaves nulls out, so each value follows its length, or a flag where it can hold no comma.
   const parts = values.map(([value, column]) => {
     if (LONG.test(column.workType) || /^(?:json|geometry)/.test(column.workType)) return `IFNULL(SHA1(${value}), '')`;
@@ -82,6 +76,7 @@ export const dialect: Dialect = {
     transactionalDdl: false,
     reusesIds: false,
     restoresReinserts: false,
+    maxColumns: 1017,
     maxNameLength: { most: 64, of: 'characters' },
   },
   syntax: { backslashes: true },

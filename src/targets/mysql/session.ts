@@ -37,6 +37,7 @@ const RELATION_ERRORS = [1062, 1451, 1452, 1586, 1761];
 const ROW_ERRORS = [1265, 1364, 1366, 1526, 1644, 3819, 4025];
 const DENIED_ERRORS = [1044, 1142, 1143, 1227, 1290, 1792];
 const BUSY_ERRORS = [1205, 1213];
+const NO_SUCH_TABLE = 1146;
 const FULL_ERRORS = [1021, 1114];
 
 const errorNumber = (error: unknown) => (error instanceof Error && 'errno' in error ? Number(error.errno) : 0);
@@ -240,6 +241,17 @@ class MysqlSession implements Session {
   async referrers(table: SqlTable): ReturnType<Session['referrers']> {
     const links = await new Describer(this, this.#isMariaDb, table.schema, table.name).referrers(table, true);
     return links.map((link) => ({ ...link, followsUpdates: ['CASCADE', 'RESTRICT', 'NO ACTION'].includes(link.rule) }));
+  }
+
+  /** A missing table is reported as missing only to a user with SELECT on the whole database, by any grant or role. */
+  async seesAllTables(schema: string): Promise<boolean> {
+    try {
+      await select(this, `SELECT 1 FROM ${dialect.quote(schema)}.lading_no_such_table LIMIT 0`);
+    } catch (error) {
+      if (this.refusal(error)?.kind === 'denied') return false;
+      if (errorNumber(error) !== NO_SUCH_TABLE) throw error;
+    }
+    return true;
   }
 
   async unchecked<T>(work: () => Promise<T>): Promise<T> {

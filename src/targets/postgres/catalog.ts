@@ -174,11 +174,35 @@ export const TRIGGERS = `
 
 export interface ReferrerRow extends Omit<LinkRow, 'outgoing'> {
   followsUpdates: boolean;
+  /** The schema and name of the child, or of each of its partitions, that has no index for the key and is this user's. */
+  unindexed: [schema: string, name: string][];
+  /** For each child column: the cast and the collation, if any, under which the foreign key compares it. */
+  conversions: string[];
 }
+/** Where collations differ, a foreign key compares under the parent's if that is nondeterministic, and else the child's. */
+const CONVERSIONS = `ARRAY(
+  SELECT concat(CASE WHEN y.oid <> f.atttypid AND y.typtype <> 'p' THEN '::' || format_type(y.oid, -1) END,
+    ' COLLATE ' || l.collnamespace::regnamespace || '.' || quote_ident(l.collname))
+  FROM unnest(c.confkey, c.conkey, c.conpfeqop) WITH ORDINALITY k (parent, child, equality, place)
+  JOIN pg_attribute p ON p.attrelid = c.confrelid AND p.attnum = k.parent
+  JOIN pg_attribute f ON f.attrelid = c.conrelid AND f.attnum = k.child
+  JOIN pg_operator e ON e.oid = k.equality JOIN pg_type y ON y.oid = e.oprright
+  LEFT JOIN pg_collation d ON d.oid = p.attcollation
+  LEFT JOIN pg_collation l ON p.attcollation <> f.attcollation AND y.typcollation <> 0
+    AND l.oid = CASE WHEN d.collisdeterministic THEN f.attcollation ELSE p.attcollation END
+  ORDER BY place)`;
+/** Only leaves are listed: an index on a partitioned table would adopt those of its partitions, and drop them with itself. */
+const UNINDEXED = `ARRAY(
+  SELECT ARRAY[s.nspname::text, l.relname::text] FROM pg_class l JOIN pg_namespace s ON s.oid = l.relnamespace
+  WHERE l.oid IN (SELECT c.conrelid UNION SELECT relid FROM pg_partition_tree(c.conrelid))
+    AND l.relkind = 'r' AND pg_has_role(l.relowner, 'USAGE') AND NOT EXISTS (
+      SELECT FROM pg_index i JOIN pg_attribute x ON x.attrelid = l.oid AND x.attnum = i.indkey[0]
+      WHERE i.indrelid = l.oid AND i.indisvalid AND i.indpred IS NULL AND x.attname = ANY (${NAMES('c.conrelid', 'c.conkey')}))
+  ORDER BY l.oid)`;
 /** Takes a table's name. A foreign key may point at it, at one of its partitions, or at the table that it is a partition of. */
 export const REFERRERS = `
   SELECT DISTINCT n.nspname AS schema, o.relname AS name, c.confupdtype NOT IN ('n', 'd') AS "followsUpdates",
-    row_security_active(o.oid) AS hidden,
+    row_security_active(o.oid) AS hidden, ${CONVERSIONS} AS conversions, ${UNINDEXED} AS unindexed,
     ${NAMES('c.conrelid', 'c.conkey')} AS "childColumns", ${NAMES('c.confrelid', 'c.confkey')} AS "parentColumns"
   FROM pg_constraint c JOIN pg_class o ON o.oid = c.conrelid JOIN pg_namespace n ON n.oid = o.relnamespace
   WHERE c.contype = 'f' AND (c.confrelid = $1::regclass OR c.confrelid IN (SELECT relid FROM pg_partition_tree($1::regclass)))

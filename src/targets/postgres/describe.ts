@@ -129,11 +129,17 @@ function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgo
 
 export async function referrers(ask: Ask, table: SqlTable): Promise<Referrer[]> {
   const rows = await ask<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
-  return rows.map((row) => ({
-    ...linkOf(row, table.fields, false),
-    followsUpdates: row.followsUpdates,
-    hidden: row.hidden,
-  }));
+  return rows.map((row) => {
+    const compared = row.childColumns.map((name, i) => `${quote(name)}${row.conversions[i]}`);
+    const key = compared.map((value) => `(${value})`).join(', ');
+    return {
+      ...linkOf(row, table.fields, false),
+      followsUpdates: row.followsUpdates,
+      hidden: row.hidden,
+      values: compared.map((value) => `r.${value}`),
+      missingIndexes: row.unindexed.map(([schema, name]) => ({ schema: quote(schema), table: quote(name), key })),
+    };
+  });
 }
 
 export async function describe(ask: Ask, schema: string, name: string): Promise<SqlTable> {

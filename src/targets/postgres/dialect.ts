@@ -1,7 +1,7 @@
 import type { ValueType } from '../../values/types.js';
-import type { Column } from '../sql/schema.js';
 import type { Dialect, WorkColumn } from '../sql/session.js';
 import { quoteString, standard } from '../sql/standard.js';
+import { fingerprint, mayHideChange } from './fingerprint.js';
 
 /** `=` on these can call different values equal, or does not exist. */
 function comparesLoosely(type: ValueType): boolean {
@@ -22,6 +22,7 @@ export const dialect: Dialect = {
     transactionalDdl: true,
     reusesIds: false,
     restoresReinserts: true,
+    maxColumns: 1600,
     maxNameLength: { most: 63, of: 'bytes' },
   },
   syntax: { dollars: true },
@@ -49,15 +50,8 @@ export const dialect: Dialect = {
     return isRespelled ? dialect.shown(value, column) : value;
   },
   restored: quoteString,
-  fingerprint(values) {
-    // Each type's own hash is much quicker than its text, and serves where equal values are the very same.
-    const isPlain = ({ type, equality, parse }: Column) =>
-      !parse &&
-      equality === 'exact' &&
-      (type.kind === 'decimal' ? type.digits : /^(?:text|integer|boolean|date|datetime|uuid)$/.test(type.kind));
-    const parts = values.map(([value, column]) => (isPlain(column) ? value : `${value}::text COLLATE "C"`));
-    return `hash_record_extended(ROW(${parts.join(', ')}), 0)`;
-  },
+  fingerprint,
+  mayHideChange,
   fromShown: (text, { workType }) => `CAST(${text} AS ${workType.replace(/ COLLATE .*/, '')})`,
   pack: (texts) => `json_build_array(${texts.join(', ')})::text`,
   unpack: (array, position) => `(${array}::json ->> ${position})`,

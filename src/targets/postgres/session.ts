@@ -1,9 +1,10 @@
 import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { at } from '../../lists.js';
 import { codeOf, messageOf, TransientError } from '../../problems.js';
-import type { Column, SqlTable } from '../sql/schema.js';
+import type { Column, MissingIndex, SqlTable } from '../sql/schema.js';
 import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
   type LoadBatches,
@@ -30,6 +31,7 @@ import { dialect, lastingDialect } from './dialect.js';
 
 const AS_TEXT = { getTypeParser: () => String };
 const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
+const LOCK_TRIES = 20;
 /** Classes of SQLSTATE that a row's values can cause: data, constraints, and what triggers raise. */
 const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
 
@@ -186,6 +188,25 @@ class PostgresSession implements Session {
 
   referrers(table: SqlTable): ReturnType<Session['referrers']> {
     return referrers(this.#ask, table);
+  }
+
+  /**
+   * Dropping the index needs the table's exclusive lock, so that is taken first.
+   * It is not queued for, since the application's queries would then queue behind it.
+   */
+  async tryIndex(name: string, { schema, table, key }: MissingIndex): Promise<boolean> {
+    const sql = `LOCK TABLE ONLY ${schema}.${table} NOWAIT; CREATE INDEX ${name} ON ${schema}.${table} (${key})`;
+    for (let tries = 0; tries < LOCK_TRIES; tries++) {
+      try {
+        await this.attempt(() => this.run(sql));
+        return true;
+      } catch (error) {
+        if (!(error instanceof pg.DatabaseError)) throw error;
+        if (this.fault(error) !== 'busy') break;
+      }
+      await sleep(100);
+    }
+    return false;
   }
 
   readonly transactions: Session['transactions'] = {

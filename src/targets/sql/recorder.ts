@@ -15,30 +15,28 @@ export const recordedIdentity = ({ table, matching }: Shape): Column[] =>
 
 export const wasChanged = (changed: string, field: number) => `${flagOf(changed, field)} = '1'`;
 
-export function insertedFingerprint(dialect: Dialect, covered: Column[], edition = EDITION): string {
-  return dialect.fingerprint(
-    covered.map((column) => [`t.${column.sql}`, column]),
-    edition,
-  );
+/** Values of the stored record `t`, each as SQL with its column. */
+export type Covered = [value: string, column: Column][];
+
+export const insertedValues = (covered: Column[]): Covered => covered.map((column) => [`t.${column.sql}`, column]);
+
+/** The fields that an update changed, as `flags` tell them, and the key, in case the id is given to another. */
+export function updatedValues(fields: Column[], key: Column[], flags: string[]): Covered {
+  return [
+    ...insertedValues(key),
+    ...fields.flatMap(
+      (column, i): Covered =>
+        column.stamp ? [] : [[`(CASE WHEN ${flags[i]} = '1' THEN t.${column.sql} END)`, column]],
+    ),
+  ];
 }
 
-/** It covers the fields that the update changed, as `flags` tell them, and the key, in case the id is given to another. */
-export function updatedFingerprint(
-  dialect: Dialect,
-  fields: Column[],
-  key: Column[],
-  flags: string[],
-  edition = EDITION,
-): string {
-  return dialect.fingerprint(
-    [
-      ...key.map((column): [string, Column] => [`t.${column.sql}`, column]),
-      ...fields.flatMap((column, i): [string, Column][] =>
-        column.stamp ? [] : [[`(CASE WHEN ${flags[i]} = '1' THEN t.${column.sql} END)`, column]],
-      ),
-    ],
-    edition,
-  );
+export function insertedFingerprint(dialect: Dialect, covered: Column[]): string {
+  return dialect.fingerprint(insertedValues(covered), EDITION);
+}
+
+export function updatedFingerprint(dialect: Dialect, fields: Column[], key: Column[], flags: string[]): string {
+  return dialect.fingerprint(updatedValues(fields, key, flags), EDITION);
 }
 
 /** The columns that an inserted record's fingerprint covers. */

@@ -86,6 +86,18 @@ export interface Referrer extends Link {
   followsUpdates: boolean;
   /** This user cannot see all of its records. */
   hidden?: boolean;
+  /** SQL for the values of its record `r` as the foreign key compares them, where the bare columns compare otherwise. */
+  values?: string[];
+  /** The indexes that the database lacks to find its records: one for the table, or for each such partition. */
+  missingIndexes?: MissingIndex[];
+}
+
+export interface MissingIndex {
+  /** The schema and the table's own name, quoted. */
+  schema: string;
+  table: string;
+  /** The columns, as CREATE INDEX lists them. */
+  key: string;
 }
 
 export interface SqlTable extends Table {

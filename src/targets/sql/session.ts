@@ -4,7 +4,7 @@ import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Edition } from '../journal.js';
-import type { Column, Referrer, SqlTable } from './schema.js';
+import type { Column, MissingIndex, Referrer, SqlTable } from './schema.js';
 import type { Syntax } from './tokens.js';
 
 export type Row = (string | null)[];
@@ -65,6 +65,8 @@ export interface Dialect {
     reusesIds: boolean;
     /** A rollback restores a work table's row that was deleted and inserted again. MariaDB's loses it. */
     restoresReinserts: boolean;
+    /** The most columns that a table can have. */
+    maxColumns: number;
     maxNameLength: { most: number; of: 'bytes' | 'characters' };
   };
   syntax: Syntax;
@@ -96,6 +98,8 @@ export interface Dialect {
   restored(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
   fingerprint(values: [value: string, column: Column][], edition: Edition): string;
+  /** SQL that is true where a changed value could have the same fingerprint, for a column to which that can happen. */
+  mayHideChange?(value: string, column: Column, edition: Edition): string | undefined;
   /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
   deleteMatching(table: SqlTable, pairs: [column: string, value: string][], source: string, where: string): string;
   /** Reads back what `shown` gave. */
@@ -198,6 +202,10 @@ export interface Session {
   draft(schema: string | undefined, name: string, columns: [name: string, type: string][]): Promise<SqlTable>;
   /** Every foreign key that points at a table, its own included. */
   referrers(table: SqlTable): Promise<Referrer[]>;
+  /** For a database whose catalogue hides tables and their foreign keys: whether this user sees all of a schema. */
+  seesAllTables?(schema: string): Promise<boolean>;
+  /** Makes an index inside the transaction. Gives false, and changes nothing, if the table is in use or the user may not. */
+  tryIndex?(name: string, index: MissingIndex): Promise<boolean>;
   /** Runs a delete of records that point at each other, where the database would check them one by one. */
   unchecked?<T>(work: () => Promise<T>): Promise<T>;
   /** For a database that remembers its transactions: a query for this one's id, and later what became of it. */

@@ -1,3 +1,4 @@
+import { Stop } from '../../problems.js';
 import type { LoadBatch, Session, WorkColumn } from './session.js';
 
 // Work tables' own columns stand beside a target's in the same statements, so all their names start alike.
@@ -42,9 +43,18 @@ export class WorkTables {
     line: string | undefined,
     indexes: WorkColumn[][] = [],
   ): Promise<WorkTable> {
+    this.#checkWidth(columns);
     const table = this.#name(purpose);
     await this.session.run(this.session.dialect.createWork(table.name, columns, line, indexes));
     return table;
+  }
+
+  #checkWidth(columns: WorkColumn[]): void {
+    const { maxColumns } = this.session.dialect.capabilities;
+    if (columns.length <= maxColumns) return;
+    throw new Stop(
+      `Too many fields are mapped: a work table would need ${columns.length} columns, and this database allows ${maxColumns}. Leave out ${columns.length - maxColumns} or more, and import those in a second run with the same key`,
+    );
   }
 
   /** Keeps a query's result, to be joined by the `index` columns. */

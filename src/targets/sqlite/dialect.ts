@@ -17,6 +17,7 @@ export const dialect: Dialect = {
     transactionalDdl: true,
     reusesIds: true,
     restoresReinserts: true,
+    maxColumns: 2000,
     maxNameLength: { most: 1000, of: 'characters' },
   },
   syntax: { brackets: true },

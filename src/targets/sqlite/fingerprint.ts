@@ -1,5 +1,4 @@
 // SQLite has no hash function of its own.
-import { hash } from 'node:crypto';
 import type { Database } from 'better-sqlite3';
 import type { Dialect } from '../sql/session.js';
 
@@ -55,7 +54,6 @@ export function digest(...values: unknown[]): string {
 }
 
 export function addFingerprintFunctions(db: Database): void {
-  db.function('lading_hash', { deterministic: true }, (text) => hash('md5', String(text), 'base64url').slice(0, 11));
   db.function('lading_digest', { deterministic: true, safeIntegers: true, varargs: true }, digest);
 }
 
@@ -64,7 +62,4 @@ function digestOf(values: string[]): string {
   return digestOf([digestOf(values.slice(0, MOST_ARGUMENTS)), ...values.slice(MOST_ARGUMENTS)]);
 }
 
-export const fingerprint: Dialect['fingerprint'] = (values, edition) =>
-  edition === 1
-    ? `lading_hash(concat_ws(',', ${values.map(([value]) => `quote(${value})`)}))`
-    : digestOf(values.map(([value]) => value));
+export const fingerprint: Dialect['fingerprint'] = (values) => digestOf(values.map(([value]) => value));

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, Stop, TransientError } from '../../problems.js';
 import { Typed } from '../../values/typed.js';
-import type { SqlTable } from '../sql/schema.js';
+import type { MissingIndex, SqlTable } from '../sql/schema.js';
 import {
   asText,
   type LoadBatches,
@@ -19,11 +19,12 @@ import {
 import { tokensOf, unquote } from '../sql/tokens.js';
 import { GROUP, LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
-import { type Ask, describe, draft, linksOf } from './describe.js';
+import { type Ask, describe, draft } from './describe.js';
 import { dialect } from './dialect.js';
 import { ownText } from './exact.js';
 import { boundOf } from './inserter.js';
 import { type Link, linkHere, linkToThread } from './link.js';
+import { referrers } from './referrers.js';
 import { affinityOf } from './types.js';
 
 const MOST_BATCHES_UNDER_WAY = 16;
@@ -201,9 +202,13 @@ class SqliteSession implements Session {
     return draft(schema, name, columns);
   }
 
-  async referrers(table: SqlTable): ReturnType<Session['referrers']> {
-    const links = await this.#patiently(() => linksOf(this.#ask, table, 'incoming'));
-    return links.map((link) => ({ ...link, followsUpdates: !link.rule.startsWith('SET') }));
+  referrers(table: SqlTable): ReturnType<Session['referrers']> {
+    return this.#patiently(() => referrers(this.#ask, table));
+  }
+
+  async tryIndex(name: string, { schema, table, key }: MissingIndex): Promise<boolean> {
+    await this.run(`CREATE INDEX ${schema}.${name} ON ${table} (${key})`);
+    return true;
   }
 
   /** RESTRICT is checked at once, unless all checks are put off to the commit. */

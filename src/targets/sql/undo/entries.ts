@@ -1,9 +1,9 @@
 import { Lines } from '../../../lines.js';
 import { at } from '../../../lists.js';
 import { Stop } from '../../../problems.js';
-import { type Cells, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
+import { type Cells, EDITIONS, type Edition, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
 import { Imprinter } from '../imprint.js';
-import { insertedFingerprint, updatedFingerprint } from '../recorder.js';
+import { type Covered, insertedValues, updatedValues } from '../recorder.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, numbers, type WorkColumn } from '../session.js';
 import { kept } from '../short-cuts/imprint-list.js';
@@ -34,6 +34,13 @@ async function* batchesOf(
     const kept = batch.map(shape).filter((row) => row !== undefined);
     yield { count: kept.length, columns: Array.from({ length: width }, (_, c) => kept.map((row) => row[c])) };
   }
+}
+
+function editionOf({ edition }: ManifestRecord): Edition {
+  if (edition !== undefined && EDITIONS.includes(edition)) return edition;
+  throw new Stop(
+    'The run cannot be undone, because this version of Lading cannot read its fingerprints. Undo it with the version that wrote it',
+  );
 }
 
 /** How a written record stands now. */
@@ -104,9 +111,10 @@ export class Entries {
     const stored = `FROM ${written.sql} e JOIN ${table.sql} t ON ${this.match}`;
     await numbers(work.session, `SELECT COUNT(*) FROM (SELECT 1 AS one ${stored} ${dialect.deleteLockClause}) locked`);
 
-    const { edition = 1, imprints } = record;
+    const { imprints } = record;
+    const edition = editionOf(record);
     const noted = imprints ? quoteString(imprints.fingerprint ?? '') : `e.${FINGERPRINT}`;
-    const is = (fingerprint: string) => `CONCAT(${fingerprint}, '') = ${noted}`;
+    const is = (values: Covered) => `CONCAT(${dialect.fingerprint(values, edition)}, '') = ${noted}`;
     const altered = imprints && (await this.#withOtherImprints(stored, columnsOf(table, imprints.fields)));
     // A field that was added since must still be as a new record would have it.
     const untouched = table.fields
@@ -115,14 +123,14 @@ export class Entries {
         ({ sql, default: value, volatileDefault }) =>
           `t.${sql} IS NULL${value && !volatileDefault ? ` OR t.${sql} = ${value}` : ''}`,
       );
-    const covered = columnsOf(table, record.covered);
-    const asInserted = all(
-      (!imprints || covered.length > 0) && is(insertedFingerprint(dialect, covered, edition)),
-      ...untouched,
-    );
+    const inserted = insertedValues(columnsOf(table, record.covered));
+    const asInserted = all((!imprints || inserted.length > 0) && is(inserted), ...untouched);
     const guards = columnsOf(table, [...record.key, ...record.identity]);
     const flags = this.fields.map((_, i) => flagOf(`b.${CHANGED}`, i));
-    const asUpdated = is(updatedFingerprint(dialect, this.fields, guards, flags, edition));
+    const updated = updatedValues(this.fields, guards, flags);
+    const asUpdated = is(updated);
+    await this.#refuseUnproved(stored, inserted, all(`b.${LINE} IS NULL`, asInserted));
+    await this.#refuseUnproved(stored, updated, all(`b.${LINE} IS NOT NULL`, asUpdated));
     const found = await work.keep(
       'standing',
       `SELECT e.${LINE}, COUNT(*) AS lading_count,
@@ -141,6 +149,27 @@ export class Entries {
       },
     );
     await work.drop(found);
+  }
+
+  /** Refuses the undo if a record that seems `unchanged` has a value whose change the run's fingerprints could miss. */
+  async #refuseUnproved(from: string, values: Covered, unchanged: string): Promise<void> {
+    const { record, table, before, work } = this;
+    // A record was found by its identity, so that cannot have changed.
+    const doubts = values.flatMap(([value, column]) => {
+      const condition = work.session.dialect.mayHideChange?.(value, column, editionOf(record));
+      return condition && !record.identity.includes(column.name) ? { name: column.name, condition } : [];
+    });
+    if (doubts.length === 0) return;
+    const found = await numbers(
+      work.session,
+      `SELECT ${doubts.map(({ condition }) => `COUNT(CASE WHEN ${condition} THEN 1 END)`)}
+       ${from} LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} WHERE ${unchanged}`,
+    );
+    const names = doubts.flatMap(({ name }, i) => (at(found, i) > 0 ? name : []));
+    if (names.length === 0) return;
+    throw new Stop(
+      `The run cannot be undone, because Lading 0.1.0 wrote it, and its fingerprints miss some later changes to ${names.join(', ')} in ${table.name}, such as a change of sign. Nothing was changed. To put the records right by hand, list them with: lading show RUN --rows`,
+    );
   }
 
   /** The lines whose records, which `from` gives, no longer have the imprint that the journal does. */

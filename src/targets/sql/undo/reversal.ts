@@ -10,6 +10,7 @@ import type { Subscriptions } from '../subscriptions.js';
 import { all, any, LINE, type WorkTable, type WorkTables } from '../work.js';
 import { CHANGED, TURN } from '../writer.js';
 import { type Entries, oldName, type Standing } from './entries.js';
+import { refuseHiddenReferrers, restoresAny, withIndexes } from './foreign-keys.js';
 
 const REASONS: Record<Exclude<Standing, 'intact'>, string> = {
   changed: 'it has been changed since',
@@ -46,18 +47,26 @@ export class Reversal {
     // Last written, first undone, so that a unique value that was handed on is handed back.
     let updates = turns.sort((a, b) => b[1] - a[1]).map(([line]) => line);
     inserts.sort((a, b) => b - a);
+    const { table, record } = this.entries;
+    const { session } = this.#work;
+    // A foreign key can point only at indexed columns.
+    const mayCascade = inserts.length > 0 || (updates.length > 0 && restoresAny(record, table.indexes.flat()));
+    if (mayCascade) await refuseHiddenReferrers(table, session);
     const planned = await this.#describe([...updates, ...inserts], limit);
     updates = await this.#withoutLosses(updates);
 
-    // A restore can need a delete to free a value, and a delete a restore to stop pointing at it.
-    for (let before = Infinity; updates.length + inserts.length < before && before > 0; ) {
-      before = updates.length + inserts.length;
-      const unrestored = await this.#restore(updates);
-      const undeleted = await this.#delete(inserts);
-      this.counts.restored += updates.length - unrestored.length;
-      this.counts.deleted += inserts.length - undeleted.length;
-      [updates, inserts] = [unrestored, undeleted];
-    }
+    const scansOf = ({ own }: Referrer) => inserts.length + (restoresAny(record, own) ? updates.length : 0);
+    await withIndexes(session, this.referrers, scansOf, async () => {
+      // A restore can need a delete to free a value, and a delete a restore to stop pointing at it.
+      for (let before = Infinity; updates.length + inserts.length < before && before > 0; ) {
+        before = updates.length + inserts.length;
+        const unrestored = await this.#restore(updates);
+        const undeleted = await this.#delete(inserts);
+        this.counts.restored += updates.length - unrestored.length;
+        this.counts.deleted += inserts.length - undeleted.length;
+        [updates, inserts] = [unrestored, undeleted];
+      }
+    });
     this.counts.left = this.#left.size;
     this.changes.push(...planned.filter(({ line }) => !this.#left.has(line)));
   }
@@ -97,29 +106,33 @@ export class Reversal {
   }
 
   async #describe(lines: number[], limit: number): Promise<UndoChange[]> {
-    const { record, table, before, fields, identity, match } = this.entries;
+    const { record, table, before, fields, match } = this.entries;
     const { session } = this.#work;
-    if (lines.length === 0) return [];
-    const pairs = fields.flatMap((column, i) =>
-      [`t.${column.sql}`, `b.${oldName(i)}`].map((value) => session.dialect.shown(value, column)),
-    );
-    const rows = await this.#withLines([...Float64Array.from(lines).sort().subarray(0, limit)], (from) =>
-      select(
-        session,
-        `SELECT ${[`b.${CHANGED}`, this.#keyColumns, ...pairs]} FROM ${from} JOIN ${table.sql} t ON ${match} LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE}`,
-      ),
-    );
-    return rows.map(([changed, line, ...rest]) => {
-      const values = rest.slice(identity.length);
+    if (lines.length === 0 || limit === 0) return [];
+    const { dialect } = session;
+    const first = [...Float64Array.from(lines).sort().subarray(0, limit)];
+    // Each list of fields has a query of its own, because databases limit the columns of a result.
+    const [keys, now, old] = await this.#withLines(first, async (from) => {
+      const read = (values: string[]) =>
+        select(
+          session,
+          `SELECT ${[`b.${CHANGED}`, ...values]} FROM ${from} JOIN ${table.sql} t ON ${match} LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} ORDER BY e.${LINE}`,
+        );
+      return [
+        await read([this.#keyColumns]),
+        await read(fields.map((column) => dialect.shown(`t.${column.sql}`, column))),
+        await read(fields.map((column, i) => dialect.shown(`b.${oldName(i)}`, column))),
+      ];
+    });
+    return keys.map(([changed, line, ...key], row) => {
       const restored = fields.flatMap(({ name }, i) =>
-        changed?.[i] === '1' ? [[name, { from: at(values, i * 2), to: at(values, i * 2 + 1) }] as const] : [],
+        changed?.[i] === '1' ? [[name, { from: at(at(now, row), i + 1), to: at(at(old, row), i + 1) }] as const] : [],
       );
-      const key = keyOf(record.identity, rest);
       return {
         line: Number(line),
         record: record.name,
         operation: changed ? 'restore' : 'delete',
-        key,
+        key: keyOf(record.identity, key),
         fields: Object.fromEntries(restored),
       };
     });
@@ -139,7 +152,9 @@ export class Reversal {
       return;
     }
     const isOwn = link.table === table.sql;
-    const equal = all(...link.own.map((column, i) => `t.${column.sql} = r.${link.columns[i]}`));
+    const equal = all(
+      ...link.own.map((column, i) => `t.${column.sql} = ${link.values?.[i] ?? `r.${link.columns[i]}`}`),
+    );
     const theirs = identity.map(({ name, column }) => `, r.${column.sql} AS ${name}`).join('');
     const pointed = await this.#withLines(lines, (from) =>
       this.#work.keep(
@@ -160,8 +175,10 @@ export class Reversal {
   /** Leaves out the updates whose restoring would blank the records that point at them. */
   async #withoutLosses(lines: number[]): Promise<number[]> {
     for (const link of this.referrers.filter(({ followsUpdates }) => !followsUpdates)) {
+      // Any restored field may change a generated column.
+      const isGenerated = link.own.some(({ readOnly }) => readOnly);
       const restores = this.entries.fields.flatMap((column, i) =>
-        link.own.includes(column) ? wasChanged(`b.${CHANGED}`, i) : [],
+        isGenerated || link.own.includes(column) ? wasChanged(`b.${CHANGED}`, i) : [],
       );
       if (restores.length === 0 || lines.length === 0) continue;
       await this.#eachPointer(lines, link, any(restores), (line) =>
