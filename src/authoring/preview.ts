@@ -13,7 +13,7 @@ import { type Problem, Stop } from '../problems.js';
 import { cellsOf, limited } from '../sources/batches.js';
 import { openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
-import { ASKED } from '../targets/target.js';
+import { ASKED, type Lookup } from '../targets/target.js';
 import { shownOf } from '../values/typed.js';
 import { quoted } from '../wording.js';
 import { type SampleSession, withSample } from './sample-session.js';
@@ -84,7 +84,8 @@ async function valuesOf(recipe: Recipe, plan: RecordPlan, position: number, sour
     for (const [i, row] of mapped?.lines.entries() ?? []) {
       const value = mapped?.fields[0]?.[i];
       const inputs = mapped?.inputs.map((each) => each[i]) ?? [];
-      values[row] = feed.lookup && value === ASKED ? { note: askedOf(feed, inputs) } : { value: value && cut(value) };
+      values[row] =
+        feed.lookup && value === ASKED ? { note: askedOf(feed.lookup, inputs) } : { value: value && cut(value) };
     }
     return values;
   } catch (error) {
@@ -95,11 +96,13 @@ async function valuesOf(recipe: Recipe, plan: RecordPlan, position: number, sour
   }
 }
 
-const askedOf = ({ lookup }: Feed, inputs: (string | null | undefined)[]) =>
-  `looked up by ${lookup?.by.map(({ field }, i) => `${field.name} ${quoted(inputs[i] ?? '')}`).join(' and ')}`;
+function askedOf({ by, whereNull }: Lookup, inputs: (string | null | undefined)[]): string {
+  const given = by.map(({ field }, i) => `${field.name} ${quoted(inputs[i] ?? '')}`);
+  return `looked up by ${[...given, ...whereNull.map(({ name }) => `no ${name}`)].join(' and ')}`;
+}
 
 /** A field with a mistake in it is planned with nothing to feed it. */
-const isWhole = ({ supplies, ref }: Feed) => supplies.length > 0 || ref !== undefined;
+const isWhole = ({ supplies, ref, lookup }: Feed) => supplies.length > 0 || (ref ?? lookup) !== undefined;
 
 async function previewOf({ setup, recipe, plans, input }: SampleSession): Promise<TemplatePreview> {
   const surroundings = surroundingsOf(setup, expectedColumns(recipe));

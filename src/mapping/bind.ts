@@ -1,4 +1,5 @@
 import { at } from '../lists.js';
+import { nameFinder } from '../names.js';
 import { BadFile, type Place, Stop } from '../problems.js';
 import type { Field, RecordSpec } from '../targets/target.js';
 import { listed, quoted } from '../wording.js';
@@ -57,8 +58,24 @@ function keyPositions(plan: RecordPlan, feeds: Feed[], sheet: Sheet): number[] {
   });
 }
 
+/** `{Column}` is replaced in URNs, formulas and parameters, so in a fixed value it is meant to be too, and would be stored as text. */
+function refuseColumnsInFixedValues({ placeholders, locate }: RecordPlan, sheet: Sheet): void {
+  for (const { name, path } of placeholders) {
+    const [column] = nameFinder(sheet.columns, ({ heading }) => heading)(name);
+    if (!column) continue;
+    const remedy =
+      column.addedBy === 'parameter'
+        ? `Write {Param.${name}}`
+        : path[0] === 'where'
+          ? 'To match by that column, add its field to "key"'
+          : 'Use "formula", where a text goes in quotes';
+    throw refusal(locate(path), `{${name}} is not replaced in a fixed value, and would be taken as text. ${remedy}`);
+  }
+}
+
 /** Throws a `BadFile` that names every column that is missing or doubled. */
 export function bindRecords(plans: RecordPlan[], sheet: Sheet, round: boolean | undefined): BoundRecord[] {
+  for (const plan of plans) refuseColumnsInFixedValues(plan, sheet);
   const drafts = plans.map((plan) => ({
     plan,
     feeds: feedsOf(plan, sheet),

@@ -11,6 +11,8 @@ import { Misfit } from '../values/types.js';
 import { listed, quoted } from '../wording.js';
 import type { Path } from '../workspace/complaints.js';
 import { fieldFinder } from './field-names.js';
+import { placeholdersOf, withParameters } from './fixed-values.js';
+import { ParameterBinder } from './parameter-binder.js';
 
 /** Where a row's value comes from. A constant is in canonical form. */
 export type Origin = { column: string; optional?: boolean } | { constant: string | null } | { formula: Formula };
@@ -38,6 +40,8 @@ export interface RecordPlan extends Pick<RecordSpec, 'name' | 'table' | 'where'>
   urnObstacle: string | undefined;
   optional: boolean;
   sending: Sending;
+  /** Each `{name}` in its fixed values. */
+  placeholders: { name: string; path: Path }[];
   /** For import XML: the headings that its items have. Wildcards take no other of the file's. */
   scope?: Set<string>;
   locate(path: Path): Place;
@@ -52,6 +56,8 @@ export interface Catalogue {
 
 const refusal = (place: Place, message: string) => new Stop([{ ...place, message }]);
 const stars = (text: string) => text.split('*').length - 1;
+
+export const isFixedNull = (input: string | FieldTemplate) => typeof input !== 'string' && input.value === null;
 
 export function findField<F extends { name: string }>(name: string, fields: F[], table: string, place: Place): F {
   const found = fieldFinder(fields)(name);
@@ -90,6 +96,7 @@ class Draughtsman {
     readonly template: Template,
     readonly catalogue: Catalogue,
     readonly findings: Findings,
+    readonly binder: ParameterBinder,
   ) {}
 
   async record(record: RecordTemplate, locate: RecordPlan['locate']): Promise<RecordPlan> {
@@ -108,6 +115,7 @@ class Draughtsman {
       urnObstacle: this.catalogue.urnObstacle(table),
       optional: record.optional ?? false,
       sending: { batch, bulk, readFirst },
+      placeholders: placeholdersOf(record),
       locate,
     };
 
@@ -184,10 +192,11 @@ class Draughtsman {
       if (other) planned.ref = { record, returns: returned(field, table, other, written.return, place) };
     } else if (lookup) {
       const other = await this.catalogue.table(lookup.table, place, false);
-      const by = Object.entries(lookup.by).map(([byName, input]) => ({
+      const inputs = Object.entries(lookup.by).map(([byName, input]) => ({
         field: findField(byName, other.fields, other.name, place),
         input,
       }));
+      const by = inputs.filter(({ input }) => !isFixedNull(input));
       planned.origins = by.map(({ field: byField, input }) =>
         this.#origin(typeof input === 'string' ? { from: input } : input, byField, place),
       );
@@ -195,6 +204,7 @@ class Draughtsman {
       planned.lookup = {
         table: other,
         by: by.map((each) => ({ field: each.field })),
+        whereNull: inputs.filter(({ input }) => isFixedNull(input)).map((each) => each.field),
         returns: returned(field, table, other, lookup.return ?? written.return, place),
         default: fallback === undefined ? undefined : this.#canonical(fallback, field, place),
       } satisfies Lookup;
@@ -223,9 +233,11 @@ class Draughtsman {
   #canonical(written: string | boolean | null, field: Field, place: Place): string | null {
     if (written === null) return null;
     const { source, round } = this.template;
-    const value = readerFor(field.type, { timezone: source?.timezone, round, decimal: '.' })(String(written));
-    if (value instanceof Misfit)
-      throw refusal(place, `The value for ${field.name}, ${quoted(String(written))}, ${value.reason}`);
+    const text = withParameters(String(written), ['json', 'array'].includes(field.type.kind), this.binder, place);
+    // The missing parameter has been noted, so no run gets this far, and a check can go on.
+    if (text === undefined) return String(written);
+    const value = readerFor(field.type, { timezone: source?.timezone, round, decimal: '.' })(text);
+    if (value instanceof Misfit) throw refusal(place, `The value for ${field.name}, ${quoted(text)}, ${value.reason}`);
     return value;
   }
 }
@@ -236,8 +248,9 @@ export async function planRecords(
   locate: (path: Path) => Place,
   catalogue: Catalogue,
   findings: Findings,
+  binder = new ParameterBinder([], findings, false),
 ): Promise<RecordPlan[]> {
-  const draughtsman = new Draughtsman(template, catalogue, findings);
+  const draughtsman = new Draughtsman(template, catalogue, findings, binder);
   const names = template.records.map((record) => record.name ?? record.table);
   for (const [i, record] of template.records.entries()) {
     const within = (path: Path) => locate(['records', i, ...path]);

@@ -11,7 +11,9 @@ import { columnsIn, patternOf } from '../template/placeholders.js';
 import type { Template } from '../template/schema.js';
 import { type Catalogue, planRecords, type RecordPlan } from './blueprint.js';
 import { labelsOf } from './field-names.js';
+import { isParameter } from './fixed-values.js';
 import { Matrix } from './matrix.js';
+import { ParameterBinder } from './parameter-binder.js';
 import { planScript, type ScriptPlan } from './script.js';
 
 export interface Recipe extends ScriptPlan {
@@ -37,11 +39,20 @@ export async function recipeOf(
   const matrix = file
     ? await findings.attempt(() => Matrix.load(resolve(folder, file), join(dirname(place.file ?? ''), file), place))
     : undefined;
-  const records = await planRecords(template, locate, target, findings);
-  const script = await planScript(
-    { template, parameters, isCheck, locate, readScript: (sql) => target.readScript(sql) },
-    findings,
-  );
+  const binder = new ParameterBinder(parameters, findings, isCheck);
+  const records = await planRecords(template, locate, target, findings, binder);
+  for (const [column, values] of Object.entries(template.source?.skipIf ?? {})) {
+    const parameter = [values]
+      .flat()
+      .flatMap((value) => columnsIn(patternOf(value)))
+      .find(isParameter);
+    if (parameter)
+      findings.errors.push({
+        ...locate(['source', 'skipIf', column]),
+        message: `skipIf takes no parameters, so {${parameter}} would be compared as text. Write the value itself`,
+      });
+  }
+  const script = await planScript({ template, binder, locate, readScript: (sql) => target.readScript(sql) }, findings);
   return { template, records, parameters, matrix, findings, ...script };
 }
 

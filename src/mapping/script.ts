@@ -4,10 +4,10 @@ import { nameFinder, suggestion } from '../names.js';
 import { type Findings, type Place, Stop } from '../problems.js';
 import type { FilePart, Placed, Script, ScriptStep, Statement } from '../targets/target.js';
 import type { Parameter } from '../template/parameters.js';
-import { patternOf } from '../template/placeholders.js';
 import type { Template } from '../template/schema.js';
 import { quoted } from '../wording.js';
 import type { Path } from '../workspace/complaints.js';
+import type { ParameterBinder } from './parameter-binder.js';
 
 export interface ScriptPlan {
   script: Script;
@@ -21,9 +21,7 @@ export interface ScriptPlan {
 
 export interface ScriptSetting {
   template: Template;
-  parameters: Parameter[];
-  /** No run is at hand, so a parameter that the template lacks may yet be given. */
-  isCheck: boolean;
+  binder: ParameterBinder;
   locate(path: Path): Place;
   readScript(sql: string): ScriptStep[];
 }
@@ -31,7 +29,7 @@ export interface ScriptSetting {
 const namesStaging = ({ parts }: Statement) => parts.some((part) => typeof part !== 'string' && 'staging' in part);
 
 export async function planScript(
-  { template, parameters, isCheck, locate, readScript }: ScriptSetting,
+  { template, binder, locate, readScript }: ScriptSetting,
   findings: Findings,
 ): Promise<ScriptPlan> {
   const { records, statements = {} } = template;
@@ -43,23 +41,6 @@ export async function planScript(
     import: statements.import === undefined ? [...names.keys()] : [],
     results: [],
   };
-  const bound = new Set<Parameter>();
-
-  function bind(name: string, place: Place): { value: string } {
-    const [parameter] = nameFinder(parameters, (each) => each.name)(name);
-    if (!parameter) {
-      const message = `{Param.${name}} has no value. Give it with --param ${name}=VALUE, or under "parameters"`;
-      (isCheck ? findings.warnings : findings.errors).push({ ...place, message });
-      return { value: '' };
-    }
-    const [value = '', column] = patternOf(parameter.text);
-    if (column !== undefined)
-      throw new Stop(
-        `{Param.${name}} differs from row to row, so a statement cannot use it. Read {${column}} from {Staging}`,
-      );
-    bound.add(parameter);
-    return { value };
-  }
 
   const file: ScriptPlan['file'] = {};
   function bindFile(part: FilePart): { value: string } {
@@ -101,7 +82,7 @@ export async function planScript(
         place,
       });
       // The method is given them all.
-      for (const parameter of parameters) bound.add(parameter);
+      for (const parameter of binder.parameters) binder.bound.add(parameter);
       continue;
     }
     for (const step of (await findings.attempt(() => readScript(written), place)) ?? []) {
@@ -115,7 +96,7 @@ export async function planScript(
             ? part
             : 'file' in part
               ? bindFile(part.file)
-              : bind(part.parameter, place),
+              : { value: binder.forStatement(part.parameter, place) ?? '' },
         );
         (script[role] as Placed<Statement>[]).push({ ...step, parts, place });
       }, place);
@@ -142,7 +123,7 @@ export async function planScript(
     script,
     usesStaging: sqlOf(Object.values(script).flat()).some(namesStaging),
     remaps: beforeMerges.some((statement) => !statement.isQuery && namesStaging(statement)),
-    bound,
+    bound: binder.bound,
     file,
   };
 }

@@ -2,6 +2,7 @@ import type { Lines } from '../lines.js';
 import type { Place, Problem, Stop } from '../problems.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
+import type { Disagreements } from './disagreements.js';
 import type { Cells, Journal, JournalReader, Manifest } from './journal.js';
 import type { Query, RowsSetting, RowWriter, Transactions } from './rows.js';
 import type { Found, Search } from './search.js';
@@ -52,6 +53,8 @@ export interface Lookup {
   table: Table;
   /** The fields to search by, each with the file's name for the column that gives its value. */
   by: { field: Field; column?: string }[];
+  /** The fields that must be null in the record to find. With any of these, `by` may be empty. */
+  whereNull: Field[];
   returns: Field;
   /** What no match gives. Without it, no match fails the row. */
   default?: string | null;
@@ -234,6 +237,8 @@ export interface RecordCounts {
 export interface RecordSummary extends RecordCounts {
   /** Rows that were folded into an earlier row with the same key. For a record that others refer to, that is expected, and not counted. */
   repeats: number;
+  /** For a record that others refer to. */
+  disagreements?: Disagreements;
 }
 
 export interface Change {

@@ -2,7 +2,7 @@
 
 import { Lines } from '../../lines.js';
 import { at } from '../../lists.js';
-import type { Appended, Change, MergeJob, RecordSummary } from '../target.js';
+import type { Appended, Change, MergeJob, RecordCounts, RecordSummary } from '../target.js';
 import { Outbox } from './batches.js';
 import { Finder } from './finder.js';
 import { changeOf, type Decision, judge } from './judge.js';
@@ -27,7 +27,7 @@ export class RecordMerge {
   /** The lines whose record is known to be as they say, and those of them for which it was written. */
   readonly settled = new Lines();
   readonly written = new Lines();
-  summary: Required<RecordSummary> = noCounts();
+  summary: Required<RecordCounts> & RecordSummary = noCounts();
   /** What the last rehearsal found. */
   changes: Change[] = [];
   hasGuessed = false;

@@ -5,7 +5,8 @@ import { at } from '../../lists.js';
 import { readerFor } from '../../values/readers.js';
 import { Misfit, type Reader, type Value } from '../../values/types.js';
 import { quoted } from '../../wording.js';
-import { ASKED, type RecordRows } from '../target.js';
+import { lookupMessage } from '../lookup-message.js';
+import { ASKED, type Lookup, type RecordRows } from '../target.js';
 import { Finder } from './finder.js';
 import type { ServiceField, ServiceTable, Stored } from './service.js';
 import type { Complaint, Shape, Slot } from './shape.js';
@@ -76,9 +77,10 @@ export class Rows {
   #lookUp(f: number): void {
     const { field, lookup } = at(this.shape.slots, f);
     if (!lookup) return;
-    const [by, returns] = [lookup.by.map((each) => each.field as ServiceField), lookup.returns as ServiceField];
+    const by = lookup.by.map((each) => each.field as ServiceField);
+    const read = [lookup.returns, ...lookup.whereNull] as ServiceField[];
     this.fields[f] = field;
-    this.lookups.set(f, new Finder(this.shape.service, this.spool, lookup.table as ServiceTable, by, [returns]));
+    this.lookups.set(f, new Finder(this.shape.service, this.spool, lookup.table as ServiceTable, by, read));
   }
 
   /** A staged row has its lookups' inputs after its values, and for a ref the line that has the other record. */
@@ -217,19 +219,19 @@ export class Rows {
   }
 
   #lookedUp(slot: Slot, f: number, values: Value[]): string | null | Complaint {
-    const { table, by, returns, default: fallback } = slot.lookup as NonNullable<Slot['lookup']>;
+    const lookup = slot.lookup as Lookup;
+    const { by, whereNull, returns, default: fallback } = lookup;
     const inputs = this.#inputsOf(slot, values);
     const finder = this.lookups.get(f);
     if (!finder && inputs) return at(inputs, 0);
-    const [found, other] = (inputs && finder?.get(inputs)) ?? [];
+    const hasNulls = (stored: Stored) =>
+      (whereNull as ServiceField[]).every(({ api, empty }) => (stored[api] ?? empty) === empty);
+    const [found, other] = (inputs && finder?.get(inputs).filter(hasNulls)) ?? [];
     const obstacle = inputs && finder?.obstacle(inputs);
     if (found && !other) return found[(returns as ServiceField).api] ?? null;
     if (!found && !obstacle && fallback !== undefined) return fallback;
     const asked = inputs?.map(quoted).join(', ') ?? 'A blank';
-    const start = `${by.length > 1 ? `(${asked})` : asked} is the ${by.map(({ field }) => field.name).join(', ')} of`;
-    const message = other
-      ? `${start} several records of ${table.name}. Look it up by fields that tell them apart`
-      : `${start} no record of ${table.name}. Add that record first, or correct the value`;
+    const message = lookupMessage(lookup, by.length > 1 ? `(${asked})` : asked, other ? 'several' : 'none');
     return { column: by[0]?.column, value: inputs?.[0] ?? '', message: obstacle ?? message };
   }
 

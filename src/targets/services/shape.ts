@@ -55,7 +55,7 @@ export class Shape {
     const mayShare = this.slots.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
     const standsAlone = records.length === 1 && !groupOf && !mayShare;
     for (const slot of this.reads || !standsAlone ? [] : others) {
-      if (slot.lookup && slot.lookup.default === undefined)
+      if (slot.lookup && slot.lookup.default === undefined && slot.lookup.whereNull.length === 0)
         slot.parent = service.parentField?.(slot.field, slot.lookup);
     }
     const refs = records.flatMap(({ fields }) => fields.flatMap(({ ref }) => (ref?.record === position ? ref : [])));

@@ -94,10 +94,12 @@ export class ServiceTarget implements Target {
       bulk: bulk && service.jobs && jobless && `${jobless}. Set "bulk: false" on this record`,
       fields: lookups
         .map(({ table: other, by }) =>
-          service.findObstacle?.(
-            other as ServiceTable,
-            by.map(({ field }) => field as ServiceField),
-          ),
+          by.length === 0
+            ? `${this.#name} cannot be searched by nulls alone. Add a field with a value to "by"`
+            : service.findObstacle?.(
+                other as ServiceTable,
+                by.map(({ field }) => field as ServiceField),
+              ),
         )
         .find(Boolean),
     };

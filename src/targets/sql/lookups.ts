@@ -1,3 +1,4 @@
+import { lookupMessage } from '../lookup-message.js';
 import type { Lookup } from '../target.js';
 import { type Context, Court } from './court.js';
 import { askOf } from './intake.js';
@@ -17,17 +18,15 @@ export interface Answers {
   join(s: string, a: string): string;
 }
 
-/** True where the record `t` has a row's inputs. */
-export const isLookedUp = (inputs: Slot[], row: string) =>
-  all(...inputs.map(({ name, column }) => `${column.tidy?.(`t.${column.sql}`) ?? `t.${column.sql}`} = ${row}.${name}`));
+/** True where the record `t` has a row's inputs, and null where the lookup asks for it. */
+export const isLookedUp = ({ whereNull }: Lookup, inputs: Slot[], row: string) =>
+  all(
+    ...inputs.map(({ name, column }) => `${column.tidy?.(`t.${column.sql}`) ?? `t.${column.sql}`} = ${row}.${name}`),
+    ...whereNull.map((field) => `t.${(field as Column).sql} IS NULL`),
+  );
 
-export function lookupCharge(inputs: Slot[], { name }: SqlTable, found: 'none' | 'several'): Charge {
-  const by = inputs.map((input) => input.column.name).join(', ');
-  const complaint =
-    found === 'none'
-      ? `no record of ${name}. Add that record first, or correct the value`
-      : `several records of ${name}. Look it up by fields that tell them apart`;
-  return { slots: inputs, message: (values) => `${values} is the ${by} of ${complaint}` };
+export function lookupCharge(lookup: Lookup, inputs: Slot[], found: 'none' | 'several'): Charge {
+  return { slots: inputs, message: (values) => lookupMessage(lookup, values, found) };
 }
 
 /** Looks each distinct input up once, and fails the rows that find several records, or none where there is no default. */
@@ -46,16 +45,15 @@ export async function lookUp(
 
   const wanted = await work.keep(
     'wanted',
-    `SELECT MIN(s.${LINE}) AS ${LINE}, ${collated('s')
-      .map((value, i) => `${value} AS ${inputs[i]?.name}`)
-      .join(', ')}
-     FROM ${rows.sql} s WHERE s.${askOf(slot)} IS NOT NULL GROUP BY ${collated('s').join(', ')}`,
+    `SELECT ${[`MIN(s.${LINE}) AS ${LINE}`, ...collated('s').map((value, i) => `${value} AS ${inputs[i]?.name}`)]}
+     FROM ${rows.sql} s WHERE s.${askOf(slot)} IS NOT NULL
+     GROUP BY ${inputs.length > 0 ? collated('s') : `s.${askOf(slot)}`}`,
     workColumns(inputs),
   );
   const found = await work.keep(
     'answers',
     `SELECT w.*, t.${column.sql} AS lading_value FROM ${wanted.sql} w
-     JOIN ${table.sql} t ON ${isLookedUp(inputs, 'w')}`,
+     JOIN ${table.sql} t ON ${isLookedUp(lookup, inputs, 'w')}`,
     workColumns(inputs),
   );
   const tally = await work.keep(
@@ -76,7 +74,7 @@ export async function lookUp(
        LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE} WHERE s.${askOf(slot)} IS NOT NULL AND ${condition}`,
       [],
     );
-    await new Court(context, rows).among(`SELECT ${LINE} FROM ${charged.sql}`, lookupCharge(inputs, table, found));
+    await new Court(context, rows).among(`SELECT ${LINE} FROM ${charged.sql}`, lookupCharge(lookup, inputs, found));
     await work.drop(charged);
   };
   if (none !== 0 && lookup.default === undefined) await charge(`n.${LINE} IS NULL`, 'none');

@@ -81,7 +81,7 @@ function notNullRules(shape: Shape, is: Needs, partOfGroup: boolean): Rule[] {
 
 /** Against new records that "where" could never match, since each import would add them again. */
 function reachRules(shape: Shape, is: Needs): Rule[] {
-  const slots = shape.key.length > 0 ? shape.written('insert').filter(({ heading }) => heading !== undefined) : [];
+  const slots = shape.key.length > 0 ? shape.written('insert') : [];
   return slots.flatMap((slot) => {
     const [demanded, value] = [shape.demanded(slot.column), `c.${slot.name}`];
     if (demanded === undefined) return [];
@@ -91,6 +91,12 @@ function reachRules(shape: Shape, is: Needs): Rule[] {
     return { condition: all(is('insert'), shape.says(slot, 'c'), differs), charge: { slots: [slot], message } };
   });
 }
+
+export const outsideIndex = (index: string, slots: Slot[]): Charge => ({
+  slots,
+  message: (values) =>
+    `${slots.length > 0 ? `With ${values}, the` : 'The'} row would make a record outside the partial index ${index}, which the key can never match, so that each import would add it again. Correct the row, or use another key`,
+});
 
 export function rulesOf(shape: Shape, is: Needs, allow: readonly Operation[], partOfGroup = false): Rule[] {
   return [
@@ -139,7 +145,7 @@ async function checkFixedColumns(court: Court): Promise<void> {
 async function checkConstraints(court: Court, partOfGroup: boolean): Promise<void> {
   const { context, candidates } = court;
   const { shape, work } = context;
-  const { table } = shape;
+  const { table, partialIndex } = shape;
   const rules: { name: string; outlook: Outlook; broken: string; charge: (slots: Charge['slots']) => Charge }[] = [
     ...table.checks.map(({ name, sql, columns, complaint }) => ({
       name,
@@ -149,6 +155,12 @@ async function checkConstraints(court: Court, partOfGroup: boolean): Promise<voi
         slots,
         message: (values: string) => `${slots.length > 0 ? `With ${values}, the` : 'The'} row ${complaint}`,
       }),
+    })),
+    ...(partialIndex && !partOfGroup ? [partialIndex] : []).map(({ name, sql, columns }) => ({
+      name: `the partial index ${name}`,
+      outlook: new Outlook(columns, shape),
+      broken: all(shape.is('insert', 'p'), `${sql} IS NOT TRUE`),
+      charge: (slots: Charge['slots']) => outsideIndex(name, slots),
     })),
     ...table.parents
       .filter((link) => link.table !== table.sql && canBeFilled(link.own, shape))

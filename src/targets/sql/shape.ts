@@ -1,6 +1,6 @@
 import { at } from '../../lists.js';
 import type { MappedField, Operation, RecordSpec } from '../target.js';
-import { type Column, type SqlTable, type Unique, wholeColumns } from './schema.js';
+import { type Column, type Expression, type SqlTable, type Unique, wholeColumns } from './schema.js';
 import type { Dialect, WorkColumn } from './session.js';
 import { tokensOf } from './tokens.js';
 import { all, any, GROUP, integer, LINE } from './work.js';
@@ -71,6 +71,8 @@ export class Shape {
   readonly identity: { column: Column; name: string }[];
   /** Conditions on a stored record, without which it cannot match. */
   readonly narrowing: string | undefined;
+  /** The part of `narrowing` that comes from partial unique indexes on the key, and their names. */
+  readonly partialIndex: (Expression & { name: string }) | undefined;
   /** The unique constraints that matching by the key keeps by itself. */
   readonly keptByKey: Unique[];
   /** No key can match two stored records. */
@@ -122,7 +124,14 @@ export class Shape {
       const column = field as Column;
       return `${column.sql} ${value === null ? 'IS NULL' : `= ${dialect.literal(value, column)}`}`;
     });
-    if (partial.length > 0) conditions.push(any(partial.map((unique) => unique.condition?.sql ?? '')));
+    if (partial.length > 0) {
+      this.partialIndex = {
+        name: partial.map(({ name }) => name).join(', '),
+        sql: any(partial.map(({ condition }) => condition?.sql ?? '')),
+        columns: [...new Set(partial.flatMap(({ condition }) => condition?.columns ?? []))],
+      };
+      conditions.push(this.partialIndex.sql);
+    }
     this.narrowing = conditions.length > 0 ? all(...conditions) : undefined;
     this.keptByKey = index && spec.where.length === 0 && !this.urn ? [index] : [];
 

@@ -35,6 +35,9 @@ export function insertion(
   const id = counterSlot(shape);
   const valueFor = (slot: Slot) =>
     adapt(slot, slot === id ? `c.${slot.name}` : (shape.inserted(slot.column, 'c', true) ?? 'NULL'));
+  // A field that only updates write still gets the value that `where` asks for, or the key would not find the record.
+  const demanded = shape.slots.filter((slot) => slot.on === 'update' && shape.demanded(slot.column) !== undefined);
+  const written = [...new Set([...slots, ...demanded])];
   // MariaDB refuses to leave out a column that has no default, even one that a trigger is about to fill.
   const forTrigger = table.fields.filter(
     (column) =>
@@ -44,8 +47,8 @@ export function insertion(
       !column.generatedId &&
       !shape.inserted(column, 'c', true),
   );
-  const columns = [...slots.map(({ column }) => column), ...forTrigger].map(({ sql }) => sql);
-  const values = [...slots.map(valueFor), ...forTrigger.map(() => 'NULL')];
+  const columns = [...written.map(({ column }) => column), ...forTrigger].map(({ sql }) => sql);
+  const values = [...written.map(valueFor), ...forTrigger.map(() => 'NULL')];
   if (columns.length === 0) return undefined;
   return `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${columns.join(', ')}) ${dialect.overrideClause}
     SELECT ${values.join(', ')} FROM ${from}`;

@@ -2,6 +2,7 @@ import { at } from '../../../lists.js';
 import { readerFor } from '../../../values/readers.js';
 import { Misfit } from '../../../values/types.js';
 import { RowRefused } from '../../rows.js';
+import type { Lookup } from '../../target.js';
 import { copies, misfitAnswer, nullAnswer } from '../derive.js';
 import { askOf, type Intake } from '../intake.js';
 import { isLookedUp, lookupCharge } from '../lookups.js';
@@ -15,6 +16,12 @@ import type { Routine, SqlTransactions } from './transactions.js';
 
 /** Gives the record that a line made or matched for the job's record at a position. */
 export type Parents = (position: number, line: number) => Found | undefined;
+
+/** True where the outer join of a lookup found a record `t`. With no inputs, that record may be null in every column. */
+function isFound(lookup: Lookup, [input]: Slot[]): string {
+  if (input) return `t.${input.column.sql} IS NOT NULL`;
+  return `EXISTS (SELECT 1 FROM ${(lookup.table as SqlTable).sql} t WHERE ${isLookedUp(lookup, [], 'c')})`;
+}
 
 /** Finds the values that one row takes from other records and tables, as those are when its turn comes. */
 export class RowAnswers {
@@ -32,8 +39,8 @@ export class RowAnswers {
       const reading = new Reading(shape.dialect, [column], [column]);
       const asked = `c.${askOf(slot)}`;
       const from = lookup
-        ? `${reading.select([asked, `CASE WHEN t.${inputs[0]?.column.sql} IS NOT NULL THEN 1 END`])} FROM ${table.sql} c
-           LEFT JOIN ${(lookup.table as SqlTable).sql} t ON ${isLookedUp(inputs, 'c')}`
+        ? `${reading.select([asked, `CASE WHEN ${isFound(lookup, inputs)} THEN 1 END`])} FROM ${table.sql} c
+           LEFT JOIN ${(lookup.table as SqlTable).sql} t ON ${isLookedUp(lookup, inputs, 'c')}`
         : `${asked} FROM ${table.sql} c`;
       const ask = transactions.routine((literal) => `SELECT ${from} WHERE c.${LINE} = ${literal(0)} LIMIT 2`);
       return { slot, inputs, column, reading, ask };
@@ -55,7 +62,7 @@ export class RowAnswers {
       if (asked === null) continue;
       const { ref, lookup } = shape.fieldOf(slot);
       if (lookup && (another || (!isMatched && lookup.default === undefined))) {
-        const charge = lookupCharge(inputs, lookup.table as SqlTable, another ? 'several' : 'none');
+        const charge = lookupCharge(lookup, inputs, another ? 'several' : 'none');
         throw await refusalFor(this.intake, line, charge);
       }
       const found = ref ? parents(ref.record, Number(asked)) : isMatched ? reading.of(row) : undefined;

@@ -112,6 +112,11 @@ export class Routines {
     };
   }
 
+  get insertGivesRows(): boolean {
+    return (this.readings.returned ?? this.#shape.partialIndex) !== undefined;
+  }
+
+  /** Where the key has a partial index, what it returns starts with a flag for whether the new record is in that. */
   insert(givesId: boolean): Routine {
     const shape = this.#shape;
     const { returned } = this.readings;
@@ -120,7 +125,8 @@ export class Routines {
       const insert =
         insertion(shape, slots, `${this.#row} WHERE ${this.#at(literal)}`) ??
         `INSERT INTO ${shape.table.sql} ${shape.dialect.defaultsClause}`;
-      return returned ? `${insert} RETURNING ${returned.select([], '')}` : insert;
+      const own = shape.partialIndex ? [flag(shape.partialIndex.sql)] : [];
+      return this.insertGivesRows ? `${insert} RETURNING ${returned?.select(own, '') ?? own}` : insert;
     });
   }
 

@@ -5,9 +5,11 @@ import type { Operation } from '../../target.js';
 import { ambiguous } from '../diff.js';
 import type { Intake } from '../intake.js';
 import { cannotTellIds } from '../links.js';
+import { Outlook } from '../projection.js';
 import { recordedIdentity } from '../recorder.js';
 import { Swallowed } from '../runs.js';
 import type { Column } from '../schema.js';
+import { outsideIndex } from '../screen.js';
 import type { Request, Row } from '../session.js';
 import type { Parents, RowAnswers } from './answers.js';
 import { refusalFor } from './blame.js';
@@ -119,10 +121,14 @@ export class Saver {
     const { transactions, readings, read } = routines;
     const { shape } = this.intake;
     await beforeInsert();
-    const requests: Request[] = [[await routines.insert(givesId)(String(line)), readings.returned !== undefined]];
+    const requests: Request[] = [[await routines.insert(givesId)(String(line)), routines.insertGivesRows]];
     if (isFoundByKey) requests.push([await read.byKey(String(line)), true]);
     const [inserted, byKey] = await transactions.send(requests, true);
     if (inserted?.count === 0 && !shape.table.reroutesInserts) throw new Swallowed();
+    if (shape.partialIndex && inserted?.rows[0]?.[0] === '0') {
+      const { name, columns } = shape.partialIndex;
+      throw await refusalFor(this.intake, line, outsideIndex(name, new Outlook(columns, shape).slots));
+    }
 
     const returned = inserted?.rows[0] && readings.returned?.of(inserted.rows[0]);
     let rows = byKey?.rows ?? [];
