@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { compileRegex } from '../regex.js';
 import { isDateFormat } from '../values/date-format.js';
 import { isTimeZone } from '../values/zones.js';
 
@@ -6,13 +7,10 @@ const name = z.string().min(1, 'must not be empty');
 const character = z.string().regex(/^[^\r\n]$/, 'must be one character');
 const position = z.int().min(1, 'must be 1 or more');
 
-function isPattern(source: string): boolean {
-  try {
-    return Boolean(new RegExp(source));
-  } catch {
-    return false;
-  }
-}
+const pattern = name.superRefine((source, context) => {
+  const regex = compileRegex(source, '');
+  if ('mistake' in regex) context.addIssue(regex.mistake);
+});
 
 const column = z.union(
   [
@@ -49,7 +47,7 @@ export const sourceSchema = z.strictObject({
     .optional()
     .describe("Names in order, in place of the header's. null skips one."),
   schema: name.optional().describe('The path of a schema.ini.'),
-  trailer: name.refine(isPattern, 'must be a regular expression').optional().describe('What the last line must match.'),
+  trailer: pattern.optional().describe('What the last line must match.'),
   sheet: z
     .union([name, position], "must be a sheet's name or position")
     .optional()

@@ -1,5 +1,6 @@
 // A last line that proves that the file came whole.
 import { BadFile } from '../problems.js';
+import { compileRegex } from '../regex.js';
 import { counted, quoted } from '../wording.js';
 import { reworked, rowsOf } from './batches.js';
 import { isBlank, type Lines } from './lines.js';
@@ -20,7 +21,9 @@ export async function findTrailer(name: string, lines: AsyncIterable<Lines>, pat
     if (found >= 0) last = { line: first + found, text: texts[found] ?? '' };
   }
   if (last.line === 0) throw isEmpty(name);
-  const match = new RegExp(pattern).exec(last.text);
+  const regex = compileRegex(pattern, '');
+  if ('mistake' in regex) throw new BadFile(`source.trailer ${regex.mistake}`);
+  const [match] = regex.matchAll(last.text);
   if (!match) throw new BadFile(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${REMEDY}`);
   const count = match.groups?.count;
   if (count !== undefined && !/^[\d,. ]+$/.test(count))
