@@ -49,7 +49,7 @@ describe('XSLT 1.0', () => {
     ['generate-id(a) = generate-id(b)', undefined],
     ['a/generate-id() = generate-id(b)', undefined],
     ["'round(a) != 1' ", undefined],
-    ['my:round(a) + round[1] + $floor', undefined],
+    ['my:round(a) | round[1] | $floor', undefined],
     ['round(a', undefined],
   ])('is put in other words only where they mean the same: %s', (xpath, better) => {
     expect(mended(xpath)).toBe(better ?? xpath);
@@ -132,7 +132,7 @@ describe('XSLT 1.0', () => {
     );
     const xml = '<r><m>1000000</m><id>012345678901234567890</id><c>0.1</c><c>0.2</c></r>';
     expect(await run(sheet(body), xml)).toBe(
-      '<o>1000000|#-12500000|0.00000015|1500000000000000000000000|012345678901234567890|0.30000000000000004|0|NaN</o>',
+      '<o>1000000|#-12500000|0.00000015|1500000000000000000000000|012345678901234567890|0.3|0|NaN</o>',
     );
   });
 

@@ -1,6 +1,7 @@
 // The thread that runs one stylesheet.
 import { parentPort, workerData } from 'node:worker_threads';
 import { codeOf, messageOf } from '../../problems.js';
+import { DecimalArithmetic } from './arithmetic.js';
 import { type Fault, type Job, type Outcome, OWN_URI } from './job.js';
 import { confinedSaxon, writeNumbersPlainly } from './saxon.js';
 
@@ -28,7 +29,8 @@ const PLACE = / on line (\d+) in \S*lading-stylesheet\.xsl/;
 
 async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
   let refused = false;
-  const saxon = confinedSaxon(stylesheet.text, () => {
+  const arithmetic = new DecimalArithmetic(`${xml} ${Object.values(parameters)}`);
+  const saxon = confinedSaxon(stylesheet.text, arithmetic, () => {
     refused = true;
   });
   if (stylesheet.firstVersion) writeNumbersPlainly(saxon);
@@ -40,7 +42,10 @@ async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
     };
     const result = saxon.XPath.evaluate(xml === undefined ? COMPILE : TRANSFORM, null, { params });
     // A stylesheet that carries on without the file that it wanted gives a result that only looks right.
-    return refused ? { kind: 'closed' } : { kind: 'done', xml: String(result ?? '') };
+    if (refused) return { kind: 'closed' };
+    const output = String(result ?? '');
+    arithmetic.checkOutput(output);
+    return arithmetic.tooLong ? { kind: 'digits', number: arithmetic.tooLong } : { kind: 'done', xml: output };
   } catch (error) {
     const fault = faultOf(error);
     if (refused || fault.message.includes('non-file resources')) return { kind: 'closed', line: fault.line };

@@ -23,5 +23,6 @@ export type Outcome =
   | { kind: 'done'; xml: string }
   | { kind: 'closed' | 'script'; line?: number }
   | { kind: 'recursion' | 'memory' | 'time' }
+  | { kind: 'digits'; number: string }
   | { kind: 'crash'; message: string }
   | Fault;

@@ -1,5 +1,6 @@
 // SaxonJS 2.7 gets some XPath 1.0 wrong, and says nothing. Such expressions are put in other words that mean the same.
-import { mapStretches, type Part, partsOf, written } from './xpath.js';
+import { withDecimalArithmetic } from './arithmetic-calls.js';
+import { isTest, mapStretches, type Part, partsOf, written, XS } from './xpath.js';
 
 /** The arguments that are numbers. Given a node there, Saxon reads NaN: format-number(Price, '0.00') is "NaN". */
 const NUMBER_ARGUMENTS = new Map([
@@ -12,35 +13,41 @@ const NUMBER_ARGUMENTS = new Map([
   ['round-half-to-even', [0]],
   ['subsequence', [1, 2]],
 ]);
-export const XS = 'Q{http://www.w3.org/2001/XMLSchema}';
 
-/** An expression or a pattern of XSLT 1.0. One that needs no mending is given back as it is. */
-export function mended(xpath: string): string {
+/** An expression that needs no mending is given back as it is. After XSLT 1.0, only arithmetic needs it. */
+export function mended(xpath: string, isFirstVersion = true): string {
   const parts = partsOf(xpath);
   if (!parts) return xpath;
   const before = written(parts);
-  const after = written(mendedParts(parts));
+  const after = written(mendedParts(parts, isFirstVersion));
   return after === before ? xpath : after;
 }
 
 /** An attribute's value with expressions in braces. */
-export function mendedTemplate(value: string): string {
+export function mendedTemplate(value: string, isFirstVersion: boolean): string {
   return value.replace(/\{\{|\{((?:"[^"]*"|'[^']*'|[^{}"'])*)\}/g, (whole, xpath?: string) =>
-    xpath === undefined ? whole : `{${mended(xpath)}}`,
+    xpath === undefined ? whole : `{${mended(xpath, isFirstVersion)}}`,
   );
 }
 
-function mendedParts(parts: Part[]): Part[] {
+function mendedParts(parts: Part[], isFirstVersion: boolean): Part[] {
   const deep = parts.map((part, i) => {
     if (!part.inner) return part;
+    // Saxon takes a predicate for a position only if it can tell its type, which the rewriting would hide.
+    if (!isFirstVersion && part.text === '[' && !isTest(part.inner)) return part;
     const called = part.text === '(' && parts[i - 2]?.text !== '=>' ? parts[i - 1]?.text : undefined;
-    const numbers = NUMBER_ARGUMENTS.get(called?.replace(/^fn:/, '') ?? '');
+    const numbers = isFirstVersion ? NUMBER_ARGUMENTS.get(called?.replace(/^fn:/, '') ?? '') : undefined;
     const asNumber = (argument: Part[], at: number) =>
       numbers?.includes(at) ? `number(${written(argument)})` : undefined;
-    return { ...part, inner: mapStretches(mendedParts(part.inner), ({ text }) => text === ',', asNumber) };
+    return {
+      ...part,
+      inner: mapStretches(mendedParts(part.inner, isFirstVersion), ({ text }) => text === ',', asNumber),
+    };
   });
+  const decimal = withDecimalArithmetic(deep, isFirstVersion);
+  if (!isFirstVersion) return decimal;
   return mapStretches(
-    deep,
+    decimal,
     ({ separates }) => separates,
     (operand) => inequality(operand) ?? identity(operand),
   );

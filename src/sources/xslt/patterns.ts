@@ -1,8 +1,8 @@
 // Saxon reads a match pattern by the rules of XPath 3 even in a 1.0 stylesheet, and takes an error there for "no match".
 // So `Row[not(Qty > 0)]` would pass over a blank Qty. Each predicate is moved to a function, where the 1.0 rules hold.
 // In any version it also loses count in `Row[not(position() = 1)]` and `Row[last() - 1]`, which the same move mends.
-import { mended, XS } from './mending.js';
-import { type Part, partsOf, written } from './xpath.js';
+import { mended } from './mending.js';
+import { isTest, type Part, partsOf, written, XS } from './xpath.js';
 
 /** A function's parameters are `$lading.node` and one for each of `context`, such as `$lading.position`. */
 export interface Predicate {
@@ -12,8 +12,6 @@ export interface Predicate {
 }
 
 const PLAIN = /^\s*[\p{L}\p{N}_@:./-]+\s*$/u;
-const YES_OR_NO = new Set(['=', '!=', '<', '<=', '>', '>=']);
-const TESTS = /^(?:not|boolean|contains|starts-with|key|normalize-space|string) \($/;
 
 /** `id` is unique in the stylesheet, and names the functions. */
 export function splitPattern(
@@ -45,14 +43,6 @@ function matchingPosition(xpath: string): string {
   return (
     `let $lading.value := (${xpath}) return if ($lading.value instance of ${XS}numeric) then $lading.value ` +
     'else if ($lading.value) then $lading.position else 0'
-  );
-}
-
-function isTest(parts: Part[]): boolean {
-  const shape = parts.map(({ text }) => text).join(' ');
-  return (
-    TESTS.test(shape) ||
-    parts.some(({ text, separates }) => YES_OR_NO.has(text) || (separates && /^(?:and|or)$/.test(text)))
   );
 }
 

@@ -17,10 +17,10 @@ export function revisedTag(source: string, tag: SaxesTagNS, id: number, firstVer
       functions = predicates.map((predicate) => declaration(predicate, tag)).join('');
       return pattern;
     }
-    if (!firstVersion) return value;
-    if (tag.uri !== XSL || !EXPRESSIONS.includes(name)) return name.startsWith('xmlns') ? value : mendedTemplate(value);
+    if (tag.uri !== XSL || !EXPRESSIONS.includes(name))
+      return name.startsWith('xmlns') ? value : mendedTemplate(value, firstVersion);
     // xsl:number too reads a node as NaN.
-    return name === 'value' ? `number(${mended(value)})` : mended(value);
+    return name === 'value' && firstVersion ? `number(${mended(value)})` : mended(value, firstVersion);
   };
   const revised = source.replace(ATTRIBUTE, (whole, name: string, equals: string, literal: string) => {
     const value = tag.attributes[name]?.value ?? '';

@@ -5,6 +5,7 @@ import { Stream } from 'node:stream';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { TextDecoder, TextEncoder } from 'node:util';
 import { compileFunction } from 'node:vm';
+import { type DecimalArithmetic, plainText } from './arithmetic.js';
 import { OWN_URI } from './job.js';
 
 /** The part of SaxonJS that is used here. It comes without types. */
@@ -19,7 +20,7 @@ export interface Saxon {
  * the HTTP client, the console, the process and the global object (which is where js: and ixsl: look). The process
  * around it cannot turn text into code, so there is no way back to the real ones.
  */
-export function confinedSaxon(stylesheet: string, onRefusal: () => void): Saxon {
+export function confinedSaxon(stylesheet: string, { calculate, sum }: DecimalArithmetic, onRefusal: () => void): Saxon {
   const refuse = () => {
     onRefusal();
     throw new Error('closed');
@@ -35,12 +36,13 @@ export function confinedSaxon(stylesheet: string, onRefusal: () => void): Saxon 
     url: { URL, fileURLToPath, pathToFileURL },
     util: { TextDecoder, TextEncoder },
   };
+  const functions = { ladingCalculate: calculate, ladingSum: sum };
   const module = { exports: {} };
   const scope = {
     module,
     require: (name: string) => modules[name],
-    global: {},
-    globalThis: {},
+    global: functions,
+    globalThis: functions,
     process: { env: {}, platform: 'linux', cwd: () => '/' },
     console: new Proxy({}, { get: () => () => {} }),
   };
@@ -52,10 +54,6 @@ export function confinedSaxon(stylesheet: string, onRefusal: () => void): Saxon 
 /** Saxon writes a million as 1.0E6 even in a 1.0 stylesheet, where the standard allows no exponent. */
 export function writeNumbersPlainly(saxon: Saxon): void {
   Object.getPrototypeOf(saxon.XS.double.fromNumber(0)).toString = function (this: { value: number }) {
-    const text = String(this.value);
-    const [, sign, first, rest = '', exponent] = /^(-?)(\d)(?:\.(\d+))?e([+-]\d+)$/.exec(text) ?? [];
-    if (exponent === undefined) return text;
-    const shift = Number(exponent);
-    return sign + (shift > 0 ? first + rest.padEnd(shift, '0') : `0.${'0'.repeat(-shift - 1)}${first}${rest}`);
+    return plainText(this.value);
   };
 }

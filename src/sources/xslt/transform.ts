@@ -68,6 +68,8 @@ function causeOf(outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): s
       return `The stylesheet asked for another document, but ${CLOSED}. ${OWN_TABLES}`;
     case 'script':
       return `The stylesheet called an extension, but ${NO_SCRIPTS}`;
+    case 'digits':
+      return `The stylesheet takes ${outcome.number} as a number, which has more digits than XPath keeps. Copy it as text, or compute with a formula in the template`;
     case 'recursion':
       return 'The stylesheet calls itself too deeply. Check that its recursion ends, or loop with xsl:for-each';
     case 'memory':

@@ -8,12 +8,16 @@ export interface Part {
   space: string;
   /** Whether it ends one operand of `and`, `or` or a list. */
   separates?: boolean;
+  /** Only after an operand is a sign or a word an operator between two. */
+  followsOperand?: boolean;
   inner?: Part[];
 }
 
+export const XS = 'Q{http://www.w3.org/2001/XMLSchema}';
+
 const NAME = String.raw`[\p{L}_][\p{L}\p{N}\p{M}_.·-]*`;
 const TOKEN = new RegExp(
-  String.raw`((?:\s|\(:.*?:\))*)("[^"]*"|'[^']*'|[\d.]+(?:[eE][+-]?\d+)?|\$?(?:Q\{[^}]*\}|${NAME}:)?${NAME}|${NAME}:\*|[!<>:]=|=>|::|\S)`,
+  String.raw`((?:\s|\(:.*?:\))*)("[^"]*"|'[^']*'|[\d.]+(?:[eE][+-]?\d+)?|\$?(?:Q\{[^}]*\}|${NAME}:)?${NAME}|${NAME}:\*|\*:${NAME}|[!<>:]=|=>|::|\|\||\S)`,
   'gsu',
 );
 const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
@@ -32,7 +36,12 @@ export function partsOf(xpath: string): Part[] | undefined {
     }
     // An element may be called `or`. As in XPath, a word or a star is an operator only after an operand.
     const word = /^[\p{L}_*]/u.test(text);
-    const part: Part = { text, space, separates: [',', ':='].includes(text) || (afterOperand && SEPARATORS.has(text)) };
+    const part: Part = {
+      text,
+      space,
+      followsOperand: afterOperand,
+      separates: [',', ':='].includes(text) || (afterOperand && SEPARATORS.has(text)),
+    };
     (open.at(-1)?.inner ?? top).push(part);
     afterOperand = word ? !afterOperand || text.endsWith(':*') : /^["'\d.$]/.test(text);
     if (/^[([{]$/.test(text)) open.push(Object.assign(part, { inner: [] }));
@@ -64,4 +73,19 @@ export function mapStretches(
     index++;
   }
   return result;
+}
+
+const YES_OR_NO = new Set(['=', '!=', '<', '<=', '>', '>=', 'eq', 'ne', 'lt', 'le', 'gt', 'ge']);
+const TESTS = /^(?:not|boolean|contains|starts-with|key|normalize-space|string) \($/;
+
+/** Whether a predicate is plainly true or false, and so is no position. */
+export function isTest(parts: Part[]): boolean {
+  const shape = parts.map(({ text }) => text).join(' ');
+  return (
+    TESTS.test(shape) ||
+    parts.some(
+      ({ text, separates, followsOperand }) =>
+        (followsOperand && YES_OR_NO.has(text)) || (separates && /^(?:and|or)$/.test(text)),
+    )
+  );
 }
