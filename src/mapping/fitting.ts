@@ -14,6 +14,7 @@ import type { Nesting } from './nesting.js';
 import type { Recipe } from './recipe.js';
 import { Sheet, type SheetColumn } from './sheet.js';
 import { StagedCells } from './staged-cells.js';
+import { stagingReads } from './staging-reads.js';
 
 /** A recipe with a file's columns. Making one throws a `BadFile` if they do not fit. */
 export class Fitting {
@@ -30,6 +31,7 @@ export class Fitting {
   readonly #nesting: Nesting | undefined;
   readonly #warnings: Problem[];
   readonly #stagedCells: StagedCells;
+  #isRead: ((heading: string) => boolean) | undefined;
 
   constructor(
     readonly recipe: Recipe,
@@ -109,11 +111,8 @@ export class Fitting {
   screened(batch: RowBatch): RowBatch {
     const { sheet, recipe } = this;
     if (!recipe.usesStaging || !sheet.source.hasErrors) return batch;
-    const sql = JSON.stringify(recipe.template.statements).toLowerCase();
-    const takesAll = /(?:select\s|\.)\s*\*/.test(sql);
-    const read = this.staged.filter(
-      (column) => !sheet.used.has(column) && (takesAll || sql.includes(column.heading.toLowerCase())),
-    );
+    this.#isRead ??= stagingReads(recipe.script);
+    const read = this.staged.filter((column) => !sheet.used.has(column) && this.#isRead?.(column.heading));
     const strays = new Map<number, Stray>();
     sheet.failErrors(read, batch.cells, batch.lines.length, (row, failure) => {
       if (!strays.has(row)) strays.set(row, { ...failure, line: at(batch.lines, row), cells: cellsOf(batch, row) });
