@@ -19,6 +19,8 @@ export interface Variable {
   at(path: string): Getter;
   /** Its fields, where they are known before it runs. */
   names?: string[];
+  /** The fields of what is at a path in it, for a wildcard. Nothing means that it may have any. It throws if they are not known. */
+  namesAt?(path: string): string[] | undefined;
   /** It may have any field, and one that it lacks is blank. */
   isOpen?: boolean;
   fieldAt?(path: string): Field | undefined;
@@ -71,11 +73,16 @@ export class Scope {
     return this.innermost === undefined ? undefined : this.variables.get(this.innermost)?.title;
   }
 
-  /** Every field that is known by name, as a step would write it. Open data is taken to have those that are `wanted`. */
-  names(wanted: string[]): string[] {
-    return [...this.variables].flatMap(([name, { names = [], isOpen }]) =>
-      (isOpen ? wanted : names).map((field) => `${name}.${field}`),
-    );
+  /** The fields that a wildcard such as `a.*` can take, as a step would write them. Open data is taken to have those that are `wanted`. */
+  namesFor(wildcard: string, wanted: string[]): string[] {
+    const [name, ...path] = wildcard.slice(0, wildcard.indexOf('*')).split('.').slice(0, -1);
+    if (name === undefined) {
+      return [...this.variables].flatMap(([record, { names = [], isOpen }]) =>
+        (isOpen ? wanted : names).map((field) => `${record}.${field}`),
+      );
+    }
+    const names = this.#variable(wildcard).namesAt?.(path.join('.')) ?? wanted;
+    return names.map((field) => [name, ...path, field].join('.'));
   }
 
   fieldAt(reference: string): Field | undefined {
@@ -88,9 +95,13 @@ export class Scope {
   }
 
   at(reference: string): Getter {
+    return this.#variable(reference).at(reference.split('.').slice(1).join('.'));
+  }
+
+  #variable(reference: string): Variable {
     const [name = '', ...path] = reference.split('.');
     const variable = this.variables.get(name);
-    if (variable) return variable.at(path.join('.'));
+    if (variable) return variable;
     const other = this.others.get(name);
     const remedy = other
       ? ` ${quoted(name)} is ${other}, not a record.`

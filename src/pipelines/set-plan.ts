@@ -1,15 +1,15 @@
 // A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
 
 import { at } from '../lists.js';
-import { findField, planRecords } from '../mapping/blueprint.js';
-import { feedsOf } from '../mapping/feeds.js';
+import { findField, planRecords, type RecordPlan } from '../mapping/blueprint.js';
+import { type Feed, feedsOf } from '../mapping/feeds.js';
 import { Fitting } from '../mapping/fitting.js';
 import { recipeOf } from '../mapping/recipe.js';
 import { Sheet } from '../mapping/sheet.js';
 import { Findings, Stop } from '../problems.js';
 import type { Field } from '../targets/target.js';
 import type { LoadedTemplate } from '../template/load.js';
-import type { FieldTemplate, RecordTemplate } from '../template/schema.js';
+import type { FieldTemplate, RecordTemplate, Template } from '../template/schema.js';
 import type { Cell } from '../values/typed.js';
 import { cellFor, readAlone, required } from './cells.js';
 import type { Site } from './connections.js';
@@ -111,26 +111,23 @@ export class SetPlan {
       });
     }
     for (const { lookup } of plan.fields) if (lookup) this.needs.add(lookup.table.id);
-    const sheet = new Sheet(
-      {
-        headings: scope.names(
-          table.fields.filter((field) => this.allowed?.includes(field) ?? true).map(({ name }) => name),
-        ),
-      },
-      { template: value, parameters: [], matrix: undefined },
-    );
-    // Another table's id means nothing here, unless records are matched by it.
-    const isForeignId = (field: Field) =>
-      field.generatedId && this.writing.key?.every((name) => findField(name, table.fields, table.name, {}) !== field);
-    const matched = feedsOf({ ...plan, fields: [] }, sheet).filter(
-      ({ field }) =>
-        !plan.fields.some((other) => other.field === field) && (this.allowed?.includes(field) ?? !isForeignId(field)),
-    );
-    if (sheet.faults.length > 0) throw new Stop(sheet.faults.map(({ message }) => ({ message })));
-    for (const { field, column, on, required } of matched)
-      this.#feed(adder, field, { from: column, on, required }, context);
+    const taken = new Set<string | undefined>();
+    for (const wildcard of plan.wildcards) {
+      await context.attempt(['fields', wildcard.fields], () => {
+        for (const { field, column, on, required } of this.#matches(
+          { ...plan, wildcards: [wildcard] },
+          value,
+          context,
+        )) {
+          if (adder.origins.has(field) || taken.has(column) || plan.fields.some((other) => other.field === field))
+            continue;
+          taken.add(column);
+          this.#feed(adder, field, { from: column, on, required }, context);
+        }
+      });
+    }
     adder.isMatched = true;
-    if (adder.cells.size === 0 && named.length === 0)
+    if (adder.cells.size === 0 && named.length === 0 && findings.errors.length === known)
       throw new Stop(`No field in scope is named like one of ${table.name}. List them under "fields"`);
     return adder;
   }
@@ -168,6 +165,20 @@ export class SetPlan {
         warn(`Nothing feeds ${site.table.name}.${field.name}, which must have a value, so every new record will fail`);
       else if (this.allowed?.includes(field)) warn(`No step adds the field ${field.name}`);
     }
+  }
+
+  /** The fields that a plan's wildcards would feed. */
+  #matches(plan: RecordPlan, template: Template, { scope }: Context): Feed[] {
+    const { fields, name } = this.site.table;
+    const key = this.writing.key?.map((each) => findField(each, fields, name, {})) ?? [];
+    // Another table's id means nothing here, unless the step says that records are matched by it.
+    const wanted = this.allowed ?? fields.filter((field) => !field.generatedId || key.includes(field));
+    const names = wanted.map((field) => field.name);
+    const headings = plan.wildcards.flatMap(({ columns }) => scope.namesFor(columns, names));
+    const sheet = new Sheet({ headings }, { template, parameters: [], matrix: undefined });
+    const feeds = feedsOf({ ...plan, fields: [] }, sheet);
+    if (sheet.faults.length > 0) throw new Stop(sheet.faults.map(({ message }) => ({ message })));
+    return feeds.filter(({ field }) => wanted.includes(field));
   }
 
   #feed(adder: Adder, field: Field, written: FieldTemplate, context: Context, by?: { field: Field }[]): void {

@@ -24,6 +24,8 @@ export interface Parent {
   shape: Shape & { site: Site };
 }
 
+const UNKNOWN_COLUMNS = "A query's columns are not known before it runs. Name each one";
+
 type Reader = (record: FoundRecord | undefined) => Data;
 
 /** Their names, and the labels that no name is like. */
@@ -99,6 +101,7 @@ export class Shape {
         }
       },
       names: table && namesOf(table.fields),
+      namesAt: (path) => this.#namesAt(path),
       fieldAt: (path) => this.#fieldAt(path),
       title: (frame) => {
         const cells = get(frame)?.cells ?? [];
@@ -107,6 +110,18 @@ export class Shape {
         return title;
       },
     };
+  }
+
+  #namesAt(path: string): string[] | undefined {
+    if (!this.site) throw new Stop(UNKNOWN_COLUMNS);
+    if (path === '') return namesOf(this.site.table.fields);
+    const [first = '', ...rest] = path.split('.');
+    const shortcut = this.shortcuts.get(first);
+    if (shortcut) return this.#namesAt([shortcut, ...rest].join('.'));
+    const parent = this.parents.find(({ name }) => name === first);
+    if (parent) return parent.shape.#namesAt(rest.join('.'));
+    if (this.fieldOf(first).type.kind === 'json') return undefined;
+    throw new Stop(`${quoted(first)} is a field, so a wildcard finds nothing in it. Follow it under "parents"`);
   }
 
   #fieldAt(path: string): Field | undefined {
@@ -121,7 +136,7 @@ export class Shape {
   }
 
   #whole(): Reader {
-    if (!this.site) throw new Stop("A query's columns are not known before it runs. Name each one");
+    if (!this.site) throw new Stop(UNKNOWN_COLUMNS);
     const names = [...this.site.table.fields, ...this.parents].map(({ name }) => name);
     const readers = names.map((name) => [name, this.readerOf(name)] as const);
     return (record) => (record ? new Map(readers.map(([name, read]) => [name, read(record)])) : null);

@@ -60,7 +60,7 @@ on(ALL, 'values are copied exactly, and null clears', async (t) => {
   await t.sql(`CREATE TABLE a (${columns}); CREATE TABLE b (${columns});
     INSERT INTO a VALUES (9007199254740993, 1.234, '007', '2025-03-09 02:30:00', true), (1, NULL, NULL, NULL, NULL);
     INSERT INTO b VALUES (1, 5, 'old', '2020-01-01 00:00:00', false)`);
-  expect((await run(t, over('a', {}, { upsert: { table: 'b' } }))).records).toEqual({ b: counts(1, 1) });
+  expect((await run(t, over('a', {}, { upsert: { table: 'b', key: ['id'] } }))).records).toEqual({ b: counts(1, 1) });
   expect(await t.rows('SELECT * FROM b ORDER BY id')).toEqual(await t.rows('SELECT * FROM a ORDER BY id'));
   await run(t, [{ upsert: { table: 'b', fields: { id: 'trigger.id', n: 'trigger.n' } } }], {
     input: '{"id": 9007199254740993, "n": 2.345}',

@@ -39,7 +39,7 @@ on(ALL, 'onError gives the same at any batch size, and in a set', async (t) => {
 on('sqlite', "a stop keeps the other steps' writes for earlier records, and no later step runs", async (t) => {
   await tables(t, 10);
   const after = { upsert: { table: 'c', fields: { id: { value: 99 } } } };
-  await run(t, [...over('a', {}, upsert({ onError: 'stop' }), { upsert: { table: 'c' } }), after]);
+  await run(t, [...over('a', {}, upsert({ onError: 'stop' }), { upsert: { table: 'c', key: ['id'] } }), after]);
   expect([await ids(t), await ids(t, 'c')]).toEqual(['1,2,3,4', '1,2,3,4']);
 });
 
@@ -67,7 +67,7 @@ on('sqlite', 'an add that stops leaves its set uncommitted, and says so', async 
 on('sqlite', 'a record whose condition fails goes no further, and the next does', async (t) => {
   await tables(t, 3);
   const branch = when('1 / ({r.n} - 2) > 0', [upsert()], [upsert({ fields: { id: { formula: '-{r.id}' } } })]);
-  expect((await run(t, over('a', {}, branch, { upsert: { table: 'c' } }))).errors).toMatchObject([
+  expect((await run(t, over('a', {}, branch, { upsert: { table: 'c', key: ['id'] } }))).errors).toMatchObject([
     { record: 'a id=2' },
   ]);
   expect([await ids(t), await ids(t, 'c')]).toEqual(['-1,3', '1,3']);
@@ -119,7 +119,7 @@ on(ALL, 'a batch waits for the batch that its foreign key or lookup needs', asyn
   await tables(t, 5);
   await t.sql('CREATE TABLE d (id integer PRIMARY KEY, c_id integer)');
   const child = { table: 'd', batch: 2, fields: { id: 'r.id', c_id: { lookup: { table: 'c', by: { n: 'r.n' } } } } };
-  expect((await run(t, over('a', {}, { upsert: { table: 'c' } }, { upsert: child }))).errors).toEqual([]);
+  expect((await run(t, over('a', {}, { upsert: { table: 'c', key: ['id'] } }, { upsert: child }))).errors).toEqual([]);
   await t.has('SELECT count(*) FROM d WHERE id = c_id', '5');
 });
 
@@ -224,7 +224,7 @@ const items = (...steps: object[]) => [{ each: { of: 'trigger.items', as: 'r', s
 
 on('sqlite', 'of two steps that write one record, the later write wins, and other records stay batched', async (t) => {
   await tables(t, 1);
-  const put = { upsert: { table: 'c' } };
+  const put = { upsert: { table: 'c', key: ['id'] } };
   const steps = items(when('{r.n} < 100', [put], [put]));
   const input = (...pairs: number[][]) => ({ items: pairs.map(([id, n]) => ({ id, n })) });
   await run(t, steps, { input: input([1, 1], [1, 200], [1, 3], [2, 300], [2, 4], [2, 500]) });
@@ -242,7 +242,7 @@ on('sqlite', 'an ambiguous text fails its own record, whatever shares its batch'
       { id: 3, day: '03/04/2025' },
     ],
   };
-  expect((await run(t, items({ upsert: { table: 'd' } }), { input })).errors).toMatchObject([
+  expect((await run(t, items({ upsert: { table: 'd', key: ['id'] } }), { input })).errors).toMatchObject([
     { record: 'trigger.items item 1', ...said(/source.decimal/) },
     { record: 'trigger.items item 3', ...said(/source.dateFormat/) },
   ]);
@@ -252,11 +252,11 @@ on('sqlite', 'an ambiguous text fails its own record, whatever shares its batch'
 
 on('sqlite', 'a stop also holds back the later records of a step before it, and names a called record', async (t) => {
   await tables(t, 7);
-  write(t, 'inner', [{ upsert: { table: 'b', onError: 'stop', fields: { '*': 'trigger.*' } } }]);
+  write(t, 'inner', [{ upsert: { table: 'b', key: ['id'], onError: 'stop', fields: { '*': 'trigger.*' } } }]);
   for (const batch of [1, 6, 2000]) {
     const result = await run(
       t,
-      over('a', {}, { upsert: { table: 'c', batch } }, { call: { pipeline: 'inner', input: 'r' } }),
+      over('a', {}, { upsert: { table: 'c', key: ['id'], batch } }, { call: { pipeline: 'inner', input: 'r' } }),
     );
     expect(result.errors).toMatchObject([{ record: 'a id=5' }]);
     expect([await ids(t), await ids(t, 'c')]).toEqual(['1,2,3,4', '1,2,3,4,5']);
@@ -267,7 +267,9 @@ on('sqlite', 'a stop also holds back the later records of a step before it, and 
 on('sqlite', 'a plan counts a key once across batches', async (t) => {
   await tables(t, 1);
   const input = { items: [{ id: 1 }, { id: 2 }, { id: 1 }] };
-  expect((await run(t, items({ upsert: { table: 'c', batch: 2 } }), { input, plan: true })).records).toEqual({
+  expect(
+    (await run(t, items({ upsert: { table: 'c', key: ['id'], batch: 2 } }), { input, plan: true })).records,
+  ).toEqual({
     c: counts(2),
   });
 });
