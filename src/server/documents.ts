@@ -4,9 +4,9 @@ import { mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, wr
 import { basename, dirname, join } from 'node:path';
 import { messageOf, Stop } from '../problems.js';
 import { quoted } from '../wording.js';
-import { redact } from '../workspace/secrets.js';
 import { type Shelf, YAML } from '../workspace/shelf.js';
 import type { Workspace } from '../workspace/workspace.js';
+import { hidden, restored } from './hidden-secrets.js';
 import { nameIn } from './options.js';
 import { refuseReach } from './reach.js';
 import { Refusal, refuseAs } from './refusal.js';
@@ -17,28 +17,7 @@ const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/
 /** A file as a request may see it, with its secrets hidden. */
 type Read = { name: string; text: string; version: string };
 
-const hidden = (text: string) => text.split('\n').map(redact).join('\n');
 const versionOf = (text: string) => hashOf(hidden(text)).slice(0, 16);
-
-/** A line that comes back as it was shown, with a secret hidden, is saved as it was. */
-function restored(text: string, onDisk: string): string {
-  const originals = new Map<string, string[]>();
-  for (const line of onDisk.split('\n')) originals.set(redact(line), [...(originals.get(redact(line)) ?? []), line]);
-  const lines = text.split('\n');
-  const lost = new Refusal(
-    422,
-    'A line with a hidden secret (***) was changed, so the secret cannot be put back. Edit the file on the server',
-  );
-  const restore = (line: string, i: number) => {
-    const found = new Set(originals.get(line));
-    if (found.size === 1) return [...found][0];
-    const [same, all] = [lines.filter((each) => each === line).length, originals.get(line) ?? []];
-    if (found.size > 1 && same === all.length) return all[lines.slice(0, i).filter((each) => each === line).length];
-    if (found.size > 1 || (/:\*\*\*@|= ?\*\*\*/.test(line) && hidden(onDisk) !== onDisk)) throw lost;
-    return line;
-  };
-  return lines.map(restore).join('\n');
-}
 
 /** Its methods do not yield, so that no other request gets between the look at a version and the write. */
 export class Document {
