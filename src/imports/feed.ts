@@ -38,6 +38,8 @@ export class Feed {
   readonly #items: ItemLines | undefined;
   readonly #turns: Turns | undefined;
   #fraction = 0;
+  /** Of the rows read so far: how many have cells, and the first line that could not be read. */
+  readonly seen: { rows: number; unreadableLine?: number } = { rows: 0 };
 
   constructor(
     readonly source: Source,
@@ -108,6 +110,8 @@ export class Feed {
         ledger.read += lines.length;
         this.#fraction = read.fraction;
         batch.failures.forEach(ledger.setAside);
+        this.seen.rows += batch.lines.length;
+        this.seen.unreadableLine ??= batch.failures.find(({ skipped }) => !skipped)?.line;
         const rows = this.#items ? { ...batch, lines: this.#items.number(batch.lines) } : batch;
         const records = remaps
           ? undefined

@@ -26,7 +26,8 @@ export interface ScriptSetting {
   readScript(sql: string): ScriptStep[];
 }
 
-const namesStaging = ({ parts }: Statement) => parts.some((part) => typeof part !== 'string' && 'staging' in part);
+export const namesStaging = ({ parts }: Statement) =>
+  parts.some((part) => typeof part !== 'string' && 'staging' in part);
 
 export async function planScript(
   { template, binder, locate, readScript }: ScriptSetting,
@@ -78,7 +79,7 @@ export async function planScript(
         start: written.method,
         isQuery: false,
         writes: role === 'import',
-        deletes: false,
+        changesRecords: false,
         place,
       });
       // The method is given them all.

@@ -142,8 +142,10 @@ export interface Statement<Parameter = { value: string }> {
   isQuery: boolean;
   /** It may change the target itself, and not only temporary tables. */
   writes: boolean;
-  /** It may delete from the target. */
-  deletes: boolean;
+  /** It may update or delete the target's records, and not only add some. */
+  changesRecords: boolean;
+  /** It is a query that runs a function, which may write. */
+  callsFunction?: boolean;
   /** For a statement that is a method, in place of the parts. The run sets it. */
   call?(query: Query): Promise<ResultRow[] | undefined>;
 }
@@ -334,6 +336,8 @@ export interface Target {
   prepareMark(): Promise<void>;
   /** Leaves a mark that lasts only if the commit succeeds. Gives nothing if it cannot. */
   mark(id: string): Promise<string | undefined>;
+  /** Removes the mark after its commit. Call it only once the history has the outcome. It does not reject. */
+  clearMark?(): Promise<void>;
   /** Whether the commit that a mark belongs to succeeded, or nothing if the target cannot tell. */
   wasCommitted(mark: string): Promise<boolean | undefined>;
   /** The statements that make the target's `lading_*` tables. With `run`, they are also run. */

@@ -119,6 +119,10 @@ export const templateSchema = z
         preview: sql.describe('Runs under a plan. Its rows are the preview.'),
         import: sql.describe("Writes. Default: every record's merge, in order."),
         results: sql.describe('Runs last, before the commit. Its rows are the results.'),
+        allowPartialFile: z
+          .boolean()
+          .optional()
+          .describe('The statements that write are safe for a part of a file, such as a retry. Default: false.'),
       })
       .optional()
       .describe('SQL of your own, or methods.'),

@@ -172,6 +172,11 @@ export function GeneralTab() {
             description="Its rows are shown with the run."
             isCode
           />
+          <FlagSetting
+            path={['statements', 'allowPartialFile']}
+            label="Safe for a part of a file"
+            description="Lets statements write on a retry, a limit or an incomplete file. Leave it off if one removes or retires what the file lacks."
+          />
         </Inputs>
       </Section>
       <OnlyInYaml />

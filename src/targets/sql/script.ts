@@ -2,11 +2,13 @@ import { Stop } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import type { ScriptStep, WrittenStatement } from '../target.js';
 import type { Dialect } from './session.js';
+import { callsFunction, WriteDetector } from './statement-writes.js';
 import { tokensOf } from './tokens.js';
 
-function statementOf(tokens: string[], dialect: Dialect): WrittenStatement {
+function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector): WrittenStatement {
   const start = quoted(tokens.join('').trim().replace(/\s+/g, ' '));
-  const words = tokens.filter((token) => token.trim() !== '').map((token) => token.toUpperCase());
+  const written = tokens.filter((token) => token.trim() !== '');
+  const words = written.map((token) => token.toUpperCase());
   if (dialect.endsTransaction(words)) {
     throw new Stop(
       `${start} would commit or end the import's transaction, so it cannot be a statement. Run it before or after the import`,
@@ -23,19 +25,14 @@ function statementOf(tokens: string[], dialect: Dialect): WrittenStatement {
       `${token} means nothing here. A statement can have {Staging}, {Param.NAME}, {Merge.RECORD}, {FileName} and {Content}`,
     );
   });
-  const isTemporary = /^(?:UPDATE|DELETE FROM|INSERT INTO) \{STAGING\} (?:SET|WHERE|\(|$)|^(?:CREATE|DROP) TEMP/.test(
-    `${words.slice(0, 4).join(' ')} `,
-  );
-  const onlyReads =
-    /^(?:SELECT|WITH|VALUES|TABLE|SHOW|SET|\()$/.test(words[0] ?? '') &&
-    !words.some((word) => /^(?:INSERT|UPDATE|DELETE|MERGE|INTO)$/.test(word));
-  const writes = !isTemporary && !onlyReads;
+  const writes = detector.writesOf(written);
   return {
     parts,
     start,
     isQuery: words[0] === 'SELECT',
-    writes,
-    deletes: writes && (words.includes('DELETE') || words.includes('TRUNCATE')),
+    writes: writes !== 'nothing',
+    changesRecords: writes === 'changes',
+    callsFunction: callsFunction(words),
   };
 }
 
@@ -47,6 +44,7 @@ export function readScript(sql: string, dialect: Dialect): ScriptStep[] {
     }
   };
   const steps: ScriptStep[] = [];
+  const detector = new WriteDetector();
   let tokens: string[] = [];
   for (const token of [...tokensOf(sql, { ...dialect.syntax, placeholders: true }, onComment), ';']) {
     const merge = /^\{merge\.(.+)\}$/i.exec(token)?.[1];
@@ -54,7 +52,7 @@ export function readScript(sql: string, dialect: Dialect): ScriptStep[] {
       if (tokens.length > 0 || token.trim() !== '') tokens.push(token);
       continue;
     }
-    if (tokens.length > 0) steps.push(statementOf(tokens, dialect));
+    if (tokens.length > 0) steps.push(statementOf(tokens, dialect, detector));
     tokens = [];
     if (merge !== undefined) steps.push({ merge });
   }
