@@ -260,7 +260,7 @@ export class Run {
     this.#report('comparing');
     if (intent === 'plan') {
       const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
-      this.#tally.sumUp(fitting, outcome, 'preview');
+      this.#tally.sumUp(feed, outcome, 'preview');
       enforce();
       if (calls !== undefined) this.#tally.extras.calls = calls;
       this.#tally.extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
@@ -281,7 +281,7 @@ export class Run {
     const warnings = outcome.warnings.map((each) =>
       each.line && !each.file ? { ...each, line: feed.lineOf(each.line) } : each,
     );
-    this.#tally.sumUp(fitting, { ...outcome, warnings }, 'results');
+    this.#tally.sumUp(feed, { ...outcome, warnings }, 'results');
     if (stop) throw stop;
     enforce();
     await this.#commit(target, setup, written);
@@ -312,7 +312,7 @@ export class Run {
       },
     });
     this.#sent = { manifest, isRejects: feed.source.isRejects };
-    this.#tally.sumUp(feed.fitting, outcome, 'results');
+    this.#tally.sumUp(feed, outcome, 'results');
     if (stopped) throw stopped.stop;
     const result = this.#tally.finished(this.#target?.calls);
     await recording

@@ -1,9 +1,9 @@
 import { byRecord } from '../history/counts.js';
 import { at } from '../lists.js';
-import type { Fitting } from '../mapping/fitting.js';
 import type { Problem } from '../problems.js';
 import type { Outcome, RecordCounts } from '../targets/target.js';
 import { counted } from '../wording.js';
+import type { Feed } from './feed.js';
 import { Ledger } from './ledger.js';
 import { type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
 
@@ -24,11 +24,12 @@ export class Tally {
     for (const name of names) this.#counts.set(name, NOTHING);
   }
 
-  sumUp({ records }: Fitting, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
+  sumUp(feed: Feed, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
     if (rows) this.extras[rowsAs] = rows;
-    for (const [i, { repeats, ...counts }] of summaries.entries()) {
-      const { name } = at(records, i);
+    for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
+      const { name } = at(feed.fitting.records, i);
       this.#counts.set(name, counts);
+      this.warnings.push(...(disagreements?.warnings((line) => feed.lineOf(line)) ?? []));
       if (repeats === 0) continue;
       const rowsRepeat = `${counted(repeats, 'row')} ${repeats === 1 ? 'repeats' : 'repeat'}`;
       this.warnings.push({

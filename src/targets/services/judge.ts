@@ -31,7 +31,11 @@ function insertion(shape: Shape, group: Group, key: string[] | undefined): Decis
   const obstacle = key ? undefined : service.keyObstacle(table, []);
   if (obstacle) return about(obstacle);
 
-  const values = group.values.map((value, f) => (at(slots, f).on === 'update' ? undefined : value));
+  const values = group.values.map((value, f) => {
+    const { on, field } = at(slots, f);
+    if (on !== 'update') return value;
+    return shape.only || field.only === 'update' ? undefined : group.later?.[f];
+  });
   const early = slots.findIndex(({ field }, f) => field.only === 'update' && typeof values[f] === 'string');
   if (early >= 0) {
     const message = `${at(slots, early).field.name} cannot be set on a new record. Leave it blank, or add "on: update"`;

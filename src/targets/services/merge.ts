@@ -151,7 +151,10 @@ export class ServiceMerge implements Merge {
       ),
     );
     return {
-      summaries: this.#records.map(({ summary }) => summary),
+      summaries: this.#records.map(({ summary, shape, rows }) => ({
+        ...summary,
+        disagreements: shape.returns.length > 0 ? rows.disagreements() : undefined,
+      })),
       rows: undefined,
       warnings: [...unsent, ...warnings],
     };

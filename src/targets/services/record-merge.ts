@@ -117,7 +117,7 @@ export class RecordMerge {
       }
       await matches.fetch();
     }
-    for (const group of rows.groups()) {
+    for (const group of rows.groups(this.#failsAlone)) {
       const decision = this.#asBefore(group) ?? judge(shape, group, matches);
       if ('message' in decision) {
         this.fail(group, decision);
@@ -166,6 +166,16 @@ export class RecordMerge {
     const [json] = this.spool.one<[string]>(`SELECT stored FROM ${this.#links} WHERE line = ?`, line) ?? [];
     return json === undefined ? undefined : JSON.parse(json);
   }
+
+  /** No later row can fill in an `on: insert` field, so a first row that leaves a needed one blank is judged by itself. */
+  readonly #failsAlone = (first: Group): boolean => {
+    const { shape, matches } = this;
+    if (!shape.slots.some(({ on, field }, f) => on === 'insert' && field.needed && first.values[f] === undefined))
+      return false;
+    const decision = judge(shape, first, matches);
+    if ('message' in decision) this.fail(first, decision);
+    return 'message' in decision;
+  };
 
   async #heedHistory(): Promise<void> {
     const { job, shape, rows } = this;

@@ -5,18 +5,21 @@ import { at } from '../../lists.js';
 import { readerFor } from '../../values/readers.js';
 import { Misfit, type Reader, type Value } from '../../values/types.js';
 import { quoted } from '../../wording.js';
+import { Disagreements } from '../disagreements.js';
 import { lookupMessage } from '../lookup-message.js';
 import { ASKED, type Lookup, type RecordRows } from '../target.js';
 import { Finder } from './finder.js';
 import type { ServiceField, ServiceTable, Stored } from './service.js';
 import type { Complaint, Shape, Slot } from './shape.js';
 import { packed, type Spool, unpacked } from './spool.js';
-import { isStandIn, looseKey, tidied } from './values.js';
+import { isStandIn, looseKey, shown, tidied } from './values.js';
 
 /** The rows that make one record. */
 export interface Group {
   lines: number[];
   values: Value[];
+  /** What the rows after the first say. They would update a new record, so its `on: update` fields take these. */
+  later?: Value[];
   /** Above 0, an earlier group has this key in another case. It may be the same record, so it must be written first. */
   round: number;
 }
@@ -145,8 +148,8 @@ export class Rows {
     this.spool.run(`UPDATE ${this.#derived} SET said = ? WHERE line = ?`, said, line);
   }
 
-  /** In the order of their first rows. */
-  *groups(): Generator<Group> {
+  /** In the order of their first rows. `failsAlone` is asked of a row that would start a group of several, and may fail it. */
+  *groups(failsAlone: (first: Group) => boolean): Generator<Group> {
     const { spool, verdicts } = this;
     const [rows, repeats] = [this.#derived, this.#repeats];
     if (!this.#isFolded) {
@@ -161,23 +164,47 @@ export class Rows {
       `SELECT r.line, p.k, r.said FROM ${rows} r LEFT JOIN ${repeats} p ON p.k = r.k
        WHERE r.line > ? AND (p.k IS NULL OR p.first = r.line)`,
     )) {
-      if (k !== null) yield* this.#fold(k);
+      if (k !== null) yield* this.#fold(k, failsAlone);
       else if (!verdicts.has(line)) yield { lines: [line], values: unpack(said), round: 0 };
     }
   }
 
-  *#fold(k: string): Generator<Group> {
-    const unsure = this.shape.spec.key.filter((f) => at(this.fields, f).matching === 'unknown');
+  /** Gives nothing until `groups` has found the repeated keys. */
+  disagreements(): Disagreements | undefined {
+    if (!this.#isFolded) return undefined;
+    const found = new Disagreements(this.shape.spec);
+    for (const [, k] of this.spool.rows<[number, string]>(`SELECT rowid, k FROM ${this.#repeats} WHERE rowid > ?`)) {
+      for (const [line, values] of this.#withKey(k)) {
+        const said = found.positions.map((f) =>
+          values[f] === undefined || isStandIn(values[f]) ? values[f] : shown(at(this.fields, f), values[f]),
+        );
+        found.add(k, line, said);
+      }
+    }
+    return found;
+  }
+
+  *#withKey(k: string): Generator<[line: number, values: Value[]]> {
     const sql = `SELECT line, said FROM ${this.#derived} WHERE line > ? AND k = ?`;
+    for (const [line, said] of this.spool.rows<[number, string]>(sql, k))
+      if (!this.verdicts.has(line)) yield [line, unpack(said)];
+  }
+
+  *#fold(k: string, failsAlone: (first: Group) => boolean): Generator<Group> {
+    const unsure = this.shape.spec.key.filter((f) => at(this.fields, f).matching === 'unknown');
     let group: Group | undefined;
-    for (const [line, said] of this.spool.rows<[number, string]>(sql, k)) {
-      if (this.verdicts.has(line)) continue;
-      const values = unpack(said);
+    for (const [line, values] of this.#withKey(k)) {
       if (group && unsure.every((f) => group?.values[f] === values[f])) {
         group.lines.push(line);
-        for (const [f, value] of values.entries()) if (value !== undefined) group.values[f] = value;
+        group.later ??= [];
+        for (const [f, value] of values.entries()) {
+          if (value === undefined || at(this.shape.slots, f).on === 'insert') continue;
+          group.values[f] = value;
+          group.later[f] = value;
+        }
         continue;
       }
+      if (!group && failsAlone({ lines: [line], values, round: 0 })) continue;
       if (group) yield group;
       group = { lines: [line], values, round: group ? group.round + 1 : 0 };
     }

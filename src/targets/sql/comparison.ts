@@ -1,7 +1,9 @@
 import type { MergeJob, Operation, RecordSummary } from '../target.js';
 import { type Arrangement, arrange, kindOf } from './arrange.js';
+import { referredColumns } from './bonds.js';
 import type { Context } from './court.js';
 import { diff, Stored, takeRespelled } from './diff.js';
+import { findDisagreements } from './disagreements.js';
 import type { Intake } from './intake.js';
 import { skipOldNews } from './old-news.js';
 import type { Kind } from './ordering.js';
@@ -27,6 +29,8 @@ export class Comparison {
   #spared: WorkTable | undefined;
   /** How many of the failed lines have been withdrawn. */
   #heard = 0;
+  /** Other records refer to this one, so its key is expected to repeat. */
+  #isParent = false;
   /** Staged lines that have failed themselves and still stand for twins, each with the first of those. */
   readonly #moved = new Map<number, number>();
 
@@ -60,10 +64,13 @@ export class Comparison {
   }
 
   /** `onRound` hears of each time that failures send it round again. */
-  async settle({ allow, outdated }: MergeJob, alsoRead: Column[], onRound: () => void): Promise<void> {
+  async settle(job: MergeJob, alsoRead: Column[], onRound: () => void): Promise<void> {
     const { context } = this;
+    const { allow, outdated, records } = job;
+    const position = records.findIndex(({ name }) => name === context.shape.spec.name);
+    this.#isParent = referredColumns(position, job).length > 0;
     await this.withdraw();
-    context.repeats = await Repeats.takeFrom(this.stage, context);
+    context.repeats = await Repeats.takeFrom(this.stage, context, job);
     this.stored = await Stored.open(context, alsoRead);
     await this.stored?.failAmbiguous(this.stage.table);
     await this.withdraw();
@@ -71,13 +78,16 @@ export class Comparison {
     await this.withdraw();
 
     // Each row is first judged by itself, whether or not its key repeats.
-    const canServe = !context.repeats || context.shape.dialect.capabilities.restoresReinserts;
+    const { dialect, insertsUpdateFields } = context.shape;
+    const canServe = !context.repeats || (dialect.capabilities.restoresReinserts && !insertsUpdateFields);
     const marksRespelled = Boolean(this.stored && this.intake.keyList?.isWhole && !context.shape.keyIsLiteral);
     if (this.stored || !canServe) this.#changes = await this.#diff(this.stage.table, { marksRespelled });
     if (marksRespelled) this.respelled = await takeRespelled(context, this.changes);
+    await context.repeats?.blankUnwritten(this.changes, 'single');
     await screen(context, this.changes, allow);
     if (context.repeats) {
       const each = await this.#diff(context.repeats.rows, {});
+      await context.repeats.blankUnwritten(each, 'repeated');
       await screen(context, each, allow, true);
       await failTaken(context, each, this.changes);
       await context.work.drop(each);
@@ -125,12 +135,17 @@ export class Comparison {
       `SELECT COUNT(*), ${ofKind(0)}, ${ofKind(1)} FROM ${this.changes.sql} c`,
     );
     const { rows, groups } = (await repeats?.count()) ?? { rows: 0, groups: 0 };
+    const disagreements =
+      repeats && this.#isParent
+        ? await findDisagreements(work.session, shape, { rows: repeats.rows, isGrouped: true }, this.context.firstOf)
+        : undefined;
     return {
       summary: {
         inserted: total - update,
         updated: update,
         unchanged: this.intake.spared + this.stage.singles + groups - total,
-        repeats: this.intake.twins ? 0 : rows - groups,
+        repeats: this.#isParent ? 0 : rows - groups,
+        disagreements,
       },
       kinds: { update, insert, insertDrawingId: total - update - insert },
     };
@@ -167,6 +182,7 @@ export class Comparison {
     const folded = await context.repeats?.fold();
     if (!folded) return;
     const candidates = await this.#diff(folded, { grouped: true });
+    await context.repeats?.blankUnwritten(candidates, 'folded');
     await screen(context, candidates, allow);
     const names = namesOf(context.shape.candidateColumns);
     await context.work.session.run(`INSERT INTO ${this.changes.sql} (${names}) SELECT ${names} FROM ${candidates.sql}`);

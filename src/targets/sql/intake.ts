@@ -64,7 +64,8 @@ export class Intake {
       [...this.#knownKey, ...this.#parentsInKey.keys()].map(({ column }) => column),
       shape.keyComparesAsColumns && !urn,
     );
-    this.twins = isParent ? new Twins() : undefined;
+    // A row that repeats a new parent is the first to write its `on: update` fields, so it has to be staged.
+    this.twins = isParent && !slots.some(({ on }) => on === 'update') ? new Twins() : undefined;
   }
 
   get table(): WorkTable {

@@ -1,16 +1,23 @@
 import { append } from '../../lists.js';
+import type { MergeJob } from '../target.js';
 import type { Context } from './court.js';
 import { numbers, type Row, type Session } from './session.js';
-import { namesOf, type Shape, workColumns } from './shape.js';
+import { namesOf, type Shape, type Slot, workColumns } from './shape.js';
 import { AGAIN, type Stage } from './stage.js';
 import type { Charge, Fail } from './verdicts.js';
 import { all, any, GROUP, integer, LINE, type WorkTable, type WorkTables } from './work.js';
+
+const bitsOf = (slots: Slot[], mask: string) =>
+  slots.reduce((bits, slot) => bits | (slot.mask === mask ? slot.bit : 0), 0);
 
 /** The rows whose key comes more than once. They are kept apart, so that a group can be folded again when one fails. */
 export class Repeats {
   /** Groups that have to be folded, again or for the first time. */
   #stale: Set<number> | 'all' = 'all';
   readonly #session: Session;
+  /** A new record is as if its first row had inserted it and the others updated it. These fields tell the two apart. */
+  readonly #fromFirstRow: Slot[];
+  readonly #fromLaterRows: Slot[];
 
   private constructor(
     readonly rows: WorkTable,
@@ -18,12 +25,19 @@ export class Repeats {
     readonly keys: WorkTable,
     readonly shape: Shape,
     readonly work: WorkTables,
+    { allow, isByRow }: MergeJob,
   ) {
     this.#session = work.session;
+    // In rows mode the first row inserts, and a matched record keeps its key as it is spelled.
+    this.#fromFirstRow = shape.slots.filter((slot) => slot.on === 'insert' || (isByRow && shape.key.includes(slot)));
+    this.#fromLaterRows = allow.includes('update') ? shape.written('update').filter(({ on }) => on === 'update') : [];
+    for (const { seen } of this.#fromLaterRows) seen.blank = true;
+    shape.insertsUpdateFields = this.#fromLaterRows.length > 0;
   }
 
   /** Moves the rows with repeated keys out of the stage, if there are any. */
-  static async takeFrom(stage: Stage, { shape, work }: Context): Promise<Repeats | undefined> {
+  static async takeFrom(stage: Stage, { shape, work }: Context, job: MergeJob): Promise<Repeats | undefined> {
+    shape.insertsUpdateFields = false;
     if (stage.repeats === 'none') return undefined;
     const { grouping } = shape;
     const key = shape.groupOf('s');
@@ -47,7 +61,7 @@ export class Repeats {
     await work.index(rows, [GROUP, LINE]);
     await work.analyze(rows, [GROUP, LINE, ...shape.grouping.map(({ name }) => name)]);
     await work.session.run(shape.dialect.deleteListed(stage.table.sql, LINE, rows.sql, LINE));
-    return new Repeats(rows, keys, shape, work);
+    return new Repeats(rows, keys, shape, work, job);
   }
 
   async count(): Promise<{ rows: number; groups: number }> {
@@ -77,7 +91,7 @@ export class Repeats {
 
   /**
    * Folds each stale group into one row, which has the group's first line and, per field, the last word on it.
-   * Gives nothing if no group is stale.
+   * An `on: insert` field has what the first row says, even if that is nothing. Gives nothing if no group is stale.
    */
   async fold(): Promise<WorkTable | undefined> {
     if (this.#stale !== 'all' && this.#stale.size === 0) return undefined;
@@ -85,9 +99,10 @@ export class Repeats {
     const only = this.#stale === 'all' ? undefined : await this.#listed(this.#stale);
     this.#stale = new Set();
 
+    const lastWins = shape.slots.filter((slot) => !this.#fromFirstRow.includes(slot));
     // A bit is read only where the value is null, so it is enough that any row of the group set it.
     const masks = shape.masks.map((mask) => {
-      const cleared = shape.slots.filter((slot) => slot.mask === mask && slot.seen.clear);
+      const cleared = lastWins.filter((slot) => slot.mask === mask && slot.seen.clear);
       return `, ${['0', ...cleared.map(({ bit }) => `MAX(r.${mask} & ${bit})`)].join(' + ')} AS ${mask}`;
     });
     const groups = await work.keep(
@@ -106,7 +121,7 @@ export class Repeats {
        FROM ${groups.sql} g JOIN ${this.rows.sql} r ON r.${GROUP} = g.${GROUP} AND r.${LINE} = g.lading_last`,
     );
     // One statement for each field, because MySQL 8 cannot name a temporary table twice in one.
-    for (const slot of shape.slots.filter(({ seen }) => seen.blank && seen.value)) {
+    for (const slot of lastWins.filter(({ seen }) => seen.blank && seen.value)) {
       await this.#session.run(
         `UPDATE ${folded.sql} SET ${slot.name} = (
            SELECT r.${slot.name} FROM ${this.rows.sql} r WHERE r.${GROUP} = ${folded.name}.${GROUP} AND ${shape.says(slot, 'r')}
@@ -114,38 +129,104 @@ export class Repeats {
          WHERE ${slot.name} IS NULL`,
       );
     }
+    await this.#takeFirstRow(folded);
     await work.analyze(folded, [LINE, ...shape.grouping.map(({ name }) => name)]);
     await work.drop(groups, only);
     return folded;
   }
 
   /**
+   * Blanks the `on: insert` and `on: update` fields that a new record does not take from a row.
+   * The candidates are rows whose key comes once, the rows that are kept here, or what those were folded into.
+   */
+  async blankUnwritten(candidates: WorkTable, kind: 'single' | 'repeated' | 'folded'): Promise<void> {
+    const { shape, work } = this;
+    const c = candidates.name;
+    const blank = async (slots: Slot[], condition?: string) => {
+      if (slots.length === 0) return;
+      const masks = shape.masks.map((mask) => `${mask} = ${mask} - (${mask} & ${bitsOf(slots, mask)})`);
+      const set = [...slots.map(({ name }) => `${name} = NULL`), ...masks];
+      await this.#session.run(`UPDATE ${candidates.sql} SET ${set} WHERE ${all(shape.is('insert', c), condition)}`);
+    };
+    if (kind === 'single') return blank(this.#fromLaterRows);
+    if (kind === 'folded') {
+      const later = `${this.rows.sql} r WHERE r.${GROUP} = ${c}.${GROUP} AND r.${LINE} > ${c}.${LINE}`;
+      for (const slot of this.#fromLaterRows)
+        await blank([slot], `NOT EXISTS (SELECT 1 FROM ${later} AND ${shape.says(slot, 'r')})`);
+      return;
+    }
+    const insertOnly = this.#insertOnly(shape.slots);
+    if (insertOnly.length + this.#fromLaterRows.length === 0) return;
+    const firsts = await work.keep('firsts', `SELECT MIN(${LINE}) AS ${LINE} FROM ${this.rows.sql} GROUP BY ${GROUP}`, [
+      integer(LINE),
+    ]);
+    const isFirst = `EXISTS (SELECT 1 FROM ${firsts.sql} f WHERE f.${LINE} = ${c}.${LINE})`;
+    await blank(this.#fromLaterRows, isFirst);
+    await blank(insertOnly, `NOT ${isFirst}`);
+    await work.drop(firsts);
+  }
+
+  /**
    * Fails the rows that are to blame for charges against folded records, which `candidates` holds by their first lines:
    * the last row that speaks of the charge's fields, and any that say the very same. The rest get another chance.
+   * For an `on: insert` field it is the first row, and those right after it that say the same.
    */
   async blame(candidates: WorkTable, slots: Charge['slots'], charges: Map<number, Charge>, fail: Fail): Promise<void> {
     const { shape } = this;
     const concerned = slots.length > 0 ? slots : shape.slots;
+    const insertOnly = this.#insertOnly(concerned);
+    const others = concerned.filter((slot) => !insertOnly.includes(slot));
     const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
     const charged = await this.#listed(charges.keys());
-    const groups = new Map<number, { line: number; speaks: boolean; agrees: boolean; values: Row }[]>();
+    const groups = new Map<
+      number,
+      { line: number; speaks: boolean; agrees: boolean; isAsFirst: boolean; values: Row }[]
+    >();
     const columns = [
-      flag(any(concerned.map((slot) => shape.says(slot, 'r')))),
-      flag(shape.agree(concerned, 'r', 'c')),
+      flag(any(others.map((slot) => shape.says(slot, 'r')))),
+      flag(shape.agree(others, 'r', 'c')),
+      flag(shape.agree(insertOnly, 'r', 'c')),
       ...shape.shown(slots, 'r'),
     ];
     await this.#session.each(
       `SELECT c.${LINE}, r.${LINE}, ${columns.join(', ')} FROM ${charged.sql} x
        JOIN ${candidates.sql} c ON c.${LINE} = x.${LINE} JOIN ${this.rows.sql} r ON r.${GROUP} = c.${GROUP} ORDER BY r.${LINE}`,
-      ([first, line, speaks, agrees, ...values]) =>
-        append(groups, Number(first), { line: Number(line), speaks: speaks === '1', agrees: agrees === '1', values }),
+      ([first, line, speaks, agrees, isAsFirst, ...values]) =>
+        append(groups, Number(first), {
+          line: Number(line),
+          speaks: speaks === '1',
+          agrees: agrees === '1',
+          isAsFirst: isAsFirst === '1',
+          values,
+        }),
     );
     await this.work.drop(charged);
     for (const [first, charge] of charges) {
       const rows = groups.get(first) ?? [];
       const last = charge.wholeGroup ? undefined : rows.findLast((row) => row.speaks);
-      for (const row of rows) if (!last || row === last || row.agrees) fail(row.line, charge, row.values);
+      for (const row of rows) {
+        if (!last && !row.isAsFirst && row !== rows[0]) break;
+        if (!last || row === last || row.agrees) fail(row.line, charge, row.values);
+      }
     }
+  }
+
+  #insertOnly(slots: Slot[]): Slot[] {
+    return slots.filter((slot) => slot.on === 'insert' && !this.shape.key.includes(slot));
+  }
+
+  async #takeFirstRow(folded: WorkTable): Promise<void> {
+    const { dialect, masks, table } = this.shape;
+    const slots = this.#fromFirstRow;
+    if (slots.length === 0) return;
+    const set = [
+      ...slots.map(({ name }): [string, string] => [name, `r.${name}`]),
+      ...masks.map((mask): [string, string] => [mask, `t.${mask} + (COALESCE(r.${mask}, 0) & ${bitsOf(slots, mask)})`]),
+    ];
+    const where = `r.${GROUP} = t.${GROUP} AND r.${LINE} = t.${LINE}`;
+    await this.#session.run(
+      dialect.update({ table: { ...table, sql: folded.sql }, source: `${this.rows.sql} r`, set, where }),
+    );
   }
 
   #listed(numbers: Iterable<number>): Promise<WorkTable> {

@@ -66,6 +66,8 @@ function notNullRules(shape: Shape, is: Needs, partOfGroup: boolean): Rule[] {
     const slot = shape.slotOf(column);
     const cases = (['insert', 'update'] as const).flatMap((operation) => {
       const written = slot && shape.written(operation).includes(slot);
+      // Whether a row writes such a field depends on the rows before it, so the folded record is judged instead.
+      if (partOfGroup && slot?.on === 'insert') return [];
       const needsValue = operation === 'insert' && !partOfGroup && column.needed && !shape.demanded(column);
       if (!written) return needsValue ? [is(operation)] : [];
       if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];

@@ -78,6 +78,8 @@ export class Shape {
   /** No key can match two stored records. */
   keyIsUnique: boolean;
   keyIsIndexed: boolean;
+  /** Set where a key repeats, since the later rows of a new record update it, and so fill its `on: update` fields. */
+  insertsUpdateFields = false;
   readonly #keyCollations: string[];
 
   constructor(
@@ -98,8 +100,8 @@ export class Shape {
       bit: 1 << (i % BITS_PER_MASK),
       seen: { value: false, blank: false, clear: false },
     }));
-    const isDerived = spec.fields.some(({ ref, lookup }) => ref || lookup);
-    this.masks = clearsAndBlanks || isDerived ? [...new Set(this.slots.map((slot) => slot.mask))] : [];
+    const mayBecomeBlank = spec.fields.some(({ ref, lookup, on }) => ref || lookup || on === 'update');
+    this.masks = clearsAndBlanks || mayBecomeBlank ? [...new Set(this.slots.map((slot) => slot.mask))] : [];
     this.urn = urnColumns && {
       name: carrier('lading_urn', urnColumns[0], spec.urn?.column),
       token: carrier('lading_token', urnColumns[1]),
@@ -194,7 +196,7 @@ export class Shape {
   #writes(slot: Slot, operation: Operation): boolean {
     return (
       (slot.seen.value || slot.seen.clear || (operation === 'insert' && this.demanded(slot.column) !== undefined)) &&
-      (slot.on ?? operation) === operation &&
+      ((slot.on ?? operation) === operation || (slot.on === 'update' && this.insertsUpdateFields)) &&
       (operation === 'insert' || !this.key.includes(slot))
     );
   }
