@@ -6,6 +6,7 @@ import { blocksOf, overlapped } from './blocks.js';
 import { referredColumns } from './bonds.js';
 import { looksEmpty } from './diff.js';
 import { Intake } from './intake.js';
+import { retryOnLocks } from './locks.js';
 import { Pass, type Setback, type Setting } from './pass.js';
 import { Pretence } from './pretence.js';
 import { lastingIdentity, type SqlTable } from './schema.js';
@@ -156,10 +157,16 @@ export class SqlMerge implements Merge {
     );
     if (callsProcedure) await this.#session.forbidCommits?.();
     if (job.records.length === 0) job.beforeWrite();
-    const pass = await this.#untilOneStands(() => new Pass(setting));
-    job.beforeWrite();
-    await pass.advanceCounters();
-    const rows = await setting.statements.report('results');
+    let isRepeated = false;
+    const { pass, rows } = await retryOnLocks(this.work, async () => {
+      // The application has written since the last try, so a row that lost to another may land now.
+      this.#verdicts.stale ||= isRepeated;
+      isRepeated = true;
+      const pass = await this.#untilOneStands(() => new Pass(setting));
+      job.beforeWrite();
+      await pass.advanceCounters();
+      return { pass, rows: await setting.statements.report('results') };
+    });
     const written = [...job.script.import, ...job.script.results].find(
       (step) => typeof step !== 'number' && step.writes,
     );
@@ -200,6 +207,8 @@ export class SqlMerge implements Merge {
     let checksAtOnce = false;
     /** A trigger ended the whole transaction, so the rows that it refuses are sought in passes that are all taken back. */
     let rehearses = false;
+    /** If the next pass finds just the same, the duplicates are of the run's own making, such as a trigger's. */
+    let duplicates: string | undefined;
     for (;;) {
       const pass = newPass();
       this.#verdicts.beginPass();
@@ -212,8 +221,13 @@ export class SqlMerge implements Merge {
           const setback = await pass.run();
           if (setback) await this.#learnFrom(setback);
           else if (rehearses) rehearses = false;
-          else if (await this.#deferredHold(checksAtOnce)) return;
-          else checksAtOnce = true;
+          else if (!(await this.#deferredHold(checksAtOnce))) checksAtOnce = true;
+          else {
+            const earlier = duplicates;
+            duplicates = await pass.duplicates();
+            if (!duplicates || duplicates === earlier) return;
+            await this.#learnFrom('changed');
+          }
           throw new Again();
         });
         this.#verdicts.confirm();

@@ -1,6 +1,7 @@
 import { at } from '../../lists.js';
 import type { Change, MergeJob } from '../target.js';
 import { reads } from './bonds.js';
+import { reserveExplicitIds } from './counters.js';
 import type { Intake } from './intake.js';
 import type { Pretence } from './pretence.js';
 import { RecordMerge } from './record-merge.js';
@@ -109,6 +110,16 @@ export class Pass {
     return undefined;
   }
 
+  /** For each record: how many it inserted, and how many of those share their key with another. Nothing if none does. */
+  async duplicates(): Promise<string | undefined> {
+    const found: string[] = [];
+    for (const [position, record] of this.records) {
+      const count = await record.countDuplicates();
+      if (count > 0) found.push(`${position} ${record.summary.inserted} ${count}`);
+    }
+    return found.join() || undefined;
+  }
+
   async advanceCounters(): Promise<void> {
     for (const { writer } of this.records.values()) await writer?.advanceCounters();
   }
@@ -119,6 +130,7 @@ export class Pass {
       const earlier = new Map([...this.records].map(([other, { intake }]) => [other, intake]));
       record = new RecordMerge(this, position, await this.setting.intakeOf(position, earlier));
       this.records.set(position, record);
+      if (!this.pretence && this.job.allow.includes('insert')) await reserveExplicitIds(record.intake);
     }
     return record;
   }

@@ -5,8 +5,10 @@ import { isKeptByMapping, referredColumns } from './bonds.js';
 import { Comparison } from './comparison.js';
 import { foresee } from './court.js';
 import { derive } from './derive.js';
+import { countDuplicates, countDuplicatesAtLast, unguardedKeyOf } from './duplicates.js';
 import type { Intake } from './intake.js';
 import { answersFrom, cannotTellIds, isFoundByKey, link } from './links.js';
+import { attemptRepeatedly } from './locks.js';
 import { type Answers, lookUp } from './lookups.js';
 import type { Kind } from './ordering.js';
 import type { Pass } from './pass.js';
@@ -119,6 +121,7 @@ export class RecordMerge {
     this.writer = writer;
     await writer.follow(arrangement?.sequence);
     if (!(await writer.lock())) return 'changed';
+    await writer.guardCounters(this.intake);
 
     const { job, isInstalment } = this.pass.setting;
     const recorder = job.journal && new Recorder(this.comparison, writer, job.journal, this.position, isInstalment);
@@ -134,7 +137,7 @@ export class RecordMerge {
     if (this.summary.inserted > 0 && session.dialect.capabilities.reusesIds)
       await this.pass.subscriptionsOf(shape.table).forgetGone();
     try {
-      await session.attempt(() => writer.writeAll());
+      await attemptRepeatedly(session, () => writer.writeAll());
     } catch (error) {
       const refusal = refusalOf(session, error);
       if (!refusal) throw error;
@@ -143,12 +146,27 @@ export class RecordMerge {
     if (made) await work.analyze(made, [LINE]);
     // Where every row inserts, what the inserts returned is all that there is to know.
     if (made && shape.key.length === 0) this.links = made;
-    else if (columns.length > 0)
-      await this.#link(await link(context, stage, columns, made && { changes, made, stored }));
+    else if (columns.length > 0) {
+      const links = await link(context, stage, columns, made && { changes, made, stored }).catch(
+        async (error: unknown) => {
+          // A row cannot be linked if the application has just inserted a second record with its key.
+          if (!(await this.countDuplicates(countDuplicates).catch(() => 0))) throw error;
+        },
+      );
+      if (!links) return 'changed';
+      await this.#link(links);
+    }
     if (recorder && byKey) this.entry = await this.#recordInOrder(recorder);
     this.entry ??= await recorder?.afterWrite(byKey ? 'key' : made && this.links);
     if (recorder) this.pass.meanwhile(recorder.writeTwins());
     return undefined;
+  }
+
+  /** How many of the records that it has inserted share their key with another, where no unique index prevents that. */
+  async countDuplicates(count = countDuplicatesAtLast): Promise<number> {
+    const { context, changes } = this.comparison;
+    const keyed = this.writer && this.summary.inserted > 0 && unguardedKeyOf(context.shape, context.work.session);
+    return keyed ? count(context, keyed, changes) : 0;
   }
 
   /** Gives nothing unless each row that has not failed made a record of its own, in the file's order, in an empty table. */

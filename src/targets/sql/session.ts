@@ -4,6 +4,8 @@ import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Edition } from '../journal.js';
+import type { Counters } from './counters.js';
+import type { LockControl } from './locks.js';
 import type { Column, MissingIndex, Referrer, SqlTable } from './schema.js';
 import type { Syntax } from './tokens.js';
 
@@ -157,6 +159,9 @@ export interface Series {
 export interface Session {
   dialect: Dialect;
   series: Series;
+  /** For a server, where the application locks records and draws ids beside the import. */
+  locks?: LockControl;
+  counters?: Counters;
   /** Runs a statement, and gives the number of rows that it wrote. */
   run(sql: string): Promise<number>;
   /** Runs a query, handing over each row as text as it arrives. */

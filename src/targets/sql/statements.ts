@@ -1,6 +1,7 @@
 import { messageOf, type Problem, Stop } from '../../problems.js';
 import { figure } from '../../wording.js';
 import type { Placed, ResultRow, Script, Statement } from '../target.js';
+import { attemptQuery } from './locks.js';
 import { readScript } from './script.js';
 import type { Row, Session } from './session.js';
 import type { WorkTable } from './work.js';
@@ -25,6 +26,7 @@ export async function queryOn(
   sql: string,
   parameters: Record<string, unknown> = {},
   staging?: WorkTable,
+  holdsLocks = true,
 ): Promise<{ rows: ResultRow[]; writes: boolean }> {
   const [statement, another] = readScript(sql, session.dialect);
   if (!statement || another || 'merge' in statement) throw new Error('A query must be one SQL statement');
@@ -39,7 +41,10 @@ export async function queryOn(
     );
   });
   const rows: ResultRow[] = [];
-  await session.attempt(() => session.perform(parts.join(''), values, (row, names) => rows.push(named(row, names))));
+  await attemptQuery(session, holdsLocks, () => {
+    rows.length = 0;
+    return session.perform(parts.join(''), values, (row, names) => rows.push(named(row, names)));
+  });
   return { rows, writes: statement.writes };
 }
 

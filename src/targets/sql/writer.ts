@@ -1,6 +1,10 @@
 import { append, at } from '../../lists.js';
 import { counterSlot, kindOf, type Sequence } from './arrange.js';
+import { ScarceIds } from './counters.js';
 import type { Context } from './court.js';
+import { insertion } from './insertion.js';
+import type { Intake } from './intake.js';
+import { lockRecords, skipLocked } from './locks.js';
 import { KINDS, type Kind, kindOfStep } from './ordering.js';
 import { endOfRun, Swallowed } from './runs.js';
 import type { Column } from './schema.js';
@@ -24,36 +28,6 @@ export function concatenated(texts: string[]): string {
   return concatenated([concatenated(texts.slice(0, 90)), ...texts.slice(90)]);
 }
 
-/** The statement that inserts these slots of the rows `c` that `from` gives. There is none if it would name no column. */
-export function insertion(
-  shape: Shape,
-  slots: Slot[],
-  from: string,
-  adapt = (_: Slot, value: string) => value,
-): string | undefined {
-  const { table, dialect } = shape;
-  const id = counterSlot(shape);
-  const valueFor = (slot: Slot) =>
-    adapt(slot, slot === id ? `c.${slot.name}` : (shape.inserted(slot.column, 'c', true) ?? 'NULL'));
-  // A field that only updates write still gets the value that `where` asks for, or the key would not find the record.
-  const demanded = shape.slots.filter((slot) => slot.on === 'update' && shape.demanded(slot.column) !== undefined);
-  const written = [...new Set([...slots, ...demanded])];
-  // MariaDB refuses to leave out a column that has no default, even one that a trigger is about to fill.
-  const forTrigger = table.fields.filter(
-    (column) =>
-      column.setByTrigger &&
-      column.notNull &&
-      !column.readOnly &&
-      !column.generatedId &&
-      !shape.inserted(column, 'c', true),
-  );
-  const columns = [...written.map(({ column }) => column), ...forTrigger].map(({ sql }) => sql);
-  const values = [...written.map(valueFor), ...forTrigger.map(() => 'NULL')];
-  if (columns.length === 0) return undefined;
-  return `INSERT ${table.conflictClause ?? ''} INTO ${table.sql} (${columns.join(', ')}) ${dialect.overrideClause}
-    SELECT ${values.join(', ')} FROM ${from}`;
-}
-
 /** Changes that one statement can write, each with its turn. Those that share a turn cannot be parted. */
 export interface Step {
   kind: Kind;
@@ -75,6 +49,7 @@ export class Writer {
   dependents: Sequence['dependents'] = new Map();
   #captured: { columns: Column[]; table: WorkTable; rows: Row[] } | undefined;
   #counterIsBehind = false;
+  #scarceIds: ScarceIds | undefined;
 
   constructor(
     readonly context: Context,
@@ -109,11 +84,22 @@ export class Writer {
       (slot) =>
         `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exact(`t.${slot.column.sql}`, slot.column)} END`,
     );
-    const locked = await this.#runOnUpdated(
-      `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${concatenated(flags)}, ${old}
-       FROM ${this.changes.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}
-       WHERE ${all(hasKey, shape.narrowing, shape.changesAny('c', 't'))} ${shape.dialect.lockClause}`,
-    );
+    const {
+      table,
+      dialect: { lockClause },
+    } = shape;
+    const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
+    const where = all(hasKey, shape.narrowing, shape.changesAny('c', 't'));
+    const note = `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${concatenated(flags)}, ${old} ${from} WHERE ${where} ${lockClause}`;
+    const skip = skipLocked(this.#session);
+    let locked = await this.#runOnUpdated(`${note} ${skip}`);
+    if (skip && locked < this.counts.update) {
+      // The records that are missing have changed, or the application holds them.
+      const identity = shape.identity.map(({ column }) => column);
+      await lockRecords(this.#session, { table, identity, from, where, line: `c.${LINE}`, lockClause });
+      await this.#session.run(`DELETE FROM ${this.#locked.sql}`);
+      locked = await this.#runOnUpdated(`${note} ${skip}`);
+    }
     const changing = await numbers(
       this.#session,
       `SELECT ${slots.map((_, i) => `MAX(${flagOf(CHANGED, i)})`)} FROM ${this.#locked.sql}`,
@@ -172,6 +158,14 @@ export class Writer {
     const [lines, turns] = [this.#steps.flatMap((step) => step.lines), this.#steps.flatMap((step) => step.turns)];
     this.#order = await work.fill('order', { [LINE]: lines, [TURN]: turns, [RING]: ring }, TURN);
     await work.index(this.changes, [LINE]);
+  }
+
+  /** Call it before the first write, outside any savepoint that is rolled back while this writer is still used. */
+  async guardCounters(intake: Intake): Promise<void> {
+    if (this.counts.insertDrawingId === 0 || !this.#session.counters) return;
+    const lines = async () =>
+      (await this.steps()).flatMap(({ kind, lines }) => (kind === 'insertDrawingId' ? lines : []));
+    this.#scarceIds = await ScarceIds.open(this.context, intake, this.counts, lines);
   }
 
   /** Writes everything, or throws what the database said. */
@@ -269,14 +263,20 @@ export class Writer {
       return;
     }
 
+    const scarceIds = kind === 'insertDrawingId' ? this.#scarceIds : undefined;
     if (kind === 'insertDrawingId') await this.advanceCounters();
+    await scarceIds?.beforeInsert(expected);
     const slots = shape.written('insert').filter((slot) => slot !== id || kind === 'insert');
     // Where each row is checked as it comes, records that point at each other get their references afterwards.
     const links =
       hasRings && dialect.capabilities.checksEachRow ? table.parents.filter((link) => link.table === table.sql) : [];
     const late = slots.filter(({ column }) => !column.notNull && links.some((link) => link.own.includes(column)));
-    const insert = insertion(shape, slots, `${source} WHERE ${chosen} ORDER BY ${turn}`, (slot, value) =>
-      late.includes(slot) ? `CASE WHEN o.${RING} = 0 THEN ${value} END` : value,
+    const insert = insertion(
+      shape,
+      slots,
+      `${source} WHERE ${chosen} ORDER BY ${turn}`,
+      (slot, value) => (late.includes(slot) ? `CASE WHEN o.${RING} = 0 THEN ${value} END` : value),
+      scarceIds?.values,
     );
     const written = await (insert ? this.#insert(insert) : this.#insertDefaults(expected));
     if (written < expected && (!table.reroutesInserts || this.#captured)) throw new Swallowed();
@@ -309,7 +309,7 @@ export class Writer {
     return written;
   }
 
-  /** No rollback takes this back, so it is put off until an id is to be drawn or the run is sure to land. */
+  /** Covers the ids that were not reserved ahead. No rollback takes it back, so it waits until an id is to be drawn or the run is sure to land. */
   async advanceCounters(): Promise<void> {
     if (!this.#counterIsBehind) return;
     for (const { column, seen } of this.#shape.slots) {

@@ -1,13 +1,14 @@
 // The statements that save one staged row of a record. They are made of the same fragments as the bulk merge's.
 import type { Operation } from '../../target.js';
 import { counterSlot } from '../arrange.js';
+import { insertion } from '../insertion.js';
 import type { Intake } from '../intake.js';
 import { coveredBy, guardingKey, insertedFingerprint, recordedIdentity, updatedFingerprint } from '../recorder.js';
 import type { Column } from '../schema.js';
 import { cannotChange, type Rule, rulesOf } from '../screen.js';
 import type { Shape, Slot } from '../shape.js';
 import { all, LINE } from '../work.js';
-import { concatenated, flagOf, insertion } from '../writer.js';
+import { concatenated, flagOf } from '../writer.js';
 import type { Reading } from './reading.js';
 import type { Routine, SqlTransactions } from './transactions.js';
 

@@ -4,9 +4,12 @@ import type { ManifestRecord } from '../../journal.js';
 import { RowRefused, type RowsSetting, type RowWriter, type Saved, type Touch } from '../../rows.js';
 import type { MergeJob } from '../../target.js';
 import { referredColumns } from '../bonds.js';
+import { reserveExplicitIds } from '../counters.js';
 import { untidyKey } from '../diff.js';
+import { unguardedKeyOf } from '../duplicates.js';
 import type { Intake } from '../intake.js';
 import { isFoundByKey } from '../links.js';
+import { isLockConflict, LockRetry } from '../locks.js';
 import { manifestRecord, recordedIdentity } from '../recorder.js';
 import { refusalOf, refusedRow } from '../runs.js';
 import type { Column, SqlTable } from '../schema.js';
@@ -20,6 +23,7 @@ import { examine } from './blame.js';
 import { type Found, Reading } from './reading.js';
 import { Routines } from './routines.js';
 import { Overtaken, Saver } from './saver.js';
+import { takenIdGuard } from './taken-ids.js';
 import type { SqlTransactions } from './transactions.js';
 import { RowUrns } from './urn.js';
 
@@ -39,7 +43,7 @@ export class SqlRowWriter implements RowWriter {
   /** By table: the state of the others' writes when its gone URNs were last forgotten. */
   #swept = new Map<string, unknown>();
   #sweptNow = new Map<string, unknown>();
-  /** A listener must not hear of a record that the commit is going to refuse. */
+  /** A listener must not hear of a record that the commit is going to refuse, and a commit cannot be tried again. */
   #checksEarly = false;
 
   constructor(
@@ -63,6 +67,11 @@ export class SqlRowWriter implements RowWriter {
       const { ref } = shape.fieldOf(slot);
       if (ref) slot.alias = `its ${at(job.records, ref.record).name}`;
     }
+    if (job.allow.includes('insert') && work.session.counters) {
+      await transactions.send([]);
+      await reserveExplicitIds(intake);
+      await transactions.commit();
+    }
     const keyed = urn ? new Shape(shape.spec, false, dialect) : shape;
     const untidy = await untidyKey(keyed, work.session);
     this.#warnOfSearches(intake, keyed);
@@ -79,7 +88,7 @@ export class SqlRowWriter implements RowWriter {
     const shown = [...referred, ...(urn ? identity : [])];
     const isListenedTo = setting.isListenedTo(position);
     const { anyDeferred } = work.session.series;
-    if (isListenedTo && anyDeferred) this.#checksEarly = (await select(work.session, anyDeferred)).length > 0;
+    if (anyDeferred) this.#checksEarly = (await select(work.session, anyDeferred)).length > 0;
     const written = new Reading(dialect, exact, [...shown, ...(isListenedTo ? table.fields : [])]);
     const canReturn = work.session.returnsRows && !table.reroutesInserts && written.select([]) !== '';
     const byKey = isFoundByKey(shape) && (shape.keyIsIndexed || !canReturn);
@@ -96,6 +105,8 @@ export class SqlRowWriter implements RowWriter {
       isParent: referred.length > 0,
       isListenedTo,
       isFoundByKey: byKey,
+      mayDouble: !urn && unguardedKeyOf(shape, work.session) !== undefined,
+      refuseTakenId: await takenIdGuard(shape, work.session),
       beforeInsert: () => this.#forgetGone(subscriptions),
     });
     this.#savers.push(saver);
@@ -110,17 +121,28 @@ export class SqlRowWriter implements RowWriter {
 
   async save(lines: number[]): ReturnType<RowWriter['save']> {
     const { transactions } = this;
-    for (let tries = 1; ; tries++) {
+    const retry = new LockRetry(transactions.session);
+    let lockSql: string | undefined;
+    for (let tries = 1; ; ) {
       const reached: { saver?: Saver; line: number } = { line: 0 };
       try {
+        // Nothing is held yet, so this wait is safe. It also gets the row a place in the queue for a busy record.
+        if (lockSql) await transactions.waitFor(lockSql, retry.millisecondsLeft);
+        transactions.waitBriefly();
         return await this.#write(lines, reached);
       } catch (error) {
+        if (isLockConflict(transactions.session, error)) {
+          await transactions.rollback();
+          await retry.pauseAfter(error);
+          lockSql = reached.saver?.lockSql;
+          continue;
+        }
         const refusal = refusalOf(transactions.session, error);
         if (!refusal && !(error instanceof Overtaken)) throw error;
         await transactions.rollback();
         // A clash may be with a record that the application has just inserted, and that the row would now match.
         if (refusal && (refusal.kind !== 'relation' || tries > 1)) throw await this.#explain(refusal, reached);
-        if (tries === MAX_TRIES)
+        if (tries++ === MAX_TRIES)
           throw new RowRefused({
             message: 'Its record kept changing while the row was written. Retry it at a quieter time',
           });

@@ -5,6 +5,7 @@ import type { Operation } from '../../target.js';
 import { ambiguous } from '../diff.js';
 import type { Intake } from '../intake.js';
 import { cannotTellIds } from '../links.js';
+import { lockStatement } from '../locks.js';
 import { Outlook } from '../projection.js';
 import { recordedIdentity } from '../recorder.js';
 import { Swallowed } from '../runs.js';
@@ -33,7 +34,11 @@ export interface SaverParts {
   isListenedTo: boolean;
   /** A new record is found again by its key, in the round trip that inserts it. */
   isFoundByKey: boolean;
+  /** No unique index keeps the application from inserting a row's key too. */
+  mayDouble: boolean;
   beforeInsert(): Promise<void>;
+  /** Where ids cannot be reserved: throws if the application gave this record its id after the run began. */
+  refuseTakenId?(found: Found): Promise<void>;
 }
 
 export type Saving = (Saved & { found: Found | undefined; givesCounter?: boolean }) | { outdated: string };
@@ -47,6 +52,8 @@ export class Saver {
   readonly #pending = new Map<string, Deed>();
   /** What the next line matched, asked in the round trip of the last update. */
   #ahead: { line: number; rows: Row[] } | undefined;
+  /** The last line whose new record turned out to share its key. */
+  #doubled: number | undefined;
   readonly #identity: Column[];
   readonly #recorded: Column[];
 
@@ -85,6 +92,13 @@ export class Saver {
     return saving;
   }
 
+  /** SQL that locks the record that the last row matched, if it matched one. */
+  get lockSql(): string | undefined {
+    const { shape, work } = this.intake;
+    const literals = this.last?.identity;
+    return literals?.length ? lockStatement(work.session, shape.table, this.#identity, literals) : undefined;
+  }
+
   recall([, , , identity, deed]: Touch): void {
     if (deed) this.#deeds.set(lineOf(identity), deed);
   }
@@ -117,13 +131,19 @@ export class Saver {
   }
 
   async #insert(line: number, givesId: boolean) {
-    const { routines, isFoundByKey, isParent, isListenedTo, urns, beforeInsert } = this.parts;
+    const { routines, isFoundByKey, isParent, isListenedTo, urns, mayDouble, beforeInsert } = this.parts;
     const { transactions, readings, read } = routines;
     const { shape } = this.intake;
     await beforeInsert();
     const requests: Request[] = [[await routines.insert(givesId)(String(line)), routines.insertGivesRows]];
     if (isFoundByKey) requests.push([await read.byKey(String(line)), true]);
-    const [inserted, byKey] = await transactions.send(requests, true);
+    else if (mayDouble) requests.push([await routines.match(String(line)), true]);
+    const [inserted, withKey] = await transactions.send(requests, true);
+    // On the next try the row matches the application's record. If it doubles again, a trigger is the cause.
+    if (mayDouble && (withKey?.rows.length ?? 0) > 1 && this.#doubled !== line) {
+      this.#doubled = line;
+      throw new Overtaken();
+    }
     if (inserted?.count === 0 && !shape.table.reroutesInserts) throw new Swallowed();
     if (shape.partialIndex && inserted?.rows[0]?.[0] === '0') {
       const { name, columns } = shape.partialIndex;
@@ -131,7 +151,7 @@ export class Saver {
     }
 
     const returned = inserted?.rows[0] && readings.returned?.of(inserted.rows[0]);
-    let rows = byKey?.rows ?? [];
+    let rows = (isFoundByKey && withKey?.rows) || [];
     if (returned && this.#identity.length > 0) {
       const sql = await read.insert('', '', ...returned.literals(this.#identity));
       rows = at(await transactions.send([[sql, true]]), 0).rows;
@@ -149,6 +169,7 @@ export class Saver {
     const { transactions, readings, updated } = routines;
     const former = matched.exact(this.#recorded);
     const earlier = this.#pending.get(lineOf(former)) ?? this.#deeds.get(lineOf(former));
+    if (!earlier) await this.parts.refuseTakenId?.(matched);
     const wasInserted = earlier !== undefined && earlier.changed === undefined;
     const sets = (column: Column) => flags[updated.findIndex((slot) => slot.column === column)] === '1';
     const moves = [...this.#identity, ...this.#recorded].some(sets);

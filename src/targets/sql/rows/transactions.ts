@@ -21,6 +21,8 @@ export class SqlTransactions implements Transactions {
   readonly #marks: Marks;
   #isOpen = false;
   #prepared = 0;
+  /** Whether lock waits are to be as short as possible in this transaction, and whether the server was last told so. */
+  #isBrief = { wanted: false, told: false };
   #commits = 0;
   /** The last mark that was committed, and the one of the transaction in hand. */
   #marked: { last?: string; now?: string } = {};
@@ -58,6 +60,9 @@ export class SqlTransactions implements Transactions {
     const { session } = this;
     const { begin, together } = session.series;
     const first: Request[] = this.#isOpen ? [] : [[begin]];
+    const { wanted, told } = this.#isBrief;
+    if (session.locks && wanted !== told) first.push([session.locks.limit(wanted ? 0 : session.locks.timeout)]);
+    this.#isBrief.told = wanted;
     // Asked for now, the transaction's id costs no round trip of its own.
     const last: Request[] =
       writes && !this.hasWritten && session.transactions ? [[session.transactions.current, true]] : [];
@@ -73,10 +78,24 @@ export class SqlTransactions implements Transactions {
     return replies.slice(first.length);
   }
 
+  /** From the next statement until the transaction ends, a lock that another holds fails the statement at once. */
+  waitBriefly(): void {
+    this.#isBrief.wanted = true;
+  }
+
+  /** Begins a transaction with a locking query that may wait long. `waitBriefly` has to follow. */
+  async waitFor(lockSql: string, milliseconds: number): Promise<void> {
+    const { locks } = this.session;
+    if (!locks) return;
+    await this.send([[locks.limit(milliseconds)], [lockSql, true]]);
+  }
+
   async query(sql: string, parameters?: Record<string, unknown>): ReturnType<Transactions['query']> {
     // Even a SELECT can call a function that writes.
+    const holdsLocks = this.hasWritten;
+    if (holdsLocks) this.waitBriefly();
     await this.send([], true);
-    return queryOn(this.session, sql, parameters);
+    return queryOn(this.session, sql, parameters, undefined, holdsLocks);
   }
 
   async register(definition: NewTable, make: boolean): Promise<Register | undefined> {
@@ -132,6 +151,7 @@ export class SqlTransactions implements Transactions {
 
   #end(mark: string | undefined): void {
     [this.#isOpen, this.hasWritten] = [false, false];
+    this.#isBrief = { wanted: false, told: this.#isBrief.told && !this.session.locks?.limitIsLocal };
     this.#marked = { last: mark ?? this.#marked.last };
   }
 }

@@ -1,7 +1,9 @@
 // Fills an empty table with no work table in between, so that the database writes while the file is read.
 import { at } from '../../../lists.js';
 import type { MergeJob, RecordRows } from '../../target.js';
+import { hasIdsToSpare } from '../counters.js';
 import { isEmpty, looksEmpty } from '../diff.js';
+import { awaitInserts, unguardedKeyOf } from '../duplicates.js';
 import type { Intake } from '../intake.js';
 import { relationsAtStake } from '../relations.js';
 import type { LoadBatch } from '../session.js';
@@ -10,7 +12,7 @@ import type { Subscriptions } from '../subscriptions.js';
 import { ImprintList } from './imprint-list.js';
 import { drawsIdsInOrder, recordInOrder } from './in-order.js';
 import type { Reel } from './reel.js';
-import { hasIdsToSpare, tryOut, Unsuited, type Written } from './tries.js';
+import { tryOut, Unsuited, type Written } from './tries.js';
 
 /** Whether the rows can go in as they are, and the table has no rule that could turn one away. A try is not worth a gamble. */
 function takesAnyRow({ shape, derived }: Intake): boolean {
@@ -18,7 +20,6 @@ function takesAnyRow({ shape, derived }: Intake): boolean {
   const isGiven = ({ column, on }: Slot) => on !== 'update' && !column.parse && !column.indirect;
   return (
     drawsIdsInOrder(shape) &&
-    hasIdsToSpare(table) &&
     slots.length > 0 &&
     slots.every(isGiven) &&
     !(spec.urn || shape.narrowing || derived.size > 0 || table.checks.length > 0) &&
@@ -57,6 +58,7 @@ export async function fillDirectly(
   for (const rows of head) intake.layOut(rows);
   // Another import may have filled the table before the lock was had.
   if (!needsNoMerge(intake) || !(await early.claim()) || !(await isEmpty(shape.table, session))) return undefined;
+  if (!(await hasIdsToSpare(session, shape.table, early.expectedRows()))) return undefined;
 
   early.onWrite();
   const imprints = ImprintList.open(shape, journal);
@@ -78,6 +80,8 @@ export async function fillDirectly(
     await session.load(shape.table.sql, columns, batches());
     await reel.rewind();
     if (!needsNoMerge(intake)) throw new Unsuited();
+    // Both journals below give up if the table has any record of the application's.
+    if (unguardedKeyOf(shape, session)) await awaitInserts(shape, session);
     const { lines } = intake;
     const entry =
       (await imprints?.finish(session, lines.size)) ??

@@ -2,6 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Journal, ManifestRecord, Part, PartWriter } from '../../journal.js';
 import type { MergeJob, RecordCounts, RecordRows, RowFailure } from '../../target.js';
+import { hasIdsToSpare } from '../counters.js';
 import { Intake } from '../intake.js';
 import { isFoundByKey } from '../links.js';
 import { Pass, type Setting } from '../pass.js';
@@ -10,7 +11,7 @@ import { Shape } from '../shape.js';
 import { Verdicts } from '../verdicts.js';
 import type { Reel } from './reel.js';
 import type { Sieve } from './sieve.js';
-import { hasIdsToSpare, tryOut, Unsuited, type Written } from './tries.js';
+import { tryOut, Unsuited, type Written } from './tries.js';
 
 /** Each has its own work tables, and PostgreSQL keeps a lock for each of those until the commit. */
 const MOST_INSTALMENTS = 16;
@@ -70,7 +71,8 @@ export class Instalments {
     const instalments = new Instalments(setting, sieve, journal);
     const watcher = instalments.#newIntake();
     const { shape, work } = watcher;
-    if (!rowsStandAlone(shape) || !isFoundByKey(shape) || !hasIdsToSpare(shape.table)) return undefined;
+    if (!rowsStandAlone(shape) || !isFoundByKey(shape)) return undefined;
+    if (!(await hasIdsToSpare(work.session, shape.table, sieve.early.expectedRows()))) return undefined;
 
     sieve.early.onWrite();
     const written = await tryOut(work, left, () => instalments.#writeAll(left, watcher)).finally(() =>

@@ -1,12 +1,10 @@
 // A try writes while the file is still read. If anything is out of the ordinary, it is taken back and the merge does the work.
 import type { ManifestRecord } from '../../journal.js';
 import type { MergeJob, RecordCounts } from '../../target.js';
-import type { SqlTable } from '../schema.js';
+import { isLockConflict, prepareToRelease, releaseLocks, withoutWaiting } from '../locks.js';
 import { TransactionLost } from '../session.js';
 import type { WorkTables } from '../work.js';
 import type { Reel } from './reel.js';
-
-const FEWEST_IDS = 2n ** 31n - 1n;
 
 /** What a try did, if it stands. */
 export interface Written {
@@ -23,10 +21,6 @@ export function isPlain({ records, script, staging }: MergeJob): boolean {
   return records.length === 1 && steps.length === 1 && steps[0] === 0 && !staging;
 }
 
-/** A try that is taken back has drawn ids, which a small type might miss. */
-export const hasIdsToSpare = ({ fields }: SqlTable) =>
-  fields.every(({ counter, type }) => !counter || (type.kind === 'integer' && type.max >= FEWEST_IDS));
-
 /** Gives nothing if `write` throws. The table is then as it was, and the reel still has every row. */
 export async function tryOut(
   work: WorkTables,
@@ -34,16 +28,21 @@ export async function tryOut(
   write: () => Promise<Written>,
 ): Promise<Written | undefined> {
   const { session } = work;
+  await prepareToRelease(session);
   try {
-    return await work.attempt(async () => {
-      const written = await write();
-      await session.checkDeferred?.();
-      return written;
-    });
+    return await work.attempt(() =>
+      withoutWaiting(session, async () => {
+        const written = await write();
+        await session.checkDeferred?.();
+        return written;
+      }),
+    );
   } catch (error) {
     await reel.rewind();
     // Whatever else went wrong, the merge meets it too, and can tell which rows it was about.
-    if (error instanceof TransactionLost || session.fault(error)) throw error;
+    const isFatal = error instanceof TransactionLost || session.fault(error);
+    if (isFatal && !(session.locks && isLockConflict(session, error))) throw error;
+    await releaseLocks(session);
     return undefined;
   }
 }

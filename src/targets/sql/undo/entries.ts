@@ -3,6 +3,7 @@ import { at } from '../../../lists.js';
 import { Stop } from '../../../problems.js';
 import { type Cells, EDITIONS, type Edition, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
 import { Imprinter } from '../imprint.js';
+import { lockRecords } from '../locks.js';
 import { type Covered, insertedValues, updatedValues } from '../recorder.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, numbers, type WorkColumn } from '../session.js';
@@ -109,7 +110,13 @@ export class Entries {
     if (identity.length === 0) return;
     const { dialect } = work.session;
     const stored = `FROM ${written.sql} e JOIN ${table.sql} t ON ${this.match}`;
-    await numbers(work.session, `SELECT COUNT(*) FROM (SELECT 1 AS one ${stored} ${dialect.deleteLockClause}) locked`);
+    await lockRecords(work.session, {
+      table,
+      identity: identity.map(({ column }) => column),
+      from: stored,
+      line: `e.${LINE}`,
+      lockClause: dialect.deleteLockClause,
+    });
 
     const { imprints } = record;
     const edition = editionOf(record);

@@ -1,6 +1,7 @@
-import { Stop } from '../../../problems.js';
+import { type Problem, Stop } from '../../../problems.js';
 import type { Manifest } from '../../journal.js';
 import type { Target, UndoChange, UndoCounts, UndoJob } from '../../target.js';
+import { retryOnLocks } from '../locks.js';
 import type { SqlTable } from '../schema.js';
 import { Subscriptions } from '../subscriptions.js';
 import type { SqlTarget } from '../target.js';
@@ -26,17 +27,22 @@ export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): R
   const tables = await tablesOf(manifest, target);
   await session.checkDeferred?.();
 
-  const records: [string, UndoCounts][] = [];
-  const changes: UndoChange[] = [];
-  for (const record of manifest.records.toReversed()) {
-    const table = tables.get(record.table.id) as SqlTable;
-    const entries = await Entries.load(record, table, job.journal, work);
-    const referrers = await referrersOf(record, manifest, tables, session);
-    const reversal = new Reversal(entries, referrers, await Subscriptions.of(table, target, work));
-    await reversal.run(job.limit);
-    records.unshift([record.name, reversal.counts]);
-    changes.unshift(...reversal.changes);
-    await reversal.reportLeft(job.onLeft);
-  }
+  const { records, changes, left } = await retryOnLocks(work, async () => {
+    const records: [string, UndoCounts][] = [];
+    const changes: UndoChange[] = [];
+    const left: Problem[] = [];
+    for (const record of manifest.records.toReversed()) {
+      const table = tables.get(record.table.id) as SqlTable;
+      const entries = await Entries.load(record, table, job.journal, work);
+      const referrers = await referrersOf(record, manifest, tables, session);
+      const reversal = new Reversal(entries, referrers, await Subscriptions.of(table, target, work));
+      await reversal.run(job.limit);
+      records.unshift([record.name, reversal.counts]);
+      changes.unshift(...reversal.changes);
+      await reversal.reportLeft((problem) => left.push(problem));
+    }
+    return { records, changes, left };
+  });
+  for (const problem of left) job.onLeft(problem);
   return { records: Object.fromEntries(records), changes: changes.sort((a, b) => a.line - b.line).slice(0, job.limit) };
 }

@@ -1,0 +1,31 @@
+import { at } from '../../../lists.js';
+import { RowRefused } from '../../rows.js';
+import { type Session, select } from '../session.js';
+import type { Shape } from '../shape.js';
+import type { Found } from './reading.js';
+
+/**
+ * SQLite has no counter to move ahead: between two rows, the application's insert gets the highest id plus one, which a
+ * later row may give too. This gives a check that fails such a row, so that it does not overwrite the application's record.
+ */
+export async function takenIdGuard(
+  shape: Shape,
+  session: Session,
+): Promise<((found: Found) => Promise<void>) | undefined> {
+  const { othersWrites } = session.series;
+  const [key, other] = shape.key;
+  if (!othersWrites || !key?.column.counter || other || shape.table.creation) return undefined;
+  const { column } = key;
+  const ask = async (sql: string) => (await select(session, sql))[0]?.[0];
+  const highest = BigInt((await ask(`SELECT MAX(${column.sql}) FROM ${shape.table.sql}`)) ?? 0);
+  const writesBefore = await ask(othersWrites);
+  return async (found) => {
+    const id = at(found.literals([column]), 0).replaceAll("'", '');
+    if (BigInt(id) <= highest || (await ask(othersWrites)) === writesBefore) return;
+    throw new RowRefused({
+      column: key.heading,
+      value: id,
+      message: `Another program inserted a record with the ${column.name} ${id} during the run. Give the row another ${column.name}, or retry it to overwrite that record`,
+    });
+  };
+}
