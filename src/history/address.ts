@@ -1,20 +1,25 @@
 // How the history names a target, and finds the way to it again without having kept a password.
 import { resolve } from 'node:path';
 import { Stop } from '../problems.js';
+import { searchPathOf } from '../targets/postgres/search-path.js';
 import { isServiceUrl, serviceAddress } from '../targets/services/settings.js';
+import { serverKindOf } from '../targets/sql/server-url.js';
 import { loadTemplate } from '../template/load.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import type { RunRecord } from './record.js';
 
 const PORTS: Record<string, string> = { postgres: '5432', mysql: '3306' };
 
-/** The same for every user and every way of writing the URL. */
+/**
+ * The same for every user and every way of writing the URL. It has no schema: the history names each table with its
+ * schema, so it knows a table again whether a URL or a template named that schema.
+ */
 export function addressOf({ url, folder }: Pick<Connection, 'url' | 'folder'>): string | undefined {
   if (/^sqlite:/i.test(url)) return `sqlite:${resolve(folder, url.replace(/^sqlite:(?:\/\/)?/i, ''))}`;
   if (isServiceUrl(url)) return serviceAddress(url);
   if (!URL.canParse(url)) return undefined;
-  const { protocol, hostname, port, pathname, searchParams, hash } = new URL(url);
-  const kind = /^postgres/.test(protocol) ? 'postgres' : /^(?:mysql|mariadb):/.test(protocol) ? 'mysql' : undefined;
+  const { hostname, port, pathname, searchParams, hash } = new URL(url);
+  const kind = serverKindOf(url);
   // In a malformed URL, a part of the password can end up anywhere.
   if (!kind || hash !== '' || pathname.includes('@') || [...searchParams.keys()].some((name) => name.includes('@')))
     return undefined;
@@ -23,6 +28,17 @@ export function addressOf({ url, folder }: Pick<Connection, 'url' | 'folder'>): 
     searchParams.get('socket') ??
     hostname.toLowerCase().replace(/^(?:localhost)?$/, '127.0.0.1');
   return `${kind}://${host}:${port || PORTS[kind]}${pathname}`;
+}
+
+function schemasOf(url: string): string {
+  const schemas = serverKindOf(url) === 'postgres' ? searchPathOf(new URL(url)) : undefined;
+  return schemas?.filter((name) => name !== '$user').join(', ') ?? 'public';
+}
+
+/** Whether a connection leads to a run's database, and finds the same tables there under names with no schema. */
+export function leadsTo(given: Pick<Connection, 'url' | 'folder'>, run: RunRecord): boolean {
+  if (addressOf(given) !== run.target) return false;
+  return !run.connection || schemasOf(given.url) === schemasOf(run.connection.url);
 }
 
 export function withoutSecrets(url: string): string {
@@ -48,7 +64,12 @@ export async function connectionTo(
   const { target, connection, template } = run;
   if (to !== undefined) {
     const given = workspace.connection(to, '.');
-    if (force || target === undefined || addressOf(given) === target) return given;
+    if (force || target === undefined || leadsTo(given, run)) return given;
+    if (connection && addressOf(given) === target) {
+      throw new Stop(
+        `The run used the schema ${schemasOf(connection.url)}, and --to uses ${schemasOf(given.url)}. Name the same schema in the URL, or add --force`,
+      );
+    }
     throw new Stop(
       `The run wrote to ${target}, and --to names another database. If that is where it has moved to, add --force`,
     );
@@ -64,7 +85,7 @@ export async function connectionTo(
   }
   for (const way of ways) {
     const found = await way().catch(() => undefined);
-    if (found && addressOf(found) === target) return found;
+    if (found && leadsTo(found, run)) return found;
   }
   return { url: connection.url, folder: connection.folder, embedded: false };
 }

@@ -10,7 +10,7 @@ import { type Table, type Target, Unconfirmed } from '../targets/target.js';
 import { quoted } from '../wording.js';
 import { milliseconds } from '../workspace/duration.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
-import { addressOf, connectionTo } from './address.js';
+import { addressOf, connectionTo, leadsTo } from './address.js';
 import { dropPurged, refuseUnsent } from './copies.js';
 import { assumeLanded, overlap } from './family.js';
 import { RunFolder } from './folder.js';
@@ -181,7 +181,8 @@ export class History {
       const written = assumeLanded(run).manifest?.records ?? [];
       if (!written.some(({ table }) => tables.some((locked) => overlap(table, locked)))) continue;
       const isSame = (now: RunRecord | undefined) => JSON.stringify(now?.pending) === JSON.stringify(pending);
-      const landed = await this.wasCommitted(pending.mark, connection);
+      // The mark is in the schema of the run's own connection.
+      const landed = leadsTo(connection, run) ? await this.wasCommitted(pending.mark, connection) : undefined;
       if (landed !== undefined) {
         // A run deletes its mark only after it has told the history, so "not landed" is believed only if it has not.
         await this.store.change(run.run, (now) =>
@@ -206,7 +207,7 @@ export class History {
       let landed: boolean | undefined = false;
       if (pending) {
         const connection = only ?? (await connectionTo(run, this.workspace));
-        landed = addressOf(connection) === run.target ? await this.wasCommitted(pending.mark, connection) : undefined;
+        landed = leadsTo(connection, run) ? await this.wasCommitted(pending.mark, connection) : undefined;
       }
       await this.store.change(run.run, (now) => {
         // Another process may have settled it meanwhile, or taken it over.
@@ -240,10 +241,7 @@ export class History {
     const folder = this.folderOf(run.run);
     if (!existsSync(folder.path)) return { isStranded: undefined };
     const wasCommitted = async (mark: string | undefined) =>
-      this.wasCommitted(
-        mark,
-        known && addressOf(known) === run.target ? known : await connectionTo(run, this.workspace),
-      );
+      this.wasCommitted(mark, known && leadsTo(known, run) ? known : await connectionTo(run, this.workspace));
     const settled = await (run.mode === 'rows' ? settleRows(run, folder, wasCommitted) : settleSending(run, folder));
     // Until the bucket has that, other machines must not go by what it has.
     const isStranded = await push(this.workspace, run.run).then(

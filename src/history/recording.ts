@@ -3,7 +3,7 @@ import { Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { PartWriter } from '../targets/journal.js';
 import type { Connection } from '../workspace/workspace.js';
-import { addressOf, withoutSecrets } from './address.js';
+import { addressOf, leadsTo, withoutSecrets } from './address.js';
 import type { RunFolder } from './folder.js';
 import { GrowingJournal } from './growing.js';
 import type { History } from './history.js';
@@ -96,7 +96,7 @@ export class Recording {
   /** `setup` is what a retry needs, and the template as it was. It must hold no secret. */
   async note(connection: Connection, template: string | undefined, setup: object): Promise<void> {
     const target = addressOf(connection);
-    if (this.resumed && target !== this.resumed.target)
+    if (this.resumed && !leadsTo(connection, this.resumed))
       throw new Stop(`The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`);
     const way =
       target === undefined

@@ -1,8 +1,9 @@
 // The table of runs, in SQLite or PostgreSQL.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Dialect, type Generated, Kysely, Migrator, PostgresDialect, SqliteDialect, sql } from 'kysely';
+import { type Dialect, type Generated, Kysely, Migrator, SqliteDialect, sql } from 'kysely';
 import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
+import { serverKindOf } from '../targets/sql/server-url.js';
 import { migrations } from './migrations.js';
 import { isSameProcess, type Owner } from './owner.js';
 import type { RunRecord } from './record.js';
@@ -206,10 +207,12 @@ class KyselyStore implements RunStore {
 }
 
 /** A database, and the statements around a migration that keep other processes out of it. */
-interface Backend {
+export interface Backend {
   dialect: Dialect;
   lock: string;
   unlock: string;
+  /** The schema for the migrator's own tables. Without it, the migrator takes those of any schema for its own. */
+  schemaOf?(db: Kysely<Tables>): Promise<string | undefined>;
 }
 
 async function sqliteBackend(file: string): Promise<Backend> {
@@ -231,19 +234,6 @@ async function sqliteBackend(file: string): Promise<Backend> {
   return { dialect: new SqliteDialect({ database }), lock: 'BEGIN IMMEDIATE', unlock: 'COMMIT' };
 }
 
-async function postgresBackend(url: string, folder: string): Promise<Backend> {
-  const [{ default: pg }, { configOf }] = await Promise.all([import('pg'), import('../targets/postgres/address.js')]);
-  // One connection, kept open, so that the lock around a migration holds.
-  const pool = new pg.Pool({ ...configOf(url, folder), max: 1, idleTimeoutMillis: 0 });
-  pool.on('error', () => {});
-  const key = "hashtextextended('lading state', 0)";
-  return {
-    dialect: new PostgresDialect({ pool }),
-    lock: `SELECT pg_advisory_lock(${key})`,
-    unlock: `SELECT pg_advisory_unlock(${key})`,
-  };
-}
-
 /** The migrator takes a lock and reads the whole catalogue, which a worker cannot afford for each run. */
 async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
   try {
@@ -258,10 +248,12 @@ async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
 
 /** `place` is a PostgreSQL URL, or the path of an SQLite file. */
 export async function openStore(place: string, folder: string): Promise<RunStore> {
-  const isPostgres = /^postgres(?:ql)?:/i.test(place);
+  const isPostgres = serverKindOf(place) === 'postgres';
   let db: Kysely<Tables> | undefined;
   try {
-    const { dialect, lock, unlock } = await (isPostgres ? postgresBackend(place, folder) : sqliteBackend(place));
+    const { dialect, lock, unlock, schemaOf } = isPostgres
+      ? await (await import('./postgres-state.js')).postgresBackend(place, folder)
+      : await sqliteBackend(place);
     db = new Kysely<Tables>({ dialect });
     const all = migrations(isPostgres);
     if (await hasHad(db, Object.keys(all))) return new KyselyStore(db, isPostgres);
@@ -269,6 +261,9 @@ export async function openStore(place: string, folder: string): Promise<RunStore
     const migrator = new Migrator({
       db,
       provider,
+      // The lock has begun the transaction.
+      disableTransactions: true,
+      migrationTableSchema: await schemaOf?.(db),
       migrationTableName: 'lading_migrations',
       migrationLockTableName: 'lading_migrations_lock',
     });

@@ -1,7 +1,8 @@
 // Across machines, BullMQ hands each ready job to one worker that has room, through the state's own PostgreSQL.
 import { createPostgresBackend, withBackend } from 'bullmq';
 import { messageOf, Stop } from '../problems.js';
-import { configOf } from '../targets/postgres/address.js';
+import { closeClient, connectWith, openClient } from '../targets/postgres/client.js';
+import { serverUrl } from '../targets/sql/server-url.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Delivery, Take } from './delivery.js';
 import type { Ticket } from './jobs.js';
@@ -10,13 +11,13 @@ import { faultOf, type Log } from './log.js';
 const SCHEMA = 'lading_queue';
 const OFFER_AGAIN = 3000;
 
-function connectionOf({ state = '', folder }: Workspace) {
-  const config = configOf(state, folder);
-  // Left in the URL, these would take the place of the search path that BullMQ adds to them.
-  const url = new URL(config.connectionString);
-  const options = url.searchParams.get('options') ?? undefined;
-  url.searchParams.delete('options');
-  return { ...config, connectionString: url.href, options, schema: SCHEMA, max: 1 };
+async function connectionOf({ state = '', folder }: Workspace) {
+  // BullMQ opens its own connections, so a first one finds out whether they need TLS.
+  const config = await connectWith(serverUrl(state), folder, async (config) => {
+    await closeClient(await openClient(config));
+    return config;
+  });
+  return { ...config, schema: SCHEMA, max: 1 };
 }
 
 export async function bullDelivery(
@@ -27,7 +28,7 @@ export async function bullDelivery(
   log: Log,
 ): Promise<Delivery> {
   const { Queue, Worker } = withBackend(createPostgresBackend);
-  const connection = connectionOf(workspace);
+  const connection = await connectionOf(workspace);
   const complain = (error: Error) => log.warn({ queue: name, ...faultOf(error) }, 'BullMQ met a fault');
   const queue = new Queue<Ticket>(name, { connection: { ...connection, migrate: true } }).on('error', complain);
   await queue.waitUntilReady().catch(async (error: unknown) => {

@@ -1,5 +1,6 @@
 import { Stop } from '../problems.js';
 import { isServiceUrl } from './services/settings.js';
+import { serverKindOf } from './sql/server-url.js';
 import type { Session } from './sql/session.js';
 import { SqlTarget } from './sql/target.js';
 import type { ConnectOptions, Target } from './target.js';
@@ -10,7 +11,7 @@ type Driver = () => Promise<{ connect(url: string, options: ConnectOptions): Pro
 const postgres: Driver = () => import('./postgres/session.js');
 const mysql: Driver = () => import('./mysql/session.js');
 const sqlite: Driver = () => import('./sqlite/session.js');
-const DRIVERS = new Map(Object.entries({ postgres, postgresql: postgres, mysql, mariadb: mysql, sqlite }));
+const DRIVERS = new Map(Object.entries({ postgres, mysql, sqlite }));
 
 /** One of these may go through another at once, and is then counted only the once. */
 function countStatements(session: Session, onCalls: (calls: number) => void): void {
@@ -32,7 +33,7 @@ function countStatements(session: Session, onCalls: (calls: number) => void): vo
   }
 }
 
-const driverOf = (url: string) => DRIVERS.get(url.split(':', 1).join().toLowerCase());
+const driverOf = (url: string) => DRIVERS.get(serverKindOf(url) ?? url.split(':', 1).join().toLowerCase());
 
 /** Whether a connector reads and writes records there. A mail server only takes messages. */
 export const keepsRecords = (url: string) => isServiceUrl(url) || driverOf(url) !== undefined;

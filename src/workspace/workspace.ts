@@ -7,6 +7,7 @@ import { suggestion } from '../names.js';
 import { type Place, Stop } from '../problems.js';
 import { serverSettingsSchema } from '../server/schema.js';
 import { type ServiceSettings, serviceSchema, urlOf } from '../targets/services/settings.js';
+import { serverKindOf } from '../targets/sql/server-url.js';
 import { watchSchema } from '../watches/schema.js';
 import { quoted } from '../wording.js';
 import { duration } from './duration.js';
@@ -72,7 +73,7 @@ export class Workspace {
   get state(): string | undefined {
     const { state } = this.settings.value;
     const url = state === undefined ? undefined : this.expand(state, ['state']);
-    if (url === undefined || /^postgres(?:ql)?:/i.test(url)) return url;
+    if (url === undefined || serverKindOf(url) === 'postgres') return url;
     throw new Stop([
       {
         ...this.settings.locate(['state']),

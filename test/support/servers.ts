@@ -97,6 +97,32 @@ export async function startPostgres(options: ServerOptions = {}): Promise<Server
   return { url: `postgres://postgres:admin@127.0.0.1:${port}`, stop };
 }
 
+export const hasPgBouncer = find('pgbouncer') !== undefined;
+
+/** Starts PgBouncer in transaction mode, in front of the database of a URL. Its own URL names that database too. */
+export async function startPgBouncer(database: string, poolSize: number): Promise<Server> {
+  const url = new URL(database);
+  const place = home('postgres', {});
+  const port = await freePort();
+  const settings = `[databases]
+${url.pathname.slice(1)} = host=${url.hostname} port=${url.port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${port}
+unix_socket_dir =
+auth_type = plain
+auth_file = users
+pool_mode = transaction
+default_pool_size = ${poolSize}
+server_round_robin = 1
+`;
+  writeFileSync(join(place.folder, 'pgbouncer.ini'), settings);
+  writeFileSync(join(place.folder, 'users'), `"${url.username}" "${url.password}"\n`);
+  const stop = await launch(find('pgbouncer') as string, ['pgbouncer.ini'], place, /process up/, 'SIGKILL');
+  url.port = String(port);
+  return { url: url.href, stop };
+}
+
 /** Gives nothing if MariaDB is not installed. */
 export async function startMysql(options: ServerOptions = {}): Promise<Server | undefined> {
   const [install, mariadbd] = [find('mariadb-install-db'), find('mariadbd')];

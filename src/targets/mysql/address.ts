@@ -1,53 +1,43 @@
-import { readFileSync } from 'node:fs';
-import { connect, isIP } from 'node:net';
-import { resolve } from 'node:path';
 import type { ConnectionOptions } from 'mysql2';
 import { suggestion } from '../../names.js';
-import { Stop } from '../../problems.js';
+import { ConfigurationError } from '../../problems.js';
 import { quoted } from '../../wording.js';
 import { CONNECT_TIMEOUT } from '../sql/server-url.js';
+import { TLS_PARAMETERS } from '../sql/tls.js';
 
-const TLS_SWITCHES = ['ssl', 'sslmode', 'ssl-mode'];
-const PARAMETERS = [...TLS_SWITCHES, 'sslrootcert', 'sslcert', 'sslkey', 'socket', 'password', 'charset'];
+/** These tune an application's own driver or pool, and say nothing of where rows go. */
+const IGNORED = [
+  ...['charset', 'encoding', 'collation', 'reconnect', 'pool', 'timeout', 'checkout_timeout', 'prepared_statements'],
+  ...['connection_limit', 'pool_timeout', 'connect_timeout', 'socket_timeout', 'read_timeout', 'write_timeout'],
+  ...['statement_cache_size', 'max_idle_connection_lifetime', 'max_connection_lifetime', 'conn_max_age'],
+];
+const PARAMETERS = [...TLS_PARAMETERS, 'socket', 'password', 'schema', ...IGNORED];
 
-/** The driver's options for a URL. Any request for TLS is a request to verify the server. */
-export function optionsOf(url: URL, folder: string): ConnectionOptions {
+/** The driver's options for a URL, apart from TLS. */
+export function optionsOf(url: URL) {
   const parameters = url.searchParams;
   for (const name of parameters.keys()) {
     if (!PARAMETERS.includes(name))
-      throw new Stop(`A MySQL URL takes no parameter ${quoted(name)}.${suggestion(name, PARAMETERS)}`);
+      throw new ConfigurationError(`A MySQL URL takes no parameter ${quoted(name)}.${suggestion(name, PARAMETERS)}`);
   }
   const database = decodeURIComponent(url.pathname.slice(1));
   if (database === '')
-    throw new Stop('The connection names no database. End it with one, as in mysql://user@host/shop');
+    throw new ConfigurationError('The connection names no database. End it with one, as in mysql://user@host/shop');
+  // Prisma's sample URL has `schema=public`, which Prisma ignores on MySQL.
+  const schema = parameters.get('schema');
+  if (schema && schema !== 'public' && schema !== database) {
+    throw new ConfigurationError(
+      `The URL names the database ${quoted(database)} and the schema ${quoted(schema)}, but in MySQL a schema is a database. End the URL's path with the one that you mean, and remove "schema"`,
+    );
+  }
 
-  const file = (name: string) =>
-    parameters.has(name) ? readFileSync(resolve(folder, parameters.get(name) ?? '')) : undefined;
-  const mode = TLS_SWITCHES.map((name) => parameters.get(name)).find((value) => value !== null);
-  const wantsTls =
-    mode === undefined
-      ? parameters.has('sslrootcert') || parameters.has('sslcert')
-      : !/^(?:disabled?|false|0)$/i.test(mode);
-  const tls = () => ({
-    ca: file('sslrootcert'),
-    cert: file('sslcert'),
-    key: file('sslkey'),
-    rejectUnauthorized: true,
-    verifyIdentity: true,
-  });
-  const host = url.hostname.replace(/^\[|\]$/g, '') || 'localhost';
-  const port = Number(url.port || 3306);
-  // Given a bare address, the driver would hold the certificate to "localhost". Node goes by the socket's `_host`.
-  const named = () => Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
   return {
-    host,
-    port,
-    stream: wantsTls && isIP(host) ? named : undefined,
+    host: url.hostname.replace(/^\[|\]$/g, '') || 'localhost',
+    port: Number(url.port || 3306),
     socketPath: parameters.get('socket') ?? undefined,
     user: decodeURIComponent(url.username),
     password: parameters.get('password') ?? decodeURIComponent(url.password),
     database,
-    ssl: wantsTls ? tls() : undefined,
     connectTimeout: CONNECT_TIMEOUT,
     charset: 'utf8mb4_general_ci',
     rowsAsArray: true,
@@ -55,5 +45,5 @@ export function optionsOf(url: URL, folder: string): ConnectionOptions {
     bigNumberStrings: true,
     dateStrings: true,
     jsonStrings: true,
-  };
+  } satisfies ConnectionOptions;
 }

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import { Stop } from '../../problems.js';
 import { blocksOf, overlapped } from '../sql/blocks.js';
+import { within } from '../sql/heartbeat.js';
 import type { LoadBatches, WorkColumn } from '../sql/session.js';
 import { namesOf } from '../sql/shape.js';
 import { tabSeparated } from '../sql/tsv.js';
@@ -18,18 +19,40 @@ async function* packets(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     for (let start = 0; start < bytes.length; start += BLOCK_BYTES) yield bytes.subarray(start, start + BLOCK_BYTES);
 }
 
+/** Gives the chunks in groups. A group ends when no chunk has come for `pause` milliseconds. */
+async function* splitAtPauses(chunks: AsyncGenerator<Buffer>, pause: number): AsyncGenerator<AsyncGenerator<Buffer>> {
+  let next = chunks.next();
+  async function* group(): AsyncGenerator<Buffer> {
+    for (let step = await within(pause, next); step && !step.done; step = await within(pause, next)) {
+      yield step.value;
+      next = chunks.next();
+    }
+  }
+  try {
+    while (!(await next).done) yield group();
+  } finally {
+    chunks.return(undefined).catch(() => {});
+  }
+}
+
+/** The server ends a connection that is silent during a load, so a pause of `pause` milliseconds ends the statement. */
 export async function loadData(
   connection: Connection,
   table: string,
   columns: WorkColumn[],
   batches: LoadBatches,
+  pause: number,
 ): Promise<void> {
   const targets = columns.map((column) => (isBinary(column) ? `@${column.name}` : column.name));
   const unhex = columns.filter(isBinary).map(({ name }) => `${name} = UNHEX(SUBSTRING(@${name}, 3))`);
   const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${table} CHARACTER SET utf8mb4 (${targets.join(', ')})
     ${unhex.length > 0 ? `SET ${unhex.join(', ')}` : ''}`;
-  // One statement takes all, since the server skips ids between two.
-  const rows = Readable.from(packets(tabSeparated(batches)));
+  // One statement takes as much as it can, since the server skips ids between two.
+  for await (const chunks of splitAtPauses(tabSeparated(batches), pause)) await loadChunks(connection, sql, chunks);
+}
+
+async function loadChunks(connection: Connection, sql: string, chunks: AsyncIterable<Buffer>): Promise<void> {
+  const rows = Readable.from(packets(chunks));
   const [result] = await connection
     .query<ResultSetHeader>({ sql, infileStreamFactory: () => rows })
     .finally(() => rows.destroy());

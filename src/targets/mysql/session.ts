@@ -1,16 +1,11 @@
 import { createHash } from 'node:crypto';
-import mysql, {
-  type Connection,
-  type ConnectionOptions,
-  type FieldPacket,
-  type Query,
-  type ResultSetHeader,
-} from 'mysql2';
-import { codeOf, messageOf, Stop } from '../../problems.js';
+import type { Connection, FieldPacket, Query, ResultSetHeader } from 'mysql2';
+import { codeOf, messageOf } from '../../problems.js';
 import type { Cell } from '../../values/typed.js';
 import { dumpByRow } from '../sql/dump.js';
+import { withDeadline } from '../sql/heartbeat.js';
 import type { Column, SqlTable } from '../sql/schema.js';
-import { cannotConnect, serverUrl } from '../sql/server-url.js';
+import { CONNECT_TIMEOUT, serverUrl } from '../sql/server-url.js';
 import {
   asText,
   type LoadBatches,
@@ -25,8 +20,8 @@ import {
 } from '../sql/session.js';
 import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
-import { optionsOf } from './address.js';
 import { cellReaderFor } from './cells.js';
+import { cannotSetUp, errorNumber, MysqlClient } from './client.js';
 import { Describer } from './describe.js';
 import { dialect, keepingStatement, quoteString } from './dialect.js';
 import { insertRows, loadData } from './load.js';
@@ -40,19 +35,19 @@ const BUSY_ERRORS = [1205, 1213];
 const NO_SUCH_TABLE = 1146;
 const FULL_ERRORS = [1021, 1114];
 
-const errorNumber = (error: unknown) => (error instanceof Error && 'errno' in error ? Number(error.errno) : 0);
-
 class MysqlSession implements Session {
   readonly dialect = dialect;
   #isMariaDb = false;
   #takesFiles = false;
   #usersMode = '';
   #guarded = false;
+  /** The milliseconds that a load may pause before the server could take the client for gone. */
+  #maxPause = 0;
+  readonly connection: Connection;
 
-  constructor(
-    readonly connection: Connection,
-    readonly options: ConnectionOptions,
-  ) {}
+  constructor(readonly client: MysqlClient) {
+    this.connection = client.connection;
+  }
 
   readonly series: Series = {
     begin: 'START TRANSACTION',
@@ -77,8 +72,9 @@ class MysqlSession implements Session {
     await this.run('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
     await this.run(`SET autocommit = 0, foreign_key_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615,
       sql_mode = '${OWN_MODE}',
-      innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds}, wait_timeout = 28800, net_read_timeout = 3600, net_write_timeout = 3600,
+      innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds},
       sql_quote_show_create = 1, tmp_table_size = 268435456, max_heap_table_size = 268435456`);
+    this.#maxPause = await this.client.keepAlive();
   }
 
   async run(sql: string): Promise<number> {
@@ -174,7 +170,13 @@ class MysqlSession implements Session {
     // Instants come in UTC. Only the load reads them so, since defaults and triggers must see the application's zone.
     const hasInstants = columns.some(({ like }) => typeof like !== 'string' && like.workType.startsWith('timestamp'));
     if (hasInstants) await this.run("SET @lading_zone = @@time_zone, time_zone = '+00:00'");
-    await (this.#takesFiles ? loadData : insertRows)(this.connection.promise(), table, columns, batches);
+    await (this.#takesFiles ? loadData : insertRows)(
+      this.connection.promise(),
+      table,
+      columns,
+      batches,
+      this.#maxPause,
+    );
     if (hasInstants) await this.run('SET time_zone = @lading_zone');
   }
 
@@ -197,8 +199,9 @@ class MysqlSession implements Session {
   fault(error: unknown): ReturnType<Session['fault']> {
     if (BUSY_ERRORS.includes(errorNumber(error))) return 'busy';
     if (FULL_ERRORS.includes(errorNumber(error))) return 'full';
-    return /CONNECTION_(?:LOST|KILLED)|ECONNRESET|EPIPE/.test(codeOf(error)) ||
-      /closed state|was killed/.test(messageOf(error))
+    return /CONNECTION_(?:LOST|KILLED)|ECONNRESET|EPIPE|ETIMEDOUT|INTERACTION_TIMEOUT|NET_READ_INTERRUPTED/.test(
+      codeOf(error),
+    ) || /closed state|was killed/.test(messageOf(error))
       ? 'lost'
       : undefined;
   }
@@ -235,7 +238,7 @@ class MysqlSession implements Session {
   }
 
   async draft(schema: string | undefined, name: string, columns: [string, string][]): Promise<SqlTable> {
-    return new Describer(this, this.#isMariaDb, schema ?? this.options.database ?? '', name).draft(columns);
+    return new Describer(this, this.#isMariaDb, schema ?? this.client.options.database, name).draft(columns);
   }
 
   async referrers(table: SqlTable): ReturnType<Session['referrers']> {
@@ -272,41 +275,27 @@ class MysqlSession implements Session {
       await this.run(sql);
   }
 
-  async interrupt(): Promise<void> {
-    const other = (await open(this.options)).promise();
-    await other.query(`KILL QUERY ${this.connection.threadId}`).finally(() => other.end());
+  interrupt(): Promise<void> {
+    return this.client.cancel();
   }
 
   async close(): Promise<void> {
     // The server would roll back by itself, but only after this process has gone.
     await this.run('ROLLBACK').catch(() => {});
-    await this.connection
-      .promise()
-      .end()
-      .catch(() => this.connection.destroy());
+    await this.client.close();
   }
-}
-
-function open(options: ConnectionOptions): Promise<Connection> {
-  return new Promise((done, fail) => {
-    const connection = mysql.createConnection({ ...options });
-    // A lost connection fails the statement in hand or the next one. Unheard, the event would end the process.
-    connection.on('error', () => {});
-    connection.connect((error) => (error ? fail(error) : done(connection)));
-  });
 }
 
 export async function connect(address: string, { folder, lockTimeout }: ConnectOptions): Promise<Session> {
   const url = serverUrl(address);
-  let connection: Connection | undefined;
+  let client: MysqlClient | undefined;
   try {
-    const options = optionsOf(url, folder);
-    connection = await open(options);
-    const session = new MysqlSession(connection, options);
-    await session.start(lockTimeout);
+    client = await MysqlClient.connect(url, folder);
+    const session = new MysqlSession(client);
+    await withDeadline(client.socket, CONNECT_TIMEOUT, () => session.start(lockTimeout));
     return session;
   } catch (error) {
-    connection?.destroy();
-    throw error instanceof Stop ? error : cannotConnect('MySQL', url, error);
+    client?.socket.destroy();
+    throw cannotSetUp(url, error);
   }
 }

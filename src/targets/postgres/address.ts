@@ -1,24 +1,20 @@
-import { resolve } from 'node:path';
-import { CONNECT_TIMEOUT, serverUrl } from '../sql/server-url.js';
+import { CONNECT_TIMEOUT } from '../sql/server-url.js';
+import { TLS_PARAMETERS } from '../sql/tls.js';
+import { withoutSearchPath } from './search-path.js';
 
-/** Any request for TLS is a request to verify the server. */
-function verifying(url: URL, folder: string): string {
-  const { searchParams } = url;
-  const mode = searchParams.get('sslmode') ?? searchParams.get('ssl') ?? process.env.PGSSLMODE;
-  searchParams.delete('uselibpqcompat');
-  searchParams.delete('ssl');
-  if (mode) searchParams.set('sslmode', ['disable', 'false', '0'].includes(mode) ? 'disable' : 'verify-full');
-  for (const name of ['sslrootcert', 'sslcert', 'sslkey']) {
-    const path = searchParams.get(name);
-    if (path) searchParams.set(name, resolve(folder, path));
-  }
-  return url.href;
-}
-
-export function configOf(url: string, folder: string) {
+/** The driver's settings for a URL, apart from TLS and the search path. */
+export function configOf(url: URL) {
+  const own = new URL(url);
+  const { searchParams } = own;
+  // PgBouncer refuses `options` at the login, so the search path is set by a statement.
+  const options = withoutSearchPath(searchParams.get('options') ?? '') || undefined;
+  // The driver would let these override the settings that are given beside the URL.
+  for (const name of [...TLS_PARAMETERS, 'uselibpqcompat', 'options']) searchParams.delete(name);
   return {
-    connectionString: verifying(serverUrl(url), folder),
+    connectionString: own.href,
+    options,
     connectionTimeoutMillis: CONNECT_TIMEOUT,
     keepAlive: true,
+    keepAliveInitialDelayMillis: CONNECT_TIMEOUT,
   };
 }

@@ -5,7 +5,6 @@ import { from as copyFrom } from 'pg-copy-streams';
 import { at } from '../../lists.js';
 import { codeOf, messageOf, TransientError } from '../../problems.js';
 import type { Column, MissingIndex, SqlTable } from '../sql/schema.js';
-import { cannotConnect, serverUrl } from '../sql/server-url.js';
 import {
   type LoadBatches,
   type Refusal,
@@ -22,15 +21,15 @@ import { tokensOf } from '../sql/tokens.js';
 import { tabSeparated } from '../sql/tsv.js';
 import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
-import { configOf } from './address.js';
 import { TABLES } from './catalog.js';
 import { type CellReader, cellReaderFor } from './cells.js';
+import { closeClient } from './client.js';
 import { copyOut } from './copy-out.js';
 import { type Ask, describe, draft, referrers } from './describe.js';
 import { dialect, lastingDialect } from './dialect.js';
+import { type Backend, BEGIN, openBackend } from './setup.js';
 
 const AS_TEXT = { getTypeParser: () => String };
-const BEGIN = 'BEGIN ISOLATION LEVEL READ COMMITTED';
 const LOCK_TRIES = 20;
 /** Classes of SQLSTATE that a row's values can cause: data, constraints, and what triggers raise. */
 const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
@@ -42,21 +41,22 @@ class PostgresSession implements Session {
 
   #prepared = 0;
 
-  constructor(
-    readonly client: pg.Client,
-    readonly config: pg.ClientConfig,
-    readonly pid: number,
-    readonly settings: string[],
-  ) {}
+  readonly client: pg.Client;
+
+  constructor(readonly backend: Backend) {
+    this.client = backend.client;
+    // The transaction that is already open may be old, and now() would give its start.
+    if (backend.isPooled) this.series.begin = 'COMMIT AND CHAIN';
+  }
 
   readonly series: Series = {
     outlast: async () => {
       this.dialect = lastingDialect;
-      await this.run(this.settings.map((setting) => `SET ${setting}`).join('; '));
+      await this.run(this.backend.settings.map((setting) => `SET ${setting}`).join('; '));
     },
     begin: BEGIN,
     end: async (how) => {
-      await (how === 'COMMIT' ? this.commit() : this.run(how));
+      await (how === 'COMMIT' ? this.commit() : this.backend.rollback());
     },
     unlock: async () => {
       await this.run('SELECT pg_advisory_unlock_all()');
@@ -239,7 +239,8 @@ class PostgresSession implements Session {
     const code = codeOf(error);
     if (code === '55P03' || code === '40P01') return 'busy';
     if (code === '53100') return 'full';
-    return /^(?:57P|08|ECONNRESET|EPIPE)/.test(code) || /Connection terminated|not queryable/.test(messageOf(error))
+    return /^(?:57P|08|25P03|ECONNRESET|EPIPE|ETIMEDOUT)/.test(code) ||
+      /Connection terminated|not queryable/.test(messageOf(error))
       ? 'lost'
       : undefined;
   }
@@ -299,58 +300,31 @@ class PostgresSession implements Session {
   }
 
   async commit(): Promise<void> {
-    const { command } = await this.client.query('COMMIT');
-    if (command !== 'COMMIT') throw new TransientError('The database rolled the import back. Run it again');
+    if (!(await this.backend.commit())) throw new TransientError('The database rolled the import back. Run it again');
   }
 
-  async interrupt(): Promise<void> {
-    const other = await open(this.config);
-    // The pid is checked against this run's name, since a pooler may have given it to someone else by now.
-    const sql = 'SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND application_name = $2';
-    await other.query(sql, [this.pid, this.config.application_name]).finally(() => other.end());
+  interrupt(): Promise<void> {
+    return this.backend.terminate();
   }
 
   close(): Promise<void> {
-    return this.client.end();
+    return closeClient(this.client);
   }
-}
-
-async function open(config: pg.ClientConfig): Promise<pg.Client> {
-  const client = new pg.Client(config);
-  // A lost connection fails the statement in hand or the next one. Unheard, the event would end the process.
-  client.on('error', () => {});
-  await client.connect();
-  return client;
 }
 
 export async function connect(address: string, { folder, lockTimeout }: ConnectOptions): Promise<Session> {
-  const url = serverUrl(address);
-  const config = { ...configOf(address, folder), application_name: `lading ${crypto.randomUUID().slice(0, 8)}` };
-  const client = await open(config).catch((error: unknown) => {
-    throw cannotConnect('PostgreSQL', url, error);
-  });
-  try {
-    const settings = [
-      `application_name = ${quoteString(config.application_name)}`,
-      "client_encoding = 'UTF8'",
-      'standard_conforming_strings = on',
-      'DateStyle = ISO',
-      'extra_float_digits = 1',
-      'IntervalStyle = postgres',
-      'bytea_output = hex',
-      "work_mem = '256MB'",
-      'jit = off',
-      'default_statistics_target = 20',
-      `lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)}`,
-    ];
-    // Everything happens in this transaction, and no setting outlives it. The time zone stays the application's.
-    await client.query(`${BEGIN}; ${settings.map((setting) => `SET LOCAL ${setting};`).join(' ')}
-      DO 'BEGIN SET LOCAL temp_buffers = ''256MB''; EXCEPTION WHEN OTHERS THEN END';
-      DO 'BEGIN SET LOCAL client_connection_check_interval = 1000; EXCEPTION WHEN OTHERS THEN END'`);
-    const { rows } = await client.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
-    return new PostgresSession(client, config, rows[0]?.pid ?? 0, settings);
-  } catch (error) {
-    await client.end();
-    throw cannotConnect('PostgreSQL', url, error);
-  }
+  // The time zone stays the application's.
+  const settings = [
+    "client_encoding = 'UTF8'",
+    'standard_conforming_strings = on',
+    'DateStyle = ISO',
+    'extra_float_digits = 1',
+    'IntervalStyle = postgres',
+    'bytea_output = hex',
+    "work_mem = '256MB'",
+    'jit = off',
+    'default_statistics_target = 20',
+    `lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)}`,
+  ];
+  return new PostgresSession(await openBackend(address, folder, settings));
 }
