@@ -26,6 +26,7 @@ import { jobOf } from './job.js';
 import { openFeed } from './open-feed.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { inputFor, querySha256Of, surroundingsOf } from './origin.js';
+import { limitProblem, refusePartialFile } from './partial-file.js';
 import { consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
 import { type Setup, setUp, storedSetupOf } from './setup.js';
@@ -209,6 +210,7 @@ export class Run {
       this.circumstances.beforeWrite?.();
       // How many rows must land is a demand on the whole file, not on its leftovers.
       this.#tally.ledger.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
+      if (!options.force) refusePartialFile(feed, intent);
     };
     const tables = isTableless ? [] : inLockOrder(fitting.records.map((record) => record.table));
     const lock = async () => {
@@ -217,7 +219,13 @@ export class Run {
     const consult = async () => {
       if (!this.#history) return;
       const { connection } = setup;
-      if (intent === 'import') await this.#history.tidy(connection);
+      if (intent === 'import') {
+        await this.#history.settleCommits(
+          connection,
+          fitting.records.map(({ table }) => table),
+        );
+        await this.#history.tidy(connection);
+      }
       const sha256 = async () => (await this.#recording?.store()) ?? input.sha256();
       await consultHistory(this.#history, {
         fitting,
@@ -253,6 +261,8 @@ export class Run {
     await merge.stage(feed.batches());
     void this.#recording?.store();
     this.#tally.warnings.push(...feed.warnings);
+    const limitWarning = intent === 'plan' && !options.force && limitProblem(feed);
+    if (limitWarning) this.#tally.warnings.push(limitWarning);
     enforce();
 
     // As a rule the file is staged before the locks are taken, so that imports wait only for each other's writing.
@@ -315,9 +325,10 @@ export class Run {
     this.#tally.sumUp(feed, outcome, 'results');
     if (stopped) throw stopped.stop;
     const result = this.#tally.finished(this.#target?.calls);
-    await recording
-      .stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result))
-      .catch(() => this.#tally.warnings.push(UNRECORDED));
+    await recording.stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result)).then(
+      () => this.#target?.clearMark?.(),
+      () => this.#tally.warnings.push(UNRECORDED),
+    );
   }
 
   /** Finds the file and the template, and starts the run's entry in the history. */
@@ -375,7 +386,8 @@ export class Run {
         this.#committing = true;
       },
     );
-    if (!isRecorded) this.#tally.warnings.push(UNRECORDED);
+    if (isRecorded) await target.clearMark?.();
+    else this.#tally.warnings.push(UNRECORDED);
   }
 
   #jobOf(feed: Feed, enforce: () => void): MergeJob {

@@ -15,6 +15,7 @@ import { connect } from '../targets/connect.js';
 import type { Manifest } from '../targets/journal.js';
 import type { Table, Target, UndoChange, UndoCounts } from '../targets/target.js';
 import { milliseconds } from '../workspace/duration.js';
+import type { Connection } from '../workspace/workspace.js';
 import { refused, withRun } from './session.js';
 import { obstacleIn } from './undo-obstacle.js';
 import { undoWhole } from './wholes.js';
@@ -49,7 +50,14 @@ function undoable(run: RunRecord): Manifest {
   return manifest;
 }
 
-async function undoOn(target: Target, history: History, found: RunRecord, options: UndoOptions, timeout: string) {
+async function undoOn(
+  target: Target,
+  history: History,
+  found: RunRecord,
+  connection: Connection,
+  options: UndoOptions,
+  timeout: string,
+) {
   const report = (phase: 'waiting' | 'writing') => {
     options.onProgress?.({ phase, rows: 0, failed: 0, fraction: 1 });
     options.signal?.throwIfAborted();
@@ -62,6 +70,7 @@ async function undoOn(target: Target, history: History, found: RunRecord, option
   }
   for (const table of inLockOrder(described)) await takeTurn(target, table, timeout, () => report('waiting'));
   // Another undo may have had its turn first.
+  await history.settleCommits(connection, described);
   const run = await history.find(found.run);
   const manifest = undoable(run);
   report('writing');
@@ -107,7 +116,7 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
       const interrupt = () => target.interrupt().catch(() => {});
       options.signal?.addEventListener('abort', interrupt);
       try {
-        const { records, changes, errors, stop } = await undoOn(target, history, run, options, timeout);
+        const { records, changes, errors, stop } = await undoOn(target, history, run, connection, options, timeout);
         if (stop)
           return { run: run.run, status: 'error', records, errors: [...stop.problems, ...errors], warnings: [] };
         const result: UndoResult = {
@@ -121,9 +130,10 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
         options.signal?.removeEventListener('abort', interrupt);
         await folder.save('undo', errors);
         const undone = { at: new Date().toISOString(), user: thisUser(), records };
-        await history.commit(run.run, target, connection, { status: 'undone', undone }, () =>
+        const isRecorded = await history.commit(run.run, target, connection, { status: 'undone', undone }, () =>
           options.onProgress?.({ phase: 'committing', rows: 0, failed: 0, fraction: 1 }),
         );
+        if (isRecorded) await target.clearMark?.();
         return result;
       } catch (error) {
         throw options.signal?.aborted && !(error instanceof Stop)
