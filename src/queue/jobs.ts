@@ -220,9 +220,11 @@ export class Jobs {
   }
 
   /** Puts a job back for `after` milliseconds, to wait for its target. The jobs behind it wait with it. */
-  async stall(job: Job, after: number): Promise<void> {
+  async stall(job: Job, after: number, isLasting = false): Promise<void> {
+    // Nobody fixes a lasting fault within seconds, so a worker that drains does not stay for another try.
+    const stalls = Math.max(job.stalls + 1, isLasting ? DRAIN_TRIES : 0);
     await this.#update(job)
-      .set({ ...FREE, turn: job.turn + 1, stalls: job.stalls + 1, due: this.#now(after) })
+      .set({ ...FREE, turn: job.turn + 1, stalls, due: this.#now(after) })
       .execute();
   }
 

@@ -18,6 +18,8 @@ const STALLS_BEFORE_ALERT = 7;
 /** Why a job has to wait. */
 export interface Stall {
   stalledBy: string;
+  /** Somebody must fix the cause. */
+  isLasting?: boolean;
 }
 
 /** A watch's file has nobody to send it again, so it also waits for faults that somebody must fix. */
@@ -76,7 +78,7 @@ async function requeue(history: History, { run: id }: RunRecord, errors: Problem
 
 function stallBy(errors: Problem[]): Stall {
   const cause = errors.find(({ retryable }) => retryable !== undefined) ?? errors[0];
-  return { stalledBy: redact(cause?.message ?? '') };
+  return { stalledBy: redact(cause?.message ?? ''), isLasting: isLasting(errors) };
 }
 
 const canStartAgain = async (history: History, job: Job, run: RunRecord) =>

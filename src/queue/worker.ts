@@ -11,6 +11,7 @@ import { faultOf, type Log } from './log.js';
 import { Rounds } from './rounds.js';
 import { moduleAt, Runner, RunnerLost } from './runner.js';
 import { Runners } from './runners.js';
+import type { Stall } from './stalls.js';
 
 const POLL = 250;
 const OFFERED = 20;
@@ -142,20 +143,20 @@ export class QueueWorker {
         lease.progress = progress;
       },
     };
-    const stall = (error: string) => {
-      log.warn({ error }, 'run waits for its target');
-      return this.#jobs.stall(job, Math.min(FIRST_DELAY * 2 ** job.stalls, LONGEST_STALL));
+    const stall = ({ stalledBy, isLasting }: Stall) => {
+      log.warn({ error: stalledBy }, 'run waits for its target');
+      return this.#jobs.stall(job, Math.min(FIRST_DELAY * 2 ** job.stalls, LONGEST_STALL), isLasting);
     };
     log.info('run started');
     try {
       const run = await this.#runners.lend((runner) => lease.use(runner, () => runner.call('perform', job, watch)));
       if (!run) return await this.#jobs.release(job);
-      if ('stalledBy' in run) return await stall(run.stalledBy);
+      if ('stalledBy' in run) return await stall(run);
       if (!(await this.#jobs.remove(job))) return;
       log.info({ status: run.status, rows: run.rows }, 'run ended');
       this.settings.onEnd?.(run);
     } catch (error) {
-      if (error instanceof Stop && isRetryable(error.problems)) return await stall(error.message);
+      if (error instanceof Stop && isRetryable(error.problems)) return await stall({ stalledBy: error.message });
       const isMeant = error instanceof RunnerLost && (this.#isHandingBack || lease.cancelled.aborted);
       const delay = error instanceof RunnerLost ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
       if (error instanceof RunnerLost) await this.#putBack(job);

@@ -108,7 +108,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       warnings = [],
       results,
       steps,
-    } = (isCutOff(run) ? undefined : await folder.load<RunDetails>('details')) ?? {};
+    } = (isCutOff(run) && run.status !== 'queued' ? undefined : await folder.load<RunDetails>('details')) ?? {};
     if (run.status === 'interrupted') {
       const unknown =
         'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be';

@@ -43,13 +43,16 @@ function Retries({ of }: { of: string }) {
   );
 }
 
-function Ended({ run, canChange }: { run: Run; canChange: boolean }) {
-  const { rows, errors, imports, steps, results, undone, purged } = run;
-  const retrying = useMutation({
-    mutationFn: () => ask<ImportResult>(`POST /api/runs/${run.run}/retry`),
+const useRetrying = ({ run }: Run) =>
+  useMutation({
+    mutationFn: () => ask<ImportResult>(`POST /api/runs/${run}/retry`),
     onSuccess: (result) => navigate(`/runs/${result.run}`),
     onSettled: () => refresh('/api/runs', '/api/days'),
   });
+
+function Ended({ run, canChange }: { run: Run; canChange: boolean }) {
+  const { rows, errors, imports, steps, results, undone, purged } = run;
+  const retrying = useRetrying(run);
   const hasOwnRows = !imports && !purged && rows.read > 0;
   const hasFailures = hasOwnRows && rows.failed > 0;
   const ofRows = imports ? [] : errors.filter(isOfRow);
@@ -142,6 +145,9 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
     !run.parent &&
     !run.retryOf;
   const canChange = role === 'admin' || (role === 'importer' && user === run.user);
+  const retrying = useRetrying(run);
+  const wroteNothing = (isStopped(run) || run.status === 'interrupted') && run.rows.imported === 0;
+  const canRetry = canChange && wroteNothing && !canReopen && !run.purged && !run.imports;
   const isUndoOfUse = canChange && changesIn(run) > 0 && !run.undone && !run.purged && !isOpen(run);
   return (
     <Page
@@ -165,6 +171,11 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
               Plan it again
             </Button>
           )}
+          {canRetry && (
+            <Button loading={retrying.isPending} onClick={() => retrying.mutate()}>
+              Try again
+            </Button>
+          )}
           {isUndoOfUse && !run.noUndo && (
             <Button variant="default" leftSection={<IconArrowBackUp size={16} />} onClick={() => setUndoing(true)}>
               Undo…
@@ -179,7 +190,8 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
           {run.noUndo}.
         </Text>
       )}
-      <Failure error={error ?? cancelling.error ?? reopening.error} />
+      <Failure error={error ?? cancelling.error ?? reopening.error ?? retrying.error} />
+      {run.status === 'queued' && <Warnings title="It waits, and will be tried again" problems={run.errors} />}
       {isOpen(run) ? (
         <Card>
           <Working

@@ -1,5 +1,7 @@
 // Sends one batch, and sees to it that each record comes back with a result.
+
 import { at } from '../../lists.js';
+import { isRetryable } from '../../problems.js';
 import { isTrouble, ServiceError } from './client.js';
 import type { Jobs, Result, Service, Write } from './service.js';
 import { partsOf } from './service.js';
@@ -31,7 +33,8 @@ export async function deliver(service: Service, write: Write, jobs?: Jobs): Prom
         return;
       }
       if (error instanceof ServiceError && error.unsure)
-        for (const i of positions) results[i] = { error: error.message, unsure: true };
+        for (const i of positions)
+          results[i] = { error: error.message, unsure: true, retryable: isRetryable(error.problems) };
       throw error;
     }
   }

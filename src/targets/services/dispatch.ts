@@ -137,7 +137,7 @@ export class Dispatch {
     };
   }
 
-  #report(decision: Decision, { error, field, unsure, warning }: Result = {}): void {
+  #report(decision: Decision, { error, field, unsure, retryable, warning }: Result = {}): void {
     const { shape, rows } = this.record;
     if (warning && this.warnings.length < MOST_WARNINGS)
       this.warnings.push({ line: decision.lines[0], message: warning });
@@ -147,7 +147,9 @@ export class Dispatch {
       : `The outcome is unknown: the record may have been saved, and with no key it is not sent again. If it is not in ${shape.table.name}, retry with --force`;
     const position = rows.fields.findIndex(({ api }) => api === field);
     const message = `${error.replace(/\.$/, '')}${unsure ? `. ${doubt}` : ''}`;
-    this.record.fail(decision, shape.about(position, decision.values, message));
+    const complaint = shape.about(position, decision.values, message);
+    // With no key, a record that may have been saved is not sent again.
+    this.record.fail(decision, retryable && decision.key ? { ...complaint, retryable } : complaint);
   }
 
   #settle(decision: Decision, result: Result): void {

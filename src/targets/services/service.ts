@@ -64,6 +64,8 @@ export interface Result {
   field?: string;
   /** It failed, and yet it may have been saved. */
   unsure?: boolean;
+  /** The call as a whole failed, for a cause that may pass. */
+  retryable?: boolean;
   /** An ordinary call may well succeed a little later. */
   again?: boolean;
   warning?: string;
