@@ -119,14 +119,14 @@ for (const signal of ['SIGINT', 'SIGKILL'] as const) {
 
 on(SERVERS, 'a lost connection is named, and nothing is written', async (t) => {
   await t.sql(TABLE);
-  const { app, result } = await heldUp(t, 'INSERT INTO t VALUES (5, 0, 0)', csv('id,a', '1,5', '5,5'));
+  const { app, result } = await heldUp(t, 'UPDATE t SET b = 1 WHERE id = 2', csv('id,a', '1,5', '2,5'));
   if (t.kind === 'postgres')
     await t.rows(
-      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+      "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'lading%'",
     );
   else
     await t.sql(
-      `KILL ${await t.rows("SELECT id FROM information_schema.processlist WHERE db = database() AND info LIKE 'INSERT%'")}`,
+      `KILL ${await t.rows("SELECT id FROM information_schema.processlist WHERE db = database() AND info LIKE 'SELECT 1 FROM%'")}`,
     );
   expect(await result).toMatchObject({ status: 'error', errors: [said(/connection was lost/)] });
   await app.run('ROLLBACK');

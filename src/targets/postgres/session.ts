@@ -25,8 +25,10 @@ import { TABLES } from './catalog.js';
 import { type CellReader, cellReaderFor } from './cells.js';
 import { closeClient } from './client.js';
 import { copyOut } from './copy-out.js';
+import { countersOf } from './counters.js';
 import { type Ask, describe, draft, referrers } from './describe.js';
 import { dialect, lastingDialect } from './dialect.js';
+import { lockControlOf } from './locks.js';
 import { type Backend, BEGIN, openBackend } from './setup.js';
 
 const AS_TEXT = { getTypeParser: () => String };
@@ -37,13 +39,19 @@ const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
 class PostgresSession implements Session {
   dialect = dialect;
   readonly returnsRows = true;
+  readonly counters: Session['counters'] = countersOf(this);
+  readonly locks: Session['locks'];
   readonly #ask: Ask = async (sql, parameters) => (await this.client.query(sql, parameters)).rows;
 
   #prepared = 0;
 
   readonly client: pg.Client;
 
-  constructor(readonly backend: Backend) {
+  constructor(
+    readonly backend: Backend,
+    lockTimeout: number,
+  ) {
+    this.locks = lockControlOf(this, lockTimeout);
     this.client = backend.client;
     // The transaction that is already open may be old, and now() would give its start.
     if (backend.isPooled) this.series.begin = 'COMMIT AND CHAIN';
@@ -326,5 +334,5 @@ export async function connect(address: string, { folder, lockTimeout }: ConnectO
     'default_statistics_target = 20',
     `lock_timeout = ${Math.min(Math.max(Math.ceil(lockTimeout), 1), 2 ** 31 - 1)}`,
   ];
-  return new PostgresSession(await openBackend(address, folder, settings));
+  return new PostgresSession(await openBackend(address, folder, settings), lockTimeout);
 }
