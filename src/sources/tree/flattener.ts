@@ -2,6 +2,7 @@
 import { at } from '../../lists.js';
 import { looseName } from '../../names.js';
 import { MAX_COLUMNS, type RowBatch } from '../source.js';
+import { ChildlessItems } from './childless.js';
 import { Outline, type Values } from './outline.js';
 
 /** Rows wait for the end of the items around them, whose fields may come last. Around more rows than this, the survey keeps those fields. */
@@ -16,6 +17,11 @@ export class Survey {
   /** The fields of the enclosing items that hold many rows, by the order in which those start. */
   readonly large = new Map<number, Values>();
   rows = 0;
+  /** The last row's position among the items, where null and empty ones count too. */
+  lastLine = 0;
+  /** By level: how many enclosing items there are. */
+  readonly enclosing: number[];
+  readonly childless: ChildlessItems;
   /** Some of them are objects, and not bare values. */
   hasObjects = false;
   /** Why the file is no table, should it turn out to have no columns. */
@@ -39,10 +45,13 @@ export class Survey {
   ) {
     this.outlines = Array.from({ length: levels }, () => new Outline(file));
     this.beside = this.outlines.map(() => new Set());
+    this.enclosing = this.outlines.map(() => 0);
+    this.childless = new ChildlessItems(path ?? []);
   }
 
-  see(name: string, values: Values): void {
+  see(name: string, values: Values, line: number): void {
     this.rows++;
+    this.lastLine = line;
     if (this.path || (this.kinds.size >= MAX_COLUMNS && !this.kinds.has(name))) return;
     const kind = this.kinds.get(name) ?? { rows: 0, cells: new Set() };
     if (kind.rows++ === 0) this.kinds.set(name, kind);
@@ -54,6 +63,8 @@ interface Frame {
   values: Values;
   number: number;
   rowsBefore: number;
+  /** How many rows and childless items the survey had counted when it started. */
+  countedBefore: number;
   /** All of its fields are at hand. */
   isKnown: boolean;
 }
@@ -100,16 +111,28 @@ export class Flattener {
     const values: Values = [];
     this.#frames = [
       ...this.#frames,
-      { values: known ?? values, number, rowsBefore: this.#rows, isKnown: Boolean(known) },
+      {
+        values: known ?? values,
+        number,
+        rowsBefore: this.#rows,
+        countedBefore: this.#counted,
+        isKnown: Boolean(known),
+      },
     ];
     return values;
   }
 
   close(): void {
-    const { number, values, rowsBefore } = at(this.#frames, this.#frames.length - 1);
+    const { number, values, rowsBefore, countedBefore } = at(this.#frames, this.#frames.length - 1);
     this.#frames = this.#frames.slice(0, -1);
-    if (!this.#layout && this.#rows - rowsBefore > MAX_WAITING) this.survey.large.set(number, values);
-    this.#release();
+    if (this.#layout) return void this.#release();
+    const { large, path, enclosing, childless, outlines } = this.survey;
+    if (this.#rows - rowsBefore > MAX_WAITING) large.set(number, values);
+    const level = this.#frames.length;
+    enclosing[level] = at(enclosing, level) + 1;
+    // A wrapper with no fields, such as `<lines/>`, leaves it to the item around it to be counted.
+    if (path && values.length > 0 && this.#counted === countedBefore)
+      childless.add(level, at(enclosing, level), at(outlines, level), values);
   }
 
   /** With a `fault`, the row fails. An item with nothing in it is no row. */
@@ -123,7 +146,7 @@ export class Flattener {
     if (this.#layout) {
       this.#waiting.push({ line, values, frames: this.#frames, fault });
       this.#release();
-    } else this.survey.see(name, values);
+    } else this.survey.see(name, values, line);
   }
 
   /** An item that is null is no row, as an empty line is none, but it has its position. */
@@ -135,6 +158,10 @@ export class Flattener {
     const batch = { ...this.#batch, fraction };
     this.#batch = { lines: [], cells: [], failures: [], fraction };
     return batch;
+  }
+
+  get #counted(): number {
+    return this.survey.rows + this.survey.childless.count;
   }
 
   #release(): void {

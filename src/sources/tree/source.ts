@@ -3,11 +3,13 @@ import { at } from '../../lists.js';
 import { looseName, suggestion } from '../../names.js';
 import { BadFile } from '../../problems.js';
 import { figure, quoted } from '../../wording.js';
+import { reworked } from '../batches.js';
 import { refuseTooWide } from '../header.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
 import type { Pieces } from '../text.js';
 import { innerPath, isOneItem, mixtureOf } from './envelope.js';
 import { Flattener, Survey } from './flattener.js';
+import type { Member } from './outline.js';
 
 /** A batch has a cell for each column of each row, so sparse items of many columns are read in shorter pieces. */
 const CHARACTERS_BY_COLUMNS = 2 ** 22;
@@ -105,6 +107,18 @@ export const emptySource = (expected: string[]): Source => ({
   async *batches() {},
 });
 
+/** Adds the enclosing items that hold no rows. The file's one outermost item is only its envelope, unless a field of it is expected. */
+function withChildless(source: Source, survey: Survey, known: Set<string>): Source {
+  const { childless, enclosing, outlines, lastLine } = survey;
+  const isExpected = ({ name }: Member) => known.has(looseName('parent.'.repeat(outlines.length - 1) + name));
+  const isEnvelope = childless.isOnlyOutermost && enclosing[0] === 1 && !at(outlines, 0).columns.some(isExpected);
+  if (childless.count === 0 || isEnvelope) return source;
+  return reworked(source, async function* (batches) {
+    yield* batches;
+    yield* childless.batches(lastLine, source.headings.length);
+  });
+}
+
 export async function openTree(
   document: Document,
   syntax: Syntax,
@@ -112,12 +126,12 @@ export async function openTree(
   expected: string[],
 ): Promise<Source> {
   const survey = await surveyOf(document, syntax, path);
+  const known = new Set(expected.map(looseName));
   const nothing = () => {
     if (survey.fault) throw new BadFile(`${document.name} has no items with named values. ${survey.fault}`);
-    return emptySource(expected);
+    return withChildless(emptySource(expected), survey, known);
   };
   if (survey.rows === 0 && !survey.overflow) return nothing();
-  const known = new Set(expected.map(looseName));
   if (path === undefined) {
     if (!survey.overflow && isOneItem(survey, known))
       return openTree(document, { ...syntax, levels: 1 }, undefined, expected);
@@ -132,7 +146,7 @@ export async function openTree(
   const columns = columnsOf(survey, known);
   if (columns.length === 0) return nothing();
   refuseTooWide(document.name, columns.length);
-  return {
+  const source: Source = {
     headings: columns.map(({ heading }) => heading),
     wholes: new Set(columns.flatMap(({ heading, isWhole }) => (isWhole ? heading : []))),
     hasErrors: true,
@@ -140,4 +154,5 @@ export async function openTree(
     warnings: mixtureOf(survey),
     batches: () => read(document, syntax, survey, false),
   };
+  return withChildless(source, survey, known);
 }

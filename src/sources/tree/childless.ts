@@ -1,0 +1,51 @@
+// Enclosing items with an empty list, such as an order with no lines. They give no row, so each counts as a skipped one.
+import { at } from '../../lists.js';
+import { shownOf } from '../../values/typed.js';
+import { quoted } from '../../wording.js';
+import type { RowBatch, Stray } from '../source.js';
+import type { Outline, Values } from './outline.js';
+
+/** Beyond these, an item is known by its position alone, so that a file's values are not held in memory. */
+const MAX_LABELLED = 1000;
+const BATCH_SIZE = 1000;
+
+export class ChildlessItems {
+  readonly #levels: number[] = [];
+  /** Each item's position among all those of its level, from 1. */
+  readonly #positions: number[] = [];
+  readonly #labels: string[] = [];
+
+  constructor(readonly path: string[]) {}
+
+  get count(): number {
+    return this.#levels.length;
+  }
+
+  add(level: number, position: number, outline: Outline, values: Values): void {
+    this.#levels.push(level);
+    this.#positions.push(position);
+    if (this.#labels.length === MAX_LABELLED) return;
+    const first = values.find((value) => value !== undefined);
+    this.#labels.push(first ? ` (${outline.namesOf(values)[0]} ${quoted(shownOf(first))})` : '');
+  }
+
+  /** Whether it has nothing but one item of the outermost level. */
+  get isOnlyOutermost(): boolean {
+    return this.count === 1 && this.#levels[0] === 0;
+  }
+
+  /** They take the lines after `lastLine`, since a row's line is its position among the innermost items. */
+  *batches(lastLine: number, width: number): Generator<RowBatch> {
+    const cells = new Array<string>(width).fill('');
+    for (let start = 0; start < this.count; start += BATCH_SIZE) {
+      const failures = this.#levels.slice(start, start + BATCH_SIZE).map((level, offset): Stray => {
+        const i = start + offset;
+        const list = level === 0 ? 'the file' : quoted(at(this.path, level - 1));
+        const item = `item ${this.#positions[i]} of ${list}${this.#labels[i] ?? ''}`;
+        const message = `Skipped, because ${item} has no ${quoted(this.path.slice(level).join('.'))}`;
+        return { line: lastLine + i + 1, cells, skipped: true, message };
+      });
+      yield { lines: [], cells: [], failures, fraction: 1 };
+    }
+  }
+}
