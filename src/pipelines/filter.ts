@@ -1,7 +1,9 @@
 // A step's `where` and `sort`. A value is only ever compared, and one that is missing matches nothing.
+import { isParameter } from '../mapping/fixed-values.js';
 import { Stop } from '../problems.js';
 import type { Comparison, Search } from '../targets/search.js';
 import type { Field } from '../targets/target.js';
+import { columnsIn, patternOf } from '../template/placeholders.js';
 import { readerFor, typedReaderFor } from '../values/readers.js';
 import { type Cell, shownOf } from '../values/typed.js';
 import { Misfit, type Notation, type ValueType } from '../values/types.js';
@@ -49,6 +51,10 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
     if (typeof operand === 'string' && operand.includes('.') && scope.has(operand.replace(/^\{/, '')))
       throw new Stop(
         `${quoted(operand)} would be compared as text. Write {from: ${operand.replace(/[{}]/g, '')}} for the field, or {value: …} for the text`,
+      );
+    if (typeof operand === 'string' && columnsIn(patternOf(operand)).some(isParameter))
+      throw new Stop(
+        `${quoted(operand)} would be compared as text. Write {from: trigger.NAME} for an input, or {value: …} for the text`,
       );
     if (!isComputed(operand)) {
       const cell = cellOf(get(undefined as never));

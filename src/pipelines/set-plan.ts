@@ -1,9 +1,10 @@
 // A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
 
 import { at } from '../lists.js';
-import { findField, planRecords, type RecordPlan } from '../mapping/blueprint.js';
+import { findField, isFixedNull, planRecords, type RecordPlan } from '../mapping/blueprint.js';
 import { type Feed, feedsOf } from '../mapping/feeds.js';
 import { Fitting } from '../mapping/fitting.js';
+import { isParameter, placeholdersOf } from '../mapping/fixed-values.js';
 import { recipeOf } from '../mapping/recipe.js';
 import { Sheet } from '../mapping/sheet.js';
 import { Findings, Stop } from '../problems.js';
@@ -28,6 +29,13 @@ export function templateOf(
   context: Context,
 ): LoadedTemplate {
   const { table, key, where, batch, bulk, readFirst, allow, blanks, round, source } = writing;
+  for (const { name, path } of placeholdersOf({ fields, where })) {
+    if (isParameter(name) ? 'params' in writing : !(name.includes('.') && context.scope.has(name))) continue;
+    const remedy =
+      path[0] === 'where' ? 'To match by it, feed the field and add it to "key"' : 'Use "from" or "formula"';
+    const message = `{${name}} is not replaced in a fixed value, and would be taken as text. ${remedy}`;
+    throw new Stop([{ ...context.locate(path), message }]);
+  }
   return {
     value: {
       connection: context.connection,
@@ -193,12 +201,17 @@ export class SetPlan {
       adder.cells.set(cell, written.required ? required(get) : get);
       return heading;
     };
-    const inputs = Object.entries(lookup?.by ?? {}).map(([name, input], i) => [
-      name,
-      column(`${field.name} by ${name}`, typeof input === 'string' ? { from: input } : input, by?.[i]?.field),
-    ]);
+    // A fixed null stays in the template: in a column it would clear the field instead.
+    const entries = Object.entries(lookup?.by ?? {});
+    const nulls = entries.filter(([, input]) => isFixedNull(input));
+    const inputs = entries
+      .filter(([, input]) => !isFixedNull(input))
+      .map(([name, input], i) => [
+        name,
+        column(`${field.name} by ${name}`, typeof input === 'string' ? { from: input } : input, by?.[i]?.field),
+      ]);
     const mapping: FieldTemplate = lookup
-      ? { lookup: { ...lookup, by: Object.fromEntries(inputs) }, on, return: returns, default: fallback }
+      ? { lookup: { ...lookup, by: Object.fromEntries([...inputs, ...nulls]) }, on, return: returns, default: fallback }
       : { from: column(field.name, written), on };
     if (JSON.stringify(this.#fields.get(field) ?? mapping) !== JSON.stringify(mapping))
       throw new Stop(`Another step adds ${field.name} to the set with another "lookup" or "on". Give both the same`);
