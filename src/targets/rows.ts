@@ -1,5 +1,6 @@
 // What rows mode and methods ask of a target that has transactions.
 import type { Problem } from '../problems.js';
+import type { Disagreements } from './disagreements.js';
 import type { Cells, ManifestRecord } from './journal.js';
 import type { Field, NewTable, Operation, ResultRow, Table } from './target.js';
 
@@ -95,6 +96,8 @@ export interface RowWriter {
   recall(touch: Touch): void;
   /** Call it once what `save` wrote is committed. */
   confirm(): void;
+  /** By position, for the records that others refer to: where the rows that landed disagree. It leaves the transaction open. */
+  disagreements(): Promise<Map<number, Disagreements>>;
   /** Runs the results statement, and leaves the transaction open. */
   results(): Promise<{ rows: ResultRow[] | undefined; warnings: Problem[] }>;
 }

@@ -24,6 +24,8 @@ interface Rules {
   defaults: Stored;
   clearBlanks: boolean;
   allow: readonly string[];
+  /** For some fields, the only operation that writes them. */
+  only?: Record<string, string | undefined>;
   /** Whether the table would take a record, given all the others. */
   accepts(record: Stored, others: Stored[]): boolean;
 }
@@ -31,7 +33,7 @@ interface Rules {
 function model(
   before: Stored[],
   rows: Row[],
-  { fields, defaults, clearBlanks, allow, accepts }: Rules,
+  { fields, defaults, clearBlanks, allow, only = {}, accepts }: Rules,
   layout = SHORT,
 ) {
   const table = new Map(before.map((record) => [record.k, record]));
@@ -41,7 +43,8 @@ function model(
   for (const [i, row] of rows.entries()) {
     const old = original.get(row.k);
     const next = { ...(table.get(row.k) ?? defaults) };
-    for (const field of fields)
+    const operation = table.has(row.k) ? 'update' : 'insert';
+    for (const field of fields.filter((each) => (only[each] ?? operation) === operation))
       if (row[field] !== '' || clearBlanks)
         next[field] = ['', '-'].includes(row[field] ?? '') ? null : (row[field] ?? null);
     const changes = old && fields.some((field) => next[field] !== old[field]);
@@ -176,6 +179,53 @@ for (const { shape, key, hasRules } of SHAPES) {
       if (key) expect(ways).toEqual(expect.arrayContaining(hasRules ? ['in order'] : ['direct', 'imprints']));
     });
   }
+}
+
+for (const [way, layout, mode, numRuns] of [
+  ['a short file', SHORT, 'bulk', 40],
+  ['a long file', LONG, 'bulk', 10],
+  ['rows mode', SHORT, 'rows', 10],
+] as const) {
+  on(ALL, `agrees with the model on fields that only one operation writes, in ${way}`, async (t) => {
+    await t.sql(`CREATE TABLE parents (id integer PRIMARY KEY); INSERT INTO parents VALUES (1), (2);
+      CREATE TABLE t (id $ID, k varchar(9) UNIQUE, name varchar(9) DEFAULT 'anon', n integer CHECK (n > 0), p integer,
+        m integer NOT NULL DEFAULT 4, FOREIGN KEY (p) REFERENCES parents (id))`);
+    const accepts = ({ n, p, m }: Stored) => (n === null || Number(n) > 0) && p !== '9' && m !== null;
+    const defaults = { k: null, name: 'anon', n: null, p: null, m: '4' };
+    const operation = fc.constantFrom('insert', 'update', undefined);
+    const property = fc.asyncProperty(
+      fc.uniqueArray(stored, { selector: ({ k }) => k, maxLength: 2 }),
+      fc.array(
+        row.filter(({ n }) => n !== 'bad'),
+        { minLength: 1, maxLength: 14, size: 'max' },
+      ),
+      fc.record({ name: operation, n: operation, p: operation, m: operation }),
+      fc.integer({ min: 0, max: 4 }).map((n) => n === 0),
+      async (before, drawn, only, clearBlanks) => {
+        // Bulk mode judges an `on: update` value before it knows whether the rows above it fail, so those are all valid.
+        const isValid = (each: Row) =>
+          (only.n !== 'update' || each.n !== '-1') &&
+          (only.p !== 'update' || each.p !== '9') &&
+          (only.m !== 'update' || (each.m !== '-' && (each.m !== '' || !clearBlanks)));
+        const rows = drawn.filter(isValid);
+        await t.sql(`DELETE FROM t; ${inserts(before)}`);
+        const rules = { fields: FIELDS, defaults, clearBlanks, allow: ['insert', 'update'], only, accepts };
+        const expected = model(before, rows, rules, layout);
+        const fields = { k: 'k', ...Object.fromEntries(Object.entries(only).map(([name, on]) => [name, { on }])) };
+        const options = t.template({
+          mode,
+          records: [{ table: 't', key: ['k'], fields }],
+          source: { nulls: ['-'] },
+          blanks: clearBlanks ? 'clear' : 'keep',
+        });
+        const result = await t.load(fileOf(FIELDS, rows, layout), options);
+        expect(linesOf(result)).toEqual(expected.failed);
+        expect(result.records.t).toEqual(expected.counts);
+        expect(await read(t, FIELDS)).toEqual(expected.after);
+      },
+    );
+    await fc.assert(property, { seed: SEED, numRuns });
+  });
 }
 
 const RELATED = ['k', 'u', 'v', 'boss', 'n'];

@@ -185,7 +185,13 @@ export class Repeats {
     const columns = [
       flag(any(others.map((slot) => shape.says(slot, 'r')))),
       flag(shape.agree(others, 'r', 'c')),
-      flag(shape.agree(insertOnly, 'r', 'c')),
+      // A blank gives the default, so it is not the same as a null.
+      flag(
+        all(
+          shape.agree(insertOnly, 'r', 'c'),
+          ...insertOnly.map((slot) => `${flag(shape.says(slot, 'r'))} = ${flag(shape.says(slot, 'c'))}`),
+        ),
+      ),
       ...shape.shown(slots, 'r'),
     ];
     await this.#session.each(

@@ -1,11 +1,14 @@
+import { Lines } from '../../../lines.js';
 import { at } from '../../../lists.js';
 import type { Problem } from '../../../problems.js';
+import type { Disagreements } from '../../disagreements.js';
 import type { ManifestRecord } from '../../journal.js';
 import { RowRefused, type RowsSetting, type RowWriter, type Saved, type Touch } from '../../rows.js';
 import type { MergeJob } from '../../target.js';
 import { referredColumns } from '../bonds.js';
 import { reserveExplicitIds } from '../counters.js';
 import { untidyKey } from '../diff.js';
+import { findDisagreements } from '../disagreements.js';
 import { unguardedKeyOf } from '../duplicates.js';
 import type { Intake } from '../intake.js';
 import { isFoundByKey } from '../links.js';
@@ -40,6 +43,9 @@ export class SqlRowWriter implements RowWriter {
   readonly records: ManifestRecord[] = [];
   readonly warnings: Problem[] = [];
   readonly #savers: Saver[] = [];
+  /** The lines that were committed, and those of the row in hand. */
+  readonly #landed = new Lines();
+  #pendingLines: number[] = [];
   /** By table: the state of the others' writes when its gone URNs were last forgotten. */
   #swept = new Map<string, unknown>();
   #sweptNow = new Map<string, unknown>();
@@ -152,11 +158,25 @@ export class SqlRowWriter implements RowWriter {
 
   recall(touch: Touch): void {
     this.#savers.find(({ position }) => position === touch[0])?.recall(touch);
+    this.#landed.add(touch[1]);
   }
 
   confirm(): void {
     for (const saver of this.#savers) saver.settle(true);
     this.#swept = this.#sweptNow;
+    for (const line of this.#pendingLines) this.#landed.add(line);
+  }
+
+  async disagreements(): ReturnType<RowWriter['disagreements']> {
+    const { transactions } = this;
+    const found = new Map<number, Disagreements>();
+    const ifLanded = (line: number) => (this.#landed.has(line) ? line : undefined);
+    for (const { position, intake } of this.#savers.filter(({ parts }) => parts.isParent)) {
+      await transactions.send([]);
+      const staged = { rows: intake.table, isGrouped: false };
+      found.set(position, await findDisagreements(transactions.session, intake.shape, staged, ifLanded));
+    }
+    return found;
   }
 
   async results(): ReturnType<RowWriter['results']> {
@@ -172,6 +192,7 @@ export class SqlRowWriter implements RowWriter {
     const saved: Saved[] = [];
     const behind = new Set<Saver>();
     this.#sweptNow = new Map(this.#swept);
+    this.#pendingLines = lines;
     for (const saver of this.#savers) saver.settle(false);
     for (const saver of this.#savers) {
       for (const line of lines) {
