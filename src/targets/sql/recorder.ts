@@ -97,8 +97,10 @@ export class Recorder {
     const { changes, stage, context } = this.comparison;
     const { turn, locked } = this.writer;
     const fields = this.#fields;
-    const query = () =>
-      `SELECT c.${LINE}, ${turn.sql}, ${concatenated(this.writer.flags('c', fields))}, ${fields.map(({ name }) => `c.${name}`)} FROM ${locked.sql} c ${turn.join}`;
+    const query = () => {
+      const old = this.writer.oldValues(fields);
+      return `SELECT c.${LINE}, ${turn.sql}, ${concatenated(this.writer.flags('c', fields))}, ${old.values} FROM ${locked.sql} c ${turn.join} ${old.join}`;
+    };
     await this.#dump(`before-${this.position}`, fields.length > 0 ? [query()] : []);
 
     // Where the stage serves as the changes, its single rows are all inserts, and need no mark.

@@ -53,7 +53,7 @@ export class WorkTables {
     const { maxColumns } = this.session.dialect.capabilities;
     if (columns.length <= maxColumns) return;
     throw new Stop(
-      `Too many fields are mapped: a work table would need ${columns.length} columns, and this database allows ${maxColumns}. Leave out ${columns.length - maxColumns} or more, and import those in a second run with the same key`,
+      `Too many fields are mapped: a work table would need ${columns.length} columns, and in this database it can have ${maxColumns}. Leave out ${columns.length - maxColumns} or more, and import those in a second run with the same key`,
     );
   }
 

@@ -16,6 +16,8 @@ import { all, GROUP, integer, LINE, type WorkTable } from './work.js';
 const RETURNED_AT_ONCE = 50_000;
 /** With fewer, no plan takes long. */
 const FEW_UPDATES = 1000;
+/** A row holds only so many texts, about 200 in InnoDB, so with more fields the old values stay in their records. */
+const MOST_OLD_VALUES = 100;
 export const TURN = 'lading_turn';
 export const CHANGED = 'lading_changed';
 const RING = 'lading_ring';
@@ -70,7 +72,8 @@ export class Writer {
     const shape = this.#shape;
     const { work, repeats } = this.context;
     const slots = this.counts.update > 0 ? shape.written('update') : [];
-    const texts = [CHANGED, ...slots.map(({ name }) => name)].map((name) => ({ name, like: 'text' }) as const);
+    const copied = this.#copiesOldValues ? slots : [];
+    const texts = [CHANGED, ...copied.map(({ name }) => name)].map((name) => ({ name, like: 'text' }) as const);
     this.#locked = await work.create(
       'locked',
       [integer(LINE), integer(GROUP), ...texts],
@@ -80,7 +83,7 @@ export class Writer {
 
     const hasKey = shape.matches('c', ({ sql, tidy }) => (!shape.urn && tidy?.(`t.${sql}`)) || `t.${sql}`);
     const flags = slots.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
-    const old = slots.map(
+    const old = copied.map(
       (slot) =>
         `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exact(`t.${slot.column.sql}`, slot.column)} END`,
     );
@@ -90,7 +93,7 @@ export class Writer {
     } = shape;
     const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
     const where = all(hasKey, shape.narrowing, shape.changesAny('c', 't'));
-    const note = `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${concatenated(flags)}, ${old} ${from} WHERE ${where} ${lockClause}`;
+    const note = `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${lockClause}`;
     const skip = skipLocked(this.#session);
     let locked = await this.#runOnUpdated(`${note} ${skip}`);
     if (skip && locked < this.counts.update) {
@@ -121,7 +124,24 @@ export class Writer {
     return (isSparse && isSimple && this.#session.runByIndex?.(sql)) || this.#session.run(sql);
   }
 
-  /** Has each update's line, group, and old values under the slots' names. */
+  get #copiesOldValues(): boolean {
+    return this.#shape.written('update').length <= MOST_OLD_VALUES;
+  }
+
+  /** SQL for the old values of the fields that the row `c` of `locked` changes, and its join. It holds until the write. */
+  oldValues(fields: Slot[]): { values: string[]; join: string } {
+    const shape = this.#shape;
+    if (this.#copiesOldValues) return { values: fields.map(({ name }) => `c.${name}`), join: '' };
+    const flags = this.flags('c', fields);
+    return {
+      values: fields.map(
+        ({ column }, i) => `CASE WHEN ${flags[i]} = '1' THEN ${shape.dialect.exact(`t.${column.sql}`, column)} END`,
+      ),
+      join: `JOIN ${this.changes.sql} u ON u.${LINE} = c.${LINE} JOIN ${shape.table.sql} t ON ${shape.identifies('u', 't')}`,
+    };
+  }
+
+  /** Has each update's line, group and changed fields. */
   get locked(): WorkTable {
     return this.#locked as WorkTable;
   }

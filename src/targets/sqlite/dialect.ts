@@ -17,7 +17,8 @@ export const dialect: Dialect = {
     transactionalDdl: true,
     reusesIds: true,
     restoresReinserts: true,
-    maxColumns: 2000,
+    // UPDATE … FROM puts the columns of all its joined tables into one result, which can have 2,000.
+    maxColumns: 1996,
     maxNameLength: { most: 1000, of: 'characters' },
   },
   syntax: { brackets: true },
