@@ -19,6 +19,7 @@ const PAGES = [
   ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
 ];
 const TSX = join(ROOT, 'node_modules/.bin/tsx');
+const RUN = /\b[\da-f]{12}\b/g;
 const textOf = (page: string) => readFileSync(join(ROOT, page), 'utf8');
 const blocksOf = (page: string) =>
   [...textOf(page).matchAll(/^```(\w+) ?(\w*)=?(\S*)\n(.*?)^```$/gms)].map(
@@ -27,7 +28,6 @@ const blocksOf = (page: string) =>
 
 /** `ids` has the real id for each run that the page shows. */
 async function runSession(t: Trial, session: string, ids: Map<string, string>): Promise<void> {
-  const RUN = /\b[\da-f]{12}\b/g;
   const TIME = /\d{4}-\d\d-\d\d \d\d:\d\d:\d\dZ/g;
   const real = (text: string) =>
     text
@@ -52,8 +52,10 @@ for (const page of PAGES.filter((name) =>
     const blocks = blocksOf(page);
     const ids = new Map<string, string>();
     for (const [i, { language, role, name, body }] of blocks.entries()) {
-      if (role === 'file') t.file(name, body);
-      if (role === 'shows') expect(readFileSync(join(t.folder, name), 'utf8').replace(/^\uFEFF|\r/g, '')).toBe(body);
+      const withRealIds = body.replace(RUN, (id) => ids.get(id) ?? id);
+      if (role === 'file') t.file(name, withRealIds);
+      if (role === 'shows')
+        expect(readFileSync(join(t.folder, name), 'utf8').replace(/^\uFEFF|\r/g, '')).toBe(withRealIds);
       if (role === 'db') new Sqlite(join(t.folder, name)).exec(body).close();
       if (role === 'workspace') {
         cpSync(join(ROOT, name), t.folder, { recursive: true });

@@ -32,11 +32,11 @@ export async function refuseSecondAppend(
   }
 }
 
-/** A mended rejects file has no key to tell which failed rows it held, so a retry after it could append them twice. */
+/** A rejects file whose run is not known may have held any failed rows, so taking them up after it could append them twice. */
 export async function refuseRetryAfterRejects(history: History, run: RunRecord, tables: Table[]): Promise<void> {
   const origin = await importOf(history, run);
   for await (const later of runsSince(history, origin, { isRejects: true })) {
-    if (!hasLanded(later) || originOf(later) === origin.run) continue;
+    if (!hasLanded(later) || later.corrects || originOf(later) === origin.run) continue;
     const appended = appendedBy(later, tables);
     if (!appended) continue;
     throw new Stop(

@@ -19,8 +19,8 @@ import { BLOCK_BYTES, BlockWriter, PACKING, QUICK_PACKING } from './block-writer
 
 export const STORED = 'file';
 
-/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON. */
-export type Listing = Part | 'failures' | 'lines' | 'items' | 'labels';
+/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON; `corrections`, for a rejects file, has a line and its `Correction`. */
+export type Listing = Part | 'failures' | 'lines' | 'items' | 'labels' | 'corrections';
 
 type Note = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 

@@ -66,6 +66,8 @@ export interface RunRecord extends RunSummary {
   /** For a query in rows mode: of what it asks, which stays the same when its rows change. */
   querySha256?: string;
   isRejects?: boolean;
+  /** For a rejects file: the imports in which its rows first failed, if those are known. */
+  corrects?: string[];
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
   manifest?: Manifest;
@@ -109,6 +111,7 @@ export function summaryOf({
   sha256,
   querySha256,
   isRejects,
+  corrects,
   connection,
   manifest,
   pending,

@@ -1,46 +1,78 @@
-// Finds the rows of a retry that would overwrite newer data.
+// Finds the rows of a retry or a rejects file that would overwrite newer data.
 import { append } from '../lists.js';
 import { Stop } from '../problems.js';
 import { type Cells, lineOf } from '../targets/journal.js';
 import type { NewerData } from '../targets/rows.js';
 import type { MergeJob, Table } from '../targets/target.js';
 import { bringHere } from './copies.js';
+import { correctionsOf } from './corrections.js';
 import { importOf, overlap, runsSince } from './family.js';
 import type { History } from './history.js';
 import { eachTouch, failuresOf } from './outcomes.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
 
-/** Hears that a record, known by these values of some fields, was touched. The function tells what that means for a retry's line. */
+/** An import in which some of a run's rows first failed. `lineOf` gives such a row's line in that import's file. */
+export interface Lineage {
+  run: RunRecord;
+  lineOf(line: number): number | undefined;
+}
+
+/** Hears that a record, known by these values of some fields, was touched. The function tells what that means for a line of the run. */
 type OnNewer = (values: Cells, reasonFor: (line: number) => string | undefined, isSameFile: boolean) => void;
 
-/** Goes through what a later line of a run's file, or a later import, has touched in a table. */
+/**
+ * Gives a function that tells, for a line of another run, the line that its row has in `origin`'s file, or else whether the
+ * row is older or newer than that file. A row of a rejects file is as old as the import in which it first failed.
+ */
+async function agesOf(history: History, origin: RunRecord, other: RunRecord) {
+  if (originOf(other) === origin.run) return (line: number) => line;
+  const corrections = await correctionsOf(history, other);
+  const older = new Set<string>();
+  for (const id of other.corrects ?? []) {
+    const isKnown = (await history.store.find({ id })).length > 0;
+    if (isKnown && (await history.store.find({ id, since: origin.run })).length === 0) older.add(id);
+  }
+  return (line: number) => {
+    const correction = corrections.get(line);
+    const failedLine = Number(correction?.row);
+    if (!correction || !failedLine) return 'newer';
+    return correction.run === origin.run ? failedLine : older.has(correction.run) ? 'older' : 'newer';
+  };
+}
+
+/** Goes through what a later line of an import's file, or a later import, has touched in a table. */
 async function eachNewer(
   history: History,
-  run: RunRecord,
+  { run, lineOf: failedLineOf }: Lineage,
   table: Table,
   hearerOf: (fields: string[]) => Promise<OnNewer>,
 ): Promise<void> {
   const origin = await importOf(history, run);
   for await (const other of runsSince(history, origin, { tables: [table] })) {
-    if (!hasLanded(other)) continue;
-    const isSameFile = originOf(other) === origin.run;
-    const byOther = () => `run ${other.run} has imported its key since`;
+    // The rejects file of a purged import can still be imported, with a warning.
+    if (!hasLanded(other) || (origin.purged && originOf(other) === origin.run)) continue;
+    const byOther = (line: number) => (failedLineOf(line) ? `run ${other.run} has imported its key since` : undefined);
     for (const record of other.manifest?.records ?? []) {
       if (!overlap(record.table, table)) continue;
       if (other.purged) {
         throw new Stop(
-          `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to retry them all the same`,
+          `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to run them all the same`,
         );
       }
       await bringHere(history, other);
       const folder = history.keptFolderOf(other);
       const failures = await failuresOf(folder);
+      const ageOf = await agesOf(history, origin, other);
       const hearers = new Map<string[], OnNewer>();
       for (const fields of [record.identity, record.key])
         if (fields.length > 0) hearers.set(fields, await hearerOf(fields));
       await eachTouch(folder, record, (touchedOn, _, fields, values) => {
-        const byLine = (line: number) => (touchedOn > line ? `line ${touchedOn} has imported its key` : undefined);
-        if (!failures.has(touchedOn)) hearers.get(fields)?.(values, isSameFile ? byLine : byOther, isSameFile);
+        const age = ageOf(touchedOn);
+        if (failures.has(touchedOn) || age === 'older') return;
+        if (age === 'newer') return hearers.get(fields)?.(values, byOther, false);
+        const byLine = (line: number) =>
+          age > (failedLineOf(line) ?? Infinity) ? `line ${age} of ${origin.file} has imported its key` : undefined;
+        hearers.get(fields)?.(values, byLine, true);
       });
     }
   }
@@ -49,38 +81,40 @@ async function eachNewer(
 /** For rows mode, where a row's record is known only when its turn comes. `inFile` gives the file's line for a merge's. */
 export async function newerRecords(
   history: History,
-  run: RunRecord,
+  lineages: Lineage[],
   table: Table,
   inFile: (line: number) => number,
 ): Promise<NewerData[]> {
   const found: NewerData[] = [];
-  await eachNewer(history, run, table, async (fields) => {
-    const reasons = new Map<string, Parameters<OnNewer>[1][]>();
-    const reasonFor = (values: Cells, line: number) =>
-      reasons
-        .get(lineOf(values))
-        ?.map((each) => each(inFile(line)))
-        .find(Boolean);
-    found.push({ fields, reasonFor });
-    return (values, reason) => append(reasons, lineOf(values), reason);
-  });
+  for (const lineage of lineages)
+    await eachNewer(history, lineage, table, async (fields) => {
+      const reasons = new Map<string, Parameters<OnNewer>[1][]>();
+      const reasonFor = (values: Cells, line: number) =>
+        reasons
+          .get(lineOf(values))
+          ?.map((each) => each(inFile(line)))
+          .find(Boolean);
+      found.push({ fields, reasonFor });
+      return (values, reason) => append(reasons, lineOf(values), reason);
+    });
   return found;
 }
 
-/** Tells which rows of a retry match a record that a later line of the same file, or a later import, has touched. */
-export function newerData(history: History, run: RunRecord): NonNullable<MergeJob['outdated']> {
+/** Tells which rows match a record that a later line of the same file, or a later import, has touched. */
+export function newerData(history: History, lineages: Lineage[]): NonNullable<MergeJob['outdated']> {
   return async (table, matchesBy) => {
     const reasons = new Map<number, string>();
     if ((await matchesBy([])).size === 0) return reasons;
-    await eachNewer(history, run, table, async (fields) => {
-      const matches = await matchesBy(fields);
-      return (values, reasonFor, isSameFile) => {
-        for (const line of matches.get(table.spell?.(fields, values) ?? lineOf(values)) ?? []) {
-          const reason = reasonFor(line);
-          if (reason && !(isSameFile && reasons.has(line))) reasons.set(line, reason);
-        }
-      };
-    });
+    for (const lineage of lineages)
+      await eachNewer(history, lineage, table, async (fields) => {
+        const matches = await matchesBy(fields);
+        return (values, reasonFor, isSameFile) => {
+          for (const line of matches.get(table.spell?.(fields, values) ?? lineOf(values)) ?? []) {
+            const reason = reasonFor(line);
+            if (reason && !(isSameFile && reasons.has(line))) reasons.set(line, reason);
+          }
+        };
+      });
     return reasons;
   };
 }

@@ -18,6 +18,7 @@ import type { MergeJob, RawRows, RecordBatch, RowFailure } from '../targets/targ
 import { ItemLines } from './item-lines.js';
 import type { Ledger } from './ledger.js';
 import type { Progress } from './options.js';
+import type { RejectsImport } from './rejects/rejects-import.js';
 
 export interface FeedSetting {
   ledger: Ledger;
@@ -25,6 +26,8 @@ export interface FeedSetting {
   limit: number | undefined;
   /** For a retry or a share: the only lines that it reads. */
   lines: Pick<Set<number>, 'has'> | undefined;
+  /** For a rejects file or a retry: what the history knows of its rows. */
+  rejects: RejectsImport | undefined;
   geocoder: Geocoder | undefined;
   signal: AbortSignal | undefined;
   /** Opens the history's copy of the file, unless that is what is being read. */

@@ -18,7 +18,8 @@ export function jobOf(
   { intent, retry, history, force }: Occasion,
 ): Omit<MergeJob, 'journal' | 'beforeFirstCall' | 'beforeWrite'> {
   const { records, script, recipe } = feed.fitting;
-  const rows = feed.jobOf(retry && history && !force ? newerData(history, retry.of) : undefined);
+  const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
+  const rows = feed.jobOf(history && lineages.length > 0 ? newerData(history, lineages) : undefined);
   return {
     ...rows,
     records,

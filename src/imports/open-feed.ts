@@ -1,21 +1,23 @@
 import { join } from 'node:path';
+import type { History } from '../history/history.js';
 import { Fitting } from '../mapping/fitting.js';
 import { expectedColumns, type Recipe } from '../mapping/recipe.js';
 import { holdingBack } from '../sources/held-rows.js';
 import { Input } from '../sources/input.js';
 import { mended, standing } from '../sources/mends.js';
 import { contentOf, openSource } from '../sources/open.js';
+import type { Source } from '../sources/source.js';
 import type { Workspace } from '../workspace/workspace.js';
 import type { Circumstances } from './circumstances.js';
 import { Feed, type FeedSetting } from './feed.js';
 import type { ImportOptions } from './options.js';
 import { constantsOf, surroundingsOf } from './origin.js';
-import { refuseDeletesForPart } from './partial-file.js';
 import type { Setup, StoredReading } from './setup.js';
 import type { Tally } from './tally.js';
 
 interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
   run: string;
+  history?: History;
   workspace: Workspace;
   options: ImportOptions;
   circumstances: Circumstances;
@@ -42,14 +44,23 @@ export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occas
     return force ? whole : holdingBack(whole);
   };
   const source = await open(input);
-  if ((retry || source.isRejects) && !force) refuseDeletesForPart(recipe.script);
   const fitting = new Fitting(recipe, source);
   tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
+  const lines = linesFrom(fromLine, retry?.lines ?? circumstances.lines);
+  const { run, history = recording?.history } = occasion;
+  const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines };
+  const rejects =
+    context && (retry || source.isRejects)
+      ? await (await import('./rejects/rejects-import.js')).RejectsImport.open(source, retry, context)
+      : undefined;
+  const screened = (whole: Source) => rejects?.screen(whole) ?? whole;
+  tally.warnings.push(...(rejects?.warnings ?? []));
   recording?.keep(
     (): StoredReading => ({
       ...around,
       settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
       mends,
+      damaged: rejects?.damaged,
     }),
   );
   if (recipe.file.name) recipe.file.name.value = input.name;
@@ -60,16 +71,17 @@ export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occas
   if (geocoder) occasion.onOpened(geocoder);
   if (geocoder?.attribution) tally.warnings.push({ message: geocoder.attribution });
 
-  const feed = new Feed(source, fitting, {
+  const feed = new Feed(screened(source), fitting, {
     ledger: tally.ledger,
     recording,
-    lines: linesFrom(fromLine, retry?.lines ?? circumstances.lines),
+    lines,
+    rejects,
     geocoder,
     openCopy: async () => {
       if (!recording || retry || recording.resumed) return undefined;
       const copy = await Input.open(recording.folder.storedFile, undefined, input.name);
       const close = () => copy.close();
-      const opened = open(copy);
+      const opened = open(copy).then(screened);
       return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
     },
     refuseChange: () => input.refuseChange(),
@@ -81,7 +93,7 @@ export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occas
   if (recipe.repertoire?.statements.size) {
     const { bindStatements } = await import('../rows/statements.js');
     const folder = recording?.folder.path;
-    bindStatements(recipe.repertoire, feed, { run: occasion.run, folder, parameters: constantsOf(setup), signal });
+    bindStatements(recipe.repertoire, feed, { run, folder, parameters: constantsOf(setup), signal });
   }
   return feed;
 }

@@ -8,11 +8,13 @@ import { Stop } from '../problems.js';
 import type { Table } from '../targets/target.js';
 import type { Connection } from '../workspace/workspace.js';
 import type { Retry } from './circumstances.js';
+import type { RejectsImport } from './rejects/rejects-import.js';
 
 interface Intent {
   fitting: Fitting;
   connection: Connection;
   retry: Retry | undefined;
+  rejects?: RejectsImport;
   force: boolean | undefined;
   /** A table that the run makes, to which nothing can have been appended. */
   drafted: Table | undefined;
@@ -22,7 +24,7 @@ interface Intent {
 /** Refuses what would land rows twice. Call it with the tables locked, so that no other import can get in between the look and the write. */
 export async function consultHistory(
   history: History,
-  { fitting, connection, retry, force, drafted, sha256 }: Intent,
+  { fitting, connection, retry, rejects, force, drafted, sha256 }: Intent,
 ): Promise<void> {
   if (retry) {
     const failed = await stillFailed(history, retry.of, force);
@@ -37,6 +39,7 @@ export async function consultHistory(
   const appended = fitting.records
     .filter(({ key, urn, table }, i) => fitting.merged.includes(i) && key.length === 0 && !urn && table !== drafted)
     .map(({ table }) => table);
+  await rejects?.refuseRace(appended);
   if (appended.length === 0 || force) return;
   if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
   await refuseSecondAppend(history, addressOf(connection), await sha256(), appended);

@@ -12,6 +12,7 @@ import { milliseconds } from '../workspace/duration.js';
 import { redact } from '../workspace/secrets.js';
 import type { Connection, Workspace } from '../workspace/workspace.js';
 import type { ImportOptions } from './options.js';
+import type { Damage } from './rejects/damage.js';
 
 /** What a run goes by: its template with the options laid over it, and where it writes. */
 export interface Setup {
@@ -46,6 +47,8 @@ export interface StoredSetup {
 export interface StoredReading extends Omit<Surroundings, 'signal'> {
   settled?: Record<string, Settled>;
   mends?: Mend[];
+  /** For a rejects file: the values that a spreadsheet had changed. */
+  damaged?: Damage[];
 }
 
 /** A plugin's settings may hold a password. */

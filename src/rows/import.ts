@@ -95,10 +95,11 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const { records, script } = feed.fitting;
   const agenda = feed.fitting.agenda as Agenda;
   const listeners = records.map((record) => ({ table: record.table.name, listeners: agenda.listenersOf(record) }));
+  const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
   const writer = await merge.rowWriter?.({
     isListenedTo: (position) => at(listeners, position).listeners.length > 0,
     newer:
-      retried && !force ? (table) => newerRecords(history, retried, table, (line) => feed.lineOf(line)) : undefined,
+      lineages.length > 0 ? (table) => newerRecords(history, lineages, table, (line) => feed.lineOf(line)) : undefined,
   });
   if (records.length > 0 || agenda.methods.some(({ effect }) => effect === 'database'))
     await writer?.transactions.prepareMarks(`${id} ${Date.now()}`);
@@ -108,7 +109,8 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const left = resumed ? await unrun(run, resumed, writer) : (turns: Iterable<Turn>) => turns;
   const earlier = retried ?? resumed;
   const tries = earlier ? await Tries.of(history, earlier) : new Tries();
-  const isNewer = earlier && !force ? await newerThan(history, earlier) : undefined;
+  const asOldAs = lineages[0]?.run ?? earlier;
+  const isNewer = asOldAs && !force ? await newerThan(history, asOldAs) : undefined;
   await refuseRepeats(run, agenda);
   const log = new RowLog(folder);
   await recording.sending({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {

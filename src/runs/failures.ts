@@ -1,15 +1,10 @@
 // A run's failed rows, read again from its stored file.
-import type { RunFolder } from '../history/folder.js';
 import { failuresOf, type RowOutcome } from '../history/outcomes.js';
 import { stillFailed } from '../history/still-failed.js';
-import type { StoredReading, StoredSetup } from '../imports/setup.js';
-import { cellsOf, rowsOf } from '../sources/batches.js';
-import { Input } from '../sources/input.js';
-import { mended, valueColumns } from '../sources/mends.js';
-import { openSource } from '../sources/open.js';
-import type { Source } from '../sources/source.js';
+import { reopen } from '../imports/reopen.js';
+import { valueColumns } from '../sources/mends.js';
 import type { Settled } from '../values/habits.js';
-import { type Cell, shownOf } from '../values/typed.js';
+import { shownOf } from '../values/typed.js';
 import { withRun } from './session.js';
 import { storedFileOf } from './stored-file.js';
 
@@ -33,39 +28,6 @@ export interface FailurePage {
   /** How the file wrote each column, and so how a mend of it is read. */
   settled: Record<string, Settled>;
   dateFormat?: string;
-}
-
-/** Opens the file as the run read it, with only some lines. `name` is what it was called. */
-export async function reopen(folder: RunFolder, storedFile: string, name: string, lines: Set<number>) {
-  const settings = (await folder.load<StoredSetup>('setup'))?.snapshot.source;
-  const { settled = {}, mends, ...around } = (await folder.load<StoredReading>('reading')) ?? {};
-  const input = await Input.open(storedFile, undefined, name);
-  const close = () => input.close();
-  try {
-    const stored = await openSource(input, settings, around);
-    const source = mends ? mended(stored, lines, mends) : stored;
-    return { source, settings, settled, close, rows: rowsOn(source, lines) };
-  } catch (error) {
-    await close();
-    throw error;
-  }
-}
-
-async function* rowsOn(
-  source: Source,
-  lines: Set<number>,
-): AsyncGenerator<{ line: number; cells: Cell[]; isStray: boolean }> {
-  const left = new Set(lines);
-  for await (const whole of left.size > 0 ? source.batches() : []) {
-    const batch = rowsOf(whole, (line) => lines.has(line));
-    const rows = [
-      ...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row), isStray: false })),
-      ...batch.failures.map(({ line, cells }) => ({ line, cells, isStray: true })),
-    ];
-    yield* rows.sort((a, b) => a.line - b.line);
-    for (const { line } of rows) left.delete(line);
-    if (left.size === 0) return;
-  }
 }
 
 /** The rows that a retry would run, with their values. */

@@ -3,10 +3,11 @@ import { failuresOf } from '../history/outcomes.js';
 import type { RunRecord } from '../history/record.js';
 import { stillFailed } from '../history/still-failed.js';
 import { unrepeatableLines } from '../history/unrepeatable.js';
+import { reopen } from '../imports/reopen.js';
 import { markedRun, markOf } from '../sources/held-rows.js';
 import { noteOn, REJECT_COLUMNS, rejectsLine } from '../sources/rejects.js';
+import { tagOf } from '../sources/rejects-tags.js';
 import type { Cell } from '../values/typed.js';
-import { reopen } from './failures.js';
 
 /** The text of a run's rejects file. */
 export async function* rejectsOf(
@@ -20,24 +21,22 @@ export async function* rejectsOf(
   const failures = await failuresOf(folder);
   const among = onlyLeft ? await stillFailed(history, run) : failures.keys();
   const lines = new Set([...among].filter((line) => failures.get(line)?.outcome === 'failed'));
-  const { source, settings, settled, rows, close } = await reopen(folder, storedFile, run.file, lines);
+  const { source, settledOf, repairedRows, close } = await reopen(folder, storedFile, run.file, lines);
   try {
     const { headings } = source;
     const delimiter = source.found?.delimiter === ';' ? ';' : ',';
     const columns = headings.flatMap((heading, cell) => (heading === null ? [] : { heading, cell }));
-    const habitsOf = (heading: string) =>
-      (Object.hasOwn(settled, heading) && settled[heading]) || { mark: settings?.decimal };
     // The byte order mark tells a spreadsheet, and Lading, that this is UTF-8.
     yield `\ufeff${rejectsLine([...columns.map(({ heading }) => heading), ...REJECT_COLUMNS], delimiter)}`;
-    for await (const { line, cells } of rows) {
+    for await (const { line, cells } of repairedRows()) {
       const { column, message } = failures.get(line)?.error ?? { message: '' };
       const own = columns.map(({ cell }): Cell => (cells[cell] === undefined ? '' : cells[cell]));
       const notes = columns.map(({ heading }, i) =>
-        noteOn(heading, own[i] as Cell, habitsOf(heading), heading === column),
+        noteOn(heading, own[i] as Cell, settledOf(heading), heading === column),
       );
       // A row that came from a rejects file keeps its mark.
       const mark = markOf(unrepeatable.has(line) ? run.run : markedRun(source, cells));
-      const error = (column ? `${column}: ${message}` : message) + mark + notes.join('');
+      const error = (column ? `${column}: ${message}` : message) + mark + tagOf(run.run, line) + notes.join('');
       // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
       yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
     }

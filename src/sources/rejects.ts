@@ -3,6 +3,7 @@ import { at } from '../lists.js';
 import { BadFile } from '../problems.js';
 import { Habits, type Mark, type Settled } from '../values/habits.js';
 import { readNumeral, spell } from '../values/numerals.js';
+import { mayBeConverted } from '../values/spreadsheet.js';
 import { type Cell, shownOf, Typed } from '../values/typed.js';
 import { Misfit, Unsettled } from '../values/types.js';
 import { cellsOf, reworked } from './batches.js';
@@ -66,30 +67,37 @@ export function asSettled(cell: Cell, settled: Settled): Cell {
 }
 
 /** A typed value is written so that it needs no format to be read again. A code keeps its zeros and hyphens. */
-function writtenOf(cell: Cell): string {
+export function writtenOf(cell: Cell): string {
   const isPlain =
     cell instanceof Typed &&
     (cell.kind === 'date' || cell.kind === 'boolean' || (cell.kind === 'number' && /[^\d\s()-]/.test(cell.shown)));
   return isPlain ? cell.text : shownOf(cell);
 }
 
+/** An apostrophe keeps a spreadsheet from running a text as a formula, or converting it to a number or a date. */
+const needsEscape = (text: string) => RISKY.test(text) || mayBeConverted(text);
+
 export function rejectsLine(cells: Cell[], delimiter: string): string {
   const written = cells.map(writtenOf).map((cell) => {
-    const safe = RISKY.test(cell) ? `'${cell}` : cell;
+    const safe = needsEscape(cell) ? `'${cell}` : cell;
     // Any separator is quoted, since a spreadsheet may split at another than the file's.
     return /["\r\n,;\t|]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
   });
   return `${written.join(delimiter)}\r\n`;
 }
 
-const unescaped = (text: string) => (text[0] === "'" && RISKY.test(text.slice(1)) ? text.slice(1) : text);
+/** A correction may keep the apostrophe of the value that it replaces, although a whole number needs none. */
+function unescaped(text: string): string {
+  const rest = text.slice(1);
+  return text[0] === "'" && (needsEscape(rest) || /^-?\d+$/.test(rest)) ? rest : text;
+}
 
 /** Whether a file's text starts with the header of a rejects file. */
 export const startsAsRejects = (start: string) =>
-  /^(?:"[^"]*"|[^"\r\n])*[,;\t]"?_line"?[,;\t]"?_error"?[,;\t]*(?:[\r\n]|$)/.test(start);
+  /^(?:"[^"]*"|[^"\r\n])*[,;\t]"?_line"?[,;\t]"?_error"?(?:[,;\t\r\n]|$)/.test(start);
 
-export const hasRejectsHeader = ({ headings }: Source) =>
-  headings.filter(Boolean).slice(-2).join() === REJECT_COLUMNS.join();
+/** People add columns of their own after these two. */
+export const hasRejectsHeader = ({ headings }: Source) => headings[headings.lastIndexOf('_error') - 1] === '_line';
 
 function restored(batch: RowBatch, headings: (string | null)[], errors: number): RowBatch {
   const cells = batch.cells.map((cell) => (typeof cell === 'string' ? unescaped(cell) : cell));

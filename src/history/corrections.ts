@@ -1,0 +1,127 @@
+// Links the rows of an imported rejects file to the rows that first failed, and finds which of those have landed since.
+import { Stop } from '../problems.js';
+import { lineOf } from '../targets/journal.js';
+import type { Table } from '../targets/target.js';
+import { bringHere } from './copies.js';
+import { assumeLanded, importOf, isPartlyUndone, overlap, runsSince } from './family.js';
+import type { RunFolder } from './folder.js';
+import type { History } from './history.js';
+import { failuresOf } from './outcomes.js';
+import { hasLanded, originOf, type RunRecord } from './record.js';
+
+/** Names a row, however many rejects files it has gone through. */
+export interface RowId {
+  /** The import in which it first failed. */
+  run: string;
+  /** Its line in that import's file. A row that was added to a rejects file by hand has a text made from its values. */
+  row: string;
+}
+
+/** A row of a rejects file. `hash` is of its values. */
+export interface Correction extends RowId {
+  hash: string;
+}
+
+export const keyOfRow = ({ run, row }: RowId) => `${run} ${row}`;
+
+export function saveCorrections(folder: RunFolder, corrections: Map<number, Correction>): void {
+  const listing = folder.open('corrections');
+  for (const [line, { run, row, hash }] of corrections) listing.write(lineOf([String(line), run, row, hash]));
+  listing.end();
+}
+
+/** The rows of the rejects file that a run read, by line. It is empty for any other file. */
+export async function correctionsOf(history: History, run: RunRecord): Promise<Map<number, Correction>> {
+  const corrections = new Map<number, Correction>();
+  const origin = await importOf(history, run);
+  if (!origin.corrects) return corrections;
+  await bringHere(history, origin);
+  for await (const rows of history.keptFolderOf(origin).read('corrections'))
+    for (const [line, run, row, hash] of rows)
+      corrections.set(Number(line), { run: run ?? '', row: row ?? '', hash: hash ?? '' });
+  return corrections;
+}
+
+/** Gives a function from a line of a run's file to the id of its row. */
+export async function rowIdsOf(history: History, run: RunRecord): Promise<(line: number) => RowId> {
+  const corrections = await correctionsOf(history, run);
+  return (line) => corrections.get(line) ?? { run: originOf(run), row: String(line) };
+}
+
+/** A run that has taken up failed rows. If it read the file in which they first failed, `origin` is that file's import. */
+export interface Attempt {
+  run: RunRecord;
+  origin?: string;
+}
+
+/** Where rows are to land. With no tables, any of the target's count. */
+interface Destination {
+  target: string | undefined;
+  tables: Pick<Table, 'id' | 'partOf'>[];
+}
+
+/**
+ * The runs that have taken up the failed rows of some imports: retries, imports of rejects files and their retries, and,
+ * short of `force`, later appends of the same file. The imports are among them, since one that wrote nothing can be run again.
+ */
+export async function laterAttempts(
+  history: History,
+  imports: string[],
+  { target, tables }: Destination,
+  force = false,
+): Promise<Attempt[]> {
+  const attempts: Attempt[] = [];
+  const isElsewhere = (run: RunRecord) => {
+    const records = assumeLanded(run).manifest?.records ?? [];
+    const isShared = records.some(({ table }) => tables.some((other) => overlap(table, other)));
+    return records.length > 0 && tables.length > 0 && !isShared;
+  };
+  for (const id of imports) {
+    for (const run of await history.store.find({ retryOf: id, target }))
+      if (!isElsewhere(run)) attempts.push({ run, origin: id });
+    const [origin] = await history.store.find({ id, target });
+    if (origin && !origin.purged && !isElsewhere(origin)) attempts.push({ run: origin, origin: id });
+    if (force || !origin?.sha256) continue;
+    for await (const run of runsSince(history, origin, { sha256: origin.sha256 })) {
+      const appends = run.manifest?.records.some(({ appends, name }) => appends && name in origin.records);
+      if (appends && originOf(run) !== id && !isElsewhere(run)) attempts.push({ run, origin: id });
+    }
+  }
+  for await (const run of history.store.each({ target, isRejects: true, mentions: imports }))
+    if (run.corrects?.some((id) => imports.includes(id)) && !isElsewhere(run)) attempts.push({ run });
+  return attempts;
+}
+
+/** Whether any of a run's rows are in the target. */
+export function hasRowsInTarget(run: RunRecord): boolean {
+  if (run.pending)
+    throw new Stop(`Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`);
+  return hasLanded(run) || isPartlyUndone(run);
+}
+
+/** The rows that these runs have landed, by `keyOfRow`, and only those `among` the given ones. `hash` is there if the row came from a rejects file. */
+export async function landedRows(
+  history: History,
+  attempts: Attempt[],
+  among?: RowId[],
+): Promise<Map<string, { by: string; hash?: string }>> {
+  const landed = new Map<string, { by: string; hash?: string }>();
+  const wanted = among && new Set(among.map(keyOfRow));
+  for (const { run, origin } of attempts.toReversed().filter(({ run }) => hasRowsInTarget(run))) {
+    await bringHere(history, run);
+    const folder = history.keptFolderOf(run);
+    const failures = await failuresOf(folder);
+    const corrections = origin ? undefined : await correctionsOf(history, run);
+    for await (const rows of folder.read('lines')) {
+      for (const [first, last] of rows) {
+        for (let line = Number(first); line <= Number(last); line++) {
+          const correction = corrections?.get(line);
+          const id = origin ? { run: origin, row: String(line) } : correction;
+          if (id && !failures.has(line) && (wanted?.has(keyOfRow(id)) ?? true))
+            landed.set(keyOfRow(id), { by: run.run, hash: correction?.hash });
+        }
+      }
+    }
+  }
+  return landed;
+}
