@@ -30,6 +30,7 @@ import { type Ask, describe, draft, referrers } from './describe.js';
 import { dialect, lastingDialect } from './dialect.js';
 import { lockControlOf } from './locks.js';
 import { type Backend, BEGIN, openBackend } from './setup.js';
+import { transactionsOf } from './transactions.js';
 
 const AS_TEXT = { getTypeParser: () => String };
 const LOCK_TRIES = 20;
@@ -217,16 +218,7 @@ class PostgresSession implements Session {
     return false;
   }
 
-  readonly transactions: Session['transactions'] = {
-    current: 'SELECT pg_current_xact_id()',
-    fate: async (id) => {
-      const [row] = await this.#ask<{ fate: 'committed' | 'aborted' | 'in progress' | null }>(
-        'SELECT pg_xact_status($1::xid8) AS fate',
-        [id],
-      );
-      return row?.fate ?? undefined;
-    },
-  };
+  readonly transactions = transactionsOf(this.#ask);
 
   attempt<T>(work: () => Promise<T>): Promise<T> {
     return underSavepoint(this, work);

@@ -1,68 +1,160 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Stop } from '../../problems.js';
 import { COMMITS, OwnTable } from './own-tables.js';
 import type { Column } from './schema.js';
-import { select } from './session.js';
+import { type Reply, type Request, select, TransactionLost } from './session.js';
 import type { SqlTarget } from './target.js';
 
-/** How long a dead client's transaction may take to end. */
-const PATIENCE = 30_000;
+/** How many milliseconds a dead client's transaction may take to end. */
+const WAIT_FOR_END = 30_000;
+/** How many milliseconds to spend on deleting a row that is no longer needed. */
+const WAIT_TO_CLEAR = 1000;
+
+/**
+ * What a mark says. Only the row proves a commit: after a crash or a failover, PostgreSQL can give the same transaction
+ * id to another transaction. That id can still prove that there was no commit.
+ */
+interface Mark {
+  /** The id of the row in `lading_commits`, if the user may write one. */
+  row?: string;
+  /** The schema of that table. Whoever reads the mark may have another search path. */
+  schema?: string;
+  /** A lock that the transaction holds until it ends, where a read cannot wait for an uncommitted row. */
+  lock?: string;
+  xid?: string;
+}
 
 /** Marks inside a transaction, by which the history learns after a crash whether it was committed. */
 export class Marks {
   #commits: OwnTable | undefined;
+  /** The ids that this connection's row may have: the last that was written, and the one before. */
+  #rows: string[] = [];
+  /** The id that the mark had before it was moved, which is also the name of its lock. */
+  #firstId = '';
+  #moves = 0;
 
   constructor(readonly target: SqlTarget) {}
 
-  /** Where making a table commits, it has to come first. Elsewhere it waits, since a trigger could roll it back. */
+  /**
+   * Where making a table commits, it has to come first. Elsewhere it waits until just before the commit, since a trigger
+   * could roll it back, and another first run waits for whoever is making it.
+   */
   async prepare(): Promise<void> {
     if (!this.#commits && !this.target.session.dialect.capabilities.transactionalDdl) await this.#ensure();
   }
 
   async #ensure(): Promise<void> {
-    this.#commits = await OwnTable.of(COMMITS, undefined, this.target);
-    // A user who may not make the table can still import. A crash at the commit is then reported as unknown.
-    await this.#commits.ensure().catch((error: unknown) => {
-      if (!(error instanceof Stop)) throw error;
+    await this.#ifAllowed(async () => {
+      this.#commits = await OwnTable.of(COMMITS, undefined, this.target);
+      await this.#commits.ensure();
     });
   }
 
-  async leave(id: string): Promise<string | undefined> {
-    const { session } = this.target;
-    if (session.transactions) return (await select(session, session.transactions.current))[0]?.[0] ?? undefined;
-    if (!this.#commits) await this.#ensure();
-    if (!this.#commits?.exists) return undefined;
+  /** A user who may not make or write the table can still import. A crash at the commit is then reported as unknown. */
+  async #ifAllowed(work: () => Promise<unknown>): Promise<boolean> {
     try {
-      await session.run(`INSERT INTO ${this.#commits.table.sql} (id) VALUES (${this.#literal(this.#commits, id)})`);
-      return id;
+      await work();
+      return true;
     } catch (error) {
-      if (session.refusal(error)?.kind === 'denied') return undefined;
-      throw error;
+      if (error instanceof TransactionLost || this.target.session.fault(error)) throw error;
+      return false;
     }
   }
 
-  /** Turns a mark in the table into another, so that a run of many transactions leaves one row there. */
-  async move(from: string, to: string): Promise<string | undefined> {
+  /** With `willMove`, the row is left only if the user may also update it. */
+  async leave(id: string, willMove = false): Promise<string | undefined> {
+    const { session } = this.target;
+    if (!this.#commits) await this.#ensure();
+    const commits = this.#commits;
+    const hasRow =
+      commits?.exists &&
+      (await this.#ifAllowed(() =>
+        session.attempt(async () => {
+          const [table, value] = [commits.table.sql, this.#literal(commits, id)];
+          await session.run(`INSERT INTO ${table} (id) VALUES (${value})`);
+          if (willMove) await session.run(`UPDATE ${table} SET id = ${value} WHERE id = ${value}`);
+        }),
+      ));
+    this.#firstId = id;
+    if (hasRow) this.#rows = [id];
+    if (!session.transactions) return hasRow ? id : undefined;
+    const [[xid] = []] = await select(session, `SELECT ${session.transactions.hold(id)}`);
+    const proof = hasRow ? { row: id, schema: commits.table.schema } : { xid: xid ?? undefined };
+    return this.#print({ ...proof, lock: id });
+  }
+
+  /**
+   * The statement that turns a committed mark into the next, so that a run of many transactions keeps one row.
+   * `markOf` gives nothing if that row has been deleted.
+   */
+  move(from: string): { request: Request; markOf(reply: Reply): string | undefined } {
+    const mark = this.#parse(from);
+    const id = `${this.#firstId} ${++this.#moves}`;
+    const hold = this.target.session.transactions?.hold(this.#firstId);
+    if (mark.row === undefined) {
+      const markOf = ({ rows }: Reply) => this.#print({ ...mark, xid: rows[0]?.[0] ?? undefined });
+      return { request: [`SELECT ${hold}`, true], markOf };
+    }
     const commits = this.#commits as OwnTable;
-    const { session } = this.target;
-    const sql = `UPDATE ${commits.table.sql} SET id = ${this.#literal(commits, to)} WHERE id = ${this.#literal(commits, from)}`;
-    return (await session.run(sql)) > 0 ? to : this.leave(to);
+    const update = `UPDATE ${commits.table.sql} SET id = ${this.#literal(commits, id)} WHERE id = ${this.#literal(commits, mark.row)}`;
+    this.#rows = [mark.row, id];
+    return {
+      request: hold ? [`${update} RETURNING ${hold}`, true] : [update],
+      markOf: ({ count }) => (count > 0 ? this.#print({ ...mark, row: id }) : undefined),
+    };
   }
 
-  async wasCommitted(mark: string): Promise<boolean | undefined> {
+  /** Deletes this connection's row, in a transaction of its own. A row that stays does no harm, so this never fails. */
+  async clear(): Promise<void> {
+    const commits = this.#commits;
+    if (!commits || this.#rows.length === 0) return;
     const { session } = this.target;
-    if (session.transactions) {
-      for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100)) {
-        const fate = await session.transactions.fate(mark);
-        if (fate !== 'in progress') return fate && fate === 'committed';
-      }
-      return undefined;
+    const ids = this.#rows.splice(0).map((id) => this.#literal(commits, id));
+    // On SQLite, the next writer may hold the database for a long time.
+    const timer = setTimeout(() => session.interrupt().catch(() => {}), WAIT_TO_CLEAR);
+    try {
+      await session.run(session.series.begin);
+      await session.run(`DELETE FROM ${commits.table.sql} WHERE id IN (${ids})`);
+      await session.series.end('COMMIT');
+    } catch {
+      // The connection is closed next, which rolls back.
+    } finally {
+      clearTimeout(timer);
     }
-    const commits = await OwnTable.of(COMMITS, undefined, this.target);
-    if (!commits.exists) return session.dialect.capabilities.transactionalDdl ? false : undefined;
-    // A locking read waits for the transaction that inserted the mark, if that has not ended yet.
-    const sql = `SELECT 1 FROM ${commits.table.sql} t WHERE id = ${this.#literal(commits, mark)} ${session.dialect.lockClause}`;
+  }
+
+  async wasCommitted(text: string): Promise<boolean | undefined> {
+    const { session } = this.target;
+    const { transactions, dialect } = session;
+    const { row, schema, lock, xid } = this.#parse(text);
+    if (transactions) {
+      // A standby may not have received the commit yet.
+      if (await transactions.isStandby()) return undefined;
+      const statusOf = async () => (xid === undefined ? undefined : transactions.status(xid));
+      const hasEnded = async () => (lock ? transactions.isFree(lock) : (await statusOf()) !== 'in progress');
+      for (const deadline = Date.now() + WAIT_FOR_END; !(await hasEnded()); await sleep(100))
+        if (Date.now() > deadline) return undefined;
+      if (row === undefined) {
+        // The marked transaction has ended, so one that is in progress under its id is another.
+        const status = await statusOf();
+        return status === 'committed' || status === undefined ? undefined : false;
+      }
+    }
+    const commits = await OwnTable.of(COMMITS, schema, this.target);
+    if (!commits.exists) return dialect.capabilities.transactionalDdl ? false : undefined;
+    // A locking read waits for the transaction that inserted the row, if that has not ended yet.
+    const wait = transactions ? '' : dialect.lockClause;
+    const sql = `SELECT 1 FROM ${commits.table.sql} t WHERE id = ${this.#literal(commits, row ?? text)} ${wait}`;
     return (await select(session, sql)).length > 0;
+  }
+
+  #print(mark: Mark): string | undefined {
+    return this.target.session.transactions ? JSON.stringify(mark) : mark.row;
+  }
+
+  #parse(text: string): Mark {
+    if (!this.target.session.transactions) return { row: text };
+    // Version 0.1 stored the bare transaction id.
+    return /^\d+$/.test(text) ? { xid: text } : JSON.parse(text);
   }
 
   #literal({ table }: OwnTable, text: string): string {

@@ -213,10 +213,14 @@ export interface Session {
   tryIndex?(name: string, index: MissingIndex): Promise<boolean>;
   /** Runs a delete of records that point at each other, where the database would check them one by one. */
   unchecked?<T>(work: () => Promise<T>): Promise<T>;
-  /** For a database that remembers its transactions: a query for this one's id, and later what became of it. */
+  /** For a database that remembers its transactions, and whose reads cannot wait for an uncommitted row. */
   transactions?: {
-    current: string;
-    fate(id: string): Promise<'committed' | 'aborted' | 'in progress' | undefined>;
+    /** A select list that starts with this transaction's id, and takes a lock that lasts as long as the transaction. */
+    hold(lock: string): string;
+    isFree(lock: string): Promise<boolean>;
+    isStandby(): Promise<boolean>;
+    /** The status of the transaction that has this id now. It gives nothing for an id that is too old. */
+    status(id: string): Promise<'committed' | 'aborted' | 'in progress' | undefined>;
   };
   tryLock(name: string): Promise<boolean>;
   commit(): Promise<void>;

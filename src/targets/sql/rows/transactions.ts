@@ -63,9 +63,9 @@ export class SqlTransactions implements Transactions {
     const { wanted, told } = this.#isBrief;
     if (session.locks && wanted !== told) first.push([session.locks.limit(wanted ? 0 : session.locks.timeout)]);
     this.#isBrief.told = wanted;
-    // Asked for now, the transaction's id costs no round trip of its own.
-    const last: Request[] =
-      writes && !this.hasWritten && session.transactions ? [[session.transactions.current, true]] : [];
+    // Sent with the first write, the mark costs no round trip of its own.
+    const move = writes && !this.hasWritten && together ? this.#nextMark() : undefined;
+    const last = move ? [move.request] : [];
     const all = [...first, ...requests, ...last];
     this.#isOpen = true;
     this.hasWritten ||= writes;
@@ -74,7 +74,7 @@ export class SqlTransactions implements Transactions {
       const rows = givesRows ? await select(session, sql) : [];
       replies.push({ rows, count: givesRows ? rows.length : await session.run(sql) });
     }
-    if (last.length > 0) this.#marked.now = replies.pop()?.rows[0]?.[0] ?? undefined;
+    if (move) this.#marked.now = move.markOf(replies.pop() as Reply);
     return replies.slice(first.length);
   }
 
@@ -109,17 +109,25 @@ export class SqlTransactions implements Transactions {
   }
 
   async prepareMarks(id: string): Promise<void> {
-    if (this.session.transactions) return;
     await this.#marks.prepare();
     await this.send([]);
-    this.#marked.now = await this.#marks.leave(id);
+    this.#marked.now = await this.#marks.leave(id, true);
     await this.commit();
   }
 
   async mark(id: string): Promise<string | undefined> {
-    const { last } = this.#marked;
-    if (!this.session.transactions && last) this.#marked.now = await this.#marks.move(last, id);
+    const { last, now } = this.#marked;
+    // Without `prepareMarks`, the table can be made only where that is safe in the middle of a transaction.
+    if (now || (!last && !this.session.transactions)) return now;
+    const move = this.#nextMark();
+    const moved = move?.markOf((await this.send([move.request]))[0] as Reply);
+    this.#marked.now = moved ?? (await this.#marks.leave(id, true));
     return this.#marked.now;
+  }
+
+  #nextMark(): ReturnType<Marks['move']> | undefined {
+    const { last } = this.#marked;
+    return last === undefined ? undefined : this.#marks.move(last);
   }
 
   async commit(): Promise<void> {
