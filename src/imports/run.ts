@@ -47,7 +47,7 @@ const UNRECORDED = {
 };
 const UNACCOUNTED = 'Some rows may have been saved. Once this process has ended, see which with: lading show';
 
-/** How many milliseconds a row has to finish once the run is asked to stop. */
+/** How many milliseconds a row or a commit has to finish once the run is asked to stop. */
 const GRACE = 3000;
 /** From about this size, a file is read in many batches. */
 const LONG_BYTES = 1 << 19;
@@ -145,9 +145,10 @@ export class Run {
   readonly #interrupt = (): void => {
     // If the target cannot be reached to break off its work, the run stops at its next step instead.
     const breakOff = () => {
-      if (!this.#committing) this.#interruption = this.#target?.interrupt().catch(() => {});
+      this.#interruption = this.#target?.interrupt().catch(() => {});
     };
-    if (this.#tally.extras.mode === 'rows') this.#grace = setTimeout(breakOff, GRACE);
+    // A commit that gets no answer is broken off too. Its mark then tells whether it landed.
+    if (this.#tally.extras.mode === 'rows' || this.#committing) this.#grace = setTimeout(breakOff, GRACE);
     else breakOff();
   };
 

@@ -127,7 +127,6 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
           warnings: [],
         };
         if (plan) return { ...result, changes };
-        options.signal?.removeEventListener('abort', interrupt);
         await folder.save('undo', errors);
         const undone = { at: new Date().toISOString(), user: thisUser(), records };
         const isRecorded = await history.commit(run.run, target, connection, { status: 'undone', undone }, () =>

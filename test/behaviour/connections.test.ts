@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { clientFor, emptyDatabase } from '../support/database.js';
 import { freePort, startMysql, startPostgres } from '../support/servers.js';
-import { ALL, counts, csv, linesOf, on, SERVERS, said, type Trial } from '../support/trial.js';
+import { ALL, counts, csv, linesOf, on, SERVERS, said, type Trial, until } from '../support/trial.js';
 
 const FILE = csv('id,n', '1,1');
 const TABLE = 'CREATE TABLE t (id integer PRIMARY KEY, n integer)';
@@ -83,6 +83,7 @@ on(SERVERS, 'TLS certificates are verified', async (t) => {
   for (const to of [
     `${url.replace('127.0.0.1', 'localhost')}?sslmode=require`,
     `${url}?sslmode=no-verify`,
+    `${url}?sslmode=prefer`,
     `${url}?${trusted}`,
   ]) {
     expect((await t.import(FILE, { to, create: true })).errors, to).toMatchObject([said(/certificate/)]);
@@ -90,6 +91,24 @@ on(SERVERS, 'TLS certificates are verified', async (t) => {
   expect(
     (await t.import(FILE, { to: `${url.replace('127.0.0.1', 'localhost')}?${trusted}`, create: true })).status,
   ).toBe('completed');
+
+  const admin = await clientFor(url);
+  t.later(() => admin.close());
+  const demand =
+    t.kind === 'mysql'
+      ? 'SET GLOBAL require_secure_transport = ON'
+      : "DO $$ BEGIN EXECUTE format('COPY (SELECT %L) TO %L', 'hostssl all all all password', current_setting('hba_file')); END $$; SELECT pg_reload_conf()";
+  await admin.run(demand);
+  const named = url.replace('127.0.0.1', 'localhost');
+  await until(async () =>
+    (await t.plan(FILE, { to: `${named}?sslmode=disable` })).errors.some(({ retryable }) => retryable === false),
+  );
+  expect((await t.plan(FILE, { to: named })).errors).toMatchObject([{ ...said(/certificate/), retryable: false }]);
+  for (const query of ['sslmode=allow&sslrootcert', 'sslmode=prefer&sslrootcert', 'sslaccept=strict&sslcert'])
+    expect(
+      (await t.plan(FILE, { to: `${named}?${query}=${join(t.folder, 'cert')}`, append: true, force: true })).errors,
+      query,
+    ).toEqual([]);
 });
 
 on('mysql', 'a server that takes no local files, and has lax modes', async (t) => {

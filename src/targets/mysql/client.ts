@@ -10,6 +10,8 @@ import { optionsOf } from './address.js';
 /** Out of connections, memory or threads; shutting down; a user's own limits; a session that was killed. */
 const UNAVAILABLE_ERRORS = [1040, 1041, 1053, 1135, 1203, 1226, 1927, 3032];
 const TLS_REQUIRED = 3159;
+/** MariaDB also answers this when it demands TLS. */
+const ACCESS_DENIED = 1045;
 const SERVER = "CONCAT(@@hostname, ':', @@port)";
 
 type Options = ReturnType<typeof optionsOf> & Pick<ConnectionOptions, 'ssl'>;
@@ -40,7 +42,7 @@ export class MysqlClient {
     return negotiateTls(mode, {
       open: (withTls) => MysqlClient.#open({ ...options, ssl: withTls ? ssl : undefined }),
       isTlsMissing: (error) => codeOf(error) === 'HANDSHAKE_NO_SSL_SUPPORT',
-      mayNeedTls: (error) => errorNumber(error) === TLS_REQUIRED,
+      mayNeedTls: (error) => [TLS_REQUIRED, ACCESS_DENIED].includes(errorNumber(error)),
     });
   }
 

@@ -197,7 +197,7 @@ export class SqlMerge implements Merge {
     // On MySQL these commit, so they come before any row is written.
     for (const { table, urn } of this.job.records) {
       if ((table as SqlTable).creation) await this.target.create(table as SqlTable);
-      if (urn) await this.#subscriptions.get(table.id)?.store.ensure();
+      if (urn) await this.#subscriptions.get(table.id)?.ensure();
     }
   }
 
@@ -235,8 +235,7 @@ export class SqlMerge implements Merge {
       } catch (error) {
         if (error instanceof TransactionLost && !rehearses && (await session.recover?.(error))) {
           rehearses = true;
-          // The rollback may have taken the table of subscriptions with it.
-          for (const { store } of this.#subscriptions.values()) if (store.exists) await session.run(store.creation);
+          for (const subscriptions of this.#subscriptions.values()) await subscriptions.recreate();
         } else if (!(error instanceof Again)) throw error;
       }
       this.#onRound();

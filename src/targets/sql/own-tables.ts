@@ -14,6 +14,13 @@ export const SUBSCRIPTIONS: NewTable = {
   key: ['table_name', 'urn'],
 };
 
+/** `hashes` has a hash of each of the record's main fields, as the last import of the URN left them. */
+export const RECORD_HASHES: NewTable = {
+  name: 'lading_record_hashes',
+  fields: [text('table_name'), text('urn', MAX_URN_LENGTH), text('hashes')],
+  key: ['table_name', 'urn'],
+};
+
 export const COMMITS: NewTable = { name: 'lading_commits', fields: [text('id')], key: ['id'] };
 
 /** The most characters in a score's subject or item, or in the name of a task list. */

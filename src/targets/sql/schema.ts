@@ -16,7 +16,11 @@ export interface Column extends Field {
   /** The default has effects or differs each time, so it is evaluated only when writing. */
   volatileDefault?: boolean;
   /** A counter gives the default, and has to stay ahead of explicit values. */
-  counter?: { sequence?: string };
+  counter?: {
+    sequence?: string;
+    /** It gives a deleted highest id to the next record. */
+    reusesIds?: boolean;
+  };
   /** The database refuses to update it. */
   immutable?: boolean;
   /** SQL that computes a generated column from the others. */

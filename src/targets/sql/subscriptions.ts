@@ -1,7 +1,9 @@
 // The table in which a target remembers which record each URN names.
 
+import { at } from '../../lists.js';
 import type { Context } from './court.js';
-import { OwnTable, SUBSCRIPTIONS } from './own-tables.js';
+import { OwnTable, RECORD_HASHES, SUBSCRIPTIONS } from './own-tables.js';
+import { RecordHashes } from './record-hashes.js';
 import { type Column, lastingIdentity, type SqlTable } from './schema.js';
 import type { Session } from './session.js';
 import type { SqlTarget } from './target.js';
@@ -11,18 +13,22 @@ import { all, LINE, type WorkTable, type WorkTables } from './work.js';
 export class Subscriptions {
   /** What earlier records of a plan would have remembered. */
   pretended: WorkTable[] = [];
+  #hashes: RecordHashes | undefined;
   readonly #session: Session;
+  readonly #name: string;
   readonly #own: string;
 
   private constructor(
     readonly store: OwnTable,
     readonly subject: SqlTable,
+    readonly target: SqlTarget,
     readonly work: WorkTables,
     /** The columns of a URN and of a token, for work tables. */
     readonly columns: [Column, Column],
   ) {
     this.#session = work.session;
-    this.#own = `t.table_name = ${work.session.dialect.literal(subject.name, columns[0])}`;
+    this.#name = work.session.dialect.literal(subject.name, columns[0]);
+    this.#own = `t.table_name = ${this.#name}`;
   }
 
   static async of(subject: SqlTable, target: SqlTarget, work: WorkTables): Promise<Subscriptions> {
@@ -32,7 +38,36 @@ export class Subscriptions {
       fields: [{ name: 'token', type: { kind: 'integer' } }],
       key: [],
     });
-    return new Subscriptions(store, subject, work, [store.table.fields[1], token.fields[0]] as [Column, Column]);
+    const columns = [store.table.fields[1], token.fields[0]] as [Column, Column];
+    const subscriptions = new Subscriptions(store, subject, target, work, columns);
+    if (store.exists) subscriptions.#hashes = await RecordHashes.of(subject, target);
+    return subscriptions;
+  }
+
+  /** The hashes that tell whether an id was reused, if they are kept. */
+  get hashes(): RecordHashes | undefined {
+    return this.#hashes?.store.exists ? this.#hashes : undefined;
+  }
+
+  /** Makes the tables that are missing. */
+  async ensure(): Promise<void> {
+    await this.store.ensure();
+    this.#hashes ??= await RecordHashes.of(this.subject, this.target);
+    await this.#hashes?.ensure();
+  }
+
+  /** Makes the tables again, after a rollback that may have taken them with it. */
+  async recreate(): Promise<void> {
+    for (const store of [this.store, this.hashes?.store]) if (store?.exists) await this.#session.run(store.creation);
+  }
+
+  /** SQL that is true where a URN has a list of hashes, and `condition` holds for that list. */
+  hasHashes({ store }: RecordHashes, urn: string, condition: (list: string) => string): string {
+    return all(
+      `EXISTS (SELECT 1 FROM ${store.table.sql} x WHERE x.table_name = ${this.#name} AND x.urn = ${urn} AND ${condition('x.hashes')})`,
+      // Under a plan, the list of a URN that an earlier record wrote is out of date.
+      ...this.pretended.map(({ sql }) => `NOT EXISTS (SELECT 1 FROM ${sql} p WHERE p.urn = ${urn})`),
+    );
   }
 
   /** Joins for the URNs in the table aliased `h`, and SQL for each column of the key that is remembered for them. */
@@ -64,36 +99,82 @@ export class Subscriptions {
       this.pretended.push(pairs);
       return;
     }
-    const same = all(this.#own, 't.urn = p.urn');
-    const moved = dialect.differs('t.record_key', 'p.record_key', this.columns[0]);
-    await this.#session.run(
-      dialect.update({
-        table: this.store.table,
-        source: `${pairs.sql} p`,
-        set: [['record_key', 'p.record_key']],
-        where: all(same, moved),
-      }),
-    );
-    await this.#session.run(
-      `INSERT INTO ${this.store.table.sql} (table_name, urn, record_key)
-       SELECT ${dialect.literal(this.subject.name, this.columns[0])}, p.urn, p.record_key FROM ${pairs.sql} p
-       WHERE NOT EXISTS (SELECT 1 FROM ${this.store.table.sql} t WHERE ${same}) ORDER BY p.${LINE}`,
-    );
+    await this.#save(this.store, 'record_key', pairs);
     await this.work.drop(pairs);
+    if (this.hashes) await this.#saveHashes(this.hashes, links, urn?.name.name as string);
+  }
+
+  /** `records` has a line, a URN in the column `urn`, and the id of its record under the id's own name. */
+  async #saveHashes(hashes: RecordHashes, records: WorkTable, urn: string): Promise<void> {
+    const id = hashes.id.sql;
+    const lists = await this.work.keep(
+      'hashes',
+      `SELECT l.${urn} AS urn, MAX(${hashes.listOf('r')}) AS hashes, MIN(l.${LINE}) AS ${LINE}
+       FROM ${records.sql} l JOIN ${this.subject.sql} r ON r.${id} = l.${id} GROUP BY l.${urn}`,
+      [{ name: 'urn', like: this.columns[0] }],
+    );
+    await this.#save(hashes.store, 'hashes', lists);
+    await this.work.drop(lists);
+  }
+
+  /** Gives each URN of `values` its value of `column`. */
+  async #save({ table }: OwnTable, column: string, values: WorkTable): Promise<void> {
+    const { dialect } = this.#session;
+    const same = all(this.#own, 't.urn = p.urn');
+    const differs = dialect.differs(`t.${column}`, `p.${column}`, this.columns[0]);
+    await this.#session.run(
+      dialect.update({ table, source: `${values.sql} p`, set: [[column, `p.${column}`]], where: all(same, differs) }),
+    );
+    await this.#session.run(
+      `INSERT INTO ${table.sql} (table_name, urn, ${column}) SELECT ${this.#name}, p.urn, p.${column} FROM ${values.sql} p
+       WHERE NOT EXISTS (SELECT 1 FROM ${table.sql} t WHERE ${same}) ORDER BY p.${LINE}`,
+    );
   }
 
   /** The statements that remember one URN. `key` has SQL for the shown values of its record's identity. */
   remembering(urn: string, key: string[]): string[] {
     const { dialect } = this.#session;
-    const [{ sql }, packed] = [this.store.table, dialect.pack(key)];
     const same = all(this.#own, `t.urn = ${urn}`);
     const source = '(SELECT 1 AS one) p';
-    const moved = dialect.differs('t.record_key', packed, this.columns[0]);
-    return [
-      dialect.update({ table: this.store.table, source, set: [['record_key', packed]], where: all(same, moved) }),
-      `INSERT INTO ${sql} (table_name, urn, record_key) SELECT ${dialect.literal(this.subject.name, this.columns[0])}, ${urn}, ${packed}
-       FROM ${source} WHERE NOT EXISTS (SELECT 1 FROM ${sql} t WHERE ${same})`,
-    ];
+    const saving = ({ table }: OwnTable, column: string, value: string) => {
+      const differs = dialect.differs(`t.${column}`, value, this.columns[0]);
+      return [
+        dialect.update({ table, source, set: [[column, value]], where: all(same, differs) }),
+        `INSERT INTO ${table.sql} (table_name, urn, ${column}) SELECT ${this.#name}, ${urn}, ${value}
+         FROM ${source} WHERE NOT EXISTS (SELECT 1 FROM ${table.sql} t WHERE ${same})`,
+      ];
+    };
+    const statements = saving(this.store, 'record_key', dialect.pack(key));
+    const { hashes } = this;
+    if (!hashes) return statements;
+    const isRecord = `r.${hashes.id.sql} = ${dialect.fromShown(at(key, 0), hashes.id)}`;
+    const list = `COALESCE((SELECT ${hashes.listOf('r')} FROM ${this.subject.sql} r WHERE ${isRecord}), '')`;
+    return [...statements, ...saving(hashes.store, 'hashes', list)];
+  }
+
+  /** Runs an undo's work on the table, and then updates the hashes, so that what it restores is not taken for another record. */
+  async aroundUndo(undo: () => Promise<void>): Promise<void> {
+    const { hashes, work } = this;
+    if (!hashes) return undo();
+    const { dialect } = this.#session;
+    const { id, store } = hashes;
+    const recognised = await work.keep(
+      'recognised',
+      `SELECT 0 AS ${LINE}, t.urn AS lading_urn, r.${id.sql} FROM ${this.store.table.sql} t
+       JOIN ${this.subject.sql} r ON r.${id.sql} = ${dialect.fromShown(dialect.unpack('t.record_key', 0), id)}
+       WHERE ${all(
+         this.#own,
+         this.hasHashes(hashes, 't.urn', (list) => `NOT (${hashes.mayBeAnother('r', list)})`),
+       )}`,
+      [],
+    );
+    await undo();
+    await this.#saveHashes(hashes, recognised, 'lading_urn');
+    await work.drop(recognised);
+    await this.#session.run(
+      `DELETE FROM ${store.table.sql} WHERE table_name = ${this.#name}
+       AND NOT EXISTS (SELECT 1 FROM ${this.store.table.sql} t WHERE ${this.#own} AND t.urn = ${RECORD_HASHES.name}.urn)`,
+    );
   }
 
   /** Forgets the URNs of the records whose identities a table has, in columns of these names. */
@@ -104,7 +185,7 @@ export class Subscriptions {
     const keyColumn = { name: 'record_key', like: this.store.table.fields[2] as Column };
     const keys = await this.work.keep('forgotten', `SELECT ${packed} AS record_key FROM ${records.sql} e`, [keyColumn]);
     const pairs: [string, string][] = [
-      ['table_name', dialect.literal(this.subject.name, this.columns[0])],
+      ['table_name', this.#name],
       ['record_key', 'k.record_key'],
     ];
     await this.#session.run(dialect.deleteMatching(this.store.table, pairs, `${keys.sql} k`, '1 = 1'));

@@ -12,7 +12,7 @@ import {
 } from '../target.js';
 import { Marks } from './marks.js';
 import { SqlMerge } from './merge.js';
-import { COMMITS, OwnTable, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
+import { COMMITS, OwnTable, RECORD_HASHES, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
 import type { SqlTransactions } from './rows/transactions.js';
 import { keysOf, lastingIdentity, partOf, type SqlTable } from './schema.js';
 import { readScript } from './script.js';
@@ -167,6 +167,7 @@ export class SqlTarget implements Target {
     const statements: string[] = [];
     for (const definition of [
       SUBSCRIPTIONS,
+      RECORD_HASHES,
       ...(this.session.transactions ? [] : [COMMITS]),
       SCORES,
       TASK_LISTS,

@@ -63,7 +63,10 @@ export async function negotiateTls<Connection>(mode: TlsMode, attempts: TlsAttem
     if (mode === 'prefer' && attempts.isTlsMissing(error)) return attempts.open(false);
     if (mode !== 'allow' || !attempts.mayNeedTls(error)) throw error;
     return attempts.open(true).catch((second: unknown) => {
-      throw attempts.isTlsMissing(second) ? error : second;
+      if (attempts.isTlsMissing(second) || !(second instanceof Error)) throw error;
+      // The first refusal may have had another cause, such as a wrong password, so both are told.
+      if (second.message !== messageOf(error)) second.message = `${messageOf(error)}. With TLS: ${second.message}`;
+      throw second;
     });
   }
 }

@@ -14,6 +14,39 @@ export const keyless = ({ key }: Shape): Charge => ({
   message: () => 'The URN is unknown and the key is blank, so the row can match no record. Fill it in',
 });
 
+/** SQL that is true where the row with this alias has the key of the record `t`, which shows that it is the row's own. */
+export const hasKeyOf = (byKey: Shape, row: string) =>
+  byKey.key.length > 0 ? `COALESCE(${byKey.matches(row, ({ sql }) => `t.${sql}`)}, 1 = 0)` : '1 = 0';
+
+/** Fails the rows of each URN whose id may now belong to another record, and takes that record out of `found`. */
+async function failReusedIds(
+  { shape, work, fail }: Context,
+  { rows, heads, found }: Record<'rows' | 'heads' | 'found', WorkTable>,
+  urn: UrnSlots,
+  byKey: Shape,
+  subscriptions: Subscriptions,
+): Promise<void> {
+  const { hashes } = subscriptions;
+  if (!hashes) return;
+  const name = urn.name.name;
+  await work.analyze(found, []);
+  const isDoubtful = subscriptions.hasHashes(hashes, `h.${name}`, (list) => hashes.mayBeAnother('t', list));
+  const doubtful = await work.keep(
+    'doubtful',
+    `SELECT h.${LINE}, h.${name} FROM ${heads.sql} h JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
+     JOIN ${shape.table.sql} t ON ${shape.matches('f', ({ sql }) => `t.${sql}`)}
+     WHERE ${all(`NOT (${hasKeyOf(byKey, 'h')})`, isDoubtful)}`,
+    workColumns([urn.name]),
+  );
+  const failure = hashes.failure(urn.name);
+  await work.session.each(
+    `SELECT s.${LINE}, s.${name} FROM ${doubtful.sql} d JOIN ${rows.sql} s ON s.${name} = d.${name}`,
+    ([line, ...values]) => fail(Number(line), failure, values),
+  );
+  await work.session.run(shape.dialect.deleteListed(found.sql, LINE, doubtful.sql, LINE));
+  await work.drop(doubtful);
+}
+
 /**
  * Makes a stage in which each row knows its stored record, if it has one, and rows of one record share a token.
  * A URN that is unknown, or whose record is gone, goes by the key of its first row that has one.
@@ -61,6 +94,7 @@ export async function matchUrns(
        )}`,
     );
     await work.drop(remembered);
+    await failReusedIds(context, { rows: rows.table, heads, found }, urn, byKey, subscriptions);
   }
 
   let keyTokens: WorkTable | undefined;

@@ -182,7 +182,8 @@ export async function describe(ask: Ask, name: string): Promise<SqlTable> {
   // A primary key with no index of its own is the rowid.
   let rowid = primary ? undefined : columns[rows.findIndex((row) => row.pk === 1)];
   if (rowid) {
-    Object.assign(rowid, { notNull: true, generatedId: true, volatileDefault: true, default: undefined, counter: {} });
+    const counter = { reusesIds: !tokensOf(found?.sql ?? '', SYNTAX).some((token) => /^AUTOINCREMENT$/i.test(token)) };
+    Object.assign(rowid, { notNull: true, generatedId: true, volatileDefault: true, default: undefined, counter });
     primary = { name: `PRIMARY KEY ${rowid.name}`, parts: [partOf(rowid)] };
     uniques = [primary, ...uniques];
     table.indexes.push([rowid]);

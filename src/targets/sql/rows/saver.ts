@@ -88,7 +88,7 @@ export class Saver {
     if (!found) saving = await this.#insert(line, givesId === '1');
     else if (flags?.includes('1') && !outdated) saving = await this.#update(line, found, flags);
     else saving = { found, touch: [this.position, line, 'n', found.exact(this.#recorded)] };
-    if (urns && !located?.isKnown && saving.found) await urns.remember(line, saving.found);
+    if (located && saving.found) await urns?.remember(line, saving.found, located.isKnown, saving.touch[2] !== 'n');
     return saving;
   }
 

@@ -4,12 +4,15 @@ import type { Column } from '../schema.js';
 import type { Request } from '../session.js';
 import type { Shape, UrnSlots } from '../shape.js';
 import type { Subscriptions } from '../subscriptions.js';
-import { keyless } from '../urns.js';
-import { any, LINE } from '../work.js';
+import { hasKeyOf, keyless } from '../urns.js';
+import { all, any, LINE } from '../work.js';
 import { refusalFor } from './blame.js';
 import { type Found, Reading } from './reading.js';
 import { matching } from './routines.js';
 import type { Routine, SqlTransactions } from './transactions.js';
+
+/** How a URN's record compares with its hashes. With neither, it was edited, or has no hashes yet. */
+const [SAME, DOUBTFUL] = ['same', 'doubtful'];
 
 /** Finds one row's record by its URN, or failing that by its key. */
 export class RowUrns {
@@ -25,7 +28,7 @@ export class RowUrns {
     readonly urn: UrnSlots,
     readonly keyed: Shape,
     untidy: Column[],
-    subscriptions: Subscriptions,
+    readonly subscriptions: Subscriptions,
     readonly transactions: SqlTransactions,
   ) {
     const { shape, table } = intake;
@@ -34,9 +37,20 @@ export class RowUrns {
     this.#reading = reading;
     const { joins = '', values = [] } = subscriptions.recall(urn.name.name, this.identity) ?? {};
     const remembered = urn.found.map(({ name }, i) => `${values[i]} AS ${name}`);
+    const own = [...new Set([urn.name, ...keyed.key].map(({ name }) => `h.${name}`))];
+    const { hashes } = subscriptions;
+    const hasHashes = (condition: (list: string) => string) =>
+      hashes ? subscriptions.hasHashes(hashes, `c.${urn.name.name}`, condition) : '';
+    const state = hashes
+      ? `CASE WHEN ${hasHashes((list) => `NOT (${shape.dialect.differs(list, hashes.listOf('t'), urn.name.column)})`)} THEN '${SAME}'
+         WHEN ${all(
+           `NOT (${hasKeyOf(keyed, 'c')})`,
+           hasHashes((list) => hashes.mayBeAnother('t', list)),
+         )} THEN '${DOUBTFUL}' END`
+      : `'${SAME}'`;
     this.#recall = transactions.routine(
       (literal) =>
-        `SELECT ${reading.select([])} FROM (SELECT ${remembered} FROM ${table.sql} h ${joins} WHERE h.${LINE} = ${literal(0)}) c
+        `SELECT ${reading.select([state])} FROM (SELECT ${[...own, ...remembered]} FROM ${table.sql} h ${joins} WHERE h.${LINE} = ${literal(0)}) c
          JOIN ${shape.table.sql} t ON ${matching(shape, [])}`,
     );
     const blank = any(keyed.key.filter(({ column }) => !column.generatedId).map(({ name }) => `c.${name} IS NULL`));
@@ -45,13 +59,14 @@ export class RowUrns {
         `SELECT ${reading.select([`CASE WHEN ${blank} THEN 1 END`])} FROM ${table.sql} c
          LEFT JOIN ${shape.table.sql} t ON ${matching(keyed, untidy)} WHERE c.${LINE} = ${literal(0)} LIMIT 2`,
     );
-    this.#remember = [0, 1].map((step) =>
-      transactions.routine((literal) => {
-        const own = `(SELECT ${urn.name.name} FROM ${table.sql} WHERE ${LINE} = ${literal(0)})`;
-        // SUBSTR tells the database that a placeholder is text.
-        const key = this.identity.map((_, i) => `SUBSTR(${literal(i + 1)}, 1)`);
-        return subscriptions.remembering(own, key)[step] as string;
-      }),
+    const remembering = (literal: (position: number) => string) => {
+      const name = `(SELECT ${urn.name.name} FROM ${table.sql} WHERE ${LINE} = ${literal(0)})`;
+      // SUBSTR tells the database that a placeholder is text.
+      const key = this.identity.map((_, i) => `SUBSTR(${literal(i + 1)}, 1)`);
+      return subscriptions.remembering(name, key);
+    };
+    this.#remember = remembering(String).map((_, step) =>
+      transactions.routine((literal) => remembering(literal)[step] as string),
     );
   }
 
@@ -60,7 +75,9 @@ export class RowUrns {
     const { intake, keyed, transactions } = this;
     const replies = await transactions.send([...first, [await this.#recall(String(line)), true]]);
     let [row] = replies.at(-1)?.rows ?? [];
-    const isKnown = row !== undefined;
+    const { hashes } = this.subscriptions;
+    if (hashes && row?.[0] === DOUBTFUL) throw await refusalFor(intake, line, hashes.failure(this.urn.name));
+    const isKnown = row?.[0] === SAME;
     if (!row && keyed.key.length > 0) {
       const [{ rows = [] } = {}] = await transactions.send([[await this.#byKey(String(line)), true]]);
       [row] = rows;
@@ -72,7 +89,9 @@ export class RowUrns {
     return { fill: row ? [[`UPDATE ${intake.table.sql} SET ${set} WHERE ${LINE} = ${line}`]] : [], isKnown };
   }
 
-  async remember(line: number, record: Found): Promise<void> {
+  /** With `isKnown`, only the hashes of a record that the row has changed are out of date. */
+  async remember(line: number, record: Found, isKnown: boolean, isChanged: boolean): Promise<void> {
+    if (isKnown && !(isChanged && this.subscriptions.hashes)) return;
     const { dialect } = this.intake.shape;
     const key = this.identity.map((column) => dialect.literal(record.shown(column) ?? '', this.urn.name.column));
     const requests: Request[] = [];

@@ -36,7 +36,7 @@ export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): R
       const entries = await Entries.load(record, table, job.journal, work);
       const referrers = await referrersOf(record, manifest, tables, session);
       const reversal = new Reversal(entries, referrers, await Subscriptions.of(table, target, work));
-      await reversal.run(job.limit);
+      await reversal.subscriptions.aroundUndo(() => reversal.run(job.limit));
       records.unshift([record.name, reversal.counts]);
       changes.unshift(...reversal.changes);
       await reversal.reportLeft((problem) => left.push(problem));
