@@ -43,9 +43,3 @@ export async function* runsSince(
   for await (const run of history.store.each({ ...filter, target: origin.target, since: origin.run, mentions }))
     yield assumeLanded(run);
 }
-
-/** The import that a run is, or retries, and `since`: that import, the later ones to its target, and the retries of them all. */
-export async function familyOf(history: History, run: RunRecord): Promise<{ origin: RunRecord; since: RunRecord[] }> {
-  const origin = await importOf(history, run);
-  return { origin, since: await history.store.find({ target: origin.target, since: origin.run }) };
-}

@@ -1,6 +1,6 @@
 // What the history keeps of a run. The record holds no value from the file: those are in the run's folder, which can be erased.
 import type { Problem } from '../problems.js';
-import type { Manifest } from '../targets/journal.js';
+import type { Manifest, ManifestRecord } from '../targets/journal.js';
 import type { RecordCounts, ResultRow, UndoCounts } from '../targets/target.js';
 import type { Owner } from './owner.js';
 
@@ -59,6 +59,11 @@ export interface RunSummary {
   purged?: string;
 }
 
+export interface TableWrite {
+  table: Pick<ManifestRecord['table'], 'id' | 'partOf' | 'name'>;
+  appends?: boolean;
+}
+
 export interface RunRecord extends RunSummary {
   owner: Owner;
   /** Of the file, which for a retry is its import's. */
@@ -70,6 +75,8 @@ export interface RunRecord extends RunSummary {
   corrects?: string[];
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
+  /** For a run in rows mode: the tables that it is about to write, noted before it first lets go of their locks. */
+  writes?: TableWrite[];
   manifest?: Manifest;
   /** It was cut off with a part written, and so far only its own machine knows which. */
   isStranded?: true;
@@ -113,6 +120,7 @@ export function summaryOf({
   isRejects,
   corrects,
   connection,
+  writes,
   manifest,
   pending,
   isStranded,

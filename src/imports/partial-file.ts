@@ -3,7 +3,7 @@
 import { namesStaging } from '../mapping/script.js';
 import { sameName } from '../methods/names.js';
 import { type Problem, Stop } from '../problems.js';
-import type { Placed, Script, Statement } from '../targets/target.js';
+import type { Placed, Statement } from '../targets/target.js';
 import type { Feed } from './feed.js';
 
 const ALLOW = 'If the statement is safe for a part of a file, set statements.allowPartialFile, or add --force';
@@ -66,13 +66,4 @@ export function limitProblem(feed: Feed): Problem | undefined {
   const { ledger, limit = Infinity } = feed.setting;
   if (!first || ledger.read < limit) return undefined;
   return refusal(first, "an import with --limit would give it only the file's first rows", 'Import without the limit');
-}
-
-/** A statement that deletes what the file lacks would, given only a file's failed rows, delete all that landed. */
-export function refuseDeletesForPart(script: Script): void {
-  for (const step of [...script.import, ...script.results]) {
-    if (typeof step === 'number' || !step.changesRecords) continue;
-    const message = `These are only a file's failed rows, and the statement ${step.start} may delete those that landed. Import the whole file again, or add --force`;
-    throw new Stop([{ ...step.place, message }]);
-  }
 }

@@ -1,6 +1,8 @@
 import { addressOf } from '../history/address.js';
 import { refuseRetryAfterRejects, refuseSecondAppend } from '../history/append-guards.js';
+import { refuseConcurrent, refuseRetryAfterUndo } from '../history/concurrent-runs.js';
 import type { History } from '../history/history.js';
+import type { TableWrite } from '../history/record.js';
 import { Tries } from '../history/row-tries.js';
 import { stillFailed } from '../history/still-failed.js';
 import type { Fitting } from '../mapping/fitting.js';
@@ -19,6 +21,30 @@ interface Intent {
   /** A table that the run makes, to which nothing can have been appended. */
   drafted: Table | undefined;
   sha256(): Promise<string>;
+}
+
+export const writesOf = ({ records, merged }: Fitting): TableWrite[] =>
+  records
+    .filter((_, i) => merged.includes(i))
+    .map(({ table: { id, partOf, name }, key, urn }) => ({
+      table: { id, partOf, name },
+      appends: key.length === 0 && !urn,
+    }));
+
+/** Brings the history up to date on the runs that had the tables last, and refuses to write beside one that is not done. Call it with the tables locked. */
+export async function catchUp(
+  history: History,
+  { fitting, connection, retry, rejects, force, sha256 }: Intent,
+): Promise<void> {
+  await history.settleCommits(
+    connection,
+    fitting.records.map(({ table }) => table),
+  );
+  await history.tidy(connection);
+  if (force) return;
+  if (retry) await refuseRetryAfterUndo(history, retry.origin);
+  const hasOldRows = retry !== undefined || rejects !== undefined;
+  await refuseConcurrent(history, { target: addressOf(connection), writes: writesOf(fitting), hasOldRows, sha256 });
 }
 
 /** Refuses what would land rows twice. Call it with the tables locked, so that no other import can get in between the look and the write. */

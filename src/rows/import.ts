@@ -11,6 +11,7 @@ import { foldLog, NOT_RUN, settleRows } from '../history/row-settling.js';
 import { Tries } from '../history/row-tries.js';
 import { newerRecords } from '../history/stale-rows.js';
 import type { Feed } from '../imports/feed.js';
+import { writesOf } from '../imports/precedents.js';
 import { at } from '../lists.js';
 import { NO_DATABASE } from '../methods/method.js';
 import { Stop } from '../problems.js';
@@ -83,8 +84,13 @@ async function unrun(
   };
 }
 
-async function resultsOf(writer: RowWriter | undefined): Promise<Pick<Outcome, 'rows' | 'warnings'>> {
+async function resultsOf(
+  writer: RowWriter | undefined,
+  enforce: () => void,
+): Promise<Pick<Outcome, 'rows' | 'warnings'>> {
   const { rows, warnings = [] } = (await writer?.results()) ?? {};
+  // Only now is it known whether a method that gives the results has written.
+  enforce();
   await writer?.transactions.commit();
   return { rows, warnings };
 }
@@ -96,6 +102,10 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const agenda = feed.fitting.agenda as Agenda;
   const listeners = records.map((record) => ({ table: record.table.name, listeners: agenda.listenersOf(record) }));
   const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
+  if (records.length > 0 && !resumed) {
+    const sha256 = await recording.store();
+    await history.store.change(id, () => ({ writes: writesOf(feed.fitting), sha256 }));
+  }
   const writer = await merge.rowWriter?.({
     isListenedTo: (position) => at(listeners, position).listeners.length > 0,
     newer:
@@ -135,7 +145,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   try {
     if (!stopped) {
       run.enforce();
-      closing = await resultsOf(writer);
+      closing = await resultsOf(writer, run.enforce);
       manifest.obstacle = obstacleOf(script);
     }
   } catch (stop) {

@@ -90,16 +90,6 @@ on(ALL, "a retried row lands its own record, and leaves a parent's newer values 
   await t.has('SELECT count(*) FROM shifts JOIN t ON t.id = person WHERE pay = 20', '2');
 });
 
-on('sqlite', "a template that deletes is not run on a file's failed rows alone", async (t) => {
-  await t.sql(TABLES);
-  const options = t.template({ records: [{ table: 't' }], statements: { import: 'DELETE FROM t; {Merge.t}' } });
-  const first = await t.import(csv('name,team', 'a,1', 'b,2'), options);
-  for (const result of [await t.retry(first), await t.import(csv('name,team,_line,_error', 'b,1,3,x'), options)]) {
-    expect(result.errors).toMatchObject([said(/may delete those that landed/)]);
-  }
-  await t.has(STAFF, 'a|1');
-});
-
 const LOG = 'CREATE TABLE t (id $ID, name varchar(9), day date)';
 const LOG_FILE = csv('name,day', 'a,03042025', 'b,');
 const DAY_FIRST = { source: { dateFormat: 'DDMMYYYY' } };
