@@ -2,6 +2,7 @@
 import { Stop } from '../problems.js';
 import type { ManifestRecord } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
+import { UNKNOWN_RUN } from './corrections.js';
 import { assumeLanded, importOf, isPartlyUndone, overlap, runsSince } from './family.js';
 import type { History } from './history.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
@@ -36,7 +37,8 @@ export async function refuseSecondAppend(
 export async function refuseRetryAfterRejects(history: History, run: RunRecord, tables: Table[]): Promise<void> {
   const origin = await importOf(history, run);
   for await (const later of runsSince(history, origin, { isRejects: true })) {
-    if (!hasLanded(later) || later.corrects || originOf(later) === origin.run) continue;
+    const isKnown = later.corrects && !later.corrects.includes(UNKNOWN_RUN);
+    if (!hasLanded(later) || isKnown || originOf(later) === origin.run) continue;
     const appended = appendedBy(later, tables);
     if (!appended) continue;
     throw new Stop(

@@ -22,6 +22,9 @@ export interface Correction extends RowId {
   hash: string;
 }
 
+/** Stands for the import of rows that name none, and that the history does not recognise. */
+export const UNKNOWN_RUN = 'unknown';
+
 export const keyOfRow = ({ run, row }: RowId) => `${run} ${row}`;
 
 export function saveCorrections(folder: RunFolder, corrections: Map<number, Correction>): void {

@@ -1,5 +1,5 @@
 // A failed row lands once, through whichever rejects files and retries it goes.
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { importFile, purge, retry } from '../../src/index.js';
@@ -7,7 +7,7 @@ import { pageOfFailures } from '../../src/runs/failures.js';
 import { calling, plugin } from '../rows/support.js';
 import { onEach, SERVICES } from '../services/support.js';
 import { completed, refused, rejectsOf, warned } from '../support/sources.js';
-import { ALL, csv, on, SERVERS, said, type Trial } from '../support/trial.js';
+import { ALL, csv, on, ROOT, SERVERS, said, type Trial } from '../support/trial.js';
 
 const PAY = 'CREATE TABLE t (id $ID, who varchar(9), n integer)';
 const KEYED = 'CREATE TABLE t (who varchar(9) PRIMARY KEY, n integer)';
@@ -135,6 +135,22 @@ on('sqlite', 'the rejects of a purged run, or of another workspace, land once', 
     await t.has(ROWS, ...EVERYONE);
   }
 });
+
+on(
+  'sqlite',
+  'a rejects file of the first release lands once, in a workspace that lacks its run or has it',
+  async (t) => {
+    await t.sql(PAY);
+    const half = bo(readFileSync(join(ROOT, 'test/fixtures/release-1/pay.rejects.csv'), 'utf8'));
+    const rounds = [await t.load(half, APPEND), await t.load(cy(half), APPEND)];
+    await t.has(ROWS, 'Bo|2', 'Cy|3');
+    for (const run of rounds) await t.undo(run);
+    const first = await t.import(FILE, APPEND);
+    for (const text of [half, cy(half)]) await t.load(text, APPEND);
+    expect(await stillFailed(t, first)).toEqual([]);
+    await t.has(ROWS, ...EVERYONE);
+  },
+);
 
 on('sqlite', 'nothing is appended once the run that may have landed it is purged', async (t) => {
   await t.sql(PAY);

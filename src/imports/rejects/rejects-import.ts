@@ -14,6 +14,7 @@ import {
   type RowId,
   rowIdsOf,
   saveCorrections,
+  UNKNOWN_RUN,
 } from '../../history/corrections.js';
 import { importOf } from '../../history/family.js';
 import type { History } from '../../history/history.js';
@@ -46,6 +47,8 @@ interface Context {
   /** The only lines that the run reads, if it does not read all. */
   lines: Pick<Set<number>, 'has'> | undefined;
 }
+
+const hashOf = (text: string) => digest('sha256', text, 'base64url').slice(0, 22);
 
 const AS_NEW = 'clear its _line and _error';
 
@@ -156,15 +159,17 @@ export class RejectsImport {
       const idOf = await this.#compare(source, run, own);
       for (const { line, failedLine = 0 } of own) ids.set(line, idOf(failedLine));
     }
-    this.#imports = [...new Set([...ids.values()].map(({ run }) => run))];
-    const [first] = this.#imports.toSorted();
-    if (first === undefined) return;
+    // If no row's run is known, its line and its error are all that names it from one round to the next.
+    for (const { line, failedLine, error } of ids.size === 0 ? rows : [])
+      if (failedLine && error) ids.set(line, { run: UNKNOWN_RUN, row: `${failedLine} ${hashOf(error)}` });
+    this.#imports = ids.size === 0 ? [UNKNOWN_RUN] : [...new Set([...ids.values()].map(({ run }) => run))];
+    const [first = UNKNOWN_RUN] = this.#imports.toSorted();
     // Columns may be moved between two rounds.
     const columns = valueColumns(source).toSorted((a, b) => a.heading.localeCompare(b.heading, 'en'));
     const [seen, added] = [new Map<string, number>(), new Map<string, number>()];
     for (const { line, items } of rows) {
       const values = items.map((cells) => columns.map(({ cell }) => shownOf(cells[cell] ?? '').trim()));
-      const hash = digest('sha256', JSON.stringify(values), 'base64url').slice(0, 22);
+      const hash = hashOf(JSON.stringify(values));
       if (!ids.has(line)) added.set(hash, (added.get(hash) ?? 0) + 1);
       const id = ids.get(line) ?? { run: first, row: `added ${hash} ${added.get(hash)}` };
       const twin = seen.get(keyOfRow(id));
