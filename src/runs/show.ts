@@ -1,14 +1,16 @@
 import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { laterAttempts } from '../history/corrections.js';
 import type { History } from '../history/history.js';
 import type { RowOutcome } from '../history/outcomes.js';
 import { isWhole, partsOf } from '../history/parts.js';
-import { hasLanded, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import { hasLanded, originOf, type RunDetails, type RunRecord, type RunSummary, summaryOf } from '../history/record.js';
+import { stillFailed } from '../history/still-failed.js';
 import type { StoredSetup } from '../imports/setup.js';
 import { messageOf, type Problem, Stop } from '../problems.js';
 import type { Template } from '../template/schema.js';
-import { listed } from '../wording.js';
+import { counted, listed } from '../wording.js';
 import { allOutcomesOf, isCutOff, readersOf } from './outcomes.js';
 import { rejectsOf } from './rejects.js';
 import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
@@ -21,7 +23,7 @@ export interface ShowOptions extends HistoryOptions {
   rows?: boolean;
   /** A path to write the failed rows to, as CSV. */
   rejects?: string;
-  /** Leaves out of `rejects` the rows that a retry has landed. */
+  /** Leaves out of `rejects` the rows that have landed since. */
   stillFailed?: boolean;
   /** A path to write the stored file to. */
   file?: string;
@@ -91,6 +93,29 @@ async function writeOut(path: string, content: AsyncIterable<string | Buffer>): 
   });
 }
 
+/** A run's counts and outcomes stay as they were, so what rejects files have landed since is told beside them. */
+async function correctionsSince(history: History, run: RunRecord): Promise<Problem[]> {
+  if (run.rows.failed === 0 || run.purged || isWhole(run)) return [];
+  const attempts = await laterAttempts(
+    history,
+    run.corrects ?? [originOf(run)],
+    { target: run.target, tables: [] },
+    true,
+  );
+  const later = attempts.filter(({ run: other }) => other.corrects && other.started > run.started && hasLanded(other));
+  if (later.length === 0) return [];
+  const left = await stillFailed(history, run).catch((error: unknown) => {
+    // With a purged or unsettled run among them, there is no count to give.
+    if (!(error instanceof Stop)) throw error;
+  });
+  const runs = listed(later.map((attempt) => attempt.run.run));
+  return [
+    {
+      message: `Its rejects have since been imported by ${runs}${left ? `. Still failed: ${counted(left.size, 'row')}` : ''}`,
+    },
+  ];
+}
+
 /** One run. It does not reject. */
 export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
@@ -123,7 +148,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
     return {
       ...summaryOf(run),
       errors,
-      warnings,
+      warnings: [...warnings, ...(await correctionsSince(history, run))],
       results,
       snapshot: (await folder.load<StoredSetup>('setup'))?.snapshot,
       left: run.undone && (await folder.load<Problem[]>('undo')),

@@ -36,6 +36,7 @@ for (const mode of ['bulk', 'rows'] as const) {
     const half = bo(await rejectsOf(t, first));
     const second = await t.load(half, options);
     expect(await stillFailed(t, first)).toEqual([4]);
+    expect(await t.show(first)).toMatchObject(warned(new RegExp(`${second.run}. Still failed: 1 row`)));
     expect(await t.load(cy(half), options)).toMatchObject({
       ...completed,
       rows: { imported: 1, skipped: 1 },
