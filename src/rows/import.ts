@@ -15,6 +15,7 @@ import { writesOf } from '../imports/precedents.js';
 import { at } from '../lists.js';
 import { NO_DATABASE } from '../methods/method.js';
 import { Stop } from '../problems.js';
+import type { Disagreements } from '../targets/disagreements.js';
 import type { Manifest, ManifestRecord } from '../targets/journal.js';
 import type { RowWriter } from '../targets/rows.js';
 import type { Merge, Outcome, Script } from '../targets/target.js';
@@ -142,9 +143,11 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   });
   let stopped = await feed.inTurns((turns) => runner.run(left(turns))).finally(() => log.close());
   let closing: Pick<Outcome, 'rows' | 'warnings'> = { rows: undefined, warnings: [] };
+  let disagreements: Map<number, Disagreements> | undefined;
   try {
     if (!stopped) {
       run.enforce();
+      disagreements = await writer?.disagreements();
       closing = await resultsOf(writer, run.enforce);
       manifest.obstacle = obstacleOf(script);
     }
@@ -154,6 +157,9 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const warnings = [...(writer?.warnings ?? []), ...closing.warnings];
   const folded = await foldLog(manifest, folder);
   const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
-  const summaries = records.map((_, position) => folded.summaries.get(position) ?? nothing);
+  const summaries = records.map((_, position) => ({
+    ...(folded.summaries.get(position) ?? nothing),
+    disagreements: disagreements?.get(position),
+  }));
   return { manifest: folded.manifest, summaries, rows: closing.rows, warnings, stopped };
 }
