@@ -22,9 +22,12 @@ export async function refuseSecondAppend(
   target: string | undefined,
   sha256: string,
   tables: Table[],
+  own: string | undefined,
 ): Promise<void> {
   for await (const run of history.store.each({ target, sha256 })) {
     if (run.status === 'undone' && !isPartlyUndone(run)) continue;
+    // A restarted import skips the rows that its own retries have landed.
+    if (originOf(run) === own) continue;
     const appended = appendedBy(run, tables);
     if (!appended) continue;
     throw new Stop(

@@ -21,6 +21,8 @@ export interface Circumstances {
   /** The pipeline's run that it is a part of. */
   parent?: string;
   retry?: Retry;
+  /** For a retry of an import that wrote nothing: that import, whose id and age the run takes over. */
+  restart?: RunRecord;
   /** For a share of a file: the only lines that it reads. */
   lines?: Pick<Set<number>, 'has'>;
   /** In place of a template's file. */

@@ -33,7 +33,7 @@ function linesFrom(first: number | undefined, lines: FeedSetting['lines']): Feed
 /** Opens a run's file, fits the recipe to its columns, and does all that comes before its first row. */
 export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occasion: Occasion): Promise<Feed> {
   const { recording, tally, circumstances } = occasion;
-  const { retry } = circumstances;
+  const { retry, restart } = circumstances;
   const { limit, fromLine, signal, force } = occasion.options;
   const { source: settings, geocode } = recipe.template;
   const around = surroundingsOf(setup, expectedColumns(recipe));
@@ -48,9 +48,9 @@ export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occas
   tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
   const lines = linesFrom(fromLine, retry?.lines ?? circumstances.lines);
   const { run, history = recording?.history } = occasion;
-  const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines };
+  const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines, restart };
   const rejects =
-    context && (retry || source.isRejects)
+    context && (retry || restart || source.isRejects)
       ? await (await import('./rejects/rejects-import.js')).RejectsImport.open(source, retry, context)
       : undefined;
   const screened = (whole: Source) => rejects?.screen(whole) ?? whole;

@@ -11,7 +11,7 @@ const ALLOW = 'If the statement is safe for a part of a file, set statements.all
 const BUILT_IN = ['Document/Generate', 'Message/Send'];
 
 /** The template's statements that need the whole file. */
-function writersOf({ fitting: { script, recipe } }: Feed): Placed<Statement>[] {
+export function writersOf({ fitting: { script, recipe } }: Feed): Placed<Statement>[] {
   if (recipe.template.statements?.allowPartialFile) return [];
   // The rows of a query in the import statement go nowhere, so a function there is run for its effect.
   const imports = script.import

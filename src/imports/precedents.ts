@@ -68,5 +68,5 @@ export async function consultHistory(
   await rejects?.refuseRace(appended);
   if (appended.length === 0 || force) return;
   if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
-  await refuseSecondAppend(history, addressOf(connection), await sha256(), appended);
+  await refuseSecondAppend(history, addressOf(connection), await sha256(), appended, rejects?.context.restart?.run);
 }

@@ -29,7 +29,7 @@ import { inputFor, querySha256Of, surroundingsOf } from './origin.js';
 import { limitProblem, refusePartialFile } from './partial-file.js';
 import { consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
-import { type Setup, setUp, storedSetupOf } from './setup.js';
+import { type Setup, setUp, storedRequestOf, storedSetupOf } from './setup.js';
 import { Tally } from './tally.js';
 import { inLockOrder, takeTurn } from './turns.js';
 
@@ -236,6 +236,8 @@ export class Run {
         drafted: draft?.table,
         sha256,
       });
+      if (this.circumstances.restart && !options.force)
+        await (await import('./restart-guards.js')).refuseStaleRestart(this.#history, this.#id, feed, await sha256());
     };
     let isClaimed = false;
     const claim = async () => {
@@ -249,7 +251,7 @@ export class Run {
       return isClaimed;
     };
     const early =
-      this.retry || isNested(source.items)
+      this.retry || this.circumstances.restart || isNested(source.items)
         ? undefined
         : {
             claim: intent === 'plan' ? async () => true : claim,
@@ -360,7 +362,11 @@ export class Run {
           create: options.create ?? false,
           template: options.template,
         }
-      : await choose(workspace, this.#input, options);
+      : await choose(workspace, this.#input, options).catch(async (error: unknown) => {
+          const folder = retry ? undefined : this.#recording?.folder;
+          if (folder && !(await folder.load('order'))) await folder.save('order', storedRequestOf(options));
+          throw error;
+        });
     if (template) this.#tally.extras.template = template;
     this.#template = setup.template;
     await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));

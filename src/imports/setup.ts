@@ -58,15 +58,33 @@ function withoutSecrets(settings: unknown): unknown {
   return Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, isSecret(name) ? '***' : value]));
 }
 
+/** What the history keeps of a run that stopped before it had a template. */
+export interface StoredRequest {
+  options: ImportOptions;
+  /** It was given a URL, which may hold a password. */
+  needsTo?: boolean;
+}
+
+function storedOptionsOf(options: ImportOptions, { template, table }: ImportOptions): ImportOptions {
+  const { create, key, append, params, source, blanks, round, mode, fromLine, limit } = options;
+  const isPath = template !== undefined && /[\\/.]/.test(template) && existsSync(template);
+  return {
+    ...given({ template: isPath ? resolve(template) : template, table }),
+    ...{ create, key, append, params, source: givenSource(source), blanks, round, mode, fromLine, limit },
+  };
+}
+
+export function storedRequestOf(options: ImportOptions): StoredRequest {
+  const needsTo = options.to?.includes(':');
+  return { options: { ...storedOptionsOf(options, options), to: needsTo ? undefined : options.to }, needsTo };
+}
+
 export function storedSetupOf(
   { template: { value, folder, isInline } }: Setup,
   template: string | undefined,
   options: ImportOptions,
 ): StoredSetup {
-  const { create, key, append, params, source, blanks, round, mode, fromLine } = options;
-  const isPath = template !== undefined && /[\\/.]/.test(template) && existsSync(template);
-  const origin =
-    template === undefined ? { table: value.records[0]?.table } : { template: isPath ? resolve(template) : template };
+  const origin = template === undefined ? { table: value.records[0]?.table } : { template };
   return {
     snapshot: JSON.parse(JSON.stringify(value), (name, text) =>
       name === 'with'
@@ -76,18 +94,7 @@ export function storedSetupOf(
           : text,
     ),
     inline: isInline ? { folder } : undefined,
-    options: {
-      ...(isInline ? {} : origin),
-      create,
-      key,
-      append,
-      params,
-      source: givenSource(source),
-      blanks,
-      round,
-      mode,
-      fromLine,
-    },
+    options: storedOptionsOf(options, isInline ? {} : origin),
   };
 }
 

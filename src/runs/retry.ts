@@ -1,4 +1,3 @@
-import { connectionTo } from '../history/address.js';
 import { importOf } from '../history/family.js';
 import type { History } from '../history/history.js';
 import { isWhole } from '../history/parts.js';
@@ -8,10 +7,12 @@ import type { Circumstances, Retry } from '../imports/circumstances.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
 import { Run } from '../imports/run.js';
-import { given, type StoredReading, type StoredSetup } from '../imports/setup.js';
+import type { StoredReading, StoredSetup } from '../imports/setup.js';
 import { Stop } from '../problems.js';
 import type { Mend } from '../sources/mends.js';
 import { listed } from '../wording.js';
+import { prepareRestart, stoppedUnwritten } from './restart.js';
+import { destinationOf, inlineTemplateOf, optionsOver } from './retry-settings.js';
 import { refused, withRun } from './session.js';
 import { storedFileOf } from './stored-file.js';
 import { retryWhole } from './wholes.js';
@@ -37,7 +38,7 @@ async function mendingOf(
 
 /**
  * Runs the rows that are still failed as a new run: from the stored file, through the template as it is now, and with the
- * first run's options under those given here. It does not reject.
+ * first run's options under those given here. An import that wrote nothing starts again instead, under its id. It does not reject.
  */
 export function retry(id: string, options: RetryOptions = {}): Promise<ImportResult> {
   return retryWith(id, options, {});
@@ -54,17 +55,23 @@ export async function retryWith(
     if (mends?.length === 0) throw new Stop('The list of mends is empty. Give one, or leave it out to retry every row');
     const unpicked = mends?.find(({ line }) => lines?.includes(line) === false);
     if (unpicked) throw new Stop(`Line ${unpicked.line} is mended, and is not among the lines to retry. Add it`);
-    const run = await withRun(id, options, async (history, of) => {
-      if (isWhole(of)) {
+    const run = await withRun(id, options, async (history, asked) => {
+      if (isWhole(asked)) {
         if (picked)
           throw new Stop(
-            `Lines belong to one of the run's imports. Retry that one; "lading show ${of.run}" lists them`,
+            `Lines belong to one of the run's imports. Retry that one; "lading show ${asked.run}" lists them`,
           );
-        return retryWhole(history, of, (part, whole) => retryWith(part.run, options, { parent: whole }));
+        return retryWhole(history, asked, (part, whole) => retryWith(part.run, options, { parent: whole }));
       }
-      const origin = await importOf(history, of);
-      if (of.status === 'running' || of.status === 'queued' || (of.status === 'interrupted' && !hasLanded(of)))
+      const origin = await importOf(history, asked);
+      // A retry that stopped before any row failed has left its import's rows as they were.
+      const of = asked.retryOf && stoppedUnwritten(asked) && asked.rows.failed === 0 ? origin : asked;
+      if (stoppedUnwritten(of) && !of.retryOf && !picked && !circumstances.parent)
+        return prepareRestart(history, of, options, circumstances);
+      if (of.status === 'running' || of.status === 'queued')
         throw new Stop(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
+      if (of.pending && !hasLanded(of))
+        throw new Stop(`Whether run ${of.run} landed is not known yet. See it with: lading show ${of.run}`);
       if (origin.status === 'undone' && !options.force)
         throw new Stop(
           `Run ${origin.run} was undone. Import its file again, or add --force to retry only its failed rows`,
@@ -76,49 +83,30 @@ export async function retryWith(
         throw new Stop(
           `No row is still failed on line ${listed(strays.map(String))}. See which are with: lading show ${of.run} --rows`,
         );
-      if (failed.size === 0 && of.rows.failed === 0 && !hasLanded(of) && of.status !== 'undone') {
-        throw new Stop(
-          `Run ${of.run} stopped as a whole, and no row of it failed. Import the file again; "lading show ${of.run} --file OUT" gives it`,
-        );
-      }
       if (failed.size === 0) return undefined;
 
       const setup = await history.keptFolderOf(of).load<StoredSetup>('setup');
       const stored = setup?.options ?? {};
-      const template = setup?.inline && {
-        value: setup.snapshot,
-        folder: setup.inline.folder,
-        locate: () => ({}),
-        isInline: true,
-      };
-      const connection = await connectionTo(of, history.workspace, options.to, options.force);
       const appends =
         of.manifest?.records.length === 1 && of.manifest.records[0]?.appends && stored.table !== undefined;
-      const key =
-        options.key || options.append ? {} : { key: stored.key, append: stored.append ?? (appends || undefined) };
       const settings = {
-        ...stored,
-        key: undefined,
-        append: undefined,
-        ...key,
-        ...given(options),
-        source: { ...stored.source, ...given(options.source) },
-        params: { ...stored.params, ...options.params },
-        to: connection.name ?? (connection.url.startsWith('sqlite:') ? of.target : connection.url),
+        ...optionsOver({ ...stored, limit: undefined, append: stored.append ?? (appends || undefined) }, options),
+        to: await destinationOf(history, of, options),
       };
-      return new Run('import', file, settings, {
+      const retrying = new Run('import', file, settings, {
         retry: {
           of,
           origin,
           lines: picked ? new Set(picked) : failed,
           mending: await mendingOf(history, of, origin, mends),
         },
-        template,
+        template: inlineTemplateOf(setup),
         ...circumstances,
       });
+      return () => retrying.execute();
     });
     return (
-      (run instanceof Run ? await run.execute() : run) ?? {
+      (typeof run === 'function' ? await run() : run) ?? {
         ...stoppedResult('completed', []),
         run: id,
         warnings: [{ message: 'No row of the run is still failed' }],

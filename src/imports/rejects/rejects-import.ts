@@ -46,6 +46,8 @@ interface Context {
   force: boolean | undefined;
   /** The only lines that the run reads, if it does not read all. */
   lines: Pick<Set<number>, 'has'> | undefined;
+  /** The import that wrote nothing, if the run is its new start. */
+  restart: RunRecord | undefined;
 }
 
 const hashOf = (text: string) => digest('sha256', text, 'base64url').slice(0, 22);
@@ -81,12 +83,15 @@ export class RejectsImport {
   /** For the import of a rejects file, or for any retry, since its rows may have gone into one. */
   static async open(source: Source, retry: Retry | undefined, context: Context): Promise<RejectsImport> {
     const rejects = new RejectsImport(context, retry);
-    await (retry ? rejects.#recall(retry) : rejects.#read(source));
+    const of = retry?.of ?? context.restart;
+    if (retry) await rejects.#recall(retry);
+    else if (source.isRejects) await rejects.#read(source);
+    else rejects.#imports = [context.run];
     if (rejects.#corrections.size > 0) await rejects.#record();
-    if (retry) {
+    if (of) {
       const earlier = [...rejects.lineages];
       const lineOf = (line: number) => (earlier.some((each) => each.lineOf(line)) ? undefined : line);
-      rejects.lineages.push({ run: retry.of, lineOf });
+      rejects.lineages.push({ run: of, lineOf });
     }
     if (!context.force) await rejects.#holdBackRepeats();
     for (const [line, damaged] of groupBy(rejects.damaged, ({ line }) => line))
@@ -237,19 +242,27 @@ export class RejectsImport {
     if ((this.context.lines?.has(line) ?? true) && !this.#held.has(line)) this.#held.set(line, problem);
   }
 
+  #skipLanded(line: number, by: string): void {
+    this.#hold(line, { skipped: true, message: `Skipped, because run ${by} has already imported this row` });
+  }
+
   async #holdBackRepeats(): Promise<void> {
-    const { history, fitting } = this.context;
+    const { history, fitting, run } = this.context;
     const attempts = (await this.#attempts()).filter(({ run }) => hasRowsInTarget(run));
     const kept = attempts.filter(({ run }) => !run.purged);
     // A retry has been given only the lines that are still failed.
     if (!this.retry) {
       for (const { run } of attempts) if (run.purged) this.#refusePurged(run);
-      const landed = await landedRows(history, kept, [...this.#corrections.values()]);
+      const isPlainRestart = this.#imports.includes(run);
+      const landed = await landedRows(history, kept, isPlainRestart ? undefined : [...this.#corrections.values()]);
+      for (const [key, { by }] of isPlainRestart ? landed : []) {
+        const line = Number(key.slice(run.length));
+        if (key === keyOfRow({ run, row: String(line) })) this.#skipLanded(line, by);
+      }
       for (const [line, correction] of this.#corrections) {
         const { by, hash = correction.hash } = landed.get(keyOfRow(correction)) ?? {};
         if (by === undefined) continue;
-        if (hash === correction.hash)
-          this.#hold(line, { skipped: true, message: `Skipped, because run ${by} has already imported this row` });
+        if (hash === correction.hash) this.#skipLanded(line, by);
         else if (!isIdempotent(fitting))
           this.#hold(line, {
             message: `Run ${by} has already imported this row, with other values. Undo that run first. If this is another row, ${AS_NEW}`,
