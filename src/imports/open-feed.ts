@@ -17,7 +17,7 @@ import type { Tally } from './tally.js';
 
 interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
   run: string;
-  history?: History;
+  history: History | undefined;
   workspace: Workspace;
   options: ImportOptions;
   circumstances: Circumstances;
@@ -47,7 +47,7 @@ export async function openFeed(input: Input, setup: Setup, recipe: Recipe, occas
   const fitting = new Fitting(recipe, source);
   tally.warnings.push(...recipe.findings.warnings, ...fitting.unused);
   const lines = linesFrom(fromLine, retry?.lines ?? circumstances.lines);
-  const { run, history = recording?.history } = occasion;
+  const { run, history } = occasion;
   const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines, restart };
   const rejects =
     context && (retry || restart || source.isRejects)

@@ -16,7 +16,7 @@ interface Intent {
   fitting: Fitting;
   connection: Connection;
   retry: Retry | undefined;
-  rejects?: RejectsImport;
+  rejects: RejectsImport | undefined;
   force: boolean | undefined;
   /** A table that the run makes, to which nothing can have been appended. */
   drafted: Table | undefined;

@@ -195,6 +195,7 @@ export class Run {
     recipe.findings.refuseErrors();
     const feed = await openFeed(input, setup, recipe, {
       run: this.#id,
+      history: this.#history,
       workspace,
       options,
       circumstances: this.circumstances,
@@ -233,6 +234,7 @@ export class Run {
         connection,
         retry: this.retry,
         force: options.force || this.#recording?.resumed !== undefined,
+        rejects: feed.setting.rejects,
         drafted: draft?.table,
         sha256,
       });
@@ -251,7 +253,7 @@ export class Run {
       return isClaimed;
     };
     const early =
-      this.retry || this.circumstances.restart || isNested(source.items)
+      this.retry || this.circumstances.restart || source.isRejects || isNested(source.items)
         ? undefined
         : {
             claim: intent === 'plan' ? async () => true : claim,
