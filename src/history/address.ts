@@ -41,6 +41,10 @@ export function leadsTo(given: Pick<Connection, 'url' | 'folder'>, run: RunRecor
   return !run.connection || schemasOf(given.url) === schemasOf(run.connection.url);
 }
 
+/** Whether two runs' connections name the same schemas. */
+export const haveSameSchemas = (a: RunRecord, b: RunRecord) =>
+  !a.connection || !b.connection || schemasOf(a.connection.url) === schemasOf(b.connection.url);
+
 export function withoutSecrets(url: string): string {
   if (/^sqlite:/i.test(url)) return url;
   if (isServiceUrl(url)) return serviceAddress(url);

@@ -1,6 +1,7 @@
 // Keeps a run in rows mode from calling methods for rows that another run has called them for.
 
 import { Stop } from '../problems.js';
+import { haveSameSchemas } from './address.js';
 import { importOf, triesOf } from './family.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
@@ -14,6 +15,7 @@ const FORCE = 'add --force to run them all again';
 /** A query is the same source whatever rows it gives now. */
 const isSameWork = (a: RunRecord, b: RunRecord) =>
   a.template === b.template &&
+  haveSameSchemas(a, b) &&
   a.methods?.join() === b.methods?.join() &&
   (a.sha256 === b.sha256 || (a.querySha256 !== undefined && a.querySha256 === b.querySha256));
 

@@ -1,6 +1,8 @@
 // A URN must not lead to another record that has been given the id of its own.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
-import { ALL, counts, csv, on, said, type Trial } from '../support/trial.js';
+import { ALL, counts, csv, on, ROOT, said, type Trial } from '../support/trial.js';
 
 const PEOPLE = 'SELECT name, iban FROM t ORDER BY id';
 const file = (...rows: string[]) => csv('No,name,iban,city', ...rows);
@@ -67,6 +69,26 @@ for (const mode of ['bulk', 'rows']) {
     const options = await start(t);
     await t.sql("DROP TABLE lading_record_hashes; UPDATE t SET name = 'x', iban = 'y', city = 'z'");
     expect((await t.load(file('1,x,y,z'), options)).records).toEqual({ t: counts(0, 0, 1) });
+    await replaceAdaByBo(t);
+    expect((await t.load(ADA, options)).errors).toMatchObject(DOUBT);
+  });
+
+  on(
+    'sqlite',
+    `a subscription of the first release finds its record, and is then protected, in ${mode} mode`,
+    async (t) => {
+      await t.sql(readFileSync(join(ROOT, 'test/fixtures/release-1/subscriptions.sql'), 'utf8'));
+      const options = t.template({ mode, records: [{ table: 't', urn: 'acme-{No}' }] });
+      expect((await t.load(file('1,Ada L,ADA-2,'), options)).records).toEqual({ t: counts(0, 1) });
+      await replaceAdaByBo(t);
+      expect((await t.load(ADA, options)).errors).toMatchObject(DOUBT);
+    },
+  );
+
+  on('sqlite', `a value that the records shared does not make a new one the same, in ${mode} mode`, async (t) => {
+    const options = await start(t);
+    await t.sql('UPDATE t SET iban = NULL');
+    await t.load(file('1,Ada,,Leeds', '2,Cy,,Leeds'), options);
     await replaceAdaByBo(t);
     expect((await t.load(ADA, options)).errors).toMatchObject(DOUBT);
   });

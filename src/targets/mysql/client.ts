@@ -1,5 +1,6 @@
 // Opens, watches and ends connections to MySQL.
 import { connect, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import mysql, { type Connection, type ConnectionOptions } from 'mysql2';
 import { codeOf, Stop } from '../../problems.js';
 import { disconnect, FAREWELL_TIMEOUT, MAX_IDLE, startHeartbeat, withDeadline } from '../sql/heartbeat.js';
@@ -87,16 +88,23 @@ export class MysqlClient {
     return startHeartbeat(monitored, seconds * 1000);
   }
 
-  /** Stops the statement in hand. The session stays for its clean-up, and is ended if it is still there after a while. */
+  /** Stops the statement in hand. The session stays for its clean-up, and is ended if it goes silent. */
   async cancel(): Promise<void> {
+    void this.#endWhenSilent();
+    await this.#queryAside(`KILL QUERY ${this.connection.threadId}`);
+  }
+
+  async #endWhenSilent(): Promise<void> {
     const { threadId } = this.connection;
-    const timer = setTimeout(() => {
-      disconnect(this.socket, 'the connection was closed to stop the run');
-      // If the server is out of reach, its idle timeout ends the session.
-      this.#queryAside(`KILL CONNECTION ${threadId}`).catch(() => {});
-    }, FAREWELL_TIMEOUT).unref();
-    this.socket.once('close', () => clearTimeout(timer));
-    await this.#queryAside(`KILL QUERY ${threadId}`);
+    // A large rollback takes a while. A load that is still there is only waiting for the network.
+    const working = `SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ${threadId} AND INFO NOT LIKE 'LOAD DATA%'`;
+    do {
+      await sleep(FAREWELL_TIMEOUT, undefined, { ref: false });
+      if (this.socket.destroyed) return;
+    } while (((await this.#queryAside(working).catch(() => [])) as unknown[]).length > 0);
+    disconnect(this.socket, 'the connection was closed to stop the run');
+    // If the server is out of reach, its idle timeout ends the session.
+    await this.#queryAside(`KILL CONNECTION ${threadId}`).catch(() => {});
   }
 
   async close(): Promise<void> {

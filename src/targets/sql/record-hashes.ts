@@ -1,9 +1,10 @@
 // A database can give a deleted record's id to a new record: SQLite as a rule, the others after their counter is reset.
 // So a hash of each of a record's main fields is kept for its URN, and the next import checks that it is the same record.
+import { at } from '../../lists.js';
 import { Stop } from '../../problems.js';
 import { OwnTable, RECORD_HASHES } from './own-tables.js';
 import { type Column, lastingIdentity, type SqlTable, wholeColumns } from './schema.js';
-import { numbers, type Session } from './session.js';
+import { numbers, select } from './session.js';
 import type { Slot } from './shape.js';
 import { quoteString } from './standard.js';
 import type { SqlTarget } from './target.js';
@@ -38,7 +39,8 @@ function fieldsToHash({ fields, uniques }: SqlTable, id: Column): Column[] {
 }
 
 /** Texts that vary from record to record, such as names. A shared country says little, and amounts are often edited. */
-async function fieldsToCompare(table: SqlTable, hashed: Column[], session: Session): Promise<Column[]> {
+async function fieldsToCompare(table: SqlTable, hashed: Column[], store: OwnTable): Promise<Column[]> {
+  const { session } = store;
   const texts = hashed.filter(isText);
   if (texts.length === 0) return hashed;
   const values = texts.map((column, i) => `NULLIF(${session.dialect.shown(`r.${column.sql}`, column)}, '') AS v${i}`);
@@ -47,7 +49,16 @@ async function fieldsToCompare(table: SqlTable, hashed: Column[], session: Sessi
     `SELECT ${texts.map((_, i) => `CASE WHEN COUNT(v${i}) = 0 OR 2 * COUNT(DISTINCT v${i}) > COUNT(v${i}) THEN 1 ELSE 0 END`)}
      FROM (SELECT ${values} FROM ${table.sql} r LIMIT ${SAMPLE_SIZE}) s`,
   );
-  return varies.includes(1) ? texts.filter((_, i) => varies[i] === 1) : hashed;
+  // A table that was emptied no longer shows which values its records shared, but their hashes do.
+  const name = session.dialect.literal(table.name, at(store.table.fields, 0));
+  const sample = `SELECT hashes FROM ${store.table.sql} WHERE table_name = ${name} LIMIT ${SAMPLE_SIZE}`;
+  const entries = (store.exists ? await select(session, sample) : []).flatMap(([list]) => list?.split(/(?= )/) ?? []);
+  const varied = (column: Column) => {
+    const own = entries.filter((entry) => entry.startsWith(labelOf(column)));
+    return own.length === 0 || 2 * new Set(own).size > own.length;
+  };
+  const varying = texts.filter((column, i) => varies[i] === 1 && varied(column));
+  return varying.length > 0 ? varying : hashed;
 }
 
 /** The hashes of one table's records, by URN. */
@@ -66,7 +77,7 @@ export class RecordHashes {
     const hashed = id?.counter && !other ? fieldsToHash(subject, id) : [];
     if (!id || hashed.length === 0) return undefined;
     const store = await OwnTable.of(RECORD_HASHES, subject.schema, target);
-    return new RecordHashes(store, subject, id, hashed, await fieldsToCompare(subject, hashed, target.session));
+    return new RecordHashes(store, subject, id, hashed, await fieldsToCompare(subject, hashed, store));
   }
 
   /** A user who may not make the table can still import, as before there was one. */
