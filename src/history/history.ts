@@ -157,7 +157,7 @@ export class History {
           : error;
       }
     }
-    return this.#tell(id, outcome, isOwn);
+    return this.#tell(id, outcome, (run) => isOwn(run) || !(run.pending || run.undone));
   }
 
   #tell(id: string, outcome: Partial<RunRecord>, isDue = (_: RunRecord) => true): Promise<boolean> {
@@ -181,8 +181,7 @@ export class History {
       const written = assumeLanded(run).manifest?.records ?? [];
       if (!written.some(({ table }) => tables.some((locked) => overlap(table, locked)))) continue;
       const isSame = (now: RunRecord | undefined) => JSON.stringify(now?.pending) === JSON.stringify(pending);
-      // The mark is in the schema of the run's own connection.
-      const landed = leadsTo(connection, run) ? await this.wasCommitted(pending.mark, connection) : undefined;
+      const landed = await this.wasCommitted(pending.mark, connection);
       if (landed !== undefined) {
         // A run deletes its mark only after it has told the history, so "not landed" is believed only if it has not.
         await this.store.change(run.run, (now) =>

@@ -27,7 +27,7 @@ import { openFeed } from './open-feed.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { inputFor, querySha256Of, surroundingsOf } from './origin.js';
 import { limitProblem, refusePartialFile } from './partial-file.js';
-import { consultHistory } from './precedents.js';
+import { catchUp, consultHistory } from './precedents.js';
 import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
 import { type Setup, setUp, storedRequestOf, storedSetupOf } from './setup.js';
 import { Tally } from './tally.js';
@@ -220,24 +220,18 @@ export class Run {
     };
     const consult = async () => {
       if (!this.#history) return;
-      const { connection } = setup;
-      if (intent === 'import') {
-        await this.#history.settleCommits(
-          connection,
-          fitting.records.map(({ table }) => table),
-        );
-        await this.#history.tidy(connection);
-      }
       const sha256 = async () => (await this.#recording?.store()) ?? input.sha256();
-      await consultHistory(this.#history, {
+      const write = {
         fitting,
-        connection,
+        connection: setup.connection,
         retry: this.retry,
         force: options.force || this.#recording?.resumed !== undefined,
         rejects: feed.setting.rejects,
         drafted: draft?.table,
         sha256,
-      });
+      };
+      if (intent === 'import') await catchUp(this.#history, write);
+      await consultHistory(this.#history, write);
       if (this.circumstances.restart && !options.force)
         await (await import('./restart-guards.js')).refuseStaleRestart(this.#history, this.#id, feed, await sha256());
     };

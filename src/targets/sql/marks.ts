@@ -7,7 +7,7 @@ import type { SqlTarget } from './target.js';
 /** How many milliseconds a dead client's transaction may take to end. */
 const WAIT_FOR_END = 30_000;
 /** How many milliseconds to spend on deleting a row that is no longer needed. */
-const WAIT_TO_CLEAR = 1000;
+const WAIT_TO_CLEAR = 3000;
 
 /**
  * What a mark says. Only the row proves a commit: after a crash or a failover, PostgreSQL can give the same transaction

@@ -57,6 +57,9 @@ export const TASKS: NewTable = {
   key: ['list', 'task'],
 };
 
+const isThere = async ({ schema, name }: SqlTable, session: Session) =>
+  (await session.tables()).some((each) => each.schema === schema && each.name === name);
+
 export class OwnTable {
   private constructor(
     readonly table: SqlTable,
@@ -66,10 +69,7 @@ export class OwnTable {
 
   static async of(definition: NewTable, schema: string | undefined, target: SqlTarget): Promise<OwnTable> {
     const table = await target.draftIn(schema, definition);
-    const exists = (await target.session.tables()).some(
-      (each) => each.schema === table.schema && each.name === table.name,
-    );
-    return new OwnTable(table, exists, target.session);
+    return new OwnTable(table, await isThere(table, target.session), target.session);
   }
 
   get creation(): string {
@@ -90,7 +90,8 @@ export class OwnTable {
           `This user may not make ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,
         );
       }
-      if (refusal?.kind !== 'relation') throw error;
+      // The loser of a race gets one of several errors, depending on when the winner commits.
+      if (!(await isThere(this.table, session).catch(() => false))) throw error;
     }
     this.exists = true;
   }

@@ -45,7 +45,7 @@ const namesOf = (tables: Listed[]) =>
 export class SqlTarget implements Target {
   readonly capabilities: Target['capabilities'];
   readonly #work: WorkTables;
-  readonly #marks = new Marks(this);
+  readonly marks = new Marks(this);
   /** Tables that this run made and that a rollback would leave behind. */
   #made: SqlTable[] = [];
 
@@ -152,27 +152,24 @@ export class SqlTarget implements Target {
   }
 
   prepareMark(): Promise<void> {
-    return this.#marks.prepare();
+    return this.marks.prepare();
   }
 
   mark(id: string): Promise<string | undefined> {
-    return this.#marks.leave(id);
+    return this.marks.leave(id);
+  }
+
+  clearMark(): Promise<void> {
+    return this.marks.clear();
   }
 
   wasCommitted(mark: string): Promise<boolean | undefined> {
-    return this.#marks.wasCommitted(mark);
+    return this.marks.wasCommitted(mark);
   }
 
   async setUp(run: boolean): Promise<string[]> {
     const statements: string[] = [];
-    for (const definition of [
-      SUBSCRIPTIONS,
-      RECORD_HASHES,
-      ...(this.session.transactions ? [] : [COMMITS]),
-      SCORES,
-      TASK_LISTS,
-      TASKS,
-    ]) {
+    for (const definition of [SUBSCRIPTIONS, RECORD_HASHES, COMMITS, SCORES, TASK_LISTS, TASKS]) {
       const table = await OwnTable.of(definition, undefined, this);
       statements.push(table.creation);
       if (run) await table.ensure();

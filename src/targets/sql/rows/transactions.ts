@@ -1,7 +1,7 @@
 import { messageOf, Stop } from '../../../problems.js';
 import { type Register, RowRefused, type Transactions } from '../../rows.js';
 import { type NewTable, Unconfirmed } from '../../target.js';
-import { Marks } from '../marks.js';
+import type { Marks } from '../marks.js';
 import { OwnTable } from '../own-tables.js';
 import { refusalOf, refusedRow } from '../runs.js';
 import { type Reply, type Request, type Session, select } from '../session.js';
@@ -29,7 +29,7 @@ export class SqlTransactions implements Transactions {
 
   private constructor(readonly target: SqlTarget) {
     this.session = target.session;
-    this.#marks = new Marks(target);
+    this.#marks = target.marks;
   }
 
   /** Commits the session's first transaction. */
