@@ -22,9 +22,11 @@ import { LINE } from '../sql/work.js';
 import type { ConnectOptions } from '../target.js';
 import { cellReaderFor } from './cells.js';
 import { cannotSetUp, errorNumber, MysqlClient } from './client.js';
+import { countersOf } from './counters.js';
 import { Describer } from './describe.js';
 import { dialect, keepingStatement, quoteString } from './dialect.js';
 import { insertRows, loadData } from './load.js';
+import { lockControlOf } from './locks.js';
 
 const OWN_MODE = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';
 const RELATION_ERRORS = [1062, 1451, 1452, 1586, 1761];
@@ -37,6 +39,8 @@ const FULL_ERRORS = [1021, 1114];
 
 class MysqlSession implements Session {
   readonly dialect = dialect;
+  readonly counters: Session['counters'] = countersOf(this);
+  locks: Session['locks'];
   #isMariaDb = false;
   #takesFiles = false;
   #usersMode = '';
@@ -52,14 +56,18 @@ class MysqlSession implements Session {
   readonly series: Series = {
     begin: 'START TRANSACTION',
     end: async (how) => {
-      await this.run(how);
+      if (!this.#guarded) return void (await this.run(how));
+      // After a deadlock, the server has ended the transaction's work already.
+      await this.run(`XA END ${this.#xid}`).catch(() => {});
+      await this.run(how === 'COMMIT' ? `XA COMMIT ${this.#xid} ONE PHASE` : `XA ROLLBACK ${this.#xid}`);
+      await this.run(`XA START ${this.#xid}`);
     },
     unlock: async () => {
       await this.run('DO RELEASE_ALL_LOCKS()');
     },
   };
 
-  async start(lockTimeout: number): Promise<void> {
+  async start(lockTimeout: number, connectAgain: () => Promise<Session>): Promise<void> {
     const [[version, localInfile, mode] = []] = await select(this, 'SELECT VERSION(), @@local_infile, @@sql_mode');
     // A template's statements run as the application's do, but strictly, and with strings read as they were split.
     this.#usersMode = [...(mode ?? '').split(','), 'STRICT_ALL_TABLES']
@@ -67,6 +75,7 @@ class MysqlSession implements Session {
       .join();
     this.#isMariaDb = /mariadb/i.test(version ?? '');
     this.#takesFiles = localInfile === '1';
+    this.locks = lockControlOf(this, lockTimeout, version ?? '', connectAgain);
     const seconds = Math.min(Math.max(Math.ceil(lockTimeout / 1000), 1), 31_536_000);
     // Under READ COMMITTED, reading the table locks nothing. The time zone stays the application's.
     await this.run('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
@@ -276,6 +285,7 @@ class MysqlSession implements Session {
   }
 
   interrupt(): Promise<void> {
+    if (this.locks) this.locks.isInterrupted = true;
     return this.client.cancel();
   }
 
@@ -286,13 +296,16 @@ class MysqlSession implements Session {
   }
 }
 
-export async function connect(address: string, { folder, lockTimeout }: ConnectOptions): Promise<Session> {
+export async function connect(address: string, options: ConnectOptions): Promise<Session> {
+  const { folder, lockTimeout } = options;
   const url = serverUrl(address);
   let client: MysqlClient | undefined;
   try {
     client = await MysqlClient.connect(url, folder);
     const session = new MysqlSession(client);
-    await withDeadline(client.socket, CONNECT_TIMEOUT, () => session.start(lockTimeout));
+    await withDeadline(client.socket, CONNECT_TIMEOUT, () =>
+      session.start(lockTimeout, () => connect(address, options)),
+    );
     return session;
   } catch (error) {
     client?.socket.destroy();

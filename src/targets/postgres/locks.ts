@@ -17,7 +17,7 @@ export function lockControlOf(session: Session, timeout: number): LockControl {
       `SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(milliseconds), SHORTEST_WAIT), 2 ** 31 - 1)}`,
     limitIsLocal: true,
     keepsLocks: false,
-    hasSkipLocked: true,
+    skipping: (sql) => sql,
     sleep: (milliseconds) => `SELECT pg_sleep(${(milliseconds / 1000).toFixed(3)})`,
     awaitInserts: (table) => awaitWriters(session, locks, table),
   };

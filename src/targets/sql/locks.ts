@@ -27,7 +27,8 @@ export interface LockControl {
   limitIsLocal: boolean;
   /** A rollback to a savepoint keeps the locks taken since, as InnoDB's does. */
   keepsLocks: boolean;
-  hasSkipLocked: boolean;
+  /** For a database that has SKIP LOCKED: gives the statement to send for one that uses it. */
+  skipping?(sql: string): string;
   /** SQL that sleeps. On the server a pause shows to administrators, and does not count as an idle transaction. */
   sleep(milliseconds: number): string;
   /** Waits for other transactions' inserts into a table to end. `countRepeats` counts its records that repeat a key. */
@@ -150,25 +151,29 @@ export interface RecordSet {
   lockClause: string;
 }
 
-/** Follows a lock clause, so that a held record is left out and not waited for. */
-export const skipLocked = ({ locks }: Session) => (locks?.hasSkipLocked ? 'SKIP LOCKED' : '');
+/** Gives a locking statement that leaves out held records, where the database can do that. `sqlFor` takes the clause. */
+export function skippingLocked({ locks }: Session, lockClause: string, sqlFor: (clause: string) => string): string {
+  return locks?.skipping?.(sqlFor(`${lockClause} SKIP LOCKED`)) ?? sqlFor(lockClause);
+}
 
 /** Locks records without joining any queue. It asks again for those that are held, for as long as some of them come free. */
 export async function lockRecords(session: Session, records: RecordSet): Promise<void> {
   const { table, identity, from, where, line, lockClause } = records;
   const { locks, dialect } = session;
   if (!locks) return;
-  const locking = `${lockClause} ${skipLocked(session)}`;
   const query = (values: string, clause = '', only?: string) =>
     `SELECT ${values} ${from} WHERE ${all(where, only)} ${clause}`;
-  const count = async (clause?: string) =>
-    at(await numbers(session, `SELECT COUNT(*) FROM (${query('1 AS one', clause)}) counted`), 0);
-  if ((await count(locking)) >= (await count())) return;
+  const counting = (clause = '') => `SELECT COUNT(*) FROM (${query('1 AS one', clause)}) counted`;
+  const count = async (sql: string) => at(await numbers(session, sql), 0);
+  if ((await count(skippingLocked(session, lockClause, counting))) >= (await count(counting()))) return;
 
   const heldOf = async (only?: string) => {
     const held = new Set<number>();
     await session.each(query(line, '', only), ([each]) => held.add(Number(each)));
-    await session.each(query(line, locking, only), ([each]) => held.delete(Number(each)));
+    await session.each(
+      skippingLocked(session, lockClause, (clause) => query(line, clause, only)),
+      ([each]) => held.delete(Number(each)),
+    );
     return [...held];
   };
   let held = await heldOf();

@@ -4,7 +4,7 @@ import { ScarceIds } from './counters.js';
 import type { Context } from './court.js';
 import { insertion } from './insertion.js';
 import type { Intake } from './intake.js';
-import { lockRecords, skipLocked } from './locks.js';
+import { lockRecords, skippingLocked } from './locks.js';
 import { KINDS, type Kind, kindOfStep } from './ordering.js';
 import { endOfRun, Swallowed } from './runs.js';
 import type { Column } from './schema.js';
@@ -93,15 +93,19 @@ export class Writer {
     } = shape;
     const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
     const where = all(hasKey, shape.narrowing, shape.changesAny('c', 't'));
-    const note = `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${lockClause}`;
-    const skip = skipLocked(this.#session);
-    let locked = await this.#runOnUpdated(`${note} ${skip}`);
-    if (skip && locked < this.counts.update) {
+    const note = skippingLocked(
+      this.#session,
+      lockClause,
+      (clause) =>
+        `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${clause}`,
+    );
+    let locked = await this.#runOnUpdated(note);
+    if (this.#session.locks?.skipping && locked < this.counts.update) {
       // The records that are missing have changed, or the application holds them.
       const identity = shape.identity.map(({ column }) => column);
       await lockRecords(this.#session, { table, identity, from, where, line: `c.${LINE}`, lockClause });
       await this.#session.run(`DELETE FROM ${this.#locked.sql}`);
-      locked = await this.#runOnUpdated(`${note} ${skip}`);
+      locked = await this.#runOnUpdated(note);
     }
     const changing = await numbers(
       this.#session,

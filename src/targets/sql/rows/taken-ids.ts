@@ -1,4 +1,4 @@
-import { at } from '../../../lists.js';
+import { keyOf } from '../../journal.js';
 import { RowRefused } from '../../rows.js';
 import { type Session, select } from '../session.js';
 import type { Shape } from '../shape.js';
@@ -20,7 +20,7 @@ export async function takenIdGuard(
   const highest = BigInt((await ask(`SELECT MAX(${column.sql}) FROM ${shape.table.sql}`)) ?? 0);
   const writesBefore = await ask(othersWrites);
   return async (found) => {
-    const id = at(found.literals([column]), 0).replaceAll("'", '');
+    const id = keyOf([column.name], found.exact([column]))[column.name] ?? '0';
     if (BigInt(id) <= highest || (await ask(othersWrites)) === writesBefore) return;
     throw new RowRefused({
       column: key.heading,
