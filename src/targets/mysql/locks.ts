@@ -36,6 +36,7 @@ export function lockControlOf(
       `SET innodb_lock_wait_timeout = ${Math.min(Math.max(Math.ceil(milliseconds / 1000), isMariaDb ? 0 : 1), MAX_SECONDS)}`,
     limitIsLocal: false,
     keepsLocks: true,
+    release: () => session.series.end('ROLLBACK'),
     skipping: isMariaDb ? (/^10\.[0-5]\./.test(version) ? undefined : skippingOnMariaDb) : (sql) => sql,
     sleep: (milliseconds) => `SELECT SLEEP(${(milliseconds / 1000).toFixed(3)}) AS lading_waits`,
 

@@ -11,17 +11,47 @@ import { quoteString } from '../sql/standard.js';
 const SHORTEST_WAIT = 50;
 
 export function lockControlOf(session: Session, timeout: number): LockControl {
+  let isLasting = false;
   const locks: LockControl = {
     timeout,
     limit: (milliseconds) =>
       `SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(milliseconds), SHORTEST_WAIT), 2 ** 31 - 1)}`,
     limitIsLocal: true,
     keepsLocks: false,
+    // A transaction that met a write made under a released savepoint waits for the whole transaction, even once that
+    // write is rolled back. So the transaction has to end. By now it has nothing to commit but work tables.
+    async release() {
+      isLasting ||= await outlastTransaction(session);
+      if (isLasting) await session.run('COMMIT AND CHAIN');
+    },
     skipping: (sql) => sql,
     sleep: (milliseconds) => `SELECT pg_sleep(${(milliseconds / 1000).toFixed(3)})`,
     awaitInserts: (table) => awaitWriters(session, locks, table),
   };
   return locks;
+}
+
+/** Makes the work tables, import locks and settings survive a commit. Gives false if a commit would keep a new table too. */
+async function outlastTransaction(session: Session): Promise<boolean> {
+  const own = 'FROM pg_locks WHERE pid = pg_backend_pid()';
+  const made = await select(
+    session,
+    `SELECT 1 FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't' AND relname NOT LIKE 'lading\\_%'
+       AND oid IN (SELECT relation ${own} AND mode = 'AccessExclusiveLock')`,
+  );
+  if (made.length > 0) return false;
+  await session.series.outlast?.();
+  await session.run(
+    `SELECT pg_advisory_lock(classid::bigint << 32 | objid::bigint) ${own} AND locktype = 'advisory' AND objsubid = 1`,
+  );
+  // ON COMMIT DROP cannot be taken off a table, so each is replaced by a copy.
+  const tables = "SELECT quote_ident(relname) FROM pg_class WHERE relnamespace = pg_my_temp_schema() AND relkind = 'r'";
+  for (const [name] of await select(session, tables)) {
+    await session.run(`CREATE TEMPORARY TABLE lading_copy (LIKE pg_temp.${name} INCLUDING ALL);
+      INSERT INTO pg_temp.lading_copy SELECT * FROM pg_temp.${name}; DROP TABLE pg_temp.${name};
+      ALTER TABLE pg_temp.lading_copy RENAME TO ${name}; ANALYZE pg_temp.${name}`);
+  }
+  return true;
 }
 
 /**

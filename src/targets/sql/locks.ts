@@ -27,6 +27,8 @@ export interface LockControl {
   limitIsLocal: boolean;
   /** A rollback to a savepoint keeps the locks taken since, as InnoDB's does. */
   keepsLocks: boolean;
+  /** After the rollback of all writes to a savepoint, lets other transactions go on. Work tables and import locks stay. */
+  release(): Promise<void>;
   /** For a database that has SKIP LOCKED: gives the statement to send for one that uses it. */
   skipping?(sql: string): string;
   /** SQL that sleeps. On the server a pause shows to administrators, and does not count as an idle transaction. */
@@ -106,11 +108,6 @@ export async function prepareToRelease(session: Session): Promise<void> {
   if (session.locks?.keepsLocks) await session.series.end('COMMIT');
 }
 
-/** Call it after the rollback to a savepoint that followed `prepareToRelease`. */
-export async function releaseLocks(session: Session): Promise<void> {
-  if (session.locks?.keepsLocks) await session.series.end('ROLLBACK');
-}
-
 /**
  * Runs all of a transaction's writing. At a lock conflict, it rolls that back, which lets the application go on, and runs
  * it again. Only work tables may have been written before it.
@@ -132,7 +129,7 @@ export async function retryOnLocks<T>(work: WorkTables, write: () => Promise<T>)
         return withoutWaiting(session, write);
       });
     } catch (error) {
-      if (isLockConflict(session, error)) await releaseLocks(session);
+      if (isLockConflict(session, error)) await locks.release();
       await retry.pauseAfter(error);
       lockSql = error instanceof LockConflict ? error.lockSql : undefined;
     }

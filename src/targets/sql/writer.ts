@@ -87,10 +87,8 @@ export class Writer {
       (slot) =>
         `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exact(`t.${slot.column.sql}`, slot.column)} END`,
     );
-    const {
-      table,
-      dialect: { lockClause },
-    } = shape;
+    const { table } = shape;
+    const { lockClause } = shape.dialect;
     const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
     const where = all(hasKey, shape.narrowing, shape.changesAny('c', 't'));
     const note = skippingLocked(

@@ -1,7 +1,7 @@
 // A try writes while the file is still read. If anything is out of the ordinary, it is taken back and the merge does the work.
 import type { ManifestRecord } from '../../journal.js';
 import type { MergeJob, RecordCounts } from '../../target.js';
-import { isLockConflict, prepareToRelease, releaseLocks, withoutWaiting } from '../locks.js';
+import { isLockConflict, prepareToRelease, withoutWaiting } from '../locks.js';
 import { TransactionLost } from '../session.js';
 import type { WorkTables } from '../work.js';
 import type { Reel } from './reel.js';
@@ -42,7 +42,7 @@ export async function tryOut(
     // Whatever else went wrong, the merge meets it too, and can tell which rows it was about.
     const isFatal = error instanceof TransactionLost || session.fault(error);
     if (isFatal && !(session.locks && isLockConflict(session, error))) throw error;
-    await releaseLocks(session);
+    if (session.locks?.keepsLocks) await session.locks.release();
     return undefined;
   }
 }

@@ -25,9 +25,9 @@ export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): R
   const { manifest } = job;
   const { session } = work;
   const tables = await tablesOf(manifest, target);
-  await session.checkDeferred?.();
 
   const { records, changes, left } = await retryOnLocks(work, async () => {
+    await session.checkDeferred?.();
     const records: [string, UndoCounts][] = [];
     const changes: UndoChange[] = [];
     const left: Problem[] = [];
