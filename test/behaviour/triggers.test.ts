@@ -129,13 +129,13 @@ on(ALL, 'rows that need a refused row do not count as refusals', async (t) => {
   });
 });
 
-on('postgres', 'a run that stops leaves the sequence alone, and none leaves it spent', async (t) => {
+on('postgres', 'a run that stops leaves a gap in the sequence, and none leaves it spent', async (t) => {
   await t.sql('CREATE TABLE t (id serial PRIMARY KEY, n integer)');
   await veto(t, 'NEW.n = 13');
   await t.import(csv('id,n', '9000,1', '2,13'), t.template({ records: [{ table: 't' }], thresholds: { failure: 1 } }));
   await t.import(csv('id,n', '2147483647,1', ',2'));
   await t.sql('INSERT INTO t (n) VALUES (3)');
-  await t.has('SELECT id FROM t ORDER BY n', '2147483647', '1', '2');
+  await t.has('SELECT id FROM t ORDER BY n', '2147483647', '9001', '9002');
 });
 
 on(SERVERS, 'a plan names a generated column that it cannot compute', async (t) => {

@@ -95,7 +95,7 @@ export class Writer {
       this.#session,
       lockClause,
       (clause) =>
-        `INSERT INTO ${this.#locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${clause}`,
+        `INSERT INTO ${this.locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${clause}`,
     );
     let locked = await this.#runOnUpdated(note);
     if (this.#session.locks?.skipping && locked < this.counts.update) {
