@@ -1,10 +1,11 @@
 // A folder of this machine, or a mounted share.
 import type { BigIntStats, Dirent } from 'node:fs';
 import { access, constants, lstat, readdir, rename, unlink } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { join, posix, relative } from 'node:path';
 import { codeOf, messageOf, Stop } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { type Entry, FileFault, goesInto, leavingOut, type Place, type Selection } from './place.js';
+import { writersOf } from './writers.js';
 
 function entryOf(name: string, { size, mtimeNs, ctimeNs }: BigIntStats): Entry {
   const [modified = 0, changed = 0] = [mtimeNs, ctimeNs].map((time) => Number(time / 1000n) / 1000);
@@ -15,6 +16,8 @@ function entryOf(name: string, { size, mtimeNs, ctimeNs }: BigIntStats): Entry {
 
 export class LocalFolder implements Place {
   readonly isExact = false;
+  readonly hasOwnClock = false;
+  readonly mayHideAfterRead = false;
 
   constructor(readonly shown: string) {}
 
@@ -52,6 +55,11 @@ export class LocalFolder implements Place {
       throw this.#fault('read', name, error);
     });
     return Input.open(this.#path(name));
+  }
+
+  async writersOf(names: string[]): Promise<Map<string, number>> {
+    const writers = await writersOf(names.map(this.#path));
+    return new Map([...writers].map(([path, pid]) => [relative(this.shown, path), pid]));
   }
 
   rename(name: string, to: string): Promise<boolean> {

@@ -1,10 +1,11 @@
 // Files on SFTP servers and in buckets. Their libraries load on first use.
 import { basename, dirname } from 'node:path/posix';
-import { Stop } from '../problems.js';
+import { Stop, TransientError } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { Workspace } from '../workspace/workspace.js';
 import { type Address, addressOf, expanded, shownOf } from './address.js';
 import type { Place } from './place.js';
+import { readWhole } from './read.js';
 
 export { isRemote } from './address.js';
 
@@ -32,14 +33,9 @@ export async function fetchRemote(url: string, workspace: Workspace, signal?: Ab
   try {
     const entry = await place.find(name);
     if (!entry) throw new Stop(`There is no file ${shown}. Check the path`);
-    const input = await place.read(entry);
-    try {
-      if (place.isExact || (await place.find(name))?.version === entry.version) return input;
-      throw new Stop(`${shown} changed while it was being read. Try again once it is complete`);
-    } catch (error) {
-      await input.close();
-      throw error;
-    }
+    const reading = await readWhole(place, entry);
+    if (!reading) throw new TransientError(`${shown} changed while it was being read. Try again once it is complete`);
+    return reading.input;
   } finally {
     place.close();
   }

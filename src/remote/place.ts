@@ -29,10 +29,16 @@ export interface Place {
   readonly shown: string;
   /** Its versions follow the content. Elsewhere, two writes in one tick of the clock may share one. */
   readonly isExact: boolean;
+  /** Its files' times come from a server's clock, which can be hours off. */
+  readonly hasOwnClock: boolean;
+  /** It may be a mailbox server, which gives each file only once. */
+  readonly mayHideAfterRead: boolean;
   /** Gives regular files only. A name or a subfolder that cannot be looked at is told to `onFault`, and left out. */
   list(selection: Selection, onFault: (fault: FileFault) => void): Promise<Entry[]>;
   find(name: string): Promise<Entry | undefined>;
   read(entry: Entry): Promise<Input>;
+  /** Where the place can tell: the id of a process for each of these files that one has open for writing. */
+  writersOf?(names: string[]): Promise<Map<string, number>>;
   /** Gives false where that is not possible or not allowed. */
   rename(name: string, to: string): Promise<boolean>;
   /** Deletes this version of the file, if it is still there. */

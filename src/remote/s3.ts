@@ -10,7 +10,7 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { messageOf, Stop, TransientError } from '../problems.js';
+import { ConfigurationError, messageOf, Stop, TransientError } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
 import {
@@ -57,6 +57,8 @@ function entryOf(name: string, size = 0, date = new Date(0), tag = ''): Entry {
 
 export class S3Folder implements Place {
   readonly isExact = true;
+  readonly hasOwnClock = true;
+  readonly mayHideAfterRead = false;
   readonly shown: string;
   readonly #client: S3Client;
   readonly #bucket: string;
@@ -186,7 +188,7 @@ export class S3Folder implements Place {
     if (error instanceof Stop) return error;
     const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}:`;
     if (error instanceof Error && error.name === 'CredentialsProviderError')
-      return new TransientError(
+      return new ConfigurationError(
         `${start} there are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile`,
       );
     if (!(error instanceof S3ServiceException))
@@ -199,7 +201,7 @@ export class S3Folder implements Place {
     if (status === 412) return new TransientError(`${start} it changed while it was being read. Try again`);
     if (status >= 500 || status === 429) return new TransientError(`${answer} Try again later`);
     const isOfFile = name && status === 403 && /^(?:AccessDenied|InvalidObjectState|Unknown|403)/.test(error.name);
-    return new (isOfFile ? FileFault : Stop)(
+    return new (isOfFile ? FileFault : ConfigurationError)(
       `${answer} Check the bucket, its region, the credentials and their rights`,
     );
   }

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path/posix';
-import { codeOf, messageOf, Stop } from '../problems.js';
+import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
 import { type Entry, FileFault, goesInto, leavingOut, type Place, refuseOversize, type Selection } from './place.js';
@@ -25,6 +25,8 @@ function entryOf(name: string, { size, mtime }: Attributes): Entry {
 
 export class SftpFolder implements Place {
   readonly isExact = false;
+  readonly hasOwnClock = true;
+  readonly mayHideAfterRead = true;
 
   private constructor(
     private readonly session: SshSession,
@@ -78,6 +80,17 @@ export class SftpFolder implements Place {
           if (ahead.push(piece) === PIECES_AHEAD) write(await (ahead.shift() as Promise<Buffer>));
         }
         for (const piece of ahead) write(await piece);
+        // The file may have grown since its size was asked, and a mailbox server will not give the rest later.
+        const piece = Buffer.allocUnsafe(PIECE_BYTES);
+        for (let position = size, count = -1; count !== 0; position += count) {
+          refuseOversize({ ...entry, size: position }, this);
+          count = await this.#readInto(handle, piece, position).catch((error: unknown) => {
+            // All the listed bytes have come, and some servers answer a read beyond them with an error.
+            if (position === size) return 0;
+            throw error;
+          });
+          write(piece.subarray(0, count));
+        }
       }).finally(() => this.#release(handle));
     } catch (error) {
       throw this.#fault('read', name, error);
@@ -123,13 +136,19 @@ export class SftpFolder implements Place {
   async #piece(handle: Buffer, position: number, length: number): Promise<Buffer> {
     const piece = Buffer.allocUnsafe(length);
     for (let filled = 0; filled < length; ) {
-      const count = await this.session.ask<number>((sftp, done) =>
-        sftp.read(handle, piece, filled, length - filled, position + filled, done),
-      );
+      const count = await this.#readInto(handle, piece.subarray(filled), position + filled);
       if (!count) throw new Error('it ended before its stated size');
       filled += count;
     }
     return piece;
+  }
+
+  /** Gives the number of bytes, which is 0 at the file's end. */
+  async #readInto(handle: Buffer, buffer: Buffer, position: number): Promise<number> {
+    const count = await this.session.ask<number | undefined>((sftp, done) =>
+      sftp.read(handle, buffer, 0, buffer.length, position, done),
+    );
+    return count ?? 0;
   }
 
   async #release(handle: Buffer): Promise<void> {
@@ -142,7 +161,7 @@ export class SftpFolder implements Place {
     const code = codeOf(error);
     // A server's plain failure to read may pass, and then the file must keep its turn.
     if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && doing === 'delete'))
-      return new Stop(`${start} Try again later`);
+      return new TransientError(`${start} Try again later`);
     return new (name ? FileFault : Stop)(`${start} Check the path and the user's rights`);
   }
 }

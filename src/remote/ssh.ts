@@ -1,7 +1,7 @@
 // One SFTP connection. Nothing on it waits for ever.
 import { connect, type Socket } from 'node:net';
 import SftpClient from 'ssh2-sftp-client';
-import { messageOf, Stop, TransientError } from '../problems.js';
+import { ConfigurationError, messageOf, Stop, TransientError } from '../problems.js';
 import { type Address, shownOf } from './address.js';
 import { distrust, fingerprintOf, settingFile, trustFor } from './host-keys.js';
 import { CONNECT_TIMEOUT, MAX_SILENCE } from './place.js';
@@ -28,12 +28,14 @@ function credentialsOf(address: Address): Options {
 
 function refusal(error: unknown, address: Address): Stop {
   const cause = messageOf(error).replace(/^\w+: /, '');
-  const advice = /authentication methods failed/.test(cause)
-    ? 'the server refused the login. Check the user, and the password or key'
-    : /privateKey/.test(cause)
-      ? 'the key cannot be read. Check that "key" is a private key, and its "passphrase"'
-      : `${cause}. Check the host and the port, or try again later`;
-  return new TransientError(`Cannot connect to ${shownOf(address)}: ${advice}`);
+  const start = `Cannot connect to ${shownOf(address)}:`;
+  if (/authentication methods failed/.test(cause))
+    return new ConfigurationError(`${start} the server refused the login. Check the user, and the password or key`);
+  if (/privateKey/.test(cause))
+    return new ConfigurationError(
+      `${start} the key cannot be read. Check that "key" is a private key, and its "passphrase"`,
+    );
+  return new TransientError(`${start} ${cause}. Check the host and the port, or try again later`);
 }
 
 export class SshSession {

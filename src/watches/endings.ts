@@ -5,12 +5,25 @@ import type { RunRecord } from '../history/record.js';
 import { detect } from '../imports/detect.js';
 import { obstaclesTo } from '../imports/obstacles.js';
 import type { ImportResult } from '../imports/result.js';
-import { type Problem, Stop } from '../problems.js';
+import { isExternalFault, isRetryable, type Problem, Stop } from '../problems.js';
 import type { Input } from '../sources/input.js';
+import type { Hand } from './state.js';
 import type { Watch } from './watch.js';
 
 /** The file in hand must wait, and the later ones behind it. The history has a run that shows why. */
 export class Held extends Stop {}
+
+export function held({ name }: Pick<Hand, 'name'>, causes: Problem[]): Held {
+  return new Held([...causes, { message: `${name} is tried again at the next pass, and later files wait for it` }]);
+}
+
+/**
+ * What stopped a run through no fault of its file. Of the rows' own errors, only those count that may pass, such as
+ * for a row that an outage left unsent. In rows mode, a method that fails for one row has not stopped the run.
+ */
+export function outageIn({ errors, mode }: Pick<ImportResult, 'errors' | 'mode'>): Problem | undefined {
+  return errors.find((error) => (error.line && !error.file ? !mode && isRetryable([error]) : isExternalFault([error])));
+}
 
 export function fitsNoTemplate({ status, errors }: Pick<ImportResult, 'status' | 'errors'>): boolean {
   const cause = errors[0]?.message ?? '';

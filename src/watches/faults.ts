@@ -1,10 +1,12 @@
 // Puts in the history what kept a watch from its files: once when it begins, however many passes and watchers meet it.
+import { basename } from 'node:path/posix';
 import type { History } from '../history/history.js';
 import { Recording } from '../history/recording.js';
 import { type ImportResult, stoppedResult } from '../imports/result.js';
 import type { Problem } from '../problems.js';
 import type { Input } from '../sources/input.js';
 import type { WatchEvent } from './events.js';
+import type { Shift } from './shift.js';
 import type { WatchState } from './state.js';
 import type { Watch } from './watch.js';
 
@@ -25,6 +27,17 @@ export async function recordRefusal(
   } finally {
     await input?.close();
   }
+}
+
+/** Records a run that never began, and tells the watch's listener of it. */
+export async function reportRefusal(
+  { history, watch, emit }: Shift,
+  result: ImportResult,
+  file: string,
+  input?: Input,
+) {
+  await recordRefusal(history, result, basename(file), input);
+  emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file } });
 }
 
 export async function recordFaults(

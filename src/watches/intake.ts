@@ -1,39 +1,21 @@
 // Takes one file in. Each step is noted before it is made, so that any watcher can go on from wherever another stopped.
-import { createHash } from 'node:crypto';
 import { basename } from 'node:path/posix';
-import type { History } from '../history/history.js';
-import { hasLanded, type RunRecord } from '../history/record.js';
+import { hasLanded, type RunDetails, type RunRecord } from '../history/record.js';
 import { erase, pull, push } from '../history/storage.js';
 import type { ImportOptions } from '../imports/options.js';
 import { type ImportResult, newRunId } from '../imports/result.js';
 import { Run } from '../imports/run.js';
-import { isRetryable, type Problem, Stop } from '../problems.js';
+import { isExternalFault, type Problem, Stop } from '../problems.js';
 import { retry } from '../runs/retry.js';
 import { Input } from '../sources/input.js';
-import { fitsNoTemplate, Held, obstaclesFor, settledRun } from './endings.js';
-import type { Step, WatchEvent } from './events.js';
+import { fitsNoTemplate, held, obstaclesFor, outageIn, settledRun } from './endings.js';
 import { recordRefusal } from './faults.js';
-import type { Hand, WatchState } from './state.js';
-import type { Turn } from './turn.js';
-import type { Watch } from './watch.js';
+import { resolveGrowth } from './growth.js';
+import { copiesOf, type Shift, step } from './shift.js';
+import type { Hand } from './state.js';
 
 /** A file that is too much for the process must not end every later watcher too. */
 const MAX_DEATHS = 10;
-
-export interface Shift {
-  watch: Watch;
-  history: History;
-  state: WatchState;
-  turn: Turn;
-  signal: AbortSignal;
-  emit(event: WatchEvent): void;
-}
-
-export function step({ watch, emit }: Shift, made: Step, file: string): void {
-  emit({ type: 'step', watch: watch.name, step: made, file });
-}
-
-const copiesOf = ({ name }: Watch) => `watch-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 
 /** With nothing in hand, any copy on this machine is of a file that another machine has finished. */
 export function sweepCopies({ history, watch }: Shift): Promise<void> {
@@ -41,16 +23,15 @@ export function sweepCopies({ history, watch }: Shift): Promise<void> {
 }
 
 /** Stores a file and imports it. Gives its run, or nothing if the file changed under the copy. */
-export async function takeIn(shift: Shift, input: Input, file: Pick<Hand, 'name' | 'sha256' | 'version'>) {
+export async function takeIn(shift: Shift, input: Input, file: Pick<Hand, 'name' | 'sha256' | 'version' | 'prefixes'>) {
   const { history, turn } = shift;
-  const hand: Hand = { ...file, copy: `${copiesOf(shift.watch)}/${newRunId()}`, deaths: 0 };
+  const hand: Hand = { ...file, size: input.size, copy: `${copiesOf(shift.watch)}/${newRunId()}`, deaths: 0 };
   await turn.hold(hand);
   step(shift, 'claimed', hand.name);
   const copy = history.folderOf(hand.copy);
   try {
     await copy.create();
     await copy.store(input);
-    await push(history.workspace, hand.copy);
   } catch (error) {
     await letGo(shift, hand).catch(() => {});
     const hasChanged = await input.refuseChange().then(
@@ -60,6 +41,8 @@ export async function takeIn(shift: Shift, input: Input, file: Pick<Hand, 'name'
     if (hasChanged) return undefined;
     throw error;
   }
+  // If the bucket is down, the copy on this machine stays in hand: the server may not give the file again.
+  await push(history.workspace, hand.copy);
   step(shift, 'stored', hand.name);
   return finish(shift, hand);
 }
@@ -73,19 +56,26 @@ export async function finish(shift: Shift, before: Hand): Promise<string | undef
     // With no sound copy, the original is taken anew. Nothing of it has landed, and so it was not deleted.
     if ((await history.folderOf(hand.copy).storedHash()) !== hand.sha256) return letGo(shift, hand);
     if (hand.run && !hand.isQueued) await refuseObstacles(shift, hand);
+    if (!hand.run && hand.prefixes?.length) {
+      const input = await openCopy(shift, hand);
+      Object.assign(hand, await resolveGrowth(shift, hand, input).finally(() => input.close()));
+    }
     // A queue does nothing new for an id that it has, and a run that was made again needs a new one.
     const run = hand.isQueued && hand.run ? hand.run : newRunId();
     hand.isQueued ||= watch.settings.queue !== undefined;
+    const { wasStopped } = hand;
     Object.assign(hand, { run, wasStopped: undefined });
     await turn.hold(hand);
     step(shift, 'starting', hand.name);
-    const result = await attempt(shift, hand, run);
+    const result = await attempt(shift, hand, run, wasStopped);
     shift.emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
     await refuseUnfinished(shift, hand, result);
     step(shift, 'ended', hand.name);
   }
   await turn.check();
-  await state.took(hand.name, { taken: hand.version, sha256: hand.sha256, run: hand.run ?? null });
+  const { run = null, size, fromLine, prefixes = [] } = hand;
+  const all = size === undefined ? null : JSON.stringify([{ run, size, fromLine }, ...prefixes]);
+  await state.took(hand.name, { taken: hand.version, sha256: hand.sha256, run, prefixes: all });
   step(shift, 'noted', hand.name);
   await letGo(shift, hand);
   return hand.run;
@@ -101,12 +91,13 @@ function openCopy({ history }: Shift, { copy, name }: Hand): Promise<Input> {
   return Input.open(history.folderOf(copy).storedFile, undefined, basename(name));
 }
 
-async function attempt(shift: Shift, hand: Hand, id: string): Promise<ImportResult> {
+async function attempt(shift: Shift, hand: Hand, id: string, wasStopped = false): Promise<ImportResult> {
   const { watch, turn, signal } = shift;
   const input = await openCopy(shift, hand);
+  const options = { ...watch.importOptions, fromLine: hand.fromLine };
   if (hand.isQueued) {
     const { enqueue } = await import('../queue/enqueue.js');
-    const result = await enqueue(input, watch.importOptions, {
+    const result = await enqueue(input, options, {
       id,
       queue: watch.settings.queue,
       lane: `watch ${watch.name}`,
@@ -122,7 +113,9 @@ async function attempt(shift: Shift, hand: Hand, id: string): Promise<ImportResu
     step(shift, 'committing', hand.name);
     turn.confirm();
   };
-  return new Run('import', input, { ...watch.importOptions, signal, onProgress }, { id })
+  // `onFailure` has already told of the outage that stopped the last attempt.
+  const skipsOnFailure = (errors: Problem[]) => wasStopped && isExternalFault(errors);
+  return new Run('import', input, { ...options, signal, onProgress }, { id, skipsOnFailure })
     .execute()
     .finally(() => input.close());
 }
@@ -143,7 +136,10 @@ async function hasEnded(shift: Shift, hand: Hand): Promise<boolean> {
   }
   // Why a run ended as an error may be lost with its process. If it wrote nothing, it is safe to make again.
   if (!hasLanded(run)) return !hasDied && run.status !== 'error';
-  if (hasDied || (hand.wasStopped && run.status !== 'undone')) await sendRest(shift, hand, run);
+  const details = await history.folderOf(run.run).load<RunDetails>('details');
+  // The details tell of an outage even if the watcher died before it could note that.
+  if (hasDied || hand.wasStopped || (details && outageIn({ ...details, mode: run.mode })))
+    await sendRest(shift, hand, run);
   return true;
 }
 
@@ -157,9 +153,10 @@ async function sendRest(shift: Shift, hand: Hand, { run: id, owner, isStranded }
   await turn.hold(hand);
   const result = await retry(id, { workspace: watch.workspace.folder, signal });
   emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
-  if (signal.aborted || (result.status === 'error' && isRetryable(result.errors))) {
+  const outage = outageIn(result);
+  if (signal.aborted || outage) {
     await turn.hold({ ...hand, deaths: Math.max(hand.deaths - 1, 0) });
-    throw held(hand, result.errors.slice(0, 1));
+    throw held(hand, outage ? [outage] : result.errors.slice(0, 1));
   }
 }
 
@@ -176,10 +173,6 @@ async function keepCopyWith(shift: Shift, hand: Hand, run: string): Promise<void
   await push(history.workspace, run);
 }
 
-function held({ name }: Hand, causes: Problem[]): Held {
-  return new Held([...causes, { message: `${name} is tried again at the next pass, and later files wait for it` }]);
-}
-
 async function refuseObstacles(shift: Shift, hand: Hand): Promise<void> {
   const input = await openCopy(shift, hand);
   const obstacles = await obstaclesFor(shift.watch, input).finally(() => input.close());
@@ -187,15 +180,18 @@ async function refuseObstacles(shift: Shift, hand: Hand): Promise<void> {
 }
 
 /** A run that failed through no fault of its file leaves the file in hand. */
-async function refuseUnfinished(shift: Shift, hand: Hand, { run, status, errors }: ImportResult) {
-  // A signal makes a run into a service fail the rows that it has not sent.
-  if (status !== 'error' && !(status === 'partial' && shift.signal.aborted)) return;
+async function refuseUnfinished(shift: Shift, hand: Hand, result: ImportResult) {
+  const { run, status, errors } = result;
+  const outage = outageIn(result);
+  // A signal or an outage makes a run into a service fail the rows that it has not sent.
+  const wasStopped = shift.signal.aborted || outage !== undefined;
+  if (status !== 'error' && !(status === 'partial' && wasStopped)) return;
   const [record] = await shift.history.store.find({ id: run });
   if (!record) throw new Stop(errors);
-  if (shift.signal.aborted) await shift.turn.hold({ ...hand, wasStopped: true });
-  if (shift.signal.aborted || record.status === 'running') throw held(hand, errors.slice(0, 1));
+  if (wasStopped) await shift.turn.hold({ ...hand, wasStopped });
+  if (wasStopped || record.status === 'running') throw held(hand, outage ? [outage] : errors.slice(0, 1));
   if (hasLanded(record)) return;
   if (hand.isQueued && fitsNoTemplate({ status, errors })) return;
-  if (hand.isQueued || record.pending || isRetryable(errors)) throw held(hand, errors.slice(0, 1));
+  if (hand.isQueued || record.pending) throw held(hand, errors.slice(0, 1));
   await refuseObstacles(shift, hand);
 }

@@ -32,7 +32,7 @@ export async function keep(watch: Watch, history: History, signal: AbortSignal, 
   while (!signal.aborted) {
     const seen: { isImporting: boolean; said: Set<string> } = { isImporting: false, said: new Set() };
     const emit = (event: WatchEvent) => {
-      if (event.type === 'step' && event.step === 'starting') seen.isImporting = true;
+      if (event.type === 'run' || (event.type === 'step' && event.step === 'starting')) seen.isImporting = true;
       if (event.type === 'run') for (const { message } of event.run.errors) seen.said.add(message);
       tell(event);
     };
@@ -42,7 +42,9 @@ export async function keep(watch: Watch, history: History, signal: AbortSignal, 
     for (const problem of faults)
       if (!told.has(problem.message) && !seen.said.has(problem.message))
         tell({ type: 'error', watch: watch.name, problem });
-    told = new Set(faults.map(({ message }) => message));
+    for (const message of pass.reasons)
+      if (!told.has(message)) tell({ type: 'warning', watch: watch.name, problem: { message } });
+    told = new Set([...faults.map(({ message }) => message), ...pass.reasons]);
     tell({ type: 'pass', watch: watch.name });
 
     failures = pass.isCutShort ? failures + 1 : 0;

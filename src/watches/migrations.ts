@@ -28,5 +28,11 @@ export function watchMigrations(isPostgres: boolean): Record<string, Migration> 
           .execute();
       },
     },
+    '006-watch-growth': {
+      async up({ schema }) {
+        await schema.alterTable('lading_watch_files').addColumn('prefixes', 'text').execute();
+        await schema.alterTable('lading_watch_files').addColumn('unended', 'text').execute();
+      },
+    },
   };
 }

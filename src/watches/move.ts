@@ -1,35 +1,12 @@
 // Deletes an original, once it is certain that the history has every byte of it.
 import { holdsFile, pushFileAgain } from '../history/storage.js';
-import { messageOf, Stop } from '../problems.js';
 import { type Entry, FileFault, type Place } from '../remote/place.js';
-import type { Input } from '../sources/input.js';
-import { type Shift, step } from './intake.js';
+import { type Reading, readWhole } from '../remote/read.js';
 import { asideName, asideOf } from './names.js';
+import { type Shift, step } from './shift.js';
 import { WatchState } from './state.js';
+import type { Candidate } from './survey.js';
 import { Watch } from './watch.js';
-
-/** What a version of a file holds. */
-export interface Reading {
-  input: Input;
-  sha256: string;
-}
-
-/** Gives nothing if the file is no longer this version, or stops being it meanwhile. */
-export async function readWhole(place: Place, entry: Entry): Promise<Reading | undefined> {
-  const isSame = async () => (await place.find(entry.name))?.version === entry.version;
-  let input: Input | undefined;
-  try {
-    input = await place.read(entry);
-    const sha256 = await input.sha256();
-    if (place.isExact || (await isSame())) return { input, sha256 };
-  } catch (error) {
-    await input?.close();
-    if (!(await isSame())) return undefined;
-    throw error instanceof Stop ? error : new Stop(`Cannot read ${place.shown}/${entry.name}: ${messageOf(error)}`);
-  }
-  await input.close();
-  return undefined;
-}
 
 /** Whether another watch would take this file, and has yet to. */
 export async function isAwaited({ watch, history }: Shift, name: string, sha256: string): Promise<boolean> {
@@ -72,8 +49,16 @@ export async function secureCopy({ history }: Shift, run: string, { input, sha25
  * The sender may write the file anew at any instant, and no file system deletes on a condition. So the file is first
  * renamed, out of the sender's way, and read once more. If it differs, it stays under that name to be taken as a new one.
  */
-export async function deleteOriginal(shift: Shift, place: Place, entry: Entry, sha256: string): Promise<void> {
-  if ((await place.find(entry.name))?.version !== entry.version) return;
+export async function deleteOriginal(shift: Shift, place: Place, { entry, marker }: Candidate, sha256: string) {
+  const found = await place.find(entry.name);
+  if (found && (found.version !== entry.version || !(await deleteUnchanged(shift, place, entry, sha256)))) return;
+  // The marker goes last: without it, a file that a crash left behind could wait for ever.
+  if (marker) await place.remove(marker);
+  await shift.state.gone(entry.name);
+  step(shift, 'deleted', entry.name);
+}
+
+async function deleteUnchanged(shift: Shift, place: Place, entry: Entry, sha256: string): Promise<boolean> {
   let doomed: Entry | undefined = entry;
   const aside = asideName(entry.name, sha256);
   const canGoAside = !place.isExact && !asideOf(entry.name) && !(await place.find(aside));
@@ -82,11 +67,12 @@ export async function deleteOriginal(shift: Shift, place: Place, entry: Entry, s
     doomed = await place.find(aside);
   }
   if (doomed && !place.isExact) {
+    // A process that opened the file before it was renamed can still write to it.
+    if ((await place.writersOf?.([doomed.name]))?.size) return false;
     const last = await readWhole(place, doomed);
     await last?.input.close();
-    if (last?.sha256 !== sha256) return;
+    if (last?.sha256 !== sha256) return false;
   }
   if (doomed) await place.remove(doomed);
-  await shift.state.gone(entry.name);
-  step(shift, 'deleted', entry.name);
+  return true;
 }

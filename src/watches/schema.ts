@@ -14,6 +14,7 @@ export const watchSchema = z.strictObject({
   template: text.optional().describe('Default: the one that fits each file.'),
   transfer: z.enum(['copy', 'move']).optional().describe('Whether the original stays. Default: copy.'),
   settle: duration.optional().describe('How long a file must stay as it is. Default: 5s.'),
+  requireMarker: z.boolean().optional().describe('Takes a file only once NAME.done is beside it. Default: false.'),
   schedule: text
     .refine((schedule) => isSchedule(schedule), 'must be a cron pattern, such as "*/5 * * * *"')
     .optional()

@@ -29,10 +29,21 @@ interface Tables {
     taken: string | null;
     sha256: string | null;
     run: string | null;
+    /** A list of `Prefix` in JSON. The first is all that was last taken. */
+    prefixes: string | null;
+    /** A version that was read and left to wait, since it ends in the middle of a line. */
+    unended: string | null;
   };
 }
 
 export type Known = Selectable<Tables['lading_watch_files']>;
+
+/** A run that had the first `size` bytes of a file, and imported them from `fromLine` on. */
+export interface Prefix {
+  run: string;
+  size: number;
+  fromLine?: number;
+}
 
 /** The one file that is on its way in. No other is taken until its run has an ending. */
 export interface Hand {
@@ -41,10 +52,15 @@ export interface Hand {
   name: string;
   sha256: string;
   version: string | null;
+  /** Version 0.1 did not note it. */
+  size?: number;
+  /** For a file that has grown: the runs that had its start, newest first, and the first line that is still to import. */
+  prefixes?: Prefix[];
+  fromLine?: number;
   /** The latest attempt. It is noted before it starts. */
   run?: string;
   isQueued?: boolean;
-  /** A signal stopped it. */
+  /** A signal or an outage stopped it. */
   wasStopped?: boolean;
   /** How many attempts ended with their process. */
   deaths: number;
@@ -161,7 +177,7 @@ export class WatchState {
     }
   }
 
-  async took(name: string, taken: Pick<Known, 'taken' | 'sha256' | 'run'>): Promise<void> {
+  async took(name: string, taken: Pick<Known, 'taken' | 'sha256' | 'run' | 'prefixes'>): Promise<void> {
     await this.#db
       .insertInto('lading_watch_files')
       .values({ watch: this.watch, name, ...taken })
@@ -169,14 +185,22 @@ export class WatchState {
       .execute();
   }
 
-  /** After a move. A file that comes under this name starts its own clock, however like the last it looks. */
+  async setUnended(name: string, version: string | null): Promise<void> {
+    await this.#updateFile(name).set({ unended: version }).execute();
+  }
+
+  async unendedNames(): Promise<string[]> {
+    const files = this.#db.selectFrom('lading_watch_files').select('name').where('watch', '=', this.watch);
+    return (await files.where('unended', 'is not', null).execute()).map(({ name }) => name);
+  }
+
+  /** After a move, or a server has hidden the file. A file that comes under this name starts its own clock, however like the last it looks. */
   async gone(name: string): Promise<void> {
-    await this.#db
-      .updateTable('lading_watch_files')
-      .set({ seen: null, since: null, taken: null })
-      .where('watch', '=', this.watch)
-      .where('name', '=', name)
-      .execute();
+    await this.#updateFile(name).set({ seen: null, since: null, taken: null }).execute();
+  }
+
+  #updateFile(name: string) {
+    return this.#db.updateTable('lading_watch_files').where('watch', '=', this.watch).where('name', '=', name);
   }
 
   #update() {

@@ -17,11 +17,16 @@ import type { WatchSettings } from './schema.js';
 const OWN_FILES = ['lading.yaml', 'lading.db', 'templates/a.yaml', 'templates/a.csv', 'pipelines/a.yaml'];
 const FOLDER_INTERVAL = 1000;
 const SERVER_INTERVAL = 60_000;
+/** The default of 5 seconds becomes 2 minutes, which is time for a sender to reconnect and resume. */
+const UNENDED_FACTOR = 24;
+const MAX_EXTRA_SETTLE = 3_600_000;
 
 export class Watch {
   readonly moves: boolean;
   /** In milliseconds. */
   readonly settle: number;
+  /** The same, for a text file that ends in the middle of a line. */
+  readonly unendedSettle: number;
   readonly selection: Selection;
 
   constructor(
@@ -31,6 +36,7 @@ export class Watch {
   ) {
     this.moves = settings.transfer === 'move';
     this.settle = milliseconds(settings.settle ?? '5s');
+    this.unendedSettle = Math.min(this.settle * UNENDED_FACTOR, this.settle + MAX_EXTRA_SETTLE);
     this.selection = selectionOf(settings.pattern ?? '*', this.moves);
   }
 

@@ -77,8 +77,11 @@ on('sqlite', 'a move never deletes what the sender wrote meanwhile', async (t) =
   await w.pass((event) => isStep(event, 'noted') && inbox.put('a.csv', numbers(2)));
   await w.pass((event) => isStep(event, 'set aside') && inbox.put('a.csv', numbers(3)));
   // A write that opened the file just before it was renamed lands in the renamed one.
-  const file = openSync(join(inbox.folder, 'a.csv'), 'r+');
-  await w.pass((event) => isStep(event, 'set aside') && writeFileSync(file, numbers(4)));
+  let file = -1;
+  await w.pass((event) => {
+    if (isStep(event, 'noted')) file = openSync(join(inbox.folder, 'a.csv'), 'r+');
+    if (isStep(event, 'set aside')) writeFileSync(file, numbers(4));
+  });
   closeSync(file);
   expect(await w.takes()).toEqual(['a.csv']);
   expect(await w.logged()).toEqual([1, 2, 3, 4]);

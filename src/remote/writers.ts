@@ -1,0 +1,35 @@
+// Finds the processes that have a file open for writing. Only Linux tells, and only of the processes that this user may inspect.
+import { constants } from 'node:fs';
+import { readdir, readFile, readlink, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { append } from '../lists.js';
+
+/** Whether a descriptor in /proc is open for writing on the file at `path`. */
+async function writesTo(descriptor: string, path: string): Promise<boolean> {
+  const info = await readFile(descriptor.replace('/fd/', '/fdinfo/'), 'utf8');
+  const flags = Number.parseInt(/^flags:\s*(\d+)/m.exec(info)?.[1] ?? '0', 8);
+  if (!(flags & (constants.O_WRONLY | constants.O_RDWR))) return false;
+  // A process in a container or a chroot sees the file under another path, so the inodes are compared.
+  const [open, file] = await Promise.all([stat(descriptor, { bigint: true }), stat(path, { bigint: true })]);
+  return open.dev === file.dev && open.ino === file.ino;
+}
+
+/** Gives the id of a writing process for each of the paths that has one. */
+export async function writersOf(paths: string[]): Promise<Map<string, number>> {
+  const writers = new Map<string, number>();
+  if (process.platform !== 'linux' || paths.length === 0) return writers;
+  // Descriptors are matched by name first, because a stat of every open file could hang on a dead share.
+  const byName = new Map<string, string[]>();
+  for (const path of paths) append(byName, basename(path), path);
+  // Every read here can fail: processes end, descriptors close, and those of other users are private.
+  const namesIn = (folder: string) => readdir(folder).catch((): string[] => []);
+  for (const pid of (await namesIn('/proc')).filter((name) => /^\d+$/.test(name))) {
+    const check = async (number: string) => {
+      const descriptor = `/proc/${pid}/fd/${number}`;
+      for (const path of byName.get(basename(await readlink(descriptor))) ?? [])
+        if (await writesTo(descriptor, path)) writers.set(path, Number(pid));
+    };
+    await Promise.allSettled((await namesIn(`/proc/${pid}/fd`)).map(check));
+  }
+  return writers;
+}
