@@ -62,7 +62,7 @@ async function lastWriter({ history }: Shift, prefixes: Prefix[]) {
 }
 
 /** Whether a row that is imported again makes another record, or calls a method again. */
-function repeatsRows({ records, merged, agenda, script }: Fitting): boolean {
+function repeatsRows({ records, merged, agenda, script, recipe }: Fitting): boolean {
   if (agenda?.methods.length) return true;
   for (const step of script.import) {
     if (typeof step === 'number') {
@@ -70,8 +70,8 @@ function repeatsRows({ records, merged, agenda, script }: Fitting): boolean {
       if (key.length === 0 && !urn) return true;
     }
     // A template that deletes or updates before it appends is taken to replace the last file, so it needs all rows.
-    else if (step.changesRecords) return false;
-    else if (step.writes && merged.length === 0) return true;
+    else if (step.changesRecords && !recipe.template.statements?.allowPartialFile) return false;
+    else if (step.writes && !step.changesRecords && merged.length === 0) return true;
   }
   return false;
 }

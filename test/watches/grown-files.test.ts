@@ -103,10 +103,13 @@ on('sqlite', 'a template that replaces the rows of its table gets the whole file
 
 on('sqlite', 'a statement that inserts the rows itself does not get them twice', async (t) => {
   const { w, send } = await watching(t);
-  t.template({ statements: { import: 'INSERT INTO log (n) SELECT n FROM {Staging}' } });
+  const statements = { import: 'INSERT INTO log (n) SELECT n FROM {Staging}' };
+  t.template({ statements });
   await send(numbers(1));
-  await send(numbers(1, 2));
-  expect((await w.logged()).filter((n) => n === 1)).toEqual([1]);
+  expect((await send(numbers(1, 2))).runs).toMatchObject([{ status: 'error', errors: [said(/allowPartialFile/)] }]);
+  t.template({ statements: { ...statements, allowPartialFile: true } });
+  await send(numbers(1, 2, 3));
+  expect(await w.logged()).toEqual([1, 2, 3]);
 });
 
 on('sqlite', 'a queued file that grows waits for the run that has its start', async (t) => {
