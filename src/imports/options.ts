@@ -30,7 +30,7 @@ export interface ImportOptions {
   to?: string;
   /** Makes the table from the file if it is missing. */
   create?: boolean;
-  /** Appends a file that was appended before; in a retry, imports rows that newer data has overtaken. */
+  /** Appends a file that was appended before; in a retry, imports rows that newer data has overtaken; lets statements write from a part of a file. */
   force?: boolean;
   /** Reads only this many rows. */
   limit?: number;

@@ -136,7 +136,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
     } = (isCutOff(run) && run.status !== 'queued' ? undefined : await folder.load<RunDetails>('details')) ?? {};
     if (run.status === 'interrupted') {
       const unknown =
-        'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be';
+        'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be. If its user may not write lading_commits, only the table itself can tell';
       const fate = parts
         ? 'what its imports had written stays'
         : hasLanded(run)
