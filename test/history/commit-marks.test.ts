@@ -96,7 +96,7 @@ async function marked(t: Trial, id: string) {
 async function askerFor(t: Trial) {
   const history = await History.open(await Workspace.open(t.folder));
   t.later(() => history.close());
-  return (mark: string | undefined) => history.wasCommitted(mark, { url: t.url, folder: t.folder });
+  return (mark: string | undefined) => history.wasCommitted(mark, history.workspace.connection(t.url, '.'));
 }
 
 on('postgres', 'a bare transaction id, as version 0.1 stored, proves only that a commit failed', async (t) => {
