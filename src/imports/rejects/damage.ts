@@ -6,8 +6,9 @@ import { valueColumns } from '../../sources/mends.js';
 import { asSettled, writtenOf } from '../../sources/rejects.js';
 import type { RejectedRow } from '../../sources/rejects-tags.js';
 import type { Source } from '../../sources/source.js';
+import type { Settled } from '../../values/habits.js';
 import { isDamaged } from '../../values/spreadsheet.js';
-import { shownOf, type Typed } from '../../values/typed.js';
+import { type Cell, shownOf, type Typed } from '../../values/typed.js';
 import { listed, quoted } from '../../wording.js';
 import type { Originals } from './originals.js';
 
@@ -57,8 +58,10 @@ export function damageIn(
       const candidates = (before.length === items.length ? before.slice(item, item + 1) : before).map(
         (each) => each[originals.headings.indexOf(heading)] ?? '',
       );
-      const notation = originals.notationOf(heading);
-      const found = candidates.filter((each) => isDamaged(writtenOf(each).trim(), saved, notation, isText));
+      // A typed number is written with a point, whatever its column has.
+      const notationOf = (each: Cell): Settled =>
+        typeof each === 'string' ? originals.notationOf(heading) : { mark: '.' };
+      const found = candidates.filter((each) => isDamaged(writtenOf(each).trim(), saved, notationOf(each), isText));
       const isUnchanged = candidates.some((each) => !found.includes(each) && writtenOf(each) === shownOf(saved));
       if (!found[0] || isUnchanged) return [];
       const original = asSettled(found[0], originals.settledOf(heading)) ?? '';
