@@ -1,5 +1,6 @@
 // Works out which tables a queued run uses, so that runs which share one keep their order.
 import { existsSync, realpathSync } from 'node:fs';
+import { unescape as decoded } from 'node:querystring';
 import { addressOf } from '../history/address.js';
 import type { Setup } from '../imports/setup.js';
 import { sameName } from '../methods/names.js';
@@ -29,7 +30,7 @@ function databaseOf(connection: Connection): string {
     return `sqlite:${existsSync(file) ? realpathSync(file) : file}`;
   }
   if (isServiceUrl(connection.url) || address === '') return address;
-  return `${address.split(':', 1)}:${decodeURI(new URL(connection.url).pathname.slice(1))}`;
+  return `${address.split(':', 1)}:${decoded(address.slice(address.lastIndexOf('/') + 1))}`;
 }
 
 /** Each table that a template names, and whether it writes to it. */

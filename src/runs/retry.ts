@@ -66,8 +66,12 @@ export async function retryWith(
       const origin = await importOf(history, asked);
       // A retry that stopped before any row failed has left its import's rows as they were.
       const of = asked.retryOf && stoppedUnwritten(asked) && asked.rows.failed === 0 ? origin : asked;
-      if (stoppedUnwritten(of) && !of.retryOf && !picked && !circumstances.parent)
+      if (stoppedUnwritten(of) && !of.retryOf && !picked && !circumstances.parent) {
+        // If every row failed, other runs may have landed them all since.
+        const allFailed = of.rows.failed > 0 && of.rows.failed === of.rows.read;
+        if (allFailed && (await stillFailed(history, of, options.force)).size === 0) return undefined;
         return prepareRestart(history, of, options, circumstances);
+      }
       if (of.status === 'running' || of.status === 'queued')
         throw new Stop(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
       if (of.pending && !hasLanded(of))

@@ -116,7 +116,7 @@ on(
     const [cert, key] = ['cert', 'key'].map((name) => readFileSync(join(t.folder, name)));
     const secured = { onAuth, authOptional: false, allowInsecureAuth: false, disabledCommands: [], cert, key };
     await mailServer(t, secured, 'desk:right%40one@');
-    expect((await t.retry(first)).errors[0]).toEqual(said(/certificate/));
+    expect((await t.retry(first)).errors[0]).toEqual({ ...said(/certificate/), retryable: false });
     const { mails } = await mailServer(t, secured, 'desk:right%40one@', '&sslrootcert=cert');
     expect((await t.retry(first)).status).toBe('completed');
     expect(mails).toHaveLength(2);
