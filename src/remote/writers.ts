@@ -1,8 +1,18 @@
 // Finds the processes that have a file open for writing. Only Linux tells, and only of the processes that this user may inspect.
-import { constants } from 'node:fs';
-import { readdir, readFile, readlink, stat } from 'node:fs/promises';
+import { constants, readdirSync, readlinkSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { append } from '../lists.js';
+
+/** Any read in /proc can fail: processes end, descriptors close, and those of other users are private. */
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
 
 /** Whether a descriptor in /proc is open for writing on the file at `path`. */
 async function writesTo(descriptor: string, path: string): Promise<boolean> {
@@ -21,15 +31,14 @@ export async function writersOf(paths: string[]): Promise<Map<string, number>> {
   // Descriptors are matched by name first, because a stat of every open file could hang on a dead share.
   const byName = new Map<string, string[]>();
   for (const path of paths) append(byName, basename(path), path);
-  // Every read here can fail: processes end, descriptors close, and those of other users are private.
-  const namesIn = (folder: string) => readdir(folder).catch((): string[] => []);
-  for (const pid of (await namesIn('/proc')).filter((name) => /^\d+$/.test(name))) {
-    const check = async (number: string) => {
+  for (const pid of ifReadable(() => readdirSync('/proc'))?.filter((name) => /^\d+$/.test(name)) ?? []) {
+    // These calls read no disk, and take a third of the time of their asynchronous forms.
+    for (const number of ifReadable(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const descriptor = `/proc/${pid}/fd/${number}`;
-      for (const path of byName.get(basename(await readlink(descriptor))) ?? [])
-        if (await writesTo(descriptor, path)) writers.set(path, Number(pid));
-    };
-    await Promise.allSettled((await namesIn(`/proc/${pid}/fd`)).map(check));
+      for (const path of byName.get(basename(ifReadable(() => readlinkSync(descriptor)) ?? '')) ?? [])
+        if (await writesTo(descriptor, path).catch(() => false)) writers.set(path, Number(pid));
+    }
+    await setImmediate();
   }
   return writers;
 }

@@ -105,6 +105,7 @@ export class Pass {
 
   /** Takes what is ready, and gives how long to wait for the files that only look so. */
   async #round(place: Place): Promise<number> {
+    this.#waiting = [];
     let { queue, vanished } = await this.#survey(place);
     // The first look takes no turn, so that an idle watch writes nothing. What it saw may be stale once the turn comes.
     if (queue[0]?.wait === 0 || vanished.length > 0) {
