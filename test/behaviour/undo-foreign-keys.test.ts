@@ -57,6 +57,15 @@ for (const [rule, status, code] of [
   });
 }
 
+on(ALL, 'a long chain of records with ON DELETE CASCADE is undone', async (t) => {
+  await t.sql(
+    'CREATE TABLE t (id integer PRIMARY KEY, boss integer, FOREIGN KEY (boss) REFERENCES t (id) ON DELETE CASCADE)',
+  );
+  const run = await t.import(csv('id,boss', ...range(1500, (i) => `${i + 1},${i || 1}`).reverse()));
+  expect((await t.undo(run)).records.t).toEqual({ deleted: 1500, restored: 0, left: 0 });
+  await t.has('SELECT count(*) FROM t', '0');
+});
+
 const FAMILY = `CREATE TABLE t (id integer PRIMARY KEY, code varchar(9) UNIQUE, n integer); INSERT INTO t VALUES (1, 'old', 1);
   CREATE TABLE kids (a integer, code varchar(9), FOREIGN KEY (a) REFERENCES t (id) ON DELETE CASCADE,
     FOREIGN KEY (code) REFERENCES t (code) ON UPDATE SET NULL)`;

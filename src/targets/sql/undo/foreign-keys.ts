@@ -104,3 +104,15 @@ export async function withIndexes(
   await work();
   for (const index of made) await session.run(`DROP INDEX ${index}`);
 }
+
+/** Orders lines so that each comes before those that it points at. Those in a cycle, and their parents, come last. */
+export function childrenFirst(lines: number[], pointsAt: Map<number, number[]>): number[] {
+  const children = new Map(lines.map((line) => [line, 0]));
+  const parentsOf = (line: number) =>
+    (pointsAt.get(line) ?? []).filter((other) => other !== line && children.has(other));
+  const count = (line: number, change: number) => children.set(line, (children.get(line) ?? 0) + change).get(line);
+  for (const line of lines) for (const parent of parentsOf(line)) count(parent, 1);
+  const ordered = lines.filter((line) => children.get(line) === 0);
+  for (const line of ordered) for (const parent of parentsOf(line)) if (count(parent, -1) === 0) ordered.push(parent);
+  return [...ordered, ...lines.filter((line) => children.get(line) !== 0)];
+}

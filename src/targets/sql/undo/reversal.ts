@@ -10,13 +10,16 @@ import type { Subscriptions } from '../subscriptions.js';
 import { all, any, LINE, type WorkTable, type WorkTables } from '../work.js';
 import { CHANGED, TURN } from '../writer.js';
 import { type Entries, oldName, type Standing } from './entries.js';
-import { refuseHiddenReferrers, restoresAny, withIndexes } from './foreign-keys.js';
+import { childrenFirst, refuseHiddenReferrers, restoresAny, withIndexes } from './foreign-keys.js';
 
 const REASONS: Record<Exclude<Standing, 'intact'>, string> = {
   changed: 'it has been changed since',
   gone: 'it has been deleted since',
   unclear: 'it cannot be told from other records',
 };
+
+/** SQLite follows a cascade only 1,000 records deep, even among records that the same statement deletes. */
+const LINKED_AT_ONCE = 500;
 
 /** Undoes one record's writes to its table. */
 export class Reversal {
@@ -201,7 +204,13 @@ export class Reversal {
       inRuns(
         this.#work.session,
         lines.map((_, i) => (together ? 0 : i)),
-        (from, to) => write(source, `o.${TURN} BETWEEN ${from} AND ${to - 1}`, to - from),
+        async (from, to) => {
+          const size = together ? LINKED_AT_ONCE : to - from;
+          for (let start = from; start < to; start += size) {
+            const end = Math.min(start + size, to);
+            await write(source, `o.${TURN} BETWEEN ${start} AND ${end - 1}`, end - start);
+          }
+        },
         (from, to, { message }) => {
           for (const line of lines.slice(from, to)) {
             refused.push(line);
@@ -259,7 +268,7 @@ export class Reversal {
     const free = lines.filter((line) => !kept.has(line));
     // With the checks off, a part could leave another pointing at nothing, so then they go all together or not at all.
     const refused = await (pointsAt.size > 0 && session.unchecked
-      ? session.unchecked(() => this.#attempt(free, remove, true))
+      ? session.unchecked(() => this.#attempt(childrenFirst(free, pointsAt), remove, true))
       : this.#attempt(free, remove));
 
     const deleted = free.filter((line) => !this.#left.has(line));
