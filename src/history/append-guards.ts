@@ -16,7 +16,7 @@ function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined
   );
 }
 
-/** Refuses a file that has been appended to one of these tables before, unless all of that was undone. */
+/** Refuses a file that, or whose rejects file, has been appended to one of these tables before, unless all of that was undone. */
 export async function refuseSecondAppend(
   history: History,
   target: string | undefined,
@@ -25,14 +25,17 @@ export async function refuseSecondAppend(
   own: string | undefined,
 ): Promise<void> {
   for await (const run of history.store.each({ target, sha256 })) {
-    if (run.status === 'undone' && !isPartlyUndone(run)) continue;
-    // A restarted import skips the rows that its own retries have landed.
+    // A restarted import skips the rows that its own retries and rejects files have landed.
     if (originOf(run) === own) continue;
-    const appended = appendedBy(run, tables);
-    if (!appended) continue;
-    throw new Stop(
-      `This file was already appended to ${appended.table.name} by run ${run.run}. Undo that run, or add --force to append it again`,
-    );
+    const corrections = await history.store.find({ target, isRejects: true, mentions: [run.run] });
+    for (const each of [run, ...corrections.filter(({ corrects }) => corrects?.includes(run.run))]) {
+      const appended = each.status === 'undone' && !isPartlyUndone(each) ? undefined : appendedBy(each, tables);
+      if (!appended) continue;
+      const what = each === run ? 'This file was' : "This file's rejects were";
+      throw new Stop(
+        `${what} already appended to ${appended.table.name} by run ${each.run}. Undo that run, or add --force to append it again`,
+      );
+    }
   }
 }
 

@@ -59,6 +59,18 @@ on('sqlite', 'a row that a retry has landed is left out of its rejects file', as
   await t.has(ROWS, 'Ada|1', 'Bo|∅', 'Cy|3');
 });
 
+on('sqlite', 'a file that wrote nothing is not appended afresh once its rejects have landed', async (t) => {
+  await t.sql(PAY);
+  const file = csv('who,n', 'Bo,two', 'Cy,three');
+  const first = await t.import(file, APPEND);
+  await t.import(bo(await rejectsOf(t, first)), APPEND);
+  expect(await t.load(file, { ...APPEND, ...AS_NULLS })).toMatchObject(
+    refused(/rejects were already appended/, 'error'),
+  );
+  await t.retry(first, AS_NULLS);
+  await t.has(ROWS, 'Bo|2', 'Cy|∅');
+});
+
 on('sqlite', 'rejects of rejects, and their retries, count for every run before them', async (t) => {
   await t.sql(PAY);
   const first = await t.import(`${FILE}Di,four\n`, APPEND);
