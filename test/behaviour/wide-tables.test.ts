@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { ALL, counts, csv, on, range, said } from '../support/trial.js';
 
 /** The most mapped fields, as docs/limits.md gives them. */
-const MOST = { postgres: 1596, mysql: 1013, sqlite: 1992 };
+const MOST = { postgres: 1596, mysql: 1013, sqlite: 1988 };
 
 const columns = (count: number) => range(count, (i) => `c${i}`);
 const tableOf = (names: string[]) =>
@@ -13,7 +13,7 @@ for (const mode of ['bulk', 'rows']) {
     const names = columns(MOST[t.kind] - 1);
     await t.sql(`${tableOf(names)}; INSERT INTO t VALUES (1, ${names.map((_, i) => (i % 3 === 0 ? 'NULL' : i))})`);
     const before = await t.rows('SELECT * FROM t');
-    const file = csv(`id,${names}`, ...[1, 2].map((id) => `${id},${names.map((_, i) => (i % 2 === 0 ? -1 : i))}`));
+    const file = csv(`id,${names}`, ...[1, 2].map((id) => `${id},${names.map((_, i) => -1 - i)}`));
     const run = await t.load(file, t.template({ mode, records: [{ table: 't' }] }));
     expect(run.records.t).toEqual(counts(1, 1));
     expect((await t.undo(run)).records.t).toEqual({ deleted: 1, restored: 1, left: 0 });

@@ -17,8 +17,8 @@ export const dialect: Dialect = {
     transactionalDdl: true,
     reusesIds: true,
     restoresReinserts: true,
-    // UPDATE … FROM puts the columns of all its joined tables into one result, which can have 2,000.
-    maxColumns: 1996,
+    // UPDATE … FROM puts the columns and rowids of its joined tables into one result, which can have 2,000.
+    maxColumns: 1992,
     maxNameLength: { most: 1000, of: 'characters' },
   },
   syntax: { brackets: true },
