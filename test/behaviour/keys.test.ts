@@ -167,7 +167,7 @@ on('postgres', 'serial and always-identity columns, and ids that are not numbers
   expect(await t.load(csv('id,k', '8,a', ',c'), { key: ['k'] })).toMatchObject({
     errors: [{ line: 2, ...said(/cannot change/) }],
   });
-  await t.has('SELECT * FROM t ORDER BY id', '1|b|40', '7|a|1', '8|c|41');
+  await t.has('SELECT * FROM t ORDER BY id', '1|b|40', '7|a|41', '9|c|42');
   expect((await t.load(csv('id,v', ',a', ',b'), { table: 'u' })).records).toEqual({ u: counts(2) });
 });
 

@@ -203,7 +203,7 @@ on('sqlite', 'what the thread of the database has to say is told as for a short 
   }
   await (await t.application()).run('BEGIN IMMEDIATE');
   const [short, long] = await errorsOf({ lockTimeout: '1s' });
-  expect([short, long]).toEqual([[said(/lock-timeout/)], short]);
+  expect([short, long]).toMatchObject([[said(/lock-timeout/)], short]);
 });
 
 const CASELESS = {

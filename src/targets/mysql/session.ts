@@ -62,6 +62,10 @@ class MysqlSession implements Session {
       await this.run(how === 'COMMIT' ? `XA COMMIT ${this.#xid} ONE PHASE` : `XA ROLLBACK ${this.#xid}`);
       await this.run(`XA START ${this.#xid}`);
     },
+    // Starting a transaction commits the one before.
+    checkpoint: async () => {
+      await (this.#guarded ? this.series.end('COMMIT') : this.run(this.series.begin));
+    },
     unlock: async () => {
       await this.run('DO RELEASE_ALL_LOCKS()');
     },

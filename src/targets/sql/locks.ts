@@ -103,11 +103,6 @@ export async function withoutWaiting<T>(session: Session, write: () => Promise<T
   return write().finally(() => session.run(locks.limit(locks.timeout)).catch(() => {}));
 }
 
-/** Where only a rollback of the whole transaction releases locks, this commits the work tables so that they survive it. */
-export async function prepareToRelease(session: Session): Promise<void> {
-  if (session.locks?.keepsLocks) await session.series.end('COMMIT');
-}
-
 /**
  * Runs all of a transaction's writing. At a lock conflict, it rolls that back, which lets the application go on, and runs
  * it again. Only work tables may have been written before it.
@@ -116,7 +111,7 @@ export async function retryOnLocks<T>(work: WorkTables, write: () => Promise<T>)
   const { session } = work;
   const { locks } = session;
   if (!locks) return write();
-  await prepareToRelease(session);
+  await session.series.checkpoint?.();
   const retry = new LockRetry(session);
   for (let lockSql: string | undefined; ; ) {
     try {

@@ -141,6 +141,8 @@ export interface Series {
   begin: string;
   /** Ends the transaction, if there is one. */
   end(how: 'COMMIT' | 'ROLLBACK'): Promise<void>;
+  /** Where only a rollback of the whole transaction releases locks: commits the work tables, so that they survive one. */
+  checkpoint?(): Promise<void>;
   /** Gives up the import locks, where they outlast a transaction. */
   unlock?(): Promise<void>;
   /** Sends statements in one round trip, and stops at the first that fails. */

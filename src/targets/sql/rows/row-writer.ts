@@ -5,6 +5,7 @@ import type { Disagreements } from '../../disagreements.js';
 import type { ManifestRecord } from '../../journal.js';
 import { RowRefused, type RowsSetting, type RowWriter, type Saved, type Touch } from '../../rows.js';
 import type { MergeJob } from '../../target.js';
+import { counterSlot } from '../arrange.js';
 import { referredColumns } from '../bonds.js';
 import { reserveExplicitIds } from '../counters.js';
 import { untidyKey } from '../diff.js';
@@ -73,7 +74,7 @@ export class SqlRowWriter implements RowWriter {
       const { ref } = shape.fieldOf(slot);
       if (ref) slot.alias = `its ${at(job.records, ref.record).name}`;
     }
-    if (job.allow.includes('insert') && work.session.counters) {
+    if (job.allow.includes('insert') && work.session.counters && counterSlot(shape)) {
       await transactions.send([]);
       await reserveExplicitIds(intake);
       await transactions.commit();

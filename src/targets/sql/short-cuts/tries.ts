@@ -1,7 +1,7 @@
 // A try writes while the file is still read. If anything is out of the ordinary, it is taken back and the merge does the work.
 import type { ManifestRecord } from '../../journal.js';
 import type { MergeJob, RecordCounts } from '../../target.js';
-import { isLockConflict, prepareToRelease, withoutWaiting } from '../locks.js';
+import { isLockConflict, withoutWaiting } from '../locks.js';
 import { TransactionLost } from '../session.js';
 import type { WorkTables } from '../work.js';
 import type { Reel } from './reel.js';
@@ -28,7 +28,7 @@ export async function tryOut(
   write: () => Promise<Written>,
 ): Promise<Written | undefined> {
   const { session } = work;
-  await prepareToRelease(session);
+  await session.series.checkpoint?.();
   try {
     return await work.attempt(() =>
       withoutWaiting(session, async () => {
