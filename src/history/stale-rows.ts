@@ -14,6 +14,8 @@ import { hasLanded, originOf, type RunRecord } from './record.js';
 /** An import in which some of a run's rows first failed. `lineOf` gives such a row's line in that import's file. */
 export interface Lineage {
   run: RunRecord;
+  /** The run reads that same file. */
+  isRetried?: boolean;
   lineOf(line: number): number | undefined;
 }
 
@@ -43,7 +45,7 @@ async function agesOf(history: History, origin: RunRecord, other: RunRecord) {
 /** Goes through what a later line of an import's file, or a later import, has touched in a table. */
 async function eachNewer(
   history: History,
-  { run, lineOf: failedLineOf }: Lineage,
+  { run, lineOf: failedLineOf, isRetried }: Lineage,
   table: Table,
   hearerOf: (fields: string[]) => Promise<OnNewer>,
 ): Promise<void> {
@@ -70,8 +72,12 @@ async function eachNewer(
         const age = ageOf(touchedOn);
         if (failures.has(touchedOn) || age === 'older') return;
         if (age === 'newer') return hearers.get(fields)?.(values, byOther, false);
-        const byLine = (line: number) =>
-          age > (failedLineOf(line) ?? Infinity) ? `line ${age} of ${origin.file} has imported its key` : undefined;
+        const byLine = (line: number) => {
+          const failedLine = failedLineOf(line);
+          if (failedLine === undefined || age <= failedLine) return undefined;
+          // A rejects file has other lines than the file that it came from.
+          return `line ${age}${isRetried ? '' : ` of ${origin.file}`} has imported its key`;
+        };
         hearers.get(fields)?.(values, byLine, true);
       });
     }

@@ -63,7 +63,7 @@ inBrowser(
       return readFileSync(await file.path(), 'utf8');
     };
     expect(await saved('Download the file')).toBe(content);
-    expect(await saved('Download rejects')).toContain('A4,Dory,ten,07/04/2025,5,');
+    expect(await saved('Download rejects')).toContain("A4,Dory,ten,'07/04/2025,5,");
 
     await page.getByRole('button', { name: 'Undo' }).click();
     await hasRows(table('Changes to orders'), '2|Restore|A1|3 → becomes 2', '4|Delete|A3|');

@@ -91,7 +91,7 @@ export class RejectsImport {
     if (of) {
       const earlier = [...rejects.lineages];
       const lineOf = (line: number) => (earlier.some((each) => each.lineOf(line)) ? undefined : line);
-      rejects.lineages.push({ run: of, lineOf });
+      rejects.lineages.push({ run: of, lineOf, isRetried: true });
     }
     if (!context.force) await rejects.#holdBackRepeats();
     for (const [line, damaged] of groupBy(rejects.damaged, ({ line }) => line))
