@@ -77,10 +77,12 @@ const HAS_DRAIN_TRY = sql<boolean>`(job.stalls < ${sql.lit(DRAIN_TRIES)} OR job.
 
 /** That `job` waits for no share, and for no earlier job that meets the condition for a lock or for its lane. */
 function isUnblocked(byLock: RawBuilder<unknown>, byLane: RawBuilder<unknown> = sql`TRUE`): RawBuilder<boolean> {
-  // With a LIMIT, PostgreSQL stops at the first conflict through the index, and never joins all the locks to each other.
+  // Only the index on resources can serve this range and order. Given equalities, PostgreSQL scans all locks for each job.
   const conflict = (mode: RawBuilder<unknown>) => sql`(
     SELECT 1 FROM lading_job_locks earlier JOIN lading_jobs other ON other.seq = earlier.seq
-    WHERE earlier.resource = own.resource AND earlier.exclusive = ${mode} AND earlier.seq < own.seq AND ${byLock} LIMIT 1
+    WHERE (earlier.resource, earlier.exclusive, earlier.seq) > (own.resource, ${mode}, 0)
+      AND (earlier.resource, earlier.exclusive, earlier.seq) < (own.resource, ${mode}, own.seq) AND ${byLock}
+    ORDER BY earlier.resource, earlier.exclusive, earlier.seq LIMIT 1
   ) IS NOT NULL`;
   return sql`NOT EXISTS (SELECT 1 FROM lading_jobs share WHERE share.whole = job.id)
     AND NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.seq < job.seq AND ${byLane})
