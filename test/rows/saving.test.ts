@@ -96,7 +96,7 @@ on('sqlite', 'the whole file is checked before the first row is written', async 
   expect(refused.errors).toEqual([expect.objectContaining(said(/no statement can do the importing/))]);
 });
 
-on(ALL, 'a retry skips a row that newer data has overtaken, and the rejects file mends the rest', async (t) => {
+on(ALL, 'a retry skips a row that newer data has overtaken, and so does the rejects file', async (t) => {
   await t.sql(TABLE);
   let refuses = true;
   plugin(t, (lading) =>
@@ -113,7 +113,9 @@ on(ALL, 'a retry skips a row that newer data has overtaken, and the rejects file
     { line: 3, ...said(/run \w+ has/) },
   ]);
   await t.has('SELECT k, n FROM t ORDER BY k', 'a|2', 'b|5', 'c|0');
-  const mended = await t.import(readFileSync(`${t.folder}/rejects.csv`), { template: 'feed' });
+  const rejects = readFileSync(`${t.folder}/rejects.csv`);
+  expect((await t.import(rejects, { template: 'feed' })).rows).toMatchObject({ imported: 0, skipped: 3 });
+  const mended = await t.import(rejects, { template: 'feed', force: true });
   expect(mended).toMatchObject({ status: 'completed', records: { t: counts(0, 2, 1) }, warnings: [] });
 });
 
