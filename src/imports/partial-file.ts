@@ -3,6 +3,7 @@
 import { namesStaging } from '../mapping/script.js';
 import { sameName } from '../methods/names.js';
 import { type Problem, Stop } from '../problems.js';
+import { unquote } from '../targets/sql/tokens.js';
 import type { Placed, Statement } from '../targets/target.js';
 import type { Feed } from './feed.js';
 
@@ -33,6 +34,12 @@ function gapIn({ source, setting, seen, fitting }: Feed): [cause: string, remedy
   return undefined;
 }
 
+/** Whether a statement names a table that the template's records are merged into. */
+function namesOwnTable({ parts }: Statement, { fitting }: Feed): boolean {
+  const tokens = parts.flatMap((part) => (typeof part === 'string' ? unquote(part).toLowerCase() : []));
+  return fitting.records.some(({ table }) => tokens.includes(table.name.toLowerCase()));
+}
+
 const refusal = ({ place, start }: Placed<Statement>, cause: string, remedy: string): Problem => ({
   ...place,
   message: `The statement ${start} writes to the database, and ${cause}. ${remedy}. ${ALLOW}`,
@@ -53,7 +60,9 @@ export function refusePartialFile(feed: Feed, intent: 'plan' | 'import'): void {
   // A failed row stays in {Staging}, where a statement can see it. "DELETE FROM t; {Merge.t}" would just lose its record.
   const steps = feed.fitting.script.import;
   const beforeMerge = steps.slice(0, steps.findLastIndex((step) => typeof step === 'number') + 1);
-  const reset = writers.find((each) => each.changesRecords && !namesStaging(each) && beforeMerge.includes(each));
+  const reset = writers.find(
+    (each) => each.changesRecords && !namesStaging(each) && beforeMerge.includes(each) && namesOwnTable(each, feed),
+  );
   if (reset)
     throw new Stop([
       refusal(reset, 'the merge after it cannot put back the records of rows that failed', 'Correct those rows'),

@@ -70,6 +70,9 @@ on('sqlite', 'a table that is emptied before its merge does not lose the record 
   const options = t.template({ records, statements: { import: 'DELETE FROM t; {Merge.t}' } });
   expect(await t.load(FILE, options)).toMatchObject(refused(/cannot put back/));
   await t.has('SELECT count(*) FROM t', '3');
+  await t.sql('CREATE TABLE log (n integer)');
+  const other = t.template({ records, statements: { import: 'DELETE FROM log; {Merge.t}' } });
+  expect((await t.load(FILE, other)).status).toBe('partial');
 });
 
 on('postgres', 'a function that the import statement runs counts as writing', async (t) => {

@@ -13,6 +13,7 @@ on(ALL, 'a template can only stage and run SQL, with its parameters bound', asyn
       INSERT INTO log SELECT concat(k, {Param.tag}) FROM {Staging} WHERE k IS NOT NULL; /* ; */
       INSERT INTO log VALUES ('a;b {Staging}');;`,
     results: 'SELECT note FROM log WHERE note <> {Param.Tag} ORDER BY length(note)',
+    allowPartialFile: true,
   };
   const options = { ...t.template({ statements }), params: { Tag: "'); -- $1 ? \\" } };
   const file = csv('k,other', ' 007 ,1', ',2', 'ragged');
@@ -80,7 +81,7 @@ on(ALL, 'a merge sees what statements changed in the target, which happens once 
     "CREATE TEMPORARY TABLE mine (n integer); DELETE FROM t; INSERT INTO log VALUES ('once'); {Merge.T}; UPDATE {Staging} SET k = k; {Merge.kids}";
   const result = await t.import(
     csv('k,n', 'old,1', 'a,9', 'b,2', 'b,2'),
-    t.template({ records: [...records, kid], statements: { import: script } }),
+    t.template({ records: [...records, kid], statements: { import: script, allowPartialFile: true } }),
   );
   expect(result).toMatchObject({ records: { t: counts(2), kids: counts(3) }, errors: [{ line: 3 }] });
   await t.has('SELECT k, note FROM t, log ORDER BY k', 'b|once', 'old|once');

@@ -94,6 +94,7 @@ on(ALL, 'error cells and nulls keep their meaning through the staging table', as
   const statements = {
     import:
       'UPDATE {Staging} SET v = lower(v); {Merge.t} INSERT INTO log SELECT note FROM {Staging} WHERE note IS NOT NULL',
+    allowPartialFile: true,
   };
   const options = t.template({ records: [{ table: 't' }], statements });
   const error = { error: '#REF!' };
