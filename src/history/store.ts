@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dialect, type Generated, Kysely, Migrator, SqliteDialect, sql } from 'kysely';
-import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
+import { ConfigurationError, codeOf, messageOf, Stop, TransientError } from '../problems.js';
 import { serverKindOf } from '../targets/sql/server-url.js';
 import { migrations } from './migrations.js';
 import { isSameProcess, type Owner } from './owner.js';
@@ -246,6 +246,9 @@ async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
   }
 }
 
+/** A refused login or certificate, a missing database or right, or a file that is no database or is read-only. */
+const LASTING_CODES = /^(?:28...|3D000|42501|SQLITE_(?:NOTADB|CORRUPT|READONLY|PERM).*)$|CERT/;
+
 /** `place` is a PostgreSQL URL, or the path of an SQLite file. */
 export async function openStore(place: string, folder: string): Promise<RunStore> {
   const isPostgres = serverKindOf(place) === 'postgres';
@@ -277,7 +280,7 @@ export async function openStore(place: string, folder: string): Promise<RunStore
   } catch (error) {
     await db?.destroy();
     if (error instanceof Stop) throw error;
-    throw new TransientError(
+    throw new (LASTING_CODES.test(codeOf(error)) ? ConfigurationError : TransientError)(
       `Cannot open the history: ${messageOf(error)}. Check ${isPostgres ? '"state" in lading.yaml' : `${place}, and the disk's free space`}`,
     );
   }

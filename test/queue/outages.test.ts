@@ -54,6 +54,8 @@ on('postgres', 'a wrong database name is not waited for', async (t) => {
   const queued = await t.import(csv('sku,qty', 'a,1'), { template: 'stock', to: 'main', async: true });
   expect((await lading(t, 'worker --drain')).runs).toMatchObject([{ status: 'error' }]);
   expect((await t.show(queued)).errors).toMatchObject([{ retryable: false }]);
+  configure(t, { state: `${t.url}_missing` });
+  expect((await t.import(csv('sku', 'a'), { template: 'stock' })).errors).toMatchObject([{ retryable: false }]);
 });
 
 on('postgres', "a webhook's pipeline waits for its target", async (t) => {
