@@ -4,6 +4,7 @@ import { over } from '../pipelines/support.js';
 import { clientFor } from '../support/database.js';
 import { hasPgBouncer, startPgBouncer } from '../support/servers.js';
 import { counts, csv, linesOf, on, range, said, type Trial, until } from '../support/trial.js';
+import { blocked } from '../support/waiting.js';
 
 const LEFT_BEHIND = `SELECT 'lock' FROM pg_locks l JOIN pg_database d ON d.oid = l.database WHERE locktype = 'advisory' AND datname = current_database()
   UNION ALL SELECT relname FROM pg_class WHERE relpersistence = 't'`;
@@ -28,6 +29,18 @@ async function pooled(t: Trial, size = 4) {
 
 describe.skipIf(!hasPgBouncer)(`through PgBouncer${hasPgBouncer ? '' : ' (needs apt-get install pgbouncer)'}`, () => {
   for (const mode of ['bulk', 'rows']) {
+    on('postgres', `${mode} mode gives way to the application, and leaves the pool clean`, async (t) => {
+      await t.sql('CREATE TABLE t (id integer PRIMARY KEY, n integer); INSERT INTO t VALUES (1, 0), (2, 0)');
+      const { to, expectClean } = await pooled(t);
+      const app = await t.application();
+      await app.run('BEGIN; UPDATE t SET n = 5 WHERE id = 2');
+      const running = t.import(csv('id,n', '2,1', '1,1'), { ...t.template({ mode, records: [{ table: 't' }] }), to });
+      await blocked(t);
+      await app.run('UPDATE t SET n = 5 WHERE id = 1; COMMIT');
+      expect((await running).records).toEqual({ t: counts(0, 2) });
+      await expectClean();
+    });
+
     on('postgres', `${mode} mode imports, retries and undoes, and leaves the pool clean`, async (t) => {
       await t.sql(`CREATE SCHEMA shop; CREATE TABLE shop.parents (id integer PRIMARY KEY); INSERT INTO shop.parents VALUES (1);
         CREATE TABLE shop.t (id integer PRIMARY KEY CHECK (id <> 2), parent integer REFERENCES shop.parents DEFERRABLE INITIALLY DEFERRED)`);

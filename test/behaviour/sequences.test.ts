@@ -99,3 +99,19 @@ on(ALL, "a plan, and a failed row's id near the end of the range, leave the coun
   await t.sql(APPLICATION);
   await t.has('SELECT id FROM t ORDER BY id', '1', '2');
 });
+
+on(SERVERS, 'a user with rights on the table alone can draw ids, and update by them', async (t) => {
+  const url = new URL(t.url);
+  const user = `u${url.pathname.slice(1)}`;
+  await t.sql("CREATE TABLE t (id $ID, k varchar(9), n integer); INSERT INTO t (k, n) VALUES ('a', 0)");
+  await t.sql({
+    postgres: `CREATE ROLE ${user} LOGIN PASSWORD 'secret'; GRANT SELECT, INSERT, UPDATE ON t TO ${user}`,
+    mysql: `CREATE USER ${user}@'127.0.0.1' IDENTIFIED BY 'secret'; GRANT SELECT, INSERT, UPDATE ON t TO ${user}@'127.0.0.1';
+      GRANT CREATE TEMPORARY TABLES ON ${url.pathname.slice(1)}.* TO ${user}@'127.0.0.1'`,
+  });
+  const to = Object.assign(url, { username: user, password: 'secret' }).href;
+  for (const mode of ['bulk', 'rows'] as const) {
+    expect((await t.import(csv('k,n', `${mode},1`), { to, mode, key: ['k'] })).errors).toEqual([]);
+    expect((await t.import(csv('id,k', `1,a${mode}`), { to, mode })).records).toEqual({ t: counts(0, 1) });
+  }
+});
