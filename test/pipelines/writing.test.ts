@@ -246,7 +246,9 @@ on('sqlite', 'an ambiguous text fails its own record, whatever shares its batch'
     { record: 'trigger.items item 1', ...said(/source.decimal/) },
     { record: 'trigger.items item 3', ...said(/source.dateFormat/) },
   ]);
-  await run(t, items({ upsert: { table: 'd', source: { decimal: '.', dateFormat: 'DD/MM/YYYY' } } }), { input });
+  await run(t, items({ upsert: { table: 'd', key: ['id'], source: { decimal: '.', dateFormat: 'DD/MM/YYYY' } } }), {
+    input,
+  });
   await t.has('SELECT * FROM d', '1|1234|∅', '2|2.5|2025-04-25', '3|∅|2025-04-03');
 });
 
