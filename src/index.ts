@@ -1,14 +1,6 @@
 export * from './authoring/index.js';
-export { importFile, plan } from './imports/index.js';
-export type { ImportOptions, Progress } from './imports/options.js';
-export type { ImportResult, PlanResult, Status } from './imports/result.js';
-export * from './pipelines/index.js';
-export type { Choice, Problem } from './problems.js';
-export * from './rows/index.js';
-export { type DescribedField, type Description, describe } from './runs/describe.js';
-export * from './runs/index.js';
-export * from './server/index.js';
-export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';
+export { importFile, plan } from './automation/imports.js';
+export * from './automation/pipelines/index.js';
 export {
   keepWatching,
   listWatches,
@@ -18,4 +10,15 @@ export {
   type WatchOptions,
   type WatchSummary,
   watchOnce,
-} from './watches/index.js';
+} from './automation/watches/index.js';
+export type { IssueCode } from './core/codes/index.js';
+export type { Choice, Issue, Issue as Problem } from './core/errors.js';
+export type { Override } from './core/overrides.js';
+export { describeIssue, type Remedy } from './core/remedies.js';
+export { type DescribedField, type Description, describe } from './run/commands/describe.js';
+export * from './run/commands/index.js';
+export type { ImportOptions, Progress } from './run/options.js';
+export type { ImportResult, PlanResult, Status } from './run/result.js';
+export * from './run/row-mode/index.js';
+export * from './server/index.js';
+export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';

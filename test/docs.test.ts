@@ -9,9 +9,9 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { chartOf } from '../bench/chart.js';
 import { buildProgram } from '../src/cli/program.js';
-import { pipelineSchema } from '../src/pipelines/schema.js';
-import { templateSchema } from '../src/template/schema.js';
-import { settingsSchema } from '../src/workspace/workspace.js';
+import { pipelineSchema } from '../src/config/pipeline/schema.js';
+import { templateSchema } from '../src/config/template/schema.js';
+import { settingsSchema } from '../src/config/workspace.js';
 import { on, ROOT, type Trial } from './support/trial.js';
 
 const PAGES = [

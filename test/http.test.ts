@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { waitAsked, wasNeverSent } from '../src/http.js';
+import { waitAsked, wasNeverSent } from '../src/core/http.js';
 
 const failing = (code: string) => new TypeError('fetch failed', { cause: Object.assign(new Error(code), { code }) });
 

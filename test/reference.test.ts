@@ -5,10 +5,10 @@ import type { Command, Option } from 'commander';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { buildProgram } from '../src/cli/program.js';
-import { pipelineSchema } from '../src/pipelines/schema.js';
-import { templateSchema } from '../src/template/schema.js';
-import { duration } from '../src/workspace/duration.js';
-import { settingsSchema } from '../src/workspace/workspace.js';
+import { duration } from '../src/config/duration.js';
+import { pipelineSchema } from '../src/config/pipeline/schema.js';
+import { templateSchema } from '../src/config/template/schema.js';
+import { settingsSchema } from '../src/config/workspace.js';
 import { ROOT } from './support/trial.js';
 
 const PAGE = join(ROOT, 'docs/reference.md');

@@ -1,16 +1,16 @@
 // Finds the mistakes in a template's source that show without a file.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { NEEDS_QUERY } from '../imports/origin.js';
-import type { Setup } from '../imports/setup.js';
-import { type Findings, Stop } from '../problems.js';
+import { FILE_SETTINGS, formatOf } from '../config/schemas/source.js';
+import type { Workspace } from '../config/workspace.js';
+import { type IssueCollector, LadingError } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
+import { NEEDS_QUERY } from '../run/prepare/generated-input.js';
+import type { Setup } from '../run/prepare/setup.js';
 import { fixedColumnsOf } from '../sources/fixed/source.js';
 import { sectionsIn } from '../sources/schema-ini/file.js';
-import { FILE_SETTINGS, formatOf } from '../sources/settings.js';
-import { quoted } from '../wording.js';
-import type { Workspace } from '../workspace/workspace.js';
 
-export async function checkSource(workspace: Workspace, { template }: Setup, findings: Findings): Promise<void> {
+export async function checkSource(workspace: Workspace, { template }: Setup, findings: IssueCollector): Promise<void> {
   const {
     value: { source = {} },
     folder,
@@ -23,7 +23,9 @@ export async function checkSource(workspace: Workspace, { template }: Setup, fin
     const path = resolve(folder, shown);
     await attempt(name, async () => {
       if (!existsSync(path))
-        throw new Stop(`There is no file ${quoted(shown)}. Check the path, which starts at the template's folder`);
+        throw new LadingError(
+          `There is no file ${quoted(shown)}. Check the path, which starts at the template's folder`,
+        );
       if (name === 'schema') for (const read of (await sectionsIn({ path, shown })).values()) read();
       if (name === 'xslt') await (await import('../sources/xslt/transform.js')).checkStylesheet({ path, shown });
     });

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { Inspection } from '../imports/inspection.js';
-import { checkOptions, type ImportOptions } from '../imports/options.js';
-import type { Setup } from '../imports/setup.js';
-import { Fitting } from '../mapping/fitting.js';
-import { namedColumns, type Recipe } from '../mapping/recipe.js';
-import { PIPELINES } from '../pipelines/load.js';
-import { BadFile, Findings, type Problem, Stop } from '../problems.js';
-import { findTemplate, templateFiles } from '../template/load.js';
-import { redacted } from '../workspace/secrets.js';
-import { Workspace } from '../workspace/workspace.js';
+import { PIPELINES } from '../config/pipeline/load.js';
+import { findTemplate, templateFiles } from '../config/template/load.js';
+import { Workspace } from '../config/workspace.js';
+import { InvalidFileError, type Issue, IssueCollector, LadingError } from '../core/errors.js';
+import { redacted } from '../core/secrets.js';
+import { BoundTemplate } from '../mapping/bound-template.js';
+import { type CompiledTemplate, namedColumns } from '../mapping/compile.js';
+import { checkOptions, type ImportOptions } from '../run/options.js';
+import { TemplateInspector } from '../run/prepare/inspector.js';
+import type { Setup } from '../run/prepare/setup.js';
 import { checkSource } from './check-source.js';
 
 export interface CheckResult {
@@ -17,21 +17,21 @@ export interface CheckResult {
   /** The names of the templates and pipelines that were checked. */
   templates: string[];
   pipelines: string[];
-  errors: Problem[];
-  warnings: Problem[];
+  errors: Issue[];
+  warnings: Issue[];
 }
 
 /** Finds what only shows once there are columns: the sample's if there is one, else those that the template names. */
-async function checkFit(inspection: Inspection, setup: Setup, recipe: Recipe): Promise<void> {
-  const { findings, records } = recipe;
+async function checkFit(inspection: TemplateInspector, setup: Setup, recipe: CompiledTemplate): Promise<void> {
+  const { issues: findings, records } = recipe;
   const place = setup.template.locate(['sample']);
   const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
-  const hasMethods = recipe.repertoire?.ofRows.length;
+  const hasMethods = recipe.methods?.ofRows.length;
   if (!sample && (hasMethods || records.some(({ wildcards }) => wildcards.length > 0))) return;
-  const catalogue = await inspection.catalogueOf(setup);
+  const catalogue = await inspection.catalogOf(setup);
   await findings.attempt(() => {
     try {
-      const fitting = new Fitting(recipe, sample ?? { headings: namedColumns(recipe) });
+      const fitting = new BoundTemplate(recipe, sample ?? { headings: namedColumns(recipe) });
       findings.warnings.push(...fitting.unused.map(({ message }) => ({ ...place, message })));
       findings.errors.push(...catalogue.keyObstacles(fitting));
       for (const [i, { table, fields }] of fitting.records.entries()) {
@@ -47,23 +47,27 @@ async function checkFit(inspection: Inspection, setup: Setup, recipe: Recipe): P
         }
       }
     } catch (error) {
-      throw error instanceof BadFile
-        ? new Stop(error.problems.map(({ message }) => ({ message: `The sample does not fit. ${message}` })))
+      throw error instanceof InvalidFileError
+        ? new LadingError(error.issues.map(({ message }) => ({ message: `The sample does not fit. ${message}` })))
         : error;
     }
   }, place);
 }
 
-async function checkTemplate(inspection: Inspection, name: string): Promise<Findings> {
-  const early = new Findings();
+async function checkTemplate(inspection: TemplateInspector, name: string): Promise<IssueCollector> {
+  const early = new IssueCollector();
   const setup = await early.attempt(() => inspection.setUp(name));
-  const recipe = setup && (await early.attempt(() => inspection.recipeOf(setup)));
+  const recipe = setup && (await early.attempt(() => inspection.compile(setup)));
   if (!recipe) return early;
-  await checkSource(inspection.workspace, setup, recipe.findings);
-  if (recipe.findings.errors.length === 0) await checkFit(inspection, setup, recipe);
+  await checkSource(inspection.workspace, setup, recipe.issues);
+  if (recipe.issues.errors.length === 0) await checkFit(inspection, setup, recipe);
   if (recipe.template.workflow || recipe.template.onFailure)
-    await (await import('../rows/follow-up.js')).checkFollowUps(setup.template, inspection.workspace, recipe.findings);
-  return recipe.findings;
+    await (await import('../automation/workflows/follow-up.js')).checkFollowUps(
+      setup.template,
+      inspection.workspace,
+      recipe.issues,
+    );
+  return recipe.issues;
 }
 
 /** Checks the template or pipeline of a name, or all of the workspace's, against the live targets. It writes nothing, and does not reject. */
@@ -71,12 +75,12 @@ export async function check(
   name?: string,
   options: Pick<ImportOptions, 'workspace' | 'to'> = {},
 ): Promise<CheckResult> {
-  const all = new Findings();
+  const all = new IssueCollector();
   const [templates, pipelines]: [string[], string[]] = [[], []];
   await all.attempt(async () => {
     checkOptions(options);
     const workspace = await Workspace.open(options.workspace);
-    const inspection = new Inspection(workspace, options);
+    const inspection = new TemplateInspector(workspace, options);
     const files = templateFiles(workspace);
     const named = (shelf: { name: string }[]) =>
       shelf.map((file) => file.name).filter((each) => each === (name ?? each));
@@ -90,9 +94,12 @@ export async function check(
       (isPipeline ? pipelines : templates).push(name);
     }
     for (const each of pipelines) {
-      const { errors, warnings } = await (await import('../pipelines/check.js')).checkPipeline(workspace, each);
+      const { errors, warnings } = await (await import('../automation/pipelines/check.js')).checkPipeline(
+        workspace,
+        each,
+      );
       // A pipeline that others call is checked with each of them.
-      const news = (found: Problem[], known: Problem[]) =>
+      const news = (found: Issue[], known: Issue[]) =>
         found.filter((problem) => !known.some((other) => isDeepStrictEqual(other, problem)));
       all.errors.push(...news(errors, all.errors));
       all.warnings.push(...news(warnings, all.warnings));
@@ -101,7 +108,7 @@ export async function check(
       for (const each of templates) {
         const findings = await checkTemplate(inspection, each);
         const file = files.find((found) => found.name === each)?.file;
-        const placed = (problems: Problem[]) =>
+        const placed = (problems: Issue[]) =>
           redacted(problems)
             .map((problem) => ({ ...(file && { file: `templates/${file}`, line: 1 }), ...problem }))
             .sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));

@@ -1,6 +1,6 @@
 // Writes a new template out for a person to read and edit. It quotes no value: templates are shared, and samples are not.
-import type { SourceSettings } from '../sources/settings.js';
-import { quoted } from '../wording.js';
+import type { SourceSettings } from '../config/schemas/source.js';
+import { quoted } from '../core/wording.js';
 import type { Draft } from './draft.js';
 import type { KeyChoice } from './key.js';
 import { type Link, reservation } from './links.js';

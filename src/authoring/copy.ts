@@ -2,11 +2,11 @@ import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { isNode, parseDocument } from 'yaml';
-import { Stop } from '../problems.js';
+import { findTemplate, folderOf } from '../config/template/load.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import { Input } from '../sources/input.js';
-import { findTemplate, folderOf } from '../template/load.js';
-import { quoted } from '../wording.js';
-import { Workspace } from '../workspace/workspace.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { outlineOf } from './outline.js';
 import { completed, failed, type TemplateResult, type WorkspaceOptions } from './result.js';
@@ -29,7 +29,9 @@ export async function copyTemplate(from: string, to: string, options: WorkspaceO
     const workspace = await Workspace.open(options.workspace);
     const { path, shown } = findTemplate(workspace, from);
     if (dirname(path) !== folderOf(workspace))
-      throw new Stop(`${shown} is not in templates/, so the paths in a copy would lead elsewhere. Move it there first`);
+      throw new LadingError(
+        `${shown} is not in templates/, so the paths in a copy would lead elsewhere. Move it there first`,
+      );
     checkNewName(workspace, to);
     const { sample } = await outlineOf(path, shown);
     const text = await readFile(path, 'utf8');

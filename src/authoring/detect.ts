@@ -1,9 +1,9 @@
-import { bestOf, detect } from '../imports/detect.js';
-import { checkOptions, type ImportOptions } from '../imports/options.js';
-import type { Problem } from '../problems.js';
+import { Workspace } from '../config/workspace.js';
+import type { Issue } from '../core/errors.js';
+import { redacted } from '../core/secrets.js';
+import { checkOptions, type ImportOptions } from '../run/options.js';
+import { bestOf, detect } from '../run/prepare/detect.js';
 import { Input } from '../sources/input.js';
-import { redacted } from '../workspace/secrets.js';
-import { Workspace } from '../workspace/workspace.js';
 import { failureOf, type TemplateResult } from './result.js';
 
 export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> {
@@ -11,7 +11,7 @@ export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> 
   templates: string[];
   /** The one that an import would take. There is none if several fit equally, or if one could not be tried. */
   best?: string;
-  warnings: Problem[];
+  warnings: Issue[];
 }
 
 /** Tells which templates fit a file, by its headings. It does not reject. */

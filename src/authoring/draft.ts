@@ -1,11 +1,12 @@
 // What a sample and a table say about the template between them.
+
+import { type Issue, LadingError } from '../core/errors.js';
+import { counted, quoted } from '../core/wording.js';
 import { findField } from '../mapping/blueprint.js';
 import { readOnlyKey } from '../mapping/read-only.js';
-import { type Problem, Stop } from '../problems.js';
 import type { Table } from '../targets/target.js';
 import { isDate, isNumber } from '../values/readers.js';
 import { shownOf } from '../values/typed.js';
-import { counted, quoted } from '../wording.js';
 import { type KeyChoice, suggestKey } from './key.js';
 import { type Linking, linkColumns } from './links.js';
 import { linkToNewFields } from './new-fields.js';
@@ -38,7 +39,7 @@ export function draftOf(sample: Sample, name: string, found: Table | undefined, 
   const keyFields = [...new Set(givenKey?.map((field) => findField(field, table.fields, name, {})))];
   const computed = keyFields.find(({ readOnly }) => readOnly);
   if (computed) {
-    throw new Stop(readOnlyKey(computed));
+    throw new LadingError(readOnlyKey(computed));
   }
 
   const { links, doubts } = made ?? linkColumns(columns, table, layout, keyFields);
@@ -54,7 +55,7 @@ export function draftOf(sample: Sample, name: string, found: Table | undefined, 
 }
 
 /** What a person still has to decide. */
-export function openQuestions({ table, columns, links, doubts, key, findings, isNew }: Draft): Problem[] {
+export function openQuestions({ table, columns, links, doubts, key, findings, isNew }: Draft): Issue[] {
   const unlinked = columns.filter((column) => !links.some((link) => link.column === column));
   const unfed = (key ?? []).filter((name) => !links.some(({ field }) => field.name === name));
   const messages = [

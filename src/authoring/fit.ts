@@ -2,7 +2,7 @@
 import type { Field } from '../targets/target.js';
 import { isDate, isNumber, readerFor, typedReaderFor } from '../values/readers.js';
 import { shownOf } from '../values/typed.js';
-import { Misfit, type Notation } from '../values/types.js';
+import { type Notation, ParseError } from '../values/types.js';
 import { DATE_FORMATS, MARKS } from './notation.js';
 import type { SampleColumn } from './sample.js';
 
@@ -24,8 +24,8 @@ export function objectionTo(
   const readTyped = typedReaderFor(type, { ...given, round: isSameName, epoch: isSameName ? 1900 : undefined });
   const misfits = values.filter((value) =>
     typeof value === 'string'
-      ? readers.every((read) => read(value) instanceof Misfit)
-      : readTyped(value) instanceof Misfit,
+      ? readers.every((read) => read(value) instanceof ParseError)
+      : readTyped(value) instanceof ParseError,
   );
   if (misfits.length * 2 > values.length) return 'most of the values do not fit the field';
   const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(shownOf(value)));

@@ -3,12 +3,12 @@ import { createHash, randomUUID } from 'node:crypto';
 import { constants, createReadStream, existsSync } from 'node:fs';
 import { chmod, copyFile, link, mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { messageOf, Stop } from '../problems.js';
+import { YAML } from '../config/shelf.js';
+import { folderOf, templateFiles } from '../config/template/load.js';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError, messageOf } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import type { Input } from '../sources/input.js';
-import { folderOf, templateFiles } from '../template/load.js';
-import { quoted } from '../wording.js';
-import { YAML } from '../workspace/shelf.js';
-import type { Workspace } from '../workspace/workspace.js';
 
 const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/u;
 const PRIVATE = 0o600;
@@ -17,13 +17,13 @@ type Content = string | AsyncIterable<Buffer>;
 
 export function checkNewName(workspace: Workspace, name: string): void {
   if (!NAME.test(name) || YAML.test(name)) {
-    throw new Stop(
+    throw new LadingError(
       `${quoted(name)} cannot name a template. Use up to 60 letters, digits, - and _, with no folder and no extension`,
     );
   }
   // Many file systems ignore case, and a workspace is often shared between them.
   const taken = templateFiles(workspace).find((each) => each.name.toLowerCase() === name.toLowerCase());
-  if (taken) throw new Stop(`templates/${taken.file} already exists. Choose another name, or delete it first`);
+  if (taken) throw new LadingError(`templates/${taken.file} already exists. Choose another name, or delete it first`);
 }
 
 /** The extension tells the format, so it is kept, unless it would pass the sample off as a template. */
@@ -59,9 +59,11 @@ async function digest(chunks: AsyncIterable<Buffer>): Promise<string> {
 }
 
 const cannotWrite = (file: string, error: unknown) =>
-  error instanceof Stop
+  error instanceof LadingError
     ? error
-    : new Stop(`Cannot write ${file}: ${messageOf(error)}. Check the folder, its permissions and the disk's space`);
+    : new LadingError(
+        `Cannot write ${file}: ${messageOf(error)}. Check the folder, its permissions and the disk's space`,
+      );
 
 /** Adds a template and its sample, or neither. Gives the files as messages name them. */
 export async function addTemplate(
@@ -81,7 +83,9 @@ export async function addTemplate(
         await create(path, sample.input.chunks(), PRIVATE);
         stored = path;
       } else if ((await digest(createReadStream(path))) !== (await digest(sample.input.chunks()))) {
-        throw new Stop(`templates/${sample.file} already holds another sample. Choose another name, or move it first`);
+        throw new LadingError(
+          `templates/${sample.file} already holds another sample. Choose another name, or move it first`,
+        );
       }
     }
     await create(join(folder, `${name}.yaml`), text, mode);

@@ -1,6 +1,7 @@
 // Decides which column feeds which field. A wrong link puts wrong values in silently, so a doubt is never a link.
+
+import { isChangeStamp, isCreationStamp, looseName } from '../core/names.js';
 import { labelsOf } from '../mapping/field-names.js';
-import { isChangeStamp, isCreationStamp, looseName } from '../names.js';
 import type { Field, Table } from '../targets/target.js';
 import type { Notation } from '../values/types.js';
 import { objectionTo } from './fit.js';

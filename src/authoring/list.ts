@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import type { Problem } from '../problems.js';
-import { folderOf, loadTemplate, templateFiles } from '../template/load.js';
-import { Workspace } from '../workspace/workspace.js';
+import { folderOf, loadTemplate, templateFiles } from '../config/template/load.js';
+import { Workspace } from '../config/workspace.js';
+import type { Issue } from '../core/errors.js';
 import { outlineOf } from './outline.js';
 import { failureOf, type TemplateResult, type WorkspaceOptions } from './result.js';
 
@@ -11,7 +11,7 @@ export interface TemplateSummary {
   description: string | null;
   tables: string[];
   /** Why it cannot be used, if it cannot. */
-  errors: Problem[];
+  errors: Issue[];
 }
 
 export interface TemplateList extends Pick<TemplateResult, 'status' | 'errors'> {

@@ -1,16 +1,16 @@
 import { isAbsolute, relative, sep } from 'node:path';
-import { checkOptions, type ImportOptions } from '../imports/options.js';
-import { givenSource } from '../imports/setup.js';
+import { FILE_SETTINGS } from '../config/schemas/source.js';
+import { folderOf } from '../config/template/load.js';
+import { type Connection, Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import { findField } from '../mapping/blueprint.js';
-import { suggestion } from '../names.js';
-import { Stop } from '../problems.js';
+import { checkOptions, type ImportOptions } from '../run/options.js';
+import { resolveSourcePaths } from '../run/prepare/setup.js';
 import { Input } from '../sources/input.js';
-import { FILE_SETTINGS } from '../sources/settings.js';
 import { connect } from '../targets/connect.js';
 import type { Table, Target } from '../targets/target.js';
-import { folderOf } from '../template/load.js';
-import { quoted } from '../wording.js';
-import { type Connection, Workspace } from '../workspace/workspace.js';
 import { compose } from './compose.js';
 import { draftOf, openQuestions } from './draft.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
@@ -42,7 +42,7 @@ function refuseKey(target: Target, table: Table, names: string[]): void {
   if (!target.obstacles) return;
   const key = [...new Set(names.map((name) => findField(name, table.fields, table.name, {})))];
   const [obstacle] = target.obstacles({ table, key, lookups: [], where: false, bulk: false });
-  if (obstacle) throw new Stop(obstacle.message);
+  if (obstacle) throw new LadingError(obstacle.message);
 }
 
 async function describe({ url, folder, embedded }: Connection, name: string, create: boolean, key?: string[]) {
@@ -52,14 +52,14 @@ async function describe({ url, folder, embedded }: Connection, name: string, cre
     found = await target.describe(name);
     if (key && !('others' in found)) refuseKey(target, found, key);
   } catch (error) {
-    throw error instanceof Stop ? error : target.explain(error);
+    throw error instanceof LadingError ? error : target.explain(error);
   } finally {
     await Promise.allSettled([target.close()]);
   }
   if (!('others' in found)) return found;
   const { makesTables } = target.capabilities;
   if (create && makesTables) return undefined;
-  throw new Stop(
+  throw new LadingError(
     `There is no table ${quoted(name)}.${suggestion(name, found.others)} Name one with --table${makesTables ? ', or add --create for a table that the import will make' : ''}`,
   );
 }
@@ -78,13 +78,13 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
   try {
     const { sample: file, ...settings } = options;
     checkOptions(settings);
-    if (!file) throw new Stop('Name a file like those that will be imported with --sample');
+    if (!file) throw new LadingError('Name a file like those that will be imported with --sample');
     const { table = name, to, create = false, source = {} } = settings;
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
     input = await Input.open(file);
     const found = await describe(workspace.connection(to, '.'), table, create, settings.append ? [] : settings.key);
-    const sample = await readSample(input, givenSource(source), found ? namesIn(found) : []);
+    const sample = await readSample(input, resolveSourcePaths(source), found ? namesIn(found) : []);
     const { layout } = sample;
     for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
     const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);

@@ -1,7 +1,7 @@
 // Finds how a sample writes its dates and numbers.
-import { Habits } from '../values/habits.js';
+import { ColumnFormat } from '../values/column-format.js';
 import { readerFor } from '../values/readers.js';
-import { Misfit, type Notation } from '../values/types.js';
+import { type Notation, ParseError } from '../values/types.js';
 import type { SampleColumn } from './sample.js';
 
 export const MARKS = ['.', ','] as const;
@@ -33,7 +33,7 @@ interface Question {
 
 function readsDates(dateFormat?: string): (value: string) => boolean {
   const read = readerFor({ kind: 'datetime', fractionDigits: 6 }, { dateFormat, round: true });
-  return (value) => !(read(value) instanceof Misfit);
+  return (value) => !(read(value) instanceof ParseError);
 }
 
 const DATES: Question = {
@@ -51,10 +51,10 @@ const NUMBERS: Question = {
   choices: MARKS,
   reads(mark) {
     const read = readerFor({ kind: 'decimal' }, { decimal: mark === ',' ? ',' : '.' });
-    return (value) => !(read(value) instanceof Misfit);
+    return (value) => !(read(value) instanceof ParseError);
   },
   trouble(values) {
-    const habits = new Habits();
+    const habits = new ColumnFormat();
     values.forEach(readerFor({ kind: 'decimal' }, {}, habits));
     return [...(habits.ambiguity ? [habits.ambiguity.value] : []), ...values.filter((value) => value.includes(','))];
   },

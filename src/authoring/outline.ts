@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { readYaml } from '../workspace/yaml-file.js';
+import { readYaml } from '../config/yaml-file.js';
 
 const text = z.string().optional().catch(undefined);
 const outlineSchema = z.object({

@@ -1,21 +1,22 @@
 // The first rows of a template's sample, as they are read and mapped. A template that is half written shows what it can.
-import { surroundingsOf } from '../imports/origin.js';
-import { at } from '../lists.js';
+
+import { type Issue, LadingError } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { quoted } from '../core/wording.js';
 import type { BoundRecord } from '../mapping/bind.js';
 import type { RecordPlan } from '../mapping/blueprint.js';
+import { type CompiledTemplate, expectedColumns } from '../mapping/compile.js';
 import { columnsOf, type Feed, feedsOf } from '../mapping/feeds.js';
 import { fitItems } from '../mapping/items.js';
 import { Lookahead } from '../mapping/lookahead.js';
 import { Mapper } from '../mapping/mapper.js';
-import { expectedColumns, type Recipe } from '../mapping/recipe.js';
 import { Sheet } from '../mapping/sheet.js';
-import { type Problem, Stop } from '../problems.js';
+import { sourceContextOf } from '../run/prepare/generated-input.js';
 import { cellsOf, limited } from '../sources/batches.js';
 import { openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { ASKED, type Lookup } from '../targets/target.js';
 import { shownOf } from '../values/typed.js';
-import { quoted } from '../wording.js';
 import { type SampleSession, withSample } from './sample-session.js';
 
 const ROWS = 10;
@@ -42,15 +43,15 @@ export interface TemplatePreview {
   /** As the template orders them. */
   records: PreviewedRecord[];
   /** Why some fields have no values, or some rows are not shown. */
-  warnings: Problem[];
-  errors: Problem[];
+  warnings: Issue[];
+  errors: Issue[];
 }
 
 type Rows = Pick<RowBatch, 'lines' | 'cells'>;
 
 const cut = (text: string) => (text.length > LONGEST ? `${text.slice(0, LONGEST)}…` : text);
 
-async function firstRows(source: Source, warnings: Problem[]): Promise<Rows> {
+async function firstRows(source: Source, warnings: Issue[]): Promise<Rows> {
   const rows: Rows = { lines: [], cells: [] };
   for await (const { lines, cells, failures } of limited(source, ROWS).batches()) {
     rows.lines = rows.lines.concat(lines);
@@ -61,7 +62,7 @@ async function firstRows(source: Source, warnings: Problem[]): Promise<Rows> {
 }
 
 /** One feed is mapped at a time, since a row that fails in one field would have no values in the others. */
-async function valuesOf(recipe: Recipe, plan: RecordPlan, position: number, source: Source, rows: Rows) {
+async function valuesOf(recipe: CompiledTemplate, plan: RecordPlan, position: number, source: Source, rows: Rows) {
   // A sheet remembers its columns' doubts, which would be held against the feeds after this one too.
   const sheet = new Sheet(source, recipe);
   const feed = at(feedsOf(plan, sheet), position);
@@ -89,7 +90,7 @@ async function valuesOf(recipe: Recipe, plan: RecordPlan, position: number, sour
     }
     return values;
   } catch (error) {
-    if (error instanceof Stop) return all({ error: error.message });
+    if (error instanceof LadingError) return all({ error: error.message });
     throw error;
   } finally {
     await lookahead.close();
@@ -105,9 +106,9 @@ function askedOf({ by, whereNull }: Lookup, inputs: (string | null | undefined)[
 const isWhole = ({ supplies, ref, lookup }: Feed) => supplies.length > 0 || (ref ?? lookup) !== undefined;
 
 async function previewOf({ setup, recipe, plans, input }: SampleSession): Promise<TemplatePreview> {
-  const surroundings = surroundingsOf(setup, expectedColumns(recipe));
+  const surroundings = sourceContextOf(setup, expectedColumns(recipe));
   const source = await openSource(await input(), recipe.template.source, surroundings);
-  const warnings: Problem[] = [];
+  const warnings: Issue[] = [];
   const rows = await firstRows(source, warnings);
   const sheet = new Sheet(source, recipe);
   const fitted = source.items && fitItems(recipe, source.items, sheet).records;

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'yaml';
-import { Stop } from '../problems.js';
-import { findTemplate } from '../template/load.js';
-import { Workspace } from '../workspace/workspace.js';
+import { findTemplate } from '../config/template/load.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
 import { excise } from './excise.js';
 import { replaceTemplate } from './folder.js';
 import { outlineOf } from './outline.js';
@@ -32,7 +32,7 @@ export async function resetTemplate(name: string, options: WorkspaceOptions = {}
     if (!keepsTheRest(before, text)) {
       const message =
         'Deleting "source" and "fields" would change other settings, as when they hold an anchor. Delete them by hand';
-      throw new Stop([{ file: shown, message }]);
+      throw new LadingError([{ file: shown, message }]);
     }
     await replaceTemplate(path, shown, text);
     return completed([shown]);

@@ -1,6 +1,6 @@
-import type { Status } from '../imports/result.js';
-import { messageOf, type Problem, Stop } from '../problems.js';
-import { redacted } from '../workspace/secrets.js';
+import { type Issue, LadingError, messageOf } from '../core/errors.js';
+import { redacted } from '../core/secrets.js';
+import type { Status } from '../run/result.js';
 
 export interface WorkspaceOptions {
   /** The folder with `lading.yaml` and `templates/`. Default: the current one. */
@@ -12,18 +12,19 @@ export interface TemplateResult {
   status: Exclude<Status, 'partial'>;
   /** The files that were written, the template first. */
   files: string[];
-  errors: Problem[];
-  warnings: Problem[];
+  errors: Issue[];
+  warnings: Issue[];
 }
 
 /** What stopped a command, fit to be shown. */
 export function failureOf(error: unknown): Pick<TemplateResult, 'status' | 'errors'> {
-  const { status, problems } = error instanceof Stop ? error : new Stop(`The command stopped: ${messageOf(error)}`);
+  const { status, issues: problems } =
+    error instanceof LadingError ? error : new LadingError(`The command stopped: ${messageOf(error)}`);
   return { status, errors: redacted(problems) };
 }
 
 export const failed = (error: unknown): TemplateResult => ({ ...failureOf(error), files: [], warnings: [] });
 
-export function completed(files: string[], warnings: Problem[] = []): TemplateResult {
+export function completed(files: string[], warnings: Issue[] = []): TemplateResult {
   return { status: 'completed', files, errors: [], warnings };
 }

@@ -1,21 +1,21 @@
-import { Inspection } from '../imports/inspection.js';
-import { inputFor } from '../imports/origin.js';
-import type { Setup } from '../imports/setup.js';
+import { formatOf } from '../config/schemas/source.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
 import type { RecordPlan } from '../mapping/blueprint.js';
+import type { CompiledTemplate } from '../mapping/compile.js';
 import { labelsOf } from '../mapping/field-names.js';
-import type { Recipe } from '../mapping/recipe.js';
-import { Stop } from '../problems.js';
+import { inputFor } from '../run/prepare/generated-input.js';
+import { TemplateInspector } from '../run/prepare/inspector.js';
+import type { Setup } from '../run/prepare/setup.js';
 import { Input } from '../sources/input.js';
-import { formatOf } from '../sources/settings.js';
 import type { Table } from '../targets/target.js';
-import { Workspace } from '../workspace/workspace.js';
 import { failureOf } from './result.js';
 import { sampleOf } from './try-sample.js';
 
 export interface SampleSession {
   setup: Setup;
   /** It may have mistakes. */
-  recipe: Recipe;
+  recipe: CompiledTemplate;
   /** By the records' positions in the template. One whose table is not known has none. */
   plans: (RecordPlan | undefined)[];
   input(): Promise<Input>;
@@ -25,13 +25,13 @@ export const namesIn = ({ fields }: Table) => fields.flatMap((field) => [field.n
 
 /** Holds a template against its target and its sample, for an editor. It writes nothing, and does not reject. */
 export async function withSample<T>(name: string, work: (session: SampleSession) => Promise<T>) {
-  let inspection: Inspection | undefined;
+  let inspection: TemplateInspector | undefined;
   let opened: Input | undefined;
   try {
     const workspace = await Workspace.open();
-    inspection = new Inspection(workspace, {});
+    inspection = new TemplateInspector(workspace, {});
     const setup = await inspection.setUp(name);
-    const recipe = await inspection.recipeOf(setup);
+    const recipe = await inspection.compile(setup);
     const { records, source = {} } = setup.template.value;
     const names = records.map((record) => record.name ?? record.table);
     // Of two records with one name, nothing tells whose plan is whose.
@@ -40,7 +40,7 @@ export async function withSample<T>(name: string, work: (session: SampleSession)
     );
     const input = async () => {
       if (formatOf(source) === 'query')
-        throw new Stop('A query is not run while it is being edited. Test the template to see its rows');
+        throw new LadingError('A query is not run while it is being edited. Test the template to see its rows');
       const path = await sampleOf(name, undefined);
       opened ??= await (path ? Input.open(path) : inputFor(setup, workspace, undefined));
       return opened;

@@ -1,9 +1,9 @@
-import { at } from '../lists.js';
+import type { SourceSettings } from '../config/schemas/source.js';
+import { at } from '../core/lists.js';
 import { cellReader } from '../mapping/cells.js';
 import { limited } from '../sources/batches.js';
 import type { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
-import type { SourceSettings } from '../sources/settings.js';
 import type { Source } from '../sources/source.js';
 import type { Cell } from '../values/typed.js';
 

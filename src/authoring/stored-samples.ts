@@ -1,11 +1,11 @@
 // The samples that are kept beside the templates, for those who cannot reach the folder.
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { PIPELINES } from '../pipelines/load.js';
+import { PIPELINES } from '../config/pipeline/load.js';
+import { YAML } from '../config/shelf.js';
+import { folderOf, TEMPLATES } from '../config/template/load.js';
+import { Workspace } from '../config/workspace.js';
 import { Input } from '../sources/input.js';
-import { folderOf, TEMPLATES } from '../template/load.js';
-import { YAML } from '../workspace/shelf.js';
-import { Workspace } from '../workspace/workspace.js';
 import { addSample } from './folder.js';
 import { completed, failed } from './result.js';
 

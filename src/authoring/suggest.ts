@@ -1,9 +1,10 @@
 // The links that `template new` would make, for an editor to offer.
-import { TargetCatalogue } from '../imports/catalogue.js';
-import { surroundingsOf } from '../imports/origin.js';
-import { expectedColumns } from '../mapping/recipe.js';
-import { Stop } from '../problems.js';
-import { withTarget } from '../runs/with-target.js';
+
+import { LadingError } from '../core/errors.js';
+import { expectedColumns } from '../mapping/compile.js';
+import { withTarget } from '../run/commands/with-target.js';
+import { TargetCatalog } from '../run/prepare/catalog.js';
+import { sourceContextOf } from '../run/prepare/generated-input.js';
 import { openSource } from '../sources/open.js';
 import { type Link, type Linking, linkColumns } from './links.js';
 import { sampleFrom } from './sample.js';
@@ -30,7 +31,7 @@ export function suggestByNames({
 }) {
   return withTarget({ to: connection }, 'plan', async (target) => {
     const sample = [...new Set(columns)].map((heading) => ({ heading, values: [] }));
-    return answerOf(linkColumns(sample, await new TargetCatalogue(target).table(table, {}, false)));
+    return answerOf(linkColumns(sample, await new TargetCatalog(target).table(table, {}, false)));
   });
 }
 
@@ -38,9 +39,9 @@ export function suggestByNames({
 export function suggestBySample({ name, record }: { name: string; record: number }) {
   return withSample(name, async ({ setup, recipe, plans, input }) => {
     const plan = plans[record];
-    if (!plan) throw new Stop('The record has no table to link to. Choose one that exists');
+    if (!plan) throw new LadingError('The record has no table to link to. Choose one that exists');
     const { source: given = {} } = setup.template.value;
-    const surroundings = surroundingsOf(setup, [...expectedColumns(recipe), ...namesIn(plan.table)]);
+    const surroundings = sourceContextOf(setup, [...expectedColumns(recipe), ...namesIn(plan.table)]);
     const { columns, layout } = await sampleFrom(await openSource(await input(), given, surroundings), given);
     return answerOf(linkColumns(columns, plan.table, layout, plan.key));
   });

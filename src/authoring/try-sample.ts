@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { importFile, plan } from '../imports/index.js';
-import type { ImportOptions } from '../imports/options.js';
-import { type ImportResult, type PlanResult, stoppedResult } from '../imports/result.js';
-import { Stop } from '../problems.js';
-import { takesNoFile } from '../sources/settings.js';
-import { loadTemplate } from '../template/load.js';
-import { quoted } from '../wording.js';
-import { Workspace } from '../workspace/workspace.js';
+import { importFile, plan } from '../automation/imports.js';
+import { takesNoFile } from '../config/schemas/source.js';
+import { loadTemplate } from '../config/template/load.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
+import type { ImportOptions } from '../run/options.js';
+import { type ImportResult, type PlanResult, stoppedResult } from '../run/result.js';
 import { failureOf } from './result.js';
 
 export interface TestTemplateOptions extends Omit<ImportOptions, 'template' | 'table'> {
@@ -23,7 +23,7 @@ export async function sampleOf(name: string, workspace: string | undefined): Pro
   const message = value.sample
     ? `There is no sample ${quoted(value.sample)}. Check the path, which starts at the template's folder`
     : 'The template has no sample. Put a file beside it, and name it with "sample: FILE"';
-  throw new Stop([{ ...locate(['sample']), message }]);
+  throw new LadingError([{ ...locate(['sample']), message }]);
 }
 
 /** Plans a template's sample, or imports it. It does not reject. */

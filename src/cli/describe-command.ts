@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { listed } from '../core/wording.js';
 import type { Description } from '../index.js';
-import { listed } from '../wording.js';
 import { table } from './layout.js';
 import { library, printAnswer } from './run-command.js';
 import type { Paint } from './terminal.js';

@@ -1,6 +1,7 @@
 // Runs and undos, for people.
+
+import { counted, figure } from '../core/wording.js';
 import type { RowOutcome, RunSummary, ShownRun, UndoResult } from '../index.js';
-import { counted, figure } from '../wording.js';
 import {
   aligned,
   changeLines,

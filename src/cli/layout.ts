@@ -1,6 +1,7 @@
 // The pieces that every command's report is made of: problems, changes and tables.
-import type { Change, ImportResult, Problem, ResultRow, UndoChange } from '../index.js';
-import { figure, quoted } from '../wording.js';
+
+import { figure, quoted } from '../core/wording.js';
+import type { Change, ImportResult, Issue, ResultRow, UndoChange } from '../index.js';
 import { harmless, type Paint } from './terminal.js';
 
 export const MOST_SHOWN = 20;
@@ -30,7 +31,7 @@ export function changeLines(
   return [`${paint('yellow', `~ ${title}`)} ${place}`, ...pairs];
 }
 
-export function problemLine({ file, line, column, message }: Problem, mark: string, paint: Paint): string {
+export function problemLine({ file, line, column, message }: Issue, mark: string, paint: Paint): string {
   const place = [
     file,
     line !== undefined && `line ${line}`,
@@ -40,10 +41,10 @@ export function problemLine({ file, line, column, message }: Problem, mark: stri
   return `${mark} ${where && `${paint('bold', where)}: `}${harmless(message)}`;
 }
 
-export const errorLines = (errors: Problem[], paint: Paint) =>
+export const errorLines = (errors: Issue[], paint: Paint) =>
   errors.map((error) => problemLine(error, paint('red', '✗'), paint));
 
-export const warningLines = (warnings: Problem[], paint: Paint) =>
+export const warningLines = (warnings: Issue[], paint: Paint) =>
   warnings.map((warning) => problemLine(warning, paint('yellow', '!'), paint));
 
 export function countsTable<Counts>(

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
-import { stoppedResult } from '../imports/result.js';
-import { redact } from '../workspace/secrets.js';
+import { redact } from '../core/secrets.js';
+import { stoppedResult } from '../run/result.js';
 import { buildProgram } from './program.js';
 import { report } from './report.js';
 import { print } from './run-command.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
-import { messageOf } from '../problems.js';
+import { messageOf } from '../core/errors.js';
 import { pipelineReport } from './pipeline-report.js';
 import { library, print, watched } from './run-command.js';
 

@@ -1,6 +1,7 @@
 // What a pipeline did, for people.
+
+import { counted, figure } from '../core/wording.js';
 import type { PipelineProblem, PipelineResult, StepSummary } from '../index.js';
-import { counted, figure } from '../wording.js';
 import { changeLines, errorLines, MOST_SHOWN, recordsTable, table, warningLines } from './layout.js';
 import type { Paint } from './terminal.js';
 

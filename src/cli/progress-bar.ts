@@ -1,5 +1,5 @@
+import { counted, figure } from '../core/wording.js';
 import type { Progress } from '../index.js';
-import { counted, figure } from '../wording.js';
 
 const WIDTH = 24;
 const REDRAW = 100;

@@ -1,6 +1,7 @@
 // An import's or a plan's result, for people.
+
+import { counted, figure } from '../core/wording.js';
 import type { ImportResult, PlanResult } from '../index.js';
-import { counted, figure } from '../wording.js';
 import { changeLines, errorLines, MOST_SHOWN, recordsTable, resultTable, warningLines } from './layout.js';
 import { harmless, type Paint } from './terminal.js';
 

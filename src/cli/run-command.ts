@@ -11,11 +11,11 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 export const library = () => import('../index.js');
 
 /** Loading is most of a small import's time. `require` reads a few hundred modules a sixth quicker than `import` does. */
-const importsAlone = async (): Promise<typeof import('../imports/index.js')> =>
+const importsAlone = async (): Promise<typeof import('../automation/imports.js')> =>
   // Under a loader of TypeScript, it would make a second copy of each.
   process.features.require_module && import.meta.url.endsWith('.js')
-    ? createRequire(import.meta.url)('../imports/index.js')
-    : import('../imports/index.js');
+    ? createRequire(import.meta.url)('../automation/imports.js')
+    : import('../automation/imports.js');
 
 const exitCodeOf = (result: object) => EXIT_CODES['status' in result ? String(result.status) : ''] ?? 1;
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
+import { counted } from '../core/wording.js';
 import type { Refused } from '../index.js';
 import type { TokenSummary } from '../server/tokens.js';
-import { counted } from '../wording.js';
 import { list } from './flags.js';
 import { table } from './layout.js';
 import { printAnswer, stopSignal } from './run-command.js';
@@ -40,7 +40,7 @@ export function addServeCommands(program: Command): void {
     .option('--drain', 'stop once the queues are empty')
     .action(async (flags) => {
       const signal = stopSignal();
-      const { work } = await import('../queue/unattended.js');
+      const { work } = await import('../automation/queue/unattended.js');
       show(await work({ ...flags, ...place(), signal }), ({ runs }) => [
         [flags.drain ? `Worked ${counted(runs.length, 'run')}.` : 'Stopped.'],
       ]);
@@ -66,7 +66,7 @@ export function addServeCommands(program: Command): void {
     .description('take a run out of its queue, or stop it on its worker or server')
     .argument('<run>', "the run's id, or its start")
     .action(async (id: string) => {
-      const { cancelRun } = await import('../queue/cancel.js');
+      const { cancelRun } = await import('../automation/queue/cancel.js');
       show(await cancelRun(id, place()), ({ run, status, rows }) => [
         [
           status === 'error' && rows.imported === 0

@@ -1,7 +1,7 @@
 // What the template commands did, for people.
 
+import { counted } from '../core/wording.js';
 import type { CheckResult, DetectResult, NewTemplateResult, TemplateList, TemplateResult } from '../index.js';
-import { counted } from '../wording.js';
 import { aligned, errorLines, table, warningLines } from './layout.js';
 import { harmless, type Paint } from './terminal.js';
 

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
-import type { PassResult, WatchEvent, WatchSummary } from '../watches/index.js';
-import { counted } from '../wording.js';
+import type { PassResult, WatchEvent, WatchSummary } from '../automation/watches/index.js';
+import { counted } from '../core/wording.js';
 import { errorLines, problemLine, table } from './layout.js';
 import { report } from './report.js';
 import { print, watched } from './run-command.js';
 import { harmless, type Paint, painterFor } from './terminal.js';
 
-const watches = () => import('../watches/index.js');
+const watches = () => import('../automation/watches/index.js');
 
 function linesOf(event: WatchEvent, paint: Paint): string[] {
   const title = (text: string) => `${paint('bold', harmless(`${event.watch}:`))} ${text}`;
@@ -62,7 +62,10 @@ function listReport(list: WatchSummary[], paint: Paint): string[][] {
 
 /** With `json`, each event is a line on standard error, and the document at the end has the latest runs. */
 async function keepOn(name: string | undefined, workspace: string | undefined, json: boolean): Promise<void> {
-  const [{ keepWatching, NO_WATCHES }, { refused }] = await Promise.all([watches(), import('../runs/session.js')]);
+  const [{ keepWatching, NO_WATCHES }, { refused }] = await Promise.all([
+    watches(),
+    import('../run/commands/session.js'),
+  ]);
   const result: PassResult = { status: 'completed', runs: [], errors: [], warnings: [] };
   const tell = teller();
   let hasBegun = false;

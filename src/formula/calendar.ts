@@ -1,5 +1,5 @@
+import { quoted } from '../core/wording.js';
 import type { Zone } from '../values/zones.js';
-import { quoted } from '../wording.js';
 import { FormulaFailure } from './errors.js';
 
 export const SECOND = 1000;

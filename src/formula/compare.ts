@@ -1,5 +1,5 @@
 import { amountOf } from '../values/amounts.js';
-import { Unsettled } from '../values/types.js';
+import { AmbiguousValue } from '../values/types.js';
 import { compareClocks, compareDates, Dated, Time } from './calendar.js';
 import type { Context } from './context.js';
 import { Ambiguity, FormulaFailure } from './errors.js';
@@ -79,7 +79,7 @@ export function order(left: Value, right: Value, context: Context): Order {
   if (!context.packedDates || result instanceof FormulaFailure) return result;
   const byDate = asDates(left, right, context);
   if (byDate instanceof FormulaFailure || Math.sign(byDate) === Math.sign(result)) return result;
-  return refuse(left, new Unsettled('could be a number or a date. Say which, with VALUE or DATEVALUE'));
+  return refuse(left, new AmbiguousValue('could be a number or a date. Say which, with VALUE or DATEVALUE'));
 }
 
 const isZero = (result: Order) => (result instanceof FormulaFailure ? result : result === 0);

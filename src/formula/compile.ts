@@ -1,7 +1,7 @@
-import type { Habits } from '../values/habits.js';
+import { quoted } from '../core/wording.js';
+import type { ColumnFormat } from '../values/column-format.js';
 import type { Typed } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
-import { quoted } from '../wording.js';
 import { type Context, contextOf } from './context.js';
 import { FormulaFailure } from './errors.js';
 import { OPERATORS, type Operate } from './operators.js';
@@ -12,7 +12,7 @@ import { type Evaluate, toNumber, Written } from './values.js';
 export interface FormulaColumn {
   /** The cell of row `row` of the batch in hand; undefined if blank. */
   value(row: number): string | Typed | undefined;
-  habits: Habits;
+  habits: ColumnFormat;
 }
 
 /**

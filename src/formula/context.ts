@@ -1,4 +1,4 @@
-import { Misfit, type Notation } from '../values/types.js';
+import { type Notation, ParseError } from '../values/types.js';
 import { Zone } from '../values/zones.js';
 import { SECOND } from './calendar.js';
 import { dateReader, madeNumberReader, type Reading, readWithPoint } from './readings.js';
@@ -18,7 +18,7 @@ export interface Context {
 
 export function contextOf(notation: Notation): Context {
   const zone = new Zone(notation.timezone);
-  const notIso = new Misfit('is not a date. In a formula, write one like "2025-03-09"');
+  const notIso = new ParseError('is not a date. In a formula, write one like "2025-03-09"');
   return {
     zone,
     now: Math.floor(Date.now() / SECOND) * SECOND,

@@ -1,4 +1,4 @@
-import { figure } from '../wording.js';
+import { figure } from '../core/wording.js';
 import { MAX_DIGITS, MAX_TEXT_LENGTH } from './limits.js';
 
 const SHOWN = 40;

@@ -1,5 +1,5 @@
 // The formats of TEXT and FIXED. Names are English and the decimal mark is a point, on any machine.
-import { Misfit } from '../values/types.js';
+import { ParseError } from '../values/types.js';
 import { type Dated, two } from './calendar.js';
 import { Fraction } from './fraction.js';
 
@@ -10,7 +10,7 @@ const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.spli
 const NUMBER_FORMAT = /^([^\d#.,%;"\\]*)([#,]*[0,]*0|[#,]*#)(?:\.(0*)(#*))?([^\d#.,;"\\]*)$/;
 const DATE_TOKEN = /am\/pm|([a-z])\1*/gi;
 const HUNDRED = Fraction.of(100);
-const UNKNOWN = new Misfit('is not a format like "#,##0.00" or "DD/MM/YYYY HH:mm"');
+const UNKNOWN = new ParseError('is not a format like "#,##0.00" or "DD/MM/YYYY HH:mm"');
 
 interface Layout {
   wholeDigits: number;
@@ -57,7 +57,7 @@ function datePart(token: string, isMinute: boolean, twelveHours: boolean): ((dat
   return token[0] === 's' ? digits((date) => date.getUTCSeconds()) : undefined;
 }
 
-function dateFormat(format: string): Format | Misfit {
+function dateFormat(format: string): Format | ParseError {
   const tokens = [...format.matchAll(DATE_TOKEN)].map(([token]) => token.toLowerCase());
   if (tokens.length === 0 || /[\d#"\\[;]/.test(format)) return UNKNOWN;
   const twelveHours = tokens.some((token) => token[0] === 'a');
@@ -74,7 +74,7 @@ function dateFormat(format: string): Format | Misfit {
   };
 }
 
-export function parseFormat(format: string): Format | Misfit {
+export function parseFormat(format: string): Format | ParseError {
   const match = NUMBER_FORMAT.exec(format);
   // The zeros of "hh:00" are not a number.
   return match && !/[:/]/.test(format) ? numberFormat(match) : dateFormat(format);

@@ -1,4 +1,4 @@
-import { Misfit } from '../values/types.js';
+import { ParseError } from '../values/types.js';
 import { add, DAY, DAYS, Dated } from './calendar.js';
 import { equal, order } from './compare.js';
 import type { Context } from './context.js';
@@ -52,7 +52,7 @@ function adding(sign: 1 | -1): Operate {
       }
       return new FormulaFailure('The formula subtracts dates that have a time of day. Use DATEDIFF, and name the unit');
     }
-    return refuse(right, new Misfit('is a date, where a number is needed. Use DATEADD or DATEDIFF'));
+    return refuse(right, new ParseError('is a date, where a number is needed. Use DATEADD or DATEDIFF'));
   });
 }
 

@@ -1,7 +1,7 @@
-import { at } from '../lists.js';
-import { suggestion } from '../names.js';
-import { Misfit } from '../values/types.js';
-import { counted, figure, quoted } from '../wording.js';
+import { at } from '../core/lists.js';
+import { suggestion } from '../core/names.js';
+import { counted, figure, quoted } from '../core/wording.js';
+import { ParseError } from '../values/types.js';
 import { unitNamed } from './calendar.js';
 import { FormulaError } from './errors.js';
 import type { Fraction } from './fraction.js';
@@ -123,7 +123,7 @@ class Parser {
     if (kind === 'text') return { kind, text: text.slice(1, -1).replaceAll('""', '"'), offset };
     if (kind === 'number') {
       const value = readWithPoint(text);
-      if (value instanceof Misfit) this.#fail(`${quoted(text)} has too many digits`, token);
+      if (value instanceof ParseError) this.#fail(`${quoted(text)} has too many digits`, token);
       return { kind: 'constant', value, offset };
     }
     const name = text.slice(1, -1);
@@ -175,7 +175,7 @@ class Parser {
       const parameter = parameterAt(declaration, position);
       if (arg.kind === 'text') {
         const read = parameter?.parse?.(arg.text);
-        if (read instanceof Misfit) this.#fail(`${quoted(arg.text)} ${read.reason}`, arg);
+        if (read instanceof ParseError) this.#fail(`${quoted(arg.text)} ${read.reason}`, arg);
       } else if (parameter?.literal) {
         this.#fail(`The ${parameter.name} of ${name} must be a text in quotes`, arg);
       }

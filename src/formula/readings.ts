@@ -1,16 +1,17 @@
 // How text becomes a number or a date, which depends on where the text came from.
+
+import { figure } from '../core/wording.js';
+import { ColumnFormat } from '../values/column-format.js';
 import { momentParser } from '../values/date-format.js';
-import { Habits } from '../values/habits.js';
 import { POINT_OR_GROUP } from '../values/numerals.js';
 import { readerFor } from '../values/readers.js';
-import { Misfit, type Notation, Unsettled } from '../values/types.js';
+import { AmbiguousValue, type Notation, ParseError } from '../values/types.js';
 import type { Zone } from '../values/zones.js';
-import { figure } from '../wording.js';
 import { clockOf, Dated, HOUR, MINUTE, SECOND, Time } from './calendar.js';
 import { Fraction } from './fraction.js';
 import { MAX_DIGITS } from './limits.js';
 
-export type Read<T> = (text: string) => T | Misfit;
+export type Read<T> = (text: string) => T | ParseError;
 
 export interface Reading {
   column?: string;
@@ -19,18 +20,18 @@ export interface Reading {
 }
 
 const FRACTION_DIGITS = 12;
-const TOO_LONG = new Misfit(`has more than the ${figure(MAX_DIGITS)} digits that a formula takes`);
-const EITHER_MARK = new Unsettled(
+const TOO_LONG = new ParseError(`has more than the ${figure(MAX_DIGITS)} digits that a formula takes`);
+const EITHER_MARK = new AmbiguousValue(
   'could have a decimal point or a thousands separator. Name its decimal mark, as in NUMBERVALUE(text, ".")',
 );
 const DATE_SHAPE =
   /^(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})(?:$|[T ]\d)/i;
 
-export function numberReader(notation: Notation, habits?: Habits): Read<Fraction> {
+export function numberReader(notation: Notation, habits?: ColumnFormat): Read<Fraction> {
   const read = readerFor({ kind: 'decimal' }, notation, habits);
   return (text) => {
     const canonical = read(text);
-    if (canonical instanceof Misfit) return canonical;
+    if (canonical instanceof ParseError) return canonical;
     const tooLong = canonical.length > MAX_DIGITS && canonical.replace(/[-.]/g, '').length > MAX_DIGITS;
     return tooLong ? TOO_LONG : Fraction.parse(canonical);
   };
@@ -55,7 +56,7 @@ export function madeNumberReader(notation: Notation): Read<Fraction> {
   return (text) => {
     if (POINT_OR_GROUP.test(text)) return EITHER_MARK;
     const number = read(text);
-    return number instanceof Misfit && !text.includes(',') ? readWithPoint(text) : number;
+    return number instanceof ParseError && !text.includes(',') ? readWithPoint(text) : number;
   };
 }
 
@@ -70,14 +71,14 @@ const readCanonicalTime = readerFor({ kind: 'time', fractionDigits: FRACTION_DIG
 
 export const readTime: Read<Time> = (text) => {
   const canonical = readCanonicalTime(text);
-  return canonical instanceof Misfit ? canonical : timeFrom(canonical);
+  return canonical instanceof ParseError ? canonical : timeFrom(canonical);
 };
 
 /** `unreadable` replaces the reason, where the file's settings are no remedy. */
 export function dateReader(
   { dateFormat, epoch }: Notation,
   zone: Zone,
-  { unreadable, habits = new Habits({}, false) }: { unreadable?: Misfit; habits?: Habits } = {},
+  { unreadable, habits = new ColumnFormat({}, false) }: { unreadable?: ParseError; habits?: ColumnFormat } = {},
 ): Read<Dated> {
   const notation = { dateFormat, epoch, timezone: zone.name };
   const readDate = readerFor({ kind: 'date' }, notation, habits);
@@ -88,10 +89,10 @@ export function dateReader(
     if (typeof day === 'string') return new Dated(Date.parse(day));
     const local = readDateTime(text);
     const moment = parse(text);
-    if (moment instanceof Misfit) return unreadable ?? moment;
-    if (local instanceof Misfit) {
+    if (moment instanceof ParseError) return unreadable ?? moment;
+    if (local instanceof ParseError) {
       if (moment) return local;
-      return unreadable ?? (!dateFormat && looksLikeDate(text) ? new Unsettled(local.reason) : local);
+      return unreadable ?? (!dateFormat && looksLikeDate(text) ? new AmbiguousValue(local.reason) : local);
     }
     const time = timeFrom(local.slice(11));
     const clock = Date.parse(local.slice(0, 10)) + time.clock;

@@ -1,4 +1,4 @@
-import { quoted } from '../wording.js';
+import { quoted } from '../core/wording.js';
 import { FormulaError } from './errors.js';
 
 export interface Token {

@@ -1,7 +1,7 @@
+import { quoted } from '../core/wording.js';
 import { readerFor } from '../values/readers.js';
 import type { Typed } from '../values/typed.js';
-import { Misfit, Unsettled } from '../values/types.js';
-import { quoted } from '../wording.js';
+import { AmbiguousValue, ParseError } from '../values/types.js';
 import { Dated, Time } from './calendar.js';
 import type { Context } from './context.js';
 import { Ambiguity, FormulaFailure } from './errors.js';
@@ -42,15 +42,15 @@ export function textOf(value: Value | undefined): string {
 }
 
 /** A failure that names the value, and its column if it came straight from one. */
-export function refuse(value: Value, misfit: Misfit): FormulaFailure {
+export function refuse(value: Value, misfit: ParseError): FormulaFailure {
   const text = textOf(value);
   const column = value instanceof Written ? value.reading.column : undefined;
-  const Failure = misfit instanceof Unsettled ? Ambiguity : FormulaFailure;
+  const Failure = misfit instanceof AmbiguousValue ? Ambiguity : FormulaFailure;
   return new Failure(`${quoted(text)} ${misfit.reason}`, column, column === undefined ? undefined : text);
 }
 
-export function accept<T>(value: Value, read: T | Misfit): T | FormulaFailure {
-  return read instanceof Misfit ? refuse(value, read) : read;
+export function accept<T>(value: Value, read: T | ParseError): T | FormulaFailure {
+  return read instanceof ParseError ? refuse(value, read) : read;
 }
 
 export function readingOf(text: Text, context: Context): Reading {
@@ -61,22 +61,22 @@ export function toNumber(value: Value, context: Context): Fraction | FormulaFail
   if (value instanceof Fraction) return value;
   if (isText(value)) return accept(value, readingOf(value, context).number(textOf(value)));
   if (typeof value === 'boolean') return value ? ONE : ZERO;
-  return refuse(value, new Misfit('is a date or time, where a number is needed. Use DATEADD or DATEDIFF'));
+  return refuse(value, new ParseError('is a date or time, where a number is needed. Use DATEADD or DATEDIFF'));
 }
 
 export function toWhole(value: Value, context: Context, least = -1e15, most = 1e15): number | FormulaFailure {
   const number = toNumber(value, context);
   if (number instanceof FormulaFailure) return number;
-  if (!number.isWhole) return refuse(value, new Misfit('is not a whole number. Correct it, or ROUND it'));
+  if (!number.isWhole) return refuse(value, new ParseError('is not a whole number. Correct it, or ROUND it'));
   const whole = Number(number.top / number.bottom);
-  if (whole < least) return refuse(value, new Misfit(`is too small: the least that fits here is ${least}`));
-  return whole > most ? refuse(value, new Misfit(`is too large: the most that fits here is ${most}`)) : whole;
+  if (whole < least) return refuse(value, new ParseError(`is too small: the least that fits here is ${least}`));
+  return whole > most ? refuse(value, new ParseError(`is too large: the most that fits here is ${most}`)) : whole;
 }
 
 export function toDate(value: Value, context: Context): Dated | FormulaFailure {
   if (value instanceof Dated) return value;
   if (isText(value)) return accept(value, readingOf(value, context).date(textOf(value)));
-  return refuse(value, new Misfit('is not a date. Make one with DATE or DATEVALUE'));
+  return refuse(value, new ParseError('is not a date. Make one with DATE or DATEVALUE'));
 }
 
 /** A time, or the time of a date. */
@@ -96,7 +96,7 @@ export function toNumberOrDate(value: Value, context: Context): Fraction | Dated
   const date = /\d/.test(textOf(value)) ? toDate(value, context) : number;
   if (number instanceof Fraction) {
     if (!(date instanceof Dated)) return number;
-    return refuse(value, new Unsettled('could be a number or a date. Say which, with VALUE or DATEVALUE'));
+    return refuse(value, new AmbiguousValue('could be a number or a date. Say which, with VALUE or DATEVALUE'));
   }
   return date instanceof Dated || date instanceof Ambiguity ? date : number;
 }
@@ -107,5 +107,5 @@ export function toBoolean(value: Outcome): boolean | FormulaFailure {
   if (value === undefined) return false;
   if (value instanceof Fraction) return value.sign !== 0;
   const flag = readBoolean(textOf(value));
-  return flag instanceof Misfit ? refuse(value, flag) : flag === '1';
+  return flag instanceof ParseError ? refuse(value, flag) : flag === '1';
 }

@@ -1,7 +1,7 @@
 // Accounts for the rows of a run that died with a part written, into a service or in rows mode.
 
-import { Lines } from '../lines.js';
-import type { Problem } from '../problems.js';
+import type { Issue } from '../core/errors.js';
+import { LineSet } from '../core/line-set.js';
 import type { RunFolder } from './folder.js';
 import { mend } from './growing.js';
 import { failureLine } from './outcomes.js';
@@ -10,15 +10,15 @@ import type { RowCounts, RunDetails } from './record.js';
 const MOST_LISTED = 100;
 
 /** Why a row did not land. */
-export type Miss = Omit<Problem, 'line'> & { skipped?: boolean };
+export type Miss = Omit<Issue, 'line'> & { skipped?: boolean };
 
 /** Counts the rows of a run that died, and adds to its failures the rows that it had not got to list there. */
 export async function account(folder: RunFolder, missOf: (line: number) => Miss | undefined): Promise<RowCounts> {
   const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
-  const told = new Lines();
-  let errors: Problem[] = [];
+  const told = new LineSet();
+  let errors: Issue[] = [];
   const first = () => errors.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MOST_LISTED);
-  const fail = (problem: Problem) => {
+  const fail = (problem: Issue) => {
     rows.failed++;
     if (errors.push(problem) > 2 * MOST_LISTED) errors = first();
     return problem;

@@ -1,11 +1,11 @@
 // How the history names a target, and finds the way to it again without having kept a password.
 import { resolve } from 'node:path';
-import { Stop } from '../problems.js';
-import { searchPathOf } from '../targets/postgres/search-path.js';
-import { isServiceUrl, serviceAddress } from '../targets/services/settings.js';
+import { isServiceUrl, serviceAddress } from '../config/schemas/service.js';
+import { loadTemplate } from '../config/template/load.js';
+import type { Connection, Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { searchPathOf } from '../targets/sql/dialects/postgres/search-path.js';
 import { serverKindOf } from '../targets/sql/server-url.js';
-import { loadTemplate } from '../template/load.js';
-import type { Connection, Workspace } from '../workspace/workspace.js';
 import type { RunRecord } from './record.js';
 
 const PORTS: Record<string, string> = { postgres: '5432', mysql: '3306' };
@@ -70,15 +70,15 @@ export async function connectionTo(
     const given = workspace.connection(to, '.');
     if (force || target === undefined || leadsTo(given, run)) return given;
     if (connection && addressOf(given) === target) {
-      throw new Stop(
+      throw new LadingError(
         `The run used the schema ${schemasOf(connection.url)}, and --to uses ${schemasOf(given.url)}. Name the same schema in the URL, or add --force`,
       );
     }
-    throw new Stop(
+    throw new LadingError(
       `The run wrote to ${target}, and --to names another database. If that is where it has moved to, add --force`,
     );
   }
-  if (!connection) throw new Stop('The run never reached a database. Name one with --to');
+  if (!connection) throw new LadingError('The run never reached a database. Name one with --to');
   const names = [connection.name, ...Object.keys(workspace.settings.value.connections ?? {})];
   const ways = names.map((name) => async () => workspace.connection(name, '.'));
   if (template) {

@@ -1,5 +1,5 @@
 // Refuses to append rows that an earlier run has appended.
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
 import type { ManifestRecord } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
 import { UNKNOWN_RUN } from './corrections.js';
@@ -32,7 +32,7 @@ export async function refuseSecondAppend(
       const appended = each.status === 'undone' && !isPartlyUndone(each) ? undefined : appendedBy(each, tables);
       if (!appended) continue;
       const what = each === run ? 'This file was' : "This file's rejects were";
-      throw new Stop(
+      throw new LadingError(
         `${what} already appended to ${appended.table.name} by run ${each.run}. Undo that run, or add --force to append it again`,
       );
     }
@@ -47,7 +47,7 @@ export async function refuseRetryAfterRejects(history: History, run: RunRecord, 
     if (!hasLanded(later) || isKnown || originOf(later) === origin.run) continue;
     const appended = appendedBy(later, tables);
     if (!appended) continue;
-    throw new Stop(
+    throw new LadingError(
       `Run ${later.run} has since appended a rejects file to ${appended.table.name}. If that did not hold these rows, add --force`,
     );
   }

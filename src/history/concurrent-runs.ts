@@ -1,6 +1,6 @@
 // Guards against runs that are at work on a table although the caller holds its lock. In rows mode, SQLite's lock ends with
 // each row, and a run on a server gives up its locks to call a method. A service's locks reach only one machine.
-import { Stop, TransientError } from '../problems.js';
+import { LadingError, TransientError } from '../core/errors.js';
 import { overlap } from './family.js';
 import type { History } from './history.js';
 import type { RunRecord, TableWrite } from './record.js';
@@ -38,7 +38,7 @@ export async function refuseConcurrent(
 export async function refuseRetryAfterUndo(history: History, origin: RunRecord): Promise<void> {
   const { run, status, pending } = await history.find(origin.run);
   if (status === 'undone' || pending?.outcome.status === 'undone')
-    throw new Stop(
+    throw new LadingError(
       `Run ${run} ${pending ? 'may have been' : 'was'} undone meanwhile. Import its file again, or add --force to retry only its failed rows`,
     );
 }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
 import type { History } from './history.js';
 import { partsOf } from './parts.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
@@ -40,7 +40,7 @@ export async function bringHere(history: History, run: RunRecord, withFile = fal
 export function refuseUnsent(history: History, run: RunRecord, path: string): void {
   if (!isShared(history) || run.pipeline !== undefined || !hasLanded(run)) return;
   if (!existsSync(join(path, 'details.json')))
-    throw new Stop(
+    throw new LadingError(
       `The files of run ${run.run} have not reached the storage. To send them, run "lading show ${run.run}" on ${run.owner.host}`,
     );
 }

@@ -1,5 +1,5 @@
 // Links the rows of an imported rejects file to the rows that first failed, and finds which of those have landed since.
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
 import { lineOf } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
 import { bringHere } from './copies.js';
@@ -98,7 +98,7 @@ export async function laterAttempts(
 /** Whether any of a run's rows are in the target. */
 export function hasRowsInTarget(run: RunRecord): boolean {
   if (run.pending)
-    throw new Stop(`Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`);
+    throw new LadingError(`Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`);
   return hasLanded(run) || isPartlyUndone(run);
 }
 

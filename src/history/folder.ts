@@ -4,7 +4,8 @@ import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { messageOf, Stop, TransientError } from '../problems.js';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError, messageOf, TransientError } from '../core/errors.js';
 import type { Input } from '../sources/input.js';
 import {
   type Cells,
@@ -14,7 +15,6 @@ import {
   type Part,
   type PartWriter,
 } from '../targets/journal.js';
-import type { Workspace } from '../workspace/workspace.js';
 import { BLOCK_BYTES, BlockWriter, PACKING, QUICK_PACKING } from './block-writer.js';
 
 export const STORED = 'file';
@@ -24,7 +24,7 @@ export type Listing = Part | 'failures' | 'lines' | 'items' | 'labels' | 'correc
 
 type Note = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
-function cannotWrite(folder: string, error: unknown): Stop {
+function cannotWrite(folder: string, error: unknown): LadingError {
   return new TransientError(
     `Cannot write the history in ${folder}: ${messageOf(error)}. Free some space there, or check its permissions`,
   );
@@ -112,7 +112,7 @@ export class RunFolder implements Journal, JournalReader {
         yield lines.map(cellsOf);
       }
     } catch (error) {
-      throw new Stop(`The history's file ${path} is damaged: ${messageOf(error)}`);
+      throw new LadingError(`The history's file ${path} is damaged: ${messageOf(error)}`);
     }
   }
 
@@ -154,7 +154,7 @@ export class RunFolder implements Journal, JournalReader {
 
   async #writing(work: () => Promise<unknown>): Promise<void> {
     await work().catch((error: unknown) => {
-      throw error instanceof Stop ? error : cannotWrite(this.path, error);
+      throw error instanceof LadingError ? error : cannotWrite(this.path, error);
     });
   }
 }

@@ -3,7 +3,7 @@ import { appendFileSync, createReadStream, existsSync, renameSync } from 'node:f
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { constants, createGunzip, gzipSync } from 'node:zlib';
-import { messageOf, TransientError } from '../problems.js';
+import { messageOf, TransientError } from '../core/errors.js';
 import { type Cells, cellsOf, type Journal, type PartWriter } from '../targets/journal.js';
 import type { Listing, RunFolder } from './folder.js';
 

@@ -4,12 +4,12 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sql } from 'kysely';
-import { messageOf, Stop, TransientError } from '../problems.js';
+import { milliseconds } from '../config/duration.js';
+import type { Connection, Workspace } from '../config/workspace.js';
+import { LadingError, messageOf, TransientError } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import { connect } from '../targets/connect.js';
 import { type Table, type Target, Unconfirmed } from '../targets/target.js';
-import { quoted } from '../wording.js';
-import { milliseconds } from '../workspace/duration.js';
-import type { Connection, Workspace } from '../workspace/workspace.js';
 import { addressOf, connectionTo, leadsTo } from './address.js';
 import { dropPurged, refuseUnsent } from './copies.js';
 import { assumeLanded, overlap } from './family.js';
@@ -67,7 +67,7 @@ export class History {
       await this.store.change(run.run, (now) => {
         if ((now.status === 'queued' || now.status === 'interrupted') && !now.pending && !hasLanded(now))
           return { ...run, user: now.user, file: run.file || now.file };
-        throw new Stop(`Run ${run.run} is ${now.status}, so it cannot start again`);
+        throw new LadingError(`Run ${run.run} is ${now.status}, so it cannot start again`);
       });
     }
     this.store.fence(run.run, run.owner);
@@ -88,7 +88,7 @@ export class History {
     const [exact] = await this.store.find({ id });
     const [found, other] = exact ? [exact] : id.length < 4 ? [] : await this.store.find({ prefix: id, limit: 2 });
     if (found && !other) return found;
-    throw new Stop(
+    throw new LadingError(
       other
         ? `Several runs start with ${quoted(id)}. Give more of the id`
         : `There is no run ${quoted(id)}. List them with: lading runs`,
@@ -99,11 +99,13 @@ export class History {
   keptFolderOf(run: RunRecord): RunFolder {
     const folder = this.folderOf(run.run);
     if (run.purged)
-      throw new Stop(
+      throw new LadingError(
         `The file and the values of run ${run.run} were erased on ${run.purged.slice(0, 10)}, by purge or by the retention setting`,
       );
     if (!existsSync(folder.path))
-      throw new Stop(`The files of run ${run.run} are not in this workspace. Run the command where the import ran`);
+      throw new LadingError(
+        `The files of run ${run.run} are not in this workspace. Run the command where the import ran`,
+      );
     refuseUnsent(this, run, folder.path);
     return folder;
   }
@@ -144,7 +146,7 @@ export class History {
         await this.store
           .change(id, (run) => (isOwn(run) ? { pending: { ...pending, owner: undefined }, ...interrupted(run) } : {}))
           .catch(() => {});
-        throw new Stop(
+        throw new LadingError(
           `The database did not answer the commit: ${messageOf(error)}. Either all of it landed or none did. Once it is back, see which with: lading show ${id}`,
         );
       }

@@ -1,8 +1,8 @@
 // Reads back what became of each row of a run.
 
-import { Lines } from '../lines.js';
-import { append, at } from '../lists.js';
-import type { Problem } from '../problems.js';
+import type { Issue } from '../core/errors.js';
+import { LineSet } from '../core/line-set.js';
+import { append, at } from '../core/lists.js';
 import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED, rowsOf } from '../targets/journal.js';
 import type { RunFolder } from './folder.js';
 import type { RunRecord } from './record.js';
@@ -12,7 +12,7 @@ export interface RowOutcome {
   outcome: 'inserted' | 'updated' | 'upserted' | 'unchanged' | 'invoked' | 'skipped' | 'failed';
   /** By record: the primary key or the key of what the row made or matched. */
   keys?: Record<string, Record<string, string | null>>;
-  error?: Omit<Problem, 'line' | 'file'>;
+  error?: Omit<Issue, 'line' | 'file'>;
   /** The rest is for rows mode. How many runs, up to this one, have tried the row. */
   attempts?: number;
   method?: string;
@@ -27,7 +27,7 @@ export interface RowOutcome {
 const OUTCOMES = ['unchanged', 'updated', 'upserted', 'inserted'] as const;
 const RANKS: Record<string, number> = { n: 0, u: 1, [REPEATED]: 1, p: 2, i: 3 };
 
-export const failureLine = ({ line, column, value, message }: Problem, skipped: boolean) =>
+export const failureLine = ({ line, column, value, message }: Issue, skipped: boolean) =>
   lineOf([String(line), skipped ? 's' : 'f', column ?? null, value ?? null, message]);
 
 /** The rows that failed, or that a retry skipped, by line. */
@@ -56,7 +56,7 @@ export async function eachTouch(
   const twins = new Map<number, number[]>();
   for await (const rows of folder.read(`twins-${position}`))
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
-  const told = new Lines();
+  const told = new LineSet();
   for await (const rows of rowsOf(folder, record)) {
     for (const row of rows) {
       const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''], row.slice(3)];

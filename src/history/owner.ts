@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
-import { codeOf } from '../problems.js';
+import { systemCodeOf } from '../core/errors.js';
 
 /** The process that is at work on a run. */
 export interface Owner {
@@ -57,7 +57,7 @@ export function isAlive({ host, pid, birth, gone }: Owner): boolean {
   try {
     process.kill(pid, 0);
   } catch (error) {
-    if (codeOf(error) === 'ESRCH') return false;
+    if (systemCodeOf(error) === 'ESRCH') return false;
   }
   return (birthOf(pid) ?? birth) === birth;
 }

@@ -1,9 +1,9 @@
 // The state's connection to PostgreSQL. It keeps nothing in the session, so it works through a pooler.
 import { PostgresAdapter, PostgresDialect, type PostgresPool, type PostgresPoolClient, sql } from 'kysely';
 import pg from 'pg';
-import { Stop } from '../problems.js';
-import { cannotSetUp, checkSchemas, connectWith, searchPathSetting } from '../targets/postgres/client.js';
-import { optionsPathOf, searchPathOf } from '../targets/postgres/search-path.js';
+import { LadingError } from '../core/errors.js';
+import { cannotSetUp, checkSchemas, connectWith, searchPathSetting } from '../targets/sql/dialects/postgres/client.js';
+import { optionsPathOf, searchPathOf } from '../targets/sql/dialects/postgres/search-path.js';
 import { serverUrl } from '../targets/sql/server-url.js';
 import type { Backend } from './store.js';
 
@@ -83,9 +83,9 @@ class StateDialect extends PostgresDialect {
 
 export async function postgresBackend(address: string, folder: string): Promise<Backend> {
   const pool = await statePool(address, folder).catch((error: unknown) => {
-    if (!(error instanceof Stop)) throw error;
-    throw new Stop(
-      error.problems.map((each) => ({
+    if (!(error instanceof LadingError)) throw error;
+    throw new LadingError(
+      error.issues.map((each) => ({
         ...each,
         message: `Cannot open the history, which "state" in lading.yaml names. ${each.message}`,
       })),

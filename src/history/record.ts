@@ -1,5 +1,5 @@
 // What the history keeps of a run. The record holds no value from the file: those are in the run's folder, which can be erased.
-import type { Problem } from '../problems.js';
+import type { Issue } from '../core/errors.js';
 import type { Manifest, ManifestRecord } from '../targets/journal.js';
 import type { RecordCounts, ResultRow, UndoCounts } from '../targets/target.js';
 import type { Owner } from './owner.js';
@@ -98,8 +98,8 @@ export interface StepSummary {
 
 /** The part of a run that has values in it. */
 export interface RunDetails {
-  errors: Problem[];
-  warnings: Problem[];
+  errors: Issue[];
+  warnings: Issue[];
   results?: ResultRow[];
   steps?: StepSummary[];
 }

@@ -1,8 +1,8 @@
-import type { Problem } from '../problems.js';
-import { Stop } from '../problems.js';
+import type { Connection } from '../config/workspace.js';
+import type { Issue } from '../core/errors.js';
+import { LadingError } from '../core/errors.js';
 import type { Input } from '../sources/input.js';
 import type { PartWriter } from '../targets/journal.js';
-import type { Connection } from '../workspace/workspace.js';
 import { addressOf, leadsTo, withoutSecrets } from './address.js';
 import type { RunFolder } from './folder.js';
 import { GrowingJournal } from './growing.js';
@@ -80,14 +80,14 @@ export class Recording {
     if (run?.status !== 'interrupted' || run.mode !== 'rows' || !run.manifest) return undefined;
     const folder = history.keptFolderOf(run);
     if (!hasRowLog(folder))
-      throw new Stop(
+      throw new LadingError(
         `The log of run ${id} is not in this workspace, so there is no telling which rows it ran. Resume it where it ran`,
       );
     if ((await history.store.find({ retryOf: id, target: run.target, limit: 1 })).length > 0)
-      throw new Stop(`Run ${id} has been retried since it was interrupted. Finish it with: lading retry ${id}`);
+      throw new LadingError(`Run ${id} has been retried since it was interrupted. Finish it with: lading retry ${id}`);
     await history.store.change(id, ({ status }) => {
       if (status === 'interrupted') return { status: 'running', owner: thisProcess() };
-      throw new Stop(`Run ${id} is ${status}, so it cannot start again`);
+      throw new LadingError(`Run ${id} is ${status}, so it cannot start again`);
     });
     history.store.fence(id, thisProcess());
     return new Recording(history, id, folder, undefined, run.sha256, run);
@@ -97,7 +97,7 @@ export class Recording {
   async note(connection: Connection, template: string | undefined, setup: object): Promise<void> {
     const target = addressOf(connection);
     if (this.resumed && !leadsTo(connection, this.resumed))
-      throw new Stop(`The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`);
+      throw new LadingError(`The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`);
     const way =
       target === undefined
         ? undefined
@@ -140,7 +140,7 @@ export class Recording {
     this.#labels.write(text);
   }
 
-  fail(problem: Problem, skipped: boolean): void {
+  fail(problem: Issue, skipped: boolean): void {
     if (!this.resumed) this.#failures.write(failureLine(problem, skipped));
   }
 

@@ -1,5 +1,5 @@
 // Turns the log of a run in rows mode into the journal that a bulk import leaves, so that show, retry and undo serve both.
-import { at } from '../lists.js';
+import { at } from '../core/lists.js';
 import { lineOf, type Manifest, type ManifestRecord } from '../targets/journal.js';
 import type { Touch } from '../targets/rows.js';
 import type { RecordCounts, RecordSummary } from '../targets/target.js';

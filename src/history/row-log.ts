@@ -1,7 +1,7 @@
 // The log of a run in rows mode. It is written as each row goes, so that a run that dies can be taken up where it stopped.
 import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, type Problem, TransientError } from '../problems.js';
+import { type Issue, messageOf, TransientError } from '../core/errors.js';
 import type { Touch } from '../targets/rows.js';
 import type { RunFolder } from './folder.js';
 
@@ -26,7 +26,7 @@ export type Entry =
   /** Without `work`, that of the commit before it. */
   | [kind: 'done', line: number, work?: Work]
   /** `unsure` rows may have had their effect. A `held` row is one of those, which this run did not try. */
-  | [kind: 'failed' | 'skipped' | 'unsure' | 'held', line: number, problem: Omit<Problem, 'line'>, method?: string];
+  | [kind: 'failed' | 'skipped' | 'unsure' | 'held', line: number, problem: Omit<Issue, 'line'>, method?: string];
 
 /** How many lines a power cut can leave in doubt. A flush for each row would double the cost of a commit. */
 export const LINES_PER_FLUSH = 250;

@@ -1,6 +1,6 @@
 // Keeps a run in rows mode from calling methods for rows that another run has called them for.
 
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
 import { haveSameSchemas } from './address.js';
 import { importOf, triesOf } from './family.js';
 import type { History } from './history.js';
@@ -45,7 +45,7 @@ async function* twinsOf(history: History, own: RunRecord, since?: string): Async
 export async function refuseSecondRetry(history: History, run: RunRecord, own: string): Promise<void> {
   const { tries } = await triesOf(history, run);
   const other = tries.find((each) => each.retryOf && each.status === 'running' && each.run !== own);
-  if (other) throw new Stop(`Run ${other.run} is retrying the same file. Wait for it to end`);
+  if (other) throw new LadingError(`Run ${other.run} is retrying the same file. Wait for it to end`);
 }
 
 /** Refuses to take up a run, by way of `own`, once a later import may have run the rows that it left. */
@@ -56,7 +56,7 @@ export async function refuseOvertaken(history: History, run: RunRecord, own: Run
     if (areSiblings(later, origin)) continue;
     const { tries } = await triesOf(history, later);
     if (tries.some((each) => isAtWork(each) || hasActed(each)))
-      throw new Stop(
+      throw new LadingError(
         `Run ${later.run} has since called the same methods for the same source, so these rows could be run twice. See it with "lading show ${later.run} --rows". To run a row all the same: lading retry ${run.run} --lines N --force`,
       );
   }
@@ -67,7 +67,9 @@ export async function refuseFreshStart(history: History, own: RunRecord): Promis
   const isRival = (run: RunRecord) => isTwin(run, own) && (own.queue === undefined || !areSiblings(run, own));
   for (const busy of await history.store.find({ unsettled: true })) {
     if (busy.target === own.target && isAtWork(busy) && isRival(await importOf(history, busy)))
-      throw new Stop(`Run ${busy.run} is at work on the same rows. Wait for it, or add --force to run them twice`);
+      throw new LadingError(
+        `Run ${busy.run} is at work on the same rows. Wait for it, or add --force to run them twice`,
+      );
   }
   // An import that was forced takes the place of those before it.
   let last: RunRecord[] = [];
@@ -81,7 +83,7 @@ export async function refuseFreshStart(history: History, own: RunRecord): Promis
     const { tries } = await triesOf(history, run);
     if (!run.purged && !run.isStranded && run.manifest) await refuseLeftovers(history, run);
     if (run.status === 'interrupted' && !tries.some(({ retryOf, manifest }) => retryOf && manifest))
-      throw new Stop(
+      throw new LadingError(
         `Run ${run.run} was interrupted after it had run some or all of the same rows. If they are due, ${FORCE}`,
       );
   }
@@ -91,12 +93,12 @@ async function refuseLeftovers(history: History, run: RunRecord): Promise<void> 
   const [left, { attempts, unsure }] = [[...(await stillFailed(history, run))], await Tries.of(history, run)];
   const failures = await failuresOf(history.folderOf(run.run));
   if (left.some((line) => failures.get(line)?.error?.message === NOT_RUN && !attempts.has(line)))
-    throw new Stop(
+    throw new LadingError(
       `Run ${run.run} stopped part of the way through the same rows. Finish it with "lading retry ${run.run}", or ${FORCE}`,
     );
   const unknown = left.find((line) => unsure.has(line));
   if (unknown !== undefined)
-    throw new Stop(
+    throw new LadingError(
       `Run ${run.run} ran the same rows, and the effect of line ${unknown} is unknown. Once you have looked, run that row with "lading retry ${run.run} --lines ${unknown} --force", or ${FORCE}`,
     );
 }

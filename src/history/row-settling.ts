@@ -1,7 +1,7 @@
 // Closes the books of a run in rows mode, whether it ended or died.
 
 import { uptime } from 'node:os';
-import { Lines } from '../lines.js';
+import { LineSet } from '../core/line-set.js';
 import { type Cells, lineOf, type Manifest } from '../targets/journal.js';
 import type { RecordCounts, RecordSummary } from '../targets/target.js';
 import { account, type Miss } from './accounting.js';
@@ -63,7 +63,7 @@ export async function settleRows(
   folder: RunFolder,
   wasCommitted: WasCommitted,
 ): Promise<Partial<RunRecord>> {
-  const done = new Lines();
+  const done = new LineSet();
   const misses = new Map<number, Miss>();
   const state: { open?: Entry; reach: number } = { reach: 0 };
   const hear = (entry: Entry) => {

@@ -1,4 +1,4 @@
-import { Lines } from '../lines.js';
+import { LineSet } from '../core/line-set.js';
 import { triesOf } from './family.js';
 import type { RunFolder } from './folder.js';
 import type { History } from './history.js';
@@ -22,7 +22,7 @@ export class Tries {
     const runs = last === origin ? [run] : (await triesOf(history, run)).tries;
     for (const other of runs.toReversed()) {
       const folder = history.folderOf(other.run);
-      const logged = new Lines();
+      const logged = new LineSet();
       await readRowLog(folder, (entry) => {
         if (entry[0] !== 'reach') logged.add(entry[1]);
         tries.#hear(entry);

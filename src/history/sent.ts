@@ -1,6 +1,6 @@
 // What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
 
-import { Lines } from '../lines.js';
+import { LineSet } from '../core/line-set.js';
 import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journal.js';
 import type { Appended, RecordCounts } from '../targets/target.js';
 import { account } from './accounting.js';
@@ -13,7 +13,7 @@ import { hasLanded, type RunRecord } from './record.js';
 
 const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
 
-async function tally(record: ManifestRecord, folder: RunFolder, done: Lines) {
+async function tally(record: ManifestRecord, folder: RunFolder, done: LineSet) {
   const counts: Required<RecordCounts> = { inserted: 0, updated: 0, unchanged: 0, upserted: 0 };
   const unanswered = new Set<unknown>();
   await mend(folder, `twins-${record.position}`);
@@ -29,11 +29,11 @@ async function tally(record: ManifestRecord, folder: RunFolder, done: Lines) {
 
 /** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
 export async function settleSending({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
-  const done = new Lines();
+  const done = new LineSet();
   const tallies = [];
   for (const record of manifest?.records ?? []) tallies.push(await tally(record, folder, done));
   // Where a row has nested items, the journal counts those, and the row needs them all.
-  const unfinished = new Lines();
+  const unfinished = new LineSet();
   let item = 0;
   for await (const items of folder.read('items'))
     for (const [line] of items) if (!done.has(++item)) unfinished.add(Number(line));

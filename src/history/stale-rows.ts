@@ -1,6 +1,7 @@
 // Finds the rows of a retry or a rejects file that would overwrite newer data.
-import { append } from '../lists.js';
-import { Stop } from '../problems.js';
+
+import { LadingError } from '../core/errors.js';
+import { append } from '../core/lists.js';
 import { type Cells, lineOf } from '../targets/journal.js';
 import type { NewerData } from '../targets/rows.js';
 import type { MergeJob, Table } from '../targets/target.js';
@@ -57,7 +58,7 @@ async function eachNewer(
     for (const record of other.manifest?.records ?? []) {
       if (!overlap(record.table, table)) continue;
       if (other.purged) {
-        throw new Stop(
+        throw new LadingError(
           `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to run them all the same`,
         );
       }

@@ -1,4 +1,4 @@
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
 import { hasRowsInTarget, keyOfRow, landedRows, laterAttempts, rowIdsOf } from './corrections.js';
 import { importOf } from './family.js';
 import type { History } from './history.js';
@@ -14,7 +14,7 @@ export async function stillFailed(history: History, run: RunRecord, force = fals
   const attempts = await laterAttempts(history, origin.corrects ?? [origin.run], destination, force);
   const purged = attempts.find((attempt) => attempt.run.purged && hasRowsInTarget(attempt.run));
   if (purged && !force)
-    throw new Stop(
+    throw new LadingError(
       `The later run ${purged.run.run} was purged, so there is no telling which of the failed rows it landed. To retry them all the same, add --force`,
     );
   const idOf = await rowIdsOf(history, run);

@@ -7,10 +7,10 @@ import { type BigIntStats, existsSync, statSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { Readable } from 'node:stream';
-import { Stop } from '../problems.js';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
 import { type Address, addressOf, expanded } from '../remote/address.js';
 import type { S3Folder } from '../remote/s3.js';
-import type { Workspace } from '../workspace/workspace.js';
 import { RunFolder, STORED } from './folder.js';
 
 const INDEX = 'index.json';
@@ -34,7 +34,7 @@ function storageOf(workspace: Workspace): Address | undefined {
   const url = expanded(storage, workspace, ['storage']);
   if (/^s3:/i.test(url)) return addressOf(url, workspace.folder);
   const message = '"storage" must be an s3:// URL. Leave it out to keep files in .lading/';
-  throw new Stop([{ ...workspace.settings.locate(['storage']), message }]);
+  throw new LadingError([{ ...workspace.settings.locate(['storage']), message }]);
 }
 
 async function inBucket<T>(
@@ -50,7 +50,9 @@ async function inBucket<T>(
 }
 
 const damaged = (bucket: S3Folder, name: string) =>
-  new Stop(`The stored copy ${bucket.shown}/${name} is missing or damaged. Restore it from a backup of the bucket`);
+  new LadingError(
+    `The stored copy ${bucket.shown}/${name} is missing or damaged. Restore it from a backup of the bucket`,
+  );
 
 async function indexIn(bucket: S3Folder): Promise<Index> {
   const chunks: Buffer[] = [];

@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dialect, type Generated, Kysely, Migrator, SqliteDialect, sql } from 'kysely';
-import { ConfigurationError, codeOf, messageOf, Stop, TransientError } from '../problems.js';
+import { ConfigurationError, LadingError, messageOf, systemCodeOf, TransientError } from '../core/errors.js';
 import { serverKindOf } from '../targets/sql/server-url.js';
-import { migrations } from './migrations.js';
+import { migrations } from './migrations/index.js';
 import { isSameProcess, type Owner } from './owner.js';
 import type { RunRecord } from './record.js';
 
@@ -123,7 +123,7 @@ class KyselyStore implements RunStore {
       const before: RunRecord = JSON.parse(details);
       const owner = this.#fences.get(id);
       if (owner && (before.owner.gone || !isSameProcess(before.owner, owner)))
-        throw new Stop(`Run ${id} was taken from this process, which had been out of touch for too long`);
+        throw new LadingError(`Run ${id} was taken from this process, which had been out of touch for too long`);
       const after = { ...before, ...change(before) };
       const update = this.db
         .updateTable('lading_runs')
@@ -224,7 +224,7 @@ async function sqliteBackend(file: string): Promise<Backend> {
       database.pragma('journal_mode = WAL');
       break;
     } catch (error) {
-      if (!codeOf(error).startsWith('SQLITE_BUSY') || tries === 500) throw error;
+      if (!systemCodeOf(error).startsWith('SQLITE_BUSY') || tries === 500) throw error;
       await sleep(20);
     }
   }
@@ -241,7 +241,7 @@ async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
     return rows.length === names.length && rows.every(({ name }) => names.includes(name));
   } catch (error) {
     // These say that the table is missing.
-    if (['42P01', 'SQLITE_ERROR'].includes(codeOf(error))) return false;
+    if (['42P01', 'SQLITE_ERROR'].includes(systemCodeOf(error))) return false;
     throw error;
   }
 }
@@ -273,14 +273,14 @@ export async function openStore(place: string, folder: string): Promise<RunStore
     await sql.raw(lock).execute(db);
     const { error } = await migrator.migrateToLatest();
     if (/corrupted migrations/.test(messageOf(error)))
-      throw new Stop('The history was written by a newer Lading. Upgrade this one');
+      throw new LadingError('The history was written by a newer Lading. Upgrade this one');
     if (error) throw error;
     await sql.raw(unlock).execute(db);
     return new KyselyStore(db, isPostgres);
   } catch (error) {
     await db?.destroy();
-    if (error instanceof Stop) throw error;
-    throw new (LASTING_CODES.test(codeOf(error)) ? ConfigurationError : TransientError)(
+    if (error instanceof LadingError) throw error;
+    throw new (LASTING_CODES.test(systemCodeOf(error)) ? ConfigurationError : TransientError)(
       `Cannot open the history: ${messageOf(error)}. Check ${isPostgres ? '"state" in lading.yaml' : `${place}, and the disk's free space`}`,
     );
   }

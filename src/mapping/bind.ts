@@ -1,8 +1,8 @@
-import { at } from '../lists.js';
-import { nameFinder } from '../names.js';
-import { BadFile, type Place, Stop } from '../problems.js';
+import { InvalidFileError, LadingError, type Location } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { nameFinder } from '../core/names.js';
+import { listed, quoted } from '../core/wording.js';
 import type { Field, RecordSpec } from '../targets/target.js';
-import { listed, quoted } from '../wording.js';
 import type { RecordPlan } from './blueprint.js';
 import { columnsOf, type Feed, feedsOf } from './feeds.js';
 import { readOnlyKey } from './read-only.js';
@@ -17,7 +17,7 @@ export interface BoundRecord extends RecordSpec {
   leftOutUnless: SheetColumn[] | undefined;
 }
 
-const refusal = (place: Place, message: string) => new Stop([{ ...place, message }]);
+const refusal = (place: Location, message: string) => new LadingError([{ ...place, message }]);
 
 function chooseKey({ table, locate }: RecordPlan, feeds: Feed[]): Field[] {
   const covers = (names: string[]) =>
@@ -44,7 +44,7 @@ function keyPositions(plan: RecordPlan, feeds: Feed[], sheet: Sheet): number[] {
       throw refusal(plan.locate(['key']), `Nothing feeds the key field ${field.name}. Add it to "fields"`);
     }
     if (position < 0) {
-      throw new BadFile(
+      throw new InvalidFileError(
         `The file has no column for the key field ${field.name}. Its columns are: ${listed(sheet.columns.map(({ heading }) => quoted(heading)))}`,
       );
     }
@@ -83,14 +83,14 @@ export function bindRecords(plans: RecordPlan[], sheet: Sheet, round: boolean | 
       i % 2 === 0 ? part : (sheet.take(part, `the URN of ${plan.name} needs`) ?? ''),
     ),
   }));
-  if (sheet.faults.length > 0) throw new BadFile(sheet.faults);
+  if (sheet.faults.length > 0) throw new InvalidFileError(sheet.faults);
 
   return drafts.map(({ plan, feeds, urnParts }) => {
     const { name, table, where, locate } = plan;
     const urnColumns = urnParts?.filter((part) => typeof part !== 'string') ?? [];
     const columns = [...feeds.flatMap(({ supplies }) => supplies.flatMap(columnsOf)), ...urnColumns];
     if (columns.length === 0 && plan.wildcards.length > 0 && !plan.optional && !feeds.some(({ ref }) => ref)) {
-      throw new BadFile(
+      throw new InvalidFileError(
         `No column of the file (${listed(
           sheet.columns.map(({ heading }) => quoted(heading)),
           6,

@@ -1,15 +1,16 @@
 // A template's records, checked against the target's tables. Nothing here needs a file.
+
+import type { Path } from '../config/complaints.js';
+import { columnsIn, patternOf, type TextPattern } from '../config/template/placeholders.js';
+import type { FieldTemplate, RecordTemplate, Template } from '../config/template/schema.js';
+import { type IssueCollector, LadingError, type Location } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { nameFinder, suggestion } from '../core/names.js';
+import { listed, quoted } from '../core/wording.js';
 import { type Formula, FormulaError, parseFormula } from '../formula/index.js';
-import { at } from '../lists.js';
-import { nameFinder, suggestion } from '../names.js';
-import { type Findings, type Place, Stop } from '../problems.js';
 import type { Field, Lookup, MappedField, RecordDemands, RecordSpec, Sending, Table } from '../targets/target.js';
-import { columnsIn, patternOf, type TextPattern } from '../template/placeholders.js';
-import type { FieldTemplate, RecordTemplate, Template } from '../template/schema.js';
 import { readerFor } from '../values/readers.js';
-import { Misfit } from '../values/types.js';
-import { listed, quoted } from '../wording.js';
-import type { Path } from '../workspace/complaints.js';
+import { ParseError } from '../values/types.js';
 import { fieldFinder } from './field-names.js';
 import { placeholdersOf, withParameters } from './fixed-values.js';
 import { ParameterBinder } from './parameter-binder.js';
@@ -20,14 +21,14 @@ export type Origin = { column: string; optional?: boolean } | { constant: string
 export interface FieldPlan extends Omit<MappedField, 'column'> {
   /** One for a plain field, one for each thing that a lookup searches by, and none for a `ref`. */
   origins: Origin[];
-  place: Place;
+  place: Location;
 }
 
 /** Feeds each field whose name fits one pattern from the column whose name fits the other. */
 export interface Wildcard extends Pick<MappedField, 'on' | 'required'> {
   fields: string;
   columns: string;
-  place: Place;
+  place: Location;
 }
 
 export interface RecordPlan extends Pick<RecordSpec, 'name' | 'table' | 'where'> {
@@ -44,22 +45,22 @@ export interface RecordPlan extends Pick<RecordSpec, 'name' | 'table' | 'where'>
   placeholders: { name: string; path: Path }[];
   /** For import XML: the headings that its items have. Wildcards take no other of the file's. */
   scope?: Set<string>;
-  locate(path: Path): Place;
+  locate(path: Path): Location;
 }
 
 export interface Catalogue {
   /** Throws a `Stop` if there is no such table. */
-  table(name: string, place: Place, isRecord: boolean): Promise<Table>;
+  table(name: string, place: Location, isRecord: boolean): Promise<Table>;
   urnObstacle(table: Table): string | undefined;
   obstacles(demands: RecordDemands): { setting: string; message: string }[];
 }
 
-const refusal = (place: Place, message: string) => new Stop([{ ...place, message }]);
+const refusal = (place: Location, message: string) => new LadingError([{ ...place, message }]);
 const stars = (text: string) => text.split('*').length - 1;
 
 export const isFixedNull = (input: string | FieldTemplate) => typeof input !== 'string' && input.value === null;
 
-export function findField<F extends { name: string }>(name: string, fields: F[], table: string, place: Place): F {
+export function findField<F extends { name: string }>(name: string, fields: F[], table: string, place: Location): F {
   const found = fieldFinder(fields)(name);
   if (found.length === 1) return at(found, 0);
   if (found.length === 0)
@@ -77,7 +78,7 @@ export function findField<F extends { name: string }>(name: string, fields: F[],
 }
 
 /** The field of another table that a field takes: the one that is named, or that its foreign key points at, or the primary key. */
-export function returned(field: Field, own: Table, other: Table, named: string | undefined, place: Place): Field {
+export function returned(field: Field, own: Table, other: Table, named: string | undefined, place: Location): Field {
   const pointed = own.references.flatMap(
     ({ fields, table, to }) => (table === other.id && to[fields.indexOf(field.name)]) || [],
   );
@@ -95,7 +96,7 @@ class Draughtsman {
   constructor(
     readonly template: Template,
     readonly catalogue: Catalogue,
-    readonly findings: Findings,
+    readonly findings: IssueCollector,
     readonly binder: ParameterBinder,
   ) {}
 
@@ -163,7 +164,7 @@ class Draughtsman {
     return plan;
   }
 
-  async #field(plan: RecordPlan, name: string, written: FieldTemplate, place: Place): Promise<void> {
+  async #field(plan: RecordPlan, name: string, written: FieldTemplate, place: Location): Promise<void> {
     const { table } = plan;
     const { from = name, on, required, ref, lookup } = written;
     const isPlain = !ref && !lookup && written.formula === undefined && written.value === undefined;
@@ -211,7 +212,7 @@ class Draughtsman {
     } else planned.origins = [this.#origin({ ...written, from }, field, place)];
   }
 
-  #origin({ from, value, formula, optional }: FieldTemplate, field: Field, place: Place): Origin {
+  #origin({ from, value, formula, optional }: FieldTemplate, field: Field, place: Location): Origin {
     if (value !== undefined) return { constant: this.#canonical(value, field, place) };
     if (formula === undefined) return { column: from ?? field.name, optional };
     try {
@@ -221,7 +222,7 @@ class Draughtsman {
     }
   }
 
-  #earlier(name: string, place: Place): number {
+  #earlier(name: string, place: Location): number {
     const names = this.template.records.map((record) => record.name ?? record.table);
     const [found] = nameFinder(names, (each) => each)(name);
     if (found === undefined) throw refusal(place, `There is no record ${quoted(name)}.${suggestion(name, names)}`);
@@ -230,14 +231,15 @@ class Draughtsman {
   }
 
   /** A template's own values are written the same way whatever the file's habits are. */
-  #canonical(written: string | boolean | null, field: Field, place: Place): string | null {
+  #canonical(written: string | boolean | null, field: Field, place: Location): string | null {
     if (written === null) return null;
     const { source, round } = this.template;
     const text = withParameters(String(written), ['json', 'array'].includes(field.type.kind), this.binder, place);
     // The missing parameter has been noted, so no run gets this far, and a check can go on.
     if (text === undefined) return String(written);
     const value = readerFor(field.type, { timezone: source?.timezone, round, decimal: '.' })(text);
-    if (value instanceof Misfit) throw refusal(place, `The value for ${field.name}, ${quoted(text)}, ${value.reason}`);
+    if (value instanceof ParseError)
+      throw refusal(place, `The value for ${field.name}, ${quoted(text)}, ${value.reason}`);
     return value;
   }
 }
@@ -245,9 +247,9 @@ class Draughtsman {
 /** Every mistake goes to `findings`. The plans are whole only if there was none. */
 export async function planRecords(
   template: Template,
-  locate: (path: Path) => Place,
+  locate: (path: Path) => Location,
   catalogue: Catalogue,
-  findings: Findings,
+  findings: IssueCollector,
   binder = new ParameterBinder([], findings, false),
 ): Promise<RecordPlan[]> {
   const draughtsman = new Draughtsman(template, catalogue, findings, binder);

@@ -1,4 +1,4 @@
-import type { SourceSettings } from '../sources/settings.js';
+import type { SourceSettings } from '../config/schemas/source.js';
 import type { Cell, Typed } from '../values/typed.js';
 
 /** Spaces of any kind, but not line ends: a value can have those only inside quotes, where they are meant. */

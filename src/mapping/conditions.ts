@@ -1,7 +1,8 @@
 // What a matrix's input cell can ask of a value.
+
+import { quoted } from '../core/wording.js';
 import { readerFor } from '../values/readers.js';
-import { Misfit, type Reader } from '../values/types.js';
-import { quoted } from '../wording.js';
+import { ParseError, type Reader } from '../values/types.js';
 
 export type Scale = 'number' | 'date';
 
@@ -36,7 +37,7 @@ export function order(a: string, b: string, scale: Scale): number {
 function bound(text: string): { scale: Scale; value: string } | undefined {
   for (const scale of ['number', 'date'] as const) {
     const value = text.includes(',') ? undefined : OWN[scale](text.trim());
-    if (value !== undefined && !(value instanceof Misfit)) return { scale, value };
+    if (value !== undefined && !(value instanceof ParseError)) return { scale, value };
   }
   return undefined;
 }

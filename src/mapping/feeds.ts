@@ -1,9 +1,10 @@
 // Works out which columns feed each field of a record.
+
+import { append, at } from '../core/lists.js';
+import { lettersOf, nameFinder } from '../core/names.js';
+import { listed, quoted } from '../core/wording.js';
 import type { Formula } from '../formula/index.js';
-import { append, at } from '../lists.js';
-import { lettersOf, nameFinder } from '../names.js';
 import type { Field } from '../targets/target.js';
-import { listed, quoted } from '../wording.js';
 import type { FieldPlan, Origin, RecordPlan, Wildcard } from './blueprint.js';
 import { fieldFinder, isId } from './field-names.js';
 import type { Sheet, SheetColumn } from './sheet.js';

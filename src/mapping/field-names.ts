@@ -1,5 +1,5 @@
 // A service's field has several names: one for its API, a label, and in Quickbase a number.
-import { nameFinder } from '../names.js';
+import { nameFinder } from '../core/names.js';
 
 interface Named {
   name: string;

@@ -1,13 +1,13 @@
 // What fills in a row before it is mapped: parameters, then the geocoder, then the matrix.
-import type { GeocodeSettings } from '../geocoding/schema.js';
-import { at } from '../lists.js';
+import type { GeocodeSettings } from '../config/schemas/geocode.js';
+import type { Parameter } from '../config/template/parameters.js';
+import { patternOf } from '../config/template/placeholders.js';
+import { at } from '../core/lists.js';
+import { quoted } from '../core/wording.js';
 import type { RowFailure } from '../targets/target.js';
-import type { Parameter } from '../template/parameters.js';
-import { patternOf } from '../template/placeholders.js';
 import { POINT_OR_GROUP } from '../values/numerals.js';
 import { readerFor, typedReaderFor } from '../values/readers.js';
 import { type Cell, shownOf, Typed } from '../values/typed.js';
-import { quoted } from '../wording.js';
 import { cellReader, textReader } from './cells.js';
 import { SCALES } from './conditions.js';
 import type { Matrix } from './matrix.js';

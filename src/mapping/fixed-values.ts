@@ -1,8 +1,9 @@
 // The fixed values of a record: `value`, `default` and `where`. Only `{Param.NAME}` is replaced in them.
-import type { Place } from '../problems.js';
-import { columnsIn, patternOf } from '../template/placeholders.js';
-import type { RecordTemplate } from '../template/schema.js';
-import type { Path } from '../workspace/complaints.js';
+
+import type { Path } from '../config/complaints.js';
+import { columnsIn, patternOf } from '../config/template/placeholders.js';
+import type { RecordTemplate } from '../config/template/schema.js';
+import type { Location } from '../core/errors.js';
 import type { ParameterBinder } from './parameter-binder.js';
 
 const PARAMETER = /(\{?)\{(param\.([^{}"]+))\}/gi;
@@ -14,7 +15,7 @@ export function withParameters(
   text: string,
   isJson: boolean,
   binder: ParameterBinder,
-  place: Place,
+  place: Location,
 ): string | undefined {
   let isComplete = true;
   const result = text.replace(PARAMETER, (match, isEscaped: string, placeholder: string, name: string) => {

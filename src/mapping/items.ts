@@ -1,13 +1,14 @@
 // Fits a template's records to import XML, whose items name their records, bring their URNs, and are linked by nesting.
-import { at } from '../lists.js';
-import { looseName, nameFinder } from '../names.js';
-import { BadFile, type Problem, Stop } from '../problems.js';
+
+import { InvalidFileError, type Issue, LadingError } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { looseName, nameFinder } from '../core/names.js';
+import { listed, quoted } from '../core/wording.js';
 import type { ItemKinds } from '../sources/items.js';
 import type { Script } from '../targets/target.js';
-import { listed, quoted } from '../wording.js';
 import { type RecordPlan, returned } from './blueprint.js';
+import type { CompiledTemplate } from './compile.js';
 import { Nesting } from './nesting.js';
-import type { Recipe } from './recipe.js';
 import type { Sheet } from './sheet.js';
 
 const SUBSCRIBER = 'subscriberid';
@@ -29,7 +30,7 @@ function assign(kinds: ItemKinds, own: RecordPlan[]) {
   }
   if (positions.size === 0 && kinds.size > 0 && own.length > 0) {
     const names = [...new Set([...kinds.values()].map(({ name }) => `${name}Item`))];
-    throw new BadFile(
+    throw new InvalidFileError(
       `The file's items (${listed(names)}) are named after no record (${listed(own.map(({ name }) => name))}). Give the record that "name"`,
     );
   }
@@ -54,7 +55,7 @@ function withItems(plan: RecordPlan, columns: Set<string> | undefined): RecordPl
   const subscriber = plan.urn ? undefined : [...columns].find((name) => looseName(name) === SUBSCRIBER);
   if (!subscriber) return { ...plan, scope: columns };
   if (plan.urnObstacle)
-    throw new Stop([{ ...plan.locate([]), message: `The items have a ${subscriber}. ${plan.urnObstacle}` }]);
+    throw new LadingError([{ ...plan.locate([]), message: `The items have a ${subscriber}. ${plan.urnObstacle}` }]);
   return { ...plan, scope: columns, urn: ['', subscriber, ''], key: plan.key ?? [] };
 }
 
@@ -69,7 +70,7 @@ function link(records: RecordPlan[], from: number, to: number): boolean {
   if (!key) return false;
   const place = own.locate([]);
   if (another)
-    throw new Stop([
+    throw new LadingError([
       {
         ...place,
         message: `${own.table.name} has several foreign keys to ${other.table.name}. Give the one for nested items {ref: ${other.name}}`,
@@ -86,7 +87,11 @@ function link(records: RecordPlan[], from: number, to: number): boolean {
 }
 
 /** Merges that only follow the order of the records are moved behind those that they refer to. */
-function ordered({ script, template }: Recipe, records: RecordPlan[], mergesFor: (step: number) => number[]): Script {
+function ordered(
+  { script, template }: CompiledTemplate,
+  records: RecordPlan[],
+  mergesFor: (step: number) => number[],
+): Script {
   const steps = script.import.flatMap((step): Script['import'] =>
     typeof step === 'number' ? mergesFor(step) : [step],
   );
@@ -98,7 +103,7 @@ function ordered({ script, template }: Recipe, records: RecordPlan[], mergesFor:
     );
     if (next < 0 || (next > 0 && template.statements?.import !== undefined)) {
       const { name, locate } = at(records, steps[0] as number);
-      throw new Stop([
+      throw new LadingError([
         { ...locate([]), message: `${quoted(name)} refers to a record that is not merged before it. Merge that first` },
       ]);
     }
@@ -115,7 +120,7 @@ function knownParents(kind: string, kinds: ItemKinds, positions: Map<string, num
   return [...around].filter((parent) => positions.has(parent));
 }
 
-export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
+export function fitItems(recipe: CompiledTemplate, kinds: ItemKinds, sheet: Sheet) {
   const { plans, positions, withCopies } = assign(kinds, recipe.records);
   const present = new Set(positions.values());
   const records = plans.map((plan, position) => {
@@ -126,7 +131,7 @@ export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
     );
     return { ...fitted, fields: fitted.fields.filter(({ ref }) => !ref || present.has(ref.record)) };
   });
-  const warnings: Problem[] = [];
+  const warnings: Issue[] = [];
   for (const [kind, { name, level, parents }] of kinds) {
     const inner = positions.get(kind);
     if (inner === undefined && parents.size > 0 && (level === 0 || !kinds.has(name)))
@@ -136,12 +141,12 @@ export function fitItems(recipe: Recipe, kinds: ItemKinds, sheet: Sheet) {
       if (inner === undefined || outer === undefined) continue;
       const { table, locate } = at(records, inner);
       if (inner === outer)
-        throw new BadFile(
+        throw new InvalidFileError(
           `<${name}Item> is nested in another item of its record, and not directly in its own kind. Give the inner items a record of their own for the same table`,
         );
       if (link(records, inner, outer) || link(records, outer, inner)) continue;
       const message = `<${name}Item> is nested in <${kinds.get(parent)?.name}Item>, and no foreign key links ${table.name} and ${at(records, outer).table.name}. Name the field that does with {ref: ${at(records, outer).name}}`;
-      throw new Stop([{ ...locate([]), message }]);
+      throw new LadingError([{ ...locate([]), message }]);
     }
   }
   for (const column of sheet.columns.slice(0, 2)) sheet.used.add(column);

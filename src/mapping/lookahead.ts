@@ -1,6 +1,6 @@
-import type { Geocoder } from '../geocoding/geocoder.js';
 import type { RowBatch } from '../sources/source.js';
 import type { RecordRows, RowFailure } from '../targets/target.js';
+import type { Geocoder } from './geocoding/geocoder.js';
 import type { Mapper } from './mapper.js';
 
 type Rows = Pick<RowBatch, 'lines' | 'cells'>;

@@ -1,12 +1,12 @@
-import { at } from '../lists.js';
-import type { Problem } from '../problems.js';
-import type { Agenda } from '../rows/agenda.js';
+import type { Template } from '../config/template/schema.js';
+import type { Issue } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { quoted } from '../core/wording.js';
+import type { RowActions } from '../methods/row-actions.js';
 import type { RowBatch } from '../sources/source.js';
 import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../targets/target.js';
-import type { Template } from '../template/schema.js';
 import { type Cell, shownOf } from '../values/typed.js';
 import type { Value } from '../values/types.js';
-import { quoted } from '../wording.js';
 import type { BoundRecord } from './bind.js';
 import { cellReader, textReader } from './cells.js';
 import { columnsOf, type Feed } from './feeds.js';
@@ -45,14 +45,14 @@ export class Mapper {
   readonly #cursor: Cursor = { cells: [] };
   readonly #unnamed: Set<number>;
   /** Found while mapping. */
-  readonly warnings: Problem[] = [];
+  readonly warnings: Issue[] = [];
 
   constructor(
     records: BoundRecord[],
     readonly sheet: Sheet,
     readonly template: Template,
     readonly nesting?: Nesting,
-    readonly agenda?: Agenda,
+    readonly agenda?: RowActions,
   ) {
     for (const [position, record] of records.entries()) {
       const fields = record.fields.map((feed, i) => ({

@@ -1,11 +1,11 @@
-import { append, at } from '../lists.js';
-import { looseName } from '../names.js';
-import { type Place, type Problem, Stop } from '../problems.js';
+import { type Issue, LadingError, type Location } from '../core/errors.js';
+import { append, at } from '../core/lists.js';
+import { looseName } from '../core/names.js';
+import { figure, quoted } from '../core/wording.js';
 import { Input } from '../sources/input.js';
 import { openSource } from '../sources/open.js';
 import { shownOf, Typed } from '../values/typed.js';
-import { Misfit } from '../values/types.js';
-import { figure, quoted } from '../wording.js';
+import { ParseError } from '../values/types.js';
 import { type Condition, comparable, conditionOf, order, type Scale } from './conditions.js';
 
 export const MAX_RULES = 200_000;
@@ -18,9 +18,9 @@ interface Rule {
 }
 
 /** A row's value for an input, as text or on a scale. It is undefined where blank. */
-export type Inputs = (input: number, scale?: Scale) => string | Misfit | undefined;
+export type Inputs = (input: number, scale?: Scale) => string | ParseError | undefined;
 
-function holds(condition: Condition, input: number, inputs: Inputs): boolean | Misfit {
+function holds(condition: Condition, input: number, inputs: Inputs): boolean | ParseError {
   const value = inputs(input, 'scale' in condition ? condition.scale : undefined);
   if (typeof value !== 'string') return value ?? false;
   if ('oneOf' in condition) return condition.oneOf.includes(comparable(value)) !== condition.negated;
@@ -61,15 +61,15 @@ export class Matrix {
   }
 
   /** `file` is how messages name it, and `place` is where the template does. */
-  static async load(path: string, file: string, place: Place): Promise<Matrix> {
+  static async load(path: string, file: string, place: Location): Promise<Matrix> {
     let input: Input | undefined;
     try {
       input = await Input.open(path);
       return await Matrix.#read(input, file);
     } catch (error) {
-      if (!(error instanceof Stop)) throw error;
-      throw new Stop(
-        error.problems.map((problem) => (problem.file ? problem : { ...place, message: problem.message })),
+      if (!(error instanceof LadingError)) throw error;
+      throw new LadingError(
+        error.issues.map((problem) => (problem.file ? problem : { ...place, message: problem.message })),
       );
     } finally {
       await input?.close();
@@ -78,7 +78,7 @@ export class Matrix {
 
   static async #read(input: Input, file: string): Promise<Matrix> {
     const source = await openSource(input, { totals: false, header: 1 });
-    const problems: Problem[] = [];
+    const problems: Issue[] = [];
     const complain = (line: number | undefined, message: string) => problems.push({ file, line, message });
     const columns = source.headings.map((heading) => {
       const [, mark, name = '', weight = '1'] = /^(=?)\s*(.*?)\s*(?:\*\s*(.*))?$/s.exec(heading ?? '') ?? [];
@@ -121,11 +121,11 @@ export class Matrix {
         rules.push(rule);
       }
       if (rules.length > MAX_RULES)
-        throw new Stop(
+        throw new LadingError(
           `The matrix has more than ${figure(MAX_RULES)} rules, which is the limit. Use a lookup in a table`,
         );
     }
-    if (problems.length > 0) throw new Stop(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+    if (problems.length > 0) throw new LadingError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
     return new Matrix(
       inputs.map(({ name }) => name),
       outputs.map(({ name }) => name),
@@ -138,16 +138,16 @@ export class Matrix {
   }
 
   /** The winning rule's outputs, if any rule matches; or the input that could not be read where it would have decided. */
-  apply(inputs: Inputs): string[] | undefined | { input: number; misfit: Misfit } {
+  apply(inputs: Inputs): string[] | undefined | { input: number; misfit: ParseError } {
     let best = this.#rules.length;
-    let fault: { input: number; misfit: Misfit } | undefined;
+    let fault: { input: number; misfit: ParseError } | undefined;
     const tryRules = (ranks: number[] = []) => {
       for (const rank of ranks) {
         if (rank >= best) return;
         let unread: typeof fault;
         const matches = at(this.#rules, rank).conditions.every(([input, condition]) => {
           const verdict = holds(condition, input, inputs);
-          if (verdict instanceof Misfit) unread ??= { input, misfit: verdict };
+          if (verdict instanceof ParseError) unread ??= { input, misfit: verdict };
           return verdict !== false;
         });
         if (matches) [best, fault] = [rank, unread];

@@ -1,4 +1,4 @@
-import { at } from '../lists.js';
+import { at } from '../core/lists.js';
 import { depthOf, Lineage } from '../sources/items.js';
 import { type Cell, shownOf } from '../values/typed.js';
 

@@ -1,17 +1,17 @@
-import { at } from '../lists.js';
-import { nameFinder } from '../names.js';
-import { BadFile, type Place, Stop } from '../problems.js';
+import type { Template } from '../config/template/schema.js';
+import { InvalidFileError, LadingError, type Location } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { nameFinder } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import type { Source } from '../sources/source.js';
 import type { NewTable, Table } from '../targets/target.js';
-import type { Template } from '../template/schema.js';
 import { TypeGuess } from '../values/infer.js';
-import { quoted } from '../wording.js';
+import { BoundTemplate } from './bound-template.js';
 import { cellReader } from './cells.js';
-import { Fitting } from './fitting.js';
-import type { Recipe } from './recipe.js';
+import type { CompiledTemplate } from './compile.js';
 import { Sheet } from './sheet.js';
 
-function fieldNames({ records }: Template, columns: string[], place: Place): string[] {
+function fieldNames({ records }: Template, columns: string[], place: Location): string[] {
   const { fields = { '*': '*' }, where = {}, urn } = at(records, 0);
   const { '*': rest, ...explicit } = fields;
   const entries = Object.entries(explicit).map(
@@ -23,7 +23,7 @@ function fieldNames({ records }: Template, columns: string[], place: Place): str
     entries.some(([name, { lookup }]) => lookup || name.includes('*')) ||
     (rest && rest !== '*')
   ) {
-    throw new Stop([
+    throw new LadingError([
       {
         ...place,
         message:
@@ -40,7 +40,7 @@ function fieldNames({ records }: Template, columns: string[], place: Place): str
   const seen = new Set(named.map((name) => name.toLowerCase()));
   for (const column of others) {
     if (seen.has(column.toLowerCase())) {
-      throw new BadFile([
+      throw new InvalidFileError([
         { column, message: `The new table would have two columns named ${quoted(column)}. Rename one in the file` },
       ]);
     }
@@ -56,8 +56,8 @@ function fieldNames({ records }: Template, columns: string[], place: Place): str
 export async function tableFor(
   template: Template,
   source: Source,
-  place: Place,
-  recipeFor: (table: Table) => Promise<Recipe>,
+  place: Location,
+  recipeFor: (table: Table) => Promise<CompiledTemplate>,
 ): Promise<NewTable> {
   const { table: name } = at(template.records, 0);
   const tableOf = (names: string[]): Table => {
@@ -76,10 +76,11 @@ export async function tableFor(
     .map(({ heading }) => heading)
     .filter(isOwn);
   const table = tableOf(fieldNames(template, columns, place));
-  if (table.fields.length === 0) throw new BadFile('The file has no items, so it shows no columns to make a table of');
+  if (table.fields.length === 0)
+    throw new InvalidFileError('The file has no items, so it shows no columns to make a table of');
   const recipe = await recipeFor(table);
-  recipe.findings.refuseErrors();
-  const fitting = new Fitting(recipe, source);
+  recipe.issues.throwIfErrors();
+  const fitting = new BoundTemplate(recipe, source);
   const { sheet } = fitting;
   const { fields, key } = at(fitting.records, 0);
 

@@ -1,6 +1,6 @@
-import type { Geocoder } from '../geocoding/geocoder.js';
-import type { Address, Location } from '../geocoding/provider.js';
-import { at } from '../lists.js';
+import { at } from '../core/lists.js';
+import type { Geocoder } from './geocoding/geocoder.js';
+import type { Address, Location } from './geocoding/provider.js';
 
 /** The locations of the addresses in hand. Mapping never waits, so it notes what it lacks, and is run again once that is fetched. */
 export class Places {

@@ -1,12 +1,13 @@
 // A template's statements, checked against its records and parameters.
-import { at } from '../lists.js';
-import { nameFinder, suggestion } from '../names.js';
-import { type Findings, type Place, Stop } from '../problems.js';
+
+import type { Path } from '../config/complaints.js';
+import type { Parameter } from '../config/template/parameters.js';
+import type { Template } from '../config/template/schema.js';
+import { type IssueCollector, LadingError, type Location } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { nameFinder, suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import type { FilePart, Placed, Script, ScriptStep, Statement } from '../targets/target.js';
-import type { Parameter } from '../template/parameters.js';
-import type { Template } from '../template/schema.js';
-import { quoted } from '../wording.js';
-import type { Path } from '../workspace/complaints.js';
 import type { ParameterBinder } from './parameter-binder.js';
 
 export interface ScriptPlan {
@@ -22,7 +23,7 @@ export interface ScriptPlan {
 export interface ScriptSetting {
   template: Template;
   binder: ParameterBinder;
-  locate(path: Path): Place;
+  locate(path: Path): Location;
   readScript(sql: string): ScriptStep[];
 }
 
@@ -31,7 +32,7 @@ export const namesStaging = ({ parts }: Statement) =>
 
 export async function planScript(
   { template, binder, locate, readScript }: ScriptSetting,
-  findings: Findings,
+  findings: IssueCollector,
 ): Promise<ScriptPlan> {
   const { records, statements = {} } = template;
   const names = records.map((record) => record.name ?? record.table);
@@ -46,7 +47,7 @@ export async function planScript(
   const file: ScriptPlan['file'] = {};
   function bindFile(part: FilePart): { value: string } {
     if (part === 'content' && template.source?.format !== 'raw')
-      throw new Stop(
+      throw new LadingError(
         '{Content} is the text of a raw source. Set source.format to raw, or read the rows from {Staging}',
       );
     file[part] ??= { value: '' };
@@ -56,16 +57,16 @@ export async function planScript(
   function addMerge(written: string): void {
     const position = [written, written.split('.').at(-1) ?? ''].map(positionOf).find((found) => found >= 0);
     if (position === undefined)
-      throw new Stop(`{Merge.${written}} names no record.${suggestion(written.split('.').at(-1) ?? '', names)}`);
+      throw new LadingError(`{Merge.${written}} names no record.${suggestion(written.split('.').at(-1) ?? '', names)}`);
     if (script.import.includes(position))
-      throw new Stop(`${quoted(at(names, position))} is merged twice. Keep one {Merge…} for it`);
+      throw new LadingError(`${quoted(at(names, position))} is merged twice. Keep one {Merge…} for it`);
     const refs = Object.values(at(records, position).fields ?? {}).flatMap(
       (field) => (typeof field !== 'string' && field.ref) || [],
     );
     const late = refs.find((ref) => positionOf(ref) >= 0 && !script.import.includes(positionOf(ref)));
     script.import.push(position);
     if (late)
-      throw new Stop(
+      throw new LadingError(
         `${quoted(at(names, position))} refers to ${quoted(late)}, so {Merge.${late}} must come before it`,
       );
   }
@@ -89,7 +90,7 @@ export async function planScript(
     for (const step of (await findings.attempt(() => readScript(written), place)) ?? []) {
       await findings.attempt(() => {
         if ('merge' in step) {
-          if (role !== 'import') throw new Stop(`{Merge.${step.merge}} belongs in the import statement`);
+          if (role !== 'import') throw new LadingError(`{Merge.${step.merge}} belongs in the import statement`);
           return addMerge(step.merge);
         }
         const parts = step.parts.map((part) =>

@@ -1,16 +1,16 @@
-import { at } from '../lists.js';
-import { looseName, nameFinder, suggestion } from '../names.js';
-import { BadFile, type Problem } from '../problems.js';
-import type { SourceSettings } from '../sources/settings.js';
+import type { SourceSettings } from '../config/schemas/source.js';
+import type { Parameter } from '../config/template/parameters.js';
+import type { Template } from '../config/template/schema.js';
+import { InvalidFileError, type Issue } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { looseName, nameFinder, suggestion } from '../core/names.js';
+import { listed, quoted } from '../core/wording.js';
 import type { Columns } from '../sources/source.js';
 import type { RowFailure } from '../targets/target.js';
-import type { Parameter } from '../template/parameters.js';
-import type { Template } from '../template/schema.js';
 import { choicesOf } from '../values/choices.js';
-import { Habits, type Settled } from '../values/habits.js';
+import { ColumnFormat, type Settled } from '../values/column-format.js';
 import type { Cell } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
-import { listed, quoted } from '../wording.js';
 import { cellReader } from './cells.js';
 import { type Filler, matrixFiller, parameterFiller, placeFiller } from './fillers.js';
 import type { Matrix } from './matrix.js';
@@ -37,9 +37,9 @@ export class Sheet {
   readonly notation: Notation;
   readonly used = new Set<SheetColumn>();
   /** Why the file does not fit. */
-  readonly faults: Problem[] = [];
+  readonly faults: Issue[] = [];
   readonly places = new Places();
-  readonly #habits = new Map<SheetColumn | string, Habits>();
+  readonly #habits = new Map<SheetColumn | string, ColumnFormat>();
   readonly #fillers: Filler[] = [];
   readonly #template: Template;
 
@@ -112,13 +112,13 @@ export class Sheet {
    * Whatever reads a column as numbers or dates shares this, so that the column settles how it writes them as a whole.
    * The texts that a formula makes count as a column, under a name.
    */
-  habitsOf(column: SheetColumn | string): Habits {
-    const habits = this.#habits.get(column) ?? new Habits(this.notation);
+  habitsOf(column: SheetColumn | string): ColumnFormat {
+    const habits = this.#habits.get(column) ?? new ColumnFormat(this.notation);
     this.#habits.set(column, habits);
     return habits;
   }
 
-  get habits(): Habits[] {
+  get habits(): ColumnFormat[] {
     return [...this.#habits.values()];
   }
 
@@ -132,7 +132,7 @@ export class Sheet {
 
   /** Refuses the file if a column cannot be read without a guess. One that is still open counts as such. */
   refuseDoubts(): void {
-    const problems = [...this.#habits].flatMap(([column, habits]): Problem[] => {
+    const problems = [...this.#habits].flatMap(([column, habits]): Issue[] => {
       const { ambiguity } = habits;
       if (!ambiguity) return [];
       const choices = choicesOf(habits, this.settled);
@@ -142,7 +142,7 @@ export class Sheet {
           : { column: column.heading, ...ambiguity, ...(choices && { choices }) },
       ];
     });
-    if (problems.length > 0) throw new BadFile(problems);
+    if (problems.length > 0) throw new InvalidFileError(problems);
   }
 
   /** Gives the rows with the added columns filled in. */
@@ -178,7 +178,7 @@ export class Sheet {
     }
   }
 
-  #fault(problem: Problem): void {
+  #fault(problem: Issue): void {
     if (!this.faults.some(({ column }) => column === problem.column)) this.faults.push(problem);
   }
 }

@@ -1,12 +1,13 @@
 // Compiles the way from a row's cells to one field's value.
+
+import { at } from '../core/lists.js';
+import { quoted } from '../core/wording.js';
 import { compileFormula, FormulaFailure } from '../formula/index.js';
-import { at } from '../lists.js';
 import type { Field } from '../targets/target.js';
 import { EITHER_WAY, POINT_OR_GROUP } from '../values/numerals.js';
 import { isNumber, readerFor, typedReaderFor } from '../values/readers.js';
 import { type Cell, shownOf } from '../values/typed.js';
 import type { Value } from '../values/types.js';
-import { quoted } from '../wording.js';
 import { cellReader } from './cells.js';
 import type { Supply } from './feeds.js';
 import type { Sheet, SheetColumn } from './sheet.js';

@@ -1,12 +1,13 @@
 // Finds methods by name, and checks their settings.
-import { suggestion } from '../names.js';
-import type { Plugins } from '../plugins/plugins.js';
-import type { MethodHandler } from '../plugins/types.js';
-import { type Place, Stop } from '../problems.js';
-import { quoted } from '../wording.js';
-import { complaintsOf } from '../workspace/complaints.js';
+
+import { complaintsOf } from '../config/complaints.js';
+import { BUILT_IN, sameName } from '../config/method-names.js';
+import { LadingError, type Location } from '../core/errors.js';
+import { suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import type { BuiltIn, Method, Origin } from './method.js';
-import { BUILT_IN, sameName } from './names.js';
+import type { Plugins } from './plugins/plugins.js';
+import type { MethodHandler } from './plugins/types.js';
 
 export type Settings = Record<string, unknown>;
 
@@ -61,19 +62,19 @@ export async function openMethod(
   settings: Settings,
   plugins: Plugins,
   origin: Origin,
-  place: Place,
+  place: Location,
 ): Promise<Method> {
   for (const [name, handler] of plugins.methods) if (sameName(name, wanted)) return ofPlugin(name, handler, settings);
   const name = builtInNamed(wanted);
   if (!name) {
     const known = suggestion(wanted, [...plugins.methods.keys(), ...BUILT_IN]);
     const message = `There is no method ${quoted(wanted)}.${known} Your own come from "plugins" in lading.yaml`;
-    throw new Stop([{ ...place, message }]);
+    throw new LadingError([{ ...place, message }]);
   }
   const { schema, open } = (await LOADERS[name]()).method;
   const { data, error } = schema.safeParse(settings, { reportInput: true });
   if (error) {
-    throw new Stop(
+    throw new LadingError(
       complaintsOf(schema, error).map(({ path, message }) => ({
         ...origin.locate(path[0]?.toString()),
         message: `In the "with" of ${name}, ${message}`,

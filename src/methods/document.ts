@@ -2,9 +2,9 @@
 import { mkdir, realpath, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, extname, join, relative, resolve, sep } from 'node:path';
 import { z } from 'zod';
+import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import { Fault } from '../mapping/supply.js';
-import { codeOf, messageOf, Stop } from '../problems.js';
-import { quoted } from '../wording.js';
 import { builtIn, mistake, type Origin, text, type Venue } from './method.js';
 import type { Objection, RowView } from './row-view.js';
 import { loadFile, loadText } from './text/load.js';
@@ -87,7 +87,7 @@ export const method = builtIn({
         }
         await write(root, path, content).catch((error: unknown) => {
           const message = `Cannot write ${made.file}: ${messageOf(error)}. Check "to", and the folder's permissions and free space`;
-          throw /^E(?:NOSPC|DQUOT|ROFS)$/.test(codeOf(error)) ? new Stop(message) : new Error(message);
+          throw /^E(?:NOSPC|DQUOT|ROFS)$/.test(systemCodeOf(error)) ? new LadingError(message) : new Error(message);
         });
         taken.set(nameOf(made.file), line);
       }

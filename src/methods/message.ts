@@ -1,9 +1,9 @@
 // Message/Send: a mail, or a post to a webhook, for each row.
 import { z } from 'zod';
+import type { WebhookSettings } from '../config/schemas/webhook.js';
+import { LadingError, messageOf } from '../core/errors.js';
 import { Fault } from '../mapping/supply.js';
-import { messageOf, Stop } from '../problems.js';
 import { type Address, fitAddress, listOf, oneLine } from './messages/addresses.js';
-import type { WebhookSettings } from './messages/settings.js';
 import { builtIn, type Method, mistake, type Origin, text } from './method.js';
 import type { RowView } from './row-view.js';
 import { markupOf, type TextTemplate } from './text/liquid.js';
@@ -146,7 +146,9 @@ export const method = builtIn({
     const channel = origin.workspace.channel(settings.connection, origin.folder, place);
     return ('type' in channel ? poster(channel, draft) : mailer(channel.url, channel.folder, draft)).catch(
       (error: unknown) => {
-        throw error instanceof Stop ? new Stop(error.problems.map((problem) => ({ ...place, ...problem }))) : error;
+        throw error instanceof LadingError
+          ? new LadingError(error.issues.map((problem) => ({ ...place, ...problem })))
+          : error;
       },
     );
   },

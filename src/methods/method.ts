@@ -1,11 +1,11 @@
 // What every method is, whether it is built in or a plugin's.
 import { z } from 'zod';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError, type Location } from '../core/errors.js';
 import type { IsNewer } from '../history/row-news.js';
 import type { Fault } from '../mapping/supply.js';
-import type { Context, MethodContext } from '../plugins/types.js';
-import { type Place, Stop } from '../problems.js';
 import type { Transactions } from '../targets/rows.js';
-import type { Workspace } from '../workspace/workspace.js';
+import type { Context, MethodContext } from './plugins/types.js';
 import type { RowView } from './row-view.js';
 
 /** The work for one row, with its values at hand. Throwing fails the row, and a `Stop` ends the run too. */
@@ -47,7 +47,7 @@ export interface Origin {
   workspace: Workspace;
   /** Where their paths start. */
   folder: string;
-  locate(setting?: string): Place;
+  locate(setting?: string): Location;
 }
 
 export interface BuiltIn<Schema extends z.ZodObject = z.ZodObject> {
@@ -63,9 +63,9 @@ export const text = z.preprocess(
   z.string().min(1, 'must not be empty'),
 );
 
-export const NO_DATABASE = new Stop(
+export const NO_DATABASE = new LadingError(
   'This needs a database, and the connection is a service. Name another "connection"',
 );
 
 export const mistake = ({ locate }: Origin, setting: string, message: string) =>
-  new Stop([{ ...locate(setting), message }]);
+  new LadingError([{ ...locate(setting), message }]);

@@ -1,8 +1,9 @@
 // A method called with values that come from no file: by a statement, or by a pipeline's step.
+
+import type { Template } from '../config/template/schema.js';
+import { LadingError } from '../core/errors.js';
 import { Sheet } from '../mapping/sheet.js';
 import { Fault } from '../mapping/supply.js';
-import { Stop } from '../problems.js';
-import type { Template } from '../template/schema.js';
 import type { Cell } from '../values/typed.js';
 import type { Call, Method } from './method.js';
 import { RowView } from './row-view.js';
@@ -20,7 +21,7 @@ export function fitParameters(
   };
   const { faults } = fitted([]).sheet;
   if (faults.length > 0)
-    throw new Stop(
+    throw new LadingError(
       faults.map(({ column }) => ({ message: `${method.name} needs one parameter "${column}". Give it one` })),
     );
   return (values) => {

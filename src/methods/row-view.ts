@@ -1,10 +1,10 @@
+import { patternOf } from '../config/template/placeholders.js';
+import { quoted } from '../core/wording.js';
 import { textReader } from '../mapping/cells.js';
 import type { Sheet, SheetColumn } from '../mapping/sheet.js';
 import { type Cursor, cellOf, Fault } from '../mapping/supply.js';
-import type { Values } from '../plugins/types.js';
-import { patternOf } from '../template/placeholders.js';
 import { Typed } from '../values/typed.js';
-import { quoted } from '../wording.js';
+import type { Values } from './plugins/types.js';
 
 /** Tells why a value cannot stand in a place. The reason continues a sentence that starts with the value. */
 export type Objection = (value: string) => string | undefined;

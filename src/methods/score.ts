@@ -1,19 +1,19 @@
 // Score/Calculate: named numbers for each row's subject, kept in the target.
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { columnsIn, patternOf } from '../config/template/placeholders.js';
+import { looseName } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import { FormulaError, parseFormula } from '../formula/index.js';
 import { matrixJudge } from '../mapping/fillers.js';
 import { Matrix } from '../mapping/matrix.js';
 import type { SheetColumn } from '../mapping/sheet.js';
 import { compileSupply, Fault } from '../mapping/supply.js';
-import { looseName } from '../names.js';
 import type { Register } from '../targets/rows.js';
 import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/own-tables.js';
 import type { Field } from '../targets/target.js';
-import { columnsIn, patternOf } from '../template/placeholders.js';
 import { readerFor } from '../values/readers.js';
-import { Misfit, type ValueType } from '../values/types.js';
-import { quoted } from '../wording.js';
+import { ParseError, type ValueType } from '../values/types.js';
 import { builtIn, mistake, type Origin, Outdated, text, type Venue } from './method.js';
 import type { RowView } from './row-view.js';
 
@@ -52,7 +52,7 @@ async function byMatrix(file: string, origin: Origin): Promise<{ names: string[]
   const matrix = await Matrix.load(resolve(origin.folder, file), file, origin.locate('matrix'));
   for (const value of matrix.outputs.flatMap((_, i) => matrix.valuesOf(i)).filter(Boolean)) {
     const score = readScore(value);
-    if (score instanceof Misfit)
+    if (score instanceof ParseError)
       throw mistake(origin, 'matrix', `In ${file}, the score ${quoted(value)} ${score.reason}`);
   }
   const fit: ReturnType<typeof byFormula> = ({ sheet, cursor }) => {
@@ -91,7 +91,7 @@ async function store(register: Register, subject: string, scores: Scores, run: s
   for (const [item, given] of scores) {
     // SQLite keeps fewer digits than the others.
     const value = given === null ? null : readerFor(type, { decimal: '.' })(given);
-    if (value instanceof Misfit) throw new Error(`The score ${item}, ${given}, ${value.reason}`);
+    if (value instanceof ParseError) throw new Error(`The score ${item}, ${given}, ${value.reason}`);
     if (!(await register.update({ subject, item }, { value, run, scored })))
       await register.insert({ subject, item, value, run, scored });
   }

@@ -1,9 +1,9 @@
-import { nameFinder, suggestion } from '../names.js';
-import type { Values } from '../plugins/types.js';
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
+import { nameFinder, suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import type { Register, Transactions } from '../targets/rows.js';
 import { TASK_LISTS, TASKS } from '../targets/sql/own-tables.js';
-import { quoted } from '../wording.js';
+import type { Values } from './plugins/types.js';
 
 export interface Task {
   /** Its number in the list. */
@@ -78,7 +78,8 @@ export class TaskLists {
 
   async read(list: string, where: Values = {}, lock = false): Promise<{ questions: string[]; tasks: Task[] }> {
     const questions = await this.#questionsOf(list, false);
-    if (!questions) throw new Stop(`There is no task list ${quoted(list)}.${suggestion(list, await this.names())}`);
+    if (!questions)
+      throw new LadingError(`There is no task list ${quoted(list)}.${suggestion(list, await this.names())}`);
     const rows = await this.tasks.find({ list, ...where }, lock);
     return { questions, tasks: rows.map((row) => taskOf(row, questions)) };
   }
@@ -88,13 +89,13 @@ export class TaskLists {
     const where = { list, task: String(number) };
     const { questions, tasks } = await this.read(list, where, true);
     const [task] = tasks;
-    if (!task) throw new Stop(`${list} has no task ${number}. List its tasks with: lading tasks ${list}`);
+    if (!task) throw new LadingError(`${list} has no task ${number}. List its tasks with: lading tasks ${list}`);
     if (task.status === 'completed' && status !== 'open' && Object.keys(answers).length > 0)
-      throw new Stop(`Task ${number} is completed, so its answers stand. Add --reopen to change them`);
+      throw new LadingError(`Task ${number} is completed, so its answers stand. Add --reopen to change them`);
     const given = Object.entries(answers).map(([name, answer]): [string, string | null] => {
       const [question, twin] = nameFinder(questions, (each) => each)(name);
       if (question !== undefined && !twin) return [question, answer];
-      throw new Stop(`${list} has no one question ${quoted(name)}.${suggestion(name, questions)}`);
+      throw new LadingError(`${list} has no one question ${quoted(name)}.${suggestion(name, questions)}`);
     });
     const now = status ?? task.status;
     await this.tasks.update(where, {

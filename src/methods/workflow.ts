@@ -2,9 +2,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { type PipelineResult, runPipeline } from '../pipelines/index.js';
-import { PIPELINES } from '../pipelines/load.js';
-import { Stop } from '../problems.js';
+import { type PipelineResult, runPipeline } from '../automation/pipelines/index.js';
+import { PIPELINES } from '../config/pipeline/load.js';
+import { LadingError } from '../core/errors.js';
 import { builtIn, mistake, text } from './method.js';
 
 /** A workflow may import by a template that has a workflow, and that may be its own. */
@@ -33,7 +33,7 @@ export const method = builtIn({
     try {
       PIPELINES.find(workspace, name);
     } catch (error) {
-      throw error instanceof Stop ? mistake(origin, 'pipeline', error.message) : error;
+      throw error instanceof LadingError ? mistake(origin, 'pipeline', error.message) : error;
     }
     return {
       effect: 'outside',
@@ -45,7 +45,7 @@ export const method = builtIn({
             const result = await startWorkflow(name, { workspace: workspace.folder, input, signal });
             if (result.status === 'completed') return { run: result.run };
             // With no steps, it was refused as it stands, and would be for every row.
-            throw result.steps.length === 0 ? new Stop(result.errors) : new Error(endOf(result));
+            throw result.steps.length === 0 ? new LadingError(result.errors) : new Error(endOf(result));
           };
         };
       },

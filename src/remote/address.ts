@@ -1,8 +1,8 @@
 // Reads sftp:// and s3:// URLs. No message repeats one, since any part of a mistyped URL may be a password.
 import { unescape as decoded } from 'node:querystring';
-import { suggestion } from '../names.js';
-import { messageOf, Stop } from '../problems.js';
-import type { Workspace } from '../workspace/workspace.js';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError, messageOf } from '../core/errors.js';
+import { suggestion } from '../core/names.js';
 
 const SETTINGS = {
   sftp: ['password', 'key', 'passphrase', 'hostKey', 'knownHosts'],
@@ -33,7 +33,7 @@ function filledIn(variable: string, workspace: Workspace, path: string[] | undef
   try {
     return workspace.expand(variable, path ?? []);
   } catch (error) {
-    throw path ? error : new Stop(messageOf(error));
+    throw path ? error : new LadingError(messageOf(error));
   }
 }
 
@@ -50,7 +50,7 @@ export function addressOf(url: string, folder: string): Address {
   const [, kind, user, password, host, port, path = '', query = ''] = PARTS.exec(url) ?? [];
   const scheme = kind?.toLowerCase() === 's3' ? 's3' : 'sftp';
   if (!host || Number(port) > 65_535 || (scheme === 's3' && (user ?? port) !== undefined))
-    throw new Stop(
+    throw new LadingError(
       'The URL is malformed. Write sftp://user@host/folder or s3://bucket/prefix, and in a password or a name write @ as %40, # as %23, / as %2F and ? as %3F',
     );
   const settings: Address['settings'] = password ? { password: decoded(password) } : {};
@@ -58,7 +58,7 @@ export function addressOf(url: string, folder: string): Address {
     const [, given = '', value = ''] = /^(\w+)=(.*)$/s.exec(pair) ?? [];
     const name = SETTINGS[scheme].find((each) => each === given);
     if (!name)
-      throw new Stop(
+      throw new LadingError(
         `The ${scheme}:// URL has a setting that is not one of ${SETTINGS[scheme].join(', ')}.${suggestion(given, [...SETTINGS[scheme]])}`,
       );
     if (value) settings[name] = decoded(value);

@@ -2,7 +2,7 @@
 import type { BigIntStats, Dirent } from 'node:fs';
 import { access, constants, lstat, readdir, rename, unlink } from 'node:fs/promises';
 import { join, posix, relative } from 'node:path';
-import { codeOf, messageOf, Stop } from '../problems.js';
+import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
 import { Input } from '../sources/input.js';
 import { type Entry, FileFault, goesInto, leavingOut, type Place, type Selection } from './place.js';
 import { writersOf } from './writers.js';
@@ -23,11 +23,11 @@ export class LocalFolder implements Place {
 
   async list(selection: Selection, onFault: (fault: FileFault) => void, below = ''): Promise<Entry[]> {
     const listed = await readdir(this.#path(below), { withFileTypes: true }).catch((error: unknown) => {
-      const isMissing = codeOf(error) === 'ENOENT';
+      const isMissing = systemCodeOf(error) === 'ENOENT';
       if (below && isMissing) return [];
       if (below) throw this.#fault('list', below, error);
       const cause = isMissing ? 'there is no such folder' : messageOf(error);
-      throw new Stop(`Cannot list ${this.shown}: ${cause}. Check the path, its rights, and that it is mounted`);
+      throw new LadingError(`Cannot list ${this.shown}: ${cause}. Check the path, its rights, and that it is mounted`);
     });
     const entriesOf = async (item: Dirent): Promise<Entry[]> => {
       const name = posix.join(below, item.name);
@@ -44,7 +44,7 @@ export class LocalFolder implements Place {
       const found = await lstat(this.#path(name), { bigint: true });
       return found.isFile() ? entryOf(name, found) : undefined;
     } catch (error) {
-      if (codeOf(error) !== 'ENOENT') throw this.#fault('read', name, error);
+      if (systemCodeOf(error) !== 'ENOENT') throw this.#fault('read', name, error);
       if (!name.includes('\ufffd')) return undefined;
       throw new FileFault(`Cannot read ${this.#path(name)}: its name is not UTF-8. Rename it`);
     }
@@ -72,7 +72,7 @@ export class LocalFolder implements Place {
   async remove({ name, version }: Entry): Promise<void> {
     if ((await this.find(name))?.version !== version) return;
     await unlink(this.#path(name)).catch((error: unknown) => {
-      if (codeOf(error) !== 'ENOENT') throw this.#fault('delete', name, error);
+      if (systemCodeOf(error) !== 'ENOENT') throw this.#fault('delete', name, error);
     });
   }
 
@@ -80,10 +80,10 @@ export class LocalFolder implements Place {
 
   #path = (name: string) => join(this.shown, name);
 
-  #fault(doing: string, name: string, error: unknown): Stop {
+  #fault(doing: string, name: string, error: unknown): LadingError {
     const start = `Cannot ${doing} ${this.#path(name)}: ${messageOf(error).replace(/,.*/s, '')}.`;
-    return ['EACCES', 'EPERM', 'EROFS'].includes(codeOf(error))
+    return ['EACCES', 'EPERM', 'EROFS'].includes(systemCodeOf(error))
       ? new FileFault(`${start} Check its rights and those of its folder`)
-      : new Stop(`${start} Check the disk or the share`);
+      : new LadingError(`${start} Check the disk or the share`);
   }
 }

@@ -3,7 +3,7 @@ import { createHash, createHmac } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { messageOf, Stop } from '../problems.js';
+import { LadingError, messageOf } from '../core/errors.js';
 import type { Address } from './address.js';
 
 export interface Trust {
@@ -22,7 +22,7 @@ export function settingFile(setting: string, path: string, { folder }: Address):
     return readFileSync(resolve(folder, path.replace(/^~(?=\/)/, homedir())), 'utf8');
   } catch (error) {
     const cause = messageOf(error).replace(/,.*/s, '');
-    throw new Stop(`Cannot read the file that "${setting}" names: ${cause}. Give its path from the workspace`);
+    throw new LadingError(`Cannot read the file that "${setting}" names: ${cause}. Give its path from the workspace`);
   }
 }
 
@@ -42,7 +42,7 @@ export function trustFor(address: Address): Trust {
   if (hostKey) {
     const accepted = hostKey.split(',').map((each) => each.trim().replace(/=+$/, ''));
     if (accepted.every((each) => /^SHA256:[A-Za-z\d+/]{43}$/.test(each))) return { accepted, revoked: [] };
-    throw new Stop('"hostKey" must be a fingerprint as ssh-keygen -l prints it, which starts with SHA256:');
+    throw new LadingError('"hostKey" must be a fingerprint as ssh-keygen -l prints it, which starts with SHA256:');
   }
   const files = knownHosts
     ? [knownHosts]
@@ -58,10 +58,10 @@ export function trustFor(address: Address): Trust {
   return trust;
 }
 
-export function distrust({ accepted, revoked }: Trust, offered: string, host: string): Stop {
+export function distrust({ accepted, revoked }: Trust, offered: string, host: string): LadingError {
   if (revoked.includes(offered))
-    return new Stop(`The host key of ${host} is marked as revoked. Ask the server's owner for a new one`);
-  return new Stop(
+    return new LadingError(`The host key of ${host} is marked as revoked. Ask the server's owner for a new one`);
+  return new LadingError(
     accepted.length > 0
       ? `The host key of ${host} is ${offered}, which is not the one expected. Someone may be posing as the server. If its owner confirms the new key, change "hostKey" or known_hosts`
       : `The host key of ${host} is not known. If the server's owner confirms it, add hostKey=${offered} to the URL's settings, or the key to known_hosts`,

@@ -1,8 +1,8 @@
 // Files on SFTP servers and in buckets. Their libraries load on first use.
 import { basename, dirname } from 'node:path/posix';
-import { Stop, TransientError } from '../problems.js';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError, TransientError } from '../core/errors.js';
 import type { Input } from '../sources/input.js';
-import type { Workspace } from '../workspace/workspace.js';
 import { type Address, addressOf, expanded, shownOf } from './address.js';
 import type { Place } from './place.js';
 import { readWhole } from './read.js';
@@ -17,7 +17,7 @@ export async function openRemote(address: Address, signal?: AbortSignal): Promis
 /** Reads a file's URL, and refuses a faulty one, with no call to the server. */
 export function checkRemote(url: string, workspace: Workspace): Address {
   const address = addressOf(expanded(url, workspace), workspace.folder);
-  if (!address.path) throw new Stop(`${shownOf(address)} names no file. Add the file's path`);
+  if (!address.path) throw new LadingError(`${shownOf(address)} names no file. Add the file's path`);
   return address;
 }
 
@@ -32,7 +32,7 @@ export async function fetchRemote(url: string, workspace: Workspace, signal?: Ab
   const place = await openRemote({ ...address, path: address.path.includes('/') ? dirname(address.path) : '' }, signal);
   try {
     const entry = await place.find(name);
-    if (!entry) throw new Stop(`There is no file ${shown}. Check the path`);
+    if (!entry) throw new LadingError(`There is no file ${shown}. Check the path`);
     const reading = await readWhole(place, entry);
     if (!reading) throw new TransientError(`${shown} changed while it was being read. Try again once it is complete`);
     return reading.input;

@@ -1,5 +1,5 @@
 // What a folder, an SFTP server and a bucket have in common.
-import { Stop } from '../problems.js';
+import { LadingError } from '../core/errors.js';
 import { type Input, MAX_BYTES } from '../sources/input.js';
 
 /** How long a server may say nothing, in milliseconds. */
@@ -47,7 +47,7 @@ export interface Place {
 }
 
 /** The trouble is with one file. The place itself works. */
-export class FileFault extends Stop {}
+export class FileFault extends LadingError {}
 
 export function refuseOversize({ size, name }: Entry, { shown }: Place): void {
   if (size > MAX_BYTES)

@@ -1,5 +1,5 @@
 // Reads one version of a file from any place.
-import { messageOf, Stop } from '../problems.js';
+import { LadingError, messageOf } from '../core/errors.js';
 import type { Input } from '../sources/input.js';
 import { type Entry, FileFault, type Place } from './place.js';
 
@@ -37,7 +37,7 @@ export async function readWhole(place: Place, entry: Entry): Promise<Reading | u
     if (version === undefined && mayHideAfterRead)
       throw new FileFault(`The download of ${path} failed, and the server no longer has it. Ask for it again`);
     if (version !== entry.version) return undefined;
-    throw error instanceof Stop ? error : new Stop(`Cannot read ${path}: ${messageOf(error)}`);
+    throw error instanceof LadingError ? error : new LadingError(`Cannot read ${path}: ${messageOf(error)}`);
   }
   await input.close();
   return undefined;

@@ -10,7 +10,7 @@ import {
   S3Client,
   S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { ConfigurationError, messageOf, Stop, TransientError } from '../problems.js';
+import { ConfigurationError, LadingError, messageOf, TransientError } from '../core/errors.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
 import {
@@ -30,11 +30,11 @@ function clientFor({ settings }: Address): S3Client {
   const { accessKeyId, secretAccessKey, sessionToken, profile } = settings;
   const endpoint = settings.endpoint ?? (env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || undefined);
   if (endpoint && !(/^https?:\/\/[^@]+$/i.test(endpoint) && URL.canParse(endpoint)))
-    throw new Stop(
+    throw new LadingError(
       'The "endpoint" of an s3:// URL must be an http(s) URL with no user, such as https://s3.example.com',
     );
   if (!accessKeyId !== !secretAccessKey)
-    throw new Stop('An s3:// URL needs both "accessKeyId" and "secretAccessKey", or neither');
+    throw new LadingError('An s3:// URL needs both "accessKeyId" and "secretAccessKey", or neither');
   // The SDK's notice about later versions of itself is nothing that a user of Lading can act on.
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   return new S3Client({
@@ -104,7 +104,7 @@ export class S3Folder implements Place {
     refuseOversize(entry, this);
     const { name, version } = entry;
     return Input.written(basename(name), async (write) => {
-      if (!(await this.get(name, write, version))) throw new Stop(`${this.shown}/${name} is gone. Try again`);
+      if (!(await this.get(name, write, version))) throw new LadingError(`${this.shown}/${name} is gone. Try again`);
     });
   }
 
@@ -184,8 +184,8 @@ export class S3Folder implements Place {
     return this.#client.send(new DeleteObjectCommand({ ...this.#object(name), ...which }), this.#options);
   }
 
-  #fault(doing: string, name: string, error: unknown): Stop {
-    if (error instanceof Stop) return error;
+  #fault(doing: string, name: string, error: unknown): LadingError {
+    if (error instanceof LadingError) return error;
     const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}:`;
     if (error instanceof Error && error.name === 'CredentialsProviderError')
       return new ConfigurationError(

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path/posix';
-import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
+import { LadingError, messageOf, systemCodeOf, TransientError } from '../core/errors.js';
 import { Input } from '../sources/input.js';
 import { type Address, shownOf } from './address.js';
 import { type Entry, FileFault, goesInto, leavingOut, type Place, refuseOversize, type Selection } from './place.js';
@@ -42,7 +42,7 @@ export class SftpFolder implements Place {
 
   async list(selection: Selection, onFault: (fault: FileFault) => void, below = ''): Promise<Entry[]> {
     const listed = await this.#readFolder(below).catch((error: unknown) => {
-      if (below && codeOf(error) === MISSING) return [];
+      if (below && systemCodeOf(error) === MISSING) return [];
       throw this.#fault('list', below, error);
     });
     let entries: Entry[] = [];
@@ -62,7 +62,7 @@ export class SftpFolder implements Place {
       const found = await this.session.ask<Attributes>((sftp, done) => sftp.stat(join(this.root, name), done));
       return found.isFile() ? entryOf(name, found) : undefined;
     } catch (error) {
-      if (codeOf(error) === MISSING && !name.includes('\ufffd')) return undefined;
+      if (systemCodeOf(error) === MISSING && !name.includes('\ufffd')) return undefined;
       throw this.#fault('read', name, error);
     }
   }
@@ -102,7 +102,7 @@ export class SftpFolder implements Place {
       await this.session.ask((sftp, done) => sftp.rename(join(this.root, name), join(this.root, to), done));
       return true;
     } catch (error) {
-      if (/^\d+$/.test(codeOf(error))) return false;
+      if (/^\d+$/.test(systemCodeOf(error))) return false;
       throw this.#fault('rename', name, error);
     }
   }
@@ -112,7 +112,7 @@ export class SftpFolder implements Place {
     await this.session
       .ask((sftp, done) => sftp.unlink(join(this.root, name), done))
       .catch((error: unknown) => {
-        if (codeOf(error) !== MISSING) throw this.#fault('delete', name, error);
+        if (systemCodeOf(error) !== MISSING) throw this.#fault('delete', name, error);
       });
   }
 
@@ -127,7 +127,7 @@ export class SftpFolder implements Place {
     try {
       for (;;) listed.push(...(await this.session.ask<Listed>((sftp, done) => sftp.readdir(handle, done))));
     } catch (error) {
-      if (codeOf(error) !== END) throw error;
+      if (systemCodeOf(error) !== END) throw error;
     }
     await this.#release(handle);
     return listed;
@@ -155,13 +155,13 @@ export class SftpFolder implements Place {
     await this.session.ask((sftp, done) => sftp.close(handle, done)).catch(() => {});
   }
 
-  #fault(doing: string, name: string, error: unknown): Stop {
-    if (error instanceof Stop) return error;
+  #fault(doing: string, name: string, error: unknown): LadingError {
+    if (error instanceof LadingError) return error;
     const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}: ${messageOf(error)}.`;
-    const code = codeOf(error);
+    const code = systemCodeOf(error);
     // A server's plain failure to read may pass, and then the file must keep its turn.
     if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && doing === 'delete'))
       return new TransientError(`${start} Try again later`);
-    return new (name ? FileFault : Stop)(`${start} Check the path and the user's rights`);
+    return new (name ? FileFault : LadingError)(`${start} Check the path and the user's rights`);
   }
 }

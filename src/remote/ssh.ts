@@ -1,7 +1,7 @@
 // One SFTP connection. Nothing on it waits for ever.
 import { connect, type Socket } from 'node:net';
 import SftpClient from 'ssh2-sftp-client';
-import { ConfigurationError, messageOf, Stop, TransientError } from '../problems.js';
+import { ConfigurationError, LadingError, messageOf, TransientError } from '../core/errors.js';
 import { type Address, shownOf } from './address.js';
 import { distrust, fingerprintOf, settingFile, trustFor } from './host-keys.js';
 import { CONNECT_TIMEOUT, MAX_SILENCE } from './place.js';
@@ -19,14 +19,14 @@ const KEY_KINDS = [
 function credentialsOf(address: Address): Options {
   const { password, key, passphrase } = address.settings;
   if (!address.user || !(password || key))
-    throw new Stop(
+    throw new LadingError(
       `${shownOf(address)} needs a user, and a password or a key. Write sftp://USER@host/folder?key=FILE, or ?password=\${VARIABLE}`,
     );
   const privateKey = key && (key.startsWith('-----BEGIN') ? key : settingFile('key', key, address));
   return { username: address.user, password, privateKey, passphrase, tryKeyboard: password !== undefined };
 }
 
-function refusal(error: unknown, address: Address): Stop {
+function refusal(error: unknown, address: Address): LadingError {
   const cause = messageOf(error).replace(/^\w+: /, '');
   const start = `Cannot connect to ${shownOf(address)}:`;
   if (/authentication methods failed/.test(cause))

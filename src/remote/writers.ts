@@ -3,7 +3,7 @@ import { constants, readdirSync, readlinkSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { append } from '../lists.js';
+import { append } from '../core/lists.js';
 
 /** Any read in /proc can fail: processes end, descriptors close, and those of other users are private. */
 function ifReadable<T>(read: () => T): T | undefined {

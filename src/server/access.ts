@@ -1,9 +1,9 @@
 // Who a request is from, and whether it may come in.
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { figure } from '../wording.js';
+import type { ServerSettings } from '../config/schemas/server.js';
+import { figure } from '../core/wording.js';
 import { Refusal } from './refusal.js';
-import type { ServerSettings } from './schema.js';
 import { hashOf, ROLES, type Role, type Tokens } from './tokens.js';
 
 const MINUTE = 60_000;

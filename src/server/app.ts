@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { sql } from 'kysely';
-import { Stop } from '../problems.js';
-import { faultOf } from '../queue/log.js';
+import { faultOf } from '../automation/queue/log.js';
+import { LadingError } from '../core/errors.js';
 import type { Parts } from './parts.js';
 import { Refusal } from './refusal.js';
 import { Api, respond } from './route.js';
@@ -72,7 +72,7 @@ export function buildApi(parts: Parts): Api {
       log.info({ method, route, code, ms: Math.round(ms), user: context.get('client')?.user }, 'request');
   });
   api.app.onError((error, context) => {
-    if (error instanceof Stop) return respond(context, error);
+    if (error instanceof LadingError) return respond(context, error);
     log.error(faultOf(error), 'request failed');
     return respond(
       context,

@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Busboy, type BusboyHeaders } from '@fastify/busboy';
-import { codeOf, messageOf } from '../problems.js';
-import { quoted } from '../wording.js';
+import { bytesOf } from '../config/schemas/server.js';
+import { messageOf, systemCodeOf } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import { Refusal } from './refusal.js';
-import { bytesOf } from './schema.js';
 
 /** Of a body that is not a file. */
 const SMALL = '1MB';
@@ -118,7 +118,7 @@ async function keep(
     }
   }
   await pipeline(hashed(), file).catch((error: unknown) => {
-    throw codeOf(error) === 'ENOSPC'
+    throw systemCodeOf(error) === 'ENOSPC'
       ? new Refusal(507, "There is no room for the file on the server's disk. Free some")
       : error;
   });

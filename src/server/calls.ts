@@ -10,27 +10,18 @@ import {
 import { previewTemplate } from '../authoring/preview.js';
 import { deleteSamples, storeSample } from '../authoring/stored-samples.js';
 import { suggestByNames, suggestBySample } from '../authoring/suggest.js';
-import { importAs } from '../imports/index.js';
-import type { ImportOptions } from '../imports/options.js';
-import { Run } from '../imports/run.js';
-import { type DraftOptions, outlinePipeline } from '../pipelines/drafts/outline.js';
-import { type SampleOptions, sampleStep } from '../pipelines/drafts/samples.js';
-import { type PipelineOptions, runPipeline } from '../pipelines/index.js';
-import { Stop } from '../problems.js';
-import { cancelRun } from '../queue/cancel.js';
-import { giveUp, keepsPart, recordOf } from '../queue/records.js';
-import type { Calls, Watch } from '../queue/runner.js';
-import {
-  answerTask,
-  type BatchOptions,
-  batch,
-  listTaskLists,
-  listTasks,
-  type TaskChange,
-  type TaskOptions,
-} from '../rows/index.js';
-import { describe } from '../runs/describe.js';
-import { pageOfFailures } from '../runs/failures.js';
+import { importAs } from '../automation/imports.js';
+import { type DraftOptions, outlinePipeline } from '../automation/pipelines/drafts/outline.js';
+import { type SampleOptions, sampleStep } from '../automation/pipelines/drafts/samples.js';
+import { type PipelineOptions, runPipeline } from '../automation/pipelines/index.js';
+import type { Calls, Watch } from '../automation/processes/worker-process.js';
+import { cancelRun } from '../automation/queue/cancel.js';
+import { giveUp, keepsPart, recordOf } from '../automation/queue/records.js';
+import { watchOnce } from '../automation/watches/index.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { describe } from '../run/commands/describe.js';
+import { pageOfFailures } from '../run/commands/failures.js';
 import {
   purge,
   type RetryOptions,
@@ -40,12 +31,21 @@ import {
   showRun,
   type UndoOptions,
   undo,
-} from '../runs/index.js';
-import { pageOfOutcomes } from '../runs/outcomes.js';
-import { withHistory, withRun } from '../runs/session.js';
+} from '../run/commands/index.js';
+import { pageOfOutcomes } from '../run/commands/outcomes.js';
+import { withHistory, withRun } from '../run/commands/session.js';
+import type { ImportOptions } from '../run/options.js';
+import {
+  answerTask,
+  type BatchOptions,
+  batch,
+  listTaskLists,
+  listTasks,
+  type TaskChange,
+  type TaskOptions,
+} from '../run/row-mode/index.js';
+import { Run } from '../run/run.js';
 import { Input, isUrl } from '../sources/input.js';
-import { watchOnce } from '../watches/index.js';
-import { Workspace } from '../workspace/workspace.js';
 import { testConnection } from './connections.js';
 import type { Content } from './content.js';
 
@@ -57,7 +57,7 @@ async function withInput<T>(
   if (file === undefined) return work(undefined);
   const open = () => Input.open(file, signal);
   const { allowHosts } = (await Workspace.open()).settings.value;
-  const input = await (isUrl(file) ? (await import('../http.js')).guarded(allowHosts, open) : open());
+  const input = await (isUrl(file) ? (await import('../core/http.js')).guarded(allowHosts, open) : open());
   return work(input).finally(() => input.close());
 }
 
@@ -67,7 +67,7 @@ async function resultOf({ run, stoppedBy }: { run: string | undefined; stoppedBy
     history && run && (await recordOf(history, run)) ? giveUp(history, run, [{ message: stoppedBy }]) : undefined,
   );
   if (found) return showRun(found.run);
-  throw new Stop(`${stoppedBy}. The history shows whether anything was written`);
+  throw new LadingError(`${stoppedBy}. The history shows whether anything was written`);
 }
 
 /** Gives nothing for a run that died before it wrote, so that its request can be carried out after all. */

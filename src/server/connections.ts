@@ -1,10 +1,11 @@
 // The connections of lading.yaml, as a request may know them: with no user, password or key.
+
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { counted } from '../core/wording.js';
 import { addressOf } from '../history/address.js';
-import { Stop } from '../problems.js';
-import { describe } from '../runs/describe.js';
-import { type Refused, refused } from '../runs/session.js';
-import { counted } from '../wording.js';
-import { Workspace } from '../workspace/workspace.js';
+import { describe } from '../run/commands/describe.js';
+import { type Refused, refused } from '../run/commands/session.js';
 
 export interface ConnectionSummary {
   name: string;
@@ -21,7 +22,7 @@ function summaryOf(workspace: Workspace, name: string): ConnectionSummary {
     target = addressOf(connection) ?? null;
     kind ??= /^smtps?:/i.test(connection.url) ? 'smtp' : (target?.split(':')[0] ?? null);
   } catch (error) {
-    if (!(error instanceof Stop)) throw error;
+    if (!(error instanceof LadingError)) throw error;
   }
   return { name, kind: kind ?? null, target: target ?? null };
 }
@@ -37,7 +38,8 @@ export async function testConnection(
   try {
     const workspace = await Workspace.open();
     const { kind } = summaryOf(workspace, name);
-    if (kind === 'webhook') throw new Stop('A webhook cannot be tested without sending to it. Send it a message');
+    if (kind === 'webhook')
+      throw new LadingError('A webhook cannot be tested without sending to it. Send it a message');
     if (kind === 'smtp') {
       const { url, folder } = workspace.connection(name, '.');
       await new (await import('../methods/messages/smtp.js')).Smtp(url, folder).greet();

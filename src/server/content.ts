@@ -1,11 +1,11 @@
 // What an upload is to the template that it is sent to: a file, or parameters.
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ImportOptions } from '../imports/options.js';
-import { cellOf, parseData } from '../pipelines/data.js';
-import { formatOf, type SourceSettings, takesNoFile } from '../sources/settings.js';
+import { cellOf, parseData } from '../automation/pipelines/data.js';
+import { formatOf, type SourceSettings, takesNoFile } from '../config/schemas/source.js';
+import { quoted } from '../core/wording.js';
+import type { ImportOptions } from '../run/options.js';
 import { shownOf, Typed } from '../values/typed.js';
-import { quoted } from '../wording.js';
 import { type Client, demandRole } from './access.js';
 import type { Form, Upload } from './bodies.js';
 import { refuseSettingsIn } from './options.js';

@@ -1,17 +1,17 @@
 // Where requests' work is done: in runners, so that none of it can hold up the server's own thread.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Progress } from '../imports/options.js';
-import { Gate } from '../queue/gate.js';
-import { DIRECT, type Jobs } from '../queue/jobs.js';
-import { freeLostJobs, Lease } from '../queue/lease.js';
-import { cancelledBy, recordOf } from '../queue/records.js';
-import { moduleAt, RunnerLost } from '../queue/runner.js';
-import { Runners } from '../queue/runners.js';
-import { milliseconds } from '../workspace/duration.js';
+import { ProcessPool } from '../automation/processes/pool.js';
+import { moduleAt, RunnerLost } from '../automation/processes/worker-process.js';
+import { DIRECT, type Jobs } from '../automation/queue/jobs.js';
+import { freeLostJobs, Lease } from '../automation/queue/lease.js';
+import { cancelledBy, recordOf } from '../automation/queue/records.js';
+import { milliseconds } from '../config/duration.js';
+import type { ServerSettings } from '../config/schemas/server.js';
+import { Semaphore } from '../core/semaphore.js';
+import type { Progress } from '../run/options.js';
 import type { Client } from './access.js';
 import type { calls } from './calls.js';
 import { Coded, Refusal } from './refusal.js';
-import type { ServerSettings } from './schema.js';
 
 type Calls = typeof calls;
 type Name = keyof Calls;
@@ -41,17 +41,17 @@ export interface Errand {
 type Kind = 'writing' | 'looking' | 'storing' | 'recalling' | 'cancelling';
 
 export class Desk {
-  readonly #gates: Record<Kind, Gate>;
-  readonly #runners: Runners<Calls>;
+  readonly #gates: Record<Kind, Semaphore>;
+  readonly #runners: ProcessPool<Calls>;
   readonly #stops = new Set<AbortController>();
 
   constructor(
     readonly jobs: Jobs,
     readonly settings: ServerSettings,
   ) {
-    const gate = (most = settings.concurrency) => new Gate(most);
+    const gate = (most = settings.concurrency) => new Semaphore(most);
     this.#gates = { writing: gate(), looking: gate(), storing: gate(), recalling: gate(4), cancelling: gate(4) };
-    this.#runners = new Runners(moduleAt('calls', import.meta.url), jobs.history.workspace.folder);
+    this.#runners = new ProcessPool(moduleAt('calls', import.meta.url), jobs.history.workspace.folder);
   }
 
   /** A call that needs only the history. */

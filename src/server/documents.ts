@@ -2,10 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { messageOf, Stop } from '../problems.js';
-import { quoted } from '../wording.js';
-import { type Shelf, YAML } from '../workspace/shelf.js';
-import type { Workspace } from '../workspace/workspace.js';
+import { type Shelf, YAML } from '../config/shelf.js';
+import type { Workspace } from '../config/workspace.js';
+import { LadingError, messageOf } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import { hidden, restored } from './hidden-secrets.js';
 import { nameIn } from './options.js';
 import { refuseReach } from './reach.js';
@@ -115,7 +115,7 @@ export class Document {
       return draft;
     } catch (error) {
       rmSync(draft, { force: true });
-      throw new Stop(
+      throw new LadingError(
         `Cannot write ${this.shown}: ${messageOf(error)}. Check the folder's permissions and the disk's space`,
       );
     }

@@ -1,7 +1,7 @@
 // Hides the secrets in a template or a pipeline from the API, and puts them back when the text is saved.
 import { isPair, isScalar, parseDocument, visit } from 'yaml';
-import { append } from '../lists.js';
-import { isSecretName, redact } from '../workspace/secrets.js';
+import { append } from '../core/lists.js';
+import { isSecretName, redact } from '../core/secrets.js';
 import { Refusal } from './refusal.js';
 
 const MASK = /\*\*\*@|[=?] ?\*\*\*|'\*\*\*'/;

@@ -1,6 +1,6 @@
+import { tablesOf } from '../automation/queue/jobs.js';
 import type { History } from '../history/history.js';
-import { newRunId } from '../imports/result.js';
-import { tablesOf } from '../queue/jobs.js';
+import { newRunId } from '../run/result.js';
 import { Refusal } from './refusal.js';
 import type { Ask } from './route.js';
 import { hashOf } from './tokens.js';

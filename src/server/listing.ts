@@ -1,8 +1,8 @@
 // Searches of the history that are quick enough for the server's own thread.
 import { sql } from 'kysely';
+import { quoted } from '../core/wording.js';
 import type { History } from '../history/history.js';
 import { type RunSummary, summaryOf } from '../history/record.js';
-import { quoted } from '../wording.js';
 import { Refusal } from './refusal.js';
 
 export interface RunFilter {

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import type { Jobs } from '../queue/jobs.js';
+import type { Jobs } from '../automation/queue/jobs.js';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 

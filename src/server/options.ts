@@ -1,12 +1,12 @@
 // From a request's query to the library's options. Nothing that can name a path, a URL of a database or SQL gets through.
 import { z } from 'zod';
-import type { ImportOptions } from '../imports/options.js';
-import { suggestion } from '../names.js';
-import { Stop } from '../problems.js';
-import { templateFiles } from '../template/load.js';
-import { parametersOf } from '../template/parameters.js';
-import { quoted } from '../wording.js';
-import { Workspace } from '../workspace/workspace.js';
+import { templateFiles } from '../config/template/load.js';
+import { parametersOf } from '../config/template/parameters.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
+import type { ImportOptions } from '../run/options.js';
 import { type Client, demandRole } from './access.js';
 import { Refusal } from './refusal.js';
 
@@ -68,7 +68,7 @@ export function nameIn(files: { name: string }[], kind: string, name: string): s
     name,
     files.map((file) => file.name),
   );
-  throw new Stop(`There is no ${kind} ${quoted(name)}.${hint || ` GET /api/${kind}s lists them`}`);
+  throw new LadingError(`There is no ${kind} ${quoted(name)}.${hint || ` GET /api/${kind}s lists them`}`);
 }
 
 /** The library would also take a URL. */

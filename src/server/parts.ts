@@ -1,10 +1,10 @@
+import type { Jobs } from '../automation/queue/jobs.js';
+import type { Log } from '../automation/queue/log.js';
+import type { ServerSettings } from '../config/schemas/server.js';
 import type { History } from '../history/history.js';
-import type { Jobs } from '../queue/jobs.js';
-import type { Log } from '../queue/log.js';
 import type { Access } from './access.js';
 import type { Desk } from './desk.js';
 import type { Metrics } from './metrics.js';
-import type { ServerSettings } from './schema.js';
 import type { Scratch } from './scratch.js';
 
 /** What the routes work with. */

@@ -1,10 +1,10 @@
 // What a template or pipeline that comes in a request may name. Whoever can edit the files themselves has no such limits.
 import { parse } from 'yaml';
-import { isAllowedHost } from '../private-addresses.js';
-import { messageOf } from '../problems.js';
+import { parametersOf } from '../config/template/parameters.js';
+import { messageOf } from '../core/errors.js';
+import { isAllowedHost } from '../core/private-addresses.js';
+import { quoted } from '../core/wording.js';
 import { isUrl } from '../sources/input.js';
-import { parametersOf } from '../template/parameters.js';
-import { quoted } from '../wording.js';
 import { Refusal } from './refusal.js';
 
 /** Settings whose text is a path, a URL, or a name that the library would take a path for. */

@@ -1,11 +1,11 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { type Problem, Stop } from '../problems.js';
+import { type Issue, LadingError } from '../core/errors.js';
 
 /** A request that is not carried out. Any other `Stop` is answered with 422, as the command would exit 1. */
-export class Refusal extends Stop {
+export class Refusal extends LadingError {
   constructor(
     readonly code: ContentfulStatusCode,
-    problems: string | Problem[],
+    problems: string | Issue[],
     readonly headers: Record<string, string> = {},
   ) {
     super(problems);
@@ -16,7 +16,7 @@ export class Refusal extends Stop {
 export const refuseAs =
   (code: ContentfulStatusCode) =>
   (error: unknown): never => {
-    throw error instanceof Stop ? new Refusal(code, error.problems) : error;
+    throw error instanceof LadingError ? new Refusal(code, error.issues) : error;
   };
 
 /** A result with a code of its own. Any other has the one that stands for the command's exit code. */

@@ -6,11 +6,11 @@ import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
-import { Stop } from '../problems.js';
-import { faultOf } from '../queue/log.js';
-import { refused } from '../runs/session.js';
-import { quoted } from '../wording.js';
-import { complaintsOf } from '../workspace/complaints.js';
+import { faultOf } from '../automation/queue/log.js';
+import { complaintsOf } from '../config/complaints.js';
+import { LadingError } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
+import { refused } from '../run/commands/session.js';
 import { type Client, demandRole } from './access.js';
 import { textOf } from './bodies.js';
 import type { Asker } from './desk.js';
@@ -43,8 +43,8 @@ function codedOf(result: object): Coded {
   if (result instanceof Coded) return result;
   if (!(result instanceof Error))
     return new Coded(CODES[String((result as { status?: string }).status)] ?? 200, result);
-  const status = result instanceof Stop ? result.status : 'error';
-  const code = result instanceof Refusal ? result.code : result instanceof Stop ? 422 : 500;
+  const status = result instanceof LadingError ? result.status : 'error';
+  const code = result instanceof Refusal ? result.code : result instanceof LadingError ? 422 : 500;
   const nothing = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
   return new Coded(code, { ...refused(result), status, ...(code === 422 && nothing) });
 }
@@ -148,7 +148,7 @@ export class Api {
       ask.onProgress = (progress) => void send('progress', progress);
       if (told) void send('progress', told);
       const result = await work.catch((error: Error) => {
-        if (!(error instanceof Stop)) this.parts.log.error(faultOf(error), 'request failed');
+        if (!(error instanceof LadingError)) this.parts.log.error(faultOf(error), 'request failed');
         return error;
       });
       await send('result', codedOf(result).result);

@@ -1,7 +1,7 @@
 import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Workspace } from '../config/workspace.js';
 import { isAlive, localProcess, thisProcess } from '../history/owner.js';
-import type { Workspace } from '../workspace/workspace.js';
 
 const remove = (path: string) => rm(path, { recursive: true, force: true });
 

@@ -4,22 +4,22 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
+import { Jobs } from '../automation/queue/jobs.js';
+import { faultOf, type Log, openLog } from '../automation/queue/log.js';
+import { type WorkOptions, workerSettingsOf } from '../automation/queue/unattended.js';
+import { QueueWorker } from '../automation/queue/worker.js';
+import { Scheduler } from '../automation/schedules/scheduler.js';
+import { milliseconds } from '../config/duration.js';
+import { SERVER_DEFAULTS } from '../config/schemas/server.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
 import { History } from '../history/history.js';
-import { codeOf, messageOf, Stop } from '../problems.js';
-import { Jobs } from '../queue/jobs.js';
-import { faultOf, type Log, openLog } from '../queue/log.js';
-import { type WorkOptions, workerSettingsOf } from '../queue/unattended.js';
-import { QueueWorker } from '../queue/worker.js';
-import { type Refused, refused } from '../runs/session.js';
-import { Scheduler } from '../schedules/scheduler.js';
-import { milliseconds } from '../workspace/duration.js';
-import { Workspace } from '../workspace/workspace.js';
+import { type Refused, refused } from '../run/commands/session.js';
 import { Access } from './access.js';
 import { buildApi } from './app.js';
 import { Desk } from './desk.js';
 import { Metrics } from './metrics.js';
 import type { Api } from './route.js';
-import { SERVER_DEFAULTS } from './schema.js';
 import { Scratch } from './scratch.js';
 import { newSecret, Tokens } from './tokens.js';
 import { keepWatches } from './watching.js';
@@ -44,18 +44,18 @@ function givenToken(host: string, log: Log): string | undefined {
   const token = process.env.LADING_TOKEN?.trim() || undefined;
   if (token === undefined) return undefined;
   if (!/^[!-~]+$/.test(token))
-    throw new Stop('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
+    throw new LadingError('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
   if (token.length >= SHORTEST_TOKEN) return token;
   const weak = `LADING_TOKEN has fewer than ${SHORTEST_TOKEN} characters, and could be guessed. Set a longer one`;
-  if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new Stop(weak);
+  if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new LadingError(weak);
   log.warn(weak);
   return token;
 }
 
 async function listen(server: Server, port: number, host: string): Promise<string> {
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
-    const cause = codeOf(error) === 'EADDRINUSE' ? 'another program has that port' : messageOf(error);
-    throw new Stop(`Cannot listen on ${host}:${port}: ${cause}. Choose another with --port or --host`);
+    const cause = systemCodeOf(error) === 'EADDRINUSE' ? 'another program has that port' : messageOf(error);
+    throw new LadingError(`Cannot listen on ${host}:${port}: ${cause}. Choose another with --port or --host`);
   });
   const shown = ['0.0.0.0', '::'].includes(host) ? 'localhost' : host.includes(':') ? `[${host}]` : host;
   return `http://${shown}:${(server.address() as AddressInfo).port}`;
@@ -78,8 +78,9 @@ async function shutDown(server: Server, { pending, parts }: Api, grace: number):
 
 async function serveWith(history: History, scratch: Scratch, options: ServeOptions): Promise<void> {
   const { port = 8080, host = '127.0.0.1', work = true } = options;
-  if (!Number.isInteger(port) || port < 0 || port > 65_535) throw new Stop('--port must be a number from 0 to 65535');
-  if (host === '') throw new Stop('--host is empty. Give an address, or 0.0.0.0 for all');
+  if (!Number.isInteger(port) || port < 0 || port > 65_535)
+    throw new LadingError('--port must be a number from 0 to 65535');
+  if (host === '') throw new LadingError('--host is empty. Give an address, or 0.0.0.0 for all');
   const { workspace } = history;
   const log = openLog();
   const workerSettings = workerSettingsOf(options, log);

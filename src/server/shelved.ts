@@ -1,7 +1,7 @@
 // The template or pipeline that a request's path names.
 import { z } from 'zod';
-import type { Shelf } from '../workspace/shelf.js';
-import { Workspace } from '../workspace/workspace.js';
+import type { Shelf } from '../config/shelf.js';
+import { Workspace } from '../config/workspace.js';
 import { Document } from './documents.js';
 import type { Api, Ask } from './route.js';
 

@@ -1,13 +1,13 @@
 // The API's tokens. Each is 256 random bits, so a plain hash is all that needs to be kept.
 import { createHash, randomBytes } from 'node:crypto';
+import { tablesOf } from '../automation/queue/jobs.js';
+import { milliseconds } from '../config/duration.js';
+import { Workspace } from '../config/workspace.js';
+import { LadingError } from '../core/errors.js';
+import { quoted } from '../core/wording.js';
 import { History } from '../history/history.js';
-import { newRunId } from '../imports/result.js';
-import { Stop } from '../problems.js';
-import { tablesOf } from '../queue/jobs.js';
-import { type Refused, refused } from '../runs/session.js';
-import { quoted } from '../wording.js';
-import { milliseconds } from '../workspace/duration.js';
-import { Workspace } from '../workspace/workspace.js';
+import { type Refused, refused } from '../run/commands/session.js';
+import { newRunId } from '../run/result.js';
 
 /** Each can do what those before it can. */
 export const ROLES = ['viewer', 'importer', 'admin'] as const;
@@ -56,11 +56,11 @@ export class Tokens {
   async create({ name: given, role = 'viewer', expires: life }: NewToken): Promise<TokenSummary & { token: string }> {
     const id = newRunId();
     const name = given ?? `${role}-${id}`;
-    if (!ROLES.includes(role)) throw new Stop(`A role must be one of ${ROLES.join(', ')}`);
+    if (!ROLES.includes(role)) throw new LadingError(`A role must be one of ${ROLES.join(', ')}`);
     if (!NAME.test(name))
-      throw new Stop(`${quoted(name)} cannot name a token. Use up to 60 letters, digits, spaces and . _ @ -`);
+      throw new LadingError(`${quoted(name)} cannot name a token. Use up to 60 letters, digits, spaces and . _ @ -`);
     if (life !== undefined && !(milliseconds(life) < CENTURY))
-      throw new Stop('"expires" must be a length of time, such as 12h or 90d');
+      throw new LadingError('"expires" must be a length of time, such as 12h or 90d');
     const expires = life === undefined ? null : new Date(Date.now() + milliseconds(life)).toISOString();
     const [summary, token] = [{ id, name, role, created: new Date().toISOString(), expires }, newSecret()];
     const { numInsertedOrUpdatedRows } = await this.#db
@@ -69,7 +69,7 @@ export class Tokens {
       .onConflict((conflict) => conflict.doNothing())
       .executeTakeFirst();
     if (numInsertedOrUpdatedRows) return { ...summary, token };
-    throw new Stop(`There is a token ${quoted(name)} already. Choose another name, or revoke it first`);
+    throw new LadingError(`There is a token ${quoted(name)} already. Choose another name, or revoke it first`);
   }
 
   list(): Promise<TokenSummary[]> {
@@ -80,7 +80,7 @@ export class Tokens {
     const all = await this.list();
     const found = all.find(({ id }) => id === nameOrId) ?? all.find(({ name }) => name === nameOrId);
     // What was given may be the token itself, so it is not repeated.
-    if (!found) throw new Stop('No token has that name or id. List them with: lading token list');
+    if (!found) throw new LadingError('No token has that name or id. List them with: lading token list');
     await this.#db.deleteFrom('lading_tokens').where('id', '=', found.id).execute();
     return found;
   }

@@ -1,9 +1,10 @@
 // The workspace's watches, kept by a server. They import, so they too run apart from its thread.
-import { faultOf, type Log, openLog } from '../queue/log.js';
-import { Rounds } from '../queue/rounds.js';
-import { type Calls, Runner } from '../queue/runner.js';
-import { keepWatching, type WatchEvent } from '../watches/index.js';
-import type { Workspace } from '../workspace/workspace.js';
+
+import { type Calls, WorkerProcess } from '../automation/processes/worker-process.js';
+import { faultOf, type Log, openLog } from '../automation/queue/log.js';
+import { Rounds } from '../automation/queue/rounds.js';
+import { keepWatching, type WatchEvent } from '../automation/watches/index.js';
+import type { Workspace } from '../config/workspace.js';
 
 const BEFORE_RESTART = 5000;
 
@@ -24,7 +25,7 @@ export const calls = {
 export async function keepWatches(workspace: Workspace, log: Log, signal: AbortSignal): Promise<void> {
   if (Object.keys(workspace.settings.value.watches ?? {}).length === 0) return;
   await new Rounds(log, 'the watches stopped, and are started again').repeat(signal, async () => {
-    const runner = new Runner<typeof calls>(import.meta.url, workspace.folder);
+    const runner = new WorkerProcess<typeof calls>(import.meta.url, workspace.folder);
     try {
       await runner.call('keepWatching', undefined, { signal, user: 'watch' });
     } catch (error) {

@@ -1,5 +1,5 @@
 // Picking rows out of batches.
-import { at } from '../lists.js';
+import { at } from '../core/lists.js';
 import type { Cell } from '../values/typed.js';
 import type { RowBatch, Source, Stray } from './source.js';
 

@@ -1,8 +1,8 @@
 import { basename } from 'node:path/posix';
 import { unescape as decoded } from 'node:querystring';
 import { HTTPError } from 'ky';
-import { http, isTlsRefusal, isTransientStatus, silenceOf } from '../http.js';
-import { Stop, TransientError } from '../problems.js';
+import { LadingError, TransientError } from '../core/errors.js';
+import { http, isTlsRefusal, isTransientStatus, silenceOf } from '../core/http.js';
 import { Input, MAX_BYTES } from './input.js';
 
 const MAX_MINUTES = 60;
@@ -31,17 +31,18 @@ function nameOf(url: URL, { headers, url: final }: Response): string {
 
 /** Messages name only the host, since the rest of a URL is often its key. */
 export async function download(address: string, signal?: AbortSignal): Promise<Input> {
-  if (!URL.canParse(address)) throw new Stop('The URL is malformed. Check it, and put quotes around it in the shell');
+  if (!URL.canParse(address))
+    throw new LadingError('The URL is malformed. Check it, and put quotes around it in the shell');
   const url = new URL(address);
   const user =
     (url.username || url.password) && Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64');
   [url.username, url.password] = ['', ''];
   const failure = (cause: string, isTransient = false) =>
-    new (isTransient ? TransientError : Stop)(`Cannot download the file from ${url.host}: ${cause}`);
+    new (isTransient ? TransientError : LadingError)(`Cannot download the file from ${url.host}: ${cause}`);
   const tooLarge = failure(`it is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Download it by other means`);
 
   const controller = new AbortController();
-  const giveUp = (after: number, reason: Stop) => setTimeout(() => controller.abort(reason), after);
+  const giveUp = (after: number, reason: LadingError) => setTimeout(() => controller.abort(reason), after);
   const timers = [
     giveUp(
       MAX_MINUTES * 60_000,
@@ -66,7 +67,7 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
       }
     });
   } catch (error) {
-    if (error instanceof Stop) throw error;
+    if (error instanceof LadingError) throw error;
     if (!(error instanceof HTTPError))
       throw failure(`${silenceOf(error)}. Check the URL, or try again later`, !isTlsRefusal(error));
     throw failure(

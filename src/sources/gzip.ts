@@ -1,6 +1,6 @@
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { BadFile, codeOf, messageOf } from '../problems.js';
+import { InvalidFileError, messageOf, systemCodeOf } from '../core/errors.js';
 import { Input, MAX_BYTES } from './input.js';
 
 /** Data shrinks to a tenth or so, and only a run of one byte to a thousandth. */
@@ -17,13 +17,15 @@ async function* inflated(input: Input): AsyncGenerator<Buffer> {
       size += chunk.length;
       if (size > MAX_BYTES || size > Math.max(ANY_RATIO_BELOW, gunzip.bytesWritten * MAX_RATIO)) {
         const limit = size > MAX_BYTES ? `${MAX_BYTES / 2 ** 30} GiB` : `${MAX_RATIO} times its size`;
-        throw new BadFile(`${input.name} unpacks to more than the limit of ${limit}. If it is sound, unpack it first`);
+        throw new InvalidFileError(
+          `${input.name} unpacks to more than the limit of ${limit}. If it is sound, unpack it first`,
+        );
       }
       yield chunk;
     }
   } catch (error) {
-    if (!codeOf(error).startsWith('Z_')) throw error;
-    throw new BadFile(`${input.name} is damaged or cut short (${messageOf(error)}). Ask for it again`);
+    if (!systemCodeOf(error).startsWith('Z_')) throw error;
+    throw new InvalidFileError(`${input.name} is damaged or cut short (${messageOf(error)}). Ask for it again`);
   }
 }
 

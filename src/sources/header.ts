@@ -1,13 +1,14 @@
 // Tells a table's header from the titles and notes above it.
-import { at } from '../lists.js';
-import { looseName } from '../names.js';
-import { BadFile, type Problem, Stop } from '../problems.js';
-import { counted, figure, quoted } from '../wording.js';
+
+import { InvalidFileError, type Issue, LadingError } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { looseName } from '../core/names.js';
+import { counted, figure, quoted } from '../core/wording.js';
 import { MAX_COLUMNS } from './source.js';
 
 /** How many rows that are not empty are looked at. */
 export const EARLY_ROWS = 60;
-export const NEEDS_NAMES = new Stop('A file with no header needs --columns (source.columns) to name them');
+export const NEEDS_NAMES = new LadingError('A file with no header needs --columns (source.columns) to name them');
 
 export interface EarlyRow {
   line: number;
@@ -49,7 +50,7 @@ function byShape(rows: EarlyRow[]): EarlyRow {
 export function findHeader(
   rows: EarlyRow[],
   expected: string[],
-): (EarlyRow & { fit: number; warnings: Problem[] }) | undefined {
+): (EarlyRow & { fit: number; warnings: Issue[] }) | undefined {
   if (rows.length === 0) return undefined;
   const known = new Set(expected.map(looseName));
   const judged = rows.map((row) => {
@@ -71,7 +72,7 @@ export function findHeader(
   const header = best ?? { ...at(judged, rows.indexOf(byShape(rows))), fit: 0 };
   const [earlier, next] = judged.filter(({ line, filled }) => line < header.line && filled === header.filled);
   if (earlier && next && earlier.fit > 1 && earlier.fit * 2 >= header.fit) {
-    throw new BadFile(
+    throw new InvalidFileError(
       `Lines ${earlier.line} and ${header.line} both look like a header, and differ. Split the file, or name one with --header LINE (source.header)`,
     );
   }
@@ -84,11 +85,11 @@ export function findHeader(
 
 export function refuseTooWide(name: string, columns: number): void {
   if (columns > MAX_COLUMNS)
-    throw new BadFile(`${name} has ${figure(columns)} columns, and the limit is ${figure(MAX_COLUMNS)}`);
+    throw new InvalidFileError(`${name} has ${figure(columns)} columns, and the limit is ${figure(MAX_COLUMNS)}`);
 }
 
 /** Names from the settings go by position, so nothing else would show that the columns have moved, or that the header is a row. */
-export function doubtsOn(header: string[] | undefined, names: (string | null)[] | undefined): Problem[] {
+export function doubtsOn(header: string[] | undefined, names: (string | null)[] | undefined): Issue[] {
   if (!header || !names?.length) return [];
   const written = header.map((heading) => looseName(heading.trim()));
   const places = names.map((name) => (name ? written.indexOf(looseName(name)) : -1));
@@ -111,7 +112,7 @@ export function headingsOf(
 ): (string | null)[] {
   refuseTooWide(file, header?.length ?? 0);
   if (header && names && names.length !== header.length) {
-    throw new BadFile(
+    throw new InvalidFileError(
       `${file} has ${counted(header.length, 'column')}, and source.columns names ${names.length}. Name each, or null to skip it`,
     );
   }

@@ -4,7 +4,7 @@ import { type FileHandle, mkdtemp, open, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { addAbortSignal, Readable } from 'node:stream';
-import { codeOf, messageOf, Stop, TransientError } from '../problems.js';
+import { LadingError, messageOf, systemCodeOf, TransientError } from '../core/errors.js';
 
 const CHUNK_BYTES = 64 * 1024;
 /** Each read wakes another thread, so one brings several chunks. */
@@ -35,13 +35,13 @@ export class Input {
     try {
       if (path === '-') return await Input.of('stdin', process.stdin, signal);
       const found = await stat(path);
-      if (found.isDirectory()) throw new Stop(`${path} is a folder. Name the file to import`);
+      if (found.isDirectory()) throw new LadingError(`${path} is a folder. Name the file to import`);
       if (!found.isFile()) return await Input.of(basename(path), createReadStream(path), signal);
       return new Input(name, found.size, await open(path));
     } catch (error) {
-      if (error instanceof Stop) throw error;
-      if (codeOf(error) === 'ENOENT') throw new Stop(`There is no file ${path}. Check the path`);
-      throw new Stop(`Cannot read ${path}: ${messageOf(error)}`);
+      if (error instanceof LadingError) throw error;
+      if (systemCodeOf(error) === 'ENOENT') throw new LadingError(`There is no file ${path}. Check the path`);
+      throw new LadingError(`Cannot read ${path}: ${messageOf(error)}`);
     }
   }
 
@@ -64,7 +64,7 @@ export class Input {
       return new Input(name, (await handle.stat()).size, handle);
     } catch (error) {
       await handle.close();
-      if (codeOf(error) === 'ENOSPC')
+      if (systemCodeOf(error) === 'ENOSPC')
         throw new TransientError(`There is no room for ${name} in ${tmpdir()}. Free some, or set TMPDIR`);
       throw error;
     }
@@ -122,7 +122,7 @@ export class Input {
     const { size, mtimeMs } = await this.#handle.stat();
     this.#modified ??= mtimeMs;
     if (read !== this.size || size !== this.size || mtimeMs !== this.#modified)
-      throw new Stop(`${this.name} changed while it was being read. Import it again once it is complete`);
+      throw new LadingError(`${this.name} changed while it was being read. Import it again once it is complete`);
   }
 
   /** `onChunk` gets the bytes on the way, and must be done with them when it settles. */

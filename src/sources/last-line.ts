@@ -1,10 +1,11 @@
 // Signs that a text file was cut in its last line. None is proof, since a last line needs no line end (RFC 4180).
+
+import type { SourceSettings } from '../config/schemas/source.js';
+import { quoted } from '../core/wording.js';
 import { shownOf } from '../values/typed.js';
-import { quoted } from '../wording.js';
 import { reworked } from './batches.js';
 import type { Input } from './input.js';
 import { END_OF_FILE } from './lines.js';
-import type { SourceSettings } from './settings.js';
 import type { Source } from './source.js';
 import { binaryKindOf } from './text.js';
 

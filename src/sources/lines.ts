@@ -1,5 +1,5 @@
-import { BadFile } from '../problems.js';
-import { figure } from '../wording.js';
+import { InvalidFileError } from '../core/errors.js';
+import { figure } from '../core/wording.js';
 import { MAX_ROW_LENGTH } from './source.js';
 import type { Pieces } from './text.js';
 
@@ -13,7 +13,7 @@ export interface Lines {
 }
 
 export const tooLong = (line: number) =>
-  new BadFile(
+  new InvalidFileError(
     `The row on line ${line} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. Check its quotes and line end`,
   );
 

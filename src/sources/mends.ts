@@ -1,10 +1,11 @@
 // Corrections to a stored file's failed rows, laid over it as it is read.
-import { suggestion } from '../names.js';
-import { Stop } from '../problems.js';
-import type { Settled } from '../values/habits.js';
+
+import { LadingError } from '../core/errors.js';
+import { suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
+import type { Settled } from '../values/column-format.js';
 import type { Cell } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
-import { quoted } from '../wording.js';
 import { cellsOf, reworked, rowsOf } from './batches.js';
 import { asSettled } from './rejects.js';
 import type { RowBatch, Source } from './source.js';
@@ -40,7 +41,7 @@ export function mended(source: Source, only: Set<number>, mends: Mend[], settled
   for (const { line, item = 0, cells } of mends) {
     const unknown = Object.keys(cells).find((name) => !names.includes(name));
     if (unknown !== undefined)
-      throw new Stop(
+      throw new LadingError(
         `The mend of line ${line} names ${quoted(unknown)}, which is no column.${suggestion(unknown, names)}`,
       );
     const items = byLine.get(line) ?? [];
@@ -66,7 +67,7 @@ export function mended(source: Source, only: Set<number>, mends: Mend[], settled
     });
     for (const [line, count] of seen)
       if ((byLine.get(line)?.length ?? 0) > count)
-        throw new Stop(`The mend of line ${line} names an item that the row lacks. Its last is ${count - 1}`);
+        throw new LadingError(`The mend of line ${line} names an item that the row lacks. Its last is ${count - 1}`);
     const failures = batch.failures.filter(({ line, cells, skipped }) => {
       const given = byLine.get(line)?.[0];
       if (skipped || source.items || !names.every((name) => given?.has(name))) return true;

@@ -1,13 +1,13 @@
 // Opens a file of any format as a table. Each format's code loads on first use.
 import { resolve } from 'node:path';
-import { BadFile, Stop } from '../problems.js';
+import { type Format, formatOf, type SourceSettings } from '../config/schemas/source.js';
+import { InvalidFileError, LadingError } from '../core/errors.js';
 import { openCsv } from './csv/source.js';
 import { unpacked, unpackedName } from './gzip.js';
 import type { Input } from './input.js';
 import { asRejects, hasRejectsHeader, startsAsRejects } from './rejects.js';
-import { type Format, formatOf, type SourceSettings } from './settings.js';
 import { withSkips } from './skips.js';
-import type { Source, Surroundings } from './source.js';
+import type { Source, SourceContext } from './source.js';
 import { isStoredRows, openStoredRows } from './stored-rows.js';
 import { isEmpty, textOf, wholeText } from './text.js';
 import { openTextTable } from './text-table.js';
@@ -49,7 +49,7 @@ async function documentOf(
   input: Input,
   format: Format,
   settings: SourceSettings,
-  around: Surroundings,
+  around: SourceContext,
 ): Promise<Document> {
   const { folder = '.', signal } = around;
   const declared = format === 'xml' ? await (await import('./xml/events.js')).declaredEncoding(input) : undefined;
@@ -70,11 +70,11 @@ async function openTable(
   input: Input,
   format: Format,
   settings: SourceSettings,
-  around: Surroundings,
+  around: SourceContext,
 ): Promise<Source> {
   if (await isStoredRows(input)) return tidied(await openStoredRows(input), settings, false);
   if (format === 'query' || format === 'params')
-    throw new Stop(
+    throw new LadingError(
       `The template takes its rows from ${format === 'query' ? 'a query' : 'parameters'}, so it takes no file. Leave the file out`,
     );
   if (format === 'xlsx') return tidied(await openWorkbook(input, settings, around.expected ?? []), settings, true);
@@ -84,7 +84,7 @@ async function openTable(
 export async function openSource(
   file: Input,
   settings: SourceSettings = {},
-  around: Surroundings = {},
+  around: SourceContext = {},
 ): Promise<Source> {
   const { expected = [] } = around;
   const format = formatOf(settings, settings.schema ? '' : unpackedName(file.name));
@@ -94,7 +94,7 @@ export async function openSource(
   if (rejects) return tidied(rejects, { totals: settings.totals, nulls: settings.nulls }, true);
   for (const [name, formats] of Object.entries(ONLY_FOR)) {
     if (settings[name as keyof SourceSettings] !== undefined && !formats.includes(format))
-      throw new BadFile(
+      throw new InvalidFileError(
         `${input.name} is read as ${format}, and source.${name} is only for ${formats.join(' and ')}. Check the file, or give --format`,
       );
   }

@@ -1,5 +1,5 @@
 // The tag in `_error` that links a row of a rejects file to the run in which it failed.
-import { groupBy } from '../lists.js';
+import { groupBy } from '../core/lists.js';
 import { type Cell, shownOf } from '../values/typed.js';
 import { cellsOf } from './batches.js';
 import type { Source } from './source.js';

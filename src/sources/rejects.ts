@@ -1,11 +1,12 @@
 // The rejects file: failed rows as CSV that is safe to open in a spreadsheet, and that imports again once mended.
-import { at } from '../lists.js';
-import { BadFile } from '../problems.js';
-import { Habits, type Mark, type Settled } from '../values/habits.js';
+
+import { InvalidFileError } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { ColumnFormat, type Mark, type Settled } from '../values/column-format.js';
 import { readNumeral, spell } from '../values/numerals.js';
 import { mayBeConverted } from '../values/spreadsheet.js';
 import { type Cell, shownOf, Typed } from '../values/typed.js';
-import { Misfit, Unsettled } from '../values/types.js';
+import { AmbiguousValue, ParseError } from '../values/types.js';
 import { cellsOf, reworked } from './batches.js';
 import { DEPTH, depthOf, KIND, KindSurvey } from './items.js';
 import type { RowBatch, Source } from './source.js';
@@ -16,11 +17,11 @@ export const REJECT_COLUMNS = ['_line', '_error'];
 const RISKY = /^(?!-\d[\d.,]*$)\s*[=+\-@]|^['\t\r]/;
 const EITHER_ORDER = /^(0?[1-9]|1[0-2])([-/]|\. ?)(0?[1-9]|1[0-2])\2(\d{4})(.*)$/;
 const NOTE = / \(("(?:[^"\\]|\\.)*") ([a-z ]+)\)$/;
-const ALONE = new Habits({}, false);
+const ALONE = new ColumnFormat({}, false);
 
 function withMark(decimal: Mark, text: string): Cell {
-  const numeral = readNumeral(text, '', new Habits({ decimal }, false));
-  return numeral instanceof Misfit ? text : new Typed('number', spell(numeral), text);
+  const numeral = readNumeral(text, '', new ColumnFormat({ decimal }, false));
+  return numeral instanceof ParseError ? text : new Typed('number', spell(numeral), text);
 }
 
 function inOrder(isDayFirst: boolean, text: string): Cell {
@@ -42,7 +43,7 @@ const NOTES = {
 /** `settled` is what the cell's column was found to have, or else what the template states. A date that `isAtFault` may be mended into one that needs the note. */
 function noteFor(cell: Cell, { mark, order }: Settled, isAtFault: boolean): keyof typeof NOTES | undefined {
   const text = shownOf(cell).trim();
-  const isOpen = () => readNumeral(text, '', ALONE) instanceof Unsettled;
+  const isOpen = () => readNumeral(text, '', ALONE) instanceof AmbiguousValue;
   let note: keyof typeof NOTES | undefined;
   if (cell === null) note = 'is null';
   else if (typeof cell !== 'string') {
@@ -127,7 +128,7 @@ async function withItems(source: Source): Promise<Source> {
         whole.cells.push(...cells);
       }
       const [unread] = batch.failures;
-      if (unread) throw new BadFile([{ line: unread.line, message: unread.message }]);
+      if (unread) throw new InvalidFileError([{ line: unread.line, message: unread.message }]);
       const done = whole.lines.indexOf(whole.lines.at(-1) ?? 0);
       yield { ...batch, lines: whole.lines.splice(0, done), cells: whole.cells.splice(0, done * headings.length) };
     }

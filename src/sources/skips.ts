@@ -1,11 +1,12 @@
 // Rows that are no data: those that the settings name, and the header where it comes again.
-import { at } from '../lists.js';
-import { nameFinder, suggestion } from '../names.js';
-import { BadFile } from '../problems.js';
+
+import type { SourceSettings } from '../config/schemas/source.js';
+import { InvalidFileError } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { nameFinder, suggestion } from '../core/names.js';
+import { quoted } from '../core/wording.js';
 import { type Cell, shownOf } from '../values/typed.js';
-import { quoted } from '../wording.js';
 import { cellsOf, reworked, withStrays } from './batches.js';
-import type { SourceSettings } from './settings.js';
 import type { Source, Stray } from './source.js';
 
 /** Gives why the row that starts at `start` is skipped, if it is. */
@@ -19,7 +20,7 @@ function ruleFor(name: string, values: string[], { headings }: Source): Rule {
       name,
       named.map(({ heading }) => heading),
     );
-    throw new BadFile([
+    throw new InvalidFileError([
       { column: name, message: `The file has no column ${quoted(name)}, which skipIf names.${others}` },
     ]);
   }

@@ -1,14 +1,14 @@
-import type { Problem } from '../problems.js';
+import type { SourceSettings } from '../config/schemas/source.js';
+import type { Issue } from '../core/errors.js';
 import type { Cell } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
 import type { ItemKinds } from './items.js';
-import type { SourceSettings } from './settings.js';
 
 export const MAX_COLUMNS = 2000;
 export const MAX_ROW_LENGTH = 16_000_000;
 
 /** A row that goes no further. `cells` is what could be made of it. With `skipped`, it is no data and no fault. */
-export type Stray = Problem & { line: number; cells: Cell[]; skipped?: boolean };
+export type Stray = Issue & { line: number; cells: Cell[]; skipped?: boolean };
 
 /** Consecutive rows of a file. */
 export interface RowBatch {
@@ -49,13 +49,13 @@ export interface Source extends Columns {
   /** The settings that the file itself showed. */
   found?: SourceSettings;
   /** Reading the rows may add some. */
-  warnings?: Problem[];
+  warnings?: Issue[];
   /** Reads the rows from the start. It can be called again. */
   batches(): AsyncIterable<RowBatch>;
 }
 
 /** What opening a file goes by, besides its settings. */
-export interface Surroundings {
+export interface SourceContext {
   /** Where the settings' paths start. */
   folder?: string;
   /** The names that columns are hoped to have. They tell the header from the titles. */

@@ -1,7 +1,7 @@
 // Rows that came from no file, kept as one: a query's result, parameters, or what a pipeline has gathered. A line of JSON
 // has the headings. Each row is a line of tab-separated cells, which reads several times as fast as JSON does. `\N` is
 // null, and a backslash and a mark start a typed value.
-import { BadFile } from '../problems.js';
+import { InvalidFileError } from '../core/errors.js';
 import { type Cell, Typed } from '../values/typed.js';
 import { refuseTooWide } from './header.js';
 import { Input } from './input.js';
@@ -141,7 +141,7 @@ export function storeRows(name: string, fill: (writer: RowWriter) => Promise<voi
 export const isStoredRows = async (input: Input) => (await input.start(START.length)) === START;
 
 const damaged = ({ name }: Input) =>
-  new BadFile(`${name} holds the stored rows of a run, and is damaged or cut short. Run its query again`);
+  new InvalidFileError(`${name} holds the stored rows of a run, and is damaged or cut short. Run its query again`);
 
 async function* rowsIn(input: Input, width: number): AsyncGenerator<RowBatch> {
   for await (const { first, texts, fraction, isUnended } of linesIn(textOf(input))) {

@@ -1,7 +1,8 @@
 // Tables in text: delimited or of fixed width, perhaps described by a schema.ini and ended by a trailer.
 import { resolve } from 'node:path';
-import { BadFile } from '../problems.js';
-import { counted } from '../wording.js';
+import { formatOf, type SourceSettings } from '../config/schemas/source.js';
+import { InvalidFileError } from '../core/errors.js';
+import { counted } from '../core/wording.js';
 import { reworked } from './batches.js';
 import { openCsv } from './csv/source.js';
 import { fixedColumnsOf, fixedLines, openFixed, refuseCut } from './fixed/source.js';
@@ -10,9 +11,8 @@ import type { Input } from './input.js';
 import { withCutWarning } from './last-line.js';
 import { withChecks } from './schema-ini/check.js';
 import { type Section, sectionFor } from './schema-ini/file.js';
-import { formatOf, type SourceSettings } from './settings.js';
 import { withSkips } from './skips.js';
-import type { Source, Surroundings } from './source.js';
+import type { Source, SourceContext } from './source.js';
 import { textOf } from './text.js';
 import { withTotals } from './totals.js';
 import { findTrailer, withCount, withoutTrailer } from './trailer.js';
@@ -49,7 +49,7 @@ async function openDeclared(
   );
   const { headings } = source;
   if (headings.length < names.length)
-    throw new BadFile(
+    throw new InvalidFileError(
       `${input.name} has ${counted(headings.length, 'column')}, and its schema.ini declares ${names.length}. Check the file`,
     );
   return {
@@ -62,7 +62,7 @@ async function openDeclared(
 export async function openTextTable(
   input: Input,
   own: SourceSettings,
-  { folder = '.', expected = [] }: Surroundings,
+  { folder = '.', expected = [] }: SourceContext,
 ): Promise<Source> {
   const section =
     own.schema === undefined

@@ -1,6 +1,6 @@
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
-import { BadFile, Stop } from '../problems.js';
-import { figure, quoted } from '../wording.js';
+import { InvalidFileError, LadingError } from '../core/errors.js';
+import { figure, quoted } from '../core/wording.js';
 import type { Input } from './input.js';
 
 const SIGNATURES: [start: string, kind: string][] = [
@@ -21,7 +21,9 @@ export type Pieces = AsyncIterable<[text: string, fraction: number]>;
 
 export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<[text: string, fraction: number]> {
   if (!normalizeEncoding(encoding) || normalizeEncoding(encoding) === 'replacement') {
-    throw new Stop(`${quoted(encoding)} is not an encoding. Give a name such as utf-8, windows-1252 or utf-16le`);
+    throw new LadingError(
+      `${quoted(encoding)} is not an encoding. Give a name such as utf-8, windows-1252 or utf-16le`,
+    );
   }
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let position = 0;
@@ -29,7 +31,7 @@ export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<
     if (!decoder) {
       const kind = binaryKindOf(chunk.toString('latin1', 0, 16));
       if (kind)
-        throw new BadFile(
+        throw new InvalidFileError(
           `${input.name} is ${kind}, not text. Unpack it or save it as CSV; if it is a workbook, give --format xlsx`,
         );
       decoder = new TextDecoder(getBOMEncoding(chunk) ?? encoding, { fatal: true });
@@ -39,7 +41,7 @@ export async function* textOf(input: Input, encoding = 'utf-8'): AsyncGenerator<
     try {
       text = decoder.decode(chunk, { stream: position < input.size });
     } catch {
-      throw new BadFile(
+      throw new InvalidFileError(
         `${input.name} has bytes that are not ${decoder.encoding} text. Name its encoding with ` +
           '--encoding (source.encoding); Excel on Windows often saves windows-1252',
       );
@@ -60,7 +62,7 @@ export async function wholeText(name: string, pieces: Pieces, most: number, purp
   for await (const [text] of pieces) {
     whole += text;
     if (whole.length > most)
-      throw new BadFile(
+      throw new InvalidFileError(
         `${name} has more than ${figure(most)} characters, which is the limit for ${purpose}. Split it`,
       );
   }
@@ -68,4 +70,4 @@ export async function wholeText(name: string, pieces: Pieces, most: number, purp
 }
 
 export const isEmpty = (name: string, where = '') =>
-  new BadFile(`${name} is empty${where}. Check that it was saved or sent in full`);
+  new InvalidFileError(`${name} is empty${where}. Check that it was saved or sent in full`);

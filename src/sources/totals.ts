@@ -1,9 +1,9 @@
 // The row of sums that reports end with.
-import { at } from '../lists.js';
-import { Habits, type Mark } from '../values/habits.js';
+import { at } from '../core/lists.js';
+import { ColumnFormat, type Mark } from '../values/column-format.js';
 import { type Numeral, readNumeral } from '../values/numerals.js';
 import { type Cell, shownOf } from '../values/typed.js';
-import { Misfit } from '../values/types.js';
+import { ParseError } from '../values/types.js';
 import { cellsOf, reworked, withStrays } from './batches.js';
 import type { RowBatch, Source, Stray } from './source.js';
 
@@ -11,17 +11,17 @@ const LABEL = /^\W*(?:grand )?totals?\b/i;
 /** How many notes, such as who printed it, may follow the totals. */
 const MAX_NOTES = 20;
 const SCALE = 12;
-const READINGS = (['.', ','] as Mark[]).map((decimal) => new Habits({ decimal }, false));
+const READINGS = (['.', ','] as Mark[]).map((decimal) => new ColumnFormat({ decimal }, false));
 const NO_SUM =
   'The row looks like totals, and none of its numbers is the sum of its column. Check that no row is missing; if it is a record, give --no-totals (source.totals: false)';
 
 type Row = Pick<Stray, 'line' | 'cells'>;
 
-function numeralOf(cell: Cell, habits: Habits): Numeral | undefined {
+function numeralOf(cell: Cell, habits: ColumnFormat): Numeral | undefined {
   if (cell === null || (typeof cell !== 'string' && cell.kind !== 'number')) return undefined;
   const numeral =
     typeof cell === 'string' ? readNumeral(cell.trim(), '', habits) : readNumeral(cell.text, '', at(READINGS, 0));
-  return numeral instanceof Misfit ? undefined : numeral;
+  return numeral instanceof ParseError ? undefined : numeral;
 }
 
 const unitsOf = ({ negative, whole, fraction }: Numeral) =>

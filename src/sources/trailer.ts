@@ -1,7 +1,7 @@
 // A last line that proves that the file came whole.
-import { BadFile } from '../problems.js';
-import { compileRegex } from '../regex.js';
-import { counted, quoted } from '../wording.js';
+import { InvalidFileError } from '../core/errors.js';
+import { compileRegex } from '../core/regex.js';
+import { counted, quoted } from '../core/wording.js';
 import { reworked, rowsOf } from './batches.js';
 import { isBlank, type Lines } from './lines.js';
 import type { Source } from './source.js';
@@ -22,12 +22,12 @@ export async function findTrailer(name: string, lines: AsyncIterable<Lines>, pat
   }
   if (last.line === 0) throw isEmpty(name);
   const regex = compileRegex(pattern, '');
-  if ('mistake' in regex) throw new BadFile(`source.trailer ${regex.mistake}`);
+  if ('mistake' in regex) throw new InvalidFileError(`source.trailer ${regex.mistake}`);
   const [match] = regex.matchAll(last.text);
-  if (!match) throw new BadFile(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${REMEDY}`);
+  if (!match) throw new InvalidFileError(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${REMEDY}`);
   const count = match.groups?.count;
   if (count !== undefined && !/^[\d,. ]+$/.test(count))
-    throw new BadFile(
+    throw new InvalidFileError(
       `The trailer of ${name} has ${quoted(count)} where its count of rows belongs. Check source.trailer`,
     );
   return { line: last.line, count: count === undefined ? undefined : Number(count.replace(/[,. ]/g, '')) };
@@ -53,6 +53,8 @@ export function withCount(name: string, source: Source, { count }: Trailer): Sou
       yield batch;
     }
     if (rows !== count)
-      throw new BadFile(`${name} has ${counted(rows, 'data row')}, and its trailer counts ${count}. ${REMEDY}`);
+      throw new InvalidFileError(
+        `${name} has ${counted(rows, 'data row')}, and its trailer counts ${count}. ${REMEDY}`,
+      );
   });
 }

@@ -1,5 +1,5 @@
-import { Stop } from '../problems.js';
-import { isServiceUrl } from './services/settings.js';
+import { isServiceUrl } from '../config/schemas/service.js';
+import { LadingError } from '../core/errors.js';
 import { serverKindOf } from './sql/server-url.js';
 import type { Session } from './sql/session.js';
 import { SqlTarget } from './sql/target.js';
@@ -8,9 +8,9 @@ import type { ConnectOptions, Target } from './target.js';
 type Driver = () => Promise<{ connect(url: string, options: ConnectOptions): Promise<Session> }>;
 
 // Drivers load on first use, so that a run pays only for its own.
-const postgres: Driver = () => import('./postgres/session.js');
-const mysql: Driver = () => import('./mysql/session.js');
-const sqlite: Driver = () => import('./sqlite/session.js');
+const postgres: Driver = () => import('./sql/dialects/postgres/session.js');
+const mysql: Driver = () => import('./sql/dialects/mysql/session.js');
+const sqlite: Driver = () => import('./sql/dialects/sqlite/session.js');
 const DRIVERS = new Map(Object.entries({ postgres, mysql, sqlite }));
 
 /** One of these may go through another at once, and is then counted only the once. */
@@ -41,7 +41,7 @@ export const keepsRecords = (url: string) => isServiceUrl(url) || driverOf(url) 
 export async function connect(url: string, options: ConnectOptions): Promise<Target> {
   if (isServiceUrl(url)) return (await import('./services/connect.js')).connectService(url, options);
   const driver = driverOf(url);
-  if (!driver) throw new Stop('A connection must start with postgres://, mysql:// or sqlite:');
+  if (!driver) throw new LadingError('A connection must start with postgres://, mysql:// or sqlite:');
   const session = await (await driver()).connect(url, options);
   if (options.onCalls) countStatements(session, options.onCalls);
   return new SqlTarget(session);

@@ -1,8 +1,9 @@
 // Rows of a flat file repeat their parent. Where they give it different values, only one is kept, so the run warns of them.
-import { at } from '../lists.js';
-import type { Problem } from '../problems.js';
+
+import type { Issue } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { figure, listed, quoted } from '../core/wording.js';
 import type { Value } from '../values/types.js';
-import { figure, listed, quoted } from '../wording.js';
 import type { MappedField, RecordSpec } from './target.js';
 
 const MAX_WARNINGS = 20;
@@ -55,11 +56,11 @@ export class Disagreements {
   }
 
   /** `lineOf` gives the file's line for one of the merge's. */
-  warnings(lineOf: (line: number) => number): Problem[] {
+  warnings(lineOf: (line: number) => number): Issue[] {
     this.#closeParent();
     const { name } = this.spec;
     const warnings = this.#earliest().map(
-      ({ field: { field, column, on, ref, lookup }, lines, values, count }): Problem => {
+      ({ field: { field, column, on, ref, lookup }, lines, values, count }): Issue => {
         // A ref or a lookup gives an id, which the file does not have.
         const shown = lines.map((line, i) => {
           const value = at(values, i);

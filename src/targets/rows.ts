@@ -1,12 +1,12 @@
 // What rows mode and methods ask of a target that has transactions.
-import type { Problem } from '../problems.js';
+import type { Issue } from '../core/errors.js';
 import type { Disagreements } from './disagreements.js';
 import type { Cells, ManifestRecord } from './journal.js';
 import type { Field, NewTable, Operation, ResultRow, Table } from './target.js';
 
 /** Fails the row in hand, and no other. */
 export class RowRefused extends Error {
-  constructor(readonly problem: Omit<Problem, 'line' | 'file'>) {
+  constructor(readonly problem: Omit<Issue, 'line' | 'file'>) {
     super(problem.message);
   }
 }
@@ -86,7 +86,7 @@ export interface RowsSetting {
 export interface RowWriter {
   transactions: Transactions;
   records: ManifestRecord[];
-  warnings: Problem[];
+  warnings: Issue[];
   /**
    * Writes all the records of a row, and leaves the transaction open. It takes the lines of the row's items.
    * It throws `RowRefused`, or gives the reason why the row is old news.
@@ -99,5 +99,5 @@ export interface RowWriter {
   /** By position, for the records that others refer to: where the rows that landed disagree. It leaves the transaction open. */
   disagreements(): Promise<Map<number, Disagreements>>;
   /** Runs the results statement, and leaves the transaction open. */
-  results(): Promise<{ rows: ResultRow[] | undefined; warnings: Problem[] }>;
+  results(): Promise<{ rows: ResultRow[] | undefined; warnings: Issue[] }>;
 }

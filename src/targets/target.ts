@@ -1,5 +1,5 @@
-import type { Lines } from '../lines.js';
-import type { Place, Problem, Stop } from '../problems.js';
+import type { Issue, LadingError, Location } from '../core/errors.js';
+import type { LineSet } from '../core/line-set.js';
 import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
 import type { Disagreements } from './disagreements.js';
@@ -156,7 +156,7 @@ export type WrittenStatement = Statement<{ parameter: string } | { file: FilePar
 
 export type ScriptStep = WrittenStatement | { merge: string };
 
-export type Placed<T> = T & { place: Place };
+export type Placed<T> = T & { place: Location };
 
 export interface Script {
   validate: Placed<Statement>[];
@@ -177,7 +177,7 @@ export interface Staging {
 }
 
 /** With `skipped`, the row is sound, and was left out: newer data has its key, or a statement took it away. */
-export type RowFailure = Problem & { line: number; skipped?: boolean };
+export type RowFailure = Issue & { line: number; skipped?: boolean };
 
 /** What an earlier try of a row did with a record that has no key. */
 export type Appended = { id: string | undefined } | 'unsure';
@@ -188,7 +188,7 @@ export interface Early {
   /** Called when it does begin to write, since there is then no idle time after the staging. */
   onWrite(): void;
   /** Gives once more the first record's rows on some lines, which have been given before. */
-  again(lines: Lines): AsyncIterable<RecordBatch>;
+  again(lines: LineSet): AsyncIterable<RecordBatch>;
   /** How many rows the file has, going by those that were read so far. */
   expectedRows(): number;
 }
@@ -258,7 +258,7 @@ export interface Outcome {
   summaries: RecordSummary[];
   /** What the preview statement gave under a plan, or the results statement otherwise. */
   rows: ResultRow[] | undefined;
-  warnings: Problem[];
+  warnings: Issue[];
 }
 
 export interface UndoCounts {
@@ -283,7 +283,7 @@ export interface UndoJob {
   plan?: boolean;
   /** How many changes to list. */
   limit: number;
-  onLeft(problem: Problem): void;
+  onLeft(problem: Issue): void;
 }
 
 /** One run's work on a target: `stage`, and then either `plan` or `write`. */
@@ -296,7 +296,7 @@ export interface Merge {
    * Rows that the target refuses fail, and the rest land. Once a target with no transaction has begun, it fails the rows
    * that it cannot send, and gives back as `stop` what `beforeWrite` threw.
    */
-  write(): Promise<Outcome & { manifest: Manifest; stop?: Stop }>;
+  write(): Promise<Outcome & { manifest: Manifest; stop?: LadingError }>;
   /** In place of `write`, where there are transactions. It runs the validate statement, and commits what is done so far. */
   rowWriter?(setting: RowsSetting): Promise<RowWriter>;
 }
@@ -331,7 +331,7 @@ export interface Target {
   transactions?(): Promise<Transactions>;
   search?(query: Search): AsyncIterable<Found>;
   /** Puts back what a run did, as far as that loses nothing. Its tables must be locked. A service may be cut short by `stop`. */
-  undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[]; stop?: Stop }>;
+  undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[]; stop?: LadingError }>;
   /** Readies `mark`. It is called before anything is written. */
   prepareMark(): Promise<void>;
   /** Leaves a mark that lasts only if the commit succeeds. Gives nothing if it cannot. */
@@ -344,7 +344,7 @@ export interface Target {
   setUp(run: boolean): Promise<string[]>;
   commit(): Promise<void>;
   /** Puts a driver's error in words that give the remedy. `isMidway` says that some rows have landed for good. */
-  explain(error: unknown, isMidway?: boolean): Stop;
+  explain(error: unknown, isMidway?: boolean): LadingError;
   /** Breaks off the work in hand, if it can. */
   interrupt(): Promise<void>;
   /** Takes back whatever was not committed, and lets go of everything. */

@@ -1,10 +1,10 @@
 // The ways in which a value that its column does not settle could be read, for a person to choose from.
 
-import type { Choice } from '../problems.js';
+import type { Choice } from '../core/errors.js';
+import { ColumnFormat, type Settled } from './column-format.js';
 import { isDateFormat, momentParser } from './date-format.js';
-import { Habits, type Settled } from './habits.js';
 import { readNumeral, spell } from './numerals.js';
-import { Misfit } from './types.js';
+import { ParseError } from './types.js';
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 const PARTS = /(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d{4}|\d\d)/u;
@@ -14,8 +14,8 @@ type Others = [heading: string, settled: Settled][];
 
 function ofNumber(text: string, others: Others): Choice[] {
   return (['.', ','] as const).flatMap((decimal) => {
-    const numeral = readNumeral(text, '', new Habits({ decimal }, false));
-    if (numeral instanceof Misfit) return [];
+    const numeral = readNumeral(text, '', new ColumnFormat({ decimal }, false));
+    if (numeral instanceof ParseError) return [];
     const [whole, decimals] = spell(numeral).split('.');
     // With a mark in it, the reading would be as open as the value.
     const reading = decimals
@@ -33,8 +33,8 @@ function ofDate(text: string, others: Others): Choice[] {
   const tokenOf = (letter: string, part: string) => letter.repeat(/\D/.test(part) ? 3 : Math.max(part.length, 2));
   return ORDERS.flatMap(([a = '', b = '', c = '']) => {
     const dateFormat = tokenOf(a, first) + gap + tokenOf(b, second) + otherGap + tokenOf(c, third);
-    const moment = isDateFormat(dateFormat) && momentParser({ dateFormat }, new Habits({}, false))(text);
-    if (!moment || moment instanceof Misfit) return [];
+    const moment = isDateFormat(dateFormat) && momentParser({ dateFormat }, new ColumnFormat({}, false))(text);
+    if (!moment || moment instanceof ParseError) return [];
     const { year, month, day } = moment;
     if (!MONTHS[month - 1] || day < 1 || day > new Date(Date.UTC(year, month, 0)).getUTCDate()) return [];
     const reading = `${day} ${MONTHS[month - 1]} ${year}`;
@@ -46,7 +46,7 @@ function ofDate(text: string, others: Others): Choice[] {
 
 /** For the column's `ambiguity`. Values that contradict each other leave no choice that is right for them all. */
 export function choicesOf(
-  { mark, order, currency, century }: Habits,
+  { mark, order, currency, century }: ColumnFormat,
   settled: Record<string, Settled>,
 ): Choice[] | undefined {
   if (mark.objection || currency.objection || order.objection) return undefined;

@@ -1,6 +1,6 @@
-import { type Habits, nameTheFormat } from './habits.js';
+import { type ColumnFormat, nameTheFormat } from './column-format.js';
 import { monthOf } from './months.js';
-import { type Misfit, type Notation, Unsettled } from './types.js';
+import { AmbiguousValue, type Notation, type ParseError } from './types.js';
 
 /** A date and time as written. `offset` is in minutes east of UTC. */
 export interface Moment {
@@ -42,7 +42,7 @@ const EITHER_ORDER = dated(String.raw`${WEEKDAY}(?<day>\d\d?)(?<gap>[-/]|\. ?)(?
 /** Days from 1927 to 2173. A shorter number is more likely a year, or something that strayed into the column. */
 const SERIAL = /^[1-9]\d{4}(?:[.,]\d+)?$/;
 const EPOCHS: Record<string, Notation['epoch']> = { serial: 1900, serial1904: 1904 };
-const IS_SERIAL = new Unsettled(
+const IS_SERIAL = new AmbiguousValue(
   "looks like a spreadsheet's count of days. If it is one, give --date-format serial (source.dateFormat), or serial1904 for that date system",
 );
 const TOKEN = /y{4}|y{2}|m{1,4}|d{1,2}|h{1,2}|ss|(?<![a-z])a(?![a-z])/gi;
@@ -113,7 +113,7 @@ function momentOfSerial(text: string, epoch: 1900 | 1904): Moment {
 }
 
 /** Puts day and month in the order that the value proves, or else its column. */
-function ordered(moment: Moment, text: string, { order }: Habits): Moment | Misfit {
+function ordered(moment: Moment, text: string, { order }: ColumnFormat): Moment | ParseError {
   const { day, month } = moment;
   if (day === month || day === 0 || month === 0 || Math.min(day, month) > 12) return moment;
   // A day that exists in no order is a slip, and proves nothing.
@@ -121,12 +121,15 @@ function ordered(moment: Moment, text: string, { order }: Habits): Moment | Misf
   const proved = day > 12 ? 'day first' : month > 12 ? 'month first' : undefined;
   if (proved) order.prove(proved, text);
   const chosen = proved ?? order.ask(text);
-  if (!chosen) return new Unsettled(`could have the day or the month first. ${nameTheFormat(text)}`);
+  if (!chosen) return new AmbiguousValue(`could have the day or the month first. ${nameTheFormat(text)}`);
   return chosen === 'day first' ? moment : { ...moment, day: month, month: day };
 }
 
 /** Gives a function that takes apart dates in the stated format, or as people write them. It gives nothing for what is no date. */
-export function momentParser(notation: Notation, habits: Habits): (text: string) => Moment | Misfit | undefined {
+export function momentParser(
+  notation: Notation,
+  habits: ColumnFormat,
+): (text: string) => Moment | ParseError | undefined {
   const { dateFormat = '' } = notation;
   const epoch = EPOCHS[dateFormat] ?? notation.epoch;
   const stated = dateFormat && !EPOCHS[dateFormat] ? patternOf(dateFormat) : undefined;
@@ -146,7 +149,7 @@ export function momentParser(notation: Notation, habits: Habits): (text: string)
       if (groups.year?.length === 4) return form === EITHER_ORDER ? ordered(moment, text, habits) : moment;
       if (stated) return undefined;
       habits.century.ask(text);
-      return new Unsettled(`has a two-digit year. ${nameTheFormat(text, 'YY')}`);
+      return new AmbiguousValue(`has a two-digit year. ${nameTheFormat(text, 'YY')}`);
     }
     if (!SERIAL.test(text)) return undefined;
     return epoch ? momentOfSerial(text, epoch) : stated ? undefined : IS_SERIAL;

@@ -1,7 +1,7 @@
-import { counted } from '../wording.js';
+import { counted } from '../core/wording.js';
+import type { ColumnFormat } from './column-format.js';
 import { CLOCK, type Moment, momentOf, momentParser } from './date-format.js';
-import type { Habits } from './habits.js';
-import { type DateTimeType, Misfit, type Notation, OR_ROUND, type Reader, type TimeType } from './types.js';
+import { type DateTimeType, type Notation, OR_ROUND, ParseError, type Reader, type TimeType } from './types.js';
 import { Zone } from './zones.js';
 
 // Days up to the 28th exist in every month, so these need no calendar.
@@ -26,55 +26,58 @@ function clockOf(moment: Moment): number | undefined {
   return exists && hour < 24 && isClock(moment) ? date.setUTCHours(hour, minute, second) : undefined;
 }
 
-function momentReader(notation: Notation, habits: Habits): (text: string) => (Moment & { clock: number }) | Misfit {
+function momentReader(
+  notation: Notation,
+  habits: ColumnFormat,
+): (text: string) => (Moment & { clock: number }) | ParseError {
   const { dateFormat } = notation;
   const parse = momentParser(notation, habits);
-  const unreadable = new Misfit(
+  const unreadable = new ParseError(
     dateFormat
       ? `is not a date in the format ${dateFormat}`
       : 'is not a date like 2025-03-09. For another format, name it with --date-format (source.dateFormat)',
   );
   return (text) => {
     const moment = parse(text);
-    if (!moment || moment instanceof Misfit) return moment ?? unreadable;
+    if (!moment || moment instanceof ParseError) return moment ?? unreadable;
     const clock = clockOf(moment);
-    return clock === undefined ? new Misfit('is not a date or time that exists') : Object.assign(moment, { clock });
+    return clock === undefined ? new ParseError('is not a date or time that exists') : Object.assign(moment, { clock });
   };
 }
 
 /** Fits the decimals of a second to a column. `carry` is the second that rounding up may add. */
-function fitFraction(fraction: string, digits: number, round = false): { text: string; carry: number } | Misfit {
+function fitFraction(fraction: string, digits: number, round = false): { text: string; carry: number } | ParseError {
   if (fraction.length <= digits) return { text: fraction && `.${fraction}`, carry: 0 };
   if (!round) {
     const kept = digits === 0 ? 'whole seconds' : `${counted(digits, 'decimal')} of a second`;
-    return new Misfit(`is more exact than the column, which keeps ${kept}. ${OR_ROUND}`);
+    return new ParseError(`is more exact than the column, which keeps ${kept}. ${OR_ROUND}`);
   }
   const units = Number(fraction.slice(0, digits)) + (fraction.charAt(digits) >= '5' ? 1 : 0);
   if (units === 10 ** digits) return { text: '', carry: 1 };
   return { text: `.${String(units).padStart(digits, '0')}`.replace(/\.?0*$/, ''), carry: 0 };
 }
 
-export function dateReader(notation: Notation, habits: Habits): Reader {
+export function dateReader(notation: Notation, habits: ColumnFormat): Reader {
   const { dateFormat } = notation;
   const read = momentReader(notation, habits);
   return (text) => {
     if (dateFormat === undefined && CANONICAL_DATE.test(text)) return text;
     const moment = read(text);
-    if (moment instanceof Misfit) return moment;
+    if (moment instanceof ParseError) return moment;
     if (moment.hour || moment.minute || moment.second || moment.fraction) {
-      return new Misfit('has a time of day, and the column keeps only the date. Remove the time');
+      return new ParseError('has a time of day, and the column keeps only the date. Remove the time');
     }
     return `${String(moment.year).padStart(4, '0')}-${two(moment.month)}-${two(moment.day)}`;
   };
 }
 
 /** A column of instants gets UTC. Any other gets the clock time of the file's zone, which is UTC unless it is named. */
-export function dateTimeReader(type: DateTimeType, notation: Notation, habits: Habits): Reader {
+export function dateTimeReader(type: DateTimeType, notation: Notation, habits: ColumnFormat): Reader {
   const { dateFormat, timezone, round } = notation;
   const read = momentReader(notation, habits);
   const zone = new Zone(timezone);
   const { utcSuffix, range: [earliest, latest] = ['0001-01-01 00:00:00', '9999-12-31 23:59:59'] } = type;
-  const outOfRange = new Misfit(`is outside the column's range, ${earliest} to ${latest}`);
+  const outOfRange = new ParseError(`is outside the column's range, ${earliest} to ${latest}`);
   const takenAsWritten = dateFormat === undefined && zone.name === 'UTC';
   const suffix = utcSuffix ?? '';
 
@@ -83,9 +86,9 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, habits: H
       return type.range && (text < earliest || text > latest) ? outOfRange : text + suffix;
     }
     const moment = read(text);
-    if (moment instanceof Misfit) return moment;
+    if (moment instanceof ParseError) return moment;
     const fraction = fitFraction(moment.fraction, type.fractionDigits, round);
-    if (fraction instanceof Misfit) return fraction;
+    if (fraction instanceof ParseError) return fraction;
 
     let time = moment.clock;
     if (moment.offset !== undefined) {
@@ -95,7 +98,7 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, habits: H
       const [instant, twin] = zone.instantsOf(time);
       if (instant === undefined || twin !== undefined) {
         const fate = instant === undefined ? 'is skipped' : 'comes twice';
-        return new Misfit(`${fate} in ${zone.name}, where the clocks change then. Write it with its offset`);
+        return new ParseError(`${fate} in ${zone.name}, where the clocks change then. Write it with its offset`);
       }
       if (utcSuffix !== undefined) time = instant;
     }
@@ -109,27 +112,29 @@ export function timeReader(
   { variant, fractionDigits, endsBeforeMidnight }: TimeType,
   { timezone = 'UTC', round }: Notation,
 ): Reader {
-  const unreadable = new Misfit('is not a time like 14:05 or 14:05:30');
+  const unreadable = new ParseError('is not a time like 14:05 or 14:05:30');
   return (text) => {
     const groups = TIME.exec(text)?.groups;
     const moment = groups && momentOf(groups);
     if (!moment || !isClock(moment) || (groups.minus && variant !== 'duration')) return unreadable;
     const fraction = fitFraction(moment.fraction, fractionDigits, round);
-    if (fraction instanceof Misfit) return fraction;
+    if (fraction instanceof ParseError) return fraction;
     const seconds = moment.hour * 3600 + moment.minute * 60 + moment.second + fraction.carry;
     const endOfDay = seconds === 86_400 && !fraction.text;
     if (seconds >= (variant === 'duration' ? MAX_DURATION : 86_400) && !endOfDay) return unreadable;
     if (endOfDay && endsBeforeMidnight)
-      return new Misfit('is the end of the day, which the field cannot hold. Write 00:00 or 23:59:59');
+      return new ParseError('is the end of the day, which the field cannot hold. Write 00:00 or 23:59:59');
 
     const sign = groups.minus && (seconds || fraction.text) ? '-' : '';
     const parts = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];
     const time = sign + parts.map(two).join(':') + fraction.text;
     if (variant !== 'zoned') {
-      return moment.offset === undefined ? time : new Misfit('has an offset, which the column cannot keep. Remove it');
+      return moment.offset === undefined
+        ? time
+        : new ParseError('has an offset, which the column cannot keep. Remove it');
     }
     if (moment.offset === undefined && timezone !== 'UTC') {
-      return new Misfit(`has no date to tell its offset in ${timezone}. Write it with its offset`);
+      return new ParseError(`has no date to tell its offset in ${timezone}. Write it with its offset`);
     }
     const offset = moment.offset ?? 0;
     return `${time}${offset < 0 ? '-' : '+'}${two(Math.floor(Math.abs(offset) / 60))}:${two(Math.abs(offset) % 60)}`;

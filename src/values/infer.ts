@@ -1,8 +1,8 @@
-import { Habits } from './habits.js';
+import { ColumnFormat } from './column-format.js';
 import { readNumeral, spell } from './numerals.js';
 import { readerFor, typedReaderFor } from './readers.js';
 import { shownOf, Typed } from './typed.js';
-import { integerOf, Misfit, type Notation, Unsettled, type ValueType } from './types.js';
+import { AmbiguousValue, integerOf, type Notation, ParseError, type ValueType } from './types.js';
 
 /** The type for a new column: one that keeps every value seen as it was meant. */
 export type InferredType =
@@ -22,13 +22,13 @@ const MAX_SCALE = 30;
 /** In a typed number, an exponent is only a way to write it. */
 function withoutExponent(value: string | Typed): string | Typed {
   if (typeof value === 'string' || value.kind !== 'number' || !value.text.includes('e')) return value;
-  const numeral = readNumeral(value.text, '', new Habits({ decimal: '.' }, false));
-  return numeral instanceof Misfit ? value : new Typed('number', spell(numeral));
+  const numeral = readNumeral(value.text, '', new ColumnFormat({ decimal: '.' }, false));
+  return numeral instanceof ParseError ? value : new Typed('number', spell(numeral));
 }
 
 /** Narrows down a column's type, value by value. Whatever is in doubt stays text. */
 export class TypeGuess {
-  readonly habits: Habits;
+  readonly habits: ColumnFormat;
   #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (value: string | Typed) => boolean][];
   #longest = 0;
   /** The most decimals seen, under each mark. */
@@ -45,14 +45,14 @@ export class TypeGuess {
     isKey: boolean,
     readonly mayHaveCommas: boolean,
   ) {
-    this.habits = new Habits(notation);
+    this.habits = new ColumnFormat(notation);
     // A value that waits for its column's verdict counts as fitting. If there is none, the column is text.
     const fits = (type: ValueType) => {
       const strict = { ...notation, round: false, epoch: undefined };
       const [read, readTyped] = [readerFor(type, strict, this.habits), typedReaderFor(type, strict)];
       return (value: string | Typed) => {
         const result = typeof value === 'string' ? read(value) : readTyped(value);
-        return !(result instanceof Misfit) || (result instanceof Unsettled && this.habits.isOpen);
+        return !(result instanceof ParseError) || (result instanceof AmbiguousValue && this.habits.isOpen);
       };
     };
     const isInteger = fits(integerOf(64));

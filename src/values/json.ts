@@ -1,4 +1,4 @@
-import { Misfit, type Reader, type ValueType } from './types.js';
+import { ParseError, type Reader, type ValueType } from './types.js';
 
 const MAX_DIMENSIONS = 6;
 
@@ -13,7 +13,7 @@ function isJson(text: string): boolean {
 
 /** JSON is passed on as it was written, so that its numbers keep their digits. */
 export const readJson: Reader = (text) =>
-  isJson(text) ? text : new Misfit('is not valid JSON, such as {"a": 1}, [1, 2] or "text"');
+  isJson(text) ? text : new ParseError('is not valid JSON, such as {"a": 1}, [1, 2] or "text"');
 
 /** The items of a valid JSON array, each as it was written. */
 function itemsOf(json: string): string[] {
@@ -38,23 +38,23 @@ function itemsOf(json: string): string[] {
 
 /** Reads a JSON array into an SQL array literal, and holds each item to the element's type. */
 export function arrayReader(element: ValueType, readElement: Reader): Reader {
-  function literalOf(item: string, dimension: number): string | Misfit {
+  function literalOf(item: string, dimension: number): string | ParseError {
     if (item === 'null') return 'NULL';
     if (element.kind !== 'json') {
       if (item[0] === '[') return arrayOf(item, dimension + 1);
-      if (item[0] === '{') return new Misfit('has an object among its items, where a plain value belongs');
+      if (item[0] === '{') return new ParseError('has an object among its items, where a plain value belongs');
     }
     const value = readElement(element.kind !== 'json' && item[0] === '"' ? JSON.parse(item) : item);
-    if (value instanceof Misfit) return new Misfit(`has the item ${item.slice(0, 60)}, which ${value.reason}`);
+    if (value instanceof ParseError) return new ParseError(`has the item ${item.slice(0, 60)}, which ${value.reason}`);
     return `"${value.replace(/["\\]/g, '\\$&')}"`;
   }
 
-  function arrayOf(json: string, dimension: number): string | Misfit {
-    if (dimension > MAX_DIMENSIONS) return new Misfit(`has more than ${MAX_DIMENSIONS} levels of arrays`);
+  function arrayOf(json: string, dimension: number): string | ParseError {
+    if (dimension > MAX_DIMENSIONS) return new ParseError(`has more than ${MAX_DIMENSIONS} levels of arrays`);
     const literals = itemsOf(json).map((item) => literalOf(item, dimension));
-    return literals.find((literal) => literal instanceof Misfit) ?? `{${literals.join(',')}}`;
+    return literals.find((literal) => literal instanceof ParseError) ?? `{${literals.join(',')}}`;
   }
 
   return (text) =>
-    text[0] === '[' && isJson(text) ? arrayOf(text, 1) : new Misfit('is not a JSON array, such as ["a", "b"]');
+    text[0] === '[' && isJson(text) ? arrayOf(text, 1) : new ParseError('is not a JSON array, such as ["a", "b"]');
 }

@@ -1,22 +1,22 @@
-import { counted } from '../wording.js';
-import type { Habits } from './habits.js';
+import { counted } from '../core/wording.js';
+import type { ColumnFormat } from './column-format.js';
 import { exceedsScale, type Numeral, readNumeral, spell, toScale } from './numerals.js';
 import {
   type DecimalType,
   type FloatType,
   type IntegerType,
   integerOf,
-  Misfit,
   OR_ROUND,
+  ParseError,
   type Reader,
 } from './types.js';
 
 const MAX_DIGITS = 16_000;
 const INT64 = integerOf(64);
-const NEGATIVE = new Misfit('is negative, and the column takes no negative numbers');
+const NEGATIVE = new ParseError('is negative, and the column takes no negative numbers');
 /** How a spreadsheet shows, and then saves, a number of twelve digits or more. */
 const SHORTENED = /^\d[.,]\d{1,5}E\+(?:1[1-9]|[2-9]\d)$/;
-const CUT_SHORT = new Misfit(
+const CUT_SHORT = new ParseError(
   'is a long number whose last digits a spreadsheet has dropped. Format its column as text, and fill it in again',
 );
 
@@ -33,38 +33,38 @@ function isSmallInteger(text: string): boolean {
 }
 
 /** Passes on the positive numbers that are already canonical and surely fit, and gives the rest to `slow`. */
-function plainFirst(wholeDigits: number, decimals: number, habits: Habits, slow: Reader): Reader {
+function plainFirst(wholeDigits: number, decimals: number, habits: ColumnFormat, slow: Reader): Reader {
   if (wholeDigits < 1 || decimals < 1) return slow;
   const plain = new RegExp(`^(?:0|[1-9]\\d{0,${wholeDigits - 1}})(?:\\.\\d{1,${decimals}})?$`);
   return (text) => (plain.test(text) && (habits.mark.answer === '.' || !text.includes('.')) ? text : slow(text));
 }
 
-export function integerReader(type: IntegerType, habits: Habits, round: boolean): Reader {
+export function integerReader(type: IntegerType, habits: ColumnFormat, round: boolean): Reader {
   const [min, max] = [Number(type.min), Number(type.max)];
-  const outOfRange = new Misfit(`is outside the column's range, ${type.min} to ${type.max}`);
+  const outOfRange = new ParseError(`is outside the column's range, ${type.min} to ${type.max}`);
   return (text) => {
     if (isSmallInteger(text)) return +text >= min && +text <= max ? text : outOfRange;
     if (SHORTENED.test(text)) return CUT_SHORT;
     const numeral = readNumeral(text, 'a whole number', habits);
-    if (numeral instanceof Misfit) return numeral;
-    if (!round && exceedsScale(numeral, 0)) return new Misfit(`is not a whole number. ${OR_ROUND}`);
+    if (numeral instanceof ParseError) return numeral;
+    if (!round && exceedsScale(numeral, 0)) return new ParseError(`is not a whole number. ${OR_ROUND}`);
     if (numeral.whole.length > 20) return outOfRange;
     const value = BigInt(spell(toScale({ ...numeral, fraction: numeral.fraction.slice(0, 1) }, 0)));
     return value >= type.min && value <= type.max ? String(value) : outOfRange;
   };
 }
 
-export function decimalReader({ digits, unsigned }: DecimalType, habits: Habits, round: boolean): Reader {
+export function decimalReader({ digits, unsigned }: DecimalType, habits: ColumnFormat, round: boolean): Reader {
   const scale = digits?.scale ?? MAX_DIGITS;
   const wholeDigits = digits ? digits.precision - scale : MAX_DIGITS;
-  const tooLarge = new Misfit(`is too large: the column takes numbers below ${10 ** wholeDigits}`);
+  const tooLarge = new ParseError(`is too large: the column takes numbers below ${10 ** wholeDigits}`);
   return plainFirst(wholeDigits, scale, habits, (text) => {
     const written = readNumeral(text, 'a number', habits);
-    if (written instanceof Misfit) return written;
+    if (written instanceof ParseError) return written;
     if (unsigned && written.negative) return NEGATIVE;
     if (!round && exceedsScale(written, scale)) {
       const kept = scale < 0 ? `multiples of ${10 ** -scale}` : counted(scale, 'decimal');
-      return new Misfit(`has more digits than the column keeps (${kept}). ${OR_ROUND}`);
+      return new ParseError(`has more digits than the column keeps (${kept}). ${OR_ROUND}`);
     }
     if (written.whole.length > MAX_DIGITS) return tooLarge;
     const numeral = toScale({ ...written, fraction: written.fraction.slice(0, Math.max(scale, 0) + 1) }, scale);
@@ -84,11 +84,11 @@ function survives({ whole, fraction }: Numeral, stored: number): boolean {
   return printed(stored.toExponential(digits.length - 1)) === digits || printed(stored.toExponential()) === digits;
 }
 
-export function floatReader(type: FloatType, habits: Habits, round: boolean): Reader {
+export function floatReader(type: FloatType, habits: ColumnFormat, round: boolean): Reader {
   const single = type.bits === 32;
   return plainFirst(single ? 4 : 9, single ? 2 : 6, habits, (text) => {
     const numeral = readNumeral(text, 'a number', habits);
-    if (numeral instanceof Misfit) return numeral;
+    if (numeral instanceof ParseError) return numeral;
     if (type.unsigned && numeral.negative) return NEGATIVE;
     if (type.keepsIntegers && numeral.whole.length < 20 && !exceedsScale(numeral, 0)) {
       const whole = BigInt(spell({ ...numeral, fraction: '' }));
@@ -96,9 +96,9 @@ export function floatReader(type: FloatType, habits: Habits, round: boolean): Re
     }
     const double = Number(spell(numeral));
     const stored = single ? Math.fround(double) : double;
-    if (!Number.isFinite(stored)) return new Misfit('is too large for the column');
+    if (!Number.isFinite(stored)) return new ParseError('is too large for the column');
     if (!round && !survives(numeral, stored)) {
-      return new Misfit(`has more digits than the column keeps (about ${single ? 7 : 16}). ${OR_ROUND}`);
+      return new ParseError(`has more digits than the column keeps (about ${single ? 7 : 16}). ${OR_ROUND}`);
     }
     return String(stored);
   });

@@ -1,6 +1,6 @@
 import { amountOf } from './amounts.js';
-import { type Habits, type Mark, NAME_THE_MARK } from './habits.js';
-import { Misfit, Unsettled } from './types.js';
+import { type ColumnFormat, type Mark, NAME_THE_MARK } from './column-format.js';
+import { AmbiguousValue, ParseError } from './types.js';
 
 /** A number taken apart, with every digit that was written. `whole` has no leading zeros, so it can be empty. */
 export interface Numeral {
@@ -11,10 +11,10 @@ export interface Numeral {
 
 const MAX_EXPONENT = 1000;
 const WITH_POINT = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
-export const EITHER_WAY = new Misfit(
+export const EITHER_WAY = new ParseError(
   'could have a decimal point or group thousands, since the file has a decimal comma. Write it with a comma, or with no point',
 );
-const EITHER_MARK = new Unsettled(`could have decimals or group thousands. ${NAME_THE_MARK}`);
+const EITHER_MARK = new AmbiguousValue(`could have decimals or group thousands. ${NAME_THE_MARK}`);
 export const POINT_OR_GROUP = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
 
 /** In threes, or as in India; by the other mark, a space or an apostrophe. */
@@ -41,17 +41,17 @@ function parse(text: string | undefined): Numeral | undefined {
 }
 
 /** Reads a number as people write it, and notes in `habits` what it shows or leaves open about its column. */
-export function readNumeral(text: string, noun: string, habits: Habits): Numeral | Misfit {
+export function readNumeral(text: string, noun: string, habits: ColumnFormat): Numeral | ParseError {
   const { mark, currency, foreign } = habits;
   if (mark.answer === ',' && foreign.has(text)) return EITHER_WAY;
   const plain = parse(text);
   if (plain && (mark.answer === '.' || !text.includes('.'))) return plain;
   const amount = plain ? { digits: text.replace(/^[+-]/, ''), negative: plain.negative } : amountOf(text);
-  if (!amount) return new Misfit(`is not ${noun}`);
+  if (!amount) return new ParseError(`is not ${noun}`);
   const [byPoint, byComma] = [withPoint(amount.digits, '.'), withPoint(amount.digits, ',')].map((digits) =>
     parse(digits) ? digits : undefined,
   );
-  if (!byPoint && !byComma) return new Misfit(`is not ${noun}`);
+  if (!byPoint && !byComma) return new ParseError(`is not ${noun}`);
   let chosen: Mark | undefined = mark.stated ?? (byPoint ? '.' : ',');
   if (!mark.stated && byPoint !== byComma) {
     if (byPoint && byComma) chosen = mark.ask(text);
@@ -59,7 +59,7 @@ export function readNumeral(text: string, noun: string, habits: Habits): Numeral
   }
   if (!chosen) return EITHER_MARK;
   const numeral = parse(chosen === '.' ? byPoint : byComma);
-  if (!numeral) return new Misfit(`is not ${noun} with "${chosen}" as its decimal mark`);
+  if (!numeral) return new ParseError(`is not ${noun} with "${chosen}" as its decimal mark`);
   if ('currency' in amount && amount.currency) currency.prove(amount.currency, text);
   const shift = 'percent' in amount && amount.percent ? 'e-2' : '';
   return parse(`${amount.negative ? '-' : ''}${spell(numeral)}${shift}`) ?? numeral;

@@ -1,10 +1,10 @@
-import { counted, figure, listed } from '../wording.js';
+import { counted, figure, listed } from '../core/wording.js';
+import { ColumnFormat } from './column-format.js';
 import { dateReader, dateTimeReader, timeReader } from './dates.js';
-import { Habits } from './habits.js';
 import { arrayReader, readJson } from './json.js';
 import { decimalReader, floatReader, integerReader } from './numbers.js';
 import type { Typed } from './typed.js';
-import { Misfit, type Notation, type Reader, type TextType, type ValueType } from './types.js';
+import { type Notation, ParseError, type Reader, type TextType, type ValueType } from './types.js';
 
 const BOOLEANS = new Map([
   ...['1', 'true', 't', 'yes', 'y', 'on'].map((word) => [word, '1'] as const),
@@ -17,12 +17,12 @@ const booleanOf = (text: string) => BOOLEANS.get(text) ?? BOOLEANS.get(text.toLo
 function both(first: Reader, second: Reader): Reader {
   return (text) => {
     const value = first(text);
-    return value instanceof Misfit ? value : second(value);
+    return value instanceof ParseError ? value : second(value);
   };
 }
 
-function tooLong(length: number, unit: string, most: number): Misfit {
-  return new Misfit(
+function tooLong(length: number, unit: string, most: number): ParseError {
+  return new ParseError(
     `has ${counted(length, unit)}, and the column takes ${figure(most)}. Shorten it, or widen the column`,
   );
 }
@@ -37,7 +37,7 @@ function textReader({ maxChars = Infinity, maxBytes = Infinity, objection }: Tex
       return tooLong(Buffer.byteLength(text), 'byte', maxBytes);
     }
     const reason = objection?.(text);
-    return reason === undefined ? text : new Misfit(reason);
+    return reason === undefined ? text : new ParseError(reason);
   };
 }
 
@@ -45,18 +45,18 @@ function textReader({ maxChars = Infinity, maxBytes = Infinity, objection }: Tex
 function binaryReader(maxBytes = Infinity, fixed = false): Reader {
   return (text) => {
     const hex = /^[0\\]x/.test(text) ? text.slice(2).toLowerCase() : Buffer.from(text).toString('hex');
-    if (hex.length % 2 === 1 || /[^\da-f]/.test(hex)) return new Misfit('is not whole bytes in hexadecimal');
+    if (hex.length % 2 === 1 || /[^\da-f]/.test(hex)) return new ParseError('is not whole bytes in hexadecimal');
     const length = hex.length / 2;
     if (length > maxBytes) return tooLong(length, 'byte', maxBytes);
     if (fixed && length < maxBytes)
-      return new Misfit(`has ${counted(length, 'byte')}, and the column needs ${maxBytes}`);
+      return new ParseError(`has ${counted(length, 'byte')}, and the column needs ${maxBytes}`);
     return `\\x${hex}`;
   };
 }
 
 function labelReader(labels: string[], several: boolean): Reader {
   const known = new Set(labels);
-  const unknown = new Misfit(`is not ${several ? 'a list made of' : 'one of'}: ${listed(labels, 20)}`);
+  const unknown = new ParseError(`is not ${several ? 'a list made of' : 'one of'}: ${listed(labels, 20)}`);
   if (!several) return (text) => (known.has(text) ? text : unknown);
   return (text) => {
     const chosen = text.split(',').map((label) => label.trim());
@@ -69,7 +69,7 @@ function labelReader(labels: string[], several: boolean): Reader {
 export const isInPoints = (type: ValueType) => 'points' in type && type.points;
 
 /** Compiles the reader of one column. Without `habits`, each value is read by itself. */
-export function readerFor(type: ValueType, notation: Notation, habits = new Habits(notation, false)): Reader {
+export function readerFor(type: ValueType, notation: Notation, habits = new ColumnFormat(notation, false)): Reader {
   const round = notation.round ?? false;
   if (isInPoints(type)) {
     const read = readerFor({ ...type, points: false } as ValueType, notation, habits);
@@ -87,10 +87,10 @@ export function readerFor(type: ValueType, notation: Notation, habits = new Habi
     case 'float': {
       if (!type.digits) return floatReader(type, habits, round);
       const asDecimal = decimalReader({ ...type, kind: 'decimal' }, habits, round);
-      return both(asDecimal, floatReader(type, new Habits({ decimal: '.' }, false), round));
+      return both(asDecimal, floatReader(type, new ColumnFormat({ decimal: '.' }, false), round));
     }
     case 'boolean':
-      return (text) => booleanOf(text) ?? new Misfit('is not true or false, yes or no, 1 or 0');
+      return (text) => booleanOf(text) ?? new ParseError('is not true or false, yes or no, 1 or 0');
     case 'date':
       return dateReader(notation, habits);
     case 'datetime':
@@ -98,7 +98,7 @@ export function readerFor(type: ValueType, notation: Notation, habits = new Habi
     case 'time':
       return timeReader(type, notation);
     case 'uuid':
-      return (text) => UUID.exec(text)?.slice(1).join('-').toLowerCase() ?? new Misfit('is not a UUID');
+      return (text) => UUID.exec(text)?.slice(1).join('-').toLowerCase() ?? new ParseError('is not a UUID');
     case 'enum':
     case 'set':
       return labelReader(type.labels, type.kind === 'set');
@@ -115,14 +115,14 @@ export const isNumber = ({ kind }: Pick<ValueType, 'kind'>) => ['integer', 'deci
 export const isDate = ({ kind }: Pick<ValueType, 'kind'>) => kind === 'date' || kind === 'datetime';
 
 /** Compiles the reader of a column's typed values, which are written one way whatever the file's habits are. */
-export function typedReaderFor(type: ValueType, notation: Notation): (value: Typed) => string | Misfit {
+export function typedReaderFor(type: ValueType, notation: Notation): (value: Typed) => string | ParseError {
   const read = readerFor(type, { ...notation, decimal: '.', dateFormat: undefined });
   // A number in a column of dates is a serial, or digits such as 20250309, which only the file's notation can read.
   const readNumber = isDate(type) ? readerFor(type, notation) : read;
   const takesShown = ['text', 'enum', 'set', 'binary', 'uuid'].includes(type.kind);
   const takesNumber = isNumber(type);
   return ({ kind, text, shown, isPercentage }) => {
-    if (kind === 'error') return new Misfit(text);
+    if (kind === 'error') return new ParseError(text);
     if (takesShown) return read(shown);
     if (isPercentage && isInPoints(type)) return read(`${text}e2`);
     if (kind === 'boolean' && takesNumber) return read(text === 'true' ? '1' : '0');

@@ -1,10 +1,10 @@
 // What a spreadsheet makes of a text that looks like a number, a date, a time or a boolean, in any locale.
 import { amountOf } from './amounts.js';
-import { Habits, type Mark, type Settled } from './habits.js';
+import { ColumnFormat, type Mark, type Settled } from './column-format.js';
 import { monthOf } from './months.js';
 import { readNumeral, spell } from './numerals.js';
 import { type Cell, shownOf } from './typed.js';
-import { Misfit } from './types.js';
+import { ParseError } from './types.js';
 
 /** Excel writes a longer number with an exponent. */
 const SHORT_INTEGER = /^(?:0|-?[1-9]\d{0,10})$/;
@@ -15,7 +15,7 @@ const CLOCK =
 const FRACTION = /^(?:(\d+) )?(\d+)\/(\d+)$/;
 const FORMULA_ERROR = /^(?:#[\p{L}/0]+[?!]?|(?:Err|Fehler):\d+)$/u;
 const MAX_LENGTH = 400;
-const BY_MARK = { '.': new Habits({ decimal: '.' }, false), ',': new Habits({ decimal: ',' }, false) };
+const BY_MARK = { '.': new ColumnFormat({ decimal: '.' }, false), ',': new ColumnFormat({ decimal: ',' }, false) };
 
 /** One way to read a text. A date may lack its year or its day, which a spreadsheet then fills in. */
 type Reading =
@@ -40,7 +40,7 @@ export function mayBeConverted(text: string): boolean {
 function numbersOf(text: string, mark?: Mark): Reading[] {
   return (mark ? [BY_MARK[mark]] : Object.values(BY_MARK)).flatMap((habits) => {
     const numeral = readNumeral(text, '', habits);
-    if (numeral instanceof Misfit) return [];
+    if (numeral instanceof ParseError) return [];
     return { kind: 'number', value: spell({ ...numeral, fraction: numeral.fraction.replace(/0+$/, '') }) };
   });
 }

@@ -81,15 +81,15 @@ export interface Notation {
 }
 
 /** Why a text does not fit a type. The reason continues a sentence that starts with the text. */
-export class Misfit {
+export class ParseError {
   constructor(readonly reason: string) {}
 }
 
 /** Text that a `decimal` or `dateFormat` setting would read. */
-export class Unsettled extends Misfit {}
+export class AmbiguousValue extends ParseError {}
 
 /** Turns a text that is not blank into the canonical text of a type. */
-export type Reader = (text: string) => string | Misfit;
+export type Reader = (text: string) => string | ParseError;
 
 export const OR_ROUND = 'Correct it, or allow rounding with --round (round: true)';
 

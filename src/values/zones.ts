@@ -1,5 +1,5 @@
 import { IANAZone } from 'luxon';
-import { at } from '../lists.js';
+import { at } from '../core/lists.js';
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;

@@ -5,9 +5,9 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { compose } from '../../src/authoring/compose.js';
 import { draftOf } from '../../src/authoring/draft.js';
+import { templateSchema } from '../../src/config/template/schema.js';
+import { readYaml } from '../../src/config/yaml-file.js';
 import type { Table } from '../../src/targets/target.js';
-import { templateSchema } from '../../src/template/schema.js';
-import { readYaml } from '../../src/workspace/yaml-file.js';
 
 const RUNS = { seed: 20_261_231, numRuns: 400 };
 const folder = mkdtempSync(join(tmpdir(), 'lading-test-'));

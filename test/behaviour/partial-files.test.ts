@@ -1,7 +1,7 @@
 // Statements that write are not run on a part of a file.
 import { expect, test } from 'vitest';
-import { dialect as mysql } from '../../src/targets/mysql/dialect.js';
-import { dialect as postgres } from '../../src/targets/postgres/dialect.js';
+import { dialect as mysql } from '../../src/targets/sql/dialects/mysql/dialect.js';
+import { dialect as postgres } from '../../src/targets/sql/dialects/postgres/dialect.js';
 import { readScript } from '../../src/targets/sql/script.js';
 import { plugin } from '../rows/support.js';
 import { ALL, csv, on, said } from '../support/trial.js';

@@ -1,6 +1,6 @@
 // With no unique index on the key, the database does not tell of a record that the application inserts meanwhile.
 import { expect, vi } from 'vitest';
-import { SqlTransactions } from '../../src/targets/sql/rows/transactions.js';
+import { SqlTransactions } from '../../src/targets/sql/row-mode/transactions.js';
 import { Writer } from '../../src/targets/sql/writer.js';
 import { LONG } from '../support/short-cuts.js';
 import { counts, csv, on, SERVERS, type Trial } from '../support/trial.js';

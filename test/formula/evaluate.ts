@@ -1,12 +1,12 @@
 import { compileFormula, FormulaFailure, type FormulaResult, parseFormula } from '../../src/formula/index.js';
-import { Habits } from '../../src/values/habits.js';
+import { ColumnFormat } from '../../src/values/column-format.js';
 import type { Notation } from '../../src/values/types.js';
 
 export type Row = Record<string, string>;
 
 export function evaluate(formula: string, row: Row = {}, notation: Notation = {}): FormulaResult {
   const cells = new Map(Object.entries(row));
-  const columnOf = (name: string) => ({ value: () => cells.get(name), habits: new Habits(notation, false) });
+  const columnOf = (name: string) => ({ value: () => cells.get(name), habits: new ColumnFormat(notation, false) });
   return compileFormula(parseFormula(formula), columnOf, notation)(0);
 }
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { sourceSchema } from '../../src/sources/settings.js';
+import { sourceSchema } from '../../src/config/schemas/source.js';
 import { shown } from './evaluate.js';
 
 test('a pattern with nested repeats ends on a long text that does not match', () => {

@@ -1,7 +1,7 @@
 // A run that gets a table's lock before the last holder has told the history what it wrote.
 import { expect, vi } from 'vitest';
 import { type ImportResult, listRuns, undo } from '../../src/index.js';
-import { SqlTransactions } from '../../src/targets/sql/rows/transactions.js';
+import { SqlTransactions } from '../../src/targets/sql/row-mode/transactions.js';
 import { SqlTarget } from '../../src/targets/sql/target.js';
 import { ALL, csv, on, said, type Trial } from '../support/trial.js';
 

@@ -2,11 +2,11 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { Workspace } from '../../src/config/workspace.js';
 import { History } from '../../src/history/history.js';
 import { type Progress, undo } from '../../src/index.js';
-import { setUpTarget } from '../../src/runs/setup.js';
+import { setUpTarget } from '../../src/run/commands/setup.js';
 import { connect } from '../../src/targets/connect.js';
-import { Workspace } from '../../src/workspace/workspace.js';
 import { plugin } from '../rows/support.js';
 import { clientFor } from '../support/database.js';
 import { startPostgres } from '../support/servers.js';

@@ -2,10 +2,10 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { Workspace } from '../../src/config/workspace.js';
 import { History } from '../../src/history/history.js';
 import type { RunRecord } from '../../src/history/record.js';
 import type { Filter } from '../../src/history/store.js';
-import { Workspace } from '../../src/workspace/workspace.js';
 import { clientFor } from '../support/database.js';
 import { csv, on, ROOT, said, type Trial } from '../support/trial.js';
 

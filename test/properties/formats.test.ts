@@ -1,7 +1,7 @@
 // Our own readers of lines, fixed widths, JSON and XML give back what was written, wherever the text is cut.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BadFile } from '../../src/problems.js';
+import { InvalidFileError } from '../../src/core/errors.js';
 import { cellsOf } from '../../src/sources/batches.js';
 import { fixedLines, openFixed } from '../../src/sources/fixed/source.js';
 import { JSON_SYNTAX } from '../../src/sources/json/parser.js';
@@ -143,7 +143,7 @@ test('damaged JSON is refused exactly where JSON.parse refuses it', async () => 
         .then(JSON.parse)
         .then(Boolean, () => false);
       const outcome = await treeOf(JSON_SYNTAX, text, by).catch((error) => error);
-      expect(outcome instanceof BadFile && /JSON/.test(outcome.message)).toBe(!isValid);
+      expect(outcome instanceof InvalidFileError && /JSON/.test(outcome.message)).toBe(!isValid);
     },
   );
   await fc.assert(property, { ...RUNS, numRuns: 1000 });

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { unwrapping } from '../../src/targets/postgres/copy-out.js';
+import { unwrapping } from '../../src/targets/sql/dialects/postgres/copy-out.js';
+import { KeyTrail } from '../../src/targets/sql/fast-paths/key-trail.js';
 import { HashSet } from '../../src/targets/sql/hash-set.js';
 import { RowHasher } from '../../src/targets/sql/row-hasher.js';
-import { KeyTrail } from '../../src/targets/sql/short-cuts/key-trail.js';
 import type { Kind } from '../support/database.js';
 import { LONG, waysOf } from '../support/short-cuts.js';
 import { ALL, counts, on } from '../support/trial.js';

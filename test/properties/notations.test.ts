@@ -1,7 +1,7 @@
 // Numbers and dates as Intl writes them for people in many places are read right, or are left open. Never wrongly.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Habits } from '../../src/values/habits.js';
+import { ColumnFormat } from '../../src/values/column-format.js';
 import { readerFor } from '../../src/values/readers.js';
 import type { ValueType } from '../../src/values/types.js';
 
@@ -22,7 +22,7 @@ const locales = fc.constantFrom(
 
 /** Reads a column as an import does: all of it has its say first. Gives nothing if it is ambiguous. */
 function columnOf(type: ValueType, texts: string[]) {
-  const habits = new Habits();
+  const habits = new ColumnFormat();
   const read = readerFor(type, {}, habits);
   texts.forEach(read);
   return habits.ambiguity ? undefined : texts.map(read);

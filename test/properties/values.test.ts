@@ -2,13 +2,13 @@ import fc from 'fast-check';
 import { DateTime } from 'luxon';
 import { expect, test } from 'vitest';
 import { readerFor } from '../../src/values/readers.js';
-import { integerOf, Misfit, type Notation, type ValueType } from '../../src/values/types.js';
+import { integerOf, type Notation, ParseError, type ValueType } from '../../src/values/types.js';
 
 const RUNS = { seed: 20_261_231, numRuns: 2000 };
 
 function read(type: ValueType, text: string, notation: Notation = { decimal: '.' }): string | undefined {
   const value = readerFor(type, notation)(text);
-  return value instanceof Misfit ? undefined : value;
+  return value instanceof ParseError ? undefined : value;
 }
 
 /** A number of millionths, as text. */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { SaxesParser } from 'saxes';
 import { expect, test } from 'vitest';
-import { BadFile } from '../../src/problems.js';
+import { InvalidFileError } from '../../src/core/errors.js';
 import { Fault } from '../../src/sources/xlsx/faults.js';
 import { Grid } from '../../src/sources/xlsx/grid.js';
 import { Scanner } from '../../src/sources/xlsx/scanner.js';
@@ -210,7 +210,7 @@ test('a changed byte gives a refusal or the same values, never others', async ()
       const found = await read(Buffer.from(book.map((byte, i) => (i === at ? byte ^ bits : byte)))).catch(
         (error) => error,
       );
-      expect(found).toEqual(found instanceof Error ? expect.any(BadFile) : sound);
+      expect(found).toEqual(found instanceof Error ? expect.any(InvalidFileError) : sound);
     }),
     { seed: SEED, numRuns: 400 },
   );

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { enqueue } from '../../src/automation/queue/enqueue.js';
 import { cancelRun, importFile, listRuns } from '../../src/index.js';
-import { enqueue } from '../../src/queue/enqueue.js';
 import { Input } from '../../src/sources/input.js';
 import { configure, furnish, lading } from '../support/serving.js';
 import { csv, on, said } from '../support/trial.js';

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
+import { scheduleOf } from '../../src/automation/schedules/triggers.js';
+import type { Pipeline } from '../../src/config/pipeline/schema.js';
+import { Workspace } from '../../src/config/workspace.js';
 import { History } from '../../src/history/history.js';
-import type { Pipeline } from '../../src/pipelines/schema.js';
-import { scheduleOf } from '../../src/schedules/triggers.js';
-import { Workspace } from '../../src/workspace/workspace.js';
 import { furnish, type Json, serving, sharedState } from '../support/serving.js';
 import { ALL, on, said, type Trial, until } from '../support/trial.js';
 

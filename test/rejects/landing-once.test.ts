@@ -3,7 +3,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { importFile, purge, retry } from '../../src/index.js';
-import { pageOfFailures } from '../../src/runs/failures.js';
+import { pageOfFailures } from '../../src/run/commands/failures.js';
 import { calling, plugin } from '../rows/support.js';
 import { onEach, SERVICES } from '../services/support.js';
 import { completed, refused, rejectsOf, warned } from '../support/sources.js';

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, describe, expect, test } from 'vitest';
-import type { Settled } from '../../src/values/habits.js';
+import type { Settled } from '../../src/values/column-format.js';
 import { isDamaged, mayBeConverted } from '../../src/values/spreadsheet.js';
 import { completed, loadAs, rejectsOf } from '../support/sources.js';
 import { csv, on, said, type Trial } from '../support/trial.js';

@@ -4,8 +4,8 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
-import { Run } from '../../src/imports/run.js';
 import { batch, importFile, listRuns, type RunSummary } from '../../src/index.js';
+import { Run } from '../../src/run/run.js';
 import { ALL, counts, csv, linesOf, on, said, type Trial } from '../support/trial.js';
 import { calling, outcomesOf, plugin, settings } from './support.js';
 

@@ -1,6 +1,6 @@
 // Requests go only to servers that these tests start. The ranges are tested as a function, with no request.
 import { expect, test } from 'vitest';
-import { isAllowedHost, isPrivateAddress } from '../../src/private-addresses.js';
+import { isAllowedHost, isPrivateAddress } from '../../src/core/private-addresses.js';
 import { configure, furnish, serving, site } from '../support/serving.js';
 import { csv, on, said } from '../support/trial.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { redact } from '../../src/workspace/secrets.js';
+import { redact } from '../../src/core/secrets.js';
 import { furnish, serving } from '../support/serving.js';
 import { on } from '../support/trial.js';
 

@@ -1,8 +1,8 @@
 // The same three rows in each format, through everything that is done with a file.
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
+import type { SourceSettings } from '../../src/config/schemas/source.js';
 import { check, detectTemplates, newTemplate, testTemplate } from '../../src/index.js';
-import type { SourceSettings } from '../../src/sources/settings.js';
 import { type Content, completed, loadAs, refused, rejectsOf, stylesheetOf } from '../support/sources.js';
 import { counts, csv, on, type Trial } from '../support/trial.js';
 import { workbookOf } from '../support/workbook.js';

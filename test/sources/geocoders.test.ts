@@ -2,11 +2,11 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { Cache } from '../../src/geocoding/cache.js';
-import { Geocoder } from '../../src/geocoding/geocoder.js';
-import { gapMs } from '../../src/geocoding/nominatim.js';
-import { type GeocodeSettings, geocodeSchema } from '../../src/geocoding/schema.js';
-import { Stop } from '../../src/problems.js';
+import { type GeocodeSettings, geocodeSchema } from '../../src/config/schemas/geocode.js';
+import { LadingError } from '../../src/core/errors.js';
+import { Cache } from '../../src/mapping/geocoding/cache.js';
+import { Geocoder } from '../../src/mapping/geocoding/geocoder.js';
+import { gapMs } from '../../src/mapping/geocoding/nominatim.js';
 import { fakeCensus, fakeNominatim, type Places, type Reply } from '../fakes/geocoders.js';
 
 const ODD = '1 "Café", Rear &x=y';
@@ -41,8 +41,8 @@ async function setUp(provider: GeocodeSettings['provider'], gap = 0) {
 
 async function refusal(work: Promise<unknown>): Promise<string> {
   const error = await work.catch((thrown: unknown) => thrown);
-  expect(error).toBeInstanceOf(Stop);
-  return (error as Stop).message;
+  expect(error).toBeInstanceOf(LadingError);
+  return (error as LadingError).message;
 }
 
 describe.each(['census', 'nominatim'] as const)('%s', (provider) => {

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import ExcelJS from 'exceljs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { BadFile } from '../../src/problems.js';
+import { InvalidFileError } from '../../src/core/errors.js';
 import { MEMORY_BYTES, Shelf } from '../../src/sources/xlsx/shelf.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { LIMITS, openWorksheet, type Worksheet } from '../../src/sources/xlsx/workbook.js';
@@ -38,7 +38,7 @@ const formatted = (stored: string | number, format: string | number, epoch?: 190
 
 async function refusal(bytes: Buffer, sheet?: string | number): Promise<string> {
   const thrown = await read(bytes, sheet).catch((reason) => reason);
-  expect(thrown).toBeInstanceOf(BadFile);
+  expect(thrown).toBeInstanceOf(InvalidFileError);
   // The file's name, the cause, and then a sentence with the remedy.
   expect(thrown.message).toMatch(/^book\.xlsx .+\. [A-Z].+/);
   return thrown.message;

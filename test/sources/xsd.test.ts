@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { BadFile, Stop } from '../../src/problems.js';
+import { InvalidFileError, LadingError } from '../../src/core/errors.js';
 import { validate } from '../../src/sources/xml/xsd.js';
 
 const root = mkdtempSync(join(tmpdir(), 'lading-xsd-'));
@@ -30,7 +30,7 @@ async function* pieces(text: string, size = 7): AsyncGenerator<string> {
   for (let at = 0; at < text.length; at += size) yield text.slice(at, at + size);
 }
 
-function outcome(xml: string, files: Record<string, string | Buffer>): Promise<Stop | undefined> {
+function outcome(xml: string, files: Record<string, string | Buffer>): Promise<LadingError | undefined> {
   return validate('in.xml', pieces(xml), folderOf(files)).catch((error) => error);
 }
 
@@ -44,8 +44,8 @@ test('each fault is told with its line and its cause', async () => {
   const unique = '<xs:unique name="once"><xs:selector xpath="i"/><xs:field xpath="."/></xs:unique>';
   const xml = `<r>\n<i>ten</i>\n<i>1</i>\n<i>1</i>${'\n'.repeat(70_000)}<x/></r>`;
   const error = await outcome(xml, { 'a.xsd': schema(list('xs:int', unique)) });
-  expect(error).toBeInstanceOf(BadFile);
-  expect(error?.problems).toEqual([
+  expect(error).toBeInstanceOf(InvalidFileError);
+  expect(error?.issues).toEqual([
     {
       message:
         "Line 2 of in.xml does not fit templates/a.xsd: Element 'i': 'ten' is not a valid value of the type 'xs:int'.",
@@ -57,8 +57,8 @@ test('each fault is told with its line and its cause', async () => {
 
 test('the first 100 faults are told', async () => {
   const error = await outcome(`<r>${'<i>x</i>\n'.repeat(5000)}</r>`, { 'a.xsd': NUMBERS });
-  expect(error?.problems).toHaveLength(100);
-  expect(error?.problems[99]?.message).toMatch(/^Line 100 /);
+  expect(error?.issues).toHaveLength(100);
+  expect(error?.issues[99]?.message).toMatch(/^Line 100 /);
 });
 
 test.each([
@@ -68,7 +68,7 @@ test.each([
   ['<r xmlns="urn:other"/>', /\{urn:other\}r.*no such root element/],
 ])('%j is refused', async (xml, words) => {
   const error = await outcome(xml, { 'a.xsd': NUMBERS });
-  expect(error).toBeInstanceOf(BadFile);
+  expect(error).toBeInstanceOf(InvalidFileError);
   expect(error?.message).toMatch(words);
 });
 
@@ -101,7 +101,7 @@ test.each(['../outside.xsd', 'link.xsd', join(root, 'outside.xsd'), `file://${ro
 test("a document's entity cannot read a file", async () => {
   writeFileSync(join(root, 'number.txt'), '1');
   const xml = `<!DOCTYPE r [<!ENTITY e SYSTEM "file://${root}/number.txt">]><r><i>&e;</i></r>`;
-  expect(await outcome(xml, { 'a.xsd': NUMBERS })).toBeInstanceOf(BadFile);
+  expect(await outcome(xml, { 'a.xsd': NUMBERS })).toBeInstanceOf(InvalidFileError);
 });
 
 test.each<[Record<string, string>, object, string]>([
@@ -120,9 +120,9 @@ test.each<[Record<string, string>, object, string]>([
   ],
 ])('a faulty schema is not blamed on the document (%#)', async (files, place, words) => {
   const error = await outcome('<r/>', files);
-  expect(error).toBeInstanceOf(Stop);
+  expect(error).toBeInstanceOf(LadingError);
   expect(error?.status).toBe('error');
-  expect(error?.problems[0]).toEqual({ ...place, message: expect.stringContaining(words) });
+  expect(error?.issues[0]).toEqual({ ...place, message: expect.stringContaining(words) });
 });
 
 test('it can be aborted while xmllint runs', async () => {

@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { BadFile, Stop } from '../../src/problems.js';
+import { InvalidFileError, LadingError } from '../../src/core/errors.js';
 import { mended } from '../../src/sources/xslt/mending.js';
 import { checkStylesheet, MAX_XSLT_INPUT, type TransformOptions, transform } from '../../src/sources/xslt/transform.js';
 
@@ -27,10 +27,10 @@ const values = (...xpaths: string[]) => xpaths.map((xpath) => `<xsl:value-of sel
 const run = (text: string | Buffer, xml = '<r/>', options: Partial<TransformOptions> = {}) =>
   transform(saved(text), xml, { parameters: {}, ...options });
 
-async function failure(work: Promise<unknown>): Promise<Stop> {
+async function failure(work: Promise<unknown>): Promise<LadingError> {
   const error = await work.catch((thrown: unknown) => thrown);
-  expect(error).toBeInstanceOf(Stop);
-  return error as Stop;
+  expect(error).toBeInstanceOf(LadingError);
+  return error as LadingError;
 }
 
 describe('XSLT 1.0', () => {
@@ -193,12 +193,12 @@ describe('a faulty stylesheet', () => {
   ])('is named with its line (%#)', async (text, line, words) => {
     const error = await failure(checkStylesheet(saved(text)));
     expect(error.status).toBe('error');
-    expect(error.problems).toEqual([{ file: 'a.xsl', line, message: expect.stringContaining(words) }]);
+    expect(error.issues).toEqual([{ file: 'a.xsl', line, message: expect.stringContaining(words) }]);
   });
 
   test('is not blamed on the data when its fault shows only as it runs', async () => {
     const error = await failure(run(sheet(values('nope()'))));
-    expect([error.status, error.problems[0]?.file]).toEqual(['error', 'a.xsl']);
+    expect([error.status, error.issues[0]?.file]).toEqual(['error', 'a.xsl']);
     expect(error.message).toContain('Unknown function nope');
   });
 
@@ -220,8 +220,8 @@ test.each([
   [values('sum(r)'), /^a.xsl, .* failed on this file: .*"ten"/],
 ])('the data is blamed for %s', async (body, words) => {
   const error = await failure(run(sheet(body), '<r>ten</r>'));
-  expect(error).toBeInstanceOf(BadFile);
-  expect(error.problems).toEqual([{ message: expect.stringMatching(words) }]);
+  expect(error).toBeInstanceOf(InvalidFileError);
+  expect(error.issues).toEqual([{ message: expect.stringMatching(words) }]);
 });
 
 describe('a stylesheet reaches nothing', () => {
@@ -242,7 +242,7 @@ describe('a stylesheet reaches nothing', () => {
     values('transform(map{})'),
   ])('and is told so before it runs (%#)', async (body) => {
     const error = await failure(checkStylesheet(saved(sheet(body))));
-    expect(error.problems).toEqual([{ file: 'a.xsl', line: 4, message: expect.stringContaining('not available') }]);
+    expect(error.issues).toEqual([{ file: 'a.xsl', line: 4, message: expect.stringContaining('not available') }]);
   });
 
   test.each([

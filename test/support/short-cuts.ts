@@ -1,15 +1,15 @@
 // The merge takes short cuts only on long files. These make a few rows long, and tell which ways were taken.
 import { type MockInstance, vi } from 'vitest';
-import { Feed } from '../../src/imports/feed.js';
 import type { ImportResult } from '../../src/index.js';
+import { Feed } from '../../src/run/feed.js';
 import * as diff from '../../src/targets/sql/diff.js';
-import * as direct from '../../src/targets/sql/short-cuts/direct.js';
-import { ImprintList } from '../../src/targets/sql/short-cuts/imprint-list.js';
-import * as inOrder from '../../src/targets/sql/short-cuts/in-order.js';
-import { Instalments } from '../../src/targets/sql/short-cuts/instalments.js';
-import { KeyList } from '../../src/targets/sql/short-cuts/key-list.js';
-import { Sieve } from '../../src/targets/sql/short-cuts/sieve.js';
-import * as tries from '../../src/targets/sql/short-cuts/tries.js';
+import * as direct from '../../src/targets/sql/fast-paths/direct.js';
+import { ImprintList } from '../../src/targets/sql/fast-paths/imprint-list.js';
+import * as inOrder from '../../src/targets/sql/fast-paths/in-order.js';
+import { Instalments } from '../../src/targets/sql/fast-paths/instalments.js';
+import { KeyList } from '../../src/targets/sql/fast-paths/key-list.js';
+import { Sieve } from '../../src/targets/sql/fast-paths/sieve.js';
+import * as tries from '../../src/targets/sql/fast-paths/tries.js';
 import { csv } from './trial.js';
 
 const GAP = ' '.repeat(66_000);

@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { Step } from '../../src/watches/events.js';
+import type { Step } from '../../src/automation/watches/events.js';
 import { clientFor } from '../support/database.js';
 import { on, range, said, until } from '../support/trial.js';
 import { ELSEWHERE, localInbox, numbers, sharedState, Watched } from './support.js';

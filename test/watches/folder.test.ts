@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, openSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { listWatches, type WatchEvent, watchOnce } from '../../src/automation/watches/index.js';
 import { purge, runPipeline } from '../../src/index.js';
-import { listWatches, type WatchEvent, watchOnce } from '../../src/watches/index.js';
 import { on, said, until } from '../support/trial.js';
 import { isStep, localInbox, numbers, Watched } from './support.js';
 

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { watchOnce } from '../../src/watches/index.js';
+import { watchOnce } from '../../src/automation/watches/index.js';
 import { fakeCensus, type Reply } from '../fakes/geocoders.js';
 import { onEach, partsFile } from '../services/support.js';
 import { csv, on } from '../support/trial.js';

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
+import type { Step } from '../../src/automation/watches/events.js';
 import { purge, undo } from '../../src/index.js';
-import type { Step } from '../../src/watches/events.js';
 import { on, range, said } from '../support/trial.js';
 import { localInbox, numbers, sharedState, Watched } from './support.js';
 

@@ -6,9 +6,9 @@ import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { Workspace } from '../../src/config/workspace.js';
 import { runPipeline } from '../../src/index.js';
 import { fetchRemote } from '../../src/remote/index.js';
-import { Workspace } from '../../src/workspace/workspace.js';
 import {
   MISSING,
   PASSWORD,

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { watchOnce } from '../../src/watches/index.js';
+import { watchOnce } from '../../src/automation/watches/index.js';
 import { onEach, partsFile, type Setting } from '../services/support.js';
 import { clientFor } from '../support/database.js';
 import { said } from '../support/trial.js';

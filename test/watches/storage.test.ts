@@ -3,10 +3,10 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from
 import { join } from 'node:path';
 import { ListObjectVersionsCommand, PutBucketVersioningCommand } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
+import { watchOnce } from '../../src/automation/watches/index.js';
+import { Workspace } from '../../src/config/workspace.js';
 import { erase, pull, push } from '../../src/history/storage.js';
 import { listRuns, purge, retry, runPipeline, showRun, undo } from '../../src/index.js';
-import { watchOnce } from '../../src/watches/index.js';
-import { Workspace } from '../../src/workspace/workspace.js';
 import { MISSING, type S3Server, startS3 } from '../support/file-servers.js';
 import { freePort } from '../support/servers.js';
 import { csv, on, said, type Trial } from '../support/trial.js';

@@ -5,9 +5,9 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { CreateBucketCommand, PutObjectCommand, paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import { expect, inject } from 'vitest';
+import type { Step } from '../../src/automation/watches/events.js';
+import { keepWatching, type WatchEvent, watchOnce } from '../../src/automation/watches/index.js';
 import { listRuns, type RunSummary } from '../../src/index.js';
-import type { Step } from '../../src/watches/events.js';
-import { keepWatching, type WatchEvent, watchOnce } from '../../src/watches/index.js';
 import { emptyDatabase } from '../support/database.js';
 import type { S3Server, SftpServer } from '../support/file-servers.js';
 import { csv, ROOT, type Trial } from '../support/trial.js';
@@ -108,7 +108,7 @@ export class Watched {
   /** Starts a pass in a process of its own, which sends itself a signal at a step. `prelude` is run first. */
   signalledAt(step: Step, signal: NodeJS.Signals, prelude = '') {
     const program = `${prelude}
-      const { watchOnce } = await import(${JSON.stringify(pathToFileURL(join(ROOT, 'dist/watches/index.js')))});
+      const { watchOnce } = await import(${JSON.stringify(pathToFileURL(join(ROOT, 'dist/automation/watches/index.js')))});
       const { writeFileSync } = await import('node:fs');
       await watchOnce(undefined, { onEvent(event) {
         if (event.step !== '${step}') return;

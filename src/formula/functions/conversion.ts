@@ -1,5 +1,5 @@
 import { isDateFormat } from '../../values/date-format.js';
-import { Misfit } from '../../values/types.js';
+import { ParseError } from '../../values/types.js';
 import { Dated, inRange, SECOND } from '../calendar.js';
 import type { Context } from '../context.js';
 import { FormulaFailure } from '../errors.js';
@@ -13,14 +13,14 @@ import { condition, filled, literal, number, optional, type Parameter, time, who
 const source = (name: string) => filled<Value>(name, (value) => value);
 
 const decimalMark = literal('decimal_mark', (mark) =>
-  mark === '.' ? readWithPoint : mark === ',' ? readWithComma : new Misfit('is not the decimal mark "." or ","'),
+  mark === '.' ? readWithPoint : mark === ',' ? readWithComma : new ParseError('is not the decimal mark "." or ","'),
 );
 
 const dateFormat: Parameter<Read<Dated> | null> = {
   name: 'format',
   literal: true,
   fallback: null,
-  parse: (format) => (isDateFormat(format) ? null : new Misfit('is not a date format like "DD/MM/YYYY"')),
+  parse: (format) => (isDateFormat(format) ? null : new ParseError('is not a date format like "DD/MM/YYYY"')),
   read: (value, { zone }) => dateReader({ dateFormat: textOf(value) }, zone),
 };
 
@@ -99,7 +99,7 @@ export const CONVERSION = [
     examples: { 'CHAR(8364)': '€' },
     run: ([code]) =>
       code >= 0xd800 && code <= 0xdfff
-        ? refuse(String(code), new Misfit('is half of a UTF-16 pair. Give the code point of the whole character'))
+        ? refuse(String(code), new ParseError('is half of a UTF-16 pair. Give the code point of the whole character'))
         : String.fromCodePoint(code),
   }),
   eager('CODE', [filled('text', textOf)], {

@@ -1,4 +1,4 @@
-import { Misfit } from '../../values/types.js';
+import { ParseError } from '../../values/types.js';
 import {
   add,
   clockOf,
@@ -18,7 +18,9 @@ import { FormulaFailure } from '../errors.js';
 import { eager } from './declaration.js';
 import { date, optional, parsed, time, whole } from './parameters.js';
 
-const NO_UNIT = new Misfit('is not one of the units years, quarters, months, weeks, days, hours, minutes and seconds');
+const NO_UNIT = new ParseError(
+  'is not one of the units years, quarters, months, weeks, days, hours, minutes and seconds',
+);
 
 const unit = () =>
   optional(

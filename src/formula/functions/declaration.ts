@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Context } from '../context.js';
 import { FormulaFailure, TEXT_TOO_LONG } from '../errors.js';
 import { Fraction } from '../fraction.js';

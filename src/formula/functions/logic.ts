@@ -1,5 +1,5 @@
-import { at } from '../../lists.js';
-import { Misfit } from '../../values/types.js';
+import { at } from '../../core/lists.js';
+import { ParseError } from '../../values/types.js';
 import { equal } from '../compare.js';
 import type { Context } from '../context.js';
 import { Ambiguity, FormulaFailure } from '../errors.js';
@@ -10,7 +10,7 @@ import { condition, filled, orNull } from './parameters.js';
 const NO_CONDITION = new FormulaFailure(
   'No condition of IFS is true. For all other rows, end it with TRUE and a result',
 );
-const NO_CASE = new Misfit('matches no case of SWITCH. Add it, or end the list with a result for all others');
+const NO_CASE = new ParseError('matches no case of SWITCH. Add it, or end the list with a result for all others');
 const NO_BLANK_CASE = new FormulaFailure(`A blank ${NO_CASE.reason}`);
 
 const anything = (name = 'value') => orNull(filled<Value>(name, (value) => value));

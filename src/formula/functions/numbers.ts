@@ -1,4 +1,4 @@
-import { Misfit } from '../../values/types.js';
+import { ParseError } from '../../values/types.js';
 import type { Dated } from '../calendar.js';
 import { order } from '../compare.js';
 import type { Context } from '../context.js';
@@ -27,7 +27,7 @@ const notNegative = () =>
   filled<Fraction>('number', (value, context) => {
     const number = toNumber(value, context);
     const negative = number instanceof Fraction && number.sign < 0;
-    return negative ? refuse(value, new Misfit('is negative, so it has no square root')) : number;
+    return negative ? refuse(value, new ParseError('is negative, so it has no square root')) : number;
   });
 
 function rounder(rounding: Rounding) {

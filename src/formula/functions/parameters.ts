@@ -1,4 +1,4 @@
-import { Misfit } from '../../values/types.js';
+import { ParseError } from '../../values/types.js';
 import type { Dated, Time } from '../calendar.js';
 import type { Context } from '../context.js';
 import type { FormulaFailure } from '../errors.js';
@@ -14,7 +14,7 @@ export interface Parameter<T> {
   /** Takes all further arguments. */
   repeats?: boolean;
   /** Checks a text in quotes when the formula is parsed. */
-  parse?(text: string): T | Misfit;
+  parse?(text: string): T | ParseError;
   /** Takes nothing but a text in quotes. */
   literal?: boolean;
 }
@@ -35,12 +35,12 @@ export function whole(name: string, least?: number, most?: number): Parameter<nu
 }
 
 /** Text with a grammar of its own, such as a unit. */
-export function parsed<T>(name: string, parse: (text: string) => T | Misfit): Parameter<T> {
+export function parsed<T>(name: string, parse: (text: string) => T | ParseError): Parameter<T> {
   return { ...filled<T>(name, (value) => accept(value, parse(textOf(value)))), parse };
 }
 
-export function literal<T>(name: string, parse: (text: string) => T | Misfit): Parameter<T> {
-  return { ...parsed(name, (text) => (text ? parse(text) : new Misfit(`is an empty ${name}`))), literal: true };
+export function literal<T>(name: string, parse: (text: string) => T | ParseError): Parameter<T> {
+  return { ...parsed(name, (text) => (text ? parse(text) : new ParseError(`is an empty ${name}`))), literal: true };
 }
 
 export function optional<T>(parameter: Parameter<T>, fallback: T): Parameter<T> {

@@ -1,5 +1,5 @@
-import { compileRegex, type Regex } from '../../regex.js';
-import { Misfit } from '../../values/types.js';
+import { compileRegex, type Regex } from '../../core/regex.js';
+import { ParseError } from '../../values/types.js';
 import { FormulaFailure, TEXT_TOO_LONG } from '../errors.js';
 import { MAX_TEXT_LENGTH } from '../limits.js';
 import { eager } from './declaration.js';
@@ -8,7 +8,7 @@ import { literal, text } from './parameters.js';
 const pattern = () =>
   literal('pattern', (source) => {
     const regex = compileRegex(source);
-    return 'mistake' in regex ? new Misfit(regex.mistake) : regex;
+    return 'mistake' in regex ? new ParseError(regex.mistake) : regex;
   });
 
 function replace([text, pattern, replacement]: [string, Regex, string]): string | FormulaFailure {

@@ -1,5 +1,5 @@
-import { Misfit } from '../../values/types.js';
-import { quoted } from '../../wording.js';
+import { quoted } from '../../core/wording.js';
+import { ParseError } from '../../values/types.js';
 import { FormulaFailure, TEXT_TOO_LONG } from '../errors.js';
 import { MAX_TEXT_LENGTH } from '../limits.js';
 import { refuse, textOf, type Value } from '../values.js';
@@ -36,7 +36,10 @@ function finder(fold: (text: string) => string) {
     const rest = slice(textOf(within), start - 1);
     const index = fold(rest).indexOf(fold(part));
     if (index >= 0) return start + lengthOf(rest.slice(0, index));
-    return refuse(within, new Misfit(`does not contain ${quoted(part)}. Test for it with CONTAINS, or use IFERROR`));
+    return refuse(
+      within,
+      new ParseError(`does not contain ${quoted(part)}. Test for it with CONTAINS, or use IFERROR`),
+    );
   };
 }
 
@@ -44,7 +47,7 @@ function around(side: (text: string, index: number, delimiter: string) => string
   return ([within, delimiter]: [Value, string]) => {
     const index = textOf(within).indexOf(delimiter);
     if (index >= 0) return side(textOf(within), index, delimiter);
-    return refuse(within, new Misfit(`does not contain ${quoted(delimiter)}. Use SPLITPART if it may be missing`));
+    return refuse(within, new ParseError(`does not contain ${quoted(delimiter)}. Use SPLITPART if it may be missing`));
   };
 }
 

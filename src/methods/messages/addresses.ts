@@ -1,6 +1,7 @@
 // A mail's addresses. The template says how many there are, and a row only fills each one in.
+
+import { quoted } from '../../core/wording.js';
 import { Fault } from '../../mapping/supply.js';
-import { quoted } from '../../wording.js';
 import type { Objection, RowView } from '../row-view.js';
 
 export interface Address {

@@ -3,10 +3,10 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { Readable } from 'node:stream';
 import SmtpConnection from 'nodemailer/lib/smtp-connection';
-import { ConfigurationError, codeOf, messageOf, Stop, TransientError } from '../../problems.js';
+import { ConfigurationError, LadingError, messageOf, systemCodeOf, TransientError } from '../../core/errors.js';
+import { isLoopback, keepSecret } from '../../core/secrets.js';
+import { listed } from '../../core/wording.js';
 import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
-import { listed } from '../../wording.js';
-import { isLoopback, keepSecret } from '../../workspace/secrets.js';
 import { Unsure } from '../method.js';
 import { compose, type Mail } from './compose.js';
 
@@ -21,7 +21,7 @@ function parse(address: string): { url: URL; user: string; pass: string } {
   } catch {
     // The parser's own message would repeat the password.
   }
-  throw new Stop(
+  throw new LadingError(
     'The connection is not a URL like smtp://user:password@host:587. In a user or a password, write @ as %40, # as %23, / as %2F, ? as %3F and % as %25',
   );
 }
@@ -41,14 +41,14 @@ export class Smtp {
     keepSecret(pass);
     const [from, tls, authority] = OPTIONS.map((name) => url.searchParams.get(name));
     if ([...url.searchParams.keys()].some((name) => !OPTIONS.includes(name)) || !/^(?:require|off)?$/.test(tls ?? ''))
-      throw new Stop(
+      throw new LadingError(
         'An smtp:// URL can end only in from=ADDRESS, tls=require, tls=off and sslrootcert=FILE. Correct it',
       );
     let ca: Buffer | undefined;
     try {
       ca = authority ? readFileSync(resolve(folder, authority)) : undefined;
     } catch (error) {
-      throw new Stop(`Cannot read the sslrootcert of the mail server: ${messageOf(error)}`);
+      throw new LadingError(`Cannot read the sslrootcert of the mail server: ${messageOf(error)}`);
     }
     const secure = url.protocol === 'smtps:';
     this.from = from ?? (user.includes('@') ? user : `lading@${hostname()}`);
@@ -137,7 +137,7 @@ export class Smtp {
       const isTls = /certificate|TLS|SSL/i.test(messageOf(error));
       // In SMTP, a reply from 400 to 499 means "try again later".
       const { responseCode } = Object(error) as { responseCode?: number };
-      const isTransient = responseCode ? responseCode < 500 : !isTls && codeOf(error) !== 'EAUTH';
+      const isTransient = responseCode ? responseCode < 500 : !isTls && systemCodeOf(error) !== 'EAUTH';
       const remedy = isTls
         ? 'Give the certificate of a private authority as sslrootcert=FILE, or use smtps:// for port 465'
         : 'Check the host, the port, the user and the password';

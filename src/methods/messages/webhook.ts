@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { http, silenceOf, waitAsked, wasNeverSent } from '../../http.js';
-import { Stop } from '../../problems.js';
-import { quoted } from '../../wording.js';
-import { milliseconds } from '../../workspace/duration.js';
-import { isLoopback, keepSecret, redact } from '../../workspace/secrets.js';
+import { milliseconds } from '../../config/duration.js';
+import type { WebhookSettings } from '../../config/schemas/webhook.js';
+import { LadingError } from '../../core/errors.js';
+import { http, silenceOf, waitAsked, wasNeverSent } from '../../core/http.js';
+import { isLoopback, keepSecret, redact } from '../../core/secrets.js';
+import { quoted } from '../../core/wording.js';
 import { Unsure } from '../method.js';
-import type { WebhookSettings } from './settings.js';
 
 /** How often, and how many milliseconds at most, a receiver may ask for a message to wait. */
 const [MAX_WAITS, MAX_WAIT] = [5, 60_000];
@@ -17,11 +17,11 @@ export class Webhook {
   constructor(readonly settings: WebhookSettings) {
     const url = URL.canParse(settings.url) ? new URL(settings.url) : undefined;
     if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && isLoopback(url.hostname)))
-      throw new Stop(
+      throw new LadingError(
         'The "url" of a webhook must start with https://, unless it is on this machine. Correct it in lading.yaml',
       );
     if (url.username || url.password)
-      throw new Stop('The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"');
+      throw new LadingError('The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"');
     // A webhook's URL is often its only password.
     const values = Object.values(settings.headers ?? {}).flatMap((value) => [value, ...value.split(' ').slice(1)]);
     const parts = url.pathname.split('/').filter(({ length }) => length >= 16);
@@ -30,7 +30,7 @@ export class Webhook {
     try {
       new Headers(settings.headers);
     } catch {
-      throw new Stop(
+      throw new LadingError(
         'The "headers" of a webhook must be plain names and values, each on one line. Correct them in lading.yaml',
       );
     }
@@ -71,7 +71,7 @@ export class Webhook {
       });
     } catch (error) {
       if (!wasNeverSent(error)) throw new Unsure(`The webhook gave no answer: ${silenceOf(error)}`);
-      throw new Stop(
+      throw new LadingError(
         `Cannot reach the webhook at ${this.#url.host}: ${silenceOf(error)}. Check its "url" in lading.yaml`,
       );
     }

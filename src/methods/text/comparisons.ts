@@ -9,7 +9,7 @@ import {
   toValue,
   toValueSync,
 } from 'liquidjs';
-import { quoted } from '../../wording.js';
+import { quoted } from '../../core/wording.js';
 
 const PLAIN = /^-?\d+(?:\.\d+)?$/;
 /** Such as `1,200`, `$5`, `(3)`, `1e3` or `15%`. */

@@ -1,6 +1,6 @@
 // What a value may be in JSON depends on whether it stands in quotes, which only the text before it tells.
 import type { Emitter, Liquid } from 'liquidjs';
-import { quoted } from '../../wording.js';
+import { quoted } from '../../core/wording.js';
 import { Placed, Rendered, textOf } from './escaping.js';
 
 const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)$/;

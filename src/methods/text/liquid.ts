@@ -1,10 +1,10 @@
 // Text and HTML templates. A template is parsed once, and a row's values only ever go into it as data.
 import { Liquid, type Template, toValueSync } from 'liquidjs';
+import { messageOf } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
 import { Fault } from '../../mapping/supply.js';
-import { messageOf } from '../../problems.js';
 import { readerFor } from '../../values/readers.js';
-import { Misfit } from '../../values/types.js';
-import { quoted } from '../../wording.js';
+import { ParseError } from '../../values/types.js';
 import type { RowView } from '../row-view.js';
 import { guardComparisons, operators } from './comparisons.js';
 import { escapeOnce, type Handler, Placed } from './escaping.js';
@@ -46,7 +46,7 @@ function instantOf(value: unknown): unknown {
   const read =
     /^\d{4}-/.test(String(value)) &&
     readerFor({ kind: 'datetime', fractionDigits: 9, utcSuffix: 'Z' }, {})(String(value));
-  if (read && !(read instanceof Misfit)) return read.replace(' ', 'T');
+  if (read && !(read instanceof ParseError)) return read.replace(' ', 'T');
   throw new Error(`${quoted(String(value))} is not a date written as 2025-03-09`);
 }
 

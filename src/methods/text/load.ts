@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
-import { codeOf, messageOf } from '../../problems.js';
-import { quoted } from '../../wording.js';
+import { messageOf, systemCodeOf } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
 import { mistake, type Origin } from '../method.js';
 import { markupOf, TextTemplate } from './liquid.js';
 
@@ -11,7 +11,7 @@ export async function loadFile<T>(file: string, origin: Origin, parse: (bytes: B
   try {
     return parse(await readFile(path), path);
   } catch (error) {
-    const cause = codeOf(error) === 'ENOENT' ? `there is no ${path}. Check the path` : messageOf(error);
+    const cause = systemCodeOf(error) === 'ENOENT' ? `there is no ${path}. Check the path` : messageOf(error);
     throw mistake(origin, 'template', `The template ${quoted(file)} cannot be used: ${cause}`);
   }
 }

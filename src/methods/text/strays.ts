@@ -1,7 +1,7 @@
 // Beside `{{ name }}`, a `{Name}` is plain text. Where it names a column, it was surely meant to be filled in.
 import { type Template, TypeGuards, toValueSync } from 'liquidjs';
-import { nameFinder } from '../../names.js';
-import { quoted } from '../../wording.js';
+import { nameFinder } from '../../core/names.js';
+import { quoted } from '../../core/wording.js';
 import type { RowView } from '../row-view.js';
 
 /** What Liquid writes as it stands, in the files that it includes too, but not in `{% raw %}` or a comment. */

@@ -1,7 +1,7 @@
 import Docxtemplater from 'docxtemplater';
 import PizZip from 'pizzip';
+import { messageOf } from '../../core/errors.js';
 import { Fault } from '../../mapping/supply.js';
-import { messageOf } from '../../problems.js';
 import type { RowView } from '../row-view.js';
 import { refuseStrays } from './strays.js';
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { Workspace } from '../../workspace/workspace.js';
+import { Workspace } from '../../config/workspace.js';
 import { resultSchema } from '../answers.js';
 import { uploadOf } from '../bodies.js';
 import { flag, layout, optionsOf, overrides, text, whole } from '../options.js';

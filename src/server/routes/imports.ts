@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
-import { asksForQueue } from '../../imports/index.js';
+import { asksForQueue } from '../../automation/imports.js';
+import { takesNoFile } from '../../config/schemas/source.js';
+import { loadTemplate } from '../../config/template/load.js';
+import { parametersOf } from '../../config/template/parameters.js';
 import { isUrl } from '../../sources/input.js';
-import { takesNoFile } from '../../sources/settings.js';
-import { loadTemplate } from '../../template/load.js';
-import { parametersOf } from '../../template/parameters.js';
 import { demandRole } from '../access.js';
 import { resultSchema } from '../answers.js';
 import { uploadOf } from '../bodies.js';

@@ -1,7 +1,7 @@
 // What an editor needs to map columns to fields.
 import { z } from 'zod';
-import { TEMPLATES } from '../../template/load.js';
-import { Workspace } from '../../workspace/workspace.js';
+import { TEMPLATES } from '../../config/template/load.js';
+import { Workspace } from '../../config/workspace.js';
 import { doneSchema } from '../answers.js';
 import { connectionIn } from '../options.js';
 import type { Api } from '../route.js';

@@ -1,7 +1,7 @@
 // What the editor of pipelines asks about a text that is not saved.
 import { z } from 'zod';
 import { excise } from '../../authoring/excise.js';
-import { PIPELINES } from '../../pipelines/load.js';
+import { PIPELINES } from '../../config/pipeline/load.js';
 import { documentSchema, resultSchema } from '../answers.js';
 import { whole } from '../options.js';
 import { outlineSchema, settingPath, stepSamplesSchema } from '../pipeline-answers.js';

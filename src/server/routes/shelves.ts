@@ -1,8 +1,8 @@
 // The routes that templates and pipelines have alike.
 import { z } from 'zod';
-import { PIPELINES } from '../../pipelines/load.js';
-import { TEMPLATES } from '../../template/load.js';
-import type { Shelf } from '../../workspace/shelf.js';
+import { PIPELINES } from '../../config/pipeline/load.js';
+import type { Shelf } from '../../config/shelf.js';
+import { TEMPLATES } from '../../config/template/load.js';
 import { documentSchema, doneSchema } from '../answers.js';
 import { text } from '../options.js';
 import type { Api } from '../route.js';

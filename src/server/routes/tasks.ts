@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { Workspace } from '../../workspace/workspace.js';
+import { Workspace } from '../../config/workspace.js';
 import { listsSchema, tasksSchema } from '../answers.js';
 import { connectionIn, overrides, whole } from '../options.js';
 import type { Api, Ask } from '../route.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { copyTemplate, listTemplates, resetTemplate } from '../../authoring/index.js';
-import { TEMPLATES } from '../../template/load.js';
+import { TEMPLATES } from '../../config/template/load.js';
 import * as answers from '../answers.js';
 import { uploadOf } from '../bodies.js';
 import { destination, flag, layout, optionsOf, overrides, text, whole } from '../options.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { bytesOf } from '../../config/schemas/server.js';
 import { meSchema, tokenSchema, tokensSchema } from '../answers.js';
 import { refuseAs } from '../refusal.js';
 import type { Api } from '../route.js';
-import { bytesOf } from '../schema.js';
 import { ROLES } from '../tokens.js';
 
 const newBody = z.strictObject({

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { jsonSchema } from '../../authoring/index.js';
+import { listWatches } from '../../automation/watches/index.js';
+import { Workspace } from '../../config/workspace.js';
+import { quoted } from '../../core/wording.js';
 import { FUNCTION_REFERENCE } from '../../formula/reference.js';
-import { listWatches } from '../../watches/index.js';
-import { quoted } from '../../wording.js';
-import { Workspace } from '../../workspace/workspace.js';
 import * as answers from '../answers.js';
 import { connectionsOf } from '../connections.js';
 import { connectionIn, flag, overrides, text } from '../options.js';

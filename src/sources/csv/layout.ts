@@ -1,7 +1,7 @@
-import { BadFile, type Problem, Stop } from '../../problems.js';
-import { listed, quoted } from '../../wording.js';
+import type { SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError, type Issue, LadingError } from '../../core/errors.js';
+import { listed, quoted } from '../../core/wording.js';
 import { EARLY_ROWS, type EarlyRow, findHeader } from '../header.js';
-import type { SourceSettings } from '../settings.js';
 import { oneByOne, type Punctuation, Tokenizer } from './tokenizer.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -14,7 +14,7 @@ export interface Layout {
   punctuation: Punctuation;
   /** Lines before this one are no part of the table. */
   firstLine: number;
-  warnings: Problem[];
+  warnings: Issue[];
 }
 
 function earlyRows(start: string, punctuation: Punctuation, from: number): EarlyRow[] {
@@ -45,11 +45,14 @@ export function layoutOf(name: string, start: string, settings: SourceSettings, 
   const lines = start.split(/\r\n?|\n/);
   const [, kind, format] = NOT_TABLES.find(([pattern]) => pattern.test(start)) ?? [];
   if (kind && header === true)
-    throw new BadFile(`${name} holds ${kind}, not CSV. Check the file, or give --format ${format} (source.format)`);
+    throw new InvalidFileError(
+      `${name} holds ${kind}, not CSV. Check the file, or give --format ${format} (source.format)`,
+    );
 
   const declared = /^"?sep=(.)"?[,;]*$/i.exec(lines[0] ?? '')?.[1];
   const named = settings.delimiter ?? declared;
-  if (named === quote || named === mark) throw new Stop('The delimiter must differ from the quote and the escape');
+  if (named === quote || named === mark)
+    throw new LadingError('The delimiter must differ from the quote and the escape');
   const from = typeof header === 'number' ? header : declared ? 2 : 1;
   const choices = (named ? [named] : DELIMITERS).map((delimiter) => ({ delimiter, quote, escape: mark }));
   const best = header === true ? bestHeader(start, choices, from, expected) : undefined;
@@ -88,7 +91,7 @@ function commonest(name: string, text: string, quote: string, width = 0): string
   const most = Math.max(...candidates.map((delimiter) => count(first, delimiter)));
   const best = candidates.filter((delimiter) => count(first, delimiter) === most);
   if (best.length > 1) {
-    throw new BadFile(
+    throw new InvalidFileError(
       `${name} could be split at any of ${listed(best.map(quoted))}. Name one with --delimiter (source.delimiter)`,
     );
   }

@@ -1,10 +1,10 @@
-import { looseName } from '../../names.js';
-import { BadFile } from '../../problems.js';
-import { counted, figure, quoted } from '../../wording.js';
+import { namesOf, type SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError } from '../../core/errors.js';
+import { looseName } from '../../core/names.js';
+import { counted, figure, quoted } from '../../core/wording.js';
 import { doubtsOn, headingsOf, NEEDS_NAMES } from '../header.js';
 import type { Input } from '../input.js';
 import { END_OF_FILE, tooLong } from '../lines.js';
-import { namesOf, type SourceSettings } from '../settings.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
 import { isEmpty, startOf, textOf } from '../text.js';
 import { type Layout, layoutOf, usualWidth } from './layout.js';
@@ -44,7 +44,8 @@ class Rows implements RowSink {
 
   unclosedQuote(line: number, cells: string[]): void {
     if (line < this.firstLine) return;
-    if (this.hasHeader && !this.first) throw new BadFile(`The header on line ${line} is unreadable. ${UNCLOSED}`);
+    if (this.hasHeader && !this.first)
+      throw new InvalidFileError(`The header on line ${line} is unreadable. ${UNCLOSED}`);
     this.#failures.push({ line, message: UNCLOSED, cells });
   }
 
@@ -111,7 +112,7 @@ export async function openCsv(
   const { first } = rows;
   if (!first) throw isEmpty(input.name, typeof settings.header === 'number' ? ` from line ${settings.header} on` : '');
   if (first.some((cell) => /[^\P{Cc}\t\n\r]/u.test(cell)) && hasHeader) {
-    throw new BadFile(
+    throw new InvalidFileError(
       `${input.name} starts with control characters, so it is not a table in text. If it is UTF-16, give --encoding utf-16le`,
     );
   }
@@ -123,7 +124,7 @@ export async function openCsv(
       (each) => whole.split(each).filter((name) => expected.map(looseName).includes(looseName(name))).length > 1,
     );
   if (other && settings.delimiter !== undefined && other !== settings.delimiter)
-    throw new BadFile(
+    throw new InvalidFileError(
       `${input.name} is split at ${quoted(other)}, and source.delimiter is ${quoted(settings.delimiter)}. Correct that, or remove it`,
     );
   const numbered = Array.from({ length: width ?? first.length }, (_, cell) => `F${cell + 1}`);

@@ -1,4 +1,4 @@
-import { BadFile } from '../../problems.js';
+import { InvalidFileError } from '../../core/errors.js';
 import { isBlank, type Lines } from '../lines.js';
 import type { Pieces } from '../text.js';
 
@@ -26,5 +26,7 @@ export async function* recordsIn(name: string, pieces: Pieces, length: number): 
     first += texts.length;
   }
   if (!isBlank(rest))
-    throw new BadFile(`${name} ends in the middle of record ${first}. It was probably cut short. Ask for it again`);
+    throw new InvalidFileError(
+      `${name} ends in the middle of record ${first}. It was probably cut short. Ask for it again`,
+    );
 }

@@ -1,5 +1,5 @@
-import { at } from '../../lists.js';
-import { counted, quoted } from '../../wording.js';
+import { at } from '../../core/lists.js';
+import { counted, quoted } from '../../core/wording.js';
 import { charactersOf, joined } from './records.js';
 
 export interface FixedColumn {

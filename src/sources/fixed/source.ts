@@ -1,7 +1,7 @@
-import { BadFile, Stop } from '../../problems.js';
+import type { SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError, LadingError } from '../../core/errors.js';
 import { doubtsOn, EARLY_ROWS, type EarlyRow, findHeader, refuseTooWide } from '../header.js';
 import { isBlank, type Lines, linesIn } from '../lines.js';
-import type { SourceSettings } from '../settings.js';
 import type { RowBatch, Source } from '../source.js';
 import { isEmpty, type Pieces } from '../text.js';
 import { charactersOf, joined, recordsIn } from './records.js';
@@ -15,7 +15,7 @@ const UNDERLINE = /^[-= ]+$/;
 export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] {
   const sized = columns.filter((column) => typeof column === 'object' && column !== null);
   if (sized.length > 0 && sized.length === columns.length) return sized;
-  throw new Stop(
+  throw new LadingError(
     'A fixed-width file needs a width for each column. Give source.columns as {name, width}, or a schema.ini as source.schema',
   );
 }
@@ -57,7 +57,7 @@ async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: nu
 export async function* refuseCut(batches: AsyncIterable<RowBatch>): AsyncGenerator<RowBatch> {
   for await (const batch of batches) {
     const last = batch.failures.at(-1);
-    if (last?.message === CUT) throw new BadFile([{ line: last.line, message: CUT }]);
+    if (last?.message === CUT) throw new InvalidFileError([{ line: last.line, message: CUT }]);
     yield batch;
   }
 }

@@ -1,8 +1,9 @@
 // Walks JSON or JSON Lines down a path. The levels above the items are streamed, and each item is read whole.
-import { at } from '../../lists.js';
-import { BadFile } from '../../problems.js';
+
+import { InvalidFileError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
 import { shownOf, Typed } from '../../values/typed.js';
-import { quoted } from '../../wording.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
 import type { Flattener } from '../tree/flattener.js';
@@ -110,7 +111,7 @@ class JsonParser implements Parser {
     if (opener === NULL) return yield* this.#pass(level);
     if (opener !== OBJECT) {
       const step = quoted(flattener.survey.path?.[level] ?? '');
-      throw new BadFile(
+      throw new InvalidFileError(
         `On line ${this.#scanner.line} of ${this.file}, the path leads to something other than an object that could hold ${step}. Check the path`,
       );
     }

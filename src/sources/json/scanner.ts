@@ -1,7 +1,7 @@
 // Reads JSON's tokens from text that may end anywhere. Numbers keep their digits, which JSON.parse would round.
-import { BadFile } from '../../problems.js';
+import { InvalidFileError } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
 import { type Cell, Typed } from '../../values/typed.js';
-import { quoted } from '../../wording.js';
 import { MAX_DEPTH } from '../tree/outline.js';
 
 /** Thrown where the text in hand ends inside a value. The value is read again once there is more. */
@@ -53,11 +53,13 @@ export class Scanner {
     return code;
   }
 
-  fault(wanted: string): BadFile {
+  fault(wanted: string): InvalidFileError {
     if (this.position >= this.text.length)
-      return new BadFile(`${this.file} ends in the middle of its JSON. It was probably cut short. Ask for it again`);
+      return new InvalidFileError(
+        `${this.file} ends in the middle of its JSON. It was probably cut short. Ask for it again`,
+      );
     const found = quoted(this.text.slice(this.position, this.position + 20));
-    return new BadFile(
+    return new InvalidFileError(
       `${this.file} is not valid JSON: on line ${this.line}, ${found} stands where ${wanted} belongs. Correct it there`,
     );
   }
@@ -65,7 +67,9 @@ export class Scanner {
   /** Steps into the array or object that starts here, and gives whether it holds anything. */
   enter(depth: number): boolean {
     if (depth > MAX_DEPTH)
-      throw new BadFile(`${this.file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${this.line}`);
+      throw new InvalidFileError(
+        `${this.file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${this.line}`,
+      );
     const closer = this.text.charCodeAt(this.position++) + 2;
     if (this.peek() !== closer) return true;
     this.position++;

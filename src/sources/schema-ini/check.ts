@@ -1,12 +1,13 @@
 // Holds a file to the types and widths that its schema.ini declares.
-import { at } from '../../lists.js';
-import { BadFile, type Problem } from '../../problems.js';
+
+import type { SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError, type Issue } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { counted, quoted } from '../../core/wording.js';
 import { readerFor } from '../../values/readers.js';
 import { shownOf, Typed } from '../../values/typed.js';
-import { integerOf, Misfit, type Notation, Unsettled, type ValueType } from '../../values/types.js';
-import { counted, quoted } from '../../wording.js';
+import { AmbiguousValue, integerOf, type Notation, ParseError, type ValueType } from '../../values/types.js';
 import { reworked } from '../batches.js';
-import type { SourceSettings } from '../settings.js';
 import type { Source } from '../source.js';
 import type { DeclaredColumn, Section } from './file.js';
 
@@ -14,7 +15,7 @@ const MAX_PROBLEMS = 100;
 const INTEGERS = { byte: integerOf(8, true), short: integerOf(16), long: integerOf(32) };
 
 /** Gives the value where the schema says how it is written, and else the text, for its column to settle. */
-type Check = (text: string) => string | Typed | Misfit;
+type Check = (text: string) => string | Typed | ParseError;
 
 function typeOf({ type, precision, scale }: DeclaredColumn): ValueType {
   if (type === 'date') return { kind: 'datetime', fractionDigits: 9 };
@@ -29,7 +30,7 @@ function checkFor(column: DeclaredColumn, { currency }: Section, settings: Sourc
     const read = readerFor({ kind: 'boolean' }, {});
     // The driver writes true as -1.
     return (text) =>
-      text === '-1' ? new Typed('boolean', 'true', text) : read(text) instanceof Misfit ? read(text) : text;
+      text === '-1' ? new Typed('boolean', 'true', text) : read(text) instanceof ParseError ? read(text) : text;
   }
   const mark = type === 'currency' ? (currency.decimal ?? { '.': ',', ',': '.' }[currency.thousand ?? '']) : undefined;
   const notation: Notation = {
@@ -42,7 +43,7 @@ function checkFor(column: DeclaredColumn, { currency }: Section, settings: Sourc
   return (text) => {
     const bare = symbol ? text.replace(symbol, '').trim() : text;
     const value = read(bare);
-    if (value instanceof Misfit) return value instanceof Unsettled && !/^\d+$/.test(text) ? bare : value;
+    if (value instanceof ParseError) return value instanceof AmbiguousValue && !/^\d+$/.test(text) ? bare : value;
     // Without its offset, a time that a clock change repeats could not be told again.
     if (!isOwn || (type === 'date' && /:.*(?:Z|[+-]\d\d:?\d\d)$/.test(text))) return text;
     return type === 'date'
@@ -57,7 +58,7 @@ export function withChecks(source: Source, section: Section, settings: SourceSet
   const nulls = new Set(settings.nulls);
   const columns = section.columns.map((column) => ({ ...column, check: checkFor(column, section, settings) }));
   return reworked(source, async function* (batches) {
-    const problems: Problem[] = [];
+    const problems: Issue[] = [];
     for await (const batch of batches) {
       const { lines, cells, failures } = batch;
       for (const { line, message, skipped } of failures) if (!skipped) problems.push({ line, message });
@@ -67,8 +68,10 @@ export function withChecks(source: Source, section: Section, settings: SourceSet
           if (text === '' || nulls.has(text)) continue;
           const length = text.length > most ? [...text].length : 0;
           const value =
-            length > most ? new Misfit(`has ${counted(length, 'character')}, and its width is ${most}`) : check(text);
-          if (value instanceof Misfit) {
+            length > most
+              ? new ParseError(`has ${counted(length, 'character')}, and its width is ${most}`)
+              : check(text);
+          if (value instanceof ParseError) {
             const message = `The file does not meet its schema.ini: ${quoted(text)} ${value.reason}`;
             problems.push({ line: lines[row], column: name, value: text, message });
           } else if (value !== text) cells[row * width + c] = value;
@@ -78,6 +81,6 @@ export function withChecks(source: Source, section: Section, settings: SourceSet
       if (problems.length === 0) yield batch;
     }
     if (problems.length > 0)
-      throw new BadFile(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_PROBLEMS));
+      throw new InvalidFileError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_PROBLEMS));
   });
 }

@@ -1,11 +1,12 @@
 // Reads the schema.ini of Microsoft's text driver.
-import { append } from '../../lists.js';
-import { nameFinder, suggestion } from '../../names.js';
-import { BadFile, Stop } from '../../problems.js';
+
+import type { SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError, LadingError } from '../../core/errors.js';
+import { append } from '../../core/lists.js';
+import { nameFinder, suggestion } from '../../core/names.js';
+import { listed, quoted } from '../../core/wording.js';
 import { isDateFormat } from '../../values/date-format.js';
-import { listed, quoted } from '../../wording.js';
 import { Input } from '../input.js';
-import type { SourceSettings } from '../settings.js';
 import { textOf, wholeText } from '../text.js';
 
 const MAX_LENGTH = 10_000_000;
@@ -82,7 +83,7 @@ const IGNORED = 'MaxScanRows NumberDigits CurrencyDigits NumberLeadingZeros Curr
 );
 const COLUMN = /^(?:"([^"]*)"|(\S+))(?:\s+([a-z]+))?(.*)$/i;
 
-type Fault = (line: number | undefined, message: string) => Stop;
+type Fault = (line: number | undefined, message: string) => LadingError;
 type Entry = { key: string; value: string; line: number };
 
 function sectionsOf(text: string, fault: Fault): Map<string, Entry[]> {
@@ -202,7 +203,7 @@ function sectionOf(entries: Entry[], fault: Fault): Section {
 
 /** By title. A section is read only when it is wanted, so that a mistake in one does not stop the others. */
 export async function sectionsIn({ path, shown }: SchemaFile): Promise<Map<string, () => Section>> {
-  const fault: Fault = (line, message) => new Stop([{ file: shown, line, message }]);
+  const fault: Fault = (line, message) => new LadingError([{ file: shown, line, message }]);
   const input = await Input.open(path);
   const text = await wholeText(shown, textOf(input), MAX_LENGTH, 'a schema.ini')
     .catch(() => {
@@ -218,7 +219,7 @@ export async function sectionFor(dataFile: string, schema: SchemaFile): Promise<
   const [, read] =
     sections.find(([title]) => title.toLowerCase() === dataFile.toLowerCase() || sections.length === 1) ?? [];
   if (read) return read();
-  throw new BadFile(
+  throw new InvalidFileError(
     `${schema.shown} has no section [${dataFile}]. Add one, or name the file as one of: ${listed(sections.map(([title]) => title))}`,
   );
 }

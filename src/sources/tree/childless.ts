@@ -1,7 +1,7 @@
 // Enclosing items with an empty list, such as an order with no lines. They give no row, so each counts as a skipped one.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
 import { shownOf } from '../../values/typed.js';
-import { quoted } from '../../wording.js';
 import type { RowBatch, Stray } from '../source.js';
 import type { Outline, Values } from './outline.js';
 

@@ -1,8 +1,9 @@
 // Finds the items of a file that has no path, where they are not simply the children of its root.
-import { at } from '../../lists.js';
-import { looseName } from '../../names.js';
-import { BadFile, type Problem } from '../../problems.js';
-import { listed } from '../../wording.js';
+
+import { InvalidFileError, type Issue } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { looseName } from '../../core/names.js';
+import { listed } from '../../core/wording.js';
 import type { Survey } from './flattener.js';
 
 /** The root of an XML envelope has a few children, such as a header and a list. */
@@ -57,12 +58,12 @@ export function innerPath(file: string, survey: Survey, known: Set<string>): str
   if (hasKnown || survey.rows > (known.size > 0 ? MAX_ENVELOPES : 1)) return undefined;
   const [only, ...others] = candidatesIn(survey, known);
   if (only === undefined || others.length === 0) return only;
-  throw new BadFile(
+  throw new InvalidFileError(
     `${file} has several lists: ${listed([only, ...others])}. Name the one to import with --path (source.path)`,
   );
 }
 
-export function mixtureOf({ kinds }: Survey): Problem[] {
+export function mixtureOf({ kinds }: Survey): Issue[] {
   if (kinds.size < 2) return [];
   const names = listed([...kinds.keys()].map((name) => `<${name}>`));
   return [

@@ -1,6 +1,6 @@
 // Makes rows of nested items and the fields of the items around them.
-import { at } from '../../lists.js';
-import { looseName } from '../../names.js';
+import { at } from '../../core/lists.js';
+import { looseName } from '../../core/names.js';
 import { MAX_COLUMNS, type RowBatch } from '../source.js';
 import { ChildlessItems } from './childless.js';
 import { Outline, type Values } from './outline.js';

@@ -1,8 +1,9 @@
 // A JSON or XML file as a table. It is read twice: first for its columns, which any item may add to, and then for its rows.
-import { at } from '../../lists.js';
-import { looseName, suggestion } from '../../names.js';
-import { BadFile } from '../../problems.js';
-import { figure, quoted } from '../../wording.js';
+
+import { InvalidFileError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { looseName, suggestion } from '../../core/names.js';
+import { figure, quoted } from '../../core/wording.js';
 import { reworked } from '../batches.js';
 import { refuseTooWide } from '../header.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
@@ -14,7 +15,7 @@ import type { Member } from './outline.js';
 /** A batch has a cell for each column of each row, so sparse items of many columns are read in shorter pieces. */
 const CHARACTERS_BY_COLUMNS = 2 ** 22;
 
-export class TooLong extends BadFile {
+export class TooLong extends InvalidFileError {
   constructor(file: string, line: number) {
     super(
       `The item on line ${line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
@@ -80,7 +81,7 @@ function surveyOf(document: Document, syntax: Syntax, written: string | undefine
     if (path && survey.reached < path.length && at(survey.beside, survey.reached).size > 0) {
       const step = at(path, survey.reached);
       const others = suggestion(step, [...at(survey.beside, survey.reached)]);
-      throw new BadFile(
+      throw new InvalidFileError(
         `${document.name} has no ${quoted(step)} where the path ${quoted(written ?? '')} leads${survey.reached === 0 && syntax.levels > 1 ? ', which starts below the root' : ''}.${others}`,
       );
     }
@@ -128,7 +129,7 @@ export async function openTree(
   const survey = await surveyOf(document, syntax, path);
   const known = new Set(expected.map(looseName));
   const nothing = () => {
-    if (survey.fault) throw new BadFile(`${document.name} has no items with named values. ${survey.fault}`);
+    if (survey.fault) throw new InvalidFileError(`${document.name} has no items with named values. ${survey.fault}`);
     return withChildless(emptySource(expected), survey, known);
   };
   if (survey.rows === 0 && !survey.overflow) return nothing();

@@ -1,5 +1,5 @@
+import { quoted } from '../../core/wording.js';
 import { type Cell, Typed } from '../../values/typed.js';
-import { quoted } from '../../wording.js';
 import { type Epoch, isoCell, serialCell } from './dates.js';
 import { textCell } from './escapes.js';
 import { damage } from './faults.js';

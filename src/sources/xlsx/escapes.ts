@@ -1,6 +1,7 @@
 // The two layers of escapes in a workbook's text: those of XML, and inside them Excel's own.
+
+import { quoted } from '../../core/wording.js';
 import { Typed } from '../../values/typed.js';
-import { quoted } from '../../wording.js';
 import { malformed } from './faults.js';
 
 const ENTITIES = new Map([

@@ -1,5 +1,5 @@
-import { BadFile } from '../../problems.js';
-import { figure } from '../../wording.js';
+import { InvalidFileError } from '../../core/errors.js';
+import { figure } from '../../core/wording.js';
 
 /** A fault found by code that does not know the file's name. The message continues a sentence that starts with it. */
 export class Fault extends Error {
@@ -31,5 +31,5 @@ export function inPart(error: unknown, part: string): unknown {
 /** Puts a fault in words for the user. Other errors, such as those of the disk, are not the file's fault. */
 export function blamed(error: unknown, file: string): unknown {
   if (!(error instanceof Fault)) return error;
-  return new BadFile(`${file} ${error.what}${error.part ? ` (in ${error.part})` : ''}. ${error.remedy}`);
+  return new InvalidFileError(`${file} ${error.what}${error.part ? ` (in ${error.part})` : ''}. ${error.remedy}`);
 }

@@ -1,5 +1,5 @@
+import { quoted } from '../../core/wording.js';
 import type { Cell } from '../../values/typed.js';
-import { quoted } from '../../wording.js';
 import type { Archive } from './archive.js';
 import { damage, excess } from './faults.js';
 import { LIMITS } from './limits.js';

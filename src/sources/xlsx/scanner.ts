@@ -1,4 +1,4 @@
-import { quoted } from '../../wording.js';
+import { quoted } from '../../core/wording.js';
 import { literalText, xmlText } from './escapes.js';
 import { damage, excess, Fault, malformed, SAVE_AGAIN } from './faults.js';
 import { LIMITS } from './limits.js';

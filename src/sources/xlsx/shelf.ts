@@ -1,8 +1,8 @@
 import { closeSync, readSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { TextDecoder } from '@exodus/bytes/encoding.js';
-import { messageOf, Stop } from '../../problems.js';
-import { scratchFile } from '../../scratch-file.js';
+import { LadingError, messageOf } from '../../core/errors.js';
+import { scratchFile } from '../../core/scratch-file.js';
 
 export const MEMORY_BYTES = 32 * 2 ** 20;
 
@@ -67,7 +67,9 @@ export class Shelf {
       writeFileSync(this.#fd, this.#memory.subarray(0, end - this.#spilt));
       this.#spilt = end;
     } catch (error) {
-      throw new Stop(`Cannot keep the workbook's text in ${tmpdir()}: ${messageOf(error)}. Make room, or set TMPDIR`);
+      throw new LadingError(
+        `Cannot keep the workbook's text in ${tmpdir()}: ${messageOf(error)}. Make room, or set TMPDIR`,
+      );
     }
   }
 }

@@ -1,10 +1,10 @@
-import { at } from '../../lists.js';
-import type { Problem } from '../../problems.js';
+import { namesOf, type SourceSettings } from '../../config/schemas/source.js';
+import type { Issue } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { listed, quoted } from '../../core/wording.js';
 import { type Cell, shownOf } from '../../values/typed.js';
-import { listed, quoted } from '../../wording.js';
 import { doubtsOn, EARLY_ROWS, type EarlyRow, findHeader, headingsOf, NEEDS_NAMES } from '../header.js';
 import type { Input } from '../input.js';
-import { namesOf, type SourceSettings } from '../settings.js';
 import type { RowBatch, Source } from '../source.js';
 import { isEmpty } from '../text.js';
 import { openWorksheet, type Worksheet } from './workbook.js';
@@ -56,7 +56,7 @@ export async function openXlsx(input: Input, settings: SourceSettings, expected:
   const found = wanted === true ? findHeader(early, expected) : undefined;
   const header = wanted === false ? undefined : (found ?? at(early, 0));
   const headings = headingsOf(input.name, header?.cells, names);
-  const warnings: Problem[] = [...(found?.warnings ?? []), ...doubtsOn(header?.cells, names)];
+  const warnings: Issue[] = [...(found?.warnings ?? []), ...doubtsOn(header?.cells, names)];
   if (hasOthers) warnings.push({ message: `Only the sheet ${quoted(sheet.name)} is read. ${others}` });
   let hasSurplus = false;
   const onSurplus = (line: number) => {

@@ -1,5 +1,5 @@
+import { listed, quoted } from '../../core/wording.js';
 import type { Cell } from '../../values/typed.js';
-import { listed, quoted } from '../../wording.js';
 import { Archive } from './archive.js';
 import type { Bytes } from './bytes.js';
 import type { Book } from './cells.js';

@@ -1,6 +1,6 @@
 // XML as events, without namespaces, and within limits. No entity is ever fetched or expanded.
 import { SaxesParser } from 'saxes';
-import { BadFile } from '../../problems.js';
+import { InvalidFileError } from '../../core/errors.js';
 import type { Input } from '../input.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import { isEmpty } from '../text.js';
@@ -39,25 +39,28 @@ export function xmlParser(file: string, listener: Listener): Parser {
   saxes.on('error', ({ message }) => {
     // The parser takes all that follows a bare & for an entity's name, so it objects only at the end.
     if (isEnding && depth > 0 && bareLine && endsInTag)
-      throw new BadFile(`${file} is not well-formed XML: line ${bareLine} has a bare &. Write it as &amp;`);
+      throw new InvalidFileError(`${file} is not well-formed XML: line ${bareLine} has a bare &. Write it as &amp;`);
     if (isEnding && depth > 0)
-      throw new BadFile(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
+      throw new InvalidFileError(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
     const cause = message.replace(/^\d+:\d+: |\.$/g, '');
     const hint = /entity/.test(cause) ? 'Write & as &amp;, and other characters as themselves' : 'Correct it there';
-    throw new BadFile(
+    throw new InvalidFileError(
       `${file} is not well-formed XML: ${cause}, on line ${saxes.line} at character ${saxes.column}. ${hint}`,
     );
   });
   saxes.on('doctype', (doctype) => {
     if (doctype.includes('<!ENTITY'))
-      throw new BadFile(`${file} declares entities, which are not read. Write their text in their place`);
+      throw new InvalidFileError(`${file} declares entities, which are not read. Write their text in their place`);
     if (/<!ATTLIST[^>]*["']/.test(doctype))
-      throw new BadFile(`${file} declares default attributes, which are not read. Write them in its elements`);
-    if (/^\s*html\b/i.test(doctype)) throw new BadFile(`${file} is a web page, not XML data. Check where it came from`);
+      throw new InvalidFileError(`${file} declares default attributes, which are not read. Write them in its elements`);
+    if (/^\s*html\b/i.test(doctype))
+      throw new InvalidFileError(`${file} is a web page, not XML data. Check where it came from`);
   });
   saxes.on('opentag', ({ name, attributes: all }) => {
     if (++depth > MAX_DEPTH)
-      throw new BadFile(`${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`);
+      throw new InvalidFileError(
+        `${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`,
+      );
     const attributes: Attributes = [];
     let isNil = false;
     for (const key in all) if (all[key] === XSI && key.startsWith('xmlns:')) ownPrefixes.add(localOf(key));

@@ -1,7 +1,8 @@
 // Import XML: <ImportCollection> holds items such as <LoanItem>, perhaps in wrappers and in each other.
-import { at } from '../../lists.js';
-import { BadFile } from '../../problems.js';
-import { figure } from '../../wording.js';
+
+import { InvalidFileError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { figure } from '../../core/wording.js';
 import { refuseTooWide } from '../header.js';
 import { DEPTH, KIND, KindSurvey, MAX_ITEMS } from '../items.js';
 import type { RowBatch, Source } from '../source.js';
@@ -29,7 +30,9 @@ function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (ite
   function itemOf(name: string, attributes: Attributes): Element {
     const values: Values = [];
     if (items.push({ kind: name.replace(ITEM, '$1'), depth: depth++, values }) > MAX_ITEMS)
-      throw new BadFile(`One item of ${file} holds more than the limit of ${figure(MAX_ITEMS)} others. Split it`);
+      throw new InvalidFileError(
+        `One item of ${file} holds more than the limit of ${figure(MAX_ITEMS)} others. Split it`,
+      );
     return new Element(name, outline, values, outline.root, attributes, false);
   }
 
@@ -52,7 +55,7 @@ function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (ite
       const element = stack.pop() as Element;
       if (depth === 0 && element.hasText && stack.length > 1) {
         const { name } = at(stack, stack.length - 1);
-        throw new BadFile(
+        throw new InvalidFileError(
           `<${element.name}> in <${name}> of ${file} is in no item. An item's name ends in Item, as in <${name}Item>`,
         );
       }

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
-import { codeOf, messageOf, Stop } from '../../problems.js';
+import { LadingError, messageOf, systemCodeOf } from '../../core/errors.js';
 
 /** A file that a template names. `shown` is what messages call it. */
 export interface NamedFile {
@@ -17,9 +17,9 @@ export function withoutEncoding(xml: string): string {
 
 /** The text of a stylesheet or a schema, decoded by its byte order mark, else by its declaration, else as UTF-8. */
 export async function readMarkup(file: NamedFile, kind: 'stylesheet' | 'schema'): Promise<string> {
-  const refuse = (message: string) => new Stop([{ file: file.shown, message }]);
+  const refuse = (message: string) => new LadingError([{ file: file.shown, message }]);
   const bytes = await readFile(file.path).catch((error: unknown) => {
-    if (codeOf(error) === 'ENOENT') throw refuse(`There is no ${kind} ${file.shown}. Check the path`);
+    if (systemCodeOf(error) === 'ENOENT') throw refuse(`There is no ${kind} ${file.shown}. Check the path`);
     throw refuse(`Cannot read the ${kind} ${file.shown}: ${messageOf(error)}`);
   });
   const declared = DECLARED_ENCODING.exec(bytes.toString('latin1', 0, 1024))?.[2] ?? 'utf-8';

@@ -1,4 +1,4 @@
-import type { SourceSettings } from '../settings.js';
+import type { SourceSettings } from '../../config/schemas/source.js';
 import type { Source } from '../source.js';
 import { type Document, openTree } from '../tree/source.js';
 import { xmlParser } from './events.js';

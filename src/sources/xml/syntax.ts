@@ -1,5 +1,5 @@
 // Walks XML down a path from below the root.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Flattener } from '../tree/flattener.js';
 import type { Syntax } from '../tree/source.js';
 import { Element } from './element.js';

@@ -5,8 +5,8 @@ import { unescape as unescapeUrl } from 'node:querystring';
 import { StringDecoder } from 'node:string_decoder';
 import { Worker } from 'node:worker_threads';
 import { SaxesParser } from 'saxes';
-import { BadFile, messageOf, type Problem, Stop } from '../../problems.js';
-import { figure } from '../../wording.js';
+import { InvalidFileError, type Issue, LadingError, messageOf } from '../../core/errors.js';
+import { figure } from '../../core/wording.js';
 import { type NamedFile, readMarkup, withoutEncoding } from './markup.js';
 
 /** In bytes of UTF-8. xmllint builds no tree, but its files live in memory. */
@@ -39,7 +39,7 @@ export async function validate(
 ): Promise<void> {
   const schemas = await schemasFrom(xsd);
   const document = await bytesOf(name, xml, signal);
-  const problems: Problem[] = [];
+  const problems: Issue[] = [];
   const remarks: string[] = [];
   const exit = await xmllint(document, schemas, signal, (remark) => {
     const [, line, cause] = INVALID.exec(remark) ?? [];
@@ -48,10 +48,12 @@ export async function validate(
     return problems.length < MOST_PROBLEMS;
   });
   if (exit === 0 && problems.length === 0) return;
-  if (exit === SCHEMA_FAILED) throw new Stop(schemaProblems(remarks, schemas, xsd));
+  if (exit === SCHEMA_FAILED) throw new LadingError(schemaProblems(remarks, schemas, xsd));
   if (remarks.some((remark) => remark.endsWith('failed to parse'))) problems.push(malformation(name, document));
-  if (problems.length > 0) throw new BadFile(problems);
-  throw new Stop(`${name} could not be validated by ${xsd.shown}: ${remarks[0] ?? `xmllint ended with ${exit}`}`);
+  if (problems.length > 0) throw new InvalidFileError(problems);
+  throw new LadingError(
+    `${name} could not be validated by ${xsd.shown}: ${remarks[0] ?? `xmllint ended with ${exit}`}`,
+  );
 }
 
 /** The schema and all that it brings in. Each schemaLocation is changed to the name that xmllint will know. */
@@ -69,7 +71,7 @@ async function schemasFrom(xsd: NamedFile): Promise<Schema[]> {
         const message =
           `A schema can bring in only files in or under the folder of ${xsd.shown}, and no URL. ` +
           'Put a copy there, and give its relative path as the schemaLocation';
-        throw new Stop([{ file: schema.shown, line, message }]);
+        throw new LadingError([{ file: schema.shown, line, message }]);
       }
       if (!schemas.some((each) => each.path === path))
         schemas.push({ path, shown: join(dirname(xsd.shown), within), text: '' });
@@ -108,7 +110,7 @@ async function bytesOf(name: string, xml: AsyncIterable<string>, signal?: AbortS
     chunks.push(chunk);
     size += chunk.length;
     if (size > MAX_XSD_INPUT) {
-      throw new BadFile(
+      throw new InvalidFileError(
         `${name} is over ${figure(MAX_XSD_INPUT / 1e6)} MB, the most that a schema can check. Split the file, or leave out source.xsd`,
       );
     }
@@ -150,7 +152,7 @@ async function xmllint(
   try {
     return await new Promise((resolve, reject) => {
       const fail = (cause: string) =>
-        reject(signal?.aborted ? signal.reason : new Stop(`The XSD check failed: ${cause}`));
+        reject(signal?.aborted ? signal.reason : new LadingError(`The XSD check failed: ${cause}`));
       worker.on('message', (message: string | number) => {
         if (typeof message === 'string' && hear(message)) return;
         worker.removeAllListeners('message');
@@ -165,7 +167,7 @@ async function xmllint(
   }
 }
 
-function schemaProblems(remarks: string[], schemas: Schema[], xsd: NamedFile): Problem[] {
+function schemaProblems(remarks: string[], schemas: Schema[], xsd: NamedFile): Issue[] {
   const shown = (index: unknown) => schemas[Number(index)]?.shown ?? xsd.shown;
   const said = (cause: string) =>
     `The schema has a mistake: ${readable(cause).replace(/schema(\d+)\.xsd/g, (_, index) => shown(index))}`;
@@ -178,7 +180,7 @@ function schemaProblems(remarks: string[], schemas: Schema[], xsd: NamedFile): P
 }
 
 /** When it streams, xmllint says that a document is malformed, but not where. */
-function malformation(name: string, document: Uint8Array): Problem {
+function malformation(name: string, document: Uint8Array): Issue {
   const parser = new SaxesParser({ xmlns: true });
   const decoder = new StringDecoder();
   try {

@@ -1,9 +1,9 @@
 // XPath reads only plain numbers, and takes `1,200.50` for none, so a column of local ones is respelled for a stylesheet.
-import { BadFile } from '../../problems.js';
+import { InvalidFileError } from '../../core/errors.js';
 import { TypeGuess } from '../../values/infer.js';
 import { readNumeral, spell } from '../../values/numerals.js';
 import { Typed } from '../../values/typed.js';
-import { Misfit, type Notation } from '../../values/types.js';
+import { type Notation, ParseError } from '../../values/types.js';
 import { reworked } from '../batches.js';
 import type { Source } from '../source.js';
 import { nameOf } from './view.js';
@@ -38,14 +38,14 @@ export async function withPlainNumbers(
   const doubts = columns.flatMap(({ heading, guess: { mayBeNumbers, habits } }) =>
     mayBeNumbers && habits.ambiguity ? { column: heading, ...habits.ambiguity } : [],
   );
-  if (doubts.length > 0) throw new BadFile(doubts);
+  if (doubts.length > 0) throw new InvalidFileError(doubts);
   const numbers = columns.filter(({ guess }) => guess.type.kind === 'integer' || guess.type.kind === 'decimal');
   return reworked(source, async function* (batches) {
     for await (const batch of batches) {
       for (const { cell, guess } of numbers) {
         for (const [i, text] of textsOf(batch.cells, cell)) {
           const numeral = readNumeral(text, '', guess.habits);
-          if (!(numeral instanceof Misfit)) batch.cells[i] = new Typed('number', spell(numeral));
+          if (!(numeral instanceof ParseError)) batch.cells[i] = new Typed('number', spell(numeral));
         }
       }
       yield batch;

@@ -1,7 +1,7 @@
 import { fork } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { messageOf } from '../../problems.js';
+import { messageOf } from '../../core/errors.js';
 import type { Job, Outcome } from './job.js';
 
 export interface Limits {

@@ -1,6 +1,6 @@
 // The thread that runs one stylesheet.
 import { parentPort, workerData } from 'node:worker_threads';
-import { codeOf, messageOf } from '../../problems.js';
+import { messageOf, systemCodeOf } from '../../core/errors.js';
 import { DecimalArithmetic } from './arithmetic.js';
 import { type Fault, type Job, type Outcome, OWN_URI } from './job.js';
 import { confinedSaxon, writeNumbersPlainly } from './saxon.js';
@@ -65,7 +65,7 @@ function faultOf(error: unknown): Fault {
   const line = Number(own ? xsltLineNr : PLACE.exec(`${message} ${errorObject}`)?.[1]);
   return {
     kind: 'fault',
-    code: codeOf(error).replace(/^Q\{.*\}/, ''),
+    code: systemCodeOf(error).replace(/^Q\{.*\}/, ''),
     message: message.replace(PLACE, '').replace(/Q\{(?:http:\/\/www\.w3\.org\/2005\/xpath-functions)?\}/g, ''),
     line: line > 0 ? line : undefined,
   };

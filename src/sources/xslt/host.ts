@@ -1,7 +1,7 @@
 // The process around the engine. Saxon runs in a thread of it, because only a thread can be given a deep stack on
 // every system, and because this one must stay free to notice that Lading has gone.
 import { Worker } from 'node:worker_threads';
-import { codeOf, messageOf } from '../../problems.js';
+import { messageOf, systemCodeOf } from '../../core/errors.js';
 import type { Job, Outcome } from './job.js';
 
 // XSLT 1.0 has no loop but recursion, so a stylesheet may well go one call deeper for each row.
@@ -23,7 +23,7 @@ process.on('message', (job: Job) => {
     .on('message', answer)
     .on('error', (error) =>
       answer(
-        codeOf(error) === 'ERR_WORKER_OUT_OF_MEMORY'
+        systemCodeOf(error) === 'ERR_WORKER_OUT_OF_MEMORY'
           ? { kind: 'memory' }
           : { kind: 'crash', message: messageOf(error) },
       ),

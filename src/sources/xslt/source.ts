@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { type Problem, Stop } from '../../problems.js';
+import type { Format, SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError, type Issue } from '../../core/errors.js';
 import { type Cell, shownOf } from '../../values/typed.js';
 import type { Input } from '../input.js';
-import type { Format, SourceSettings } from '../settings.js';
-import type { Source, Surroundings } from '../source.js';
+import type { Source, SourceContext } from '../source.js';
 import { isEmpty, wholeText } from '../text.js';
 import type { Document } from '../tree/source.js';
 import { readMarkup } from '../xml/markup.js';
@@ -21,13 +21,13 @@ async function viewOf(
   original: Source | Document,
   format: Format,
   { trim = true, nulls = [] }: SourceSettings,
-  skips: Problem[],
+  skips: Issue[],
   { see }: WrittenNumbers,
 ): Promise<string> {
   if ('batches' in original) {
     const says = (cell: Cell) =>
       nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? see(cell.trim()) : see(cell);
-    const onSkip = (skip: Problem) => skips.length < MAX_SKIPS && skips.push(skip);
+    const onSkip = (skip: Issue) => skips.length < MAX_SKIPS && skips.push(skip);
     return tableView(name, original, { most: MAX_XSLT_INPUT, isOneRow: format === 'params', says, onSkip });
   }
   const text = await wholeText(name, original.text(), MAX_XSLT_INPUT, 'a stylesheet');
@@ -43,13 +43,13 @@ export async function openReshaped(
   original: Source | Document,
   format: Format,
   settings: SourceSettings,
-  { folder = '.', parameters = {}, expected = [], signal }: Surroundings,
+  { folder = '.', parameters = {}, expected = [], signal }: SourceContext,
 ): Promise<Source> {
   const { xslt = '' } = settings;
   const stylesheet = { path: resolve(folder, xslt), shown: xslt };
   const key = `xslt ${JSON.stringify([folder, settings, parameters])}`;
   const { output, warnings, numbers } = await input.once(key, async () => {
-    const skips: Problem[] = [];
+    const skips: Issue[] = [];
     const written = new WrittenNumbers();
     const markup = await readMarkup(stylesheet, 'stylesheet');
     const seen =
@@ -69,10 +69,9 @@ export async function openReshaped(
     };
   });
   if (!/<[^?!]/.test(output))
-    throw new Stop(
-      [{ file: xslt, message: 'The stylesheet made no element. Check that its templates match the file' }],
-      'validation_error',
-    );
+    throw new InvalidFileError([
+      { file: xslt, message: 'The stylesheet made no element. Check that its templates match the file' },
+    ]);
   const document: Document = {
     name: `The output of ${xslt}`,
     async *text() {

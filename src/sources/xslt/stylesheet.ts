@@ -1,5 +1,5 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
-import { type Problem, Stop } from '../../problems.js';
+import { type Issue, LadingError } from '../../core/errors.js';
 import { type NamedFile, readMarkup } from '../xml/markup.js';
 import { EXPRESSIONS, revisedTag, XSL } from './revision.js';
 
@@ -39,14 +39,14 @@ export interface Stylesheet {
 export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   const text = await readMarkup(file, 'stylesheet');
   const parser = new SaxesParser({ xmlns: true });
-  const problems: Problem[] = [];
+  const problems: Issue[] = [];
   let revised = '';
   let done = 0;
   let line = 1;
   // The version in force in each open element.
   const versions: string[] = [];
   let firstVersion = false;
-  const stop = (message: string) => new Stop([{ file: file.shown, line: parser.line, message }]);
+  const stop = (message: string) => new LadingError([{ file: file.shown, line: parser.line, message }]);
 
   parser.on('error', (error) => {
     throw stop(`The stylesheet is not well-formed XML: ${error.message.replace(/^\d+:\d+: /, '')}`);
@@ -72,7 +72,7 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   });
   parser.on('closetag', () => versions.pop());
   parser.write(text).close();
-  if (problems.length > 0) throw new Stop(problems);
+  if (problems.length > 0) throw new LadingError(problems);
   revised += text.slice(done);
   // Saxon has EXSLT's node-set(), and Microsoft's does the same.
   return { text, revised: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion };

@@ -1,5 +1,5 @@
-import { BadFile, Stop } from '../../problems.js';
-import { counted, figure } from '../../wording.js';
+import { InvalidFileError, LadingError } from '../../core/errors.js';
+import { counted, figure } from '../../core/wording.js';
 import { type NamedFile, withoutEncoding } from '../xml/markup.js';
 import { type Limits, runApart } from './apart.js';
 import type { Fault, Outcome } from './job.js';
@@ -22,7 +22,7 @@ export interface TransformOptions {
 /** Gives the result as XML text with no declaration, whatever xsl:output asks for. `xml` must be well-formed. */
 export async function transform(stylesheet: NamedFile, xml: string, options: TransformOptions): Promise<string> {
   if (xml.length > MAX_XSLT_INPUT) {
-    throw new BadFile(
+    throw new InvalidFileError(
       `The file is ${figure(xml.length)} characters as XML, and a stylesheet takes at most ${figure(MAX_XSLT_INPUT)}. ` +
         'Split the file, or map it without XSLT',
     );
@@ -46,18 +46,19 @@ export async function checkStylesheet(stylesheet: NamedFile): Promise<void> {
 }
 
 /** The stylesheet's line goes in the words, because a problem's own `line` would be taken for the data file's. */
-function objection({ shown }: NamedFile, { code, message, line }: Fault): BadFile {
+function objection({ shown }: NamedFile, { code, message, line }: Fault): InvalidFileError {
   const place = line === undefined ? shown : `${shown}, from line ${line},`;
   const cause = message.length > 1000 ? `${message.slice(0, 1000)}...` : message;
-  if (code === 'XTMM9000') return new BadFile(`${place} refused the file: ${cause.replace(/^Terminated with /, '')}`);
-  return new BadFile(
+  if (code === 'XTMM9000')
+    return new InvalidFileError(`${place} refused the file: ${cause.replace(/^Terminated with /, '')}`);
+  return new InvalidFileError(
     `${place} failed on this file: ${cause} (${code}). Mend the file, or have the stylesheet allow for such a value`,
   );
 }
 
-function refusal({ shown }: NamedFile, outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): Stop {
+function refusal({ shown }: NamedFile, outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): LadingError {
   const line = 'line' in outcome ? outcome.line : undefined;
-  return new Stop([{ file: shown, ...(line === undefined ? {} : { line }), message: causeOf(outcome, limits) }]);
+  return new LadingError([{ file: shown, ...(line === undefined ? {} : { line }), message: causeOf(outcome, limits) }]);
 }
 
 function causeOf(outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): string {

@@ -1,7 +1,7 @@
 // What a stylesheet sees of a file that is not XML.
-import { BadFile, type Problem } from '../../problems.js';
+import { InvalidFileError, type Issue } from '../../core/errors.js';
+import { figure } from '../../core/wording.js';
 import { type Cell, shownOf } from '../../values/typed.js';
-import { figure } from '../../wording.js';
 import { cellsOf } from '../batches.js';
 import { ARRAY, OBJECT, Scanner } from '../json/scanner.js';
 import type { Source } from '../source.js';
@@ -22,7 +22,9 @@ function elementOf(name: string, cell: Cell, place: () => { line?: number }): st
     const cause = isError
       ? `${text} ${cell.text}`
       : 'The value has a control character, which XML cannot hold. Remove it';
-    throw new BadFile([{ ...place(), column: name, message: `The stylesheet cannot be given the file. ${cause}` }]);
+    throw new InvalidFileError([
+      { ...place(), column: name, message: `The stylesheet cannot be given the file. ${cause}` },
+    ]);
   }
   return `<${name}>${text.replace(/[&<>\r]/g, (char) => ESCAPES[char] ?? char)}</${name}>`;
 }
@@ -31,7 +33,7 @@ interface Viewing {
   most: number;
   isOneRow: boolean;
   says(cell: Cell): Cell;
-  onSkip(skip: Problem): void;
+  onSkip(skip: Issue): void;
 }
 
 /** A stylesheet may fold any row into any other, so a row that cannot be read stops the whole. */
@@ -46,7 +48,7 @@ export async function tableView(
     for (const { line, message, skipped } of batch.failures) if (skipped) onSkip({ line, message });
     const unread = batch.failures.filter(({ skipped }) => !skipped);
     if (unread.length > 0)
-      throw new BadFile(
+      throw new InvalidFileError(
         unread
           .slice(0, 100)
           .map(({ line, message }) => ({ line, message: `The stylesheet needs every row. ${message}` })),
@@ -59,7 +61,7 @@ export async function tableView(
       xml += isOneRow ? fields : `<Row>${fields}</Row>`;
     }
     if (xml.length > most)
-      throw new BadFile(
+      throw new InvalidFileError(
         `As XML, ${name} has more than ${figure(most)} characters, which is the limit for a stylesheet. Split it`,
       );
   }

@@ -1,5 +1,5 @@
 // Packs records into the fewest calls and jobs that a service's limits allow.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import { cellText } from './job-files.js';
 import type { Decision } from './judge.js';
 import type { Jobs, Limits, ServiceField } from './service.js';

@@ -1,7 +1,8 @@
 // Every request to a service: paced, signed, waited out when throttled, and repeated only where that is safe.
-import { http, isTlsRefusal, silenceOf, waitAsked, wasNeverSent } from '../../http.js';
-import { Stop } from '../../problems.js';
-import { redact } from '../../workspace/secrets.js';
+
+import { LadingError } from '../../core/errors.js';
+import { http, isTlsRefusal, silenceOf, waitAsked, wasNeverSent } from '../../core/http.js';
+import { redact } from '../../core/secrets.js';
 import { clock } from './clock.js';
 import { parseJson } from './values.js';
 
@@ -57,7 +58,7 @@ const RETRYABLE: Partial<Record<Trouble['kind'], boolean>> = {
   missing: false,
 };
 
-export class ServiceError extends Stop {
+export class ServiceError extends LadingError {
   constructor(
     message: string,
     readonly trouble: Trouble,

@@ -1,17 +1,17 @@
+import { type ServiceSettings, serviceAddress, settingsOf } from '../../config/schemas/service.js';
 import type { ConnectOptions } from '../target.js';
 import type { Session } from './client.js';
 import type { Service } from './service.js';
-import { type ServiceSettings, serviceAddress, settingsOf } from './settings.js';
 import { type Known, ServiceTarget } from './target.js';
 
 async function serviceFor(settings: ServiceSettings, session: Session, folder: string): Promise<Service> {
   switch (settings.type) {
     case 'quickbase':
-      return new (await import('../quickbase/service.js')).Quickbase(settings, session);
+      return new (await import('./quickbase/service.js')).Quickbase(settings, session);
     case 'salesforce':
-      return new (await import('../salesforce/service.js')).Salesforce(settings, session, folder);
+      return new (await import('./salesforce/service.js')).Salesforce(settings, session, folder);
     case 'marketo':
-      return new (await import('../marketo/service.js')).Marketo(settings, session);
+      return new (await import('./marketo/service.js')).Marketo(settings, session);
   }
 }
 

@@ -1,7 +1,7 @@
 // Sends one batch, and sees to it that each record comes back with a result.
 
-import { at } from '../../lists.js';
-import { isRetryable } from '../../problems.js';
+import { isRetryable } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
 import { isTrouble, ServiceError } from './client.js';
 import type { Jobs, Result, Service, Write } from './service.js';
 import { partsOf } from './service.js';
@@ -34,7 +34,7 @@ export async function deliver(service: Service, write: Write, jobs?: Jobs): Prom
       }
       if (error instanceof ServiceError && error.unsure)
         for (const i of positions)
-          results[i] = { error: error.message, unsure: true, retryable: isRetryable(error.problems) };
+          results[i] = { error: error.message, unsure: true, retryable: isRetryable(error.issues) };
       throw error;
     }
   }

@@ -1,6 +1,7 @@
 // Sends one record of a template, batch by batch, and accounts for each answer.
-import { append, at } from '../../lists.js';
-import type { Problem } from '../../problems.js';
+
+import type { Issue } from '../../core/errors.js';
+import { append, at } from '../../core/lists.js';
 import type { Batch } from './batches.js';
 import { isTrouble, ServiceError } from './client.js';
 import { deliver } from './deliver.js';
@@ -16,7 +17,7 @@ const MOST_WARNINGS = 100;
 
 export class Dispatch {
   readonly recorder: Recorder;
-  readonly warnings: Problem[] = [];
+  readonly warnings: Issue[] = [];
   /** The ids that were written, where one record may be written in several rounds. */
   readonly #ids: string | undefined;
   #unanswered = 0;

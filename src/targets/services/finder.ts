@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Value } from '../../values/types.js';
 import type { Service, ServiceField, ServiceTable, Stored } from './service.js';
 import type { Spool } from './spool.js';

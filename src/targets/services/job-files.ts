@@ -1,5 +1,5 @@
 // The CSV files that jobs take and give.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import { oneByOne, Tokenizer } from '../../sources/csv/tokenizer.js';
 import type { ServiceField, Write } from './service.js';
 import { looseKey } from './values.js';

@@ -1,7 +1,7 @@
 // Decides what a group of rows does to its record, as far as that can be known before it is sent.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
 import type { Value } from '../../values/types.js';
-import { quoted } from '../../wording.js';
 import type { Change, Operation } from '../target.js';
 import type { Finder } from './finder.js';
 import type { Group } from './rows.js';

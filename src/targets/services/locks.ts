@@ -3,7 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { codeOf } from '../../problems.js';
+import { systemCodeOf } from '../../core/errors.js';
 
 /**
  * A service has no lock to take, so one user's imports on one machine take turns by a lock on an empty file. SQLite's
@@ -21,7 +21,7 @@ export class Locks {
       file.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
     } catch (error) {
       file.close();
-      if (codeOf(error).startsWith('SQLITE_BUSY')) return false;
+      if (systemCodeOf(error).startsWith('SQLITE_BUSY')) return false;
       throw error;
     }
     this.#held.set(name, file);

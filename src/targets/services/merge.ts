@@ -1,9 +1,9 @@
 // The one merge for services. With no transaction to take back, it rehearses until no more rows fail, and only then sends.
 import { setImmediate as breathe } from 'node:timers/promises';
-import { Lines } from '../../lines.js';
-import { at } from '../../lists.js';
-import { messageOf, type Problem, Stop } from '../../problems.js';
-import { listed, quoted } from '../../wording.js';
+import { type Issue, LadingError, messageOf } from '../../core/errors.js';
+import { LineSet } from '../../core/line-set.js';
+import { at } from '../../core/lists.js';
+import { listed, quoted } from '../../core/wording.js';
 import type { Manifest } from '../journal.js';
 import type { Merge, MergeJob, Outcome, RecordBatch } from '../target.js';
 import { isTrouble, ServiceError } from './client.js';
@@ -17,7 +17,7 @@ import type { Spool } from './spool.js';
 
 export class ServiceMerge implements Merge {
   readonly #records: RecordMerge[] = [];
-  readonly #failed = new Lines();
+  readonly #failed = new LineSet();
 
   constructor(
     readonly job: MergeJob,
@@ -79,7 +79,7 @@ export class ServiceMerge implements Merge {
       hasBegun = true;
     };
 
-    let stop: Stop | undefined;
+    let stop: LadingError | undefined;
     try {
       // What a rehearsal counted must not pass for written, however the run ends.
       await this.#rehearse(0).finally(() => {
@@ -89,11 +89,11 @@ export class ServiceMerge implements Merge {
       for (const dispatch of dispatches) await dispatch.run(beforeCall);
     } catch (error) {
       if (!hasBegun && !isTrouble(error, 'quota')) throw error;
-      if (error instanceof Stop && !(error instanceof ServiceError)) stop = error;
+      if (error instanceof LadingError && !(error instanceof ServiceError)) stop = error;
       const isAbort = error instanceof Error && error.name === 'AbortError';
       this.#failUnsent(
         stop ? 'The run stopped first' : isAbort ? 'The run was interrupted' : messageOf(error),
-        error instanceof ServiceError ? error.problems[0]?.retryable : undefined,
+        error instanceof ServiceError ? error.issues[0]?.retryable : undefined,
       );
     }
     for (const { recorder } of dispatches) recorder.end();
@@ -139,7 +139,7 @@ export class ServiceMerge implements Merge {
     return calls;
   }
 
-  #outcome(warnings: Problem[]): Outcome {
+  #outcome(warnings: Issue[]): Outcome {
     const unsent = this.#records.flatMap(({ shape: { slots, table, isById } }) =>
       slots.flatMap(({ field, column }) =>
         field === table.idField && !isById

@@ -1,7 +1,7 @@
 // For a retry: which rows newer data has overtaken.
-import { append, at } from '../../lists.js';
+import { append, at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
 import type { Value } from '../../values/types.js';
-import { quoted } from '../../wording.js';
 import type { MergeJob } from '../target.js';
 import { Finder } from './finder.js';
 import type { Rows } from './rows.js';

@@ -1,7 +1,7 @@
 // Takes one record of a template through a rehearsal, or to the service.
 
-import { Lines } from '../../lines.js';
-import { at } from '../../lists.js';
+import { LineSet } from '../../core/line-set.js';
+import { at } from '../../core/lists.js';
 import type { Appended, Change, MergeJob, RecordCounts, RecordSummary } from '../target.js';
 import { Outbox } from './batches.js';
 import { Finder } from './finder.js';
@@ -25,8 +25,8 @@ export class RecordMerge {
   /** Absent where the stored records are not read. */
   matches: Finder | undefined;
   /** The lines whose record is known to be as they say, and those of them for which it was written. */
-  readonly settled = new Lines();
-  readonly written = new Lines();
+  readonly settled = new LineSet();
+  readonly written = new LineSet();
   summary: Required<RecordCounts> & RecordSummary = noCounts();
   /** What the last rehearsal found. */
   changes: Change[] = [];

@@ -1,5 +1,5 @@
 // Writes a record's journal as its calls are answered, so that a killed run is known as far as it got.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import { type Journal, lineOf, type ManifestRecord, type PartWriter, REFUSED, REPEATED, SENDING } from '../journal.js';
 import type { Decision } from './judge.js';
 import type { Effect, ServiceField, Stored } from './service.js';

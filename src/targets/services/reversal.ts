@@ -1,6 +1,6 @@
 // Undoes one record of a run.
-import { at } from '../../lists.js';
-import { listed } from '../../wording.js';
+import { at } from '../../core/lists.js';
+import { listed } from '../../core/wording.js';
 import { type ManifestRecord, SENDING } from '../journal.js';
 import type { UndoChange, UndoCounts, UndoJob } from '../target.js';
 import { deliver } from './deliver.js';

@@ -1,10 +1,10 @@
 // One record's rows on the disk: staged, given their refs and lookups, and folded by key.
 
-import { Lines } from '../../lines.js';
-import { at } from '../../lists.js';
+import { LineSet } from '../../core/line-set.js';
+import { at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
 import { readerFor } from '../../values/readers.js';
-import { Misfit, type Reader, type Value } from '../../values/types.js';
-import { quoted } from '../../wording.js';
+import { ParseError, type Reader, type Value } from '../../values/types.js';
 import { Disagreements } from '../disagreements.js';
 import { lookupMessage } from '../lookup-message.js';
 import { ASKED, type Lookup, type RecordRows } from '../target.js';
@@ -36,7 +36,7 @@ const COLUMNS = 'line INTEGER PRIMARY KEY, k TEXT, said TEXT';
 
 export class Rows {
   /** Those that have this record. */
-  readonly lines = new Lines();
+  readonly lines = new LineSet();
   /** By the position of their field. */
   readonly lookups = new Map<number, Finder>();
   /** The fields as they are sent. */
@@ -265,7 +265,8 @@ export class Rows {
   #fitted({ field }: Slot, answer: string, read: Reader): string | null | Complaint {
     if (isStandIn(answer)) return answer;
     const value = answer && read(answer);
-    if (value instanceof Misfit) return { message: `The value for ${field.name}, ${quoted(answer)}, ${value.reason}` };
+    if (value instanceof ParseError)
+      return { message: `The value for ${field.name}, ${quoted(answer)}, ${value.reason}` };
     return tidied(field, value) ?? null;
   }
 }

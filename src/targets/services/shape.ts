@@ -1,5 +1,5 @@
 // A record of a template, as a service is to take it.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Value } from '../../values/types.js';
 import type { MappedField, MergeJob, Operation, RecordSpec, RowFailure } from '../target.js';
 import type { Service, ServiceField, ServiceTable } from './service.js';

@@ -1,5 +1,5 @@
-import { messageOf, Stop } from '../../problems.js';
-import { quoted } from '../../wording.js';
+import { LadingError, messageOf } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
 import type { Found, Search } from '../search.js';
 import type { Merge, MergeJob, NewTable, RecordDemands, ScriptStep, Table, Target, UndoJob } from '../target.js';
 import { Locks } from './locks.js';
@@ -58,7 +58,7 @@ export class ServiceTarget implements Target {
   }
 
   draft({ name }: NewTable): Promise<Table> {
-    throw new Stop(
+    throw new LadingError(
       `There is no table ${quoted(name)}, and Lading cannot make one in ${this.#name}. Make it there first`,
     );
   }
@@ -69,7 +69,7 @@ export class ServiceTarget implements Target {
 
   readScript(sql: string): ScriptStep[] {
     if (sql.trim() === '') return [];
-    throw new Stop(`${this.#name} runs no SQL statements. Remove them, or import into a database`);
+    throw new LadingError(`${this.#name} runs no SQL statements. Remove them, or import into a database`);
   }
 
   urnObstacle(): string {
@@ -125,13 +125,13 @@ export class ServiceTarget implements Target {
   async wasCommitted(): Promise<undefined> {}
 
   setUp(): Promise<string[]> {
-    throw new Stop(`Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`);
+    throw new LadingError(`Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`);
   }
 
   async commit(): Promise<void> {}
 
-  explain(error: unknown): Stop {
-    return new Stop(`The run stopped: ${messageOf(error)}`);
+  explain(error: unknown): LadingError {
+    return new LadingError(`The run stopped: ${messageOf(error)}`);
   }
 
   async interrupt(): Promise<void> {

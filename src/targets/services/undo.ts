@@ -1,7 +1,8 @@
 // Puts back what a run did to a service. Each step looks at what is there, so an undo that was cut short can be run again.
-import { at } from '../../lists.js';
-import { Stop } from '../../problems.js';
-import { counted } from '../../wording.js';
+
+import { LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { counted } from '../../core/wording.js';
 import type { ManifestRecord } from '../journal.js';
 import type { Target, UndoCounts, UndoJob } from '../target.js';
 import { ServiceError } from './client.js';
@@ -32,7 +33,7 @@ export async function undo(
   const tables: ServiceTable[] = [];
   for (const { table, position } of job.manifest.records) {
     const found = await describe(table.name);
-    if (!found) throw new Stop(`The table ${table.name} is gone, so the run cannot be undone`);
+    if (!found) throw new LadingError(`The table ${table.name} is gone, so the run cannot be undone`);
     tables[position] = found;
   }
   // What this undo deletes or restores, and so no longer points anywhere. An empty field stands for the whole record.
@@ -60,7 +61,7 @@ export async function undo(
     if (!(error instanceof ServiceError) || job.plan) throw error;
     const done = reversals.reduce((sum, { counts }) => sum + counts.deleted + counts.restored, 0);
     const message = `${error.message}. The undo stopped after ${counted(done, 'record')}; run it again to finish`;
-    return { records: records(), changes: [], stop: new Stop(message) };
+    return { records: records(), changes: [], stop: new LadingError(message) };
   }
   const changes = reversals.flatMap((reversal) => reversal.changes).sort((a, b) => a.line - b.line);
   return { records: records(), changes: changes.slice(0, job.limit) };

@@ -1,6 +1,7 @@
 // Values on their way to and from a service. Each has one spelling here, so that equal values are equal texts.
+
+import { listed, quoted } from '../../core/wording.js';
 import type { TextType, Value } from '../../values/types.js';
-import { listed, quoted } from '../../wording.js';
 import type { ServiceField, Stored } from './service.js';
 
 export interface Codec {

@@ -1,4 +1,4 @@
-import { append, at } from '../../lists.js';
+import { append, at } from '../../core/lists.js';
 import { type Context, Court } from './court.js';
 import { KINDS, type Loss, type Node, Ordering, type Places } from './ordering.js';
 import { type Cause, findRelations, subjectOf } from './relations.js';

@@ -1,5 +1,5 @@
 // How the records of one job depend on each other.
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { MergeJob, RecordSpec } from '../target.js';
 import type { Column, Link, SqlTable } from './schema.js';
 

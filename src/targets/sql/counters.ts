@@ -1,6 +1,6 @@
 // Sequences and AUTO_INCREMENT counters, which the application shares and which no rollback sets back.
-import { Stop } from '../../problems.js';
-import { figure } from '../../wording.js';
+import { LadingError } from '../../core/errors.js';
+import { figure } from '../../core/wording.js';
 import type { Context } from './court.js';
 import { insertion } from './insertion.js';
 import type { Intake } from './intake.js';
@@ -179,6 +179,6 @@ export class ScarceIds {
       this.#attempted > this.total
         ? `too few to find which of the ${figure(this.total)} new rows the database refuses. Use --mode rows, which draws one for each row`
         : `and the file needs ${figure(needed)}. Widen the column or its sequence, or import fewer rows`;
-    throw new Stop(`The counter of ${name} has ${figure(Number(left))} values left, ${cause}`);
+    throw new LadingError(`The counter of ${name} has ${figure(Number(left))} values left, ${cause}`);
   }
 }

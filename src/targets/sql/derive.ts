@@ -1,7 +1,8 @@
 // Fills in the fields whose values come from other records and tables.
+
+import { quoted } from '../../core/wording.js';
 import { readerFor } from '../../values/readers.js';
-import { Misfit } from '../../values/types.js';
-import { quoted } from '../../wording.js';
+import { ParseError } from '../../values/types.js';
 import { type Context, Court } from './court.js';
 import { askOf } from './intake.js';
 import type { Answers } from './lookups.js';
@@ -22,7 +23,7 @@ export function copies(from: Column, to: Column): boolean {
   );
 }
 
-export const misfitAnswer = (slot: Slot, text: string, { reason }: Misfit) =>
+export const misfitAnswer = (slot: Slot, text: string, { reason }: ParseError) =>
   `The value found for ${slot.column.name}, ${quoted(text)}, ${reason}`;
 
 /** Why a row fails whose answer, taken from `column`, is null. Gives nothing if it does not. */
@@ -43,7 +44,7 @@ async function convert(context: Context, rows: WorkTable, slot: Slot, answers: A
     `SELECT a.${LINE}, ${shape.dialect.shown(`a.${answers.value}`, answers.column)} FROM ${answers.table.sql} a WHERE a.${answers.value} IS NOT NULL`,
     ([line, text]) => {
       const value = read(text ?? '');
-      if (value instanceof Misfit) misfits.set(line, misfitAnswer(slot, text ?? '', value));
+      if (value instanceof ParseError) misfits.set(line, misfitAnswer(slot, text ?? '', value));
       else {
         lines.push(Number(line));
         values.push(value);

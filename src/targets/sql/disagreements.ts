@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import { Disagreements } from '../disagreements.js';
 import type { Session } from './session.js';
 import type { Shape } from './shape.js';

@@ -1,12 +1,12 @@
-import { Lines } from '../../lines.js';
-import { at } from '../../lists.js';
+import { LineSet } from '../../core/line-set.js';
+import { at } from '../../core/lists.js';
 import type { Value } from '../../values/types.js';
 import { ASKED, type Field, type RecordRows } from '../target.js';
+import { comesBackAsGiven, type KeyList } from './fast-paths/key-list.js';
 import { KeyWatch } from './key-watch.js';
 import type { Column } from './schema.js';
 import type { LoadBatch, LoadBatches, WorkColumn } from './session.js';
 import { carrier, type Shape, type Slot, workColumns } from './shape.js';
-import { comesBackAsGiven, type KeyList } from './short-cuts/key-list.js';
 import { AGAIN, type Stage, stageColumns } from './stage.js';
 import { Twins } from './twins.js';
 import { type Fail, failureOf, type Verdicts } from './verdicts.js';
@@ -26,7 +26,7 @@ export class Intake {
   readonly derived = new Map<Slot, Slot[]>();
   readonly twins: Twins | undefined;
   /** The lines that were laid out. */
-  readonly lines = new Lines();
+  readonly lines = new LineSet();
   keyList: KeyList | undefined;
   /** How many rows were not staged, because their records already held what they say. */
   spared = 0;

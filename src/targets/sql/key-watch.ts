@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Value } from '../../values/types.js';
 import { HashSet } from './hash-set.js';
 import type { Column } from './schema.js';

@@ -1,5 +1,5 @@
 // Tells, for each staged row, what its record has in some columns once it is written. Other records refer to that.
-import { Stop, TransientError } from '../../problems.js';
+import { LadingError, TransientError } from '../../core/errors.js';
 import type { Context } from './court.js';
 import { Stored } from './diff.js';
 import { askOf } from './intake.js';
@@ -16,7 +16,7 @@ export function answersFrom(links: WorkTable, slot: Slot, column: Column): Answe
 }
 
 export const cannotTellIds = ({ table }: Shape) =>
-  new Stop(
+  new LadingError(
     `This server cannot tell the ids of new records of ${table.name}. Give the record an indexed key, and no "urn" or "where"`,
   );
 

@@ -1,8 +1,8 @@
 // In a conflict over record locks, Lading gives way. It waits long only while it holds no lock, so it is never part of a
 // deadlock for long enough that the database would end the application's transaction.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { at } from '../../lists.js';
-import { TransientError } from '../../problems.js';
+import { TransientError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
 import type { Column, SqlTable } from './schema.js';
 import { numbers, type Session, select, TransactionLost } from './session.js';
 import { all, type WorkTables } from './work.js';

@@ -1,10 +1,16 @@
-import { at } from '../../lists.js';
-import { Stop } from '../../problems.js';
+import { LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
 import type { RowsSetting, RowWriter } from '../rows.js';
 import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
 import { blocksOf, overlapped } from './blocks.js';
 import { referredColumns } from './bonds.js';
 import { looksEmpty } from './diff.js';
+import { fillDirectly } from './fast-paths/direct.js';
+import { Instalments } from './fast-paths/instalments.js';
+import { KeyList } from './fast-paths/key-list.js';
+import { Reel } from './fast-paths/reel.js';
+import { Sieve } from './fast-paths/sieve.js';
+import { isPlain, type Written } from './fast-paths/tries.js';
 import { Intake } from './intake.js';
 import { retryOnLocks } from './locks.js';
 import { Pass, type Setback, type Setting } from './pass.js';
@@ -13,12 +19,6 @@ import { lastingIdentity, type SqlTable } from './schema.js';
 import { failRefused, MAX_REFUSALS } from './search.js';
 import { type LoadBatch, type Session, TransactionLost } from './session.js';
 import { Shape } from './shape.js';
-import { fillDirectly } from './short-cuts/direct.js';
-import { Instalments } from './short-cuts/instalments.js';
-import { KeyList } from './short-cuts/key-list.js';
-import { Reel } from './short-cuts/reel.js';
-import { Sieve } from './short-cuts/sieve.js';
-import { isPlain, type Written } from './short-cuts/tries.js';
 import { StagingTable } from './staging.js';
 import { Statements } from './statements.js';
 import { Subscriptions } from './subscriptions.js';
@@ -185,7 +185,7 @@ export class SqlMerge implements Merge {
     const { statements } = this.#setting();
     await this.#prepare(statements);
     if (job.records.some(({ table }) => (table as SqlTable).creation)) await target.commit();
-    const { SqlRowWriter } = await import('./rows/row-writer.js');
+    const { SqlRowWriter } = await import('./row-mode/row-writer.js');
     const writer = new SqlRowWriter(job, await target.transactions(), statements);
     for (const [position, intake] of this.#intakes)
       await writer.add(position, intake, this.#subscriptions.get(intake.shape.table.id), setting);
@@ -249,7 +249,7 @@ export class SqlMerge implements Merge {
     if (setback === 'changed' || (setback.refusal.kind === 'relation' && spent.restarts === 0)) {
       this.#verdicts.stale = true;
       if (++spent.restarts <= MAX_RESTARTS) return;
-      throw new Stop(
+      throw new LadingError(
         'Records kept changing between the comparison and the write. Run the import again at a quieter time',
       );
     }
@@ -268,7 +268,7 @@ export class SqlMerge implements Merge {
 
   readonly #onRound = (): void => {
     if (++this.#spent.rounds <= MAX_ROUNDS) return;
-    throw new Stop(
+    throw new LadingError(
       `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, or each looks up the one before. Check the key, and mend the rows that are listed`,
     );
   };

@@ -1,4 +1,4 @@
-import { append } from '../../lists.js';
+import { append } from '../../core/lists.js';
 import { lineOf } from '../journal.js';
 import type { MergeJob } from '../target.js';
 import type { Comparison } from './comparison.js';

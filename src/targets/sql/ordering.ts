@@ -1,5 +1,5 @@
 // Settles what the changes of one file ask of each other, and puts those that land in an order that can be written.
-import { append, at } from '../../lists.js';
+import { append, at } from '../../core/lists.js';
 
 /** The statement that writes a change. Within a wave they run in this order, so that drawn ids pass explicit ones. */
 export const KINDS = ['update', 'insert', 'insertDrawingId'] as const;

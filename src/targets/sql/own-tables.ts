@@ -1,5 +1,5 @@
 // The only lasting tables that Lading keeps in a target.
-import { Stop } from '../../problems.js';
+import { LadingError } from '../../core/errors.js';
 import { MAX_URN_LENGTH, type NewTable } from '../target.js';
 import type { SqlTable } from './schema.js';
 import type { Session } from './session.js';
@@ -86,7 +86,7 @@ export class OwnTable {
     } catch (error) {
       const refusal = session.refusal(error);
       if (refusal?.kind === 'denied') {
-        throw new Stop(
+        throw new LadingError(
           `This user may not make ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,
         );
       }

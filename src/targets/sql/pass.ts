@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Change, MergeJob } from '../target.js';
 import { reads } from './bonds.js';
 import { reserveExplicitIds } from './counters.js';

@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Change } from '../target.js';
 import type { Context } from './court.js';
 import { select } from './session.js';

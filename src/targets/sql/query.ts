@@ -1,5 +1,5 @@
 // A database as a source.
-import { messageOf, type Place, Stop } from '../../problems.js';
+import { LadingError, type Location, messageOf } from '../../core/errors.js';
 import type { Target } from '../target.js';
 import type { RowSink, Session } from './session.js';
 import { SqlTarget } from './target.js';
@@ -8,7 +8,7 @@ export interface Query {
   sql: string;
   /** Gives the value of `{Param.NAME}`. */
   bind(name: string): string;
-  place: Place;
+  place: Location;
 }
 
 /** Reads one result. A fault of the sink is kept until the driver has finished, since it is called from its events. */
@@ -32,7 +32,7 @@ export async function readOne(session: Session, sql: string, values: string[], s
 }
 
 export async function runQuery(target: Target, { sql, bind, place }: Query, sink: RowSink): Promise<void> {
-  const refusal = (message: string) => new Stop([{ ...place, message }]);
+  const refusal = (message: string) => new LadingError([{ ...place, message }]);
   if (!(target instanceof SqlTarget))
     throw refusal('Only a database takes a query. Read a service with a search in a pipeline');
   const { session } = target;
@@ -48,8 +48,8 @@ export async function runQuery(target: Target, { sql, bind, place }: Query, sink
   try {
     await readOne(session, parts.join(''), values, sink);
   } catch (error) {
-    if (error instanceof Stop) throw error;
+    if (error instanceof LadingError) throw error;
     const message = `The query ${statement.start} failed: ${messageOf(error)}`;
-    throw new Stop([{ ...place, message, ...(session.fault(error) && { retryable: true }) }]);
+    throw new LadingError([{ ...place, message, ...(session.fault(error) && { retryable: true }) }]);
   }
 }

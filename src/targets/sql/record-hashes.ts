@@ -1,7 +1,8 @@
 // A database can give a deleted record's id to a new record: SQLite as a rule, the others after their counter is reset.
 // So a hash of each of a record's main fields is kept for its URN, and the next import checks that it is the same record.
-import { at } from '../../lists.js';
-import { Stop } from '../../problems.js';
+
+import { LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
 import { OwnTable, RECORD_HASHES } from './own-tables.js';
 import { type Column, lastingIdentity, type SqlTable, wholeColumns } from './schema.js';
 import { numbers, select } from './session.js';
@@ -83,7 +84,7 @@ export class RecordHashes {
   /** A user who may not make the table can still import, as before there was one. */
   async ensure(): Promise<void> {
     await this.store.ensure().catch((error: unknown) => {
-      if (!(error instanceof Stop)) throw error;
+      if (!(error instanceof LadingError)) throw error;
     });
   }
 

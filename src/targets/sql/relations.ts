@@ -1,5 +1,5 @@
 // Asks the database how the changes bear on each other and on stored records, by unique keys and self-references.
-import { append } from '../../lists.js';
+import { append } from '../../core/lists.js';
 import { type Context, Court, foresee } from './court.js';
 import { Outlook, project } from './projection.js';
 import type { Link, Unique } from './schema.js';

@@ -1,4 +1,4 @@
-import { append } from '../../lists.js';
+import { append } from '../../core/lists.js';
 import type { MergeJob } from '../target.js';
 import type { Context } from './court.js';
 import { numbers, type Row, type Session } from './session.js';

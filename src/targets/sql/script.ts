@@ -1,5 +1,5 @@
-import { Stop } from '../../problems.js';
-import { quoted } from '../../wording.js';
+import { LadingError } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
 import type { ScriptStep, WrittenStatement } from '../target.js';
 import type { Dialect } from './session.js';
 import { callsFunction, WriteDetector } from './statement-writes.js';
@@ -10,7 +10,7 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
   const written = tokens.filter((token) => token.trim() !== '');
   const words = written.map((token) => token.toUpperCase());
   if (dialect.endsTransaction(words)) {
-    throw new Stop(
+    throw new LadingError(
       `${start} would commit or end the import's transaction, so it cannot be a statement. Run it before or after the import`,
     );
   }
@@ -21,7 +21,7 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
     if (/^\{filename\}$/i.test(token)) return { file: 'name' } as const;
     const parameter = /^\{param\.(.+)\}$/i.exec(token)?.[1];
     if (parameter) return { parameter };
-    throw new Stop(
+    throw new LadingError(
       `${token} means nothing here. A statement can have {Staging}, {Param.NAME}, {Merge.RECORD}, {FileName} and {Content}`,
     );
   });
@@ -40,7 +40,7 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
 export function readScript(sql: string, dialect: Dialect): ScriptStep[] {
   const onComment = (comment: string) => {
     if (dialect.syntax.backslashes && /^\/\*M?!/.test(comment)) {
-      throw new Stop(`${quoted(comment)} is a comment that MySQL would run. Write it as plain SQL`);
+      throw new LadingError(`${quoted(comment)} is a comment that MySQL would run. Write it as plain SQL`);
     }
   };
   const steps: ScriptStep[] = [];

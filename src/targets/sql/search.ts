@@ -1,6 +1,6 @@
 // Finds the rows that the database refuses where no check could foresee it.
-import { Stop } from '../../problems.js';
-import { figure } from '../../wording.js';
+import { LadingError } from '../../core/errors.js';
+import { figure } from '../../core/wording.js';
 import { Court } from './court.js';
 import { inRuns, refusedRow } from './runs.js';
 import type { Refusal } from './session.js';
@@ -32,14 +32,14 @@ export async function failRefused(writer: Writer, cause: Refusal, allowance: num
   for (const step of await writer.steps()) {
     await searchStep(writer, step, (line, refusal) => {
       if (refused.push([line, refusal]) <= allowance) return;
-      throw new Stop(
+      throw new LadingError(
         `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check ahead, which is the limit. ` +
           `Mend the cause, or split the file. Of line ${line} it said: ${refusal.message}`,
       );
     });
   }
   if (refused.length === 0)
-    throw new Stop(`The database refused the rows together, and none of them alone: ${cause.message}`);
+    throw new LadingError(`The database refused the rows together, and none of them alone: ${cause.message}`);
 
   // A row may have been refused only for want of another that was, so those with a fault of their own go first.
   const own = refused.filter(([, refusal]) => refusal.kind === 'row');

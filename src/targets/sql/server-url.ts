@@ -1,4 +1,4 @@
-import { ConfigurationError, codeOf, messageOf, type Stop, TransientError } from '../../problems.js';
+import { ConfigurationError, type LadingError, messageOf, systemCodeOf, TransientError } from '../../core/errors.js';
 
 export const CONNECT_TIMEOUT = 15_000;
 
@@ -29,13 +29,13 @@ export const connectionLost = (message: string) => Object.assign(new Error(messa
 const NETWORK_CODES =
   /^(?:E(?:CONN(?:REFUSED|RESET|ABORTED)|TIMEDOUT|PIPE|(?:HOST|NET)(?:UNREACH|DOWN)|ADDRNOTAVAIL|NOTFOUND|AI_AGAIN|NOENT)|PROTOCOL_CONNECTION_LOST)$/;
 
-export const isNetworkFailure = (error: unknown) => NETWORK_CODES.test(codeOf(error));
+export const isNetworkFailure = (error: unknown) => NETWORK_CODES.test(systemCodeOf(error));
 
 /** Why a connection could not be made. Each driver tells this from its own codes. */
 export type ConnectFailure = 'network' | 'unavailable' | 'tls' | 'login';
 
 /** Only an outage is retryable. A wrong password, database or certificate stays wrong. */
-export function cannotConnect(product: string, url: URL, error: unknown, failure: ConnectFailure): Stop {
+export function cannotConnect(product: string, url: URL, error: unknown, failure: ConnectFailure): LadingError {
   const user = url.username && `${decodeURIComponent(url.username)}@`;
   const remedies = {
     network: 'Check the host and the port, and that the server is running',

@@ -1,5 +1,5 @@
 // What the one merge asks of each database.
-import { messageOf } from '../../problems.js';
+import { messageOf } from '../../core/errors.js';
 import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';

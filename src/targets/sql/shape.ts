@@ -1,4 +1,4 @@
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { MappedField, Operation, RecordSpec } from '../target.js';
 import { type Column, type Expression, type SqlTable, type Unique, wholeColumns } from './schema.js';
 import type { Dialect, WorkColumn } from './session.js';

@@ -1,6 +1,6 @@
-import { at } from '../../lists.js';
-import { BadFile, Stop } from '../../problems.js';
-import { quoted } from '../../wording.js';
+import { InvalidFileError, LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
 import type { RawRows } from '../target.js';
 import { type LoadBatch, type LoadBatches, type Row, select, type WorkColumn } from './session.js';
 import { namesOf } from './shape.js';
@@ -29,7 +29,7 @@ export class StagingTable {
       const isLong = (of === 'bytes' ? Buffer.byteLength(heading) : heading.length) > most;
       if (isLong || seen.has(heading.toLowerCase())) {
         const fault = isLong ? `is longer than the ${most} ${of} that a column's name can have` : 'heads two columns';
-        throw new BadFile([
+        throw new InvalidFileError([
           {
             column: heading,
             message: `${quoted(heading)} ${fault}, so {Staging} cannot be made. Rename it, or name the columns with source.columns`,
@@ -77,7 +77,7 @@ export class StagingTable {
       this.work.session,
       `SELECT 1 FROM ${this.table.sql} WHERE ${OWN_LINE} IS NULL OR ${OWN_LINE} < 1 LIMIT 1`,
     );
-    const added = new Stop(
+    const added = new LadingError(
       'A statement added rows to {Staging}, which no line of the file could account for. Only change or delete its rows',
     );
     if (strays.length > 0) throw added;

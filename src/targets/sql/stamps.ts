@@ -1,5 +1,5 @@
 // A stamp changes with every update, so an undo overlooks it. Any other time is data, and a later edit of it must stop an undo.
-import { isChangeStamp } from '../../names.js';
+import { isChangeStamp } from '../../core/names.js';
 import type { Column } from './schema.js';
 import { expressionOf, type Syntax } from './tokens.js';
 

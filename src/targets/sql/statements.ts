@@ -1,5 +1,5 @@
-import { messageOf, type Problem, Stop } from '../../problems.js';
-import { figure } from '../../wording.js';
+import { type Issue, LadingError, messageOf, ValidationFailedError } from '../../core/errors.js';
+import { figure } from '../../core/wording.js';
 import type { Placed, ResultRow, Script, Statement } from '../target.js';
 import { attemptQuery } from './locks.js';
 import { readScript } from './script.js';
@@ -50,7 +50,7 @@ export async function queryOn(
 
 /** Runs a template's own SQL. */
 export class Statements {
-  readonly warnings: Problem[] = [];
+  readonly warnings: Issue[] = [];
 
   constructor(
     readonly script: Script,
@@ -80,14 +80,14 @@ export class Statements {
     } catch (error) {
       if (this.session.fault(error)) throw error;
       const cause = messageOf(error).replaceAll(this.staging?.name ?? '{Staging}', '{Staging}');
-      throw new Stop([{ ...place, message: `The ${role} statement ${start} failed: ${cause}` }]);
+      throw new LadingError([{ ...place, message: `The ${role} statement ${start} failed: ${cause}` }]);
     }
   }
 
   /** Stops the run if the validate statement returns rows. */
   async validate(): Promise<void> {
     if (this.script.validate.length === 0) return;
-    const objections: Problem[] = [];
+    const objections: Issue[] = [];
     await this.session.readOnly(async () => {
       for (const statement of this.script.validate) {
         for (const row of (await this.perform('validate', statement, MAX_RESULT_ROWS)) ?? []) {
@@ -100,7 +100,7 @@ export class Statements {
       }
     });
     objections.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
-    if (objections.length > 0) throw new Stop(objections.slice(0, MAX_OBJECTIONS), 'validation_failed');
+    if (objections.length > 0) throw new ValidationFailedError(objections.slice(0, MAX_OBJECTIONS));
   }
 
   /** Gives the rows of the last statement that has a result. */

@@ -1,6 +1,6 @@
 // The table in which a target remembers which record each URN names.
 
-import { at } from '../../lists.js';
+import { at } from '../../core/lists.js';
 import type { Context } from './court.js';
 import { OwnTable, RECORD_HASHES, SUBSCRIPTIONS } from './own-tables.js';
 import { RecordHashes } from './record-hashes.js';

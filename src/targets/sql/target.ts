@@ -1,5 +1,5 @@
-import { ConfigurationError, messageOf, Stop, TransientError } from '../../problems.js';
-import { quoted } from '../../wording.js';
+import { ConfigurationError, LadingError, messageOf, TransientError } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
 import {
   type Merge,
   type MergeJob,
@@ -13,7 +13,7 @@ import {
 import { Marks } from './marks.js';
 import { SqlMerge } from './merge.js';
 import { COMMITS, OwnTable, RECORD_HASHES, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
-import type { SqlTransactions } from './rows/transactions.js';
+import type { SqlTransactions } from './row-mode/transactions.js';
 import { keysOf, lastingIdentity, partOf, type SqlTable } from './schema.js';
 import { readScript } from './script.js';
 import { type Session, TransactionLost } from './session.js';
@@ -69,9 +69,9 @@ export class SqlTarget implements Target {
       ].find((matches) => matches.length > 0) ?? [];
     if (!found) return { others: namesOf(tables) };
     if (twin)
-      throw new Stop(`${quoted(name)} could be ${fullName(found)} or ${fullName(twin)}. Write the name exactly`);
+      throw new LadingError(`${quoted(name)} could be ${fullName(found)} or ${fullName(twin)}. Write the name exactly`);
     if (found.view)
-      throw new Stop(`${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`);
+      throw new LadingError(`${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`);
     const table = await this.session.describe(found.schema, found.name);
     table.references = table.parents.map((link) => ({
       fields: link.own.map(({ name }) => name),
@@ -97,7 +97,7 @@ export class SqlTarget implements Target {
     const { most, of } = dialect.capabilities.maxNameLength;
     for (const each of [bare, ...fields.map((field) => field.name)]) {
       if ((of === 'bytes' ? Buffer.byteLength(each) : each.length) > most) {
-        throw new Stop(
+        throw new LadingError(
           `${quoted(each)} is too long for a name in this database, which takes ${most} ${of}. Shorten it`,
         );
       }
@@ -138,7 +138,7 @@ export class SqlTarget implements Target {
   }
 
   async transactions(): Promise<SqlTransactions> {
-    return (await import('./rows/transactions.js')).SqlTransactions.open(this);
+    return (await import('./row-mode/transactions.js')).SqlTransactions.open(this);
   }
 
   /** Makes a table that was drafted. */
@@ -183,18 +183,18 @@ export class SqlTarget implements Target {
     try {
       await this.session.commit();
     } catch (error) {
-      if (error instanceof Stop || this.session.refusal(error)) throw error;
+      if (error instanceof LadingError || this.session.refusal(error)) throw error;
       throw new Unconfirmed(messageOf(error));
     }
   }
 
-  explain(error: unknown, isMidway = false): Stop {
+  explain(error: unknown, isMidway = false): LadingError {
     if (error instanceof TransactionLost) return this.explain(error.cause, isMidway);
     const refusal = this.session.refusal(error);
     const fault = refusal?.kind === 'denied' ? 'denied' : this.session.fault(error);
     const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
     const remedies = isMidway ? REMEDIES_MIDWAY : REMEDIES;
-    if (!fault) return new Stop(`The run stopped: ${cause}`);
+    if (!fault) return new LadingError(`The run stopped: ${cause}`);
     return new (fault === 'denied' ? ConfigurationError : TransientError)(
       `The database stopped the run: ${cause}. ${remedies[fault]}`,
     );

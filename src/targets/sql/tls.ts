@@ -1,7 +1,7 @@
 // What a server's URL asks of TLS. Whenever TLS is used, the server's certificate and name are verified.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ConfigurationError, messageOf } from '../../problems.js';
+import { ConfigurationError, messageOf } from '../../core/errors.js';
 
 /** `allow` uses TLS if the server demands it, and `prefer` if the server offers it. */
 export type TlsMode = 'disable' | 'allow' | 'prefer' | 'require';

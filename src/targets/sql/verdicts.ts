@@ -1,4 +1,4 @@
-import { quoted } from '../../wording.js';
+import { quoted } from '../../core/wording.js';
 import type { RowFailure } from '../target.js';
 import type { Row } from './session.js';
 import type { Slot } from './shape.js';

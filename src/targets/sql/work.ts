@@ -1,4 +1,4 @@
-import { Stop } from '../../problems.js';
+import { LadingError } from '../../core/errors.js';
 import type { LoadBatch, Session, WorkColumn } from './session.js';
 
 // Work tables' own columns stand beside a target's in the same statements, so all their names start alike.
@@ -52,7 +52,7 @@ export class WorkTables {
   #checkWidth(columns: WorkColumn[]): void {
     const { maxColumns } = this.session.dialect.capabilities;
     if (columns.length <= maxColumns) return;
-    throw new Stop(
+    throw new LadingError(
       `Too many fields are mapped: a work table would need ${columns.length} columns, and in this database it can have ${maxColumns}. Leave out ${columns.length - maxColumns} or more, and import those in a second run with the same key`,
     );
   }

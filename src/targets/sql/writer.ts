@@ -1,4 +1,4 @@
-import { append, at } from '../../lists.js';
+import { append, at } from '../../core/lists.js';
 import { counterSlot, kindOf, type Sequence } from './arrange.js';
 import { ScarceIds } from './counters.js';
 import type { Context } from './court.js';

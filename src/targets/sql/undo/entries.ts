@@ -1,13 +1,13 @@
-import { Lines } from '../../../lines.js';
-import { at } from '../../../lists.js';
-import { Stop } from '../../../problems.js';
+import { LadingError } from '../../../core/errors.js';
+import { LineSet } from '../../../core/line-set.js';
+import { at } from '../../../core/lists.js';
 import { type Cells, EDITIONS, type Edition, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
+import { kept } from '../fast-paths/imprint-list.js';
 import { Imprinter } from '../imprint.js';
 import { lockRecords } from '../locks.js';
 import { type Covered, insertedValues, updatedValues } from '../recorder.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, numbers, type WorkColumn } from '../session.js';
-import { kept } from '../short-cuts/imprint-list.js';
 import { quoteString } from '../standard.js';
 import { all, integer, LINE, type WorkTable, type WorkTables } from '../work.js';
 import { CHANGED, flagOf, TURN } from '../writer.js';
@@ -20,7 +20,7 @@ export function columnsOf(table: SqlTable, names: string[]): Column[] {
   return names.map((name) => {
     const column = table.fields.find((field) => field.name === name);
     if (column) return column;
-    throw new Stop(
+    throw new LadingError(
       `${table.name} no longer has the field ${name}, so there is no telling what has changed, and the run cannot be undone`,
     );
   });
@@ -39,7 +39,7 @@ async function* batchesOf(
 
 function editionOf({ edition }: ManifestRecord): Edition {
   if (edition !== undefined && EDITIONS.includes(edition)) return edition;
-  throw new Stop(
+  throw new LadingError(
     'The run cannot be undone, because this version of Lading cannot read its fingerprints. Undo it with the version that wrote it',
   );
 }
@@ -174,16 +174,16 @@ export class Entries {
     );
     const names = doubts.flatMap(({ name }, i) => (at(found, i) > 0 ? name : []));
     if (names.length === 0) return;
-    throw new Stop(
+    throw new LadingError(
       `The run cannot be undone, because Lading 0.1.0 wrote it, and its fingerprints miss some later changes to ${names.join(', ')} in ${table.name}, such as a change of sign. Nothing was changed. To put the records right by hand, list them with: lading show RUN --rows`,
     );
   }
 
   /** The lines whose records, which `from` gives, no longer have the imprint that the journal does. */
-  async #withOtherImprints(from: string, columns: Column[]): Promise<Lines> {
+  async #withOtherImprints(from: string, columns: Column[]): Promise<LineSet> {
     const { session } = this.work;
     const imprinter = new Imprinter(columns, session.dialect);
-    const lines = new Lines();
+    const lines = new LineSet();
     const rows: Cells[] = [];
     const check = () => {
       const halves = imprinter.ofPrinted(rows, 2).map(kept);

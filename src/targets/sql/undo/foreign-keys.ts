@@ -1,6 +1,7 @@
 // Which records point at those of a run, and how the database finds them quickly.
-import { at } from '../../../lists.js';
-import { Stop } from '../../../problems.js';
+
+import { LadingError } from '../../../core/errors.js';
+import { at } from '../../../core/lists.js';
 import type { Manifest, ManifestRecord } from '../../journal.js';
 import type { Column, Link, Referrer, SqlTable } from '../schema.js';
 import { numbers, type Session } from '../session.js';
@@ -73,7 +74,7 @@ export async function referrersOf(
 /** Refuses an undo that could cascade into tables that the catalogue does not show to this user. */
 export async function refuseHiddenReferrers(table: SqlTable, session: Session): Promise<void> {
   if ((await session.seesAllTables?.(table.schema)) === false) {
-    throw new Stop(
+    throw new LadingError(
       `The run cannot be undone by this user, who may not see every table of ${table.schema}. A hidden table could point at ${table.name}, and lose records through its foreign key. Nothing was changed. Undo it as a user who has SELECT on ${session.dialect.quote(table.schema)}.*`,
     );
   }

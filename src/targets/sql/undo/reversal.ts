@@ -1,5 +1,5 @@
-import { append, at } from '../../../lists.js';
-import type { Problem } from '../../../problems.js';
+import type { Issue } from '../../../core/errors.js';
+import { append, at } from '../../../core/lists.js';
 import { keyOf } from '../../journal.js';
 import type { UndoChange, UndoCounts } from '../../target.js';
 import { wasChanged } from '../recorder.js';
@@ -74,7 +74,7 @@ export class Reversal {
     this.changes.push(...planned.filter(({ line }) => !this.#left.has(line)));
   }
 
-  async reportLeft(onLeft: (problem: Problem) => void): Promise<void> {
+  async reportLeft(onLeft: (problem: Issue) => void): Promise<void> {
     const { identity, record } = this.entries;
     if (this.#left.size === 0) return;
     await this.#withLines([...this.#left.keys()], (from) =>

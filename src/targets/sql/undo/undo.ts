@@ -1,4 +1,4 @@
-import { type Problem, Stop } from '../../../problems.js';
+import { type Issue, LadingError } from '../../../core/errors.js';
 import type { Manifest } from '../../journal.js';
 import type { Target, UndoChange, UndoCounts, UndoJob } from '../../target.js';
 import { retryOnLocks } from '../locks.js';
@@ -14,7 +14,7 @@ async function tablesOf({ records }: Manifest, target: SqlTarget): Promise<Table
   const tables: Tables = new Map();
   for (const { table } of records) {
     const found = await target.describe(`${table.schema}.${table.name}`);
-    if ('others' in found) throw new Stop(`The table ${table.name} is gone, so the run cannot be undone`);
+    if ('others' in found) throw new LadingError(`The table ${table.name} is gone, so the run cannot be undone`);
     tables.set(table.id, found as SqlTable);
   }
   return tables;
@@ -30,7 +30,7 @@ export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): R
     await session.checkDeferred?.();
     const records: [string, UndoCounts][] = [];
     const changes: UndoChange[] = [];
-    const left: Problem[] = [];
+    const left: Issue[] = [];
     for (const record of manifest.records.toReversed()) {
       const table = tables.get(record.table.id) as SqlTable;
       const entries = await Entries.load(record, table, job.journal, work);

@@ -1,0 +1,58 @@
+// Sends a set's rows down the import path, and learns which of them failed.
+
+import type { LoadedTemplate } from '../../config/template/load.js';
+import { type Issue, LadingError } from '../../core/errors.js';
+import type { ImportResult } from '../../run/result.js';
+import type { Input } from '../../sources/input.js';
+import type { Execution, StepState } from './execution.js';
+
+export interface Parcel {
+  file: Input;
+  template: LoadedTemplate;
+  /** How many of its rows to send. */
+  rows: number;
+  /** Whether a failure on this line stops the run. */
+  stopsAt(line: number): boolean;
+  /** No row after such a failure may land. */
+  isInOrder: boolean;
+}
+
+export interface Delivered {
+  result: ImportResult;
+  /** Every failed line. */
+  failed: number[];
+  /** The first failure that stops the run. */
+  stopper: Issue | undefined;
+}
+
+/**
+ * Rows that must stop in order are taken back at such a failure, and imported again up to its line. Failures are found step
+ * by step, so an earlier one may then show. A service keeps what it has saved, so nothing is sent to one twice.
+ */
+export async function deliver(execution: Execution, step: StepState, parcel: Parcel): Promise<Delivered> {
+  const { file, template, stopsAt, isInOrder } = parcel;
+  let earlier: Issue | undefined;
+  for (let limit = parcel.rows; ; limit = earlier?.line ?? limit) {
+    const failed: number[] = [];
+    let stopper: Issue | undefined;
+    const onFailure = (problem: Issue) => {
+      const { line = 0 } = problem;
+      failed.push(line);
+      if (line < (stopper?.line ?? Infinity) && stopsAt(line)) stopper = problem;
+    };
+    let isTakenBack = false;
+    const beforeWrite = () => {
+      isTakenBack = isInOrder && (stopper?.line ?? limit) < limit;
+      if (isTakenBack) throw new LadingError([]);
+    };
+    // Two runs may rightly append the same rows, so the guard against appending a file twice is off.
+    const result = await execution.import(step, file, { force: true, limit }, { template, onFailure, beforeWrite });
+    if (!isTakenBack || result.rows.imported > 0) {
+      // The row may have failed only because of a later one, and then it lands now. The run stops all the same.
+      if (earlier && !stopper) failed.push(earlier.line ?? 0);
+      return { result, failed, stopper: stopper ?? earlier };
+    }
+    await execution.history?.forget(result.run);
+    earlier = stopper;
+  }
+}

@@ -1,0 +1,43 @@
+// What the import path makes of a few rows of a set, a field at a time, so that one wrong value hides no other.
+
+import { IssueCollector } from '../../../core/errors.js';
+import { BoundTemplate } from '../../../mapping/bound-template.js';
+import { compileTemplate } from '../../../mapping/compile.js';
+import { Lookahead } from '../../../mapping/lookahead.js';
+import type { Cell } from '../../../values/typed.js';
+import { withoutMarker } from '../cells.js';
+import type { SetPlan } from '../set-plan.js';
+import type { SampleValue } from './answers.js';
+
+/** Gives one value for each row. */
+export async function mappedValues(plan: SetPlan, field: string, rows: Cell[][]): Promise<SampleValue[]> {
+  const { template, headings, site } = plan;
+  const mapping = template.value.records[0]?.fields?.[field] ?? field;
+  const records = [{ table: plan.writing.table, key: [], fields: { [field]: mapping } }];
+  const batch = { lines: rows.map((_, i) => i), cells: rows.flat(), failures: [] };
+  const values: SampleValue[] = rows.map(() => ({}));
+  const findings = new IssueCollector();
+  await findings.attempt(async () => {
+    const recipe = await compileTemplate(
+      { ...template, value: { ...template.value, records } },
+      [],
+      site.link.catalogue,
+    );
+    const mapper = new BoundTemplate(recipe, { headings, hasErrors: true }).mapper();
+    async function* all() {
+      yield batch;
+    }
+    const lookahead = new Lookahead(mapper, [0], all);
+    const [mapped] = await lookahead
+      .map(batch, ({ line, message }) => values.splice(line, 1, { error: withoutMarker(message) }))
+      .finally(() => lookahead.close());
+    const { lines = [], fields = [], inputs = [] } = mapped ?? {};
+    for (const [i, line] of lines.entries()) {
+      const value = fields[0]?.[i];
+      const isLookup = inputs.length > 0 && typeof value === 'string';
+      values[line] = isLookup ? { lookup: inputs.map((each) => each[i] ?? '') } : { value };
+    }
+  });
+  const error = findings.errors[0]?.message;
+  return error === undefined ? values : rows.map(() => ({ error }));
+}

@@ -1,0 +1,109 @@
+// What holds at each step of a pipeline, as the compiler sees it. The pipeline may be half-built.
+
+import type { LoadedPipeline } from '../../../config/pipeline/load.js';
+import type { FieldTemplate } from '../../../config/template/schema.js';
+import { Workspace } from '../../../config/workspace.js';
+import { redacted } from '../../../core/secrets.js';
+import { parseFormula } from '../../../formula/index.js';
+import { listMethods } from '../../../methods/catalogue.js';
+import { Plugins } from '../../../methods/plugins/plugins.js';
+import { keepsRecords } from '../../../targets/connect.js';
+import { Connections } from '../connections.js';
+import { parseData } from '../data.js';
+import type { Met } from '../program.js';
+import type { Adder } from '../set-plan.js';
+import type { PipelineOutline, RecordInScope, SettingPath, StepOutline } from './answers.js';
+import { compileDraft, quietly, textAt } from './compile.js';
+import { recordsAt, triggerOf } from './records.js';
+import { salvage } from './salvage.js';
+import { tableOf } from './tables.js';
+
+export interface DraftOptions {
+  /** JSON to stand for the trigger. */
+  input?: string;
+}
+
+export async function triggerIn(
+  connections: Connections,
+  { value, folder }: LoadedPipeline,
+  input = '{}',
+): Promise<RecordInScope> {
+  const changes = typeof value.trigger === 'object' ? value.trigger.changes : undefined;
+  const table = await quietly(async () => {
+    const link = changes && (await connections.open(changes.connection ?? value.connection, folder, {}));
+    return changes && link?.catalogue.table(changes.table, {}, false);
+  });
+  return triggerOf(table, parseData(input, 'The input'));
+}
+
+async function placeOf(met: Met): Promise<Pick<StepOutline, 'connection' | 'table'>> {
+  const { kind, step, context } = met;
+  if (kind === 'add') {
+    const plan = context.named.sets.get(textAt(met, 'to') ?? '')?.plan;
+    return plan ? { connection: nameOf(plan.context.connection), table: tableOf(plan.site, plan.allowed) } : {};
+  }
+  const isInherited = kind === 'eachChild' && !(textAt(met, 'connection') ?? step.connection);
+  const outer = isInherited ? context.named.loops.get(textAt(met, 'of') ?? '')?.shape.site?.link : undefined;
+  const table = textAt(met, 'table');
+  const site = table === undefined ? undefined : await quietly(() => context.site(table, ['table'], outer));
+  return { connection: outer ? outer.connection.name : nameOf(context.connection), table: site && tableOf(site) };
+}
+
+/** A URL may have a password in it. */
+const nameOf = (connection = 'main') => (/[:=]/.test(connection) ? undefined : connection);
+
+async function connectionsIn(workspace: Workspace): Promise<string[]> {
+  const names = new Set([...Object.keys(workspace.settings.value.connections ?? {}), 'main']);
+  const urls = await Promise.all([...names].map((name) => quietly(() => workspace.connection(name, '.').url)));
+  return [...names].filter((_, i) => keepsRecords(urls[i] ?? ''));
+}
+
+function columnsOf({ from, formula, lookup }: FieldTemplate): string[] {
+  if (lookup) return Object.values(lookup.by).flatMap((each) => (typeof each === 'string' ? each : columnsOf(each)));
+  return formula === undefined ? [from ?? []].flat() : [...parseFormula(formula).columns];
+}
+
+const feedsOf = ({ origins }: Adder) =>
+  [...origins].map(([{ name }, written]) => {
+    const { on, required } = written;
+    return { field: name, columns: columnsOf(written), on, required };
+  });
+
+export async function outlinePipeline(name: string, { input }: DraftOptions = {}): Promise<PipelineOutline> {
+  const workspace = await Workspace.open();
+  const salvaged = await salvage(workspace, name);
+  const connections = new Connections(workspace);
+  const steps: StepOutline[] = [];
+  try {
+    const trigger = await triggerIn(connections, salvaged.loaded, input);
+    const { program } = await compileDraft(connections, name, salvaged, async (met, compile) => {
+      const { kind, path, context } = met;
+      const { sets, searches, files } = context.named;
+      const outline: StepOutline = {
+        path: path as SettingPath,
+        kind,
+        records: recordsAt(context, trigger),
+        sets: [...sets.keys()],
+        searches: [...searches.keys()],
+        files: [...files.keys()],
+        inLoop: context.inLoop,
+        ...(await placeOf(met)),
+      };
+      steps.push(outline);
+      const adders: Adder[] = [];
+      const action = await compile({ ...context, onAdder: (_, adder) => adders.push(adder) });
+      outline.feeds = adders[0]?.isMatched ? feedsOf(adders[0]) : undefined;
+      return action;
+    });
+    const plugins = steps.some(({ kind }) => kind === 'invoke') && (await quietly(() => Plugins.load(workspace)));
+    return {
+      steps,
+      connections: await connectionsIn(workspace),
+      methods: plugins ? await listMethods(plugins) : [],
+      errors: redacted([...salvaged.complaints, ...program.findings.errors]),
+      warnings: redacted(program.findings.warnings),
+    };
+  } finally {
+    await connections.close();
+  }
+}

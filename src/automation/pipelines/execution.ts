@@ -1,0 +1,114 @@
+// What one `lading run` keeps track of, across the pipelines that it calls.
+
+import type { Location } from '../../core/errors.js';
+import { redact } from '../../core/secrets.js';
+import { addCounts, addRows } from '../../history/counts.js';
+import type { History } from '../../history/history.js';
+import type { StepSummary } from '../../history/record.js';
+import type { RunContext } from '../../run/context.js';
+import type { ImportOptions } from '../../run/options.js';
+import { type ImportResult, MAX_LISTED, type PlanResult } from '../../run/result.js';
+import { Run } from '../../run/run.js';
+import type { Input } from '../../sources/input.js';
+import type { Connections } from './connections.js';
+import { Pending } from './pending.js';
+import type { PipelineProblem, PipelineResult } from './result.js';
+
+export interface StepState {
+  summary: StepSummary;
+  place: Location;
+  /** Absent where neither it nor a loop around it says. */
+  onError: 'log' | 'stop' | 'ignore' | undefined;
+}
+
+/** Ends the whole run. Its cause has been reported. */
+export class Halt extends Error {}
+
+export interface Settings extends Pick<ImportOptions, 'workspace' | 'limit' | 'signal' | 'onProgress'> {
+  plan?: boolean;
+}
+
+export class Execution {
+  readonly pending = new Pending();
+  /** How many loops are running, in all the frames. */
+  loops = 0;
+  /** Not counting those that are ignored. */
+  failures = 0;
+
+  constructor(
+    readonly result: PipelineResult,
+    readonly connections: Connections,
+    readonly settings: Settings,
+    /** A plan has none. */
+    readonly history: History | undefined,
+  ) {}
+
+  /** Only imports have phases of their own. Before and between them, the steps are reading. */
+  tellProgress(): void {
+    const rows = this.result.rows.read;
+    this.settings.onProgress?.({ phase: 'reading', rows, failed: this.failures, fraction: 0 });
+  }
+
+  warn({ summary, place }: StepState, problem: PipelineProblem): void {
+    const { warnings } = this.result;
+    const isNew = !warnings.some(({ step, message }) => step === summary.label && message === problem.message);
+    if (isNew && warnings.length < MAX_LISTED)
+      warnings.push({ step: summary.label, ...(problem.line ? {} : place), ...problem });
+  }
+
+  /** Counts failed records against a step, and lists their problems unless it ignores them. It does not halt. */
+  report({ summary, place, onError }: StepState, problems: PipelineProblem[], count = 1): void {
+    summary.failed += count;
+    if (onError === 'ignore') return;
+    this.failures += count;
+    const { errors } = this.result;
+    // What stops the run is listed however many failures came before it.
+    if (onError === 'stop') errors.splice(Math.max(MAX_LISTED - problems.length, 0));
+    for (const problem of problems.slice(0, MAX_LISTED - errors.length))
+      errors.push({
+        step: summary.label,
+        ...(problem.line ? {} : place),
+        ...problem,
+        message: redact(problem.message),
+      });
+  }
+
+  /** Sends a file down the one import path, for a step. */
+  import(
+    step: StepState,
+    file: string | Input | undefined,
+    options: ImportOptions,
+    circumstances: RunContext,
+  ): Promise<ImportResult> {
+    const { plan, workspace, signal, onProgress } = this.settings;
+    const onCalls = (calls: number) => {
+      step.summary.calls += calls;
+    };
+    return new Run(
+      plan ? 'plan' : 'import',
+      file,
+      { ...options, workspace, signal, onProgress },
+      { ...circumstances, parent: this.result.run, shared: this.connections.shared, onCalls },
+    ).execute();
+  }
+
+  /** Adds what an import did to the result. `tableOf` gives a record's table. */
+  async tally(
+    step: StepState,
+    imported: ImportResult | PlanResult,
+    tableOf: (record: string) => string,
+  ): Promise<void> {
+    const { result } = this;
+    addRows(result.rows, imported.rows);
+    for (const [name, counts] of Object.entries(imported.records)) addCounts(result.records, tableOf(name), counts);
+    const changes = 'changes' in imported ? imported.changes : [];
+    result.changes?.push(
+      ...changes
+        .slice(0, MAX_LISTED - result.changes.length)
+        .map((change) => ({ ...change, step: step.summary.label })),
+    );
+    this.tellProgress();
+    // So a run that is killed shows what it had done.
+    await this.history?.store.change(result.run, () => ({ rows: result.rows, records: result.records }));
+  }
+}

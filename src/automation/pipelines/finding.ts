@@ -1,0 +1,167 @@
+// Reads records for a step: into a file, so that they stay as they were, and related ones many at a time.
+
+import { LadingError } from '../../core/errors.js';
+import { append, at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
+import { findField } from '../../mapping/blueprint.js';
+import { toLadingError } from '../../run/prepare/catalog.js';
+import type { Input } from '../../sources/input.js';
+import { openStoredRows, type RowWriter, storeRows } from '../../sources/stored-rows.js';
+import type { Search } from '../../targets/search.js';
+import { selectFrom } from '../../targets/sql/select.js';
+import type { Session } from '../../targets/sql/session.js';
+import { SqlTarget } from '../../targets/sql/target.js';
+import type { Cell } from '../../values/typed.js';
+import type { Link, Site } from './connections.js';
+import type { Execution, StepState } from './execution.js';
+import { searchValueReader } from './filter.js';
+import type { FoundRecord, Parent, Shape } from './shape.js';
+
+/** How many records have their parents or children fetched at once. */
+const PAGE = 2000;
+const NO_PARENTS: FoundRecord['parents'] = [];
+
+type Narrowing = Omit<Search, 'table' | 'fields'>;
+
+const DONE = new Error('done');
+
+/** So PostgreSQL lets go of the read's locks, and a read that fails leaves the connection fit for the next. */
+function takenBack(session: Session, work: () => Promise<void>): Promise<void> {
+  return session
+    .attempt(() => work().then(() => Promise.reject(DONE)))
+    .catch((error: unknown) => {
+      if (error !== DONE) throw error;
+    });
+}
+
+export class Finder {
+  constructor(
+    readonly execution: Execution,
+    readonly step: StepState,
+  ) {}
+
+  /** Reads through a connection, once what earlier steps wrote there has been sent, and counts the calls. */
+  async read(link: Link, site: Site | undefined, work: () => Promise<void>): Promise<void> {
+    const { pending, settings } = this.execution;
+    const { target } = link.catalogue;
+    await pending.beforeReading(link, site);
+    if (settings.plan && site && pending.writesTo(site).count > 0)
+      this.execution.warn(this.step, {
+        message: `A plan reads ${site.table.name} without what the steps before would write to it`,
+      });
+    const before = target.calls ?? 0;
+    try {
+      await (target instanceof SqlTarget && target.session.transactions ? takenBack(target.session, work) : work());
+    } catch (error) {
+      throw toLadingError(error, target);
+    } finally {
+      this.step.summary.calls += target.calls === undefined ? 1 : target.calls - before;
+    }
+  }
+
+  /** Hands over a table's records, with the cells of `shape`. */
+  search(shape: Shape & { site: Site }, narrowing: Narrowing, onRow: RowWriter['row']): Promise<void> {
+    const { site, fields } = shape;
+    const { target } = site.link.catalogue;
+    const search = { ...narrowing, table: site.table, fields };
+    return this.read(site.link, site, async () => {
+      if (target instanceof SqlTarget) return selectFrom(target.session, search, { headings() {}, row: onRow });
+      for await (const page of target.search?.(search) ?? []) page.forEach(onRow);
+    });
+  }
+
+  store(shape: Shape & { site: Site }, narrowing: Narrowing | undefined): Promise<Input> {
+    return storeRows(shape.site.table.name, async (writer) => {
+      writer.headings(shape.used);
+      if (narrowing) await this.search(shape, narrowing, writer.row);
+    });
+  }
+
+  /** Stored records a page at a time, with their parents. */
+  async *pages(stored: Input, shape: Shape): AsyncGenerator<FoundRecord[]> {
+    const source = await openStoredRows(stored);
+    const width = source.headings.length;
+    // A query that was not run has no columns to find.
+    if (width === 0) return;
+    const columns = source.headings.map((name, cell) => ({ name: name ?? '', cell }));
+    const picks = shape.site ? undefined : shape.used.map((name) => findField(name, columns, 'The query', {}).cell);
+    // Records that are let go soon cost the garbage collector least.
+    const size = shape.parents.length > 0 || shape.hasChildren ? PAGE : PAGE / 10;
+    let page: FoundRecord[] = [];
+    for await (const { lines, cells } of source.batches()) {
+      for (let start = 0; start < lines.length * width; start += width) {
+        const own = picks ? picks.map((cell) => at(cells, start + cell)) : cells.slice(start, start + width);
+        if (page.push({ cells: own, parents: NO_PARENTS }) < size) continue;
+        yield await this.withParents(page, shape);
+        page = [];
+      }
+    }
+    if (page.length > 0) yield await this.withParents(page, shape);
+  }
+
+  /**
+   * The records whose `field` has each of the values, in one call. Gives nothing if there are more than `most`.
+   * A value is matched as the target matches it, which may be whatever its case.
+   */
+  async byValues(
+    shape: Shape & { site: Site },
+    { field, key }: Pick<Search['where'][number], 'field' | 'key'>,
+    cells: Cell[],
+    narrowing: Narrowing,
+    most = Infinity,
+  ): Promise<FoundRecord[][] | undefined> {
+    const read = searchValueReader(field);
+    const spelled = (cell: Cell) => {
+      const value = read(cell);
+      return typeof value === 'string' ? value : undefined;
+    };
+    // Two spellings of one decimal, or of one text that is padded or has another case, are the same in this form.
+    const folded = (value: string) =>
+      field.type.kind === 'decimal'
+        ? value.replace(/(\.\d*?)0+$/, '$1').replace(/\.$/, '')
+        : value.trimEnd().toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
+    const keys = cells.map(spelled);
+    const values = [...new Set(keys.filter((each) => each !== undefined))];
+    const cell = shape.cellOf(field.name);
+    const found: FoundRecord[] = [];
+    const where = [...narrowing.where, { field, key, is: 'in', values } as const];
+    if (values.length > 0)
+      await this.search(shape, { ...narrowing, where, limit: most === Infinity ? undefined : most + 1 }, (own) =>
+        found.push({ cells: own, parents: NO_PARENTS }),
+      );
+    if (found.length > most) return undefined;
+    await this.withParents(found, shape);
+
+    const isExact =
+      field.type.kind === 'text' &&
+      [field, key ?? field].every((each) => !('equality' in each) || each.equality === 'exact');
+    const groupOf = isExact ? String : folded;
+    const groups = new Map<string, FoundRecord[]>();
+    for (const record of found) append(groups, groupOf(spelled(at(record.cells, cell)) ?? ''), record);
+    return keys.map((each) => (each === undefined ? [] : (groups.get(groupOf(each)) ?? [])));
+  }
+
+  async withParents(records: FoundRecord[], { parents }: Shape): Promise<FoundRecord[]> {
+    for (let start = 0; parents.length > 0 && start < records.length; start += PAGE) {
+      const page = records.slice(start, start + PAGE);
+      const found: FoundRecord[][][] = [];
+      for (const parent of parents) found.push(await this.#parentsOf(page, parent));
+      for (const [i, record] of page.entries()) record.parents = found.map((each) => each[i]?.[0]);
+    }
+    return records;
+  }
+
+  async #parentsOf(page: FoundRecord[], { name, by, key, shape }: Parent): Promise<FoundRecord[][]> {
+    const found = await this.byValues(
+      shape,
+      { field: key },
+      page.map(({ cells }) => at(cells, by)),
+      { where: [] },
+      PAGE * 2,
+    );
+    if (found?.every(({ length }) => length < 2)) return found;
+    throw new LadingError(
+      `Several records of ${shape.site.table.name} have one ${key.name}, so the parent ${quoted(name)} cannot be told. Follow a unique field`,
+    );
+  }
+}

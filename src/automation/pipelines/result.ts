@@ -1,0 +1,39 @@
+import type { Issue } from '../../core/errors.js';
+import type { StepSummary } from '../../history/record.js';
+import type { Change, RecordCounts } from '../../targets/target.js';
+
+/** `file` and `line` are the step's place. For a row of an imported file, `line` is the row's, and there is no `file`. */
+export interface PipelineProblem extends Issue {
+  /** The step's label. */
+  step?: string;
+  /** The record that the loop had in hand, such as `actions id=7`. */
+  record?: string;
+}
+
+export interface PipelineResult {
+  run: string;
+  pipeline: string;
+  /** `partial` if some records failed and others landed. `error` if it was stopped, or nothing but failures came of it. */
+  status: 'completed' | 'partial' | 'error';
+  /** The rows of all its imports together. */
+  rows: { read: number; imported: number; skipped: number; failed: number };
+  /** By table. */
+  records: Record<string, RecordCounts>;
+  /** The first 100. */
+  errors: PipelineProblem[];
+  warnings: PipelineProblem[];
+  steps: StepSummary[];
+  /** Under a plan: the first 100, each with its step. */
+  changes?: (Change & { step: string })[];
+}
+
+export const blankResult = (run: string, pipeline: string): PipelineResult => ({
+  run,
+  pipeline,
+  status: 'error',
+  rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
+  records: {},
+  errors: [],
+  warnings: [],
+  steps: [],
+});

@@ -1,0 +1,91 @@
+// A pipeline's run: it is checked, entered in the history, and run, and what it gathered is sent.
+
+import { Workspace } from '../../config/workspace.js';
+import { TransientError } from '../../core/errors.js';
+import { redacted } from '../../core/secrets.js';
+import { History } from '../../history/history.js';
+import { beginWhole, endWhole } from '../../history/parts.js';
+import { checkOptions } from '../../run/options.js';
+import { toLadingError } from '../../run/prepare/catalog.js';
+import { MAX_LISTED, newRunId } from '../../run/result.js';
+import { Connections } from './connections.js';
+import type { Action } from './context.js';
+import { type Data, parseData } from './data.js';
+import { Execution, Halt, type Settings } from './execution.js';
+import { Frame } from './frame.js';
+import { Program } from './program.js';
+import { blankResult, type PipelineResult } from './result.js';
+
+export interface PipelineOptions extends Settings {
+  /** What the steps see as `trigger`: JSON text, whose numbers keep every digit, or an object. */
+  input?: string | object;
+  /** The id that the run is to have. */
+  id?: string;
+}
+
+/** Gives whether it ran to its end. After a halt, what was gathered for earlier records is still sent. */
+async function perform(action: Action, execution: Execution, trigger: Data): Promise<boolean> {
+  const frame = new Frame(execution, trigger, 0);
+  let isHalted = false;
+  const halts = async (work: () => unknown) => {
+    try {
+      await work();
+      return false;
+    } catch (error) {
+      if (!(error instanceof Halt)) throw error;
+      isHalted = true;
+      return true;
+    }
+  };
+  try {
+    await halts(() => action(frame));
+    while (await halts(() => execution.pending.sendAll()));
+    return !isHalted;
+  } finally {
+    await Promise.allSettled([frame.close(), execution.pending.close()]);
+  }
+}
+
+export async function run(
+  name: string,
+  { input = {}, plan, id = newRunId(), ...settings }: PipelineOptions,
+): Promise<PipelineResult> {
+  const result: PipelineResult = { ...blankResult(id, name), ...(plan && { changes: [] }) };
+  const { signal } = settings;
+  let connections: Connections | undefined;
+  let history: History | undefined;
+  const interrupt = () => connections?.interrupt();
+  signal?.addEventListener('abort', interrupt);
+  try {
+    checkOptions(settings);
+    const trigger = parseData(typeof input === 'string' ? input : JSON.stringify(input), 'The input');
+    const workspace = await Workspace.open(settings.workspace);
+    connections = new Connections(workspace);
+    const program = new Program(connections);
+    const { action } = await program.compile(name);
+    history = plan ? undefined : await History.open(workspace);
+    if (history) await beginWhole(history, { run: id, pipeline: name });
+    result.warnings.push(...program.findings.warnings);
+    program.findings.throwIfErrors();
+    result.steps = program.summaries;
+    const execution = new Execution(result, connections, { ...settings, plan }, history);
+    execution.tellProgress();
+    const hasEnded = await perform(action as Action, execution, trigger);
+    signal?.throwIfAborted();
+    if (hasEnded)
+      result.status = execution.failures === 0 ? 'completed' : result.rows.imported > 0 ? 'partial' : 'error';
+  } catch (error) {
+    const { issues: problems } = signal?.aborted
+      ? new TransientError('The run was interrupted. What its steps had written stays')
+      : toLadingError(error, undefined);
+    result.errors = [...redacted(problems), ...result.errors].slice(0, MAX_LISTED);
+  } finally {
+    signal?.removeEventListener('abort', interrupt);
+    // If the history cannot be told, it takes the run for interrupted.
+    await Promise.allSettled([
+      connections?.close(),
+      history && endWhole(history, result).finally(() => history?.close()),
+    ]);
+  }
+  return result;
+}

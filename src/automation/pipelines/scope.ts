@@ -1,0 +1,169 @@
+// The names that a step can use, and how each is read while it runs.
+
+import type { Operand } from '../../config/pipeline/schema.js';
+import { LadingError } from '../../core/errors.js';
+import { suggestion } from '../../core/names.js';
+import { listed, quoted } from '../../core/wording.js';
+import { compileFormula, FormulaError, FormulaFailure, parseFormula } from '../../formula/index.js';
+import type { Field } from '../../targets/target.js';
+import { ColumnFormat } from '../../values/column-format.js';
+import { type Cell, Typed } from '../../values/typed.js';
+import type { Notation } from '../../values/types.js';
+import { cellOf, type Data, dataAt } from './data.js';
+import type { Frame } from './frame.js';
+
+export type Getter<T = Data> = (frame: Frame) => T;
+
+/** The trigger, or a loop's record. */
+export interface Variable {
+  /** Compiles the way to what is at a path in it. An empty path is the whole. It throws a `Stop` if there is no such thing. */
+  at(path: string): Getter;
+  /** Its fields, where they are known before it runs. */
+  names?: string[];
+  /** The fields of what is at a path in it, for a wildcard. Nothing means that it may have any. It throws if they are not known. */
+  namesAt?(path: string): string[] | undefined;
+  /** It may have any field, and one that it lacks is blank. */
+  isOpen?: boolean;
+  fieldAt?(path: string): Field | undefined;
+  /** Tells people which record is in hand. */
+  title?: Getter<string>;
+}
+
+export const dataVariable = (get: Getter): Variable => ({
+  at: (path) => (frame) => dataAt(get(frame), path),
+  isOpen: true,
+});
+
+/** A value written in the pipeline. Its numbers have a point, whatever the data's have. */
+export function constantOf(value: string | number | boolean | null): Cell {
+  if (typeof value === 'boolean') return new Typed('boolean', String(value));
+  return value !== null && /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/.test(String(value))
+    ? new Typed('number', String(value))
+    : (value as string | null);
+}
+
+function typedOf(text: string): Typed {
+  if (text === 'true' || text === 'false') return new Typed('boolean', text);
+  return new Typed(/^.+[-:]/.test(text) ? 'date' : 'number', text);
+}
+
+export class Scope {
+  constructor(
+    readonly variables: Map<string, Variable>,
+    /** What each other name in sight stands for, such as "a search". */
+    readonly others = new Map<string, string>(),
+    /** The innermost loop's record. */
+    readonly innermost?: string,
+  ) {}
+
+  /** For the steps inside a loop or a branch. What they name stays in there. */
+  inner(name?: string, variable?: Variable): Scope {
+    const scope = new Scope(new Map(this.variables), new Map(this.others), name ?? this.innermost);
+    if (name === undefined || !variable) return scope;
+    this.refuseTaken(name);
+    scope.variables.set(name, variable);
+    return scope;
+  }
+
+  refuseTaken(name: string): void {
+    if (this.variables.has(name) || this.others.has(name))
+      throw new LadingError(`The name ${quoted(name)} is taken here. Choose another`);
+  }
+
+  get title(): Getter<string> | undefined {
+    return this.innermost === undefined ? undefined : this.variables.get(this.innermost)?.title;
+  }
+
+  /** The fields that a wildcard such as `a.*` can take, as a step would write them. Open data is taken to have those that are `wanted`. */
+  namesFor(wildcard: string, wanted: string[]): string[] {
+    const [name, ...path] = wildcard.slice(0, wildcard.indexOf('*')).split('.').slice(0, -1);
+    if (name === undefined) {
+      return [...this.variables].flatMap(([record, { names = [], isOpen }]) =>
+        (isOpen ? wanted : names).map((field) => `${record}.${field}`),
+      );
+    }
+    const names = this.#variable(wildcard).namesAt?.(path.join('.')) ?? wanted;
+    return names.map((field) => [name, ...path, field].join('.'));
+  }
+
+  fieldAt(reference: string): Field | undefined {
+    const [name = '', ...path] = reference.split('.');
+    return this.variables.get(name)?.fieldAt?.(path.join('.'));
+  }
+
+  has(reference: string): boolean {
+    return this.variables.has(reference.replace(/\..*/s, ''));
+  }
+
+  at(reference: string): Getter {
+    return this.#variable(reference).at(reference.split('.').slice(1).join('.'));
+  }
+
+  #variable(reference: string): Variable {
+    const [name = '', ...path] = reference.split('.');
+    const variable = this.variables.get(name);
+    if (variable) return variable;
+    const other = this.others.get(name);
+    const remedy = other
+      ? ` ${quoted(name)} is ${other}, not a record.`
+      : path.length === 0
+        ? ` Write a record's field as RECORD.${name}, or a fixed text as {value: …}.`
+        : '';
+    const names = [...this.variables.keys()];
+    throw new LadingError(
+      `${quoted(reference)} is not in scope here.${remedy}${other || path.length === 0 ? ` In scope: ${listed(names)}` : suggestion(name, names)}`,
+    );
+  }
+
+  cell(reference: string): Getter<Cell> {
+    const get = this.at(reference);
+    return (frame) => cellOf(get(frame));
+  }
+
+  /** Each value is read by itself, since a loop's records are no column that could be looked through. */
+  formula(text: string, notation: Notation): Getter<Cell | FormulaFailure> {
+    let current: Frame;
+    const habits = new ColumnFormat(notation, false);
+    const columnOf = (reference: string) => {
+      const get = this.cell(reference);
+      return { value: () => get(current) || undefined, habits };
+    };
+    let evaluate: ReturnType<typeof compileFormula>;
+    try {
+      evaluate = compileFormula(parseFormula(text), columnOf, notation);
+    } catch (error) {
+      throw error instanceof FormulaError ? new LadingError(error.message) : error;
+    }
+    return (frame) => {
+      current = frame;
+      const result = evaluate(0);
+      if (result === undefined || result instanceof FormulaFailure) return result ?? '';
+      return result.typed ? typedOf(result.text) : (result.passed?.typed ?? result.text);
+    };
+  }
+
+  /** What it gives throws a `Stop` where its formula fails. */
+  operand(operand: Operand | number, notation: Notation): Getter {
+    if (typeof operand !== 'object' || operand === null || 'value' in operand) {
+      const cell = constantOf(typeof operand === 'object' && operand !== null ? operand.value : operand);
+      return () => cell;
+    }
+    if ('from' in operand) return this.at(operand.from);
+    const get = this.formula(operand.formula, notation);
+    return (frame) => {
+      const value = get(frame);
+      if (value instanceof FormulaFailure)
+        throw new LadingError(`The formula ${quoted(operand.formula)} fails: ${value.message}`);
+      return value;
+    };
+  }
+
+  /** Values to hand on. Text that looks like a field is one, so that a misspelt one is not taken for text. */
+  values(written: Record<string, Operand | number>, notation: Notation): Getter<Map<string, Data>> {
+    const getters = Object.entries(written).map(([name, value]) => {
+      const isField = typeof value === 'string' && (this.has(value) || /^[a-z_]\w*\.[a-z_]\w*$/i.test(value));
+      return [name, isField ? this.at(value) : this.operand(value, notation)] as const;
+    });
+    return (frame) => new Map(getters.map(([name, get]) => [name, get(frame)]));
+  }
+}

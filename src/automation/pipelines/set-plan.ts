@@ -1,0 +1,228 @@
+// A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
+
+import type { Writing } from '../../config/pipeline/schema.js';
+import type { LoadedTemplate } from '../../config/template/load.js';
+import type { FieldTemplate, RecordTemplate, Template } from '../../config/template/schema.js';
+import { IssueCollector, LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { findField, isFixedNull, planRecords, type RecordPlan } from '../../mapping/blueprint.js';
+import { BoundTemplate } from '../../mapping/bound-template.js';
+import { compileTemplate } from '../../mapping/compile.js';
+import { type Feed, feedsOf } from '../../mapping/feeds.js';
+import { isParameter, placeholdersOf } from '../../mapping/fixed-values.js';
+import { Sheet } from '../../mapping/sheet.js';
+import type { Field } from '../../targets/target.js';
+import type { Cell } from '../../values/typed.js';
+import { cellFor, readAlone, required } from './cells.js';
+import type { Site } from './connections.js';
+import type { Context } from './context.js';
+import type { StepState } from './execution.js';
+import type { Getter } from './scope.js';
+
+/** The first column tells which record of the loop a row came from. */
+export const SOURCE = '_source';
+
+/** What a step writes, as a template whose places are the step's. */
+export function templateOf(
+  writing: Writing & Pick<RecordTemplate, 'table'>,
+  fields: RecordTemplate['fields'],
+  context: Context,
+): LoadedTemplate {
+  const { table, key, where, batch, bulk, readFirst, allow, blanks, round, source } = writing;
+  for (const { name, path } of placeholdersOf({ fields, where })) {
+    if (isParameter(name) ? 'params' in writing : !(name.includes('.') && context.scope.has(name))) continue;
+    const remedy =
+      path[0] === 'where' ? 'To match by it, feed the field and add it to "key"' : 'Use "from" or "formula"';
+    const message = `{${name}} is not replaced in a fixed value, and would be taken as text. ${remedy}`;
+    throw new LadingError([{ ...context.locate(path), message }]);
+  }
+  return {
+    value: {
+      connection: context.connection,
+      source,
+      allow,
+      blanks,
+      round,
+      records: [{ table, key, where, fields, batch, bulk, readFirst }],
+    },
+    folder: context.folder,
+    locate: (path) => context.locate(path[0] === 'records' ? path.slice(2) : path),
+    isInline: true,
+  };
+}
+
+/** A step that adds rows. */
+export interface Adder {
+  state: StepState;
+  title: Getter<string> | undefined;
+  /** By column. */
+  cells: Map<number, Getter<Cell>>;
+  /** What feeds each field, also where a wildcard chose it. */
+  origins: Map<Field, FieldTemplate>;
+  /** Its wildcards have been matched. A mistake can end the compiling before that. */
+  isMatched?: boolean;
+}
+
+export class SetPlan {
+  readonly headings = [SOURCE];
+  readonly adders: Adder[] = [];
+  /** The tables that it reads besides its own, by id. */
+  readonly needs: Set<string>;
+  /** The columns that make up the key, once it is checked. */
+  keyCells: number[] = [];
+  readonly #fields = new Map<Field, FieldTemplate>();
+
+  /** `allowed` has the fields that it was prepared with, if it names any. */
+  constructor(
+    readonly site: Site,
+    readonly writing: Writing,
+    readonly context: Context,
+    readonly allowed: Field[] | undefined,
+    readonly isBatched: boolean,
+  ) {
+    this.needs = new Set(site.table.references.map(({ table }) => table));
+  }
+
+  /** What the history calls its rows. */
+  get name(): string {
+    const { pipeline, state } = this.context;
+    return `${pipeline}: ${state.summary.label.replace(/^prepare /, 'set ')}`;
+  }
+
+  get template(): LoadedTemplate {
+    const fields = Object.fromEntries([...this.#fields].map(([{ name }, written]) => [name, written]));
+    return templateOf(this.writing, fields, this.context);
+  }
+
+  /** Compiles a step's `fields`. With none, the loop's record gives each field of its own name. */
+  async adder(written: RecordTemplate['fields'], context: Context): Promise<Adder> {
+    const { scope, findings, state } = context;
+    if (!written && !scope.innermost) throw new LadingError('The step needs "fields", since it is in no loop');
+    const fields = written ?? { '*': `${scope.innermost}.*` };
+    const { value, locate } = templateOf({ ...this.writing, key: undefined, where: undefined }, fields, context);
+    const known = findings.errors.length;
+    const [plan] = await planRecords(value, locate, this.site.link.catalogue, findings);
+    const adder: Adder = { state, title: scope.title, cells: new Map(), origins: new Map() };
+    this.adders.push(adder);
+    context.onAdder?.(this, adder);
+    if (!plan || findings.errors.length > known) return adder;
+
+    const { table } = this.site;
+    const named = Object.entries(fields).filter(
+      ([name]) => !plan.wildcards.some((wildcard) => wildcard.fields === name),
+    );
+    for (const [name, each] of named) {
+      const own = typeof each === 'string' ? { from: each } : each;
+      await context.attempt(['fields', name], () => {
+        const field = findField(name, table.fields, table.name, {});
+        this.#feed(adder, field, own, context, plan.fields.find((each) => each.field === field)?.lookup?.by);
+      });
+    }
+    for (const { lookup } of plan.fields) if (lookup) this.needs.add(lookup.table.id);
+    const taken = new Set<string | undefined>();
+    for (const wildcard of plan.wildcards) {
+      await context.attempt(['fields', wildcard.fields], () => {
+        for (const { field, column, on, required } of this.#matches(
+          { ...plan, wildcards: [wildcard] },
+          value,
+          context,
+        )) {
+          if (adder.origins.has(field) || taken.has(column) || plan.fields.some((other) => other.field === field))
+            continue;
+          taken.add(column);
+          this.#feed(adder, field, { from: column, on, required }, context);
+        }
+      });
+    }
+    adder.isMatched = true;
+    if (adder.cells.size === 0 && named.length === 0 && findings.errors.length === known)
+      throw new LadingError(`No field in scope is named like one of ${table.name}. List them under "fields"`);
+    return adder;
+  }
+
+  /** Finds what shows only once all its steps are known: a key that nothing feeds, or that the target cannot upsert by. */
+  async check(): Promise<void> {
+    const { context, site, template } = this;
+    if (this.adders.length === 0 || context.findings.errors.length > 0) return;
+    const recipe = await compileTemplate(template, [], site.link.catalogue);
+    recipe.issues.throwIfErrors();
+    const findings = new IssueCollector();
+    const fitting = await findings.attempt(
+      () => new BoundTemplate(recipe, { headings: this.headings }),
+      context.state.place,
+    );
+    const record = fitting?.records[0];
+    findings.throwIfErrors();
+    const columnsOf = (field: Field) =>
+      this.headings.flatMap((heading, cell) =>
+        heading === field.name || heading.startsWith(`${field.name} by `) ? cell : [],
+      );
+    const key = record?.key.map((position) => at(record.fields, position).field) ?? [];
+    this.keyCells = key.flatMap(columnsOf);
+    for (const { message } of fitting ? site.link.catalogue.keyObstacles(fitting) : [])
+      context.findings.errors.push({ ...context.state.place, message });
+    for (const field of key) {
+      for (const { state, cells } of field.generatedId ? [] : this.adders) {
+        if (columnsOf(field).length > 0 && !columnsOf(field).some((cell) => cells.has(cell)))
+          context.findings.errors.push({
+            ...state.place,
+            message: `Nothing feeds the key field ${field.name}. Add it to "fields"`,
+          });
+      }
+    }
+    const warn = (message: string) => context.findings.warnings.push({ ...context.state.place, message });
+    for (const field of site.table.fields.filter((each) => !record?.fields.some((feed) => feed.field === each))) {
+      if (field.needed && this.writing.allow?.includes('insert') !== false)
+        warn(`Nothing feeds ${site.table.name}.${field.name}, which must have a value, so every new record will fail`);
+      else if (this.allowed?.includes(field)) warn(`No step adds the field ${field.name}`);
+    }
+  }
+
+  /** The fields that a plan's wildcards would feed. */
+  #matches(plan: RecordPlan, template: Template, { scope }: Context): Feed[] {
+    const { fields, name } = this.site.table;
+    const key = this.writing.key?.map((each) => findField(each, fields, name, {})) ?? [];
+    // Another table's id means nothing here, unless the step says that records are matched by it.
+    const wanted = this.allowed ?? fields.filter((field) => !field.generatedId || key.includes(field));
+    const names = wanted.map((field) => field.name);
+    const headings = plan.wildcards.flatMap(({ columns }) => scope.namesFor(columns, names));
+    const sheet = new Sheet({ headings }, { template, parameters: [], matrix: undefined });
+    const feeds = feedsOf({ ...plan, fields: [] }, sheet);
+    if (sheet.faults.length > 0) throw new LadingError(sheet.faults.map(({ message }) => ({ message })));
+    return feeds.filter(({ field }) => wanted.includes(field));
+  }
+
+  #feed(adder: Adder, field: Field, written: FieldTemplate, context: Context, by?: { field: Field }[]): void {
+    if (this.allowed && !this.allowed.includes(field))
+      throw new LadingError(
+        `The set was not prepared with the field ${field.name}. Add it to the "fields" of its prepare`,
+      );
+    const notation = { ...context.notation, ...this.writing.source };
+    const { lookup, on, return: returns, default: fallback } = written;
+    const column = (heading: string, origin: FieldTemplate, into = field) => {
+      const cell = this.headings.includes(heading) ? this.headings.indexOf(heading) : this.headings.push(heading) - 1;
+      let get = cellFor(origin, into, context.scope, notation);
+      if (this.isBatched) get = readAlone(get, into, notation);
+      adder.cells.set(cell, written.required ? required(get) : get);
+      return heading;
+    };
+    // A fixed null stays in the template: in a column it would clear the field instead.
+    const entries = Object.entries(lookup?.by ?? {});
+    const nulls = entries.filter(([, input]) => isFixedNull(input));
+    const inputs = entries
+      .filter(([, input]) => !isFixedNull(input))
+      .map(([name, input], i) => [
+        name,
+        column(`${field.name} by ${name}`, typeof input === 'string' ? { from: input } : input, by?.[i]?.field),
+      ]);
+    const mapping: FieldTemplate = lookup
+      ? { lookup: { ...lookup, by: Object.fromEntries([...inputs, ...nulls]) }, on, return: returns, default: fallback }
+      : { from: column(field.name, written), on };
+    if (JSON.stringify(this.#fields.get(field) ?? mapping) !== JSON.stringify(mapping))
+      throw new LadingError(
+        `Another step adds ${field.name} to the set with another "lookup" or "on". Give both the same`,
+      );
+    this.#fields.set(field, mapping);
+    adder.origins.set(field, written);
+  }
+}

@@ -1,0 +1,140 @@
+import type { Finding, Steps } from '../../../config/pipeline/schema.js';
+import { LadingError } from '../../../core/errors.js';
+import { quoted } from '../../../core/wording.js';
+import { findField } from '../../../mapping/blueprint.js';
+import type { Input } from '../../../sources/input.js';
+import { storeRows } from '../../../sources/stored-rows.js';
+import { runQuery } from '../../../targets/sql/query.js';
+import type { Field, Table } from '../../../targets/target.js';
+import { Typed } from '../../../values/typed.js';
+import type { Link, Site } from '../connections.js';
+import type { Action, Context } from '../context.js';
+import type { StepState } from '../execution.js';
+import { filterOf } from '../filter.js';
+import { Finder } from '../finding.js';
+import { type Frame, Slot } from '../frame.js';
+import { Shape } from '../shape.js';
+
+export interface Searched {
+  shape: Shape;
+  slot: Slot<Input>;
+  /** The search's own, which the fetching of its parents counts against. */
+  state: StepState;
+}
+
+export const shapeOf = (site: Site) => new Shape(site) as Shape & { site: Site };
+
+/** What a table's one-field foreign key points at. */
+async function referenceOf({ link, table }: Site, { name }: Field): Promise<Table['references'][number] | undefined> {
+  const references = (await link.catalogue.target.referencesOf?.(table)) ?? table.references;
+  return references.find(({ fields }) => fields.length === 1 && fields[0] === name);
+}
+
+/** The field that a reference points at: the one that is named, or that is declared, or the primary key. */
+export function keyOf({ fields, name, primaryKey }: Table, named: string | undefined): Field {
+  const key = named ?? (primaryKey?.length === 1 ? primaryKey[0] : undefined);
+  if (key === undefined)
+    throw new LadingError(`${name} has no one-field primary key. Name the field that is pointed at with "key"`);
+  return findField(key, fields, name, {});
+}
+
+export async function addParents(shape: Shape, { parents = {} }: Finding, link: Link, context: Context): Promise<void> {
+  for (const [name, written] of Object.entries(parents)) {
+    const path = ['parents', name];
+    await context.attempt(path, async () => {
+      const { by, table, key } =
+        typeof written === 'string' ? { by: written, table: undefined, key: undefined } : written;
+      // A parent's own parent is followed as `earlier.field`.
+      const earlier = shape.parents.find((parent) => by.startsWith(`${parent.name}.`));
+      const [child, field] = earlier ? [earlier.shape, by.slice(earlier.name.length + 1)] : [shape, by];
+      const declared = child.site && (await referenceOf(child.site, child.fieldOf(field)));
+      // A database gives a table's id as its quoted name.
+      const named = table ?? declared?.table.replace(/["`](\.?)["`]?/g, '$1');
+      if (named === undefined)
+        throw new LadingError(
+          `${quoted(by)} has no foreign key to follow. Name its table, as in ${name}: {by: ${by}, table: TABLE}`,
+        );
+      const site = await context.site(named, path, link);
+      const parent = {
+        name,
+        by: child.cellOf(field),
+        key: keyOf(site.table, key ?? (declared?.table === site.table.id ? declared.to[0] : undefined)),
+        shape: shapeOf(site),
+      };
+      parent.shape.cellOf(parent.key.name);
+      child.parents.push(parent);
+      if (earlier) shape.shortcuts.set(name, `${earlier.name}.${name}`);
+    });
+  }
+}
+
+async function queryOf(
+  sql: string,
+  link: Link,
+  context: Context,
+): Promise<(frame: Frame, limit: number) => Promise<Input>> {
+  const { scope, state } = context;
+  const { target } = link.catalogue;
+  const place = context.locate(['query']);
+  // Fields in scope are bound as a template's parameters are.
+  const text = sql.replace(/\{(?:param\.)?([^{}]+)\}/gi, (token, name: string) =>
+    scope.has(name) ? `{Param.${name}}` : token,
+  );
+  const names = target
+    .readScript(text)
+    .flatMap((step) =>
+      ('parts' in step ? step.parts : []).flatMap((part) =>
+        typeof part === 'object' && 'parameter' in part ? part.parameter : [],
+      ),
+    );
+  const getters = new Map(names.map((name) => [name, scope.cell(scope.has(name) ? name : `trigger.${name}`)]));
+  return (frame, limit) =>
+    storeRows('The query', async (writer) => {
+      const values = new Map([...getters].map(([name, get]) => [name, get(frame)]));
+      const bind = (name: string) => {
+        const value = values.get(name);
+        return value instanceof Typed ? value.text : (value ?? '');
+      };
+      let left = limit;
+      const sink = {
+        headings: writer.headings,
+        row: (cells: Parameters<typeof writer.row>[0]) => left-- > 0 && writer.row(cells),
+      };
+      if ([...values.values()].some((value) => value === '' || value === null)) return writer.headings([]);
+      await new Finder(frame.execution, state).read(link, undefined, () =>
+        runQuery(target, { sql: text, bind, place }, sink),
+      );
+    });
+}
+
+export async function searchStep(step: Steps['search'], context: Context): Promise<Action> {
+  const { scope, named, state } = context;
+  scope.refuseTaken(step.as);
+  scope.others.set(step.as, 'a search, whose records need an each');
+  const link = await context.link();
+  const slot = new Slot<Input>();
+  let find: (frame: Frame, limit: number) => Promise<Input>;
+  let shape = new Shape(undefined);
+  if (step.table === undefined) find = await queryOf(step.query ?? '', link, context);
+  else {
+    const own = shapeOf(await context.site(step.table));
+    const { where, sort } = await filterOf(step, own, context);
+    shape = own;
+    find = (frame, limit) => {
+      const conditions = where(frame);
+      return new Finder(frame.execution, state).store(
+        own,
+        conditions && { where: conditions, sort, limit: limit === Infinity ? undefined : limit },
+      );
+    };
+  }
+  await addParents(shape, step, link, context);
+  named.searches.set(step.as, { shape, slot, state });
+  return async (frame) => {
+    await frame.hold(slot, undefined);
+    await frame.hold(
+      slot,
+      await find(frame, Math.min(step.limit ?? Infinity, frame.execution.settings.limit ?? Infinity)),
+    );
+  };
+}

@@ -1,0 +1,180 @@
+import type { Steps } from '../../../config/pipeline/schema.js';
+import { LadingError } from '../../../core/errors.js';
+import { at } from '../../../core/lists.js';
+import { lettersOf, suggestion } from '../../../core/names.js';
+import { quoted } from '../../../core/wording.js';
+import { findField } from '../../../mapping/blueprint.js';
+import { type Cell, shownOf } from '../../../values/typed.js';
+import type { Action, Context } from '../context.js';
+import { type Execution, Halt } from '../execution.js';
+import { Slot } from '../frame.js';
+import type { Waiting } from '../pending.js';
+import { RecordSet } from '../record-set.js';
+import { SetPlan } from '../set-plan.js';
+
+const DEFAULT_BATCH = 2000;
+
+export interface Prepared {
+  /** Absent if the step has a mistake, which has been reported. */
+  plan: SetPlan | undefined;
+  slot: Slot<RecordSet>;
+  /** No commit has come since it was prepared, or last added to. */
+  isOpen: boolean;
+}
+
+function refuseInLoop(kind: string, { inLoop, findings, state }: Context): void {
+  if (!inLoop) return;
+  const place = kind === 'prepare' ? 'before' : 'after';
+  findings.errors.push({
+    ...state.place,
+    message: `A ${kind} inside a loop would cost calls for every record. Move it ${place} the loop`,
+  });
+}
+
+function preparedOf(name: string, { named }: Context): Prepared {
+  const prepared = named.sets.get(name);
+  if (prepared) return prepared;
+  throw new LadingError(`No earlier prepare names a set ${quoted(name)}.${suggestion(name, [...named.sets.keys()])}`);
+}
+
+export async function prepareStep(step: Steps['prepare'], context: Context): Promise<Action> {
+  const { scope, named, state } = context;
+  refuseInLoop('prepare', context);
+  scope.refuseTaken(step.as);
+  scope.others.set(step.as, 'a set');
+  const prepared: Prepared = { plan: undefined, slot: new Slot(), isOpen: true };
+  named.sets.set(step.as, prepared);
+  context.finally(() => {
+    if (prepared.isOpen)
+      throw new LadingError([
+        {
+          ...state.place,
+          message: `What is added to the set ${quoted(step.as)} is never committed. End with "commit: ${step.as}"`,
+        },
+      ]);
+  });
+
+  const site = await context.site(step.table);
+  const { fields, name } = site.table;
+  const fieldsOf = async (setting: 'fields' | 'key') => {
+    const found = [];
+    for (const [i, field] of (step[setting] ?? []).entries())
+      found.push(await context.attempt([setting, i], () => findField(field, fields, name, {})));
+    return found.filter((field) => field !== undefined);
+  };
+  const [key, listed] = [await fieldsOf('key'), await fieldsOf('fields')];
+  const plan = new SetPlan(site, step, context, step.fields && [...key, ...listed], false);
+  prepared.plan = plan;
+  context.finally(() => plan.check());
+  return (frame) => frame.hold(prepared.slot, new RecordSet(plan, frame.execution));
+}
+
+export async function addStep(step: Steps['add'], context: Context): Promise<Action> {
+  const prepared = preparedOf(step.to, context);
+  prepared.isOpen = true;
+  const { state } = context;
+  const adder = await prepared.plan?.adder(step.fields, context);
+  return (frame) => {
+    const set = frame.get(prepared.slot);
+    if (!adder || !set) return;
+    const { cells, failure } = set.rowOf(adder, frame);
+    set.add(adder, cells);
+    if (failure && state.onError === 'stop') throw new LadingError([failure]);
+  };
+}
+
+export async function commitStep(step: Steps['commit'], context: Context): Promise<Action> {
+  refuseInLoop('commit', context);
+  const prepared = preparedOf(typeof step === 'string' ? step : step.set, context);
+  prepared.isOpen = false;
+  return async (frame) => {
+    const { execution } = frame;
+    const set = frame.get(prepared.slot) as RecordSet;
+    await execution.pending.sendAll();
+    execution.pending.writesTo(set.plan.site).count++;
+    const { stoppedAt, faults } = await set.send(context.state);
+    if (faults.length > 0) throw new LadingError(faults);
+    if (stoppedAt !== undefined) throw new Halt();
+  };
+}
+
+/** An upsert's records between two sends. It lasts across the calls of its pipeline. */
+class Batch implements Waiting {
+  readonly set: RecordSet;
+  /** When each row was gathered. */
+  moments: number[] = [];
+  readonly keys = new Set<string>();
+  readonly keyNames: string;
+  readonly stops: boolean;
+
+  constructor(
+    readonly plan: SetPlan,
+    readonly execution: Execution,
+    readonly site = plan.site,
+    readonly needs = plan.needs,
+    readonly writes = execution.pending.writesTo(plan.site),
+  ) {
+    this.set = new RecordSet(plan, execution);
+    this.keyNames = plan.keyCells.map((cell) => plan.headings[cell]).join();
+    this.stops = plan.context.state.onError === 'stop';
+  }
+
+  /** Coarse, so that what a target may take for one key gives one text. */
+  keyOf(cells: Cell[]): string {
+    const texts = this.plan.keyCells.map((cell) => shownOf(cells[cell] ?? '').trim());
+    return texts
+      .map((text) =>
+        Number.isNaN(Number(text)) ? lettersOf(text.normalize('NFD').replace(/\p{M}/gu, '')) : Number(text),
+      )
+      .join();
+  }
+
+  async send(before: number): Promise<void> {
+    const { execution, moments } = this;
+    const { state } = this.plan.context;
+    this.moments = [];
+    this.keys.clear();
+    const { stoppedAt, faults } = await this.set.send(state, moments.filter((moment) => moment < before).length);
+    execution.settings.signal?.throwIfAborted();
+    // What fails a whole batch, such as a lost server, would fail each later one too.
+    if (faults.length > 0) execution.report({ ...state, onError: 'stop' }, faults, 0);
+    else if (stoppedAt === undefined) return;
+    execution.pending.cutoff = Math.min(execution.pending.cutoff, at(moments, stoppedAt ?? 0));
+    throw new Halt();
+  }
+
+  close(): Promise<void> {
+    return this.set.close();
+  }
+}
+
+export async function upsertStep(
+  { batch: size = DEFAULT_BATCH, ...step }: Steps['upsert'],
+  context: Context,
+): Promise<Action> {
+  const plan = new SetPlan(await context.site(step.table), step, context, undefined, true);
+  const adder = await plan.adder(step.fields, context);
+  context.finally(() => plan.check());
+  let batch: Batch | undefined;
+
+  function gather(to: Batch, cells: Cell[], key: string, fails: boolean): void | Promise<void> {
+    const { pending, loops, settings } = to.execution;
+    to.set.add(adder, cells);
+    to.writes.count++;
+    // A plan takes a step's records as one batch, or it would count a key as new in each.
+    if (!settings.plan) to.keys.add(key);
+    pending.add(to);
+    const isFull = to.moments.push(pending.moment++) >= size && !settings.plan;
+    if (isFull || loops === 0 || (fails && to.stops)) return pending.send(to);
+  }
+
+  return (frame) => {
+    const { pending } = frame.execution;
+    const own = batch ?? new Batch(plan, frame.execution);
+    batch = own;
+    const { cells, failure } = own.set.rowOf(adder, frame);
+    const key = own.keyOf(cells);
+    if (!pending.wouldOvertake(own, key)) return gather(own, cells, key, Boolean(failure));
+    return pending.beforeReading(own.site.link, own.site).then(() => gather(own, cells, key, Boolean(failure)));
+  };
+}

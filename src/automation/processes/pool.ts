@@ -1,0 +1,49 @@
+import { LadingError } from '../../core/errors.js';
+import { type CallOptions, type Calls, WorkerProcess } from './worker-process.js';
+
+const IDLE = 60_000;
+
+/** Lends out runners. They are kept a while, since each takes time to start. */
+export class ProcessPool<C extends Calls> {
+  readonly #all = new Set<WorkerProcess<C>>();
+  readonly #idle = new Map<WorkerProcess<C>, NodeJS.Timeout>();
+  #isClosed = false;
+
+  constructor(
+    readonly callsModule: string,
+    readonly folder: string,
+  ) {}
+
+  async lend<T>(work: (runner: WorkerProcess<C>) => Promise<T>): Promise<T> {
+    const runner = this.#take();
+    try {
+      return await work(runner);
+    } finally {
+      if (runner.isUsable) this.#idle.set(runner, setTimeout(runner.kill.bind(runner), IDLE));
+    }
+  }
+
+  call<Name extends keyof C & string>(name: Name, argument: Parameters<C[Name]>[0], options: CallOptions = {}) {
+    return this.lend((runner) => runner.call(name, argument, options));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    for (const timer of this.#idle.values()) clearTimeout(timer);
+    await Promise.all([...this.#all].map((runner) => runner.kill()));
+  }
+
+  #take(): WorkerProcess<C> {
+    if (this.#isClosed) throw new LadingError('The server is stopping. Try again in a moment');
+    // The last one used is taken, so that the others can fall idle.
+    for (const [runner, timer] of [...this.#idle].reverse()) {
+      clearTimeout(timer);
+      this.#idle.delete(runner);
+      if (runner.isUsable) return runner;
+    }
+    const runner = new WorkerProcess<C>(this.callsModule, this.folder);
+    this.#all.add(runner);
+    void runner.ended.then(() => this.#all.delete(runner));
+    return runner;
+  }
+}

@@ -1,0 +1,44 @@
+// A runner: a process that makes one library call at a time for a server or a worker.
+import { Worker } from 'node:worker_threads';
+import { actFor } from '../../history/owner.js';
+import { refused } from '../../run/commands/session.js';
+import type { Progress } from '../../run/options.js';
+import type { Calls, FromRunner, ToRunner } from './worker-process.js';
+
+const PROGRESS_EVERY = 100;
+const [callsModule = '', parent] = process.argv.slice(2);
+
+// A statement or a formula can block this thread for good, so another sees to it that no runner outlives its parent.
+const WATCHDOG = `setInterval(() => process.ppid === ${Number(parent)} || process.kill(process.pid, 'SIGKILL'), 100)`;
+new Worker(WATCHDOG, { eval: true, execArgv: [] }).unref();
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+// Ctrl-C and a service manager signal the whole group. What becomes of the work is for the parent to say.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
+
+const loading: Promise<{ calls: Calls }> = import(callsModule);
+const send = (message: FromRunner) => process.send?.(message, () => {});
+let controller = new AbortController();
+
+function reporter(): (progress: Progress) => void {
+  let last = { phase: '', at: 0 };
+  return (progress) => {
+    if (progress.phase === last.phase && Date.now() - last.at < PROGRESS_EVERY) return;
+    last = { phase: progress.phase, at: Date.now() };
+    send({ progress });
+  };
+}
+
+process.on('message', async (message: ToRunner) => {
+  if (message === 'abort') {
+    controller.abort();
+    return send({ heard: true });
+  }
+  controller = new AbortController();
+  const watch = { signal: controller.signal, onProgress: reporter() };
+  actFor(message.user);
+  try {
+    send({ value: await (await loading).calls[message.name]?.(message.argument as never, watch) });
+  } catch (error) {
+    send({ problems: refused(error).errors });
+  }
+});

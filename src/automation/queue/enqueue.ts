@@ -1,0 +1,91 @@
+import { DEFAULT_QUEUE, queueName } from '../../config/schemas/queue.js';
+import { takesNoFile } from '../../config/schemas/source.js';
+import { Workspace } from '../../config/workspace.js';
+import { LadingError } from '../../core/errors.js';
+import { History } from '../../history/history.js';
+import { thisUser } from '../../history/owner.js';
+import type { RunRecord } from '../../history/record.js';
+import { push } from '../../history/storage.js';
+import { refused } from '../../run/commands/session.js';
+import { checkOptions, type ImportOptions } from '../../run/options.js';
+import { toLadingError } from '../../run/prepare/catalog.js';
+import { chooseTemplate } from '../../run/prepare/choose-template.js';
+import { NEEDS_FILE } from '../../run/prepare/generated-input.js';
+import { type ImportResult, newRunId, stoppedResult } from '../../run/result.js';
+import type { Input } from '../../sources/input.js';
+import { Jobs, type NewJob } from './jobs.js';
+import { locksOf } from './locks.js';
+import { orderOf } from './order.js';
+import { ensureRecord, recordOf } from './records.js';
+
+export interface Queued {
+  /** The run's. With one that exists, nothing new is done. */
+  id?: string;
+  /** Default: the options', else the template's, else `default`. */
+  queue?: string;
+  /** The runs of a lane are worked in order and one at a time, across workers. */
+  lane?: string;
+  /** It also waits for a fault that somebody must fix, where another run would end as an error. */
+  isPatient?: boolean;
+}
+
+async function place(
+  history: History,
+  id: string,
+  input: Input | undefined,
+  options: ImportOptions,
+  queued: Queued,
+): Promise<RunRecord> {
+  const { workspace } = history;
+  const jobs = new Jobs(history);
+  // In this order, since a job is removed only when it has a record.
+  const earlier = await jobs.find(id);
+  const record = earlier ? await ensureRecord(history, earlier) : await recordOf(history, id);
+  if (record) return record;
+
+  const choice = await chooseTemplate(workspace, input, options);
+  const { value } = choice.setup.template;
+  if (!input && !takesNoFile(value.source)) throw NEEDS_FILE;
+  const queue = queued.queue ?? options.queue ?? value.queue ?? DEFAULT_QUEUE;
+  const [issue] = queueName.safeParse(queue).error?.issues ?? [];
+  if (issue) throw new LadingError(`A queue's name ${issue.message}`);
+  const order = await orderOf(workspace, choice, options);
+  const locks = await locksOf(workspace, choice.setup);
+  const folder = history.folderOf(id);
+  try {
+    await folder.create();
+    if (input) await folder.store(input);
+    await folder.save('order', order);
+    await push(workspace, id);
+    options.signal?.throwIfAborted();
+  } catch (error) {
+    // Under a given id, another process may be storing the same run.
+    if (queued.id === undefined) await folder.erase();
+    throw error;
+  }
+  const [file, { template }, { isPatient }] = [input?.name ?? '', choice, queued];
+  const work = { kind: 'import', user: thisUser(), file, template, isPatient } as const;
+  const job: NewJob = { id, queue, lane: queued.lane, work };
+  await jobs.add(job, locks);
+  return ensureRecord(history, job);
+}
+
+/** Stores a file with its template, and records a run for a worker to do. It does not reject. */
+export async function enqueue(
+  input: Input | undefined,
+  options: ImportOptions,
+  queued: Queued = {},
+): Promise<ImportResult> {
+  const run = queued.id ?? newRunId();
+  let history: History | undefined;
+  try {
+    checkOptions(options);
+    history = await History.open(await Workspace.open(options.workspace));
+    const { template } = await place(history, run, input, options, queued);
+    return { ...stoppedResult('queued', []), run, template };
+  } catch (error) {
+    return { ...stoppedResult(toLadingError(error, undefined).status, refused(error).errors), run };
+  } finally {
+    await history?.close();
+  }
+}

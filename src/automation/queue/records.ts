@@ -1,0 +1,70 @@
+// What the queue itself writes in the history: that a run is waiting, and that it will never be done.
+
+import type { Issue } from '../../core/errors.js';
+import type { History } from '../../history/history.js';
+import { thisProcess } from '../../history/owner.js';
+import { hasLanded, type RunDetails, type RunRecord } from '../../history/record.js';
+import { push } from '../../history/storage.js';
+import type { NewJob } from './jobs.js';
+
+export const recordOf = async (history: History, id: string): Promise<RunRecord | undefined> =>
+  (await history.store.find({ id }))[0];
+
+/** Whoever finds a job with no record makes it, since its maker may have died in between. */
+export async function ensureRecord(history: History, { id, queue, work }: NewJob): Promise<RunRecord> {
+  const found = await recordOf(history, id);
+  if (found) return found;
+  const record: RunRecord = {
+    run: id,
+    status: 'queued',
+    user: work.user,
+    owner: thisProcess(),
+    started: new Date().toISOString(),
+    file: '',
+    ...(work.kind === 'import' && { file: work.file, template: work.template, parent: work.share?.whole }),
+    ...(work.kind === 'pipeline' && { pipeline: work.pipeline }),
+    queue,
+    rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
+    records: {},
+  };
+  try {
+    await history.store.add(record);
+    return record;
+  } catch (error) {
+    return (await recordOf(history, id)) ?? Promise.reject(error);
+  }
+}
+
+/** A service, a run in rows mode and a pipeline keep what they wrote before they were cut off. */
+export const keepsPart = (run: RunRecord) =>
+  run.status === 'interrupted' && (hasLanded(run) || run.pipeline !== undefined);
+
+export const wroteNothing = (run: RunRecord) =>
+  !run.pending &&
+  !run.shares &&
+  !keepsPart(run) &&
+  !hasLanded(run) &&
+  ['queued', 'interrupted', 'error'].includes(run.status);
+
+/** Ends a run as an `error`, unless any of it has landed or may have. */
+export async function giveUp(history: History, id: string, problems: Issue[]): Promise<RunRecord> {
+  const run = await history.find(id);
+  if (!wroteNothing(run)) return run;
+  const folder = history.folderOf(id);
+  const earlier = run.status === 'error' ? await folder.load<RunDetails>('details') : undefined;
+  await folder.create();
+  await folder.save('details', { warnings: [], ...earlier, errors: [...problems, ...(earlier?.errors ?? [])] });
+  // A bucket that cannot be reached may be the very reason.
+  await push(history.workspace, id).catch(() => {});
+  const ended = new Date().toISOString();
+  return history.store.change(id, (now) => (wroteNothing(now) ? { status: 'error', ended } : {}));
+}
+
+export const cancelledBy = (user: string) => `The run was cancelled by ${user}`;
+
+/** The run as it truly stands, if its process has died. */
+export async function settled(history: History, run: RunRecord): Promise<RunRecord> {
+  if (run.status !== 'running' && !run.pending && !run.isStranded) return run;
+  await history.tidy();
+  return history.find(run.run);
+}

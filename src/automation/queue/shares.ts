@@ -1,0 +1,110 @@
+// A queued run whose rows have nothing to do with each other, spread over workers. Each share is a run of its own, over
+// every nth line of the same file. The whole keeps its job, and its place in a lane, until they have all ended.
+import { createHash } from 'node:crypto';
+import type { LoadedTemplate } from '../../config/template/load.js';
+import { type Issue, isRetryable, LadingError } from '../../core/errors.js';
+import { bringHere } from '../../history/copies.js';
+import { addCounts } from '../../history/counts.js';
+import type { History } from '../../history/history.js';
+import { endWhole, partsOf } from '../../history/parts.js';
+import type { RunDetails, RunRecord } from '../../history/record.js';
+import { push } from '../../history/storage.js';
+import type { ImportOptions } from '../../run/options.js';
+import { inputFor } from '../../run/prepare/generated-input.js';
+import { setUp } from '../../run/prepare/setup.js';
+import { MAX_LISTED } from '../../run/result.js';
+import { Run } from '../../run/run.js';
+import type { Input } from '../../sources/input.js';
+import { type Job, Jobs, type NewJob } from './jobs.js';
+import { ensureRecord, recordOf } from './records.js';
+
+/**
+ * Readies a run for its shares, or gives why it cannot be done. The whole file is planned first, so that one share does
+ * not call its methods while another finds that the file does not fit.
+ */
+export async function divide(
+  history: History,
+  id: string,
+  given: Input | undefined,
+  options: ImportOptions,
+  template: LoadedTemplate,
+): Promise<Issue[]> {
+  const { workspace } = history;
+  const folder = history.folderOf(id);
+  let input = given;
+  try {
+    // A query is run once, so that the shares agree on its rows.
+    input ??= await inputFor(setUp(workspace, template, options), workspace, options.signal);
+    const { status, rows, errors, warnings } = await new Run('plan', input, options, { template }).execute();
+    if (status !== 'completed' && status !== 'partial') {
+      if (!isRetryable(errors)) await endWhole(history, { run: id, status, rows, records: {}, errors, warnings });
+      return errors;
+    }
+    if (!given) await folder.store(input);
+    await push(workspace, id);
+    const { read } = rows;
+    const shares = Math.max(Math.min(template.value.spread ?? 1, read), 1);
+    const file = input.name;
+    await history.store.change(id, () => ({ shares, file, rows: { read, imported: 0, skipped: read, failed: 0 } }));
+    return [];
+  } catch (error) {
+    if (error instanceof LadingError && !input) return error.issues;
+    throw error;
+  } finally {
+    if (input !== given) await input?.close();
+  }
+}
+
+/** Queues the shares that have neither a job nor a run, and gives whether any is still to end. */
+export async function queueShares(
+  history: History,
+  { queue, work }: Job,
+  { run, shares = 1, file, template }: RunRecord,
+): Promise<boolean> {
+  const jobs = new Jobs(history);
+  let isOpen = false;
+  for (let index = 0; index < shares; index++) {
+    const id = createHash('sha256').update(`${run} ${index}`).digest('hex').slice(0, 12);
+    const job: NewJob = {
+      id,
+      queue,
+      work: { kind: 'import', user: work.user, file, template, share: { whole: run, index, of: shares } },
+    };
+    if (!(await jobs.find(id)) && (await recordOf(history, id))) continue;
+    await jobs.add(job);
+    await ensureRecord(history, job);
+    isOpen = true;
+  }
+  return isOpen;
+}
+
+/** Ends the whole as the sum of its shares. The rows of a share that never got to them count as skipped. */
+export async function gather(history: History, whole: RunRecord, causes: Issue[] = []): Promise<RunRecord> {
+  const rows = { read: whole.rows.read, imported: 0, skipped: 0, failed: 0 };
+  const records: RunRecord['records'] = {};
+  const [errors, warnings] = [[...causes], new Map<string, Issue>()];
+  for (const part of await partsOf(history, whole)) {
+    rows.imported += part.rows.imported;
+    rows.failed += part.rows.failed;
+    for (const [name, counts] of Object.entries(part.records)) addCounts(records, name, counts);
+    await bringHere(history, part);
+    const details = await history.folderOf(part.run).load<RunDetails>('details');
+    if (part.status !== 'completed' && part.status !== 'partial')
+      errors.push({ message: `One share of the rows ended as ${part.status}. See why with: lading show ${part.run}` });
+    errors.push(...(details?.errors ?? []).filter(({ line, file }) => line !== undefined && !file));
+    for (const warning of details?.warnings ?? []) warnings.set(JSON.stringify(warning), warning);
+  }
+  rows.skipped = rows.read - rows.imported - rows.failed;
+  const status = errors.length === 0 && rows.failed === 0 ? 'completed' : rows.imported > 0 ? 'partial' : 'error';
+  const first = (problems: Issue[]) => problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_LISTED);
+  await history.folderOf(whole.run).create();
+  await endWhole(history, {
+    run: whole.run,
+    status,
+    rows,
+    records,
+    errors: first(errors),
+    warnings: first([...warnings.values()]),
+  });
+  return history.find(whole.run);
+}

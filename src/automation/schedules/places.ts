@@ -1,0 +1,66 @@
+// Where each schedule and change trigger has got to. Every server shares it, so each firing is one server's.
+import type { History } from '../../history/history.js';
+import { newRunId } from '../../run/result.js';
+import { Jobs, type NewJob, PIPELINES_QUEUE, tablesOf } from '../queue/jobs.js';
+
+export const laneOf = (pipeline: string) => `pipeline ${pipeline}`;
+
+/** The runs that a pipeline's schedule and triggers start share a lane, so it never overlaps itself. */
+export function pipelineJob(pipeline: string, input: string, user: string, id = newRunId()): NewJob {
+  return { id, queue: PIPELINES_QUEUE, lane: laneOf(pipeline), work: { kind: 'pipeline', pipeline, input, user } };
+}
+
+export class TriggerPlace<Place> {
+  readonly #id: string;
+  #version = 0;
+
+  constructor(
+    readonly history: History,
+    kind: 'schedule' | 'changes',
+    pipeline: string,
+    /** What the trigger is set to. A place that was reached under other settings does not count. */
+    readonly settings: string,
+  ) {
+    this.#id = `${kind} ${pipeline}`;
+  }
+
+  async read(): Promise<{ place?: Place; problem?: string }> {
+    const db = tablesOf(this.history);
+    const row = await db.selectFrom('lading_triggers').selectAll().where('id', '=', this.#id).executeTakeFirst();
+    this.#version = row?.version ?? 0;
+    const { settings, place } = JSON.parse(row?.place ?? '{}');
+    return { place: settings === this.settings ? place : undefined, problem: row?.problem ?? undefined };
+  }
+
+  /** Moves on and queues the runs as one, unless another server has moved on since `read`. */
+  advance(place: Place, runs: NewJob[]): Promise<boolean> {
+    const row = {
+      version: this.#version + 1,
+      place: JSON.stringify({ settings: this.settings, place }),
+      problem: null,
+    };
+    return tablesOf(this.history)
+      .transaction()
+      .execute(async (db) => {
+        const { numInsertedOrUpdatedRows } = await db
+          .insertInto('lading_triggers')
+          .values({ id: this.#id, ...row })
+          .onConflict((conflict) =>
+            conflict.column('id').doUpdateSet(row).where('lading_triggers.version', '=', this.#version),
+          )
+          .executeTakeFirst();
+        if (!numInsertedOrUpdatedRows) return false;
+        for (const run of runs) await new Jobs(this.history, db).add(run);
+        return true;
+      });
+  }
+
+  /** Notes why the trigger cannot be looked at, or with null that it can again. */
+  async complain(problem: string | null): Promise<void> {
+    await tablesOf(this.history)
+      .insertInto('lading_triggers')
+      .values({ id: this.#id, version: 0, place: '{}', problem })
+      .onConflict((conflict) => conflict.column('id').doUpdateSet({ problem }))
+      .execute();
+  }
+}

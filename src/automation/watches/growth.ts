@@ -1,0 +1,193 @@
+// A file that starts with all that was last taken under its name has grown. Its first rows must not land twice, and a
+// row that was cut must not stay as it landed.
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { isExternalFault, LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { listed } from '../../core/wording.js';
+import { bringHere } from '../../history/copies.js';
+import { isPartlyUndone } from '../../history/family.js';
+import { hasLanded, type RunRecord } from '../../history/record.js';
+import { stillFailed } from '../../history/still-failed.js';
+import { BoundTemplate } from '../../mapping/bound-template.js';
+import { expectedColumns } from '../../mapping/compile.js';
+import { columnsOf } from '../../mapping/feeds.js';
+import { undo } from '../../run/commands/undo.js';
+import { chooseTemplate } from '../../run/prepare/choose-template.js';
+import { sourceContextOf } from '../../run/prepare/generated-input.js';
+import { TemplateInspector } from '../../run/prepare/inspector.js';
+import { stoppedResult } from '../../run/result.js';
+import { Input } from '../../sources/input.js';
+import { endsMidLine } from '../../sources/last-line.js';
+import { openSource } from '../../sources/open.js';
+import { compareRows } from './added-rows.js';
+import { fitsNoTemplate, held } from './endings.js';
+import { reportRefusal } from './faults.js';
+import { type Shift, warn } from './shift.js';
+import type { Hand, Known, Prefix } from './state.js';
+
+async function* firstBytes(input: Input, size: number): AsyncGenerator<Buffer> {
+  let left = size;
+  for await (const chunk of input.chunks()) {
+    yield chunk.subarray(0, left);
+    left -= chunk.length;
+    if (left <= 0) return;
+  }
+}
+
+/** The runs that took a start of this file, newest first. There are none unless it has grown. */
+export async function prefixesOf(input: Input, last: Known | undefined): Promise<Prefix[]> {
+  if (!last?.run) return [];
+  // Version 0.1 noted no size, but the version of a file in a folder or on SFTP starts with it.
+  const prefixes: Prefix[] = last.prefixes
+    ? JSON.parse(last.prefixes)
+    : [{ run: last.run, size: Number(last.taken?.split(' ')[0]) }];
+  const size = prefixes[0]?.size ?? 0;
+  if (!(size > 0 && size < input.size)) return [];
+  const hash = createHash('sha256');
+  for await (const chunk of firstBytes(input, size)) hash.update(chunk);
+  return hash.digest('hex') === last.sha256 ? prefixes : [];
+}
+
+const isUnfinished = ({ status, pending }: RunRecord) =>
+  status === 'queued' || status === 'running' || Boolean(pending);
+
+/** The newest run that wrote something of the file, or may yet. */
+async function lastWriter({ history }: Shift, prefixes: Prefix[]) {
+  for (const prefix of prefixes) {
+    const [run] = await history.store.find({ id: prefix.run });
+    if (run && (hasLanded(run) || isUnfinished(run) || run.status === 'undone')) return { prefix, run };
+  }
+  return undefined;
+}
+
+/** Whether a row that is imported again makes another record, or calls a method again. */
+function repeatsRows({ records, merged, rowActions: agenda, script, compiled: recipe }: BoundTemplate): boolean {
+  if (agenda?.methods.length) return true;
+  for (const step of script.import) {
+    if (typeof step === 'number') {
+      const { key, urn } = at(records, step);
+      if (key.length === 0 && !urn) return true;
+    }
+    // A template that deletes or updates before it appends is taken to replace the last file, so it needs all rows.
+    else if (step.changesRecords && !recipe.template.statements?.allowPartialFile) return false;
+    else if (step.writes && !step.changesRecords && merged.length === 0) return true;
+  }
+  return false;
+}
+
+/** Whether importing the whole row sets right all that its cut values wrote. A cut key has led to another record. */
+function isFixedByUpdate({ records }: BoundTemplate, cutColumns: string[] | undefined): boolean {
+  const deciding = records.flatMap(({ fields, key, urnParts = [] }) => [
+    ...fields.filter(({ on }, i) => on || key.includes(i)).flatMap(({ supplies }) => supplies.flatMap(columnsOf)),
+    ...urnParts.filter((part) => typeof part !== 'string'),
+  ]);
+  const isCut = ({ heading, addedBy }: (typeof deciding)[number]) =>
+    addedBy === 'matrix' || cutColumns?.includes(heading);
+  return cutColumns !== undefined && !deciding.some(isCut);
+}
+
+/** Reads the file and its first `size` bytes by the template. Gives nothing if importing all of it again does no harm. */
+async function compareWithStart({ watch, signal }: Shift, input: Input, size: number, run: RunRecord) {
+  const { workspace, importOptions } = watch;
+  const inspection = new TemplateInspector(workspace, importOptions);
+  const start = await Input.of(input.name, firstBytes(input, size));
+  try {
+    const { setup } = await chooseTemplate(workspace, input, importOptions);
+    const recipe = await inspection.compile(setup);
+    recipe.issues.throwIfErrors();
+    const around = { ...sourceContextOf(setup, expectedColumns(recipe)), signal };
+    const open = (file: Input) => openSource(file, recipe.template.source, around);
+    const source = await open(input);
+    const fitting = new BoundTemplate(recipe, source);
+    if (!repeatsRows(fitting) && !(await endsMidLine(start))) return undefined;
+    if (isUnfinished(run))
+      throw held(input, [
+        { message: `${input.name} has grown, and run ${run.run}, which has its start, has not ended yet` },
+      ]);
+    return { fitting, ...(await compareRows(await open(start), source)) };
+  } finally {
+    await Promise.all([start.close(), inspection.close()]);
+  }
+}
+
+/** Gives the lines that are still failed, or nothing if the run's folder was erased. */
+async function failedLinesOf({ history }: Shift, run: RunRecord): Promise<Set<number> | undefined> {
+  if (run.purged) return undefined;
+  await bringHere(history, run);
+  return existsSync(history.folderOf(run.run).path) ? stillFailed(history, run) : undefined;
+}
+
+/** Undoes a run if a plan shows that all of it can be undone. Gives the cause if any of it was left. */
+async function undoWholly(
+  { watch, signal }: Shift,
+  { run }: RunRecord,
+): Promise<{ isUndone: boolean; cause?: string }> {
+  const options = { workspace: watch.workspace.folder, signal };
+  const plan = await undo(run, { ...options, plan: true });
+  const result = plan.status === 'undone' ? await undo(run, options) : plan;
+  if (result.status === 'error') signal.throwIfAborted();
+  if (isExternalFault(result.errors)) throw new LadingError(result.errors);
+  return { isUndone: result !== plan && result.status !== 'error', cause: result.errors[0]?.message };
+}
+
+/** Takes back or reports the cut rows that `run` imported, and gives the line from which the file is to be imported. */
+async function resolveOverlap(shift: Shift, name: string, input: Input, prefix: Prefix, run: RunRecord) {
+  const grown = `${name} has grown since run ${run.run} took it`;
+  const comparison = await compareWithStart(shift, input, prefix.size, run);
+  if (!comparison) {
+    if (run.manifest?.obstacle) warn(shift, `${grown}. The template's statements get all of its rows again`);
+    return undefined;
+  }
+  const { fitting, firstNewLine, cutLines, cutColumns } = comparison;
+  const repeats = repeatsRows(fitting);
+  const failed = await failedLinesOf(shift, run);
+  const wrong = cutLines.filter((line) => !failed?.has(line));
+  const [firstWrong] = wrong;
+  if (firstWrong === undefined) {
+    if (!repeats || firstNewLine === 1) return undefined;
+    warn(shift, `${grown}, so only its rows from line ${firstNewLine} on are imported`);
+    return firstNewLine;
+  }
+  const cut = `${grown}, and that run imported line ${listed(wrong.map(String), 5)} cut short`;
+  if (!repeats && isFixedByUpdate(fitting, cutColumns)) {
+    warn(shift, `${cut}. The whole file is imported again, with that line in full`);
+    return undefined;
+  }
+  // An undo would leave the rows that a retry or an earlier run imported, and the new run would add them again.
+  const isOnlyWriter = firstWrong >= (prefix.fromLine ?? 1) && (!failed || failed.size === run.rows.failed);
+  const { isUndone, cause } = isOnlyWriter
+    ? await undoWholly(shift, run)
+    : { isUndone: false, cause: 'Other runs have imported some of its rows' };
+  if (!cause) warn(shift, `${cut}. That run is undone, and its rows are imported again`);
+  else {
+    const message = `${cut}, which could not be taken back. ${cause.replace(/\.$/, '')}. Correct the record yourself; this shows which it is: lading show ${run.run} --rows`;
+    await reportRefusal(shift, stoppedResult('error', [{ line: firstWrong, message }]), name);
+  }
+  if (!repeats) return undefined;
+  return isUndone ? prefix.fromLine : (wrong.at(-1) ?? firstWrong) + 1;
+}
+
+/**
+ * Works out which lines of a grown file are still to be imported, and keeps only the prefix that matters for the next
+ * time. It can be called again after a crash. If it throws, the file stays in hand.
+ */
+export async function resolveGrowth(
+  shift: Shift,
+  hand: Hand,
+  input: Input,
+): Promise<Pick<Hand, 'prefixes' | 'fromLine'>> {
+  const last = await lastWriter(shift, hand.prefixes ?? []);
+  if (!last) return { prefixes: [], fromLine: undefined };
+  const { prefix, run } = last;
+  const prefixes = [prefix];
+  if (run.status === 'undone' && !isPartlyUndone(run)) return { prefixes, fromLine: prefix.fromLine };
+  try {
+    return { prefixes, fromLine: await resolveOverlap(shift, hand.name, input, prefix, run) };
+  } catch (error) {
+    if (!(error instanceof LadingError && fitsNoTemplate({ status: error.status, errors: error.issues }))) throw error;
+    // The file's own run will say what is wrong with it.
+    warn(shift, `${hand.name} has grown since run ${run.run} took it, and its rows cannot be compared with that run's`);
+    return { prefixes, fromLine: undefined };
+  }
+}

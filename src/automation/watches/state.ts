@@ -1,0 +1,213 @@
+// What a watch remembers, in the history's database.
+import { type Generated, type Kysely, type RawBuilder, type Selectable, sql } from 'kysely';
+import type { Issue } from '../../core/errors.js';
+import type { History } from '../../history/history.js';
+import { type RunSummary, summaryOf } from '../../history/record.js';
+import type { Entry } from '../../remote/place.js';
+
+/** Rows for one statement, within both databases' limits on parameters. */
+const BATCH = 1000;
+
+interface Tables {
+  lading_runs: { id: string; seq: number; details: string };
+  lading_watches: {
+    name: string;
+    /** The watcher whose turn it is, and when it last showed life. */
+    holder: string | null;
+    renewed: number | null;
+    hand: string | null;
+    passed: number | null;
+    faults: Generated<string>;
+  };
+  lading_watch_files: {
+    watch: string;
+    name: string;
+    /** The version that was last listed, and since when. */
+    seen: string | null;
+    since: number | null;
+    /** A version that is known to hold what was last taken. */
+    taken: string | null;
+    sha256: string | null;
+    run: string | null;
+    /** A list of `Prefix` in JSON. The first is all that was last taken. */
+    prefixes: string | null;
+    /** A version that was read and left to wait, since it ends in the middle of a line. */
+    unended: string | null;
+  };
+}
+
+export type Known = Selectable<Tables['lading_watch_files']>;
+
+/** A run that had the first `size` bytes of a file, and imported them from `fromLine` on. */
+export interface Prefix {
+  run: string;
+  size: number;
+  fromLine?: number;
+}
+
+/** The one file that is on its way in. No other is taken until its run has an ending. */
+export interface Hand {
+  /** The folder, among the runs', with the copy that each attempt reads. */
+  copy: string;
+  name: string;
+  sha256: string;
+  version: string | null;
+  /** Version 0.1 did not note it. */
+  size?: number;
+  /** For a file that has grown: the runs that had its start, newest first, and the first line that is still to import. */
+  prefixes?: Prefix[];
+  fromLine?: number;
+  /** The latest attempt. It is noted before it starts. */
+  run?: string;
+  isQueued?: boolean;
+  /** A signal or an outage stopped it. */
+  wasStopped?: boolean;
+  /** How many attempts ended with their process. */
+  deaths: number;
+}
+
+function batchesOf<T>(items: T[]): T[][] {
+  return Array.from({ length: Math.ceil(items.length / BATCH) }, (_, i) => items.slice(i * BATCH, (i + 1) * BATCH));
+}
+
+export class WatchState {
+  readonly #db: Kysely<Tables>;
+  /** The machines' own clocks may differ. */
+  readonly #now: RawBuilder<number>;
+
+  constructor(
+    history: History,
+    readonly watch: string,
+  ) {
+    this.#db = history.store.db as unknown as Kysely<Tables>;
+    this.#now = history.workspace.state
+      ? sql`(extract(epoch FROM clock_timestamp()) * 1000)::float8`
+      : sql`unixepoch('subsec') * 1000`;
+  }
+
+  async now(): Promise<number> {
+    return (await this.#db.selectNoFrom(this.#now.as('now')).executeTakeFirstOrThrow()).now;
+  }
+
+  async read() {
+    const row = await this.#db
+      .selectFrom('lading_watches')
+      .selectAll()
+      .where('name', '=', this.watch)
+      .executeTakeFirst();
+    return (
+      row && {
+        ...row,
+        hand: row.hand === null ? undefined : (JSON.parse(row.hand) as Hand),
+        faults: JSON.parse(row.faults) as Issue[],
+      }
+    );
+  }
+
+  async readOrMake() {
+    for (;;) {
+      const row = await this.read();
+      if (row) return row;
+      await this.#db
+        .insertInto('lading_watches')
+        .values({ name: this.watch })
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+  }
+
+  /** Gives false if the turn has moved, or was renewed, since `before` was read. */
+  seize(before: { holder: string | null; renewed: number | null }, holder: string): Promise<boolean> {
+    const update = this.#update().set({ holder, renewed: this.#now });
+    return changed(
+      before.holder === null
+        ? update.where('holder', 'is', null)
+        : update.where('holder', '=', before.holder).where('renewed', '=', before.renewed),
+    );
+  }
+
+  /** Renews a turn, and changes what only its holder may. Gives false if it is another's by now. */
+  asHolder(holder: string, change: { holder?: null; hand?: string | null } = {}): Promise<boolean> {
+    return changed(
+      this.#update()
+        .set({ ...change, renewed: this.#now })
+        .where('holder', '=', holder),
+    );
+  }
+
+  /** Notes a pass. Gives false if another watcher has changed the faults from those `before`. */
+  passed(before: Issue[], faults: Issue[]): Promise<boolean> {
+    return changed(
+      this.#update()
+        .set({ passed: this.#now, faults: JSON.stringify(faults) })
+        .where('faults', '=', JSON.stringify(before)),
+    );
+  }
+
+  async known(names: string[]): Promise<Map<string, Known>> {
+    const known = new Map<string, Known>();
+    const files = this.#db.selectFrom('lading_watch_files').selectAll().where('watch', '=', this.watch);
+    for (const batch of batchesOf(names))
+      for (const row of await files.where('name', 'in', batch).execute()) known.set(row.name, row);
+    return known;
+  }
+
+  /** The run of the file that was taken last. */
+  async lastRun(): Promise<RunSummary | undefined> {
+    const taken = this.#db.selectFrom('lading_watch_files').select('run').where('watch', '=', this.watch);
+    const runs = this.#db.selectFrom('lading_runs').select('details').where('id', 'in', taken);
+    const last = await runs.orderBy('seq', 'desc').limit(1).executeTakeFirst();
+    return last && summaryOf(JSON.parse(last.details));
+  }
+
+  /** Starts the clock for these versions, unless another watcher just has. */
+  async saw(entries: Entry[], since: number): Promise<void> {
+    // Two watchers lock the rows in the same order.
+    for (const batch of batchesOf(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)))) {
+      await this.#db
+        .insertInto('lading_watch_files')
+        .values(batch.map(({ name, version }) => ({ watch: this.watch, name, seen: version, since })))
+        .onConflict((conflict) =>
+          conflict
+            .columns(['watch', 'name'])
+            .doUpdateSet({ seen: sql`excluded.seen`, since })
+            .where('lading_watch_files.seen', 'is distinct from', sql<string>`excluded.seen`),
+        )
+        .execute();
+    }
+  }
+
+  async took(name: string, taken: Pick<Known, 'taken' | 'sha256' | 'run' | 'prefixes'>): Promise<void> {
+    await this.#db
+      .insertInto('lading_watch_files')
+      .values({ watch: this.watch, name, ...taken })
+      .onConflict((conflict) => conflict.columns(['watch', 'name']).doUpdateSet(taken))
+      .execute();
+  }
+
+  async setUnended(name: string, version: string | null): Promise<void> {
+    await this.#updateFile(name).set({ unended: version }).execute();
+  }
+
+  async unendedNames(): Promise<string[]> {
+    const files = this.#db.selectFrom('lading_watch_files').select('name').where('watch', '=', this.watch);
+    return (await files.where('unended', 'is not', null).execute()).map(({ name }) => name);
+  }
+
+  /** After a move, or a server has hidden the file. A file that comes under this name starts its own clock, however like the last it looks. */
+  async gone(name: string): Promise<void> {
+    await this.#updateFile(name).set({ seen: null, since: null, taken: null }).execute();
+  }
+
+  #updateFile(name: string) {
+    return this.#db.updateTable('lading_watch_files').where('watch', '=', this.watch).where('name', '=', name);
+  }
+
+  #update() {
+    return this.#db.updateTable('lading_watches').where('name', '=', this.watch);
+  }
+}
+
+async function changed(update: { executeTakeFirst(): Promise<{ numUpdatedRows: bigint }> }): Promise<boolean> {
+  return (await update.executeTakeFirst()).numUpdatedRows > 0n;
+}

@@ -1,0 +1,112 @@
+// A watch's settings, with their defaults.
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { cronOf } from '../../config/cron.js';
+import { milliseconds } from '../../config/duration.js';
+import type { WatchSettings } from '../../config/schemas/watch.js';
+import type { Workspace } from '../../config/workspace.js';
+import { LadingError } from '../../core/errors.js';
+import { suggestion } from '../../core/names.js';
+import { quoted } from '../../core/wording.js';
+import { type Address, addressOf, expanded, isRemote, shownOf } from '../../remote/address.js';
+import { LocalFolder } from '../../remote/folder.js';
+import { openRemote } from '../../remote/index.js';
+import type { Place, Selection } from '../../remote/place.js';
+import type { ImportOptions } from '../../run/options.js';
+import { selectionOf } from './names.js';
+
+const OWN_FILES = ['lading.yaml', 'lading.db', 'templates/a.yaml', 'templates/a.csv', 'pipelines/a.yaml'];
+const FOLDER_INTERVAL = 1000;
+const SERVER_INTERVAL = 60_000;
+/** The default of 5 seconds becomes 2 minutes, which is time for a sender to reconnect and resume. */
+const UNENDED_FACTOR = 24;
+const MAX_EXTRA_SETTLE = 3_600_000;
+
+export class Watch {
+  readonly moves: boolean;
+  /** In milliseconds. */
+  readonly settle: number;
+  /** The same, for a text file that ends in the middle of a line. */
+  readonly unendedSettle: number;
+  readonly selection: Selection;
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly name: string,
+    readonly settings: WatchSettings,
+  ) {
+    this.moves = settings.transfer === 'move';
+    this.settle = milliseconds(settings.settle ?? '5s');
+    this.unendedSettle = Math.min(this.settle * UNENDED_FACTOR, this.settle + MAX_EXTRA_SETTLE);
+    this.selection = selectionOf(settings.pattern ?? '*', this.moves);
+  }
+
+  /** The watch of that name, or all of them. */
+  static named(workspace: Workspace, name: string | undefined): Watch[] {
+    const all = Object.entries(workspace.settings.value.watches ?? {});
+    const found = all.filter(([each]) => name === undefined || each === name);
+    if (name === undefined || found.length > 0) return found.map((each) => new Watch(workspace, ...each));
+    const hint = suggestion(
+      name,
+      all.map(([each]) => each),
+    );
+    throw new LadingError(`There is no watch ${quoted(name)}.${hint || ' Add it under "watches" in lading.yaml'}`);
+  }
+
+  /** Where it looks, with no secret. Nothing, if `from` is at fault. */
+  get shown(): string | undefined {
+    try {
+      const from = this.from();
+      return typeof from === 'string' ? from : shownOf(from);
+    } catch {
+      return undefined;
+    }
+  }
+
+  get importOptions(): ImportOptions {
+    const { folder } = this.workspace;
+    const { template } = this.settings;
+    return { workspace: folder, template: template?.includes('/') ? resolve(folder, template) : template };
+  }
+
+  /** A folder's path, or a server's address. */
+  from(): string | Address {
+    const { workspace } = this;
+    const path = ['watches', this.name, 'from'];
+    try {
+      const from = expanded(this.settings.from, workspace, path);
+      if (isRemote(from)) return addressOf(from, workspace.folder);
+      // An empty variable must not turn a watch, which may delete, on the workspace or on the root.
+      const [variable] = /^\$\{\w+\}/.exec(this.settings.from) ?? [];
+      if (variable && !workspace.expand(variable, path))
+        throw new LadingError(`${variable} is empty. Set it to a folder`);
+      if (!/^[\w+.-]{2,}:\/|:[^\\/]*@/.test(from)) return this.#apartFromWorkspace(resolve(workspace.folder, from));
+      throw new LadingError('"from" must be a folder, an sftp:// URL or an s3:// URL');
+    } catch (error) {
+      if (!(error instanceof LadingError)) throw error;
+      throw new LadingError(error.issues.map((problem) => ({ ...workspace.settings.locate(path), ...problem })));
+    }
+  }
+
+  async open(signal?: AbortSignal): Promise<Place> {
+    const from = this.from();
+    return typeof from === 'string' ? new LocalFolder(from) : openRemote(from, signal);
+  }
+
+  #apartFromWorkspace(folder: string): string {
+    const takes = (name: string) => {
+      const path = relative(folder, resolve(this.workspace.folder, name));
+      return !isAbsolute(path) && this.selection.wanted(path.replaceAll(sep, '/'));
+    };
+    if (!OWN_FILES.some(takes)) return folder;
+    throw new LadingError(
+      `It would take the workspace's own files. Give it a folder of its own, or a narrower "pattern"`,
+    );
+  }
+
+  /** When the pass after one at `last` is due. */
+  nextPass(last: number): number {
+    const { schedule, timezone } = this.settings;
+    if (schedule) return cronOf(schedule, timezone).nextRun(new Date(last))?.getTime() ?? Infinity;
+    return last + (isRemote(this.shown ?? '') ? SERVER_INTERVAL : FOLDER_INTERVAL);
+  }
+}

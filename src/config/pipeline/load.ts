@@ -1,0 +1,17 @@
+import { dirname } from 'node:path';
+import { Shelf } from '../shelf.js';
+import type { Workspace } from '../workspace.js';
+import { type Located, readYaml } from '../yaml-file.js';
+import { type Pipeline, pipelineSchema } from './schema.js';
+
+export const PIPELINES = new Shelf('pipeline', 'Write one as pipelines/NAME.yaml');
+
+export interface LoadedPipeline extends Located<Pipeline> {
+  /** Where the paths in it start. */
+  folder: string;
+}
+
+export async function loadPipeline(workspace: Workspace, nameOrPath: string): Promise<LoadedPipeline> {
+  const { path, shown } = PIPELINES.find(workspace, nameOrPath);
+  return { ...(await readYaml(path, shown, pipelineSchema)), folder: dirname(path) };
+}

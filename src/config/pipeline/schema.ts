@@ -1,0 +1,268 @@
+import { z } from 'zod';
+import { isTimeZone } from '../../values/zones.js';
+import { isSchedule } from '../cron.js';
+import { invocationSchema } from '../schemas/row-mode.js';
+import { sourceSchema } from '../schemas/source.js';
+import { constant, recordSchema, templateSchema } from '../template/schema.js';
+
+const MAX_BATCH = 10_000;
+
+const name = z.string().min(1, 'must not be empty');
+const variable = z.string().regex(/^[\p{L}_][\p{L}\p{N}_-]*$/u, 'must be one word of letters, digits, - and _');
+const BATCH = 'must be from 1 to 10,000';
+const batch = z
+  .int()
+  .min(1, BATCH)
+  .max(MAX_BATCH, BATCH)
+  .optional()
+  .describe('The most records to send at once. Default: 2,000 in an upsert, else the most that a service takes.');
+
+const common = {
+  label: name.optional().describe('Its name in results. Default: made of its kind and its subject.'),
+  description: z.string().optional().describe('For people.'),
+  connection: name.optional().describe("A name from lading.yaml, or a URL. Default: the pipeline's."),
+  onError: z.enum(['log', 'stop', 'ignore']).optional().describe("Default: the enclosing loop's, else log."),
+};
+
+const computed = z.union([
+  z.strictObject({ from: name.describe('A field in scope, such as trigger.id.') }),
+  z.strictObject({ formula: name.describe('A formula over the fields in scope.') }),
+  z.strictObject({ value: constant.describe('A fixed value.') }),
+]);
+const OPERAND = 'must be a value, {from: …} or {formula: …}';
+const operand = z.union([constant, computed], OPERAND);
+const operands = z.union([z.array(operand), computed], 'must be a list, or {from: …} for one');
+const comparisons = z
+  .strictObject({ eq: operand, ne: operand, gt: operand, gte: operand, lt: operand, lte: operand, in: operands })
+  .partial()
+  .refine((given) => Object.keys(given).length > 0, 'must compare with something, as in {gt: 5}');
+const where = z.record(
+  z.string(),
+  z.union(
+    [constant, z.array(operand), comparisons, computed],
+    'must be a value, a list, {from: …}, or a comparison such as {gt: 5}',
+  ),
+);
+const values = z.record(z.string(), z.union([constant, z.number(), computed], OPERAND));
+
+const finding = {
+  where: where.optional().describe('What records must have. All of it must hold.'),
+  sort: z
+    .union([name, z.array(name)], 'must list fields, each with - before it to descend')
+    .optional()
+    .describe('Fields to order by. A - before one descends.'),
+  parents: z
+    .record(
+      variable,
+      z.union(
+        [
+          name,
+          z.strictObject({
+            by: name.describe('The field that points at the parent.'),
+            table: name.optional().describe("The parent's table. Default: the one of the foreign key."),
+            key: name.optional().describe("The parent's field that it points at."),
+          }),
+        ],
+        "must be a foreign key's field, or {by, table, key}",
+      ),
+    )
+    .optional()
+    .describe('References to follow, each under a name.'),
+};
+
+const { key, fields, where: narrowing, bulk, readFirst } = recordSchema.shape;
+const { allow, blanks, round } = templateSchema.shape;
+const writing = {
+  table: name.describe('The table to write to.'),
+  key,
+  where: narrowing,
+  allow,
+  blanks,
+  round,
+  bulk,
+  readFirst,
+  source: sourceSchema
+    .pick({ dateFormat: true, decimal: true, timezone: true, nulls: true, trim: true })
+    .optional()
+    .describe('How texts are read as values.'),
+};
+const file = z
+  .union([name, computed], "must be a URL, a path, or an earlier fetch's name")
+  .describe("A URL, a path, or an earlier fetch's name.");
+
+const LEAVES = {
+  prepare: z
+    .strictObject({
+      ...common,
+      ...writing,
+      as: variable.describe("The set's name."),
+      fields: z.array(name).optional().describe('The fields that may be added.'),
+      batch,
+    })
+    .describe('Names a bulk record set.'),
+  add: z
+    .strictObject({ ...common, to: name.describe("The set's name."), fields })
+    .describe('Adds a record to a set, with no call.'),
+  commit: z
+    .union([name, z.strictObject({ ...common, set: name.describe("The set's name.") })], "must be a set's name")
+    .describe('Upserts a set in one transaction, and empties it.'),
+  upsert: z
+    .strictObject({ ...common, ...writing, fields, batch })
+    .describe('Gathers records, and upserts each batch in one transaction.'),
+  search: z
+    .strictObject({
+      ...common,
+      ...finding,
+      as: variable.describe('The name that a loop takes its records by.'),
+      table: name.optional().describe('The table to search.'),
+      query: name.optional().describe('In place of a table: a SELECT, or a call of a stored procedure.'),
+      limit: z.int().min(1, 'must be 1 or more').optional().describe('The most records to find.'),
+    })
+    .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"')
+    .refine(
+      ({ query, where, sort }) => !query || (!where && !sort),
+      'has a "query", so "where" and "sort" belong in that',
+    )
+    .describe('Finds records, as they are at that moment.'),
+  import: z
+    .strictObject({
+      ...common,
+      ...writing,
+      from: file.optional(),
+      template: name.optional().describe('The template that says how to import.'),
+      table: name.optional().describe('In place of a template: the table to fill.'),
+      source: sourceSchema.optional().describe('How the file is written.'),
+      fields,
+      batch,
+      params: values.optional().describe('Values for columns that are absent or blank.'),
+    })
+    .refine(
+      ({ table, template }) => (table === undefined) !== (template === undefined),
+      'needs either "template" or "table"',
+    )
+    .refine(
+      (step) =>
+        !step.template ||
+        ['key', 'where', 'allow', 'bulk', 'readFirst', 'fields', 'batch'].every((setting) => !(setting in step)),
+      'has a "template", so how its records are written belongs in that',
+    )
+    .describe('Imports a file.'),
+  fetch: z
+    .strictObject({ ...common, as: variable.describe('The name that an import takes the file by.'), from: file })
+    .describe('Gets a file from a URL, SFTP or S3 for later imports.'),
+  watch: z
+    .union([name, z.strictObject({ ...common, name: name.describe("The watch's name.") })], "must be a watch's name")
+    .describe('Makes one pass of a watch.'),
+  invoke: z
+    .strictObject({
+      ...common,
+      ...invocationSchema.shape,
+      params: z
+        .union([name, values], 'must be a record in scope, or a set of name: value lines')
+        .optional()
+        .describe("The method's row: values by name, or a record in scope."),
+    })
+    .describe('Calls a method.'),
+  call: z
+    .strictObject({
+      ...common,
+      pipeline: name.describe("The pipeline's name."),
+      input: z
+        .union([name, values], 'must be a record in scope, or a set of name: value lines')
+        .optional()
+        .describe('What its steps see as trigger: values by name, or a record in scope.'),
+    })
+    .describe('Runs another pipeline.'),
+};
+
+type Leaves = { [Kind in keyof typeof LEAVES]: z.output<(typeof LEAVES)[Kind]> };
+export type Common = z.output<z.ZodObject<typeof common>>;
+export type Finding = z.output<z.ZodObject<typeof finding>>;
+export type Writing = z.output<z.ZodObject<typeof writing>> & { batch?: number };
+export type Computed = z.output<typeof computed>;
+export type Operand = z.output<typeof operand>;
+
+export interface Steps extends Leaves {
+  each: Common & { of: string; as: string; steps: Step[] };
+  eachChild: Common & Finding & { of: string; table: string; by: string; key?: string; as: string; steps: Step[] };
+  if: Common & { when: string; then: Step[]; else?: Step[] };
+}
+export type Kind = keyof Steps;
+export type Step = Common & Partial<Steps>;
+
+const loop = {
+  ...common,
+  of: name.describe('A search or a list for each; the parent record for eachChild.'),
+  as: variable.describe('The name of the record in hand.'),
+};
+const kinds = () => ({
+  ...LEAVES,
+  each: z.strictObject({ ...loop, steps }).describe('Loops over a search, or a list such as trigger.items.'),
+  eachChild: z
+    .strictObject({
+      ...loop,
+      ...finding,
+      table: name.describe("The children's table."),
+      by: name.describe('Their field that points at the parent.'),
+      key: name
+        .optional()
+        .describe("The parent's field that it points at. Default: that of the foreign key, else the primary key."),
+      steps,
+    })
+    .describe('Loops over the records that point at one record.'),
+  if: z
+    // biome-ignore lint/suspicious/noThenProperty: it is the setting's name, and the object is never awaited
+    .strictObject({ ...common, when: name.describe('A formula.'), then: steps, else: steps.optional() })
+    .describe('Branches on a formula. A blank is false.'),
+});
+
+export const KINDS = [...Object.keys(LEAVES), 'each', 'eachChild', 'if'] as Kind[];
+
+const steps: z.ZodType<Step[]> = z.lazy(() => list);
+const list = z
+  .array(
+    z
+      .strictObject({ ...common, ...kinds() })
+      .partial()
+      .refine(
+        (step) => KINDS.filter((kind) => kind in step).length === 1,
+        `must each be one of: ${KINDS.join(', ')}. Start each step with a hyphen`,
+      ),
+  )
+  .min(1, 'must list a step');
+
+export const pipelineSchema = z.strictObject({
+  description: z.string().optional().describe('For people.'),
+  connection: name.optional().describe("The steps' default. Default: main."),
+  schedule: z
+    .string()
+    .refine((schedule) => isSchedule(schedule), 'must be a cron pattern, such as "0 * * * *"')
+    .optional()
+    .describe('A cron pattern.'),
+  timezone: z
+    .string()
+    .refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC')
+    .optional()
+    .describe('Of the schedule and of formulas.'),
+  trigger: z
+    .union(
+      [
+        z.literal('webhook'),
+        z.strictObject({
+          changes: z
+            .strictObject({
+              table: name.describe('The table to follow.'),
+              by: name.describe('Its field that rises with each change: a time or a number.'),
+              connection: name.optional().describe("Where the table is. Default: the pipeline's."),
+            })
+            .describe('The records to follow.'),
+        }),
+      ],
+      'must be webhook, or {changes: {table, by}}',
+    )
+    .optional()
+    .describe('Starts it on a request, or for each record that is added or changed.'),
+  steps,
+});
+
+export type Pipeline = z.output<typeof pipelineSchema>;

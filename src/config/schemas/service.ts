@@ -1,0 +1,90 @@
+// A connection to a service: as lading.yaml gives it, and as the one URL that it travels in.
+import { z } from 'zod';
+import { LadingError } from '../../core/errors.js';
+import { isLoopback, keepSecret } from '../../core/secrets.js';
+import { complaintsOf } from '../complaints.js';
+import { duration, milliseconds } from '../duration.js';
+
+const text = z.string().min(1, 'must not be empty');
+const timeout = duration.optional().describe('How long to wait for an answer. Default: 100s.');
+
+export const serviceSchema = z.discriminatedUnion(
+  'type',
+  [
+    z.strictObject({
+      type: z.literal('quickbase'),
+      realm: text.describe('Such as acme.quickbase.com.'),
+      token: text.describe('A user token.'),
+      app: text.optional().describe("An app's id, for listing its tables."),
+      url: text.optional().describe('Default: https://api.quickbase.com/v1.'),
+      timeout,
+    }),
+    z
+      .strictObject({
+        type: z.literal('salesforce'),
+        url: text.describe('Such as https://acme.my.salesforce.com.'),
+        clientId: text.describe('The id of the client credentials.'),
+        clientSecret: text.optional().describe('Their secret, unless it signs in by JWT.'),
+        username: text.optional().describe('With privateKey, signs in by JWT.'),
+        privateKey: text.optional().describe('The path of a PEM file, or its text.'),
+        audience: text
+          .optional()
+          .describe('Of the JWT. Default: https://login.salesforce.com, or test. for a sandbox.'),
+        timeout,
+      })
+      .refine(
+        ({ clientSecret, username, privateKey }) => (clientSecret ? !privateKey : username && privateKey),
+        'needs either "clientSecret", or "username" and "privateKey"',
+      ),
+    z.strictObject({
+      type: z.literal('marketo'),
+      url: text.describe('Such as https://123-ABC-456.mktorest.com.'),
+      clientId: text.describe('The id of the client credentials.'),
+      clientSecret: text.describe('Their secret.'),
+      timeout,
+    }),
+  ],
+  'must be quickbase, salesforce or marketo',
+);
+
+export type ServiceSettings = z.output<typeof serviceSchema>;
+export type SettingsOf<Type> = Extract<ServiceSettings, { type: Type }>;
+
+/** It outlasts Marketo's own 90 seconds, so that a write is not sent again while the first try is still at work. */
+const DEFAULT_TIMEOUT = '100s';
+
+export const isServiceUrl = (url: string) => /^(?:quickbase|salesforce|marketo):/i.test(url);
+
+/** Names the account, and holds no secret. Orgs that sign in by JWT can share a host, so there the user tells them apart. */
+export const serviceAddress = (url: string) => url.replace(/[?#].*/s, '');
+
+export function urlOf({ type, ...settings }: ServiceSettings): string {
+  const site = 'realm' in settings ? settings.realm : URL.canParse(settings.url) ? new URL(settings.url).host : '';
+  const user = 'username' in settings && settings.privateKey ? `/${encodeURIComponent(settings.username ?? '')}` : '';
+  return `${type}://${site.toLowerCase()}${user}?${new URLSearchParams(settings)}`;
+}
+
+export function settingsOf(url: string): ServiceSettings {
+  const given = Object.fromEntries(new URLSearchParams(url.slice(serviceAddress(url).length)));
+  for (const name of ['token', 'clientSecret']) keepSecret(given[name]);
+  if (Object.keys(given).length === 0)
+    throw new LadingError(
+      `No connection in lading.yaml leads to ${serviceAddress(url)}. Add one, or name it with --to`,
+    );
+  const type = url.split(':', 1).join().toLowerCase();
+  const { data, error } = serviceSchema.safeParse({ ...given, type }, { reportInput: true });
+  if (data) return data;
+  throw new LadingError(
+    complaintsOf(serviceSchema, error).map(({ message }) => ({ message: `In the connection, ${message}` })),
+  );
+}
+
+export const timeoutOf = (settings: ServiceSettings) => milliseconds(settings.timeout ?? DEFAULT_TIMEOUT);
+
+/** With no slash at its end. A token goes unencrypted only to this machine. */
+export function baseOf(url: string): string {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && isLoopback(parsed.hostname)))
+    return parsed.origin + parsed.pathname.replace(/\/+$/, '');
+  throw new LadingError('The "url" of a service must start with https://. Correct it in lading.yaml');
+}

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { compileRegex } from '../../core/regex.js';
+import { isDateFormat } from '../../values/date-format.js';
+import { isTimeZone } from '../../values/zones.js';
+
+const name = z.string().min(1, 'must not be empty');
+const character = z.string().regex(/^[^\r\n]$/, 'must be one character');
+const position = z.int().min(1, 'must be 1 or more');
+
+const pattern = name.superRefine((source, context) => {
+  const regex = compileRegex(source, '');
+  if ('mistake' in regex) context.addIssue(regex.mistake);
+});
+
+const column = z.union(
+  [
+    name,
+    z.null(),
+    z.strictObject({
+      name: name.nullable().describe('null skips the column.'),
+      width: position.describe('In characters.'),
+    }),
+  ],
+  'must list names, null to skip a column, or {name, width}',
+);
+
+export const sourceSchema = z.strictObject({
+  format: z
+    .enum(['csv', 'fixed', 'xlsx', 'json', 'xml', 'params', 'query', 'raw'])
+    .optional()
+    .describe('Default: by the name of the file, else csv.'),
+  encoding: name.optional().describe('Such as windows-1252. Default: what XML declares, else utf-8.'),
+  delimiter: character.optional().describe('The character between fields. Default: found from the header.'),
+  quote: z
+    .string()
+    .regex(/^[^\r\n]?$/, 'must be one character, or empty for none')
+    .optional()
+    .describe('The character around fields, or empty for none. Default: the double quote.'),
+  escape: character.optional().describe('The character before a quote inside quotes. Default: the quote.'),
+  header: z
+    .union([z.boolean(), position], "must be true, false or the header's line")
+    .optional()
+    .describe('Whether there is a header, or its line. Default: true, but false for fixed width.'),
+  columns: z
+    .array(column)
+    .min(1, 'must name a column')
+    .optional()
+    .describe("Names in order, in place of the header's. null skips one."),
+  schema: name.optional().describe('The path of a schema.ini.'),
+  trailer: pattern.optional().describe('What the last line must match.'),
+  sheet: z
+    .union([name, position], "must be a sheet's name or position")
+    .optional()
+    .describe("A sheet's name, or its position from 1. Default: the first that is visible."),
+  path: name.optional().describe('Where the items are, such as orders.lines.'),
+  xsd: name.optional().describe('The path of a schema that the XML must meet.'),
+  xslt: name.optional().describe('The path of a stylesheet that reshapes the file.'),
+  connection: name.optional().describe('The database that the query reads.'),
+  query: name.optional().describe('A SELECT, or a call of a stored procedure.'),
+  dateFormat: z
+    .string()
+    .refine(isDateFormat, 'must have a year, a month and a day, as in DD/MM/YYYY, or be serial')
+    .optional()
+    .describe('Such as DD/MM/YYYY, or serial. Default: as each column shows.'),
+  decimal: z.enum(['.', ',']).optional().describe('The decimal mark. Default: as each column shows.'),
+  timezone: z
+    .string()
+    .refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC')
+    .optional()
+    .describe('Of times with no offset. Default: UTC.'),
+  nulls: z.array(z.string()).optional().describe('Texts that clear a field.'),
+  trim: z.boolean().optional().describe('Whether the spaces around texts go. Default: true.'),
+  totals: z.boolean().optional().describe('Whether a last row that starts with Total is a sum.'),
+  skipIf: z
+    .record(z.string(), z.union([z.string(), z.array(z.string())], 'must list values, such as [H, T]'))
+    .optional()
+    .describe('Rows with one of these values in a column are skipped.'),
+});
+
+export type SourceSettings = z.output<typeof sourceSchema>;
+export type Format = NonNullable<SourceSettings['format']>;
+
+/** The settings that are paths. */
+export const FILE_SETTINGS = ['schema', 'xsd', 'xslt'] as const;
+
+const EXTENSIONS: [pattern: RegExp, format: Format][] = [
+  [/\.(?:xls[xmb]?|xlt[xm]|ods|numbers)$/i, 'xlsx'],
+  [/\.(?:jsonl?|ndjson)$/i, 'json'],
+  [/\.xml$/i, 'xml'],
+];
+
+/** `file` is the file's name, once it is unpacked. */
+export function formatOf({ format, query, columns }: SourceSettings, file = ''): Format {
+  if (format) return format;
+  if (query) return 'query';
+  if (columns?.some((each) => typeof each === 'object' && each !== null)) return 'fixed';
+  return EXTENSIONS.find(([pattern]) => pattern.test(file))?.[1] ?? 'csv';
+}
+
+export const takesNoFile = (settings: SourceSettings = {}) => ['query', 'params'].includes(formatOf(settings));
+
+export const namesOf = ({ columns }: SourceSettings) =>
+  columns?.map((each) => (typeof each === 'string' ? each : (each?.name ?? null)));

@@ -1,0 +1,11 @@
+import { z } from 'zod';
+import { duration } from '../duration.js';
+
+export const webhookSchema = z.strictObject({
+  type: z.literal('webhook'),
+  url: z.string().min(1, 'must not be empty').describe('Where messages are posted.'),
+  headers: z.record(z.string(), z.string()).optional().describe('Sent with each message, such as Authorization.'),
+  timeout: duration.optional().describe('How long to wait for an answer. Default: 60s.'),
+});
+
+export type WebhookSettings = z.output<typeof webhookSchema>;

@@ -1,0 +1,21 @@
+import { dirname } from 'node:path';
+import { Shelf } from '../shelf.js';
+import type { Workspace } from '../workspace.js';
+import type { Located } from '../yaml-file.js';
+import { type Template, templateSchema } from './schema.js';
+
+export const TEMPLATES = new Shelf('template', 'Make one with lading template new, or import with --table');
+export const { folderOf, files: templateFiles, find: findTemplate } = TEMPLATES;
+
+export interface LoadedTemplate extends Located<Template> {
+  /** Where the paths in it start. */
+  folder: string;
+  /** It was made by a program, and has no file to be found in again. */
+  isInline?: boolean;
+}
+
+export async function loadTemplate(workspace: Workspace, nameOrPath: string): Promise<LoadedTemplate> {
+  const { path, shown } = findTemplate(workspace, nameOrPath);
+  const { readYaml } = await import('../yaml-file.js');
+  return { ...(await readYaml(path, shown, templateSchema)), folder: dirname(path) };
+}

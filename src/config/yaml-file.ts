@@ -1,0 +1,98 @@
+import { readFile } from 'node:fs/promises';
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import type { z } from 'zod';
+import { LadingError, type Location, messageOf } from '../core/errors.js';
+import { complaintsOf, type Path } from './complaints.js';
+
+/** Under these keys a plain scalar is the text that was typed: `007` and `1.10` are not numbers there. */
+const AS_TYPED = [
+  'fields',
+  'where',
+  'key',
+  'columns',
+  'nulls',
+  'table',
+  'name',
+  'label',
+  'description',
+  'dateFormat',
+  'connection',
+  'parameters',
+  'urn',
+  'skipIf',
+  'sheet',
+  'path',
+];
+
+/** The same for what a pipeline's step hands on. A method's `with` may have such keys too, and keeps its numbers. */
+const HANDED_ON = /^steps,.*\b(?:call,input|import,params|invoke,params),/;
+
+const isAsTyped = (keys: string[]) => keys.some((key) => AS_TYPED.includes(key)) || HANDED_ON.test(keys.join());
+
+/** Checked settings, and where each came from. */
+export interface Located<T> {
+  value: T;
+  locate(path: Path): Location;
+}
+
+function keepAsTyped(document: Document): void {
+  visit(document, {
+    Scalar(role, node, ancestors) {
+      const keys = ancestors.filter(isPair).map((pair) => (isScalar(pair.key) ? String(pair.key.value) : ''));
+      const typed = node.source ?? '';
+      if (role === 'key') node.value = typeof node.value === 'string' ? node.value : typed;
+      else if (keys.slice(-2).join() === 'columns,width') return;
+      else if (typeof node.value === 'number' && isAsTyped(keys)) node.value = typed;
+      else if (/^source,(?:nulls$|skipIf,)/.test(keys.join()) && typeof node.value !== 'string') node.value = typed;
+    },
+  });
+}
+
+/** The offset of what a path names, or of the nearest thing around it that exists. */
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    const mark = pair ? pair.key : isSeq(node) ? node.items[Number(step)] : undefined;
+    if (!isNode(mark)) break;
+    offset = mark.range?.[0] ?? offset;
+    node = pair ? pair.value : mark;
+  }
+  return offset;
+}
+
+/** Reads and checks a YAML file. `file` is how messages name it. They never quote its text, which may hold a password. */
+export async function readYaml<Schema extends z.ZodType>(
+  path: string,
+  file: string,
+  schema: Schema,
+): Promise<Located<z.output<Schema>>> {
+  const text = await readFile(path, 'utf8').catch((error: unknown) => {
+    throw new LadingError([{ file, message: `Cannot read it: ${messageOf(error)}` }]);
+  });
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false });
+  const lineAt = (offset: number) => lineCounter.linePos(offset).line;
+  const [error] = document.errors;
+  if (error) {
+    const cause = error.message.replace(/: ".*/s, '');
+    const message = `This is not valid YAML: ${cause}. Check the indentation, and put quotes around text that has * : { or #`;
+    throw new LadingError([{ file, line: lineAt(error.pos[0]), message }]);
+  }
+  keepAsTyped(document);
+  visit(document, {
+    Alias(_, alias) {
+      if (alias.resolve(document)) return;
+      throw new LadingError([
+        { file, line: lineAt(alias.range?.[0] ?? 0), message: 'Text that starts with * needs quotes around it' },
+      ]);
+    },
+  });
+
+  const locate = (at: Path) => ({ file, line: lineAt(offsetOf(document, at)) });
+  const result = schema.safeParse(document.toJS() ?? {}, { reportInput: true });
+  if (result.success) return { value: result.data, locate };
+  const problems = complaintsOf(schema, result.error).map(({ path: at, message }) => ({ ...locate(at), message }));
+  throw new LadingError(problems.sort((a, b) => a.line - b.line));
+}

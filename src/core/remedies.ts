@@ -1,0 +1,55 @@
+// A remedy is data, so that the command line can name a flag for it and the web app a control.
+import type { Override } from './overrides.js';
+
+/** The options of an import or a command that an issue can suggest. */
+export type RemedySetting =
+  | 'append'
+  | 'columns'
+  | 'create'
+  | 'dateFormat'
+  | 'decimal'
+  | 'delimiter'
+  | 'encoding'
+  | 'format'
+  | 'header'
+  | 'key'
+  | 'lockTimeout'
+  | 'mode'
+  | 'nulls'
+  | 'override'
+  | 'params'
+  | 'path'
+  | 'reopen'
+  | 'round'
+  | 'sample'
+  | 'sheet'
+  | 'table'
+  | 'template'
+  | 'timezone'
+  | 'to'
+  | 'totals'
+  | 'workspace';
+
+export interface Remedy {
+  setting: RemedySetting;
+  /** The value to give it, where that is known. A switch has `true` or `false`, and `params` the parameter's name. */
+  value?: string;
+  /** Starts a sentence that the setting ends, such as "To round it". */
+  purpose: string;
+}
+
+export const overrideRemedy = (value: Override, purpose: string): Remedy => ({ setting: 'override', value, purpose });
+
+function setSetting({ setting, value }: Remedy): string {
+  if (setting === 'params') return `give the parameter${value ? ` ${value}` : 's'}`;
+  return value === undefined ? `set ${setting}` : `set ${setting} to ${value}`;
+}
+
+/** An issue as one text. `instruction` words the remedy's setting for whoever reads it. */
+export function describeIssue(
+  { message, remedy }: { message: string; remedy?: Remedy },
+  instruction = setSetting,
+): string {
+  if (!remedy) return message;
+  return `${message}${/[.?]$/.test(message) ? '' : '.'} ${remedy.purpose}, ${instruction(remedy)}`;
+}

@@ -1,0 +1,88 @@
+// All that a template asks for, checked.
+
+import { dirname, join, resolve } from 'node:path';
+import type { LoadedTemplate } from '../config/template/load.js';
+import type { Parameter } from '../config/template/parameters.js';
+import { columnsIn, patternOf } from '../config/template/placeholders.js';
+import type { Template } from '../config/template/schema.js';
+import { IssueCollector } from '../core/errors.js';
+import { looseName } from '../core/names.js';
+import type { MethodRegistry } from '../methods/registry.js';
+import type { Target } from '../targets/target.js';
+import { type Catalogue, planRecords, type RecordPlan } from './blueprint.js';
+import { labelsOf } from './field-names.js';
+import { isParameter } from './fixed-values.js';
+import { Matrix } from './matrix.js';
+import { ParameterBinder } from './parameter-binder.js';
+import { planScript, type ScriptPlan } from './script.js';
+
+export interface CompiledTemplate extends ScriptPlan {
+  template: Template;
+  records: RecordPlan[];
+  parameters: Parameter[];
+  matrix: Matrix | undefined;
+  /** For a template in rows mode, or with a method for a statement. `equip` sets it. */
+  methods?: MethodRegistry;
+  /** Its mistakes. It can be used only if there are no errors. */
+  issues: IssueCollector;
+}
+
+export async function compileTemplate(
+  { value: template, locate, folder }: LoadedTemplate,
+  parameters: Parameter[],
+  target: Catalogue & Pick<Target, 'readScript'>,
+  isCheck = false,
+): Promise<CompiledTemplate> {
+  const findings = new IssueCollector();
+  const place = locate(['matrix']);
+  const { matrix: file } = template;
+  const matrix = file
+    ? await findings.attempt(() => Matrix.load(resolve(folder, file), join(dirname(place.file ?? ''), file), place))
+    : undefined;
+  const binder = new ParameterBinder(parameters, findings, isCheck);
+  const records = await planRecords(template, locate, target, findings, binder);
+  for (const [column, values] of Object.entries(template.source?.skipIf ?? {})) {
+    const parameter = [values]
+      .flat()
+      .flatMap((value) => columnsIn(patternOf(value)))
+      .find(isParameter);
+    if (parameter)
+      findings.errors.push({
+        ...locate(['source', 'skipIf', column]),
+        message: `skipIf takes no parameters, so {${parameter}} would be compared as text. Write the value itself`,
+      });
+  }
+  const script = await planScript({ template, binder, locate, readScript: (sql) => target.readScript(sql) }, findings);
+  return { template, records, parameters, matrix, issues: findings, ...script };
+}
+
+/** The columns that a template names, each once. */
+export function namedColumns({ template, records, parameters, matrix }: CompiledTemplate): string[] {
+  const origins = records.flatMap(({ fields }) => fields.flatMap((field) => field.origins));
+  const { street, city, state, zip } = template.geocode ?? {};
+  const names = [
+    ...origins.flatMap((origin) =>
+      'column' in origin ? origin.column : 'formula' in origin ? origin.formula.columns : [],
+    ),
+    ...records.flatMap(({ urn }) => columnsIn(urn ?? [])),
+    ...parameters.flatMap(({ text }) => columnsIn(patternOf(text))),
+    ...(matrix?.inputs ?? []),
+    ...[street, city, state, zip].filter((name) => name !== undefined),
+    ...Object.keys(template.source?.skipIf ?? {}),
+  ];
+  return [...new Map(names.map((name) => [looseName(name), name])).values()];
+}
+
+/** Those, and the columns that its wildcards would take. */
+export function expectedColumns(recipe: CompiledTemplate): string[] {
+  const matched = recipe.records.flatMap(({ table, wildcards }) =>
+    wildcards.flatMap(({ fields, columns }) => {
+      const [before = '', after = ''] = fields.toLowerCase().split('*');
+      const fitting = table.fields
+        .flatMap((field) => [field.name, ...labelsOf(field)])
+        .filter((name) => name.toLowerCase().startsWith(before) && name.toLowerCase().endsWith(after));
+      return fitting.map((name) => columns.replace('*', () => name.slice(before.length, name.length - after.length)));
+    }),
+  );
+  return [...namedColumns(recipe), ...matched];
+}

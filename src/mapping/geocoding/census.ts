@@ -1,0 +1,97 @@
+import { CENSUS_MOST_RECORDS, type GeocodeSettings } from '../../config/schemas/geocode.js';
+import { figure } from '../../core/wording.js';
+import { type Address, type Location, matchAt, NO_MATCH, type Provider, TIE } from './provider.js';
+import { Server, TooSlow } from './server.js';
+
+/** 5 MB, less room for the form around the file. */
+const MOST_BYTES = 4_990_000;
+/** Node's fetch waits no longer than this for a reply to begin. A batch that needs more is halved. */
+const TIMEOUT_MS = 300_000;
+const LEAST_TO_HALVE = 500;
+
+// A reply repeats the address, and the service does not promise to escape its quotes. So a line is read from its two
+// ends, where nothing that the user wrote can stand.
+const MISS = /^"([^"]*)",".*","(No_Match|Tie)"$/s;
+const MATCH = /^"([^"]*)",".*","Match","(?:Exact|Non_Exact)",".*","([^",]*),([^",]*)"(?:,"[^",]*"){2,6}$/s;
+
+/** The US Census Bureau's batch geocoder. */
+export class Census implements Provider {
+  readonly batch = CENSUS_MOST_RECORDS;
+  readonly identity: string;
+  readonly #server: Server;
+  readonly #fields: Record<string, string>;
+
+  constructor({ url = 'https://geocoding.geo.census.gov', benchmark = 'Public_AR_Current' }: GeocodeSettings) {
+    const address = new URL(url);
+    const path = address.pathname.replace(/\/+$/, '');
+    address.pathname = path.endsWith('/addressbatch')
+      ? path
+      : `${path.replace(/\/geocoder(?:\/locations)?$/, '')}/geocoder/locations/addressbatch`;
+    this.#server = new Server(address);
+    this.#fields = { benchmark, ...(path.endsWith('/geographies/addressbatch') && { vintage: 'Current_Current' }) };
+    this.identity = JSON.stringify(['census', address, benchmark]);
+  }
+
+  async *search(addresses: Address[], signal?: AbortSignal): AsyncGenerator<[Address, Location][]> {
+    let most = this.batch;
+    for (let done = 0; done < addresses.length; ) {
+      const lines = linesOf(addresses.slice(done, done + most));
+      const form = new FormData();
+      form.set('addressFile', new Blob([lines.join('')], { type: 'text/csv' }), 'batch.csv');
+      for (const [name, value] of Object.entries(this.#fields)) form.set(name, value);
+      let reply: Buffer;
+      try {
+        reply = await this.#server.ask({
+          form,
+          timeoutMs: TIMEOUT_MS,
+          divisible: lines.length > LEAST_TO_HALVE,
+          signal,
+        });
+      } catch (error) {
+        if (!(error instanceof TooSlow)) throw error;
+        most = Math.ceil(lines.length / 2);
+        continue;
+      }
+      // Only ASCII is taken from the reply, so its encoding does not matter.
+      yield this.#join(addresses.slice(done, done + lines.length), reply.toString('latin1'));
+      done += lines.length;
+    }
+  }
+
+  /** The reply is in any order. None of it is trusted unless it answers each id exactly once. */
+  #join(addresses: Address[], reply: string): [Address, Location][] {
+    const asked = new Map(addresses.map((address, i) => [String(i + 1), address]));
+    const found = new Map<string, [Address, Location]>();
+    const refuse = (fault: string) => this.#server.misreply(fault, reply);
+    for (const line of reply.split(/\r?\n/).filter((text) => text.trim() !== '')) {
+      const miss = MISS.exec(line);
+      const [, id, longitude, latitude] = miss ?? MATCH.exec(line) ?? [];
+      if (id === undefined) throw refuse('a line that is not a result');
+      const address = asked.get(id);
+      if (!address) throw refuse('an id that was not sent');
+      if (found.has(id)) throw refuse('two results for one address');
+      const location = miss ? (miss[2] === 'Tie' ? TIE : NO_MATCH) : matchAt(latitude, longitude);
+      if (!location) throw refuse('coordinates that are not on the globe');
+      found.set(id, [address, location]);
+    }
+    if (found.size < asked.size)
+      throw refuse(`results for only ${figure(found.size)} of ${figure(asked.size)} addresses`);
+    return [...found.values()];
+  }
+}
+
+/** CSV lines for as many of the addresses as fit in one file. */
+function linesOf(addresses: Address[]): string[] {
+  const lines: string[] = [];
+  let bytes = 0;
+  for (const { street, city, state, zip } of addresses) {
+    const fields = [street, city, state, zip].map((text) =>
+      /[",]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text,
+    );
+    const line = `${lines.length + 1},${fields.join(',')}\n`;
+    bytes += Buffer.byteLength(line);
+    if (bytes > MOST_BYTES) break;
+    lines.push(line);
+  }
+  return lines;
+}

@@ -1,0 +1,70 @@
+// A run's failed rows, read again from its stored file.
+import { failuresOf, type RowOutcome } from '../../history/outcomes.js';
+import { stillFailed } from '../../history/still-failed.js';
+import { valueColumns } from '../../sources/mends.js';
+import type { Settled } from '../../values/column-format.js';
+import { shownOf } from '../../values/typed.js';
+import { reopenStoredFile } from '../rejects/reopen.js';
+import { withRun } from './session.js';
+import { storedFileOf } from './stored-file.js';
+
+export interface FailedRow {
+  line: number;
+  /** For import XML, as in a `Mend`, with the item's kind. */
+  item?: number;
+  kind?: string;
+  /** One for each column. */
+  cells: string[];
+  /** Present if the row's fields could not be told apart: what stood beyond the last column. */
+  surplus?: string[];
+  error?: RowOutcome['error'];
+}
+
+export interface FailurePage {
+  columns: string[];
+  rows: FailedRow[];
+  /** How many rows are still failed. */
+  total: number;
+  /** How the file wrote each column, and so how a mend of it is read. */
+  settled: Record<string, Settled>;
+  dateFormat?: string;
+}
+
+/** The rows that a retry would run, with their values. */
+export function pageOfFailures({ run: id, offset = 0, limit = 50 }: { run: string; offset?: number; limit?: number }) {
+  return withRun(id, {}, async (history, run): Promise<FailurePage> => {
+    const file = await storedFileOf(history, run);
+    const folder = history.keptFolderOf(run);
+    const failed = [...(await stillFailed(history, run))].sort((a, b) => a - b);
+    const failures = await failuresOf(folder);
+    const { source, settings, settled, rows, close } = await reopenStoredFile(
+      folder,
+      file,
+      run.file,
+      new Set(failed.slice(offset, offset + limit)),
+    );
+    const columns = valueColumns(source);
+    const page: FailurePage = {
+      columns: columns.map(({ heading }) => heading),
+      rows: [],
+      total: failed.length,
+      settled,
+      dateFormat: settings?.dateFormat,
+    };
+    try {
+      for await (const { line, cells, isStray } of rows) {
+        const last = page.rows.at(-1);
+        page.rows.push({
+          line,
+          ...(source.items && { item: last?.line === line ? (last.item ?? 0) + 1 : 0, kind: shownOf(cells[0] ?? '') }),
+          cells: columns.map(({ cell }) => shownOf(cells[cell] ?? '')),
+          surplus: isStray ? cells.slice(source.headings.length).map(shownOf) : undefined,
+          error: last?.line === line ? undefined : failures.get(line)?.error,
+        });
+      }
+      return page;
+    } finally {
+      await close();
+    }
+  });
+}

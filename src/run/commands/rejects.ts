@@ -1,0 +1,46 @@
+import type { History } from '../../history/history.js';
+import { failuresOf } from '../../history/outcomes.js';
+import type { RunRecord } from '../../history/record.js';
+import { stillFailed } from '../../history/still-failed.js';
+import { unrepeatableLines } from '../../history/unrepeatable.js';
+import { markedRun, markOf } from '../../sources/held-rows.js';
+import { noteOn, REJECT_COLUMNS, rejectsLine } from '../../sources/rejects.js';
+import { tagOf } from '../../sources/rejects-tags.js';
+import type { Cell } from '../../values/typed.js';
+import { reopenStoredFile } from '../rejects/reopen.js';
+
+/** The text of a run's rejects file. */
+export async function* rejectsOf(
+  history: History,
+  run: RunRecord,
+  storedFile: string,
+  onlyLeft = false,
+): AsyncGenerator<string> {
+  const folder = history.keptFolderOf(run);
+  const unrepeatable = await unrepeatableLines(history, run);
+  const failures = await failuresOf(folder);
+  const among = onlyLeft ? await stillFailed(history, run) : failures.keys();
+  const lines = new Set([...among].filter((line) => failures.get(line)?.outcome === 'failed'));
+  const { source, settledOf, repairedRows, close } = await reopenStoredFile(folder, storedFile, run.file, lines);
+  try {
+    const { headings } = source;
+    const delimiter = source.found?.delimiter === ';' ? ';' : ',';
+    const columns = headings.flatMap((heading, cell) => (heading === null ? [] : { heading, cell }));
+    // The byte order mark tells a spreadsheet, and Lading, that this is UTF-8.
+    yield `\ufeff${rejectsLine([...columns.map(({ heading }) => heading), ...REJECT_COLUMNS], delimiter)}`;
+    for await (const { line, cells } of repairedRows()) {
+      const { column, message } = failures.get(line)?.error ?? { message: '' };
+      const own = columns.map(({ cell }): Cell => (cells[cell] === undefined ? '' : cells[cell]));
+      const notes = columns.map(({ heading }, i) =>
+        noteOn(heading, own[i] as Cell, settledOf(heading), heading === column),
+      );
+      // A row that came from a rejects file keeps its mark.
+      const mark = markOf(unrepeatable.has(line) ? run.run : markedRun(source, cells));
+      const error = (column ? `${column}: ${message}` : message) + mark + tagOf(run.run, line) + notes.join('');
+      // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
+      yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
+    }
+  } finally {
+    await close();
+  }
+}

@@ -1,0 +1,70 @@
+// Retries an import that wrote nothing: its whole file is imported again, under its id, so that it keeps its age.
+import { existsSync } from 'node:fs';
+import { LadingError } from '../../core/errors.js';
+import { bringHere } from '../../history/copies.js';
+import type { History } from '../../history/history.js';
+import { hasLanded, type RunRecord } from '../../history/record.js';
+import { Input } from '../../sources/input.js';
+import type { RunContext } from '../context.js';
+import { checkOptions, type ImportOptions } from '../options.js';
+import type { StoredRequest, StoredSetup } from '../prepare/setup.js';
+import type { ImportResult } from '../result.js';
+import { Run } from '../run.js';
+import { destinationOf, inlineTemplateOf, optionsOver } from './retry-settings.js';
+
+const STOPPED: RunRecord['status'][] = ['error', 'validation_error', 'validation_failed', 'interrupted'];
+
+export const stoppedUnwritten = (run: RunRecord) => STOPPED.includes(run.status) && !hasLanded(run) && !run.pending;
+
+/** A run that stopped before it had a template has only its request, or for a queued one its order. */
+async function settingsOf(history: History, run: RunRecord, options: ImportOptions) {
+  const folder = history.keptFolderOf(run);
+  const setup = await folder.load<StoredSetup>('setup');
+  const request = setup ?? (await folder.load<StoredRequest>('order'));
+  if (!request) throw new LadingError(`Run ${run.run} ended before its options were stored. Import the file again`);
+  if ('needsTo' in request && request.needsTo && options.to === undefined)
+    throw new LadingError(`Run ${run.run} was given a URL that the history has not kept. Give it again with --to`);
+  const settings = optionsOver(request.options, options);
+  // Nothing was written to the first target, so `--to` may name any other.
+  if (setup) settings.to = options.to ?? (await destinationOf(history, run, {}));
+  return { settings, template: inlineTemplateOf(setup) };
+}
+
+/** Gives the work to do, so that the caller can close the history first. */
+export async function prepareRestart(
+  history: History,
+  run: RunRecord,
+  options: ImportOptions,
+  circumstances: RunContext,
+): Promise<() => Promise<ImportResult>> {
+  const { run: id, parent } = run;
+  if (parent !== undefined && (await history.find(parent)).shares)
+    throw new LadingError(
+      `Run ${id} is one share of run ${parent}, and none of its rows was run. Import those rows again`,
+    );
+  await bringHere(history, run, true);
+  const { storedFile } = history.keptFolderOf(run);
+  const hasFile = existsSync(storedFile);
+  // A run whose rows were to come from a query has no file name until it has them.
+  if (!hasFile && run.file !== '')
+    throw new LadingError(`Run ${id} ended before its file was stored. Import the file again`);
+  const { settings, template } = await settingsOf(history, run, options);
+  checkOptions(settings);
+  // Only an interrupted run can be taken over, and of two processes only one succeeds in that.
+  const restart = await history.store.change(id, (now) => {
+    if (!stoppedUnwritten(now)) throw new LadingError(`Run ${id} is ${now.status} by now, so it cannot start again`);
+    return { status: 'interrupted', ended: undefined, workflow: undefined };
+  });
+  return async () => {
+    const input = hasFile ? await Input.open(storedFile, options.signal, run.file) : undefined;
+    return new Run('import', input, settings, {
+      ...circumstances,
+      id,
+      parent,
+      template,
+      restart: hasFile ? restart : undefined,
+    })
+      .execute()
+      .finally(() => input?.close());
+  };
+}

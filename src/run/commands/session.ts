@@ -1,0 +1,58 @@
+import { Workspace } from '../../config/workspace.js';
+import { type Issue, LadingError } from '../../core/errors.js';
+import { redacted } from '../../core/secrets.js';
+import { bringHere, relativesOf, sendOn } from '../../history/copies.js';
+import { History } from '../../history/history.js';
+import { toLadingError } from '../prepare/catalog.js';
+
+export interface HistoryOptions {
+  /** The folder with `lading.yaml` and `.lading/`. Default: the current one. */
+  workspace?: string;
+  /** The run's connection, where the workspace does not have it or its password. */
+  to?: string;
+}
+
+export interface Refused {
+  status: 'error';
+  errors: Issue[];
+}
+
+export function refused(error: unknown): Refused {
+  return {
+    status: 'error',
+    errors: redacted(toLadingError(error, undefined).issues),
+  };
+}
+
+/** Opens the history, settles what crashes left open, and closes it after `work`. Without a history, `work` is given none. */
+export async function withHistory<T>(
+  { workspace: path, to }: HistoryOptions,
+  work: (history: History | undefined) => Promise<T>,
+): Promise<T> {
+  const workspace = await Workspace.open(path);
+  const history = await History.openIfAny(workspace);
+  try {
+    await history?.tidy(to === undefined ? undefined : workspace.connection(to, '.'));
+    return await work(history);
+  } finally {
+    await history?.close();
+  }
+}
+
+export function withRun<T>(
+  id: string,
+  options: HistoryOptions,
+  work: (history: History, run: Awaited<ReturnType<History['find']>>) => Promise<T>,
+): Promise<T> {
+  return withHistory(options, async (history) => {
+    if (!history)
+      throw new LadingError(`There is no run ${JSON.stringify(id)}: nothing has been imported in this workspace`);
+    const run = await history.find(id);
+    const family = await relativesOf(history, run);
+    for (const each of family) await bringHere(history, each);
+    const result = await work(history, run);
+    // The work is done, and whoever next needs these files is told if they are missing.
+    for (const each of family) await sendOn(history, each.run).catch(() => {});
+    return result;
+  });
+}

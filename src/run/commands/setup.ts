@@ -1,0 +1,23 @@
+import type { Issue } from '../../core/errors.js';
+import { lockTable } from '../table-locks.js';
+import type { HistoryOptions, Refused } from './session.js';
+import { withTarget } from './with-target.js';
+
+export interface SetupResult {
+  status: 'completed';
+  statements: string[];
+  errors: Issue[];
+}
+
+/** Makes a target's `lading_*` tables, or with `sql` only gives the statements that would. It does not reject. */
+export function setUpTarget({
+  sql = false,
+  ...options
+}: HistoryOptions & { sql?: boolean } = {}): Promise<SetupResult | Refused> {
+  return withTarget(options, sql ? 'plan' : 'import', async (target): Promise<SetupResult> => {
+    if (!sql) await lockTable(target, undefined, '1m', () => {});
+    const statements = await target.setUp(!sql);
+    if (!sql) await target.commit();
+    return { status: 'completed', statements, errors: [] };
+  });
+}

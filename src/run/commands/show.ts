@@ -1,0 +1,170 @@
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import type { Template } from '../../config/template/schema.js';
+import { type Issue, LadingError, messageOf } from '../../core/errors.js';
+import { counted, listed } from '../../core/wording.js';
+import { laterAttempts } from '../../history/corrections.js';
+import type { History } from '../../history/history.js';
+import type { RowOutcome } from '../../history/outcomes.js';
+import { isWhole, partsOf } from '../../history/parts.js';
+import {
+  hasLanded,
+  originOf,
+  type RunDetails,
+  type RunRecord,
+  type RunSummary,
+  summaryOf,
+} from '../../history/record.js';
+import { stillFailed } from '../../history/still-failed.js';
+import type { StoredSetup } from '../prepare/setup.js';
+import { allOutcomesOf, isCutOff, readersOf } from './outcomes.js';
+import { rejectsOf } from './rejects.js';
+import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
+import { storedFileOf } from './stored-file.js';
+
+const SQLITE_START = 'SQLite format 3\0';
+
+export interface ShowOptions extends HistoryOptions {
+  /** Adds each row's outcome. */
+  rows?: boolean;
+  /** A path to write the failed rows to, as CSV. */
+  rejects?: string;
+  /** Leaves out of `rejects` the rows that have landed since. */
+  stillFailed?: boolean;
+  /** A path to write the stored file to. */
+  file?: string;
+}
+
+export interface ShownRun extends RunSummary, RunDetails {
+  /** The template as the run had it. */
+  snapshot?: Template;
+  /** For a pipeline's run: its imports, oldest first. */
+  imports?: RunSummary[];
+  /** What an undo left alone. */
+  left?: Issue[];
+  /** It reads the run's files as it goes. */
+  outcomes?: AsyncIterable<RowOutcome>;
+}
+
+/** The latest runs, newest first. It does not reject. */
+export async function listRuns({
+  limit = 50,
+  ...options
+}: HistoryOptions & { limit?: number } = {}): Promise<{ runs: RunSummary[] } | Refused> {
+  if (!Number.isInteger(limit) || limit < 1)
+    return refused(new LadingError('--limit must be a whole number, 1 or more'));
+  return withHistory(options, async (history) => ({
+    runs: ((await history?.store.find({ limit, parent: null })) ?? []).map(summaryOf),
+  })).catch(refused);
+}
+
+/** The rejects of several imports go into one file only if they have the same columns. */
+async function* allRejectsOf(history: History, runs: RunRecord[], onlyLeft?: boolean): AsyncGenerator<string> {
+  const open = async (run: RunRecord) => {
+    const lines = rejectsOf(history, run, await storedFileOf(history, run), onlyLeft);
+    return { lines, header: (await lines.next()).value };
+  };
+  if (runs.length === 0) throw new LadingError('No row of the run failed, so there are no rejects');
+  if (new Set(runs.map(({ file }) => file)).size > 1)
+    throw new LadingError(
+      `Rows failed in several steps. Ask for the rejects of one import: ${listed(runs.map(({ run, file }) => `${run} (${file})`))}`,
+    );
+  let first: string | undefined;
+  for (const run of runs) {
+    const { lines, header } = await open(run);
+    if (first === undefined) yield header;
+    else if (header !== first)
+      throw new LadingError(
+        `The rejects of run ${run.run} have other columns than those before. Ask for them by themselves`,
+      );
+    first = header;
+    yield* lines;
+  }
+}
+
+async function isDatabase(path: string): Promise<boolean> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  return (await text(createReadStream(path, { end: SQLITE_START.length - 1 }))) === SQLITE_START;
+}
+
+/** The file is opened only once there is something to put in it, so that a refusal leaves what is there. */
+async function writeOut(path: string, content: AsyncIterable<string | Buffer>): Promise<void> {
+  if (await isDatabase(path).catch(() => false))
+    throw new LadingError(`${path} is a SQLite database. Name another file to write`);
+  const pieces = content[Symbol.asyncIterator]();
+  const first = await pieces.next();
+  async function* all() {
+    for (let piece = first; !piece.done; piece = await pieces.next()) yield piece.value;
+  }
+  await pipeline(all(), createWriteStream(path, { mode: 0o600 })).catch(async (error: unknown) => {
+    await pieces.return?.();
+    throw error instanceof LadingError ? error : new LadingError(`Cannot write ${path}: ${messageOf(error)}`);
+  });
+}
+
+/** A run's counts and outcomes stay as they were, so what rejects files have landed since is told beside them. */
+async function correctionsSince(history: History, run: RunRecord): Promise<Issue[]> {
+  if (run.rows.failed === 0 || run.purged || isWhole(run)) return [];
+  const attempts = await laterAttempts(
+    history,
+    run.corrects ?? [originOf(run)],
+    { target: run.target, tables: [] },
+    true,
+  );
+  const later = attempts.filter(({ run: other }) => other.corrects && other.started > run.started && hasLanded(other));
+  if (later.length === 0) return [];
+  const left = await stillFailed(history, run).catch((error: unknown) => {
+    // With a purged or unsettled run among them, there is no count to give.
+    if (!(error instanceof LadingError)) throw error;
+  });
+  const runs = listed(later.map((attempt) => attempt.run.run));
+  return [
+    {
+      message: `Its rejects have since been imported by ${runs}${left ? `. Still failed: ${counted(left.size, 'row')}` : ''}`,
+    },
+  ];
+}
+
+/** One run. It does not reject. */
+export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
+  return withRun(id, options, async (history, run): Promise<ShownRun> => {
+    const parts = isWhole(run) ? await partsOf(history, run) : undefined;
+    if (options.rejects !== undefined)
+      await writeOut(
+        options.rejects,
+        allRejectsOf(history, parts?.filter(({ rows }) => rows.failed > 0) ?? [run], options.stillFailed),
+      );
+    if (options.file !== undefined) await writeOut(options.file, createReadStream(await storedFileOf(history, run)));
+    const readers = options.rows ? await readersOf(history, parts ?? [run]) : undefined;
+    const folder = history.folderOf(run.run);
+    const {
+      errors = [],
+      warnings = [],
+      results,
+      steps,
+    } = (isCutOff(run) && run.status !== 'queued' ? undefined : await folder.load<RunDetails>('details')) ?? {};
+    if (run.status === 'interrupted') {
+      const unknown =
+        'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be. If its user may not write lading_commits, only the table itself can tell';
+      const fate = parts
+        ? 'what its imports had written stays'
+        : hasLanded(run)
+          ? `what ${run.mode ? 'its rows had done' : 'the service had saved'} by then stays`
+          : 'nothing was written';
+      const ended = `Its process ended before it did, and ${fate}`;
+      errors.unshift({ message: run.pending ? unknown : ended });
+    }
+    return {
+      ...summaryOf(run),
+      errors,
+      warnings: [...warnings, ...(await correctionsSince(history, run))],
+      results,
+      snapshot: (await folder.load<StoredSetup>('setup'))?.snapshot,
+      left: run.undone && (await folder.load<Issue[]>('undo')),
+      steps,
+      imports: parts?.map(summaryOf),
+      outcomes: readers && allOutcomesOf(readers),
+    };
+  }).catch(refused);
+}

@@ -1,0 +1,78 @@
+// Reading and answering the tasks that Task/Create makes.
+
+import { type Issue, LadingError } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
+import { NO_DATABASE } from '../../methods/method.js';
+import { type Task, TaskLists } from '../../methods/task-lists.js';
+import type { Transactions } from '../../targets/rows.js';
+import type { HistoryOptions, Refused } from './session.js';
+import { withTarget } from './with-target.js';
+
+export interface TaskOptions extends Pick<HistoryOptions, 'workspace'> {
+  /** The connection that has the lists, by name or URL. Default: `main`. */
+  to?: string;
+}
+
+export interface TaskList {
+  list: string;
+  questions: string[];
+  tasks: Task[];
+  errors: Issue[];
+}
+
+export interface TaskChange {
+  /** By question. An empty answer takes the stored one away. */
+  answers?: Record<string, string>;
+  status?: Task['status'];
+}
+
+function withLists<T>(
+  options: TaskOptions,
+  work: (lists: TaskLists | undefined, transactions: Transactions) => Promise<T>,
+): Promise<T | Refused> {
+  // As for a plan, a database that is missing is not made.
+  return withTarget(options, 'plan', async (target) => {
+    const transactions = await (target.transactions?.() ?? Promise.reject(NO_DATABASE));
+    return work(await TaskLists.open(transactions, false), transactions);
+  });
+}
+
+function existing(lists: TaskLists | undefined, list: string): TaskLists {
+  if (lists) return lists;
+  throw new LadingError(
+    `There is no task list ${quoted(list)}. Task/Create makes one. If it is in another database, name that with --to`,
+  );
+}
+
+/** The names of the task lists. It does not reject. */
+export function listTaskLists(options: TaskOptions = {}): Promise<{ lists: string[] } | Refused> {
+  return withLists(options, async (lists) => ({ lists: (await lists?.names()) ?? [] }));
+}
+
+/** A list's questions and tasks, or with `status` only some of the tasks. It does not reject. */
+export function listTasks(
+  list: string,
+  { status, ...options }: TaskOptions & Pick<TaskChange, 'status'> = {},
+): Promise<TaskList | Refused> {
+  return withLists(options, async (lists) => ({
+    list,
+    ...(await existing(lists, list).read(list, status && { status })),
+    errors: [],
+  }));
+}
+
+/** Answers, completes or reopens one task, and gives it as it is then. It does not reject. */
+export function answerTask(
+  list: string,
+  task: number,
+  { answers = {}, status, ...options }: TaskOptions & TaskChange = {},
+): Promise<TaskList | Refused> {
+  return withLists(options, async (found, transactions) => {
+    if (!Number.isSafeInteger(task)) throw new LadingError('A task is named by its number in the list');
+    const lists = existing(found, list);
+    await lists.change(list, task, answers, status);
+    const changed = await lists.read(list, { task: String(task) });
+    await transactions.commit();
+    return { list, ...changed, errors: [] };
+  });
+}

@@ -1,0 +1,25 @@
+import type { History } from '../../history/history.js';
+import { isWhole, partsOf } from '../../history/parts.js';
+import { hasLanded, type RunRecord } from '../../history/record.js';
+
+/** It continues "…, because". */
+export function obstacleIn({ manifest, records }: RunRecord): string | undefined {
+  const lost = manifest?.records.find(
+    ({ name, identity }) => identity.length === 0 && (records[name]?.inserted || records[name]?.updated),
+  );
+  return (
+    manifest?.obstacle ??
+    (lost &&
+      `its records in ${lost.table.name} cannot be told from others. That needs a primary key, or a key that matches one record`)
+  );
+}
+
+/** Why `undo` would refuse what a run wrote, told from the history alone. A plan of the undo would take its locks. */
+export async function undoObstacleOf(history: History, run: RunRecord): Promise<string | undefined> {
+  if (run.status === 'running' || run.status === 'queued') return undefined;
+  for (const each of isWhole(run) ? (await partsOf(history, run)).reverse() : [run]) {
+    const obstacle = hasLanded(each) && obstacleIn(each);
+    if (obstacle) return `Run ${each.run} cannot be undone, because ${obstacle}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,37 @@
+import type { History } from '../history/history.js';
+import { appendedBefore, itemName } from '../history/sent.js';
+import { newerData } from '../history/stale-rows.js';
+import type { MergeJob } from '../targets/target.js';
+import type { Retry } from './context.js';
+import type { Feed } from './feed.js';
+
+interface Occasion {
+  intent: 'plan' | 'import';
+  retry: Retry | undefined;
+  history: History | undefined;
+  force: boolean | undefined;
+}
+
+/** What a target is asked to merge. For a retry, that includes what the history knows of later and earlier writes. */
+export function jobOf(
+  feed: Feed,
+  { intent, retry, history, force }: Occasion,
+): Omit<MergeJob, 'journal' | 'beforeFirstCall' | 'beforeWrite'> {
+  const { records, script, compiled: recipe } = feed.bound;
+  const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
+  const rows = feed.jobOf(history && lineages.length > 0 ? newerData(history, lineages) : undefined);
+  return {
+    ...rows,
+    records,
+    script,
+    allow: recipe.template.allow?.filter((operation) => operation !== 'invoke') ?? ['insert', 'update'],
+    isByRow: intent === 'import' && recipe.template.mode === 'rows',
+    appendedBefore:
+      retry &&
+      history &&
+      (async (record) => {
+        const found = await appendedBefore(history, retry.of, record, force);
+        return (line) => found.get(itemName(feed.lineOf(line), line - (rows.groupOf?.(line)[0] ?? line)));
+      }),
+  };
+}

@@ -1,0 +1,93 @@
+import { z } from 'zod';
+import { complaintsOf } from '../config/complaints.js';
+import { type SourceSettings, sourceSchema } from '../config/schemas/source.js';
+import { templateSchema } from '../config/template/schema.js';
+import { LadingError } from '../core/errors.js';
+
+export interface Progress {
+  /** `waiting` is for another import into the same table to end, or for a locked SQLite file. */
+  phase: 'surveying' | 'geocoding' | 'reading' | 'waiting' | 'comparing' | 'writing' | 'committing';
+  /** Rows read so far. */
+  rows: number;
+  failed: number;
+  /** How much of the file has been read, from 0 to 1. */
+  fraction: number;
+}
+
+/** Settings given here take the place of the template's. */
+export interface ImportOptions {
+  /** The folder with `lading.yaml` and `templates/`. Default: the current one. */
+  workspace?: string;
+  /** A template's name or path. */
+  template?: string;
+  /** A table to fill by its fields' names, in place of a template. */
+  table?: string;
+  /** The fields that match rows to records. */
+  key?: string[];
+  /** Inserts every row, with no key. */
+  append?: boolean;
+  /** A connection's name, or a URL. */
+  to?: string;
+  /** Makes the table from the file if it is missing. */
+  create?: boolean;
+  /** Appends a file that was appended before; in a retry, imports rows that newer data has overtaken; lets statements write from a part of a file. */
+  force?: boolean;
+  /** Reads only this many rows. */
+  limit?: number;
+  /** Reads only the rows from this line on. A watch sets it for a file that has grown since it was appended. */
+  fromLine?: number;
+  /** Values for columns that are absent or blank, and for statements. */
+  params?: Record<string, string>;
+  source?: SourceSettings;
+  blanks?: 'keep' | 'clear';
+  round?: boolean;
+  mode?: 'bulk' | 'rows';
+  /** How long to wait for another import or a locked record, such as `30s`. Default: `10m`. */
+  lockTimeout?: string;
+  /** Stores the file, and leaves the run to a worker. A plan is never queued. */
+  async?: boolean;
+  /** The queue for that. It implies `async`. */
+  queue?: string;
+  onProgress?: (progress: Progress) => void;
+  /** Stops the run and takes back what it wrote, unless it has begun to commit. */
+  signal?: AbortSignal;
+}
+
+const text = z.string().min(1, 'must not be empty');
+const { blanks, round, mode, lockTimeout, async, queue } = templateSchema.shape;
+
+const optionsSchema = z.strictObject({
+  workspace: text.optional(),
+  template: text.optional(),
+  table: text.optional(),
+  key: z.array(text).min(1, 'must name a field').optional(),
+  append: z.boolean().optional(),
+  to: text.optional(),
+  create: z.boolean().optional(),
+  force: z.boolean().optional(),
+  limit: z.int().min(1, 'must be 1 or more').optional(),
+  fromLine: z.int().min(1, 'must be 1 or more').optional(),
+  params: z.record(text, z.string()).optional(),
+  source: sourceSchema.optional(),
+  blanks,
+  round,
+  mode,
+  lockTimeout,
+  async,
+  queue,
+  onProgress: z.custom((value) => typeof value === 'function', 'must be a function').optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+} satisfies Record<keyof ImportOptions, z.ZodType>);
+
+export function checkOptions(options: ImportOptions): void {
+  const { error } = optionsSchema.safeParse(options, { reportInput: true });
+  if (error) {
+    const flagOf = (path: readonly PropertyKey[]) =>
+      `--${String(path.findLast((step) => typeof step === 'string')).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    throw new LadingError(complaintsOf(optionsSchema, error, flagOf).map(({ message }) => ({ message })));
+  }
+  if (options.template && options.table)
+    throw new LadingError('Give --template or --table, not both: a template names its own table');
+  if (options.key && options.append)
+    throw new LadingError('Give --key to match records, or --append to add every row, not both');
+}

@@ -1,0 +1,41 @@
+import { compileTemplate } from '../../mapping/compile.js';
+import { tableFor } from '../../mapping/new-table.js';
+import type { Source } from '../../sources/source.js';
+import type { Table } from '../../targets/target.js';
+import { TargetCatalog } from './catalog.js';
+import type { Setup } from './setup.js';
+
+/**
+ * Drafts the template's missing table from the file, and puts it in the catalogue. Gives it with the template to go by,
+ * which for a new table needs no key; or nothing, if no table is missing.
+ */
+export async function draftIfMissing(
+  catalogue: TargetCatalog,
+  { template, parameters }: Setup,
+  open: () => Promise<Source>,
+  takeTurn: (table: Table) => Promise<void>,
+): Promise<{ table: Table; name: string; template: Setup['template'] } | undefined> {
+  const { target } = catalogue;
+  const isMissing = async (name: string) => 'others' in (await target.describe(name));
+  for (const [i, { table: name }] of template.value.records.entries()) {
+    if (!(await isMissing(name))) continue;
+    const keyed = {
+      ...template,
+      value: { ...template.value, records: template.value.records.map((record) => ({ key: [], ...record })) },
+    };
+    const recipeFor = (table: Table) => {
+      const survey = new TargetCatalog(target);
+      survey.known.set(name, table);
+      return compileTemplate(keyed, parameters, survey);
+    };
+    const table = await target.draft(
+      await tableFor(keyed.value, await open(), template.locate(['records', i]), recipeFor),
+    );
+    // Another import may be making the same table.
+    await takeTurn(table);
+    if (!(await isMissing(name))) return undefined;
+    catalogue.known.set(name, table);
+    return { table, name, template: keyed };
+  }
+  return undefined;
+}

@@ -1,0 +1,85 @@
+// Where a run's rows come from when it is given no file.
+import { createHash } from 'node:crypto';
+import { formatOf } from '../../config/schemas/source.js';
+import { patternOf } from '../../config/template/placeholders.js';
+import type { Workspace } from '../../config/workspace.js';
+import { InvalidFileError, LadingError } from '../../core/errors.js';
+import { nameFinder } from '../../core/names.js';
+import type { Input } from '../../sources/input.js';
+import type { SourceContext } from '../../sources/source.js';
+import { storeRows } from '../../sources/stored-rows.js';
+import { connect } from '../../targets/connect.js';
+import { runQuery } from '../../targets/sql/query.js';
+import type { Setup } from './setup.js';
+
+export const NEEDS_FILE = new LadingError(
+  'Name the file to import. Only a template that reads a query or parameters takes none',
+);
+
+export const NEEDS_QUERY = 'A query source needs "query": a SELECT, or a call of a stored procedure';
+
+/** The parameters that are the same for every row. */
+export function constantsOf({ parameters }: Setup): Record<string, string> {
+  const patterns = parameters.map(({ name, text }) => [name, patternOf(text)] as const);
+  return Object.fromEntries(
+    patterns.flatMap(([name, [text = '', column]]) => (column === undefined ? [[name, text]] : [])),
+  );
+}
+
+export function sourceContextOf(setup: Setup, expected: string[] = []): SourceContext {
+  return { folder: setup.template.folder, parameters: constantsOf(setup), expected };
+}
+
+/** A query is known by its `template`, or else by its text, and by its parameters. */
+export function querySha256Of(setup: Setup, template: string | undefined): string | undefined {
+  const { source = {} } = setup.template.value;
+  if (formatOf(source) !== 'query') return undefined;
+  const asked = [template ?? source.query?.trim(), source.connection, Object.entries(constantsOf(setup)).sort()];
+  return createHash('sha256').update(JSON.stringify(asked)).digest('hex');
+}
+
+async function queried(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
+  const { value, folder, locate } = setup.template;
+  const { query, connection } = value.source ?? {};
+  const place = locate(['source', 'query']);
+  if (!query) throw new LadingError([{ ...place, message: NEEDS_QUERY }]);
+  const from = connection
+    ? workspace.connection(connection, folder, locate(['source', 'connection']))
+    : setup.connection;
+  const constants = Object.entries(constantsOf(setup));
+  const bind = (wanted: string) => {
+    const [found] = nameFinder(constants, ([name]) => name)(wanted);
+    if (!found)
+      throw new LadingError([
+        {
+          ...place,
+          message: `{Param.${wanted}} has no value. Give it with --param ${wanted}=VALUE, or under "parameters"`,
+        },
+      ]);
+    return found[1];
+  };
+  const target = await connect(from.url, { ...from, intent: 'plan', create: false, lockTimeout: setup.lockTimeout.ms });
+  const interrupt = () => target.interrupt().catch(() => {});
+  signal?.addEventListener('abort', interrupt);
+  try {
+    // All of it is stored before anything is written, so the query may read the very table that is filled.
+    return await storeRows('query', (writer) => runQuery(target, { sql: query, bind, place }, writer));
+  } finally {
+    signal?.removeEventListener('abort', interrupt);
+    await target.close();
+  }
+}
+
+/** Gives the rows of a query or of parameters as a file, which the history keeps for a retry. */
+export async function inputFor(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
+  const format = formatOf(setup.template.value.source ?? {});
+  if (format === 'query') return queried(setup, workspace, signal);
+  if (format !== 'params') throw NEEDS_FILE;
+  const constants = constantsOf(setup);
+  if (Object.keys(constants).length === 0)
+    throw new InvalidFileError('There are no parameters to import. Give each as --param NAME=VALUE');
+  return storeRows('parameters', async (writer) => {
+    writer.headings(Object.keys(constants));
+    writer.row(Object.values(constants));
+  });
+}

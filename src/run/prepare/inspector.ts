@@ -1,0 +1,71 @@
+import { resolve } from 'node:path';
+import { loadTemplate } from '../../config/template/load.js';
+import type { Workspace } from '../../config/workspace.js';
+import { LadingError } from '../../core/errors.js';
+import { type CompiledTemplate, compileTemplate, expectedColumns } from '../../mapping/compile.js';
+import { Input } from '../../sources/input.js';
+import { openSource } from '../../sources/open.js';
+import type { Columns } from '../../sources/source.js';
+import { connect } from '../../targets/connect.js';
+import type { ImportOptions } from '../options.js';
+import { TargetCatalog, toLadingError } from './catalog.js';
+import { sourceContextOf } from './generated-input.js';
+import { loadMethods } from './load-methods.js';
+import { type Setup, setUp } from './setup.js';
+
+/** Holds templates up against their targets with no file to import. Each target is connected to once. */
+export class TemplateInspector {
+  readonly #catalogues = new Map<string, Promise<TargetCatalog>>();
+
+  constructor(
+    readonly workspace: Workspace,
+    readonly options: ImportOptions,
+  ) {}
+
+  async setUp(name: string): Promise<Setup> {
+    return setUp(this.workspace, await loadTemplate(this.workspace, name), this.options);
+  }
+
+  catalogOf({ connection: { url, folder, embedded }, lockTimeout }: Setup): Promise<TargetCatalog> {
+    const id = `${folder} ${url}`;
+    const opening =
+      this.#catalogues.get(id) ??
+      connect(url, { folder, intent: 'plan', create: embedded, lockTimeout: lockTimeout.ms }).then(
+        (target) => new TargetCatalog(target),
+      );
+    this.#catalogues.set(id, opening);
+    return opening;
+  }
+
+  async compile(setup: Setup): Promise<CompiledTemplate> {
+    const { template, parameters } = setup;
+    let catalogue: TargetCatalog | undefined;
+    try {
+      catalogue = await this.catalogOf(setup);
+      const recipe = await compileTemplate(template, parameters, catalogue, true);
+      await loadMethods(recipe, template, this.workspace, catalogue.target);
+      return recipe;
+    } catch (error) {
+      const place = template.locate(['connection']);
+      throw new LadingError(
+        toLadingError(error, catalogue?.target).issues.map((problem) => ({ ...place, ...problem })),
+      );
+    }
+  }
+
+  /** The columns of a template's sample, if it has one. */
+  async sampleColumns(setup: Setup, recipe: CompiledTemplate): Promise<Columns | undefined> {
+    const { value, folder } = setup.template;
+    if (value.sample === undefined) return undefined;
+    const input = await Input.open(resolve(folder, value.sample));
+    try {
+      return await openSource(input, value.source, sourceContextOf(setup, expectedColumns(recipe)));
+    } finally {
+      await input.close();
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#catalogues.values()].map(async (opening) => (await opening).target.close()));
+  }
+}

@@ -1,0 +1,81 @@
+// Statements that are methods.
+
+import { LadingError, messageOf } from '../../core/errors.js';
+import { Fault } from '../../mapping/supply.js';
+import { NO_DATABASE } from '../../methods/method.js';
+import { fitParameters } from '../../methods/once.js';
+import { Queries } from '../../methods/plugins/queries.js';
+import type { MethodRegistry } from '../../methods/registry.js';
+import type { Placed, ResultRow, Statement } from '../../targets/target.js';
+import type { Feed } from '../feed.js';
+
+export interface StatementSetting {
+  run: string;
+  /** The run's folder in the history. A plan has none. */
+  folder: string | undefined;
+  parameters: Record<string, string>;
+  signal: AbortSignal | undefined;
+}
+
+function textOf(value: unknown): string | null {
+  if (value === null || value === undefined) return null;
+  return value instanceof Date
+    ? value.toISOString()
+    : typeof value === 'object'
+      ? JSON.stringify(value)
+      : String(value);
+}
+
+/** What a method gave, as a statement's rows. A text is a message. */
+function rowsOf(result: unknown): ResultRow[] {
+  return [result]
+    .flat()
+    .filter((each) => each !== undefined && each !== null)
+    .map((each) =>
+      typeof each === 'object'
+        ? Object.fromEntries(Object.entries(each).map(([name, value]) => [name, textOf(value)]))
+        : { message: String(each) },
+    );
+}
+
+function objectionsOf(result: unknown, name: string): ResultRow[] {
+  if (result === false) return [{ message: `${name} objects to the file` }];
+  return typeof result === 'object' || (typeof result === 'string' && result !== '') ? rowsOf(result) : [];
+}
+
+/** Gives each such statement its `call`. The method is called once, with the run's parameters. */
+export function bindStatements(
+  { statements }: MethodRegistry,
+  feed: Feed,
+  { run, folder, parameters, signal }: StatementSetting,
+): void {
+  for (const [role, method] of statements) {
+    const statement = feed.bound.script[role][0] as Placed<Statement>;
+    const failure = (cause: string) =>
+      new LadingError([{ ...statement.place, message: `The ${role} statement ${method.name} failed: ${cause}` }]);
+    const call = fitParameters(method, Object.keys(parameters))(Object.values(parameters));
+    if (call instanceof Fault) throw failure(call.message);
+
+    statement.call = async (query) => {
+      const queries = new Queries(query);
+      const context = {
+        run,
+        attempt: 1,
+        idempotencyKey: `${run}-${role}`,
+        labels: {},
+        signal,
+        query: queries.query,
+        rows: () => feed.rows(),
+      };
+      try {
+        await method.start?.({ database: () => Promise.reject(NO_DATABASE), folder, earlier: new Map() });
+        const result = await queries.during(() => call(context));
+        statement.writes ||= queries.hasWritten;
+        return role === 'validate' ? objectionsOf(result, method.name) : rowsOf(result);
+      } catch (error) {
+        if (role === 'validate') return [{ message: messageOf(error) }];
+        throw failure(messageOf(error));
+      }
+    };
+  }
+}

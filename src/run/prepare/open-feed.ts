@@ -1,0 +1,105 @@
+import { join } from 'node:path';
+import type { Workspace } from '../../config/workspace.js';
+import type { History } from '../../history/history.js';
+import { BoundTemplate } from '../../mapping/bound-template.js';
+import { type CompiledTemplate, expectedColumns } from '../../mapping/compile.js';
+import { holdingBack } from '../../sources/held-rows.js';
+import { Input } from '../../sources/input.js';
+import { mended, standing } from '../../sources/mends.js';
+import { contentOf, openSource } from '../../sources/open.js';
+import type { Source } from '../../sources/source.js';
+import type { RunContext } from '../context.js';
+import { Feed, type FeedSetting } from '../feed.js';
+import type { ImportOptions } from '../options.js';
+import type { ResultBuilder } from '../result-builder.js';
+import { constantsOf, sourceContextOf } from './generated-input.js';
+import type { Setup, StoredReading } from './setup.js';
+
+interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
+  run: string;
+  history: History | undefined;
+  workspace: Workspace;
+  options: ImportOptions;
+  circumstances: RunContext;
+  tally: ResultBuilder;
+  /** Hears of what the run has to close when it ends. */
+  onOpened(opened: { close(): Promise<void> }): void;
+}
+
+function linesFrom(first: number | undefined, lines: FeedSetting['lines']): FeedSetting['lines'] {
+  return first === undefined ? lines : { has: (line) => line >= first && (lines?.has(line) ?? true) };
+}
+
+/** Opens a run's file, fits the recipe to its columns, and does all that comes before its first row. */
+export async function openFeed(
+  input: Input,
+  setup: Setup,
+  recipe: CompiledTemplate,
+  occasion: Occasion,
+): Promise<Feed> {
+  const { recording, tally, circumstances } = occasion;
+  const { retry, restart } = circumstances;
+  const { limit, fromLine, signal, force } = occasion.options;
+  const { source: settings, geocode } = recipe.template;
+  const around = sourceContextOf(setup, expectedColumns(recipe));
+  const { mends, settled } = retry?.corrections ?? {};
+  const open = async (file: Input) => {
+    const stored = await openSource(file, settings, { ...around, signal });
+    const whole = retry && mends ? mended(stored, retry.lines, mends, standing(settled ?? {}, settings)) : stored;
+    return force ? whole : holdingBack(whole);
+  };
+  const source = await open(input);
+  const fitting = new BoundTemplate(recipe, source);
+  tally.warnings.push(...recipe.issues.warnings, ...fitting.unused);
+  const lines = linesFrom(fromLine, retry?.lines ?? circumstances.lines);
+  const { run, history } = occasion;
+  const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines, restart };
+  const rejects =
+    context && (retry || restart || source.isRejects)
+      ? await (await import('../rejects/rejects-import.js')).RejectsImport.open(source, retry, context)
+      : undefined;
+  const screened = (whole: Source) => rejects?.screen(whole) ?? whole;
+  tally.warnings.push(...(rejects?.warnings ?? []));
+  recording?.keep(
+    (): StoredReading => ({
+      ...around,
+      settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
+      mends,
+      damaged: rejects?.damaged,
+    }),
+  );
+  if (recipe.file.name) recipe.file.name.value = input.name;
+  if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
+
+  const home = join(occasion.workspace.folder, '.lading');
+  const geocoder =
+    geocode && (await (await import('../../mapping/geocoding/geocoder.js')).Geocoder.open(geocode, home));
+  if (geocoder) occasion.onOpened(geocoder);
+  if (geocoder?.attribution) tally.warnings.push({ message: geocoder.attribution });
+
+  const feed = new Feed(screened(source), fitting, {
+    counter: tally.counter,
+    recording,
+    lines,
+    rejects,
+    geocoder,
+    openCopy: async () => {
+      if (!recording || retry || recording.resumed) return undefined;
+      const copy = await Input.open(recording.folder.storedFile, undefined, input.name);
+      const close = () => copy.close();
+      const opened = open(copy).then(screened);
+      return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
+    },
+    refuseChange: () => input.refuseChange(),
+    watched: occasion.watched,
+    limit,
+    signal,
+  });
+  await feed.geocode();
+  if (recipe.methods?.statements.size) {
+    const { bindStatements } = await import('./method-statements.js');
+    const folder = recording?.folder.path;
+    bindStatements(recipe.methods, feed, { run, folder, parameters: constantsOf(setup), signal });
+  }
+  return feed;
+}

@@ -1,0 +1,131 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { milliseconds } from '../../config/duration.js';
+import { FILE_SETTINGS, type SourceSettings } from '../../config/schemas/source.js';
+import type { LoadedTemplate } from '../../config/template/load.js';
+import { type Parameter, parametersOf } from '../../config/template/parameters.js';
+import type { Template } from '../../config/template/schema.js';
+import type { Connection, Workspace } from '../../config/workspace.js';
+import { LadingError } from '../../core/errors.js';
+import { redact } from '../../core/secrets.js';
+import type { Mend } from '../../sources/mends.js';
+import type { SourceContext } from '../../sources/source.js';
+import type { Settled } from '../../values/column-format.js';
+import type { ImportOptions } from '../options.js';
+import type { Damage } from '../rejects/damage.js';
+
+/** What a run goes by: its template with the options laid over it, and where it writes. */
+export interface Setup {
+  template: LoadedTemplate;
+  parameters: Parameter[];
+  connection: Connection;
+  /** As it was written, and in milliseconds. */
+  lockTimeout: { text: string; ms: number };
+}
+
+export const withoutUndefined = <T extends object>(settings: T = {} as T) =>
+  Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== undefined)) as Partial<T>;
+
+/** Paths that a run is given start at the current folder, and not at its template's. */
+export function resolveSourcePaths(source: SourceSettings | undefined): SourceSettings {
+  const settings = withoutUndefined(source);
+  for (const name of FILE_SETTINGS) if (settings[name]) settings[name] = resolve(settings[name]);
+  return settings;
+}
+
+/** What the history keeps of how a run was set up. */
+export interface StoredSetup {
+  /** The template as it was then, with the options laid over it. */
+  snapshot: Template;
+  /** The options that a retry starts from. */
+  options: ImportOptions;
+  /** For a template that has no file, such as a pipeline's step: where the snapshot's paths start. A retry goes by the snapshot. */
+  inline?: { folder: string };
+}
+
+/** What the history keeps of how the file was read, so that its rejects can be written. */
+export interface StoredReading extends Omit<SourceContext, 'signal'> {
+  settled?: Record<string, Settled>;
+  mends?: Mend[];
+  /** For a rejects file: the values that a spreadsheet had changed. */
+  damaged?: Damage[];
+}
+
+/** A plugin's settings may hold a password. */
+function withoutSecrets(settings: unknown): unknown {
+  if (typeof settings !== 'object' || settings === null) return settings;
+  const isSecret = (name: string) => /password|secret|token|api_?key/i.test(name);
+  return Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, isSecret(name) ? '***' : value]));
+}
+
+/** What the history keeps of a run that stopped before it had a template. */
+export interface StoredRequest {
+  options: ImportOptions;
+  /** It was given a URL, which may hold a password. */
+  needsTo?: boolean;
+}
+
+function storedOptionsOf(options: ImportOptions, { template, table }: ImportOptions): ImportOptions {
+  const { create, key, append, params, source, blanks, round, mode, fromLine, limit } = options;
+  const isPath = template !== undefined && /[\\/.]/.test(template) && existsSync(template);
+  return {
+    ...withoutUndefined({ template: isPath ? resolve(template) : template, table }),
+    ...{ create, key, append, params, source: resolveSourcePaths(source), blanks, round, mode, fromLine, limit },
+  };
+}
+
+export function storedRequestOf(options: ImportOptions): StoredRequest {
+  const needsTo = options.to?.includes(':');
+  return { options: { ...storedOptionsOf(options, options), to: needsTo ? undefined : options.to }, needsTo };
+}
+
+export function storedSetupOf(
+  { template: { value, folder, isInline } }: Setup,
+  template: string | undefined,
+  options: ImportOptions,
+): StoredSetup {
+  const origin = template === undefined ? { table: value.records[0]?.table } : { template };
+  return {
+    snapshot: JSON.parse(JSON.stringify(value), (name, text) =>
+      name === 'with'
+        ? withoutSecrets(text)
+        : /^(?:connection|url)$/.test(name) && typeof text === 'string'
+          ? redact(text)
+          : text,
+    ),
+    inline: isInline ? { folder } : undefined,
+    options: storedOptionsOf(options, isInline ? {} : origin),
+  };
+}
+
+/** The template that `--table` stands for. */
+export function plainTemplate(table: string, { folder }: Workspace): LoadedTemplate {
+  return { value: { records: [{ table }] }, folder, locate: () => ({}) };
+}
+
+export function setUp(workspace: Workspace, loaded: LoadedTemplate, options: ImportOptions): Setup {
+  const { blanks, round, mode, lockTimeout } = options;
+  if (mode === 'bulk' && (loaded.value.method || loaded.value.methods))
+    throw new LadingError('The template calls methods, which only rows mode can. Leave out --mode');
+  const key = options.append ? [] : options.key;
+  if (key && loaded.value.records.length !== 1) {
+    throw new LadingError('--key and --append are for a template of one record. Give each record its own "key"');
+  }
+  const placeOf = (name?: string) => loaded.locate(name === undefined ? ['parameters'] : ['parameters', name]);
+  const { parameters, source } = parametersOf(loaded.value.parameters, placeOf, options.params);
+  const value = {
+    ...loaded.value,
+    ...withoutUndefined({ blanks, round, mode, lockTimeout }),
+    source: { ...loaded.value.source, ...source, ...resolveSourcePaths(options.source) },
+    records: loaded.value.records.map((record) => ({ ...record, ...withoutUndefined({ key }) })),
+  };
+  const text = value.lockTimeout ?? workspace.settings.value.lockTimeout ?? '10m';
+  return {
+    template: { ...loaded, value, locate: (path) => (key && path.includes('key') ? {} : loaded.locate(path)) },
+    parameters,
+    connection: options.to
+      ? workspace.connection(options.to, '.')
+      : workspace.connection(value.connection, loaded.folder, loaded.locate(['connection'])),
+    lockTimeout: { text, ms: milliseconds(text) },
+  };
+}

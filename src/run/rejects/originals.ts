@@ -1,0 +1,120 @@
+// Finds the failed row that each row of a rejects file was written from.
+import { existsSync } from 'node:fs';
+import { LadingError, TransientError } from '../../core/errors.js';
+import { append } from '../../core/lists.js';
+import { bringHere } from '../../history/copies.js';
+import { importOf } from '../../history/family.js';
+import type { History } from '../../history/history.js';
+import { failuresOf } from '../../history/outcomes.js';
+import type { RunRecord } from '../../history/record.js';
+import { valueColumns } from '../../sources/mends.js';
+import { writtenOf } from '../../sources/rejects.js';
+import type { RejectedRow } from '../../sources/rejects-tags.js';
+import type { Source } from '../../sources/source.js';
+import type { Settled } from '../../values/column-format.js';
+import { isDamaged } from '../../values/spreadsheet.js';
+import { type Cell, shownOf } from '../../values/typed.js';
+import { reopenStoredFile } from './reopen.js';
+
+/** How many of the latest runs with failed rows are searched for the rows of a file that has no tags. */
+const MAX_CANDIDATES = 200;
+
+/** Some failed rows of a run, as its rejects file had them. */
+export interface Originals {
+  /** By line: the cells of each item. */
+  rows: Map<number, Cell[][]>;
+  headings: Source['headings'];
+  settledOf(heading: string): Settled;
+  /** In the order that the template states, where that settles more than the column does. */
+  notationOf(heading: string): Settled;
+}
+
+/** The run's folder, unless it was purged or is on another machine. */
+async function folderIfKept(history: History, run: RunRecord, withFile = false) {
+  await bringHere(history, run, withFile);
+  const folder = history.folderOf(run.run);
+  return !run.purged && existsSync(withFile ? folder.storedFile : folder.path) ? folder : undefined;
+}
+
+/** Gives nothing if the run's file cannot be read any more. */
+export async function originalsOf(
+  history: History,
+  run: RunRecord,
+  lines: Set<number>,
+): Promise<Originals | undefined> {
+  const folder = await folderIfKept(history, run);
+  const storedFile = (await folderIfKept(history, await importOf(history, run), true))?.storedFile;
+  if (!folder || !storedFile) return undefined;
+  try {
+    const { source, settings, settledOf, repairedRows, close } = await reopenStoredFile(
+      folder,
+      storedFile,
+      run.file,
+      lines,
+    );
+    const rows = new Map<number, Cell[][]>();
+    try {
+      for await (const { line, cells } of repairedRows()) append(rows, line, cells);
+    } finally {
+      await close();
+    }
+    const format = settings?.dateFormat ?? '';
+    const order = /^D.*M/.test(format) ? 'day first' : /^M.*D/.test(format) ? 'month first' : undefined;
+    const notationOf = (heading: string): Settled => ({ order, ...settledOf(heading) });
+    return { rows, headings: source.headings, settledOf, notationOf };
+  } catch (error) {
+    // A stylesheet or a schema that the file was read through may be gone.
+    if (error instanceof LadingError && !(error instanceof TransientError)) return undefined;
+    throw error;
+  }
+}
+
+/** How many of a row's values are the original's. It is 0 unless most are, not counting the one that failed. */
+function likeness(source: Source, row: RejectedRow, originals: Originals, failedColumn: string | undefined): number {
+  const [before] = originals.rows.get(row.failedLine ?? 0) ?? [];
+  let [alike, unlike] = [0, 0];
+  for (const { heading, cell } of before ? valueColumns(source) : []) {
+    const original = writtenOf(before?.[originals.headings.indexOf(heading)] ?? '').trim();
+    const saved = row.items[0]?.[cell] ?? '';
+    if (shownOf(saved).trim() === original ? original !== '' : isDamaged(original, saved, {}, true)) alike++;
+    else if (heading !== failedColumn && original !== '') unlike++;
+  }
+  // With the same error on the same line, a row needs less to be recognised.
+  const score = before ? alike + (row.error === '' ? 0 : 1) : 0;
+  return score > unlike ? score : 0;
+}
+
+/**
+ * Gives the rows without a tag the run that they came from: an older Lading wrote no tags, and people clear `_error`.
+ * That is the run in which the most alike rows failed on the same lines, with the same errors.
+ */
+export async function recogniseUntagged(
+  history: History,
+  source: Source,
+  rows: RejectedRow[],
+  target: string | undefined,
+): Promise<void> {
+  const untagged = rows.filter(({ run, failedLine }) => !run && failedLine);
+  if (untagged.length === 0) return;
+  const tagged = [...new Set(rows.flatMap(({ run }) => run ?? []))];
+  const candidates =
+    tagged.length > 0 ? [] : await history.store.find({ target, hasFailures: true, limit: MAX_CANDIDATES });
+  for (const id of tagged) candidates.push(...(await history.store.find({ id })));
+  let best: { run: string; rows: RejectedRow[]; score: number } | undefined;
+  for (const run of candidates.filter(({ status, pipeline }) => status !== 'running' && pipeline === undefined)) {
+    const folder = await folderIfKept(history, run);
+    const failures = folder && (await failuresOf(folder));
+    const errorOf = ({ failedLine = 0 }: RejectedRow) => failures?.get(failedLine)?.error;
+    const fitting = untagged.filter((row) => {
+      const error = errorOf(row);
+      // A run that the other rows name needs no error to speak for it.
+      return error && (tagged.length > 0 || row.error === '' || row.error.includes(error.message));
+    });
+    if (fitting.length === 0) continue;
+    const originals = await originalsOf(history, run, new Set(fitting.map(({ failedLine = 0 }) => failedLine)));
+    const scores = fitting.map((row) => (originals ? likeness(source, row, originals, errorOf(row)?.column) : 0));
+    const score = scores.reduce((sum, each) => sum + each);
+    if (score > (best?.score ?? 0)) best = { run: run.run, rows: fitting.filter((_, i) => scores[i]), score };
+  }
+  for (const row of best?.rows ?? []) row.run = best?.run;
+}

@@ -1,0 +1,296 @@
+// Holds the rows of a rejects file against the history, so that each lands once, undamaged, and over no newer data.
+
+import { hash as digest } from 'node:crypto';
+import type { Connection } from '../../config/workspace.js';
+import { type Issue, LadingError, TransientError } from '../../core/errors.js';
+import { groupBy } from '../../core/lists.js';
+import { addressOf } from '../../history/address.js';
+import { refuseRetryAfterRejects } from '../../history/append-guards.js';
+import {
+  type Attempt,
+  type Correction,
+  correctionsOf,
+  hasRowsInTarget,
+  keyOfRow,
+  landedRows,
+  laterAttempts,
+  type RowId,
+  rowIdsOf,
+  saveCorrections,
+  UNKNOWN_RUN,
+} from '../../history/corrections.js';
+import { importOf } from '../../history/family.js';
+import type { History } from '../../history/history.js';
+import { originOf, type RunRecord } from '../../history/record.js';
+import type { Recording } from '../../history/recording.js';
+import type { Lineage } from '../../history/stale-rows.js';
+import { unrepeatableLines } from '../../history/unrepeatable.js';
+import type { BoundTemplate } from '../../mapping/bound-template.js';
+import { cellsOf, reworked, withStrays } from '../../sources/batches.js';
+import { valueColumns } from '../../sources/mends.js';
+import { type RejectedRow, rejectedRows } from '../../sources/rejects-tags.js';
+import type { Source, Stray } from '../../sources/source.js';
+import type { Table } from '../../targets/target.js';
+import { shownOf } from '../../values/typed.js';
+import type { Retry } from '../context.js';
+import type { StoredReading } from '../prepare/setup.js';
+import { columnsToCompare, type Damage, damageError, damageIn } from './damage.js';
+import { originalsOf, recogniseUntagged } from './originals.js';
+
+interface Context {
+  run: string;
+  history: History;
+  recording: Recording | undefined;
+  connection: Connection;
+  fitting: BoundTemplate;
+  force: boolean | undefined;
+  /** The only lines that the run reads, if it does not read all. */
+  lines: Pick<Set<number>, 'has'> | undefined;
+  /** The import that wrote nothing, if the run is its new start. */
+  restart: RunRecord | undefined;
+}
+
+const hashOf = (text: string) => digest('sha256', text, 'base64url').slice(0, 22);
+
+const AS_NEW = 'clear its _line and _error';
+
+/** Whether a row that is imported twice leaves what it would leave once. */
+const isIdempotent = ({ records, rowActions: agenda, script }: BoundTemplate) =>
+  !agenda?.methods.length &&
+  script.import.every((step) => typeof step === 'number' || !step.writes) &&
+  records.every(({ key, urn, fields }) => urn || (key.length > 0 && !key.some((i) => fields[i]?.field.generatedId)));
+
+export class RejectsImport {
+  /** What the failed rows first came from, for the guard against overwriting newer data. */
+  readonly lineages: Lineage[] = [];
+  readonly warnings: Issue[] = [];
+  damaged: Damage[] = [];
+  #corrections = new Map<number, Correction>();
+  /** The rows that go no further, by line. */
+  readonly #held = new Map<number, Issue & { skipped?: boolean }>();
+  /** For each row, the run whose rejects file it was taken from, as far as the history has that. */
+  readonly #writers = new Map<number, RunRecord>();
+  #imports: string[] = [];
+  readonly #target: string | undefined;
+
+  private constructor(
+    readonly context: Context,
+    readonly retry: Retry | undefined,
+  ) {
+    this.#target = addressOf(context.connection);
+  }
+
+  /** For the import of a rejects file, or for any retry, since its rows may have gone into one. */
+  static async open(source: Source, retry: Retry | undefined, context: Context): Promise<RejectsImport> {
+    const rejects = new RejectsImport(context, retry);
+    const of = retry?.of ?? context.restart;
+    if (retry) await rejects.#recall(retry);
+    else if (source.isRejects) await rejects.#read(source);
+    else rejects.#imports = [context.run];
+    if (rejects.#corrections.size > 0) await rejects.#record();
+    if (of) {
+      const earlier = [...rejects.lineages];
+      const lineOf = (line: number) => (earlier.some((each) => each.lineOf(line)) ? undefined : line);
+      rejects.lineages.push({ run: of, lineOf, isRetried: true });
+    }
+    if (!context.force) await rejects.#holdBackRepeats();
+    for (const [line, damaged] of groupBy(rejects.damaged, ({ line }) => line))
+      if (!rejects.#held.get(line)?.skipped) rejects.#held.set(line, damageError(damaged));
+    return rejects;
+  }
+
+  /** The source with the rows that must not land failed or skipped. */
+  screen(source: Source): Source {
+    const held = this.#held;
+    if (held.size === 0) return source;
+    return reworked(source, async function* (batches) {
+      for await (const batch of batches) {
+        const rows = [...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row) })), ...batch.failures];
+        const strays = new Map<number, Stray>();
+        for (const { line, cells } of rows) {
+          const problem = held.get(line);
+          if (problem && !strays.has(line)) strays.set(line, { ...problem, line, cells });
+        }
+        yield withStrays(batch, [...strays.values()]);
+      }
+    });
+  }
+
+  /** Stops the run if another has taken up its rows since the file was opened. Call it with the tables locked. */
+  async refuseRace(appended: Table[]): Promise<void> {
+    const { history, force, fitting, recording, run } = this.context;
+    if (force) return;
+    const [own] = await history.store.find({ id: run });
+    const attempts = await this.#attempts();
+    // Methods take no lock, so of two runs that call them, the later one gives way.
+    const busy = attempts.find(
+      ({ run: other }) =>
+        other.status === 'running' &&
+        (!this.retry || other.corrects) &&
+        (other.parent === undefined || other.parent !== own?.parent) &&
+        (other.manifest || (fitting.rowActions?.methods.length && other.started <= (own?.started ?? ''))),
+    );
+    if (busy) throw new TransientError(`Run ${busy.run.run} is at work on the same failed rows. Wait for it to end`);
+    if (this.retry || recording?.resumed) return;
+    for (const { run: origin } of appended.length > 0 ? this.lineages : [])
+      await refuseRetryAfterRejects(history, origin, appended);
+    const held = this.#held.size;
+    await this.#holdBackRepeats();
+    if (this.#held.size > held)
+      throw new TransientError('Another run has just landed some of these rows. Run this one again');
+  }
+
+  /** A retry goes by what its import found. A value that a mend gives is meant. */
+  async #recall({ origin, corrections: mending }: Retry): Promise<void> {
+    const { history } = this.context;
+    this.#imports = origin.corrects ?? [origin.run];
+    this.#corrections = await correctionsOf(history, origin);
+    if (!origin.isRejects) return;
+    const mends = groupBy(mending?.mends ?? [], ({ line }) => line);
+    const { damaged = [] } = (await history.keptFolderOf(origin).load<StoredReading>('reading')) ?? {};
+    this.damaged = damaged.filter(
+      ({ line, item, column }) => !mends.get(line)?.some((mend) => (mend.item ?? 0) === item && column in mend.cells),
+    );
+  }
+
+  async #read(source: Source): Promise<void> {
+    const { history } = this.context;
+    const rows: RejectedRow[] = [];
+    for await (const row of rejectedRows(source)) rows.push(row);
+    await recogniseUntagged(history, source, rows, this.#target);
+    const ids = new Map<number, RowId>();
+    for (const [run, own] of groupBy(rows, (row) => row.run)) {
+      if (run === undefined) continue;
+      const idOf = await this.#compare(source, run, own);
+      for (const { line, failedLine = 0 } of own) ids.set(line, idOf(failedLine));
+    }
+    // If no row's run is known, its line and its error are all that names it from one round to the next.
+    for (const { line, failedLine, error } of ids.size === 0 ? rows : [])
+      if (failedLine && error) ids.set(line, { run: UNKNOWN_RUN, row: `${failedLine} ${hashOf(error)}` });
+    this.#imports = ids.size === 0 ? [UNKNOWN_RUN] : [...new Set([...ids.values()].map(({ run }) => run))];
+    const [first = UNKNOWN_RUN] = this.#imports.toSorted();
+    // Columns may be moved between two rounds.
+    const columns = valueColumns(source).toSorted((a, b) => a.heading.localeCompare(b.heading, 'en'));
+    const [seen, added] = [new Map<string, number>(), new Map<string, number>()];
+    for (const { line, items } of rows) {
+      const values = items.map((cells) => columns.map(({ cell }) => shownOf(cells[cell] ?? '').trim()));
+      const hash = hashOf(JSON.stringify(values));
+      if (!ids.has(line)) added.set(hash, (added.get(hash) ?? 0) + 1);
+      const id = ids.get(line) ?? { run: first, row: `added ${hash} ${added.get(hash)}` };
+      const twin = seen.get(keyOfRow(id));
+      this.#corrections.set(line, { ...id, hash });
+      if (twin === undefined) seen.set(keyOfRow(id), line);
+      else
+        this.#held.set(line, {
+          message: `Line ${twin} is the same failed row, which can land only once. If this is another row, ${AS_NEW}`,
+        });
+    }
+  }
+
+  /** Looks for damage in the rows that were taken from one run's rejects, and gives the id for a line of that run. */
+  async #compare(source: Source, id: string, rows: RejectedRow[]): Promise<(line: number) => RowId> {
+    const { history, fitting } = this.context;
+    const [run] = await history.store.find({ id });
+    const originals = run && (await originalsOf(history, run, new Set(rows.map(({ failedLine = 0 }) => failedLine))));
+    if (originals) {
+      const columns = columnsToCompare(source, fitting);
+      for (const row of rows) if (!row.isKept) this.damaged.push(...damageIn(row, columns, originals));
+    } else {
+      const cause = run ? `The file of run ${id} can no longer be read` : `This workspace has no run ${id}`;
+      this.warnings.push({ message: `${cause}, so its rejects cannot be compared with the rows that failed` });
+    }
+    if (!run) return (line) => ({ run: id, row: String(line) });
+    for (const { line } of rows) this.#writers.set(line, run);
+    const origin = await importOf(history, run);
+    if (!origin.purged) return rowIdsOf(history, run);
+    if (origin.corrects) this.#refusePurged(origin);
+    return (line) => ({ run: originOf(run), row: String(line) });
+  }
+
+  /** Tells the history which rows the run has, before it writes any. */
+  async #record(): Promise<void> {
+    const { history, recording } = this.context;
+    for (const id of this.#imports) {
+      const [run] = await history.store.find({ id, target: this.#target });
+      const lineOf = (line: number) => {
+        const correction = this.#corrections.get(line);
+        return (correction?.run === id && Number(correction.row)) || undefined;
+      };
+      if (run) this.lineages.push({ run, lineOf });
+    }
+    if (!recording || recording.resumed) return;
+    if (!this.retry) saveCorrections(recording.folder, this.#corrections);
+    await history.store.change(recording.id, () => ({ isRejects: true, corrects: this.#imports }));
+  }
+
+  async #attempts(): Promise<Attempt[]> {
+    const { history, fitting, run } = this.context;
+    const tables = fitting.records.map(({ table }) => table);
+    const attempts = await laterAttempts(history, this.#imports, { target: this.#target, tables });
+    return attempts.filter((attempt) => attempt.run.run !== run);
+  }
+
+  #refusePurged({ run }: RunRecord): void {
+    if (this.context.force || isIdempotent(this.context.fitting)) return;
+    throw new LadingError(
+      `Run ${run} was purged, so there is no telling which of these rows have landed already. If none has, add --force`,
+    );
+  }
+
+  /** A row that this run reads, and that has not been held back for another reason. */
+  #hold(line: number, problem: Issue & { skipped?: boolean }): void {
+    if ((this.context.lines?.has(line) ?? true) && !this.#held.has(line)) this.#held.set(line, problem);
+  }
+
+  #skipLanded(line: number, by: string): void {
+    this.#hold(line, { skipped: true, message: `Skipped, because run ${by} has already imported this row` });
+  }
+
+  async #holdBackRepeats(): Promise<void> {
+    const { history, fitting, run } = this.context;
+    const attempts = (await this.#attempts()).filter(({ run }) => hasRowsInTarget(run));
+    const kept = attempts.filter(({ run }) => !run.purged);
+    // A retry has been given only the lines that are still failed.
+    if (!this.retry) {
+      for (const { run } of attempts) if (run.purged) this.#refusePurged(run);
+      const isPlainRestart = this.#imports.includes(run);
+      const landed = await landedRows(history, kept, isPlainRestart ? undefined : [...this.#corrections.values()]);
+      for (const [key, { by }] of isPlainRestart ? landed : []) {
+        const line = Number(key.slice(run.length));
+        if (key === keyOfRow({ run, row: String(line) })) this.#skipLanded(line, by);
+      }
+      for (const [line, correction] of this.#corrections) {
+        const { by, hash = correction.hash } = landed.get(keyOfRow(correction)) ?? {};
+        if (by === undefined) continue;
+        if (hash === correction.hash) this.#skipLanded(line, by);
+        else if (!isIdempotent(fitting))
+          this.#hold(line, {
+            message: `Run ${by} has already imported this row, with other values. Undo that run first. If this is another row, ${AS_NEW}`,
+          });
+      }
+    }
+    await this.#holdBackPartlyDone(kept);
+  }
+
+  /** The marks in a rejects file cannot tell of what other runs did after it was written. */
+  async #holdBackPartlyDone(attempts: Attempt[]): Promise<void> {
+    const { history } = this.context;
+    const { retry } = this;
+    const partlyDone = new Map<string, RunRecord>();
+    for (const { run } of attempts.toReversed()) {
+      // A retry knows what its own import and that one's retries have done.
+      if (retry && originOf(run) === retry.origin.run) continue;
+      const lines = await unrepeatableLines(history, run);
+      const idOf = lines.size > 0 ? await rowIdsOf(history, run) : undefined;
+      for (const line of lines) if (idOf) partlyDone.set(keyOfRow(idOf(line)), run);
+    }
+    for (const line of partlyDone.size === 0 ? [] : (retry?.lines ?? this.#corrections.keys())) {
+      const id = this.#corrections.get(line) ?? { run: retry?.origin.run ?? '', row: String(line) };
+      const other = partlyDone.get(keyOfRow(id));
+      if (!other || other.started <= ((retry?.origin ?? this.#writers.get(line))?.started ?? '')) continue;
+      this.#hold(line, {
+        message: `Run ${other.run} has, or may have, saved or sent part of this row, which this run would do again. "lading retry ${other.run}" repeats nothing. To run it all the same, add --force`,
+      });
+    }
+  }
+}

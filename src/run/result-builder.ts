@@ -1,0 +1,62 @@
+import type { Issue } from '../core/errors.js';
+import { at } from '../core/lists.js';
+import { counted } from '../core/wording.js';
+import { byRecord } from '../history/counts.js';
+import type { Outcome, RecordCounts } from '../targets/target.js';
+import type { Feed } from './feed.js';
+import { type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
+import { RowCounter } from './row-counter.js';
+
+const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
+
+/** Gathers a run's result while it goes. */
+export class ResultBuilder {
+  readonly counter = new RowCounter();
+  readonly warnings: Issue[] = [];
+  /** What the result has besides the counts and the problems. */
+  readonly extras: Partial<PlanResult> = {};
+  readonly #counts = new Map<string, RecordCounts>();
+
+  constructor(readonly run: string) {}
+
+  /** Counts nothing for these records, or else for all that it knows. */
+  clear(names: Iterable<string> = this.#counts.keys()): void {
+    for (const name of names) this.#counts.set(name, NOTHING);
+  }
+
+  sumUp(feed: Feed, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
+    if (rows) this.extras[rowsAs] = rows;
+    for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
+      const { name } = at(feed.bound.records, i);
+      this.#counts.set(name, counts);
+      this.warnings.push(...(disagreements?.warnings((line) => feed.lineOf(line)) ?? []));
+      if (repeats === 0) continue;
+      const rowsRepeat = `${counted(repeats, 'row')} ${repeats === 1 ? 'repeats' : 'repeat'}`;
+      this.warnings.push({
+        message: `${rowsRepeat} the key of an earlier row of ${name}. For each field, the last row that says something wins`,
+      });
+    }
+    this.warnings.push(...warnings, ...this.counter.skips);
+  }
+
+  /** The result of a run that came to its end. */
+  finished(calls: number | undefined): ImportResult {
+    return this.result(this.counter.failed > 0 ? 'partial' : 'completed', [], { hasLanded: true, calls });
+  }
+
+  /** `causes` are what stopped the run. Unless its rows have landed, those that did not fail count as skipped. */
+  result(status: Status, causes: Issue[], { hasLanded, calls }: { hasLanded: boolean; calls?: number }): ImportResult {
+    const { read, failed, skipped, firstFailures } = this.counter;
+    const imported = hasLanded ? read - failed - skipped : 0;
+    return {
+      run: this.run,
+      status,
+      rows: { read, imported, skipped: read - failed - imported, failed },
+      records: byRecord(this.#counts),
+      errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
+      warnings: this.warnings,
+      ...(calls !== undefined && { calls }),
+      ...this.extras,
+    };
+  }
+}

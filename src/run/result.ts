@@ -1,0 +1,62 @@
+import type { Issue } from '../core/errors.js';
+import type { RunSummary } from '../history/record.js';
+import type { Change, RecordCounts, ResultRow } from '../targets/target.js';
+
+/**
+ * - `queued`: the file is stored, and waits for a worker.
+ * - `completed`: every row landed.
+ * - `partial`: the good rows landed, and some failed.
+ * - `validation_error`: the file does not fit the template, or is ambiguous. Nothing was written.
+ * - `validation_failed`: the validate statement objected. Nothing was written.
+ * - `error`: a threshold was reached, every row failed, or there was a fault. Nothing was written to a database. What a
+ *   service had saved by then stays, and is counted.
+ */
+export type Status = 'queued' | 'completed' | 'partial' | 'validation_error' | 'validation_failed' | 'error';
+
+export interface ImportResult {
+  run: string;
+  status: Status;
+  /** `read` is the sum of the others. Where a run stops with nothing written, its good rows are `skipped`. */
+  rows: { read: number; imported: number; skipped: number; failed: number };
+  /** By the record's name. It counts records, which rows with one key share. */
+  records: Record<string, RecordCounts>;
+  /** What stopped the run, if anything did, and then the failed rows by line: 100 in all at most. */
+  errors: Issue[];
+  warnings: Issue[];
+  /** The template that was named or detected. */
+  template?: string;
+  /** For a service: the requests that were sent, or that the import of a plan would send. */
+  calls?: number;
+  /** Set once a run in rows mode has begun on its rows. What they did stays, however it ends. */
+  mode?: 'rows';
+  /** The pipeline that followed it, if one did. */
+  workflow?: RunSummary['workflow'];
+  /** The rows of the template's results statement. */
+  results?: ResultRow[];
+}
+
+export interface PlanResult extends ImportResult {
+  /** The first 100 by line. */
+  changes: Change[];
+  /** The rows of the template's preview statement. */
+  preview?: ResultRow[];
+}
+
+export const MAX_LISTED = 100;
+
+/** Random from its first character, so that a few of them tell a run from the others. */
+export function newRunId(): string {
+  return crypto.randomUUID().replaceAll('-', '').slice(0, 12);
+}
+
+/** The result of a run that stopped before it read anything. */
+export function stoppedResult(status: Status, errors: Issue[]): ImportResult {
+  return {
+    run: newRunId(),
+    status,
+    rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
+    records: {},
+    errors,
+    warnings: [],
+  };
+}

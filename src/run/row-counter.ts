@@ -1,0 +1,71 @@
+import type { Template } from '../config/template/schema.js';
+import { type Issue, LadingError } from '../core/errors.js';
+import { counted, figure } from '../core/wording.js';
+import { MAX_LISTED } from './result.js';
+
+const MAX_VALUE_LENGTH = 1000;
+
+const byLine = (a: Issue, b: Issue) => (a.line ?? 0) - (b.line ?? 0);
+
+/** Accounts for a run's rows. Every failure passes through here, whichever step found it. */
+export class RowCounter {
+  read = 0;
+  failed = 0;
+  skipped = 0;
+  /** Of the skipped rows, those that are no data, such as totals. Thresholds leave them out. */
+  #noData = 0;
+  #failures: Issue[] = [];
+  #cutoff = Infinity;
+
+  /** Hears of every row that does not land. */
+  listener: ((problem: Issue, skipped: boolean) => void) | undefined;
+  /** The first of the rows that were skipped for a reason of their own. */
+  readonly skips: Issue[] = [];
+
+  readonly fail = (failure: Issue & { skipped?: boolean }): void => {
+    this.listener?.(failure, failure.skipped ?? false);
+    if (failure.skipped) {
+      if (++this.skipped <= MAX_LISTED) this.skips.push({ line: failure.line, message: failure.message });
+      return;
+    }
+    this.failed++;
+    if ((failure.line ?? 0) > this.#cutoff) return;
+    const { line, column, value, message, retryable } = failure;
+    const cell = column === undefined ? {} : { column, value: value?.slice(0, MAX_VALUE_LENGTH) };
+    this.#failures.push({ line, ...cell, message, ...(retryable !== undefined && { retryable }) });
+    if (this.#failures.length < 2 * MAX_LISTED) return;
+    this.#failures = this.firstFailures;
+    this.#cutoff = this.#failures.at(-1)?.line ?? Infinity;
+  };
+
+  /** For a row that its source has failed or skipped. */
+  readonly setAside = (stray: Issue & { skipped?: boolean }): void => {
+    if (stray.skipped) this.#noData++;
+    this.fail(stray);
+  };
+
+  get firstFailures(): Issue[] {
+    return this.#failures.toSorted(byLine).slice(0, MAX_LISTED);
+  }
+
+  /** Stops the run if too many rows have failed or too few are left. Call it once the whole file is read. */
+  enforce({ failure, success }: NonNullable<Template['thresholds']> = {}): void {
+    const { failed } = this;
+    const read = this.read - this.#noData;
+    const landing = this.read - failed - this.skipped;
+    // Compared in hundredths, so that 7% of 100 rows is exactly 7.
+    const reaches = (count: number, amount: number | string) =>
+      typeof amount === 'number' ? count >= amount : count * 100 + 1e-6 >= Number.parseFloat(amount) * read;
+    if (failure !== undefined && failed > 0 && reaches(failed, failure)) {
+      throw new LadingError(
+        `${figure(failed)} of ${counted(read, 'row')} failed, which reaches the failure threshold of ${failure}. Mend them, or raise it`,
+      );
+    }
+    if (success !== undefined && !reaches(landing, success)) {
+      throw new LadingError(
+        `${figure(landing)} of ${counted(read, 'row')} would land, short of the success threshold of ${success}. Check the file, or lower it`,
+      );
+    }
+    if (read > 0 && failed === read) throw new LadingError([]);
+  }
+}

@@ -1,0 +1,98 @@
+import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
+import { keepSecret } from '../../../core/secrets.js';
+import {
+  Client,
+  type Reply,
+  type Request,
+  type Session,
+  type SignIn,
+  type Trouble,
+  troubleByStatus,
+} from '../client.js';
+
+export interface Answer<Item> {
+  success?: boolean;
+  errors?: Reason[];
+  result?: Item[];
+  moreResult?: boolean;
+  nextPageToken?: string;
+}
+
+export interface Reason {
+  code?: string;
+  message?: string;
+}
+
+const CODES: Partial<Record<Trouble['kind'], string[]>> = {
+  expired: ['601', '602'],
+  // A call that met an outage was not executed, so it is waited out as a busy service is.
+  throttled: ['606', '615', '608', '614', '713', '1016'],
+  quota: ['607'],
+  unsure: ['604', '611', '502'],
+  missing: ['610'],
+};
+
+export const reasonOf = (reasons: Reason[] = []) =>
+  reasons.map(({ code, message }) => `${message ?? 'error'} (${code})`).join('; ') || 'it gave no reason';
+
+/** Most errors come with HTTP 200. */
+function troubleOf(reply: Reply, { signsIn }: Request): Trouble | undefined {
+  const {
+    success,
+    errors,
+    error_description: said,
+  } = (reply.body ?? {}) as Answer<unknown> & { error_description?: string };
+  const trouble = troubleByStatus(reply, said ?? (errors && reasonOf(errors)));
+  if (trouble && signsIn) return { ...trouble, remedy: 'Check "url", "clientId" and "clientSecret" in lading.yaml' };
+  if (trouble || success !== false) return trouble;
+  const code = String(errors?.[0]?.code);
+  const kind = (Object.keys(CODES) as Trouble['kind'][]).find((each) => CODES[each]?.includes(code)) ?? 'refused';
+  const remedy = code === '603' ? "Check the API user's role, and the list of allowed IP addresses" : undefined;
+  return { kind, code, reason: reasonOf(errors), remedy };
+}
+
+export class Api {
+  readonly client: Client;
+  readonly #base: string;
+
+  constructor(
+    readonly settings: SettingsOf<'marketo'>,
+    session: Session,
+  ) {
+    // Marketo's own admin page gives the address with one of these after it.
+    this.#base = baseOf(settings.url).replace(/\/(?:rest|identity)$/, '');
+    this.client = new Client(
+      {
+        name: 'Marketo',
+        timeout: timeoutOf(settings),
+        // Half of the limit, as Adobe advises, since every integration of the instance shares it.
+        rate: { calls: 50, per: 20_000 },
+        signIn: () => this.#signIn(),
+        troubleOf,
+      },
+      session,
+    );
+  }
+
+  send<Item>(
+    method: Request['method'],
+    path: string,
+    rest: Omit<Request, 'method' | 'url'> = {},
+  ): Promise<Reply<Answer<Item>>> {
+    return this.client.send({ method, url: this.#base + path, ...rest });
+  }
+
+  /** Asking early gives the same token, so a new one is asked for only once the old is refused. */
+  async #signIn(): Promise<SignIn> {
+    const { clientId, clientSecret } = this.settings;
+    const query = new URLSearchParams({
+      grant_type: 'client_credentials',
+      client_id: clientId,
+      client_secret: clientSecret,
+    });
+    const url = `${this.#base}/identity/oauth/token?${query}`;
+    const { body } = await this.client.send<{ access_token?: string }>({ method: 'GET', url, signsIn: true });
+    keepSecret(body.access_token);
+    return { headers: { authorization: `Bearer ${body.access_token}` } };
+  }
+}

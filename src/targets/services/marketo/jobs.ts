@@ -1,0 +1,102 @@
+// The bulk import of leads. It names the rows that failed, and only counts the others.
+import { randomUUID } from 'node:crypto';
+import { isTrouble } from '../client.js';
+import { jobFile, resultReader } from '../job-files.js';
+import { awaitJob } from '../polling.js';
+import type { Jobs, Result, ServiceField, ServiceTable, Write } from '../service.js';
+import type { Api } from './api.js';
+import type { MarketoTable } from './describe.js';
+
+interface Job {
+  batchId: number;
+  status: string;
+  numOfLeadsProcessed?: number;
+  numOfRowsFailed?: number;
+  numOfRowsWithWarning?: number;
+  message?: string;
+}
+
+export class LeadImports implements Jobs {
+  // A file must be under 10 MB.
+  readonly records = 100_000;
+  readonly bytes = 9_500_000;
+  /** Upload, and ask. */
+  readonly calls = 2;
+  readonly blanksMayClear = true;
+  readonly tellsIds = false;
+
+  constructor(readonly api: Api) {}
+
+  serves(table: ServiceTable): boolean {
+    return (table as MarketoTable).isLeads;
+  }
+
+  /** Whether the word NULL clears a field or is kept as text is not confirmed, so neither meaning is left to it. */
+  carries(_: ServiceField, cell: string | null): boolean {
+    return cell !== null && !/^null$/i.test(cell) && cell === cell.trim();
+  }
+
+  async run(write: Write): Promise<Result[]> {
+    const { api } = this;
+    const boundary = randomUUID();
+    const head = `--${boundary}\r\nContent-Disposition: form-data; name="file"; filename="leads.csv"\r\nContent-Type: text/csv\r\n\r\n`;
+    const file = jobFile(write, (field) => field.api, '');
+    const lookupField = write.fields[write.key[0] ?? -1]?.api ?? '';
+    const { body } = await api.send<Job>(
+      'POST',
+      `/bulk/v1/leads.json?format=csv&lookupField=${encodeURIComponent(lookupField)}`,
+      {
+        body: Buffer.concat([Buffer.from(head), file, Buffer.from(`\r\n--${boundary}--\r\n`)]),
+        type: `multipart/form-data; boundary=${boundary}`,
+        // A second job could run beside the first, and two that meet on a new key each make a lead of it.
+        writes: 'once',
+      },
+    );
+    const path = `/bulk/v1/leads/batch/${body.result?.[0]?.batchId}`;
+    return awaitJob(api.client, {
+      firstWait: 5000,
+      ask: async () => (await api.send<Job>('GET', `${path}.json`)).body.result?.[0],
+      isRunning: (job) => job?.status === 'Queued' || job?.status === 'Importing',
+      collect: (job) => this.#results(write, path, job),
+    });
+  }
+
+  async #results(write: Write, path: string, job: Job | undefined): Promise<Result[]> {
+    const {
+      status,
+      message,
+      numOfRowsFailed: failed = 0,
+      numOfRowsWithWarning,
+      numOfLeadsProcessed: processed,
+    } = job ?? {};
+    const { length } = write.records;
+    const ending = `Marketo's job ended as ${status}${message ? ` (${message})` : ''}`;
+    if (status !== 'Complete') return write.records.map(() => ({ error: ending, unsure: true }));
+
+    const readRows = resultReader(write);
+    const reasonsIn = async (file: string, heading: string) => {
+      const reasons = new Map<number, string>();
+      try {
+        readRows((await this.api.send('GET', `${path}/${file}.json`, { wantsFile: true })).text, (position, cell) => {
+          if (position !== undefined) reasons.set(position, cell(heading));
+        });
+      } catch (error) {
+        if (!isTrouble(error, 'missing')) throw error;
+      }
+      return reasons;
+    };
+    const none = new Map<number, string>();
+    const failures = failed > 0 ? await reasonsIn('failures', 'Import Failure Reason') : none;
+    const warnings = numOfRowsWithWarning ? await reasonsIn('warnings', 'Import Warning Reason') : none;
+    // Only if the counts add up is a row that is not named known to be saved. If not, ordinary calls settle each one.
+    const addsUp = failures.size >= failed && (processed ?? length) >= length - failures.size;
+    return write.records.map((_, i): Result => {
+      if (failures.has(i)) return { error: `Marketo refused the record: ${failures.get(i)}` };
+      if (!addsUp) return { error: `${ending}, and did not account for every row`, unsure: true, again: true };
+      return {
+        effect: 'upserted',
+        warning: warnings.has(i) ? `Marketo saved the record, and warns: ${warnings.get(i)}` : undefined,
+      };
+    });
+  }
+}

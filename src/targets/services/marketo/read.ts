@@ -1,0 +1,136 @@
+// Marketo finds records only by listed values of one field, or of a custom object's dedupe fields.
+
+import { LadingError } from '../../../core/errors.js';
+import { at } from '../../../core/lists.js';
+import { listed, quoted } from '../../../core/wording.js';
+import { isTrouble } from '../client.js';
+import {
+  type Condition,
+  partsOf,
+  plainMember,
+  type Query,
+  type ServiceField,
+  type Stored,
+  storedOf,
+  withId,
+} from '../service.js';
+import type { Api } from './api.js';
+import type { MarketoTable } from './describe.js';
+
+export const MOST_RECORDS = 300;
+/** An address takes 8 KB. */
+const LONGEST_QUERY = 7000;
+
+/** Asks by one field, or with `by` of several, by the dedupe fields. */
+interface Filter {
+  by: ServiceField[];
+  keys: string[][];
+}
+
+const hasDedupe = ({ dedupe }: MarketoTable, by: ServiceField[]) =>
+  dedupe.length > 0 && dedupe.every((field) => by.includes(field));
+
+export function findObstacle(table: MarketoTable, by: ServiceField[], values?: string[]): string | undefined {
+  if (hasDedupe(table, by)) return undefined;
+  const usable = by.flatMap((field, i) => (table.searchable.includes(field) ? i : []));
+  if (usable.length === 0) {
+    const ways = [
+      ...table.searchable.map(({ name }) => name),
+      ...(table.dedupe.length > 1 ? [table.dedupe.map(({ name }) => name).join(' with ')] : []),
+    ];
+    return `Marketo finds records of ${table.name} only by given values of one of these: ${listed(ways)}. Search by one of them`;
+  }
+  // The first is the one that is asked by, and a comma would split its value in two.
+  const value = values?.[at(usable, 0)];
+  return value?.includes(',')
+    ? `Marketo cannot search for ${quoted(value)}, because it has a comma. Go by another field`
+    : undefined;
+}
+
+function filterOf(table: MarketoTable, { where, paired }: Query): Filter {
+  const lists = where.filter(({ is, values }) => (is === 'eq' || is === 'in') && !values.includes(null));
+  const valuesOf = (field: ServiceField) => lists.find((each) => each.field === field)?.values as string[];
+  const isPlain = ({ field, values }: Condition) =>
+    table.searchable.includes(field) && !values.some((value) => value?.includes(','));
+  const plain = lists.find(isPlain)?.field;
+  const byDedupe = hasDedupe(
+    table,
+    lists.map(({ field }) => field),
+  );
+  if (plain && !(byDedupe && table.dedupe.length > 1))
+    return { by: [plain], keys: [...new Set(valuesOf(plain))].map((value) => [value]) };
+  if (!byDedupe) {
+    const commas = lists.map(({ values }) => values.find((value) => value?.includes(',')) ?? '');
+    throw new LadingError(
+      findObstacle(
+        table,
+        lists.map(({ field }) => field),
+        commas,
+      ) ?? '',
+    );
+  }
+  const columns = table.dedupe.map(valuesOf);
+  const keys = paired
+    ? at(columns, 0).map((_, i) => columns.map((column) => at(column, i)))
+    : columns.reduce<string[][]>(
+        (starts, column) => starts.flatMap((start) => column.map((value) => [...start, value])),
+        [[]],
+      );
+  return { by: table.dedupe, keys };
+}
+
+function ask(api: Api, table: MarketoTable, { by, keys }: Filter, names: string[], nextPageToken: string | undefined) {
+  const path = `/rest/v1${table.path}.json`;
+  const paging = nextPageToken === undefined ? undefined : { nextPageToken };
+  if (by.length > 1 || keys.some(([value]) => value?.includes(','))) {
+    const input = keys.map((key) => `{${by.map((field, i) => plainMember(field, at(key, i))).join()}}`);
+    const head = JSON.stringify({ filterType: 'dedupeFields', fields: names, ...paging });
+    return api.send<Record<string, unknown>>('POST', `${path}?_method=GET`, {
+      body: `${head.slice(0, -1)},"input":[${input.join()}]}`,
+    });
+  }
+  const form = String(
+    new URLSearchParams({ filterType: at(by, 0).api, filterValues: keys.join(), fields: names.join(), ...paging }),
+  );
+  return form.length <= LONGEST_QUERY
+    ? api.send<Record<string, unknown>>('GET', `${path}?${form}`)
+    : api.send<Record<string, unknown>>('POST', `${path}?_method=GET`, {
+        body: form,
+        type: 'application/x-www-form-urlencoded',
+      });
+}
+
+async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<Stored[]> {
+  const fields = withId(query);
+  try {
+    for (let token: string | undefined; ; ) {
+      const { body } = await ask(
+        api,
+        query.table as MarketoTable,
+        filter,
+        fields.map((field) => field.api),
+        token,
+      );
+      const found = (body.result ?? []).filter(({ reasons }) => !Array.isArray(reasons));
+      yield found.map((record) => storedOf(fields, (field) => record[field.api]));
+      const isLast = body.moreResult === false || (!body.moreResult && found.length === 0);
+      if (isLast || !body.nextPageToken || body.nextPageToken === token) return;
+      token = body.nextPageToken;
+    }
+  } catch (error) {
+    // It gives no more than 1,000 matches for one filter.
+    if (!isTrouble(error, 'refused') || error.trouble.code !== '1003') throw error;
+    if (filter.keys.length === 1)
+      throw api.client.error({
+        ...error.trouble,
+        remedy: `It gives at most 1,000 matches, so search by a rarer value than ${quoted(filter.keys.join())}`,
+      });
+    for (const keys of partsOf(filter.keys, Math.ceil(filter.keys.length / 2)))
+      yield* pages(api, query, { ...filter, keys });
+  }
+}
+
+export async function* read(api: Api, query: Query): AsyncGenerator<Stored[]> {
+  const { by, keys } = filterOf(query.table as MarketoTable, query);
+  for (const part of partsOf(keys, MOST_RECORDS)) yield* pages(api, query, { by, keys: part });
+}

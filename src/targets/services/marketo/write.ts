@@ -1,0 +1,69 @@
+// Syncs and deletes: up to 300 records a call.
+import { afterDoubt } from '../deliver.js';
+import { membersOf, plainMember, type Result, type Write } from '../service.js';
+import { type Api, type Reason, reasonOf } from './api.js';
+import type { MarketoTable } from './describe.js';
+
+interface Item {
+  seq?: number;
+  status?: string;
+  reasons?: Reason[];
+  [idField: string]: unknown;
+}
+
+const NOT_ALLOWED: Record<string, string> = {
+  '1004': 'No record has this key, and the template allows no insert. Correct it, or change "allow"',
+  '1005': 'A record has this key already, and the template allows no update. Correct it, or change "allow"',
+};
+
+/** Leads are answered in order, and custom objects by `seq`. */
+function inOrder(items: Item[] = [], count: number): (Item | undefined)[] {
+  if (items.some(({ seq }) => seq === undefined)) return items.length === count ? items : [];
+  const bySeq = new Map(items.map((item) => [item.seq, item]));
+  return Array.from({ length: count }, (_, seq) => bySeq.get(seq));
+}
+
+export async function write(api: Api, { table: given, fields, key, records, only }: Write): Promise<Result[]> {
+  const table = given as MarketoTable;
+  const keyField = fields[key[0] ?? -1];
+  const isById = keyField === table.idField;
+  const keyed = isById || only === 'update' ? 'updateOnly' : only === 'insert' ? 'createOnly' : 'createOrUpdate';
+  const action = keyField ? keyed : table.isLeads ? 'createDuplicate' : 'createOnly';
+  const by = table.isLeads ? { lookupField: keyField?.api } : { dedupeBy: isById ? 'idField' : 'dedupeFields' };
+  const input = records.map((record) => `{${membersOf(fields, record, plainMember).join()}}`);
+  const { body, repeated } = await api.send<Item>('POST', `/rest/v1${table.path}.json`, {
+    body: `${JSON.stringify({ action, ...by }).slice(0, -1)},"input":[${input.join()}]}`,
+    writes: keyField ? 'repeatable' : 'once',
+  });
+  return inOrder(body.result, records.length).map((item): Result => {
+    if (!item) return { error: 'Marketo did not say what became of the record', unsure: true };
+    const { status, reasons = [], [table.idField.api]: id } = item;
+    if (status === 'created' || status === 'updated') {
+      const effect = status === 'created' ? 'inserted' : 'updated';
+      return {
+        effect: repeated && action !== 'updateOnly' ? afterDoubt(effect) : effect,
+        id: id === undefined ? id : String(id),
+      };
+    }
+    const code = String(reasons[0]?.code);
+    const rule = only && keyField && !isById ? NOT_ALLOWED[code] : undefined;
+    // The record that is in the way may be this one, from the try that got no answer.
+    if (rule) return { error: rule, field: keyField?.api, unsure: repeated && code === '1005' };
+    const field = fields.find(({ api: name }) => reasons.some(({ message }) => message?.includes(`'${name}'`)));
+    return { error: `Marketo refused the record: ${reasonOf(reasons)}`, field: field?.api };
+  });
+}
+
+export async function remove(api: Api, table: MarketoTable, ids: string[]): Promise<(string | undefined)[]> {
+  const input = ids.map((id) => `{${plainMember(table.idField, id)}}`);
+  const { body } = await api.send<Item>('POST', `/rest/v1${table.path}/delete.json`, {
+    body: `{${table.isLeads ? '' : '"deleteBy":"idField",'}"input":[${input.join()}]}`,
+    writes: 'repeatable',
+  });
+  const items = inOrder(body.result, ids.length);
+  return ids.map((_, i) => {
+    const { status, reasons } = items[i] ?? {};
+    const isGone = status === 'deleted' || ['1004', '1013'].includes(String(reasons?.[0]?.code));
+    return isGone ? undefined : `Marketo refused: ${reasonOf(reasons)}`;
+  });
+}

@@ -1,0 +1,57 @@
+import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
+import { LadingError } from '../../../core/errors.js';
+import { keepSecret } from '../../../core/secrets.js';
+import { Client, type Reply, type Request, type Session, type Trouble, troubleByStatus } from '../client.js';
+
+export type Cells = Record<string, { value?: unknown } | undefined>;
+
+function troubleOf(reply: Reply): Trouble | undefined {
+  const { message, description, error } = (reply.body ?? {}) as Record<string, string | undefined>;
+  const trouble = troubleByStatus(reply, [message, description, error].filter(Boolean).join(': '));
+  if (reply.status === 429 && trouble) trouble.wait ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
+  // It gives the same status for a wrong token and for a table that the token cannot see.
+  if (reply.status === 401 && trouble)
+    trouble.remedy =
+      'Check the table\'s id, "realm" and "token" in lading.yaml, and that the token is assigned to the app';
+  return trouble;
+}
+
+/** These travel in headers. The value is not repeated, since it may be a secret. */
+function headerOf(settings: SettingsOf<'quickbase'>, name: 'realm' | 'token'): string {
+  const value = settings[name].trim();
+  if (/^[ -~]+$/.test(value)) return value;
+  throw new LadingError(
+    `The "${name}" of a Quickbase connection has a line break, or a character that is not plain ASCII. Correct it in lading.yaml, or in the variable that it names`,
+  );
+}
+
+export class Api {
+  readonly client: Client;
+  readonly #base: string;
+
+  constructor(settings: SettingsOf<'quickbase'>, session: Session) {
+    this.#base = baseOf(settings.url ?? 'https://api.quickbase.com/v1');
+    const [realm, token] = [headerOf(settings, 'realm'), headerOf(settings, 'token')];
+    keepSecret(token);
+    this.client = new Client(
+      {
+        name: 'Quickbase',
+        timeout: timeoutOf(settings),
+        rate: { calls: 100, per: 10_000 },
+        signIn: async () => ({
+          headers: { 'qb-realm-hostname': realm, authorization: `QB-USER-TOKEN ${token}` },
+        }),
+        troubleOf,
+      },
+      session,
+    );
+  }
+
+  send<Body>(
+    method: Request['method'],
+    path: string,
+    rest: Pick<Request, 'body' | 'writes'> = {},
+  ): Promise<Reply<Body>> {
+    return this.client.send<Body>({ method, url: this.#base + path, ...rest });
+  }
+}

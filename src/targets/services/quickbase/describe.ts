@@ -1,0 +1,155 @@
+// Quickbase's fields, in Lading's terms.
+import { integerOf, type ValueType } from '../../../values/types.js';
+import type { ServiceField, ServiceTable } from '../service.js';
+import { type Codec, checkbox, codec, DATE, INSTANT, list, listType, NUMERIC, TEXT, TIME } from '../values.js';
+
+export interface Described {
+  id: number;
+  label: string;
+  fieldType: string;
+  mode?: string;
+  required?: boolean;
+  unique?: boolean;
+  properties?: {
+    primaryKey?: boolean;
+    maxLength?: number;
+    choices?: string[];
+    allowNewChoices?: boolean;
+    defaultValue?: unknown;
+    defaultToday?: boolean;
+  };
+}
+
+export const RECORD_ID = 3;
+const LAST_BUILT_IN = 5;
+
+const USER_ID = /^\d+\.\w+$/;
+const userOf = (text: string) => (USER_ID.test(text) ? { id: text } : text);
+const nameOf = (user: unknown) =>
+  typeof user === 'string' ? user : String((user as { email?: string }).email || (user as { id: string }).id);
+const userObjection = (text: string) =>
+  USER_ID.test(text) || /^[^\s@]+@[^\s@]+$/.test(text) ? undefined : "is not a user's email address or id";
+
+/** Milliseconds as they are, and `1:30` or `1:30:15` as hours, minutes and seconds. */
+function millisecondsOf(text: string): string | undefined {
+  if (/^-?\d{1,15}$/.test(text)) return String(Number(text));
+  const [, minus, hours, minutes, seconds = '0'] =
+    /^(-?)(\d{1,7}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,3})?))?$/.exec(text) ?? [];
+  if (hours === undefined) return undefined;
+  return String((minus ? -1 : 1) * Math.round(((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000));
+}
+
+function fileObjection(text: string): string | undefined {
+  try {
+    const { fileName, data } = JSON.parse(text);
+    if (typeof fileName === 'string' && fileName && typeof data === 'string' && !/[^\w+/=\s]/.test(data))
+      return undefined;
+  } catch {
+    // It gets the same advice as JSON of another shape.
+  }
+  return 'is not a file, such as {"fileName": "a.txt", "data": "aGk="} with its bytes in base64';
+}
+
+const DURATION = codec('number', { tidy: (text) => millisecondsOf(text) ?? text, encode: (value) => value });
+const USER = codec(
+  'text',
+  { encode: (value) => JSON.stringify(userOf(value)), compared: (value) => value.toLowerCase() },
+  nameOf,
+);
+const FILE = codec('file', { encode: (value) => value }, (json) =>
+  (json as { url?: string }).url === '' ? null : JSON.stringify(json),
+);
+const arrayOf = (json: unknown): unknown[] => (Array.isArray(json) ? json : [json]);
+
+function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Codec] {
+  const choices =
+    properties.choices?.length && !properties.allowNewChoices ? properties.choices.map(String) : undefined;
+  if (id === RECORD_ID) return [integerOf(53, true), NUMERIC];
+  switch (fieldType) {
+    case 'numeric':
+    case 'currency':
+    case 'rating':
+    case 'percent':
+    case 'recordid':
+      return [{ kind: 'float', bits: 64 }, NUMERIC];
+    case 'duration': {
+      const advice = 'is not a duration. Write milliseconds, or hours and minutes as in 1:30';
+      return [{ kind: 'text', objection: (text) => (millisecondsOf(text) ? undefined : advice) }, DURATION];
+    }
+    case 'date':
+      return [{ kind: 'date' }, DATE];
+    case 'timestamp':
+      return [{ kind: 'datetime', fractionDigits: 3, utcSuffix: 'Z' }, INSTANT];
+    case 'timeofday':
+      return [{ kind: 'time', fractionDigits: 0, endsBeforeMidnight: true }, TIME];
+    case 'checkbox':
+      return [{ kind: 'boolean' }, checkbox('0')];
+    case 'multitext':
+      return [
+        listType(choices),
+        list(
+          (items) => items,
+          (json) => arrayOf(json).map(String),
+        ),
+      ];
+    case 'user':
+      return [{ kind: 'text', objection: userObjection }, USER];
+    case 'multiuser':
+      return [
+        listType(undefined, userObjection),
+        list(
+          (items) => items.map(userOf),
+          (json) => arrayOf(json).map(nameOf),
+        ),
+      ];
+    case 'file':
+      return [{ kind: 'text', objection: fileObjection }, FILE];
+    default:
+      return [
+        choices ? { kind: 'enum', labels: choices } : { kind: 'text', maxChars: properties.maxLength || undefined },
+        TEXT,
+      ];
+  }
+}
+
+export function tableOf(id: string, described: Described[]): ServiceTable {
+  const all = described.some((field) => field.id === RECORD_ID)
+    ? described
+    : [{ id: RECORD_ID, label: 'Record ID#', fieldType: 'recordid' }, ...described];
+  const fields = all.map((field): ServiceField => {
+    const { label, fieldType, mode, required, properties: { defaultValue, defaultToday } = {} } = field;
+    const [type, own] = typeOf(field);
+    const generatedId = field.id === RECORD_ID;
+    // An address is written through its parts, which are fields of their own.
+    const readOnly = !generatedId && (field.id <= LAST_BUILT_IN || Boolean(mode) || fieldType === 'address');
+    const isTwin = all.some((other) => other !== field && other.label === label);
+    return {
+      ...own,
+      name: isTwin ? `${label} (${field.id})` : label,
+      aliases: [String(field.id), ...(isTwin ? [label] : [])],
+      api: String(field.id),
+      type,
+      typeName: fieldType,
+      readOnly,
+      generatedId,
+      needed: Boolean(required) && !readOnly && !generatedId && !defaultValue && !defaultToday,
+      matching: own.form === 'text' && !own.compared ? 'unknown' : 'exact',
+    };
+  });
+  const namesOf = (holds: (field: Described) => unknown) => fields.filter((_, i) => holds(all[i] as Described));
+  const [idField] = namesOf((field) => field.id === RECORD_ID) as [ServiceField];
+  const [key = idField] = namesOf(({ properties }) => properties?.primaryKey);
+  const unique = namesOf((field) => field.unique || field.id === RECORD_ID).filter(
+    (field) => field !== key && !field.readOnly,
+  );
+  return {
+    id,
+    name: id,
+    fields,
+    idField,
+    primaryKey: [key.name],
+    uniqueKeys: unique.map(({ name }) => [name]),
+    possibleKeys: [key, ...unique].map(({ name }) => [name]),
+    references: [],
+  };
+}

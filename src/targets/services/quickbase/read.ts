@@ -1,0 +1,123 @@
+// Quickbase's query language. It cannot quote every text, so such a value is asked for more widely than it was meant.
+import { type Condition, partsOf, type Query, type Stored, storedOf, withId } from '../service.js';
+import type { Api, Cells } from './api.js';
+import { RECORD_ID } from './describe.js';
+
+/** It takes about 100, and paging needs one. */
+const MOST_CRITERIA = 100;
+const MOST_VALUES = 95;
+const MOST_IDS = 50_000;
+/** A look at the whole table costs a call, which is worth it only where it can save many. */
+const SCAN_FROM = 10 * MOST_VALUES;
+/** Bounds the memory that one answer takes. */
+const CELLS_A_PAGE = 200_000;
+
+const INESCAPABLE = /[{}]|_fid_|_ask\d*_/i;
+const ORDERINGS = {
+  number: { gt: 'GT', gte: 'GTE', lt: 'LT', lte: 'LTE' },
+  date: { gt: 'AF', gte: 'OAF', lt: 'BF', lte: 'OBF' },
+  // It may compare only the day, so the bound's own day must stay in.
+  datetime: { gt: 'OAF', gte: 'OAF', lt: 'OBF', lte: 'OBF' },
+};
+
+// Its matching ignores case, so nothing is lost by lowering the words that would split a value.
+const quote = (text: string) =>
+  `'${text.replace(/[\\']/g, '\\$&').replace(/\b(?:OR|AND)\b/g, (word) => word.toLowerCase())}'`;
+
+/** Nothing if no criterion is sure to keep every match. */
+function criterion({ field, is }: Condition, value: string | null): string | undefined {
+  const { api, form, typeName } = field;
+  if (is === 'ne' || ['percent', 'duration', 'user'].includes(typeName ?? '')) return undefined;
+  const isEqual = is === 'eq' || is === 'in';
+  if (form === 'boolean') return isEqual ? `{${api}.EX.'${value === '1'}'}` : undefined;
+  if (form === 'text' && isEqual) {
+    if (!INESCAPABLE.test(value ?? '')) return `{${api}.EX.${quote(value ?? '')}}`;
+    const [longest] = (value ?? '')
+      .split(INESCAPABLE)
+      .map((piece) => piece.trim())
+      .sort((a, b) => b.length - a.length);
+    return longest ? `{${api}.CT.${quote(longest)}}` : undefined;
+  }
+  if (value === null || !(form === 'number' || form === 'date' || form === 'datetime')) return undefined;
+  const operand = form === 'datetime' ? Date.parse(value.replace(' ', 'T')) : value;
+  return `{${api}.${isEqual ? 'EX' : ORDERINGS[form][is]}.${quote(String(operand))}}`;
+}
+
+const anyOf = (criteria: string[], isAlone: boolean) =>
+  criteria.length === 1 || isAlone ? criteria.join('OR') : `(${criteria.join('OR')})`;
+
+/** The queries that together cover the conditions. The longest list is split, and another is left out if it does not fit. */
+function wheresOf(conditions: Condition[]): string[] {
+  const [longest, ...others] = conditions
+    .map((condition) => [...new Set(condition.values.map((value) => criterion(condition, value)))])
+    .filter((criteria): criteria is string[] => !criteria.includes(undefined))
+    .sort((a, b) => b.length - a.length);
+  if (!longest) return [''];
+  let room = MOST_CRITERIA - 1 - Math.min(longest.length, MOST_VALUES);
+  const rest = others.toReversed().filter(({ length }) => {
+    room -= length;
+    return room >= 0;
+  });
+  return [...partsOf(longest, MOST_VALUES)].map((part) =>
+    [part, ...rest].map((each) => anyOf(each, rest.length === 0)).join('AND'),
+  );
+}
+
+interface Page {
+  records: Stored[];
+  /** How many more there are. */
+  left: number;
+}
+
+/** Pages by id, since a record that is deleted meanwhile would shift an offset past another. */
+async function* pages(api: Api, query: Query, where: string | number[]): AsyncGenerator<Page> {
+  const fields = withId(query);
+  for (let last = 0; ; ) {
+    const after = `{${RECORD_ID}.GT.${last}}`;
+    const narrowed =
+      typeof where !== 'string'
+        ? where.filter((id) => id > last)
+        : last === 0
+          ? where
+          : where
+            ? `(${where})AND${after}`
+            : after;
+    const { body } = await api.send<{ data?: Cells[]; metadata?: { totalRecords?: number } }>(
+      'POST',
+      '/records/query',
+      {
+        body: JSON.stringify({
+          from: query.table.id,
+          select: fields.map((field) => Number(field.api)),
+          where: narrowed || undefined,
+          sortBy: [{ fieldId: RECORD_ID, order: 'ASC' }],
+          options: { skip: 0, top: Math.ceil(CELLS_A_PAGE / fields.length) },
+        }),
+      },
+    );
+    const records = (body.data ?? []).map((cells) => storedOf(fields, (field) => cells[field.api]?.value));
+    const left = (body.metadata?.totalRecords ?? 0) - records.length;
+    yield { records, left };
+    if (left <= 0) return;
+    const highest = records.reduce((most, record) => Math.max(most, Number(record[RECORD_ID])), 0);
+    if (!(highest > last)) throw api.client.error({ kind: 'unsure', reason: 'a page of records brought no new one' });
+    last = highest;
+  }
+}
+
+export async function* read(api: Api, query: Query): AsyncGenerator<Stored[]> {
+  const ids = query.where.find(({ field, is }) => field === query.table.idField && is === 'in')?.values ?? [];
+  const wheres = ids.length > MOST_VALUES ? partsOf(ids.map(Number).filter(Boolean), MOST_IDS) : wheresOf(query.where);
+  for (const where of wheres) for await (const { records } of pages(api, query, where)) yield records;
+}
+
+export async function scan(api: Api, query: Query, keys: number, onPage: (page: Stored[]) => void): Promise<boolean> {
+  if (keys < SCAN_FROM || query.fields[0] === query.table.idField) return false;
+  let isFirst = true;
+  for await (const { records, left } of pages(api, query, '')) {
+    if (isFirst && left > 0 && left / records.length > keys / MOST_VALUES) return false;
+    isFirst = false;
+    onPage(records);
+  }
+  return true;
+}

@@ -1,0 +1,114 @@
+import type { SettingsOf } from '../../../config/schemas/service.js';
+import { LadingError } from '../../../core/errors.js';
+import { listed, quoted } from '../../../core/wording.js';
+import type { Table } from '../../target.js';
+import type { Session } from '../client.js';
+import type { Describe, Query, Service, ServiceField, ServiceTable, Stored, Write } from '../service.js';
+import { Api } from './api.js';
+import { type Described, tableOf } from './describe.js';
+import { read, scan } from './read.js';
+import { write } from './write.js';
+
+interface Relationships {
+  relationships?: { id: number; parentTableId: string; foreignKeyField?: { id: number } }[];
+  metadata?: { totalRelationships?: number };
+}
+
+export class Quickbase implements Service {
+  // It takes 40 MB. Half of that keeps a call's copies in memory small.
+  readonly capabilities = {
+    records: 10_000,
+    bytes: 20_000_000,
+    overhead: { record: 3, field: 14 },
+    limitsOperation: false,
+    deletes: 50_000,
+  };
+  readonly #api: Api;
+
+  constructor(
+    readonly settings: SettingsOf<'quickbase'>,
+    session: Session,
+  ) {
+    this.#api = new Api(settings, session);
+  }
+
+  get client() {
+    return this.#api.client;
+  }
+
+  async tables(): ReturnType<Service['tables']> {
+    const { app } = this.settings;
+    if (!app)
+      throw new LadingError(
+        'Quickbase lists tables by app. Add "app" with its id to the connection, or name a table\'s id',
+      );
+    const { body } = await this.#api.send<{ id: string; name: string }[]>(
+      'GET',
+      `/tables?appId=${encodeURIComponent(app)}`,
+    );
+    return body.map(({ id, name }) => ({ name: id, label: name }));
+  }
+
+  async describe(id: string): Promise<ServiceTable> {
+    if (!/^\w+$/.test(id))
+      throw new LadingError(
+        `${quoted(id)} is not the id of a Quickbase table. Take it from the table's address, as in bq1abcdef`,
+      );
+    return tableOf(id, (await this.#api.send<Described[]>('GET', `/fields?tableId=${id}`)).body);
+  }
+
+  /** A reference field holds the key field of its parent. */
+  async references(table: ServiceTable, describe: Describe): Promise<Table['references']> {
+    const references: Table['references'] = [];
+    for (let skip = 0, total = 1; skip < total; ) {
+      const { body } = await this.#api.send<Relationships>('GET', `/tables/${table.id}/relationships?skip=${skip}`);
+      for (const { id, parentTableId, foreignKeyField } of body.relationships ?? []) {
+        const field = table.fields.find(({ api }) => api === String(foreignKeyField?.id ?? id));
+        const to = (await describe(parentTableId))?.primaryKey ?? [];
+        if (field) references.push({ fields: [field.name], table: parentTableId, to });
+      }
+      skip += body.relationships?.length || Infinity;
+      total = body.metadata?.totalRelationships ?? 0;
+    }
+    return references;
+  }
+
+  keyObstacle(
+    { name, primaryKey = [], uniqueKeys, idField }: ServiceTable,
+    [field, other]: ServiceField[],
+  ): string | undefined {
+    const keys = [primaryKey, ...uniqueKeys].flat();
+    if (!field) {
+      if (keys[0] === idField.name) return undefined;
+      return `Quickbase matches every new record of ${name} by its key field, so none can be added without one. Use ${keys[0]} as the key`;
+    }
+    if (!other && keys.includes(field.name)) return undefined;
+    const cause = other ? 'the key has several' : `${field.name} is not unique`;
+    return `Quickbase upserts by one unique field, and ${cause}. Use one of: ${listed(keys)}`;
+  }
+
+  read(query: Query): AsyncIterable<Stored[]> {
+    return read(this.#api, query);
+  }
+
+  scan(query: Query, keys: number, onPage: (page: Stored[]) => void): Promise<boolean> {
+    return scan(this.#api, query, keys, onPage);
+  }
+
+  write(call: Write): ReturnType<Service['write']> {
+    return write(this.#api, call);
+  }
+
+  async remove(table: ServiceTable, ids: string[]): Promise<(string | undefined)[]> {
+    const { body } = await this.#api.send<{ numberDeleted?: number }>('DELETE', '/records', {
+      body: JSON.stringify({ from: table.id, where: ids.map(Number) }),
+      writes: 'repeatable',
+    });
+    if (body.numberDeleted === ids.length) return [];
+    // It gives only a count.
+    const left = new Set<unknown>();
+    for await (const page of this.read({ table, fields: [], where: [{ field: table.idField, is: 'in', values: ids }] }))
+      for (const stored of page) left.add(stored[table.idField.api]);
+    return ids.map((id) => (left.has(id) ? 'Quickbase did not delete it' : undefined));
+  }
+}

@@ -1,0 +1,113 @@
+import { createSign } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
+import { LadingError, systemCodeOf } from '../../../core/errors.js';
+import { keepSecret } from '../../../core/secrets.js';
+import {
+  Client,
+  type Reply,
+  type Request,
+  type Session,
+  type SignIn,
+  type Trouble,
+  troubleByStatus,
+} from '../client.js';
+import { clock } from '../clock.js';
+
+const ROOT = '/services/data/v66.0';
+const ASSERTION_SECONDS = 170;
+
+function troubleOf(reply: Reply, { signsIn }: Request): Trouble | undefined {
+  const [first = {}] = [reply.body ?? []].flat() as Record<string, string | undefined>[];
+  const code = first.errorCode ?? first.error;
+  const trouble = troubleByStatus(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
+  if (!trouble) return undefined;
+  if (signsIn)
+    return {
+      ...trouble,
+      ...(trouble.kind === 'refused' && { retryable: false }),
+      remedy: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
+    };
+  if (reply.status === 401) return { ...trouble, kind: 'expired' };
+  // The same code tells of too many calls at once, which passes, and of too many in a day.
+  if (code === 'REQUEST_LIMIT_EXCEEDED')
+    return { ...trouble, kind: /concurren/i.test(trouble.reason) ? 'throttled' : 'quota', retryable: true };
+  return { ...trouble, code };
+}
+
+async function assertionOf(
+  { clientId, username, privateKey = '', audience, url }: SettingsOf<'salesforce'>,
+  folder: string,
+) {
+  const isSandbox = /(?:\/\/test\.|\.sandbox\.)/i.test(url);
+  const aud = audience ?? `https://${isSandbox ? 'test' : 'login'}.salesforce.com`;
+  const claims = { iss: clientId, sub: username, aud, exp: Math.floor(clock.now() / 1000) + ASSERTION_SECONDS };
+  const signed = [{ alg: 'RS256' }, claims]
+    .map((part) => Buffer.from(JSON.stringify(part)).toString('base64url'))
+    .join('.');
+  try {
+    const key = privateKey.includes('-----BEGIN') ? privateKey : await readFile(resolve(folder, privateKey), 'utf8');
+    return `${signed}.${createSign('RSA-SHA256').update(signed).sign(key, 'base64url')}`;
+  } catch (error) {
+    // The setting may be a mangled key and not a path, so it is not repeated.
+    throw new LadingError(
+      `Cannot sign with "privateKey" (${systemCodeOf(error)}). Give the path or the text of an unencrypted RSA key in PEM form`,
+    );
+  }
+}
+
+export class Api {
+  readonly client: Client;
+  readonly #login: string;
+
+  constructor(
+    readonly settings: SettingsOf<'salesforce'>,
+    session: Session,
+    readonly folder: string,
+  ) {
+    this.#login = baseOf(settings.url);
+    this.client = new Client(
+      {
+        name: 'Salesforce',
+        timeout: timeoutOf(settings),
+        signIn: () => this.#signIn(),
+        troubleOf,
+      },
+      session,
+    );
+  }
+
+  /** A path that Salesforce gave starts at its host, and any other below the API's version. */
+  send<Body>(
+    method: Request['method'],
+    path: string,
+    rest: Omit<Request, 'method' | 'url'> = {},
+  ): Promise<Reply<Body>> {
+    const url = (path.startsWith('/services/') ? '' : ROOT) + path;
+    return this.client.send<Body>({ method, url, ...rest });
+  }
+
+  async #signIn(): Promise<SignIn> {
+    const { clientId, clientSecret } = this.settings;
+    const form: Record<string, string> = clientSecret
+      ? { grant_type: 'client_credentials', client_id: clientId, client_secret: clientSecret }
+      : {
+          grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer',
+          assertion: await assertionOf(this.settings, this.folder),
+        };
+    keepSecret(form.assertion);
+    const { body } = await this.client.send<{ access_token?: string; instance_url?: string }>({
+      method: 'POST',
+      url: `${this.#login}/services/oauth2/token`,
+      body: String(new URLSearchParams(form)),
+      type: 'application/x-www-form-urlencoded',
+      signsIn: true,
+    });
+    keepSecret(body.access_token);
+    return {
+      headers: { authorization: `Bearer ${body.access_token}` },
+      host: baseOf(body.instance_url ?? this.#login),
+    };
+  }
+}

@@ -1,0 +1,165 @@
+// Salesforce's objects, in Lading's terms.
+import { integerOf, type ValueType } from '../../../values/types.js';
+import type { ServiceField, ServiceTable } from '../service.js';
+import { type Codec, checkbox, codec, DATE, INSTANT, list, listType, NUMERIC, TEXT, TIME } from '../values.js';
+
+type Flag = 'externalId' | 'idLookup' | 'unique' | 'caseSensitive' | 'createable' | 'updateable' | 'nillable';
+
+interface DescribedField extends Partial<Record<Flag | 'defaultedOnCreate' | 'restrictedPicklist', boolean>> {
+  name: string;
+  label?: string;
+  type: string;
+  length?: number;
+  precision?: number;
+  scale?: number;
+  digits?: number;
+  picklistValues?: { value: string; active?: boolean }[];
+  referenceTo?: string[];
+  relationshipName?: string | null;
+}
+
+export interface Described {
+  name?: string;
+  createable?: boolean;
+  updateable?: boolean;
+  queryable?: boolean;
+  fields: DescribedField[];
+  childRelationships?: { childSObject: string; field: string }[];
+}
+
+export interface SalesforceField extends ServiceField {
+  /** An upsert can go by it, and a parent be named by it. */
+  isKey: boolean;
+  /** The link to its parent, if that can be of only one type. */
+  link?: { name: string; to: string };
+  /** It takes the parent's value in this field, in place of the parent's id. */
+  via?: ServiceField;
+}
+
+export interface SalesforceTable extends ServiceTable {
+  fields: SalesforceField[];
+  described: Omit<Described, 'fields'>;
+}
+
+/** An id of 15 characters is the same as its form of 18, whose end spells out which of its letters are capitals. */
+function longId(id: string): string {
+  if (id.length !== 15) return id;
+  const capitals = (start: number) =>
+    [...id.slice(start, start + 5)].reduce((bits, char, i) => bits | (Number(/[A-Z]/.test(char)) << i), 0);
+  return id + [0, 5, 10].map((start) => 'ABCDEFGHIJKLMNOPQRSTUVWXYZ012345'[capitals(start)]).join('');
+}
+
+const isId = (text: string) => /^[a-z\d]{15}(?:[a-z\d]{3})?$/i.test(text);
+const idObjection = (text: string) =>
+  isId(text)
+    ? undefined
+    : 'is not a Salesforce id, which has 15 or 18 letters and digits. Correct it, or find the record with a "lookup"';
+
+const ID = codec('text', { compared: longId });
+const CLOCK = {
+  ...TIME,
+  encode: (value: string) => `"${value.includes('.') ? value.padEnd(12, '0') : `${value}.000`}Z"`,
+};
+const MOMENT = { ...INSTANT, encode: (value: string) => `"${new Date(value.replace(' ', 'T')).toISOString()}"` };
+const CHOICES = list(
+  (items) => items.join(';'),
+  (json) => String(json).split(';'),
+);
+
+function typeOf(field: DescribedField): [ValueType, Codec] {
+  const { type, length, precision, scale = 0, digits, restrictedPicklist, picklistValues = [] } = field;
+  const active = picklistValues.flatMap(({ value, active }) => (active === false ? [] : value));
+  const choices = restrictedPicklist && picklistValues.length > 0 ? active : undefined;
+  switch (type) {
+    case 'id':
+      return [{ kind: 'text' }, ID];
+    case 'reference':
+      // A longer one links to an external object, by a text of any shape.
+      return length && length > 18
+        ? [{ kind: 'text', maxChars: length }, ID]
+        : [{ kind: 'text', objection: idObjection }, ID];
+    case 'boolean':
+      return [{ kind: 'boolean' }, checkbox('0')];
+    case 'int':
+    case 'long': {
+      const most = digits ? 10n ** BigInt(digits) - 1n : undefined;
+      const range = integerOf(type === 'int' ? 32 : 64);
+      return [most && most < range.max ? { ...range, min: -most, max: most } : range, NUMERIC];
+    }
+    case 'double':
+    case 'currency':
+    case 'percent': {
+      const points = type === 'percent' || undefined;
+      return [
+        precision ? { kind: 'decimal', digits: { precision, scale }, points } : { kind: 'float', bits: 64, points },
+        NUMERIC,
+      ];
+    }
+    case 'date':
+      return [{ kind: 'date' }, DATE];
+    case 'datetime':
+      return [{ kind: 'datetime', fractionDigits: 0, utcSuffix: 'Z' }, MOMENT];
+    case 'time':
+      return [{ kind: 'time', fractionDigits: 3, endsBeforeMidnight: true }, CLOCK];
+    case 'multipicklist':
+      return [listType(choices, (item) => (item.includes(';') ? 'has a semicolon' : undefined)), CHOICES];
+    default:
+      return [choices ? { kind: 'enum', labels: choices } : { kind: 'text', maxChars: length || undefined }, TEXT];
+  }
+}
+
+function fieldOf(field: DescribedField): SalesforceField {
+  const {
+    name,
+    label,
+    type: typeName,
+    createable = true,
+    updateable = true,
+    referenceTo = [],
+    relationshipName,
+  } = field;
+  const [type, own] = typeOf(field);
+  const generatedId = name === 'Id';
+  const isCompound = typeName === 'address' || typeName === 'location';
+  const readOnly = !generatedId && (isCompound || !(createable || updateable));
+  const [to, other] = referenceTo;
+  return {
+    ...own,
+    name,
+    aliases: label ? [label] : [],
+    api: name,
+    type,
+    typeName,
+    readOnly,
+    generatedId,
+    needed:
+      field.nillable === false && createable && !field.defaultedOnCreate && !generatedId && own.form !== 'boolean',
+    only: createable === updateable ? undefined : createable ? 'insert' : 'update',
+    matching: own === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
+    keyObjection: generatedId ? idObjection : undefined,
+    isKey: Boolean(generatedId || field.externalId || field.idLookup),
+    link: to && !other && relationshipName ? { name: relationshipName, to: to.toLowerCase() } : undefined,
+  };
+}
+
+export function tableOf(asked: string, { fields: given, ...described }: Described): SalesforceTable {
+  const all = given.some(({ name }) => name === 'Id') ? given : [{ name: 'Id', type: 'id' }, ...given];
+  const fields = all.map(fieldOf);
+  const name = described.name ?? asked;
+  return {
+    id: name.toLowerCase(),
+    name,
+    fields,
+    idField: fields.find(({ generatedId }) => generatedId) as SalesforceField,
+    primaryKey: ['Id'],
+    // A name can serve as a key, but two records may share one, so it is never chosen unasked.
+    uniqueKeys: all.flatMap((field) =>
+      field.name !== 'Id' && (field.externalId || (field.idLookup && field.unique)) ? [[field.name]] : [],
+    ),
+    possibleKeys: fields.filter(({ isKey, readOnly }) => isKey && !readOnly).map((field) => [field.name]),
+    references: all.flatMap(({ name: field, referenceTo = [] }) =>
+      referenceTo.map((parent) => ({ fields: [field], table: parent.toLowerCase(), to: ['Id'] })),
+    ),
+    described,
+  };
+}

@@ -1,0 +1,112 @@
+// Bulk API 2.0.
+import { isTrouble, type Request, ServiceError } from '../client.js';
+import { jobFile, resultReader } from '../job-files.js';
+import { awaitJob } from '../polling.js';
+import type { Jobs, Result, ServiceField, Write } from '../service.js';
+import type { Api } from './api.js';
+import type { SalesforceField } from './describe.js';
+import { refusal } from './write.js';
+
+const CLEARED = '#N/A';
+const LONGEST_CELL = 131_072;
+const RUNNING = ['UploadComplete', 'InProgress'];
+
+interface Job {
+  id: string;
+  state: string;
+  errorMessage?: string;
+}
+
+function headingOf(field: ServiceField): string {
+  const { link, via, api } = field as SalesforceField;
+  return link && via ? `${link.name}.${via.api}` : api;
+}
+
+export class BulkJobs implements Jobs {
+  // It takes 100 MB. A job is held in memory until its results are read, so these are lower.
+  readonly records = 100_000;
+  readonly bytes = 16_000_000;
+  /** Open, upload, close, ask, and read the results. */
+  readonly calls = 5;
+  readonly blanksMayClear = false;
+  readonly tellsIds = true;
+
+  constructor(readonly api: Api) {}
+
+  serves(): boolean {
+    return true;
+  }
+
+  carries(field: ServiceField, cell: string | null): boolean {
+    if (cell === null) return !(field as SalesforceField).via;
+    return cell.trim() !== CLEARED && cell.length <= LONGEST_CELL && field.typeName !== 'base64';
+  }
+
+  async run(write: Write): Promise<Result[]> {
+    const { api } = this;
+    const externalIdFieldName = write.fields[write.key[0] ?? -1]?.api;
+    const settings = {
+      object: write.table.name,
+      operation: 'upsert',
+      externalIdFieldName,
+      lineEnding: 'LF',
+      columnDelimiter: 'COMMA',
+    };
+    // Until it is closed, a job does nothing, so neither of these steps can have saved a record.
+    const { body: opened } = await api.send<Job>('POST', '/jobs/ingest', { body: JSON.stringify(settings) });
+    const path = `/jobs/ingest/${opened.id}`;
+    try {
+      await this.#once('PUT', `${path}/batches`, {
+        body: jobFile(write, headingOf, CLEARED),
+        type: 'text/csv',
+        wantsFile: true,
+      });
+    } catch (error) {
+      if (error instanceof ServiceError) error.unsure = false;
+      if (!isTrouble(error, 'quota')) await api.send('PATCH', path, { body: '{"state":"Aborted"}' }).catch(() => {});
+      throw error;
+    }
+    await this.#once('PATCH', path, { body: '{"state":"UploadComplete"}' });
+    return awaitJob(api.client, {
+      firstWait: 1000,
+      ask: async () => (await api.send<Job>('GET', path)).body,
+      isRunning: ({ state }) => RUNNING.includes(state),
+      collect: (job) => this.#results(write, path, job),
+    });
+  }
+
+  /** Salesforce refuses a step that it has taken already. So after a try with no answer, a refusal is no failure. */
+  async #once(method: Request['method'], path: string, rest: Omit<Request, 'method' | 'url'>): Promise<void> {
+    await this.api.send(method, path, { ...rest, writes: 'repeatable' }).catch((error: unknown) => {
+      if (!isTrouble(error, 'refused') || !error.unsure) throw error;
+    });
+  }
+
+  async #results(write: Write, path: string, { state, errorMessage }: Job): Promise<Result[]> {
+    const results = Array<Result | undefined>(write.records.length).fill(undefined);
+    const readRows = resultReader(write);
+    let hasStrays = false;
+    const take = async (file: string, resultOf: (cell: (heading: string) => string) => Result) => {
+      if (!results.includes(undefined)) return;
+      readRows((await this.api.send('GET', `${path}/${file}`, { wantsFile: true })).text, (position, cell) => {
+        if (position === undefined) hasStrays = true;
+        else results[position] = resultOf(cell);
+      });
+    };
+    await take('successfulResults', (cell) => ({
+      effect: /^true$/i.test(cell('sf__Created')) ? 'inserted' : 'updated',
+      id: cell('sf__Id'),
+    }));
+    await take('failedResults', (cell) => {
+      const [, reason = cell('sf__Error'), field] = /^(.*):([\w,]*) ?--$/s.exec(cell('sf__Error')) ?? [];
+      return refusal(reason, field?.split(',')[0]);
+    });
+    const ending = `Salesforce's job ended as ${state}${errorMessage ? ` (${errorMessage})` : ''}`;
+    if (state !== 'JobComplete')
+      await take('unprocessedrecords', () => ({ error: `${ending} before it got to the record` }));
+    // A key that came back respelled past recognition is settled by an ordinary call.
+    return results.map(
+      (result) => result ?? { error: `${ending}, and gave no result for the record`, unsure: true, again: hasStrays },
+    );
+  }
+}

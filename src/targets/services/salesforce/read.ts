@@ -1,0 +1,80 @@
+// SOQL.
+import { type Condition, partsOf, type Query, type ServiceField, type Stored, storedOf, withId } from '../service.js';
+import type { Api } from './api.js';
+
+// A WHERE takes 4,000 characters, and the address 16,384 bytes with the headers.
+const LIST_CHARACTERS = 3900;
+const WHERE_CHARACTERS = 3990;
+const SELECT_CHARACTERS = 3000;
+/** Ids of 18 characters, with their quotes and commas. */
+export const IDS_A_READ = Math.floor(LIST_CHARACTERS / 21);
+
+const OPERATORS = { gt: '>', gte: '>=', lt: '<', lte: '<=' };
+const ESCAPES: Record<string, string> = { '\n': 'n', '\r': 'r', '\t': 't', '\b': 'b', '\f': 'f' };
+/** It cannot filter by long texts, and compares lists and times in ways of its own. */
+const UNFILTERED = ['textarea', 'base64', 'encryptedstring', 'address', 'location', 'multipicklist', 'time'];
+
+/** In characters, where one that is not ASCII counts as a third of the bytes that it takes in an address. */
+const sizeOf = (text: string) => Buffer.byteLength(text) + 1;
+
+function literal(field: ServiceField, value: string | null): string {
+  if (value === null) return 'null';
+  if (field.form === 'text') return `'${value.replace(/[\\'"\n\r\t\b\f]/g, (char) => `\\${ESCAPES[char] ?? char}`)}'`;
+  return field.form === 'datetime' ? value.replace(' ', 'T') : field.encode(value).replaceAll('"', '');
+}
+
+/** The clauses that together keep every match. None if it cannot be narrowed, and an empty list if nothing can match. */
+function clausesOf({ field, is, values }: Condition): string[] | undefined {
+  const { api, form, type, typeName = '' } = field;
+  // It ignores case, and has an order of its own for texts, so these would leave out records that belong.
+  if (UNFILTERED.includes(typeName) || is === 'ne' || (is in OPERATORS && (form === 'text' || form === 'boolean')))
+    return undefined;
+  if (is !== 'eq' && is !== 'in') return [`${api} ${OPERATORS[is]} ${literal(field, values[0] ?? null)}`];
+  // A malformed id would fail the whole query.
+  const objection = field.keyObjection ?? (type.kind === 'text' ? type.objection : undefined);
+  const possible = values.filter((value) => value !== null && !objection?.(value));
+  const literals = [...new Set(possible.map((value) => literal(field, value)))];
+  if (literals.some((text) => sizeOf(text) > LIST_CHARACTERS)) return undefined;
+  const lists = [...partsOf(literals, Infinity, LIST_CHARACTERS, sizeOf)];
+  return [
+    ...lists.map((part) => (is === 'eq' ? `${api} = ${part.join()}` : `${api} IN (${part.join()})`)),
+    ...(values.includes(null) ? [`${api} = null`] : []),
+  ];
+}
+
+function wheresOf(conditions: Condition[]): string[] {
+  const all = conditions.map(clausesOf).filter((clauses) => clauses !== undefined);
+  if (all.some(({ length }) => length === 0)) return [];
+  const [split, ...others] = all.sort((a, b) => b.length - a.length);
+  const whole = others.filter(({ length }) => length === 1).flat();
+  const add = (where: string, clause: string) =>
+    sizeOf(where) + sizeOf(clause) + 3 > WHERE_CHARACTERS ? where : `${where} AND ${clause}`;
+  return split?.map((clause) => ` WHERE ${whole.reduce(add, clause)}`) ?? [''];
+}
+
+interface Page {
+  done?: boolean;
+  nextRecordsUrl?: string;
+  records?: Record<string, unknown>[];
+}
+
+export async function* read(api: Api, query: Query): AsyncGenerator<Stored[]> {
+  const { table } = query;
+  const [fields = [], ...more] = partsOf(withId(query), Infinity, SELECT_CHARACTERS, (field) => sizeOf(field.api));
+  for (const where of wheresOf(query.where)) {
+    const soql = `SELECT ${fields.map((field) => field.api).join()} FROM ${table.name}${where}`;
+    for (let path: string | undefined = `/query?q=${encodeURIComponent(soql)}`; path; ) {
+      const { body }: { body: Page } = await api.send<Page>('GET', path);
+      const records = (body.records ?? []).map((record) => storedOf(fields, (field) => record[field.api]));
+      // The names of a very wide object's fields do not fit one address, so the rest are read by id.
+      if (more.length > 0 && records.length > 0) {
+        const byId = new Map(records.map((record) => [record.Id ?? null, record]));
+        const ids = [{ field: table.idField, is: 'in' as const, values: [...byId.keys()] }];
+        for await (const page of read(api, { table, fields: more.flat(), where: ids }))
+          for (const rest of page) Object.assign(byId.get(rest.Id ?? null) ?? {}, rest);
+      }
+      yield records;
+      path = body.done ? undefined : body.nextRecordsUrl;
+    }
+  }
+}

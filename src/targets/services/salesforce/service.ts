@@ -1,0 +1,91 @@
+import type { SettingsOf } from '../../../config/schemas/service.js';
+import { listed } from '../../../core/wording.js';
+import type { Lookup } from '../../target.js';
+import type { Session } from '../client.js';
+import { isTrouble } from '../client.js';
+import type { Describe, Query, Referrer, Service, ServiceField, ServiceTable, Stored, Write } from '../service.js';
+import { Api } from './api.js';
+import { type Described, type SalesforceField, type SalesforceTable, tableOf } from './describe.js';
+import { BulkJobs } from './jobs.js';
+import { IDS_A_READ, read } from './read.js';
+import { remove, write } from './write.js';
+
+/** Salesforce keeps these for each record by itself, so they hold nobody's work. */
+const SHADOWS = /(?:Share|History|Feed|ChangeEvent|Tag)$/;
+
+export class Salesforce implements Service {
+  readonly capabilities = {
+    records: 200,
+    bytes: 20_000_000,
+    overhead: { record: 80, field: 4 },
+    limitsOperation: false,
+    readBack: IDS_A_READ,
+    deletes: 200,
+  };
+  readonly jobs: BulkJobs;
+  readonly #api: Api;
+
+  constructor(settings: SettingsOf<'salesforce'>, session: Session, folder: string) {
+    this.#api = new Api(settings, session, folder);
+    this.jobs = new BulkJobs(this.#api);
+  }
+
+  get client() {
+    return this.#api.client;
+  }
+
+  async tables(): ReturnType<Service['tables']> {
+    const { body } = await this.#api.send<{ sobjects?: { name: string; label?: string }[] }>('GET', '/sobjects');
+    return (body.sobjects ?? []).map(({ name, label }) => ({ name, label }));
+  }
+
+  async describe(name: string): Promise<SalesforceTable | undefined> {
+    if (!/^\w+$/.test(name)) return undefined;
+    try {
+      return tableOf(name, (await this.#api.send<Described>('GET', `/sobjects/${name}/describe`)).body);
+    } catch (error) {
+      if (isTrouble(error, 'missing') && !error.trouble.remedy) return undefined;
+      throw error;
+    }
+  }
+
+  keyObstacle(table: ServiceTable, [field, other]: ServiceField[]): string | undefined {
+    const { name, fields, described } = table as SalesforceTable;
+    if (described.createable === false && (!field || described.updateable === false))
+      return `Salesforce lets this user ${field ? 'neither add nor change' : 'add no'} records of ${name}. Check the user's rights`;
+    if (!field || (!other && (field as SalesforceField).isKey)) return undefined;
+    const cause = other ? 'the key has several fields' : `${field.name} is none`;
+    const keys = fields.filter(({ isKey, readOnly }) => isKey && !readOnly).map((each) => each.name);
+    return `Salesforce upserts by one external id, and ${cause}. Use one of: ${listed(keys)}`;
+  }
+
+  parentField(field: ServiceField, { table, by: [first, other], returns }: Lookup): SalesforceField | undefined {
+    const [own, via] = [field as SalesforceField, first?.field as SalesforceField];
+    const isByKey = !other && via.isKey && !via.generatedId && returns.generatedId;
+    return isByKey && own.link?.to === table.id ? { ...own, via, encode: via.encode } : undefined;
+  }
+
+  /** Deleting a record also deletes or unlinks its children, so an undo must know of them all. */
+  async referrers(table: ServiceTable, describe: Describe): Promise<Referrer[]> {
+    const referrers: Referrer[] = [];
+    for (const { childSObject, field: name } of (table as SalesforceTable).described.childRelationships ?? []) {
+      if (SHADOWS.test(childSObject)) continue;
+      const child = (await describe(childSObject)) as SalesforceTable | undefined;
+      const field = child?.fields.find(({ api, readOnly }) => api === name && !readOnly);
+      if (child && field && child.described.queryable !== false) referrers.push({ table: child, field });
+    }
+    return referrers;
+  }
+
+  read(query: Query): AsyncIterable<Stored[]> {
+    return read(this.#api, query);
+  }
+
+  write(call: Write): ReturnType<Service['write']> {
+    return write(this.#api, call);
+  }
+
+  remove(_: ServiceTable, ids: string[]): ReturnType<Service['remove']> {
+    return remove(this.#api, ids);
+  }
+}

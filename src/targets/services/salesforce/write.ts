@@ -1,0 +1,63 @@
+// Collections: up to 200 records a call, answered in order.
+import { afterDoubt } from '../deliver.js';
+import { membersOf, plainMember, type Result, type ServiceField, type Write } from '../service.js';
+import type { Api } from './api.js';
+import type { SalesforceField } from './describe.js';
+
+interface Saved {
+  id?: string;
+  success?: boolean;
+  created?: boolean;
+  errors?: { statusCode?: string; message?: string; fields?: string[] }[];
+}
+
+const reasonOf = ({ errors = [] }: Saved) =>
+  errors.map(({ statusCode, message }) => [statusCode, message].filter(Boolean).join(': ')).join('; ') ||
+  'it gave no reason';
+
+/** A record that another transaction holds is worth another try. */
+export const refusal = (reason: string, field: string | undefined): Result => ({
+  error: `Salesforce refused the record: ${reason}`,
+  field,
+  again: reason.startsWith('UNABLE_TO_LOCK_ROW'),
+});
+
+function member(field: ServiceField, value: string | null): string {
+  const { link, via } = field as SalesforceField;
+  return link && via && value !== null
+    ? `${JSON.stringify(link.name)}:{${plainMember(via, value)}}`
+    : plainMember(field, value);
+}
+
+/** An upsert by `Id` makes a new record of each one that has none. */
+export async function write(api: Api, { table, fields, key, records }: Write): Promise<Result[]> {
+  const attributes = `"attributes":${JSON.stringify({ type: table.name })}`;
+  const list = records.map((record) => `{${[attributes, ...membersOf(fields, record, member)].join()}}`);
+  const keyField = fields[key[0] ?? -1];
+  const { body, repeated } = await api.send<Saved[]>(
+    'PATCH',
+    `/composite/sobjects/${table.name}/${keyField?.api ?? 'Id'}`,
+    {
+      body: `{"allOrNone":false,"records":[${list.join()}]}`,
+      writes: keyField ? 'repeatable' : 'once',
+    },
+  );
+  // Only their order ties the results to the records.
+  if (body.length !== records.length) return [];
+  return body.map((saved): Result => {
+    if (!saved.success) return refusal(reasonOf(saved), saved.errors?.[0]?.fields?.[0]);
+    const effect = saved.created || !keyField ? 'inserted' : saved.created === false ? 'updated' : 'upserted';
+    return { effect: repeated ? afterDoubt(effect) : effect, id: saved.id };
+  });
+}
+
+export async function remove(api: Api, ids: string[]): Promise<(string | undefined)[]> {
+  const path = `/composite/sobjects?ids=${ids.map(encodeURIComponent).join()}&allOrNone=false`;
+  const { body } = await api.send<Saved[]>('DELETE', path, { writes: 'repeatable' });
+  return ids.map((_, i) => {
+    const saved = body[i] ?? {};
+    return saved.success || reasonOf(saved).startsWith('ENTITY_IS_DELETED')
+      ? undefined
+      : `Salesforce refused: ${reasonOf(saved)}`;
+  });
+}

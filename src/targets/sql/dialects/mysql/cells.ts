@@ -1,0 +1,43 @@
+// A query's values, from what the driver makes of a prepared statement's rows.
+import mysql, { type FieldPacket } from 'mysql2';
+import { type Cell, Typed } from '../../../../values/typed.js';
+import { asText } from '../../session.js';
+
+const {
+  TINY,
+  SHORT,
+  INT24,
+  LONG,
+  LONGLONG,
+  YEAR,
+  DECIMAL,
+  NEWDECIMAL,
+  DOUBLE,
+  FLOAT,
+  BIT,
+  DATE,
+  DATETIME,
+  TIME,
+  TIMESTAMP,
+  GEOMETRY,
+} = mysql.Types;
+
+/** The driver keeps a shape's points, and not what kind of shape it is. */
+const SHAPE = new Typed('error', 'is a geometry. Select it with ST_AsText()', '#GEOMETRY');
+
+/** The fewest digits that give the same 32 bits back. */
+function shortest(single: number): string {
+  let digits = 1;
+  while (digits < 9 && Math.fround(Number(single.toPrecision(digits))) !== single) digits++;
+  return String(Number(single.toPrecision(digits)));
+}
+
+export function cellReaderFor({ columnType: type = -1 }: FieldPacket): (value: unknown) => Cell {
+  if ([TINY, SHORT, INT24, LONG, LONGLONG, YEAR, DECIMAL, NEWDECIMAL, DOUBLE].includes(type))
+    return (value) => new Typed('number', String(value));
+  if (type === FLOAT) return (value) => new Typed('number', shortest(Number(value)));
+  if (type === BIT) return (value) => new Typed('number', String(BigInt(`0x0${(value as Buffer).toString('hex')}`)));
+  if (type === GEOMETRY) return () => SHAPE;
+  if (type === TIMESTAMP) return (value) => new Typed('date', `${value}Z`);
+  return [DATE, DATETIME, TIME].includes(type) ? (value) => new Typed('date', String(value)) : asText;
+}

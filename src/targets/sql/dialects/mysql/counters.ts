@@ -1,0 +1,43 @@
+import { type Counters, lastValueOf } from '../../counters.js';
+import { type Session, select } from '../../session.js';
+
+export function countersOf(session: Session): Counters {
+  return {
+    async state(table, column) {
+      const { counter, type } = column;
+      if (type.kind !== 'integer') return undefined;
+      if (counter?.sequence) {
+        const query = `SELECT next_not_cached_value, increment, minimum_value, maximum_value FROM ${counter.sequence} WHERE cycle_option = 0`;
+        const [row] = await select(session, query).catch((error: unknown) => {
+          if (session.refusal(error)?.kind === 'denied') return [];
+          throw error;
+        });
+        if (!row) return undefined;
+        const [next = 0n, increment, min = 0n, max = 0n] = row.map((value) => BigInt(value ?? 0));
+        const step = increment || 1n;
+        const end = lastValueOf(column, step, min, max);
+        // Values in the sequence's cache count as drawn, and may still be handed out.
+        return { last: next - step, end, step, isKnown: true, canDraw: true };
+      }
+      // MySQL 8 caches the catalogue's AUTO_INCREMENT for a day, while this statement gives it as it is now.
+      const [[, definition] = []] = await select(session, `SHOW CREATE TABLE ${table.sql}`);
+      const next = /^\) ENGINE=\w+ AUTO_INCREMENT=(\d+)/m.exec(definition ?? '')?.[1] ?? 1;
+      const [[step] = []] = await select(session, 'SELECT @@auto_increment_increment');
+      return { last: BigInt(next) - 1n, end: type.max, step: BigInt(step ?? 1), isKnown: true, canDraw: false };
+    },
+
+    /** Only ALTER TABLE sets an AUTO_INCREMENT, but an insert moves it too, and it stays there after a rollback. */
+    async reserve({ counter }, id, insert) {
+      if (counter?.sequence) {
+        await session.run(`DO SETVAL(${counter.sequence}, ${id})`);
+        return true;
+      }
+      if (!insert || !session.unchecked) return false;
+      await session.run('SAVEPOINT lading_reserve');
+      // IGNORE lets the row in although its refs and lookups are not filled in yet.
+      const written = await session.unchecked(() => session.run(insert.replace('INSERT', 'INSERT IGNORE')));
+      await session.run('ROLLBACK TO SAVEPOINT lading_reserve');
+      return written > 0;
+    },
+  };
+}

@@ -1,0 +1,273 @@
+import { LadingError } from '../../../../core/errors.js';
+import { append, at } from '../../../../core/lists.js';
+import { readTable } from '../../ddl.js';
+import {
+  type Column,
+  checkOf,
+  identityOf,
+  keysOf,
+  type Link,
+  partOf,
+  plainTable,
+  type SqlTable,
+  type Unique,
+  wholeColumns,
+} from '../../schema.js';
+import { type Row, type Session, select } from '../../session.js';
+import { markStamps } from '../../stamps.js';
+import { assignedBy, expressionOf } from '../../tokens.js';
+import { dialect, quoteString } from './dialect.js';
+import { describeType } from './types.js';
+
+const { quote, syntax: SYNTAX } = dialect;
+const VOLATILE = /^[^']*\b(?:nextval|uuid\w*|sys_guid|rand|random_bytes)\s*\(/i;
+
+/** Reads the catalogue for one table. */
+export class Describer {
+  readonly #sql: string;
+
+  constructor(
+    readonly session: Pick<Session, 'each' | 'run'>,
+    readonly isMariaDb: boolean,
+    readonly schema: string,
+    readonly name: string,
+  ) {
+    this.#sql = `${quote(schema)}.${quote(name)}`;
+  }
+
+  async describe(): Promise<SqlTable> {
+    const [[engine, transactions] = []] = await this.#rows(
+      'ENGINE, (SELECT TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = x.ENGINE)',
+      'TABLES',
+    );
+    if (transactions !== 'YES') {
+      throw new LadingError(
+        `${this.name} uses the ${engine} engine, which cannot roll back. Convert it: ALTER TABLE ${quote(this.name)} ENGINE = InnoDB`,
+      );
+    }
+    const table = plainTable(this.schema, this.name, this.#sql, await this.#columns());
+    await this.#addIndexes(table);
+    await this.#addChecks(table);
+    await this.#addPartitions(table);
+    await this.#addLinks(table);
+    await this.#addTriggers(table);
+    return table;
+  }
+
+  draft(definitions: [string, string][]): SqlTable {
+    const columns = definitions.map(([name, type]) => {
+      const [, columnType = '', charset = null, collation = null] =
+        /^(\S+)(?: CHARACTER SET (\w+))?(?: COLLATE (\w+))?/.exec(type) ?? [];
+      return {
+        ...describeType(columnType, charset, collation),
+        name,
+        sql: quote(name),
+        notNull: false,
+        readOnly: false,
+        generatedId: false,
+      };
+    });
+    return plainTable(this.schema, this.name, this.#sql, columns);
+  }
+
+  #rows(columns: string, view: string, rest = '', schemaColumn = 'TABLE_SCHEMA', nameColumn = 'TABLE_NAME') {
+    const where = `x.${schemaColumn} = ${quoteString(this.schema)} AND x.${nameColumn} = ${quoteString(this.name)}`;
+    return select(this.session, `SELECT ${columns} FROM information_schema.${view} x WHERE ${where} ${rest}`);
+  }
+
+  async #columns(): Promise<Column[]> {
+    const rows = await this.#rows(
+      'COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA, GENERATION_EXPRESSION',
+      'COLUMNS',
+      'ORDER BY ORDINAL_POSITION',
+    );
+    const columns: Column[] = [];
+    for (const [
+      name,
+      columnType,
+      charset = null,
+      collation = null,
+      nullable,
+      written = null,
+      extra,
+      computed,
+    ] of rows) {
+      const counts = /auto_increment/i.test(extra ?? '');
+      const onUpdate = /on update (\S+)/i.exec(extra ?? '')?.[1];
+      const column: Column = {
+        ...describeType(columnType ?? '', charset, collation),
+        name: name ?? '',
+        sql: quote(name ?? ''),
+        notNull: nullable === 'NO',
+        readOnly: Boolean(computed),
+        generatedId: counts,
+        stamp: onUpdate !== undefined,
+        onUpdate,
+      };
+      // The row start and end of a system-versioned table are generated, though by no expression.
+      if (/^ROW (?:START|END)$/.test(computed ?? '')) column.setByTrigger = true;
+      else if (computed) column.computed = this.#unescaped(computed);
+      if (!computed) column.default = await this.#defaultOf(column, written, extra ?? '');
+      column.volatileDefault = counts || VOLATILE.test(column.default ?? '');
+      column.generatedId = column.volatileDefault;
+      const sequence = /^\(nextval\((.*)\)\)$/.exec(column.default ?? '')?.[1];
+      if (counts || sequence) column.counter = { sequence };
+      columns.push(column);
+    }
+    return columns;
+  }
+
+  async #defaultOf(column: Column, written: string | null, extra: string): Promise<string | undefined> {
+    if (written === null || (this.isMariaDb && written === 'NULL')) return undefined;
+    const isLiteral = this.isMariaDb ? /^(?:'|x')/i.test(written) : !extra.includes('DEFAULT_GENERATED');
+    if (/^b'[01]+'$/.test(written)) return `(${written} + 0)`;
+    if (!isLiteral) return `(${this.#unescaped(written)})`;
+    if (column.type.kind !== 'binary' && !written.includes('?')) return this.isMariaDb ? written : quoteString(written);
+    // The catalogue shows a question mark for what it cannot spell, so the true default is read off a copy of the column.
+    await this.session.run(`CREATE TEMPORARY TABLE lading_default SELECT ${column.sql} FROM ${this.#sql} LIMIT 0`);
+    await this.session.run('INSERT INTO lading_default () VALUES ()');
+    const bytes = column.type.kind === 'binary' ? column.sql : `CONVERT(${column.sql} USING utf8mb4)`;
+    const [[hex] = []] = await select(this.session, `SELECT HEX(${bytes}) FROM lading_default`);
+    await this.session.run('DROP TEMPORARY TABLE lading_default');
+    return column.type.kind === 'binary' ? `x'${hex}'` : quoteString(Buffer.from(hex ?? '', 'hex').toString());
+  }
+
+  /** MySQL 8 puts a backslash before each quote of an expression in its catalogue. */
+  #unescaped(expression: string): string {
+    return this.isMariaDb ? expression : expression.replace(/\\(['\\])/g, '$1');
+  }
+
+  async #addIndexes(table: SqlTable): Promise<void> {
+    const indexes = new Map<string, (string | null | undefined)[][]>();
+    for (const [name, ...row] of await this.#rows(
+      'INDEX_NAME, NON_UNIQUE, INDEX_TYPE, COLUMN_NAME, SUB_PART',
+      'STATISTICS',
+      'ORDER BY INDEX_NAME, SEQ_IN_INDEX',
+    )) {
+      append(indexes, name ?? '', row);
+    }
+    const findable: Unique[] = [];
+    for (const [name, rows] of indexes) {
+      const [nonUnique, kind] = at(rows, 0);
+      const parts = rows.flatMap(([, , field, prefix]) => {
+        const column = table.fields.find((candidate) => candidate.name === field);
+        if (!column) return [];
+        return prefix ? { sql: `LEFT(${column.sql}, ${prefix})`, columns: [column] } : partOf(column);
+      });
+      const index = { name, parts };
+      if (parts.length < rows.length) {
+        if (nonUnique === '0') table.unforeseeable.push(`the unique index ${name}`);
+        continue;
+      }
+      if (nonUnique === '0') table.uniques.push(index);
+      if (kind !== 'BTREE') continue;
+      table.indexes.push(parts.flatMap((part) => part.columns));
+      if (nonUnique === '0' && wholeColumns(index)) findable.push(index);
+    }
+    const primary = table.uniques.find(({ name }) => name === 'PRIMARY');
+    Object.assign(table, keysOf(primary, table.uniques), { identity: identityOf(primary, findable) });
+    const [id, other] = table.identity ?? [];
+    if (id?.counter && !id.counter.sequence && !other) table.risingId = id;
+  }
+
+  /** The catalogue hides checks from a user whose rights are on the table alone, and garbles some characters. */
+  async #addChecks(table: SqlTable): Promise<void> {
+    const [[, statement] = []] = await select(this.session, `SHOW CREATE TABLE ${this.#sql}`);
+    const uncommented = (statement ?? '').replaceAll('/*!80016 NOT ENFORCED */', 'NOT ENFORCED');
+    for (const { name, sql } of readTable(uncommented, SYNTAX).checks) {
+      // MariaDB's JSON is text with this check.
+      const json = table.fields.find((column) => sql === `json_valid(${column.sql})`);
+      if (json?.type.kind === 'text') json.type = { ...json.type, kind: 'json' };
+      table.checks.push(checkOf(name, expressionOf(sql, table.fields, SYNTAX)));
+    }
+  }
+
+  async #addPartitions(table: SqlTable): Promise<void> {
+    const rows = await this.#rows(
+      'PARTITION_METHOD, PARTITION_EXPRESSION, PARTITION_DESCRIPTION',
+      'PARTITIONS',
+      'ORDER BY PARTITION_ORDINAL_POSITION',
+    );
+    const [method, by, last] = rows.at(-1) ?? [];
+    const bounds = rows.map(([, , bound]) => bound);
+    if (!method || !/^(?:RANGE|LIST)/.test(method) || bounds.some((bound) => /^(?:MAXVALUE|DEFAULT)/.test(bound ?? '')))
+      return;
+    if (last?.includes('MAXVALUE')) {
+      table.unforeseeable.push('the partitions');
+      return;
+    }
+    const fits = expressionOf(
+      method.startsWith('RANGE') ? `(${by}) < (${last})` : `(${by}) IN (${bounds.join(', ')})`,
+      table.fields,
+      SYNTAX,
+    );
+    table.checks.push({
+      ...fits,
+      name: 'the partitions',
+      complaint: `fits no partition of ${this.name}. Add one, or correct the value`,
+    });
+  }
+
+  /** Rows are constraint, own column, other schema, other table, other column, and the rule for updates. */
+  #linksOf(rows: Row[], table: SqlTable): (Link & { rule: string })[] {
+    const links = new Map<string, Link & { rule: string }>();
+    for (const [constraint, own, schema, name, other, rule] of rows) {
+      const sql = `${quote(schema ?? '')}.${quote(name ?? '')}`;
+      const link = links.get(`${sql} ${constraint}`) ?? {
+        own: [],
+        table: sql,
+        columns: [],
+        name: name ?? '',
+        rule: rule ?? '',
+      };
+      links.set(`${sql} ${constraint}`, link);
+      link.own.push(...table.fields.filter((column) => column.name.toLowerCase() === own?.toLowerCase()));
+      link.columns.push(quote(other ?? ''));
+    }
+    return [...links.values()].filter((link) => link.own.length === link.columns.length);
+  }
+
+  /** With `everywhere`, other databases are searched too, which can take a while. */
+  async referrers(table: SqlTable, everywhere: boolean): Promise<(Link & { rule: string })[]> {
+    const rule = `(SELECT UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS r WHERE r.CONSTRAINT_SCHEMA = ${quoteString(this.schema)}
+      AND r.CONSTRAINT_SCHEMA = x.TABLE_SCHEMA AND r.TABLE_NAME = x.TABLE_NAME AND r.CONSTRAINT_NAME = x.CONSTRAINT_NAME)`;
+    const rows = await this.#rows(
+      `CONSTRAINT_NAME, REFERENCED_COLUMN_NAME, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, ${rule}`,
+      'KEY_COLUMN_USAGE',
+      `${everywhere ? '' : `AND TABLE_SCHEMA = ${quoteString(this.schema)}`} ORDER BY ORDINAL_POSITION`,
+      'REFERENCED_TABLE_SCHEMA',
+      'REFERENCED_TABLE_NAME',
+    );
+    return this.#linksOf(rows, table);
+  }
+
+  async #addLinks(table: SqlTable): Promise<void> {
+    const outgoing = await this.#rows(
+      'CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME',
+      'KEY_COLUMN_USAGE',
+      'AND REFERENCED_TABLE_NAME IS NOT NULL ORDER BY ORDINAL_POSITION',
+    );
+    table.parents = this.#linksOf(outgoing, table);
+    table.children = (await this.referrers(table, false)).filter(
+      (link) => link.table !== table.sql && ['RESTRICT', 'NO ACTION'].includes(link.rule),
+    );
+  }
+
+  async #addTriggers(table: SqlTable): Promise<void> {
+    const rows = await this.#rows(
+      'TRIGGER_NAME, ACTION_TIMING, EVENT_MANIPULATION, ACTION_STATEMENT',
+      'TRIGGERS',
+      "AND EVENT_MANIPULATION <> 'DELETE' ORDER BY 1",
+      'EVENT_OBJECT_SCHEMA',
+      'EVENT_OBJECT_TABLE',
+    );
+    for (const [name, timing, event, body] of rows) {
+      table.unforeseeable.push(`the trigger ${name}`);
+      if (timing !== 'BEFORE') continue;
+      // Without the TRIGGER right the body is hidden, and it could set anything.
+      const assigned = body ? assignedBy(body, table.fields, SYNTAX) : table.fields;
+      for (const column of assigned) column.setByTrigger = true;
+      if (event === 'UPDATE') markStamps(body ?? '', assigned, table.fields, SYNTAX);
+    }
+  }
+}

@@ -1,0 +1,168 @@
+import type { Column } from '../../schema.js';
+import type { Dialect, WorkColumn } from '../../session.js';
+
+/** An index takes 3,072 bytes, a row 65,535, and a character up to 4. */
+const INDEX_CHARACTERS = 760;
+const ROW_BYTES = 60_000;
+const WIDE = /^(?:var)?(char|binary)\((\d+)\)/;
+const LONG = /^\w*(?:text|blob)\b/;
+
+export const quoteString = (text: string) => `'${text.replace(/[\\']/g, '$&$&').replaceAll('\0', '\\0')}'`;
+
+const isTextual = ({ type }: Column) => type.kind === 'text' || type.kind === 'json';
+
+/** The types of a work table's columns. Where they would not fit a row, the wide ones become text, which lies outside it. */
+function typesOf(columns: WorkColumn[]): string[] {
+  const types = columns.map(({ like }) =>
+    like === 'text' ? 'longtext CHARACTER SET utf8mb4' : like === 'integer' ? 'int' : like.workType,
+  );
+  const bytesOf = (type: string) =>
+    Number(WIDE.exec(type)?.[2] ?? 4) * (/utf8mb3|utf8_/.test(type) ? 3 : /latin1|ascii|binary\(/.test(type) ? 1 : 4);
+  if (types.reduce((sum, type) => sum + bytesOf(type), 0) <= ROW_BYTES) return types;
+  return types.map((type) =>
+    bytesOf(type) > 255 ? type.replace(WIDE, (_, kind) => (kind === 'char' ? 'mediumtext' : 'blob')) : type,
+  );
+}
+
+function indexOf(columns: WorkColumn[], types: string[]): string[] {
+  const share = Math.floor(INDEX_CHARACTERS / columns.length);
+  const parts = columns.map(({ name }, i) => {
+    const type = types[i] ?? '';
+    const length = LONG.test(type) ? Infinity : Number(WIDE.exec(type)?.[2] ?? 0);
+    return length > share ? `${name}(${Math.min(share, 255)})` : name;
+  });
+  return parts.length > 0 ? [`INDEX (${parts.join(', ')})`] : [];
+}
+
+const isInstant = ({ type }: Column) => type.kind === 'datetime' && type.utcSuffix !== undefined;
+
+/** Fingerprints rest on this, so it never changes. */
+function spelled(value: string, column: Column): string {
+  const { kind } = column.type;
+  if (kind === 'binary' || column.workType === 'geometry') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
+  if (isInstant(column))
+    return `CAST(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND AS CHAR)`;
+  // A float prints only six digits unless it is made a double.
+  if (kind === 'float') return `CAST(CAST(${value} AS DOUBLE) AS CHAR)`;
+  return `CAST(${value}${kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
+}
+
+/** Old tables have zero for "no instant", which would pass for the start of 1970. */
+const exact = (value: string, column: Column) =>
+  isInstant(column)
+    ? `IF(UNIX_TIMESTAMP(${value}) > 0, ${spelled(value, column)}, CAST(${value} AS CHAR))`
+    : spelled(value, column);
+
+/** A long value is hashed by itself first, since a text longer than a packet would become null. */
+const fingerprint: Dialect['fingerprint'] = (values) => {
+  // CONCAT_WS leaves nulls out, so each value follows its length, or a flag where it can hold no comma.
+  const parts = values.map(([value, column]) => {
+    if (LONG.test(column.workType) || /^(?:json|geometry)/.test(column.workType)) return `IFNULL(SHA1(${value}), '')`;
+    if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${spelled(value, column)}, '')`;
+    if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.indirect)
+      return `ISNULL(${value}), ${value}`;
+    // As bytes, since the columns' character sets may not mix.
+    const text = WIDE.test(column.workType) ? value : spelled(value, column);
+    return `IFNULL(LENGTH(${text}), -1), CAST(${text} AS BINARY)`;
+  });
+  return `LEFT(SHA1(CONCAT_WS(_binary ',', ${parts})), 16)`;
+};
+
+export const dialect: Dialect = {
+  capabilities: {
+    hashJoins: false,
+    padsSeconds: true,
+    checksEachRow: true,
+    transactionalDdl: false,
+    reusesIds: false,
+    restoresReinserts: false,
+    maxColumns: 1017,
+    maxNameLength: { most: 64, of: 'characters' },
+  },
+  syntax: { backslashes: true },
+  // So many statements commit that it is those known not to which are listed.
+  endsTransaction([first = '', ...rest]) {
+    if (first === 'SET') return rest.includes('AUTOCOMMIT') || /^(?:PASSWORD|STATEMENT|DEFAULT)$/.test(rest[0] ?? '');
+    if (first === 'CREATE' || first === 'DROP') return !/^(?:OR REPLACE )?TEMPORARY TABLE/.test(rest.join(' '));
+    return !/^(?:SELECT|WITH|VALUES|TABLE|INSERT|REPLACE|UPDATE|DELETE|DO|CALL|SHOW|SIGNAL|\()$/.test(first);
+  },
+  placeholder: () => '?',
+  lockClause: 'FOR UPDATE',
+  deleteLockClause: 'FOR UPDATE',
+  overrideClause: '',
+  defaultsClause: '() VALUES ()',
+  tableOptions: 'ENGINE = InnoDB',
+  quote: (name) => `\`${name.replaceAll('`', '``')}\``,
+
+  literal(value, { type, parse }) {
+    if (type.kind === 'binary') return `x'${value.slice(2)}'`;
+    // Compared with a string, a number would be read as a double.
+    if (type.kind === 'integer' || type.kind === 'decimal') return value;
+    if (type.kind === 'datetime' && type.utcSuffix !== undefined && !value.startsWith('0000'))
+      return `CONVERT_TZ('${value}', '+00:00', @@time_zone)`;
+    return parse?.(quoteString(value)) ?? quoteString(value);
+  },
+
+  differs: (a, b, column) =>
+    isTextual(column) ? `NOT (CAST(${a} AS BINARY) <=> CAST(${b} AS BINARY))` : `NOT (${a} <=> ${b})`,
+
+  shown(value, column) {
+    if (column.workType === 'geometry') return `ST_AsText(${value})`;
+    if (isInstant(column)) return `CONCAT(${exact(value, column)}, '+00')`;
+    return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exact(value, column);
+  },
+  exact,
+  printed: exact,
+  restored: (text, column) => (column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column)),
+  fingerprint,
+  deleteMatching: (table, pairs, source, where) =>
+    `DELETE t FROM ${source} JOIN ${table.sql} t ON ${pairs.map(([column, value]) => `t.${column} = ${value}`).join(' AND ')} WHERE ${where}`,
+
+  fromShown: (text, { type }) => (type.kind === 'binary' ? `UNHEX(SUBSTRING(${text}, 3))` : text),
+  pack: (texts) => `JSON_ARRAY(${texts.join(', ')})`,
+  unpack: (array, position) => `JSON_UNQUOTE(JSON_EXTRACT(${array}, '$[${position}]'))`,
+  padded: (number, length) => `LPAD(${number}, ${length}, '0')`,
+
+  typeFor(type, keyLength) {
+    switch (type.kind) {
+      case 'text': {
+        const room = Math.min(Math.max(type.longest, 255), Math.floor(INDEX_CHARACTERS / keyLength));
+        // Keys compare exactly, as they do in the tables made in other databases.
+        return keyLength > 0
+          ? `varchar(${room}) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`
+          : 'longtext CHARACTER SET utf8mb4';
+      }
+      case 'decimal':
+        return `decimal(${30 + Math.max(type.scale, 2)},${Math.max(type.scale, 2)})`;
+      case 'datetime':
+        return type.fractional ? 'datetime(6)' : 'datetime';
+      default:
+        return { integer: 'bigint', boolean: 'tinyint(1)', date: 'date' }[type.kind];
+    }
+  },
+
+  // CREATE INDEX would commit, even on a temporary table, so every index is declared with its table.
+  workTable: (name) => name,
+  createWork(name, columns, line, indexes) {
+    const types = typesOf(columns);
+    const definitions = columns.map(
+      (column, i) => `${column.name} ${types[i]} ${column.name === line ? 'PRIMARY KEY' : 'NULL'}`,
+    );
+    const typeOf = (part: WorkColumn) => types[columns.findIndex((column) => column.name === part.name)] ?? '';
+    const keys = indexes.flatMap((index) => indexOf(index, index.map(typeOf)));
+    return `CREATE TEMPORARY TABLE ${name} (${[...definitions, ...keys].join(', ')}) ENGINE = InnoDB`;
+  },
+  dropWork: (table) => `DROP TEMPORARY TABLE IF EXISTS ${table}`,
+  indexWork: () => [],
+  analyze: () => [],
+  deleteListed: (table, column, other, otherColumn) =>
+    `DELETE ${table} FROM ${table} JOIN ${other} ON ${other}.${otherColumn} = ${table}.${column}`,
+  update: ({ table, source, where, set }) =>
+    `UPDATE ${source} JOIN ${table.sql} t SET ${set.map(([column, value]) => `t.${column} = ${value}`).join(', ')} WHERE ${where}`,
+};
+
+export function keepingStatement(name: string, select: string, index: WorkColumn[]): string {
+  const types = typesOf(index);
+  const definitions = [...index.map((column, i) => `${column.name} ${types[i]} NULL`), ...indexOf(index, types)];
+  return `CREATE TEMPORARY TABLE ${name} ${index.length > 0 ? `(${definitions.join(', ')})` : ''} ENGINE = InnoDB ${select}`;
+}

@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LockConflict, type LockControl, patienceOf } from '../../locks.js';
+import { numbers, type Session } from '../../session.js';
+
+const MAX_SECONDS = 31_536_000;
+
+/** With a wait of 0, MariaDB skips the record and then fails the statement's commit. The statement never waits anyway. */
+const skippingOnMariaDb = (sql: string) => `SET STATEMENT innodb_lock_wait_timeout = 1 FOR ${sql}`;
+
+/** Runs a query for one number on another connection, which sees the rows of open transactions too. */
+async function readUncommitted(connect: () => Promise<Session>, sql: string): Promise<number> {
+  // A user who may have only one connection goes without this check.
+  const other = await connect().catch(() => undefined);
+  if (!other) return 0;
+  try {
+    // An ALTER TABLE that waits for the import would otherwise block this query.
+    await other.run('SET lock_wait_timeout = 1');
+    await other.run('SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED');
+    return (await numbers(other, sql))[0] ?? 0;
+  } finally {
+    await other.close();
+  }
+}
+
+export function lockControlOf(
+  session: Session,
+  timeout: number,
+  version: string,
+  connectAgain: () => Promise<Session>,
+): LockControl {
+  const isMariaDb = /mariadb/i.test(version);
+  const locks: LockControl = {
+    timeout,
+    // With 0, MariaDB never queues for a lock, so it finds no deadlock. MySQL's shortest wait is a second.
+    limit: (milliseconds) =>
+      `SET innodb_lock_wait_timeout = ${Math.min(Math.max(Math.ceil(milliseconds / 1000), isMariaDb ? 0 : 1), MAX_SECONDS)}`,
+    limitIsLocal: false,
+    keepsLocks: true,
+    release: () => session.series.end('ROLLBACK'),
+    skipping: isMariaDb ? (/^10\.[0-5]\./.test(version) ? undefined : skippingOnMariaDb) : (sql) => sql,
+    sleep: (milliseconds) => `SELECT SLEEP(${(milliseconds / 1000).toFixed(3)}) AS lading_waits`,
+
+    async awaitInserts(table, countRepeats) {
+      const deadline = Date.now() + patienceOf(locks);
+      // The repeats that only the other connection sees are uncommitted.
+      for (; ; await sleep(20)) {
+        const repeats = await readUncommitted(connectAgain, countRepeats);
+        if (repeats === 0 || repeats <= ((await numbers(session, countRepeats))[0] ?? 0)) return;
+        if (Date.now() >= deadline) throw new LockConflict(table);
+      }
+    },
+  };
+  return locks;
+}

@@ -1,0 +1,47 @@
+import { type Counters, lastValueOf } from '../../counters.js';
+import { type Session, select } from '../../session.js';
+import { quoteString } from '../../standard.js';
+
+export function countersOf(session: Session): Counters {
+  return {
+    async state(table, column) {
+      const { sql, counter, type } = column;
+      const sequence = quoteString(counter?.sequence ?? '');
+      const may = (rights: string) => `has_sequence_privilege(seqrelid, '${rights}')`;
+      const [row] = await select(
+        session,
+        `SELECT seqincrement, seqmin, seqmax, seqstart, ${may('SELECT')}::int, ${may('USAGE, UPDATE')}::int,
+           CASE WHEN ${may('SELECT, USAGE')} THEN pg_sequence_last_value(seqrelid) END, ${may('USAGE')}::int
+         FROM pg_sequence WHERE seqrelid = ${sequence}::regclass AND NOT seqcycle`,
+      );
+      if (!row) return undefined;
+      const [step = 1n, min = 0n, max = 0n, start = 0n] = row.slice(0, 4).map((value) => BigInt(value ?? 0));
+      const [maySelect, mayDraw, drawn, mayUse] = row.slice(4);
+      const isNumber = type.kind === 'integer' || type.kind === 'decimal';
+      // A sequence that was never used, or was restarted, has no last value.
+      const fallback =
+        maySelect === '1'
+          ? `SELECT last_value::numeric - ${step} FROM ${counter?.sequence}`
+          : isNumber && `SELECT trunc(${step > 0n ? 'max' : 'min'}(${sql})::numeric) FROM ${table.sql}`;
+      const last = drawn ?? (fallback ? (await select(session, fallback))[0]?.[0] : undefined);
+      return {
+        last: last ? BigInt(last) : start - step,
+        end: lastValueOf(column, step, min, max),
+        step,
+        isKnown: maySelect === '1' || mayUse === '1',
+        canDraw: mayDraw === '1' && isNumber,
+      };
+    },
+
+    async reserve({ counter }, id) {
+      const sequence = `${quoteString(counter?.sequence ?? '')}::regclass`;
+      await session.attempt(() =>
+        session.run(
+          `SELECT setval(${sequence}, ${id}::bigint)
+           WHERE ${id} > COALESCE(pg_sequence_last_value(${sequence}), (SELECT last_value - 1 FROM ${counter?.sequence}))`,
+        ),
+      );
+      return true;
+    },
+  };
+}

@@ -1,0 +1,229 @@
+import { LadingError } from '../../../../core/errors.js';
+import { at } from '../../../../core/lists.js';
+import {
+  type Check,
+  type Column,
+  checkOf,
+  identityOf,
+  keysOf,
+  type Link,
+  partOf,
+  plainTable,
+  type Referrer,
+  type SqlTable,
+  type Unique,
+} from '../../schema.js';
+import { markStamps } from '../../stamps.js';
+import { quoteString } from '../../standard.js';
+import { assignedBy, columnNamed, expressionOf, tokensOf } from '../../tokens.js';
+import { all, any } from '../../work.js';
+import * as catalog from './catalog.js';
+import { dialect } from './dialect.js';
+import { type BaseType, type Database, describeType } from './types.js';
+
+export type Ask = <Row>(sql: string, parameters?: unknown[]) => Promise<Row[]>;
+
+const { quote } = dialect;
+
+/** The columns, and the checks that their domains bring. */
+async function describeColumns(ask: Ask, rows: catalog.ColumnRow[]): Promise<[Column[], Check[]]> {
+  const database = at(await ask<Database>(catalog.DATABASE), 0);
+  const types = new Map(
+    (await ask<catalog.TypeRow>(catalog.TYPES, [rows.map((row) => row.type)])).map((type) => [type.oid, type]),
+  );
+  const resolve = (oid: number, given: number) => {
+    const domains: catalog.TypeRow[] = [];
+    let [type, modifier] = [types.get(oid) as catalog.TypeRow, given];
+    for (; type.base !== 0; type = types.get(type.base) as catalog.TypeRow) {
+      domains.push(type);
+      modifier = Math.max(modifier, type.baseModifier);
+    }
+    return { type, modifier, domains };
+  };
+  const baseOf = (oid: number, given: number): BaseType => {
+    const { type, modifier } = resolve(oid, given);
+    return {
+      ...type,
+      modifier,
+      sql: '',
+      bareSql: '',
+      element: type.element ? baseOf(type.element, modifier) : undefined,
+    };
+  };
+  const resolved = rows.map((row) => resolve(row.type, row.modifier));
+  const spellings = await ask<Pick<BaseType, 'sql' | 'bareSql'>>(catalog.SPELLINGS, [
+    resolved.map(({ type }) => type.oid),
+    resolved.map(({ modifier }) => modifier),
+  ]);
+
+  const checks: Check[] = [];
+  const columns = rows.map((row, i) => {
+    const { domains } = at(resolved, i);
+    const base = { ...baseOf(row.type, row.modifier), ...at(spellings, i) };
+    const inherited = row.expression === null ? domains.find((domain) => domain.default !== null) : undefined;
+    const drawn = row.identity && row.sequence ? `nextval(${quoteString(row.sequence)})` : undefined;
+    const volatileDefault = Boolean(drawn) || row.volatile || inherited?.volatile;
+    const column: Column = {
+      ...describeType(base, database),
+      name: row.name,
+      sql: quote(row.name),
+      workType: base.sql + (row.collation ? ` COLLATE ${row.collation}` : ''),
+      notNull: row.notNull || domains.some((domain) => domain.notNull),
+      readOnly: row.generated,
+      computed: (row.generated && row.expression) || undefined,
+      default: row.generated ? undefined : (drawn ?? row.expression ?? inherited?.default ?? undefined),
+      volatileDefault,
+      generatedId: Boolean(volatileDefault),
+      counter: row.sequence && volatileDefault ? { sequence: row.sequence } : undefined,
+      immutable: row.identity === 'a',
+    };
+    if (row.deterministic === false) column.equality = 'unknown';
+    for (const [name, sql] of domains.flatMap((domain) => domain.checks ?? [])) {
+      const own = tokensOf(sql).map((token) => (token === 'VALUE' ? column.sql : token));
+      checks.push(checkOf(name, { sql: own.join(''), columns: [column] }));
+    }
+    return column;
+  });
+  return [columns, checks];
+}
+
+function uniqueOf(row: catalog.IndexRow, columns: Column[]): Unique {
+  const parts = row.parts.map(({ column, sql, collation }) => {
+    const whole = columns.find(({ name }) => name === column);
+    const part = whole ? partOf(whole) : expressionOf(sql, columns);
+    // Unlike bare values, arrays are equal where both hold null.
+    return {
+      ...part,
+      sql: row.nullsClash ? `ARRAY[${part.sql}]` : part.sql,
+      collate: collation ? `COLLATE ${collation}` : undefined,
+    };
+  });
+  const partial = row.condition ?? row.partition;
+  const condition = partial
+    ? expressionOf(all(row.condition ?? undefined, row.partition ?? undefined), columns)
+    : undefined;
+  return { name: row.name, parts, condition, deferrable: row.deferrable };
+}
+
+function markTriggered({ language, body, definition, onUpdate }: catalog.TriggerRow, columns: Column[]): void {
+  // The compiled triggers that ship with PostgreSQL take the columns that they set as arguments.
+  const named = tokensOf(definition).flatMap(
+    (token) => (token[0] === "'" && columnNamed(token.slice(1, -1), columns)) || [],
+  );
+  const isCompiled = language === 'c' || language === 'internal';
+  const assigned = language === 'plpgsql' ? assignedBy(body, columns) : isCompiled ? named : columns;
+  for (const column of assigned) column.setByTrigger = true;
+  const text = isCompiled ? named.map(({ sql }) => sql).join() : language === 'plpgsql' ? body : '';
+  if (onUpdate) markStamps(`${definition} ${text}`, assigned, columns);
+}
+
+function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): Link {
+  const [own, other] = outgoing ? [row.childColumns, row.parentColumns] : [row.parentColumns, row.childColumns];
+  return {
+    own: own.flatMap((field) => columns.filter((column) => column.name === field)),
+    table: `${quote(row.schema)}.${quote(row.name)}`,
+    columns: other.map(quote),
+    name: row.name,
+  };
+}
+
+export async function referrers(ask: Ask, table: SqlTable): Promise<Referrer[]> {
+  const rows = await ask<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
+  return rows.map((row) => {
+    const compared = row.childColumns.map((name, i) => `${quote(name)}${row.conversions[i]}`);
+    const key = compared.map((value) => `(${value})`).join(', ');
+    return {
+      ...linkOf(row, table.fields, false),
+      followsUpdates: row.followsUpdates,
+      hidden: row.hidden,
+      values: compared.map((value) => `r.${value}`),
+      missingIndexes: row.unindexed.map(([schema, name]) => ({ schema: quote(schema), table: quote(name), key })),
+    };
+  });
+}
+
+export async function describe(ask: Ask, schema: string, name: string): Promise<SqlTable> {
+  const found = at(await ask<catalog.TableRow>(catalog.TABLE, [schema, name]), 0);
+  const about = <Row>(sql: string) => ask<Row>(sql, [found.oid]);
+  const [columns, checks] = await describeColumns(ask, await about(catalog.COLUMNS));
+  const table = plainTable(schema, name, `${quote(schema)}.${quote(name)}`, columns);
+
+  const indexes = await about<catalog.IndexRow>(catalog.UNIQUES);
+  const uniques = indexes.map((row) => uniqueOf(row, columns));
+  const primary = uniques[indexes.findIndex((row) => row.primary)];
+  const ownUniques = uniques.filter((_, i) => !indexes[i]?.partition);
+  for (const [i, unique] of uniques.entries()) unique.local = Boolean(indexes[i]?.partition) || found.inherited;
+  for (const row of await about<{ columns: (string | null)[] }>(catalog.INDEXES)) {
+    const indexed = row.columns.flatMap((wanted) => columns.filter((column) => column.name === wanted));
+    if (indexed.length === row.columns.length) table.indexes.push(indexed);
+  }
+
+  if (found.partitions && !found.partitions.includes(null)) {
+    const fits = expressionOf(any(found.partitions.map(String)), columns);
+    checks.push({
+      ...fits,
+      name: 'the partitions',
+      complaint: `fits no partition of ${name}. Add one, or correct the value`,
+    });
+  }
+  for (const row of await about<catalog.ConstraintRow>(catalog.CONSTRAINTS)) {
+    if (row.sql === null) table.unforeseeable.push(`the exclusion constraint ${row.name}`);
+    else
+      checks.push(
+        checkOf(
+          row.name,
+          expressionOf(row.partition ? `NOT (${row.partition}) OR (${row.sql})` : row.sql, columns),
+          row.sql,
+        ),
+      );
+  }
+
+  for (const row of await about<catalog.LinkRow>(catalog.LINKS)) {
+    const link = linkOf(row, columns, row.outgoing);
+    if (row.hidden) table.unforeseeable.push(`the foreign key with ${row.name}`);
+    else (row.outgoing ? table.parents : table.children).push(link);
+  }
+
+  const triggers = await about<catalog.TriggerRow>(catalog.TRIGGERS);
+  for (const trigger of triggers.filter(({ beforeEachRow }) => beforeEachRow)) markTriggered(trigger, columns);
+  table.unforeseeable.push(...triggers.map((trigger) => `the trigger ${trigger.name}`));
+  if (found.policed) table.unforeseeable.push(`the row security policies of ${name}`);
+  if (found.ruled) table.unforeseeable.push(`the rules of ${name}`);
+
+  const identity = found.inherited ? undefined : identityOf(primary, uniques);
+  const [id, other] = identity ?? [];
+  if (
+    id?.counter &&
+    id.type.kind === 'integer' &&
+    !other &&
+    (await ask(catalog.RISES, [found.oid, id.name])).length > 0
+  )
+    table.risingId = id;
+
+  return Object.assign(table, keysOf(primary, ownUniques), {
+    partOf: found.root?.map(quote).join('.'),
+    identity,
+    uniques,
+    checks,
+    reroutesInserts: found.inherited && (found.ruled || triggers.length > 0),
+  });
+}
+
+export async function draft(
+  ask: Ask,
+  schema: string | undefined,
+  name: string,
+  definitions: [string, string][],
+): Promise<SqlTable> {
+  const home = schema ?? at(await ask<{ schema: string | null }>(catalog.DATABASE), 0).schema;
+  if (home === null)
+    throw new LadingError(`The search path has no schema to make ${name} in. Name it as schema.${name}`);
+  const oids = await ask<{ oid: number }>(
+    'SELECT name::regtype::oid AS oid FROM unnest($1::text[]) WITH ORDINALITY t (name, place) ORDER BY place',
+    [definitions.map(([, type]) => type)],
+  );
+  const plain = { modifier: -1, notNull: false, identity: '', generated: false, volatile: false };
+  const none = { expression: null, sequence: null, collation: null, deterministic: null };
+  const rows = definitions.map(([field], i) => ({ name: field, type: at(oids, i).oid, ...plain, ...none }));
+  return plainTable(home, name, `${quote(home)}.${quote(name)}`, (await describeColumns(ask, rows))[0]);
+}

@@ -1,0 +1,73 @@
+import type { ValueType } from '../../../../values/types.js';
+import type { Dialect, WorkColumn } from '../../session.js';
+import { quoteString, standard } from '../../standard.js';
+import { fingerprint, mayHideChange } from './fingerprint.js';
+
+/** `=` on these can call different values equal, or does not exist. */
+function comparesLoosely(type: ValueType): boolean {
+  return type.kind === 'array' ? comparesLoosely(type.element) : ['text', 'json', 'time'].includes(type.kind);
+}
+
+const typeOf = ({ like }: WorkColumn) => (typeof like === 'string' ? like : like.workType);
+
+const createWork = (name: string, columns: WorkColumn[]) =>
+  `CREATE TEMPORARY TABLE ${name} (${columns.map((column) => `${column.name} ${typeOf(column)}`).join(', ')})`;
+
+export const dialect: Dialect = {
+  ...standard,
+  capabilities: {
+    hashJoins: true,
+    padsSeconds: false,
+    checksEachRow: false,
+    transactionalDdl: true,
+    reusesIds: false,
+    restoresReinserts: true,
+    maxColumns: 1600,
+    maxNameLength: { most: 63, of: 'bytes' },
+  },
+  syntax: { dollars: true },
+  placeholder: (position) => `$${position}`,
+  lockClause: 'FOR NO KEY UPDATE OF t',
+  deleteLockClause: 'FOR UPDATE OF t',
+  overrideClause: 'OVERRIDING SYSTEM VALUE',
+  literal: (value, column) => column.parse?.(quoteString(value)) ?? quoteString(value),
+
+  differs(a, b, { type, equality, workType }) {
+    const exact = (type.kind === 'text' && equality === 'exact') || workType === 'jsonb' || !comparesLoosely(type);
+    return exact ? `${a} IS DISTINCT FROM ${b}` : `${a}::text COLLATE "C" IS DISTINCT FROM ${b}::text COLLATE "C"`;
+  },
+
+  shown: (value, { type }) =>
+    type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
+
+  // A cast drops spaces at the end, which a `bpchar` with no length would not get back.
+  exact: (value, { workType }) => (/^bpchar/.test(workType) ? `textin(bpcharout(${value}))` : `${value}::text`),
+  printed(value, column) {
+    const { type, workType } = column;
+    if (type.kind === 'boolean') return `${value}::integer`;
+    if (type.kind === 'float') return `${value}::float8`;
+    const isRespelled = type.kind === 'datetime' ? type.utcSuffix : /^(?:character\(|bpchar)/.test(workType);
+    return isRespelled ? dialect.shown(value, column) : value;
+  },
+  restored: quoteString,
+  fingerprint,
+  mayHideChange,
+  fromShown: (text, { workType }) => `CAST(${text} AS ${workType.replace(/ COLLATE .*/, '')})`,
+  pack: (texts) => `json_build_array(${texts.join(', ')})::text`,
+  unpack: (array, position) => `(${array}::json ->> ${position})`,
+  padded: (number, length) => `lpad((${number})::text, ${length}, '0')`,
+
+  typeFor(type) {
+    if (type.kind === 'datetime') return type.zoned ? 'timestamptz' : 'timestamp';
+    return { text: 'text', integer: 'bigint', decimal: 'numeric', boolean: 'boolean', date: 'date' }[type.kind];
+  },
+
+  // Work tables end with the transaction, so a connection pooler hands on a clean session.
+  workTable: (name) => `pg_temp.${name}`,
+  createWork: (name, columns) => `${createWork(name, columns)} ON COMMIT DROP`,
+  indexWork: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
+  analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
+};
+
+/** For a session whose work tables must outlast its transactions. */
+export const lastingDialect: Dialect = { ...dialect, createWork };

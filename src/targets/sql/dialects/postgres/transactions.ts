@@ -1,0 +1,19 @@
+// Asks PostgreSQL about another connection's transaction.
+import type { Session } from '../../session.js';
+import { quoteString } from '../../standard.js';
+import type { Ask } from './describe.js';
+
+const keyOf = (lock: string) => `hashtextextended(${quoteString(`lading commit ${lock}`)}, 0)`;
+
+export function transactionsOf(ask: Ask): Session['transactions'] {
+  const answerTo = async <T>(sql: string, ...values: string[]) =>
+    (await ask<{ answer: T | null }>(`SELECT ${sql} AS answer`, values))[0]?.answer ?? undefined;
+  return {
+    hold: (lock) => `pg_current_xact_id(), pg_advisory_xact_lock(${keyOf(lock)})`,
+    isFree: async (lock) => (await answerTo(`pg_try_advisory_xact_lock_shared(${keyOf(lock)})`)) === true,
+    isStandby: async () => (await answerTo('pg_is_in_recovery()')) === true,
+    // pg_xact_status fails for an id that the server has not given out, which is one that a crash made it forget.
+    status: (id) =>
+      answerTo("CASE WHEN $1::xid8 >= pg_current_xact_id() THEN 'aborted' ELSE pg_xact_status($1::xid8) END", id),
+  };
+}

@@ -1,0 +1,101 @@
+import { outside, type Repertoire } from '../../../../values/repertoires.js';
+import { integerOf, type TextType, type ValueType } from '../../../../values/types.js';
+import type { Column } from '../../schema.js';
+
+/** A type that is not a domain, with the modifier that a column or a domain gives it. */
+export interface BaseType {
+  name: string;
+  modifier: number;
+  /** The type in SQL, with and without the modifier. */
+  sql: string;
+  bareSql: string;
+  labels?: string[] | null;
+  element?: BaseType;
+}
+
+export interface Database {
+  encoding: string;
+  moneyScale: number;
+}
+
+const REPERTOIRES: Record<string, Repertoire> = { LATIN1: 'iso-8859-1', WIN1252: 'windows-1252' };
+/** Modifiers of lengths count the four bytes of a value's header. */
+const HEADER = 4;
+
+function textType({ encoding }: Database, limits?: Partial<TextType>): TextType {
+  const repertoire = REPERTOIRES[encoding];
+  const lacks = repertoire && outside(repertoire, encoding);
+  const objection = (text: string) =>
+    text.includes('\0') ? 'has a NUL character, which PostgreSQL cannot keep. Remove it' : lacks?.(text);
+  return { kind: 'text', objection, ...limits };
+}
+
+/** Gives nothing for a type that only the database can read. */
+function knownType({ name, modifier, labels, element }: BaseType, database: Database): ValueType | undefined {
+  if (labels) return { kind: 'enum', labels };
+  if (element) return { kind: 'array', element: knownType(element, database) ?? textType(database) };
+  const fractionDigits = modifier < 0 ? 6 : modifier;
+  switch (name) {
+    case 'text':
+    case 'citext':
+      return textType(database);
+    case 'varchar':
+    case 'bpchar':
+      return textType(
+        database,
+        modifier < 0 ? {} : { [database.encoding === 'SQL_ASCII' ? 'maxBytes' : 'maxChars']: modifier - HEADER },
+      );
+    case 'name':
+    case 'char':
+      return textType(database, { maxBytes: name === 'name' ? 63 : 1 });
+    case 'int2':
+    case 'int4':
+    case 'int8':
+      return integerOf(Number(name.slice(3)) * 8);
+    case 'numeric': {
+      // The scale takes the low 11 bits, and can be negative.
+      const digits = { precision: (modifier - HEADER) >> 16, scale: (((modifier - HEADER) & 0x7ff) ^ 1024) - 1024 };
+      return modifier < 0 ? { kind: 'decimal' } : { kind: 'decimal', digits };
+    }
+    case 'money':
+      return { kind: 'decimal', digits: { precision: 19, scale: database.moneyScale } };
+    case 'float4':
+    case 'float8':
+      return { kind: 'float', bits: name === 'float4' ? 32 : 64 };
+    case 'bool':
+      return { kind: 'boolean' };
+    case 'date':
+    case 'uuid':
+      return { kind: name };
+    case 'time':
+    case 'timetz':
+      return { kind: 'time', fractionDigits, variant: name === 'timetz' ? 'zoned' : undefined };
+    case 'timestamp':
+    case 'timestamptz':
+      return { kind: 'datetime', fractionDigits, utcSuffix: name === 'timestamptz' ? '+00' : undefined };
+    case 'json':
+    case 'jsonb':
+      return { ...textType(database), kind: 'json' };
+    case 'bytea':
+      return { kind: 'binary' };
+    default:
+      return undefined;
+  }
+}
+
+export function describeType(
+  base: BaseType,
+  database: Database,
+): Pick<Column, 'type' | 'equality' | 'parse' | 'bends'> {
+  const type = knownType(base, database);
+  const parse = (text: string) => `CAST(${base.name === 'money' ? `CAST(${text} AS numeric)` : text} AS ${base.sql})`;
+  if (!knownType(base.element ?? base, database)) {
+    // A cast to bit(3) or interval day cuts a value without a word, so it is compared with a cast that cannot.
+    const bends = (text: string) => `${parse(text)}::text <> CAST(${text} AS ${base.bareSql})::text`;
+    return { type: type ?? textType(database), equality: 'unknown', parse, bends };
+  }
+  if (type && !base.element && !['jsonb', 'money'].includes(base.name)) {
+    return { type, equality: base.name === 'citext' ? 'caseless' : 'exact' };
+  }
+  return { type: type ?? textType(database), equality: 'unknown', parse };
+}

@@ -1,0 +1,40 @@
+// Batches on their way to another thread. Copying one long text costs a fraction of copying many short ones.
+import type { LoadBatch } from '../../session.js';
+
+type List = LoadBatch['columns'][number];
+
+/** A null has the length -1. */
+type Joined = { text: string; lengths: Int32Array };
+
+export interface Parcel {
+  count: number;
+  parts: (Joined | { list: List })[];
+}
+
+function joined(list: List): Parcel['parts'][number] {
+  if (!Array.isArray(list)) return { list };
+  const lengths = new Int32Array(list.length);
+  for (let i = 0; i < list.length; i++) {
+    const value: List[number] = list[i];
+    if (typeof value === 'number') return { list };
+    lengths[i] = typeof value === 'string' ? value.length : -1;
+  }
+  return { text: list.join(''), lengths };
+}
+
+function parted({ text, lengths }: Joined): List {
+  const values = new Array<string | null>(lengths.length);
+  for (let i = 0, start = 0; i < lengths.length; i++) {
+    const length = lengths[i] as number;
+    values[i] = length < 0 ? null : text.slice(start, start + length);
+    start += Math.max(length, 0);
+  }
+  return values;
+}
+
+export const packed = ({ count, columns }: LoadBatch): Parcel => ({ count, parts: columns.map(joined) });
+
+export const unpacked = ({ count, parts }: Parcel): LoadBatch => ({
+  count,
+  columns: parts.map((part) => ('list' in part ? part.list : parted(part))),
+});

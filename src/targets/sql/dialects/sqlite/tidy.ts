@@ -1,0 +1,36 @@
+// SQLite keeps dates, times and UUIDs as text, and each framework spells them its own way. They compare by meaning.
+import type { Database } from 'better-sqlite3';
+import { YEAR_FIRST } from '../../../../values/date-format.js';
+import { isDate, readerFor } from '../../../../values/readers.js';
+import type { ValueType } from '../../../../values/types.js';
+
+const DIGITS = (count: number) => '[0-9]'.repeat(count);
+const HEX = (count: number) => '[0-9a-f]'.repeat(count);
+const DAY = [4, 2, 2].map(DIGITS).join('-');
+const CLOCK = [2, 2, 2].map(DIGITS).join(':');
+
+/** With the pattern of values that need no second look. */
+const KINDS: [type: ValueType, tidy: string][] = [
+  [{ kind: 'date' }, DAY],
+  [{ kind: 'time', fractionDigits: 12 }, CLOCK],
+  [{ kind: 'datetime', fractionDigits: 12 }, `${DAY} ${CLOCK}`],
+  [{ kind: 'uuid' }, [8, 4, 4, 4, 12].map(HEX).join('-')],
+];
+
+export function addTidyFunctions(db: Database): void {
+  for (const [type] of KINDS) {
+    const read = readerFor(type, {});
+    db.function(`lading_${type.kind}`, { deterministic: true, safeIntegers: true }, (stored: unknown) => {
+      // A stored `25/03/2025` is not taken for a date: its neighbour `04/03/2025` could not be.
+      const value = typeof stored === 'string' && (!isDate(type) || YEAR_FIRST.test(stored)) && read(stored);
+      return typeof value === 'string' ? value : stored;
+    });
+  }
+}
+
+export function tidierOf({ kind }: ValueType): ((value: string) => string) | undefined {
+  const pattern = KINDS.find(([type]) => type.kind === kind)?.[1];
+  return pattern === undefined
+    ? undefined
+    : (value) => `CASE WHEN ${value} GLOB '${pattern}' THEN ${value} ELSE lading_${kind}(${value}) END`;
+}

@@ -1,0 +1,99 @@
+import { at } from '../../../core/lists.js';
+import type { Journal, ManifestRecord, PartWriter } from '../../journal.js';
+import type { RecordRows } from '../../target.js';
+import { hasImprint, Imprinter } from '../imprint.js';
+import { coveredBy, insertedFingerprint, manifestRecord, recordedIdentity } from '../recorder.js';
+import type { Column } from '../schema.js';
+import { type Session, select } from '../session.js';
+import type { Shape } from '../shape.js';
+import { Encoder } from '../tsv.js';
+
+const SAMPLED_ROWS = 100;
+
+/** A journal keeps 31 bits of each half. */
+export const kept = (half: number) => half >>> 1;
+
+/** Journals the rows of a direct load as they stream past, so that their records need not be read back. */
+export class ImprintList {
+  readonly #part: PartWriter;
+  readonly #encoder = new Encoder();
+  readonly #imprinter: Imprinter;
+  /** The positions of the fields that an imprint covers. */
+  readonly #fields: number[];
+  /** The first rows' imprints, which the database has to confirm. */
+  readonly #sample: number[] = [];
+
+  private constructor(
+    readonly shape: Shape,
+    readonly journal: Journal,
+    given: Column[],
+    /** The other columns that a fingerprint would cover, except the id. */
+    readonly rest: Column[],
+  ) {
+    this.#part = journal.open('imprints-0');
+    this.#imprinter = new Imprinter(given, shape.dialect);
+    this.#fields = given.map((column) => shape.slots.findIndex((slot) => slot.column === column));
+  }
+
+  /** Gives nothing where only the database can tell what a record holds. */
+  static open(shape: Shape, journal: Journal): ImprintList | undefined {
+    const covered = coveredBy(shape).filter((column) => column !== shape.table.risingId);
+    const given = covered.filter((column) => shape.slotOf(column));
+    const rest = covered.filter((column) => !shape.slotOf(column));
+    const isKnown = given.length > 0 && given.every(hasImprint) && !rest.some((column) => column.volatileDefault);
+    return isKnown && recordedIdentity(shape)[0] === shape.table.risingId
+      ? new ImprintList(shape, journal, given, rest)
+      : undefined;
+  }
+
+  add({ lines, fields }: RecordRows): void {
+    const count = lines.length;
+    const imprints = this.#imprinter.of(
+      this.#fields.map((f) => at(fields, f)),
+      count,
+    );
+    this.#sample.push(...imprints.subarray(0, 2 * SAMPLED_ROWS - this.#sample.length));
+    const half = (which: number) => lines.map((_, row) => kept(imprints[2 * row + which] as number));
+    this.#part.write(this.#encoder.add({ count, columns: [lines, half(0), half(1)] }).take());
+  }
+
+  /**
+   * Call it once the rows are in. Gives nothing unless their records are the table's only ones, have ids with no gaps,
+   * are alike in the other columns, and, in a sample, are printed as foreseen.
+   */
+  async finish(session: Session, inserted: number): Promise<ManifestRecord | undefined> {
+    const { shape, rest } = this;
+    const [from, id] = [`FROM ${shape.table.sql} t`, `t.${shape.table.risingId?.sql}`];
+    const [ends = []] = await select(session, `SELECT (SELECT MIN(${id}) ${from}), (SELECT MAX(${id}) ${from})`);
+    const [firstId = 0, lastId = 0] = ends.map(Number);
+    if (![firstId, lastId].every(Number.isSafeInteger) || lastId - firstId + 1 !== inserted) return undefined;
+
+    const sample = await select(
+      session,
+      `SELECT ${this.#imprinter.printed} ${from} ORDER BY ${id} LIMIT ${SAMPLED_ROWS}`,
+    );
+    if (this.#imprinter.ofPrinted(sample).join() !== this.#sample.join()) return undefined;
+
+    // A default can be the time, or come from another column. With none, every record has only nulls there.
+    const which = rest.some((column) => column.default !== undefined) ? '' : `WHERE ${id} = ${firstId}`;
+    const fingerprints =
+      rest.length > 0
+        ? await select(session, `SELECT DISTINCT ${insertedFingerprint(shape.dialect, rest)} ${from} ${which} LIMIT 2`)
+        : [];
+    if (fingerprints.length > 1) return undefined;
+
+    this.#part.end();
+    const names = (columns: Column[]) => columns.map(({ name }) => name);
+    return {
+      ...manifestRecord(shape, 0, []),
+      covered: names(rest),
+      imprints: { firstId, fields: names(this.#imprinter.columns), fingerprint: fingerprints[0]?.[0] ?? undefined },
+    };
+  }
+
+  /** Leaves the part empty. */
+  discard(): void {
+    this.#part.end();
+    this.journal.open('imprints-0').end();
+  }
+}

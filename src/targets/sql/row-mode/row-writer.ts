@@ -1,0 +1,253 @@
+import type { Issue } from '../../../core/errors.js';
+import { LineSet } from '../../../core/line-set.js';
+import { at } from '../../../core/lists.js';
+import type { Disagreements } from '../../disagreements.js';
+import type { ManifestRecord } from '../../journal.js';
+import { RowRefused, type RowsSetting, type RowWriter, type Saved, type Touch } from '../../rows.js';
+import type { MergeJob } from '../../target.js';
+import { counterSlot } from '../arrange.js';
+import { referredColumns } from '../bonds.js';
+import { reserveExplicitIds } from '../counters.js';
+import { untidyKey } from '../diff.js';
+import { findDisagreements } from '../disagreements.js';
+import { unguardedKeyOf } from '../duplicates.js';
+import type { Intake } from '../intake.js';
+import { isFoundByKey } from '../links.js';
+import { isLockConflict, LockRetry } from '../locks.js';
+import { manifestRecord, recordedIdentity } from '../recorder.js';
+import { refusalOf, refusedRow } from '../runs.js';
+import type { Column, SqlTable } from '../schema.js';
+import { type Refusal, select } from '../session.js';
+import { isIndexed, Shape } from '../shape.js';
+import type { Statements } from '../statements.js';
+import type { Subscriptions } from '../subscriptions.js';
+import { LINE } from '../work.js';
+import { RowAnswers } from './answers.js';
+import { examine } from './blame.js';
+import { type Found, Reading } from './reading.js';
+import { Routines } from './routines.js';
+import { Overtaken, Saver } from './saver.js';
+import { takenIdGuard } from './taken-ids.js';
+import type { SqlTransactions } from './transactions.js';
+import { RowUrns } from './urn.js';
+
+/** How often a row is tried whose records the application keeps changing. */
+const MAX_TRIES = 10;
+/** With fewer rows, a search through a whole table for each is not worth a warning. */
+const MANY_ROWS = 1000;
+
+/**
+ * Writes the rows that a merge has staged, each in a transaction of its own. The set-based steps take dozens of statements
+ * whatever the number of rows, so here a row is matched and written by a few, and the database checks the constraints.
+ */
+export class SqlRowWriter implements RowWriter {
+  readonly records: ManifestRecord[] = [];
+  readonly warnings: Issue[] = [];
+  readonly #savers: Saver[] = [];
+  /** The lines that were committed, and those of the row in hand. */
+  readonly #landed = new LineSet();
+  #pendingLines: number[] = [];
+  /** By table: the state of the others' writes when its gone URNs were last forgotten. */
+  #swept = new Map<string, unknown>();
+  #sweptNow = new Map<string, unknown>();
+  /** A listener must not hear of a record that the commit is going to refuse, and a commit cannot be tried again. */
+  #checksEarly = false;
+
+  constructor(
+    readonly job: MergeJob,
+    readonly transactions: SqlTransactions,
+    readonly statements: Statements,
+  ) {}
+
+  /** Records are saved in the order in which they are added. */
+  async add(
+    position: number,
+    intake: Intake,
+    subscriptions: Subscriptions | undefined,
+    setting: RowsSetting,
+  ): Promise<void> {
+    const { job, transactions } = this;
+    const { shape, work } = intake;
+    const { table, dialect, urn } = shape;
+    await work.index(intake.table, [LINE]);
+    for (const slot of intake.derived.keys()) {
+      const { ref } = shape.fieldOf(slot);
+      if (ref) slot.alias = `its ${at(job.records, ref.record).name}`;
+    }
+    if (job.allow.includes('insert') && work.session.counters && counterSlot(shape)) {
+      await transactions.send([]);
+      await reserveExplicitIds(intake);
+      await transactions.commit();
+    }
+    const keyed = urn ? new Shape(shape.spec, false, dialect) : shape;
+    const untidy = await untidyKey(keyed, work.session);
+    this.#warnOfSearches(intake, keyed);
+
+    const columnOf = (name: string) =>
+      [...table.fields, ...(table.identity ?? [])].find((column) => column.name === name);
+    const newer = ((await setting.newer?.(table)) ?? []).map((data) => ({
+      ...data,
+      columns: data.fields.flatMap((name) => columnOf(name) ?? []),
+    }));
+    const referred = referredColumns(position, job);
+    const identity = shape.identity.map(({ column }) => column);
+    const exact = [...identity, ...recordedIdentity(shape), ...referred];
+    const shown = [...referred, ...(urn ? identity : [])];
+    const isListenedTo = setting.isListenedTo(position);
+    const { anyDeferred } = work.session.series;
+    if (anyDeferred) this.#checksEarly = (await select(work.session, anyDeferred)).length > 0;
+    const written = new Reading(dialect, exact, [...shown, ...(isListenedTo ? table.fields : [])]);
+    const canReturn = work.session.returnsRows && !table.reroutesInserts && written.select([]) !== '';
+    const byKey = isFoundByKey(shape) && (shape.keyIsIndexed || !canReturn);
+    const routines = new Routines(intake, transactions, job.allow, untidy, {
+      matched: new Reading(dialect, [...exact, ...newer.flatMap(({ columns }) => columns)], shown),
+      written,
+      returned: canReturn && !byKey ? written : undefined,
+    });
+    const saver = new Saver(position, intake, {
+      routines,
+      answers: new RowAnswers(intake, transactions),
+      urns: urn && new RowUrns(intake, urn, keyed, untidy, subscriptions as Subscriptions, transactions),
+      newer,
+      isParent: referred.length > 0,
+      isListenedTo,
+      isFoundByKey: byKey,
+      mayDouble: !urn && unguardedKeyOf(shape, work.session) !== undefined,
+      refuseTakenId: await takenIdGuard(shape, work.session),
+      beforeInsert: () => this.#forgetGone(subscriptions),
+    });
+    this.#savers.push(saver);
+    this.records.push(
+      manifestRecord(
+        shape,
+        position,
+        routines.updated.map(({ column }) => column),
+      ),
+    );
+  }
+
+  async save(lines: number[]): ReturnType<RowWriter['save']> {
+    const { transactions } = this;
+    const retry = new LockRetry(transactions.session);
+    let lockSql: string | undefined;
+    for (let tries = 1; ; ) {
+      const reached: { saver?: Saver; line: number } = { line: 0 };
+      try {
+        // Nothing is held yet, so this wait is safe. It also gets the row a place in the queue for a busy record.
+        if (lockSql) await transactions.waitFor(lockSql, retry.millisecondsLeft);
+        transactions.waitBriefly();
+        return await this.#write(lines, reached);
+      } catch (error) {
+        if (isLockConflict(transactions.session, error)) {
+          await transactions.rollback();
+          await retry.pauseAfter(error);
+          lockSql = reached.saver?.lockSql;
+          continue;
+        }
+        const refusal = refusalOf(transactions.session, error);
+        if (!refusal && !(error instanceof Overtaken)) throw error;
+        await transactions.rollback();
+        // A clash may be with a record that the application has just inserted, and that the row would now match.
+        if (refusal && (refusal.kind !== 'relation' || tries > 1)) throw await this.#explain(refusal, reached);
+        if (tries++ === MAX_TRIES)
+          throw new RowRefused({
+            message: 'Its record kept changing while the row was written. Retry it at a quieter time',
+          });
+      }
+    }
+  }
+
+  recall(touch: Touch): void {
+    this.#savers.find(({ position }) => position === touch[0])?.recall(touch);
+    this.#landed.add(touch[1]);
+  }
+
+  confirm(): void {
+    for (const saver of this.#savers) saver.settle(true);
+    this.#swept = this.#sweptNow;
+    for (const line of this.#pendingLines) this.#landed.add(line);
+  }
+
+  async disagreements(): ReturnType<RowWriter['disagreements']> {
+    const { transactions } = this;
+    const found = new Map<number, Disagreements>();
+    const ifLanded = (line: number) => (this.#landed.has(line) ? line : undefined);
+    for (const { position, intake } of this.#savers.filter(({ parts }) => parts.isParent)) {
+      await transactions.send([]);
+      const staged = { rows: intake.table, isGrouped: false };
+      found.set(position, await findDisagreements(transactions.session, intake.shape, staged, ifLanded));
+    }
+    return found;
+  }
+
+  async results(): ReturnType<RowWriter['results']> {
+    const { statements, transactions } = this;
+    if (statements.script.results.length > 0) await transactions.send([]);
+    return { rows: await statements.report('results'), warnings: statements.warnings };
+  }
+
+  async #write(lines: number[], reached: { saver?: Saver; line: number }): ReturnType<RowWriter['save']> {
+    const { session } = this.transactions;
+    const made = new Map<string, Found | undefined>();
+    const parents = (position: number, line: number) => made.get(`${position} ${line}`);
+    const saved: Saved[] = [];
+    const behind = new Set<Saver>();
+    this.#sweptNow = new Map(this.#swept);
+    this.#pendingLines = lines;
+    for (const saver of this.#savers) saver.settle(false);
+    for (const saver of this.#savers) {
+      for (const line of lines) {
+        Object.assign(reached, { saver, line });
+        const saving = await saver.save(line, parents);
+        if (!saving) continue;
+        if ('outdated' in saving) return saving;
+        made.set(`${saver.position} ${line}`, saving.found);
+        saved.push(saving);
+        if (saving.givesCounter) behind.add(saver);
+      }
+    }
+    if (this.#checksEarly && this.transactions.hasWritten) await session.checkDeferred?.();
+    for (const { intake } of behind)
+      for (const { column } of intake.shape.slots)
+        if (column.counter) await session.advanceCounter?.(intake.shape.table, column);
+    return saved;
+  }
+
+  async #explain(refusal: Refusal, { saver, line }: { saver?: Saver; line: number }): Promise<RowRefused> {
+    let found: RowRefused | undefined;
+    if (saver?.last) {
+      const earlier = this.#savers.slice(0, this.#savers.indexOf(saver));
+      const gone = new Set(earlier.map(({ intake }) => intake.shape.table.id));
+      await this.transactions.send(saver.last.fill);
+      found = await examine(saver.intake, line, saver.last.identity, gone, this.job.allow);
+    }
+    return found ?? new RowRefused({ message: refusedRow(refusal) });
+  }
+
+  /** Only another connection can have deleted a record, so the search for those is made only after one has written. */
+  async #forgetGone(subscriptions: Subscriptions | undefined): Promise<void> {
+    const { session } = this.transactions;
+    const { othersWrites } = session.series;
+    if (!subscriptions?.store.exists || !session.dialect.capabilities.reusesIds) return;
+    const state = othersWrites && (await select(session, othersWrites))[0]?.[0];
+    if (state && this.#sweptNow.get(subscriptions.subject.id) === state) return;
+    await subscriptions.forgetGone();
+    this.#sweptNow.set(subscriptions.subject.id, state);
+  }
+
+  #warnOfSearches({ derived, shape, stage }: Intake, keyed: Shape): void {
+    const searches: [SqlTable, Column[]][] = [...derived].flatMap(([slot, inputs]) => {
+      const table = shape.fieldOf(slot).lookup?.table as SqlTable | undefined;
+      const columns = inputs.map(({ column }) => column);
+      return table && !isIndexed(table, columns) ? [[table, columns]] : [];
+    });
+    if (keyed.key.length > 0 && !keyed.keyIsIndexed && !shape.table.creation)
+      searches.push([shape.table, keyed.key.map(({ column }) => column)]);
+    for (const [table, columns] of stage.singles >= MANY_ROWS ? searches : []) {
+      const names = columns.map(({ name }) => name).join(', ');
+      this.warnings.push({
+        message: `No index finds records of ${table.name} by ${names}, so each row reads the whole table. Add one, or use bulk mode`,
+      });
+    }
+  }
+}

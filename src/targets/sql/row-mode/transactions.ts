@@ -1,0 +1,167 @@
+import { LadingError, messageOf } from '../../../core/errors.js';
+import { type Register, RowRefused, type Transactions } from '../../rows.js';
+import { type NewTable, Unconfirmed } from '../../target.js';
+import type { Marks } from '../marks.js';
+import { OwnTable } from '../own-tables.js';
+import { refusalOf, refusedRow } from '../runs.js';
+import { type Reply, type Request, type Session, select } from '../session.js';
+import { queryOn } from '../statements.js';
+import type { SqlTarget } from '../target.js';
+import { SqlRegister } from './register.js';
+
+/** Gives a statement for some literals. */
+export type Routine = (...literals: string[]) => Promise<string>;
+
+/** A server keeps a plan for each prepared statement, and an update has a statement for each set of changed fields. */
+const MAX_PREPARED = 500;
+
+export class SqlTransactions implements Transactions {
+  hasWritten = false;
+  readonly session: Session;
+  readonly #marks: Marks;
+  #isOpen = false;
+  #prepared = 0;
+  /** Whether lock waits are to be as short as possible in this transaction, and whether the server was last told so. */
+  #isBrief = { wanted: false, told: false };
+  #commits = 0;
+  /** The last mark that was committed, and the one of the transaction in hand. */
+  #marked: { last?: string; now?: string } = {};
+
+  private constructor(readonly target: SqlTarget) {
+    this.session = target.session;
+    this.#marks = target.marks;
+  }
+
+  /** Commits the session's first transaction. */
+  static async open(target: SqlTarget): Promise<SqlTransactions> {
+    await target.session.series.outlast?.();
+    await target.session.series.end('COMMIT');
+    return new SqlTransactions(target);
+  }
+
+  /** `sqlFor` is given a function for the SQL of each literal, by its position. */
+  routine(sqlFor: (literal: (position: number) => string) => string): Routine {
+    const { series, dialect } = this.session;
+    const used: number[] = [];
+    let prepared: ((literals: string[]) => string) | undefined;
+    return async (...literals) => {
+      if (!prepared && series.prepare && this.#prepared++ < MAX_PREPARED) {
+        const sql = sqlFor((position) => dialect.placeholder(used.indexOf(position) + 1 || used.push(position)));
+        if (used.length === 0) return sql;
+        prepared = await series.prepare(sql);
+      }
+      const literalAt = (position: number) => literals[position] as string;
+      return prepared ? prepared(used.map(literalAt)) : sqlFor(literalAt);
+    };
+  }
+
+  /** Runs statements in order, in as few round trips as the database allows. */
+  async send(requests: Request[], writes = false): Promise<Reply[]> {
+    const { session } = this;
+    const { begin, together } = session.series;
+    const first: Request[] = this.#isOpen ? [] : [[begin]];
+    const { wanted, told } = this.#isBrief;
+    if (session.locks && wanted !== told) first.push([session.locks.limit(wanted ? 0 : session.locks.timeout)]);
+    this.#isBrief.told = wanted;
+    // Sent with the first write, the mark costs no round trip of its own.
+    const move = writes && !this.hasWritten && together ? this.#nextMark() : undefined;
+    const last = move ? [move.request] : [];
+    const all = [...first, ...requests, ...last];
+    this.#isOpen = true;
+    this.hasWritten ||= writes;
+    const replies = together && all.length > 0 ? await together(all) : [];
+    for (const [sql, givesRows] of together ? [] : all) {
+      const rows = givesRows ? await select(session, sql) : [];
+      replies.push({ rows, count: givesRows ? rows.length : await session.run(sql) });
+    }
+    if (move) this.#marked.now = move.markOf(replies.pop() as Reply);
+    return replies.slice(first.length);
+  }
+
+  /** From the next statement until the transaction ends, a lock that another holds fails the statement at once. */
+  waitBriefly(): void {
+    this.#isBrief.wanted = true;
+  }
+
+  /** Begins a transaction with a locking query that may wait long. `waitBriefly` has to follow. */
+  async waitFor(lockSql: string, milliseconds: number): Promise<void> {
+    const { locks } = this.session;
+    if (!locks) return;
+    await this.send([[locks.limit(milliseconds)], [lockSql, true]]);
+  }
+
+  async query(sql: string, parameters?: Record<string, unknown>): ReturnType<Transactions['query']> {
+    // Even a SELECT can call a function that writes.
+    const holdsLocks = this.hasWritten;
+    if (holdsLocks) this.waitBriefly();
+    await this.send([], true);
+    return queryOn(this.session, sql, parameters, undefined, holdsLocks);
+  }
+
+  async register(definition: NewTable, make: boolean): Promise<Register | undefined> {
+    const own = await OwnTable.of(definition, undefined, this.target);
+    if (!own.exists && make) {
+      await this.send([]);
+      await own.ensure();
+      await this.commit();
+    }
+    return own.exists ? new SqlRegister(own.table, this) : undefined;
+  }
+
+  async prepareMarks(id: string): Promise<void> {
+    await this.#marks.prepare();
+    await this.send([]);
+    this.#marked.now = await this.#marks.leave(id, true);
+    await this.commit();
+  }
+
+  async mark(id: string): Promise<string | undefined> {
+    const { last, now } = this.#marked;
+    // Without `prepareMarks`, the table can be made only where that is safe in the middle of a transaction.
+    if (now || (!last && !this.session.transactions)) return now;
+    const move = this.#nextMark();
+    const moved = move?.markOf((await this.send([move.request]))[0] as Reply);
+    this.#marked.now = moved ?? (await this.#marks.leave(id, true));
+    return this.#marked.now;
+  }
+
+  #nextMark(): ReturnType<Marks['move']> | undefined {
+    const { last } = this.#marked;
+    return last === undefined ? undefined : this.#marks.move(last);
+  }
+
+  async commit(): Promise<void> {
+    if (!this.#isOpen) return;
+    const { series } = this.session;
+    try {
+      await series.end('COMMIT');
+    } catch (error) {
+      const refusal = refusalOf(this.session, error);
+      if (refusal) throw new RowRefused({ message: refusedRow(refusal) });
+      throw error instanceof LadingError || this.session.fault(error) === 'busy'
+        ? error
+        : new Unconfirmed(messageOf(error));
+    }
+    const isCounted = this.hasWritten;
+    this.#end(this.#marked.now);
+    // A plan that was made for a table while it was small may read all of it.
+    if (isCounted && series.replan && Number.isInteger(Math.log2(++this.#commits / 64)) && this.#commits >= 64)
+      await this.session.run(series.replan).catch(() => {});
+  }
+
+  async rollback(): Promise<void> {
+    if (!this.#isOpen) return;
+    this.#end(undefined);
+    await this.session.series.end('ROLLBACK');
+  }
+
+  async unlock(): Promise<void> {
+    await this.session.series.unlock?.();
+  }
+
+  #end(mark: string | undefined): void {
+    [this.#isOpen, this.hasWritten] = [false, false];
+    this.#isBrief = { wanted: false, told: this.#isBrief.told && !this.session.locks?.limitIsLocal };
+    this.#marked = { last: mark ?? this.#marked.last };
+  }
+}
