@@ -40,7 +40,7 @@ export function addServeCommands(program: Command): void {
     .option('--drain', 'stop once the queues are empty')
     .action(async (flags) => {
       const signal = stopSignal();
-      const { work } = await import('../automation/queue/unattended.js');
+      const { work } = await import('../automation/queue/work.js');
       show(await work({ ...flags, ...place(), signal }), ({ runs }) => [
         [flags.drain ? `Worked ${counted(runs.length, 'run')}.` : 'Stopped.'],
       ]);

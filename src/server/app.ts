@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { sql } from 'kysely';
-import { faultOf } from '../automation/queue/log.js';
+import { errorFields } from '../automation/processes/log.js';
 import { LadingError } from '../core/errors.js';
 import type { Parts } from './parts.js';
 import { Refusal } from './refusal.js';
@@ -73,7 +73,7 @@ export function buildApi(parts: Parts): Api {
   });
   api.app.onError((error, context) => {
     if (error instanceof LadingError) return respond(context, error);
-    log.error(faultOf(error), 'request failed');
+    log.error(errorFields(error), 'request failed');
     return respond(
       context,
       new Refusal(500, 'The server met a fault, which its log names. Try again, or tell an administrator'),

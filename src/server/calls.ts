@@ -14,9 +14,9 @@ import { importAs } from '../automation/imports.js';
 import { type DraftOptions, outlinePipeline } from '../automation/pipelines/drafts/outline.js';
 import { type SampleOptions, sampleStep } from '../automation/pipelines/drafts/samples.js';
 import { type PipelineOptions, runPipeline } from '../automation/pipelines/index.js';
-import type { Calls, Watch } from '../automation/processes/worker-process.js';
+import type { CallContext, Calls } from '../automation/processes/runner-process.js';
 import { cancelRun } from '../automation/queue/cancel.js';
-import { giveUp, keepsPart, recordOf } from '../automation/queue/records.js';
+import { failRun, findRecord, keepsPartialWrites } from '../automation/queue/records.js';
 import { watchOnce } from '../automation/watches/index.js';
 import { Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
@@ -51,7 +51,7 @@ import type { Content } from './content.js';
 
 async function withInput<T>(
   file: string | undefined,
-  { signal }: Watch,
+  { signal }: CallContext,
   work: (input: Input | undefined) => Promise<T>,
 ): Promise<T> {
   if (file === undefined) return work(undefined);
@@ -64,7 +64,7 @@ async function withInput<T>(
 /** For work that was stopped from outside: its run as the history has it, with the reason if nothing came of it. */
 async function resultOf({ run, stoppedBy }: { run: string | undefined; stoppedBy: string }) {
   const found = await withHistory({}, async (history) =>
-    history && run && (await recordOf(history, run)) ? giveUp(history, run, [{ message: stoppedBy }]) : undefined,
+    history && run && (await findRecord(history, run)) ? failRun(history, run, [{ message: stoppedBy }]) : undefined,
   );
   if (found) return showRun(found.run);
   throw new LadingError(`${stoppedBy}. The history shows whether anything was written`);
@@ -75,7 +75,7 @@ async function earlierResult(id: string) {
   const isVoid = await withRun(
     id,
     {},
-    async (_, run) => run.status === 'interrupted' && !run.pending && !keepsPart(run) && !run.queue,
+    async (_, run) => run.status === 'interrupted' && !run.pending && !keepsPartialWrites(run) && !run.queue,
   );
   return isVoid ? undefined : showRun(id);
 }

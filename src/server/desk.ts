@@ -1,10 +1,10 @@
 // Where requests' work is done: in runners, so that none of it can hold up the server's own thread.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ProcessPool } from '../automation/processes/pool.js';
-import { moduleAt, RunnerLost } from '../automation/processes/worker-process.js';
-import { DIRECT, type Jobs } from '../automation/queue/jobs.js';
-import { freeLostJobs, Lease } from '../automation/queue/lease.js';
-import { cancelledBy, recordOf } from '../automation/queue/records.js';
+import { RunnerPool } from '../automation/processes/pool.js';
+import { moduleAt, RunnerExitedError } from '../automation/processes/runner-process.js';
+import { DIRECT_QUEUE, type JobStore } from '../automation/queue/jobs.js';
+import { Lease, releaseAbandonedJobs } from '../automation/queue/lease.js';
+import { cancelledBy, findRecord } from '../automation/queue/records.js';
 import { milliseconds } from '../config/duration.js';
 import type { ServerSettings } from '../config/schemas/server.js';
 import { Semaphore } from '../core/semaphore.js';
@@ -42,16 +42,16 @@ type Kind = 'writing' | 'looking' | 'storing' | 'recalling' | 'cancelling';
 
 export class Desk {
   readonly #gates: Record<Kind, Semaphore>;
-  readonly #runners: ProcessPool<Calls>;
+  readonly #runners: RunnerPool<Calls>;
   readonly #stops = new Set<AbortController>();
 
   constructor(
-    readonly jobs: Jobs,
+    readonly jobs: JobStore,
     readonly settings: ServerSettings,
   ) {
     const gate = (most = settings.concurrency) => new Semaphore(most);
     this.#gates = { writing: gate(), looking: gate(), storing: gate(), recalling: gate(4), cancelling: gate(4) };
-    this.#runners = new ProcessPool(moduleAt('calls', import.meta.url), jobs.history.workspace.folder);
+    this.#runners = new RunnerPool(moduleAt('calls', import.meta.url), jobs.history.workspace.folder);
   }
 
   /** A call that needs only the history. */
@@ -79,17 +79,17 @@ export class Desk {
     const work = async (signal: AbortSignal) => {
       const options = { signal, onProgress, user: asker.client.user };
       try {
-        const result = await this.#runners.lend((runner) =>
+        const result = await this.#runners.withRunner((runner) =>
           lease.use(runner, () => runner.call(name, argument, options)),
         );
         return signal.aborted && makes ? await this.#cutShort(makes, lease, signal.reason) : (result as object);
       } catch (error) {
-        if (error instanceof RunnerLost) return this.#cutShort(makes, lease, signal.reason ?? error);
+        if (error instanceof RunnerExitedError) return this.#cutShort(makes, lease, signal.reason ?? error);
         throw error;
       }
     };
     try {
-      const isKnown = makes !== undefined && (await recordOf(this.jobs.history, makes));
+      const isKnown = makes !== undefined && (await findRecord(this.jobs.history, makes));
       const earlier = isKnown && (await this.recall('earlierResult', makes));
       const gate = this.#gates[onlyStores ? 'storing' : 'writing'];
       return earlier || (await this.#limited(lease.cancelled, (signal) => gate.pass(() => work(signal), signal)));
@@ -132,9 +132,9 @@ export class Desk {
   async #claim({ client, left }: Asker, { makes, changes, lane }: Errand) {
     const id = changes ?? `for-${makes ?? crypto.randomUUID()}`;
     for (let tries = 0; ; tries++) {
-      if (await this.jobs.add({ id, queue: DIRECT, lane, work: { kind: 'request', user: client.user } }))
+      if (await this.jobs.add({ id, queue: DIRECT_QUEUE, lane, work: { kind: 'request', user: client.user } }))
         return { id, turn: 0 };
-      if ((await freeLostJobs(this.jobs)).length > 0 || tries === 0) continue;
+      if ((await releaseAbandonedJobs(this.jobs)).length > 0 || tries === 0) continue;
       if (changes)
         throw new Refusal(409, `Run ${changes} is queued, or is being worked on. Try again once that has ended`);
       if (lane && !(await this.jobs.find(id)) && (await this.jobs.hasLane(lane)))

@@ -1,4 +1,4 @@
-import { tablesOf } from '../automation/queue/jobs.js';
+import { queueTablesOf } from '../automation/queue/jobs.js';
 import type { History } from '../history/history.js';
 import { newRunId } from '../run/result.js';
 import { Refusal } from './refusal.js';
@@ -16,7 +16,7 @@ export async function runIdFor(
   const key = incoming.headers['idempotency-key'];
   if (key === undefined) return newRunId();
   if (key.length === 0 || key.length > 255) throw new Refusal(400, 'An Idempotency-Key must have 1 to 255 characters');
-  const db = tablesOf(history);
+  const db = queueTablesOf(history);
   const id = hashOf(`${client.id} ${key}`);
   const fingerprint = hashOf(JSON.stringify([url.pathname, [...url.searchParams].sort(), content]));
   await db

@@ -1,5 +1,5 @@
 // What the library has of the server. Its modules are heavy, and load on first use.
-import type { WorkOptions } from '../automation/queue/unattended.js';
+import type { WorkOptions } from '../automation/queue/work.js';
 import type { ServeOptions } from './serve.js';
 
 export type { ConnectionSummary } from './connections.js';
@@ -15,4 +15,4 @@ export const serve = async (options?: ServeOptions) => (await import('./serve.js
 
 /** Works queues until the signal, or with `drain` until they are empty. It does not reject. */
 export const work = async (options?: WorkOptions & { drain?: boolean }) =>
-  (await import('../automation/queue/unattended.js')).work(options);
+  (await import('../automation/queue/work.js')).work(options);

@@ -1,5 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import type { Jobs } from '../automation/queue/jobs.js';
+import type { JobStore } from '../automation/queue/jobs.js';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 
@@ -9,7 +9,7 @@ export class Metrics {
   readonly #requests;
   readonly #seconds;
 
-  constructor(jobs: Jobs) {
+  constructor(jobs: JobStore) {
     const registers = [this.registry];
     collectDefaultMetrics({ register: this.registry });
     const labelNames = ['method', 'route', 'code'] as const;
@@ -27,7 +27,7 @@ export class Metrics {
       labelNames: ['queue', 'state'] as const,
       registers,
       async collect() {
-        const queues = await jobs.queues();
+        const queues = await jobs.countByQueue();
         this.reset();
         for (const each of queues)
           for (const state of ['waiting', 'running'] as const) this.set({ queue: each.queue, state }, each[state]);

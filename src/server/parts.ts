@@ -1,5 +1,5 @@
-import type { Jobs } from '../automation/queue/jobs.js';
-import type { Log } from '../automation/queue/log.js';
+import type { Log } from '../automation/processes/log.js';
+import type { JobStore } from '../automation/queue/jobs.js';
 import type { ServerSettings } from '../config/schemas/server.js';
 import type { History } from '../history/history.js';
 import type { Access } from './access.js';
@@ -10,7 +10,7 @@ import type { Scratch } from './scratch.js';
 /** What the routes work with. */
 export interface Parts {
   history: History;
-  jobs: Jobs;
+  jobs: JobStore;
   desk: Desk;
   access: Access;
   scratch: Scratch;

@@ -6,7 +6,7 @@ import type { Context } from 'hono';
 import { streamSSE } from 'hono/streaming';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
-import { faultOf } from '../automation/queue/log.js';
+import { errorFields } from '../automation/processes/log.js';
 import { complaintsOf } from '../config/complaints.js';
 import { LadingError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
@@ -148,7 +148,7 @@ export class Api {
       ask.onProgress = (progress) => void send('progress', progress);
       if (told) void send('progress', told);
       const result = await work.catch((error: Error) => {
-        if (!(error instanceof LadingError)) this.parts.log.error(faultOf(error), 'request failed');
+        if (!(error instanceof LadingError)) this.parts.log.error(errorFields(error), 'request failed');
         return error;
       });
       await send('result', codedOf(result).result);

@@ -4,9 +4,9 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
-import { Jobs } from '../automation/queue/jobs.js';
-import { faultOf, type Log, openLog } from '../automation/queue/log.js';
-import { type WorkOptions, workerSettingsOf } from '../automation/queue/unattended.js';
+import { errorFields, type Log, openLog } from '../automation/processes/log.js';
+import { JobStore } from '../automation/queue/jobs.js';
+import { type WorkOptions, workerSettingsOf } from '../automation/queue/work.js';
 import { QueueWorker } from '../automation/queue/worker.js';
 import { Scheduler } from '../automation/schedules/scheduler.js';
 import { milliseconds } from '../config/duration.js';
@@ -94,9 +94,9 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   if (options.signal?.aborted) stop.abort();
   options.signal?.addEventListener('abort', () => stop.abort());
 
-  const jobs = new Jobs(history);
+  const jobs = new JobStore(history);
   const worker = new QueueWorker(history, { ...workerSettings, queues: work ? workerSettings.queues : [] });
-  const onQueued = () => worker.hurry();
+  const onQueued = () => worker.wake();
   const [desk, access, metrics] = [
     new Desk(jobs, settings),
     new Access(new Tokens(history), token, settings),
@@ -112,7 +112,7 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   const duties: Promise<unknown>[] = [];
   // Retention must hold on a server that imports nothing, too.
   const tidying = setInterval(
-    () => desk.recall('tidy', undefined).catch((error) => log.error(faultOf(error), 'cannot tidy the history')),
+    () => desk.recall('tidy', undefined).catch((error) => log.error(errorFields(error), 'cannot tidy the history')),
     HOUR,
   );
   try {

@@ -1,6 +1,6 @@
 // The API's tokens. Each is 256 random bits, so a plain hash is all that needs to be kept.
 import { createHash, randomBytes } from 'node:crypto';
-import { tablesOf } from '../automation/queue/jobs.js';
+import { queueTablesOf } from '../automation/queue/jobs.js';
 import { milliseconds } from '../config/duration.js';
 import { Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
@@ -44,7 +44,7 @@ export class Tokens {
   readonly #db;
 
   constructor(history: History) {
-    this.#db = tablesOf(history);
+    this.#db = queueTablesOf(history);
   }
 
   /** Gives nothing for a token that is unknown, revoked or expired. */

@@ -1,8 +1,8 @@
 // The workspace's watches, kept by a server. They import, so they too run apart from its thread.
 
-import { type Calls, WorkerProcess } from '../automation/processes/worker-process.js';
-import { faultOf, type Log, openLog } from '../automation/queue/log.js';
-import { Rounds } from '../automation/queue/rounds.js';
+import { errorFields, type Log, openLog } from '../automation/processes/log.js';
+import { PollingLoop } from '../automation/processes/polling-loop.js';
+import { type Calls, RunnerProcess } from '../automation/processes/runner-process.js';
 import { keepWatching, type WatchEvent } from '../automation/watches/index.js';
 import type { Workspace } from '../config/workspace.js';
 
@@ -12,7 +12,7 @@ function tell(log: Log, event: WatchEvent): void {
   const { watch } = event;
   if (event.type === 'run')
     log.info({ watch, run: event.run.run, status: event.run.status, rows: event.run.rows }, 'file taken');
-  if (event.type === 'error') log.error({ watch, ...faultOf(event.problem.message) }, 'the watch met a fault');
+  if (event.type === 'error') log.error({ watch, ...errorFields(event.problem.message) }, 'the watch met a fault');
 }
 
 export const calls = {
@@ -24,8 +24,8 @@ export const calls = {
 
 export async function keepWatches(workspace: Workspace, log: Log, signal: AbortSignal): Promise<void> {
   if (Object.keys(workspace.settings.value.watches ?? {}).length === 0) return;
-  await new Rounds(log, 'the watches stopped, and are started again').repeat(signal, async () => {
-    const runner = new WorkerProcess<typeof calls>(import.meta.url, workspace.folder);
+  await new PollingLoop(log, 'the watches stopped, and are started again').run(signal, async () => {
+    const runner = new RunnerProcess<typeof calls>(import.meta.url, workspace.folder);
     try {
       await runner.call('keepWatching', undefined, { signal, user: 'watch' });
     } catch (error) {

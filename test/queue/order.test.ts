@@ -2,7 +2,7 @@ import { cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect } from 'vitest';
-import { Jobs } from '../../src/automation/queue/jobs.js';
+import { JobStore } from '../../src/automation/queue/jobs.js';
 import { Workspace } from '../../src/config/workspace.js';
 import { History } from '../../src/history/history.js';
 import type { ImportOptions } from '../../src/index.js';
@@ -10,10 +10,10 @@ import { relay } from '../support/relay.js';
 import { configure, furnish, lading, sharedState } from '../support/serving.js';
 import { ALL, csv, on, ROOT, SERVERS, type Trial } from '../support/trial.js';
 
-async function jobsOf(t: Trial): Promise<Jobs> {
+async function jobsOf(t: Trial): Promise<JobStore> {
   const history = await History.open(await Workspace.open(t.folder));
   t.later(() => history.close());
-  return new Jobs(history);
+  return new JobStore(history);
 }
 
 /** Queues a run for each template, and gives their positions in the groups that could run side by side. */
@@ -27,7 +27,7 @@ async function rounds(t: Trial, ...templates: [template: object, options?: Impor
   const jobs = await jobsOf(t);
   const found: number[][] = [];
   for (;;) {
-    const worked = (await jobs.queues()).map(({ queue }) => queue);
+    const worked = (await jobs.countByQueue()).map(({ queue }) => queue);
     const ready = (await Promise.all(worked.map((queue) => jobs.ready(queue, 20, { worked })))).flat();
     if (ready.length === 0) return found;
     found.push(ready.map(({ id }) => ids.indexOf(id)).sort());

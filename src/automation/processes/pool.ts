@@ -1,12 +1,12 @@
 import { LadingError } from '../../core/errors.js';
-import { type CallOptions, type Calls, WorkerProcess } from './worker-process.js';
+import { type CallOptions, type Calls, RunnerProcess } from './runner-process.js';
 
 const IDLE = 60_000;
 
 /** Lends out runners. They are kept a while, since each takes time to start. */
-export class ProcessPool<C extends Calls> {
-  readonly #all = new Set<WorkerProcess<C>>();
-  readonly #idle = new Map<WorkerProcess<C>, NodeJS.Timeout>();
+export class RunnerPool<C extends Calls> {
+  readonly #all = new Set<RunnerProcess<C>>();
+  readonly #idle = new Map<RunnerProcess<C>, NodeJS.Timeout>();
   #isClosed = false;
 
   constructor(
@@ -14,7 +14,7 @@ export class ProcessPool<C extends Calls> {
     readonly folder: string,
   ) {}
 
-  async lend<T>(work: (runner: WorkerProcess<C>) => Promise<T>): Promise<T> {
+  async withRunner<T>(work: (runner: RunnerProcess<C>) => Promise<T>): Promise<T> {
     const runner = this.#take();
     try {
       return await work(runner);
@@ -24,7 +24,7 @@ export class ProcessPool<C extends Calls> {
   }
 
   call<Name extends keyof C & string>(name: Name, argument: Parameters<C[Name]>[0], options: CallOptions = {}) {
-    return this.lend((runner) => runner.call(name, argument, options));
+    return this.withRunner((runner) => runner.call(name, argument, options));
   }
 
   async close(): Promise<void> {
@@ -33,7 +33,7 @@ export class ProcessPool<C extends Calls> {
     await Promise.all([...this.#all].map((runner) => runner.kill()));
   }
 
-  #take(): WorkerProcess<C> {
+  #take(): RunnerProcess<C> {
     if (this.#isClosed) throw new LadingError('The server is stopping. Try again in a moment');
     // The last one used is taken, so that the others can fall idle.
     for (const [runner, timer] of [...this.#idle].reverse()) {
@@ -41,7 +41,7 @@ export class ProcessPool<C extends Calls> {
       this.#idle.delete(runner);
       if (runner.isUsable) return runner;
     }
-    const runner = new WorkerProcess<C>(this.callsModule, this.folder);
+    const runner = new RunnerProcess<C>(this.callsModule, this.folder);
     this.#all.add(runner);
     void runner.ended.then(() => this.#all.delete(runner));
     return runner;

@@ -3,7 +3,7 @@ import { Worker } from 'node:worker_threads';
 import { actFor } from '../../history/owner.js';
 import { refused } from '../../run/commands/session.js';
 import type { Progress } from '../../run/options.js';
-import type { Calls, FromRunner, ToRunner } from './worker-process.js';
+import type { Calls, FromRunner, ToRunner } from './runner-process.js';
 
 const PROGRESS_EVERY = 100;
 const [callsModule = '', parent] = process.argv.slice(2);

@@ -4,9 +4,9 @@ import type { Workspace } from '../../config/workspace.js';
 import { LadingError, messageOf } from '../../core/errors.js';
 import { closeClient, connectWith, openClient } from '../../targets/sql/dialects/postgres/client.js';
 import { serverUrl } from '../../targets/sql/server-url.js';
+import { errorFields, type Log } from '../processes/log.js';
 import type { Delivery, Take } from './delivery.js';
 import type { Ticket } from './jobs.js';
-import { faultOf, type Log } from './log.js';
 
 const SCHEMA = 'lading_queue';
 const OFFER_AGAIN = 3000;
@@ -29,7 +29,7 @@ export async function bullDelivery(
 ): Promise<Delivery> {
   const { Queue, Worker } = withBackend(createPostgresBackend);
   const connection = await connectionOf(workspace);
-  const complain = (error: Error) => log.warn({ queue: name, ...faultOf(error) }, 'BullMQ met a fault');
+  const complain = (error: Error) => log.warn({ queue: name, ...errorFields(error) }, 'BullMQ met a fault');
   const queue = new Queue<Ticket>(name, { connection: { ...connection, migrate: true } }).on('error', complain);
   await queue.waitUntilReady().catch(async (error: unknown) => {
     await queue.close().catch(() => {});

@@ -4,31 +4,31 @@ import type { History } from '../../history/history.js';
 import { isSameProcess, thisUser } from '../../history/owner.js';
 import { type RunRecord, type RunSummary, summaryOf } from '../../history/record.js';
 import { type Refused, refused, withRun } from '../../run/commands/session.js';
-import { type Job, Jobs } from './jobs.js';
-import { freeLostJobs } from './lease.js';
-import { cancelledBy, ensureRecord, giveUp, settled } from './records.js';
-import { gather } from './shares.js';
+import { type Job, JobStore } from './jobs.js';
+import { releaseAbandonedJobs } from './lease.js';
+import { cancelledBy, ensureRecord, failRun, recoverRun } from './records.js';
+import { combineShares } from './shares.js';
 
 const PATIENCE = 30_000;
 
 /** A retry, or a step of a pipeline, is a run inside another's job. */
-export async function jobOf(jobs: Jobs, run: RunRecord): Promise<Job | undefined> {
+export async function findJobOfRun(jobs: JobStore, run: RunRecord): Promise<Job | undefined> {
   const own = await jobs.find(run.run);
   if (own || run.status !== 'running') return own;
-  return (await jobs.held()).find(({ runner }) => isSameProcess(runner, run.owner));
+  return (await jobs.active()).find(({ runner }) => isSameProcess(runner, run.owner));
 }
 
-async function drop(jobs: Jobs, job: Job): Promise<void> {
+async function drop(jobs: JobStore, job: Job): Promise<void> {
   const { history } = jobs;
-  const run = await settled(history, await ensureRecord(history, job));
+  const run = await recoverRun(history, await ensureRecord(history, job));
   const causes = [{ message: cancelledBy(thisUser()) }];
-  await (run.shares ? gather(history, run, causes) : giveUp(history, job.id, causes));
+  await (run.shares ? combineShares(history, run, causes) : failRun(history, job.id, causes));
   await jobs.remove(job);
 }
 
 async function cancel(history: History, run: RunRecord): Promise<void> {
-  const jobs = new Jobs(history);
-  const found = await jobOf(jobs, run);
+  const jobs = new JobStore(history);
+  const found = await findJobOfRun(jobs, run);
   if (!found) {
     throw new LadingError(
       run.status === 'running'
@@ -39,7 +39,7 @@ async function cancel(history: History, run: RunRecord): Promise<void> {
   for (const deadline = Date.now() + PATIENCE; Date.now() < deadline; await sleep(100)) {
     // From here on, a worker that claims the job does not start it. It may still be making shares.
     await jobs.markCancelled(found.id, thisUser());
-    await freeLostJobs(jobs);
+    await releaseAbandonedJobs(jobs);
     const [job, shares] = [await jobs.find(found.id), await jobs.sharesOf(found.id)];
     if (!job) return;
     for (const each of shares.length > 0 ? shares : [job]) if (!each.holder) await drop(jobs, each);
@@ -53,6 +53,6 @@ async function cancel(history: History, run: RunRecord): Promise<void> {
 export function cancelRun(id: string, options: { workspace?: string } = {}): Promise<RunSummary | Refused> {
   return withRun(id, options, async (history, run) => {
     await cancel(history, run);
-    return summaryOf(await settled(history, await history.find(run.run)));
+    return summaryOf(await recoverRun(history, await history.find(run.run)));
   }).catch(refused);
 }

@@ -13,10 +13,10 @@ import { chooseTemplate } from '../../run/prepare/choose-template.js';
 import { NEEDS_FILE } from '../../run/prepare/generated-input.js';
 import { type ImportResult, newRunId, stoppedResult } from '../../run/result.js';
 import type { Input } from '../../sources/input.js';
-import { Jobs, type NewJob } from './jobs.js';
+import { JobStore, type NewJob } from './jobs.js';
 import { locksOf } from './locks.js';
-import { orderOf } from './order.js';
-import { ensureRecord, recordOf } from './records.js';
+import { ensureRecord, findRecord } from './records.js';
+import { orderOf } from './snapshot.js';
 
 export interface Queued {
   /** The run's. With one that exists, nothing new is done. */
@@ -37,10 +37,10 @@ async function place(
   queued: Queued,
 ): Promise<RunRecord> {
   const { workspace } = history;
-  const jobs = new Jobs(history);
+  const jobs = new JobStore(history);
   // In this order, since a job is removed only when it has a record.
   const earlier = await jobs.find(id);
-  const record = earlier ? await ensureRecord(history, earlier) : await recordOf(history, id);
+  const record = earlier ? await ensureRecord(history, earlier) : await findRecord(history, id);
   if (record) return record;
 
   const choice = await chooseTemplate(workspace, input, options);

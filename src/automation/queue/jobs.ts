@@ -9,7 +9,7 @@ import type { Progress } from '../../run/options.js';
 /** A holder that has not renewed its lease for this long is taken for dead. */
 export const LEASE = 30_000;
 /** The queue of work that a server does while its client waits. No worker takes from it. */
-export const DIRECT = '';
+export const DIRECT_QUEUE = '';
 export const PIPELINES_QUEUE = 'pipelines';
 
 /** The resource that contains all others. */
@@ -92,12 +92,12 @@ function isUnblocked(byLock: RawBuilder<unknown>, byLane: RawBuilder<unknown> = 
     )`;
 }
 
-export const tablesOf = (history: History) => history.store.db as unknown as Kysely<QueueTables>;
+export const queueTablesOf = (history: History) => history.store.db as unknown as Kysely<QueueTables>;
 
-export class Jobs {
+export class JobStore {
   constructor(
     readonly history: History,
-    readonly db = tablesOf(history),
+    readonly db = queueTablesOf(history),
   ) {}
 
   /** Machines' clocks differ, so leases go by the database's. */
@@ -109,7 +109,7 @@ export class Jobs {
 
   /** Gives false if there is a job with its id. A direct job is held from the start, so also if its lane is taken. */
   async add({ id, queue, lane, work }: NewJob, locks: Lock[] = []): Promise<boolean> {
-    const held = queue === DIRECT ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE) } : { due: 0 };
+    const held = queue === DIRECT_QUEUE ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE) } : { due: 0 };
     const whole = work.kind === 'import' ? work.share?.whole : undefined;
     const insert = (db: Kysely<QueueTables>) =>
       db
@@ -145,7 +145,7 @@ export class Jobs {
     );
   }
 
-  async held(): Promise<(Job & { hasLapsed: boolean })[]> {
+  async active(): Promise<(Job & { hasLapsed: boolean })[]> {
     const rows = await this.db
       .selectFrom('lading_jobs')
       .selectAll()
@@ -155,11 +155,11 @@ export class Jobs {
     return rows.map((row) => ({ ...jobOf(row), hasLapsed: Boolean(row.lapsed) }));
   }
 
-  async queues(): Promise<{ queue: string; waiting: number; running: number }[]> {
+  async countByQueue(): Promise<{ queue: string; waiting: number; running: number }[]> {
     const rows = await this.db
       .selectFrom('lading_jobs')
       .select(({ fn }) => ['queue', fn.countAll().as('jobs'), fn.count('holder').as('held')])
-      .where('queue', '<>', DIRECT)
+      .where('queue', '<>', DIRECT_QUEUE)
       .groupBy('queue')
       .orderBy('queue')
       .execute();
@@ -249,7 +249,7 @@ export class Jobs {
         .select('id')
         .where('queue', 'in', queues)
         .where(HAS_DRAIN_TRY)
-        .where(isUnblocked(sql`other.queue IN (${sql.join(queues)})`, sql`other.queue <> ${DIRECT}`))
+        .where(isUnblocked(sql`other.queue IN (${sql.join(queues)})`, sql`other.queue <> ${DIRECT_QUEUE}`))
         .limit(1)
         .executeTakeFirst(),
     );

@@ -2,13 +2,13 @@ import { LadingError } from '../../core/errors.js';
 import { isAlive, isSameProcess, isSeenAlive, type Owner } from '../../history/owner.js';
 import type { RunRecord } from '../../history/record.js';
 import type { Progress } from '../../run/options.js';
-import type { Calls, WorkerProcess } from '../processes/worker-process.js';
-import { DIRECT, type Job, type Jobs, LEASE, type Ticket } from './jobs.js';
+import type { Calls, RunnerProcess } from '../processes/runner-process.js';
+import { DIRECT_QUEUE, type Job, type JobStore, LEASE, type Ticket } from './jobs.js';
 
 const BEAT = 500;
 
 /** The runs that a process has begun and not ended. */
-async function unsettledBy({ history }: Jobs, runner: Owner): Promise<RunRecord[]> {
+async function unsettledBy({ history }: JobStore, runner: Owner): Promise<RunRecord[]> {
   const runs = await history.store.find({ unsettled: true });
   return runs.filter(({ pending, owner }) => isSameProcess(pending ? pending.owner : owner, runner));
 }
@@ -20,17 +20,17 @@ export class Lease {
   readonly #cancelling = new AbortController();
   readonly cancelled: AbortSignal = this.#cancelling.signal;
   readonly #timer = setInterval(() => this.#beat(), BEAT);
-  #runner: WorkerProcess<Calls> | undefined;
+  #runner: RunnerProcess<Calls> | undefined;
   #renewed = performance.now();
   #isRenewing = false;
 
   constructor(
-    readonly jobs: Jobs,
+    readonly jobs: JobStore,
     readonly ticket: Ticket,
   ) {}
 
   /** The runner is on record before it starts, so that whoever takes the job over knows whose runs to settle. */
-  async use<T>(runner: WorkerProcess<Calls>, work: () => Promise<T>): Promise<T> {
+  async use<T>(runner: RunnerProcess<Calls>, work: () => Promise<T>): Promise<T> {
     this.#runner = runner;
     try {
       if (!(await this.#renew()))
@@ -73,7 +73,7 @@ export class Lease {
 }
 
 /** After this the runner cannot commit, even if it lives, and the history settles its runs as it does a dead process's. */
-async function disown(jobs: Jobs, runner: Owner): Promise<void> {
+async function disown(jobs: JobStore, runner: Owner): Promise<void> {
   const gone = { ...runner, gone: true } as const;
   for (const { run } of await unsettledBy(jobs, runner)) {
     await jobs.history.store.change(run, ({ owner, pending }) => ({
@@ -84,13 +84,13 @@ async function disown(jobs: Jobs, runner: Owner): Promise<void> {
 }
 
 /** Frees the jobs whose holders are dead: at once on this machine, and elsewhere when their leases run out. */
-export async function freeLostJobs(jobs: Jobs): Promise<Job[]> {
-  const lost = (await jobs.held()).filter(
+export async function releaseAbandonedJobs(jobs: JobStore): Promise<Job[]> {
+  const lost = (await jobs.active()).filter(
     ({ hasLapsed, holder, runner }) => (hasLapsed || !isAlive(holder as Owner)) && !(runner && isSeenAlive(runner)),
   );
   for (const job of lost) {
     if (job.runner) await disown(jobs, job.runner);
-    await (job.queue === DIRECT ? jobs.remove(job) : jobs.release(job, 0));
+    await (job.queue === DIRECT_QUEUE ? jobs.remove(job) : jobs.release(job, 0));
   }
   return lost;
 }

@@ -7,12 +7,12 @@ import { hasLanded, type RunDetails, type RunRecord } from '../../history/record
 import { push } from '../../history/storage.js';
 import type { NewJob } from './jobs.js';
 
-export const recordOf = async (history: History, id: string): Promise<RunRecord | undefined> =>
+export const findRecord = async (history: History, id: string): Promise<RunRecord | undefined> =>
   (await history.store.find({ id }))[0];
 
 /** Whoever finds a job with no record makes it, since its maker may have died in between. */
 export async function ensureRecord(history: History, { id, queue, work }: NewJob): Promise<RunRecord> {
-  const found = await recordOf(history, id);
+  const found = await findRecord(history, id);
   if (found) return found;
   const record: RunRecord = {
     run: id,
@@ -31,23 +31,23 @@ export async function ensureRecord(history: History, { id, queue, work }: NewJob
     await history.store.add(record);
     return record;
   } catch (error) {
-    return (await recordOf(history, id)) ?? Promise.reject(error);
+    return (await findRecord(history, id)) ?? Promise.reject(error);
   }
 }
 
 /** A service, a run in rows mode and a pipeline keep what they wrote before they were cut off. */
-export const keepsPart = (run: RunRecord) =>
+export const keepsPartialWrites = (run: RunRecord) =>
   run.status === 'interrupted' && (hasLanded(run) || run.pipeline !== undefined);
 
 export const wroteNothing = (run: RunRecord) =>
   !run.pending &&
   !run.shares &&
-  !keepsPart(run) &&
+  !keepsPartialWrites(run) &&
   !hasLanded(run) &&
   ['queued', 'interrupted', 'error'].includes(run.status);
 
 /** Ends a run as an `error`, unless any of it has landed or may have. */
-export async function giveUp(history: History, id: string, problems: Issue[]): Promise<RunRecord> {
+export async function failRun(history: History, id: string, problems: Issue[]): Promise<RunRecord> {
   const run = await history.find(id);
   if (!wroteNothing(run)) return run;
   const folder = history.folderOf(id);
@@ -63,7 +63,7 @@ export async function giveUp(history: History, id: string, problems: Issue[]): P
 export const cancelledBy = (user: string) => `The run was cancelled by ${user}`;
 
 /** The run as it truly stands, if its process has died. */
-export async function settled(history: History, run: RunRecord): Promise<RunRecord> {
+export async function recoverRun(history: History, run: RunRecord): Promise<RunRecord> {
   if (run.status !== 'running' && !run.pending && !run.isStranded) return run;
   await history.tidy();
   return history.find(run.run);

@@ -15,14 +15,14 @@ import { setUp } from '../../run/prepare/setup.js';
 import { MAX_LISTED } from '../../run/result.js';
 import { Run } from '../../run/run.js';
 import type { Input } from '../../sources/input.js';
-import { type Job, Jobs, type NewJob } from './jobs.js';
-import { ensureRecord, recordOf } from './records.js';
+import { type Job, JobStore, type NewJob } from './jobs.js';
+import { ensureRecord, findRecord } from './records.js';
 
 /**
  * Readies a run for its shares, or gives why it cannot be done. The whole file is planned first, so that one share does
  * not call its methods while another finds that the file does not fit.
  */
-export async function divide(
+export async function splitIntoShares(
   history: History,
   id: string,
   given: Input | undefined,
@@ -61,7 +61,7 @@ export async function queueShares(
   { queue, work }: Job,
   { run, shares = 1, file, template }: RunRecord,
 ): Promise<boolean> {
-  const jobs = new Jobs(history);
+  const jobs = new JobStore(history);
   let isOpen = false;
   for (let index = 0; index < shares; index++) {
     const id = createHash('sha256').update(`${run} ${index}`).digest('hex').slice(0, 12);
@@ -70,7 +70,7 @@ export async function queueShares(
       queue,
       work: { kind: 'import', user: work.user, file, template, share: { whole: run, index, of: shares } },
     };
-    if (!(await jobs.find(id)) && (await recordOf(history, id))) continue;
+    if (!(await jobs.find(id)) && (await findRecord(history, id))) continue;
     await jobs.add(job);
     await ensureRecord(history, job);
     isOpen = true;
@@ -79,7 +79,7 @@ export async function queueShares(
 }
 
 /** Ends the whole as the sum of its shares. The rows of a share that never got to them count as skipped. */
-export async function gather(history: History, whole: RunRecord, causes: Issue[] = []): Promise<RunRecord> {
+export async function combineShares(history: History, whole: RunRecord, causes: Issue[] = []): Promise<RunRecord> {
   const rows = { read: whole.rows.read, imported: 0, skipped: 0, failed: 0 };
   const records: RunRecord['records'] = {};
   const [errors, warnings] = [[...causes], new Map<string, Issue>()];

@@ -3,15 +3,15 @@ import { join } from 'node:path';
 import { isRetryable, LadingError } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
-import { ProcessPool } from '../processes/pool.js';
-import { moduleAt, RunnerLost, WorkerProcess } from '../processes/worker-process.js';
+import { errorFields, type Log } from '../processes/log.js';
+import { PollingLoop } from '../processes/polling-loop.js';
+import { RunnerPool } from '../processes/pool.js';
+import { moduleAt, RunnerExitedError, RunnerProcess } from '../processes/runner-process.js';
 import type { calls } from './calls.js';
 import { type Delivery, embeddedDelivery } from './delivery.js';
-import { type Job, Jobs, PIPELINES_QUEUE, type Ticket } from './jobs.js';
-import { freeLostJobs, Lease } from './lease.js';
-import { faultOf, type Log } from './log.js';
-import { Rounds } from './rounds.js';
-import type { Stall } from './stalls.js';
+import { type Job, JobStore, PIPELINES_QUEUE, type Ticket } from './jobs.js';
+import { Lease, releaseAbandonedJobs } from './lease.js';
+import type { Stall } from './retry-policy.js';
 
 const POLL = 250;
 const OFFERED = 20;
@@ -35,10 +35,10 @@ export interface WorkerSettings {
 
 /** Works queues. Its own thread only keeps the leases: the runs are done by runners. */
 export class QueueWorker {
-  readonly #jobs: Jobs;
-  readonly #runners: ProcessPool<typeof calls>;
+  readonly #jobs: JobStore;
+  readonly #runners: RunnerPool<typeof calls>;
   readonly #deliveries = new Map<string, Delivery>();
-  readonly #rounds: Rounds;
+  readonly #rounds: PollingLoop;
   #inHand = 0;
   #hasBegun = false;
   #isStopping = false;
@@ -48,19 +48,19 @@ export class QueueWorker {
     readonly history: History,
     readonly settings: WorkerSettings,
   ) {
-    this.#jobs = new Jobs(history);
-    this.#runners = new ProcessPool(moduleAt('calls', import.meta.url), history.workspace.folder);
-    this.#rounds = new Rounds(settings.log, 'cannot work the queues');
+    this.#jobs = new JobStore(history);
+    this.#runners = new RunnerPool(moduleAt('calls', import.meta.url), history.workspace.folder);
+    this.#rounds = new PollingLoop(settings.log, 'cannot work the queues');
   }
 
-  hurry(): void {
-    this.#rounds.hurry();
+  wake(): void {
+    this.#rounds.wake();
   }
 
   /** Ends at `signal`, or with `drain` once all that is left in its queues waits for a target. A fault ends a drain too. */
   async work(signal: AbortSignal, drain = false): Promise<void> {
     let fault: unknown;
-    await this.#rounds.repeat(signal, async () => {
+    await this.#rounds.run(signal, async () => {
       try {
         const queues = await this.#offer(drain);
         if (!drain || this.#inHand > 0) return POLL;
@@ -92,12 +92,12 @@ export class QueueWorker {
 
   /** Gives the queues that have work left. */
   async #offer(drain: boolean): Promise<string[]> {
-    for (const { id, holder } of await freeLostJobs(this.#jobs))
+    for (const { id, holder } of await releaseAbandonedJobs(this.#jobs))
       this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
     // Whoever has mended a target starts a worker, and expects it to try at once.
     if (!this.#hasBegun) await this.#jobs.wake();
     this.#hasBegun = true;
-    const busy = (await this.#jobs.queues()).filter(({ queue }) => this.#works(queue));
+    const busy = (await this.#jobs.countByQueue()).filter(({ queue }) => this.#works(queue));
     const worked = busy.map(({ queue }) => queue);
     for (const { queue } of busy.filter(({ waiting }) => waiting > 0)) {
       const delivery = this.#deliveries.get(queue) ?? (await this.#deliveryFor(queue));
@@ -124,10 +124,10 @@ export class QueueWorker {
       if (!job) return;
       await this.#hold(job);
       // By then the delivery knows that it has room.
-      setImmediate(this.#rounds.hurry);
+      setImmediate(this.#rounds.wake);
     } catch (error) {
       // If it was claimed, its lease runs out.
-      this.settings.log.error({ run: ticket.id, ...faultOf(error) }, 'cannot reach the queue');
+      this.settings.log.error({ run: ticket.id, ...errorFields(error) }, 'cannot reach the queue');
     } finally {
       this.#inHand--;
     }
@@ -149,7 +149,9 @@ export class QueueWorker {
     };
     log.info('run started');
     try {
-      const run = await this.#runners.lend((runner) => lease.use(runner, () => runner.call('perform', job, watch)));
+      const run = await this.#runners.withRunner((runner) =>
+        lease.use(runner, () => runner.call('perform', job, watch)),
+      );
       if (!run) return await this.#jobs.release(job);
       if ('stalledBy' in run) return await stall(run);
       if (!(await this.#jobs.remove(job))) return;
@@ -157,12 +159,12 @@ export class QueueWorker {
       this.settings.onEnd?.(run);
     } catch (error) {
       if (error instanceof LadingError && isRetryable(error.issues)) return await stall({ stalledBy: error.message });
-      const isMeant = error instanceof RunnerLost && (this.#isHandingBack || lease.cancelled.aborted);
-      const delay = error instanceof RunnerLost ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
-      if (error instanceof RunnerLost) await this.#putBack(job);
+      const isMeant = error instanceof RunnerExitedError && (this.#isHandingBack || lease.cancelled.aborted);
+      const delay = error instanceof RunnerExitedError ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
+      if (error instanceof RunnerExitedError) await this.#putBack(job);
       await this.#jobs.release(job, isMeant || this.#isHandingBack ? undefined : delay);
       if (isMeant) log.info('run handed back');
-      else log.warn(faultOf(error), 'run put back');
+      else log.warn(errorFields(error), 'run put back');
     } finally {
       lease.end();
     }
@@ -170,7 +172,7 @@ export class QueueWorker {
 
   /** It has a runner of its own, since the others may be closed. If it fails, the job's next turn does as much. */
   async #putBack({ id }: Job): Promise<void> {
-    const runner = new WorkerProcess<typeof calls>(this.#runners.callsModule, this.#runners.folder);
+    const runner = new RunnerProcess<typeof calls>(this.#runners.callsModule, this.#runners.folder);
     await runner.call('putBack', id, { signal: AbortSignal.timeout(LONGEST_PUT_BACK) }).catch(() => {});
     await runner.kill();
   }

@@ -5,14 +5,14 @@ import type { Pipeline } from '../../config/pipeline/schema.js';
 import { Semaphore } from '../../core/semaphore.js';
 import type { History } from '../../history/history.js';
 import { isAlive } from '../../history/owner.js';
-import { ProcessPool } from '../processes/pool.js';
-import { moduleAt } from '../processes/worker-process.js';
-import { Jobs } from '../queue/jobs.js';
-import { faultOf, type Log } from '../queue/log.js';
-import { Rounds } from '../queue/rounds.js';
+import { errorFields, type Log } from '../processes/log.js';
+import { PollingLoop } from '../processes/polling-loop.js';
+import { RunnerPool } from '../processes/pool.js';
+import { moduleAt } from '../processes/runner-process.js';
+import { JobStore } from '../queue/jobs.js';
 import type { calls } from './calls.js';
-import { laneOf, pipelineJob } from './places.js';
-import { changesOf, scheduleOf } from './triggers.js';
+import { laneOf, pipelineJob } from './trigger-state.js';
+import { changeTriggerOf, scheduleOf } from './triggers.js';
 
 const TICK = 500;
 const BETWEEN_LOOKS = { database: 1000, service: 60_000, fault: 10_000 };
@@ -33,22 +33,22 @@ export class Scheduler {
   readonly #known = new Map<string, Known>();
   readonly #looks = new Set<Promise<void>>();
   readonly #gate = new Semaphore(4);
-  readonly #jobs: Jobs;
-  readonly #runners: ProcessPool<typeof calls>;
+  readonly #jobs: JobStore;
+  readonly #runners: RunnerPool<typeof calls>;
 
   constructor(
     readonly history: History,
     readonly log: Log,
     readonly onQueued: () => void,
   ) {
-    this.#jobs = new Jobs(history);
-    this.#runners = new ProcessPool(moduleAt('calls', import.meta.url), history.workspace.folder);
+    this.#jobs = new JobStore(history);
+    this.#runners = new RunnerPool(moduleAt('calls', import.meta.url), history.workspace.folder);
   }
 
   /** `onReady` is called when each trigger has had its first look, from which changes count. */
   async run(signal: AbortSignal, onReady = () => {}): Promise<void> {
     let isFirst = true;
-    await new Rounds(this.log, 'cannot keep the schedules').repeat(signal, async () => {
+    await new PollingLoop(this.log, 'cannot keep the schedules').run(signal, async () => {
       await this.#tick(signal).finally(() => {
         if (isFirst) void Promise.all(this.#looks).then(onReady);
         isFirst = false;
@@ -81,7 +81,7 @@ export class Scheduler {
     const earlier = this.#known.get(file);
     if (earlier?.stamp === stamp) return earlier;
     const loaded = await loadPipeline(workspace, name).catch((error: unknown) => {
-      this.log.error({ pipeline: name, ...faultOf(error) }, 'the pipeline is broken, and nothing will start it');
+      this.log.error({ pipeline: name, ...errorFields(error) }, 'the pipeline is broken, and nothing will start it');
     });
     const known = { stamp, pipeline: loaded?.value, scheduleDue: 0, changesDue: 0 };
     this.#known.set(file, known);
@@ -113,7 +113,7 @@ export class Scheduler {
 
   /** Gives how long to pause before the next. It does not reject. */
   async #look(name: string, pipeline: Pipeline, stop: AbortSignal): Promise<number> {
-    const trigger = changesOf(this.history, name, pipeline);
+    const trigger = changeTriggerOf(this.history, name, pipeline);
     if (!trigger) return Infinity;
     const started = Date.now();
     let before: string | undefined;
@@ -131,17 +131,17 @@ export class Scheduler {
       );
       const runs = look.changes.map((record) => pipelineJob(name, record, 'change'));
       if (look.place && (await trigger.place.advance(look.place, runs))) this.onQueued();
-      else if (problem) await trigger.place.complain(null);
+      else if (problem) await trigger.place.setError(null);
       if (look.isService) return BETWEEN_LOOKS.service;
       // A table that is slow to search is left alone most of the time.
       return place && runs.length === 0
         ? Math.max(BETWEEN_LOOKS.database, (Date.now() - started) * 3)
         : BETWEEN_LOOKS.database;
     } catch (error) {
-      const fault = faultOf(error);
+      const fault = errorFields(error);
       if (stop.aborted || fault.error === before) return BETWEEN_LOOKS.fault;
       this.log.error({ pipeline: name, ...fault }, 'cannot look for changes');
-      await trigger.place.complain(fault.error).catch(() => {});
+      await trigger.place.setError(fault.error).catch(() => {});
       return BETWEEN_LOOKS.fault;
     }
   }

@@ -7,7 +7,7 @@ export interface WatchedRun extends ImportResult {
   file: string;
 }
 
-export interface WatchProblem extends Issue {
+export interface WatchIssue extends Issue {
   watch: string;
 }
 
@@ -28,6 +28,6 @@ export interface PassResult {
   /** In the order in which they began. */
   runs: WatchedRun[];
   /** What kept files from being taken. A run has its own. */
-  errors: (Issue | WatchProblem)[];
-  warnings: WatchProblem[];
+  errors: (Issue | WatchIssue)[];
+  warnings: WatchIssue[];
 }

@@ -21,10 +21,10 @@ import { Input } from '../../sources/input.js';
 import { endsMidLine } from '../../sources/last-line.js';
 import { openSource } from '../../sources/open.js';
 import { compareRows } from './added-rows.js';
-import { fitsNoTemplate, held } from './endings.js';
-import { reportRefusal } from './faults.js';
-import { type Shift, warn } from './shift.js';
-import type { Hand, Known, Prefix } from './state.js';
+import { type WatchContext, warn } from './context.js';
+import { reportFailedStart } from './record-errors.js';
+import { fileBlocked, fitsNoTemplate } from './run-outcome.js';
+import type { CurrentFile, FileRecord, Prefix } from './state.js';
 
 async function* firstBytes(input: Input, size: number): AsyncGenerator<Buffer> {
   let left = size;
@@ -36,7 +36,7 @@ async function* firstBytes(input: Input, size: number): AsyncGenerator<Buffer> {
 }
 
 /** The runs that took a start of this file, newest first. There are none unless it has grown. */
-export async function prefixesOf(input: Input, last: Known | undefined): Promise<Prefix[]> {
+export async function prefixesOf(input: Input, last: FileRecord | undefined): Promise<Prefix[]> {
   if (!last?.run) return [];
   // Version 0.1 noted no size, but the version of a file in a folder or on SFTP starts with it.
   const prefixes: Prefix[] = last.prefixes
@@ -53,7 +53,7 @@ const isUnfinished = ({ status, pending }: RunRecord) =>
   status === 'queued' || status === 'running' || Boolean(pending);
 
 /** The newest run that wrote something of the file, or may yet. */
-async function lastWriter({ history }: Shift, prefixes: Prefix[]) {
+async function lastWriter({ history }: WatchContext, prefixes: Prefix[]) {
   for (const prefix of prefixes) {
     const [run] = await history.store.find({ id: prefix.run });
     if (run && (hasLanded(run) || isUnfinished(run) || run.status === 'undone')) return { prefix, run };
@@ -88,7 +88,7 @@ function isFixedByUpdate({ records }: BoundTemplate, cutColumns: string[] | unde
 }
 
 /** Reads the file and its first `size` bytes by the template. Gives nothing if importing all of it again does no harm. */
-async function compareWithStart({ watch, signal }: Shift, input: Input, size: number, run: RunRecord) {
+async function compareWithStart({ watch, signal }: WatchContext, input: Input, size: number, run: RunRecord) {
   const { workspace, importOptions } = watch;
   const inspection = new TemplateInspector(workspace, importOptions);
   const start = await Input.of(input.name, firstBytes(input, size));
@@ -102,7 +102,7 @@ async function compareWithStart({ watch, signal }: Shift, input: Input, size: nu
     const fitting = new BoundTemplate(recipe, source);
     if (!repeatsRows(fitting) && !(await endsMidLine(start))) return undefined;
     if (isUnfinished(run))
-      throw held(input, [
+      throw fileBlocked(input, [
         { message: `${input.name} has grown, and run ${run.run}, which has its start, has not ended yet` },
       ]);
     return { fitting, ...(await compareRows(await open(start), source)) };
@@ -112,7 +112,7 @@ async function compareWithStart({ watch, signal }: Shift, input: Input, size: nu
 }
 
 /** Gives the lines that are still failed, or nothing if the run's folder was erased. */
-async function failedLinesOf({ history }: Shift, run: RunRecord): Promise<Set<number> | undefined> {
+async function failedLinesOf({ history }: WatchContext, run: RunRecord): Promise<Set<number> | undefined> {
   if (run.purged) return undefined;
   await bringHere(history, run);
   return existsSync(history.folderOf(run.run).path) ? stillFailed(history, run) : undefined;
@@ -120,7 +120,7 @@ async function failedLinesOf({ history }: Shift, run: RunRecord): Promise<Set<nu
 
 /** Undoes a run if a plan shows that all of it can be undone. Gives the cause if any of it was left. */
 async function undoWholly(
-  { watch, signal }: Shift,
+  { watch, signal }: WatchContext,
   { run }: RunRecord,
 ): Promise<{ isUndone: boolean; cause?: string }> {
   const options = { workspace: watch.workspace.folder, signal };
@@ -132,7 +132,7 @@ async function undoWholly(
 }
 
 /** Takes back or reports the cut rows that `run` imported, and gives the line from which the file is to be imported. */
-async function resolveOverlap(shift: Shift, name: string, input: Input, prefix: Prefix, run: RunRecord) {
+async function resolveOverlap(shift: WatchContext, name: string, input: Input, prefix: Prefix, run: RunRecord) {
   const grown = `${name} has grown since run ${run.run} took it`;
   const comparison = await compareWithStart(shift, input, prefix.size, run);
   if (!comparison) {
@@ -162,7 +162,7 @@ async function resolveOverlap(shift: Shift, name: string, input: Input, prefix: 
   if (!cause) warn(shift, `${cut}. That run is undone, and its rows are imported again`);
   else {
     const message = `${cut}, which could not be taken back. ${cause.replace(/\.$/, '')}. Correct the record yourself; this shows which it is: lading show ${run.run} --rows`;
-    await reportRefusal(shift, stoppedResult('error', [{ line: firstWrong, message }]), name);
+    await reportFailedStart(shift, stoppedResult('error', [{ line: firstWrong, message }]), name);
   }
   if (!repeats) return undefined;
   return isUndone ? prefix.fromLine : (wrong.at(-1) ?? firstWrong) + 1;
@@ -173,10 +173,10 @@ async function resolveOverlap(shift: Shift, name: string, input: Input, prefix: 
  * time. It can be called again after a crash. If it throws, the file stays in hand.
  */
 export async function resolveGrowth(
-  shift: Shift,
-  hand: Hand,
+  shift: WatchContext,
+  hand: CurrentFile,
   input: Input,
-): Promise<Pick<Hand, 'prefixes' | 'fromLine'>> {
+): Promise<Pick<CurrentFile, 'prefixes' | 'fromLine'>> {
   const last = await lastWriter(shift, hand.prefixes ?? []);
   if (!last) return { prefixes: [], fromLine: undefined };
   const { prefix, run } = last;

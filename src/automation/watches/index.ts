@@ -4,8 +4,8 @@ import { type Issue, LadingError } from '../../core/errors.js';
 import { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
 import { type Refused, refused } from '../../run/commands/session.js';
+import { watchContinuously } from './continuous.js';
 import type { PassResult, WatchEvent } from './events.js';
-import { keep } from './keep.js';
 import { Pass } from './pass.js';
 import { WatchState } from './state.js';
 import { isHeld } from './turn.js';
@@ -89,7 +89,9 @@ export async function keepWatching(name: string | undefined, options: WatchOptio
   const history = await History.open(workspace);
   const signal = AbortSignal.any([options.signal]);
   setMaxListeners(0, signal);
-  await Promise.all(watches.map((watch) => keep(watch, history, signal, onEvent))).finally(() => history.close());
+  await Promise.all(watches.map((watch) => watchContinuously(watch, history, signal, onEvent))).finally(() =>
+    history.close(),
+  );
 }
 
 async function summaryOf(watch: Watch, history: History | undefined): Promise<WatchSummary> {

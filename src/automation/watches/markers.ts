@@ -1,6 +1,6 @@
 // A sender says that NAME is complete by leaving a file NAME.done beside it.
 import type { Entry, Selection } from '../../remote/place.js';
-import type { Known } from './state.js';
+import type { FileRecord } from './state.js';
 
 /** For a name that could be a marker's: the name of the file that it would mark. */
 export const markedBy = (name: string) => /^(.+)\.done$/is.exec(name)?.[1];
@@ -15,7 +15,7 @@ export const withMarkers = ({ wanted, depth }: Selection): Selection => ({
  * Splits a listing into data files, and markers by the name that they mark. Some senders rename the data itself to
  * NAME.done, so such a file is data if the pattern matches it, it is not empty, and the watch has never seen a NAME.
  */
-export function splitMarkers(entries: Entry[], { wanted }: Selection, known: Map<string, Known>) {
+export function splitMarkers(entries: Entry[], { wanted }: Selection, known: Map<string, FileRecord>) {
   const listed = new Set(entries.map(({ name }) => name));
   const files: Entry[] = [];
   const markers = new Map<string, Entry>();

@@ -2,26 +2,34 @@
 import { holdsFile, pushFileAgain } from '../../history/storage.js';
 import { type Entry, FileFault, type Place } from '../../remote/place.js';
 import { type Reading, readWhole } from '../../remote/read.js';
-import { asideName, asideOf } from './names.js';
-import { type Shift, step } from './shift.js';
+import { emitStep, type WatchContext } from './context.js';
+import { deletionName, parseDeletionName } from './names.js';
+import type { Candidate } from './scan.js';
 import { WatchState } from './state.js';
-import type { Candidate } from './survey.js';
 import { Watch } from './watch.js';
 
 /** Whether another watch would take this file, and has yet to. */
-export async function isAwaited({ watch, history }: Shift, name: string, sha256: string): Promise<boolean> {
+export async function isNeededByOtherWatch(
+  { watch, history }: WatchContext,
+  name: string,
+  sha256: string,
+): Promise<boolean> {
   const path = `${watch.shown?.replace(/\/$/, '')}/${name}`;
   for (const other of Watch.named(watch.workspace, undefined)) {
     const start = `${other.shown?.replace(/\/$/, '')}/`;
     const own = path.slice(start.length);
     if (other.name === watch.name || !path.startsWith(start) || !other.selection.wanted(own)) continue;
-    if ((await new WatchState(history, other.name).known([own])).get(own)?.sha256 !== sha256) return true;
+    if ((await new WatchState(history, other.name).files([own])).get(own)?.sha256 !== sha256) return true;
   }
   return false;
 }
 
 /** What to say when a file that came again is deleted, although its rows are not in the table. */
-export async function noticeOfRepeat({ history }: Shift, name: string, run: string): Promise<string | undefined> {
+export async function noticeOfRepeat(
+  { history }: WatchContext,
+  name: string,
+  run: string,
+): Promise<string | undefined> {
   const [record] = await history.store.find({ id: run });
   if (!record || !['undone', 'error', 'validation_error', 'validation_failed'].includes(record.status))
     return undefined;
@@ -29,7 +37,11 @@ export async function noticeOfRepeat({ history }: Shift, name: string, run: stri
 }
 
 /** Makes sure that a run has a sound copy of its file, and mends it if need be. Gives false if it was erased on purpose. */
-export async function secureCopy({ history }: Shift, run: string, { input, sha256 }: Reading): Promise<boolean> {
+export async function ensureStoredCopy(
+  { history }: WatchContext,
+  run: string,
+  { input, sha256 }: Reading,
+): Promise<boolean> {
   const { workspace } = history;
   const [record] = await history.store.find({ id: run });
   if (!record || record.purged) return false;
@@ -49,21 +61,21 @@ export async function secureCopy({ history }: Shift, run: string, { input, sha25
  * The sender may write the file anew at any instant, and no file system deletes on a condition. So the file is first
  * renamed, out of the sender's way, and read once more. If it differs, it stays under that name to be taken as a new one.
  */
-export async function deleteOriginal(shift: Shift, place: Place, { entry, marker }: Candidate, sha256: string) {
+export async function deleteOriginal(shift: WatchContext, place: Place, { entry, marker }: Candidate, sha256: string) {
   const found = await place.find(entry.name);
   if (found && (found.version !== entry.version || !(await deleteUnchanged(shift, place, entry, sha256)))) return;
   // The marker goes last: without it, a file that a crash left behind could wait for ever.
   if (marker) await place.remove(marker);
-  await shift.state.gone(entry.name);
-  step(shift, 'deleted', entry.name);
+  await shift.state.markGone(entry.name);
+  emitStep(shift, 'deleted', entry.name);
 }
 
-async function deleteUnchanged(shift: Shift, place: Place, entry: Entry, sha256: string): Promise<boolean> {
+async function deleteUnchanged(shift: WatchContext, place: Place, entry: Entry, sha256: string): Promise<boolean> {
   let doomed: Entry | undefined = entry;
-  const aside = asideName(entry.name, sha256);
-  const canGoAside = !place.isExact && !asideOf(entry.name) && !(await place.find(aside));
+  const aside = deletionName(entry.name, sha256);
+  const canGoAside = !place.isExact && !parseDeletionName(entry.name) && !(await place.find(aside));
   if (canGoAside && (await place.rename(entry.name, aside))) {
-    step(shift, 'set aside', entry.name);
+    emitStep(shift, 'set aside', entry.name);
     doomed = await place.find(aside);
   }
   if (doomed && !place.isExact) {

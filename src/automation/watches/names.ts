@@ -10,11 +10,11 @@ const ASIDE = /^\.lading-([\da-f]{12})-(.+)$/s;
 const MAX_DEPTH = 16;
 
 /** The name under which a move checks a file for the last time. It says what the file should hold. */
-export const asideName = (name: string, sha256: string) =>
+export const deletionName = (name: string, sha256: string) =>
   join(dirname(name), `.lading-${sha256.slice(0, 12)}-${basename(name)}`);
 
 /** For a name that `asideName` made: the file's own, and the start of the hash. */
-export function asideOf(name: string): { name: string; hash: string } | undefined {
+export function parseDeletionName(name: string): { name: string; hash: string } | undefined {
   const [, hash, own] = ASIDE.exec(basename(name)) ?? [];
   return hash && own ? { name: join(dirname(name), own), hash } : undefined;
 }
@@ -28,7 +28,7 @@ export function selectionOf(pattern: string | string[], withAsides: boolean): Se
   const fits = picomatch(taken, { nocase: true, ignore, windows: false });
   return {
     wanted(listed) {
-      const name = (withAsides && asideOf(listed)?.name) || listed;
+      const name = (withAsides && parseDeletionName(listed)?.name) || listed;
       return !isHidden(name) && !TEMPORARY.test(basename(name)) && fits(name.normalize());
     },
     depth: Math.max(...taken.map((each) => (each.includes('**') ? MAX_DEPTH : each.split('/').length))),

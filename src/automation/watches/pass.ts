@@ -9,18 +9,18 @@ import { type Reading, readWhole } from '../../remote/read.js';
 import { refused } from '../../run/commands/session.js';
 import { MAX_LISTED } from '../../run/result.js';
 import { endsMidLine } from '../../sources/last-line.js';
-import { Held } from './endings.js';
+import { type WatchContext, warn } from './context.js';
 import type { WatchEvent } from './events.js';
-import { recordFaults } from './faults.js';
 import { prefixesOf } from './growth.js';
-import { finish, sweepCopies, takeIn } from './intake.js';
-import { deleteOriginal, isAwaited, noticeOfRepeat, secureCopy } from './move.js';
-import { asideOf } from './names.js';
-import { type Shift, warn } from './shift.js';
+import { deleteStaleCopies, finishFile, importNewFile } from './import-file.js';
+import { deleteOriginal, ensureStoredCopy, isNeededByOtherWatch, noticeOfRepeat } from './move.js';
+import { parseDeletionName } from './names.js';
+import { recordPassErrors } from './record-errors.js';
+import { FileBlockedError } from './run-outcome.js';
+import { type Candidate, scan } from './scan.js';
 import { WatchState } from './state.js';
-import { type Candidate, survey } from './survey.js';
 import { Turn } from './turn.js';
-import { forgetUnended, postponeUnended, reportVanished } from './unended.js';
+import { forgetUnterminated, postponeUnterminated, reportVanished } from './unterminated.js';
 import type { Watch } from './watch.js';
 
 const TURN_POLL = 200;
@@ -62,7 +62,7 @@ export class Pass {
   async execute(): Promise<Issue[]> {
     const { signal, emit } = this.settings;
     try {
-      if ((await this.#state.readOrMake()).hand && !(await this.#inTurn(async () => {}))) return [];
+      if ((await this.#state.readOrCreate()).hand && !(await this.#inTurn(async () => {}))) return [];
       this.#place = await this.watch.open(signal);
       let unseen = await this.#round(this.#place);
       // Otherwise a file that came long ago would wait for the next pass, which may be tomorrow's.
@@ -75,13 +75,17 @@ export class Pass {
       if (signal.aborted) return this.#faults;
       const { errors } = refused(error);
       this.#note(errors);
-      if (error instanceof Held) this.#shown = errors;
+      if (error instanceof FileBlockedError) this.#shown = errors;
     } finally {
       this.#place?.close();
     }
-    await recordFaults(this.watch, this.history, this.#state, { all: this.#faults, shown: this.#shown }, emit).catch(
-      (error: unknown) => this.#faults.length === 0 && this.#faults.push(...refused(error).errors),
-    );
+    await recordPassErrors(
+      this.watch,
+      this.history,
+      this.#state,
+      { all: this.#faults, shown: this.#shown },
+      emit,
+    ).catch((error: unknown) => this.#faults.length === 0 && this.#faults.push(...refused(error).errors));
     return this.#faults;
   }
 
@@ -127,8 +131,8 @@ export class Pass {
   async #survey(place: Place): Promise<{ queue: Candidate[]; vanished: string[] }> {
     const { resting } = this.settings;
     for (const [key, { until }] of resting ?? []) if (until < Date.now()) resting?.delete(key);
-    const unended = place.mayHideAfterRead ? await this.#state.unendedNames() : [];
-    const { candidates, names } = await survey(this.watch, place, this.#state, ({ issues: problems }) =>
+    const unended = place.mayHideAfterRead ? await this.#state.unterminatedNames() : [];
+    const { candidates, names } = await scan(this.watch, place, this.#state, ({ issues: problems }) =>
       this.#note(problems),
     );
     const queue = candidates.filter((candidate) => {
@@ -144,7 +148,7 @@ export class Pass {
   }
 
   /** Finishes what an earlier turn left in hand, and then works. Gives false if another watcher is at it. */
-  async #inTurn(work: (shift: Shift) => Promise<void>): Promise<boolean> {
+  async #inTurn(work: (shift: WatchContext) => Promise<void>): Promise<boolean> {
     const { watch, history } = this;
     const { signal, emit, resting } = this.settings;
     const state = this.#state;
@@ -165,10 +169,10 @@ export class Pass {
     for (const each of [signal, turn.signal]) each.addEventListener('abort', abort);
     try {
       signal.throwIfAborted();
-      const shift: Shift = { watch, history, state, turn, emit, signal: either.signal };
-      const { hand } = await state.readOrMake();
-      if (hand) await finish(shift, hand);
-      await sweepCopies(shift);
+      const shift: WatchContext = { watch, history, state, turn, emit, signal: either.signal };
+      const { hand } = await state.readOrCreate();
+      if (hand) await finishFile(shift, hand);
+      await deleteStaleCopies(shift);
       await work(shift);
       return true;
     } finally {
@@ -178,7 +182,7 @@ export class Pass {
   }
 
   /** Gives false if the newer files must wait: this one has changed since it was listed, or has not settled after all. */
-  async #tend(shift: Shift, place: Place, candidate: Candidate): Promise<boolean> {
+  async #tend(shift: WatchContext, place: Place, candidate: Candidate): Promise<boolean> {
     shift.signal.throwIfAborted();
     try {
       if (!(await this.#take(shift, place, candidate)))
@@ -192,7 +196,7 @@ export class Pass {
     return true;
   }
 
-  async #take(shift: Shift, place: Place, candidate: Candidate): Promise<boolean> {
+  async #take(shift: WatchContext, place: Place, candidate: Candidate): Promise<boolean> {
     const { entry, sureFrom } = candidate;
     const { watch, state } = shift;
     const version = Date.now() >= sureFrom ? entry.version : null;
@@ -200,23 +204,23 @@ export class Pass {
     if (!reading) return false;
     try {
       const { input, sha256 } = reading;
-      const aside = asideOf(entry.name);
+      const aside = parseDeletionName(entry.name);
       const name = aside?.name ?? entry.name;
       // It was set aside only once its copy was verified.
       if (!(aside && sha256.startsWith(aside.hash))) {
-        const known = await state.known([name, entry.name]);
+        const known = await state.files([name, entry.name]);
         const last = known.get(name);
         const isKnown = last?.sha256 === sha256;
         if (!isKnown && (await this.#postpones(shift, place, candidate, reading))) return false;
         const run = isKnown
           ? last.run
-          : await takeIn(shift, input, { name, sha256, version, prefixes: await prefixesOf(input, last) });
+          : await importNewFile(shift, input, { name, sha256, version, prefixes: await prefixesOf(input, last) });
         if (!run) return false;
-        if (known.get(entry.name)?.unended) await forgetUnended(shift, entry.name);
+        if (known.get(entry.name)?.unended) await forgetUnterminated(shift, entry.name);
         if (isKnown && version && version !== last.taken)
-          await state.took(name, { taken: version, sha256, run, prefixes: last.prefixes });
+          await state.markTaken(name, { taken: version, sha256, run, prefixes: last.prefixes });
         if (!watch.moves) {
-          if (reading.isGone) await state.gone(name);
+          if (reading.isGone) await state.markGone(name);
           return true;
         }
         if (!(await this.#canDelete(shift, candidate, { name, run, reading }))) return true;
@@ -231,26 +235,31 @@ export class Pass {
   }
 
   /** Whether a file must wait longer since it ends in the middle of a line. One that a server has hidden cannot grow. */
-  async #postpones(shift: Shift, place: Place, candidate: Candidate, { input, isGone }: Reading): Promise<boolean> {
+  async #postpones(
+    shift: WatchContext,
+    place: Place,
+    candidate: Candidate,
+    { input, isGone }: Reading,
+  ): Promise<boolean> {
     const { entry, ifUnended } = candidate;
     if (!ifUnended || isGone || !(await endsMidLine(input))) return false;
     if (ifUnended.wait === 0) {
       warn(shift, `${entry.name} is taken although its last line has no line end. Check that it is complete`);
       return false;
     }
-    await postponeUnended(shift, place, entry, input);
+    await postponeUnterminated(shift, place, entry, input);
     Object.assign(candidate, ifUnended);
     return true;
   }
 
-  async #canDelete(shift: Shift, candidate: Candidate, taken: { name: string; run: string; reading: Reading }) {
+  async #canDelete(shift: WatchContext, candidate: Candidate, taken: { name: string; run: string; reading: Reading }) {
     const { name, run, reading } = taken;
     const { resting } = this.settings;
-    if (!reading.isGone && (await isAwaited(shift, name, reading.sha256))) {
+    if (!reading.isGone && (await isNeededByOtherWatch(shift, name, reading.sha256))) {
       resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: [] });
       return false;
     }
-    if ((await secureCopy(shift, run, reading)) || reading.isGone) return true;
+    if ((await ensureStoredCopy(shift, run, reading)) || reading.isGone) return true;
     warn(shift, `${name} is not deleted: run ${run} took it, and that run's copy has been erased. Delete it yourself`);
     resting?.set(keyOf(candidate), { until: Infinity, faults: [] });
     return false;

@@ -36,7 +36,7 @@ interface Tables {
   };
 }
 
-export type Known = Selectable<Tables['lading_watch_files']>;
+export type FileRecord = Selectable<Tables['lading_watch_files']>;
 
 /** A run that had the first `size` bytes of a file, and imported them from `fromLine` on. */
 export interface Prefix {
@@ -46,7 +46,7 @@ export interface Prefix {
 }
 
 /** The one file that is on its way in. No other is taken until its run has an ending. */
-export interface Hand {
+export interface CurrentFile {
   /** The folder, among the runs', with the copy that each attempt reads. */
   copy: string;
   name: string;
@@ -98,13 +98,13 @@ export class WatchState {
     return (
       row && {
         ...row,
-        hand: row.hand === null ? undefined : (JSON.parse(row.hand) as Hand),
+        hand: row.hand === null ? undefined : (JSON.parse(row.hand) as CurrentFile),
         faults: JSON.parse(row.faults) as Issue[],
       }
     );
   }
 
-  async readOrMake() {
+  async readOrCreate() {
     for (;;) {
       const row = await this.read();
       if (row) return row;
@@ -136,7 +136,7 @@ export class WatchState {
   }
 
   /** Notes a pass. Gives false if another watcher has changed the faults from those `before`. */
-  passed(before: Issue[], faults: Issue[]): Promise<boolean> {
+  recordPass(before: Issue[], faults: Issue[]): Promise<boolean> {
     return changed(
       this.#update()
         .set({ passed: this.#now, faults: JSON.stringify(faults) })
@@ -144,8 +144,8 @@ export class WatchState {
     );
   }
 
-  async known(names: string[]): Promise<Map<string, Known>> {
-    const known = new Map<string, Known>();
+  async files(names: string[]): Promise<Map<string, FileRecord>> {
+    const known = new Map<string, FileRecord>();
     const files = this.#db.selectFrom('lading_watch_files').selectAll().where('watch', '=', this.watch);
     for (const batch of batchesOf(names))
       for (const row of await files.where('name', 'in', batch).execute()) known.set(row.name, row);
@@ -161,7 +161,7 @@ export class WatchState {
   }
 
   /** Starts the clock for these versions, unless another watcher just has. */
-  async saw(entries: Entry[], since: number): Promise<void> {
+  async markSeen(entries: Entry[], since: number): Promise<void> {
     // Two watchers lock the rows in the same order.
     for (const batch of batchesOf(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)))) {
       await this.#db
@@ -177,7 +177,7 @@ export class WatchState {
     }
   }
 
-  async took(name: string, taken: Pick<Known, 'taken' | 'sha256' | 'run' | 'prefixes'>): Promise<void> {
+  async markTaken(name: string, taken: Pick<FileRecord, 'taken' | 'sha256' | 'run' | 'prefixes'>): Promise<void> {
     await this.#db
       .insertInto('lading_watch_files')
       .values({ watch: this.watch, name, ...taken })
@@ -185,17 +185,17 @@ export class WatchState {
       .execute();
   }
 
-  async setUnended(name: string, version: string | null): Promise<void> {
+  async setUnterminated(name: string, version: string | null): Promise<void> {
     await this.#updateFile(name).set({ unended: version }).execute();
   }
 
-  async unendedNames(): Promise<string[]> {
+  async unterminatedNames(): Promise<string[]> {
     const files = this.#db.selectFrom('lading_watch_files').select('name').where('watch', '=', this.watch);
     return (await files.where('unended', 'is not', null).execute()).map(({ name }) => name);
   }
 
   /** After a move, or a server has hidden the file. A file that comes under this name starts its own clock, however like the last it looks. */
-  async gone(name: string): Promise<void> {
+  async markGone(name: string): Promise<void> {
     await this.#updateFile(name).set({ seen: null, since: null, taken: null }).execute();
   }
 

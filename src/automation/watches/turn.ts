@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { LadingError } from '../../core/errors.js';
 import { isAlive, type Owner, thisProcess } from '../../history/owner.js';
-import type { Hand, WatchState } from './state.js';
+import type { CurrentFile, WatchState } from './state.js';
 
 const HEARTBEAT = 5000;
 /** A watcher commits only this soon after a heartbeat, and one on another machine is given up on well after that. */
@@ -34,7 +34,7 @@ export class Turn {
 
   /** Gives nothing if it is another's. */
   static async take(state: WatchState): Promise<Turn | undefined> {
-    const before = await state.readOrMake();
+    const before = await state.readOrCreate();
     if (isHeld(before, await state.now())) return undefined;
     const holder = JSON.stringify({ ...thisProcess(), turn: randomUUID() });
     const asked = Date.now();
@@ -54,7 +54,7 @@ export class Turn {
     if (Date.now() - this.renewed > SURE_FOR) this.#lose();
   }
 
-  hold(hand: Hand | undefined): Promise<void> {
+  hold(hand: CurrentFile | undefined): Promise<void> {
     return this.#renew({ hand: hand ? JSON.stringify(hand) : null });
   }
 

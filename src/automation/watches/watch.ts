@@ -26,7 +26,7 @@ export class Watch {
   /** In milliseconds. */
   readonly settle: number;
   /** The same, for a text file that ends in the middle of a line. */
-  readonly unendedSettle: number;
+  readonly unterminatedSettle: number;
   readonly selection: Selection;
 
   constructor(
@@ -36,7 +36,7 @@ export class Watch {
   ) {
     this.moves = settings.transfer === 'move';
     this.settle = milliseconds(settings.settle ?? '5s');
-    this.unendedSettle = Math.min(this.settle * UNENDED_FACTOR, this.settle + MAX_EXTRA_SETTLE);
+    this.unterminatedSettle = Math.min(this.settle * UNENDED_FACTOR, this.settle + MAX_EXTRA_SETTLE);
     this.selection = selectionOf(settings.pattern ?? '*', this.moves);
   }
 

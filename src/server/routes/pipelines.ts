@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { parseData } from '../../automation/pipelines/data.js';
-import { ensureRecord, recordOf } from '../../automation/queue/records.js';
-import { laneOf, pipelineJob } from '../../automation/schedules/places.js';
-import { changesOf, scheduleOf } from '../../automation/schedules/triggers.js';
+import { ensureRecord, findRecord } from '../../automation/queue/records.js';
+import { laneOf, pipelineJob } from '../../automation/schedules/trigger-state.js';
+import { changeTriggerOf, scheduleOf } from '../../automation/schedules/triggers.js';
 import { loadPipeline, PIPELINES } from '../../config/pipeline/load.js';
 import { quoted } from '../../core/wording.js';
 import { refused } from '../../run/commands/session.js';
@@ -37,7 +37,7 @@ export function addPipelineRoutes(api: Api): void {
     try {
       const { value } = await loadPipeline(workspace, name);
       const { description, schedule, timezone, trigger } = value;
-      const problem = (await changesOf(history, name, value)?.place.read())?.problem;
+      const problem = (await changeTriggerOf(history, name, value)?.place.read())?.problem;
       return {
         ...blank,
         description: description ?? null,
@@ -56,7 +56,7 @@ export function addPipelineRoutes(api: Api): void {
     const input = await inputOf(ask);
     const job = pipelineJob(pipeline, input, ask.client.user, await runIdFor(history, ask, input));
     // If two alike get past this together, the second job finds its run ended, and does nothing.
-    if (!(await recordOf(history, job.id))) await jobs.add(job);
+    if (!(await findRecord(history, job.id))) await jobs.add(job);
     const { run, status } = await ensureRecord(history, job);
     onQueued();
     return new Coded(202, { ...stoppedResult('queued', []), run, status, pipeline });

@@ -3,7 +3,7 @@ import { join, parse } from 'node:path';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { jobOf } from '../../automation/queue/cancel.js';
+import { findJobOfRun } from '../../automation/queue/cancel.js';
 import { isAlive } from '../../history/owner.js';
 import { type RunRecord, summaryOf } from '../../history/record.js';
 import { undoObstacleOf } from '../../run/commands/undo-obstacle.js';
@@ -78,7 +78,7 @@ export function addRunRoutes(api: Api): void {
   const { history, jobs, desk, scratch, settings, stopping } = api.parts;
   const followers = new Set<AbortSignal>();
   const runOf = (ask: Ask<unknown>) => history.find(ask.param('run')).catch(refuseAs(404));
-  const progressOf = async (run: RunRecord) => (await jobOf(jobs, run))?.progress;
+  const progressOf = async (run: RunRecord) => (await findJobOfRun(jobs, run))?.progress;
 
   async function ownRunOf(ask: Ask<unknown>): Promise<string> {
     const { run, user } = await runOf(ask);

@@ -68,7 +68,7 @@ export function addWorkspaceRoutes(api: Api): void {
   api.route(
     'GET /api/queues',
     { ...read, summary: 'Count the runs in each queue', answer: answers.queuesSchema },
-    async () => ({ queues: await jobs.queues() }),
+    async () => ({ queues: await jobs.countByQueue() }),
   );
 
   api.route(

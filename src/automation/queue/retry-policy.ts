@@ -10,8 +10,8 @@ import type { RunContext } from '../../run/context.js';
 import { plainTemplate } from '../../run/prepare/setup.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
 import type { Job } from './jobs.js';
-import { openOrder } from './order.js';
 import { wroteNothing } from './records.js';
+import { openOrder } from './snapshot.js';
 
 /** After this many waits, about four minutes, an outage is no longer a short one, and `onFailure` tells of it. */
 const STALLS_BEFORE_ALERT = 7;

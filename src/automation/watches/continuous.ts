@@ -23,7 +23,12 @@ async function firstPass(watch: Watch, history: History): Promise<number> {
   return row?.hand ? 0 : watch.nextPass(row?.passed ?? Date.now());
 }
 
-export async function keep(watch: Watch, history: History, signal: AbortSignal, tell: (event: WatchEvent) => void) {
+export async function watchContinuously(
+  watch: Watch,
+  history: History,
+  signal: AbortSignal,
+  tell: (event: WatchEvent) => void,
+) {
   const resting: PassSettings['resting'] = new Map();
   let told = new Set<string>();
   let failures = 0;

@@ -1,7 +1,7 @@
 // Where each schedule and change trigger has got to. Every server shares it, so each firing is one server's.
 import type { History } from '../../history/history.js';
 import { newRunId } from '../../run/result.js';
-import { Jobs, type NewJob, PIPELINES_QUEUE, tablesOf } from '../queue/jobs.js';
+import { JobStore, type NewJob, PIPELINES_QUEUE, queueTablesOf } from '../queue/jobs.js';
 
 export const laneOf = (pipeline: string) => `pipeline ${pipeline}`;
 
@@ -10,7 +10,7 @@ export function pipelineJob(pipeline: string, input: string, user: string, id = 
   return { id, queue: PIPELINES_QUEUE, lane: laneOf(pipeline), work: { kind: 'pipeline', pipeline, input, user } };
 }
 
-export class TriggerPlace<Place> {
+export class TriggerState<Place> {
   readonly #id: string;
   #version = 0;
 
@@ -25,7 +25,7 @@ export class TriggerPlace<Place> {
   }
 
   async read(): Promise<{ place?: Place; problem?: string }> {
-    const db = tablesOf(this.history);
+    const db = queueTablesOf(this.history);
     const row = await db.selectFrom('lading_triggers').selectAll().where('id', '=', this.#id).executeTakeFirst();
     this.#version = row?.version ?? 0;
     const { settings, place } = JSON.parse(row?.place ?? '{}');
@@ -39,7 +39,7 @@ export class TriggerPlace<Place> {
       place: JSON.stringify({ settings: this.settings, place }),
       problem: null,
     };
-    return tablesOf(this.history)
+    return queueTablesOf(this.history)
       .transaction()
       .execute(async (db) => {
         const { numInsertedOrUpdatedRows } = await db
@@ -50,14 +50,14 @@ export class TriggerPlace<Place> {
           )
           .executeTakeFirst();
         if (!numInsertedOrUpdatedRows) return false;
-        for (const run of runs) await new Jobs(this.history, db).add(run);
+        for (const run of runs) await new JobStore(this.history, db).add(run);
         return true;
       });
   }
 
   /** Notes why the trigger cannot be looked at, or with null that it can again. */
-  async complain(problem: string | null): Promise<void> {
-    await tablesOf(this.history)
+  async setError(problem: string | null): Promise<void> {
+    await queueTablesOf(this.history)
       .insertInto('lading_triggers')
       .values({ id: this.#id, version: 0, place: '{}', problem })
       .onConflict((conflict) => conflict.column('id').doUpdateSet({ problem }))

@@ -7,9 +7,9 @@ import { LadingError } from '../../core/errors.js';
 import { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
 import { type Refused, refused } from '../../run/commands/session.js';
+import { type Log, openLog } from '../processes/log.js';
 import { Scheduler } from '../schedules/scheduler.js';
 import { PIPELINES_QUEUE } from './jobs.js';
-import { type Log, openLog } from './log.js';
 import { QueueWorker, type WorkerSettings } from './worker.js';
 
 const MOST_LISTED = 1000;
@@ -56,7 +56,7 @@ export async function work(
     if (!drain) log.info({ queues: queue ?? 'all' }, 'worker started');
     await Promise.all([
       worker.work(signal, drain),
-      schedules && new Scheduler(history, log, () => worker.hurry()).run(signal),
+      schedules && new Scheduler(history, log, () => worker.wake()).run(signal),
     ]);
     return { status: 'completed', runs, errors: [] };
   } catch (error) {

@@ -1,7 +1,7 @@
 // Lists a place, and works out which files have a claim to be taken, and in what order.
 import type { Entry, FileFault, Place } from '../../remote/place.js';
 import { markedBy, splitMarkers, withMarkers } from './markers.js';
-import { asideOf } from './names.js';
+import { parseDeletionName } from './names.js';
 import type { WatchState } from './state.js';
 import type { Watch } from './watch.js';
 
@@ -40,7 +40,11 @@ const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** What a move left half done comes first: it is older than whatever has its name now. */
 function oldestFirst({ entry: a }: Candidate, { entry: b }: Candidate): number {
-  return Number(!asideOf(a.name)) - Number(!asideOf(b.name)) || a.modified - b.modified || byName(a.name, b.name);
+  return (
+    Number(!parseDeletionName(a.name)) - Number(!parseDeletionName(b.name)) ||
+    a.modified - b.modified ||
+    byName(a.name, b.name)
+  );
 }
 
 const isAbandoned = ({ wait, observed }: Candidate) => wait === Infinity && observed >= MAX_HOLD_BACK;
@@ -56,7 +60,7 @@ function settleDelay({ settle }: Watch, place: Place, entry: Entry, now: number,
 }
 
 function unendedDelay(
-  { unendedSettle: quiet }: Watch,
+  { unterminatedSettle: quiet }: Watch,
   place: Place,
   entry: Entry,
   now: number,
@@ -73,7 +77,7 @@ function unendedDelay(
 }
 
 /** Gives the candidates in their order, and the names of all files that are there. */
-export async function survey(
+export async function scan(
   watch: Watch,
   place: Place,
   state: WatchState,
@@ -85,20 +89,20 @@ export async function survey(
   const entries = await place.list(withMarkers(selection), onFault);
   const end = await state.now();
   const offset = Date.now() - end;
-  const known = await state.known(entries.flatMap(({ name }) => [name, markedBy(name) ?? []].flat()));
+  const known = await state.files(entries.flatMap(({ name }) => [name, markedBy(name) ?? []].flat()));
   const { files, markers } = splitMarkers(entries, selection, known);
   const fresh = new Set(files.filter(({ name, version }) => known.get(name)?.seen !== version));
-  await state.saw([...fresh], end);
+  await state.markSeen([...fresh], end);
 
   const candidateOf = (entry: Entry): Candidate => {
     const { name } = entry;
     const since = fresh.has(entry) ? end : (known.get(name)?.since ?? end);
     const observed = Math.max(start - since, 0);
-    const marker = markers.get(asideOf(name)?.name ?? name);
+    const marker = markers.get(parseDeletionName(name)?.name ?? name);
     const facts = { entry, marker, observed, sureFrom: place.isExact ? 0 : since + TICK + offset };
     // A marker that is older than its file belongs to an earlier file of that name.
     if (marker && marker.touched >= entry.modified) return { ...facts, ...READY };
-    if (watch.settings.requireMarker && !asideOf(name))
+    if (watch.settings.requireMarker && !parseDeletionName(name))
       return { ...facts, ...blocked(`${name} waits for ${marker ? 'a newer' : 'its'} marker file, ${name}.done`) };
     const delay = settleDelay(watch, place, entry, start, observed);
     if (place.isExact || watch.settle === 0) return { ...facts, ...delay };

@@ -5,8 +5,8 @@ import type { History } from '../../history/history.js';
 import { Recording } from '../../history/recording.js';
 import { type ImportResult, stoppedResult } from '../../run/result.js';
 import type { Input } from '../../sources/input.js';
+import type { WatchContext } from './context.js';
 import type { WatchEvent } from './events.js';
-import type { Shift } from './shift.js';
 import type { WatchState } from './state.js';
 import type { Watch } from './watch.js';
 
@@ -14,7 +14,7 @@ import type { Watch } from './watch.js';
 const NOTE_EVERY = 30_000;
 
 /** Records a run that never began. The input, if there is one, is stored with it and closed. */
-export async function recordRefusal(
+export async function recordFailedStart(
   history: History,
   { run, status, errors }: ImportResult,
   file: string,
@@ -30,32 +30,32 @@ export async function recordRefusal(
 }
 
 /** Records a run that never began, and tells the watch's listener of it. */
-export async function reportRefusal(
-  { history, watch, emit }: Shift,
+export async function reportFailedStart(
+  { history, watch, emit }: WatchContext,
   result: ImportResult,
   file: string,
   input?: Input,
 ) {
-  await recordRefusal(history, result, basename(file), input);
+  await recordFailedStart(history, result, basename(file), input);
   emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file } });
 }
 
-export async function recordFaults(
+export async function recordPassErrors(
   watch: Watch,
   history: History,
   state: WatchState,
   { all, shown }: { all: Issue[]; shown: Issue[] },
   emit: (event: WatchEvent) => void,
 ): Promise<void> {
-  const before = await state.readOrMake();
+  const before = await state.readOrCreate();
   const isRecent = !watch.settings.schedule && (await state.now()) - (before.passed ?? 0) < NOTE_EVERY;
   if (isRecent && JSON.stringify(all) === JSON.stringify(before.faults)) return;
-  if (!(await state.passed(before.faults, all))) return;
+  if (!(await state.recordPass(before.faults, all))) return;
   const old = new Set([...before.faults, ...shown].map(({ message }) => message));
   const errors = all.filter(({ message }) => !old.has(message));
   if (errors.length === 0) return;
   const result = stoppedResult('error', errors);
   const file = watch.shown ?? `watch ${watch.name}`;
-  await recordRefusal(history, result, file);
+  await recordFailedStart(history, result, file);
   emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file } });
 }

@@ -10,4 +10,4 @@ export function openLog(): Log {
   return pino({ formatters, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
 }
 
-export const faultOf = (error: unknown) => ({ error: redact(messageOf(error)) });
+export const errorFields = (error: unknown) => ({ error: redact(messageOf(error)) });

@@ -1,7 +1,7 @@
-import { faultOf, type Log } from './log.js';
+import { errorFields, type Log } from './log.js';
 
 /** Work that is done again and again. A fault is logged when it first shows, and the rounds go on. */
-export class Rounds {
+export class PollingLoop {
   #wake = () => {};
   #isWanted = false;
 
@@ -12,15 +12,15 @@ export class Rounds {
   ) {}
 
   /** Starts the next round without the pause. */
-  readonly hurry = (): void => {
+  readonly wake = (): void => {
     this.#isWanted = true;
     this.#wake();
   };
 
   /** Goes on until `signal`, or until a round gives no milliseconds to pause for. */
-  async repeat(signal: AbortSignal, round: () => Promise<number | undefined>): Promise<void> {
+  async run(signal: AbortSignal, round: () => Promise<number | undefined>): Promise<void> {
     let last: string | undefined;
-    signal.addEventListener('abort', this.hurry);
+    signal.addEventListener('abort', this.wake);
     while (!signal.aborted) {
       this.#isWanted = false;
       let pause: number | undefined = 2000;
@@ -28,7 +28,7 @@ export class Rounds {
         pause = await round();
         last = undefined;
       } catch (error) {
-        const fault = faultOf(error);
+        const fault = errorFields(error);
         if (fault.error !== last) this.log.error(fault, this.complaint);
         last = fault.error;
       }
@@ -41,6 +41,6 @@ export class Rounds {
       });
       clearTimeout(timer);
     }
-    signal.removeEventListener('abort', this.hurry);
+    signal.removeEventListener('abort', this.wake);
   }
 }

@@ -12,11 +12,9 @@ import { withRun } from '../../run/commands/session.js';
 import { Run } from '../../run/run.js';
 import { Input } from '../../sources/input.js';
 import { runPipeline } from '../pipelines/index.js';
-import type { Watch } from '../processes/worker-process.js';
-import { type Job, Jobs } from './jobs.js';
-import { openOrder } from './order.js';
-import { cancelledBy, ensureRecord, giveUp, keepsPart, settled } from './records.js';
-import { divide, gather, queueShares } from './shares.js';
+import type { CallContext } from '../processes/runner-process.js';
+import { type Job, JobStore } from './jobs.js';
+import { cancelledBy, ensureRecord, failRun, keepsPartialWrites, recoverRun } from './records.js';
 import {
   canRestart,
   errorsOf,
@@ -27,7 +25,9 @@ import {
   type Stall,
   stallAfter,
   waitingOf,
-} from './stalls.js';
+} from './retry-policy.js';
+import { combineShares, queueShares, splitIntoShares } from './shares.js';
+import { openOrder } from './snapshot.js';
 
 /** A file that kills its worker must not go on killing workers, or hold up its lane for good. */
 const MOST_SETBACKS = 6;
@@ -39,7 +39,7 @@ async function importQueued(
   history: History,
   job: Job,
   { run: id, file, purged }: RunRecord,
-  watch: Watch,
+  watch: CallContext,
   previous: Issue[],
 ): Promise<Issue[]> {
   const { workspace } = history;
@@ -54,7 +54,7 @@ async function importQueued(
   try {
     const { template } = order;
     if (!share && template && (template.value.spread ?? 1) > 1)
-      return await divide(history, id, input, options, template);
+      return await splitIntoShares(history, id, input, options, template);
     const part = share && { parent: share.whole, lines: { has: (line: number) => line % share.of === share.index } };
     return (await new Run('import', input, options, { id, template, ...part, ...waitingOf(job, previous) }).execute())
       .errors;
@@ -63,7 +63,13 @@ async function importQueued(
   }
 }
 
-async function carryOut(history: History, job: Job, run: RunRecord, watch: Watch, previous: Issue[]): Promise<Issue[]> {
+async function carryOut(
+  history: History,
+  job: Job,
+  run: RunRecord,
+  watch: CallContext,
+  previous: Issue[],
+): Promise<Issue[]> {
   const { work } = job;
   const options = { workspace: history.workspace.folder, ...watch };
   if (work.kind === 'pipeline') {
@@ -72,18 +78,18 @@ async function carryOut(history: History, job: Job, run: RunRecord, watch: Watch
   }
   if (run.isStranded) return [];
   // A run in rows mode goes on under its own id, from its log. A service's has only a retry.
-  if (keepsPart(run) ? run.mode !== 'rows' : hasRowsLeft(job, run, previous)) {
+  if (keepsPartialWrites(run) ? run.mode !== 'rows' : hasRowsLeft(job, run, previous)) {
     const { skipsOnFailure } = waitingOf(job, previous);
     return (await retryWith(run.run, options, { skipsOnFailure })).errors;
   }
-  if (keepsPart(run)) await pull(history.workspace, run.run);
+  if (keepsPartialWrites(run)) await pull(history.workspace, run.run);
   return importQueued(history, job, run, watch, previous);
 }
 
 const isOpen = ({ status }: RunRecord) => status === 'queued' || status === 'interrupted';
 
-async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRecord | Stall | undefined> {
-  const found = await settled(history, await ensureRecord(history, job));
+async function takeTurn(history: History, job: Job, watch: CallContext): Promise<RunRecord | Stall | undefined> {
+  const found = await recoverRun(history, await ensureRecord(history, job));
   const previous = await errorsOf(history, found);
   const prepared = await prepareTry(history, job, found, previous);
   if ('stalledBy' in prepared) return prepared;
@@ -97,25 +103,27 @@ async function takeTurn(history: History, job: Job, watch: Watch): Promise<RunRe
     const stall = watch.signal?.aborted ? undefined : await stallAfter(history, job, run, errors);
     if (stall) return stall;
     // It was stopped before it could take its record over.
-    if (errors.length > 0 && isOpen(run) && isSameProcess(run.owner, owner) && !keepsPart(run))
-      run = await giveUp(history, job.id, errors);
+    if (errors.length > 0 && isOpen(run) && isSameProcess(run.owner, owner) && !keepsPartialWrites(run))
+      run = await failRun(history, job.id, errors);
   }
   if (isUnknown()) {
     // Later runs must not pass one that may have to start again, so it waits for as long as its target is down.
     const outage = run.pending ? await obstaclesOf(history, job, run) : [];
     throw new LadingError(isRetryable(outage) ? outage : 'Whether its commit succeeded is not known yet');
   }
-  const user = (await new Jobs(history).find(job.id))?.cancelledBy;
+  const user = (await new JobStore(history).find(job.id))?.cancelledBy;
   const causes = user === undefined ? [] : [{ message: cancelledBy(user) }];
   if (run.shares && isOpen(run))
-    return user === undefined && (await queueShares(history, job, run)) ? undefined : gather(history, run, causes);
-  if (user !== undefined) return giveUp(history, job.id, causes);
-  if (!isOpen(run) || keepsPart(run)) return run;
+    return user === undefined && (await queueShares(history, job, run))
+      ? undefined
+      : combineShares(history, run, causes);
+  if (user !== undefined) return failRun(history, job.id, causes);
+  if (!isOpen(run) || keepsPartialWrites(run)) return run;
   throw new LadingError('Its process ended before it did, perhaps for want of memory');
 }
 
 /** Gives the run once its job is done, and nothing if it waits for its shares. If it throws, the job is to have another turn. */
-export async function perform(job: Job, watch: Watch): Promise<RunSummary | Stall | undefined> {
+export async function perform(job: Job, watch: CallContext): Promise<RunSummary | Stall | undefined> {
   const history = await History.open(await Workspace.open());
   try {
     const run = await takeTurn(history, job, watch);
@@ -124,7 +132,9 @@ export async function perform(job: Job, watch: Watch): Promise<RunSummary | Stal
     if (job.setbacks < MOST_SETBACKS || (error instanceof LadingError && isRetryable(error.issues))) throw error;
     const message = `The run was given up after ${MOST_SETBACKS + 1} tries. ${redact(messageOf(error))}. Fix that, and run: lading retry ${job.id}`;
     const run = await history.find(job.id);
-    return summaryOf(await (run.shares ? gather(history, run, [{ message }]) : giveUp(history, job.id, [{ message }])));
+    return summaryOf(
+      await (run.shares ? combineShares(history, run, [{ message }]) : failRun(history, job.id, [{ message }])),
+    );
   } finally {
     await history.close();
   }
@@ -134,7 +144,7 @@ export async function perform(job: Job, watch: Watch): Promise<RunSummary | Stal
 export function putBack(id: string): Promise<void> {
   return withRun(id, {}, async (history) => {
     await history.store.change(id, (run) =>
-      run.status === 'interrupted' && !run.pending && !keepsPart(run) ? { status: 'queued' } : {},
+      run.status === 'interrupted' && !run.pending && !keepsPartialWrites(run) ? { status: 'queued' } : {},
     );
   });
 }

@@ -9,15 +9,15 @@ import type { Progress } from '../../run/options.js';
 const TO_HEAR = 2000;
 const TO_STOP = 20_000;
 
-export interface Watch {
+export interface CallContext {
   signal: AbortSignal;
   onProgress(progress: Progress): void;
 }
 
 /** What a module exports as `calls` for runners to make. Arguments and results travel as JSON. */
-export type Calls = Record<string, (argument: never, watch: Watch) => unknown>;
+export type Calls = Record<string, (argument: never, watch: CallContext) => unknown>;
 
-export interface CallOptions extends Partial<Watch> {
+export interface CallOptions extends Partial<CallContext> {
   /** Whom the history names. */
   user?: string;
 }
@@ -26,7 +26,7 @@ export type ToRunner = 'abort' | { name: string; argument: unknown; user: string
 export type FromRunner = { progress: Progress } | { heard: true } | { problems: Issue[] } | { value?: unknown };
 
 /** The runner's process ended in the middle of a call. */
-export class RunnerLost extends LadingError {}
+export class RunnerExitedError extends LadingError {}
 
 const FROM_SOURCE = import.meta.url.endsWith('.ts');
 
@@ -34,7 +34,7 @@ const FROM_SOURCE = import.meta.url.endsWith('.ts');
 export const moduleAt = (name: string, base: string) => new URL(`${name}.${FROM_SOURCE ? 'ts' : 'js'}`, base).href;
 
 /** A process for library calls. Unlike a thread, it can be ended in the middle of a SQLite statement. */
-export class WorkerProcess<C extends Calls> {
+export class RunnerProcess<C extends Calls> {
   readonly owner: Owner;
   /** Settles with how the process ended. */
   readonly ended: Promise<string>;
@@ -79,7 +79,8 @@ export class WorkerProcess<C extends Calls> {
       allow(TO_HEAR);
     };
     return new Promise<Awaited<ReturnType<C[Name]>>>((resolve, reject) => {
-      const lose = (how: string) => reject(new RunnerLost(`The process that did the work ended early, with ${how}`));
+      const lose = (how: string) =>
+        reject(new RunnerExitedError(`The process that did the work ended early, with ${how}`));
       if (!this.isUsable) return void this.ended.then(lose);
       child.on('lost', lose).on('message', (message: FromRunner) => {
         if ('progress' in message) onProgress?.(message.progress);

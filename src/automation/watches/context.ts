@@ -6,7 +6,7 @@ import type { WatchState } from './state.js';
 import type { Turn } from './turn.js';
 import type { Watch } from './watch.js';
 
-export interface Shift {
+export interface WatchContext {
   watch: Watch;
   history: History;
   state: WatchState;
@@ -15,13 +15,14 @@ export interface Shift {
   emit(event: WatchEvent): void;
 }
 
-export function step({ watch, emit }: Shift, made: Step, file: string): void {
+export function emitStep({ watch, emit }: WatchContext, made: Step, file: string): void {
   emit({ type: 'step', watch: watch.name, step: made, file });
 }
 
-export function warn({ watch, emit }: Shift, message: string): void {
+export function warn({ watch, emit }: WatchContext, message: string): void {
   emit({ type: 'warning', watch: watch.name, problem: { message } });
 }
 
 /** The folder, among the runs', for the watch's own copies of files. */
-export const copiesOf = ({ name }: Watch) => `watch-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+export const copiesFolderOf = ({ name }: Watch) =>
+  `watch-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;

@@ -8,21 +8,24 @@ import { detect } from '../../run/prepare/detect.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
 import type { ImportResult } from '../../run/result.js';
 import type { Input } from '../../sources/input.js';
-import type { Hand } from './state.js';
+import type { CurrentFile } from './state.js';
 import type { Watch } from './watch.js';
 
 /** The file in hand must wait, and the later ones behind it. The history has a run that shows why. */
-export class Held extends LadingError {}
+export class FileBlockedError extends LadingError {}
 
-export function held({ name }: Pick<Hand, 'name'>, causes: Issue[]): Held {
-  return new Held([...causes, { message: `${name} is tried again at the next pass, and later files wait for it` }]);
+export function fileBlocked({ name }: Pick<CurrentFile, 'name'>, causes: Issue[]): FileBlockedError {
+  return new FileBlockedError([
+    ...causes,
+    { message: `${name} is tried again at the next pass, and later files wait for it` },
+  ]);
 }
 
 /**
  * What stopped a run through no fault of its file. Of the rows' own errors, only those count that may pass, such as
  * for a row that an outage left unsent. In rows mode, a method that fails for one row has not stopped the run.
  */
-export function outageIn({ errors, mode }: Pick<ImportResult, 'errors' | 'mode'>): Issue | undefined {
+export function findExternalError({ errors, mode }: Pick<ImportResult, 'errors' | 'mode'>): Issue | undefined {
   return errors.find((error) => (error.line && !error.file ? !mode && isRetryable([error]) : isExternalFault([error])));
 }
 
@@ -34,7 +37,7 @@ export function fitsNoTemplate({ status, errors }: Pick<ImportResult, 'status' |
 }
 
 /** With no template named, any that might fit the file counts. */
-export async function obstaclesFor({ workspace, importOptions }: Watch, input: Input): Promise<Issue[]> {
+export async function setupErrorsFor({ workspace, importOptions }: Watch, input: Input): Promise<Issue[]> {
   const { template } = importOptions;
   return template
     ? findSetupErrors(workspace, template, importOptions)
@@ -44,11 +47,13 @@ export async function obstaclesFor({ workspace, importOptions }: Watch, input: I
 const isAtWork = (owner: Owner) => owner.pid !== process.pid && isSeenAlive(owner);
 
 /** The record of a run that an earlier turn began, once it is certain. Call it only with the turn in hand. */
-export async function settledRun(history: History, id: string): Promise<RunRecord | undefined> {
+export async function recoverPreviousRun(history: History, id: string): Promise<RunRecord | undefined> {
   const [found] = await history.store.find({ id });
   if (!found || (found.status !== 'running' && !found.pending)) return found;
   if (isAtWork(found.owner))
-    throw new Held(`Run ${id} is still at work, in process ${found.owner.pid}. Wait for it, or end that process`);
+    throw new FileBlockedError(
+      `Run ${id} is still at work, in process ${found.owner.pid}. Wait for it, or end that process`,
+    );
   // Its watcher has lost the turn, and so can no longer commit, even if it is alive on another machine.
   await history.store.change(id, ({ owner, pending }) => ({
     owner: { ...owner, gone: true },
@@ -58,6 +63,6 @@ export async function settledRun(history: History, id: string): Promise<RunRecor
   const run = await history.find(id);
   // A commit of an undo says nothing about the import.
   if (run.pending && run.status === 'interrupted')
-    throw new Held(`Whether run ${id} landed is not known yet. Make its database reachable`);
+    throw new FileBlockedError(`Whether run ${id} landed is not known yet. Make its database reachable`);
   return run;
 }

@@ -6,39 +6,39 @@ import { erase, pull, push } from '../../history/storage.js';
 import type { Entry, Place } from '../../remote/place.js';
 import { stoppedResult } from '../../run/result.js';
 import { Input } from '../../sources/input.js';
-import { reportRefusal } from './faults.js';
-import { copiesOf, type Shift } from './shift.js';
+import { copiesFolderOf, type WatchContext } from './context.js';
+import { reportFailedStart } from './record-errors.js';
 
-const copyOf = ({ watch }: Shift, name: string) =>
-  `${copiesOf(watch)}-unended/${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
+const copyOf = ({ watch }: WatchContext, name: string) =>
+  `${copiesFolderOf(watch)}-unended/${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 
 /** Notes that this version ends in the middle of a line, so that it is not read again until it has settled. */
-export async function postponeUnended(shift: Shift, place: Place, { name, version }: Entry, input: Input) {
+export async function postponeUnterminated(shift: WatchContext, place: Place, { name, version }: Entry, input: Input) {
   const { history, state } = shift;
   const copy = copyOf(shift, name);
   if (place.mayHideAfterRead) {
     await history.folderOf(copy).create();
     await history.folderOf(copy).store(input);
   }
-  await state.setUnended(name, version);
+  await state.setUnterminated(name, version);
   if (place.mayHideAfterRead) await push(history.workspace, copy);
 }
 
-export async function forgetUnended(shift: Shift, name: string): Promise<void> {
+export async function forgetUnterminated(shift: WatchContext, name: string): Promise<void> {
   const { history, state } = shift;
-  await state.setUnended(name, null);
+  await state.setUnterminated(name, null);
   await erase(history.workspace, copyOf(shift, name));
   await history.folderOf(copyOf(shift, name)).erase();
 }
 
 /** The server may have hidden a complete file, or the sender removed a cut one. Only a person can tell which. */
-export async function reportVanished(shift: Shift, name: string): Promise<void> {
+export async function reportVanished(shift: WatchContext, name: string): Promise<void> {
   const { history } = shift;
   await pull(history.workspace, copyOf(shift, name));
   const { storedFile } = history.folderOf(copyOf(shift, name));
   const result = stoppedResult('error', []);
   const message = `${name} had no line end after its last line, and left the server before it had settled, so it is not imported. Get the download with: lading show ${result.run} --file OUT. If the server hides files once they are read, set "settle: 0s"`;
   const input = existsSync(storedFile) ? await Input.open(storedFile, undefined, basename(name)) : undefined;
-  await reportRefusal(shift, { ...result, errors: [{ message }] }, name, input);
-  await forgetUnended(shift, name);
+  await reportFailedStart(shift, { ...result, errors: [{ message }] }, name, input);
+  await forgetUnterminated(shift, name);
 }

@@ -8,26 +8,35 @@ import type { ImportOptions } from '../../run/options.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
 import { Run } from '../../run/run.js';
 import { Input } from '../../sources/input.js';
-import { fitsNoTemplate, held, obstaclesFor, outageIn, settledRun } from './endings.js';
-import { recordRefusal } from './faults.js';
+import { copiesFolderOf, emitStep, type WatchContext } from './context.js';
 import { resolveGrowth } from './growth.js';
-import { copiesOf, type Shift, step } from './shift.js';
-import type { Hand } from './state.js';
+import { recordFailedStart } from './record-errors.js';
+import { fileBlocked, findExternalError, fitsNoTemplate, recoverPreviousRun, setupErrorsFor } from './run-outcome.js';
+import type { CurrentFile } from './state.js';
 
 /** A file that is too much for the process must not end every later watcher too. */
 const MAX_DEATHS = 10;
 
 /** With nothing in hand, any copy on this machine is of a file that another machine has finished. */
-export function sweepCopies({ history, watch }: Shift): Promise<void> {
-  return history.folderOf(copiesOf(watch)).erase();
+export function deleteStaleCopies({ history, watch }: WatchContext): Promise<void> {
+  return history.folderOf(copiesFolderOf(watch)).erase();
 }
 
 /** Stores a file and imports it. Gives its run, or nothing if the file changed under the copy. */
-export async function takeIn(shift: Shift, input: Input, file: Pick<Hand, 'name' | 'sha256' | 'version' | 'prefixes'>) {
+export async function importNewFile(
+  shift: WatchContext,
+  input: Input,
+  file: Pick<CurrentFile, 'name' | 'sha256' | 'version' | 'prefixes'>,
+) {
   const { history, turn } = shift;
-  const hand: Hand = { ...file, size: input.size, copy: `${copiesOf(shift.watch)}/${newRunId()}`, deaths: 0 };
+  const hand: CurrentFile = {
+    ...file,
+    size: input.size,
+    copy: `${copiesFolderOf(shift.watch)}/${newRunId()}`,
+    deaths: 0,
+  };
   await turn.hold(hand);
-  step(shift, 'claimed', hand.name);
+  emitStep(shift, 'claimed', hand.name);
   const copy = history.folderOf(hand.copy);
   try {
     await copy.create();
@@ -43,12 +52,12 @@ export async function takeIn(shift: Shift, input: Input, file: Pick<Hand, 'name'
   }
   // If the bucket is down, the copy on this machine stays in hand: the server may not give the file again.
   await push(history.workspace, hand.copy);
-  step(shift, 'stored', hand.name);
-  return finish(shift, hand);
+  emitStep(shift, 'stored', hand.name);
+  return finishFile(shift, hand);
 }
 
 /** Brings the file in hand to an ending, and gives the run that has it. Throws `Held` if that cannot be yet. */
-export async function finish(shift: Shift, before: Hand): Promise<string | undefined> {
+export async function finishFile(shift: WatchContext, before: CurrentFile): Promise<string | undefined> {
   const { history, state, turn, watch } = shift;
   const hand = { ...before };
   if (!(await hasEnded(shift, hand))) {
@@ -66,32 +75,32 @@ export async function finish(shift: Shift, before: Hand): Promise<string | undef
     const { wasStopped } = hand;
     Object.assign(hand, { run, wasStopped: undefined });
     await turn.hold(hand);
-    step(shift, 'starting', hand.name);
+    emitStep(shift, 'starting', hand.name);
     const result = await attempt(shift, hand, run, wasStopped);
     shift.emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
     await refuseUnfinished(shift, hand, result);
-    step(shift, 'ended', hand.name);
+    emitStep(shift, 'ended', hand.name);
   }
   await turn.check();
   const { run = null, size, fromLine, prefixes = [] } = hand;
   const all = size === undefined ? null : JSON.stringify([{ run, size, fromLine }, ...prefixes]);
-  await state.took(hand.name, { taken: hand.version, sha256: hand.sha256, run, prefixes: all });
-  step(shift, 'noted', hand.name);
+  await state.markTaken(hand.name, { taken: hand.version, sha256: hand.sha256, run, prefixes: all });
+  emitStep(shift, 'noted', hand.name);
   await letGo(shift, hand);
   return hand.run;
 }
 
-async function letGo({ history, turn }: Shift, { copy }: Hand): Promise<undefined> {
+async function letGo({ history, turn }: WatchContext, { copy }: CurrentFile): Promise<undefined> {
   await erase(history.workspace, copy);
   await history.folderOf(copy).erase();
   await turn.hold(undefined);
 }
 
-function openCopy({ history }: Shift, { copy, name }: Hand): Promise<Input> {
+function openCopy({ history }: WatchContext, { copy, name }: CurrentFile): Promise<Input> {
   return Input.open(history.folderOf(copy).storedFile, undefined, basename(name));
 }
 
-async function attempt(shift: Shift, hand: Hand, id: string, wasStopped = false): Promise<ImportResult> {
+async function attempt(shift: WatchContext, hand: CurrentFile, id: string, wasStopped = false): Promise<ImportResult> {
   const { watch, turn, signal } = shift;
   const input = await openCopy(shift, hand);
   const options = { ...watch.importOptions, fromLine: hand.fromLine };
@@ -105,12 +114,12 @@ async function attempt(shift: Shift, hand: Hand, id: string, wasStopped = false)
     }).finally(() => input.close());
     // A queue keeps no record of a file that it has no template for.
     if (fitsNoTemplate(result))
-      await recordRefusal(shift.history, result, basename(hand.name), await openCopy(shift, hand));
+      await recordFailedStart(shift.history, result, basename(hand.name), await openCopy(shift, hand));
     return result;
   }
   const onProgress: ImportOptions['onProgress'] = ({ phase }) => {
     if (phase !== 'committing') return;
-    step(shift, 'committing', hand.name);
+    emitStep(shift, 'committing', hand.name);
     turn.confirm();
   };
   // `onFailure` has already told of the outage that stopped the last attempt.
@@ -121,11 +130,11 @@ async function attempt(shift: Shift, hand: Hand, id: string, wasStopped = false)
 }
 
 /** Looks at the attempt that an earlier turn made, if it made one. */
-async function hasEnded(shift: Shift, hand: Hand): Promise<boolean> {
+async function hasEnded(shift: WatchContext, hand: CurrentFile): Promise<boolean> {
   const { history, state, watch } = shift;
   if (!hand.run) return false;
-  if ((await state.known([hand.name])).get(hand.name)?.run === hand.run) return true;
-  const run = hand.isQueued ? undefined : await settledRun(history, hand.run);
+  if ((await state.files([hand.name])).get(hand.name)?.run === hand.run) return true;
+  const run = hand.isQueued ? undefined : await recoverPreviousRun(history, hand.run);
   if (!run) return false;
   const hasDied = run.status === 'interrupted';
   if (hasDied && ++hand.deaths >= MAX_DEATHS) {
@@ -138,13 +147,17 @@ async function hasEnded(shift: Shift, hand: Hand): Promise<boolean> {
   if (!hasLanded(run)) return !hasDied && run.status !== 'error';
   const details = await history.folderOf(run.run).load<RunDetails>('details');
   // The details tell of an outage even if the watcher died before it could note that.
-  if (hasDied || hand.wasStopped || (details && outageIn({ ...details, mode: run.mode })))
+  if (hasDied || hand.wasStopped || (details && findExternalError({ ...details, mode: run.mode })))
     await sendRest(shift, hand, run);
   return true;
 }
 
 /** Where there is no transaction, a run that was cut off keeps what it wrote. A retry does only the rest. */
-async function sendRest(shift: Shift, hand: Hand, { run: id, owner, isStranded }: RunRecord): Promise<void> {
+async function sendRest(
+  shift: WatchContext,
+  hand: CurrentFile,
+  { run: id, owner, isStranded }: RunRecord,
+): Promise<void> {
   const { watch, turn, signal, emit } = shift;
   if (isStranded) {
     const message = `Run ${id} was cut off on ${owner.host} with a part of ${hand.name} saved, and only that machine knows which. Finish it there with: lading retry ${id}`;
@@ -153,14 +166,14 @@ async function sendRest(shift: Shift, hand: Hand, { run: id, owner, isStranded }
   await turn.hold(hand);
   const result = await retry(id, { workspace: watch.workspace.folder, signal });
   emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
-  const outage = outageIn(result);
+  const outage = findExternalError(result);
   if (signal.aborted || outage) {
     await turn.hold({ ...hand, deaths: Math.max(hand.deaths - 1, 0) });
-    throw held(hand, outage ? [outage] : result.errors.slice(0, 1));
+    throw fileBlocked(hand, outage ? [outage] : result.errors.slice(0, 1));
   }
 }
 
-async function keepCopyWith(shift: Shift, hand: Hand, run: string): Promise<void> {
+async function keepCopyWith(shift: WatchContext, hand: CurrentFile, run: string): Promise<void> {
   const { history } = shift;
   await pull(history.workspace, hand.copy);
   if ((await history.folderOf(hand.copy).storedHash()) !== hand.sha256) return;
@@ -173,25 +186,25 @@ async function keepCopyWith(shift: Shift, hand: Hand, run: string): Promise<void
   await push(history.workspace, run);
 }
 
-async function refuseObstacles(shift: Shift, hand: Hand): Promise<void> {
+async function refuseObstacles(shift: WatchContext, hand: CurrentFile): Promise<void> {
   const input = await openCopy(shift, hand);
-  const obstacles = await obstaclesFor(shift.watch, input).finally(() => input.close());
-  if (obstacles.length > 0) throw held(hand, obstacles);
+  const obstacles = await setupErrorsFor(shift.watch, input).finally(() => input.close());
+  if (obstacles.length > 0) throw fileBlocked(hand, obstacles);
 }
 
 /** A run that failed through no fault of its file leaves the file in hand. */
-async function refuseUnfinished(shift: Shift, hand: Hand, result: ImportResult) {
+async function refuseUnfinished(shift: WatchContext, hand: CurrentFile, result: ImportResult) {
   const { run, status, errors } = result;
-  const outage = outageIn(result);
+  const outage = findExternalError(result);
   // A signal or an outage makes a run into a service fail the rows that it has not sent.
   const wasStopped = shift.signal.aborted || outage !== undefined;
   if (status !== 'error' && !(status === 'partial' && wasStopped)) return;
   const [record] = await shift.history.store.find({ id: run });
   if (!record) throw new LadingError(errors);
   if (wasStopped) await shift.turn.hold({ ...hand, wasStopped });
-  if (wasStopped || record.status === 'running') throw held(hand, outage ? [outage] : errors.slice(0, 1));
+  if (wasStopped || record.status === 'running') throw fileBlocked(hand, outage ? [outage] : errors.slice(0, 1));
   if (hasLanded(record)) return;
   if (hand.isQueued && fitsNoTemplate({ status, errors })) return;
-  if (hand.isQueued || record.pending) throw held(hand, errors.slice(0, 1));
+  if (hand.isQueued || record.pending) throw fileBlocked(hand, errors.slice(0, 1));
   await refuseObstacles(shift, hand);
 }
