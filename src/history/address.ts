@@ -36,7 +36,7 @@ function schemasOf(url: string): string {
 }
 
 /** Whether a connection leads to a run's database, and finds the same tables there under names with no schema. */
-export function leadsTo(given: Pick<Connection, 'url' | 'folder'>, run: RunRecord): boolean {
+export function isTargetOf(given: Pick<Connection, 'url' | 'folder'>, run: RunRecord): boolean {
   if (addressOf(given) !== run.target) return false;
   return !run.connection || schemasOf(given.url) === schemasOf(run.connection.url);
 }
@@ -59,7 +59,7 @@ export function withoutSecrets(url: string): string {
  * The connection to a run's target: `to` if it is given, else one of the workspace's or the template's that leads there,
  * else the stored URL, for a server that needs no password or finds it elsewhere.
  */
-export async function connectionTo(
+export async function findConnection(
   run: RunRecord,
   workspace: Workspace,
   to?: string,
@@ -68,7 +68,7 @@ export async function connectionTo(
   const { target, connection, template } = run;
   if (to !== undefined) {
     const given = workspace.connection(to, '.');
-    if (force || target === undefined || leadsTo(given, run)) return given;
+    if (force || target === undefined || isTargetOf(given, run)) return given;
     if (connection && addressOf(given) === target) {
       throw new LadingError(
         `The run used the schema ${schemasOf(connection.url)}, and --to uses ${schemasOf(given.url)}. Name the same schema in the URL, or add --force`,
@@ -89,7 +89,7 @@ export async function connectionTo(
   }
   for (const way of ways) {
     const found = await way().catch(() => undefined);
-    if (found && leadsTo(found, run)) return found;
+    if (found && isTargetOf(found, run)) return found;
   }
   return { url: connection.url, folder: connection.folder, embedded: false };
 }

@@ -2,12 +2,12 @@
 import { LadingError } from '../core/errors.js';
 import { lineOf } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
-import { bringHere } from './copies.js';
-import { assumeLanded, importOf, isPartlyUndone, overlap, runsSince } from './family.js';
-import type { RunFolder } from './folder.js';
+import type { RunFolder } from './files/run-folder.js';
+import { downloadRun } from './files/sync.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
+import { assumeLanded, importOf, isPartlyUndone, runsSince, tablesOverlap } from './related-runs.js';
 
 /** Names a row, however many rejects files it has gone through. */
 export interface RowId {
@@ -38,8 +38,8 @@ export async function correctionsOf(history: History, run: RunRecord): Promise<M
   const corrections = new Map<number, Correction>();
   const origin = await importOf(history, run);
   if (!origin.corrects) return corrections;
-  await bringHere(history, origin);
-  for await (const rows of history.keptFolderOf(origin).read('corrections'))
+  await downloadRun(history, origin);
+  for await (const rows of history.requireFolder(origin).read('corrections'))
     for (const [line, run, row, hash] of rows)
       corrections.set(Number(line), { run: run ?? '', row: row ?? '', hash: hash ?? '' });
   return corrections;
@@ -52,7 +52,7 @@ export async function rowIdsOf(history: History, run: RunRecord): Promise<(line:
 }
 
 /** A run that has taken up failed rows. If it read the file in which they first failed, `origin` is that file's import. */
-export interface Attempt {
+export interface LaterRun {
   run: RunRecord;
   origin?: string;
 }
@@ -67,16 +67,16 @@ interface Destination {
  * The runs that have taken up the failed rows of some imports: retries, imports of rejects files and their retries, and,
  * short of `force`, later appends of the same file. The imports are among them, since one that wrote nothing can be run again.
  */
-export async function laterAttempts(
+export async function laterRuns(
   history: History,
   imports: string[],
   { target, tables }: Destination,
   force = false,
-): Promise<Attempt[]> {
-  const attempts: Attempt[] = [];
+): Promise<LaterRun[]> {
+  const attempts: LaterRun[] = [];
   const isElsewhere = (run: RunRecord) => {
     const records = assumeLanded(run).manifest?.records ?? [];
-    const isShared = records.some(({ table }) => tables.some((other) => overlap(table, other)));
+    const isShared = records.some(({ table }) => tables.some((other) => tablesOverlap(table, other)));
     return records.length > 0 && tables.length > 0 && !isShared;
   };
   for (const id of imports) {
@@ -105,14 +105,14 @@ export function hasRowsInTarget(run: RunRecord): boolean {
 /** The rows that these runs have landed, by `keyOfRow`, and only those `among` the given ones. `hash` is there if the row came from a rejects file. */
 export async function landedRows(
   history: History,
-  attempts: Attempt[],
+  attempts: LaterRun[],
   among?: RowId[],
 ): Promise<Map<string, { by: string; hash?: string }>> {
   const landed = new Map<string, { by: string; hash?: string }>();
   const wanted = among && new Set(among.map(keyOfRow));
   for (const { run, origin } of attempts.toReversed().filter(({ run }) => hasRowsInTarget(run))) {
-    await bringHere(history, run);
-    const folder = history.keptFolderOf(run);
+    await downloadRun(history, run);
+    const folder = history.requireFolder(run);
     const failures = await failuresOf(folder);
     const corrections = origin ? undefined : await correctionsOf(history, run);
     for await (const rows of folder.read('lines')) {

@@ -10,16 +10,16 @@ import { LadingError, messageOf, TransientError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
 import { connect } from '../targets/connect.js';
 import { type Table, type Target, Unconfirmed } from '../targets/target.js';
-import { addressOf, connectionTo, leadsTo } from './address.js';
-import { dropPurged, refuseUnsent } from './copies.js';
-import { assumeLanded, overlap } from './family.js';
-import { RunFolder } from './folder.js';
+import { addressOf, findConnection, isTargetOf } from './address.js';
+import { eraseFromBucket, uploadFolder } from './files/bucket.js';
+import { RunFolder } from './files/run-folder.js';
+import { erasePurgedCopies, requireUploaded } from './files/sync.js';
 import { isAlive, thisProcess } from './owner.js';
 import { hasLanded, type RunRecord } from './record.js';
-import { settleRows } from './row-settling.js';
-import { settleSending } from './sent.js';
-import { erase, push } from './storage.js';
-import { openStore, type RunStore } from './store.js';
+import { recoverRowModeRun } from './recovery/row-mode-runs.js';
+import { recoverServiceRun } from './recovery/service-runs.js';
+import { assumeLanded, tablesOverlap } from './related-runs.js';
+import { openStore, type RunStore } from './store/run-store.js';
 
 const DEFAULT_RETENTION = '45d';
 const MARK_TIMEOUT = 30_000;
@@ -77,8 +77,8 @@ export class History {
   }
 
   /** Takes out a run that wrote nothing, and that another stands in for. */
-  async forget(id: string): Promise<void> {
-    await erase(this.workspace, id);
+  async remove(id: string): Promise<void> {
+    await eraseFromBucket(this.workspace, id);
     await this.folderOf(id).erase();
     await this.store.remove(id);
   }
@@ -96,7 +96,7 @@ export class History {
   }
 
   /** The folder of a run whose files are needed. */
-  keptFolderOf(run: RunRecord): RunFolder {
+  requireFolder(run: RunRecord): RunFolder {
     const folder = this.folderOf(run.run);
     if (run.purged)
       throw new LadingError(
@@ -106,7 +106,7 @@ export class History {
       throw new LadingError(
         `The files of run ${run.run} are not in this workspace. Run the command where the import ran`,
       );
-    refuseUnsent(this, run, folder.path);
+    requireUploaded(this, run, folder.path);
     return folder;
   }
 
@@ -122,7 +122,7 @@ export class History {
     onReady: () => void,
   ): Promise<boolean> {
     // What a service has saved stays, whether or not the bucket can be told.
-    await push(this.workspace, id).catch((error: unknown) => {
+    await uploadFolder(this.workspace, id).catch((error: unknown) => {
       if (target.capabilities.transactions) throw error;
     });
     if (!target.capabilities.transactions) return this.#tell(id, outcome);
@@ -175,13 +175,13 @@ export class History {
    * Records the outcome of other runs' commits to these tables, whose locks the caller holds. A commit frees the locks
    * before its run can tell the history, so without this the guards would miss the run that came just before.
    */
-  async settleCommits(connection: Connection, tables: Table[]): Promise<void> {
+  async resolvePendingCommits(connection: Connection, tables: Table[]): Promise<void> {
     for (const run of await this.store.find({ unsettled: true })) {
       const { pending } = run;
       // `tidy` settles the runs whose process has died.
       if (!pending?.owner || !isAlive(pending.owner) || run.target !== addressOf(connection)) continue;
       const written = assumeLanded(run).manifest?.records ?? [];
-      if (!written.some(({ table }) => tables.some((locked) => overlap(table, locked)))) continue;
+      if (!written.some(({ table }) => tables.some((locked) => tablesOverlap(table, locked)))) continue;
       const isSame = (now: RunRecord | undefined) => JSON.stringify(now?.pending) === JSON.stringify(pending);
       const landed = await this.wasCommitted(pending.mark, connection);
       if (landed !== undefined) {
@@ -199,7 +199,7 @@ export class History {
   }
 
   /** Settles the runs whose process has died, and erases what is past its retention. With `only`, asks no other target. */
-  async tidy(only?: Connection): Promise<void> {
+  async recoverAndExpire(only?: Connection): Promise<void> {
     for (const run of await this.store.find({ unsettled: true })) {
       const { pending } = run;
       const owner = pending ? pending.owner : run.owner;
@@ -207,8 +207,8 @@ export class History {
       const sent = await this.#settle(run, only);
       let landed: boolean | undefined = false;
       if (pending) {
-        const connection = only ?? (await connectionTo(run, this.workspace));
-        landed = leadsTo(connection, run) ? await this.wasCommitted(pending.mark, connection) : undefined;
+        const connection = only ?? (await findConnection(run, this.workspace));
+        landed = isTargetOf(connection, run) ? await this.wasCommitted(pending.mark, connection) : undefined;
       }
       await this.store.change(run.run, (now) => {
         // Another process may have settled it meanwhile, or taken it over.
@@ -218,7 +218,7 @@ export class History {
           : { ...sent, ...interrupted(now), pending: landed === false ? undefined : pending };
       });
     }
-    await dropPurged(this);
+    await erasePurgedCopies(this);
     await this.#purgeExpired();
   }
 
@@ -242,10 +242,12 @@ export class History {
     const folder = this.folderOf(run.run);
     if (!existsSync(folder.path)) return { isStranded: undefined };
     const wasCommitted = async (mark: string | undefined) =>
-      this.wasCommitted(mark, known && leadsTo(known, run) ? known : await connectionTo(run, this.workspace));
-    const settled = await (run.mode === 'rows' ? settleRows(run, folder, wasCommitted) : settleSending(run, folder));
+      this.wasCommitted(mark, known && isTargetOf(known, run) ? known : await findConnection(run, this.workspace));
+    const settled = await (run.mode === 'rows'
+      ? recoverRowModeRun(run, folder, wasCommitted)
+      : recoverServiceRun(run, folder));
     // Until the bucket has that, other machines must not go by what it has.
-    const isStranded = await push(this.workspace, run.run).then(
+    const isStranded = await uploadFolder(this.workspace, run.run).then(
       () => undefined,
       () => true as const,
     );
@@ -253,13 +255,13 @@ export class History {
   }
 
   async purge({ run: id }: RunRecord): Promise<RunRecord> {
-    await erase(this.workspace, id);
+    await eraseFromBucket(this.workspace, id);
     await this.folderOf(id).erase();
     return this.store.change(id, ({ purged }) => ({ purged: purged ?? new Date().toISOString() }));
   }
 
   /** SQLite's log keeps what was deleted until it is written over. */
-  async scrub(): Promise<void> {
+  async truncateLog(): Promise<void> {
     if (!this.workspace.state) await sql`PRAGMA wal_checkpoint(TRUNCATE)`.execute(this.store.db);
   }
 

@@ -4,7 +4,7 @@ import type { Issue } from '../core/errors.js';
 import { LineSet } from '../core/line-set.js';
 import { append, at } from '../core/lists.js';
 import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED, rowsOf } from '../targets/journal.js';
-import type { RunFolder } from './folder.js';
+import type { RunFolder } from './files/run-folder.js';
 import type { RunRecord } from './record.js';
 
 export interface RowOutcome {
@@ -46,7 +46,7 @@ export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutc
  * Calls back with each row that a record has: its line, the rank of what happened, and the fields and values that name
  * the record. Rows that failed may be among them.
  */
-export async function eachTouch(
+export async function eachTouchedRecord(
   folder: RunFolder,
   record: ManifestRecord,
   onRow: (line: number, rank: number, fields: string[], values: Cells) => void,
@@ -85,7 +85,7 @@ export async function outcomesOf(run: RunRecord, folder: RunFolder): Promise<Out
   for (const record of run.manifest?.records ?? []) {
     const own: (typeof named)[number] = { name: record.name, fields: [], values: [] };
     named.push(own);
-    await eachTouch(folder, record, (line, rank, fields, values) => {
+    await eachTouchedRecord(folder, record, (line, rank, fields, values) => {
       while (ranks.length <= line) ranks.push(-1);
       ranks[line] = Math.max(at(ranks, line), rank);
       if (values.length === 0) return;

@@ -36,7 +36,7 @@ export const isSameProcess = (a: Owner | undefined, b: Owner): boolean =>
 let client: string | undefined;
 
 /** For a process that does one piece of work at a time on behalf of others: names whose it is. */
-export function actFor(user: string | undefined): void {
+export function setActingUser(user: string | undefined): void {
   client = user;
 }
 
@@ -62,4 +62,4 @@ export function isAlive({ host, pid, birth, gone }: Owner): boolean {
   return (birthOf(pid) ?? birth) === birth;
 }
 
-export const isSeenAlive = (owner: Owner): boolean => owner.host === hostname() && isAlive(owner);
+export const isAliveOnThisHost = (owner: Owner): boolean => owner.host === hostname() && isAlive(owner);

@@ -3,21 +3,21 @@ import type { Issue } from '../core/errors.js';
 import { LadingError } from '../core/errors.js';
 import type { Input } from '../sources/input.js';
 import type { PartWriter } from '../targets/journal.js';
-import { addressOf, leadsTo, withoutSecrets } from './address.js';
-import type { RunFolder } from './folder.js';
-import { GrowingJournal } from './growing.js';
+import { addressOf, isTargetOf, withoutSecrets } from './address.js';
+import { AppendOnlyJournal } from './files/append-only.js';
+import { uploadFolder } from './files/bucket.js';
+import type { RunFolder } from './files/run-folder.js';
 import type { History } from './history.js';
 import { failureLine } from './outcomes.js';
 import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
-import { hasRowLog } from './row-log.js';
-import { settleRows } from './row-settling.js';
-import { push } from './storage.js';
+import { recoverRowModeRun } from './recovery/row-mode-runs.js';
+import { hasRowLog } from './row-mode/log.js';
 
 /** Writes one run into the history as it goes. */
 export class Recording {
   /** For a service, in place of the folder. */
-  readonly growing: GrowingJournal;
+  readonly appendOnlyJournal: AppendOnlyJournal;
   #failures: PartWriter;
   readonly #lines: PartWriter;
   #stretch: [first: number, last: number] | undefined;
@@ -38,13 +38,13 @@ export class Recording {
     /** For a run in rows mode that goes on where it died: its entry then. Its listings are on the disk already. */
     readonly resumed?: RunRecord,
   ) {
-    this.growing = new GrowingJournal(folder);
+    this.appendOnlyJournal = new AppendOnlyJournal(folder);
     this.#failures = folder.open('failures');
     this.#lines = folder.open('lines');
   }
 
   /** Stores the file, once, and gives its hash. It is best begun when the database has work to get on with. */
-  store(): Promise<string | undefined> {
+  storeFile(): Promise<string | undefined> {
     this.#stored ??= this.input ? this.folder.store(this.input) : Promise.resolve(this.knownHash);
     // It is awaited before the commit. Until then, a failure must not count as unhandled.
     this.#stored.catch(() => {});
@@ -78,7 +78,7 @@ export class Recording {
   static async resume(history: History, id: string): Promise<Recording | undefined> {
     const [run] = await history.store.find({ id });
     if (run?.status !== 'interrupted' || run.mode !== 'rows' || !run.manifest) return undefined;
-    const folder = history.keptFolderOf(run);
+    const folder = history.requireFolder(run);
     if (!hasRowLog(folder))
       throw new LadingError(
         `The log of run ${id} is not in this workspace, so there is no telling which rows it ran. Resume it where it ran`,
@@ -94,9 +94,9 @@ export class Recording {
   }
 
   /** `setup` is what a retry needs, and the template as it was. It must hold no secret. */
-  async note(connection: Connection, template: string | undefined, setup: object): Promise<void> {
+  async saveSetup(connection: Connection, template: string | undefined, setup: object): Promise<void> {
     const target = addressOf(connection);
-    if (this.resumed && !leadsTo(connection, this.resumed))
+    if (this.resumed && !isTargetOf(connection, this.resumed))
       throw new LadingError(`The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`);
     const way =
       target === undefined
@@ -107,18 +107,18 @@ export class Recording {
   }
 
   /** For a run whose file is made only once its template is known. */
-  async adopt(input: Input): Promise<void> {
+  async setInput(input: Input): Promise<void> {
     this.input = input;
     await this.history.store.change(this.id, () => ({ file: input.name }));
   }
 
   /** `reading` tells how the file was read. It is asked at the end. */
-  keep(reading: () => object): void {
+  setReadingInfo(reading: () => object): void {
     this.#reading = reading;
   }
 
   /** Takes lines in rising order. Where items are nested, `items` has the line of each. */
-  read(lines: number[], items?: number[]): void {
+  addLines(lines: number[], items?: number[]): void {
     if (this.resumed) return;
     if (items?.length) {
       this.#items ??= this.folder.open('items');
@@ -134,23 +134,23 @@ export class Recording {
   }
 
   /** Takes a line of the listing. */
-  label(text: string): void {
+  addLabels(text: string): void {
     if (this.resumed) return;
     this.#labels ??= this.folder.open('labels');
     this.#labels.write(text);
   }
 
-  fail(problem: Issue, skipped: boolean): void {
+  addFailure(problem: Issue, skipped: boolean): void {
     if (!this.resumed) this.#failures.write(failureLine(problem, skipped));
   }
 
   /** Before the first write that nothing will take back: puts on the disk all that a later process needs to settle the run and retry it. */
-  async sending(written: Pick<RunRecord, 'manifest' | 'isRejects'>): Promise<void> {
+  async beginIrreversibleWrites(written: Pick<RunRecord, 'manifest' | 'isRejects'>): Promise<void> {
     if (this.resumed) return;
     await this.#endReading();
     this.#failures.end();
-    this.#failures = this.growing.open('failures');
-    const sha256 = await this.store();
+    this.#failures = this.appendOnlyJournal.open('failures');
+    const sha256 = await this.storeFile();
     await this.history.store.change(this.id, () => ({ ...written, sha256 }));
   }
 
@@ -165,24 +165,24 @@ export class Recording {
   }
 
   /** Puts all that the run has to say on the disk, and gives the file's hash. */
-  async seal(details: RunDetails): Promise<string | undefined> {
+  async finishFiles(details: RunDetails): Promise<string | undefined> {
     await this.#endReading();
     if (!this.#sealed) {
       this.#sealed = true;
       this.#failures.end();
     }
     await this.folder.save('details', details);
-    return this.store();
+    return this.storeFile();
   }
 
   /** Records a run that committed nothing. One whose commit got no answer is left for the history to settle. */
-  async stopped(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
+  async recordStop(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
     const [run] = await this.history.store.find({ id: this.id });
     if (run?.pending) return;
     if (this.resumed) return this.#closeResumed(this.resumed, outcome, details);
-    const [, stored] = await Promise.allSettled([this.seal(details), this.store()]);
+    const [, stored] = await Promise.allSettled([this.finishFiles(details), this.storeFile()]);
     const sha256 = stored.status === 'fulfilled' ? stored.value : undefined;
-    await push(this.history.workspace, this.id).catch(() => {});
+    await uploadFolder(this.history.workspace, this.id).catch(() => {});
     await this.history.store.change(this.id, () => ({ ...outcome, sha256 }));
   }
 
@@ -191,7 +191,7 @@ export class Recording {
     let ending: Partial<RunRecord> = { status: 'interrupted' };
     if (outcome.manifest) {
       const now = { ...run, ...outcome, started: new Date().toISOString() };
-      ending = { ...outcome, ...(await settleRows(now, this.folder, async () => undefined)) };
+      ending = { ...outcome, ...(await recoverRowModeRun(now, this.folder, async () => undefined)) };
       await this.folder.save('details', details);
     }
     await this.history.store.change(this.id, () => ending);

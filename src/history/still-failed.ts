@@ -1,17 +1,17 @@
 import { LadingError } from '../core/errors.js';
-import { hasRowsInTarget, keyOfRow, landedRows, laterAttempts, rowIdsOf } from './corrections.js';
-import { importOf } from './family.js';
+import { hasRowsInTarget, keyOfRow, landedRows, laterRuns, rowIdsOf } from './corrections.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
 import type { RunRecord } from './record.js';
+import { importOf } from './related-runs.js';
 
 /** The lines that failed in a run, and that no retry, no rejects file and, short of `force`, no later append of the same file has landed. */
 export async function stillFailed(history: History, run: RunRecord, force = false): Promise<Set<number>> {
-  const failures = await failuresOf(history.keptFolderOf(run));
+  const failures = await failuresOf(history.requireFolder(run));
   const origin = await importOf(history, run);
   const tables = origin.manifest?.records.map(({ table }) => table) ?? [];
   const destination = { target: origin.target, tables };
-  const attempts = await laterAttempts(history, origin.corrects ?? [origin.run], destination, force);
+  const attempts = await laterRuns(history, origin.corrects ?? [origin.run], destination, force);
   const purged = attempts.find((attempt) => attempt.run.purged && hasRowsInTarget(attempt.run));
   if (purged && !force)
     throw new LadingError(

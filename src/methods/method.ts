@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Workspace } from '../config/workspace.js';
 import { LadingError, type Location } from '../core/errors.js';
-import type { IsNewer } from '../history/row-news.js';
+import type { IsNewer } from '../history/guards/newer-runs.js';
 import type { Fault } from '../mapping/supply.js';
 import type { Transactions } from '../targets/rows.js';
 import type { Context, MethodContext } from './plugins/types.js';

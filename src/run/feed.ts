@@ -51,7 +51,7 @@ export class Feed {
   ) {
     this.#mapper = bound.mapper();
     this.#items = isNested(source.items) ? new ItemLines() : undefined;
-    this.#turns = bound.rowActions && new PendingRows(bound.rowActions, (text) => setting.recording?.label(text));
+    this.#turns = bound.rowActions && new PendingRows(bound.rowActions, (text) => setting.recording?.addLabels(text));
   }
 
   /** Ask once the rows are read. */
@@ -109,7 +109,7 @@ export class Feed {
       for await (const read of this.#wanted('reading')) {
         const batch = fitting.screened(read);
         const lines = linesOf(batch, source);
-        recording?.read(lines, this.#items && batch.lines);
+        recording?.addLines(lines, this.#items && batch.lines);
         ledger.read += lines.length;
         this.#fraction = read.fraction;
         batch.failures.forEach(ledger.setAside);

@@ -1,6 +1,6 @@
+import { staleRowFinder } from '../history/guards/stale-rows.js';
 import type { History } from '../history/history.js';
-import { appendedBefore, itemName } from '../history/sent.js';
-import { newerData } from '../history/stale-rows.js';
+import { appendedBefore, itemName } from '../history/recovery/service-runs.js';
 import type { MergeJob } from '../targets/target.js';
 import type { Retry } from './context.js';
 import type { Feed } from './feed.js';
@@ -19,7 +19,7 @@ export function jobOf(
 ): Omit<MergeJob, 'journal' | 'beforeFirstCall' | 'beforeWrite'> {
   const { records, script, compiled: recipe } = feed.bound;
   const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
-  const rows = feed.jobOf(history && lineages.length > 0 ? newerData(history, lineages) : undefined);
+  const rows = feed.jobOf(history && lineages.length > 0 ? staleRowFinder(history, lineages) : undefined);
   return {
     ...rows,
     records,

@@ -125,14 +125,14 @@ export class Run {
       const waits = !this.#sent && !signal?.aborted && this.circumstances.staysQueued?.(result.errors);
       const outcome = waits ? { status: 'queued' as const } : { ...endingOf(result), ...this.#sent };
       // If the history cannot be told, it takes the run for interrupted, which is as true.
-      await this.#recording?.stopped(outcome, detailsOf(result)).catch(() => {});
+      await this.#recording?.recordStop(outcome, detailsOf(result)).catch(() => {});
       return result;
     } finally {
       clearTimeout(this.#grace);
       this.#recipe?.methods?.close();
       await this.#interruption;
       if (this.#target?.calls !== undefined) this.circumstances.onCalls?.(this.#target.calls);
-      this.#recording?.folder.release();
+      this.#recording?.folder.closeWriters();
       await Promise.allSettled([
         this.#target?.close(),
         this.#input !== this.file && this.#input?.close(),
@@ -220,7 +220,7 @@ export class Run {
     };
     const consult = async () => {
       if (!this.#history) return;
-      const sha256 = async () => (await this.#recording?.store()) ?? input.sha256();
+      const sha256 = async () => (await this.#recording?.storeFile()) ?? input.sha256();
       const write = {
         fitting,
         connection: setup.connection,
@@ -251,14 +251,14 @@ export class Run {
         ? undefined
         : {
             claim: intent === 'plan' ? async () => true : claim,
-            onWrite: () => void this.#recording?.store(),
+            onWrite: () => void this.#recording?.storeFile(),
             again: feed.again.bind(feed),
             expectedRows: () => feed.expectedRows,
           };
 
     const merge = target.merge({ ...this.#jobOf(feed, enforce), early });
     await merge.stage(feed.batches());
-    void this.#recording?.store();
+    void this.#recording?.storeFile();
     this.#tally.warnings.push(...feed.warnings);
     const limitWarning = intent === 'plan' && !options.force && limitProblem(feed);
     if (limitWarning) this.#tally.warnings.push(limitWarning);
@@ -324,7 +324,7 @@ export class Run {
     this.#tally.sumUp(feed, outcome, 'results');
     if (stopped) throw stopped.stop;
     const result = this.#tally.finished(this.#target?.calls);
-    await recording.stopped({ ...endingOf(result), ...this.#sent }, detailsOf(result)).then(
+    await recording.recordStop({ ...endingOf(result), ...this.#sent }, detailsOf(result)).then(
       () => this.#target?.clearMark?.(),
       () => this.#tally.warnings.push(UNRECORDED),
     );
@@ -349,7 +349,7 @@ export class Run {
         retry?.origin,
       );
     this.#tally.counter.listener = (problem, skipped) => {
-      this.#recording?.fail(problem, skipped);
+      this.#recording?.addFailure(problem, skipped);
       if (!skipped) circumstances.onFailure?.(problem);
     };
     const { setup, create, template }: TemplateChoice = circumstances.template
@@ -365,18 +365,18 @@ export class Run {
         });
     if (template) this.#tally.extras.template = template;
     this.#template = setup.template;
-    await this.#recording?.note(setup.connection, template, storedSetupOf(setup, template, options));
+    await this.#recording?.saveSetup(setup.connection, template, storedSetupOf(setup, template, options));
     this.#tally.clear(setup.template.value.records.map(({ name, table }) => name ?? table));
     if (!this.#input) {
       this.#input = await inputFor(setup, workspace, options.signal);
-      await this.#recording?.adopt(this.#input);
+      await this.#recording?.setInput(this.#input);
     }
     return { input: this.#input, setup, create };
   }
 
   async #commit(target: Target, { connection }: Setup, written: Written): Promise<void> {
     const result = this.#tally.finished(this.#target?.calls);
-    const sha256 = await this.#recording?.seal(detailsOf(result));
+    const sha256 = await this.#recording?.finishFiles(detailsOf(result));
     // A signal that came during the last statement is heard now. Once the commit starts, it is too late for one.
     await sleep(0);
     const isRecorded = await this.#history?.commit(
@@ -397,9 +397,9 @@ export class Run {
     const { intent, retry, options } = this;
     return {
       ...jobOf(feed, { intent, retry, history: this.#history, force: options.force }),
-      journal: this.#target?.capabilities.transactions ? this.#recording?.folder : this.#recording?.growing,
+      journal: this.#target?.capabilities.transactions ? this.#recording?.folder : this.#recording?.appendOnlyJournal,
       beforeFirstCall: async (manifest) => {
-        await this.#recording?.sending({ manifest, isRejects: feed.source.isRejects });
+        await this.#recording?.beginIrreversibleWrites({ manifest, isRejects: feed.source.isRejects });
         this.#isSending = true;
       },
       beforeWrite: () => {

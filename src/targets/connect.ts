@@ -16,7 +16,7 @@ const DRIVERS = new Map(Object.entries({ postgres, mysql, sqlite }));
 /** One of these may go through another at once, and is then counted only the once. */
 function countStatements(session: Session, onCalls: (calls: number) => void): void {
   let isInside = false;
-  for (const name of ['run', 'each', 'perform', 'load', 'dump'] as const) {
+  for (const name of ['run', 'each', 'runUserStatement', 'load', 'dump'] as const) {
     const send = session[name]?.bind(session) as ((...args: unknown[]) => unknown) | undefined;
     if (!send) continue;
     const counted = (...args: unknown[]) => {
@@ -36,7 +36,7 @@ function countStatements(session: Session, onCalls: (calls: number) => void): vo
 const driverOf = (url: string) => DRIVERS.get(serverKindOf(url) ?? url.split(':', 1).join().toLowerCase());
 
 /** Whether a connector reads and writes records there. A mail server only takes messages. */
-export const keepsRecords = (url: string) => isServiceUrl(url) || driverOf(url) !== undefined;
+export const storesRecords = (url: string) => isServiceUrl(url) || driverOf(url) !== undefined;
 
 export async function connect(url: string, options: ConnectOptions): Promise<Target> {
   if (isServiceUrl(url)) return (await import('./services/connect.js')).connectService(url, options);

@@ -113,8 +113,8 @@ async function indexesMadeBy(t: Trial, run: { run: string }): Promise<boolean[]>
   const made: boolean[] = [];
   const spy = vi.spyOn(SqlTarget.prototype, 'undo').mockImplementationOnce(function (this: SqlTarget, job) {
     spy.mockRestore();
-    const tryIndex = this.session.tryIndex?.bind(this.session);
-    this.session.tryIndex = async (name, index) => {
+    const tryIndex = this.session.tryCreateIndex?.bind(this.session);
+    this.session.tryCreateIndex = async (name, index) => {
       made.push((await tryIndex?.(name, index)) === true);
       return made.at(-1) === true;
     };

@@ -17,7 +17,7 @@ async function behind<A, B>(t: Trial, first: () => Promise<A>, second: () => Pro
   const spy = vi.spyOn(SqlTarget.prototype, 'commit').mockImplementationOnce(async function (this: SqlTarget) {
     await commit.call(this);
     // MySQL's locks last until the connection ends, which can also come before the history is told.
-    if (t.kind === 'mysql') await this.session.series.unlock?.();
+    if (t.kind === 'mysql') await this.session.transaction.unlock?.();
     result = await second();
   });
   t.later(() => spy.mockRestore());

@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { Workspace } from '../../src/config/workspace.js';
 import { History } from '../../src/history/history.js';
 import type { RunRecord } from '../../src/history/record.js';
-import type { Filter } from '../../src/history/store.js';
+import type { RunFilter } from '../../src/history/store/run-store.js';
 import { clientFor } from '../support/database.js';
 import { csv, on, ROOT, said, type Trial } from '../support/trial.js';
 
@@ -32,7 +32,7 @@ on(['sqlite', 'postgres'], 'the runs that version 0.1 stored are found by each s
   const stored = await state.rows('SELECT details FROM lading_runs ORDER BY seq');
   const [first, retry, rejects, killed] = stored.map(([details]): RunRecord => JSON.parse(details ?? ''));
   const { store } = await historyOf(t);
-  const find = (filter: Filter) => store.find({ target: first?.target, ...filter });
+  const find = (filter: RunFilter) => store.find({ target: first?.target, ...filter });
 
   expect(await find({ sha256: first?.sha256 })).toEqual([retry, first]);
   expect(await find({ retryOf: first?.run })).toEqual([retry]);

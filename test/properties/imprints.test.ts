@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { unwrapping } from '../../src/targets/sql/dialects/postgres/copy-out.js';
+import { copyDataListener } from '../../src/targets/sql/dialects/postgres/copy-out.js';
 import { KeyTrail } from '../../src/targets/sql/fast-paths/key-trail.js';
 import { HashSet } from '../../src/targets/sql/hash-set.js';
 import { RowHasher } from '../../src/targets/sql/row-hasher.js';
@@ -90,7 +90,7 @@ test("PostgreSQL's rows come out of their messages whole, wherever the bytes are
       ending,
     ]);
     const [rows, rest]: [Buffer[], Buffer[]] = [[], []];
-    const listener = unwrapping(
+    const listener = copyDataListener(
       (chunk) => rows.push(Buffer.from(chunk)),
       (chunk) => rest.push(chunk),
     );

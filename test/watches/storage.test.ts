@@ -5,7 +5,7 @@ import { ListObjectVersionsCommand, PutBucketVersioningCommand } from '@aws-sdk/
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { watchOnce } from '../../src/automation/watches/index.js';
 import { Workspace } from '../../src/config/workspace.js';
-import { erase, pull, push } from '../../src/history/storage.js';
+import { downloadFolder, eraseFromBucket, uploadFolder } from '../../src/history/files/bucket.js';
 import { listRuns, purge, retry, runPipeline, showRun, undo } from '../../src/index.js';
 import { MISSING, type S3Server, startS3 } from '../support/file-servers.js';
 import { freePort } from '../support/servers.js';
@@ -46,8 +46,8 @@ describe.skipIf(MISSING.s3)(`storage${MISSING.s3 ? ` [needs ${MISSING.s3}]` : ''
       'documents/é 1.html': 'y',
     }))
       t.file(`.lading/runs/r1/${name}`, text);
-    await push(here, 'r1');
-    await pull(there, 'r1', { withFile: false });
+    await uploadFolder(here, 'r1');
+    await downloadFolder(there, 'r1', { withFile: false });
     expect(readdirSync(join(there.folder, '.lading/runs/r1'))).toEqual([
       'details.json',
       'documents',
@@ -56,28 +56,28 @@ describe.skipIf(MISSING.s3)(`storage${MISSING.s3 ? ` [needs ${MISSING.s3}]` : ''
     ]);
     expect(textIn(there, 'documents/é 1.html')).toBe('y');
     t.file('other/.lading/runs/r1/details.json', '22');
-    await pull(there, 'r1');
+    await downloadFolder(there, 'r1');
     expect([textIn(there, 'file') === big, textIn(there, 'details.json')]).toEqual([true, '22']);
-    await push(there, 'r1');
+    await uploadFolder(there, 'r1');
     // What this machine has not changed is not sent over the other's newer copy.
-    await push(here, 'r1');
-    await pull(here, 'r1');
+    await uploadFolder(here, 'r1');
+    await downloadFolder(here, 'r1');
     expect(textIn(here, 'details.json')).toBe('22');
     t.file('.lading/runs/r1/details.json', 'of a dead attempt');
-    await pull(here, 'r1', { overrule: true });
+    await downloadFolder(here, 'r1', { discardLocalChanges: true });
     expect(textIn(here, 'details.json')).toBe('22');
   });
 
   on('sqlite', 'a damaged object is refused, and an index cannot name a path', async (t) => {
     const { bucket, here, there } = await twoMachines(t);
     t.file('.lading/runs/r1/file', numbers(1));
-    await push(here, 'r1');
+    await uploadFolder(here, 'r1');
     const [object = ''] = await bucket.names();
     await bucket.put(object, numbers(7));
-    await expect(pull(there, 'r1')).rejects.toThrow(/runs\/r1\/file.* is missing or damaged/);
+    await expect(downloadFolder(there, 'r1')).rejects.toThrow(/runs\/r1\/file.* is missing or damaged/);
     expect(readdirSync(join(there.folder, '.lading/runs/r1'))).toEqual([]);
     await bucket.put('runs/r1/index.json', JSON.stringify({ '../../x.json': '0' }));
-    await pull(there, 'r1');
+    await downloadFolder(there, 'r1');
     expect(readdirSync(join(there.folder, '.lading'))).toEqual(['runs']);
   });
 
@@ -89,9 +89,9 @@ describe.skipIf(MISSING.s3)(`storage${MISSING.s3 ? ` [needs ${MISSING.s3}]` : ''
     );
     for (const run of ['r1', 'r12']) {
       t.file(`.lading/runs/${run}/file`, numbers(1));
-      await push(here, run);
+      await uploadFolder(here, run);
     }
-    await erase(here, 'r1');
+    await eraseFromBucket(here, 'r1');
     const { Versions = [], DeleteMarkers = [] } = await server.client.send(new ListObjectVersionsCommand({ Bucket }));
     expect([...Versions, ...DeleteMarkers].map(({ Key }) => Key?.split('/')[2])).toEqual(['r12', 'r12']);
   });

@@ -52,7 +52,7 @@ export async function deliver(execution: Execution, step: StepState, parcel: Par
       if (earlier && !stopper) failed.push(earlier.line ?? 0);
       return { result, failed, stopper: stopper ?? earlier };
     }
-    await execution.history?.forget(result.run);
+    await execution.history?.remove(result.run);
     earlier = stopper;
   }
 }

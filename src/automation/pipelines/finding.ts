@@ -28,7 +28,7 @@ const DONE = new Error('done');
 /** So PostgreSQL lets go of the read's locks, and a read that fails leaves the connection fit for the next. */
 function takenBack(session: Session, work: () => Promise<void>): Promise<void> {
   return session
-    .attempt(() => work().then(() => Promise.reject(DONE)))
+    .withSavepoint(() => work().then(() => Promise.reject(DONE)))
     .catch((error: unknown) => {
       if (error !== DONE) throw error;
     });
@@ -51,7 +51,9 @@ export class Finder {
       });
     const before = target.calls ?? 0;
     try {
-      await (target instanceof SqlTarget && target.session.transactions ? takenBack(target.session, work) : work());
+      await (target instanceof SqlTarget && target.session.transactionStatus
+        ? takenBack(target.session, work)
+        : work());
     } catch (error) {
       throw toLadingError(error, target);
     } finally {

@@ -4,7 +4,7 @@ import { Workspace } from '../../config/workspace.js';
 import { TransientError } from '../../core/errors.js';
 import { redacted } from '../../core/secrets.js';
 import { History } from '../../history/history.js';
-import { beginWhole, endWhole } from '../../history/parts.js';
+import { beginParentRun, endParentRun } from '../../history/parent-runs.js';
 import { checkOptions } from '../../run/options.js';
 import { toLadingError } from '../../run/prepare/catalog.js';
 import { MAX_LISTED, newRunId } from '../../run/result.js';
@@ -64,7 +64,7 @@ export async function run(
     const program = new Program(connections);
     const { action } = await program.compile(name);
     history = plan ? undefined : await History.open(workspace);
-    if (history) await beginWhole(history, { run: id, pipeline: name });
+    if (history) await beginParentRun(history, { run: id, pipeline: name });
     result.warnings.push(...program.findings.warnings);
     program.findings.throwIfErrors();
     result.steps = program.summaries;
@@ -84,7 +84,7 @@ export async function run(
     // If the history cannot be told, it takes the run for interrupted.
     await Promise.allSettled([
       connections?.close(),
-      history && endWhole(history, result).finally(() => history?.close()),
+      history && endParentRun(history, result).finally(() => history?.close()),
     ]);
   }
   return result;

@@ -1,6 +1,6 @@
 // A runner: a process that makes one library call at a time for a server or a worker.
 import { Worker } from 'node:worker_threads';
-import { actFor } from '../../history/owner.js';
+import { setActingUser } from '../../history/owner.js';
 import { refused } from '../../run/commands/session.js';
 import type { Progress } from '../../run/options.js';
 import type { Calls, FromRunner, ToRunner } from './runner-process.js';
@@ -35,7 +35,7 @@ process.on('message', async (message: ToRunner) => {
   }
   controller = new AbortController();
   const watch = { signal: controller.signal, onProgress: reporter() };
-  actFor(message.user);
+  setActingUser(message.user);
   try {
     send({ value: await (await loading).calls[message.name]?.(message.argument as never, watch) });
   } catch (error) {

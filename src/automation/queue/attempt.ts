@@ -3,10 +3,10 @@ import { existsSync } from 'node:fs';
 import { Workspace } from '../../config/workspace.js';
 import { type Issue, isRetryable, LadingError, messageOf } from '../../core/errors.js';
 import { redact } from '../../core/secrets.js';
+import { downloadFolder } from '../../history/files/bucket.js';
 import { History } from '../../history/history.js';
 import { isSameProcess } from '../../history/owner.js';
 import { type RunRecord, type RunSummary, summaryOf } from '../../history/record.js';
-import { pull } from '../../history/storage.js';
 import { retryWith } from '../../run/commands/retry.js';
 import { withRun } from '../../run/commands/session.js';
 import { Run } from '../../run/run.js';
@@ -45,7 +45,7 @@ async function importQueued(
   const { workspace } = history;
   const { work } = job;
   const share = work.kind === 'import' ? work.share : undefined;
-  await pull(workspace, share?.whole ?? id);
+  await downloadFolder(workspace, share?.whole ?? id);
   const folder = history.folderOf(share?.whole ?? id);
   const order = await openOrder(workspace, folder, isPatient(job) && job.stalls > 0);
   if (!order) return [{ message: purged ? 'The run was purged before a worker did it' : NOT_HERE }];
@@ -82,7 +82,7 @@ async function carryOut(
     const { skipsOnFailure } = waitingOf(job, previous);
     return (await retryWith(run.run, options, { skipsOnFailure })).errors;
   }
-  if (keepsPartialWrites(run)) await pull(history.workspace, run.run);
+  if (keepsPartialWrites(run)) await downloadFolder(history.workspace, run.run);
   return importQueued(history, job, run, watch, previous);
 }
 

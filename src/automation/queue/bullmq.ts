@@ -3,7 +3,7 @@ import { createPostgresBackend, withBackend } from 'bullmq';
 import type { Workspace } from '../../config/workspace.js';
 import { LadingError, messageOf } from '../../core/errors.js';
 import { closeClient, connectWith, openClient } from '../../targets/sql/dialects/postgres/client.js';
-import { serverUrl } from '../../targets/sql/server-url.js';
+import { parseServerUrl } from '../../targets/sql/server-url.js';
 import { errorFields, type Log } from '../processes/log.js';
 import type { Delivery, Take } from './delivery.js';
 import type { Ticket } from './jobs.js';
@@ -13,7 +13,7 @@ const OFFER_AGAIN = 3000;
 
 async function connectionOf({ state = '', folder }: Workspace) {
   // BullMQ opens its own connections, so a first one finds out whether they need TLS.
-  const config = await connectWith(serverUrl(state), folder, async (config) => {
+  const config = await connectWith(parseServerUrl(state), folder, async (config) => {
     await closeClient(await openClient(config));
     return config;
   });

@@ -2,10 +2,10 @@ import { DEFAULT_QUEUE, queueName } from '../../config/schemas/queue.js';
 import { takesNoFile } from '../../config/schemas/source.js';
 import { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
+import { uploadFolder } from '../../history/files/bucket.js';
 import { History } from '../../history/history.js';
 import { thisUser } from '../../history/owner.js';
 import type { RunRecord } from '../../history/record.js';
-import { push } from '../../history/storage.js';
 import { refused } from '../../run/commands/session.js';
 import { checkOptions, type ImportOptions } from '../../run/options.js';
 import { toLadingError } from '../../run/prepare/catalog.js';
@@ -56,7 +56,7 @@ async function place(
     await folder.create();
     if (input) await folder.store(input);
     await folder.save('order', order);
-    await push(workspace, id);
+    await uploadFolder(workspace, id);
     options.signal?.throwIfAborted();
   } catch (error) {
     // Under a given id, another process may be storing the same run.

@@ -1,5 +1,5 @@
 import { LadingError } from '../../core/errors.js';
-import { isAlive, isSameProcess, isSeenAlive, type Owner } from '../../history/owner.js';
+import { isAlive, isAliveOnThisHost, isSameProcess, type Owner } from '../../history/owner.js';
 import type { RunRecord } from '../../history/record.js';
 import type { Progress } from '../../run/options.js';
 import type { Calls, RunnerProcess } from '../processes/runner-process.js';
@@ -86,7 +86,8 @@ async function disown(jobs: JobStore, runner: Owner): Promise<void> {
 /** Frees the jobs whose holders are dead: at once on this machine, and elsewhere when their leases run out. */
 export async function releaseAbandonedJobs(jobs: JobStore): Promise<Job[]> {
   const lost = (await jobs.active()).filter(
-    ({ hasLapsed, holder, runner }) => (hasLapsed || !isAlive(holder as Owner)) && !(runner && isSeenAlive(runner)),
+    ({ hasLapsed, holder, runner }) =>
+      (hasLapsed || !isAlive(holder as Owner)) && !(runner && isAliveOnThisHost(runner)),
   );
   for (const job of lost) {
     if (job.runner) await disown(jobs, job.runner);

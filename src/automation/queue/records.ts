@@ -1,10 +1,10 @@
 // What the queue itself writes in the history: that a run is waiting, and that it will never be done.
 
 import type { Issue } from '../../core/errors.js';
+import { uploadFolder } from '../../history/files/bucket.js';
 import type { History } from '../../history/history.js';
 import { thisProcess } from '../../history/owner.js';
 import { hasLanded, type RunDetails, type RunRecord } from '../../history/record.js';
-import { push } from '../../history/storage.js';
 import type { NewJob } from './jobs.js';
 
 export const findRecord = async (history: History, id: string): Promise<RunRecord | undefined> =>
@@ -55,7 +55,7 @@ export async function failRun(history: History, id: string, problems: Issue[]): 
   await folder.create();
   await folder.save('details', { warnings: [], ...earlier, errors: [...problems, ...(earlier?.errors ?? [])] });
   // A bucket that cannot be reached may be the very reason.
-  await push(history.workspace, id).catch(() => {});
+  await uploadFolder(history.workspace, id).catch(() => {});
   const ended = new Date().toISOString();
   return history.store.change(id, (now) => (wroteNothing(now) ? { status: 'error', ended } : {}));
 }
@@ -65,6 +65,6 @@ export const cancelledBy = (user: string) => `The run was cancelled by ${user}`;
 /** The run as it truly stands, if its process has died. */
 export async function recoverRun(history: History, run: RunRecord): Promise<RunRecord> {
   if (run.status !== 'running' && !run.pending && !run.isStranded) return run;
-  await history.tidy();
+  await history.recoverAndExpire();
   return history.find(run.run);
 }

@@ -2,10 +2,10 @@
 
 import { type Issue, isExternalFault, isRetryable, LadingError } from '../../core/errors.js';
 import { redact } from '../../core/secrets.js';
+import { downloadFolder } from '../../history/files/bucket.js';
 import type { History } from '../../history/history.js';
-import { partsOf } from '../../history/parts.js';
+import { childRunsOf } from '../../history/parent-runs.js';
 import { hasLanded, type RunDetails, type RunRecord } from '../../history/record.js';
-import { pull } from '../../history/storage.js';
 import type { RunContext } from '../../run/context.js';
 import { plainTemplate } from '../../run/prepare/setup.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
@@ -46,7 +46,9 @@ export function waitingOf(job: Job, previous: Issue[]): Pick<RunContext, 'staysQ
 
 /** A step may have sent what must not be sent twice, so a pipeline starts again only if none of its imports had written. */
 export async function canRestart(history: History, run: RunRecord): Promise<boolean> {
-  return !(await partsOf(history, run)).some((part) => hasLanded(part) || part.pending || part.status === 'running');
+  return !(await childRunsOf(history, run)).some(
+    (part) => hasLanded(part) || part.pending || part.status === 'running',
+  );
 }
 
 /** Whether a fault stopped a run after some of its rows had landed, so that a retry is to do the rest. */
@@ -57,7 +59,7 @@ export const hasRowsLeft = (job: Job, run: RunRecord, errors: Issue[]) =>
 export async function obstaclesOf(history: History, job: Job, { run }: RunRecord): Promise<Issue[]> {
   const { workspace } = history;
   try {
-    await pull(workspace, run);
+    await downloadFolder(workspace, run);
     const order = await openOrder(workspace, history.folderOf(run), isPatient(job));
     if (!order) return [];
     const { options } = order;

@@ -3,12 +3,12 @@
 import { createHash } from 'node:crypto';
 import type { LoadedTemplate } from '../../config/template/load.js';
 import { type Issue, isRetryable, LadingError } from '../../core/errors.js';
-import { bringHere } from '../../history/copies.js';
 import { addCounts } from '../../history/counts.js';
+import { uploadFolder } from '../../history/files/bucket.js';
+import { downloadRun } from '../../history/files/sync.js';
 import type { History } from '../../history/history.js';
-import { endWhole, partsOf } from '../../history/parts.js';
+import { childRunsOf, endParentRun } from '../../history/parent-runs.js';
 import type { RunDetails, RunRecord } from '../../history/record.js';
-import { push } from '../../history/storage.js';
 import type { ImportOptions } from '../../run/options.js';
 import { inputFor } from '../../run/prepare/generated-input.js';
 import { setUp } from '../../run/prepare/setup.js';
@@ -37,11 +37,11 @@ export async function splitIntoShares(
     input ??= await inputFor(setUp(workspace, template, options), workspace, options.signal);
     const { status, rows, errors, warnings } = await new Run('plan', input, options, { template }).execute();
     if (status !== 'completed' && status !== 'partial') {
-      if (!isRetryable(errors)) await endWhole(history, { run: id, status, rows, records: {}, errors, warnings });
+      if (!isRetryable(errors)) await endParentRun(history, { run: id, status, rows, records: {}, errors, warnings });
       return errors;
     }
     if (!given) await folder.store(input);
-    await push(workspace, id);
+    await uploadFolder(workspace, id);
     const { read } = rows;
     const shares = Math.max(Math.min(template.value.spread ?? 1, read), 1);
     const file = input.name;
@@ -83,11 +83,11 @@ export async function combineShares(history: History, whole: RunRecord, causes: 
   const rows = { read: whole.rows.read, imported: 0, skipped: 0, failed: 0 };
   const records: RunRecord['records'] = {};
   const [errors, warnings] = [[...causes], new Map<string, Issue>()];
-  for (const part of await partsOf(history, whole)) {
+  for (const part of await childRunsOf(history, whole)) {
     rows.imported += part.rows.imported;
     rows.failed += part.rows.failed;
     for (const [name, counts] of Object.entries(part.records)) addCounts(records, name, counts);
-    await bringHere(history, part);
+    await downloadRun(history, part);
     const details = await history.folderOf(part.run).load<RunDetails>('details');
     if (part.status !== 'completed' && part.status !== 'partial')
       errors.push({ message: `One share of the rows ended as ${part.status}. See why with: lading show ${part.run}` });
@@ -98,7 +98,7 @@ export async function combineShares(history: History, whole: RunRecord, causes: 
   const status = errors.length === 0 && rows.failed === 0 ? 'completed' : rows.imported > 0 ? 'partial' : 'error';
   const first = (problems: Issue[]) => problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_LISTED);
   await history.folderOf(whole.run).create();
-  await endWhole(history, {
+  await endParentRun(history, {
     run: whole.run,
     status,
     rows,

@@ -11,7 +11,7 @@ import { readYaml } from '../../config/yaml-file.js';
 import { LadingError } from '../../core/errors.js';
 import { redact } from '../../core/secrets.js';
 import { addressOf, withoutSecrets } from '../../history/address.js';
-import type { RunFolder } from '../../history/folder.js';
+import type { RunFolder } from '../../history/files/run-folder.js';
 import type { ImportOptions } from '../../run/options.js';
 import type { TemplateChoice } from '../../run/prepare/choose-template.js';
 import { resolveSourcePaths } from '../../run/prepare/setup.js';

@@ -5,9 +5,9 @@ import { existsSync } from 'node:fs';
 import { isExternalFault, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { listed } from '../../core/wording.js';
-import { bringHere } from '../../history/copies.js';
-import { isPartlyUndone } from '../../history/family.js';
+import { downloadRun } from '../../history/files/sync.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
+import { isPartlyUndone } from '../../history/related-runs.js';
 import { stillFailed } from '../../history/still-failed.js';
 import { BoundTemplate } from '../../mapping/bound-template.js';
 import { expectedColumns } from '../../mapping/compile.js';
@@ -114,7 +114,7 @@ async function compareWithStart({ watch, signal }: WatchContext, input: Input, s
 /** Gives the lines that are still failed, or nothing if the run's folder was erased. */
 async function failedLinesOf({ history }: WatchContext, run: RunRecord): Promise<Set<number> | undefined> {
   if (run.purged) return undefined;
-  await bringHere(history, run);
+  await downloadRun(history, run);
   return existsSync(history.folderOf(run.run).path) ? stillFailed(history, run) : undefined;
 }
 

@@ -1,8 +1,8 @@
 // Takes one file in. Each step is noted before it is made, so that any watcher can go on from wherever another stopped.
 import { basename } from 'node:path/posix';
 import { type Issue, isExternalFault, LadingError } from '../../core/errors.js';
+import { downloadFolder, eraseFromBucket, uploadFolder } from '../../history/files/bucket.js';
 import { hasLanded, type RunDetails, type RunRecord } from '../../history/record.js';
-import { erase, pull, push } from '../../history/storage.js';
 import { retry } from '../../run/commands/retry.js';
 import type { ImportOptions } from '../../run/options.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
@@ -51,7 +51,7 @@ export async function importNewFile(
     throw error;
   }
   // If the bucket is down, the copy on this machine stays in hand: the server may not give the file again.
-  await push(history.workspace, hand.copy);
+  await uploadFolder(history.workspace, hand.copy);
   emitStep(shift, 'stored', hand.name);
   return finishFile(shift, hand);
 }
@@ -61,7 +61,7 @@ export async function finishFile(shift: WatchContext, before: CurrentFile): Prom
   const { history, state, turn, watch } = shift;
   const hand = { ...before };
   if (!(await hasEnded(shift, hand))) {
-    await pull(history.workspace, hand.copy);
+    await downloadFolder(history.workspace, hand.copy);
     // With no sound copy, the original is taken anew. Nothing of it has landed, and so it was not deleted.
     if ((await history.folderOf(hand.copy).storedHash()) !== hand.sha256) return letGo(shift, hand);
     if (hand.run && !hand.isQueued) await refuseObstacles(shift, hand);
@@ -91,7 +91,7 @@ export async function finishFile(shift: WatchContext, before: CurrentFile): Prom
 }
 
 async function letGo({ history, turn }: WatchContext, { copy }: CurrentFile): Promise<undefined> {
-  await erase(history.workspace, copy);
+  await eraseFromBucket(history.workspace, copy);
   await history.folderOf(copy).erase();
   await turn.hold(undefined);
 }
@@ -175,7 +175,7 @@ async function sendRest(
 
 async function keepCopyWith(shift: WatchContext, hand: CurrentFile, run: string): Promise<void> {
   const { history } = shift;
-  await pull(history.workspace, hand.copy);
+  await downloadFolder(history.workspace, hand.copy);
   if ((await history.folderOf(hand.copy).storedHash()) !== hand.sha256) return;
   const input = await openCopy(shift, hand);
   await history.folderOf(run).create();
@@ -183,7 +183,7 @@ async function keepCopyWith(shift: WatchContext, hand: CurrentFile, run: string)
     .folderOf(run)
     .store(input)
     .finally(() => input.close());
-  await push(history.workspace, run);
+  await uploadFolder(history.workspace, run);
 }
 
 async function refuseObstacles(shift: WatchContext, hand: CurrentFile): Promise<void> {

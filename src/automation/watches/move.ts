@@ -1,5 +1,5 @@
 // Deletes an original, once it is certain that the history has every byte of it.
-import { holdsFile, pushFileAgain } from '../../history/storage.js';
+import { reuploadStoredFile, verifyStoredFile } from '../../history/files/bucket.js';
 import { type Entry, FileFault, type Place } from '../../remote/place.js';
 import { type Reading, readWhole } from '../../remote/read.js';
 import { emitStep, type WatchContext } from './context.js';
@@ -47,10 +47,10 @@ export async function ensureStoredCopy(
   if (!record || record.purged) return false;
   const folder = history.folderOf(run);
   await folder.create();
-  if (!(await holdsFile(workspace, run, sha256))) {
+  if (!(await verifyStoredFile(workspace, run, sha256))) {
     await folder.store(input);
-    await pushFileAgain(workspace, run);
-    if (!(await holdsFile(workspace, run, sha256)))
+    await reuploadStoredFile(workspace, run);
+    if (!(await verifyStoredFile(workspace, run, sha256)))
       throw new FileFault(`The stored copy of ${input.name} differs from it, so it is not deleted. Check the storage`);
   }
   await folder.flush();

@@ -23,7 +23,7 @@ export async function recordFailedStart(
   try {
     if ((await history.store.find({ id: run })).length > 0) return;
     const recording = await Recording.begin(history, { run }, input, undefined);
-    await recording.stopped({ status, file, ended: new Date().toISOString() }, { errors, warnings: [] });
+    await recording.recordStop({ status, file, ended: new Date().toISOString() }, { errors, warnings: [] });
   } finally {
     await input?.close();
   }

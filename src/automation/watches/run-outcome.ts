@@ -2,7 +2,7 @@
 
 import { type Issue, isExternalFault, isRetryable, LadingError } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
-import { isSeenAlive, type Owner } from '../../history/owner.js';
+import { isAliveOnThisHost, type Owner } from '../../history/owner.js';
 import type { RunRecord } from '../../history/record.js';
 import { detect } from '../../run/prepare/detect.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
@@ -44,7 +44,7 @@ export async function setupErrorsFor({ workspace, importOptions }: Watch, input:
     : (await detect(workspace, input, importOptions)).obstacles;
 }
 
-const isAtWork = (owner: Owner) => owner.pid !== process.pid && isSeenAlive(owner);
+const isAtWork = (owner: Owner) => owner.pid !== process.pid && isAliveOnThisHost(owner);
 
 /** The record of a run that an earlier turn began, once it is certain. Call it only with the turn in hand. */
 export async function recoverPreviousRun(history: History, id: string): Promise<RunRecord | undefined> {
@@ -59,7 +59,7 @@ export async function recoverPreviousRun(history: History, id: string): Promise<
     owner: { ...owner, gone: true },
     pending: pending && { ...pending, owner: undefined },
   }));
-  await history.tidy();
+  await history.recoverAndExpire();
   const run = await history.find(id);
   // A commit of an undo says nothing about the import.
   if (run.pending && run.status === 'interrupted')

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path/posix';
-import { erase, pull, push } from '../../history/storage.js';
+import { downloadFolder, eraseFromBucket, uploadFolder } from '../../history/files/bucket.js';
 import type { Entry, Place } from '../../remote/place.js';
 import { stoppedResult } from '../../run/result.js';
 import { Input } from '../../sources/input.js';
@@ -21,20 +21,20 @@ export async function postponeUnterminated(shift: WatchContext, place: Place, { 
     await history.folderOf(copy).store(input);
   }
   await state.setUnterminated(name, version);
-  if (place.mayHideAfterRead) await push(history.workspace, copy);
+  if (place.mayHideAfterRead) await uploadFolder(history.workspace, copy);
 }
 
 export async function forgetUnterminated(shift: WatchContext, name: string): Promise<void> {
   const { history, state } = shift;
   await state.setUnterminated(name, null);
-  await erase(history.workspace, copyOf(shift, name));
+  await eraseFromBucket(history.workspace, copyOf(shift, name));
   await history.folderOf(copyOf(shift, name)).erase();
 }
 
 /** The server may have hidden a complete file, or the sender removed a cut one. Only a person can tell which. */
 export async function reportVanished(shift: WatchContext, name: string): Promise<void> {
   const { history } = shift;
-  await pull(history.workspace, copyOf(shift, name));
+  await downloadFolder(history.workspace, copyOf(shift, name));
   const { storedFile } = history.folderOf(copyOf(shift, name));
   const result = stoppedResult('error', []);
   const message = `${name} had no line end after its last line, and left the server before it had settled, so it is not imported. Get the download with: lading show ${result.run} --file OUT. If the server hides files once they are read, set "settle: 0s"`;

@@ -34,7 +34,7 @@ export interface FailurePage {
 export function pageOfFailures({ run: id, offset = 0, limit = 50 }: { run: string; offset?: number; limit?: number }) {
   return withRun(id, {}, async (history, run): Promise<FailurePage> => {
     const file = await storedFileOf(history, run);
-    const folder = history.keptFolderOf(run);
+    const folder = history.requireFolder(run);
     const failed = [...(await stillFailed(history, run))].sort((a, b) => a - b);
     const failures = await failuresOf(folder);
     const { source, settings, settled, rows, close } = await reopenStoredFile(

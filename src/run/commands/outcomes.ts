@@ -1,9 +1,9 @@
 // What became of each row of a run and its parts: all of them, or a page.
 import type { History } from '../../history/history.js';
 import { type Outcomes, outcomesOf, type RowOutcome } from '../../history/outcomes.js';
-import { isWhole, partsOf } from '../../history/parts.js';
+import { childRunsOf, isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
-import { asItems, Tries } from '../../history/row-tries.js';
+import { RowAttempts, withRowAttempts } from '../../history/row-mode/attempts.js';
 import { withRun } from './session.js';
 
 const KEPT_FOR = 60_000;
@@ -18,10 +18,10 @@ export const isCutOff = (run: RunRecord) =>
 export async function readersOf(history: History, runs: RunRecord[]): Promise<Reader[]> {
   const readers: Reader[] = [];
   for (const run of runs) {
-    const folder = isCutOff(run) ? history.folderOf('none') : history.keptFolderOf(run);
-    const tries = run.mode === 'rows' && (await Tries.of(history, run, run.run));
+    const folder = isCutOff(run) ? history.folderOf('none') : history.requireFolder(run);
+    const tries = run.mode === 'rows' && (await RowAttempts.of(history, run, run.run));
     readers.push(() =>
-      outcomesOf(run, folder).then((outcomes) => (tries ? asItems(outcomes, tries, folder) : outcomes)),
+      outcomesOf(run, folder).then((outcomes) => (tries ? withRowAttempts(outcomes, tries, folder) : outcomes)),
     );
   }
   return readers;
@@ -49,7 +49,7 @@ async function partsFor(history: History, run: RunRecord): Promise<Outcomes[]> {
   };
   forget();
   const parts: Outcomes[] = [];
-  for (const read of await readersOf(history, isWhole(run) ? await partsOf(history, run) : [run]))
+  for (const read of await readersOf(history, isParentRun(run) ? await childRunsOf(history, run) : [run]))
     parts.push(await read());
   kept = { state, parts, expiry: setTimeout(forget, KEPT_FOR).unref() };
   return parts;

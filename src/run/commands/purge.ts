@@ -1,5 +1,5 @@
 import { LadingError } from '../../core/errors.js';
-import { partsOf } from '../../history/parts.js';
+import { childRunsOf } from '../../history/parent-runs.js';
 import { type HistoryOptions, type Refused, refused, withRun } from './session.js';
 
 /** Erases a run's stored file and all its values, and those of its retries. Its counts stay. It does not reject. */
@@ -8,7 +8,7 @@ export function purge(
   options: HistoryOptions = {},
 ): Promise<{ status: 'completed'; purged: string[]; errors: [] } | Refused> {
   return withRun(id, options, async (history, run) => {
-    const own = [run, ...(await partsOf(history, run))];
+    const own = [run, ...(await childRunsOf(history, run))];
     const runs = [...own];
     for (const each of own) runs.push(...(await history.store.find({ retryOf: each.run, target: run.target })));
     const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
@@ -16,7 +16,7 @@ export function purge(
     if (run.status === 'queued')
       throw new LadingError(`Run ${run.run} is queued. First take it out with: lading cancel ${run.run}`);
     for (const each of runs) await history.purge(each);
-    await history.scrub();
+    await history.truncateLog();
     return { status: 'completed' as const, purged: runs.map((each) => each.run), errors: [] as [] };
   }).catch(refused);
 }

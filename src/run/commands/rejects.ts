@@ -1,8 +1,8 @@
+import { unrepeatableLines } from '../../history/guards/unrepeatable-rows.js';
 import type { History } from '../../history/history.js';
 import { failuresOf } from '../../history/outcomes.js';
 import type { RunRecord } from '../../history/record.js';
 import { stillFailed } from '../../history/still-failed.js';
-import { unrepeatableLines } from '../../history/unrepeatable.js';
 import { markedRun, markOf } from '../../sources/held-rows.js';
 import { noteOn, REJECT_COLUMNS, rejectsLine } from '../../sources/rejects.js';
 import { tagOf } from '../../sources/rejects-tags.js';
@@ -16,7 +16,7 @@ export async function* rejectsOf(
   storedFile: string,
   onlyLeft = false,
 ): AsyncGenerator<string> {
-  const folder = history.keptFolderOf(run);
+  const folder = history.requireFolder(run);
   const unrepeatable = await unrepeatableLines(history, run);
   const failures = await failuresOf(folder);
   const among = onlyLeft ? await stillFailed(history, run) : failures.keys();

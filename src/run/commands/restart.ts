@@ -1,7 +1,7 @@
 // Retries an import that wrote nothing: its whole file is imported again, under its id, so that it keeps its age.
 import { existsSync } from 'node:fs';
 import { LadingError } from '../../core/errors.js';
-import { bringHere } from '../../history/copies.js';
+import { downloadRun } from '../../history/files/sync.js';
 import type { History } from '../../history/history.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 import { Input } from '../../sources/input.js';
@@ -18,7 +18,7 @@ export const stoppedUnwritten = (run: RunRecord) => STOPPED.includes(run.status)
 
 /** A run that stopped before it had a template has only its request, or for a queued one its order. */
 async function settingsOf(history: History, run: RunRecord, options: ImportOptions) {
-  const folder = history.keptFolderOf(run);
+  const folder = history.requireFolder(run);
   const setup = await folder.load<StoredSetup>('setup');
   const request = setup ?? (await folder.load<StoredRequest>('order'));
   if (!request) throw new LadingError(`Run ${run.run} ended before its options were stored. Import the file again`);
@@ -42,8 +42,8 @@ export async function prepareRestart(
     throw new LadingError(
       `Run ${id} is one share of run ${parent}, and none of its rows was run. Import those rows again`,
     );
-  await bringHere(history, run, true);
-  const { storedFile } = history.keptFolderOf(run);
+  await downloadRun(history, run, true);
+  const { storedFile } = history.requireFolder(run);
   const hasFile = existsSync(storedFile);
   // A run whose rows were to come from a query has no file name until it has them.
   if (!hasFile && run.file !== '')

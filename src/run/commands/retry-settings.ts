@@ -1,7 +1,7 @@
 // What a retry goes by: the options of the run that it takes up, under those that it is given.
 
 import type { LoadedTemplate } from '../../config/template/load.js';
-import { connectionTo } from '../../history/address.js';
+import { findConnection } from '../../history/address.js';
 import type { History } from '../../history/history.js';
 import type { RunRecord } from '../../history/record.js';
 import type { ImportOptions } from '../options.js';
@@ -23,6 +23,6 @@ export const inlineTemplateOf = (setup: StoredSetup | undefined): LoadedTemplate
 
 /** The run's target, as the option `to`. */
 export async function destinationOf(history: History, run: RunRecord, { to, force }: ImportOptions) {
-  const { name, url } = await connectionTo(run, history.workspace, to, force);
+  const { name, url } = await findConnection(run, history.workspace, to, force);
   return name ?? (url.startsWith('sqlite:') ? run.target : url);
 }

@@ -1,9 +1,9 @@
 import { LadingError } from '../../core/errors.js';
 import { listed } from '../../core/wording.js';
-import { importOf } from '../../history/family.js';
 import type { History } from '../../history/history.js';
-import { isWhole } from '../../history/parts.js';
+import { isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
+import { importOf } from '../../history/related-runs.js';
 import { stillFailed } from '../../history/still-failed.js';
 import type { Mend } from '../../sources/mends.js';
 import type { Retry, RunContext } from '../context.js';
@@ -31,7 +31,7 @@ async function mendingOf(
   origin: RunRecord,
   given: Mend[] = [],
 ): Promise<Retry['corrections']> {
-  const readingOf = (run: RunRecord) => history.keptFolderOf(run).load<StoredReading>('reading');
+  const readingOf = (run: RunRecord) => history.requireFolder(run).load<StoredReading>('reading');
   const mends = [...((await readingOf(of))?.mends ?? []), ...given];
   return mends.length > 0 ? { mends, settled: (await readingOf(origin))?.settled ?? {} } : undefined;
 }
@@ -57,7 +57,7 @@ export async function retryWith(
     const unpicked = mends?.find(({ line }) => lines?.includes(line) === false);
     if (unpicked) throw new LadingError(`Line ${unpicked.line} is mended, and is not among the lines to retry. Add it`);
     const run = await withRun(id, options, async (history, asked) => {
-      if (isWhole(asked)) {
+      if (isParentRun(asked)) {
         if (picked)
           throw new LadingError(
             `Lines belong to one of the run's imports. Retry that one; "lading show ${asked.run}" lists them`,
@@ -90,7 +90,7 @@ export async function retryWith(
         );
       if (failed.size === 0) return undefined;
 
-      const setup = await history.keptFolderOf(of).load<StoredSetup>('setup');
+      const setup = await history.requireFolder(of).load<StoredSetup>('setup');
       const stored = setup?.options ?? {};
       const appends =
         of.manifest?.records.length === 1 && of.manifest.records[0]?.appends && stored.table !== undefined;

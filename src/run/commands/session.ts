@@ -1,7 +1,7 @@
 import { Workspace } from '../../config/workspace.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { redacted } from '../../core/secrets.js';
-import { bringHere, relativesOf, sendOn } from '../../history/copies.js';
+import { downloadRun, relatedRuns, uploadRun } from '../../history/files/sync.js';
 import { History } from '../../history/history.js';
 import { toLadingError } from '../prepare/catalog.js';
 
@@ -32,7 +32,7 @@ export async function withHistory<T>(
   const workspace = await Workspace.open(path);
   const history = await History.openIfAny(workspace);
   try {
-    await history?.tidy(to === undefined ? undefined : workspace.connection(to, '.'));
+    await history?.recoverAndExpire(to === undefined ? undefined : workspace.connection(to, '.'));
     return await work(history);
   } finally {
     await history?.close();
@@ -48,11 +48,11 @@ export function withRun<T>(
     if (!history)
       throw new LadingError(`There is no run ${JSON.stringify(id)}: nothing has been imported in this workspace`);
     const run = await history.find(id);
-    const family = await relativesOf(history, run);
-    for (const each of family) await bringHere(history, each);
+    const family = await relatedRuns(history, run);
+    for (const each of family) await downloadRun(history, each);
     const result = await work(history, run);
     // The work is done, and whoever next needs these files is told if they are missing.
-    for (const each of family) await sendOn(history, each.run).catch(() => {});
+    for (const each of family) await uploadRun(history, each.run).catch(() => {});
     return result;
   });
 }

@@ -4,10 +4,10 @@ import { pipeline } from 'node:stream/promises';
 import type { Template } from '../../config/template/schema.js';
 import { type Issue, LadingError, messageOf } from '../../core/errors.js';
 import { counted, listed } from '../../core/wording.js';
-import { laterAttempts } from '../../history/corrections.js';
+import { laterRuns } from '../../history/corrections.js';
 import type { History } from '../../history/history.js';
 import type { RowOutcome } from '../../history/outcomes.js';
-import { isWhole, partsOf } from '../../history/parts.js';
+import { childRunsOf, isParentRun } from '../../history/parent-runs.js';
 import {
   hasLanded,
   originOf,
@@ -105,13 +105,8 @@ async function writeOut(path: string, content: AsyncIterable<string | Buffer>): 
 
 /** A run's counts and outcomes stay as they were, so what rejects files have landed since is told beside them. */
 async function correctionsSince(history: History, run: RunRecord): Promise<Issue[]> {
-  if (run.rows.failed === 0 || run.purged || isWhole(run)) return [];
-  const attempts = await laterAttempts(
-    history,
-    run.corrects ?? [originOf(run)],
-    { target: run.target, tables: [] },
-    true,
-  );
+  if (run.rows.failed === 0 || run.purged || isParentRun(run)) return [];
+  const attempts = await laterRuns(history, run.corrects ?? [originOf(run)], { target: run.target, tables: [] }, true);
   const later = attempts.filter(({ run: other }) => other.corrects && other.started > run.started && hasLanded(other));
   if (later.length === 0) return [];
   const left = await stillFailed(history, run).catch((error: unknown) => {
@@ -129,7 +124,7 @@ async function correctionsSince(history: History, run: RunRecord): Promise<Issue
 /** One run. It does not reject. */
 export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
-    const parts = isWhole(run) ? await partsOf(history, run) : undefined;
+    const parts = isParentRun(run) ? await childRunsOf(history, run) : undefined;
     if (options.rejects !== undefined)
       await writeOut(
         options.rejects,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { LadingError } from '../../core/errors.js';
-import { bringHere } from '../../history/copies.js';
+import { downloadRun } from '../../history/files/sync.js';
 import type { History } from '../../history/history.js';
 import type { RunRecord } from '../../history/record.js';
 
@@ -9,8 +9,8 @@ export async function storedFileOf(history: History, run: RunRecord): Promise<st
   if (run.pipeline !== undefined)
     throw new LadingError(`A pipeline's run has no file. Its imports have: "lading show ${run.run}" lists them`);
   const origin = run.retryOf ? await history.find(run.retryOf) : run;
-  await bringHere(history, origin, true);
-  const { storedFile } = history.keptFolderOf(origin);
+  await downloadRun(history, origin, true);
+  const { storedFile } = history.requireFolder(origin);
   if (existsSync(storedFile)) return storedFile;
   throw new LadingError(`Run ${run.run} ended before its file was stored. Import the file again`);
 }

@@ -1,5 +1,5 @@
 import type { History } from '../../history/history.js';
-import { isWhole, partsOf } from '../../history/parts.js';
+import { childRunsOf, isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 
 /** It continues "…, because". */
@@ -17,7 +17,7 @@ export function obstacleIn({ manifest, records }: RunRecord): string | undefined
 /** Why `undo` would refuse what a run wrote, told from the history alone. A plan of the undo would take its locks. */
 export async function undoObstacleOf(history: History, run: RunRecord): Promise<string | undefined> {
   if (run.status === 'running' || run.status === 'queued') return undefined;
-  for (const each of isWhole(run) ? (await partsOf(history, run)).reverse() : [run]) {
+  for (const each of isParentRun(run) ? (await childRunsOf(history, run)).reverse() : [run]) {
     const obstacle = hasLanded(each) && obstacleIn(each);
     if (obstacle) return `Run ${each.run} cannot be undone, because ${obstacle}`;
   }

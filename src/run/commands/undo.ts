@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { milliseconds } from '../../config/duration.js';
 import type { Connection } from '../../config/workspace.js';
 import { type Issue, LadingError } from '../../core/errors.js';
-import { connectionTo } from '../../history/address.js';
+import { findConnection } from '../../history/address.js';
 import { byRecord } from '../../history/counts.js';
 import type { History } from '../../history/history.js';
 import { thisUser } from '../../history/owner.js';
-import { isWhole } from '../../history/parts.js';
+import { isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 import { connect } from '../../targets/connect.js';
 import type { Manifest } from '../../targets/journal.js';
@@ -70,13 +70,13 @@ async function undoOn(
   }
   for (const table of inLockOrder(described)) await lockTable(target, table, timeout, () => report('waiting'));
   // Another undo may have had its turn first.
-  await history.settleCommits(connection, described);
+  await history.resolvePendingCommits(connection, described);
   const run = await history.find(found.run);
   const manifest = undoable(run);
   report('writing');
   if (!options.plan) await target.prepareMark();
   const left = new RowCounter();
-  const journal = history.keptFolderOf(run);
+  const journal = history.requireFolder(run);
   const inFile = await journal.fileLines();
   const { records, changes, stop } = await target.undo({
     manifest,
@@ -102,10 +102,11 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
   try {
     checkOptions(settings);
     return await withRun(id, options, async (history, run): Promise<UndoResult> => {
-      if (isWhole(run)) return undoWhole(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
+      if (isParentRun(run))
+        return undoWhole(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
       undoable(run);
-      const folder = history.keptFolderOf(run);
-      const connection = await connectionTo(run, history.workspace, options.to, options.force);
+      const folder = history.requireFolder(run);
+      const connection = await findConnection(run, history.workspace, options.to, options.force);
       const timeout = options.lockTimeout ?? history.workspace.settings.value.lockTimeout ?? '10m';
       const target = await connect(connection.url, {
         folder: connection.folder,

@@ -4,7 +4,7 @@ import { LadingError } from '../../core/errors.js';
 import { addCounts, addRows } from '../../history/counts.js';
 import type { History } from '../../history/history.js';
 import { thisUser } from '../../history/owner.js';
-import { beginWhole, endWhole, partsOf } from '../../history/parts.js';
+import { beginParentRun, childRunsOf, endParentRun } from '../../history/parent-runs.js';
 import { hasLanded, originOf, type RunRecord } from '../../history/record.js';
 import { type ImportResult, MAX_LISTED, stoppedResult } from '../result.js';
 import type { UndoResult } from './undo.js';
@@ -21,7 +21,7 @@ export async function retryWhole(
   retryPart: (part: RunRecord, parent: string) => Promise<ImportResult>,
 ): Promise<ImportResult> {
   refuseRunning(of);
-  const parts = (await partsOf(history, of)).filter(
+  const parts = (await childRunsOf(history, of)).filter(
     ({ rows, retryOf }) => rows.failed > 0 || (retryOf && rows.skipped > 0),
   );
   const whole = stoppedResult('completed', []);
@@ -30,7 +30,7 @@ export async function retryWhole(
       throw new LadingError(`Run ${of.run} stopped as a whole, and no row of it failed. Run the pipeline again`);
     return { ...whole, run: of.run, warnings: [{ message: 'No row of the run is still failed' }] };
   }
-  await beginWhole(history, {
+  await beginParentRun(history, {
     run: whole.run,
     pipeline: of.pipeline,
     shares: of.shares,
@@ -47,7 +47,7 @@ export async function retryWhole(
       );
   }
   if (whole.errors.length > 0) whole.status = whole.rows.imported > 0 ? 'partial' : 'error';
-  await endWhole(history, whole);
+  await endParentRun(history, whole);
   return whole;
 }
 
@@ -59,7 +59,7 @@ export async function undoWhole(
   undoPart: (part: RunRecord) => Promise<UndoResult>,
 ): Promise<UndoResult> {
   refuseRunning(run);
-  const all = await partsOf(history, run);
+  const all = await childRunsOf(history, run);
   const parts = all.filter((part) => hasLanded(part) || part.pending).reverse();
   if (parts.length === 0)
     throw new LadingError(

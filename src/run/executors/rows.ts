@@ -2,16 +2,16 @@
 
 import { LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
+import { newerThan } from '../../history/guards/newer-runs.js';
+import { refuseRepeatedCalls, refuseSecondRetry, refuseSupersededRun } from '../../history/guards/repeated-calls.js';
+import { newerRecords } from '../../history/guards/stale-rows.js';
 import type { History } from '../../history/history.js';
 import { failuresOf } from '../../history/outcomes.js';
 import { originOf, type RunRecord } from '../../history/record.js';
 import type { Recording } from '../../history/recording.js';
-import { RowLog, readRowLog } from '../../history/row-log.js';
-import { newerThan } from '../../history/row-news.js';
-import { refuseFreshStart, refuseOvertaken, refuseSecondRetry } from '../../history/row-repeats.js';
-import { foldLog, NOT_RUN, settleRows } from '../../history/row-settling.js';
-import { Tries } from '../../history/row-tries.js';
-import { newerRecords } from '../../history/stale-rows.js';
+import { NOT_RUN, recoverRowModeRun, writeJournalFromLog } from '../../history/recovery/row-mode-runs.js';
+import { RowAttempts } from '../../history/row-mode/attempts.js';
+import { RowLog, readRowLog } from '../../history/row-mode/log.js';
 import { NO_DATABASE } from '../../methods/method.js';
 import type { RowActions } from '../../methods/row-actions.js';
 import type { Disagreements } from '../../targets/disagreements.js';
@@ -55,8 +55,9 @@ async function refuseRepeats(run: RowsRun, agenda: RowActions): Promise<void> {
   if (retried) await refuseSecondRetry(history, retried, own.run);
   if (methods.length === 0 || force) return;
   const earlier = retried ?? recording.resumed;
-  if (!earlier) await refuseFreshStart(history, { ...own, sha256: await recording.store() });
-  else if (!agenda.methods.every(({ skipsOutdated }) => skipsOutdated)) await refuseOvertaken(history, earlier, own);
+  if (!earlier) await refuseRepeatedCalls(history, { ...own, sha256: await recording.storeFile() });
+  else if (!agenda.methods.every(({ skipsOutdated }) => skipsOutdated))
+    await refuseSupersededRun(history, earlier, own);
 }
 
 /** For a run that is resumed: gives what picks out the rows that it has not come to, and accounts for the others. */
@@ -71,7 +72,7 @@ async function unrun(
     throw new LadingError(
       `The template or its tables have changed since the run was interrupted. Finish it with: lading retry ${resumed.run}`,
     );
-  await settleRows(resumed, folder, wasCommitted);
+  await recoverRowModeRun(resumed, folder, wasCommitted);
   await readRowLog(folder, (entry) => {
     if (entry[0] === 'done') for (const touch of entry[2]?.touches ?? []) writer?.recall(touch);
   });
@@ -104,7 +105,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const listeners = records.map((record) => ({ table: record.table.name, listeners: agenda.listenersOf(record) }));
   const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
   if (records.length > 0 && !resumed) {
-    const sha256 = await recording.store();
+    const sha256 = await recording.storeFile();
     await history.store.change(id, () => ({ writes: writesOf(feed.bound), sha256 }));
   }
   const writer = await merge.rowWriter?.({
@@ -119,12 +120,12 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
   const manifest: Manifest = { records: writer?.records.map((record) => ({ ...record, unsure: true })) ?? [] };
   const left = resumed ? await unrun(run, resumed, writer) : (turns: Iterable<PendingRow>) => turns;
   const earlier = retried ?? resumed;
-  const tries = earlier ? await Tries.of(history, earlier) : new Tries();
+  const tries = earlier ? await RowAttempts.of(history, earlier) : new RowAttempts();
   const asOldAs = lineages[0]?.run ?? earlier;
   const isNewer = asOldAs && !force ? await newerThan(history, asOldAs) : undefined;
   await refuseRepeats(run, agenda);
   const log = new RowLog(folder);
-  await recording.sending({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {
+  await recording.beginIrreversibleWrites({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {
     log.close();
     throw error;
   });
@@ -155,7 +156,7 @@ export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promis
     stopped = { stop };
   }
   const warnings = [...(writer?.warnings ?? []), ...closing.warnings];
-  const folded = await foldLog(manifest, folder);
+  const folded = await writeJournalFromLog(manifest, folder);
   const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
   const summaries = records.map((_, position) => ({
     ...(folded.summaries.get(position) ?? nothing),

@@ -1,11 +1,11 @@
 import type { Connection } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
 import { addressOf } from '../../history/address.js';
-import { refuseRetryAfterRejects, refuseSecondAppend } from '../../history/append-guards.js';
-import { refuseConcurrent, refuseRetryAfterUndo } from '../../history/concurrent-runs.js';
+import { refuseConcurrent, refuseRetryAfterUndo } from '../../history/guards/concurrent-runs.js';
+import { refuseRetryAfterRejects, refuseSecondAppend } from '../../history/guards/duplicate-appends.js';
 import type { History } from '../../history/history.js';
 import type { TableWrite } from '../../history/record.js';
-import { Tries } from '../../history/row-tries.js';
+import { RowAttempts } from '../../history/row-mode/attempts.js';
 import { stillFailed } from '../../history/still-failed.js';
 import type { BoundTemplate } from '../../mapping/bound-template.js';
 import type { Table } from '../../targets/target.js';
@@ -36,11 +36,11 @@ export async function syncWithOtherRuns(
   history: History,
   { fitting, connection, retry, rejects, force, sha256 }: Intent,
 ): Promise<void> {
-  await history.settleCommits(
+  await history.resolvePendingCommits(
     connection,
     fitting.records.map(({ table }) => table),
   );
-  await history.tidy(connection);
+  await history.recoverAndExpire(connection);
   if (force) return;
   if (retry) await refuseRetryAfterUndo(history, retry.origin);
   const hasOldRows = retry !== undefined || rejects !== undefined;
@@ -56,7 +56,8 @@ export async function refuseRepeatedWrites(
     const failed = await stillFailed(history, retry.of, force);
     if ([...retry.lines].some((line) => !failed.has(line)))
       throw new LadingError('Another run has just landed some of these rows. Run this one again');
-    const held = retry.origin.mode && !fitting.rowActions && !force ? (await Tries.of(history, retry.of)).unsure : [];
+    const held =
+      retry.origin.mode && !fitting.rowActions && !force ? (await RowAttempts.of(history, retry.of)).unsure : [];
     if ([...held].some((line) => retry.lines.has(line)))
       throw new LadingError(
         'The effect of some of these rows is unknown, and only rows mode can hold them back. Retry in that, or add --force',

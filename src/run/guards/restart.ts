@@ -1,10 +1,10 @@
 // What a restarted import must not do once later imports have landed, and that no guard for single rows can prevent.
 
 import { LadingError } from '../../core/errors.js';
-import { overlap, runsSince } from '../../history/family.js';
+import { refuseSupersededRun } from '../../history/guards/repeated-calls.js';
 import type { History } from '../../history/history.js';
 import { hasLanded } from '../../history/record.js';
-import { refuseOvertaken } from '../../history/row-repeats.js';
+import { runsSince, tablesOverlap } from '../../history/related-runs.js';
 import type { Feed } from '../feed.js';
 import { writersOf } from './partial-file.js';
 
@@ -12,12 +12,14 @@ import { writersOf } from './partial-file.js';
 export async function refuseStaleRestart(history: History, id: string, feed: Feed, sha256: string): Promise<void> {
   const { records, rowActions: agenda } = feed.bound;
   const run = { ...(await history.find(id)), sha256, methods: agenda?.methods.map(({ name }) => name) };
-  if (agenda?.methods.some(({ skipsOutdated }) => !skipsOutdated)) await refuseOvertaken(history, run, run);
+  if (agenda?.methods.some(({ skipsOutdated }) => !skipsOutdated)) await refuseSupersededRun(history, run, run);
 
   const [writer] = writersOf(feed);
   if (!writer) return;
   for await (const later of runsSince(history, run, {})) {
-    const sharesTable = later.manifest?.records.some(({ table }) => records.some((own) => overlap(table, own.table)));
+    const sharesTable = later.manifest?.records.some(({ table }) =>
+      records.some((own) => tablesOverlap(table, own.table)),
+    );
     // Which tables a statement writes to is not known, so with no records, any later run counts.
     if (!hasLanded(later) || !(sharesTable || later.template === run.template || records.length === 0)) continue;
     const message = `Run ${later.run} has imported newer data since, which the statement ${writer.start} could overwrite. To import the older file all the same, add --force`;

@@ -60,7 +60,7 @@ export async function openFeed(
       : undefined;
   const screened = (whole: Source) => rejects?.screen(whole) ?? whole;
   tally.warnings.push(...(rejects?.warnings ?? []));
-  recording?.keep(
+  recording?.setReadingInfo(
     (): StoredReading => ({
       ...around,
       settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,

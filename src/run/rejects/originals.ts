@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import { LadingError, TransientError } from '../../core/errors.js';
 import { append } from '../../core/lists.js';
-import { bringHere } from '../../history/copies.js';
-import { importOf } from '../../history/family.js';
+import { downloadRun } from '../../history/files/sync.js';
 import type { History } from '../../history/history.js';
 import { failuresOf } from '../../history/outcomes.js';
 import type { RunRecord } from '../../history/record.js';
+import { importOf } from '../../history/related-runs.js';
 import { valueColumns } from '../../sources/mends.js';
 import { writtenOf } from '../../sources/rejects.js';
 import type { RejectedRow } from '../../sources/rejects-tags.js';
@@ -31,7 +31,7 @@ export interface Originals {
 
 /** The run's folder, unless it was purged or is on another machine. */
 async function folderIfKept(history: History, run: RunRecord, withFile = false) {
-  await bringHere(history, run, withFile);
+  await downloadRun(history, run, withFile);
   const folder = history.folderOf(run.run);
   return !run.purged && existsSync(withFile ? folder.storedFile : folder.path) ? folder : undefined;
 }

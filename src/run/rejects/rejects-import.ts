@@ -5,26 +5,26 @@ import type { Connection } from '../../config/workspace.js';
 import { type Issue, LadingError, TransientError } from '../../core/errors.js';
 import { groupBy } from '../../core/lists.js';
 import { addressOf } from '../../history/address.js';
-import { refuseRetryAfterRejects } from '../../history/append-guards.js';
 import {
-  type Attempt,
   type Correction,
   correctionsOf,
   hasRowsInTarget,
   keyOfRow,
+  type LaterRun,
   landedRows,
-  laterAttempts,
+  laterRuns,
   type RowId,
   rowIdsOf,
   saveCorrections,
   UNKNOWN_RUN,
 } from '../../history/corrections.js';
-import { importOf } from '../../history/family.js';
+import { refuseRetryAfterRejects } from '../../history/guards/duplicate-appends.js';
+import type { RowOrigin } from '../../history/guards/stale-rows.js';
+import { unrepeatableLines } from '../../history/guards/unrepeatable-rows.js';
 import type { History } from '../../history/history.js';
 import { originOf, type RunRecord } from '../../history/record.js';
 import type { Recording } from '../../history/recording.js';
-import type { Lineage } from '../../history/stale-rows.js';
-import { unrepeatableLines } from '../../history/unrepeatable.js';
+import { importOf } from '../../history/related-runs.js';
 import type { BoundTemplate } from '../../mapping/bound-template.js';
 import { cellsOf, reworked, withStrays } from '../../sources/batches.js';
 import { valueColumns } from '../../sources/mends.js';
@@ -62,7 +62,7 @@ const isIdempotent = ({ records, rowActions: agenda, script }: BoundTemplate) =>
 
 export class RejectsImport {
   /** What the failed rows first came from, for the guard against overwriting newer data. */
-  readonly lineages: Lineage[] = [];
+  readonly lineages: RowOrigin[] = [];
   readonly warnings: Issue[] = [];
   damaged: Damage[] = [];
   #corrections = new Map<number, Correction>();
@@ -147,7 +147,7 @@ export class RejectsImport {
     this.#corrections = await correctionsOf(history, origin);
     if (!origin.isRejects) return;
     const mends = groupBy(mending?.mends ?? [], ({ line }) => line);
-    const { damaged = [] } = (await history.keptFolderOf(origin).load<StoredReading>('reading')) ?? {};
+    const { damaged = [] } = (await history.requireFolder(origin).load<StoredReading>('reading')) ?? {};
     this.damaged = damaged.filter(
       ({ line, item, column }) => !mends.get(line)?.some((mend) => (mend.item ?? 0) === item && column in mend.cells),
     );
@@ -223,10 +223,10 @@ export class RejectsImport {
     await history.store.change(recording.id, () => ({ isRejects: true, corrects: this.#imports }));
   }
 
-  async #attempts(): Promise<Attempt[]> {
+  async #attempts(): Promise<LaterRun[]> {
     const { history, fitting, run } = this.context;
     const tables = fitting.records.map(({ table }) => table);
-    const attempts = await laterAttempts(history, this.#imports, { target: this.#target, tables });
+    const attempts = await laterRuns(history, this.#imports, { target: this.#target, tables });
     return attempts.filter((attempt) => attempt.run.run !== run);
   }
 
@@ -273,7 +273,7 @@ export class RejectsImport {
   }
 
   /** The marks in a rejects file cannot tell of what other runs did after it was written. */
-  async #holdBackPartlyDone(attempts: Attempt[]): Promise<void> {
+  async #holdBackPartlyDone(attempts: LaterRun[]): Promise<void> {
     const { history } = this.context;
     const { retry } = this;
     const partlyDone = new Map<string, RunRecord>();

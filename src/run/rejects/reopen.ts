@@ -1,7 +1,7 @@
 // Reads some rows of a past run's stored file again.
 
 import { groupBy } from '../../core/lists.js';
-import type { RunFolder } from '../../history/folder.js';
+import type { RunFolder } from '../../history/files/run-folder.js';
 import { cellsOf, rowsOf } from '../../sources/batches.js';
 import { Input } from '../../sources/input.js';
 import { mended } from '../../sources/mends.js';

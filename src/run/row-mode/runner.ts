@@ -1,8 +1,8 @@
 import { type Issue, LadingError, messageOf, TransientError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { redact } from '../../core/secrets.js';
-import type { Entry, RowLog, Work } from '../../history/row-log.js';
-import { HELD, NOT_RUN, unsureOf, type WasCommitted } from '../../history/row-settling.js';
+import { HELD, NOT_RUN, unsureOf, type WasCommitted } from '../../history/recovery/row-mode-runs.js';
+import type { RowEffects, RowLog, RowLogEntry } from '../../history/row-mode/log.js';
 import { type Method, Outdated, Unsure, type Venue } from '../../methods/method.js';
 import { Queries } from '../../methods/plugins/queries.js';
 import { Stalled } from '../../methods/plugins/stalls.js';
@@ -87,7 +87,7 @@ export class RowRunner {
     if (!this.#started.has(method)) await method.start?.(venue);
     this.#started.add(method);
     const isOutside = method.effect === 'outside';
-    if (isOutside) log.note(['call', line, method.name], true);
+    if (isOutside) log.append(['call', line, method.name], true);
     const queries = this.#queries();
     let result: unknown;
     let hasReturned = false;
@@ -113,7 +113,7 @@ export class RowRunner {
     const writer = this.setting.writer as RowWriter;
     if (!this.#isLocked) await lock();
     this.#isLocked = true;
-    let work: Work;
+    let work: RowEffects;
     try {
       const saved = await writer.save(staged);
       if ('outdated' in saved) return await this.#skip(line, saved.outdated);
@@ -139,7 +139,7 @@ export class RowRunner {
   }
 
   /** Notes first what the commit will mean, so that a crash at any instant leaves the truth to be found. */
-  async #commit(line: number, work: Work): Promise<boolean> {
+  async #commit(line: number, work: RowEffects): Promise<boolean> {
     const { id, writer, log, wasCommitted } = this.setting;
     const transactions = writer?.transactions;
     if (!transactions?.hasWritten) {
@@ -150,8 +150,8 @@ export class RowRunner {
     let mark: string | undefined;
     try {
       mark = await transactions.mark(`${id} ${line}`);
-      if (!work.isOutside) log.reach(line);
-      log.note(['commit', line, work, mark]);
+      if (!work.isOutside) log.reserveThrough(line);
+      log.append(['commit', line, work, mark]);
       await transactions.commit();
     } catch (error) {
       const landed = error instanceof Unconfirmed && (await wasCommitted(mark));
@@ -185,13 +185,13 @@ export class RowRunner {
     return true;
   }
 
-  #land(line: number, work?: Work): void {
+  #land(line: number, work?: RowEffects): void {
     this.#settled = line;
-    this.setting.log.note(work ? ['done', line, work] : ['done', line]);
+    this.setting.log.append(work ? ['done', line, work] : ['done', line]);
   }
 
   #fail(
-    kind: Extract<Entry[0], 'failed' | 'skipped' | 'unsure' | 'held'>,
+    kind: Extract<RowLogEntry[0], 'failed' | 'skipped' | 'unsure' | 'held'>,
     line: number,
     given: Omit<Issue, 'line'>,
     method?: string,
@@ -199,7 +199,7 @@ export class RowRunner {
     const problem = { ...given, message: redact(given.message) };
     this.#settled = line;
     this.setting.ledger.fail({ line, ...problem, skipped: kind === 'skipped' });
-    this.setting.log.note([kind, line, problem, method]);
+    this.setting.log.append([kind, line, problem, method]);
   }
 
   #skip(line: number, reason: string): Promise<void> {

@@ -88,7 +88,7 @@ export async function arrange(context: Context, changes: WorkTable, moved: boole
       const rigid = table.parents.filter(
         (link) => link.table === table.sql && link.own.every(({ notNull }) => notNull),
       );
-      if (dialect.capabilities.checksEachRow && sequence.inRing.includes(1))
+      if (dialect.capabilities.checksForeignKeysPerRow && sequence.inRing.includes(1))
         for (const link of rigid) context.unforeseen.add(linkName(link));
     }
   }

@@ -11,7 +11,7 @@ import { failTaken } from './relations.js';
 import { Repeats } from './repeats.js';
 import type { Column } from './schema.js';
 import { screen } from './screen.js';
-import { numbers } from './session.js';
+import { selectNumbers } from './session.js';
 import { namesOf } from './shape.js';
 import type { Stage } from './stage.js';
 import { GROUP, LINE, type WorkTable } from './work.js';
@@ -130,7 +130,7 @@ export class Comparison {
   async count(): Promise<{ summary: RecordSummary; kinds: Record<Kind, number> }> {
     const { shape, work, repeats } = this.context;
     const ofKind = (kind: number) => `COUNT(CASE WHEN ${kindOf(shape, 'c')} = ${kind} THEN 1 END)`;
-    const [total = 0, update = 0, insert = 0] = await numbers(
+    const [total = 0, update = 0, insert = 0] = await selectNumbers(
       work.session,
       `SELECT COUNT(*), ${ofKind(0)}, ${ofKind(1)} FROM ${this.changes.sql} c`,
     );

@@ -85,7 +85,7 @@ export async function reserveExplicitIds(intake: Intake): Promise<void> {
           break;
       } catch (error) {
         // A missing right or a refused row is reported by the write, if it comes to that.
-        const refusal = session.refusal(error);
+        const refusal = session.rejectionOf(error);
         if (!refusal) throw error;
         if (refusal.kind === 'denied') break;
       }

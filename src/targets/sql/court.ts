@@ -88,7 +88,7 @@ export async function foresee<T>(
   try {
     return await work.attempt(check);
   } catch (error) {
-    if (!work.session.refusal(error)) throw error;
+    if (!work.session.rejectionOf(error)) throw error;
     unforeseen.add(what);
     return undefined;
   }

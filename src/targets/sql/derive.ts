@@ -41,7 +41,7 @@ async function convert(context: Context, rows: WorkTable, slot: Slot, answers: A
   const [lines, values]: [number[], string[]] = [[], []];
   const misfits = new Map<unknown, string>();
   await work.session.each(
-    `SELECT a.${LINE}, ${shape.dialect.shown(`a.${answers.value}`, answers.column)} FROM ${answers.table.sql} a WHERE a.${answers.value} IS NOT NULL`,
+    `SELECT a.${LINE}, ${shape.dialect.displayText(`a.${answers.value}`, answers.column)} FROM ${answers.table.sql} a WHERE a.${answers.value} IS NOT NULL`,
     ([line, text]) => {
       const value = read(text ?? '');
       if (value instanceof ParseError) misfits.set(line, misfitAnswer(slot, text ?? '', value));

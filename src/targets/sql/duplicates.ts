@@ -2,7 +2,7 @@
 // looks for such records itself, just before it commits.
 import type { Context } from './court.js';
 import { Stored } from './diff.js';
-import { numbers, type Session } from './session.js';
+import { type Session, selectNumbers } from './session.js';
 import { Shape } from './shape.js';
 import { all, LINE, type WorkTable } from './work.js';
 
@@ -32,7 +32,7 @@ export async function countDuplicatesAtLast(context: Context, keyed: Shape, chan
       keyed.matches('s', ({ sql }) => `t.${sql}`),
       keyed.is('insert', 's'),
     );
-    await numbers(
+    await selectNumbers(
       session,
       `SELECT COUNT(*) FROM ${changes.sql} s STRAIGHT_JOIN ${keyed.table.sql} t ON ${match} ${session.dialect.lockClause}`,
     );
@@ -47,7 +47,7 @@ export async function countDuplicates(context: Context, keyed: Shape, changes: W
   await work.briefly(async () => {
     const stored = await Stored.open({ ...context, shape: keyed });
     if (!stored) return;
-    [count = 0] = await numbers(
+    [count = 0] = await selectNumbers(
       work.session,
       `SELECT COUNT(*) FROM (SELECT s.${LINE} FROM ${changes.sql} s JOIN ${stored.sql} t ON ${stored.match}
        WHERE ${keyed.is('insert', 's')} GROUP BY s.${LINE} HAVING COUNT(*) > 1) repeated`,

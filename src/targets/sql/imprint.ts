@@ -68,7 +68,7 @@ export class Imprinter {
 
   /** SQL for the values of the stored record `t`. */
   get printed(): string {
-    return this.columns.map((column) => this.dialect.printed(`t.${column.sql}`, column)).join(', ');
+    return this.columns.map((column) => this.dialect.canonicalText(`t.${column.sql}`, column)).join(', ');
   }
 
   /** Takes a list of values for each column. Gives two halves for each row, which are good until the next call. */

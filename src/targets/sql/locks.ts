@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TransientError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import type { Column, SqlTable } from './schema.js';
-import { numbers, type Session, select, TransactionLost } from './session.js';
+import { type Session, select, selectNumbers, TransactionLost } from './session.js';
 import { all, type WorkTables } from './work.js';
 
 /** Milliseconds to go on asking for held records on the first try. Later tries wait longer, for slow applications. */
@@ -55,7 +55,7 @@ export class LockConflict extends TransientError {
 
 export function isLockConflict(session: Session, error: unknown): boolean {
   return (
-    error instanceof LockConflict || session.fault(error instanceof TransactionLost ? error.cause : error) === 'busy'
+    error instanceof LockConflict || session.faultOf(error instanceof TransactionLost ? error.cause : error) === 'busy'
   );
 }
 
@@ -111,7 +111,7 @@ export async function retryOnLocks<T>(work: WorkTables, write: () => Promise<T>)
   const { session } = work;
   const { locks } = session;
   if (!locks) return write();
-  await session.series.checkpoint?.();
+  await session.transaction.checkpoint?.();
   const retry = new LockRetry(session);
   for (let lockSql: string | undefined; ; ) {
     try {
@@ -156,7 +156,7 @@ export async function lockRecords(session: Session, records: RecordSet): Promise
   const query = (values: string, clause = '', only?: string) =>
     `SELECT ${values} ${from} WHERE ${all(where, only)} ${clause}`;
   const counting = (clause = '') => `SELECT COUNT(*) FROM (${query('1 AS one', clause)}) counted`;
-  const count = async (sql: string) => at(await numbers(session, sql), 0);
+  const count = async (sql: string) => at(await selectNumbers(session, sql), 0);
   if ((await count(skippingLocked(session, lockClause, counting))) >= (await count(counting()))) return;
 
   const heldOf = async (only?: string) => {
@@ -171,9 +171,11 @@ export async function lockRecords(session: Session, records: RecordSet): Promise
   let held = await heldOf();
   for (let deadline = Date.now() + patienceOf(locks); held.length > 0; await sleep(POLL)) {
     if (Date.now() >= deadline) {
-      const exact = identity.map((column) => dialect.exact(`t.${column.sql}`, column));
+      const exact = identity.map((column) => dialect.exactText(`t.${column.sql}`, column));
       const [values] = await select(session, query(exact.join(), '', `${line} = ${held[0]}`));
-      const literals = values?.map((value, i) => (value === null ? 'NULL' : dialect.restored(value, at(identity, i))));
+      const literals = values?.map((value, i) =>
+        value === null ? 'NULL' : dialect.fromExactText(value, at(identity, i)),
+      );
       throw new LockConflict(table, literals && lockStatement(session, table, identity, literals));
     }
     const still = await heldOf(held.length <= LINES_PER_POLL ? `${line} IN (${held})` : undefined);
@@ -191,7 +193,7 @@ export async function attemptRepeatedly(session: Session, write: () => Promise<v
   const repeats = locks?.keepsLocks ? Math.min(locks.conflicts ?? 0, MAX_STATEMENT_REPEATS) : 0;
   for (let repeat = 0; ; repeat++) {
     try {
-      return await session.attempt(write);
+      return await session.withSavepoint(write);
     } catch (error) {
       if (repeat >= repeats || error instanceof TransactionLost || !isLockConflict(session, error)) throw error;
     }
@@ -209,7 +211,7 @@ export async function attemptQuery(
   const deadline = Date.now() + Math.min(locks?.timeout ?? 0, QUERY_PATIENCE);
   for (;;) {
     try {
-      await session.attempt(query);
+      await session.withSavepoint(query);
       return;
     } catch (error) {
       const canRepeat = holdsLocks && !locks?.isInterrupted && !(error instanceof TransactionLost);

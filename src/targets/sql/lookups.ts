@@ -3,7 +3,7 @@ import type { Lookup } from '../target.js';
 import { type Context, Court } from './court.js';
 import { askOf } from './intake.js';
 import type { Column, SqlTable } from './schema.js';
-import { numbers } from './session.js';
+import { selectNumbers } from './session.js';
 import { type Slot, workColumns } from './shape.js';
 import type { Charge } from './verdicts.js';
 import { all, integer, LINE, type WorkTable } from './work.js';
@@ -62,7 +62,7 @@ export async function lookUp(
     [integer(LINE)],
   );
   const from = `FROM ${wanted.sql} w LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE}`;
-  const [none, several] = await numbers(
+  const [none, several] = await selectNumbers(
     work.session,
     `SELECT COUNT(*) - COUNT(n.${LINE}), COUNT(CASE WHEN n.lading_matches > 1 THEN 1 END) ${from}`,
   );

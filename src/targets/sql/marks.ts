@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { COMMITS, OwnTable } from './own-tables.js';
 import type { Column } from './schema.js';
-import { type Reply, type Request, select, TransactionLost } from './session.js';
+import { type SqlReply, type SqlRequest, select, TransactionLost } from './session.js';
 import type { SqlTarget } from './target.js';
 
 /** How many milliseconds a dead client's transaction may take to end. */
@@ -24,7 +24,7 @@ interface Mark {
 }
 
 /** Marks inside a transaction, by which the history learns after a crash whether it was committed. */
-export class Marks {
+export class CommitMarks {
   #commits: OwnTable | undefined;
   /** The ids that this connection's row may have: the last that was written, and the one before. */
   #rows: string[] = [];
@@ -55,20 +55,20 @@ export class Marks {
       await work();
       return true;
     } catch (error) {
-      if (error instanceof TransactionLost || this.target.session.fault(error)) throw error;
+      if (error instanceof TransactionLost || this.target.session.faultOf(error)) throw error;
       return false;
     }
   }
 
   /** With `willMove`, the row is left only if the user may also update it. */
-  async leave(id: string, willMove = false): Promise<string | undefined> {
+  async write(id: string, willMove = false): Promise<string | undefined> {
     const { session } = this.target;
     if (!this.#commits) await this.#ensure();
     const commits = this.#commits;
     const hasRow =
       commits?.exists &&
       (await this.#ifAllowed(() =>
-        session.attempt(async () => {
+        session.withSavepoint(async () => {
           const [table, value] = [commits.table.sql, this.#literal(commits, id)];
           await session.run(`INSERT INTO ${table} (id) VALUES (${value})`);
           if (willMove) await session.run(`UPDATE ${table} SET id = ${value} WHERE id = ${value}`);
@@ -76,8 +76,8 @@ export class Marks {
       ));
     this.#firstId = id;
     if (hasRow) this.#rows = [id];
-    if (!session.transactions) return hasRow ? id : undefined;
-    const [[xid] = []] = await select(session, `SELECT ${session.transactions.hold(id)}`);
+    if (!session.transactionStatus) return hasRow ? id : undefined;
+    const [[xid] = []] = await select(session, `SELECT ${session.transactionStatus.hold(id)}`);
     const proof = hasRow ? { row: id, schema: commits.table.schema } : { xid: xid ?? undefined };
     return this.#print({ ...proof, lock: id });
   }
@@ -86,12 +86,12 @@ export class Marks {
    * The statement that turns a committed mark into the next, so that a run of many transactions keeps one row.
    * `markOf` gives nothing if that row has been deleted.
    */
-  move(from: string): { request: Request; markOf(reply: Reply): string | undefined } {
+  advance(from: string): { request: SqlRequest; markOf(reply: SqlReply): string | undefined } {
     const mark = this.#parse(from);
     const id = `${this.#firstId} ${++this.#moves}`;
-    const hold = this.target.session.transactions?.hold(this.#firstId);
+    const hold = this.target.session.transactionStatus?.hold(this.#firstId);
     if (mark.row === undefined) {
-      const markOf = ({ rows }: Reply) => this.#print({ ...mark, xid: rows[0]?.[0] ?? undefined });
+      const markOf = ({ rows }: SqlReply) => this.#print({ ...mark, xid: rows[0]?.[0] ?? undefined });
       return { request: [`SELECT ${hold}`, true], markOf };
     }
     const commits = this.#commits as OwnTable;
@@ -112,9 +112,9 @@ export class Marks {
     // On SQLite, the next writer may hold the database for a long time.
     const timer = setTimeout(() => session.interrupt().catch(() => {}), WAIT_TO_CLEAR);
     try {
-      await session.run(session.series.begin);
+      await session.run(session.transaction.begin);
       await session.run(`DELETE FROM ${commits.table.sql} WHERE id IN (${ids})`);
-      await session.series.end('COMMIT');
+      await session.transaction.end('COMMIT');
     } catch {
       // The connection is closed next, which rolls back.
     } finally {
@@ -124,7 +124,7 @@ export class Marks {
 
   async wasCommitted(text: string): Promise<boolean | undefined> {
     const { session } = this.target;
-    const { transactions, dialect } = session;
+    const { transactionStatus: transactions, dialect } = session;
     const { row, schema, lock, xid } = this.#parse(text);
     if (transactions) {
       // A standby may not have received the commit yet.
@@ -148,11 +148,11 @@ export class Marks {
   }
 
   #print(mark: Mark): string | undefined {
-    return this.target.session.transactions ? JSON.stringify(mark) : mark.row;
+    return this.target.session.transactionStatus ? JSON.stringify(mark) : mark.row;
   }
 
   #parse(text: string): Mark {
-    if (!this.target.session.transactions) return { row: text };
+    if (!this.target.session.transactionStatus) return { row: text };
     // Version 0.1 stored the bare transaction id.
     return /^\d+$/.test(text) ? { xid: text } : JSON.parse(text);
   }

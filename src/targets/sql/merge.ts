@@ -60,7 +60,7 @@ export class SqlMerge implements Merge {
 
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     const { job, work } = this;
-    if (job.isByRow) await this.#session.series.outlast?.();
+    if (job.isByRow) await this.#session.transaction.persistSessionState?.();
     for (const { table, urn } of job.records) {
       const sqlTable = table as SqlTable;
       for (const item of sqlTable.unforeseeable) this.#unforeseen.add(item);
@@ -216,7 +216,7 @@ export class SqlMerge implements Merge {
       for (const subscriptions of this.#subscriptions.values()) subscriptions.pretended = [];
       try {
         await this.work.attempt(async () => {
-          if (rehearses) await session.softenTriggers?.();
+          if (rehearses) await session.downgradeRollbackTriggers?.();
           if (checksAtOnce) await session.checkDeferred?.();
           const setback = await pass.run();
           if (setback) await this.#learnFrom(setback);
@@ -233,7 +233,7 @@ export class SqlMerge implements Merge {
         this.#verdicts.confirm();
         return pass;
       } catch (error) {
-        if (error instanceof TransactionLost && !rehearses && (await session.recover?.(error))) {
+        if (error instanceof TransactionLost && !rehearses && (await session.restartTransaction?.(error))) {
           rehearses = true;
           for (const subscriptions of this.#subscriptions.values()) await subscriptions.recreate();
         } else if (!(error instanceof Again)) throw error;
@@ -261,7 +261,7 @@ export class SqlMerge implements Merge {
       await this.#session.checkDeferred?.();
       return true;
     } catch (error) {
-      if (mustHold || !this.#session.refusal(error)) throw error;
+      if (mustHold || !this.#session.rejectionOf(error)) throw error;
       return false;
     }
   }

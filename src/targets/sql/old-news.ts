@@ -31,7 +31,7 @@ export async function skipOldNews(
     const columns = names.flatMap(
       (name) => [...shape.table.fields, ...(shape.table.identity ?? [])].find((column) => column.name === name) ?? [],
     );
-    const values = columns.map((column) => shape.dialect.exact(`t.${column.sql}`, column));
+    const values = columns.map((column) => shape.dialect.exactText(`t.${column.sql}`, column));
     const matches = new Map<string, number[]>();
     for (const rows of matched) {
       await work.session.each(

@@ -82,9 +82,9 @@ export class OwnTable {
     const { session } = this;
     const create = () => session.run(this.creation);
     try {
-      await (session.dialect.capabilities.transactionalDdl ? session.attempt(create) : create());
+      await (session.dialect.capabilities.transactionalDdl ? session.withSavepoint(create) : create());
     } catch (error) {
-      const refusal = session.refusal(error);
+      const refusal = session.rejectionOf(error);
       if (refusal?.kind === 'denied') {
         throw new LadingError(
           `This user may not make ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,

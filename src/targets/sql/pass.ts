@@ -6,14 +6,14 @@ import type { Intake } from './intake.js';
 import type { Pretence } from './pretence.js';
 import { RecordMerge } from './record-merge.js';
 import type { SqlTable } from './schema.js';
-import type { Refusal } from './session.js';
+import type { Rejection } from './session.js';
 import type { Statements } from './statements.js';
 import type { Subscriptions } from './subscriptions.js';
 import type { WorkTable } from './work.js';
 import type { Writer } from './writer.js';
 
 /** Why a pass cannot stand. It is taken back, and another starts without the rows that have failed. */
-export type Setback = 'outdated' | 'changed' | { refusal: Refusal; writer: Writer };
+export type Setback = 'outdated' | 'changed' | { refusal: Rejection; writer: Writer };
 
 export interface Setting {
   job: MergeJob;

@@ -99,7 +99,7 @@ export class Pretence {
     if (type.kind !== 'uuid' && type.kind !== 'text' && type.kind !== 'binary') return undefined;
     this.#highest.set(id, 0n);
     const start = { uuid: `${MARK}-0000-4000-8000-`, text: MARK, binary: `\\x${MARK}` }[type.kind];
-    const text = `CONCAT(${dialect.literal(start, { ...column, type: { kind: 'text' }, parse: undefined })}, ${dialect.padded(`${this.#drawn} + ${nth}`, 12)})`;
-    return dialect.fromShown(text, column);
+    const text = `CONCAT(${dialect.literal(start, { ...column, type: { kind: 'text' }, parse: undefined })}, ${dialect.zeroPad(`${this.#drawn} + ${nth}`, 12)})`;
+    return dialect.fromDisplayText(text, column);
   }
 }

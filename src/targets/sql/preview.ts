@@ -31,7 +31,7 @@ export async function preview(
   const said = await byLine(slots.map((slot) => flag(shape.says(slot, 'c'))));
   const before = canMatch
     ? await byLine(
-        slots.map(({ column }) => dialect.shown(`t.${column.sql}`, column)),
+        slots.map(({ column }) => dialect.displayText(`t.${column.sql}`, column)),
         matched,
       )
     : undefined;

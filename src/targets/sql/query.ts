@@ -25,7 +25,7 @@ export async function readOne(session: Session, sql: string, values: string[], s
       }
     };
   const headings = guarded((names: string[]) => ++results === 1 && sink.headings(names));
-  await session.read(sql, values, { headings, row: guarded(sink.row) });
+  await session.readSource(sql, values, { headings, row: guarded(sink.row) });
   if (failure !== undefined) throw failure;
   if (results !== 1)
     throw new Error(`it gives ${results === 0 ? 'no result' : 'several results'}, where a source needs one`);
@@ -50,6 +50,6 @@ export async function runQuery(target: Target, { sql, bind, place }: Query, sink
   } catch (error) {
     if (error instanceof LadingError) throw error;
     const message = `The query ${statement.start} failed: ${messageOf(error)}`;
-    throw new LadingError([{ ...place, message, ...(session.fault(error) && { retryable: true }) }]);
+    throw new LadingError([{ ...place, message, ...(session.faultOf(error) && { retryable: true }) }]);
   }
 }

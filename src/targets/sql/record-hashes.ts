@@ -5,7 +5,7 @@ import { LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { OwnTable, RECORD_HASHES } from './own-tables.js';
 import { type Column, lastingIdentity, type SqlTable, wholeColumns } from './schema.js';
-import { numbers, select } from './session.js';
+import { select, selectNumbers } from './session.js';
 import type { Slot } from './shape.js';
 import { quoteString } from './standard.js';
 import type { SqlTarget } from './target.js';
@@ -44,8 +44,10 @@ async function fieldsToCompare(table: SqlTable, hashed: Column[], store: OwnTabl
   const { session } = store;
   const texts = hashed.filter(isText);
   if (texts.length === 0) return hashed;
-  const values = texts.map((column, i) => `NULLIF(${session.dialect.shown(`r.${column.sql}`, column)}, '') AS v${i}`);
-  const varies = await numbers(
+  const values = texts.map(
+    (column, i) => `NULLIF(${session.dialect.displayText(`r.${column.sql}`, column)}, '') AS v${i}`,
+  );
+  const varies = await selectNumbers(
     session,
     `SELECT ${texts.map((_, i) => `CASE WHEN COUNT(v${i}) = 0 OR 2 * COUNT(DISTINCT v${i}) > COUNT(v${i}) THEN 1 ELSE 0 END`)}
      FROM (SELECT ${values} FROM ${table.sql} r LIMIT ${SAMPLE_SIZE}) s`,
@@ -93,7 +95,7 @@ export class RecordHashes {
     const { dialect } = this.store.session;
     return concatenated(
       this.hashed.map((column) => {
-        const text = dialect.shown(`${record}.${column.sql}`, column);
+        const text = dialect.displayText(`${record}.${column.sql}`, column);
         const isFilled = isText(column) ? `LENGTH(${text}) > 0` : `${record}.${column.sql} IS NOT NULL`;
         return `CASE WHEN ${isFilled} THEN ${this.#entry(record, column)} ELSE '' END`;
       }),

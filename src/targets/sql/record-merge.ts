@@ -19,7 +19,7 @@ import { project } from './projection.js';
 import { Recorder } from './recorder.js';
 import { refusalOf } from './runs.js';
 import type { Column, SqlTable } from './schema.js';
-import type { Refusal } from './session.js';
+import type { Rejection } from './session.js';
 import type { Slot } from './shape.js';
 import { matchUrns } from './urns.js';
 import { LINE, type WorkTable } from './work.js';
@@ -113,7 +113,7 @@ export class RecordMerge {
   }
 
   /** Gives nothing if all is written, and otherwise why not: the records have `changed` meanwhile, or were refused. */
-  async write(): Promise<'changed' | { refusal: Refusal; writer: Writer } | undefined> {
+  async write(): Promise<'changed' | { refusal: Rejection; writer: Writer } | undefined> {
     const { context, changes, stage, stored, arrangement } = this.comparison;
     const { shape, work } = context;
     const { session } = work;
@@ -127,7 +127,7 @@ export class RecordMerge {
     const recorder = job.journal && new Recorder(this.comparison, writer, job.journal, this.position, isInstalment);
     await recorder?.beforeWrite();
 
-    const canCapture = this.summary.inserted === 0 || (session.returnsRows && !shape.table.reroutesInserts);
+    const canCapture = this.summary.inserted === 0 || (session.supportsReturning && !shape.table.reroutesInserts);
     const byKey = isFoundByKey(shape);
     if (!byKey && !canCapture && this.#linked.length > 0) throw cannotTellIds(shape);
     const columns = [...new Set([...this.#linked, ...((!byKey && canCapture && recorder?.finders) || [])])];

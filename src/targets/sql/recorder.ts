@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { EDITION, type Journal, type ManifestRecord, type Part } from '../journal.js';
 import type { Comparison } from './comparison.js';
 import { type Column, lastingIdentity } from './schema.js';
-import { type Dialect, numbers } from './session.js';
+import { type Dialect, selectNumbers } from './session.js';
 import type { Shape, Slot } from './shape.js';
 import { all, GROUP, LINE, type WorkTable } from './work.js';
 import { CHANGED, concatenated, flagOf, type Writer } from './writer.js';
@@ -125,7 +125,7 @@ export class Recorder {
     const part = `rows-${this.position}` as const;
     const { session } = context.work;
     const [singles = 0] = listsKeys
-      ? await numbers(session, `SELECT COUNT(*) FROM ${changes.sql} WHERE ${GROUP} IS NULL`)
+      ? await selectNumbers(session, `SELECT COUNT(*) FROM ${changes.sql} WHERE ${GROUP} IS NULL`)
       : [stage.singles];
     const rows = singles + ((await context.repeats?.count())?.rows ?? 0);
     const record = found && { found, covered, key, fields, unchangedByKey, listsKeys };
@@ -181,7 +181,7 @@ export class Recorder {
         )
       : 'NULL';
     const identity = record
-      ? this.#identity.map((column) => `, ${dialect.exact(`t.${column.sql}`, column)}`).join('')
+      ? this.#identity.map((column) => `, ${dialect.exactText(`t.${column.sql}`, column)}`).join('')
       : '';
 
     const { locked } = this.writer;
@@ -191,7 +191,7 @@ export class Recorder {
         CASE WHEN m.${LINE} = s.${LINE} THEN CASE WHEN m.${CHANGED} IS NULL THEN ${inserted} ELSE ${updated} END END ${identity}`;
       if (!record?.unchangedByKey) return [`${outcome} ${from('LEFT')} ${join} WHERE ${condition}`];
       const [key, keyJoin] = shape.keyIsLiteral
-        ? [shape.key.map(({ name, column }) => dialect.exact(`s.${name}`, column)), '']
+        ? [shape.key.map(({ name, column }) => dialect.exactText(`s.${name}`, column)), '']
         : [this.#storedKey, join];
       const unchanged = `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} ${keyJoin} WHERE ${condition} AND m.${LINE} IS NULL`;
       // The changes have the keys of the single rows that were written, and are far fewer than the stage's.
@@ -212,7 +212,7 @@ export class Recorder {
   }
 
   get #storedKey(): string[] {
-    return this.#shape.key.map(({ column }) => this.#shape.dialect.exact(`t.${column.sql}`, column));
+    return this.#shape.key.map(({ column }) => this.#shape.dialect.exactText(`t.${column.sql}`, column));
   }
 
   /** For the rows whose entry in the list of keys is not what their record has. */

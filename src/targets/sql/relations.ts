@@ -4,7 +4,7 @@ import { type Context, Court, foresee } from './court.js';
 import { Outlook, project } from './projection.js';
 import type { Link, Unique } from './schema.js';
 import { canBeFilled, dangles, linkName, noParent } from './screen.js';
-import { numbers, type WorkColumn } from './session.js';
+import { selectNumbers, type WorkColumn } from './session.js';
 import { namesOf, type Shape, type Slot } from './shape.js';
 import type { Charge } from './verdicts.js';
 import { all, GROUP, LINE, type WorkTable } from './work.js';
@@ -89,7 +89,7 @@ async function findContests(
     parts,
   );
   const rivals = new Map<unknown, { line: number; rank: number }[]>();
-  const [contested] = await numbers(work.session, `SELECT COUNT(*) FROM ${wanted.sql}`);
+  const [contested] = await selectNumbers(work.session, `SELECT COUNT(*) FROM ${wanted.sql}`);
   if (contested !== 0) {
     const asked =
       repeats &&
@@ -145,7 +145,7 @@ async function claim(context: Context, candidates: WorkTable, unique: Unique, pa
 }
 
 const idsOf = ({ identity, dialect }: Shape, alias: string) =>
-  identity.map(({ name, column }) => dialect.shown(`${alias}.${name}`, column));
+  identity.map(({ name, column }) => dialect.displayText(`${alias}.${name}`, column));
 
 /** The lines of the candidates that would update any of the holders. */
 async function updatesOf(

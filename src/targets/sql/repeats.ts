@@ -1,7 +1,7 @@
 import { append } from '../../core/lists.js';
 import type { MergeJob } from '../target.js';
 import type { Context } from './court.js';
-import { numbers, type Row, type Session } from './session.js';
+import { type Row, type Session, selectNumbers } from './session.js';
 import { namesOf, type Shape, type Slot, workColumns } from './shape.js';
 import { AGAIN, type Stage } from './stage.js';
 import type { Charge, Fail } from './verdicts.js';
@@ -49,7 +49,7 @@ export class Repeats {
        GROUP BY ${key.join(', ')} ${flagged ? '' : 'HAVING COUNT(*) > 1'}`,
       workColumns(grouping),
     );
-    const [groups] = await numbers(work.session, `SELECT COUNT(*) FROM ${keys.sql}`);
+    const [groups] = await selectNumbers(work.session, `SELECT COUNT(*) FROM ${keys.sql}`);
     if (groups === 0) return undefined;
 
     const byGroup = [integer(GROUP), integer(LINE)];
@@ -65,7 +65,7 @@ export class Repeats {
   }
 
   async count(): Promise<{ rows: number; groups: number }> {
-    const [rows = 0, groups = 0] = await numbers(
+    const [rows = 0, groups = 0] = await selectNumbers(
       this.#session,
       `SELECT COUNT(*), COUNT(DISTINCT ${GROUP}) FROM ${this.rows.sql}`,
     );

@@ -1,15 +1,15 @@
 // Writing in runs, to find what the database refuses.
-import type { Refusal, Session } from './session.js';
+import type { Rejection, Session } from './session.js';
 
 /** A statement succeeded, and wrote fewer records than it was given. */
 export class Swallowed extends Error {}
 
-export const refusedRow = ({ message }: Refusal) => `The database refused the row: ${message}`;
+export const refusedRow = ({ message }: Rejection) => `The database refused the row: ${message}`;
 
-export function refusalOf(session: Session, error: unknown): Refusal | undefined {
+export function refusalOf(session: Session, error: unknown): Rejection | undefined {
   if (error instanceof Swallowed)
     return { kind: 'relation', message: 'a trigger or a policy discarded it without a word' };
-  const refusal = session.refusal(error);
+  const refusal = session.rejectionOf(error);
   return refusal?.kind === 'denied' ? undefined : refusal;
 }
 
@@ -28,14 +28,14 @@ export async function inRuns(
   session: Session,
   turns: ArrayLike<number>,
   write: (from: number, to: number) => Promise<void>,
-  onRefusal: (from: number, to: number, refusal: Refusal) => Promise<void> | void,
+  onRefusal: (from: number, to: number, refusal: Rejection) => Promise<void> | void,
 ): Promise<void> {
   let length = turns.length;
   let suspectUntil = 0;
   for (let from = 0; from < turns.length; ) {
     const to = endOfRun({ turns }, from + length);
     try {
-      await session.attempt(() => write(from, to));
+      await session.withSavepoint(() => write(from, to));
       length = to < suspectUntil ? Math.ceil((suspectUntil - to) / 2) : length * 2;
     } catch (error) {
       const refusal = refusalOf(session, error);

@@ -3,14 +3,14 @@ import { LadingError } from '../../core/errors.js';
 import { figure } from '../../core/wording.js';
 import { Court } from './court.js';
 import { inRuns, refusedRow } from './runs.js';
-import type { Refusal } from './session.js';
+import type { Rejection } from './session.js';
 import type { Charge } from './verdicts.js';
 import type { Step, Writer } from './writer.js';
 
 /** The most rows that the database may refuse unforeseen in one run. Each costs several statements to find. */
 export const MAX_REFUSALS = 20_000;
 
-function searchStep(writer: Writer, step: Step, onRefusal: (line: number, refusal: Refusal) => void): Promise<void> {
+function searchStep(writer: Writer, step: Step, onRefusal: (line: number, refusal: Rejection) => void): Promise<void> {
   const write = (from: number, to: number) => writer.writeRange(step, from, to);
   return inRuns(writer.context.work.session, step.turns, write, (from, to, refusal) => {
     const ring = to - from > 1 ? ` (or another of the ${figure(to - from)} rows that refer to each other with it)` : '';
@@ -25,9 +25,9 @@ function searchStep(writer: Writer, step: Step, onRefusal: (line: number, refusa
 }
 
 /** Fails the refused rows, and tells how many changes they were. What it writes on the way has to be taken back. */
-export async function failRefused(writer: Writer, cause: Refusal, allowance: number): Promise<number> {
+export async function failRefused(writer: Writer, cause: Rejection, allowance: number): Promise<number> {
   const { context, changes } = writer;
-  const refused: [line: number, refusal: Refusal][] = [];
+  const refused: [line: number, refusal: Rejection][] = [];
   await context.work.session.checkDeferred?.();
   for (const step of await writer.steps()) {
     await searchStep(writer, step, (line, refusal) => {
@@ -44,7 +44,7 @@ export async function failRefused(writer: Writer, cause: Refusal, allowance: num
   // A row may have been refused only for want of another that was, so those with a fault of their own go first.
   const own = refused.filter(([, refusal]) => refusal.kind === 'row');
   const blamed = own.length > 0 ? own : refused;
-  const charge = (refusal: Refusal): Charge => ({ slots: [], message: () => refusedRow(refusal) });
+  const charge = (refusal: Rejection): Charge => ({ slots: [], message: () => refusedRow(refusal) });
   await new Court(context, changes).each(new Map(blamed.map(([line, refusal]) => [line, charge(refusal)])));
   return blamed.length;
 }

@@ -8,7 +8,7 @@ export function serverKindOf(url: string): 'postgres' | 'mysql' | undefined {
   return /^(?:mysql|mysql2|mysqlgis|mysql-connector|trilogy|mariadb)(?:\+\w+)?:/i.test(url) ? 'mysql' : undefined;
 }
 
-export function serverUrl(url: string): URL {
+export function parseServerUrl(url: string): URL {
   try {
     const parsed = new URL(url);
     for (const part of [parsed.username, parsed.password, parsed.pathname]) decodeURIComponent(part);

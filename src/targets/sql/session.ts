@@ -35,7 +35,7 @@ export interface RowSink {
 }
 
 /** Why a statement failed, if it was the rows' doing or a missing right. */
-export interface Refusal {
+export interface Rejection {
   /** `relation` is a unique or foreign key, where the cause can lie in another row. */
   kind: 'row' | 'relation' | 'denied';
   message: string;
@@ -60,7 +60,7 @@ export interface Dialect {
     /** It prints a time with as many decimals as its column keeps. */
     padsSeconds: boolean;
     /** Foreign keys are checked after each row, not after the statement. */
-    checksEachRow: boolean;
+    checksForeignKeysPerRow: boolean;
     /** Rolling back takes back CREATE TABLE. */
     transactionalDdl: boolean;
     /** A deleted record's id can be given to a new one. */
@@ -69,7 +69,7 @@ export interface Dialect {
     restoresReinserts: boolean;
     /** The most columns that a table can have. */
     maxColumns: number;
-    maxNameLength: { most: number; of: 'bytes' | 'characters' };
+    maxNameLength: { max: number; unit: 'bytes' | 'characters' };
   };
   syntax: Syntax;
   /** Whether a statement, given by its words in capitals, would end the transaction. */
@@ -91,13 +91,13 @@ export interface Dialect {
   /** True where two values are not exactly the same, whatever the collation. Never null. */
   differs(a: string, b: string, column: Column): string;
   /** The value as text for people. */
-  shown(value: string, column: Column): string;
+  displayText(value: string, column: Column): string;
   /** The value as text from which `load` brings it back bit for bit. */
-  exact(value: string, column: Column): string;
+  exactText(value: string, column: Column): string;
   /** The value for a query's result, such that it is spelled as canonical text is, or as `imprint.ts` knows. */
-  printed(value: string, column: Column): string;
+  canonicalText(value: string, column: Column): string;
   /** SQL for the value that `exact` gave a text for. */
-  restored(text: string, column: Column): string;
+  fromExactText(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
   fingerprint(values: [value: string, column: Column][], edition: Edition): string;
   /** SQL that is true where a changed value could have the same fingerprint, for a column to which that can happen. */
@@ -105,19 +105,19 @@ export interface Dialect {
   /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
   deleteMatching(table: SqlTable, pairs: [column: string, value: string][], source: string, where: string): string;
   /** Reads back what `shown` gave. */
-  fromShown(text: string, column: Column): string;
+  fromDisplayText(text: string, column: Column): string;
   /** Makes a JSON array of texts, and takes one out again. */
-  pack(texts: string[]): string;
-  unpack(array: string, position: number): string;
+  jsonArray(texts: string[]): string;
+  jsonElement(array: string, position: number): string;
   /** A text of `length` digits for a whole number. */
-  padded(number: string, length: number): string;
+  zeroPad(number: string, length: number): string;
   typeFor(type: InferredType, keyLength: number): string;
   workTable(name: string): string;
   /** Makes a temporary table. `line` is its primary key, and `indexes` what it is joined by. */
-  createWork(name: string, columns: WorkColumn[], line: string | undefined, indexes: WorkColumn[][]): string;
-  dropWork(table: string): string;
+  createWorkTable(name: string, columns: WorkColumn[], line: string | undefined, indexes: WorkColumn[][]): string;
+  dropWorkTable(table: string): string;
   /** Statements that make lookups by these columns quick, beyond what `createWork` did. */
-  indexWork(name: string, columns: string[], isLine: boolean): string[];
+  indexWorkTable(name: string, columns: string[], isLine: boolean): string[];
   /** Statements that tell the planner about a work table that was just filled. */
   analyze(table: string, columns: string[]): string[];
   /** Deletes the rows of `table` whose `column` is in the `other` table's `otherColumn`. */
@@ -126,18 +126,18 @@ export interface Dialect {
 }
 
 /** A statement, and whether it gives rows. */
-export type Request = [sql: string, givesRows?: boolean];
+export type SqlRequest = [sql: string, givesRows?: boolean];
 
 /** The rows that a statement gave, and how many it gave or wrote. */
-export interface Reply {
+export interface SqlReply {
   rows: Row[];
   count: number;
 }
 
 /** What it takes to make many transactions on a connection, one after another. */
-export interface Series {
+export interface TransactionControl {
   /** Makes the settings, and the locks and work tables to come, outlast a transaction. */
-  outlast?(): Promise<void>;
+  persistSessionState?(): Promise<void>;
   begin: string;
   /** Ends the transaction, if there is one. */
   end(how: 'COMMIT' | 'ROLLBACK'): Promise<void>;
@@ -146,21 +146,21 @@ export interface Series {
   /** Gives up the import locks, where they outlast a transaction. */
   unlock?(): Promise<void>;
   /** Sends statements in one round trip, and stops at the first that fails. */
-  together?(requests: Request[]): Promise<Reply[]>;
+  runBatch?(requests: SqlRequest[]): Promise<SqlReply[]>;
   /** Has a statement with placeholders planned once. Gives the statement that runs it with some literals. */
   prepare?(sql: string): Promise<(literals: string[]) => string>;
   /** Has the prepared statements planned again. */
-  replan?: string;
+  discardPlans?: string;
   /** A query that gives a row if any constraint is put off to the commit. */
-  anyDeferred?: string;
+  deferredConstraintsQuery?: string;
   /** A query whose answer changes whenever another connection has committed. */
-  othersWrites?: string;
+  dataVersionQuery?: string;
 }
 
 /** One connection, inside its one transaction, unless that is ended through `series`. */
 export interface Session {
   dialect: Dialect;
-  series: Series;
+  transaction: TransactionControl;
   /** For a server, where the application locks records and draws ids beside the import. */
   locks?: LockControl;
   counters?: Counters;
@@ -169,35 +169,35 @@ export interface Session {
   /** Runs a query, handing over each row as text as it arrives. */
   each(sql: string, onRow: (row: Row) => void): Promise<void>;
   /** Keeps a query's result in a temporary table, which is to be joined by the `index` columns. */
-  keep(name: string, select: string, index: WorkColumn[]): Promise<void>;
+  createTempTableAs(name: string, select: string, index: WorkColumn[]): Promise<void>;
   /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere, in chunks that are good only during the call. Gives their number. */
   dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
   /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
-  perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean>;
+  runUserStatement(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean>;
   /** Runs a query or calls a procedure as a source. Whatever it writes is taken back when the session closes. */
-  read(sql: string, values: string[], writer: RowSink): Promise<void>;
+  readSource(sql: string, values: string[], writer: RowSink): Promise<void>;
   /** Runs `work`, which may write to temporary tables only. Nothing has been written before it. */
   readOnly<T>(work: () => Promise<T>): Promise<T>;
   /** Makes the database refuse a commit from inside a stored procedure, where it does not by itself. */
   forbidCommits?(): Promise<void>;
   /** Whether INSERT takes RETURNING. */
-  readonly returnsRows: boolean;
+  readonly supportsReturning: boolean;
   load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void>;
   /** Runs `work` under a savepoint, and takes back what it did if it throws. */
-  attempt<T>(work: () => Promise<T>): Promise<T>;
-  refusal(error: unknown): Refusal | undefined;
+  withSavepoint<T>(work: () => Promise<T>): Promise<T>;
+  rejectionOf(error: unknown): Rejection | undefined;
   /** Tells what kind of fault an error is, if it is one that users can mend. */
-  fault(error: unknown): 'busy' | 'lost' | 'full' | undefined;
+  faultOf(error: unknown): 'busy' | 'lost' | 'full' | undefined;
   /** After a trigger has ended the transaction, begins another, and gives true. */
-  recover?(error: TransactionLost): Promise<boolean>;
+  restartTransaction?(error: TransactionLost): Promise<boolean>;
   /** Makes triggers that would end the transaction fail only their statement. Whatever follows must be taken back. */
-  softenTriggers?(): Promise<void>;
+  downgradeRollbackTriggers?(): Promise<void>;
   /** Gives line, text and reason for each row of a work table whose `text` the column's `parse` cannot read as it is. */
   findUnreadable?(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void>;
   /** Runs a statement that joins a work table to a target's integer identity, by that index and not by reading the whole table. */
   runByIndex?(sql: string): Promise<number>;
   /** Tells the planner that the tables have just been read, so that their indexes are cheap to follow. */
-  expectWarm?(): Promise<void>;
+  assumeCachedTables?(): Promise<void>;
   /** Checks deferred constraints now, and from now on after each statement. */
   checkDeferred?(): Promise<void>;
   /** Moves a column's counter past the highest value in the table, where the database does not do so itself. */
@@ -212,11 +212,11 @@ export interface Session {
   /** For a database whose catalogue hides tables and their foreign keys: whether this user sees all of a schema. */
   seesAllTables?(schema: string): Promise<boolean>;
   /** Makes an index inside the transaction. Gives false, and changes nothing, if the table is in use or the user may not. */
-  tryIndex?(name: string, index: MissingIndex): Promise<boolean>;
+  tryCreateIndex?(name: string, index: MissingIndex): Promise<boolean>;
   /** Runs a delete of records that point at each other, where the database would check them one by one. */
-  unchecked?<T>(work: () => Promise<T>): Promise<T>;
+  withoutForeignKeyChecks?<T>(work: () => Promise<T>): Promise<T>;
   /** For a database that remembers its transactions, and whose reads cannot wait for an uncommitted row. */
-  transactions?: {
+  transactionStatus?: {
     /** A select list that starts with this transaction's id, and takes a lock that lasts as long as the transaction. */
     hold(lock: string): string;
     isFree(lock: string): Promise<boolean>;
@@ -243,7 +243,7 @@ export async function select(session: Pick<Session, 'each'>, sql: string): Promi
   return rows;
 }
 
-export async function numbers(session: Pick<Session, 'each'>, sql: string): Promise<number[]> {
+export async function selectNumbers(session: Pick<Session, 'each'>, sql: string): Promise<number[]> {
   const [row = []] = await select(session, sql);
   return row.map(Number);
 }
@@ -251,7 +251,7 @@ export async function numbers(session: Pick<Session, 'each'>, sql: string): Prom
 let savepoints = 0;
 
 /** The usual way to take back a piece of work. */
-export async function underSavepoint<T>(session: Pick<Session, 'run'>, work: () => Promise<T>): Promise<T> {
+export async function runInSavepoint<T>(session: Pick<Session, 'run'>, work: () => Promise<T>): Promise<T> {
   const name = `lading_${++savepoints}`;
   await session.run(`SAVEPOINT ${name}`);
   try {

@@ -293,7 +293,7 @@ export class Shape {
 
   /** The values of these fields in a row, as text for people. */
   shown(slots: Slot[], c: string): string[] {
-    return slots.map(({ name, column }) => this.dialect.shown(`${c}.${name}`, column));
+    return slots.map(({ name, column }) => this.dialect.displayText(`${c}.${name}`, column));
   }
 }
 

@@ -25,7 +25,7 @@ export class StagingTable {
     const { dialect } = work.session;
     const seen = new Set([OWN_LINE]);
     for (const heading of headings) {
-      const { most, of } = dialect.capabilities.maxNameLength;
+      const { max: most, unit: of } = dialect.capabilities.maxNameLength;
       const isLong = (of === 'bytes' ? Buffer.byteLength(heading) : heading.length) > most;
       if (isLong || seen.has(heading.toLowerCase())) {
         const fault = isLong ? `is longer than the ${most} ${of} that a column's name can have` : 'heads two columns';
@@ -84,7 +84,7 @@ export class StagingTable {
     for (let after = 0; ; ) {
       const rows: Row[] = [];
       // The values are a statement's, and are read as its own results would be.
-      await this.work.session.perform(
+      await this.work.session.runUserStatement(
         `SELECT ${namesOf(this.columns)} FROM ${this.table.sql} WHERE ${OWN_LINE} >= ${after} ORDER BY ${OWN_LINE} LIMIT ${size + 1}`,
         [],
         (row) => rows.push(row),

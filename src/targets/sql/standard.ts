@@ -10,7 +10,7 @@ export const standard = {
   defaultsClause: 'DEFAULT VALUES',
   tableOptions: '',
   quote: (name) => `"${name.replaceAll('"', '""')}"`,
-  dropWork: (table) => `DROP TABLE IF EXISTS ${table}`,
+  dropWorkTable: (table) => `DROP TABLE IF EXISTS ${table}`,
   deleteListed: (table, column, other, otherColumn) =>
     `DELETE FROM ${table} WHERE ${column} IN (SELECT ${otherColumn} FROM ${other})`,
   deleteMatching: (table, pairs, source, where) =>

@@ -43,7 +43,7 @@ export async function queryOn(
   const rows: ResultRow[] = [];
   await attemptQuery(session, holdsLocks, () => {
     rows.length = 0;
-    return session.perform(parts.join(''), values, (row, names) => rows.push(named(row, names)));
+    return session.runUserStatement(parts.join(''), values, (row, names) => rows.push(named(row, names)));
   });
   return { rows, writes: statement.writes };
 }
@@ -73,12 +73,12 @@ export class Statements {
     });
     const rows: ResultRow[] = [];
     try {
-      const hasResult = await this.session.perform(sql.join(''), values, (row, names) => {
+      const hasResult = await this.session.runUserStatement(sql.join(''), values, (row, names) => {
         if (rows.length < most) rows.push(named(row, names));
       });
       return hasResult ? rows : undefined;
     } catch (error) {
-      if (this.session.fault(error)) throw error;
+      if (this.session.faultOf(error)) throw error;
       const cause = messageOf(error).replaceAll(this.staging?.name ?? '{Staging}', '{Staging}');
       throw new LadingError([{ ...place, message: `The ${role} statement ${start} failed: ${cause}` }]);
     }

@@ -81,17 +81,17 @@ export class Subscriptions {
       joins: sources
         .map(({ alias, table, own }) => `LEFT JOIN ${table} ${alias} ON ${all(own, `${alias}.urn = h.${urn}`)}`)
         .join(' '),
-      values: key.map((column, i) => dialect.fromShown(dialect.unpack(packed, i), column)),
+      values: key.map((column, i) => dialect.fromDisplayText(dialect.jsonElement(packed, i), column)),
     };
   }
 
   /** Remembers the record of each URN in `links`, or under a plan only pretends to. */
   async remember({ shape }: Context, links: WorkTable, pretend: boolean): Promise<void> {
     const { dialect, urn } = shape;
-    const key = (urn?.found ?? []).map(({ column }) => dialect.shown(`l.${column.sql}`, column));
+    const key = (urn?.found ?? []).map(({ column }) => dialect.displayText(`l.${column.sql}`, column));
     const pairs = await this.work.keep(
       'pairs',
-      `SELECT l.${urn?.name.name} AS urn, MAX(${dialect.pack(key)}) AS record_key, MIN(l.${LINE}) AS ${LINE}
+      `SELECT l.${urn?.name.name} AS urn, MAX(${dialect.jsonArray(key)}) AS record_key, MIN(l.${LINE}) AS ${LINE}
        FROM ${links.sql} l GROUP BY l.${urn?.name.name}`,
       [{ name: 'urn', like: this.columns[0] }],
     );
@@ -144,10 +144,10 @@ export class Subscriptions {
          FROM ${source} WHERE NOT EXISTS (SELECT 1 FROM ${table.sql} t WHERE ${same})`,
       ];
     };
-    const statements = saving(this.store, 'record_key', dialect.pack(key));
+    const statements = saving(this.store, 'record_key', dialect.jsonArray(key));
     const { hashes } = this;
     if (!hashes) return statements;
-    const isRecord = `r.${hashes.id.sql} = ${dialect.fromShown(at(key, 0), hashes.id)}`;
+    const isRecord = `r.${hashes.id.sql} = ${dialect.fromDisplayText(at(key, 0), hashes.id)}`;
     const list = `COALESCE((SELECT ${hashes.listOf('r')} FROM ${this.subject.sql} r WHERE ${isRecord}), '')`;
     return [...statements, ...saving(hashes.store, 'hashes', list)];
   }
@@ -161,7 +161,7 @@ export class Subscriptions {
     const recognised = await work.keep(
       'recognised',
       `SELECT 0 AS ${LINE}, t.urn AS lading_urn, r.${id.sql} FROM ${this.store.table.sql} t
-       JOIN ${this.subject.sql} r ON r.${id.sql} = ${dialect.fromShown(dialect.unpack('t.record_key', 0), id)}
+       JOIN ${this.subject.sql} r ON r.${id.sql} = ${dialect.fromDisplayText(dialect.jsonElement('t.record_key', 0), id)}
        WHERE ${all(
          this.#own,
          this.hasHashes(hashes, 't.urn', (list) => `NOT (${hashes.mayBeAnother('r', list)})`),
@@ -181,7 +181,7 @@ export class Subscriptions {
   async forget(records: WorkTable, identity: { name: string; column: Column }[]): Promise<void> {
     if (!this.store.exists) return;
     const { dialect } = this.#session;
-    const packed = dialect.pack(identity.map(({ name, column }) => dialect.shown(`e.${name}`, column)));
+    const packed = dialect.jsonArray(identity.map(({ name, column }) => dialect.displayText(`e.${name}`, column)));
     const keyColumn = { name: 'record_key', like: this.store.table.fields[2] as Column };
     const keys = await this.work.keep('forgotten', `SELECT ${packed} AS record_key FROM ${records.sql} e`, [keyColumn]);
     const pairs: [string, string][] = [
@@ -196,7 +196,7 @@ export class Subscriptions {
   async forgetGone(): Promise<void> {
     const [id, other] = lastingIdentity(this.subject) ?? [];
     if (!this.store.exists || !id?.counter || other) return;
-    const remembered = this.#session.dialect.unpack('t.record_key', 0);
+    const remembered = this.#session.dialect.jsonElement('t.record_key', 0);
     await this.#session.run(
       `DELETE FROM ${this.store.table.sql} AS t WHERE ${this.#own} AND NOT EXISTS (SELECT 1 FROM ${this.subject.sql} r WHERE r.${id.sql} = ${remembered})`,
     );

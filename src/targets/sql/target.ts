@@ -10,7 +10,7 @@ import {
   Unconfirmed,
   type UndoJob,
 } from '../target.js';
-import { Marks } from './marks.js';
+import { CommitMarks } from './marks.js';
 import { SqlMerge } from './merge.js';
 import { COMMITS, OwnTable, RECORD_HASHES, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
 import type { SqlTransactions } from './row-mode/transactions.js';
@@ -45,7 +45,7 @@ const namesOf = (tables: Listed[]) =>
 export class SqlTarget implements Target {
   readonly capabilities: Target['capabilities'];
   readonly #work: WorkTables;
-  readonly marks = new Marks(this);
+  readonly marks = new CommitMarks(this);
   /** Tables that this run made and that a rollback would leave behind. */
   #made: SqlTable[] = [];
 
@@ -94,7 +94,7 @@ export class SqlTarget implements Target {
 
   async draftIn(schema: string | undefined, { name: bare, fields, key }: NewTable): Promise<SqlTable> {
     const { dialect } = this.session;
-    const { most, of } = dialect.capabilities.maxNameLength;
+    const { max: most, unit: of } = dialect.capabilities.maxNameLength;
     for (const each of [bare, ...fields.map((field) => field.name)]) {
       if ((of === 'bytes' ? Buffer.byteLength(each) : each.length) > most) {
         throw new LadingError(
@@ -156,7 +156,7 @@ export class SqlTarget implements Target {
   }
 
   mark(id: string): Promise<string | undefined> {
-    return this.marks.leave(id);
+    return this.marks.write(id);
   }
 
   clearMark(): Promise<void> {
@@ -183,15 +183,15 @@ export class SqlTarget implements Target {
     try {
       await this.session.commit();
     } catch (error) {
-      if (error instanceof LadingError || this.session.refusal(error)) throw error;
+      if (error instanceof LadingError || this.session.rejectionOf(error)) throw error;
       throw new Unconfirmed(messageOf(error));
     }
   }
 
   explain(error: unknown, isMidway = false): LadingError {
     if (error instanceof TransactionLost) return this.explain(error.cause, isMidway);
-    const refusal = this.session.refusal(error);
-    const fault = refusal?.kind === 'denied' ? 'denied' : this.session.fault(error);
+    const refusal = this.session.rejectionOf(error);
+    const fault = refusal?.kind === 'denied' ? 'denied' : this.session.faultOf(error);
     const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
     const remedies = isMidway ? REMEDIES_MIDWAY : REMEDIES;
     if (!fault) return new LadingError(`The run stopped: ${cause}`);

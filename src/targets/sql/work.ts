@@ -45,7 +45,7 @@ export class WorkTables {
   ): Promise<WorkTable> {
     this.#checkWidth(columns);
     const table = this.#name(purpose);
-    await this.session.run(this.session.dialect.createWork(table.name, columns, line, indexes));
+    await this.session.run(this.session.dialect.createWorkTable(table.name, columns, line, indexes));
     return table;
   }
 
@@ -60,7 +60,7 @@ export class WorkTables {
   /** Keeps a query's result, to be joined by the `index` columns. */
   async keep(purpose: string, select: string, index: WorkColumn[]): Promise<WorkTable> {
     const table = this.#name(purpose);
-    await this.session.keep(table.name, select, index);
+    await this.session.createTempTableAs(table.name, select, index);
     await this.analyze(table, []);
     return table;
   }
@@ -76,7 +76,7 @@ export class WorkTables {
   }
 
   index(table: WorkTable, columns: string[], isLine = columns.join() === LINE): Promise<void> {
-    return this.#runAll(this.session.dialect.indexWork(table.name, columns, isLine));
+    return this.#runAll(this.session.dialect.indexWorkTable(table.name, columns, isLine));
   }
 
   /** With no columns, all are looked at. */
@@ -88,7 +88,7 @@ export class WorkTables {
   async attempt<T>(work: () => Promise<T>): Promise<T> {
     const before = new Set(this.#live);
     try {
-      return await this.session.attempt(work);
+      return await this.session.withSavepoint(work);
     } catch (error) {
       // If the connection is gone, so are the tables, and the first error is the one to tell.
       await this.drop(...this.#live.filter((table) => !before.has(table))).catch(() => {});
@@ -105,7 +105,7 @@ export class WorkTables {
 
   drop(...tables: (WorkTable | undefined)[]): Promise<void> {
     this.#live = this.#live.filter((table) => !tables.includes(table));
-    return this.#runAll(tables.flatMap((table) => (table ? this.session.dialect.dropWork(table.sql) : [])));
+    return this.#runAll(tables.flatMap((table) => (table ? this.session.dialect.dropWorkTable(table.sql) : [])));
   }
 
   #name(purpose: string): WorkTable {

@@ -8,7 +8,7 @@ import { lockRecords, skippingLocked } from './locks.js';
 import { KINDS, type Kind, kindOfStep } from './ordering.js';
 import { endOfRun, Swallowed } from './runs.js';
 import type { Column } from './schema.js';
-import { numbers, type Row, type Session } from './session.js';
+import { type Row, type Session, selectNumbers } from './session.js';
 import type { Shape, Slot } from './shape.js';
 import { all, GROUP, integer, LINE, type WorkTable } from './work.js';
 
@@ -85,7 +85,7 @@ export class Writer {
     const flags = slots.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
     const old = copied.map(
       (slot) =>
-        `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exact(`t.${slot.column.sql}`, slot.column)} END`,
+        `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exactText(`t.${slot.column.sql}`, slot.column)} END`,
     );
     const { table } = shape;
     const { lockClause } = shape.dialect;
@@ -105,7 +105,7 @@ export class Writer {
       await this.#session.run(`DELETE FROM ${this.#locked.sql}`);
       locked = await this.#runOnUpdated(note);
     }
-    const changing = await numbers(
+    const changing = await selectNumbers(
       this.#session,
       `SELECT ${slots.map((_, i) => `MAX(${flagOf(CHANGED, i)})`)} FROM ${this.#locked.sql}`,
     );
@@ -137,7 +137,7 @@ export class Writer {
     const flags = this.flags('c', fields);
     return {
       values: fields.map(
-        ({ column }, i) => `CASE WHEN ${flags[i]} = '1' THEN ${shape.dialect.exact(`t.${column.sql}`, column)} END`,
+        ({ column }, i) => `CASE WHEN ${flags[i]} = '1' THEN ${shape.dialect.exactText(`t.${column.sql}`, column)} END`,
       ),
       join: `JOIN ${this.changes.sql} u ON u.${LINE} = c.${LINE} JOIN ${shape.table.sql} t ON ${shape.identifies('u', 't')}`,
     };
@@ -291,7 +291,9 @@ export class Writer {
     const slots = shape.written('insert').filter((slot) => slot !== id || kind === 'insert');
     // Where each row is checked as it comes, records that point at each other get their references afterwards.
     const links =
-      hasRings && dialect.capabilities.checksEachRow ? table.parents.filter((link) => link.table === table.sql) : [];
+      hasRings && dialect.capabilities.checksForeignKeysPerRow
+        ? table.parents.filter((link) => link.table === table.sql)
+        : [];
     const late = slots.filter(({ column }) => !column.notNull && links.some((link) => link.own.includes(column)));
     const insert = insertion(
       shape,
@@ -318,7 +320,7 @@ export class Writer {
     if (!this.#captured) return this.#session.run(sql);
     const { columns, rows } = this.#captured;
     const before = rows.length;
-    const returned = columns.map((column) => this.#shape.dialect.exact(column.sql, column));
+    const returned = columns.map((column) => this.#shape.dialect.exactText(column.sql, column));
     await this.#session.each(`${sql} RETURNING ${returned.join(', ')}`, (row) => rows.push(row));
     return rows.length - before;
   }

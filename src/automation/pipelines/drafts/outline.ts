@@ -7,7 +7,7 @@ import { redacted } from '../../../core/secrets.js';
 import { parseFormula } from '../../../formula/index.js';
 import { listMethods } from '../../../methods/catalogue.js';
 import { Plugins } from '../../../methods/plugins/plugins.js';
-import { keepsRecords } from '../../../targets/connect.js';
+import { storesRecords } from '../../../targets/connect.js';
 import { Connections } from '../connections.js';
 import { parseData } from '../data.js';
 import type { Met } from '../program.js';
@@ -55,7 +55,7 @@ const nameOf = (connection = 'main') => (/[:=]/.test(connection) ? undefined : c
 async function connectionsIn(workspace: Workspace): Promise<string[]> {
   const names = new Set([...Object.keys(workspace.settings.value.connections ?? {}), 'main']);
   const urls = await Promise.all([...names].map((name) => quietly(() => workspace.connection(name, '.').url)));
-  return [...names].filter((_, i) => keepsRecords(urls[i] ?? ''));
+  return [...names].filter((_, i) => storesRecords(urls[i] ?? ''));
 }
 
 function columnsOf({ from, formula, lookup }: FieldTemplate): string[] {

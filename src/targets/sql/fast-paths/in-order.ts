@@ -54,7 +54,7 @@ export async function recordInOrder(
   inserted: number,
 ): Promise<ManifestRecord | undefined> {
   const { dialect, table } = shape;
-  const identity = recordedIdentity(shape).map((column) => dialect.exact(`t.${column.sql}`, column));
+  const identity = recordedIdentity(shape).map((column) => dialect.exactText(`t.${column.sql}`, column));
   const part = journal.open(`rows-${position}`);
   const numbered = numberer(lines);
   const count = await session.dump(

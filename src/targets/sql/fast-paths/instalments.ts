@@ -84,7 +84,7 @@ export class Instalments {
 
   async #writeAll(left: Reel, watcher: Intake): Promise<Written> {
     const { sieve } = this;
-    await watcher.work.session.expectWarm?.();
+    await watcher.work.session.assumeCachedTables?.();
     let waiting: RecordRows[] = [];
     let cells = 0;
     /** How many rows had been spared or left when the last instalment began. */

@@ -28,7 +28,7 @@ export async function tryOut(
   write: () => Promise<Written>,
 ): Promise<Written | undefined> {
   const { session } = work;
-  await session.series.checkpoint?.();
+  await session.transaction.checkpoint?.();
   try {
     return await work.attempt(() =>
       withoutWaiting(session, async () => {
@@ -40,7 +40,7 @@ export async function tryOut(
   } catch (error) {
     await reel.rewind();
     // Whatever else went wrong, the merge meets it too, and can tell which rows it was about.
-    const isFatal = error instanceof TransactionLost || session.fault(error);
+    const isFatal = error instanceof TransactionLost || session.faultOf(error);
     if (isFatal && !(session.locks && isLockConflict(session, error))) throw error;
     if (session.locks?.keepsLocks) await session.locks.release();
     return undefined;

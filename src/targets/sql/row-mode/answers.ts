@@ -7,7 +7,7 @@ import { copies, misfitAnswer, nullAnswer } from '../derive.js';
 import { askOf, type Intake } from '../intake.js';
 import { isLookedUp, lookupCharge } from '../lookups.js';
 import type { Column, SqlTable } from '../schema.js';
-import type { Request } from '../session.js';
+import type { SqlRequest } from '../session.js';
 import type { Slot } from '../shape.js';
 import { LINE } from '../work.js';
 import { refusalFor } from './blame.js';
@@ -48,10 +48,10 @@ export class RowAnswers {
   }
 
   /** Gives the statement that puts them into the staged row, if there are any. */
-  async find(line: number, parents: Parents): Promise<Request[]> {
+  async find(line: number, parents: Parents): Promise<SqlRequest[]> {
     if (this.#questions.length === 0) return [];
     const { shape, table } = this.intake;
-    const requests: Request[] = [];
+    const requests: SqlRequest[] = [];
     for (const { ask } of this.#questions) requests.push([await ask(String(line)), true]);
     const replies = await this.transactions.send(requests);
 

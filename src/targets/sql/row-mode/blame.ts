@@ -59,7 +59,7 @@ export async function examine(
       throw new Examined();
     });
   } catch (error) {
-    if (!(error instanceof Examined) && !work.session.refusal(error)) throw error;
+    if (!(error instanceof Examined) && !work.session.rejectionOf(error)) throw error;
   } finally {
     shape.table = whole;
   }

@@ -20,8 +20,8 @@ export class Reading {
     const { dialect } = this;
     return [
       ...own,
-      ...this.exact.map((column) => dialect.exact(prefix + column.sql, column)),
-      ...this.shown.map((column) => dialect.shown(prefix + column.sql, column)),
+      ...this.exact.map((column) => dialect.exactText(prefix + column.sql, column)),
+      ...this.shown.map((column) => dialect.displayText(prefix + column.sql, column)),
     ].join(', ');
   }
 
@@ -50,7 +50,7 @@ export class Found {
   literals(columns: Column[]): string[] {
     const { dialect } = this.reading;
     return this.exact(columns).map((text, i) =>
-      text === null ? 'NULL' : dialect.restored(text, columns[i] as Column),
+      text === null ? 'NULL' : dialect.fromExactText(text, columns[i] as Column),
     );
   }
 }

@@ -23,7 +23,7 @@ export class SqlRegister implements Register {
     if (lock) await transactions.send([]);
     const rows = await select(
       transactions.session,
-      `SELECT ${fields.map((column) => dialect.shown(`t.${column.sql}`, column))} FROM ${table.sql} t
+      `SELECT ${fields.map((column) => dialect.displayText(`t.${column.sql}`, column))} FROM ${table.sql} t
        WHERE ${all(...this.#equations(where))} ORDER BY ${order} ${lock ? dialect.lockClause : ''}`,
     );
     return rows.map((row) => Object.fromEntries(fields.map(({ name }, i) => [name, row[i] ?? null])));

@@ -83,13 +83,13 @@ export class Routines {
     );
 
     const old = this.updated.map(
-      ({ column }, i) => `CASE WHEN ${changes[i]} THEN ${dialect.exact(`t.${column.sql}`, column)} END`,
+      ({ column }, i) => `CASE WHEN ${changes[i]} THEN ${dialect.exactText(`t.${column.sql}`, column)} END`,
     );
     this.lock = transactions.routine(
       (literal) =>
         `SELECT ${[flags, ...old]} FROM ${this.#row}, ${stored} WHERE ${this.#pairs(literal)} ${dialect.lockClause}`,
     );
-    const own = this.updated.map(({ name, column }) => dialect.exact(`c.${name}`, column));
+    const own = this.updated.map(({ name, column }) => dialect.exactText(`c.${name}`, column));
     this.values = transactions.routine((literal) => `SELECT ${own} FROM ${this.#row} WHERE ${this.#at(literal)}`);
 
     const inserted = insertedFingerprint(dialect, coveredBy(shape));

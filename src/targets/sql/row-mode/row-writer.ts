@@ -17,7 +17,7 @@ import { isLockConflict, LockRetry } from '../locks.js';
 import { manifestRecord, recordedIdentity } from '../recorder.js';
 import { refusalOf, refusedRow } from '../runs.js';
 import type { Column, SqlTable } from '../schema.js';
-import { type Refusal, select } from '../session.js';
+import { type Rejection, select } from '../session.js';
 import { isIndexed, Shape } from '../shape.js';
 import type { Statements } from '../statements.js';
 import type { Subscriptions } from '../subscriptions.js';
@@ -94,10 +94,10 @@ export class SqlRowWriter implements RowWriter {
     const exact = [...identity, ...recordedIdentity(shape), ...referred];
     const shown = [...referred, ...(urn ? identity : [])];
     const isListenedTo = setting.isListenedTo(position);
-    const { anyDeferred } = work.session.series;
+    const { deferredConstraintsQuery: anyDeferred } = work.session.transaction;
     if (anyDeferred) this.#checksEarly = (await select(work.session, anyDeferred)).length > 0;
     const written = new Reading(dialect, exact, [...shown, ...(isListenedTo ? table.fields : [])]);
-    const canReturn = work.session.returnsRows && !table.reroutesInserts && written.select([]) !== '';
+    const canReturn = work.session.supportsReturning && !table.reroutesInserts && written.select([]) !== '';
     const byKey = isFoundByKey(shape) && (shape.keyIsIndexed || !canReturn);
     const routines = new Routines(intake, transactions, job.allow, untidy, {
       matched: new Reading(dialect, [...exact, ...newer.flatMap(({ columns }) => columns)], shown),
@@ -213,7 +213,7 @@ export class SqlRowWriter implements RowWriter {
     return saved;
   }
 
-  async #explain(refusal: Refusal, { saver, line }: { saver?: Saver; line: number }): Promise<RowRefused> {
+  async #explain(refusal: Rejection, { saver, line }: { saver?: Saver; line: number }): Promise<RowRefused> {
     let found: RowRefused | undefined;
     if (saver?.last) {
       const earlier = this.#savers.slice(0, this.#savers.indexOf(saver));
@@ -227,7 +227,7 @@ export class SqlRowWriter implements RowWriter {
   /** Only another connection can have deleted a record, so the search for those is made only after one has written. */
   async #forgetGone(subscriptions: Subscriptions | undefined): Promise<void> {
     const { session } = this.transactions;
-    const { othersWrites } = session.series;
+    const { dataVersionQuery: othersWrites } = session.transaction;
     if (!subscriptions?.store.exists || !session.dialect.capabilities.reusesIds) return;
     const state = othersWrites && (await select(session, othersWrites))[0]?.[0];
     if (state && this.#sweptNow.get(subscriptions.subject.id) === state) return;

@@ -11,7 +11,7 @@ import { recordedIdentity } from '../recorder.js';
 import { Swallowed } from '../runs.js';
 import type { Column } from '../schema.js';
 import { outsideIndex } from '../screen.js';
-import type { Request, Row } from '../session.js';
+import type { Row, SqlRequest } from '../session.js';
 import type { Parents, RowAnswers } from './answers.js';
 import { refusalFor } from './blame.js';
 import type { Found } from './reading.js';
@@ -46,7 +46,7 @@ export type Saving = (Saved & { found: Found | undefined; givesCounter?: boolean
 /** Saves one record of one staged row at a time. */
 export class Saver {
   /** How to put the staged row back as it was when it was written, and the record that it matched. */
-  last: { fill: Request[]; identity: string[] } | undefined;
+  last: { fill: SqlRequest[]; identity: string[] } | undefined;
   readonly #deeds = new Map<string, Deed>();
   /** Those of the row in hand. */
   readonly #pending = new Map<string, Deed>();
@@ -110,7 +110,7 @@ export class Saver {
   }
 
   /** An answer from ahead serves only if it calls for an update, since the lock that comes with that checks it again. */
-  async #match(line: number, fill: Request[]): Promise<Row[]> {
+  async #match(line: number, fill: SqlRequest[]): Promise<Row[]> {
     const { transactions, match } = this.parts.routines;
     const rows = this.#ahead?.line === line ? this.#ahead.rows : [];
     this.#ahead = undefined;
@@ -123,7 +123,7 @@ export class Saver {
   get #looksAhead(): boolean {
     const { routines, urns, newer } = this.parts;
     const isPlain = !urns && newer.length === 0 && this.intake.derived.size === 0;
-    return isPlain && routines.transactions.session.series.together !== undefined;
+    return isPlain && routines.transactions.session.transaction.runBatch !== undefined;
   }
 
   #whyOutdated(found: Found, line: number): string | undefined {
@@ -135,7 +135,7 @@ export class Saver {
     const { transactions, readings, read } = routines;
     const { shape } = this.intake;
     await beforeInsert();
-    const requests: Request[] = [[await routines.insert(givesId)(String(line)), routines.insertGivesRows]];
+    const requests: SqlRequest[] = [[await routines.insert(givesId)(String(line)), routines.insertGivesRows]];
     if (isFoundByKey) requests.push([await read.byKey(String(line)), true]);
     else if (mayDouble) requests.push([await routines.match(String(line)), true]);
     const [inserted, withKey] = await transactions.send(requests, true);
@@ -182,9 +182,9 @@ export class Saver {
     const identity = matched.literals(this.#identity);
     const after = this.#identity.map((column, i) => {
       const value = sets(column) ? values[updated.findIndex((slot) => slot.column === column)] : undefined;
-      return typeof value === 'string' ? this.intake.shape.dialect.restored(value, column) : at(identity, i);
+      return typeof value === 'string' ? this.intake.shape.dialect.fromExactText(value, column) : at(identity, i);
     });
-    const read = async (which: string | undefined, literals: string[]): Promise<Request> => [
+    const read = async (which: string | undefined, literals: string[]): Promise<SqlRequest> => [
       await routines.read[wasInserted ? 'insert' : 'update']('', `'${which ?? ''}'`, ...literals),
       true,
     ];
@@ -194,7 +194,7 @@ export class Saver {
         ...(earlier ? [await read(earlier.changed, identity)] : []),
         [await routines.update(flags)(String(line), '', ...identity)],
         await read(changed, after),
-        ...(this.#looksAhead ? [[await routines.match(String(line + 1)), true] satisfies Request] : []),
+        ...(this.#looksAhead ? [[await routines.match(String(line + 1)), true] satisfies SqlRequest] : []),
       ],
       true,
     );

@@ -12,7 +12,7 @@ export async function takenIdGuard(
   shape: Shape,
   session: Session,
 ): Promise<((found: Found) => Promise<void>) | undefined> {
-  const { othersWrites } = session.series;
+  const { dataVersionQuery: othersWrites } = session.transaction;
   const [key, other] = shape.key;
   if (!othersWrites || !key?.column.counter || other || shape.table.creation) return undefined;
   const { column } = key;

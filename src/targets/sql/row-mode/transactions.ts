@@ -1,10 +1,10 @@
 import { LadingError, messageOf } from '../../../core/errors.js';
 import { type Register, RowRefused, type Transactions } from '../../rows.js';
 import { type NewTable, Unconfirmed } from '../../target.js';
-import type { Marks } from '../marks.js';
+import type { CommitMarks } from '../marks.js';
 import { OwnTable } from '../own-tables.js';
 import { refusalOf, refusedRow } from '../runs.js';
-import { type Reply, type Request, type Session, select } from '../session.js';
+import { type Session, type SqlReply, type SqlRequest, select } from '../session.js';
 import { queryOn } from '../statements.js';
 import type { SqlTarget } from '../target.js';
 import { SqlRegister } from './register.js';
@@ -18,7 +18,7 @@ const MAX_PREPARED = 500;
 export class SqlTransactions implements Transactions {
   hasWritten = false;
   readonly session: Session;
-  readonly #marks: Marks;
+  readonly #marks: CommitMarks;
   #isOpen = false;
   #prepared = 0;
   /** Whether lock waits are to be as short as possible in this transaction, and whether the server was last told so. */
@@ -34,14 +34,14 @@ export class SqlTransactions implements Transactions {
 
   /** Commits the session's first transaction. */
   static async open(target: SqlTarget): Promise<SqlTransactions> {
-    await target.session.series.outlast?.();
-    await target.session.series.end('COMMIT');
+    await target.session.transaction.persistSessionState?.();
+    await target.session.transaction.end('COMMIT');
     return new SqlTransactions(target);
   }
 
   /** `sqlFor` is given a function for the SQL of each literal, by its position. */
   routine(sqlFor: (literal: (position: number) => string) => string): Routine {
-    const { series, dialect } = this.session;
+    const { transaction: series, dialect } = this.session;
     const used: number[] = [];
     let prepared: ((literals: string[]) => string) | undefined;
     return async (...literals) => {
@@ -56,10 +56,10 @@ export class SqlTransactions implements Transactions {
   }
 
   /** Runs statements in order, in as few round trips as the database allows. */
-  async send(requests: Request[], writes = false): Promise<Reply[]> {
+  async send(requests: SqlRequest[], writes = false): Promise<SqlReply[]> {
     const { session } = this;
-    const { begin, together } = session.series;
-    const first: Request[] = this.#isOpen ? [] : [[begin]];
+    const { begin, runBatch: together } = session.transaction;
+    const first: SqlRequest[] = this.#isOpen ? [] : [[begin]];
     const { wanted, told } = this.#isBrief;
     if (session.locks && wanted !== told) first.push([session.locks.limit(wanted ? 0 : session.locks.timeout)]);
     this.#isBrief.told = wanted;
@@ -74,7 +74,7 @@ export class SqlTransactions implements Transactions {
       const rows = givesRows ? await select(session, sql) : [];
       replies.push({ rows, count: givesRows ? rows.length : await session.run(sql) });
     }
-    if (move) this.#marked.now = move.markOf(replies.pop() as Reply);
+    if (move) this.#marked.now = move.markOf(replies.pop() as SqlReply);
     return replies.slice(first.length);
   }
 
@@ -111,52 +111,52 @@ export class SqlTransactions implements Transactions {
   async prepareMarks(id: string): Promise<void> {
     await this.#marks.prepare();
     await this.send([]);
-    this.#marked.now = await this.#marks.leave(id, true);
+    this.#marked.now = await this.#marks.write(id, true);
     await this.commit();
   }
 
   async mark(id: string): Promise<string | undefined> {
     const { last, now } = this.#marked;
     // Without `prepareMarks`, the table can be made only where that is safe in the middle of a transaction.
-    if (now || (!last && !this.session.transactions)) return now;
+    if (now || (!last && !this.session.transactionStatus)) return now;
     const move = this.#nextMark();
-    const moved = move?.markOf((await this.send([move.request]))[0] as Reply);
-    this.#marked.now = moved ?? (await this.#marks.leave(id, true));
+    const moved = move?.markOf((await this.send([move.request]))[0] as SqlReply);
+    this.#marked.now = moved ?? (await this.#marks.write(id, true));
     return this.#marked.now;
   }
 
-  #nextMark(): ReturnType<Marks['move']> | undefined {
+  #nextMark(): ReturnType<CommitMarks['advance']> | undefined {
     const { last } = this.#marked;
-    return last === undefined ? undefined : this.#marks.move(last);
+    return last === undefined ? undefined : this.#marks.advance(last);
   }
 
   async commit(): Promise<void> {
     if (!this.#isOpen) return;
-    const { series } = this.session;
+    const { transaction: series } = this.session;
     try {
       await series.end('COMMIT');
     } catch (error) {
       const refusal = refusalOf(this.session, error);
       if (refusal) throw new RowRefused({ message: refusedRow(refusal) });
-      throw error instanceof LadingError || this.session.fault(error) === 'busy'
+      throw error instanceof LadingError || this.session.faultOf(error) === 'busy'
         ? error
         : new Unconfirmed(messageOf(error));
     }
     const isCounted = this.hasWritten;
     this.#end(this.#marked.now);
     // A plan that was made for a table while it was small may read all of it.
-    if (isCounted && series.replan && Number.isInteger(Math.log2(++this.#commits / 64)) && this.#commits >= 64)
-      await this.session.run(series.replan).catch(() => {});
+    if (isCounted && series.discardPlans && Number.isInteger(Math.log2(++this.#commits / 64)) && this.#commits >= 64)
+      await this.session.run(series.discardPlans).catch(() => {});
   }
 
   async rollback(): Promise<void> {
     if (!this.#isOpen) return;
     this.#end(undefined);
-    await this.session.series.end('ROLLBACK');
+    await this.session.transaction.end('ROLLBACK');
   }
 
   async unlock(): Promise<void> {
-    await this.session.series.unlock?.();
+    await this.session.transaction.unlock?.();
   }
 
   #end(mark: string | undefined): void {

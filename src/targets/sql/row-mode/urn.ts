@@ -1,7 +1,7 @@
 import { ambiguous } from '../diff.js';
 import type { Intake } from '../intake.js';
 import type { Column } from '../schema.js';
-import type { Request } from '../session.js';
+import type { SqlRequest } from '../session.js';
 import type { Shape, UrnSlots } from '../shape.js';
 import type { Subscriptions } from '../subscriptions.js';
 import { hasKeyOf, keyless } from '../urns.js';
@@ -71,7 +71,7 @@ export class RowUrns {
   }
 
   /** Runs `first`, and gives the statement that puts the record's identity into the staged row. */
-  async find(line: number, first: Request[]): Promise<{ fill: Request[]; isKnown: boolean }> {
+  async find(line: number, first: SqlRequest[]): Promise<{ fill: SqlRequest[]; isKnown: boolean }> {
     const { intake, keyed, transactions } = this;
     const replies = await transactions.send([...first, [await this.#recall(String(line)), true]]);
     let [row] = replies.at(-1)?.rows ?? [];
@@ -94,7 +94,7 @@ export class RowUrns {
     if (isKnown && !(isChanged && this.subscriptions.hashes)) return;
     const { dialect } = this.intake.shape;
     const key = this.identity.map((column) => dialect.literal(record.shown(column) ?? '', this.urn.name.column));
-    const requests: Request[] = [];
+    const requests: SqlRequest[] = [];
     for (const routine of this.#remember) requests.push([await routine(String(line), ...key)]);
     await this.transactions.send(requests, true);
   }

@@ -7,7 +7,7 @@ import { Imprinter } from '../imprint.js';
 import { lockRecords } from '../locks.js';
 import { type Covered, insertedValues, updatedValues } from '../recorder.js';
 import type { Column, SqlTable } from '../schema.js';
-import { type LoadBatch, numbers, type WorkColumn } from '../session.js';
+import { type LoadBatch, selectNumbers, type WorkColumn } from '../session.js';
 import { quoteString } from '../standard.js';
 import { all, integer, LINE, type WorkTable, type WorkTables } from '../work.js';
 import { CHANGED, flagOf, TURN } from '../writer.js';
@@ -167,7 +167,7 @@ export class Entries {
       return condition && !record.identity.includes(column.name) ? { name: column.name, condition } : [];
     });
     if (doubts.length === 0) return;
-    const found = await numbers(
+    const found = await selectNumbers(
       work.session,
       `SELECT ${doubts.map(({ condition }) => `COUNT(CASE WHEN ${condition} THEN 1 END)`)}
        ${from} LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} WHERE ${unchanged}`,

@@ -4,7 +4,7 @@ import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
 import type { Manifest, ManifestRecord } from '../../journal.js';
 import type { Column, Link, Referrer, SqlTable } from '../schema.js';
-import { numbers, type Session } from '../session.js';
+import { type Session, selectNumbers } from '../session.js';
 import { columnsOf } from './entries.js';
 
 /** An index takes about as long to make as this many scans of its table. */
@@ -96,10 +96,10 @@ export async function withIndexes(
     const scans = scansOf(link);
     if (missingIndexes.length === 0 || hidden || scans <= FEW_SCANS) continue;
     const enough = Math.ceil(FEW_ROWS_SCANNED / scans);
-    const [rows] = await numbers(session, `SELECT COUNT(*) FROM (SELECT 1 FROM ${link.table} LIMIT ${enough}) r`);
+    const [rows] = await selectNumbers(session, `SELECT COUNT(*) FROM (SELECT 1 FROM ${link.table} LIMIT ${enough}) r`);
     for (const index of rows === enough ? missingIndexes : []) {
       const name = `lading_undo_${crypto.randomUUID().slice(0, 8)}`;
-      if (await session.tryIndex?.(name, index)) made.push(`${index.schema}.${name}`);
+      if (await session.tryCreateIndex?.(name, index)) made.push(`${index.schema}.${name}`);
     }
   }
   await work();

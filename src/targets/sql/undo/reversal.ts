@@ -5,7 +5,7 @@ import type { UndoChange, UndoCounts } from '../../target.js';
 import { wasChanged } from '../recorder.js';
 import { inRuns, Swallowed } from '../runs.js';
 import type { Referrer } from '../schema.js';
-import { numbers, select } from '../session.js';
+import { select, selectNumbers } from '../session.js';
 import type { Subscriptions } from '../subscriptions.js';
 import { all, any, LINE, type WorkTable, type WorkTables } from '../work.js';
 import { CHANGED, TURN } from '../writer.js';
@@ -95,9 +95,10 @@ export class Reversal {
 
   get #keyColumns(): string {
     const { dialect } = this.#work.session;
-    return [`e.${LINE}`, ...this.entries.identity.map(({ name, column }) => dialect.shown(`e.${name}`, column))].join(
-      ', ',
-    );
+    return [
+      `e.${LINE}`,
+      ...this.entries.identity.map(({ name, column }) => dialect.displayText(`e.${name}`, column)),
+    ].join(', ');
   }
 
   /** Gives `work` a FROM clause for the entries `e` of some lines, whose place in the list is the turn of `o`. */
@@ -123,8 +124,8 @@ export class Reversal {
         );
       return [
         await read([this.#keyColumns]),
-        await read(fields.map((column) => dialect.shown(`t.${column.sql}`, column))),
-        await read(fields.map((column, i) => dialect.shown(`b.${oldName(i)}`, column))),
+        await read(fields.map((column) => dialect.displayText(`t.${column.sql}`, column))),
+        await read(fields.map((column, i) => dialect.displayText(`b.${oldName(i)}`, column))),
       ];
     });
     return keys.map(([changed, line, ...key], row) => {
@@ -259,7 +260,7 @@ export class Reversal {
     const pairs = identity.map(({ name, column }): [string, string] => [column.sql, `e.${name}`]);
     const remove = async (source: string, range: string) => {
       await session.run(session.dialect.deleteMatching(table, pairs, source, range));
-      const [remaining] = await numbers(
+      const [remaining] = await selectNumbers(
         session,
         `SELECT COUNT(*) FROM ${source} JOIN ${table.sql} t ON ${match} WHERE ${range}`,
       );
@@ -267,8 +268,8 @@ export class Reversal {
     };
     const free = lines.filter((line) => !kept.has(line));
     // With the checks off, a part could leave another pointing at nothing, so then they go all together or not at all.
-    const refused = await (pointsAt.size > 0 && session.unchecked
-      ? session.unchecked(() => this.#attempt(childrenFirst(free, pointsAt), remove, true))
+    const refused = await (pointsAt.size > 0 && session.withoutForeignKeyChecks
+      ? session.withoutForeignKeyChecks(() => this.#attempt(childrenFirst(free, pointsAt), remove, true))
       : this.#attempt(free, remove));
 
     const deleted = free.filter((line) => !this.#left.has(line));

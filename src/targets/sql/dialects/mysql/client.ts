@@ -6,7 +6,7 @@ import { LadingError, systemCodeOf } from '../../../../core/errors.js';
 import { disconnect, FAREWELL_TIMEOUT, MAX_IDLE, startHeartbeat, withDeadline } from '../../heartbeat.js';
 import { CONNECT_TIMEOUT, type ConnectFailure, cannotConnect, isNetworkFailure } from '../../server-url.js';
 import { negotiateTls, tlsOf } from '../../tls.js';
-import { optionsOf } from './address.js';
+import { optionsOf } from './url.js';
 
 /** Out of connections, memory or threads; shutting down; a user's own limits; a session that was killed. */
 const UNAVAILABLE_ERRORS = [1040, 1041, 1053, 1135, 1203, 1226, 1927, 3032];
@@ -26,7 +26,7 @@ function failureOf(error: unknown): ConnectFailure {
   return isTls ? 'tls' : 'login';
 }
 
-export const cannotSetUp = (url: URL, error: unknown) =>
+export const setupError = (url: URL, error: unknown) =>
   error instanceof LadingError ? error : cannotConnect('MySQL', url, error, failureOf(error));
 
 export class MysqlClient {
@@ -70,7 +70,7 @@ export class MysqlClient {
   }
 
   /** Sets the session's idle timeouts, and starts the heartbeat. Gives the milliseconds that the session may be silent. */
-  async keepAlive(): Promise<number> {
+  async startKeepAlive(): Promise<number> {
     const connection = this.connection.promise();
     const [rows] = await connection.query(`SELECT @@wait_timeout, CONNECTION_ID(), ${SERVER}`);
     const [[waitTimeout, id, server] = []] = rows as unknown[][];

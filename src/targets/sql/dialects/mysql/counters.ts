@@ -9,7 +9,7 @@ export function countersOf(session: Session): Counters {
       if (counter?.sequence) {
         const query = `SELECT next_not_cached_value, increment, minimum_value, maximum_value FROM ${counter.sequence} WHERE cycle_option = 0`;
         const [row] = await select(session, query).catch((error: unknown) => {
-          if (session.refusal(error)?.kind === 'denied') return [];
+          if (session.rejectionOf(error)?.kind === 'denied') return [];
           throw error;
         });
         if (!row) return undefined;
@@ -32,10 +32,12 @@ export function countersOf(session: Session): Counters {
         await session.run(`DO SETVAL(${counter.sequence}, ${id})`);
         return true;
       }
-      if (!insert || !session.unchecked) return false;
+      if (!insert || !session.withoutForeignKeyChecks) return false;
       await session.run('SAVEPOINT lading_reserve');
       // IGNORE lets the row in although its refs and lookups are not filled in yet.
-      const written = await session.unchecked(() => session.run(insert.replace('INSERT', 'INSERT IGNORE')));
+      const written = await session.withoutForeignKeyChecks(() =>
+        session.run(insert.replace('INSERT', 'INSERT IGNORE')),
+      );
       await session.run('ROLLBACK TO SAVEPOINT lading_reserve');
       return written > 0;
     },

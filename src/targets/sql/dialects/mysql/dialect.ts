@@ -72,12 +72,12 @@ export const dialect: Dialect = {
   capabilities: {
     hashJoins: false,
     padsSeconds: true,
-    checksEachRow: true,
+    checksForeignKeysPerRow: true,
     transactionalDdl: false,
     reusesIds: false,
     restoresReinserts: false,
     maxColumns: 1017,
-    maxNameLength: { most: 64, of: 'characters' },
+    maxNameLength: { max: 64, unit: 'characters' },
   },
   syntax: { backslashes: true },
   // So many statements commit that it is those known not to which are listed.
@@ -106,22 +106,23 @@ export const dialect: Dialect = {
   differs: (a, b, column) =>
     isTextual(column) ? `NOT (CAST(${a} AS BINARY) <=> CAST(${b} AS BINARY))` : `NOT (${a} <=> ${b})`,
 
-  shown(value, column) {
+  displayText(value, column) {
     if (column.workType === 'geometry') return `ST_AsText(${value})`;
     if (isInstant(column)) return `CONCAT(${exact(value, column)}, '+00')`;
     return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exact(value, column);
   },
-  exact,
-  printed: exact,
-  restored: (text, column) => (column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column)),
+  exactText: exact,
+  canonicalText: exact,
+  fromExactText: (text, column) =>
+    column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column),
   fingerprint,
   deleteMatching: (table, pairs, source, where) =>
     `DELETE t FROM ${source} JOIN ${table.sql} t ON ${pairs.map(([column, value]) => `t.${column} = ${value}`).join(' AND ')} WHERE ${where}`,
 
-  fromShown: (text, { type }) => (type.kind === 'binary' ? `UNHEX(SUBSTRING(${text}, 3))` : text),
-  pack: (texts) => `JSON_ARRAY(${texts.join(', ')})`,
-  unpack: (array, position) => `JSON_UNQUOTE(JSON_EXTRACT(${array}, '$[${position}]'))`,
-  padded: (number, length) => `LPAD(${number}, ${length}, '0')`,
+  fromDisplayText: (text, { type }) => (type.kind === 'binary' ? `UNHEX(SUBSTRING(${text}, 3))` : text),
+  jsonArray: (texts) => `JSON_ARRAY(${texts.join(', ')})`,
+  jsonElement: (array, position) => `JSON_UNQUOTE(JSON_EXTRACT(${array}, '$[${position}]'))`,
+  zeroPad: (number, length) => `LPAD(${number}, ${length}, '0')`,
 
   typeFor(type, keyLength) {
     switch (type.kind) {
@@ -143,7 +144,7 @@ export const dialect: Dialect = {
 
   // CREATE INDEX would commit, even on a temporary table, so every index is declared with its table.
   workTable: (name) => name,
-  createWork(name, columns, line, indexes) {
+  createWorkTable(name, columns, line, indexes) {
     const types = typesOf(columns);
     const definitions = columns.map(
       (column, i) => `${column.name} ${types[i]} ${column.name === line ? 'PRIMARY KEY' : 'NULL'}`,
@@ -152,8 +153,8 @@ export const dialect: Dialect = {
     const keys = indexes.flatMap((index) => indexOf(index, index.map(typeOf)));
     return `CREATE TEMPORARY TABLE ${name} (${[...definitions, ...keys].join(', ')}) ENGINE = InnoDB`;
   },
-  dropWork: (table) => `DROP TEMPORARY TABLE IF EXISTS ${table}`,
-  indexWork: () => [],
+  dropWorkTable: (table) => `DROP TEMPORARY TABLE IF EXISTS ${table}`,
+  indexWorkTable: () => [],
   analyze: () => [],
   deleteListed: (table, column, other, otherColumn) =>
     `DELETE ${table} FROM ${table} JOIN ${other} ON ${other}.${otherColumn} = ${table}.${column}`,
@@ -161,7 +162,7 @@ export const dialect: Dialect = {
     `UPDATE ${source} JOIN ${table.sql} t SET ${set.map(([column, value]) => `t.${column} = ${value}`).join(', ')} WHERE ${where}`,
 };
 
-export function keepingStatement(name: string, select: string, index: WorkColumn[]): string {
+export function createTempTableAsSql(name: string, select: string, index: WorkColumn[]): string {
   const types = typesOf(index);
   const definitions = [...index.map((column, i) => `${column.name} ${types[i]} NULL`), ...indexOf(index, types)];
   return `CREATE TEMPORARY TABLE ${name} ${index.length > 0 ? `(${definitions.join(', ')})` : ''} ENGINE = InnoDB ${select}`;

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LockConflict, type LockControl, patienceOf } from '../../locks.js';
-import { numbers, type Session } from '../../session.js';
+import { type Session, selectNumbers } from '../../session.js';
 
 const MAX_SECONDS = 31_536_000;
 
@@ -16,7 +16,7 @@ async function readUncommitted(connect: () => Promise<Session>, sql: string): Pr
     // An ALTER TABLE that waits for the import would otherwise block this query.
     await other.run('SET lock_wait_timeout = 1');
     await other.run('SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED');
-    return (await numbers(other, sql))[0] ?? 0;
+    return (await selectNumbers(other, sql))[0] ?? 0;
   } finally {
     await other.close();
   }
@@ -36,7 +36,7 @@ export function lockControlOf(
       `SET innodb_lock_wait_timeout = ${Math.min(Math.max(Math.ceil(milliseconds / 1000), isMariaDb ? 0 : 1), MAX_SECONDS)}`,
     limitIsLocal: false,
     keepsLocks: true,
-    release: () => session.series.end('ROLLBACK'),
+    release: () => session.transaction.end('ROLLBACK'),
     skipping: isMariaDb ? (/^10\.[0-5]\./.test(version) ? undefined : skippingOnMariaDb) : (sql) => sql,
     sleep: (milliseconds) => `SELECT SLEEP(${(milliseconds / 1000).toFixed(3)}) AS lading_waits`,
 
@@ -45,7 +45,7 @@ export function lockControlOf(
       // The repeats that only the other connection sees are uncommitted.
       for (; ; await sleep(20)) {
         const repeats = await readUncommitted(connectAgain, countRepeats);
-        if (repeats === 0 || repeats <= ((await numbers(session, countRepeats))[0] ?? 0)) return;
+        if (repeats === 0 || repeats <= ((await selectNumbers(session, countRepeats))[0] ?? 0)) return;
         if (Date.now() >= deadline) throw new LockConflict(table);
       }
     },

@@ -6,25 +6,25 @@ import type { ConnectOptions } from '../../../target.js';
 import { dumpByRow } from '../../dump.js';
 import { withDeadline } from '../../heartbeat.js';
 import type { Column, SqlTable } from '../../schema.js';
-import { CONNECT_TIMEOUT, serverUrl } from '../../server-url.js';
+import { CONNECT_TIMEOUT, parseServerUrl } from '../../server-url.js';
 import {
   asText,
   type LoadBatches,
-  type Refusal,
+  type Rejection,
   type Row,
   type RowSink,
-  type Series,
+  runInSavepoint,
   type Session,
   select,
-  underSavepoint,
+  type TransactionControl,
   type WorkColumn,
 } from '../../session.js';
 import { LINE } from '../../work.js';
 import { cellReaderFor } from './cells.js';
-import { cannotSetUp, errorNumber, MysqlClient } from './client.js';
+import { errorNumber, MysqlClient, setupError } from './client.js';
 import { countersOf } from './counters.js';
 import { Describer } from './describe.js';
-import { dialect, keepingStatement, quoteString } from './dialect.js';
+import { createTempTableAsSql, dialect, quoteString } from './dialect.js';
 import { insertRows, loadData } from './load.js';
 import { lockControlOf } from './locks.js';
 
@@ -53,7 +53,7 @@ class MysqlSession implements Session {
     this.connection = client.connection;
   }
 
-  readonly series: Series = {
+  readonly transaction: TransactionControl = {
     begin: 'START TRANSACTION',
     end: async (how) => {
       if (!this.#guarded) return void (await this.run(how));
@@ -64,7 +64,7 @@ class MysqlSession implements Session {
     },
     // Starting a transaction commits the one before.
     checkpoint: async () => {
-      await (this.#guarded ? this.series.end('COMMIT') : this.run(this.series.begin));
+      await (this.#guarded ? this.transaction.end('COMMIT') : this.run(this.transaction.begin));
     },
     unlock: async () => {
       await this.run('DO RELEASE_ALL_LOCKS()');
@@ -87,7 +87,7 @@ class MysqlSession implements Session {
       sql_mode = '${OWN_MODE}',
       innodb_lock_wait_timeout = ${seconds}, lock_wait_timeout = ${seconds},
       sql_quote_show_create = 1, tmp_table_size = 268435456, max_heap_table_size = 268435456`);
-    this.#maxPause = await this.client.keepAlive();
+    this.#maxPause = await this.client.startKeepAlive();
   }
 
   async run(sql: string): Promise<number> {
@@ -95,7 +95,7 @@ class MysqlSession implements Session {
     return result.affectedRows;
   }
 
-  get returnsRows(): boolean {
+  get supportsReturning(): boolean {
     return this.#isMariaDb;
   }
 
@@ -107,10 +107,10 @@ class MysqlSession implements Session {
     return dumpByRow(this, sql, onChunk);
   }
 
-  async perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  async runUserStatement(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     // A rollback leaves temporary tables, so one from an earlier try at the same statement may still be there.
     const [, temporary] = /^CREATE\s+TEMPORARY\s+TABLE\s+(?!IF\s)(`[^`]+`|\w+)/i.exec(sql) ?? [];
-    if (temporary) await this.run(dialect.dropWork(temporary));
+    if (temporary) await this.run(dialect.dropWorkTable(temporary));
     await this.run(`SET sql_mode = '${this.#usersMode}'`);
     try {
       return await this.#stream(
@@ -123,7 +123,7 @@ class MysqlSession implements Session {
   }
 
   /** In UTC, since the server sends an instant as a clock time with no offset. Prepared, since only then is a FLOAT exact. */
-  async read(sql: string, values: string[], sink: RowSink): Promise<void> {
+  async readSource(sql: string, values: string[], sink: RowSink): Promise<void> {
     await this.run(`SET time_zone = '+00:00', sql_mode = '${this.#usersMode}'`);
     if (!this.#guarded) await this.forbidCommits();
     let readers: ((value: unknown) => Cell)[] = [];
@@ -193,15 +193,15 @@ class MysqlSession implements Session {
     if (hasInstants) await this.run('SET time_zone = @lading_zone');
   }
 
-  async keep(name: string, select: string, index: WorkColumn[]): Promise<void> {
-    await this.run(keepingStatement(name, select, index));
+  async createTempTableAs(name: string, select: string, index: WorkColumn[]): Promise<void> {
+    await this.run(createTempTableAsSql(name, select, index));
   }
 
-  attempt<T>(work: () => Promise<T>): Promise<T> {
-    return underSavepoint(this, work);
+  withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    return runInSavepoint(this, work);
   }
 
-  refusal(error: unknown): Refusal | undefined {
+  rejectionOf(error: unknown): Rejection | undefined {
     const [number, message] = [errorNumber(error), messageOf(error)];
     if (RELATION_ERRORS.includes(number)) return { kind: 'relation', message };
     if (DENIED_ERRORS.includes(number)) return { kind: 'denied', message };
@@ -209,7 +209,7 @@ class MysqlSession implements Session {
     return ROW_ERRORS.includes(number) || /^(?:21|22|23|45)/.test(state) ? { kind: 'row', message } : undefined;
   }
 
-  fault(error: unknown): ReturnType<Session['fault']> {
+  faultOf(error: unknown): ReturnType<Session['faultOf']> {
     if (BUSY_ERRORS.includes(errorNumber(error))) return 'busy';
     if (FULL_ERRORS.includes(errorNumber(error))) return 'full';
     return /CONNECTION_(?:LOST|KILLED)|ECONNRESET|EPIPE|ETIMEDOUT|INTERACTION_TIMEOUT|NET_READ_INTERRUPTED/.test(
@@ -264,13 +264,13 @@ class MysqlSession implements Session {
     try {
       await select(this, `SELECT 1 FROM ${dialect.quote(schema)}.lading_no_such_table LIMIT 0`);
     } catch (error) {
-      if (this.refusal(error)?.kind === 'denied') return false;
+      if (this.rejectionOf(error)?.kind === 'denied') return false;
       if (errorNumber(error) !== NO_SUCH_TABLE) throw error;
     }
     return true;
   }
 
-  async unchecked<T>(work: () => Promise<T>): Promise<T> {
+  async withoutForeignKeyChecks<T>(work: () => Promise<T>): Promise<T> {
     await this.run('SET foreign_key_checks = 0');
     return work().finally(() => this.run('SET foreign_key_checks = 1'));
   }
@@ -302,7 +302,7 @@ class MysqlSession implements Session {
 
 export async function connect(address: string, options: ConnectOptions): Promise<Session> {
   const { folder, lockTimeout } = options;
-  const url = serverUrl(address);
+  const url = parseServerUrl(address);
   let client: MysqlClient | undefined;
   try {
     client = await MysqlClient.connect(url, folder);
@@ -313,6 +313,6 @@ export async function connect(address: string, options: ConnectOptions): Promise
     return session;
   } catch (error) {
     client?.socket.destroy();
-    throw cannotSetUp(url, error);
+    throw setupError(url, error);
   }
 }

@@ -3,7 +3,7 @@
 const VOLATILE = (tree: string) => `EXISTS (
   SELECT FROM regexp_matches(${tree}::text, ':(?:op)?funcid (\\d+)', 'g') m
   JOIN pg_proc f ON f.oid = m[1]::oid WHERE f.provolatile = 'v')`;
-const FAMILY = '(SELECT $1::oid UNION SELECT relid::oid FROM pg_partition_tree($1::oid::regclass))';
+const WITH_PARTITIONS = '(SELECT $1::oid UNION SELECT relid::oid FROM pg_partition_tree($1::oid::regclass))';
 const NAMES = (table: string, numbers: string) => `ARRAY(
   SELECT a.attname::text FROM unnest(${numbers}) WITH ORDINALITY k (n, place)
   JOIN pg_attribute a ON a.attrelid = ${table} AND a.attnum = k.n ORDER BY place)`;
@@ -25,11 +25,11 @@ export interface TableRow {
   /** The condition of each partition that can take rows, if the table has or is a partition. */
   partitions: (string | null)[] | null;
   inherited: boolean;
-  policed: boolean;
-  ruled: boolean;
+  hasRowSecurity: boolean;
+  hasRules: boolean;
 }
 export const TABLE = `
-  SELECT c.oid, row_security_active(c.oid) AS policed, c.relhasrules AS ruled,
+  SELECT c.oid, row_security_active(c.oid) AS "hasRowSecurity", c.relhasrules AS "hasRules",
     c.relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid) AS inherited,
     (SELECT ARRAY[nspname::text, relname::text] FROM pg_class r JOIN pg_namespace s ON s.oid = r.relnamespace
       WHERE r.oid = pg_partition_root(c.oid) AND r.oid <> c.oid) AS root,
@@ -62,7 +62,7 @@ export const COLUMNS = `
   WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
 
 /** Takes a column's name too. Gives a row if its default is nothing but the next value of a rising sequence of its own. */
-export const RISES = `
+export const HAS_RISING_SEQUENCE = `
   SELECT FROM pg_attribute a
   LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
   JOIN pg_depend o ON o.classid = 'pg_class'::regclass AND o.refclassid = o.classid AND o.refobjid = a.attrelid AND o.refobjsubid = a.attnum
@@ -98,7 +98,7 @@ export const TYPES = `
     (SELECT array_agg(ARRAY[conname::text, pg_get_expr(conbin, 0)]) FROM pg_constraint WHERE contypid = t.oid AND contype = 'c') AS checks
   FROM used JOIN pg_type t USING (oid)`;
 
-export const SPELLINGS = `
+export const TYPE_NAMES = `
   SELECT format_type(type, modifier) AS sql, format_type(type, -1) AS "bareSql"
   FROM unnest($1::oid[], $2::int[]) WITH ORDINALITY t (type, modifier, place) ORDER BY place`;
 
@@ -106,14 +106,14 @@ export interface IndexRow {
   name: string;
   primary: boolean;
   deferrable: boolean;
-  nullsClash: boolean | null;
+  nullsNotDistinct: boolean | null;
   condition: string | null;
   partition: string | null;
   parts: { column: string | null; sql: string; collation: string | null }[];
 }
 export const UNIQUES = `
   SELECT x.relname AS name, i.indisprimary AND i.indrelid = $1 AS primary, NOT i.indimmediate AS deferrable,
-    (to_jsonb(i) ->> 'indnullsnotdistinct')::boolean AS "nullsClash",
+    (to_jsonb(i) ->> 'indnullsnotdistinct')::boolean AS "nullsNotDistinct",
     pg_get_expr(i.indpred, i.indrelid) AS condition, ${ONLY_IN('i.indrelid')} AS partition,
     (SELECT json_agg(json_build_object('column', a.attname, 'sql', pg_get_indexdef(i.indexrelid, k + 1, false),
         'collation', o.collnamespace::regnamespace || '.' || quote_ident(o.collname)) ORDER BY k)
@@ -121,7 +121,7 @@ export const UNIQUES = `
       LEFT JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = i.indkey[k]
       LEFT JOIN pg_collation o ON o.oid = i.indcollation[k] AND o.oid <> a.attcollation) AS parts
   FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid
-  WHERE i.indrelid IN ${FAMILY} AND i.indisunique AND i.indisvalid AND (i.indrelid = $1 OR NOT x.relispartition) ORDER BY 1`;
+  WHERE i.indrelid IN ${WITH_PARTITIONS} AND i.indisunique AND i.indisvalid AND (i.indrelid = $1 OR NOT x.relispartition) ORDER BY 1`;
 
 /** The columns of each index that can find records. An expression is null. */
 export const INDEXES = `
@@ -137,7 +137,7 @@ export interface ConstraintRow {
 }
 export const CONSTRAINTS = `
   SELECT conname AS name, pg_get_expr(conbin, conrelid) AS sql, ${ONLY_IN('conrelid')} AS partition FROM pg_constraint
-  WHERE conrelid IN ${FAMILY} AND contype IN ('c', 'x') AND (conrelid = $1 OR conislocal) ORDER BY 1`;
+  WHERE conrelid IN ${WITH_PARTITIONS} AND contype IN ('c', 'x') AND (conrelid = $1 OR conislocal) ORDER BY 1`;
 
 export interface LinkRow {
   outgoing: boolean;
@@ -170,7 +170,7 @@ export const TRIGGERS = `
   SELECT t.tgname AS name, t.tgtype & 3 = 3 AS "beforeEachRow", t.tgtype & 16 <> 0 AS "onUpdate",
     l.lanname AS language, f.prosrc AS body, pg_get_triggerdef(t.oid) AS definition
   FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid JOIN pg_language l ON l.oid = f.prolang
-  WHERE t.tgrelid IN ${FAMILY} AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0 ORDER BY 1`;
+  WHERE t.tgrelid IN ${WITH_PARTITIONS} AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgtype & 20 <> 0 ORDER BY 1`;
 
 export interface ReferrerRow extends Omit<LinkRow, 'outgoing'> {
   followsUpdates: boolean;

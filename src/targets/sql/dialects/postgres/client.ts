@@ -7,7 +7,7 @@ import { quoted } from '../../../../core/wording.js';
 import { FAREWELL_TIMEOUT, within } from '../../heartbeat.js';
 import { type ConnectFailure, cannotConnect, isNetworkFailure } from '../../server-url.js';
 import { negotiateTls, tlsOf } from '../../tls.js';
-import { configOf } from './address.js';
+import { configOf } from './url.js';
 
 /** The server is starting, stopping or out of connections. PgBouncer's 08P01 may also be a wrong password. */
 const UNAVAILABLE = /^(?:57P0[1-3]|53|08(?!P01))/;
@@ -55,7 +55,7 @@ export async function connectWith<T>(url: URL, folder: string, open: (config: Dr
 }
 
 /** The error for a failure just after the login. There, PgBouncer's 08P01 says that the server behind it is away. */
-export function cannotSetUp(url: URL, error: unknown): LadingError {
+export function setupError(url: URL, error: unknown): LadingError {
   if (error instanceof LadingError) return error;
   if (!(error instanceof pg.DatabaseError)) return cannotConnect('PostgreSQL', url, error, 'network');
   const code = systemCodeOf(error);
@@ -78,7 +78,7 @@ export async function closeClient(client: pg.Client): Promise<void> {
 }
 
 /** Runs one query on a connection of its own. Gives nothing if the server does not answer soon. */
-export async function queryAside(config: pg.ClientConfig, sql: string, values: unknown[]) {
+export async function queryOnNewConnection(config: pg.ClientConfig, sql: string, values: unknown[]) {
   const client = await openClient({ ...config, connectionTimeoutMillis: FAREWELL_TIMEOUT });
   return within(FAREWELL_TIMEOUT, client.query(sql, values)).finally(() => closeClient(client));
 }

@@ -10,7 +10,7 @@ type Listener = (chunk: Buffer) => void;
  * Gives a listener for the server's bytes. It passes on the rows without their headers, drops notices, and hands the
  * message that ends the rows, with all that follows, to `onRest`.
  */
-export function unwrapping(onRows: Listener, onRest: Listener): Listener {
+export function copyDataListener(onRows: Listener, onRest: Listener): Listener {
   let header: Buffer = Buffer.alloc(0);
   let left = 0;
   let isRow = false;
@@ -57,7 +57,7 @@ export async function copyOut(client: pg.Client, sql: string, onChunk: Listener)
   query.submit = (connection) => {
     const { stream } = connection;
     const [parse] = stream.listeners('data') as [Listener];
-    const own = unwrapping(onRows, (rest) => {
+    const own = copyDataListener(onRows, (rest) => {
       stream.on('data', parse).off('data', own);
       parse(rest);
     });

@@ -35,7 +35,7 @@ export function countersOf(session: Session): Counters {
 
     async reserve({ counter }, id) {
       const sequence = `${quoteString(counter?.sequence ?? '')}::regclass`;
-      await session.attempt(() =>
+      await session.withSavepoint(() =>
         session.run(
           `SELECT setval(${sequence}, ${id}::bigint)
            WHERE ${id} > COALESCE(pg_sequence_last_value(${sequence}), (SELECT last_value - 1 FROM ${counter?.sequence}))`,

@@ -21,12 +21,12 @@ import * as catalog from './catalog.js';
 import { dialect } from './dialect.js';
 import { type BaseType, type Database, describeType } from './types.js';
 
-export type Ask = <Row>(sql: string, parameters?: unknown[]) => Promise<Row[]>;
+export type QueryCatalog = <Row>(sql: string, parameters?: unknown[]) => Promise<Row[]>;
 
 const { quote } = dialect;
 
 /** The columns, and the checks that their domains bring. */
-async function describeColumns(ask: Ask, rows: catalog.ColumnRow[]): Promise<[Column[], Check[]]> {
+async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Promise<[Column[], Check[]]> {
   const database = at(await ask<Database>(catalog.DATABASE), 0);
   const types = new Map(
     (await ask<catalog.TypeRow>(catalog.TYPES, [rows.map((row) => row.type)])).map((type) => [type.oid, type]),
@@ -51,7 +51,7 @@ async function describeColumns(ask: Ask, rows: catalog.ColumnRow[]): Promise<[Co
     };
   };
   const resolved = rows.map((row) => resolve(row.type, row.modifier));
-  const spellings = await ask<Pick<BaseType, 'sql' | 'bareSql'>>(catalog.SPELLINGS, [
+  const spellings = await ask<Pick<BaseType, 'sql' | 'bareSql'>>(catalog.TYPE_NAMES, [
     resolved.map(({ type }) => type.oid),
     resolved.map(({ modifier }) => modifier),
   ]);
@@ -94,7 +94,7 @@ function uniqueOf(row: catalog.IndexRow, columns: Column[]): Unique {
     // Unlike bare values, arrays are equal where both hold null.
     return {
       ...part,
-      sql: row.nullsClash ? `ARRAY[${part.sql}]` : part.sql,
+      sql: row.nullsNotDistinct ? `ARRAY[${part.sql}]` : part.sql,
       collate: collation ? `COLLATE ${collation}` : undefined,
     };
   });
@@ -127,7 +127,7 @@ function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgo
   };
 }
 
-export async function referrers(ask: Ask, table: SqlTable): Promise<Referrer[]> {
+export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<Referrer[]> {
   const rows = await ask<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
   return rows.map((row) => {
     const compared = row.childColumns.map((name, i) => `${quote(name)}${row.conversions[i]}`);
@@ -142,7 +142,7 @@ export async function referrers(ask: Ask, table: SqlTable): Promise<Referrer[]> 
   });
 }
 
-export async function describe(ask: Ask, schema: string, name: string): Promise<SqlTable> {
+export async function describe(ask: QueryCatalog, schema: string, name: string): Promise<SqlTable> {
   const found = at(await ask<catalog.TableRow>(catalog.TABLE, [schema, name]), 0);
   const about = <Row>(sql: string) => ask<Row>(sql, [found.oid]);
   const [columns, checks] = await describeColumns(ask, await about(catalog.COLUMNS));
@@ -187,8 +187,8 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
   const triggers = await about<catalog.TriggerRow>(catalog.TRIGGERS);
   for (const trigger of triggers.filter(({ beforeEachRow }) => beforeEachRow)) markTriggered(trigger, columns);
   table.unforeseeable.push(...triggers.map((trigger) => `the trigger ${trigger.name}`));
-  if (found.policed) table.unforeseeable.push(`the row security policies of ${name}`);
-  if (found.ruled) table.unforeseeable.push(`the rules of ${name}`);
+  if (found.hasRowSecurity) table.unforeseeable.push(`the row security policies of ${name}`);
+  if (found.hasRules) table.unforeseeable.push(`the rules of ${name}`);
 
   const identity = found.inherited ? undefined : identityOf(primary, uniques);
   const [id, other] = identity ?? [];
@@ -196,7 +196,7 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
     id?.counter &&
     id.type.kind === 'integer' &&
     !other &&
-    (await ask(catalog.RISES, [found.oid, id.name])).length > 0
+    (await ask(catalog.HAS_RISING_SEQUENCE, [found.oid, id.name])).length > 0
   )
     table.risingId = id;
 
@@ -205,12 +205,12 @@ export async function describe(ask: Ask, schema: string, name: string): Promise<
     identity,
     uniques,
     checks,
-    reroutesInserts: found.inherited && (found.ruled || triggers.length > 0),
+    reroutesInserts: found.inherited && (found.hasRules || triggers.length > 0),
   });
 }
 
 export async function draft(
-  ask: Ask,
+  ask: QueryCatalog,
   schema: string | undefined,
   name: string,
   definitions: [string, string][],

@@ -18,12 +18,12 @@ export const dialect: Dialect = {
   capabilities: {
     hashJoins: true,
     padsSeconds: false,
-    checksEachRow: false,
+    checksForeignKeysPerRow: false,
     transactionalDdl: true,
     reusesIds: false,
     restoresReinserts: true,
     maxColumns: 1600,
-    maxNameLength: { most: 63, of: 'bytes' },
+    maxNameLength: { max: 63, unit: 'bytes' },
   },
   syntax: { dollars: true },
   placeholder: (position) => `$${position}`,
@@ -37,25 +37,25 @@ export const dialect: Dialect = {
     return exact ? `${a} IS DISTINCT FROM ${b}` : `${a}::text COLLATE "C" IS DISTINCT FROM ${b}::text COLLATE "C"`;
   },
 
-  shown: (value, { type }) =>
+  displayText: (value, { type }) =>
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
   // A cast drops spaces at the end, which a `bpchar` with no length would not get back.
-  exact: (value, { workType }) => (/^bpchar/.test(workType) ? `textin(bpcharout(${value}))` : `${value}::text`),
-  printed(value, column) {
+  exactText: (value, { workType }) => (/^bpchar/.test(workType) ? `textin(bpcharout(${value}))` : `${value}::text`),
+  canonicalText(value, column) {
     const { type, workType } = column;
     if (type.kind === 'boolean') return `${value}::integer`;
     if (type.kind === 'float') return `${value}::float8`;
     const isRespelled = type.kind === 'datetime' ? type.utcSuffix : /^(?:character\(|bpchar)/.test(workType);
-    return isRespelled ? dialect.shown(value, column) : value;
+    return isRespelled ? dialect.displayText(value, column) : value;
   },
-  restored: quoteString,
+  fromExactText: quoteString,
   fingerprint,
   mayHideChange,
-  fromShown: (text, { workType }) => `CAST(${text} AS ${workType.replace(/ COLLATE .*/, '')})`,
-  pack: (texts) => `json_build_array(${texts.join(', ')})::text`,
-  unpack: (array, position) => `(${array}::json ->> ${position})`,
-  padded: (number, length) => `lpad((${number})::text, ${length}, '0')`,
+  fromDisplayText: (text, { workType }) => `CAST(${text} AS ${workType.replace(/ COLLATE .*/, '')})`,
+  jsonArray: (texts) => `json_build_array(${texts.join(', ')})::text`,
+  jsonElement: (array, position) => `(${array}::json ->> ${position})`,
+  zeroPad: (number, length) => `lpad((${number})::text, ${length}, '0')`,
 
   typeFor(type) {
     if (type.kind === 'datetime') return type.zoned ? 'timestamptz' : 'timestamp';
@@ -64,10 +64,10 @@ export const dialect: Dialect = {
 
   // Work tables end with the transaction, so a connection pooler hands on a clean session.
   workTable: (name) => `pg_temp.${name}`,
-  createWork: (name, columns) => `${createWork(name, columns)} ON COMMIT DROP`,
-  indexWork: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
+  createWorkTable: (name, columns) => `${createWork(name, columns)} ON COMMIT DROP`,
+  indexWorkTable: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
   analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
 };
 
 /** For a session whose work tables must outlast its transactions. */
-export const lastingDialect: Dialect = { ...dialect, createWork };
+export const persistentDialect: Dialect = { ...dialect, createWorkTable: createWork };

@@ -40,7 +40,7 @@ async function outlastTransaction(session: Session): Promise<boolean> {
        AND oid IN (SELECT relation ${own} AND mode = 'AccessExclusiveLock')`,
   );
   if (made.length > 0) return false;
-  await session.series.outlast?.();
+  await session.transaction.persistSessionState?.();
   await session.run(
     `SELECT pg_advisory_lock(classid::bigint << 32 | objid::bigint) ${own} AND locktype = 'advisory' AND objsubid = 1`,
   );
@@ -77,9 +77,9 @@ async function awaitWriters(session: Session, locks: LockControl, table: SqlTabl
     await sleep(20);
   }
   try {
-    await session.attempt(() => session.run(`LOCK TABLE ${table.sql} IN SHARE MODE`));
+    await session.withSavepoint(() => session.run(`LOCK TABLE ${table.sql} IN SHARE MODE`));
   } catch (error) {
     // A vacuum or a newer writer has the table, or the user's rights are on columns only.
-    if (!isLockConflict(session, error) && session.refusal(error)?.kind !== 'denied') throw error;
+    if (!isLockConflict(session, error) && session.rejectionOf(error)?.kind !== 'denied') throw error;
   }
 }

@@ -8,12 +8,12 @@ import type { ConnectOptions } from '../../../target.js';
 import type { Column, MissingIndex, SqlTable } from '../../schema.js';
 import {
   type LoadBatches,
-  type Refusal,
+  type Rejection,
   type Row,
   type RowSink,
-  type Series,
+  runInSavepoint,
   type Session,
-  underSavepoint,
+  type TransactionControl,
   type WorkColumn,
 } from '../../session.js';
 import { namesOf } from '../../shape.js';
@@ -21,16 +21,16 @@ import { quoteString } from '../../standard.js';
 import { tokensOf } from '../../tokens.js';
 import { tabSeparated } from '../../tsv.js';
 import { LINE } from '../../work.js';
+import { type Backend, BEGIN, openBackend } from './backend.js';
 import { TABLES } from './catalog.js';
 import { type CellReader, cellReaderFor } from './cells.js';
 import { closeClient } from './client.js';
 import { copyOut } from './copy-out.js';
 import { countersOf } from './counters.js';
-import { type Ask, describe, draft, referrers } from './describe.js';
-import { dialect, lastingDialect } from './dialect.js';
+import { describe, draft, type QueryCatalog, referrers } from './describe.js';
+import { dialect, persistentDialect } from './dialect.js';
 import { lockControlOf } from './locks.js';
-import { type Backend, BEGIN, openBackend } from './setup.js';
-import { transactionsOf } from './transactions.js';
+import { transactionStatusOf } from './transaction-status.js';
 
 const AS_TEXT = { getTypeParser: () => String };
 const LOCK_TRIES = 20;
@@ -39,10 +39,10 @@ const ROW_STATES = /^(?:22(?!00H)|23|21|27|09|2F|38|39|44|P0|54000)/;
 
 class PostgresSession implements Session {
   dialect = dialect;
-  readonly returnsRows = true;
+  readonly supportsReturning = true;
   readonly counters: Session['counters'] = countersOf(this);
   readonly locks: Session['locks'];
-  readonly #ask: Ask = async (sql, parameters) => (await this.client.query(sql, parameters)).rows;
+  readonly #ask: QueryCatalog = async (sql, parameters) => (await this.client.query(sql, parameters)).rows;
 
   #prepared = 0;
 
@@ -55,12 +55,12 @@ class PostgresSession implements Session {
     this.locks = lockControlOf(this, lockTimeout);
     this.client = backend.client;
     // The transaction that is already open may be old, and now() would give its start.
-    if (backend.isPooled) this.series.begin = 'COMMIT AND CHAIN';
+    if (backend.isPooled) this.transaction.begin = 'COMMIT AND CHAIN';
   }
 
-  readonly series: Series = {
-    outlast: async () => {
-      this.dialect = lastingDialect;
+  readonly transaction: TransactionControl = {
+    persistSessionState: async () => {
+      this.dialect = persistentDialect;
       await this.run(this.backend.settings.map((setting) => `SET ${setting}`).join('; '));
     },
     begin: BEGIN,
@@ -70,7 +70,7 @@ class PostgresSession implements Session {
     unlock: async () => {
       await this.run('SELECT pg_advisory_unlock_all()');
     },
-    together: async (requests) => {
+    runBatch: async (requests) => {
       const text = requests.map(([sql]) => sql).join('; ');
       const results = await this.client.query<Row>({ text, rowMode: 'array', types: AS_TEXT });
       return [results].flat().map(({ rows, rowCount }) => ({ rows, count: rowCount ?? 0 }));
@@ -80,8 +80,8 @@ class PostgresSession implements Session {
       await this.run(`PREPARE ${name} AS ${sql}`);
       return (literals) => `EXECUTE ${name}(${literals})`;
     },
-    replan: 'DISCARD PLANS',
-    anyDeferred: 'SELECT 1 FROM pg_constraint WHERE condeferred LIMIT 1',
+    discardPlans: 'DISCARD PLANS',
+    deferredConstraintsQuery: 'SELECT 1 FROM pg_constraint WHERE condeferred LIMIT 1',
   };
 
   async run(sql: string): Promise<number> {
@@ -98,7 +98,7 @@ class PostgresSession implements Session {
   }
 
   /** Rows then count for more than pages. Cheaper pages alone would make it read the whole table along an index. */
-  async expectWarm(): Promise<void> {
+  async assumeCachedTables(): Promise<void> {
     await this.run('SET LOCAL random_page_cost = 1; SET LOCAL seq_page_cost = 1; SET LOCAL cpu_tuple_cost = 1');
   }
 
@@ -106,7 +106,7 @@ class PostgresSession implements Session {
     await this.#stream({ text: sql }, onRow);
   }
 
-  perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  runUserStatement(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     return this.#bound(sql, values, (row, fields) =>
       onRow(
         row,
@@ -115,7 +115,7 @@ class PostgresSession implements Session {
     ).then(({ length }) => length > 0);
   }
 
-  async read(sql: string, values: string[], sink: RowSink): Promise<void> {
+  async readSource(sql: string, values: string[], sink: RowSink): Promise<void> {
     const arrays = await this.#ask<{ oid: number }>(
       "SELECT oid::int FROM pg_type WHERE typcategory = 'A' AND typname LIKE '\\_%'",
     );
@@ -141,7 +141,7 @@ class PostgresSession implements Session {
       }
     });
     if (!readers && fields.length > 0 && !fields.some(isCursor)) start(fields);
-    for (const name of cursors) await this.read(`FETCH ALL FROM ${dialect.quote(name)}`, [], sink);
+    for (const name of cursors) await this.readSource(`FETCH ALL FROM ${dialect.quote(name)}`, [], sink);
   }
 
   async #bound(sql: string, values: Row, onRow: (row: Row, fields: pg.FieldDef[]) => void): Promise<pg.FieldDef[]> {
@@ -150,7 +150,7 @@ class PostgresSession implements Session {
     const run = () => this.#stream(config, (row, result) => onRow(row, result?.fields ?? []));
     if (values.length === 0) return run();
     try {
-      return await this.attempt(run);
+      return await this.withSavepoint(run);
     } catch (error) {
       // A bound value takes the type that its place asks for. Where none does, as in concat(), it is text.
       const untyped = systemCodeOf(error) === '42P18' && /\$\d+/.exec(messageOf(error))?.[0];
@@ -174,7 +174,7 @@ class PostgresSession implements Session {
 
   readOnly<T>(work: () => Promise<T>): Promise<T> {
     // The setting ends with the savepoint, even when that is released.
-    return this.attempt(async () => {
+    return this.withSavepoint(async () => {
       await this.run('SET LOCAL transaction_read_only = on');
       return work();
     });
@@ -187,7 +187,7 @@ class PostgresSession implements Session {
     );
   }
 
-  async keep(name: string, select: string): Promise<void> {
+  async createTempTableAs(name: string, select: string): Promise<void> {
     await this.run(`CREATE TEMPORARY TABLE ${name} ON COMMIT DROP AS ${select}`);
   }
 
@@ -203,28 +203,28 @@ class PostgresSession implements Session {
    * Dropping the index needs the table's exclusive lock, so that is taken first.
    * It is not queued for, since the application's queries would then queue behind it.
    */
-  async tryIndex(name: string, { schema, table, key }: MissingIndex): Promise<boolean> {
+  async tryCreateIndex(name: string, { schema, table, key }: MissingIndex): Promise<boolean> {
     const sql = `LOCK TABLE ONLY ${schema}.${table} NOWAIT; CREATE INDEX ${name} ON ${schema}.${table} (${key})`;
     for (let tries = 0; tries < LOCK_TRIES; tries++) {
       try {
-        await this.attempt(() => this.run(sql));
+        await this.withSavepoint(() => this.run(sql));
         return true;
       } catch (error) {
         if (!(error instanceof pg.DatabaseError)) throw error;
-        if (this.fault(error) !== 'busy') break;
+        if (this.faultOf(error) !== 'busy') break;
       }
       await sleep(100);
     }
     return false;
   }
 
-  readonly transactions = transactionsOf(this.#ask);
+  readonly transactionStatus = transactionStatusOf(this.#ask);
 
-  attempt<T>(work: () => Promise<T>): Promise<T> {
-    return underSavepoint(this, work);
+  withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    return runInSavepoint(this, work);
   }
 
-  refusal(error: unknown): Refusal | undefined {
+  rejectionOf(error: unknown): Rejection | undefined {
     if (!(error instanceof pg.DatabaseError)) return undefined;
     const { code = '', routine } = error;
     const detail = error.detail && !error.detail.startsWith('Failing row') ? `. ${error.detail}` : '';
@@ -235,7 +235,7 @@ class PostgresSession implements Session {
     return ROW_STATES.test(code) ? { kind: 'row', message } : undefined;
   }
 
-  fault(error: unknown): ReturnType<Session['fault']> {
+  faultOf(error: unknown): ReturnType<Session['faultOf']> {
     const code = systemCodeOf(error);
     if (code === '55P03' || code === '40P01') return 'busy';
     if (code === '53100') return 'full';
@@ -294,7 +294,7 @@ class PostgresSession implements Session {
   }
 
   async tryLock(name: string): Promise<boolean> {
-    const lock = this.dialect === lastingDialect ? 'pg_try_advisory_lock' : 'pg_try_advisory_xact_lock';
+    const lock = this.dialect === persistentDialect ? 'pg_try_advisory_lock' : 'pg_try_advisory_xact_lock';
     const sql = `SELECT ${lock}(hashtextextended($1, 0)) AS locked`;
     return (await this.#ask<{ locked: boolean }>(sql, [`lading ${name}`]))[0]?.locked ?? false;
   }

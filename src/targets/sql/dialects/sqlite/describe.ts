@@ -17,10 +17,10 @@ import { isStampedBy } from '../../stamps.js';
 import { quoteString } from '../../standard.js';
 import { columnNamed, expressionOf, tokensOf, unquote } from '../../tokens.js';
 import { dialect } from './dialect.js';
-import { tidierOf } from './tidy.js';
+import { normalizerOf } from './normalize.js';
 import { describeType } from './types.js';
 
-export type Ask = <Found>(sql: string, ...values: (string | null)[]) => Promise<Found[]>;
+export type QueryCatalog = <Found>(sql: string, ...values: (string | null)[]) => Promise<Found[]>;
 
 const { quote, syntax: SYNTAX } = dialect;
 /** A trigger's assignment, and whether it is of the present time. */
@@ -50,7 +50,7 @@ function columnOf(name: string, declared: string, collation = 'BINARY', holdsNum
     type,
     workType: `${affinity} ${collate ?? ''}`,
     collate,
-    tidy: tidierOf(type),
+    tidy: normalizerOf(type),
     untyped: declared === '',
     indirect: declared === '',
     equality,
@@ -81,7 +81,10 @@ function ownExpression(sql: string, columns: Column[]): Expression {
   return expressionOf(own.join(''), columns);
 }
 
-async function describeIndexes(ask: Ask, table: SqlTable): Promise<{ primary: Unique | undefined; uniques: Unique[] }> {
+async function describeIndexes(
+  ask: QueryCatalog,
+  table: SqlTable,
+): Promise<{ primary: Unique | undefined; uniques: Unique[] }> {
   const rows = await ask<{ name: string; unique: number; origin: string; sql: string | null }>(
     'SELECT i.name, i."unique", i.origin, s.sql FROM pragma_index_list(?) i LEFT JOIN sqlite_schema s ON s.name = i.name ORDER BY i.seq DESC',
     table.name,
@@ -118,7 +121,7 @@ async function describeIndexes(ask: Ask, table: SqlTable): Promise<{ primary: Un
 
 /** `rule` is what an update of the value that it points at does. */
 export async function linksOf(
-  ask: Ask,
+  ask: QueryCatalog,
   table: SqlTable,
   end: 'outgoing' | 'incoming',
 ): Promise<(Link & { rule: string })[]> {
@@ -146,7 +149,7 @@ export async function linksOf(
   });
 }
 
-export async function describe(ask: Ask, name: string): Promise<SqlTable> {
+export async function describe(ask: QueryCatalog, name: string): Promise<SqlTable> {
   const [found] = await ask<{ sql: string; wr: number; strict: number }>(
     "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
     name,

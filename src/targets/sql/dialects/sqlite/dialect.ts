@@ -1,6 +1,6 @@
 import type { Dialect, WorkColumn } from '../../session.js';
 import { quoteString, standard } from '../../standard.js';
-import { exact, restored } from './exact.js';
+import { exactText, fromExactText } from './exact-text.js';
 import { fingerprint } from './fingerprint.js';
 
 function typeOf({ like, exact: isExact }: WorkColumn): string {
@@ -13,13 +13,13 @@ export const dialect: Dialect = {
   capabilities: {
     hashJoins: false,
     padsSeconds: false,
-    checksEachRow: false,
+    checksForeignKeysPerRow: false,
     transactionalDdl: true,
     reusesIds: true,
     restoresReinserts: true,
     // UPDATE … FROM puts the columns and rowids of its joined tables into one result, which can have 2,000.
     maxColumns: 1992,
-    maxNameLength: { most: 1000, of: 'characters' },
+    maxNameLength: { max: 1000, unit: 'characters' },
   },
   syntax: { brackets: true },
   placeholder: () => '?',
@@ -29,19 +29,19 @@ export const dialect: Dialect = {
   overrideClause: '',
   literal: (value, { type }) => (type.kind === 'binary' ? `x'${value.slice(2)}'` : quoteString(value)),
   differs: (a, b, { tidy }) => `(${a} IS NOT ${b} COLLATE BINARY${tidy ? ` AND ${a} IS NOT ${tidy(b)}` : ''})`,
-  shown: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
+  displayText: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
 
-  exact,
-  printed: (value, { type }) =>
+  exactText,
+  canonicalText: (value, { type }) =>
     type.kind === 'binary'
       ? `iif(typeof(${value}) = 'blob', '\\x' || lower(hex(${value})), CAST(${value} AS BLOB))`
       : value,
-  restored,
+  fromExactText,
   fingerprint,
-  fromShown: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),
-  pack: (texts) => `json_array(${texts.map((text) => `CAST(${text} AS TEXT)`).join(', ')})`,
-  unpack: (array, position) => `(${array} ->> ${position})`,
-  padded: (number, length) => `printf('%0${length}d', ${number})`,
+  fromDisplayText: (text, { type }) => (type.kind === 'binary' ? `unhex(substr(${text}, 3))` : text),
+  jsonArray: (texts) => `json_array(${texts.map((text) => `CAST(${text} AS TEXT)`).join(', ')})`,
+  jsonElement: (array, position) => `(${array} ->> ${position})`,
+  zeroPad: (number, length) => `printf('%0${length}d', ${number})`,
 
   typeFor(type) {
     if (type.kind === 'datetime') return type.zoned ? 'TIMESTAMPTZ' : 'DATETIME';
@@ -50,13 +50,13 @@ export const dialect: Dialect = {
   },
 
   workTable: (name) => `temp.${name}`,
-  createWork(name, columns, line) {
+  createWorkTable(name, columns, line) {
     const definitions = columns.map(
       (column) => `${column.name} ${typeOf(column)}${column.name === line ? ' PRIMARY KEY' : ''}`,
     );
     return `CREATE TEMPORARY TABLE ${name} (${definitions.join(', ')})`;
   },
-  indexWork: (name, columns, isLine) =>
+  indexWorkTable: (name, columns, isLine) =>
     isLine
       ? []
       : [`CREATE INDEX IF NOT EXISTS temp.${standard.quote(`${name} ${columns}`)} ON ${name} (${columns.join(', ')})`],

@@ -4,7 +4,7 @@ import type { Call, OnPiece } from './engine.js';
 export type Request = [file: string, name: Call, values: unknown[]];
 export type Reply = { pieces: unknown[] } | { result: unknown } | { error: { message: string; code: string } };
 
-interface Waiting {
+interface PendingCall {
   number: number;
   onPiece: OnPiece | undefined;
   failure?: unknown;
@@ -25,7 +25,7 @@ export class EngineThread {
   /** How many messages of pieces have been taken, and the number of the last call whose pieces are not wanted. */
   readonly #signals = new Int32Array(new SharedArrayBuffer(8));
   readonly #worker = workerFor(this.#signals);
-  readonly #waiting: Waiting[] = [];
+  readonly #waiting: PendingCall[] = [];
   #calls = 0;
   #ending: unknown;
 
@@ -45,7 +45,7 @@ export class EngineThread {
     return this.#ending === undefined;
   }
 
-  ask(request: Request, onPiece?: OnPiece): Promise<never> {
+  call(request: Request, onPiece?: OnPiece): Promise<never> {
     return new Promise((done, fail) => {
       if (!this.isAlive) return fail(this.#ending);
       this.#worker.postMessage(request);
@@ -60,7 +60,7 @@ export class EngineThread {
   }
 
   #hear(reply: Reply): void {
-    const call = this.#waiting[0] as Waiting;
+    const call = this.#waiting[0] as PendingCall;
     if ('pieces' in reply) {
       try {
         if (call.failure === undefined) for (const piece of reply.pieces) call.onPiece?.(piece as never);

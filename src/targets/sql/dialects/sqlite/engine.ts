@@ -1,11 +1,11 @@
 import Database from 'better-sqlite3';
 import { Chunker } from '../../dump.js';
 import type { LoadBatch, Row } from '../../session.js';
-import { addExactFunctions, ownText } from './exact.js';
+import { addExactFunctions, internalText } from './exact-text.js';
 import { addFingerprintFunctions } from './fingerprint.js';
-import { type Bound, Inserter } from './inserter.js';
-import { type Parcel, unpacked } from './parcels.js';
-import { addTidyFunctions } from './tidy.js';
+import { type InsertColumn, Inserter } from './inserter.js';
+import { addNormalizeFunctions } from './normalize.js';
+import { type PackedBatch, unpackBatch } from './packed-batches.js';
 
 /** SQLite limits the arguments of a function. */
 const MOST_DUMPED_COLUMNS = 100;
@@ -27,11 +27,11 @@ export class Engine {
     readonly emit: (piece: unknown) => void,
   ) {
     const db = new Database(file, { timeout: BUSY_SLICE });
-    addTidyFunctions(db);
+    addNormalizeFunctions(db);
     addExactFunctions(db);
     addFingerprintFunctions(db);
     db.function('lading_dump', { safeIntegers: true, varargs: true, directOnly: true }, (...values) =>
-      Number(this.#chunker?.add(values.map(ownText))),
+      Number(this.#chunker?.add(values.map(internalText))),
     );
     this.#db = db;
   }
@@ -82,7 +82,7 @@ export class Engine {
     const names = this.columns(sql).map((_, i) => `c${i}`);
     if (names.length > MOST_DUMPED_COLUMNS) {
       for (const row of this.#db.prepare<[], unknown[]>(sql).raw().safeIntegers().iterate())
-        if (chunker.add(row.map(ownText))) chunker.flush();
+        if (chunker.add(row.map(internalText))) chunker.flush();
     } else {
       // Handing a row to a function costs a third of fetching it. This query gives a row of its own for each full chunk.
       // With an OFFSET, SQLite runs the inner one as it is, and calls the function once for each of its rows, in order.
@@ -93,15 +93,15 @@ export class Engine {
     return chunker.count;
   }
 
-  beginLoad(table: string, columns: Bound[]): void {
+  beginLoad(table: string, columns: InsertColumn[]): void {
     this.#inserter = new Inserter(this.#db, table, columns);
   }
 
   /** Batches may be on their way when one fails. They must not go in, since the failure may have ended the transaction. */
-  load(batch: LoadBatch | Parcel): void {
+  load(batch: LoadBatch | PackedBatch): void {
     const inserter = this.#inserter;
     this.#inserter = undefined;
-    inserter?.add('parts' in batch ? unpacked(batch) : batch);
+    inserter?.add('parts' in batch ? unpackBatch(batch) : batch);
     this.#inserter = inserter;
   }
 

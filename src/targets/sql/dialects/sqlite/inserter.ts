@@ -1,6 +1,6 @@
 import type { Database, Statement } from 'better-sqlite3';
 import type { LoadBatch, WorkColumn } from '../../session.js';
-import { untagged, unwrapped } from './exact.js';
+import { decodeRawText, untagged } from './exact-text.js';
 
 const VALUES_PER_INSERT = 100;
 
@@ -12,13 +12,13 @@ const BINDERS = {
 };
 
 /** A column to fill, in a form that another thread can be sent. */
-export interface Bound {
+export interface InsertColumn {
   name: string;
   binder: keyof typeof BINDERS | undefined;
 }
 
 /** Text is bound as it is and the column's affinity converts it, except where that would not be exact or is slower. */
-function binderOf({ like, exact }: WorkColumn): Bound['binder'] {
+function binderOf({ like, exact }: WorkColumn): InsertColumn['binder'] {
   if (typeof like === 'string') return undefined;
   if (exact) return 'exact';
   if (like.type.kind === 'binary') return 'bytes';
@@ -27,7 +27,7 @@ function binderOf({ like, exact }: WorkColumn): Bound['binder'] {
   return /^(?:integer|boolean)$/.test(like.type.kind) && /^(?:INT|NUMERIC)/.test(like.workType) ? 'integer' : undefined;
 }
 
-export const boundOf = (column: WorkColumn): Bound => ({ name: column.name, binder: binderOf(column) });
+export const insertColumnOf = (column: WorkColumn): InsertColumn => ({ name: column.name, binder: binderOf(column) });
 
 /** Inserts rows, many to a statement. */
 export class Inserter {
@@ -39,7 +39,7 @@ export class Inserter {
   constructor(
     readonly db: Database,
     readonly table: string,
-    readonly columns: Bound[],
+    readonly columns: InsertColumn[],
   ) {
     const rows = Math.ceil(VALUES_PER_INSERT / columns.length);
     this.#binders = columns.map(({ binder }) => binder && BINDERS[binder]);
@@ -71,7 +71,7 @@ export class Inserter {
 
   /** A load is taken back as a whole, and with OR FAIL, SQLite keeps no journal for each statement. */
   #statementFor(rows: number): Statement {
-    const row = `(${this.columns.map(({ binder }) => (binder === 'exact' ? unwrapped('?') : '?'))})`;
+    const row = `(${this.columns.map(({ binder }) => (binder === 'exact' ? decodeRawText('?') : '?'))})`;
     return this.db.prepare(
       `INSERT OR FAIL INTO ${this.table} (${this.columns.map(({ name }) => name)}) VALUES ${Array(rows).fill(row)}`,
     );

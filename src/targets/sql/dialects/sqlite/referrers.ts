@@ -1,11 +1,11 @@
 import type { Referrer, SqlTable } from '../../schema.js';
 import { unquote } from '../../tokens.js';
-import { type Ask, linksOf } from './describe.js';
+import { linksOf, type QueryCatalog } from './describe.js';
 import { dialect } from './dialect.js';
 import { affinityOf } from './types.js';
 
 /** The foreign keys that point at a table. */
-export async function referrers(ask: Ask, table: SqlTable): Promise<Referrer[]> {
+export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<Referrer[]> {
   const found: Referrer[] = [];
   for (const { rule, ...link } of await linksOf(ask, table, 'incoming')) {
     const columns = await ask<{ name: string; type: string; leadsIndex: number }>(

@@ -8,22 +8,22 @@ import type { MissingIndex, SqlTable } from '../../schema.js';
 import {
   asText,
   type LoadBatches,
-  type Refusal,
+  type Rejection,
   type Row,
   type RowSink,
-  type Series,
+  runInSavepoint,
   type Session,
+  type TransactionControl,
   type TransactionLost,
-  underSavepoint,
   type WorkColumn,
 } from '../../session.js';
 import { tokensOf, unquote } from '../../tokens.js';
 import { GROUP, LINE } from '../../work.js';
-import { type Ask, describe, draft } from './describe.js';
+import { type EngineClient, inProcessClient, threadClient } from './client.js';
+import { describe, draft, type QueryCatalog } from './describe.js';
 import { dialect } from './dialect.js';
-import { ownText } from './exact.js';
-import { boundOf } from './inserter.js';
-import { type Link, linkHere, linkToThread } from './link.js';
+import { internalText } from './exact-text.js';
+import { insertColumnOf } from './inserter.js';
 import { referrers } from './referrers.js';
 import { affinityOf } from './types.js';
 
@@ -31,27 +31,27 @@ const MOST_BATCHES_UNDER_WAY = 16;
 
 class SqliteSession implements Session {
   readonly dialect = dialect;
-  readonly returnsRows = true;
+  readonly supportsReturning = true;
   #locked = false;
   #readsOnly = false;
   #interrupted = false;
 
   constructor(
-    readonly link: Link,
+    readonly link: EngineClient,
     readonly lockTimeout: number,
     readonly onWait: (() => void) | undefined,
   ) {}
 
-  readonly #ask: Ask = async <Found>(sql: string, ...values: Row) =>
+  readonly #ask: QueryCatalog = async <Found>(sql: string, ...values: Row) =>
     (await this.link.call('all', [sql, values])) as Found[];
 
-  readonly series: Series = {
+  readonly transaction: TransactionControl = {
     begin: 'BEGIN IMMEDIATE',
     end: async (how) => {
       // A trigger may have ended it.
       if (await this.link.call('inTransaction', [])) await this.run(how);
     },
-    othersWrites: 'PRAGMA data_version',
+    dataVersionQuery: 'PRAGMA data_version',
   };
 
   run(sql: string): Promise<number> {
@@ -59,7 +59,7 @@ class SqliteSession implements Session {
   }
 
   async each(sql: string, onRow: (row: Row) => void): Promise<void> {
-    await this.#query(sql, [], (row) => onRow(row.map(ownText)));
+    await this.#query(sql, [], (row) => onRow(row.map(internalText)));
   }
 
   dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number> {
@@ -71,7 +71,7 @@ class SqliteSession implements Session {
     );
   }
 
-  perform(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
+  runUserStatement(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean> {
     return this.#query(sql, values, (row, names) => onRow(row.map(asText), names));
   }
 
@@ -87,7 +87,7 @@ class SqliteSession implements Session {
     });
   }
 
-  async read(sql: string, values: string[], sink: RowSink): Promise<void> {
+  async readSource(sql: string, values: string[], sink: RowSink): Promise<void> {
     const cellOf = (value: unknown) =>
       typeof value === 'number' || typeof value === 'bigint' ? new Typed('number', String(value)) : asText(value);
     let isStarted = false;
@@ -115,11 +115,11 @@ class SqliteSession implements Session {
 
   async load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void> {
     const { link } = this;
-    await this.#patiently(() => link.call('beginLoad', [table, columns.map(boundOf)]));
+    await this.#patiently(() => link.call('beginLoad', [table, columns.map(insertColumnOf)]));
     const fill = async () => {
       const underWay: Promise<void>[] = [];
       for await (const batch of batches) {
-        const loading = link.call('load', [link.carried(batch)]);
+        const loading = link.call('load', [link.prepareBatch(batch)]);
         // It is awaited in its turn. Until then, a failure must not count as unhandled.
         loading.catch(() => {});
         if (underWay.push(loading) > MOST_BATCHES_UNDER_WAY) await underWay.shift();
@@ -127,14 +127,14 @@ class SqliteSession implements Session {
       await Promise.all(underWay);
       await this.#patiently(() => link.call('endLoad', []));
     };
-    await ((await link.call('inTransaction', [])) ? fill() : underSavepoint(this, fill));
+    await ((await link.call('inTransaction', [])) ? fill() : runInSavepoint(this, fill));
   }
 
   /**
    * SQLite builds an index by itself for a join that has none, but only on a column with the right affinity.
    * CREATE TABLE AS gives a computed column none, so the table is declared here.
    */
-  async keep(name: string, select: string, index: WorkColumn[]): Promise<void> {
+  async createTempTableAs(name: string, select: string, index: WorkColumn[]): Promise<void> {
     const columns = await this.#patiently(() => this.link.call('columns', [select]));
     const definitions = columns.map((column) => {
       const { like } = index.find((each) => unquote(each.name) === column.name) ?? {
@@ -147,18 +147,18 @@ class SqliteSession implements Session {
     await this.run(`INSERT INTO temp.${name} ${select}`);
   }
 
-  attempt<T>(work: () => Promise<T>): Promise<T> {
-    return underSavepoint(this, work);
+  withSavepoint<T>(work: () => Promise<T>): Promise<T> {
+    return runInSavepoint(this, work);
   }
 
-  async recover({ cause }: TransactionLost): Promise<boolean> {
-    if (!this.#locked || !this.refusal(cause) || (await this.link.call('inTransaction', []))) return false;
+  async restartTransaction({ cause }: TransactionLost): Promise<boolean> {
+    if (!this.#locked || !this.rejectionOf(cause) || (await this.link.call('inTransaction', []))) return false;
     if ((await this.#rollingBackTriggers()).length === 0) return false;
     await this.run('BEGIN IMMEDIATE');
     return true;
   }
 
-  async softenTriggers(): Promise<void> {
+  async downgradeRollbackTriggers(): Promise<void> {
     for (const { name, sql } of await this.#rollingBackTriggers()) {
       const tokens = tokensOf(sql, dialect.syntax).map((token) => (/^ROLLBACK$/i.test(token) ? 'ABORT' : token));
       await this.run(`DROP TRIGGER main.${dialect.quote(name)}`);
@@ -173,7 +173,7 @@ class SqliteSession implements Session {
     return triggers.filter(({ sql }) => /\bROLLBACK\b/i.test(sql));
   }
 
-  refusal(error: unknown): Refusal | undefined {
+  rejectionOf(error: unknown): Rejection | undefined {
     const [code, message] = [systemCodeOf(error), messageOf(error)];
     if (/^SQLITE_CONSTRAINT_(?:FOREIGNKEY|UNIQUE|PRIMARYKEY)/.test(code)) return { kind: 'relation', message };
     if (/^SQLITE_(?:READONLY|PERM|CANTOPEN)/.test(code)) return { kind: 'denied', message };
@@ -182,7 +182,7 @@ class SqliteSession implements Session {
     return isBadValue || /^SQLITE_(?:CONSTRAINT|MISMATCH|TOOBIG)/.test(code) ? { kind: 'row', message } : undefined;
   }
 
-  fault(error: unknown): ReturnType<Session['fault']> {
+  faultOf(error: unknown): ReturnType<Session['faultOf']> {
     if (systemCodeOf(error).startsWith('SQLITE_BUSY')) return 'busy';
     return /^SQLITE_(?:FULL|IOERR_WRITE)/.test(systemCodeOf(error)) ? 'full' : undefined;
   }
@@ -206,13 +206,13 @@ class SqliteSession implements Session {
     return this.#patiently(() => referrers(this.#ask, table));
   }
 
-  async tryIndex(name: string, { schema, table, key }: MissingIndex): Promise<boolean> {
+  async tryCreateIndex(name: string, { schema, table, key }: MissingIndex): Promise<boolean> {
     await this.run(`CREATE INDEX ${schema}.${name} ON ${table} (${key})`);
     return true;
   }
 
   /** RESTRICT is checked at once, unless all checks are put off to the commit. */
-  async unchecked<T>(work: () => Promise<T>): Promise<T> {
+  async withoutForeignKeyChecks<T>(work: () => Promise<T>): Promise<T> {
     await this.link.call('run', ['PRAGMA defer_foreign_keys = ON']);
     return work().finally(() => this.link.call('run', ['PRAGMA defer_foreign_keys = OFF']));
   }
@@ -223,7 +223,7 @@ class SqliteSession implements Session {
     try {
       await this.link.call('run', ['BEGIN IMMEDIATE']);
     } catch (error) {
-      if (this.fault(error) === 'busy') return false;
+      if (this.faultOf(error) === 'busy') return false;
       throw error;
     }
     this.#locked = true;
@@ -235,7 +235,7 @@ class SqliteSession implements Session {
       await this.run('COMMIT');
     } catch (error) {
       const cause = `SQLite could not commit: ${messageOf(error)}`;
-      if (this.fault(error) === 'full')
+      if (this.faultOf(error) === 'full')
         throw new TransientError(`${cause}. Free some space on its disk, and run it again`);
       throw new LadingError(`${cause}. Remove the cause, and run it again`);
     }
@@ -262,7 +262,7 @@ class SqliteSession implements Session {
       try {
         return await call();
       } catch (error) {
-        if (this.fault(error) !== 'busy' || Date.now() > deadline) throw error;
+        if (this.faultOf(error) !== 'busy' || Date.now() > deadline) throw error;
       }
       this.onWait?.();
       await sleep(10);
@@ -283,7 +283,7 @@ export async function connect(
     throw new LadingError(`There is no database ${file}. Check the path, or make it and the table with --create`);
   let session: SqliteSession | undefined;
   try {
-    const link = (isLong ? linkToThread : linkHere)(!exists && intent === 'plan' ? ':memory:' : file);
+    const link = (isLong ? threadClient : inProcessClient)(!exists && intent === 'plan' ? ':memory:' : file);
     session = new SqliteSession(link, lockTimeout, onWait);
     await session.tables();
     for (const pragma of [

@@ -1,18 +1,18 @@
 // Refuses to append rows that an earlier run has appended.
-import { LadingError } from '../core/errors.js';
-import type { ManifestRecord } from '../targets/journal.js';
-import type { Table } from '../targets/target.js';
-import { UNKNOWN_RUN } from './corrections.js';
-import { assumeLanded, importOf, isPartlyUndone, overlap, runsSince } from './family.js';
-import type { History } from './history.js';
-import { hasLanded, originOf, type RunRecord } from './record.js';
+import { LadingError } from '../../core/errors.js';
+import type { ManifestRecord } from '../../targets/journal.js';
+import type { Table } from '../../targets/target.js';
+import { UNKNOWN_RUN } from '../corrections.js';
+import type { History } from '../history.js';
+import { hasLanded, originOf, type RunRecord } from '../record.js';
+import { assumeLanded, importOf, isPartlyUndone, runsSince, tablesOverlap } from '../related-runs.js';
 
 /** The record by which a run appended to one of these tables. */
 function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined {
   const { manifest, records } = assumeLanded(run);
   return manifest?.records.find(
     ({ appends, table, name, unsure }) =>
-      appends && (records[name]?.inserted || unsure) && tables.some((other) => overlap(table, other)),
+      appends && (records[name]?.inserted || unsure) && tables.some((other) => tablesOverlap(table, other)),
   );
 }
 

@@ -1,11 +1,11 @@
 // Guards against runs that are at work on a table although the caller holds its lock. In rows mode, SQLite's lock ends with
 // each row, and a run on a server gives up its locks to call a method. A service's locks reach only one machine.
-import { LadingError, TransientError } from '../core/errors.js';
-import { overlap } from './family.js';
-import type { History } from './history.js';
-import type { RunRecord, TableWrite } from './record.js';
+import { LadingError, TransientError } from '../../core/errors.js';
+import type { History } from '../history.js';
+import type { RunRecord, TableWrite } from '../record.js';
+import { tablesOverlap } from '../related-runs.js';
 
-interface Arrival {
+interface NewRun {
   target: string | undefined;
   writes: TableWrite[];
   /** Its rows are older than the run itself, as those of a retry or a rejects file are. */
@@ -16,14 +16,14 @@ interface Arrival {
 /** Refuses a run that could repeat or overwrite what a running one writes, or be overwritten by it. Call it with the tables locked. */
 export async function refuseConcurrent(
   history: History,
-  { target, writes, hasOldRows, sha256 }: Arrival,
+  { target, writes, hasOldRows, sha256 }: NewRun,
 ): Promise<void> {
   for (const other of await history.store.find({ unsettled: true })) {
     if (other.status !== 'running' || other.target !== target) continue;
     // A retry has already asked which of its rows are stale. One that calls methods may be waiting for this very run.
     const wouldOverwrite = other.retryOf !== undefined && !other.methods?.length;
     for (const theirs of other.manifest?.records ?? other.writes ?? []) {
-      const own = writes.filter(({ table }) => overlap(table, theirs.table));
+      const own = writes.filter(({ table }) => tablesOverlap(table, theirs.table));
       if (own.length === 0) continue;
       const repeats = theirs.appends && own.some(({ appends }) => appends) && other.sha256 === (await sha256());
       if (hasOldRows || wouldOverwrite || repeats)

@@ -2,11 +2,11 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dialect, type Generated, Kysely, Migrator, SqliteDialect, sql } from 'kysely';
-import { ConfigurationError, LadingError, messageOf, systemCodeOf, TransientError } from '../core/errors.js';
-import { serverKindOf } from '../targets/sql/server-url.js';
-import { migrations } from './migrations/index.js';
-import { isSameProcess, type Owner } from './owner.js';
-import type { RunRecord } from './record.js';
+import { ConfigurationError, LadingError, messageOf, systemCodeOf, TransientError } from '../../core/errors.js';
+import { serverKindOf } from '../../targets/sql/server-url.js';
+import { migrations } from '../migrations/index.js';
+import { isSameProcess, type Owner } from '../owner.js';
+import type { RunRecord } from '../record.js';
 
 /** The columns that are searched by. Everything else about a run is in `details`, as JSON. */
 interface Tables {
@@ -32,7 +32,7 @@ interface Tables {
 const PAGE_SIZE = 500;
 
 /** A history can be long, so give a filter that an index serves. `target` alone is not one: it matches most runs. */
-export interface Filter {
+export interface RunFilter {
   id?: string;
   /** The start of an id. */
   prefix?: string;
@@ -68,9 +68,9 @@ export interface RunStore {
   fence(id: string, owner: Owner): void;
   remove(id: string): Promise<void>;
   /** Newest first. */
-  find(filter: Filter): Promise<RunRecord[]>;
+  find(filter: RunFilter): Promise<RunRecord[]>;
   /** Like `find`, for a search that may match many runs. It holds one page of them in memory. */
-  each(filter: Omit<Filter, 'limit'>): AsyncGenerator<RunRecord>;
+  each(filter: Omit<RunFilter, 'limit'>): AsyncGenerator<RunRecord>;
   /** One page of the runs that started before this time, have ended, and still have their files. Oldest first. */
   expired(before: string): Promise<RunRecord[]>;
   close(): Promise<void>;
@@ -138,13 +138,13 @@ class KyselyStore implements RunStore {
     await this.db.deleteFrom('lading_runs').where('id', '=', id).execute();
   }
 
-  async find(filter: Filter): Promise<RunRecord[]> {
+  async find(filter: RunFilter): Promise<RunRecord[]> {
     const query = this.#matching(filter);
     const rows = await (filter.limit === undefined ? query : query.limit(filter.limit)).execute();
     return rows.map(({ details }) => JSON.parse(details));
   }
 
-  async *each(filter: Omit<Filter, 'limit'>): AsyncGenerator<RunRecord> {
+  async *each(filter: Omit<RunFilter, 'limit'>): AsyncGenerator<RunRecord> {
     const first = this.#matching(filter).limit(PAGE_SIZE);
     for (let page = first; ; ) {
       const rows = await page.execute();
@@ -168,7 +168,7 @@ class KyselyStore implements RunStore {
     return rows.map(({ details }) => JSON.parse(details));
   }
 
-  #matching(filter: Filter) {
+  #matching(filter: RunFilter) {
     const { id, prefix, target, parent, unsettled, retryOf, sha256, querySha256, since, mentions } = filter;
     // "+ 0" keeps the planner from walking all runs in order, in the hope of an early match for the prefix.
     const order = prefix === undefined ? sql`seq` : sql`seq + 0`;
@@ -207,7 +207,7 @@ class KyselyStore implements RunStore {
 }
 
 /** A database, and the statements around a migration that keep other processes out of it. */
-export interface Backend {
+export interface StoreBackend {
   dialect: Dialect;
   lock: string;
   unlock: string;
@@ -215,7 +215,7 @@ export interface Backend {
   schemaOf?(db: Kysely<Tables>): Promise<string | undefined>;
 }
 
-async function sqliteBackend(file: string): Promise<Backend> {
+async function sqliteBackend(file: string): Promise<StoreBackend> {
   const { default: Database } = await import('better-sqlite3');
   const database = new Database(file, { timeout: 30_000 });
   // Changing the journal mode does not wait for a lock, and several first runs may be at it together.
@@ -235,7 +235,7 @@ async function sqliteBackend(file: string): Promise<Backend> {
 }
 
 /** The migrator takes a lock and reads the whole catalogue, which a worker cannot afford for each run. */
-async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
+async function isMigrated(db: Kysely<Tables>, names: string[]): Promise<boolean> {
   try {
     const { rows } = await sql<{ name: string }>`SELECT name FROM lading_migrations`.execute(db);
     return rows.length === names.length && rows.every(({ name }) => names.includes(name));
@@ -247,7 +247,7 @@ async function hasHad(db: Kysely<Tables>, names: string[]): Promise<boolean> {
 }
 
 /** A refused login or certificate, a missing database or right, or a file that is no database or is read-only. */
-const LASTING_CODES = /^(?:28...|3D000|42501|SQLITE_(?:NOTADB|CORRUPT|READONLY|PERM).*)$|CERT/;
+const PERMANENT_ERROR_CODES = /^(?:28...|3D000|42501|SQLITE_(?:NOTADB|CORRUPT|READONLY|PERM).*)$|CERT/;
 
 /** `place` is a PostgreSQL URL, or the path of an SQLite file. */
 export async function openStore(place: string, folder: string): Promise<RunStore> {
@@ -255,11 +255,11 @@ export async function openStore(place: string, folder: string): Promise<RunStore
   let db: Kysely<Tables> | undefined;
   try {
     const { dialect, lock, unlock, schemaOf } = isPostgres
-      ? await (await import('./postgres-state.js')).postgresBackend(place, folder)
+      ? await (await import('./postgres.js')).postgresBackend(place, folder)
       : await sqliteBackend(place);
     db = new Kysely<Tables>({ dialect });
     const all = migrations(isPostgres);
-    if (await hasHad(db, Object.keys(all))) return new KyselyStore(db, isPostgres);
+    if (await isMigrated(db, Object.keys(all))) return new KyselyStore(db, isPostgres);
     const provider = { getMigrations: async () => all };
     const migrator = new Migrator({
       db,
@@ -280,7 +280,7 @@ export async function openStore(place: string, folder: string): Promise<RunStore
   } catch (error) {
     await db?.destroy();
     if (error instanceof LadingError) throw error;
-    throw new (LASTING_CODES.test(systemCodeOf(error)) ? ConfigurationError : TransientError)(
+    throw new (PERMANENT_ERROR_CODES.test(systemCodeOf(error)) ? ConfigurationError : TransientError)(
       `Cannot open the history: ${messageOf(error)}. Check ${isPostgres ? '"state" in lading.yaml' : `${place}, and the disk's free space`}`,
     );
   }

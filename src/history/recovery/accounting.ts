@@ -1,19 +1,22 @@
 // Accounts for the rows of a run that died with a part written, into a service or in rows mode.
 
-import type { Issue } from '../core/errors.js';
-import { LineSet } from '../core/line-set.js';
-import type { RunFolder } from './folder.js';
-import { mend } from './growing.js';
-import { failureLine } from './outcomes.js';
-import type { RowCounts, RunDetails } from './record.js';
+import type { Issue } from '../../core/errors.js';
+import { LineSet } from '../../core/line-set.js';
+import { repairList } from '../files/append-only.js';
+import type { RunFolder } from '../files/run-folder.js';
+import { failureLine } from '../outcomes.js';
+import type { RowCounts, RunDetails } from '../record.js';
 
 const MOST_LISTED = 100;
 
 /** Why a row did not land. */
-export type Miss = Omit<Issue, 'line'> & { skipped?: boolean };
+export type RowFailure = Omit<Issue, 'line'> & { skipped?: boolean };
 
 /** Counts the rows of a run that died, and adds to its failures the rows that it had not got to list there. */
-export async function account(folder: RunFolder, missOf: (line: number) => Miss | undefined): Promise<RowCounts> {
+export async function accountForRows(
+  folder: RunFolder,
+  missOf: (line: number) => RowFailure | undefined,
+): Promise<RowCounts> {
   const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
   const told = new LineSet();
   let errors: Issue[] = [];
@@ -40,7 +43,7 @@ export async function account(folder: RunFolder, missOf: (line: number) => Miss 
       }
     }
   }
-  await mend(
+  await repairList(
     folder,
     'failures',
     ([line, kind, column, value, message]) => {

@@ -1,8 +1,8 @@
 // Which failed rows of a run would do something twice if they were imported afresh.
-import type { History } from './history.js';
-import type { RunRecord } from './record.js';
-import { Tries } from './row-tries.js';
-import { appendedBefore, lineOfItem } from './sent.js';
+import type { History } from '../history.js';
+import type { RunRecord } from '../record.js';
+import { appendedBefore, lineOfItem } from '../recovery/service-runs.js';
+import { RowAttempts } from '../row-mode/attempts.js';
 
 /** The lines whose effect in rows mode is unknown, and those for which a service has, or may have, a record with no key. */
 export async function unrepeatableLines(history: History, run: RunRecord): Promise<Set<number>> {
@@ -10,7 +10,7 @@ export async function unrepeatableLines(history: History, run: RunRecord): Promi
   const runs = [run, ...(run.retryOf ? [await history.find(run.retryOf)] : [])];
   // As this run left them, and as later retries have.
   for (const last of runs.some(({ mode }) => mode === 'rows') ? [run.run, undefined] : [])
-    for (const line of (await Tries.of(history, run, last)).unsure) lines.add(line);
+    for (const line of (await RowAttempts.of(history, run, last)).unsure) lines.add(line);
   const records = runs.flatMap(({ manifest }) => manifest?.records ?? []);
   for (const name of new Set(records.filter(({ mayDouble }) => mayDouble).map((record) => record.name)))
     for (const item of (await appendedBefore(history, run, name)).keys()) lines.add(lineOfItem(item));

@@ -1,12 +1,12 @@
 // The log of a run in rows mode. It is written as each row goes, so that a run that dies can be taken up where it stopped.
 import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Issue, messageOf, TransientError } from '../core/errors.js';
-import type { Touch } from '../targets/rows.js';
-import type { RunFolder } from './folder.js';
+import { type Issue, messageOf, TransientError } from '../../core/errors.js';
+import type { Touch } from '../../targets/rows.js';
+import type { RunFolder } from '../files/run-folder.js';
 
 /** What a row did. */
-export interface Work {
+export interface RowEffects {
   touches?: Touch[];
   method?: string;
   /** What the method gave. */
@@ -17,14 +17,14 @@ export interface Work {
   isOutside?: boolean;
 }
 
-export type Entry =
+export type RowLogEntry =
   /** Rows up to this line may be committed before the log is next flushed to the disk. */
   | [kind: 'reach', line: number]
   /** A method with an outside effect is about to be called. */
   | [kind: 'call', line: number, method: string]
-  | [kind: 'commit', line: number, work: Work, mark?: string | null]
+  | [kind: 'commit', line: number, work: RowEffects, mark?: string | null]
   /** Without `work`, that of the commit before it. */
-  | [kind: 'done', line: number, work?: Work]
+  | [kind: 'done', line: number, work?: RowEffects]
   /** `unsure` rows may have had their effect. A `held` row is one of those, which this run did not try. */
   | [kind: 'failed' | 'skipped' | 'unsure' | 'held', line: number, problem: Omit<Issue, 'line'>, method?: string];
 
@@ -46,7 +46,7 @@ export class RowLog {
   }
 
   /** Once this returns, the entry outlasts the process. With `flush`, it outlasts the machine. */
-  note(entry: Entry, flush = false): void {
+  append(entry: RowLogEntry, flush = false): void {
     this.#writing(() => {
       writeFileSync(this.#file, `${JSON.stringify(entry)}\n`);
       if (flush) fdatasyncSync(this.#file);
@@ -54,10 +54,10 @@ export class RowLog {
   }
 
   /** Call it before a row is committed. */
-  reach(line: number): void {
+  reserveThrough(line: number): void {
     if (line <= this.#reach) return;
     this.#reach = line + LINES_PER_FLUSH;
-    this.note(['reach', this.#reach], true);
+    this.append(['reach', this.#reach], true);
   }
 
   close(): void {
@@ -79,7 +79,7 @@ export class RowLog {
   }
 }
 
-function entryOf(line: string): Entry | undefined {
+function entryOf(line: string): RowLogEntry | undefined {
   try {
     return line === '' ? undefined : JSON.parse(line);
   } catch {
@@ -88,10 +88,10 @@ function entryOf(line: string): Entry | undefined {
 }
 
 /** Reads the entries that are whole, with each `done` given the work of its commit. */
-export async function readRowLog(folder: RunFolder, onEntry: (entry: Entry) => void): Promise<void> {
+export async function readRowLog(folder: RunFolder, onEntry: (entry: RowLogEntry) => void): Promise<void> {
   if (!hasRowLog(folder)) return;
   let rest = '';
-  let commit: Extract<Entry, { 0: 'commit' }> | undefined;
+  let commit: Extract<RowLogEntry, { 0: 'commit' }> | undefined;
   for await (const text of createReadStream(pathOf(folder), { encoding: 'utf8', highWaterMark: 1 << 18 })) {
     const lines = (rest + text).split('\n');
     rest = lines.pop() ?? '';

@@ -1,16 +1,16 @@
 // Closes the books of a run in rows mode, whether it ended or died.
 
 import { uptime } from 'node:os';
-import { LineSet } from '../core/line-set.js';
-import { type Cells, lineOf, type Manifest } from '../targets/journal.js';
-import type { RecordCounts, RecordSummary } from '../targets/target.js';
-import { account, type Miss } from './accounting.js';
-import { byRecord } from './counts.js';
-import type { RunFolder } from './folder.js';
-import { mend } from './growing.js';
-import type { RunRecord } from './record.js';
-import { type Folded, writeJournal } from './row-journal.js';
-import { type Entry, LINES_PER_FLUSH, RowLog, readRowLog } from './row-log.js';
+import { LineSet } from '../../core/line-set.js';
+import { type Cells, lineOf, type Manifest } from '../../targets/journal.js';
+import type { RecordCounts, RecordSummary } from '../../targets/target.js';
+import { byRecord } from '../counts.js';
+import { repairList } from '../files/append-only.js';
+import type { RunFolder } from '../files/run-folder.js';
+import type { RunRecord } from '../record.js';
+import { type WrittenJournal, writeJournal } from '../row-mode/journal.js';
+import { LINES_PER_FLUSH, RowLog, type RowLogEntry, readRowLog } from '../row-mode/log.js';
+import { accountForRows, type RowFailure } from './accounting.js';
 
 export type WasCommitted = (mark: string | undefined) => Promise<boolean | undefined>;
 
@@ -20,7 +20,7 @@ export const HELD = `An earlier run got no answer. ${UNKNOWN}`;
 export const unsureOf = (cause: string) => `${cause.replace(/\.$/, '')}. ${UNKNOWN}`;
 
 /** Writes the journal from the log, and gives the counts and the manifest that go with it. */
-export async function foldLog(manifest: Manifest, folder: RunFolder): Promise<Folded> {
+export async function writeJournalFromLog(manifest: Manifest, folder: RunFolder): Promise<WrittenJournal> {
   let unsure = false;
   let { obstacle } = manifest;
   const folded = await writeJournal(manifest, folder, (onWork) =>
@@ -36,7 +36,10 @@ export async function foldLog(manifest: Manifest, folder: RunFolder): Promise<Fo
 }
 
 /** What became of the row that was under way. Without an entry, it was taken back and can simply be run. */
-async function fateOf(open: Entry | undefined, wasCommitted: WasCommitted): Promise<Entry | undefined> {
+async function resolveOpenEntry(
+  open: RowLogEntry | undefined,
+  wasCommitted: WasCommitted,
+): Promise<RowLogEntry | undefined> {
   if (open?.[0] === 'call')
     return ['unsure', open[1], { message: unsureOf(`The run ended while ${open[2]} was at work`) }, open[2]];
   if (open?.[0] !== 'commit') return undefined;
@@ -48,9 +51,9 @@ async function fateOf(open: Entry | undefined, wasCommitted: WasCommitted): Prom
 }
 
 /** A run that was resumed has since come to rows that are listed as not run. */
-async function forgetUnrun(folder: RunFolder): Promise<void> {
+async function removeNotRunFailures(folder: RunFolder): Promise<void> {
   const rows: Cells[] = [];
-  await mend(folder, 'failures', (row) => rows.push(row));
+  await repairList(folder, 'failures', (row) => rows.push(row));
   if (!rows.some((row) => row.at(-1) === NOT_RUN)) return;
   const writer = folder.open('failures');
   for (const row of rows) if (row.at(-1) !== NOT_RUN) writer.write(lineOf(row));
@@ -58,15 +61,15 @@ async function forgetUnrun(folder: RunFolder): Promise<void> {
 }
 
 /** Accounts for each row of a run from its log. At most one was under way, unless the machine went down too. */
-export async function settleRows(
+export async function recoverRowModeRun(
   run: RunRecord,
   folder: RunFolder,
   wasCommitted: WasCommitted,
 ): Promise<Partial<RunRecord>> {
   const done = new LineSet();
-  const misses = new Map<number, Miss>();
-  const state: { open?: Entry; reach: number } = { reach: 0 };
-  const hear = (entry: Entry) => {
+  const misses = new Map<number, RowFailure>();
+  const state: { open?: RowLogEntry; reach: number } = { reach: 0 };
+  const hear = (entry: RowLogEntry) => {
     if (entry[0] === 'reach') state.reach = entry[1];
     else if (entry[0] === 'call' || entry[0] === 'commit') state.open = entry;
     else {
@@ -76,26 +79,26 @@ export async function settleRows(
     }
   };
   await readRowLog(folder, hear);
-  const fate = await fateOf(state.open, wasCommitted);
-  await forgetUnrun(folder);
+  const fate = await resolveOpenEntry(state.open, wasCommitted);
+  await removeNotRunFailures(folder);
 
   // What was not flushed is lost with the machine, and the database may have committed rows that the log lacks.
   const reach = Date.now() - uptime() * 1000 > Date.parse(run.started) ? state.reach : 0;
   const log = new RowLog(folder);
-  const learn = (entry: Entry) => {
-    log.note(entry);
+  const learn = (entry: RowLogEntry) => {
+    log.append(entry);
     hear(entry);
   };
   try {
     if (fate) learn(fate);
-    const rows = await account(folder, (line) => {
+    const rows = await accountForRows(folder, (line) => {
       if (done.has(line)) return undefined;
       if (!misses.has(line) && line <= reach && line >= reach - LINES_PER_FLUSH)
         learn(['unsure', line, { message: unsureOf('The machine stopped about when this row had its turn') }]);
       return misses.get(line) ?? { message: NOT_RUN };
     });
     learn(['reach', 0]);
-    const { manifest, summaries } = await foldLog(run.manifest as Manifest, folder);
+    const { manifest, summaries } = await writeJournalFromLog(run.manifest as Manifest, folder);
     const counts = manifest.records.map(({ name, position }): [string, RecordCounts] => {
       const { repeats: _, ...own } = summaries.get(position) as RecordSummary;
       return [name, own];

@@ -3,11 +3,11 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
-import { LadingError } from '../core/errors.js';
-import type { History } from './history.js';
-import { partsOf } from './parts.js';
-import { hasLanded, originOf, type RunRecord } from './record.js';
-import { pull, push } from './storage.js';
+import { LadingError } from '../../core/errors.js';
+import type { History } from '../history.js';
+import { childRunsOf } from '../parent-runs.js';
+import { hasLanded, originOf, type RunRecord } from '../record.js';
+import { downloadFolder, uploadFolder } from './bucket.js';
 
 const BATCH = 1000;
 
@@ -16,9 +16,9 @@ const isShared = ({ workspace }: History) => workspace.settings.value.storage !=
 const isAtRest = ({ status, purged }: RunRecord) => status !== 'running' && !purged;
 
 /** The runs whose folders a command on this one may read: its parts, and every run of the same files. */
-export async function relativesOf(history: History, run: RunRecord): Promise<RunRecord[]> {
+export async function relatedRuns(history: History, run: RunRecord): Promise<RunRecord[]> {
   if (!isShared(history)) return [];
-  const own = [run, ...(await partsOf(history, run))];
+  const own = [run, ...(await childRunsOf(history, run))];
   const relatives = new Map(own.map((each) => [each.run, each]));
   for (const origin of new Set(own.map(originOf))) {
     const family = [...(await history.store.find({ retryOf: origin })), ...(await history.store.find({ id: origin }))];
@@ -28,16 +28,16 @@ export async function relativesOf(history: History, run: RunRecord): Promise<Run
 }
 
 /** Brings a run's folder up to date before it is read. The imported file comes only `withFile`. */
-export async function bringHere(history: History, run: RunRecord, withFile = false): Promise<void> {
+export async function downloadRun(history: History, run: RunRecord, withFile = false): Promise<void> {
   if (isShared(history) && isAtRest(run))
-    await pull(history.workspace, run.run, { withFile, overrule: run.owner.host !== hostname() });
+    await downloadFolder(history.workspace, run.run, { withFile, discardLocalChanges: run.owner.host !== hostname() });
 }
 
 /**
  * A queued run has a folder in the bucket before it starts. If what it then sent to a service never got there, that
  * folder would read as a run with no rows.
  */
-export function refuseUnsent(history: History, run: RunRecord, path: string): void {
+export function requireUploaded(history: History, run: RunRecord, path: string): void {
   if (!isShared(history) || run.pipeline !== undefined || !hasLanded(run)) return;
   if (!existsSync(join(path, 'details.json')))
     throw new LadingError(
@@ -46,14 +46,14 @@ export function refuseUnsent(history: History, run: RunRecord, path: string): vo
 }
 
 /** Sends what only this machine has: a run that was settled here, or that ended while the bucket was out of reach. */
-export async function sendOn(history: History, id: string): Promise<void> {
+export async function uploadRun(history: History, id: string): Promise<void> {
   if (!isShared(history)) return;
   const [run] = await history.store.find({ id });
-  if (run && isAtRest(run)) await push(history.workspace, id);
+  if (run && isAtRest(run)) await uploadFolder(history.workspace, id);
 }
 
 /** Erases this machine's copies of the runs that others have purged. */
-export async function dropPurged(history: History): Promise<void> {
+export async function erasePurgedCopies(history: History): Promise<void> {
   const folder = dirname(history.folderOf('any').path);
   if (!isShared(history) || !existsSync(folder)) return;
   const purged = history.store.db.selectFrom('lading_runs').where('kept', '=', 0);

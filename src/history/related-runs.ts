@@ -2,9 +2,9 @@
 import type { Table } from '../targets/target.js';
 import type { History } from './history.js';
 import type { RunRecord } from './record.js';
-import type { Filter } from './store.js';
+import type { RunFilter } from './store/run-store.js';
 
-export const overlap = (a: Pick<Table, 'id' | 'partOf'>, b: Pick<Table, 'id' | 'partOf'>) =>
+export const tablesOverlap = (a: Pick<Table, 'id' | 'partOf'>, b: Pick<Table, 'id' | 'partOf'>) =>
   a.id === b.id || a.partOf === b.id || a.id === b.partOf;
 
 export const isPartlyUndone = ({ undone }: RunRecord) =>
@@ -24,7 +24,10 @@ export const importOf = async (history: History, run: RunRecord): Promise<RunRec
   run.retryOf ? history.find(run.retryOf) : run;
 
 /** `origin` is the import that a run is, or retries. `tries` has its retries to the same target, newest first, and then itself. */
-export async function triesOf(history: History, run: RunRecord): Promise<{ origin: RunRecord; tries: RunRecord[] }> {
+export async function retryChainOf(
+  history: History,
+  run: RunRecord,
+): Promise<{ origin: RunRecord; tries: RunRecord[] }> {
   const origin = await history.find(run.retryOf ?? run.run);
   const retries = await history.store.find({ retryOf: origin.run, target: origin.target });
   return { origin, tries: [...retries, origin] };
@@ -37,7 +40,7 @@ export async function triesOf(history: History, run: RunRecord): Promise<{ origi
 export async function* runsSince(
   history: History,
   origin: RunRecord,
-  { tables, ...filter }: Pick<Filter, 'sha256' | 'isRejects'> & { tables?: Table[] },
+  { tables, ...filter }: Pick<RunFilter, 'sha256' | 'isRejects'> & { tables?: Table[] },
 ): AsyncGenerator<RunRecord> {
   const mentions = tables?.flatMap(({ id, partOf }) => (partOf ? [id, partOf] : [id]));
   for await (const run of history.store.each({ ...filter, target: origin.target, since: origin.run, mentions }))

@@ -17,7 +17,7 @@ const KINDS: [type: ValueType, tidy: string][] = [
   [{ kind: 'uuid' }, [8, 4, 4, 4, 12].map(HEX).join('-')],
 ];
 
-export function addTidyFunctions(db: Database): void {
+export function addNormalizeFunctions(db: Database): void {
   for (const [type] of KINDS) {
     const read = readerFor(type, {});
     db.function(`lading_${type.kind}`, { deterministic: true, safeIntegers: true }, (stored: unknown) => {
@@ -28,7 +28,7 @@ export function addTidyFunctions(db: Database): void {
   }
 }
 
-export function tidierOf({ kind }: ValueType): ((value: string) => string) | undefined {
+export function normalizerOf({ kind }: ValueType): ((value: string) => string) | undefined {
   const pattern = KINDS.find(([type]) => type.kind === kind)?.[1];
   return pattern === undefined
     ? undefined

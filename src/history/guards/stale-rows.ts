@@ -1,19 +1,19 @@
 // Finds the rows of a retry or a rejects file that would overwrite newer data.
 
-import { LadingError } from '../core/errors.js';
-import { append } from '../core/lists.js';
-import { type Cells, lineOf } from '../targets/journal.js';
-import type { NewerData } from '../targets/rows.js';
-import type { MergeJob, Table } from '../targets/target.js';
-import { bringHere } from './copies.js';
-import { correctionsOf } from './corrections.js';
-import { importOf, overlap, runsSince } from './family.js';
-import type { History } from './history.js';
-import { eachTouch, failuresOf } from './outcomes.js';
-import { hasLanded, originOf, type RunRecord } from './record.js';
+import { LadingError } from '../../core/errors.js';
+import { append } from '../../core/lists.js';
+import { type Cells, lineOf } from '../../targets/journal.js';
+import type { NewerData } from '../../targets/rows.js';
+import type { MergeJob, Table } from '../../targets/target.js';
+import { correctionsOf } from '../corrections.js';
+import { downloadRun } from '../files/sync.js';
+import type { History } from '../history.js';
+import { eachTouchedRecord, failuresOf } from '../outcomes.js';
+import { hasLanded, originOf, type RunRecord } from '../record.js';
+import { importOf, runsSince, tablesOverlap } from '../related-runs.js';
 
 /** An import in which some of a run's rows first failed. `lineOf` gives such a row's line in that import's file. */
-export interface Lineage {
+export interface RowOrigin {
   run: RunRecord;
   /** The run reads that same file. */
   isRetried?: boolean;
@@ -46,7 +46,7 @@ async function agesOf(history: History, origin: RunRecord, other: RunRecord) {
 /** Goes through what a later line of an import's file, or a later import, has touched in a table. */
 async function eachNewer(
   history: History,
-  { run, lineOf: failedLineOf, isRetried }: Lineage,
+  { run, lineOf: failedLineOf, isRetried }: RowOrigin,
   table: Table,
   hearerOf: (fields: string[]) => Promise<OnNewer>,
 ): Promise<void> {
@@ -56,20 +56,20 @@ async function eachNewer(
     if (!hasLanded(other) || (origin.purged && originOf(other) === origin.run)) continue;
     const byOther = (line: number) => (failedLineOf(line) ? `run ${other.run} has imported its key since` : undefined);
     for (const record of other.manifest?.records ?? []) {
-      if (!overlap(record.table, table)) continue;
+      if (!tablesOverlap(record.table, table)) continue;
       if (other.purged) {
         throw new LadingError(
           `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to run them all the same`,
         );
       }
-      await bringHere(history, other);
-      const folder = history.keptFolderOf(other);
+      await downloadRun(history, other);
+      const folder = history.requireFolder(other);
       const failures = await failuresOf(folder);
       const ageOf = await agesOf(history, origin, other);
       const hearers = new Map<string[], OnNewer>();
       for (const fields of [record.identity, record.key])
         if (fields.length > 0) hearers.set(fields, await hearerOf(fields));
-      await eachTouch(folder, record, (touchedOn, _, fields, values) => {
+      await eachTouchedRecord(folder, record, (touchedOn, _, fields, values) => {
         const age = ageOf(touchedOn);
         if (failures.has(touchedOn) || age === 'older') return;
         if (age === 'newer') return hearers.get(fields)?.(values, byOther, false);
@@ -88,7 +88,7 @@ async function eachNewer(
 /** For rows mode, where a row's record is known only when its turn comes. `inFile` gives the file's line for a merge's. */
 export async function newerRecords(
   history: History,
-  lineages: Lineage[],
+  lineages: RowOrigin[],
   table: Table,
   inFile: (line: number) => number,
 ): Promise<NewerData[]> {
@@ -108,7 +108,7 @@ export async function newerRecords(
 }
 
 /** Tells which rows match a record that a later line of the same file, or a later import, has touched. */
-export function newerData(history: History, lineages: Lineage[]): NonNullable<MergeJob['outdated']> {
+export function staleRowFinder(history: History, lineages: RowOrigin[]): NonNullable<MergeJob['outdated']> {
   return async (table, matchesBy) => {
     const reasons = new Map<number, string>();
     if ((await matchesBy([])).size === 0) return reasons;

@@ -4,14 +4,14 @@ import type { LoadBatch } from '../../session.js';
 type List = LoadBatch['columns'][number];
 
 /** A null has the length -1. */
-type Joined = { text: string; lengths: Int32Array };
+type JoinedColumn = { text: string; lengths: Int32Array };
 
-export interface Parcel {
+export interface PackedBatch {
   count: number;
-  parts: (Joined | { list: List })[];
+  parts: (JoinedColumn | { list: List })[];
 }
 
-function joined(list: List): Parcel['parts'][number] {
+function joinColumn(list: List): PackedBatch['parts'][number] {
   if (!Array.isArray(list)) return { list };
   const lengths = new Int32Array(list.length);
   for (let i = 0; i < list.length; i++) {
@@ -22,7 +22,7 @@ function joined(list: List): Parcel['parts'][number] {
   return { text: list.join(''), lengths };
 }
 
-function parted({ text, lengths }: Joined): List {
+function splitColumn({ text, lengths }: JoinedColumn): List {
   const values = new Array<string | null>(lengths.length);
   for (let i = 0, start = 0; i < lengths.length; i++) {
     const length = lengths[i] as number;
@@ -32,9 +32,9 @@ function parted({ text, lengths }: Joined): List {
   return values;
 }
 
-export const packed = ({ count, columns }: LoadBatch): Parcel => ({ count, parts: columns.map(joined) });
+export const packBatch = ({ count, columns }: LoadBatch): PackedBatch => ({ count, parts: columns.map(joinColumn) });
 
-export const unpacked = ({ count, parts }: Parcel): LoadBatch => ({
+export const unpackBatch = ({ count, parts }: PackedBatch): LoadBatch => ({
   count,
-  columns: parts.map((part) => ('list' in part ? part.list : parted(part))),
+  columns: parts.map((part) => ('list' in part ? part.list : splitColumn(part))),
 });

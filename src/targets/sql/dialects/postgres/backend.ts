@@ -3,16 +3,16 @@ import type pg from 'pg';
 import { systemCodeOf } from '../../../../core/errors.js';
 import { at } from '../../../../core/lists.js';
 import { disconnect, MAX_IDLE, startHeartbeat, withDeadline } from '../../heartbeat.js';
-import { CONNECT_TIMEOUT, serverUrl } from '../../server-url.js';
+import { CONNECT_TIMEOUT, parseServerUrl } from '../../server-url.js';
 import { quoteString } from '../../standard.js';
 import {
-  cannotSetUp,
   checkSchemas,
   closeClient,
   connectWith,
   openClient,
-  queryAside,
+  queryOnNewConnection,
   searchPathSetting,
+  setupError,
   socketOf,
 } from './client.js';
 import { searchPathOf } from './search-path.js';
@@ -84,7 +84,7 @@ function chainedEndings(client: pg.Client, terminate: () => Promise<void>): Endi
 
 /** Connects, and begins a transaction in which `given` hold. No setting outlives that transaction. */
 export async function openBackend(address: string, folder: string, given: string[]): Promise<Backend> {
-  const url = serverUrl(address);
+  const url = parseServerUrl(address);
   const schemas = searchPathOf(url);
   const name = `lading ${crypto.randomUUID().slice(0, 8)}`;
   const { client, config } = await connectWith(url, folder, async (config) => ({
@@ -113,7 +113,7 @@ export async function openBackend(address: string, folder: string, given: string
     const hasEnded = async () => {
       // The address may lead to several servers, and only the one that began the session knows of it.
       const sql = `SELECT WHERE ${STARTED} = $2 AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $1)`;
-      return (await queryAside(config, sql, [pid, started]))?.rowCount === 1;
+      return (await queryOnNewConnection(config, sql, [pid, started]))?.rowCount === 1;
     };
     startHeartbeat(
       { socket, isBusy: () => !client.readyForQuery, ping: () => client.query(';'), hasEnded },
@@ -125,7 +125,7 @@ export async function openBackend(address: string, folder: string, given: string
       disconnect(socket, 'the connection was closed to stop the run');
       // The pid is checked against this run's name, since a pooler may have given it to someone else by now.
       const sql = 'SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND application_name = $2';
-      await queryAside(config, sql, [pid, name]);
+      await queryOnNewConnection(config, sql, [pid, name]);
     };
     // A pooler makes up the process id that it announces at the login.
     const isPooled = client.processID !== pid;
@@ -134,6 +134,6 @@ export async function openBackend(address: string, folder: string, given: string
   };
   return withDeadline(socket, CONNECT_TIMEOUT, setUp).catch(async (error: unknown) => {
     await closeClient(client);
-    throw cannotSetUp(url, error);
+    throw setupError(url, error);
   });
 }

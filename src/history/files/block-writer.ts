@@ -1,14 +1,14 @@
 import { closeSync, fsyncSync, openSync, writeFileSync } from 'node:fs';
 import { constants, gzip, gzipSync, type ZlibOptions } from 'node:zlib';
-import type { PartWriter } from '../targets/journal.js';
+import type { PartWriter } from '../../targets/journal.js';
 
 export const BLOCK_BYTES = 1 << 18;
 /** With more blocks waiting than this, the writer packs one itself. */
 const MOST_WAITING = 16;
 /** With room for a whole block, packing takes one trip to the other thread. */
-export const PACKING: ZlibOptions = { level: 1, chunkSize: BLOCK_BYTES * 2 };
+export const COMPRESSION: ZlibOptions = { level: 1, chunkSize: BLOCK_BYTES * 2 };
 /** Hashes and keys hardly repeat, and the search for repeats is three quarters of the work. */
-export const QUICK_PACKING: ZlibOptions = { ...PACKING, strategy: constants.Z_HUFFMAN_ONLY };
+export const FAST_COMPRESSION: ZlibOptions = { ...COMPRESSION, strategy: constants.Z_HUFFMAN_ONLY };
 
 interface Block {
   raw: Buffer;
@@ -29,8 +29,8 @@ export class BlockWriter implements PartWriter {
 
   constructor(
     readonly path: string,
-    readonly packing: ZlibOptions,
-    readonly explain: (failure: unknown) => Error,
+    readonly compression: ZlibOptions,
+    readonly toError: (failure: unknown) => Error,
   ) {}
 
   write(chunk: Buffer | string): void {
@@ -43,7 +43,7 @@ export class BlockWriter implements PartWriter {
     if (this.#size < BLOCK_BYTES) return;
     const block = this.#cut();
     // If this fails, the block is packed again when its turn comes.
-    gzip(block.raw, this.packing, (error, packed) => {
+    gzip(block.raw, this.compression, (error, packed) => {
       if (!error) block.packed = packed;
     });
     this.#writeOut(MOST_WAITING);
@@ -54,7 +54,7 @@ export class BlockWriter implements PartWriter {
     this.#writeOut(0);
     this.#unlessFailed(fsyncSync);
     this.abandon();
-    if (this.#failure !== undefined) throw this.explain(this.#failure);
+    if (this.#failure !== undefined) throw this.toError(this.#failure);
   }
 
   abandon(): void {
@@ -79,7 +79,7 @@ export class BlockWriter implements PartWriter {
   #writeOut(most: number): void {
     while (this.#waiting[0]?.packed || this.#waiting.length > most) {
       const { raw, packed } = this.#waiting.shift() as Block;
-      this.#unlessFailed((file) => writeFileSync(file, packed ?? gzipSync(raw, this.packing)));
+      this.#unlessFailed((file) => writeFileSync(file, packed ?? gzipSync(raw, this.compression)));
     }
   }
 

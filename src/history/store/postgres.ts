@@ -1,11 +1,16 @@
 // The state's connection to PostgreSQL. It keeps nothing in the session, so it works through a pooler.
 import { PostgresAdapter, PostgresDialect, type PostgresPool, type PostgresPoolClient, sql } from 'kysely';
 import pg from 'pg';
-import { LadingError } from '../core/errors.js';
-import { cannotSetUp, checkSchemas, connectWith, searchPathSetting } from '../targets/sql/dialects/postgres/client.js';
-import { optionsPathOf, searchPathOf } from '../targets/sql/dialects/postgres/search-path.js';
-import { serverUrl } from '../targets/sql/server-url.js';
-import type { Backend } from './store.js';
+import { LadingError } from '../../core/errors.js';
+import {
+  checkSchemas,
+  connectWith,
+  searchPathSetting,
+  setupError,
+} from '../../targets/sql/dialects/postgres/client.js';
+import { optionsPathOf, searchPathOf } from '../../targets/sql/dialects/postgres/search-path.js';
+import { parseServerUrl } from '../../targets/sql/server-url.js';
+import type { StoreBackend } from './run-store.js';
 
 async function openPool(config: pg.ClientConfig): Promise<pg.Pool> {
   // One connection, so that the statements of a migration all run in the transaction that holds its lock.
@@ -50,7 +55,7 @@ async function isInDefaultSchema(client: pg.ClientBase, schemas: string[]): Prom
 }
 
 async function statePool(address: string, folder: string): Promise<PostgresPool> {
-  const url = serverUrl(address);
+  const url = parseServerUrl(address);
   const schemas = searchPathOf(url);
   const pool = await connectWith(url, folder, openPool);
   if (!schemas) return pool;
@@ -64,7 +69,7 @@ async function statePool(address: string, folder: string): Promise<PostgresPool>
     }
   } catch (error) {
     await pool.end();
-    throw cannotSetUp(url, error);
+    throw setupError(url, error);
   }
   return withSearchPath(pool, schemas);
 }
@@ -81,7 +86,7 @@ class StateDialect extends PostgresDialect {
   }
 }
 
-export async function postgresBackend(address: string, folder: string): Promise<Backend> {
+export async function postgresBackend(address: string, folder: string): Promise<StoreBackend> {
   const pool = await statePool(address, folder).catch((error: unknown) => {
     if (!(error instanceof LadingError)) throw error;
     throw new LadingError(

@@ -13,7 +13,7 @@ function tagged(value: unknown): string | null {
 }
 
 /** A value that one of Lading's own queries gave. Those spell out the bytes that they expect, so any others are tagged. */
-export const ownText = (value: unknown) =>
+export const internalText = (value: unknown) =>
   typeof value === 'string' ? value : typeof value === 'object' ? tagged(value) : String(value);
 
 export function untagged(text: string): unknown {
@@ -35,7 +35,7 @@ export function addExactFunctions(db: Database): void {
 }
 
 /** Text stays as it is, and so does an integer where the column's affinity will turn it back. */
-export function exact(value: string, { workType, untyped }: Column): string {
+export function exactText(value: string, { workType, untyped }: Column): string {
   const isPlainInteger = !untyped && /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
   const isRaw = `${value} GLOB '*[^ -~]*' AND ${value} COLLATE BINARY <> lading_same(${value})`;
   return `CASE WHEN typeof(${value}) = 'text' AND ${isRaw} THEN char(1) || 'b${RAW_TEXT}' || hex(${value})
@@ -43,11 +43,11 @@ export function exact(value: string, { workType, untyped }: Column): string {
 }
 
 /** SQL that turns raw text back, given SQL for what `untagged` gave. */
-export const unwrapped = (value: string) =>
+export const decodeRawText = (value: string) =>
   `(SELECT iif(substr(v, 1, ${RAW_TEXT.length / 2}) = x'${RAW_TEXT}', CAST(substr(v, ${RAW_TEXT.length / 2 + 1}) AS TEXT), v) FROM (SELECT ${value} AS v))`;
 
 /** The text travels as bytes, since a statement cannot hold a NUL. */
-export function restored(text: string): string {
+export function fromExactText(text: string): string {
   const value = `lading_untagged(x'${Buffer.from(text).toString('hex')}')`;
-  return text.startsWith(`${TAG}b${RAW_TEXT}`) ? unwrapped(value) : value;
+  return text.startsWith(`${TAG}b${RAW_TEXT}`) ? decodeRawText(value) : value;
 }

@@ -3,13 +3,13 @@ import { appendFileSync, createReadStream, existsSync, renameSync } from 'node:f
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { constants, createGunzip, gzipSync } from 'node:zlib';
-import { messageOf, TransientError } from '../core/errors.js';
-import { type Cells, cellsOf, type Journal, type PartWriter } from '../targets/journal.js';
-import type { Listing, RunFolder } from './folder.js';
+import { messageOf, TransientError } from '../../core/errors.js';
+import { type Cells, cellsOf, type Journal, type PartWriter } from '../../targets/journal.js';
+import type { ListName, RunFolder } from './run-folder.js';
 
 const MOST_HELD = 1 << 20;
 
-const pathOf = (folder: RunFolder, listing: Listing) => join(folder.path, `${listing}.tsv.gz`);
+const pathOf = (folder: RunFolder, listing: ListName) => join(folder.path, `${listing}.tsv.gz`);
 
 /** Adds a gzip member for each stretch. A failure is kept for `end`, which can be called again and again. */
 class Appender implements PartWriter {
@@ -42,13 +42,13 @@ class Appender implements PartWriter {
   }
 }
 
-export class GrowingJournal implements Journal {
+export class AppendOnlyJournal implements Journal {
   readonly #appenders: Appender[] = [];
 
   constructor(readonly folder: RunFolder) {}
 
   /** Goes on from what the listing has. */
-  open(listing: Listing): PartWriter {
+  open(listing: ListName): PartWriter {
     const appender = new Appender(pathOf(this.folder, listing));
     this.#appenders.push(appender);
     return appender;
@@ -60,9 +60,9 @@ export class GrowingJournal implements Journal {
 }
 
 /** For a run that died: reads a listing as far as it is whole, and writes that back with `more` after it. */
-export async function mend(
+export async function repairList(
   folder: RunFolder,
-  listing: Listing,
+  listing: ListName,
   onRow?: (row: Cells) => void,
   more: AsyncIterable<string> | string[] = [],
 ): Promise<void> {

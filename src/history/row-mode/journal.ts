@@ -1,19 +1,19 @@
 // Turns the log of a run in rows mode into the journal that a bulk import leaves, so that show, retry and undo serve both.
-import { at } from '../core/lists.js';
-import { lineOf, type Manifest, type ManifestRecord } from '../targets/journal.js';
-import type { Touch } from '../targets/rows.js';
-import type { RecordCounts, RecordSummary } from '../targets/target.js';
-import type { RunFolder } from './folder.js';
-import type { Work } from './row-log.js';
+import { at } from '../../core/lists.js';
+import { lineOf, type Manifest, type ManifestRecord } from '../../targets/journal.js';
+import type { Touch } from '../../targets/rows.js';
+import type { RecordCounts, RecordSummary } from '../../targets/target.js';
+import type { RunFolder } from '../files/run-folder.js';
+import type { RowEffects } from './log.js';
 
-export interface Folded {
+export interface WrittenJournal {
   manifest: Manifest;
   /** By the record's position. */
   summaries: Map<number, RecordSummary>;
 }
 
 /** Folds the rows that touched one record, since a journal and the counts know each record once. */
-class Folding {
+class RecordCounter {
   readonly counts: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
   isIdentified = true;
   repeats = 0;
@@ -47,10 +47,10 @@ class Folding {
 export async function writeJournal(
   manifest: Manifest,
   folder: RunFolder,
-  eachWork: (onWork: (work: Work) => void) => Promise<void>,
-): Promise<Folded> {
-  const foldings: Folding[] = [];
-  for (const record of manifest.records) foldings[record.position] = new Folding(record);
+  eachWork: (onWork: (work: RowEffects) => void) => Promise<void>,
+): Promise<WrittenJournal> {
+  const foldings: RecordCounter[] = [];
+  for (const record of manifest.records) foldings[record.position] = new RecordCounter(record);
   let { obstacle } = manifest;
   await eachWork(({ touches = [], method, wrote }) => {
     for (const touch of touches) at(foldings, touch[0]).count(touch);

@@ -2,9 +2,9 @@
 import type { LoadBatch } from '../../session.js';
 import { type Call, Engine, type OnPiece } from './engine.js';
 import { EngineThread } from './engine-thread.js';
-import { type Parcel, packed } from './parcels.js';
+import { type PackedBatch, packBatch } from './packed-batches.js';
 
-export interface Link {
+export interface EngineClient {
   /** Calls are answered in order. If `onPiece` throws, so does the call. */
   call<Name extends Call>(
     name: Name,
@@ -12,10 +12,10 @@ export interface Link {
     onPiece?: OnPiece,
   ): Promise<ReturnType<Engine[Name]>>;
   /** A batch in the form in which it gets there soonest. */
-  carried(batch: LoadBatch): LoadBatch | Parcel;
+  prepareBatch(batch: LoadBatch): LoadBatch | PackedBatch;
 }
 
-export function linkHere(file: string): Link {
+export function inProcessClient(file: string): EngineClient {
   let listener: OnPiece | undefined;
   const engine = new Engine(file, (piece) => listener?.(piece as never));
   return {
@@ -23,27 +23,27 @@ export function linkHere(file: string): Link {
       listener = onPiece;
       return Reflect.apply(engine[name], engine, values);
     },
-    carried: (batch) => batch,
+    prepareBatch: (batch) => batch,
   };
 }
 
 /** A thread whose engine has been closed. It serves the next link, since a pipeline or a worker makes many. */
 let spare: EngineThread | undefined;
 
-export function linkToThread(file: string): Link {
+export function threadClient(file: string): EngineClient {
   let thread: EngineThread | undefined = spare?.isAlive ? spare : new EngineThread();
   spare = undefined;
   return {
     async call(name, values, onPiece) {
       const own = thread;
       if (!own) throw new Error('The database connection is not open');
-      if (name !== 'close') return own.ask([file, name, values], onPiece);
+      if (name !== 'close') return own.call([file, name, values], onPiece);
       thread = undefined;
-      return own.ask([file, name, values]).finally(() => {
+      return own.call([file, name, values]).finally(() => {
         spare?.end();
         spare = own;
       });
     },
-    carried: packed,
+    prepareBatch: packBatch,
   };
 }

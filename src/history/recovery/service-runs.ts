@@ -1,24 +1,24 @@
 // What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
 
-import { LineSet } from '../core/line-set.js';
-import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../targets/journal.js';
-import type { Appended, RecordCounts } from '../targets/target.js';
-import { account } from './accounting.js';
-import { bringHere } from './copies.js';
-import { triesOf } from './family.js';
-import type { RunFolder } from './folder.js';
-import { mend } from './growing.js';
-import type { History } from './history.js';
-import { hasLanded, type RunRecord } from './record.js';
+import { LineSet } from '../../core/line-set.js';
+import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../../targets/journal.js';
+import type { Appended, RecordCounts } from '../../targets/target.js';
+import { repairList } from '../files/append-only.js';
+import type { RunFolder } from '../files/run-folder.js';
+import { downloadRun } from '../files/sync.js';
+import type { History } from '../history.js';
+import { hasLanded, type RunRecord } from '../record.js';
+import { retryChainOf } from '../related-runs.js';
+import { accountForRows } from './accounting.js';
 
 const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
 
-async function tally(record: ManifestRecord, folder: RunFolder, done: LineSet) {
+async function countRecord(record: ManifestRecord, folder: RunFolder, done: LineSet) {
   const counts: Required<RecordCounts> = { inserted: 0, updated: 0, unchanged: 0, upserted: 0 };
   const unanswered = new Set<unknown>();
-  await mend(folder, `twins-${record.position}`);
-  await mend(folder, `done-${record.position}`, ([line]) => done.add(Number(line)));
-  await mend(folder, `rows-${record.position}`, ([line, kind]) => {
+  await repairList(folder, `twins-${record.position}`);
+  await repairList(folder, `done-${record.position}`, ([line]) => done.add(Number(line)));
+  await repairList(folder, `rows-${record.position}`, ([line, kind]) => {
     if (kind === SENDING) unanswered.add(line);
     else unanswered.delete(line);
     const effect = EFFECTS[kind ?? ''];
@@ -28,10 +28,10 @@ async function tally(record: ManifestRecord, folder: RunFolder, done: LineSet) {
 }
 
 /** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
-export async function settleSending({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
+export async function recoverServiceRun({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
   const done = new LineSet();
   const tallies = [];
-  for (const record of manifest?.records ?? []) tallies.push(await tally(record, folder, done));
+  for (const record of manifest?.records ?? []) tallies.push(await countRecord(record, folder, done));
   // Where a row has nested items, the journal counts those, and the row needs them all.
   const unfinished = new LineSet();
   let item = 0;
@@ -39,7 +39,7 @@ export async function settleSending({ manifest }: RunRecord, folder: RunFolder):
     for (const [line] of items) if (!done.has(++item)) unfinished.add(Number(line));
 
   const isDone = (line: number) => (item > 0 ? !unfinished.has(line) : done.has(line));
-  const rows = await account(folder, (line) => (isDone(line) ? undefined : { message: CUT_OFF }));
+  const rows = await accountForRows(folder, (line) => (isDone(line) ? undefined : { message: CUT_OFF }));
   return {
     rows,
     records: Object.fromEntries(tallies.map(({ described, counts }) => [described.name, counts])),
@@ -59,12 +59,12 @@ export async function appendedBefore(
   force = false,
 ): Promise<Map<string, Appended>> {
   const found = new Map<string, Appended>();
-  const { tries } = await triesOf(history, run);
+  const { tries } = await retryChainOf(history, run);
   for (const other of tries.toReversed().filter(hasLanded)) {
     const record = other.manifest?.records.find((each) => each.name === name);
     if (!record) continue;
-    await bringHere(history, other);
-    const folder = history.keptFolderOf(other);
+    await downloadRun(history, other);
+    const folder = history.requireFolder(other);
     const inFile = await folder.fileLines();
     const own = new Map<string, Appended>();
     for await (const rows of folder.read(`rows-${record.position}`)) {

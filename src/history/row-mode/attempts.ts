@@ -1,14 +1,14 @@
-import { LineSet } from '../core/line-set.js';
-import { triesOf } from './family.js';
-import type { RunFolder } from './folder.js';
-import type { History } from './history.js';
-import { failuresOf, type Outcomes, type RowOutcome } from './outcomes.js';
-import { originOf, type RunRecord } from './record.js';
-import { type Entry, readRowLog } from './row-log.js';
-import { NOT_RUN } from './row-settling.js';
+import { LineSet } from '../../core/line-set.js';
+import type { RunFolder } from '../files/run-folder.js';
+import type { History } from '../history.js';
+import { failuresOf, type Outcomes, type RowOutcome } from '../outcomes.js';
+import { originOf, type RunRecord } from '../record.js';
+import { NOT_RUN } from '../recovery/row-mode-runs.js';
+import { retryChainOf } from '../related-runs.js';
+import { type RowLogEntry, readRowLog } from './log.js';
 
 /** What the runs of one file in rows mode have tried, by line. */
-export class Tries {
+export class RowAttempts {
   readonly attempts = new Map<number, number>();
   /** The rows whose last try has an unknown effect. */
   readonly unsure = new Set<number>();
@@ -16,10 +16,10 @@ export class Tries {
   readonly results = new Map<number, unknown>();
 
   /** Of the import that a run is or retries, and of that import's retries: all of them, or those up to `last`. */
-  static async of(history: History, run: RunRecord, last?: string): Promise<Tries> {
-    const tries = new Tries();
+  static async of(history: History, run: RunRecord, last?: string): Promise<RowAttempts> {
+    const tries = new RowAttempts();
     const origin = originOf(run);
-    const runs = last === origin ? [run] : (await triesOf(history, run)).tries;
+    const runs = last === origin ? [run] : (await retryChainOf(history, run)).tries;
     for (const other of runs.toReversed()) {
       const folder = history.folderOf(other.run);
       const logged = new LineSet();
@@ -39,7 +39,7 @@ export class Tries {
     this.attempts.set(line, (this.attempts.get(line) ?? 0) + 1);
   }
 
-  #hear(entry: Entry): void {
+  #hear(entry: RowLogEntry): void {
     const [, line] = entry;
     if (entry[0] !== 'done' && entry[0] !== 'failed' && entry[0] !== 'unsure') return;
     // A row that the run had only just come to was not tried.
@@ -55,9 +55,9 @@ export class Tries {
 }
 
 /** Adds to a run's outcomes what rows mode knows of each row. */
-export async function asItems(
+export async function withRowAttempts(
   outcomes: Outcomes,
-  { attempts, unsure, methods, results }: Tries,
+  { attempts, unsure, methods, results }: RowAttempts,
   folder: RunFolder,
 ): Promise<Outcomes> {
   const labels = new Map<number, string>();

@@ -1,6 +1,6 @@
-import { importOf } from './family.js';
-import type { History } from './history.js';
-import type { RunRecord } from './record.js';
+import type { History } from '../history.js';
+import type { RunRecord } from '../record.js';
+import { importOf } from '../related-runs.js';
 
 /** Whether what a run wrote, at an instant in ISO form, comes from a later import than the one that is taken up. */
 export type IsNewer = (run: string, written: string) => Promise<boolean>;

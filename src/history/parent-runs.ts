@@ -1,31 +1,31 @@
 // A run that is made of others, as a pipeline's is of its imports.
 
+import { uploadFolder } from './files/bucket.js';
 import type { History } from './history.js';
 import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
-import { push } from './storage.js';
 
-export const isWhole = ({ pipeline, shares }: RunRecord) => pipeline !== undefined || shares !== undefined;
+export const isParentRun = ({ pipeline, shares }: RunRecord) => pipeline !== undefined || shares !== undefined;
 
 /** Oldest first. */
-export async function partsOf(history: History, whole: RunRecord): Promise<RunRecord[]> {
-  return isWhole(whole) ? (await history.store.find({ parent: whole.run })).reverse() : [];
+export async function childRunsOf(history: History, whole: RunRecord): Promise<RunRecord[]> {
+  return isParentRun(whole) ? (await history.store.find({ parent: whole.run })).reverse() : [];
 }
 
-type Whole = Pick<RunRecord, 'run' | 'pipeline' | 'shares' | 'retryOf'>;
+type ParentRun = Pick<RunRecord, 'run' | 'pipeline' | 'shares' | 'retryOf'>;
 
-export async function beginWhole(history: History, whole: Whole): Promise<void> {
+export async function beginParentRun(history: History, whole: ParentRun): Promise<void> {
   const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
   const [user, owner, started] = [thisUser(), thisProcess(), new Date().toISOString()];
   await history.begin({ ...whole, status: 'running', user, owner, started, file: '', rows, records: {} });
 }
 
-export async function endWhole(
+export async function endParentRun(
   history: History,
   result: Pick<RunRecord, 'run' | 'status' | 'rows' | 'records'> & RunDetails,
 ): Promise<void> {
   const { run, status, rows, records, errors, warnings, steps } = result;
   await history.folderOf(run).save('details', { errors, warnings, steps });
-  await push(history.workspace, run).catch(() => {});
+  await uploadFolder(history.workspace, run).catch(() => {});
   await history.store.change(run, () => ({ status, rows, records, ended: new Date().toISOString() }));
 }

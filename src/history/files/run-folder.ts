@@ -4,9 +4,9 @@ import { mkdir, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import type { Workspace } from '../config/workspace.js';
-import { LadingError, messageOf, TransientError } from '../core/errors.js';
-import type { Input } from '../sources/input.js';
+import type { Workspace } from '../../config/workspace.js';
+import { LadingError, messageOf, TransientError } from '../../core/errors.js';
+import type { Input } from '../../sources/input.js';
 import {
   type Cells,
   cellsOf,
@@ -14,15 +14,15 @@ import {
   type JournalReader,
   type Part,
   type PartWriter,
-} from '../targets/journal.js';
-import { BLOCK_BYTES, BlockWriter, PACKING, QUICK_PACKING } from './block-writer.js';
+} from '../../targets/journal.js';
+import { BLOCK_BYTES, BlockWriter, COMPRESSION, FAST_COMPRESSION } from './block-writer.js';
 
-export const STORED = 'file';
+export const STORED_FILE = 'file';
 
 /** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON; `corrections`, for a rejects file, has a line and its `Correction`. */
-export type Listing = Part | 'failures' | 'lines' | 'items' | 'labels' | 'corrections';
+export type ListName = Part | 'failures' | 'lines' | 'items' | 'labels' | 'corrections';
 
-type Note = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
+type JsonFileName = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
 function cannotWrite(folder: string, error: unknown): LadingError {
   return new TransientError(
@@ -41,7 +41,7 @@ export class RunFolder implements Journal, JournalReader {
   }
 
   get storedFile(): string {
-    return join(this.path, STORED);
+    return join(this.path, STORED_FILE);
   }
 
   /** The hash of the stored file as the disk has it now. */
@@ -88,8 +88,8 @@ export class RunFolder implements Journal, JournalReader {
     return sha256;
   }
 
-  open(listing: Listing): PartWriter {
-    const packing = /^(?:imprints|keys)-/.test(listing) ? QUICK_PACKING : PACKING;
+  open(listing: ListName): PartWriter {
+    const packing = /^(?:imprints|keys)-/.test(listing) ? FAST_COMPRESSION : COMPRESSION;
     const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), packing, (error) =>
       cannotWrite(this.path, error),
     );
@@ -97,7 +97,7 @@ export class RunFolder implements Journal, JournalReader {
     return writer;
   }
 
-  async *read(listing: Listing): AsyncGenerator<Cells[]> {
+  async *read(listing: ListName): AsyncGenerator<Cells[]> {
     const path = join(this.path, `${listing}.tsv.gz`);
     if (!existsSync(path)) return;
     let rest = '';
@@ -123,7 +123,7 @@ export class RunFolder implements Journal, JournalReader {
     return (line) => lines[line - 1] ?? line;
   }
 
-  async save(name: Note, value: unknown): Promise<void> {
+  async save(name: JsonFileName, value: unknown): Promise<void> {
     const path = join(this.path, `${name}.json`);
     await this.#writing(async () => {
       // Two commands may bring one folder up to date at once.
@@ -133,13 +133,13 @@ export class RunFolder implements Journal, JournalReader {
     });
   }
 
-  async load<T>(name: Note): Promise<T | undefined> {
+  async load<T>(name: JsonFileName): Promise<T | undefined> {
     const path = join(this.path, `${name}.json`);
     return existsSync(path) ? JSON.parse(await readFile(path, 'utf8')) : undefined;
   }
 
   /** Closes what a run that stopped left open. */
-  release(): void {
+  closeWriters(): void {
     for (const writer of this.#writers.splice(0)) writer.abandon();
   }
 

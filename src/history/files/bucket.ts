@@ -7,11 +7,11 @@ import { type BigIntStats, existsSync, statSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { Readable } from 'node:stream';
-import type { Workspace } from '../config/workspace.js';
-import { LadingError } from '../core/errors.js';
-import { type Address, addressOf, expanded } from '../remote/address.js';
-import type { S3Folder } from '../remote/s3.js';
-import { RunFolder, STORED } from './folder.js';
+import type { Workspace } from '../../config/workspace.js';
+import { LadingError } from '../../core/errors.js';
+import { type Address, addressOf, expanded } from '../../remote/address.js';
+import type { S3Folder } from '../../remote/s3.js';
+import { RunFolder, STORED_FILE } from './run-folder.js';
 
 const INDEX = 'index.json';
 /** What is this machine's own, or still being written. */
@@ -37,14 +37,14 @@ function storageOf(workspace: Workspace): Address | undefined {
   throw new LadingError([{ ...workspace.settings.locate(['storage']), message }]);
 }
 
-async function inBucket<T>(
+async function withBucket<T>(
   workspace: Workspace,
   runId: string,
   work: (bucket: S3Folder, folder: RunFolder) => Promise<T>,
 ): Promise<T | undefined> {
   const address = storageOf(workspace);
   if (!address) return undefined;
-  const { S3Folder } = await import('../remote/s3.js');
+  const { S3Folder } = await import('../../remote/s3.js');
   const bucket = new S3Folder({ ...address, path: [address.path, 'runs', runId].filter(Boolean).join('/') });
   return work(bucket, RunFolder.of(workspace, runId)).finally(() => bucket.close());
 }
@@ -92,8 +92,8 @@ async function send(bucket: S3Folder, name: string, file: FileHandle, index: Ind
 }
 
 /** Sends what this machine has added to a run's folder, or changed in it. */
-export async function push(workspace: Workspace, runId: string): Promise<void> {
-  await inBucket(workspace, runId, async (bucket, folder) => {
+export async function uploadFolder(workspace: Workspace, runId: string): Promise<void> {
+  await withBucket(workspace, runId, async (bucket, folder) => {
     if (!existsSync(folder.path)) return;
     const index = await indexIn(bucket);
     const synced = (await folder.load<Synced>('synced')) ?? {};
@@ -101,7 +101,7 @@ export async function push(workspace: Workspace, runId: string): Promise<void> {
     const names = (await readdir(folder.path, { recursive: true }))
       .map((name) => name.replaceAll(sep, '/'))
       .filter(isKept);
-    await allOf(names, async (name) => {
+    await forEachConcurrently(names, async (name) => {
       const file = await open(join(folder.path, name));
       const sent = await send(bucket, name, file, index, synced[name]).finally(() => file.close());
       if (!sent) return;
@@ -113,28 +113,32 @@ export async function push(workspace: Workspace, runId: string): Promise<void> {
   });
 }
 
-export interface Pulling {
+export interface DownloadOptions {
   /** Whether the imported file itself comes too. Default: true. */
   withFile?: boolean;
   /** Drops this machine's unsent changes, which are of an attempt that another machine has replaced. */
-  overrule?: boolean;
+  discardLocalChanges?: boolean;
 }
 
 /** Gets what other machines have sent of a run's folder. */
-export async function pull(workspace: Workspace, runId: string, pulling: Pulling = {}): Promise<void> {
-  const { withFile = true, overrule = false } = pulling;
-  await inBucket(workspace, runId, async (bucket, folder) => {
+export async function downloadFolder(
+  workspace: Workspace,
+  runId: string,
+  pulling: DownloadOptions = {},
+): Promise<void> {
+  const { withFile = true, discardLocalChanges: overrule = false } = pulling;
+  await withBucket(workspace, runId, async (bucket, folder) => {
     const synced = (await folder.load<Synced>('synced')) ?? {};
     const isHere = (name: string, sha256: string) => {
       const found = statSync(join(folder.path, name), { bigint: true, throwIfNoEntry: false });
       return found && synced[name]?.sha256 === sha256 && (!overrule || synced[name].stamp === stampOf(found));
     };
     const wanted = Object.entries(await indexIn(bucket)).filter(
-      ([name, sha256]) => (withFile || name !== STORED) && !isHere(name, sha256),
+      ([name, sha256]) => (withFile || name !== STORED_FILE) && !isHere(name, sha256),
     );
     if (wanted.length === 0) return;
     await folder.create();
-    await allOf(wanted, async ([name, sha256]) => {
+    await forEachConcurrently(wanted, async ([name, sha256]) => {
       const partial = join(folder.path, `${randomUUID()}.part`);
       const file = await open(partial, 'w', 0o600);
       try {
@@ -153,32 +157,33 @@ export async function pull(workspace: Workspace, runId: string, pulling: Pulling
   });
 }
 
-export async function erase(workspace: Workspace, runId: string): Promise<void> {
-  await inBucket(workspace, runId, (bucket) => bucket.empty());
+export async function eraseFromBucket(workspace: Workspace, runId: string): Promise<void> {
+  await withBucket(workspace, runId, (bucket) => bucket.empty());
 }
 
 /** Reads a run's stored file back from where it is kept for good, and tells whether it has this hash. */
-export async function holdsFile(workspace: Workspace, runId: string, sha256: string): Promise<boolean> {
-  const isInBucket = await inBucket(
+export async function verifyStoredFile(workspace: Workspace, runId: string, sha256: string): Promise<boolean> {
+  const isInBucket = await withBucket(
     workspace,
     runId,
     async (bucket) =>
-      (await indexIn(bucket))[STORED] === sha256 && (await download(bucket, objectOf(STORED, sha256))) === sha256,
+      (await indexIn(bucket))[STORED_FILE] === sha256 &&
+      (await download(bucket, objectOf(STORED_FILE, sha256))) === sha256,
   );
   return isInBucket ?? (await RunFolder.of(workspace, runId).storedHash()) === sha256;
 }
 
 /** Sends the stored file again, though the index says that the bucket has it. */
-export async function pushFileAgain(workspace: Workspace, runId: string): Promise<void> {
-  await inBucket(workspace, runId, async (bucket, folder) => {
+export async function reuploadStoredFile(workspace: Workspace, runId: string): Promise<void> {
+  await withBucket(workspace, runId, async (bucket, folder) => {
     const file = await open(folder.storedFile);
-    await send(bucket, STORED, file, {}).finally(() => file.close());
+    await send(bucket, STORED_FILE, file, {}).finally(() => file.close());
   });
-  await push(workspace, runId);
+  await uploadFolder(workspace, runId);
 }
 
 /** Works on a few items at a time, and fails only once none is under way. */
-async function allOf<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+async function forEachConcurrently<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   const rest = items.values();
   const lanes = Array.from({ length: 8 }, async () => {
     for (const item of rest) await work(item);

@@ -1,11 +1,11 @@
 // Asks PostgreSQL about another connection's transaction.
 import type { Session } from '../../session.js';
 import { quoteString } from '../../standard.js';
-import type { Ask } from './describe.js';
+import type { QueryCatalog } from './describe.js';
 
 const keyOf = (lock: string) => `hashtextextended(${quoteString(`lading commit ${lock}`)}, 0)`;
 
-export function transactionsOf(ask: Ask): Session['transactions'] {
+export function transactionStatusOf(ask: QueryCatalog): Session['transactionStatus'] {
   const answerTo = async <T>(sql: string, ...values: string[]) =>
     (await ask<{ answer: T | null }>(`SELECT ${sql} AS answer`, values))[0]?.answer ?? undefined;
   return {
