@@ -8,7 +8,7 @@ import { quoted } from '../core/wording.js';
 import { NEEDS_QUERY } from '../run/prepare/generated-input.js';
 import type { Setup } from '../run/prepare/setup.js';
 import { fixedColumnsOf } from '../sources/fixed/source.js';
-import { sectionsIn } from '../sources/schema-ini/file.js';
+import { readSections } from '../sources/schema-ini/file.js';
 
 export async function checkSource(workspace: Workspace, { template }: Setup, findings: IssueCollector): Promise<void> {
   const {
@@ -26,7 +26,7 @@ export async function checkSource(workspace: Workspace, { template }: Setup, fin
         throw new LadingError(
           `There is no file ${quoted(shown)}. Check the path, which starts at the template's folder`,
         );
-      if (name === 'schema') for (const read of (await sectionsIn({ path, shown })).values()) read();
+      if (name === 'schema') for (const read of (await readSections({ path, shown })).values()) read();
       if (name === 'xslt') await (await import('../sources/xslt/transform.js')).checkStylesheet({ path, shown });
     });
   }

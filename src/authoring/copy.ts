@@ -6,7 +6,7 @@ import { findTemplate, folderOf } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { outlineOf } from './outline.js';
 import { completed, failed, type TemplateResult, type WorkspaceOptions } from './result.js';

@@ -3,7 +3,7 @@ import type { Issue } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { bestOf, detect } from '../run/prepare/detect.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 import { failureOf, type TemplateResult } from './result.js';
 
 export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> {

@@ -8,7 +8,7 @@ import { folderOf, templateFiles } from '../config/template/load.js';
 import type { Workspace } from '../config/workspace.js';
 import { LadingError, messageOf } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
-import type { Input } from '../sources/input.js';
+import type { Input } from '../sources/input/input.js';
 
 const NAME = /^[\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_ .-]{0,58}[\p{L}\p{M}\p{N}_])?$/u;
 const PRIVATE = 0o600;

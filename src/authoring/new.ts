@@ -8,7 +8,7 @@ import { quoted } from '../core/wording.js';
 import { findField } from '../mapping/blueprint.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { resolveSourcePaths } from '../run/prepare/setup.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 import { connect } from '../targets/connect.js';
 import type { Table, Target } from '../targets/target.js';
 import { compose } from './compose.js';

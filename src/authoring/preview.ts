@@ -12,7 +12,7 @@ import { Lookahead } from '../mapping/lookahead.js';
 import { Mapper } from '../mapping/mapper.js';
 import { Sheet } from '../mapping/sheet.js';
 import { sourceContextOf } from '../run/prepare/generated-input.js';
-import { cellsOf, limited } from '../sources/batches.js';
+import { cellsOf, limitRows } from '../sources/batches.js';
 import { openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import { ASKED, type Lookup } from '../targets/target.js';
@@ -53,7 +53,7 @@ const cut = (text: string) => (text.length > LONGEST ? `${text.slice(0, LONGEST)
 
 async function firstRows(source: Source, warnings: Issue[]): Promise<Rows> {
   const rows: Rows = { lines: [], cells: [] };
-  for await (const { lines, cells, failures } of limited(source, ROWS).batches()) {
+  for await (const { lines, cells, failures } of limitRows(source, ROWS).batches()) {
     rows.lines = rows.lines.concat(lines);
     rows.cells = rows.cells.concat(cells);
     for (const { line, message, skipped } of failures) if (!skipped) warnings.push({ line, message });

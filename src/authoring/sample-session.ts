@@ -7,7 +7,7 @@ import { labelsOf } from '../mapping/field-names.js';
 import { inputFor } from '../run/prepare/generated-input.js';
 import { TemplateInspector } from '../run/prepare/inspector.js';
 import type { Setup } from '../run/prepare/setup.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 import type { Table } from '../targets/target.js';
 import { failureOf } from './result.js';
 import { sampleOf } from './try-sample.js';

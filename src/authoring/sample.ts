@@ -1,8 +1,8 @@
 import type { SourceSettings } from '../config/schemas/source.js';
 import { at } from '../core/lists.js';
 import { cellReader } from '../mapping/cells.js';
-import { limited } from '../sources/batches.js';
-import type { Input } from '../sources/input.js';
+import { limitRows } from '../sources/batches.js';
+import type { Input } from '../sources/input/input.js';
 import { openSource } from '../sources/open.js';
 import type { Source } from '../sources/source.js';
 import type { Cell } from '../values/typed.js';
@@ -33,8 +33,8 @@ export async function readSample(input: Input, given: SourceSettings, expected: 
 }
 
 export async function sampleFrom(whole: Source, given: SourceSettings): Promise<Sample> {
-  const source = limited(whole, MOST_ROWS);
-  const { headings, found, wholes, items } = source;
+  const source = limitRows(whole, MOST_ROWS);
+  const { headings, detectedSettings: found, objectColumns: wholes, items } = source;
   const says = cellReader(given, false);
   const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as SampleColumn['values'] }));
   let rows = 0;

@@ -5,7 +5,7 @@ import { PIPELINES } from '../config/pipeline/load.js';
 import { YAML } from '../config/shelf.js';
 import { folderOf, TEMPLATES } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 import { addSample } from './folder.js';
 import { completed, failed } from './result.js';
 

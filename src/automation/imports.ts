@@ -7,7 +7,7 @@ import { toLadingError } from '../run/prepare/catalog.js';
 import { chooseTemplate } from '../run/prepare/choose-template.js';
 import { type ImportResult, type PlanResult, stoppedResult } from '../run/result.js';
 import { Run } from '../run/run.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 
 /** Whether the options ask for a queue, if they say. */
 export const asksForQueue = ({ async, queue }: ImportOptions) => async ?? (queue === undefined ? undefined : true);

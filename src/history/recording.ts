@@ -1,7 +1,7 @@
 import type { Connection } from '../config/workspace.js';
 import type { Issue } from '../core/errors.js';
 import { LadingError } from '../core/errors.js';
-import type { Input } from '../sources/input.js';
+import type { Input } from '../sources/input/input.js';
 import type { PartWriter } from '../targets/journal.js';
 import { addressOf, isTargetOf, withoutSecrets } from './address.js';
 import { AppendOnlyJournal } from './files/append-only.js';

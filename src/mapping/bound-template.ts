@@ -3,9 +3,9 @@ import { at } from '../core/lists.js';
 import { looseName } from '../core/names.js';
 import { quoted } from '../core/wording.js';
 import { RowActions } from '../methods/row-actions.js';
-import { cellsOf, withStrays } from '../sources/batches.js';
+import { cellsOf, withExcludedRows } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
-import type { Columns, RowBatch, Stray } from '../sources/source.js';
+import type { ExcludedRow, RowBatch, SourceColumns } from '../sources/source.js';
 import type { RawRows, Script } from '../targets/target.js';
 import { type BoundRecord, bindRecords } from './bind.js';
 import type { CompiledTemplate } from './compile.js';
@@ -35,7 +35,7 @@ export class BoundTemplate {
 
   constructor(
     readonly compiled: CompiledTemplate,
-    source: Columns,
+    source: SourceColumns,
   ) {
     this.sheet = new Sheet(source, compiled);
     if (compiled.usesStaging && isNested(source.items))
@@ -67,9 +67,9 @@ export class BoundTemplate {
   get unused(): Issue[] {
     const { usesStaging, bound } = this.compiled;
     const { columns, used, source } = this.sheet;
-    const wholes = [...used].filter(({ heading }) => source.wholes?.has(heading));
+    const wholes = [...used].filter(({ heading }) => source.objectColumns?.has(heading));
     const isRepeated = (heading: string) =>
-      source.wholes?.has(heading)
+      source.objectColumns?.has(heading)
         ? columns.some((other) => other.heading.startsWith(`${heading}.`))
         : wholes.some((whole) => heading.startsWith(`${whole.heading}.`));
     const { query = '', xslt } = this.sheet.settings;
@@ -113,13 +113,13 @@ export class BoundTemplate {
   /** Fails the rows with an error in a column that only statements read. No mapping would, and they would see a blank. */
   screened(batch: RowBatch): RowBatch {
     const { sheet, compiled: recipe } = this;
-    if (!recipe.usesStaging || !sheet.source.hasErrors) return batch;
+    if (!recipe.usesStaging || !sheet.source.hasErrorCells) return batch;
     this.#isRead ??= stagingReads(recipe.script);
     const read = this.staged.filter((column) => !sheet.used.has(column) && this.#isRead?.(column.heading));
-    const strays = new Map<number, Stray>();
+    const strays = new Map<number, ExcludedRow>();
     sheet.failErrors(read, batch.cells, batch.lines.length, (row, failure) => {
       if (!strays.has(row)) strays.set(row, { ...failure, line: at(batch.lines, row), cells: cellsOf(batch, row) });
     });
-    return withStrays(batch, [...strays.values()]);
+    return withExcludedRows(batch, [...strays.values()]);
   }
 }

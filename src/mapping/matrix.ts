@@ -2,7 +2,7 @@ import { type Issue, LadingError, type Location } from '../core/errors.js';
 import { append, at } from '../core/lists.js';
 import { looseName } from '../core/names.js';
 import { figure, quoted } from '../core/wording.js';
-import { Input } from '../sources/input.js';
+import { Input } from '../sources/input/input.js';
 import { openSource } from '../sources/open.js';
 import { shownOf, Typed } from '../values/typed.js';
 import { ParseError } from '../values/types.js';

@@ -70,7 +70,7 @@ export async function tableFor(
     return { id: name, name, fields, primaryKey: [], uniqueKeys: [], references: [] };
   };
   const isOwn = (heading: string) =>
-    !source.wholes?.has(heading) || !source.headings.some((other) => other?.startsWith(`${heading}.`));
+    !source.objectColumns?.has(heading) || !source.headings.some((other) => other?.startsWith(`${heading}.`));
   const columns = new Sheet(source, await recipeFor(tableOf([]))).columns
     .slice(source.items ? 2 : 0)
     .map(({ heading }) => heading)
@@ -86,7 +86,7 @@ export async function tableFor(
 
   const mapper = fitting.mapper();
   const says = cellReader(sheet.settings, true);
-  const mayHaveCommas = source.found?.delimiter !== undefined && source.found.delimiter !== ',';
+  const mayHaveCommas = source.detectedSettings?.delimiter !== undefined && source.detectedSettings.delimiter !== ',';
   const guesses = fields.map((_, f) => new TypeGuess(sheet.notation, key.includes(f), mayHaveCommas));
   // A field that one column feeds is judged by its cells, which may have types. Any other is judged by its text.
   const cells = fields.map(({ supplies: [supply] }) => (supply && 'column' in supply ? supply.column.cell : undefined));

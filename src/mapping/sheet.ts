@@ -5,7 +5,7 @@ import { InvalidFileError, type Issue } from '../core/errors.js';
 import { at } from '../core/lists.js';
 import { looseName, nameFinder, suggestion } from '../core/names.js';
 import { listed, quoted } from '../core/wording.js';
-import type { Columns } from '../sources/source.js';
+import type { SourceColumns } from '../sources/source.js';
 import type { RowFailure } from '../targets/target.js';
 import { choicesOf } from '../values/choices.js';
 import { ColumnFormat, type Settled } from '../values/column-format.js';
@@ -29,7 +29,7 @@ type OnFailure = (row: number, failure: Omit<RowFailure, 'line'>) => void;
 
 /** The columns that a mapping can read: the file's, and those that the template adds. */
 export class Sheet {
-  readonly headings: Columns['headings'];
+  readonly headings: SourceColumns['headings'];
   readonly columns: SheetColumn[];
   /** How many cells a row has once it is widened. */
   width: number;
@@ -44,7 +44,7 @@ export class Sheet {
   readonly #template: Template;
 
   constructor(
-    readonly source: Columns,
+    readonly source: SourceColumns,
     { template, parameters, matrix }: { template: Template; parameters: Parameter[]; matrix: Matrix | undefined },
   ) {
     this.#template = template;
@@ -147,7 +147,7 @@ export class Sheet {
 
   /** Gives the rows with the added columns filled in. */
   widen(cells: Cell[], rows: number, onFailure: OnFailure): Cell[] {
-    if (this.source.hasErrors)
+    if (this.source.hasErrorCells)
       this.failErrors(
         this.columns.filter((column) => !column.addedBy && this.used.has(column)),
         cells,

@@ -13,7 +13,7 @@ const SETTINGS = {
 const PARTS =
   /^(sftp|s3):\/\/(?:([^:/?#]*)(?::([^/?#]*))?@)?([\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?(\/[^?#@]*)?(?:\?([^#@]*))?$/i;
 
-export interface Address {
+export interface RemoteAddress {
   scheme: keyof typeof SETTINGS;
   user?: string;
   /** The server, or the bucket. */
@@ -29,7 +29,7 @@ export interface Address {
 export const isRemote = (text: string) => /^(?:sftp|s3):/i.test(text);
 
 /** With no `path` in lading.yaml, a fault is left for the caller to place. */
-function filledIn(variable: string, workspace: Workspace, path: string[] | undefined): string {
+function expandVariable(variable: string, workspace: Workspace, path: string[] | undefined): string {
   try {
     return workspace.expand(variable, path ?? []);
   } catch (error) {
@@ -38,22 +38,22 @@ function filledIn(variable: string, workspace: Workspace, path: string[] | undef
 }
 
 /** Fills in each `${X}`. After the `?`, its value is taken as it is, so that a secret needs no escapes. */
-export function expanded(text: string, workspace: Workspace, path?: string[]): string {
+export function expandVariables(text: string, workspace: Workspace, path?: string[]): string {
   const query = text.indexOf('?');
   return text.replace(/\$\{\w+\}/g, (variable, at: number) => {
-    const value = filledIn(variable, workspace, path);
+    const value = expandVariable(variable, workspace, path);
     return query >= 0 && text[at - 1] === '=' && at > query ? encodeURIComponent(value) : value;
   });
 }
 
-export function addressOf(url: string, folder: string): Address {
+export function parseAddress(url: string, folder: string): RemoteAddress {
   const [, kind, user, password, host, port, path = '', query = ''] = PARTS.exec(url) ?? [];
   const scheme = kind?.toLowerCase() === 's3' ? 's3' : 'sftp';
   if (!host || Number(port) > 65_535 || (scheme === 's3' && (user ?? port) !== undefined))
     throw new LadingError(
       'The URL is malformed. Write sftp://user@host/folder or s3://bucket/prefix, and in a password or a name write @ as %40, # as %23, / as %2F and ? as %3F',
     );
-  const settings: Address['settings'] = password ? { password: decoded(password) } : {};
+  const settings: RemoteAddress['settings'] = password ? { password: decoded(password) } : {};
   for (const pair of query.split('&').filter(Boolean)) {
     const [, given = '', value = ''] = /^(\w+)=(.*)$/s.exec(pair) ?? [];
     const name = SETTINGS[scheme].find((each) => each === given);
@@ -74,6 +74,6 @@ export function addressOf(url: string, folder: string): Address {
   };
 }
 
-export function shownOf({ scheme, user, host, port, path }: Address): string {
+export function displayAddress({ scheme, user, host, port, path }: RemoteAddress): string {
   return `${scheme}://${user ? `${user}@` : ''}${host}${port ? `:${port}` : ''}${path && `/${path}`}`;
 }

@@ -4,9 +4,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { LadingError, messageOf } from '../core/errors.js';
-import type { Address } from './address.js';
+import type { RemoteAddress } from './address.js';
 
-export interface Trust {
+export interface KnownHostKeys {
   /** Fingerprints. */
   accepted: string[];
   revoked: string[];
@@ -17,7 +17,7 @@ export const fingerprintOf = (key: Buffer) =>
   `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
 
 /** Reads a file that a URL's setting names. Its value is not repeated: it may be the key itself, given by mistake. */
-export function settingFile(setting: string, path: string, { folder }: Address): string {
+export function readSettingFile(setting: string, path: string, { folder }: RemoteAddress): string {
   try {
     return readFileSync(resolve(folder, path.replace(/^~(?=\/)/, homedir())), 'utf8');
   } catch (error) {
@@ -26,7 +26,7 @@ export function settingFile(setting: string, path: string, { folder }: Address):
   }
 }
 
-function names(hosts: string, host: string): boolean {
+function matchesHost(hosts: string, host: string): boolean {
   const [, salt, hash] = /^\|1\|(.+)\|(.+)$/.exec(hosts) ?? [];
   if (salt) return createHmac('sha1', Buffer.from(salt, 'base64')).update(host).digest('base64') === hash;
   const fitting = hosts.split(',').filter((pattern) => {
@@ -37,7 +37,7 @@ function names(hosts: string, host: string): boolean {
 }
 
 /** The URL's `hostKey`, else what OpenSSH's files of known hosts say of the server. */
-export function trustFor(address: Address): Trust {
+export function knownHostKeys(address: RemoteAddress): KnownHostKeys {
   const { hostKey, knownHosts } = address.settings;
   if (hostKey) {
     const accepted = hostKey.split(',').map((each) => each.trim().replace(/=+$/, ''));
@@ -49,16 +49,16 @@ export function trustFor(address: Address): Trust {
     : [join(homedir(), '.ssh', 'known_hosts'), '/etc/ssh/ssh_known_hosts'].filter(existsSync);
   const bare = address.host.replace(/^\[|\]$/g, '').toLowerCase();
   const host = (address.port ?? 22) === 22 ? bare : `[${bare}]:${address.port}`;
-  const trust: Trust = { accepted: [], revoked: [] };
-  for (const line of files.flatMap((file) => settingFile('knownHosts', file, address).split('\n'))) {
+  const trust: KnownHostKeys = { accepted: [], revoked: [] };
+  for (const line of files.flatMap((file) => readSettingFile('knownHosts', file, address).split('\n'))) {
     const [, revoked, hosts, key = ''] = /^\s*(@revoked\s+)?([^\s#@]\S*)\s+\S+\s+(\S+)/.exec(line) ?? [];
-    if (hosts && names(hosts, host))
+    if (hosts && matchesHost(hosts, host))
       trust[revoked ? 'revoked' : 'accepted'].push(fingerprintOf(Buffer.from(key, 'base64')));
   }
   return trust;
 }
 
-export function distrust({ accepted, revoked }: Trust, offered: string, host: string): LadingError {
+export function hostKeyError({ accepted, revoked }: KnownHostKeys, offered: string, host: string): LadingError {
   if (revoked.includes(offered))
     return new LadingError(`The host key of ${host} is marked as revoked. Ask the server's owner for a new one`);
   return new LadingError(

@@ -2,22 +2,22 @@
 import { basename, dirname } from 'node:path/posix';
 import type { Workspace } from '../config/workspace.js';
 import { LadingError, TransientError } from '../core/errors.js';
-import type { Input } from '../sources/input.js';
-import { type Address, addressOf, expanded, shownOf } from './address.js';
-import type { Place } from './place.js';
-import { readWhole } from './read.js';
+import type { Input } from '../sources/input/input.js';
+import { displayAddress, expandVariables, parseAddress, type RemoteAddress } from './address.js';
+import type { FileStore } from './file-store.js';
+import { readSnapshot } from './snapshot.js';
 
 export { isRemote } from './address.js';
 
-export async function openRemote(address: Address, signal?: AbortSignal): Promise<Place> {
+export async function openRemote(address: RemoteAddress, signal?: AbortSignal): Promise<FileStore> {
   if (address.scheme === 's3') return new (await import('./s3.js')).S3Folder(address, signal);
   return (await import('./sftp.js')).SftpFolder.open(address, signal);
 }
 
 /** Reads a file's URL, and refuses a faulty one, with no call to the server. */
-export function checkRemote(url: string, workspace: Workspace): Address {
-  const address = addressOf(expanded(url, workspace), workspace.folder);
-  if (!address.path) throw new LadingError(`${shownOf(address)} names no file. Add the file's path`);
+export function checkRemote(url: string, workspace: Workspace): RemoteAddress {
+  const address = parseAddress(expandVariables(url, workspace), workspace.folder);
+  if (!address.path) throw new LadingError(`${displayAddress(address)} names no file. Add the file's path`);
   return address;
 }
 
@@ -28,12 +28,12 @@ export function checkRemote(url: string, workspace: Workspace): Address {
 export async function fetchRemote(url: string, workspace: Workspace, signal?: AbortSignal): Promise<Input> {
   const address = checkRemote(url, workspace);
   const name = basename(address.path);
-  const shown = shownOf(address);
+  const shown = displayAddress(address);
   const place = await openRemote({ ...address, path: address.path.includes('/') ? dirname(address.path) : '' }, signal);
   try {
     const entry = await place.find(name);
     if (!entry) throw new LadingError(`There is no file ${shown}. Check the path`);
-    const reading = await readWhole(place, entry);
+    const reading = await readSnapshot(place, entry);
     if (!reading) throw new TransientError(`${shown} changed while it was being read. Try again once it is complete`);
     return reading.input;
   } finally {

@@ -11,21 +11,21 @@ import {
   S3ServiceException,
 } from '@aws-sdk/client-s3';
 import { ConfigurationError, LadingError, messageOf, TransientError } from '../core/errors.js';
-import { Input } from '../sources/input.js';
-import { type Address, shownOf } from './address.js';
+import { Input } from '../sources/input/input.js';
+import { displayAddress, type RemoteAddress } from './address.js';
 import {
   CONNECT_TIMEOUT,
-  type Entry,
-  FileFault,
-  MAX_SILENCE,
-  type Place,
-  refuseOversize,
-  type Selection,
-} from './place.js';
+  checkFileSize,
+  FileAccessError,
+  type FileEntry,
+  type FileFilter,
+  type FileStore,
+  IDLE_TIMEOUT,
+} from './file-store.js';
 
 const statusOf = (error: unknown) => (error instanceof S3ServiceException && error.$metadata.httpStatusCode) || 0;
 
-function clientFor({ settings }: Address): S3Client {
+function clientFor({ settings }: RemoteAddress): S3Client {
   const { env } = process;
   const { accessKeyId, secretAccessKey, sessionToken, profile } = settings;
   const endpoint = settings.endpoint ?? (env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || undefined);
@@ -46,18 +46,18 @@ function clientFor({ settings }: Address): S3Client {
     responseChecksumValidation: 'WHEN_REQUIRED',
     profile,
     credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined,
-    requestHandler: { connectionTimeout: CONNECT_TIMEOUT, socketTimeout: MAX_SILENCE },
+    requestHandler: { connectionTimeout: CONNECT_TIMEOUT, socketTimeout: IDLE_TIMEOUT },
   });
 }
 
-function entryOf(name: string, size = 0, date = new Date(0), tag = ''): Entry {
+function entryOf(name: string, size = 0, date = new Date(0), tag = ''): FileEntry {
   // A listing has milliseconds where an object's own header has none, so the time is no part of the version.
   return { name, size, modified: date.getTime(), touched: date.getTime(), version: tag.replaceAll('"', '') };
 }
 
-export class S3Folder implements Place {
-  readonly isExact = true;
-  readonly hasOwnClock = true;
+export class S3Folder implements FileStore {
+  readonly hasContentVersions = true;
+  readonly usesServerClock = true;
   readonly mayHideAfterRead = false;
   readonly shown: string;
   readonly #client: S3Client;
@@ -65,17 +65,17 @@ export class S3Folder implements Place {
   readonly #prefix: string;
   readonly #options: { abortSignal?: AbortSignal };
 
-  constructor(address: Address, signal?: AbortSignal) {
-    this.shown = shownOf(address);
+  constructor(address: RemoteAddress, signal?: AbortSignal) {
+    this.shown = displayAddress(address);
     this.#client = clientFor(address);
     this.#bucket = address.host;
     this.#prefix = address.path && `${address.path}/`;
     this.#options = { abortSignal: signal };
   }
 
-  async list({ wanted, depth }: Selection): Promise<Entry[]> {
+  async list({ wanted, depth }: FileFilter): Promise<FileEntry[]> {
     const request = { Bucket: this.#bucket, Prefix: this.#prefix, Delimiter: depth === 1 ? '/' : undefined };
-    const entries: Entry[] = [];
+    const entries: FileEntry[] = [];
     try {
       for await (const page of paginateListObjectsV2({ client: this.#client }, request, this.#options)) {
         for (const { Key = '', Size, LastModified, ETag } of page.Contents ?? []) {
@@ -90,7 +90,7 @@ export class S3Folder implements Place {
     return entries;
   }
 
-  async find(name: string): Promise<Entry | undefined> {
+  async find(name: string): Promise<FileEntry | undefined> {
     try {
       const head = await this.#client.send(new HeadObjectCommand(this.#object(name)), this.#options);
       return entryOf(name, head.ContentLength, head.LastModified, head.ETag);
@@ -100,10 +100,10 @@ export class S3Folder implements Place {
     }
   }
 
-  async read(entry: Entry): Promise<Input> {
-    refuseOversize(entry, this);
+  async read(entry: FileEntry): Promise<Input> {
+    checkFileSize(entry, this);
     const { name, version } = entry;
-    return Input.written(basename(name), async (write) => {
+    return Input.fromWriter(basename(name), async (write) => {
       if (!(await this.get(name, write, version))) throw new LadingError(`${this.shown}/${name} is gone. Try again`);
     });
   }
@@ -115,7 +115,7 @@ export class S3Folder implements Place {
     try {
       const { Body, ContentLength } = await this.#client.send(request, this.#options);
       const body = Body as Readable;
-      silence = setTimeout(() => body.destroy(new Error('the server stopped sending')), MAX_SILENCE);
+      silence = setTimeout(() => body.destroy(new Error('the server stopped sending')), IDLE_TIMEOUT);
       let size = 0;
       for await (const chunk of body) {
         size += chunk.length;
@@ -146,7 +146,7 @@ export class S3Folder implements Place {
     return false;
   }
 
-  async remove({ name, version }: Entry): Promise<void> {
+  async remove({ name, version }: FileEntry): Promise<void> {
     // Some stores ignore the condition, and others refuse it. For those, this look narrows the gap.
     if ((await this.find(name))?.version !== version) return;
     await this.#delete(name, { IfMatch: `"${version}"` })
@@ -201,7 +201,7 @@ export class S3Folder implements Place {
     if (status === 412) return new TransientError(`${start} it changed while it was being read. Try again`);
     if (status >= 500 || status === 429) return new TransientError(`${answer} Try again later`);
     const isOfFile = name && status === 403 && /^(?:AccessDenied|InvalidObjectState|Unknown|403)/.test(error.name);
-    return new (isOfFile ? FileFault : ConfigurationError)(
+    return new (isOfFile ? FileAccessError : ConfigurationError)(
       `${answer} Check the bucket, its region, the credentials and their rights`,
     );
   }

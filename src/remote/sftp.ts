@@ -1,8 +1,16 @@
 import { basename, join } from 'node:path/posix';
 import { LadingError, messageOf, systemCodeOf, TransientError } from '../core/errors.js';
-import { Input } from '../sources/input.js';
-import { type Address, shownOf } from './address.js';
-import { type Entry, FileFault, goesInto, leavingOut, type Place, refuseOversize, type Selection } from './place.js';
+import { Input } from '../sources/input/input.js';
+import { displayAddress, type RemoteAddress } from './address.js';
+import {
+  checkFileSize,
+  FileAccessError,
+  type FileEntry,
+  type FileFilter,
+  type FileStore,
+  shouldDescend,
+  skipInaccessible,
+} from './file-store.js';
 import { SshSession } from './ssh.js';
 
 /** The most that every server gives for one request. Many are kept under way, since each costs a round trip. */
@@ -19,13 +27,13 @@ interface Attributes {
 }
 type Listed = { filename: string; attrs: Attributes }[];
 
-function entryOf(name: string, { size, mtime }: Attributes): Entry {
+function entryOf(name: string, { size, mtime }: Attributes): FileEntry {
   return { name, size, modified: mtime * 1000, touched: mtime * 1000, version: `${size} ${mtime}` };
 }
 
-export class SftpFolder implements Place {
-  readonly isExact = false;
-  readonly hasOwnClock = true;
+export class SftpFolder implements FileStore {
+  readonly hasContentVersions = false;
+  readonly usesServerClock = true;
   readonly mayHideAfterRead = true;
 
   private constructor(
@@ -34,32 +42,32 @@ export class SftpFolder implements Place {
     readonly shown: string,
   ) {}
 
-  static async open(address: Address, signal?: AbortSignal): Promise<SftpFolder> {
+  static async open(address: RemoteAddress, signal?: AbortSignal): Promise<SftpFolder> {
     // As in curl's URLs, /~/ is the user's home.
     const root = `/${address.path}`.replace(/^\/~(?=\/|$)/, '.');
-    return new SftpFolder(await SshSession.open(address, signal), root, shownOf(address));
+    return new SftpFolder(await SshSession.open(address, signal), root, displayAddress(address));
   }
 
-  async list(selection: Selection, onFault: (fault: FileFault) => void, below = ''): Promise<Entry[]> {
+  async list(selection: FileFilter, onFault: (fault: FileAccessError) => void, below = ''): Promise<FileEntry[]> {
     const listed = await this.#readFolder(below).catch((error: unknown) => {
       if (below && systemCodeOf(error) === MISSING) return [];
       throw this.#fault('list', below, error);
     });
-    let entries: Entry[] = [];
+    let entries: FileEntry[] = [];
     for (const { filename, attrs } of listed) {
       // A name is the server's word, and must not lead out of the folder.
       if (/^\.{0,2}$|[/\0]/.test(filename)) continue;
       const name = join(below, filename);
       if (attrs.isFile() && selection.wanted(name)) entries.push(entryOf(name, attrs));
-      else if (attrs.isDirectory() && goesInto(selection, name))
-        entries = entries.concat(await this.list(selection, onFault, name).catch(leavingOut(onFault)));
+      else if (attrs.isDirectory() && shouldDescend(selection, name))
+        entries = entries.concat(await this.list(selection, onFault, name).catch(skipInaccessible(onFault)));
     }
     return entries;
   }
 
-  async find(name: string): Promise<Entry | undefined> {
+  async find(name: string): Promise<FileEntry | undefined> {
     try {
-      const found = await this.session.ask<Attributes>((sftp, done) => sftp.stat(join(this.root, name), done));
+      const found = await this.session.request<Attributes>((sftp, done) => sftp.stat(join(this.root, name), done));
       return found.isFile() ? entryOf(name, found) : undefined;
     } catch (error) {
       if (systemCodeOf(error) === MISSING && !name.includes('\ufffd')) return undefined;
@@ -67,12 +75,12 @@ export class SftpFolder implements Place {
     }
   }
 
-  async read(entry: Entry): Promise<Input> {
-    refuseOversize(entry, this);
+  async read(entry: FileEntry): Promise<Input> {
+    checkFileSize(entry, this);
     const { name, size } = entry;
     try {
-      const handle = await this.session.ask<Buffer>((sftp, done) => sftp.open(join(this.root, name), 'r', done));
-      return await Input.written(basename(name), async (write) => {
+      const handle = await this.session.request<Buffer>((sftp, done) => sftp.open(join(this.root, name), 'r', done));
+      return await Input.fromWriter(basename(name), async (write) => {
         const ahead: Promise<Buffer>[] = [];
         for (let position = 0; position < size; position += PIECE_BYTES) {
           const piece = this.#piece(handle, position, Math.min(PIECE_BYTES, size - position));
@@ -83,7 +91,7 @@ export class SftpFolder implements Place {
         // The file may have grown since its size was asked, and a mailbox server will not give the rest later.
         const piece = Buffer.allocUnsafe(PIECE_BYTES);
         for (let position = size, count = -1; count !== 0; position += count) {
-          refuseOversize({ ...entry, size: position }, this);
+          checkFileSize({ ...entry, size: position }, this);
           count = await this.#readInto(handle, piece, position).catch((error: unknown) => {
             // All the listed bytes have come, and some servers answer a read beyond them with an error.
             if (position === size) return 0;
@@ -99,7 +107,7 @@ export class SftpFolder implements Place {
 
   async rename(name: string, to: string): Promise<boolean> {
     try {
-      await this.session.ask((sftp, done) => sftp.rename(join(this.root, name), join(this.root, to), done));
+      await this.session.request((sftp, done) => sftp.rename(join(this.root, name), join(this.root, to), done));
       return true;
     } catch (error) {
       if (/^\d+$/.test(systemCodeOf(error))) return false;
@@ -107,10 +115,10 @@ export class SftpFolder implements Place {
     }
   }
 
-  async remove({ name, version }: Entry): Promise<void> {
+  async remove({ name, version }: FileEntry): Promise<void> {
     if ((await this.find(name))?.version !== version) return;
     await this.session
-      .ask((sftp, done) => sftp.unlink(join(this.root, name), done))
+      .request((sftp, done) => sftp.unlink(join(this.root, name), done))
       .catch((error: unknown) => {
         if (systemCodeOf(error) !== MISSING) throw this.#fault('delete', name, error);
       });
@@ -122,10 +130,10 @@ export class SftpFolder implements Place {
 
   /** Asks page by page, so that the limit on silence is not one on the folder's size. */
   async #readFolder(below: string): Promise<Listed> {
-    const handle = await this.session.ask<Buffer>((sftp, done) => sftp.opendir(join(this.root, below), done));
+    const handle = await this.session.request<Buffer>((sftp, done) => sftp.opendir(join(this.root, below), done));
     const listed: Listed = [];
     try {
-      for (;;) listed.push(...(await this.session.ask<Listed>((sftp, done) => sftp.readdir(handle, done))));
+      for (;;) listed.push(...(await this.session.request<Listed>((sftp, done) => sftp.readdir(handle, done))));
     } catch (error) {
       if (systemCodeOf(error) !== END) throw error;
     }
@@ -145,14 +153,14 @@ export class SftpFolder implements Place {
 
   /** Gives the number of bytes, which is 0 at the file's end. */
   async #readInto(handle: Buffer, buffer: Buffer, position: number): Promise<number> {
-    const count = await this.session.ask<number | undefined>((sftp, done) =>
+    const count = await this.session.request<number | undefined>((sftp, done) =>
       sftp.read(handle, buffer, 0, buffer.length, position, done),
     );
     return count ?? 0;
   }
 
   async #release(handle: Buffer): Promise<void> {
-    await this.session.ask((sftp, done) => sftp.close(handle, done)).catch(() => {});
+    await this.session.request((sftp, done) => sftp.close(handle, done)).catch(() => {});
   }
 
   #fault(doing: string, name: string, error: unknown): LadingError {
@@ -162,6 +170,6 @@ export class SftpFolder implements Place {
     // A server's plain failure to read may pass, and then the file must keep its turn.
     if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && doing === 'delete'))
       return new TransientError(`${start} Try again later`);
-    return new (name ? FileFault : LadingError)(`${start} Check the path and the user's rights`);
+    return new (name ? FileAccessError : LadingError)(`${start} Check the path and the user's rights`);
   }
 }

@@ -2,9 +2,9 @@
 import { connect, type Socket } from 'node:net';
 import SftpClient from 'ssh2-sftp-client';
 import { ConfigurationError, LadingError, messageOf, TransientError } from '../core/errors.js';
-import { type Address, shownOf } from './address.js';
-import { distrust, fingerprintOf, settingFile, trustFor } from './host-keys.js';
-import { CONNECT_TIMEOUT, MAX_SILENCE } from './place.js';
+import { displayAddress, type RemoteAddress } from './address.js';
+import { CONNECT_TIMEOUT, IDLE_TIMEOUT } from './file-store.js';
+import { fingerprintOf, hostKeyError, knownHostKeys, readSettingFile } from './host-keys.js';
 
 export type Channel = Awaited<ReturnType<SftpClient['connect']>>;
 type Options = Parameters<SftpClient['connect']>[0];
@@ -16,19 +16,19 @@ const KEY_KINDS = [
   ['rsa-sha2-512', 'rsa-sha2-256', 'ssh-rsa'],
 ] as const;
 
-function credentialsOf(address: Address): Options {
+function credentialsOf(address: RemoteAddress): Options {
   const { password, key, passphrase } = address.settings;
   if (!address.user || !(password || key))
     throw new LadingError(
-      `${shownOf(address)} needs a user, and a password or a key. Write sftp://USER@host/folder?key=FILE, or ?password=\${VARIABLE}`,
+      `${displayAddress(address)} needs a user, and a password or a key. Write sftp://USER@host/folder?key=FILE, or ?password=\${VARIABLE}`,
     );
-  const privateKey = key && (key.startsWith('-----BEGIN') ? key : settingFile('key', key, address));
+  const privateKey = key && (key.startsWith('-----BEGIN') ? key : readSettingFile('key', key, address));
   return { username: address.user, password, privateKey, passphrase, tryKeyboard: password !== undefined };
 }
 
-function refusal(error: unknown, address: Address): LadingError {
+function connectionError(error: unknown, address: RemoteAddress): LadingError {
   const cause = messageOf(error).replace(/^\w+: /, '');
-  const start = `Cannot connect to ${shownOf(address)}:`;
+  const start = `Cannot connect to ${displayAddress(address)}:`;
   if (/authentication methods failed/.test(cause))
     return new ConfigurationError(`${start} the server refused the login. Check the user, and the password or key`);
   if (/privateKey/.test(cause))
@@ -52,9 +52,9 @@ export class SshSession {
   }
 
   /** The host key is checked before any password is sent. */
-  static async open(address: Address, signal?: AbortSignal): Promise<SshSession> {
+  static async open(address: RemoteAddress, signal?: AbortSignal): Promise<SshSession> {
     const credentials = credentialsOf(address);
-    const trust = trustFor(address);
+    const trust = knownHostKeys(address);
     let rejected: string | undefined;
     let unmatched: unknown;
     for (const kinds of KEY_KINDS) {
@@ -70,17 +70,17 @@ export class SshSession {
         return await SshSession.#connect(address, { ...credentials, hostVerifier, algorithms }, signal);
       } catch (error) {
         if (isTrusted || !/no matching host key|host denied/i.test(messageOf(error))) {
-          if (isTrusted || !rejected) throw refusal(error, address);
+          if (isTrusted || !rejected) throw connectionError(error, address);
           break;
         }
         unmatched = error;
       }
       if (rejected && trust.accepted.length === 0) break;
     }
-    throw rejected ? distrust(trust, rejected, address.host) : refusal(unmatched, address);
+    throw rejected ? hostKeyError(trust, rejected, address.host) : connectionError(unmatched, address);
   }
 
-  static async #connect(address: Address, options: Options, signal?: AbortSignal): Promise<SshSession> {
+  static async #connect(address: RemoteAddress, options: Options, signal?: AbortSignal): Promise<SshSession> {
     signal?.throwIfAborted();
     const socket = connect({ host: address.host.replace(/^\[|\]$/g, ''), port: address.port ?? 22, noDelay: true });
     const interrupt = () => socket.destroy(new Error('it was interrupted'));
@@ -103,10 +103,12 @@ export class SshSession {
   }
 
   /** Sends one request. */
-  ask<T>(send: (channel: Channel, done: (error: Error | null | undefined, answer?: T) => void) => void): Promise<T> {
+  request<T>(
+    send: (channel: Channel, done: (error: Error | null | undefined, answer?: T) => void) => void,
+  ): Promise<T> {
     return new Promise<T>((resolve, reject) => {
       if (this.socket.destroyed) throw new Error('the connection was lost');
-      const timer = setTimeout(() => this.socket.destroy(new Error('the server stopped answering')), MAX_SILENCE);
+      const timer = setTimeout(() => this.socket.destroy(new Error('the server stopped answering')), IDLE_TIMEOUT);
       const done = (error: Error | null | undefined, answer?: T) => {
         clearTimeout(timer);
         this.waiting.delete(done);

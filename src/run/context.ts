@@ -1,7 +1,7 @@
 import type { LoadedTemplate } from '../config/template/load.js';
 import type { Issue } from '../core/errors.js';
 import type { RunRecord } from '../history/record.js';
-import type { Mend } from '../sources/mends.js';
+import type { Mend } from '../sources/rejects/corrections.js';
 import type { ConnectOptions } from '../targets/target.js';
 import type { Settled } from '../values/column-format.js';
 

@@ -10,7 +10,7 @@ import { Lookahead } from '../mapping/lookahead.js';
 import type { Mapper } from '../mapping/mapper.js';
 import type { Values } from '../methods/plugins/types.js';
 import { RowView } from '../methods/row-view.js';
-import { limited, linesOf, rowsOf } from '../sources/batches.js';
+import { filterRows, limitRows, linesOf } from '../sources/batches.js';
 import { isNested } from '../sources/items.js';
 import type { RowBatch, Source } from '../sources/source.js';
 import type { MergeJob, RawRows, RecordBatch, RowFailure } from '../targets/target.js';
@@ -79,7 +79,7 @@ export class Feed {
     return {
       staging: recipe.usesStaging ? { headings, remap: recipe.remaps ? this.#remap.bind(this) : undefined } : undefined,
       clearsAndBlanks:
-        recipe.template.blanks !== 'clear' && Boolean(sheet.settings.nulls?.length || this.source.hasErrors),
+        recipe.template.blanks !== 'clear' && Boolean(sheet.settings.nulls?.length || this.source.hasErrorCells),
       groupOf: this.#items?.groupOf,
       outdated: this.#items && outdated ? this.#byItems(outdated, this.#items) : outdated,
       onFailure: (failure) => this.#fail(failure),
@@ -137,7 +137,7 @@ export class Feed {
       for await (const batch of this.#wanted()) {
         signal?.throwIfAborted();
         if (!batch.lines.some(isWanted)) continue;
-        const rows = at(await lookahead.map(rowsOf(batch, isWanted), () => {}), 0);
+        const rows = at(await lookahead.map(filterRows(batch, isWanted), () => {}), 0);
         yield { records: [rows] };
         missing -= rows.lines.length;
         if (missing === 0) return;
@@ -199,9 +199,9 @@ export class Feed {
   /** Without a phase, nobody is told of its progress. */
   async *#wanted(phase?: Progress['phase'], whole = this.source): AsyncGenerator<RowBatch> {
     const { limit, lines, watched } = this.setting;
-    const source = limited(whole, limit);
+    const source = limitRows(whole, limit);
     for await (const batch of phase ? watched(source, phase) : source.batches())
-      yield lines ? rowsOf(batch, (line) => lines.has(line)) : batch;
+      yield lines ? filterRows(batch, (line) => lines.has(line)) : batch;
   }
 
   #lookahead(records: number[], all: Lookahead['all']): Lookahead {

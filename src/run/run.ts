@@ -8,8 +8,8 @@ import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
 import { type CompiledTemplate, compileTemplate } from '../mapping/compile.js';
-import { limited } from '../sources/batches.js';
-import { Input } from '../sources/input.js';
+import { limitRows } from '../sources/batches.js';
+import { Input } from '../sources/input/input.js';
 import { isNested } from '../sources/items.js';
 import { openSource } from '../sources/open.js';
 import type { RowBatch, Source } from '../sources/source.js';
@@ -179,7 +179,7 @@ export class Run {
     const catalogue = new TargetCatalog(target);
     const survey = async () => {
       const around = { ...sourceContextOf(setup), signal: options.signal };
-      const source = limited(await openSource(input, setup.template.value.source, around), options.limit);
+      const source = limitRows(await openSource(input, setup.template.value.source, around), options.limit);
       return { ...source, batches: () => this.#watched(source, 'surveying') };
     };
     const draft =

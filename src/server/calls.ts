@@ -45,7 +45,7 @@ import {
   type TaskOptions,
 } from '../run/row-mode/index.js';
 import { Run } from '../run/run.js';
-import { Input, isUrl } from '../sources/input.js';
+import { Input, isUrl } from '../sources/input/input.js';
 import { testConnection } from './connections.js';
 import type { Content } from './content.js';
 

@@ -4,7 +4,7 @@ import { parametersOf } from '../config/template/parameters.js';
 import { messageOf } from '../core/errors.js';
 import { isAllowedHost } from '../core/private-addresses.js';
 import { quoted } from '../core/wording.js';
-import { isUrl } from '../sources/input.js';
+import { isUrl } from '../sources/input/input.js';
 import { Refusal } from './refusal.js';
 
 /** Settings whose text is a path, a URL, or a name that the library would take a path for. */

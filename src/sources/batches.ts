@@ -1,7 +1,7 @@
 // Picking rows out of batches.
 import { at } from '../core/lists.js';
 import type { Cell } from '../values/typed.js';
-import type { RowBatch, Source, Stray } from './source.js';
+import type { ExcludedRow, RowBatch, Source } from './source.js';
 
 export function cellsOf({ lines, cells }: RowBatch, row: number): Cell[] {
   const width = cells.length / lines.length;
@@ -9,7 +9,7 @@ export function cellsOf({ lines, cells }: RowBatch, row: number): Cell[] {
 }
 
 /** The rows of a batch whose lines are wanted. */
-export function rowsOf(batch: RowBatch, isWanted: (line: number) => boolean): RowBatch {
+export function filterRows(batch: RowBatch, isWanted: (line: number) => boolean): RowBatch {
   const width = batch.cells.length / batch.lines.length;
   const wanted = batch.lines.map(isWanted);
   return {
@@ -21,10 +21,10 @@ export function rowsOf(batch: RowBatch, isWanted: (line: number) => boolean): Ro
 }
 
 /** Puts strays in the place of the rows, or the earlier strays, on their lines. */
-export function withStrays(batch: RowBatch, strays: Stray[]): RowBatch {
+export function withExcludedRows(batch: RowBatch, strays: ExcludedRow[]): RowBatch {
   if (strays.length === 0) return batch;
   const lines = new Set(strays.map(({ line }) => line));
-  const rest = rowsOf(batch, (line) => !lines.has(line));
+  const rest = filterRows(batch, (line) => !lines.has(line));
   return { ...rest, failures: [...rest.failures, ...strays].sort((a, b) => a.line - b.line) };
 }
 
@@ -35,7 +35,7 @@ export function linesOf({ lines, failures }: RowBatch, { items }: Source): numbe
 }
 
 /** The source with another way to read its rows. */
-export const reworked = (
+export const mapBatches = (
   source: Source,
   rework: (batches: AsyncIterable<RowBatch>) => AsyncIterable<RowBatch>,
 ): Source => ({
@@ -44,15 +44,15 @@ export const reworked = (
 });
 
 /** The source up to a number of rows. */
-export function limited(source: Source, limit: number | undefined): Source {
+export function limitRows(source: Source, limit: number | undefined): Source {
   if (limit === undefined) return source;
-  return reworked(source, async function* (batches) {
+  return mapBatches(source, async function* (batches) {
     let left = limit;
     for await (const batch of batches) {
       const lines = linesOf(batch, source);
       if (lines.length >= left) {
         const last = at(lines, left - 1);
-        yield { ...rowsOf(batch, (line) => line <= last), fraction: 1 };
+        yield { ...filterRows(batch, (line) => line <= last), fraction: 1 };
         return;
       }
       left -= lines.length;

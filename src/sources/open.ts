@@ -3,16 +3,16 @@ import { resolve } from 'node:path';
 import { type Format, formatOf, type SourceSettings } from '../config/schemas/source.js';
 import { InvalidFileError, LadingError } from '../core/errors.js';
 import { openCsv } from './csv/source.js';
-import { unpacked, unpackedName } from './gzip.js';
-import type { Input } from './input.js';
-import { asRejects, hasRejectsHeader, startsAsRejects } from './rejects.js';
-import { withSkips } from './skips.js';
+import { decompress, decompressedName } from './input/gzip.js';
+import type { Input } from './input/input.js';
+import { emptyFileError, readAllText, readText } from './input/text.js';
+import { hasRejectsHeader, readAsRejects, startsWithRejectsHeader } from './rejects/file.js';
 import type { Source, SourceContext } from './source.js';
-import { isStoredRows, openStoredRows } from './stored-rows.js';
-import { isEmpty, textOf, wholeText } from './text.js';
-import { openTextTable } from './text-table.js';
-import { withTotals } from './totals.js';
-import type { Document } from './tree/source.js';
+import { isStoredRows, openStoredRows } from './stored-rows/file.js';
+import { withSkips } from './tables/skips.js';
+import { openTextTable } from './tables/text-table.js';
+import { withTotals } from './tables/totals.js';
+import type { TextDocument } from './tree/source.js';
 
 const MAX_RAW_LENGTH = 100_000_000;
 const SNIFFED_BYTES = 40_000;
@@ -30,13 +30,13 @@ async function openWorkbook(input: Input, settings: SourceSettings, expected: st
 
 /** A rejects file has its own layout, whatever that of the file that it came from was. It may have been saved as a workbook. */
 async function openRejects(input: Input, { encoding }: SourceSettings): Promise<Source | undefined> {
-  const start = await input.start(SNIFFED_BYTES);
+  const start = await input.firstBytes(SNIFFED_BYTES);
   if (start.startsWith('PK') && formatOf({}, input.name) === 'xlsx') {
     const table = await openWorkbook(input, { header: 1 }, []).catch(() => undefined);
-    return table && hasRejectsHeader(table) ? asRejects(table) : undefined;
+    return table && hasRejectsHeader(table) ? readAsRejects(table) : undefined;
   }
-  if (!startsAsRejects(start.replace(/^\xef\xbb\xbf|\0/g, ''))) return undefined;
-  return asRejects(await openCsv(input, { encoding, header: 1 }, []));
+  if (!startsWithRejectsHeader(start.replace(/^\xef\xbb\xbf|\0/g, ''))) return undefined;
+  return readAsRejects(await openCsv(input, { encoding, header: 1 }, []));
 }
 
 /** Only what people print has a totals row, so other rows are searched for one only on request. */
@@ -50,19 +50,21 @@ async function documentOf(
   format: Format,
   settings: SourceSettings,
   around: SourceContext,
-): Promise<Document> {
+): Promise<TextDocument> {
   const { folder = '.', signal } = around;
   const declared = format === 'xml' ? await (await import('./xml/events.js')).declaredEncoding(input) : undefined;
   const encoding = settings.encoding ?? declared;
-  const document: Document = {
+  const document: TextDocument = {
     name: input.name,
-    text: () => textOf(input, encoding),
-    once: (key, make) => input.once(`${encoding} ${key}`, make),
+    text: () => readText(input, encoding),
+    cached: (key, make) => input.cached(`${encoding} ${key}`, make),
     signal,
   };
   if (settings.xsd === undefined) return document;
   const xsd = { path: resolve(folder, settings.xsd), shown: settings.xsd };
-  await document.once(`xsd ${xsd.path}`, async () => (await import('./xml/source.js')).validated(document, xsd));
+  await document.cached(`xsd ${xsd.path}`, async () =>
+    (await import('./xml/source.js')).validateDocument(document, xsd),
+  );
   return document;
 }
 
@@ -87,9 +89,9 @@ export async function openSource(
   around: SourceContext = {},
 ): Promise<Source> {
   const { expected = [] } = around;
-  const format = formatOf(settings, settings.schema ? '' : unpackedName(file.name));
-  if (format === 'raw') return { headings: [], isHeadless: true, async *batches() {} };
-  const input = await unpacked(file, around.signal);
+  const format = formatOf(settings, settings.schema ? '' : decompressedName(file.name));
+  if (format === 'raw') return { headings: [], hasNoHeader: true, async *batches() {} };
+  const input = await decompress(file, around.signal);
   const rejects = await openRejects(input, settings);
   if (rejects) return tidied(rejects, { totals: settings.totals, nulls: settings.nulls }, true);
   for (const [name, formats] of Object.entries(ONLY_FOR)) {
@@ -104,7 +106,7 @@ export async function openSource(
     const original = isTree
       ? await documentOf(input, format, settings, around)
       : await openTable(input, format, settings, { ...around, expected: [] });
-    const source = await (await import('./xslt/source.js')).openReshaped(input, original, format, settings, around);
+    const source = await (await import('./xslt/source.js')).openTransformed(input, original, format, settings, around);
     return isTree ? tidied(source, settings, false) : source;
   }
   if (!isTree || (await isStoredRows(input))) return openTable(input, format, settings, around);
@@ -116,9 +118,9 @@ export async function openSource(
 }
 
 /** The text that a statement gets as `{Content}`. */
-export async function contentOf(file: Input, { encoding }: SourceSettings = {}): Promise<string> {
-  const input = await unpacked(file);
-  const text = await wholeText(input.name, textOf(input, encoding), MAX_RAW_LENGTH, '{Content}');
-  if (text.trim() === '') throw isEmpty(input.name);
+export async function readContent(file: Input, { encoding }: SourceSettings = {}): Promise<string> {
+  const input = await decompress(file);
+  const text = await readAllText(input.name, readText(input, encoding), MAX_RAW_LENGTH, '{Content}');
+  if (text.trim() === '') throw emptyFileError(input.name);
   return text;
 }

@@ -8,7 +8,7 @@ export const MAX_COLUMNS = 2000;
 export const MAX_ROW_LENGTH = 16_000_000;
 
 /** A row that goes no further. `cells` is what could be made of it. With `skipped`, it is no data and no fault. */
-export type Stray = Issue & { line: number; cells: Cell[]; skipped?: boolean };
+export type ExcludedRow = Issue & { line: number; cells: Cell[]; skipped?: boolean };
 
 /** Consecutive rows of a file. */
 export interface RowBatch {
@@ -17,37 +17,37 @@ export interface RowBatch {
   /** The rows' cells, row after row, one for each heading. */
   cells: Cell[];
   /** They are not in `lines`. */
-  failures: Stray[];
+  failures: ExcludedRow[];
   /** How much of the file has been read, from 0 to 1. */
   fraction: number;
 }
 
 /** What a mapping needs to know of a source before its first row. */
-export interface Columns {
+export interface SourceColumns {
   /** One for each cell of a row; `null` for a column that the settings skip. */
   headings: (string | null)[];
   /** Some cells may be errors. */
-  hasErrors?: boolean;
+  hasErrorCells?: boolean;
   /** What the file or its schema says of how values are written. */
   notation?: Notation;
   /** The headings of nested objects, which their members' columns repeat. */
-  wholes?: Set<string>;
+  objectColumns?: Set<string>;
   /** Present for import XML. */
   items?: ItemKinds;
 }
 
 /** A file seen as a table. It knows nothing of targets. */
-export interface Source extends Columns {
+export interface Source extends SourceColumns {
   /** The header as it is written, if it is a table that has one. */
   header?: string[];
   /** Its headings come from the settings, so they say nothing of whether the file is the right one. */
-  isHeadless?: boolean;
+  hasNoHeader?: boolean;
   /** It holds only the failed rows of another file. */
   isRejects?: boolean;
   /** For such a file: the position of `_error`. */
   errorCell?: number;
   /** The settings that the file itself showed. */
-  found?: SourceSettings;
+  detectedSettings?: SourceSettings;
   /** Reading the rows may add some. */
   warnings?: Issue[];
   /** Reads the rows from the start. It can be called again. */

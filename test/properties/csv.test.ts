@@ -1,17 +1,17 @@
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { oneByOne, type Punctuation, Tokenizer } from '../../src/sources/csv/tokenizer.js';
+import { type CsvDialect, eachRow, Tokenizer } from '../../src/sources/csv/tokenizer.js';
 
 const RUNS = { seed: 20_261_231, numRuns: 2000 };
 const STANDARD = { delimiter: ',', quote: '"', escape: '"' };
 
 type Read = [line: number, cells: string[] | 'unclosed'][];
 
-function tokenize(text: string, cuts: number[], punctuation: Punctuation): Read {
+function tokenize(text: string, cuts: number[], punctuation: CsvDialect): Read {
   const read: Read = [];
   const tokenizer = new Tokenizer(punctuation, {
-    row: oneByOne((line, cells) => read.push([line, cells])),
+    row: eachRow((line, cells) => read.push([line, cells])),
     unclosedQuote: (line) => read.push([line, 'unclosed']),
   });
   const ends = [0, ...cuts.map((cut) => cut % (text.length + 1)).sort((a, b) => a - b), text.length];
@@ -30,7 +30,7 @@ const cuts = fc.array(fc.nat(), { maxLength: 12 });
 const table = fc.array(fc.array(textOf(5), { minLength: 2, maxLength: 4 }), { maxLength: 5 });
 const punctuations = fc.constantFrom(STANDARD, { ...STANDARD, delimiter: ';' }, { ...STANDARD, escape: '\\' });
 
-function written(cell: string, { delimiter, escape: mark }: Punctuation): string {
+function written(cell: string, { delimiter, escape: mark }: CsvDialect): string {
   if (!/["\r\n]/.test(cell) && !cell.includes(delimiter)) return cell;
   return `"${cell.replace(mark === '"' ? /"/g : /["\\]/g, (char) => mark + char)}"`;
 }

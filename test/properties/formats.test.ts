@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { InvalidFileError } from '../../src/core/errors.js';
 import { cellsOf } from '../../src/sources/batches.js';
 import { fixedLines, openFixed } from '../../src/sources/fixed/source.js';
+import { splitLines } from '../../src/sources/input/lines.js';
+import type { TextChunks } from '../../src/sources/input/text.js';
 import { JSON_SYNTAX } from '../../src/sources/json/parser.js';
-import { linesIn } from '../../src/sources/lines.js';
 import type { Source } from '../../src/sources/source.js';
-import type { Pieces } from '../../src/sources/text.js';
-import { openTree, type Syntax } from '../../src/sources/tree/source.js';
+import { openTree, type TreeSyntax } from '../../src/sources/tree/source.js';
 import { xmlSyntax } from '../../src/sources/xml/syntax.js';
 import { shownOf } from '../../src/values/typed.js';
 
@@ -17,7 +17,7 @@ const sizes = fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1, maxLengt
 const textOf = (characters: string, length = {}) => fc.string({ unit: fc.constantFrom(...characters), ...length });
 
 /** A decoder never cuts a character in two, so neither does this. */
-async function* cut(text: string, by: number[]): Pieces {
+async function* cut(text: string, by: number[]): TextChunks {
   const characters = [...text];
   for (let i = 0; characters.length > 0; i++) yield [characters.splice(0, by[i % by.length]).join(''), 0];
 }
@@ -25,7 +25,7 @@ async function* cut(text: string, by: number[]): Pieces {
 type Row = Record<string, string | null>;
 
 /** Each row without its blank cells. */
-async function rowsOf({ headings, wholes, batches }: Source): Promise<Row[]> {
+async function rowsOf({ headings, objectColumns: wholes, batches }: Source): Promise<Row[]> {
   const rows: Row[] = [];
   for await (const batch of batches()) {
     expect(batch.failures).toEqual([]);
@@ -39,8 +39,8 @@ async function rowsOf({ headings, wholes, batches }: Source): Promise<Row[]> {
   return rows;
 }
 
-const treeOf = (syntax: Syntax, text: string, by: number[], path?: string) =>
-  openTree({ name: 'file', text: () => cut(text, by), once: (_, make) => make() }, syntax, path, []);
+const treeOf = (syntax: TreeSyntax, text: string, by: number[], path?: string) =>
+  openTree({ name: 'file', text: () => cut(text, by), cached: (_, make) => make() }, syntax, path, []);
 
 test('lines keep their numbers, whatever ends them', async () => {
   const written = fc.array(
@@ -48,7 +48,7 @@ test('lines keep their numbers, whatever ends them', async () => {
   );
   const property = fc.asyncProperty(written, sizes, async (lines, by) => {
     const read: string[] = [];
-    for await (const { first, texts } of linesIn(cut(lines.flat().join(''), by))) {
+    for await (const { first, texts } of splitLines(cut(lines.flat().join(''), by))) {
       expect(first).toBe(read.length + 1);
       read.push(...texts);
     }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { openStoredRows, storeRows } from '../../src/sources/stored-rows.js';
+import { openStoredRows, storeRows } from '../../src/sources/stored-rows/file.js';
 import { type Cell, Typed } from '../../src/values/typed.js';
 
 const short = fc.string({ unit: fc.constantFrom(...'a \\\t\n\rN#@*{é€😀\x01\x7f'), maxLength: 6 });

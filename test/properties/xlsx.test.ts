@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { SaxesParser } from 'saxes';
 import { expect, test } from 'vitest';
 import { InvalidFileError } from '../../src/core/errors.js';
-import { Fault } from '../../src/sources/xlsx/faults.js';
-import { Grid } from '../../src/sources/xlsx/grid.js';
-import { Scanner } from '../../src/sources/xlsx/scanner.js';
-import { Shelf } from '../../src/sources/xlsx/shelf.js';
+import { WorkbookError } from '../../src/sources/xlsx/errors.js';
+import { XmlScanner } from '../../src/sources/xlsx/scanner.js';
+import { SheetReader } from '../../src/sources/xlsx/sheet-reader.js';
+import { StringStore } from '../../src/sources/xlsx/string-store.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { openWorksheet } from '../../src/sources/xlsx/workbook.js';
 import { type Cell, Typed } from '../../src/values/typed.js';
@@ -126,7 +126,7 @@ const read = (bytes: Buffer) =>
     return found;
   });
 
-function feed(scanner: Scanner, xml: string, size: number): void {
+function feed(scanner: XmlScanner, xml: string, size: number): void {
   for (const piece of xml.match(new RegExp(`.{1,${size}}`, 'gsu')) ?? []) scanner.push(piece);
   scanner.end();
 }
@@ -140,10 +140,10 @@ test('a grid reads the same in any spelling and in pieces of any size', () => {
     fc.property(grids, choices, fc.integer({ min: 2, max: 60 }), (grid, dice, someSize) => {
       const xml = spell(grid, dice);
       for (const size of [1, someSize, 1000]) {
-        const strings = new SharedStrings(new Shelf());
-        feed(new Scanner(strings), xml.strings, size);
-        const reader = new Grid({ epoch: 1900, uncalculated: false, formats: [], strings }, new Int32Array());
-        feed(new Scanner(reader), xml.sheet, size);
+        const strings = new SharedStrings(new StringStore());
+        feed(new XmlScanner(strings), xml.strings, size);
+        const reader = new SheetReader({ epoch: 1900, uncalculated: false, formats: [], strings }, new Int32Array());
+        feed(new XmlScanner(reader), xml.sheet, size);
         expect(paired(reader.take())).toEqual(expected(grid));
       }
     }),
@@ -189,8 +189,8 @@ test('the scanner refuses a mistyped sheet exactly when a general parser does', 
   fc.assert(
     fc.property(fc.nat(sheet.length), fc.nat(3), fc.constantFrom('', ...'<>/"\'&;= a'), (at, lost, typed) => {
       const xml = sheet.slice(0, at) + typed + sheet.slice(at + lost);
-      const scan = () => feed(new Scanner({ open() {}, close() {}, text() {} }), xml, 7);
-      expect(refuses(scan, Fault)).toBe(refuses(() => new SaxesParser().write(xml).close(), Error));
+      const scan = () => feed(new XmlScanner({ open() {}, close() {}, text() {} }), xml, 7);
+      expect(refuses(scan, WorkbookError)).toBe(refuses(() => new SaxesParser().write(xml).close(), Error));
     }),
     { seed: SEED, numRuns: 3000 },
   );

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { enqueue } from '../../src/automation/queue/enqueue.js';
 import { cancelRun, importFile, listRuns } from '../../src/index.js';
-import { Input } from '../../src/sources/input.js';
+import { Input } from '../../src/sources/input/input.js';
 import { configure, furnish, lading } from '../support/serving.js';
 import { csv, on, said } from '../support/trial.js';
 

@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs';
 import ExcelJS from 'exceljs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { InvalidFileError } from '../../src/core/errors.js';
-import { MEMORY_BYTES, Shelf } from '../../src/sources/xlsx/shelf.js';
+import { MEMORY_BYTES, StringStore } from '../../src/sources/xlsx/string-store.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { LIMITS, openWorksheet, type Worksheet } from '../../src/sources/xlsx/workbook.js';
 import { type Cell, Typed } from '../../src/values/typed.js';
@@ -577,7 +577,7 @@ describe('refusals', () => {
   });
 
   test('more shared strings than the limit', () => {
-    const shelf = new Shelf();
+    const shelf = new StringStore();
     onTestFinished(() => shelf.close());
     const strings = new SharedStrings(shelf);
     const fill = (count: number) => {

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { InvalidFileError, LadingError } from '../../src/core/errors.js';
-import { mended } from '../../src/sources/xslt/mending.js';
+import { rewriteXPath } from '../../src/sources/xslt/rewrite-xpath.js';
 import { checkStylesheet, MAX_XSLT_INPUT, type TransformOptions, transform } from '../../src/sources/xslt/transform.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'lading-xslt-'));
@@ -52,7 +52,7 @@ describe('XSLT 1.0', () => {
     ['my:round(a) | round[1] | $floor', undefined],
     ['round(a', undefined],
   ])('is put in other words only where they mean the same: %s', (xpath, better) => {
-    expect(mended(xpath)).toBe(better ?? xpath);
+    expect(rewriteXPath(xpath)).toBe(better ?? xpath);
   });
 
   test('reads nodes as numbers, and compares, as the standard says', async () => {

@@ -3,7 +3,7 @@ import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { crc32, deflateRawSync } from 'node:zlib';
-import type { Bytes } from '../../src/sources/xlsx/workbook.js';
+import type { OpenFile } from '../../src/sources/xlsx/workbook.js';
 
 /** A Date is written by its UTC fields. `null` leaves the cell out. */
 type Plain = string | number | boolean | Date | null;
@@ -193,7 +193,7 @@ export const workbookOf = (content: Value[][] | Sheet[], options: Options = {}):
   zipOf(partsOf(content, options));
 
 /** Lends the bytes as an open file named book.xlsx. Closing it fails if the borrower has already done so. */
-export async function withFile<T>(bytes: Buffer, use: (file: Bytes) => Promise<T>): Promise<T> {
+export async function withFile<T>(bytes: Buffer, use: (file: OpenFile) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), 'lading-xlsx-'));
   writeFileSync(join(folder, 'book.xlsx'), bytes);
   const fd = openSync(join(folder, 'book.xlsx'), 'r');

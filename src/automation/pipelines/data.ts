@@ -2,12 +2,12 @@
 
 import { InvalidFileError, LadingError } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
-import { ARRAY, OBJECT, Scanner } from '../../sources/json/scanner.js';
+import { ARRAY, JsonScanner, OBJECT } from '../../sources/json/scanner.js';
 import { type Cell, Typed } from '../../values/typed.js';
 
 export type Data = Cell | Data[] | Map<string, Data>;
 
-function read(scanner: Scanner, depth: number): Data {
+function read(scanner: JsonScanner, depth: number): Data {
   const opener = scanner.peek();
   if (opener !== OBJECT && opener !== ARRAY) return scanner.scalar();
   const entries: [string, Data][] = [];
@@ -17,12 +17,12 @@ function read(scanner: Scanner, depth: number): Data {
 }
 
 export function parseData(json: string, name: string): Data {
-  const scanner = new Scanner(name);
+  const scanner = new JsonScanner(name);
   scanner.add(json);
   scanner.isLast = true;
   try {
     const data = read(scanner, 1);
-    if (!Number.isNaN(scanner.peek())) throw scanner.fault('the end');
+    if (!Number.isNaN(scanner.peek())) throw scanner.syntaxError('the end');
     return data;
   } catch (error) {
     throw error instanceof InvalidFileError ? new LadingError(error.issues) : error;

@@ -3,7 +3,7 @@
 import type { LoadedTemplate } from '../../config/template/load.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import type { ImportResult } from '../../run/result.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import type { Execution, StepState } from './execution.js';
 
 export interface Parcel {

@@ -9,7 +9,7 @@ import type { RunContext } from '../../run/context.js';
 import type { ImportOptions } from '../../run/options.js';
 import { type ImportResult, MAX_LISTED, type PlanResult } from '../../run/result.js';
 import { Run } from '../../run/run.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import type { Connections } from './connections.js';
 import { Pending } from './pending.js';
 import type { PipelineProblem, PipelineResult } from './result.js';

@@ -1,5 +1,5 @@
-import type { Input } from '../../sources/input.js';
-import { type RowWriter, storeRows } from '../../sources/stored-rows.js';
+import type { Input } from '../../sources/input/input.js';
+import { type RowWriter, storeRows } from '../../sources/stored-rows/file.js';
 import type { Cell } from '../../values/typed.js';
 
 /** Stored rows that are added at any time, with no wait. The first are kept in memory until their file is open. */

@@ -10,7 +10,7 @@ import { type RunRecord, type RunSummary, summaryOf } from '../../history/record
 import { retryWith } from '../../run/commands/retry.js';
 import { withRun } from '../../run/commands/session.js';
 import { Run } from '../../run/run.js';
-import { Input } from '../../sources/input.js';
+import { Input } from '../../sources/input/input.js';
 import { runPipeline } from '../pipelines/index.js';
 import type { CallContext } from '../processes/runner-process.js';
 import { type Job, JobStore } from './jobs.js';

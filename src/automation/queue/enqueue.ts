@@ -12,7 +12,7 @@ import { toLadingError } from '../../run/prepare/catalog.js';
 import { chooseTemplate } from '../../run/prepare/choose-template.js';
 import { NEEDS_FILE } from '../../run/prepare/generated-input.js';
 import { type ImportResult, newRunId, stoppedResult } from '../../run/result.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import { JobStore, type NewJob } from './jobs.js';
 import { locksOf } from './locks.js';
 import { ensureRecord, findRecord } from './records.js';

@@ -14,7 +14,7 @@ import { inputFor } from '../../run/prepare/generated-input.js';
 import { setUp } from '../../run/prepare/setup.js';
 import { MAX_LISTED } from '../../run/result.js';
 import { Run } from '../../run/run.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import { type Job, JobStore, type NewJob } from './jobs.js';
 import { ensureRecord, findRecord } from './records.js';
 

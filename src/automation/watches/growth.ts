@@ -17,9 +17,9 @@ import { chooseTemplate } from '../../run/prepare/choose-template.js';
 import { sourceContextOf } from '../../run/prepare/generated-input.js';
 import { TemplateInspector } from '../../run/prepare/inspector.js';
 import { stoppedResult } from '../../run/result.js';
-import { Input } from '../../sources/input.js';
-import { endsMidLine } from '../../sources/last-line.js';
+import { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
+import { endsMidLine } from '../../sources/tables/truncation.js';
 import { compareRows } from './added-rows.js';
 import { type WatchContext, warn } from './context.js';
 import { reportFailedStart } from './record-errors.js';
@@ -91,7 +91,7 @@ function isFixedByUpdate({ records }: BoundTemplate, cutColumns: string[] | unde
 async function compareWithStart({ watch, signal }: WatchContext, input: Input, size: number, run: RunRecord) {
   const { workspace, importOptions } = watch;
   const inspection = new TemplateInspector(workspace, importOptions);
-  const start = await Input.of(input.name, firstBytes(input, size));
+  const start = await Input.fromStream(input.name, firstBytes(input, size));
   try {
     const { setup } = await chooseTemplate(workspace, input, importOptions);
     const recipe = await inspection.compile(setup);

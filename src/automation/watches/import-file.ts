@@ -7,7 +7,7 @@ import { retry } from '../../run/commands/retry.js';
 import type { ImportOptions } from '../../run/options.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
 import { Run } from '../../run/run.js';
-import { Input } from '../../sources/input.js';
+import { Input } from '../../sources/input/input.js';
 import { copiesFolderOf, emitStep, type WatchContext } from './context.js';
 import { resolveGrowth } from './growth.js';
 import { recordFailedStart } from './record-errors.js';
@@ -43,7 +43,7 @@ export async function importNewFile(
     await copy.store(input);
   } catch (error) {
     await letGo(shift, hand).catch(() => {});
-    const hasChanged = await input.refuseChange().then(
+    const hasChanged = await input.checkUnchanged().then(
       () => false,
       () => true,
     );

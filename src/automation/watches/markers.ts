@@ -1,12 +1,12 @@
 // A sender says that NAME is complete by leaving a file NAME.done beside it.
-import type { Entry, Selection } from '../../remote/place.js';
+import type { FileEntry, FileFilter } from '../../remote/file-store.js';
 import type { FileRecord } from './state.js';
 
 /** For a name that could be a marker's: the name of the file that it would mark. */
 export const markedBy = (name: string) => /^(.+)\.done$/is.exec(name)?.[1];
 
 /** Widens a selection to the markers of its files, which its pattern need not match. */
-export const withMarkers = ({ wanted, depth }: Selection): Selection => ({
+export const withMarkers = ({ wanted, depth }: FileFilter): FileFilter => ({
   wanted: (name) => wanted(name) || wanted(markedBy(name) ?? name),
   depth,
 });
@@ -15,10 +15,10 @@ export const withMarkers = ({ wanted, depth }: Selection): Selection => ({
  * Splits a listing into data files, and markers by the name that they mark. Some senders rename the data itself to
  * NAME.done, so such a file is data if the pattern matches it, it is not empty, and the watch has never seen a NAME.
  */
-export function splitMarkers(entries: Entry[], { wanted }: Selection, known: Map<string, FileRecord>) {
+export function splitMarkers(entries: FileEntry[], { wanted }: FileFilter, known: Map<string, FileRecord>) {
   const listed = new Set(entries.map(({ name }) => name));
-  const files: Entry[] = [];
-  const markers = new Map<string, Entry>();
+  const files: FileEntry[] = [];
+  const markers = new Map<string, FileEntry>();
   for (const entry of entries) {
     const marked = markedBy(entry.name);
     if (marked && wanted(marked) && (entry.size === 0 || listed.has(marked) || known.has(marked)))

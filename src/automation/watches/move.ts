@@ -1,7 +1,7 @@
 // Deletes an original, once it is certain that the history has every byte of it.
 import { reuploadStoredFile, verifyStoredFile } from '../../history/files/bucket.js';
-import { type Entry, FileFault, type Place } from '../../remote/place.js';
-import { type Reading, readWhole } from '../../remote/read.js';
+import { FileAccessError, type FileEntry, type FileStore } from '../../remote/file-store.js';
+import { type FileSnapshot, readSnapshot } from '../../remote/snapshot.js';
 import { emitStep, type WatchContext } from './context.js';
 import { deletionName, parseDeletionName } from './names.js';
 import type { Candidate } from './scan.js';
@@ -40,7 +40,7 @@ export async function noticeOfRepeat(
 export async function ensureStoredCopy(
   { history }: WatchContext,
   run: string,
-  { input, sha256 }: Reading,
+  { input, sha256 }: FileSnapshot,
 ): Promise<boolean> {
   const { workspace } = history;
   const [record] = await history.store.find({ id: run });
@@ -51,7 +51,9 @@ export async function ensureStoredCopy(
     await folder.store(input);
     await reuploadStoredFile(workspace, run);
     if (!(await verifyStoredFile(workspace, run, sha256)))
-      throw new FileFault(`The stored copy of ${input.name} differs from it, so it is not deleted. Check the storage`);
+      throw new FileAccessError(
+        `The stored copy of ${input.name} differs from it, so it is not deleted. Check the storage`,
+      );
   }
   await folder.flush();
   return true;
@@ -61,7 +63,12 @@ export async function ensureStoredCopy(
  * The sender may write the file anew at any instant, and no file system deletes on a condition. So the file is first
  * renamed, out of the sender's way, and read once more. If it differs, it stays under that name to be taken as a new one.
  */
-export async function deleteOriginal(shift: WatchContext, place: Place, { entry, marker }: Candidate, sha256: string) {
+export async function deleteOriginal(
+  shift: WatchContext,
+  place: FileStore,
+  { entry, marker }: Candidate,
+  sha256: string,
+) {
   const found = await place.find(entry.name);
   if (found && (found.version !== entry.version || !(await deleteUnchanged(shift, place, entry, sha256)))) return;
   // The marker goes last: without it, a file that a crash left behind could wait for ever.
@@ -70,18 +77,23 @@ export async function deleteOriginal(shift: WatchContext, place: Place, { entry,
   emitStep(shift, 'deleted', entry.name);
 }
 
-async function deleteUnchanged(shift: WatchContext, place: Place, entry: Entry, sha256: string): Promise<boolean> {
-  let doomed: Entry | undefined = entry;
+async function deleteUnchanged(
+  shift: WatchContext,
+  place: FileStore,
+  entry: FileEntry,
+  sha256: string,
+): Promise<boolean> {
+  let doomed: FileEntry | undefined = entry;
   const aside = deletionName(entry.name, sha256);
-  const canGoAside = !place.isExact && !parseDeletionName(entry.name) && !(await place.find(aside));
+  const canGoAside = !place.hasContentVersions && !parseDeletionName(entry.name) && !(await place.find(aside));
   if (canGoAside && (await place.rename(entry.name, aside))) {
     emitStep(shift, 'set aside', entry.name);
     doomed = await place.find(aside);
   }
-  if (doomed && !place.isExact) {
+  if (doomed && !place.hasContentVersions) {
     // A process that opened the file before it was renamed can still write to it.
     if ((await place.writersOf?.([doomed.name]))?.size) return false;
-    const last = await readWhole(place, doomed);
+    const last = await readSnapshot(place, doomed);
     await last?.input.close();
     if (last?.sha256 !== sha256) return false;
   }

@@ -1,7 +1,7 @@
 // Which names a watch takes.
 import { basename, dirname, join } from 'node:path/posix';
 import picomatch from 'picomatch';
-import { isHidden, type Selection } from '../../remote/place.js';
+import { type FileFilter, isHidden } from '../../remote/file-store.js';
 
 /** What programs call a file that they have not finished, and what they leave beside one. */
 const TEMPORARY =
@@ -19,7 +19,7 @@ export function parseDeletionName(name: string): { name: string; hash: string } 
   return hash && own ? { name: join(dirname(name), own), hash } : undefined;
 }
 
-export function selectionOf(pattern: string | string[], withAsides: boolean): Selection {
+export function selectionOf(pattern: string | string[], withAsides: boolean): FileFilter {
   // A Mac writes an accent as a character of its own.
   const patterns = [pattern].flat().map((each) => each.normalize());
   const ignore = patterns.filter((each) => each.startsWith('!')).map((each) => each.slice(1));

@@ -4,11 +4,11 @@ import { milliseconds } from '../../config/duration.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { counted, listed } from '../../core/wording.js';
 import type { History } from '../../history/history.js';
-import { FileFault, type Place } from '../../remote/place.js';
-import { type Reading, readWhole } from '../../remote/read.js';
+import { FileAccessError, type FileStore } from '../../remote/file-store.js';
+import { type FileSnapshot, readSnapshot } from '../../remote/snapshot.js';
 import { refused } from '../../run/commands/session.js';
 import { MAX_LISTED } from '../../run/result.js';
-import { endsMidLine } from '../../sources/last-line.js';
+import { endsMidLine } from '../../sources/tables/truncation.js';
 import { type WatchContext, warn } from './context.js';
 import type { WatchEvent } from './events.js';
 import { prefixesOf } from './growth.js';
@@ -48,7 +48,7 @@ export class Pass {
   /** Those of the faults that a run already shows. */
   #shown: Issue[] = [];
   readonly #done = new Set<string>();
-  #place: Place | undefined;
+  #place: FileStore | undefined;
 
   constructor(
     readonly watch: Watch,
@@ -108,7 +108,7 @@ export class Pass {
   }
 
   /** Takes what is ready, and gives how long to wait for the files that only look so. */
-  async #round(place: Place): Promise<number> {
+  async #round(place: FileStore): Promise<number> {
     this.#waiting = [];
     let { queue, vanished } = await this.#survey(place);
     // The first look takes no turn, so that an idle watch writes nothing. What it saw may be stale once the turn comes.
@@ -128,7 +128,7 @@ export class Pass {
   }
 
   /** `vanished` are the files that a server no longer lists, although they were downloaded and left to wait. */
-  async #survey(place: Place): Promise<{ queue: Candidate[]; vanished: string[] }> {
+  async #survey(place: FileStore): Promise<{ queue: Candidate[]; vanished: string[] }> {
     const { resting } = this.settings;
     for (const [key, { until }] of resting ?? []) if (until < Date.now()) resting?.delete(key);
     const unended = place.mayHideAfterRead ? await this.#state.unterminatedNames() : [];
@@ -182,13 +182,13 @@ export class Pass {
   }
 
   /** Gives false if the newer files must wait: this one has changed since it was listed, or has not settled after all. */
-  async #tend(shift: WatchContext, place: Place, candidate: Candidate): Promise<boolean> {
+  async #tend(shift: WatchContext, place: FileStore, candidate: Candidate): Promise<boolean> {
     shift.signal.throwIfAborted();
     try {
       if (!(await this.#take(shift, place, candidate)))
         return candidate.wait === 0 && (await place.find(candidate.entry.name)) === undefined;
     } catch (error) {
-      if (!(error instanceof FileFault)) throw error;
+      if (!(error instanceof FileAccessError)) throw error;
       this.#note(error.issues);
       this.settings.resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: error.issues });
     }
@@ -196,11 +196,11 @@ export class Pass {
     return true;
   }
 
-  async #take(shift: WatchContext, place: Place, candidate: Candidate): Promise<boolean> {
+  async #take(shift: WatchContext, place: FileStore, candidate: Candidate): Promise<boolean> {
     const { entry, sureFrom } = candidate;
     const { watch, state } = shift;
     const version = Date.now() >= sureFrom ? entry.version : null;
-    const reading = await readWhole(place, entry);
+    const reading = await readSnapshot(place, entry);
     if (!reading) return false;
     try {
       const { input, sha256 } = reading;
@@ -237,9 +237,9 @@ export class Pass {
   /** Whether a file must wait longer since it ends in the middle of a line. One that a server has hidden cannot grow. */
   async #postpones(
     shift: WatchContext,
-    place: Place,
+    place: FileStore,
     candidate: Candidate,
-    { input, isGone }: Reading,
+    { input, isGone }: FileSnapshot,
   ): Promise<boolean> {
     const { entry, ifUnended } = candidate;
     if (!ifUnended || isGone || !(await endsMidLine(input))) return false;
@@ -252,7 +252,11 @@ export class Pass {
     return true;
   }
 
-  async #canDelete(shift: WatchContext, candidate: Candidate, taken: { name: string; run: string; reading: Reading }) {
+  async #canDelete(
+    shift: WatchContext,
+    candidate: Candidate,
+    taken: { name: string; run: string; reading: FileSnapshot },
+  ) {
     const { name, run, reading } = taken;
     const { resting } = this.settings;
     if (!reading.isGone && (await isNeededByOtherWatch(shift, name, reading.sha256))) {

@@ -4,7 +4,7 @@ import type { Issue } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
 import { Recording } from '../../history/recording.js';
 import { type ImportResult, stoppedResult } from '../../run/result.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import type { WatchContext } from './context.js';
 import type { WatchEvent } from './events.js';
 import type { WatchState } from './state.js';

@@ -7,7 +7,7 @@ import type { RunRecord } from '../../history/record.js';
 import { detect } from '../../run/prepare/detect.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
 import type { ImportResult } from '../../run/result.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import type { CurrentFile } from './state.js';
 import type { Watch } from './watch.js';
 

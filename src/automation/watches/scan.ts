@@ -1,5 +1,5 @@
 // Lists a place, and works out which files have a claim to be taken, and in what order.
-import type { Entry, FileFault, Place } from '../../remote/place.js';
+import type { FileAccessError, FileEntry, FileStore } from '../../remote/file-store.js';
 import { markedBy, splitMarkers, withMarkers } from './markers.js';
 import { parseDeletionName } from './names.js';
 import type { WatchState } from './state.js';
@@ -22,9 +22,9 @@ interface Delay {
 }
 
 export interface Candidate extends Delay {
-  entry: Entry;
+  entry: FileEntry;
   /** The marker beside it, even one that is left from an earlier file of its name. */
-  marker?: Entry;
+  marker?: FileEntry;
   /** What applies if the file ends in the middle of a line. It is missing where the file is known to be complete. */
   ifUnended?: Delay;
   /** Milliseconds for which it was seen to stay as it is. */
@@ -49,10 +49,10 @@ function oldestFirst({ entry: a }: Candidate, { entry: b }: Candidate): number {
 
 const isAbandoned = ({ wait, observed }: Candidate) => wait === Infinity && observed >= MAX_HOLD_BACK;
 
-function settleDelay({ settle }: Watch, place: Place, entry: Entry, now: number, observed: number): Delay {
+function settleDelay({ settle }: Watch, place: FileStore, entry: FileEntry, now: number, observed: number): Delay {
   const needed = now - entry.touched >= settle ? Math.min(settle, MAX_OBSERVATION) : settle;
   // An object appears whole, and its time is the store's own.
-  const wait = place.isExact ? Math.min(settle - observed, entry.touched + settle - now) : needed - observed;
+  const wait = place.hasContentVersions ? Math.min(settle - observed, entry.touched + settle - now) : needed - observed;
   return {
     wait: settle === 0 ? 0 : Math.max(wait, 0),
     looksSettled: now - entry.modified >= settle && wait <= MAX_OBSERVATION,
@@ -61,14 +61,14 @@ function settleDelay({ settle }: Watch, place: Place, entry: Entry, now: number,
 
 function unendedDelay(
   { unterminatedSettle: quiet }: Watch,
-  place: Place,
-  entry: Entry,
+  place: FileStore,
+  entry: FileEntry,
   now: number,
   observed: number,
 ): Delay {
   const age = now - entry.modified;
   const needed = age >= quiet ? Math.min(quiet, MAX_OBSERVATION) : quiet;
-  const wait = place.hasOwnClock ? needed - observed : quiet - Math.max(age, observed);
+  const wait = place.usesServerClock ? needed - observed : quiet - Math.max(age, observed);
   return {
     wait: Math.max(wait, 0),
     looksSettled: age >= quiet,
@@ -79,9 +79,9 @@ function unendedDelay(
 /** Gives the candidates in their order, and the names of all files that are there. */
 export async function scan(
   watch: Watch,
-  place: Place,
+  place: FileStore,
   state: WatchState,
-  onFault: (fault: FileFault) => void,
+  onFault: (fault: FileAccessError) => void,
 ): Promise<{ candidates: Candidate[]; names: Set<string> }> {
   const { moves, selection } = watch;
   // A long listing proves no more than that a file was so at its start, and no less than that it was so by its end.
@@ -94,18 +94,18 @@ export async function scan(
   const fresh = new Set(files.filter(({ name, version }) => known.get(name)?.seen !== version));
   await state.markSeen([...fresh], end);
 
-  const candidateOf = (entry: Entry): Candidate => {
+  const candidateOf = (entry: FileEntry): Candidate => {
     const { name } = entry;
     const since = fresh.has(entry) ? end : (known.get(name)?.since ?? end);
     const observed = Math.max(start - since, 0);
     const marker = markers.get(parseDeletionName(name)?.name ?? name);
-    const facts = { entry, marker, observed, sureFrom: place.isExact ? 0 : since + TICK + offset };
+    const facts = { entry, marker, observed, sureFrom: place.hasContentVersions ? 0 : since + TICK + offset };
     // A marker that is older than its file belongs to an earlier file of that name.
     if (marker && marker.touched >= entry.modified) return { ...facts, ...READY };
     if (watch.settings.requireMarker && !parseDeletionName(name))
       return { ...facts, ...blocked(`${name} waits for ${marker ? 'a newer' : 'its'} marker file, ${name}.done`) };
     const delay = settleDelay(watch, place, entry, start, observed);
-    if (place.isExact || watch.settle === 0) return { ...facts, ...delay };
+    if (place.hasContentVersions || watch.settle === 0) return { ...facts, ...delay };
     const ifUnended = unendedDelay(watch, place, entry, start, observed);
     const isUnended = known.get(name)?.unended === entry.version;
     return { ...facts, ifUnended, ...(isUnended && ifUnended.wait > delay.wait ? ifUnended : delay) };

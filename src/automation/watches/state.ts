@@ -3,7 +3,7 @@ import { type Generated, type Kysely, type RawBuilder, type Selectable, sql } fr
 import type { Issue } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
 import { type RunSummary, summaryOf } from '../../history/record.js';
-import type { Entry } from '../../remote/place.js';
+import type { FileEntry } from '../../remote/file-store.js';
 
 /** Rows for one statement, within both databases' limits on parameters. */
 const BATCH = 1000;
@@ -161,7 +161,7 @@ export class WatchState {
   }
 
   /** Starts the clock for these versions, unless another watcher just has. */
-  async markSeen(entries: Entry[], since: number): Promise<void> {
+  async markSeen(entries: FileEntry[], since: number): Promise<void> {
     // Two watchers lock the rows in the same order.
     for (const batch of batchesOf(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)))) {
       await this.#db

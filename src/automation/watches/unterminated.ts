@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path/posix';
 import { downloadFolder, eraseFromBucket, uploadFolder } from '../../history/files/bucket.js';
-import type { Entry, Place } from '../../remote/place.js';
+import type { FileEntry, FileStore } from '../../remote/file-store.js';
 import { stoppedResult } from '../../run/result.js';
-import { Input } from '../../sources/input.js';
+import { Input } from '../../sources/input/input.js';
 import { copiesFolderOf, type WatchContext } from './context.js';
 import { reportFailedStart } from './record-errors.js';
 
@@ -13,7 +13,12 @@ const copyOf = ({ watch }: WatchContext, name: string) =>
   `${copiesFolderOf(watch)}-unended/${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 
 /** Notes that this version ends in the middle of a line, so that it is not read again until it has settled. */
-export async function postponeUnterminated(shift: WatchContext, place: Place, { name, version }: Entry, input: Input) {
+export async function postponeUnterminated(
+  shift: WatchContext,
+  place: FileStore,
+  { name, version }: FileEntry,
+  input: Input,
+) {
   const { history, state } = shift;
   const copy = copyOf(shift, name);
   if (place.mayHideAfterRead) {

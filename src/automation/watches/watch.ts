@@ -7,10 +7,10 @@ import type { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
 import { suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import { type Address, addressOf, expanded, isRemote, shownOf } from '../../remote/address.js';
+import { displayAddress, expandVariables, isRemote, parseAddress, type RemoteAddress } from '../../remote/address.js';
+import type { FileFilter, FileStore } from '../../remote/file-store.js';
 import { LocalFolder } from '../../remote/folder.js';
 import { openRemote } from '../../remote/index.js';
-import type { Place, Selection } from '../../remote/place.js';
 import type { ImportOptions } from '../../run/options.js';
 import { selectionOf } from './names.js';
 
@@ -27,7 +27,7 @@ export class Watch {
   readonly settle: number;
   /** The same, for a text file that ends in the middle of a line. */
   readonly unterminatedSettle: number;
-  readonly selection: Selection;
+  readonly selection: FileFilter;
 
   constructor(
     readonly workspace: Workspace,
@@ -56,7 +56,7 @@ export class Watch {
   get shown(): string | undefined {
     try {
       const from = this.from();
-      return typeof from === 'string' ? from : shownOf(from);
+      return typeof from === 'string' ? from : displayAddress(from);
     } catch {
       return undefined;
     }
@@ -69,12 +69,12 @@ export class Watch {
   }
 
   /** A folder's path, or a server's address. */
-  from(): string | Address {
+  from(): string | RemoteAddress {
     const { workspace } = this;
     const path = ['watches', this.name, 'from'];
     try {
-      const from = expanded(this.settings.from, workspace, path);
-      if (isRemote(from)) return addressOf(from, workspace.folder);
+      const from = expandVariables(this.settings.from, workspace, path);
+      if (isRemote(from)) return parseAddress(from, workspace.folder);
       // An empty variable must not turn a watch, which may delete, on the workspace or on the root.
       const [variable] = /^\$\{\w+\}/.exec(this.settings.from) ?? [];
       if (variable && !workspace.expand(variable, path))
@@ -87,7 +87,7 @@ export class Watch {
     }
   }
 
-  async open(signal?: AbortSignal): Promise<Place> {
+  async open(signal?: AbortSignal): Promise<FileStore> {
     const from = this.from();
     return typeof from === 'string' ? new LocalFolder(from) : openRemote(from, signal);
   }

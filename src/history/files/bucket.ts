@@ -9,7 +9,7 @@ import { dirname, join, sep } from 'node:path';
 import { Readable } from 'node:stream';
 import type { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
-import { type Address, addressOf, expanded } from '../../remote/address.js';
+import { expandVariables, parseAddress, type RemoteAddress } from '../../remote/address.js';
 import type { S3Folder } from '../../remote/s3.js';
 import { RunFolder, STORED_FILE } from './run-folder.js';
 
@@ -28,11 +28,11 @@ const objectOf = (name: string, sha256: string) => `${name}.${sha256.slice(0, 16
 
 const stampOf = ({ size, mtimeNs }: BigIntStats) => `${size} ${mtimeNs}`;
 
-function storageOf(workspace: Workspace): Address | undefined {
+function storageOf(workspace: Workspace): RemoteAddress | undefined {
   const { storage } = workspace.settings.value;
   if (storage === undefined) return undefined;
-  const url = expanded(storage, workspace, ['storage']);
-  if (/^s3:/i.test(url)) return addressOf(url, workspace.folder);
+  const url = expandVariables(storage, workspace, ['storage']);
+  if (/^s3:/i.test(url)) return parseAddress(url, workspace.folder);
   const message = '"storage" must be an s3:// URL. Leave it out to keep files in .lading/';
   throw new LadingError([{ ...workspace.settings.locate(['storage']), message }]);
 }

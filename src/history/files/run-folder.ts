@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { Workspace } from '../../config/workspace.js';
 import { LadingError, messageOf, TransientError } from '../../core/errors.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import {
   type Cells,
   cellsOf,

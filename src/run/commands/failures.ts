@@ -1,7 +1,7 @@
 // A run's failed rows, read again from its stored file.
 import { failuresOf, type RowOutcome } from '../../history/outcomes.js';
 import { stillFailed } from '../../history/still-failed.js';
-import { valueColumns } from '../../sources/mends.js';
+import { valueColumns } from '../../sources/rejects/corrections.js';
 import type { Settled } from '../../values/column-format.js';
 import { shownOf } from '../../values/typed.js';
 import { reopenStoredFile } from '../rejects/reopen.js';

@@ -3,9 +3,9 @@ import type { History } from '../../history/history.js';
 import { failuresOf } from '../../history/outcomes.js';
 import type { RunRecord } from '../../history/record.js';
 import { stillFailed } from '../../history/still-failed.js';
-import { markedRun, markOf } from '../../sources/held-rows.js';
-import { noteOn, REJECT_COLUMNS, rejectsLine } from '../../sources/rejects.js';
-import { tagOf } from '../../sources/rejects-tags.js';
+import { formatNote, formatRejectsLine, REJECT_COLUMNS } from '../../sources/rejects/file.js';
+import { partlyDoneMark, partlyDoneRun } from '../../sources/rejects/partly-done.js';
+import { formatTag } from '../../sources/rejects/tags.js';
 import type { Cell } from '../../values/typed.js';
 import { reopenStoredFile } from '../rejects/reopen.js';
 
@@ -24,21 +24,21 @@ export async function* rejectsOf(
   const { source, settledOf, repairedRows, close } = await reopenStoredFile(folder, storedFile, run.file, lines);
   try {
     const { headings } = source;
-    const delimiter = source.found?.delimiter === ';' ? ';' : ',';
+    const delimiter = source.detectedSettings?.delimiter === ';' ? ';' : ',';
     const columns = headings.flatMap((heading, cell) => (heading === null ? [] : { heading, cell }));
     // The byte order mark tells a spreadsheet, and Lading, that this is UTF-8.
-    yield `\ufeff${rejectsLine([...columns.map(({ heading }) => heading), ...REJECT_COLUMNS], delimiter)}`;
+    yield `\ufeff${formatRejectsLine([...columns.map(({ heading }) => heading), ...REJECT_COLUMNS], delimiter)}`;
     for await (const { line, cells } of repairedRows()) {
       const { column, message } = failures.get(line)?.error ?? { message: '' };
       const own = columns.map(({ cell }): Cell => (cells[cell] === undefined ? '' : cells[cell]));
       const notes = columns.map(({ heading }, i) =>
-        noteOn(heading, own[i] as Cell, settledOf(heading), heading === column),
+        formatNote(heading, own[i] as Cell, settledOf(heading), heading === column),
       );
       // A row that came from a rejects file keeps its mark.
-      const mark = markOf(unrepeatable.has(line) ? run.run : markedRun(source, cells));
-      const error = (column ? `${column}: ${message}` : message) + mark + tagOf(run.run, line) + notes.join('');
+      const mark = partlyDoneMark(unrepeatable.has(line) ? run.run : partlyDoneRun(source, cells));
+      const error = (column ? `${column}: ${message}` : message) + mark + formatTag(run.run, line) + notes.join('');
       // Surplus fields stay beyond the last column, so that the row fails again until someone has looked at them.
-      yield rejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
+      yield formatRejectsLine([...own, String(line), error, ...cells.slice(headings.length)], delimiter);
     }
   } finally {
     await close();

@@ -4,7 +4,7 @@ import { LadingError } from '../../core/errors.js';
 import { downloadRun } from '../../history/files/sync.js';
 import type { History } from '../../history/history.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
-import { Input } from '../../sources/input.js';
+import { Input } from '../../sources/input/input.js';
 import type { RunContext } from '../context.js';
 import { checkOptions, type ImportOptions } from '../options.js';
 import type { StoredRequest, StoredSetup } from '../prepare/setup.js';

@@ -5,7 +5,7 @@ import { isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 import { importOf } from '../../history/related-runs.js';
 import { stillFailed } from '../../history/still-failed.js';
-import type { Mend } from '../../sources/mends.js';
+import type { Mend } from '../../sources/rejects/corrections.js';
 import type { Retry, RunContext } from '../context.js';
 import type { ImportOptions } from '../options.js';
 import type { StoredReading, StoredSetup } from '../prepare/setup.js';

@@ -3,8 +3,8 @@ import { loadTemplate, templateFiles } from '../../config/template/load.js';
 import type { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
 import { listed } from '../../core/wording.js';
-import { unpackedName } from '../../sources/gzip.js';
-import type { Input } from '../../sources/input.js';
+import { decompressedName } from '../../sources/input/gzip.js';
+import type { Input } from '../../sources/input/input.js';
 import type { ImportOptions } from '../options.js';
 import { bestOf, detect } from './detect.js';
 import { NEEDS_FILE } from './generated-input.js';
@@ -55,7 +55,7 @@ export async function chooseTemplate(
   const cause = templateFiles(workspace).length > 0 ? 'No template fits the file' : 'Say where the rows go';
   const refusal = new LadingError(`${cause}: name a template with --template, or a table with --table`);
   if (input.name === 'stdin') throw refusal;
-  const setup = setUp(workspace, plainTemplate(parse(unpackedName(input.name)).name, workspace), options);
+  const setup = setUp(workspace, plainTemplate(parse(decompressedName(input.name)).name, workspace), options);
   if (!setup.connection.embedded && !create) throw refusal;
   return { setup, create: true };
 }

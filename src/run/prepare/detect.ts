@@ -5,7 +5,7 @@ import { type Issue, LadingError } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
 import { BoundTemplate } from '../../mapping/bound-template.js';
 import { expectedColumns } from '../../mapping/compile.js';
-import type { Input } from '../../sources/input.js';
+import type { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
 import type { RowBatch, Source } from '../../sources/source.js';
 import type { ImportOptions } from '../options.js';
@@ -54,7 +54,7 @@ async function mapsWell(fitting: BoundTemplate, source: Source): Promise<boolean
 function scoreOf(fitting: BoundTemplate, sample: (string | null)[] | undefined): number | undefined {
   const { compiled: recipe } = fitting;
   const own = fitting.sheet.columns.filter(
-    ({ addedBy, heading }) => !addedBy && !fitting.sheet.source.wholes?.has(heading),
+    ({ addedBy, heading }) => !addedBy && !fitting.sheet.source.objectColumns?.has(heading),
   );
   const inFile = new Set(own.map(({ heading }) => looseName(heading)));
   const inSample = new Set(sample?.flatMap((heading) => (heading ? looseName(heading) : [])));
@@ -107,7 +107,7 @@ async function tryTemplate(inspection: TemplateInspector, name: string, input: I
   }
   const score = scoreOf(fitting, (await inspection.sampleColumns(setup, recipe).catch(() => undefined))?.headings);
   // A stylesheet names its own output, whatever it is given.
-  if (score === undefined || !(source.isHeadless || settings.xslt)) return score;
+  if (score === undefined || !(source.hasNoHeader || settings.xslt)) return score;
   // Such a template comes after every one that knows the file's own headings.
   return (await mapsWell(fitting, source)) ? score / (score + 1) : undefined;
 }

@@ -3,9 +3,9 @@ import { loadTemplate } from '../../config/template/load.js';
 import type { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
 import { type CompiledTemplate, compileTemplate, expectedColumns } from '../../mapping/compile.js';
-import { Input } from '../../sources/input.js';
+import { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
-import type { Columns } from '../../sources/source.js';
+import type { SourceColumns } from '../../sources/source.js';
 import { connect } from '../../targets/connect.js';
 import type { ImportOptions } from '../options.js';
 import { TargetCatalog, toLadingError } from './catalog.js';
@@ -54,7 +54,7 @@ export class TemplateInspector {
   }
 
   /** The columns of a template's sample, if it has one. */
-  async sampleColumns(setup: Setup, recipe: CompiledTemplate): Promise<Columns | undefined> {
+  async sampleColumns(setup: Setup, recipe: CompiledTemplate): Promise<SourceColumns | undefined> {
     const { value, folder } = setup.template;
     if (value.sample === undefined) return undefined;
     const input = await Input.open(resolve(folder, value.sample));

@@ -3,10 +3,10 @@ import type { Workspace } from '../../config/workspace.js';
 import type { History } from '../../history/history.js';
 import { BoundTemplate } from '../../mapping/bound-template.js';
 import { type CompiledTemplate, expectedColumns } from '../../mapping/compile.js';
-import { holdingBack } from '../../sources/held-rows.js';
-import { Input } from '../../sources/input.js';
-import { mended, standing } from '../../sources/mends.js';
-import { contentOf, openSource } from '../../sources/open.js';
+import { Input } from '../../sources/input/input.js';
+import { openSource, readContent } from '../../sources/open.js';
+import { applyCorrections, formatsForRetry } from '../../sources/rejects/corrections.js';
+import { failPartlyDoneRows } from '../../sources/rejects/partly-done.js';
 import type { Source } from '../../sources/source.js';
 import type { RunContext } from '../context.js';
 import { Feed, type FeedSetting } from '../feed.js';
@@ -45,8 +45,9 @@ export async function openFeed(
   const { mends, settled } = retry?.corrections ?? {};
   const open = async (file: Input) => {
     const stored = await openSource(file, settings, { ...around, signal });
-    const whole = retry && mends ? mended(stored, retry.lines, mends, standing(settled ?? {}, settings)) : stored;
-    return force ? whole : holdingBack(whole);
+    const whole =
+      retry && mends ? applyCorrections(stored, retry.lines, mends, formatsForRetry(settled ?? {}, settings)) : stored;
+    return force ? whole : failPartlyDoneRows(whole);
   };
   const source = await open(input);
   const fitting = new BoundTemplate(recipe, source);
@@ -63,13 +64,13 @@ export async function openFeed(
   recording?.setReadingInfo(
     (): StoredReading => ({
       ...around,
-      settled: settled ? standing(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
+      settled: settled ? formatsForRetry(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
       mends,
       damaged: rejects?.damaged,
     }),
   );
   if (recipe.file.name) recipe.file.name.value = input.name;
-  if (recipe.file.content) recipe.file.content.value = await contentOf(input, settings);
+  if (recipe.file.content) recipe.file.content.value = await readContent(input, settings);
 
   const home = join(occasion.workspace.folder, '.lading');
   const geocoder =
@@ -90,7 +91,7 @@ export async function openFeed(
       const opened = open(copy).then(screened);
       return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
     },
-    refuseChange: () => input.refuseChange(),
+    refuseChange: () => input.checkUnchanged(),
     watched: occasion.watched,
     limit,
     signal,

@@ -8,7 +8,7 @@ import type { Template } from '../../config/template/schema.js';
 import type { Connection, Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
 import { redact } from '../../core/secrets.js';
-import type { Mend } from '../../sources/mends.js';
+import type { Mend } from '../../sources/rejects/corrections.js';
 import type { SourceContext } from '../../sources/source.js';
 import type { Settled } from '../../values/column-format.js';
 import type { ImportOptions } from '../options.js';

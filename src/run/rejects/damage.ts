@@ -4,9 +4,9 @@ import type { Issue } from '../../core/errors.js';
 import { listed, quoted } from '../../core/wording.js';
 import type { BoundTemplate } from '../../mapping/bound-template.js';
 import { columnsOf } from '../../mapping/feeds.js';
-import { valueColumns } from '../../sources/mends.js';
-import { asSettled, writtenOf } from '../../sources/rejects.js';
-import type { RejectedRow } from '../../sources/rejects-tags.js';
+import { valueColumns } from '../../sources/rejects/corrections.js';
+import { applyColumnFormat, rejectsText } from '../../sources/rejects/file.js';
+import type { RejectedRow } from '../../sources/rejects/tags.js';
 import type { Source } from '../../sources/source.js';
 import type { Settled } from '../../values/column-format.js';
 import { isDamaged } from '../../values/spreadsheet.js';
@@ -65,10 +65,10 @@ export function damageIn(
       // A typed number is written with a point, whatever its column has.
       const notationOf = (each: Cell): Settled =>
         typeof each === 'string' ? originals.notationOf(heading) : { mark: '.' };
-      const found = candidates.filter((each) => isDamaged(writtenOf(each).trim(), saved, notationOf(each), isText));
-      const isUnchanged = candidates.some((each) => !found.includes(each) && writtenOf(each) === shownOf(saved));
+      const found = candidates.filter((each) => isDamaged(rejectsText(each).trim(), saved, notationOf(each), isText));
+      const isUnchanged = candidates.some((each) => !found.includes(each) && rejectsText(each) === shownOf(saved));
       if (!found[0] || isUnchanged) return [];
-      const original = asSettled(found[0], originals.settledOf(heading)) ?? '';
+      const original = applyColumnFormat(found[0], originals.settledOf(heading)) ?? '';
       return [{ line, item, cell, column: heading, original, saved: shownOf(saved) }];
     }),
   );

@@ -7,9 +7,9 @@ import type { History } from '../../history/history.js';
 import { failuresOf } from '../../history/outcomes.js';
 import type { RunRecord } from '../../history/record.js';
 import { importOf } from '../../history/related-runs.js';
-import { valueColumns } from '../../sources/mends.js';
-import { writtenOf } from '../../sources/rejects.js';
-import type { RejectedRow } from '../../sources/rejects-tags.js';
+import { valueColumns } from '../../sources/rejects/corrections.js';
+import { rejectsText } from '../../sources/rejects/file.js';
+import type { RejectedRow } from '../../sources/rejects/tags.js';
 import type { Source } from '../../sources/source.js';
 import type { Settled } from '../../values/column-format.js';
 import { isDamaged } from '../../values/spreadsheet.js';
@@ -74,7 +74,7 @@ function likeness(source: Source, row: RejectedRow, originals: Originals, failed
   const [before] = originals.rows.get(row.failedLine ?? 0) ?? [];
   let [alike, unlike] = [0, 0];
   for (const { heading, cell } of before ? valueColumns(source) : []) {
-    const original = writtenOf(before?.[originals.headings.indexOf(heading)] ?? '').trim();
+    const original = rejectsText(before?.[originals.headings.indexOf(heading)] ?? '').trim();
     const saved = row.items[0]?.[cell] ?? '';
     if (shownOf(saved).trim() === original ? original !== '' : isDamaged(original, saved, {}, true)) alike++;
     else if (heading !== failedColumn && original !== '') unlike++;

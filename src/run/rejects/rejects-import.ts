@@ -26,10 +26,10 @@ import { originOf, type RunRecord } from '../../history/record.js';
 import type { Recording } from '../../history/recording.js';
 import { importOf } from '../../history/related-runs.js';
 import type { BoundTemplate } from '../../mapping/bound-template.js';
-import { cellsOf, reworked, withStrays } from '../../sources/batches.js';
-import { valueColumns } from '../../sources/mends.js';
-import { type RejectedRow, rejectedRows } from '../../sources/rejects-tags.js';
-import type { Source, Stray } from '../../sources/source.js';
+import { cellsOf, mapBatches, withExcludedRows } from '../../sources/batches.js';
+import { valueColumns } from '../../sources/rejects/corrections.js';
+import { type RejectedRow, rejectedRows } from '../../sources/rejects/tags.js';
+import type { ExcludedRow, Source } from '../../sources/source.js';
 import type { Table } from '../../targets/target.js';
 import { shownOf } from '../../values/typed.js';
 import type { Retry } from '../context.js';
@@ -103,15 +103,15 @@ export class RejectsImport {
   screen(source: Source): Source {
     const held = this.#held;
     if (held.size === 0) return source;
-    return reworked(source, async function* (batches) {
+    return mapBatches(source, async function* (batches) {
       for await (const batch of batches) {
         const rows = [...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row) })), ...batch.failures];
-        const strays = new Map<number, Stray>();
+        const strays = new Map<number, ExcludedRow>();
         for (const { line, cells } of rows) {
           const problem = held.get(line);
           if (problem && !strays.has(line)) strays.set(line, { ...problem, line, cells });
         }
-        yield withStrays(batch, [...strays.values()]);
+        yield withExcludedRows(batch, [...strays.values()]);
       }
     });
   }

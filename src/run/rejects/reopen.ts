@@ -2,10 +2,10 @@
 
 import { groupBy } from '../../core/lists.js';
 import type { RunFolder } from '../../history/files/run-folder.js';
-import { cellsOf, rowsOf } from '../../sources/batches.js';
-import { Input } from '../../sources/input.js';
-import { mended } from '../../sources/mends.js';
+import { cellsOf, filterRows } from '../../sources/batches.js';
+import { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
+import { applyCorrections } from '../../sources/rejects/corrections.js';
 import type { Source } from '../../sources/source.js';
 import type { Settled } from '../../values/column-format.js';
 import { type Cell, Typed } from '../../values/typed.js';
@@ -25,7 +25,7 @@ export async function reopenStoredFile(folder: RunFolder, storedFile: string, na
   const close = () => input.close();
   try {
     const stored = await openSource(input, settings, around);
-    const source = mends ? mended(stored, lines, mends) : stored;
+    const source = mends ? applyCorrections(stored, lines, mends) : stored;
     return {
       source,
       settings,
@@ -46,7 +46,7 @@ export async function reopenStoredFile(folder: RunFolder, storedFile: string, na
 async function* rowsOn(source: Source, lines: Set<number>): AsyncGenerator<StoredRow> {
   const left = new Set(lines);
   for await (const whole of left.size > 0 ? source.batches() : []) {
-    const batch = rowsOf(whole, (line) => lines.has(line));
+    const batch = filterRows(whole, (line) => lines.has(line));
     const rows = [
       ...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row), isStray: false })),
       ...batch.failures.map(({ line, cells }) => ({ line, cells, isStray: true })),

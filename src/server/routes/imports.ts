@@ -4,7 +4,7 @@ import { asksForQueue } from '../../automation/imports.js';
 import { takesNoFile } from '../../config/schemas/source.js';
 import { loadTemplate } from '../../config/template/load.js';
 import { parametersOf } from '../../config/template/parameters.js';
-import { isUrl } from '../../sources/input.js';
+import { isUrl } from '../../sources/input/input.js';
 import { demandRole } from '../access.js';
 import { resultSchema } from '../answers.js';
 import { uploadOf } from '../bodies.js';

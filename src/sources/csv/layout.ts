@@ -1,8 +1,8 @@
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError, type Issue, LadingError } from '../../core/errors.js';
 import { listed, quoted } from '../../core/wording.js';
-import { EARLY_ROWS, type EarlyRow, findHeader } from '../header.js';
-import { oneByOne, type Punctuation, Tokenizer } from './tokenizer.js';
+import { findHeader, SAMPLE_ROWS, type SampleRow } from '../tables/header.js';
+import { type CsvDialect, eachRow, Tokenizer } from './tokenizer.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const NOT_TABLES: [start: RegExp, kind: string, format: string][] = [
@@ -10,26 +10,26 @@ const NOT_TABLES: [start: RegExp, kind: string, format: string][] = [
   [/^\s*(?:\{\s*["}]|\[\s*[{["\]])/, 'JSON', 'json'],
 ];
 
-export interface Layout {
-  punctuation: Punctuation;
+export interface CsvLayout {
+  dialect: CsvDialect;
   /** Lines before this one are no part of the table. */
   firstLine: number;
   warnings: Issue[];
 }
 
-function earlyRows(start: string, punctuation: Punctuation, from: number): EarlyRow[] {
-  const rows: EarlyRow[] = [];
-  const row = oneByOne((line, cells) => {
+function sampleRows(start: string, punctuation: CsvDialect, from: number): SampleRow[] {
+  const rows: SampleRow[] = [];
+  const row = eachRow((line, cells) => {
     if (line >= from && cells.some((cell) => cell.trim() !== '')) rows.push({ line, cells });
   });
   new Tokenizer(punctuation, { row, unclosedQuote() {} }).push(start, true);
-  return rows.slice(0, EARLY_ROWS);
+  return rows.slice(0, SAMPLE_ROWS);
 }
 
 /** Tries each delimiter, and gives the header that fits best, or else that the most rows are as wide as. */
-function bestHeader(start: string, choices: Punctuation[], from: number, expected: string[]) {
+function bestHeader(start: string, choices: CsvDialect[], from: number, expected: string[]) {
   const tries = choices.flatMap((punctuation) => {
-    const rows = earlyRows(start, punctuation, from);
+    const rows = sampleRows(start, punctuation, from);
     const header = findHeader(rows, expected);
     const width = header?.cells.length ?? 0;
     const followers =
@@ -40,7 +40,7 @@ function bestHeader(start: string, choices: Punctuation[], from: number, expecte
 }
 
 /** Finds the delimiter and the table's first line from the start of a file's text. */
-export function layoutOf(name: string, start: string, settings: SourceSettings, expected: string[]): Layout {
+export function detectLayout(name: string, start: string, settings: SourceSettings, expected: string[]): CsvLayout {
   const { quote = '"', escape: mark = quote, header = true } = settings;
   const lines = start.split(/\r\n?|\n/);
   const [, kind, format] = NOT_TABLES.find(([pattern]) => pattern.test(start)) ?? [];
@@ -62,19 +62,19 @@ export function layoutOf(name: string, start: string, settings: SourceSettings, 
     named ??
     (best && best.fit > 1
       ? best.delimiter
-      : commonest(name, lines.slice(firstLine - 1).join('\n'), quote, settings.columns?.length));
-  return { punctuation: { delimiter, quote, escape: mark }, firstLine, warnings: best?.warnings ?? [] };
+      : mostFrequentDelimiter(name, lines.slice(firstLine - 1).join('\n'), quote, settings.columns?.length));
+  return { dialect: { delimiter, quote, escape: mark }, firstLine, warnings: best?.warnings ?? [] };
 }
 
 /** The number of fields that most early rows have. A file's first and last records often have others. */
-export function usualWidth(start: string, { punctuation, firstLine }: Layout): number | undefined {
-  const widths = earlyRows(start, punctuation, firstLine).map(({ cells }) => cells.length);
+export function usualWidth(start: string, { dialect: punctuation, firstLine }: CsvLayout): number | undefined {
+  const widths = sampleRows(start, punctuation, firstLine).map(({ cells }) => cells.length);
   const rowsOf = (width: number) => widths.filter((other) => other === width).length;
   return widths.toSorted((a, b) => rowsOf(b) - rowsOf(a) || b - a)[0];
 }
 
 /** The delimiter that stands most often outside quotes in the first row; before that, one that the second row bears out and that gives `width` fields. */
-function commonest(name: string, text: string, quote: string, width = 0): string {
+function mostFrequentDelimiter(name: string, text: string, quote: string, width = 0): string {
   const bare =
     quote === ''
       ? text

@@ -2,18 +2,18 @@ import { namesOf, type SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
 import { counted, figure, quoted } from '../../core/wording.js';
-import { doubtsOn, headingsOf, NEEDS_NAMES } from '../header.js';
-import type { Input } from '../input.js';
-import { END_OF_FILE, tooLong } from '../lines.js';
+import type { Input } from '../input/input.js';
+import { END_OF_FILE, rowTooLongError } from '../input/lines.js';
+import { emptyFileError, readFirstChunk, readText } from '../input/text.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
-import { isEmpty, startOf, textOf } from '../text.js';
-import { type Layout, layoutOf, usualWidth } from './layout.js';
+import { headerWarnings, headingsOf, NEEDS_NAMES } from '../tables/header.js';
+import { type CsvLayout, detectLayout, usualWidth } from './layout.js';
 import { type RowSink, Tokenizer } from './tokenizer.js';
 
 const UNCLOSED = 'A quote is not closed. End the value with a quote, and write each quote inside it twice';
 
 /** Sorts the tokenizer's rows into the header, rows of the right width, and failures. */
-class Rows implements RowSink {
+class RowCollector implements RowSink {
   /** The header, or the first row where there is no header. */
   first: string[] | undefined;
   #lines: number[] = [];
@@ -64,25 +64,30 @@ class Rows implements RowSink {
 
 async function* textAfter(input: Input, encoding: string | undefined, pieces: number): AsyncGenerator<string> {
   let seen = 0;
-  for await (const [text] of textOf(input, encoding)) if (++seen > pieces) yield text;
+  for await (const [text] of readText(input, encoding)) if (++seen > pieces) yield text;
 }
 
-async function* read(input: Input, settings: SourceSettings, layout: Layout, rows: Rows): AsyncGenerator<RowBatch> {
-  const tokenizer = new Tokenizer(layout.punctuation, rows);
+async function* read(
+  input: Input,
+  settings: SourceSettings,
+  layout: CsvLayout,
+  rows: RowCollector,
+): AsyncGenerator<RowBatch> {
+  const tokenizer = new Tokenizer(layout.dialect, rows);
   let pieces = 0;
   let unread = '';
-  for await (const [text, fraction] of textOf(input, settings.encoding)) {
+  for await (const [text, fraction] of readText(input, settings.encoding)) {
     pieces++;
     unread += text;
     // A long row is scanned from its start at each push, so the pushes grow with it.
-    const waiting = tokenizer.waiting.length;
+    const waiting = tokenizer.pendingRow.length;
     if (unread.length < waiting && waiting + unread.length <= MAX_ROW_LENGTH) continue;
     tokenizer.push(unread, false);
     unread = '';
-    const { line, length, inQuotes } = tokenizer.waiting;
+    const { line, length, inQuotes } = tokenizer.pendingRow;
     if (length > MAX_ROW_LENGTH) {
-      if (!inQuotes || !(await tokenizer.giveUpUnlessClosed(textAfter(input, settings.encoding, pieces)))) {
-        throw tooLong(line);
+      if (!inQuotes || !(await tokenizer.skipUnclosedQuote(textAfter(input, settings.encoding, pieces)))) {
+        throw rowTooLongError(line);
       }
       tokenizer.push('', false);
     }
@@ -102,15 +107,16 @@ export async function openCsv(
   const hasHeader = settings.header !== false;
   const names = namesOf(settings);
   if (!hasHeader && !names && !numbers) throw NEEDS_NAMES;
-  const start = await startOf(input, settings.encoding);
-  const layout = layoutOf(input.name, start, settings, expected);
+  const start = await readFirstChunk(input, settings.encoding);
+  const layout = detectLayout(input.name, start, settings, expected);
   const width = hasHeader ? undefined : (names?.length ?? usualWidth(start, layout));
-  const newRows = () => new Rows(layout.firstLine, hasHeader, width);
+  const newRows = () => new RowCollector(layout.firstLine, hasHeader, width);
 
   const rows = newRows();
   for await (const _ of read(input, settings, layout, rows)) if (rows.first) break;
   const { first } = rows;
-  if (!first) throw isEmpty(input.name, typeof settings.header === 'number' ? ` from line ${settings.header} on` : '');
+  if (!first)
+    throw emptyFileError(input.name, typeof settings.header === 'number' ? ` from line ${settings.header} on` : '');
   if (first.some((cell) => /[^\P{Cc}\t\n\r]/u.test(cell)) && hasHeader) {
     throw new InvalidFileError(
       `${input.name} starts with control characters, so it is not a table in text. If it is UTF-16, give --encoding utf-16le`,
@@ -131,8 +137,8 @@ export async function openCsv(
   return {
     headings: headingsOf(input.name, hasHeader ? first : numbers ? numbered : undefined, names),
     header: hasHeader ? first : undefined,
-    found: { delimiter: layout.punctuation.delimiter },
-    warnings: [...layout.warnings, ...doubtsOn(hasHeader ? first : undefined, names)],
+    detectedSettings: { delimiter: layout.dialect.delimiter },
+    warnings: [...layout.warnings, ...headerWarnings(hasHeader ? first : undefined, names)],
     batches: () => read(input, settings, layout, newRows()),
   };
 }

@@ -1,4 +1,4 @@
-export interface Punctuation {
+export interface CsvDialect {
   delimiter: string;
   /** Empty if no character quotes. */
   quote: string;
@@ -28,7 +28,7 @@ function find(text: string, search: string, from: number): number {
  * A quote that does not close just before a delimiter or a line end spoils only its own line.
  */
 export class Tokenizer {
-  readonly #punctuation: Punctuation;
+  readonly #punctuation: CsvDialect;
   readonly #sink: RowSink;
   readonly #escaped: RegExp | undefined;
   #cells: string[] = [];
@@ -38,7 +38,7 @@ export class Tokenizer {
   #openQuote = -1;
   #givenUp = -1;
 
-  constructor(punctuation: Punctuation, sink: RowSink) {
+  constructor(punctuation: CsvDialect, sink: RowSink) {
     this.#punctuation = punctuation;
     this.#sink = sink;
     if (punctuation.escape !== punctuation.quote && punctuation.quote !== '') {
@@ -50,7 +50,7 @@ export class Tokenizer {
   }
 
   /** The row that is still waiting for its end: its line, its length so far, and whether it is inside quotes. */
-  get waiting(): { line: number; length: number; inQuotes: boolean } {
+  get pendingRow(): { line: number; length: number; inQuotes: boolean } {
     return { line: this.#line, length: this.#rest.length, inQuotes: this.#openQuote >= 0 };
   }
 
@@ -64,7 +64,7 @@ export class Tokenizer {
   }
 
   /** Reads ahead, keeping nothing, to learn whether the open quote ever closes. If it does not, its line fails. */
-  async giveUpUnlessClosed(ahead: AsyncIterable<string>): Promise<boolean> {
+  async skipUnclosedQuote(ahead: AsyncIterable<string>): Promise<boolean> {
     let text = this.#rest.slice(this.#openQuote + 1);
     let end = NEEDS_MORE;
     for await (const piece of ahead) {
@@ -184,7 +184,7 @@ export class Tokenizer {
 }
 
 /** For a sink that takes each row as a list of its own. */
-export const oneByOne =
+export const eachRow =
   (onRow: (line: number, cells: string[]) => void): RowSink['row'] =>
   (line, cells, start, end) => {
     onRow(line, cells.slice(start, end));

@@ -1,11 +1,11 @@
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError, LadingError } from '../../core/errors.js';
-import { doubtsOn, EARLY_ROWS, type EarlyRow, findHeader, refuseTooWide } from '../header.js';
-import { isBlank, type Lines, linesIn } from '../lines.js';
+import { isBlank, type LineBatch, splitLines } from '../input/lines.js';
+import { emptyFileError, type TextChunks } from '../input/text.js';
 import type { RowBatch, Source } from '../source.js';
-import { isEmpty, type Pieces } from '../text.js';
-import { charactersOf, joined, recordsIn } from './records.js';
-import { type FixedColumn, Ruler } from './ruler.js';
+import { checkColumnCount, findHeader, headerWarnings, SAMPLE_ROWS, type SampleRow } from '../tables/header.js';
+import { type FixedColumn, LineSplitter } from './line-splitter.js';
+import { asString, charactersOf, splitRecords } from './records.js';
 
 const CUT =
   'The last line is shorter than the others, and has no line end. The file was probably cut short. Ask for it again';
@@ -21,12 +21,16 @@ export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] 
 }
 
 /** `headerLine` is 0 if there is no header. */
-async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: number): AsyncGenerator<RowBatch> {
+async function* readRows(
+  lines: AsyncIterable<LineBatch>,
+  ruler: LineSplitter,
+  headerLine: number,
+): AsyncGenerator<RowBatch> {
   const { length } = ruler;
   let [lastWasFull, isPadded] = [false, false];
   const lastStart = length - (ruler.columns.at(-1)?.width ?? 0);
   let model: string | undefined;
-  for await (const { first, texts, fraction, isUnended } of lines) {
+  for await (const { first, texts, fraction, lacksLineEnd: isUnended } of lines) {
     const cells: string[] = [];
     const batch: RowBatch = { lines: [], cells, failures: [], fraction };
     for (const [i, written] of texts.entries()) {
@@ -37,15 +41,15 @@ async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: nu
       const size = text.length;
       // Where lines are not padded, it shows only by a number, or by a whole column that is missing.
       const isCut = isUnended && size < length && lastWasFull && (isPadded || /\d$/.test(written) || size <= lastStart);
-      const message = isCut ? CUT : size === length ? undefined : ruler.faultOf(written, model);
+      const message = isCut ? CUT : size === length ? undefined : ruler.alignmentError(written, model);
       lastWasFull = size >= length;
       if (lastWasFull) model = written;
       isPadded ||= written.endsWith(' ');
       if (message) {
-        const surplus = size > length ? [joined(text.slice(length))] : [];
-        batch.failures.push({ line, message, cells: [...ruler.cut(text), ...surplus] });
+        const surplus = size > length ? [asString(text.slice(length))] : [];
+        batch.failures.push({ line, message, cells: [...ruler.split(text), ...surplus] });
       } else {
-        ruler.cut(text, cells);
+        ruler.split(text, cells);
         batch.lines.push(line);
       }
     }
@@ -54,7 +58,7 @@ async function* rowsIn(lines: AsyncIterable<Lines>, ruler: Ruler, headerLine: nu
 }
 
 /** Refuses a file that ends in a part of a row. It comes after the skips and the trailer, which may be short. */
-export async function* refuseCut(batches: AsyncIterable<RowBatch>): AsyncGenerator<RowBatch> {
+export async function* checkLastLine(batches: AsyncIterable<RowBatch>): AsyncGenerator<RowBatch> {
   for await (const batch of batches) {
     const last = batch.failures.at(-1);
     if (last?.message === CUT) throw new InvalidFileError([{ line: last.line, message: CUT }]);
@@ -62,12 +66,12 @@ export async function* refuseCut(batches: AsyncIterable<RowBatch>): AsyncGenerat
   }
 }
 
-async function earlyRows(lines: AsyncIterable<Lines>, ruler: Ruler, from: number): Promise<EarlyRow[]> {
-  const early: EarlyRow[] = [];
+async function sampleRows(lines: AsyncIterable<LineBatch>, ruler: LineSplitter, from: number): Promise<SampleRow[]> {
+  const early: SampleRow[] = [];
   for await (const { first, texts } of lines) {
     for (const [i, text] of texts.entries()) {
-      if (first + i >= from && !isBlank(text)) early.push({ line: first + i, cells: ruler.cut(charactersOf(text)) });
-      if (early.length === EARLY_ROWS) return early;
+      if (first + i >= from && !isBlank(text)) early.push({ line: first + i, cells: ruler.split(charactersOf(text)) });
+      if (early.length === SAMPLE_ROWS) return early;
     }
   }
   return early;
@@ -76,25 +80,25 @@ async function earlyRows(lines: AsyncIterable<Lines>, ruler: Ruler, from: number
 /** With `isExact`, records are told apart by their length and not by line ends. */
 export function fixedLines(
   name: string,
-  pieces: Pieces,
+  pieces: TextChunks,
   columns: FixedColumn[],
   isExact = false,
-): AsyncIterable<Lines> {
-  return isExact ? recordsIn(name, pieces, new Ruler(columns).length) : linesIn(pieces);
+): AsyncIterable<LineBatch> {
+  return isExact ? splitRecords(name, pieces, new LineSplitter(columns).length) : splitLines(pieces);
 }
 
 export async function openFixed(
   name: string,
-  lines: () => AsyncIterable<Lines>,
+  lines: () => AsyncIterable<LineBatch>,
   columns: FixedColumn[],
   wanted: boolean | number = false,
 ): Promise<Source> {
-  refuseTooWide(name, columns.length);
-  const ruler = new Ruler(columns);
+  checkColumnCount(name, columns.length);
+  const ruler = new LineSplitter(columns);
   const headings = columns.map((column) => column.name);
-  const early = await earlyRows(lines(), ruler, Number(wanted));
+  const early = await sampleRows(lines(), ruler, Number(wanted));
   const [first] = early;
-  if (!first) throw isEmpty(name, typeof wanted === 'number' ? ` from line ${wanted} on` : '');
+  if (!first) throw emptyFileError(name, typeof wanted === 'number' ? ` from line ${wanted} on` : '');
   const found =
     wanted === true
       ? findHeader(
@@ -106,8 +110,8 @@ export async function openFixed(
   return {
     headings,
     header: header?.cells,
-    isHeadless: true,
-    warnings: doubtsOn(header?.cells, headings),
-    batches: () => rowsIn(lines(), ruler, header?.line ?? 0),
+    hasNoHeader: true,
+    warnings: headerWarnings(header?.cells, headings),
+    batches: () => readRows(lines(), ruler, header?.line ?? 0),
   };
 }

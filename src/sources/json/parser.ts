@@ -4,15 +4,15 @@ import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
 import { shownOf, Typed } from '../../values/typed.js';
+import { emptyFileError } from '../input/text.js';
 import { MAX_ROW_LENGTH } from '../source.js';
-import { isEmpty } from '../text.js';
 import type { Flattener } from '../tree/flattener.js';
-import type { Member, Outline, Values } from '../tree/outline.js';
-import { type Parser, type Syntax, TooLong } from '../tree/source.js';
-import { ARRAY, MORE, OBJECT, Scanner } from './scanner.js';
+import type { ItemSchema, ItemValues, Member } from '../tree/item-schema.js';
+import { ItemTooLongError, type Parser, type TreeSyntax } from '../tree/source.js';
+import { ARRAY, JsonScanner, NEEDS_MORE, OBJECT } from './scanner.js';
 
 /** An array or object beside the path that is longer than this is passed over, and is no column's value. */
-const MAX_BESIDE = 1_000_000;
+const MAX_SIBLING_LENGTH = 1_000_000;
 const TOO_LARGE = new Typed('error', 'is too large to be one value. Import it by a path of its own', '#TOO LARGE');
 
 const NULL = 'n'.charCodeAt(0);
@@ -21,7 +21,7 @@ const NULL = 'n'.charCodeAt(0);
 type Steps<T = void> = Generator<undefined, T>;
 
 class JsonParser implements Parser {
-  readonly #scanner: Scanner;
+  readonly #scanner: JsonScanner;
   readonly #steps: Steps;
   #unread = '';
   /** What fails the item in hand. */
@@ -31,7 +31,7 @@ class JsonParser implements Parser {
     readonly file: string,
     readonly flattener: Flattener,
   ) {
-    this.#scanner = new Scanner(file);
+    this.#scanner = new JsonScanner(file);
     this.#steps = this.#document();
   }
 
@@ -65,11 +65,11 @@ class JsonParser implements Parser {
       try {
         return read();
       } catch (error) {
-        if (error !== MORE) throw error;
+        if (error !== NEEDS_MORE) throw error;
         scanner.position = start;
       }
       if (most !== undefined && this.#waiting > most) return undefined;
-      if (this.#waiting > MAX_ROW_LENGTH) throw new TooLong(this.file, scanner.line);
+      if (this.#waiting > MAX_ROW_LENGTH) throw new ItemTooLongError(this.file, scanner.line);
       yield;
     }
   }
@@ -85,9 +85,9 @@ class JsonParser implements Parser {
   readonly #peek = () => this.#scanner.peek();
 
   *#document(): Steps {
-    if (Number.isNaN(yield* this.#whole(this.#peek))) throw isEmpty(this.file);
+    if (Number.isNaN(yield* this.#whole(this.#peek))) throw emptyFileError(this.file);
     while (!Number.isNaN(yield* this.#whole(this.#peek))) {
-      if (this.#peek() !== OBJECT && this.#peek() !== ARRAY) throw this.#scanner.fault('an array or an object');
+      if (this.#peek() !== OBJECT && this.#peek() !== ARRAY) throw this.#scanner.syntaxError('an array or an object');
       yield* this.#items(0);
     }
   }
@@ -102,15 +102,15 @@ class JsonParser implements Parser {
 
   *#item(level: number): Steps {
     const { flattener } = this;
-    const outline = at(flattener.survey.outlines, level);
-    if (level === flattener.last) {
+    const outline = at(flattener.structure.schemas, level);
+    if (level === flattener.rowLevel) {
       yield* this.#whole(() => this.#row(outline));
       return;
     }
     const opener = yield* this.#whole(this.#peek);
     if (opener === NULL) return yield* this.#pass(level);
     if (opener !== OBJECT) {
-      const step = quoted(flattener.survey.path?.[level] ?? '');
+      const step = quoted(flattener.structure.path?.[level] ?? '');
       throw new InvalidFileError(
         `On line ${this.#scanner.line} of ${this.file}, the path leads to something other than an object that could hold ${step}. Check the path`,
       );
@@ -124,11 +124,11 @@ class JsonParser implements Parser {
     flattener.close();
   }
 
-  *#beside(outline: Outline, member: Member, values: Values): Steps {
+  *#beside(outline: ItemSchema, member: Member, values: ItemValues): Steps {
     const opener = yield* this.#whole(this.#peek);
     const own = yield* this.#whole(
       () => this.#value(outline, member, [], 1),
-      opener === OBJECT || opener === ARRAY ? MAX_BESIDE : undefined,
+      opener === OBJECT || opener === ARRAY ? MAX_SIBLING_LENGTH : undefined,
     );
     if (own) Object.assign(values, own);
     else {
@@ -143,13 +143,13 @@ class JsonParser implements Parser {
     else yield* this.#whole(() => this.#scanner.scalar());
   }
 
-  #row(outline: Outline): void {
+  #row(outline: ItemSchema): void {
     const scanner = this.#scanner;
     const { flattener } = this;
-    const values: Values = [];
+    const values: ItemValues = [];
     const opener = scanner.peek();
     this.#fault = undefined;
-    flattener.survey.hasObjects ||= opener === OBJECT;
+    flattener.structure.hasObjects ||= opener === OBJECT;
     if (opener === OBJECT) this.#members(outline, outline.root, values, 1);
     else if (opener === ARRAY) {
       scanner.skip(1);
@@ -157,17 +157,17 @@ class JsonParser implements Parser {
     } else {
       const value = scanner.scalar();
       if (value === null) {
-        flattener.gap();
+        flattener.skipEmptyItem();
         return;
       }
-      if (flattener.survey.hasObjects)
+      if (flattener.structure.hasObjects)
         this.#fault = `The item is ${quoted(shownOf(value))}, where an object like the others belongs`;
-      else values[outline.cellOf(outline.memberOf(outline.root, flattener.survey.path?.at(-1) ?? 'value'))] = value;
+      else values[outline.cellOf(outline.memberOf(outline.root, flattener.structure.path?.at(-1) ?? 'value'))] = value;
     }
     flattener.row(values, '', this.#fault);
   }
 
-  #members(outline: Outline, owner: Member, values: Values, depth: number): void {
+  #members(outline: ItemSchema, owner: Member, values: ItemValues, depth: number): void {
     const scanner = this.#scanner;
     for (let more = scanner.enter(depth); more; more = scanner.next(OBJECT)) {
       const key = scanner.key();
@@ -176,7 +176,7 @@ class JsonParser implements Parser {
     }
   }
 
-  #value(outline: Outline, member: Member, values: Values, depth: number): Values {
+  #value(outline: ItemSchema, member: Member, values: ItemValues, depth: number): ItemValues {
     const scanner = this.#scanner;
     const opener = scanner.peek();
     const cell = outline.cellOf(member);
@@ -187,7 +187,7 @@ class JsonParser implements Parser {
       return values;
     }
     const start = scanner.position;
-    member.isWhole ||= opener === OBJECT;
+    member.isObject ||= opener === OBJECT;
     if (opener === OBJECT) this.#members(outline, member, values, depth);
     else this.#array(member, depth);
     values[cell] = new Typed('json', scanner.text.slice(start, scanner.position));
@@ -196,7 +196,7 @@ class JsonParser implements Parser {
 
   #array({ name }: Member, depth: number): void {
     const scanner = this.#scanner;
-    const { lists, emptyLists } = this.flattener.survey;
+    const { lists, emptyLists } = this.flattener.structure;
     if (!scanner.enter(depth)) return void emptyLists.add(name);
     if (scanner.peek() === OBJECT) lists.add(name);
     do scanner.skip(depth + 1);
@@ -204,7 +204,7 @@ class JsonParser implements Parser {
   }
 }
 
-export const JSON_SYNTAX: Syntax = {
+export const JSON_SYNTAX: TreeSyntax = {
   levels: 1,
   parser: (file, flattener) => new JsonParser(file, flattener),
 };

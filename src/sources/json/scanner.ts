@@ -2,10 +2,10 @@
 import { InvalidFileError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
 import { type Cell, Typed } from '../../values/typed.js';
-import { MAX_DEPTH } from '../tree/outline.js';
+import { MAX_DEPTH } from '../tree/item-schema.js';
 
 /** Thrown where the text in hand ends inside a value. The value is read again once there is more. */
-export const MORE = Symbol('more');
+export const NEEDS_MORE = Symbol('more');
 
 export const [OBJECT, ARRAY] = [123, 91];
 const [QUOTE, COMMA, COLON, BACKSLASH] = [34, 44, 58, 92];
@@ -21,7 +21,7 @@ const HALF_CHARACTER = new Typed(
   '#BROKEN',
 );
 
-export class Scanner {
+export class JsonScanner {
   text = '';
   position = 0;
   isLast = false;
@@ -49,11 +49,11 @@ export class Scanner {
     let code = text.charCodeAt(position);
     while (code === 32 || code === 10 || code === 13 || code === 9) code = text.charCodeAt(++position);
     this.position = position;
-    if (position >= text.length && !this.isLast) throw MORE;
+    if (position >= text.length && !this.isLast) throw NEEDS_MORE;
     return code;
   }
 
-  fault(wanted: string): InvalidFileError {
+  syntaxError(wanted: string): InvalidFileError {
     if (this.position >= this.text.length)
       return new InvalidFileError(
         `${this.file} ends in the middle of its JSON. It was probably cut short. Ask for it again`,
@@ -79,15 +79,15 @@ export class Scanner {
   /** After a value in an array or an object: gives whether another follows. */
   next(opener: number): boolean {
     const code = this.peek();
-    if (code !== COMMA && code !== opener + 2) throw this.fault(`a comma or ${String.fromCharCode(opener + 2)}`);
+    if (code !== COMMA && code !== opener + 2) throw this.syntaxError(`a comma or ${String.fromCharCode(opener + 2)}`);
     this.position++;
     return code === COMMA;
   }
 
   key(): string {
-    if (this.peek() !== QUOTE) throw this.fault('a name in double quotes');
+    if (this.peek() !== QUOTE) throw this.syntaxError('a name in double quotes');
     const key = this.#string();
-    if (this.peek() !== COLON) throw this.fault('a colon');
+    if (this.peek() !== COLON) throw this.syntaxError('a colon');
     this.position++;
     return typeof key === 'string' ? key : key.shown;
   }
@@ -99,7 +99,7 @@ export class Scanner {
     NUMBER.lastIndex = position;
     const end = NUMBER.test(text) ? NUMBER.lastIndex : position;
     // What follows could make it a longer number, or complete a word.
-    if (end + 5 > text.length && !this.isLast) throw MORE;
+    if (end + 5 > text.length && !this.isLast) throw NEEDS_MORE;
     if (end > position) {
       this.position = end;
       const written = text.slice(position, end);
@@ -107,7 +107,7 @@ export class Scanner {
       return new Typed('number', written.includes('E') ? written.toLowerCase() : written, written);
     }
     const word = WORDS.find(([spelled]) => text.startsWith(spelled, position));
-    if (!word) throw this.fault('a value');
+    if (!word) throw this.syntaxError('a value');
     this.position += word[0].length;
     return word[1];
   }
@@ -132,15 +132,15 @@ export class Scanner {
       if (code === BACKSLASH || code < 32) isPlain = false;
     }
     if (end >= text.length) {
-      if (!this.isLast) throw MORE;
+      if (!this.isLast) throw NEEDS_MORE;
       this.position = text.length;
-      throw this.fault('a quote');
+      throw this.syntaxError('a quote');
     }
     let value: string;
     try {
       value = isPlain ? text.slice(start + 1, end) : JSON.parse(text.slice(start, end + 1));
     } catch {
-      throw this.fault('a text with valid escapes and no raw line end or tab');
+      throw this.syntaxError('a text with valid escapes and no raw line end or tab');
     }
     this.position = end + 1;
     return isPlain || !/\p{Cs}/u.test(value) ? value : HALF_CHARACTER;

@@ -7,11 +7,11 @@ import { counted, quoted } from '../../core/wording.js';
 import { readerFor } from '../../values/readers.js';
 import { shownOf, Typed } from '../../values/typed.js';
 import { AmbiguousValue, integerOf, type Notation, ParseError, type ValueType } from '../../values/types.js';
-import { reworked } from '../batches.js';
+import { mapBatches } from '../batches.js';
 import type { Source } from '../source.js';
 import type { DeclaredColumn, Section } from './file.js';
 
-const MAX_PROBLEMS = 100;
+const MAX_ISSUES = 100;
 const INTEGERS = { byte: integerOf(8, true), short: integerOf(16), long: integerOf(32) };
 
 /** Gives the value where the schema says how it is written, and else the text, for its column to settle. */
@@ -53,11 +53,11 @@ function checkFor(column: DeclaredColumn, { currency }: Section, settings: Sourc
 }
 
 /** The file's problems are gathered to its end, or to a hundred, so that they can be mended at one go. */
-export function withChecks(source: Source, section: Section, settings: SourceSettings): Source {
+export function withSchemaChecks(source: Source, section: Section, settings: SourceSettings): Source {
   const width = source.headings.length;
   const nulls = new Set(settings.nulls);
   const columns = section.columns.map((column) => ({ ...column, check: checkFor(column, section, settings) }));
-  return reworked(source, async function* (batches) {
+  return mapBatches(source, async function* (batches) {
     const problems: Issue[] = [];
     for await (const batch of batches) {
       const { lines, cells, failures } = batch;
@@ -77,10 +77,10 @@ export function withChecks(source: Source, section: Section, settings: SourceSet
           } else if (value !== text) cells[row * width + c] = value;
         }
       }
-      if (problems.length >= MAX_PROBLEMS) break;
+      if (problems.length >= MAX_ISSUES) break;
       if (problems.length === 0) yield batch;
     }
     if (problems.length > 0)
-      throw new InvalidFileError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_PROBLEMS));
+      throw new InvalidFileError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_ISSUES));
   });
 }

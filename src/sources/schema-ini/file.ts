@@ -6,8 +6,8 @@ import { append } from '../../core/lists.js';
 import { nameFinder, suggestion } from '../../core/names.js';
 import { listed, quoted } from '../../core/wording.js';
 import { isDateFormat } from '../../values/date-format.js';
-import { Input } from '../input.js';
-import { textOf, wholeText } from '../text.js';
+import { Input } from '../input/input.js';
+import { readAllText, readText } from '../input/text.js';
 
 const MAX_LENGTH = 10_000_000;
 
@@ -30,7 +30,7 @@ export interface Section {
   /** What it says in the terms of a template. */
   settings: SourceSettings;
   columns: DeclaredColumn[];
-  isExact: boolean;
+  hasExactLength: boolean;
   currency: { symbol?: string; decimal?: string; thousand?: string };
 }
 
@@ -83,10 +83,10 @@ const IGNORED = 'MaxScanRows NumberDigits CurrencyDigits NumberLeadingZeros Curr
 );
 const COLUMN = /^(?:"([^"]*)"|(\S+))(?:\s+([a-z]+))?(.*)$/i;
 
-type Fault = (line: number | undefined, message: string) => LadingError;
+type ErrorFactory = (line: number | undefined, message: string) => LadingError;
 type Entry = { key: string; value: string; line: number };
 
-function sectionsOf(text: string, fault: Fault): Map<string, Entry[]> {
+function parseSections(text: string, fault: ErrorFactory): Map<string, Entry[]> {
   const sections = new Map<string, Entry[]>();
   let entries: Entry[] | undefined;
   for (const [i, written] of text.split(/\r\n?|\n/).entries()) {
@@ -106,7 +106,7 @@ function sectionsOf(text: string, fault: Fault): Map<string, Entry[]> {
 /** The driver writes minutes as `nn`, and a template as `mm` after the hour. */
 const dateFormatOf = (written: string) => written.replace(/^"|"$/g, '').replace(/nn?/gi, 'mm');
 
-function columnOf(value: string): DeclaredColumn | string {
+function parseColumn(value: string): DeclaredColumn | string {
   const [, inQuotes, bare, typeName = 'text', rest = ''] = COLUMN.exec(value) ?? [];
   const name = inQuotes ?? bare;
   if (!name) return 'The column has no name. Write it as Col1=Name Text Width 10';
@@ -135,8 +135,8 @@ const KEYS: Record<string, (value: string, section: Section) => string | undefin
       : 'CSVDelimited, TabDelimited, FixedLength or Delimited(x)';
   },
   FixedFormat(value, section) {
-    section.isExact = /^truefixedlength$/i.test(value);
-    return section.isExact || /^raggededge$/i.test(value) ? undefined : 'RaggedEdge or TrueFixedLength';
+    section.hasExactLength = /^truefixedlength$/i.test(value);
+    return section.hasExactLength || /^raggededge$/i.test(value) ? undefined : 'RaggedEdge or TrueFixedLength';
   },
   ColNameHeader(value, { settings }) {
     settings.header = /^true$/i.test(value);
@@ -165,11 +165,11 @@ const KEYS: Record<string, (value: string, section: Section) => string | undefin
   CurrencyThousandSymbol: (thousand, { currency }) => void Object.assign(currency, { thousand }),
 };
 
-function sectionOf(entries: Entry[], fault: Fault): Section {
+function parseSection(entries: Entry[], fault: ErrorFactory): Section {
   const section: Section = {
     settings: { format: 'csv', delimiter: ',', header: true },
     columns: [],
-    isExact: false,
+    hasExactLength: false,
     currency: {},
   };
   const skipIf = new Map<string, string[]>();
@@ -180,7 +180,9 @@ function sectionOf(entries: Entry[], fault: Fault): Section {
     const [name] = nameFinder(known, (each) => each)(key);
     if (skipped) append(skipIf, skipped, value);
     else if (number > 0) {
-      const column = section.columns[number - 1] ? `${key} is given twice. Number each column once` : columnOf(value);
+      const column = section.columns[number - 1]
+        ? `${key} is given twice. Number each column once`
+        : parseColumn(value);
       if (typeof column === 'string') throw fault(line, column);
       section.columns[number - 1] = column;
     } else if (name) {
@@ -202,20 +204,22 @@ function sectionOf(entries: Entry[], fault: Fault): Section {
 }
 
 /** By title. A section is read only when it is wanted, so that a mistake in one does not stop the others. */
-export async function sectionsIn({ path, shown }: SchemaFile): Promise<Map<string, () => Section>> {
-  const fault: Fault = (line, message) => new LadingError([{ file: shown, line, message }]);
+export async function readSections({ path, shown }: SchemaFile): Promise<Map<string, () => Section>> {
+  const fault: ErrorFactory = (line, message) => new LadingError([{ file: shown, line, message }]);
   const input = await Input.open(path);
-  const text = await wholeText(shown, textOf(input), MAX_LENGTH, 'a schema.ini')
+  const text = await readAllText(shown, readText(input), MAX_LENGTH, 'a schema.ini')
     .catch(() => {
       throw fault(undefined, 'It cannot be read as a schema.ini. Save it as UTF-8 text');
     })
     .finally(() => input.close());
-  return new Map([...sectionsOf(text, fault)].map(([title, entries]) => [title, () => sectionOf(entries, fault)]));
+  return new Map(
+    [...parseSections(text, fault)].map(([title, entries]) => [title, () => parseSection(entries, fault)]),
+  );
 }
 
 /** The section for a data file, or else the only one. */
 export async function sectionFor(dataFile: string, schema: SchemaFile): Promise<Section> {
-  const sections = [...(await sectionsIn(schema))];
+  const sections = [...(await readSections(schema))];
   const [, read] =
     sections.find(([title]) => title.toLowerCase() === dataFile.toLowerCase() || sections.length === 1) ?? [];
   if (read) return read();

@@ -2,8 +2,8 @@
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
 import { shownOf } from '../../values/typed.js';
-import type { RowBatch, Stray } from '../source.js';
-import type { Outline, Values } from './outline.js';
+import type { ExcludedRow, RowBatch } from '../source.js';
+import type { ItemSchema, ItemValues } from './item-schema.js';
 
 /** Beyond these, an item is known by its position alone, so that a file's values are not held in memory. */
 const MAX_LABELLED = 1000;
@@ -21,7 +21,7 @@ export class ChildlessItems {
     return this.#levels.length;
   }
 
-  add(level: number, position: number, outline: Outline, values: Values): void {
+  add(level: number, position: number, outline: ItemSchema, values: ItemValues): void {
     this.#levels.push(level);
     this.#positions.push(position);
     if (this.#labels.length === MAX_LABELLED) return;
@@ -38,7 +38,7 @@ export class ChildlessItems {
   *batches(lastLine: number, width: number): Generator<RowBatch> {
     const cells = new Array<string>(width).fill('');
     for (let start = 0; start < this.count; start += BATCH_SIZE) {
-      const failures = this.#levels.slice(start, start + BATCH_SIZE).map((level, offset): Stray => {
+      const failures = this.#levels.slice(start, start + BATCH_SIZE).map((level, offset): ExcludedRow => {
         const i = start + offset;
         const list = level === 0 ? 'the file' : quoted(at(this.path, level - 1));
         const item = `item ${this.#positions[i]} of ${list}${this.#labels[i] ?? ''}`;

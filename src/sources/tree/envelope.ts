@@ -4,13 +4,13 @@ import { InvalidFileError, type Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { looseName } from '../../core/names.js';
 import { listed } from '../../core/wording.js';
-import type { Survey } from './flattener.js';
+import type { TreeStructure } from './flattener.js';
 
 /** The root of an XML envelope has a few children, such as a header and a list. */
 const MAX_ENVELOPES = 5;
 
 /** Each name that the root's children have, with the columns that those fill. */
-function kindsOf({ kinds, outlines }: Survey): { name: string; columns: string[] }[] {
+function kindsOf({ kinds, schemas: outlines }: TreeStructure): { name: string; columns: string[] }[] {
   const { columns } = at(outlines, outlines.length - 1);
   return [...kinds].map(([name, { cells }]) => ({
     name,
@@ -19,7 +19,7 @@ function kindsOf({ kinds, outlines }: Survey): { name: string; columns: string[]
 }
 
 /** Whether the root's children are the fields of one item, as in `<order><id>1</id><city>Hull</city></order>`. */
-export function isOneItem(survey: Survey, known: Set<string>): boolean {
+export function isOneItem(survey: TreeStructure, known: Set<string>): boolean {
   if (survey.kinds.size < 2 || survey.kinds.size < survey.rows) return false;
   const fields = kindsOf(survey).filter(({ name, columns }) => columns.every((column) => column === name));
   return known.size > 0 ? fields.some(({ name }) => known.has(looseName(name))) : fields.length === survey.rows;
@@ -29,7 +29,7 @@ const outermostOf = (paths: string[]) =>
   [...new Set(paths)].filter((path) => !paths.some((other) => path.startsWith(`${other}.`)));
 
 /** The paths in an envelope that may lead to the items. */
-function candidatesIn(survey: Survey, known: Set<string>): string[] {
+function candidatePaths(survey: TreeStructure, known: Set<string>): string[] {
   // XML does not mark a list, so one that holds a single item shows only by that item's names.
   const holders = kindsOf(survey).flatMap(({ name, columns }) =>
     columns.flatMap((column) => {
@@ -47,23 +47,23 @@ function candidatesIn(survey: Survey, known: Set<string>): string[] {
 }
 
 /** `known` has the expected names, as `looseName` gives them. Gives nothing if the root's children are the items. */
-export function innerPath(file: string, survey: Survey, known: Set<string>): string | undefined {
+export function detectItemPath(file: string, survey: TreeStructure, known: Set<string>): string | undefined {
   const isKnown = (name: string) => known.has(looseName(name));
   const [fitting, rival] = kindsOf(survey).filter(({ columns }) => columns.some(isKnown));
   // The others are then a header or a footer.
   if (fitting) return survey.kinds.size > 1 && !rival ? fitting.name : undefined;
-  const hasKnown = survey.outlines
+  const hasKnown = survey.schemas
     .toReversed()
     .some(({ columns }, up) => columns.some(({ name }) => isKnown('parent.'.repeat(up) + name)));
   if (hasKnown || survey.rows > (known.size > 0 ? MAX_ENVELOPES : 1)) return undefined;
-  const [only, ...others] = candidatesIn(survey, known);
+  const [only, ...others] = candidatePaths(survey, known);
   if (only === undefined || others.length === 0) return only;
   throw new InvalidFileError(
     `${file} has several lists: ${listed([only, ...others])}. Name the one to import with --path (source.path)`,
   );
 }
 
-export function mixtureOf({ kinds }: Survey): Issue[] {
+export function mixedKindsWarning({ kinds }: TreeStructure): Issue[] {
   if (kinds.size < 2) return [];
   const names = listed([...kinds.keys()].map((name) => `<${name}>`));
   return [

@@ -3,7 +3,7 @@ import { at } from '../../core/lists.js';
 import { looseName } from '../../core/names.js';
 import { MAX_COLUMNS, type RowBatch } from '../source.js';
 import { ChildlessItems } from './childless.js';
-import { Outline, type Values } from './outline.js';
+import { ItemSchema, type ItemValues } from './item-schema.js';
 
 /** Rows wait for the end of the items around them, whose fields may come last. Around more rows than this, the survey keeps those fields. */
 const MAX_WAITING = 1000;
@@ -11,21 +11,21 @@ const MAX_WAITING = 1000;
 const SAMPLED_ROWS = 100;
 
 /** What a first reading of the whole file finds. */
-export class Survey {
+export class TreeStructure {
   /** One for each level, from the root down to the items that are rows. */
-  readonly outlines: Outline[];
+  readonly schemas: ItemSchema[];
   /** The fields of the enclosing items that hold many rows, by the order in which those start. */
-  readonly large = new Map<number, Values>();
+  readonly largeParents = new Map<number, ItemValues>();
   rows = 0;
   /** The last row's position among the items, where null and empty ones count too. */
   lastLine = 0;
   /** By level: how many enclosing items there are. */
-  readonly enclosing: number[];
+  readonly parentCounts: number[];
   readonly childless: ChildlessItems;
   /** Some of them are objects, and not bare values. */
   hasObjects = false;
   /** Why the file is no table, should it turn out to have no columns. */
-  fault: string | undefined;
+  firstError: string | undefined;
   /** The paths of the lists of objects that the rows hold. */
   readonly lists = new Set<string>();
   readonly emptyLists = new Set<string>();
@@ -34,22 +34,22 @@ export class Survey {
   /** What ended the reading early, where there is no path. The item that was too long may be an envelope. */
   overflow: Error | undefined;
   /** How many steps of the path were found. */
-  reached = 0;
+  stepsFound = 0;
   /** By level: the names of what stands there beside the path. */
-  readonly beside: Set<string>[];
+  readonly siblingNames: Set<string>[];
 
   constructor(
     file: string,
     readonly path: string[] | undefined,
     levels: number,
   ) {
-    this.outlines = Array.from({ length: levels }, () => new Outline(file));
-    this.beside = this.outlines.map(() => new Set());
-    this.enclosing = this.outlines.map(() => 0);
+    this.schemas = Array.from({ length: levels }, () => new ItemSchema(file));
+    this.siblingNames = this.schemas.map(() => new Set());
+    this.parentCounts = this.schemas.map(() => 0);
     this.childless = new ChildlessItems(path ?? []);
   }
 
-  see(name: string, values: Values, line: number): void {
+  addRow(name: string, values: ItemValues, line: number): void {
     this.rows++;
     this.lastLine = line;
     if (this.path || (this.kinds.size >= MAX_COLUMNS && !this.kinds.has(name))) return;
@@ -60,7 +60,7 @@ export class Survey {
 }
 
 interface Frame {
-  values: Values;
+  values: ItemValues;
   number: number;
   rowsBefore: number;
   /** How many rows and childless items the survey had counted when it started. */
@@ -71,44 +71,44 @@ interface Frame {
 
 export class Flattener {
   /** The level of the items that are rows. */
-  readonly last: number;
+  readonly rowLevel: number;
   /** The cells that make up a row, by level. Absent during the survey, which makes no rows. */
   readonly #layout: number[][] | undefined;
   readonly #steps: Map<string, boolean>[];
   #frames: Frame[] = [];
   #opened = 0;
   #rows = 0;
-  #waiting: { line: number; values: Values; frames: Frame[]; fault: string | undefined }[] = [];
+  #waiting: { line: number; values: ItemValues; frames: Frame[]; fault: string | undefined }[] = [];
   #batch: RowBatch = { lines: [], cells: [], failures: [], fraction: 0 };
 
   constructor(
-    readonly survey: Survey,
+    readonly structure: TreeStructure,
     isSurvey: boolean,
   ) {
-    this.last = survey.outlines.length - 1;
-    this.#layout = isSurvey ? undefined : survey.outlines.map(({ columns }) => columns.map(({ cell }) => cell));
-    this.#steps = survey.outlines.map(() => new Map());
+    this.rowLevel = structure.schemas.length - 1;
+    this.#layout = isSurvey ? undefined : structure.schemas.map(({ columns }) => columns.map(({ cell }) => cell));
+    this.#steps = structure.schemas.map(() => new Map());
   }
 
   /** Whether a name in an item of `level` is the path's next step. With no path, any is. */
   isStep(level: number, name: string): boolean {
-    const { path, beside } = this.survey;
+    const { path, siblingNames: beside } = this.structure;
     if (!path) return true;
     const known = at(this.#steps, level);
     let isStep = known.get(name);
     if (isStep !== undefined) return isStep;
     isStep = looseName(name) === looseName(at(path, level));
     known.set(name, isStep);
-    if (isStep) this.survey.reached = Math.max(this.survey.reached, level + 1);
+    if (isStep) this.structure.stepsFound = Math.max(this.structure.stepsFound, level + 1);
     else at(beside, level).add(name);
     return isStep;
   }
 
   /** Starts an enclosing item, and gives the values to fill. */
-  open(): Values {
+  open(): ItemValues {
     const number = this.#opened++;
-    const known = this.#layout && this.survey.large.get(number);
-    const values: Values = [];
+    const known = this.#layout && this.structure.largeParents.get(number);
+    const values: ItemValues = [];
     this.#frames = [
       ...this.#frames,
       {
@@ -126,7 +126,7 @@ export class Flattener {
     const { number, values, rowsBefore, countedBefore } = at(this.#frames, this.#frames.length - 1);
     this.#frames = this.#frames.slice(0, -1);
     if (this.#layout) return void this.#release();
-    const { large, path, enclosing, childless, outlines } = this.survey;
+    const { largeParents: large, path, parentCounts: enclosing, childless, schemas: outlines } = this.structure;
     if (this.#rows - rowsBefore > MAX_WAITING) large.set(number, values);
     const level = this.#frames.length;
     enclosing[level] = at(enclosing, level) + 1;
@@ -136,21 +136,21 @@ export class Flattener {
   }
 
   /** With a `fault`, the row fails. An item with nothing in it is no row. */
-  row(values: Values, name: string, fault?: string): void {
+  row(values: ItemValues, name: string, fault?: string): void {
     if (values.length === 0 && !fault) {
-      this.gap();
+      this.skipEmptyItem();
       return;
     }
-    this.survey.fault ??= fault;
+    this.structure.firstError ??= fault;
     const line = ++this.#rows;
     if (this.#layout) {
       this.#waiting.push({ line, values, frames: this.#frames, fault });
       this.#release();
-    } else this.survey.see(name, values, line);
+    } else this.structure.addRow(name, values, line);
   }
 
   /** An item that is null is no row, as an empty line is none, but it has its position. */
-  gap(): void {
+  skipEmptyItem(): void {
     this.#rows++;
   }
 
@@ -161,7 +161,7 @@ export class Flattener {
   }
 
   get #counted(): number {
-    return this.survey.rows + this.survey.childless.count;
+    return this.structure.rows + this.structure.childless.count;
   }
 
   #release(): void {
@@ -170,7 +170,7 @@ export class Flattener {
     const { lines, cells, failures } = this.#batch;
     for (const { line, values, frames, fault } of this.#waiting) {
       const start = cells.length;
-      for (let level = this.last; level >= 0; level--) {
+      for (let level = this.rowLevel; level >= 0; level--) {
         const own = frames[level]?.values ?? values;
         for (const cell of at(layout, level)) cells.push(own[cell] === undefined ? '' : own[cell]);
       }

@@ -2,11 +2,11 @@ import { pipeline, Readable } from 'node:stream';
 import { crc32, createInflateRaw } from 'node:zlib';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
-import { type Bytes, bytesAt } from './bytes.js';
-import { damage, excess, Fault, inPart, SAVE_AGAIN } from './faults.js';
-import { encrypted } from './impostors.js';
+import { bytesAt, type OpenFile } from './bytes.js';
+import { damaged, inPart, SAVE_AGAIN, tooLarge, WorkbookError } from './errors.js';
 import { LIMITS } from './limits.js';
-import { type Listener, Scanner } from './scanner.js';
+import { encrypted } from './other-formats.js';
+import { type Listener, XmlScanner } from './scanner.js';
 
 /** Each trip to zlib's thread has its price, so it unpacks much at a time. Text is cheaper to collect in small pieces. */
 const CHUNK_BYTES = 256 * 1024;
@@ -15,11 +15,11 @@ const STORED = 0;
 const DEFLATED = 8;
 
 const keyOf = (name: string) => name.replaceAll('\\', '/').replace(/^\/+/, '').toLowerCase();
-const corrupt = () => damage('its zip archive is cut off or corrupt');
+const corrupt = () => damaged('its zip archive is cut off or corrupt');
 
 /** Whatever yauzl or zlib refuses is a fault of the archive; a failed system call is not. */
-const zipFault = (error: unknown) =>
-  error instanceof Fault || (error instanceof Error && 'syscall' in error) ? error : corrupt();
+const zipError = (error: unknown) =>
+  error instanceof WorkbookError || (error instanceof Error && 'syscall' in error) ? error : corrupt();
 
 /** UTF-16 counts only with its mark: some writers declare it and then write UTF-8. */
 function encodingOf(start: Buffer): string {
@@ -35,20 +35,20 @@ async function* inPieces(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> 
 
 /** The parts of a zip file, found by its central directory, whatever the case and the slashes of their names. */
 export class Archive {
-  readonly #file: Bytes;
+  readonly #file: OpenFile;
   readonly #zip: ZipFile;
   readonly #entries = new Map<string, Entry | 'doubled'>();
 
-  private constructor(file: Bytes, zip: ZipFile) {
+  private constructor(file: OpenFile, zip: ZipFile) {
     this.#file = file;
     this.#zip = zip;
   }
 
-  static async open(file: Bytes): Promise<Archive> {
+  static async open(file: OpenFile): Promise<Archive> {
     try {
       // Closing the ZipFile would close the caller's file. Left to decode names, it refuses those that start with "/".
       const zip = await yauzl.fromFdPromise(file.fd, { autoClose: false, decodeStrings: false });
-      if (zip.entryCount > LIMITS.parts) throw excess(LIMITS.parts, 'parts');
+      if (zip.entryCount > LIMITS.parts) throw tooLarge(LIMITS.parts, 'parts');
       const archive = new Archive(file, zip);
       for await (const entry of zip.eachEntry()) {
         const key = keyOf(
@@ -58,7 +58,7 @@ export class Archive {
       }
       return archive;
     } catch (error) {
-      throw zipFault(error);
+      throw zipError(error);
     }
   }
 
@@ -73,7 +73,7 @@ export class Archive {
   /** Passes a whole part through a listener. */
   async scan(part: string, mostBytes: number, listener: Listener): Promise<void> {
     try {
-      const scanner = new Scanner(listener);
+      const scanner = new XmlScanner(listener);
       for await (const [text] of this.text(part, mostBytes)) scanner.push(text);
       scanner.end();
     } catch (error) {
@@ -92,13 +92,13 @@ export class Archive {
       checksum = crc32(chunk, checksum);
       // The limits were tested on the stated size, so a part must not outgrow it.
       if (size > entry.uncompressedSize) throw corrupt();
-      if (size === entry.uncompressedSize && checksum !== entry.crc32) throw damage('a checksum is wrong');
+      if (size === entry.uncompressedSize && checksum !== entry.crc32) throw damaged('a checksum is wrong');
       let text: string;
       try {
         decoder ??= new TextDecoder(encodingOf(chunk), { fatal: true });
         text = decoder.decode(chunk, { stream: size < entry.uncompressedSize });
       } catch {
-        throw damage(`it has bytes that are not ${decoder?.encoding ?? 'readable'} text`);
+        throw damaged(`it has bytes that are not ${decoder?.encoding ?? 'readable'} text`);
       }
       yield [text, size / entry.uncompressedSize];
     }
@@ -107,14 +107,14 @@ export class Archive {
 
   #entry(part: string, mostBytes: number): Entry {
     const entry = this.#entries.get(keyOf(part));
-    if (!entry) throw damage('a part is missing');
-    if (entry === 'doubled') throw damage('two parts have the same name');
+    if (!entry) throw damaged('a part is missing');
+    if (entry === 'doubled') throw damaged('two parts have the same name');
     if (entry.isEncrypted()) throw encrypted();
     if (entry.compressionMethod !== STORED && entry.compressionMethod !== DEFLATED)
-      throw new Fault('is compressed by a method that workbooks do not use', SAVE_AGAIN);
-    if (entry.uncompressedSize > mostBytes) throw excess(mostBytes / 2 ** 20, 'MB in one part when unpacked');
+      throw new WorkbookError('is compressed by a method that workbooks do not use', SAVE_AGAIN);
+    if (entry.uncompressedSize > mostBytes) throw tooLarge(mostBytes / 2 ** 20, 'MB in one part when unpacked');
     if (entry.uncompressedSize > Math.max(LIMITS.ratioFromBytes, entry.compressedSize * LIMITS.ratio))
-      throw new Fault(`unpacks to over ${LIMITS.ratio} times its size, as a compression bomb does`, SAVE_AGAIN);
+      throw new WorkbookError(`unpacks to over ${LIMITS.ratio} times its size, as a compression bomb does`, SAVE_AGAIN);
     return entry;
   }
 
@@ -137,7 +137,7 @@ export class Archive {
       // Errors reach the reader through the last stream, which leaves the callback nothing to do.
       yield* pipeline(source, createInflateRaw({ chunkSize: CHUNK_BYTES }), () => {});
     } catch (error) {
-      throw zipFault(error);
+      throw zipError(error);
     } finally {
       // The caller may close the file next, so no read may be left under way.
       wanted = false;

@@ -1,19 +1,19 @@
 import { quoted } from '../../core/wording.js';
 import { type Cell, Typed } from '../../values/typed.js';
 import { type Epoch, isoCell, serialCell } from './dates.js';
+import { damaged } from './errors.js';
 import { textCell } from './escapes.js';
-import { damage } from './faults.js';
-import { type Format, GENERAL } from './formats.js';
+import { GENERAL, type NumberFormat } from './formats.js';
 import { isNumber, numberText } from './numbers.js';
 import { referenceTo, wholeNumber } from './references.js';
 import type { SharedStrings } from './strings.js';
 
 /** What the rest of the workbook says about a sheet's cells. */
-export interface Book {
+export interface WorkbookContext {
   epoch: Epoch;
   uncalculated: boolean;
   /** Nothing if the workbook names no styles. */
-  formats: Format[] | undefined;
+  formats: NumberFormat[] | undefined;
   strings: SharedStrings;
 }
 
@@ -35,24 +35,24 @@ const NO_RESULT = new Typed(
   '=...',
 );
 
-const fault = (cell: StoredCell, what: string) => damage(`cell ${referenceTo(cell.column, cell.line)} ${what}`);
+const cellError = (cell: StoredCell, what: string) => damaged(`cell ${referenceTo(cell.column, cell.line)} ${what}`);
 const unreadable = (kind: string, value: string) => new Typed('error', `is not ${kind}. Type it again`, value);
 
-function formatOf(cell: StoredCell, { formats }: Book): Format {
+function formatOf(cell: StoredCell, { formats }: WorkbookContext): NumberFormat {
   const index = cell.style === undefined ? 0 : wholeNumber(cell.style.trim() || '0');
   const format = formats?.[index];
   // Without its style, a date would pass for a number.
-  if (!format && formats && index !== 0) throw fault(cell, 'has a style that the workbook lacks');
+  if (!format && formats && index !== 0) throw cellError(cell, 'has a style that the workbook lacks');
   return format ?? GENERAL;
 }
 
-function numberCell(value: string, { kind, layout, isPercentage }: Format, epoch: Epoch): Typed {
+function numberCell(value: string, { kind, formatCode: layout, isPercentage }: NumberFormat, epoch: Epoch): Typed {
   if (kind !== 'number' && isNumber(value)) return serialCell(value, kind, epoch);
   const text = numberText(value);
   return text === undefined ? unreadable('a number', value) : new Typed('number', text, layout?.(text), isPercentage);
 }
 
-export function cellOf(cell: StoredCell, book: Book): Cell {
+export function cellOf(cell: StoredCell, book: WorkbookContext): Cell {
   const { type, hasFormula } = cell;
   if (type === 'inlineStr' || type === 'str' || (cell.inline !== undefined && !cell.value)) {
     const text = type === 'str' ? (cell.value ?? cell.inline) : cell.inline;
@@ -68,7 +68,8 @@ export function cellOf(cell: StoredCell, book: Book): Cell {
     case 's': {
       const index = wholeNumber(value);
       const text = index < 0 ? undefined : book.strings.at(index);
-      if (text === undefined) throw fault(cell, `refers to shared string ${quoted(value)}, which the workbook lacks`);
+      if (text === undefined)
+        throw cellError(cell, `refers to shared string ${quoted(value)}, which the workbook lacks`);
       return textCell(text);
     }
     case 'b':
@@ -79,6 +80,6 @@ export function cellOf(cell: StoredCell, book: Book): Cell {
     case 'e':
       return new Typed('error', 'is an error in the workbook. Mend its formula', value || '#ERROR');
     default:
-      throw fault(cell, `has the unknown type ${quoted(type)}`);
+      throw cellError(cell, `has the unknown type ${quoted(type)}`);
   }
 }

@@ -3,11 +3,11 @@ import { posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Archive } from './archive.js';
 import type { Epoch } from './dates.js';
+import { damaged, inPart } from './errors.js';
 import { unescaped } from './escapes.js';
-import { damage, inPart } from './faults.js';
-import { builtInFormat, type Format, formatOf } from './formats.js';
-import { binaryWorkbook, otherArchive } from './impostors.js';
+import { builtInFormat, formatOf, type NumberFormat } from './formats.js';
 import { LIMITS } from './limits.js';
+import { binaryWorkbook, otherArchive } from './other-formats.js';
 import type { Tag } from './scanner.js';
 
 export interface Tab {
@@ -107,13 +107,13 @@ export async function contentsOf(archive: Archive): Promise<Contents> {
     },
   });
   if (!isWorkbook) throw otherArchive(archive.names);
-  if (contents.tabs.length === 0) throw inPart(damage('it has no sheets'), workbook);
+  if (contents.tabs.length === 0) throw inPart(damaged('it has no sheets'), workbook);
   return contents;
 }
 
 /** The format of each style, by the index that cells give. */
-export async function stylesOf(archive: Archive, part: string): Promise<Format[]> {
-  const custom = new Map<number, Format>();
+export async function stylesOf(archive: Archive, part: string): Promise<NumberFormat[]> {
+  const custom = new Map<number, NumberFormat>();
   const ids: number[] = [];
   await visit(archive, part, {
     '/styleSheet/numFmts/numFmt'(tag) {

@@ -1,5 +1,5 @@
 import { Typed } from '../../values/typed.js';
-import type { Format } from './formats.js';
+import type { NumberFormat } from './formats.js';
 
 export type Epoch = 1900 | 1904;
 
@@ -48,7 +48,7 @@ function dateAndTime(midnight: number, ms: number, offset = ''): Typed {
 }
 
 /** A format hides nothing: a date keeps its time of day, and a time with a serial of 1 or more keeps its date. */
-export function serialCell(stored: string, kind: Format['kind'], epoch: Epoch): Typed {
+export function serialCell(stored: string, kind: NumberFormat['kind'], epoch: Epoch): Typed {
   const serial = Number(stored);
   const whole = Math.floor(serial);
   const ms = whole * DAY + Math.round((serial - whole) * DAY);
@@ -64,7 +64,7 @@ export function serialCell(stored: string, kind: Format['kind'], epoch: Epoch): 
 }
 
 /** A cell of type `d`. */
-export function isoCell(stored: string, kind: Format['kind']): Typed {
+export function isoCell(stored: string, kind: NumberFormat['kind']): Typed {
   const duration = ISO_DURATION.exec(stored);
   if (duration) {
     const [, days = '0', ...rest] = duration;

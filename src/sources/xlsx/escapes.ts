@@ -2,7 +2,7 @@
 
 import { quoted } from '../../core/wording.js';
 import { Typed } from '../../values/typed.js';
-import { malformed } from './faults.js';
+import { malformed } from './errors.js';
 
 const ENTITIES = new Map([
   ['&amp;', '&'],

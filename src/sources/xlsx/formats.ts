@@ -1,20 +1,20 @@
 // What a number format says about the meaning of a number. How it would look matters only for codes.
-import { type Layout, layoutOf } from './codes.js';
+import { type CodeFormatter, codeFormatterOf } from './code-formats.js';
 
-export interface Format {
+export interface NumberFormat {
   kind: 'number' | 'date' | 'time' | 'duration';
-  layout?: Layout;
+  formatCode?: CodeFormatter;
   isPercentage?: boolean;
 }
 
-export const GENERAL: Format = { kind: 'number' };
+export const GENERAL: NumberFormat = { kind: 'number' };
 
 /** Excel allows 255 characters. */
 const LONGEST_CODE = 1000;
 const TOKEN = /"[^"]*"?|\[[^\]]*\]?|[\\_*].?|general|am\/pm|a\/p|y+|m+|d+|h+|s+|./gis;
 
 /** Some East Asian ids are dates in one country and times in another. As times they suit both: see `serialCell`. */
-const BUILT_IN: [kind: Format['kind'], first: number, last: number][] = [
+const BUILT_IN: [kind: NumberFormat['kind'], first: number, last: number][] = [
   ['duration', 46, 46],
   ['duration', 79, 79],
   ['time', 18, 21],
@@ -29,13 +29,13 @@ const BUILT_IN: [kind: Format['kind'], first: number, last: number][] = [
   ['date', 71, 81],
 ];
 
-export function builtInFormat(id: number): Format {
+export function builtInFormat(id: number): NumberFormat {
   if (id === 9 || id === 10) return { kind: 'number', isPercentage: true };
   const [kind] = BUILT_IN.find(([, first, last]) => id >= first && id <= last) ?? [];
   return kind ? { kind } : GENERAL;
 }
 
-function kindOf(tokens: string[]): Format['kind'] {
+function kindOf(tokens: string[]): NumberFormat['kind'] {
   if (tokens.some((token) => /^\[(h+|m+|s+)\]$/i.test(token))) return 'duration';
   const letters = tokens.map((token) => /^[ymdhs]/.exec(token.toLowerCase())?.[0] ?? '').join('');
   if (letters === '') return 'number';
@@ -43,12 +43,14 @@ function kindOf(tokens: string[]): Format['kind'] {
   return /[ymd]/.test(letters.replace(/hm|ms/g, '')) ? 'date' : 'time';
 }
 
-export function formatOf(code: string): Format {
+export function formatOf(code: string): NumberFormat {
   const sections: string[][] = [[]];
   for (const token of code.slice(0, LONGEST_CODE).match(TOKEN) ?? []) {
     if (token === ';') sections.push([]);
     else sections.at(-1)?.push(token);
   }
   const kind = kindOf(sections[0] ?? []);
-  return kind === 'number' ? { kind, layout: layoutOf(sections), isPercentage: sections[0]?.includes('%') } : { kind };
+  return kind === 'number'
+    ? { kind, formatCode: codeFormatterOf(sections), isPercentage: sections[0]?.includes('%') }
+    : { kind };
 }

@@ -2,7 +2,7 @@ const SHOWN_DIGITS = 15;
 /** Beyond this power of ten, either way, a number keeps its exponent. */
 const LARGEST_PLAIN = 100;
 
-const TIDY = /^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9])$/;
+const CANONICAL = /^(?:0|-?[1-9]\d*|-?(?:0|[1-9]\d*)\.\d*[1-9])$/;
 const NUMBER = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 
 function plain(number: string): string {
@@ -27,7 +27,7 @@ export const isNumber = (stored: string) => NUMBER.test(stored);
 
 /** A stored number as Excel shows it in full, but with every digit of a long integer. Nothing if it is no number. */
 export function numberText(stored: string): string | undefined {
-  if (stored.length <= SHOWN_DIGITS && TIDY.test(stored)) return stored;
+  if (stored.length <= SHOWN_DIGITS && CANONICAL.test(stored)) return stored;
   const value = Number(stored);
   if (!isNumber(stored) || !Number.isFinite(value)) return undefined;
   const rounded = value.toPrecision(SHOWN_DIGITS);

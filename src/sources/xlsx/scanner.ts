@@ -1,6 +1,6 @@
 import { quoted } from '../../core/wording.js';
+import { damaged, malformed, SAVE_AGAIN, tooLarge, WorkbookError } from './errors.js';
 import { literalText, xmlText } from './escapes.js';
-import { damage, excess, Fault, malformed, SAVE_AGAIN } from './faults.js';
 import { LIMITS } from './limits.js';
 
 /** Good only during the call that it is given to. */
@@ -14,7 +14,7 @@ export interface Listener {
   close(name: string, depth: number): void;
   text(text: string): void;
   /** May read whole, well-formed elements of `depth` from `start` by itself. Gives the place where it stopped. */
-  shortcut?(xml: string, start: number, depth: number): number;
+  fastPath?(xml: string, start: number, depth: number): number;
 }
 
 const [SPACE, BANG, QUOTE, AMPERSAND, APOSTROPHE, SLASH] = [32, 33, 34, 38, 39, 47];
@@ -34,7 +34,7 @@ function afterSpace(text: string, from: number): number {
  * Reads XML in pieces that may be cut anywhere, and refuses what is not well formed.
  * It makes no object for a tag, as general parsers do: a large sheet has tens of millions.
  */
-export class Scanner implements Tag {
+export class XmlScanner implements Tag {
   readonly #listener: Listener;
   readonly #open: string[] = [];
   readonly #openLocal: string[] = [];
@@ -50,7 +50,7 @@ export class Scanner implements Tag {
   }
 
   /** How many characters wait for the end of their tag or text. */
-  get held(): number {
+  get pendingLength(): number {
     return this.#rest.length;
   }
 
@@ -66,11 +66,11 @@ export class Scanner implements Tag {
       at = next;
     }
     this.#rest = text.slice(at);
-    if (this.#rest.length > LIMITS.tokenLength) throw excess(LIMITS.tokenLength, 'characters in one cell or tag');
+    if (this.#rest.length > LIMITS.tokenLength) throw tooLarge(LIMITS.tokenLength, 'characters in one cell or tag');
   }
 
   end(): void {
-    const cutOff = () => damage('its XML is cut off');
+    const cutOff = () => damaged('its XML is cut off');
     if (this.#rest.lastIndexOf('<') > this.#rest.lastIndexOf('>')) throw cutOff();
     this.push('<');
     if (this.#rest !== '<' || this.#open.length > 0 || !this.#hasRoot) throw cutOff();
@@ -100,7 +100,7 @@ export class Scanner implements Tag {
     const code = text.charCodeAt(start + 1);
     if (code === SLASH) return this.#endTag(text, start + 2);
     if (code === BANG || code === QUESTION) return this.#aside(text, start);
-    const end = this.#listener.shortcut?.(text, start, this.#open.length + 1) ?? start;
+    const end = this.#listener.fastPath?.(text, start, this.#open.length + 1) ?? start;
     return end > start ? end : this.#startTag(text, start + 1);
   }
 
@@ -184,7 +184,7 @@ export class Scanner implements Tag {
     if (text.startsWith('<?', start)) return after('?>', 2);
     if (text.startsWith('<!--', start)) return after('-->', 4);
     if (text.startsWith('<!DOCTYPE', start))
-      throw new Fault('has a DOCTYPE, whose entities could read other files or fill the memory', SAVE_AGAIN);
+      throw new WorkbookError('has a DOCTYPE, whose entities could read other files or fill the memory', SAVE_AGAIN);
     if (!text.startsWith('<![CDATA[', start) || this.#open.length === 0) throw malformed('a stray "<!"');
     const end = after(']]>', 9);
     if (end !== NEEDS_MORE) this.#listener.text(literalText(text.slice(start + 9, end - 3)));

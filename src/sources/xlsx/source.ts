@@ -3,26 +3,26 @@ import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { listed, quoted } from '../../core/wording.js';
 import { type Cell, shownOf } from '../../values/typed.js';
-import { doubtsOn, EARLY_ROWS, type EarlyRow, findHeader, headingsOf, NEEDS_NAMES } from '../header.js';
-import type { Input } from '../input.js';
+import type { Input } from '../input/input.js';
+import { emptyFileError } from '../input/text.js';
 import type { RowBatch, Source } from '../source.js';
-import { isEmpty } from '../text.js';
+import { findHeader, headerWarnings, headingsOf, NEEDS_NAMES, SAMPLE_ROWS, type SampleRow } from '../tables/header.js';
 import { openWorksheet, type Worksheet } from './workbook.js';
 
 const isFilled = (cell: Cell) => typeof cell !== 'string' || cell.trim() !== '';
 
-async function earlyRows(sheet: Worksheet, from: number): Promise<EarlyRow[]> {
-  const early: EarlyRow[] = [];
+async function sampleRows(sheet: Worksheet, from: number): Promise<SampleRow[]> {
+  const early: SampleRow[] = [];
   for await (const { lines, rows } of sheet.rows()) {
     for (const [i, row] of rows.entries())
       if (at(lines, i) >= from && row.some(isFilled)) early.push({ line: at(lines, i), cells: row.map(shownOf) });
-    if (early.length >= EARLY_ROWS) break;
+    if (early.length >= SAMPLE_ROWS) break;
   }
-  return early.slice(0, EARLY_ROWS);
+  return early.slice(0, SAMPLE_ROWS);
 }
 
 /** A sheet has no fields to count, so a row is padded, and what stands beyond the last heading gets a warning. */
-async function* rowsOf(
+async function* readRows(
   sheet: Worksheet,
   from: number,
   width: number,
@@ -45,18 +45,18 @@ export async function openXlsx(input: Input, settings: SourceSettings, expected:
   const { header: wanted = true } = settings;
   const names = namesOf(settings);
   if (wanted === false && !names) throw NEEDS_NAMES;
-  await input.refuseChange();
-  const sheet = await input.once(`sheet ${settings.sheet}`, () => openWorksheet(input, settings.sheet));
-  const early = await earlyRows(sheet, typeof wanted === 'number' ? wanted : 1);
+  await input.checkUnchanged();
+  const sheet = await input.cached(`sheet ${settings.sheet}`, () => openWorksheet(input, settings.sheet));
+  const early = await sampleRows(sheet, typeof wanted === 'number' ? wanted : 1);
   const others = `The workbook also has ${listed(sheet.otherSheets.map(quoted))}. Name one with --sheet (source.sheet)`;
   const hasOthers = settings.sheet === undefined && sheet.otherSheets.length > 0;
   if (early.length === 0)
-    throw isEmpty(`The sheet ${quoted(sheet.name)} of ${input.name}`, hasOthers ? `. ${others}` : '');
+    throw emptyFileError(`The sheet ${quoted(sheet.name)} of ${input.name}`, hasOthers ? `. ${others}` : '');
 
   const found = wanted === true ? findHeader(early, expected) : undefined;
   const header = wanted === false ? undefined : (found ?? at(early, 0));
   const headings = headingsOf(input.name, header?.cells, names);
-  const warnings: Issue[] = [...(found?.warnings ?? []), ...doubtsOn(header?.cells, names)];
+  const warnings: Issue[] = [...(found?.warnings ?? []), ...headerWarnings(header?.cells, names)];
   if (hasOthers) warnings.push({ message: `Only the sheet ${quoted(sheet.name)} is read. ${others}` });
   let hasSurplus = false;
   const onSurplus = (line: number) => {
@@ -66,13 +66,13 @@ export async function openXlsx(input: Input, settings: SourceSettings, expected:
   return {
     headings,
     header: header?.cells,
-    isHeadless: !header,
-    hasErrors: true,
+    hasNoHeader: !header,
+    hasErrorCells: true,
     notation: { epoch: sheet.epoch },
     warnings,
     async *batches() {
-      yield* rowsOf(sheet, (header?.line ?? 0) + 1, headings.length, onSurplus);
-      await input.refuseChange();
+      yield* readRows(sheet, (header?.line ?? 0) + 1, headings.length, onSurplus);
+      await input.checkUnchanged();
     },
   };
 }

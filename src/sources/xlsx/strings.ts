@@ -1,7 +1,7 @@
-import { damage, excess } from './faults.js';
+import { damaged, tooLarge } from './errors.js';
 import { LIMITS } from './limits.js';
 import type { Listener } from './scanner.js';
-import type { Shelf } from './shelf.js';
+import type { StringStore } from './string-store.js';
 
 const GROUP = 8;
 const CACHED_GROUPS = 512;
@@ -11,8 +11,8 @@ const SEPARATOR = '\0';
 /** An item as Excel spells nearly all of them, with nothing in its text to refuse, and only `&amp;` to decode. */
 const USUAL_ITEM = /<si><t>((?:[ -%'-;=-\ufffd]|&amp;){0,1000})<\/t><\/si>/y;
 
-export function joined(start: string, more: string): string {
-  if (start.length + more.length > LIMITS.cellLength) throw excess(LIMITS.cellLength, 'characters in one cell');
+export function appendCellText(start: string, more: string): string {
+  if (start.length + more.length > LIMITS.cellLength) throw tooLarge(LIMITS.cellLength, 'characters in one cell');
   return start + more;
 }
 
@@ -23,7 +23,7 @@ export class RichText implements Listener {
   #skipping = 0;
 
   open(name: string, depth: number): void {
-    if (this.#inText) throw damage('it has markup inside a text');
+    if (this.#inText) throw damaged('it has markup inside a text');
     if (this.#skipping > 0) return;
     if (name === 't') this.#inText = true;
     // A phonetic run tells how to say the text, and a choice is repeated by its fallback.
@@ -36,7 +36,7 @@ export class RichText implements Listener {
   }
 
   text(text: string): void {
-    if (this.#inText) this.#text = joined(this.#text, text);
+    if (this.#inText) this.#text = appendCellText(this.#text, text);
   }
 
   take(): string {
@@ -52,19 +52,19 @@ export class RichText implements Listener {
  */
 export class SharedStrings implements Listener {
   readonly #rich = new RichText();
-  readonly #shelf: Shelf;
+  readonly #shelf: StringStore;
   #waiting: string[] = [];
   #count = 0;
   #inItem = false;
   readonly #cache: ({ group: number; text: string } | undefined)[] = Array.from({ length: CACHED_GROUPS });
 
-  constructor(shelf: Shelf) {
+  constructor(shelf: StringStore) {
     this.#shelf = shelf;
   }
 
   open(name: string, depth: number): void {
     if (this.#inItem) this.#rich.open(name, depth);
-    else if (name === 'si' && depth !== 2) throw damage('a shared string is out of place');
+    else if (name === 'si' && depth !== 2) throw damaged('a shared string is out of place');
     else this.#inItem = name === 'si';
   }
 
@@ -81,7 +81,7 @@ export class SharedStrings implements Listener {
     this.#rich.text(text);
   }
 
-  shortcut(xml: string, start: number, depth: number): number {
+  fastPath(xml: string, start: number, depth: number): number {
     if (depth !== 2) return start;
     let at = start;
     USUAL_ITEM.lastIndex = at;
@@ -110,7 +110,7 @@ export class SharedStrings implements Listener {
   }
 
   #add(text: string): void {
-    if (++this.#count > LIMITS.sharedStrings) throw excess(LIMITS.sharedStrings, 'shared strings');
+    if (++this.#count > LIMITS.sharedStrings) throw tooLarge(LIMITS.sharedStrings, 'shared strings');
     if (this.#waiting.push(text) < GROUP) return;
     this.#shelf.push(this.#waiting.join(SEPARATOR));
     this.#waiting = [];

@@ -1,19 +1,19 @@
 import { listed, quoted } from '../../core/wording.js';
 import type { Cell } from '../../values/typed.js';
 import { Archive } from './archive.js';
-import type { Bytes } from './bytes.js';
-import type { Book } from './cells.js';
+import type { OpenFile } from './bytes.js';
+import type { WorkbookContext } from './cells.js';
 import { type Contents, contentsOf, stylesOf, type Tab } from './contents.js';
-import { blamed, damage, Fault, inPart } from './faults.js';
-import { Grid } from './grid.js';
-import { refuseUnlessZip } from './impostors.js';
+import { damaged, inPart, toFileError, WorkbookError } from './errors.js';
 import { LIMITS } from './limits.js';
-import { type Merges, mergesOf } from './merges.js';
-import { Scanner } from './scanner.js';
-import { Shelf } from './shelf.js';
+import { type MergedRanges, readMergedRanges } from './merged-cells.js';
+import { checkIsZip } from './other-formats.js';
+import { XmlScanner } from './scanner.js';
+import { SheetReader } from './sheet-reader.js';
+import { StringStore } from './string-store.js';
 import { SharedStrings } from './strings.js';
 
-export type { Bytes };
+export type { OpenFile };
 export { LIMITS };
 
 /** Rows with no value are left out. */
@@ -55,15 +55,15 @@ function chooseTab(tabs: Tab[], sheet: string | number | undefined): Tab {
   const names = tabs
     .filter((each) => each.isWorksheet)
     .map((each) => quoted(each.name) + (each.visible ? '' : ' (hidden)'));
-  if (names.length === 0) throw new Fault('has no worksheet', 'Import the workbook that holds the data');
+  if (names.length === 0) throw new WorkbookError('has no worksheet', 'Import the workbook that holds the data');
   const remedy = `Set source.sheet to one of: ${listed(names, 30)}`;
-  if (tab) throw new Fault(`has no cells on ${quoted(tab.name)}, which is a chart or a macro sheet`, remedy);
-  if (sheet === undefined) throw new Fault('has no visible worksheet', remedy);
-  throw new Fault(`has no sheet ${typeof sheet === 'number' ? sheet : quoted(sheet)}`, remedy);
+  if (tab) throw new WorkbookError(`has no cells on ${quoted(tab.name)}, which is a chart or a macro sheet`, remedy);
+  if (sheet === undefined) throw new WorkbookError('has no visible worksheet', remedy);
+  throw new WorkbookError(`has no sheet ${typeof sheet === 'number' ? sheet : quoted(sheet)}`, remedy);
 }
 
 /** Some writers name parts that they leave out. That is a fault only once a cell needs them. */
-async function bookOf(archive: Archive, contents: Contents, shelf: Shelf): Promise<Book> {
+async function readContext(archive: Archive, contents: Contents, shelf: StringStore): Promise<WorkbookContext> {
   const { epoch, uncalculated, styles } = contents;
   const formats = styles === undefined ? undefined : archive.has(styles) ? await stylesOf(archive, styles) : [];
   const strings = new SharedStrings(shelf);
@@ -72,13 +72,18 @@ async function bookOf(archive: Archive, contents: Contents, shelf: Shelf): Promi
   return { epoch, uncalculated, formats, strings };
 }
 
-async function* rowsOf(archive: Archive, part: string, book: Book, merges: Merges): AsyncGenerator<SheetRows> {
-  const grid = new Grid(book, merges);
-  const scanner = new Scanner(grid);
+async function* readRows(
+  archive: Archive,
+  part: string,
+  book: WorkbookContext,
+  merges: MergedRanges,
+): AsyncGenerator<SheetRows> {
+  const grid = new SheetReader(book, merges);
+  const scanner = new XmlScanner(grid);
   for await (const [text, fraction] of archive.text(part, LIMITS.sheetBytes)) {
     for (let at = 0; at < text.length; ) {
       // Longer steps while a long text is held keep it from being copied over and over.
-      const step = Math.max(STEP_LENGTH, scanner.held);
+      const step = Math.max(STEP_LENGTH, scanner.pendingLength);
       scanner.push(text.slice(at, at + step));
       at += step;
       if (grid.cellsWaiting < BATCH_CELLS) continue;
@@ -95,18 +100,18 @@ async function* rowsOf(archive: Archive, part: string, book: Book, merges: Merge
  * Opens a sheet by its name, or by its place from 1 among all the tabs, hidden ones too; by default, the first visible
  * worksheet. Every checksum is tested here, but a fault in the sheet's XML shows only when `rows` reaches it.
  */
-export async function openWorksheet(file: Bytes, sheet?: string | number): Promise<Worksheet> {
-  const shelf = new Shelf();
+export async function openWorksheet(file: OpenFile, sheet?: string | number): Promise<Worksheet> {
+  const shelf = new StringStore();
   try {
-    await refuseUnlessZip(file);
+    await checkIsZip(file);
     const archive = await Archive.open(file);
     const contents = await contentsOf(archive);
     const tab = chooseTab(contents.tabs, sheet);
     const { name, part } = tab;
-    if (part === undefined) throw damage(`the sheet ${quoted(name)} is missing`);
+    if (part === undefined) throw damaged(`the sheet ${quoted(name)} is missing`);
     // The search mostly waits for zlib's thread, so the strings are read meanwhile. Neither may outlast a failure.
-    const search = mergesOf(archive, part).catch((error) => Promise.reject(inPart(error, part)));
-    const loading = bookOf(archive, contents, shelf);
+    const search = readMergedRanges(archive, part).catch((error) => Promise.reject(inPart(error, part)));
+    const loading = readContext(archive, contents, shelf);
     await Promise.allSettled([search, loading]);
     const [merges, book] = [await search, await loading];
     return {
@@ -117,15 +122,15 @@ export async function openWorksheet(file: Bytes, sheet?: string | number): Promi
         .map((each) => each.name),
       async *rows() {
         try {
-          yield* rowsOf(archive, part, book, merges);
+          yield* readRows(archive, part, book, merges);
         } catch (error) {
-          throw blamed(inPart(error, part), file.name);
+          throw toFileError(inPart(error, part), file.name);
         }
       },
       close: () => shelf.close(),
     };
   } catch (error) {
     shelf.close();
-    throw blamed(error, file.name);
+    throw toFileError(error, file.name);
   }
 }

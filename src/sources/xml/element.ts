@@ -1,5 +1,5 @@
 import { type Cell, Typed } from '../../values/typed.js';
-import type { Member, Outline, Values } from '../tree/outline.js';
+import type { ItemSchema, ItemValues, Member } from '../tree/item-schema.js';
 import type { Attributes } from './events.js';
 
 const REPEATED = new Typed(
@@ -26,8 +26,8 @@ export class Element {
 
   constructor(
     readonly name: string,
-    readonly outline: Outline,
-    readonly values: Values,
+    readonly outline: ItemSchema,
+    readonly values: ItemValues,
     readonly member: Member,
     attributes: Attributes,
     readonly isNil: boolean,

@@ -1,11 +1,11 @@
 // XML as events, without namespaces, and within limits. No entity is ever fetched or expanded.
 import { SaxesParser } from 'saxes';
 import { InvalidFileError } from '../../core/errors.js';
-import type { Input } from '../input.js';
+import type { Input } from '../input/input.js';
+import { emptyFileError } from '../input/text.js';
 import { MAX_ROW_LENGTH } from '../source.js';
-import { isEmpty } from '../text.js';
-import { MAX_DEPTH } from '../tree/outline.js';
-import { type Parser, TooLong } from '../tree/source.js';
+import { MAX_DEPTH } from '../tree/item-schema.js';
+import { ItemTooLongError, type Parser } from '../tree/source.js';
 
 export type Attributes = [name: string, value: string][];
 
@@ -23,7 +23,7 @@ const localOf = (name: string) => name.slice(name.indexOf(':') + 1);
 
 /** The encoding that the document declares. One that it can declare in single bytes is not UTF-16, whatever it says. */
 export async function declaredEncoding(input: Input): Promise<string | undefined> {
-  const declared = /^\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(await input.start(200))?.[1];
+  const declared = /^\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(await input.firstBytes(200))?.[1];
   return declared && !/^utf-?16/i.test(declared) ? declared : undefined;
 }
 
@@ -93,10 +93,10 @@ export function xmlParser(file: string, listener: Listener): Parser {
       if (bare) bareLine = saxes.line + text.slice(0, bare.index).split('\n').length - 1;
       endsInTag = text.trim() === '' ? endsInTag : text.trimEnd().endsWith('>');
       saxes.write(text);
-      if (held > MAX_ROW_LENGTH) throw new TooLong(file, saxes.line);
+      if (held > MAX_ROW_LENGTH) throw new ItemTooLongError(file, saxes.line);
     },
     end() {
-      if (!hasStarted) throw isEmpty(file);
+      if (!hasStarted) throw emptyFileError(file);
       isEnding = true;
       saxes.close();
     },

@@ -3,11 +3,11 @@
 import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { figure } from '../../core/wording.js';
-import { refuseTooWide } from '../header.js';
 import { DEPTH, KIND, KindSurvey, MAX_ITEMS } from '../items.js';
 import type { RowBatch, Source } from '../source.js';
-import { Outline, type Values } from '../tree/outline.js';
-import { type Document, emptySource, parsed } from '../tree/source.js';
+import { checkColumnCount } from '../tables/header.js';
+import { ItemSchema, type ItemValues } from '../tree/item-schema.js';
+import { emptySource, parseBatches, type TextDocument } from '../tree/source.js';
 import { Element } from './element.js';
 import { type Attributes, type Listener, xmlParser } from './events.js';
 
@@ -17,18 +17,18 @@ const ITEM = /^(.+)Item$/;
 interface Item {
   kind: string;
   depth: number;
-  values: Values;
+  values: ItemValues;
 }
 
 /** `onRow` gets a top-level item, and then all that are nested in it. */
-function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (items: Item[]) => void): Listener {
+function listenerFor(file: string, outline: ItemSchema, trims: boolean, onRow: (items: Item[]) => void): Listener {
   const stack: Element[] = [];
-  const wrappers = new Outline(file);
+  const wrappers = new ItemSchema(file);
   let items: Item[] = [];
   let depth = 0;
 
   function itemOf(name: string, attributes: Attributes): Element {
-    const values: Values = [];
+    const values: ItemValues = [];
     if (items.push({ kind: name.replace(ITEM, '$1'), depth: depth++, values }) > MAX_ITEMS)
       throw new InvalidFileError(
         `One item of ${file} holds more than the limit of ${figure(MAX_ITEMS)} others. Split it`,
@@ -70,19 +70,19 @@ function listenerFor(file: string, outline: Outline, trims: boolean, onRow: (ite
 
 const noRows = (fraction: number): RowBatch => ({ lines: [], cells: [], failures: [], fraction });
 
-export async function openImportXml(document: Document, trims: boolean): Promise<Source> {
+export async function openImportXml(document: TextDocument, trims: boolean): Promise<Source> {
   const { name } = document;
-  const { outline, kinds } = await document.once('items', async () => {
-    const [found, survey] = [new Outline(name), new KindSurvey()];
+  const { outline, kinds } = await document.cached('items', async () => {
+    const [found, survey] = [new ItemSchema(name), new KindSurvey()];
     const listener = listenerFor(name, found, trims, (items) => {
       for (const { kind, depth, values } of items) survey.see(kind, depth, found.namesOf(values));
     });
-    for await (const _ of parsed(document, xmlParser(name, listener), noRows));
+    for await (const _ of parseBatches(document, xmlParser(name, listener), noRows));
     return { outline: found, kinds: survey.kinds };
   });
   if (kinds.size === 0) return { ...emptySource([KIND, DEPTH]), items: kinds };
   const { columns } = outline;
-  refuseTooWide(name, columns.length);
+  checkColumnCount(name, columns.length);
 
   function batches(): AsyncIterable<RowBatch> {
     let [batch, line] = [noRows(0), 0];
@@ -99,7 +99,12 @@ export async function openImportXml(document: Document, trims: boolean): Promise
       batch = noRows(0);
       return full;
     };
-    return parsed(document, xmlParser(name, listener), take, columns.length + 1);
+    return parseBatches(document, xmlParser(name, listener), take, columns.length + 1);
   }
-  return { headings: [KIND, DEPTH, ...columns.map((column) => column.name)], items: kinds, hasErrors: true, batches };
+  return {
+    headings: [KIND, DEPTH, ...columns.map((column) => column.name)],
+    items: kinds,
+    hasErrorCells: true,
+    batches,
+  };
 }

@@ -1,11 +1,11 @@
 import type { SourceSettings } from '../../config/schemas/source.js';
 import type { Source } from '../source.js';
-import { type Document, openTree } from '../tree/source.js';
+import { openTree, type TextDocument } from '../tree/source.js';
 import { xmlParser } from './events.js';
 import { IMPORT_ROOT, openImportXml } from './import.js';
 import { xmlSyntax } from './syntax.js';
 
-async function rootOf({ name, text }: Document): Promise<string | undefined> {
+async function rootOf({ name, text }: TextDocument): Promise<string | undefined> {
   let root: string | undefined;
   const open = (element: string) => {
     root ??= element;
@@ -19,7 +19,7 @@ async function rootOf({ name, text }: Document): Promise<string | undefined> {
 }
 
 export async function openXml(
-  document: Document,
+  document: TextDocument,
   { path, trim = true }: SourceSettings,
   expected: string[],
 ): Promise<Source> {
@@ -28,14 +28,14 @@ export async function openXml(
 }
 
 /** Refuses a document that is malformed, or that declares entities, before a library is given it. */
-export async function checkForm({ name, text }: Document): Promise<void> {
+export async function checkWellFormed({ name, text }: TextDocument): Promise<void> {
   const parser = xmlParser(name, { open() {}, text() {}, close() {} });
   for await (const [piece] of text()) parser.push(piece);
   parser.end();
 }
 
-export async function validated(document: Document, xsd: { path: string; shown: string }): Promise<void> {
-  await checkForm(document);
+export async function validateDocument(document: TextDocument, xsd: { path: string; shown: string }): Promise<void> {
+  await checkWellFormed(document);
   async function* text() {
     for await (const [piece] of document.text()) yield piece;
   }

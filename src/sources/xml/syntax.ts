@@ -1,7 +1,7 @@
 // Walks XML down a path from below the root.
 import { at } from '../../core/lists.js';
 import type { Flattener } from '../tree/flattener.js';
-import type { Syntax } from '../tree/source.js';
+import type { TreeSyntax } from '../tree/source.js';
 import { Element } from './element.js';
 import { type Listener, xmlParser } from './events.js';
 
@@ -13,36 +13,43 @@ function listenerFor(flattener: Flattener, trims: boolean): Listener {
     open(name, attributes, isNil) {
       const parent = stack.at(-1);
       const level = stack.length;
-      if (parent && (level > onPath || level > flattener.last || !flattener.isStep(level - 1, name))) {
+      if (parent && (level > onPath || level > flattener.rowLevel || !flattener.isStep(level - 1, name))) {
         stack.push(parent.child(name, attributes, isNil));
         return;
       }
       parent?.noteChild();
       onPath++;
-      const outline = at(flattener.survey.outlines, level);
+      const outline = at(flattener.structure.schemas, level);
       stack.push(
-        new Element(name, outline, level === flattener.last ? [] : flattener.open(), outline.root, attributes, isNil),
+        new Element(
+          name,
+          outline,
+          level === flattener.rowLevel ? [] : flattener.open(),
+          outline.root,
+          attributes,
+          isNil,
+        ),
       );
     },
-    isInRow: () => onPath > flattener.last,
+    isInRow: () => onPath > flattener.rowLevel,
     text: (text) => stack.at(-1)?.addText(text),
     close() {
       const element = stack.pop() as Element;
       element.close(trims);
       if (stack.length >= onPath) {
-        if (element.repeats && onPath > flattener.last)
-          flattener.survey.lists.add(`${at(stack, onPath - 1).name}.${element.member.name}`);
+        if (element.repeats && onPath > flattener.rowLevel)
+          flattener.structure.lists.add(`${at(stack, onPath - 1).name}.${element.member.name}`);
         return;
       }
-      if (stack.length === 0 && element.hasText && !element.hasChildren && flattener.last > 0)
-        flattener.survey.fault = `<${element.name}> holds only a text. Check where it came from`;
-      if (--onPath < flattener.last) return flattener.close();
+      if (stack.length === 0 && element.hasText && !element.hasChildren && flattener.rowLevel > 0)
+        flattener.structure.firstError = `<${element.name}> holds only a text. Check where it came from`;
+      if (--onPath < flattener.rowLevel) return flattener.close();
       flattener.row(element.values, element.name);
     },
   };
 }
 
-export function xmlSyntax(trims: boolean): Syntax {
+export function xmlSyntax(trims: boolean): TreeSyntax {
   return {
     levels: 2,
     parser: (file, flattener) => xmlParser(file, listenerFor(flattener, trims)),

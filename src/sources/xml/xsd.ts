@@ -12,12 +12,12 @@ import { type NamedFile, readMarkup, withoutEncoding } from './markup.js';
 /** In bytes of UTF-8. xmllint builds no tree, but its files live in memory. */
 const MAX_XSD_INPUT = 500_000_000;
 
-const MOST_PROBLEMS = 100;
+const MAX_ISSUES = 100;
 const XS = 'http://www.w3.org/2001/XMLSchema';
 const DOCUMENT = 'document.xml';
 const SCHEMA_FAILED = 5;
 const INVALID = /^document\.xml:(\d+): .*?validity error : (?!.*Warning: No precomputed value)(.*)/s;
-const SCHEMA_FAULT = /^schema(\d+)\.xsd:(\d+): .*?error : (.*)/s;
+const SCHEMA_ERROR = /^schema(\d+)\.xsd:(\d+): .*?error : (.*)/s;
 
 // The package's own validateXML() cannot be stopped, and gathers every error of a document before it tells one.
 // So its xmllint is started here. That sees only the files that it is handed, and has no network.
@@ -37,7 +37,7 @@ export async function validate(
   xsd: NamedFile,
   signal?: AbortSignal,
 ): Promise<void> {
-  const schemas = await schemasFrom(xsd);
+  const schemas = await loadSchemas(xsd);
   const document = await bytesOf(name, xml, signal);
   const problems: Issue[] = [];
   const remarks: string[] = [];
@@ -45,11 +45,11 @@ export async function validate(
     const [, line, cause] = INVALID.exec(remark) ?? [];
     if (cause) problems.push({ message: `Line ${line} of ${name} does not fit ${xsd.shown}: ${readable(cause)}` });
     else if (remarks.length < 1000) remarks.push(remark);
-    return problems.length < MOST_PROBLEMS;
+    return problems.length < MAX_ISSUES;
   });
   if (exit === 0 && problems.length === 0) return;
-  if (exit === SCHEMA_FAILED) throw new LadingError(schemaProblems(remarks, schemas, xsd));
-  if (remarks.some((remark) => remark.endsWith('failed to parse'))) problems.push(malformation(name, document));
+  if (exit === SCHEMA_FAILED) throw new LadingError(schemaIssues(remarks, schemas, xsd));
+  if (remarks.some((remark) => remark.endsWith('failed to parse'))) problems.push(syntaxIssue(name, document));
   if (problems.length > 0) throw new InvalidFileError(problems);
   throw new LadingError(
     `${name} could not be validated by ${xsd.shown}: ${remarks[0] ?? `xmllint ended with ${exit}`}`,
@@ -57,7 +57,7 @@ export async function validate(
 }
 
 /** The schema and all that it brings in. Each schemaLocation is changed to the name that xmllint will know. */
-async function schemasFrom(xsd: NamedFile): Promise<Schema[]> {
+async function loadSchemas(xsd: NamedFile): Promise<Schema[]> {
   const real = (path: string) => realpath(path).catch(() => path);
   const folder = await real(resolve(dirname(xsd.path)));
   const schemas: Schema[] = [{ ...xsd, path: await real(resolve(xsd.path)), text: '' }];
@@ -167,20 +167,20 @@ async function xmllint(
   }
 }
 
-function schemaProblems(remarks: string[], schemas: Schema[], xsd: NamedFile): Issue[] {
+function schemaIssues(remarks: string[], schemas: Schema[], xsd: NamedFile): Issue[] {
   const shown = (index: unknown) => schemas[Number(index)]?.shown ?? xsd.shown;
   const said = (cause: string) =>
     `The schema has a mistake: ${readable(cause).replace(/schema(\d+)\.xsd/g, (_, index) => shown(index))}`;
   const problems = remarks.flatMap((remark) => {
-    const [, index, line, cause] = SCHEMA_FAULT.exec(remark) ?? [];
+    const [, index, line, cause] = SCHEMA_ERROR.exec(remark) ?? [];
     return cause ? [{ file: shown(index), line: Number(line), message: said(cause) }] : [];
   });
-  if (problems.length > 0) return problems.slice(0, MOST_PROBLEMS);
+  if (problems.length > 0) return problems.slice(0, MAX_ISSUES);
   return [{ file: xsd.shown, message: said(remarks[0]?.replace(/^.*?error : /, '') ?? 'it does not compile') }];
 }
 
 /** When it streams, xmllint says that a document is malformed, but not where. */
-function malformation(name: string, document: Uint8Array): Issue {
+function syntaxIssue(name: string, document: Uint8Array): Issue {
   const parser = new SaxesParser({ xmlns: true });
   const decoder = new StringDecoder();
   try {

@@ -1,5 +1,5 @@
 // Rewrites XPath's arithmetic as calls of `DecimalArithmetic`.
-import { mapStretches, type Part, written, XS } from './xpath.js';
+import { mapSegments, type Part, printXPath, XS } from './xpath.js';
 
 /** Saxon looks for the functions of this namespace in the global object that it is given. */
 const HOST = 'Q{http://saxonica.com/ns/globalJS}';
@@ -36,7 +36,7 @@ function rewritten(parts: Part[], isFirstVersion: boolean): string | undefined {
     const [left, operator, right] = [parts.slice(0, at), parts[at]?.text, parts.slice(at + 1)];
     if (at < 1 || operator === undefined) continue;
     if (right.length === 0 || (operator !== 'div' && isWhole(left) && isWhole(right))) return undefined;
-    const operand = (side: Part[]) => rewritten(side, isFirstVersion) ?? written(side);
+    const operand = (side: Part[]) => rewritten(side, isFirstVersion) ?? printXPath(side);
     return callOf(operator, operand(left), operand(right), isFirstVersion);
   }
   return undefined;
@@ -60,15 +60,15 @@ function withAggregates(parts: Part[]): Part[] {
     const name = part.text.replace('fn:', '');
     // A comma after `for` or `let` may part their variables, so such an argument is taken whole.
     const comma = inner.some(({ text }) => text === 'return') ? -1 : inner.findIndex(({ text }) => text === ',');
-    if (comma < 0) return { ...part, text: aggregateOf(name, written(inner)) };
-    const [items, zero] = [written(inner.slice(0, comma)), written(inner.slice(comma + 1))];
+    if (comma < 0) return { ...part, text: aggregateOf(name, printXPath(inner)) };
+    const [items, zero] = [printXPath(inner.slice(0, comma)), printXPath(inner.slice(comma + 1))];
     return { ...part, text: `(if (exists(${items})) then ${aggregateOf(name, items)} else (${zero}))` };
   });
 }
 
 /** Rewrites one level of brackets. Those inside it have been rewritten already. */
 export function withDecimalArithmetic(parts: Part[], isFirstVersion: boolean): Part[] {
-  return mapStretches(
+  return mapSegments(
     withAggregates(parts),
     ({ text, separates, followsOperand }) => separates || (followsOperand && LOOSER.has(text)),
     (stretch) =>

@@ -2,13 +2,13 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { messageOf, systemCodeOf } from '../../core/errors.js';
 import { DecimalArithmetic } from './arithmetic.js';
-import { type Fault, type Job, type Outcome, OWN_URI } from './job.js';
-import { confinedSaxon, writeNumbersPlainly } from './saxon.js';
+import { type Job, type Outcome, STYLESHEET_URI, type XsltError } from './job.js';
+import { loadSandboxedSaxon, writeNumbersPlainly } from './saxon.js';
 
 // Untyped parameters read as text or as numbers, as the document's own values do. Indenting would change values.
 const TRANSFORM = `transform(map {
   'stylesheet-node': $stylesheet,
-  'stylesheet-base-uri': '${OWN_URI}',
+  'stylesheet-base-uri': '${STYLESHEET_URI}',
   'source-node': $source,
   'stylesheet-params': map:merge(map:for-each(parse-json($parameters), function($name, $value) {
     if ($name castable as xs:NCName) then map { QName('', $name): xs:untypedAtomic($value) } else ()
@@ -22,7 +22,7 @@ const TRANSFORM = `transform(map {
 
 // Saxon's API cannot compile alone. Asked for a template that is not there, it compiles, and then says so.
 const COMPILE = `transform(map {
-  'stylesheet-node': $stylesheet, 'stylesheet-base-uri': '${OWN_URI}', 'initial-template': QName('urn:lading', 'none')
+  'stylesheet-node': $stylesheet, 'stylesheet-base-uri': '${STYLESHEET_URI}', 'initial-template': QName('urn:lading', 'none')
 })`;
 const NO_SUCH_TEMPLATE = 'XTDE0040';
 const PLACE = / on line (\d+) in \S*lading-stylesheet\.xsl/;
@@ -30,13 +30,13 @@ const PLACE = / on line (\d+) in \S*lading-stylesheet\.xsl/;
 async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
   let refused = false;
   const arithmetic = new DecimalArithmetic(`${xml} ${Object.values(parameters)}`);
-  const saxon = confinedSaxon(stylesheet.text, arithmetic, () => {
+  const saxon = loadSandboxedSaxon(stylesheet.text, arithmetic, () => {
     refused = true;
   });
-  if (stylesheet.firstVersion) writeNumbersPlainly(saxon);
+  if (stylesheet.isVersion1) writeNumbersPlainly(saxon);
   try {
     const params = {
-      stylesheet: await saxon.getResource({ text: stylesheet.revised, type: 'xml', baseURI: OWN_URI }),
+      stylesheet: await saxon.getResource({ text: stylesheet.rewritten, type: 'xml', baseURI: STYLESHEET_URI }),
       source: await saxon.getResource({ text: xml ?? '<none/>', type: 'xml', baseURI: 'file:///input.xml' }),
       parameters: JSON.stringify(parameters),
     };
@@ -47,7 +47,7 @@ async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
     arithmetic.checkOutput(output);
     return arithmetic.tooLong ? { kind: 'digits', number: arithmetic.tooLong } : { kind: 'done', xml: output };
   } catch (error) {
-    const fault = faultOf(error);
+    const fault = toXsltError(error);
     if (refused || fault.message.includes('non-file resources')) return { kind: 'closed', line: fault.line };
     if (error instanceof EvalError || fault.message.includes('ixsl:')) return { kind: 'script', line: fault.line };
     if (xml === undefined && fault.code === NO_SUCH_TEMPLATE) return { kind: 'done', xml: '' };
@@ -58,10 +58,10 @@ async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
 }
 
 /** Saxon's compiler is a stylesheet too. Its errors carry its own line, and give the user's in words. */
-function faultOf(error: unknown): Fault {
+function toXsltError(error: unknown): XsltError {
   const { xsltModule, xsltLineNr, errorObject } = Object(error) as Record<string, unknown>;
   const message = messageOf(error);
-  const own = typeof xsltModule === 'string' && OWN_URI.endsWith(xsltModule);
+  const own = typeof xsltModule === 'string' && STYLESHEET_URI.endsWith(xsltModule);
   const line = Number(own ? xsltLineNr : PLACE.exec(`${message} ${errorObject}`)?.[1]);
   return {
     kind: 'fault',
@@ -74,9 +74,9 @@ function faultOf(error: unknown): Fault {
 /** A mistake in an expression is told in the user's own words, not in the revised ones. */
 async function outcomeOf(job: Job): Promise<Outcome> {
   const outcome = await run(job);
-  const { text, revised } = job.stylesheet;
+  const { text, rewritten: revised } = job.stylesheet;
   if (outcome.kind !== 'fault' || !outcome.message.startsWith('Static error') || text === revised) return outcome;
-  const plain = await run({ stylesheet: { ...job.stylesheet, revised: text }, parameters: {} });
+  const plain = await run({ stylesheet: { ...job.stylesheet, rewritten: text }, parameters: {} });
   return plain.kind === 'fault' ? plain : outcome;
 }
 

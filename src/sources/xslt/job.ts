@@ -2,7 +2,7 @@
 import type { Stylesheet } from './stylesheet.js';
 
 /** The only address that a stylesheet can read: its own. */
-export const OWN_URI = 'file:///lading-stylesheet.xsl';
+export const STYLESHEET_URI = 'file:///lading-stylesheet.xsl';
 
 export interface Job {
   stylesheet: Stylesheet;
@@ -11,7 +11,7 @@ export interface Job {
   parameters: Record<string, string>;
 }
 
-export interface Fault {
+export interface XsltError {
   kind: 'fault';
   /** The W3C error code, such as XPST0003. */
   code: string;
@@ -25,4 +25,4 @@ export type Outcome =
   | { kind: 'recursion' | 'memory' | 'time' }
   | { kind: 'digits'; number: string }
   | { kind: 'crash'; message: string }
-  | Fault;
+  | XsltError;

@@ -1,8 +1,8 @@
 // Saxon reads a match pattern by the rules of XPath 3 even in a 1.0 stylesheet, and takes an error there for "no match".
 // So `Row[not(Qty > 0)]` would pass over a blank Qty. Each predicate is moved to a function, where the 1.0 rules hold.
 // In any version it also loses count in `Row[not(position() = 1)]` and `Row[last() - 1]`, which the same move mends.
-import { mended } from './mending.js';
-import { isTest, type Part, partsOf, written, XS } from './xpath.js';
+import { rewriteXPath } from './rewrite-xpath.js';
+import { isTest, type Part, parseXPath, printXPath, XS } from './xpath.js';
 
 /** A function's parameters are `$lading.node` and one for each of `context`, such as `$lading.position`. */
 export interface Predicate {
@@ -20,13 +20,13 @@ export function splitPattern(
   firstVersion: boolean,
 ): { pattern: string; predicates: Predicate[] } {
   const predicates: Predicate[] = [];
-  const parts = partsOf(pattern)?.map((part) => {
-    if (part.text !== '[' || !part.inner || PLAIN.test(written(part.inner))) return part;
+  const parts = parseXPath(pattern)?.map((part) => {
+    if (part.text !== '[' || !part.inner || PLAIN.test(printXPath(part.inner))) return part;
     const used = new Set<string>();
-    const moved = written(withParameters(part.inner, ['current', 'position', 'last'], used));
+    const moved = printXPath(withParameters(part.inner, ['current', 'position', 'last'], used));
     const positional = used.has('position') || used.has('last');
     if (!firstVersion && !positional) return part;
-    const xpath = firstVersion ? mended(moved) : moved;
+    const xpath = firstVersion ? rewriteXPath(moved) : moved;
     const name = `Q{urn:lading}predicate-${id}-${predicates.length}`;
     // Saxon counts positions only for a predicate that plainly compares one. That is slow, so a mere test is spared it.
     const counts = positional || !isTest(part.inner);
@@ -35,7 +35,7 @@ export function splitPattern(
     const call = `${name}(${['.', ...[...used].map((each) => `${each}()`)].join(', ')})`;
     return { ...part, inner: [{ space: '', text: counts ? `position() = ${call}` : `boolean(${call})` }] };
   });
-  return { pattern: parts && predicates.length > 0 ? written(parts) : pattern, predicates };
+  return { pattern: parts && predicates.length > 0 ? printXPath(parts) : pattern, predicates };
 }
 
 /** A number is itself the position that matches. */

@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { TextDecoder, TextEncoder } from 'node:util';
 import { compileFunction } from 'node:vm';
 import { type DecimalArithmetic, plainText } from './arithmetic.js';
-import { OWN_URI } from './job.js';
+import { STYLESHEET_URI } from './job.js';
 
 /** The part of SaxonJS that is used here. It comes without types. */
 export interface Saxon {
@@ -20,14 +20,19 @@ export interface Saxon {
  * the HTTP client, the console, the process and the global object (which is where js: and ixsl: look). The process
  * around it cannot turn text into code, so there is no way back to the real ones.
  */
-export function confinedSaxon(stylesheet: string, { calculate, sum }: DecimalArithmetic, onRefusal: () => void): Saxon {
+export function loadSandboxedSaxon(
+  stylesheet: string,
+  { calculate, sum }: DecimalArithmetic,
+  onRefusal: () => void,
+): Saxon {
   const refuse = () => {
     onRefusal();
     throw new Error('closed');
   };
   const closed = (open: Record<string | symbol, unknown>) => new Proxy(open, { get: (_, key) => open[key] ?? refuse });
   // The byte order mark keeps Saxon from guessing an encoding from the words of xsl:output.
-  const readOwn = (address: unknown) => (String(address) === OWN_URI ? Buffer.from(`\ufeff${stylesheet}`) : refuse());
+  const readOwn = (address: unknown) =>
+    String(address) === STYLESHEET_URI ? Buffer.from(`\ufeff${stylesheet}`) : refuse();
   const modules: Record<string, unknown> = {
     fs: closed({ readFileSync: readOwn, promises: closed({}) }),
     axios: closed({}),

@@ -1,35 +1,36 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { type NamedFile, readMarkup } from '../xml/markup.js';
-import { EXPRESSIONS, revisedTag, XSL } from './revision.js';
+import { EXPRESSIONS, rewriteTag, XSL } from './rewrite-tag.js';
 
 const MICROSOFT = 'urn:schemas-microsoft-com:xslt';
 const SCRIPTING = ['http://saxonica.com/ns/globalJS', 'http://saxonica.com/ns/interactiveXSLT'];
 const MICROSOFT_PREFIX = new RegExp(`(xmlns:[\\w.-]+\\s*=\\s*["'])${MICROSOFT}(?=["'])`, 'g');
 
-export const CLOSED = 'a stylesheet can open no file or URL';
-export const OWN_TABLES = "Keep lookup tables in the stylesheet and read them with document(''), or pass a parameter";
-const ONE_FILE = `${CLOSED}. Copy the other stylesheet's templates into this one`;
+export const NO_FILE_ACCESS = 'a stylesheet can open no file or URL';
+export const LOOKUP_ADVICE =
+  "Keep lookup tables in the stylesheet and read them with document(''), or pass a parameter";
+const ONE_FILE = `${NO_FILE_ACCESS}. Copy the other stylesheet's templates into this one`;
 export const NO_SCRIPTS = 'a stylesheet can run no script. Use XPath functions, or a formula in the template';
-const CLOSED_ELEMENTS = new Map([
+const FORBIDDEN_ELEMENTS = new Map([
   ['include', ONE_FILE],
   ['import', ONE_FILE],
   ['use-package', ONE_FILE],
-  ['import-schema', `${CLOSED}. To validate the file, name the schema as source.xsd`],
-  ['source-document', `${CLOSED}. ${OWN_TABLES}`],
-  ['result-document', `${CLOSED}. Write everything to the main result`],
+  ['import-schema', `${NO_FILE_ACCESS}. To validate the file, name the schema as source.xsd`],
+  ['source-document', `${NO_FILE_ACCESS}. ${LOOKUP_ADVICE}`],
+  ['result-document', `${NO_FILE_ACCESS}. Write everything to the main result`],
   ['evaluate', 'a stylesheet cannot run text as code. Write the expression out'],
 ]);
-const CLOSED_CALL =
+const FORBIDDEN_CALL =
   /(?<![\w.:$@-])(?:fn:)?((?:available-)?environment-variables?|(?:uri-)?collection|transform|load-xquery-module)\s*[(#]/;
 
 export interface Stylesheet {
   /** As the user wrote it. */
   text: string;
   /** As Saxon is to run it, with everything on the same lines. */
-  revised: string;
+  rewritten: string;
   /** Whether it declares XSLT 1.0, which writes numbers in its own way. */
-  firstVersion: boolean;
+  isVersion1: boolean;
 }
 
 /**
@@ -64,10 +65,10 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
     if (version === undefined)
       throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
     if (versions.push(version) === 1) firstVersion = Number(version) < 2;
-    problems.push(...objectionsTo(tag).map((message) => ({ file: file.shown, line, message })));
+    problems.push(...forbiddenFeatures(tag).map((message) => ({ file: file.shown, line, message })));
     const start = text.lastIndexOf('<', parser.position - 1);
     revised +=
-      text.slice(done, start) + revisedTag(text.slice(start, parser.position), tag, start, Number(version) < 2);
+      text.slice(done, start) + rewriteTag(text.slice(start, parser.position), tag, start, Number(version) < 2);
     done = parser.position;
   });
   parser.on('closetag', () => versions.pop());
@@ -75,7 +76,7 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   if (problems.length > 0) throw new LadingError(problems);
   revised += text.slice(done);
   // Saxon has EXSLT's node-set(), and Microsoft's does the same.
-  return { text, revised: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), firstVersion };
+  return { text, rewritten: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), isVersion1: firstVersion };
 }
 
 function versionOf(tag: SaxesTagNS): string | undefined {
@@ -83,17 +84,18 @@ function versionOf(tag: SaxesTagNS): string | undefined {
   return Object.values(tag.attributes).find((each) => each.local === 'version' && each.uri === uri)?.value;
 }
 
-function objectionsTo(tag: SaxesTagNS): string[] {
+function forbiddenFeatures(tag: SaxesTagNS): string[] {
   const found = Object.values(tag.ns)
     .filter((uri) => SCRIPTING.includes(uri))
     .map((uri) => `The extensions of ${uri} are not available: ${NO_SCRIPTS}`);
   if (tag.uri === MICROSOFT && tag.local === 'script') found.push(`${tag.name} is not available: ${NO_SCRIPTS}`);
-  if (tag.uri === XSL && CLOSED_ELEMENTS.has(tag.local))
-    found.push(`${tag.name} is not available: ${CLOSED_ELEMENTS.get(tag.local)}`);
+  if (tag.uri === XSL && FORBIDDEN_ELEMENTS.has(tag.local))
+    found.push(`${tag.name} is not available: ${FORBIDDEN_ELEMENTS.get(tag.local)}`);
   for (const { name, value } of Object.values(tag.attributes)) {
     const code = tag.uri === XSL && EXPRESSIONS.includes(name) ? value : (value.match(/\{[^{}]*\}/g) ?? []).join(' ');
-    const called = CLOSED_CALL.exec(code.replace(/"[^"]*"|'[^']*'/g, ''))?.[1];
-    if (called) found.push(`${called}() is not available: ${CLOSED}, and sees no environment. ${OWN_TABLES}`);
+    const called = FORBIDDEN_CALL.exec(code.replace(/"[^"]*"|'[^']*'/g, ''))?.[1];
+    if (called)
+      found.push(`${called}() is not available: ${NO_FILE_ACCESS}, and sees no environment. ${LOOKUP_ADVICE}`);
   }
   return found;
 }

@@ -1,9 +1,9 @@
 import { InvalidFileError, LadingError } from '../../core/errors.js';
 import { counted, figure } from '../../core/wording.js';
 import { type NamedFile, withoutEncoding } from '../xml/markup.js';
-import { type Limits, runApart } from './apart.js';
-import type { Fault, Outcome } from './job.js';
-import { CLOSED, NO_SCRIPTS, OWN_TABLES, readStylesheet } from './stylesheet.js';
+import type { Outcome, XsltError } from './job.js';
+import { type Limits, runInSandbox } from './sandbox.js';
+import { LOOKUP_ADVICE, NO_FILE_ACCESS, NO_SCRIPTS, readStylesheet } from './stylesheet.js';
 
 /** In characters of XML. The document and the result are both held in memory, as trees. */
 export const MAX_XSLT_INPUT = 64_000_000;
@@ -33,20 +33,20 @@ export async function transform(stylesheet: NamedFile, xml: string, options: Tra
     xml: withoutEncoding(xml),
     parameters: options.parameters,
   };
-  const outcome = await runApart(job, limits, options.signal);
+  const outcome = await runInSandbox(job, limits, options.signal);
   if (outcome.kind === 'done') return outcome.xml;
-  if (outcome.kind === 'fault' && !STYLESHEET_CODES.test(outcome.code)) throw objection(stylesheet, outcome);
-  throw refusal(stylesheet, outcome, limits);
+  if (outcome.kind === 'fault' && !STYLESHEET_CODES.test(outcome.code)) throw dataError(stylesheet, outcome);
+  throw stylesheetError(stylesheet, outcome, limits);
 }
 
 /** Compiles a stylesheet and runs none of it. */
 export async function checkStylesheet(stylesheet: NamedFile): Promise<void> {
-  const outcome = await runApart({ stylesheet: await readStylesheet(stylesheet), parameters: {} }, XSLT_LIMITS);
-  if (outcome.kind !== 'done') throw refusal(stylesheet, outcome, XSLT_LIMITS);
+  const outcome = await runInSandbox({ stylesheet: await readStylesheet(stylesheet), parameters: {} }, XSLT_LIMITS);
+  if (outcome.kind !== 'done') throw stylesheetError(stylesheet, outcome, XSLT_LIMITS);
 }
 
 /** The stylesheet's line goes in the words, because a problem's own `line` would be taken for the data file's. */
-function objection({ shown }: NamedFile, { code, message, line }: Fault): InvalidFileError {
+function dataError({ shown }: NamedFile, { code, message, line }: XsltError): InvalidFileError {
   const place = line === undefined ? shown : `${shown}, from line ${line},`;
   const cause = message.length > 1000 ? `${message.slice(0, 1000)}...` : message;
   if (code === 'XTMM9000')
@@ -56,7 +56,11 @@ function objection({ shown }: NamedFile, { code, message, line }: Fault): Invali
   );
 }
 
-function refusal({ shown }: NamedFile, outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): LadingError {
+function stylesheetError(
+  { shown }: NamedFile,
+  outcome: Exclude<Outcome, { kind: 'done' }>,
+  limits: Limits,
+): LadingError {
   const line = 'line' in outcome ? outcome.line : undefined;
   return new LadingError([{ file: shown, ...(line === undefined ? {} : { line }), message: causeOf(outcome, limits) }]);
 }
@@ -66,7 +70,7 @@ function causeOf(outcome: Exclude<Outcome, { kind: 'done' }>, limits: Limits): s
     case 'fault':
       return `The stylesheet has a mistake: ${outcome.message}${outcome.code && ` (${outcome.code})`}`;
     case 'closed':
-      return `The stylesheet asked for another document, but ${CLOSED}. ${OWN_TABLES}`;
+      return `The stylesheet asked for another document, but ${NO_FILE_ACCESS}. ${LOOKUP_ADVICE}`;
     case 'script':
       return `The stylesheet called an extension, but ${NO_SCRIPTS}`;
     case 'digits':

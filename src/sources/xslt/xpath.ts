@@ -24,7 +24,7 @@ const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
 const SEPARATORS = new Set(['and', 'or', 'then', 'else', 'in', 'return', 'satisfies']);
 
 /** Gives nothing if the brackets do not pair. */
-export function partsOf(xpath: string): Part[] | undefined {
+export function parseXPath(xpath: string): Part[] | undefined {
   const top: Part[] = [];
   const open: Part[] = [];
   let afterOperand = false;
@@ -49,12 +49,14 @@ export function partsOf(xpath: string): Part[] | undefined {
   return open.length === 0 ? top : undefined;
 }
 
-export function written(parts: Part[]): string {
-  return parts.map(({ space, text, inner }) => space + text + (inner ? written(inner) + CLOSERS[text] : '')).join('');
+export function printXPath(parts: Part[]): string {
+  return parts
+    .map(({ space, text, inner }) => space + text + (inner ? printXPath(inner) + CLOSERS[text] : ''))
+    .join('');
 }
 
 /** Changes each stretch between the parts that `isBorder` picks. */
-export function mapStretches(
+export function mapSegments(
   parts: Part[],
   isBorder: (part: Part) => boolean | undefined,
   change: (stretch: Part[], index: number) => string | undefined,

@@ -1,6 +1,6 @@
 // The CSV files that jobs take and give.
 import { at } from '../../core/lists.js';
-import { oneByOne, Tokenizer } from '../../sources/csv/tokenizer.js';
+import { eachRow, Tokenizer } from '../../sources/csv/tokenizer.js';
 import type { ServiceField, Write } from './service.js';
 import { looseKey } from './values.js';
 
@@ -53,7 +53,7 @@ export function resultReader({ fields, key, records }: Write) {
   );
   return (text: string, onRow: (position: number | undefined, cell: (heading: string) => string) => void): void => {
     let headings: string[] | undefined;
-    const row = oneByOne((_, own) => {
+    const row = eachRow((_, own) => {
       if (own.join('') === '') return;
       if (!headings) {
         headings = own.map((heading) => heading.trim().toLowerCase());

@@ -23,7 +23,7 @@ export async function mappedValues(plan: SetPlan, field: string, rows: Cell[][])
       [],
       site.link.catalogue,
     );
-    const mapper = new BoundTemplate(recipe, { headings, hasErrors: true }).mapper();
+    const mapper = new BoundTemplate(recipe, { headings, hasErrorCells: true }).mapper();
     async function* all() {
       yield batch;
     }

@@ -4,7 +4,7 @@ import type { Path } from '../../../config/complaints.js';
 import { Workspace } from '../../../config/workspace.js';
 import { redacted } from '../../../core/secrets.js';
 import { toLadingError } from '../../../run/prepare/catalog.js';
-import { openStoredRows } from '../../../sources/stored-rows.js';
+import { openStoredRows } from '../../../sources/stored-rows/file.js';
 import { type Cell, shownOf } from '../../../values/typed.js';
 import { Connections } from '../connections.js';
 import type { Action, Context } from '../context.js';

@@ -8,7 +8,7 @@ import { addressOf as addressOfConnection } from '../../../history/address.js';
 import { compileTemplate } from '../../../mapping/compile.js';
 import { checkRemote, fetchRemote, isRemote } from '../../../remote/index.js';
 import { setUp } from '../../../run/prepare/setup.js';
-import { Input, isUrl } from '../../../sources/input.js';
+import { Input, isUrl } from '../../../sources/input/input.js';
 import { shownOf } from '../../../values/typed.js';
 import type { Action, Context } from '../context.js';
 import { cellOf } from '../data.js';

@@ -4,7 +4,7 @@ import { LadingError } from '../../../core/errors.js';
 import { compileTemplate } from '../../../mapping/compile.js';
 import { fitParameters } from '../../../methods/once.js';
 import { loadMethods, needsNoDatabase } from '../../../run/prepare/load-methods.js';
-import { storeRows } from '../../../sources/stored-rows.js';
+import { storeRows } from '../../../sources/stored-rows/file.js';
 import type { Action, Context } from '../context.js';
 import { cellOf, type Data, opened } from '../data.js';
 

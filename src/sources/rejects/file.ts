@@ -1,0 +1,160 @@
+// The rejects file: failed rows as CSV that is safe to open in a spreadsheet, and that imports again once mended.
+
+import { InvalidFileError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { ColumnFormat, type Mark, type Settled } from '../../values/column-format.js';
+import { readNumeral, spell } from '../../values/numerals.js';
+import { mayBeConverted } from '../../values/spreadsheet.js';
+import { type Cell, shownOf, Typed } from '../../values/typed.js';
+import { AmbiguousValue, ParseError } from '../../values/types.js';
+import { cellsOf, mapBatches } from '../batches.js';
+import { DEPTH, depthOf, KIND, KindSurvey } from '../items.js';
+import type { RowBatch, Source } from '../source.js';
+
+export const REJECT_COLUMNS = ['_line', '_error'];
+
+/** A spreadsheet would run these as formulas. A plain negative number is harmless, and stays a number. */
+const FORMULA_START = /^(?!-\d[\d.,]*$)\s*[=+\-@]|^['\t\r]/;
+const EITHER_ORDER = /^(0?[1-9]|1[0-2])([-/]|\. ?)(0?[1-9]|1[0-2])\2(\d{4})(.*)$/;
+const NOTE = / \(("(?:[^"\\]|\\.)*") ([a-z ]+)\)$/;
+const NO_FORMAT = new ColumnFormat({}, false);
+
+function withMark(decimal: Mark, text: string): Cell {
+  const numeral = readNumeral(text, '', new ColumnFormat({ decimal }, false));
+  return numeral instanceof ParseError ? text : new Typed('number', spell(numeral), text);
+}
+
+function inOrder(isDayFirst: boolean, text: string): Cell {
+  const [, first, , second, year, time] = EITHER_ORDER.exec(text) ?? [];
+  const [day, month] = isDayFirst ? [first, second] : [second, first];
+  return year ? new Typed('date', `${year}-${month}-${day}${time}`, text) : text;
+}
+
+/** What the whole file knew of a value, and the rejects alone would not, is noted at the end of the row's `_error`. */
+const NOTES = {
+  'has the day first': (text: string) => inOrder(true, text),
+  'has the month first': (text: string) => inOrder(false, text),
+  'has a decimal point': (text: string) => withMark('.', text),
+  'has a decimal comma': (text: string) => withMark(',', text),
+  'is null': (text: string) => (text === '' ? null : text),
+  'is an error': (text: string) => (text[0] === '#' ? new Typed('error', 'is no value. Fill one in', text) : text),
+};
+
+/** `settled` is what the cell's column was found to have, or else what the template states. A date that `isAtFault` may be mended into one that needs the note. */
+function noteFor(cell: Cell, { mark, order }: Settled, isAtFault: boolean): keyof typeof NOTES | undefined {
+  const text = shownOf(cell).trim();
+  const isOpen = () => readNumeral(text, '', NO_FORMAT) instanceof AmbiguousValue;
+  let note: keyof typeof NOTES | undefined;
+  if (cell === null) note = 'is null';
+  else if (typeof cell !== 'string') {
+    if (cell.kind === 'error') note = 'is an error';
+    else if (cell.kind === 'number' && cell.text.includes('.') && (mark === ',' || isOpen()))
+      note = 'has a decimal point';
+  } else if (order && (isAtFault || EITHER_ORDER.test(text))) note = `has the ${order}`;
+  else if (mark && isOpen()) note = mark === '.' ? 'has a decimal point' : 'has a decimal comma';
+  return note;
+}
+
+export function formatNote(heading: string, cell: Cell, settled: Settled, isAtFault = false): string {
+  const note = noteFor(cell, settled, isAtFault);
+  return note ? ` (${JSON.stringify(heading)} ${note})` : '';
+}
+
+/** A text that could be read in two ways, read as its column was. */
+export function applyColumnFormat(cell: Cell, settled: Settled): Cell {
+  if (typeof cell !== 'string') return cell;
+  const note = noteFor(cell, settled, false);
+  return note ? NOTES[note](cell.trim()) : cell;
+}
+
+/** A typed value is written so that it needs no format to be read again. A code keeps its zeros and hyphens. */
+export function rejectsText(cell: Cell): string {
+  const isPlain =
+    cell instanceof Typed &&
+    (cell.kind === 'date' || cell.kind === 'boolean' || (cell.kind === 'number' && /[^\d\s()-]/.test(cell.shown)));
+  return isPlain ? cell.text : shownOf(cell);
+}
+
+/** An apostrophe keeps a spreadsheet from running a text as a formula, or converting it to a number or a date. */
+const needsEscape = (text: string) => FORMULA_START.test(text) || mayBeConverted(text);
+
+export function formatRejectsLine(cells: Cell[], delimiter: string): string {
+  const written = cells.map(rejectsText).map((cell) => {
+    const safe = needsEscape(cell) ? `'${cell}` : cell;
+    // Any separator is quoted, since a spreadsheet may split at another than the file's.
+    return /["\r\n,;\t|]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
+  });
+  return `${written.join(delimiter)}\r\n`;
+}
+
+/** A correction may keep the apostrophe of the value that it replaces, although a whole number needs none. */
+function removeEscape(text: string): string {
+  const rest = text.slice(1);
+  return text[0] === "'" && (needsEscape(rest) || /^-?\d+$/.test(rest)) ? rest : text;
+}
+
+/** Whether a file's text starts with the header of a rejects file. */
+export const startsWithRejectsHeader = (start: string) =>
+  /^(?:"[^"]*"|[^"\r\n])*[,;\t]"?_line"?[,;\t]"?_error"?(?:[,;\t\r\n]|$)/.test(start);
+
+/** People add columns of their own after these two. */
+export const hasRejectsHeader = ({ headings }: Source) => headings[headings.lastIndexOf('_error') - 1] === '_line';
+
+function restoreCells(batch: RowBatch, headings: (string | null)[], errors: number): RowBatch {
+  const cells = batch.cells.map((cell) => (typeof cell === 'string' ? removeEscape(cell) : cell));
+  for (let start = 0; start < cells.length; start += headings.length) {
+    let error = shownOf(at(cells, start + errors));
+    for (let found = NOTE.exec(error); found; found = NOTE.exec(error)) {
+      const column = headings.findIndex((heading) => JSON.stringify(heading) === found?.[1]);
+      const [cell, note] = [cells[start + column], found[2] as keyof typeof NOTES];
+      if (column >= 0 && typeof cell === 'string' && Object.hasOwn(NOTES, note))
+        cells[start + column] = NOTES[note](cell.trim());
+      error = error.slice(0, found.index);
+    }
+  }
+  return { ...batch, cells };
+}
+
+/** The rejects of import XML have a line for each item. A nested one belongs to the row above it, and stays in its batch. */
+async function withItems(source: Source): Promise<Source> {
+  const { headings } = source;
+  const survey = new KindSurvey();
+  const grouped = mapBatches(source, async function* (batches) {
+    const whole: RowBatch = { lines: [], cells: [], failures: [], fraction: 1 };
+    for await (const batch of batches) {
+      for (const [row, line] of batch.lines.entries()) {
+        const cells = cellsOf(batch, row);
+        whole.lines.push(depthOf(cells[1]) > 0 ? (whole.lines.at(-1) ?? line) : line);
+        whole.cells.push(...cells);
+      }
+      const [unread] = batch.failures;
+      if (unread) throw new InvalidFileError([{ line: unread.line, message: unread.message }]);
+      const done = whole.lines.indexOf(whole.lines.at(-1) ?? 0);
+      yield { ...batch, lines: whole.lines.splice(0, done), cells: whole.cells.splice(0, done * headings.length) };
+    }
+    yield whole;
+  });
+  for await (const batch of source.batches()) {
+    for (const row of batch.lines.keys()) {
+      const cells = cellsOf(batch, row);
+      const filled = headings.filter((heading, cell) => heading && cell > 1 && cells[cell] !== '') as string[];
+      survey.see(shownOf(at(cells, 0)), depthOf(cells[1]), filled);
+    }
+  }
+  return { ...grouped, items: survey.kinds };
+}
+
+/** Takes a table that has a rejects file's header for one. */
+export async function readAsRejects(table: Source): Promise<Source> {
+  const errors = table.headings.lastIndexOf('_error');
+  const headings = table.headings.map((heading) =>
+    !heading || REJECT_COLUMNS.includes(heading) ? null : removeEscape(heading),
+  );
+  const source = mapBatches(
+    { ...table, headings, isRejects: true, errorCell: errors, hasErrorCells: true },
+    async function* (batches) {
+      for await (const batch of batches) yield restoreCells(batch, headings, errors);
+    },
+  );
+  return headings[0] === KIND && headings[1] === DEPTH ? withItems(source) : source;
+}

@@ -1,0 +1,31 @@
+// The rows of a rejects file that have done part of their work, or may have. A mark in `_error` holds them back.
+import { type Cell, shownOf } from '../../values/typed.js';
+import { cellsOf, mapBatches, withExcludedRows } from '../batches.js';
+import type { ExcludedRow, Source } from '../source.js';
+
+const MARK = /\[may repeat run (\w+)]/;
+
+export const partlyDoneMark = (run: string | undefined) => (run ? ` [may repeat run ${run}]` : '');
+
+/** The run that a row's mark names, if it has one. */
+export function partlyDoneRun({ errorCell }: Source, cells: Cell[]): string | undefined {
+  return errorCell === undefined ? undefined : MARK.exec(shownOf(cells[errorCell] ?? ''))?.[1];
+}
+
+/** The source with its marked rows failed. */
+export function failPartlyDoneRows(source: Source): Source {
+  if (source.errorCell === undefined) return source;
+  return mapBatches(source, async function* (batches) {
+    for await (const batch of batches) {
+      const strays = new Map<number, ExcludedRow>();
+      for (const [row, line] of batch.lines.entries()) {
+        const cells = cellsOf(batch, row);
+        const run = partlyDoneRun(source, cells);
+        if (!run || strays.has(line)) continue;
+        const message = `Run ${run} has, or may have, saved or sent part of this row, which an import would do again. "lading retry ${run}" repeats nothing. To import it all the same, delete the mark in square brackets from its _error, or add --force`;
+        strays.set(line, { line, cells, message });
+      }
+      yield withExcludedRows(batch, [...strays.values()]);
+    }
+  });
+}

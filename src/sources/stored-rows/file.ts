@@ -1,0 +1,170 @@
+// Rows that came from no file, kept as one: a query's result, parameters, or what a pipeline has gathered. A line of JSON
+// has the headings. Each row is a line of tab-separated cells, which reads several times as fast as JSON does. `\N` is
+// null, and a backslash and a mark start a typed value.
+import { InvalidFileError } from '../../core/errors.js';
+import { type Cell, Typed } from '../../values/typed.js';
+import { Input } from '../input/input.js';
+import { splitLines } from '../input/lines.js';
+import { readText } from '../input/text.js';
+import type { RowBatch, Source } from '../source.js';
+import { checkColumnCount } from '../tables/header.js';
+
+const START = '{"lading":"rows",';
+const BLOCK = 1 << 16;
+const [TAB, LF, BACKSLASH] = [9, 10, 92];
+
+/** The character after a backslash. `IN_FULL` starts a typed value that is shown otherwise than it is, as a JSON array. */
+const [NO_MARK, NULL, IN_FULL] = [0, 78, 42];
+const MARKS = Buffer.from('#@?{!');
+const KINDS: Typed['kind'][] = ['number', 'date', 'boolean', 'json', 'error'];
+const KIND_OF_MARK = Array.from({ length: 128 }, (_, mark) => KINDS[MARKS.indexOf(mark)]);
+const markOf = (kind: Typed['kind']) => MARKS[KINDS.indexOf(kind)] as number;
+const SPECIAL = /[\\\t\n\r]/;
+const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
+
+const escaped = (text: string) =>
+  SPECIAL.test(text) ? text.replace(/[\\\t\n\r]/g, (char) => ESCAPES[char] ?? char) : text;
+const unescaped = (text: string) =>
+  text.includes('\\') ? text.replace(/\\(.)/g, (_, char: string) => UNESCAPES[char] ?? char) : text;
+
+export interface RowWriter {
+  headings(names: string[]): void;
+  row(cells: Cell[]): void;
+}
+
+/** Spells rows straight into bytes. Joining their texts first costs three times as much. */
+class Encoder {
+  #bytes = Buffer.allocUnsafe(2 * BLOCK);
+  #end = 0;
+
+  constructor(readonly write: (bytes: Buffer) => void) {}
+
+  row(cells: Cell[]): void {
+    for (let i = 0; i < cells.length; i++) {
+      const cell = cells[i] as Cell;
+      if (typeof cell === 'string') this.#put(cell, NO_MARK);
+      else if (cell === null) this.#put('', NULL);
+      else if (cell.shown === cell.text) this.#put(cell.text, markOf(cell.kind));
+      else this.#put(JSON.stringify([cell.kind, cell.text, cell.shown]), IN_FULL);
+    }
+    if (cells.length === 0) this.#put('', NO_MARK);
+    this.#bytes[this.#end - 1] = LF;
+    if (this.#end >= BLOCK) this.flush();
+  }
+
+  flush(): void {
+    this.write(this.#bytes.subarray(0, this.#end));
+    this.#end = 0;
+  }
+
+  /** Adds a cell and a tab. */
+  #put(text: string, mark: number): void {
+    // No character takes more than three bytes, escaped or not.
+    const room = 3 * text.length + 3;
+    if (this.#end + room > this.#bytes.length) {
+      this.flush();
+      if (room > this.#bytes.length) this.#bytes = Buffer.allocUnsafe(room);
+    }
+    const bytes = this.#bytes;
+    let end = this.#end;
+    if (mark !== NO_MARK) {
+      bytes[end++] = BACKSLASH;
+      bytes[end++] = mark;
+    }
+    for (let i = 0, { length } = text; i < length; i++) {
+      const code = text.charCodeAt(i);
+      if (code >= 0x20 && code < 0x80 && code !== BACKSLASH) bytes[end++] = code;
+      else if (code >= 0x80 && code < 0x800) {
+        bytes[end++] = 0xc0 | (code >> 6);
+        bytes[end++] = 0x80 | (code & 63);
+      } else {
+        end += bytes.write(escaped(text.slice(i)), end);
+        break;
+      }
+    }
+    bytes[end] = TAB;
+    this.#end = end + 1;
+  }
+}
+
+/** For a cell that has a backslash. */
+function restored(text: string): Cell {
+  if (text.charCodeAt(0) !== BACKSLASH) return unescaped(text);
+  const mark = text.charCodeAt(1);
+  const kind = KIND_OF_MARK[mark];
+  if (kind) return new Typed(kind, unescaped(text.slice(2)));
+  if (mark === IN_FULL) return new Typed(...(JSON.parse(unescaped(text.slice(2))) as [Typed['kind'], string, string]));
+  return mark === NULL ? null : unescaped(text);
+}
+
+/**
+ * Puts a line's cells in a list from `first` on, and gives where they end. Most have no backslash, or only that of their
+ * mark, and are cut out at one go.
+ */
+function putCells(line: string, cells: Cell[], first: number): number {
+  const { length } = line;
+  let count = first;
+  let slash = line.indexOf('\\');
+  for (let start = 0; start <= length; ) {
+    const tab = line.indexOf('\t', start);
+    const end = tab < 0 ? length : tab;
+    if (slash < 0 || slash > end) cells[count++] = line.substring(start, end);
+    else {
+      const kind = slash === start ? KIND_OF_MARK[line.charCodeAt(start + 1)] : undefined;
+      slash = line.indexOf('\\', slash + 1);
+      const isPlain = slash < 0 || slash > end;
+      cells[count++] =
+        kind && isPlain ? new Typed(kind, line.substring(start + 2, end)) : restored(line.substring(start, end));
+      if (!isPlain) slash = line.indexOf('\\', end);
+    }
+    start = end + 1;
+  }
+  return count;
+}
+
+/** Each write is done before it returns, so that a driver is held back by the disk. */
+export function storeRows(name: string, fill: (writer: RowWriter) => Promise<void>): Promise<Input> {
+  return Input.fromWriter(name, async (write) => {
+    const encoder = new Encoder(write);
+    await fill({
+      headings(names) {
+        checkColumnCount(name, names.length);
+        write(`${START}"columns":${JSON.stringify(names)}}\n`);
+      },
+      row: (cells) => encoder.row(cells),
+    });
+    encoder.flush();
+  });
+}
+
+export const isStoredRows = async (input: Input) => (await input.firstBytes(START.length)) === START;
+
+const damaged = ({ name }: Input) =>
+  new InvalidFileError(`${name} holds the stored rows of a run, and is damaged or cut short. Run its query again`);
+
+async function* rowsIn(input: Input, width: number): AsyncGenerator<RowBatch> {
+  for await (const { first, texts, fraction, lacksLineEnd: isUnended } of splitLines(readText(input))) {
+    const from = first === 1 ? 1 : 0;
+    const lines: number[] = [];
+    const cells = new Array<Cell>(Math.max(texts.length - from, 0) * width);
+    for (let i = from, end = 0; i < texts.length; i++) {
+      end = putCells(texts[i] as string, cells, end);
+      if (end !== lines.push(first + i - 1) * width || isUnended) throw damaged(input);
+    }
+    yield { lines, cells, failures: [], fraction };
+  }
+}
+
+export async function openStoredRows(input: Input): Promise<Source> {
+  for await (const { texts } of splitLines(readText(input))) {
+    if (texts[0] === undefined) continue;
+    try {
+      const headings: string[] = JSON.parse(texts[0]).columns;
+      return { headings, hasErrorCells: true, batches: () => rowsIn(input, headings.length) };
+    } catch {
+      break;
+    }
+  }
+  throw damaged(input);
+}

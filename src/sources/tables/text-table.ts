@@ -1,0 +1,90 @@
+// Tables in text: delimited or of fixed width, perhaps described by a schema.ini and ended by a trailer.
+import { resolve } from 'node:path';
+import { formatOf, type SourceSettings } from '../../config/schemas/source.js';
+import { InvalidFileError } from '../../core/errors.js';
+import { counted } from '../../core/wording.js';
+import { mapBatches } from '../batches.js';
+import { openCsv } from '../csv/source.js';
+import { checkLastLine, fixedColumnsOf, fixedLines, openFixed } from '../fixed/source.js';
+import type { Input } from '../input/input.js';
+import { readText } from '../input/text.js';
+import { withSchemaChecks } from '../schema-ini/check.js';
+import { type Section, sectionFor } from '../schema-ini/file.js';
+import type { Source, SourceContext } from '../source.js';
+import { headerWarnings } from './header.js';
+import { withSkips } from './skips.js';
+import { withTotals } from './totals.js';
+import { findTrailer, withCountCheck, withoutTrailer } from './trailer.js';
+import { withTruncationWarning } from './truncation.js';
+
+/** The template's own settings win over the schema's, and both of their `skipIf`s hold. */
+function settingsOf(own: SourceSettings, { settings, columns }: Section): SourceSettings {
+  const skipIf = { ...settings.skipIf };
+  for (const [name, values] of Object.entries(own.skipIf ?? {})) skipIf[name] = [skipIf[name] ?? [], values].flat();
+  const sized = columns.map(({ name, width = 0 }) => ({ name, width }));
+  return {
+    ...settings,
+    ...own,
+    format: settings.format,
+    columns: settings.format === 'fixed' ? sized : undefined,
+    skipIf,
+  };
+}
+
+/** Declared names take the place of the header's, as far as they go. */
+async function openDeclared(
+  input: Input,
+  settings: SourceSettings,
+  { columns }: Section,
+  expected: string[],
+): Promise<Source> {
+  const names = columns.map(({ name }) => name);
+  // Records that are skipped may have any number of fields, so the first need not be as wide as the rest.
+  const isSized = settings.header === false && names.length > 0;
+  const source = await openCsv(
+    input,
+    { ...settings, columns: isSized ? names : undefined },
+    [...names, ...expected],
+    !isSized,
+  );
+  const { headings } = source;
+  if (headings.length < names.length)
+    throw new InvalidFileError(
+      `${input.name} has ${counted(headings.length, 'column')}, and its schema.ini declares ${names.length}. Check the file`,
+    );
+  return {
+    ...source,
+    headings: headings.map((heading, cell) => names[cell] ?? heading),
+    warnings: [...(source.warnings ?? []), ...headerWarnings(source.header, names)],
+  };
+}
+
+export async function openTextTable(
+  input: Input,
+  own: SourceSettings,
+  { folder = '.', expected = [] }: SourceContext,
+): Promise<Source> {
+  const section =
+    own.schema === undefined
+      ? undefined
+      : await sectionFor(input.name, { path: resolve(folder, own.schema), shown: own.schema });
+  const settings = section ? settingsOf(own, section) : own;
+  const { encoding, header, skipIf, trailer: pattern, totals = true } = settings;
+  const columns = formatOf(settings) === 'fixed' ? fixedColumnsOf(settings) : undefined;
+  const lines = () =>
+    fixedLines(input.name, readText(input, encoding), columns ?? [], columns && section?.hasExactLength);
+
+  let source: Source;
+  if (columns) source = await openFixed(input.name, lines, columns, header);
+  else source = await (section ? openDeclared(input, settings, section, expected) : openCsv(input, settings, expected));
+  source = withSkips({ ...source, hasNoHeader: source.hasNoHeader ?? !source.header }, skipIf);
+  const trailer = pattern === undefined ? undefined : await findTrailer(input.name, lines(), pattern);
+  if (trailer) source = withoutTrailer(source, trailer);
+  if (totals) source = withTotals(source, settings.nulls);
+  if (columns) source = mapBatches(source, checkLastLine);
+  if (trailer) source = withCountCheck(input.name, source, trailer);
+  else if (!columns) source = await withTruncationWarning(input, source, settings);
+  if (!section) return source;
+  const { dateFormat, decimal } = settings;
+  return { ...withSchemaChecks(source, section, settings), detectedSettings: {}, notation: { dateFormat, decimal } };
+}

@@ -1,0 +1,54 @@
+// XPath reads only plain numbers, and takes `1,200.50` for none, so a column of local ones is respelled for a stylesheet.
+import { InvalidFileError } from '../../core/errors.js';
+import { TypeGuess } from '../../values/infer.js';
+import { readNumeral, spell } from '../../values/numerals.js';
+import { Typed } from '../../values/typed.js';
+import { type Notation, ParseError } from '../../values/types.js';
+import { mapBatches } from '../batches.js';
+import type { Source } from '../source.js';
+import { xmlNameOf } from './to-xml.js';
+
+/** A stylesheet that respells texts itself counts on finding them as they are written. */
+const EDITS_TEXT = /\b(?:translate|replace)\s*\(/;
+
+export async function withPlainNumbers(
+  source: Source,
+  stylesheet: string,
+  notation: Notation,
+  nulls: string[],
+): Promise<Source> {
+  if (EDITS_TEXT.test(stylesheet)) return source;
+  const { headings, detectedSettings: found } = source;
+  const words = new Set(stylesheet.match(/[\p{L}\p{M}\p{N}_.-]+/gu));
+  const mayHaveCommas = found?.delimiter !== undefined && found.delimiter !== ',';
+  const columns = headings.flatMap((heading, cell) =>
+    heading && words.has(xmlNameOf(heading))
+      ? { heading, cell, guess: new TypeGuess(notation, false, mayHaveCommas) }
+      : [],
+  );
+  function* textsOf(cells: unknown[], cell: number): Generator<[position: number, text: string]> {
+    for (let i = cell; i < cells.length; i += headings.length) {
+      const text = cells[i];
+      if (typeof text === 'string' && text.trim() !== '' && !nulls.includes(text.trim())) yield [i, text.trim()];
+    }
+  }
+  for await (const { cells } of source.batches())
+    for (const { cell, guess } of columns) for (const [, text] of textsOf(cells, cell)) guess.see(text);
+
+  const doubts = columns.flatMap(({ heading, guess: { mayBeNumbers, habits } }) =>
+    mayBeNumbers && habits.ambiguity ? { column: heading, ...habits.ambiguity } : [],
+  );
+  if (doubts.length > 0) throw new InvalidFileError(doubts);
+  const numbers = columns.filter(({ guess }) => guess.type.kind === 'integer' || guess.type.kind === 'decimal');
+  return mapBatches(source, async function* (batches) {
+    for await (const batch of batches) {
+      for (const { cell, guess } of numbers) {
+        for (const [i, text] of textsOf(batch.cells, cell)) {
+          const numeral = readNumeral(text, '', guess.habits);
+          if (!(numeral instanceof ParseError)) batch.cells[i] = new Typed('number', spell(numeral));
+        }
+      }
+      yield batch;
+    }
+  });
+}
