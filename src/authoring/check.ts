@@ -26,14 +26,14 @@ async function checkFit(inspection: TemplateInspector, setup: Setup, recipe: Com
   const { issues: findings, records } = recipe;
   const place = setup.template.locate(['sample']);
   const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
-  const hasMethods = recipe.methods?.ofRows.length;
+  const hasMethods = recipe.methods?.rowMethods.length;
   if (!sample && (hasMethods || records.some(({ wildcards }) => wildcards.length > 0))) return;
   const catalogue = await inspection.catalogOf(setup);
   await findings.attempt(() => {
     try {
       const fitting = new BoundTemplate(recipe, sample ?? { headings: namedColumns(recipe) });
       findings.warnings.push(...fitting.unused.map(({ message }) => ({ ...place, message })));
-      findings.errors.push(...catalogue.keyObstacles(fitting));
+      findings.errors.push(...catalogue.keyErrors(fitting));
       for (const [i, { table, fields }] of fitting.records.entries()) {
         const unfed = table.fields.filter(
           (field) => field.needed && !fields.some((feed) => feed.field === field && feed.on !== 'update'),

@@ -2,7 +2,7 @@ import { Workspace } from '../config/workspace.js';
 import type { Issue } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
-import { bestOf, detect } from '../run/prepare/detect.js';
+import { bestMatches, detect } from '../run/prepare/detect.js';
 import { Input } from '../sources/input/input.js';
 import { failureOf, type TemplateResult } from './result.js';
 
@@ -24,9 +24,9 @@ export async function detectTemplates(
     checkOptions(options);
     const workspace = await Workspace.open(options.workspace);
     input = await Input.open(file);
-    const { fits, obstacles } = await detect(workspace, input, options);
+    const { matches: fits, errors: obstacles } = await detect(workspace, input, options);
     const warnings = redacted(obstacles);
-    const [best, rival] = obstacles.length > 0 ? [] : bestOf(fits);
+    const [best, rival] = obstacles.length > 0 ? [] : bestMatches(fits);
     return {
       status: 'completed',
       templates: fits.map(({ name }) => name),

@@ -4,7 +4,7 @@ import { LadingError } from '../core/errors.js';
 import type { RecordPlan } from '../mapping/blueprint.js';
 import type { CompiledTemplate } from '../mapping/compile.js';
 import { labelsOf } from '../mapping/field-names.js';
-import { inputFor } from '../run/prepare/generated-input.js';
+import { generateInput } from '../run/prepare/generated-input.js';
 import { TemplateInspector } from '../run/prepare/inspector.js';
 import type { Setup } from '../run/prepare/setup.js';
 import { Input } from '../sources/input/input.js';
@@ -42,7 +42,7 @@ export async function withSample<T>(name: string, work: (session: SampleSession)
       if (formatOf(source) === 'query')
         throw new LadingError('A query is not run while it is being edited. Test the template to see its rows');
       const path = await sampleOf(name, undefined);
-      opened ??= await (path ? Input.open(path) : inputFor(setup, workspace, undefined));
+      opened ??= await (path ? Input.open(path) : generateInput(setup, workspace, undefined));
       return opened;
     };
     return await work({ setup, recipe, plans, input });

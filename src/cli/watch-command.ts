@@ -62,9 +62,9 @@ function listReport(list: WatchSummary[], paint: Paint): string[][] {
 
 /** With `json`, each event is a line on standard error, and the document at the end has the latest runs. */
 async function keepOn(name: string | undefined, workspace: string | undefined, json: boolean): Promise<void> {
-  const [{ keepWatching, NO_WATCHES }, { refused }] = await Promise.all([
+  const [{ keepWatching, NO_WATCHES }, { toRefused }] = await Promise.all([
     watches(),
-    import('../run/commands/session.js'),
+    import('../run/commands/with-history.js'),
   ]);
   const result: PassResult = { status: 'completed', runs: [], errors: [], warnings: [] };
   const tell = teller();
@@ -80,7 +80,7 @@ async function keepOn(name: string | undefined, workspace: string | undefined, j
     if (!hasBegun) throw NO_WATCHES;
     print(result, json, () => [['Stopped.']]);
   } catch (error) {
-    print({ ...result, ...refused(error) }, json, passReport);
+    print({ ...result, ...toRefused(error) }, json, passReport);
   }
 }
 

@@ -87,7 +87,7 @@ export class Mapper {
     this.#cursor.cells = this.sheet.widen(cells, lines.length, fail);
 
     const all = lines.map((_, row) => row);
-    const items = this.agenda?.settle(
+    const items = this.agenda?.assign(
       lines,
       this.#cursor.cells,
       all.filter((row) => topOf(row) === row),

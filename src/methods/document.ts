@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
 import { Fault } from '../mapping/supply.js';
-import { builtIn, mistake, type Origin, text, type Venue } from './method.js';
+import { builtIn, type MethodEnvironment, type SettingsLocation, settingError, text } from './method.js';
 import type { Objection, RowView } from './row-view.js';
 import { loadFile, loadText } from './text/load.js';
 
@@ -24,7 +24,7 @@ const notInName: Objection = (value) =>
 
 async function fillerOf(
   file: string,
-  origin: Origin,
+  origin: SettingsLocation,
 ): Promise<(view: RowView) => (row: number) => (() => Buffer | string) | Fault> {
   if (/\.docx$/i.test(file)) {
     const { WordTemplate } = await import('./text/word.js');
@@ -67,12 +67,12 @@ export const method = builtIn({
     const cut = to ? to.lastIndexOf('/', to.includes('{') ? to.indexOf('{') : undefined) + 1 : 0;
     const [root, rest] = [resolve(origin.folder, to?.slice(0, cut) ?? ''), to?.slice(cut)];
     if (rest === '' || rest?.split('/').includes('..'))
-      throw mistake(origin, 'to', '"to" must be a folder and then the name of a file, as in ../out/{Code}.html');
+      throw settingError(origin, 'to', '"to" must be a folder and then the name of a file, as in ../out/{Code}.html');
     const shown = (path: string) => relative(origin.workspace.folder, path);
     /** The line that each file was written for. Some file systems take names that differ in case for one. */
     const taken = new Map<string, number | undefined>();
     const nameOf = (file: string) => file.normalize().toLowerCase();
-    let venue: Venue | undefined;
+    let venue: MethodEnvironment | undefined;
     let count = 0;
 
     async function make(path: string | undefined, content: Buffer | string, line: number | undefined): Promise<Made> {
@@ -109,7 +109,7 @@ export const method = builtIn({
           if (typeof file === 'string') taken.set(nameOf(file), line);
         }
       },
-      fit(view) {
+      bind(view) {
         const fill = filler(view);
         const nameFor = rest === undefined ? undefined : view.pattern(rest, "the document's name", notInName);
         return (row) => {

@@ -4,7 +4,7 @@ import type { WebhookSettings } from '../config/schemas/webhook.js';
 import { LadingError, messageOf } from '../core/errors.js';
 import { Fault } from '../mapping/supply.js';
 import { type Address, fitAddress, listOf, oneLine } from './messages/addresses.js';
-import { builtIn, type Method, mistake, type Origin, text } from './method.js';
+import { builtIn, type Method, type SettingsLocation, settingError, text } from './method.js';
 import type { RowView } from './row-view.js';
 import { markupOf, type TextTemplate } from './text/liquid.js';
 import { inlineText, loadText } from './text/load.js';
@@ -26,7 +26,7 @@ type Fill<T = string> = (row: number) => T | Fault;
 
 interface Draft {
   settings: z.output<typeof schema>;
-  origin: Origin;
+  origin: SettingsLocation;
   body: TextTemplate | undefined;
   subject(view: RowView): Fill;
 }
@@ -44,14 +44,14 @@ async function mailer(
   folder: string,
   { settings, origin, body, subject }: Draft,
 ): Promise<Omit<Method, 'name'>> {
-  if (listOf(settings.to).length === 0) throw mistake(origin, 'to', 'A mail needs "to", such as "{Email}"');
-  if (!body) throw mistake(origin, 'template', 'A mail needs a "template" file, or a "text"');
+  if (listOf(settings.to).length === 0) throw settingError(origin, 'to', 'A mail needs "to", such as "{Email}"');
+  if (!body) throw settingError(origin, 'template', 'A mail needs a "template" file, or a "text"');
   const server = new (await import('./messages/smtp.js')).Smtp(url, folder);
   const kind = markupOf(settings.template ?? '') === 'html' ? 'html' : 'text';
   return {
     effect: 'outside',
     close: () => server.close(),
-    fit(view) {
+    bind(view) {
       const list = (setting: 'to' | 'cc' | 'bcc' | 'replyTo'): Fill<Address[]> => {
         const fills = listOf(settings[setting]).map((each) => fitAddress(each, `the mail's "${setting}"`, view));
         return (row) => {
@@ -85,7 +85,7 @@ async function poster(
 ): Promise<Omit<Method, 'name'>> {
   for (const setting of ['from', 'cc', 'bcc', 'replyTo'] as const)
     if (settings[setting])
-      throw mistake(origin, setting, `"${setting}" is for mail, and the connection is a webhook. Remove it`);
+      throw settingError(origin, setting, `"${setting}" is for mail, and the connection is a webhook. Remove it`);
   const receiver = new (await import('./messages/webhook.js')).Webhook(webhook);
 
   function jsonOf(view: RowView): Fill {
@@ -117,7 +117,7 @@ async function poster(
 
   return {
     effect: 'outside',
-    fit(view) {
+    bind(view) {
       const fill = jsonOf(view);
       return (row) => {
         const json = fill(row);
@@ -134,7 +134,8 @@ export const method = builtIn({
 
   async open(settings, origin) {
     const { template, text: written, subject = '' } = settings;
-    if (template && written) throw mistake(origin, 'text', 'A message takes "template" or "text", not both. Keep one');
+    if (template && written)
+      throw settingError(origin, 'text', 'A message takes "template" or "text", not both. Keep one');
     const liquid = /\{[{%]/.test(subject) ? inlineText(subject, 'subject', origin) : undefined;
     const draft: Draft = {
       settings,

@@ -12,13 +12,13 @@ import type { RowView } from './row-view.js';
 export type Call = (context: Context & Pick<MethodContext, 'rows'>) => Promise<unknown>;
 
 /** The outside effect may have come about, so the row must not simply be run again. */
-export class Unsure extends Error {}
+export class UnknownOutcomeError extends Error {}
 
 /** The row is old news, and is skipped. The message continues "Skipped, because". */
-export class Outdated extends Error {}
+export class StaleRowError extends Error {}
 
 /** Where a method's calls take place. */
-export interface Venue {
+export interface MethodEnvironment {
   /** Throws a `Stop` if the connection is not a database. */
   database(): Promise<Transactions>;
   /** The run's folder in the history. */
@@ -34,16 +34,16 @@ export interface Method {
   /** All that it does is in the row's transaction; or it can be done twice with no harm; or neither. */
   effect: 'database' | 'repeatable' | 'outside';
   /** In a retry, it skips by itself the rows that a later run has overtaken. */
-  skipsOutdated?: boolean;
+  skipsStaleRows?: boolean;
   /** Takes the columns that it needs. The function checks a row and does nothing else, since a plan calls it too. */
-  fit(view: RowView): (row: number) => Call | Fault;
+  bind(view: RowView): (row: number) => Call | Fault;
   /** Comes before the first call, outside any transaction. */
-  start?(venue: Venue): Promise<void>;
+  start?(venue: MethodEnvironment): Promise<void>;
   close?(): void;
 }
 
 /** Where a method's settings were written. */
-export interface Origin {
+export interface SettingsLocation {
   workspace: Workspace;
   /** Where their paths start. */
   folder: string;
@@ -52,7 +52,7 @@ export interface Origin {
 
 export interface BuiltIn<Schema extends z.ZodObject = z.ZodObject> {
   schema: Schema;
-  open(settings: z.output<Schema>, origin: Origin): Promise<Omit<Method, 'name'>>;
+  open(settings: z.output<Schema>, origin: SettingsLocation): Promise<Omit<Method, 'name'>>;
 }
 
 export const builtIn = <Schema extends z.ZodObject>(method: BuiltIn<Schema>) => method;
@@ -67,5 +67,5 @@ export const NO_DATABASE = new LadingError(
   'This needs a database, and the connection is a service. Name another "connection"',
 );
 
-export const mistake = ({ locate }: Origin, setting: string, message: string) =>
+export const settingError = ({ locate }: SettingsLocation, setting: string, message: string) =>
   new LadingError([{ ...locate(setting), message }]);

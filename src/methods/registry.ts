@@ -7,7 +7,7 @@ import type { Template } from '../config/template/schema.js';
 import type { Workspace } from '../config/workspace.js';
 import { type IssueCollector, LadingError } from '../core/errors.js';
 import type { Script } from '../targets/target.js';
-import { builtInNamed, openMethod, type Settings, shareOf } from './catalogue.js';
+import { builtInNamed, openMethod, type Settings, shareOf } from './catalog.js';
 import type { Method } from './method.js';
 import { Plugins } from './plugins/plugins.js';
 
@@ -22,7 +22,7 @@ export class MethodRegistry {
   /** Whether a row can save the records. */
   canSave = true;
   /** What a row does unless it chooses. Without one, it saves the records. */
-  usual: Method | undefined;
+  defaultMethod: Method | undefined;
   /** Those that a row can choose. */
   readonly listed: Method[] = [];
   readonly statements = new Map<keyof Script, Method>();
@@ -53,7 +53,7 @@ export class MethodRegistry {
       }, locate(path));
 
     if (method && !isSave(method, value)) {
-      repertoire.usual = await open(method, undefined, ['method']);
+      repertoire.defaultMethod = await open(method, undefined, ['method']);
       repertoire.canSave = false;
     }
     for (const [i, each] of methods.entries()) {
@@ -61,7 +61,7 @@ export class MethodRegistry {
       repertoire.canSave ||= isSave(name, value);
       if (isSave(name, value) || (method && !own && sameName(name, method))) continue;
       const opened = await open(name, own, ['methods', i]);
-      if (opened && repertoire.ofRows.some((other) => other.name === opened.name))
+      if (opened && repertoire.rowMethods.some((other) => other.name === opened.name))
         findings.errors.push({ ...locate(['methods', i]), message: `${opened.name} is given twice. Keep one` });
       if (opened) repertoire.listed.push(opened);
     }
@@ -82,11 +82,11 @@ export class MethodRegistry {
     return repertoire;
   }
 
-  get ofRows(): Method[] {
-    return [...(this.usual ? [this.usual] : []), ...this.listed];
+  get rowMethods(): Method[] {
+    return [...(this.defaultMethod ? [this.defaultMethod] : []), ...this.listed];
   }
 
   close(): void {
-    for (const method of [...this.ofRows, ...this.statements.values()]) method.close?.();
+    for (const method of [...this.rowMethods, ...this.statements.values()]) method.close?.();
   }
 }

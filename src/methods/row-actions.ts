@@ -37,7 +37,7 @@ export class RowActions {
   readonly isPlain: boolean;
   readonly #cursor: Cursor = { cells: [] };
   readonly #view: RowView;
-  readonly #calls = new Map<Method, ReturnType<Method['fit']>>();
+  readonly #calls = new Map<Method, ReturnType<Method['bind']>>();
   readonly #labels: [name: string, read: (row: number) => string | null][];
   readonly #chooser: { column?: SheetColumn; read(row: number): string }[];
   /** By the lines of a batch, which may be mapped several times before its last mapping counts. */
@@ -46,7 +46,7 @@ export class RowActions {
   /** What the file lacks goes to the sheet's faults. */
   constructor(
     sheet: Sheet,
-    readonly repertoire: MethodRegistry,
+    readonly registry: MethodRegistry,
     readonly template: Template,
   ) {
     const view = new RowView(sheet, this.#cursor);
@@ -65,9 +65,9 @@ export class RowActions {
     });
     // Where no row can choose, the columns that the other methods need are not asked for.
     const canChoose = this.#chooser.some(({ column }) => column);
-    for (const method of canChoose ? repertoire.ofRows : repertoire.usual ? [repertoire.usual] : [])
-      this.#calls.set(method, method.fit(view));
-    this.isPlain = own.length === 0 && !repertoire.usual;
+    for (const method of canChoose ? registry.rowMethods : registry.defaultMethod ? [registry.defaultMethod] : [])
+      this.#calls.set(method, method.bind(view));
+    this.isPlain = own.length === 0 && !registry.defaultMethod;
   }
 
   get methods(): Method[] {
@@ -75,7 +75,7 @@ export class RowActions {
   }
 
   listenersOf({ name, table }: RecordSpec): Listener[] {
-    return this.repertoire.plugins.listenersOf([name, table.name, table.id]);
+    return this.registry.plugins.listenersOf([name, table.name, table.id]);
   }
 
   /** What a plan, which judges the rows together and calls nothing, cannot know of them. */
@@ -96,7 +96,7 @@ export class RowActions {
   }
 
   /** Settles the `rows` of a widened batch. Gives each row's item, or why it goes no further. */
-  settle(
+  assign(
     lines: number[],
     cells: Cell[],
     rows: number[],
@@ -117,7 +117,7 @@ export class RowActions {
   }
 
   /** By a row's position in the batch that has these lines. */
-  itemsOf(lines: number[]): RowAction[] {
+  actionsOf(lines: number[]): RowAction[] {
     return this.#items.get(lines) ?? [];
   }
 
@@ -131,12 +131,12 @@ export class RowActions {
   }
 
   get #choices(): string {
-    const names = this.repertoire.ofRows.map(({ name }) => name);
+    const names = this.registry.rowMethods.map(({ name }) => name);
     return names.length > 0 ? `The template allows ${listed(names)}` : 'The template lists none';
   }
 
   #choose(row: number): Method | undefined | Fault {
-    const { usual, ofRows } = this.repertoire;
+    const { defaultMethod: usual, rowMethods: ofRows } = this.registry;
     const { records } = this.template;
     const [subject = '', operation = ''] = this.#chooser.map(({ read }) => read(row));
     if (subject === '' && operation === '') {
@@ -146,7 +146,7 @@ export class RowActions {
     const [usualSubject = '', usualOperation = ''] = usual?.name.split('/') ?? [];
     const name = `${subject || usualSubject}/${operation || usualOperation}`;
     const found = ofRows.find((method) => sameName(method.name, name));
-    if (found || (this.repertoire.canSave && isSave(name, this.template))) return found;
+    if (found || (this.registry.canSave && isSave(name, this.template))) return found;
     const { column } = this.#chooser.findLast((each) => each.column) ?? {};
     return new Fault(
       `${quoted(name)} is not among the template's "methods". ${this.#choices}`,

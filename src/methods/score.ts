@@ -14,7 +14,7 @@ import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/own-tabl
 import type { Field } from '../targets/target.js';
 import { readerFor } from '../values/readers.js';
 import { ParseError, type ValueType } from '../values/types.js';
-import { builtIn, mistake, type Origin, Outdated, text, type Venue } from './method.js';
+import { builtIn, type MethodEnvironment, type SettingsLocation, StaleRowError, settingError, text } from './method.js';
 import type { RowView } from './row-view.js';
 
 type Scores = [item: string, value: string | null][];
@@ -22,13 +22,17 @@ type Scores = [item: string, value: string | null][];
 const SCORE: ValueType = { kind: 'decimal', digits: { precision: 30, scale: SCORE_DECIMALS } };
 const readScore = readerFor(SCORE, { decimal: '.' });
 
-function byFormula(name: string, written: string, origin: Origin): (view: RowView) => (row: number) => Scores | Fault {
+function byFormula(
+  name: string,
+  written: string,
+  origin: SettingsLocation,
+): (view: RowView) => (row: number) => Scores | Fault {
   let formula: ReturnType<typeof parseFormula>;
   try {
     formula = parseFormula(written);
   } catch (error) {
     throw error instanceof FormulaError
-      ? mistake(origin, 'items', `In the score ${quoted(name)}: ${error.message}`)
+      ? settingError(origin, 'items', `In the score ${quoted(name)}: ${error.message}`)
       : error;
   }
   return ({ sheet, cursor }) => {
@@ -48,12 +52,15 @@ function byFormula(name: string, written: string, origin: Origin): (view: RowVie
   };
 }
 
-async function byMatrix(file: string, origin: Origin): Promise<{ names: string[]; fit: ReturnType<typeof byFormula> }> {
+async function byMatrix(
+  file: string,
+  origin: SettingsLocation,
+): Promise<{ names: string[]; fit: ReturnType<typeof byFormula> }> {
   const matrix = await Matrix.load(resolve(origin.folder, file), file, origin.locate('matrix'));
   for (const value of matrix.outputs.flatMap((_, i) => matrix.valuesOf(i)).filter(Boolean)) {
     const score = readScore(value);
     if (score instanceof ParseError)
-      throw mistake(origin, 'matrix', `In ${file}, the score ${quoted(value)} ${score.reason}`);
+      throw settingError(origin, 'matrix', `In ${file}, the score ${quoted(value)} ${score.reason}`);
   }
   const fit: ReturnType<typeof byFormula> = ({ sheet, cursor }) => {
     const judge = matrixJudge(sheet, matrix);
@@ -69,7 +76,7 @@ async function byMatrix(file: string, origin: Origin): Promise<{ names: string[]
 const storedSchema = z.object({ subject: z.string(), scores: z.object({}) });
 
 /** Gives what throws for a row whose subject a later line of the file, or a later import, has scored. */
-function guardOf(register: Register, { earlier, isNewer }: Venue) {
+function guardOf(register: Register, { earlier, isNewer }: MethodEnvironment) {
   if (!isNewer) return undefined;
   const lastLines = new Map<string, number>();
   for (const [line, result] of earlier) {
@@ -78,10 +85,10 @@ function guardOf(register: Register, { earlier, isNewer }: Venue) {
   }
   return async (subject: string, scores: Scores, line: number) => {
     const last = lastLines.get(subject) ?? 0;
-    if (last > line) throw new Outdated(`line ${last} has scored its key`);
+    if (last > line) throw new StaleRowError(`line ${last} has scored its key`);
     for (const { item, run, scored } of await register.find({ subject }, true))
       if (scores.some(([name]) => name === item) && (await isNewer(run ?? '', scored ?? '')))
-        throw new Outdated(`run ${run} has scored its key since`);
+        throw new StaleRowError(`run ${run} has scored its key since`);
   };
 }
 
@@ -103,7 +110,7 @@ export const method = builtIn({
 
   async open({ key, items = {}, matrix }, origin) {
     if (columnsIn(patternOf(key)).length === 0)
-      throw mistake(origin, 'key', 'The "key" names no {Column}, so every row would score the same subject');
+      throw settingError(origin, 'key', 'The "key" names no {Column}, so every row would score the same subject');
     const ruled = matrix === undefined ? undefined : await byMatrix(matrix, origin);
     const fits = [
       ...Object.entries(items).map(([name, formula]) => byFormula(name, formula, origin)),
@@ -111,23 +118,23 @@ export const method = builtIn({
     ];
     const names = [...Object.keys(items), ...(ruled?.names ?? [])];
     if (names.length === 0)
-      throw mistake(origin, 'items', 'Score/Calculate needs "items", each with a formula, or a "matrix"');
+      throw settingError(origin, 'items', 'Score/Calculate needs "items", each with a formula, or a "matrix"');
     const wrong = names.find(
       (name, i) => name.length > MAX_NAME_LENGTH || names.map(looseName).indexOf(looseName(name)) < i,
     );
     if (wrong)
-      throw mistake(origin, 'items', `The score ${quoted(wrong)} comes twice, or its name is too long. Rename it`);
+      throw settingError(origin, 'items', `The score ${quoted(wrong)} comes twice, or its name is too long. Rename it`);
     let register: Register;
     let guard: ReturnType<typeof guardOf>;
 
     return {
       effect: 'database',
-      skipsOutdated: true,
+      skipsStaleRows: true,
       async start(venue) {
         register = (await (await venue.database()).register(SCORES, true)) as Register;
         guard = guardOf(register, venue);
       },
-      fit(view) {
+      bind(view) {
         const subjectFor = view.pattern(key, "the score's key", () => undefined);
         const scorers = fits.map((each) => each(view));
         return (row) => {

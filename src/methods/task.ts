@@ -16,7 +16,7 @@ export const method = builtIn({
       async start({ database }) {
         lists = await TaskLists.open(await database(), true);
       },
-      fit(view) {
+      bind(view) {
         const { values } = view.all();
         return (row) => {
           const answers = values(row);

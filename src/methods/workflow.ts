@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { type PipelineResult, runPipeline } from '../automation/pipelines/index.js';
 import { PIPELINES } from '../config/pipeline/load.js';
 import { LadingError } from '../core/errors.js';
-import { builtIn, mistake, text } from './method.js';
+import { builtIn, settingError, text } from './method.js';
 
 /** A workflow may import by a template that has a workflow, and that may be its own. */
 const MAX_DEPTH = 5;
@@ -33,11 +33,11 @@ export const method = builtIn({
     try {
       PIPELINES.find(workspace, name);
     } catch (error) {
-      throw error instanceof LadingError ? mistake(origin, 'pipeline', error.message) : error;
+      throw error instanceof LadingError ? settingError(origin, 'pipeline', error.message) : error;
     }
     return {
       effect: 'outside',
-      fit(view) {
+      bind(view) {
         const jsonOf = view.json();
         return (row) => {
           const input = jsonOf(row);

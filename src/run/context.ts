@@ -7,7 +7,7 @@ import type { Settled } from '../values/column-format.js';
 
 /** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
 export interface Retry {
-  of: RunRecord;
+  retried: RunRecord;
   origin: RunRecord;
   lines: Set<number>;
   /** Corrections to those lines, with what the import found of how its columns are written. */

@@ -3,9 +3,9 @@ import { at } from '../core/lists.js';
 import { counted } from '../core/wording.js';
 import { byRecord } from '../history/counts.js';
 import type { Outcome, RecordCounts } from '../targets/target.js';
-import type { Feed } from './feed.js';
 import { type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
 import { RowCounter } from './row-counter.js';
+import type { RowStream } from './row-stream.js';
 
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
 
@@ -24,7 +24,7 @@ export class ResultBuilder {
     for (const name of names) this.#counts.set(name, NOTHING);
   }
 
-  sumUp(feed: Feed, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
+  addMergeResult(feed: RowStream, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
     if (rows) this.extras[rowsAs] = rows;
     for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
       const { name } = at(feed.bound.records, i);

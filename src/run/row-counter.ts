@@ -39,7 +39,7 @@ export class RowCounter {
   };
 
   /** For a row that its source has failed or skipped. */
-  readonly setAside = (stray: Issue & { skipped?: boolean }): void => {
+  readonly failAtSource = (stray: Issue & { skipped?: boolean }): void => {
     if (stray.skipped) this.#noData++;
     this.fail(stray);
   };
@@ -49,7 +49,7 @@ export class RowCounter {
   }
 
   /** Stops the run if too many rows have failed or too few are left. Call it once the whole file is read. */
-  enforce({ failure, success }: NonNullable<Template['thresholds']> = {}): void {
+  checkThresholds({ failure, success }: NonNullable<Template['thresholds']> = {}): void {
     const { failed } = this;
     const read = this.read - this.#noData;
     const landing = this.read - failed - this.skipped;

@@ -17,20 +17,20 @@ import { connect } from '../targets/connect.js';
 import { connectScratch } from '../targets/scratch.js';
 import type { Merge, MergeJob, Table, Target } from '../targets/target.js';
 import type { Retry, RunContext } from './context.js';
-import type { Feed } from './feed.js';
-import { limitProblem, refusePartialFile } from './guards/partial-file.js';
+import { jobOf } from './executors/merge-job.js';
+import { limitIssue, refusePartialFile } from './guards/partial-file.js';
 import { refuseRepeatedWrites, syncWithOtherRuns } from './guards/repeated-writes.js';
-import { jobOf } from './job.js';
 import { checkOptions, type ImportOptions, type Progress } from './options.js';
 import { TargetCatalog, toLadingError } from './prepare/catalog.js';
 import { chooseTemplate, type TemplateChoice } from './prepare/choose-template.js';
 import { draftIfMissing } from './prepare/draft-table.js';
-import { inputFor, querySha256Of, sourceContextOf } from './prepare/generated-input.js';
+import { generateInput, querySha256Of, sourceContextOf } from './prepare/generated-input.js';
 import { loadMethods, needsNoDatabase } from './prepare/load-methods.js';
-import { openFeed } from './prepare/open-feed.js';
-import { type Setup, setUp, storedRequestOf, storedSetupOf } from './prepare/setup.js';
+import { openRowStream } from './prepare/open-rows.js';
+import { resolveSetup, type Setup, storedRequestOf, storedSetupOf } from './prepare/setup.js';
 import { type ImportResult, MAX_LISTED, newRunId } from './result.js';
 import { ResultBuilder } from './result-builder.js';
+import type { RowStream } from './row-stream.js';
 import { inLockOrder, lockTable } from './table-locks.js';
 
 const endingOf = ({ status, rows, records, calls }: ImportResult) => ({
@@ -193,7 +193,7 @@ export class Run {
     await loadMethods(recipe, loaded, workspace, target);
     this.#recipe = recipe;
     recipe.issues.throwIfErrors();
-    const feed = await openFeed(input, setup, recipe, {
+    const feed = await openRowStream(input, setup, recipe, {
       run: this.#id,
       history: this.#history,
       workspace,
@@ -205,13 +205,13 @@ export class Run {
       onOpened: (opened) => this.#opened.push(opened),
     });
     const { bound: fitting, source } = feed;
-    recipe.issues.errors.push(...catalogue.keyObstacles(fitting));
+    recipe.issues.errors.push(...catalogue.keyErrors(fitting));
     recipe.issues.throwIfErrors();
 
     const enforce = () => {
       this.circumstances.beforeWrite?.();
       // How many rows must land is a demand on the whole file, not on its leftovers.
-      this.#tally.counter.enforce({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
+      this.#tally.counter.checkThresholds({ ...loaded.value.thresholds, ...(this.retry && { success: undefined }) });
       if (!options.force) refusePartialFile(feed, intent);
     };
     const tables = isTableless ? [] : inLockOrder(fitting.records.map((record) => record.table));
@@ -226,7 +226,7 @@ export class Run {
         connection: setup.connection,
         retry: this.retry,
         force: options.force || this.#recording?.resumed !== undefined,
-        rejects: feed.setting.rejects,
+        rejects: feed.options.rejects,
         drafted: draft?.table,
         sha256,
       };
@@ -252,7 +252,7 @@ export class Run {
         : {
             claim: intent === 'plan' ? async () => true : claim,
             onWrite: () => void this.#recording?.storeFile(),
-            again: feed.again.bind(feed),
+            again: feed.reread.bind(feed),
             expectedRows: () => feed.expectedRows,
           };
 
@@ -260,7 +260,7 @@ export class Run {
     await merge.stage(feed.batches());
     void this.#recording?.storeFile();
     this.#tally.warnings.push(...feed.warnings);
-    const limitWarning = intent === 'plan' && !options.force && limitProblem(feed);
+    const limitWarning = intent === 'plan' && !options.force && limitIssue(feed);
     if (limitWarning) this.#tally.warnings.push(limitWarning);
     enforce();
 
@@ -269,7 +269,7 @@ export class Run {
     this.#report('comparing');
     if (intent === 'plan') {
       const { changes, unforeseen, calls, ...outcome } = await merge.plan(MAX_LISTED);
-      this.#tally.sumUp(feed, outcome, 'preview');
+      this.#tally.addMergeResult(feed, outcome, 'preview');
       enforce();
       if (calls !== undefined) this.#tally.extras.calls = calls;
       this.#tally.extras.changes = changes.map((change) => ({ ...change, line: feed.lineOf(change.line) }));
@@ -290,7 +290,7 @@ export class Run {
     const warnings = outcome.warnings.map((each) =>
       each.line && !each.file ? { ...each, line: feed.lineOf(each.line) } : each,
     );
-    this.#tally.sumUp(feed, { ...outcome, warnings }, 'results');
+    this.#tally.addMergeResult(feed, { ...outcome, warnings }, 'results');
     if (stop) throw stop;
     enforce();
     await this.#commit(target, setup, written);
@@ -298,7 +298,7 @@ export class Run {
 
   async #writeRows(
     merge: Merge,
-    feed: Feed,
+    feed: RowStream,
     setup: Setup,
     steps: { lock(): Promise<void>; enforce(): void },
   ): Promise<void> {
@@ -308,7 +308,7 @@ export class Run {
     const total = ledger.read - ledger.failed - ledger.skipped;
     const { manifest, stopped, ...outcome } = await importRows(merge, feed, {
       ...steps,
-      ...{ history, recording, ledger, signal, force, retried: this.retry?.of },
+      ...{ history, recording, ledger, signal, force, retried: this.retry?.retried },
       querySha256: querySha256Of(setup, this.#tally.extras.template),
       wasCommitted: (mark) => history.wasCommitted(mark, setup.connection),
       onBegin: () => {
@@ -321,7 +321,7 @@ export class Run {
       },
     });
     this.#sent = { manifest, isRejects: feed.source.isRejects };
-    this.#tally.sumUp(feed, outcome, 'results');
+    this.#tally.addMergeResult(feed, outcome, 'results');
     if (stopped) throw stopped.stop;
     const result = this.#tally.finished(this.#target?.calls);
     await recording.recordStop({ ...endingOf(result), ...this.#sent }, detailsOf(result)).then(
@@ -354,7 +354,7 @@ export class Run {
     };
     const { setup, create, template }: TemplateChoice = circumstances.template
       ? {
-          setup: setUp(workspace, circumstances.template, options),
+          setup: resolveSetup(workspace, circumstances.template, options),
           create: options.create ?? false,
           template: options.template,
         }
@@ -368,7 +368,7 @@ export class Run {
     await this.#recording?.saveSetup(setup.connection, template, storedSetupOf(setup, template, options));
     this.#tally.clear(setup.template.value.records.map(({ name, table }) => name ?? table));
     if (!this.#input) {
-      this.#input = await inputFor(setup, workspace, options.signal);
+      this.#input = await generateInput(setup, workspace, options.signal);
       await this.#recording?.setInput(this.#input);
     }
     return { input: this.#input, setup, create };
@@ -393,7 +393,7 @@ export class Run {
     else this.#tally.warnings.push(UNRECORDED);
   }
 
-  #jobOf(feed: Feed, enforce: () => void): MergeJob {
+  #jobOf(feed: RowStream, enforce: () => void): MergeJob {
     const { intent, retry, options } = this;
     return {
       ...jobOf(feed, { intent, retry, history: this.#history, force: options.force }),

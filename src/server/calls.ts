@@ -33,7 +33,7 @@ import {
   undo,
 } from '../run/commands/index.js';
 import { pageOfOutcomes } from '../run/commands/outcomes.js';
-import { withHistory, withRun } from '../run/commands/session.js';
+import { withHistory, withRun } from '../run/commands/with-history.js';
 import type { ImportOptions } from '../run/options.js';
 import {
   answerTask,

@@ -5,7 +5,7 @@ import { LadingError } from '../core/errors.js';
 import { counted } from '../core/wording.js';
 import { addressOf } from '../history/address.js';
 import { describe } from '../run/commands/describe.js';
-import { type Refused, refused } from '../run/commands/session.js';
+import { type Refused, toRefused } from '../run/commands/with-history.js';
 
 export interface ConnectionSummary {
   name: string;
@@ -49,6 +49,6 @@ export async function testConnection(
     if (described.status !== 'completed') return described;
     return { status: 'completed', found: counted(described.tables?.length ?? 0, 'table'), errors: [] };
   } catch (error) {
-    return refused(error);
+    return toRefused(error);
   }
 }

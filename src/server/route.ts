@@ -10,7 +10,7 @@ import { errorFields } from '../automation/processes/log.js';
 import { complaintsOf } from '../config/complaints.js';
 import { LadingError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
-import { refused } from '../run/commands/session.js';
+import { toRefused } from '../run/commands/with-history.js';
 import { type Client, demandRole } from './access.js';
 import { textOf } from './bodies.js';
 import type { Asker } from './desk.js';
@@ -46,7 +46,7 @@ function codedOf(result: object): Coded {
   const status = result instanceof LadingError ? result.status : 'error';
   const code = result instanceof Refusal ? result.code : result instanceof LadingError ? 422 : 500;
   const nothing = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
-  return new Coded(code, { ...refused(result), status, ...(code === 422 && nothing) });
+  return new Coded(code, { ...toRefused(result), status, ...(code === 422 && nothing) });
 }
 
 function checked<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {

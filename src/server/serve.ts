@@ -14,7 +14,7 @@ import { SERVER_DEFAULTS } from '../config/schemas/server.js';
 import { Workspace } from '../config/workspace.js';
 import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
 import { History } from '../history/history.js';
-import { type Refused, refused } from '../run/commands/session.js';
+import { type Refused, toRefused } from '../run/commands/with-history.js';
 import { Access } from './access.js';
 import { buildApi } from './app.js';
 import { Desk } from './desk.js';
@@ -146,7 +146,7 @@ export async function serve(options: ServeOptions = {}): Promise<{ status: 'comp
     await serveWith(history, scratch, options);
     return { status: 'completed', errors: [] };
   } catch (error) {
-    return refused(error);
+    return toRefused(error);
   } finally {
     await Promise.allSettled([history?.close(), scratch?.close()]);
   }

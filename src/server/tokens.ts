@@ -6,7 +6,7 @@ import { Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
 import { History } from '../history/history.js';
-import { type Refused, refused } from '../run/commands/session.js';
+import { type Refused, toRefused } from '../run/commands/with-history.js';
 import { newRunId } from '../run/result.js';
 
 /** Each can do what those before it can. */
@@ -98,7 +98,7 @@ async function withTokens<T extends object>(
     const history = await History.open(await Workspace.open(workspace));
     return { status: 'completed' as const, ...(await work(new Tokens(history)).finally(() => history.close())) };
   } catch (error) {
-    return refused(error);
+    return toRefused(error);
   }
 }
 

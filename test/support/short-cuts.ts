@@ -1,7 +1,7 @@
 // The merge takes short cuts only on long files. These make a few rows long, and tell which ways were taken.
 import { type MockInstance, vi } from 'vitest';
 import type { ImportResult } from '../../src/index.js';
-import { Feed } from '../../src/run/feed.js';
+import { RowStream } from '../../src/run/row-stream.js';
 import * as diff from '../../src/targets/sql/diff.js';
 import * as direct from '../../src/targets/sql/fast-paths/direct.js';
 import { ImprintList } from '../../src/targets/sql/fast-paths/imprint-list.js';
@@ -54,7 +54,7 @@ export async function waysOf(work: () => Promise<unknown>, onSpared?: (rows: num
     sifted: vi.spyOn(Sieve.prototype, 'load'),
     instalments: vi.spyOn(Instalments, 'write'),
     tried: vi.spyOn(tries, 'tryOut'),
-    again: vi.spyOn(Feed.prototype, 'again'),
+    again: vi.spyOn(RowStream.prototype, 'reread'),
   };
   const gave = ({ mock }: MockInstance, something: boolean) =>
     mock.settledResults.some(({ type, value }) => type === 'fulfilled' && Boolean(value) === something);

@@ -159,7 +159,7 @@ export class SetPlan {
       );
     const key = record?.key.map((position) => at(record.fields, position).field) ?? [];
     this.keyCells = key.flatMap(columnsOf);
-    for (const { message } of fitting ? site.link.catalogue.keyObstacles(fitting) : [])
+    for (const { message } of fitting ? site.link.catalogue.keyErrors(fitting) : [])
       context.findings.errors.push({ ...context.state.place, message });
     for (const field of key) {
       for (const { state, cells } of field.generatedId ? [] : this.adders) {

@@ -1,7 +1,7 @@
 // A runner: a process that makes one library call at a time for a server or a worker.
 import { Worker } from 'node:worker_threads';
 import { setActingUser } from '../../history/owner.js';
-import { refused } from '../../run/commands/session.js';
+import { toRefused } from '../../run/commands/with-history.js';
 import type { Progress } from '../../run/options.js';
 import type { Calls, FromRunner, ToRunner } from './runner-process.js';
 
@@ -39,6 +39,6 @@ process.on('message', async (message: ToRunner) => {
   try {
     send({ value: await (await loading).calls[message.name]?.(message.argument as never, watch) });
   } catch (error) {
-    send({ problems: refused(error).errors });
+    send({ problems: toRefused(error).errors });
   }
 });

@@ -8,7 +8,7 @@ import { History } from '../../history/history.js';
 import { isSameProcess } from '../../history/owner.js';
 import { type RunRecord, type RunSummary, summaryOf } from '../../history/record.js';
 import { retryWith } from '../../run/commands/retry.js';
-import { withRun } from '../../run/commands/session.js';
+import { withRun } from '../../run/commands/with-history.js';
 import { Run } from '../../run/run.js';
 import { Input } from '../../sources/input/input.js';
 import { runPipeline } from '../pipelines/index.js';

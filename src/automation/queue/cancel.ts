@@ -3,7 +3,7 @@ import { LadingError } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
 import { isSameProcess, thisUser } from '../../history/owner.js';
 import { type RunRecord, type RunSummary, summaryOf } from '../../history/record.js';
-import { type Refused, refused, withRun } from '../../run/commands/session.js';
+import { type Refused, toRefused, withRun } from '../../run/commands/with-history.js';
 import { type Job, JobStore } from './jobs.js';
 import { releaseAbandonedJobs } from './lease.js';
 import { cancelledBy, ensureRecord, failRun, recoverRun } from './records.js';
@@ -54,5 +54,5 @@ export function cancelRun(id: string, options: { workspace?: string } = {}): Pro
   return withRun(id, options, async (history, run) => {
     await cancel(history, run);
     return summaryOf(await recoverRun(history, await history.find(run.run)));
-  }).catch(refused);
+  }).catch(toRefused);
 }

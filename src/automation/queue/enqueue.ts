@@ -6,7 +6,7 @@ import { uploadFolder } from '../../history/files/bucket.js';
 import { History } from '../../history/history.js';
 import { thisUser } from '../../history/owner.js';
 import type { RunRecord } from '../../history/record.js';
-import { refused } from '../../run/commands/session.js';
+import { toRefused } from '../../run/commands/with-history.js';
 import { checkOptions, type ImportOptions } from '../../run/options.js';
 import { toLadingError } from '../../run/prepare/catalog.js';
 import { chooseTemplate } from '../../run/prepare/choose-template.js';
@@ -84,7 +84,7 @@ export async function enqueue(
     const { template } = await place(history, run, input, options, queued);
     return { ...stoppedResult('queued', []), run, template };
   } catch (error) {
-    return { ...stoppedResult(toLadingError(error, undefined).status, refused(error).errors), run };
+    return { ...stoppedResult(toLadingError(error, undefined).status, toRefused(error).errors), run };
   } finally {
     await history?.close();
   }

@@ -7,7 +7,7 @@ import type { History } from '../../history/history.js';
 import { childRunsOf } from '../../history/parent-runs.js';
 import { hasLanded, type RunDetails, type RunRecord } from '../../history/record.js';
 import type { RunContext } from '../../run/context.js';
-import { plainTemplate } from '../../run/prepare/setup.js';
+import { templateForTable } from '../../run/prepare/setup.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
 import type { Job } from './jobs.js';
 import { wroteNothing } from './records.js';
@@ -63,7 +63,7 @@ export async function obstaclesOf(history: History, job: Job, { run }: RunRecord
     const order = await openOrder(workspace, history.folderOf(run), isPatient(job));
     if (!order) return [];
     const { options } = order;
-    const template = order.template ?? options.template ?? plainTemplate(options.table ?? '', workspace);
+    const template = order.template ?? options.template ?? templateForTable(options.table ?? '', workspace);
     return await findSetupErrors(workspace, template, options);
   } catch (error) {
     if (error instanceof LadingError) return error.issues;

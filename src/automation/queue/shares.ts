@@ -10,8 +10,8 @@ import type { History } from '../../history/history.js';
 import { childRunsOf, endParentRun } from '../../history/parent-runs.js';
 import type { RunDetails, RunRecord } from '../../history/record.js';
 import type { ImportOptions } from '../../run/options.js';
-import { inputFor } from '../../run/prepare/generated-input.js';
-import { setUp } from '../../run/prepare/setup.js';
+import { generateInput } from '../../run/prepare/generated-input.js';
+import { resolveSetup } from '../../run/prepare/setup.js';
 import { MAX_LISTED } from '../../run/result.js';
 import { Run } from '../../run/run.js';
 import type { Input } from '../../sources/input/input.js';
@@ -34,7 +34,7 @@ export async function splitIntoShares(
   let input = given;
   try {
     // A query is run once, so that the shares agree on its rows.
-    input ??= await inputFor(setUp(workspace, template, options), workspace, options.signal);
+    input ??= await generateInput(resolveSetup(workspace, template, options), workspace, options.signal);
     const { status, rows, errors, warnings } = await new Run('plan', input, options, { template }).execute();
     if (status !== 'completed' && status !== 'partial') {
       if (!isRetryable(errors)) await endParentRun(history, { run: id, status, rows, records: {}, errors, warnings });

@@ -6,7 +6,7 @@ import { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
 import { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
-import { type Refused, refused } from '../../run/commands/session.js';
+import { type Refused, toRefused } from '../../run/commands/with-history.js';
 import { type Log, openLog } from '../processes/log.js';
 import { Scheduler } from '../schedules/scheduler.js';
 import { PIPELINES_QUEUE } from './jobs.js';
@@ -60,7 +60,7 @@ export async function work(
     ]);
     return { status: 'completed', runs, errors: [] };
   } catch (error) {
-    return refused(error);
+    return toRefused(error);
   } finally {
     await history?.close();
   }

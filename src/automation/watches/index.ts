@@ -3,7 +3,7 @@ import { Workspace } from '../../config/workspace.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
-import { type Refused, refused } from '../../run/commands/session.js';
+import { type Refused, toRefused } from '../../run/commands/with-history.js';
 import { watchContinuously } from './continuous.js';
 import type { PassResult, WatchEvent } from './events.js';
 import { Pass } from './pass.js';
@@ -71,7 +71,7 @@ export async function watchOnce(name?: string, options: WatchOptions = {}): Prom
     const hasFailed = result.errors.length > 0 || result.runs.some(({ status }) => !LANDED.includes(status));
     return { ...result, status: hasFailed ? 'partial' : 'completed' };
   } catch (error) {
-    return { ...result, ...refused(error) };
+    return { ...result, ...toRefused(error) };
   } finally {
     await history?.close();
   }
@@ -124,7 +124,7 @@ export async function listWatches(
       watches: await Promise.all(Watch.named(workspace, options.name).map((watch) => summaryOf(watch, history))),
     };
   } catch (error) {
-    return refused(error);
+    return toRefused(error);
   } finally {
     await history?.close();
   }

@@ -6,7 +6,7 @@ import { counted, listed } from '../../core/wording.js';
 import type { History } from '../../history/history.js';
 import { FileAccessError, type FileStore } from '../../remote/file-store.js';
 import { type FileSnapshot, readSnapshot } from '../../remote/snapshot.js';
-import { refused } from '../../run/commands/session.js';
+import { toRefused } from '../../run/commands/with-history.js';
 import { MAX_LISTED } from '../../run/result.js';
 import { endsMidLine } from '../../sources/tables/truncation.js';
 import { type WatchContext, warn } from './context.js';
@@ -73,7 +73,7 @@ export class Pass {
     } catch (error) {
       this.isCutShort = true;
       if (signal.aborted) return this.#faults;
-      const { errors } = refused(error);
+      const { errors } = toRefused(error);
       this.#note(errors);
       if (error instanceof FileBlockedError) this.#shown = errors;
     } finally {
@@ -85,7 +85,7 @@ export class Pass {
       this.#state,
       { all: this.#faults, shown: this.#shown },
       emit,
-    ).catch((error: unknown) => this.#faults.length === 0 && this.#faults.push(...refused(error).errors));
+    ).catch((error: unknown) => this.#faults.length === 0 && this.#faults.push(...toRefused(error).errors));
     return this.#faults;
   }
 

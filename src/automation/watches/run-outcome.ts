@@ -41,7 +41,7 @@ export async function setupErrorsFor({ workspace, importOptions }: Watch, input:
   const { template } = importOptions;
   return template
     ? findSetupErrors(workspace, template, importOptions)
-    : (await detect(workspace, input, importOptions)).obstacles;
+    : (await detect(workspace, input, importOptions)).errors;
 }
 
 const isAtWork = (owner: Owner) => owner.pid !== process.pid && isAliveOnThisHost(owner);

@@ -7,7 +7,7 @@ import { ConfigurationError, LadingError, messageOf, systemCodeOf, TransientErro
 import { isLoopback, keepSecret } from '../../core/secrets.js';
 import { listed } from '../../core/wording.js';
 import { CONNECT_TIMEOUT } from '../../targets/sql/server-url.js';
-import { Unsure } from '../method.js';
+import { UnknownOutcomeError } from '../method.js';
 import { compose, type Mail } from './compose.js';
 
 const OPTIONS = ['from', 'tls', 'sslrootcert'];
@@ -94,13 +94,14 @@ export class Smtp {
       });
       this.#watch(connection);
       if (rejected?.length)
-        throw new Unsure(`The mail went to some recipients, and the server refused ${listed(rejected)}`);
+        throw new UnknownOutcomeError(`The mail went to some recipients, and the server refused ${listed(rejected)}`);
       if (!error) return { messageId };
       this.close();
       const code = (error as { responseCode?: number }).responseCode;
       // A server may hang up on a connection that has been idle, or has had its share of messages.
       if (!isFresh && !isHandedOver && (code === undefined || code === 421)) continue;
-      if (code === undefined && isHandedOver) throw new Unsure(`The mail server gave no answer: ${error.message}`);
+      if (code === undefined && isHandedOver)
+        throw new UnknownOutcomeError(`The mail server gave no answer: ${error.message}`);
       throw new Error(`The mail server did not take the mail: ${error.message}`);
     }
   }

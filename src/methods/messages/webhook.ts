@@ -5,7 +5,7 @@ import { LadingError } from '../../core/errors.js';
 import { http, silenceOf, waitAsked, wasNeverSent } from '../../core/http.js';
 import { isLoopback, keepSecret, redact } from '../../core/secrets.js';
 import { quoted } from '../../core/wording.js';
-import { Unsure } from '../method.js';
+import { UnknownOutcomeError } from '../method.js';
 
 /** How often, and how many milliseconds at most, a receiver may ask for a message to wait. */
 const [MAX_WAITS, MAX_WAIT] = [5, 60_000];
@@ -49,7 +49,7 @@ export class Webhook {
       }
       const answer = `The webhook answered ${status}${excerpt && `: ${quoted(excerpt)}`}`;
       // A gateway gives these when it has passed the request on and heard nothing back.
-      if (status === 502 || status === 504) throw new Unsure(answer);
+      if (status === 502 || status === 504) throw new UnknownOutcomeError(answer);
       throw new Error(status < 400 ? `${answer}. A message is not redirected, so correct its "url"` : answer);
     }
   }
@@ -70,7 +70,7 @@ export class Webhook {
         throwHttpErrors: false,
       });
     } catch (error) {
-      if (!wasNeverSent(error)) throw new Unsure(`The webhook gave no answer: ${silenceOf(error)}`);
+      if (!wasNeverSent(error)) throw new UnknownOutcomeError(`The webhook gave no answer: ${silenceOf(error)}`);
       throw new LadingError(
         `Cannot reach the webhook at ${this.#url.host}: ${silenceOf(error)}. Check its "url" in lading.yaml`,
       );

@@ -2,7 +2,7 @@ import type { Issue } from '../../core/errors.js';
 import type { Field, Table } from '../../targets/target.js';
 import type { ValueType } from '../../values/types.js';
 import { TargetCatalog } from '../prepare/catalog.js';
-import type { Refused } from './session.js';
+import type { Refused } from './with-history.js';
 import { withTarget } from './with-target.js';
 
 export interface DescribedField {

@@ -5,8 +5,8 @@ import { valueColumns } from '../../sources/rejects/corrections.js';
 import type { Settled } from '../../values/column-format.js';
 import { shownOf } from '../../values/typed.js';
 import { reopenStoredFile } from '../rejects/reopen.js';
-import { withRun } from './session.js';
 import { storedFileOf } from './stored-file.js';
+import { withRun } from './with-history.js';
 
 export interface FailedRow {
   line: number;

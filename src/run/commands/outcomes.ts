@@ -4,21 +4,21 @@ import { type Outcomes, outcomesOf, type RowOutcome } from '../../history/outcom
 import { childRunsOf, isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 import { RowAttempts, withRowAttempts } from '../../history/row-mode/attempts.js';
-import { withRun } from './session.js';
+import { withRun } from './with-history.js';
 
 const KEPT_FOR = 60_000;
 
 type Reader = () => Promise<Outcomes>;
 
 /** Such a run may have saved details of a commit that never came. */
-export const isCutOff = (run: RunRecord) =>
+export const isUnfinished = (run: RunRecord) =>
   (run.status === 'interrupted' && !hasLanded(run)) || run.status === 'running' || run.status === 'queued';
 
 /** Whatever can be refused is refused now. The readers need only the runs' files. */
 export async function readersOf(history: History, runs: RunRecord[]): Promise<Reader[]> {
   const readers: Reader[] = [];
   for (const run of runs) {
-    const folder = isCutOff(run) ? history.folderOf('none') : history.requireFolder(run);
+    const folder = isUnfinished(run) ? history.folderOf('none') : history.requireFolder(run);
     const tries = run.mode === 'rows' && (await RowAttempts.of(history, run, run.run));
     readers.push(() =>
       outcomesOf(run, folder).then((outcomes) => (tries ? withRowAttempts(outcomes, tries, folder) : outcomes)),

@@ -1,6 +1,6 @@
 import { LadingError } from '../../core/errors.js';
 import { childRunsOf } from '../../history/parent-runs.js';
-import { type HistoryOptions, type Refused, refused, withRun } from './session.js';
+import { type HistoryOptions, type Refused, toRefused, withRun } from './with-history.js';
 
 /** Erases a run's stored file and all its values, and those of its retries. Its counts stay. It does not reject. */
 export function purge(
@@ -18,5 +18,5 @@ export function purge(
     for (const each of runs) await history.purge(each);
     await history.truncateLog();
     return { status: 'completed' as const, purged: runs.map((each) => each.run), errors: [] as [] };
-  }).catch(refused);
+  }).catch(toRefused);
 }

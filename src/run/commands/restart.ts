@@ -10,11 +10,12 @@ import { checkOptions, type ImportOptions } from '../options.js';
 import type { StoredRequest, StoredSetup } from '../prepare/setup.js';
 import type { ImportResult } from '../result.js';
 import { Run } from '../run.js';
-import { destinationOf, inlineTemplateOf, optionsOver } from './retry-settings.js';
+import { destinationOf, inlineTemplateOf, mergeOptions } from './retry-settings.js';
 
 const STOPPED: RunRecord['status'][] = ['error', 'validation_error', 'validation_failed', 'interrupted'];
 
-export const stoppedUnwritten = (run: RunRecord) => STOPPED.includes(run.status) && !hasLanded(run) && !run.pending;
+export const stoppedWithoutWriting = (run: RunRecord) =>
+  STOPPED.includes(run.status) && !hasLanded(run) && !run.pending;
 
 /** A run that stopped before it had a template has only its request, or for a queued one its order. */
 async function settingsOf(history: History, run: RunRecord, options: ImportOptions) {
@@ -24,7 +25,7 @@ async function settingsOf(history: History, run: RunRecord, options: ImportOptio
   if (!request) throw new LadingError(`Run ${run.run} ended before its options were stored. Import the file again`);
   if ('needsTo' in request && request.needsTo && options.to === undefined)
     throw new LadingError(`Run ${run.run} was given a URL that the history has not kept. Give it again with --to`);
-  const settings = optionsOver(request.options, options);
+  const settings = mergeOptions(request.options, options);
   // Nothing was written to the first target, so `--to` may name any other.
   if (setup) settings.to = options.to ?? (await destinationOf(history, run, {}));
   return { settings, template: inlineTemplateOf(setup) };
@@ -52,7 +53,8 @@ export async function prepareRestart(
   checkOptions(settings);
   // Only an interrupted run can be taken over, and of two processes only one succeeds in that.
   const restart = await history.store.change(id, (now) => {
-    if (!stoppedUnwritten(now)) throw new LadingError(`Run ${id} is ${now.status} by now, so it cannot start again`);
+    if (!stoppedWithoutWriting(now))
+      throw new LadingError(`Run ${id} is ${now.status} by now, so it cannot start again`);
     return { status: 'interrupted', ended: undefined, workflow: undefined };
   });
   return async () => {

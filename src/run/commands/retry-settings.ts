@@ -7,7 +7,7 @@ import type { RunRecord } from '../../history/record.js';
 import type { ImportOptions } from '../options.js';
 import { type StoredSetup, withoutUndefined } from '../prepare/setup.js';
 
-export function optionsOver(stored: ImportOptions, options: ImportOptions): ImportOptions {
+export function mergeOptions(stored: ImportOptions, options: ImportOptions): ImportOptions {
   return {
     ...stored,
     ...((options.key || options.append) && { key: undefined, append: undefined }),

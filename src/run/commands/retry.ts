@@ -11,11 +11,11 @@ import type { ImportOptions } from '../options.js';
 import type { StoredReading, StoredSetup } from '../prepare/setup.js';
 import { type ImportResult, stoppedResult } from '../result.js';
 import { Run } from '../run.js';
-import { prepareRestart, stoppedUnwritten } from './restart.js';
-import { destinationOf, inlineTemplateOf, optionsOver } from './retry-settings.js';
-import { refused, withRun } from './session.js';
+import { retryParentRun } from './parent-runs.js';
+import { prepareRestart, stoppedWithoutWriting } from './restart.js';
+import { destinationOf, inlineTemplateOf, mergeOptions } from './retry-settings.js';
 import { storedFileOf } from './stored-file.js';
-import { retryWhole } from './wholes.js';
+import { toRefused, withRun } from './with-history.js';
 
 export interface RetryOptions extends Omit<ImportOptions, 'template' | 'table' | 'limit'> {
   /** Only these of the failed lines. */
@@ -62,12 +62,12 @@ export async function retryWith(
           throw new LadingError(
             `Lines belong to one of the run's imports. Retry that one; "lading show ${asked.run}" lists them`,
           );
-        return retryWhole(history, asked, (part, whole) => retryWith(part.run, options, { parent: whole }));
+        return retryParentRun(history, asked, (part, whole) => retryWith(part.run, options, { parent: whole }));
       }
       const origin = await importOf(history, asked);
       // A retry that stopped before any row failed has left its import's rows as they were.
-      const of = asked.retryOf && stoppedUnwritten(asked) && asked.rows.failed === 0 ? origin : asked;
-      if (stoppedUnwritten(of) && !of.retryOf && !picked && !circumstances.parent) {
+      const of = asked.retryOf && stoppedWithoutWriting(asked) && asked.rows.failed === 0 ? origin : asked;
+      if (stoppedWithoutWriting(of) && !of.retryOf && !picked && !circumstances.parent) {
         // If every row failed, other runs may have landed them all since.
         const allFailed = of.rows.failed > 0 && of.rows.failed === of.rows.read;
         if (allFailed && (await stillFailed(history, of, options.force)).size === 0) return undefined;
@@ -95,12 +95,12 @@ export async function retryWith(
       const appends =
         of.manifest?.records.length === 1 && of.manifest.records[0]?.appends && stored.table !== undefined;
       const settings = {
-        ...optionsOver({ ...stored, limit: undefined, append: stored.append ?? (appends || undefined) }, options),
+        ...mergeOptions({ ...stored, limit: undefined, append: stored.append ?? (appends || undefined) }, options),
         to: await destinationOf(history, of, options),
       };
       const retrying = new Run('import', file, settings, {
         retry: {
-          of,
+          retried: of,
           origin,
           lines: picked ? new Set(picked) : failed,
           corrections: await mendingOf(history, of, origin, mends),
@@ -118,6 +118,6 @@ export async function retryWith(
       }
     );
   } catch (error) {
-    return stoppedResult('error', refused(error).errors);
+    return stoppedResult('error', toRefused(error).errors);
   }
 }

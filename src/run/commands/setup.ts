@@ -1,6 +1,6 @@
 import type { Issue } from '../../core/errors.js';
 import { lockTable } from '../table-locks.js';
-import type { HistoryOptions, Refused } from './session.js';
+import type { HistoryOptions, Refused } from './with-history.js';
 import { withTarget } from './with-target.js';
 
 export interface SetupResult {

@@ -18,10 +18,10 @@ import {
 } from '../../history/record.js';
 import { stillFailed } from '../../history/still-failed.js';
 import type { StoredSetup } from '../prepare/setup.js';
-import { allOutcomesOf, isCutOff, readersOf } from './outcomes.js';
+import { allOutcomesOf, isUnfinished, readersOf } from './outcomes.js';
 import { rejectsOf } from './rejects.js';
-import { type HistoryOptions, type Refused, refused, withHistory, withRun } from './session.js';
 import { storedFileOf } from './stored-file.js';
+import { type HistoryOptions, type Refused, toRefused, withHistory, withRun } from './with-history.js';
 
 const SQLITE_START = 'SQLite format 3\0';
 
@@ -53,10 +53,10 @@ export async function listRuns({
   ...options
 }: HistoryOptions & { limit?: number } = {}): Promise<{ runs: RunSummary[] } | Refused> {
   if (!Number.isInteger(limit) || limit < 1)
-    return refused(new LadingError('--limit must be a whole number, 1 or more'));
+    return toRefused(new LadingError('--limit must be a whole number, 1 or more'));
   return withHistory(options, async (history) => ({
     runs: ((await history?.store.find({ limit, parent: null })) ?? []).map(summaryOf),
-  })).catch(refused);
+  })).catch(toRefused);
 }
 
 /** The rejects of several imports go into one file only if they have the same columns. */
@@ -138,7 +138,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       warnings = [],
       results,
       steps,
-    } = (isCutOff(run) && run.status !== 'queued' ? undefined : await folder.load<RunDetails>('details')) ?? {};
+    } = (isUnfinished(run) && run.status !== 'queued' ? undefined : await folder.load<RunDetails>('details')) ?? {};
     if (run.status === 'interrupted') {
       const unknown =
         'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be. If its user may not write lading_commits, only the table itself can tell';
@@ -161,5 +161,5 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       imports: parts?.map(summaryOf),
       outcomes: readers && allOutcomesOf(readers),
     };
-  }).catch(refused);
+  }).catch(toRefused);
 }

@@ -5,7 +5,7 @@ import { quoted } from '../../core/wording.js';
 import { NO_DATABASE } from '../../methods/method.js';
 import { type Task, TaskLists } from '../../methods/task-lists.js';
 import type { Transactions } from '../../targets/rows.js';
-import type { HistoryOptions, Refused } from './session.js';
+import type { HistoryOptions, Refused } from './with-history.js';
 import { withTarget } from './with-target.js';
 
 export interface TaskOptions extends Pick<HistoryOptions, 'workspace'> {

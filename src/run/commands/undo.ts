@@ -16,9 +16,9 @@ import { toLadingError } from '../prepare/catalog.js';
 import { MAX_LISTED } from '../result.js';
 import { RowCounter } from '../row-counter.js';
 import { inLockOrder, lockTable } from '../table-locks.js';
-import { refused, withRun } from './session.js';
-import { obstacleIn } from './undo-obstacle.js';
-import { undoWhole } from './wholes.js';
+import { undoParentRun } from './parent-runs.js';
+import { whyNotUndoable } from './undo-refusal.js';
+import { toRefused, withRun } from './with-history.js';
 
 export interface UndoOptions
   extends Pick<ImportOptions, 'workspace' | 'to' | 'force' | 'lockTimeout' | 'signal' | 'onProgress'> {
@@ -45,7 +45,7 @@ function undoable(run: RunRecord): Manifest {
   if (status === 'queued') throw refusal(`it is still queued. Take it out with: lading cancel ${run.run}`);
   if (!hasLanded(run) || !manifest)
     throw refusal(status === 'running' ? 'it is still running' : `it ended as ${status}, and wrote nothing`);
-  const obstacle = obstacleIn(run);
+  const obstacle = whyNotUndoable(run);
   if (obstacle) throw refusal(obstacle);
   return manifest;
 }
@@ -103,7 +103,7 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
     checkOptions(settings);
     return await withRun(id, options, async (history, run): Promise<UndoResult> => {
       if (isParentRun(run))
-        return undoWhole(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
+        return undoParentRun(history, run, { plan, refuse: undoable }, (part) => undo(part.run, options));
       undoable(run);
       const folder = history.requireFolder(run);
       const connection = await findConnection(run, history.workspace, options.to, options.force);
@@ -144,6 +144,6 @@ export async function undo(id: string, { plan, ...settings }: UndoOptions = {}):
       }
     });
   } catch (error) {
-    return { run: id, ...refused(error), records: {}, warnings: [] };
+    return { run: id, ...toRefused(error), records: {}, warnings: [] };
   }
 }

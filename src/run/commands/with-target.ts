@@ -2,7 +2,7 @@ import { Workspace } from '../../config/workspace.js';
 import { connect } from '../../targets/connect.js';
 import type { ConnectOptions, Target } from '../../targets/target.js';
 import { toLadingError } from '../prepare/catalog.js';
-import { type HistoryOptions, type Refused, refused } from './session.js';
+import { type HistoryOptions, type Refused, toRefused } from './with-history.js';
 
 /** Connects for one piece of work that belongs to no run. It does not reject. */
 export async function withTarget<T>(
@@ -21,6 +21,6 @@ export async function withTarget<T>(
       await target.close();
     }
   } catch (error) {
-    return refused(error);
+    return toRefused(error);
   }
 }

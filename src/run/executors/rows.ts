@@ -18,10 +18,10 @@ import type { Disagreements } from '../../targets/disagreements.js';
 import type { Manifest, ManifestRecord } from '../../targets/journal.js';
 import type { RowWriter } from '../../targets/rows.js';
 import type { Merge, Outcome, Script } from '../../targets/target.js';
-import type { Feed } from '../feed.js';
 import { writesOf } from '../guards/repeated-writes.js';
 import type { PendingRow } from '../row-mode/pending-rows.js';
 import { RowRunner, type RunnerSetting } from '../row-mode/runner.js';
+import type { RowStream } from '../row-stream.js';
 
 export interface RowsRun extends Pick<RunnerSetting, 'ledger' | 'signal' | 'lock' | 'beforeRow' | 'wasCommitted'> {
   history: History;
@@ -56,7 +56,7 @@ async function refuseRepeats(run: RowsRun, agenda: RowActions): Promise<void> {
   if (methods.length === 0 || force) return;
   const earlier = retried ?? recording.resumed;
   if (!earlier) await refuseRepeatedCalls(history, { ...own, sha256: await recording.storeFile() });
-  else if (!agenda.methods.every(({ skipsOutdated }) => skipsOutdated))
+  else if (!agenda.methods.every(({ skipsStaleRows: skipsOutdated }) => skipsOutdated))
     await refuseSupersededRun(history, earlier, own);
 }
 
@@ -97,13 +97,13 @@ async function resultsOf(
   return { rows, warnings };
 }
 
-export async function importRows(merge: Merge, feed: Feed, run: RowsRun): Promise<RowsOutcome> {
+export async function importRows(merge: Merge, feed: RowStream, run: RowsRun): Promise<RowsOutcome> {
   const { history, recording, retried, force } = run;
   const { id, folder, resumed } = recording;
   const { records, script } = feed.bound;
   const agenda = feed.bound.rowActions as RowActions;
   const listeners = records.map((record) => ({ table: record.table.name, listeners: agenda.listenersOf(record) }));
-  const lineages = force ? [] : (feed.setting.rejects?.lineages ?? []);
+  const lineages = force ? [] : (feed.options.rejects?.lineages ?? []);
   if (records.length > 0 && !resumed) {
     const sha256 = await recording.storeFile();
     await history.store.change(id, () => ({ writes: writesOf(feed.bound), sha256 }));

@@ -6,14 +6,14 @@ import { type Issue, LadingError } from '../../core/errors.js';
 import { namesStaging } from '../../mapping/script.js';
 import { unquote } from '../../targets/sql/tokens.js';
 import type { Placed, Statement } from '../../targets/target.js';
-import type { Feed } from '../feed.js';
+import type { RowStream } from '../row-stream.js';
 
 const ALLOW = 'If the statement is safe for a part of a file, set statements.allowPartialFile, or add --force';
 /** The built-in methods that can be statements. Neither writes to the database. */
 const BUILT_IN = ['Document/Generate', 'Message/Send'];
 
 /** The template's statements that need the whole file. */
-export function writersOf({ bound: { script, compiled: recipe } }: Feed): Placed<Statement>[] {
+export function writingStatementsOf({ bound: { script, compiled: recipe } }: RowStream): Placed<Statement>[] {
   if (recipe.template.statements?.allowPartialFile) return [];
   // The rows of a query in the import statement go nowhere, so a function there is run for its effect.
   const imports = script.import
@@ -25,7 +25,12 @@ export function writersOf({ bound: { script, compiled: recipe } }: Feed): Placed
 }
 
 /** Why the statements are not given every row of a whole file, and what to do about it. */
-function gapIn({ source, setting, seen, bound: fitting }: Feed): [cause: string, remedy: string] | undefined {
+function gapIn({
+  source,
+  options: setting,
+  seen,
+  bound: fitting,
+}: RowStream): [cause: string, remedy: string] | undefined {
   if (source.isRejects) return ['a rejects file has only the rows that failed', 'Correct and import the whole file'];
   if (setting.lines) return ["this run has only some of the file's rows", 'Import the whole file again'];
   if (seen.unreadableLine !== undefined)
@@ -36,7 +41,7 @@ function gapIn({ source, setting, seen, bound: fitting }: Feed): [cause: string,
 }
 
 /** Whether a statement names a table that the template's records are merged into. */
-function namesOwnTable({ parts }: Statement, { bound: fitting }: Feed): boolean {
+function namesOwnTable({ parts }: Statement, { bound: fitting }: RowStream): boolean {
   const tokens = parts.flatMap((part) => (typeof part === 'string' ? unquote(part).toLowerCase() : []));
   return fitting.records.some(({ table }) => tokens.includes(table.name.toLowerCase()));
 }
@@ -50,14 +55,14 @@ const refusal = ({ place, start }: Placed<Statement>, cause: string, remedy: str
  * Stops a run whose statements would write from a part of its file. Call it once the file is read, and again before the
  * commit, since rows can fail later and a method shows only by running that it writes.
  */
-export function refusePartialFile(feed: Feed, intent: 'plan' | 'import'): void {
-  const writers = writersOf(feed);
+export function refusePartialFile(feed: RowStream, intent: 'plan' | 'import'): void {
+  const writers = writingStatementsOf(feed);
   const [first] = writers;
   const gap = first && gapIn(feed);
   if (gap) throw new LadingError([refusal(first, ...gap)]);
-  const limited = intent === 'import' && limitProblem(feed);
+  const limited = intent === 'import' && limitIssue(feed);
   if (limited) throw new LadingError([limited]);
-  if (!first || feed.setting.counter.failed === 0) return;
+  if (!first || feed.options.counter.failed === 0) return;
   // A failed row stays in {Staging}, where a statement can see it. "DELETE FROM t; {Merge.t}" would just lose its record.
   const steps = feed.bound.script.import;
   const beforeMerge = steps.slice(0, steps.findLastIndex((step) => typeof step === 'number') + 1);
@@ -71,9 +76,9 @@ export function refusePartialFile(feed: Feed, intent: 'plan' | 'import'): void {
 }
 
 /** The problem with a limit that the file has reached. A plan of the first rows is useful, so for a plan it is a warning. */
-export function limitProblem(feed: Feed): Issue | undefined {
-  const [first] = writersOf(feed);
-  const { counter: ledger, limit = Infinity } = feed.setting;
+export function limitIssue(feed: RowStream): Issue | undefined {
+  const [first] = writingStatementsOf(feed);
+  const { counter: ledger, limit = Infinity } = feed.options;
   if (!first || ledger.read < limit) return undefined;
   return refusal(first, "an import with --limit would give it only the file's first rows", 'Import without the limit');
 }

@@ -53,11 +53,11 @@ export async function refuseRepeatedWrites(
   { fitting, connection, retry, rejects, force, drafted, sha256 }: Intent,
 ): Promise<void> {
   if (retry) {
-    const failed = await stillFailed(history, retry.of, force);
+    const failed = await stillFailed(history, retry.retried, force);
     if ([...retry.lines].some((line) => !failed.has(line)))
       throw new LadingError('Another run has just landed some of these rows. Run this one again');
     const held =
-      retry.origin.mode && !fitting.rowActions && !force ? (await RowAttempts.of(history, retry.of)).unsure : [];
+      retry.origin.mode && !fitting.rowActions && !force ? (await RowAttempts.of(history, retry.retried)).unsure : [];
     if ([...held].some((line) => retry.lines.has(line)))
       throw new LadingError(
         'The effect of some of these rows is unknown, and only rows mode can hold them back. Retry in that, or add --force',
@@ -68,6 +68,6 @@ export async function refuseRepeatedWrites(
     .map(({ table }) => table);
   await rejects?.refuseRace(appended);
   if (appended.length === 0 || force) return;
-  if (retry) return refuseRetryAfterRejects(history, retry.of, appended);
+  if (retry) return refuseRetryAfterRejects(history, retry.retried, appended);
   await refuseSecondAppend(history, addressOf(connection), await sha256(), appended, rejects?.context.restart?.run);
 }

@@ -5,16 +5,17 @@ import { refuseSupersededRun } from '../../history/guards/repeated-calls.js';
 import type { History } from '../../history/history.js';
 import { hasLanded } from '../../history/record.js';
 import { runsSince, tablesOverlap } from '../../history/related-runs.js';
-import type { Feed } from '../feed.js';
-import { writersOf } from './partial-file.js';
+import type { RowStream } from '../row-stream.js';
+import { writingStatementsOf } from './partial-file.js';
 
 /** Call it with the tables locked. */
-export async function refuseStaleRestart(history: History, id: string, feed: Feed, sha256: string): Promise<void> {
+export async function refuseStaleRestart(history: History, id: string, feed: RowStream, sha256: string): Promise<void> {
   const { records, rowActions: agenda } = feed.bound;
   const run = { ...(await history.find(id)), sha256, methods: agenda?.methods.map(({ name }) => name) };
-  if (agenda?.methods.some(({ skipsOutdated }) => !skipsOutdated)) await refuseSupersededRun(history, run, run);
+  if (agenda?.methods.some(({ skipsStaleRows: skipsOutdated }) => !skipsOutdated))
+    await refuseSupersededRun(history, run, run);
 
-  const [writer] = writersOf(feed);
+  const [writer] = writingStatementsOf(feed);
   if (!writer) return;
   for await (const later of runsSince(history, run, {})) {
     const sharesTable = later.manifest?.records.some(({ table }) =>

@@ -30,7 +30,7 @@ export class TargetCatalog implements Catalogue {
   }
 
   /** A key that is written has been put to the target already. A table's own is known only once the template is fitted. */
-  keyObstacles({ records, compiled: recipe }: BoundTemplate): Issue[] {
+  keyErrors({ records, compiled: recipe }: BoundTemplate): Issue[] {
     return records.flatMap(({ table, fields, key: positions }, i) => {
       const key = positions.map((position) => at(fields, position).field);
       const obstacles = this.obstacles({ table, key, lookups: [], where: false });

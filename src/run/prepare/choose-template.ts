@@ -6,9 +6,9 @@ import { listed } from '../../core/wording.js';
 import { decompressedName } from '../../sources/input/gzip.js';
 import type { Input } from '../../sources/input/input.js';
 import type { ImportOptions } from '../options.js';
-import { bestOf, detect } from './detect.js';
+import { bestMatches, detect } from './detect.js';
 import { NEEDS_FILE } from './generated-input.js';
-import { plainTemplate, type Setup, setUp } from './setup.js';
+import { resolveSetup, type Setup, templateForTable } from './setup.js';
 
 export interface TemplateChoice {
   setup: Setup;
@@ -24,30 +24,30 @@ export async function chooseTemplate(
   options: ImportOptions,
 ): Promise<TemplateChoice> {
   const { table, create = false } = options;
-  if (table) return { setup: setUp(workspace, plainTemplate(table, workspace), options), create };
+  if (table) return { setup: resolveSetup(workspace, templateForTable(table, workspace), options), create };
 
   if (options.template)
     return {
-      setup: setUp(workspace, await loadTemplate(workspace, options.template), options),
+      setup: resolveSetup(workspace, await loadTemplate(workspace, options.template), options),
       template: options.template,
       create,
     };
   if (!input) throw NEEDS_FILE;
 
-  const { fits, obstacles } = await detect(workspace, input, options);
+  const { matches: fits, errors: obstacles } = await detect(workspace, input, options);
   // One of the templates that could not be tried may be the one that was meant.
   if (obstacles.length > 0)
     throw new LadingError([
       { message: 'The template cannot be detected while one is broken. Mend it, or name one with --template' },
       ...obstacles,
     ]);
-  const best = bestOf(fits);
+  const best = bestMatches(fits);
   if (best.length > 1)
     throw new LadingError(`Several templates fit the file equally: ${listed(best)}. Name one with --template`);
   const [template] = best;
   if (template)
     return {
-      setup: setUp(workspace, await loadTemplate(workspace, template), options),
+      setup: resolveSetup(workspace, await loadTemplate(workspace, template), options),
       template,
       create,
     };
@@ -55,7 +55,7 @@ export async function chooseTemplate(
   const cause = templateFiles(workspace).length > 0 ? 'No template fits the file' : 'Say where the rows go';
   const refusal = new LadingError(`${cause}: name a template with --template, or a table with --table`);
   if (input.name === 'stdin') throw refusal;
-  const setup = setUp(workspace, plainTemplate(parse(decompressedName(input.name)).name, workspace), options);
+  const setup = resolveSetup(workspace, templateForTable(parse(decompressedName(input.name)).name, workspace), options);
   if (!setup.connection.embedded && !create) throw refusal;
   return { setup, create: true };
 }

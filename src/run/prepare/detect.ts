@@ -15,13 +15,13 @@ import type { Setup } from './setup.js';
 
 export interface Detection {
   /** The templates that fit, best first. Those with one `score` fit equally. */
-  fits: { name: string; score: number }[];
+  matches: { name: string; score: number }[];
   /** Why some templates could not be tried. */
-  obstacles: Issue[];
+  errors: Issue[];
 }
 
 /** The names of those that fit best. */
-export const bestOf = (fits: Detection['fits']) =>
+export const bestMatches = (fits: Detection['matches']) =>
   fits.filter(({ score }) => score === fits[0]?.score).map(({ name }) => name);
 
 /** Any short line can be cut into fixed widths, and leaves most of them empty. */
@@ -113,23 +113,23 @@ async function tryTemplate(inspection: TemplateInspector, name: string, input: I
 }
 
 export async function detect(workspace: Workspace, input: Input, options: ImportOptions): Promise<Detection> {
-  const detection: Detection = { fits: [], obstacles: [] };
+  const detection: Detection = { matches: [], errors: [] };
   const inspection = new TemplateInspector(workspace, { ...options, key: undefined, append: undefined });
   try {
     for (const { name } of templateFiles(workspace)) {
       try {
         const score = await tryTemplate(inspection, name, input);
-        if (score !== undefined) detection.fits.push({ name, score });
+        if (score !== undefined) detection.matches.push({ name, score });
       } catch (error) {
         if (!(error instanceof LadingError)) throw error;
         if (error.status === 'validation_error') continue;
         const [cause] = error.issues;
-        detection.obstacles.push({ ...cause, message: `The template ${name} could not be tried: ${cause?.message}` });
+        detection.errors.push({ ...cause, message: `The template ${name} could not be tried: ${cause?.message}` });
       }
     }
   } finally {
     await inspection.close();
   }
-  detection.fits.sort((a, b) => b.score - a.score);
+  detection.matches.sort((a, b) => b.score - a.score);
   return detection;
 }

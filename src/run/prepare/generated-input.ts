@@ -19,7 +19,7 @@ export const NEEDS_FILE = new LadingError(
 export const NEEDS_QUERY = 'A query source needs "query": a SELECT, or a call of a stored procedure';
 
 /** The parameters that are the same for every row. */
-export function constantsOf({ parameters }: Setup): Record<string, string> {
+export function constantParametersOf({ parameters }: Setup): Record<string, string> {
   const patterns = parameters.map(({ name, text }) => [name, patternOf(text)] as const);
   return Object.fromEntries(
     patterns.flatMap(([name, [text = '', column]]) => (column === undefined ? [[name, text]] : [])),
@@ -27,14 +27,18 @@ export function constantsOf({ parameters }: Setup): Record<string, string> {
 }
 
 export function sourceContextOf(setup: Setup, expected: string[] = []): SourceContext {
-  return { folder: setup.template.folder, parameters: constantsOf(setup), expected };
+  return { folder: setup.template.folder, parameters: constantParametersOf(setup), expected };
 }
 
 /** A query is known by its `template`, or else by its text, and by its parameters. */
 export function querySha256Of(setup: Setup, template: string | undefined): string | undefined {
   const { source = {} } = setup.template.value;
   if (formatOf(source) !== 'query') return undefined;
-  const asked = [template ?? source.query?.trim(), source.connection, Object.entries(constantsOf(setup)).sort()];
+  const asked = [
+    template ?? source.query?.trim(),
+    source.connection,
+    Object.entries(constantParametersOf(setup)).sort(),
+  ];
   return createHash('sha256').update(JSON.stringify(asked)).digest('hex');
 }
 
@@ -46,7 +50,7 @@ async function queried(setup: Setup, workspace: Workspace, signal: AbortSignal |
   const from = connection
     ? workspace.connection(connection, folder, locate(['source', 'connection']))
     : setup.connection;
-  const constants = Object.entries(constantsOf(setup));
+  const constants = Object.entries(constantParametersOf(setup));
   const bind = (wanted: string) => {
     const [found] = nameFinder(constants, ([name]) => name)(wanted);
     if (!found)
@@ -71,11 +75,15 @@ async function queried(setup: Setup, workspace: Workspace, signal: AbortSignal |
 }
 
 /** Gives the rows of a query or of parameters as a file, which the history keeps for a retry. */
-export async function inputFor(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
+export async function generateInput(
+  setup: Setup,
+  workspace: Workspace,
+  signal: AbortSignal | undefined,
+): Promise<Input> {
   const format = formatOf(setup.template.value.source ?? {});
   if (format === 'query') return queried(setup, workspace, signal);
   if (format !== 'params') throw NEEDS_FILE;
-  const constants = constantsOf(setup);
+  const constants = constantParametersOf(setup);
   if (Object.keys(constants).length === 0)
     throw new InvalidFileError('There are no parameters to import. Give each as --param NAME=VALUE');
   return storeRows('parameters', async (writer) => {

@@ -11,7 +11,7 @@ import type { ImportOptions } from '../options.js';
 import { TargetCatalog, toLadingError } from './catalog.js';
 import { sourceContextOf } from './generated-input.js';
 import { loadMethods } from './load-methods.js';
-import { type Setup, setUp } from './setup.js';
+import { resolveSetup, type Setup } from './setup.js';
 
 /** Holds templates up against their targets with no file to import. Each target is connected to once. */
 export class TemplateInspector {
@@ -23,7 +23,7 @@ export class TemplateInspector {
   ) {}
 
   async setUp(name: string): Promise<Setup> {
-    return setUp(this.workspace, await loadTemplate(this.workspace, name), this.options);
+    return resolveSetup(this.workspace, await loadTemplate(this.workspace, name), this.options);
   }
 
   catalogOf({ connection: { url, folder, embedded }, lockTimeout }: Setup): Promise<TargetCatalog> {

@@ -2,12 +2,12 @@
 
 import { LadingError, messageOf } from '../../core/errors.js';
 import { Fault } from '../../mapping/supply.js';
+import { bindParameters } from '../../methods/bind-parameters.js';
 import { NO_DATABASE } from '../../methods/method.js';
-import { fitParameters } from '../../methods/once.js';
 import { Queries } from '../../methods/plugins/queries.js';
 import type { MethodRegistry } from '../../methods/registry.js';
 import type { Placed, ResultRow, Statement } from '../../targets/target.js';
-import type { Feed } from '../feed.js';
+import type { RowStream } from '../row-stream.js';
 
 export interface StatementSetting {
   run: string;
@@ -46,14 +46,14 @@ function objectionsOf(result: unknown, name: string): ResultRow[] {
 /** Gives each such statement its `call`. The method is called once, with the run's parameters. */
 export function bindStatements(
   { statements }: MethodRegistry,
-  feed: Feed,
+  feed: RowStream,
   { run, folder, parameters, signal }: StatementSetting,
 ): void {
   for (const [role, method] of statements) {
     const statement = feed.bound.script[role][0] as Placed<Statement>;
     const failure = (cause: string) =>
       new LadingError([{ ...statement.place, message: `The ${role} statement ${method.name} failed: ${cause}` }]);
-    const call = fitParameters(method, Object.keys(parameters))(Object.values(parameters));
+    const call = bindParameters(method, Object.keys(parameters))(Object.values(parameters));
     if (call instanceof Fault) throw failure(call.message);
 
     statement.call = async (query) => {

@@ -5,7 +5,7 @@ import type { Workspace } from '../../config/workspace.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import type { ImportOptions } from '../options.js';
 import { TemplateInspector } from './inspector.js';
-import { setUp } from './setup.js';
+import { resolveSetup } from './setup.js';
 
 /** What would stop any file: a broken template, a missing table, a database that is down. */
 export async function findSetupErrors(
@@ -15,7 +15,8 @@ export async function findSetupErrors(
 ): Promise<Issue[]> {
   const inspection = new TemplateInspector(workspace, options);
   try {
-    const setup = typeof template === 'string' ? await inspection.setUp(template) : setUp(workspace, template, options);
+    const setup =
+      typeof template === 'string' ? await inspection.setUp(template) : resolveSetup(workspace, template, options);
     return (await inspection.compile(setup)).issues.errors;
   } catch (error) {
     if (error instanceof LadingError) return error.issues;

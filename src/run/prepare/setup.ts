@@ -99,11 +99,11 @@ export function storedSetupOf(
 }
 
 /** The template that `--table` stands for. */
-export function plainTemplate(table: string, { folder }: Workspace): LoadedTemplate {
+export function templateForTable(table: string, { folder }: Workspace): LoadedTemplate {
   return { value: { records: [{ table }] }, folder, locate: () => ({}) };
 }
 
-export function setUp(workspace: Workspace, loaded: LoadedTemplate, options: ImportOptions): Setup {
+export function resolveSetup(workspace: Workspace, loaded: LoadedTemplate, options: ImportOptions): Setup {
   const { blanks, round, mode, lockTimeout } = options;
   if (mode === 'bulk' && (loaded.value.method || loaded.value.methods))
     throw new LadingError('The template calls methods, which only rows mode can. Leave out --mode');

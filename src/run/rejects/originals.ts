@@ -88,7 +88,7 @@ function likeness(source: Source, row: RejectedRow, originals: Originals, failed
  * Gives the rows without a tag the run that they came from: an older Lading wrote no tags, and people clear `_error`.
  * That is the run in which the most alike rows failed on the same lines, with the same errors.
  */
-export async function recogniseUntagged(
+export async function matchUntaggedRows(
   history: History,
   source: Source,
   rows: RejectedRow[],

@@ -35,7 +35,7 @@ import { shownOf } from '../../values/typed.js';
 import type { Retry } from '../context.js';
 import type { StoredReading } from '../prepare/setup.js';
 import { columnsToCompare, type Damage, damageError, damageIn } from './damage.js';
-import { originalsOf, recogniseUntagged } from './originals.js';
+import { matchUntaggedRows, originalsOf } from './originals.js';
 
 interface Context {
   run: string;
@@ -83,7 +83,7 @@ export class RejectsImport {
   /** For the import of a rejects file, or for any retry, since its rows may have gone into one. */
   static async open(source: Source, retry: Retry | undefined, context: Context): Promise<RejectsImport> {
     const rejects = new RejectsImport(context, retry);
-    const of = retry?.of ?? context.restart;
+    const of = retry?.retried ?? context.restart;
     if (retry) await rejects.#recall(retry);
     else if (source.isRejects) await rejects.#read(source);
     else rejects.#imports = [context.run];
@@ -157,7 +157,7 @@ export class RejectsImport {
     const { history } = this.context;
     const rows: RejectedRow[] = [];
     for await (const row of rejectedRows(source)) rows.push(row);
-    await recogniseUntagged(history, source, rows, this.#target);
+    await matchUntaggedRows(history, source, rows, this.#target);
     const ids = new Map<number, RowId>();
     for (const [run, own] of groupBy(rows, (row) => row.run)) {
       if (run === undefined) continue;

@@ -8,8 +8,8 @@ import { lineOf } from '../../targets/journal.js';
 export interface PendingRow {
   line: number;
   /** The lines under which the merge knows its items. */
-  staged: number[];
-  item(): Promise<RowAction>;
+  items: number[];
+  action(): Promise<RowAction>;
 }
 
 /** The rows that wait for their turn. Only their lines are held, and a method's row is read again when that comes. */
@@ -21,13 +21,13 @@ export class PendingRows {
 
   /** `onLabels` takes a line of the listing of labels. */
   constructor(
-    readonly agenda: RowActions,
+    readonly rowActions: RowActions,
     readonly onLabels: (text: string) => void,
   ) {}
 
   /** Takes a batch that has been mapped under the lines `mapped`. */
   add({ lines }: RowBatch, mapped: number[]): void {
-    const items = this.agenda.itemsOf(mapped);
+    const items = this.rowActions.actionsOf(mapped);
     this.#isNested ||= mapped !== lines;
     for (const [row, line] of lines.entries()) {
       this.#lines.push(line);
@@ -40,12 +40,12 @@ export class PendingRows {
   *all(again: AsyncIterator<RowBatch>): Generator<PendingRow> {
     let items = new Map<number, RowAction | undefined>();
     const itemOf = async (line: number): Promise<RowAction> => {
-      if (this.agenda.isPlain) return {};
+      if (this.rowActions.isPlain) return {};
       while (!items.get(line)) {
         const next = await again.next();
         if (next.done) throw new Error(`line ${line} is not in the stored file`);
         const { lines } = next.value;
-        const found = this.agenda.itemsOf(lines);
+        const found = this.rowActions.actionsOf(lines);
         items = new Map(lines.flatMap((each, row) => (found[row] ? [[each, found[row]]] : [])));
       }
       return items.get(line) as RowAction;
@@ -55,7 +55,7 @@ export class PendingRows {
       const line = at(lines, first);
       const staged: number[] = [];
       while (lines[end] === line) staged.push(this.#isNested ? ++end : at(lines, end++));
-      if (!this.failed.has(line)) yield { line, staged, item: () => itemOf(line) };
+      if (!this.failed.has(line)) yield { line, items: staged, action: () => itemOf(line) };
     }
   }
 }

@@ -3,7 +3,7 @@ import { at } from '../../core/lists.js';
 import { redact } from '../../core/secrets.js';
 import { HELD, NOT_RUN, unsureOf, type WasCommitted } from '../../history/recovery/row-mode-runs.js';
 import type { RowEffects, RowLog, RowLogEntry } from '../../history/row-mode/log.js';
-import { type Method, Outdated, Unsure, type Venue } from '../../methods/method.js';
+import { type Method, type MethodEnvironment, StaleRowError, UnknownOutcomeError } from '../../methods/method.js';
 import { Queries } from '../../methods/plugins/queries.js';
 import { Stalled } from '../../methods/plugins/stalls.js';
 import type { Context, Listener } from '../../methods/plugins/types.js';
@@ -18,7 +18,7 @@ export interface RunnerSetting {
   origin: string;
   /** Absent where the connection is not a database. */
   writer: RowWriter | undefined;
-  venue: Venue;
+  venue: MethodEnvironment;
   log: RowLog;
   ledger: RowCounter;
   /** By the record's position. */
@@ -74,7 +74,7 @@ export class RowRunner {
     return stopped;
   }
 
-  async #take({ line, staged, item }: PendingRow): Promise<void> {
+  async #take({ line, items: staged, action: item }: PendingRow): Promise<void> {
     if (this.setting.held.has(line)) return this.#fail('held', line, { message: HELD });
     const { method, call, labels = {} } = await item();
     if (!method) return this.#save(line, staged, labels);
@@ -97,9 +97,9 @@ export class RowRunner {
         hasReturned = true;
       });
     } catch (error) {
-      if (error instanceof Outdated) return this.#skip(line, error.message);
+      if (error instanceof StaleRowError) return this.#skip(line, error.message);
       // A method that did not throw has not disowned what it did outside the transaction.
-      const isUnsure = error instanceof Unsure || (isOutside && (hasReturned || error instanceof Stalled));
+      const isUnsure = error instanceof UnknownOutcomeError || (isOutside && (hasReturned || error instanceof Stalled));
       const message = isUnsure ? unsureOf(messageOf(error)) : error instanceof LadingError ? NOT_RUN : messageOf(error);
       this.#fail(isUnsure ? 'unsure' : 'failed', line, { message }, method.name);
       if (error instanceof LadingError) throw error;

@@ -5,7 +5,7 @@ import { laneOf, pipelineJob } from '../../automation/schedules/trigger-state.js
 import { changeTriggerOf, scheduleOf } from '../../automation/schedules/triggers.js';
 import { loadPipeline, PIPELINES } from '../../config/pipeline/load.js';
 import { quoted } from '../../core/wording.js';
-import { refused } from '../../run/commands/session.js';
+import { toRefused } from '../../run/commands/with-history.js';
 import { stoppedResult } from '../../run/result.js';
 import { pipelinesSchema, resultSchema } from '../answers.js';
 import { formOf, isForm, isJson, textOf } from '../bodies.js';
@@ -48,7 +48,7 @@ export function addPipelineRoutes(api: Api): void {
         errors: problem ? [{ message: problem }] : [],
       };
     } catch (error) {
-      return { ...blank, errors: refused(error).errors };
+      return { ...blank, errors: toRefused(error).errors };
     }
   }
 

@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { findJobOfRun } from '../../automation/queue/cancel.js';
 import { isAlive } from '../../history/owner.js';
 import { type RunRecord, summaryOf } from '../../history/record.js';
-import { undoObstacleOf } from '../../run/commands/undo-obstacle.js';
+import { undoRefusalOf } from '../../run/commands/undo-refusal.js';
 import { demandRole } from '../access.js';
 import * as answers from '../answers.js';
 import { harmlessName } from '../bodies.js';
@@ -142,7 +142,7 @@ export function addRunRoutes(api: Api): void {
     const result = await desk.recall('show', { id: (await runOf(ask)).run }, ask);
     // It is read afterwards, since a client that sees the run ended will not ask again.
     const run = await runOf(ask);
-    return shown({ ...result, progress: await progressOf(run), noUndo: await undoObstacleOf(history, run) });
+    return shown({ ...result, progress: await progressOf(run), noUndo: await undoRefusalOf(history, run) });
   });
 
   api.route(

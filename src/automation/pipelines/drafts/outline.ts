@@ -5,7 +5,7 @@ import type { FieldTemplate } from '../../../config/template/schema.js';
 import { Workspace } from '../../../config/workspace.js';
 import { redacted } from '../../../core/secrets.js';
 import { parseFormula } from '../../../formula/index.js';
-import { listMethods } from '../../../methods/catalogue.js';
+import { listMethods } from '../../../methods/catalog.js';
 import { Plugins } from '../../../methods/plugins/plugins.js';
 import { storesRecords } from '../../../targets/connect.js';
 import { Connections } from '../connections.js';

@@ -7,7 +7,7 @@ import { quoted } from '../../../core/wording.js';
 import { addressOf as addressOfConnection } from '../../../history/address.js';
 import { compileTemplate } from '../../../mapping/compile.js';
 import { checkRemote, fetchRemote, isRemote } from '../../../remote/index.js';
-import { setUp } from '../../../run/prepare/setup.js';
+import { resolveSetup } from '../../../run/prepare/setup.js';
 import { Input, isUrl } from '../../../sources/input/input.js';
 import { shownOf } from '../../../values/typed.js';
 import type { Action, Context } from '../context.js';
@@ -76,7 +76,7 @@ export async function importStep(step: Steps['import'], context: Context): Promi
   const template = { ...loaded, value: { ...loaded.value, ...(to && { connection: to }) } };
   const options = name ? { source, blanks, round } : {};
   const params = await context.attempt(['params'], () => scope.values(step.params ?? {}, notation));
-  const setup = setUp(workspace, template, {
+  const setup = resolveSetup(workspace, template, {
     ...options,
     params: Object.fromEntries(Object.keys(step.params ?? {}).map((each) => [each, ''])),
   });

@@ -2,7 +2,7 @@ import type { Steps } from '../../../config/pipeline/schema.js';
 import type { LoadedTemplate } from '../../../config/template/load.js';
 import { LadingError } from '../../../core/errors.js';
 import { compileTemplate } from '../../../mapping/compile.js';
-import { fitParameters } from '../../../methods/once.js';
+import { bindParameters } from '../../../methods/bind-parameters.js';
 import { loadMethods, needsNoDatabase } from '../../../run/prepare/load-methods.js';
 import { storeRows } from '../../../sources/stored-rows/file.js';
 import type { Action, Context } from '../context.js';
@@ -33,9 +33,9 @@ export async function invokeStep(step: Steps['invoke'], context: Context): Promi
   const recipe = await compileTemplate(template, [], catalogue);
   await loadMethods(recipe, template, connections.workspace, catalogue.target);
   findings.errors.push(...recipe.issues.errors);
-  const opening = recipe.methods?.usual;
+  const opening = recipe.methods?.defaultMethod;
   if (opening && typeof params !== 'string')
-    await context.attempt(['params'], () => fitParameters(opening, Object.keys(params)));
+    await context.attempt(['params'], () => bindParameters(opening, Object.keys(params)));
 
   return async (frame) => {
     const { execution } = frame;

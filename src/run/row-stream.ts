@@ -20,7 +20,7 @@ import type { RejectsImport } from './rejects/rejects-import.js';
 import type { RowCounter } from './row-counter.js';
 import { type PendingRow, PendingRows } from './row-mode/pending-rows.js';
 
-export interface FeedSetting {
+export interface RowStreamOptions {
   counter: RowCounter;
   recording: Recording | undefined;
   limit: number | undefined;
@@ -36,7 +36,7 @@ export interface FeedSetting {
   watched(source: Source, phase: Progress['phase']): AsyncIterable<RowBatch>;
 }
 
-export class Feed {
+export class RowStream {
   readonly #mapper: Mapper;
   readonly #items: ItemLines | undefined;
   readonly #turns: PendingRows | undefined;
@@ -47,11 +47,11 @@ export class Feed {
   constructor(
     readonly source: Source,
     readonly bound: BoundTemplate,
-    readonly setting: FeedSetting,
+    readonly options: RowStreamOptions,
   ) {
     this.#mapper = bound.mapper();
     this.#items = isNested(source.items) ? new ItemLines() : undefined;
-    this.#turns = bound.rowActions && new PendingRows(bound.rowActions, (text) => setting.recording?.addLabels(text));
+    this.#turns = bound.rowActions && new PendingRows(bound.rowActions, (text) => options.recording?.addLabels(text));
   }
 
   /** Ask once the rows are read. */
@@ -61,7 +61,7 @@ export class Feed {
 
   /** How many rows the file has, going by those that were read so far. */
   get expectedRows(): number {
-    const { counter: ledger, limit = Infinity } = this.setting;
+    const { counter: ledger, limit = Infinity } = this.options;
     return Math.min(Math.ceil(ledger.read / (this.#fraction || 1)), limit);
   }
 
@@ -88,7 +88,7 @@ export class Feed {
 
   /** Asks for all the addresses first, in the fewest calls, so that no load waits for them. */
   async geocode(): Promise<void> {
-    const { geocoder, signal } = this.setting;
+    const { geocoder, signal } = this.options;
     const { sheet, compiled: recipe } = this.bound;
     if (!geocoder || recipe.remaps) return;
     const fetch = () => sheet.places.fetch(geocoder, signal).then(() => sheet.places.forget());
@@ -100,7 +100,7 @@ export class Feed {
   }
 
   async *batches(): AsyncGenerator<RecordBatch> {
-    const { source, bound: fitting, setting } = this;
+    const { source, bound: fitting, options: setting } = this;
     const { counter: ledger, recording } = setting;
     const { usesStaging, remaps } = fitting.compiled;
     // Rows that a retry or a limit leaves out still have their say on how each column is written.
@@ -112,13 +112,13 @@ export class Feed {
         recording?.addLines(lines, this.#items && batch.lines);
         ledger.read += lines.length;
         this.#fraction = read.fraction;
-        batch.failures.forEach(ledger.setAside);
+        batch.failures.forEach(ledger.failAtSource);
         this.seen.rows += batch.lines.length;
         this.seen.unreadableLine ??= batch.failures.find(({ skipped }) => !skipped)?.line;
         const rows = this.#items ? { ...batch, lines: this.#items.number(batch.lines) } : batch;
         const records = remaps
           ? undefined
-          : await lookahead.map(rows, (failure) => this.#fail(failure, ledger.setAside));
+          : await lookahead.map(rows, (failure) => this.#fail(failure, ledger.failAtSource));
         this.#turns?.add(batch, rows.lines);
         yield { records, raw: usesStaging ? fitting.rawOf(batch) : undefined };
       }
@@ -128,8 +128,8 @@ export class Feed {
   }
 
   /** The first record's rows once more, on some of the lines that `batches` has given. */
-  async *again(lines: LineSet): AsyncGenerator<RecordBatch> {
-    const { signal, refuseChange } = this.setting;
+  async *reread(lines: LineSet): AsyncGenerator<RecordBatch> {
+    const { signal, refuseChange } = this.options;
     const lookahead = this.#lookahead([0], () => this.source.batches());
     const isWanted = (line: number) => lines.has(line);
     let missing = lines.size;
@@ -170,7 +170,7 @@ export class Feed {
 
   /** The rows may take hours, and the file itself may be written over meanwhile. */
   async *#mappedFromCopy(): AsyncGenerator<RowBatch> {
-    const copy = await this.setting.openCopy();
+    const copy = await this.options.openCopy();
     try {
       yield* this.#mappedAgain(copy?.source);
     } finally {
@@ -190,7 +190,7 @@ export class Feed {
     }
   }
 
-  readonly #fail = (given: RowFailure, tell = this.setting.counter.fail): void => {
+  readonly #fail = (given: RowFailure, tell = this.options.counter.fail): void => {
     const failure = this.#items ? { ...given, line: this.lineOf(given.line) } : given;
     this.#turns?.failed.add(failure.line);
     tell(failure);
@@ -198,14 +198,14 @@ export class Feed {
 
   /** Without a phase, nobody is told of its progress. */
   async *#wanted(phase?: Progress['phase'], whole = this.source): AsyncGenerator<RowBatch> {
-    const { limit, lines, watched } = this.setting;
+    const { limit, lines, watched } = this.options;
     const source = limitRows(whole, limit);
     for await (const batch of phase ? watched(source, phase) : source.batches())
       yield lines ? filterRows(batch, (line) => lines.has(line)) : batch;
   }
 
   #lookahead(records: number[], all: Lookahead['all']): Lookahead {
-    return new Lookahead(this.#mapper, records, all, this.setting.geocoder, this.setting.signal);
+    return new Lookahead(this.#mapper, records, all, this.options.geocoder, this.options.signal);
   }
 
   async *#remap(record: number, pages: () => AsyncIterable<RawRows>, onFailure: (failure: RowFailure) => void) {

@@ -5,7 +5,7 @@ import { BUILT_IN, sameName } from '../config/method-names.js';
 import { LadingError, type Location } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
-import type { BuiltIn, Method, Origin } from './method.js';
+import type { BuiltIn, Method, SettingsLocation } from './method.js';
 import type { Plugins } from './plugins/plugins.js';
 import type { MethodHandler } from './plugins/types.js';
 
@@ -34,7 +34,7 @@ function ofPlugin(name: string, handler: MethodHandler, settings: Settings): Met
   return {
     name,
     effect: 'outside',
-    fit(view) {
+    bind(view) {
       const { values } = view.all();
       return (row) => {
         const params = values(row);
@@ -61,7 +61,7 @@ export async function openMethod(
   wanted: string,
   settings: Settings,
   plugins: Plugins,
-  origin: Origin,
+  origin: SettingsLocation,
   place: Location,
 ): Promise<Method> {
   for (const [name, handler] of plugins.methods) if (sameName(name, wanted)) return ofPlugin(name, handler, settings);

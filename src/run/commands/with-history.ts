@@ -17,7 +17,7 @@ export interface Refused {
   errors: Issue[];
 }
 
-export function refused(error: unknown): Refused {
+export function toRefused(error: unknown): Refused {
   return {
     status: 'error',
     errors: redacted(toLadingError(error, undefined).issues),

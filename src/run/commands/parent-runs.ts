@@ -15,7 +15,7 @@ function refuseRunning({ run, status }: RunRecord): void {
 }
 
 /** `retryPart` is given the new run that the part's retry belongs to. */
-export async function retryWhole(
+export async function retryParentRun(
   history: History,
   of: RunRecord,
   retryPart: (part: RunRecord, parent: string) => Promise<ImportResult>,
@@ -52,7 +52,7 @@ export async function retryWhole(
 }
 
 /** `refuse` throws for a part that cannot be undone, so that none is undone unless all can be. */
-export async function undoWhole(
+export async function undoParentRun(
   history: History,
   run: RunRecord,
   { plan, refuse }: { plan?: boolean; refuse(part: RunRecord): void },

@@ -9,13 +9,13 @@ import { applyCorrections, formatsForRetry } from '../../sources/rejects/correct
 import { failPartlyDoneRows } from '../../sources/rejects/partly-done.js';
 import type { Source } from '../../sources/source.js';
 import type { RunContext } from '../context.js';
-import { Feed, type FeedSetting } from '../feed.js';
 import type { ImportOptions } from '../options.js';
 import type { ResultBuilder } from '../result-builder.js';
-import { constantsOf, sourceContextOf } from './generated-input.js';
+import { RowStream, type RowStreamOptions } from '../row-stream.js';
+import { constantParametersOf, sourceContextOf } from './generated-input.js';
 import type { Setup, StoredReading } from './setup.js';
 
-interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
+interface Occasion extends Pick<RowStreamOptions, 'recording' | 'watched'> {
   run: string;
   history: History | undefined;
   workspace: Workspace;
@@ -26,17 +26,17 @@ interface Occasion extends Pick<FeedSetting, 'recording' | 'watched'> {
   onOpened(opened: { close(): Promise<void> }): void;
 }
 
-function linesFrom(first: number | undefined, lines: FeedSetting['lines']): FeedSetting['lines'] {
+function linesFrom(first: number | undefined, lines: RowStreamOptions['lines']): RowStreamOptions['lines'] {
   return first === undefined ? lines : { has: (line) => line >= first && (lines?.has(line) ?? true) };
 }
 
 /** Opens a run's file, fits the recipe to its columns, and does all that comes before its first row. */
-export async function openFeed(
+export async function openRowStream(
   input: Input,
   setup: Setup,
   recipe: CompiledTemplate,
   occasion: Occasion,
-): Promise<Feed> {
+): Promise<RowStream> {
   const { recording, tally, circumstances } = occasion;
   const { retry, restart } = circumstances;
   const { limit, fromLine, signal, force } = occasion.options;
@@ -78,7 +78,7 @@ export async function openFeed(
   if (geocoder) occasion.onOpened(geocoder);
   if (geocoder?.attribution) tally.warnings.push({ message: geocoder.attribution });
 
-  const feed = new Feed(screened(source), fitting, {
+  const feed = new RowStream(screened(source), fitting, {
     counter: tally.counter,
     recording,
     lines,
@@ -100,7 +100,7 @@ export async function openFeed(
   if (recipe.methods?.statements.size) {
     const { bindStatements } = await import('./method-statements.js');
     const folder = recording?.folder.path;
-    bindStatements(recipe.methods, feed, { run, folder, parameters: constantsOf(setup), signal });
+    bindStatements(recipe.methods, feed, { run, folder, parameters: constantParametersOf(setup), signal });
   }
   return feed;
 }

@@ -9,7 +9,7 @@ import type { Call, Method } from './method.js';
 import { RowView } from './row-view.js';
 
 /** Throws a `Stop` if the method needs a parameter that is not among these. The function gives the call for some values. */
-export function fitParameters(
+export function bindParameters(
   method: Method,
   names: string[],
   template: Template = { records: [] },
@@ -17,7 +17,7 @@ export function fitParameters(
   // Each call stands alone, so that no value of an earlier one settles how its numbers and dates are read.
   const fitted = (cells: Cell[]) => {
     const sheet = new Sheet({ headings: names }, { template, parameters: [], matrix: undefined });
-    return { sheet, callFor: method.fit(new RowView(sheet, { cells })) };
+    return { sheet, callFor: method.bind(new RowView(sheet, { cells })) };
   };
   const { faults } = fitted([]).sheet;
   if (faults.length > 0)

@@ -3,7 +3,7 @@ import { childRunsOf, isParentRun } from '../../history/parent-runs.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 
 /** It continues "…, because". */
-export function obstacleIn({ manifest, records }: RunRecord): string | undefined {
+export function whyNotUndoable({ manifest, records }: RunRecord): string | undefined {
   const lost = manifest?.records.find(
     ({ name, identity }) => identity.length === 0 && (records[name]?.inserted || records[name]?.updated),
   );
@@ -15,10 +15,10 @@ export function obstacleIn({ manifest, records }: RunRecord): string | undefined
 }
 
 /** Why `undo` would refuse what a run wrote, told from the history alone. A plan of the undo would take its locks. */
-export async function undoObstacleOf(history: History, run: RunRecord): Promise<string | undefined> {
+export async function undoRefusalOf(history: History, run: RunRecord): Promise<string | undefined> {
   if (run.status === 'running' || run.status === 'queued') return undefined;
   for (const each of isParentRun(run) ? (await childRunsOf(history, run)).reverse() : [run]) {
-    const obstacle = hasLanded(each) && obstacleIn(each);
+    const obstacle = hasLanded(each) && whyNotUndoable(each);
     if (obstacle) return `Run ${each.run} cannot be undone, because ${obstacle}`;
   }
   return undefined;
