@@ -22,7 +22,7 @@ export interface CheckResult {
 }
 
 /** Finds what only shows once there are columns: the sample's if there is one, else those that the template names. */
-async function checkFit(inspection: TemplateInspector, setup: Setup, recipe: CompiledTemplate): Promise<void> {
+async function checkBinding(inspection: TemplateInspector, setup: Setup, recipe: CompiledTemplate): Promise<void> {
   const { issues: findings, records } = recipe;
   const place = setup.template.locate(['sample']);
   const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
@@ -60,7 +60,7 @@ async function checkTemplate(inspection: TemplateInspector, name: string): Promi
   const recipe = setup && (await early.attempt(() => inspection.compile(setup)));
   if (!recipe) return early;
   await checkSource(inspection.workspace, setup, recipe.issues);
-  if (recipe.issues.errors.length === 0) await checkFit(inspection, setup, recipe);
+  if (recipe.issues.errors.length === 0) await checkBinding(inspection, setup, recipe);
   if (recipe.template.workflow || recipe.template.onFailure)
     await (await import('../automation/workflows/follow-up.js')).checkFollowUps(
       setup.template,

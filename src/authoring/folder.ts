@@ -32,7 +32,7 @@ export function sampleName(template: string, original: string, mark = ''): strin
   return `${template}.sample${mark}${YAML.test(extension) ? '.txt' : extension}`;
 }
 
-async function staged(path: string, content: Content, mode: number, place: (draft: string) => Promise<void>) {
+async function writeViaTempFile(path: string, content: Content, mode: number, place: (draft: string) => Promise<void>) {
   const draft = join(dirname(path), `.${randomUUID()}.tmp`);
   try {
     const handle = await open(draft, 'wx', mode);
@@ -47,7 +47,7 @@ async function staged(path: string, content: Content, mode: number, place: (draf
 
 /** Unlike a rename, a link fails if the name is taken. A file system with no links gets a copy. */
 function create(path: string, content: Content, mode = 0o666): Promise<void> {
-  return staged(path, content, mode, (draft) =>
+  return writeViaTempFile(path, content, mode, (draft) =>
     link(draft, path).catch(() => copyFile(draft, path, constants.COPYFILE_EXCL)),
   );
 }
@@ -100,7 +100,7 @@ export async function replaceTemplate(path: string, shown: string, text: string)
   try {
     const real = await realpath(path);
     const { mode } = await stat(real);
-    await staged(real, text, PRIVATE, (draft) => chmod(draft, mode).then(() => rename(draft, real)));
+    await writeViaTempFile(real, text, PRIVATE, (draft) => chmod(draft, mode).then(() => rename(draft, real)));
   } catch (error) {
     throw cannotWrite(shown, error);
   }

@@ -11,12 +11,12 @@ import { resolveSourcePaths } from '../run/prepare/setup.js';
 import { Input } from '../sources/input/input.js';
 import { connect } from '../targets/connect.js';
 import type { Table, Target } from '../targets/target.js';
-import { compose } from './compose.js';
-import { draftOf, openQuestions } from './draft.js';
+import { draftOf, draftWarnings } from './draft/draft.js';
+import { renderTemplate } from './draft/render.js';
+import { readSample } from './draft/sample.js';
+import { fieldNamesOf } from './editor/sample-session.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { completed, failed, type TemplateResult } from './result.js';
-import { readSample } from './sample.js';
-import { namesIn } from './sample-session.js';
 
 const LOCK_TIMEOUT = 30_000;
 /** A server's URL with no place for a secret, or for a path that would start elsewhere in a template. */
@@ -38,19 +38,19 @@ export interface NewTemplateResult extends TemplateResult {
 }
 
 /** A service upserts only by some fields. */
-function refuseKey(target: Target, table: Table, names: string[]): void {
+function validateKey(target: Target, table: Table, names: string[]): void {
   if (!target.obstacles) return;
   const key = [...new Set(names.map((name) => findField(name, table.fields, table.name, {})))];
   const [obstacle] = target.obstacles({ table, key, lookups: [], where: false, bulk: false });
   if (obstacle) throw new LadingError(obstacle.message);
 }
 
-async function describe({ url, folder, embedded }: Connection, name: string, create: boolean, key?: string[]) {
+async function describeTable({ url, folder, embedded }: Connection, name: string, create: boolean, key?: string[]) {
   const target = await connect(url, { folder, intent: 'plan', create: create || embedded, lockTimeout: LOCK_TIMEOUT });
   let found: Table | { others: string[] };
   try {
     found = await target.describe(name);
-    if (key && !('others' in found)) refuseKey(target, found, key);
+    if (key && !('others' in found)) validateKey(target, found, key);
   } catch (error) {
     throw error instanceof LadingError ? error : target.explain(error);
   } finally {
@@ -83,18 +83,23 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
     input = await Input.open(file);
-    const found = await describe(workspace.connection(to, '.'), table, create, settings.append ? [] : settings.key);
-    const sample = await readSample(input, resolveSourcePaths(source), found ? namesIn(found) : []);
+    const found = await describeTable(
+      workspace.connection(to, '.'),
+      table,
+      create,
+      settings.append ? [] : settings.key,
+    );
+    const sample = await readSample(input, resolveSourcePaths(source), found ? fieldNamesOf(found) : []);
     const { layout } = sample;
     for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
     const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);
 
     const stored = sampleName(name, input.name);
     const connection = connectionFor(to, folderOf(workspace));
-    const text = compose(draft, { sample: stored, connection });
+    const text = renderTemplate(draft, { sample: stored, connection });
     const files = await addTemplate(workspace, name, text, { file: stored, input });
     return {
-      ...completed(files, [...openQuestions(draft), ...(connection === null ? [{ message: URL_LEFT_OUT }] : [])]),
+      ...completed(files, [...draftWarnings(draft), ...(connection === null ? [{ message: URL_LEFT_OUT }] : [])]),
       links: draft.links.map(({ field, column }) => ({ field: field.name, column: column.heading })),
       key: draft.key ?? null,
     };

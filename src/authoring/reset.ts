@@ -4,13 +4,13 @@ import { parse } from 'yaml';
 import { findTemplate } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
-import { excise } from './excise.js';
 import { replaceTemplate } from './folder.js';
 import { outlineOf } from './outline.js';
+import { removeSetting } from './remove-setting.js';
 import { completed, failed, type TemplateResult, type WorkspaceOptions } from './result.js';
 
 /** Whether the two texts say the same, apart from what a reset deletes. */
-function keepsTheRest(before: string, after: string): boolean {
+function keepsOtherSettings(before: string, after: string): boolean {
   const read = (text: string) => parse(text, { logLevel: 'error' }) ?? {};
   try {
     const { source: _, ...wanted } = read(before);
@@ -27,9 +27,9 @@ export async function resetTemplate(name: string, options: WorkspaceOptions = {}
     const { path, shown } = findTemplate(await Workspace.open(options.workspace), name);
     const { records } = await outlineOf(path, shown);
     const before = await readFile(path, 'utf8');
-    let text = excise(before, [], 'source');
-    for (const i of records.keys()) text = excise(text, ['records', i], 'fields');
-    if (!keepsTheRest(before, text)) {
+    let text = removeSetting(before, [], 'source');
+    for (const i of records.keys()) text = removeSetting(text, ['records', i], 'fields');
+    if (!keepsOtherSettings(before, text)) {
       const message =
         'Deleting "source" and "fields" would change other settings, as when they hold an anchor. Delete them by hand';
       throw new LadingError([{ file: shown, message }]);

@@ -2,11 +2,11 @@
 
 const PLAIN = /^[\p{L}_](?:[\p{L}\p{N}_ ./()-]*[\p{L}\p{N}_.)])?$/u;
 const KEYWORD = /^(?:null|true|false|yes|no|on|off|y|n)$/i;
-const UNSEEN = /[\p{Cc}\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]/gu;
+const INVISIBLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]/gu;
 
 /** Shows as escapes the characters that could end a line or hide in one. */
 export function oneLine(text: string): string {
-  return text.replace(UNSEEN, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replace(INVISIBLE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 export function yamlOf(value: unknown): string {

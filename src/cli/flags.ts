@@ -1,39 +1,41 @@
 import { type Command, Help, InvalidArgumentError, Option } from 'commander';
 import type { ImportOptions } from '../index.js';
 
-export const list = (text: string, earlier: string[] = []) => [
+export const parseList = (text: string, earlier: string[] = []) => [
   ...earlier,
   ...text.split(',').map((item) => item.trim()),
 ];
-const character = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
-const header = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
+const parseCharacter = (text: string) => (/^(?:tab|\\t)$/i.test(text) ? '\t' : text);
+const parseHeader = (text: string) => (text === 'true' || text === 'false' ? text === 'true' : Number(text));
 
-export function parameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+export function parseParameter(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, name, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (name === undefined) throw new InvalidArgumentError('Write it as NAME=VALUE.');
   return { ...earlier, [name]: value };
 }
 
-export const HOW_WRITTEN = 'How the file is written:';
+export const SOURCE_GROUP = 'How the file is written:';
 
 const GROUPS: Record<string, Option[]> = {
   'Where the rows go:': [
     new Option('--template <name|path>', 'the template that says how to import (default: the one that fits)'),
     new Option('--table <table>', 'fill this table by its column names, with no template'),
-    new Option('--key <a,b>', 'match rows to records by these fields').argParser(list),
+    new Option('--key <a,b>', 'match rows to records by these fields').argParser(parseList),
     new Option('--append', 'add every row as a new record'),
     new Option('--to <url|connection>', 'postgres://…, mysql://…, sqlite:FILE, or a name from lading.yaml'),
     new Option('--create', 'make the table from the file if it is missing'),
   ],
-  [HOW_WRITTEN]: [
+  [SOURCE_GROUP]: [
     new Option('--format <format>', 'csv, fixed, xlsx, json or xml (default: by the name of the file)'),
     new Option('--encoding <name>', 'such as windows-1252 (default: utf-8)'),
-    new Option('--delimiter <char>', 'between fields, or "tab" (default: found from the header)').argParser(character),
+    new Option('--delimiter <char>', 'between fields, or "tab" (default: found from the header)').argParser(
+      parseCharacter,
+    ),
     new Option('--quote <char>', 'around fields, or "" for none (default: ")'),
     new Option('--escape <char>', 'before a quote inside quotes (default: the quote)'),
-    new Option('--header <line|false>', "the header's line, or false if there is none").argParser(header),
+    new Option('--header <line|false>', "the header's line, or false if there is none").argParser(parseHeader),
     new Option('--columns <a,b>', 'names for the columns in order, or name:width; an empty one is skipped').argParser(
-      list,
+      parseList,
     ),
     new Option('--schema <file>', 'a schema.ini that describes the file'),
     new Option('--trailer <pattern>', 'what the last line must match'),
@@ -44,13 +46,13 @@ const GROUPS: Record<string, Option[]> = {
     new Option('--date-format <format>', 'such as DD/MM/YYYY (default: as each column shows)'),
     new Option('--decimal <mark>', '. or , (default: as each column shows)'),
     new Option('--timezone <zone>', 'of times with no offset, such as Europe/Paris (default: UTC)'),
-    new Option('--nulls <a,b>', 'texts that clear a field, such as NULL').argParser(list),
+    new Option('--nulls <a,b>', 'texts that clear a field, such as NULL').argParser(parseList),
     new Option('--no-totals', 'import a last row that starts with Total as a record'),
     new Option('--no-trim', 'keep the spaces around texts'),
   ],
   'How it is imported:': [
     new Option('--param <name=value>', 'a value for a column that is absent or blank; can be repeated').argParser(
-      parameter,
+      parseParameter,
     ),
     new Option('--blanks <keep|clear>', 'what a blank does to a stored value (default: keep)'),
     new Option('--round', 'round numbers and times that have more digits than their column'),
@@ -91,7 +93,7 @@ function columnOf(written: string, isFixed: boolean) {
 
 /** The library checks the values, so that both doors give the same messages. */
 export function importOptionsOf({ param: params, ...flags }: Flags): ImportOptions {
-  const ofSource = new Map(GROUPS[HOW_WRITTEN]?.map((option) => [option.attributeName(), option]));
+  const ofSource = new Map(GROUPS[SOURCE_GROUP]?.map((option) => [option.attributeName(), option]));
   const entries = Object.entries(flags);
   // A switch such as --no-trim is on unless it is given, which must not override the template.
   const source = Object.fromEntries(
@@ -103,7 +105,7 @@ export function importOptionsOf({ param: params, ...flags }: Flags): ImportOptio
 }
 
 /** Gives a command those flags of `import` that apply to it. */
-export function borrowFlags(command: Command, applies: (option: Option) => boolean): Command {
+export function addImportFlagsWhere(command: Command, applies: (option: Option) => boolean): Command {
   for (const option of Object.values(GROUPS).flat().filter(applies)) command.addOption(option);
   return command;
 }

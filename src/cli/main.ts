@@ -4,7 +4,7 @@ import { CommanderError } from 'commander';
 import { redact } from '../core/secrets.js';
 import { stoppedResult } from '../run/result.js';
 import { buildProgram } from './program.js';
-import { report } from './report.js';
+import { importReport } from './reports/import.js';
 import { print } from './run-command.js';
 
 // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the run.
@@ -25,6 +25,6 @@ try {
       .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
       .replace(/\.?\n\((.*)\)/, '. $1');
     const message = `${cause}${/[.?]$/.test(cause) ? '' : '.'} See lading --help`;
-    print(stoppedResult('error', [{ message }]), process.argv.includes('--json'), report);
+    print(stoppedResult('error', [{ message }]), process.argv.includes('--json'), importReport);
   }
 }

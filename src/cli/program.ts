@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { addDescribeCommand } from './describe-command.js';
+import { addDescribeCommand } from './commands/describe.js';
+import { addHistoryCommands } from './commands/history.js';
+import { addPipelineCommand } from './commands/pipeline.js';
+import { addRowsCommands } from './commands/rows.js';
+import { addServeCommands } from './commands/serve.js';
+import { addTemplateCommands } from './commands/template.js';
+import { addWatchCommand } from './commands/watch.js';
 import { addImportFlags, hideQueueing, importOptionsOf } from './flags.js';
-import { addHistoryCommands } from './history-commands.js';
-import { addPipelineCommand } from './pipeline-command.js';
-import { addRowsCommands } from './rows-commands.js';
 import { runCommand } from './run-command.js';
-import { addServeCommands } from './serve-commands.js';
-import { addTemplateCommands } from './template-command.js';
-import { addWatchCommand } from './watch-command.js';
 
 const EXAMPLES = `
 Examples:

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import type { ImportOptions, Refused } from '../index.js';
-import { errorLines } from './layout.js';
 import { ProgressBar } from './progress-bar.js';
-import { report } from './report.js';
+import { importReport } from './reports/import.js';
+import { errorLines } from './reports/layout.js';
 import { type Paint, painterFor } from './terminal.js';
 
 const EXIT_CODES: Record<string, number> = { completed: 0, queued: 0, undone: 0, partial: 2 };
@@ -11,7 +11,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 export const library = () => import('../index.js');
 
 /** Loading is most of a small import's time. `require` reads a few hundred modules a sixth quicker than `import` does. */
-const importsAlone = async (): Promise<typeof import('../automation/imports.js')> =>
+const loadImportFunctions = async (): Promise<typeof import('../automation/imports.js')> =>
   // Under a loader of TypeScript, it would make a second copy of each.
   process.features.require_module && import.meta.url.endsWith('.js')
     ? createRequire(import.meta.url)('../automation/imports.js')
@@ -37,7 +37,7 @@ const isRefused = (result: object): result is Refused =>
   'status' in result && result.status === 'error' && !('run' in result);
 
 /** For a command that exits 0 whatever became of the runs, and 1 only if it could not do its own job. */
-export function printAnswer<Result extends object>(
+export function printOrFail<Result extends object>(
   result: Result | Refused,
   json: boolean,
   forPeople: (result: Result, paint: Paint) => string[][],
@@ -54,7 +54,7 @@ export function stopSignal(): AbortSignal {
 }
 
 /** Runs something long, with a progress bar, so that a signal stops it cleanly. */
-export async function watched<Result>(
+export async function withProgress<Result>(
   work: (options: Pick<ImportOptions, 'signal' | 'onProgress'>) => Promise<Result>,
 ): Promise<Result> {
   const bar = new ProgressBar(process.stderr);
@@ -69,10 +69,10 @@ export async function runCommand(
 ): Promise<void> {
   if (subject === '-' && process.stdin.isTTY) process.stderr.write('Type or paste the rows, and end with Ctrl-D.\n');
   const isImport = name === 'importFile' || name === 'plan';
-  const result = await watched(async (watch) => {
-    const call = isImport ? (await importsAlone())[name] : (await library())[name];
+  const result = await withProgress(async (watch) => {
+    const call = isImport ? (await loadImportFunctions())[name] : (await library())[name];
     return call(subject as string, { ...options, ...watch });
   });
   const isDetected = isImport && options.template === undefined;
-  print(result, json, (_, paint) => report(result, paint, isDetected));
+  print(result, json, (_, paint) => importReport(result, paint, isDetected));
 }

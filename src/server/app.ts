@@ -2,16 +2,16 @@ import { readFileSync } from 'node:fs';
 import { sql } from 'kysely';
 import { errorFields } from '../automation/processes/log.js';
 import { LadingError } from '../core/errors.js';
-import type { Parts } from './parts.js';
-import { Refusal } from './refusal.js';
-import { Api, respond } from './route.js';
+import type { ServerContext } from './context.js';
+import { Api, respond } from './http/api.js';
+import { HttpError } from './http/errors.js';
 import { addBatchRoutes } from './routes/batches.js';
+import { addDocumentRoutes } from './routes/documents.js';
 import { addImportRoutes } from './routes/imports.js';
 import { addMappingRoutes } from './routes/mappings.js';
 import { addPipelineDraftRoutes } from './routes/pipeline-drafts.js';
 import { addPipelineRoutes } from './routes/pipelines.js';
 import { addRunRoutes } from './routes/runs.js';
-import { addShelfRoutes } from './routes/shelves.js';
 import { addTaskRoutes } from './routes/tasks.js';
 import { addTemplateRoutes } from './routes/templates.js';
 import { addTokenRoutes } from './routes/tokens.js';
@@ -26,7 +26,7 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-function addOpenRoutes({ app, parts }: Api): void {
+function addPublicRoutes({ app, server: parts }: Api): void {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   let document: object | undefined;
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
@@ -50,14 +50,14 @@ function addOpenRoutes({ app, parts }: Api): void {
   open('/healthz', 'Tell whether the server can take requests', async () => {
     const isUp = await sql`SELECT 1`.execute(parts.jobs.db).catch(() => undefined);
     if (!isUp || parts.stopping.aborted)
-      throw new Refusal(503, isUp ? 'The server is stopping' : 'The history cannot be reached');
+      throw new HttpError(503, isUp ? 'The server is stopping' : 'The history cannot be reached');
     return { status: 'ok' };
   });
 }
 
-export function buildApi(parts: Parts): Api {
+export function buildApi(parts: ServerContext): Api {
   const api = new Api(parts);
-  const { log, metrics, access } = parts;
+  const { log, metrics, authenticator: access } = parts;
   api.app.use(async (context, next) => {
     const started = performance.now();
     const { outgoing } = context.env;
@@ -67,7 +67,7 @@ export function buildApi(parts: Parts): Api {
     // The route's pattern stands for the URL, which can hold a token or a user's values.
     const [method, route = 'unknown', code] = [context.req.method, context.get('route'), context.res.status];
     const ms = performance.now() - started;
-    metrics.answered(method, route, code, ms);
+    metrics.recordRequest(method, route, code, ms);
     if (route !== '/healthz' || code !== 200)
       log.info({ method, route, code, ms: Math.round(ms), user: context.get('client')?.user }, 'request');
   });
@@ -76,28 +76,28 @@ export function buildApi(parts: Parts): Api {
     log.error(errorFields(error), 'request failed');
     return respond(
       context,
-      new Refusal(500, 'The server met a fault, which its log names. Try again, or tell an administrator'),
+      new HttpError(500, 'The server met a fault, which its log names. Try again, or tell an administrator'),
     );
   });
   api.app.notFound(async (context) => {
-    const missing = new Refusal(404, 'There is no such route. /openapi.json lists them');
+    const missing = new HttpError(404, 'There is no such route. /openapi.json lists them');
     return respond(
       context,
-      await access.admit(context.env.incoming).then(
+      await access.authenticate(context.env.incoming).then(
         () => missing,
         (error: Error) => error,
       ),
     );
   });
   const groups = [
-    addOpenRoutes,
+    addPublicRoutes,
     addImportRoutes,
     addRunRoutes,
     addTemplateRoutes,
     addMappingRoutes,
     addPipelineRoutes,
     addPipelineDraftRoutes,
-    addShelfRoutes,
+    addDocumentRoutes,
     addBatchRoutes,
     addTaskRoutes,
     addWorkspaceRoutes,

@@ -1,4 +1,8 @@
 // What the server has its runners do. A runner's current folder is the workspace.
+
+import { previewTemplate } from '../authoring/editor/preview.js';
+import { deleteSamples, storeSample } from '../authoring/editor/stored-samples.js';
+import { suggestByNames, suggestBySample } from '../authoring/editor/suggest.js';
 import {
   check,
   detectTemplates,
@@ -7,9 +11,6 @@ import {
   type TestTemplateOptions,
   testTemplate,
 } from '../authoring/index.js';
-import { previewTemplate } from '../authoring/preview.js';
-import { deleteSamples, storeSample } from '../authoring/stored-samples.js';
-import { suggestByNames, suggestBySample } from '../authoring/suggest.js';
 import { importAs } from '../automation/imports.js';
 import { type DraftOptions, outlinePipeline } from '../automation/pipelines/drafts/outline.js';
 import { type SampleOptions, sampleStep } from '../automation/pipelines/drafts/samples.js';
@@ -47,7 +48,7 @@ import {
 import { Run } from '../run/run.js';
 import { Input, isUrl } from '../sources/input/input.js';
 import { testConnection } from './connections.js';
-import type { Content } from './content.js';
+import type { ImportRequest } from './import-request.js';
 
 async function withInput<T>(
   file: string | undefined,
@@ -84,9 +85,9 @@ type Named<Options> = { name: string; options: Options };
 type OnRun<Options> = { id: string; options: Options };
 
 export const calls = {
-  import: ({ file, options, id }: Content & { id: string }, watch) =>
+  import: ({ file, options, id }: ImportRequest & { id: string }, watch) =>
     withInput(file, watch, (input) => importAs(id, input, { ...options, ...watch })),
-  plan: ({ file, options }: Content, watch) =>
+  plan: ({ file, options }: ImportRequest, watch) =>
     withInput(file, watch, (input) => new Run('plan', input, { ...options, ...watch }).execute()),
   retry: ({ id, options }: OnRun<RetryOptions>, watch) => retry(id, { ...options, ...watch }),
   undo: ({ id, options }: OnRun<UndoOptions>, watch) => undo(id, { ...options, ...watch }),

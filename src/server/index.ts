@@ -2,8 +2,8 @@
 import type { WorkOptions } from '../automation/queue/work.js';
 import type { ServeOptions } from './serve.js';
 
+export { createToken, listTokens, type NewToken, type Role, revokeToken, type TokenSummary } from './auth/tokens.js';
 export type { ConnectionSummary } from './connections.js';
-export { createToken, listTokens, type NewToken, type Role, revokeToken, type TokenSummary } from './tokens.js';
 export type { ServeOptions, WorkOptions };
 
 /** Takes a run out of its queue, or stops it, and gives it as it then stands. It does not reject. */

@@ -47,7 +47,7 @@ export class Metrics {
     });
   }
 
-  answered(method: string, route: string, code: number, milliseconds: number): void {
+  recordRequest(method: string, route: string, code: number, milliseconds: number): void {
     this.#requests.inc({ method, route, code });
     this.#seconds.observe({ route }, milliseconds / 1000);
   }

@@ -7,19 +7,19 @@ import { LadingError } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
 import type { ImportOptions } from '../run/options.js';
-import { type Client, demandRole } from './access.js';
-import { Refusal } from './refusal.js';
+import { type Client, requireRole } from './auth/authenticator.js';
+import { HttpError } from './http/errors.js';
 
 export const text = z.string().min(1, 'must not be empty').optional();
 export const flag = z
   .enum(['true', 'false'])
   .transform((value) => value === 'true')
   .optional();
-export const whole = (least: number, most = Number.MAX_SAFE_INTEGER) =>
+export const integer = (least: number, most = Number.MAX_SAFE_INTEGER) =>
   z.coerce.number().int().min(least, `must be ${least} or more`).max(most, `must be at most ${most}`).optional();
 
 /** The settings of a source that say only how its text is read. */
-export const layout = {
+export const sourceParams = {
   format: z.enum(['csv', 'fixed', 'xlsx', 'json', 'xml']).optional(),
   encoding: text,
   delimiter: text,
@@ -38,16 +38,16 @@ export const layout = {
   totals: z.enum(['true', 'false']).optional(),
 };
 
-export const destination = {
+export const targetParams = {
   key: text.describe('Fields, with commas between.'),
   append: flag,
   to: text.describe('The name of a connection.'),
   create: flag,
 };
 
-export const overrides = {
-  ...destination,
-  ...layout,
+export const importParams = {
+  ...targetParams,
+  ...sourceParams,
   param: z.array(z.string().regex(/^[^=]+=/, 'must be NAME=VALUE')).optional(),
   blanks: z.enum(['keep', 'clear']).optional(),
   round: flag,
@@ -56,13 +56,20 @@ export const overrides = {
   lockTimeout: text,
 };
 
-const fullQuery = z.object({ ...overrides, template: text, table: text, limit: whole(1), queue: text, async: flag });
+const fullQuery = z.object({
+  ...importParams,
+  template: text,
+  table: text,
+  limit: integer(1),
+  queue: text,
+  async: flag,
+});
 
 /** What an importer may give. */
-const OPEN = ['template', 'dateFormat', 'decimal', 'async'];
+const IMPORTER_PARAMS = ['template', 'dateFormat', 'decimal', 'async'];
 
 /** The library would also take a path, so a name is looked for here first. */
-export function nameIn(files: { name: string }[], kind: string, name: string): string {
+export function requireName(files: { name: string }[], kind: string, name: string): string {
   if (files.some((file) => file.name === name)) return name;
   const hint = suggestion(
     name,
@@ -72,16 +79,19 @@ export function nameIn(files: { name: string }[], kind: string, name: string): s
 }
 
 /** The library would also take a URL. */
-export function connectionIn({ settings }: Workspace, name: string): string {
+export function requireConnection({ settings }: Workspace, name: string): string {
   const names = Object.keys(settings.value.connections ?? { main: '' });
   if (names.includes(name) && !name.includes(':')) return name;
-  throw new Refusal(400, `A request can name only a connection of lading.yaml: ${names.join(', ')}`);
+  throw new HttpError(400, `A request can name only a connection of lading.yaml: ${names.join(', ')}`);
 }
 
-export function refuseSettingsIn(params: Record<string, string>): void {
+export function forbidSourceSettings(params: Record<string, string>): void {
   const setting = Object.keys(params).find((name) => /^\s*source\./i.test(name));
   if (setting)
-    throw new Refusal(400, `${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`);
+    throw new HttpError(
+      400,
+      `${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`,
+    );
 }
 
 export async function optionsOf(
@@ -90,16 +100,17 @@ export async function optionsOf(
   folder: string,
 ): Promise<ImportOptions> {
   const given = Object.entries(query).filter(([, value]) => value !== undefined);
-  for (const [name] of given) if (!OPEN.includes(name)) demandRole(client, 'admin', `Giving ${quoted(name)}`);
+  for (const [name] of given)
+    if (!IMPORTER_PARAMS.includes(name)) requireRole(client, 'admin', `Giving ${quoted(name)}`);
   const workspace = await Workspace.open(folder);
   const { template, to, key, param } = query;
   const params = param && Object.fromEntries(param.map((pair) => pair.split(/=(.*)/s, 2)));
-  refuseSettingsIn(params ?? {});
-  const ofSource = given.filter(([name]) => name in layout).map(([name, value]) => [`source.${name}`, value]);
+  forbidSourceSettings(params ?? {});
+  const ofSource = given.filter(([name]) => name in sourceParams).map(([name, value]) => [`source.${name}`, value]);
   return {
-    ...Object.fromEntries(given.filter(([name]) => !(name in layout) && name !== 'param')),
-    template: template && nameIn(templateFiles(workspace), 'template', template),
-    to: to && connectionIn(workspace, to),
+    ...Object.fromEntries(given.filter(([name]) => !(name in sourceParams) && name !== 'param')),
+    template: template && requireName(templateFiles(workspace), 'template', template),
+    to: to && requireConnection(workspace, to),
     key: key?.split(',').map((field) => field.trim()),
     params,
     source: parametersOf(undefined, () => ({}), Object.fromEntries(ofSource)).source,

@@ -15,19 +15,19 @@ import { Workspace } from '../config/workspace.js';
 import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
 import { History } from '../history/history.js';
 import { type Refused, toRefused } from '../run/commands/with-history.js';
-import { Access } from './access.js';
 import { buildApi } from './app.js';
-import { Desk } from './desk.js';
+import { Authenticator } from './auth/authenticator.js';
+import { newSecret, TokenStore } from './auth/tokens.js';
+import { Dispatcher } from './dispatcher.js';
+import type { Api } from './http/api.js';
 import { Metrics } from './metrics.js';
-import type { Api } from './route.js';
-import { Scratch } from './scratch.js';
-import { newSecret, Tokens } from './tokens.js';
-import { keepWatches } from './watching.js';
+import { TempFolder } from './temp-folder.js';
+import { runWatches } from './watches.js';
 
 const HOUR = 3_600_000;
-const SHORTEST_TOKEN = 16;
+const MIN_TOKEN_LENGTH = 16;
 /** How long a table that does not answer its first look for changes can hold up the start. */
-const FIRST_LOOKS = 10_000;
+const FIRST_POLL_TIMEOUT = 10_000;
 
 export interface ServeOptions extends WorkOptions {
   /** Default: 8080. With 0, any that is free. */
@@ -45,8 +45,8 @@ function givenToken(host: string, log: Log): string | undefined {
   if (token === undefined) return undefined;
   if (!/^[!-~]+$/.test(token))
     throw new LadingError('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
-  if (token.length >= SHORTEST_TOKEN) return token;
-  const weak = `LADING_TOKEN has fewer than ${SHORTEST_TOKEN} characters, and could be guessed. Set a longer one`;
+  if (token.length >= MIN_TOKEN_LENGTH) return token;
+  const weak = `LADING_TOKEN has fewer than ${MIN_TOKEN_LENGTH} characters, and could be guessed. Set a longer one`;
   if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new LadingError(weak);
   log.warn(weak);
   return token;
@@ -62,21 +62,21 @@ async function listen(server: Server, port: number, host: string): Promise<strin
 }
 
 /** Requests in hand have `grace` to finish. The rest are broken off, and told so. */
-async function shutDown(server: Server, { pending, parts }: Api, grace: number): Promise<void> {
+async function shutDown(server: Server, { pending, server: parts }: Api, grace: number): Promise<void> {
   const closed = new Promise((resolve) => server.close(resolve));
   const idling = setInterval(() => server.closeIdleConnections(), 100);
   const within = (time: number) =>
     Promise.race([Promise.allSettled([closed, ...pending]), sleep(time, undefined, { ref: false })]);
   await within(grace);
-  parts.desk.interrupt();
+  parts.dispatcher.interrupt();
   await within(5000);
   clearInterval(idling);
   server.closeAllConnections();
-  await parts.desk.close();
+  await parts.dispatcher.close();
   await within(1000);
 }
 
-async function serveWith(history: History, scratch: Scratch, options: ServeOptions): Promise<void> {
+async function serveWith(history: History, scratch: TempFolder, options: ServeOptions): Promise<void> {
   const { port = 8080, host = '127.0.0.1', work = true } = options;
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
     throw new LadingError('--port must be a number from 0 to 65535');
@@ -98,11 +98,22 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   const worker = new QueueWorker(history, { ...workerSettings, queues: work ? workerSettings.queues : [] });
   const onQueued = () => worker.wake();
   const [desk, access, metrics] = [
-    new Desk(jobs, settings),
-    new Access(new Tokens(history), token, settings),
+    new Dispatcher(jobs, settings),
+    new Authenticator(new TokenStore(history), token, settings),
     new Metrics(jobs),
   ];
-  const api = buildApi({ history, jobs, desk, access, scratch, metrics, settings, log, stopping, onQueued });
+  const api = buildApi({
+    history,
+    jobs,
+    dispatcher: desk,
+    authenticator: access,
+    tempFolder: scratch,
+    metrics,
+    settings,
+    log,
+    stopping,
+    onQueued,
+  });
   const timeouts = {
     requestTimeout: Math.max(milliseconds(settings.requestTimeout), 30_000),
     headersTimeout: 30_000,
@@ -112,7 +123,8 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
   const duties: Promise<unknown>[] = [];
   // Retention must hold on a server that imports nothing, too.
   const tidying = setInterval(
-    () => desk.recall('tidy', undefined).catch((error) => log.error(errorFields(error), 'cannot tidy the history')),
+    () =>
+      desk.callHistory('tidy', undefined).catch((error) => log.error(errorFields(error), 'cannot tidy the history')),
     HOUR,
   );
   try {
@@ -121,11 +133,11 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
       const looked = new Promise<void>((resolve) =>
         duties.push(new Scheduler(history, log, onQueued).run(stopping, resolve)),
       );
-      await Promise.race([looked, stopped, sleep(FIRST_LOOKS, undefined, { ref: false })]);
+      await Promise.race([looked, stopped, sleep(FIRST_POLL_TIMEOUT, undefined, { ref: false })]);
     }
     const url = await listen(server, port, host);
     duties.push(worker.work(stopping));
-    if (work) duties.push(keepWatches(workspace, log, stopping));
+    if (work) duties.push(runWatches(workspace, log, stopping));
     log.info({ url }, 'listening');
     options.onListening?.({ url, signIn: given ? undefined : `${url}/?token=${token}` });
     await stopped;
@@ -139,10 +151,10 @@ async function serveWith(history: History, scratch: Scratch, options: ServeOptio
 /** Serves the API until the signal. It does not reject. */
 export async function serve(options: ServeOptions = {}): Promise<{ status: 'completed'; errors: [] } | Refused> {
   let history: History | undefined;
-  let scratch: Scratch | undefined;
+  let scratch: TempFolder | undefined;
   try {
     history = await History.open(await Workspace.open(options.workspace));
-    scratch = await Scratch.open(history.workspace);
+    scratch = await TempFolder.open(history.workspace);
     await serveWith(history, scratch, options);
     return { status: 'completed', errors: [] };
   } catch (error) {

@@ -2,7 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import { serveStatic } from '@hono/node-server/serve-static';
 import type { MiddlewareHandler } from 'hono';
-import type { Api, Env } from './route.js';
+import type { Api, Env } from './http/api.js';
 
 const root = fileURLToPath(new URL('../web', import.meta.url));
 

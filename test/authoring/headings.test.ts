@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
-import { compose } from '../../src/authoring/compose.js';
-import { draftOf } from '../../src/authoring/draft.js';
+import { draftOf } from '../../src/authoring/draft/draft.js';
+import { renderTemplate } from '../../src/authoring/draft/render.js';
 import { templateSchema } from '../../src/config/template/schema.js';
 import { readYaml } from '../../src/config/yaml-file.js';
 import type { Table } from '../../src/targets/target.js';
@@ -24,7 +24,9 @@ const headings = fc.uniqueArray(heading, { minLength: 1, maxLength: 6 });
 
 function written(names: string[], table?: Table): string {
   const columns = names.map((name) => ({ heading: name, values: [name] }));
-  return compose(draftOf({ layout: { delimiter: ',' }, columns, rows: 1 }, 't', table), { sample: 't.sample.csv' });
+  return renderTemplate(draftOf({ layout: { delimiter: ',' }, columns, rows: 1 }, 't', table), {
+    sample: 't.sample.csv',
+  });
 }
 
 async function recordOf(text: string) {

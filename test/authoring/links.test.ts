@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { linkColumns } from '../../src/authoring/links.js';
-import { findNotation } from '../../src/authoring/notation.js';
+import { linkColumns } from '../../src/authoring/draft/links.js';
+import { detectNotation } from '../../src/authoring/draft/notation.js';
 import type { Field } from '../../src/targets/target.js';
 import { integerOf } from '../../src/values/types.js';
 
@@ -118,6 +118,6 @@ test.each([
   ['numbers', 'a=1,5|b=1.5', ',?'],
 ])('the %s %s give %s', (kind, written, expected) => {
   const columns = columnsOf(written);
-  const [found] = kind === 'dates' ? findNotation(columns, [], {}) : findNotation([], columns, {});
-  expect(found && found.choices.join(' or ') + (found.settled ? '' : '?')).toBe(expected);
+  const [found] = kind === 'dates' ? detectNotation(columns, [], {}) : detectNotation([], columns, {});
+  expect(found && found.choices.join(' or ') + (found.isCertain ? '' : '?')).toBe(expected);
 });

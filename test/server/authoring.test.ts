@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import * as answers from '../../src/server/answers.js';
-import { refuseReach } from '../../src/server/reach.js';
+import { validateReferences } from '../../src/server/documents/references.js';
+import * as answers from '../../src/server/schemas/responses.js';
 import { furnish, serving } from '../support/serving.js';
 import { counts, csv, on, said, until } from '../support/trial.js';
 
@@ -149,8 +149,8 @@ test.each([
   'steps: [{fetch: {as: f, from: "sftp://files/a.csv"}}]',
   'steps: [{import: {template: t, params: {source.xslt: trigger.path}}}]',
 ])('a request cannot save %j, unless the file says so already', (text) => {
-  expect(() => refuseReach(text, '')).toThrow(/^Sent in a request/);
-  expect(() => refuseReach(`${text}\nround: true`, text)).not.toThrow();
+  expect(() => validateReferences(text, '')).toThrow(/^Sent in a request/);
+  expect(() => validateReferences(`${text}\nround: true`, text)).not.toThrow();
 });
 
 test.each([
@@ -161,5 +161,5 @@ test.each([
   'steps: [{invoke: {method: Contact/Greet, params: row}}]',
   'steps: [{import: {from: "https://files.example/a.csv"}}, {fetch: {from: {from: trigger.url}}}]',
 ])('a request can save %j', (text) => {
-  expect(() => refuseReach(text, '', ['files.example'])).not.toThrow();
+  expect(() => validateReferences(text, '', ['files.example'])).not.toThrow();
 });

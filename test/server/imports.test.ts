@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import * as answers from '../../src/server/answers.js';
+import * as answers from '../../src/server/schemas/responses.js';
 import { eventsOf, furnish, type Json, serving } from '../support/serving.js';
 import { counts, csv, on, range, said, until } from '../support/trial.js';
 

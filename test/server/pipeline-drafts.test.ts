@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { outlineSchema, stepSamplesSchema } from '../../src/server/pipeline-answers.js';
+import { outlineSchema, stepSamplesSchema } from '../../src/server/schemas/pipeline-drafts.js';
 import { settingOf } from '../services/support.js';
 import { configure, type Json, serving } from '../support/serving.js';
 import { on, said, type Trial } from '../support/trial.js';

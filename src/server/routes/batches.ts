@@ -1,23 +1,23 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
 import { Workspace } from '../../config/workspace.js';
-import { resultSchema } from '../answers.js';
-import { uploadOf } from '../bodies.js';
-import { flag, layout, optionsOf, overrides, text, whole } from '../options.js';
-import { refuseReach } from '../reach.js';
-import { Refusal } from '../refusal.js';
-import type { Api } from '../route.js';
+import { validateReferences } from '../documents/references.js';
+import type { Api } from '../http/api.js';
+import { readUpload } from '../http/bodies.js';
+import { HttpError } from '../http/errors.js';
+import { flag, importParams, integer, optionsOf, sourceParams, text } from '../options.js';
+import { resultSchema } from '../schemas/responses.js';
 
-const { to, param, round, force, lockTimeout } = overrides;
+const { to, param, round, force, lockTimeout } = importParams;
 const batchQuery = z.object({
   method: z.string(),
   with: text.describe("The method's settings, as a JSON object. Their paths start at templates/."),
   query: text.describe('A SELECT whose results are the rows, in place of a body.'),
   plan: flag,
   filename: text,
-  limit: whole(1),
+  limit: integer(1),
   ...{ to, param, round, force, lockTimeout },
-  ...layout,
+  ...sourceParams,
 });
 
 /** They are held to what a template that is saved through the API may name, and their paths start where its do. */
@@ -26,9 +26,9 @@ function settingsOf(method: string, json: string, { settings }: Workspace): Reco
   try {
     given = z.record(z.string(), z.unknown()).parse(JSON.parse(json));
   } catch {
-    throw new Refusal(400, '"with" must be a JSON object');
+    throw new HttpError(400, '"with" must be a JSON object');
   }
-  refuseReach(JSON.stringify({ method, with: given }), '', settings.value.allowHosts);
+  validateReferences(JSON.stringify({ method, with: given }), '', settings.value.allowHosts);
   for (const name of ['template', 'matrix', ...(method === 'Message/Send' ? [] : ['to'])]) {
     const path = given[name];
     if (typeof path === 'string') given[name] = posix.join('templates', path);
@@ -37,7 +37,7 @@ function settingsOf(method: string, json: string, { settings }: Workspace): Reco
 }
 
 export function addBatchRoutes(api: Api): void {
-  const { history, desk, scratch, settings } = api.parts;
+  const { history, dispatcher: desk, tempFolder: scratch, settings } = api.server;
   const { folder } = history.workspace;
 
   api.route(
@@ -54,13 +54,13 @@ export function addBatchRoutes(api: Api): void {
       const { method, with: json = '{}', query, plan, filename, ...rest } = ask.query;
       const given = settingsOf(method, json, await Workspace.open(folder));
       const options = { ...(await optionsOf(rest, ask.client, folder)), method, with: given, query, plan };
-      return scratch.with(async (room) => {
-        const { file: sent, form } = await uploadOf(ask.incoming, room, filename, settings.maxUpload);
+      return scratch.withSubfolder(async (room) => {
+        const { file: sent, form } = await readUpload(ask.incoming, room, filename, settings.maxUpload);
         // A "plan" that was passed over would let the methods run.
         if (form.size > 0)
-          throw new Refusal(400, 'A batch takes no form fields. Put its settings in the URL, and send only the file');
+          throw new HttpError(400, 'A batch takes no form fields. Put its settings in the URL, and send only the file');
         const file = sent?.size ? sent.path : undefined;
-        return plan ? desk.look('batch', { file, options }, ask) : desk.write('batch', { file, options }, ask);
+        return plan ? desk.call('batch', { file, options }, ask) : desk.callAsJob('batch', { file, options }, ask);
       });
     },
   );

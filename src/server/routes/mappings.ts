@@ -2,12 +2,12 @@
 import { z } from 'zod';
 import { TEMPLATES } from '../../config/template/load.js';
 import { Workspace } from '../../config/workspace.js';
-import { doneSchema } from '../answers.js';
-import { connectionIn } from '../options.js';
-import type { Api } from '../route.js';
-import { draftBody, shelved } from '../shelved.js';
+import { documentsOf, draftBody } from '../documents/requests.js';
+import type { Api } from '../http/api.js';
+import { requireConnection } from '../options.js';
+import { doneSchema } from '../schemas/responses.js';
 
-const MOST_NAMES = 2000;
+const MAX_NAMES = 2000;
 const texts = z.array(z.string());
 const link = z.looseObject({ field: z.string(), column: z.string() });
 const linksSchema = doneSchema
@@ -24,14 +24,14 @@ const previewSchema = doneSchema
   .meta({ id: 'TemplatePreview' });
 
 export function addMappingRoutes(api: Api): void {
-  const { history, desk } = api.parts;
-  const { trying } = shelved(api, TEMPLATES);
+  const { history, dispatcher: desk } = api.server;
+  const { trying } = documentsOf(api, TEMPLATES);
   const work = { role: 'admin', isLong: true } as const;
 
   api.route(
     'POST /api/templates/{name}/preview',
     { ...work, summary: "Read and map the first rows of a template's sample", body: draftBody, answer: previewSchema },
-    (ask) => trying(ask, (name) => desk.look('preview', name, ask)),
+    (ask) => trying(ask, (name) => desk.call('preview', name, ask)),
   );
 
   api.route(
@@ -42,7 +42,7 @@ export function addMappingRoutes(api: Api): void {
       body: draftBody.extend({ record: z.int().min(0).default(0).describe('Its position, from 0.') }),
       answer: linksSchema,
     },
-    (ask) => trying(ask, (name) => desk.look('suggestBySample', { name, record: ask.body.record }, ask)),
+    (ask) => trying(ask, (name) => desk.call('suggestBySample', { name, record: ask.body.record }, ask)),
   );
 
   api.route(
@@ -52,13 +52,13 @@ export function addMappingRoutes(api: Api): void {
       summary: "Suggest links from a list of names to a table's fields",
       body: z.strictObject({
         table: z.string().min(1, 'must not be empty'),
-        columns: texts.max(MOST_NAMES, `must list no more than ${MOST_NAMES} names`),
+        columns: texts.max(MAX_NAMES, `must list no more than ${MAX_NAMES} names`),
       }),
       answer: linksSchema,
     },
     async (ask) => {
-      const connection = connectionIn(await Workspace.open(history.workspace.folder), ask.param('name'));
-      return desk.look('suggestByNames', { connection, ...ask.body }, ask);
+      const connection = requireConnection(await Workspace.open(history.workspace.folder), ask.param('name'));
+      return desk.call('suggestByNames', { connection, ...ask.body }, ask);
     },
   );
 }

@@ -1,26 +1,26 @@
 // What the editor of pipelines asks about a text that is not saved.
 import { z } from 'zod';
-import { excise } from '../../authoring/excise.js';
+import { removeSetting } from '../../authoring/remove-setting.js';
 import { PIPELINES } from '../../config/pipeline/load.js';
-import { documentSchema, resultSchema } from '../answers.js';
-import { whole } from '../options.js';
-import { outlineSchema, settingPath, stepSamplesSchema } from '../pipeline-answers.js';
-import type { Api } from '../route.js';
-import { draftBody, shelved } from '../shelved.js';
+import { documentsOf, draftBody } from '../documents/requests.js';
+import type { Api } from '../http/api.js';
+import { integer } from '../options.js';
+import { outlineSchema, settingPath, stepSamplesSchema } from '../schemas/pipeline-drafts.js';
+import { documentSchema, resultSchema } from '../schemas/responses.js';
 
 const trialBody = draftBody.extend({
   input: z.string().optional().describe('JSON to stand for the trigger. As text, its numbers keep their digits.'),
 });
 
 export function addPipelineDraftRoutes(api: Api): void {
-  const { desk } = api.parts;
-  const { saved, trying } = shelved(api, PIPELINES);
+  const { dispatcher: desk } = api.server;
+  const { saved, trying } = documentsOf(api, PIPELINES);
   const trial = { role: 'admin', isLong: true } as const;
 
   api.route(
     'POST /api/pipelines/{name}/outline',
     { ...trial, summary: 'Tell what is in scope at each step of a draft', body: trialBody, answer: outlineSchema },
-    (ask) => trying(ask, (name) => desk.look('outlinePipeline', { name, options: { input: ask.body.input } }, ask)),
+    (ask) => trying(ask, (name) => desk.call('outlinePipeline', { name, options: { input: ask.body.input } }, ask)),
   );
 
   api.route(
@@ -33,7 +33,7 @@ export function addPipelineDraftRoutes(api: Api): void {
     },
     (ask) => {
       const options = { step: ask.body.step, input: ask.body.input };
-      return trying(ask, (name) => desk.look('sampleStep', { name, options }, ask));
+      return trying(ask, (name) => desk.call('sampleStep', { name, options }, ask));
     },
   );
 
@@ -42,13 +42,13 @@ export function addPipelineDraftRoutes(api: Api): void {
     {
       ...trial,
       summary: 'Plan a pipeline, or a draft of it',
-      query: z.object({ limit: whole(1) }),
+      query: z.object({ limit: integer(1) }),
       body: trialBody,
       answer: resultSchema,
     },
     (ask) => {
       const options = { input: ask.body.input, limit: ask.query.limit, plan: true };
-      return trying(ask, (name) => desk.look('runPipeline', { name, options }, ask));
+      return trying(ask, (name) => desk.call('runPipeline', { name, options }, ask));
     },
   );
 
@@ -61,6 +61,7 @@ export function addPipelineDraftRoutes(api: Api): void {
       answer: documentSchema,
     },
     // With those, the copy would start to write beside the original before anyone has changed it.
-    (ask) => saved(ask).copy(ask.query.name, (text) => excise(excise(text, [], 'schedule'), [], 'trigger')),
+    (ask) =>
+      saved(ask).copy(ask.query.name, (text) => removeSetting(removeSetting(text, [], 'schedule'), [], 'trigger')),
   );
 }

@@ -7,29 +7,29 @@ import { loadPipeline, PIPELINES } from '../../config/pipeline/load.js';
 import { quoted } from '../../core/wording.js';
 import { toRefused } from '../../run/commands/with-history.js';
 import { stoppedResult } from '../../run/result.js';
-import { pipelinesSchema, resultSchema } from '../answers.js';
-import { formOf, isForm, isJson, textOf } from '../bodies.js';
-import { runIdFor } from '../idempotency.js';
-import { pageOfRuns } from '../listing.js';
-import { flag, whole } from '../options.js';
-import { Coded, Refusal } from '../refusal.js';
-import type { Api, Ask } from '../route.js';
-import { shelved } from '../shelved.js';
+import { documentsOf } from '../documents/requests.js';
+import type { Api, ApiRequest } from '../http/api.js';
+import { isForm, isJson, parseForm, readText } from '../http/bodies.js';
+import { HttpError, HttpResult } from '../http/errors.js';
+import { runIdFor } from '../http/idempotency.js';
+import { flag, integer } from '../options.js';
+import { pageOfRuns } from '../run-queries.js';
+import { pipelinesSchema, resultSchema } from '../schemas/responses.js';
 
-const runQuery = z.object({ plan: flag, limit: whole(1), async: flag });
+const runQuery = z.object({ plan: flag, limit: integer(1), async: flag });
 
 /** JSON is handed on as it was written, so that its numbers keep their digits. */
-async function inputOf({ incoming }: Ask<unknown>): Promise<string> {
-  const text = (await textOf(incoming)).trim();
-  const input = isForm(incoming) && !isJson(text) ? JSON.stringify(Object.fromEntries(formOf(text))) : text || '{}';
+async function inputOf({ incoming }: ApiRequest<unknown>): Promise<string> {
+  const text = (await readText(incoming)).trim();
+  const input = isForm(incoming) && !isJson(text) ? JSON.stringify(Object.fromEntries(parseForm(text))) : text || '{}';
   parseData(input, 'The body');
   return input;
 }
 
 export function addPipelineRoutes(api: Api): void {
-  const { history, jobs, desk, onQueued } = api.parts;
+  const { history, jobs, dispatcher: desk, onQueued } = api.server;
   const { workspace } = history;
-  const { nameOf } = shelved(api, PIPELINES);
+  const { nameOf } = documentsOf(api, PIPELINES);
 
   async function summaryOf(name: string) {
     const last = (await pageOfRuns(history, { pipeline: name, limit: 1 })).runs[0] ?? null;
@@ -52,14 +52,14 @@ export function addPipelineRoutes(api: Api): void {
     }
   }
 
-  async function queue(ask: Ask<unknown>, pipeline: string): Promise<Coded> {
+  async function queue(ask: ApiRequest<unknown>, pipeline: string): Promise<HttpResult> {
     const input = await inputOf(ask);
     const job = pipelineJob(pipeline, input, ask.client.user, await runIdFor(history, ask, input));
     // If two alike get past this together, the second job finds its run ended, and does nothing.
     if (!(await findRecord(history, job.id))) await jobs.add(job);
     const { run, status } = await ensureRecord(history, job);
     onQueued();
-    return new Coded(202, { ...stoppedResult('queued', []), run, status, pipeline });
+    return new HttpResult(202, { ...stoppedResult('queued', []), run, status, pipeline });
   }
 
   const common = { takes: 'data', answer: resultSchema, isLong: true, makesRun: true } as const;
@@ -79,14 +79,14 @@ export function addPipelineRoutes(api: Api): void {
       const { plan, limit, async } = ask.query;
       const name = nameOf(ask);
       if (async && (plan || limit))
-        throw new Refusal(400, 'A queued run takes neither "plan" nor "limit". Leave out async=true');
+        throw new HttpError(400, 'A queued run takes neither "plan" nor "limit". Leave out async=true');
       if (async) return queue(ask, name);
       const input = await inputOf(ask);
-      if (plan) return desk.look('runPipeline', { name, options: { input, limit, plan } }, ask);
+      if (plan) return desk.call('runPipeline', { name, options: { input, limit, plan } }, ask);
       const { schedule } = (await loadPipeline(workspace, name)).value;
       const id = await runIdFor(history, ask, input);
-      return desk.write('runPipeline', { name, options: { input, limit, id } }, ask, {
-        makes: id,
+      return desk.callAsJob('runPipeline', { name, options: { input, limit, id } }, ask, {
+        createsRun: id,
         lane: schedule && laneOf(name),
       });
     },
@@ -98,7 +98,7 @@ export function addPipelineRoutes(api: Api): void {
     async (ask) => {
       const name = nameOf(ask);
       if ((await loadPipeline(workspace, name)).value.trigger === 'webhook') return queue(ask, name);
-      throw new Refusal(404, `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`);
+      throw new HttpError(404, `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`);
     },
   );
 }

@@ -7,13 +7,13 @@ import { findJobOfRun } from '../../automation/queue/cancel.js';
 import { isAlive } from '../../history/owner.js';
 import { type RunRecord, summaryOf } from '../../history/record.js';
 import { undoRefusalOf } from '../../run/commands/undo-refusal.js';
-import { demandRole } from '../access.js';
-import * as answers from '../answers.js';
-import { harmlessName } from '../bodies.js';
-import { pageOfRuns, runsByDay } from '../listing.js';
-import { flag, optionsOf, overrides, text, whole } from '../options.js';
-import { Coded, Refusal, refuseAs } from '../refusal.js';
-import { type Api, type Ask, events } from '../route.js';
+import { requireRole } from '../auth/authenticator.js';
+import { type Api, type ApiRequest, streamEvents } from '../http/api.js';
+import { safeFileName } from '../http/bodies.js';
+import { HttpError, HttpResult, rethrowAs } from '../http/errors.js';
+import { flag, importParams, integer, optionsOf, text } from '../options.js';
+import { pageOfRuns, runsByDay } from '../run-queries.js';
+import * as answers from '../schemas/responses.js';
 
 const POLL = 250;
 const DAY = 86_400_000;
@@ -38,15 +38,15 @@ const listQuery = z.object({
   until: instant,
   parent: text.describe("A pipeline's run, to list its steps' runs."),
   after: text.describe('The "next" of the page before.'),
-  limit: whole(1, 1000),
+  limit: integer(1, 1000),
 });
-const rowsQuery = z.object({ outcome: answers.rowOutcome.optional(), offset: whole(0), limit: whole(1, 1000) });
+const rowsQuery = z.object({ outcome: answers.rowOutcome.optional(), offset: integer(0), limit: integer(1, 1000) });
 const retryQuery = z.object({
   lines: z
     .string()
     .regex(/^\d+(?:,\d+)*$/, 'must be line numbers, as in 4,9')
     .optional(),
-  ...overrides,
+  ...importParams,
 });
 const retryBody = z.strictObject({
   mends: z
@@ -60,29 +60,29 @@ const retryBody = z.strictObject({
     .optional()
     .describe('Corrections to failed rows, by column. Without "lines", only these rows are run.'),
 });
-const undoQuery = z.object({ plan: flag, to: overrides.to, force: flag, lockTimeout: text });
+const undoQuery = z.object({ plan: flag, to: importParams.to, force: flag, lockTimeout: text });
 
 /** The name is percent-encoded whole, so that it can neither end the header nor be taken for a parameter of it. */
 function attachment(name: string): string {
-  const encoded = encodeURIComponent(harmlessName(name)).replace(
+  const encoded = encodeURIComponent(safeFileName(name)).replace(
     /['()*]/g,
     (char) => `%${char.charCodeAt(0).toString(16)}`,
   );
-  return `attachment; filename="${harmlessName(name).replace(/[^\w. -]/g, '_')}"; filename*=UTF-8''${encoded}`;
+  return `attachment; filename="${safeFileName(name).replace(/[^\w. -]/g, '_')}"; filename*=UTF-8''${encoded}`;
 }
 
 /** A run that the library shows is an answer, whatever became of the run. */
-const shown = (result: object) => ('run' in result ? new Coded(200, result) : result);
+const shown = (result: object) => ('run' in result ? new HttpResult(200, result) : result);
 
 export function addRunRoutes(api: Api): void {
-  const { history, jobs, desk, scratch, settings, stopping } = api.parts;
+  const { history, jobs, dispatcher: desk, tempFolder: scratch, settings, stopping } = api.server;
   const followers = new Set<AbortSignal>();
-  const runOf = (ask: Ask<unknown>) => history.find(ask.param('run')).catch(refuseAs(404));
+  const runOf = (ask: ApiRequest<unknown>) => history.find(ask.param('run')).catch(rethrowAs(404));
   const progressOf = async (run: RunRecord) => (await findJobOfRun(jobs, run))?.progress;
 
-  async function ownRunOf(ask: Ask<unknown>): Promise<string> {
+  async function ownRunOf(ask: ApiRequest<unknown>): Promise<string> {
     const { run, user } = await runOf(ask);
-    if (user !== ask.client.user) demandRole(ask.client, 'admin', "Changing someone else's run");
+    if (user !== ask.client.user) requireRole(ask.client, 'admin', "Changing someone else's run");
     return run;
   }
 
@@ -96,13 +96,14 @@ export function addRunRoutes(api: Api): void {
   /** So that a killed run never shows as running. It may have to ask a target, so a runner does it. */
   async function settleDead(): Promise<void> {
     const runs = await history.store.find({ unsettled: true });
-    if (runs.some(({ status, owner }) => status === 'running' && !isAlive(owner))) await desk.recall('tidy', undefined);
+    if (runs.some(({ status, owner }) => status === 'running' && !isAlive(owner)))
+      await desk.callHistory('tidy', undefined);
   }
 
-  function download(ask: Ask<unknown>, part: 'rejects' | 'file', stillFailed?: boolean): Promise<object> {
-    return scratch.with(async (folder) => {
+  function download(ask: ApiRequest<unknown>, part: 'rejects' | 'file', stillFailed?: boolean): Promise<object> {
+    return scratch.withSubfolder(async (folder) => {
       const path = join(folder, part);
-      const result = await desk.look('show', { id: (await runOf(ask)).run, [part]: path, stillFailed }, ask);
+      const result = await desk.call('show', { id: (await runOf(ask)).run, [part]: path, stillFailed }, ask);
       if (!('run' in result)) return result;
       // It is sent from the open handle, and so outlasts its folder.
       const file = await open(path);
@@ -112,8 +113,8 @@ export function addRunRoutes(api: Api): void {
         'content-disposition': attachment(part === 'file' ? result.file : `${parse(result.file).name}.rejects.csv`),
       };
       const content = file.createReadStream();
-      if (ask.left.aborted) content.destroy();
-      ask.left.addEventListener('abort', () => content.destroy());
+      if (ask.disconnected.aborted) content.destroy();
+      ask.disconnected.addEventListener('abort', () => content.destroy());
       return new Response(Readable.toWeb(content) as ReadableStream, { headers });
     });
   }
@@ -139,7 +140,7 @@ export function addRunRoutes(api: Api): void {
   );
 
   api.route('GET /api/runs/{run}', { ...read, summary: 'Show a run', answer: answers.runSchema }, async (ask) => {
-    const result = await desk.recall('show', { id: (await runOf(ask)).run }, ask);
+    const result = await desk.callHistory('show', { id: (await runOf(ask)).run }, ask);
     // It is read afterwards, since a client that sees the run ended will not ask again.
     const run = await runOf(ask);
     return shown({ ...result, progress: await progressOf(run), noUndo: await undoRefusalOf(history, run) });
@@ -148,7 +149,7 @@ export function addRunRoutes(api: Api): void {
   api.route(
     'GET /api/runs/{run}/rows',
     { ...read, summary: "List a page of a run's rows", query: rowsQuery, answer: answers.outcomesSchema },
-    async (ask) => desk.recall('pageOfOutcomes', { ...ask.query, run: (await runOf(ask)).run }, ask),
+    async (ask) => desk.callHistory('pageOfOutcomes', { ...ask.query, run: (await runOf(ask)).run }, ask),
   );
 
   api.route(
@@ -159,7 +160,7 @@ export function addRunRoutes(api: Api): void {
       query: rowsQuery.omit({ outcome: true }),
       answer: answers.failuresSchema,
     },
-    async (ask) => desk.look('pageOfFailures', { ...ask.query, run: (await runOf(ask)).run }, ask),
+    async (ask) => desk.call('pageOfFailures', { ...ask.query, run: (await runOf(ask)).run }, ask),
   );
 
   api.route(
@@ -181,13 +182,13 @@ export function addRunRoutes(api: Api): void {
       const { run: id } = await runOf(ask);
       for (const left of followers) if (left.aborted) followers.delete(left);
       if (followers.size >= settings.maxPending)
-        throw new Refusal(
+        throw new HttpError(
           503,
           `${settings.maxPending} runs are being followed, which is the limit (maxPending). Ask for the run instead`,
         );
-      followers.add(ask.left);
-      return events(ask.context, async (send) => {
-        for (let last = ''; !ask.left.aborted && !stopping.aborted; await sleep(POLL)) {
+      followers.add(ask.disconnected);
+      return streamEvents(ask.context, async (send) => {
+        for (let last = ''; !ask.disconnected.aborted && !stopping.aborted; await sleep(POLL)) {
           await settleDead();
           // The job is looked for first: it is removed only after its run has ended.
           const isQueued = await jobs.find(id);
@@ -219,13 +220,13 @@ export function addRunRoutes(api: Api): void {
       const { lines, ...query } = ask.query;
       const id = await ownRunOf(ask);
       const { mends } = ask.body;
-      if (mends && (await isOfServer(id))) demandRole(ask.client, 'admin', 'Mending rows that came from no upload');
+      if (mends && (await isOfServer(id))) requireRole(ask.client, 'admin', 'Mending rows that came from no upload');
       const options = {
         mends,
         ...(await optionsOf(query, ask.client, history.workspace.folder)),
         lines: lines?.split(',').map(Number),
       };
-      return desk.write('retry', { id, options }, ask, { changes: id });
+      return desk.callAsJob('retry', { id, options }, ask, { changesRun: id });
     },
   );
 
@@ -236,7 +237,7 @@ export function addRunRoutes(api: Api): void {
       const { plan, ...query } = ask.query;
       const id = await ownRunOf(ask);
       const { to, force, lockTimeout } = await optionsOf(query, ask.client, history.workspace.folder);
-      return desk.write('undo', { id, options: { plan, to, force, lockTimeout } }, ask, { changes: id });
+      return desk.callAsJob('undo', { id, options: { plan, to, force, lockTimeout } }, ask, { changesRun: id });
     },
   );
 
@@ -245,13 +246,13 @@ export function addRunRoutes(api: Api): void {
     { role: 'importer', summary: 'Stop a run, or take it out of its queue', answer: answers.summarySchema },
     async (ask) => {
       const result = await desk.cancel(await ownRunOf(ask), ask);
-      return 'run' in result ? shown(result) : new Refusal(409, result.errors);
+      return 'run' in result ? shown(result) : new HttpError(409, result.errors);
     },
   );
 
   api.route(
     'POST /api/runs/{run}/purge',
     { role: 'admin', summary: "Erase a run's stored file and values", answer: answers.doneSchema },
-    async (ask) => desk.recall('purge', (await runOf(ask)).run, ask),
+    async (ask) => desk.callHistory('purge', (await runOf(ask)).run, ask),
   );
 }

@@ -1,25 +1,25 @@
 import { z } from 'zod';
 import { Workspace } from '../../config/workspace.js';
-import { listsSchema, tasksSchema } from '../answers.js';
-import { connectionIn, overrides, whole } from '../options.js';
-import type { Api, Ask } from '../route.js';
+import type { Api, ApiRequest } from '../http/api.js';
+import { importParams, integer, requireConnection } from '../options.js';
+import { listsSchema, tasksSchema } from '../schemas/responses.js';
 
-const { to } = overrides;
+const { to } = importParams;
 const status = z.enum(['open', 'completed']).optional();
 const changeBody = z.strictObject({ answers: z.record(z.string(), z.string()).optional(), status });
 
 export function addTaskRoutes(api: Api): void {
-  const { history, desk } = api.parts;
+  const { history, dispatcher: desk } = api.server;
   const { folder } = history.workspace;
-  const placeOf = async ({ query }: Ask<{ to?: string }>) => ({
-    to: query.to && connectionIn(await Workspace.open(folder), query.to),
+  const placeOf = async ({ query }: ApiRequest<{ to?: string }>) => ({
+    to: query.to && requireConnection(await Workspace.open(folder), query.to),
   });
   const read = { role: 'viewer', isLong: true } as const;
 
   api.route(
     'GET /api/tasks',
     { ...read, summary: 'List the task lists', query: z.object({ to }), answer: listsSchema },
-    async (ask) => desk.look('listTaskLists', await placeOf(ask), ask),
+    async (ask) => desk.call('listTaskLists', await placeOf(ask), ask),
   );
 
   api.route(
@@ -27,11 +27,11 @@ export function addTaskRoutes(api: Api): void {
     {
       ...read,
       summary: "Give a list's questions and tasks",
-      query: z.object({ to, status, offset: whole(0), limit: whole(1) }),
+      query: z.object({ to, status, offset: integer(0), limit: integer(1) }),
       answer: tasksSchema,
     },
     async (ask) =>
-      desk.look(
+      desk.call(
         'listTasks',
         { ...ask.query, name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
         ask,
@@ -49,7 +49,7 @@ export function addTaskRoutes(api: Api): void {
       answer: tasksSchema,
     },
     async (ask) =>
-      desk.look(
+      desk.call(
         'answerTask',
         { name: ask.param('list'), task: ask.param('task'), options: { ...(await placeOf(ask)), ...ask.body } },
         ask,

@@ -1,34 +1,34 @@
 import { z } from 'zod';
 import { copyTemplate, listTemplates, resetTemplate } from '../../authoring/index.js';
 import { TEMPLATES } from '../../config/template/load.js';
-import * as answers from '../answers.js';
-import { uploadOf } from '../bodies.js';
-import { destination, flag, layout, optionsOf, overrides, text, whole } from '../options.js';
-import { Refusal } from '../refusal.js';
-import type { Api, Ask } from '../route.js';
-import { draftBody, shelved } from '../shelved.js';
+import { documentsOf, draftBody } from '../documents/requests.js';
+import type { Api, ApiRequest } from '../http/api.js';
+import { readUpload } from '../http/bodies.js';
+import { HttpError } from '../http/errors.js';
+import { flag, importParams, integer, optionsOf, sourceParams, targetParams, text } from '../options.js';
+import * as answers from '../schemas/responses.js';
 
 const name = z.string().min(1, 'must not be empty');
-const newQuery = z.object({ name, filename: text, table: text, ...destination, ...layout });
-const detectQuery = z.object({ filename: text, to: overrides.to, param: overrides.param, ...layout });
-const testQuery = z.object({ import: flag, limit: whole(1), ...overrides });
+const newQuery = z.object({ name, filename: text, table: text, ...targetParams, ...sourceParams });
+const detectQuery = z.object({ filename: text, to: importParams.to, param: importParams.param, ...sourceParams });
+const testQuery = z.object({ import: flag, limit: integer(1), ...importParams });
 
 function withFile(
-  { parts: { scratch, settings } }: Api,
-  { incoming, query }: Ask<{ filename?: string }>,
+  { server: { tempFolder: scratch, settings } }: Api,
+  { incoming, query }: ApiRequest<{ filename?: string }>,
   work: (path: string) => Promise<object>,
 ): Promise<object> {
-  return scratch.with(async (folder) => {
-    const { file } = await uploadOf(incoming, folder, query.filename, settings.maxUpload);
-    if (!file) throw new Refusal(400, 'Send a file as the body, with filename=NAME in the query');
+  return scratch.withSubfolder(async (folder) => {
+    const { file } = await readUpload(incoming, folder, query.filename, settings.maxUpload);
+    if (!file) throw new HttpError(400, 'Send a file as the body, with filename=NAME in the query');
     return work(file.path);
   });
 }
 
 export function addTemplateRoutes(api: Api): void {
-  const { history, desk } = api.parts;
+  const { history, dispatcher: desk } = api.server;
   const here = { workspace: history.workspace.folder };
-  const { nameOf, trying } = shelved(api, TEMPLATES);
+  const { nameOf, trying } = documentsOf(api, TEMPLATES);
 
   const upload = { takes: 'file', isLong: true } as const;
   const edit = { role: 'admin', answer: answers.writtenSchema } as const;
@@ -46,7 +46,7 @@ export function addTemplateRoutes(api: Api): void {
       const { name, filename, ...query } = ask.query;
       const { table, key, append, to, create, source } = await optionsOf(query, ask.client, here.workspace);
       return withFile(api, ask, (sample) =>
-        desk.look('newTemplate', { name, options: { sample, table, key, append, to, create, source } }, ask),
+        desk.call('newTemplate', { name, options: { sample, table, key, append, to, create, source } }, ask),
       );
     },
   );
@@ -63,7 +63,7 @@ export function addTemplateRoutes(api: Api): void {
     async (ask) => {
       const { filename, ...query } = ask.query;
       const options = await optionsOf(query, ask.client, here.workspace);
-      return withFile(api, ask, (file) => desk.look('detect', { file, options }, ask));
+      return withFile(api, ask, (file) => desk.call('detect', { file, options }, ask));
     },
   );
 
@@ -92,10 +92,10 @@ export function addTemplateRoutes(api: Api): void {
     async (ask) => {
       const { import: imports, ...query } = ask.query;
       if (imports && ask.body.text !== undefined)
-        throw new Refusal(400, 'A draft can only be planned. Save it to import its sample');
+        throw new HttpError(400, 'A draft can only be planned. Save it to import its sample');
       const options = { ...(await optionsOf(query, ask.client, here.workspace)), import: imports };
-      if (imports) return desk.write('testTemplate', { name: nameOf(ask), options }, ask);
-      return trying(ask, (name) => desk.look('testTemplate', { name, options }, ask));
+      if (imports) return desk.callAsJob('testTemplate', { name: nameOf(ask), options }, ask);
+      return trying(ask, (name) => desk.call('testTemplate', { name, options }, ask));
     },
   );
 
@@ -110,13 +110,13 @@ export function addTemplateRoutes(api: Api): void {
     },
     (ask) => {
       const name = nameOf(ask);
-      return withFile(api, ask, (file) => desk.look('storeSample', { name, file }, ask));
+      return withFile(api, ask, (file) => desk.call('storeSample', { name, file }, ask));
     },
   );
 
   api.route(
     'DELETE /api/templates/{name}/samples',
     { ...edit, summary: "Delete the samples stored under a template's name that nothing names", isLong: true },
-    (ask) => desk.look('deleteSamples', ask.param('name'), ask),
+    (ask) => desk.call('deleteSamples', ask.param('name'), ask),
   );
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { bytesOf } from '../../config/schemas/server.js';
-import { meSchema, tokenSchema, tokensSchema } from '../answers.js';
-import { refuseAs } from '../refusal.js';
-import type { Api } from '../route.js';
-import { ROLES } from '../tokens.js';
+import { ROLES } from '../auth/tokens.js';
+import type { Api } from '../http/api.js';
+import { rethrowAs } from '../http/errors.js';
+import { meSchema, tokenSchema, tokensSchema } from '../schemas/responses.js';
 
 const newBody = z.strictObject({
   name: z.string().optional(),
@@ -12,7 +12,7 @@ const newBody = z.strictObject({
 });
 
 export function addTokenRoutes(api: Api): void {
-  const { access, settings } = api.parts;
+  const { authenticator: access, settings } = api.server;
   const { tokens } = access;
 
   api.route(
@@ -39,6 +39,6 @@ export function addTokenRoutes(api: Api): void {
   api.route(
     'DELETE /api/tokens/{name}',
     { role: 'admin', summary: 'Revoke a token, by its name or id', answer: tokenSchema },
-    ({ param }) => tokens.revoke(param('name')).catch(refuseAs(404)),
+    ({ param }) => tokens.revoke(param('name')).catch(rethrowAs(404)),
   );
 }

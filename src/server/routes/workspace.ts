@@ -4,19 +4,19 @@ import { listWatches } from '../../automation/watches/index.js';
 import { Workspace } from '../../config/workspace.js';
 import { quoted } from '../../core/wording.js';
 import { FUNCTION_REFERENCE } from '../../formula/reference.js';
-import * as answers from '../answers.js';
 import { connectionsOf } from '../connections.js';
-import { connectionIn, flag, overrides, text } from '../options.js';
-import { Refusal } from '../refusal.js';
-import type { Api, Ask } from '../route.js';
+import type { Api, ApiRequest } from '../http/api.js';
+import { HttpError } from '../http/errors.js';
+import { flag, importParams, requireConnection, text } from '../options.js';
+import * as answers from '../schemas/responses.js';
 
 const SCHEMAS = ['template', 'pipeline', 'workspace'] as const;
 
 export function addWorkspaceRoutes(api: Api): void {
-  const { history, jobs, desk, metrics, onQueued } = api.parts;
+  const { history, jobs, dispatcher: desk, metrics, onQueued } = api.server;
   const { folder } = history.workspace;
-  const named = async (connection: string) => connectionIn(await Workspace.open(folder), connection);
-  const connectionOf = (ask: Ask<unknown>) => named(ask.param('name'));
+  const named = async (connection: string) => requireConnection(await Workspace.open(folder), connection);
+  const connectionOf = (ask: ApiRequest<unknown>) => named(ask.param('name'));
   const read = { role: 'viewer' } as const;
   const work = { role: 'admin', isLong: true } as const;
 
@@ -25,10 +25,10 @@ export function addWorkspaceRoutes(api: Api): void {
     {
       ...work,
       summary: 'Check every template and pipeline',
-      query: z.object({ to: overrides.to }),
+      query: z.object({ to: importParams.to }),
       answer: answers.namesSchema,
     },
-    async (ask) => desk.look('check', { to: ask.query.to && (await named(ask.query.to)) }, ask),
+    async (ask) => desk.call('check', { to: ask.query.to && (await named(ask.query.to)) }, ask),
   );
 
   api.route(
@@ -40,7 +40,7 @@ export function addWorkspaceRoutes(api: Api): void {
   api.route(
     'POST /api/connections/{name}/test',
     { ...work, summary: 'Connect and sign in, and write nothing', answer: answers.doneSchema },
-    async (ask) => desk.look('testConnection', await connectionOf(ask), ask),
+    async (ask) => desk.call('testConnection', await connectionOf(ask), ask),
   );
 
   api.route(
@@ -51,7 +51,7 @@ export function addWorkspaceRoutes(api: Api): void {
       query: z.object({ table: text }),
       answer: answers.describedSchema,
     },
-    async (ask) => desk.look('describe', { connection: await connectionOf(ask), table: ask.query.table }, ask),
+    async (ask) => desk.call('describe', { connection: await connectionOf(ask), table: ask.query.table }, ask),
   );
 
   api.route(
@@ -62,7 +62,7 @@ export function addWorkspaceRoutes(api: Api): void {
       query: z.object({ sql: flag }),
       answer: answers.doneSchema,
     },
-    async (ask) => desk.look('setUp', { to: await connectionOf(ask), sql: ask.query.sql ?? false }, ask),
+    async (ask) => desk.call('setUp', { to: await connectionOf(ask), sql: ask.query.sql ?? false }, ask),
   );
 
   api.route(
@@ -80,7 +80,7 @@ export function addWorkspaceRoutes(api: Api): void {
   api.route(
     'POST /api/watches/{name}/passes',
     { ...work, summary: 'Make one pass of a watch', answer: answers.doneSchema },
-    (ask) => desk.write('watchOnce', ask.param('name'), ask).finally(onQueued),
+    (ask) => desk.callAsJob('watchOnce', ask.param('name'), ask).finally(onQueued),
   );
 
   api.route(
@@ -90,7 +90,7 @@ export function addWorkspaceRoutes(api: Api): void {
       const of = SCHEMAS.find((each) => each === param('of'));
       return of
         ? jsonSchema(of)
-        : new Refusal(404, `There is no schema ${quoted(param('of'))}. Ask for ${SCHEMAS.join(', ')}`);
+        : new HttpError(404, `There is no schema ${quoted(param('of'))}. Ask for ${SCHEMAS.join(', ')}`);
     },
   );
 

@@ -1,0 +1,28 @@
+import type { Table } from '../../targets/target.js';
+import { shownOf } from '../../values/typed.js';
+import type { Link } from './links.js';
+
+const MAX_SUGGESTIONS = 5;
+
+export interface KeyChoice {
+  /** Absent if a person has to choose. Empty to append. */
+  key?: string[];
+  /** Other keys that could serve. */
+  alternatives: string[][];
+}
+
+/** Only a key that the table declares is chosen: what is unique in a sample may not be so in the next file. */
+export function suggestKey(table: Table, links: Link[], rows: number): KeyChoice {
+  const valuesOf = new Map(links.map(({ field, column }) => [field.name, column.values]));
+  const declared = [...(table.primaryKey ? [table.primaryKey] : []), ...table.uniqueKeys];
+  const covered = declared.filter((names) => names.every((name) => valuesOf.has(name)));
+  const gaps = (names: string[]) => Number(names.some((name) => valuesOf.get(name)?.length !== rows));
+  const distinct = new Map(covered.map((names) => [names.toSorted().join(), names]));
+  const [key, ...others] = [...distinct.values()].sort((a, b) => gaps(a) - gaps(b));
+  if (key) return { key, alternatives: others };
+  const isPossible = ({ field }: Link) => table.possibleKeys?.some((names) => names.join() === field.name) ?? true;
+  const unique = links
+    .filter(isPossible)
+    .filter(({ column }) => rows > 0 && new Set(column.values.map(shownOf)).size === rows);
+  return { alternatives: unique.slice(0, MAX_SUGGESTIONS).map(({ field }) => [field.name]) };
+}

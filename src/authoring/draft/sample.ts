@@ -1,0 +1,58 @@
+import type { SourceSettings } from '../../config/schemas/source.js';
+import { at } from '../../core/lists.js';
+import { cellReader } from '../../mapping/cells.js';
+import { limitRows } from '../../sources/batches.js';
+import type { Input } from '../../sources/input/input.js';
+import { openSource } from '../../sources/open.js';
+import type { Source } from '../../sources/source.js';
+import type { Cell } from '../../values/typed.js';
+
+const MAX_ROWS = 10_000;
+const MAX_CELLS = 500_000;
+
+export interface SampleColumn {
+  heading: string;
+  /** Those that are not blank. */
+  values: NonNullable<Cell>[];
+}
+
+/** The start of a file, by column. */
+export interface Sample {
+  /** The settings that were given, and those that were found. */
+  layout: SourceSettings;
+  /** Those with a heading. */
+  columns: SampleColumn[];
+  rows: number;
+  /** For import XML: the kinds of its items. */
+  kinds?: string[];
+}
+
+/** `expected` are the names that tell its header from its titles. */
+export async function readSample(input: Input, given: SourceSettings, expected: string[]): Promise<Sample> {
+  return sampleFrom(await openSource(input, given, { expected }), given);
+}
+
+export async function sampleFrom(whole: Source, given: SourceSettings): Promise<Sample> {
+  const source = limitRows(whole, MAX_ROWS);
+  const { headings, detectedSettings: found, objectColumns: wholes, items } = source;
+  const says = cellReader(given, false);
+  const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as SampleColumn['values'] }));
+  let rows = 0;
+  for await (const { lines, cells } of source.batches()) {
+    for (const [i, cell] of cells.entries()) {
+      const text = says(cell);
+      if (text) at(columns, i % headings.length).values.push(text);
+    }
+    rows += lines.length;
+    if (rows * headings.length >= MAX_CELLS) break;
+  }
+  const isOwn = ({ heading }: SampleColumn) =>
+    heading !== '' && !(wholes?.has(heading) && headings.some((other) => other?.startsWith(`${heading}.`)));
+  const layout = { ...given, ...Object.fromEntries(Object.entries(found ?? {}).filter(([, value]) => value)) };
+  return {
+    layout,
+    columns: columns.slice(items ? 2 : 0).filter(isOwn),
+    rows,
+    kinds: items && [...items.values()].flatMap(({ name, level }) => (level === 0 ? name : [])),
+  };
+}

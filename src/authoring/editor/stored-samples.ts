@@ -1,0 +1,45 @@
+// The samples that are kept beside the templates, for those who cannot reach the folder.
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PIPELINES } from '../../config/pipeline/load.js';
+import { YAML } from '../../config/shelf.js';
+import { folderOf, TEMPLATES } from '../../config/template/load.js';
+import { Workspace } from '../../config/workspace.js';
+import { Input } from '../../sources/input/input.js';
+import { addSample } from '../folder.js';
+import { completed, failed } from '../result.js';
+
+/** Gives, as `sample`, what the template has to name to use it. It does not reject. */
+export async function storeSample({ name, file }: { name: string; file: string }) {
+  let input: Input | undefined;
+  try {
+    input = await Input.open(file);
+    const sample = await addSample(await Workspace.open(), name, input);
+    return { ...completed([`templates/${sample}`]), sample };
+  } catch (error) {
+    return failed(error);
+  } finally {
+    await Promise.allSettled([input?.close()]);
+  }
+}
+
+/** Deletes the samples that were stored under a template's name, unless a template or a pipeline mentions them. */
+export async function deleteSamples(name: string) {
+  try {
+    const workspace = await Workspace.open();
+    const texts = await Promise.all(
+      [TEMPLATES, PIPELINES].flatMap((shelf) =>
+        shelf.files(workspace).map(({ file }) => readFile(join(shelf.folderOf(workspace), file), 'utf8')),
+      ),
+    );
+    const isStored = (file: string) =>
+      file.startsWith(name) && /^\.sample(?:-\d+)?\.\w+(?:\.gz)?$/i.test(file.slice(name.length)) && !YAML.test(file);
+    const files = (await readdir(folderOf(workspace))).filter(
+      (file) => isStored(file) && !texts.some((text) => text.includes(file)),
+    );
+    for (const file of files) await rm(join(folderOf(workspace), file), { force: true });
+    return completed(files.map((file) => `templates/${file}`));
+  } catch (error) {
+    return failed(error);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import { listed } from '../../core/wording.js';
+import type { Description } from '../../index.js';
+import { table } from '../reports/layout.js';
+import { library, printOrFail } from '../run-command.js';
+import type { Paint } from '../terminal.js';
+
+/** Leaves out each column that has nothing in it. */
+function usedColumns(heads: string[], rows: string[][], paint: Paint): string[] {
+  const isUsed = (_: string, i: number) => rows.some((row) => row[i]);
+  return table(
+    heads.filter(isUsed),
+    rows.map((row) => row.filter(isUsed)),
+    paint,
+  );
+}
+
+function describeReport({ tables = [], fields }: Description, paint: Paint): string[][] {
+  if (fields) {
+    const rows = fields.map(({ name, aliases, type, key, required, readOnly, choices = [] }) => [
+      ...[name, aliases.join(', '), type],
+      [key && 'key', required && 'required', readOnly && 'read-only'].filter(Boolean).join(', '),
+      listed(choices, 5),
+    ]);
+    return [usedColumns(['field', 'also', 'type', 'notes', 'choices'], rows, paint)];
+  }
+  if (tables.length === 0) return [['There are no tables.']];
+  return [
+    usedColumns(
+      ['table', 'label'],
+      tables.map(({ name, label = '' }) => [name, label]),
+      paint,
+    ),
+  ];
+}
+
+export function addDescribeCommand(program: Command): void {
+  program
+    .command('describe')
+    .description("list a connection's tables, or a table's fields")
+    .argument('<connection>', 'a name from lading.yaml, or a URL')
+    .argument('[table]', 'the table whose fields to list')
+    .action(async (connection: string, name: string | undefined) => {
+      const { workspace, json = false } = program.opts();
+      printOrFail(await (await library()).describe(connection, name, { workspace }), json, describeReport);
+    });
+}

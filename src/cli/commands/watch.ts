@@ -1,0 +1,110 @@
+import { type Command, Option } from 'commander';
+import type { PassResult, WatchEvent, WatchSummary } from '../../automation/watches/index.js';
+import { counted } from '../../core/wording.js';
+import { importReport } from '../reports/import.js';
+import { errorLines, issueLine, table } from '../reports/layout.js';
+import { print, withProgress } from '../run-command.js';
+import { escapeControls, type Paint, painterFor } from '../terminal.js';
+
+const watches = () => import('../../automation/watches/index.js');
+
+function linesOf(event: WatchEvent, paint: Paint): string[] {
+  const title = (text: string) => `${paint('bold', escapeControls(`${event.watch}:`))} ${text}`;
+  switch (event.type) {
+    case 'watching':
+      return [title(escapeControls(`watching ${event.from ?? ''}`))];
+    case 'run':
+      return [title(escapeControls(event.run.file)), ...importReport(event.run, paint).flat(), ''];
+    case 'error':
+      return [title(issueLine(event.problem, paint('red', '✗'), paint))];
+    case 'warning':
+      return [title(issueLine(event.problem, paint('yellow', '!'), paint))];
+    default:
+      return [];
+  }
+}
+
+/** Tells people each thing as it happens. A pass's fault, which its run has already told, is not repeated. */
+function eventPrinter(): (event: WatchEvent) => void {
+  const paint = painterFor(process.stdout);
+  let told: string[] = [];
+  return (event) => {
+    if (event.type === 'run') told = event.run.errors.map(({ message }) => message);
+    if (event.type === 'error' && told.includes(event.problem.message)) return;
+    for (const line of linesOf(event, paint)) process.stdout.write(`${line}\n`);
+  };
+}
+
+function passReport({ status, runs, errors }: PassResult, paint: Paint): string[][] {
+  const own = errorLines(
+    errors.filter((error) => !('watch' in error)),
+    paint,
+  );
+  if (status === 'error') return [own];
+  const failed = runs.filter((run) => run.status !== 'completed' && String(run.status) !== 'queued').length;
+  if (runs.length === 0) return [own, [errors.length > 0 ? 'No file was taken.' : 'No new files.']];
+  return [own, [`${counted(runs.length, 'run')}${failed > 0 ? `, ${failed} with failures` : ''}.`]];
+}
+
+function listReport(list: WatchSummary[], paint: Paint): string[][] {
+  if (list.length === 0) return [['This workspace has no watches.']];
+  const when = (instant?: string) => instant?.replace('T', ' ').replace(/\.\d+/, '') ?? '';
+  const lines = table(
+    ['watch', 'state', 'last pass', 'next pass', 'from'],
+    list.map((watch) => [watch.name, watch.state, when(watch.lastPass), when(watch.nextPass), watch.from ?? '']),
+    paint,
+  );
+  const faults = list.flatMap(({ name, errors }) =>
+    errors.flatMap((problem) => linesOf({ type: 'error', watch: name, problem }, paint)),
+  );
+  return [lines, faults];
+}
+
+/** With `json`, each event is a line on standard error, and the document at the end has the latest runs. */
+async function watchUntilStopped(
+  name: string | undefined,
+  workspace: string | undefined,
+  json: boolean,
+): Promise<void> {
+  const [{ keepWatching, NO_WATCHES }, { toRefused }] = await Promise.all([
+    watches(),
+    import('../../run/commands/with-history.js'),
+  ]);
+  const result: PassResult = { status: 'completed', runs: [], errors: [], warnings: [] };
+  const tell = eventPrinter();
+  let hasBegun = false;
+  const onEvent = (event: WatchEvent) => {
+    hasBegun = true;
+    if (!json) return tell(event);
+    if (event.type === 'run') result.runs = [...result.runs.slice(-99), event.run];
+    if (event.type !== 'pass' && event.type !== 'step') process.stderr.write(`${JSON.stringify(event)}\n`);
+  };
+  try {
+    await withProgress(({ signal }) => keepWatching(name, { workspace, signal: signal as AbortSignal, onEvent }));
+    if (!hasBegun) throw NO_WATCHES;
+    print(result, json, () => [['Stopped.']]);
+  } catch (error) {
+    print({ ...result, ...toRefused(error) }, json, passReport);
+  }
+}
+
+export function addWatchCommand(program: Command): void {
+  program
+    .command('watch')
+    .description('import the files that arrive in folders, on SFTP servers and in buckets')
+    .argument('[name]', 'a watch in lading.yaml (default: all)')
+    .option('--once', 'make one pass, and exit 2 if a file or a row failed')
+    .addOption(new Option('--list', 'show how the watches stand, and take nothing').conflicts('once'))
+    .action(async (name: string | undefined, { once, list }: { once?: true; list?: true }) => {
+      const { workspace, json = false } = program.opts();
+      if (list) {
+        const found = await (await watches()).listWatches({ workspace, name });
+        if ('errors' in found) return print(found, json, (_, paint) => [errorLines(found.errors, paint)]);
+        return print({ status: 'completed', ...found }, json, (_, paint) => listReport(found.watches, paint));
+      }
+      if (!once) return watchUntilStopped(name, workspace, json);
+      const { watchOnce } = await watches();
+      const onEvent = json ? undefined : eventPrinter();
+      print(await withProgress(({ signal }) => watchOnce(name, { workspace, signal, onEvent })), json, passReport);
+    });
+}

@@ -1,0 +1,180 @@
+// Serves a route as it is declared: checks its role, its query and its body, and sends its answer.
+import type { IncomingMessage } from 'node:http';
+import type { HttpBindings } from '@hono/node-server';
+import { OpenAPIHono } from '@hono/zod-openapi';
+import type { Context } from 'hono';
+import { streamSSE } from 'hono/streaming';
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { z } from 'zod';
+import { errorFields } from '../../automation/processes/log.js';
+import { complaintsOf } from '../../config/complaints.js';
+import { LadingError } from '../../core/errors.js';
+import { quoted } from '../../core/wording.js';
+import { toRefused } from '../../run/commands/with-history.js';
+import { type Client, requireRole } from '../auth/authenticator.js';
+import type { ServerContext } from '../context.js';
+import type { Caller } from '../dispatcher.js';
+import { readText } from './bodies.js';
+import { HttpError, HttpResult } from './errors.js';
+import { type Route, routeConfigOf } from './openapi.js';
+
+export type Env = { Bindings: HttpBindings; Variables: { client?: Client; route?: string } };
+
+export interface ApiRequest<Query, Body = unknown> extends Caller {
+  query: Query;
+  body: Body;
+  /** A part of the path. */
+  param(name: string): string;
+  url: URL;
+  incoming: IncomingMessage;
+  context: Context<Env>;
+}
+
+const HTTP_STATUSES: Record<string, ContentfulStatusCode> = {
+  queued: 202,
+  validation_error: 422,
+  validation_failed: 422,
+  error: 422,
+  interrupted: 422,
+};
+const KEEP_ALIVE = 15_000;
+
+function httpResultOf(result: object): HttpResult {
+  if (result instanceof HttpResult) return result;
+  if (!(result instanceof Error))
+    return new HttpResult(HTTP_STATUSES[String((result as { status?: string }).status)] ?? 200, result);
+  const status = result instanceof LadingError ? result.status : 'error';
+  const code = result instanceof HttpError ? result.httpStatus : result instanceof LadingError ? 422 : 500;
+  const nothing = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
+  return new HttpResult(code, { ...toRefused(result), status, ...(code === 422 && nothing) });
+}
+
+function validate<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(given, { reportInput: true });
+  if (error)
+    throw new HttpError(
+      400,
+      complaintsOf(schema, error).map(({ message }) => ({ message })),
+    );
+  return data;
+}
+
+/** `date-format` is taken for `dateFormat`. A name that is unknown or given twice is refused, and never passed over. */
+function queryOf(schema: z.ZodObject, { searchParams }: URL): object {
+  const given = new Map<string, string | string[]>();
+  for (const [written, value] of searchParams) {
+    const name = written.replace(/-([a-z])/g, (_, letter: string) => letter.toUpperCase());
+    const field = Object.hasOwn(schema.shape, name) ? schema.shape[name] : undefined;
+    if (field instanceof z.ZodOptional && field.unwrap() instanceof z.ZodArray)
+      given.set(name, [...(given.get(name) ?? []), value]);
+    else if (given.has(name)) throw new HttpError(400, `The query has ${quoted(name)} twice. Give it once`);
+    else given.set(name, value);
+  }
+  return validate(schema.strict(), Object.fromEntries(given));
+}
+
+async function bodyOf(schema: z.ZodType, incoming: IncomingMessage): Promise<unknown> {
+  const text = await readText(incoming);
+  try {
+    return validate(schema, JSON.parse(text || '{}'));
+  } catch (error) {
+    throw error instanceof SyntaxError ? new HttpError(400, 'The body is not valid JSON. Check its syntax') : error;
+  }
+}
+
+/** An undo whose `{"plan": true}` was passed over would be a real one. */
+async function requireEmptyBody(incoming: IncomingMessage): Promise<void> {
+  if (!/^\s*(?:\{\s*\}\s*)?$/.test(await readText(incoming)))
+    throw new HttpError(400, 'This request takes no body. Give its options in the query');
+}
+
+export class Api {
+  readonly app = new OpenAPIHono<Env>();
+  /** The long requests that are being received, are waiting or are at work. */
+  readonly pending = new Set<Promise<unknown>>();
+
+  constructor(readonly server: ServerContext) {}
+
+  /** `line` is a method and a path, such as `GET /api/runs/{run}`. */
+  route<Query extends z.ZodObject, Body extends z.ZodType>(
+    line: `${'GET' | 'POST' | 'PUT' | 'DELETE'} /${string}`,
+    route: Route<Query, Body>,
+    handle: (ask: ApiRequest<z.output<Query>, z.output<Body>>) => object | Promise<object>,
+  ): void {
+    const [method = '', path = ''] = line.split(' ');
+    this.app.openAPIRegistry.registerPath(routeConfigOf(method, path, route));
+    this.app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
+      const { incoming, outgoing } = context.env;
+      const leaving = new AbortController();
+      outgoing.on('close', () => leaving.abort());
+      context.set('route', path);
+      const client = await this.server.authenticator.authenticate(incoming);
+      context.set('client', client);
+      requireRole(client, route.role);
+      const url = new URL(context.req.url);
+      const query = queryOf(route.query ?? z.object({}), url) as z.output<Query>;
+      const body = (route.body && (await bodyOf(route.body, incoming))) as z.output<Body>;
+      if (!route.body && !route.takes && method !== 'GET') await requireEmptyBody(incoming);
+      const param = (name: string) => context.req.param(name) ?? '';
+      const ask = { client, disconnected: leaving.signal, query, body, param, url, incoming, context };
+      return route.isLong ? this.#answerLong(ask, handle) : respond(context, await handle(ask));
+    });
+  }
+
+  async #answerLong<A extends ApiRequest<unknown>>(
+    ask: A,
+    handle: (ask: A) => object | Promise<object>,
+  ): Promise<Response> {
+    const { context } = ask;
+    const { maxPending } = this.server.settings;
+    if (this.pending.size >= maxPending)
+      throw new HttpError(
+        503,
+        `The server has its limit of ${maxPending} requests in hand (maxPending). Try again shortly`,
+        { 'retry-after': '5' },
+      );
+    const work = (async () => handle(ask))().finally(() => this.pending.delete(work));
+    this.pending.add(work);
+    if (!context.req.header('accept')?.includes('text/event-stream')) return respond(context, await work);
+
+    // Until there is progress to tell, a refusal can still have its own code.
+    let told: object | undefined;
+    const progressed = new Promise<undefined>((resolve) => {
+      ask.onProgress = (progress) => {
+        told = progress;
+        resolve(undefined);
+      };
+    });
+    const first = await Promise.race([work, progressed]);
+    if (first && httpResultOf(first).httpStatus >= 400) return respond(context, first);
+    return streamEvents(context, async (send) => {
+      ask.onProgress = (progress) => void send('progress', progress);
+      if (told) void send('progress', told);
+      const result = await work.catch((error: Error) => {
+        if (!(error instanceof LadingError)) this.server.log.error(errorFields(error), 'request failed');
+        return error;
+      });
+      await send('result', httpResultOf(result).result);
+    });
+  }
+}
+
+export function respond(context: Context<Env>, answer: object): Response {
+  if (answer instanceof Response) return answer;
+  const { httpStatus: code, result } = httpResultOf(answer);
+  return context.json(result, code, answer instanceof HttpError ? answer.headers : {});
+}
+
+/** Server-sent events, with a comment now and then so that no proxy takes the connection for dead. */
+export function streamEvents(
+  context: Context<Env>,
+  tell: (send: (event: string, data: object) => Promise<void>) => Promise<void>,
+): Response {
+  context.header('x-accel-buffering', 'no');
+  return streamSSE(context, async (stream) => {
+    const timer = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE);
+    await tell((event, data) => stream.writeSSE({ event, data: JSON.stringify(data) })).finally(() =>
+      clearInterval(timer),
+    );
+  });
+}

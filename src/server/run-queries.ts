@@ -1,0 +1,86 @@
+// Searches of the history that are quick enough for the server's own thread.
+import { sql } from 'kysely';
+import { quoted } from '../core/wording.js';
+import type { History } from '../history/history.js';
+import { type RunSummary, summaryOf } from '../history/record.js';
+import { HttpError } from './http/errors.js';
+
+export interface RunFilter {
+  status?: string[];
+  template?: string;
+  pipeline?: string;
+  user?: string;
+  retryOf?: string;
+  /** A part of the file's name, in any case. */
+  file?: string;
+  since?: string;
+  until?: string;
+  /** The pipeline's run that they are steps of. Without it, steps are left out. */
+  parent?: string;
+  /** The last run of the page before. */
+  after?: string;
+  limit?: number;
+}
+
+function detail({ workspace }: History, ...path: string[]) {
+  return workspace.state
+    ? sql<string>`details::json #>> ${sql.lit(`{${path.join()}}`)}`
+    : sql<string>`json_extract(details, ${sql.lit(`$.${path.join('.')}`)})`;
+}
+
+/** Newest first. A page starts after a run, and not at a count, so runs that come in meanwhile do not shift it. */
+export async function pageOfRuns(
+  history: History,
+  filter: RunFilter,
+): Promise<{ runs: RunSummary[]; next: string | null }> {
+  const { status, file, since, until, parent, after, limit = 50 } = filter;
+  const runs = history.store.db.selectFrom('lading_runs');
+  let query = runs.select('details');
+  if (parent || !filter.retryOf) query = query.where('parent', parent ? '=' : 'is', parent ?? null);
+  for (const name of ['template', 'pipeline', 'user'] as const) {
+    const wanted = filter[name];
+    if (wanted) query = query.where(detail(history, name), '=', wanted);
+  }
+  if (filter.retryOf) query = query.where('retry_of', '=', filter.retryOf);
+  if (status) query = query.where('status', 'in', status);
+  if (file)
+    query = query.where(
+      sql<boolean>`lower(${detail(history, 'file')}) LIKE lower(${`%${file.replace(/[%_!]/g, '!$&')}%`}) ESCAPE '!'`,
+    );
+  if (since) query = query.where('started', '>=', since);
+  if (until) query = query.where('started', '<', until);
+  if (after && (await history.store.find({ id: after })).length === 0)
+    throw new HttpError(400, `There is no run ${quoted(after)}. For "after", give the "next" of the page before`);
+  if (after) query = query.where('seq', '<', runs.select('seq').where('id', '=', after));
+  const found = await query
+    .orderBy('seq', 'desc')
+    .limit(limit + 1)
+    .execute();
+  const page = found.slice(0, limit).map(({ details }) => summaryOf(JSON.parse(details)));
+  return { runs: page, next: found.length > limit ? (page.at(-1)?.run ?? null) : null };
+}
+
+/** By the day in UTC, oldest first. A day with no run is left out. */
+export async function runsByDay(history: History, since: string) {
+  const day = sql<string>`substr(started, 1, 10)`;
+  const sumOf = (name: string) => sql`sum(CAST(${detail(history, 'rows', name)} AS bigint))`;
+  const rows = await history.store.db
+    .selectFrom('lading_runs')
+    .select(({ fn }) => [
+      day.as('day'),
+      fn.countAll().as('runs'),
+      sumOf('imported').as('imported'),
+      sumOf('failed').as('failed'),
+    ])
+    .where('started', '>=', since)
+    .where('parent', 'is', null)
+    .groupBy(day)
+    .orderBy(day)
+    .execute();
+  return rows.map((row) => ({
+    day: row.day,
+    runs: Number(row.runs),
+    imported: Number(row.imported),
+    failed: Number(row.failed),
+  }));
+}

@@ -1,0 +1,183 @@
+// The shapes of the answers, for OpenAPI. Each is open, so that a client is ready for fields that a later version adds.
+import { z } from 'zod';
+import { ROLES } from '../auth/tokens.js';
+
+const named = <Shape extends z.ZodRawShape>(id: string, shape: Shape) => z.looseObject(shape).meta({ id });
+const texts = z.array(z.string());
+const cell = z.string().nullable();
+const table = z.array(z.record(z.string(), cell));
+const counts = z.record(z.string(), z.record(z.string(), z.int()));
+
+export const runStatus = z.enum([
+  'queued',
+  'running',
+  'interrupted',
+  'completed',
+  'partial',
+  'validation_error',
+  'validation_failed',
+  'error',
+  'undone',
+]);
+export const rowOutcome = z.enum(['inserted', 'updated', 'unchanged', 'upserted', 'invoked', 'skipped', 'failed']);
+
+const problem = named('Problem', {
+  message: z.string(),
+  file: z.string().optional(),
+  line: z.int().optional(),
+  column: z.string().optional(),
+  value: z.string().optional(),
+  retryable: z.boolean().optional(),
+  choices: z
+    .array(
+      z.object({
+        setting: z.string(),
+        value: z.string(),
+        reading: z.string(),
+        plain: z.string(),
+        against: z.string().optional(),
+      }),
+    )
+    .optional(),
+});
+const errors = z.array(problem);
+const rows = named('RowCounts', { read: z.int(), imported: z.int(), skipped: z.int(), failed: z.int() });
+const change = named('Change', {
+  line: z.int(),
+  record: z.string(),
+  operation: z.enum(['insert', 'update', 'delete', 'restore']),
+  key: z.record(z.string(), cell),
+  fields: z.record(z.string(), z.object({ from: cell, to: cell })),
+});
+const done = { status: runStatus, errors, warnings: errors.optional() };
+const summary = {
+  run: z.string(),
+  status: runStatus,
+  user: z.string(),
+  started: z.string(),
+  ended: z.string().optional(),
+  file: z.string(),
+  template: z.string().optional(),
+  pipeline: z.string().optional(),
+  queue: z.string().optional(),
+  target: z.string().optional(),
+  retryOf: z.string().optional(),
+  purged: z.string().optional(),
+  rows,
+  records: counts,
+};
+const progress = named('Progress', { phase: z.string(), rows: z.int(), failed: z.int(), fraction: z.number() });
+const token = { id: z.string(), name: z.string(), role: z.enum(ROLES), created: z.string(), expires: cell };
+
+export const refusedSchema = named('Refused', { status: runStatus, errors });
+export const doneSchema = named('Done', done);
+export const resultSchema = named('Result', {
+  ...done,
+  run: z.string(),
+  rows,
+  records: counts,
+  template: z.string().optional(),
+  changes: z.array(change).optional(),
+  preview: table.optional(),
+  results: table.optional(),
+  steps: z.array(z.looseObject({ label: z.string(), runs: z.int(), calls: z.int() })).optional(),
+});
+export const undoSchema = named('UndoResult', {
+  ...done,
+  run: z.string(),
+  records: counts,
+  changes: z.array(change).optional(),
+});
+export const summarySchema = named('RunSummary', summary);
+export const runSchema = named('Run', {
+  ...summary,
+  ...done,
+  results: table.optional(),
+  progress: progress.optional(),
+  noUndo: z.string().optional().describe('Why what it wrote cannot be undone.'),
+});
+export const runsSchema = named('Runs', { runs: z.array(summarySchema), next: cell });
+export const daysSchema = named('Days', {
+  days: z.array(z.object({ day: z.string(), runs: z.int(), imported: z.int(), failed: z.int() })),
+});
+export const outcomesSchema = named('Outcomes', {
+  outcomes: z.array(z.looseObject({ line: z.int(), outcome: rowOutcome, error: problem.optional() })),
+  counts: z.record(z.string(), z.int()),
+  total: z.int(),
+});
+export const failuresSchema = named('Failures', {
+  columns: texts,
+  rows: z.array(z.looseObject({ line: z.int(), cells: texts, surplus: texts.optional(), error: problem.optional() })),
+  total: z.int(),
+  settled: z.record(z.string(), z.object({ mark: z.string().optional(), order: z.string().optional() })),
+  dateFormat: z.string().optional(),
+});
+export const namesSchema = named('Names', { ...done, templates: texts, best: z.string().optional() });
+export const writtenSchema = named('Written', { ...done, files: texts });
+export const templatesSchema = named('Templates', {
+  ...done,
+  templates: z.array(z.looseObject({ name: z.string(), label: cell, description: cell, tables: texts, errors })),
+});
+export const pipelinesSchema = named('Pipelines', {
+  pipelines: z.array(
+    z.looseObject({
+      name: z.string(),
+      description: cell,
+      schedule: cell,
+      trigger: z.enum(['webhook', 'changes']).nullable(),
+      next: cell,
+      last: summarySchema.nullable(),
+      errors,
+    }),
+  ),
+});
+export const documentSchema = named('Document', { name: z.string(), text: z.string(), version: z.string() });
+export const queuesSchema = named('Queues', {
+  queues: z.array(z.object({ queue: z.string(), waiting: z.int(), running: z.int() })),
+});
+export const connectionsSchema = named('Connections', {
+  connections: z.array(z.object({ name: z.string(), kind: cell, target: cell })),
+});
+export const describedSchema = named('Description', {
+  ...done,
+  tables: z.array(z.looseObject({ name: z.string() })).optional(),
+  fields: z
+    .array(
+      z.looseObject({
+        name: z.string(),
+        type: z.string(),
+        key: z.boolean(),
+        required: z.boolean(),
+        readOnly: z.boolean(),
+      }),
+    )
+    .optional(),
+});
+export const tokenSchema = named('Token', { ...token, token: z.string().optional() });
+export const tokensSchema = named('Tokens', { tokens: z.array(tokenSchema) });
+export const meSchema = named('Me', { name: z.string(), user: z.string(), role: token.role, maxUpload: z.int() });
+export const anyObject = z.looseObject({});
+export const watchesSchema = named('Watches', {
+  watches: z.array(
+    z.looseObject({
+      name: z.string(),
+      state: z.enum(['idle', 'working', 'failing']),
+      lastPass: z.string().optional(),
+      nextPass: z.string().optional(),
+      lastRun: summarySchema.optional(),
+      errors,
+    }),
+  ),
+});
+export const functionsSchema = named('Functions', {
+  functions: z.array(z.looseObject({ name: z.string(), signature: z.string(), description: z.string() })),
+});
+export const listsSchema = named('TaskLists', { lists: texts });
+export const tasksSchema = named('Tasks', {
+  list: z.string(),
+  questions: texts,
+  total: z.int().optional(),
+  tasks: z.array(
+    z.looseObject({ task: z.int(), status: z.enum(['open', 'completed']), answers: z.record(z.string(), cell) }),
+  ),
+});

@@ -1,0 +1,31 @@
+import { mkdir, mkdtemp, readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Workspace } from '../config/workspace.js';
+import { isAlive, localProcess, thisProcess } from '../history/owner.js';
+
+const remove = (path: string) => rm(path, { recursive: true, force: true });
+
+/** A server's room for files on their way in or out. It is named for its process, so that the next server can clear it. */
+export class TempFolder {
+  private constructor(readonly path: string) {}
+
+  static async open(workspace: Workspace): Promise<TempFolder> {
+    const all = join(workspace.folder, '.lading', 'uploads');
+    await mkdir(all, { recursive: true, mode: 0o700 });
+    for (const name of await readdir(all)) {
+      const [, pid, host = ''] = /^(\d+)@(.*)-\w+$/.exec(name) ?? [];
+      if (pid && !isAlive({ ...localProcess(Number(pid)), host })) await remove(join(all, name));
+    }
+    const { host, pid } = thisProcess();
+    return new TempFolder(await mkdtemp(join(all, `${pid}@${host}-`)));
+  }
+
+  async withSubfolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    const folder = await mkdtemp(join(this.path, 'request-'));
+    return work(folder).finally(() => remove(folder));
+  }
+
+  close(): Promise<void> {
+    return remove(this.path);
+  }
+}

@@ -1,0 +1,38 @@
+// The workspace's watches, kept by a server. They import, so they too run apart from its thread.
+
+import { errorFields, type Log, openLog } from '../automation/processes/log.js';
+import { PollingLoop } from '../automation/processes/polling-loop.js';
+import { type Calls, RunnerProcess } from '../automation/processes/runner-process.js';
+import { keepWatching, type WatchEvent } from '../automation/watches/index.js';
+import type { Workspace } from '../config/workspace.js';
+
+const RESTART_DELAY = 5000;
+
+function logEvent(log: Log, event: WatchEvent): void {
+  const { watch } = event;
+  if (event.type === 'run')
+    log.info({ watch, run: event.run.run, status: event.run.status, rows: event.run.rows }, 'file taken');
+  if (event.type === 'error') log.error({ watch, ...errorFields(event.problem.message) }, 'the watch met a fault');
+}
+
+export const calls = {
+  keepWatching(_: undefined, { signal }) {
+    const log = openLog();
+    return keepWatching(undefined, { signal, onEvent: (event) => logEvent(log, event) });
+  },
+} satisfies Calls;
+
+export async function runWatches(workspace: Workspace, log: Log, signal: AbortSignal): Promise<void> {
+  if (Object.keys(workspace.settings.value.watches ?? {}).length === 0) return;
+  await new PollingLoop(log, 'the watches stopped, and are started again').run(signal, async () => {
+    const runner = new RunnerProcess<typeof calls>(import.meta.url, workspace.folder);
+    try {
+      await runner.call('keepWatching', undefined, { signal, user: 'watch' });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      await runner.kill();
+    }
+    return RESTART_DELAY;
+  });
+}
