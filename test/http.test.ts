@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { waitAsked, wasNeverSent } from '../src/core/http.js';
+import { retryAfterMs, wasNeverSent } from '../src/core/http.js';
 
 const failing = (code: string) => new TypeError('fetch failed', { cause: Object.assign(new Error(code), { code }) });
 
@@ -25,11 +25,11 @@ test('a request counts as never sent only if no connection was made', () => {
 test('Retry-After holds seconds or a date', () => {
   const now = Date.parse('2025-03-09T14:05:00Z');
   const asked = ['7', 'Sun, 09 Mar 2025 14:05:30 GMT', 'Sun, 09 Mar 2025 14:00:00 GMT', 'soon'];
-  expect(asked.map((value) => waitAsked(new Headers({ 'retry-after': value }), now))).toEqual([
+  expect(asked.map((value) => retryAfterMs(new Headers({ 'retry-after': value }), now))).toEqual([
     7000,
     30_000,
     0,
     undefined,
   ]);
-  expect(waitAsked(new Headers(), now)).toBeUndefined();
+  expect(retryAfterMs(new Headers(), now)).toBeUndefined();
 });

@@ -61,7 +61,7 @@ export const http = ky.create({
 });
 
 /** Why a request got no answer. It never repeats the URL, which may hold a secret. */
-export function silenceOf(error: unknown): string {
+export function describeNetworkError(error: unknown): string {
   if (error instanceof TimeoutError || (error instanceof Error && error.name === 'TimeoutError'))
     return 'no answer came in time';
   return messageOf((error instanceof Error && error.cause) || error).replace(/\bhttps?:\/\/\S+/g, 'the URL');
@@ -69,16 +69,16 @@ export function silenceOf(error: unknown): string {
 
 /** Whether a request failed before it could leave, so that sending it again repeats nothing. */
 export const wasNeverSent = (error: unknown) =>
-  isTlsRefusal(error) || (error instanceof Error && NO_CONNECTION.test(systemCodeOf(error.cause)));
+  isTlsError(error) || (error instanceof Error && NO_CONNECTION.test(systemCodeOf(error.cause)));
 
 /** Whether a request that got no answer failed on a certificate or a TLS setting, which waiting does not fix. */
-export const isTlsRefusal = (error: unknown) => error instanceof Error && TLS_REFUSAL.test(systemCodeOf(error.cause));
+export const isTlsError = (error: unknown) => error instanceof Error && TLS_REFUSAL.test(systemCodeOf(error.cause));
 
 /** Whether an HTTP status says that the same request may succeed later. */
 export const isTransientStatus = (status: number) => status === 408 || status === 429 || status >= 500;
 
 /** The milliseconds that Retry-After asks for. It holds seconds or a date. */
-export function waitAsked(headers: Headers, now = Date.now()): number | undefined {
+export function retryAfterMs(headers: Headers, now = Date.now()): number | undefined {
   const asked = headers.get('retry-after') ?? '';
   const wait = /^\d+$/.test(asked) ? Number(asked) * 1000 : Date.parse(asked) - now;
   return Number.isNaN(wait) ? undefined : Math.max(wait, 0);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type GeocodeSettings, geocodeSchema } from '../../src/config/schemas/geocode.js';
 import { LadingError } from '../../src/core/errors.js';
-import { Cache } from '../../src/mapping/geocoding/cache.js';
+import { GeocodingCache } from '../../src/mapping/geocoding/cache.js';
 import { Geocoder } from '../../src/mapping/geocoding/geocoder.js';
 import { gapMs } from '../../src/mapping/geocoding/nominatim.js';
 import { fakeCensus, fakeNominatim, type Places, type Reply } from '../fakes/geocoders.js';
@@ -222,5 +222,5 @@ test.each([
 test('a damaged cache is named, with the remedy', async () => {
   const { folder } = await setUp('census');
   writeFileSync(join(folder, 'geocoding.db'), 'not a database '.repeat(100));
-  expect(await refusal(Cache.open(folder))).toMatch(/geocoding\.db.*delete the file/);
+  expect(await refusal(GeocodingCache.open(folder))).toMatch(/geocoding\.db.*delete the file/);
 });

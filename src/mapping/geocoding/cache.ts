@@ -3,7 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { LadingError, messageOf } from '../../core/errors.js';
-import type { Turns } from './nominatim.js';
+import type { RateLimiter } from './nominatim.js';
 import type { Location } from './provider.js';
 
 const DAY_MS = 86_400_000;
@@ -25,14 +25,14 @@ function unusable(file: string, error: unknown): LadingError {
 }
 
 /** Answers by hash, shared by all the processes of a workspace. Each write takes the lock first, and so waits its turn. */
-export class Cache implements Turns {
+export class GeocodingCache implements RateLimiter {
   readonly #database: Database.Database;
 
   private constructor(database: Database.Database) {
     this.#database = database;
   }
 
-  static async open(folder: string): Promise<Cache> {
+  static async open(folder: string): Promise<GeocodingCache> {
     const file = join(folder, 'geocoding.db');
     let database: Database.Database | undefined;
     try {
@@ -40,7 +40,7 @@ export class Cache implements Turns {
       if (!existsSync(join(folder, '.gitignore'))) await writeFile(join(folder, '.gitignore'), '*\n');
       database = new Database(file, { timeout: 30_000 });
       database.exec(`BEGIN IMMEDIATE; ${TABLES} DELETE FROM locations WHERE expires <= ${Date.now()}; COMMIT`);
-      return new Cache(database);
+      return new GeocodingCache(database);
     } catch (error) {
       database?.close();
       throw unusable(file, error);
@@ -75,7 +75,7 @@ export class Cache implements Turns {
     });
   }
 
-  take(host: string, gapMs: number): number {
+  reserve(host: string, gapMs: number): number {
     return this.#use('immediate', (database) => {
       const taken = database.prepare<[string], number>('SELECT taken FROM turns WHERE host = ?').pluck().get(host) ?? 0;
       const now = Date.now();

@@ -1,7 +1,7 @@
 import { CENSUS_MOST_RECORDS, type GeocodeSettings } from '../../config/schemas/geocode.js';
 import { figure } from '../../core/wording.js';
-import { type Address, type Location, matchAt, NO_MATCH, type Provider, TIE } from './provider.js';
-import { Server, TooSlow } from './server.js';
+import { type Address, type Location, NO_MATCH, type Provider, TIE, toMatch } from './provider.js';
+import { GeocoderTimeout, GeocodingServer } from './server.js';
 
 /** 5 MB, less room for the form around the file. */
 const MOST_BYTES = 4_990_000;
@@ -18,7 +18,7 @@ const MATCH = /^"([^"]*)",".*","Match","(?:Exact|Non_Exact)",".*","([^",]*),([^"
 export class Census implements Provider {
   readonly batch = CENSUS_MOST_RECORDS;
   readonly identity: string;
-  readonly #server: Server;
+  readonly #server: GeocodingServer;
   readonly #fields: Record<string, string>;
 
   constructor({ url = 'https://geocoding.geo.census.gov', benchmark = 'Public_AR_Current' }: GeocodeSettings) {
@@ -27,7 +27,7 @@ export class Census implements Provider {
     address.pathname = path.endsWith('/addressbatch')
       ? path
       : `${path.replace(/\/geocoder(?:\/locations)?$/, '')}/geocoder/locations/addressbatch`;
-    this.#server = new Server(address);
+    this.#server = new GeocodingServer(address);
     this.#fields = { benchmark, ...(path.endsWith('/geographies/addressbatch') && { vintage: 'Current_Current' }) };
     this.identity = JSON.stringify(['census', address, benchmark]);
   }
@@ -41,14 +41,14 @@ export class Census implements Provider {
       for (const [name, value] of Object.entries(this.#fields)) form.set(name, value);
       let reply: Buffer;
       try {
-        reply = await this.#server.ask({
+        reply = await this.#server.request({
           form,
           timeoutMs: TIMEOUT_MS,
           divisible: lines.length > LEAST_TO_HALVE,
           signal,
         });
       } catch (error) {
-        if (!(error instanceof TooSlow)) throw error;
+        if (!(error instanceof GeocoderTimeout)) throw error;
         most = Math.ceil(lines.length / 2);
         continue;
       }
@@ -62,7 +62,7 @@ export class Census implements Provider {
   #join(addresses: Address[], reply: string): [Address, Location][] {
     const asked = new Map(addresses.map((address, i) => [String(i + 1), address]));
     const found = new Map<string, [Address, Location]>();
-    const refuse = (fault: string) => this.#server.misreply(fault, reply);
+    const refuse = (fault: string) => this.#server.invalidResponse(fault, reply);
     for (const line of reply.split(/\r?\n/).filter((text) => text.trim() !== '')) {
       const miss = MISS.exec(line);
       const [, id, longitude, latitude] = miss ?? MATCH.exec(line) ?? [];
@@ -70,7 +70,7 @@ export class Census implements Provider {
       const address = asked.get(id);
       if (!address) throw refuse('an id that was not sent');
       if (found.has(id)) throw refuse('two results for one address');
-      const location = miss ? (miss[2] === 'Tie' ? TIE : NO_MATCH) : matchAt(latitude, longitude);
+      const location = miss ? (miss[2] === 'Tie' ? TIE : NO_MATCH) : toMatch(latitude, longitude);
       if (!location) throw refuse('coordinates that are not on the globe');
       found.set(id, [address, location]);
     }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { GeocodeSettings } from '../../config/schemas/geocode.js';
-import { Cache } from './cache.js';
+import { GeocodingCache } from './cache.js';
 import { Census } from './census.js';
 import { Nominatim } from './nominatim.js';
 import { type Address, type Location, NO_MATCH, type Provider } from './provider.js';
@@ -15,9 +15,9 @@ export class Geocoder {
   /** The credit to show with the results, if the provider's licence asks for one. */
   readonly attribution: string | undefined;
   readonly #provider: Provider;
-  readonly #cache: Cache;
+  readonly #cache: GeocodingCache;
 
-  private constructor(provider: Provider, cache: Cache) {
+  private constructor(provider: Provider, cache: GeocodingCache) {
     this.batch = provider.batch;
     this.attribution = provider.attribution;
     this.#provider = provider;
@@ -25,7 +25,7 @@ export class Geocoder {
   }
 
   static async open(settings: GeocodeSettings, cacheFolder: string): Promise<Geocoder> {
-    const cache = await Cache.open(cacheFolder);
+    const cache = await GeocodingCache.open(cacheFolder);
     try {
       return new Geocoder(
         settings.provider === 'census' ? new Census(settings) : new Nominatim(settings, cache),

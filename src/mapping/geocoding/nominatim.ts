@@ -5,8 +5,8 @@ import {
   PUBLIC_NOMINATIM_MOST_PER_MINUTE,
 } from '../../config/schemas/geocode.js';
 import { LadingError } from '../../core/errors.js';
-import { type Address, type Location, matchAt, NO_MATCH, type Provider, TIE } from './provider.js';
-import { Server } from './server.js';
+import { type Address, type Location, NO_MATCH, type Provider, TIE, toMatch } from './provider.js';
+import { GeocodingServer } from './server.js';
 
 const DAY_MS = 86_400_000;
 const PUBLIC_RECURRING_PER_MINUTE = 4;
@@ -17,9 +17,9 @@ const SAME_PLACE_METRES = 250;
 const METRES_PER_DEGREE = 111_200;
 
 /** Keeps the time of the last request to a host, for all the processes of a workspace. */
-export interface Turns {
+export interface RateLimiter {
   /** Takes the turn and gives 0, or gives the milliseconds to wait before asking again. */
-  take(host: string, gapMs: number): number;
+  reserve(host: string, gapMs: number): number;
 }
 
 /** The least time between requests. A template is made to be run again, so the public server's rate for that is its default. */
@@ -34,11 +34,11 @@ export class Nominatim implements Provider {
   readonly batch = 50;
   readonly attribution = 'Coordinates © OpenStreetMap contributors, ODbL 1.0: https://www.openstreetmap.org/copyright';
   readonly identity: string;
-  readonly #server: Server;
+  readonly #server: GeocodingServer;
   readonly #turn: (signal?: AbortSignal) => Promise<void>;
   readonly #fixed: Record<string, string | undefined>;
 
-  constructor(settings: GeocodeSettings, turns: Turns) {
+  constructor(settings: GeocodeSettings, turns: RateLimiter) {
     if (!settings.url)
       throw new LadingError('geocode.url is required for nominatim. Name a server that you run or may use');
     const url = new URL(settings.url);
@@ -47,11 +47,11 @@ export class Nominatim implements Provider {
     const countrycodes = settings.countries?.join(',').toLowerCase();
     const opened = Date.now();
     this.identity = JSON.stringify(['nominatim', url, countrycodes]);
-    this.#server = new Server(url);
+    this.#server = new GeocodingServer(url);
     this.#fixed = { format: 'jsonv2', limit: '5', countrycodes, email: settings.email };
     this.#turn = async (signal) => {
       // A twentieth more, because requests do not all take the same time to arrive.
-      const take = () => turns.take(url.host, gapMs(settings, Date.now() - opened) * 1.05);
+      const take = () => turns.reserve(url.host, gapMs(settings, Date.now() - opened) * 1.05);
       for (let wait = take(); wait > 0; wait = take()) await sleep(wait, undefined, { signal });
     };
   }
@@ -61,18 +61,18 @@ export class Nominatim implements Provider {
       const { zip: postalcode, ...rest } = address;
       const given = Object.entries({ ...rest, postalcode, ...this.#fixed });
       const query = Object.fromEntries(given.flatMap(([name, value]) => (value ? [[name, value]] : [])));
-      const reply = await this.#server.ask({ query, timeoutMs: 60_000, turn: () => this.#turn(signal), signal });
+      const reply = await this.#server.request({ query, timeoutMs: 60_000, turn: () => this.#turn(signal), signal });
       yield [[address, this.#choose(reply.toString())]];
     }
   }
 
   #choose(reply: string): Location {
     const places = listIn(reply);
-    if (!places) throw this.#server.misreply('something other than a JSON list of places', reply);
+    if (!places) throw this.#server.invalidResponse('something other than a JSON list of places', reply);
     const [best, ...others] = places.flatMap((place) => {
       const { lat, lon, place_rank: rank } = Object(place) as Record<string, unknown>;
-      const location = matchAt(lat, lon);
-      if (!location) throw this.#server.misreply('coordinates that are not on the globe', reply);
+      const location = toMatch(lat, lon);
+      if (!location) throw this.#server.invalidResponse('coordinates that are not on the globe', reply);
       return Number(rank ?? HOUSE_RANK) < HOUSE_RANK ? [] : [location];
     });
     if (!best) return NO_MATCH;

@@ -1,7 +1,7 @@
 import { unescape as unescapeUrl } from 'node:querystring';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigurationError, LadingError, systemCodeOf, TransientError } from '../../core/errors.js';
-import { http, isTlsRefusal, isTransientStatus, silenceOf, waitAsked } from '../../core/http.js';
+import { describeNetworkError, http, isTlsError, isTransientStatus, retryAfterMs } from '../../core/http.js';
 import { counted } from '../../core/wording.js';
 
 const TRIES = 4;
@@ -10,7 +10,7 @@ const LONGEST_WAIT_MS = 120_000;
 const KEPT = 'The addresses found so far are kept';
 
 /** The server was reached, but ran out of time. */
-export class TooSlow extends LadingError {}
+export class GeocoderTimeout extends LadingError {}
 
 interface Question {
   query?: Record<string, string>;
@@ -30,7 +30,7 @@ interface Failure {
 }
 
 /** A geocoder's address. Messages name only its host, and repeat nothing that it says: both may hold a key. */
-export class Server {
+export class GeocodingServer {
   readonly #url: URL;
   readonly #headers: Record<string, string> = {};
 
@@ -45,13 +45,13 @@ export class Server {
   }
 
   /** The client's own retries are not used: they would skip the rate limit, and miss a reply that breaks off. */
-  async ask(question: Question): Promise<Buffer> {
+  async request(question: Question): Promise<Buffer> {
     for (let tries = 1; ; tries++) {
       await question.turn?.();
       const reply = await this.#try(question);
       if (Buffer.isBuffer(reply)) return reply;
       const { cause, slow, waitMs = FIRST_WAIT_MS * 2 ** (tries - 1) } = reply;
-      if (slow && question.divisible) throw new TooSlow(cause);
+      if (slow && question.divisible) throw new GeocoderTimeout(cause);
       if (waitMs > LONGEST_WAIT_MS)
         throw this.#outage(`asks for a pause of ${counted(Math.ceil(waitMs / 60_000), 'minute')}. Import again then`);
       if (tries === TRIES)
@@ -61,7 +61,7 @@ export class Server {
   }
 
   /** For a reply that must not be read as "no match". */
-  misreply(fault: string, body: string): LadingError {
+  invalidResponse(fault: string, body: string): LadingError {
     const what = /^\s*</.test(body) ? 'a web page, not results' : fault;
     // A busy server sends a maintenance page or half a reply with the status 200.
     return this.#outage(`answered with ${what}. Check geocode.url and geocode.provider, or import again later`);
@@ -88,14 +88,15 @@ export class Server {
       body = Buffer.from(await response.arrayBuffer());
     } catch (error) {
       signal?.throwIfAborted();
-      if (isTlsRefusal(error)) throw this.#refusal(`cannot be reached: ${silenceOf(error)}. Check geocode.url`);
+      if (isTlsError(error))
+        throw this.#refusal(`cannot be reached: ${describeNetworkError(error)}. Check geocode.url`);
       const slow = deadline.aborted || /^UND_ERR_(?:HEADERS|BODY)_TIMEOUT/.test(systemCodeOf(Object(error).cause));
-      return { cause: slow ? 'no answer came in time' : silenceOf(error), slow };
+      return { cause: slow ? 'no answer came in time' : describeNetworkError(error), slow };
     }
     const { status } = response;
     if (status === 200) return body;
     if (isTransientStatus(status))
-      return { cause: `HTTP ${status}`, slow: status === 504, waitMs: waitAsked(response.headers) };
+      return { cause: `HTTP ${status}`, slow: status === 504, waitMs: retryAfterMs(response.headers) };
     if (status >= 300 && status < 400)
       throw this.#refusal(`redirects elsewhere (HTTP ${status}). Give its final address as geocode.url`);
     const remedy =

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { milliseconds } from '../../config/duration.js';
 import type { WebhookSettings } from '../../config/schemas/webhook.js';
 import { LadingError } from '../../core/errors.js';
-import { http, silenceOf, waitAsked, wasNeverSent } from '../../core/http.js';
+import { describeNetworkError, http, retryAfterMs, wasNeverSent } from '../../core/http.js';
 import { isLoopback, keepSecret, redact } from '../../core/secrets.js';
 import { quoted } from '../../core/wording.js';
 import { UnknownOutcomeError } from '../method.js';
@@ -41,7 +41,7 @@ export class Webhook {
     for (let waits = 0; ; waits++) {
       const { status, headers, excerpt } = await this.#send(json, key);
       if (status >= 200 && status < 300) return { status };
-      const asked = waitAsked(headers);
+      const asked = retryAfterMs(headers);
       const wait = asked ?? 2 ** waits * 1000;
       if ((status === 429 || (status === 503 && asked !== undefined)) && waits < MAX_WAITS && wait <= MAX_WAIT) {
         await sleep(wait, undefined, { signal });
@@ -70,9 +70,10 @@ export class Webhook {
         throwHttpErrors: false,
       });
     } catch (error) {
-      if (!wasNeverSent(error)) throw new UnknownOutcomeError(`The webhook gave no answer: ${silenceOf(error)}`);
+      if (!wasNeverSent(error))
+        throw new UnknownOutcomeError(`The webhook gave no answer: ${describeNetworkError(error)}`);
       throw new LadingError(
-        `Cannot reach the webhook at ${this.#url.host}: ${silenceOf(error)}. Check its "url" in lading.yaml`,
+        `Cannot reach the webhook at ${this.#url.host}: ${describeNetworkError(error)}. Check its "url" in lading.yaml`,
       );
     }
     const reader = response.body?.getReader();

@@ -2,7 +2,7 @@ import { basename } from 'node:path/posix';
 import { unescape as decoded } from 'node:querystring';
 import { HTTPError } from 'ky';
 import { LadingError, TransientError } from '../../core/errors.js';
-import { http, isTlsRefusal, isTransientStatus, silenceOf } from '../../core/http.js';
+import { describeNetworkError, http, isTlsError, isTransientStatus } from '../../core/http.js';
 import { Input, MAX_BYTES } from './input.js';
 
 const MAX_MINUTES = 60;
@@ -69,7 +69,7 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
   } catch (error) {
     if (error instanceof LadingError) throw error;
     if (!(error instanceof HTTPError))
-      throw failure(`${silenceOf(error)}. Check the URL, or try again later`, !isTlsRefusal(error));
+      throw failure(`${describeNetworkError(error)}. Check the URL, or try again later`, !isTlsError(error));
     throw failure(
       `the server answered ${error.response.status} ${error.response.statusText}. Check the URL and its rights`,
       isTransientStatus(error.response.status),

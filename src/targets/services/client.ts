@@ -1,7 +1,7 @@
 // Every request to a service: paced, signed, waited out when throttled, and repeated only where that is safe.
 
 import { LadingError } from '../../core/errors.js';
-import { http, isTlsRefusal, silenceOf, waitAsked, wasNeverSent } from '../../core/http.js';
+import { describeNetworkError, http, isTlsError, retryAfterMs, wasNeverSent } from '../../core/http.js';
 import { redact } from '../../core/secrets.js';
 import { clock } from './clock.js';
 import { parseJson } from './values.js';
@@ -16,9 +16,9 @@ export interface Request {
   /** `repeatable` if sending it twice does no harm. Absent for a request that changes nothing. */
   writes?: 'repeatable' | 'once';
   /** It asks for a token, so it carries none. */
-  signsIn?: boolean;
+  isSignIn?: boolean;
   /** The answer is a file, and not JSON. */
-  wantsFile?: boolean;
+  expectsFile?: boolean;
 }
 
 export interface Reply<Body = unknown> {
@@ -28,7 +28,7 @@ export interface Reply<Body = unknown> {
   /** Absent if the text is not JSON. */
   body: Body;
   /** An earlier try got no clear answer, and may have done the work already. */
-  repeated: boolean;
+  mayBeDuplicate: boolean;
 }
 
 /**
@@ -36,20 +36,20 @@ export interface Reply<Body = unknown> {
  * - `throttled`, `expired`, `quota`, `tooLarge`, `missing`, `refused` and `unreachable`: the service did nothing.
  * - `unsure`: it may have done all of it, or some.
  */
-export interface Trouble {
+export interface CallFailure {
   kind: 'throttled' | 'expired' | 'quota' | 'tooLarge' | 'missing' | 'refused' | 'unreachable' | 'unsure';
   /** In the service's words. */
   reason: string;
-  code?: string;
+  serviceCode?: string;
   /** Milliseconds. */
-  wait?: number;
-  remedy?: string;
+  waitMs?: number;
+  advice?: string;
   /** In place of what its kind implies. */
   retryable?: boolean;
 }
 
 /** Absent for the kinds that the file's own values can cause. */
-const RETRYABLE: Partial<Record<Trouble['kind'], boolean>> = {
+const RETRYABLE: Partial<Record<CallFailure['kind'], boolean>> = {
   throttled: true,
   quota: true,
   unreachable: true,
@@ -61,7 +61,7 @@ const RETRYABLE: Partial<Record<Trouble['kind'], boolean>> = {
 export class ServiceError extends LadingError {
   constructor(
     message: string,
-    readonly trouble: Trouble,
+    readonly trouble: CallFailure,
     /** What was sent may have been saved. */
     public unsure = false,
   ) {
@@ -70,7 +70,7 @@ export class ServiceError extends LadingError {
   }
 }
 
-export const isTrouble = (error: unknown, ...kinds: Trouble['kind'][]): error is ServiceError =>
+export const isCallFailure = (error: unknown, ...kinds: CallFailure['kind'][]): error is ServiceError =>
   error instanceof ServiceError && kinds.includes(error.trouble.kind);
 
 export interface SignIn {
@@ -84,7 +84,7 @@ export interface SignIn {
 export interface Session {
   signIn?: SignIn;
   /** When the latest calls were answered. The service counted each no later than that. */
-  recent: number[];
+  recentCalls: number[];
 }
 
 export interface Protocol {
@@ -95,11 +95,11 @@ export interface Protocol {
   rate?: { calls: number; per: number };
   /** It is asked again once its token has expired. */
   signIn(): Promise<SignIn>;
-  troubleOf(reply: Reply, request: Request): Trouble | undefined;
+  failureOf(reply: Reply, request: Request): CallFailure | undefined;
 }
 
 /** For each kind of trouble that may pass: how often a request is sent again, and the first wait, which then doubles. */
-const PATIENCE: Partial<Record<Trouble['kind'], { tries: number; wait: number }>> = {
+const PATIENCE: Partial<Record<CallFailure['kind'], { tries: number; wait: number }>> = {
   throttled: { tries: 30, wait: 1000 },
   unsure: { tries: 5, wait: 500 },
   unreachable: { tries: 2, wait: 250 },
@@ -111,7 +111,7 @@ const LONGEST_WAIT = 15 * 60_000;
 /** An upload is given a millisecond more for this many bytes. */
 const SLOWEST_UPLOAD = 100;
 
-const WORDING: Record<Trouble['kind'], [cause: string, remedy: string]> = {
+const WORDING: Record<CallFailure['kind'], [cause: string, remedy: string]> = {
   throttled: ['kept asking for fewer calls', 'Try again when it is less busy'],
   expired: ['does not accept its own token', 'Check the connection in lading.yaml'],
   quota: ['has no calls left in its quota', 'Wait until the quota is renewed'],
@@ -123,12 +123,12 @@ const WORDING: Record<Trouble['kind'], [cause: string, remedy: string]> = {
 };
 
 /** What any service means by an HTTP status. */
-export function troubleByStatus({ status, headers }: Reply, said: string | undefined): Trouble | undefined {
+export function failureFromStatus({ status, headers }: Reply, said: string | undefined): CallFailure | undefined {
   if (status < 300) return undefined;
   const reason = said ? `${said} (HTTP ${status})` : `HTTP ${status}`;
-  const wait = waitAsked(headers, clock.now()) || undefined;
-  if (status === 429) return { kind: 'throttled', reason, wait };
-  if (status >= 500 || status === 408) return { kind: 'unsure', reason, wait };
+  const wait = retryAfterMs(headers, clock.now()) || undefined;
+  if (status === 429) return { kind: 'throttled', reason, waitMs: wait };
+  if (status >= 500 || status === 408) return { kind: 'unsure', reason, waitMs: wait };
   if (status === 401 || status === 403) return { kind: 'refused', reason, retryable: false };
   return { kind: status === 404 ? 'missing' : status === 413 ? 'tooLarge' : 'refused', reason };
 }
@@ -156,13 +156,13 @@ export class Client {
   }
 
   async send<Body>(request: Request): Promise<Reply<Body>> {
-    const tries = new Map<Trouble['kind'], number>();
+    const tries = new Map<CallFailure['kind'], number>();
     let repeated = false;
     try {
       for (;;) {
         const answer = await this.#attempt(request);
-        if (!('kind' in answer)) return { ...answer, repeated } as Reply<Body>;
-        const { kind, wait } = answer;
+        if (!('kind' in answer)) return { ...answer, mayBeDuplicate: repeated } as Reply<Body>;
+        const { kind, waitMs: wait } = answer;
         if (kind === 'expired') this.session.signIn = undefined;
         if (kind === 'unsure' && request.writes) repeated = true;
         const patience = repeated && request.writes === 'once' ? undefined : PATIENCE[kind];
@@ -178,10 +178,10 @@ export class Client {
     }
   }
 
-  error(trouble: Trouble): ServiceError {
+  error(trouble: CallFailure): ServiceError {
     const [cause, remedy] = WORDING[trouble.kind];
     const reason = redact(trouble.reason).replace(/\.$/, '').slice(0, 500);
-    return new ServiceError(`${this.name} ${cause}: ${reason}. ${trouble.remedy ?? remedy}`, trouble);
+    return new ServiceError(`${this.name} ${cause}: ${reason}. ${trouble.advice ?? remedy}`, trouble);
   }
 
   async wait(ms: number): Promise<void> {
@@ -199,11 +199,11 @@ export class Client {
       throw new ServiceError('The run was interrupted', { kind: 'refused', reason: 'interrupted', retryable: true });
   }
 
-  async #attempt(request: Request): Promise<Omit<Reply, 'repeated'> | Trouble> {
-    const { method, url, body, type = 'application/json', signsIn, writes, wantsFile } = request;
+  async #attempt(request: Request): Promise<Omit<Reply, 'repeated'> | CallFailure> {
+    const { method, url, body, type = 'application/json', isSignIn: signsIn, writes, expectsFile: wantsFile } = request;
     const { rate, timeout } = this.protocol;
     if (!signsIn) this.session.signIn ??= await this.protocol.signIn();
-    const { recent, signIn } = this.session;
+    const { recentCalls: recent, signIn } = this.session;
     if (rate && recent.length >= rate.calls) {
       const due = (recent.shift() ?? 0) + rate.per - clock.now();
       if (due > 0) await this.wait(due);
@@ -230,19 +230,19 @@ export class Client {
         redirect: 'manual',
       });
       const [{ status, headers }, text] = [response, await response.text()];
-      reply = { status, headers, text, body: jsonIn(text), repeated: false };
+      reply = { status, headers, text, body: jsonIn(text), mayBeDuplicate: false };
     } catch (error) {
       return {
         kind: wasNeverSent(error) ? 'unreachable' : 'unsure',
-        reason: silenceOf(error),
-        retryable: !isTlsRefusal(error),
+        reason: describeNetworkError(error),
+        retryable: !isTlsError(error),
       };
     } finally {
       clearTimeout(timer);
       this.#interruption.signal.removeEventListener('abort', abort);
       if (rate) recent.push(clock.now());
     }
-    const trouble = this.protocol.troubleOf(reply, request);
+    const trouble = this.protocol.failureOf(reply, request);
     if (trouble || wantsFile || (typeof reply.body === 'object' && reply.body !== null)) return trouble ?? reply;
     return { kind: 'unsure', reason: 'its answer is not JSON' };
   }

@@ -2,7 +2,7 @@ import { type ServiceSettings, serviceAddress, settingsOf } from '../../config/s
 import type { ConnectOptions } from '../target.js';
 import type { Session } from './client.js';
 import type { Service } from './service.js';
-import { type Known, ServiceTarget } from './target.js';
+import { type SchemaCache, ServiceTarget } from './target.js';
 
 async function serviceFor(settings: ServiceSettings, session: Session, folder: string): Promise<Service> {
   switch (settings.type) {
@@ -17,7 +17,8 @@ async function serviceFor(settings: ServiceSettings, session: Session, folder: s
 
 /** It sends nothing yet: the first request signs in. */
 export async function connectService(url: string, { folder, shared }: ConnectOptions): Promise<ServiceTarget> {
-  const memory = (shared?.get(url) ?? { recent: [], tables: new Map(), references: new Map() }) as Session & Known;
+  const memory = (shared?.get(url) ?? { recentCalls: [], tables: new Map(), references: new Map() }) as Session &
+    SchemaCache;
   shared?.set(url, memory);
   const settings = settingsOf(url);
   const address = [serviceAddress(url), settings.type === 'quickbase' && settings.url].join();

@@ -2,9 +2,9 @@
 import { type Cell, Typed } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Found, Search } from '../search.js';
-import type { Condition, Service, ServiceField, ServiceTable, Stored } from './service.js';
-import { Spool } from './spool.js';
-import { tidied } from './values.js';
+import type { Condition, Service, ServiceField, ServiceTable, StoredRecord } from './service.js';
+import { TempDatabase } from './temp-database.js';
+import { normalized } from './values.js';
 
 const KINDS = { number: 'number', date: 'date', datetime: 'date', time: 'date', list: 'json', file: 'json' } as const;
 
@@ -19,8 +19,8 @@ function sortKey({ form }: ServiceField, value: Value): string {
 }
 
 /** Texts compare exactly. An empty field differs from every value, and is neither above nor below one. */
-function testOf({ field, is, values }: Condition): (stored: Stored) => boolean {
-  const spelled = (value: Value) => (typeof value === 'string' ? (field.compared?.(value) ?? value) : null);
+function testOf({ field, is, values }: Condition): (stored: StoredRecord) => boolean {
+  const spelled = (value: Value) => (typeof value === 'string' ? (field.comparable?.(value) ?? value) : null);
   if (is === 'eq' || is === 'in' || is === 'ne') {
     const wanted = new Set(values.map(spelled));
     return (stored) => wanted.has(spelled(stored[field.api])) !== (is === 'ne');
@@ -45,7 +45,7 @@ export async function* search(service: Service, query: Search): AsyncGenerator<F
   const [table, fields] = [query.table as ServiceTable, query.fields as ServiceField[]];
   const where = query.where.map(({ field: given, is, values }): Condition => {
     const field = given as ServiceField;
-    return { field, is, values: [...new Set(values.map((value) => tidied(field, value) ?? null))] };
+    return { field, is, values: [...new Set(values.map((value) => normalized(field, value) ?? null))] };
   });
   const isHopeless = ({ is, values }: Condition) => values.length === 0 || (/^[gl]t/.test(is) && values[0] === null);
   if (limit <= 0 || where.some(isHopeless)) return;
@@ -53,7 +53,7 @@ export async function* search(service: Service, query: Search): AsyncGenerator<F
   const sorted = sort.map(({ field }) => field as ServiceField);
   const read = [...new Set([...fields, ...sorted, ...where.map(({ field }) => field)])];
 
-  const spool = new Spool();
+  const spool = new TempDatabase();
   try {
     const found = spool.table(['id TEXT UNIQUE, cells TEXT', ...sort.map((_, i) => `s${i} TEXT`)].join());
     let count = 0;

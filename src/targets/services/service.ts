@@ -13,7 +13,7 @@ export interface ServiceField extends Field, Codec {
   /** The only operation that the service lets write it. */
   only?: Operation;
   /** For its own id, which is judged only as a key, since it is not sent otherwise: why a value is no id. */
-  keyObjection?(value: string): string | undefined;
+  validateKey?(value: string): string | undefined;
 }
 
 export interface ServiceTable extends Table {
@@ -22,7 +22,7 @@ export interface ServiceTable extends Table {
 }
 
 /** A record as it was read, by its fields' `api`. */
-export type Stored = Record<string, string | null>;
+export type StoredRecord = Record<string, string | null>;
 
 export interface Condition {
   field: ServiceField;
@@ -48,26 +48,26 @@ export interface Write {
   /** The only operation that may happen, for a service that `limitsOperation`. */
   only?: Operation;
   /** Fields to give back as they were saved, if that costs no call. */
-  echo: ServiceField[];
+  returning: ServiceField[];
 }
 
 export type Effect = 'inserted' | 'updated' | 'unchanged' | 'upserted';
 
 /** What became of one record. It has both an `effect` and an `error` if it was saved, but not as it was sent. */
-export interface Result {
+export interface RecordResult {
   effect?: Effect;
   id?: string;
-  stored?: Stored;
+  stored?: StoredRecord;
   /** A whole sentence. */
   error?: string;
   /** The `api` of the field at fault. */
   field?: string;
   /** It failed, and yet it may have been saved. */
-  unsure?: boolean;
+  outcomeUnknown?: boolean;
   /** The call as a whole failed, for a cause that may pass. */
   retryable?: boolean;
   /** An ordinary call may well succeed a little later. */
-  again?: boolean;
+  shouldResend?: boolean;
   warning?: string;
 }
 
@@ -77,16 +77,16 @@ export interface Limits {
 }
 
 /** A service's way to take many records at once and work through them later. */
-export interface Jobs extends Limits {
+export interface BulkApi extends Limits {
   /** What one takes, if it is done when it is first asked and no record fails. */
   calls: number;
   /** A blank cell may clear its field, so a job holds only records that say the same fields. */
   blanksMayClear: boolean;
-  tellsIds: boolean;
-  serves(table: ServiceTable): boolean;
+  returnsIds: boolean;
+  supportsTable(table: ServiceTable): boolean;
   /** Whether a job's file can say this exactly. `cell` is the text that the file would have, or null to clear. */
-  carries(field: ServiceField, cell: string | null): boolean;
-  run(write: Write): Promise<Result[]>;
+  supportsValue(field: ServiceField, cell: string | null): boolean;
+  run(write: Write): Promise<RecordResult[]>;
 }
 
 export interface Capabilities extends Limits {
@@ -112,19 +112,19 @@ export type Describe = (name: string) => Promise<ServiceTable | undefined>;
 export interface Service {
   client: Client;
   capabilities: Capabilities;
-  jobs?: Jobs;
+  jobs?: BulkApi;
   tables(): Promise<{ name: string; label?: string }[]>;
   describe(name: string): Promise<ServiceTable | undefined>;
   /** Why records cannot be written by this key, if they cannot. An empty key appends. */
-  keyObstacle(table: ServiceTable, key: ServiceField[]): string | undefined;
+  validateKey(table: ServiceTable, key: ServiceField[]): string | undefined;
   /** Why records cannot be found by these fields, or by these values of them, if they cannot. */
-  findObstacle?(table: ServiceTable, by: ServiceField[], values?: string[]): string | undefined;
+  validateSearch?(table: ServiceTable, by: ServiceField[], values?: string[]): string | undefined;
   /** Gives every record that meets the conditions, with its id. It may give others too, and one twice. */
-  read(query: Query): AsyncIterable<Stored[]>;
+  read(query: Query): AsyncIterable<StoredRecord[]>;
   /** Reads the whole table if that takes fewer calls than to ask for this many keys, and says whether it did. */
-  scan?(query: Query, keys: number, onPage: (page: Stored[]) => void): Promise<boolean>;
+  scan?(query: Query, keys: number, onPage: (page: StoredRecord[]) => void): Promise<boolean>;
   /** Gives one result for each record. */
-  write(write: Write): Promise<Result[]>;
+  write(write: Write): Promise<RecordResult[]>;
   /** Gives, for each id, why its record was not deleted. One that is gone already counts as deleted. */
   remove(table: ServiceTable, ids: string[]): Promise<(string | undefined)[]>;
   /** A field that takes what the lookup searches by, and leaves the search to the service. */
@@ -134,7 +134,7 @@ export interface Service {
   references?(table: ServiceTable, describe: Describe): Promise<Table['references']>;
 }
 
-export const storedOf = (fields: ServiceField[], jsonOf: (field: ServiceField) => unknown): Stored =>
+export const storedOf = (fields: ServiceField[], jsonOf: (field: ServiceField) => unknown): StoredRecord =>
   Object.fromEntries(fields.map((field) => [field.api, field.decode(jsonOf(field))]));
 
 export const fieldsOf = (table: ServiceTable, names: string[]) =>
@@ -155,7 +155,7 @@ export const plainMember = (field: ServiceField, value: string | null) =>
   `${JSON.stringify(field.api)}:${value === null ? 'null' : field.encode(value)}`;
 
 /** Cuts a list into parts of at most `most` items, and at most `room` by `sizeOf`. */
-export function* partsOf<T>(
+export function* chunks<T>(
   items: T[],
   most: number,
   room = Infinity,

@@ -3,14 +3,14 @@ import { quoted } from '../../core/wording.js';
 import type { Found, Search } from '../search.js';
 import type { Merge, MergeJob, NewTable, RecordDemands, ScriptStep, Table, Target, UndoJob } from '../target.js';
 import { Locks } from './locks.js';
-import { ServiceMerge } from './merge.js';
+import { ServiceMerge } from './merge/merge.js';
 import { search } from './search.js';
 import type { Describe, Service, ServiceField, ServiceTable } from './service.js';
-import { Spool } from './spool.js';
-import { undo } from './undo.js';
+import { TempDatabase } from './temp-database.js';
+import { undo } from './undo/undo.js';
 
 /** What has been learnt of a service's tables, by the name that was asked for and by id. */
-export interface Known {
+export interface SchemaCache {
   tables: Map<string, ServiceTable | undefined>;
   references: Map<string, Table['references'] | undefined>;
 }
@@ -19,13 +19,13 @@ export interface Known {
 export class ServiceTarget implements Target {
   readonly capabilities = { transactions: false, makesTables: false };
   readonly #locks = new Locks();
-  #spool: Spool | undefined;
+  #spool: TempDatabase | undefined;
 
   constructor(
     readonly service: Service,
     /** The same for every connection to one account. */
     readonly address: string,
-    readonly known: Known,
+    readonly known: SchemaCache,
   ) {}
 
   get calls(): number {
@@ -85,18 +85,18 @@ export class ServiceTarget implements Target {
   }: RecordDemands): ReturnType<NonNullable<Target['obstacles']>> {
     const { service } = this;
     const table = described as ServiceTable;
-    const jobless = service.jobs?.serves(table)
+    const jobless = service.jobs?.supportsTable(table)
       ? key?.length === 0 && "A job's results can be told apart only by a key"
       : `${this.#name} has no bulk job for ${table.name}`;
     const found = {
-      key: key && service.keyObstacle(table, key as ServiceField[]),
+      key: key && service.validateKey(table, key as ServiceField[]),
       where: where && `${this.#name} matches by the key alone, so "where" cannot narrow it. Remove it`,
       bulk: bulk && service.jobs && jobless && `${jobless}. Set "bulk: false" on this record`,
       fields: lookups
         .map(({ table: other, by }) =>
           by.length === 0
             ? `${this.#name} cannot be searched by nulls alone. Add a field with a value to "by"`
-            : service.findObstacle?.(
+            : service.validateSearch?.(
                 other as ServiceTable,
                 by.map(({ field }) => field as ServiceField),
               ),
@@ -145,9 +145,9 @@ export class ServiceTarget implements Target {
   }
 
   /** A target does one merge or undo at a time. */
-  #freshSpool(): Spool {
+  #freshSpool(): TempDatabase {
     this.#spool?.close();
-    this.#spool = new Spool();
+    this.#spool = new TempDatabase();
     return this.#spool;
   }
 }

@@ -2,19 +2,19 @@
 
 import { listed, quoted } from '../../core/wording.js';
 import type { TextType, Value } from '../../values/types.js';
-import type { ServiceField, Stored } from './service.js';
+import type { ServiceField, StoredRecord } from './service.js';
 
 export interface Codec {
   form: 'text' | 'number' | 'boolean' | 'date' | 'datetime' | 'time' | 'list' | 'file';
   /** What a cleared field holds. */
   empty: string | null;
   /** Canonical text to its one spelling. */
-  tidy(value: string): string;
+  normalize(value: string): string;
   /** To JSON, as text so that a number keeps every digit. */
   encode(value: string): string;
   decode(json: unknown): string | null;
   /** For a field where two spellings are one value, and both are worth keeping. */
-  compared?(value: string): string;
+  comparable?(value: string): string;
 }
 
 const NUMBER = /^([-+]?)(\d*)(?:\.(\d*))?(?:e([-+]?\d{1,3}))?$/i;
@@ -42,12 +42,12 @@ export function parseJson(text: string): unknown {
 }
 
 export function codec(form: Codec['form'], own: Partial<Codec> = {}, read?: (json: unknown) => string | null): Codec {
-  const { tidy = (value) => value, empty = null } = own;
+  const { normalize: tidy = (value) => value, empty = null } = own;
   const textOf = (json: unknown) => tidy(typeof json === 'object' ? JSON.stringify(json) : String(json));
   return {
     form,
     empty,
-    tidy,
+    normalize: tidy,
     encode: (value) => JSON.stringify(value),
     decode: (json) => (json === undefined || json === null || json === '' ? empty : (read ?? textOf)(json)),
     ...own,
@@ -63,9 +63,9 @@ function instantOf(json: unknown): string {
 }
 
 export const TEXT = codec('text');
-export const NUMERIC = codec('number', { tidy: plainNumber, encode: (value) => value });
+export const NUMERIC = codec('number', { normalize: plainNumber, encode: (value) => value });
 export const DATE = codec('date');
-export const TIME = codec('time', { tidy: (value) => withoutZeros(value.replace(/Z$/, '')) });
+export const TIME = codec('time', { normalize: (value) => withoutZeros(value.replace(/Z$/, '')) });
 export const INSTANT = codec('datetime', { encode: (value) => `"${value.replace(' ', 'T')}"` }, instantOf);
 
 export const checkbox = (empty: string | null) =>
@@ -90,9 +90,9 @@ export function list(toWire: (items: string[]) => unknown, fromWire: (json: unkn
   return codec(
     'list',
     {
-      tidy: (value) => spelled(itemsOf(value) ?? [value]),
+      normalize: (value) => spelled(itemsOf(value) ?? [value]),
       encode: (value) => JSON.stringify(toWire(JSON.parse(value))),
-      compared: (value) => JSON.stringify(itemsOf(value)?.sort()),
+      comparable: (value) => JSON.stringify(itemsOf(value)?.sort()),
     },
     (json) => spelled(fromWire(json)) || null,
   );
@@ -113,10 +113,10 @@ export function listType(choices?: string[], objectionTo?: (item: string) => str
 }
 
 /** A value from the mapping, as a service will hold it. None of them keeps an empty text apart from no value. */
-export const tidied = (field: ServiceField, value: Value): Value =>
-  value === undefined ? value : (value && field.tidy(value)) || field.empty;
+export const normalized = (field: ServiceField, value: Value): Value =>
+  value === undefined ? value : (value && field.normalize(value)) || field.empty;
 
-const comparedOf = (field: ServiceField, value: string) => field.compared?.(value) ?? value;
+const comparedOf = (field: ServiceField, value: string) => field.comparable?.(value) ?? value;
 
 export const isSame = (field: ServiceField, a: Value, b: Value) =>
   a === b || (typeof a === 'string' && typeof b === 'string' && comparedOf(field, a) === comparedOf(field, b));
@@ -130,22 +130,22 @@ export function looseKey(fields: ServiceField[], values: Value[]): string {
   return parts.length === 1 ? parts.join() : JSON.stringify(parts);
 }
 
-export const valuesIn = (fields: ServiceField[], stored: Stored): Value[] => fields.map(({ api }) => stored[api]);
+export const valuesIn = (fields: ServiceField[], stored: StoredRecord): Value[] => fields.map(({ api }) => stored[api]);
 
 /** Whether a record with the same loose key has this key however the service matches. */
-export const isSurely = (fields: ServiceField[], key: string[], stored: Stored) =>
+export const isCertainMatch = (fields: ServiceField[], key: string[], stored: StoredRecord) =>
   fields.every(({ matching, api }, i) => matching !== 'unknown' || stored[api] === key[i]);
 
 // A record that is not written yet has no id, so a rehearsal gives it a text that no service would.
 const STAND_IN = '\0';
-export const standIn = (record: string, line: number, isNew: boolean) =>
+export const placeholderId = (record: string, line: number, isNew: boolean) =>
   [STAND_IN + (isNew ? 'new' : 'some'), record, line].join(STAND_IN);
-export const isStandIn = (value: Value) => value?.[0] === STAND_IN;
-export const isSurelyNew = (id: Value) => id?.startsWith(`${STAND_IN}new`) ?? false;
+export const isPlaceholderId = (value: Value) => value?.[0] === STAND_IN;
+export const isNewPlaceholderId = (id: Value) => id?.startsWith(`${STAND_IN}new`) ?? false;
 
 /** A value for people. */
-export function shown(field: ServiceField, value: Value): string | null {
+export function displayValue(field: ServiceField, value: Value): string | null {
   if (value === undefined || value === null) return null;
-  if (isStandIn(value)) return `(new ${value.split(STAND_IN)[2]})`;
+  if (isPlaceholderId(value)) return `(new ${value.split(STAND_IN)[2]})`;
   return field.form === 'boolean' ? String(value === '1') : value;
 }

@@ -1,13 +1,13 @@
 import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
 import { keepSecret } from '../../../core/secrets.js';
 import {
+  type CallFailure,
   Client,
+  failureFromStatus,
   type Reply,
   type Request,
   type Session,
   type SignIn,
-  type Trouble,
-  troubleByStatus,
 } from '../client.js';
 
 export interface Answer<Item> {
@@ -23,7 +23,7 @@ export interface Reason {
   message?: string;
 }
 
-const CODES: Partial<Record<Trouble['kind'], string[]>> = {
+const CODES: Partial<Record<CallFailure['kind'], string[]>> = {
   expired: ['601', '602'],
   // A call that met an outage was not executed, so it is waited out as a busy service is.
   throttled: ['606', '615', '608', '614', '713', '1016'],
@@ -36,19 +36,19 @@ export const reasonOf = (reasons: Reason[] = []) =>
   reasons.map(({ code, message }) => `${message ?? 'error'} (${code})`).join('; ') || 'it gave no reason';
 
 /** Most errors come with HTTP 200. */
-function troubleOf(reply: Reply, { signsIn }: Request): Trouble | undefined {
+function troubleOf(reply: Reply, { isSignIn: signsIn }: Request): CallFailure | undefined {
   const {
     success,
     errors,
     error_description: said,
   } = (reply.body ?? {}) as Answer<unknown> & { error_description?: string };
-  const trouble = troubleByStatus(reply, said ?? (errors && reasonOf(errors)));
-  if (trouble && signsIn) return { ...trouble, remedy: 'Check "url", "clientId" and "clientSecret" in lading.yaml' };
+  const trouble = failureFromStatus(reply, said ?? (errors && reasonOf(errors)));
+  if (trouble && signsIn) return { ...trouble, advice: 'Check "url", "clientId" and "clientSecret" in lading.yaml' };
   if (trouble || success !== false) return trouble;
   const code = String(errors?.[0]?.code);
-  const kind = (Object.keys(CODES) as Trouble['kind'][]).find((each) => CODES[each]?.includes(code)) ?? 'refused';
+  const kind = (Object.keys(CODES) as CallFailure['kind'][]).find((each) => CODES[each]?.includes(code)) ?? 'refused';
   const remedy = code === '603' ? "Check the API user's role, and the list of allowed IP addresses" : undefined;
-  return { kind, code, reason: reasonOf(errors), remedy };
+  return { kind, serviceCode: code, reason: reasonOf(errors), advice: remedy };
 }
 
 export class Api {
@@ -68,7 +68,7 @@ export class Api {
         // Half of the limit, as Adobe advises, since every integration of the instance shares it.
         rate: { calls: 50, per: 20_000 },
         signIn: () => this.#signIn(),
-        troubleOf,
+        failureOf: troubleOf,
       },
       session,
     );
@@ -91,7 +91,7 @@ export class Api {
       client_secret: clientSecret,
     });
     const url = `${this.#base}/identity/oauth/token?${query}`;
-    const { body } = await this.client.send<{ access_token?: string }>({ method: 'GET', url, signsIn: true });
+    const { body } = await this.client.send<{ access_token?: string }>({ method: 'GET', url, isSignIn: true });
     keepSecret(body.access_token);
     return { headers: { authorization: `Bearer ${body.access_token}` } };
   }

@@ -1,6 +1,6 @@
 // Marketo's leads and custom objects, in Lading's terms.
 import { integerOf, type ValueType } from '../../../values/types.js';
-import { isTrouble } from '../client.js';
+import { isCallFailure } from '../client.js';
 import type { ServiceField, ServiceTable } from '../service.js';
 import { type Codec, checkbox, DATE, INSTANT, NUMERIC, TEXT } from '../values.js';
 import type { Api } from './api.js';
@@ -144,7 +144,7 @@ async function describeLeads(api: Api): Promise<Described> {
     const [described] = (await api.send<Described>('GET', '/rest/v1/leads/describe2.json')).body.result ?? [];
     if (described?.fields) return described;
   } catch (error) {
-    if (!isTrouble(error, 'missing') || error.trouble.remedy) throw error;
+    if (!isCallFailure(error, 'missing') || error.trouble.advice) throw error;
   }
   type Old = Omit<DescribedField, 'name'> & { rest?: { name: string; readOnly?: boolean } };
   const { result = [] } = (await api.send<Old>('GET', '/rest/v1/leads/describe.json')).body;
@@ -164,8 +164,9 @@ export async function describe(api: Api, name: string): Promise<MarketoTable | u
     return described && tableOf(described.name ?? name, described);
   } catch (error) {
     const isUnknown =
-      isTrouble(error, 'missing', 'refused') && (error.trouble.kind === 'missing' || error.trouble.code === '1013');
-    if (isUnknown && !error.trouble.remedy) return undefined;
+      isCallFailure(error, 'missing', 'refused') &&
+      (error.trouble.kind === 'missing' || error.trouble.serviceCode === '1013');
+    if (isUnknown && !error.trouble.advice) return undefined;
     throw error;
   }
 }

@@ -1,9 +1,9 @@
 // The bulk import of leads. It names the rows that failed, and only counts the others.
 import { randomUUID } from 'node:crypto';
-import { isTrouble } from '../client.js';
+import { isCallFailure } from '../client.js';
 import { jobFile, resultReader } from '../job-files.js';
 import { awaitJob } from '../polling.js';
-import type { Jobs, Result, ServiceField, ServiceTable, Write } from '../service.js';
+import type { BulkApi, RecordResult, ServiceField, ServiceTable, Write } from '../service.js';
 import type { Api } from './api.js';
 import type { MarketoTable } from './describe.js';
 
@@ -16,27 +16,27 @@ interface Job {
   message?: string;
 }
 
-export class LeadImports implements Jobs {
+export class LeadImports implements BulkApi {
   // A file must be under 10 MB.
   readonly records = 100_000;
   readonly bytes = 9_500_000;
   /** Upload, and ask. */
   readonly calls = 2;
   readonly blanksMayClear = true;
-  readonly tellsIds = false;
+  readonly returnsIds = false;
 
   constructor(readonly api: Api) {}
 
-  serves(table: ServiceTable): boolean {
+  supportsTable(table: ServiceTable): boolean {
     return (table as MarketoTable).isLeads;
   }
 
   /** Whether the word NULL clears a field or is kept as text is not confirmed, so neither meaning is left to it. */
-  carries(_: ServiceField, cell: string | null): boolean {
+  supportsValue(_: ServiceField, cell: string | null): boolean {
     return cell !== null && !/^null$/i.test(cell) && cell === cell.trim();
   }
 
-  async run(write: Write): Promise<Result[]> {
+  async run(write: Write): Promise<RecordResult[]> {
     const { api } = this;
     const boundary = randomUUID();
     const head = `--${boundary}\r\nContent-Disposition: form-data; name="file"; filename="leads.csv"\r\nContent-Type: text/csv\r\n\r\n`;
@@ -61,7 +61,7 @@ export class LeadImports implements Jobs {
     });
   }
 
-  async #results(write: Write, path: string, job: Job | undefined): Promise<Result[]> {
+  async #results(write: Write, path: string, job: Job | undefined): Promise<RecordResult[]> {
     const {
       status,
       message,
@@ -77,11 +77,11 @@ export class LeadImports implements Jobs {
     const reasonsIn = async (file: string, heading: string) => {
       const reasons = new Map<number, string>();
       try {
-        readRows((await this.api.send('GET', `${path}/${file}.json`, { wantsFile: true })).text, (position, cell) => {
+        readRows((await this.api.send('GET', `${path}/${file}.json`, { expectsFile: true })).text, (position, cell) => {
           if (position !== undefined) reasons.set(position, cell(heading));
         });
       } catch (error) {
-        if (!isTrouble(error, 'missing')) throw error;
+        if (!isCallFailure(error, 'missing')) throw error;
       }
       return reasons;
     };
@@ -90,9 +90,10 @@ export class LeadImports implements Jobs {
     const warnings = numOfRowsWithWarning ? await reasonsIn('warnings', 'Import Warning Reason') : none;
     // Only if the counts add up is a row that is not named known to be saved. If not, ordinary calls settle each one.
     const addsUp = failures.size >= failed && (processed ?? length) >= length - failures.size;
-    return write.records.map((_, i): Result => {
+    return write.records.map((_, i): RecordResult => {
       if (failures.has(i)) return { error: `Marketo refused the record: ${failures.get(i)}` };
-      if (!addsUp) return { error: `${ending}, and did not account for every row`, unsure: true, again: true };
+      if (!addsUp)
+        return { error: `${ending}, and did not account for every row`, outcomeUnknown: true, shouldResend: true };
       return {
         effect: 'upserted',
         warning: warnings.has(i) ? `Marketo saved the record, and warns: ${warnings.get(i)}` : undefined,

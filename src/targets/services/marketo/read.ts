@@ -3,14 +3,14 @@
 import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
 import { listed, quoted } from '../../../core/wording.js';
-import { isTrouble } from '../client.js';
+import { isCallFailure } from '../client.js';
 import {
   type Condition,
-  partsOf,
+  chunks,
   plainMember,
   type Query,
   type ServiceField,
-  type Stored,
+  type StoredRecord,
   storedOf,
   withId,
 } from '../service.js';
@@ -30,7 +30,7 @@ interface Filter {
 const hasDedupe = ({ dedupe }: MarketoTable, by: ServiceField[]) =>
   dedupe.length > 0 && dedupe.every((field) => by.includes(field));
 
-export function findObstacle(table: MarketoTable, by: ServiceField[], values?: string[]): string | undefined {
+export function validateSearch(table: MarketoTable, by: ServiceField[], values?: string[]): string | undefined {
   if (hasDedupe(table, by)) return undefined;
   const usable = by.flatMap((field, i) => (table.searchable.includes(field) ? i : []));
   if (usable.length === 0) {
@@ -62,7 +62,7 @@ function filterOf(table: MarketoTable, { where, paired }: Query): Filter {
   if (!byDedupe) {
     const commas = lists.map(({ values }) => values.find((value) => value?.includes(',')) ?? '');
     throw new LadingError(
-      findObstacle(
+      validateSearch(
         table,
         lists.map(({ field }) => field),
         commas,
@@ -100,7 +100,7 @@ function ask(api: Api, table: MarketoTable, { by, keys }: Filter, names: string[
       });
 }
 
-async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<Stored[]> {
+async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<StoredRecord[]> {
   const fields = withId(query);
   try {
     for (let token: string | undefined; ; ) {
@@ -119,18 +119,18 @@ async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<St
     }
   } catch (error) {
     // It gives no more than 1,000 matches for one filter.
-    if (!isTrouble(error, 'refused') || error.trouble.code !== '1003') throw error;
+    if (!isCallFailure(error, 'refused') || error.trouble.serviceCode !== '1003') throw error;
     if (filter.keys.length === 1)
       throw api.client.error({
         ...error.trouble,
-        remedy: `It gives at most 1,000 matches, so search by a rarer value than ${quoted(filter.keys.join())}`,
+        advice: `It gives at most 1,000 matches, so search by a rarer value than ${quoted(filter.keys.join())}`,
       });
-    for (const keys of partsOf(filter.keys, Math.ceil(filter.keys.length / 2)))
+    for (const keys of chunks(filter.keys, Math.ceil(filter.keys.length / 2)))
       yield* pages(api, query, { ...filter, keys });
   }
 }
 
-export async function* read(api: Api, query: Query): AsyncGenerator<Stored[]> {
+export async function* read(api: Api, query: Query): AsyncGenerator<StoredRecord[]> {
   const { by, keys } = filterOf(query.table as MarketoTable, query);
-  for (const part of partsOf(keys, MOST_RECORDS)) yield* pages(api, query, { by, keys: part });
+  for (const part of chunks(keys, MOST_RECORDS)) yield* pages(api, query, { by, keys: part });
 }

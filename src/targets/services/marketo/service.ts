@@ -1,11 +1,11 @@
 import type { SettingsOf } from '../../../config/schemas/service.js';
 import { listed } from '../../../core/wording.js';
 import type { Session } from '../client.js';
-import type { Query, Service, ServiceField, ServiceTable, Stored, Write } from '../service.js';
+import type { Query, Service, ServiceField, ServiceTable, StoredRecord, Write } from '../service.js';
 import { Api } from './api.js';
 import { describe, LEADS, type MarketoTable } from './describe.js';
 import { LeadImports } from './jobs.js';
-import { findObstacle, MOST_RECORDS, read } from './read.js';
+import { MOST_RECORDS, read, validateSearch } from './read.js';
 import { remove, write } from './write.js';
 
 export class Marketo implements Service {
@@ -39,7 +39,7 @@ export class Marketo implements Service {
     return describe(this.#api, name);
   }
 
-  keyObstacle(table: ServiceTable, key: ServiceField[]): string | undefined {
+  validateKey(table: ServiceTable, key: ServiceField[]): string | undefined {
     const { name, isLeads, searchable, dedupe, idField, possibleKeys = [] } = table as MarketoTable;
     const [field, other] = key;
     if (!field || (!other && field === idField)) return undefined;
@@ -53,11 +53,11 @@ export class Marketo implements Service {
     return `Marketo upserts ${name} only by its dedupe fields, or by ${idField.name}. Set the key to [${namesOf(dedupe)}]`;
   }
 
-  findObstacle(table: ServiceTable, by: ServiceField[], values?: string[]): string | undefined {
-    return findObstacle(table as MarketoTable, by, values);
+  validateSearch(table: ServiceTable, by: ServiceField[], values?: string[]): string | undefined {
+    return validateSearch(table as MarketoTable, by, values);
   }
 
-  read(query: Query): AsyncIterable<Stored[]> {
+  read(query: Query): AsyncIterable<StoredRecord[]> {
     return read(this.#api, query);
   }
 

@@ -1,6 +1,6 @@
 // Syncs and deletes: up to 300 records a call.
-import { afterDoubt } from '../deliver.js';
-import { membersOf, plainMember, type Result, type Write } from '../service.js';
+import { effectAfterResend } from '../send-records.js';
+import { membersOf, plainMember, type RecordResult, type Write } from '../service.js';
 import { type Api, type Reason, reasonOf } from './api.js';
 import type { MarketoTable } from './describe.js';
 
@@ -23,7 +23,7 @@ function inOrder(items: Item[] = [], count: number): (Item | undefined)[] {
   return Array.from({ length: count }, (_, seq) => bySeq.get(seq));
 }
 
-export async function write(api: Api, { table: given, fields, key, records, only }: Write): Promise<Result[]> {
+export async function write(api: Api, { table: given, fields, key, records, only }: Write): Promise<RecordResult[]> {
   const table = given as MarketoTable;
   const keyField = fields[key[0] ?? -1];
   const isById = keyField === table.idField;
@@ -31,24 +31,24 @@ export async function write(api: Api, { table: given, fields, key, records, only
   const action = keyField ? keyed : table.isLeads ? 'createDuplicate' : 'createOnly';
   const by = table.isLeads ? { lookupField: keyField?.api } : { dedupeBy: isById ? 'idField' : 'dedupeFields' };
   const input = records.map((record) => `{${membersOf(fields, record, plainMember).join()}}`);
-  const { body, repeated } = await api.send<Item>('POST', `/rest/v1${table.path}.json`, {
+  const { body, mayBeDuplicate: repeated } = await api.send<Item>('POST', `/rest/v1${table.path}.json`, {
     body: `${JSON.stringify({ action, ...by }).slice(0, -1)},"input":[${input.join()}]}`,
     writes: keyField ? 'repeatable' : 'once',
   });
-  return inOrder(body.result, records.length).map((item): Result => {
-    if (!item) return { error: 'Marketo did not say what became of the record', unsure: true };
+  return inOrder(body.result, records.length).map((item): RecordResult => {
+    if (!item) return { error: 'Marketo did not say what became of the record', outcomeUnknown: true };
     const { status, reasons = [], [table.idField.api]: id } = item;
     if (status === 'created' || status === 'updated') {
       const effect = status === 'created' ? 'inserted' : 'updated';
       return {
-        effect: repeated && action !== 'updateOnly' ? afterDoubt(effect) : effect,
+        effect: repeated && action !== 'updateOnly' ? effectAfterResend(effect) : effect,
         id: id === undefined ? id : String(id),
       };
     }
     const code = String(reasons[0]?.code);
     const rule = only && keyField && !isById ? NOT_ALLOWED[code] : undefined;
     // The record that is in the way may be this one, from the try that got no answer.
-    if (rule) return { error: rule, field: keyField?.api, unsure: repeated && code === '1005' };
+    if (rule) return { error: rule, field: keyField?.api, outcomeUnknown: repeated && code === '1005' };
     const field = fields.find(({ api: name }) => reasons.some(({ message }) => message?.includes(`'${name}'`)));
     return { error: `Marketo refused the record: ${reasonOf(reasons)}`, field: field?.api };
   });

@@ -1,17 +1,17 @@
 import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
 import { LadingError } from '../../../core/errors.js';
 import { keepSecret } from '../../../core/secrets.js';
-import { Client, type Reply, type Request, type Session, type Trouble, troubleByStatus } from '../client.js';
+import { type CallFailure, Client, failureFromStatus, type Reply, type Request, type Session } from '../client.js';
 
 export type Cells = Record<string, { value?: unknown } | undefined>;
 
-function troubleOf(reply: Reply): Trouble | undefined {
+function troubleOf(reply: Reply): CallFailure | undefined {
   const { message, description, error } = (reply.body ?? {}) as Record<string, string | undefined>;
-  const trouble = troubleByStatus(reply, [message, description, error].filter(Boolean).join(': '));
-  if (reply.status === 429 && trouble) trouble.wait ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
+  const trouble = failureFromStatus(reply, [message, description, error].filter(Boolean).join(': '));
+  if (reply.status === 429 && trouble) trouble.waitMs ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
   // It gives the same status for a wrong token and for a table that the token cannot see.
   if (reply.status === 401 && trouble)
-    trouble.remedy =
+    trouble.advice =
       'Check the table\'s id, "realm" and "token" in lading.yaml, and that the token is assigned to the app';
   return trouble;
 }
@@ -41,7 +41,7 @@ export class Api {
         signIn: async () => ({
           headers: { 'qb-realm-hostname': realm, authorization: `QB-USER-TOKEN ${token}` },
         }),
-        troubleOf,
+        failureOf: troubleOf,
       },
       session,
     );

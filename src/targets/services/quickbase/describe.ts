@@ -50,10 +50,10 @@ function fileObjection(text: string): string | undefined {
   return 'is not a file, such as {"fileName": "a.txt", "data": "aGk="} with its bytes in base64';
 }
 
-const DURATION = codec('number', { tidy: (text) => millisecondsOf(text) ?? text, encode: (value) => value });
+const DURATION = codec('number', { normalize: (text) => millisecondsOf(text) ?? text, encode: (value) => value });
 const USER = codec(
   'text',
-  { encode: (value) => JSON.stringify(userOf(value)), compared: (value) => value.toLowerCase() },
+  { encode: (value) => JSON.stringify(userOf(value)), comparable: (value) => value.toLowerCase() },
   nameOf,
 );
 const FILE = codec('file', { encode: (value) => value }, (json) =>
@@ -133,7 +133,7 @@ export function tableOf(id: string, described: Described[]): ServiceTable {
       readOnly,
       generatedId,
       needed: Boolean(required) && !readOnly && !generatedId && !defaultValue && !defaultToday,
-      matching: own.form === 'text' && !own.compared ? 'unknown' : 'exact',
+      matching: own.form === 'text' && !own.comparable ? 'unknown' : 'exact',
     };
   });
   const namesOf = (holds: (field: Described) => unknown) => fields.filter((_, i) => holds(all[i] as Described));

@@ -1,5 +1,5 @@
 // Quickbase's query language. It cannot quote every text, so such a value is asked for more widely than it was meant.
-import { type Condition, partsOf, type Query, type Stored, storedOf, withId } from '../service.js';
+import { type Condition, chunks, type Query, type StoredRecord, storedOf, withId } from '../service.js';
 import type { Api, Cells } from './api.js';
 import { RECORD_ID } from './describe.js';
 
@@ -58,13 +58,13 @@ function wheresOf(conditions: Condition[]): string[] {
     room -= length;
     return room >= 0;
   });
-  return [...partsOf(longest, MOST_VALUES)].map((part) =>
+  return [...chunks(longest, MOST_VALUES)].map((part) =>
     [part, ...rest].map((each) => anyOf(each, rest.length === 0)).join('AND'),
   );
 }
 
 interface Page {
-  records: Stored[];
+  records: StoredRecord[];
   /** How many more there are. */
   left: number;
 }
@@ -105,13 +105,18 @@ async function* pages(api: Api, query: Query, where: string | number[]): AsyncGe
   }
 }
 
-export async function* read(api: Api, query: Query): AsyncGenerator<Stored[]> {
+export async function* read(api: Api, query: Query): AsyncGenerator<StoredRecord[]> {
   const ids = query.where.find(({ field, is }) => field === query.table.idField && is === 'in')?.values ?? [];
-  const wheres = ids.length > MOST_VALUES ? partsOf(ids.map(Number).filter(Boolean), MOST_IDS) : wheresOf(query.where);
+  const wheres = ids.length > MOST_VALUES ? chunks(ids.map(Number).filter(Boolean), MOST_IDS) : wheresOf(query.where);
   for (const where of wheres) for await (const { records } of pages(api, query, where)) yield records;
 }
 
-export async function scan(api: Api, query: Query, keys: number, onPage: (page: Stored[]) => void): Promise<boolean> {
+export async function scan(
+  api: Api,
+  query: Query,
+  keys: number,
+  onPage: (page: StoredRecord[]) => void,
+): Promise<boolean> {
   if (keys < SCAN_FROM || query.fields[0] === query.table.idField) return false;
   let isFirst = true;
   for await (const { records, left } of pages(api, query, '')) {

@@ -3,7 +3,7 @@ import { LadingError } from '../../../core/errors.js';
 import { listed, quoted } from '../../../core/wording.js';
 import type { Table } from '../../target.js';
 import type { Session } from '../client.js';
-import type { Describe, Query, Service, ServiceField, ServiceTable, Stored, Write } from '../service.js';
+import type { Describe, Query, Service, ServiceField, ServiceTable, StoredRecord, Write } from '../service.js';
 import { Api } from './api.js';
 import { type Described, tableOf } from './describe.js';
 import { read, scan } from './read.js';
@@ -73,7 +73,7 @@ export class Quickbase implements Service {
     return references;
   }
 
-  keyObstacle(
+  validateKey(
     { name, primaryKey = [], uniqueKeys, idField }: ServiceTable,
     [field, other]: ServiceField[],
   ): string | undefined {
@@ -87,11 +87,11 @@ export class Quickbase implements Service {
     return `Quickbase upserts by one unique field, and ${cause}. Use one of: ${listed(keys)}`;
   }
 
-  read(query: Query): AsyncIterable<Stored[]> {
+  read(query: Query): AsyncIterable<StoredRecord[]> {
     return read(this.#api, query);
   }
 
-  scan(query: Query, keys: number, onPage: (page: Stored[]) => void): Promise<boolean> {
+  scan(query: Query, keys: number, onPage: (page: StoredRecord[]) => void): Promise<boolean> {
     return scan(this.#api, query, keys, onPage);
   }
 

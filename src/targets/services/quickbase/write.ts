@@ -2,13 +2,13 @@
 import { append, at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
 import { ServiceError } from '../client.js';
-import { afterDoubt } from '../deliver.js';
+import { effectAfterResend } from '../send-records.js';
 import {
   type Effect,
   membersOf,
-  type Result,
+  type RecordResult,
   type ServiceField,
-  type Stored,
+  type StoredRecord,
   storedOf,
   type Write,
 } from '../service.js';
@@ -29,7 +29,7 @@ const member = (field: ServiceField, value: string | null) =>
   `"${field.api}":{"value":${value !== null ? field.encode(value) : field.form === 'list' ? '[]' : '""'}}`;
 
 /** Finds the saved record of each keyed one. No two keys of a call differ only in case. */
-function byKey({ fields, key, records }: Write, saved: Stored[]): (Stored | undefined)[] {
+function byKey({ fields, key, records }: Write, saved: StoredRecord[]): (StoredRecord | undefined)[] {
   const by = key.map((f) => at(fields, f));
   const found = new Map(saved.map((stored) => [looseKey(by, valuesIn(by, stored)), stored]));
   return records.map((record) =>
@@ -46,18 +46,18 @@ function byKey({ fields, key, records }: Write, saved: Stored[]): (Stored | unde
  * A record with no key can be told only by its values. Of equal ones, any will do. The fuller choose first, since a
  * default can make a sparse record look like one of them, and not the other way round.
  */
-function byValues({ fields, records }: Write, saved: Stored[], good: number[]): (Stored | undefined)[] {
+function byValues({ fields, records }: Write, saved: StoredRecord[], good: number[]): (StoredRecord | undefined)[] {
   const kinds = new Map<string, number[]>();
   const toldOf = (record: Value[]) =>
     [...fields.keys()].filter((f) => record[f] !== undefined && at(fields, f).form !== 'file');
   for (const i of good) append(kinds, toldOf(at(records, i)).join(), i);
-  const found: (Stored | undefined)[] = [];
+  const found: (StoredRecord | undefined)[] = [];
   const free = new Set(saved);
   const toldBy = (rows: number[]) => toldOf(at(records, at(rows, 0)));
   for (const rows of [...kinds.values()].sort((a, b) => toldBy(b).length - toldBy(a).length)) {
     const told = toldBy(rows);
     const by = told.map((f) => ({ ...at(fields, f), matching: 'exact' as const }));
-    const alike = new Map<string, Stored[]>();
+    const alike = new Map<string, StoredRecord[]>();
     for (const stored of free) append(alike, looseKey(by, valuesIn(by, stored)), stored);
     for (const i of rows) {
       const stored = alike
@@ -76,8 +76,8 @@ function byValues({ fields, records }: Write, saved: Stored[], good: number[]): 
   return found;
 }
 
-export async function write(api: Api, call: Write): Promise<Result[]> {
-  const { table, fields, key, records, echo } = call;
+export async function write(api: Api, call: Write): Promise<RecordResult[]> {
+  const { table, fields, key, records, returning: echo } = call;
   const keyField = fields[key[0] ?? -1];
   // Whether 50% travels as 0.5 is not confirmed, so what was saved is compared with what was sent.
   const percents = fields.filter(({ typeName }) => typeName === 'percent');
@@ -88,7 +88,7 @@ export async function write(api: Api, call: Write): Promise<Result[]> {
     fieldsToReturn: returned.map((field) => Number(field.api)),
   });
   const data = records.map((record) => `{${membersOf(fields, record, member).join()}}`);
-  const { body, repeated } = await api.send<Answer>('POST', '/records', {
+  const { body, mayBeDuplicate: repeated } = await api.send<Answer>('POST', '/records', {
     body: `${head.slice(0, -1)},"data":[${data.join()}]}`,
     writes: keyField ? 'repeatable' : 'once',
   });
@@ -124,7 +124,7 @@ export async function write(api: Api, call: Write): Promise<Result[]> {
     const where = [
       { field: keyField, is: 'in' as const, values: asked.map((i) => at(records, i)[at(key, 0)] ?? null) },
     ];
-    const back: Stored[] = [];
+    const back: StoredRecord[] = [];
     try {
       for await (const page of read(api, { table, fields: returned, where }))
         back.push(...page.filter((stored) => open.has(stored[RECORD_ID] ?? '')));
@@ -137,15 +137,15 @@ export async function write(api: Api, call: Write): Promise<Result[]> {
   }
 
   const [onlyEffect] = openEffects.size === 1 ? openEffects : ['upserted' as const];
-  return records.map((record, i): Result => {
+  return records.map((record, i): RecordResult => {
     const stored = found[i];
     const id = stored?.[RECORD_ID] ?? undefined;
     const errors = lineErrors[i + 1];
     const told = id === undefined ? undefined : effects.get(id);
     if (!errors && !stored && open.size < lost.length)
-      return { error: 'Quickbase did not say what became of the record', unsure: true };
+      return { error: 'Quickbase did not say what became of the record', outcomeUnknown: true };
     const effect = errors ? told : (told ?? (stored ? 'upserted' : onlyEffect));
-    const result = { effect: repeated ? afterDoubt(effect) : effect, id, stored };
+    const result = { effect: repeated ? effectAfterResend(effect) : effect, id, stored };
     if (errors) {
       const said = [errors].flat().join(' ').replace(/\.$/, '');
       const field = /\bID "?(\d+)/.exec(said)?.[1];
@@ -155,7 +155,7 @@ export async function write(api: Api, call: Write): Promise<Result[]> {
           field,
           error: `Quickbase refused a value, and saved the record with that field blank: ${said}`,
         };
-      return { field, error: `Quickbase refused the record: ${said}`, unsure: isUnsure && isAnyFailedSaved };
+      return { field, error: `Quickbase refused the record: ${said}`, outcomeUnknown: isUnsure && isAnyFailedSaved };
     }
     const bent = percents.find((field) => {
       const [sent, kept] = [record[fields.indexOf(field)], stored?.[field.api]];

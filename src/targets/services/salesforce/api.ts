@@ -5,35 +5,35 @@ import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/serv
 import { LadingError, systemCodeOf } from '../../../core/errors.js';
 import { keepSecret } from '../../../core/secrets.js';
 import {
+  type CallFailure,
   Client,
+  failureFromStatus,
   type Reply,
   type Request,
   type Session,
   type SignIn,
-  type Trouble,
-  troubleByStatus,
 } from '../client.js';
 import { clock } from '../clock.js';
 
 const ROOT = '/services/data/v66.0';
 const ASSERTION_SECONDS = 170;
 
-function troubleOf(reply: Reply, { signsIn }: Request): Trouble | undefined {
+function troubleOf(reply: Reply, { isSignIn: signsIn }: Request): CallFailure | undefined {
   const [first = {}] = [reply.body ?? []].flat() as Record<string, string | undefined>[];
   const code = first.errorCode ?? first.error;
-  const trouble = troubleByStatus(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
+  const trouble = failureFromStatus(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
   if (!trouble) return undefined;
   if (signsIn)
     return {
       ...trouble,
       ...(trouble.kind === 'refused' && { retryable: false }),
-      remedy: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
+      advice: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
     };
   if (reply.status === 401) return { ...trouble, kind: 'expired' };
   // The same code tells of too many calls at once, which passes, and of too many in a day.
   if (code === 'REQUEST_LIMIT_EXCEEDED')
     return { ...trouble, kind: /concurren/i.test(trouble.reason) ? 'throttled' : 'quota', retryable: true };
-  return { ...trouble, code };
+  return { ...trouble, serviceCode: code };
 }
 
 async function assertionOf(
@@ -72,7 +72,7 @@ export class Api {
         name: 'Salesforce',
         timeout: timeoutOf(settings),
         signIn: () => this.#signIn(),
-        troubleOf,
+        failureOf: troubleOf,
       },
       session,
     );
@@ -102,7 +102,7 @@ export class Api {
       url: `${this.#login}/services/oauth2/token`,
       body: String(new URLSearchParams(form)),
       type: 'application/x-www-form-urlencoded',
-      signsIn: true,
+      isSignIn: true,
     });
     keepSecret(body.access_token);
     return {

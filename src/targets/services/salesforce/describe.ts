@@ -55,7 +55,7 @@ const idObjection = (text: string) =>
     ? undefined
     : 'is not a Salesforce id, which has 15 or 18 letters and digits. Correct it, or find the record with a "lookup"';
 
-const ID = codec('text', { compared: longId });
+const ID = codec('text', { comparable: longId });
 const CLOCK = {
   ...TIME,
   encode: (value: string) => `"${value.includes('.') ? value.padEnd(12, '0') : `${value}.000`}Z"`,
@@ -136,7 +136,7 @@ function fieldOf(field: DescribedField): SalesforceField {
       field.nillable === false && createable && !field.defaultedOnCreate && !generatedId && own.form !== 'boolean',
     only: createable === updateable ? undefined : createable ? 'insert' : 'update',
     matching: own === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
-    keyObjection: generatedId ? idObjection : undefined,
+    validateKey: generatedId ? idObjection : undefined,
     isKey: Boolean(generatedId || field.externalId || field.idLookup),
     link: to && !other && relationshipName ? { name: relationshipName, to: to.toLowerCase() } : undefined,
   };

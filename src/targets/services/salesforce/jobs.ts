@@ -1,8 +1,8 @@
 // Bulk API 2.0.
-import { isTrouble, type Request, ServiceError } from '../client.js';
+import { isCallFailure, type Request, ServiceError } from '../client.js';
 import { jobFile, resultReader } from '../job-files.js';
 import { awaitJob } from '../polling.js';
-import type { Jobs, Result, ServiceField, Write } from '../service.js';
+import type { BulkApi, RecordResult, ServiceField, Write } from '../service.js';
 import type { Api } from './api.js';
 import type { SalesforceField } from './describe.js';
 import { refusal } from './write.js';
@@ -22,27 +22,27 @@ function headingOf(field: ServiceField): string {
   return link && via ? `${link.name}.${via.api}` : api;
 }
 
-export class BulkJobs implements Jobs {
+export class BulkJobs implements BulkApi {
   // It takes 100 MB. A job is held in memory until its results are read, so these are lower.
   readonly records = 100_000;
   readonly bytes = 16_000_000;
   /** Open, upload, close, ask, and read the results. */
   readonly calls = 5;
   readonly blanksMayClear = false;
-  readonly tellsIds = true;
+  readonly returnsIds = true;
 
   constructor(readonly api: Api) {}
 
-  serves(): boolean {
+  supportsTable(): boolean {
     return true;
   }
 
-  carries(field: ServiceField, cell: string | null): boolean {
+  supportsValue(field: ServiceField, cell: string | null): boolean {
     if (cell === null) return !(field as SalesforceField).via;
     return cell.trim() !== CLEARED && cell.length <= LONGEST_CELL && field.typeName !== 'base64';
   }
 
-  async run(write: Write): Promise<Result[]> {
+  async run(write: Write): Promise<RecordResult[]> {
     const { api } = this;
     const externalIdFieldName = write.fields[write.key[0] ?? -1]?.api;
     const settings = {
@@ -59,11 +59,12 @@ export class BulkJobs implements Jobs {
       await this.#once('PUT', `${path}/batches`, {
         body: jobFile(write, headingOf, CLEARED),
         type: 'text/csv',
-        wantsFile: true,
+        expectsFile: true,
       });
     } catch (error) {
       if (error instanceof ServiceError) error.unsure = false;
-      if (!isTrouble(error, 'quota')) await api.send('PATCH', path, { body: '{"state":"Aborted"}' }).catch(() => {});
+      if (!isCallFailure(error, 'quota'))
+        await api.send('PATCH', path, { body: '{"state":"Aborted"}' }).catch(() => {});
       throw error;
     }
     await this.#once('PATCH', path, { body: '{"state":"UploadComplete"}' });
@@ -78,17 +79,17 @@ export class BulkJobs implements Jobs {
   /** Salesforce refuses a step that it has taken already. So after a try with no answer, a refusal is no failure. */
   async #once(method: Request['method'], path: string, rest: Omit<Request, 'method' | 'url'>): Promise<void> {
     await this.api.send(method, path, { ...rest, writes: 'repeatable' }).catch((error: unknown) => {
-      if (!isTrouble(error, 'refused') || !error.unsure) throw error;
+      if (!isCallFailure(error, 'refused') || !error.unsure) throw error;
     });
   }
 
-  async #results(write: Write, path: string, { state, errorMessage }: Job): Promise<Result[]> {
-    const results = Array<Result | undefined>(write.records.length).fill(undefined);
+  async #results(write: Write, path: string, { state, errorMessage }: Job): Promise<RecordResult[]> {
+    const results = Array<RecordResult | undefined>(write.records.length).fill(undefined);
     const readRows = resultReader(write);
     let hasStrays = false;
-    const take = async (file: string, resultOf: (cell: (heading: string) => string) => Result) => {
+    const take = async (file: string, resultOf: (cell: (heading: string) => string) => RecordResult) => {
       if (!results.includes(undefined)) return;
-      readRows((await this.api.send('GET', `${path}/${file}`, { wantsFile: true })).text, (position, cell) => {
+      readRows((await this.api.send('GET', `${path}/${file}`, { expectsFile: true })).text, (position, cell) => {
         if (position === undefined) hasStrays = true;
         else results[position] = resultOf(cell);
       });
@@ -106,7 +107,12 @@ export class BulkJobs implements Jobs {
       await take('unprocessedrecords', () => ({ error: `${ending} before it got to the record` }));
     // A key that came back respelled past recognition is settled by an ordinary call.
     return results.map(
-      (result) => result ?? { error: `${ending}, and gave no result for the record`, unsure: true, again: hasStrays },
+      (result) =>
+        result ?? {
+          error: `${ending}, and gave no result for the record`,
+          outcomeUnknown: true,
+          shouldResend: hasStrays,
+        },
     );
   }
 }

@@ -1,5 +1,13 @@
 // SOQL.
-import { type Condition, partsOf, type Query, type ServiceField, type Stored, storedOf, withId } from '../service.js';
+import {
+  type Condition,
+  chunks,
+  type Query,
+  type ServiceField,
+  type StoredRecord,
+  storedOf,
+  withId,
+} from '../service.js';
 import type { Api } from './api.js';
 
 // A WHERE takes 4,000 characters, and the address 16,384 bytes with the headers.
@@ -31,11 +39,11 @@ function clausesOf({ field, is, values }: Condition): string[] | undefined {
     return undefined;
   if (is !== 'eq' && is !== 'in') return [`${api} ${OPERATORS[is]} ${literal(field, values[0] ?? null)}`];
   // A malformed id would fail the whole query.
-  const objection = field.keyObjection ?? (type.kind === 'text' ? type.objection : undefined);
+  const objection = field.validateKey ?? (type.kind === 'text' ? type.objection : undefined);
   const possible = values.filter((value) => value !== null && !objection?.(value));
   const literals = [...new Set(possible.map((value) => literal(field, value)))];
   if (literals.some((text) => sizeOf(text) > LIST_CHARACTERS)) return undefined;
-  const lists = [...partsOf(literals, Infinity, LIST_CHARACTERS, sizeOf)];
+  const lists = [...chunks(literals, Infinity, LIST_CHARACTERS, sizeOf)];
   return [
     ...lists.map((part) => (is === 'eq' ? `${api} = ${part.join()}` : `${api} IN (${part.join()})`)),
     ...(values.includes(null) ? [`${api} = null`] : []),
@@ -58,9 +66,9 @@ interface Page {
   records?: Record<string, unknown>[];
 }
 
-export async function* read(api: Api, query: Query): AsyncGenerator<Stored[]> {
+export async function* read(api: Api, query: Query): AsyncGenerator<StoredRecord[]> {
   const { table } = query;
-  const [fields = [], ...more] = partsOf(withId(query), Infinity, SELECT_CHARACTERS, (field) => sizeOf(field.api));
+  const [fields = [], ...more] = chunks(withId(query), Infinity, SELECT_CHARACTERS, (field) => sizeOf(field.api));
   for (const where of wheresOf(query.where)) {
     const soql = `SELECT ${fields.map((field) => field.api).join()} FROM ${table.name}${where}`;
     for (let path: string | undefined = `/query?q=${encodeURIComponent(soql)}`; path; ) {

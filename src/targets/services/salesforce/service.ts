@@ -2,8 +2,17 @@ import type { SettingsOf } from '../../../config/schemas/service.js';
 import { listed } from '../../../core/wording.js';
 import type { Lookup } from '../../target.js';
 import type { Session } from '../client.js';
-import { isTrouble } from '../client.js';
-import type { Describe, Query, Referrer, Service, ServiceField, ServiceTable, Stored, Write } from '../service.js';
+import { isCallFailure } from '../client.js';
+import type {
+  Describe,
+  Query,
+  Referrer,
+  Service,
+  ServiceField,
+  ServiceTable,
+  StoredRecord,
+  Write,
+} from '../service.js';
 import { Api } from './api.js';
 import { type Described, type SalesforceField, type SalesforceTable, tableOf } from './describe.js';
 import { BulkJobs } from './jobs.js';
@@ -44,12 +53,12 @@ export class Salesforce implements Service {
     try {
       return tableOf(name, (await this.#api.send<Described>('GET', `/sobjects/${name}/describe`)).body);
     } catch (error) {
-      if (isTrouble(error, 'missing') && !error.trouble.remedy) return undefined;
+      if (isCallFailure(error, 'missing') && !error.trouble.advice) return undefined;
       throw error;
     }
   }
 
-  keyObstacle(table: ServiceTable, [field, other]: ServiceField[]): string | undefined {
+  validateKey(table: ServiceTable, [field, other]: ServiceField[]): string | undefined {
     const { name, fields, described } = table as SalesforceTable;
     if (described.createable === false && (!field || described.updateable === false))
       return `Salesforce lets this user ${field ? 'neither add nor change' : 'add no'} records of ${name}. Check the user's rights`;
@@ -77,7 +86,7 @@ export class Salesforce implements Service {
     return referrers;
   }
 
-  read(query: Query): AsyncIterable<Stored[]> {
+  read(query: Query): AsyncIterable<StoredRecord[]> {
     return read(this.#api, query);
   }
 

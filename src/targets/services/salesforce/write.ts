@@ -1,6 +1,6 @@
 // Collections: up to 200 records a call, answered in order.
-import { afterDoubt } from '../deliver.js';
-import { membersOf, plainMember, type Result, type ServiceField, type Write } from '../service.js';
+import { effectAfterResend } from '../send-records.js';
+import { membersOf, plainMember, type RecordResult, type ServiceField, type Write } from '../service.js';
 import type { Api } from './api.js';
 import type { SalesforceField } from './describe.js';
 
@@ -16,10 +16,10 @@ const reasonOf = ({ errors = [] }: Saved) =>
   'it gave no reason';
 
 /** A record that another transaction holds is worth another try. */
-export const refusal = (reason: string, field: string | undefined): Result => ({
+export const refusal = (reason: string, field: string | undefined): RecordResult => ({
   error: `Salesforce refused the record: ${reason}`,
   field,
-  again: reason.startsWith('UNABLE_TO_LOCK_ROW'),
+  shouldResend: reason.startsWith('UNABLE_TO_LOCK_ROW'),
 });
 
 function member(field: ServiceField, value: string | null): string {
@@ -30,11 +30,11 @@ function member(field: ServiceField, value: string | null): string {
 }
 
 /** An upsert by `Id` makes a new record of each one that has none. */
-export async function write(api: Api, { table, fields, key, records }: Write): Promise<Result[]> {
+export async function write(api: Api, { table, fields, key, records }: Write): Promise<RecordResult[]> {
   const attributes = `"attributes":${JSON.stringify({ type: table.name })}`;
   const list = records.map((record) => `{${[attributes, ...membersOf(fields, record, member)].join()}}`);
   const keyField = fields[key[0] ?? -1];
-  const { body, repeated } = await api.send<Saved[]>(
+  const { body, mayBeDuplicate: repeated } = await api.send<Saved[]>(
     'PATCH',
     `/composite/sobjects/${table.name}/${keyField?.api ?? 'Id'}`,
     {
@@ -44,10 +44,10 @@ export async function write(api: Api, { table, fields, key, records }: Write): P
   );
   // Only their order ties the results to the records.
   if (body.length !== records.length) return [];
-  return body.map((saved): Result => {
+  return body.map((saved): RecordResult => {
     if (!saved.success) return refusal(reasonOf(saved), saved.errors?.[0]?.fields?.[0]);
     const effect = saved.created || !keyField ? 'inserted' : saved.created === false ? 'updated' : 'upserted';
-    return { effect: repeated ? afterDoubt(effect) : effect, id: saved.id };
+    return { effect: repeated ? effectAfterResend(effect) : effect, id: saved.id };
   });
 }
 

@@ -1,18 +1,18 @@
 // One record's rows on the disk: staged, given their refs and lookups, and folded by key.
 
-import { LineSet } from '../../core/line-set.js';
-import { at } from '../../core/lists.js';
-import { quoted } from '../../core/wording.js';
-import { readerFor } from '../../values/readers.js';
-import { ParseError, type Reader, type Value } from '../../values/types.js';
-import { Disagreements } from '../disagreements.js';
-import { lookupMessage } from '../lookup-message.js';
-import { ASKED, type Lookup, type RecordRows } from '../target.js';
-import { Finder } from './finder.js';
-import type { ServiceField, ServiceTable, Stored } from './service.js';
-import type { Complaint, Shape, Slot } from './shape.js';
-import { packed, type Spool, unpacked } from './spool.js';
-import { isStandIn, looseKey, shown, tidied } from './values.js';
+import { LineSet } from '../../../core/line-set.js';
+import { at } from '../../../core/lists.js';
+import { quoted } from '../../../core/wording.js';
+import { readerFor } from '../../../values/readers.js';
+import { ParseError, type Reader, type Value } from '../../../values/types.js';
+import { Disagreements } from '../../disagreements.js';
+import { lookupMessage } from '../../lookup-message.js';
+import { ASKED, type Lookup, type RecordRows } from '../../target.js';
+import { RecordFinder } from '../record-finder.js';
+import type { ServiceField, ServiceTable, StoredRecord } from '../service.js';
+import { packed, type TempDatabase, unpacked } from '../temp-database.js';
+import { displayValue, isPlaceholderId, looseKey, normalized } from '../values.js';
+import type { LayoutField, RecordLayout, RowIssue } from './record-layout.js';
 
 /** The rows that make one record. */
 export interface Group {
@@ -24,9 +24,9 @@ export interface Group {
   round: number;
 }
 
-export interface Verdicts {
+export interface FailedRows {
   has(line: number): boolean;
-  fail(line: number, complaint: Complaint): void;
+  fail(line: number, complaint: RowIssue): void;
 }
 
 const pack = (values: Value[]) => JSON.stringify(packed(values));
@@ -34,24 +34,24 @@ const unpack = (json: string) => unpacked(JSON.parse(json));
 
 const COLUMNS = 'line INTEGER PRIMARY KEY, k TEXT, said TEXT';
 
-export class Rows {
+export class StagedRows {
   /** Those that have this record. */
   readonly lines = new LineSet();
   /** By the position of their field. */
-  readonly lookups = new Map<number, Finder>();
+  readonly lookups = new Map<number, RecordFinder>();
   /** The fields as they are sent. */
   readonly fields: ServiceField[];
   readonly #staged: string;
   /** The rows with their refs and lookups filled in. Without any, it is the stage itself. */
   readonly #derived: string;
   readonly #repeats: string;
-  readonly #asking: { slot: Slot; f: number; read: Reader }[];
+  readonly #asking: { slot: LayoutField; f: number; read: Reader }[];
   #isFolded = false;
 
   constructor(
-    readonly shape: Shape,
-    readonly spool: Spool,
-    readonly verdicts: Verdicts,
+    readonly shape: RecordLayout,
+    readonly spool: TempDatabase,
+    readonly verdicts: FailedRows,
   ) {
     const { slots, spec } = shape;
     this.#asking = slots.flatMap((slot, f) =>
@@ -69,7 +69,7 @@ export class Rows {
   }
 
   /** Call it once all is staged. A fold would hide a row's bad lookup or fail good rows with it, so those are answered first. */
-  reclaimParents(): void {
+  lookUpParentsIfKeysRepeat(): void {
     const { slots } = this.shape;
     const repeated = `SELECT 1 FROM ${this.#staged} WHERE k NOT NULL GROUP BY k HAVING COUNT(*) > 1 LIMIT 1`;
     if (!slots.some(({ parent }) => parent) || !this.spool.one(repeated)) return;
@@ -83,7 +83,7 @@ export class Rows {
     const by = lookup.by.map((each) => each.field as ServiceField);
     const read = [lookup.returns, ...lookup.whereNull] as ServiceField[];
     this.fields[f] = field;
-    this.lookups.set(f, new Finder(this.shape.service, this.spool, lookup.table as ServiceTable, by, read));
+    this.lookups.set(f, new RecordFinder(this.shape.service, this.spool, lookup.table as ServiceTable, by, read));
   }
 
   /** A staged row has its lookups' inputs after its values, and for a ref the line that has the other record. */
@@ -94,9 +94,9 @@ export class Rows {
       const values = slots.map(({ field, ref, lookup }, f) => {
         const value = at(fields, f)[row];
         if (field === table.idField && !isById) return undefined;
-        return (ref || lookup) && value === ASKED ? value : tidied(field, value);
+        return (ref || lookup) && value === ASKED ? value : normalized(field, value);
       });
-      for (const [i, field] of byFields.entries()) values.push(tidied(field, at(inputs, i)[row]));
+      for (const [i, field] of byFields.entries()) values.push(normalized(field, at(inputs, i)[row]));
       for (const { slot, f } of this.#asking)
         if (slot.ref && values[f] === ASKED) values[f] = String(refLines?.[f]?.[row] ?? line);
       this.lines.add(line);
@@ -112,12 +112,12 @@ export class Rows {
   }
 
   /** Fills in the refs and lookups. `linkOf` gives what a row made or matched in an earlier record. */
-  async derive(linkOf: (record: number, line: number) => Stored | undefined): Promise<void> {
+  async resolveReferences(linkOf: (record: number, line: number) => StoredRecord | undefined): Promise<void> {
     if (this.#asking.length === 0) return;
     for (const [f, finder] of this.lookups) {
       for (const [, values] of this.each(this.#staged)) {
         const inputs = values[f] === ASKED && this.#inputsOf(at(this.shape.slots, f), values);
-        if (inputs) finder.want(inputs);
+        if (inputs) finder.request(inputs);
       }
       await finder.fetch();
     }
@@ -142,7 +142,7 @@ export class Rows {
   }
 
   /** Leaves a row only its key, so that it finds its record and changes nothing. */
-  silence(line: number, values: Value[]): void {
+  keepOnlyKey(line: number, values: Value[]): void {
     const { key } = this.shape.spec;
     const said = pack(values.map((value, f) => (key.includes(f) ? value : undefined)));
     this.spool.run(`UPDATE ${this.#derived} SET said = ? WHERE line = ?`, said, line);
@@ -176,7 +176,9 @@ export class Rows {
     for (const [, k] of this.spool.rows<[number, string]>(`SELECT rowid, k FROM ${this.#repeats} WHERE rowid > ?`)) {
       for (const [line, values] of this.#withKey(k)) {
         const said = found.positions.map((f) =>
-          values[f] === undefined || isStandIn(values[f]) ? values[f] : shown(at(this.fields, f), values[f]),
+          values[f] === undefined || isPlaceholderId(values[f])
+            ? values[f]
+            : displayValue(at(this.fields, f), values[f]),
         );
         found.add(k, line, said);
       }
@@ -214,12 +216,12 @@ export class Rows {
   #keep(line: number, values: Value[]): void {
     const { shape } = this;
     const { key } = shape.spec;
-    const isNeeded = ({ field, required }: Slot, f: number) =>
+    const isNeeded = ({ field, required }: LayoutField, f: number) =>
       field.needed || required || (key.includes(f) && !shape.isById);
     const lacking = shape.slots.findIndex((slot, f) => values[f] === null && isNeeded(slot, f));
     if (lacking >= 0) {
       const message = `${shape.table.name}.${at(this.fields, lacking).name} must have a value, so it cannot be cleared. Fill it in`;
-      this.verdicts.fail(line, shape.about(lacking, values, message));
+      this.verdicts.fail(line, shape.issueAt(lacking, values, message));
       return;
     }
     this.spool.run(`INSERT INTO ${this.#derived} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
@@ -231,13 +233,13 @@ export class Rows {
   }
 
   /** Nothing where one of them is a value that the other table could not hold. */
-  #inputsOf({ input, lookup }: Slot, values: Value[]): string[] | undefined {
+  #inputsOf({ input, lookup }: LayoutField, values: Value[]): string[] | undefined {
     const start = this.fields.length + input;
     const inputs = values.slice(start, start + (lookup?.by.length ?? 0));
     return inputs.every((value) => typeof value === 'string') ? inputs : undefined;
   }
 
-  #referred({ field, ref }: Slot, link: Stored | undefined): string | null | Complaint {
+  #referred({ field, ref }: LayoutField, link: StoredRecord | undefined): string | null | RowIssue {
     const returns = ref?.returns as ServiceField;
     const value = link?.[returns.api];
     if (value !== undefined) return value;
@@ -245,16 +247,16 @@ export class Rows {
     return { message: `${field.name} takes the ${returns.name} of another record, and ${name} did not tell it` };
   }
 
-  #lookedUp(slot: Slot, f: number, values: Value[]): string | null | Complaint {
+  #lookedUp(slot: LayoutField, f: number, values: Value[]): string | null | RowIssue {
     const lookup = slot.lookup as Lookup;
     const { by, whereNull, returns, default: fallback } = lookup;
     const inputs = this.#inputsOf(slot, values);
     const finder = this.lookups.get(f);
     if (!finder && inputs) return at(inputs, 0);
-    const hasNulls = (stored: Stored) =>
+    const hasNulls = (stored: StoredRecord) =>
       (whereNull as ServiceField[]).every(({ api, empty }) => (stored[api] ?? empty) === empty);
     const [found, other] = (inputs && finder?.get(inputs).filter(hasNulls)) ?? [];
-    const obstacle = inputs && finder?.obstacle(inputs);
+    const obstacle = inputs && finder?.whyUnsearchable(inputs);
     if (found && !other) return found[(returns as ServiceField).api] ?? null;
     if (!found && !obstacle && fallback !== undefined) return fallback;
     const asked = inputs?.map(quoted).join(', ') ?? 'A blank';
@@ -262,11 +264,11 @@ export class Rows {
     return { column: by[0]?.column, value: inputs?.[0] ?? '', message: obstacle ?? message };
   }
 
-  #fitted({ field }: Slot, answer: string, read: Reader): string | null | Complaint {
-    if (isStandIn(answer)) return answer;
+  #fitted({ field }: LayoutField, answer: string, read: Reader): string | null | RowIssue {
+    if (isPlaceholderId(answer)) return answer;
     const value = answer && read(answer);
     if (value instanceof ParseError)
       return { message: `The value for ${field.name}, ${quoted(answer)}, ${value.reason}` };
-    return tidied(field, value) ?? null;
+    return normalized(field, value) ?? null;
   }
 }

@@ -1,14 +1,14 @@
 import { at } from '../../core/lists.js';
 import type { Value } from '../../values/types.js';
-import type { Service, ServiceField, ServiceTable, Stored } from './service.js';
-import type { Spool } from './spool.js';
-import { isStandIn, isSurelyNew, looseKey, valuesIn } from './values.js';
+import type { Service, ServiceField, ServiceTable, StoredRecord } from './service.js';
+import type { TempDatabase } from './temp-database.js';
+import { isNewPlaceholderId, isPlaceholderId, looseKey, valuesIn } from './values.js';
 
 /** A multiple of what each service takes in one read, so that no call goes half empty. */
 const KEYS_AT_ONCE = 5700;
 
 /** Finds a table's records by some fields. It asks the service for each value once, and for many in a call. */
-export class Finder {
+export class RecordFinder {
   /** The calls that it has cost. */
   calls = 0;
   readonly #wanted: string;
@@ -19,7 +19,7 @@ export class Finder {
 
   constructor(
     readonly service: Service,
-    readonly spool: Spool,
+    readonly spool: TempDatabase,
     readonly table: ServiceTable,
     readonly by: ServiceField[],
     readonly fields: ServiceField[],
@@ -29,12 +29,12 @@ export class Finder {
     this.#coming = spool.table('id TEXT PRIMARY KEY, k TEXT, stored TEXT', 'k');
   }
 
-  obstacle(values: string[]): string | undefined {
-    return this.service.findObstacle?.(this.table, this.by, values);
+  whyUnsearchable(values: string[]): string | undefined {
+    return this.service.validateSearch?.(this.table, this.by, values);
   }
 
-  want(values: string[]): void {
-    if (values.some(isStandIn) || this.obstacle(values)) return;
+  request(values: string[]): void {
+    if (values.some(isPlaceholderId) || this.whyUnsearchable(values)) return;
     const k = looseKey(this.by, values);
     this.spool.run(`INSERT OR IGNORE INTO ${this.#wanted} VALUES (?, ?)`, k, JSON.stringify(values));
   }
@@ -58,29 +58,29 @@ export class Finder {
     this.calls += service.client.calls - before;
   }
 
-  get(values: string[]): Stored[] {
+  get(values: string[]): StoredRecord[] {
     const { spool, table } = this;
     const k = looseKey(this.by, values);
     const select = (from: string) =>
-      spool.all<[string]>(`SELECT stored FROM ${from} WHERE k = ?`, k).map(([json]): Stored => JSON.parse(json));
+      spool.all<[string]>(`SELECT stored FROM ${from} WHERE k = ?`, k).map(([json]): StoredRecord => JSON.parse(json));
     const found = select(this.#found);
     if (!this.#isAnyComing) return found;
-    const idOf = (stored: Stored) => stored[table.idField.api];
-    const kept = found.flatMap((stored): Stored[] => {
+    const idOf = (stored: StoredRecord) => stored[table.idField.api];
+    const kept = found.flatMap((stored): StoredRecord[] => {
       const [newKey = null, json = '{}'] =
         spool.one<[string | null, string]>(`SELECT k, stored FROM ${this.#coming} WHERE id = ?`, idOf(stored)) ?? [];
       return newKey === null || newKey === k ? [{ ...stored, ...JSON.parse(json) }] : [];
     });
     // A record that was not read first may be one of those that were found.
     const isOther = (id: Value) =>
-      isStandIn(id) ? isSurelyNew(id) || kept.length === 0 : !kept.some((stored) => idOf(stored) === id);
+      isPlaceholderId(id) ? isNewPlaceholderId(id) || kept.length === 0 : !kept.some((stored) => idOf(stored) === id);
     return [...kept, ...select(this.#coming).filter((stored) => isOther(idOf(stored)))];
   }
 
   /** Takes note of what a rehearsal would have written. */
-  expect(id: string, written: Stored): void {
+  addPlanned(id: string, written: StoredRecord): void {
     const [json = '{}'] = this.spool.one<[string]>(`SELECT stored FROM ${this.#coming} WHERE id = ?`, id) ?? [];
-    const stored: Stored = { ...JSON.parse(json), ...written };
+    const stored: StoredRecord = { ...JSON.parse(json), ...written };
     const values = valuesIn(this.by, stored);
     const k = values.includes(undefined) ? null : looseKey(this.by, values);
     this.spool.run(`INSERT OR REPLACE INTO ${this.#coming} VALUES (?, ?, ?)`, id, k, JSON.stringify(stored));
@@ -94,7 +94,7 @@ export class Finder {
     this.#isAnyComing = false;
   }
 
-  readonly #keep = (records: Stored[]): void => {
+  readonly #keep = (records: StoredRecord[]): void => {
     for (const stored of records) {
       const k = looseKey(this.by, valuesIn(this.by, stored));
       this.spool.run(

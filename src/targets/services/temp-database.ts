@@ -12,7 +12,7 @@ export function unpacked(values: (Value | 0)[]): Value[] {
 }
 
 /** Room on the disk for what a run must remember. It has no name there, so nothing is left of it after any crash. */
-export class Spool {
+export class TempDatabase {
   readonly #database = new Sqlite('');
   readonly #statements = new Map<string, Sqlite.Statement>();
   #tables = 0;

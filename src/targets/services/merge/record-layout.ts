@@ -1,13 +1,13 @@
 // A record of a template, as a service is to take it.
-import { at } from '../../core/lists.js';
-import type { Value } from '../../values/types.js';
-import type { MappedField, MergeJob, Operation, RecordSpec, RowFailure } from '../target.js';
-import type { Service, ServiceField, ServiceTable } from './service.js';
-import { shown } from './values.js';
+import { at } from '../../../core/lists.js';
+import type { Value } from '../../../values/types.js';
+import type { MappedField, MergeJob, Operation, RecordSpec, RowFailure } from '../../target.js';
+import type { Service, ServiceField, ServiceTable } from '../service.js';
+import { displayValue } from '../values.js';
 
-export type Complaint = Omit<RowFailure, 'line'>;
+export type RowIssue = Omit<RowFailure, 'line'>;
 
-export interface Slot extends MappedField {
+export interface LayoutField extends MappedField {
   field: ServiceField;
   /** Where a lookup's values start among the record's inputs. */
   input: number;
@@ -15,16 +15,16 @@ export interface Slot extends MappedField {
   parent?: ServiceField;
 }
 
-export class Shape {
+export class RecordLayout {
   readonly table: ServiceTable;
-  readonly slots: Slot[];
+  readonly slots: LayoutField[];
   readonly keyFields: ServiceField[];
   /** The key is the service's own id, so a value must match and a blank inserts. */
   readonly isById: boolean;
   /** The only operation that `allow` lists. */
   readonly only: Operation | undefined;
   /** An import reads the matching records before it writes. */
-  readonly reads: boolean;
+  readonly readsFirst: boolean;
   /** The fields that later records take from it. */
   readonly returns: ServiceField[];
 
@@ -50,11 +50,11 @@ export class Shape {
     const others = this.slots.filter((_, f) => !spec.key.includes(f));
     const isLimited = this.isById ? this.only === 'update' : service.capabilities.limitsOperation && !spec.bulk;
     const mustKnow = others.some(({ on, field }) => on ?? field.only) || (this.only !== undefined && !isLimited);
-    this.reads = spec.key.length > 0 && Boolean(spec.readFirst || mustKnow);
+    this.readsFirst = spec.key.length > 0 && Boolean(spec.readFirst || mustKnow);
     // The service finds a lookup bad only as it writes: too late for a row that has other records, or may share this one.
     const mayShare = this.slots.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
     const standsAlone = records.length === 1 && !groupOf && !mayShare;
-    for (const slot of this.reads || !standsAlone ? [] : others) {
+    for (const slot of this.readsFirst || !standsAlone ? [] : others) {
       if (slot.lookup && slot.lookup.default === undefined && slot.lookup.whereNull.length === 0)
         slot.parent = service.parentField?.(slot.field, slot.lookup);
     }
@@ -73,10 +73,10 @@ export class Shape {
   }
 
   /** A complaint about the value at a position, which names its column. */
-  about(position: number | undefined, values: Value[], message: string): Complaint {
+  issueAt(position: number | undefined, values: Value[], message: string): RowIssue {
     const slot = this.slots[position ?? -1];
     const column = slot?.column ?? slot?.lookup?.by[0]?.column;
     if (!slot || column === undefined) return { message };
-    return { column, value: shown(slot.field, values[position ?? -1]) ?? '', message };
+    return { column, value: displayValue(slot.field, values[position ?? -1]) ?? '', message };
   }
 }

@@ -1,34 +1,34 @@
 // Undoes one record of a run.
-import { at } from '../../core/lists.js';
-import { listed } from '../../core/wording.js';
-import { type ManifestRecord, SENDING } from '../journal.js';
-import type { UndoChange, UndoCounts, UndoJob } from '../target.js';
-import { deliver } from './deliver.js';
-import { Finder } from './finder.js';
-import type { Image } from './recorder.js';
+import { at } from '../../../core/lists.js';
+import { listed } from '../../../core/wording.js';
+import { type ManifestRecord, SENDING } from '../../journal.js';
+import type { UndoChange, UndoCounts, UndoJob } from '../../target.js';
+import type { UndoImage } from '../merge/journal-writer.js';
+import { RecordFinder } from '../record-finder.js';
+import { sendRecords } from '../send-records.js';
 import {
+  chunks,
   fieldsOf,
-  partsOf,
   type Referrer,
   type Service,
   type ServiceField,
   type ServiceTable,
-  type Stored,
-} from './service.js';
-import type { Spool } from './spool.js';
-import { isSame, shown } from './values.js';
+  type StoredRecord,
+} from '../service.js';
+import type { TempDatabase } from '../temp-database.js';
+import { displayValue, isSame } from '../values.js';
 
 /** A field that points at a table's records by one of their fields. */
-export interface Pointer extends Referrer {
+export interface Reference extends Referrer {
   to: ServiceField;
 }
 
-interface Entry extends Image {
+interface Entry extends UndoImage {
   id: string;
   line: number;
 }
 
-export class Reversal {
+export class RecordUndo {
   readonly counts: UndoCounts = { deleted: 0, restored: 0, left: 0 };
   readonly changes: UndoChange[] = [];
   /** `step` is what is still to be done with a record: `delete`, `restore`, or nothing. */
@@ -40,7 +40,7 @@ export class Reversal {
     readonly table: ServiceTable,
     readonly job: UndoJob,
     readonly service: Service,
-    readonly spool: Spool,
+    readonly spool: TempDatabase,
     readonly released: string,
   ) {
     this.#entries = spool.table('id TEXT UNIQUE, step TEXT, entry TEXT');
@@ -48,11 +48,11 @@ export class Reversal {
   }
 
   /** `pointers` may cost calls. `hasLeft` tells whether this undo has left any record of a table alone. */
-  async run(pointers: () => Promise<Pointer[]>, hasLeft: (table: ServiceTable) => boolean): Promise<void> {
+  async run(pointers: () => Promise<Reference[]>, hasLeft: (table: ServiceTable) => boolean): Promise<void> {
     const { service, spool, table, record } = this;
     await this.#load();
-    const current = new Finder(service, spool, table, [table.idField], fieldsOf(table, record.covered));
-    for (const { id } of this.#each()) current.want([id]);
+    const current = new RecordFinder(service, spool, table, [table.idField], fieldsOf(table, record.covered));
+    for (const { id } of this.#each()) current.request([id]);
     await current.fetch();
     const storedOf = ({ id }: Entry) => current.get([id])[0] ?? {};
     for (const entry of this.#each()) this.#judge(entry, current.get([entry.id]).map(this.#asRestored)[0]);
@@ -106,7 +106,7 @@ export class Reversal {
   }
 
   /** Under a plan, the service does not show what a later record of the same table would have put back. */
-  readonly #asRestored = (stored: Stored): Stored => {
+  readonly #asRestored = (stored: StoredRecord): StoredRecord => {
     const sql = `SELECT field, value FROM ${this.released} WHERE tableId = ? AND id = ? AND field <> ''`;
     const restored = this.job.plan
       ? this.spool.all<[string, string | null]>(sql, this.table.id, stored[this.table.idField.api])
@@ -114,10 +114,10 @@ export class Reversal {
     return { ...stored, ...Object.fromEntries(restored) };
   };
 
-  #judge(entry: Entry, stored: Stored | undefined): void {
+  #judge(entry: Entry, stored: StoredRecord | undefined): void {
     const { now, was } = entry;
     const fields = was ? this.table.fields.filter(({ api }) => api in now) : fieldsOf(this.table, this.record.covered);
-    const differing = (image: Stored) =>
+    const differing = (image: StoredRecord) =>
       fields.filter((field) => !isSame(field, image[field.api] ?? field.empty, stored?.[field.api]));
     if (!stored) {
       if (was) this.#leave(entry, 'it has been deleted since');
@@ -137,7 +137,7 @@ export class Reversal {
     const sizeOf = ({ now, was }: Entry) =>
       overhead.record + overhead.field * fields.length + Buffer.byteLength(JSON.stringify({ ...now, ...was }));
     for (const page of this.#pages('restore', most)) {
-      for (const entries of partsOf(page, most, bytes, sizeOf)) {
+      for (const entries of chunks(page, most, bytes, sizeOf)) {
         // Where the key itself goes back to another case, only the id surely finds the same record.
         const byId = this.#key.length === 0 || entries.some(({ was = {} }) => this.#key.some(({ api }) => api in was));
         const sent = byId ? [...new Set([table.idField, ...fields])] : fields;
@@ -147,9 +147,9 @@ export class Reversal {
             api === table.idField.api ? (key.includes(f) ? id : undefined) : key.includes(f) ? now[api] : was[api],
           ),
         );
-        const { results, halt } = this.job.plan
-          ? { results: entries.map(() => ({ error: undefined })), halt: undefined }
-          : await deliver(service, { table, fields: sent, key, records, only: 'update', echo: [] });
+        const { results, stoppedBy: halt } = this.job.plan
+          ? { results: entries.map(() => ({ error: undefined })), stoppedBy: undefined }
+          : await sendRecords(service, { table, fields: sent, key, records, only: 'update', returning: [] });
         if (halt) throw halt;
         for (const [i, entry] of entries.entries()) this.#conclude(entry, results[i]?.error);
       }
@@ -157,17 +157,21 @@ export class Reversal {
   }
 
   /** Leaves the new records that others point at. Each one that stays may keep another of its own table. */
-  async #spare(pointers: Pointer[], storedOf: (entry: Entry) => Stored, hasLeft: (table: ServiceTable) => boolean) {
+  async #spare(
+    pointers: Reference[],
+    storedOf: (entry: Entry) => StoredRecord,
+    hasLeft: (table: ServiceTable) => boolean,
+  ) {
     const { service, spool } = this;
-    const finders = pointers.map(({ table, field }) => new Finder(service, spool, table, [field], []));
+    const finders = pointers.map(({ table, field }) => new RecordFinder(service, spool, table, [field], []));
     for (const [i, { to }] of pointers.entries()) {
       for (const entry of this.#each('delete')) {
         const value = storedOf(entry)[to.api];
-        if (value) at(finders, i).want([value]);
+        if (value) at(finders, i).request([value]);
       }
       await at(finders, i).fetch();
     }
-    const holds = ({ table, field }: Pointer, { [table.idField.api]: id }: Stored) =>
+    const holds = ({ table, field }: Reference, { [table.idField.api]: id }: StoredRecord) =>
       !spool.one(
         `SELECT 1 FROM ${this.released} WHERE tableId = ? AND id = ? AND field IN ('', ?)`,
         table.id,
@@ -182,7 +186,7 @@ export class Reversal {
         const holder = pointers.find((pointer, i) => {
           const [finder, value] = [at(finders, i), stored[pointer.to.api]];
           if (!value) return false;
-          return finder.obstacle([value])
+          return finder.whyUnsearchable([value])
             ? hasLeft(pointer.table)
             : finder.get([value]).some((other) => holds(pointer, other));
         });
@@ -218,7 +222,12 @@ export class Reversal {
     if (this.counts[was ? 'restored' : 'deleted'] > this.job.limit) return;
     const fields = this.table.fields.flatMap((field) =>
       was && field.api in was
-        ? [[field.name, { from: shown(field, now[field.api]), to: shown(field, was[field.api]) }] as const]
+        ? [
+            [
+              field.name,
+              { from: displayValue(field, now[field.api]), to: displayValue(field, was[field.api]) },
+            ] as const,
+          ]
         : [],
     );
     const operation = was ? 'restore' : 'delete';
@@ -249,7 +258,7 @@ export class Reversal {
     const { idField } = this.table;
     const fields = this.#key.length > 0 ? this.#key : [idField];
     return Object.fromEntries(
-      fields.map((field) => [field.name, shown(field, field === idField ? id : now[field.api])]),
+      fields.map((field) => [field.name, displayValue(field, field === idField ? id : now[field.api])]),
     );
   }
 }

@@ -1,22 +1,22 @@
 // Sends one record of a template, batch by batch, and accounts for each answer.
 
-import type { Issue } from '../../core/errors.js';
-import { append, at } from '../../core/lists.js';
-import type { Batch } from './batches.js';
-import { isTrouble, ServiceError } from './client.js';
-import { deliver } from './deliver.js';
-import type { Decision } from './judge.js';
+import type { Issue } from '../../../core/errors.js';
+import { append, at } from '../../../core/lists.js';
+import { isCallFailure, ServiceError } from '../client.js';
+import { sendRecords } from '../send-records.js';
+import { type RecordResult, type ServiceField, type StoredRecord, withId } from '../service.js';
+import { isCertainMatch, looseKey, valuesIn } from '../values.js';
+import type { Decision } from './decide.js';
+import { JournalWriter, undoImageOf, writableFieldsOf } from './journal-writer.js';
+import type { Batch } from './outbox.js';
 import { effectOf, type RecordMerge } from './record-merge.js';
-import { coveredOf, imageOf, Recorder } from './recorder.js';
-import { type Result, type ServiceField, type Stored, withId } from './service.js';
-import { isSurely, looseKey, valuesIn } from './values.js';
 
 /** A call with no key cannot be repeated, so its rows fail and the run goes on. After this many in a row, it ends. */
 const MOST_UNANSWERED = 3;
 const MOST_WARNINGS = 100;
 
-export class Dispatch {
-  readonly recorder: Recorder;
+export class RecordSender {
+  readonly journal: JournalWriter;
   readonly warnings: Issue[] = [];
   /** The ids that were written, where one record may be written in several rounds. */
   readonly #ids: string | undefined;
@@ -24,14 +24,17 @@ export class Dispatch {
 
   constructor(readonly record: RecordMerge) {
     const { shape, job, spool } = record;
-    this.recorder = new Recorder(shape, job.journal);
+    this.journal = new JournalWriter(shape, job.journal);
     if (shape.keyFields.some(({ matching }) => matching === 'unknown')) this.#ids = spool.table('id TEXT PRIMARY KEY');
   }
 
   /** The fields that must be known of each record once it is written, besides what was sent. */
-  static echoOf({ shape }: RecordMerge): ServiceField[] {
+  static fieldsToReadBack({ shape }: RecordMerge): ServiceField[] {
     return [
-      ...new Set([...(shape.spec.readFirst ? withId({ ...shape, fields: coveredOf(shape) }) : []), ...shape.returns]),
+      ...new Set([
+        ...(shape.spec.readFirst ? withId({ ...shape, fields: writableFieldsOf(shape) }) : []),
+        ...shape.returns,
+      ]),
     ];
   }
 
@@ -45,16 +48,16 @@ export class Dispatch {
       await beforeCall();
       await this.#send(batch);
     }
-    for (const finder of record.watchers) finder.forget(true);
+    for (const finder of record.laterFinders) finder.forget(true);
   }
 
   async #send({ decisions, jobs }: Batch): Promise<void> {
-    const { record, recorder } = this;
+    const { record, journal: recorder } = this;
     const { shape, job, rows } = record;
     const isKeyed = at(decisions, 0).key !== undefined;
     for (const decision of decisions) recorder.sending(decision);
     job.journal?.flush?.();
-    const { results, halt } = await deliver(
+    const { results, stoppedBy: halt } = await sendRecords(
       shape.service,
       {
         table: shape.table,
@@ -62,7 +65,7 @@ export class Dispatch {
         key: isKeyed ? shape.spec.key : [],
         records: decisions.map(({ values }) => values),
         only: shape.only,
-        echo: Dispatch.echoOf(record),
+        returning: RecordSender.fieldsToReadBack(record),
       },
       jobs,
     );
@@ -77,11 +80,11 @@ export class Dispatch {
     for (const [i, decision] of decisions.entries()) {
       const result = results[i];
       if (result?.effect) this.#settle(decision, result);
-      else if (!result?.unsure) recorder.refused(decision);
+      else if (!result?.outcomeUnknown) recorder.refused(decision);
     }
     job.journal?.flush?.();
 
-    const goesOn = !isKeyed && isTrouble(halt, 'unsure') && !results.includes(undefined);
+    const goesOn = !isKeyed && isCallFailure(halt, 'unsure') && !results.includes(undefined);
     this.#unanswered = goesOn ? this.#unanswered + 1 : 0;
     if (halt && (!goesOn || this.#unanswered >= MOST_UNANSWERED)) throw halt;
     if (late && shape.returns.length > 0) throw late;
@@ -92,10 +95,10 @@ export class Dispatch {
   }
 
   /** Reads the written records of which something is needed that the service's answer did not tell. */
-  async #readBack(decisions: Decision[], results: (Result | undefined)[]): Promise<void> {
+  async #readBack(decisions: Decision[], results: (RecordResult | undefined)[]): Promise<void> {
     const { record } = this;
     const { service, table, keyFields, spec } = record.shape;
-    const fields = Dispatch.echoOf(record);
+    const fields = RecordSender.fieldsToReadBack(record);
     if (fields.length === 0) return;
     const open = decisions.flatMap((decision, i) => {
       const result = results[i];
@@ -109,10 +112,10 @@ export class Dispatch {
     const by = byId ? [table.idField] : keyFields;
     const asked = open.flatMap(({ result, key }) => {
       const values = byId ? [result.id ?? ''] : key;
-      return values && !service.findObstacle?.(table, by, values) ? { result, values } : [];
+      return values && !service.validateSearch?.(table, by, values) ? { result, values } : [];
     });
     if (asked.length === 0) return;
-    const found = new Map<string, Stored[]>();
+    const found = new Map<string, StoredRecord[]>();
     const where = by.map((field, k) => ({
       field,
       is: 'in' as const,
@@ -121,24 +124,24 @@ export class Dispatch {
     for await (const page of service.read({ table, fields: [...new Set([...by, ...fields])], where, paired: true }))
       for (const stored of page) append(found, looseKey(by, valuesIn(by, stored)), stored);
     for (const { result, values } of asked) {
-      const matches = found.get(looseKey(by, values))?.filter((stored) => isSurely(by, values, stored)) ?? [];
+      const matches = found.get(looseKey(by, values))?.filter((stored) => isCertainMatch(by, values, stored)) ?? [];
       // Of several records with the key, there is no telling which was written.
       const [id, other] = new Set(matches.map((stored) => stored[table.idField.api]));
       if (id && !other) Object.assign(result, { id, stored: matches[0] });
     }
   }
 
-  #known({ stored, values }: Decision, result: Result): Stored {
+  #known({ stored, values }: Decision, result: RecordResult): StoredRecord {
     const { api } = this.record.shape.table.idField;
     return {
       ...stored,
-      ...this.record.saidBy(values),
+      ...this.record.toStored(values),
       ...result.stored,
       ...(result.id !== undefined && { [api]: result.id }),
     };
   }
 
-  #report(decision: Decision, { error, field, unsure, retryable, warning }: Result = {}): void {
+  #report(decision: Decision, { error, field, outcomeUnknown: unsure, retryable, warning }: RecordResult = {}): void {
     const { shape, rows } = this.record;
     if (warning && this.warnings.length < MOST_WARNINGS)
       this.warnings.push({ line: decision.lines[0], message: warning });
@@ -148,18 +151,18 @@ export class Dispatch {
       : `The outcome is unknown: the record may have been saved, and with no key it is not sent again. If it is not in ${shape.table.name}, retry with --force`;
     const position = rows.fields.findIndex(({ api }) => api === field);
     const message = `${error.replace(/\.$/, '')}${unsure ? `. ${doubt}` : ''}`;
-    const complaint = shape.about(position, decision.values, message);
+    const complaint = shape.issueAt(position, decision.values, message);
     // With no key, a record that may have been saved is not sent again.
     this.record.fail(decision, retryable && decision.key ? { ...complaint, retryable } : complaint);
   }
 
-  #settle(decision: Decision, result: Result): void {
+  #settle(decision: Decision, result: RecordResult): void {
     const { record } = this;
     const { shape } = record;
     const known = shape.returns.length > 0 || decision.stored ? this.#known(decision, result) : undefined;
     const id = result.id ?? known?.[shape.table.idField.api] ?? undefined;
     const told = result.effect ?? 'upserted';
-    const effect = told === 'upserted' && !decision.isGuess ? effectOf(decision) : told;
+    const effect = told === 'upserted' && !decision.isUncertainMatch ? effectOf(decision) : told;
     const isRepeat =
       this.#ids !== undefined &&
       id !== undefined &&
@@ -168,16 +171,16 @@ export class Dispatch {
     // Only a record that is surely new may be deleted by an undo.
     const image =
       shape.spec.readFirst && isWritten
-        ? imageOf(shape, decision, effect === 'inserted', id, result.stored)
+        ? undoImageOf(shape, decision, effect === 'inserted', id, result.stored)
         : undefined;
     record.count(decision, effect, isRepeat);
-    this.recorder.landed(decision, effect, id, image, isRepeat);
+    this.journal.written(decision, effect, id, image, isRepeat);
     if (known) record.link(decision, known);
     for (const line of decision.lines) {
-      record.settled.add(line);
+      record.finished.add(line);
       if (isWritten) record.written.add(line);
       if (!record.all.some(({ rows }, position) => position > shape.position && rows.lines.has(line)))
-        this.recorder.done(line);
+        this.journal.done(line);
     }
   }
 }

@@ -1,19 +1,19 @@
 // The one merge for services. With no transaction to take back, it rehearses until no more rows fail, and only then sends.
 import { setImmediate as breathe } from 'node:timers/promises';
-import { type Issue, LadingError, messageOf } from '../../core/errors.js';
-import { LineSet } from '../../core/line-set.js';
-import { at } from '../../core/lists.js';
-import { listed, quoted } from '../../core/wording.js';
-import type { Manifest } from '../journal.js';
-import type { Merge, MergeJob, Outcome, RecordBatch } from '../target.js';
-import { isTrouble, ServiceError } from './client.js';
-import { Dispatch } from './dispatch.js';
-import type { Finder } from './finder.js';
+import { type Issue, LadingError, messageOf } from '../../../core/errors.js';
+import { LineSet } from '../../../core/line-set.js';
+import { at } from '../../../core/lists.js';
+import { listed, quoted } from '../../../core/wording.js';
+import type { Manifest } from '../../journal.js';
+import type { Merge, MergeJob, Outcome, RecordBatch } from '../../target.js';
+import { isCallFailure, ServiceError } from '../client.js';
+import type { RecordFinder } from '../record-finder.js';
+import type { Service } from '../service.js';
+import type { TempDatabase } from '../temp-database.js';
+import { RecordLayout } from './record-layout.js';
 import { RecordMerge } from './record-merge.js';
-import type { Verdicts } from './rows.js';
-import type { Service } from './service.js';
-import { Shape } from './shape.js';
-import type { Spool } from './spool.js';
+import { RecordSender } from './record-sender.js';
+import type { FailedRows } from './staged-rows.js';
 
 export class ServiceMerge implements Merge {
   readonly #records: RecordMerge[] = [];
@@ -22,15 +22,15 @@ export class ServiceMerge implements Merge {
   constructor(
     readonly job: MergeJob,
     readonly service: Service,
-    spool: Spool,
+    spool: TempDatabase,
   ) {
     for (const [position, spec] of job.records.entries()) {
-      const shape = new Shape(spec, position, job, service);
+      const shape = new RecordLayout(spec, position, job, service);
       this.#records.push(new RecordMerge(shape, job, spool, this.#verdicts, this.#records));
     }
   }
 
-  readonly #verdicts: Verdicts = {
+  readonly #verdicts: FailedRows = {
     has: (line) => this.#failed.has(line),
     fail: (line, complaint) => {
       if (this.#failed.has(line)) return;
@@ -47,25 +47,26 @@ export class ServiceMerge implements Merge {
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     for await (const { records = [] } of batches)
       for (const [position, rows] of records.entries()) at(this.#records, position).rows.stage(rows);
-    for (const { rows } of this.#records) rows.reclaimParents();
+    for (const { rows } of this.#records) rows.lookUpParentsIfKeysRepeat();
   }
 
   async plan(limit: number): ReturnType<Merge['plan']> {
     const { client } = this.service;
-    for (const record of this.#records) record.foresee();
+    for (const record of this.#records) record.prepareForPlan();
     await this.#rehearse(limit);
     const changes = this.#records.flatMap((record) => record.changes).sort((a, b) => a.line - b.line);
     const unforeseen = [`${client.name}'s own rules and automations`];
-    if (this.#records.some(({ hasGuessed }) => hasGuessed)) unforeseen.push('keys that differ only in case');
+    if (this.#records.some(({ hasUncertainMatch: hasGuessed }) => hasGuessed))
+      unforeseen.push('keys that differ only in case');
     const calls = this.#records.reduce((sum, record) => sum + this.#moreCalls(record), client.calls);
     return { ...this.#outcome([]), changes: changes.slice(0, limit), unforeseen, calls };
   }
 
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
-    const dispatches = this.#records.map((record) => new Dispatch(record));
+    const dispatches = this.#records.map((record) => new RecordSender(record));
     const manifest = (): Manifest => ({
-      records: dispatches.map(({ recorder }) => recorder.manifest),
+      records: dispatches.map(({ journal: recorder }) => recorder.manifest),
       obstacle: job.records.every(({ readFirst }) => readFirst)
         ? undefined
         : 'it did not read the records before it wrote them. Set "readFirst: true" in the template for later runs',
@@ -83,12 +84,12 @@ export class ServiceMerge implements Merge {
     try {
       // What a rehearsal counted must not pass for written, however the run ends.
       await this.#rehearse(0).finally(() => {
-        for (const record of this.#records) record.startOver();
+        for (const record of this.#records) record.reset();
       });
       job.beforeWrite();
       for (const dispatch of dispatches) await dispatch.run(beforeCall);
     } catch (error) {
-      if (!hasBegun && !isTrouble(error, 'quota')) throw error;
+      if (!hasBegun && !isCallFailure(error, 'quota')) throw error;
       if (error instanceof LadingError && !(error instanceof ServiceError)) stop = error;
       const isAbort = error instanceof Error && error.name === 'AbortError';
       this.#failUnsent(
@@ -96,7 +97,7 @@ export class ServiceMerge implements Merge {
         error instanceof ServiceError ? error.issues[0]?.retryable : undefined,
       );
     }
-    for (const { recorder } of dispatches) recorder.end();
+    for (const { journal: recorder } of dispatches) recorder.end();
     return { ...this.#outcome(dispatches.flatMap(({ warnings }) => warnings)), manifest: manifest(), stop };
   }
 
@@ -104,10 +105,10 @@ export class ServiceMerge implements Merge {
   async #rehearse(limit: number): Promise<void> {
     for (let isStale = true; isStale; ) {
       isStale = false;
-      for (const record of this.#records) record.startOver();
+      for (const record of this.#records) record.reset();
       for (const [position, record] of this.#records.entries()) {
         const before = this.#failed.size;
-        await record.rehearse(limit);
+        await record.dryRun(limit);
         isStale ||= (position > 0 || this.job.groupOf !== undefined) && this.#failed.size > before;
       }
     }
@@ -115,7 +116,7 @@ export class ServiceMerge implements Merge {
 
   #failUnsent(cause: string, retryable: boolean | undefined): void {
     const message = `The row was not sent. ${cause.replace(/\.$/, '')}. "lading retry" sends what is left`;
-    for (const { rows, settled } of this.#records)
+    for (const { rows, finished: settled } of this.#records)
       for (const line of rows.lines) if (!settled.has(line)) this.#verdicts.fail(line, { message, retryable });
   }
 
@@ -123,15 +124,17 @@ export class ServiceMerge implements Merge {
   #moreCalls(record: RecordMerge): number {
     const { shape, outbox } = record;
     const { readBack } = this.service.capabilities;
-    const callsOf = (finders: Finder[]) => finders.reduce((sum, finder) => sum + finder.calls, 0);
+    const callsOf = (finders: RecordFinder[]) => finders.reduce((sum, finder) => sum + finder.calls, 0);
     // Whatever reads this table later reads it again once it is written.
-    const again = record.watchers.filter((finder) => !this.#records.some(({ planOnly }) => planOnly.includes(finder)));
-    let calls = callsOf(again) - callsOf(record.planOnly);
+    const again = record.laterFinders.filter(
+      (finder) => !this.#records.some(({ planOnlyFinders: planOnly }) => planOnly.includes(finder)),
+    );
+    let calls = callsOf(again) - callsOf(record.planOnlyFinders);
 
     const isSent = (field: unknown) => shape.slots.some((slot) => slot.field === field);
-    const untold = Dispatch.echoOf(record).filter((field) => shape.spec.readFirst || !isSent(field));
+    const untold = RecordSender.fieldsToReadBack(record).filter((field) => shape.spec.readFirst || !isSent(field));
     for (const { decisions, jobs } of outbox.batches()) {
-      const tellsIds = jobs?.tellsIds ?? true;
+      const tellsIds = jobs?.returnsIds ?? true;
       calls += jobs?.calls ?? 1;
       if (readBack && untold.some((field) => field !== shape.table.idField || !tellsIds))
         calls += Math.ceil(decisions.length / readBack);

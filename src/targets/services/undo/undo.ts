@@ -1,17 +1,17 @@
 // Puts back what a run did to a service. Each step looks at what is there, so an undo that was cut short can be run again.
 
-import { LadingError } from '../../core/errors.js';
-import { at } from '../../core/lists.js';
-import { counted } from '../../core/wording.js';
-import type { ManifestRecord } from '../journal.js';
-import type { Target, UndoCounts, UndoJob } from '../target.js';
-import { ServiceError } from './client.js';
-import { type Pointer, Reversal } from './reversal.js';
-import { type Describe, fieldsOf, type Service, type ServiceTable } from './service.js';
-import type { Spool } from './spool.js';
+import { LadingError } from '../../../core/errors.js';
+import { at } from '../../../core/lists.js';
+import { counted } from '../../../core/wording.js';
+import type { ManifestRecord } from '../../journal.js';
+import type { Target, UndoCounts, UndoJob } from '../../target.js';
+import { ServiceError } from '../client.js';
+import { type Describe, fieldsOf, type Service, type ServiceTable } from '../service.js';
+import type { TempDatabase } from '../temp-database.js';
+import { RecordUndo, type Reference } from './record-undo.js';
 
 /** A `ref` or a lookup points at a record whether or not the service says so. One to a field that is no key only copies a value. */
-function pointersAt(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Pointer[] {
+function pointersAt(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Reference[] {
   const own = at(tables, record.position);
   const keys = [own.idField.name, ...(own.primaryKey ?? []), ...record.key];
   return job.manifest.records.flatMap(({ refs, position }) =>
@@ -28,7 +28,7 @@ export async function undo(
   job: UndoJob,
   service: Service,
   describe: Describe,
-  spool: Spool,
+  spool: TempDatabase,
 ): ReturnType<Target['undo']> {
   const tables: ServiceTable[] = [];
   for (const { table, position } of job.manifest.records) {
@@ -38,12 +38,12 @@ export async function undo(
   }
   // What this undo deletes or restores, and so no longer points anywhere. An empty field stands for the whole record.
   const released = spool.table('tableId TEXT, id TEXT, field TEXT, value TEXT, PRIMARY KEY (tableId, id, field)');
-  const reversals: Reversal[] = [];
+  const reversals: RecordUndo[] = [];
   const records = (): Record<string, UndoCounts> =>
     Object.fromEntries(reversals.toReversed().map(({ record, counts }) => [record.name, counts]));
   try {
     for (const record of job.manifest.records.toReversed()) {
-      const reversal = new Reversal(record, at(tables, record.position), job, service, spool, released);
+      const reversal = new RecordUndo(record, at(tables, record.position), job, service, spool, released);
       const hasLeft = (table: ServiceTable) =>
         reversals.some((each) => each.table.id === table.id && each.counts.left > 0);
       reversals.push(reversal);

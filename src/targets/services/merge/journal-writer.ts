@@ -1,44 +1,52 @@
 // Writes a record's journal as its calls are answered, so that a killed run is known as far as it got.
-import { at } from '../../core/lists.js';
-import { type Journal, lineOf, type ManifestRecord, type PartWriter, REFUSED, REPEATED, SENDING } from '../journal.js';
-import type { Decision } from './judge.js';
-import type { Effect, ServiceField, Stored } from './service.js';
-import type { Shape } from './shape.js';
-import { isSame } from './values.js';
+import { at } from '../../../core/lists.js';
+import {
+  type Journal,
+  lineOf,
+  type ManifestRecord,
+  type PartWriter,
+  REFUSED,
+  REPEATED,
+  SENDING,
+} from '../../journal.js';
+import type { Effect, ServiceField, StoredRecord } from '../service.js';
+import { isSame } from '../values.js';
+import type { Decision } from './decide.js';
+import type { RecordLayout } from './record-layout.js';
 
 /** What an undo needs of a written record. It stands in the journal in place of a fingerprint. */
-export interface Image {
+export interface UndoImage {
   /** Absent if the service did not tell it. */
   id?: string;
   /** Its values as they were saved: all that are not empty if it is new, else its key and what was sent. */
-  now: Stored;
+  now: StoredRecord;
   /** Its old values, if it is not new and was there to be read. */
-  was?: Stored;
+  was?: StoredRecord;
 }
 
 const KINDS: Record<Effect, string> = { inserted: 'i', updated: 'u', unchanged: 'n', upserted: 'p' };
 
 /** The fields in which a change to a new record would be lost if it were deleted. */
-export const coveredOf = ({ table }: Pick<Shape, 'table'>): ServiceField[] =>
+export const writableFieldsOf = ({ table }: Pick<RecordLayout, 'table'>): ServiceField[] =>
   table.fields.filter((field) => !field.readOnly && field !== table.idField);
 
-export function imageOf(
-  shape: Shape,
+export function undoImageOf(
+  shape: RecordLayout,
   { values, stored }: Decision,
   isNew: boolean,
   id?: string,
-  saved?: Stored,
-): Image {
-  const sent: Stored = {};
+  saved?: StoredRecord,
+): UndoImage {
+  const sent: StoredRecord = {};
   for (const [f, value] of values.entries()) if (value !== undefined) sent[at(shape.slots, f).field.api] = value;
   const now = { ...sent, ...saved };
-  const pick = (fields: ServiceField[], from: Stored) =>
+  const pick = (fields: ServiceField[], from: StoredRecord) =>
     Object.fromEntries(fields.map(({ api }) => [api, from[api] ?? null]));
   if (isNew)
     return {
       id,
       now: pick(
-        coveredOf(shape).filter(({ api, empty }) => (now[api] ?? empty) !== empty),
+        writableFieldsOf(shape).filter(({ api, empty }) => (now[api] ?? empty) !== empty),
         now,
       ),
     };
@@ -55,14 +63,14 @@ export function imageOf(
   };
 }
 
-export class Recorder {
+export class JournalWriter {
   readonly #rows: PartWriter | undefined;
   readonly #twins: PartWriter | undefined;
   readonly #done: PartWriter | undefined;
   readonly #unanswered = new Set<number | undefined>();
 
   constructor(
-    readonly shape: Shape,
+    readonly shape: RecordLayout,
     journal: Journal | undefined,
   ) {
     this.#twins = journal?.open(`twins-${shape.position}`);
@@ -83,7 +91,7 @@ export class Recorder {
       unchangedByKey: false,
       fields: namesOf(slots.map(({ field }) => field)),
       known: [],
-      covered: shape.spec.readFirst ? namesOf(coveredOf(shape)) : [],
+      covered: shape.spec.readFirst ? namesOf(writableFieldsOf(shape)) : [],
       refs: slots.flatMap(({ field, ref, lookup }) => {
         const returns = (ref ?? lookup)?.returns.name;
         return returns ? { field: field.name, record: ref?.record, table: lookup?.table.id, returns } : [];
@@ -111,7 +119,7 @@ export class Recorder {
   }
 
   /** A record that `isRepeat` was written by an earlier group too, which counts for both. */
-  landed({ lines, key }: Decision, effect: Effect, id: string | undefined, image?: Image, isRepeat = false): void {
+  written({ lines, key }: Decision, effect: Effect, id: string | undefined, image?: UndoImage, isRepeat = false): void {
     const [first] = lines;
     this.#unanswered.delete(first);
     for (const line of lines) if (line !== first) this.#twins?.write(`${line}\t${first}\n`);

@@ -1,24 +1,24 @@
 // For a retry: which rows newer data has overtaken.
-import { append, at } from '../../core/lists.js';
-import { quoted } from '../../core/wording.js';
-import type { Value } from '../../values/types.js';
-import type { MergeJob } from '../target.js';
-import { Finder } from './finder.js';
-import type { Rows } from './rows.js';
-import { fieldsOf, type ServiceField } from './service.js';
-import type { Complaint } from './shape.js';
-import { isSurely, looseKey, valuesIn } from './values.js';
+import { append, at } from '../../../core/lists.js';
+import { quoted } from '../../../core/wording.js';
+import type { Value } from '../../../values/types.js';
+import type { MergeJob } from '../../target.js';
+import { RecordFinder } from '../record-finder.js';
+import { fieldsOf, type ServiceField } from '../service.js';
+import { isCertainMatch, looseKey, valuesIn } from '../values.js';
+import type { RowIssue } from './record-layout.js';
+import type { StagedRows } from './staged-rows.js';
 
 type Outdated = NonNullable<MergeJob['outdated']>;
 
-export interface OldNews {
+export interface StaleRows {
   /** The reason for each line that must not change its record. */
   reasons: Map<number, string>;
   /** The lines that are old news only if the service ignores case, where nothing shows whether it does. */
-  doubts: Map<number, Complaint>;
+  uncertain: Map<number, RowIssue>;
 }
 
-function* keysOf(rows: Rows) {
+function* keysOf(rows: StagedRows) {
   for (const [line, values] of rows.each()) {
     const key = rows.shape.keyOf(values);
     if (key) yield { line, key, values };
@@ -26,7 +26,7 @@ function* keysOf(rows: Rows) {
 }
 
 /** `heedsCase` takes a field whose matching is unknown for one that tells case, and else it is taken to ignore it. */
-function reasonsOf(rows: Rows, outdated: Outdated, heedsCase: boolean): Promise<Map<number, string>> {
+function reasonsOf(rows: StagedRows, outdated: Outdated, heedsCase: boolean): Promise<Map<number, string>> {
   const { shape, spool } = rows;
   const { table, keyFields, service } = shape;
   const taken = (fields: ServiceField[]) =>
@@ -49,30 +49,30 @@ function reasonsOf(rows: Rows, outdated: Outdated, heedsCase: boolean): Promise<
       return lines;
     }
     // The other run went by another key, so only the records themselves can tell.
-    const finder = new Finder(service, spool, table, keyFields, fields);
-    for (const { key } of keysOf(rows)) finder.want(key);
+    const finder = new RecordFinder(service, spool, table, keyFields, fields);
+    for (const { key } of keysOf(rows)) finder.request(key);
     await finder.fetch();
     for (const { line, key } of keysOf(rows))
       for (const stored of finder.get(key))
-        if (!heedsCase || isSurely(keyFields, key, stored))
+        if (!heedsCase || isCertainMatch(keyFields, key, stored))
           append(lines, looseKey(compared, valuesIn(fields, stored)), line);
     return lines;
   }
   return outdated({ ...table, spell }, matchesBy);
 }
 
-export async function overtaken(rows: Rows, outdated: Outdated): Promise<OldNews> {
+export async function findStaleRows(rows: StagedRows, outdated: Outdated): Promise<StaleRows> {
   const { shape, spool } = rows;
   const { table, keyFields, service, spec } = shape;
-  const doubts: OldNews['doubts'] = new Map();
+  const doubts: StaleRows['uncertain'] = new Map();
   const possible = await reasonsOf(rows, outdated, false);
   if (possible.size === 0 || keyFields.every(({ matching }) => matching !== 'unknown'))
-    return { reasons: possible, doubts };
+    return { reasons: possible, uncertain: doubts };
 
   const reasons = await reasonsOf(rows, outdated, true);
   const isOpen = (line: number) => possible.has(line) && !reasons.has(line);
-  const finder = new Finder(service, spool, table, keyFields, []);
-  for (const { line, key } of keysOf(rows)) if (isOpen(line)) finder.want(key);
+  const finder = new RecordFinder(service, spool, table, keyFields, []);
+  for (const { line, key } of keysOf(rows)) if (isOpen(line)) finder.request(key);
   await finder.fetch();
   for (const { line, key, values } of keysOf(rows)) {
     if (!isOpen(line)) continue;
@@ -80,7 +80,7 @@ export async function overtaken(rows: Rows, outdated: Outdated): Promise<OldNews
     const spellings = new Set(finder.get(key).map((stored) => JSON.stringify(valuesIn(keyFields, stored))));
     if (spellings.size > 1) continue;
     const message = `${key.map(quoted).join(', ')} differs only in case from a key that was imported since, so the row may overwrite newer data. Look in ${table.name}, and add --force to import it all the same`;
-    doubts.set(line, shape.about(spec.key[0], values, message));
+    doubts.set(line, shape.issueAt(spec.key[0], values, message));
   }
-  return { reasons, doubts };
+  return { reasons, uncertain: doubts };
 }

@@ -1,10 +1,10 @@
 // Packs records into the fewest calls and jobs that a service's limits allow.
-import { at } from '../../core/lists.js';
-import { cellText } from './job-files.js';
-import type { Decision } from './judge.js';
-import type { Jobs, Limits, ServiceField } from './service.js';
-import type { Shape } from './shape.js';
-import { packed, type Spool, unpacked } from './spool.js';
+import { at } from '../../../core/lists.js';
+import { cellText } from '../job-files.js';
+import type { BulkApi, Limits, ServiceField } from '../service.js';
+import { packed, type TempDatabase, unpacked } from '../temp-database.js';
+import type { Decision } from './decide.js';
+import type { RecordLayout } from './record-layout.js';
 
 /** From this many records, jobs are the default. */
 const BULK_FROM = 10_000;
@@ -16,27 +16,28 @@ const MOST_CELLS = 300_000;
 export interface Batch {
   decisions: Decision[];
   /** Present if it goes as a job. */
-  jobs?: Jobs;
+  jobs?: BulkApi;
 }
 
 /** Holds what is to be sent on the disk, since how it goes depends on how much there is. */
 export class Outbox {
   readonly #table: string;
-  readonly #jobs: Jobs | undefined;
+  readonly #jobs: BulkApi | undefined;
   /** How many keyed records there are of each kind that a job could take. */
   readonly #kinds = new Map<string, number>();
   #rounds = 0;
   #size = 0;
 
   constructor(
-    readonly shape: Shape,
-    readonly spool: Spool,
+    readonly shape: RecordLayout,
+    readonly spool: TempDatabase,
     readonly fields: ServiceField[],
   ) {
-    const { service, spec, table, only, reads } = shape;
+    const { service, spec, table, only, readsFirst: reads } = shape;
     this.#table = spool.table('way TEXT, sent INTEGER, filed INTEGER, decision TEXT');
     // A job cannot be kept from inserting or from updating.
-    this.#jobs = spec.bulk !== false && service.jobs?.serves(table) && (!only || reads) ? service.jobs : undefined;
+    this.#jobs =
+      spec.bulk !== false && service.jobs?.supportsTable(table) && (!only || reads) ? service.jobs : undefined;
   }
 
   clear(): void {
@@ -78,7 +79,7 @@ export class Outbox {
           .slice(0, MOST_KINDS)
           .map(([kind]) => kind)
       : [];
-    for (const kind of kinds) yield* this.#packed(`way = '${kind}'`, 'filed', jobs as Jobs, jobs);
+    for (const kind of kinds) yield* this.#packed(`way = '${kind}'`, 'filed', jobs as BulkApi, jobs);
 
     const { records, bytes } = service.capabilities;
     const limits = { records: Math.min(spec.batch ?? records, records), bytes };
@@ -96,7 +97,7 @@ export class Outbox {
     const jobs = this.#jobs;
     const isCarried = (field: ServiceField, f: number) => {
       const value = values[f];
-      return value === undefined || jobs?.carries(field, value && cellText(field, value));
+      return value === undefined || jobs?.supportsValue(field, value && cellText(field, value));
     };
     if (!jobs || !this.fields.every(isCarried)) return 'call';
     const kind = `job ${jobs.blanksMayClear ? values.map((value) => Number(value !== undefined)).join('') : ''}`;
@@ -105,7 +106,7 @@ export class Outbox {
     return kind;
   }
 
-  *#packed(condition: string, measure: 'sent' | 'filed', limits: Limits, jobs?: Jobs): Generator<Batch> {
+  *#packed(condition: string, measure: 'sent' | 'filed', limits: Limits, jobs?: BulkApi): Generator<Batch> {
     const most = jobs ? Math.min(limits.records, Math.max(BULK_FROM, MOST_CELLS / this.fields.length)) : limits.records;
     let [decisions, bytes]: [Decision[], number] = [[], 0];
     for (const [, size, json] of this.spool.rows<[number, number, string | null]>(
