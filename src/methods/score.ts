@@ -10,7 +10,7 @@ import { Matrix } from '../mapping/matrix.js';
 import type { SheetColumn } from '../mapping/sheet.js';
 import { compileSupply, Fault } from '../mapping/supply.js';
 import type { Register } from '../targets/rows.js';
-import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/own-tables.js';
+import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/lading-tables.js';
 import type { Field } from '../targets/target.js';
 import { readerFor } from '../values/readers.js';
 import { ParseError, type ValueType } from '../values/types.js';

@@ -2,7 +2,7 @@ import { LadingError } from '../core/errors.js';
 import { nameFinder, suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
 import type { Register, Transactions } from '../targets/rows.js';
-import { TASK_LISTS, TASKS } from '../targets/sql/own-tables.js';
+import { TASK_LISTS, TASKS } from '../targets/sql/lading-tables.js';
 import type { Values } from './plugins/types.js';
 
 export interface Task {

@@ -1,6 +1,6 @@
 // Task/Create: a task for each row, in a list whose questions are the headings.
 import { z } from 'zod';
-import { MAX_NAME_LENGTH } from '../targets/sql/own-tables.js';
+import { MAX_NAME_LENGTH } from '../targets/sql/lading-tables.js';
 import { builtIn, text } from './method.js';
 import { TaskLists } from './task-lists.js';
 

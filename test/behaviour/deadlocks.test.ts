@@ -1,7 +1,7 @@
 // The application holds a record that a run needs, and then wants one that the run has locked.
 import { expect, vi } from 'vitest';
 import { undo } from '../../src/index.js';
-import { Writer } from '../../src/targets/sql/writer.js';
+import { RecordWriter } from '../../src/targets/sql/write/writer.js';
 import { plugin } from '../rows/support.js';
 import { LONG, traced } from '../support/short-cuts.js';
 import { counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
@@ -67,8 +67,8 @@ on(SERVERS, 'a writer that has queued behind the import gets through, and the im
   await app.run('BEGIN; UPDATE u SET n = 7');
   let writes = 0;
   let queued: Promise<void> | undefined;
-  const { lock } = Writer.prototype;
-  const spy = vi.spyOn(Writer.prototype, 'lock').mockImplementation(function (this: Writer) {
+  const { lock } = RecordWriter.prototype;
+  const spy = vi.spyOn(RecordWriter.prototype, 'lock').mockImplementation(function (this: RecordWriter) {
     if (++writes === 2) queued = app.run(hit(1));
     return lock.call(this);
   });

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { dialect as mysql } from '../../src/targets/sql/dialects/mysql/dialect.js';
 import { dialect as postgres } from '../../src/targets/sql/dialects/postgres/dialect.js';
-import { readScript } from '../../src/targets/sql/script.js';
+import { parseScript } from '../../src/targets/sql/statements/script.js';
 import { plugin } from '../rows/support.js';
 import { ALL, csv, on, said } from '../support/trial.js';
 
@@ -125,5 +125,5 @@ test.each([
   [mysql, true, 'DELETE FROM {Staging}, t USING {Staging} JOIN t'],
   [mysql, true, 'REPLACE t SELECT * FROM {Staging}'],
 ])('whether a script writes is read from its words: %#', (dialect, writes, sql) => {
-  expect([sql, readScript(sql, dialect).some((step) => 'writes' in step && step.writes)]).toEqual([sql, writes]);
+  expect([sql, parseScript(sql, dialect).some((step) => 'writes' in step && step.writes)]).toEqual([sql, writes]);
 });

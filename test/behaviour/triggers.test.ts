@@ -1,6 +1,6 @@
 // What no plan can know.
 import { expect } from 'vitest';
-import { MAX_REFUSALS } from '../../src/targets/sql/search.js';
+import { MAX_REFUSALS } from '../../src/targets/sql/write/refused-rows.js';
 import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial } from '../support/trial.js';
 import { trigger, veto } from '../support/triggers.js';
 

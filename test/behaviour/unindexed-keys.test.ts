@@ -1,7 +1,7 @@
 // With no unique index on the key, the database does not tell of a record that the application inserts meanwhile.
 import { expect, vi } from 'vitest';
 import { SqlTransactions } from '../../src/targets/sql/row-mode/transactions.js';
-import { Writer } from '../../src/targets/sql/writer.js';
+import { RecordWriter } from '../../src/targets/sql/write/writer.js';
 import { LONG } from '../support/short-cuts.js';
 import { counts, csv, on, SERVERS, type Trial } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
@@ -12,7 +12,7 @@ const KEY = { key: ['k'] };
 
 /** The application inserts between the comparison and the first write. */
 function insertBeforeWrite(t: Trial): void {
-  const spy = vi.spyOn(Writer.prototype, 'writeAll').mockImplementationOnce(async function (this: Writer) {
+  const spy = vi.spyOn(RecordWriter.prototype, 'writeAll').mockImplementationOnce(async function (this: RecordWriter) {
     await t.sql(INSERT);
     return this.writeAll();
   });

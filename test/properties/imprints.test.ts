@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { copyDataListener } from '../../src/targets/sql/dialects/postgres/copy-out.js';
 import { KeyTrail } from '../../src/targets/sql/fast-paths/key-trail.js';
-import { HashSet } from '../../src/targets/sql/hash-set.js';
-import { RowHasher } from '../../src/targets/sql/row-hasher.js';
+import { TsvHasher } from '../../src/targets/sql/journal/tsv-hasher.js';
+import { HashSet } from '../../src/targets/sql/stage/hash-set.js';
 import type { Kind } from '../support/database.js';
 import { LONG, waysOf } from '../support/short-cuts.js';
 import { ALL, counts, on } from '../support/trial.js';
@@ -17,7 +17,7 @@ function cut(bytes: Buffer, cuts: number[]): Buffer[] {
 }
 
 function hashesOf(rows: string[], cuts: number[] = []): string[] {
-  const hasher = new RowHasher();
+  const hasher = new TsvHasher();
   const halves = cut(Buffer.from(rows.map((row) => `${row}\n`).join('')), cuts).flatMap((chunk) => [
     ...hasher.push(chunk),
   ]);
@@ -59,7 +59,7 @@ test('a set of hashes agrees with a plain set as it grows', () => {
   });
   expect(differing).toEqual([]);
   expect(hashes.filter(([low, high]) => set.has(low, high + 4))).toEqual([]);
-  expect(hashes.filter(([low, high]) => set.take(low, high) !== model.delete(`${low} ${high}`))).toEqual([]);
+  expect(hashes.filter(([low, high]) => set.delete(low, high) !== model.delete(`${low} ${high}`))).toEqual([]);
 });
 
 test('a trail of keys gives back all that it was given, however much of it went to the disk', () => {

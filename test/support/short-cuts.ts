@@ -2,7 +2,7 @@
 import { type MockInstance, vi } from 'vitest';
 import type { ImportResult } from '../../src/index.js';
 import { RowStream } from '../../src/run/row-stream.js';
-import * as diff from '../../src/targets/sql/diff.js';
+import * as diff from '../../src/targets/sql/compare/diff.js';
 import * as direct from '../../src/targets/sql/fast-paths/direct.js';
 import { ImprintList } from '../../src/targets/sql/fast-paths/imprint-list.js';
 import * as inOrder from '../../src/targets/sql/fast-paths/in-order.js';

@@ -9,7 +9,7 @@ import type { Connection, Workspace } from '../../config/workspace.js';
 import { addressOf } from '../../history/address.js';
 import type { Setup } from '../../run/prepare/setup.js';
 import { connect } from '../../targets/connect.js';
-import { runQuery } from '../../targets/sql/query.js';
+import { runQuery } from '../../targets/sql/statements/query.js';
 import type { Table, Target } from '../../targets/target.js';
 import { EVERY_TARGET, type Lock } from './jobs.js';
 

@@ -9,7 +9,7 @@ import { LadingError } from '../../core/errors.js';
 import { figure } from '../../core/wording.js';
 import { findField } from '../../mapping/blueprint.js';
 import type { Search } from '../../targets/search.js';
-import { selectFrom } from '../../targets/sql/select.js';
+import { selectFrom } from '../../targets/sql/statements/search.js';
 import { SqlTarget } from '../../targets/sql/target.js';
 import type { Target } from '../../targets/target.js';
 import type { Cell } from '../../values/typed.js';

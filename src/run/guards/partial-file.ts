@@ -4,7 +4,7 @@
 import { sameName } from '../../config/method-names.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { namesStaging } from '../../mapping/script.js';
-import { unquote } from '../../targets/sql/tokens.js';
+import { unquote } from '../../targets/sql/syntax/tokens.js';
 import type { Placed, Statement } from '../../targets/target.js';
 import type { RowStream } from '../row-stream.js';
 

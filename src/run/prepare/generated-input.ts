@@ -9,7 +9,7 @@ import type { Input } from '../../sources/input/input.js';
 import type { SourceContext } from '../../sources/source.js';
 import { storeRows } from '../../sources/stored-rows/file.js';
 import { connect } from '../../targets/connect.js';
-import { runQuery } from '../../targets/sql/query.js';
+import { runQuery } from '../../targets/sql/statements/query.js';
 import type { Setup } from './setup.js';
 
 export const NEEDS_FILE = new LadingError(

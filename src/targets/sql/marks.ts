@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { COMMITS, OwnTable } from './own-tables.js';
+import { COMMITS, LadingTable } from './lading-tables.js';
 import type { Column } from './schema.js';
 import { type SqlReply, type SqlRequest, select, TransactionLost } from './session.js';
 import type { SqlTarget } from './target.js';
@@ -25,7 +25,7 @@ interface Mark {
 
 /** Marks inside a transaction, by which the history learns after a crash whether it was committed. */
 export class CommitMarks {
-  #commits: OwnTable | undefined;
+  #commits: LadingTable | undefined;
   /** The ids that this connection's row may have: the last that was written, and the one before. */
   #rows: string[] = [];
   /** The id that the mark had before it was moved, which is also the name of its lock. */
@@ -44,7 +44,7 @@ export class CommitMarks {
 
   async #ensure(): Promise<void> {
     await this.#ifAllowed(async () => {
-      this.#commits = await OwnTable.of(COMMITS, undefined, this.target);
+      this.#commits = await LadingTable.of(COMMITS, undefined, this.target);
       await this.#commits.ensure();
     });
   }
@@ -94,7 +94,7 @@ export class CommitMarks {
       const markOf = ({ rows }: SqlReply) => this.#print({ ...mark, xid: rows[0]?.[0] ?? undefined });
       return { request: [`SELECT ${hold}`, true], markOf };
     }
-    const commits = this.#commits as OwnTable;
+    const commits = this.#commits as LadingTable;
     const update = `UPDATE ${commits.table.sql} SET id = ${this.#literal(commits, id)} WHERE id = ${this.#literal(commits, mark.row)}`;
     this.#rows = [mark.row, id];
     return {
@@ -139,7 +139,7 @@ export class CommitMarks {
         return status === 'committed' || status === undefined ? undefined : false;
       }
     }
-    const commits = await OwnTable.of(COMMITS, schema, this.target);
+    const commits = await LadingTable.of(COMMITS, schema, this.target);
     if (!commits.exists) return dialect.capabilities.transactionalDdl ? false : undefined;
     // A locking read waits for the transaction that inserted the row, if that has not ended yet.
     const wait = transactions ? '' : dialect.lockClause;
@@ -157,7 +157,7 @@ export class CommitMarks {
     return /^\d+$/.test(text) ? { xid: text } : JSON.parse(text);
   }
 
-  #literal({ table }: OwnTable, text: string): string {
+  #literal({ table }: LadingTable, text: string): string {
     return this.target.session.dialect.literal(text, table.fields[0] as Column);
   }
 }

@@ -2,29 +2,29 @@ import { LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import type { RowsSetting, RowWriter } from '../rows.js';
 import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
-import { blocksOf, overlapped } from './blocks.js';
-import { referredColumns } from './bonds.js';
-import { looksEmpty } from './diff.js';
+import { isEmptyBeforeLock } from './compare/diff.js';
+import { FailedRows } from './constraints/failed-rows.js';
 import { fillDirectly } from './fast-paths/direct.js';
 import { Instalments } from './fast-paths/instalments.js';
 import { KeyList } from './fast-paths/key-list.js';
 import { Reel } from './fast-paths/reel.js';
 import { Sieve } from './fast-paths/sieve.js';
 import { isPlain, type Written } from './fast-paths/tries.js';
-import { Intake } from './intake.js';
-import { retryOnLocks } from './locks.js';
-import { Pass, type Setback, type Setting } from './pass.js';
-import { Pretence } from './pretence.js';
-import { lastingIdentity, type SqlTable } from './schema.js';
-import { failRefused, MAX_REFUSALS } from './search.js';
+import { Pass, type PassContext, type RestartReason } from './pass.js';
+import { DryRun } from './plan/dry-run.js';
+import { referencedColumns } from './resolve/record-dependencies.js';
+import { type SqlTable, stableIdentity } from './schema.js';
 import { type LoadBatch, type Session, TransactionLost } from './session.js';
-import { Shape } from './shape.js';
-import { StagingTable } from './staging.js';
-import { Statements } from './statements.js';
-import { Subscriptions } from './subscriptions.js';
+import { blocksOf, sendPipelined } from './stage/blocks.js';
+import { StagingLayout } from './stage/layout.js';
+import { StagedRecords } from './stage/staged-records.js';
+import { StagingTable } from './statements/staging-table.js';
+import { StatementRunner } from './statements/statement-runner.js';
 import type { SqlTarget } from './target.js';
-import { Verdicts } from './verdicts.js';
-import type { WorkTables } from './work.js';
+import { Subscriptions } from './urns/subscriptions.js';
+import type { WorkTables } from './work-tables.js';
+import { retryOnLocks } from './write/locks.js';
+import { failRefused, MAX_REFUSALS } from './write/refused-rows.js';
 
 /** How often the application may change the same records between a comparison and its write. */
 const MAX_RESTARTS = 10;
@@ -41,9 +41,9 @@ class Again extends Error {}
  */
 export class SqlMerge implements Merge {
   readonly #session: Session;
-  readonly #verdicts: Verdicts;
+  readonly #verdicts: FailedRows;
   readonly #unforeseen = new Set<string>();
-  readonly #intakes = new Map<number, Intake>();
+  readonly #intakes = new Map<number, StagedRecords>();
   readonly #subscriptions = new Map<string, Subscriptions>();
   #staging: StagingTable | undefined;
   #written: Written | undefined;
@@ -55,7 +55,7 @@ export class SqlMerge implements Merge {
     readonly target: SqlTarget,
   ) {
     this.#session = work.session;
-    this.#verdicts = new Verdicts(job.onFailure, job.groupOf);
+    this.#verdicts = new FailedRows(job.onFailure, job.groupOf);
   }
 
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
@@ -63,7 +63,7 @@ export class SqlMerge implements Merge {
     if (job.isByRow) await this.#session.transaction.persistSessionState?.();
     for (const { table, urn } of job.records) {
       const sqlTable = table as SqlTable;
-      for (const item of sqlTable.unforeseeable) this.#unforeseen.add(item);
+      for (const item of sqlTable.writeTimeChecks) this.#unforeseen.add(item);
       if (!urn && !this.#session.dialect.capabilities.reusesIds) continue;
       this.#subscriptions.set(table.id, await Subscriptions.of(sqlTable, this.target, work));
     }
@@ -72,7 +72,7 @@ export class SqlMerge implements Merge {
       const isLong = !job.isByRow && (await reel.start());
       if (isLong && isPlain(job)) {
         const intake = this.#intakeFor(0, new Map());
-        this.#written = await fillDirectly(job, intake, reel, this.#subscriptions.get(intake.shape.table.id));
+        this.#written = await fillDirectly(job, intake, reel, this.#subscriptions.get(intake.layout.table.id));
       }
       if (!this.#written) await this.#load(reel, isLong);
     } finally {
@@ -87,11 +87,11 @@ export class SqlMerge implements Merge {
     const merged = job.staging?.remap ? [] : job.script.import.filter((step) => typeof step === 'number');
     for (const record of merged) this.#intakes.set(record, await this.#openIntake(record, this.#intakes));
     for (const [record, intake] of isLong ? this.#intakes : []) {
-      if (job.journal && intake.canListKeys && !(await looksEmpty(intake.shape.table, this.#session)))
+      if (job.journal && intake.canListKeys && !(await isEmptyBeforeLock(intake.layout.table, this.#session)))
         intake.keyList = new KeyList(job.journal.open(`keys-${record}`));
     }
 
-    const sieve = isLong && isPlain(job) && (await Sieve.open(job, this.#intakes.get(0) as Intake, reel));
+    const sieve = isLong && isPlain(job) && (await Sieve.open(job, this.#intakes.get(0) as StagedRecords, reel));
     if (isLong && !sieve) for (const intake of this.#intakes.values()) intake.expect(job.early?.expectedRows() ?? 0);
     if (sieve) this.#written = await sieve.load((left) => Instalments.write(this.#setting(), sieve, left));
     else await this.#loadAll(reel.all(job.early?.again));
@@ -107,10 +107,10 @@ export class SqlMerge implements Merge {
     const intakes = this.#intakes;
     async function* laidOut(): AsyncGenerator<LoadBatch[]> {
       for await (const { records = [], raw } of batches) {
-        for (const [r, intake] of intakes) intake.list(at(records, r));
+        for (const [r, intake] of intakes) intake.listKeys(at(records, r));
         yield [
-          ...[...intakes].map(([r, intake]) => intake.layOut(at(records, r))),
-          ...(staging && raw ? [staging.layOut(raw)] : []),
+          ...[...intakes].map(([r, intake]) => intake.toLoadBatch(at(records, r))),
+          ...(staging && raw ? [staging.toLoadBatch(raw)] : []),
         ];
       }
     }
@@ -120,7 +120,7 @@ export class SqlMerge implements Merge {
     // Either way, the database works while the next rows are read.
     if (sinks.length === 1) await at(sinks, 0).load(only());
     else {
-      await overlapped(
+      await sendPipelined(
         blocksOf(laidOut(), BATCHES_PER_BLOCK, () => 1),
         async (block) => {
           for (const [i, sink] of sinks.entries()) await sink.load(block.map((parts) => at(parts, i)));
@@ -134,7 +134,7 @@ export class SqlMerge implements Merge {
     const { statements } = setting;
     await statements.validate();
     if (this.job.script.import.some((step) => typeof step !== 'number')) this.#unforeseen.add('the import statement');
-    const pass = await this.#untilOneStands(() => new Pass(setting, new Pretence(), limit));
+    const pass = await this.#untilOneStands(() => new Pass(setting, new DryRun(), limit));
     // It comes last, so that what it does to the staging table cannot change the plan.
     const rows =
       this.job.script.preview.length > 0 ? await this.#session.readOnly(() => statements.report('preview')) : undefined;
@@ -188,11 +188,11 @@ export class SqlMerge implements Merge {
     const { SqlRowWriter } = await import('./row-mode/row-writer.js');
     const writer = new SqlRowWriter(job, await target.transactions(), statements);
     for (const [position, intake] of this.#intakes)
-      await writer.add(position, intake, this.#subscriptions.get(intake.shape.table.id), setting);
+      await writer.add(position, intake, this.#subscriptions.get(intake.layout.table.id), setting);
     return writer;
   }
 
-  async #prepare(statements: Statements): Promise<void> {
+  async #prepare(statements: StatementRunner): Promise<void> {
     await statements.validate();
     // On MySQL these commit, so they come before any row is written.
     for (const { table, urn } of this.job.records) {
@@ -213,7 +213,7 @@ export class SqlMerge implements Merge {
       const pass = newPass();
       this.#verdicts.beginPass();
       this.#staging?.beginPass();
-      for (const subscriptions of this.#subscriptions.values()) subscriptions.pretended = [];
+      for (const subscriptions of this.#subscriptions.values()) subscriptions.simulated = [];
       try {
         await this.work.attempt(async () => {
           if (rehearses) await session.downgradeRollbackTriggers?.();
@@ -224,7 +224,7 @@ export class SqlMerge implements Merge {
           else if (!(await this.#deferredHold(checksAtOnce))) checksAtOnce = true;
           else {
             const earlier = duplicates;
-            duplicates = await pass.duplicates();
+            duplicates = await pass.describeDuplicates();
             if (!duplicates || duplicates === earlier) return;
             await this.#learnFrom('changed');
           }
@@ -242,7 +242,7 @@ export class SqlMerge implements Merge {
     }
   }
 
-  async #learnFrom(setback: Setback): Promise<void> {
+  async #learnFrom(setback: RestartReason): Promise<void> {
     const spent = this.#spent;
     if (setback === 'outdated') return;
     // A clash that was not foreseen may be with a record that the application has just written.
@@ -273,46 +273,46 @@ export class SqlMerge implements Merge {
     );
   };
 
-  #setting(): Setting {
+  #setting(): PassContext {
     const { job } = this;
     return {
       job,
-      statements: new Statements(job.script, this.#session, this.#staging?.table),
-      intakeOf: async (record, earlier) => this.#intakes.get(record) ?? this.#remapped(record, earlier),
+      statements: new StatementRunner(job.script, this.#session, this.#staging?.table),
+      stagedRecordsOf: async (record, earlier) => this.#intakes.get(record) ?? this.#remapped(record, earlier),
       subscriptionsOf: ({ id }) => this.#subscriptions.get(id) as Subscriptions,
       unforeseen: this.#unforeseen,
       onRound: this.#onRound,
     };
   }
 
-  async #openIntake(record: number, earlier: Map<number, Intake>): Promise<Intake> {
+  async #openIntake(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords> {
     const intake = this.#intakeFor(record, earlier);
     await intake.open();
     return intake;
   }
 
-  #intakeFor(record: number, earlier: Map<number, Intake>): Intake {
+  #intakeFor(record: number, earlier: Map<number, StagedRecords>): StagedRecords {
     const { job, work } = this;
     let spec = at(job.records, record);
     if (spec.urn)
-      spec = { ...spec, table: { ...spec.table, identity: lastingIdentity(spec.table as SqlTable) } as SqlTable };
-    const shape = new Shape(
+      spec = { ...spec, table: { ...spec.table, identity: stableIdentity(spec.table as SqlTable) } as SqlTable };
+    const shape = new StagingLayout(
       spec,
       job.clearsAndBlanks,
       this.#session.dialect,
       spec.urn && this.#subscriptions.get(spec.table.id)?.columns,
     );
     // One at a time, each row meets its parent as the rows before it left it, so none can stand for another.
-    const hasTwins = !job.isByRow && referredColumns(record, job).length > 0;
-    return new Intake(shape, work, this.#verdicts, earlier, hasTwins);
+    const hasTwins = !job.isByRow && referencedColumns(record, job).length > 0;
+    return new StagedRecords(shape, work, this.#verdicts, earlier, hasTwins);
   }
 
   /** Loads a record from the staging table, as the statements so far have left it. */
-  async #remapped(record: number, earlier: Map<number, Intake>): Promise<Intake> {
+  async #remapped(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords> {
     const intake = await this.#openIntake(record, earlier);
     const staging = this.#staging as StagingTable;
     for await (const rows of this.job.staging?.remap?.(record, () => staging.pages(), this.#verdicts.add) ?? [])
-      await intake.load([intake.layOut(rows)]);
+      await intake.load([intake.toLoadBatch(rows)]);
     await intake.finish();
     return intake;
   }
@@ -323,6 +323,6 @@ export class SqlMerge implements Merge {
       this.#verdicts.add({ line, skipped: true, message: 'Skipped, because a statement took it out of {Staging}' });
     }
     const summaries = this.job.records.map((_, record) => pass.records.get(record)?.summary ?? nothing);
-    return { summaries, rows, warnings: pass.setting.statements.warnings };
+    return { summaries, rows, warnings: pass.context.statements.warnings };
   }
 }

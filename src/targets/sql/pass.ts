@@ -1,30 +1,30 @@
 import { at } from '../../core/lists.js';
 import type { Change, MergeJob } from '../target.js';
-import { reads } from './bonds.js';
-import { reserveExplicitIds } from './counters.js';
-import type { Intake } from './intake.js';
-import type { Pretence } from './pretence.js';
+import type { DryRun } from './plan/dry-run.js';
 import { RecordMerge } from './record-merge.js';
+import { readsTable } from './resolve/record-dependencies.js';
 import type { SqlTable } from './schema.js';
 import type { Rejection } from './session.js';
-import type { Statements } from './statements.js';
-import type { Subscriptions } from './subscriptions.js';
-import type { WorkTable } from './work.js';
-import type { Writer } from './writer.js';
+import type { StagedRecords } from './stage/staged-records.js';
+import type { StatementRunner } from './statements/statement-runner.js';
+import type { Subscriptions } from './urns/subscriptions.js';
+import type { WorkTable } from './work-tables.js';
+import { reserveExplicitIds } from './write/counters.js';
+import type { RecordWriter } from './write/writer.js';
 
 /** Why a pass cannot stand. It is taken back, and another starts without the rows that have failed. */
-export type Setback = 'outdated' | 'changed' | { refusal: Rejection; writer: Writer };
+export type RestartReason = 'outdated' | 'changed' | { refusal: Rejection; writer: RecordWriter };
 
-export interface Setting {
+export interface PassContext {
   job: MergeJob;
-  statements: Statements;
+  statements: StatementRunner;
   /** The intake of a record. `earlier` has those of the records before it in this pass. */
-  intakeOf(record: number, earlier: Map<number, Intake>): Promise<Intake>;
+  stagedRecordsOf(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords>;
   subscriptionsOf(table: SqlTable): Subscriptions;
   unforeseen: Set<string>;
   onRound(): void;
   /** Its journal goes on from another pass's, and so has to be laid out the same. */
-  isInstalment?: boolean;
+  isChunk?: boolean;
 }
 
 /** One try at a job's statements and merges, in order. Each record is compared only once those before it are written. */
@@ -34,13 +34,13 @@ export class Pass {
   readonly job: MergeJob;
   readonly unforeseen: Set<string>;
   readonly onRound: () => void;
-  readonly subscriptionsOf: Setting['subscriptionsOf'];
+  readonly subscriptionsOf: PassContext['subscriptionsOf'];
   readonly #background: Promise<void>[] = [];
 
   /** With a `pretence` it writes nothing, runs no statement, and keeps the first `limit` changes of each record. */
   constructor(
-    readonly setting: Setting,
-    readonly pretence?: Pretence,
+    readonly context: PassContext,
+    readonly dryRun?: DryRun,
     readonly limit = 0,
   ) {
     ({
@@ -48,11 +48,11 @@ export class Pass {
       unforeseen: this.unforeseen,
       onRound: this.onRound,
       subscriptionsOf: this.subscriptionsOf,
-    } = setting);
+    } = context);
   }
 
   view(table: SqlTable): SqlTable {
-    return this.pretence?.view(table) ?? table;
+    return this.dryRun?.view(table) ?? table;
   }
 
   linksOf(record: number): WorkTable {
@@ -60,20 +60,20 @@ export class Pass {
   }
 
   /** The pass does not end before this work has. */
-  meanwhile(work: Promise<void>): void {
+  runInBackground(work: Promise<void>): void {
     // Until it is awaited, a failure must not count as unhandled.
     work.catch(() => {});
     this.#background.push(work);
   }
 
-  async run(): Promise<Setback | undefined> {
+  async run(): Promise<RestartReason | undefined> {
     const setback = await this.#takeSteps().finally(() => Promise.allSettled(this.#background));
     await Promise.all(this.#background);
     return setback;
   }
 
-  async #takeSteps(): Promise<Setback | undefined> {
-    const { job, pretence } = this;
+  async #takeSteps(): Promise<RestartReason | undefined> {
+    const { job, dryRun: pretence } = this;
     const steps = job.script.import;
     const specsOf = (some: typeof steps) =>
       some.flatMap((step) => (typeof step === 'number' ? at(job.records, step) : []));
@@ -88,18 +88,19 @@ export class Pass {
     const done: RecordMerge[] = [];
     for (const [i, step] of steps.entries()) {
       const mayDraw =
-        typeof step !== 'number' || done.some(({ intake }) => intake.shape.table.id === at(job.records, step).table.id);
+        typeof step !== 'number' ||
+        done.some(({ staged: intake }) => intake.layout.table.id === at(job.records, step).table.id);
       if (mayDraw) await this.advanceCounters();
       if (typeof step !== 'number') {
-        if (!pretence) await this.setting.statements.perform('import', step);
+        if (!pretence) await this.context.statements.perform('import', step);
         continue;
       }
       const record = await this.#mergeOf(step);
       await record.compare();
-      if (record.intake.verdicts.stale || done.some(({ comparison }) => comparison.isOutdated)) return 'outdated';
+      if (record.staged.failedRows.stale || done.some(({ comparison }) => comparison.hasNewFailures)) return 'outdated';
       if (pretence) {
-        const isRead = specsOf(steps.slice(i + 1)).some((later) => reads(later, at(job.records, step).table, job));
-        this.changes.push(...(await record.pretend(pretence, this.limit, isRead)));
+        const isRead = specsOf(steps.slice(i + 1)).some((later) => readsTable(later, at(job.records, step).table, job));
+        this.changes.push(...(await record.simulate(pretence, this.limit, isRead)));
       } else {
         job.beforeWrite();
         const setback = await record.write();
@@ -111,7 +112,7 @@ export class Pass {
   }
 
   /** For each record: how many it inserted, and how many of those share their key with another. Nothing if none does. */
-  async duplicates(): Promise<string | undefined> {
+  async describeDuplicates(): Promise<string | undefined> {
     const found: string[] = [];
     for (const [position, record] of this.records) {
       const count = await record.countDuplicates();
@@ -127,10 +128,10 @@ export class Pass {
   async #mergeOf(position: number): Promise<RecordMerge> {
     let record = this.records.get(position);
     if (!record) {
-      const earlier = new Map([...this.records].map(([other, { intake }]) => [other, intake]));
-      record = new RecordMerge(this, position, await this.setting.intakeOf(position, earlier));
+      const earlier = new Map([...this.records].map(([other, { staged: intake }]) => [other, intake]));
+      record = new RecordMerge(this, position, await this.context.stagedRecordsOf(position, earlier));
       this.records.set(position, record);
-      if (!this.pretence && this.job.allow.includes('insert')) await reserveExplicitIds(record.intake);
+      if (!this.dryRun && this.job.allow.includes('insert')) await reserveExplicitIds(record.staged);
     }
     return record;
   }

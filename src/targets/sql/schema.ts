@@ -30,7 +30,7 @@ export interface Column extends Field {
   /** It has no declared type, and keeps each value as it is given, whatever `workType` makes of it. */
   untyped?: boolean;
   /** A bulk load gives it the right value only by way of a work table. */
-  indirect?: boolean;
+  needsWorkTable?: boolean;
   /** A trigger may update it once it is written. */
   rewritten?: boolean;
   /** It notes when its record was last updated, so it changes with any update, an undo's too. */
@@ -38,11 +38,11 @@ export interface Column extends Field {
   /** SQL for what an update gives it, unless the update sets it. */
   onUpdate?: string;
   /** For a column whose stored values may be spelled in other ways than Lading's: SQL that respells one. */
-  tidy?: (value: string) => string;
+  normalize?: (value: string) => string;
   /** For a type that only the database can read: SQL that turns a text into it. */
   parse?: (text: string) => string;
   /** SQL that is true where `parse` would alter the value to make it fit. */
-  bends?: (text: string) => string;
+  isAlteredByParse?: (text: string) => string;
 }
 
 /** SQL over a table's own columns, which it names without a qualifier. */
@@ -54,7 +54,7 @@ export interface Expression {
 export interface Check extends Expression {
   name: string;
   /** Continues "The row …". */
-  complaint: string;
+  description: string;
 }
 
 export interface UniquePart extends Expression {
@@ -75,7 +75,7 @@ export interface Unique {
 }
 
 /** A foreign key, seen from the described table, whichever end that is. */
-export interface Link {
+export interface ForeignKey {
   own: Column[];
   /** The other table and its columns, quoted. */
   table: string;
@@ -85,7 +85,7 @@ export interface Link {
 }
 
 /** A foreign key that points at the described table. */
-export interface Referrer extends Link {
+export interface IncomingForeignKey extends ForeignKey {
   /** A change of the value that it points at is passed on, and so loses nothing. */
   followsUpdates: boolean;
   /** This user cannot see all of its records. */
@@ -118,11 +118,11 @@ export interface SqlTable extends Table {
   checks: Check[];
   uniques: Unique[];
   /** Foreign keys of this table. */
-  parents: Link[];
+  foreignKeys: ForeignKey[];
   /** Foreign keys of other tables that forbid changing the values that they point at. */
-  children: Link[];
+  incomingKeys: ForeignKey[];
   /** Triggers and constraints whose verdict only a write can tell. */
-  unforeseeable: string[];
+  writeTimeChecks: string[];
   /** Triggers send new records to other tables, so an insert's count says nothing. */
   reroutesInserts?: boolean;
   /** Words that follow INSERT or UPDATE to override the table's own handling of conflicts. */
@@ -139,7 +139,7 @@ export function wholeColumns(unique: Unique): Column[] | undefined {
 export function checkOf(name: string | undefined, expression: Expression, shown = expression.sql): Check {
   const rule = shown.replace(/\s+/g, ' ').trim();
   const title = name ? `the check ${name}` : 'a check';
-  return { ...expression, name: name ? title : `the check ${rule}`, complaint: `breaks ${title}: ${rule}` };
+  return { ...expression, name: name ? title : `the check ${rule}`, description: `breaks ${title}: ${rule}` };
 }
 
 export function partOf(column: Column): UniquePart {
@@ -177,14 +177,14 @@ export function plainTable(schema: string, name: string, sql: string, fields: Co
     fields,
     ...none,
     references: [],
-    parents: [],
-    children: [],
-    unforeseeable: [],
+    foreignKeys: [],
+    incomingKeys: [],
+    writeTimeChecks: [],
   };
 }
 
 /** The columns that tell a record from all others for good. SQLite's bare rowid will not do, since VACUUM renumbers it. */
-export function lastingIdentity({ identity, fields, uniques, primaryKey }: SqlTable): Column[] | undefined {
+export function stableIdentity({ identity, fields, uniques, primaryKey }: SqlTable): Column[] | undefined {
   if (!identity || identity.every((column) => fields.includes(column))) return identity;
   const primary = uniques
     .map(wholeColumns)

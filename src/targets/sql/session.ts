@@ -4,10 +4,10 @@ import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Edition } from '../journal.js';
-import type { Counters } from './counters.js';
-import type { LockControl } from './locks.js';
-import type { Column, MissingIndex, Referrer, SqlTable } from './schema.js';
-import type { Syntax } from './tokens.js';
+import type { Column, IncomingForeignKey, MissingIndex, SqlTable } from './schema.js';
+import type { Syntax } from './syntax/tokens.js';
+import type { Counters } from './write/counters.js';
+import type { LockControl } from './write/locks.js';
 
 export type Row = (string | null)[];
 
@@ -208,7 +208,7 @@ export interface Session {
   /** Describes a table that is about to be made, with a column of each given SQL type. */
   draft(schema: string | undefined, name: string, columns: [name: string, type: string][]): Promise<SqlTable>;
   /** Every foreign key that points at a table, its own included. */
-  referrers(table: SqlTable): Promise<Referrer[]>;
+  referrers(table: SqlTable): Promise<IncomingForeignKey[]>;
   /** For a database whose catalogue hides tables and their foreign keys: whether this user sees all of a schema. */
   seesAllTables?(schema: string): Promise<boolean>;
   /** Makes an index inside the transaction. Gives false, and changes nothing, if the table is in use or the user may not. */

@@ -10,15 +10,15 @@ import {
   Unconfirmed,
   type UndoJob,
 } from '../target.js';
+import { COMMITS, LadingTable, RECORD_HASHES, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './lading-tables.js';
 import { CommitMarks } from './marks.js';
 import { SqlMerge } from './merge.js';
-import { COMMITS, OwnTable, RECORD_HASHES, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './own-tables.js';
 import type { SqlTransactions } from './row-mode/transactions.js';
-import { keysOf, lastingIdentity, partOf, type SqlTable } from './schema.js';
-import { readScript } from './script.js';
+import { keysOf, partOf, type SqlTable, stableIdentity } from './schema.js';
 import { type Session, TransactionLost } from './session.js';
-import { unquote } from './tokens.js';
-import { WorkTables } from './work.js';
+import { parseScript } from './statements/script.js';
+import { unquote } from './syntax/tokens.js';
+import { WorkTables } from './work-tables.js';
 
 type Listed = Awaited<ReturnType<Session['tables']>>[number];
 
@@ -73,7 +73,7 @@ export class SqlTarget implements Target {
     if (found.view)
       throw new LadingError(`${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`);
     const table = await this.session.describe(found.schema, found.name);
-    table.references = table.parents.map((link) => ({
+    table.references = table.foreignKeys.map((link) => ({
       fields: link.own.map(({ name }) => name),
       table: link.table,
       to: link.columns.map(unquote),
@@ -125,11 +125,11 @@ export class SqlTarget implements Target {
   }
 
   readScript(sql: string): ScriptStep[] {
-    return readScript(sql, this.session.dialect);
+    return parseScript(sql, this.session.dialect);
   }
 
   urnObstacle(table: Table): string | undefined {
-    if (lastingIdentity(table as SqlTable)) return undefined;
+    if (stableIdentity(table as SqlTable)) return undefined;
     return `${table.name} has no primary key to remember its records by. Give it one, or use a key in place of the URN`;
   }
 
@@ -170,7 +170,7 @@ export class SqlTarget implements Target {
   async setUp(run: boolean): Promise<string[]> {
     const statements: string[] = [];
     for (const definition of [SUBSCRIPTIONS, RECORD_HASHES, COMMITS, SCORES, TASK_LISTS, TASKS]) {
-      const table = await OwnTable.of(definition, undefined, this);
+      const table = await LadingTable.of(definition, undefined, this);
       statements.push(table.creation);
       if (run) await table.ensure();
     }

@@ -4,7 +4,7 @@ import { quoted } from '../../../core/wording.js';
 import { findField } from '../../../mapping/blueprint.js';
 import type { Input } from '../../../sources/input/input.js';
 import { storeRows } from '../../../sources/stored-rows/file.js';
-import { runQuery } from '../../../targets/sql/query.js';
+import { runQuery } from '../../../targets/sql/statements/query.js';
 import type { Field, Table } from '../../../targets/target.js';
 import { Typed } from '../../../values/typed.js';
 import type { Link, Site } from '../connections.js';

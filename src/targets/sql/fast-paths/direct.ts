@@ -1,40 +1,40 @@
 // Fills an empty table with no work table in between, so that the database writes while the file is read.
 import { at } from '../../../core/lists.js';
 import type { MergeJob, RecordRows } from '../../target.js';
-import { hasIdsToSpare } from '../counters.js';
-import { isEmpty, looksEmpty } from '../diff.js';
-import { awaitInserts, unguardedKeyOf } from '../duplicates.js';
-import type { Intake } from '../intake.js';
-import { relationsAtStake } from '../relations.js';
+import { isEmpty, isEmptyBeforeLock } from '../compare/diff.js';
+import { breakableConstraints } from '../constraints/relations.js';
 import type { LoadBatch } from '../session.js';
-import type { Shape, Slot } from '../shape.js';
-import type { Subscriptions } from '../subscriptions.js';
+import type { FieldSlot, StagingLayout } from '../stage/layout.js';
+import type { StagedRecords } from '../stage/staged-records.js';
+import type { Subscriptions } from '../urns/subscriptions.js';
+import { awaitInserts, layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
+import { hasIdsToSpare } from '../write/counters.js';
 import { ImprintList } from './imprint-list.js';
 import { drawsIdsInOrder, recordInOrder } from './in-order.js';
 import type { Reel } from './reel.js';
 import { tryOut, Unsuited, type Written } from './tries.js';
 
 /** Whether the rows can go in as they are, and the table has no rule that could turn one away. A try is not worth a gamble. */
-function takesAnyRow({ shape, derived }: Intake): boolean {
+function takesAnyRow({ layout: shape, derived }: StagedRecords): boolean {
   const { table, slots, spec } = shape;
-  const isGiven = ({ column, on }: Slot) => on !== 'update' && !column.parse && !column.indirect;
+  const isGiven = ({ column, on }: FieldSlot) => on !== 'update' && !column.parse && !column.needsWorkTable;
   return (
     drawsIdsInOrder(shape) &&
     slots.length > 0 &&
     slots.every(isGiven) &&
-    !(spec.urn || shape.narrowing || derived.size > 0 || table.checks.length > 0) &&
+    !(spec.urn || shape.matchFilter || derived.size > 0 || table.checks.length > 0) &&
     table.fields.every((column) => !column.needed || shape.slotOf(column)) &&
-    table.parents.every(({ own }) => own.every((column) => isLeftNull(column, shape))) &&
-    relationsAtStake(shape).uniques.length === 0
+    table.foreignKeys.every(({ own }) => own.every((column) => isLeftNull(column, shape))) &&
+    breakableConstraints(shape).uniques.length === 0
   );
 }
 
-const isLeftNull = (column: Slot['column'], shape: Shape) =>
+const isLeftNull = (column: FieldSlot['column'], shape: StagingLayout) =>
   !shape.slotOf(column) && column.default === undefined && !column.computed && !column.generatedId;
 
 /** Whether each row so far is a record of its own, in which a field that it leaves blank is simply null. */
-function needsNoMerge({ shape, stage }: Intake): boolean {
-  const isAsGiven = ({ column, seen }: Slot) =>
+function needsNoMerge({ layout: shape, stage }: StagedRecords): boolean {
+  const isAsGiven = ({ column, seen }: FieldSlot) =>
     column.notNull ? !seen.blank && !seen.clear : !seen.blank || column.default === undefined;
   return stage.repeats === 'none' && shape.slots.every(isAsGiven);
 }
@@ -45,17 +45,17 @@ function needsNoMerge({ shape, stage }: Intake): boolean {
  */
 export async function fillDirectly(
   { journal, early, allow }: MergeJob,
-  intake: Intake,
+  intake: StagedRecords,
   reel: Reel,
   subscriptions: Subscriptions | undefined,
 ): Promise<Written | undefined> {
-  const { shape, work } = intake;
+  const { layout: shape, work } = intake;
   const { session } = work;
   if (!journal || !early || !allow.includes('insert') || !takesAnyRow(intake)) return undefined;
-  if (!(await looksEmpty(shape.table, session))) return undefined;
+  if (!(await isEmptyBeforeLock(shape.table, session))) return undefined;
   intake.expect(early.expectedRows());
   const head = reel.head.map(({ records = [] }) => at(records, 0));
-  for (const rows of head) intake.layOut(rows);
+  for (const rows of head) intake.toLoadBatch(rows);
   // Another import may have filled the table before the lock was had.
   if (!needsNoMerge(intake) || !(await early.claim()) || !(await isEmpty(shape.table, session))) return undefined;
   if (!(await hasIdsToSpare(session, shape.table, early.expectedRows()))) return undefined;
@@ -69,19 +69,19 @@ export async function fillDirectly(
   async function* batches(): AsyncGenerator<LoadBatch> {
     yield* head.map(batchOf);
     for (let rows = await reel.take(); rows; rows = await reel.take()) {
-      intake.layOut(rows);
+      intake.toLoadBatch(rows);
       if (!needsNoMerge(intake)) return;
       yield batchOf(rows);
     }
   }
   const written = await tryOut(work, reel, async () => {
-    await subscriptions?.forgetGone();
+    await subscriptions?.removeOrphans();
     const columns = shape.slots.map(({ column }) => ({ name: column.sql, like: column }));
     await session.load(shape.table.sql, columns, batches());
     await reel.rewind();
     if (!needsNoMerge(intake)) throw new Unsuited();
     // Both journals below give up if the table has any record of the application's.
-    if (unguardedKeyOf(shape, session)) await awaitInserts(shape, session);
+    if (layoutOfNonUniqueKey(shape, session)) await awaitInserts(shape, session);
     const { lines } = intake;
     const entry =
       (await imprints?.finish(session, lines.size)) ??

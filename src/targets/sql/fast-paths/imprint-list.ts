@@ -1,12 +1,12 @@
 import { at } from '../../../core/lists.js';
 import type { Journal, ManifestRecord, PartWriter } from '../../journal.js';
 import type { RecordRows } from '../../target.js';
-import { hasImprint, Imprinter } from '../imprint.js';
-import { coveredBy, insertedFingerprint, manifestRecord, recordedIdentity } from '../recorder.js';
+import { fingerprintColumns, insertedFingerprint, manifestRecord, recordedIdentity } from '../journal/recorder.js';
+import { RowHasher, supportsRowHash } from '../journal/row-hash.js';
 import type { Column } from '../schema.js';
 import { type Session, select } from '../session.js';
-import type { Shape } from '../shape.js';
-import { Encoder } from '../tsv.js';
+import type { StagingLayout } from '../stage/layout.js';
+import { TsvEncoder } from '../stage/tsv.js';
 
 const SAMPLED_ROWS = 100;
 
@@ -16,31 +16,31 @@ export const kept = (half: number) => half >>> 1;
 /** Journals the rows of a direct load as they stream past, so that their records need not be read back. */
 export class ImprintList {
   readonly #part: PartWriter;
-  readonly #encoder = new Encoder();
-  readonly #imprinter: Imprinter;
+  readonly #encoder = new TsvEncoder();
+  readonly #imprinter: RowHasher;
   /** The positions of the fields that an imprint covers. */
   readonly #fields: number[];
   /** The first rows' imprints, which the database has to confirm. */
   readonly #sample: number[] = [];
 
   private constructor(
-    readonly shape: Shape,
+    readonly shape: StagingLayout,
     readonly journal: Journal,
     given: Column[],
     /** The other columns that a fingerprint would cover, except the id. */
     readonly rest: Column[],
   ) {
     this.#part = journal.open('imprints-0');
-    this.#imprinter = new Imprinter(given, shape.dialect);
+    this.#imprinter = new RowHasher(given, shape.dialect);
     this.#fields = given.map((column) => shape.slots.findIndex((slot) => slot.column === column));
   }
 
   /** Gives nothing where only the database can tell what a record holds. */
-  static open(shape: Shape, journal: Journal): ImprintList | undefined {
-    const covered = coveredBy(shape).filter((column) => column !== shape.table.risingId);
+  static open(shape: StagingLayout, journal: Journal): ImprintList | undefined {
+    const covered = fingerprintColumns(shape).filter((column) => column !== shape.table.risingId);
     const given = covered.filter((column) => shape.slotOf(column));
     const rest = covered.filter((column) => !shape.slotOf(column));
-    const isKnown = given.length > 0 && given.every(hasImprint) && !rest.some((column) => column.volatileDefault);
+    const isKnown = given.length > 0 && given.every(supportsRowHash) && !rest.some((column) => column.volatileDefault);
     return isKnown && recordedIdentity(shape)[0] === shape.table.risingId
       ? new ImprintList(shape, journal, given, rest)
       : undefined;
@@ -48,7 +48,7 @@ export class ImprintList {
 
   add({ lines, fields }: RecordRows): void {
     const count = lines.length;
-    const imprints = this.#imprinter.of(
+    const imprints = this.#imprinter.hashColumns(
       this.#fields.map((f) => at(fields, f)),
       count,
     );
@@ -72,7 +72,7 @@ export class ImprintList {
       session,
       `SELECT ${this.#imprinter.printed} ${from} ORDER BY ${id} LIMIT ${SAMPLED_ROWS}`,
     );
-    if (this.#imprinter.ofPrinted(sample).join() !== this.#sample.join()) return undefined;
+    if (this.#imprinter.hashPrintedRows(sample).join() !== this.#sample.join()) return undefined;
 
     // A default can be the time, or come from another column. With none, every record has only nulls there.
     const which = rest.some((column) => column.default !== undefined) ? '' : `WHERE ${id} = ${firstId}`;

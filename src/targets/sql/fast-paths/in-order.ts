@@ -1,20 +1,20 @@
 // Where a write filled an empty table, the order of the ids tells each record's line, and the journal needs no join.
 import type { Journal, ManifestRecord } from '../../journal.js';
-import { coveredBy, insertedFingerprint, manifestRecord, recordedIdentity } from '../recorder.js';
+import { fingerprintColumns, insertedFingerprint, manifestRecord, recordedIdentity } from '../journal/recorder.js';
 import type { Session } from '../session.js';
-import type { Shape } from '../shape.js';
-import { putDigits } from '../tsv.js';
+import type { StagingLayout } from '../stage/layout.js';
+import { putDigits } from '../stage/tsv.js';
 
 const [TAB, LF] = [9, 10];
 /** A row has at least four bytes, and its line adds at most eleven. */
 const GROWTH = 4;
 
 /** Whether records that are inserted in the file's order get rising ids, and nothing else writes to the table on their account. */
-export function drawsIdsInOrder(shape: Shape): boolean {
+export function drawsIdsInOrder(shape: StagingLayout): boolean {
   const { table, slots } = shape;
   return (
     table.risingId !== undefined &&
-    table.unforeseeable.length === 0 &&
+    table.writeTimeChecks.length === 0 &&
     !slots.some(({ column }) => column.counter) &&
     recordedIdentity(shape).length > 0
   );
@@ -47,7 +47,7 @@ function numberer(lines: Iterator<number, void>): (chunk: Buffer) => Buffer {
  * Gives nothing if the table has any other record, as when the application has just added one.
  */
 export async function recordInOrder(
-  shape: Shape,
+  shape: StagingLayout,
   session: Session,
   { journal, position }: { journal: Journal; position: number },
   lines: Iterator<number, void>,
@@ -58,7 +58,7 @@ export async function recordInOrder(
   const part = journal.open(`rows-${position}`);
   const numbered = numberer(lines);
   const count = await session.dump(
-    `SELECT 'i', ${insertedFingerprint(dialect, coveredBy(shape))}, ${identity} FROM ${table.sql} t ORDER BY t.${table.risingId?.sql}`,
+    `SELECT 'i', ${insertedFingerprint(dialect, fingerprintColumns(shape))}, ${identity} FROM ${table.sql} t ORDER BY t.${table.risingId?.sql}`,
     (chunk) => part.write(numbered(chunk)),
   );
   part.end();

@@ -2,13 +2,13 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Journal, ManifestRecord, Part, PartWriter } from '../../journal.js';
 import type { MergeJob, RecordCounts, RecordRows, RowFailure } from '../../target.js';
-import { hasIdsToSpare } from '../counters.js';
-import { Intake } from '../intake.js';
-import { isFoundByKey } from '../links.js';
-import { Pass, type Setting } from '../pass.js';
-import { relationsAtStake } from '../relations.js';
-import { Shape } from '../shape.js';
-import { Verdicts } from '../verdicts.js';
+import { FailedRows } from '../constraints/failed-rows.js';
+import { breakableConstraints } from '../constraints/relations.js';
+import { Pass, type PassContext } from '../pass.js';
+import { isFoundByKey } from '../resolve/links.js';
+import { StagingLayout } from '../stage/layout.js';
+import { StagedRecords } from '../stage/staged-records.js';
+import { hasIdsToSpare } from '../write/counters.js';
 import type { Reel } from './reel.js';
 import type { Sieve } from './sieve.js';
 import { tryOut, Unsuited, type Written } from './tries.js';
@@ -18,12 +18,12 @@ const MOST_INSTALMENTS = 16;
 const MOST_WAITING_CELLS = 200_000;
 
 /** Whether what becomes of a row cannot depend on any row with another key. */
-function rowsStandAlone(shape: Shape): boolean {
+function rowsStandAlone(shape: StagingLayout): boolean {
   const { table, slots, key } = shape;
   return (
-    table.unforeseeable.length === 0 &&
-    table.parents.every((link) => link.table !== table.sql) &&
-    relationsAtStake(shape).uniques.length === 0 &&
+    table.writeTimeChecks.length === 0 &&
+    table.foreignKeys.every((link) => link.table !== table.sql) &&
+    breakableConstraints(shape).uniques.length === 0 &&
     !slots.some(({ column }) => column.counter || column.stamp) &&
     !key.some(({ column }) => column.generatedId)
   );
@@ -54,10 +54,10 @@ export class Instalments {
   readonly #journal: RunningJournal;
   #entry: ManifestRecord | undefined;
   /** Has the rows of the coming instalment that have been loaded. */
-  #coming: Intake | undefined;
+  #coming: StagedRecords | undefined;
 
   private constructor(
-    readonly setting: Setting,
+    readonly setting: PassContext,
     readonly sieve: Sieve,
     journal: Journal,
   ) {
@@ -65,12 +65,12 @@ export class Instalments {
   }
 
   /** `left` has the rows that the sieve leaves. */
-  static async write(setting: Setting, sieve: Sieve, left: Reel): Promise<Written | undefined> {
+  static async write(setting: PassContext, sieve: Sieve, left: Reel): Promise<Written | undefined> {
     const { journal } = setting.job;
     if (!journal || sieve.scan !== 'done') return undefined;
     const instalments = new Instalments(setting, sieve, journal);
     const watcher = instalments.#newIntake();
-    const { shape, work } = watcher;
+    const { layout: shape, work } = watcher;
     if (!rowsStandAlone(shape) || !isFoundByKey(shape)) return undefined;
     if (!(await hasIdsToSpare(work.session, shape.table, sieve.early.expectedRows()))) return undefined;
 
@@ -82,7 +82,7 @@ export class Instalments {
     return written;
   }
 
-  async #writeAll(left: Reel, watcher: Intake): Promise<Written> {
+  async #writeAll(left: Reel, watcher: StagedRecords): Promise<Written> {
     const { sieve } = this;
     await watcher.work.session.assumeCachedTables?.();
     let waiting: RecordRows[] = [];
@@ -93,8 +93,8 @@ export class Instalments {
     let isBusy = false;
     try {
       for (let rows = await left.take(); rows; rows = await left.take()) {
-        watcher.layOut(rows);
-        if (watcher.stage.repeats !== 'none' || !sieve.intake.knowsKeys) throw new Unsuited();
+        watcher.toLoadBatch(rows);
+        if (watcher.stage.repeats !== 'none' || !sieve.intake.hasReliableKeyHashes) throw new Unsuited();
         waiting.push(rows);
         cells += (rows.lines.length + 1) * rows.fields.length;
         // The database's answers are heard only when the event loop gets a turn.
@@ -125,33 +125,33 @@ export class Instalments {
     const intake = this.#coming ?? this.#newIntake();
     if (!this.#coming) await intake.open();
     this.#coming = intake;
-    await intake.load(batches.map((rows) => intake.layOut(rows)));
+    await intake.load(batches.map((rows) => intake.toLoadBatch(rows)));
     if (!isDue || (this.#entry && intake.lines.size === 0)) return;
     this.#coming = undefined;
     await this.#merge(intake);
     await intake.work.drop(intake.table);
   }
 
-  async #merge(intake: Intake): Promise<void> {
+  async #merge(intake: StagedRecords): Promise<void> {
     intake.keyList = this.sieve.intake.keyList;
-    await intake.work.briefly(async () => {
+    await intake.work.withCleanup(async () => {
       await intake.finish();
       const job: MergeJob = { ...this.setting.job, journal: this.#journal, beforeWrite() {} };
-      const pass = new Pass({ ...this.setting, job, isInstalment: true, intakeOf: async () => intake });
+      const pass = new Pass({ ...this.setting, job, isChunk: true, stagedRecordsOf: async () => intake });
       const setback = await pass.run();
       const { summary, entry } = pass.records.get(0) ?? {};
       if (setback || !summary || !entry?.unchangedByKey) throw new Unsuited();
-      intake.verdicts.confirm();
+      intake.failedRows.confirm();
       for (const kind of ['inserted', 'updated', 'unchanged'] as const) this.#counts[kind] += summary[kind];
       // One that updated nothing names no fields, and all the others name the same.
       if (!this.#entry?.fields.length) this.#entry = entry;
     });
   }
 
-  #newIntake(): Intake {
-    const { shape, work } = this.sieve.intake;
-    const own = new Shape(shape.spec, this.setting.job.clearsAndBlanks, shape.dialect);
+  #newIntake(): StagedRecords {
+    const { layout: shape, work } = this.sieve.intake;
+    const own = new StagingLayout(shape.spec, this.setting.job.clearsAndBlanks, shape.dialect);
     for (const { seen } of own.slots) seen.value = true;
-    return new Intake(own, work, new Verdicts((failure) => this.#failures.push(failure)), new Map(), false);
+    return new StagedRecords(own, work, new FailedRows((failure) => this.#failures.push(failure)), new Map(), false);
   }
 }

@@ -1,12 +1,12 @@
 import type { Value } from '../../../values/types.js';
 import { type PartWriter, TAG } from '../../journal.js';
 import type { Column } from '../schema.js';
-import { Encoder } from '../tsv.js';
+import { TsvEncoder } from '../stage/tsv.js';
 
 const SPACE = 32;
 
 /** Whether the database gives a value of the column back as it was loaded. */
-export const comesBackAsGiven = ({ type, workType, parse, tidy }: Column) =>
+export const comesBackAsGiven = ({ type, workType, parse, normalize: tidy }: Column) =>
   !parse &&
   !tidy &&
   (type.kind === 'text' ? /^\w*(?:text|char)/i.test(workType) : /^(?:integer|date|uuid)$/.test(type.kind));
@@ -19,7 +19,7 @@ const isAltered = (value: Value) =>
 export class KeyList {
   /** It has every row so far, each with its key as the database would spell it. */
   isWhole = true;
-  readonly #encoder = new Encoder();
+  readonly #encoder = new TsvEncoder();
 
   constructor(readonly part: PartWriter) {}
 

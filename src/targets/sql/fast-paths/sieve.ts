@@ -3,8 +3,8 @@ import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
 import type { Early, MergeJob, RecordBatch, RecordRows } from '../../target.js';
-import { hasImprint } from '../imprint.js';
-import type { Intake } from '../intake.js';
+import { supportsRowHash } from '../journal/row-hash.js';
+import type { StagedRecords } from '../stage/staged-records.js';
 import { KeyTrail } from './key-trail.js';
 import { Reel } from './reel.js';
 import { Stock } from './stock.js';
@@ -50,7 +50,7 @@ export class Sieve {
   #onScanned: (() => void) | undefined;
 
   private constructor(
-    readonly intake: Intake,
+    readonly intake: StagedRecords,
     readonly early: Early,
     readonly stock: Stock,
     reel: Reel,
@@ -59,15 +59,17 @@ export class Sieve {
   }
 
   /** Gives nothing unless a row's values alone can tell that it changes nothing, and most of the file's first rows do tell that. */
-  static async open({ early }: MergeJob, intake: Intake, reel: Reel): Promise<Sieve | undefined> {
-    const { shape, derived, work } = intake;
+  static async open({ early }: MergeJob, intake: StagedRecords, reel: Reel): Promise<Sieve | undefined> {
+    const { layout: shape, derived, work } = intake;
     if (!early || !intake.canListKeys || !shape.keyIsUnique || !shape.keyIsIndexed || derived.size > 0)
       return undefined;
-    if (shape.table.creation || !shape.slots.every(({ column }) => hasImprint(column))) return undefined;
+    if (shape.table.creation || !shape.slots.every(({ column }) => supportsRowHash(column))) return undefined;
     const head = reel.head.map(({ records = [] }) => at(records, 0));
     for (const rows of head) intake.hashKeys(rows);
     const stock = new Stock(shape, work.session);
-    return intake.knowsKeys && (await stock.hasMostOf(head)) ? new Sieve(intake, early, stock, reel) : undefined;
+    return intake.hasReliableKeyHashes && (await stock.hasMostOf(head))
+      ? new Sieve(intake, early, stock, reel)
+      : undefined;
   }
 
   get spared(): number {
@@ -101,14 +103,14 @@ export class Sieve {
     // The rows of one key are folded together, so these are fetched after all.
     const wanted = this.sharingKeysWith(intake);
     if (wanted.size > 0) await this.#stage(early.again(wanted));
-    intake.spared = this.spared - wanted.size;
+    intake.filteredCount = this.spared - wanted.size;
     return undefined;
   }
 
   /** The spared lines whose key may be that of a row which an intake has laid out. */
-  sharingKeysWith(intake: Intake): LineSet {
+  sharingKeysWith(intake: StagedRecords): LineSet {
     const lines = new LineSet();
-    const { knowsKeys } = this.intake;
+    const { hasReliableKeyHashes: knowsKeys } = this.intake;
     this.#trail.each((line, low, high) => {
       if (!knowsKeys || intake.hasKey(low, high)) lines.add(line);
     });
@@ -153,7 +155,7 @@ export class Sieve {
     const { done, value } = await this.#batches.next();
     if (done) return undefined;
     const rows = at(value.records ?? [], 0);
-    this.intake.list(rows);
+    this.intake.listKeys(rows);
     return rows;
   }
 
@@ -161,7 +163,7 @@ export class Sieve {
     if (this.scan === 'off') return given;
     const { rows } = given;
     const keys = this.intake.hashKeys(rows);
-    if (!this.intake.knowsKeys) return given;
+    if (!this.intake.hasReliableKeyHashes) return given;
     const all = given.imprints ?? this.stock.imprintsOf(rows);
     const left = this.stock.lacking(all);
     const imprints = new Int32Array(2 * left.length);
@@ -175,7 +177,7 @@ export class Sieve {
   #stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     const { intake } = this;
     async function* laidOut() {
-      for await (const { records = [] } of batches) yield intake.layOut(at(records, 0));
+      for await (const { records = [] } of batches) yield intake.toLoadBatch(at(records, 0));
     }
     return intake.load(laidOut());
   }

@@ -1,13 +1,13 @@
 import { randomInt } from 'node:crypto';
 import type { Value } from '../../../values/types.js';
 import type { RecordRows } from '../../target.js';
-import { glance } from '../diff.js';
-import { HashSet } from '../hash-set.js';
-import { Imprinter } from '../imprint.js';
-import { RowHasher } from '../row-hasher.js';
+import { selectAndUnlock } from '../compare/diff.js';
+import { RowHasher } from '../journal/row-hash.js';
+import { TsvHasher } from '../journal/tsv-hasher.js';
 import type { Session } from '../session.js';
-import type { Shape } from '../shape.js';
-import { all, any } from '../work.js';
+import { HashSet } from '../stage/hash-set.js';
+import type { StagingLayout } from '../stage/layout.js';
+import { all, any } from '../work-tables.js';
 
 const SAMPLED_ROWS = 64;
 
@@ -15,22 +15,22 @@ const lowsOf = (halves: Int32Array) => halves.filter((_, place) => place % 2 ===
 
 /** The imprints of the records that rows can match. */
 export class Stock {
-  readonly #imprinter: Imprinter;
+  readonly #imprinter: RowHasher;
   #imprints = new HashSet();
   #isClosed = false;
 
   constructor(
-    readonly shape: Shape,
+    readonly shape: StagingLayout,
     readonly session: Session,
   ) {
     const columns = shape.slots.map(({ column }) => column);
     // With a new seed each time, a clash by chance does not come back the next day.
-    this.#imprinter = new Imprinter(columns, shape.dialect, randomInt(2 ** 31));
+    this.#imprinter = new RowHasher(columns, shape.dialect, randomInt(2 ** 31));
   }
 
   /** Two halves for each row, which are good until the next call. */
   imprintsOf({ lines, fields }: RecordRows): Int32Array {
-    return this.#imprinter.of(fields, lines.length);
+    return this.#imprinter.hashColumns(fields, lines.length);
   }
 
   /** Asks the table about a sample of the rows, by their keys. */
@@ -39,23 +39,26 @@ export class Stock {
       const step = Math.ceil((lines.length * batches.length) / SAMPLED_ROWS);
       return lines.flatMap((_, row) => (row % step === 0 ? [fields.map((values) => values[row])] : []));
     });
-    const records = await glance(this.session, this.#query(any(sample.map((row) => this.#hasKeyOf(row)))));
-    const found = new Set(lowsOf(this.#imprinter.ofPrinted(records)));
-    return lowsOf(this.#imprinter.ofPrinted(sample)).filter((low) => found.has(low)).length * 2 > sample.length;
+    const records = await selectAndUnlock(this.session, this.#query(any(sample.map((row) => this.#hasKeyOf(row)))));
+    const found = new Set(lowsOf(this.#imprinter.hashPrintedRows(records)));
+    return lowsOf(this.#imprinter.hashPrintedRows(sample)).filter((low) => found.has(low)).length * 2 > sample.length;
   }
 
   async isLargerThan(records: number): Promise<boolean> {
-    return (await glance(this.session, `SELECT 1 FROM ${this.shape.table.sql} LIMIT 1 OFFSET ${records}`)).length > 0;
+    return (
+      (await selectAndUnlock(this.session, `SELECT 1 FROM ${this.shape.table.sql} LIMIT 1 OFFSET ${records}`)).length >
+      0
+    );
   }
 
   /** Reads the whole table. `onMore` is called as its records come. */
   async scan(expected: number, onMore: () => void): Promise<void> {
     this.#imprints = new HashSet(expected);
-    const hasher = new RowHasher(this.#imprinter.seed);
+    const hasher = new TsvHasher(this.#imprinter.seed);
     await this.session.dump(this.#query(), (chunk) => {
       if (this.#isClosed) return;
       const halves = hasher.push(chunk);
-      this.#imprints.fetch(halves);
+      this.#imprints.prefetch(halves);
       for (let i = 0; i < halves.length; i += 2) this.#imprints.add(halves[i] as number, halves[i + 1] as number);
       onMore();
     });
@@ -64,9 +67,9 @@ export class Stock {
   /** Gives the positions of the imprints that no record has. Each record answers for one at most. */
   lacking(halves: Int32Array): number[] {
     const positions: number[] = [];
-    this.#imprints.fetch(halves);
+    this.#imprints.prefetch(halves);
     for (let i = 0; i < halves.length; i += 2)
-      if (!this.#imprints.take(halves[i] as number, halves[i + 1] as number)) positions.push(i / 2);
+      if (!this.#imprints.delete(halves[i] as number, halves[i + 1] as number)) positions.push(i / 2);
     return positions;
   }
 
@@ -85,7 +88,7 @@ export class Stock {
   }
 
   #query(condition?: string): string {
-    const { table, key, narrowing } = this.shape;
+    const { table, key, matchFilter: narrowing } = this.shape;
     const keyed = key.map(({ column }) => !column.notNull && `t.${column.sql} IS NOT NULL`);
     return `SELECT ${this.#imprinter.printed} FROM ${table.sql} t WHERE ${all(narrowing, condition, ...keyed)}`;
   }

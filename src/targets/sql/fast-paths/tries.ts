@@ -1,9 +1,9 @@
 // A try writes while the file is still read. If anything is out of the ordinary, it is taken back and the merge does the work.
 import type { ManifestRecord } from '../../journal.js';
 import type { MergeJob, RecordCounts } from '../../target.js';
-import { isLockConflict, withoutWaiting } from '../locks.js';
 import { TransactionLost } from '../session.js';
-import type { WorkTables } from '../work.js';
+import type { WorkTables } from '../work-tables.js';
+import { isLockConflict, withoutWaiting } from '../write/locks.js';
 import type { Reel } from './reel.js';
 
 /** What a try did, if it stands. */

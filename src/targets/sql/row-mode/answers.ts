@@ -3,13 +3,13 @@ import { readerFor } from '../../../values/readers.js';
 import { ParseError } from '../../../values/types.js';
 import { RowRefused } from '../../rows.js';
 import type { Lookup } from '../../target.js';
-import { copies, misfitAnswer, nullAnswer } from '../derive.js';
-import { askOf, type Intake } from '../intake.js';
-import { isLookedUp, lookupCharge } from '../lookups.js';
+import { canCopyExactly, misfitAnswer, nullAnswer } from '../resolve/derived-fields.js';
+import { lookupCondition, lookupViolation } from '../resolve/lookups.js';
 import type { Column, SqlTable } from '../schema.js';
 import type { SqlRequest } from '../session.js';
-import type { Slot } from '../shape.js';
-import { LINE } from '../work.js';
+import type { FieldSlot } from '../stage/layout.js';
+import { requestColumnOf, type StagedRecords } from '../stage/staged-records.js';
+import { LINE } from '../work-tables.js';
 import { refusalFor } from './blame.js';
 import { type Found, Reading } from './reading.js';
 import type { Routine, SqlTransactions } from './transactions.js';
@@ -18,29 +18,29 @@ import type { Routine, SqlTransactions } from './transactions.js';
 export type Parents = (position: number, line: number) => Found | undefined;
 
 /** True where the outer join of a lookup found a record `t`. With no inputs, that record may be null in every column. */
-function isFound(lookup: Lookup, [input]: Slot[]): string {
+function isFound(lookup: Lookup, [input]: FieldSlot[]): string {
   if (input) return `t.${input.column.sql} IS NOT NULL`;
-  return `EXISTS (SELECT 1 FROM ${(lookup.table as SqlTable).sql} t WHERE ${isLookedUp(lookup, [], 'c')})`;
+  return `EXISTS (SELECT 1 FROM ${(lookup.table as SqlTable).sql} t WHERE ${lookupCondition(lookup, [], 'c')})`;
 }
 
 /** Finds the values that one row takes from other records and tables, as those are when its turn comes. */
 export class RowAnswers {
   /** For each slot, a query whose rows start with what the row asks. A lookup's has up to two of its matches. */
-  readonly #questions: { slot: Slot; inputs: Slot[]; column: Column; reading: Reading; ask: Routine }[];
+  readonly #questions: { slot: FieldSlot; inputs: FieldSlot[]; column: Column; reading: Reading; ask: Routine }[];
 
   constructor(
-    readonly intake: Intake,
+    readonly intake: StagedRecords,
     readonly transactions: SqlTransactions,
   ) {
-    const { shape, table } = intake;
+    const { layout: shape, table } = intake;
     this.#questions = [...intake.derived].map(([slot, inputs]) => {
       const { ref, lookup } = shape.fieldOf(slot);
       const column = (ref ?? lookup)?.returns as Column;
       const reading = new Reading(shape.dialect, [column], [column]);
-      const asked = `c.${askOf(slot)}`;
+      const asked = `c.${requestColumnOf(slot)}`;
       const from = lookup
         ? `${reading.select([asked, `CASE WHEN ${isFound(lookup, inputs)} THEN 1 END`])} FROM ${table.sql} c
-           LEFT JOIN ${(lookup.table as SqlTable).sql} t ON ${isLookedUp(lookup, inputs, 'c')}`
+           LEFT JOIN ${(lookup.table as SqlTable).sql} t ON ${lookupCondition(lookup, inputs, 'c')}`
         : `${asked} FROM ${table.sql} c`;
       const ask = transactions.routine((literal) => `SELECT ${from} WHERE c.${LINE} = ${literal(0)} LIMIT 2`);
       return { slot, inputs, column, reading, ask };
@@ -50,7 +50,7 @@ export class RowAnswers {
   /** Gives the statement that puts them into the staged row, if there are any. */
   async find(line: number, parents: Parents): Promise<SqlRequest[]> {
     if (this.#questions.length === 0) return [];
-    const { shape, table } = this.intake;
+    const { layout: shape, table } = this.intake;
     const requests: SqlRequest[] = [];
     for (const { ask } of this.#questions) requests.push([await ask(String(line)), true]);
     const replies = await this.transactions.send(requests);
@@ -62,7 +62,7 @@ export class RowAnswers {
       if (asked === null) continue;
       const { ref, lookup } = shape.fieldOf(slot);
       if (lookup && (another || (!isMatched && lookup.default === undefined))) {
-        const charge = lookupCharge(lookup, inputs, another ? 'several' : 'none');
+        const charge = lookupViolation(lookup, inputs, another ? 'several' : 'none');
         throw await refusalFor(this.intake, line, charge);
       }
       const found = ref ? parents(ref.record, Number(asked)) : isMatched ? reading.of(row) : undefined;
@@ -76,10 +76,10 @@ export class RowAnswers {
     return set.length > 0 ? [[`UPDATE ${table.sql} SET ${set} WHERE ${LINE} = ${line}`]] : [];
   }
 
-  #literal(slot: Slot, column: Column, found: Found): string {
-    const { dialect, spec } = this.intake.shape;
+  #literal(slot: FieldSlot, column: Column, found: Found): string {
+    const { dialect, spec } = this.intake.layout;
     const text = found.shown(column);
-    if (text === null || copies(column, slot.column)) return at(found.literals([column]), 0);
+    if (text === null || canCopyExactly(column, slot.column)) return at(found.literals([column]), 0);
     const value = readerFor(slot.column.type, { decimal: '.', round: spec.round })(text);
     if (value instanceof ParseError) throw new RowRefused({ message: misfitAnswer(slot, text, value) });
     return dialect.literal(value, slot.column);

@@ -1,16 +1,20 @@
 // Puts a row's failure in the words that a bulk import has for it.
 import { RowRefused } from '../../rows.js';
 import type { Operation } from '../../target.js';
-import { arrange } from '../arrange.js';
-import type { Context } from '../court.js';
-import type { Intake } from '../intake.js';
-import { screen } from '../screen.js';
+import { failureOf, type Violation } from '../constraints/failed-rows.js';
+import { checkRows } from '../constraints/row-checks.js';
+import type { MergeContext } from '../constraints/rule-checker.js';
+import { orderChanges } from '../constraints/write-order.js';
 import { select } from '../session.js';
-import { namesOf } from '../shape.js';
-import { type Charge, failureOf } from '../verdicts.js';
-import { LINE } from '../work.js';
+import { namesOf } from '../stage/layout.js';
+import type { StagedRecords } from '../stage/staged-records.js';
+import { LINE } from '../work-tables.js';
 
-export async function refusalFor({ shape, table, work }: Intake, line: number, charge: Charge): Promise<RowRefused> {
+export async function refusalFor(
+  { layout: shape, table, work }: StagedRecords,
+  line: number,
+  charge: Violation,
+): Promise<RowRefused> {
   const sql = `SELECT ${shape.shown(charge.slots, 'c')} FROM ${table.sql} c WHERE c.${LINE} = ${line}`;
   const [values = []] = charge.slots.length > 0 ? await select(work.session, sql) : [];
   return new RowRefused(failureOf(charge, values));
@@ -24,25 +28,25 @@ class Examined extends Error {}
  * taken back by now, so their absence is no fault.
  */
 export async function examine(
-  { shape, table, work }: Intake,
+  { layout: shape, table, work }: StagedRecords,
   line: number,
   identity: string[],
   gone: Set<string>,
   allow: readonly Operation[],
 ): Promise<RowRefused | undefined> {
   let found: RowRefused | undefined;
-  const context: Context = {
-    shape,
+  const context: MergeContext = {
+    layout: shape,
     work,
     fail: (_, charge, values) => {
       found ??= new RowRefused(failureOf(charge, values));
     },
-    firstOf: (own) => own,
+    firstLineOf: (own) => own,
     unforeseen: new Set(),
     repeats: undefined,
   };
   const whole = shape.table;
-  shape.table = { ...whole, parents: whole.parents.filter((link) => !gone.has(link.table)) };
+  shape.table = { ...whole, foreignKeys: whole.foreignKeys.filter((link) => !gone.has(link.table)) };
   try {
     await work.attempt(async () => {
       const candidate = await work.create('changes', shape.candidateColumns);
@@ -53,8 +57,8 @@ export async function examine(
          SELECT ${[LINE, ...identity, names].filter(Boolean)} FROM ${table.sql} WHERE ${LINE} = ${line}`,
       );
       await work.analyze(candidate, []);
-      await screen(context, candidate, allow);
-      if (!found) await arrange(context, candidate, false);
+      await checkRows(context, candidate, allow);
+      if (!found) await orderChanges(context, candidate, false);
       // This takes the work tables away.
       throw new Examined();
     });

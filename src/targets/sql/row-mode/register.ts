@@ -2,7 +2,7 @@ import type { Register } from '../../rows.js';
 import type { ResultRow } from '../../target.js';
 import type { Column, SqlTable } from '../schema.js';
 import { select } from '../session.js';
-import { all } from '../work.js';
+import { all } from '../work-tables.js';
 import type { SqlTransactions } from './transactions.js';
 
 export class SqlRegister implements Register {

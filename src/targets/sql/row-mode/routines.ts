@@ -1,14 +1,20 @@
 // The statements that save one staged row of a record. They are made of the same fragments as the bulk merge's.
 import type { Operation } from '../../target.js';
-import { counterSlot } from '../arrange.js';
-import { insertion } from '../insertion.js';
-import type { Intake } from '../intake.js';
-import { coveredBy, guardingKey, insertedFingerprint, recordedIdentity, updatedFingerprint } from '../recorder.js';
+import { immutableFieldViolation, type Rule, rulesOf } from '../constraints/row-checks.js';
+import { counterSlot } from '../constraints/write-order.js';
+import {
+  fingerprintColumns,
+  fingerprintKey,
+  insertedFingerprint,
+  recordedIdentity,
+  updatedFingerprint,
+} from '../journal/recorder.js';
 import type { Column } from '../schema.js';
-import { cannotChange, type Rule, rulesOf } from '../screen.js';
-import type { Shape, Slot } from '../shape.js';
-import { all, LINE } from '../work.js';
-import { concatenated, flagOf } from '../writer.js';
+import type { FieldSlot, StagingLayout } from '../stage/layout.js';
+import type { StagedRecords } from '../stage/staged-records.js';
+import { all, LINE } from '../work-tables.js';
+import { insertStatement } from '../write/insert-statement.js';
+import { concatenated, flagOf } from '../write/writer.js';
 import type { Reading } from './reading.js';
 import type { Routine, SqlTransactions } from './transactions.js';
 
@@ -20,14 +26,15 @@ const [AT_LINE, FLAGS, IDENTITY] = [0, 1, 2];
 const flag = (condition: string) => `CASE WHEN ${condition} THEN '1' ELSE '0' END`;
 
 /** True where the row `c` has the key of the stored record `t`. */
-export function matching(shape: Shape, untidy: Column[]): string {
-  const stored = (column: Column) => (untidy.includes(column) && column.tidy?.(`t.${column.sql}`)) || `t.${column.sql}`;
-  return all(shape.matches('c', stored), shape.narrowing);
+export function matching(shape: StagingLayout, untidy: Column[]): string {
+  const stored = (column: Column) =>
+    (untidy.includes(column) && column.normalize?.(`t.${column.sql}`)) || `t.${column.sql}`;
+  return all(shape.matches('c', stored), shape.matchFilter);
 }
 
 export class Routines {
   /** The fields that an update may set. */
-  readonly updated: Slot[];
+  readonly updated: FieldSlot[];
   readonly rules: Rule[];
   /** Gives, for up to two records: the first rule that is broken, whether there is a record, whether the row gives an id, the flags. */
   readonly match: Routine;
@@ -39,19 +46,19 @@ export class Routines {
   readonly read: Record<Operation | 'byKey', Routine>;
   readonly #inserts = new Map<boolean, Routine>();
   readonly #updates = new Map<string, Routine>();
-  readonly #shape: Shape;
+  readonly #shape: StagingLayout;
   readonly #row: string;
   readonly #hasKey: string;
 
   /** `matched` is read of a record before it is written, `written` after, and `returned` by the insert itself. */
   constructor(
-    intake: Intake,
+    intake: StagedRecords,
     readonly transactions: SqlTransactions,
     allow: readonly Operation[],
     untidy: Column[],
     readonly readings: { matched: Reading; written: Reading; returned: Reading | undefined },
   ) {
-    const { shape } = intake;
+    const { layout: shape } = intake;
     const { table, dialect } = shape;
     const { matched, written } = readings;
     this.#shape = shape;
@@ -64,7 +71,10 @@ export class Routines {
     const fixed = shape.written('update').filter(({ column }) => column.immutable);
     this.rules = [
       ...rulesOf(shape, (operation) => needs[operation], allow),
-      ...fixed.map((slot) => ({ condition: all(exists, shape.changes(slot, 'c', 't')), charge: cannotChange(slot) })),
+      ...fixed.map((slot) => ({
+        condition: all(exists, shape.changes(slot, 'c', 't')),
+        violation: immutableFieldViolation(slot),
+      })),
     ];
     const broken = this.rules.map(({ condition }, i) => `WHEN ${condition} THEN ${i}`);
     const changes = this.updated.map((slot) => shape.changes(slot, 'c', 't'));
@@ -92,8 +102,8 @@ export class Routines {
     const own = this.updated.map(({ name, column }) => dialect.exactText(`c.${name}`, column));
     this.values = transactions.routine((literal) => `SELECT ${own} FROM ${this.#row} WHERE ${this.#at(literal)}`);
 
-    const inserted = insertedFingerprint(dialect, coveredBy(shape));
-    const guards = [...guardingKey(shape), ...recordedIdentity(shape)];
+    const inserted = insertedFingerprint(dialect, fingerprintColumns(shape));
+    const guards = [...fingerprintKey(shape), ...recordedIdentity(shape)];
     const fields = this.updated.map(({ column }) => column);
     const reader = (fingerprint: (literal: Literal) => string) =>
       transactions.routine(
@@ -124,7 +134,7 @@ export class Routines {
     return this.#kept(this.#inserts, givesId, (literal) => {
       const slots = shape.written('insert').filter((slot) => givesId || slot !== counterSlot(shape));
       const insert =
-        insertion(shape, slots, `${this.#row} WHERE ${this.#at(literal)}`) ??
+        insertStatement(shape, slots, `${this.#row} WHERE ${this.#at(literal)}`) ??
         `INSERT INTO ${shape.table.sql} ${shape.dialect.defaultsClause}`;
       const own = shape.partialIndex ? [flag(shape.partialIndex.sql)] : [];
       return this.insertGivesRows ? `${insert} RETURNING ${returned?.select(own, '') ?? own}` : insert;
@@ -152,7 +162,7 @@ export class Routines {
   }
 
   #identifies(literal: Literal): string {
-    const { identity, table, narrowing } = this.#shape;
+    const { identity, table, matchFilter: narrowing } = this.#shape;
     const equal = identity.map(({ column }, i) => `t.${column.sql} = ${literal(IDENTITY + i)}`);
     return all(...equal, !table.identity && narrowing);
   }

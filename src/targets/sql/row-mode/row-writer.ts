@@ -5,23 +5,23 @@ import type { Disagreements } from '../../disagreements.js';
 import type { ManifestRecord } from '../../journal.js';
 import { RowRefused, type RowsSetting, type RowWriter, type Saved, type Touch } from '../../rows.js';
 import type { MergeJob } from '../../target.js';
-import { counterSlot } from '../arrange.js';
-import { referredColumns } from '../bonds.js';
-import { reserveExplicitIds } from '../counters.js';
-import { untidyKey } from '../diff.js';
-import { findDisagreements } from '../disagreements.js';
-import { unguardedKeyOf } from '../duplicates.js';
-import type { Intake } from '../intake.js';
-import { isFoundByKey } from '../links.js';
-import { isLockConflict, LockRetry } from '../locks.js';
-import { manifestRecord, recordedIdentity } from '../recorder.js';
-import { refusalOf, refusedRow } from '../runs.js';
+import { detectUnnormalizedKey } from '../compare/diff.js';
+import { findDisagreements } from '../compare/disagreements.js';
+import { counterSlot } from '../constraints/write-order.js';
+import { manifestRecord, recordedIdentity } from '../journal/recorder.js';
+import { isFoundByKey } from '../resolve/links.js';
+import { referencedColumns } from '../resolve/record-dependencies.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type Rejection, select } from '../session.js';
-import { isIndexed, Shape } from '../shape.js';
-import type { Statements } from '../statements.js';
-import type { Subscriptions } from '../subscriptions.js';
-import { LINE } from '../work.js';
+import { isIndexed, StagingLayout } from '../stage/layout.js';
+import type { StagedRecords } from '../stage/staged-records.js';
+import type { StatementRunner } from '../statements/statement-runner.js';
+import type { Subscriptions } from '../urns/subscriptions.js';
+import { LINE } from '../work-tables.js';
+import { refusalOf, refusedRow } from '../write/bisect.js';
+import { layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
+import { reserveExplicitIds } from '../write/counters.js';
+import { isLockConflict, LockRetry } from '../write/locks.js';
 import { RowAnswers } from './answers.js';
 import { examine } from './blame.js';
 import { type Found, Reading } from './reading.js';
@@ -56,18 +56,18 @@ export class SqlRowWriter implements RowWriter {
   constructor(
     readonly job: MergeJob,
     readonly transactions: SqlTransactions,
-    readonly statements: Statements,
+    readonly statements: StatementRunner,
   ) {}
 
   /** Records are saved in the order in which they are added. */
   async add(
     position: number,
-    intake: Intake,
+    intake: StagedRecords,
     subscriptions: Subscriptions | undefined,
     setting: RowsSetting,
   ): Promise<void> {
     const { job, transactions } = this;
-    const { shape, work } = intake;
+    const { layout: shape, work } = intake;
     const { table, dialect, urn } = shape;
     await work.index(intake.table, [LINE]);
     for (const slot of intake.derived.keys()) {
@@ -79,8 +79,8 @@ export class SqlRowWriter implements RowWriter {
       await reserveExplicitIds(intake);
       await transactions.commit();
     }
-    const keyed = urn ? new Shape(shape.spec, false, dialect) : shape;
-    const untidy = await untidyKey(keyed, work.session);
+    const keyed = urn ? new StagingLayout(shape.spec, false, dialect) : shape;
+    const untidy = await detectUnnormalizedKey(keyed, work.session);
     this.#warnOfSearches(intake, keyed);
 
     const columnOf = (name: string) =>
@@ -89,7 +89,7 @@ export class SqlRowWriter implements RowWriter {
       ...data,
       columns: data.fields.flatMap((name) => columnOf(name) ?? []),
     }));
-    const referred = referredColumns(position, job);
+    const referred = referencedColumns(position, job);
     const identity = shape.identity.map(({ column }) => column);
     const exact = [...identity, ...recordedIdentity(shape), ...referred];
     const shown = [...referred, ...(urn ? identity : [])];
@@ -112,7 +112,7 @@ export class SqlRowWriter implements RowWriter {
       isParent: referred.length > 0,
       isListenedTo,
       isFoundByKey: byKey,
-      mayDouble: !urn && unguardedKeyOf(shape, work.session) !== undefined,
+      mayDouble: !urn && layoutOfNonUniqueKey(shape, work.session) !== undefined,
       refuseTakenId: await takenIdGuard(shape, work.session),
       beforeInsert: () => this.#forgetGone(subscriptions),
     });
@@ -175,7 +175,7 @@ export class SqlRowWriter implements RowWriter {
     for (const { position, intake } of this.#savers.filter(({ parts }) => parts.isParent)) {
       await transactions.send([]);
       const staged = { rows: intake.table, isGrouped: false };
-      found.set(position, await findDisagreements(transactions.session, intake.shape, staged, ifLanded));
+      found.set(position, await findDisagreements(transactions.session, intake.layout, staged, ifLanded));
     }
     return found;
   }
@@ -208,8 +208,8 @@ export class SqlRowWriter implements RowWriter {
     }
     if (this.#checksEarly && this.transactions.hasWritten) await session.checkDeferred?.();
     for (const { intake } of behind)
-      for (const { column } of intake.shape.slots)
-        if (column.counter) await session.advanceCounter?.(intake.shape.table, column);
+      for (const { column } of intake.layout.slots)
+        if (column.counter) await session.advanceCounter?.(intake.layout.table, column);
     return saved;
   }
 
@@ -217,7 +217,7 @@ export class SqlRowWriter implements RowWriter {
     let found: RowRefused | undefined;
     if (saver?.last) {
       const earlier = this.#savers.slice(0, this.#savers.indexOf(saver));
-      const gone = new Set(earlier.map(({ intake }) => intake.shape.table.id));
+      const gone = new Set(earlier.map(({ intake }) => intake.layout.table.id));
       await this.transactions.send(saver.last.fill);
       found = await examine(saver.intake, line, saver.last.identity, gone, this.job.allow);
     }
@@ -230,12 +230,12 @@ export class SqlRowWriter implements RowWriter {
     const { dataVersionQuery: othersWrites } = session.transaction;
     if (!subscriptions?.store.exists || !session.dialect.capabilities.reusesIds) return;
     const state = othersWrites && (await select(session, othersWrites))[0]?.[0];
-    if (state && this.#sweptNow.get(subscriptions.subject.id) === state) return;
-    await subscriptions.forgetGone();
-    this.#sweptNow.set(subscriptions.subject.id, state);
+    if (state && this.#sweptNow.get(subscriptions.table.id) === state) return;
+    await subscriptions.removeOrphans();
+    this.#sweptNow.set(subscriptions.table.id, state);
   }
 
-  #warnOfSearches({ derived, shape, stage }: Intake, keyed: Shape): void {
+  #warnOfSearches({ derived, layout: shape, stage }: StagedRecords, keyed: StagingLayout): void {
     const searches: [SqlTable, Column[]][] = [...derived].flatMap(([slot, inputs]) => {
       const table = shape.fieldOf(slot).lookup?.table as SqlTable | undefined;
       const columns = inputs.map(({ column }) => column);

@@ -2,16 +2,16 @@ import { at } from '../../../core/lists.js';
 import { type Cells, keyOf, lineOf } from '../../journal.js';
 import type { Deed, NewerData, Saved, Touch } from '../../rows.js';
 import type { Operation } from '../../target.js';
-import { ambiguous } from '../diff.js';
-import type { Intake } from '../intake.js';
-import { cannotTellIds } from '../links.js';
-import { lockStatement } from '../locks.js';
-import { Outlook } from '../projection.js';
-import { recordedIdentity } from '../recorder.js';
-import { Swallowed } from '../runs.js';
+import { ambiguousKeyViolation } from '../compare/diff.js';
+import { ConstraintInputs } from '../constraints/projection.js';
+import { outsideIndexViolation } from '../constraints/row-checks.js';
+import { recordedIdentity } from '../journal/recorder.js';
+import { idsUnavailableError } from '../resolve/links.js';
 import type { Column } from '../schema.js';
-import { outsideIndex } from '../screen.js';
 import type { Row, SqlRequest } from '../session.js';
+import type { StagedRecords } from '../stage/staged-records.js';
+import { RowsDiscardedError } from '../write/bisect.js';
+import { lockStatement } from '../write/locks.js';
 import type { Parents, RowAnswers } from './answers.js';
 import { refusalFor } from './blame.js';
 import type { Found } from './reading.js';
@@ -59,11 +59,11 @@ export class Saver {
 
   constructor(
     readonly position: number,
-    readonly intake: Intake,
+    readonly intake: StagedRecords,
     readonly parts: SaverParts,
   ) {
-    this.#identity = intake.shape.identity.map(({ column }) => column);
-    this.#recorded = recordedIdentity(intake.shape);
+    this.#identity = intake.layout.identity.map(({ column }) => column);
+    this.#recorded = recordedIdentity(intake.layout);
   }
 
   /** Gives nothing if the line has no such record. */
@@ -74,14 +74,14 @@ export class Saver {
     const located = await urns?.find(line, derived);
     const [row, another] = await this.#match(line, located?.fill ?? derived);
     if (!row) return undefined;
-    if (another) throw await refusalFor(this.intake, line, ambiguous(this.intake.shape));
+    if (another) throw await refusalFor(this.intake, line, ambiguousKeyViolation(this.intake.layout));
 
     const [broken = null, exists, givesId, flags] = row;
     const found = exists === '1' ? routines.readings.matched.of(row) : undefined;
     const outdated = found && this.#whyOutdated(found, line);
     if (outdated && !isParent) return { outdated };
     if (broken !== null && !outdated)
-      throw await refusalFor(this.intake, line, at(routines.rules, Number(broken)).charge);
+      throw await refusalFor(this.intake, line, at(routines.rules, Number(broken)).violation);
 
     this.last = { fill: [...derived, ...(located?.fill ?? [])], identity: found?.literals(this.#identity) ?? [] };
     let saving: Saving;
@@ -94,7 +94,7 @@ export class Saver {
 
   /** SQL that locks the record that the last row matched, if it matched one. */
   get lockSql(): string | undefined {
-    const { shape, work } = this.intake;
+    const { layout: shape, work } = this.intake;
     const literals = this.last?.identity;
     return literals?.length ? lockStatement(work.session, shape.table, this.#identity, literals) : undefined;
   }
@@ -133,7 +133,7 @@ export class Saver {
   async #insert(line: number, givesId: boolean) {
     const { routines, isFoundByKey, isParent, isListenedTo, urns, mayDouble, beforeInsert } = this.parts;
     const { transactions, readings, read } = routines;
-    const { shape } = this.intake;
+    const { layout: shape } = this.intake;
     await beforeInsert();
     const requests: SqlRequest[] = [[await routines.insert(givesId)(String(line)), routines.insertGivesRows]];
     if (isFoundByKey) requests.push([await read.byKey(String(line)), true]);
@@ -144,10 +144,14 @@ export class Saver {
       this.#doubled = line;
       throw new Overtaken();
     }
-    if (inserted?.count === 0 && !shape.table.reroutesInserts) throw new Swallowed();
+    if (inserted?.count === 0 && !shape.table.reroutesInserts) throw new RowsDiscardedError();
     if (shape.partialIndex && inserted?.rows[0]?.[0] === '0') {
       const { name, columns } = shape.partialIndex;
-      throw await refusalFor(this.intake, line, outsideIndex(name, new Outlook(columns, shape).slots));
+      throw await refusalFor(
+        this.intake,
+        line,
+        outsideIndexViolation(name, new ConstraintInputs(columns, shape).slots),
+      );
     }
 
     const returned = inserted?.rows[0] && readings.returned?.of(inserted.rows[0]);
@@ -158,7 +162,7 @@ export class Saver {
     }
     const row = rows.length === 1 ? at(rows, 0) : undefined;
     const found = row ? readings.written.of(row) : returned;
-    if (!found && (isParent || isListenedTo || urns)) throw cannotTellIds(shape);
+    if (!found && (isParent || isListenedTo || urns)) throw idsUnavailableError(shape);
     const identity = row && found ? found.exact(this.#recorded) : [];
     const touch = this.#note(line, 'i', identity, { fingerprint: row?.[0] ?? null });
     return { found, touch, event: found && this.#event('insert', found, '', []), givesCounter: givesId };
@@ -182,7 +186,7 @@ export class Saver {
     const identity = matched.literals(this.#identity);
     const after = this.#identity.map((column, i) => {
       const value = sets(column) ? values[updated.findIndex((slot) => slot.column === column)] : undefined;
-      return typeof value === 'string' ? this.intake.shape.dialect.fromExactText(value, column) : at(identity, i);
+      return typeof value === 'string' ? this.intake.layout.dialect.fromExactText(value, column) : at(identity, i);
     });
     const read = async (which: string | undefined, literals: string[]): Promise<SqlRequest> => [
       await routines.read[wasInserted ? 'insert' : 'update']('', `'${which ?? ''}'`, ...literals),
@@ -201,11 +205,11 @@ export class Saver {
     if (this.#looksAhead) this.#ahead = { line: line + 1, rows: replies.pop()?.rows ?? [] };
     const [now, ...replaced] = locked?.rows[0] ?? [];
     if (now !== flags || locked?.count !== 1) throw new Overtaken();
-    if (replies.at(-2)?.count === 0) throw new Swallowed();
+    if (replies.at(-2)?.count === 0) throw new RowsDiscardedError();
 
     // A trigger may have moved the record out of reach.
     const row = replies.at(-1)?.rows[0];
-    if (!row && this.parts.isListenedTo) throw cannotTellIds(this.intake.shape);
+    if (!row && this.parts.isListenedTo) throw idsUnavailableError(this.intake.layout);
     const found = row ? readings.written.of(row) : matched;
     const isSpoilt = !row || (earlier && replies[0]?.rows[0]?.[0] !== earlier.fingerprint);
     const oldOf = (i: number) => (earlier?.changed?.[i] === '1' ? earlier.old?.[i] : replaced[i]) ?? null;
@@ -228,13 +232,13 @@ export class Saver {
 
   #note(line: number, kind: 'i' | 'u', identity: Cells, deed: Deed): Touch {
     // No later row can match a record that was appended.
-    if (this.intake.shape.key.length > 0) this.#pending.set(lineOf(identity), deed);
+    if (this.intake.layout.key.length > 0) this.#pending.set(lineOf(identity), deed);
     return [this.position, line, kind, identity, deed];
   }
 
   #event(operation: Operation, found: Found, flags: string, replaced: Cells): Saved['event'] {
     if (!this.parts.isListenedTo) return undefined;
-    const { fields } = this.intake.shape.table;
+    const { fields } = this.intake.layout.table;
     const names = this.parts.routines.updated.map(({ column }) => column.name);
     return {
       operation,

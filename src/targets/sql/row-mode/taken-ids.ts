@@ -1,7 +1,7 @@
 import { keyOf } from '../../journal.js';
 import { RowRefused } from '../../rows.js';
 import { type Session, select } from '../session.js';
-import type { Shape } from '../shape.js';
+import type { StagingLayout } from '../stage/layout.js';
 import type { Found } from './reading.js';
 
 /**
@@ -9,7 +9,7 @@ import type { Found } from './reading.js';
  * later row may give too. This gives a check that fails such a row, so that it does not overwrite the application's record.
  */
 export async function takenIdGuard(
-  shape: Shape,
+  shape: StagingLayout,
   session: Session,
 ): Promise<((found: Found) => Promise<void>) | undefined> {
   const { dataVersionQuery: othersWrites } = session.transaction;

@@ -1,12 +1,12 @@
 import { LadingError, messageOf } from '../../../core/errors.js';
 import { type Register, RowRefused, type Transactions } from '../../rows.js';
 import { type NewTable, Unconfirmed } from '../../target.js';
+import { LadingTable } from '../lading-tables.js';
 import type { CommitMarks } from '../marks.js';
-import { OwnTable } from '../own-tables.js';
-import { refusalOf, refusedRow } from '../runs.js';
 import { type Session, type SqlReply, type SqlRequest, select } from '../session.js';
-import { queryOn } from '../statements.js';
+import { runPluginQuery } from '../statements/statement-runner.js';
 import type { SqlTarget } from '../target.js';
+import { refusalOf, refusedRow } from '../write/bisect.js';
 import { SqlRegister } from './register.js';
 
 /** Gives a statement for some literals. */
@@ -95,11 +95,11 @@ export class SqlTransactions implements Transactions {
     const holdsLocks = this.hasWritten;
     if (holdsLocks) this.waitBriefly();
     await this.send([], true);
-    return queryOn(this.session, sql, parameters, undefined, holdsLocks);
+    return runPluginQuery(this.session, sql, parameters, undefined, holdsLocks);
   }
 
   async register(definition: NewTable, make: boolean): Promise<Register | undefined> {
-    const own = await OwnTable.of(definition, undefined, this.target);
+    const own = await LadingTable.of(definition, undefined, this.target);
     if (!own.exists && make) {
       await this.send([]);
       await own.ensure();

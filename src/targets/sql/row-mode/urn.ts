@@ -1,11 +1,11 @@
-import { ambiguous } from '../diff.js';
-import type { Intake } from '../intake.js';
+import { ambiguousKeyViolation } from '../compare/diff.js';
 import type { Column } from '../schema.js';
 import type { SqlRequest } from '../session.js';
-import type { Shape, UrnSlots } from '../shape.js';
-import type { Subscriptions } from '../subscriptions.js';
-import { hasKeyOf, keyless } from '../urns.js';
-import { all, any, LINE } from '../work.js';
+import type { StagingLayout, UrnSlots } from '../stage/layout.js';
+import type { StagedRecords } from '../stage/staged-records.js';
+import { blankKeyViolation, hasKeyOf } from '../urns/match-urns.js';
+import type { Subscriptions } from '../urns/subscriptions.js';
+import { all, any, LINE } from '../work-tables.js';
 import { refusalFor } from './blame.js';
 import { type Found, Reading } from './reading.js';
 import { matching } from './routines.js';
@@ -24,18 +24,18 @@ export class RowUrns {
 
   /** `keyed` is the record's shape without its URN. */
   constructor(
-    readonly intake: Intake,
+    readonly intake: StagedRecords,
     readonly urn: UrnSlots,
-    readonly keyed: Shape,
+    readonly keyed: StagingLayout,
     untidy: Column[],
     readonly subscriptions: Subscriptions,
     readonly transactions: SqlTransactions,
   ) {
-    const { shape, table } = intake;
+    const { layout: shape, table } = intake;
     this.identity = urn.found.map(({ column }) => column);
     const reading = new Reading(shape.dialect, this.identity);
     this.#reading = reading;
-    const { joins = '', values = [] } = subscriptions.recall(urn.name.name, this.identity) ?? {};
+    const { joins = '', values = [] } = subscriptions.storedKeySql(urn.name.name, this.identity) ?? {};
     const remembered = urn.found.map(({ name }, i) => `${values[i]} AS ${name}`);
     const own = [...new Set([urn.name, ...keyed.key].map(({ name }) => `h.${name}`))];
     const { hashes } = subscriptions;
@@ -45,7 +45,7 @@ export class RowUrns {
       ? `CASE WHEN ${hasHashes((list) => `NOT (${shape.dialect.differs(list, hashes.listOf('t'), urn.name.column)})`)} THEN '${SAME}'
          WHEN ${all(
            `NOT (${hasKeyOf(keyed, 'c')})`,
-           hasHashes((list) => hashes.mayBeAnother('t', list)),
+           hasHashes((list) => hashes.mayBeReused('t', list)),
          )} THEN '${DOUBTFUL}' END`
       : `'${SAME}'`;
     this.#recall = transactions.routine(
@@ -63,7 +63,7 @@ export class RowUrns {
       const name = `(SELECT ${urn.name.name} FROM ${table.sql} WHERE ${LINE} = ${literal(0)})`;
       // SUBSTR tells the database that a placeholder is text.
       const key = this.identity.map((_, i) => `SUBSTR(${literal(i + 1)}, 1)`);
-      return subscriptions.remembering(name, key);
+      return subscriptions.saveStatements(name, key);
     };
     this.#remember = remembering(String).map((_, step) =>
       transactions.routine((literal) => remembering(literal)[step] as string),
@@ -76,13 +76,13 @@ export class RowUrns {
     const replies = await transactions.send([...first, [await this.#recall(String(line)), true]]);
     let [row] = replies.at(-1)?.rows ?? [];
     const { hashes } = this.subscriptions;
-    if (hashes && row?.[0] === DOUBTFUL) throw await refusalFor(intake, line, hashes.failure(this.urn.name));
+    if (hashes && row?.[0] === DOUBTFUL) throw await refusalFor(intake, line, hashes.violation(this.urn.name));
     const isKnown = row?.[0] === SAME;
     if (!row && keyed.key.length > 0) {
       const [{ rows = [] } = {}] = await transactions.send([[await this.#byKey(String(line)), true]]);
       [row] = rows;
       if (row?.[0] || rows.length > 1)
-        throw await refusalFor(intake, line, row?.[0] ? keyless(keyed) : ambiguous(keyed));
+        throw await refusalFor(intake, line, row?.[0] ? blankKeyViolation(keyed) : ambiguousKeyViolation(keyed));
     }
     const literals = row ? this.#reading.of(row).literals(this.identity) : [];
     const set = this.urn.found.map(({ name }, i) => `${name} = ${literals[i] ?? 'NULL'}`);
@@ -92,7 +92,7 @@ export class RowUrns {
   /** With `isKnown`, only the hashes of a record that the row has changed are out of date. */
   async remember(line: number, record: Found, isKnown: boolean, isChanged: boolean): Promise<void> {
     if (isKnown && !(isChanged && this.subscriptions.hashes)) return;
-    const { dialect } = this.intake.shape;
+    const { dialect } = this.intake.layout;
     const key = this.identity.map((column) => dialect.literal(record.shown(column) ?? '', this.urn.name.column));
     const requests: SqlRequest[] = [];
     for (const routine of this.#remember) requests.push([await routine(String(line), ...key)]);

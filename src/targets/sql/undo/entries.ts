@@ -3,14 +3,14 @@ import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import { type Cells, EDITIONS, type Edition, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
 import { kept } from '../fast-paths/imprint-list.js';
-import { Imprinter } from '../imprint.js';
-import { lockRecords } from '../locks.js';
-import { type Covered, insertedValues, updatedValues } from '../recorder.js';
+import { type FingerprintValues, insertedValues, updatedValues } from '../journal/recorder.js';
+import { RowHasher } from '../journal/row-hash.js';
 import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, selectNumbers, type WorkColumn } from '../session.js';
-import { quoteString } from '../standard.js';
-import { all, integer, LINE, type WorkTable, type WorkTables } from '../work.js';
-import { CHANGED, flagOf, TURN } from '../writer.js';
+import { quoteString } from '../syntax/standard.js';
+import { all, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
+import { lockRecords } from '../write/locks.js';
+import { CHANGED, flagOf, POSITION } from '../write/writer.js';
 
 const FINGERPRINT = 'lading_fingerprint';
 const IMPRINTED_AT_ONCE = 500;
@@ -91,7 +91,7 @@ export class Entries {
     );
     const old = fields.map((like, i): WorkColumn => ({ name: oldName(i), like, exact: true }));
     const before = await load(
-      [integer(LINE), integer(TURN), { name: CHANGED, like: 'text' }, ...old],
+      [integer(LINE), integer(POSITION), { name: CHANGED, like: 'text' }, ...old],
       [],
       journal.read(`before-${record.position}`),
       (row) => row,
@@ -121,7 +121,7 @@ export class Entries {
     const { imprints } = record;
     const edition = editionOf(record);
     const noted = imprints ? quoteString(imprints.fingerprint ?? '') : `e.${FINGERPRINT}`;
-    const is = (values: Covered) => `CONCAT(${dialect.fingerprint(values, edition)}, '') = ${noted}`;
+    const is = (values: FingerprintValues) => `CONCAT(${dialect.fingerprint(values, edition)}, '') = ${noted}`;
     const altered = imprints && (await this.#withOtherImprints(stored, columnsOf(table, imprints.fields)));
     // A field that was added since must still be as a new record would have it.
     const untouched = table.fields
@@ -138,7 +138,7 @@ export class Entries {
     const asUpdated = is(updated);
     await this.#refuseUnproved(stored, inserted, all(`b.${LINE} IS NULL`, asInserted));
     await this.#refuseUnproved(stored, updated, all(`b.${LINE} IS NOT NULL`, asUpdated));
-    const found = await work.keep(
+    const found = await work.createAs(
       'standing',
       `SELECT e.${LINE}, COUNT(*) AS lading_count,
          MIN(CASE WHEN b.${LINE} IS NULL THEN CASE WHEN ${asInserted} THEN 1 ELSE 0 END WHEN ${asUpdated} THEN 1 ELSE 0 END) AS lading_intact
@@ -146,7 +146,7 @@ export class Entries {
       [integer(LINE)],
     );
     await work.session.each(
-      `SELECT e.${LINE}, b.${TURN}, f.lading_count, f.lading_intact, CASE WHEN ${all(...identity.map(({ name }) => `e.${name} IS NOT NULL`))} THEN 1 END
+      `SELECT e.${LINE}, b.${POSITION}, f.lading_count, f.lading_intact, CASE WHEN ${all(...identity.map(({ name }) => `e.${name} IS NOT NULL`))} THEN 1 END
        FROM ${written.sql} e LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} LEFT JOIN ${found.sql} f ON f.${LINE} = e.${LINE}`,
       ([line, turn, count, intact, isNamed]) => {
         const isIntact = intact === '1' && !altered?.has(Number(line));
@@ -159,7 +159,7 @@ export class Entries {
   }
 
   /** Refuses the undo if a record that seems `unchanged` has a value whose change the run's fingerprints could miss. */
-  async #refuseUnproved(from: string, values: Covered, unchanged: string): Promise<void> {
+  async #refuseUnproved(from: string, values: FingerprintValues, unchanged: string): Promise<void> {
     const { record, table, before, work } = this;
     // A record was found by its identity, so that cannot have changed.
     const doubts = values.flatMap(([value, column]) => {
@@ -182,11 +182,11 @@ export class Entries {
   /** The lines whose records, which `from` gives, no longer have the imprint that the journal does. */
   async #withOtherImprints(from: string, columns: Column[]): Promise<LineSet> {
     const { session } = this.work;
-    const imprinter = new Imprinter(columns, session.dialect);
+    const imprinter = new RowHasher(columns, session.dialect);
     const lines = new LineSet();
     const rows: Cells[] = [];
     const check = () => {
-      const halves = imprinter.ofPrinted(rows, 2).map(kept);
+      const halves = imprinter.hashPrintedRows(rows, 2).map(kept);
       for (const [i, [line, noted]] of rows.splice(0).entries())
         if (noted !== `${halves[2 * i]} ${halves[2 * i + 1]}`) lines.add(Number(line));
     };

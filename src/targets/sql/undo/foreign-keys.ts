@@ -3,7 +3,7 @@
 import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
 import type { Manifest, ManifestRecord } from '../../journal.js';
-import type { Column, Link, Referrer, SqlTable } from '../schema.js';
+import type { Column, ForeignKey, IncomingForeignKey, SqlTable } from '../schema.js';
 import { type Session, selectNumbers } from '../session.js';
 import { columnsOf } from './entries.js';
 
@@ -22,8 +22,13 @@ export const restoresAny = ({ fields }: ManifestRecord, columns: Column[]) =>
   fields.length > 0 && columns.some(({ name, readOnly }) => readOnly || fields.includes(name));
 
 /** A `ref` or a lookup points at a record whether or not a foreign key says so. */
-function refsTo(record: ManifestRecord, manifest: Manifest, tables: Tables, declared: Referrer[]): Referrer[] {
-  const links: Referrer[] = [];
+function refsTo(
+  record: ManifestRecord,
+  manifest: Manifest,
+  tables: Tables,
+  declared: IncomingForeignKey[],
+): IncomingForeignKey[] {
+  const links: IncomingForeignKey[] = [];
   for (const referring of manifest.records) {
     const other = tableOf(referring, tables);
     for (const { field, returns } of referring.refs.filter(
@@ -41,7 +46,7 @@ function refsTo(record: ManifestRecord, manifest: Manifest, tables: Tables, decl
 }
 
 /** Whether an update that cascades through a link could go on to blank the records that point at the link's table. */
-async function blanksFurther(link: Link, session: Session, seen = new Set<string>()): Promise<boolean> {
+async function blanksFurther(link: ForeignKey, session: Session, seen = new Set<string>()): Promise<boolean> {
   const id = `${link.table} ${link.columns}`;
   if (seen.has(id)) return false;
   seen.add(id);
@@ -63,7 +68,7 @@ export async function referrersOf(
   manifest: Manifest,
   tables: Tables,
   session: Session,
-): Promise<Referrer[]> {
+): Promise<IncomingForeignKey[]> {
   const declared = await session.referrers(tableOf(record, tables));
   for (const link of declared)
     if (link.followsUpdates && restoresAny(record, link.own))
@@ -86,8 +91,8 @@ export async function refuseHiddenReferrers(table: SqlTable, session: Session): 
  */
 export async function withIndexes(
   session: Session,
-  referrers: Referrer[],
-  scansOf: (link: Referrer) => number,
+  referrers: IncomingForeignKey[],
+  scansOf: (link: IncomingForeignKey) => number,
   work: () => Promise<void>,
 ): Promise<void> {
   const made: string[] = [];

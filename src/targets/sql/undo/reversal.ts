@@ -2,13 +2,13 @@ import type { Issue } from '../../../core/errors.js';
 import { append, at } from '../../../core/lists.js';
 import { keyOf } from '../../journal.js';
 import type { UndoChange, UndoCounts } from '../../target.js';
-import { wasChanged } from '../recorder.js';
-import { inRuns, Swallowed } from '../runs.js';
-import type { Referrer } from '../schema.js';
+import { wasChanged } from '../journal/recorder.js';
+import type { IncomingForeignKey } from '../schema.js';
 import { select, selectNumbers } from '../session.js';
-import type { Subscriptions } from '../subscriptions.js';
-import { all, any, LINE, type WorkTable, type WorkTables } from '../work.js';
-import { CHANGED, TURN } from '../writer.js';
+import type { Subscriptions } from '../urns/subscriptions.js';
+import { all, any, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
+import { RowsDiscardedError, writeBisecting } from '../write/bisect.js';
+import { CHANGED, POSITION } from '../write/writer.js';
 import { type Entries, oldName, type Standing } from './entries.js';
 import { childrenFirst, refuseHiddenReferrers, restoresAny, withIndexes } from './foreign-keys.js';
 
@@ -31,7 +31,7 @@ export class Reversal {
 
   constructor(
     readonly entries: Entries,
-    readonly referrers: Referrer[],
+    readonly referrers: IncomingForeignKey[],
     readonly subscriptions: Subscriptions,
   ) {
     this.#work = entries.work;
@@ -58,7 +58,7 @@ export class Reversal {
     const planned = await this.#describe([...updates, ...inserts], limit);
     updates = await this.#withoutLosses(updates);
 
-    const scansOf = ({ own }: Referrer) => inserts.length + (restoresAny(record, own) ? updates.length : 0);
+    const scansOf = ({ own }: IncomingForeignKey) => inserts.length + (restoresAny(record, own) ? updates.length : 0);
     await withIndexes(session, this.referrers, scansOf, async () => {
       // A restore can need a delete to free a value, and a delete a restore to stop pointing at it.
       for (let before = Infinity; updates.length + inserts.length < before && before > 0; ) {
@@ -103,7 +103,7 @@ export class Reversal {
 
   /** Gives `work` a FROM clause for the entries `e` of some lines, whose place in the list is the turn of `o`. */
   async #withLines<T>(lines: number[], work: (from: string, list: WorkTable) => Promise<T>): Promise<T> {
-    const list = await this.#work.fill('list', { [LINE]: lines, [TURN]: [...lines.keys()] }, TURN);
+    const list = await this.#work.createFromLists('list', { [LINE]: lines, [POSITION]: [...lines.keys()] }, POSITION);
     const result = await work(`${list.sql} o JOIN ${this.entries.written.sql} e ON e.${LINE} = o.${LINE}`, list);
     await this.#work.drop(list);
     return result;
@@ -145,7 +145,7 @@ export class Reversal {
   /** Tells each entry that a record points at through a link, and that record's own line if it is an entry too. */
   async #eachPointer(
     lines: number[],
-    link: Referrer,
+    link: IncomingForeignKey,
     condition: string,
     onPointer: (line: number, from: number | undefined) => void,
   ): Promise<void> {
@@ -161,7 +161,7 @@ export class Reversal {
     );
     const theirs = identity.map(({ name, column }) => `, r.${column.sql} AS ${name}`).join('');
     const pointed = await this.#withLines(lines, (from) =>
-      this.#work.keep(
+      this.#work.createAs(
         'pointed',
         `SELECT DISTINCT e.${LINE} ${isOwn ? theirs : ''} FROM ${from} JOIN ${table.sql} t ON ${match} JOIN ${link.table} r ON ${equal}
          LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} WHERE ${condition}`,
@@ -202,14 +202,14 @@ export class Reversal {
     if (lines.length === 0) return refused;
     for (const line of lines) this.#left.delete(line);
     await this.#withLines(lines, (source) =>
-      inRuns(
+      writeBisecting(
         this.#work.session,
         lines.map((_, i) => (together ? 0 : i)),
         async (from, to) => {
           const size = together ? LINKED_AT_ONCE : to - from;
           for (let start = from; start < to; start += size) {
             const end = Math.min(start + size, to);
-            await write(source, `o.${TURN} BETWEEN ${start} AND ${end - 1}`, end - start);
+            await write(source, `o.${POSITION} BETWEEN ${start} AND ${end - 1}`, end - start);
           }
         },
         (from, to, { message }) => {
@@ -233,7 +233,7 @@ export class Reversal {
     return this.#attempt(lines, async (from, range, count) => {
       const source = `${from} JOIN ${before.sql} b ON b.${LINE} = e.${LINE}`;
       if ((await session.run(session.dialect.update({ table, source, set, where: all(range, match) }))) < count)
-        throw new Swallowed();
+        throw new RowsDiscardedError();
     });
   }
 
@@ -264,7 +264,7 @@ export class Reversal {
         session,
         `SELECT COUNT(*) FROM ${source} JOIN ${table.sql} t ON ${match} WHERE ${range}`,
       );
-      if (remaining !== 0) throw new Swallowed();
+      if (remaining !== 0) throw new RowsDiscardedError();
     };
     const free = lines.filter((line) => !kept.has(line));
     // With the checks off, a part could leave another pointing at nothing, so then they go all together or not at all.
@@ -274,8 +274,8 @@ export class Reversal {
 
     const deleted = free.filter((line) => !this.#left.has(line));
     if (this.subscriptions.store.exists && deleted.length > 0) {
-      const gone = await this.#withLines(deleted, (from) => this.#work.keep('gone', `SELECT e.* FROM ${from}`, []));
-      await this.subscriptions.forget(gone, identity);
+      const gone = await this.#withLines(deleted, (from) => this.#work.createAs('gone', `SELECT e.* FROM ${from}`, []));
+      await this.subscriptions.remove(gone, identity);
       await this.#work.drop(gone);
     }
     return [...kept.keys(), ...refused].sort((a, b) => b - a);

@@ -1,11 +1,11 @@
 import { type Issue, LadingError } from '../../../core/errors.js';
 import type { Manifest } from '../../journal.js';
 import type { Target, UndoChange, UndoCounts, UndoJob } from '../../target.js';
-import { retryOnLocks } from '../locks.js';
 import type { SqlTable } from '../schema.js';
-import { Subscriptions } from '../subscriptions.js';
 import type { SqlTarget } from '../target.js';
-import type { WorkTables } from '../work.js';
+import { Subscriptions } from '../urns/subscriptions.js';
+import type { WorkTables } from '../work-tables.js';
+import { retryOnLocks } from '../write/locks.js';
 import { Entries } from './entries.js';
 import { referrersOf, type Tables } from './foreign-keys.js';
 import { Reversal } from './reversal.js';

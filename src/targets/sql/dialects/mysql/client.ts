@@ -3,9 +3,9 @@ import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import mysql, { type Connection, type ConnectionOptions } from 'mysql2';
 import { LadingError, systemCodeOf } from '../../../../core/errors.js';
-import { disconnect, FAREWELL_TIMEOUT, MAX_IDLE, startHeartbeat, withDeadline } from '../../heartbeat.js';
+import { CLOSE_TIMEOUT, disconnect, MAX_IDLE, startHeartbeat, withDeadline } from '../../connection/heartbeat.js';
+import { negotiateTls, tlsOf } from '../../connection/tls.js';
 import { CONNECT_TIMEOUT, type ConnectFailure, cannotConnect, isNetworkFailure } from '../../server-url.js';
-import { negotiateTls, tlsOf } from '../../tls.js';
 import { optionsOf } from './url.js';
 
 /** Out of connections, memory or threads; shutting down; a user's own limits; a session that was killed. */
@@ -99,7 +99,7 @@ export class MysqlClient {
     // A large rollback takes a while. A load that is still there is only waiting for the network.
     const working = `SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ${threadId} AND INFO NOT LIKE 'LOAD DATA%'`;
     do {
-      await sleep(FAREWELL_TIMEOUT, undefined, { ref: false });
+      await sleep(CLOSE_TIMEOUT, undefined, { ref: false });
       if (this.socket.destroyed) return;
     } while (((await this.#queryAside(working).catch(() => [])) as unknown[]).length > 0);
     disconnect(this.socket, 'the connection was closed to stop the run');
@@ -108,14 +108,14 @@ export class MysqlClient {
   }
 
   async close(): Promise<void> {
-    await withDeadline(this.socket, FAREWELL_TIMEOUT, () => this.connection.promise().end()).catch(() => {});
+    await withDeadline(this.socket, CLOSE_TIMEOUT, () => this.connection.promise().end()).catch(() => {});
     this.socket.destroySoon();
   }
 
   /** Runs one statement on a connection of its own, and fails if the server does not answer soon. */
   async #queryAside(sql: string, values: unknown[] = []): Promise<unknown> {
-    const other = await MysqlClient.#open({ ...this.options, connectTimeout: FAREWELL_TIMEOUT });
+    const other = await MysqlClient.#open({ ...this.options, connectTimeout: CLOSE_TIMEOUT });
     const query = () => other.connection.promise().query(sql, values);
-    return (await withDeadline(other.socket, FAREWELL_TIMEOUT, query).finally(() => other.close()))[0];
+    return (await withDeadline(other.socket, CLOSE_TIMEOUT, query).finally(() => other.close()))[0];
   }
 }

@@ -1,5 +1,5 @@
-import { type Counters, lastValueOf } from '../../counters.js';
 import { type Session, select } from '../../session.js';
+import { type Counters, lastValueOf } from '../../write/counters.js';
 
 export function countersOf(session: Session): Counters {
   return {

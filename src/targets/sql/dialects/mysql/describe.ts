@@ -1,12 +1,11 @@
 import { LadingError } from '../../../../core/errors.js';
 import { append, at } from '../../../../core/lists.js';
-import { readTable } from '../../ddl.js';
 import {
   type Column,
   checkOf,
+  type ForeignKey,
   identityOf,
   keysOf,
-  type Link,
   partOf,
   plainTable,
   type SqlTable,
@@ -14,8 +13,9 @@ import {
   wholeColumns,
 } from '../../schema.js';
 import { type Row, type Session, select } from '../../session.js';
-import { markStamps } from '../../stamps.js';
-import { assignedBy, expressionOf } from '../../tokens.js';
+import { parseCreateTable } from '../../syntax/ddl.js';
+import { assignedBy, expressionOf } from '../../syntax/tokens.js';
+import { markStamps } from '../../syntax/update-stamps.js';
 import { dialect, quoteString } from './dialect.js';
 import { describeType } from './types.js';
 
@@ -156,7 +156,7 @@ export class Describer {
       });
       const index = { name, parts };
       if (parts.length < rows.length) {
-        if (nonUnique === '0') table.unforeseeable.push(`the unique index ${name}`);
+        if (nonUnique === '0') table.writeTimeChecks.push(`the unique index ${name}`);
         continue;
       }
       if (nonUnique === '0') table.uniques.push(index);
@@ -174,7 +174,7 @@ export class Describer {
   async #addChecks(table: SqlTable): Promise<void> {
     const [[, statement] = []] = await select(this.session, `SHOW CREATE TABLE ${this.#sql}`);
     const uncommented = (statement ?? '').replaceAll('/*!80016 NOT ENFORCED */', 'NOT ENFORCED');
-    for (const { name, sql } of readTable(uncommented, SYNTAX).checks) {
+    for (const { name, sql } of parseCreateTable(uncommented, SYNTAX).checks) {
       // MariaDB's JSON is text with this check.
       const json = table.fields.find((column) => sql === `json_valid(${column.sql})`);
       if (json?.type.kind === 'text') json.type = { ...json.type, kind: 'json' };
@@ -193,7 +193,7 @@ export class Describer {
     if (!method || !/^(?:RANGE|LIST)/.test(method) || bounds.some((bound) => /^(?:MAXVALUE|DEFAULT)/.test(bound ?? '')))
       return;
     if (last?.includes('MAXVALUE')) {
-      table.unforeseeable.push('the partitions');
+      table.writeTimeChecks.push('the partitions');
       return;
     }
     const fits = expressionOf(
@@ -204,13 +204,13 @@ export class Describer {
     table.checks.push({
       ...fits,
       name: 'the partitions',
-      complaint: `fits no partition of ${this.name}. Add one, or correct the value`,
+      description: `fits no partition of ${this.name}. Add one, or correct the value`,
     });
   }
 
   /** Rows are constraint, own column, other schema, other table, other column, and the rule for updates. */
-  #linksOf(rows: Row[], table: SqlTable): (Link & { rule: string })[] {
-    const links = new Map<string, Link & { rule: string }>();
+  #linksOf(rows: Row[], table: SqlTable): (ForeignKey & { rule: string })[] {
+    const links = new Map<string, ForeignKey & { rule: string }>();
     for (const [constraint, own, schema, name, other, rule] of rows) {
       const sql = `${quote(schema ?? '')}.${quote(name ?? '')}`;
       const link = links.get(`${sql} ${constraint}`) ?? {
@@ -228,7 +228,7 @@ export class Describer {
   }
 
   /** With `everywhere`, other databases are searched too, which can take a while. */
-  async referrers(table: SqlTable, everywhere: boolean): Promise<(Link & { rule: string })[]> {
+  async referrers(table: SqlTable, everywhere: boolean): Promise<(ForeignKey & { rule: string })[]> {
     const rule = `(SELECT UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS r WHERE r.CONSTRAINT_SCHEMA = ${quoteString(this.schema)}
       AND r.CONSTRAINT_SCHEMA = x.TABLE_SCHEMA AND r.TABLE_NAME = x.TABLE_NAME AND r.CONSTRAINT_NAME = x.CONSTRAINT_NAME)`;
     const rows = await this.#rows(
@@ -247,8 +247,8 @@ export class Describer {
       'KEY_COLUMN_USAGE',
       'AND REFERENCED_TABLE_NAME IS NOT NULL ORDER BY ORDINAL_POSITION',
     );
-    table.parents = this.#linksOf(outgoing, table);
-    table.children = (await this.referrers(table, false)).filter(
+    table.foreignKeys = this.#linksOf(outgoing, table);
+    table.incomingKeys = (await this.referrers(table, false)).filter(
       (link) => link.table !== table.sql && ['RESTRICT', 'NO ACTION'].includes(link.rule),
     );
   }
@@ -262,7 +262,7 @@ export class Describer {
       'EVENT_OBJECT_TABLE',
     );
     for (const [name, timing, event, body] of rows) {
-      table.unforeseeable.push(`the trigger ${name}`);
+      table.writeTimeChecks.push(`the trigger ${name}`);
       if (timing !== 'BEFORE') continue;
       // Without the TRIGGER right the body is hidden, and it could set anything.
       const assigned = body ? assignedBy(body, table.fields, SYNTAX) : table.fields;

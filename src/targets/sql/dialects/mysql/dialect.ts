@@ -59,7 +59,7 @@ const fingerprint: Dialect['fingerprint'] = (values) => {
   const parts = values.map(([value, column]) => {
     if (LONG.test(column.workType) || /^(?:json|geometry)/.test(column.workType)) return `IFNULL(SHA1(${value}), '')`;
     if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${spelled(value, column)}, '')`;
-    if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.indirect)
+    if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.needsWorkTable)
       return `ISNULL(${value}), ${value}`;
     // As bytes, since the columns' character sets may not mix.
     const text = WIDE.test(column.workType) ? value : spelled(value, column);

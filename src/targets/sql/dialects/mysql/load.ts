@@ -1,11 +1,11 @@
 import { Readable } from 'node:stream';
 import type { Connection, ResultSetHeader } from 'mysql2/promise';
 import { LadingError } from '../../../../core/errors.js';
-import { blocksOf, overlapped } from '../../blocks.js';
-import { within } from '../../heartbeat.js';
+import { within } from '../../connection/heartbeat.js';
 import type { LoadBatches, WorkColumn } from '../../session.js';
-import { namesOf } from '../../shape.js';
-import { tabSeparated } from '../../tsv.js';
+import { blocksOf, sendPipelined } from '../../stage/blocks.js';
+import { namesOf } from '../../stage/layout.js';
+import { tabSeparated } from '../../stage/tsv.js';
 import { quoteString } from './dialect.js';
 
 /** The most that goes in one packet, and about as much as in one statement of values. */
@@ -86,7 +86,7 @@ export function insertRows(
   batches: LoadBatches,
 ): Promise<void> {
   const blocks = blocksOf(tuples(columns, batches), BLOCK_BYTES, ({ length }) => length);
-  return overlapped(blocks, async (block) => {
+  return sendPipelined(blocks, async (block) => {
     await connection.query(`INSERT INTO ${table} (${namesOf(columns)}) VALUES ${block.join()}`);
   });
 }

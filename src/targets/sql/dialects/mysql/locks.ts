@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LockConflict, type LockControl, patienceOf } from '../../locks.js';
 import { type Session, selectNumbers } from '../../session.js';
+import { LockConflict, type LockControl, maxWaitOf } from '../../write/locks.js';
 
 const MAX_SECONDS = 31_536_000;
 
@@ -41,7 +41,7 @@ export function lockControlOf(
     sleep: (milliseconds) => `SELECT SLEEP(${(milliseconds / 1000).toFixed(3)}) AS lading_waits`,
 
     async awaitInserts(table, countRepeats) {
-      const deadline = Date.now() + patienceOf(locks);
+      const deadline = Date.now() + maxWaitOf(locks);
       // The repeats that only the other connection sees are uncommitted.
       for (; ; await sleep(20)) {
         const repeats = await readUncommitted(connectAgain, countRepeats);

@@ -3,8 +3,8 @@ import type { Connection, FieldPacket, Query, ResultSetHeader } from 'mysql2';
 import { messageOf, systemCodeOf } from '../../../../core/errors.js';
 import type { Cell } from '../../../../values/typed.js';
 import type { ConnectOptions } from '../../../target.js';
-import { dumpByRow } from '../../dump.js';
-import { withDeadline } from '../../heartbeat.js';
+import { withDeadline } from '../../connection/heartbeat.js';
+import { dumpByRow } from '../../journal/dump.js';
 import type { Column, SqlTable } from '../../schema.js';
 import { CONNECT_TIMEOUT, parseServerUrl } from '../../server-url.js';
 import {
@@ -19,7 +19,7 @@ import {
   type TransactionControl,
   type WorkColumn,
 } from '../../session.js';
-import { LINE } from '../../work.js';
+import { LINE } from '../../work-tables.js';
 import { cellReaderFor } from './cells.js';
 import { errorNumber, MysqlClient, setupError } from './client.js';
 import { countersOf } from './counters.js';
@@ -221,7 +221,7 @@ class MysqlSession implements Session {
 
   findUnreadable(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void> {
     const reason = quoteString(`a column of type ${column.workType} cannot keep it`);
-    const bad = `${column.parse?.(text)} IS NULL OR ${column.bends?.(text) ?? '1 = 0'}`;
+    const bad = `${column.parse?.(text)} IS NULL OR ${column.isAlteredByParse?.(text) ?? '1 = 0'}`;
     return this.each(`SELECT ${LINE}, ${text}, ${reason} FROM ${table} WHERE ${text} IS NOT NULL AND (${bad})`, onRow);
   }
 

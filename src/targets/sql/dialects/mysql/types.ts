@@ -1,9 +1,9 @@
 import { outside, type Repertoire } from '../../../../values/repertoires.js';
 import { integerOf, type TextType, type ValueType } from '../../../../values/types.js';
 import type { Column } from '../../schema.js';
-import { tokensOf } from '../../tokens.js';
+import { tokensOf } from '../../syntax/tokens.js';
 
-type Described = Pick<Column, 'type' | 'workType' | 'equality' | 'parse' | 'bends' | 'indirect'>;
+type Described = Pick<Column, 'type' | 'workType' | 'equality' | 'parse' | 'isAlteredByParse' | 'needsWorkTable'>;
 
 const INTEGER_BITS: Record<string, number> = { tinyint: 8, smallint: 16, mediumint: 24, int: 32, bigint: 64 };
 const LONG_BYTES: Record<string, number> = {
@@ -24,7 +24,11 @@ function labelsOf(columnType: string): string[] {
   return strings.map((text) => text.slice(1, -1).replace(/''|\\(.)/g, (_, char = "'") => ESCAPES[char] ?? char));
 }
 
-function textColumn(name: string, length: number, charset: string): Pick<Column, 'type' | 'parse' | 'bends'> {
+function textColumn(
+  name: string,
+  length: number,
+  charset: string,
+): Pick<Column, 'type' | 'parse' | 'isAlteredByParse'> {
   const maxBytes = LONG_BYTES[name.replace('text', '')];
   const oneByte = charset === 'latin1' || charset === 'ascii';
   const type: TextType =
@@ -36,7 +40,7 @@ function textColumn(name: string, length: number, charset: string): Pick<Column,
   return {
     type,
     parse,
-    bends: (text) => `CAST(CONVERT(${parse(text)} USING utf8mb4) AS BINARY) <> CAST(${text} AS BINARY)`,
+    isAlteredByParse: (text) => `CAST(CONVERT(${parse(text)} USING utf8mb4) AS BINARY) <> CAST(${text} AS BINARY)`,
   };
 }
 
@@ -91,7 +95,7 @@ export function describeType(columnType: string, charset: string | null, collati
     return {
       type: { ...integerOf(length ?? 1, true), flag: length === 1 },
       workType: 'bigint unsigned',
-      indirect: true,
+      needsWorkTable: true,
       equality: 'exact',
     };
   if (/char$|text$/.test(name)) {
@@ -104,15 +108,22 @@ export function describeType(columnType: string, charset: string | null, collati
   }
   const type = plainType(name, columnType, length, scale);
   // A load of instants runs in UTC, which the table's defaults must not see.
-  if (type) return { type, workType, equality: name === 'json' ? 'unknown' : 'exact', indirect: name === 'timestamp' };
+  if (type)
+    return { type, workType, equality: name === 'json' ? 'unknown' : 'exact', needsWorkTable: name === 'timestamp' };
 
   if (GEOMETRY.test(name)) {
     const parse = (text: string) => `ST_GeomFromText(${text})`;
-    const bends =
+    const isAlteredByParse =
       name === 'geometry'
         ? undefined
         : (text: string) => `ST_GeometryType(${parse(text)}) NOT LIKE '${name.replace(/^geom.*coll/, 'geom%coll')}'`;
-    return { type: { kind: 'text' }, workType: 'geometry', equality: 'unknown', parse, bends };
+    return {
+      type: { kind: 'text' },
+      workType: 'geometry',
+      equality: 'unknown',
+      parse,
+      isAlteredByParse: isAlteredByParse,
+    };
   }
   const parse = (text: string) => `CAST(${text} AS ${name})`;
   return name === 'uuid'

@@ -2,8 +2,8 @@ import type { ConnectionOptions } from 'mysql2';
 import { ConfigurationError } from '../../../../core/errors.js';
 import { suggestion } from '../../../../core/names.js';
 import { quoted } from '../../../../core/wording.js';
+import { TLS_PARAMETERS } from '../../connection/tls.js';
 import { CONNECT_TIMEOUT } from '../../server-url.js';
-import { TLS_PARAMETERS } from '../../tls.js';
 
 /** These tune an application's own driver or pool, and say nothing of where rows go. */
 const IGNORED = [

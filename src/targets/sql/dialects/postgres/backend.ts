@@ -2,9 +2,9 @@
 import type pg from 'pg';
 import { systemCodeOf } from '../../../../core/errors.js';
 import { at } from '../../../../core/lists.js';
-import { disconnect, MAX_IDLE, startHeartbeat, withDeadline } from '../../heartbeat.js';
+import { disconnect, MAX_IDLE, startHeartbeat, withDeadline } from '../../connection/heartbeat.js';
 import { CONNECT_TIMEOUT, parseServerUrl } from '../../server-url.js';
-import { quoteString } from '../../standard.js';
+import { quoteString } from '../../syntax/standard.js';
 import {
   checkSchemas,
   closeClient,

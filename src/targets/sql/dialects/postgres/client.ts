@@ -4,9 +4,9 @@ import type { ConnectionOptions } from 'node:tls';
 import pg from 'pg';
 import { ConfigurationError, LadingError, systemCodeOf } from '../../../../core/errors.js';
 import { quoted } from '../../../../core/wording.js';
-import { FAREWELL_TIMEOUT, within } from '../../heartbeat.js';
+import { CLOSE_TIMEOUT, within } from '../../connection/heartbeat.js';
+import { negotiateTls, tlsOf } from '../../connection/tls.js';
 import { type ConnectFailure, cannotConnect, isNetworkFailure } from '../../server-url.js';
-import { negotiateTls, tlsOf } from '../../tls.js';
 import { configOf } from './url.js';
 
 /** The server is starting, stopping or out of connections. PgBouncer's 08P01 may also be a wrong password. */
@@ -73,14 +73,14 @@ export async function openClient(config: pg.ClientConfig): Promise<pg.Client> {
 export const socketOf = (client: pg.Client) => client.connection.stream as Socket;
 
 export async function closeClient(client: pg.Client): Promise<void> {
-  await within(FAREWELL_TIMEOUT, client.end());
+  await within(CLOSE_TIMEOUT, client.end());
   socketOf(client).destroy();
 }
 
 /** Runs one query on a connection of its own. Gives nothing if the server does not answer soon. */
 export async function queryOnNewConnection(config: pg.ClientConfig, sql: string, values: unknown[]) {
-  const client = await openClient({ ...config, connectionTimeoutMillis: FAREWELL_TIMEOUT });
-  return within(FAREWELL_TIMEOUT, client.query(sql, values)).finally(() => closeClient(client));
+  const client = await openClient({ ...config, connectionTimeoutMillis: CLOSE_TIMEOUT });
+  return within(CLOSE_TIMEOUT, client.query(sql, values)).finally(() => closeClient(client));
 }
 
 export const searchPathSetting = (schemas: string[]) => `search_path = ${schemas.map(pg.escapeIdentifier).join(', ')}`;

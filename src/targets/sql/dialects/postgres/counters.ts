@@ -1,6 +1,6 @@
-import { type Counters, lastValueOf } from '../../counters.js';
 import { type Session, select } from '../../session.js';
-import { quoteString } from '../../standard.js';
+import { quoteString } from '../../syntax/standard.js';
+import { type Counters, lastValueOf } from '../../write/counters.js';
 
 export function countersOf(session: Session): Counters {
   return {

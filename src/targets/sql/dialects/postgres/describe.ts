@@ -4,19 +4,19 @@ import {
   type Check,
   type Column,
   checkOf,
+  type ForeignKey,
+  type IncomingForeignKey,
   identityOf,
   keysOf,
-  type Link,
   partOf,
   plainTable,
-  type Referrer,
   type SqlTable,
   type Unique,
 } from '../../schema.js';
-import { markStamps } from '../../stamps.js';
-import { quoteString } from '../../standard.js';
-import { assignedBy, columnNamed, expressionOf, tokensOf } from '../../tokens.js';
-import { all, any } from '../../work.js';
+import { quoteString } from '../../syntax/standard.js';
+import { assignedBy, columnNamed, expressionOf, tokensOf } from '../../syntax/tokens.js';
+import { markStamps } from '../../syntax/update-stamps.js';
+import { all, any } from '../../work-tables.js';
 import * as catalog from './catalog.js';
 import { dialect } from './dialect.js';
 import { type BaseType, type Database, describeType } from './types.js';
@@ -117,7 +117,7 @@ function markTriggered({ language, body, definition, onUpdate }: catalog.Trigger
   if (onUpdate) markStamps(`${definition} ${text}`, assigned, columns);
 }
 
-function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): Link {
+function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): ForeignKey {
   const [own, other] = outgoing ? [row.childColumns, row.parentColumns] : [row.parentColumns, row.childColumns];
   return {
     own: own.flatMap((field) => columns.filter((column) => column.name === field)),
@@ -127,7 +127,7 @@ function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgo
   };
 }
 
-export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<Referrer[]> {
+export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<IncomingForeignKey[]> {
   const rows = await ask<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
   return rows.map((row) => {
     const compared = row.childColumns.map((name, i) => `${quote(name)}${row.conversions[i]}`);
@@ -163,11 +163,11 @@ export async function describe(ask: QueryCatalog, schema: string, name: string):
     checks.push({
       ...fits,
       name: 'the partitions',
-      complaint: `fits no partition of ${name}. Add one, or correct the value`,
+      description: `fits no partition of ${name}. Add one, or correct the value`,
     });
   }
   for (const row of await about<catalog.ConstraintRow>(catalog.CONSTRAINTS)) {
-    if (row.sql === null) table.unforeseeable.push(`the exclusion constraint ${row.name}`);
+    if (row.sql === null) table.writeTimeChecks.push(`the exclusion constraint ${row.name}`);
     else
       checks.push(
         checkOf(
@@ -180,15 +180,15 @@ export async function describe(ask: QueryCatalog, schema: string, name: string):
 
   for (const row of await about<catalog.LinkRow>(catalog.LINKS)) {
     const link = linkOf(row, columns, row.outgoing);
-    if (row.hidden) table.unforeseeable.push(`the foreign key with ${row.name}`);
-    else (row.outgoing ? table.parents : table.children).push(link);
+    if (row.hidden) table.writeTimeChecks.push(`the foreign key with ${row.name}`);
+    else (row.outgoing ? table.foreignKeys : table.incomingKeys).push(link);
   }
 
   const triggers = await about<catalog.TriggerRow>(catalog.TRIGGERS);
   for (const trigger of triggers.filter(({ beforeEachRow }) => beforeEachRow)) markTriggered(trigger, columns);
-  table.unforeseeable.push(...triggers.map((trigger) => `the trigger ${trigger.name}`));
-  if (found.hasRowSecurity) table.unforeseeable.push(`the row security policies of ${name}`);
-  if (found.hasRules) table.unforeseeable.push(`the rules of ${name}`);
+  table.writeTimeChecks.push(...triggers.map((trigger) => `the trigger ${trigger.name}`));
+  if (found.hasRowSecurity) table.writeTimeChecks.push(`the row security policies of ${name}`);
+  if (found.hasRules) table.writeTimeChecks.push(`the rules of ${name}`);
 
   const identity = found.inherited ? undefined : identityOf(primary, uniques);
   const [id, other] = identity ?? [];

@@ -1,6 +1,6 @@
 import type { ValueType } from '../../../../values/types.js';
 import type { Dialect, WorkColumn } from '../../session.js';
-import { quoteString, standard } from '../../standard.js';
+import { quoteString, standard } from '../../syntax/standard.js';
 import { fingerprint, mayHideChange } from './fingerprint.js';
 
 /** `=` on these can call different values equal, or does not exist. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isLockConflict, LockConflict, type LockControl } from '../../locks.js';
 import type { SqlTable } from '../../schema.js';
 import { type Session, select } from '../../session.js';
-import { quoteString } from '../../standard.js';
+import { quoteString } from '../../syntax/standard.js';
+import { isLockConflict, LockConflict, type LockControl } from '../../write/locks.js';
 
 /**
  * PostgreSQL looks for a deadlock once, a second into a wait, and ends the transaction that looked. This wait is far

@@ -16,11 +16,11 @@ import {
   type TransactionControl,
   type WorkColumn,
 } from '../../session.js';
-import { namesOf } from '../../shape.js';
-import { quoteString } from '../../standard.js';
-import { tokensOf } from '../../tokens.js';
-import { tabSeparated } from '../../tsv.js';
-import { LINE } from '../../work.js';
+import { namesOf } from '../../stage/layout.js';
+import { tabSeparated } from '../../stage/tsv.js';
+import { quoteString } from '../../syntax/standard.js';
+import { tokensOf } from '../../syntax/tokens.js';
+import { LINE } from '../../work-tables.js';
 import { type Backend, BEGIN, openBackend } from './backend.js';
 import { TABLES } from './catalog.js';
 import { type CellReader, cellReaderFor } from './cells.js';
@@ -247,7 +247,7 @@ class PostgresSession implements Session {
 
   /** Tries all values at once, and only if one is refused, each by itself. Both happen inside the server. */
   async findUnreadable(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void> {
-    const bends = (value: string) => column.bends?.(value) ?? `${column.parse?.(value)}::text IS NULL`;
+    const bends = (value: string) => column.isAlteredByParse?.(value) ?? `${column.parse?.(value)}::text IS NULL`;
     const reason = quoteString(`a column of type ${column.workType} would alter it`);
     const body = `DECLARE r record; BEGIN
         INSERT INTO pg_temp.lading_unreadable SELECT ${LINE}, ${text}, ${reason} FROM ${table} WHERE ${text} IS NOT NULL AND ${bends(text)};

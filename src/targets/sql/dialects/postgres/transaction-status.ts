@@ -1,6 +1,6 @@
 // Asks PostgreSQL about another connection's transaction.
 import type { Session } from '../../session.js';
-import { quoteString } from '../../standard.js';
+import { quoteString } from '../../syntax/standard.js';
 import type { QueryCatalog } from './describe.js';
 
 const keyOf = (lock: string) => `hashtextextended(${quoteString(`lading commit ${lock}`)}, 0)`;

@@ -86,13 +86,13 @@ function knownType({ name, modifier, labels, element }: BaseType, database: Data
 export function describeType(
   base: BaseType,
   database: Database,
-): Pick<Column, 'type' | 'equality' | 'parse' | 'bends'> {
+): Pick<Column, 'type' | 'equality' | 'parse' | 'isAlteredByParse'> {
   const type = knownType(base, database);
   const parse = (text: string) => `CAST(${base.name === 'money' ? `CAST(${text} AS numeric)` : text} AS ${base.sql})`;
   if (!knownType(base.element ?? base, database)) {
     // A cast to bit(3) or interval day cuts a value without a word, so it is compared with a cast that cannot.
-    const bends = (text: string) => `${parse(text)}::text <> CAST(${text} AS ${base.bareSql})::text`;
-    return { type: type ?? textType(database), equality: 'unknown', parse, bends };
+    const isAlteredByParse = (text: string) => `${parse(text)}::text <> CAST(${text} AS ${base.bareSql})::text`;
+    return { type: type ?? textType(database), equality: 'unknown', parse, isAlteredByParse: isAlteredByParse };
   }
   if (type && !base.element && !['jsonb', 'money'].includes(base.name)) {
     return { type, equality: base.name === 'citext' ? 'caseless' : 'exact' };

@@ -1,5 +1,5 @@
+import { TLS_PARAMETERS } from '../../connection/tls.js';
 import { CONNECT_TIMEOUT } from '../../server-url.js';
-import { TLS_PARAMETERS } from '../../tls.js';
 import { withoutSearchPath } from './search-path.js';
 
 /** The driver's settings for a URL, apart from TLS and the search path. */

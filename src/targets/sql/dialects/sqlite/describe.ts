@@ -1,21 +1,21 @@
 import { LadingError } from '../../../../core/errors.js';
 import { quoted } from '../../../../core/wording.js';
-import { readIndex, readTable } from '../../ddl.js';
 import {
   type Column,
   checkOf,
   type Expression,
+  type ForeignKey,
   keysOf,
-  type Link,
   partOf,
   plainTable,
   type SqlTable,
   type Unique,
   wholeColumns,
 } from '../../schema.js';
-import { isStampedBy } from '../../stamps.js';
-import { quoteString } from '../../standard.js';
-import { columnNamed, expressionOf, tokensOf, unquote } from '../../tokens.js';
+import { parseCreateIndex, parseCreateTable } from '../../syntax/ddl.js';
+import { quoteString } from '../../syntax/standard.js';
+import { columnNamed, expressionOf, tokensOf, unquote } from '../../syntax/tokens.js';
+import { isStampedBy } from '../../syntax/update-stamps.js';
 import { dialect } from './dialect.js';
 import { normalizerOf } from './normalize.js';
 import { describeType } from './types.js';
@@ -50,9 +50,9 @@ function columnOf(name: string, declared: string, collation = 'BINARY', holdsNum
     type,
     workType: `${affinity} ${collate ?? ''}`,
     collate,
-    tidy: normalizerOf(type),
+    normalize: normalizerOf(type),
     untyped: declared === '',
-    indirect: declared === '',
+    needsWorkTable: declared === '',
     equality,
     notNull: false,
     readOnly: false,
@@ -92,7 +92,7 @@ async function describeIndexes(
   let primary: Unique | undefined;
   const uniques: Unique[] = [];
   for (const row of rows) {
-    const written = row.sql ? readIndex(row.sql, SYNTAX) : undefined;
+    const written = row.sql ? parseCreateIndex(row.sql, SYNTAX) : undefined;
     const listed = await ask<{ name: string | null; coll: string }>(
       'SELECT name, coll FROM pragma_index_xinfo(?) WHERE key ORDER BY seqno',
       row.name,
@@ -124,7 +124,7 @@ export async function linksOf(
   ask: QueryCatalog,
   table: SqlTable,
   end: 'outgoing' | 'incoming',
-): Promise<(Link & { rule: string })[]> {
+): Promise<(ForeignKey & { rule: string })[]> {
   const outgoing = end === 'outgoing';
   const rows = await ask<{ child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
     `SELECT t.name AS child, p.name AS parent, k.on_update AS onUpdate, json_group_array(k."from" ORDER BY k.seq) AS "from",
@@ -154,7 +154,7 @@ export async function describe(ask: QueryCatalog, name: string): Promise<SqlTabl
     "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
     name,
   );
-  const definition = readTable(found?.sql ?? '', SYNTAX);
+  const definition = parseCreateTable(found?.sql ?? '', SYNTAX);
   const rows = await ask<ColumnRow>('SELECT * FROM pragma_table_xinfo(?)', name);
   const declaredOf = ({ type }: ColumnRow) => (found?.strict && /^ANY$/i.test(type) ? '' : type);
   const numeric = new Set<ColumnRow>();
@@ -194,8 +194,8 @@ export async function describe(ask: QueryCatalog, name: string): Promise<SqlTabl
     const alias = ['rowid', '_rowid_', 'oid'].find((word) => !columnNamed(word, columns));
     if (alias) rowid = columnOf(alias, 'INTEGER');
   }
-  table.parents = await linksOf(ask, table, 'outgoing');
-  table.children = (await linksOf(ask, table, 'incoming')).filter(
+  table.foreignKeys = await linksOf(ask, table, 'outgoing');
+  table.incomingKeys = (await linksOf(ask, table, 'incoming')).filter(
     (link) => link.table !== table.sql && ['NO ACTION', 'RESTRICT'].includes(link.rule),
   );
 
@@ -218,7 +218,7 @@ export async function describe(ask: QueryCatalog, name: string): Promise<SqlTabl
     risingId: rowid,
     uniques,
     checks: definition.checks.map((check) => checkOf(check.name, ownExpression(check.sql, columns), check.sql)),
-    unforeseeable: triggers.map((trigger) => `the trigger ${trigger.name}`),
+    writeTimeChecks: triggers.map((trigger) => `the trigger ${trigger.name}`),
     conflictClause: definition.resolvesConflicts ? 'OR ABORT' : undefined,
   });
 }

@@ -1,5 +1,5 @@
 import type { Dialect, WorkColumn } from '../../session.js';
-import { quoteString, standard } from '../../standard.js';
+import { quoteString, standard } from '../../syntax/standard.js';
 import { exactText, fromExactText } from './exact-text.js';
 import { fingerprint } from './fingerprint.js';
 
@@ -28,7 +28,8 @@ export const dialect: Dialect = {
   deleteLockClause: '',
   overrideClause: '',
   literal: (value, { type }) => (type.kind === 'binary' ? `x'${value.slice(2)}'` : quoteString(value)),
-  differs: (a, b, { tidy }) => `(${a} IS NOT ${b} COLLATE BINARY${tidy ? ` AND ${a} IS NOT ${tidy(b)}` : ''})`,
+  differs: (a, b, { normalize: tidy }) =>
+    `(${a} IS NOT ${b} COLLATE BINARY${tidy ? ` AND ${a} IS NOT ${tidy(b)}` : ''})`,
   displayText: (value) => `CASE WHEN typeof(${value}) = 'blob' THEN '\\x' || lower(hex(${value})) ELSE ${value} END`,
 
   exactText,

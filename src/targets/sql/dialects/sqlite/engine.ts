@@ -1,5 +1,5 @@
 import Database from 'better-sqlite3';
-import { Chunker } from '../../dump.js';
+import { RowChunker } from '../../journal/dump.js';
 import type { LoadBatch, Row } from '../../session.js';
 import { addExactFunctions, internalText } from './exact-text.js';
 import { addFingerprintFunctions } from './fingerprint.js';
@@ -18,7 +18,7 @@ export type OnPiece = (piece: never) => void;
 /** The driver's connection, behind calls that take and give only data, so that it can be in another thread. */
 export class Engine {
   readonly #db: Database.Database;
-  #chunker: Chunker | undefined;
+  #chunker: RowChunker | undefined;
   #inserter: Inserter | undefined;
 
   /** A call hands a long result to `emit`, a piece at a time. */
@@ -77,7 +77,7 @@ export class Engine {
 
   /** Emits the rows in the tab-separated form, and gives their number. */
   dump(sql: string): number {
-    const chunker = new Chunker(this.emit);
+    const chunker = new RowChunker(this.emit);
     this.#chunker = chunker;
     const names = this.columns(sql).map((_, i) => `c${i}`);
     if (names.length > MOST_DUMPED_COLUMNS) {

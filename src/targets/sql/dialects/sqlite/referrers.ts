@@ -1,12 +1,12 @@
-import type { Referrer, SqlTable } from '../../schema.js';
-import { unquote } from '../../tokens.js';
+import type { IncomingForeignKey, SqlTable } from '../../schema.js';
+import { unquote } from '../../syntax/tokens.js';
 import { linksOf, type QueryCatalog } from './describe.js';
 import { dialect } from './dialect.js';
 import { affinityOf } from './types.js';
 
 /** The foreign keys that point at a table. */
-export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<Referrer[]> {
-  const found: Referrer[] = [];
+export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<IncomingForeignKey[]> {
+  const found: IncomingForeignKey[] = [];
   for (const { rule, ...link } of await linksOf(ask, table, 'incoming')) {
     const columns = await ask<{ name: string; type: string; leadsIndex: number }>(
       `SELECT c.name, c.type, c.pk = 1 OR c.name IN (SELECT k.name FROM pragma_index_list(?) i JOIN pragma_index_xinfo(i.name) k

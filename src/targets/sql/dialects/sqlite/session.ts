@@ -17,8 +17,8 @@ import {
   type TransactionLost,
   type WorkColumn,
 } from '../../session.js';
-import { tokensOf, unquote } from '../../tokens.js';
-import { GROUP, LINE } from '../../work.js';
+import { tokensOf, unquote } from '../../syntax/tokens.js';
+import { GROUP, LINE } from '../../work-tables.js';
 import { type EngineClient, inProcessClient, threadClient } from './client.js';
 import { describe, draft, type QueryCatalog } from './describe.js';
 import { dialect } from './dialect.js';

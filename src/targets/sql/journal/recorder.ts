@@ -1,0 +1,238 @@
+import { setImmediate } from 'node:timers/promises';
+import { EDITION, type Journal, type ManifestRecord, type Part } from '../../journal.js';
+import type { Comparison } from '../compare/comparison.js';
+import { type Column, stableIdentity } from '../schema.js';
+import { type Dialect, selectNumbers } from '../session.js';
+import type { FieldSlot, StagingLayout } from '../stage/layout.js';
+import { all, GROUP, LINE, type WorkTable } from '../work-tables.js';
+import { CHANGED, concatenated, flagOf, type RecordWriter } from '../write/writer.js';
+
+const TWINS_AT_ONCE = 2000;
+
+/** The columns by which a journal knows a record: its primary key, or failing that the key that the rows gave. */
+export const recordedIdentity = ({ table, matching }: StagingLayout): Column[] =>
+  stableIdentity(table) ?? matching.map(({ column }) => column);
+
+export const wasChanged = (changed: string, field: number) => `${flagOf(changed, field)} = '1'`;
+
+/** Values of the stored record `t`, each as SQL with its column. */
+export type FingerprintValues = [value: string, column: Column][];
+
+export const insertedValues = (covered: Column[]): FingerprintValues =>
+  covered.map((column) => [`t.${column.sql}`, column]);
+
+/** The fields that an update changed, as `flags` tell them, and the key, in case the id is given to another. */
+export function updatedValues(fields: Column[], key: Column[], flags: string[]): FingerprintValues {
+  return [
+    ...insertedValues(key),
+    ...fields.flatMap(
+      (column, i): FingerprintValues =>
+        column.stamp ? [] : [[`(CASE WHEN ${flags[i]} = '1' THEN t.${column.sql} END)`, column]],
+    ),
+  ];
+}
+
+export function insertedFingerprint(dialect: Dialect, covered: Column[]): string {
+  return dialect.fingerprint(insertedValues(covered), EDITION);
+}
+
+export function updatedFingerprint(dialect: Dialect, fields: Column[], key: Column[], flags: string[]): string {
+  return dialect.fingerprint(updatedValues(fields, key, flags), EDITION);
+}
+
+/** The columns that an inserted record's fingerprint covers. */
+export const fingerprintColumns = ({ table }: StagingLayout) =>
+  table.fields.filter(({ stamp, readOnly }) => !stamp && !readOnly);
+
+export const fingerprintKey = ({ urn, key }: StagingLayout) => (urn ? [] : key.map(({ column }) => column));
+
+/** `fields` are those that updates set. */
+export function manifestRecord(shape: StagingLayout, position: number, fields: Column[]): ManifestRecord {
+  const { table, spec } = shape;
+  const names = (columns: Column[]) => columns.map(({ name }) => name);
+  return {
+    position,
+    name: spec.name,
+    table: { id: table.id, partOf: table.partOf, schema: table.schema, name: table.name },
+    identity: names(recordedIdentity(shape)),
+    key: names(fingerprintKey(shape)),
+    unchangedByKey: false,
+    edition: EDITION,
+    fields: names(fields),
+    known: names(table.fields),
+    covered: names(fingerprintColumns(shape)),
+    refs: spec.fields.flatMap(({ field, ref, lookup }) => {
+      const returns = (ref ?? lookup)?.returns.name;
+      return returns === undefined ? [] : { field: field.name, record: ref?.record, table: lookup?.table.id, returns };
+    }),
+    appends: shape.key.length === 0,
+  };
+}
+
+/** Writes one record's parts of the journal. */
+export class JournalRecorder {
+  readonly #shape: StagingLayout;
+  readonly #identity: Column[];
+  /** The fields that the journal has a place for. */
+  readonly #fields: FieldSlot[];
+
+  /** Make it once the records are locked. With `everyField`, those that no update sets get a place too. */
+  constructor(
+    readonly comparison: Comparison,
+    readonly writer: RecordWriter,
+    readonly journal: Journal,
+    readonly position: number,
+    everyField = false,
+  ) {
+    this.#shape = comparison.context.layout;
+    this.#identity = recordedIdentity(this.#shape);
+    this.#fields = everyField && writer.updated.length > 0 ? this.#shape.written('update') : writer.updated;
+  }
+
+  /** The columns that find the written records, where their keys will not. */
+  get identifyingColumns(): Column[] {
+    return this.#identity.length > 0 ? this.#shape.identity.map(({ column }) => column) : [];
+  }
+
+  /** It also adds the inserts to the writer's table, with no changed fields. */
+  async beforeWrite(): Promise<void> {
+    const { changes, stage, context } = this.comparison;
+    const { position: turn, locked } = this.writer;
+    const fields = this.#fields;
+    const query = () => {
+      const old = this.writer.oldValues(fields);
+      return `SELECT c.${LINE}, ${turn.sql}, ${concatenated(this.writer.flags('c', fields))}, ${old.values} FROM ${locked.sql} c ${turn.join} ${old.join}`;
+    };
+    await this.#dump(`before-${this.position}`, fields.length > 0 ? [query()] : []);
+
+    // Where the stage serves as the changes, its single rows are all inserts, and need no mark.
+    if (changes === stage.table && !context.repeats) return;
+    const inserts = all(this.#shape.is('insert', 'c'), changes === stage.table && `c.${GROUP} IS NOT NULL`);
+    await context.work.session.run(
+      `INSERT INTO ${locked.sql} (${LINE}, ${GROUP}) SELECT c.${LINE}, c.${GROUP} FROM ${changes.sql} c WHERE ${inserts}`,
+    );
+    await context.work.analyze(locked, [LINE, GROUP]);
+  }
+
+  /** `found` says how each row's record is found now: by its key, by a table of links, or not at all. */
+  async afterWrite(found: 'key' | WorkTable | undefined): Promise<ManifestRecord> {
+    const { stage, changes, staged: intake, context } = this.comparison;
+    const shape = this.#shape;
+    const [covered, key] = [fingerprintColumns(shape), fingerprintKey(shape)];
+    const fields = this.#fields.map(({ column }) => column);
+
+    // Most rows of a daily file change nothing. Knowing those by their keys spares reading the table again.
+    const listsKeys = found === 'key' && changes !== stage.table && intake.keyList?.isWhole === true;
+    const unchangedByKey = listsKeys || (found === 'key' && shape.keyIsLiteral);
+    const part = `rows-${this.position}` as const;
+    const { session } = context.work;
+    const [singles = 0] = listsKeys
+      ? await selectNumbers(session, `SELECT COUNT(*) FROM ${changes.sql} WHERE ${GROUP} IS NULL`)
+      : [stage.singles];
+    const rows = singles + ((await context.repeats?.count())?.rows ?? 0);
+    const record = found && { found, covered, key, fields, unchangedByKey, listsKeys };
+    // If a trigger has moved a record out of reach, the outcomes are still worth having.
+    const isIdentified =
+      record !== undefined &&
+      this.#identity.length > 0 &&
+      (await this.#dump(part, this.#queries(record), listsKeys ? this.#respelled() : [])) === rows;
+    if (!isIdentified) await this.#dump(part, this.#queries());
+
+    return {
+      ...manifestRecord(shape, this.position, fields),
+      ...(isIdentified ? { unchangedByKey } : { identity: [] }),
+      ...(((isIdentified && listsKeys) || intake.filteredCount > 0) && { listsKeys: true }),
+    };
+  }
+
+  /** It gives way as it goes, so that the database can get on with the next statements meanwhile. */
+  async writeDuplicateParents(): Promise<void> {
+    const part = this.journal.open(`twins-${this.position}`);
+    let count = 0;
+    for (const [line, staged] of this.comparison.staged.duplicateParents?.pairs() ?? []) {
+      part.write(`${line}\t${staged}\n`);
+      if (++count % TWINS_AT_ONCE === 0) await setImmediate();
+    }
+    part.end();
+  }
+
+  #queries(record?: {
+    found: 'key' | WorkTable;
+    covered: Column[];
+    key: Column[];
+    fields: Column[];
+    unchangedByKey: boolean;
+    listsKeys: boolean;
+  }): string[] {
+    const { stage, changes, context } = this.comparison;
+    const shape = this.#shape;
+    const { dialect, table } = shape;
+    let join = '';
+    if (record?.found === 'key') join = `JOIN ${table.sql} t ON ${shape.matches('s', ({ sql }) => `t.${sql}`)}`;
+    else if (record) {
+      const same = all(...this.identifyingColumns.map(({ sql }) => `t.${sql} = l.${sql}`));
+      join = `JOIN ${record.found.sql} l ON l.${LINE} = s.${LINE} JOIN ${table.sql} t ON ${same}`;
+    }
+    const inserted = record ? insertedFingerprint(dialect, record.covered) : 'NULL';
+    const updated = record?.fields.length
+      ? updatedFingerprint(
+          dialect,
+          record.fields,
+          [...record.key, ...this.#identity],
+          this.writer.flags('m', this.#fields),
+        )
+      : 'NULL';
+    const identity = record
+      ? this.#identity.map((column) => `, ${dialect.exactText(`t.${column.sql}`, column)}`).join('')
+      : '';
+
+    const { locked } = this.writer;
+    const rowsOf = (rows: WorkTable, by: string, condition: string) => {
+      const from = (kind: string) => `FROM ${rows.sql} s ${kind} JOIN ${locked.sql} m ON m.${by} = s.${by}`;
+      const outcome = `SELECT s.${LINE}, CASE WHEN m.${LINE} IS NULL THEN 'n' WHEN m.${CHANGED} IS NULL THEN 'i' ELSE 'u' END,
+        CASE WHEN m.${LINE} = s.${LINE} THEN CASE WHEN m.${CHANGED} IS NULL THEN ${inserted} ELSE ${updated} END END ${identity}`;
+      if (!record?.unchangedByKey) return [`${outcome} ${from('LEFT')} ${join} WHERE ${condition}`];
+      const [key, keyJoin] = shape.keyIsLiteral
+        ? [shape.key.map(({ name, column }) => dialect.exactText(`s.${name}`, column)), '']
+        : [this.#storedKey, join];
+      const unchanged = `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} ${keyJoin} WHERE ${condition} AND m.${LINE} IS NULL`;
+      // The changes have the keys of the single rows that were written, and are far fewer than the stage's.
+      const written =
+        rows === stage.table ? `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}` : from('');
+      return [
+        `${outcome} ${written} ${join} WHERE ${condition}`,
+        ...(record.listsKeys && rows === stage.table ? [] : [unchanged]),
+      ];
+    };
+    const singles = `s.${GROUP} IS NULL`;
+    return [
+      ...(changes === stage.table
+        ? [`SELECT s.${LINE}, 'i', ${inserted} ${identity} FROM ${stage.table.sql} s ${join} WHERE ${singles}`]
+        : rowsOf(stage.table, LINE, singles)),
+      ...(context.repeats ? rowsOf(context.repeats.rows, GROUP, '1 = 1') : []),
+    ];
+  }
+
+  get #storedKey(): string[] {
+    return this.#shape.key.map(({ column }) => this.#shape.dialect.exactText(`t.${column.sql}`, column));
+  }
+
+  /** For the rows whose entry in the list of keys is not what their record has. */
+  #respelled(): string[] {
+    const { respelled } = this.comparison;
+    const shape = this.#shape;
+    const stored = `JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`;
+    return respelled ? [`SELECT c.${LINE}, 'n', NULL, ${this.#storedKey} FROM ${respelled.sql} c ${stored}`] : [];
+  }
+
+  /** Gives the number of rows, without those of the `extras`. */
+  async #dump(part: Part, queries: string[], extras: string[] = []): Promise<number> {
+    const { session } = this.comparison.context.work;
+    const writer = this.journal.open(part);
+    let count = 0;
+    for (const query of queries) count += await session.dump(query, (chunk) => writer.write(chunk));
+    for (const query of extras) await session.dump(query, (chunk) => writer.write(chunk));
+    writer.end();
+    return count;
+  }
+}

@@ -1,0 +1,115 @@
+// A plan writes nothing, yet a later record must see what an earlier one would have written.
+
+import { project } from '../constraints/projection.js';
+import type { MergeContext } from '../constraints/rule-checker.js';
+import { byOwnName } from '../resolve/links.js';
+import type { Column, SqlTable } from '../schema.js';
+import { select } from '../session.js';
+import { namesOf } from '../stage/layout.js';
+import { integer, LINE, type WorkTable } from '../work-tables.js';
+
+const MARK = 'ffffffff';
+
+/** Stands in, under a plan, for the ids that would be drawn and the tables that would be changed. */
+export class DryRun {
+  /** Copies of tables with the changes made, by the table's id. */
+  readonly #copies = new Map<string, WorkTable>();
+  /** The highest real value of each column that has numbers as stand-ins, by table and name. */
+  readonly #highest = new Map<string, bigint>();
+  #drawn = 0;
+
+  /** The table with its name, and those of the tables that it points at, turned to the copies. */
+  view(table: SqlTable): SqlTable {
+    const sqlOf = (id: string) => this.#copies.get(id)?.sql ?? id;
+    return {
+      ...table,
+      sql: sqlOf(table.id),
+      foreignKeys: table.foreignKeys.map((link) => ({ ...link, table: sqlOf(link.table) })),
+    };
+  }
+
+  isPlaceholder(table: { id: string }, { name, type }: Pick<Column, 'name' | 'type'>, shown: string): boolean {
+    const highest = this.#highest.get(`${table.id} ${name}`);
+    if (highest === undefined) return false;
+    return type.kind === 'integer' ? BigInt(shown) > highest : shown.replace('\\x', '').startsWith(MARK);
+  }
+
+  /** Projects the changes, and gives each new record a value of its own in the columns that only a write would fill. */
+  async project(context: MergeContext, changes: WorkTable, columns: Column[]): Promise<WorkTable> {
+    const { layout: shape, work } = context;
+    const projection = await project(context, changes, columns);
+    const values: string[] = [];
+    for (const column of columns) {
+      const value = `p.${column.sql}`;
+      const isDrawn = column.volatileDefault || column.setByTrigger || !shape.table.fields.includes(column);
+      const standIn = isDrawn && (await this.#standIn(context, projection, column));
+      values.push(
+        standIn ? `CASE WHEN ${value} IS NULL AND ${shape.is('insert', 'p')} THEN ${standIn} ELSE ${value} END` : value,
+      );
+    }
+    const made = await work.create('made', [integer(LINE), ...byOwnName(columns)]);
+    this.#drawn += await work.session.run(
+      `INSERT INTO ${made.sql} SELECT p.${LINE}, ${values.join(', ')} FROM ${projection.sql} p`,
+    );
+    await work.analyze(made, [LINE]);
+    await work.drop(projection);
+    return made;
+  }
+
+  /** Makes a copy of the table as it would be. `made` is a projection of all its columns. */
+  async copy(
+    { layout: shape, work }: MergeContext,
+    changes: WorkTable,
+    made: WorkTable,
+    columns: Column[],
+  ): Promise<void> {
+    const { table, identityColumns } = shape;
+    const indexes = [...table.indexes, ...(table.identity ? [table.identity] : [])].map(byOwnName);
+    const copy = await work.create('copy', byOwnName(columns), ...indexes);
+    const updated = await work.createAs(
+      'updated',
+      `SELECT ${namesOf(identityColumns)} FROM ${changes.sql} c WHERE ${shape.is('update', 'c')}`,
+      identityColumns,
+    );
+    const untouched =
+      shape.key.length > 0
+        ? `LEFT JOIN ${updated.sql} c ON ${shape.identifies('c', 't')} WHERE ${shape.is('insert', 'c')}`
+        : '';
+    for (const source of [`${table.sql} t ${untouched}`, `${made.sql} t`]) {
+      await work.session.run(`INSERT INTO ${copy.sql} SELECT ${namesOf(byOwnName(columns), 't')} FROM ${source}`);
+    }
+    for (const index of indexes)
+      await work.index(
+        copy,
+        index.map(({ name }) => name),
+      );
+    await work.analyze(copy, []);
+    await work.drop(updated);
+    this.#copies.set(table.id, copy);
+  }
+
+  async #standIn(
+    { layout: shape, work }: MergeContext,
+    projection: WorkTable,
+    column: Column,
+  ): Promise<string | undefined> {
+    const { table, dialect } = shape;
+    const { type, sql } = column;
+    const id = `${table.id} ${column.name}`;
+    const nth = `ROW_NUMBER() OVER (PARTITION BY p.${sql} IS NULL ORDER BY p.${LINE})`;
+    if (type.kind === 'integer') {
+      let highest = 0n;
+      for (const source of [table.sql, projection.sql]) {
+        const [[found] = []] = await select(work.session, `SELECT MAX(${sql}) FROM ${source}`);
+        if (found && BigInt(found) > highest) highest = BigInt(found);
+      }
+      if (!this.#highest.has(id)) this.#highest.set(id, highest);
+      return `${highest} + ${nth}`;
+    }
+    if (type.kind !== 'uuid' && type.kind !== 'text' && type.kind !== 'binary') return undefined;
+    this.#highest.set(id, 0n);
+    const start = { uuid: `${MARK}-0000-4000-8000-`, text: MARK, binary: `\\x${MARK}` }[type.kind];
+    const text = `CONCAT(${dialect.literal(start, { ...column, type: { kind: 'text' }, parse: undefined })}, ${dialect.zeroPad(`${this.#drawn} + ${nth}`, 12)})`;
+    return dialect.fromDisplayText(text, column);
+  }
+}

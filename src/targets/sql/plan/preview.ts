@@ -1,0 +1,65 @@
+import { at } from '../../../core/lists.js';
+import type { Change } from '../../target.js';
+import type { MergeContext } from '../constraints/rule-checker.js';
+import { select } from '../session.js';
+import type { FieldSlot } from '../stage/layout.js';
+import { LINE, type WorkTable } from '../work-tables.js';
+
+/** The first changes by line, old beside new. */
+export async function preview(
+  { layout: shape, work, firstLineOf: firstOf }: MergeContext,
+  changes: WorkTable,
+  limit: number,
+  spell: (slot: FieldSlot, value: string | null) => string | null,
+): Promise<Change[]> {
+  const first = await work.createAs('first', `SELECT * FROM ${changes.sql} ORDER BY ${LINE} LIMIT ${limit}`, []);
+  // Each list of fields has a query of its own, because databases limit the columns of a result.
+  const byLine = async (values: string[], from = '') => {
+    const rows = await select(
+      work.session,
+      `SELECT ${[`c.${LINE}`, ...values].join(', ')} FROM ${first.sql} c ${from} ORDER BY c.${LINE}`,
+    );
+    return new Map(rows.map(([line, ...rest]) => [Number(line), rest]));
+  };
+  const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+  const { slots, table, dialect } = shape;
+  const matched = `JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
+  const canMatch = shape.key.length > 0 && !table.creation;
+
+  const after = await byLine(shape.shown(slots, 'c'));
+  const keys = await byLine(shape.shown(shape.key, 'c'));
+  const said = await byLine(slots.map((slot) => flag(shape.isSet(slot, 'c'))));
+  const before = canMatch
+    ? await byLine(
+        slots.map(({ column }) => dialect.displayText(`t.${column.sql}`, column)),
+        matched,
+      )
+    : undefined;
+  const changed = canMatch
+    ? await byLine(
+        slots.map((slot) => flag(shape.changes(slot, 'c', 't'))),
+        matched,
+      )
+    : undefined;
+  await work.drop(first);
+
+  return [...after].map(([line, values]) => {
+    const old = before?.get(line);
+    const operation = old ? 'update' : 'insert';
+    const flags = (old ? changed : said)?.get(line) ?? [];
+    const written = shape.written(operation);
+    const fields = slots.flatMap((slot, i) =>
+      flags[i] === '1' && written.includes(slot)
+        ? [[slot.column.name, { from: spell(slot, old?.[i] ?? null), to: spell(slot, at(values, i)) }] as const]
+        : [],
+    );
+    const key = shape.key.map((slot, i) => [slot.column.name, spell(slot, keys.get(line)?.[i] ?? null)] as const);
+    return {
+      line: firstOf(line),
+      record: shape.spec.name,
+      operation,
+      key: Object.fromEntries(key),
+      fields: Object.fromEntries(fields),
+    };
+  });
+}

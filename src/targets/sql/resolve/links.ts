@@ -1,0 +1,93 @@
+// Tells, for each staged row, what its record has in some columns once it is written. Other records refer to that.
+import { LadingError, TransientError } from '../../../core/errors.js';
+import { StoredRecords } from '../compare/diff.js';
+import type { MergeContext } from '../constraints/rule-checker.js';
+import type { Column } from '../schema.js';
+import { type FieldSlot, namesOf, type StagingLayout, workColumns } from '../stage/layout.js';
+import type { Stage } from '../stage/stage.js';
+import { requestColumnOf } from '../stage/staged-records.js';
+import { GROUP, integer, LINE, type WorkTable } from '../work-tables.js';
+import type { ResolvedValues } from './lookups.js';
+
+export const byOwnName = (columns: Column[]) => columns.map((column) => ({ name: column.sql, like: column }));
+
+export function resolvedFromLinks(links: WorkTable, slot: FieldSlot, column: Column): ResolvedValues {
+  return { table: links, value: column.sql, column, join: (s, a) => `${a}.${LINE} = ${s}.${requestColumnOf(slot)}` };
+}
+
+export const idsUnavailableError = ({ table }: StagingLayout) =>
+  new LadingError(
+    `This server cannot tell the ids of new records of ${table.name}. Give the record an indexed key, and no "urn" or "where"`,
+  );
+
+/** Whether every written record can be found again by its key, and quickly. */
+export function isFoundByKey({
+  key,
+  urn,
+  matchFilter: narrowing,
+  keyIsIndexed,
+  dialect,
+  spec,
+}: StagingLayout): boolean {
+  const isSure = (slot: FieldSlot) =>
+    !slot.column.setByTrigger && !slot.column.rewritten && !(slot.column.generatedId && slot.seen.blank);
+  return (
+    spec.key.length > 0 && !urn && !narrowing && key.every(isSure) && (keyIsIndexed || dialect.capabilities.hashJoins)
+  );
+}
+
+/**
+ * The table has `LINE`, the URN if the record has one, and the columns under their own names.
+ * `made` has the columns for each change, by its line, and `stored` finds the unchanged records.
+ * Without `made`, all records are written and are found by their keys.
+ */
+export async function linkRows(
+  context: MergeContext,
+  stage: Stage,
+  columns: Column[],
+  known?: { changes: WorkTable; made: WorkTable; stored: StoredRecords | undefined },
+): Promise<WorkTable> {
+  const { layout: shape, work, repeats } = context;
+  const urn = workColumns(shape.urn ? [shape.urn.name] : []);
+  const links = await work.create(
+    'links',
+    [integer(LINE), ...urn, ...byOwnName(columns)],
+    shape.table.identity
+      ? []
+      : byOwnName(shape.identity.map(({ column }) => column).filter((column) => columns.includes(column))),
+  );
+  const stored = known ? known.stored : await StoredRecords.open(context);
+  const made =
+    known &&
+    (await work.createAs(
+      'made',
+      `SELECT COALESCE(c.${GROUP}, c.${LINE}) AS ${GROUP}, ${columns.map(({ sql }) => `m.${sql} AS ${sql}`).join(', ')}
+       FROM ${known.made.sql} m JOIN ${known.changes.sql} c ON c.${LINE} = m.${LINE}`,
+      [integer(GROUP)],
+    ));
+  const valueFor = ({ sql }: Column) => {
+    if (!made || !stored) return made ? `m.${sql}` : `t.${sql}`;
+    return `CASE WHEN m.${GROUP} IS NULL THEN t.${sql} ELSE m.${sql} END`;
+  };
+  const fill = (rows: WorkTable, token: string, condition: string) =>
+    work.session.run(
+      `INSERT INTO ${links.sql} SELECT ${[namesOf([integer(LINE), ...urn], 's'), ...columns.map(valueFor)].join(', ')} FROM ${rows.sql} s
+       ${made ? `LEFT JOIN ${made.sql} m ON m.${GROUP} = s.${token}` : ''}
+       ${stored ? `${made ? 'LEFT ' : ''}JOIN ${stored.sql} t ON ${stored.match}` : ''}
+       WHERE ${condition} ${made && stored ? `AND (m.${GROUP} IS NOT NULL OR t.${shape.matching[0]?.column.sql} IS NOT NULL)` : ''}`,
+    );
+
+  let linked = 0;
+  if (made || stored) {
+    linked += await fill(stage.table, LINE, `s.${GROUP} IS NULL`);
+    if (repeats) linked += await fill(repeats.rows, GROUP, '1 = 1');
+  }
+  if (linked !== stage.singles + ((await repeats?.count())?.rows ?? 0)) {
+    throw new TransientError(
+      `Records of ${shape.table.name} were deleted or given other keys during the import, so that rows cannot refer to them. Run it again`,
+    );
+  }
+  await work.analyze(links, [LINE]);
+  await work.drop(made);
+  return links;
+}

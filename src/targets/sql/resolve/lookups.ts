@@ -1,0 +1,94 @@
+import { lookupMessage } from '../../lookup-message.js';
+import type { Lookup } from '../../target.js';
+import type { Violation } from '../constraints/failed-rows.js';
+import { type MergeContext, RuleChecker } from '../constraints/rule-checker.js';
+import type { Column, SqlTable } from '../schema.js';
+import { selectNumbers } from '../session.js';
+import { type FieldSlot, workColumns } from '../stage/layout.js';
+import { requestColumnOf } from '../stage/staged-records.js';
+import { all, integer, LINE, type WorkTable } from '../work-tables.js';
+
+/** A value for each row that asks, in a table whose rows have a `LINE` of their own. */
+export interface ResolvedValues {
+  table: WorkTable;
+  /** The table's column with the value, and the target's column that it came from. */
+  value: string;
+  column: Column;
+  /** True where `a` is the answer for the row `s`. */
+  join(s: string, a: string): string;
+}
+
+/** True where the record `t` has a row's inputs, and null where the lookup asks for it. */
+export const lookupCondition = ({ whereNull }: Lookup, inputs: FieldSlot[], row: string) =>
+  all(
+    ...inputs.map(
+      ({ name, column }) => `${column.normalize?.(`t.${column.sql}`) ?? `t.${column.sql}`} = ${row}.${name}`,
+    ),
+    ...whereNull.map((field) => `t.${(field as Column).sql} IS NULL`),
+  );
+
+export function lookupViolation(lookup: Lookup, inputs: FieldSlot[], found: 'none' | 'several'): Violation {
+  return { slots: inputs, message: (values) => lookupMessage(lookup, values, found) };
+}
+
+/** Looks each distinct input up once, and fails the rows that find several records, or none where there is no default. */
+export async function lookUp(
+  context: MergeContext,
+  rows: WorkTable,
+  slot: FieldSlot,
+  inputs: FieldSlot[],
+  lookup: Lookup,
+  table: SqlTable,
+): Promise<ResolvedValues> {
+  const { work } = context;
+  const column = lookup.returns as Column;
+  const collated = (alias: string) => inputs.map(({ name, column }) => `${alias}.${name} ${column.collate ?? ''}`);
+  const join = (s: string, a: string) => all(...collated(s).map((value, i) => `${value} = ${a}.${inputs[i]?.name}`));
+
+  const wanted = await work.createAs(
+    'wanted',
+    `SELECT ${[`MIN(s.${LINE}) AS ${LINE}`, ...collated('s').map((value, i) => `${value} AS ${inputs[i]?.name}`)]}
+     FROM ${rows.sql} s WHERE s.${requestColumnOf(slot)} IS NOT NULL
+     GROUP BY ${inputs.length > 0 ? collated('s') : `s.${requestColumnOf(slot)}`}`,
+    workColumns(inputs),
+  );
+  const found = await work.createAs(
+    'answers',
+    `SELECT w.*, t.${column.sql} AS lading_value FROM ${wanted.sql} w
+     JOIN ${table.sql} t ON ${lookupCondition(lookup, inputs, 'w')}`,
+    workColumns(inputs),
+  );
+  const tally = await work.createAs(
+    'tally',
+    `SELECT ${LINE}, COUNT(*) AS lading_matches FROM ${found.sql} GROUP BY ${LINE}`,
+    [integer(LINE)],
+  );
+  const from = `FROM ${wanted.sql} w LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE}`;
+  const [none, several] = await selectNumbers(
+    work.session,
+    `SELECT COUNT(*) - COUNT(n.${LINE}), COUNT(CASE WHEN n.lading_matches > 1 THEN 1 END) ${from}`,
+  );
+
+  const charge = async (condition: string, found: 'none' | 'several') => {
+    const charged = await work.createAs(
+      'charged',
+      `SELECT s.${LINE} FROM ${rows.sql} s LEFT JOIN ${wanted.sql} w ON ${join('s', 'w')}
+       LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE} WHERE s.${requestColumnOf(slot)} IS NOT NULL AND ${condition}`,
+      [],
+    );
+    await new RuleChecker(context, rows).failSelected(
+      `SELECT ${LINE} FROM ${charged.sql}`,
+      lookupViolation(lookup, inputs, found),
+    );
+    await work.drop(charged);
+  };
+  if (none !== 0 && lookup.default === undefined) await charge(`n.${LINE} IS NULL`, 'none');
+  if (several !== 0) {
+    await charge('n.lading_matches > 1', 'several');
+    await work.session.run(
+      `DELETE FROM ${found.sql} WHERE ${LINE} IN (SELECT ${LINE} FROM ${tally.sql} WHERE lading_matches > 1)`,
+    );
+  }
+  await work.drop(wanted, tally);
+  return { table: found, value: 'lading_value', column, join };
+}

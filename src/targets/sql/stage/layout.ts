@@ -1,0 +1,303 @@
+import { at } from '../../../core/lists.js';
+import type { MappedField, Operation, RecordSpec } from '../../target.js';
+import { type Column, type Expression, type SqlTable, type Unique, wholeColumns } from '../schema.js';
+import type { Dialect, WorkColumn } from '../session.js';
+import { tokensOf } from '../syntax/tokens.js';
+import { all, any, GROUP, integer, LINE } from '../work-tables.js';
+
+const BITS_PER_MASK = 30;
+
+/** A mapped field and its place in the work tables. There, null is "says nothing" unless the field's bit is set. */
+export interface FieldSlot {
+  column: Column;
+  /** The work tables' column. */
+  name: string;
+  /** The file's name for what feeds it. */
+  heading: string | undefined;
+  /** Stands for its value in messages, where that is an id that the user never saw. */
+  alias?: string;
+  on: Operation | undefined;
+  mask: string;
+  bit: number;
+  /** What the staged rows hold. The SQL leaves out the cases that do not occur. */
+  seen: { value: boolean; blank: boolean; clear: boolean };
+}
+
+const sameSet = <T>(a: T[], b: T[]) => a.length === b.length && a.every((item) => b.includes(item));
+
+/** Whether equal values of a column are stored as the same bytes. The decimals `1.50` and `1.5` are not. */
+const hasOneSpelling = ({ type, normalize: tidy }: Column) =>
+  !tidy && ['integer', 'boolean', 'date', 'datetime', 'uuid'].includes(type.kind);
+
+/** A slot for a value that is carried along with a row, and never written. */
+export function helperSlot(name: string, column: Column, heading?: string): FieldSlot {
+  return { column, name, heading, on: undefined, mask: '', bit: 0, seen: { value: true, blank: false, clear: false } };
+}
+
+export const workColumns = (slots: FieldSlot[]): WorkColumn[] =>
+  slots.map(({ name, column }) => ({ name, like: column }));
+
+/** Whether an index finds records by these columns, without a search among many that share some of them. */
+export function isIndexed(table: SqlTable, columns: Column[]): boolean {
+  const isUnique = (index: Column[]) => table.uniques.some((unique) => sameSet(wholeColumns(unique) ?? [], index));
+  return table.indexes.some(
+    (index) =>
+      sameSet(index.slice(0, columns.length), columns) ||
+      (isUnique(index) && index.every((column) => columns.includes(column))),
+  );
+}
+
+/** What a record that goes by URN carries: the URN, a number that rows of one record share, and that record's identity. */
+export interface UrnSlots {
+  name: FieldSlot;
+  token: FieldSlot;
+  found: FieldSlot[];
+}
+
+/** One record's layout in the work tables, and the SQL fragments that every step builds on. */
+export class StagingLayout {
+  /** The table as this record is to see it, which each pass sets anew. */
+  table: SqlTable;
+  readonly slots: FieldSlot[];
+  readonly urn: UrnSlots | undefined;
+  /** What people know a record by: the key's fields, or the URN. With none, no row can match. */
+  readonly key: FieldSlot[];
+  /** What rows of one record have in common. */
+  readonly grouping: FieldSlot[];
+  /** What a row has in common with its stored record. */
+  readonly matching: FieldSlot[];
+  /** Columns that hold the bits of cleared fields. */
+  readonly masks: string[];
+  /** The columns that find a matched record again, and their names in the work tables. */
+  readonly identity: { column: Column; name: string }[];
+  /** Conditions on a stored record, without which it cannot match. */
+  readonly matchFilter: string | undefined;
+  /** The part of `narrowing` that comes from partial unique indexes on the key, and their names. */
+  readonly partialIndex: (Expression & { name: string }) | undefined;
+  /** The unique constraints that matching by the key keeps by itself. */
+  readonly uniquesKeptByKey: Unique[];
+  /** No key can match two stored records. */
+  keyIsUnique: boolean;
+  keyIsIndexed: boolean;
+  /** Set where a key repeats, since the later rows of a new record update it, and so fill its `on: update` fields. */
+  insertsUpdateFields = false;
+  readonly #keyCollations: string[];
+
+  constructor(
+    readonly spec: RecordSpec,
+    clearsAndBlanks: boolean,
+    readonly dialect: Dialect,
+    /** For a record that goes by URN: the columns of a URN and of a token. */
+    urnColumns?: [Column, Column],
+  ) {
+    const table = spec.table as SqlTable;
+    this.table = table;
+    this.slots = spec.fields.map(({ field, column, on }, i) => ({
+      column: field as Column,
+      name: `lading_f${i}`,
+      heading: column,
+      on,
+      mask: `lading_clear${Math.floor(i / BITS_PER_MASK)}`,
+      bit: 1 << (i % BITS_PER_MASK),
+      seen: { value: false, blank: false, clear: false },
+    }));
+    const mayBecomeBlank = spec.fields.some(({ ref, lookup, on }) => ref || lookup || on === 'update');
+    this.masks = clearsAndBlanks || mayBecomeBlank ? [...new Set(this.slots.map((slot) => slot.mask))] : [];
+    this.urn = urnColumns && {
+      name: helperSlot('lading_urn', urnColumns[0], spec.urn?.column),
+      token: helperSlot('lading_token', urnColumns[1]),
+      found: (table.identity ?? []).map((column, i) => helperSlot(`lading_found${i}`, column)),
+    };
+    this.key = this.urn ? [this.urn.name] : spec.key.map((position) => at(this.slots, position));
+    this.grouping = this.urn ? [this.urn.token] : this.key;
+    this.matching = this.urn?.found ?? this.key;
+
+    const keyColumns = this.matching.map((slot) => slot.column);
+    this.identity = (table.identity ?? keyColumns).map((column, i) => ({ column, name: `lading_id${i}` }));
+
+    const uniques = table.uniques.filter((unique) => !unique.local);
+    const onKey = uniques.filter((unique) => sameSet(wholeColumns(unique) ?? [], keyColumns));
+    const total = onKey.find((unique) => !unique.condition);
+    const partial = total ? [] : onKey;
+    const index = total ?? partial[0];
+    this.#keyCollations = keyColumns.map(
+      (column) => index?.parts.find((part) => part.whole === column)?.collate ?? column.collate ?? '',
+    );
+    const conditions = spec.where.map(({ field, value }) => {
+      const column = field as Column;
+      return `${column.sql} ${value === null ? 'IS NULL' : `= ${dialect.literal(value, column)}`}`;
+    });
+    if (partial.length > 0) {
+      this.partialIndex = {
+        name: partial.map(({ name }) => name).join(', '),
+        sql: any(partial.map(({ condition }) => condition?.sql ?? '')),
+        columns: [...new Set(partial.flatMap(({ condition }) => condition?.columns ?? []))],
+      };
+      conditions.push(this.partialIndex.sql);
+    }
+    this.matchFilter = conditions.length > 0 ? all(...conditions) : undefined;
+    this.uniquesKeptByKey = index && spec.where.length === 0 && !this.urn ? [index] : [];
+
+    const withinKey = (unique: Unique) =>
+      !unique.condition && unique.parts.every((part) => part.whole && keyColumns.includes(part.whole) && !part.collate);
+    this.keyIsUnique = this.urn !== undefined || total !== undefined || partial.length === 1 || uniques.some(withinKey);
+    this.keyIsIndexed = isIndexed(table, keyColumns);
+  }
+
+  get helperSlots(): FieldSlot[] {
+    return this.urn ? [this.urn.name, this.urn.token, ...this.urn.found] : [];
+  }
+
+  /** The columns that carry a row's values. */
+  get valueColumns(): WorkColumn[] {
+    return [...workColumns([...this.slots, ...this.helperSlots]), ...this.masks.map(integer)];
+  }
+
+  get identityColumns(): WorkColumn[] {
+    const columns = this.identity.map(({ name, column }) => ({ name, like: column }));
+    return columns.length > 0 ? columns : [integer('lading_id0')];
+  }
+
+  /** The columns of a table of candidates: rows, or folded rows, each with the stored record that it matched. */
+  get candidateColumns(): WorkColumn[] {
+    return [integer(LINE), integer(GROUP), ...this.identityColumns, ...this.valueColumns];
+  }
+
+  /** Whether the key compares as its columns do, so that what is known of their equality holds for it. */
+  get keyComparesAsColumns(): boolean {
+    return this.matching.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
+  }
+
+  /** Whether a row that matches a record has that record's key to the letter. */
+  get keyIsLiteral(): boolean {
+    const isLiteral = ({ column: { equality, normalize: tidy, type } }: FieldSlot) =>
+      equality === 'exact' && !tidy && type.kind !== 'decimal' && type.kind !== 'float';
+    return this.keyComparesAsColumns && this.key.every(isLiteral);
+  }
+
+  /** The value that `where` asks of a column, as SQL. A new record gets it where its row is blank. */
+  whereValue(column: Column): string | undefined {
+    const demand = this.spec.where.find(({ field }) => field === column);
+    return demand && (demand.value === null ? 'NULL' : this.dialect.literal(demand.value, column));
+  }
+
+  fieldOf(slot: FieldSlot): MappedField {
+    return at(this.spec.fields, this.slots.indexOf(slot));
+  }
+
+  slotOf(column: Column): FieldSlot | undefined {
+    return this.slots.find((slot) => slot.column === column);
+  }
+
+  /** The slots that an operation writes. A matched record keeps its key as it is spelled. */
+  written(operation: Operation): FieldSlot[] {
+    return this.slots.filter((slot) => this.#writes(slot, operation));
+  }
+
+  #writes(slot: FieldSlot, operation: Operation): boolean {
+    return (
+      (slot.seen.value || slot.seen.clear || (operation === 'insert' && this.whereValue(slot.column) !== undefined)) &&
+      ((slot.on ?? operation) === operation || (slot.on === 'update' && this.insertsUpdateFields)) &&
+      (operation === 'insert' || !this.key.includes(slot))
+    );
+  }
+
+  #writtenTo(column: Column, operation: Operation): FieldSlot | undefined {
+    return this.slots.find((slot) => slot.column === column && this.#writes(slot, operation));
+  }
+
+  is(operation: Operation, c: string): string {
+    return `${c}.lading_id0 IS ${operation === 'update' ? 'NOT ' : ''}NULL`;
+  }
+
+  /** True where the row gives the field a value or clears it. */
+  isSet(slot: FieldSlot, c: string): string {
+    if (!slot.seen.blank) return '1 = 1';
+    const value = `${c}.${slot.name} IS NOT NULL`;
+    return slot.seen.clear ? `(${value} OR (COALESCE(${c}.${slot.mask}, 0) & ${slot.bit}) <> 0)` : value;
+  }
+
+  /** The row's value where it says something, else `otherwise`. */
+  valueOr(slot: FieldSlot, c: string, otherwise: string | undefined): string {
+    const value = `${c}.${slot.name}`;
+    if (!slot.seen.blank || otherwise === undefined) return value;
+    return `CASE WHEN ${this.isSet(slot, c)} THEN ${value} ELSE ${otherwise} END`;
+  }
+
+  /** True where the row would change the field of the stored record `t`. */
+  changes(slot: FieldSlot, c: string, t: string): string {
+    const differs = this.dialect.differs(`${c}.${slot.name}`, `${t}.${slot.column.sql}`, slot.column);
+    return slot.seen.blank ? all(this.isSet(slot, c), differs) : differs;
+  }
+
+  changesAny(c: string, t: string, slots = this.written('update')): string {
+    return any(slots.map((slot) => this.changes(slot, c, t)));
+  }
+
+  /** True where two rows have exactly the same in these fields. */
+  haveSameValues(slots: FieldSlot[], a: string, b: string): string {
+    return `NOT ${any(slots.map(({ name, column }) => this.dialect.differs(`${a}.${name}`, `${b}.${name}`, column)))}`;
+  }
+
+  /** What a new record gets in a column, if anything. Without `volatile`, defaults that have effects count as null. */
+  inserted(column: Column, c: string, volatile: boolean): string | undefined {
+    const slot = this.#writtenTo(column, 'insert');
+    const demanded = this.whereValue(column);
+    let fallback = demanded ?? (volatile || !column.volatileDefault ? column.default : undefined);
+    if (!demanded && fallback?.includes('`')) {
+      // On MySQL a default may name other columns, always in backticks.
+      const resolve = (token: string) => {
+        const other = token[0] === '`' && this.table.fields.find((field) => field.sql === token && field !== column);
+        return other ? `(${this.inserted(other, c, volatile) ?? 'NULL'})` : token;
+      };
+      fallback = tokensOf(fallback, { backslashes: true }).map(resolve).join('');
+    }
+    return slot ? this.valueOr(slot, c, fallback) : fallback;
+  }
+
+  /** What the stored record `t` has in a column once it is updated. An equal value keeps its stored spelling. */
+  updated(column: Column, c: string, t: string): string {
+    const slot = this.#writtenTo(column, 'update');
+    const stored = `${t}.${column.sql}`;
+    if (!slot) return stored;
+    if (hasOneSpelling(column)) return this.valueOr(slot, c, column.onUpdate ?? stored);
+    return `CASE WHEN ${this.changes(slot, c, t)} THEN ${c}.${slot.name} ELSE ${stored} END`;
+  }
+
+  /** What an update has to set so that some fields change. One that stamps itself is set too, or it would lose the row's value. */
+  assignments(changing: FieldSlot[], c: string, t: string): [column: string, value: string][] {
+    return this.written('update')
+      .filter((slot) => changing.includes(slot) || slot.column.onUpdate)
+      .map(({ column }) => [column.sql, this.updated(column, c, t)]);
+  }
+
+  /** A row's `grouping` values, each under the collation by which the target compares it. */
+  groupOf(c: string): string[] {
+    return this.grouping.map((slot, i) => `${c}.${slot.name} ${this.urn ? '' : this.#keyCollations[i]}`);
+  }
+
+  /** True where the row has the key of a stored record, whose values `stored` gives. */
+  matches(c: string, stored: (column: Column) => string): string {
+    return all(
+      ...this.matching.map(({ name, column }, i) => `${c}.${name} ${this.#keyCollations[i]} = ${stored(column)}`),
+    );
+  }
+
+  /** True for the stored record `t` that the candidate matched. */
+  identifies(c: string, t: string): string {
+    const byKey = this.table.identity === undefined;
+    return all(
+      ...this.identity.map(({ name, column }) => `${t}.${column.sql} = ${c}.${name}`),
+      byKey && this.matchFilter,
+    );
+  }
+
+  /** The values of these fields in a row, as text for people. */
+  shown(slots: FieldSlot[], c: string): string[] {
+    return slots.map(({ name, column }) => this.dialect.displayText(`${c}.${name}`, column));
+  }
+}
+
+export function namesOf(columns: WorkColumn[], alias?: string): string {
+  return columns.map(({ name }) => (alias ? `${alias}.${name}` : name)).join(', ');
+}

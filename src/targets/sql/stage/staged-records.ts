@@ -1,0 +1,254 @@
+import { LineSet } from '../../../core/line-set.js';
+import { at } from '../../../core/lists.js';
+import type { Value } from '../../../values/types.js';
+import { ASKED, type Field, type RecordRows } from '../../target.js';
+import { type FailedRows, type FailRow, failureOf } from '../constraints/failed-rows.js';
+import { comesBackAsGiven, type KeyList } from '../fast-paths/key-list.js';
+import type { Column } from '../schema.js';
+import type { LoadBatch, LoadBatches, WorkColumn } from '../session.js';
+import { GROUP, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
+import { DuplicateParents } from './duplicate-parents.js';
+import { type FieldSlot, helperSlot, type StagingLayout, workColumns } from './layout.js';
+import { RepeatedKeyDetector } from './repeated-key-detector.js';
+import { MAYBE_REPEATED, type Stage, stageColumns } from './stage.js';
+
+const textOf = ({ name }: FieldSlot): WorkColumn => ({ name: `${name}_text`, like: 'text' });
+
+/** Set where a row asks for a field's `ref` or `lookup`. For a `ref`, it is the line that the other record is staged under. */
+export const requestColumnOf = ({ name }: FieldSlot) => `${name}_ask`;
+
+const isIntegerIdOf = ({ identity, urn }: StagingLayout, field: Field) =>
+  !urn && identity.length === 1 && identity[0]?.column === field && field.type.kind === 'integer';
+
+/** A record's rows as they were loaded. Each pass starts from them. */
+export class StagedRecords {
+  /** The slots whose values come from other records or tables, each with what its lookup searches by. */
+  readonly derived = new Map<FieldSlot, FieldSlot[]>();
+  readonly duplicateParents: DuplicateParents | undefined;
+  /** The lines that were laid out. */
+  readonly lines = new LineSet();
+  keyList: KeyList | undefined;
+  /** How many rows were not staged, because their records already held what they say. */
+  filteredCount = 0;
+  #table: WorkTable | undefined;
+  #count = 0;
+  readonly #keys: RepeatedKeyDetector;
+  readonly #knownKey: FieldSlot[];
+  /** The parts of the key that are a parent's id. The line that the parent is staged under stands in for it. */
+  readonly #parentsInKey = new Map<FieldSlot, StagedRecords>();
+  /** The slots that are loaded, in the order of their lists. */
+  readonly #given: FieldSlot[];
+
+  /** `parents` has the intake of each record that this one refers to. With `isParent`, twins are staged once. */
+  constructor(
+    readonly layout: StagingLayout,
+    readonly work: WorkTables,
+    readonly failedRows: FailedRows,
+    readonly parents: Map<number, StagedRecords>,
+    isParent: boolean,
+  ) {
+    const { spec, slots, key, urn } = layout;
+    for (const [f, { ref, lookup }] of spec.fields.entries()) {
+      const inputs = lookup?.by.map(({ field, column }, i) =>
+        helperSlot(`lading_f${f}_by${i}`, field as Column, column),
+      );
+      if (ref || lookup) this.derived.set(at(slots, f), inputs ?? []);
+    }
+    this.#given = [...slots, ...[...this.derived.values()].flat(), ...(urn ? [urn.name] : [])];
+    this.#knownKey = urn ? [] : key.filter((slot) => !this.derived.has(slot));
+    for (const slot of urn ? [] : key) {
+      const { ref } = at(spec.fields, slots.indexOf(slot));
+      const parent = ref && parents.get(ref.record);
+      if (parent && isIntegerIdOf(parent.layout, ref.returns) && slot.column.type.kind === 'integer')
+        this.#parentsInKey.set(slot, parent);
+    }
+    this.#keys = new RepeatedKeyDetector(
+      [...this.#knownKey, ...this.#parentsInKey.keys()].map(({ column }) => column),
+      layout.keyComparesAsColumns && !urn,
+    );
+    // A row that repeats a new parent is the first to write its `on: update` fields, so it has to be staged.
+    this.duplicateParents = isParent && !slots.some(({ on }) => on === 'update') ? new DuplicateParents() : undefined;
+  }
+
+  get table(): WorkTable {
+    return this.#table as WorkTable;
+  }
+
+  /** The rows as a stage. They can serve as one as they are, unless they have values still to be found. */
+  get stage(): Stage {
+    const { flaggedCount: alarms } = this.#keys;
+    // Two lines are two ids only if no two of the parent's staged rows are one record.
+    const blind =
+      this.#keys.isUnreliable || [...this.#parentsInKey.values()].some(({ stage }) => stage.repeats !== 'none');
+    const repeats = blind || this.#knownKey.length < this.layout.key.length ? 'unknown' : 'flagged';
+    return {
+      table: this.table,
+      singles: this.#count,
+      repeats: this.layout.key.length > 0 && (blind || alarms > 0) ? repeats : 'none',
+    };
+  }
+
+  /** Whether each row is staged, with a key that is known as it streams past. */
+  get canListKeys(): boolean {
+    const { key } = this.layout;
+    const isKnown = key.length > 0 && this.#knownKey.length === key.length;
+    return isKnown && !this.duplicateParents && key.every(({ column }) => comesBackAsGiven(column));
+  }
+
+  /** Whether all keys so far can be told apart by their hashes, and are spelled as their records would spell them. */
+  get hasReliableKeyHashes(): boolean {
+    return !this.#keys.isUnreliable && this.keyList?.isWhole !== false;
+  }
+
+  expect(rows: number): void {
+    if (this.layout.key.length > 0 && !this.duplicateParents) this.#keys.expect(rows);
+  }
+
+  /** Call it for every row of the file, whether or not that is laid out. */
+  listKeys(rows: RecordRows): void {
+    this.keyList?.add(rows.lines, this.#keyOf(rows.fields));
+  }
+
+  hashKeys({ lines, fields }: RecordRows): Int32Array {
+    return this.#keys.hashes(this.#keyOf(fields), lines.length);
+  }
+
+  /** Whether a row that was laid out has a key with this hash. */
+  hasKey(low: number, high: number): boolean {
+    return this.#keys.has(low, high);
+  }
+
+  async open(): Promise<void> {
+    const extra = [...workColumns([...this.derived.values()].flat()), ...this.#asks, ...this.#unparsed.map(textOf)];
+    this.#table = await this.work.create('intake', [...stageColumns(this.layout), ...extra]);
+  }
+
+  load(batches: LoadBatches): Promise<void> {
+    const values = this.#given.flatMap((slot) => (slot.column.parse ? textOf(slot) : workColumns([slot])));
+    const columns = [
+      integer(LINE),
+      integer(MAYBE_REPEATED),
+      ...values,
+      ...this.#asks,
+      ...this.layout.masks.map(integer),
+    ];
+    return this.work.session.load(this.table.sql, columns, batches);
+  }
+
+  /** Lays rows out for `load`, and notes what their fields hold. */
+  toLoadBatch(rows: RecordRows): LoadBatch {
+    const { slots, masks, spec, key } = this.layout;
+    let { lines } = rows;
+    let lists: (Value | number)[][] = [...rows.fields, ...rows.inputs, ...(rows.urns ? [rows.urns] : [])];
+    for (const slot of this.derived.keys()) {
+      const f = slots.indexOf(slot);
+      const { ref, lookup } = at(spec.fields, f);
+      const twins = ref && this.parents.get(ref.record)?.duplicateParents;
+      lists.push(
+        at(rows.fields, f).map((value, row) => {
+          if (value !== ASKED) return undefined;
+          const line = ref ? at(rows.refLines?.[f] ?? lines, row) : 1;
+          return twins ? this.#parentOf(twins, line, slot) : line;
+        }),
+      );
+      // A default of null clears. The bit that says so is read only where nothing is found.
+      lists[f] = at(rows.fields, f).map((value) =>
+        value === ASKED ? (lookup?.default === null ? null : undefined) : value,
+      );
+      slot.seen.value = true;
+    }
+    if (this.duplicateParents) {
+      const known = this.#keyOf(lists);
+      const hashOf = (row: number) => {
+        const hash = key.length === 0 ? 0 : this.#keys.hash(known, row);
+        return hash !== 0 && this.#keys.isUnreliable ? -1 : hash;
+      };
+      const kept = this.duplicateParents.deduplicate(lines, lists, hashOf);
+      lines = kept.map((row) => at(lines, row));
+      lists = lists.map((list) => kept.map((row) => list[row]));
+    }
+
+    const count = lines.length;
+    const bits = new Map(masks.map((mask) => [mask, new Int32Array(count)]));
+    slots.forEach(({ seen, mask, bit }, f) => {
+      const values = at(lists, f);
+      const cleared = bits.get(mask);
+      for (let row = 0; row < count; row++) {
+        const value = values[row];
+        if (value === undefined) seen.blank = true;
+        else if (value !== null) seen.value = true;
+        else {
+          seen.clear = true;
+          if (cleared) cleared[row] = at(cleared, row) | bit;
+        }
+      }
+    });
+    this.#count += count;
+    for (const line of lines) this.lines.add(line);
+    const parentLines = [...this.#parentsInKey.keys()].map((slot) =>
+      at(lists, this.#given.length + [...this.derived.keys()].indexOf(slot)).map((line) => line?.toString()),
+    );
+    return {
+      count,
+      columns: [
+        lines,
+        key.length > 0 ? this.#keys.flagRepeats([...this.#keyOf(lists), ...parentLines], count) : [],
+        ...lists,
+        ...bits.values(),
+      ],
+    };
+  }
+
+  readonly fail: FailRow = (staged, charge, values) => {
+    const failure = failureOf(charge, values);
+    for (const line of this.duplicateParents?.linesOf(staged) ?? [staged]) this.failedRows.add({ line, ...failure });
+  };
+
+  /** Has the database read the values that only it can, and fails the rows where it cannot. */
+  async finish(): Promise<void> {
+    const { table, work } = this;
+    this.duplicateParents?.close();
+    this.#keys.close();
+    for (const slot of this.#unparsed.filter((each) => each.seen.value && !this.derived.has(each))) {
+      const text = textOf(slot).name;
+      const lines: number[] = [];
+      await work.session.findUnreadable?.(table.sql, text, slot.column, ([line, value = null, reason]) => {
+        lines.push(Number(line));
+        // What a lookup cannot even read, it will not find.
+        if (!this.layout.slots.includes(slot)) return;
+        this.fail(Number(line), { slots: [slot], message: (shown) => `${shown} does not fit: ${reason}` }, [value]);
+      });
+      const bad = await work.createFromLists('unreadable', { [LINE]: lines.sort((a, b) => a - b) });
+      await work.session.run(
+        `UPDATE ${table.sql} SET ${slot.name} = ${slot.column.parse?.(text)}
+         WHERE ${text} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ${bad.sql} b WHERE b.${LINE} = ${table.name}.${LINE})`,
+      );
+      await work.drop(bad);
+    }
+    const joined = [...this.layout.key, ...[...this.derived.values()].flat(), ...this.#asks];
+    await work.analyze(table, [LINE, GROUP, 'lading_id0', ...joined.map(({ name }) => name)]);
+  }
+
+  #keyOf(lists: (Value | number)[][]): Value[][] {
+    return this.#knownKey.map((slot) => at(lists, this.layout.slots.indexOf(slot)) as Value[]);
+  }
+
+  #parentOf(twins: DuplicateParents, line: number, slot: FieldSlot): number {
+    const staged = twins.stagedAs(line);
+    // This happens only where a statement changed the staging table between the two merges.
+    if (staged === 0)
+      this.failedRows.add({
+        line,
+        message: `The row had no record for ${slot.column.name} to refer to when that was merged`,
+      });
+    return staged;
+  }
+
+  get #asks(): WorkColumn[] {
+    return [...this.derived.keys()].map((slot) => integer(requestColumnOf(slot)));
+  }
+
+  get #unparsed(): FieldSlot[] {
+    return this.#given.filter((slot) => slot.column.parse);
+  }
+}

@@ -1,0 +1,98 @@
+import type { Value } from '../../../values/types.js';
+import { escaped } from '../../journal.js';
+import type { LoadBatch, LoadBatches, Row } from '../session.js';
+
+/** Each write to a socket wakes the server. */
+const SENT_AT_ONCE = 1 << 18;
+const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
+
+/** The numbers are lines and masks: whole, not negative, and within 31 bits. Making a string of each is slow. */
+export function putDigits(bytes: Uint8Array, start: number, number: number): number {
+  let end = start + 1;
+  for (let limit = 10; limit <= number; limit *= 10) end++;
+  for (let place = end - 1, rest = number | 0; place >= start; place--) {
+    const tens = (rest / 10) | 0;
+    bytes[place] = 48 + rest - tens * 10;
+    rest = tens;
+  }
+  return end;
+}
+
+/** For the rest of a text, from its first character that is not plain ASCII. */
+function putRest(bytes: Buffer, start: number, text: string, from: number): number {
+  let end = start;
+  for (let i = from; i < text.length; i++) {
+    const code = text.charCodeAt(i);
+    if (code < 32 || code === BACKSLASH || code >= 0x800) return end + bytes.write(escaped(text.slice(i)), end);
+    if (code < 0x80) bytes[end++] = code;
+    else {
+      bytes[end++] = 0xc0 | (code >> 6);
+      bytes[end++] = 0x80 | (code & 63);
+    }
+  }
+  return end;
+}
+
+/** Writes the tab-separated form that COPY, LOAD DATA and the journal share. */
+export class TsvEncoder {
+  #bytes = Buffer.allocUnsafe(1024);
+  /** How many bytes are waiting to be taken. */
+  size = 0;
+
+  add({ count, columns }: LoadBatch): this {
+    let end = this.size;
+    for (let row = 0; row < count; row++) {
+      for (let c = 0; c < columns.length; c++) {
+        const list = columns[c] as LoadBatch['columns'][number];
+        end = this.#put(end, row < list.length ? list[row] : undefined);
+      }
+      this.#bytes[end - 1] = LF;
+    }
+    this.size = end;
+    return this;
+  }
+
+  addRow(row: Row): void {
+    let end = this.size;
+    for (let c = 0; c < row.length; c++) end = this.#put(end, row[c]);
+    this.#bytes[end - 1] = LF;
+    this.size = end;
+  }
+
+  /** The bytes are good until more rows are added. */
+  take(): Buffer {
+    const bytes = this.#bytes.subarray(0, this.size);
+    this.size = 0;
+    return bytes;
+  }
+
+  #put(start: number, value: Value | number): number {
+    const most = start + (typeof value === 'string' ? value.length * 3 : 16) + 3;
+    if (most > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes.subarray(0, start)], most * 2);
+    const bytes = this.#bytes;
+    let end = start;
+    if (typeof value === 'string') {
+      // Most values are short, and copying those here is several times quicker than a call to `write`.
+      const { length } = value;
+      let i = 0;
+      for (; i < length; i++) {
+        const code = value.charCodeAt(i);
+        if (code > 127 || code < 32 || code === BACKSLASH) break;
+        bytes[start + i] = code;
+      }
+      end = i < length ? putRest(bytes, start + i, value, i) : start + length;
+    } else if (typeof value === 'number') end = putDigits(bytes, end, value);
+    else {
+      bytes[end++] = BACKSLASH;
+      bytes[end++] = N;
+    }
+    bytes[end] = TAB;
+    return end + 1;
+  }
+}
+
+export async function* tabSeparated(batches: LoadBatches): AsyncGenerator<Buffer> {
+  const encoder = new TsvEncoder();
+  for await (const batch of batches) if (encoder.add(batch).size >= SENT_AT_ONCE) yield Buffer.from(encoder.take());
+  if (encoder.size > 0) yield Buffer.from(encoder.take());
+}

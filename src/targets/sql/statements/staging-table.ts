@@ -1,0 +1,105 @@
+import { InvalidFileError, LadingError } from '../../../core/errors.js';
+import { at } from '../../../core/lists.js';
+import { quoted } from '../../../core/wording.js';
+import type { RawRows } from '../../target.js';
+import { type LoadBatch, type LoadBatches, type Row, select, type WorkColumn } from '../session.js';
+import { namesOf } from '../stage/layout.js';
+import type { WorkTable, WorkTables } from '../work-tables.js';
+
+const CELLS_PER_PAGE = 100_000;
+const OWN_LINE = '_line';
+const [LOADED, READ] = [1, 2];
+
+/** The raw file as a table, for a template's statements. */
+export class StagingTable {
+  /** By line: whether the file has that row, and whether a merge of this pass has read it back. */
+  #rows = new Uint8Array(1024);
+
+  private constructor(
+    readonly table: WorkTable,
+    readonly columns: WorkColumn[],
+    readonly work: WorkTables,
+  ) {}
+
+  static async create(headings: string[], work: WorkTables): Promise<StagingTable> {
+    const { dialect } = work.session;
+    const seen = new Set([OWN_LINE]);
+    for (const heading of headings) {
+      const { max: most, unit: of } = dialect.capabilities.maxNameLength;
+      const isLong = (of === 'bytes' ? Buffer.byteLength(heading) : heading.length) > most;
+      if (isLong || seen.has(heading.toLowerCase())) {
+        const fault = isLong ? `is longer than the ${most} ${of} that a column's name can have` : 'heads two columns';
+        throw new InvalidFileError([
+          {
+            column: heading,
+            message: `${quoted(heading)} ${fault}, so {Staging} cannot be made. Rename it, or name the columns with source.columns`,
+          },
+        ]);
+      }
+      seen.add(heading.toLowerCase());
+    }
+    const columns = [
+      { name: OWN_LINE, like: 'integer' },
+      ...headings.map((heading) => ({ name: dialect.quote(heading), like: 'text' })),
+    ] as WorkColumn[];
+    return new StagingTable(await work.createKeyed('staging', columns, OWN_LINE), columns, work);
+  }
+
+  toLoadBatch({ lines, columns }: RawRows): LoadBatch {
+    const last = lines.at(-1) ?? 0;
+    if (last >= this.#rows.length) this.#rows = Buffer.concat([this.#rows], last * 2);
+    for (const line of lines) this.#rows[line] = LOADED;
+    return { count: lines.length, columns: [lines, ...columns] };
+  }
+
+  load(batches: LoadBatches): Promise<void> {
+    return this.work.session.load(this.table.sql, this.columns, batches);
+  }
+
+  async finish(willBeReadBack: boolean): Promise<void> {
+    if (willBeReadBack) await this.work.index(this.table, [OWN_LINE], true);
+    await this.work.analyze(this.table, []);
+  }
+
+  beginPass(): void {
+    this.#rows = this.#rows.map((state) => state && LOADED);
+  }
+
+  /** The lines of the file that no merge of this pass found in the table. */
+  *unread(): Generator<number> {
+    for (let line = 0; line < this.#rows.length; line++) if (this.#rows[line] === LOADED) yield line;
+  }
+
+  /** Reads the rows as they are now, a page at a time, so that the connection is free in between. */
+  async *pages(): AsyncGenerator<RawRows> {
+    const size = Math.ceil(CELLS_PER_PAGE / this.columns.length);
+    const strays = await select(
+      this.work.session,
+      `SELECT 1 FROM ${this.table.sql} WHERE ${OWN_LINE} IS NULL OR ${OWN_LINE} < 1 LIMIT 1`,
+    );
+    const added = new LadingError(
+      'A statement added rows to {Staging}, which no line of the file could account for. Only change or delete its rows',
+    );
+    if (strays.length > 0) throw added;
+    for (let after = 0; ; ) {
+      const rows: Row[] = [];
+      // The values are a statement's, and are read as its own results would be.
+      await this.work.session.runUserStatement(
+        `SELECT ${namesOf(this.columns)} FROM ${this.table.sql} WHERE ${OWN_LINE} >= ${after} ORDER BY ${OWN_LINE} LIMIT ${size + 1}`,
+        [],
+        (row) => rows.push(row),
+      );
+      const lines = rows.map(([line]) => Number(line));
+      if (lines.some((line, i) => !this.#rows[line] || line === lines[i - 1])) throw added;
+      // The row past the page starts the next one.
+      const next = rows.length > size ? lines.pop() : undefined;
+      for (const line of lines) this.#rows[line] = READ;
+      yield {
+        lines,
+        columns: this.columns.slice(1).map((_, c) => lines.map((_, row) => at(rows, row)[c + 1] ?? undefined)),
+      };
+      if (next === undefined) return;
+      after = next;
+    }
+  }
+}

@@ -1,0 +1,121 @@
+import { type Issue, LadingError, messageOf, ValidationFailedError } from '../../../core/errors.js';
+import { figure } from '../../../core/wording.js';
+import type { Placed, ResultRow, Script, Statement } from '../../target.js';
+import type { Row, Session } from '../session.js';
+import type { WorkTable } from '../work-tables.js';
+import { attemptQuery } from '../write/locks.js';
+import { parseScript } from './script.js';
+
+export const MAX_RESULT_ROWS = 10_000;
+const MAX_OBJECTIONS = 100;
+
+const named = (row: Row, names: string[]): ResultRow =>
+  Object.fromEntries(names.map((name, i) => [name, row[i] ?? null]));
+
+function textOf(name: string, value: unknown): string | null {
+  if (value === undefined) throw new Error(`{Param.${name}} has no value. Give it in the query's second argument`);
+  if (value === null) return null;
+  if (typeof value === 'boolean') return value ? '1' : '0';
+  if (value instanceof Date) return value.toISOString();
+  return typeof value === 'object' ? JSON.stringify(value) : String(value);
+}
+
+/** Runs one statement for a plugin. If it fails, only it is taken back, so that the plugin can go on. */
+export async function runPluginQuery(
+  session: Session,
+  sql: string,
+  parameters: Record<string, unknown> = {},
+  staging?: WorkTable,
+  holdsLocks = true,
+): Promise<{ rows: ResultRow[]; writes: boolean }> {
+  const [statement, another] = parseScript(sql, session.dialect);
+  if (!statement || another || 'merge' in statement) throw new Error('A query must be one SQL statement');
+  const values: (string | null)[] = [];
+  const parts = statement.parts.map((part) => {
+    if (typeof part === 'string') return part;
+    if ('staging' in part && staging) return staging.name;
+    if (!('parameter' in part)) throw new Error('A query can have only {Param.NAME} in braces');
+    const { parameter: name } = part;
+    return session.dialect.placeholder(
+      values.push(textOf(name, Object.hasOwn(parameters, name) ? parameters[name] : undefined)),
+    );
+  });
+  const rows: ResultRow[] = [];
+  await attemptQuery(session, holdsLocks, () => {
+    rows.length = 0;
+    return session.runUserStatement(parts.join(''), values, (row, names) => rows.push(named(row, names)));
+  });
+  return { rows, writes: statement.writes };
+}
+
+/** Runs a template's own SQL. */
+export class StatementRunner {
+  readonly warnings: Issue[] = [];
+
+  constructor(
+    readonly script: Script,
+    readonly session: Session,
+    readonly staging: WorkTable | undefined,
+  ) {}
+
+  /** Gives its first rows, if it is a statement that has a result. */
+  async perform(
+    role: keyof Script,
+    { parts, start, place, call }: Placed<Statement>,
+    most = 0,
+  ): Promise<ResultRow[] | undefined> {
+    if (call)
+      return (await call((sql, parameters) => runPluginQuery(this.session, sql, parameters, this.staging)))?.slice(
+        0,
+        most,
+      );
+    const values: string[] = [];
+    const sql = parts.map((part) => {
+      if (typeof part === 'string') return part;
+      return 'value' in part ? this.session.dialect.placeholder(values.push(part.value)) : this.staging?.name;
+    });
+    const rows: ResultRow[] = [];
+    try {
+      const hasResult = await this.session.runUserStatement(sql.join(''), values, (row, names) => {
+        if (rows.length < most) rows.push(named(row, names));
+      });
+      return hasResult ? rows : undefined;
+    } catch (error) {
+      if (this.session.faultOf(error)) throw error;
+      const cause = messageOf(error).replaceAll(this.staging?.name ?? '{Staging}', '{Staging}');
+      throw new LadingError([{ ...place, message: `The ${role} statement ${start} failed: ${cause}` }]);
+    }
+  }
+
+  /** Stops the run if the validate statement returns rows. */
+  async validate(): Promise<void> {
+    if (this.script.validate.length === 0) return;
+    const objections: Issue[] = [];
+    await this.session.readOnly(async () => {
+      for (const statement of this.script.validate) {
+        for (const row of (await this.perform('validate', statement, MAX_RESULT_ROWS)) ?? []) {
+          const entries = Object.entries(row);
+          const cell = (wanted: string) => entries.find(([name]) => name.toLowerCase() === wanted)?.[1];
+          const message = cell('message') ?? `The validate statement objects: ${JSON.stringify(row)}`;
+          const line = Number(cell('line'));
+          objections.push(line > 0 ? { line, message } : { message });
+        }
+      }
+    });
+    objections.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    if (objections.length > 0) throw new ValidationFailedError(objections.slice(0, MAX_OBJECTIONS));
+  }
+
+  /** Gives the rows of the last statement that has a result. */
+  async report(role: 'preview' | 'results'): Promise<ResultRow[] | undefined> {
+    if (this.script[role].length === 0) return undefined;
+    let rows: ResultRow[] = [];
+    for (const statement of this.script[role])
+      rows = (await this.perform(role, statement, MAX_RESULT_ROWS + 1)) ?? rows;
+    if (rows.length > MAX_RESULT_ROWS)
+      this.warnings.push({
+        message: `Only the first ${figure(MAX_RESULT_ROWS)} rows of the ${role} statement are given`,
+      });
+    return rows.slice(0, MAX_RESULT_ROWS);
+  }
+}

@@ -1,0 +1,206 @@
+// The table in which a target remembers which record each URN names.
+
+import { at } from '../../../core/lists.js';
+import type { MergeContext } from '../constraints/rule-checker.js';
+import { LadingTable, RECORD_HASHES, SUBSCRIPTIONS } from '../lading-tables.js';
+import { type Column, type SqlTable, stableIdentity } from '../schema.js';
+import type { Session } from '../session.js';
+import type { SqlTarget } from '../target.js';
+import { all, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
+import { RecordHashes } from './record-hashes.js';
+
+/** The subscriptions of one table. They are kept in its own schema. */
+export class Subscriptions {
+  /** What earlier records of a plan would have remembered. */
+  simulated: WorkTable[] = [];
+  #hashes: RecordHashes | undefined;
+  readonly #session: Session;
+  readonly #name: string;
+  readonly #own: string;
+
+  private constructor(
+    readonly store: LadingTable,
+    readonly table: SqlTable,
+    readonly target: SqlTarget,
+    readonly work: WorkTables,
+    /** The columns of a URN and of a token, for work tables. */
+    readonly columns: [Column, Column],
+  ) {
+    this.#session = work.session;
+    this.#name = work.session.dialect.literal(table.name, columns[0]);
+    this.#own = `t.table_name = ${this.#name}`;
+  }
+
+  static async of(subject: SqlTable, target: SqlTarget, work: WorkTables): Promise<Subscriptions> {
+    const store = await LadingTable.of(SUBSCRIPTIONS, subject.schema, target);
+    const token = await target.draftIn(subject.schema, {
+      ...SUBSCRIPTIONS,
+      fields: [{ name: 'token', type: { kind: 'integer' } }],
+      key: [],
+    });
+    const columns = [store.table.fields[1], token.fields[0]] as [Column, Column];
+    const subscriptions = new Subscriptions(store, subject, target, work, columns);
+    if (store.exists) subscriptions.#hashes = await RecordHashes.of(subject, target);
+    return subscriptions;
+  }
+
+  /** The hashes that tell whether an id was reused, if they are kept. */
+  get hashes(): RecordHashes | undefined {
+    return this.#hashes?.store.exists ? this.#hashes : undefined;
+  }
+
+  /** Makes the tables that are missing. */
+  async ensure(): Promise<void> {
+    await this.store.ensure();
+    this.#hashes ??= await RecordHashes.of(this.table, this.target);
+    await this.#hashes?.ensure();
+  }
+
+  /** Makes the tables again, after a rollback that may have taken them with it. */
+  async recreate(): Promise<void> {
+    for (const store of [this.store, this.hashes?.store]) if (store?.exists) await this.#session.run(store.creation);
+  }
+
+  /** SQL that is true where a URN has a list of hashes, and `condition` holds for that list. */
+  hasHashes({ store }: RecordHashes, urn: string, condition: (list: string) => string): string {
+    return all(
+      `EXISTS (SELECT 1 FROM ${store.table.sql} x WHERE x.table_name = ${this.#name} AND x.urn = ${urn} AND ${condition('x.hashes')})`,
+      // Under a plan, the list of a URN that an earlier record wrote is out of date.
+      ...this.simulated.map(({ sql }) => `NOT EXISTS (SELECT 1 FROM ${sql} p WHERE p.urn = ${urn})`),
+    );
+  }
+
+  /** Joins for the URNs in the table aliased `h`, and SQL for each column of the key that is remembered for them. */
+  storedKeySql(urn: string, key: Column[]): { joins: string; values: string[] } | undefined {
+    const { dialect } = this.#session;
+    const sources = this.simulated.toReversed().map((table, i) => ({ alias: `p${i}`, table: table.sql, own: '' }));
+    if (this.store.exists) sources.push({ alias: 't', table: this.store.table.sql, own: this.#own });
+    if (sources.length === 0) return undefined;
+    const packed = `COALESCE(${sources.map(({ alias }) => `${alias}.record_key`).join(', ')}, NULL)`;
+    return {
+      joins: sources
+        .map(({ alias, table, own }) => `LEFT JOIN ${table} ${alias} ON ${all(own, `${alias}.urn = h.${urn}`)}`)
+        .join(' '),
+      values: key.map((column, i) => dialect.fromDisplayText(dialect.jsonElement(packed, i), column)),
+    };
+  }
+
+  /** Remembers the record of each URN in `links`, or under a plan only pretends to. */
+  async save({ layout: shape }: MergeContext, links: WorkTable, pretend: boolean): Promise<void> {
+    const { dialect, urn } = shape;
+    const key = (urn?.found ?? []).map(({ column }) => dialect.displayText(`l.${column.sql}`, column));
+    const pairs = await this.work.createAs(
+      'pairs',
+      `SELECT l.${urn?.name.name} AS urn, MAX(${dialect.jsonArray(key)}) AS record_key, MIN(l.${LINE}) AS ${LINE}
+       FROM ${links.sql} l GROUP BY l.${urn?.name.name}`,
+      [{ name: 'urn', like: this.columns[0] }],
+    );
+    if (pretend) {
+      this.simulated.push(pairs);
+      return;
+    }
+    await this.#save(this.store, 'record_key', pairs);
+    await this.work.drop(pairs);
+    if (this.hashes) await this.#saveHashes(this.hashes, links, urn?.name.name as string);
+  }
+
+  /** `records` has a line, a URN in the column `urn`, and the id of its record under the id's own name. */
+  async #saveHashes(hashes: RecordHashes, records: WorkTable, urn: string): Promise<void> {
+    const id = hashes.id.sql;
+    const lists = await this.work.createAs(
+      'hashes',
+      `SELECT l.${urn} AS urn, MAX(${hashes.listOf('r')}) AS hashes, MIN(l.${LINE}) AS ${LINE}
+       FROM ${records.sql} l JOIN ${this.table.sql} r ON r.${id} = l.${id} GROUP BY l.${urn}`,
+      [{ name: 'urn', like: this.columns[0] }],
+    );
+    await this.#save(hashes.store, 'hashes', lists);
+    await this.work.drop(lists);
+  }
+
+  /** Gives each URN of `values` its value of `column`. */
+  async #save({ table }: LadingTable, column: string, values: WorkTable): Promise<void> {
+    const { dialect } = this.#session;
+    const same = all(this.#own, 't.urn = p.urn');
+    const differs = dialect.differs(`t.${column}`, `p.${column}`, this.columns[0]);
+    await this.#session.run(
+      dialect.update({ table, source: `${values.sql} p`, set: [[column, `p.${column}`]], where: all(same, differs) }),
+    );
+    await this.#session.run(
+      `INSERT INTO ${table.sql} (table_name, urn, ${column}) SELECT ${this.#name}, p.urn, p.${column} FROM ${values.sql} p
+       WHERE NOT EXISTS (SELECT 1 FROM ${table.sql} t WHERE ${same}) ORDER BY p.${LINE}`,
+    );
+  }
+
+  /** The statements that remember one URN. `key` has SQL for the shown values of its record's identity. */
+  saveStatements(urn: string, key: string[]): string[] {
+    const { dialect } = this.#session;
+    const same = all(this.#own, `t.urn = ${urn}`);
+    const source = '(SELECT 1 AS one) p';
+    const saving = ({ table }: LadingTable, column: string, value: string) => {
+      const differs = dialect.differs(`t.${column}`, value, this.columns[0]);
+      return [
+        dialect.update({ table, source, set: [[column, value]], where: all(same, differs) }),
+        `INSERT INTO ${table.sql} (table_name, urn, ${column}) SELECT ${this.#name}, ${urn}, ${value}
+         FROM ${source} WHERE NOT EXISTS (SELECT 1 FROM ${table.sql} t WHERE ${same})`,
+      ];
+    };
+    const statements = saving(this.store, 'record_key', dialect.jsonArray(key));
+    const { hashes } = this;
+    if (!hashes) return statements;
+    const isRecord = `r.${hashes.id.sql} = ${dialect.fromDisplayText(at(key, 0), hashes.id)}`;
+    const list = `COALESCE((SELECT ${hashes.listOf('r')} FROM ${this.table.sql} r WHERE ${isRecord}), '')`;
+    return [...statements, ...saving(hashes.store, 'hashes', list)];
+  }
+
+  /** Runs an undo's work on the table, and then updates the hashes, so that what it restores is not taken for another record. */
+  async aroundUndo(undo: () => Promise<void>): Promise<void> {
+    const { hashes, work } = this;
+    if (!hashes) return undo();
+    const { dialect } = this.#session;
+    const { id, store } = hashes;
+    const recognised = await work.createAs(
+      'recognised',
+      `SELECT 0 AS ${LINE}, t.urn AS lading_urn, r.${id.sql} FROM ${this.store.table.sql} t
+       JOIN ${this.table.sql} r ON r.${id.sql} = ${dialect.fromDisplayText(dialect.jsonElement('t.record_key', 0), id)}
+       WHERE ${all(
+         this.#own,
+         this.hasHashes(hashes, 't.urn', (list) => `NOT (${hashes.mayBeReused('r', list)})`),
+       )}`,
+      [],
+    );
+    await undo();
+    await this.#saveHashes(hashes, recognised, 'lading_urn');
+    await work.drop(recognised);
+    await this.#session.run(
+      `DELETE FROM ${store.table.sql} WHERE table_name = ${this.#name}
+       AND NOT EXISTS (SELECT 1 FROM ${this.store.table.sql} t WHERE ${this.#own} AND t.urn = ${RECORD_HASHES.name}.urn)`,
+    );
+  }
+
+  /** Forgets the URNs of the records whose identities a table has, in columns of these names. */
+  async remove(records: WorkTable, identity: { name: string; column: Column }[]): Promise<void> {
+    if (!this.store.exists) return;
+    const { dialect } = this.#session;
+    const packed = dialect.jsonArray(identity.map(({ name, column }) => dialect.displayText(`e.${name}`, column)));
+    const keyColumn = { name: 'record_key', like: this.store.table.fields[2] as Column };
+    const keys = await this.work.createAs('forgotten', `SELECT ${packed} AS record_key FROM ${records.sql} e`, [
+      keyColumn,
+    ]);
+    const pairs: [string, string][] = [
+      ['table_name', this.#name],
+      ['record_key', 'k.record_key'],
+    ];
+    await this.#session.run(dialect.deleteMatching(this.store.table, pairs, `${keys.sql} k`, '1 = 1'));
+    await this.work.drop(keys);
+  }
+
+  /** Forgets the URNs of deleted records, before new ones can be given their ids. */
+  async removeOrphans(): Promise<void> {
+    const [id, other] = stableIdentity(this.table) ?? [];
+    if (!this.store.exists || !id?.counter || other) return;
+    const remembered = this.#session.dialect.jsonElement('t.record_key', 0);
+    await this.#session.run(
+      `DELETE FROM ${this.store.table.sql} AS t WHERE ${this.#own} AND NOT EXISTS (SELECT 1 FROM ${this.table.sql} r WHERE r.${id.sql} = ${remembered})`,
+    );
+  }
+}
