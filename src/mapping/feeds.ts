@@ -12,7 +12,7 @@ import type { Sheet, SheetColumn } from './sheet.js';
 export type Supply =
   { column: SheetColumn } | { constant: string | null } | { formula: Formula; columns: Map<string, SheetColumn> };
 
-export interface Feed extends Omit<FieldPlan, 'origins'> {
+export interface Feed extends Omit<FieldPlan, 'origins' | 'inputs'> {
   supplies: Supply[];
   column?: string;
 }
