@@ -5,8 +5,8 @@ import { findTemplate, templateFiles } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
 import { InvalidFileError, type Issue, IssueCollector, LadingError } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
-import { BoundTemplate } from '../mapping/bound-template.js';
-import { type CompiledTemplate, namedColumns } from '../mapping/compile.js';
+import { BoundTemplate } from '../mapping/bind/bound-template.js';
+import { type CompiledTemplate, namedColumns } from '../mapping/compile/compiled-template.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { TemplateInspector } from '../run/prepare/inspector.js';
 import type { Setup } from '../run/prepare/setup.js';
@@ -32,7 +32,7 @@ async function checkBinding(inspection: TemplateInspector, setup: Setup, recipe:
   await findings.attempt(() => {
     try {
       const fitting = new BoundTemplate(recipe, sample ?? { headings: namedColumns(recipe) });
-      findings.warnings.push(...fitting.unused.map(({ message }) => ({ ...place, message })));
+      findings.warnings.push(...fitting.unusedColumnWarnings.map(({ message }) => ({ ...place, message })));
       findings.errors.push(...catalogue.keyErrors(fitting));
       for (const [i, { table, fields }] of fitting.records.entries()) {
         const unfed = table.fields.filter(

@@ -3,9 +3,9 @@ import { createHash, randomUUID } from 'node:crypto';
 import { constants, createReadStream, existsSync } from 'node:fs';
 import { chmod, copyFile, link, mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { YAML } from '../config/shelf.js';
 import { folderOf, templateFiles } from '../config/template/load.js';
 import type { Workspace } from '../config/workspace.js';
+import { YAML_EXTENSION } from '../config/yaml-folder.js';
 import { LadingError, messageOf } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
 import type { Input } from '../sources/input/input.js';
@@ -16,7 +16,7 @@ const PRIVATE = 0o600;
 type Content = string | AsyncIterable<Buffer>;
 
 export function checkNewName(workspace: Workspace, name: string): void {
-  if (!NAME.test(name) || YAML.test(name)) {
+  if (!NAME.test(name) || YAML_EXTENSION.test(name)) {
     throw new LadingError(
       `${quoted(name)} cannot name a template. Use up to 60 letters, digits, - and _, with no folder and no extension`,
     );
@@ -29,7 +29,7 @@ export function checkNewName(workspace: Workspace, name: string): void {
 /** The extension tells the format, so it is kept, unless it would pass the sample off as a template. */
 export function sampleName(template: string, original: string, mark = ''): string {
   const extension = /(?:\.[a-z]\w{0,7}(?=\.gz$))?\.\w{1,8}$/i.exec(original)?.[0] ?? '.csv';
-  return `${template}.sample${mark}${YAML.test(extension) ? '.txt' : extension}`;
+  return `${template}.sample${mark}${YAML_EXTENSION.test(extension) ? '.txt' : extension}`;
 }
 
 async function writeViaTempFile(path: string, content: Content, mode: number, place: (draft: string) => Promise<void>) {

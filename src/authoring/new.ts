@@ -5,7 +5,7 @@ import { type Connection, Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
-import { findField } from '../mapping/blueprint.js';
+import { findField } from '../mapping/compile/records.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { resolveSourcePaths } from '../run/prepare/setup.js';
 import { Input } from '../sources/input/input.js';

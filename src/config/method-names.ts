@@ -2,7 +2,7 @@ import { looseName } from '../core/names.js';
 
 export const METHOD_NAME = /^[^/]+\/[^/]+$/;
 
-export const BUILT_IN = [
+export const BUILT_IN_METHODS = [
   'Document/Generate',
   'Message/Send',
   'Score/Calculate',
@@ -13,4 +13,4 @@ export const BUILT_IN = [
 const loosely = (name: string) => name.split('/').map(looseName).join('/');
 
 /** Like all names, they match whatever their case, spaces and punctuation. */
-export const sameName = (a: string, b: string) => a === b || loosely(a) === loosely(b);
+export const isSameMethod = (a: string, b: string) => a === b || loosely(a) === loosely(b);

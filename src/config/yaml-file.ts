@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import type { z } from 'zod';
 import { LadingError, type Location, messageOf } from '../core/errors.js';
-import { complaintsOf, type Path } from './complaints.js';
+import { type Path, schemaIssues } from './schema-issues.js';
 
 /** Under these keys a plain scalar is the text that was typed: `007` and `1.10` are not numbers there. */
 const AS_TYPED = [
@@ -93,6 +93,6 @@ export async function readYaml<Schema extends z.ZodType>(
   const locate = (at: Path) => ({ file, line: lineAt(offsetOf(document, at)) });
   const result = schema.safeParse(document.toJS() ?? {}, { reportInput: true });
   if (result.success) return { value: result.data, locate };
-  const problems = complaintsOf(schema, result.error).map(({ path: at, message }) => ({ ...locate(at), message }));
+  const problems = schemaIssues(schema, result.error).map(({ path: at, message }) => ({ ...locate(at), message }));
   throw new LadingError(problems.sort((a, b) => a.line - b.line));
 }

@@ -11,10 +11,10 @@ const EARLIEST = Date.parse('0001-01-01T00:00:00Z');
 const LATEST = Date.parse('9999-12-31T23:59:59Z');
 const OUT_OF_RANGE = new FormulaFailure('The formula makes a date outside the years 1 to 9999. Check its values');
 
-export const two = (n: number) => String(n).padStart(2, '0');
+export const twoDigits = (n: number) => String(n).padStart(2, '0');
 
 /** A time of day. `fraction` is the decimals of its second, without trailing zeros. */
-export class Time {
+export class TimeValue {
   constructor(
     readonly clock: number,
     readonly fraction = '',
@@ -22,12 +22,12 @@ export class Time {
 
   toString(): string {
     const [hour, minute] = [Math.floor(this.clock / HOUR), Math.floor(this.clock / MINUTE) % 60];
-    return `${two(hour)}:${two(minute)}:${two((this.clock / SECOND) % 60)}${this.fraction && `.${this.fraction}`}`;
+    return `${twoDigits(hour)}:${twoDigits(minute)}:${twoDigits((this.clock / SECOND) % 60)}${this.fraction && `.${this.fraction}`}`;
   }
 }
 
 /** A date, perhaps with a time, on the clock of the file's zone. */
-export class Dated {
+export class DateValue {
   constructor(
     /** Milliseconds, in whole seconds, counted as if the clock were in UTC. */
     readonly clock: number,
@@ -46,20 +46,20 @@ export class Dated {
     return Math.floor(this.clock / DAY) * DAY;
   }
 
-  get time(): Time {
-    return new Time(this.clock - this.midnight, this.fraction);
+  get time(): TimeValue {
+    return new TimeValue(this.clock - this.midnight, this.fraction);
   }
 
   toString(): string {
     const { parts, instant } = this;
-    const date = `${String(parts.getUTCFullYear()).padStart(4, '0')}-${two(parts.getUTCMonth() + 1)}-${two(parts.getUTCDate())}`;
+    const date = `${String(parts.getUTCFullYear()).padStart(4, '0')}-${twoDigits(parts.getUTCMonth() + 1)}-${twoDigits(parts.getUTCDate())}`;
     if (!this.hasTime) return date;
     if (instant === undefined) return `${date} ${this.time}`;
     const offset = (this.clock - instant) / MINUTE;
     // Old local times are off UTC by odd seconds, which an offset cannot say.
-    if (!Number.isInteger(offset)) return String(new Dated(instant, true, this.fraction, instant));
+    if (!Number.isInteger(offset)) return String(new DateValue(instant, true, this.fraction, instant));
     const size = Math.abs(offset);
-    return `${date} ${this.time}${offset < 0 ? '-' : '+'}${two(Math.floor(size / 60))}:${two(size % 60)}`;
+    return `${date} ${this.time}${offset < 0 ? '-' : '+'}${twoDigits(Math.floor(size / 60))}:${twoDigits(size % 60)}`;
   }
 }
 
@@ -68,11 +68,11 @@ export function clockOf(year: number, month: number, day: number): number {
   return new Date(0).setUTCFullYear(year, month - 1, day);
 }
 
-export function inRange(date: Dated): Dated | FormulaFailure {
+export function inRange(date: DateValue): DateValue | FormulaFailure {
   return date.clock >= EARLIEST && date.clock <= LATEST ? date : OUT_OF_RANGE;
 }
 
-function instantOf(date: Dated, zone: Zone): number | FormulaFailure {
+function instantOf(date: DateValue, zone: Zone): number | FormulaFailure {
   if (date.instant !== undefined) return date.instant;
   const [instant, twin] = zone.instantsOf(date.clock);
   if (instant !== undefined && twin === undefined) return instant;
@@ -85,17 +85,17 @@ function instantOf(date: Dated, zone: Zone): number | FormulaFailure {
 /** Orders decimals of a second, which have no trailing zeros and so sort as text. */
 const byFraction = (a: string, b: string) => (a < b ? -1 : a > b ? 1 : 0);
 
-export function compareClocks(a: Time | Dated, b: Time | Dated): number {
+export function compareClocks(a: TimeValue | DateValue, b: TimeValue | DateValue): number {
   return a.clock - b.clock || byFraction(a.fraction, b.fraction);
 }
 
-export function compareDates(a: Dated, b: Dated, zone: Zone): number | FormulaFailure {
+export function compareDates(a: DateValue, b: DateValue, zone: Zone): number | FormulaFailure {
   if ((a.instant === undefined && b.instant === undefined) || a.midnight !== b.midnight) return compareClocks(a, b);
   const elapsed = elapsedBetween(b, a, zone);
   return elapsed instanceof FormulaFailure ? elapsed : elapsed || byFraction(a.fraction, b.fraction);
 }
 
-function elapsedBetween(start: Dated, end: Dated, zone: Zone): number | FormulaFailure {
+function elapsedBetween(start: DateValue, end: DateValue, zone: Zone): number | FormulaFailure {
   const [from, to] = [instantOf(start, zone), instantOf(end, zone)];
   return from instanceof FormulaFailure ? from : to instanceof FormulaFailure ? to : to - from;
 }
@@ -125,13 +125,13 @@ export function unitNamed(name: string): Unit | undefined {
   return UNITS.get(name.toLowerCase());
 }
 
-function monthsLater(date: Dated, months: number): number {
+function monthsLater(date: DateValue, months: number): number {
   const { parts } = date;
   const [year, month] = [parts.getUTCFullYear(), parts.getUTCMonth() + 1 + months];
   return Math.min(clockOf(year, month, parts.getUTCDate()), clockOf(year, month + 1, 0)) + date.time.clock;
 }
 
-export function add(date: Dated, count: number, { kind, size }: Unit, zone: Zone): Dated | FormulaFailure {
+export function add(date: DateValue, count: number, { kind, size }: Unit, zone: Zone): DateValue | FormulaFailure {
   if (count === 0 && kind !== 'elapsed') return date;
   if (kind === 'elapsed') {
     const start = instantOf(date, zone);
@@ -140,17 +140,17 @@ export function add(date: Dated, count: number, { kind, size }: Unit, zone: Zone
     if (instant < EARLIEST - DAY || instant > LATEST + DAY) return OUT_OF_RANGE;
     const clock = zone.clockAt(instant);
     const needsOffset = date.instant !== undefined || zone.instantsOf(clock).length > 1;
-    return inRange(new Dated(clock, true, date.fraction, needsOffset ? instant : undefined));
+    return inRange(new DateValue(clock, true, date.fraction, needsOffset ? instant : undefined));
   }
   const clock = kind === 'days' ? date.clock + count * size * DAY : monthsLater(date, count * size);
-  const local = inRange(new Dated(clock, date.hasTime, date.fraction));
+  const local = inRange(new DateValue(clock, date.hasTime, date.fraction));
   if (local instanceof FormulaFailure || date.instant === undefined) return local;
   const instant = instantOf(local, zone);
-  return instant instanceof FormulaFailure ? instant : new Dated(clock, true, date.fraction, instant);
+  return instant instanceof FormulaFailure ? instant : new DateValue(clock, true, date.fraction, instant);
 }
 
 /** The complete units from `start` to `end`; negative if `end` comes first. */
-export function difference(start: Dated, end: Dated, unit: Unit, zone: Zone): number | FormulaFailure {
+export function difference(start: DateValue, end: DateValue, unit: Unit, zone: Zone): number | FormulaFailure {
   const span = unit.kind === 'elapsed' ? elapsedBetween(start, end, zone) : end.clock - start.clock;
   if (span instanceof FormulaFailure) return span;
   // Decimals of a second matter only in whether the last unit is complete, so a millisecond stands for them.

@@ -1,14 +1,14 @@
 import { amountOf } from '../values/amounts.js';
 import { AmbiguousValue } from '../values/types.js';
-import { compareClocks, compareDates, Dated, Time } from './calendar.js';
+import { compareClocks, compareDates, DateValue, TimeValue } from './calendar.js';
 import type { Context } from './context.js';
-import { Ambiguity, FormulaFailure } from './errors.js';
+import { AmbiguityFailure, FormulaFailure } from './errors.js';
 import { Fraction } from './fraction.js';
-import { looksLikeDate, looksLikeNumber, readTime } from './readings.js';
+import { looksLikeDate, looksLikeNumber, readTime } from './text-readers.js';
 import {
+  failureFor,
   isText,
-  readingOf,
-  refuse,
+  readersOf,
   type Text,
   textOf,
   toBoolean,
@@ -35,8 +35,8 @@ function comparing<T>(
 }
 
 const asNumbers = comparing<Fraction>(toNumber, (a, b) => a.compare(b));
-const asDates = comparing<Dated>(toDate, (a, b, { zone }) => compareDates(a, b, zone));
-const asTimes = comparing<Time>(toTime, compareClocks);
+const asDates = comparing<DateValue>(toDate, (a, b, { zone }) => compareDates(a, b, zone));
+const asTimes = comparing<TimeValue>(toTime, compareClocks);
 const asBooleans = comparing<boolean>(toBoolean, (a, b) => Number(a) - Number(b));
 
 function asTexts(left: Text, right: Text): number {
@@ -46,14 +46,14 @@ function asTexts(left: Text, right: Text): number {
 
 /** One side at least has a type, which the other must take. */
 function byType(left: Value, right: Value, context: Context): Order {
-  if (left instanceof Dated || right instanceof Dated) return asDates(left, right, context);
+  if (left instanceof DateValue || right instanceof DateValue) return asDates(left, right, context);
   if (left instanceof Fraction || right instanceof Fraction) return asNumbers(left, right, context);
-  return (left instanceof Time || right instanceof Time ? asTimes : asBooleans)(left, right, context);
+  return (left instanceof TimeValue || right instanceof TimeValue ? asTimes : asBooleans)(left, right, context);
 }
 
-const isLiteral = (text: Text, context: Context) => readingOf(text, context) === context.literal;
-const isTime = (text: string) => text.includes(':') && readTime(text) instanceof Time;
-const readsAsDate = (text: Text, context: Context) => readingOf(text, context).date(textOf(text)) instanceof Dated;
+const isLiteral = (text: Text, context: Context) => readersOf(text, context) === context.literal;
+const isTime = (text: string) => text.includes(':') && readTime(text) instanceof TimeValue;
+const readsAsDate = (text: Text, context: Context) => readersOf(text, context).date(textOf(text)) instanceof DateValue;
 
 function isDate(text: Text, context: Context): boolean {
   return looksLikeDate(textOf(text)) || (/\d\d/.test(textOf(text)) && readsAsDate(text, context));
@@ -79,7 +79,7 @@ export function order(left: Value, right: Value, context: Context): Order {
   if (!context.packedDates || result instanceof FormulaFailure) return result;
   const byDate = asDates(left, right, context);
   if (byDate instanceof FormulaFailure || Math.sign(byDate) === Math.sign(result)) return result;
-  return refuse(left, new AmbiguousValue('could be a number or a date. Say which, with VALUE or DATEVALUE'));
+  return failureFor(left, new AmbiguousValue('could be a number or a date. Say which, with VALUE or DATEVALUE'));
 }
 
 const isZero = (result: Order) => (result instanceof FormulaFailure ? result : result === 0);
@@ -100,7 +100,7 @@ export function equal(left: Value | undefined, right: Value | undefined, context
   if (isLiteral(left, context) || isLiteral(right, context)) {
     if (!isDateLiteral(left, context) && !isDateLiteral(right, context)) return false;
     const result = asDates(left, right, context);
-    return result instanceof Ambiguity ? result : result === 0;
+    return result instanceof AmbiguityFailure ? result : result === 0;
   }
   if ((CODE.test(a) && looksLikeNumber(a)) || (CODE.test(b) && looksLikeNumber(b))) return false;
   const [one, other] = [a, b].map((text) => (/[^-\d.,]/.test(text) ? amountOf(text)?.currency : undefined));

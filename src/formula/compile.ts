@@ -1,17 +1,17 @@
 import { quoted } from '../core/wording.js';
 import type { ColumnFormat } from '../values/column-format.js';
-import type { Typed } from '../values/typed.js';
+import type { TypedValue } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
 import { type Context, contextOf } from './context.js';
 import { FormulaFailure } from './errors.js';
 import { OPERATORS, type Operate } from './operators.js';
 import type { Expression, Formula } from './parser.js';
-import { dateReader, numberReader, readWithPoint } from './readings.js';
-import { type Evaluate, toNumber, Written } from './values.js';
+import { dateReader, numberReader, readWithPoint } from './text-readers.js';
+import { type Evaluate, SourceText, toNumber } from './values.js';
 
 export interface FormulaColumn {
   /** The cell of row `row` of the batch in hand; undefined if blank. */
-  value(row: number): string | Typed | undefined;
+  value(row: number): string | TypedValue | undefined;
   habits: ColumnFormat;
 }
 
@@ -21,7 +21,7 @@ export interface FormulaColumn {
  * `undefined` is blank.
  */
 export type FormulaResult =
-  { text: string; typed: boolean; passed?: { column: string; typed?: Typed } } | undefined | FormulaFailure;
+  { text: string; typed: boolean; passed?: { column: string; typed?: TypedValue } } | undefined | FormulaFailure;
 
 const POINT_DECIMAL = /^-?(?:0|[1-9]\d*)\.\d+$/;
 
@@ -67,12 +67,12 @@ export function compileFormula(
     const ofNumbers = { ...canonical, date: dateReader(notation, context.zone) };
     const evaluate: Evaluate = (row) => {
       const value = column.value(row);
-      if (typeof value !== 'object') return value ? new Written(value, reading) : undefined;
+      if (typeof value !== 'object') return value ? new SourceText(value, reading) : undefined;
       const { kind, text, shown } = value;
       if (kind === 'error') return new FormulaFailure(`${quoted(shown)} ${text}`, name, shown);
       const own = kind === 'number' ? ofNumbers : canonical;
-      if (text === shown) return new Written(text, own, value);
-      return new Written(shown, { column: name, number: () => own.number(text), date: () => own.date(text) }, value);
+      if (text === shown) return new SourceText(text, own, value);
+      return new SourceText(shown, { column: name, number: () => own.number(text), date: () => own.date(text) }, value);
     };
     cells.set(name, evaluate);
     return evaluate;
@@ -83,7 +83,7 @@ export function compileFormula(
       case 'constant':
         return () => expression.value;
       case 'text': {
-        const value = expression.text ? new Written(expression.text, context.literal) : undefined;
+        const value = expression.text ? new SourceText(expression.text, context.literal) : undefined;
         return () => value;
       }
       case 'column':
@@ -111,10 +111,10 @@ export function compileFormula(
     const value = evaluate(row);
     if (value === undefined || value instanceof FormulaFailure) return value;
     if (typeof value === 'string') return { text: value, typed: false };
-    if (!(value instanceof Written)) return { text: value.toString(), typed: true };
-    const { column } = value.reading;
+    if (!(value instanceof SourceText)) return { text: value.toString(), typed: true };
+    const { column } = value.readers;
     if (column !== undefined) return { text: value.text, typed: false, passed: { column, typed: value.typed } };
     // Read by the notation of a file with decimal commas, a "1.500" from the formula would be 1500.
-    return { text: value.text, typed: value.reading === context.literal && POINT_DECIMAL.test(value.text) };
+    return { text: value.text, typed: value.readers === context.literal && POINT_DECIMAL.test(value.text) };
   };
 }

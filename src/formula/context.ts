@@ -1,7 +1,7 @@
 import { type Notation, ParseError } from '../values/types.js';
 import { Zone } from '../values/zones.js';
 import { SECOND } from './calendar.js';
-import { dateReader, madeNumberReader, type Reading, readWithPoint } from './readings.js';
+import { computedNumberReader, dateReader, readWithPoint, type TextReaders } from './text-readers.js';
 
 /** What every row of one compiled formula shares. */
 export interface Context {
@@ -9,9 +9,9 @@ export interface Context {
   /** The instant of compiling, so that all rows see the same. */
   now: number;
   /** Of text in quotes. */
-  literal: Reading;
+  literal: TextReaders;
   /** Of text that a function or `&` made. */
-  made: Reading;
+  computed: TextReaders;
   /** The date format has no separators, so a date reads as a number too. */
   packedDates: boolean;
 }
@@ -23,7 +23,7 @@ export function contextOf(notation: Notation): Context {
     zone,
     now: Math.floor(Date.now() / SECOND) * SECOND,
     literal: { number: readWithPoint, date: dateReader({}, zone, { unreadable: notIso }) },
-    made: { number: madeNumberReader(notation), date: dateReader({ dateFormat: notation.dateFormat }, zone) },
+    computed: { number: computedNumberReader(notation), date: dateReader({ dateFormat: notation.dateFormat }, zone) },
     packedDates: /^[a-z]+$/i.test(notation.dateFormat ?? ''),
   };
 }

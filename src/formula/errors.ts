@@ -35,7 +35,7 @@ export class FormulaFailure {
 }
 
 /** A value that may be sound, in a notation that nobody named. IFERROR lets it through, or good data would be replaced. */
-export class Ambiguity extends FormulaFailure {}
+export class AmbiguityFailure extends FormulaFailure {}
 
 export const TEXT_TOO_LONG = new FormulaFailure(
   `The formula makes a text of more than ${figure(MAX_TEXT_LENGTH)} characters. Check its counts and lengths`,

@@ -1,9 +1,10 @@
 // The formats of TEXT and FIXED. Names are English and the decimal mark is a point, on any machine.
 import { ParseError } from '../values/types.js';
-import { type Dated, two } from './calendar.js';
+import { type DateValue, twoDigits } from './calendar.js';
 import { Fraction } from './fraction.js';
 
-export type Format = { number: (number: Fraction) => string } | { date: (date: Dated) => string; timeOnly: boolean };
+export type Format =
+  { number: (number: Fraction) => string } | { date: (date: DateValue) => string; timeOnly: boolean };
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
@@ -43,12 +44,12 @@ function numberFormat([, prefix, whole = '', decimals = '', optional = '', suffi
 
 function datePart(token: string, isMinute: boolean, twelveHours: boolean): ((date: Date) => string) | undefined {
   const digits = (of: (date: Date) => number) =>
-    token.length > 2 ? undefined : (date: Date) => (token.length === 2 ? two(of(date)) : String(of(date)));
+    token.length > 2 ? undefined : (date: Date) => (token.length === 2 ? twoDigits(of(date)) : String(of(date)));
   const named = (names: string[], of: (date: Date) => number) =>
     token.length > 4 ? undefined : (date: Date) => (names[of(date)] ?? '').slice(0, token.length === 3 ? 3 : undefined);
   if (token === 'am/pm' || token === 'a') return (date) => (date.getUTCHours() < 12 ? 'AM' : 'PM');
   if (token === 'yyyy') return (date) => String(date.getUTCFullYear()).padStart(4, '0');
-  if (token === 'yy') return (date) => two(date.getUTCFullYear() % 100);
+  if (token === 'yy') return (date) => twoDigits(date.getUTCFullYear() % 100);
   if (token === 't') return () => 'T';
   if (isMinute) return digits((date) => date.getUTCMinutes());
   if (token[0] === 'm') return digits((date) => date.getUTCMonth() + 1) ?? named(MONTHS, (date) => date.getUTCMonth());

@@ -29,7 +29,7 @@ function quotient(top: bigint, bottom: bigint, rounding: Rounding): bigint {
   return away ? whole + (negative ? -1n : 1n) : whole;
 }
 
-function spell(units: bigint, scale: number): string {
+function formatUnits(units: bigint, scale: number): string {
   const digits = String(abs(units)).padStart(scale + 1, '0');
   const point = digits.length - scale;
   let end = digits.length;
@@ -44,8 +44,8 @@ function spell(units: bigint, scale: number): string {
 export class Fraction {
   /** `bottom` is positive. The two may share factors, since reducing costs more than it saves. */
   constructor(
-    readonly top: bigint,
-    readonly bottom = 1n,
+    readonly numerator: bigint,
+    readonly denominator = 1n,
   ) {}
 
   static of(whole: number): Fraction {
@@ -65,26 +65,29 @@ export class Fraction {
   }
 
   get sign(): number {
-    return this.top < 0n ? -1 : this.top > 0n ? 1 : 0;
+    return this.numerator < 0n ? -1 : this.numerator > 0n ? 1 : 0;
   }
 
   get isWhole(): boolean {
-    return this.top % this.bottom === 0n;
+    return this.numerator % this.denominator === 0n;
   }
 
   negated(): Fraction {
-    return new Fraction(-this.top, this.bottom);
+    return new Fraction(-this.numerator, this.denominator);
   }
 
   abs(): Fraction {
-    return this.top < 0n ? this.negated() : this;
+    return this.numerator < 0n ? this.negated() : this;
   }
 
   plus(other: Fraction): Fraction {
-    const [wide, narrow] = this.bottom < other.bottom ? [other, this] : [this, other];
-    return wide.bottom % narrow.bottom === 0n
-      ? new Fraction(wide.top + narrow.top * (wide.bottom / narrow.bottom), wide.bottom)
-      : new Fraction(wide.top * narrow.bottom + narrow.top * wide.bottom, wide.bottom * narrow.bottom);
+    const [wide, narrow] = this.denominator < other.denominator ? [other, this] : [this, other];
+    return wide.denominator % narrow.denominator === 0n
+      ? new Fraction(wide.numerator + narrow.numerator * (wide.denominator / narrow.denominator), wide.denominator)
+      : new Fraction(
+          wide.numerator * narrow.denominator + narrow.numerator * wide.denominator,
+          wide.denominator * narrow.denominator,
+        );
   }
 
   minus(other: Fraction): Fraction {
@@ -92,17 +95,17 @@ export class Fraction {
   }
 
   times(other: Fraction): Fraction {
-    return new Fraction(this.top * other.top, this.bottom * other.bottom);
+    return new Fraction(this.numerator * other.numerator, this.denominator * other.denominator);
   }
 
   /** `other` is not zero. */
-  over(other: Fraction): Fraction {
-    const top = this.top * other.bottom;
-    return new Fraction(other.top < 0n ? -top : top, this.bottom * abs(other.top));
+  dividedBy(other: Fraction): Fraction {
+    const top = this.numerator * other.denominator;
+    return new Fraction(other.numerator < 0n ? -top : top, this.denominator * abs(other.numerator));
   }
 
   compare(other: Fraction): number {
-    const [left, right] = [this.top * other.bottom, other.top * this.bottom];
+    const [left, right] = [this.numerator * other.denominator, other.numerator * this.denominator];
     return left < right ? -1 : left > right ? 1 : 0;
   }
 
@@ -110,8 +113,8 @@ export class Fraction {
   round(decimals: number, rounding: Rounding = 'nearest'): Fraction {
     const unit = ten(Math.abs(decimals));
     return decimals < 0
-      ? new Fraction(quotient(this.top, this.bottom * unit, rounding) * unit)
-      : new Fraction(quotient(this.top * unit, this.bottom, rounding), unit);
+      ? new Fraction(quotient(this.numerator, this.denominator * unit, rounding) * unit)
+      : new Fraction(quotient(this.numerator * unit, this.denominator, rounding), unit);
   }
 
   /** The number itself, unless it is past the limit on digits. */
@@ -122,9 +125,9 @@ export class Fraction {
   }
 
   power(exponent: number): Fraction | FormulaFailure {
-    if (exponent < 0) return this.sign === 0 ? DIVISION_BY_ZERO : ONE.over(this).power(-exponent);
+    if (exponent < 0) return this.sign === 0 ? DIVISION_BY_ZERO : ONE.dividedBy(this).power(-exponent);
     let base = this.#reduced();
-    const digits = Math.max(String(abs(base.top)).length, String(base.bottom).length) * exponent;
+    const digits = Math.max(String(abs(base.numerator)).length, String(base.denominator).length) * exponent;
     // Compound interest over 360 months has over a thousand exact digits, of which nobody needs more than the first.
     const exact = base.isWhole || digits <= MAX_EXACT_POWER_DIGITS;
     const cut = (n: Fraction) => (exact ? n : n.round(n.#decimalsFor(2 * PRECISION, 2 * PRECISION)));
@@ -141,41 +144,41 @@ export class Fraction {
   squareRoot(): Fraction {
     if (this.sign === 0) return this;
     const scale = ten(2 * PRECISION);
-    const square = this.top * this.bottom * scale * scale;
+    const square = this.numerator * this.denominator * scale * scale;
     let root = ten(Math.ceil(String(square).length / 2));
     for (let next = (root + square / root) / 2n; next < root; next = (root + square / root) / 2n) root = next;
-    const result = new Fraction(root, this.bottom * scale);
+    const result = new Fraction(root, this.denominator * scale);
     return root * root === square ? result : result.round(result.#decimalsFor(PRECISION, MIN_DECIMALS));
   }
 
   /** Every digit if the number ends, with no exponent and no trailing zeros. */
   toString(): string {
-    if (this.bottom === 1n) return String(this.top);
-    const scale = SCALES.get(this.bottom);
-    if (scale !== undefined) return spell(this.top, scale);
+    if (this.denominator === 1n) return String(this.numerator);
+    const scale = SCALES.get(this.denominator);
+    if (scale !== undefined) return formatUnits(this.numerator, scale);
     const decimals = this.#decimalsToEnd() ?? this.#decimalsFor(PRECISION, MIN_DECIMALS);
-    return spell(this.round(decimals).top, decimals);
+    return formatUnits(this.round(decimals).numerator, decimals);
   }
 
   #fits(): boolean {
-    return this.top < LIMIT && this.top > NEGATIVE_LIMIT && this.bottom < LIMIT;
+    return this.numerator < LIMIT && this.numerator > NEGATIVE_LIMIT && this.denominator < LIMIT;
   }
 
   #reduced(): Fraction {
-    const common = gcd(this.top, this.bottom);
-    return new Fraction(this.top / common, this.bottom / common);
+    const common = gcd(this.numerator, this.denominator);
+    return new Fraction(this.numerator / common, this.denominator / common);
   }
 
   #decimalsToEnd(): number | undefined {
-    let [rest, twos, fives] = [this.bottom, 0, 0];
+    let [rest, twos, fives] = [this.denominator, 0, 0];
     for (; rest % 2n === 0n; twos++) rest /= 2n;
     for (; rest % 5n === 0n; fives++) rest /= 5n;
-    return this.top % rest === 0n ? Math.max(twos, fives) : undefined;
+    return this.numerator % rest === 0n ? Math.max(twos, fives) : undefined;
   }
 
   /** How many decimals show `digits` significant digits. */
   #decimalsFor(digits: number, least: number): number {
-    const [top, bottom] = [String(abs(this.top)), String(this.bottom)];
+    const [top, bottom] = [String(abs(this.numerator)), String(this.denominator)];
     const wholeDigits = top.length - bottom.length + (top.padEnd(bottom.length, '0') >= bottom ? 1 : 0);
     return Math.max(digits - wholeDigits, least);
   }

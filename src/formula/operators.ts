@@ -1,11 +1,20 @@
 import { ParseError } from '../values/types.js';
-import { add, DAY, DAYS, Dated } from './calendar.js';
+import { add, DAY, DAYS, DateValue } from './calendar.js';
 import { equal, order } from './compare.js';
 import type { Context } from './context.js';
 import { DIVISION_BY_ZERO, FormulaFailure, TEXT_TOO_LONG } from './errors.js';
 import { Fraction } from './fraction.js';
 import { MAX_TEXT_LENGTH } from './limits.js';
-import { type Outcome, refuse, textOf, toNumber, toNumberOrDate, toWhole, type Value, Written } from './values.js';
+import {
+  failureFor,
+  type Outcome,
+  SourceText,
+  textOf,
+  toNumber,
+  toNumberOrDate,
+  toWhole,
+  type Value,
+} from './values.js';
 
 export type Operate = (left: Value | undefined, right: Value | undefined, context: Context) => Outcome;
 type OperateOnValues = (left: Value, right: Value, context: Context) => Outcome;
@@ -16,8 +25,8 @@ function unlessBlank(operate: OperateOnValues): Operate {
 }
 
 export function divisionByZero(divisor: Value): FormulaFailure {
-  if (!(divisor instanceof Written) || divisor.reading.column === undefined) return DIVISION_BY_ZERO;
-  return new FormulaFailure(DIVISION_BY_ZERO.message, divisor.reading.column, divisor.text);
+  if (!(divisor instanceof SourceText) || divisor.readers.column === undefined) return DIVISION_BY_ZERO;
+  return new FormulaFailure(DIVISION_BY_ZERO.message, divisor.readers.column, divisor.text);
 }
 
 function multiplying(divide: boolean): Operate {
@@ -27,11 +36,11 @@ function multiplying(divide: boolean): Operate {
     const b = toNumber(right, context);
     if (b instanceof FormulaFailure) return b;
     if (!divide) return a.times(b).checked();
-    return b.sign === 0 ? divisionByZero(right) : a.over(b).checked();
+    return b.sign === 0 ? divisionByZero(right) : a.dividedBy(b).checked();
   });
 }
 
-function daysLater(date: Dated, count: Value, sign: number, context: Context): Outcome {
+function daysLater(date: DateValue, count: Value, sign: number, context: Context): Outcome {
   const days = toWhole(count, context);
   return days instanceof FormulaFailure ? days : add(date, sign * days, DAYS, context.zone);
 }
@@ -43,16 +52,18 @@ function adding(sign: 1 | -1): Operate {
     const b = toNumberOrDate(right, context);
     if (b instanceof FormulaFailure) return b;
     if (b instanceof Fraction) {
-      return a instanceof Dated ? daysLater(a, right, sign, context) : (sign > 0 ? a.plus(b) : a.minus(b)).checked();
+      return a instanceof DateValue
+        ? daysLater(a, right, sign, context)
+        : (sign > 0 ? a.plus(b) : a.minus(b)).checked();
     }
     if (a instanceof Fraction && sign > 0) return daysLater(b, left, sign, context);
-    if (a instanceof Dated && sign < 0) {
+    if (a instanceof DateValue && sign < 0) {
       if (![a, b].some((date) => date.clock !== date.midnight || date.fraction)) {
         return Fraction.of((a.clock - b.clock) / DAY);
       }
       return new FormulaFailure('The formula subtracts dates that have a time of day. Use DATEDIFF, and name the unit');
     }
-    return refuse(right, new ParseError('is a date, where a number is needed. Use DATEADD or DATEDIFF'));
+    return failureFor(right, new ParseError('is a date, where a number is needed. Use DATEADD or DATEDIFF'));
   });
 }
 

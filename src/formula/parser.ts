@@ -9,7 +9,7 @@ import { type Declaration, parameterAt } from './functions/declaration.js';
 import { FUNCTIONS } from './functions/index.js';
 import { MAX_FORMULA_LENGTH, MAX_NESTING } from './limits.js';
 import type { Operator } from './operators.js';
-import { readWithPoint } from './readings.js';
+import { readWithPoint } from './text-readers.js';
 import { type Token, tokenize } from './tokens.js';
 
 export type Expression = { offset: number } & (

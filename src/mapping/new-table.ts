@@ -6,10 +6,10 @@ import { quoted } from '../core/wording.js';
 import type { Source } from '../sources/source.js';
 import type { NewTable, Table } from '../targets/target.js';
 import { TypeGuess } from '../values/infer.js';
-import { BoundTemplate } from './bound-template.js';
-import { cellReader } from './cells.js';
-import type { CompiledTemplate } from './compile.js';
-import { Sheet } from './sheet.js';
+import { BoundTemplate } from './bind/bound-template.js';
+import { ColumnSet } from './bind/column-set.js';
+import type { CompiledTemplate } from './compile/compiled-template.js';
+import { cellReader } from './rows/cells.js';
 
 function fieldNames({ records }: Template, columns: string[], place: Location): string[] {
   const { fields = { '*': '*' }, where = {}, urn } = at(records, 0);
@@ -53,7 +53,7 @@ function fieldNames({ records }: Template, columns: string[], place: Location): 
  * Reads the whole file to find a table that keeps all of it. The rows are mapped into a table of text fields, for which
  * `recipeFor` gives the recipe, and the types come from what those fields get.
  */
-export async function tableFor(
+export async function inferNewTable(
   template: Template,
   source: Source,
   place: Location,
@@ -71,7 +71,7 @@ export async function tableFor(
   };
   const isOwn = (heading: string) =>
     !source.objectColumns?.has(heading) || !source.headings.some((other) => other?.startsWith(`${heading}.`));
-  const columns = new Sheet(source, await recipeFor(tableOf([]))).columns
+  const columns = new ColumnSet(source, await recipeFor(tableOf([]))).columns
     .slice(source.items ? 2 : 0)
     .map(({ heading }) => heading)
     .filter(isOwn);
@@ -81,7 +81,7 @@ export async function tableFor(
   const recipe = await recipeFor(table);
   recipe.issues.throwIfErrors();
   const fitting = new BoundTemplate(recipe, source);
-  const { sheet } = fitting;
+  const { columnSet: sheet } = fitting;
   const { fields, key } = at(fitting.records, 0);
 
   const mapper = fitting.mapper();
@@ -89,18 +89,18 @@ export async function tableFor(
   const mayHaveCommas = source.detectedSettings?.delimiter !== undefined && source.detectedSettings.delimiter !== ',';
   const guesses = fields.map((_, f) => new TypeGuess(sheet.notation, key.includes(f), mayHaveCommas));
   // A field that one column feeds is judged by its cells, which may have types. Any other is judged by its text.
-  const cells = fields.map(({ supplies: [supply] }) => (supply && 'column' in supply ? supply.column.cell : undefined));
+  const cells = fields.map(({ inputs: [supply] }) => (supply && 'column' in supply ? supply.column.cell : undefined));
   for await (const batch of source.batches()) {
-    const wide = sheet.widen(batch.cells, batch.lines.length, () => {});
+    const wide = sheet.withAddedColumns(batch.cells, batch.lines.length, () => {});
     const mapped = cells.includes(undefined) ? mapper.map(batch, [0], () => {})[0] : undefined;
-    sheet.places.forget();
+    sheet.locations.clear();
     for (const [f, cell] of cells.entries()) {
       const values =
         cell === undefined
           ? (mapped?.fields[f] ?? [])
           : batch.lines.map((_, row) => says(at(wide, row * sheet.width + cell)));
       for (const value of values)
-        if (value && (typeof value === 'string' || value.kind !== 'error')) at(guesses, f).see(value);
+        if (value && (typeof value === 'string' || value.kind !== 'error')) at(guesses, f).observe(value);
     }
   }
   const typeOf = (field: Table['fields'][number]) =>

@@ -2,8 +2,8 @@
 
 import type { Template } from '../config/template/schema.js';
 import { LadingError } from '../core/errors.js';
-import { Sheet } from '../mapping/sheet.js';
-import { Fault } from '../mapping/supply.js';
+import { ColumnSet } from '../mapping/bind/column-set.js';
+import { RowError } from '../mapping/rows/input-reader.js';
 import type { Cell } from '../values/typed.js';
 import type { Call, Method } from './method.js';
 import { RowView } from './row-view.js';
@@ -13,13 +13,13 @@ export function bindParameters(
   method: Method,
   names: string[],
   template: Template = { records: [] },
-): (values: Cell[]) => Call | Fault {
+): (values: Cell[]) => Call | RowError {
   // Each call stands alone, so that no value of an earlier one settles how its numbers and dates are read.
   const fitted = (cells: Cell[]) => {
-    const sheet = new Sheet({ headings: names }, { template, parameters: [], matrix: undefined });
+    const sheet = new ColumnSet({ headings: names }, { template, parameters: [], matrix: undefined });
     return { sheet, callFor: method.bind(new RowView(sheet, { cells })) };
   };
-  const { faults } = fitted([]).sheet;
+  const { errors: faults } = fitted([]).sheet;
   if (faults.length > 0)
     throw new LadingError(
       faults.map(({ column }) => ({ message: `${method.name} needs one parameter "${column}". Give it one` })),
@@ -27,7 +27,7 @@ export function bindParameters(
   return (values) => {
     const { sheet, callFor } = fitted(values);
     const call = callFor(0);
-    const doubt = sheet.habits.find(({ ambiguity }) => ambiguity)?.ambiguity;
-    return doubt ? new Fault(doubt.message) : call;
+    const doubt = sheet.formats.find(({ ambiguity }) => ambiguity)?.ambiguity;
+    return doubt ? new RowError(doubt.message) : call;
   };
 }

@@ -1,7 +1,7 @@
 // Finds methods by name, and checks their settings.
 
-import { complaintsOf } from '../config/complaints.js';
-import { BUILT_IN, sameName } from '../config/method-names.js';
+import { BUILT_IN_METHODS, isSameMethod } from '../config/method-names.js';
+import { schemaIssues } from '../config/schema-issues.js';
 import { LadingError, type Location } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
@@ -11,7 +11,7 @@ import type { MethodHandler } from './plugins/types.js';
 
 export type Settings = Record<string, unknown>;
 
-const LOADERS: Record<(typeof BUILT_IN)[number], () => Promise<{ method: BuiltIn }>> = {
+const LOADERS: Record<(typeof BUILT_IN_METHODS)[number], () => Promise<{ method: BuiltIn }>> = {
   'Document/Generate': () => import('./document.js'),
   'Message/Send': () => import('./message.js'),
   'Score/Calculate': () => import('./score.js'),
@@ -19,15 +19,18 @@ const LOADERS: Record<(typeof BUILT_IN)[number], () => Promise<{ method: BuiltIn
   'Task/Create': () => import('./task.js'),
 };
 
-export const builtInNamed = (name: string) => BUILT_IN.find((each) => sameName(each, name));
+export const builtInNamed = (name: string) => BUILT_IN_METHODS.find((each) => isSameMethod(each, name));
 
 /** Every method, with the names of its settings. Those of a plugin's are not known. */
 export async function listMethods(plugins: Plugins): Promise<{ name: string; settings?: string[] }[]> {
-  const described = async (name: (typeof BUILT_IN)[number]) => ({
+  const described = async (name: (typeof BUILT_IN_METHODS)[number]) => ({
     name,
     settings: Object.keys((await LOADERS[name]()).method.schema.shape),
   });
-  return [...(await Promise.all(BUILT_IN.map(described))), ...[...plugins.methods.keys()].map((name) => ({ name }))];
+  return [
+    ...(await Promise.all(BUILT_IN_METHODS.map(described))),
+    ...[...plugins.methods.keys()].map((name) => ({ name })),
+  ];
 }
 
 function ofPlugin(name: string, handler: MethodHandler, settings: Settings): Method {
@@ -64,10 +67,11 @@ export async function openMethod(
   origin: SettingsLocation,
   place: Location,
 ): Promise<Method> {
-  for (const [name, handler] of plugins.methods) if (sameName(name, wanted)) return ofPlugin(name, handler, settings);
+  for (const [name, handler] of plugins.methods)
+    if (isSameMethod(name, wanted)) return ofPlugin(name, handler, settings);
   const name = builtInNamed(wanted);
   if (!name) {
-    const known = suggestion(wanted, [...plugins.methods.keys(), ...BUILT_IN]);
+    const known = suggestion(wanted, [...plugins.methods.keys(), ...BUILT_IN_METHODS]);
     const message = `There is no method ${quoted(wanted)}.${known} Your own come from "plugins" in lading.yaml`;
     throw new LadingError([{ ...place, message }]);
   }
@@ -75,7 +79,7 @@ export async function openMethod(
   const { data, error } = schema.safeParse(settings, { reportInput: true });
   if (error) {
     throw new LadingError(
-      complaintsOf(schema, error).map(({ path, message }) => ({
+      schemaIssues(schema, error).map(({ path, message }) => ({
         ...origin.locate(path[0]?.toString()),
         message: `In the "with" of ${name}, ${message}`,
       })),

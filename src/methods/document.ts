@@ -4,7 +4,7 @@ import { basename, dirname, extname, join, relative, resolve, sep } from 'node:p
 import { z } from 'zod';
 import { LadingError, messageOf, systemCodeOf } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
-import { Fault } from '../mapping/supply.js';
+import { RowError } from '../mapping/rows/input-reader.js';
 import { builtIn, type MethodEnvironment, type SettingsLocation, settingError, text } from './method.js';
 import type { Objection, RowView } from './row-view.js';
 import { loadFile, loadText } from './text/load.js';
@@ -25,7 +25,7 @@ const notInName: Objection = (value) =>
 async function fillerOf(
   file: string,
   origin: SettingsLocation,
-): Promise<(view: RowView) => (row: number) => (() => Buffer | string) | Fault> {
+): Promise<(view: RowView) => (row: number) => (() => Buffer | string) | RowError> {
   if (/\.docx$/i.test(file)) {
     const { WordTemplate } = await import('./text/word.js');
     const template = await loadFile(file, origin, (bytes) => new WordTemplate(bytes, basename(file)));
@@ -36,7 +36,7 @@ async function fillerOf(
     const fill = template.fit(view);
     return (row) => {
       const content = fill(row);
-      return content instanceof Fault ? content : () => content;
+      return content instanceof RowError ? content : () => content;
     };
   };
 }
@@ -114,11 +114,11 @@ export const method = builtIn({
         const nameFor = rest === undefined ? undefined : view.pattern(rest, "the document's name", notInName);
         return (row) => {
           const name = nameFor?.(row);
-          if (name instanceof Fault) return name;
+          if (name instanceof RowError) return name;
           if (name?.split('/').some((part) => /^\.+$/.test(part) || Buffer.byteLength(part) > MAX_NAME_BYTES))
-            return new Fault(`${quoted(name)} cannot be the name of a file. Name it by another column`);
+            return new RowError(`${quoted(name)} cannot be the name of a file. Name it by another column`);
           const content = fill(row);
-          return content instanceof Fault ? content : ({ line }) => make(name && join(root, name), content(), line);
+          return content instanceof RowError ? content : ({ line }) => make(name && join(root, name), content(), line);
         };
       },
     };

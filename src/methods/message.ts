@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { WebhookSettings } from '../config/schemas/webhook.js';
 import { LadingError, messageOf } from '../core/errors.js';
-import { Fault } from '../mapping/supply.js';
+import { RowError } from '../mapping/rows/input-reader.js';
 import { type Address, fitAddress, listOf, oneLine } from './messages/addresses.js';
 import { builtIn, type Method, type SettingsLocation, settingError, text } from './method.js';
 import type { RowView } from './row-view.js';
@@ -22,7 +22,7 @@ const schema = z.strictObject({
   replyTo: addresses,
 });
 
-type Fill<T = string> = (row: number) => T | Fault;
+type Fill<T = string> = (row: number) => T | RowError;
 
 interface Draft {
   settings: z.output<typeof schema>;
@@ -35,7 +35,9 @@ interface Draft {
 function together<T extends Record<string, unknown>>(fills: { [Name in keyof T]: Fill<T[Name]> }): Fill<T> {
   return (row) => {
     const entries = Object.entries<Fill<unknown>>(fills).map(([name, fill]) => [name, fill(row)] as const);
-    return (entries.find(([, value]) => value instanceof Fault)?.[1] as Fault) ?? (Object.fromEntries(entries) as T);
+    return (
+      (entries.find(([, value]) => value instanceof RowError)?.[1] as RowError) ?? (Object.fromEntries(entries) as T)
+    );
   };
 }
 
@@ -56,7 +58,7 @@ async function mailer(
         const fills = listOf(settings[setting]).map((each) => fitAddress(each, `the mail's "${setting}"`, view));
         return (row) => {
           const filled = fills.map((fill) => fill(row));
-          return filled.find((each) => each instanceof Fault) ?? (filled as Address[]);
+          return filled.find((each) => each instanceof RowError) ?? (filled as Address[]);
         };
       };
       const fill = together({
@@ -70,7 +72,7 @@ async function mailer(
       });
       return (row) => {
         const filled = fill(row);
-        if (filled instanceof Fault) return filled;
+        if (filled instanceof RowError) return filled;
         const { content, ...head } = filled;
         const mail = { ...head, subject: oneLine(head.subject), [kind]: content };
         return ({ idempotencyKey }) => server.send(mail, idempotencyKey);
@@ -98,7 +100,7 @@ async function poster(
           if (typeof json === 'string') JSON.parse(json);
           return json;
         } catch (error) {
-          return new Fault(`${body.name} does not give JSON: ${messageOf(error)}. Put quotes around each value`);
+          return new RowError(`${body.name} does not give JSON: ${messageOf(error)}. Put quotes around each value`);
         }
       };
     }
@@ -109,7 +111,7 @@ async function poster(
     });
     return (row) => {
       const parts = fill(row);
-      return parts instanceof Fault
+      return parts instanceof RowError
         ? parts
         : JSON.stringify({ ...parts, subject: parts.subject || undefined, to: parts.to || undefined });
     };
@@ -121,7 +123,7 @@ async function poster(
       const fill = jsonOf(view);
       return (row) => {
         const json = fill(row);
-        return json instanceof Fault
+        return json instanceof RowError
           ? json
           : ({ idempotencyKey, signal }) => receiver.post(json, idempotencyKey, signal);
       };

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Workspace } from '../config/workspace.js';
 import { LadingError, type Location } from '../core/errors.js';
 import type { IsNewer } from '../history/guards/newer-runs.js';
-import type { Fault } from '../mapping/supply.js';
+import type { RowError } from '../mapping/rows/input-reader.js';
 import type { Transactions } from '../targets/rows.js';
 import type { Context, MethodContext } from './plugins/types.js';
 import type { RowView } from './row-view.js';
@@ -36,7 +36,7 @@ export interface Method {
   /** In a retry, it skips by itself the rows that a later run has overtaken. */
   skipsStaleRows?: boolean;
   /** Takes the columns that it needs. The function checks a row and does nothing else, since a plan calls it too. */
-  bind(view: RowView): (row: number) => Call | Fault;
+  bind(view: RowView): (row: number) => Call | RowError;
   /** Comes before the first call, outside any transaction. */
   start?(venue: MethodEnvironment): Promise<void>;
   close?(): void;

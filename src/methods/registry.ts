@@ -1,7 +1,7 @@
 // What a template may call: its methods, its statements that are methods, and the workspace's listeners.
 
-import type { Path } from '../config/complaints.js';
-import { sameName } from '../config/method-names.js';
+import { isSameMethod } from '../config/method-names.js';
+import type { Path } from '../config/schema-issues.js';
 import type { LoadedTemplate } from '../config/template/load.js';
 import type { Template } from '../config/template/schema.js';
 import type { Workspace } from '../config/workspace.js';
@@ -16,7 +16,9 @@ const NO_STATEMENTS = ['Score/Calculate', 'Task/Create', 'Workflow/Start'];
 
 /** Whether a name such as `contacts/Save` stands for saving the template's records. */
 export const isSave = (name: string, { records }: Template) =>
-  records.some((record) => [record.name ?? record.table, record.table].some((each) => sameName(`${each}/Save`, name)));
+  records.some((record) =>
+    [record.name ?? record.table, record.table].some((each) => isSameMethod(`${each}/Save`, name)),
+  );
 
 export class MethodRegistry {
   /** Whether a row can save the records. */
@@ -59,7 +61,7 @@ export class MethodRegistry {
     for (const [i, each] of methods.entries()) {
       const { method: name, with: own } = typeof each === 'string' ? { method: each, with: undefined } : each;
       repertoire.canSave ||= isSave(name, value);
-      if (isSave(name, value) || (method && !own && sameName(name, method))) continue;
+      if (isSave(name, value) || (method && !own && isSameMethod(name, method))) continue;
       const opened = await open(name, own, ['methods', i]);
       if (opened && repertoire.rowMethods.some((other) => other.name === opened.name))
         findings.errors.push({ ...locate(['methods', i]), message: `${opened.name} is given twice. Keep one` });

@@ -1,11 +1,11 @@
 // What each row is to do in rows mode.
 
-import { sameName } from '../config/method-names.js';
+import { isSameMethod } from '../config/method-names.js';
 import type { Template } from '../config/template/schema.js';
 import { looseName } from '../core/names.js';
 import { listed, quoted } from '../core/wording.js';
-import type { Sheet, SheetColumn } from '../mapping/sheet.js';
-import { type Cursor, Fault } from '../mapping/supply.js';
+import type { Column, ColumnSet } from '../mapping/bind/column-set.js';
+import { type Cursor, RowError } from '../mapping/rows/input-reader.js';
 import type { RecordSpec, RecordSummary, RowFailure } from '../targets/target.js';
 import type { Cell } from '../values/typed.js';
 import type { Call, Method } from './method.js';
@@ -39,28 +39,28 @@ export class RowActions {
   readonly #view: RowView;
   readonly #calls = new Map<Method, ReturnType<Method['bind']>>();
   readonly #labels: [name: string, read: (row: number) => string | null][];
-  readonly #chooser: { column?: SheetColumn; read(row: number): string }[];
+  readonly #chooser: { column?: Column; read(row: number): string }[];
   /** By the lines of a batch, which may be mapped several times before its last mapping counts. */
   readonly #items = new WeakMap<number[], RowAction[]>();
 
   /** What the file lacks goes to the sheet's faults. */
   constructor(
-    sheet: Sheet,
+    sheet: ColumnSet,
     readonly registry: MethodRegistry,
     readonly template: Template,
   ) {
     const view = new RowView(sheet, this.#cursor);
     this.#view = view;
-    const { data } = sheet;
+    const { dataColumns: data } = sheet;
     const own = sheet.columns.filter((column) => !data.includes(column));
     const named = (name: string) => own.filter(({ heading }) => heading[0] !== '_' && looseName(heading) === name);
     this.#chooser = ['classname', 'operation'].map((name) => {
-      const column = sheet.takeOneOf(named(name));
+      const column = sheet.pickOneOf(named(name));
       const read = column && view.reader(column);
       return { column, read: (row) => read?.(row)?.trim() ?? '' };
     });
     this.#labels = own.flatMap(({ heading }) => {
-      const column = heading[0] === '_' && sheet.takeOneOf(own.filter((other) => other.heading === heading));
+      const column = heading[0] === '_' && sheet.pickOneOf(own.filter((other) => other.heading === heading));
       return column ? [[heading.slice(1), view.reader(column)] as const] : [];
     });
     // Where no row can choose, the columns that the other methods need are not asked for.
@@ -123,9 +123,9 @@ export class RowActions {
 
   #assign(item: RowAction, row: number): Failure | undefined {
     const method = this.#choose(row);
-    const call = method instanceof Fault ? method : method && this.#calls.get(method)?.(row);
-    if (!(method instanceof Fault)) item.method = method;
-    if (call instanceof Fault) return { column: call.column, value: call.value, message: call.message };
+    const call = method instanceof RowError ? method : method && this.#calls.get(method)?.(row);
+    if (!(method instanceof RowError)) item.method = method;
+    if (call instanceof RowError) return { column: call.column, value: call.value, message: call.message };
     item.call = call;
     return undefined;
   }
@@ -135,20 +135,20 @@ export class RowActions {
     return names.length > 0 ? `The template allows ${listed(names)}` : 'The template lists none';
   }
 
-  #choose(row: number): Method | undefined | Fault {
+  #choose(row: number): Method | undefined | RowError {
     const { defaultMethod: usual, rowMethods: ofRows } = this.registry;
     const { records } = this.template;
     const [subject = '', operation = ''] = this.#chooser.map(({ read }) => read(row));
     if (subject === '' && operation === '') {
       if (usual || records.length > 0) return usual;
-      return new Fault(`The row names no method in ClassName and Operation. ${this.#choices}`);
+      return new RowError(`The row names no method in ClassName and Operation. ${this.#choices}`);
     }
     const [usualSubject = '', usualOperation = ''] = usual?.name.split('/') ?? [];
     const name = `${subject || usualSubject}/${operation || usualOperation}`;
-    const found = ofRows.find((method) => sameName(method.name, name));
+    const found = ofRows.find((method) => isSameMethod(method.name, name));
     if (found || (this.registry.canSave && isSave(name, this.template))) return found;
     const { column } = this.#chooser.findLast((each) => each.column) ?? {};
-    return new Fault(
+    return new RowError(
       `${quoted(name)} is not among the template's "methods". ${this.#choices}`,
       column?.heading,
       (column && this.#view.reader(column)(row)) ?? '',

@@ -1,15 +1,15 @@
-import { patternOf } from '../config/template/placeholders.js';
+import { splitPlaceholders } from '../config/template/placeholders.js';
 import { quoted } from '../core/wording.js';
-import { textReader } from '../mapping/cells.js';
-import type { Sheet, SheetColumn } from '../mapping/sheet.js';
-import { type Cursor, cellOf, Fault } from '../mapping/supply.js';
-import { Typed } from '../values/typed.js';
+import type { Column, ColumnSet } from '../mapping/bind/column-set.js';
+import { textReader } from '../mapping/rows/cells.js';
+import { type Cursor, cellOf, RowError } from '../mapping/rows/input-reader.js';
+import { TypedValue } from '../values/typed.js';
 import type { Values } from './plugins/types.js';
 
 /** Tells why a value cannot stand in a place. The reason continues a sentence that starts with the value. */
 export type Objection = (value: string) => string | undefined;
 
-const BARE: Partial<Record<Typed['kind'], RegExp>> = {
+const BARE: Partial<Record<TypedValue['kind'], RegExp>> = {
   number: /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i,
   boolean: /^(?:true|false)$/,
   json: /^[[{]/,
@@ -20,7 +20,7 @@ export class RowView {
   readonly #says: ReturnType<typeof textReader>;
 
   constructor(
-    readonly sheet: Sheet,
+    readonly sheet: ColumnSet,
     readonly cursor: Cursor,
   ) {
     this.#says = textReader(sheet.settings, true);
@@ -28,7 +28,7 @@ export class RowView {
 
   /** Gives a column's text, which is empty where it is blank. `purpose` continues "…, which". */
   column(name: string, purpose: string): { heading: string; text(row: number): string } {
-    const column = this.sheet.take(name, purpose);
+    const column = this.sheet.pick(name, purpose);
     const read = column && this.reader(column);
     return { heading: column?.heading ?? name, text: (row) => read?.(row) ?? '' };
   }
@@ -36,9 +36,9 @@ export class RowView {
   /** Every column but those that set the row's item. A value that clears is null. */
   all(): { headings: string[]; values(row: number): Values } {
     const { sheet } = this;
-    const { data } = sheet;
+    const { dataColumns: data } = sheet;
     const columns = data.flatMap(
-      ({ heading }) => sheet.takeOneOf(data.filter((other) => other.heading === heading)) ?? [],
+      ({ heading }) => sheet.pickOneOf(data.filter((other) => other.heading === heading)) ?? [],
     );
     const readers = columns.map((column) => [column.heading, this.reader(column)] as const);
     return {
@@ -51,13 +51,13 @@ export class RowView {
   json(): (row: number) => string {
     const { sheet, cursor } = this;
     const { headings, values } = this.all();
-    const cells = sheet.data.map((column) => cellOf(cursor, sheet, column));
+    const cells = sheet.dataColumns.map((column) => cellOf(cursor, sheet, column));
     return (row) => {
       const texts = values(row);
       const members = headings.map((heading, i) => {
         const [cell, text = null] = [cells[i]?.(row), texts[heading]];
         const isBare =
-          text !== null && cell instanceof Typed && cell.shown === cell.text && BARE[cell.kind]?.test(cell.text);
+          text !== null && cell instanceof TypedValue && cell.shown === cell.text && BARE[cell.kind]?.test(cell.text);
         return `${JSON.stringify(heading)}:${isBare ? text : JSON.stringify(text)}`;
       });
       return `{${members.join()}}`;
@@ -65,8 +65,8 @@ export class RowView {
   }
 
   /** Fills in text with `{Column}` in it. `{{ Column }}` is the same, since it is so in the text of a message. */
-  pattern(written: string, purpose: string, objection?: Objection): (row: number) => string | Fault {
-    const parts = patternOf(written.replace(/\{\{\s*([^{}]+?)\s*\}\}/g, '{$1}')).map((part, i) =>
+  pattern(written: string, purpose: string, objection?: Objection): (row: number) => string | RowError {
+    const parts = splitPlaceholders(written.replace(/\{\{\s*([^{}]+?)\s*\}\}/g, '{$1}')).map((part, i) =>
       i % 2 === 0 ? part : this.column(part, `${purpose} needs`),
     );
     return (row) => {
@@ -74,9 +74,9 @@ export class RowView {
       for (const part of parts) {
         const value = typeof part === 'string' ? part : part.text(row);
         if (typeof part !== 'string' && objection) {
-          if (value === '') return new Fault(`A value is required for ${purpose}. Fill it in`, part.heading, '');
+          if (value === '') return new RowError(`A value is required for ${purpose}. Fill it in`, part.heading, '');
           const reason = objection(value);
-          if (reason) return new Fault(`${quoted(value)} ${reason}`, part.heading, value);
+          if (reason) return new RowError(`${quoted(value)} ${reason}`, part.heading, value);
         }
         whole += value;
       }
@@ -84,7 +84,7 @@ export class RowView {
     };
   }
 
-  reader(column: SheetColumn): (row: number) => string | null {
+  reader(column: Column): (row: number) => string | null {
     const cell = cellOf(this.cursor, this.sheet, column);
     return (row) => {
       const value = this.#says(cell(row));

@@ -1,14 +1,14 @@
 // Score/Calculate: named numbers for each row's subject, kept in the target.
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import { columnsIn, patternOf } from '../config/template/placeholders.js';
+import { placeholderNames, splitPlaceholders } from '../config/template/placeholders.js';
 import { looseName } from '../core/names.js';
 import { quoted } from '../core/wording.js';
 import { FormulaError, parseFormula } from '../formula/index.js';
-import { matrixJudge } from '../mapping/fillers.js';
-import { Matrix } from '../mapping/matrix.js';
-import type { SheetColumn } from '../mapping/sheet.js';
-import { compileSupply, Fault } from '../mapping/supply.js';
+import type { Column } from '../mapping/bind/column-set.js';
+import { Matrix } from '../mapping/matrix/matrix.js';
+import { matrixEvaluator } from '../mapping/rows/added-columns.js';
+import { inputReader, RowError } from '../mapping/rows/input-reader.js';
 import type { Register } from '../targets/rows.js';
 import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/lading-tables.js';
 import type { Field } from '../targets/target.js';
@@ -26,7 +26,7 @@ function byFormula(
   name: string,
   written: string,
   origin: SettingsLocation,
-): (view: RowView) => (row: number) => Scores | Fault {
+): (view: RowView) => (row: number) => Scores | RowError {
   let formula: ReturnType<typeof parseFormula>;
   try {
     formula = parseFormula(written);
@@ -36,18 +36,18 @@ function byFormula(
       : error;
   }
   return ({ sheet, cursor }) => {
-    const columns = new Map<string, SheetColumn>();
+    const columns = new Map<string, Column>();
     for (const wanted of formula.columns) {
-      const column = sheet.take(wanted, `the formula for ${name} reads`);
+      const column = sheet.pick(wanted, `the formula for ${name} reads`);
       if (column) columns.set(wanted, column);
     }
     // The sheet has noted what is missing, and no row is going to be read.
     if (columns.size < formula.columns.length) return () => [];
     const field: Field = { name, type: SCORE, readOnly: false, generatedId: false };
-    const supply = compileSupply({ formula, columns }, field, sheet, cursor);
+    const supply = inputReader({ formula, columns }, field, sheet, cursor);
     return (row) => {
       const value = supply(row);
-      return value instanceof Fault ? value : [[name, value ?? null]];
+      return value instanceof RowError ? value : [[name, value ?? null]];
     };
   };
 }
@@ -63,10 +63,10 @@ async function byMatrix(
       throw settingError(origin, 'matrix', `In ${file}, the score ${quoted(value)} ${score.reason}`);
   }
   const fit: ReturnType<typeof byFormula> = ({ sheet, cursor }) => {
-    const judge = matrixJudge(sheet, matrix);
+    const judge = matrixEvaluator(sheet, matrix);
     return (row) => {
       const found = judge(cursor.cells, row * sheet.width);
-      if (found && 'message' in found) return new Fault(found.message, found.column, found.value);
+      if (found && 'message' in found) return new RowError(found.message, found.column, found.value);
       return matrix.outputs.map((name, i) => [name, found?.[i] ? String(readScore(found[i])) : null]);
     };
   };
@@ -109,7 +109,7 @@ export const method = builtIn({
   schema: z.strictObject({ key: text, items: z.record(z.string(), text).optional(), matrix: text.optional() }),
 
   async open({ key, items = {}, matrix }, origin) {
-    if (columnsIn(patternOf(key)).length === 0)
+    if (placeholderNames(splitPlaceholders(key)).length === 0)
       throw settingError(origin, 'key', 'The "key" names no {Column}, so every row would score the same subject');
     const ruled = matrix === undefined ? undefined : await byMatrix(matrix, origin);
     const fits = [
@@ -139,13 +139,13 @@ export const method = builtIn({
         const scorers = fits.map((each) => each(view));
         return (row) => {
           const subject = subjectFor(row);
-          if (subject instanceof Fault) return subject;
+          if (subject instanceof RowError) return subject;
           if (subject.length > MAX_NAME_LENGTH || subject.includes('\0'))
-            return new Fault(
+            return new RowError(
               `The key ${quoted(subject)} is longer than ${MAX_NAME_LENGTH} characters, or has a NUL in it`,
             );
           const scores = scorers.map((scorer) => scorer(row));
-          const fault = scores.find((each) => each instanceof Fault);
+          const fault = scores.find((each) => each instanceof RowError);
           if (fault) return fault;
           const all = (scores as Scores[]).flat();
           return async ({ run, line = 0 }) => {

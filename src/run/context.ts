@@ -3,7 +3,7 @@ import type { Issue } from '../core/errors.js';
 import type { RunRecord } from '../history/record.js';
 import type { Mend } from '../sources/rejects/corrections.js';
 import type { ConnectOptions } from '../targets/target.js';
-import type { Settled } from '../values/column-format.js';
+import type { DetectedFormat } from '../values/column-format.js';
 
 /** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
 export interface Retry {
@@ -11,7 +11,7 @@ export interface Retry {
   origin: RunRecord;
   lines: Set<number>;
   /** Corrections to those lines, with what the import found of how its columns are written. */
-  corrections?: { mends: Mend[]; settled: Record<string, Settled> };
+  corrections?: { mends: Mend[]; settled: Record<string, DetectedFormat> };
 }
 
 /** What a program can give a run besides its options. */

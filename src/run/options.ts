@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { complaintsOf } from '../config/complaints.js';
+import { schemaIssues } from '../config/schema-issues.js';
 import { type SourceSettings, sourceSchema } from '../config/schemas/source.js';
 import { templateSchema } from '../config/template/schema.js';
 import { LadingError } from '../core/errors.js';
@@ -84,7 +84,7 @@ export function checkOptions(options: ImportOptions): void {
   if (error) {
     const flagOf = (path: readonly PropertyKey[]) =>
       `--${String(path.findLast((step) => typeof step === 'string')).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    throw new LadingError(complaintsOf(optionsSchema, error, flagOf).map(({ message }) => ({ message })));
+    throw new LadingError(schemaIssues(optionsSchema, error, flagOf).map(({ message }) => ({ message })));
   }
   if (options.template && options.table)
     throw new LadingError('Give --template or --table, not both: a template names its own table');

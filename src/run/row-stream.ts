@@ -4,10 +4,10 @@ import { type Issue, LadingError } from '../core/errors.js';
 import type { LineSet } from '../core/line-set.js';
 import { at } from '../core/lists.js';
 import type { Recording } from '../history/recording.js';
-import type { BoundTemplate } from '../mapping/bound-template.js';
+import type { BoundTemplate } from '../mapping/bind/bound-template.js';
 import type { Geocoder } from '../mapping/geocoding/geocoder.js';
-import { Lookahead } from '../mapping/lookahead.js';
-import type { Mapper } from '../mapping/mapper.js';
+import { Lookahead } from '../mapping/rows/lookahead.js';
+import type { Mapper } from '../mapping/rows/mapper.js';
 import type { Values } from '../methods/plugins/types.js';
 import { RowView } from '../methods/row-view.js';
 import { filterRows, limitRows, linesOf } from '../sources/batches.js';
@@ -74,10 +74,12 @@ export class RowStream {
   jobOf(
     outdated: MergeJob['outdated'],
   ): Pick<MergeJob, 'staging' | 'clearsAndBlanks' | 'groupOf' | 'outdated' | 'onFailure'> {
-    const { compiled: recipe, staged, sheet } = this.bound;
+    const { compiled: recipe, staged, columnSet: sheet } = this.bound;
     const headings = staged.map(({ heading }) => heading);
     return {
-      staging: recipe.usesStaging ? { headings, remap: recipe.remaps ? this.#remap.bind(this) : undefined } : undefined,
+      staging: recipe.usesStaging
+        ? { headings, remap: recipe.mapsFromStaging ? this.#remap.bind(this) : undefined }
+        : undefined,
       clearsAndBlanks:
         recipe.template.blanks !== 'clear' && Boolean(sheet.settings.nulls?.length || this.source.hasErrorCells),
       groupOf: this.#items?.groupOf,
@@ -89,12 +91,12 @@ export class RowStream {
   /** Asks for all the addresses first, in the fewest calls, so that no load waits for them. */
   async geocode(): Promise<void> {
     const { geocoder, signal } = this.options;
-    const { sheet, compiled: recipe } = this.bound;
-    if (!geocoder || recipe.remaps) return;
-    const fetch = () => sheet.places.fetch(geocoder, signal).then(() => sheet.places.forget());
+    const { columnSet: sheet, compiled: recipe } = this.bound;
+    if (!geocoder || recipe.mapsFromStaging) return;
+    const fetch = () => sheet.locations.fetch(geocoder, signal).then(() => sheet.locations.clear());
     for await (const { cells, lines } of this.#wanted('geocoding')) {
-      sheet.widen(cells, lines.length, () => {});
-      if (sheet.places.wanted >= geocoder.batch) await fetch();
+      sheet.withAddedColumns(cells, lines.length, () => {});
+      if (sheet.locations.pendingCount >= geocoder.batch) await fetch();
     }
     await fetch();
   }
@@ -102,12 +104,12 @@ export class RowStream {
   async *batches(): AsyncGenerator<RecordBatch> {
     const { source, bound: fitting, options: setting } = this;
     const { counter: ledger, recording } = setting;
-    const { usesStaging, remaps } = fitting.compiled;
+    const { usesStaging, mapsFromStaging: remaps } = fitting.compiled;
     // Rows that a retry or a limit leaves out still have their say on how each column is written.
     const lookahead = this.#lookahead(fitting.merged, () => setting.watched(source, 'surveying'));
     try {
       for await (const read of this.#wanted('reading')) {
-        const batch = fitting.screened(read);
+        const batch = fitting.failStagedErrorCells(read);
         const lines = linesOf(batch, source);
         recording?.addLines(lines, this.#items && batch.lines);
         ledger.read += lines.length;
@@ -120,7 +122,7 @@ export class RowStream {
           ? undefined
           : await lookahead.map(rows, (failure) => this.#fail(failure, ledger.failAtSource));
         this.#turns?.add(batch, rows.lines);
-        yield { records, raw: usesStaging ? fitting.rawOf(batch) : undefined };
+        yield { records, raw: usesStaging ? fitting.toStagingRows(batch) : undefined };
       }
     } finally {
       await lookahead.close();
@@ -158,12 +160,12 @@ export class RowStream {
 
   /** The rows as a method's parameters, for a statement that is one. */
   async *rows(): AsyncGenerator<{ line: number; params: Values }> {
-    const { sheet } = this.bound;
+    const { columnSet: sheet } = this.bound;
     const view = new RowView(sheet, { cells: [] });
     const { values } = view.all();
     for await (const { lines, cells } of this.#mappedAgain()) {
       const failed = new Set<number>();
-      view.cursor.cells = sheet.widen(cells, lines.length, (row) => failed.add(row));
+      view.cursor.cells = sheet.withAddedColumns(cells, lines.length, (row) => failed.add(row));
       yield* lines.flatMap((line, row) => (failed.has(row) ? [] : { line, params: values(row) }));
     }
   }
@@ -211,7 +213,7 @@ export class RowStream {
   async *#remap(record: number, pages: () => AsyncIterable<RawRows>, onFailure: (failure: RowFailure) => void) {
     const { bound: fitting } = this;
     async function* all() {
-      for await (const page of pages()) yield fitting.batchOf(page);
+      for await (const page of pages()) yield fitting.fromStagingRows(page);
     }
     const lookahead = this.#lookahead([record], all);
     for await (const batch of all()) yield at(await lookahead.map(batch, onFailure), record);

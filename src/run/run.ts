@@ -7,7 +7,7 @@ import { listed, quoted } from '../core/wording.js';
 import { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import { Recording } from '../history/recording.js';
-import { type CompiledTemplate, compileTemplate } from '../mapping/compile.js';
+import { type CompiledTemplate, compileTemplate } from '../mapping/compile/compiled-template.js';
 import { limitRows } from '../sources/batches.js';
 import { Input } from '../sources/input/input.js';
 import { isNested } from '../sources/items.js';

@@ -5,7 +5,7 @@ import { cellOf, parseData } from '../automation/pipelines/data.js';
 import { formatOf, type SourceSettings, takesNoFile } from '../config/schemas/source.js';
 import { quoted } from '../core/wording.js';
 import type { ImportOptions } from '../run/options.js';
-import { shownOf, Typed } from '../values/typed.js';
+import { shownText, TypedValue } from '../values/typed.js';
 import { type Client, requireRole } from './auth/authenticator.js';
 import type { Form, Upload } from './http/bodies.js';
 import { HttpError } from './http/errors.js';
@@ -29,12 +29,12 @@ async function formIn({ path, size }: NonNullable<Upload['file']>, decimal: stri
     throw new HttpError(400, 'The template takes parameters. Send one JSON object of up to 1MB');
   // A parameter is text, in which 1.234 would be read as over a thousand.
   for (const [name, value] of decimal === ',' ? data : [])
-    if (value instanceof Typed && value.kind === 'number' && value.text.includes('.'))
+    if (value instanceof TypedValue && value.kind === 'number' && value.text.includes('.'))
       throw new HttpError(
         400,
         `Numbers are read with a decimal comma here. Send ${quoted(name)} as text with one, or add decimal=.`,
       );
-  return new Map([...data].map(([name, value]) => [name, shownOf(cellOf(value))]));
+  return new Map([...data].map(([name, value]) => [name, shownText(cellOf(value))]));
 }
 
 function withParams(options: ImportOptions, form: Form): ImportOptions {

@@ -1,5 +1,5 @@
 // Import XML as a table: a row of cells for each item, nested ones too, in the order of the file.
-import { type Cell, shownOf } from '../values/typed.js';
+import { type Cell, shownText } from '../values/typed.js';
 
 /** An item's kind, such as Loan for a `<LoanItem>`, and how many items it is nested in. */
 export const [KIND, DEPTH] = ['_item', '_depth'];
@@ -48,4 +48,4 @@ export class KindSurvey {
 export const isNested = (kinds: ItemKinds | undefined) =>
   [...(kinds?.values() ?? [])].some(({ parents }) => parents.size > 0);
 
-export const depthOf = (cell: Cell | undefined) => Number(shownOf(cell ?? ''));
+export const depthOf = (cell: Cell | undefined) => Number(shownText(cell ?? ''));

@@ -1,22 +1,22 @@
 // The ways in which a value that its column does not settle could be read, for a person to choose from.
 
 import type { Choice } from '../core/errors.js';
-import { ColumnFormat, type Settled } from './column-format.js';
+import { ColumnFormat, type DetectedFormat } from './column-format.js';
 import { isDateFormat, momentParser } from './date-format.js';
-import { readNumeral, spell } from './numerals.js';
+import { formatNumeral, readNumeral } from './numerals.js';
 import { ParseError } from './types.js';
 
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 const PARTS = /(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d\d?|\p{L}{3,})([^\p{L}\d]{1,2})(\d{4}|\d\d)/u;
 const ORDERS = ['DMY', 'MDY', 'YMD'];
 
-type Others = [heading: string, settled: Settled][];
+type Others = [heading: string, settled: DetectedFormat][];
 
 function ofNumber(text: string, others: Others): Choice[] {
   return (['.', ','] as const).flatMap((decimal) => {
     const numeral = readNumeral(text, '', new ColumnFormat({ decimal }, false));
     if (numeral instanceof ParseError) return [];
-    const [whole, decimals] = spell(numeral).split('.');
+    const [whole, decimals] = formatNumeral(numeral).split('.');
     // With a mark in it, the reading would be as open as the value.
     const reading = decimals
       ? `${whole} and ${Number(decimals.padEnd(3, '0'))} thousandths`
@@ -47,10 +47,12 @@ function ofDate(text: string, others: Others): Choice[] {
 /** For the column's `ambiguity`. Values that contradict each other leave no choice that is right for them all. */
 export function choicesOf(
   { mark, order, currency, century }: ColumnFormat,
-  settled: Record<string, Settled>,
+  settled: Record<string, DetectedFormat>,
 ): Choice[] | undefined {
   if (mark.objection || currency.objection || order.objection) return undefined;
   const others = Object.entries(settled);
-  const choices = mark.isOpen ? ofNumber(mark.doubt ?? '', others) : ofDate(century.doubt ?? order.doubt ?? '', others);
+  const choices = mark.isPending
+    ? ofNumber(mark.ambiguousText ?? '', others)
+    : ofDate(century.ambiguousText ?? order.ambiguousText ?? '', others);
   return choices.length > 0 ? choices : undefined;
 }

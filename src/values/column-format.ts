@@ -6,40 +6,40 @@ export type Mark = '.' | ',';
 export type Order = 'day first' | 'month first';
 
 /** What a column has settled. */
-export interface Settled {
+export interface DetectedFormat {
   mark?: Mark;
   order?: Order;
 }
 
 /** Something that some values prove, and that others need before they can be read. */
-class Question<Answer> {
-  answer: Answer | undefined;
+class FormatChoice<Answer> {
+  value: Answer | undefined;
   /** The value that gave the answer, and the first that proves another. */
   proof: string | undefined;
   objection: string | undefined;
   /** The first value that needed the answer before there was one. */
-  doubt: string | undefined;
+  ambiguousText: string | undefined;
 
   constructor(
     readonly stated: Answer | undefined,
-    readonly remembers: boolean,
+    readonly learns: boolean,
   ) {
-    this.answer = stated;
+    this.value = stated;
   }
 
-  prove(answer: Answer, text: string): void {
-    if (!this.remembers || answer === this.answer) return;
-    if (this.answer === undefined) [this.answer, this.proof] = [answer, text];
+  observe(answer: Answer, text: string): void {
+    if (!this.learns || answer === this.value) return;
+    if (this.value === undefined) [this.value, this.proof] = [answer, text];
     else this.objection ??= text;
   }
 
-  ask(text: string): Answer | undefined {
-    if (this.answer === undefined && this.remembers) this.doubt ??= text;
-    return this.answer;
+  resolveFor(text: string): Answer | undefined {
+    if (this.value === undefined && this.learns) this.ambiguousText ??= text;
+    return this.value;
   }
 
-  get isOpen(): boolean {
-    return this.answer === undefined && this.doubt !== undefined;
+  get isPending(): boolean {
+    return this.value === undefined && this.ambiguousText !== undefined;
   }
 }
 
@@ -53,36 +53,38 @@ export const nameTheFormat = (text: string, year = 'YYYY') => {
 };
 
 export class ColumnFormat {
-  readonly mark: Question<Mark>;
-  readonly order: Question<Order>;
-  readonly currency: Question<string>;
+  readonly mark: FormatChoice<Mark>;
+  readonly order: FormatChoice<Order>;
+  readonly currency: FormatChoice<string>;
   /** No value proves a century. */
-  readonly century: Question<never>;
+  readonly century: FormatChoice<never>;
   /** Texts that a template wrote into the column. Its own numbers have a point, so beside decimal commas these could be either. */
-  readonly foreign = new Set<string>();
+  readonly templateTexts = new Set<string>();
 
   /** Unless it `remembers`, each value is read by itself, and one that could be read in two ways does not fit. */
   constructor({ decimal }: Notation = {}, remembers = true) {
-    this.mark = new Question(decimal, remembers);
-    this.order = new Question<Order>(undefined, remembers);
-    this.currency = new Question<string>(undefined, remembers);
-    this.century = new Question<never>(undefined, remembers);
+    this.mark = new FormatChoice(decimal, remembers);
+    this.order = new FormatChoice<Order>(undefined, remembers);
+    this.currency = new FormatChoice<string>(undefined, remembers);
+    this.century = new FormatChoice<never>(undefined, remembers);
   }
 
   /** A value could not be read, and a later one may yet tell how. */
-  get isOpen(): boolean {
-    return this.mark.isOpen || this.order.isOpen;
+  get isPending(): boolean {
+    return this.mark.isPending || this.order.isPending;
   }
 
   /** Whether a value has had to wait for an answer that has come since. Each wait is told of once. */
-  takeAnswered(): boolean {
-    const answered = [this.mark, this.order].filter(({ answer, doubt }) => answer && doubt !== undefined);
-    for (const question of answered) question.doubt = undefined;
+  takeResolved(): boolean {
+    const answered = [this.mark, this.order].filter(
+      ({ value: answer, ambiguousText: doubt }) => answer && doubt !== undefined,
+    );
+    for (const question of answered) question.ambiguousText = undefined;
     return answered.length > 0;
   }
 
-  get settled(): Settled {
-    return { mark: this.mark.answer, order: this.order.answer };
+  get detected(): DetectedFormat {
+    return { mark: this.mark.value, order: this.order.value };
   }
 
   /** Why the column cannot be read without a guess. Ask once all of it has been seen. */
@@ -91,24 +93,27 @@ export class ColumnFormat {
     const both = ({ proof = '', objection = '' }) => `${quoted(proof)} and ${quoted(objection)}`;
     const say = (value: string, message: string) => ({ value, message });
     if (mark.objection) return say(mark.objection, `${both(mark)} have different decimal marks. ${NAME_THE_MARK}`);
-    if (mark.isOpen && mark.doubt) {
-      const cause = `The mark in ${quoted(mark.doubt)} could start the decimals or group thousands`;
-      return say(mark.doubt, `${cause}, and the column does not settle which. ${NAME_THE_MARK}`);
+    if (mark.isPending && mark.ambiguousText) {
+      const cause = `The mark in ${quoted(mark.ambiguousText)} could start the decimals or group thousands`;
+      return say(mark.ambiguousText, `${cause}, and the column does not settle which. ${NAME_THE_MARK}`);
     }
     if (currency.objection) {
       const remedy = 'Put the currency in a column of its own, or convert the amounts';
       return say(currency.objection, `${both(currency)} are in different currencies. ${remedy}`);
     }
-    if (century.doubt)
-      return say(century.doubt, `${quoted(century.doubt)} has a two-digit year. ${nameTheFormat(century.doubt, 'YY')}`);
+    if (century.ambiguousText)
+      return say(
+        century.ambiguousText,
+        `${quoted(century.ambiguousText)} has a two-digit year. ${nameTheFormat(century.ambiguousText, 'YY')}`,
+      );
     if (order.objection)
       return say(
         order.objection,
         `${both(order)} have day and month in different orders. ${nameTheFormat(order.objection)}`,
       );
-    if (order.isOpen && order.doubt) {
-      const cause = `${quoted(order.doubt)} could have the day or the month first, and the column does not settle which`;
-      return say(order.doubt, `${cause}. ${nameTheFormat(order.doubt)}`);
+    if (order.isPending && order.ambiguousText) {
+      const cause = `${quoted(order.ambiguousText)} could have the day or the month first, and the column does not settle which`;
+      return say(order.ambiguousText, `${cause}. ${nameTheFormat(order.ambiguousText)}`);
     }
     return undefined;
   }

@@ -119,8 +119,8 @@ function ordered(moment: Moment, text: string, { order }: ColumnFormat): Moment 
   // A day that exists in no order is a slip, and proves nothing.
   if (Math.max(day, month) > new Date(Date.UTC(moment.year, Math.min(day, month), 0)).getUTCDate()) return moment;
   const proved = day > 12 ? 'day first' : month > 12 ? 'month first' : undefined;
-  if (proved) order.prove(proved, text);
-  const chosen = proved ?? order.ask(text);
+  if (proved) order.observe(proved, text);
+  const chosen = proved ?? order.resolveFor(text);
   if (!chosen) return new AmbiguousValue(`could have the day or the month first. ${nameTheFormat(text)}`);
   return chosen === 'day first' ? moment : { ...moment, day: month, month: day };
 }
@@ -148,7 +148,7 @@ export function momentParser(
       if (!moment || Number.isNaN(moment.month)) continue;
       if (groups.year?.length === 4) return form === EITHER_ORDER ? ordered(moment, text, habits) : moment;
       if (stated) return undefined;
-      habits.century.ask(text);
+      habits.century.resolveFor(text);
       return new AmbiguousValue(`has a two-digit year. ${nameTheFormat(text, 'YY')}`);
     }
     if (!SERIAL.test(text)) return undefined;

@@ -1,7 +1,7 @@
 import { ColumnFormat } from './column-format.js';
-import { readNumeral, spell } from './numerals.js';
+import { formatNumeral, readNumeral } from './numerals.js';
 import { readerFor, typedReaderFor } from './readers.js';
-import { shownOf, Typed } from './typed.js';
+import { shownText, TypedValue } from './typed.js';
 import { AmbiguousValue, integerOf, type Notation, ParseError, type ValueType } from './types.js';
 
 /** The type for a new column: one that keeps every value seen as it was meant. */
@@ -20,16 +20,16 @@ const ZONED = /\d:\d\d.*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$/i;
 const MAX_SCALE = 30;
 
 /** In a typed number, an exponent is only a way to write it. */
-function withoutExponent(value: string | Typed): string | Typed {
+function withoutExponent(value: string | TypedValue): string | TypedValue {
   if (typeof value === 'string' || value.kind !== 'number' || !value.text.includes('e')) return value;
   const numeral = readNumeral(value.text, '', new ColumnFormat({ decimal: '.' }, false));
-  return numeral instanceof ParseError ? value : new Typed('number', spell(numeral));
+  return numeral instanceof ParseError ? value : new TypedValue('number', formatNumeral(numeral));
 }
 
 /** Narrows down a column's type, value by value. Whatever is in doubt stays text. */
 export class TypeGuess {
-  readonly habits: ColumnFormat;
-  #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (value: string | Typed) => boolean][];
+  readonly format: ColumnFormat;
+  #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (value: string | TypedValue) => boolean][];
   #longest = 0;
   /** The most decimals seen, under each mark. */
   readonly #scales = { '.': 0, ',': 0 };
@@ -45,14 +45,14 @@ export class TypeGuess {
     isKey: boolean,
     readonly mayHaveCommas: boolean,
   ) {
-    this.habits = new ColumnFormat(notation);
+    this.format = new ColumnFormat(notation);
     // A value that waits for its column's verdict counts as fitting. If there is none, the column is text.
     const fits = (type: ValueType) => {
       const strict = { ...notation, round: false, epoch: undefined };
-      const [read, readTyped] = [readerFor(type, strict, this.habits), typedReaderFor(type, strict)];
-      return (value: string | Typed) => {
+      const [read, readTyped] = [readerFor(type, strict, this.format), typedReaderFor(type, strict)];
+      return (value: string | TypedValue) => {
         const result = typeof value === 'string' ? read(value) : readTyped(value);
-        return !(result instanceof ParseError) || (result instanceof AmbiguousValue && this.habits.isOpen);
+        return !(result instanceof ParseError) || (result instanceof AmbiguousValue && this.format.isPending);
       };
     };
     const isInteger = fits(integerOf(64));
@@ -60,24 +60,24 @@ export class TypeGuess {
     const isDecimal = fits({ kind: 'float', bits: 64, keepsIntegers: true });
     const isDate = fits({ kind: 'date' });
     const isDateTime = fits({ kind: 'datetime', fractionDigits: 6 });
-    const mayBeDate = (value: string | Typed) =>
-      notation.dateFormat !== undefined || !/^\d+(?:[.,]\d+)?$/.test(shownOf(value));
-    const mayBeNumber = (value: string | Typed) =>
-      NUMBER.test(shownOf(value)) &&
-      !ADDRESS.test(shownOf(value)) &&
-      shownOf(value).length <= MAX_SCALE &&
+    const mayBeDate = (value: string | TypedValue) =>
+      notation.dateFormat !== undefined || !/^\d+(?:[.,]\d+)?$/.test(shownText(value));
+    const mayBeNumber = (value: string | TypedValue) =>
+      NUMBER.test(shownText(value)) &&
+      !ADDRESS.test(shownText(value)) &&
+      shownText(value).length <= MAX_SCALE &&
       this.#notesScale(value);
     this.#candidates = [
-      ['date', (value) => mayBeDate(value) && !shownOf(value).includes(':') && isDate(value)],
-      ['datetime', (value) => mayBeDate(value) && isDateTime(value) && this.#notesTime(shownOf(value))],
+      ['date', (value) => mayBeDate(value) && !shownText(value).includes(':') && isDate(value)],
+      ['datetime', (value) => mayBeDate(value) && isDateTime(value) && this.#notesTime(shownText(value))],
       ['integer', (value) => mayBeNumber(value) && isInteger(value)],
       ['decimal', (value) => !isKey && mayBeNumber(value) && isDecimal(value)],
-      ['boolean', (value) => /^(?:true|false)$/i.test(shownOf(value))],
+      ['boolean', (value) => /^(?:true|false)$/i.test(shownText(value))],
     ];
   }
 
-  see(written: string | Typed): void {
-    this.#longest = Math.max(this.#longest, shownOf(written).length);
+  observe(written: string | TypedValue): void {
+    this.#longest = Math.max(this.#longest, shownText(written).length);
     const value = withoutExponent(written);
     if (!this.#candidates.every(([, fits]) => fits(value))) {
       this.#candidates = this.#candidates.filter(([, fits]) => fits(value));
@@ -90,9 +90,9 @@ export class TypeGuess {
   }
 
   get type(): InferredType {
-    const { mark, ambiguity } = this.habits;
-    const isList = mark.answer === ',' && !mark.stated && !this.mayHaveCommas;
-    const scale = this.#scales[mark.answer ?? '.'];
+    const { mark, ambiguity } = this.format;
+    const isList = mark.value === ',' && !mark.stated && !this.mayHaveCommas;
+    const scale = this.#scales[mark.value ?? '.'];
     const candidates = this.#longest > 0 && !ambiguity && !isList ? this.#candidates : [];
     const [kind] = candidates.find(([each]) => each !== 'integer' || scale === 0) ?? [];
     if (kind === undefined) return { kind: 'text', longest: this.#longest };
@@ -107,7 +107,7 @@ export class TypeGuess {
     return this.#zoned === ZONED.test(text);
   }
 
-  #notesScale(value: string | Typed): boolean {
+  #notesScale(value: string | TypedValue): boolean {
     const text = typeof value === 'string' ? value : value.text;
     for (const mark of ['.', ','] as const) {
       const decimals = (typeof value !== 'string' || mark === '.' ? /\.(\d*)/ : /,(\d*)/).exec(text)?.[1]?.length ?? 0;

@@ -1,6 +1,6 @@
 import { counted } from '../core/wording.js';
 import type { ColumnFormat } from './column-format.js';
-import { exceedsScale, type Numeral, readNumeral, spell, toScale } from './numerals.js';
+import { exceedsScale, formatNumeral, type Numeral, readNumeral, toScale } from './numerals.js';
 import {
   type DecimalType,
   type FloatType,
@@ -36,7 +36,7 @@ function isSmallInteger(text: string): boolean {
 function plainFirst(wholeDigits: number, decimals: number, habits: ColumnFormat, slow: Reader): Reader {
   if (wholeDigits < 1 || decimals < 1) return slow;
   const plain = new RegExp(`^(?:0|[1-9]\\d{0,${wholeDigits - 1}})(?:\\.\\d{1,${decimals}})?$`);
-  return (text) => (plain.test(text) && (habits.mark.answer === '.' || !text.includes('.')) ? text : slow(text));
+  return (text) => (plain.test(text) && (habits.mark.value === '.' || !text.includes('.')) ? text : slow(text));
 }
 
 export function integerReader(type: IntegerType, habits: ColumnFormat, round: boolean): Reader {
@@ -49,7 +49,7 @@ export function integerReader(type: IntegerType, habits: ColumnFormat, round: bo
     if (numeral instanceof ParseError) return numeral;
     if (!round && exceedsScale(numeral, 0)) return new ParseError(`is not a whole number. ${OR_ROUND}`);
     if (numeral.whole.length > 20) return outOfRange;
-    const value = BigInt(spell(toScale({ ...numeral, fraction: numeral.fraction.slice(0, 1) }, 0)));
+    const value = BigInt(formatNumeral(toScale({ ...numeral, fraction: numeral.fraction.slice(0, 1) }, 0)));
     return value >= type.min && value <= type.max ? String(value) : outOfRange;
   };
 }
@@ -69,7 +69,7 @@ export function decimalReader({ digits, unsigned }: DecimalType, habits: ColumnF
     if (written.whole.length > MAX_DIGITS) return tooLarge;
     const numeral = toScale({ ...written, fraction: written.fraction.slice(0, Math.max(scale, 0) + 1) }, scale);
     const firstDigit = (numeral.whole + numeral.fraction).search(/[1-9]/);
-    return firstDigit >= 0 && numeral.whole.length - firstDigit > wholeDigits ? tooLarge : spell(numeral);
+    return firstDigit >= 0 && numeral.whole.length - firstDigit > wholeDigits ? tooLarge : formatNumeral(numeral);
   });
 }
 
@@ -91,10 +91,10 @@ export function floatReader(type: FloatType, habits: ColumnFormat, round: boolea
     if (numeral instanceof ParseError) return numeral;
     if (type.unsigned && numeral.negative) return NEGATIVE;
     if (type.keepsIntegers && numeral.whole.length < 20 && !exceedsScale(numeral, 0)) {
-      const whole = BigInt(spell({ ...numeral, fraction: '' }));
+      const whole = BigInt(formatNumeral({ ...numeral, fraction: '' }));
       if (whole >= INT64.min && whole <= INT64.max) return String(whole);
     }
-    const double = Number(spell(numeral));
+    const double = Number(formatNumeral(numeral));
     const stored = single ? Math.fround(double) : double;
     if (!Number.isFinite(stored)) return new ParseError('is too large for the column');
     if (!round && !survives(numeral, stored)) {

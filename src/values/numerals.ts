@@ -11,7 +11,7 @@ export interface Numeral {
 
 const MAX_EXPONENT = 1000;
 const WITH_POINT = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
-export const EITHER_WAY = new ParseError(
+export const AMBIGUOUS_POINT = new ParseError(
   'could have a decimal point or group thousands, since the file has a decimal comma. Write it with a comma, or with no point',
 );
 const EITHER_MARK = new AmbiguousValue(`could have decimals or group thousands. ${NAME_THE_MARK}`);
@@ -42,10 +42,10 @@ function parse(text: string | undefined): Numeral | undefined {
 
 /** Reads a number as people write it, and notes in `habits` what it shows or leaves open about its column. */
 export function readNumeral(text: string, noun: string, habits: ColumnFormat): Numeral | ParseError {
-  const { mark, currency, foreign } = habits;
-  if (mark.answer === ',' && foreign.has(text)) return EITHER_WAY;
+  const { mark, currency, templateTexts: foreign } = habits;
+  if (mark.value === ',' && foreign.has(text)) return AMBIGUOUS_POINT;
   const plain = parse(text);
-  if (plain && (mark.answer === '.' || !text.includes('.'))) return plain;
+  if (plain && (mark.value === '.' || !text.includes('.'))) return plain;
   const amount = plain ? { digits: text.replace(/^[+-]/, ''), negative: plain.negative } : amountOf(text);
   if (!amount) return new ParseError(`is not ${noun}`);
   const [byPoint, byComma] = [withPoint(amount.digits, '.'), withPoint(amount.digits, ',')].map((digits) =>
@@ -54,18 +54,18 @@ export function readNumeral(text: string, noun: string, habits: ColumnFormat): N
   if (!byPoint && !byComma) return new ParseError(`is not ${noun}`);
   let chosen: Mark | undefined = mark.stated ?? (byPoint ? '.' : ',');
   if (!mark.stated && byPoint !== byComma) {
-    if (byPoint && byComma) chosen = mark.ask(text);
-    else mark.prove(chosen, text);
+    if (byPoint && byComma) chosen = mark.resolveFor(text);
+    else mark.observe(chosen, text);
   }
   if (!chosen) return EITHER_MARK;
   const numeral = parse(chosen === '.' ? byPoint : byComma);
   if (!numeral) return new ParseError(`is not ${noun} with "${chosen}" as its decimal mark`);
-  if ('currency' in amount && amount.currency) currency.prove(amount.currency, text);
+  if ('currency' in amount && amount.currency) currency.observe(amount.currency, text);
   const shift = 'percent' in amount && amount.percent ? 'e-2' : '';
-  return parse(`${amount.negative ? '-' : ''}${spell(numeral)}${shift}`) ?? numeral;
+  return parse(`${amount.negative ? '-' : ''}${formatNumeral(numeral)}${shift}`) ?? numeral;
 }
 
-export function spell({ negative, whole, fraction }: Numeral): string {
+export function formatNumeral({ negative, whole, fraction }: Numeral): string {
   return `${negative ? '-' : ''}${whole || '0'}${fraction ? `.${fraction}` : ''}`;
 }
 

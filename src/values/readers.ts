@@ -3,7 +3,7 @@ import { ColumnFormat } from './column-format.js';
 import { dateReader, dateTimeReader, timeReader } from './dates.js';
 import { arrayReader, readJson } from './json.js';
 import { decimalReader, floatReader, integerReader } from './numbers.js';
-import type { Typed } from './typed.js';
+import type { TypedValue } from './typed.js';
 import { type Notation, ParseError, type Reader, type TextType, type ValueType } from './types.js';
 
 const BOOLEANS = new Map([
@@ -27,7 +27,7 @@ function tooLong(length: number, unit: string, most: number): ParseError {
   );
 }
 
-function textReader({ maxChars = Infinity, maxBytes = Infinity, objection }: TextType): Reader {
+function textReader({ maxChars = Infinity, maxBytes = Infinity, validate: objection }: TextType): Reader {
   return (text) => {
     if (text.length > maxChars) {
       const length = text.length - (text.match(/[\udc00-\udfff]/g)?.length ?? 0);
@@ -115,7 +115,7 @@ export const isNumber = ({ kind }: Pick<ValueType, 'kind'>) => ['integer', 'deci
 export const isDate = ({ kind }: Pick<ValueType, 'kind'>) => kind === 'date' || kind === 'datetime';
 
 /** Compiles the reader of a column's typed values, which are written one way whatever the file's habits are. */
-export function typedReaderFor(type: ValueType, notation: Notation): (value: Typed) => string | ParseError {
+export function typedReaderFor(type: ValueType, notation: Notation): (value: TypedValue) => string | ParseError {
   const read = readerFor(type, { ...notation, decimal: '.', dateFormat: undefined });
   // A number in a column of dates is a serial, or digits such as 20250309, which only the file's notation can read.
   const readNumber = isDate(type) ? readerFor(type, notation) : read;

@@ -1,9 +1,9 @@
 // What a spreadsheet makes of a text that looks like a number, a date, a time or a boolean, in any locale.
 import { amountOf } from './amounts.js';
-import { ColumnFormat, type Mark, type Settled } from './column-format.js';
+import { ColumnFormat, type DetectedFormat, type Mark } from './column-format.js';
 import { monthOf } from './months.js';
-import { readNumeral, spell } from './numerals.js';
-import { type Cell, shownOf } from './typed.js';
+import { formatNumeral, readNumeral } from './numerals.js';
+import { type Cell, shownText } from './typed.js';
 import { ParseError } from './types.js';
 
 /** Excel writes a longer number with an exponent. */
@@ -41,14 +41,14 @@ function numbersOf(text: string, mark?: Mark): Reading[] {
   return (mark ? [BY_MARK[mark]] : Object.values(BY_MARK)).flatMap((habits) => {
     const numeral = readNumeral(text, '', habits);
     if (numeral instanceof ParseError) return [];
-    return { kind: 'number', value: spell({ ...numeral, fraction: numeral.fraction.replace(/0+$/, '') }) };
+    return { kind: 'number', value: formatNumeral({ ...numeral, fraction: numeral.fraction.replace(/0+$/, '') }) };
   });
 }
 
 /** The orders in which spreadsheets take the parts of a date, by the number of parts. */
 const ORDERS: Record<number, string[]> = { 2: ['dm', 'md', 'my', 'ym'], 3: ['dmy', 'mdy', 'ymd'] };
 
-function daysOf(text: string, order: Settled['order']): DateReading[] {
+function daysOf(text: string, order: DetectedFormat['order']): DateReading[] {
   const parts = /^[\p{L}\d ,./-]+$/u.test(text) ? (text.match(/\d+|\p{L}+/gu) ?? []) : [];
   const isRuledOut = (layout: string) =>
     order !== undefined && /^\d\d?\D+\d\d?\D/.test(text) && layout !== (order === 'day first' ? 'dmy' : 'mdy');
@@ -64,7 +64,7 @@ function daysOf(text: string, order: Settled['order']): DateReading[] {
   });
 }
 
-function datesOf(text: string, order: Settled['order']): DateReading[] {
+function datesOf(text: string, order: DetectedFormat['order']): DateReading[] {
   const clock = CLOCK.exec(text);
   if (!clock) return daysOf(text, order);
   const [, hour, minute = '0', second, fraction = '0', half] = clock;
@@ -75,9 +75,9 @@ function datesOf(text: string, order: Settled['order']): DateReading[] {
 }
 
 /** Every way to read a cell that agrees with what is known of its column. A number is not also read as a date. */
-function readingsOf(cell: Cell, { mark, order }: Settled = {}): Reading[] {
+function readingsOf(cell: Cell, { mark, order }: DetectedFormat = {}): Reading[] {
   const isTyped = typeof cell === 'object' && cell !== null;
-  const text = (isTyped ? cell.text : shownOf(cell)).trim().replace(/\s/g, ' ');
+  const text = (isTyped ? cell.text : shownText(cell)).trim().replace(/\s/g, ' ');
   if (text.length > MAX_LENGTH) return [];
   if (TRUE.test(text) || FALSE.test(text)) return [{ kind: 'boolean', value: TRUE.test(text) }];
   const byColumn = numbersOf(text, isTyped ? '.' : mark);
@@ -86,7 +86,7 @@ function readingsOf(cell: Cell, { mark, order }: Settled = {}): Reading[] {
 }
 
 /** The value of a cell that can be read in only one way, as a text that is equal for equal values. */
-function certainValue(cell: Cell, settled?: Settled): string | undefined {
+function certainValue(cell: Cell, settled?: DetectedFormat): string | undefined {
   const values = readingsOf(cell, settled).map((reading) => {
     if (reading.kind !== 'date') return String(reading.value);
     const { year, month, day, time } = reading;
@@ -121,7 +121,7 @@ function isSameDate(original: DateReading, saved: DateReading): boolean {
 }
 
 function isConversion(original: string, saved: Cell): boolean {
-  const shown = shownOf(saved).trim();
+  const shown = shownText(saved).trim();
   // These come of saving in a narrower encoding, of opening in the wrong one, and of running the text as a formula.
   if (shown.includes('?') && shown.length === original.length)
     return shown.split('').every((char, i) => char === original[i] || (char === '?' && original.charCodeAt(i) > 127));
@@ -146,8 +146,8 @@ function isConversion(original: string, saved: Cell): boolean {
  * Whether `saved` is what a spreadsheet may have made of `original`, and would import as another value.
  * `settled` is how the original's column was written. In a text column, another spelling is another value.
  */
-export function isDamaged(original: string, saved: Cell, settled: Settled, isText: boolean): boolean {
-  const isSameText = shownOf(saved).trim() === original;
+export function isDamaged(original: string, saved: Cell, settled: DetectedFormat, isText: boolean): boolean {
+  const isSameText = shownText(saved).trim() === original;
   if (isSameText && (typeof saved === 'string' || saved === null)) return false;
   const [before, after] = [certainValue(original, settled), certainValue(saved)];
   // A workbook can show 1,500 for fifteen hundred where the original meant one and a half.

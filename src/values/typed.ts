@@ -1,5 +1,5 @@
 /** A value whose type the source knows, so that it is never ambiguous. */
-export class Typed {
+export class TypedValue {
   constructor(
     /** `json` is an array or an object. `error` is a cell that holds no value, and fails a row that uses it. */
     readonly kind: 'number' | 'date' | 'boolean' | 'json' | 'error',
@@ -16,6 +16,6 @@ export class Typed {
 }
 
 /** A string is text, to be read by the file's notation; an empty one is blank. `null` clears. */
-export type Cell = string | Typed | null;
+export type Cell = string | TypedValue | null;
 
-export const shownOf = (cell: Cell): string => (typeof cell === 'string' ? cell : (cell?.shown ?? ''));
+export const shownText = (cell: Cell): string => (typeof cell === 'string' ? cell : (cell?.shown ?? ''));

@@ -6,7 +6,7 @@ export interface TextType {
   maxChars?: number;
   maxBytes?: number;
   /** Gives the reason why the target could not keep a text as it is, if there is one. */
-  objection?: (text: string) => string | undefined;
+  validate?: (text: string) => string | undefined;
 }
 
 /** A number that counts in hundredths, so that `7%` is 7 and not 0.07. */

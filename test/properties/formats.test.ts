@@ -10,7 +10,7 @@ import { JSON_SYNTAX } from '../../src/sources/json/parser.js';
 import type { Source } from '../../src/sources/source.js';
 import { openTree, type TreeSyntax } from '../../src/sources/tree/source.js';
 import { xmlSyntax } from '../../src/sources/xml/syntax.js';
-import { shownOf } from '../../src/values/typed.js';
+import { shownText } from '../../src/values/typed.js';
 
 const RUNS = { seed: 5, numRuns: 300 };
 const sizes = fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1, maxLength: 5 });
@@ -31,7 +31,7 @@ async function rowsOf({ headings, objectColumns: wholes, batches }: Source): Pro
     expect(batch.failures).toEqual([]);
     for (const row of batch.lines.keys()) {
       const cells = cellsOf(batch, row).map(
-        (cell, c) => [headings[c] ?? '', cell === null ? null : shownOf(cell)] as const,
+        (cell, c) => [headings[c] ?? '', cell === null ? null : shownText(cell)] as const,
       );
       rows.push(Object.fromEntries(cells.filter(([heading, cell]) => cell !== '' && !wholes?.has(heading))));
     }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { openStoredRows, storeRows } from '../../src/sources/stored-rows/file.js';
-import { type Cell, Typed } from '../../src/values/typed.js';
+import { type Cell, TypedValue } from '../../src/values/typed.js';
 
 const short = fc.string({ unit: fc.constantFrom(...'a \\\t\n\rN#@*{é€😀\x01\x7f'), maxLength: 6 });
 // Some are longer than a block, and one that is not ASCII is three times as long in bytes.
@@ -13,7 +13,7 @@ const kind = fc.constantFrom('number', 'date', 'boolean', 'json', 'error');
 const cell: fc.Arbitrary<Cell> = fc.oneof(
   text,
   fc.constant(null),
-  fc.tuple(kind, text, fc.option(short, { nil: undefined })).map((parts) => new Typed(...parts)),
+  fc.tuple(kind, text, fc.option(short, { nil: undefined })).map((parts) => new TypedValue(...parts)),
 );
 const rows = fc
   .integer({ min: 1, max: 4 })

@@ -8,7 +8,7 @@ import { SheetReader } from '../../src/sources/xlsx/sheet-reader.js';
 import { StringStore } from '../../src/sources/xlsx/string-store.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { openWorksheet } from '../../src/sources/xlsx/workbook.js';
-import { type Cell, Typed } from '../../src/values/typed.js';
+import { type Cell, TypedValue } from '../../src/values/typed.js';
 import { lettersOf, partsOf, withFile, workbookOf, zipOf } from '../support/workbook.js';
 
 const SEED = 20_261_231;
@@ -108,7 +108,7 @@ function expected(grid: Value[][]): Read {
   const cellOf = (value: Value) =>
     value === null || typeof value === 'string'
       ? (value ?? '')
-      : new Typed(typeof value === 'number' ? 'number' : 'boolean', `${value}`);
+      : new TypedValue(typeof value === 'number' ? 'number' : 'boolean', `${value}`);
   return grid.flatMap((row, r): Read => {
     const cells = row.map(cellOf);
     while (cells.at(-1) === '') cells.pop();

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, describe, expect, test } from 'vitest';
-import type { Settled } from '../../src/values/column-format.js';
+import type { DetectedFormat } from '../../src/values/column-format.js';
 import { isDamaged, mayBeConverted } from '../../src/values/spreadsheet.js';
 import { completed, loadAs, rejectsOf } from '../support/sources.js';
 import { csv, on, said, type Trial } from '../support/trial.js';
@@ -42,7 +42,7 @@ test.each([
   expect(isDamaged(original, saved, {}, true)).toBe(true);
 });
 
-test.each<[string, string, Settled, boolean]>([
+test.each<[string, string, DetectedFormat, boolean]>([
   ['03/04/2026', '2026-03-04', { order: 'day first' }, true],
   ['1,500', '1500', { mark: ',' }, true],
   ['1.500', '1.5', { mark: ',' }, true],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { findField } from '../../src/mapping/blueprint.js';
+import { findField } from '../../src/mapping/compile/records.js';
 import type { Comparison } from '../../src/targets/search.js';
-import { shownOf, Typed } from '../../src/values/typed.js';
+import { shownText, TypedValue } from '../../src/values/typed.js';
 import { FakeQuickbase } from '../fakes/quickbase.js';
 import { FakeSalesforce } from '../fakes/salesforce.js';
 import { csv, range, type Trial } from '../support/trial.js';
@@ -43,7 +43,7 @@ async function search(
     limit: more.limit,
   }) ?? [])
     cells.push(...page);
-  return { cells, rows: cells.map((row) => row.map(shownOf).join('|')), calls: target.calls };
+  return { cells, rows: cells.map((row) => row.map(shownText).join('|')), calls: target.calls };
 }
 
 onEach(SERVICES, 'values stay values', async ({ t, parts, feed }) => {
@@ -114,7 +114,7 @@ onEach(SERVICES, 'comparisons, order and limit are exact', async ({ t, parts }) 
   ).toBe('k3,k5');
   expect(await found([['Qty', 'in']])).toBe('');
   expect((await search(t, parts.name, ['SKU', 'Qty', 'Name'], [['SKU', 'eq', 'k0']])).cells).toEqual([
-    ['k0', new Typed('number', '10'), null],
+    ['k0', new TypedValue('number', '10'), null],
   ]);
 });
 
@@ -193,7 +193,11 @@ test.each(['quickbase', 'salesforce'])(
       ['Done', 'eq', '1'],
     ];
     expect((await search(t, table.name, ['Day', 'At', 'Done'], where)).cells).toEqual([
-      [new Typed('date', '2025-03-02'), new Typed('date', '2025-03-09 12:00:00Z'), new Typed('boolean', 'true')],
+      [
+        new TypedValue('date', '2025-03-02'),
+        new TypedValue('date', '2025-03-09 12:00:00Z'),
+        new TypedValue('boolean', 'true'),
+      ],
     ]);
     expect((await search(t, table.name, ['Day'], [['At', 'gt', '2025-03-09 12:00:00Z']])).rows).toEqual(['2025-03-03']);
   },

@@ -7,7 +7,7 @@ import { InvalidFileError } from '../../src/core/errors.js';
 import { MEMORY_BYTES, StringStore } from '../../src/sources/xlsx/string-store.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
 import { LIMITS, openWorksheet, type Worksheet } from '../../src/sources/xlsx/workbook.js';
-import { type Cell, Typed } from '../../src/values/typed.js';
+import { type Cell, TypedValue } from '../../src/values/typed.js';
 import { type Options, type Parts, partsOf, withFile, workbookOf, zipOf } from '../support/workbook.js';
 
 const SHEET = 'xl/worksheets/sheet1.xml';
@@ -16,9 +16,9 @@ const RELATIONS = 'xl/_rels/workbook.xml.rels';
 const STYLES = 'xl/styles.xml';
 const STRINGS = 'xl/sharedStrings.xml';
 
-const number = (text: string, shown?: string) => new Typed('number', text, shown);
-const date = (text: string) => new Typed('date', text);
-const error = (shown: string, text = /\. [A-Z]/) => new Typed('error', expect.stringMatching(text), shown);
+const number = (text: string, shown?: string) => new TypedValue('number', text, shown);
+const date = (text: string) => new TypedValue('date', text);
+const error = (shown: string, text = /\. [A-Z]/) => new TypedValue('error', expect.stringMatching(text), shown);
 
 type Rows = Record<number, Cell[]>;
 
@@ -134,7 +134,7 @@ describe('the package', () => {
     sheet.getCell('B3').value = 'last';
     sheet.mergeCells('A2:A3');
     expect(await read(Buffer.from(await book.xlsx.writeBuffer()))).toEqual({
-      1: [' a & b ', number('0.3'), new Typed('boolean', 'true'), date('2025-03-09 14:05:00.25'), error('#N/A')],
+      1: [' a & b ', number('0.3'), new TypedValue('boolean', 'true'), date('2025-03-09 14:05:00.25'), error('#N/A')],
       2: ['one two', number('501', '00501'), number('2')],
       3: ['one two', 'last'],
     });
@@ -246,8 +246,8 @@ describe('cells', () => {
     ['<c t="inlineStr"><v>0</v><is><t>own</t></is></c>', 'own'],
     ['<c t="str"><f>A2</f><v> a_x000A_b</v></c>', ' a\nb'],
     ['<c t="str"><f>""</f><v/></c>', undefined],
-    ['<c t="b"><v>0</v></c>', new Typed('boolean', 'false')],
-    ['<c t="b"><v>1</v></c>', new Typed('boolean', 'true')],
+    ['<c t="b"><v>0</v></c>', new TypedValue('boolean', 'false')],
+    ['<c t="b"><v>1</v></c>', new TypedValue('boolean', 'true')],
     ['<c t="b"><v>2</v></c>', error('2')],
     ['<c t="e"><f>1/0</f><v>#DIV/0!</v></c>', error('#DIV/0!', /Mend its formula/)],
     ['<c><f>1-1</f><v>0</v></c>', number('0')],
@@ -335,7 +335,7 @@ describe('numbers', () => {
   });
 
   test.each([9, 10, '00%'])('the format %j marks a number as a percentage', async (format) => {
-    expect(await formatted(7, format)).toEqual(new Typed('number', '7', '7', true));
+    expect(await formatted(7, format)).toEqual(new TypedValue('number', '7', '7', true));
   });
 
   test('a workbook may redefine a built-in format', async () => {

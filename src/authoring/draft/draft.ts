@@ -2,11 +2,11 @@
 
 import { type Issue, LadingError } from '../../core/errors.js';
 import { counted, quoted } from '../../core/wording.js';
-import { findField } from '../../mapping/blueprint.js';
-import { readOnlyKey } from '../../mapping/read-only.js';
+import { readOnlyKeyMessage } from '../../mapping/bind/read-only-key.js';
+import { findField } from '../../mapping/compile/records.js';
 import type { Table } from '../../targets/target.js';
 import { isDate, isNumber } from '../../values/readers.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import { type KeyChoice, suggestKey } from './key.js';
 import { type Linking, linkColumns } from './links.js';
 import { linkToNewFields } from './new-fields.js';
@@ -39,14 +39,14 @@ export function draftOf(sample: Sample, name: string, found: Table | undefined, 
   const keyFields = [...new Set(givenKey?.map((field) => findField(field, table.fields, name, {})))];
   const computed = keyFields.find(({ readOnly }) => readOnly);
   if (computed) {
-    throw new LadingError(readOnlyKey(computed));
+    throw new LadingError(readOnlyKeyMessage(computed));
   }
 
   const { links, doubts } = made ?? linkColumns(columns, table, layout, keyFields);
   const holding = (isKind: typeof isDate, look: RegExp) =>
     links
       .filter(({ field, column }) =>
-        found ? isKind(field.type) : column.values.every((value) => look.test(shownOf(value))),
+        found ? isKind(field.type) : column.values.every((value) => look.test(shownText(value))),
       )
       .map(({ column }) => column);
   const findings = detectNotation(holding(isDate, DATE_LIKE), holding(isNumber, NUMBER_LIKE), layout);

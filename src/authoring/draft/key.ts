@@ -1,5 +1,5 @@
 import type { Table } from '../../targets/target.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import type { Link } from './links.js';
 
 const MAX_SUGGESTIONS = 5;
@@ -23,6 +23,6 @@ export function suggestKey(table: Table, links: Link[], rows: number): KeyChoice
   const isPossible = ({ field }: Link) => table.possibleKeys?.some((names) => names.join() === field.name) ?? true;
   const unique = links
     .filter(isPossible)
-    .filter(({ column }) => rows > 0 && new Set(column.values.map(shownOf)).size === rows);
+    .filter(({ column }) => rows > 0 && new Set(column.values.map(shownText)).size === rows);
   return { alternatives: unique.slice(0, MAX_SUGGESTIONS).map(({ field }) => [field.name]) };
 }

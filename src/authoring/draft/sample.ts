@@ -1,6 +1,6 @@
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { at } from '../../core/lists.js';
-import { cellReader } from '../../mapping/cells.js';
+import { cellReader } from '../../mapping/rows/cells.js';
 import { limitRows } from '../../sources/batches.js';
 import type { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';

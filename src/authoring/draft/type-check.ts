@@ -1,7 +1,7 @@
 // Holds a column's values against a field's type.
 import type { Field } from '../../targets/target.js';
 import { isDate, isNumber, readerFor, typedReaderFor } from '../../values/readers.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import { type Notation, ParseError } from '../../values/types.js';
 import { DATE_FORMATS, DECIMAL_MARKS } from './notation.js';
 import type { SampleColumn } from './sample.js';
@@ -28,6 +28,6 @@ export function typeMismatchOf(
       : readTyped(value) instanceof ParseError,
   );
   if (misfits.length * 2 > values.length) return 'most of the values do not fit the field';
-  const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(shownOf(value)));
+  const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(shownText(value)));
   return losesZeros ? 'the values would lose their leading zeros' : undefined;
 }

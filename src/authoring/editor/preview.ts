@@ -3,20 +3,20 @@
 import { type Issue, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
-import type { BoundRecord } from '../../mapping/bind.js';
-import type { RecordPlan } from '../../mapping/blueprint.js';
-import { type CompiledTemplate, expectedColumns } from '../../mapping/compile.js';
-import { columnsOf, type Feed, feedsOf } from '../../mapping/feeds.js';
-import { fitItems } from '../../mapping/items.js';
-import { Lookahead } from '../../mapping/lookahead.js';
-import { Mapper } from '../../mapping/mapper.js';
-import { Sheet } from '../../mapping/sheet.js';
+import { ColumnSet } from '../../mapping/bind/column-set.js';
+import { type BoundField, bindFields, columnsOf } from '../../mapping/bind/fields.js';
+import { bindItems } from '../../mapping/bind/items.js';
+import type { BoundRecord } from '../../mapping/bind/records.js';
+import { type CompiledTemplate, expectedColumns } from '../../mapping/compile/compiled-template.js';
+import type { CompiledRecord } from '../../mapping/compile/records.js';
+import { Lookahead } from '../../mapping/rows/lookahead.js';
+import { Mapper } from '../../mapping/rows/mapper.js';
 import { sourceContextOf } from '../../run/prepare/generated-input.js';
 import { cellsOf, limitRows } from '../../sources/batches.js';
 import { openSource } from '../../sources/open.js';
 import type { RowBatch, Source } from '../../sources/source.js';
 import { ASKED, type Lookup } from '../../targets/target.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import { type SampleSession, withSample } from './sample-session.js';
 
 const ROWS = 10;
@@ -62,12 +62,12 @@ async function firstRows(source: Source, warnings: Issue[]): Promise<Rows> {
 }
 
 /** One feed is mapped at a time, since a row that fails in one field would have no values in the others. */
-async function valuesOf(recipe: CompiledTemplate, plan: RecordPlan, position: number, source: Source, rows: Rows) {
+async function valuesOf(recipe: CompiledTemplate, plan: CompiledRecord, position: number, source: Source, rows: Rows) {
   // A sheet remembers its columns' doubts, which would be held against the feeds after this one too.
-  const sheet = new Sheet(source, recipe);
-  const feed = at(feedsOf(plan, sheet), position);
+  const sheet = new ColumnSet(source, recipe);
+  const feed = at(bindFields(plan, sheet), position);
   sheet.used.clear();
-  for (const column of feed.supplies.flatMap(columnsOf)) sheet.used.add(column);
+  for (const column of feed.inputs.flatMap(columnsOf)) sheet.used.add(column);
   const all = (value: MappedValue) => rows.lines.map(() => value);
   if (feed.ref) return all({ note: `the ${feed.ref.returns.name} of that record` });
   if ([...sheet.used].some(({ addedBy }) => addedBy === 'geocoder')) return all({ note: 'found at the import' });
@@ -105,22 +105,23 @@ function describeLookup({ by, whereNull }: Lookup, inputs: (string | null | unde
 }
 
 /** A field with a mistake in it is planned with nothing to feed it. */
-const hasSource = ({ supplies, ref, lookup }: Feed) => supplies.length > 0 || (ref ?? lookup) !== undefined;
+const hasSource = ({ inputs: supplies, ref, lookup }: BoundField) =>
+  supplies.length > 0 || (ref ?? lookup) !== undefined;
 
 async function previewOf({ setup, compiled: recipe, plans, input }: SampleSession): Promise<TemplatePreview> {
   const surroundings = sourceContextOf(setup, expectedColumns(recipe));
   const source = await openSource(await input(), recipe.template.source, surroundings);
   const warnings: Issue[] = [];
   const rows = await firstRows(source, warnings);
-  const sheet = new Sheet(source, recipe);
-  const fitted = source.items && fitItems(recipe, source.items, sheet).records;
+  const sheet = new ColumnSet(source, recipe);
+  const fitted = source.items && bindItems(recipe, source.items, sheet).records;
   const records: PreviewedRecord[] = [];
   for (const given of plans) {
     const plan = fitted?.find(({ name }) => name === given?.name) ?? given;
     const feeds: PreviewedRecord['feeds'] = [];
-    for (const [position, feed] of plan ? feedsOf(plan, sheet).entries() : []) {
+    for (const [position, feed] of plan ? bindFields(plan, sheet).entries() : []) {
       if (!plan || !hasSource(feed)) continue;
-      const { field, supplies, required, on } = feed;
+      const { field, inputs: supplies, required, on } = feed;
       const columns = supplies.flatMap(columnsOf).map(({ heading }) => heading);
       // Which item is which record's, and what it takes from those around it, only a whole mapping tells.
       const values = fitted ? [] : await valuesOf(recipe, plan, position, source, rows);
@@ -129,11 +130,11 @@ async function previewOf({ setup, compiled: recipe, plans, input }: SampleSessio
     records.push({ feeds });
   }
   if (fitted) warnings.push({ message: 'The values of import XML are not shown here. Test the template to see them' });
-  const wide = { ...rows, cells: sheet.widen(rows.cells, rows.lines.length, () => {}) };
+  const wide = { ...rows, cells: sheet.withAddedColumns(rows.cells, rows.lines.length, () => {}) };
   const shown = rows.lines.map((_, row) => cellsOf(wide as RowBatch, row));
   const columns = sheet.columns.map(({ heading, cell, addedBy }) => ({
     name: heading,
-    values: shown.map((cells) => truncate(shownOf(at(cells, cell)))),
+    values: shown.map((cells) => truncate(shownText(at(cells, cell)))),
     addedBy,
   }));
   return {
@@ -141,7 +142,7 @@ async function previewOf({ setup, compiled: recipe, plans, input }: SampleSessio
     lines: rows.lines,
     columns,
     records,
-    warnings: [...sheet.faults, ...warnings],
+    warnings: [...sheet.errors, ...warnings],
     errors: [],
   };
 }

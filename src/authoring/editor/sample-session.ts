@@ -1,8 +1,8 @@
 import { formatOf } from '../../config/schemas/source.js';
 import { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
-import type { RecordPlan } from '../../mapping/blueprint.js';
-import type { CompiledTemplate } from '../../mapping/compile.js';
+import type { CompiledTemplate } from '../../mapping/compile/compiled-template.js';
+import type { CompiledRecord } from '../../mapping/compile/records.js';
 import { labelsOf } from '../../mapping/field-names.js';
 import { generateInput } from '../../run/prepare/generated-input.js';
 import { TemplateInspector } from '../../run/prepare/inspector.js';
@@ -17,7 +17,7 @@ export interface SampleSession {
   /** It may have mistakes. */
   compiled: CompiledTemplate;
   /** By the records' positions in the template. One whose table is not known has none. */
-  plans: (RecordPlan | undefined)[];
+  plans: (CompiledRecord | undefined)[];
   input(): Promise<Input>;
 }
 

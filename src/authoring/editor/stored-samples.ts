@@ -2,9 +2,9 @@
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PIPELINES } from '../../config/pipeline/load.js';
-import { YAML } from '../../config/shelf.js';
 import { folderOf, TEMPLATES } from '../../config/template/load.js';
 import { Workspace } from '../../config/workspace.js';
+import { YAML_EXTENSION } from '../../config/yaml-folder.js';
 import { Input } from '../../sources/input/input.js';
 import { addSample } from '../folder.js';
 import { completed, failed } from '../result.js';
@@ -33,7 +33,9 @@ export async function deleteSamples(name: string) {
       ),
     );
     const isStored = (file: string) =>
-      file.startsWith(name) && /^\.sample(?:-\d+)?\.\w+(?:\.gz)?$/i.test(file.slice(name.length)) && !YAML.test(file);
+      file.startsWith(name) &&
+      /^\.sample(?:-\d+)?\.\w+(?:\.gz)?$/i.test(file.slice(name.length)) &&
+      !YAML_EXTENSION.test(file);
     const files = (await readdir(folderOf(workspace))).filter(
       (file) => isStored(file) && !texts.some((text) => text.includes(file)),
     );

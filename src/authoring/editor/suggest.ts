@@ -1,7 +1,7 @@
 // The links that `template new` would make, for an editor to offer.
 
 import { LadingError } from '../../core/errors.js';
-import { expectedColumns } from '../../mapping/compile.js';
+import { expectedColumns } from '../../mapping/compile/compiled-template.js';
 import { withTarget } from '../../run/commands/with-target.js';
 import { TargetCatalog } from '../../run/prepare/catalog.js';
 import { sourceContextOf } from '../../run/prepare/generated-input.js';

@@ -6,11 +6,11 @@ import { quoted } from '../../core/wording.js';
 import { FormulaFailure } from '../../formula/index.js';
 import type { Field } from '../../targets/target.js';
 import { isDate, isInPoints, isNumber, readerFor } from '../../values/readers.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import { AmbiguousValue, type Notation } from '../../values/types.js';
 import { constantOf, type Getter, type Scope } from './scope.js';
 
-const MISSING = new Typed('error', 'stands where a value is required. Fill it in', '#BLANK');
+const MISSING = new TypedValue('error', 'stands where a value is required. Fill it in', '#BLANK');
 const FAILED = '#ERROR';
 
 /** A failed row's message, as it reads where no file with such a cell is in sight. */
@@ -29,9 +29,9 @@ function inUnitsOf(to: Field, from: Field | undefined, get: Getter<Cell>): Gette
   const shift = isInPoints(to.type) ? 2 : -2;
   return (frame) => {
     const cell = get(frame);
-    if (!(cell instanceof Typed) || cell.kind !== 'number') return cell;
+    if (!(cell instanceof TypedValue) || cell.kind !== 'number') return cell;
     const [digits, exponent = 0] = cell.text.split(/e/i);
-    return new Typed('number', `${digits}e${Number(exponent) + shift}`);
+    return new TypedValue('number', `${digits}e${Number(exponent) + shift}`);
   };
 }
 
@@ -54,7 +54,7 @@ export function cellFor(
   return (frame) => {
     const result = get(frame);
     return result instanceof FormulaFailure
-      ? new Typed('error', `stands for a formula that fails: ${result.message}`, FAILED)
+      ? new TypedValue('error', `stands for a formula that fails: ${result.message}`, FAILED)
       : result;
   };
 }
@@ -66,6 +66,6 @@ export function readAlone(get: Getter<Cell>, { type }: Field, notation: Notation
   return (frame) => {
     const cell = get(frame);
     const value = typeof cell === 'string' && cell !== '' ? read(cell.trim()) : undefined;
-    return value instanceof AmbiguousValue ? new Typed('error', value.reason, cell as string) : cell;
+    return value instanceof AmbiguousValue ? new TypedValue('error', value.reason, cell as string) : cell;
   };
 }

@@ -1,7 +1,7 @@
 // What a step is compiled with.
 
-import type { Path } from '../../config/complaints.js';
 import type { Step } from '../../config/pipeline/schema.js';
+import type { Path } from '../../config/schema-issues.js';
 import type { IssueCollector, Location } from '../../core/errors.js';
 import type { Notation } from '../../values/types.js';
 import type { Connections, Link, Site } from './connections.js';

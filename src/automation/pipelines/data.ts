@@ -3,7 +3,7 @@
 import { InvalidFileError, LadingError } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
 import { ARRAY, JsonScanner, OBJECT } from '../../sources/json/scanner.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 
 export type Data = Cell | Data[] | Map<string, Data>;
 
@@ -33,7 +33,7 @@ export function jsonOf(data: Data): string {
   if (data instanceof Map)
     return `{${[...data].map(([key, value]) => `${JSON.stringify(key)}:${jsonOf(value)}`).join()}}`;
   if (Array.isArray(data)) return `[${data.map(jsonOf).join()}]`;
-  if (!(data instanceof Typed)) return JSON.stringify(data);
+  if (!(data instanceof TypedValue)) return JSON.stringify(data);
   const isBare =
     data.kind === 'json' ||
     data.kind === 'boolean' ||
@@ -42,11 +42,11 @@ export function jsonOf(data: Data): string {
 }
 
 export const cellOf = (data: Data): Cell =>
-  data instanceof Map || Array.isArray(data) ? new Typed('json', jsonOf(data)) : data;
+  data instanceof Map || Array.isArray(data) ? new TypedValue('json', jsonOf(data)) : data;
 
 /** A JSON column's value can be gone into like any other data. */
 export const opened = (data: Data): Data =>
-  data instanceof Typed && data.kind === 'json' ? parseData(data.text, 'A JSON value') : data;
+  data instanceof TypedValue && data.kind === 'json' ? parseData(data.text, 'A JSON value') : data;
 
 /** What stands at a path such as `client.name`, or a blank. A key may have dots of its own. */
 export function dataAt(whole: Data, path: string): Data {

@@ -1,14 +1,14 @@
 // A step's `where` and `sort`. A value is only ever compared, and one that is missing matches nothing.
 
-import type { Finding, Operand } from '../../config/pipeline/schema.js';
-import { columnsIn, patternOf } from '../../config/template/placeholders.js';
+import type { Operand, SearchSettings } from '../../config/pipeline/schema.js';
+import { placeholderNames, splitPlaceholders } from '../../config/template/placeholders.js';
 import { LadingError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
-import { isParameter } from '../../mapping/fixed-values.js';
+import { isParameter } from '../../mapping/compile/fixed-values.js';
 import type { Comparison, Search } from '../../targets/search.js';
 import type { Field } from '../../targets/target.js';
 import { readerFor, typedReaderFor } from '../../values/readers.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { type Notation, ParseError, type ValueType } from '../../values/types.js';
 import type { Context } from './context.js';
 import { cellOf, opened } from './data.js';
@@ -21,7 +21,7 @@ type Condition = Search['where'][number];
 
 /** A value to compare with need not fit the field: `1.005` can be a bound for amounts in cents. */
 function relaxed(type: ValueType): ValueType {
-  if (type.kind === 'text') return { kind: 'text', objection: type.objection };
+  if (type.kind === 'text') return { kind: 'text', validate: type.validate };
   if (type.kind === 'decimal') return { kind: 'decimal' };
   return type.kind === 'datetime' ? { ...type, fractionDigits: 6 } : type;
 }
@@ -53,7 +53,7 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       throw new LadingError(
         `${quoted(operand)} would be compared as text. Write {from: ${operand.replace(/[{}]/g, '')}} for the field, or {value: …} for the text`,
       );
-    if (typeof operand === 'string' && columnsIn(patternOf(operand)).some(isParameter))
+    if (typeof operand === 'string' && placeholderNames(splitPlaceholders(operand)).some(isParameter))
       throw new LadingError(
         `${quoted(operand)} would be compared as text. Write {from: trigger.NAME} for an input, or {value: …} for the text`,
       );
@@ -61,7 +61,7 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       const cell = cellOf(get(undefined as never));
       const value = cell === '' ? (field.type.kind === 'text' ? '' : null) : (read(cell) ?? null);
       if (value instanceof ParseError)
-        throw new LadingError(`The value for ${field.name}, ${quoted(shownOf(cell))}, ${value.reason}`);
+        throw new LadingError(`The value for ${field.name}, ${quoted(shownText(cell))}, ${value.reason}`);
       if (value === null && /^[gl]t/.test(is))
         throw new LadingError(`Nothing is above or below null. Give ${field.name} a value to compare with`);
       return () => [value];
@@ -76,7 +76,7 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       return cells.flatMap((cell) => {
         const value = read(cell);
         if (!(value instanceof ParseError)) return value ?? [];
-        const message = `${quoted(shownOf(cell))} ${value.reason}`;
+        const message = `${quoted(shownText(cell))} ${value.reason}`;
         // No record can equal what its field cannot hold. As a bound, though, it would silently lose records.
         if (/^[gl]t/.test(is)) throw new LadingError(`The bound for ${field.name}, ${message}`);
         frame.execution.warn(state, { message: `No ${field.name} can match, since ${message}` });
@@ -93,7 +93,11 @@ export interface Filter {
   sort: Search['sort'];
 }
 
-export async function filterOf({ where = {}, sort = [] }: Finding, shape: Shape, context: Context): Promise<Filter> {
+export async function filterOf(
+  { where = {}, sort = [] }: SearchSettings,
+  shape: Shape,
+  context: Context,
+): Promise<Filter> {
   const conditions: Getter<Condition>[] = [];
   for (const [name, written] of Object.entries(where)) {
     await context.attempt(['where', name], () => {

@@ -1,12 +1,12 @@
 // Checks a pipeline against its targets, and compiles it. The one pass does both, so what `check` passes is what runs.
 
-import type { Path } from '../../config/complaints.js';
 import { type LoadedPipeline, loadPipeline, PIPELINES } from '../../config/pipeline/load.js';
-import { type Common, KINDS, type Kind, type Step, type Steps } from '../../config/pipeline/schema.js';
+import { type CommonSettings, type Kind, STEP_KINDS, type Step, type Steps } from '../../config/pipeline/schema.js';
+import type { Path } from '../../config/schema-issues.js';
 import { IssueCollector, LadingError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
 import type { StepSummary } from '../../history/record.js';
-import { findField } from '../../mapping/blueprint.js';
+import { findField } from '../../mapping/compile/records.js';
 import type { Connections } from './connections.js';
 import type { Action, Context, Named } from './context.js';
 import type { StepState } from './execution.js';
@@ -130,11 +130,11 @@ class Unit {
   async #steps(steps: Step[], path: Path, around: Around): Promise<Action> {
     const compiled: Compiled[] = [];
     for (const [i, step] of steps.entries()) {
-      const kind = KINDS.find((each) => each in step) as Kind;
+      const kind = STEP_KINDS.find((each) => each in step) as Kind;
       const settings = step[kind] as Steps[Kind];
       const compiler = COMPILERS[kind] as Compiler<Steps[Kind]>;
       // The settings that every step takes can stand inside it or beside it.
-      const common: Common = { ...step, ...(typeof settings === 'object' ? settings : {}) };
+      const common: CommonSettings = { ...step, ...(typeof settings === 'object' ? settings : {}) };
       const label = common.label ?? `${kind} ${compiler.subject(settings)}`;
       const context = this.#contextOf({ ...common, label }, [...path, i, kind], around);
       const compile = (given: Context) => compiler.compile(settings, given);
@@ -147,7 +147,7 @@ class Unit {
     return sequence(compiled, around.scope.title);
   }
 
-  #contextOf({ label = '', connection: own, onError }: Common, path: Path, around: Around): Context {
+  #contextOf({ label = '', connection: own, onError }: CommonSettings, path: Path, around: Around): Context {
     const { program, loaded } = this;
     const { connections, findings } = program;
     const { folder, value } = loaded;

@@ -6,7 +6,7 @@ import { counted, quoted } from '../../core/wording.js';
 import { cellsOf } from '../../sources/batches.js';
 import type { Input } from '../../sources/input/input.js';
 import { openStoredRows } from '../../sources/stored-rows/file.js';
-import { type Cell, shownOf, Typed } from '../../values/typed.js';
+import { type Cell, shownText, TypedValue } from '../../values/typed.js';
 import { withoutMarker } from './cells.js';
 import { deliver } from './delivery.js';
 import type { Execution, StepState } from './execution.js';
@@ -15,7 +15,7 @@ import { RowStore } from './row-store.js';
 import type { Getter } from './scope.js';
 import { type Adder, type SetPlan, SOURCE } from './set-plan.js';
 
-const isError = (cell: Cell) => cell instanceof Typed && cell.kind === 'error';
+const isError = (cell: Cell) => cell instanceof TypedValue && cell.kind === 'error';
 
 export class RecordSet {
   /** How many rows wait. */
@@ -43,7 +43,7 @@ export class RecordSet {
     cells[0] = adder.title?.(frame) ?? frame.origin;
     const column = cells.findIndex(isError);
     if (column < 0) return { cells, failure: undefined };
-    const { shown, text } = cells[column] as Typed;
+    const { shown, text } = cells[column] as TypedValue;
     return { cells, failure: { column: headings[column], message: withoutMarker(`${quoted(shown)} ${text}`) } };
   }
 
@@ -125,7 +125,7 @@ async function sourcesOf(
   const sources = new Map<number, string>();
   for await (const batch of lines.size > 0 ? (await openStoredRows(file)).batches() : []) {
     for (const [row, line] of batch.lines.entries())
-      if (lines.has(line)) sources.set(line, shownOf(at(cellsOf(batch, row), 0)));
+      if (lines.has(line)) sources.set(line, shownText(at(cellsOf(batch, row), 0)));
     if (sources.size === lines.size) break;
   }
   return sources;

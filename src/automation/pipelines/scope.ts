@@ -7,7 +7,7 @@ import { listed, quoted } from '../../core/wording.js';
 import { compileFormula, FormulaError, FormulaFailure, parseFormula } from '../../formula/index.js';
 import type { Field } from '../../targets/target.js';
 import { ColumnFormat } from '../../values/column-format.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import type { Notation } from '../../values/types.js';
 import { cellOf, type Data, dataAt } from './data.js';
 import type { Frame } from './frame.js';
@@ -36,15 +36,15 @@ export const dataVariable = (get: Getter): Variable => ({
 
 /** A value written in the pipeline. Its numbers have a point, whatever the data's have. */
 export function constantOf(value: string | number | boolean | null): Cell {
-  if (typeof value === 'boolean') return new Typed('boolean', String(value));
+  if (typeof value === 'boolean') return new TypedValue('boolean', String(value));
   return value !== null && /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/.test(String(value))
-    ? new Typed('number', String(value))
+    ? new TypedValue('number', String(value))
     : (value as string | null);
 }
 
-function typedOf(text: string): Typed {
-  if (text === 'true' || text === 'false') return new Typed('boolean', text);
-  return new Typed(/^.+[-:]/.test(text) ? 'date' : 'number', text);
+function typedOf(text: string): TypedValue {
+  if (text === 'true' || text === 'false') return new TypedValue('boolean', text);
+  return new TypedValue(/^.+[-:]/.test(text) ? 'date' : 'number', text);
 }
 
 export class Scope {

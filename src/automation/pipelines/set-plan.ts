@@ -1,16 +1,16 @@
 // A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
 
-import type { Writing } from '../../config/pipeline/schema.js';
+import type { WriteSettings } from '../../config/pipeline/schema.js';
 import type { LoadedTemplate } from '../../config/template/load.js';
 import type { FieldTemplate, RecordTemplate, Template } from '../../config/template/schema.js';
 import { IssueCollector, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
-import { findField, isFixedNull, planRecords, type RecordPlan } from '../../mapping/blueprint.js';
-import { BoundTemplate } from '../../mapping/bound-template.js';
-import { compileTemplate } from '../../mapping/compile.js';
-import { type Feed, feedsOf } from '../../mapping/feeds.js';
-import { isParameter, placeholdersOf } from '../../mapping/fixed-values.js';
-import { Sheet } from '../../mapping/sheet.js';
+import { BoundTemplate } from '../../mapping/bind/bound-template.js';
+import { ColumnSet } from '../../mapping/bind/column-set.js';
+import { type BoundField, bindFields } from '../../mapping/bind/fields.js';
+import { compileTemplate } from '../../mapping/compile/compiled-template.js';
+import { isParameter, placeholdersOf } from '../../mapping/compile/fixed-values.js';
+import { type CompiledRecord, compileRecords, findField, isFixedNull } from '../../mapping/compile/records.js';
 import type { Field } from '../../targets/target.js';
 import type { Cell } from '../../values/typed.js';
 import { cellFor, readAlone, required } from './cells.js';
@@ -24,7 +24,7 @@ export const SOURCE = '_source';
 
 /** What a step writes, as a template whose places are the step's. */
 export function templateOf(
-  writing: Writing & Pick<RecordTemplate, 'table'>,
+  writing: WriteSettings & Pick<RecordTemplate, 'table'>,
   fields: RecordTemplate['fields'],
   context: Context,
 ): LoadedTemplate {
@@ -75,7 +75,7 @@ export class SetPlan {
   /** `allowed` has the fields that it was prepared with, if it names any. */
   constructor(
     readonly site: Site,
-    readonly writing: Writing,
+    readonly writing: WriteSettings,
     readonly context: Context,
     readonly allowed: Field[] | undefined,
     readonly isBatched: boolean,
@@ -101,7 +101,7 @@ export class SetPlan {
     const fields = written ?? { '*': `${scope.innermost}.*` };
     const { value, locate } = templateOf({ ...this.writing, key: undefined, where: undefined }, fields, context);
     const known = findings.errors.length;
-    const [plan] = await planRecords(value, locate, this.site.link.catalogue, findings);
+    const [plan] = await compileRecords(value, locate, this.site.link.catalogue, findings);
     const adder: Adder = { state, title: scope.title, cells: new Map(), origins: new Map() };
     this.adders.push(adder);
     context.onAdder?.(this, adder);
@@ -179,16 +179,16 @@ export class SetPlan {
   }
 
   /** The fields that a plan's wildcards would feed. */
-  #matches(plan: RecordPlan, template: Template, { scope }: Context): Feed[] {
+  #matches(plan: CompiledRecord, template: Template, { scope }: Context): BoundField[] {
     const { fields, name } = this.site.table;
     const key = this.writing.key?.map((each) => findField(each, fields, name, {})) ?? [];
     // Another table's id means nothing here, unless the step says that records are matched by it.
     const wanted = this.allowed ?? fields.filter((field) => !field.generatedId || key.includes(field));
     const names = wanted.map((field) => field.name);
     const headings = plan.wildcards.flatMap(({ columns }) => scope.namesFor(columns, names));
-    const sheet = new Sheet({ headings }, { template, parameters: [], matrix: undefined });
-    const feeds = feedsOf({ ...plan, fields: [] }, sheet);
-    if (sheet.faults.length > 0) throw new LadingError(sheet.faults.map(({ message }) => ({ message })));
+    const sheet = new ColumnSet({ headings }, { template, parameters: [], matrix: undefined });
+    const feeds = bindFields({ ...plan, fields: [] }, sheet);
+    if (sheet.errors.length > 0) throw new LadingError(sheet.errors.map(({ message }) => ({ message })));
     return feeds.filter(({ field }) => wanted.includes(field));
   }
 

@@ -4,9 +4,9 @@ import { LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { looseName, nameFinder } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import { findField } from '../../mapping/blueprint.js';
+import { findField } from '../../mapping/compile/records.js';
 import type { Field } from '../../targets/target.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import type { Site } from './connections.js';
 import { type Data, dataAt } from './data.js';
 import type { Getter, Variable } from './scope.js';
@@ -106,8 +106,8 @@ export class Shape {
       fieldAt: (path) => this.#fieldAt(path),
       title: (frame) => {
         const cells = get(frame)?.cells ?? [];
-        let title = table?.name ?? `${name} ${this.used[0] ?? ''}=${shownOf(cells[0] ?? '')}`;
-        for (const [label, cell] of identity) title += label + shownOf(cells[cell] ?? '');
+        let title = table?.name ?? `${name} ${this.used[0] ?? ''}=${shownText(cells[0] ?? '')}`;
+        for (const [label, cell] of identity) title += label + shownText(cells[cell] ?? '');
         return title;
       },
     };

@@ -1,7 +1,7 @@
 // Works out which tables a queued run uses, so that runs which share one keep their order.
 import { existsSync, realpathSync } from 'node:fs';
 import { unescape as decoded } from 'node:querystring';
-import { sameName } from '../../config/method-names.js';
+import { isSameMethod } from '../../config/method-names.js';
 import { isServiceUrl } from '../../config/schemas/service.js';
 import { formatOf } from '../../config/schemas/source.js';
 import type { Template } from '../../config/template/schema.js';
@@ -94,7 +94,7 @@ async function targetLocks(connection: Connection, template: Template): Promise<
     return tables.map(([name, writes]) => ({ resource: `${database} ${name.toLowerCase()}`, exclusive: writes }));
 
   const called = [method, ...methods.map((each) => (typeof each === 'string' ? each : each.method))];
-  const scores = called.some((name) => name && sameName(name, 'Score/Calculate'));
+  const scores = called.some((name) => name && isSameMethod(name, 'Score/Calculate'));
   const locks = scores ? [shared(database), exclusive(`${database} lading_scores`)] : [];
   // Through views and functions, a statement can reach tables that it does not name.
   const hasSql = Boolean(statements.validate ?? statements.import ?? statements.results);

@@ -1,7 +1,7 @@
 // Compares the rows of a file with those of its own first bytes, as the template reads both.
 import { cellsOf } from '../../sources/batches.js';
 import type { Source } from '../../sources/source.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 
 interface Row {
   line: number;
@@ -35,7 +35,8 @@ export async function compareRows(shorter: Source, longer: Source): Promise<Comp
   const changedColumns = (before: Row, after: Row) =>
     longer.headings.filter(
       (heading, cell): heading is string =>
-        heading !== null && shownOf(before.cells[positions[cell] ?? -1] ?? null) !== shownOf(after.cells[cell] ?? null),
+        heading !== null &&
+        shownText(before.cells[positions[cell] ?? -1] ?? null) !== shownText(after.cells[cell] ?? null),
     );
   const rest = rowsIn(longer);
   const comparison: Comparison = { firstNewLine: 1, cutLines: [] };

@@ -9,9 +9,9 @@ import { downloadRun } from '../../history/files/sync.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
 import { isPartlyUndone } from '../../history/related-runs.js';
 import { stillFailed } from '../../history/still-failed.js';
-import { BoundTemplate } from '../../mapping/bound-template.js';
-import { expectedColumns } from '../../mapping/compile.js';
-import { columnsOf } from '../../mapping/feeds.js';
+import { BoundTemplate } from '../../mapping/bind/bound-template.js';
+import { columnsOf } from '../../mapping/bind/fields.js';
+import { expectedColumns } from '../../mapping/compile/compiled-template.js';
 import { undo } from '../../run/commands/undo.js';
 import { chooseTemplate } from '../../run/prepare/choose-template.js';
 import { sourceContextOf } from '../../run/prepare/generated-input.js';
@@ -79,7 +79,9 @@ function repeatsRows({ records, merged, rowActions: agenda, script, compiled: re
 /** Whether importing the whole row sets right all that its cut values wrote. A cut key has led to another record. */
 function isFixedByUpdate({ records }: BoundTemplate, cutColumns: string[] | undefined): boolean {
   const deciding = records.flatMap(({ fields, key, urnParts = [] }) => [
-    ...fields.filter(({ on }, i) => on || key.includes(i)).flatMap(({ supplies }) => supplies.flatMap(columnsOf)),
+    ...fields
+      .filter(({ on }, i) => on || key.includes(i))
+      .flatMap(({ inputs: supplies }) => supplies.flatMap(columnsOf)),
     ...urnParts.filter((part) => typeof part !== 'string'),
   ]);
   const isCut = ({ heading, addedBy }: (typeof deciding)[number]) =>

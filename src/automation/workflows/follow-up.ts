@@ -8,12 +8,12 @@ import { looseName } from '../../core/names.js';
 import { redact } from '../../core/secrets.js';
 import { History } from '../../history/history.js';
 import type { RunDetails, RunRecord } from '../../history/record.js';
-import { matrixJudge } from '../../mapping/fillers.js';
-import { Matrix } from '../../mapping/matrix.js';
-import { Sheet } from '../../mapping/sheet.js';
+import { ColumnSet } from '../../mapping/bind/column-set.js';
+import { Matrix } from '../../mapping/matrix/matrix.js';
+import { matrixEvaluator } from '../../mapping/rows/added-columns.js';
 import { endOf, pipelineIn, startWorkflow } from '../../methods/workflow.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 
 /** `output` is the position of the one that names the pipeline. */
 async function matrixOf({ folder, locate }: LoadedTemplate, file: string): Promise<{ matrix: Matrix; output: number }> {
@@ -27,7 +27,7 @@ async function matrixOf({ folder, locate }: LoadedTemplate, file: string): Promi
 
 /** Each of a result's texts and counts, under a name such as `rows.failed`. */
 function columnsOf(value: unknown, path: string[] = []): [name: string, cell: Cell][] {
-  if (typeof value === 'number') return [[path.join('.'), new Typed('number', String(value))]];
+  if (typeof value === 'number') return [[path.join('.'), new TypedValue('number', String(value))]];
   if (typeof value === 'string') return [[path.join('.'), value]];
   if (typeof value !== 'object' || value === null || Array.isArray(value)) return [];
   return Object.entries(value).flatMap(([name, inner]) => columnsOf(inner, [...path, name]));
@@ -40,9 +40,9 @@ async function choose(loaded: LoadedTemplate, trigger: ImportResult): Promise<st
   const { matrix, output } = await matrixOf(loaded, workflow.matrix);
   const columns = columnsOf(trigger);
   const setting = { template: { records: [] }, parameters: [], matrix: undefined };
-  const sheet = new Sheet({ headings: columns.map(([name]) => name) }, setting);
-  const judge = matrixJudge(sheet, matrix);
-  const [fault] = sheet.faults;
+  const sheet = new ColumnSet({ headings: columns.map(([name]) => name) }, setting);
+  const judge = matrixEvaluator(sheet, matrix);
+  const [fault] = sheet.errors;
   if (fault) throw new Error(fault.message.replace('The file has', 'The result has'));
   const found = judge(
     columns.map(([, cell]) => cell),

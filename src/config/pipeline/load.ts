@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import { Shelf } from '../shelf.js';
 import type { Workspace } from '../workspace.js';
 import { type Located, readYaml } from '../yaml-file.js';
+import { YamlFolder } from '../yaml-folder.js';
 import { type Pipeline, pipelineSchema } from './schema.js';
 
-export const PIPELINES = new Shelf('pipeline', 'Write one as pipelines/NAME.yaml');
+export const PIPELINES = new YamlFolder('pipeline', 'Write one as pipelines/NAME.yaml');
 
 export interface LoadedPipeline extends Located<Pipeline> {
   /** Where the paths in it start. */

@@ -45,7 +45,7 @@ const where = z.record(
 );
 const values = z.record(z.string(), z.union([constant, z.number(), computed], OPERAND));
 
-const finding = {
+const searchSettings = {
   where: where.optional().describe('What records must have. All of it must hold.'),
   sort: z
     .union([name, z.array(name)], 'must list fields, each with - before it to descend')
@@ -72,7 +72,7 @@ const finding = {
 
 const { key, fields, where: narrowing, bulk, readFirst } = recordSchema.shape;
 const { allow, blanks, round } = templateSchema.shape;
-const writing = {
+const writeSettings = {
   table: name.describe('The table to write to.'),
   key,
   where: narrowing,
@@ -94,7 +94,7 @@ const LEAVES = {
   prepare: z
     .strictObject({
       ...common,
-      ...writing,
+      ...writeSettings,
       as: variable.describe("The set's name."),
       fields: z.array(name).optional().describe('The fields that may be added.'),
       batch,
@@ -107,12 +107,12 @@ const LEAVES = {
     .union([name, z.strictObject({ ...common, set: name.describe("The set's name.") })], "must be a set's name")
     .describe('Upserts a set in one transaction, and empties it.'),
   upsert: z
-    .strictObject({ ...common, ...writing, fields, batch })
+    .strictObject({ ...common, ...writeSettings, fields, batch })
     .describe('Gathers records, and upserts each batch in one transaction.'),
   search: z
     .strictObject({
       ...common,
-      ...finding,
+      ...searchSettings,
       as: variable.describe('The name that a loop takes its records by.'),
       table: name.optional().describe('The table to search.'),
       query: name.optional().describe('In place of a table: a SELECT, or a call of a stored procedure.'),
@@ -127,7 +127,7 @@ const LEAVES = {
   import: z
     .strictObject({
       ...common,
-      ...writing,
+      ...writeSettings,
       from: file.optional(),
       template: name.optional().describe('The template that says how to import.'),
       table: name.optional().describe('In place of a template: the table to fill.'),
@@ -176,19 +176,20 @@ const LEAVES = {
 };
 
 type Leaves = { [Kind in keyof typeof LEAVES]: z.output<(typeof LEAVES)[Kind]> };
-export type Common = z.output<z.ZodObject<typeof common>>;
-export type Finding = z.output<z.ZodObject<typeof finding>>;
-export type Writing = z.output<z.ZodObject<typeof writing>> & { batch?: number };
+export type CommonSettings = z.output<z.ZodObject<typeof common>>;
+export type SearchSettings = z.output<z.ZodObject<typeof searchSettings>>;
+export type WriteSettings = z.output<z.ZodObject<typeof writeSettings>> & { batch?: number };
 export type Computed = z.output<typeof computed>;
 export type Operand = z.output<typeof operand>;
 
 export interface Steps extends Leaves {
-  each: Common & { of: string; as: string; steps: Step[] };
-  eachChild: Common & Finding & { of: string; table: string; by: string; key?: string; as: string; steps: Step[] };
-  if: Common & { when: string; then: Step[]; else?: Step[] };
+  each: CommonSettings & { of: string; as: string; steps: Step[] };
+  eachChild: CommonSettings &
+    SearchSettings & { of: string; table: string; by: string; key?: string; as: string; steps: Step[] };
+  if: CommonSettings & { when: string; then: Step[]; else?: Step[] };
 }
 export type Kind = keyof Steps;
-export type Step = Common & Partial<Steps>;
+export type Step = CommonSettings & Partial<Steps>;
 
 const loop = {
   ...common,
@@ -201,7 +202,7 @@ const kinds = () => ({
   eachChild: z
     .strictObject({
       ...loop,
-      ...finding,
+      ...searchSettings,
       table: name.describe("The children's table."),
       by: name.describe('Their field that points at the parent.'),
       key: name
@@ -216,7 +217,7 @@ const kinds = () => ({
     .describe('Branches on a formula. A blank is false.'),
 });
 
-export const KINDS = [...Object.keys(LEAVES), 'each', 'eachChild', 'if'] as Kind[];
+export const STEP_KINDS = [...Object.keys(LEAVES), 'each', 'eachChild', 'if'] as Kind[];
 
 const steps: z.ZodType<Step[]> = z.lazy(() => list);
 const list = z
@@ -225,8 +226,8 @@ const list = z
       .strictObject({ ...common, ...kinds() })
       .partial()
       .refine(
-        (step) => KINDS.filter((kind) => kind in step).length === 1,
-        `must each be one of: ${KINDS.join(', ')}. Start each step with a hyphen`,
+        (step) => STEP_KINDS.filter((kind) => kind in step).length === 1,
+        `must each be one of: ${STEP_KINDS.join(', ')}. Start each step with a hyphen`,
       ),
   )
   .min(1, 'must list a step');

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 
-export const CENSUS_MOST_RECORDS = 10_000;
-export const PUBLIC_NOMINATIM_MOST_PER_MINUTE = 60;
+export const CENSUS_MAX_RECORDS = 10_000;
+export const PUBLIC_NOMINATIM_MAX_PER_MINUTE = 60;
 
 /** The one Nominatim server that OpenStreetMap's usage policy binds. */
 export function isPublicNominatim(url: string): boolean {
@@ -47,7 +47,7 @@ export const geocodeSchema = z
       if (key in settings && settings.provider !== provider) object(key, `is only for the provider ${provider}`);
     if (settings.provider === 'nominatim' && settings.url === undefined)
       object('url', 'is required for nominatim. Name a server that you run or may use');
-    if (isPublicNominatim(settings.url ?? '') && (settings.perMinute ?? 0) > PUBLIC_NOMINATIM_MOST_PER_MINUTE)
+    if (isPublicNominatim(settings.url ?? '') && (settings.perMinute ?? 0) > PUBLIC_NOMINATIM_MAX_PER_MINUTE)
       object('perMinute', 'must be at most 60 on the public server, and at most 4 for an import that recurs');
   });
 

@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import { LadingError } from '../../core/errors.js';
 import { isLoopback, keepSecret } from '../../core/secrets.js';
-import { complaintsOf } from '../complaints.js';
 import { duration, milliseconds } from '../duration.js';
+import { schemaIssues } from '../schema-issues.js';
 
 const text = z.string().min(1, 'must not be empty');
 const timeout = duration.optional().describe('How long to wait for an answer. Default: 100s.');
@@ -75,14 +75,14 @@ export function settingsOf(url: string): ServiceSettings {
   const { data, error } = serviceSchema.safeParse({ ...given, type }, { reportInput: true });
   if (data) return data;
   throw new LadingError(
-    complaintsOf(serviceSchema, error).map(({ message }) => ({ message: `In the connection, ${message}` })),
+    schemaIssues(serviceSchema, error).map(({ message }) => ({ message: `In the connection, ${message}` })),
   );
 }
 
 export const timeoutOf = (settings: ServiceSettings) => milliseconds(settings.timeout ?? DEFAULT_TIMEOUT);
 
 /** With no slash at its end. A token goes unencrypted only to this machine. */
-export function baseOf(url: string): string {
+export function baseUrlOf(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && isLoopback(parsed.hostname)))
     return parsed.origin + parsed.pathname.replace(/\/+$/, '');

@@ -99,5 +99,5 @@ export function formatOf({ format, query, columns }: SourceSettings, file = ''):
 
 export const takesNoFile = (settings: SourceSettings = {}) => ['query', 'params'].includes(formatOf(settings));
 
-export const namesOf = ({ columns }: SourceSettings) =>
+export const columnNamesOf = ({ columns }: SourceSettings) =>
   columns?.map((each) => (typeof each === 'string' ? each : (each?.name ?? null)));

@@ -1,10 +1,10 @@
 import { dirname } from 'node:path';
-import { Shelf } from '../shelf.js';
 import type { Workspace } from '../workspace.js';
 import type { Located } from '../yaml-file.js';
+import { YamlFolder } from '../yaml-folder.js';
 import { type Template, templateSchema } from './schema.js';
 
-export const TEMPLATES = new Shelf('template', 'Make one with lading template new, or import with --table');
+export const TEMPLATES = new YamlFolder('template', 'Make one with lading template new, or import with --table');
 export const { folderOf, files: templateFiles, find: findTemplate } = TEMPLATES;
 
 export interface LoadedTemplate extends Located<Template> {

@@ -1,7 +1,7 @@
 import { LadingError, type Location } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import { complaintsOf } from '../complaints.js';
+import { schemaIssues } from '../schema-issues.js';
 import { type SourceSettings, sourceSchema } from '../schemas/source.js';
 import type { Template } from './schema.js';
 
@@ -52,7 +52,7 @@ function sourceSetting({ name, text, place }: Parameter): SourceSettings {
   if (key === 'header' || key === 'trim' || key === 'totals')
     value = text === 'true' || text === 'false' ? text === 'true' : Number(text);
   const { data, error } = sourceSchema.safeParse({ [key]: value }, { reportInput: true });
-  if (error) throw new LadingError(complaintsOf(sourceSchema, error).map(({ message }) => ({ ...place, message })));
+  if (error) throw new LadingError(schemaIssues(sourceSchema, error).map(({ message }) => ({ ...place, message })));
   return data;
 }
 

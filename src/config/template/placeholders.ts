@@ -1,8 +1,8 @@
 /** Text with `{Column}` in it, as text and columns' names by turns: the names are at the odd positions. */
-export type TextPattern = string[];
+export type SplitText = string[];
 
 /** Braces around quotes, as in JSON, are text. So is a doubled opening brace, which stands for one. */
-export function patternOf(text: string): TextPattern {
+export function splitPlaceholders(text: string): SplitText {
   const parts = [''];
   for (const [token, name] of text.matchAll(/\{\{|\{([^{}"]+)\}|[^{]+|\{/g)) {
     if (name === undefined) parts[parts.length - 1] += token === '{{' ? '{' : token;
@@ -11,4 +11,4 @@ export function patternOf(text: string): TextPattern {
   return parts;
 }
 
-export const columnsIn = (pattern: TextPattern): string[] => pattern.filter((_, i) => i % 2 === 1);
+export const placeholderNames = (pattern: SplitText): string[] => pattern.filter((_, i) => i % 2 === 1);

@@ -1,22 +1,33 @@
 import { isDateFormat } from '../../values/date-format.js';
 import { ParseError } from '../../values/types.js';
-import { Dated, inRange, SECOND } from '../calendar.js';
+import { DateValue, inRange, SECOND } from '../calendar.js';
 import type { Context } from '../context.js';
 import { FormulaFailure } from '../errors.js';
 import { formatNumber, parseFormat } from '../formats.js';
 import { MAX_DIGITS } from '../limits.js';
-import { dateReader, type Read, readWithComma, readWithPoint } from '../readings.js';
-import { accept, hasType, isText, refuse, textOf, toBoolean, toDate, toNumber, toTime, type Value } from '../values.js';
+import { dateReader, type Read, readWithComma, readWithPoint } from '../text-readers.js';
+import {
+  failureFor,
+  hasType,
+  isText,
+  orFailure,
+  textOf,
+  toBoolean,
+  toDate,
+  toNumber,
+  toTime,
+  type Value,
+} from '../values.js';
 import { eager } from './declaration.js';
-import { condition, filled, literal, number, optional, type Parameter, time, whole } from './parameters.js';
+import { condition, literal, nonBlank, number, optional, type Parameter, time, whole } from './parameters.js';
 
-const source = (name: string) => filled<Value>(name, (value) => value);
+const source = (name: string) => nonBlank<Value>(name, (value) => value);
 
 const decimalMark = literal('decimal_mark', (mark) =>
   mark === '.' ? readWithPoint : mark === ',' ? readWithComma : new ParseError('is not the decimal mark "." or ","'),
 );
 
-const dateFormat: Parameter<Read<Dated> | null> = {
+const dateFormat: Parameter<Read<DateValue> | null> = {
   name: 'format',
   literal: true,
   fallback: null,
@@ -24,9 +35,9 @@ const dateFormat: Parameter<Read<Dated> | null> = {
   read: (value, { zone }) => dateReader({ dateFormat: textOf(value) }, zone),
 };
 
-function dateIn([value, read]: [Value, Read<Dated> | null], context: Context): Dated | FormulaFailure {
-  return read && !(value instanceof Dated) && !hasType(value, 'date')
-    ? accept(value, read(textOf(value)))
+function dateIn([value, read]: [Value, Read<DateValue> | null], context: Context): DateValue | FormulaFailure {
+  return read && !(value instanceof DateValue) && !hasType(value, 'date')
+    ? orFailure(value, read(textOf(value)))
     : toDate(value, context);
 }
 
@@ -40,14 +51,14 @@ export const CONVERSION = [
     description: 'The text as a number with the decimal mark `"."` or `","`, whatever the file uses.',
     examples: { 'NUMBERVALUE("1.234,50", ",")': '1234.5' },
     run: ([value, read], context) =>
-      isText(value) && !hasType(value, 'number') ? accept(value, read(textOf(value))) : toNumber(value, context),
+      isText(value) && !hasType(value, 'number') ? orFailure(value, read(textOf(value))) : toNumber(value, context),
   }),
   eager('DATEVALUE', [source('text'), dateFormat], {
     description: 'The day of a date, without its time. The format is written like `dateFormat`, and replaces it.',
     examples: { 'DATEVALUE("2025-03-09 14:05")': '2025-03-09', 'DATEVALUE("09.03.2025", "DD.MM.YYYY")': '2025-03-09' },
     run: (args, context) => {
       const date = dateIn(args, context);
-      return date instanceof Dated ? new Dated(date.midnight) : date;
+      return date instanceof DateValue ? new DateValue(date.midnight) : date;
     },
   }),
   eager('DATETIMEVALUE', [source('text'), dateFormat], {
@@ -55,7 +66,7 @@ export const CONVERSION = [
     examples: { 'DATETIMEVALUE("3/9/2025 2:05 pm", "M/D/YYYY")': '2025-03-09 14:05:00' },
     run: (args, context) => {
       const date = dateIn(args, context);
-      return date instanceof Dated ? new Dated(date.clock, true, date.fraction, date.instant) : date;
+      return date instanceof DateValue ? new DateValue(date.clock, true, date.fraction, date.instant) : date;
     },
   }),
   eager('TIMEVALUE', [time('text')], {
@@ -66,9 +77,9 @@ export const CONVERSION = [
   eager('FROMUNIXTIME', [whole('seconds', -62_135_596_800, 253_402_300_799)], {
     description: 'The date and time some seconds after the start of 1970 in UTC.',
     examples: { 'FROMUNIXTIME(1741529100)': '2025-03-09 14:05:00+00:00' },
-    run: ([seconds], { zone }) => inRange(new Dated(zone.clockAt(seconds * SECOND), true, '', seconds * SECOND)),
+    run: ([seconds], { zone }) => inRange(new DateValue(zone.clockAt(seconds * SECOND), true, '', seconds * SECOND)),
   }),
-  eager('BOOLEAN', [filled<boolean>('value', toBoolean)], {
+  eager('BOOLEAN', [nonBlank<boolean>('value', toBoolean)], {
     description: 'The value as true or false. A blank stays blank.',
     examples: { 'BOOLEAN("Yes")': 'true' },
     run: ([flag]) => flag,
@@ -86,7 +97,7 @@ export const CONVERSION = [
         return number instanceof FormulaFailure ? number : format.number(number);
       }
       const when = format.timeOnly ? toTime(value, context) : toDate(value, context);
-      return when instanceof FormulaFailure ? when : format.date(new Dated(when.clock));
+      return when instanceof FormulaFailure ? when : format.date(new DateValue(when.clock));
     },
   }),
   eager('FIXED', [number(), optional(whole('decimals', 0, MAX_DIGITS), 2), optional(condition('no_commas'), false)], {
@@ -99,10 +110,13 @@ export const CONVERSION = [
     examples: { 'CHAR(8364)': '€' },
     run: ([code]) =>
       code >= 0xd800 && code <= 0xdfff
-        ? refuse(String(code), new ParseError('is half of a UTF-16 pair. Give the code point of the whole character'))
+        ? failureFor(
+            String(code),
+            new ParseError('is half of a UTF-16 pair. Give the code point of the whole character'),
+          )
         : String.fromCodePoint(code),
   }),
-  eager('CODE', [filled('text', textOf)], {
+  eager('CODE', [nonBlank('text', textOf)], {
     description: 'The Unicode code point of the first character.',
     examples: { 'CODE("A")': '65' },
     run: ([text]) => text.codePointAt(0),

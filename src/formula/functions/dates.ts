@@ -4,14 +4,14 @@ import {
   clockOf,
   DAY,
   DAYS,
-  Dated,
+  DateValue,
   difference,
   HOUR,
   inRange,
   MINUTE,
   MONTHS,
   SECOND,
-  Time,
+  TimeValue,
   unitNamed,
 } from '../calendar.js';
 import { FormulaFailure } from '../errors.js';
@@ -29,7 +29,7 @@ const unit = () =>
   );
 
 /** From 0, for Monday. */
-const weekday = (date: Dated) => (date.parts.getUTCDay() + 6) % 7;
+const weekday = (date: DateValue) => (date.parts.getUTCDay() + 6) % 7;
 
 /** Weekdays before a day, counted from Monday 29 December 1969. */
 function weekdaysBefore(midnight: number): number {
@@ -43,7 +43,7 @@ export const DATES = [
     description: 'A date from its parts. Fails if there is no such day, or the year has two digits.',
     examples: { 'DATE(2025, 3, 9)': '2025-03-09' },
     run: ([year, month, day]) => {
-      const date = new Dated(clockOf(year, month, day));
+      const date = new DateValue(clockOf(year, month, day));
       if (date.parts.getUTCDate() === day) return date;
       return new FormulaFailure(`Month ${month} of ${year} has no day ${day}. Correct it, or count on with DATEADD`);
     },
@@ -51,22 +51,22 @@ export const DATES = [
   eager('TIME', [whole('hour', 0, 23), whole('minute', 0, 59), optional(whole('second', 0, 59), 0)], {
     description: 'A time of day from its parts.',
     examples: { 'TIME(14, 5, 0)': '14:05:00' },
-    run: ([hour, minute, second]) => new Time(hour * HOUR + minute * MINUTE + second * SECOND),
+    run: ([hour, minute, second]) => new TimeValue(hour * HOUR + minute * MINUTE + second * SECOND),
   }),
   eager('DATETIME', [date(), time()], {
     description: 'The day of a date, at a time of day.',
     examples: { 'DATETIME("2025-03-09", "2:05 pm")': '2025-03-09 14:05:00' },
-    run: ([date, time]) => inRange(new Dated(date.midnight + time.clock, true, time.fraction)),
+    run: ([date, time]) => inRange(new DateValue(date.midnight + time.clock, true, time.fraction)),
   }),
   eager('TODAY', [], {
     description: "The date in the file's time zone when the import started.",
     examples: { 'TODAY() > DATE(2020, 1, 1)': 'true' },
-    run: (_, { now, zone }) => new Dated(Math.floor(zone.clockAt(now) / DAY) * DAY),
+    run: (_, { now, zone }) => new DateValue(Math.floor(zone.clockAt(now) / DAY) * DAY),
   }),
   eager('NOW', [], {
     description: 'The date and time when the import started, with its offset.',
     examples: { 'DATEVALUE(NOW()) = TODAY()': 'true' },
-    run: (_, { now, zone }) => new Dated(zone.clockAt(now), true, '', now),
+    run: (_, { now, zone }) => new DateValue(zone.clockAt(now), true, '', now),
   }),
   eager('DATEADD', [date(), whole('count'), unit()], {
     description:
@@ -104,13 +104,13 @@ export const DATES = [
   eager('EDATE', [date(), whole('months')], {
     description: 'The day some months later, without its time.',
     examples: { 'EDATE("2024-02-29", 12)': '2025-02-28' },
-    run: ([date, months], { zone }) => add(new Dated(date.midnight), months, MONTHS, zone),
+    run: ([date, months], { zone }) => add(new DateValue(date.midnight), months, MONTHS, zone),
   }),
   eager('EOMONTH', [date(), optional(whole('months'), 0)], {
     description: 'The last day of the month, or of one some months later.',
     examples: { 'EOMONTH("2024-01-15", 1)': '2024-02-29' },
     run: ([{ parts }, months]) =>
-      inRange(new Dated(clockOf(parts.getUTCFullYear(), parts.getUTCMonth() + 2 + months, 0))),
+      inRange(new DateValue(clockOf(parts.getUTCFullYear(), parts.getUTCMonth() + 2 + months, 0))),
   }),
   eager('YEAR', [date()], {
     description: 'The year.',
@@ -142,7 +142,7 @@ export const DATES = [
     description: 'The week of the year by ISO 8601.',
     examples: { 'ISOWEEKNUM("2024-12-30")': '1', 'ISOWEEKNUM("2021-01-03")': '53' },
     run: ([date]) => {
-      const thursday = new Dated(date.midnight + (3 - weekday(date)) * DAY);
+      const thursday = new DateValue(date.midnight + (3 - weekday(date)) * DAY);
       return Math.floor((thursday.clock - clockOf(thursday.parts.getUTCFullYear(), 1, 1)) / (7 * DAY)) + 1;
     },
   }),

@@ -27,7 +27,7 @@ export interface Declaration extends FunctionReference {
 
 export type Entry = Omit<Declaration, 'category'>;
 
-interface Manual {
+interface Documentation {
   description: string;
   /** Formulas with their results. */
   examples: Record<string, string>;
@@ -37,7 +37,7 @@ interface Manual {
 type Result = Outcome | number;
 type Arguments<P> = { -readonly [K in keyof P]: P[K] extends Parameter<infer T> ? T : never };
 
-function reference(name: string, list: string, { description, examples }: Manual) {
+function reference(name: string, list: string, { description, examples }: Documentation) {
   const pairs = Object.entries(examples).map(([formula, result]) => ({ formula, result }));
   return { name, signature: `${name}(${list})`, description, examples: pairs };
 }
@@ -49,7 +49,7 @@ export function parameterAt(
   return parameters[Math.min(position, parameters.length - 1)];
 }
 
-function settled(result: Result): Outcome {
+function toOutcome(result: Result): Outcome {
   if (typeof result === 'string') return result.length > MAX_TEXT_LENGTH ? TEXT_TOO_LONG : result || undefined;
   if (typeof result === 'number') return Fraction.of(result);
   return result instanceof Fraction ? result.checked() : result;
@@ -66,7 +66,7 @@ function argumentReader(parameter: Parameter<unknown>, arg: Evaluate, context: C
 }
 
 /** A parameter that takes one or more arguments, and gives them as a list. It comes last. */
-export function several<T>(parameter: Parameter<T>): Parameter<T[]> {
+export function variadic<T>(parameter: Parameter<T>): Parameter<T[]> {
   return { ...parameter, repeats: true } as Parameter<unknown> as Parameter<T[]>;
 }
 
@@ -74,7 +74,7 @@ export function several<T>(parameter: Parameter<T>): Parameter<T[]> {
 export function eager<const P extends Parameter<unknown>[]>(
   name: string,
   parameters: P,
-  definition: Manual & Pick<Entry, 'unitFirst'> & { run(args: Arguments<P>, context: Context): Result },
+  definition: Documentation & Pick<Entry, 'unitFirst'> & { run(args: Arguments<P>, context: Context): Result },
 ): Entry {
   const { run, unitFirst } = definition;
   const repeats = parameters.at(-1)?.repeats;
@@ -103,7 +103,7 @@ export function eager<const P extends Parameter<unknown>[]>(
         }
         if (blank) return undefined;
         if (repeats) values.push(values.splice(parameters.length - 1));
-        return settled(run(values as Arguments<P>, context));
+        return toOutcome(run(values as Arguments<P>, context));
       };
     },
   };
@@ -113,7 +113,7 @@ export function eager<const P extends Parameter<unknown>[]>(
 export function lazy(
   name: string,
   list: string,
-  definition: Manual & { least: number; most?: number; step?: number; compile: Entry['compile'] },
+  definition: Documentation & { least: number; most?: number; step?: number; compile: Entry['compile'] },
 ): Entry {
   const { least, most = Infinity, step = 1, compile } = definition;
   return { ...reference(name, list, definition), arity: { least, most, step }, parameters: [], compile };

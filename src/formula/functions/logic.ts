@@ -2,10 +2,19 @@ import { at } from '../../core/lists.js';
 import { ParseError } from '../../values/types.js';
 import { equal } from '../compare.js';
 import type { Context } from '../context.js';
-import { Ambiguity, FormulaFailure } from '../errors.js';
-import { type Evaluate, type Outcome, refuse, toBoolean, toDate, toNumber, toWhole, type Value } from '../values.js';
-import { type Entry, eager, lazy, several } from './declaration.js';
-import { condition, filled, orNull } from './parameters.js';
+import { AmbiguityFailure, FormulaFailure } from '../errors.js';
+import {
+  type Evaluate,
+  failureFor,
+  type Outcome,
+  toBoolean,
+  toDate,
+  toNumber,
+  toWhole,
+  type Value,
+} from '../values.js';
+import { type Entry, eager, lazy, variadic } from './declaration.js';
+import { condition, nonBlank, orNull } from './parameters.js';
 
 const NO_CONDITION = new FormulaFailure(
   'No condition of IFS is true. For all other rows, end it with TRUE and a result',
@@ -13,8 +22,8 @@ const NO_CONDITION = new FormulaFailure(
 const NO_CASE = new ParseError('matches no case of SWITCH. Add it, or end the list with a result for all others');
 const NO_BLANK_CASE = new FormulaFailure(`A blank ${NO_CASE.reason}`);
 
-const anything = (name = 'value') => orNull(filled<Value>(name, (value) => value));
-const isCaught = (outcome: unknown) => outcome instanceof FormulaFailure && !(outcome instanceof Ambiguity);
+const anything = (name = 'value') => orNull(nonBlank<Value>(name, (value) => value));
+const isCaught = (outcome: unknown) => outcome instanceof FormulaFailure && !(outcome instanceof AmbiguityFailure);
 
 /** Works through conditions until one is `decisive`. */
 function until(decisive: boolean): Entry['compile'] {
@@ -41,7 +50,7 @@ function readsAs(convert: (value: Value, context: Context) => Outcome) {
   return ([value]: [Value | null], context: Context) => {
     if (value === null || typeof value === 'boolean') return false;
     const result = convert(value, context);
-    return result instanceof Ambiguity ? result : !isCaught(result);
+    return result instanceof AmbiguityFailure ? result : !isCaught(result);
   };
 }
 
@@ -73,7 +82,7 @@ export const LOGIC = [
         if (same !== false) return same === true ? at(args, i + 1)(row) : same;
       }
       if (args.length % 2 === 0) return at(args, args.length - 1)(row);
-      return value === undefined ? NO_BLANK_CASE : refuse(value, NO_CASE);
+      return value === undefined ? NO_BLANK_CASE : failureFor(value, NO_CASE);
     },
   }),
   lazy('CHOOSE', 'position, result, ...', {
@@ -99,7 +108,7 @@ export const LOGIC = [
     least: 1,
     compile: until(true),
   }),
-  eager('XOR', [several(condition())], {
+  eager('XOR', [variadic(condition())], {
     description: 'Whether an odd number of conditions are true.',
     examples: { 'XOR(TRUE, TRUE)': 'false' },
     run: ([conditions]) => conditions.filter(Boolean).length % 2 === 1,
@@ -109,7 +118,7 @@ export const LOGIC = [
     examples: { 'NOT(1 = 2)': 'true' },
     run: ([holds]) => !holds,
   }),
-  eager('IN', [anything(), several(anything('option'))], {
+  eager('IN', [anything(), variadic(anything('option'))], {
     description: 'Whether the value equals one of the options.',
     examples: { 'IN("or", "CA", "OR", "WA")': 'true' },
     run: ([value, options], context) => {
@@ -158,7 +167,7 @@ export const LOGIC = [
     most: 1,
     compile: (args) => (row) => {
       const value = at(args, 0)(row);
-      return value instanceof Ambiguity ? value : isCaught(value);
+      return value instanceof AmbiguityFailure ? value : isCaught(value);
     },
   }),
   eager('ISBLANK', [anything()], {

@@ -1,33 +1,33 @@
 import { ParseError } from '../../values/types.js';
-import type { Dated } from '../calendar.js';
+import type { DateValue } from '../calendar.js';
 import { order } from '../compare.js';
 import type { Context } from '../context.js';
 import { FormulaFailure } from '../errors.js';
 import { Fraction, ONE, type Rounding, ZERO } from '../fraction.js';
 import { MAX_DIGITS } from '../limits.js';
 import { divisionByZero } from '../operators.js';
-import { refuse, toNumber, toNumberOrDate } from '../values.js';
-import { eager, several } from './declaration.js';
-import { filled, number, optional, orNull, whole } from './parameters.js';
+import { failureFor, toNumber, toNumberOrDate } from '../values.js';
+import { eager, variadic } from './declaration.js';
+import { nonBlank, number, optional, orNull, whole } from './parameters.js';
 
 const TWO = Fraction.of(2);
 const ROUNDING = [number(), optional(whole('decimals', -MAX_DIGITS, MAX_DIGITS), 0)] as const;
 
-const numbers = () => several(orNull(number()));
-const comparables = () => several(orNull(filled<Fraction | Dated>('value', toNumberOrDate)));
+const numbers = () => variadic(orNull(number()));
+const comparables = () => variadic(orNull(nonBlank<Fraction | DateValue>('value', toNumberOrDate)));
 const present = <T>(values: (T | null)[]) => values.filter((value) => value !== null);
 
 const divisor = () =>
-  filled<Fraction>('divisor', (value, context) => {
+  nonBlank<Fraction>('divisor', (value, context) => {
     const number = toNumber(value, context);
     return number instanceof Fraction && number.sign === 0 ? divisionByZero(value) : number;
   });
 
 const notNegative = () =>
-  filled<Fraction>('number', (value, context) => {
+  nonBlank<Fraction>('number', (value, context) => {
     const number = toNumber(value, context);
     const negative = number instanceof Fraction && number.sign < 0;
-    return negative ? refuse(value, new ParseError('is negative, so it has no square root')) : number;
+    return negative ? failureFor(value, new ParseError('is negative, so it has no square root')) : number;
   });
 
 function rounder(rounding: Rounding) {
@@ -36,7 +36,7 @@ function rounder(rounding: Rounding) {
 
 function toMultiple(rounding: Rounding) {
   return ([number, step]: [Fraction, Fraction]) =>
-    step.sign === 0 ? ZERO : number.over(step.abs()).round(0, rounding).times(step.abs());
+    step.sign === 0 ? ZERO : number.dividedBy(step.abs()).round(0, rounding).times(step.abs());
 }
 
 /** Checks each step, so that no long list of long numbers is ever combined. */
@@ -52,8 +52,8 @@ function fold(values: (Fraction | null)[], combine: (a: Fraction, b: Fraction) =
 const sum = (values: (Fraction | null)[]) => fold(values, (a, b) => a.plus(b));
 
 function extreme(sign: 1 | -1) {
-  return ([values]: [(Fraction | Dated | null)[]], context: Context) => {
-    let best: Fraction | Dated | undefined;
+  return ([values]: [(Fraction | DateValue | null)[]], context: Context) => {
+    let best: Fraction | DateValue | undefined;
     for (const value of present(values)) {
       const result = best ? order(value, best, context) : sign;
       if (result instanceof FormulaFailure) return result;
@@ -117,12 +117,12 @@ export const NUMBERS = [
   eager('MOD', [number(), divisor()], {
     description: 'The remainder, with the sign of the divisor.',
     examples: { 'MOD(7.5, 2)': '1.5', 'MOD(-1, 3)': '2' },
-    run: ([number, divisor]) => number.minus(number.over(divisor).round(0, 'floor').times(divisor)),
+    run: ([number, divisor]) => number.minus(number.dividedBy(divisor).round(0, 'floor').times(divisor)),
   }),
   eager('QUOTIENT', [number(), divisor()], {
     description: 'The whole part of a division.',
     examples: { 'QUOTIENT(-7, 2)': '-3' },
-    run: ([number, divisor]) => number.over(divisor).round(0, 'down'),
+    run: ([number, divisor]) => number.dividedBy(divisor).round(0, 'down'),
   }),
   eager('POWER', [number(), whole('exponent', -1e6, 1e6)], {
     description: 'Raised to a whole power.',
@@ -149,7 +149,7 @@ export const NUMBERS = [
     examples: { 'AVERAGE(1, "", 2)': '1.5' },
     run: ([values]) => {
       const total = sum(values);
-      return total instanceof Fraction ? total.over(Fraction.of(present(values).length)) : total;
+      return total instanceof Fraction ? total.dividedBy(Fraction.of(present(values).length)) : total;
     },
   }),
   eager('MIN', [comparables()], {
@@ -165,11 +165,11 @@ export const NUMBERS = [
   eager('ISEVEN', [number()], {
     description: 'Whether the whole part is even.',
     examples: { 'ISEVEN(4)': 'true' },
-    run: ([number]) => number.round(0, 'down').over(TWO).isWhole,
+    run: ([number]) => number.round(0, 'down').dividedBy(TWO).isWhole,
   }),
   eager('ISODD', [number()], {
     description: 'Whether the whole part is odd.',
     examples: { 'ISODD(4)': 'false' },
-    run: ([number]) => !number.round(0, 'down').over(TWO).isWhole,
+    run: ([number]) => !number.round(0, 'down').dividedBy(TWO).isWhole,
   }),
 ];

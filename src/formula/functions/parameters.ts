@@ -1,9 +1,9 @@
 import { ParseError } from '../../values/types.js';
-import type { Dated, Time } from '../calendar.js';
+import type { DateValue, TimeValue } from '../calendar.js';
 import type { Context } from '../context.js';
 import type { FormulaFailure } from '../errors.js';
 import type { Fraction } from '../fraction.js';
-import { accept, textOf, toBoolean, toDate, toNumber, toTime, toWhole, type Value } from '../values.js';
+import { orFailure, textOf, toBoolean, toDate, toNumber, toTime, toWhole, type Value } from '../values.js';
 
 export interface Parameter<T> {
   name: string;
@@ -19,24 +19,24 @@ export interface Parameter<T> {
   literal?: boolean;
 }
 
-export function filled<T>(name: string, read: (value: Value, context: Context) => T | FormulaFailure): Parameter<T> {
+export function nonBlank<T>(name: string, read: (value: Value, context: Context) => T | FormulaFailure): Parameter<T> {
   return { name, read: (value, context) => (value === undefined ? undefined : read(value, context)) };
 }
 
 /** Reads a blank as empty. */
 export const text = (name = 'text'): Parameter<string> => ({ name, read: textOf });
 export const condition = (name = 'condition'): Parameter<boolean> => ({ name, read: toBoolean });
-export const number = (name = 'number') => filled<Fraction>(name, toNumber);
-export const date = (name = 'date') => filled<Dated>(name, toDate);
-export const time = (name = 'time') => filled<Time>(name, toTime);
+export const number = (name = 'number') => nonBlank<Fraction>(name, toNumber);
+export const date = (name = 'date') => nonBlank<DateValue>(name, toDate);
+export const time = (name = 'time') => nonBlank<TimeValue>(name, toTime);
 
 export function whole(name: string, least?: number, most?: number): Parameter<number> {
-  return filled<number>(name, (value, context) => toWhole(value, context, least, most));
+  return nonBlank<number>(name, (value, context) => toWhole(value, context, least, most));
 }
 
 /** Text with a grammar of its own, such as a unit. */
 export function parsed<T>(name: string, parse: (text: string) => T | ParseError): Parameter<T> {
-  return { ...filled<T>(name, (value) => accept(value, parse(textOf(value)))), parse };
+  return { ...nonBlank<T>(name, (value) => orFailure(value, parse(textOf(value)))), parse };
 }
 
 export function literal<T>(name: string, parse: (text: string) => T | ParseError): Parameter<T> {

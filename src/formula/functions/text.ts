@@ -2,9 +2,9 @@ import { quoted } from '../../core/wording.js';
 import { ParseError } from '../../values/types.js';
 import { FormulaFailure, TEXT_TOO_LONG } from '../errors.js';
 import { MAX_TEXT_LENGTH } from '../limits.js';
-import { refuse, textOf, type Value } from '../values.js';
-import { eager, several } from './declaration.js';
-import { condition, filled, optional, text, whole } from './parameters.js';
+import { failureFor, textOf, type Value } from '../values.js';
+import { eager, variadic } from './declaration.js';
+import { condition, nonBlank, optional, text, whole } from './parameters.js';
 
 const SURROGATE = /[\ud800-\udfff]/;
 
@@ -36,7 +36,7 @@ function finder(fold: (text: string) => string) {
     const rest = slice(textOf(within), start - 1);
     const index = fold(rest).indexOf(fold(part));
     if (index >= 0) return start + lengthOf(rest.slice(0, index));
-    return refuse(
+    return failureFor(
       within,
       new ParseError(`does not contain ${quoted(part)}. Test for it with CONTAINS, or use IFERROR`),
     );
@@ -47,14 +47,17 @@ function around(side: (text: string, index: number, delimiter: string) => string
   return ([within, delimiter]: [Value, string]) => {
     const index = textOf(within).indexOf(delimiter);
     if (index >= 0) return side(textOf(within), index, delimiter);
-    return refuse(within, new ParseError(`does not contain ${quoted(delimiter)}. Use SPLITPART if it may be missing`));
+    return failureFor(
+      within,
+      new ParseError(`does not contain ${quoted(delimiter)}. Use SPLITPART if it may be missing`),
+    );
   };
 }
 
-const source = () => filled<Value>('text', (value) => value);
+const source = () => nonBlank<Value>('text', (value) => value);
 const count = () => whole('count', 0);
-const PADDING = [filled('text', textOf), whole('length', 0, MAX_TEXT_LENGTH), optional(text('pad'), ' ')] as const;
-const FINDING = [filled('part', textOf), source(), optional(whole('start', 1), 1)] as const;
+const PADDING = [nonBlank('text', textOf), whole('length', 0, MAX_TEXT_LENGTH), optional(text('pad'), ' ')] as const;
+const FINDING = [nonBlank('part', textOf), source(), optional(whole('start', 1), 1)] as const;
 
 export const TEXT = [
   eager('UPPER', [text()], {
@@ -141,17 +144,17 @@ export const TEXT = [
     examples: { 'SEARCH("b", "aBcb")': '2' },
     run: finder(folded),
   }),
-  eager('CONTAINS', [text(), filled('part', textOf)], {
+  eager('CONTAINS', [text(), nonBlank('part', textOf)], {
     description: 'Whether the text has the part, ignoring case.',
     examples: { 'CONTAINS("Acme Ltd", "LTD")': 'true' },
     run: ([text, part]) => folded(text).includes(folded(part)),
   }),
-  eager('STARTSWITH', [text(), filled('part', textOf)], {
+  eager('STARTSWITH', [text(), nonBlank('part', textOf)], {
     description: 'Whether the text starts with the part, ignoring case.',
     examples: { 'STARTSWITH("Acme Ltd", "ltd")': 'false' },
     run: ([text, part]) => folded(text).startsWith(folded(part)),
   }),
-  eager('ENDSWITH', [text(), filled('part', textOf)], {
+  eager('ENDSWITH', [text(), nonBlank('part', textOf)], {
     description: 'Whether the text ends with the part, ignoring case.',
     examples: { 'ENDSWITH("Acme Ltd", "ltd")': 'true' },
     run: ([text, part]) => folded(text).endsWith(folded(part)),
@@ -161,17 +164,17 @@ export const TEXT = [
     examples: { 'EXACT("abc", "ABC")': 'false' },
     run: ([text, other]) => text === other,
   }),
-  eager('TEXTBEFORE', [source(), filled('delimiter', textOf)], {
+  eager('TEXTBEFORE', [source(), nonBlank('delimiter', textOf)], {
     description: 'The text before the first delimiter. Fails if there is none.',
     examples: { 'TEXTBEFORE("ada@example.com", "@")': 'ada' },
     run: around((text, index) => text.slice(0, index)),
   }),
-  eager('TEXTAFTER', [source(), filled('delimiter', textOf)], {
+  eager('TEXTAFTER', [source(), nonBlank('delimiter', textOf)], {
     description: 'The text after the first delimiter. Fails if there is none.',
     examples: { 'TEXTAFTER("ada@example.com", "@")': 'example.com' },
     run: around((text, index, delimiter) => text.slice(index + delimiter.length)),
   }),
-  eager('SPLITPART', [text(), filled('delimiter', textOf), whole('position')], {
+  eager('SPLITPART', [text(), nonBlank('delimiter', textOf), whole('position')], {
     description: 'One of the parts between delimiters: 1 is the first and -1 the last. Blank if there are too few.',
     examples: { 'SPLITPART("a/b/c", "/", 2)': 'b', 'SPLITPART("a/b/c", "/", -1)': 'c' },
     run: ([text, delimiter, position]) =>
@@ -179,17 +182,17 @@ export const TEXT = [
         ? new FormulaFailure('SPLITPART has no part 0. Count from 1, or back from -1')
         : text.split(delimiter).at(position > 0 ? position - 1 : position),
   }),
-  eager('CONCAT', [several(text())], {
+  eager('CONCAT', [variadic(text())], {
     description: 'The texts joined, as by `&`.',
     examples: { 'CONCAT("A", "-", 1)': 'A-1' },
     run: ([texts]) => joined(texts, ''),
   }),
-  eager('CONCATENATE', [several(text())], {
+  eager('CONCATENATE', [variadic(text())], {
     description: 'The same as CONCAT.',
     examples: { 'CONCATENATE("A", "-", 1)': 'A-1' },
     run: ([texts]) => joined(texts, ''),
   }),
-  eager('TEXTJOIN', [text('delimiter'), condition('skip_blanks'), several(text())], {
+  eager('TEXTJOIN', [text('delimiter'), condition('skip_blanks'), variadic(text())], {
     description: 'The texts with a delimiter between them.',
     examples: { 'TEXTJOIN(", ", TRUE, "Troy", "", "NY")': 'Troy, NY' },
     run: ([delimiter, skip, texts]) => joined(skip ? texts.filter(Boolean) : texts, delimiter),

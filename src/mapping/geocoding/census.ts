@@ -1,4 +1,4 @@
-import { CENSUS_MOST_RECORDS, type GeocodeSettings } from '../../config/schemas/geocode.js';
+import { CENSUS_MAX_RECORDS, type GeocodeSettings } from '../../config/schemas/geocode.js';
 import { figure } from '../../core/wording.js';
 import { type Address, type Location, NO_MATCH, type Provider, TIE, toMatch } from './provider.js';
 import { GeocoderTimeout, GeocodingServer } from './server.js';
@@ -16,7 +16,7 @@ const MATCH = /^"([^"]*)",".*","Match","(?:Exact|Non_Exact)",".*","([^",]*),([^"
 
 /** The US Census Bureau's batch geocoder. */
 export class Census implements Provider {
-  readonly batch = CENSUS_MOST_RECORDS;
+  readonly batch = CENSUS_MAX_RECORDS;
   readonly identity: string;
   readonly #server: GeocodingServer;
   readonly #fields: Record<string, string>;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type GeocodeSettings,
   isPublicNominatim,
-  PUBLIC_NOMINATIM_MOST_PER_MINUTE,
+  PUBLIC_NOMINATIM_MAX_PER_MINUTE,
 } from '../../config/schemas/geocode.js';
 import { LadingError } from '../../core/errors.js';
 import { type Address, type Location, NO_MATCH, type Provider, TIE, toMatch } from './provider.js';
@@ -25,7 +25,7 @@ export interface RateLimiter {
 /** The least time between requests. A template is made to be run again, so the public server's rate for that is its default. */
 export function gapMs({ url = '', perMinute }: GeocodeSettings, runningMs: number): number {
   if (!isPublicNominatim(url)) return 60_000 / (perMinute ?? 60);
-  const most = runningMs < DAY_MS ? PUBLIC_NOMINATIM_MOST_PER_MINUTE : PUBLIC_RECURRING_PER_MINUTE;
+  const most = runningMs < DAY_MS ? PUBLIC_NOMINATIM_MAX_PER_MINUTE : PUBLIC_RECURRING_PER_MINUTE;
   return 60_000 / Math.min(perMinute ?? PUBLIC_RECURRING_PER_MINUTE, most);
 }
 

@@ -1,7 +1,7 @@
 // A mail's addresses. The template says how many there are, and a row only fills each one in.
 
 import { quoted } from '../../core/wording.js';
-import { Fault } from '../../mapping/supply.js';
+import { RowError } from '../../mapping/rows/input-reader.js';
 import type { Objection, RowView } from '../row-view.js';
 
 export interface Address {
@@ -23,7 +23,7 @@ export const listOf = (written: string | string[] = []): string[] =>
     .flatMap((each) => (each.match(/(?:"[^"]*"|\{[^}]*\}|[^,;])+/g) ?? []).map((one) => one.trim()).filter(Boolean));
 
 /** Takes `{Email}` or `{Name} <{Email}>`. */
-export function fitAddress(written: string, purpose: string, view: RowView): (row: number) => Address | Fault {
+export function fitAddress(written: string, purpose: string, view: RowView): (row: number) => Address | RowError {
   const [, named = '', bare = written] = /^"?(.*?)"?\s*<([^<>]*)>$/.exec(written) ?? [];
   const nameFor = view.pattern(named, purpose);
   const addressFor = view.pattern(bare, purpose, breaksOut);
@@ -31,8 +31,8 @@ export function fitAddress(written: string, purpose: string, view: RowView): (ro
   const column = only && view.column(only, `${purpose} needs`).heading;
   return (row) => {
     const address = addressFor(row);
-    if (address instanceof Fault) return address;
-    if (!ADDRESS.test(address)) return new Fault(`${quoted(address)} ${NOT_ONE}`, column, address);
+    if (address instanceof RowError) return address;
+    if (!ADDRESS.test(address)) return new RowError(`${quoted(address)} ${NOT_ONE}`, column, address);
     return { name: oneLine(String(nameFor(row))), address };
   };
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { BUILT_IN, METHOD_NAME, sameName } from '../../config/method-names.js';
+import { BUILT_IN_METHODS, isSameMethod, METHOD_NAME } from '../../config/method-names.js';
 import type { Workspace } from '../../config/workspace.js';
 import { type Issue, LadingError, type Location, messageOf } from '../../core/errors.js';
 import { looseName, suggestion } from '../../core/names.js';
@@ -64,7 +64,7 @@ export class Plugins {
     method: (name, handler) => {
       if (!METHOD_NAME.test(name) || typeof handler !== 'function')
         throw new Error('lading.method takes a name such as "Contact/Greet", and a function');
-      if ([...BUILT_IN, ...this.methods.keys()].some((other) => sameName(other, name)))
+      if ([...BUILT_IN_METHODS, ...this.methods.keys()].some((other) => isSameMethod(other, name)))
         throw new Error(`there is a method ${name} already. Give it another name`);
       this.methods.set(name, handler);
     },

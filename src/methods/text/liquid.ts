@@ -2,7 +2,7 @@
 import { Liquid, type Template, toValueSync } from 'liquidjs';
 import { messageOf } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
-import { Fault } from '../../mapping/supply.js';
+import { RowError } from '../../mapping/rows/input-reader.js';
 import { readerFor } from '../../values/readers.js';
 import { ParseError } from '../../values/types.js';
 import type { RowView } from '../row-view.js';
@@ -113,7 +113,7 @@ export class TextTemplate {
     this.#literals = literalsOf(this.#parsed);
   }
 
-  fit(view: RowView): (row: number) => string | Fault {
+  fit(view: RowView): (row: number) => string | RowError {
     refuseStrays(this.#literals, this.name, view);
     const columns = this.#variables.map((name) => [name, view.column(name, `${this.name} uses`)] as const);
     return (row) => {
@@ -123,7 +123,7 @@ export class TextTemplate {
           Object.fromEntries(columns.map(([name, { text }]) => [name, text(row)])),
         );
       } catch (error) {
-        return new Fault(`${this.name} cannot be filled in: ${messageOf(error)}`);
+        return new RowError(`${this.name} cannot be filled in: ${messageOf(error)}`);
       }
     };
   }

@@ -27,6 +27,6 @@ export function refuseStrays(literals: string[], name: string, { sheet }: RowVie
       ? `{${stray}}`
       : `{{ ${/^[a-z]\w*$/i.test(column) ? column : `[${JSON.stringify(column)}]`} }}`;
     const message = `In ${name}, ${quoted(stray)} would not be filled in. Write it as ${written}`;
-    sheet.faults.push({ column, message });
+    sheet.errors.push({ column, message });
   }
 }

@@ -1,7 +1,7 @@
 import Docxtemplater from 'docxtemplater';
 import PizZip from 'pizzip';
 import { messageOf } from '../../core/errors.js';
-import { Fault } from '../../mapping/supply.js';
+import { RowError } from '../../mapping/rows/input-reader.js';
 import type { RowView } from '../row-view.js';
 import { refuseStrays } from './strays.js';
 
@@ -42,7 +42,7 @@ export class WordTemplate {
   }
 
   /** The document is made only when it is asked for, since that takes far longer than checking the row. */
-  fit(view: RowView): (row: number) => (() => Buffer) | Fault {
+  fit(view: RowView): (row: number) => (() => Buffer) | RowError {
     refuseStrays(this.#literals, this.name, view);
     const columns = [...this.#tags].map((tag) => [tag, view.column(tag, `${this.name} uses`)] as const);
     return (row) => {
@@ -50,7 +50,7 @@ export class WordTemplate {
       for (const [tag, { heading, text }] of columns) {
         const value = text(row).replace(/\r\n?/g, '\n');
         if (/[^\P{Cc}\t\n\x7f-\x9f]|[\ufffe\uffff]/u.test(value))
-          return new Fault(
+          return new RowError(
             'The value has a control character, which a document cannot hold. Remove it',
             heading,
             value,

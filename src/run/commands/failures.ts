@@ -2,8 +2,8 @@
 import { failuresOf, type RowOutcome } from '../../history/outcomes.js';
 import { stillFailed } from '../../history/still-failed.js';
 import { valueColumns } from '../../sources/rejects/corrections.js';
-import type { Settled } from '../../values/column-format.js';
-import { shownOf } from '../../values/typed.js';
+import type { DetectedFormat } from '../../values/column-format.js';
+import { shownText } from '../../values/typed.js';
 import { reopenStoredFile } from '../rejects/reopen.js';
 import { storedFileOf } from './stored-file.js';
 import { withRun } from './with-history.js';
@@ -26,7 +26,7 @@ export interface FailurePage {
   /** How many rows are still failed. */
   total: number;
   /** How the file wrote each column, and so how a mend of it is read. */
-  settled: Record<string, Settled>;
+  settled: Record<string, DetectedFormat>;
   dateFormat?: string;
 }
 
@@ -56,9 +56,12 @@ export function pageOfFailures({ run: id, offset = 0, limit = 50 }: { run: strin
         const last = page.rows.at(-1);
         page.rows.push({
           line,
-          ...(source.items && { item: last?.line === line ? (last.item ?? 0) + 1 : 0, kind: shownOf(cells[0] ?? '') }),
-          cells: columns.map(({ cell }) => shownOf(cells[cell] ?? '')),
-          surplus: isStray ? cells.slice(source.headings.length).map(shownOf) : undefined,
+          ...(source.items && {
+            item: last?.line === line ? (last.item ?? 0) + 1 : 0,
+            kind: shownText(cells[0] ?? ''),
+          }),
+          cells: columns.map(({ cell }) => shownText(cells[cell] ?? '')),
+          surplus: isStray ? cells.slice(source.headings.length).map(shownText) : undefined,
           error: last?.line === line ? undefined : failures.get(line)?.error,
         });
       }

@@ -1,9 +1,9 @@
 // A statement takes the rows that it is given for the whole file. Given a part, one that retires what the file lacks would
 // retire all the rest.
 
-import { sameName } from '../../config/method-names.js';
+import { isSameMethod } from '../../config/method-names.js';
 import { type Issue, LadingError } from '../../core/errors.js';
-import { namesStaging } from '../../mapping/script.js';
+import { mentionsStaging } from '../../mapping/compile/script.js';
 import { unquote } from '../../targets/sql/syntax/tokens.js';
 import type { Placed, Statement } from '../../targets/target.js';
 import type { RowStream } from '../row-stream.js';
@@ -20,7 +20,7 @@ export function writingStatementsOf({ bound: { script, compiled: recipe } }: Row
     .filter((step) => typeof step !== 'number')
     .filter((step) => step.writes || step.callsFunction);
   return [...imports, ...script.results.filter(({ writes }) => writes)].filter(
-    ({ start }) => !BUILT_IN.some((name) => sameName(name, start)),
+    ({ start }) => !BUILT_IN.some((name) => isSameMethod(name, start)),
   );
 }
 
@@ -67,7 +67,7 @@ export function refusePartialFile(feed: RowStream, intent: 'plan' | 'import'): v
   const steps = feed.bound.script.import;
   const beforeMerge = steps.slice(0, steps.findLastIndex((step) => typeof step === 'number') + 1);
   const reset = writers.find(
-    (each) => each.changesRecords && !namesStaging(each) && beforeMerge.includes(each) && namesOwnTable(each, feed),
+    (each) => each.changesRecords && !mentionsStaging(each) && beforeMerge.includes(each) && namesOwnTable(each, feed),
   );
   if (reset)
     throw new LadingError([

@@ -7,7 +7,7 @@ import type { History } from '../../history/history.js';
 import type { TableWrite } from '../../history/record.js';
 import { RowAttempts } from '../../history/row-mode/attempts.js';
 import { stillFailed } from '../../history/still-failed.js';
-import type { BoundTemplate } from '../../mapping/bound-template.js';
+import type { BoundTemplate } from '../../mapping/bind/bound-template.js';
 import type { Table } from '../../targets/target.js';
 import type { Retry } from '../context.js';
 import type { RejectsImport } from '../rejects/rejects-import.js';

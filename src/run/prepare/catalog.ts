@@ -2,12 +2,12 @@ import { type Issue, LadingError, type Location, messageOf } from '../../core/er
 import { at } from '../../core/lists.js';
 import { suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import type { Catalogue } from '../../mapping/blueprint.js';
-import type { BoundTemplate } from '../../mapping/bound-template.js';
+import type { BoundTemplate } from '../../mapping/bind/bound-template.js';
+import type { TableCatalog } from '../../mapping/compile/records.js';
 import type { RecordDemands, ScriptStep, Table, Target } from '../../targets/target.js';
 
 /** A target's tables, each described once. */
-export class TargetCatalog implements Catalogue {
+export class TargetCatalog implements TableCatalog {
   /** By the name that was asked for. A run puts here a table that it is going to make. */
   readonly known = new Map<string, Table>();
 

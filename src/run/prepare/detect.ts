@@ -3,8 +3,8 @@ import { templateFiles } from '../../config/template/load.js';
 import type { Workspace } from '../../config/workspace.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
-import { BoundTemplate } from '../../mapping/bound-template.js';
-import { expectedColumns } from '../../mapping/compile.js';
+import { BoundTemplate } from '../../mapping/bind/bound-template.js';
+import { expectedColumns } from '../../mapping/compile/compiled-template.js';
 import type { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
 import type { RowBatch, Source } from '../../sources/source.js';
@@ -37,8 +37,8 @@ async function mapsWell(fitting: BoundTemplate, source: Source): Promise<boolean
     let failed = unread;
     // A value that waits for its column's verdict is no misfit.
     mapper.map(batch, fitting.merged, ({ column }) => {
-      const waits = fitting.sheet.columns.some(
-        (each) => each.heading === column && fitting.sheet.habitsOf(each).isOpen,
+      const waits = fitting.columnSet.columns.some(
+        (each) => each.heading === column && fitting.columnSet.formatOf(each).isPending,
       );
       if (!waits) failed++;
     });
@@ -53,12 +53,12 @@ async function mapsWell(fitting: BoundTemplate, source: Source): Promise<boolean
  */
 function scoreOf(fitting: BoundTemplate, sample: (string | null)[] | undefined): number | undefined {
   const { compiled: recipe } = fitting;
-  const own = fitting.sheet.columns.filter(
-    ({ addedBy, heading }) => !addedBy && !fitting.sheet.source.objectColumns?.has(heading),
+  const own = fitting.columnSet.columns.filter(
+    ({ addedBy, heading }) => !addedBy && !fitting.columnSet.source.objectColumns?.has(heading),
   );
   const inFile = new Set(own.map(({ heading }) => looseName(heading)));
   const inSample = new Set(sample?.flatMap((heading) => (heading ? looseName(heading) : [])));
-  const origins = recipe.records.flatMap(({ fields }) => fields.flatMap((field) => field.origins));
+  const origins = recipe.records.flatMap(({ fields }) => fields.flatMap((field) => field.inputs));
   const named = origins.flatMap((origin) =>
     'column' in origin ? origin.column : 'formula' in origin ? origin.formula.columns : [],
   );
@@ -68,7 +68,7 @@ function scoreOf(fitting: BoundTemplate, sample: (string | null)[] | undefined):
   if (recipe.records.length === 0 && lacking > 0) return undefined;
 
   const known = own.filter(
-    (column) => fitting.sheet.used.has(column) || inSample.has(looseName(column.heading)),
+    (column) => fitting.columnSet.used.has(column) || inSample.has(looseName(column.heading)),
   ).length;
   const namedInFile = new Set(named.map(looseName).filter((name) => inFile.has(name))).size;
   return known * 2 >= own.length || namedInFile >= 2 ? known + 1 / (lacking + 2) : undefined;

@@ -1,5 +1,5 @@
-import { compileTemplate } from '../../mapping/compile.js';
-import { tableFor } from '../../mapping/new-table.js';
+import { compileTemplate } from '../../mapping/compile/compiled-template.js';
+import { inferNewTable } from '../../mapping/new-table.js';
 import type { Source } from '../../sources/source.js';
 import type { Table } from '../../targets/target.js';
 import { TargetCatalog } from './catalog.js';
@@ -29,7 +29,7 @@ export async function draftIfMissing(
       return compileTemplate(keyed, parameters, survey);
     };
     const table = await target.draft(
-      await tableFor(keyed.value, await open(), template.locate(['records', i]), recipeFor),
+      await inferNewTable(keyed.value, await open(), template.locate(['records', i]), recipeFor),
     );
     // Another import may be making the same table.
     await takeTurn(table);

@@ -1,7 +1,7 @@
 // Where a run's rows come from when it is given no file.
 import { createHash } from 'node:crypto';
 import { formatOf } from '../../config/schemas/source.js';
-import { patternOf } from '../../config/template/placeholders.js';
+import { splitPlaceholders } from '../../config/template/placeholders.js';
 import type { Workspace } from '../../config/workspace.js';
 import { InvalidFileError, LadingError } from '../../core/errors.js';
 import { nameFinder } from '../../core/names.js';
@@ -20,7 +20,7 @@ export const NEEDS_QUERY = 'A query source needs "query": a SELECT, or a call of
 
 /** The parameters that are the same for every row. */
 export function constantParametersOf({ parameters }: Setup): Record<string, string> {
-  const patterns = parameters.map(({ name, text }) => [name, patternOf(text)] as const);
+  const patterns = parameters.map(({ name, text }) => [name, splitPlaceholders(text)] as const);
   return Object.fromEntries(
     patterns.flatMap(([name, [text = '', column]]) => (column === undefined ? [[name, text]] : [])),
   );

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { loadTemplate } from '../../config/template/load.js';
 import type { Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
-import { type CompiledTemplate, compileTemplate, expectedColumns } from '../../mapping/compile.js';
+import { type CompiledTemplate, compileTemplate, expectedColumns } from '../../mapping/compile/compiled-template.js';
 import { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
 import type { SourceColumns } from '../../sources/source.js';

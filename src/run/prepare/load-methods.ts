@@ -1,9 +1,9 @@
-import { sameName } from '../../config/method-names.js';
+import { isSameMethod } from '../../config/method-names.js';
 import type { LoadedTemplate } from '../../config/template/load.js';
 import type { Template } from '../../config/template/schema.js';
 import type { Workspace } from '../../config/workspace.js';
 import type { Issue } from '../../core/errors.js';
-import type { CompiledTemplate } from '../../mapping/compile.js';
+import type { CompiledTemplate } from '../../mapping/compile/compiled-template.js';
 import type { Plugins } from '../../methods/plugins/plugins.js';
 import type { Target } from '../../targets/target.js';
 
@@ -13,7 +13,7 @@ export const needsNoDatabase = ({ mode, records, method = '', methods, statement
   records.length === 0 &&
   !methods &&
   !statements &&
-  ['Document/Generate', 'Message/Send'].some((name) => sameName(name, method));
+  ['Document/Generate', 'Message/Send'].some((name) => isSameMethod(name, method));
 
 async function strayListeners(
   plugins: Plugins,
@@ -35,7 +35,7 @@ export async function loadMethods(
   workspace: Workspace,
   target: Target,
 ): Promise<void> {
-  const { template, issues: findings, script, remaps } = recipe;
+  const { template, issues: findings, script, mapsFromStaging: remaps } = recipe;
   const refuse = (setting: string, message: string) => findings.errors.push({ ...loaded.locate([setting]), message });
   const hasCalls = Object.values(template.statements ?? {}).some((statement) => typeof statement === 'object');
   const isRows = template.mode === 'rows';

@@ -1,7 +1,7 @@
 // Statements that are methods.
 
 import { LadingError, messageOf } from '../../core/errors.js';
-import { Fault } from '../../mapping/supply.js';
+import { RowError } from '../../mapping/rows/input-reader.js';
 import { bindParameters } from '../../methods/bind-parameters.js';
 import { NO_DATABASE } from '../../methods/method.js';
 import { Queries } from '../../methods/plugins/queries.js';
@@ -54,7 +54,7 @@ export function bindStatements(
     const failure = (cause: string) =>
       new LadingError([{ ...statement.place, message: `The ${role} statement ${method.name} failed: ${cause}` }]);
     const call = bindParameters(method, Object.keys(parameters))(Object.values(parameters));
-    if (call instanceof Fault) throw failure(call.message);
+    if (call instanceof RowError) throw failure(call.message);
 
     statement.call = async (query) => {
       const queries = new Queries(query);

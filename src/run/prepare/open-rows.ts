@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import type { Workspace } from '../../config/workspace.js';
 import type { History } from '../../history/history.js';
-import { BoundTemplate } from '../../mapping/bound-template.js';
-import { type CompiledTemplate, expectedColumns } from '../../mapping/compile.js';
+import { BoundTemplate } from '../../mapping/bind/bound-template.js';
+import { type CompiledTemplate, expectedColumns } from '../../mapping/compile/compiled-template.js';
 import { Input } from '../../sources/input/input.js';
 import { openSource, readContent } from '../../sources/open.js';
 import { applyCorrections, formatsForRetry } from '../../sources/rejects/corrections.js';
@@ -51,7 +51,7 @@ export async function openRowStream(
   };
   const source = await open(input);
   const fitting = new BoundTemplate(recipe, source);
-  tally.warnings.push(...recipe.issues.warnings, ...fitting.unused);
+  tally.warnings.push(...recipe.issues.warnings, ...fitting.unusedColumnWarnings);
   const lines = linesFrom(fromLine, retry?.lines ?? circumstances.lines);
   const { run, history } = occasion;
   const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines, restart };
@@ -64,7 +64,9 @@ export async function openRowStream(
   recording?.setReadingInfo(
     (): StoredReading => ({
       ...around,
-      settled: settled ? formatsForRetry(settled, settings, fitting.sheet.settled) : fitting.sheet.settled,
+      settled: settled
+        ? formatsForRetry(settled, settings, fitting.columnSet.detectedFormats)
+        : fitting.columnSet.detectedFormats,
       mends,
       damaged: rejects?.damaged,
     }),

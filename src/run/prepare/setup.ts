@@ -10,7 +10,7 @@ import { LadingError } from '../../core/errors.js';
 import { redact } from '../../core/secrets.js';
 import type { Mend } from '../../sources/rejects/corrections.js';
 import type { SourceContext } from '../../sources/source.js';
-import type { Settled } from '../../values/column-format.js';
+import type { DetectedFormat } from '../../values/column-format.js';
 import type { ImportOptions } from '../options.js';
 import type { Damage } from '../rejects/damage.js';
 
@@ -45,7 +45,7 @@ export interface StoredSetup {
 
 /** What the history keeps of how the file was read, so that its rejects can be written. */
 export interface StoredReading extends Omit<SourceContext, 'signal'> {
-  settled?: Record<string, Settled>;
+  settled?: Record<string, DetectedFormat>;
   mends?: Mend[];
   /** For a rejects file: the values that a spreadsheet had changed. */
   damaged?: Damage[];

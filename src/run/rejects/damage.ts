@@ -2,15 +2,15 @@
 
 import type { Issue } from '../../core/errors.js';
 import { listed, quoted } from '../../core/wording.js';
-import type { BoundTemplate } from '../../mapping/bound-template.js';
-import { columnsOf } from '../../mapping/feeds.js';
+import type { BoundTemplate } from '../../mapping/bind/bound-template.js';
+import { columnsOf } from '../../mapping/bind/fields.js';
 import { valueColumns } from '../../sources/rejects/corrections.js';
 import { applyColumnFormat, rejectsText } from '../../sources/rejects/file.js';
 import type { RejectedRow } from '../../sources/rejects/tags.js';
 import type { Source } from '../../sources/source.js';
-import type { Settled } from '../../values/column-format.js';
+import type { DetectedFormat } from '../../values/column-format.js';
 import { isDamaged } from '../../values/spreadsheet.js';
-import { type Cell, shownOf, type Typed } from '../../values/typed.js';
+import { type Cell, shownText, type TypedValue } from '../../values/typed.js';
 import type { Originals } from './originals.js';
 
 export interface Damage {
@@ -20,7 +20,7 @@ export interface Damage {
   /** The position in the row, and its heading. */
   cell: number;
   column: string;
-  original: string | Pick<Typed, 'kind' | 'text' | 'shown'>;
+  original: string | Pick<TypedValue, 'kind' | 'text' | 'shown'>;
   saved: string;
 }
 
@@ -29,12 +29,12 @@ const TYPED_KINDS = new Set(['integer', 'decimal', 'float', 'boolean', 'date', '
 /** The columns that something reads. `isText` is false if only their value counts, and not how it is spelled. */
 export function columnsToCompare(
   source: Source,
-  { records, sheet, compiled: recipe, rowActions: agenda }: BoundTemplate,
+  { records, columnSet: sheet, compiled: recipe, rowActions: agenda }: BoundTemplate,
 ) {
   const [typed, text] = [new Set<number>(), new Set<number>()];
   for (const { fields, urnParts = [] } of records) {
     for (const part of urnParts) if (typeof part !== 'string') text.add(part.cell);
-    for (const { field, supplies, lookup } of fields) {
+    for (const { field, inputs: supplies, lookup } of fields) {
       for (const supply of supplies) {
         const isTyped = 'column' in supply && !lookup && TYPED_KINDS.has(field.type.kind);
         for (const { cell } of columnsOf(supply)) (isTyped ? typed : text).add(cell);
@@ -63,13 +63,13 @@ export function damageIn(
         (each) => each[originals.headings.indexOf(heading)] ?? '',
       );
       // A typed number is written with a point, whatever its column has.
-      const notationOf = (each: Cell): Settled =>
+      const notationOf = (each: Cell): DetectedFormat =>
         typeof each === 'string' ? originals.notationOf(heading) : { mark: '.' };
       const found = candidates.filter((each) => isDamaged(rejectsText(each).trim(), saved, notationOf(each), isText));
-      const isUnchanged = candidates.some((each) => !found.includes(each) && rejectsText(each) === shownOf(saved));
+      const isUnchanged = candidates.some((each) => !found.includes(each) && rejectsText(each) === shownText(saved));
       if (!found[0] || isUnchanged) return [];
       const original = applyColumnFormat(found[0], originals.settledOf(heading)) ?? '';
-      return [{ line, item, cell, column: heading, original, saved: shownOf(saved) }];
+      return [{ line, item, cell, column: heading, original, saved: shownText(saved) }];
     }),
   );
 }

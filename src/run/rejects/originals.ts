@@ -11,9 +11,9 @@ import { valueColumns } from '../../sources/rejects/corrections.js';
 import { rejectsText } from '../../sources/rejects/file.js';
 import type { RejectedRow } from '../../sources/rejects/tags.js';
 import type { Source } from '../../sources/source.js';
-import type { Settled } from '../../values/column-format.js';
+import type { DetectedFormat } from '../../values/column-format.js';
 import { isDamaged } from '../../values/spreadsheet.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { reopenStoredFile } from './reopen.js';
 
 /** How many of the latest runs with failed rows are searched for the rows of a file that has no tags. */
@@ -24,9 +24,9 @@ export interface Originals {
   /** By line: the cells of each item. */
   rows: Map<number, Cell[][]>;
   headings: Source['headings'];
-  settledOf(heading: string): Settled;
+  settledOf(heading: string): DetectedFormat;
   /** In the order that the template states, where that settles more than the column does. */
-  notationOf(heading: string): Settled;
+  notationOf(heading: string): DetectedFormat;
 }
 
 /** The run's folder, unless it was purged or is on another machine. */
@@ -60,7 +60,7 @@ export async function originalsOf(
     }
     const format = settings?.dateFormat ?? '';
     const order = /^D.*M/.test(format) ? 'day first' : /^M.*D/.test(format) ? 'month first' : undefined;
-    const notationOf = (heading: string): Settled => ({ order, ...settledOf(heading) });
+    const notationOf = (heading: string): DetectedFormat => ({ order, ...settledOf(heading) });
     return { rows, headings: source.headings, settledOf, notationOf };
   } catch (error) {
     // A stylesheet or a schema that the file was read through may be gone.
@@ -76,7 +76,7 @@ function likeness(source: Source, row: RejectedRow, originals: Originals, failed
   for (const { heading, cell } of before ? valueColumns(source) : []) {
     const original = rejectsText(before?.[originals.headings.indexOf(heading)] ?? '').trim();
     const saved = row.items[0]?.[cell] ?? '';
-    if (shownOf(saved).trim() === original ? original !== '' : isDamaged(original, saved, {}, true)) alike++;
+    if (shownText(saved).trim() === original ? original !== '' : isDamaged(original, saved, {}, true)) alike++;
     else if (heading !== failedColumn && original !== '') unlike++;
   }
   // With the same error on the same line, a row needs less to be recognised.

@@ -25,13 +25,13 @@ import type { History } from '../../history/history.js';
 import { originOf, type RunRecord } from '../../history/record.js';
 import type { Recording } from '../../history/recording.js';
 import { importOf } from '../../history/related-runs.js';
-import type { BoundTemplate } from '../../mapping/bound-template.js';
+import type { BoundTemplate } from '../../mapping/bind/bound-template.js';
 import { cellsOf, mapBatches, withExcludedRows } from '../../sources/batches.js';
 import { valueColumns } from '../../sources/rejects/corrections.js';
 import { type RejectedRow, rejectedRows } from '../../sources/rejects/tags.js';
 import type { ExcludedRow, Source } from '../../sources/source.js';
 import type { Table } from '../../targets/target.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import type { Retry } from '../context.js';
 import type { StoredReading } from '../prepare/setup.js';
 import { columnsToCompare, type Damage, damageError, damageIn } from './damage.js';
@@ -173,7 +173,7 @@ export class RejectsImport {
     const columns = valueColumns(source).toSorted((a, b) => a.heading.localeCompare(b.heading, 'en'));
     const [seen, added] = [new Map<string, number>(), new Map<string, number>()];
     for (const { line, items } of rows) {
-      const values = items.map((cells) => columns.map(({ cell }) => shownOf(cells[cell] ?? '').trim()));
+      const values = items.map((cells) => columns.map(({ cell }) => shownText(cells[cell] ?? '').trim()));
       const hash = hashOf(JSON.stringify(values));
       if (!ids.has(line)) added.set(hash, (added.get(hash) ?? 0) + 1);
       const id = ids.get(line) ?? { run: first, row: `added ${hash} ${added.get(hash)}` };

@@ -7,8 +7,8 @@ import { Input } from '../../sources/input/input.js';
 import { openSource } from '../../sources/open.js';
 import { applyCorrections } from '../../sources/rejects/corrections.js';
 import type { Source } from '../../sources/source.js';
-import type { Settled } from '../../values/column-format.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import type { DetectedFormat } from '../../values/column-format.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import type { StoredReading, StoredSetup } from '../prepare/setup.js';
 
 interface StoredRow {
@@ -31,7 +31,7 @@ export async function reopenStoredFile(folder: RunFolder, storedFile: string, na
       settings,
       settled,
       close,
-      settledOf: (heading: string): Settled =>
+      settledOf: (heading: string): DetectedFormat =>
         (Object.hasOwn(settled, heading) && settled[heading]) || { mark: settings?.decimal },
       rows: rowsOn(source, lines),
       /** In place of `rows`: the same, with the original of each value that a spreadsheet had changed. */
@@ -64,7 +64,8 @@ async function* repaired(rows: AsyncIterable<StoredRow>, damaged: NonNullable<St
     [last, item] = [row.line, row.line === last ? item + 1 : 0];
     const cells = [...row.cells];
     for (const { cell, original } of byLine.get(row.line)?.filter((each) => each.item === item) ?? [])
-      cells[cell] = typeof original === 'string' ? original : new Typed(original.kind, original.text, original.shown);
+      cells[cell] =
+        typeof original === 'string' ? original : new TypedValue(original.kind, original.text, original.shown);
     yield { ...row, cells };
   }
 }

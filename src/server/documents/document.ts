@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { type Shelf, YAML } from '../../config/shelf.js';
 import type { Workspace } from '../../config/workspace.js';
+import { YAML_EXTENSION, type YamlFolder } from '../../config/yaml-folder.js';
 import { LadingError, messageOf } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
 import { hashOf } from '../auth/tokens.js';
@@ -28,13 +28,13 @@ export class Document {
 
   constructor(
     readonly workspace: Workspace,
-    readonly shelf: Shelf,
+    readonly shelf: YamlFolder,
     readonly name: string,
   ) {
     const files = shelf.files(workspace);
     const found = files.find((each) => each.name === name)?.file;
     const isTaken = files.some((each) => each.name.toLowerCase() === name.toLowerCase());
-    if (!found && (!NAME.test(name) || YAML.test(name) || isTaken))
+    if (!found && (!NAME.test(name) || YAML_EXTENSION.test(name) || isTaken))
       throw new HttpError(
         400,
         `${quoted(name)} cannot name a ${shelf.kind}. Use up to 60 letters, digits, - and _, that differ from every other name by more than case`,
@@ -46,7 +46,7 @@ export class Document {
   }
 
   /** Gives the name, if the workspace has it. */
-  static requireName(workspace: Workspace, shelf: Shelf, name: string): string {
+  static requireName(workspace: Workspace, shelf: YamlFolder, name: string): string {
     try {
       return requireName(shelf.files(workspace), shelf.kind, name);
     } catch (error) {

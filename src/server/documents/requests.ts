@@ -1,7 +1,7 @@
 // The template or pipeline that a request's path names.
 import { z } from 'zod';
-import type { Shelf } from '../../config/shelf.js';
 import { Workspace } from '../../config/workspace.js';
+import type { YamlFolder } from '../../config/yaml-folder.js';
 import type { Api, ApiRequest } from '../http/api.js';
 import { Document } from './document.js';
 
@@ -9,7 +9,7 @@ export const draftBody = z.strictObject({
   text: z.string().optional().describe('YAML to try in place of the saved file.'),
 });
 
-export function documentsOf({ server: parts }: Api, shelf: Shelf) {
+export function documentsOf({ server: parts }: Api, shelf: YamlFolder) {
   const { workspace } = parts.history;
 
   /** Refuses a name that the shelf does not have. */

@@ -7,7 +7,7 @@ import { streamSSE } from 'hono/streaming';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { z } from 'zod';
 import { errorFields } from '../../automation/processes/log.js';
-import { complaintsOf } from '../../config/complaints.js';
+import { schemaIssues } from '../../config/schema-issues.js';
 import { LadingError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
 import { toRefused } from '../../run/commands/with-history.js';
@@ -54,7 +54,7 @@ function validate<Schema extends z.ZodType>(schema: Schema, given: unknown): z.o
   if (error)
     throw new HttpError(
       400,
-      complaintsOf(schema, error).map(({ message }) => ({ message })),
+      schemaIssues(schema, error).map(({ message }) => ({ message })),
     );
   return data;
 }

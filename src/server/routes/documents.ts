@@ -1,8 +1,8 @@
 // The routes that templates and pipelines have alike.
 import { z } from 'zod';
 import { PIPELINES } from '../../config/pipeline/load.js';
-import type { Shelf } from '../../config/shelf.js';
 import { TEMPLATES } from '../../config/template/load.js';
+import type { YamlFolder } from '../../config/yaml-folder.js';
 import { documentsOf, draftBody } from '../documents/requests.js';
 import type { Api } from '../http/api.js';
 import { text } from '../options.js';
@@ -13,7 +13,7 @@ const saveBody = z.strictObject({
   version: z.string().optional().describe('As it was read. None for a new file.'),
 });
 
-function addRoutesOf(api: Api, shelf: Shelf, kind: 'template' | 'pipeline'): void {
+function addRoutesOf(api: Api, shelf: YamlFolder, kind: 'template' | 'pipeline'): void {
   const { dispatcher: desk } = api.server;
   const { saved, save, trying } = documentsOf(api, shelf);
   const path = `/api/${kind}s/{name}` as const;

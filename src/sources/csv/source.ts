@@ -1,4 +1,4 @@
-import { namesOf, type SourceSettings } from '../../config/schemas/source.js';
+import { columnNamesOf, type SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
 import { counted, figure, quoted } from '../../core/wording.js';
@@ -105,7 +105,7 @@ export async function openCsv(
   numbers = false,
 ): Promise<Source> {
   const hasHeader = settings.header !== false;
-  const names = namesOf(settings);
+  const names = columnNamesOf(settings);
   if (!hasHeader && !names && !numbers) throw NEEDS_NAMES;
   const start = await readFirstChunk(input, settings.encoding);
   const layout = detectLayout(input.name, start, settings, expected);

@@ -3,7 +3,7 @@
 import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
-import { shownOf, Typed } from '../../values/typed.js';
+import { shownText, TypedValue } from '../../values/typed.js';
 import { emptyFileError } from '../input/text.js';
 import { MAX_ROW_LENGTH } from '../source.js';
 import type { Flattener } from '../tree/flattener.js';
@@ -13,7 +13,7 @@ import { ARRAY, JsonScanner, NEEDS_MORE, OBJECT } from './scanner.js';
 
 /** An array or object beside the path that is longer than this is passed over, and is no column's value. */
 const MAX_SIBLING_LENGTH = 1_000_000;
-const TOO_LARGE = new Typed('error', 'is too large to be one value. Import it by a path of its own', '#TOO LARGE');
+const TOO_LARGE = new TypedValue('error', 'is too large to be one value. Import it by a path of its own', '#TOO LARGE');
 
 const NULL = 'n'.charCodeAt(0);
 
@@ -161,7 +161,7 @@ class JsonParser implements Parser {
         return;
       }
       if (flattener.structure.hasObjects)
-        this.#fault = `The item is ${quoted(shownOf(value))}, where an object like the others belongs`;
+        this.#fault = `The item is ${quoted(shownText(value))}, where an object like the others belongs`;
       else values[outline.cellOf(outline.memberOf(outline.root, flattener.structure.path?.at(-1) ?? 'value'))] = value;
     }
     flattener.row(values, '', this.#fault);
@@ -190,7 +190,7 @@ class JsonParser implements Parser {
     member.isObject ||= opener === OBJECT;
     if (opener === OBJECT) this.#members(outline, member, values, depth);
     else this.#array(member, depth);
-    values[cell] = new Typed('json', scanner.text.slice(start, scanner.position));
+    values[cell] = new TypedValue('json', scanner.text.slice(start, scanner.position));
     return values;
   }
 

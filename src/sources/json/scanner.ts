@@ -1,7 +1,7 @@
 // Reads JSON's tokens from text that may end anywhere. Numbers keep their digits, which JSON.parse would round.
 import { InvalidFileError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import { MAX_DEPTH } from '../tree/item-schema.js';
 
 /** Thrown where the text in hand ends inside a value. The value is read again once there is more. */
@@ -11,11 +11,11 @@ export const [OBJECT, ARRAY] = [123, 91];
 const [QUOTE, COMMA, COLON, BACKSLASH] = [34, 44, 58, 92];
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 const WORDS: [string, Cell][] = [
-  ['true', new Typed('boolean', 'true')],
-  ['false', new Typed('boolean', 'false')],
+  ['true', new TypedValue('boolean', 'true')],
+  ['false', new TypedValue('boolean', 'false')],
   ['null', null],
 ];
-const HALF_CHARACTER = new Typed(
+const HALF_CHARACTER = new TypedValue(
   'error',
   'has half of a character, as an escape such as \\ud83d. Ask for it whole',
   '#BROKEN',
@@ -104,7 +104,7 @@ export class JsonScanner {
       this.position = end;
       const written = text.slice(position, end);
       // With a capital, it would be taken for a number that a spreadsheet has shortened.
-      return new Typed('number', written.includes('E') ? written.toLowerCase() : written, written);
+      return new TypedValue('number', written.includes('E') ? written.toLowerCase() : written, written);
     }
     const word = WORDS.find(([spelled]) => text.startsWith(spelled, position));
     if (!word) throw this.syntaxError('a value');
@@ -121,7 +121,7 @@ export class JsonScanner {
     }
   }
 
-  #string(): string | Typed {
+  #string(): string | TypedValue {
     const { text, position: start } = this;
     let isPlain = true;
     let end = start + 1;

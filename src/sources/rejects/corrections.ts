@@ -3,7 +3,7 @@
 import { LadingError } from '../../core/errors.js';
 import { suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import type { Settled } from '../../values/column-format.js';
+import type { DetectedFormat } from '../../values/column-format.js';
 import type { Cell } from '../../values/typed.js';
 import type { Notation } from '../../values/types.js';
 import { cellsOf, filterRows, mapBatches } from '../batches.js';
@@ -22,11 +22,11 @@ export interface Mend {
 export const valueColumns = ({ headings, items }: Source) =>
   headings.flatMap((heading, cell) => (heading === null || (items && cell < 2) ? [] : { heading, cell }));
 
-type ByColumn = Record<string, Settled>;
+type ByColumn = Record<string, DetectedFormat>;
 
 /** How the whole file wrote each column. A setting that is `stated` since may overturn that, and what a retry's `own` rows show may not. */
 export function formatsForRetry(whole: ByColumn, stated: Notation = {}, own: ByColumn = {}): ByColumn {
-  const of = (heading: string): Settled => ({
+  const of = (heading: string): DetectedFormat => ({
     mark: stated.decimal ?? whole[heading]?.mark ?? own[heading]?.mark,
     order: stated.dateFormat ? undefined : (whole[heading]?.order ?? own[heading]?.order),
   });

@@ -2,10 +2,10 @@
 
 import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
-import { ColumnFormat, type Mark, type Settled } from '../../values/column-format.js';
-import { readNumeral, spell } from '../../values/numerals.js';
+import { ColumnFormat, type DetectedFormat, type Mark } from '../../values/column-format.js';
+import { formatNumeral, readNumeral } from '../../values/numerals.js';
 import { mayBeConverted } from '../../values/spreadsheet.js';
-import { type Cell, shownOf, Typed } from '../../values/typed.js';
+import { type Cell, shownText, TypedValue } from '../../values/typed.js';
 import { AmbiguousValue, ParseError } from '../../values/types.js';
 import { cellsOf, mapBatches } from '../batches.js';
 import { DEPTH, depthOf, KIND, KindSurvey } from '../items.js';
@@ -21,13 +21,13 @@ const NO_FORMAT = new ColumnFormat({}, false);
 
 function withMark(decimal: Mark, text: string): Cell {
   const numeral = readNumeral(text, '', new ColumnFormat({ decimal }, false));
-  return numeral instanceof ParseError ? text : new Typed('number', spell(numeral), text);
+  return numeral instanceof ParseError ? text : new TypedValue('number', formatNumeral(numeral), text);
 }
 
 function inOrder(isDayFirst: boolean, text: string): Cell {
   const [, first, , second, year, time] = EITHER_ORDER.exec(text) ?? [];
   const [day, month] = isDayFirst ? [first, second] : [second, first];
-  return year ? new Typed('date', `${year}-${month}-${day}${time}`, text) : text;
+  return year ? new TypedValue('date', `${year}-${month}-${day}${time}`, text) : text;
 }
 
 /** What the whole file knew of a value, and the rejects alone would not, is noted at the end of the row's `_error`. */
@@ -37,12 +37,12 @@ const NOTES = {
   'has a decimal point': (text: string) => withMark('.', text),
   'has a decimal comma': (text: string) => withMark(',', text),
   'is null': (text: string) => (text === '' ? null : text),
-  'is an error': (text: string) => (text[0] === '#' ? new Typed('error', 'is no value. Fill one in', text) : text),
+  'is an error': (text: string) => (text[0] === '#' ? new TypedValue('error', 'is no value. Fill one in', text) : text),
 };
 
 /** `settled` is what the cell's column was found to have, or else what the template states. A date that `isAtFault` may be mended into one that needs the note. */
-function noteFor(cell: Cell, { mark, order }: Settled, isAtFault: boolean): keyof typeof NOTES | undefined {
-  const text = shownOf(cell).trim();
+function noteFor(cell: Cell, { mark, order }: DetectedFormat, isAtFault: boolean): keyof typeof NOTES | undefined {
+  const text = shownText(cell).trim();
   const isOpen = () => readNumeral(text, '', NO_FORMAT) instanceof AmbiguousValue;
   let note: keyof typeof NOTES | undefined;
   if (cell === null) note = 'is null';
@@ -55,13 +55,13 @@ function noteFor(cell: Cell, { mark, order }: Settled, isAtFault: boolean): keyo
   return note;
 }
 
-export function formatNote(heading: string, cell: Cell, settled: Settled, isAtFault = false): string {
+export function formatNote(heading: string, cell: Cell, settled: DetectedFormat, isAtFault = false): string {
   const note = noteFor(cell, settled, isAtFault);
   return note ? ` (${JSON.stringify(heading)} ${note})` : '';
 }
 
 /** A text that could be read in two ways, read as its column was. */
-export function applyColumnFormat(cell: Cell, settled: Settled): Cell {
+export function applyColumnFormat(cell: Cell, settled: DetectedFormat): Cell {
   if (typeof cell !== 'string') return cell;
   const note = noteFor(cell, settled, false);
   return note ? NOTES[note](cell.trim()) : cell;
@@ -70,9 +70,9 @@ export function applyColumnFormat(cell: Cell, settled: Settled): Cell {
 /** A typed value is written so that it needs no format to be read again. A code keeps its zeros and hyphens. */
 export function rejectsText(cell: Cell): string {
   const isPlain =
-    cell instanceof Typed &&
+    cell instanceof TypedValue &&
     (cell.kind === 'date' || cell.kind === 'boolean' || (cell.kind === 'number' && /[^\d\s()-]/.test(cell.shown)));
-  return isPlain ? cell.text : shownOf(cell);
+  return isPlain ? cell.text : shownText(cell);
 }
 
 /** An apostrophe keeps a spreadsheet from running a text as a formula, or converting it to a number or a date. */
@@ -103,7 +103,7 @@ export const hasRejectsHeader = ({ headings }: Source) => headings[headings.last
 function restoreCells(batch: RowBatch, headings: (string | null)[], errors: number): RowBatch {
   const cells = batch.cells.map((cell) => (typeof cell === 'string' ? removeEscape(cell) : cell));
   for (let start = 0; start < cells.length; start += headings.length) {
-    let error = shownOf(at(cells, start + errors));
+    let error = shownText(at(cells, start + errors));
     for (let found = NOTE.exec(error); found; found = NOTE.exec(error)) {
       const column = headings.findIndex((heading) => JSON.stringify(heading) === found?.[1]);
       const [cell, note] = [cells[start + column], found[2] as keyof typeof NOTES];
@@ -138,7 +138,7 @@ async function withItems(source: Source): Promise<Source> {
     for (const row of batch.lines.keys()) {
       const cells = cellsOf(batch, row);
       const filled = headings.filter((heading, cell) => heading && cell > 1 && cells[cell] !== '') as string[];
-      survey.see(shownOf(at(cells, 0)), depthOf(cells[1]), filled);
+      survey.see(shownText(at(cells, 0)), depthOf(cells[1]), filled);
     }
   }
   return { ...grouped, items: survey.kinds };

@@ -1,5 +1,5 @@
 // The rows of a rejects file that have done part of their work, or may have. A mark in `_error` holds them back.
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { cellsOf, mapBatches, withExcludedRows } from '../batches.js';
 import type { ExcludedRow, Source } from '../source.js';
 
@@ -9,7 +9,7 @@ export const partlyDoneMark = (run: string | undefined) => (run ? ` [may repeat 
 
 /** The run that a row's mark names, if it has one. */
 export function partlyDoneRun({ errorCell }: Source, cells: Cell[]): string | undefined {
-  return errorCell === undefined ? undefined : MARK.exec(shownOf(cells[errorCell] ?? ''))?.[1];
+  return errorCell === undefined ? undefined : MARK.exec(shownText(cells[errorCell] ?? ''))?.[1];
 }
 
 /** The source with its marked rows failed. */

@@ -1,6 +1,6 @@
 // The tag in `_error` that links a row of a rejects file to the run in which it failed.
 import { groupBy } from '../../core/lists.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { cellsOf } from '../batches.js';
 import type { Source } from '../source.js';
 
@@ -25,11 +25,11 @@ export interface RejectedRow {
 }
 
 function rowOf({ errorCell = 0 }: Source, line: number, items: Cell[][]): RejectedRow {
-  const errors = items.map((cells) => shownOf(cells[errorCell] ?? ''));
+  const errors = items.map((cells) => shownText(cells[errorCell] ?? ''));
   const [error = ''] = errors;
   // The message before the tag may quote a value that looks like one.
   const [, run, tagged] = [...error.matchAll(TAG)].at(-1) ?? [];
-  const failedLine = Number(tagged ?? shownOf(items[0]?.[errorCell - 1] ?? '')) || undefined;
+  const failedLine = Number(tagged ?? shownText(items[0]?.[errorCell - 1] ?? '')) || undefined;
   const isKept = errors.some((each) => KEEP.test(each));
   return { line, items, run, failedLine, error: error.replace(KEEP, '').trim(), isKept };
 }

@@ -5,7 +5,7 @@ import { InvalidFileError, type Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { counted, quoted } from '../../core/wording.js';
 import { readerFor } from '../../values/readers.js';
-import { shownOf, Typed } from '../../values/typed.js';
+import { shownText, TypedValue } from '../../values/typed.js';
 import { AmbiguousValue, integerOf, type Notation, ParseError, type ValueType } from '../../values/types.js';
 import { mapBatches } from '../batches.js';
 import type { Source } from '../source.js';
@@ -15,7 +15,7 @@ const MAX_ISSUES = 100;
 const INTEGERS = { byte: integerOf(8, true), short: integerOf(16), long: integerOf(32) };
 
 /** Gives the value where the schema says how it is written, and else the text, for its column to settle. */
-type Check = (text: string) => string | Typed | ParseError;
+type Check = (text: string) => string | TypedValue | ParseError;
 
 function typeOf({ type, precision, scale }: DeclaredColumn): ValueType {
   if (type === 'date') return { kind: 'datetime', fractionDigits: 9 };
@@ -30,7 +30,7 @@ function checkFor(column: DeclaredColumn, { currency }: Section, settings: Sourc
     const read = readerFor({ kind: 'boolean' }, {});
     // The driver writes true as -1.
     return (text) =>
-      text === '-1' ? new Typed('boolean', 'true', text) : read(text) instanceof ParseError ? read(text) : text;
+      text === '-1' ? new TypedValue('boolean', 'true', text) : read(text) instanceof ParseError ? read(text) : text;
   }
   const mark = type === 'currency' ? (currency.decimal ?? { '.': ',', ',': '.' }[currency.thousand ?? '']) : undefined;
   const notation: Notation = {
@@ -47,8 +47,8 @@ function checkFor(column: DeclaredColumn, { currency }: Section, settings: Sourc
     // Without its offset, a time that a clock change repeats could not be told again.
     if (!isOwn || (type === 'date' && /:.*(?:Z|[+-]\d\d:?\d\d)$/.test(text))) return text;
     return type === 'date'
-      ? new Typed('date', value.replace(' 00:00:00', value.includes('.') ? '$&' : ''), text)
-      : new Typed('number', value, text);
+      ? new TypedValue('date', value.replace(' 00:00:00', value.includes('.') ? '$&' : ''), text)
+      : new TypedValue('number', value, text);
   };
 }
 
@@ -64,7 +64,7 @@ export function withSchemaChecks(source: Source, section: Section, settings: Sou
       for (const { line, message, skipped } of failures) if (!skipped) problems.push({ line, message });
       for (const [c, { name, width: most = Infinity, check }] of columns.entries()) {
         for (let row = 0; row < lines.length; row++) {
-          const text = shownOf(at(cells, row * width + c)).trim();
+          const text = shownText(at(cells, row * width + c)).trim();
           if (text === '' || nulls.has(text)) continue;
           const length = text.length > most ? [...text].length : 0;
           const value =

@@ -2,7 +2,7 @@
 // has the headings. Each row is a line of tab-separated cells, which reads several times as fast as JSON does. `\N` is
 // null, and a backslash and a mark start a typed value.
 import { InvalidFileError } from '../../core/errors.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import { Input } from '../input/input.js';
 import { splitLines } from '../input/lines.js';
 import { readText } from '../input/text.js';
@@ -16,9 +16,9 @@ const [TAB, LF, BACKSLASH] = [9, 10, 92];
 /** The character after a backslash. `IN_FULL` starts a typed value that is shown otherwise than it is, as a JSON array. */
 const [NO_MARK, NULL, IN_FULL] = [0, 78, 42];
 const MARKS = Buffer.from('#@?{!');
-const KINDS: Typed['kind'][] = ['number', 'date', 'boolean', 'json', 'error'];
+const KINDS: TypedValue['kind'][] = ['number', 'date', 'boolean', 'json', 'error'];
 const KIND_OF_MARK = Array.from({ length: 128 }, (_, mark) => KINDS[MARKS.indexOf(mark)]);
-const markOf = (kind: Typed['kind']) => MARKS[KINDS.indexOf(kind)] as number;
+const markOf = (kind: TypedValue['kind']) => MARKS[KINDS.indexOf(kind)] as number;
 const SPECIAL = /[\\\t\n\r]/;
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
 const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
@@ -93,8 +93,9 @@ function restored(text: string): Cell {
   if (text.charCodeAt(0) !== BACKSLASH) return unescaped(text);
   const mark = text.charCodeAt(1);
   const kind = KIND_OF_MARK[mark];
-  if (kind) return new Typed(kind, unescaped(text.slice(2)));
-  if (mark === IN_FULL) return new Typed(...(JSON.parse(unescaped(text.slice(2))) as [Typed['kind'], string, string]));
+  if (kind) return new TypedValue(kind, unescaped(text.slice(2)));
+  if (mark === IN_FULL)
+    return new TypedValue(...(JSON.parse(unescaped(text.slice(2))) as [TypedValue['kind'], string, string]));
   return mark === NULL ? null : unescaped(text);
 }
 
@@ -115,7 +116,7 @@ function putCells(line: string, cells: Cell[], first: number): number {
       slash = line.indexOf('\\', slash + 1);
       const isPlain = slash < 0 || slash > end;
       cells[count++] =
-        kind && isPlain ? new Typed(kind, line.substring(start + 2, end)) : restored(line.substring(start, end));
+        kind && isPlain ? new TypedValue(kind, line.substring(start + 2, end)) : restored(line.substring(start, end));
       if (!isPlain) slash = line.indexOf('\\', end);
     }
     start = end + 1;

@@ -5,7 +5,7 @@ import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { nameFinder, suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { cellsOf, mapBatches, withExcludedRows } from '../batches.js';
 import type { ExcludedRow, Source } from '../source.js';
 
@@ -25,16 +25,16 @@ function skipIfRule(name: string, values: string[], { headings }: Source): SkipR
     ]);
   }
   const reasons = new Map(values.map((value) => [value.trim(), `its ${column.heading} is ${quoted(value)} (skipIf)`]));
-  return (cells, start) => reasons.get(shownOf(cells[start + column.cell] ?? '').trim());
+  return (cells, start) => reasons.get(shownText(cells[start + column.cell] ?? '').trim());
 }
 
 /** Exports that were joined, and reports with a header on each page, have it several times. */
 function repeatedHeaderRule(header: string[]): SkipRule {
   const last = header.findLastIndex((cell) => cell !== '');
   // A file that was joined on brings its byte order mark, which also hides the quotes of the first heading.
-  const bare = (cell: Cell = '') => shownOf(cell).replace(/^\ufeff(?:"(.*)"$)?/s, '$1');
+  const bare = (cell: Cell = '') => shownText(cell).replace(/^\ufeff(?:"(.*)"$)?/s, '$1');
   return (cells, start) =>
-    shownOf(cells[start + last] ?? '') === header[last] && header.every((cell, i) => bare(cells[start + i]) === cell)
+    shownText(cells[start + last] ?? '') === header[last] && header.every((cell, i) => bare(cells[start + i]) === cell)
       ? 'it repeats the header'
       : undefined;
 }

@@ -2,7 +2,7 @@
 import { at } from '../../core/lists.js';
 import { ColumnFormat, type Mark } from '../../values/column-format.js';
 import { type Numeral, readNumeral } from '../../values/numerals.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { ParseError } from '../../values/types.js';
 import { cellsOf, mapBatches, withExcludedRows } from '../batches.js';
 import type { ExcludedRow, RowBatch, Source } from '../source.js';
@@ -28,7 +28,9 @@ const unitsOf = ({ negative, whole, fraction }: Numeral) =>
   BigInt(`${negative ? '-' : ''}${whole}${fraction.slice(0, SCALE).padEnd(SCALE, '0')}`);
 
 function looksLikeTotals([label = '', ...others]: Cell[]): boolean {
-  return LABEL.test(shownOf(label)) && others.every((cell) => NUMBER_FORMATS.some((habits) => numeralOf(cell, habits)));
+  return (
+    LABEL.test(shownText(label)) && others.every((cell) => NUMBER_FORMATS.some((habits) => numeralOf(cell, habits)))
+  );
 }
 
 const has = ({ lines, failures }: RowBatch, row: Row | undefined) =>
@@ -78,7 +80,7 @@ async function isSum(source: Source, totals: Row, fewest: number, isSubtotal: (r
 
 export function withTotals(source: Source, nulls: string[] = []): Source {
   const blanks = new Set(['', '-', '–', '—', ...nulls]);
-  const isFilled = (cell: Cell) => !blanks.has(shownOf(cell).trim());
+  const isFilled = (cell: Cell) => !blanks.has(shownText(cell).trim());
   const filledOf = ({ cells }: Row) => cells.filter((cell, i) => source.headings[i] !== null && isFilled(cell));
   const isTotals = (row: Row) => looksLikeTotals(filledOf(row));
   const hasNumber = (row: Row) =>
@@ -106,9 +108,9 @@ export function withTotals(source: Source, nulls: string[] = []): Source {
     const { line } = totals;
     // A record can equal the one before it by chance, and the rows after it would then be lost as notes.
     const isTrue = await isSum(source, totals, isLast ? 0 : 2, isTotals);
-    const sums = filledOf(totals).slice(1).map(shownOf).join();
+    const sums = filledOf(totals).slice(1).map(shownText).join();
     const verdictOn = (row: Row): ExcludedRow[] => {
-      if (isTrue && row.line < line && isTotals(row) && filledOf(row).slice(1).map(shownOf).join() === sums)
+      if (isTrue && row.line < line && isTotals(row) && filledOf(row).slice(1).map(shownText).join() === sums)
         return [{ ...row, skipped: true, message: 'Skipped, because it repeats the totals' }];
       if (!isTrue || row.line < line) return row.line === line ? [{ ...row, message: NO_SUM }] : [];
       const what = row.line === line ? 'the totals row' : 'a note below the totals';

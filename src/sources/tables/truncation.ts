@@ -2,7 +2,7 @@
 
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { quoted } from '../../core/wording.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import { mapBatches } from '../batches.js';
 import type { Input } from '../input/input.js';
 import { END_OF_FILE } from '../input/lines.js';
@@ -44,7 +44,7 @@ export async function withTruncationWarning(
       for (let row = 0; row < batch.lines.length; row++) {
         if (line > 0) leastLength = Math.min(leastLength, value.length);
         if (value !== '' && leastDecimals > 0) leastDecimals = Math.min(leastDecimals, decimalsOf(value));
-        value = shownOf(batch.cells[(row + 1) * width - 1] ?? null);
+        value = shownText(batch.cells[(row + 1) * width - 1] ?? null);
         line = batch.lines[row] ?? 0;
       }
       lastFailure = batch.failures.at(-1)?.line ?? lastFailure;

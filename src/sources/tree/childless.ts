@@ -1,7 +1,7 @@
 // Enclosing items with an empty list, such as an order with no lines. They give no row, so each counts as a skipped one.
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
-import { shownOf } from '../../values/typed.js';
+import { shownText } from '../../values/typed.js';
 import type { ExcludedRow, RowBatch } from '../source.js';
 import type { ItemSchema, ItemValues } from './item-schema.js';
 
@@ -26,7 +26,7 @@ export class ChildlessItems {
     this.#positions.push(position);
     if (this.#labels.length === MAX_LABELLED) return;
     const first = values.find((value) => value !== undefined);
-    this.#labels.push(first ? ` (${outline.namesOf(values)[0]} ${quoted(shownOf(first))})` : '');
+    this.#labels.push(first ? ` (${outline.namesOf(values)[0]} ${quoted(shownText(first))})` : '');
   }
 
   /** Whether it has nothing but one item of the outermost level. */

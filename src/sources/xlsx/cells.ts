@@ -1,5 +1,5 @@
 import { quoted } from '../../core/wording.js';
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import { type Epoch, isoCell, serialCell } from './dates.js';
 import { damaged } from './errors.js';
 import { textCell } from './escapes.js';
@@ -28,15 +28,15 @@ export interface StoredCell {
   inline: string | undefined;
 }
 
-const [TRUE, FALSE] = [new Typed('boolean', 'true'), new Typed('boolean', 'false')];
-const NO_RESULT = new Typed(
+const [TRUE, FALSE] = [new TypedValue('boolean', 'true'), new TypedValue('boolean', 'false')];
+const NO_RESULT = new TypedValue(
   'error',
   'is a formula with no saved result. Open the workbook in Excel and save it again',
   '=...',
 );
 
 const cellError = (cell: StoredCell, what: string) => damaged(`cell ${referenceTo(cell.column, cell.line)} ${what}`);
-const unreadable = (kind: string, value: string) => new Typed('error', `is not ${kind}. Type it again`, value);
+const unreadable = (kind: string, value: string) => new TypedValue('error', `is not ${kind}. Type it again`, value);
 
 function formatOf(cell: StoredCell, { formats }: WorkbookContext): NumberFormat {
   const index = cell.style === undefined ? 0 : wholeNumber(cell.style.trim() || '0');
@@ -46,10 +46,12 @@ function formatOf(cell: StoredCell, { formats }: WorkbookContext): NumberFormat 
   return format ?? GENERAL;
 }
 
-function numberCell(value: string, { kind, formatCode: layout, isPercentage }: NumberFormat, epoch: Epoch): Typed {
+function numberCell(value: string, { kind, formatCode: layout, isPercentage }: NumberFormat, epoch: Epoch): TypedValue {
   if (kind !== 'number' && isNumber(value)) return serialCell(value, kind, epoch);
   const text = numberText(value);
-  return text === undefined ? unreadable('a number', value) : new Typed('number', text, layout?.(text), isPercentage);
+  return text === undefined
+    ? unreadable('a number', value)
+    : new TypedValue('number', text, layout?.(text), isPercentage);
 }
 
 export function cellOf(cell: StoredCell, book: WorkbookContext): Cell {
@@ -78,7 +80,7 @@ export function cellOf(cell: StoredCell, book: WorkbookContext): Cell {
     case 'd':
       return isoCell(value, formatOf(cell, book).kind);
     case 'e':
-      return new Typed('error', 'is an error in the workbook. Mend its formula', value || '#ERROR');
+      return new TypedValue('error', 'is an error in the workbook. Mend its formula', value || '#ERROR');
     default:
       throw cellError(cell, `has the unknown type ${quoted(type)}`);
   }

@@ -1,4 +1,4 @@
-import { Typed } from '../../values/typed.js';
+import { TypedValue } from '../../values/typed.js';
 import type { NumberFormat } from './formats.js';
 
 export type Epoch = 1900 | 1904;
@@ -16,7 +16,7 @@ const ISO_DURATION = /^P(?=.*\d)(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\
 
 const two = (n: number) => (n < 10 ? `0${n}` : `${n}`);
 const noDate = (shown: string) =>
-  new Typed('error', 'is not a date or a time that exists. Correct it or its format', shown);
+  new TypedValue('error', 'is not a date or a time that exists. Correct it or its format', shown);
 
 const millisecondsOf = (hours = '0', minutes = '0', seconds = '0') =>
   Math.round((Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)) * 1000);
@@ -42,44 +42,44 @@ function calendar(moment: number): string {
   return text;
 }
 
-function dateAndTime(midnight: number, ms: number, offset = ''): Typed {
+function dateAndTime(midnight: number, ms: number, offset = ''): TypedValue {
   const day = calendar(midnight + ms);
-  return new Typed('date', ms % DAY === 0 && offset === '' ? day : `${day} ${clock(ms % DAY)}${offset}`);
+  return new TypedValue('date', ms % DAY === 0 && offset === '' ? day : `${day} ${clock(ms % DAY)}${offset}`);
 }
 
 /** A format hides nothing: a date keeps its time of day, and a time with a serial of 1 or more keeps its date. */
-export function serialCell(stored: string, kind: NumberFormat['kind'], epoch: Epoch): Typed {
+export function serialCell(stored: string, kind: NumberFormat['kind'], epoch: Epoch): TypedValue {
   const serial = Number(stored);
   const whole = Math.floor(serial);
   const ms = whole * DAY + Math.round((serial - whole) * DAY);
   if (serial < 0 || DAY_ZERO[epoch] + ms >= YEAR_10000) return noDate(stored);
-  if (kind === 'duration') return new Typed('date', clock(ms));
-  if (kind === 'time' && serial < 1) return new Typed('date', clock(ms % DAY));
+  if (kind === 'duration') return new TypedValue('date', clock(ms));
+  if (kind === 'time' && serial < 1) return new TypedValue('date', clock(ms % DAY));
   const days = Math.floor(ms / DAY);
   if (epoch === 1904 || days > FALSE_LEAP_DAY) return dateAndTime(DAY_ZERO[epoch], ms);
   if (days === FALSE_LEAP_DAY) return noDate('1900-02-29');
   // Day 0 is "0 January 1900", which is how Excel says that there is no date.
-  if (days === 0) return ms === 0 ? noDate('1900-01-00') : new Typed('date', clock(ms));
+  if (days === 0) return ms === 0 ? noDate('1900-01-00') : new TypedValue('date', clock(ms));
   return dateAndTime(DAY_ZERO[1900] + DAY, ms);
 }
 
 /** A cell of type `d`. */
-export function isoCell(stored: string, kind: NumberFormat['kind']): Typed {
+export function isoCell(stored: string, kind: NumberFormat['kind']): TypedValue {
   const duration = ISO_DURATION.exec(stored);
   if (duration) {
     const [, days = '0', ...rest] = duration;
     const ms = Number(days) * DAY + millisecondsOf(...rest);
-    return ms < YEAR_10000 ? new Typed('date', clock(ms)) : noDate(stored);
+    return ms < YEAR_10000 ? new TypedValue('date', clock(ms)) : noDate(stored);
   }
   const [found, day, hours, minutes, seconds, offset = ''] = ISO.exec(stored) ?? [];
   const ms = millisecondsOf(hours, minutes, seconds);
   if (!found || ms > DAY) return noDate(stored);
   // Some writers put a bare time on the day before the first.
   if (day === undefined || (kind === 'time' && /^1899-12-3[01]$/.test(day)))
-    return new Typed('date', clock(kind === 'duration' ? ms : ms % DAY) + offset);
+    return new TypedValue('date', clock(kind === 'duration' ? ms : ms % DAY) + offset);
   const midnight = Date.parse(day);
   if (Number.isNaN(midnight) || calendar(midnight) !== day || midnight + ms >= YEAR_10000) return noDate(stored);
   if (kind === 'duration')
-    return new Typed('error', 'is a date in the format of a duration. Correct it or its format', stored);
+    return new TypedValue('error', 'is a date in the format of a duration. Correct it or its format', stored);
   return dateAndTime(midnight, ms, offset);
 }

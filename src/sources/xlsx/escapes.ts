@@ -1,7 +1,7 @@
 // The two layers of escapes in a workbook's text: those of XML, and inside them Excel's own.
 
 import { quoted } from '../../core/wording.js';
-import { Typed } from '../../values/typed.js';
+import { TypedValue } from '../../values/typed.js';
 import { malformed } from './errors.js';
 
 const ENTITIES = new Map([
@@ -34,9 +34,9 @@ export const xmlText = (raw: string) => literalText(raw).replace(/&[#\w]*;?/g, c
 export const unescaped = (text: string) =>
   text.replace(/_x([\da-fA-F]{4})_/g, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
 
-export function textCell(text: string): string | Typed {
+export function textCell(text: string): string | TypedValue {
   if (!text.includes('_x')) return text;
   const decoded = unescaped(text);
   // A database would store half of a surrogate pair as another character, and say nothing.
-  return /\p{Cs}/u.test(decoded) ? new Typed('error', 'holds half of a character. Type it again', text) : decoded;
+  return /\p{Cs}/u.test(decoded) ? new TypedValue('error', 'holds half of a character. Type it again', text) : decoded;
 }

@@ -1,8 +1,8 @@
-import { namesOf, type SourceSettings } from '../../config/schemas/source.js';
+import { columnNamesOf, type SourceSettings } from '../../config/schemas/source.js';
 import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { listed, quoted } from '../../core/wording.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import type { Input } from '../input/input.js';
 import { emptyFileError } from '../input/text.js';
 import type { RowBatch, Source } from '../source.js';
@@ -15,7 +15,7 @@ async function sampleRows(sheet: Worksheet, from: number): Promise<SampleRow[]> 
   const early: SampleRow[] = [];
   for await (const { lines, rows } of sheet.rows()) {
     for (const [i, row] of rows.entries())
-      if (at(lines, i) >= from && row.some(isFilled)) early.push({ line: at(lines, i), cells: row.map(shownOf) });
+      if (at(lines, i) >= from && row.some(isFilled)) early.push({ line: at(lines, i), cells: row.map(shownText) });
     if (early.length >= SAMPLE_ROWS) break;
   }
   return early.slice(0, SAMPLE_ROWS);
@@ -43,7 +43,7 @@ async function* readRows(
 
 export async function openXlsx(input: Input, settings: SourceSettings, expected: string[]): Promise<Source> {
   const { header: wanted = true } = settings;
-  const names = namesOf(settings);
+  const names = columnNamesOf(settings);
   if (wanted === false && !names) throw NEEDS_NAMES;
   await input.checkUnchanged();
   const sheet = await input.cached(`sheet ${settings.sheet}`, () => openWorksheet(input, settings.sheet));

@@ -1,13 +1,13 @@
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import type { ItemSchema, ItemValues, Member } from '../tree/item-schema.js';
 import type { Attributes } from './events.js';
 
-const REPEATED = new Typed(
+const REPEATED = new TypedValue(
   'error',
   'stands for an element that its item has several times. Make rows of those with --path (source.path)',
   '#REPEATED',
 );
-const MIXED = new Typed(
+const MIXED = new TypedValue(
   'error',
   'stands for text with elements inside it. Put it in CDATA, or reshape it with source.xslt',
   '#MIXED',

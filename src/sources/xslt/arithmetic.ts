@@ -10,8 +10,8 @@ const EXACT: Record<string, (a: Fraction, b: Fraction) => Fraction> = {
   '+': (a, b) => a.plus(b),
   '-': (a, b) => a.minus(b),
   '*': (a, b) => a.times(b),
-  div: (a, b) => a.over(b),
-  mod: (a, b) => a.minus(b.times(a.over(b).round(0, 'down'))),
+  div: (a, b) => a.dividedBy(b),
+  mod: (a, b) => a.minus(b.times(a.dividedBy(b).round(0, 'down'))),
 };
 const BINARY: Record<string, (a: number, b: number) => number> = {
   '+': (a, b) => a + b,

@@ -1,4 +1,4 @@
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import { mapBatches } from '../batches.js';
 import type { Source } from '../source.js';
 
@@ -20,7 +20,7 @@ export class InputNumbers {
   typed(output: Source): Source {
     const typedOf = (cell: Cell) => {
       const digits = typeof cell === 'string' ? WITH_POINT.exec(cell) : null;
-      return digits && !this.#seen.has(digits[1] ?? '') ? new Typed('number', digits[0]) : cell;
+      return digits && !this.#seen.has(digits[1] ?? '') ? new TypedValue('number', digits[0]) : cell;
     };
     return mapBatches(output, async function* (batches) {
       for await (const batch of batches) yield { ...batch, cells: batch.cells.map(typedOf) };

@@ -1,8 +1,8 @@
 // XPath reads only plain numbers, and takes `1,200.50` for none, so a column of local ones is respelled for a stylesheet.
 import { InvalidFileError } from '../../core/errors.js';
 import { TypeGuess } from '../../values/infer.js';
-import { readNumeral, spell } from '../../values/numerals.js';
-import { Typed } from '../../values/typed.js';
+import { formatNumeral, readNumeral } from '../../values/numerals.js';
+import { TypedValue } from '../../values/typed.js';
 import { type Notation, ParseError } from '../../values/types.js';
 import { mapBatches } from '../batches.js';
 import type { Source } from '../source.js';
@@ -33,9 +33,9 @@ export async function withPlainNumbers(
     }
   }
   for await (const { cells } of source.batches())
-    for (const { cell, guess } of columns) for (const [, text] of textsOf(cells, cell)) guess.see(text);
+    for (const { cell, guess } of columns) for (const [, text] of textsOf(cells, cell)) guess.observe(text);
 
-  const doubts = columns.flatMap(({ heading, guess: { mayBeNumbers, habits } }) =>
+  const doubts = columns.flatMap(({ heading, guess: { mayBeNumbers, format: habits } }) =>
     mayBeNumbers && habits.ambiguity ? { column: heading, ...habits.ambiguity } : [],
   );
   if (doubts.length > 0) throw new InvalidFileError(doubts);
@@ -44,8 +44,8 @@ export async function withPlainNumbers(
     for await (const batch of batches) {
       for (const { cell, guess } of numbers) {
         for (const [i, text] of textsOf(batch.cells, cell)) {
-          const numeral = readNumeral(text, '', guess.habits);
-          if (!(numeral instanceof ParseError)) batch.cells[i] = new Typed('number', spell(numeral));
+          const numeral = readNumeral(text, '', guess.format);
+          if (!(numeral instanceof ParseError)) batch.cells[i] = new TypedValue('number', formatNumeral(numeral));
         }
       }
       yield batch;

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Format, SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError, type Issue } from '../../core/errors.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import type { Input } from '../input/input.js';
 import { emptyFileError, readAllText } from '../input/text.js';
 import type { Source, SourceContext } from '../source.js';
@@ -26,7 +26,7 @@ async function viewOf(
 ): Promise<string> {
   if ('batches' in original) {
     const says = (cell: Cell) =>
-      nulls.includes(shownOf(cell).trim()) ? null : trim && typeof cell === 'string' ? see(cell.trim()) : see(cell);
+      nulls.includes(shownText(cell).trim()) ? null : trim && typeof cell === 'string' ? see(cell.trim()) : see(cell);
     const onSkip = (skip: Issue) => skips.length < MAX_SKIPS && skips.push(skip);
     return tableToXml(name, original, {
       maxLength: MAX_XSLT_INPUT,

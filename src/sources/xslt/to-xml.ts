@@ -1,7 +1,7 @@
 // What a stylesheet sees of a file that is not XML.
 import { InvalidFileError, type Issue } from '../../core/errors.js';
 import { figure } from '../../core/wording.js';
-import { type Cell, shownOf } from '../../values/typed.js';
+import { type Cell, shownText } from '../../values/typed.js';
 import { cellsOf } from '../batches.js';
 import { ARRAY, JsonScanner, OBJECT } from '../json/scanner.js';
 import type { Source } from '../source.js';
@@ -16,7 +16,7 @@ export const xmlNameOf = (written: string) => written.replace(NOT_IN_NAME, '_').
 
 function elementOf(name: string, cell: Cell, place: () => { line?: number }): string {
   if (cell === null) return `<${name} xsi:nil="true"/>`;
-  const text = shownOf(cell);
+  const text = shownText(cell);
   const isError = typeof cell !== 'string' && cell.kind === 'error';
   if (isError || NOT_IN_XML.test(text)) {
     const cause = isError

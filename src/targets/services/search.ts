@@ -1,5 +1,5 @@
 // A service only narrows a search. Which records meet it, and their order, is settled here.
-import { type Cell, Typed } from '../../values/typed.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Found, Search } from '../search.js';
 import type { Condition, Service, ServiceField, ServiceTable, StoredRecord } from './service.js';
@@ -35,8 +35,8 @@ function testOf({ field, is, values }: Condition): (stored: StoredRecord) => boo
 
 function cellOf({ form }: ServiceField, value: Value): Cell {
   if (typeof value !== 'string') return null;
-  if (form === 'boolean') return new Typed('boolean', String(value === '1'));
-  return form === 'text' ? value : new Typed(KINDS[form], value);
+  if (form === 'boolean') return new TypedValue('boolean', String(value === '1'));
+  return form === 'text' ? value : new TypedValue(KINDS[form], value);
 }
 
 /** Reads all before it gives any, so that what the caller writes meanwhile cannot change what it finds. */

@@ -109,7 +109,7 @@ export function listType(choices?: string[], objectionTo?: (item: string) => str
     }
     return undefined;
   };
-  return { kind: 'text', objection };
+  return { kind: 'text', validate: objection };
 }
 
 /** A value from the mapping, as a service will hold it. None of them keeps an empty text apart from no value. */

@@ -1,9 +1,9 @@
 // What the import path makes of a few rows of a set, a field at a time, so that one wrong value hides no other.
 
 import { IssueCollector } from '../../../core/errors.js';
-import { BoundTemplate } from '../../../mapping/bound-template.js';
-import { compileTemplate } from '../../../mapping/compile.js';
-import { Lookahead } from '../../../mapping/lookahead.js';
+import { BoundTemplate } from '../../../mapping/bind/bound-template.js';
+import { compileTemplate } from '../../../mapping/compile/compiled-template.js';
+import { Lookahead } from '../../../mapping/rows/lookahead.js';
 import type { Cell } from '../../../values/typed.js';
 import { withoutMarker } from '../cells.js';
 import type { SetPlan } from '../set-plan.js';

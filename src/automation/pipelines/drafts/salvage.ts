@@ -1,9 +1,9 @@
 // Makes what it can of a half-built pipeline, so that the compiler can go through the steps that are sound.
 import { dirname } from 'node:path';
 import { z } from 'zod';
-import { complaintsOf, type Path } from '../../../config/complaints.js';
 import { type LoadedPipeline, PIPELINES } from '../../../config/pipeline/load.js';
-import { KINDS, type Kind, type Pipeline, pipelineSchema, type Step } from '../../../config/pipeline/schema.js';
+import { type Kind, type Pipeline, pipelineSchema, STEP_KINDS, type Step } from '../../../config/pipeline/schema.js';
+import { type Path, schemaIssues } from '../../../config/schema-issues.js';
 import type { Workspace } from '../../../config/workspace.js';
 import { readYaml } from '../../../config/yaml-file.js';
 import type { DraftProblem, SettingPath } from './answers.js';
@@ -20,7 +20,7 @@ const isMap = (value: unknown): value is Settings =>
 
 function complaintsAbout(pipeline: unknown): { path: Path; message: string }[] {
   const { error } = pipelineSchema.safeParse(pipeline, { reportInput: true });
-  return error ? complaintsOf(pipelineSchema, error) : [];
+  return error ? schemaIssues(pipelineSchema, error) : [];
 }
 
 function drop(settings: Settings, [name, entry]: Path): boolean {
@@ -53,7 +53,7 @@ export async function salvage(workspace: Workspace, name: string): Promise<Salva
   const unfinished = new Set<Step>();
 
   function stepOf(given: unknown): Step {
-    const kind = isMap(given) ? KINDS.find((each) => each in given) : undefined;
+    const kind = isMap(given) ? STEP_KINDS.find((each) => each in given) : undefined;
     const step: Settings = kind ? structuredClone(given as Settings) : {};
     // It keeps the place of what is no step, so that the paths of the later ones hold.
     const own = kind ?? 'commit';

@@ -1,11 +1,11 @@
 // The first records that reach a step, and what it would write of them. Only what leads to the step is run, and that only reads.
 
-import type { Path } from '../../../config/complaints.js';
+import type { Path } from '../../../config/schema-issues.js';
 import { Workspace } from '../../../config/workspace.js';
 import { redacted } from '../../../core/secrets.js';
 import { toLadingError } from '../../../run/prepare/catalog.js';
 import { openStoredRows } from '../../../sources/stored-rows/file.js';
-import { type Cell, shownOf } from '../../../values/typed.js';
+import { type Cell, shownText } from '../../../values/typed.js';
 import { Connections } from '../connections.js';
 import type { Action, Context } from '../context.js';
 import { cellOf, parseData } from '../data.js';
@@ -61,7 +61,7 @@ function sourceAt(context: Context, trigger: RecordInScope): Getter<StepSample['
         .flatMap((record) => namesOf(record, frame))
         .map((name) => {
           const cell = cellOf(scope.at(name)(frame));
-          return [name, cell === null ? null : shownOf(cell)];
+          return [name, cell === null ? null : shownText(cell)];
         }),
     );
 }

@@ -5,11 +5,11 @@ import { type LoadedTemplate, loadTemplate } from '../../../config/template/load
 import { type Issue, LadingError } from '../../../core/errors.js';
 import { quoted } from '../../../core/wording.js';
 import { addressOf as addressOfConnection } from '../../../history/address.js';
-import { compileTemplate } from '../../../mapping/compile.js';
+import { compileTemplate } from '../../../mapping/compile/compiled-template.js';
 import { checkRemote, fetchRemote, isRemote } from '../../../remote/index.js';
 import { resolveSetup } from '../../../run/prepare/setup.js';
 import { Input, isUrl } from '../../../sources/input/input.js';
-import { shownOf } from '../../../values/typed.js';
+import { shownText } from '../../../values/typed.js';
 import type { Action, Context } from '../context.js';
 import { cellOf } from '../data.js';
 import { Halt } from '../execution.js';
@@ -29,7 +29,7 @@ function addressOf(from: string | Computed, { scope, notation, folder, connectio
   }
   const get = scope.operand(from, notation);
   return (frame) => {
-    const address = shownOf(cellOf(get(frame)));
+    const address = shownText(cellOf(get(frame)));
     if (isUrl(address)) return address;
     if (isRemote(address))
       throw new LadingError('An sftp or s3 URL cannot come from a record or a trigger. Write it in the pipeline');
@@ -102,7 +102,7 @@ export async function importStep(step: Steps['import'], context: Context): Promi
   return async (frame) => {
     const { execution } = frame;
     const given = Object.fromEntries(
-      [...(params?.(frame) ?? [])].map(([key, value]) => [key, shownOf(cellOf(value)).replaceAll('{', '{{')]),
+      [...(params?.(frame) ?? [])].map(([key, value]) => [key, shownText(cellOf(value)).replaceAll('{', '{{')]),
     );
     if (fetched && !frame.get(fetched))
       throw new LadingError(`There is no file, since the fetch of ${quoted(String(from))} failed`);

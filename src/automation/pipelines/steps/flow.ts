@@ -2,7 +2,7 @@ import type { Steps } from '../../../config/pipeline/schema.js';
 import { LadingError } from '../../../core/errors.js';
 import { quoted } from '../../../core/wording.js';
 import { readerFor } from '../../../values/readers.js';
-import { shownOf, Typed } from '../../../values/typed.js';
+import { shownText, TypedValue } from '../../../values/typed.js';
 import { ParseError } from '../../../values/types.js';
 import type { Action, Context } from '../context.js';
 import { cellOf } from '../data.js';
@@ -21,9 +21,11 @@ export async function ifStep(step: Steps['if'], context: Context): Promise<Actio
   ];
   return (frame) => {
     const cell = cellOf(when?.(frame) ?? '');
-    const text = shownOf(cell);
+    const text = shownText(cell);
     const flag =
-      cell instanceof Typed && cell.kind === 'number' ? String(Number(Number(text) !== 0)) : text && readBoolean(text);
+      cell instanceof TypedValue && cell.kind === 'number'
+        ? String(Number(Number(text) !== 0))
+        : text && readBoolean(text);
     if (flag instanceof ParseError) throw new LadingError(`The condition gives ${quoted(text)}, which ${flag.reason}`);
     return branches[flag === '1' ? 0 : 1]?.(frame);
   };

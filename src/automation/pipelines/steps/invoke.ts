@@ -1,7 +1,7 @@
 import type { Steps } from '../../../config/pipeline/schema.js';
 import type { LoadedTemplate } from '../../../config/template/load.js';
 import { LadingError } from '../../../core/errors.js';
-import { compileTemplate } from '../../../mapping/compile.js';
+import { compileTemplate } from '../../../mapping/compile/compiled-template.js';
 import { bindParameters } from '../../../methods/bind-parameters.js';
 import { loadMethods, needsNoDatabase } from '../../../run/prepare/load-methods.js';
 import { storeRows } from '../../../sources/stored-rows/file.js';

@@ -1,12 +1,12 @@
-import type { Finding, Steps } from '../../../config/pipeline/schema.js';
+import type { SearchSettings, Steps } from '../../../config/pipeline/schema.js';
 import { LadingError } from '../../../core/errors.js';
 import { quoted } from '../../../core/wording.js';
-import { findField } from '../../../mapping/blueprint.js';
+import { findField } from '../../../mapping/compile/records.js';
 import type { Input } from '../../../sources/input/input.js';
 import { storeRows } from '../../../sources/stored-rows/file.js';
 import { runQuery } from '../../../targets/sql/statements/query.js';
 import type { Field, Table } from '../../../targets/target.js';
-import { Typed } from '../../../values/typed.js';
+import { TypedValue } from '../../../values/typed.js';
 import type { Link, Site } from '../connections.js';
 import type { Action, Context } from '../context.js';
 import type { StepState } from '../execution.js';
@@ -38,7 +38,12 @@ export function keyOf({ fields, name, primaryKey }: Table, named: string | undef
   return findField(key, fields, name, {});
 }
 
-export async function addParents(shape: Shape, { parents = {} }: Finding, link: Link, context: Context): Promise<void> {
+export async function addParents(
+  shape: Shape,
+  { parents = {} }: SearchSettings,
+  link: Link,
+  context: Context,
+): Promise<void> {
   for (const [name, written] of Object.entries(parents)) {
     const path = ['parents', name];
     await context.attempt(path, async () => {
@@ -93,7 +98,7 @@ async function queryOf(
       const values = new Map([...getters].map(([name, get]) => [name, get(frame)]));
       const bind = (name: string) => {
         const value = values.get(name);
-        return value instanceof Typed ? value.text : (value ?? '');
+        return value instanceof TypedValue ? value.text : (value ?? '');
       };
       let left = limit;
       const sink = {

@@ -3,8 +3,8 @@ import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
 import { lettersOf, suggestion } from '../../../core/names.js';
 import { quoted } from '../../../core/wording.js';
-import { findField } from '../../../mapping/blueprint.js';
-import { type Cell, shownOf } from '../../../values/typed.js';
+import { findField } from '../../../mapping/compile/records.js';
+import { type Cell, shownText } from '../../../values/typed.js';
 import type { Action, Context } from '../context.js';
 import { type Execution, Halt } from '../execution.js';
 import { Slot } from '../frame.js';
@@ -121,7 +121,7 @@ class Batch implements Waiting {
 
   /** Coarse, so that what a target may take for one key gives one text. */
   keyOf(cells: Cell[]): string {
-    const texts = this.plan.keyCells.map((cell) => shownOf(cells[cell] ?? '').trim());
+    const texts = this.plan.keyCells.map((cell) => shownText(cells[cell] ?? '').trim());
     return texts
       .map((text) =>
         Number.isNaN(Number(text)) ? lettersOf(text.normalize('NFD').replace(/\p{M}/gu, '')) : Number(text),

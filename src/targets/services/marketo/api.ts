@@ -1,4 +1,4 @@
-import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
+import { baseUrlOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
 import { keepSecret } from '../../../core/secrets.js';
 import {
   type CallFailure,
@@ -60,7 +60,7 @@ export class Api {
     session: Session,
   ) {
     // Marketo's own admin page gives the address with one of these after it.
-    this.#base = baseOf(settings.url).replace(/\/(?:rest|identity)$/, '');
+    this.#base = baseUrlOf(settings.url).replace(/\/(?:rest|identity)$/, '');
     this.client = new Client(
       {
         name: 'Marketo',

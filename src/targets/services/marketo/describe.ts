@@ -67,7 +67,7 @@ function typeOf({ dataType, length }: DescribedField): [ValueType, Codec] {
     case 'email': {
       const objection = (text: string) =>
         isAscii(text) ? undefined : 'is not plain ASCII, as an email address in Marketo must be';
-      return [{ kind: 'text', maxChars: length || 255, objection }, TEXT];
+      return [{ kind: 'text', maxChars: length || 255, validate: objection }, TEXT];
     }
     default:
       return [{ kind: 'text', maxChars: length || 255 }, TEXT];

@@ -1,4 +1,4 @@
-import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
+import { baseUrlOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
 import { LadingError } from '../../../core/errors.js';
 import { keepSecret } from '../../../core/secrets.js';
 import { type CallFailure, Client, failureFromStatus, type Reply, type Request, type Session } from '../client.js';
@@ -30,7 +30,7 @@ export class Api {
   readonly #base: string;
 
   constructor(settings: SettingsOf<'quickbase'>, session: Session) {
-    this.#base = baseOf(settings.url ?? 'https://api.quickbase.com/v1');
+    this.#base = baseUrlOf(settings.url ?? 'https://api.quickbase.com/v1');
     const [realm, token] = [headerOf(settings, 'realm'), headerOf(settings, 'token')];
     keepSecret(token);
     this.client = new Client(

@@ -74,7 +74,7 @@ function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Code
       return [{ kind: 'float', bits: 64 }, NUMERIC];
     case 'duration': {
       const advice = 'is not a duration. Write milliseconds, or hours and minutes as in 1:30';
-      return [{ kind: 'text', objection: (text) => (millisecondsOf(text) ? undefined : advice) }, DURATION];
+      return [{ kind: 'text', validate: (text) => (millisecondsOf(text) ? undefined : advice) }, DURATION];
     }
     case 'date':
       return [{ kind: 'date' }, DATE];
@@ -93,7 +93,7 @@ function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Code
         ),
       ];
     case 'user':
-      return [{ kind: 'text', objection: userObjection }, USER];
+      return [{ kind: 'text', validate: userObjection }, USER];
     case 'multiuser':
       return [
         listType(undefined, userObjection),
@@ -103,7 +103,7 @@ function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Code
         ),
       ];
     case 'file':
-      return [{ kind: 'text', objection: fileObjection }, FILE];
+      return [{ kind: 'text', validate: fileObjection }, FILE];
     default:
       return [
         choices ? { kind: 'enum', labels: choices } : { kind: 'text', maxChars: properties.maxLength || undefined },

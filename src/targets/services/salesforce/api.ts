@@ -1,7 +1,7 @@
 import { createSign } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { baseOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
+import { baseUrlOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
 import { LadingError, systemCodeOf } from '../../../core/errors.js';
 import { keepSecret } from '../../../core/secrets.js';
 import {
@@ -66,7 +66,7 @@ export class Api {
     session: Session,
     readonly folder: string,
   ) {
-    this.#login = baseOf(settings.url);
+    this.#login = baseUrlOf(settings.url);
     this.client = new Client(
       {
         name: 'Salesforce',
@@ -107,7 +107,7 @@ export class Api {
     keepSecret(body.access_token);
     return {
       headers: { authorization: `Bearer ${body.access_token}` },
-      host: baseOf(body.instance_url ?? this.#login),
+      host: baseUrlOf(body.instance_url ?? this.#login),
     };
   }
 }

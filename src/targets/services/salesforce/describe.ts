@@ -77,7 +77,7 @@ function typeOf(field: DescribedField): [ValueType, Codec] {
       // A longer one links to an external object, by a text of any shape.
       return length && length > 18
         ? [{ kind: 'text', maxChars: length }, ID]
-        : [{ kind: 'text', objection: idObjection }, ID];
+        : [{ kind: 'text', validate: idObjection }, ID];
     case 'boolean':
       return [{ kind: 'boolean' }, checkbox('0')];
     case 'int':

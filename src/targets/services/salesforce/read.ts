@@ -39,7 +39,7 @@ function clausesOf({ field, is, values }: Condition): string[] | undefined {
     return undefined;
   if (is !== 'eq' && is !== 'in') return [`${api} ${OPERATORS[is]} ${literal(field, values[0] ?? null)}`];
   // A malformed id would fail the whole query.
-  const objection = field.validateKey ?? (type.kind === 'text' ? type.objection : undefined);
+  const objection = field.validateKey ?? (type.kind === 'text' ? type.validate : undefined);
   const possible = values.filter((value) => value !== null && !objection?.(value));
   const literals = [...new Set(possible.map((value) => literal(field, value)))];
   if (literals.some((text) => sizeOf(text) > LIST_CHARACTERS)) return undefined;

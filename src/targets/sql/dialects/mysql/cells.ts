@@ -1,6 +1,6 @@
 // A query's values, from what the driver makes of a prepared statement's rows.
 import mysql, { type FieldPacket } from 'mysql2';
-import { type Cell, Typed } from '../../../../values/typed.js';
+import { type Cell, TypedValue } from '../../../../values/typed.js';
 import { asText } from '../../session.js';
 
 const {
@@ -23,7 +23,7 @@ const {
 } = mysql.Types;
 
 /** The driver keeps a shape's points, and not what kind of shape it is. */
-const SHAPE = new Typed('error', 'is a geometry. Select it with ST_AsText()', '#GEOMETRY');
+const SHAPE = new TypedValue('error', 'is a geometry. Select it with ST_AsText()', '#GEOMETRY');
 
 /** The fewest digits that give the same 32 bits back. */
 function shortest(single: number): string {
@@ -34,10 +34,11 @@ function shortest(single: number): string {
 
 export function cellReaderFor({ columnType: type = -1 }: FieldPacket): (value: unknown) => Cell {
   if ([TINY, SHORT, INT24, LONG, LONGLONG, YEAR, DECIMAL, NEWDECIMAL, DOUBLE].includes(type))
-    return (value) => new Typed('number', String(value));
-  if (type === FLOAT) return (value) => new Typed('number', shortest(Number(value)));
-  if (type === BIT) return (value) => new Typed('number', String(BigInt(`0x0${(value as Buffer).toString('hex')}`)));
+    return (value) => new TypedValue('number', String(value));
+  if (type === FLOAT) return (value) => new TypedValue('number', shortest(Number(value)));
+  if (type === BIT)
+    return (value) => new TypedValue('number', String(BigInt(`0x0${(value as Buffer).toString('hex')}`)));
   if (type === GEOMETRY) return () => SHAPE;
-  if (type === TIMESTAMP) return (value) => new Typed('date', `${value}Z`);
-  return [DATE, DATETIME, TIME].includes(type) ? (value) => new Typed('date', String(value)) : asText;
+  if (type === TIMESTAMP) return (value) => new TypedValue('date', `${value}Z`);
+  return [DATE, DATETIME, TIME].includes(type) ? (value) => new TypedValue('date', String(value)) : asText;
 }

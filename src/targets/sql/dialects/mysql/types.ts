@@ -1,4 +1,4 @@
-import { outside, type Repertoire } from '../../../../values/repertoires.js';
+import { type Charset, charsetValidator } from '../../../../values/charsets.js';
 import { integerOf, type TextType, type ValueType } from '../../../../values/types.js';
 import type { Column } from '../../schema.js';
 import { tokensOf } from '../../syntax/tokens.js';
@@ -12,7 +12,7 @@ const LONG_BYTES: Record<string, number> = {
   medium: 2 ** 24 - 1,
   long: 2 ** 32 - 1,
 };
-const REPERTOIRES: Record<string, Repertoire> = { utf8mb3: 'bmp', utf8: 'bmp', latin1: 'windows-1252', ascii: 'ascii' };
+const REPERTOIRES: Record<string, Charset> = { utf8mb3: 'bmp', utf8: 'bmp', latin1: 'windows-1252', ascii: 'ascii' };
 const GEOMETRY = /^(?:geom\w+|(?:multi)?(?:point|linestring|polygon))$/;
 /** Collations known to equate printable ASCII texts only where they differ in case or trailing spaces. */
 const PLAIN_COLLATION =
@@ -35,7 +35,7 @@ function textColumn(
     maxBytes === undefined || oneByte ? { kind: 'text', maxChars: maxBytes ?? length } : { kind: 'text', maxBytes };
   const repertoire = REPERTOIRES[charset];
   if (repertoire || charset === 'utf8mb4')
-    return { type: { ...type, objection: repertoire && outside(repertoire, charset) } };
+    return { type: { ...type, validate: repertoire && charsetValidator(repertoire, charset) } };
   const parse = (text: string) => `CONVERT(${text} USING ${charset})`;
   return {
     type,

@@ -1,6 +1,6 @@
 // A query's values, from the text in which PostgreSQL sends them.
 import pg from 'pg';
-import { type Cell, Typed } from '../../../../values/typed.js';
+import { type Cell, TypedValue } from '../../../../values/typed.js';
 
 export type CellReader = (text: string) => Cell;
 
@@ -21,7 +21,7 @@ const {
   JSONB,
 } = pg.types.builtins;
 const TEXT_ARRAY: number = 1009;
-const KINDS = new Map<number, Typed['kind']>([
+const KINDS = new Map<number, TypedValue['kind']>([
   ...[INT2, INT4, INT8, FLOAT4, FLOAT8, NUMERIC].map((oid) => [oid, 'number'] as const),
   ...[DATE, TIME, TIMETZ, TIMESTAMP].map((oid) => [oid, 'date'] as const),
   ...[JSON_TYPE, JSONB].map((oid) => [oid, 'json'] as const),
@@ -41,7 +41,7 @@ function arrayReader(oid: number): CellReader {
   const [parse, write = JSON.stringify] = [pg.types.getTypeParser(TEXT_ARRAY), ITEMS.get(oid)];
   const jsonOf = (item: Item): string =>
     Array.isArray(item) ? `[${item.map(jsonOf).join()}]` : item === null ? 'null' : write(item);
-  return (text) => new Typed('json', jsonOf(parse(text)));
+  return (text) => new TypedValue('json', jsonOf(parse(text)));
 }
 
 /** Before a zone had standard time, its offset had seconds, which no date is written with. Such a time is given in UTC. */
@@ -49,16 +49,16 @@ function instantOf(text: string): Cell {
   const [, day, time, fraction = '', offset, seconds] =
     /^(\S+) ([\d:]+)(\.\d+)?([+-]\d\d:\d\d):(\d\d)$/.exec(text) ?? [];
   const utc = offset && Date.parse(`${day}T${time}${offset}`) + Number(seconds) * (offset[0] === '-' ? 1000 : -1000);
-  if (!utc) return new Typed('date', text);
-  return new Typed('date', `${new Date(utc).toISOString().slice(0, -5).replace('T', ' ')}${fraction}+00`);
+  if (!utc) return new TypedValue('date', text);
+  return new TypedValue('date', `${new Date(utc).toISOString().slice(0, -5).replace('T', ' ')}${fraction}+00`);
 }
 
 export function cellReaderFor(oid: number, isArray: boolean): CellReader {
   // The spaces that pad a char(n) are no part of its value.
   if (oid === pg.types.builtins.BPCHAR) return (text) => text.replace(/ +$/, '');
-  if (oid === BOOL) return (text) => new Typed('boolean', String(text === 't'));
+  if (oid === BOOL) return (text) => new TypedValue('boolean', String(text === 't'));
   if (oid === TIMESTAMPTZ) return instantOf;
   if (isArray) return arrayReader(oid);
   const kind = KINDS.get(oid);
-  return kind ? (text) => new Typed(kind, text) : (text) => text;
+  return kind ? (text) => new TypedValue(kind, text) : (text) => text;
 }

@@ -1,4 +1,4 @@
-import { outside, type Repertoire } from '../../../../values/repertoires.js';
+import { type Charset, charsetValidator } from '../../../../values/charsets.js';
 import { integerOf, type TextType, type ValueType } from '../../../../values/types.js';
 import type { Column } from '../../schema.js';
 
@@ -18,16 +18,16 @@ export interface Database {
   moneyScale: number;
 }
 
-const REPERTOIRES: Record<string, Repertoire> = { LATIN1: 'iso-8859-1', WIN1252: 'windows-1252' };
+const REPERTOIRES: Record<string, Charset> = { LATIN1: 'iso-8859-1', WIN1252: 'windows-1252' };
 /** Modifiers of lengths count the four bytes of a value's header. */
 const HEADER = 4;
 
 function textType({ encoding }: Database, limits?: Partial<TextType>): TextType {
   const repertoire = REPERTOIRES[encoding];
-  const lacks = repertoire && outside(repertoire, encoding);
+  const lacks = repertoire && charsetValidator(repertoire, encoding);
   const objection = (text: string) =>
     text.includes('\0') ? 'has a NUL character, which PostgreSQL cannot keep. Remove it' : lacks?.(text);
-  return { kind: 'text', objection, ...limits };
+  return { kind: 'text', validate: objection, ...limits };
 }
 
 /** Gives nothing for a type that only the database can read. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { LadingError, messageOf, systemCodeOf, TransientError } from '../../../../core/errors.js';
-import { Typed } from '../../../../values/typed.js';
+import { TypedValue } from '../../../../values/typed.js';
 import type { ConnectOptions } from '../../../target.js';
 import type { MissingIndex, SqlTable } from '../../schema.js';
 import {
@@ -89,7 +89,7 @@ class SqliteSession implements Session {
 
   async readSource(sql: string, values: string[], sink: RowSink): Promise<void> {
     const cellOf = (value: unknown) =>
-      typeof value === 'number' || typeof value === 'bigint' ? new Typed('number', String(value)) : asText(value);
+      typeof value === 'number' || typeof value === 'bigint' ? new TypedValue('number', String(value)) : asText(value);
     let isStarted = false;
     await this.#patiently(() =>
       this.link.call('query', [sql, values, true], (piece: unknown[]) => {

@@ -40,6 +40,6 @@ export function describeType(declared: string, holdsNumbers: boolean): { type: V
   if (/^DATE$/i.test(declared)) return as({ kind: 'date' });
   if (/^TIME\b/i.test(declared)) return as({ kind: 'time', fractionDigits: 12 });
   if (/^(?:UUID|GUID)$/i.test(declared)) return as({ kind: 'uuid' });
-  if (/^JSON/i.test(declared)) return as({ kind: 'json', objection: wouldBecomeNumber });
-  return as({ kind: 'text', objection: wouldBecomeNumber });
+  if (/^JSON/i.test(declared)) return as({ kind: 'json', validate: wouldBecomeNumber });
+  return as({ kind: 'text', validate: wouldBecomeNumber });
 }

@@ -1,31 +1,31 @@
-import { type Issue, LadingError } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { looseName } from '../core/names.js';
-import { quoted } from '../core/wording.js';
-import { RowActions } from '../methods/row-actions.js';
-import { cellsOf, withExcludedRows } from '../sources/batches.js';
-import { isNested } from '../sources/items.js';
-import type { ExcludedRow, RowBatch, SourceColumns } from '../sources/source.js';
-import type { RawRows, Script } from '../targets/target.js';
-import { type BoundRecord, bindRecords } from './bind.js';
-import type { CompiledTemplate } from './compile.js';
-import { fitItems } from './items.js';
-import { Mapper } from './mapper.js';
-import type { Nesting } from './nesting.js';
-import { Sheet, type SheetColumn } from './sheet.js';
-import { StagedCells } from './staged-cells.js';
+import { type Issue, LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { looseName } from '../../core/names.js';
+import { quoted } from '../../core/wording.js';
+import { RowActions } from '../../methods/row-actions.js';
+import { cellsOf, withExcludedRows } from '../../sources/batches.js';
+import { isNested } from '../../sources/items.js';
+import type { ExcludedRow, RowBatch, SourceColumns } from '../../sources/source.js';
+import type { RawRows, Script } from '../../targets/target.js';
+import type { CompiledTemplate } from '../compile/compiled-template.js';
+import { Mapper } from '../rows/mapper.js';
+import type { Nesting } from '../rows/nesting.js';
+import { StagedCells } from '../rows/staged-cells.js';
+import { type Column, ColumnSet } from './column-set.js';
+import { bindItems } from './items.js';
+import { type BoundRecord, bindRecords } from './records.js';
 import { stagingReads } from './staging-reads.js';
 
 /** A recipe with a file's columns. Making one throws a `BadFile` if they do not fit. */
 export class BoundTemplate {
-  readonly sheet: Sheet;
+  readonly columnSet: ColumnSet;
   readonly records: BoundRecord[];
   /** The recipe's, with the merges in the order that the file's nesting needs. */
   readonly script: Script;
   /** The positions of the records that are merged. */
   readonly merged: number[];
   /** The file's columns that the staging table has. Its own `_line` takes the place of one in the file. */
-  readonly staged: SheetColumn[];
+  readonly staged: Column[];
   /** In rows mode. */
   readonly rowActions: RowActions | undefined;
   readonly #nesting: Nesting | undefined;
@@ -37,42 +37,42 @@ export class BoundTemplate {
     readonly compiled: CompiledTemplate,
     source: SourceColumns,
   ) {
-    this.sheet = new Sheet(source, compiled);
+    this.columnSet = new ColumnSet(source, compiled);
     if (compiled.usesStaging && isNested(source.items))
       throw new LadingError(
         '{Staging} has one row for each line, so it cannot hold nested items. Read the file by source.path instead',
       );
-    const items = source.items && fitItems(compiled, source.items, this.sheet);
+    const items = source.items && bindItems(compiled, source.items, this.columnSet);
     this.#nesting = items?.nesting;
     this.#warnings = items?.warnings ?? [];
     this.script = items?.script ?? compiled.script;
     const { methods: repertoire, template } = compiled;
     this.rowActions =
-      repertoire && template.mode === 'rows' ? new RowActions(this.sheet, repertoire, template) : undefined;
+      repertoire && template.mode === 'rows' ? new RowActions(this.columnSet, repertoire, template) : undefined;
     if (this.#nesting && this.rowActions?.methods.length)
       throw new LadingError(
         'A method takes one row, so it cannot take nested items. Read the file by source.path instead',
       );
-    this.records = bindRecords(items?.records ?? compiled.records, this.sheet, compiled.template.round);
+    this.records = bindRecords(items?.records ?? compiled.records, this.columnSet, compiled.template.round);
     this.merged = this.script.import.filter((step) => typeof step === 'number');
-    this.staged = this.sheet.columns.filter(({ addedBy, heading }) => !addedBy && heading !== '_line');
-    this.#stagedCells = new StagedCells(this.sheet, this.staged);
+    this.staged = this.columnSet.columns.filter(({ addedBy, heading }) => !addedBy && heading !== '_line');
+    this.#stagedCells = new StagedCells(this.columnSet, this.staged);
   }
 
   mapper(): Mapper {
-    return new Mapper(this.records, this.sheet, this.compiled.template, this.#nesting, this.rowActions);
+    return new Mapper(this.records, this.columnSet, this.compiled.template, this.#nesting, this.rowActions);
   }
 
   /** A warning for each column that feeds nothing. What a statement does with the staging table, only it knows. */
-  get unused(): Issue[] {
-    const { usesStaging, bound } = this.compiled;
-    const { columns, used, source } = this.sheet;
+  get unusedColumnWarnings(): Issue[] {
+    const { usesStaging, usedParameters: bound } = this.compiled;
+    const { columns, used, source } = this.columnSet;
     const wholes = [...used].filter(({ heading }) => source.objectColumns?.has(heading));
     const isRepeated = (heading: string) =>
       source.objectColumns?.has(heading)
         ? columns.some((other) => other.heading.startsWith(`${heading}.`))
         : wholes.some((whole) => heading.startsWith(`${whole.heading}.`));
-    const { query = '', xslt } = this.sheet.settings;
+    const { query = '', xslt } = this.columnSet.settings;
     const inQuery = [...query.matchAll(/\{Param\.([^}]+)\}/gi)].map(([, name = '']) => looseName(name));
     const isForSource = (parameter: string) => xslt !== undefined || inQuery.includes(looseName(parameter));
     const unused = columns.flatMap((column) => {
@@ -91,7 +91,7 @@ export class BoundTemplate {
       this.records.some(({ table, fields }) =>
         table.fields.some((field) => field.name === heading && !fields.some((feed) => feed.field === field)),
       );
-    const { data } = this.sheet;
+    const { dataColumns: data } = this.columnSet;
     const reserved = columns
       .filter((column) => !data.includes(column) && isField(column.heading))
       .map(({ heading }) => ({
@@ -102,22 +102,22 @@ export class BoundTemplate {
   }
 
   /** A batch as the staging table has it: without the spaces around values, and with null for a blank or an error. */
-  rawOf(batch: RowBatch): RawRows {
-    return this.#stagedCells.rawOf(batch);
+  toStagingRows(batch: RowBatch): RawRows {
+    return this.#stagedCells.toStagingRows(batch);
   }
 
-  batchOf(rows: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
-    return this.#stagedCells.batchOf(rows);
+  fromStagingRows(rows: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
+    return this.#stagedCells.fromStagingRows(rows);
   }
 
   /** Fails the rows with an error in a column that only statements read. No mapping would, and they would see a blank. */
-  screened(batch: RowBatch): RowBatch {
-    const { sheet, compiled: recipe } = this;
+  failStagedErrorCells(batch: RowBatch): RowBatch {
+    const { columnSet: sheet, compiled: recipe } = this;
     if (!recipe.usesStaging || !sheet.source.hasErrorCells) return batch;
     this.#isRead ??= stagingReads(recipe.script);
     const read = this.staged.filter((column) => !sheet.used.has(column) && this.#isRead?.(column.heading));
     const strays = new Map<number, ExcludedRow>();
-    sheet.failErrors(read, batch.cells, batch.lines.length, (row, failure) => {
+    sheet.failErrorCells(read, batch.cells, batch.lines.length, (row, failure) => {
       if (!strays.has(row)) strays.set(row, { ...failure, line: at(batch.lines, row), cells: cellsOf(batch, row) });
     });
     return withExcludedRows(batch, [...strays.values()]);

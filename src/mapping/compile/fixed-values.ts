@@ -1,9 +1,9 @@
 // The fixed values of a record: `value`, `default` and `where`. Only `{Param.NAME}` is replaced in them.
 
-import type { Path } from '../config/complaints.js';
-import { columnsIn, patternOf } from '../config/template/placeholders.js';
-import type { RecordTemplate } from '../config/template/schema.js';
-import type { Location } from '../core/errors.js';
+import type { Path } from '../../config/schema-issues.js';
+import { placeholderNames, splitPlaceholders } from '../../config/template/placeholders.js';
+import type { RecordTemplate } from '../../config/template/schema.js';
+import type { Location } from '../../core/errors.js';
 import type { ParameterBinder } from './parameter-binder.js';
 
 const PARAMETER = /(\{?)\{(param\.([^{}"]+))\}/gi;
@@ -41,6 +41,6 @@ export function placeholdersOf({
       values.push([['fields', name], value]);
   }
   return values.flatMap(([path, value]) =>
-    typeof value === 'string' ? columnsIn(patternOf(value)).map((name) => ({ name, path })) : [],
+    typeof value === 'string' ? placeholderNames(splitPlaceholders(value)).map((name) => ({ name, path })) : [],
   );
 }

@@ -1,17 +1,17 @@
 // Gives `{Param.NAME}` its value, in a template's statements and in its fixed values.
 
-import type { Parameter } from '../config/template/parameters.js';
-import { patternOf } from '../config/template/placeholders.js';
-import { type IssueCollector, LadingError, type Location } from '../core/errors.js';
-import { nameFinder } from '../core/names.js';
+import type { Parameter } from '../../config/template/parameters.js';
+import { splitPlaceholders } from '../../config/template/placeholders.js';
+import { type IssueCollector, LadingError, type Location } from '../../core/errors.js';
+import { nameFinder } from '../../core/names.js';
 
 export class ParameterBinder {
   /** The parameters that were asked for. */
-  readonly bound = new Set<Parameter>();
+  readonly used = new Set<Parameter>();
 
   constructor(
     readonly parameters: Parameter[],
-    readonly findings: IssueCollector,
+    readonly issues: IssueCollector,
     /** No run is at hand, so a parameter that the template lacks may yet be given. */
     readonly isCheck: boolean,
   ) {}
@@ -33,15 +33,15 @@ export class ParameterBinder {
   #find(name: string, place: Location, remedy: (column: string) => string): string | undefined {
     const [parameter] = nameFinder(this.parameters, (each) => each.name)(name);
     if (!parameter) return undefined;
-    const [value = '', column] = patternOf(parameter.text);
+    const [value = '', column] = splitPlaceholders(parameter.text);
     if (column !== undefined)
       throw new LadingError([{ ...place, message: `{Param.${name}} differs from row to row, so ${remedy(column)}` }]);
-    this.bound.add(parameter);
+    this.used.add(parameter);
     return value;
   }
 
   #noteMissing(name: string, place: Location): void {
     const message = `{Param.${name}} has no value. Give it with --param ${name}=VALUE, or under "parameters"`;
-    (this.isCheck ? this.findings.warnings : this.findings.errors).push({ ...place, message });
+    (this.isCheck ? this.issues.warnings : this.issues.errors).push({ ...place, message });
   }
 }

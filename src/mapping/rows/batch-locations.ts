@@ -1,13 +1,13 @@
-import { at } from '../core/lists.js';
-import type { Geocoder } from './geocoding/geocoder.js';
-import type { Address, Location } from './geocoding/provider.js';
+import { at } from '../../core/lists.js';
+import type { Geocoder } from '../geocoding/geocoder.js';
+import type { Address, Location } from '../geocoding/provider.js';
 
 /** The locations of the addresses in hand. Mapping never waits, so it notes what it lacks, and is run again once that is fetched. */
-export class Places {
+export class BatchLocations {
   #known = new Map<string, Location>();
   #wanted = new Map<string, Address>();
 
-  get wanted(): number {
+  get pendingCount(): number {
     return this.#wanted.size;
   }
 
@@ -25,7 +25,7 @@ export class Places {
     this.#wanted = new Map();
   }
 
-  forget(): void {
+  clear(): void {
     [this.#known, this.#wanted] = [new Map(), new Map()];
   }
 }

@@ -1,34 +1,34 @@
-import type { Template } from '../config/template/schema.js';
-import type { Issue } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { quoted } from '../core/wording.js';
-import type { RowActions } from '../methods/row-actions.js';
-import type { RowBatch } from '../sources/source.js';
-import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../targets/target.js';
-import { type Cell, shownOf } from '../values/typed.js';
-import type { Value } from '../values/types.js';
-import type { BoundRecord } from './bind.js';
+import type { Template } from '../../config/template/schema.js';
+import type { Issue } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { quoted } from '../../core/wording.js';
+import type { RowActions } from '../../methods/row-actions.js';
+import type { RowBatch } from '../../sources/source.js';
+import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../../targets/target.js';
+import { type Cell, shownText } from '../../values/typed.js';
+import type { Value } from '../../values/types.js';
+import type { ColumnSet } from '../bind/column-set.js';
+import { type BoundField, columnsOf } from '../bind/fields.js';
+import type { BoundRecord } from '../bind/records.js';
 import { cellReader, textReader } from './cells.js';
-import { columnsOf, type Feed } from './feeds.js';
+import { type Cursor, cellOf, type InputReader, inputReader, RowError } from './input-reader.js';
 import { type Nesting, SEVERAL } from './nesting.js';
-import type { Sheet } from './sheet.js';
-import { type Cursor, cellOf, compileSupply, Fault, type Supplier } from './supply.js';
 
 /** Gives a row's value, and adds to `inputs` what a lookup searches by. */
-type FieldMapper = (row: number, inputs: Value[][]) => Value | Fault;
+type FieldMapper = (row: number, inputs: Value[][]) => Value | RowError;
 
-interface CompiledRecord {
+interface RecordMapper {
   /** Absent where every row has the record. */
   has: ((row: number) => boolean) | undefined;
   fields: { map: FieldMapper; inputs: number; ref: number | undefined }[];
-  urn: Supplier | undefined;
+  urn: InputReader | undefined;
 }
 
 function valuesOf(
   rows: number[],
   map: FieldMapper,
   inputs: Value[][],
-  fail: (row: number, fault: Fault) => void,
+  fail: (row: number, fault: RowError) => void,
 ): Value[] {
   const values = new Array<Value>(rows.length);
   for (let i = 0; i < rows.length; i++) {
@@ -41,7 +41,7 @@ function valuesOf(
 
 /** Turns rows of text into records of checked values. It is compiled once, and makes no object for a good row. */
 export class Mapper {
-  readonly #records: CompiledRecord[] = [];
+  readonly #records: RecordMapper[] = [];
   readonly #cursor: Cursor = { cells: [] };
   readonly #unnamed: Set<number>;
   /** Found while mapping. */
@@ -49,10 +49,10 @@ export class Mapper {
 
   constructor(
     records: BoundRecord[],
-    readonly sheet: Sheet,
+    readonly columnSet: ColumnSet,
     readonly template: Template,
     readonly nesting?: Nesting,
-    readonly agenda?: RowActions,
+    readonly rowActions?: RowActions,
   ) {
     for (const [position, record] of records.entries()) {
       const fields = record.fields.map((feed, i) => ({
@@ -66,7 +66,7 @@ export class Mapper {
         urn: this.#urn(record),
       });
     }
-    this.#unnamed = new Set(sheet.headings.flatMap((heading, cell) => (heading === '' ? cell : [])));
+    this.#unnamed = new Set(columnSet.headings.flatMap((heading, cell) => (heading === '' ? cell : [])));
   }
 
   /** Maps the `wanted` records. A row that fails in one of them is in none, and the others have no rows. */
@@ -82,12 +82,12 @@ export class Mapper {
     const fail = (row: number, { column, value, message }: Omit<RowFailure, 'line'>) => {
       if (!failures.has(topOf(row))) failures.set(topOf(row), { column, value, message });
     };
-    nesting?.survey(cells, lines.length, fail);
+    nesting?.scan(cells, lines.length, fail);
     this.#watchUnnamed(cells);
-    this.#cursor.cells = this.sheet.widen(cells, lines.length, fail);
+    this.#cursor.cells = this.columnSet.withAddedColumns(cells, lines.length, fail);
 
     const all = lines.map((_, row) => row);
-    const items = this.agenda?.assign(
+    const items = this.rowActions?.assign(
       lines,
       this.#cursor.cells,
       all.filter((row) => topOf(row) === row),
@@ -125,10 +125,10 @@ export class Mapper {
     });
   }
 
-  #field(record: BoundRecord, feed: Feed, position: number): FieldMapper {
-    const { field, supplies, required, ref, lookup } = feed;
+  #field(record: BoundRecord, feed: BoundField, position: number): FieldMapper {
+    const { field, inputs: supplies, required, ref, lookup } = feed;
     const suppliers = supplies.map((supply, i) =>
-      compileSupply(supply, lookup?.by[i]?.field ?? field, this.sheet, this.#cursor),
+      inputReader(supply, lookup?.by[i]?.field ?? field, this.columnSet, this.#cursor),
     );
     if (!lookup && supplies.some((supply) => 'constant' in supply)) return at(suppliers, 0);
 
@@ -137,7 +137,7 @@ export class Mapper {
       ? 'The key is blank, so the row can match no record. Fill it in'
       : 'A value is required. Fill it in';
     const [column] = supplies.flatMap(columnsOf);
-    const lacking = new Fault(
+    const lacking = new RowError(
       column ? missing : `${field.name} needs a value, and the row gives it none`,
       column?.heading,
       '',
@@ -153,7 +153,7 @@ export class Mapper {
       return (row) => {
         const relative = nesting.relativeOf(row, ref.record);
         if (relative === SEVERAL)
-          return new Fault(`${field.name} can point at one item, and several are nested here. Keep one`);
+          return new RowError(`${field.name} can point at one item, and several are nested here. Keep one`);
         return relative === undefined ? silent(undefined) : ASKED;
       };
     }
@@ -169,12 +169,12 @@ export class Mapper {
       };
     }
     return (row, inputs) => {
-      let answer: Value | Fault = ASKED;
+      let answer: Value | RowError = ASKED;
       for (const [i, supply] of suppliers.entries()) {
         const value = supply(row);
         at(inputs, i).push(typeof value === 'string' ? value : undefined);
         // A value that the other table could not hold is in none of its records, which the default covers.
-        const isAsked = typeof value === 'string' || (value?.isMisfit && lookup.default !== undefined);
+        const isAsked = typeof value === 'string' || (value?.isParseError && lookup.default !== undefined);
         if (!isAsked && answer === ASKED) answer = value ?? silent(value);
       }
       return answer;
@@ -182,33 +182,37 @@ export class Mapper {
   }
 
   /** An optional record that has no columns of its own is there only where all that it refers to are. */
-  #presence({ leftOutUnless, fields }: BoundRecord): CompiledRecord['has'] {
+  #presence({ leftOutUnless, fields }: BoundRecord): RecordMapper['has'] {
     if (!leftOutUnless) return undefined;
-    const says = cellReader(this.sheet.settings, false);
-    const cells = leftOutUnless.map((column) => cellOf(this.#cursor, this.sheet, column));
+    const says = cellReader(this.columnSet.settings, false);
+    const cells = leftOutUnless.map((column) => cellOf(this.#cursor, this.columnSet, column));
     if (cells.length > 0) return (row) => cells.some((cell) => Boolean(says(cell(row))));
     const parents = fields.flatMap(({ ref }) => (ref ? [at(this.#records, ref.record).has] : []));
     return (row) => parents.length > 0 && parents.every((has) => !has || has(row));
   }
 
-  #urn({ urnParts, urn }: BoundRecord): Supplier | undefined {
+  #urn({ urnParts, urn }: BoundRecord): InputReader | undefined {
     if (!urnParts) return undefined;
-    const says = textReader(this.sheet.settings, false);
+    const says = textReader(this.columnSet.settings, false);
     const parts = urnParts.map((part) => {
       if (typeof part === 'string') return () => part;
-      const cell = cellOf(this.#cursor, this.sheet, part);
-      const blank = new Fault('The URN needs this value, or the row can match no record. Fill it in', part.heading, '');
+      const cell = cellOf(this.#cursor, this.columnSet, part);
+      const blank = new RowError(
+        'The URN needs this value, or the row can match no record. Fill it in',
+        part.heading,
+        '',
+      );
       return (row: number) => says(cell(row)) ?? blank;
     });
     return (row) => {
       let text = '';
       for (const part of parts) {
         const piece = part(row);
-        if (piece instanceof Fault) return piece;
+        if (piece instanceof RowError) return piece;
         text += piece;
       }
       if (text.length <= MAX_URN_LENGTH && !text.includes('\0')) return text;
-      return new Fault(
+      return new RowError(
         `The URN ${quoted(text)} is longer than ${MAX_URN_LENGTH} characters, or has a NUL in it`,
         urn?.column,
         text,
@@ -218,10 +222,10 @@ export class Mapper {
 
   /** A column with no heading is mostly a spreadsheet's empty margin, and is worth a warning only if it holds something. */
   #watchUnnamed(cells: Cell[]): void {
-    const width = this.sheet.headings.length;
+    const width = this.columnSet.headings.length;
     for (const cell of this.#unnamed) {
       let i = cell;
-      while (i < cells.length && shownOf(at(cells, i)).trim() === '') i += width;
+      while (i < cells.length && shownText(at(cells, i)).trim() === '') i += width;
       if (i >= cells.length) continue;
       this.#unnamed.delete(cell);
       this.warnings.push({ message: `Column ${cell + 1} has no heading, and is not imported` });

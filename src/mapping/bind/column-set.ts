@@ -1,22 +1,22 @@
-import type { SourceSettings } from '../config/schemas/source.js';
-import type { Parameter } from '../config/template/parameters.js';
-import type { Template } from '../config/template/schema.js';
-import { InvalidFileError, type Issue } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { looseName, nameFinder, suggestion } from '../core/names.js';
-import { listed, quoted } from '../core/wording.js';
-import type { SourceColumns } from '../sources/source.js';
-import type { RowFailure } from '../targets/target.js';
-import { choicesOf } from '../values/choices.js';
-import { ColumnFormat, type Settled } from '../values/column-format.js';
-import type { Cell } from '../values/typed.js';
-import type { Notation } from '../values/types.js';
-import { cellReader } from './cells.js';
-import { type Filler, matrixFiller, parameterFiller, placeFiller } from './fillers.js';
-import type { Matrix } from './matrix.js';
-import { Places } from './places.js';
+import type { SourceSettings } from '../../config/schemas/source.js';
+import type { Parameter } from '../../config/template/parameters.js';
+import type { Template } from '../../config/template/schema.js';
+import { InvalidFileError, type Issue } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { looseName, nameFinder, suggestion } from '../../core/names.js';
+import { listed, quoted } from '../../core/wording.js';
+import type { SourceColumns } from '../../sources/source.js';
+import type { RowFailure } from '../../targets/target.js';
+import { choicesOf } from '../../values/choices.js';
+import { ColumnFormat, type DetectedFormat } from '../../values/column-format.js';
+import type { Cell } from '../../values/typed.js';
+import type { Notation } from '../../values/types.js';
+import type { Matrix } from '../matrix/matrix.js';
+import { type ColumnSetter, locationSetter, matrixSetter, parameterSetter } from '../rows/added-columns.js';
+import { BatchLocations } from '../rows/batch-locations.js';
+import { cellReader } from '../rows/cells.js';
 
-export interface SheetColumn {
+export interface Column {
   heading: string;
   /** Its position in a row. */
   cell: number;
@@ -28,19 +28,19 @@ export interface SheetColumn {
 type OnFailure = (row: number, failure: Omit<RowFailure, 'line'>) => void;
 
 /** The columns that a mapping can read: the file's, and those that the template adds. */
-export class Sheet {
+export class ColumnSet {
   readonly headings: SourceColumns['headings'];
-  readonly columns: SheetColumn[];
+  readonly columns: Column[];
   /** How many cells a row has once it is widened. */
   width: number;
   readonly settings: SourceSettings;
   readonly notation: Notation;
-  readonly used = new Set<SheetColumn>();
+  readonly used = new Set<Column>();
   /** Why the file does not fit. */
-  readonly faults: Issue[] = [];
-  readonly places = new Places();
-  readonly #habits = new Map<SheetColumn | string, ColumnFormat>();
-  readonly #fillers: Filler[] = [];
+  readonly errors: Issue[] = [];
+  readonly locations = new BatchLocations();
+  readonly #habits = new Map<Column | string, ColumnFormat>();
+  readonly #fillers: ColumnSetter[] = [];
   readonly #template: Template;
 
   constructor(
@@ -53,13 +53,13 @@ export class Sheet {
     this.width = source.headings.length;
     this.settings = template.source ?? {};
     this.notation = { ...source.notation, ...this.settings, round: template.round };
-    for (const parameter of parameters) this.#fillers.push(parameterFiller(this, parameter));
-    if (template.geocode) this.#fillers.push(placeFiller(this, template.geocode, this.places));
-    if (matrix) this.#fillers.push(matrixFiller(this, matrix));
+    for (const parameter of parameters) this.#fillers.push(parameterSetter(this, parameter));
+    if (template.geocode) this.#fillers.push(locationSetter(this, template.geocode, this.locations));
+    if (matrix) this.#fillers.push(matrixSetter(this, matrix));
   }
 
   /** The columns but those that, in rows mode, set the row's item or choose its method. */
-  get data(): SheetColumn[] {
+  get dataColumns(): Column[] {
     const { mode, methods } = this.#template;
     if (mode !== 'rows') return this.columns;
     const plain = this.columns.filter(({ heading }) => heading[0] !== '_');
@@ -69,24 +69,24 @@ export class Sheet {
   }
 
   /** In rows mode, `_Status` is not `Status`. */
-  #find(name: string): SheetColumn[] {
-    const isAlike = ({ heading }: SheetColumn) =>
+  #find(name: string): Column[] {
+    const isAlike = ({ heading }: Column) =>
       this.#template.mode !== 'rows' || (heading[0] === '_') === (name[0] === '_');
     return nameFinder(this.columns.filter(isAlike), ({ heading }) => heading)(name);
   }
 
   /** Finds a column and counts it as used. If there is not exactly one, that is noted as a fault, unless it is `optional` and absent. */
-  take(name: string, purpose: string, optional = false): SheetColumn | undefined {
+  pick(name: string, purpose: string, optional = false): Column | undefined {
     const found = this.#find(name);
     if (found.length === 0 && !optional) {
       const names = this.columns.map(({ heading }) => heading);
       const choices = suggestion(name, names).replace('The choices are', 'Its columns are');
       this.#fault({ column: name, message: `The file has no column ${quoted(name)}, which ${purpose}.${choices}` });
     }
-    return this.takeOneOf(found);
+    return this.pickOneOf(found);
   }
 
-  takeOneOf(found: SheetColumn[]): SheetColumn | undefined {
+  pickOneOf(found: Column[]): Column | undefined {
     const [column, twin] = found;
     if (column && twin) {
       const names = listed([...new Set(found.map(({ heading }) => quoted(heading)))]);
@@ -100,7 +100,7 @@ export class Sheet {
   }
 
   /** The columns of a name, where one is added if there is none. */
-  columnsFor(heading: string, addedBy: SheetColumn['addedBy']): SheetColumn[] {
+  findOrAdd(heading: string, addedBy: Column['addedBy']): Column[] {
     const found = this.#find(heading);
     if (found.length > 0) return found;
     const column = { heading, cell: this.width++, addedBy };
@@ -112,30 +112,30 @@ export class Sheet {
    * Whatever reads a column as numbers or dates shares this, so that the column settles how it writes them as a whole.
    * The texts that a formula makes count as a column, under a name.
    */
-  habitsOf(column: SheetColumn | string): ColumnFormat {
+  formatOf(column: Column | string): ColumnFormat {
     const habits = this.#habits.get(column) ?? new ColumnFormat(this.notation);
     this.#habits.set(column, habits);
     return habits;
   }
 
-  get habits(): ColumnFormat[] {
+  get formats(): ColumnFormat[] {
     return [...this.#habits.values()];
   }
 
   /** By heading. */
-  get settled(): Record<string, Settled> {
-    const own = [...this.#habits].flatMap(([column, { settled }]) =>
+  get detectedFormats(): Record<string, DetectedFormat> {
+    const own = [...this.#habits].flatMap(([column, { detected: settled }]) =>
       typeof column !== 'string' && (settled.mark || settled.order) ? [[column.heading, settled]] : [],
     );
     return Object.fromEntries(own);
   }
 
   /** Refuses the file if a column cannot be read without a guess. One that is still open counts as such. */
-  refuseDoubts(): void {
+  throwIfAmbiguous(): void {
     const problems = [...this.#habits].flatMap(([column, habits]): Issue[] => {
       const { ambiguity } = habits;
       if (!ambiguity) return [];
-      const choices = choicesOf(habits, this.settled);
+      const choices = choicesOf(habits, this.detectedFormats);
       return [
         typeof column === 'string'
           ? { message: `In ${column}: ${ambiguity.message}`, ...(choices && { value: ambiguity.value, choices }) }
@@ -146,9 +146,9 @@ export class Sheet {
   }
 
   /** Gives the rows with the added columns filled in. */
-  widen(cells: Cell[], rows: number, onFailure: OnFailure): Cell[] {
+  withAddedColumns(cells: Cell[], rows: number, onFailure: OnFailure): Cell[] {
     if (this.source.hasErrorCells)
-      this.failErrors(
+      this.failErrorCells(
         this.columns.filter((column) => !column.addedBy && this.used.has(column)),
         cells,
         rows,
@@ -167,7 +167,7 @@ export class Sheet {
     return wide;
   }
 
-  failErrors(columns: SheetColumn[], cells: Cell[], rows: number, onFailure: OnFailure): void {
+  failErrorCells(columns: Column[], cells: Cell[], rows: number, onFailure: OnFailure): void {
     const says = cellReader(this.settings, false);
     for (const { cell, heading } of columns) {
       for (let row = 0; row < rows; row++) {
@@ -179,6 +179,6 @@ export class Sheet {
   }
 
   #fault(problem: Issue): void {
-    if (!this.faults.some(({ column }) => column === problem.column)) this.faults.push(problem);
+    if (!this.errors.some(({ column }) => column === problem.column)) this.errors.push(problem);
   }
 }

@@ -1,26 +1,26 @@
 // A template's records, checked against the target's tables. Nothing here needs a file.
 
-import type { Path } from '../config/complaints.js';
-import { columnsIn, patternOf, type TextPattern } from '../config/template/placeholders.js';
-import type { FieldTemplate, RecordTemplate, Template } from '../config/template/schema.js';
-import { type IssueCollector, LadingError, type Location } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { nameFinder, suggestion } from '../core/names.js';
-import { listed, quoted } from '../core/wording.js';
-import { type Formula, FormulaError, parseFormula } from '../formula/index.js';
-import type { Field, Lookup, MappedField, RecordDemands, RecordSpec, Sending, Table } from '../targets/target.js';
-import { readerFor } from '../values/readers.js';
-import { ParseError } from '../values/types.js';
-import { fieldFinder } from './field-names.js';
+import type { Path } from '../../config/schema-issues.js';
+import { placeholderNames, type SplitText, splitPlaceholders } from '../../config/template/placeholders.js';
+import type { FieldTemplate, RecordTemplate, Template } from '../../config/template/schema.js';
+import { type IssueCollector, LadingError, type Location } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { nameFinder, suggestion } from '../../core/names.js';
+import { listed, quoted } from '../../core/wording.js';
+import { type Formula, FormulaError, parseFormula } from '../../formula/index.js';
+import type { Field, Lookup, MappedField, RecordDemands, RecordSpec, Sending, Table } from '../../targets/target.js';
+import { readerFor } from '../../values/readers.js';
+import { ParseError } from '../../values/types.js';
+import { fieldFinder } from '../field-names.js';
 import { placeholdersOf, withParameters } from './fixed-values.js';
 import { ParameterBinder } from './parameter-binder.js';
 
 /** Where a row's value comes from. A constant is in canonical form. */
-export type Origin = { column: string; optional?: boolean } | { constant: string | null } | { formula: Formula };
+export type FieldInput = { column: string; optional?: boolean } | { constant: string | null } | { formula: Formula };
 
-export interface FieldPlan extends Omit<MappedField, 'column'> {
+export interface CompiledField extends Omit<MappedField, 'column'> {
   /** One for a plain field, one for each thing that a lookup searches by, and none for a `ref`. */
-  origins: Origin[];
+  inputs: FieldInput[];
   place: Location;
 }
 
@@ -31,12 +31,12 @@ export interface Wildcard extends Pick<MappedField, 'on' | 'required'> {
   place: Location;
 }
 
-export interface RecordPlan extends Pick<RecordSpec, 'name' | 'table' | 'where'> {
-  fields: FieldPlan[];
+export interface CompiledRecord extends Pick<RecordSpec, 'name' | 'table' | 'where'> {
+  fields: CompiledField[];
   wildcards: Wildcard[];
   /** Absent where the table's own keys are to decide. */
   key: Field[] | undefined;
-  urn: TextPattern | undefined;
+  urn: SplitText | undefined;
   /** Why it could not have a URN. */
   urnObstacle: string | undefined;
   optional: boolean;
@@ -44,11 +44,11 @@ export interface RecordPlan extends Pick<RecordSpec, 'name' | 'table' | 'where'>
   /** Each `{name}` in its fixed values. */
   placeholders: { name: string; path: Path }[];
   /** For import XML: the headings that its items have. Wildcards take no other of the file's. */
-  scope?: Set<string>;
+  itemHeadings?: Set<string>;
   locate(path: Path): Location;
 }
 
-export interface Catalogue {
+export interface TableCatalog {
   /** Throws a `Stop` if there is no such table. */
   table(name: string, place: Location, isRecord: boolean): Promise<Table>;
   urnObstacle(table: Table): string | undefined;
@@ -78,7 +78,13 @@ export function findField<F extends { name: string }>(name: string, fields: F[],
 }
 
 /** The field of another table that a field takes: the one that is named, or that its foreign key points at, or the primary key. */
-export function returned(field: Field, own: Table, other: Table, named: string | undefined, place: Location): Field {
+export function returnedField(
+  field: Field,
+  own: Table,
+  other: Table,
+  named: string | undefined,
+  place: Location,
+): Field {
   const pointed = own.references.flatMap(
     ({ fields, table, to }) => (table === other.id && to[fields.indexOf(field.name)]) || [],
   );
@@ -90,22 +96,22 @@ export function returned(field: Field, own: Table, other: Table, named: string |
   );
 }
 
-class Draughtsman {
-  readonly plans: (RecordPlan | undefined)[] = [];
+class RecordCompiler {
+  readonly plans: (CompiledRecord | undefined)[] = [];
 
   constructor(
     readonly template: Template,
-    readonly catalogue: Catalogue,
+    readonly catalogue: TableCatalog,
     readonly findings: IssueCollector,
     readonly binder: ParameterBinder,
   ) {}
 
-  async record(record: RecordTemplate, locate: RecordPlan['locate']): Promise<RecordPlan> {
+  async record(record: RecordTemplate, locate: CompiledRecord['locate']): Promise<CompiledRecord> {
     const { findings } = this;
     const table = await this.catalogue.table(record.table, locate(['table']), true);
     const name = record.name ?? record.table;
     const { batch = this.template.batch, bulk = this.template.bulk, readFirst = this.template.readFirst } = record;
-    const plan: RecordPlan = {
+    const plan: CompiledRecord = {
       name,
       table,
       fields: [],
@@ -143,9 +149,9 @@ class Draughtsman {
     if (record.key || record.urn) plan.key = [...new Set(key)];
 
     if (record.urn) {
-      plan.urn = patternOf(record.urn);
+      plan.urn = splitPlaceholders(record.urn);
       const obstacle =
-        columnsIn(plan.urn).length === 0
+        placeholderNames(plan.urn).length === 0
           ? 'The URN names no {Column}, so every row would be the same record'
           : plan.urnObstacle;
       if (obstacle) findings.errors.push({ ...locate(['urn']), message: obstacle });
@@ -164,7 +170,7 @@ class Draughtsman {
     return plan;
   }
 
-  async #field(plan: RecordPlan, name: string, written: FieldTemplate, place: Location): Promise<void> {
+  async #field(plan: CompiledRecord, name: string, written: FieldTemplate, place: Location): Promise<void> {
     const { table } = plan;
     const { from = name, on, required, ref, lookup } = written;
     const isPlain = !ref && !lookup && written.formula === undefined && written.value === undefined;
@@ -183,14 +189,14 @@ class Draughtsman {
       );
     if (plan.fields.some((other) => other.field === field))
       throw refusal(place, `${table.name}.${field.name} is given twice. Keep one`);
-    const planned: FieldPlan = { field, on, required, origins: [], place };
+    const planned: CompiledField = { field, on, required, inputs: [], place };
     // It is added first, so that a mistake in it is not also reported as a field that nothing feeds.
     plan.fields.push(planned);
 
     if (ref) {
       const record = this.#earlier(ref, place);
       const other = this.plans[record]?.table;
-      if (other) planned.ref = { record, returns: returned(field, table, other, written.return, place) };
+      if (other) planned.ref = { record, returns: returnedField(field, table, other, written.return, place) };
     } else if (lookup) {
       const other = await this.catalogue.table(lookup.table, place, false);
       const inputs = Object.entries(lookup.by).map(([byName, input]) => ({
@@ -198,7 +204,7 @@ class Draughtsman {
         input,
       }));
       const by = inputs.filter(({ input }) => !isFixedNull(input));
-      planned.origins = by.map(({ field: byField, input }) =>
+      planned.inputs = by.map(({ field: byField, input }) =>
         this.#origin(typeof input === 'string' ? { from: input } : input, byField, place),
       );
       const fallback = lookup.default === undefined ? written.default : lookup.default;
@@ -206,13 +212,13 @@ class Draughtsman {
         table: other,
         by: by.map((each) => ({ field: each.field })),
         whereNull: inputs.filter(({ input }) => isFixedNull(input)).map((each) => each.field),
-        returns: returned(field, table, other, lookup.return ?? written.return, place),
+        returns: returnedField(field, table, other, lookup.return ?? written.return, place),
         default: fallback === undefined ? undefined : this.#canonical(fallback, field, place),
       } satisfies Lookup;
-    } else planned.origins = [this.#origin({ ...written, from }, field, place)];
+    } else planned.inputs = [this.#origin({ ...written, from }, field, place)];
   }
 
-  #origin({ from, value, formula, optional }: FieldTemplate, field: Field, place: Location): Origin {
+  #origin({ from, value, formula, optional }: FieldTemplate, field: Field, place: Location): FieldInput {
     if (value !== undefined) return { constant: this.#canonical(value, field, place) };
     if (formula === undefined) return { column: from ?? field.name, optional };
     try {
@@ -245,14 +251,14 @@ class Draughtsman {
 }
 
 /** Every mistake goes to `findings`. The plans are whole only if there was none. */
-export async function planRecords(
+export async function compileRecords(
   template: Template,
   locate: (path: Path) => Location,
-  catalogue: Catalogue,
+  catalogue: TableCatalog,
   findings: IssueCollector,
   binder = new ParameterBinder([], findings, false),
-): Promise<RecordPlan[]> {
-  const draughtsman = new Draughtsman(template, catalogue, findings, binder);
+): Promise<CompiledRecord[]> {
+  const draughtsman = new RecordCompiler(template, catalogue, findings, binder);
   const names = template.records.map((record) => record.name ?? record.table);
   for (const [i, record] of template.records.entries()) {
     const within = (path: Path) => locate(['records', i, ...path]);

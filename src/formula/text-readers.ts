@@ -7,16 +7,16 @@ import { POINT_OR_GROUP } from '../values/numerals.js';
 import { readerFor } from '../values/readers.js';
 import { AmbiguousValue, type Notation, ParseError } from '../values/types.js';
 import type { Zone } from '../values/zones.js';
-import { clockOf, Dated, HOUR, MINUTE, SECOND, Time } from './calendar.js';
+import { clockOf, DateValue, HOUR, MINUTE, SECOND, TimeValue } from './calendar.js';
 import { Fraction } from './fraction.js';
 import { MAX_DIGITS } from './limits.js';
 
 export type Read<T> = (text: string) => T | ParseError;
 
-export interface Reading {
+export interface TextReaders {
   column?: string;
   number: Read<Fraction>;
-  date: Read<Dated>;
+  date: Read<DateValue>;
 }
 
 const FRACTION_DIGITS = 12;
@@ -50,7 +50,7 @@ export function looksLikeDate(text: string): boolean {
 }
 
 /** Text that a function made may be in the file's notation or in the formula's, so it is read only if they agree. */
-export function madeNumberReader(notation: Notation): Read<Fraction> {
+export function computedNumberReader(notation: Notation): Read<Fraction> {
   const read = numberReader(notation);
   if (notation.decimal === '.') return read;
   return (text) => {
@@ -62,14 +62,14 @@ export function madeNumberReader(notation: Notation): Read<Fraction> {
 
 const timeOfDay = (hour: number, minute: number, second: number) => hour * HOUR + minute * MINUTE + second * SECOND;
 
-function timeFrom(canonical: string): Time {
+function timeFrom(canonical: string): TimeValue {
   const part = (start: number) => Number(canonical.slice(start, start + 2));
-  return new Time(timeOfDay(part(0), part(3), part(6)), canonical.slice(9));
+  return new TimeValue(timeOfDay(part(0), part(3), part(6)), canonical.slice(9));
 }
 
 const readCanonicalTime = readerFor({ kind: 'time', fractionDigits: FRACTION_DIGITS }, {});
 
-export const readTime: Read<Time> = (text) => {
+export const readTime: Read<TimeValue> = (text) => {
   const canonical = readCanonicalTime(text);
   return canonical instanceof ParseError ? canonical : timeFrom(canonical);
 };
@@ -79,14 +79,14 @@ export function dateReader(
   { dateFormat, epoch }: Notation,
   zone: Zone,
   { unreadable, habits = new ColumnFormat({}, false) }: { unreadable?: ParseError; habits?: ColumnFormat } = {},
-): Read<Dated> {
+): Read<DateValue> {
   const notation = { dateFormat, epoch, timezone: zone.name };
   const readDate = readerFor({ kind: 'date' }, notation, habits);
   const readDateTime = readerFor({ kind: 'datetime', fractionDigits: FRACTION_DIGITS }, notation, habits);
   const parse = momentParser(notation, habits);
   return (text) => {
     const day = text.length > 10 ? undefined : readDate(text);
-    if (typeof day === 'string') return new Dated(Date.parse(day));
+    if (typeof day === 'string') return new DateValue(Date.parse(day));
     const local = readDateTime(text);
     const moment = parse(text);
     if (moment instanceof ParseError) return unreadable ?? moment;
@@ -97,10 +97,10 @@ export function dateReader(
     const time = timeFrom(local.slice(11));
     const clock = Date.parse(local.slice(0, 10)) + time.clock;
     if (moment?.offset === undefined) {
-      return new Dated(clock, time.clock > 0 || time.fraction !== '' || text.includes(':'), time.fraction);
+      return new DateValue(clock, time.clock > 0 || time.fraction !== '' || text.includes(':'), time.fraction);
     }
     const written =
       clockOf(moment.year, moment.month, moment.day) + timeOfDay(moment.hour, moment.minute, moment.second);
-    return new Dated(clock, true, time.fraction, written - moment.offset * MINUTE);
+    return new DateValue(clock, true, time.fraction, written - moment.offset * MINUTE);
   };
 }

@@ -1,25 +1,25 @@
-import { InvalidFileError, LadingError, type Location } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { nameFinder } from '../core/names.js';
-import { listed, quoted } from '../core/wording.js';
-import type { Field, RecordSpec } from '../targets/target.js';
-import type { RecordPlan } from './blueprint.js';
-import { columnsOf, type Feed, feedsOf } from './feeds.js';
-import { readOnlyKey } from './read-only.js';
-import type { Sheet, SheetColumn } from './sheet.js';
+import { InvalidFileError, LadingError, type Location } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { nameFinder } from '../../core/names.js';
+import { listed, quoted } from '../../core/wording.js';
+import type { Field, RecordSpec } from '../../targets/target.js';
+import type { CompiledRecord } from '../compile/records.js';
+import type { Column, ColumnSet } from './column-set.js';
+import { type BoundField, bindFields, columnsOf } from './fields.js';
+import { readOnlyKeyMessage } from './read-only-key.js';
 
 /** A record of a template, fitted to a file's columns. */
 export interface BoundRecord extends RecordSpec {
-  fields: Feed[];
+  fields: BoundField[];
   /** The URN's text and columns by turns. */
-  urnParts: (string | SheetColumn)[] | undefined;
+  urnParts: (string | Column)[] | undefined;
   /** For an optional record: the columns that must all be blank for it to be left out. */
-  leftOutUnless: SheetColumn[] | undefined;
+  leftOutUnless: Column[] | undefined;
 }
 
 const refusal = (place: Location, message: string) => new LadingError([{ ...place, message }]);
 
-function chooseKey({ table, locate }: RecordPlan, feeds: Feed[]): Field[] {
+function chooseKey({ table, locate }: CompiledRecord, feeds: BoundField[]): Field[] {
   const covers = (names: string[]) =>
     names.every((name) => feeds.some(({ field, on }) => field.name === name && on !== 'update'));
   const covered = new Map(table.uniqueKeys.filter(covers).map((names) => [names.toSorted().join(), names]));
@@ -34,11 +34,11 @@ function chooseKey({ table, locate }: RecordPlan, feeds: Feed[]): Field[] {
   );
 }
 
-function keyPositions(plan: RecordPlan, feeds: Feed[], sheet: Sheet): number[] {
+function keyPositions(plan: CompiledRecord, feeds: BoundField[], sheet: ColumnSet): number[] {
   return (plan.key ?? chooseKey(plan, feeds)).map((field) => {
     const position = feeds.findIndex((feed) => feed.field === field);
     if (field.readOnly) {
-      throw refusal(plan.locate(['key']), readOnlyKey(field));
+      throw refusal(plan.locate(['key']), readOnlyKeyMessage(field));
     }
     if (position < 0 && plan.wildcards.length === 0 && !plan.fields.some((each) => each.field === field)) {
       throw refusal(plan.locate(['key']), `Nothing feeds the key field ${field.name}. Add it to "fields"`);
@@ -48,7 +48,7 @@ function keyPositions(plan: RecordPlan, feeds: Feed[], sheet: Sheet): number[] {
         `The file has no column for the key field ${field.name}. Its columns are: ${listed(sheet.columns.map(({ heading }) => quoted(heading)))}`,
       );
     }
-    const { on, place, supplies, lookup } = at(feeds, position);
+    const { on, place, inputs: supplies, lookup } = at(feeds, position);
     if (on === 'update')
       throw refusal(place, `${field.name} is part of the key, so a new record needs it. Remove "on: update"`);
     if (!lookup && supplies.some((supply) => 'constant' in supply && supply.constant === null)) {
@@ -59,7 +59,7 @@ function keyPositions(plan: RecordPlan, feeds: Feed[], sheet: Sheet): number[] {
 }
 
 /** `{Column}` is replaced in URNs, formulas and parameters, so in a fixed value it is meant to be too, and would be stored as text. */
-function refuseColumnsInFixedValues({ placeholders, locate }: RecordPlan, sheet: Sheet): void {
+function refuseColumnsInFixedValues({ placeholders, locate }: CompiledRecord, sheet: ColumnSet): void {
   for (const { name, path } of placeholders) {
     const [column] = nameFinder(sheet.columns, ({ heading }) => heading)(name);
     if (!column) continue;
@@ -74,21 +74,21 @@ function refuseColumnsInFixedValues({ placeholders, locate }: RecordPlan, sheet:
 }
 
 /** Throws a `BadFile` that names every column that is missing or doubled. */
-export function bindRecords(plans: RecordPlan[], sheet: Sheet, round: boolean | undefined): BoundRecord[] {
+export function bindRecords(plans: CompiledRecord[], sheet: ColumnSet, round: boolean | undefined): BoundRecord[] {
   for (const plan of plans) refuseColumnsInFixedValues(plan, sheet);
   const drafts = plans.map((plan) => ({
     plan,
-    feeds: feedsOf(plan, sheet),
+    feeds: bindFields(plan, sheet),
     urnParts: plan.urn?.map((part, i) =>
-      i % 2 === 0 ? part : (sheet.take(part, `the URN of ${plan.name} needs`) ?? ''),
+      i % 2 === 0 ? part : (sheet.pick(part, `the URN of ${plan.name} needs`) ?? ''),
     ),
   }));
-  if (sheet.faults.length > 0) throw new InvalidFileError(sheet.faults);
+  if (sheet.errors.length > 0) throw new InvalidFileError(sheet.errors);
 
   return drafts.map(({ plan, feeds, urnParts }) => {
     const { name, table, where, locate } = plan;
     const urnColumns = urnParts?.filter((part) => typeof part !== 'string') ?? [];
-    const columns = [...feeds.flatMap(({ supplies }) => supplies.flatMap(columnsOf)), ...urnColumns];
+    const columns = [...feeds.flatMap(({ inputs: supplies }) => supplies.flatMap(columnsOf)), ...urnColumns];
     if (columns.length === 0 && plan.wildcards.length > 0 && !plan.optional && !feeds.some(({ ref }) => ref)) {
       throw new InvalidFileError(
         `No column of the file (${listed(
@@ -104,7 +104,7 @@ export function bindRecords(plans: RecordPlan[], sheet: Sheet, round: boolean | 
     for (const { field, value } of where) {
       // A new record gets these values too, or the next import would not find it.
       if (field.readOnly || feeds.some((feed) => feed.field === field)) continue;
-      feeds.push({ field, supplies: [{ constant: value }], on: 'insert', place: locate(['where']) });
+      feeds.push({ field, inputs: [{ constant: value }], on: 'insert', place: locate(['where']) });
     }
     const key = keyPositions(plan, feeds, sheet);
     const urn = urnParts && { column: urnColumns[0]?.heading };

@@ -1,21 +1,21 @@
 // Fits a template's records to import XML, whose items name their records, bring their URNs, and are linked by nesting.
 
-import { InvalidFileError, type Issue, LadingError } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { looseName, nameFinder } from '../core/names.js';
-import { listed, quoted } from '../core/wording.js';
-import type { ItemKinds } from '../sources/items.js';
-import type { Script } from '../targets/target.js';
-import { type RecordPlan, returned } from './blueprint.js';
-import type { CompiledTemplate } from './compile.js';
-import { Nesting } from './nesting.js';
-import type { Sheet } from './sheet.js';
+import { InvalidFileError, type Issue, LadingError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { looseName, nameFinder } from '../../core/names.js';
+import { listed, quoted } from '../../core/wording.js';
+import type { ItemKinds } from '../../sources/items.js';
+import type { Script } from '../../targets/target.js';
+import type { CompiledTemplate } from '../compile/compiled-template.js';
+import { type CompiledRecord, returnedField } from '../compile/records.js';
+import { Nesting } from '../rows/nesting.js';
+import type { ColumnSet } from './column-set.js';
 
 const SUBSCRIBER = 'subscriberid';
 
 /** The record for each kind. A record is merged before any that refers to it, so each deeper level of its own kind gets a copy. */
-function assign(kinds: ItemKinds, own: RecordPlan[]) {
-  const finders = [(plan: RecordPlan) => plan.name, (plan: RecordPlan) => plan.table.name].map((nameOf) =>
+function assign(kinds: ItemKinds, own: CompiledRecord[]) {
+  const finders = [(plan: CompiledRecord) => plan.name, (plan: CompiledRecord) => plan.table.name].map((nameOf) =>
     nameFinder(own, nameOf),
   );
   const positions = new Map<string, number>();
@@ -34,7 +34,7 @@ function assign(kinds: ItemKinds, own: RecordPlan[]) {
       `The file's items (${listed(names)}) are named after no record (${listed(own.map(({ name }) => name))}). Give the record that "name"`,
     );
   }
-  const copied = copies.map(({ of, level }): RecordPlan => {
+  const copied = copies.map(({ of, level }): CompiledRecord => {
     const { name, fields } = at(own, of);
     const moved = fields.map((field) => {
       const { ref } = field;
@@ -50,17 +50,17 @@ function assign(kinds: ItemKinds, own: RecordPlan[]) {
   return { plans: [...own, ...copied], positions, withCopies };
 }
 
-function withItems(plan: RecordPlan, columns: Set<string> | undefined): RecordPlan {
+function withItems(plan: CompiledRecord, columns: Set<string> | undefined): CompiledRecord {
   if (!columns) return { ...plan, fields: [], wildcards: [], where: [], key: [], urn: undefined };
   const subscriber = plan.urn ? undefined : [...columns].find((name) => looseName(name) === SUBSCRIBER);
-  if (!subscriber) return { ...plan, scope: columns };
+  if (!subscriber) return { ...plan, itemHeadings: columns };
   if (plan.urnObstacle)
     throw new LadingError([{ ...plan.locate([]), message: `The items have a ${subscriber}. ${plan.urnObstacle}` }]);
-  return { ...plan, scope: columns, urn: ['', subscriber, ''], key: plan.key ?? [] };
+  return { ...plan, itemHeadings: columns, urn: ['', subscriber, ''], key: plan.key ?? [] };
 }
 
 /** Gives `from` a `ref` by its foreign key to `to`, if it has one, and tells whether the two are linked. */
-function link(records: RecordPlan[], from: number, to: number): boolean {
+function link(records: CompiledRecord[], from: number, to: number): boolean {
   const [own, other] = [at(records, from), at(records, to)];
   if (own.fields.some(({ ref }) => ref?.record === to)) return true;
   const isFree = (name: string) => !own.fields.some(({ field }) => field.name === name);
@@ -79,9 +79,9 @@ function link(records: RecordPlan[], from: number, to: number): boolean {
   for (const field of own.table.fields.filter(({ name }) => key.fields.includes(name)))
     own.fields.push({
       field,
-      origins: [],
+      inputs: [],
       place,
-      ref: { record: to, returns: returned(field, own.table, other.table, undefined, place) },
+      ref: { record: to, returns: returnedField(field, own.table, other.table, undefined, place) },
     });
   return true;
 }
@@ -89,7 +89,7 @@ function link(records: RecordPlan[], from: number, to: number): boolean {
 /** Merges that only follow the order of the records are moved behind those that they refer to. */
 function ordered(
   { script, template }: CompiledTemplate,
-  records: RecordPlan[],
+  records: CompiledRecord[],
   mergesFor: (step: number) => number[],
 ): Script {
   const steps = script.import.flatMap((step): Script['import'] =>
@@ -120,7 +120,7 @@ function knownParents(kind: string, kinds: ItemKinds, positions: Map<string, num
   return [...around].filter((parent) => positions.has(parent));
 }
 
-export function fitItems(recipe: CompiledTemplate, kinds: ItemKinds, sheet: Sheet) {
+export function bindItems(recipe: CompiledTemplate, kinds: ItemKinds, sheet: ColumnSet) {
   const { plans, positions, withCopies } = assign(kinds, recipe.records);
   const present = new Set(positions.values());
   const records = plans.map((plan, position) => {

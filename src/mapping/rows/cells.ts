@@ -1,5 +1,5 @@
-import type { SourceSettings } from '../config/schemas/source.js';
-import type { Cell, Typed } from '../values/typed.js';
+import type { SourceSettings } from '../../config/schemas/source.js';
+import type { Cell, TypedValue } from '../../values/typed.js';
 
 /** Spaces of any kind, but not line ends: a value can have those only inside quotes, where they are meant. */
 const isSpace = (char: string | undefined) =>
@@ -18,7 +18,7 @@ function trimmed(text: string): string {
 export function cellReader(
   { trim = true, nulls = [] }: SourceSettings,
   isText: boolean,
-): (cell: Cell) => string | Typed | null | undefined {
+): (cell: Cell) => string | TypedValue | null | undefined {
   const keepsSpaces = isText && !trim;
   const markers = nulls.length > 0 ? new Set(nulls) : undefined;
   return (cell) => {

@@ -1,11 +1,11 @@
-import { type Issue, LadingError, type Location } from '../core/errors.js';
-import { append, at } from '../core/lists.js';
-import { looseName } from '../core/names.js';
-import { figure, quoted } from '../core/wording.js';
-import { Input } from '../sources/input/input.js';
-import { openSource } from '../sources/open.js';
-import { shownOf, Typed } from '../values/typed.js';
-import { ParseError } from '../values/types.js';
+import { type Issue, LadingError, type Location } from '../../core/errors.js';
+import { append, at } from '../../core/lists.js';
+import { looseName } from '../../core/names.js';
+import { figure, quoted } from '../../core/wording.js';
+import { Input } from '../../sources/input/input.js';
+import { openSource } from '../../sources/open.js';
+import { shownText, TypedValue } from '../../values/typed.js';
+import { ParseError } from '../../values/types.js';
 import { type Condition, comparable, conditionOf, order, type Scale } from './conditions.js';
 
 export const MAX_RULES = 200_000;
@@ -106,8 +106,8 @@ export class Matrix {
         const rule: Rule = { weight: 0, conditions: [], outputs: [] };
         for (const [c, column] of columns.entries()) {
           const value = at(cells, row * columns.length + c);
-          const cell = shownOf(value).trim();
-          if (value instanceof Typed && value.kind === 'error') complain(line, `${quoted(cell)} ${value.text}`);
+          const cell = shownText(value).trim();
+          if (value instanceof TypedValue && value.kind === 'error') complain(line, `${quoted(cell)} ${value.text}`);
           else if (outputs.includes(column)) rule.outputs.push(cell);
           else if (cell !== '') {
             const condition = column.name

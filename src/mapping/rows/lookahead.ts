@@ -1,6 +1,6 @@
-import type { RowBatch } from '../sources/source.js';
-import type { RecordRows, RowFailure } from '../targets/target.js';
-import type { Geocoder } from './geocoding/geocoder.js';
+import type { RowBatch } from '../../sources/source.js';
+import type { RecordRows, RowFailure } from '../../targets/target.js';
+import type { Geocoder } from '../geocoding/geocoder.js';
 import type { Mapper } from './mapper.js';
 
 type Rows = Pick<RowBatch, 'lines' | 'cells'>;
@@ -23,18 +23,18 @@ export class Lookahead {
 
   async map(batch: Rows, onFailure: (failure: RowFailure) => void): Promise<RecordRows[]> {
     const { mapper, geocoder } = this;
-    const { sheet } = mapper;
-    sheet.places.forget();
+    const { columnSet: sheet } = mapper;
+    sheet.locations.clear();
     for (;;) {
       const failures: RowFailure[] = [];
       const records = mapper.map(batch, this.wanted, (failure) => failures.push(failure));
-      if (geocoder && sheet.places.wanted > 0) {
-        await sheet.places.fetch(geocoder, this.signal);
+      if (geocoder && sheet.locations.pendingCount > 0) {
+        await sheet.locations.fetch(geocoder, this.signal);
         continue;
       }
       await this.#settle();
-      sheet.refuseDoubts();
-      if (sheet.habits.filter((habits) => habits.takeAnswered()).length > 0) continue;
+      sheet.throwIfAmbiguous();
+      if (sheet.formats.filter((habits) => habits.takeResolved()).length > 0) continue;
       failures.forEach(onFailure);
       return records;
     }
@@ -46,12 +46,12 @@ export class Lookahead {
 
   async #settle(): Promise<void> {
     const { mapper } = this;
-    while (mapper.sheet.habits.some(({ isOpen }) => isOpen)) {
+    while (mapper.columnSet.formats.some(({ isPending: isOpen }) => isOpen)) {
       this.#ahead ??= this.all()[Symbol.asyncIterator]();
       const next = await this.#ahead.next();
       if (next.done) return;
       mapper.map(next.value, this.wanted, () => {});
-      mapper.sheet.places.forget();
+      mapper.columnSet.locations.clear();
     }
   }
 }

@@ -5,27 +5,27 @@ import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
 import type { Workspace } from './workspace.js';
 
-export const YAML = /\.ya?ml$/i;
+export const YAML_EXTENSION = /\.ya?ml$/i;
 
 /** A workspace's folder of YAML files of one kind, such as `templates/`. */
-export class Shelf {
+export class YamlFolder {
   constructor(
     readonly kind: string,
     /** What to do where there is none. */
-    readonly remedy: string,
+    readonly hintIfEmpty: string,
   ) {}
 
   readonly folderOf = (workspace: Workspace): string => join(workspace.folder, `${this.kind}s`);
 
   readonly files = (workspace: Workspace): { name: string; file: string }[] => {
     const folder = this.folderOf(workspace);
-    const files = existsSync(folder) ? readdirSync(folder).filter((file) => YAML.test(file)) : [];
-    return files.sort().map((file) => ({ name: file.replace(YAML, ''), file }));
+    const files = existsSync(folder) ? readdirSync(folder).filter((file) => YAML_EXTENSION.test(file)) : [];
+    return files.sort().map((file) => ({ name: file.replace(YAML_EXTENSION, ''), file }));
   };
 
   /** Finds one by its name in the workspace, or by its path. `shown` is how messages name it. */
   readonly find = (workspace: Workspace, nameOrPath: string): { path: string; shown: string } => {
-    if ((/[\\/]/.test(nameOrPath) || YAML.test(nameOrPath)) && existsSync(nameOrPath))
+    if ((/[\\/]/.test(nameOrPath) || YAML_EXTENSION.test(nameOrPath)) && existsSync(nameOrPath))
       return { path: resolve(nameOrPath), shown: nameOrPath };
     const files = this.files(workspace);
     const named = files.find(({ name, file }) => name === nameOrPath || file === nameOrPath);
@@ -34,6 +34,6 @@ export class Shelf {
       nameOrPath,
       files.map(({ name }) => name),
     );
-    throw new LadingError(`There is no ${this.kind} ${quoted(nameOrPath)}.${others || ` ${this.remedy}`}`);
+    throw new LadingError(`There is no ${this.kind} ${quoted(nameOrPath)}.${others || ` ${this.hintIfEmpty}`}`);
   };
 }

@@ -27,7 +27,7 @@ function keysAt(schema: z.core.$ZodType, path: Path): string[] {
 }
 
 /** `nameOf` gives the user's word for a setting, such as its flag. */
-export function complaintsOf(
+export function schemaIssues(
   schema: z.ZodType,
   error: z.ZodError,
   nameOf = (path: Path) => quoted(String(path.findLast((step) => typeof step === 'string') ?? 'The file')),

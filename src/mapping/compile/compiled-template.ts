@@ -1,24 +1,24 @@
 // All that a template asks for, checked.
 
 import { dirname, join, resolve } from 'node:path';
-import type { LoadedTemplate } from '../config/template/load.js';
-import type { Parameter } from '../config/template/parameters.js';
-import { columnsIn, patternOf } from '../config/template/placeholders.js';
-import type { Template } from '../config/template/schema.js';
-import { IssueCollector } from '../core/errors.js';
-import { looseName } from '../core/names.js';
-import type { MethodRegistry } from '../methods/registry.js';
-import type { Target } from '../targets/target.js';
-import { type Catalogue, planRecords, type RecordPlan } from './blueprint.js';
-import { labelsOf } from './field-names.js';
+import type { LoadedTemplate } from '../../config/template/load.js';
+import type { Parameter } from '../../config/template/parameters.js';
+import { placeholderNames, splitPlaceholders } from '../../config/template/placeholders.js';
+import type { Template } from '../../config/template/schema.js';
+import { IssueCollector } from '../../core/errors.js';
+import { looseName } from '../../core/names.js';
+import type { MethodRegistry } from '../../methods/registry.js';
+import type { Target } from '../../targets/target.js';
+import { labelsOf } from '../field-names.js';
+import { Matrix } from '../matrix/matrix.js';
 import { isParameter } from './fixed-values.js';
-import { Matrix } from './matrix.js';
 import { ParameterBinder } from './parameter-binder.js';
-import { planScript, type ScriptPlan } from './script.js';
+import { type CompiledRecord, compileRecords, type TableCatalog } from './records.js';
+import { type CompiledScript, compileScript } from './script.js';
 
-export interface CompiledTemplate extends ScriptPlan {
+export interface CompiledTemplate extends CompiledScript {
   template: Template;
-  records: RecordPlan[];
+  records: CompiledRecord[];
   parameters: Parameter[];
   matrix: Matrix | undefined;
   /** For a template in rows mode, or with a method for a statement. `equip` sets it. */
@@ -30,7 +30,7 @@ export interface CompiledTemplate extends ScriptPlan {
 export async function compileTemplate(
   { value: template, locate, folder }: LoadedTemplate,
   parameters: Parameter[],
-  target: Catalogue & Pick<Target, 'readScript'>,
+  target: TableCatalog & Pick<Target, 'readScript'>,
   isCheck = false,
 ): Promise<CompiledTemplate> {
   const findings = new IssueCollector();
@@ -40,11 +40,11 @@ export async function compileTemplate(
     ? await findings.attempt(() => Matrix.load(resolve(folder, file), join(dirname(place.file ?? ''), file), place))
     : undefined;
   const binder = new ParameterBinder(parameters, findings, isCheck);
-  const records = await planRecords(template, locate, target, findings, binder);
+  const records = await compileRecords(template, locate, target, findings, binder);
   for (const [column, values] of Object.entries(template.source?.skipIf ?? {})) {
     const parameter = [values]
       .flat()
-      .flatMap((value) => columnsIn(patternOf(value)))
+      .flatMap((value) => placeholderNames(splitPlaceholders(value)))
       .find(isParameter);
     if (parameter)
       findings.errors.push({
@@ -52,20 +52,23 @@ export async function compileTemplate(
         message: `skipIf takes no parameters, so {${parameter}} would be compared as text. Write the value itself`,
       });
   }
-  const script = await planScript({ template, binder, locate, readScript: (sql) => target.readScript(sql) }, findings);
+  const script = await compileScript(
+    { template, binder, locate, readScript: (sql) => target.readScript(sql) },
+    findings,
+  );
   return { template, records, parameters, matrix, issues: findings, ...script };
 }
 
 /** The columns that a template names, each once. */
 export function namedColumns({ template, records, parameters, matrix }: CompiledTemplate): string[] {
-  const origins = records.flatMap(({ fields }) => fields.flatMap((field) => field.origins));
+  const origins = records.flatMap(({ fields }) => fields.flatMap((field) => field.inputs));
   const { street, city, state, zip } = template.geocode ?? {};
   const names = [
     ...origins.flatMap((origin) =>
       'column' in origin ? origin.column : 'formula' in origin ? origin.formula.columns : [],
     ),
-    ...records.flatMap(({ urn }) => columnsIn(urn ?? [])),
-    ...parameters.flatMap(({ text }) => columnsIn(patternOf(text))),
+    ...records.flatMap(({ urn }) => placeholderNames(urn ?? [])),
+    ...parameters.flatMap(({ text }) => placeholderNames(splitPlaceholders(text))),
     ...(matrix?.inputs ?? []),
     ...[street, city, state, zip].filter((name) => name !== undefined),
     ...Object.keys(template.source?.skipIf ?? {}),

@@ -1,5 +1,5 @@
 // Tells from a statement's tokens which columns of {Staging} it may read. In doubt, it reads them all.
-import type { Script, Statement } from '../targets/target.js';
+import type { Script, Statement } from '../../targets/target.js';
 
 const STAGING = '{staging}';
 /** What can stand before a table's name. */

@@ -1,6 +1,6 @@
-import { at } from '../core/lists.js';
-import { depthOf, Lineage } from '../sources/items.js';
-import { type Cell, shownOf } from '../values/typed.js';
+import { at } from '../../core/lists.js';
+import { depthOf, Lineage } from '../../sources/items.js';
+import { type Cell, shownText } from '../../values/typed.js';
 
 export const SEVERAL = -1;
 
@@ -16,12 +16,12 @@ export class Nesting {
     readonly width: number,
   ) {}
 
-  survey(cells: Cell[], rows: number, fail: (row: number, failure: { message: string }) => void): void {
+  scan(cells: Cell[], rows: number, fail: (row: number, failure: { message: string }) => void): void {
     [this.#records, this.#parents, this.#tops] = [[], [], []];
     const open: number[] = [];
     const lineage = new Lineage();
     for (let row = 0; row < rows; row++) {
-      const [kind, depth] = [shownOf(at(cells, row * this.width)), depthOf(cells[row * this.width + 1])];
+      const [kind, depth] = [shownText(at(cells, row * this.width)), depthOf(cells[row * this.width + 1])];
       open.splice(depth, Infinity, row);
       this.#records.push(this.positions.get(lineage.enter(kind, depth).id));
       this.#parents.push(open.at(-2));

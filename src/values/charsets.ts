@@ -6,10 +6,10 @@ const LACKING = {
   bmp: /[^\0-\uffff]/u,
 };
 
-export type Repertoire = keyof typeof LACKING;
+export type Charset = keyof typeof LACKING;
 
 /** Gives an objection to any text with a character outside the repertoire. `name` is the target's word for it. */
-export function outside(repertoire: Repertoire, name: string): (text: string) => string | undefined {
+export function charsetValidator(repertoire: Charset, name: string): (text: string) => string | undefined {
   return (text) => {
     const char = LACKING[repertoire].exec(text)?.[0];
     return char && `has the character ${char}, which the column's character set (${name}) lacks`;

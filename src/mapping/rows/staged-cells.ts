@@ -1,17 +1,17 @@
-import type { RowBatch } from '../sources/source.js';
-import type { RawRows } from '../targets/target.js';
-import { type Cell, Typed } from '../values/typed.js';
+import type { RowBatch } from '../../sources/source.js';
+import type { RawRows } from '../../targets/target.js';
+import { type Cell, TypedValue } from '../../values/typed.js';
+import type { Column, ColumnSet } from '../bind/column-set.js';
 import { cellReader } from './cells.js';
-import type { Sheet, SheetColumn } from './sheet.js';
 
 /** What one column's cells were, as far as their text does not tell. */
-class Memory {
+class CellTypes {
   #hasNumbers = false;
-  readonly #errors = new Map<number, Typed>();
+  readonly #errors = new Map<number, TypedValue>();
   /** A bit for each line. */
   readonly #nulls: number[] = [];
 
-  note(line: number, cell: Typed | null): void {
+  note(line: number, cell: TypedValue | null): void {
     if (cell === null) {
       while (this.#nulls.length <= line >> 4) this.#nulls.push(0);
       this.#nulls[line >> 4] = (this.#nulls[line >> 4] ?? 0) | (1 << (line & 15));
@@ -21,22 +21,22 @@ class Memory {
 
   cellOf(line: number, text: string | undefined): Cell {
     if (!text) return this.#errors.get(line) ?? ((this.#nulls[line >> 4] ?? 0) & (1 << (line & 15)) ? null : '');
-    return this.#hasNumbers && /^-?\d+\.\d+(?:e[+-]?\d+)?$/i.test(text) ? new Typed('number', text) : text;
+    return this.#hasNumbers && /^-?\d+\.\d+(?:e[+-]?\d+)?$/i.test(text) ? new TypedValue('number', text) : text;
   }
 }
 
 /** The staging table keeps only text. This gives its rows back their typed numbers, and their nulls and errors where no statement has filled those in. */
 export class StagedCells {
-  readonly #columns: { cell: number; memory: Memory }[];
+  readonly #columns: { cell: number; memory: CellTypes }[];
 
   constructor(
-    readonly sheet: Sheet,
-    staged: SheetColumn[],
+    readonly sheet: ColumnSet,
+    staged: Column[],
   ) {
-    this.#columns = staged.map(({ cell }) => ({ cell, memory: new Memory() }));
+    this.#columns = staged.map(({ cell }) => ({ cell, memory: new CellTypes() }));
   }
 
-  rawOf({ lines, cells }: RowBatch): RawRows {
+  toStagingRows({ lines, cells }: RowBatch): RawRows {
     const says = cellReader({ trim: this.sheet.settings.trim }, true);
     const width = this.sheet.headings.length;
     const columns = this.#columns.map(({ cell, memory }) =>
@@ -50,7 +50,7 @@ export class StagedCells {
     return { lines, columns };
   }
 
-  batchOf({ lines, columns }: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
+  fromStagingRows({ lines, columns }: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
     const width = this.sheet.headings.length;
     const cells = Array<Cell>(lines.length * width).fill('');
     for (const [c, { cell, memory }] of this.#columns.entries())

@@ -1,39 +1,39 @@
 // A template's statements, checked against its records and parameters.
 
-import type { Path } from '../config/complaints.js';
-import type { Parameter } from '../config/template/parameters.js';
-import type { Template } from '../config/template/schema.js';
-import { type IssueCollector, LadingError, type Location } from '../core/errors.js';
-import { at } from '../core/lists.js';
-import { nameFinder, suggestion } from '../core/names.js';
-import { quoted } from '../core/wording.js';
-import type { FilePart, Placed, Script, ScriptStep, Statement } from '../targets/target.js';
+import type { Path } from '../../config/schema-issues.js';
+import type { Parameter } from '../../config/template/parameters.js';
+import type { Template } from '../../config/template/schema.js';
+import { type IssueCollector, LadingError, type Location } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
+import { nameFinder, suggestion } from '../../core/names.js';
+import { quoted } from '../../core/wording.js';
+import type { FilePart, Placed, Script, ScriptStep, Statement } from '../../targets/target.js';
 import type { ParameterBinder } from './parameter-binder.js';
 
-export interface ScriptPlan {
+export interface CompiledScript {
   script: Script;
   usesStaging: boolean;
   /** A statement may change the staging table before a merge, which then has to read it. */
-  remaps: boolean;
-  bound: Set<Parameter>;
+  mapsFromStaging: boolean;
+  usedParameters: Set<Parameter>;
   /** What `{Content}` and `{FileName}` are bound to, if a statement names them. The run fills them in. */
   file: Partial<Record<FilePart, { value: string }>>;
 }
 
-export interface ScriptSetting {
+export interface ScriptContext {
   template: Template;
   binder: ParameterBinder;
   locate(path: Path): Location;
   readScript(sql: string): ScriptStep[];
 }
 
-export const namesStaging = ({ parts }: Statement) =>
+export const mentionsStaging = ({ parts }: Statement) =>
   parts.some((part) => typeof part !== 'string' && 'staging' in part);
 
-export async function planScript(
-  { template, binder, locate, readScript }: ScriptSetting,
+export async function compileScript(
+  { template, binder, locate, readScript }: ScriptContext,
   findings: IssueCollector,
-): Promise<ScriptPlan> {
+): Promise<CompiledScript> {
   const { records, statements = {} } = template;
   const names = records.map((record) => record.name ?? record.table);
   const positionOf = (name: string) => names.indexOf(nameFinder(names, (each) => each)(name)[0] ?? '');
@@ -44,7 +44,7 @@ export async function planScript(
     results: [],
   };
 
-  const file: ScriptPlan['file'] = {};
+  const file: CompiledScript['file'] = {};
   function bindFile(part: FilePart): { value: string } {
     if (part === 'content' && template.source?.format !== 'raw')
       throw new LadingError(
@@ -84,7 +84,7 @@ export async function planScript(
         place,
       });
       // The method is given them all.
-      for (const parameter of binder.parameters) binder.bound.add(parameter);
+      for (const parameter of binder.parameters) binder.used.add(parameter);
       continue;
     }
     for (const step of (await findings.attempt(() => readScript(written), place)) ?? []) {
@@ -123,9 +123,9 @@ export async function planScript(
   const beforeMerges = lastMerge < 0 ? [] : sqlOf([...script.validate, ...script.import.slice(0, lastMerge)]);
   return {
     script,
-    usesStaging: sqlOf(Object.values(script).flat()).some(namesStaging),
-    remaps: beforeMerges.some((statement) => !statement.isQuery && namesStaging(statement)),
-    bound: binder.bound,
+    usesStaging: sqlOf(Object.values(script).flat()).some(mentionsStaging),
+    mapsFromStaging: beforeMerges.some((statement) => !statement.isQuery && mentionsStaging(statement)),
+    usedParameters: binder.used,
     file,
   };
 }

@@ -1,8 +1,8 @@
 // What a matrix's input cell can ask of a value.
 
-import { quoted } from '../core/wording.js';
-import { readerFor } from '../values/readers.js';
-import { ParseError, type Reader } from '../values/types.js';
+import { quoted } from '../../core/wording.js';
+import { readerFor } from '../../values/readers.js';
+import { ParseError, type Reader } from '../../values/types.js';
 
 export type Scale = 'number' | 'date';
 
