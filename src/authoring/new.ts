@@ -39,9 +39,9 @@ export interface NewTemplateResult extends TemplateResult {
 
 /** A service upserts only by some fields. */
 function validateKey(target: Target, table: Table, names: string[]): void {
-  if (!target.obstacles) return;
+  if (!target.unsupportedSettings) return;
   const key = [...new Set(names.map((name) => findField(name, table.fields, table.name, {})))];
-  const [obstacle] = target.obstacles({ table, key, lookups: [], where: false, bulk: false });
+  const [obstacle] = target.unsupportedSettings({ table, key, lookups: [], where: false, bulk: false });
   if (obstacle) throw new LadingError(obstacle.message);
 }
 
@@ -52,7 +52,7 @@ async function describeTable({ url, folder, embedded }: Connection, name: string
     found = await target.describe(name);
     if (key && !('others' in found)) validateKey(target, found, key);
   } catch (error) {
-    throw error instanceof LadingError ? error : target.explain(error);
+    throw error instanceof LadingError ? error : target.translateError(error);
   } finally {
     await Promise.allSettled([target.close()]);
   }

@@ -1,6 +1,6 @@
 // Links the rows of an imported rejects file to the rows that first failed, and finds which of those have landed since.
 import { LadingError } from '../core/errors.js';
-import { lineOf } from '../targets/journal.js';
+import { encodeCells } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
 import type { RunFolder } from './files/run-folder.js';
 import { downloadRun } from './files/sync.js';
@@ -29,7 +29,7 @@ export const keyOfRow = ({ run, row }: RowId) => `${run} ${row}`;
 
 export function saveCorrections(folder: RunFolder, corrections: Map<number, Correction>): void {
   const listing = folder.open('corrections');
-  for (const [line, { run, row, hash }] of corrections) listing.write(lineOf([String(line), run, row, hash]));
+  for (const [line, { run, row, hash }] of corrections) listing.write(encodeCells([String(line), run, row, hash]));
   listing.end();
 }
 

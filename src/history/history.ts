@@ -9,7 +9,7 @@ import type { Connection, Workspace } from '../config/workspace.js';
 import { LadingError, messageOf, TransientError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
 import { connect } from '../targets/connect.js';
-import { type Table, type Target, Unconfirmed } from '../targets/target.js';
+import { type Table, type Target, UnconfirmedCommitError } from '../targets/target.js';
 import { addressOf, findConnection, isTargetOf } from './address.js';
 import { eraseFromBucket, uploadFolder } from './files/bucket.js';
 import { RunFolder } from './files/run-folder.js';
@@ -141,7 +141,7 @@ export class History {
       onReady();
       await target.commit();
     } catch (error) {
-      const landed = error instanceof Unconfirmed ? await this.wasCommitted(mark, connection) : false;
+      const landed = error instanceof UnconfirmedCommitError ? await this.wasCommitted(mark, connection) : false;
       if (landed === undefined) {
         await this.store
           .change(id, (run) => (isOwn(run) ? { pending: { ...pending, owner: undefined }, ...interrupted(run) } : {}))
@@ -152,7 +152,7 @@ export class History {
       }
       if (!landed) {
         await this.store.change(id, (run) => (isOwn(run) ? { pending: undefined } : {})).catch(() => {});
-        throw error instanceof Unconfirmed
+        throw error instanceof UnconfirmedCommitError
           ? new TransientError(
               `The connection was lost at the commit, which did not succeed: ${error.message}. Run it again`,
             )

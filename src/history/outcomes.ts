@@ -3,7 +3,14 @@
 import type { Issue } from '../core/errors.js';
 import { LineSet } from '../core/line-set.js';
 import { append, at } from '../core/lists.js';
-import { type Cells, keyOf, lineOf, type ManifestRecord, REPEATED, rowsOf } from '../targets/journal.js';
+import {
+  type Cells,
+  displayKey,
+  encodeCells,
+  type ManifestRecord,
+  REPEATED,
+  readJournalRows,
+} from '../targets/journal.js';
 import type { RunFolder } from './files/run-folder.js';
 import type { RunRecord } from './record.js';
 
@@ -28,7 +35,7 @@ const OUTCOMES = ['unchanged', 'updated', 'upserted', 'inserted'] as const;
 const RANKS: Record<string, number> = { n: 0, u: 1, [REPEATED]: 1, p: 2, i: 3 };
 
 export const failureLine = ({ line, column, value, message }: Issue, skipped: boolean) =>
-  lineOf([String(line), skipped ? 's' : 'f', column ?? null, value ?? null, message]);
+  encodeCells([String(line), skipped ? 's' : 'f', column ?? null, value ?? null, message]);
 
 /** The rows that failed, or that a retry skipped, by line. */
 export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutcome>> {
@@ -57,7 +64,7 @@ export async function eachTouchedRecord(
   for await (const rows of folder.read(`twins-${position}`))
     for (const [line, staged] of rows) append(twins, Number(staged), Number(line));
   const told = new LineSet();
-  for await (const rows of rowsOf(folder, record)) {
+  for await (const rows of readJournalRows(folder, record)) {
     for (const row of rows) {
       const [line, rank, values] = [Number(row[0]), RANKS[row[1] ?? ''], row.slice(3)];
       if (rank === undefined) continue;
@@ -107,7 +114,7 @@ export async function outcomesOf(run: RunRecord, folder: RunFolder): Promise<Out
     },
     withKeys(row) {
       const keys = named.flatMap(({ name, fields, values: { [row.line]: values } }) =>
-        values && !row.error ? [[name, keyOf(at(fields, row.line), [values].flat())] as const] : [],
+        values && !row.error ? [[name, displayKey(at(fields, row.line), [values].flat())] as const] : [],
       );
       return keys.length > 0 ? { ...row, keys: Object.fromEntries(keys) } : row;
     },

@@ -4,7 +4,7 @@ import type { Workspace } from '../config/workspace.js';
 import { LadingError, type Location } from '../core/errors.js';
 import type { IsNewer } from '../history/guards/newer-runs.js';
 import type { RowError } from '../mapping/rows/input-reader.js';
-import type { Transactions } from '../targets/rows.js';
+import type { Transactions } from '../targets/row-writer.js';
 import type { Context, MethodContext } from './plugins/types.js';
 import type { RowView } from './row-view.js';
 

@@ -9,7 +9,7 @@ import type { Column } from '../mapping/bind/column-set.js';
 import { Matrix } from '../mapping/matrix/matrix.js';
 import { matrixEvaluator } from '../mapping/rows/added-columns.js';
 import { inputReader, RowError } from '../mapping/rows/input-reader.js';
-import type { Register } from '../targets/rows.js';
+import type { InternalTable } from '../targets/row-writer.js';
 import { MAX_NAME_LENGTH, SCORE_DECIMALS, SCORES } from '../targets/sql/lading-tables.js';
 import type { Field } from '../targets/target.js';
 import { readerFor } from '../values/readers.js';
@@ -76,7 +76,7 @@ async function byMatrix(
 const storedSchema = z.object({ subject: z.string(), scores: z.object({}) });
 
 /** Gives what throws for a row whose subject a later line of the file, or a later import, has scored. */
-function guardOf(register: Register, { earlier, isNewer }: MethodEnvironment) {
+function guardOf(register: InternalTable, { earlier, isNewer }: MethodEnvironment) {
   if (!isNewer) return undefined;
   const lastLines = new Map<string, number>();
   for (const [line, result] of earlier) {
@@ -92,7 +92,7 @@ function guardOf(register: Register, { earlier, isNewer }: MethodEnvironment) {
   };
 }
 
-async function store(register: Register, subject: string, scores: Scores, run: string) {
+async function store(register: InternalTable, subject: string, scores: Scores, run: string) {
   const { type = SCORE } = register.fields.find(({ name }) => name === 'value') ?? {};
   const scored = new Date().toISOString();
   for (const [item, given] of scores) {
@@ -124,14 +124,14 @@ export const method = builtIn({
     );
     if (wrong)
       throw settingError(origin, 'items', `The score ${quoted(wrong)} comes twice, or its name is too long. Rename it`);
-    let register: Register;
+    let register: InternalTable;
     let guard: ReturnType<typeof guardOf>;
 
     return {
       effect: 'database',
       skipsStaleRows: true,
       async start(venue) {
-        register = (await (await venue.database()).register(SCORES, true)) as Register;
+        register = (await (await venue.database()).internalTable(SCORES, true)) as InternalTable;
         guard = guardOf(register, venue);
       },
       bind(view) {

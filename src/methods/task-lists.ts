@@ -1,7 +1,7 @@
 import { LadingError } from '../core/errors.js';
 import { nameFinder, suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
-import type { Register, Transactions } from '../targets/rows.js';
+import type { InternalTable, Transactions } from '../targets/row-writer.js';
 import { TASK_LISTS, TASKS } from '../targets/sql/lading-tables.js';
 import type { Values } from './plugins/types.js';
 
@@ -40,14 +40,14 @@ const answered = (answers: [string, string | null][]) =>
 /** A target's task lists. What is changed here lasts once the caller commits. */
 export class TaskLists {
   private constructor(
-    readonly lists: Register,
-    readonly tasks: Register,
+    readonly lists: InternalTable,
+    readonly tasks: InternalTable,
   ) {}
 
   /** Without `make`, it gives nothing where there has never been a list. */
   static async open(transactions: Transactions, make: boolean): Promise<TaskLists | undefined> {
-    const lists = await transactions.register(TASK_LISTS, make);
-    const tasks = await transactions.register(TASKS, make);
+    const lists = await transactions.internalTable(TASK_LISTS, make);
+    const tasks = await transactions.internalTable(TASKS, make);
     return lists && tasks && new TaskLists(lists, tasks);
   }
 

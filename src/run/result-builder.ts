@@ -2,7 +2,7 @@ import type { Issue } from '../core/errors.js';
 import { at } from '../core/lists.js';
 import { counted } from '../core/wording.js';
 import { byRecord } from '../history/counts.js';
-import type { Outcome, RecordCounts } from '../targets/target.js';
+import type { MergeResult, RecordCounts } from '../targets/target.js';
 import { type ImportResult, MAX_LISTED, type PlanResult, type Status } from './result.js';
 import { RowCounter } from './row-counter.js';
 import type { RowStream } from './row-stream.js';
@@ -24,7 +24,7 @@ export class ResultBuilder {
     for (const name of names) this.#counts.set(name, NOTHING);
   }
 
-  addMergeResult(feed: RowStream, { summaries, rows, warnings }: Outcome, rowsAs: 'preview' | 'results'): void {
+  addMergeResult(feed: RowStream, { summaries, rows, warnings }: MergeResult, rowsAs: 'preview' | 'results'): void {
     if (rows) this.extras[rowsAs] = rows;
     for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
       const { name } = at(feed.bound.records, i);

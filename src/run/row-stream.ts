@@ -72,8 +72,8 @@ export class RowStream {
 
   /** What a merge needs to know of the rows. `outdated` is in the file's lines. */
   jobOf(
-    outdated: MergeJob['outdated'],
-  ): Pick<MergeJob, 'staging' | 'clearsAndBlanks' | 'groupOf' | 'outdated' | 'onFailure'> {
+    outdated: MergeJob['findStaleRows'],
+  ): Pick<MergeJob, 'staging' | 'clearsAndBlanks' | 'groupOf' | 'findStaleRows' | 'onFailure'> {
     const { compiled: recipe, staged, columnSet: sheet } = this.bound;
     const headings = staged.map(({ heading }) => heading);
     return {
@@ -83,7 +83,7 @@ export class RowStream {
       clearsAndBlanks:
         recipe.template.blanks !== 'clear' && Boolean(sheet.settings.nulls?.length || this.source.hasErrorCells),
       groupOf: this.#items?.groupOf,
-      outdated: this.#items && outdated ? this.#byItems(outdated, this.#items) : outdated,
+      findStaleRows: this.#items && outdated ? this.#byItems(outdated, this.#items) : outdated,
       onFailure: (failure) => this.#fail(failure),
     };
   }
@@ -219,7 +219,7 @@ export class RowStream {
     for await (const batch of all()) yield at(await lookahead.map(batch, onFailure), record);
   }
 
-  #byItems(outdated: NonNullable<MergeJob['outdated']>, { rowOf }: ItemLines): MergeJob['outdated'] {
+  #byItems(outdated: NonNullable<MergeJob['findStaleRows']>, { rowOf }: ItemLines): MergeJob['findStaleRows'] {
     return async (table, matchesBy) => {
       const asked = new Set<number>();
       const reasons = await outdated(table, async (fields) => {

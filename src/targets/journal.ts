@@ -15,7 +15,7 @@ export type Cells = (string | null)[];
  * A service's journal grows call by call. Its `rows` have more kinds, the key for an identity, and an image of the record in
  * place of both the fingerprint and `before`. `done` has each line whose last record this is, once that has landed.
  */
-export type Part = `${'rows' | 'imprints' | 'keys' | 'twins' | 'before' | 'done'}-${number}`;
+export type JournalPart = `${'rows' | 'imprints' | 'keys' | 'twins' | 'before' | 'done'}-${number}`;
 
 /** The kinds of `rows` that count a record. */
 export const EFFECTS: Record<string, 'inserted' | 'updated' | 'unchanged' | 'upserted'> = {
@@ -38,21 +38,21 @@ export interface PartWriter {
 
 export interface Journal {
   /** Starts a part, or starts it over. */
-  open(part: Part): PartWriter;
+  open(part: JournalPart): PartWriter;
   /** For a service: puts on the disk all that was written so far, the run's failures too. Throws if it cannot. */
   flush?(): void;
 }
 
 export interface JournalReader {
   /** A part that was never written is empty. */
-  read(part: Part): AsyncIterable<Cells[]>;
+  read(part: JournalPart): AsyncIterable<Cells[]>;
 }
 
 /** A released way to work out fingerprints never changes, since an undo must get the same again. Add another. */
-export const EDITIONS = [2, 3] as const;
-export type Edition = (typeof EDITIONS)[number];
+export const FINGERPRINT_VERSIONS = [2, 3] as const;
+export type FingerprintVersion = (typeof FINGERPRINT_VERSIONS)[number];
 /** It differs from the second on PostgreSQL only. */
-export const EDITION: Edition = 3;
+export const FINGERPRINT_VERSION: FingerprintVersion = 3;
 
 export interface ManifestRecord {
   /** Its position in the template, which names its parts. */
@@ -66,7 +66,7 @@ export interface ManifestRecord {
   unchangedByKey: boolean;
   listsKeys?: boolean;
   /** How its fingerprints were worked out. A service's journal has none. */
-  edition?: Edition;
+  edition?: FingerprintVersion;
   /** The fields that updates set. */
   fields: string[];
   /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */
@@ -99,7 +99,10 @@ export interface Manifest {
 }
 
 /** A record's `rows`. Where it has imprints, those stand for the fingerprints, with a space between their numbers. */
-export async function* rowsOf(journal: JournalReader, { position, imprints }: ManifestRecord): AsyncGenerator<Cells[]> {
+export async function* readJournalRows(
+  journal: JournalReader,
+  { position, imprints }: ManifestRecord,
+): AsyncGenerator<Cells[]> {
   if (!imprints) return yield* journal.read(`rows-${position}`);
   let id = imprints.firstId;
   for await (const rows of journal.read(`imprints-${position}`))
@@ -107,7 +110,7 @@ export async function* rowsOf(journal: JournalReader, { position, imprints }: Ma
 }
 
 /** Starts a value that needs a letter to tell its kind. */
-export const TAG = '\x01';
+export const TYPE_TAG = '\x01';
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '\\0' };
 const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', 0: '\0', b: '\b', f: '\f', v: '\v' };
@@ -115,19 +118,19 @@ const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r', 0: '\0', 
 const SPECIAL = /[\\\t\n\r\0]/;
 const EACH_SPECIAL = new RegExp(SPECIAL, 'g');
 
-export const escaped = (text: string) =>
+export const escapeCell = (text: string) =>
   SPECIAL.test(text) ? text.replace(EACH_SPECIAL, (char) => ESCAPES[char] ?? char) : text;
 
-export function lineOf(cells: Cells): string {
+export function encodeCells(cells: Cells): string {
   let line = '';
   for (let i = 0; i < cells.length; i++) {
     const cell = cells[i] as Cells[number];
-    line += `${i > 0 ? '\t' : ''}${cell === null ? '\\N' : escaped(cell)}`;
+    line += `${i > 0 ? '\t' : ''}${cell === null ? '\\N' : escapeCell(cell)}`;
   }
   return `${line}\n`;
 }
 
-export function cellsOf(line: string): Cells {
+export function decodeCells(line: string): Cells {
   const cells = line.split('\t');
   if (!line.includes('\\')) return cells;
   return cells.map((cell) =>
@@ -136,8 +139,8 @@ export function cellsOf(line: string): Cells {
 }
 
 /** A record's identity for people. */
-export function keyOf(names: string[], cells: Cells): Record<string, string | null> {
+export function displayKey(names: string[], cells: Cells): Record<string, string | null> {
   return Object.fromEntries(
-    names.map((name, i) => [name, cells[i]?.[0] === TAG ? (cells[i]?.slice(2) ?? null) : (cells[i] ?? null)]),
+    names.map((name, i) => [name, cells[i]?.[0] === TYPE_TAG ? (cells[i]?.slice(2) ?? null) : (cells[i] ?? null)]),
   );
 }

@@ -19,4 +19,4 @@ export interface Search {
 }
 
 /** A page of records, with one cell for each of the search's `fields`. */
-export type Found = Cell[][];
+export type SearchPage = Cell[][];

@@ -4,8 +4,8 @@ import type { InferredType } from '../values/infer.js';
 import type { Value, ValueType } from '../values/types.js';
 import type { Disagreements } from './disagreements.js';
 import type { Cells, Journal, JournalReader, Manifest } from './journal.js';
-import type { Query, RowsSetting, RowWriter, Transactions } from './rows.js';
-import type { Found, Search } from './search.js';
+import type { Query, RowWriter, RowWriterOptions, Transactions } from './row-writer.js';
+import type { Search, SearchPage } from './search.js';
 
 export type Operation = 'insert' | 'update';
 
@@ -73,7 +73,7 @@ export interface MappedField {
 }
 
 /** How a record goes to a service. A database has no use for these. */
-export interface Sending {
+export interface SendOptions {
   /** The most records in a call. */
   batch?: number;
   /** Whether to use bulk jobs. Default: from 10,000 records. */
@@ -83,7 +83,7 @@ export interface Sending {
 }
 
 /** What a template asks of a table, as far as that is known without a file. */
-export interface RecordDemands extends Sending {
+export interface RecordRequirements extends SendOptions {
   table: Table;
   /** Absent where the table's own keys are to decide. */
   key: Field[] | undefined;
@@ -92,7 +92,7 @@ export interface RecordDemands extends Sending {
 }
 
 /** What a run does to one table. */
-export interface RecordSpec extends Sending {
+export interface RecordSpec extends SendOptions {
   name: string;
   table: Table;
   fields: MappedField[];
@@ -109,7 +109,7 @@ export interface RecordSpec extends Sending {
 export const MAX_URN_LENGTH = 300;
 
 /** The value of a field with a `ref` or a `lookup`, in a row that asks for it. */
-export const ASKED = '';
+export const TO_RESOLVE = '';
 
 /** The rows of a batch that have a record, column by column: `fields[f][i]` belongs to `lines[i]`. */
 export interface RecordRows {
@@ -152,18 +152,18 @@ export interface Statement<Parameter = { value: string }> {
 
 export type FilePart = 'content' | 'name';
 
-export type WrittenStatement = Statement<{ parameter: string } | { file: FilePart }>;
+export type ParsedStatement = Statement<{ parameter: string } | { file: FilePart }>;
 
-export type ScriptStep = WrittenStatement | { merge: string };
+export type ScriptStep = ParsedStatement | { merge: string };
 
-export type Placed<T> = T & { place: Location };
+export type Located<T> = T & { place: Location };
 
 export interface Script {
-  validate: Placed<Statement>[];
-  preview: Placed<Statement>[];
+  validate: Located<Statement>[];
+  preview: Located<Statement>[];
   /** A number merges the record at that position. */
-  import: (Placed<Statement> | number)[];
-  results: Placed<Statement>[];
+  import: (Located<Statement> | number)[];
+  results: Located<Statement>[];
 }
 
 export interface Staging {
@@ -180,7 +180,7 @@ export interface Staging {
 export type RowFailure = Issue & { line: number; skipped?: boolean };
 
 /** What an earlier try of a row did with a record that has no key. */
-export type Appended = { id: string | undefined } | 'unsure';
+export type EarlierAppend = { id: string | undefined } | 'unsure';
 
 export interface Early {
   /** Takes the locks and does all else that comes before a write, unless that means waiting or stopping. */
@@ -200,7 +200,7 @@ export interface MergeJob {
   staging?: Staging;
   allow: readonly Operation[];
   /** The rows are to be written by `rowWriter`. */
-  isByRow?: boolean;
+  isRowMode?: boolean;
   /** Whether one field can be cleared by some rows and left unsaid by others. */
   clearsAndBlanks: boolean;
   /** For nested items, each of which has a line of its own: all the lines that land or fail together with one. */
@@ -212,12 +212,12 @@ export interface MergeJob {
    * `matchesBy` gives the lines that match each stored record, by its values in some fields as a journal has them, or as
    * `spell` spells those.
    */
-  outdated?(
+  findStaleRows?(
     table: Table & { spell?(fields: string[], values: Cells): string },
     matchesBy: (fields: string[]) => Promise<Map<string, number[]>>,
   ): Promise<Map<number, string>>;
   /** For a retry, where a row can land in part: tells by line what was done already with the record of this name. */
-  appendedBefore?(record: string): Promise<(line: number) => Appended | undefined>;
+  appendedBefore?(record: string): Promise<(line: number) => EarlierAppend | undefined>;
   /** Present where a target with transactions may begin to compare or to write while it stages. */
   early?: Early;
   /** Called once by a target with no transaction, before the first write that nothing will take back. */
@@ -253,7 +253,7 @@ export interface Change {
 
 export type ResultRow = Record<string, string | null>;
 
-export interface Outcome {
+export interface MergeResult {
   /** One for each record of the job. */
   summaries: RecordSummary[];
   /** What the preview statement gave under a plan, or the results statement otherwise. */
@@ -283,7 +283,7 @@ export interface UndoJob {
   plan?: boolean;
   /** How many changes to list. */
   limit: number;
-  onLeft(problem: Issue): void;
+  onNotUndone(problem: Issue): void;
 }
 
 /** One run's work on a target: `stage`, and then either `plan` or `write`. */
@@ -291,14 +291,14 @@ export interface Merge {
   /** Takes in the whole file, and changes nothing in the target unless it has made the `early` claim. */
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
   /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. A service also foretells its calls. */
-  plan(limit: number): Promise<Outcome & { changes: Change[]; unforeseen: string[]; calls?: number }>;
+  plan(limit: number): Promise<MergeResult & { changes: Change[]; unforeseen: string[]; calls?: number }>;
   /**
    * Rows that the target refuses fail, and the rest land. Once a target with no transaction has begun, it fails the rows
    * that it cannot send, and gives back as `stop` what `beforeWrite` threw.
    */
-  write(): Promise<Outcome & { manifest: Manifest; stop?: LadingError }>;
+  write(): Promise<MergeResult & { manifest: Manifest; stop?: LadingError }>;
   /** In place of `write`, where there are transactions. It runs the validate statement, and commits what is done so far. */
-  rowWriter?(setting: RowsSetting): Promise<RowWriter>;
+  rowWriter?(setting: RowWriterOptions): Promise<RowWriter>;
 }
 
 /** Somewhere that records are kept. It knows nothing of files. */
@@ -321,15 +321,15 @@ export interface Target {
   /** Takes the table's import lock, which is held until `close`, unless another import has it. Templates with no records share one. */
   tryLock(table: Table | undefined): Promise<boolean>;
   /** Splits a template's SQL into its steps. Throws a `Stop` for one that cannot be run. */
-  readScript(sql: string): ScriptStep[];
+  parseScript(sql: string): ScriptStep[];
   /** Why URNs cannot be remembered for a table, if they cannot. */
-  urnObstacle(table: Table): string | undefined;
+  whyNoUrns(table: Table): string | undefined;
   /** What the target cannot do of a record, each with the setting that asks for it. */
-  obstacles?(demands: RecordDemands): { setting: string; message: string }[];
+  unsupportedSettings?(demands: RecordRequirements): { setting: string; message: string }[];
   merge(job: MergeJob): Merge;
   /** In place of a merge, for work that is no import. */
   transactions?(): Promise<Transactions>;
-  search?(query: Search): AsyncIterable<Found>;
+  search?(query: Search): AsyncIterable<SearchPage>;
   /** Puts back what a run did, as far as that loses nothing. Its tables must be locked. A service may be cut short by `stop`. */
   undo(job: UndoJob): Promise<{ records: Record<string, UndoCounts>; changes: UndoChange[]; stop?: LadingError }>;
   /** Readies `mark`. It is called before anything is written. */
@@ -344,7 +344,7 @@ export interface Target {
   setUp(run: boolean): Promise<string[]>;
   commit(): Promise<void>;
   /** Puts a driver's error in words that give the remedy. `isMidway` says that some rows have landed for good. */
-  explain(error: unknown, isMidway?: boolean): LadingError;
+  translateError(error: unknown, isMidway?: boolean): LadingError;
   /** Breaks off the work in hand, if it can. */
   interrupt(): Promise<void>;
   /** Takes back whatever was not committed, and lets go of everything. */
@@ -352,7 +352,7 @@ export interface Target {
 }
 
 /** The target gave no answer to a commit, so it may have succeeded. */
-export class Unconfirmed extends Error {}
+export class UnconfirmedCommitError extends Error {}
 
 export interface ConnectOptions {
   /** Where relative paths start. */

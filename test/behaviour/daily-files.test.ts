@@ -1,7 +1,7 @@
 // What the sieve and the instalments have to get right, beyond what the property tests draw.
 import { expect } from 'vitest';
 import type { Progress } from '../../src/index.js';
-import { LONG, traced } from '../support/short-cuts.js';
+import { LONG, traced } from '../support/fast-paths.js';
 import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 

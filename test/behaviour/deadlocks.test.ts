@@ -3,7 +3,7 @@ import { expect, vi } from 'vitest';
 import { undo } from '../../src/index.js';
 import { RecordWriter } from '../../src/targets/sql/write/writer.js';
 import { plugin } from '../rows/support.js';
-import { LONG, traced } from '../support/short-cuts.js';
+import { LONG, traced } from '../support/fast-paths.js';
 import { counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 

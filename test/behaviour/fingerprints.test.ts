@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
-import { LONG } from '../support/short-cuts.js';
+import { LONG } from '../support/fast-paths.js';
 import { ALL, csv, linesOf, on, range, said } from '../support/trial.js';
 
 /** What the present edition writes for the import below. Histories out there hold such values, so these never change. */

@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { ImportOptions, ImportResult, Progress } from '../../src/index.js';
-import { LONG, traced } from '../support/short-cuts.js';
+import { LONG, traced } from '../support/fast-paths.js';
 import { ALL, counts, csv, linesOf, on, range, SERVERS, said, type Trial, until } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 

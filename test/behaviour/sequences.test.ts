@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import type { Progress } from '../../src/index.js';
 import { plugin } from '../rows/support.js';
-import { traced } from '../support/short-cuts.js';
+import { traced } from '../support/fast-paths.js';
 import { ALL, counts, csv, linesOf, on, range, SERVERS, said } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 

@@ -1,7 +1,7 @@
 // One record's change to a field must not respell that field in other records, where the file only repeats its value.
 import { expect } from 'vitest';
 import type { Kind } from '../support/database.js';
-import { LONG, SHORT } from '../support/short-cuts.js';
+import { LONG, SHORT } from '../support/fast-paths.js';
 import { ALL, counts, on } from '../support/trial.js';
 
 /** A type, a stored value as SQL, the same value as a file has it, and another value. */

@@ -2,7 +2,7 @@
 import { expect, vi } from 'vitest';
 import { SqlTransactions } from '../../src/targets/sql/row-mode/transactions.js';
 import { RecordWriter } from '../../src/targets/sql/write/writer.js';
-import { LONG } from '../support/short-cuts.js';
+import { LONG } from '../support/fast-paths.js';
 import { counts, csv, on, SERVERS, type Trial } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
 

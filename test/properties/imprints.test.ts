@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { copyDataListener } from '../../src/targets/sql/dialects/postgres/copy-out.js';
-import { KeyTrail } from '../../src/targets/sql/fast-paths/key-trail.js';
+import { KeyHashLog } from '../../src/targets/sql/fast-paths/key-hash-log.js';
 import { TsvHasher } from '../../src/targets/sql/journal/tsv-hasher.js';
 import { HashSet } from '../../src/targets/sql/stage/hash-set.js';
 import type { Kind } from '../support/database.js';
-import { LONG, waysOf } from '../support/short-cuts.js';
+import { LONG, waysOf } from '../support/fast-paths.js';
 import { ALL, counts, on } from '../support/trial.js';
 
 const seed = 20_261_231;
@@ -65,7 +65,7 @@ test('a set of hashes agrees with a plain set as it grows', () => {
 test('a trail of keys gives back all that it was given, however much of it went to the disk', () => {
   const entries = fc.array(fc.tuple(fc.nat(), fc.integer(), fc.integer()), { size: 'medium' });
   const property = fc.property(entries, fc.integer({ min: 1, max: 9 }), (given, room) => {
-    const trail = new KeyTrail(room);
+    const trail = new KeyHashLog(room);
     for (const entry of given) trail.add(...entry);
     const found: number[][] = [];
     for (const _ of ['once', 'again']) trail.each((...entry) => found.push(entry));

@@ -1,7 +1,7 @@
 // The merge works on sets. These hold it to a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LAYOUTS, type Layout, LONG, SHORT, waysOf } from '../support/short-cuts.js';
+import { LAYOUTS, type Layout, LONG, SHORT, waysOf } from '../support/fast-paths.js';
 import { ALL, counts, linesOf, on, type Trial } from '../support/trial.js';
 
 type Cell = string | null;

@@ -1,7 +1,7 @@
 // Three related tables, against a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LONG, SHORT, waysOf } from '../support/short-cuts.js';
+import { LONG, SHORT, waysOf } from '../support/fast-paths.js';
 import { ALL, linesOf, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE products (id $ID, sku varchar(9)); INSERT INTO products (sku) VALUES ('p'), ('q');

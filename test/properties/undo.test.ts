@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LAYOUTS, LONG, waysOf } from '../support/short-cuts.js';
+import { LAYOUTS, LONG, waysOf } from '../support/fast-paths.js';
 import { ALL, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer UNIQUE, boss varchar(9), note varchar(9) DEFAULT 'none', FOREIGN KEY (boss) REFERENCES t (k));

@@ -15,7 +15,7 @@ import { sourceContextOf } from '../../run/prepare/generated-input.js';
 import { cellsOf, limitRows } from '../../sources/batches.js';
 import { openSource } from '../../sources/open.js';
 import type { RowBatch, Source } from '../../sources/source.js';
-import { ASKED, type Lookup } from '../../targets/target.js';
+import { type Lookup, TO_RESOLVE } from '../../targets/target.js';
 import { shownText } from '../../values/typed.js';
 import { type SampleSession, withSample } from './sample-session.js';
 
@@ -86,7 +86,7 @@ async function valuesOf(recipe: CompiledTemplate, plan: CompiledRecord, position
       const value = mapped?.fields[0]?.[i];
       const inputs = mapped?.inputs.map((each) => each[i]) ?? [];
       values[row] =
-        feed.lookup && value === ASKED
+        feed.lookup && value === TO_RESOLVE
           ? { note: describeLookup(feed.lookup, inputs) }
           : { value: value && truncate(value) };
     }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { constants, createGunzip, gzipSync } from 'node:zlib';
 import { messageOf, TransientError } from '../../core/errors.js';
-import { type Cells, cellsOf, type Journal, type PartWriter } from '../../targets/journal.js';
+import { type Cells, decodeCells, type Journal, type PartWriter } from '../../targets/journal.js';
 import type { ListName, RunFolder } from './run-folder.js';
 
 const MOST_HELD = 1 << 20;
@@ -75,7 +75,7 @@ export async function repairList(
     for await (const text of unzipped.setEncoding('utf8')) {
       rest += text;
       const whole = rest.slice(0, rest.lastIndexOf('\n') + 1);
-      for (const line of whole.split('\n').slice(0, -1)) onRow?.(cellsOf(line));
+      for (const line of whole.split('\n').slice(0, -1)) onRow?.(decodeCells(line));
       mended.write(whole);
       rest = rest.slice(whole.length);
     }

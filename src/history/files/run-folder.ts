@@ -9,10 +9,10 @@ import { LadingError, messageOf, TransientError } from '../../core/errors.js';
 import type { Input } from '../../sources/input/input.js';
 import {
   type Cells,
-  cellsOf,
+  decodeCells,
   type Journal,
+  type JournalPart,
   type JournalReader,
-  type Part,
   type PartWriter,
 } from '../../targets/journal.js';
 import { BLOCK_BYTES, BlockWriter, COMPRESSION, FAST_COMPRESSION } from './block-writer.js';
@@ -20,7 +20,7 @@ import { BLOCK_BYTES, BlockWriter, COMPRESSION, FAST_COMPRESSION } from './block
 export const STORED_FILE = 'file';
 
 /** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON; `corrections`, for a rejects file, has a line and its `Correction`. */
-export type ListName = Part | 'failures' | 'lines' | 'items' | 'labels' | 'corrections';
+export type ListName = JournalPart | 'failures' | 'lines' | 'items' | 'labels' | 'corrections';
 
 type JsonFileName = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
@@ -109,7 +109,7 @@ export class RunFolder implements Journal, JournalReader {
       ).setEncoding('utf8')) {
         const lines = (rest + text).split('\n');
         rest = lines.pop() ?? '';
-        yield lines.map(cellsOf);
+        yield lines.map(decodeCells);
       }
     } catch (error) {
       throw new LadingError(`The history's file ${path} is damaged: ${messageOf(error)}`);

@@ -2,8 +2,8 @@
 
 import { LadingError } from '../../core/errors.js';
 import { append } from '../../core/lists.js';
-import { type Cells, lineOf } from '../../targets/journal.js';
-import type { NewerData } from '../../targets/rows.js';
+import { type Cells, encodeCells } from '../../targets/journal.js';
+import type { StaleRowCheck } from '../../targets/row-writer.js';
 import type { MergeJob, Table } from '../../targets/target.js';
 import { correctionsOf } from '../corrections.js';
 import { downloadRun } from '../files/sync.js';
@@ -91,24 +91,24 @@ export async function newerRecords(
   lineages: RowOrigin[],
   table: Table,
   inFile: (line: number) => number,
-): Promise<NewerData[]> {
-  const found: NewerData[] = [];
+): Promise<StaleRowCheck[]> {
+  const found: StaleRowCheck[] = [];
   for (const lineage of lineages)
     await eachNewer(history, lineage, table, async (fields) => {
       const reasons = new Map<string, Parameters<OnNewer>[1][]>();
       const reasonFor = (values: Cells, line: number) =>
         reasons
-          .get(lineOf(values))
+          .get(encodeCells(values))
           ?.map((each) => each(inFile(line)))
           .find(Boolean);
       found.push({ fields, reasonFor });
-      return (values, reason) => append(reasons, lineOf(values), reason);
+      return (values, reason) => append(reasons, encodeCells(values), reason);
     });
   return found;
 }
 
 /** Tells which rows match a record that a later line of the same file, or a later import, has touched. */
-export function staleRowFinder(history: History, lineages: RowOrigin[]): NonNullable<MergeJob['outdated']> {
+export function staleRowFinder(history: History, lineages: RowOrigin[]): NonNullable<MergeJob['findStaleRows']> {
   return async (table, matchesBy) => {
     const reasons = new Map<number, string>();
     if ((await matchesBy([])).size === 0) return reasons;
@@ -116,7 +116,7 @@ export function staleRowFinder(history: History, lineages: RowOrigin[]): NonNull
       await eachNewer(history, lineage, table, async (fields) => {
         const matches = await matchesBy(fields);
         return (values, reasonFor, isSameFile) => {
-          for (const line of matches.get(table.spell?.(fields, values) ?? lineOf(values)) ?? []) {
+          for (const line of matches.get(table.spell?.(fields, values) ?? encodeCells(values)) ?? []) {
             const reason = reasonFor(line);
             if (reason && !(isSameFile && reasons.has(line))) reasons.set(line, reason);
           }

@@ -2,7 +2,7 @@
 
 import { uptime } from 'node:os';
 import { LineSet } from '../../core/line-set.js';
-import { type Cells, lineOf, type Manifest } from '../../targets/journal.js';
+import { type Cells, encodeCells, type Manifest } from '../../targets/journal.js';
 import type { RecordCounts, RecordSummary } from '../../targets/target.js';
 import { byRecord } from '../counts.js';
 import { repairList } from '../files/append-only.js';
@@ -56,7 +56,7 @@ async function removeNotRunFailures(folder: RunFolder): Promise<void> {
   await repairList(folder, 'failures', (row) => rows.push(row));
   if (!rows.some((row) => row.at(-1) === NOT_RUN)) return;
   const writer = folder.open('failures');
-  for (const row of rows) if (row.at(-1) !== NOT_RUN) writer.write(lineOf(row));
+  for (const row of rows) if (row.at(-1) !== NOT_RUN) writer.write(encodeCells(row));
   writer.end();
 }
 

@@ -2,7 +2,7 @@
 
 import { LineSet } from '../../core/line-set.js';
 import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../../targets/journal.js';
-import type { Appended, RecordCounts } from '../../targets/target.js';
+import type { EarlierAppend, RecordCounts } from '../../targets/target.js';
 import { repairList } from '../files/append-only.js';
 import type { RunFolder } from '../files/run-folder.js';
 import { downloadRun } from '../files/sync.js';
@@ -57,8 +57,8 @@ export async function appendedBefore(
   run: RunRecord,
   name: string,
   force = false,
-): Promise<Map<string, Appended>> {
-  const found = new Map<string, Appended>();
+): Promise<Map<string, EarlierAppend>> {
+  const found = new Map<string, EarlierAppend>();
   const { tries } = await retryChainOf(history, run);
   for (const other of tries.toReversed().filter(hasLanded)) {
     const record = other.manifest?.records.find((each) => each.name === name);
@@ -66,7 +66,7 @@ export async function appendedBefore(
     await downloadRun(history, other);
     const folder = history.requireFolder(other);
     const inFile = await folder.fileLines();
-    const own = new Map<string, Appended>();
+    const own = new Map<string, EarlierAppend>();
     for await (const rows of folder.read(`rows-${record.position}`)) {
       for (const [line, kind, , id] of rows) {
         let place = 0;

@@ -1,7 +1,7 @@
 // Turns the log of a run in rows mode into the journal that a bulk import leaves, so that show, retry and undo serve both.
 import { at } from '../../core/lists.js';
-import { lineOf, type Manifest, type ManifestRecord } from '../../targets/journal.js';
-import type { Touch } from '../../targets/rows.js';
+import { encodeCells, type Manifest, type ManifestRecord } from '../../targets/journal.js';
+import type { RecordWrite } from '../../targets/row-writer.js';
 import type { RecordCounts, RecordSummary } from '../../targets/target.js';
 import type { RunFolder } from '../files/run-folder.js';
 import type { RowEffects } from './log.js';
@@ -22,24 +22,24 @@ class RecordCounter {
 
   constructor(readonly record: ManifestRecord) {}
 
-  count([, line, kind, identity, deed, formerly]: Touch): void {
+  count([, line, kind, identity, deed, formerly]: RecordWrite): void {
     const { counts } = this;
     const changed = deed?.changed;
     const isNamed = identity.length > 0;
     this.isIdentified &&= isNamed || kind === 'n';
-    const before = isNamed && kind !== 'i' ? this.#last.get(lineOf(formerly ?? identity)) : undefined;
+    const before = isNamed && kind !== 'i' ? this.#last.get(encodeCells(formerly ?? identity)) : undefined;
     if (before !== undefined) this.repeats++;
-    if (formerly) this.#last.delete(lineOf(formerly));
+    if (formerly) this.#last.delete(encodeCells(formerly));
     if (kind === 'n' && before !== undefined) return;
     const now = kind === 'n' || changed?.includes('1') === false ? 0 : changed === undefined ? -line : line;
     const outcomeOf = (state: number) => (state === 0 ? 'unchanged' : state < 0 ? 'inserted' : 'updated');
     if (before !== undefined) counts[outcomeOf(before)]--;
     counts[outcomeOf(now)]++;
-    if (isNamed) this.#last.set(lineOf(identity), now);
+    if (isNamed) this.#last.set(encodeCells(identity), now);
   }
 
-  isLast([, line, , identity]: Touch): boolean {
-    return Math.abs(this.#last.get(lineOf(identity)) ?? 0) === line;
+  isLast([, line, , identity]: RecordWrite): boolean {
+    return Math.abs(this.#last.get(encodeCells(identity)) ?? 0) === line;
   }
 }
 
@@ -68,8 +68,10 @@ export async function writeJournal(
       const { fingerprint = null, changed, old = [] } = deed ?? {};
       const [folding, { rows, before }] = [at(foldings, position), at(parts, position)];
       const isLast = folding.isIdentified && folding.isLast(touch);
-      rows.write(lineOf([String(line), kind, isLast ? fingerprint : null, ...(folding.isIdentified ? identity : [])]));
-      if (isLast && changed) before.write(lineOf([String(line), String(line), changed, ...old]));
+      rows.write(
+        encodeCells([String(line), kind, isLast ? fingerprint : null, ...(folding.isIdentified ? identity : [])]),
+      );
+      if (isLast && changed) before.write(encodeCells([String(line), String(line), changed, ...old]));
     }
   });
   for (const part of parts.flatMap(Object.values)) part.end();

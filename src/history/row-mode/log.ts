@@ -2,12 +2,12 @@
 import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Issue, messageOf, TransientError } from '../../core/errors.js';
-import type { Touch } from '../../targets/rows.js';
+import type { RecordWrite } from '../../targets/row-writer.js';
 import type { RunFolder } from '../files/run-folder.js';
 
 /** What a row did. */
 export interface RowEffects {
-  touches?: Touch[];
+  touches?: RecordWrite[];
   method?: string;
   /** What the method gave. */
   result?: unknown;

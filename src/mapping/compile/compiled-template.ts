@@ -30,7 +30,7 @@ export interface CompiledTemplate extends CompiledScript {
 export async function compileTemplate(
   { value: template, locate, folder }: LoadedTemplate,
   parameters: Parameter[],
-  target: TableCatalog & Pick<Target, 'readScript'>,
+  target: TableCatalog & Pick<Target, 'parseScript'>,
   isCheck = false,
 ): Promise<CompiledTemplate> {
   const findings = new IssueCollector();
@@ -53,7 +53,7 @@ export async function compileTemplate(
       });
   }
   const script = await compileScript(
-    { template, binder, locate, readScript: (sql) => target.readScript(sql) },
+    { template, binder, locate, parseScript: (sql) => target.parseScript(sql) },
     findings,
   );
   return { template, records, parameters, matrix, issues: findings, ...script };

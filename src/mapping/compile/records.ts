@@ -8,7 +8,15 @@ import { at } from '../../core/lists.js';
 import { nameFinder, suggestion } from '../../core/names.js';
 import { listed, quoted } from '../../core/wording.js';
 import { type Formula, FormulaError, parseFormula } from '../../formula/index.js';
-import type { Field, Lookup, MappedField, RecordDemands, RecordSpec, Sending, Table } from '../../targets/target.js';
+import type {
+  Field,
+  Lookup,
+  MappedField,
+  RecordRequirements,
+  RecordSpec,
+  SendOptions,
+  Table,
+} from '../../targets/target.js';
 import { readerFor } from '../../values/readers.js';
 import { ParseError } from '../../values/types.js';
 import { fieldFinder } from '../field-names.js';
@@ -40,7 +48,7 @@ export interface CompiledRecord extends Pick<RecordSpec, 'name' | 'table' | 'whe
   /** Why it could not have a URN. */
   urnObstacle: string | undefined;
   optional: boolean;
-  sending: Sending;
+  sending: SendOptions;
   /** Each `{name}` in its fixed values. */
   placeholders: { name: string; path: Path }[];
   /** For import XML: the headings that its items have. Wildcards take no other of the file's. */
@@ -52,7 +60,7 @@ export interface TableCatalog {
   /** Throws a `Stop` if there is no such table. */
   table(name: string, place: Location, isRecord: boolean): Promise<Table>;
   urnObstacle(table: Table): string | undefined;
-  obstacles(demands: RecordDemands): { setting: string; message: string }[];
+  obstacles(demands: RecordRequirements): { setting: string; message: string }[];
 }
 
 const refusal = (place: Location, message: string) => new LadingError([{ ...place, message }]);

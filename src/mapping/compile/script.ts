@@ -7,7 +7,7 @@ import { type IssueCollector, LadingError, type Location } from '../../core/erro
 import { at } from '../../core/lists.js';
 import { nameFinder, suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import type { FilePart, Placed, Script, ScriptStep, Statement } from '../../targets/target.js';
+import type { FilePart, Located, Script, ScriptStep, Statement } from '../../targets/target.js';
 import type { ParameterBinder } from './parameter-binder.js';
 
 export interface CompiledScript {
@@ -24,14 +24,14 @@ export interface ScriptContext {
   template: Template;
   binder: ParameterBinder;
   locate(path: Path): Location;
-  readScript(sql: string): ScriptStep[];
+  parseScript(sql: string): ScriptStep[];
 }
 
 export const mentionsStaging = ({ parts }: Statement) =>
   parts.some((part) => typeof part !== 'string' && 'staging' in part);
 
 export async function compileScript(
-  { template, binder, locate, readScript }: ScriptContext,
+  { template, binder, locate, parseScript }: ScriptContext,
   findings: IssueCollector,
 ): Promise<CompiledScript> {
   const { records, statements = {} } = template;
@@ -87,7 +87,7 @@ export async function compileScript(
       for (const parameter of binder.parameters) binder.used.add(parameter);
       continue;
     }
-    for (const step of (await findings.attempt(() => readScript(written), place)) ?? []) {
+    for (const step of (await findings.attempt(() => parseScript(written), place)) ?? []) {
       await findings.attempt(() => {
         if ('merge' in step) {
           if (role !== 'import') throw new LadingError(`{Merge.${step.merge}} belongs in the import statement`);
@@ -100,7 +100,7 @@ export async function compileScript(
               ? bindFile(part.file)
               : { value: binder.forStatement(part.parameter, place) ?? '' },
         );
-        (script[role] as Placed<Statement>[]).push({ ...step, parts, place });
+        (script[role] as Located<Statement>[]).push({ ...step, parts, place });
       }, place);
     }
   }

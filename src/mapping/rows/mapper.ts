@@ -4,7 +4,7 @@ import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
 import type { RowActions } from '../../methods/row-actions.js';
 import type { RowBatch } from '../../sources/source.js';
-import { ASKED, MAX_URN_LENGTH, type RecordRows, type RowFailure } from '../../targets/target.js';
+import { MAX_URN_LENGTH, type RecordRows, type RowFailure, TO_RESOLVE } from '../../targets/target.js';
 import { type Cell, shownText } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { ColumnSet } from '../bind/column-set.js';
@@ -154,12 +154,12 @@ export class Mapper {
         const relative = nesting.relativeOf(row, ref.record);
         if (relative === SEVERAL)
           return new RowError(`${field.name} can point at one item, and several are nested here. Keep one`);
-        return relative === undefined ? silent(undefined) : ASKED;
+        return relative === undefined ? silent(undefined) : TO_RESOLVE;
       };
     }
     if (ref) {
       const { has } = at(this.#records, ref.record);
-      return (row) => (!has || has(row) ? ASKED : silent(undefined));
+      return (row) => (!has || has(row) ? TO_RESOLVE : silent(undefined));
     }
     if (!lookup) {
       const supply = at(suppliers, 0);
@@ -169,13 +169,13 @@ export class Mapper {
       };
     }
     return (row, inputs) => {
-      let answer: Value | RowError = ASKED;
+      let answer: Value | RowError = TO_RESOLVE;
       for (const [i, supply] of suppliers.entries()) {
         const value = supply(row);
         at(inputs, i).push(typeof value === 'string' ? value : undefined);
         // A value that the other table could not hold is in none of its records, which the default covers.
         const isAsked = typeof value === 'string' || (value?.isParseError && lookup.default !== undefined);
-        if (!isAsked && answer === ASKED) answer = value ?? silent(value);
+        if (!isAsked && answer === TO_RESOLVE) answer = value ?? silent(value);
       }
       return answer;
     };

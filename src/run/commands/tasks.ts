@@ -4,7 +4,7 @@ import { type Issue, LadingError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
 import { NO_DATABASE } from '../../methods/method.js';
 import { type Task, TaskLists } from '../../methods/task-lists.js';
-import type { Transactions } from '../../targets/rows.js';
+import type { Transactions } from '../../targets/row-writer.js';
 import type { HistoryOptions, Refused } from './with-history.js';
 import { withTarget } from './with-target.js';
 

@@ -83,7 +83,7 @@ async function undoOn(
     plan: options.plan,
     journal,
     limit: options.plan ? MAX_LISTED : 0,
-    onLeft: (problem) => left.fail({ ...problem, line: problem.line && inFile(problem.line) }),
+    onNotUndone: (problem) => left.fail({ ...problem, line: problem.line && inFile(problem.line) }),
   });
   await sleep(0);
   // What an undo did to a service stands, so a signal now is too late.

@@ -25,7 +25,7 @@ export function jobOf(
     records,
     script,
     allow: recipe.template.allow?.filter((operation) => operation !== 'invoke') ?? ['insert', 'update'],
-    isByRow: intent === 'import' && recipe.template.mode === 'rows',
+    isRowMode: intent === 'import' && recipe.template.mode === 'rows',
     appendedBefore:
       retry &&
       history &&

@@ -16,8 +16,8 @@ import { NO_DATABASE } from '../../methods/method.js';
 import type { RowActions } from '../../methods/row-actions.js';
 import type { Disagreements } from '../../targets/disagreements.js';
 import type { Manifest, ManifestRecord } from '../../targets/journal.js';
-import type { RowWriter } from '../../targets/rows.js';
-import type { Merge, Outcome, Script } from '../../targets/target.js';
+import type { RowWriter } from '../../targets/row-writer.js';
+import type { Merge, MergeResult, Script } from '../../targets/target.js';
 import { writesOf } from '../guards/repeated-writes.js';
 import type { PendingRow } from '../row-mode/pending-rows.js';
 import { RowRunner, type RunnerSetting } from '../row-mode/runner.js';
@@ -36,7 +36,7 @@ export interface RowsRun extends Pick<RunnerSetting, 'ledger' | 'signal' | 'lock
   enforce(): void;
 }
 
-export interface RowsOutcome extends Outcome {
+export interface RowsOutcome extends MergeResult {
   manifest: Manifest;
   /** What stopped the run. The rows that it had run by then stay. */
   stopped?: { stop: unknown };
@@ -74,7 +74,7 @@ async function unrun(
     );
   await recoverRowModeRun(resumed, folder, wasCommitted);
   await readRowLog(folder, (entry) => {
-    if (entry[0] === 'done') for (const touch of entry[2]?.touches ?? []) writer?.recall(touch);
+    if (entry[0] === 'done') for (const touch of entry[2]?.touches ?? []) writer?.replay(touch);
   });
   const failures = await failuresOf(folder);
   return function* (turns: Iterable<PendingRow>): Generator<PendingRow> {
@@ -89,7 +89,7 @@ async function unrun(
 async function resultsOf(
   writer: RowWriter | undefined,
   enforce: () => void,
-): Promise<Pick<Outcome, 'rows' | 'warnings'>> {
+): Promise<Pick<MergeResult, 'rows' | 'warnings'>> {
   const { rows, warnings = [] } = (await writer?.results()) ?? {};
   // Only now is it known whether a method that gives the results has written.
   enforce();
@@ -109,8 +109,8 @@ export async function importRows(merge: Merge, feed: RowStream, run: RowsRun): P
     await history.store.change(id, () => ({ writes: writesOf(feed.bound), sha256 }));
   }
   const writer = await merge.rowWriter?.({
-    isListenedTo: (position) => at(listeners, position).listeners.length > 0,
-    newer:
+    hasListeners: (position) => at(listeners, position).listeners.length > 0,
+    staleRowChecks:
       lineages.length > 0 ? (table) => newerRecords(history, lineages, table, (line) => feed.lineOf(line)) : undefined,
   });
   if (records.length > 0 || agenda.methods.some(({ effect }) => effect === 'database'))
@@ -143,7 +143,7 @@ export async function importRows(merge: Merge, feed: RowStream, run: RowsRun): P
     held: force ? new Set() : tries.unsure,
   });
   let stopped = await feed.withPendingRows((turns) => runner.run(left(turns))).finally(() => log.close());
-  let closing: Pick<Outcome, 'rows' | 'warnings'> = { rows: undefined, warnings: [] };
+  let closing: Pick<MergeResult, 'rows' | 'warnings'> = { rows: undefined, warnings: [] };
   let disagreements: Map<number, Disagreements> | undefined;
   try {
     if (!stopped) {

@@ -5,7 +5,7 @@ import { isSameMethod } from '../../config/method-names.js';
 import { type Issue, LadingError } from '../../core/errors.js';
 import { mentionsStaging } from '../../mapping/compile/script.js';
 import { unquote } from '../../targets/sql/syntax/tokens.js';
-import type { Placed, Statement } from '../../targets/target.js';
+import type { Located, Statement } from '../../targets/target.js';
 import type { RowStream } from '../row-stream.js';
 
 const ALLOW = 'If the statement is safe for a part of a file, set statements.allowPartialFile, or add --force';
@@ -13,7 +13,7 @@ const ALLOW = 'If the statement is safe for a part of a file, set statements.all
 const BUILT_IN = ['Document/Generate', 'Message/Send'];
 
 /** The template's statements that need the whole file. */
-export function writingStatementsOf({ bound: { script, compiled: recipe } }: RowStream): Placed<Statement>[] {
+export function writingStatementsOf({ bound: { script, compiled: recipe } }: RowStream): Located<Statement>[] {
   if (recipe.template.statements?.allowPartialFile) return [];
   // The rows of a query in the import statement go nowhere, so a function there is run for its effect.
   const imports = script.import
@@ -46,7 +46,7 @@ function namesOwnTable({ parts }: Statement, { bound: fitting }: RowStream): boo
   return fitting.records.some(({ table }) => tokens.includes(table.name.toLowerCase()));
 }
 
-const refusal = ({ place, start }: Placed<Statement>, cause: string, remedy: string): Issue => ({
+const refusal = ({ place, start }: Located<Statement>, cause: string, remedy: string): Issue => ({
   ...place,
   message: `The statement ${start} writes to the database, and ${cause}. ${remedy}. ${ALLOW}`,
 });

@@ -4,7 +4,7 @@ import { suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
 import type { BoundTemplate } from '../../mapping/bind/bound-template.js';
 import type { TableCatalog } from '../../mapping/compile/records.js';
-import type { RecordDemands, ScriptStep, Table, Target } from '../../targets/target.js';
+import type { RecordRequirements, ScriptStep, Table, Target } from '../../targets/target.js';
 
 /** A target's tables, each described once. */
 export class TargetCatalog implements TableCatalog {
@@ -26,7 +26,7 @@ export class TargetCatalog implements TableCatalog {
   }
 
   urnObstacle(table: Table): string | undefined {
-    return this.target.urnObstacle(table);
+    return this.target.whyNoUrns(table);
   }
 
   /** A key that is written has been put to the target already. A table's own is known only once the template is fitted. */
@@ -38,16 +38,16 @@ export class TargetCatalog implements TableCatalog {
     });
   }
 
-  obstacles(demands: RecordDemands): { setting: string; message: string }[] {
-    return this.target.obstacles?.(demands) ?? [];
+  obstacles(demands: RecordRequirements): { setting: string; message: string }[] {
+    return this.target.unsupportedSettings?.(demands) ?? [];
   }
 
-  readScript(sql: string): ScriptStep[] {
-    return this.target.readScript(sql);
+  parseScript(sql: string): ScriptStep[] {
+    return this.target.parseScript(sql);
   }
 }
 
 export function toLadingError(error: unknown, target: Target | undefined, isMidway = false): LadingError {
   if (error instanceof LadingError) return error;
-  return target?.explain(error, isMidway) ?? new LadingError(`The run stopped: ${messageOf(error)}`);
+  return target?.translateError(error, isMidway) ?? new LadingError(`The run stopped: ${messageOf(error)}`);
 }

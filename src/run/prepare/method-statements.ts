@@ -6,7 +6,7 @@ import { bindParameters } from '../../methods/bind-parameters.js';
 import { NO_DATABASE } from '../../methods/method.js';
 import { Queries } from '../../methods/plugins/queries.js';
 import type { MethodRegistry } from '../../methods/registry.js';
-import type { Placed, ResultRow, Statement } from '../../targets/target.js';
+import type { Located, ResultRow, Statement } from '../../targets/target.js';
 import type { RowStream } from '../row-stream.js';
 
 export interface StatementSetting {
@@ -50,7 +50,7 @@ export function bindStatements(
   { run, folder, parameters, signal }: StatementSetting,
 ): void {
   for (const [role, method] of statements) {
-    const statement = feed.bound.script[role][0] as Placed<Statement>;
+    const statement = feed.bound.script[role][0] as Located<Statement>;
     const failure = (cause: string) =>
       new LadingError([{ ...statement.place, message: `The ${role} statement ${method.name} failed: ${cause}` }]);
     const call = bindParameters(method, Object.keys(parameters))(Object.values(parameters));

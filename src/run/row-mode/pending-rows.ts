@@ -2,7 +2,7 @@ import { LineSet } from '../../core/line-set.js';
 import { at } from '../../core/lists.js';
 import type { RowAction, RowActions } from '../../methods/row-actions.js';
 import type { RowBatch } from '../../sources/source.js';
-import { lineOf } from '../../targets/journal.js';
+import { encodeCells } from '../../targets/journal.js';
 
 /** A row that has passed every check that needs no write. */
 export interface PendingRow {
@@ -32,7 +32,7 @@ export class PendingRows {
     for (const [row, line] of lines.entries()) {
       this.#lines.push(line);
       const labels = items[row]?.labels;
-      if (labels) this.onLabels(lineOf([String(line), JSON.stringify(labels)]));
+      if (labels) this.onLabels(encodeCells([String(line), JSON.stringify(labels)]));
     }
   }
 

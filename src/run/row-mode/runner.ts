@@ -7,8 +7,8 @@ import { type Method, type MethodEnvironment, StaleRowError, UnknownOutcomeError
 import { Queries } from '../../methods/plugins/queries.js';
 import { Stalled } from '../../methods/plugins/stalls.js';
 import type { Context, Listener } from '../../methods/plugins/types.js';
-import { RowRefused, type RowWriter } from '../../targets/rows.js';
-import { Unconfirmed } from '../../targets/target.js';
+import { RowRefusedError, type RowWriter } from '../../targets/row-writer.js';
+import { UnconfirmedCommitError } from '../../targets/target.js';
 import type { RowCounter } from '../row-counter.js';
 import type { PendingRow } from './pending-rows.js';
 
@@ -117,25 +117,25 @@ export class RowRunner {
     try {
       const saved = await writer.save(staged);
       if ('outdated' in saved) return await this.#skip(line, saved.outdated);
-      work = { touches: saved.map(({ touch }) => touch) };
-      for (const { touch, event } of saved) {
+      work = { touches: saved.map(({ write: touch }) => touch) };
+      for (const { write: touch, event } of saved) {
         const { table, listeners: own } = at(listeners, touch[0]);
         for (const listener of event ? own : []) {
           const queries = this.#queries();
           await queries
             .during(() => event && listener({ ...event, table }, this.#context(line, labels, queries)))
             .catch((error: unknown) => {
-              throw new RowRefused({ message: `A listener of ${table} refused the row: ${messageOf(error)}` });
+              throw new RowRefusedError({ message: `A listener of ${table} refused the row: ${messageOf(error)}` });
             });
           if (queries.hasWritten) work.wrote = true;
         }
       }
     } catch (error) {
-      if (!(error instanceof RowRefused)) throw error;
-      this.#fail('failed', line, error.problem);
+      if (!(error instanceof RowRefusedError)) throw error;
+      this.#fail('failed', line, error.issue);
       return this.#rollBack();
     }
-    if (await this.#commit(line, work)) writer.confirm();
+    if (await this.#commit(line, work)) writer.afterCommit();
   }
 
   /** Notes first what the commit will mean, so that a crash at any instant leaves the truth to be found. */
@@ -154,7 +154,7 @@ export class RowRunner {
       log.append(['commit', line, work, mark]);
       await transactions.commit();
     } catch (error) {
-      const landed = error instanceof Unconfirmed && (await wasCommitted(mark));
+      const landed = error instanceof UnconfirmedCommitError && (await wasCommitted(mark));
       const cause = messageOf(error);
       if (landed) this.#land(line);
       else if (landed === undefined)
@@ -171,9 +171,10 @@ export class RowRunner {
           { message: unsureOf(`${work.method} ran, and what it wrote could not be committed: ${cause}`) },
           work.method,
         );
-      else this.#fail('failed', line, error instanceof RowRefused ? error.problem : { message: NOT_RUN }, work.method);
-      if (!(error instanceof RowRefused))
-        throw error instanceof Unconfirmed
+      else
+        this.#fail('failed', line, error instanceof RowRefusedError ? error.issue : { message: NOT_RUN }, work.method);
+      if (!(error instanceof RowRefusedError))
+        throw error instanceof UnconfirmedCommitError
           ? new TransientError(
               `The connection to the database was lost: ${cause}. Run what is left with "lading retry"`,
             )

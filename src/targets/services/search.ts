@@ -1,7 +1,7 @@
 // A service only narrows a search. Which records meet it, and their order, is settled here.
 import { type Cell, TypedValue } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
-import type { Found, Search } from '../search.js';
+import type { Search, SearchPage } from '../search.js';
 import type { Condition, Service, ServiceField, ServiceTable, StoredRecord } from './service.js';
 import { TempDatabase } from './temp-database.js';
 import { normalized } from './values.js';
@@ -40,7 +40,7 @@ function cellOf({ form }: ServiceField, value: Value): Cell {
 }
 
 /** Reads all before it gives any, so that what the caller writes meanwhile cannot change what it finds. */
-export async function* search(service: Service, query: Search): AsyncGenerator<Found> {
+export async function* search(service: Service, query: Search): AsyncGenerator<SearchPage> {
   const { sort = [], limit = Infinity } = query;
   const [table, fields] = [query.table as ServiceTable, query.fields as ServiceField[]];
   const where = query.where.map(({ field: given, is, values }): Condition => {

@@ -1,7 +1,7 @@
 import { LadingError, messageOf } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
-import type { Found, Search } from '../search.js';
-import type { Merge, MergeJob, NewTable, RecordDemands, ScriptStep, Table, Target, UndoJob } from '../target.js';
+import type { Search, SearchPage } from '../search.js';
+import type { Merge, MergeJob, NewTable, RecordRequirements, ScriptStep, Table, Target, UndoJob } from '../target.js';
 import { Locks } from './locks.js';
 import { ServiceMerge } from './merge/merge.js';
 import { search } from './search.js';
@@ -67,22 +67,22 @@ export class ServiceTarget implements Target {
     return this.#locks.tryLock(`${this.address} ${table?.id}`);
   }
 
-  readScript(sql: string): ScriptStep[] {
+  parseScript(sql: string): ScriptStep[] {
     if (sql.trim() === '') return [];
     throw new LadingError(`${this.#name} runs no SQL statements. Remove them, or import into a database`);
   }
 
-  urnObstacle(): string {
+  whyNoUrns(): string {
     return `${this.#name} has nowhere to remember a URN. Keep the outside name in a field, and make that the key`;
   }
 
-  obstacles({
+  unsupportedSettings({
     table: described,
     key,
     lookups,
     where,
     bulk,
-  }: RecordDemands): ReturnType<NonNullable<Target['obstacles']>> {
+  }: RecordRequirements): ReturnType<NonNullable<Target['unsupportedSettings']>> {
     const { service } = this;
     const table = described as ServiceTable;
     const jobless = service.jobs?.supportsTable(table)
@@ -110,7 +110,7 @@ export class ServiceTarget implements Target {
     return new ServiceMerge(job, this.service, this.#freshSpool());
   }
 
-  search(query: Search): AsyncIterable<Found> {
+  search(query: Search): AsyncIterable<SearchPage> {
     return search(this.service, query);
   }
 
@@ -130,7 +130,7 @@ export class ServiceTarget implements Target {
 
   async commit(): Promise<void> {}
 
-  explain(error: unknown): LadingError {
+  translateError(error: unknown): LadingError {
     return new LadingError(`The run stopped: ${messageOf(error)}`);
   }
 

@@ -1,15 +1,15 @@
 import { LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
-import type { RowsSetting, RowWriter } from '../rows.js';
-import type { Merge, MergeJob, Outcome, RecordBatch, ResultRow } from '../target.js';
+import type { RowWriter, RowWriterOptions } from '../row-writer.js';
+import type { Merge, MergeJob, MergeResult, RecordBatch, ResultRow } from '../target.js';
 import { isEmptyBeforeLock } from './compare/diff.js';
 import { FailedRows } from './constraints/failed-rows.js';
-import { fillDirectly } from './fast-paths/direct.js';
-import { Instalments } from './fast-paths/instalments.js';
-import { KeyList } from './fast-paths/key-list.js';
-import { Reel } from './fast-paths/reel.js';
-import { Sieve } from './fast-paths/sieve.js';
-import { isPlain, type Written } from './fast-paths/tries.js';
+import { BufferedBatches } from './fast-paths/buffered-batches.js';
+import { ChunkedMerge } from './fast-paths/chunked-merge.js';
+import { loadDirectly } from './fast-paths/direct-load.js';
+import { KeyJournal } from './fast-paths/key-journal.js';
+import { isPlain, type SpeculativeResult } from './fast-paths/speculative-write.js';
+import { UnchangedRowFilter } from './fast-paths/unchanged-row-filter.js';
 import { Pass, type PassContext, type RestartReason } from './pass.js';
 import { DryRun } from './plan/dry-run.js';
 import { referencedColumns } from './resolve/record-dependencies.js';
@@ -46,7 +46,7 @@ export class SqlMerge implements Merge {
   readonly #intakes = new Map<number, StagedRecords>();
   readonly #subscriptions = new Map<string, Subscriptions>();
   #staging: StagingTable | undefined;
-  #written: Written | undefined;
+  #written: SpeculativeResult | undefined;
   #spent = { refusals: 0, restarts: 0, rounds: 0 };
 
   constructor(
@@ -60,19 +60,19 @@ export class SqlMerge implements Merge {
 
   async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
     const { job, work } = this;
-    if (job.isByRow) await this.#session.transaction.persistSessionState?.();
+    if (job.isRowMode) await this.#session.transaction.persistSessionState?.();
     for (const { table, urn } of job.records) {
       const sqlTable = table as SqlTable;
       for (const item of sqlTable.writeTimeChecks) this.#unforeseen.add(item);
       if (!urn && !this.#session.dialect.capabilities.reusesIds) continue;
       this.#subscriptions.set(table.id, await Subscriptions.of(sqlTable, this.target, work));
     }
-    const reel = new Reel(batches);
+    const reel = new BufferedBatches(batches);
     try {
-      const isLong = !job.isByRow && (await reel.start());
+      const isLong = !job.isRowMode && (await reel.start());
       if (isLong && isPlain(job)) {
         const intake = this.#intakeFor(0, new Map());
-        this.#written = await fillDirectly(job, intake, reel, this.#subscriptions.get(intake.layout.table.id));
+        this.#written = await loadDirectly(job, intake, reel, this.#subscriptions.get(intake.layout.table.id));
       }
       if (!this.#written) await this.#load(reel, isLong);
     } finally {
@@ -80,7 +80,7 @@ export class SqlMerge implements Merge {
     }
   }
 
-  async #load(reel: Reel, isLong: boolean): Promise<void> {
+  async #load(reel: BufferedBatches, isLong: boolean): Promise<void> {
     const { job, work } = this;
     const staging = job.staging && (await StagingTable.create(job.staging.headings, work));
     this.#staging = staging;
@@ -88,12 +88,13 @@ export class SqlMerge implements Merge {
     for (const record of merged) this.#intakes.set(record, await this.#openIntake(record, this.#intakes));
     for (const [record, intake] of isLong ? this.#intakes : []) {
       if (job.journal && intake.canListKeys && !(await isEmptyBeforeLock(intake.layout.table, this.#session)))
-        intake.keyList = new KeyList(job.journal.open(`keys-${record}`));
+        intake.keyList = new KeyJournal(job.journal.open(`keys-${record}`));
     }
 
-    const sieve = isLong && isPlain(job) && (await Sieve.open(job, this.#intakes.get(0) as StagedRecords, reel));
+    const sieve =
+      isLong && isPlain(job) && (await UnchangedRowFilter.open(job, this.#intakes.get(0) as StagedRecords, reel));
     if (isLong && !sieve) for (const intake of this.#intakes.values()) intake.expect(job.early?.expectedRows() ?? 0);
-    if (sieve) this.#written = await sieve.load((left) => Instalments.write(this.#setting(), sieve, left));
+    if (sieve) this.#written = await sieve.load((left) => ChunkedMerge.write(this.#setting(), sieve, left));
     else await this.#loadAll(reel.all(job.early?.again));
     for (const { keyList } of this.#intakes.values()) keyList?.end();
     if (this.#written) return;
@@ -180,7 +181,7 @@ export class SqlMerge implements Merge {
     return { ...this.#outcome(pass, rows), manifest };
   }
 
-  async rowWriter(setting: RowsSetting): Promise<RowWriter> {
+  async rowWriter(setting: RowWriterOptions): Promise<RowWriter> {
     const { job, target } = this;
     const { statements } = this.#setting();
     await this.#prepare(statements);
@@ -303,7 +304,7 @@ export class SqlMerge implements Merge {
       spec.urn && this.#subscriptions.get(spec.table.id)?.columns,
     );
     // One at a time, each row meets its parent as the rows before it left it, so none can stand for another.
-    const hasTwins = !job.isByRow && referencedColumns(record, job).length > 0;
+    const hasTwins = !job.isRowMode && referencedColumns(record, job).length > 0;
     return new StagedRecords(shape, work, this.#verdicts, earlier, hasTwins);
   }
 
@@ -317,7 +318,7 @@ export class SqlMerge implements Merge {
     return intake;
   }
 
-  #outcome(pass: Pass, rows: ResultRow[] | undefined): Outcome {
+  #outcome(pass: Pass, rows: ResultRow[] | undefined): MergeResult {
     const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
     for (const line of (this.job.staging?.remap && this.#staging?.unread()) || []) {
       this.#verdicts.add({ line, skipped: true, message: 'Skipped, because a statement took it out of {Staging}' });

@@ -5,7 +5,7 @@ import { Comparison } from './compare/comparison.js';
 import type { WriteKind } from './constraints/dependency-graph.js';
 import { project } from './constraints/projection.js';
 import { tryCheck } from './constraints/rule-checker.js';
-import { drawsIdsInOrder, recordInOrder } from './fast-paths/in-order.js';
+import { assignsIdsInOrder, journalInIdOrder } from './fast-paths/id-order-journal.js';
 import { JournalRecorder } from './journal/recorder.js';
 import type { Pass } from './pass.js';
 import type { DryRun } from './plan/dry-run.js';
@@ -176,14 +176,14 @@ export class RecordMerge {
   async #recordInOrder(recorder: JournalRecorder): Promise<ManifestRecord | undefined> {
     const { context, stored, ordering: arrangement } = this.comparison;
     const { lines, duplicateParents: twins, failedRows: verdicts, filteredCount: spared } = this.staged;
-    if (stored || spared > 0 || twins || context.repeats || arrangement?.order || !drawsIdsInOrder(context.layout))
+    if (stored || spared > 0 || twins || context.repeats || arrangement?.order || !assignsIdsInOrder(context.layout))
       return undefined;
     const { inserted } = this.summary;
     if (lines.size - verdicts.lines.filter((line) => lines.has(line)).length !== inserted) return undefined;
     function* landed() {
       for (const line of lines) if (!verdicts.has(line)) yield line;
     }
-    return recordInOrder(context.layout, context.work.session, recorder, landed(), inserted);
+    return journalInIdOrder(context.layout, context.work.session, recorder, landed(), inserted);
   }
 
   async #link(links: WorkTable): Promise<void> {

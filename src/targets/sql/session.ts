@@ -3,7 +3,7 @@ import { messageOf } from '../../core/errors.js';
 import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
-import type { Edition } from '../journal.js';
+import type { FingerprintVersion } from '../journal.js';
 import type { Column, IncomingForeignKey, MissingIndex, SqlTable } from './schema.js';
 import type { Syntax } from './syntax/tokens.js';
 import type { Counters } from './write/counters.js';
@@ -99,9 +99,9 @@ export interface Dialect {
   /** SQL for the value that `exact` gave a text for. */
   fromExactText(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
-  fingerprint(values: [value: string, column: Column][], edition: Edition): string;
+  fingerprint(values: [value: string, column: Column][], edition: FingerprintVersion): string;
   /** SQL that is true where a changed value could have the same fingerprint, for a column to which that can happen. */
-  mayHideChange?(value: string, column: Column, edition: Edition): string | undefined;
+  mayHideChange?(value: string, column: Column, edition: FingerprintVersion): string | undefined;
   /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
   deleteMatching(table: SqlTable, pairs: [column: string, value: string][], source: string, where: string): string;
   /** Reads back what `shown` gave. */

@@ -7,7 +7,7 @@ import {
   type ScriptStep,
   type Table,
   type Target,
-  Unconfirmed,
+  UnconfirmedCommitError,
   type UndoJob,
 } from '../target.js';
 import { COMMITS, LadingTable, RECORD_HASHES, SCORES, SUBSCRIPTIONS, TASK_LISTS, TASKS } from './lading-tables.js';
@@ -124,11 +124,11 @@ export class SqlTarget implements Target {
     return this.session.tryLock(table?.partOf ?? table?.id ?? 'statements');
   }
 
-  readScript(sql: string): ScriptStep[] {
+  parseScript(sql: string): ScriptStep[] {
     return parseScript(sql, this.session.dialect);
   }
 
-  urnObstacle(table: Table): string | undefined {
+  whyNoUrns(table: Table): string | undefined {
     if (stableIdentity(table as SqlTable)) return undefined;
     return `${table.name} has no primary key to remember its records by. Give it one, or use a key in place of the URN`;
   }
@@ -184,12 +184,12 @@ export class SqlTarget implements Target {
       await this.session.commit();
     } catch (error) {
       if (error instanceof LadingError || this.session.rejectionOf(error)) throw error;
-      throw new Unconfirmed(messageOf(error));
+      throw new UnconfirmedCommitError(messageOf(error));
     }
   }
 
-  explain(error: unknown, isMidway = false): LadingError {
-    if (error instanceof TransactionLost) return this.explain(error.cause, isMidway);
+  translateError(error: unknown, isMidway = false): LadingError {
+    if (error instanceof TransactionLost) return this.translateError(error.cause, isMidway);
     const refusal = this.session.rejectionOf(error);
     const fault = refusal?.kind === 'denied' ? 'denied' : this.session.faultOf(error);
     const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');

@@ -6,7 +6,7 @@ import type { StepTable } from './answers.js';
 
 function upsertOf({ link, table }: Site, keys: string[][]): Pick<StepTable, 'upsertKeys' | 'noUpsert'> {
   const { catalogue } = link;
-  if (!catalogue.target.obstacles) return {};
+  if (!catalogue.target.unsupportedSettings) return {};
   const obstacleTo = (names: string[]) => {
     const key = table.fields.filter(({ name }) => names.includes(name));
     return catalogue.obstacles({ table, key, lookups: [], where: false })[0]?.message;

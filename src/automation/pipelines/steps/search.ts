@@ -86,7 +86,7 @@ async function queryOf(
     scope.has(name) ? `{Param.${name}}` : token,
   );
   const names = target
-    .readScript(text)
+    .parseScript(text)
     .flatMap((step) =>
       ('parts' in step ? step.parts : []).flatMap((part) =>
         typeof part === 'object' && 'parameter' in part ? part.parameter : [],

@@ -1,8 +1,8 @@
 // Writes a record's journal as its calls are answered, so that a killed run is known as far as it got.
 import { at } from '../../../core/lists.js';
 import {
+  encodeCells,
   type Journal,
-  lineOf,
   type ManifestRecord,
   type PartWriter,
   REFUSED,
@@ -106,11 +106,11 @@ export class JournalWriter {
   sending({ lines: [line], key }: Decision): void {
     if (key && !this.shape.spec.readFirst) return;
     this.#unanswered.add(line);
-    this.#rows?.write(lineOf([String(line), SENDING, null]));
+    this.#rows?.write(encodeCells([String(line), SENDING, null]));
   }
 
   refused({ lines: [line] }: Decision): void {
-    if (this.#unanswered.delete(line)) this.#rows?.write(lineOf([String(line), REFUSED, null]));
+    if (this.#unanswered.delete(line)) this.#rows?.write(encodeCells([String(line), REFUSED, null]));
   }
 
   /** Notes that all of a line's records have landed. */
@@ -125,7 +125,7 @@ export class JournalWriter {
     for (const line of lines) if (line !== first) this.#twins?.write(`${line}\t${first}\n`);
     const identity = key ?? (id === undefined ? [] : [id]);
     const kind = isRepeat ? REPEATED : KINDS[effect];
-    this.#rows?.write(lineOf([String(first), kind, image ? JSON.stringify(image) : null, ...identity]));
+    this.#rows?.write(encodeCells([String(first), kind, image ? JSON.stringify(image) : null, ...identity]));
   }
 
   end(): void {

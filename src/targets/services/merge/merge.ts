@@ -5,7 +5,7 @@ import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import { listed, quoted } from '../../../core/wording.js';
 import type { Manifest } from '../../journal.js';
-import type { Merge, MergeJob, Outcome, RecordBatch } from '../../target.js';
+import type { Merge, MergeJob, MergeResult, RecordBatch } from '../../target.js';
 import { isCallFailure, ServiceError } from '../client.js';
 import type { RecordFinder } from '../record-finder.js';
 import type { Service } from '../service.js';
@@ -142,7 +142,7 @@ export class ServiceMerge implements Merge {
     return calls;
   }
 
-  #outcome(warnings: Issue[]): Outcome {
+  #outcome(warnings: Issue[]): MergeResult {
     const unsent = this.#records.flatMap(({ shape: { slots, table, isById } }) =>
       slots.flatMap(({ field, column }) =>
         field === table.idField && !isById

@@ -2,7 +2,7 @@
 
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
-import type { Appended, Change, MergeJob, RecordCounts, RecordSummary } from '../../target.js';
+import type { Change, EarlierAppend, MergeJob, RecordCounts, RecordSummary } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
 import type { Effect, StoredRecord } from '../service.js';
 import type { TempDatabase } from '../temp-database.js';
@@ -32,7 +32,7 @@ export class RecordMerge {
   changes: Change[] = [];
   hasUncertainMatch = false;
   readonly #links: string;
-  #appendedBefore: ((line: number) => Appended | undefined) | undefined;
+  #appendedBefore: ((line: number) => EarlierAppend | undefined) | undefined;
 
   constructor(
     readonly shape: RecordLayout,
@@ -180,8 +180,8 @@ export class RecordMerge {
   async #heedHistory(): Promise<void> {
     const { job, shape, rows } = this;
     if (shape.keyFields.length === 0 || shape.isById) this.#appendedBefore ??= await job.appendedBefore?.(shape.name);
-    if (!job.outdated || shape.keyFields.length === 0) return;
-    const { reasons, uncertain: doubts } = await findStaleRows(rows, job.outdated);
+    if (!job.findStaleRows || shape.keyFields.length === 0) return;
+    const { reasons, uncertain: doubts } = await findStaleRows(rows, job.findStaleRows);
     for (const [line, complaint] of doubts) this.verdicts.fail(line, complaint);
     for (const [line, values] of reasons.size > 0 ? rows.each() : []) {
       const reason = reasons.get(line);

@@ -7,7 +7,7 @@ import { readerFor } from '../../../values/readers.js';
 import { ParseError, type Reader, type Value } from '../../../values/types.js';
 import { Disagreements } from '../../disagreements.js';
 import { lookupMessage } from '../../lookup-message.js';
-import { ASKED, type Lookup, type RecordRows } from '../../target.js';
+import { type Lookup, type RecordRows, TO_RESOLVE } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
 import type { ServiceField, ServiceTable, StoredRecord } from '../service.js';
 import { packed, type TempDatabase, unpacked } from '../temp-database.js';
@@ -94,11 +94,11 @@ export class StagedRows {
       const values = slots.map(({ field, ref, lookup }, f) => {
         const value = at(fields, f)[row];
         if (field === table.idField && !isById) return undefined;
-        return (ref || lookup) && value === ASKED ? value : normalized(field, value);
+        return (ref || lookup) && value === TO_RESOLVE ? value : normalized(field, value);
       });
       for (const [i, field] of byFields.entries()) values.push(normalized(field, at(inputs, i)[row]));
       for (const { slot, f } of this.#asking)
-        if (slot.ref && values[f] === ASKED) values[f] = String(refLines?.[f]?.[row] ?? line);
+        if (slot.ref && values[f] === TO_RESOLVE) values[f] = String(refLines?.[f]?.[row] ?? line);
       this.lines.add(line);
       if (this.#asking.length === 0) this.#keep(line, values);
       else this.spool.run(`INSERT INTO ${this.#staged} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
@@ -116,7 +116,7 @@ export class StagedRows {
     if (this.#asking.length === 0) return;
     for (const [f, finder] of this.lookups) {
       for (const [, values] of this.each(this.#staged)) {
-        const inputs = values[f] === ASKED && this.#inputsOf(at(this.shape.slots, f), values);
+        const inputs = values[f] === TO_RESOLVE && this.#inputsOf(at(this.shape.slots, f), values);
         if (inputs) finder.request(inputs);
       }
       await finder.fetch();

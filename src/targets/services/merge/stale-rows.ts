@@ -9,7 +9,7 @@ import { isCertainMatch, looseKey, valuesIn } from '../values.js';
 import type { RowIssue } from './record-layout.js';
 import type { StagedRows } from './staged-rows.js';
 
-type Outdated = NonNullable<MergeJob['outdated']>;
+type Outdated = NonNullable<MergeJob['findStaleRows']>;
 
 export interface StaleRows {
   /** The reason for each line that must not change its record. */

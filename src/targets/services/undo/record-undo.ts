@@ -88,7 +88,7 @@ export class RecordUndo {
     }
     for (const line of unanswered) {
       this.counts.left++;
-      this.job.onLeft({
+      this.job.onNotUndone({
         line,
         message: `Whether the run saved this row's ${this.record.name} is unknown, so it is left as it is`,
       });
@@ -244,7 +244,7 @@ export class RecordUndo {
     this.#step(entry, null);
     this.counts.left++;
     const key = Object.entries(this.#keyOf(entry)).map((pair) => pair.join('='));
-    this.job.onLeft({
+    this.job.onNotUndone({
       line: entry.line,
       message: `${[this.record.name, ...key].join(' ')} is left as it is, because ${reason}`,
     });

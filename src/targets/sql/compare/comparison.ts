@@ -66,7 +66,7 @@ export class Comparison {
   /** `onRound` hears of each time that failures send it round again. */
   async run(job: MergeJob, alsoRead: Column[], onRound: () => void): Promise<void> {
     const { context } = this;
-    const { allow, outdated, records } = job;
+    const { allow, findStaleRows: outdated, records } = job;
     const position = records.findIndex(({ name }) => name === context.layout.spec.name);
     this.#isParent = referencedColumns(position, job).length > 0;
     await this.removeFailed();
@@ -80,7 +80,7 @@ export class Comparison {
     // Each row is first judged by itself, whether or not its key repeats.
     const { dialect, insertsUpdateFields } = context.layout;
     const canServe = !context.repeats || (dialect.capabilities.restoresReinserts && !insertsUpdateFields);
-    const marksRespelled = Boolean(this.stored && this.staged.keyList?.isWhole && !context.layout.keyIsLiteral);
+    const marksRespelled = Boolean(this.stored && this.staged.keyList?.isComplete && !context.layout.keyIsLiteral);
     if (this.stored || !canServe) this.#changes = await this.#diff(this.stage.table, { marksRespelled });
     if (marksRespelled) this.respelled = await takeRespelled(context, this.changes);
     await context.repeats?.blankUnwritten(this.changes, 'single');

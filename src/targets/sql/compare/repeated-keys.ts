@@ -25,7 +25,7 @@ export class RepeatedKeys {
     readonly keys: WorkTable,
     readonly layout: StagingLayout,
     readonly work: WorkTables,
-    { allow, isByRow }: MergeJob,
+    { allow, isRowMode: isByRow }: MergeJob,
   ) {
     this.#session = work.session;
     // In rows mode the first row inserts, and a matched record keeps its key as it is spelled.

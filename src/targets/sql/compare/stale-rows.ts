@@ -1,5 +1,5 @@
 import { append } from '../../../core/lists.js';
-import { lineOf } from '../../journal.js';
+import { encodeCells } from '../../journal.js';
 import type { MergeJob } from '../../target.js';
 import { LINE, type WorkTable } from '../work-tables.js';
 import type { Comparison } from './comparison.js';
@@ -12,7 +12,7 @@ import type { StoredRecords } from './diff.js';
 export async function skipStaleRows(
   { context, stage, staged: intake }: Comparison,
   stored: StoredRecords,
-  outdated: NonNullable<MergeJob['outdated']>,
+  outdated: NonNullable<MergeJob['findStaleRows']>,
 ): Promise<WorkTable | undefined> {
   const { layout: shape, work, repeats } = context;
   const ids = shape.identity.map(({ name, column }) => `t.${column.sql} AS ${name}`);
@@ -36,7 +36,7 @@ export async function skipStaleRows(
     for (const rows of matched) {
       await work.session.each(
         `SELECT ${[`c.${LINE}`, ...values]} FROM ${rows.sql} c JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`,
-        ([line, ...id]) => append(matches, lineOf(id), Number(line)),
+        ([line, ...id]) => append(matches, encodeCells(id), Number(line)),
       );
     }
     return matches;

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { EDITION, type Journal, type ManifestRecord, type Part } from '../../journal.js';
+import { FINGERPRINT_VERSION, type Journal, type JournalPart, type ManifestRecord } from '../../journal.js';
 import type { Comparison } from '../compare/comparison.js';
 import { type Column, stableIdentity } from '../schema.js';
 import { type Dialect, selectNumbers } from '../session.js';
@@ -33,11 +33,11 @@ export function updatedValues(fields: Column[], key: Column[], flags: string[]):
 }
 
 export function insertedFingerprint(dialect: Dialect, covered: Column[]): string {
-  return dialect.fingerprint(insertedValues(covered), EDITION);
+  return dialect.fingerprint(insertedValues(covered), FINGERPRINT_VERSION);
 }
 
 export function updatedFingerprint(dialect: Dialect, fields: Column[], key: Column[], flags: string[]): string {
-  return dialect.fingerprint(updatedValues(fields, key, flags), EDITION);
+  return dialect.fingerprint(updatedValues(fields, key, flags), FINGERPRINT_VERSION);
 }
 
 /** The columns that an inserted record's fingerprint covers. */
@@ -57,7 +57,7 @@ export function manifestRecord(shape: StagingLayout, position: number, fields: C
     identity: names(recordedIdentity(shape)),
     key: names(fingerprintKey(shape)),
     unchangedByKey: false,
-    edition: EDITION,
+    edition: FINGERPRINT_VERSION,
     fields: names(fields),
     known: names(table.fields),
     covered: names(fingerprintColumns(shape)),
@@ -122,7 +122,7 @@ export class JournalRecorder {
     const fields = this.#fields.map(({ column }) => column);
 
     // Most rows of a daily file change nothing. Knowing those by their keys spares reading the table again.
-    const listsKeys = found === 'key' && changes !== stage.table && intake.keyList?.isWhole === true;
+    const listsKeys = found === 'key' && changes !== stage.table && intake.keyList?.isComplete === true;
     const unchangedByKey = listsKeys || (found === 'key' && shape.keyIsLiteral);
     const part = `rows-${this.position}` as const;
     const { session } = context.work;
@@ -226,7 +226,7 @@ export class JournalRecorder {
   }
 
   /** Gives the number of rows, without those of the `extras`. */
-  async #dump(part: Part, queries: string[], extras: string[] = []): Promise<number> {
+  async #dump(part: JournalPart, queries: string[], extras: string[] = []): Promise<number> {
     const { session } = this.comparison.context.work;
     const writer = this.journal.open(part);
     let count = 0;

@@ -3,7 +3,13 @@ import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import type { Disagreements } from '../../disagreements.js';
 import type { ManifestRecord } from '../../journal.js';
-import { RowRefused, type RowsSetting, type RowWriter, type Saved, type Touch } from '../../rows.js';
+import {
+  type RecordWrite,
+  RowRefusedError,
+  type RowWriter,
+  type RowWriterOptions,
+  type SavedRecord,
+} from '../../row-writer.js';
 import type { MergeJob } from '../../target.js';
 import { detectUnnormalizedKey } from '../compare/diff.js';
 import { findDisagreements } from '../compare/disagreements.js';
@@ -22,11 +28,11 @@ import { refusalOf, refusedRow } from '../write/bisect.js';
 import { layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
 import { reserveExplicitIds } from '../write/counters.js';
 import { isLockConflict, LockRetry } from '../write/locks.js';
-import { RowAnswers } from './answers.js';
-import { examine } from './blame.js';
-import { type Found, Reading } from './reading.js';
-import { Routines } from './routines.js';
-import { Overtaken, Saver } from './saver.js';
+import { examine } from './diagnose.js';
+import { RowLookups } from './lookups.js';
+import { RecordReader, type StoredRecord } from './record-reader.js';
+import { ConcurrentChange, RecordWriter } from './record-writer.js';
+import { RowStatements } from './row-statements.js';
 import { takenIdGuard } from './taken-ids.js';
 import type { SqlTransactions } from './transactions.js';
 import { RowUrns } from './urn.js';
@@ -43,7 +49,7 @@ const MANY_ROWS = 1000;
 export class SqlRowWriter implements RowWriter {
   readonly records: ManifestRecord[] = [];
   readonly warnings: Issue[] = [];
-  readonly #savers: Saver[] = [];
+  readonly #savers: RecordWriter[] = [];
   /** The lines that were committed, and those of the row in hand. */
   readonly #landed = new LineSet();
   #pendingLines: number[] = [];
@@ -64,7 +70,7 @@ export class SqlRowWriter implements RowWriter {
     position: number,
     intake: StagedRecords,
     subscriptions: Subscriptions | undefined,
-    setting: RowsSetting,
+    setting: RowWriterOptions,
   ): Promise<void> {
     const { job, transactions } = this;
     const { layout: shape, work } = intake;
@@ -85,7 +91,7 @@ export class SqlRowWriter implements RowWriter {
 
     const columnOf = (name: string) =>
       [...table.fields, ...(table.identity ?? [])].find((column) => column.name === name);
-    const newer = ((await setting.newer?.(table)) ?? []).map((data) => ({
+    const newer = ((await setting.staleRowChecks?.(table)) ?? []).map((data) => ({
       ...data,
       columns: data.fields.flatMap((name) => columnOf(name) ?? []),
     }));
@@ -93,20 +99,20 @@ export class SqlRowWriter implements RowWriter {
     const identity = shape.identity.map(({ column }) => column);
     const exact = [...identity, ...recordedIdentity(shape), ...referred];
     const shown = [...referred, ...(urn ? identity : [])];
-    const isListenedTo = setting.isListenedTo(position);
+    const isListenedTo = setting.hasListeners(position);
     const { deferredConstraintsQuery: anyDeferred } = work.session.transaction;
     if (anyDeferred) this.#checksEarly = (await select(work.session, anyDeferred)).length > 0;
-    const written = new Reading(dialect, exact, [...shown, ...(isListenedTo ? table.fields : [])]);
+    const written = new RecordReader(dialect, exact, [...shown, ...(isListenedTo ? table.fields : [])]);
     const canReturn = work.session.supportsReturning && !table.reroutesInserts && written.select([]) !== '';
     const byKey = isFoundByKey(shape) && (shape.keyIsIndexed || !canReturn);
-    const routines = new Routines(intake, transactions, job.allow, untidy, {
-      matched: new Reading(dialect, [...exact, ...newer.flatMap(({ columns }) => columns)], shown),
+    const routines = new RowStatements(intake, transactions, job.allow, untidy, {
+      matched: new RecordReader(dialect, [...exact, ...newer.flatMap(({ columns }) => columns)], shown),
       written,
       returned: canReturn && !byKey ? written : undefined,
     });
-    const saver = new Saver(position, intake, {
+    const saver = new RecordWriter(position, intake, {
       routines,
-      answers: new RowAnswers(intake, transactions),
+      answers: new RowLookups(intake, transactions),
       urns: urn && new RowUrns(intake, urn, keyed, untidy, subscriptions as Subscriptions, transactions),
       newer,
       isParent: referred.length > 0,
@@ -131,7 +137,7 @@ export class SqlRowWriter implements RowWriter {
     const retry = new LockRetry(transactions.session);
     let lockSql: string | undefined;
     for (let tries = 1; ; ) {
-      const reached: { saver?: Saver; line: number } = { line: 0 };
+      const reached: { saver?: RecordWriter; line: number } = { line: 0 };
       try {
         // Nothing is held yet, so this wait is safe. It also gets the row a place in the queue for a busy record.
         if (lockSql) await transactions.waitFor(lockSql, retry.millisecondsLeft);
@@ -145,24 +151,24 @@ export class SqlRowWriter implements RowWriter {
           continue;
         }
         const refusal = refusalOf(transactions.session, error);
-        if (!refusal && !(error instanceof Overtaken)) throw error;
+        if (!refusal && !(error instanceof ConcurrentChange)) throw error;
         await transactions.rollback();
         // A clash may be with a record that the application has just inserted, and that the row would now match.
         if (refusal && (refusal.kind !== 'relation' || tries > 1)) throw await this.#explain(refusal, reached);
         if (tries++ === MAX_TRIES)
-          throw new RowRefused({
+          throw new RowRefusedError({
             message: 'Its record kept changing while the row was written. Retry it at a quieter time',
           });
       }
     }
   }
 
-  recall(touch: Touch): void {
+  replay(touch: RecordWrite): void {
     this.#savers.find(({ position }) => position === touch[0])?.recall(touch);
     this.#landed.add(touch[1]);
   }
 
-  confirm(): void {
+  afterCommit(): void {
     for (const saver of this.#savers) saver.settle(true);
     this.#swept = this.#sweptNow;
     for (const line of this.#pendingLines) this.#landed.add(line);
@@ -186,12 +192,12 @@ export class SqlRowWriter implements RowWriter {
     return { rows: await statements.report('results'), warnings: statements.warnings };
   }
 
-  async #write(lines: number[], reached: { saver?: Saver; line: number }): ReturnType<RowWriter['save']> {
+  async #write(lines: number[], reached: { saver?: RecordWriter; line: number }): ReturnType<RowWriter['save']> {
     const { session } = this.transactions;
-    const made = new Map<string, Found | undefined>();
+    const made = new Map<string, StoredRecord | undefined>();
     const parents = (position: number, line: number) => made.get(`${position} ${line}`);
-    const saved: Saved[] = [];
-    const behind = new Set<Saver>();
+    const saved: SavedRecord[] = [];
+    const behind = new Set<RecordWriter>();
     this.#sweptNow = new Map(this.#swept);
     this.#pendingLines = lines;
     for (const saver of this.#savers) saver.settle(false);
@@ -213,15 +219,18 @@ export class SqlRowWriter implements RowWriter {
     return saved;
   }
 
-  async #explain(refusal: Rejection, { saver, line }: { saver?: Saver; line: number }): Promise<RowRefused> {
-    let found: RowRefused | undefined;
+  async #explain(
+    refusal: Rejection,
+    { saver, line }: { saver?: RecordWriter; line: number },
+  ): Promise<RowRefusedError> {
+    let found: RowRefusedError | undefined;
     if (saver?.last) {
       const earlier = this.#savers.slice(0, this.#savers.indexOf(saver));
       const gone = new Set(earlier.map(({ intake }) => intake.layout.table.id));
       await this.transactions.send(saver.last.fill);
       found = await examine(saver.intake, line, saver.last.identity, gone, this.job.allow);
     }
-    return found ?? new RowRefused({ message: refusedRow(refusal) });
+    return found ?? new RowRefusedError({ message: refusedRow(refusal) });
   }
 
   /** Only another connection can have deleted a record, so the search for those is made only after one has written. */

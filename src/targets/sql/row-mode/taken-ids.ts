@@ -1,8 +1,8 @@
-import { keyOf } from '../../journal.js';
-import { RowRefused } from '../../rows.js';
+import { displayKey } from '../../journal.js';
+import { RowRefusedError } from '../../row-writer.js';
 import { type Session, select } from '../session.js';
 import type { StagingLayout } from '../stage/layout.js';
-import type { Found } from './reading.js';
+import type { StoredRecord } from './record-reader.js';
 
 /**
  * SQLite has no counter to move ahead: between two rows, the application's insert gets the highest id plus one, which a
@@ -11,7 +11,7 @@ import type { Found } from './reading.js';
 export async function takenIdGuard(
   shape: StagingLayout,
   session: Session,
-): Promise<((found: Found) => Promise<void>) | undefined> {
+): Promise<((found: StoredRecord) => Promise<void>) | undefined> {
   const { dataVersionQuery: othersWrites } = session.transaction;
   const [key, other] = shape.key;
   if (!othersWrites || !key?.column.counter || other || shape.table.creation) return undefined;
@@ -20,9 +20,9 @@ export async function takenIdGuard(
   const highest = BigInt((await ask(`SELECT MAX(${column.sql}) FROM ${shape.table.sql}`)) ?? 0);
   const writesBefore = await ask(othersWrites);
   return async (found) => {
-    const id = keyOf([column.name], found.exact([column]))[column.name] ?? '0';
+    const id = displayKey([column.name], found.exact([column]))[column.name] ?? '0';
     if (BigInt(id) <= highest || (await ask(othersWrites)) === writesBefore) return;
-    throw new RowRefused({
+    throw new RowRefusedError({
       column: key.heading,
       value: id,
       message: `Another program inserted a record with the ${column.name} ${id} during the run. Give the row another ${column.name}, or retry it to overwrite that record`,

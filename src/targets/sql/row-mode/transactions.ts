@@ -1,16 +1,16 @@
 import { LadingError, messageOf } from '../../../core/errors.js';
-import { type Register, RowRefused, type Transactions } from '../../rows.js';
-import { type NewTable, Unconfirmed } from '../../target.js';
+import { type InternalTable, RowRefusedError, type Transactions } from '../../row-writer.js';
+import { type NewTable, UnconfirmedCommitError } from '../../target.js';
 import { LadingTable } from '../lading-tables.js';
 import type { CommitMarks } from '../marks.js';
 import { type Session, type SqlReply, type SqlRequest, select } from '../session.js';
 import { runPluginQuery } from '../statements/statement-runner.js';
 import type { SqlTarget } from '../target.js';
 import { refusalOf, refusedRow } from '../write/bisect.js';
-import { SqlRegister } from './register.js';
+import { SqlInternalTable } from './internal-table.js';
 
 /** Gives a statement for some literals. */
-export type Routine = (...literals: string[]) => Promise<string>;
+export type PreparedSql = (...literals: string[]) => Promise<string>;
 
 /** A server keeps a plan for each prepared statement, and an update has a statement for each set of changed fields. */
 const MAX_PREPARED = 500;
@@ -40,7 +40,7 @@ export class SqlTransactions implements Transactions {
   }
 
   /** `sqlFor` is given a function for the SQL of each literal, by its position. */
-  routine(sqlFor: (literal: (position: number) => string) => string): Routine {
+  prepare(sqlFor: (literal: (position: number) => string) => string): PreparedSql {
     const { transaction: series, dialect } = this.session;
     const used: number[] = [];
     let prepared: ((literals: string[]) => string) | undefined;
@@ -98,14 +98,14 @@ export class SqlTransactions implements Transactions {
     return runPluginQuery(this.session, sql, parameters, undefined, holdsLocks);
   }
 
-  async register(definition: NewTable, make: boolean): Promise<Register | undefined> {
+  async internalTable(definition: NewTable, make: boolean): Promise<InternalTable | undefined> {
     const own = await LadingTable.of(definition, undefined, this.target);
     if (!own.exists && make) {
       await this.send([]);
       await own.ensure();
       await this.commit();
     }
-    return own.exists ? new SqlRegister(own.table, this) : undefined;
+    return own.exists ? new SqlInternalTable(own.table, this) : undefined;
   }
 
   async prepareMarks(id: string): Promise<void> {
@@ -137,10 +137,10 @@ export class SqlTransactions implements Transactions {
       await series.end('COMMIT');
     } catch (error) {
       const refusal = refusalOf(this.session, error);
-      if (refusal) throw new RowRefused({ message: refusedRow(refusal) });
+      if (refusal) throw new RowRefusedError({ message: refusedRow(refusal) });
       throw error instanceof LadingError || this.session.faultOf(error) === 'busy'
         ? error
-        : new Unconfirmed(messageOf(error));
+        : new UnconfirmedCommitError(messageOf(error));
     }
     const isCounted = this.hasWritten;
     this.#end(this.#marked.now);

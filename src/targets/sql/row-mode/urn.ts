@@ -6,10 +6,10 @@ import type { StagedRecords } from '../stage/staged-records.js';
 import { blankKeyViolation, hasKeyOf } from '../urns/match-urns.js';
 import type { Subscriptions } from '../urns/subscriptions.js';
 import { all, any, LINE } from '../work-tables.js';
-import { refusalFor } from './blame.js';
-import { type Found, Reading } from './reading.js';
-import { matching } from './routines.js';
-import type { Routine, SqlTransactions } from './transactions.js';
+import { refusalFor } from './diagnose.js';
+import { RecordReader, type StoredRecord } from './record-reader.js';
+import { matching } from './row-statements.js';
+import type { PreparedSql, SqlTransactions } from './transactions.js';
 
 /** How a URN's record compares with its hashes. With neither, it was edited, or has no hashes yet. */
 const [SAME, DOUBTFUL] = ['same', 'doubtful'];
@@ -17,10 +17,10 @@ const [SAME, DOUBTFUL] = ['same', 'doubtful'];
 /** Finds one row's record by its URN, or failing that by its key. */
 export class RowUrns {
   readonly identity: Column[];
-  readonly #reading: Reading;
-  readonly #recall: Routine;
-  readonly #byKey: Routine;
-  readonly #remember: Routine[];
+  readonly #reading: RecordReader;
+  readonly #recall: PreparedSql;
+  readonly #byKey: PreparedSql;
+  readonly #remember: PreparedSql[];
 
   /** `keyed` is the record's shape without its URN. */
   constructor(
@@ -33,7 +33,7 @@ export class RowUrns {
   ) {
     const { layout: shape, table } = intake;
     this.identity = urn.found.map(({ column }) => column);
-    const reading = new Reading(shape.dialect, this.identity);
+    const reading = new RecordReader(shape.dialect, this.identity);
     this.#reading = reading;
     const { joins = '', values = [] } = subscriptions.storedKeySql(urn.name.name, this.identity) ?? {};
     const remembered = urn.found.map(({ name }, i) => `${values[i]} AS ${name}`);
@@ -48,13 +48,13 @@ export class RowUrns {
            hasHashes((list) => hashes.mayBeReused('t', list)),
          )} THEN '${DOUBTFUL}' END`
       : `'${SAME}'`;
-    this.#recall = transactions.routine(
+    this.#recall = transactions.prepare(
       (literal) =>
         `SELECT ${reading.select([state])} FROM (SELECT ${[...own, ...remembered]} FROM ${table.sql} h ${joins} WHERE h.${LINE} = ${literal(0)}) c
          JOIN ${shape.table.sql} t ON ${matching(shape, [])}`,
     );
     const blank = any(keyed.key.filter(({ column }) => !column.generatedId).map(({ name }) => `c.${name} IS NULL`));
-    this.#byKey = transactions.routine(
+    this.#byKey = transactions.prepare(
       (literal) =>
         `SELECT ${reading.select([`CASE WHEN ${blank} THEN 1 END`])} FROM ${table.sql} c
          LEFT JOIN ${shape.table.sql} t ON ${matching(keyed, untidy)} WHERE c.${LINE} = ${literal(0)} LIMIT 2`,
@@ -66,7 +66,7 @@ export class RowUrns {
       return subscriptions.saveStatements(name, key);
     };
     this.#remember = remembering(String).map((_, step) =>
-      transactions.routine((literal) => remembering(literal)[step] as string),
+      transactions.prepare((literal) => remembering(literal)[step] as string),
     );
   }
 
@@ -90,7 +90,7 @@ export class RowUrns {
   }
 
   /** With `isKnown`, only the hashes of a record that the row has changed are out of date. */
-  async remember(line: number, record: Found, isKnown: boolean, isChanged: boolean): Promise<void> {
+  async remember(line: number, record: StoredRecord, isKnown: boolean, isChanged: boolean): Promise<void> {
     if (isKnown && !(isChanged && this.subscriptions.hashes)) return;
     const { dialect } = this.intake.layout;
     const key = this.identity.map((column) => dialect.literal(record.shown(column) ?? '', this.urn.name.column));

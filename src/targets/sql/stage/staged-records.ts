@@ -1,9 +1,9 @@
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
-import { ASKED, type Field, type RecordRows } from '../../target.js';
+import { type Field, type RecordRows, TO_RESOLVE } from '../../target.js';
 import { type FailedRows, type FailRow, failureOf } from '../constraints/failed-rows.js';
-import { comesBackAsGiven, type KeyList } from '../fast-paths/key-list.js';
+import { type KeyJournal, roundTrips } from '../fast-paths/key-journal.js';
 import type { Column } from '../schema.js';
 import type { LoadBatch, LoadBatches, WorkColumn } from '../session.js';
 import { GROUP, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
@@ -27,7 +27,7 @@ export class StagedRecords {
   readonly duplicateParents: DuplicateParents | undefined;
   /** The lines that were laid out. */
   readonly lines = new LineSet();
-  keyList: KeyList | undefined;
+  keyList: KeyJournal | undefined;
   /** How many rows were not staged, because their records already held what they say. */
   filteredCount = 0;
   #table: WorkTable | undefined;
@@ -92,12 +92,12 @@ export class StagedRecords {
   get canListKeys(): boolean {
     const { key } = this.layout;
     const isKnown = key.length > 0 && this.#knownKey.length === key.length;
-    return isKnown && !this.duplicateParents && key.every(({ column }) => comesBackAsGiven(column));
+    return isKnown && !this.duplicateParents && key.every(({ column }) => roundTrips(column));
   }
 
   /** Whether all keys so far can be told apart by their hashes, and are spelled as their records would spell them. */
   get hasReliableKeyHashes(): boolean {
-    return !this.#keys.isUnreliable && this.keyList?.isWhole !== false;
+    return !this.#keys.isUnreliable && this.keyList?.isComplete !== false;
   }
 
   expect(rows: number): void {
@@ -146,14 +146,14 @@ export class StagedRecords {
       const twins = ref && this.parents.get(ref.record)?.duplicateParents;
       lists.push(
         at(rows.fields, f).map((value, row) => {
-          if (value !== ASKED) return undefined;
+          if (value !== TO_RESOLVE) return undefined;
           const line = ref ? at(rows.refLines?.[f] ?? lines, row) : 1;
           return twins ? this.#parentOf(twins, line, slot) : line;
         }),
       );
       // A default of null clears. The bit that says so is read only where nothing is found.
       lists[f] = at(rows.fields, f).map((value) =>
-        value === ASKED ? (lookup?.default === null ? null : undefined) : value,
+        value === TO_RESOLVE ? (lookup?.default === null ? null : undefined) : value,
       );
       slot.seen.value = true;
     }

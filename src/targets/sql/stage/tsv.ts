@@ -1,5 +1,5 @@
 import type { Value } from '../../../values/types.js';
-import { escaped } from '../../journal.js';
+import { escapeCell } from '../../journal.js';
 import type { LoadBatch, LoadBatches, Row } from '../session.js';
 
 /** Each write to a socket wakes the server. */
@@ -23,7 +23,7 @@ function putRest(bytes: Buffer, start: number, text: string, from: number): numb
   let end = start;
   for (let i = from; i < text.length; i++) {
     const code = text.charCodeAt(i);
-    if (code < 32 || code === BACKSLASH || code >= 0x800) return end + bytes.write(escaped(text.slice(i)), end);
+    if (code < 32 || code === BACKSLASH || code >= 0x800) return end + bytes.write(escapeCell(text.slice(i)), end);
     if (code < 0x80) bytes[end++] = code;
     else {
       bytes[end++] = 0xc0 | (code >> 6);

@@ -36,7 +36,7 @@ export async function runQuery(target: Target, { sql, bind, place }: Query, sink
   if (!(target instanceof SqlTarget))
     throw refusal('Only a database takes a query. Read a service with a search in a pipeline');
   const { session } = target;
-  const [statement, another] = target.readScript(sql);
+  const [statement, another] = target.parseScript(sql);
   if (!statement || another || 'merge' in statement || (statement.writes && !/^"CALL\b/i.test(statement.start)))
     throw refusal('A query must be one SELECT, or one CALL of a stored procedure');
   const values: string[] = [];

@@ -1,11 +1,11 @@
 import { LadingError } from '../../../core/errors.js';
 import { quoted } from '../../../core/wording.js';
-import type { ScriptStep, WrittenStatement } from '../../target.js';
+import type { ParsedStatement, ScriptStep } from '../../target.js';
 import type { Dialect } from '../session.js';
 import { tokensOf } from '../syntax/tokens.js';
 import { callsFunction, WriteDetector } from './write-detector.js';
 
-function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector): WrittenStatement {
+function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector): ParsedStatement {
   const start = quoted(tokens.join('').trim().replace(/\s+/g, ' '));
   const written = tokens.filter((token) => token.trim() !== '');
   const words = written.map((token) => token.toUpperCase());

@@ -1,6 +1,6 @@
 import { type Issue, LadingError, messageOf, ValidationFailedError } from '../../../core/errors.js';
 import { figure } from '../../../core/wording.js';
-import type { Placed, ResultRow, Script, Statement } from '../../target.js';
+import type { Located, ResultRow, Script, Statement } from '../../target.js';
 import type { Row, Session } from '../session.js';
 import type { WorkTable } from '../work-tables.js';
 import { attemptQuery } from '../write/locks.js';
@@ -61,7 +61,7 @@ export class StatementRunner {
   /** Gives its first rows, if it is a statement that has a result. */
   async perform(
     role: keyof Script,
-    { parts, start, place, call }: Placed<Statement>,
+    { parts, start, place, call }: Located<Statement>,
     most = 0,
   ): Promise<ResultRow[] | undefined> {
     if (call)

@@ -5,7 +5,7 @@ import { at } from '../../../core/lists.js';
 import type { Manifest, ManifestRecord } from '../../journal.js';
 import type { Column, ForeignKey, IncomingForeignKey, SqlTable } from '../schema.js';
 import { type Session, selectNumbers } from '../session.js';
-import { columnsOf } from './entries.js';
+import { columnsOf } from './journal-tables.js';
 
 /** An index takes about as long to make as this many scans of its table. */
 const FEW_SCANS = 50;

@@ -6,9 +6,9 @@ import type { SqlTarget } from '../target.js';
 import { Subscriptions } from '../urns/subscriptions.js';
 import type { WorkTables } from '../work-tables.js';
 import { retryOnLocks } from '../write/locks.js';
-import { Entries } from './entries.js';
 import { referrersOf, type Tables } from './foreign-keys.js';
-import { Reversal } from './reversal.js';
+import { JournalTables } from './journal-tables.js';
+import { TableUndo } from './table-undo.js';
 
 async function tablesOf({ records }: Manifest, target: SqlTarget): Promise<Tables> {
   const tables: Tables = new Map();
@@ -33,9 +33,9 @@ export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): R
     const left: Issue[] = [];
     for (const record of manifest.records.toReversed()) {
       const table = tables.get(record.table.id) as SqlTable;
-      const entries = await Entries.load(record, table, job.journal, work);
+      const entries = await JournalTables.load(record, table, job.journal, work);
       const referrers = await referrersOf(record, manifest, tables, session);
-      const reversal = new Reversal(entries, referrers, await Subscriptions.of(table, target, work));
+      const reversal = new TableUndo(entries, referrers, await Subscriptions.of(table, target, work));
       await reversal.subscriptions.aroundUndo(() => reversal.run(job.limit));
       records.unshift([record.name, reversal.counts]);
       changes.unshift(...reversal.changes);
@@ -43,6 +43,6 @@ export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): R
     }
     return { records, changes, left };
   });
-  for (const problem of left) job.onLeft(problem);
+  for (const problem of left) job.onNotUndone(problem);
   return { records: Object.fromEntries(records), changes: changes.sort((a, b) => a.line - b.line).slice(0, job.limit) };
 }

@@ -1,6 +1,6 @@
 // Any SQLite column can hold a value of any kind, so a text that is to bring one back must sometimes say which.
 import type { Database } from 'better-sqlite3';
-import { TAG } from '../../../journal.js';
+import { TYPE_TAG } from '../../../journal.js';
 import type { Column } from '../../schema.js';
 
 /** Text that is not valid in the database's encoding cannot pass through a string. It travels as these bytes and its own. */
@@ -8,8 +8,8 @@ const RAW_TEXT = '016c6164696e67007261770001';
 
 function tagged(value: unknown): string | null {
   if (value === null) return null;
-  if (value instanceof Uint8Array) return `${TAG}b${Buffer.from(value).toString('hex')}`;
-  return `${TAG}${{ bigint: 'i', number: 'r' }[String(typeof value)] ?? 't'}${value}`;
+  if (value instanceof Uint8Array) return `${TYPE_TAG}b${Buffer.from(value).toString('hex')}`;
+  return `${TYPE_TAG}${{ bigint: 'i', number: 'r' }[String(typeof value)] ?? 't'}${value}`;
 }
 
 /** A value that one of Lading's own queries gave. Those spell out the bytes that they expect, so any others are tagged. */
@@ -17,7 +17,7 @@ export const internalText = (value: unknown) =>
   typeof value === 'string' ? value : typeof value === 'object' ? tagged(value) : String(value);
 
 export function untagged(text: string): unknown {
-  if (text[0] !== TAG) return text;
+  if (text[0] !== TYPE_TAG) return text;
   const rest = text.slice(2);
   return text[1] === 'b'
     ? Buffer.from(rest, 'hex')
@@ -49,5 +49,5 @@ export const decodeRawText = (value: string) =>
 /** The text travels as bytes, since a statement cannot hold a NUL. */
 export function fromExactText(text: string): string {
   const value = `lading_untagged(x'${Buffer.from(text).toString('hex')}')`;
-  return text.startsWith(`${TAG}b${RAW_TEXT}`) ? decodeRawText(value) : value;
+  return text.startsWith(`${TYPE_TAG}b${RAW_TEXT}`) ? decodeRawText(value) : value;
 }

@@ -4,16 +4,16 @@ import type { MergeJob, RecordCounts } from '../../target.js';
 import { TransactionLost } from '../session.js';
 import type { WorkTables } from '../work-tables.js';
 import { isLockConflict, withoutWaiting } from '../write/locks.js';
-import type { Reel } from './reel.js';
+import type { BufferedBatches } from './buffered-batches.js';
 
 /** What a try did, if it stands. */
-export interface Written {
+export interface SpeculativeResult {
   counts: RecordCounts;
   entry: ManifestRecord;
 }
 
 /** Ends a try. */
-export class Unsuited extends Error {}
+export class NeedsFullMerge extends Error {}
 
 /** Whether the job is one record's merge and nothing more. */
 export function isPlain({ records, script, staging }: MergeJob): boolean {
@@ -22,11 +22,11 @@ export function isPlain({ records, script, staging }: MergeJob): boolean {
 }
 
 /** Gives nothing if `write` throws. The table is then as it was, and the reel still has every row. */
-export async function tryOut(
+export async function writeSpeculatively(
   work: WorkTables,
-  reel: Reel,
-  write: () => Promise<Written>,
-): Promise<Written | undefined> {
+  reel: BufferedBatches,
+  write: () => Promise<SpeculativeResult>,
+): Promise<SpeculativeResult | undefined> {
   const { session } = work;
   await session.transaction.checkpoint?.();
   try {

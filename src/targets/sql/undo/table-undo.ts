@@ -1,6 +1,6 @@
 import type { Issue } from '../../../core/errors.js';
 import { append, at } from '../../../core/lists.js';
-import { keyOf } from '../../journal.js';
+import { displayKey } from '../../journal.js';
 import type { UndoChange, UndoCounts } from '../../target.js';
 import { wasChanged } from '../journal/recorder.js';
 import type { IncomingForeignKey } from '../schema.js';
@@ -9,10 +9,10 @@ import type { Subscriptions } from '../urns/subscriptions.js';
 import { all, any, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
 import { RowsDiscardedError, writeBisecting } from '../write/bisect.js';
 import { CHANGED, POSITION } from '../write/writer.js';
-import { type Entries, oldName, type Standing } from './entries.js';
 import { childrenFirst, refuseHiddenReferrers, restoresAny, withIndexes } from './foreign-keys.js';
+import { type JournalTables, oldName, type RecordState } from './journal-tables.js';
 
-const REASONS: Record<Exclude<Standing, 'intact'>, string> = {
+const REASONS: Record<Exclude<RecordState, 'intact'>, string> = {
   changed: 'it has been changed since',
   gone: 'it has been deleted since',
   unclear: 'it cannot be told from other records',
@@ -22,7 +22,7 @@ const REASONS: Record<Exclude<Standing, 'intact'>, string> = {
 const LINKED_AT_ONCE = 500;
 
 /** Undoes one record's writes to its table. */
-export class Reversal {
+export class TableUndo {
   readonly counts: UndoCounts = { deleted: 0, restored: 0, left: 0 };
   readonly changes: UndoChange[] = [];
   /** By line: why a record stays as it is. */
@@ -30,7 +30,7 @@ export class Reversal {
   readonly #work: WorkTables;
 
   constructor(
-    readonly entries: Entries,
+    readonly entries: JournalTables,
     readonly referrers: IncomingForeignKey[],
     readonly subscriptions: Subscriptions,
   ) {
@@ -80,7 +80,7 @@ export class Reversal {
     await this.#withLines([...this.#left.keys()], (from) =>
       this.#work.session.each(`SELECT ${this.#keyColumns} FROM ${from}`, ([line, ...values]) => {
         const key = Object.entries(
-          keyOf(
+          displayKey(
             identity.map(({ column }) => column.name),
             values,
           ),
@@ -136,7 +136,7 @@ export class Reversal {
         line: Number(line),
         record: record.name,
         operation: changed ? 'restore' : 'delete',
-        key: keyOf(record.identity, key),
+        key: displayKey(record.identity, key),
         fields: Object.fromEntries(restored),
       };
     });

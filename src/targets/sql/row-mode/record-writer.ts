@@ -1,6 +1,6 @@
 import { at } from '../../../core/lists.js';
-import { type Cells, keyOf, lineOf } from '../../journal.js';
-import type { Deed, NewerData, Saved, Touch } from '../../rows.js';
+import { type Cells, displayKey, encodeCells } from '../../journal.js';
+import type { RecordWrite, SavedRecord, StaleRowCheck, UndoData } from '../../row-writer.js';
 import type { Operation } from '../../target.js';
 import { ambiguousKeyViolation } from '../compare/diff.js';
 import { ConstraintInputs } from '../constraints/projection.js';
@@ -12,23 +12,23 @@ import type { Row, SqlRequest } from '../session.js';
 import type { StagedRecords } from '../stage/staged-records.js';
 import { RowsDiscardedError } from '../write/bisect.js';
 import { lockStatement } from '../write/locks.js';
-import type { Parents, RowAnswers } from './answers.js';
-import { refusalFor } from './blame.js';
-import type { Found } from './reading.js';
-import type { Routines } from './routines.js';
+import { refusalFor } from './diagnose.js';
+import type { Parents, RowLookups } from './lookups.js';
+import type { StoredRecord } from './record-reader.js';
+import type { RowStatements } from './row-statements.js';
 import type { RowUrns } from './urn.js';
 
 /** The application changed a record between its comparison and its write. */
-export class Overtaken extends Error {}
+export class ConcurrentChange extends Error {}
 
 /** No record has it, so an undo leaves alone a record that someone else changed between two rows that wrote it. */
 const SPOILT = 'spoilt';
 
 export interface SaverParts {
-  routines: Routines;
-  answers: RowAnswers;
+  routines: RowStatements;
+  answers: RowLookups;
   urns: RowUrns | undefined;
-  newer: (NewerData & { columns: Column[] })[];
+  newer: (StaleRowCheck & { columns: Column[] })[];
   /** Other records refer to it. */
   isParent: boolean;
   isListenedTo: boolean;
@@ -38,18 +38,18 @@ export interface SaverParts {
   mayDouble: boolean;
   beforeInsert(): Promise<void>;
   /** Where ids cannot be reserved: throws if the application gave this record its id after the run began. */
-  refuseTakenId?(found: Found): Promise<void>;
+  refuseTakenId?(found: StoredRecord): Promise<void>;
 }
 
-export type Saving = (Saved & { found: Found | undefined; givesCounter?: boolean }) | { outdated: string };
+export type Saving = (SavedRecord & { found: StoredRecord | undefined; givesCounter?: boolean }) | { outdated: string };
 
 /** Saves one record of one staged row at a time. */
-export class Saver {
+export class RecordWriter {
   /** How to put the staged row back as it was when it was written, and the record that it matched. */
   last: { fill: SqlRequest[]; identity: string[] } | undefined;
-  readonly #deeds = new Map<string, Deed>();
+  readonly #deeds = new Map<string, UndoData>();
   /** Those of the row in hand. */
-  readonly #pending = new Map<string, Deed>();
+  readonly #pending = new Map<string, UndoData>();
   /** What the next line matched, asked in the round trip of the last update. */
   #ahead: { line: number; rows: Row[] } | undefined;
   /** The last line whose new record turned out to share its key. */
@@ -87,8 +87,8 @@ export class Saver {
     let saving: Saving;
     if (!found) saving = await this.#insert(line, givesId === '1');
     else if (flags?.includes('1') && !outdated) saving = await this.#update(line, found, flags);
-    else saving = { found, touch: [this.position, line, 'n', found.exact(this.#recorded)] };
-    if (located && saving.found) await urns?.remember(line, saving.found, located.isKnown, saving.touch[2] !== 'n');
+    else saving = { found, write: [this.position, line, 'n', found.exact(this.#recorded)] };
+    if (located && saving.found) await urns?.remember(line, saving.found, located.isKnown, saving.write[2] !== 'n');
     return saving;
   }
 
@@ -99,8 +99,8 @@ export class Saver {
     return literals?.length ? lockStatement(work.session, shape.table, this.#identity, literals) : undefined;
   }
 
-  recall([, , , identity, deed]: Touch): void {
-    if (deed) this.#deeds.set(lineOf(identity), deed);
+  recall([, , , identity, deed]: RecordWrite): void {
+    if (deed) this.#deeds.set(encodeCells(identity), deed);
   }
 
   /** Ends a row. What it did counts from now on only if it was committed. */
@@ -126,7 +126,7 @@ export class Saver {
     return isPlain && routines.transactions.session.transaction.runBatch !== undefined;
   }
 
-  #whyOutdated(found: Found, line: number): string | undefined {
+  #whyOutdated(found: StoredRecord, line: number): string | undefined {
     return this.parts.newer.map(({ columns, reasonFor }) => reasonFor(found.exact(columns), line)).find(Boolean);
   }
 
@@ -142,7 +142,7 @@ export class Saver {
     // On the next try the row matches the application's record. If it doubles again, a trigger is the cause.
     if (mayDouble && (withKey?.rows.length ?? 0) > 1 && this.#doubled !== line) {
       this.#doubled = line;
-      throw new Overtaken();
+      throw new ConcurrentChange();
     }
     if (inserted?.count === 0 && !shape.table.reroutesInserts) throw new RowsDiscardedError();
     if (shape.partialIndex && inserted?.rows[0]?.[0] === '0') {
@@ -165,14 +165,14 @@ export class Saver {
     if (!found && (isParent || isListenedTo || urns)) throw idsUnavailableError(shape);
     const identity = row && found ? found.exact(this.#recorded) : [];
     const touch = this.#note(line, 'i', identity, { fingerprint: row?.[0] ?? null });
-    return { found, touch, event: found && this.#event('insert', found, '', []), givesCounter: givesId };
+    return { found, write: touch, event: found && this.#event('insert', found, '', []), givesCounter: givesId };
   }
 
-  async #update(line: number, matched: Found, flags: string) {
+  async #update(line: number, matched: StoredRecord, flags: string) {
     const { routines } = this.parts;
     const { transactions, readings, updated } = routines;
     const former = matched.exact(this.#recorded);
-    const earlier = this.#pending.get(lineOf(former)) ?? this.#deeds.get(lineOf(former));
+    const earlier = this.#pending.get(encodeCells(former)) ?? this.#deeds.get(encodeCells(former));
     if (!earlier) await this.parts.refuseTakenId?.(matched);
     const wasInserted = earlier !== undefined && earlier.changed === undefined;
     const sets = (column: Column) => flags[updated.findIndex((slot) => slot.column === column)] === '1';
@@ -204,7 +204,7 @@ export class Saver {
     );
     if (this.#looksAhead) this.#ahead = { line: line + 1, rows: replies.pop()?.rows ?? [] };
     const [now, ...replaced] = locked?.rows[0] ?? [];
-    if (now !== flags || locked?.count !== 1) throw new Overtaken();
+    if (now !== flags || locked?.count !== 1) throw new ConcurrentChange();
     if (replies.at(-2)?.count === 0) throw new RowsDiscardedError();
 
     // A trigger may have moved the record out of reach.
@@ -219,7 +219,7 @@ export class Saver {
     if (moves) touch.push(former);
     return {
       found,
-      touch,
+      write: touch,
       event: this.#event('update', found, flags, replaced),
       givesCounter: updated.some(({ column }) => column.counter && sets(column)),
     };
@@ -230,13 +230,13 @@ export class Saver {
     return at(await transactions.send([[await values(String(line)), true]]), 0).rows[0] ?? [];
   }
 
-  #note(line: number, kind: 'i' | 'u', identity: Cells, deed: Deed): Touch {
+  #note(line: number, kind: 'i' | 'u', identity: Cells, deed: UndoData): RecordWrite {
     // No later row can match a record that was appended.
-    if (this.intake.layout.key.length > 0) this.#pending.set(lineOf(identity), deed);
+    if (this.intake.layout.key.length > 0) this.#pending.set(encodeCells(identity), deed);
     return [this.position, line, kind, identity, deed];
   }
 
-  #event(operation: Operation, found: Found, flags: string, replaced: Cells): Saved['event'] {
+  #event(operation: Operation, found: StoredRecord, flags: string, replaced: Cells): SavedRecord['event'] {
     if (!this.parts.isListenedTo) return undefined;
     const { fields } = this.intake.layout.table;
     const names = this.parts.routines.updated.map(({ column }) => column.name);
@@ -244,7 +244,7 @@ export class Saver {
       operation,
       record: Object.fromEntries(fields.map((column) => [column.name, found.shown(column)])),
       previous: Object.fromEntries(
-        Object.entries(keyOf(names, replaced)).filter(([name]) => flags[names.indexOf(name)] === '1'),
+        Object.entries(displayKey(names, replaced)).filter(([name]) => flags[names.indexOf(name)] === '1'),
       ),
     };
   }

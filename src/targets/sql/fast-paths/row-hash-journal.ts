@@ -11,10 +11,10 @@ import { TsvEncoder } from '../stage/tsv.js';
 const SAMPLED_ROWS = 100;
 
 /** A journal keeps 31 bits of each half. */
-export const kept = (half: number) => half >>> 1;
+export const truncateHash = (half: number) => half >>> 1;
 
 /** Journals the rows of a direct load as they stream past, so that their records need not be read back. */
-export class ImprintList {
+export class RowHashJournal {
   readonly #part: PartWriter;
   readonly #encoder = new TsvEncoder();
   readonly #imprinter: RowHasher;
@@ -36,13 +36,13 @@ export class ImprintList {
   }
 
   /** Gives nothing where only the database can tell what a record holds. */
-  static open(shape: StagingLayout, journal: Journal): ImprintList | undefined {
+  static open(shape: StagingLayout, journal: Journal): RowHashJournal | undefined {
     const covered = fingerprintColumns(shape).filter((column) => column !== shape.table.risingId);
     const given = covered.filter((column) => shape.slotOf(column));
     const rest = covered.filter((column) => !shape.slotOf(column));
     const isKnown = given.length > 0 && given.every(supportsRowHash) && !rest.some((column) => column.volatileDefault);
     return isKnown && recordedIdentity(shape)[0] === shape.table.risingId
-      ? new ImprintList(shape, journal, given, rest)
+      ? new RowHashJournal(shape, journal, given, rest)
       : undefined;
   }
 
@@ -53,7 +53,7 @@ export class ImprintList {
       count,
     );
     this.#sample.push(...imprints.subarray(0, 2 * SAMPLED_ROWS - this.#sample.length));
-    const half = (which: number) => lines.map((_, row) => kept(imprints[2 * row + which] as number));
+    const half = (which: number) => lines.map((_, row) => truncateHash(imprints[2 * row + which] as number));
     this.#part.write(this.#encoder.add({ count, columns: [lines, half(0), half(1)] }).take());
   }
 

@@ -6,7 +6,7 @@ import type { RecordBatch, RecordRows } from '../../target.js';
 const HEAD_BATCHES = 8;
 
 /** A file's batches, with the first few read ahead. A try may take some of them, and they are all still there afterwards. */
-export class Reel {
+export class BufferedBatches {
   readonly head: RecordBatch[] = [];
   readonly #live: AsyncIterator<RecordBatch>;
   /** The lines past the head that a try has taken. */

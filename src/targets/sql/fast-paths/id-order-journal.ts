@@ -10,7 +10,7 @@ const [TAB, LF] = [9, 10];
 const GROWTH = 4;
 
 /** Whether records that are inserted in the file's order get rising ids, and nothing else writes to the table on their account. */
-export function drawsIdsInOrder(shape: StagingLayout): boolean {
+export function assignsIdsInOrder(shape: StagingLayout): boolean {
   const { table, slots } = shape;
   return (
     table.risingId !== undefined &&
@@ -46,7 +46,7 @@ function numberer(lines: Iterator<number, void>): (chunk: Buffer) => Buffer {
  * Journals every record of the table as inserted by the next of `lines`, each of which has inserted one.
  * Gives nothing if the table has any other record, as when the application has just added one.
  */
-export async function recordInOrder(
+export async function journalInIdOrder(
   shape: StagingLayout,
   session: Session,
   { journal, position }: { journal: Journal; position: number },

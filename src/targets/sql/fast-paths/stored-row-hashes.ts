@@ -14,7 +14,7 @@ const SAMPLED_ROWS = 64;
 const lowsOf = (halves: Int32Array) => halves.filter((_, place) => place % 2 === 0);
 
 /** The imprints of the records that rows can match. */
-export class Stock {
+export class StoredRowHashes {
   readonly #imprinter: RowHasher;
   #imprints = new HashSet();
   #isClosed = false;

@@ -6,7 +6,7 @@ import { scratchFile } from '../../../core/scratch-file.js';
 const ROWS_IN_MEMORY = 1 << 20;
 
 /** Lines, each with the two halves of its key's hash. All but the latest wait in a temporary file. */
-export class KeyTrail {
+export class KeyHashLog {
   size = 0;
   readonly #latest: Int32Array;
   #filled = 0;

@@ -1,6 +1,6 @@
 // Merges what a sieve leaves a part at a time, so that the database writes while the rest of the file is read.
 import { setImmediate } from 'node:timers/promises';
-import type { Journal, ManifestRecord, Part, PartWriter } from '../../journal.js';
+import type { Journal, JournalPart, ManifestRecord, PartWriter } from '../../journal.js';
 import type { MergeJob, RecordCounts, RecordRows, RowFailure } from '../../target.js';
 import { FailedRows } from '../constraints/failed-rows.js';
 import { breakableConstraints } from '../constraints/relations.js';
@@ -9,9 +9,9 @@ import { isFoundByKey } from '../resolve/links.js';
 import { StagingLayout } from '../stage/layout.js';
 import { StagedRecords } from '../stage/staged-records.js';
 import { hasIdsToSpare } from '../write/counters.js';
-import type { Reel } from './reel.js';
-import type { Sieve } from './sieve.js';
-import { tryOut, Unsuited, type Written } from './tries.js';
+import type { BufferedBatches } from './buffered-batches.js';
+import { NeedsFullMerge, type SpeculativeResult, writeSpeculatively } from './speculative-write.js';
+import type { UnchangedRowFilter } from './unchanged-row-filter.js';
 
 /** Each has its own work tables, and PostgreSQL keeps a lock for each of those until the commit. */
 const MOST_INSTALMENTS = 16;
@@ -31,11 +31,11 @@ function rowsStandAlone(shape: StagingLayout): boolean {
 
 /** Lets each instalment add to the parts that the first began. */
 class RunningJournal implements Journal {
-  readonly #parts = new Map<Part, PartWriter>();
+  readonly #parts = new Map<JournalPart, PartWriter>();
 
   constructor(readonly journal: Journal) {}
 
-  open(part: Part): PartWriter {
+  open(part: JournalPart): PartWriter {
     const writer = this.#parts.get(part) ?? this.journal.open(part);
     this.#parts.set(part, writer);
     return { write: (chunk) => writer.write(chunk), end() {} };
@@ -47,7 +47,7 @@ class RunningJournal implements Journal {
 }
 
 /** Each instalment is an ordinary pass over its own rows. Together they stand only if no key comes twice in the file. */
-export class Instalments {
+export class ChunkedMerge {
   readonly #counts: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
   /** Nobody hears of them unless the whole stands. */
   readonly #failures: RowFailure[] = [];
@@ -58,31 +58,35 @@ export class Instalments {
 
   private constructor(
     readonly setting: PassContext,
-    readonly sieve: Sieve,
+    readonly sieve: UnchangedRowFilter,
     journal: Journal,
   ) {
     this.#journal = new RunningJournal(journal);
   }
 
   /** `left` has the rows that the sieve leaves. */
-  static async write(setting: PassContext, sieve: Sieve, left: Reel): Promise<Written | undefined> {
+  static async write(
+    setting: PassContext,
+    sieve: UnchangedRowFilter,
+    left: BufferedBatches,
+  ): Promise<SpeculativeResult | undefined> {
     const { journal } = setting.job;
     if (!journal || sieve.scan !== 'done') return undefined;
-    const instalments = new Instalments(setting, sieve, journal);
+    const instalments = new ChunkedMerge(setting, sieve, journal);
     const watcher = instalments.#newIntake();
     const { layout: shape, work } = watcher;
     if (!rowsStandAlone(shape) || !isFoundByKey(shape)) return undefined;
     if (!(await hasIdsToSpare(work.session, shape.table, sieve.early.expectedRows()))) return undefined;
 
     sieve.early.onWrite();
-    const written = await tryOut(work, left, () => instalments.#writeAll(left, watcher)).finally(() =>
+    const written = await writeSpeculatively(work, left, () => instalments.#writeAll(left, watcher)).finally(() =>
       instalments.#journal.end(),
     );
     if (written) instalments.#failures.forEach(setting.job.onFailure);
     return written;
   }
 
-  async #writeAll(left: Reel, watcher: StagedRecords): Promise<Written> {
+  async #writeAll(left: BufferedBatches, watcher: StagedRecords): Promise<SpeculativeResult> {
     const { sieve } = this;
     await watcher.work.session.assumeCachedTables?.();
     let waiting: RecordRows[] = [];
@@ -94,7 +98,7 @@ export class Instalments {
     try {
       for (let rows = await left.take(); rows; rows = await left.take()) {
         watcher.toLoadBatch(rows);
-        if (watcher.stage.repeats !== 'none' || !sieve.intake.hasReliableKeyHashes) throw new Unsuited();
+        if (watcher.stage.repeats !== 'none' || !sieve.intake.hasReliableKeyHashes) throw new NeedsFullMerge();
         waiting.push(rows);
         cells += (rows.lines.length + 1) * rows.fields.length;
         // The database's answers are heard only when the event loop gets a turn.
@@ -111,7 +115,7 @@ export class Instalments {
         writing.catch(() => {});
         [waiting, cells, covered] = [[], 0, isDue ? sifted : covered];
       }
-      if (sieve.sharingKeysWith(watcher).size > 0) throw new Unsuited();
+      if (sieve.sharingKeysWith(watcher).size > 0) throw new NeedsFullMerge();
     } finally {
       await writing;
     }
@@ -140,7 +144,7 @@ export class Instalments {
       const pass = new Pass({ ...this.setting, job, isChunk: true, stagedRecordsOf: async () => intake });
       const setback = await pass.run();
       const { summary, entry } = pass.records.get(0) ?? {};
-      if (setback || !summary || !entry?.unchangedByKey) throw new Unsuited();
+      if (setback || !summary || !entry?.unchangedByKey) throw new NeedsFullMerge();
       intake.failedRows.confirm();
       for (const kind of ['inserted', 'updated', 'unchanged'] as const) this.#counts[kind] += summary[kind];
       // One that updated nothing names no fields, and all the others name the same.

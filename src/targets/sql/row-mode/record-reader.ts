@@ -3,7 +3,7 @@ import type { Column } from '../schema.js';
 import type { Dialect, Row } from '../session.js';
 
 /** The values that are read of a stored record: some exactly, to find it again or copy them, and some for people. */
-export class Reading {
+export class RecordReader {
   readonly exact: Column[];
   readonly shown: Column[];
 
@@ -25,15 +25,15 @@ export class Reading {
     ].join(', ');
   }
 
-  of(row: Row): Found {
-    return new Found(this, row.slice(row.length - this.exact.length - this.shown.length));
+  of(row: Row): StoredRecord {
+    return new StoredRecord(this, row.slice(row.length - this.exact.length - this.shown.length));
   }
 }
 
 /** A record as a `Reading` found it. */
-export class Found {
+export class StoredRecord {
   constructor(
-    readonly reading: Reading,
+    readonly reading: RecordReader,
     readonly cells: Cells,
   ) {}
 

@@ -1,8 +1,15 @@
 import { LadingError } from '../../../core/errors.js';
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
-import { type Cells, EDITIONS, type Edition, type JournalReader, type ManifestRecord, rowsOf } from '../../journal.js';
-import { kept } from '../fast-paths/imprint-list.js';
+import {
+  type Cells,
+  FINGERPRINT_VERSIONS,
+  type FingerprintVersion,
+  type JournalReader,
+  type ManifestRecord,
+  readJournalRows,
+} from '../../journal.js';
+import { truncateHash } from '../fast-paths/row-hash-journal.js';
 import { type FingerprintValues, insertedValues, updatedValues } from '../journal/recorder.js';
 import { RowHasher } from '../journal/row-hash.js';
 import type { Column, SqlTable } from '../schema.js';
@@ -37,18 +44,18 @@ async function* batchesOf(
   }
 }
 
-function editionOf({ edition }: ManifestRecord): Edition {
-  if (edition !== undefined && EDITIONS.includes(edition)) return edition;
+function editionOf({ edition }: ManifestRecord): FingerprintVersion {
+  if (edition !== undefined && FINGERPRINT_VERSIONS.includes(edition)) return edition;
   throw new LadingError(
     'The run cannot be undone, because this version of Lading cannot read its fingerprints. Undo it with the version that wrote it',
   );
 }
 
 /** How a written record stands now. */
-export type Standing = 'intact' | 'changed' | 'gone' | 'unclear';
+export type RecordState = 'intact' | 'changed' | 'gone' | 'unclear';
 
 /** The records that a run wrote to one table, loaded from its journal. */
-export class Entries {
+export class JournalTables {
   private constructor(
     readonly record: ManifestRecord,
     readonly table: SqlTable,
@@ -67,7 +74,7 @@ export class Entries {
     table: SqlTable,
     journal: JournalReader,
     work: WorkTables,
-  ): Promise<Entries> {
+  ): Promise<JournalTables> {
     const identity = columnsOf(table, record.identity).map((column, i) => ({ name: `lading_id${i}`, column }));
     const fields = columnsOf(table, record.fields);
     const ids = identity.map(({ name, column }): WorkColumn => ({ name, like: column, exact: true }));
@@ -86,7 +93,7 @@ export class Entries {
     const written = await load(
       [integer(LINE), { name: FINGERPRINT, like: 'text' }, ...ids],
       ids,
-      rowsOf(journal, record),
+      readJournalRows(journal, record),
       (row) => (row[2] === null ? undefined : [at(row, 0), ...row.slice(2)]),
     );
     const old = fields.map((like, i): WorkColumn => ({ name: oldName(i), like, exact: true }));
@@ -96,7 +103,7 @@ export class Entries {
       journal.read(`before-${record.position}`),
       (row) => row,
     );
-    return new Entries(record, table, work, identity, fields, written, before);
+    return new JournalTables(record, table, work, identity, fields, written, before);
   }
 
   /** True for the stored record `t` of the entry `e`. */
@@ -105,7 +112,7 @@ export class Entries {
   }
 
   /** Locks the records, so that none changes and nothing begins to point at one, and then tells how each stands. */
-  async survey(onEntry: (line: number, turn: number | undefined, standing: Standing) => void): Promise<void> {
+  async survey(onEntry: (line: number, turn: number | undefined, standing: RecordState) => void): Promise<void> {
     const { record, table, work, written, before, identity } = this;
     if (identity.length === 0) return;
     const { dialect } = work.session;
@@ -150,7 +157,7 @@ export class Entries {
        FROM ${written.sql} e LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} LEFT JOIN ${found.sql} f ON f.${LINE} = e.${LINE}`,
       ([line, turn, count, intact, isNamed]) => {
         const isIntact = intact === '1' && !altered?.has(Number(line));
-        let standing: Standing = count === null ? 'gone' : isIntact ? 'intact' : 'changed';
+        let standing: RecordState = count === null ? 'gone' : isIntact ? 'intact' : 'changed';
         if (isNamed === null || Number(count) > 1) standing = 'unclear';
         onEntry(Number(line), turn === null ? undefined : Number(turn), standing);
       },
@@ -186,7 +193,7 @@ export class Entries {
     const lines = new LineSet();
     const rows: Cells[] = [];
     const check = () => {
-      const halves = imprinter.hashPrintedRows(rows, 2).map(kept);
+      const halves = imprinter.hashPrintedRows(rows, 2).map(truncateHash);
       for (const [i, [line, noted]] of rows.splice(0).entries())
         if (noted !== `${halves[2 * i]} ${halves[2 * i + 1]}`) lines.add(Number(line));
     };

@@ -1,11 +1,11 @@
-import type { Register } from '../../rows.js';
+import type { InternalTable } from '../../row-writer.js';
 import type { ResultRow } from '../../target.js';
 import type { Column, SqlTable } from '../schema.js';
 import { select } from '../session.js';
 import { all } from '../work-tables.js';
 import type { SqlTransactions } from './transactions.js';
 
-export class SqlRegister implements Register {
+export class SqlInternalTable implements InternalTable {
   constructor(
     readonly table: SqlTable,
     readonly transactions: SqlTransactions,

@@ -1,5 +1,5 @@
 // Puts a row's failure in the words that a bulk import has for it.
-import { RowRefused } from '../../rows.js';
+import { RowRefusedError } from '../../row-writer.js';
 import type { Operation } from '../../target.js';
 import { failureOf, type Violation } from '../constraints/failed-rows.js';
 import { checkRows } from '../constraints/row-checks.js';
@@ -14,10 +14,10 @@ export async function refusalFor(
   { layout: shape, table, work }: StagedRecords,
   line: number,
   charge: Violation,
-): Promise<RowRefused> {
+): Promise<RowRefusedError> {
   const sql = `SELECT ${shape.shown(charge.slots, 'c')} FROM ${table.sql} c WHERE c.${LINE} = ${line}`;
   const [values = []] = charge.slots.length > 0 ? await select(work.session, sql) : [];
-  return new RowRefused(failureOf(charge, values));
+  return new RowRefusedError(failureOf(charge, values));
 }
 
 class Examined extends Error {}
@@ -33,13 +33,13 @@ export async function examine(
   identity: string[],
   gone: Set<string>,
   allow: readonly Operation[],
-): Promise<RowRefused | undefined> {
-  let found: RowRefused | undefined;
+): Promise<RowRefusedError | undefined> {
+  let found: RowRefusedError | undefined;
   const context: MergeContext = {
     layout: shape,
     work,
     fail: (_, charge, values) => {
-      found ??= new RowRefused(failureOf(charge, values));
+      found ??= new RowRefusedError(failureOf(charge, values));
     },
     firstLineOf: (own) => own,
     unforeseen: new Set(),

@@ -1,7 +1,7 @@
 import { at } from '../../../core/lists.js';
 import { readerFor } from '../../../values/readers.js';
 import { ParseError } from '../../../values/types.js';
-import { RowRefused } from '../../rows.js';
+import { RowRefusedError } from '../../row-writer.js';
 import type { Lookup } from '../../target.js';
 import { canCopyExactly, misfitAnswer, nullAnswer } from '../resolve/derived-fields.js';
 import { lookupCondition, lookupViolation } from '../resolve/lookups.js';
@@ -10,12 +10,12 @@ import type { SqlRequest } from '../session.js';
 import type { FieldSlot } from '../stage/layout.js';
 import { requestColumnOf, type StagedRecords } from '../stage/staged-records.js';
 import { LINE } from '../work-tables.js';
-import { refusalFor } from './blame.js';
-import { type Found, Reading } from './reading.js';
-import type { Routine, SqlTransactions } from './transactions.js';
+import { refusalFor } from './diagnose.js';
+import { RecordReader, type StoredRecord } from './record-reader.js';
+import type { PreparedSql, SqlTransactions } from './transactions.js';
 
 /** Gives the record that a line made or matched for the job's record at a position. */
-export type Parents = (position: number, line: number) => Found | undefined;
+export type Parents = (position: number, line: number) => StoredRecord | undefined;
 
 /** True where the outer join of a lookup found a record `t`. With no inputs, that record may be null in every column. */
 function isFound(lookup: Lookup, [input]: FieldSlot[]): string {
@@ -24,9 +24,15 @@ function isFound(lookup: Lookup, [input]: FieldSlot[]): string {
 }
 
 /** Finds the values that one row takes from other records and tables, as those are when its turn comes. */
-export class RowAnswers {
+export class RowLookups {
   /** For each slot, a query whose rows start with what the row asks. A lookup's has up to two of its matches. */
-  readonly #questions: { slot: FieldSlot; inputs: FieldSlot[]; column: Column; reading: Reading; ask: Routine }[];
+  readonly #questions: {
+    slot: FieldSlot;
+    inputs: FieldSlot[];
+    column: Column;
+    reading: RecordReader;
+    ask: PreparedSql;
+  }[];
 
   constructor(
     readonly intake: StagedRecords,
@@ -36,13 +42,13 @@ export class RowAnswers {
     this.#questions = [...intake.derived].map(([slot, inputs]) => {
       const { ref, lookup } = shape.fieldOf(slot);
       const column = (ref ?? lookup)?.returns as Column;
-      const reading = new Reading(shape.dialect, [column], [column]);
+      const reading = new RecordReader(shape.dialect, [column], [column]);
       const asked = `c.${requestColumnOf(slot)}`;
       const from = lookup
         ? `${reading.select([asked, `CASE WHEN ${isFound(lookup, inputs)} THEN 1 END`])} FROM ${table.sql} c
            LEFT JOIN ${(lookup.table as SqlTable).sql} t ON ${lookupCondition(lookup, inputs, 'c')}`
         : `${asked} FROM ${table.sql} c`;
-      const ask = transactions.routine((literal) => `SELECT ${from} WHERE c.${LINE} = ${literal(0)} LIMIT 2`);
+      const ask = transactions.prepare((literal) => `SELECT ${from} WHERE c.${LINE} = ${literal(0)} LIMIT 2`);
       return { slot, inputs, column, reading, ask };
     });
   }
@@ -70,18 +76,18 @@ export class RowAnswers {
         typeof lookup?.default === 'string' ? shape.dialect.literal(lookup.default, slot.column) : 'NULL';
       const value = found ? this.#literal(slot, column, found) : fallback;
       const reason = value === 'NULL' && nullAnswer(shape, slot, column);
-      if (reason) throw new RowRefused({ message: reason });
+      if (reason) throw new RowRefusedError({ message: reason });
       set.push(`${slot.name} = ${value}`);
     }
     return set.length > 0 ? [[`UPDATE ${table.sql} SET ${set} WHERE ${LINE} = ${line}`]] : [];
   }
 
-  #literal(slot: FieldSlot, column: Column, found: Found): string {
+  #literal(slot: FieldSlot, column: Column, found: StoredRecord): string {
     const { dialect, spec } = this.intake.layout;
     const text = found.shown(column);
     if (text === null || canCopyExactly(column, slot.column)) return at(found.literals([column]), 0);
     const value = readerFor(slot.column.type, { decimal: '.', round: spec.round })(text);
-    if (value instanceof ParseError) throw new RowRefused({ message: misfitAnswer(slot, text, value) });
+    if (value instanceof ParseError) throw new RowRefusedError({ message: misfitAnswer(slot, text, value) });
     return dialect.literal(value, slot.column);
   }
 }

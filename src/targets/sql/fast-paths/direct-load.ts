@@ -9,17 +9,17 @@ import type { StagedRecords } from '../stage/staged-records.js';
 import type { Subscriptions } from '../urns/subscriptions.js';
 import { awaitInserts, layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
 import { hasIdsToSpare } from '../write/counters.js';
-import { ImprintList } from './imprint-list.js';
-import { drawsIdsInOrder, recordInOrder } from './in-order.js';
-import type { Reel } from './reel.js';
-import { tryOut, Unsuited, type Written } from './tries.js';
+import type { BufferedBatches } from './buffered-batches.js';
+import { assignsIdsInOrder, journalInIdOrder } from './id-order-journal.js';
+import { RowHashJournal } from './row-hash-journal.js';
+import { NeedsFullMerge, type SpeculativeResult, writeSpeculatively } from './speculative-write.js';
 
 /** Whether the rows can go in as they are, and the table has no rule that could turn one away. A try is not worth a gamble. */
 function takesAnyRow({ layout: shape, derived }: StagedRecords): boolean {
   const { table, slots, spec } = shape;
   const isGiven = ({ column, on }: FieldSlot) => on !== 'update' && !column.parse && !column.needsWorkTable;
   return (
-    drawsIdsInOrder(shape) &&
+    assignsIdsInOrder(shape) &&
     slots.length > 0 &&
     slots.every(isGiven) &&
     !(spec.urn || shape.matchFilter || derived.size > 0 || table.checks.length > 0) &&
@@ -43,12 +43,12 @@ function needsNoMerge({ layout: shape, stage }: StagedRecords): boolean {
  * Tries to load the file straight into its table. Gives nothing, with the table as it was, if the table is not empty, or
  * as soon as a row needs the merge or the database objects. `intake` only watches the rows, and is of no use afterwards.
  */
-export async function fillDirectly(
+export async function loadDirectly(
   { journal, early, allow }: MergeJob,
   intake: StagedRecords,
-  reel: Reel,
+  reel: BufferedBatches,
   subscriptions: Subscriptions | undefined,
-): Promise<Written | undefined> {
+): Promise<SpeculativeResult | undefined> {
   const { layout: shape, work } = intake;
   const { session } = work;
   if (!journal || !early || !allow.includes('insert') || !takesAnyRow(intake)) return undefined;
@@ -61,7 +61,7 @@ export async function fillDirectly(
   if (!(await hasIdsToSpare(session, shape.table, early.expectedRows()))) return undefined;
 
   early.onWrite();
-  const imprints = ImprintList.open(shape, journal);
+  const imprints = RowHashJournal.open(shape, journal);
   const batchOf = (rows: RecordRows): LoadBatch => {
     imprints?.add(rows);
     return { count: rows.lines.length, columns: rows.fields };
@@ -74,19 +74,19 @@ export async function fillDirectly(
       yield batchOf(rows);
     }
   }
-  const written = await tryOut(work, reel, async () => {
+  const written = await writeSpeculatively(work, reel, async () => {
     await subscriptions?.removeOrphans();
     const columns = shape.slots.map(({ column }) => ({ name: column.sql, like: column }));
     await session.load(shape.table.sql, columns, batches());
     await reel.rewind();
-    if (!needsNoMerge(intake)) throw new Unsuited();
+    if (!needsNoMerge(intake)) throw new NeedsFullMerge();
     // Both journals below give up if the table has any record of the application's.
     if (layoutOfNonUniqueKey(shape, session)) await awaitInserts(shape, session);
     const { lines } = intake;
     const entry =
       (await imprints?.finish(session, lines.size)) ??
-      (await recordInOrder(shape, session, { journal, position: 0 }, lines[Symbol.iterator](), lines.size));
-    if (!entry) throw new Unsuited();
+      (await journalInIdOrder(shape, session, { journal, position: 0 }, lines[Symbol.iterator](), lines.size));
+    if (!entry) throw new NeedsFullMerge();
     // A worker that died on this run may have left these.
     for (const part of ['before-0', 'twins-0'] as const) journal.open(part).end();
     return { counts: { inserted: lines.size, updated: 0, unchanged: 0 }, entry };

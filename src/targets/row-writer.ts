@@ -5,43 +5,43 @@ import type { Cells, ManifestRecord } from './journal.js';
 import type { Field, NewTable, Operation, ResultRow, Table } from './target.js';
 
 /** Fails the row in hand, and no other. */
-export class RowRefused extends Error {
-  constructor(readonly problem: Omit<Issue, 'line' | 'file'>) {
-    super(problem.message);
+export class RowRefusedError extends Error {
+  constructor(readonly issue: Omit<Issue, 'line' | 'file'>) {
+    super(issue.message);
   }
 }
 
 /** What a run has done to a record so far, in the journal's terms. Without `changed`, it inserted it. */
-export interface Deed {
+export interface UndoData {
   fingerprint: string | null;
   changed?: string;
   old?: Cells;
 }
 
 /** What a row did to one record. `formerly` is the identity that an update took from it. */
-export type Touch = [
+export type RecordWrite = [
   position: number,
   line: number,
   kind: 'i' | 'u' | 'n',
   identity: Cells,
-  deed?: Deed,
+  deed?: UndoData,
   formerly?: Cells,
 ];
 
-export interface Saved {
-  touch: Touch;
+export interface SavedRecord {
+  write: RecordWrite;
   /** For a record that was written, and is listened to. */
   event?: { operation: Operation; record: ResultRow; previous: ResultRow };
 }
 
 /** Tells why a row must leave the record with these values, in `fields`, alone. */
-export interface NewerData {
+export interface StaleRowCheck {
   fields: string[];
   reasonFor(values: Cells, line: number): string | undefined;
 }
 
 /** One of Lading's own tables. Every value is canonical text for its field. */
-export interface Register {
+export interface InternalTable {
   readonly fields: Field[];
   /** With `lock`, nobody else can change the records until the transaction ends. */
   find(where: ResultRow, lock?: boolean): Promise<ResultRow[]>;
@@ -63,7 +63,7 @@ export interface Transactions {
   readonly hasWritten: boolean;
   query: Query;
   /** With `make`, a missing table is made and committed. Without, it gives nothing. */
-  register(table: NewTable, make: boolean): Promise<Register | undefined>;
+  internalTable(table: NewTable, make: boolean): Promise<InternalTable | undefined>;
   /** Readies `mark`, between transactions. */
   prepareMarks(id: string): Promise<void>;
   /** As `Target.mark`. */
@@ -75,11 +75,11 @@ export interface Transactions {
   unlock(): Promise<void>;
 }
 
-export interface RowsSetting {
+export interface RowWriterOptions {
   /** Whether the record at a position is to be read back whole. */
-  isListenedTo(position: number): boolean;
+  hasListeners(position: number): boolean;
   /** For a retry. */
-  newer?(table: Table): Promise<NewerData[]>;
+  staleRowChecks?(table: Table): Promise<StaleRowCheck[]>;
 }
 
 /** Saves a merge's staged rows one at a time. */
@@ -91,11 +91,11 @@ export interface RowWriter {
    * Writes all the records of a row, and leaves the transaction open. It takes the lines of the row's items.
    * It throws `RowRefused`, or gives the reason why the row is old news.
    */
-  save(lines: number[]): Promise<Saved[] | { outdated: string }>;
+  save(lines: number[]): Promise<SavedRecord[] | { outdated: string }>;
   /** Tells it what the same run did before it was interrupted. */
-  recall(touch: Touch): void;
+  replay(touch: RecordWrite): void;
   /** Call it once what `save` wrote is committed. */
-  confirm(): void;
+  afterCommit(): void;
   /** By position, for the records that others refer to: where the rows that landed disagree. It leaves the transaction open. */
   disagreements(): Promise<Map<number, Disagreements>>;
   /** Runs the results statement, and leaves the transaction open. */

@@ -5,10 +5,10 @@ import type { Value } from '../../../values/types.js';
 import type { Early, MergeJob, RecordBatch, RecordRows } from '../../target.js';
 import { supportsRowHash } from '../journal/row-hash.js';
 import type { StagedRecords } from '../stage/staged-records.js';
-import { KeyTrail } from './key-trail.js';
-import { Reel } from './reel.js';
-import { Stock } from './stock.js';
-import type { Written } from './tries.js';
+import { BufferedBatches } from './buffered-batches.js';
+import { KeyHashLog } from './key-hash-log.js';
+import type { SpeculativeResult } from './speculative-write.js';
+import { StoredRowHashes } from './stored-row-hashes.js';
 
 /** Reading a record costs about a third of what staging and comparing a row does. */
 const MOST_RECORDS_PER_ROW = 2;
@@ -18,7 +18,7 @@ const MOST_HELD_CELLS = 500_000;
 /** It reads so far before it first waits for the scan, which takes a moment to begin. */
 const HEAD_START_CELLS = 100_000;
 
-type Write = (left: Reel) => Promise<Written | undefined>;
+type Write = (left: BufferedBatches) => Promise<SpeculativeResult | undefined>;
 
 /** Rows that no record has been found for so far. Once they have been sifted, they have their imprints. */
 interface Left {
@@ -40,11 +40,11 @@ function picked({ lines, fields }: RecordRows, rows: number[]): RecordRows {
  * The table is read once, for the imprints of its records, while the file is. A row that has one of those is spared.
  * Any doubt leaves the row to the merge, which compares it as usual.
  */
-export class Sieve {
+export class UnchangedRowFilter {
   /** `done` means that it has the import lock, and knows the records. */
   scan: 'going' | 'done' | 'off' = 'going';
   /** The keys of the spared rows. */
-  readonly #trail = new KeyTrail();
+  readonly #trail = new KeyHashLog();
   readonly #batches: AsyncGenerator<RecordBatch>;
   readonly #held: Left[] = [];
   #onScanned: (() => void) | undefined;
@@ -52,23 +52,27 @@ export class Sieve {
   private constructor(
     readonly intake: StagedRecords,
     readonly early: Early,
-    readonly stock: Stock,
-    reel: Reel,
+    readonly stock: StoredRowHashes,
+    reel: BufferedBatches,
   ) {
     this.#batches = reel.all(early.again);
   }
 
   /** Gives nothing unless a row's values alone can tell that it changes nothing, and most of the file's first rows do tell that. */
-  static async open({ early }: MergeJob, intake: StagedRecords, reel: Reel): Promise<Sieve | undefined> {
+  static async open(
+    { early }: MergeJob,
+    intake: StagedRecords,
+    reel: BufferedBatches,
+  ): Promise<UnchangedRowFilter | undefined> {
     const { layout: shape, derived, work } = intake;
     if (!early || !intake.canListKeys || !shape.keyIsUnique || !shape.keyIsIndexed || derived.size > 0)
       return undefined;
     if (shape.table.creation || !shape.slots.every(({ column }) => supportsRowHash(column))) return undefined;
     const head = reel.head.map(({ records = [] }) => at(records, 0));
     for (const rows of head) intake.hashKeys(rows);
-    const stock = new Stock(shape, work.session);
+    const stock = new StoredRowHashes(shape, work.session);
     return intake.hasReliableKeyHashes && (await stock.hasMostOf(head))
-      ? new Sieve(intake, early, stock, reel)
+      ? new UnchangedRowFilter(intake, early, stock, reel)
       : undefined;
   }
 
@@ -77,11 +81,11 @@ export class Sieve {
   }
 
   /** Loads the rows that are left, unless `write`, which is offered them first, gives what it did with them. */
-  load(write: Write): Promise<Written | undefined> {
+  load(write: Write): Promise<SpeculativeResult | undefined> {
     return this.#load(write).finally(() => this.#trail.close());
   }
 
-  async #load(write: Write): Promise<Written | undefined> {
+  async #load(write: Write): Promise<SpeculativeResult | undefined> {
     const { intake, early } = this;
     const scanning = this.#scanTable().finally(() => {
       if (this.scan === 'going') this.scan = 'off';
@@ -92,7 +96,7 @@ export class Sieve {
     try {
       await this.#readWhileScanning();
       await scanning;
-      const left = new Reel(this.#left());
+      const left = new BufferedBatches(this.#left());
       const written = await write(left);
       if (written) return written;
       await this.#stage(left.all(early.again));

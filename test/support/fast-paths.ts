@@ -3,13 +3,13 @@ import { type MockInstance, vi } from 'vitest';
 import type { ImportResult } from '../../src/index.js';
 import { RowStream } from '../../src/run/row-stream.js';
 import * as diff from '../../src/targets/sql/compare/diff.js';
-import * as direct from '../../src/targets/sql/fast-paths/direct.js';
-import { ImprintList } from '../../src/targets/sql/fast-paths/imprint-list.js';
-import * as inOrder from '../../src/targets/sql/fast-paths/in-order.js';
-import { Instalments } from '../../src/targets/sql/fast-paths/instalments.js';
-import { KeyList } from '../../src/targets/sql/fast-paths/key-list.js';
-import { Sieve } from '../../src/targets/sql/fast-paths/sieve.js';
-import * as tries from '../../src/targets/sql/fast-paths/tries.js';
+import { ChunkedMerge } from '../../src/targets/sql/fast-paths/chunked-merge.js';
+import * as direct from '../../src/targets/sql/fast-paths/direct-load.js';
+import * as inOrder from '../../src/targets/sql/fast-paths/id-order-journal.js';
+import { KeyJournal } from '../../src/targets/sql/fast-paths/key-journal.js';
+import { RowHashJournal } from '../../src/targets/sql/fast-paths/row-hash-journal.js';
+import * as tries from '../../src/targets/sql/fast-paths/speculative-write.js';
+import { UnchangedRowFilter } from '../../src/targets/sql/fast-paths/unchanged-row-filter.js';
 import { csv } from './trial.js';
 
 const GAP = ' '.repeat(66_000);
@@ -46,21 +46,21 @@ export type Way =
 /** Gives the ways that plans and imports took during `work`. `onSpared` hears of each sieve's count. */
 export async function waysOf(work: () => Promise<unknown>, onSpared?: (rows: number) => void): Promise<Way[]> {
   const spies = {
-    filled: vi.spyOn(direct, 'fillDirectly'),
-    imprinted: vi.spyOn(ImprintList.prototype, 'finish'),
-    ordered: vi.spyOn(inOrder, 'recordInOrder'),
-    listed: vi.spyOn(KeyList.prototype, 'end'),
+    filled: vi.spyOn(direct, 'loadDirectly'),
+    imprinted: vi.spyOn(RowHashJournal.prototype, 'finish'),
+    ordered: vi.spyOn(inOrder, 'journalInIdOrder'),
+    listed: vi.spyOn(KeyJournal.prototype, 'end'),
     respelled: vi.spyOn(diff, 'takeRespelled'),
-    sifted: vi.spyOn(Sieve.prototype, 'load'),
-    instalments: vi.spyOn(Instalments, 'write'),
-    tried: vi.spyOn(tries, 'tryOut'),
+    sifted: vi.spyOn(UnchangedRowFilter.prototype, 'load'),
+    instalments: vi.spyOn(ChunkedMerge, 'write'),
+    tried: vi.spyOn(tries, 'writeSpeculatively'),
     again: vi.spyOn(RowStream.prototype, 'reread'),
   };
   const gave = ({ mock }: MockInstance, something: boolean) =>
     mock.settledResults.some(({ type, value }) => type === 'fulfilled' && Boolean(value) === something);
   try {
     await work();
-    const spared = spies.sifted.mock.contexts.map((sieve) => (sieve as Sieve).spared);
+    const spared = spies.sifted.mock.contexts.map((sieve) => (sieve as UnchangedRowFilter).spared);
     for (const rows of spared) onSpared?.(rows);
     const taken: Record<Way, boolean> = {
       direct: gave(spies.filled, true),

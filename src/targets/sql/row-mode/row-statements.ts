@@ -15,8 +15,8 @@ import type { StagedRecords } from '../stage/staged-records.js';
 import { all, LINE } from '../work-tables.js';
 import { insertStatement } from '../write/insert-statement.js';
 import { concatenated, flagOf } from '../write/writer.js';
-import type { Reading } from './reading.js';
-import type { Routine, SqlTransactions } from './transactions.js';
+import type { RecordReader } from './record-reader.js';
+import type { PreparedSql, SqlTransactions } from './transactions.js';
 
 type Literal = (position: number) => string;
 
@@ -32,20 +32,20 @@ export function matching(shape: StagingLayout, untidy: Column[]): string {
   return all(shape.matches('c', stored), shape.matchFilter);
 }
 
-export class Routines {
+export class RowStatements {
   /** The fields that an update may set. */
   readonly updated: FieldSlot[];
   readonly rules: Rule[];
   /** Gives, for up to two records: the first rule that is broken, whether there is a record, whether the row gives an id, the flags. */
-  readonly match: Routine;
+  readonly match: PreparedSql;
   /** Locks the record, and gives the flags as they are now, and the values that the row replaces. */
-  readonly lock: Routine;
+  readonly lock: PreparedSql;
   /** The row's own values for the `updated` fields. */
-  readonly values: Routine;
+  readonly values: PreparedSql;
   /** Each gives a record's fingerprint, as one that the run inserted or updated, and its values. */
-  readonly read: Record<Operation | 'byKey', Routine>;
-  readonly #inserts = new Map<boolean, Routine>();
-  readonly #updates = new Map<string, Routine>();
+  readonly read: Record<Operation | 'byKey', PreparedSql>;
+  readonly #inserts = new Map<boolean, PreparedSql>();
+  readonly #updates = new Map<string, PreparedSql>();
   readonly #shape: StagingLayout;
   readonly #row: string;
   readonly #hasKey: string;
@@ -56,7 +56,7 @@ export class Routines {
     readonly transactions: SqlTransactions,
     allow: readonly Operation[],
     untidy: Column[],
-    readonly readings: { matched: Reading; written: Reading; returned: Reading | undefined },
+    readonly readings: { matched: RecordReader; written: RecordReader; returned: RecordReader | undefined },
   ) {
     const { layout: shape } = intake;
     const { table, dialect } = shape;
@@ -87,7 +87,7 @@ export class Routines {
       flags,
     ];
     const stored = `${table.sql} t`;
-    this.match = transactions.routine(
+    this.match = transactions.prepare(
       (literal) =>
         `SELECT ${matched.select(verdicts)} FROM ${this.#row} LEFT JOIN ${stored} ON ${this.#hasKey} WHERE ${this.#at(literal)} LIMIT 2`,
     );
@@ -95,18 +95,18 @@ export class Routines {
     const old = this.updated.map(
       ({ column }, i) => `CASE WHEN ${changes[i]} THEN ${dialect.exactText(`t.${column.sql}`, column)} END`,
     );
-    this.lock = transactions.routine(
+    this.lock = transactions.prepare(
       (literal) =>
         `SELECT ${[flags, ...old]} FROM ${this.#row}, ${stored} WHERE ${this.#pairs(literal)} ${dialect.lockClause}`,
     );
     const own = this.updated.map(({ name, column }) => dialect.exactText(`c.${name}`, column));
-    this.values = transactions.routine((literal) => `SELECT ${own} FROM ${this.#row} WHERE ${this.#at(literal)}`);
+    this.values = transactions.prepare((literal) => `SELECT ${own} FROM ${this.#row} WHERE ${this.#at(literal)}`);
 
     const inserted = insertedFingerprint(dialect, fingerprintColumns(shape));
     const guards = [...fingerprintKey(shape), ...recordedIdentity(shape)];
     const fields = this.updated.map(({ column }) => column);
     const reader = (fingerprint: (literal: Literal) => string) =>
-      transactions.routine(
+      transactions.prepare(
         (literal) =>
           `SELECT ${written.select([fingerprint(literal)])} FROM ${stored} WHERE ${this.#identifies(literal)}`,
       );
@@ -116,7 +116,7 @@ export class Routines {
       update: reader((literal) =>
         updatedFingerprint(dialect, fields, guards, flagsOf(fields.some(({ stamp }) => !stamp) ? literal(FLAGS) : '')),
       ),
-      byKey: transactions.routine(
+      byKey: transactions.prepare(
         (literal) =>
           `SELECT ${written.select([inserted])} FROM ${this.#row} JOIN ${stored} ON ${this.#hasKey} WHERE ${this.#at(literal)}`,
       ),
@@ -128,7 +128,7 @@ export class Routines {
   }
 
   /** Where the key has a partial index, what it returns starts with a flag for whether the new record is in that. */
-  insert(givesId: boolean): Routine {
+  insert(givesId: boolean): PreparedSql {
     const shape = this.#shape;
     const { returned } = this.readings;
     return this.#kept(this.#inserts, givesId, (literal) => {
@@ -142,7 +142,7 @@ export class Routines {
   }
 
   /** Sets only the fields that change, so that what the application writes to others is never overwritten. */
-  update(flags: string): Routine {
+  update(flags: string): PreparedSql {
     const { table, dialect } = this.#shape;
     return this.#kept(this.#updates, flags, (literal) => {
       const slots = this.updated.filter((_, i) => flags[i] === '1');
@@ -151,8 +151,8 @@ export class Routines {
     });
   }
 
-  #kept<Key>(routines: Map<Key, Routine>, key: Key, sqlFor: (literal: Literal) => string): Routine {
-    const routine = routines.get(key) ?? this.transactions.routine(sqlFor);
+  #kept<Key>(routines: Map<Key, PreparedSql>, key: Key, sqlFor: (literal: Literal) => string): PreparedSql {
+    const routine = routines.get(key) ?? this.transactions.prepare(sqlFor);
     routines.set(key, routine);
     return routine;
   }
