@@ -8,5 +8,8 @@ export const TARGET_CODES = {
   lock_timeout: 'Another import or the application held a lock for too long.',
   disk_full: 'A disk has no room.',
   target_error: 'The target reported a fault of another kind.',
+  concurrent_change: 'The application changed the same records during the run.',
+  ids_exhausted: "A table's sequence or counter has too few values left.",
+  validation_failed: "A template's validate statement returned rows.",
   statement_failed: "A template's SQL statement failed.",
 } as const;

@@ -3,6 +3,7 @@
 import { quoted } from '../../../core/wording.js';
 import { readerFor } from '../../../values/readers.js';
 import { ParseError } from '../../../values/types.js';
+import type { RuleError } from '../../rule-errors.js';
 import { type MergeContext, RuleChecker } from '../constraints/rule-checker.js';
 import type { Column } from '../schema.js';
 import type { WorkColumn } from '../session.js';
@@ -32,6 +33,12 @@ export function nullAnswer(shape: StagingLayout, slot: FieldSlot, column: Column
   const canBeNull = !column.notNull || lookup?.default === null;
   if (!canBeNull || !(required || shape.key.includes(slot))) return undefined;
   return `${slot.column.name} needs a value, and ${lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`}`;
+}
+
+/** The error for a row whose lookup or ref returns null from `column`, or undefined if the field accepts null. */
+export function nullValueError(layout: StagingLayout, slot: FieldSlot, column: Column): RuleError | undefined {
+  const message = nullAnswer(layout, slot, column);
+  return message === undefined ? undefined : { code: 'value_required', message };
 }
 
 /** Reads the answers as the field's own type, as if the file had them, and fails the rows whose answer does not fit. */
