@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import type { ImportOptions, Refused } from '../index.js';
 import { ProgressBar } from './progress-bar.js';
+import { toJson } from './remedies.js';
 import { importReport } from './reports/import.js';
 import { errorLines } from './reports/layout.js';
 import { type Paint, painterFor } from './terminal.js';
@@ -27,7 +28,7 @@ export function print<Result extends object>(
   exitCode = exitCodeOf(result),
 ): void {
   const stream = json || exitCode !== 1 ? process.stdout : process.stderr;
-  const sections = json ? [[JSON.stringify(result, null, 2)]] : forPeople(result, painterFor(stream));
+  const sections = json ? [[toJson(result, 2)]] : forPeople(result, painterFor(stream));
   const texts = sections.filter(({ length }) => length > 0).map((lines) => lines.join('\n'));
   stream.write(`${texts.join('\n\n')}\n`);
   process.exitCode = exitCode;

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Refused, RowOutcome } from '../../index.js';
 import { addImportFlagsWhere, importOptionsOf } from '../flags.js';
+import { toJson } from '../remedies.js';
 import { outcomeLine, runsReport, showReport, undoReport } from '../reports/history.js';
 import { library, print, printOrFail, runCommand, withProgress } from '../run-command.js';
 import type { Paint } from '../terminal.js';
@@ -10,6 +11,9 @@ function lineNumbers(text: string): number[] {
   if (/^\d+(?:, ?\d+)*$/.test(text)) return text.split(',').map(Number);
   throw new InvalidArgumentError('Give line numbers, as in 4,9.');
 }
+
+/** Most rows have no error, and plain `JSON.stringify` is quicker for them. */
+const outcomeJson = (outcome: RowOutcome) => (outcome.error ? toJson(outcome) : JSON.stringify(outcome));
 
 /** A run can have millions of rows, so they are written as they are read. */
 async function stream(
@@ -60,8 +64,8 @@ export function addHistoryCommands(program: Command): void {
       if (!('outcomes' in result) || !result.outcomes) return show(result, report);
       const { outcomes, ...run } = result;
       if (wantsJson()) {
-        process.stdout.write(`${JSON.stringify(run, null, 2).slice(0, -2)},\n  "outcomes": [`);
-        await stream(outcomes, (outcome, isFirst) => `${isFirst ? '' : ','}\n    ${JSON.stringify(outcome)}`);
+        process.stdout.write(`${toJson(run, 2).slice(0, -2)},\n  "outcomes": [`);
+        await stream(outcomes, (outcome, isFirst) => `${isFirst ? '' : ','}\n    ${outcomeJson(outcome)}`);
         process.stdout.write('\n  ]\n}\n');
       } else {
         show(run, report);

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { PassResult, WatchEvent, WatchSummary } from '../../automation/watches/index.js';
 import { counted } from '../../core/wording.js';
+import { toJson } from '../remedies.js';
 import { importReport } from '../reports/import.js';
 import { errorLines, issueLine, table } from '../reports/layout.js';
 import { print, withProgress } from '../run-command.js';
@@ -77,7 +78,7 @@ async function watchUntilStopped(
     hasBegun = true;
     if (!json) return tell(event);
     if (event.type === 'run') result.runs = [...result.runs.slice(-99), event.run];
-    if (event.type !== 'pass' && event.type !== 'step') process.stderr.write(`${JSON.stringify(event)}\n`);
+    if (event.type !== 'pass' && event.type !== 'step') process.stderr.write(`${toJson(event)}\n`);
   };
   try {
     await withProgress(({ signal }) => keepWatching(name, { workspace, signal: signal as AbortSignal, onEvent }));

@@ -2,6 +2,7 @@
 
 import { counted, figure } from '../../core/wording.js';
 import type { RowOutcome, RunSummary, ShownRun, UndoResult } from '../../index.js';
+import { messageWithFlag } from '../remedies.js';
 import { escapeControls, type Paint } from '../terminal.js';
 import {
   aligned,
@@ -80,7 +81,7 @@ export function outcomeLine({
   const done = method ? `${method} ${JSON.stringify(result) ?? ''}`.trim() : touched.join(', ');
   const notes = [...(attempts > 1 ? [`attempt ${attempts}`] : []), ...pairs(labels)].join(', ');
   return escapeControls(
-    `${String(line).padStart(7)}  ${outcome.padEnd(9)}  ${error?.message ?? done}${notes && ` (${notes})`}`.trimEnd(),
+    `${String(line).padStart(7)}  ${outcome.padEnd(9)}  ${error ? messageWithFlag(error) : done}${notes && ` (${notes})`}`.trimEnd(),
   );
 }
 

@@ -2,6 +2,7 @@
 
 import { figure, quoted } from '../../core/wording.js';
 import type { Change, ImportResult, Issue, ResultRow, UndoChange } from '../../index.js';
+import { messageWithFlag } from '../remedies.js';
 import { escapeControls, type Paint } from '../terminal.js';
 
 export const MAX_SHOWN = 20;
@@ -33,14 +34,15 @@ export function changeLines(
   return [`${paint('yellow', `~ ${title}`)} ${place}`, ...pairs];
 }
 
-export function issueLine({ file, line, column, message }: Issue, mark: string, paint: Paint): string {
+export function issueLine(issue: Issue, mark: string, paint: Paint): string {
+  const { file, line, column, message } = issue;
   const place = [
     file,
     line !== undefined && `line ${line}`,
     column !== undefined && !message.includes(`olumn ${quoted(column)}`) && `column ${quoted(column)}`,
   ];
   const where = escapeControls(place.filter(Boolean).join(', '));
-  return `${mark} ${where && `${paint('bold', where)}: `}${escapeControls(message)}`;
+  return `${mark} ${where && `${paint('bold', where)}: `}${escapeControls(messageWithFlag(issue))}`;
 }
 
 export const errorLines = (errors: Issue[], paint: Paint) =>

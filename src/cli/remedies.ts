@@ -1,0 +1,77 @@
+// Words an issue's remedy as a flag. The library and the API give remedies only as data.
+import type { Issue } from '../core/errors.js';
+import { describeIssue, type Remedy, type RemedySetting } from '../core/remedies.js';
+
+type Instruction = (value: string | undefined) => string;
+
+/** Quotes a value that a shell would split or expand. */
+const shellWord = (value: string) => (/^[\w./:,=@+-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`);
+
+/** For a flag that takes a value. `inTemplate` is the template's setting with the same effect. */
+const give =
+  (flag: string, placeholder: string, inTemplate?: string): Instruction =>
+  (value) =>
+    `give ${flag} ${value === undefined ? placeholder : shellWord(value)}${inTemplate ? ` (${inTemplate})` : ''}`;
+
+/** For a flag that takes no value. */
+const add =
+  (flag: string, inTemplate?: string): Instruction =>
+  (value) =>
+    `${value === 'false' ? 'leave out' : 'add'} ${flag}${inTemplate ? ` (${inTemplate})` : ''}`;
+
+const INSTRUCTIONS: Record<RemedySetting, Instruction> = {
+  append: add('--append', 'key: []'),
+  columns: give('--columns', 'A,B', 'source.columns'),
+  concurrency: give('--concurrency', 'N'),
+  create: add('--create'),
+  dateFormat: give('--date-format', 'FORMAT', 'source.dateFormat'),
+  decimal: (value) =>
+    `give ${value === undefined ? '--decimal . or --decimal ,' : `--decimal ${value}`} (source.decimal)`,
+  delimiter: (value) => give('--delimiter', 'CHAR', 'source.delimiter')(value === '\t' ? 'tab' : value),
+  encoding: give('--encoding', 'NAME', 'source.encoding'),
+  format: give('--format', 'FORMAT', 'source.format'),
+  grace: give('--grace', 'TIME'),
+  header: give('--header', 'LINE', 'source.header'),
+  host: give('--host', 'ADDRESS'),
+  key: () => 'name the fields with --key (key: [a, b]), or add every row as new with --append (key: [])',
+  limit: give('--limit', 'N'),
+  lockTimeout: give('--lock-timeout', 'TIME', 'lockTimeout'),
+  method: give('--method', 'CLASS/OPERATION'),
+  mode: (value) => `give --mode ${value ?? 'MODE'} (mode)`,
+  nulls: give('--nulls', 'TEXT', 'source.nulls'),
+  override: (value) => (value === undefined ? 'add --force' : `add --override ${value}, or --force`),
+  params: (name = 'NAME') => `give --param ${shellWord(`${name}=VALUE`)} (parameters)`,
+  path: give('--path', 'PATH', 'source.path'),
+  port: give('--port', 'N'),
+  query: give('--query', 'SQL'),
+  queue: give('--queue', 'NAME'),
+  reopen: add('--reopen'),
+  round: add('--round', 'round: true'),
+  sample: give('--sample', 'FILE'),
+  sheet: give('--sheet', 'NAME', 'source.sheet'),
+  table: give('--table', 'TABLE'),
+  template: (value) =>
+    value === undefined ? 'give --template NAME, or --table TABLE' : `give --template ${shellWord(value)}`,
+  timezone: give('--timezone', 'ZONE', 'source.timezone'),
+  to: give('--to', 'CONNECTION'),
+  totals: (value) => (value === 'true' ? 'leave out --no-totals' : 'add --no-totals (source.totals: false)'),
+  workspace: give('--workspace', 'DIR'),
+};
+
+/** An issue's message, followed by its remedy as a flag. */
+export const messageWithFlag = (issue: Pick<Issue, 'message' | 'remedy'>) =>
+  describeIssue(issue, ({ setting, value }) => INSTRUCTIONS[setting](value));
+
+function hasRemedy(value: unknown): value is Issue & { remedy: Remedy } {
+  const { message, remedy } = (value ?? {}) as Partial<Issue>;
+  return typeof message === 'string' && Object.hasOwn(INSTRUCTIONS, remedy?.setting ?? '');
+}
+
+/** The JSON that a command prints. The message of every issue in it, at any depth, ends with its remedy. */
+export function toJson(result: unknown, indent?: number): string {
+  return JSON.stringify(
+    result,
+    (_, value) => (hasRemedy(value) ? { ...value, message: messageWithFlag(value) } : value),
+    indent,
+  );
+}
