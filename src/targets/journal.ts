@@ -1,37 +1,26 @@
-// What a write leaves for the history: enough to tell each row's outcome, and to undo it.
+// What a write leaves for the history: enough to list each row's outcome, and to undo it.
+
+export { OUTCOME_BY_LETTER as EFFECTS, REFUSED, REPEATED, SENDING } from './outcomes.js';
 
 export type Cells = (string | null)[];
 
 /**
  * A journal has these parts for each record, each of tab-separated rows:
- * - `rows`: line; `i`, `u` or `n` (inserted, updated, neither); on one row of each written record, its fingerprint as
+ * - `rows`: line; its outcome's letter (see outcomes.ts); on one row of each written record, its fingerprint as
  *   written; and the record's identity, or its key where the row changed nothing and `unchangedByKey` says so.
  * - `keys`, where `listsKeys` says so: each staged line and its key. One that has not failed and is not in `rows` changed nothing.
- * - `imprints`, in place of `rows` where the manifest has `imprints`: for each inserted record, its line and two numbers.
- * - `twins`: a line, and the line in `rows` that stands for it.
+ * - `imprints`, in place of `rows` where the manifest has `imprints`: for each inserted record, its line and its row hash, as two numbers.
+ * - `twins`: a line that repeats a parent record, and the line in `rows` that has that record.
  * - `before`: for each update, its line, its place in the order of writing, a 0 or 1 for each of `fields`, and the old
  *   values of those with a 1.
  *
- * A service's journal grows call by call. Its `rows` have more kinds, the key for an identity, and an image of the record in
+ * A service's journal grows call by call. Its `rows` have more letters, the key for an identity, and an image of the record in
  * place of both the fingerprint and `before`. `done` has each line whose last record this is, once that has landed.
  */
 export type JournalPart = `${'rows' | 'imprints' | 'keys' | 'twins' | 'before' | 'done'}-${number}`;
 
-/** The kinds of `rows` that count a record. */
-export const EFFECTS: Record<string, 'inserted' | 'updated' | 'unchanged' | 'upserted'> = {
-  i: 'inserted',
-  u: 'updated',
-  n: 'unchanged',
-  p: 'upserted',
-};
-/** The record is about to be sent, and may be saved unless a later entry for the line says otherwise. */
-export const SENDING = '?';
-export const REFUSED = 'x';
-/** The record was written again, by a key in another case. */
-export const REPEATED = 'r';
-
 export interface PartWriter {
-  /** A buffer is free for other use afterwards. */
+  /** The caller may reuse a buffer afterwards. */
   write(chunk: Buffer | string): void;
   end(): void;
 }
@@ -39,7 +28,7 @@ export interface PartWriter {
 export interface Journal {
   /** Starts a part, or starts it over. */
   open(part: JournalPart): PartWriter;
-  /** For a service: puts on the disk all that was written so far, the run's failures too. Throws if it cannot. */
+  /** For a service: syncs to the disk all that was written so far, including the run's failures. Throws if it cannot. */
   flush?(): void;
 }
 
@@ -48,10 +37,10 @@ export interface JournalReader {
   read(part: JournalPart): AsyncIterable<Cells[]>;
 }
 
-/** A released way to work out fingerprints never changes, since an undo must get the same again. Add another. */
+/** Never change a released version of fingerprints, since an undo must compute the same values. Add a new one. */
 export const FINGERPRINT_VERSIONS = [2, 3] as const;
 export type FingerprintVersion = (typeof FINGERPRINT_VERSIONS)[number];
-/** It differs from the second on PostgreSQL only. */
+/** Version 3 differs from version 2 on PostgreSQL only. */
 export const FINGERPRINT_VERSION: FingerprintVersion = 3;
 
 export interface ManifestRecord {
@@ -59,23 +48,23 @@ export interface ManifestRecord {
   position: number;
   name: string;
   table: { id: string; partOf?: string; schema: string; name: string };
-  /** The fields that tell its records apart. Empty if there are none. */
+  /** The fields that identify a record. Empty if there are none. */
   identity: string[];
   /** Fields that an updated record's fingerprint covers although they were not written. */
   key: string[];
   unchangedByKey: boolean;
   listsKeys?: boolean;
-  /** How its fingerprints were worked out. A service's journal has none. */
+  /** The version of its fingerprints. A service's journal has none. */
   edition?: FingerprintVersion;
   /** The fields that updates set. */
   fields: string[];
   /** The table's fields at the time, and those of them that an inserted record's fingerprint covers. */
   known: string[];
   covered: string[];
-  /** The rows made records in an empty table, with ids that count up from `firstId`. */
+  /** Row hashes replace the fingerprints. The rows were inserted into an empty table, with ids that count up from `firstId`. */
   imprints?: {
     firstId: number;
-    /** Those that each row's imprint covers. */
+    /** The fields that each row hash covers. */
     fields: string[];
     /** What every record had for the `covered` fields, if there are any. */
     fingerprint?: string;
@@ -84,7 +73,7 @@ export interface ManifestRecord {
   refs: { field: string; record?: number; table?: string; returns: string }[];
   /** Every row inserted. */
   appends: boolean;
-  /** It went to a service, with no key or with the service's id for one, so a row that is sent again may make it again. */
+  /** It went to a service, with no key or with the service's id for one, so sending a row again may create a duplicate. */
   mayDouble?: boolean;
   /** A service did not answer for some records, which it may have saved. */
   unsure?: boolean;
@@ -98,7 +87,7 @@ export interface Manifest {
   obstacle?: string;
 }
 
-/** A record's `rows`. Where it has imprints, those stand for the fingerprints, with a space between their numbers. */
+/** A record's `rows`. A row hash takes the fingerprint's place, with a space between its two numbers. */
 export async function* readJournalRows(
   journal: JournalReader,
   { position, imprints }: ManifestRecord,
@@ -109,7 +98,7 @@ export async function* readJournalRows(
     yield rows.map(([line = null, low, high]) => [line, 'i', `${low} ${high}`, String(id++)]);
 }
 
-/** Starts a value that needs a letter to tell its kind. */
+/** Starts a cell whose next letter gives the type of its value. */
 export const TYPE_TAG = '\x01';
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r', '\0': '\\0' };
@@ -138,7 +127,7 @@ export function decodeCells(line: string): Cells {
   );
 }
 
-/** A record's identity for people. */
+/** A record's identity, for display. */
 export function displayKey(names: string[], cells: Cells): Record<string, string | null> {
   return Object.fromEntries(
     names.map((name, i) => [name, cells[i]?.[0] === TYPE_TAG ? (cells[i]?.slice(2) ?? null) : (cells[i] ?? null)]),

@@ -2,39 +2,42 @@
 import type { Issue } from '../core/errors.js';
 import type { Disagreements } from './disagreements.js';
 import type { Cells, ManifestRecord } from './journal.js';
-import type { Field, NewTable, Operation, ResultRow, Table } from './target.js';
+import type { Operation } from './merge.js';
+import type { OutcomeLetter } from './outcomes.js';
+import type { Query, ResultRow } from './statements.js';
+import type { Field, NewTable, Table } from './tables.js';
 
-/** Fails the row in hand, and no other. */
+/** Fails the current row, and no other. */
 export class RowRefusedError extends Error {
   constructor(readonly issue: Omit<Issue, 'line' | 'file'>) {
     super(issue.message);
   }
 }
 
-/** What a run has done to a record so far, in the journal's terms. Without `changed`, it inserted it. */
+/** What a run has done to a record so far, in the journal's terms. Without `changed`, the run inserted the record. */
 export interface UndoData {
   fingerprint: string | null;
   changed?: string;
   old?: Cells;
 }
 
-/** What a row did to one record. `formerly` is the identity that an update took from it. */
+/** What a row did to one record. `oldIdentity` is present if an update changed its identity. */
 export type RecordWrite = [
   position: number,
   line: number,
-  kind: 'i' | 'u' | 'n',
+  outcome: OutcomeLetter<'inserted' | 'updated' | 'unchanged'>,
   identity: Cells,
-  deed?: UndoData,
-  formerly?: Cells,
+  undoData?: UndoData,
+  oldIdentity?: Cells,
 ];
 
 export interface SavedRecord {
   write: RecordWrite;
-  /** For a record that was written, and is listened to. */
+  /** For a record that was written, and has listeners. */
   event?: { operation: Operation; record: ResultRow; previous: ResultRow };
 }
 
-/** Tells why a row must leave the record with these values, in `fields`, alone. */
+/** Gives the reason why a row is stale, from the values that its stored record has in `fields`. */
 export interface StaleRowCheck {
   fields: string[];
   reasonFor(values: Cells, line: number): string | undefined;
@@ -47,36 +50,32 @@ export interface InternalTable {
   find(where: ResultRow, lock?: boolean): Promise<ResultRow[]>;
   highest(field: string, where: ResultRow): Promise<number>;
   insert(values: ResultRow): Promise<void>;
-  /** Gives whether there was such a record. */
+  /** Returns whether there was such a record. */
   update(where: ResultRow, values: ResultRow): Promise<boolean>;
 }
 
-/** Runs one statement that a user wrote. `{Param.NAME}` is bound. */
-export type Query = (
-  sql: string,
-  parameters?: Record<string, unknown>,
-) => Promise<{ rows: ResultRow[]; writes: boolean }>;
+export type { Query };
 
-/** A connection that makes one short transaction after another. Each begins with its first statement. */
+/** A connection that runs one short transaction after another. Each begins with its first statement. */
 export interface Transactions {
-  /** Whether the one in hand may have written anything. */
+  /** Whether the current transaction may have written anything. */
   readonly hasWritten: boolean;
   query: Query;
-  /** With `make`, a missing table is made and committed. Without, it gives nothing. */
-  internalTable(table: NewTable, make: boolean): Promise<InternalTable | undefined>;
-  /** Readies `mark`, between transactions. */
+  /** With `create`, a missing table is created and committed. Without, nothing is returned for it. */
+  internalTable(table: NewTable, create: boolean): Promise<InternalTable | undefined>;
+  /** Prepares for `mark`. Call it between transactions. */
   prepareMarks(id: string): Promise<void>;
   /** As `Target.mark`. */
   mark(id: string): Promise<string | undefined>;
-  /** Throws `RowRefused` if the database turns it down, and `Unconfirmed` if it gives no answer. */
+  /** Throws `RowRefusedError` if the database refuses the commit, and `UnconfirmedCommitError` if it gives no answer. */
   commit(): Promise<void>;
   rollback(): Promise<void>;
-  /** Gives up the tables' import locks. */
+  /** Releases the tables' import locks. */
   unlock(): Promise<void>;
 }
 
 export interface RowWriterOptions {
-  /** Whether the record at a position is to be read back whole. */
+  /** Whether listeners need the record at a position, which is then read back whole. */
   hasListeners(position: number): boolean;
   /** For a retry. */
   staleRowChecks?(table: Table): Promise<StaleRowCheck[]>;
@@ -89,11 +88,11 @@ export interface RowWriter {
   warnings: Issue[];
   /**
    * Writes all the records of a row, and leaves the transaction open. It takes the lines of the row's items.
-   * It throws `RowRefused`, or gives the reason why the row is old news.
+   * It throws `RowRefusedError` for a row that fails, and returns the reason for a row that is stale.
    */
   save(lines: number[]): Promise<SavedRecord[] | { outdated: string }>;
-  /** Tells it what the same run did before it was interrupted. */
-  replay(touch: RecordWrite): void;
+  /** Restores what the same run wrote before it was interrupted. */
+  replay(write: RecordWrite): void;
   /** Call it once what `save` wrote is committed. */
   afterCommit(): void;
   /** By position, for the records that others refer to: where the rows that landed disagree. It leaves the transaction open. */

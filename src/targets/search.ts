@@ -1,6 +1,6 @@
 // A filtered read of a table, in terms that any target can answer.
 import type { Cell } from '../values/typed.js';
-import type { Field, Table } from './target.js';
+import type { Field, Table } from './tables.js';
 
 export type Comparison = 'eq' | 'ne' | 'gt' | 'gte' | 'lt' | 'lte' | 'in';
 
@@ -11,7 +11,8 @@ export interface Search {
   where: {
     field: Field;
     is: Comparison;
-    values: (string | null)[] /** The key that the field points at, whose collation then decides. */;
+    values: (string | null)[];
+    /** The key that the field points at, whose collation then decides. */
     key?: Field;
   }[];
   sort?: { field: Field; descending: boolean }[];

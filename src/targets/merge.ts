@@ -1,0 +1,198 @@
+// What a run asks of a target to import rows, and what it gets back.
+import type { Issue, LadingError } from '../core/errors.js';
+import type { LineSet } from '../core/line-set.js';
+import type { Value } from '../values/types.js';
+import type { Disagreements } from './disagreements.js';
+import type { Cells, Journal, Manifest } from './journal.js';
+import type { RecordCounts } from './outcomes.js';
+import type { RowWriter, RowWriterOptions } from './row-writer.js';
+import type { ResultRow, Script } from './statements.js';
+import type { Field, Table } from './tables.js';
+
+export type Operation = 'insert' | 'update';
+
+/** Finds a value in another table. */
+export interface Lookup {
+  table: Table;
+  /** The fields to search by, each with the file's name for the column that gives its value. */
+  by: { field: Field; column?: string }[];
+  /** The fields that must be null in the record to find. With any of these, `by` may be empty. */
+  whereNull: Field[];
+  returns: Field;
+  /** The value to use if no record matches. Without it, the row then fails. */
+  default?: string | null;
+}
+
+export interface MappedField {
+  field: Field;
+  /** The file's name for the column that feeds it, if one does. */
+  column?: string;
+  /** The only operation that writes it. */
+  on?: Operation;
+  required?: boolean;
+  /** Takes a field of the record that the same row inserted or matched, by its position in the job. */
+  ref?: { record: number; returns: Field };
+  lookup?: Lookup;
+}
+
+/** How records are sent to a service. A database ignores these. */
+export interface SendOptions {
+  /** The most records in a call. */
+  batch?: number;
+  /** Whether to use bulk jobs. Default: from 10,000 records. */
+  bulk?: boolean;
+  /** Reads the matching records first, so that unchanged ones are not sent and the run can be undone. */
+  readFirst?: boolean;
+}
+
+/** What a template requires of a table, as far as that is known without a file. */
+export interface RecordRequirements extends SendOptions {
+  table: Table;
+  /** Absent where the table's own keys are to decide. */
+  key: Field[] | undefined;
+  lookups: Lookup[];
+  where: boolean;
+}
+
+/** What a run does to one table. */
+export interface RecordSpec extends SendOptions {
+  name: string;
+  table: Table;
+  fields: MappedField[];
+  /** Positions in `fields`. With none, and no URN, every row inserts. */
+  key: number[];
+  /** Only stored records with these values can match. */
+  where: { field: Field; value: string | null }[];
+  /** Values found in other records may be rounded to fit. */
+  round?: boolean;
+  /** Rows carry an external id, which the target stores. The key is used only where that id is unknown. */
+  urn?: { column?: string };
+}
+
+export const MAX_URN_LENGTH = 300;
+
+/** The placeholder for a value that a `ref` or a `lookup` has yet to supply. */
+export const TO_RESOLVE = '';
+
+/** The rows of a batch that have a record, column by column: `fields[f][i]` belongs to `lines[i]`. */
+export interface RecordRows {
+  lines: number[];
+  fields: Value[][];
+  /** What the lookups search by, in the order of their fields. */
+  inputs: Value[][];
+  urns?: Value[];
+  /** For each field with a `ref`: the line that has the other record, where that is not the row's own. */
+  refLines?: number[][];
+}
+
+/** Rows as the file has them, for statements. */
+export interface RawRows {
+  lines: number[];
+  columns: (string | undefined)[][];
+}
+
+export interface RecordBatch {
+  /** Of the rows that passed the mapping. Absent where they are to be mapped from the staging table instead. */
+  records?: RecordRows[];
+  raw?: RawRows;
+}
+
+export interface Staging {
+  headings: string[];
+  /** Present where statements may change the table before a merge. It maps the rows again for one record. */
+  remap?(
+    record: number,
+    pages: () => AsyncIterable<RawRows>,
+    onFailure: (failure: RowFailure) => void,
+  ): AsyncIterable<RecordRows>;
+}
+
+/** With `skipped`, the row is valid, and was left out: newer data has its key, or a statement removed it. */
+export type RowFailure = Issue & { line: number; skipped?: boolean };
+
+/** What an earlier attempt at a row did with a record that has no key. */
+export type EarlierAppend = { id: string | undefined } | 'unsure';
+
+export interface Early {
+  /** Takes the locks and does all else that comes before a write, unless that means waiting or stopping. */
+  claim(): Promise<boolean>;
+  /** Called when it does begin to write, since there is then no idle time after the staging. */
+  onWrite(): void;
+  /** Gives once more the first record's rows on some lines, which have been given before. */
+  again(lines: LineSet): AsyncIterable<RecordBatch>;
+  /** How many rows the file has, going by those that were read so far. */
+  expectedRows(): number;
+}
+
+export interface MergeJob {
+  records: RecordSpec[];
+  script: Script;
+  /** Present if a statement names `{Staging}`. */
+  staging?: Staging;
+  allow: readonly Operation[];
+  /** The rows are to be written by `rowWriter`. */
+  isRowMode?: boolean;
+  /** Whether one field can be cleared by some rows and left blank by others. */
+  clearsAndBlanks: boolean;
+  /** For nested items, each of which has a line of its own: all the lines that land or fail together with one. */
+  groupOf?(line: number): number[];
+  /** Where a write records what it did. */
+  journal?: Journal;
+  /**
+   * For a retry: finds the lines whose stored record has had newer data imported, each with the reason to skip it.
+   * `matchesBy` gives the lines that match each stored record, by its values in some fields as a journal has them, or as
+   * `spell` formats those.
+   */
+  findStaleRows?(
+    table: Table & { spell?(fields: string[], values: Cells): string },
+    matchesBy: (fields: string[]) => Promise<Map<string, number[]>>,
+  ): Promise<Map<number, string>>;
+  /** For a retry, where a row can land in part: gives, by line, what was already done with the record of this name. */
+  appendedBefore?(record: string): Promise<(line: number) => EarlierAppend | undefined>;
+  /** Present where a target with transactions may begin to compare or to write while it stages. */
+  early?: Early;
+  /** Called once by a target with no transaction, before the first write, which cannot be rolled back. */
+  beforeFirstCall?(manifest: Manifest): Promise<void>;
+  /** Called once for each failed row. Rows that failed only by a conflict with another row come last. */
+  onFailure(failure: RowFailure): void;
+  /** Called before each write, once the failures known so far have been reported. It may throw to stop the run. */
+  beforeWrite(): void;
+}
+
+export interface RecordSummary extends RecordCounts {
+  /** Rows that were folded into an earlier row with the same key. For a record that others refer to, that is expected, and not counted. */
+  repeats: number;
+  /** For a record that others refer to. */
+  disagreements?: Disagreements;
+}
+
+export interface Change {
+  line: number;
+  record: string;
+  operation: Operation;
+  key: Record<string, string | null>;
+  fields: Record<string, { from: string | null; to: string | null }>;
+}
+
+export interface MergeResult {
+  /** One for each record of the job. */
+  summaries: RecordSummary[];
+  /** What the preview statement gave under a plan, or the results statement otherwise. */
+  rows: ResultRow[] | undefined;
+  warnings: Issue[];
+}
+
+/** One run's work on a target: `stage`, and then either `plan` or `write`. */
+export interface Merge {
+  /** Takes in the whole file, and changes nothing in the target unless it has made the `early` claim. */
+  stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
+  /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. A service also estimates its calls. */
+  plan(limit: number): Promise<MergeResult & { changes: Change[]; unforeseen: string[]; calls?: number }>;
+  /**
+   * Rows that the target refuses fail, and the rest land. Once a target with no transaction has begun, it fails the rows
+   * that it cannot send, and returns as `stop` what `beforeWrite` threw.
+   */
+  write(): Promise<MergeResult & { manifest: Manifest; stop?: LadingError }>;
+  /** In place of `write`, where there are transactions. It runs the validate statement, and commits what is done so far. */
+  rowWriter?(setting: RowWriterOptions): Promise<RowWriter>;
+}

@@ -1,0 +1,37 @@
+// What an undo asks of a target, and what it gets back.
+import type { Issue, LadingError } from '../core/errors.js';
+import type { JournalReader, Manifest } from './journal.js';
+import type { Change } from './merge.js';
+
+export interface UndoJob {
+  manifest: Manifest;
+  journal: JournalReader;
+  /** Nothing may be kept: a target with transactions is not committed, and one without must write nothing. */
+  plan?: boolean;
+  /** How many changes to list. */
+  limit: number;
+  /** Called for each record that is left as it is. */
+  onNotUndone(issue: Issue): void;
+}
+
+export interface UndoCounts {
+  deleted: number;
+  restored: number;
+  /** Records that were left as they are, each with an error. */
+  left: number;
+}
+
+export interface UndoChange {
+  line: number;
+  record: string;
+  operation: 'delete' | 'restore';
+  key: Change['key'];
+  fields: Change['fields'];
+}
+
+export interface UndoResult {
+  records: Record<string, UndoCounts>;
+  changes: UndoChange[];
+  /** For a service: the error that ended the undo early. */
+  stop?: LadingError;
+}
