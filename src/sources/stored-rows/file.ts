@@ -2,6 +2,7 @@
 // has the headings. Each row is a line of tab-separated cells, which reads several times as fast as JSON does. `\N` is
 // null, and a backslash and a mark start a typed value.
 import { InvalidFileError } from '../../core/errors.js';
+import { writeField } from '../../core/tab-separated.js';
 import { type Cell, TypedValue } from '../../values/typed.js';
 import { Input } from '../input/input.js';
 import { splitLines } from '../input/lines.js';
@@ -72,17 +73,7 @@ class Encoder {
       bytes[end++] = BACKSLASH;
       bytes[end++] = mark;
     }
-    for (let i = 0, { length } = text; i < length; i++) {
-      const code = text.charCodeAt(i);
-      if (code >= 0x20 && code < 0x80 && code !== BACKSLASH) bytes[end++] = code;
-      else if (code >= 0x80 && code < 0x800) {
-        bytes[end++] = 0xc0 | (code >> 6);
-        bytes[end++] = 0x80 | (code & 63);
-      } else {
-        end += bytes.write(escaped(text.slice(i)), end);
-        break;
-      }
-    }
+    end = writeField(bytes, end, text, escaped);
     bytes[end] = TAB;
     this.#end = end + 1;
   }
