@@ -1,17 +1,10 @@
 // Reads back what became of each row of a run.
 
-import type { Issue } from '../core/errors.js';
 import { LineSet } from '../core/line-set.js';
 import { append, at } from '../core/lists.js';
-import {
-  type Cells,
-  displayKey,
-  encodeCells,
-  type ManifestRecord,
-  REPEATED,
-  readJournalRows,
-} from '../targets/journal.js';
+import { type Cells, displayKey, type ManifestRecord, REPEATED, readJournalRows } from '../targets/journal.js';
 import type { RunFolder } from './files/run-folder.js';
+import { decodeFailure, type RowIssue } from './files/stored-issues.js';
 import type { RunRecord } from './record.js';
 
 export interface RowOutcome {
@@ -19,7 +12,7 @@ export interface RowOutcome {
   outcome: 'inserted' | 'updated' | 'upserted' | 'unchanged' | 'invoked' | 'skipped' | 'failed';
   /** By record: the primary key or the key of what the row made or matched. */
   keys?: Record<string, Record<string, string | null>>;
-  error?: Omit<Issue, 'line' | 'file'>;
+  error?: RowIssue;
   /** The rest is for rows mode. How many runs, up to this one, have tried the row. */
   attempts?: number;
   method?: string;
@@ -34,17 +27,12 @@ export interface RowOutcome {
 const OUTCOMES = ['unchanged', 'updated', 'upserted', 'inserted'] as const;
 const RANKS: Record<string, number> = { n: 0, u: 1, [REPEATED]: 1, p: 2, i: 3 };
 
-export const failureLine = ({ line, column, value, message }: Issue, skipped: boolean) =>
-  encodeCells([String(line), skipped ? 's' : 'f', column ?? null, value ?? null, message]);
-
 /** The rows that failed, or that a retry skipped, by line. */
 export async function failuresOf(folder: RunFolder): Promise<Map<number, RowOutcome>> {
   const failures = new Map<number, RowOutcome>();
   for await (const rows of folder.read('failures')) {
-    for (const [line, kind, column, value, message] of rows) {
-      const error = { ...(column === null ? {} : { column, value: value ?? '' }), message: message ?? '' };
-      failures.set(Number(line), { line: Number(line), outcome: kind === 's' ? 'skipped' : 'failed', error });
-    }
+    for (const { line, skipped, issue } of rows.map(decodeFailure))
+      failures.set(line, { line, outcome: skipped ? 'skipped' : 'failed', error: issue });
   }
   return failures;
 }

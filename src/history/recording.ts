@@ -7,8 +7,9 @@ import { addressOf, isTargetOf, withoutSecrets } from './address.js';
 import { AppendOnlyJournal } from './files/append-only.js';
 import { uploadFolder } from './files/bucket.js';
 import type { RunFolder } from './files/run-folder.js';
+import { encodeFailure } from './files/stored-issues.js';
 import type { History } from './history.js';
-import { failureLine } from './outcomes.js';
+
 import { thisProcess, thisUser } from './owner.js';
 import type { RunDetails, RunRecord } from './record.js';
 import { recoverRowModeRun } from './recovery/row-mode-runs.js';
@@ -141,7 +142,7 @@ export class Recording {
   }
 
   addFailure(problem: Issue, skipped: boolean): void {
-    if (!this.resumed) this.#failures.write(failureLine(problem, skipped));
+    if (!this.resumed) this.#failures.write(encodeFailure(problem, skipped));
   }
 
   /** Before the first write that nothing will take back: puts on the disk all that a later process needs to settle the run and retry it. */

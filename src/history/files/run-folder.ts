@@ -16,6 +16,7 @@ import {
   type PartWriter,
 } from '../../targets/journal.js';
 import { BLOCK_BYTES, BlockWriter, COMPRESSION, FAST_COMPRESSION } from './block-writer.js';
+import { detailsWithCodes } from './stored-issues.js';
 
 export const STORED_FILE = 'file';
 
@@ -135,7 +136,9 @@ export class RunFolder implements Journal, JournalReader {
 
   async load<T>(name: JsonFileName): Promise<T | undefined> {
     const path = join(this.path, `${name}.json`);
-    return existsSync(path) ? JSON.parse(await readFile(path, 'utf8')) : undefined;
+    if (!existsSync(path)) return undefined;
+    const value = JSON.parse(await readFile(path, 'utf8'));
+    return name === 'details' ? (detailsWithCodes(value) as T) : value;
   }
 
   /** Closes what a run that stopped left open. */

@@ -5,7 +5,7 @@ import { haveSameSchemas } from '../address.js';
 import type { History } from '../history.js';
 import { failuresOf } from '../outcomes.js';
 import type { RunRecord } from '../record.js';
-import { NOT_RUN } from '../recovery/row-mode-runs.js';
+
 import { importOf, retryChainOf } from '../related-runs.js';
 import { RowAttempts } from '../row-mode/attempts.js';
 import { stillFailed } from '../still-failed.js';
@@ -94,7 +94,7 @@ export async function refuseRepeatedCalls(history: History, own: RunRecord): Pro
 async function refuseUnfinishedRows(history: History, run: RunRecord): Promise<void> {
   const [left, { attempts, unsure }] = [[...(await stillFailed(history, run))], await RowAttempts.of(history, run)];
   const failures = await failuresOf(history.folderOf(run.run));
-  if (left.some((line) => failures.get(line)?.error?.message === NOT_RUN && !attempts.has(line)))
+  if (left.some((line) => failures.get(line)?.error?.code === 'row_not_run' && !attempts.has(line)))
     throw new LadingError(
       `Run ${run.run} stopped part of the way through the same rows. Finish it with "lading retry ${run.run}", or ${FORCE}`,
     );

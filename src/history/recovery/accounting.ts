@@ -4,7 +4,8 @@ import type { Issue } from '../../core/errors.js';
 import { LineSet } from '../../core/line-set.js';
 import { repairList } from '../files/append-only.js';
 import type { RunFolder } from '../files/run-folder.js';
-import { failureLine } from '../outcomes.js';
+import { decodeFailure, encodeFailure } from '../files/stored-issues.js';
+
 import type { RowCounts, RunDetails } from '../record.js';
 
 const MOST_LISTED = 100;
@@ -37,7 +38,7 @@ export async function accountForRows(
           else {
             const { skipped = false, ...problem } = { line, ...miss };
             if (skipped) rows.skipped++;
-            yield failureLine(skipped ? problem : fail(problem), skipped);
+            yield encodeFailure(skipped ? problem : fail(problem), skipped);
           }
         }
       }
@@ -46,10 +47,11 @@ export async function accountForRows(
   await repairList(
     folder,
     'failures',
-    ([line, kind, column, value, message]) => {
-      told.add(Number(line));
-      if (kind === 's') rows.skipped++;
-      else fail({ line: Number(line), ...(column ? { column, value: value ?? '' } : {}), message: message ?? '' });
+    (row) => {
+      const { line, skipped, issue } = decodeFailure(row);
+      told.add(line);
+      if (skipped) rows.skipped++;
+      else fail({ line, ...issue });
     },
     untold(),
   );

@@ -7,7 +7,9 @@ import type { RecordCounts, RecordSummary } from '../../targets/target.js';
 import { byRecord } from '../counts.js';
 import { repairList } from '../files/append-only.js';
 import type { RunFolder } from '../files/run-folder.js';
+import { decodeFailure } from '../files/stored-issues.js';
 import type { RunRecord } from '../record.js';
+import { NOT_RUN_ISSUE, unknownOutcomeIssue } from '../row-mode/issues.js';
 import { type WrittenJournal, writeJournal } from '../row-mode/journal.js';
 import { LINES_PER_FLUSH, RowLog, type RowLogEntry, readRowLog } from '../row-mode/log.js';
 import { accountForRows, type RowFailure } from './accounting.js';
@@ -41,22 +43,23 @@ async function resolveOpenEntry(
   wasCommitted: WasCommitted,
 ): Promise<RowLogEntry | undefined> {
   if (open?.[0] === 'call')
-    return ['unsure', open[1], { message: unsureOf(`The run ended while ${open[2]} was at work`) }, open[2]];
+    return ['unsure', open[1], unknownOutcomeIssue(`The run ended while ${open[2]} was at work`), open[2]];
   if (open?.[0] !== 'commit') return undefined;
   const [, line, work, mark] = open;
   const landed = await wasCommitted(mark ?? undefined);
   if (landed) return ['done', line, work];
-  if (landed === false && !work.isOutside) return ['failed', line, { message: NOT_RUN }];
-  return ['unsure', line, { message: unsureOf("The run ended at this row's commit") }, work.method];
+  if (landed === false && !work.isOutside) return ['failed', line, NOT_RUN_ISSUE];
+  return ['unsure', line, unknownOutcomeIssue("The run ended at this row's commit"), work.method];
 }
 
 /** A run that was resumed has since come to rows that are listed as not run. */
 async function removeNotRunFailures(folder: RunFolder): Promise<void> {
   const rows: Cells[] = [];
   await repairList(folder, 'failures', (row) => rows.push(row));
-  if (!rows.some((row) => row.at(-1) === NOT_RUN)) return;
+  const remaining = rows.filter((row) => decodeFailure(row).issue.code !== 'row_not_run');
+  if (remaining.length === rows.length) return;
   const writer = folder.open('failures');
-  for (const row of rows) if (row.at(-1) !== NOT_RUN) writer.write(encodeCells(row));
+  for (const row of remaining) writer.write(encodeCells(row));
   writer.end();
 }
 
@@ -75,7 +78,7 @@ export async function recoverRowModeRun(
     else {
       state.open = undefined;
       if (entry[0] === 'done') done.add(entry[1]);
-      else if (entry[2].message !== NOT_RUN) misses.set(entry[1], { ...entry[2], skipped: entry[0] === 'skipped' });
+      else if (entry[2].code !== 'row_not_run') misses.set(entry[1], { ...entry[2], skipped: entry[0] === 'skipped' });
     }
   };
   await readRowLog(folder, hear);
@@ -94,8 +97,8 @@ export async function recoverRowModeRun(
     const rows = await accountForRows(folder, (line) => {
       if (done.has(line)) return undefined;
       if (!misses.has(line) && line <= reach && line >= reach - LINES_PER_FLUSH)
-        learn(['unsure', line, { message: unsureOf('The machine stopped about when this row had its turn') }]);
-      return misses.get(line) ?? { message: NOT_RUN };
+        learn(['unsure', line, unknownOutcomeIssue('The machine stopped at about the time that this row ran')]);
+      return misses.get(line) ?? NOT_RUN_ISSUE;
     });
     learn(['reach', 0]);
     const { manifest, summaries } = await writeJournalFromLog(run.manifest as Manifest, folder);

@@ -9,9 +9,12 @@ import { downloadRun } from '../files/sync.js';
 import type { History } from '../history.js';
 import { hasLanded, type RunRecord } from '../record.js';
 import { retryChainOf } from '../related-runs.js';
-import { accountForRows } from './accounting.js';
+import { accountForRows, type RowFailure } from './accounting.js';
 
-const CUT_OFF = 'The run ended before the row was known to be saved. "lading retry" sends what is left';
+const UNCONFIRMED_ISSUE: RowFailure = {
+  code: 'outcome_unknown',
+  message: 'The run ended before the row was known to be saved. "lading retry" sends what is left',
+};
 
 async function countRecord(record: ManifestRecord, folder: RunFolder, done: LineSet) {
   const counts: Required<RecordCounts> = { inserted: 0, updated: 0, unchanged: 0, upserted: 0 };
@@ -39,7 +42,7 @@ export async function recoverServiceRun({ manifest }: RunRecord, folder: RunFold
     for (const [line] of items) if (!done.has(++item)) unfinished.add(Number(line));
 
   const isDone = (line: number) => (item > 0 ? !unfinished.has(line) : done.has(line));
-  const rows = await accountForRows(folder, (line) => (isDone(line) ? undefined : { message: CUT_OFF }));
+  const rows = await accountForRows(folder, (line) => (isDone(line) ? undefined : UNCONFIRMED_ISSUE));
   return {
     rows,
     records: Object.fromEntries(tallies.map(({ described, counts }) => [described.name, counts])),

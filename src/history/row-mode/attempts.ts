@@ -3,7 +3,7 @@ import type { RunFolder } from '../files/run-folder.js';
 import type { History } from '../history.js';
 import { failuresOf, type Outcomes, type RowOutcome } from '../outcomes.js';
 import { originOf, type RunRecord } from '../record.js';
-import { NOT_RUN } from '../recovery/row-mode-runs.js';
+
 import { retryChainOf } from '../related-runs.js';
 import { type RowLogEntry, readRowLog } from './log.js';
 
@@ -29,7 +29,7 @@ export class RowAttempts {
       });
       // A row that failed its checks never got to the log. The listing of a run that is at work is not whole yet.
       for (const [line, { outcome, error }] of other.status === 'running' ? [] : await failuresOf(folder))
-        if (outcome === 'failed' && error?.message !== NOT_RUN && !logged.has(line)) tries.#count(line);
+        if (outcome === 'failed' && error?.code !== 'row_not_run' && !logged.has(line)) tries.#count(line);
       if (other.run === last) break;
     }
     return tries;
@@ -43,7 +43,7 @@ export class RowAttempts {
     const [, line] = entry;
     if (entry[0] !== 'done' && entry[0] !== 'failed' && entry[0] !== 'unsure') return;
     // A row that the run had only just come to was not tried.
-    if (entry[0] === 'failed' && entry[2].message === NOT_RUN) return;
+    if (entry[0] === 'failed' && entry[2].code === 'row_not_run') return;
     this.#count(line);
     if (entry[0] === 'unsure') this.unsure.add(line);
     else if (entry[0] === 'done') this.unsure.delete(line);

@@ -1,9 +1,11 @@
 // The log of a run in rows mode. It is written as each row goes, so that a run that dies can be taken up where it stopped.
+
 import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Issue, messageOf, TransientError } from '../../core/errors.js';
 import type { RecordWrite } from '../../targets/row-writer.js';
 import type { RunFolder } from '../files/run-folder.js';
+import { withCode } from '../files/stored-issues.js';
 
 /** What a row did. */
 export interface RowEffects {
@@ -17,6 +19,14 @@ export interface RowEffects {
   isOutside?: boolean;
 }
 
+/** An `unsure` row may have had its effect. A `held` row was `unsure` in an earlier run, so this run did not try it. */
+type FailureEntry = [
+  kind: 'failed' | 'skipped' | 'unsure' | 'held',
+  line: number,
+  issue: Omit<Issue, 'line'>,
+  method?: string,
+];
+
 export type RowLogEntry =
   /** Rows up to this line may be committed before the log is next flushed to the disk. */
   | [kind: 'reach', line: number]
@@ -25,8 +35,7 @@ export type RowLogEntry =
   | [kind: 'commit', line: number, work: RowEffects, mark?: string | null]
   /** Without `work`, that of the commit before it. */
   | [kind: 'done', line: number, work?: RowEffects]
-  /** `unsure` rows may have had their effect. A `held` row is one of those, which this run did not try. */
-  | [kind: 'failed' | 'skipped' | 'unsure' | 'held', line: number, problem: Omit<Issue, 'line'>, method?: string];
+  | FailureEntry;
 
 /** How many lines a power cut can leave in doubt. A flush for each row would double the cost of a commit. */
 export const LINES_PER_FLUSH = 250;
@@ -79,6 +88,9 @@ export class RowLog {
   }
 }
 
+const isFailure = (entry: RowLogEntry): entry is FailureEntry =>
+  ['failed', 'skipped', 'unsure', 'held'].includes(entry[0]);
+
 function entryOf(line: string): RowLogEntry | undefined {
   try {
     return line === '' ? undefined : JSON.parse(line);
@@ -96,6 +108,7 @@ export async function readRowLog(folder: RunFolder, onEntry: (entry: RowLogEntry
     const lines = (rest + text).split('\n');
     rest = lines.pop() ?? '';
     for (const entry of lines.map(entryOf)) {
+      if (entry && isFailure(entry)) entry[2] = withCode(entry[2]);
       if (entry?.[0] === 'commit') commit = entry;
       if (entry?.[0] === 'done' && commit?.[1] === entry[1]) entry[2] ??= commit[2];
       if (entry && (entry[0] !== 'done' || entry[2])) onEntry(entry);
