@@ -1,11 +1,13 @@
+import type { IssueCode } from '../core/codes/index.js';
+import type { Remedy } from '../core/remedies.js';
 import { figure } from '../core/wording.js';
 import { MAX_DIGITS, MAX_TEXT_LENGTH } from './limits.js';
 
-const SHOWN = 40;
+const EXCERPT_RADIUS = 40;
 
 function excerpt(text: string, offset: number): string {
-  if (text.length <= 2 * SHOWN) return text;
-  const [start, end] = [Math.max(offset - SHOWN, 0), offset + SHOWN];
+  if (text.length <= 2 * EXCERPT_RADIUS) return text;
+  const [start, end] = [Math.max(offset - EXCERPT_RADIUS, 0), offset + EXCERPT_RADIUS];
   return `${start > 0 ? '...' : ''}${text.slice(start, end)}${end < text.length ? '...' : ''}`;
 }
 
@@ -14,12 +16,12 @@ export class FormulaError extends Error {
   override readonly name = 'FormulaError';
   readonly offset: number;
 
-  /** `remedy` is one or more whole sentences. */
-  constructor(cause: string, text: string, offset: number, remedy = '') {
+  /** `advice` is one or more whole sentences. */
+  constructor(cause: string, text: string, offset: number, advice = '') {
     const character = figure([...text.slice(0, offset)].length + 1);
     const shown = excerpt(text, offset).replace(/\s*\n\s*/g, ' ');
-    const place = text.trim() ? `, at character ${character} of ${shown.trim()}` : '';
-    super(`${cause}${place}${remedy && `. ${remedy}`}`);
+    const position = text.trim() ? `, at character ${character} of ${shown.trim()}` : '';
+    super(`${cause}${position}${advice && `. ${advice}`}`);
     this.offset = offset;
   }
 }
@@ -31,10 +33,12 @@ export class FormulaFailure {
     /** The column whose value caused it, if one did, as named in the formula. */
     readonly column?: string,
     readonly value?: string,
+    readonly code: IssueCode = 'formula_failed',
+    readonly remedy?: Remedy,
   ) {}
 }
 
-/** A value that may be sound, in a notation that nobody named. IFERROR lets it through, or good data would be replaced. */
+/** A value that may be correct, but can be read in several ways. IFERROR does not catch it, or good data would be replaced. */
 export class AmbiguityFailure extends FormulaFailure {}
 
 export const TEXT_TOO_LONG = new FormulaFailure(

@@ -43,11 +43,19 @@ export function textOf(value: Value | undefined): string {
 }
 
 /** A failure that names the value, and its column if it came straight from one. */
-export function failureFor(value: Value, misfit: ParseError): FormulaFailure {
+export function failureFor(value: Value, error: ParseError): FormulaFailure {
   const text = textOf(value);
   const column = value instanceof SourceText ? value.readers.column : undefined;
-  const Failure = misfit instanceof AmbiguousValue ? AmbiguityFailure : FormulaFailure;
-  return new Failure(`${quoted(text)} ${misfit.reason}`, column, column === undefined ? undefined : text);
+  const Failure = error instanceof AmbiguousValue ? AmbiguityFailure : FormulaFailure;
+  // `invalid_value` is about a field's type, and a formula's argument has no field.
+  const code = error.code === 'invalid_value' ? 'formula_failed' : error.code;
+  return new Failure(
+    `${quoted(text)} ${error.reason}`,
+    column,
+    column === undefined ? undefined : text,
+    code,
+    error.remedy,
+  );
 }
 
 export function orFailure<T>(value: Value, read: T | ParseError): T | FormulaFailure {

@@ -1,11 +1,14 @@
-/** Canonical text for a field; `null` clears the field, and `undefined` says nothing about it. */
+import type { IssueCode } from '../core/codes/index.js';
+import type { Remedy } from '../core/remedies.js';
+
+/** A field's value as canonical text. `null` clears the field, and `undefined` leaves it as it is. */
 export type Value = string | null | undefined;
 
 export interface TextType {
   kind: 'text';
   maxChars?: number;
   maxBytes?: number;
-  /** Gives the reason why the target could not keep a text as it is, if there is one. */
+  /** Returns a reason if the target cannot store the text unchanged. */
   validate?: (text: string) => string | undefined;
 }
 
@@ -76,16 +79,27 @@ export interface Notation {
   dateFormat?: string;
   timezone?: string;
   round?: boolean;
-  /** A workbook's date system, which says what day a bare number is. */
+  /** A workbook's date system, which decides the day that a serial number stands for. */
   epoch?: 1900 | 1904;
 }
 
-/** Why a text does not fit a type. The reason continues a sentence that starts with the text. */
+/** Why a text cannot be read as a type. It is returned and never thrown, because a file may have very many. */
 export class ParseError {
-  constructor(readonly reason: string) {}
+  constructor(
+    /** Continues a sentence that starts with the text, such as "is not a number". */
+    readonly reason: string,
+    readonly code: IssueCode = 'invalid_value',
+    readonly remedy?: Remedy,
+  ) {}
+
+  /** `subject` starts the message. It is usually the text in quotes. */
+  toIssue(subject: string): { code: IssueCode; message: string; remedy?: Remedy } {
+    const { code, reason, remedy } = this;
+    return { code, message: `${subject} ${reason}`, ...(remedy && { remedy }) };
+  }
 }
 
-/** Text that a `decimal` or `dateFormat` setting would read. */
+/** The text may be correct, but can be read in several ways. */
 export class AmbiguousValue extends ParseError {}
 
 /** Turns a text that is not blank into the canonical text of a type. */

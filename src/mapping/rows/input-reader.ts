@@ -1,29 +1,38 @@
-// Compiles the way from a row's cells to one field's value.
+// Compiles the function that reads one field's value from a row: a constant, a column or a formula.
 
+import type { IssueCode } from '../../core/codes/index.js';
 import { at } from '../../core/lists.js';
+import type { Remedy } from '../../core/remedies.js';
 import { quoted } from '../../core/wording.js';
 import { compileFormula, FormulaFailure } from '../../formula/index.js';
 import type { Field } from '../../targets/target.js';
 import { AMBIGUOUS_POINT, POINT_OR_GROUP } from '../../values/numerals.js';
 import { isNumber, readerFor, typedReaderFor } from '../../values/readers.js';
 import { type Cell, shownText } from '../../values/typed.js';
-import type { Value } from '../../values/types.js';
+import type { ParseError, Value } from '../../values/types.js';
 import type { Column, ColumnSet } from '../bind/column-set.js';
 import type { BoundInput } from '../bind/fields.js';
 import { cellReader } from './cells.js';
 
-/** Why a row has no value for a field. */
+/** Why a row fails. It is returned and never thrown, and has the fields of an `Issue`, so it can be spread into one. */
 export class RowError {
   constructor(
     readonly message: string,
     readonly column?: string,
     readonly value?: string,
-    /** The value is there, and only does not fit the field's type. */
-    readonly isParseError = false,
+    readonly code: IssueCode = 'invalid_value',
+    readonly remedy?: Remedy,
   ) {}
 }
 
-/** The batch in hand, which every compiled function reads. */
+/** The row has a value, but it does not fit the field's type. */
+export class TypeMismatch extends RowError {
+  constructor(subject: string, { reason, code, remedy }: ParseError, column?: string, value?: string) {
+    super(`${subject} ${reason}`, column, value, code, remedy);
+  }
+}
+
+/** The current batch, which every compiled function reads. */
 export interface Cursor {
   cells: Cell[];
 }
@@ -35,65 +44,68 @@ export function cellOf(cursor: Cursor, { width }: ColumnSet, { cell }: Column): 
   return (row) => at(cursor.cells, row * width + cell);
 }
 
-export function inputReader(supply: BoundInput, field: Field, sheet: ColumnSet, cursor: Cursor): InputReader {
-  if ('constant' in supply) return () => supply.constant;
-  const { notation, settings } = sheet;
+export function inputReader(input: BoundInput, field: Field, columnSet: ColumnSet, cursor: Cursor): InputReader {
+  if ('constant' in input) return () => input.constant;
+  const { notation, settings } = columnSet;
   const readTyped = typedReaderFor(field.type, notation);
 
-  if ('column' in supply) {
-    const { column } = supply;
-    const [{ width }, { cell }] = [sheet, column];
-    const says = cellReader(settings, field.type.kind === 'text');
-    const read = readerFor(field.type, notation, sheet.formatOf(column));
+  if ('column' in input) {
+    const { column } = input;
+    const [{ width }, { cell }] = [columnSet, column];
+    const readCell = cellReader(settings, field.type.kind === 'text');
+    const read = readerFor(field.type, notation, columnSet.formatOf(column));
     return (row) => {
-      const said = says(cursor.cells[row * width + cell] as Cell);
-      if (said === undefined || said === null) return said;
-      const value = typeof said === 'string' ? read(said) : readTyped(said);
+      const content = readCell(cursor.cells[row * width + cell] as Cell);
+      if (content === undefined || content === null) return content;
+      const value = typeof content === 'string' ? read(content) : readTyped(content);
       return typeof value === 'string'
         ? value
-        : new RowError(`${quoted(shownText(said))} ${value.reason}`, column.heading, shownText(said), true);
+        : new TypeMismatch(quoted(shownText(content)), value, column.heading, shownText(content));
     };
   }
 
-  const says = cellReader(settings, true);
+  const readCell = cellReader(settings, true);
   const columnOf = (name: string) => {
-    const column = supply.columns.get(name) as Column;
-    const cell = cellOf(cursor, sheet, column);
-    return { value: (row: number) => says(cell(row)) ?? undefined, habits: sheet.formatOf(column) };
+    const column = input.columns.get(name) as Column;
+    const cell = cellOf(cursor, columnSet, column);
+    return { value: (row: number) => readCell(cell(row)) ?? undefined, habits: columnSet.formatOf(column) };
   };
-  const evaluate = compileFormula(supply.formula, columnOf, notation);
-  // What a formula computed is never ambiguous. A cell that it passed on is read as its column is, and the texts that it
-  // made settle their reading among themselves.
+  const evaluate = compileFormula(input.formula, columnOf, notation);
+  // A computed number or date is never ambiguous. A cell that the formula returns unchanged is read in its column's format.
+  // The texts that the formula builds count as a column of their own, with its own format.
   const readComputed = readerFor(field.type, { timezone: notation.timezone, round: notation.round, decimal: '.' });
-  const readMade = readerFor(field.type, notation, sheet.formatOf(`the formula for ${field.name}`));
+  const readBuiltText = readerFor(field.type, notation, columnSet.formatOf(`the formula for ${field.name}`));
   const readers = new Map(
-    [...supply.columns].map(([name, column]) => [name, readerFor(field.type, notation, sheet.formatOf(column))]),
+    [...input.columns].map(([name, column]) => [name, readerFor(field.type, notation, columnSet.formatOf(column))]),
   );
-  const cells = [...supply.columns.values()].map((column) => cellOf(cursor, sheet, column));
-  const mayMislead = notation.decimal === ',' && isNumber(field.type);
+  const cells = [...input.columns.values()].map((column) => cellOf(cursor, columnSet, column));
+  const hasDecimalComma = notation.decimal === ',' && isNumber(field.type);
   return (row) => {
     const result = evaluate(row);
     if (result === undefined) return undefined;
     if (result instanceof FormulaFailure) {
       return new RowError(
         `The formula for ${field.name} fails: ${result.message}`,
-        supply.columns.get(result.column ?? '')?.heading,
+        input.columns.get(result.column ?? '')?.heading,
         result.value,
+        result.code,
+        result.remedy,
       );
     }
     // A computed number that went through a text function has a point, whatever the file has.
     const { text, typed, passed } = result;
-    const isOwn = () => POINT_OR_GROUP.test(text) && !cells.some((cell) => shownText(cell(row)).includes(text));
-    let value: ReturnType<typeof readMade>;
-    if (passed) value = passed.typed ? readTyped(passed.typed) : (readers.get(passed.column) ?? readMade)(text);
-    else value = typed ? readComputed(text) : mayMislead && isOwn() ? AMBIGUOUS_POINT : readMade(text);
+    const isComputedNumber = () =>
+      POINT_OR_GROUP.test(text) && !cells.some((cell) => shownText(cell(row)).includes(text));
+    let value: ReturnType<typeof readBuiltText>;
+    if (passed) value = passed.typed ? readTyped(passed.typed) : (readers.get(passed.column) ?? readBuiltText)(text);
+    else
+      value = typed
+        ? readComputed(text)
+        : hasDecimalComma && isComputedNumber()
+          ? AMBIGUOUS_POINT
+          : readBuiltText(text);
     return typeof value === 'string'
       ? value
-      : new RowError(
-          `The formula for ${field.name} gives ${quoted(result.text)}, which ${value.reason}`,
-          undefined,
-          undefined,
-          true,
-        );
+      : new TypeMismatch(`The formula for ${field.name} gives ${quoted(text)}, which`, value);
   };
 }
