@@ -1,4 +1,6 @@
 import { quoted } from '../core/wording.js';
+import { formatOffset, twoDigits } from '../values/dates.js';
+import { ParseError } from '../values/types.js';
 import type { Zone } from '../values/zones.js';
 import { FormulaFailure } from './errors.js';
 
@@ -10,8 +12,6 @@ export const DAY = 24 * HOUR;
 const EARLIEST = Date.parse('0001-01-01T00:00:00Z');
 const LATEST = Date.parse('9999-12-31T23:59:59Z');
 const OUT_OF_RANGE = new FormulaFailure('The formula makes a date outside the years 1 to 9999. Check its values');
-
-export const twoDigits = (n: number) => String(n).padStart(2, '0');
 
 /** A time of day. `fraction` is the decimals of its second, without trailing zeros. */
 export class TimeValue {
@@ -56,14 +56,13 @@ export class DateValue {
     if (!this.hasTime) return date;
     if (instant === undefined) return `${date} ${this.time}`;
     const offset = (this.clock - instant) / MINUTE;
-    // Old local times are off UTC by odd seconds, which an offset cannot say.
+    // Old local times are off UTC by odd seconds, which an offset cannot express.
     if (!Number.isInteger(offset)) return String(new DateValue(instant, true, this.fraction, instant));
-    const size = Math.abs(offset);
-    return `${date} ${this.time}${offset < 0 ? '-' : '+'}${twoDigits(Math.floor(size / 60))}:${twoDigits(size % 60)}`;
+    return `${date} ${this.time}${formatOffset(offset)}`;
   }
 }
 
-/** Months and days past their ends run on into the next. */
+/** A month or a day that is too large overflows into the next year or month. */
 export function clockOf(year: number, month: number, day: number): number {
   return new Date(0).setUTCFullYear(year, month - 1, day);
 }
@@ -74,12 +73,8 @@ export function inRange(date: DateValue): DateValue | FormulaFailure {
 
 function instantOf(date: DateValue, zone: Zone): number | FormulaFailure {
   if (date.instant !== undefined) return date.instant;
-  const [instant, twin] = zone.instantsOf(date.clock);
-  if (instant !== undefined && twin === undefined) return instant;
-  const fate = instant === undefined ? 'is skipped' : 'comes twice';
-  return new FormulaFailure(
-    `${quoted(String(date))} ${fate} in ${zone.name}, where the clocks change then. Write the time with its offset`,
-  );
+  const instant = zone.instantOf(date.clock);
+  return instant instanceof ParseError ? new FormulaFailure(`${quoted(String(date))} ${instant.reason}`) : instant;
 }
 
 /** Orders decimals of a second, which have no trailing zeros and so sort as text. */
@@ -100,7 +95,7 @@ function elapsedBetween(start: DateValue, end: DateValue, zone: Zone): number | 
   return from instanceof FormulaFailure ? from : to instanceof FormulaFailure ? to : to - from;
 }
 
-/** Months and days follow the calendar, whatever their length; `elapsed` milliseconds follow a stopwatch. */
+/** Months and days follow the calendar, whatever their length. `elapsed` is real time in milliseconds, across clock changes. */
 export interface Unit {
   kind: 'months' | 'days' | 'elapsed';
   size: number;
@@ -154,12 +149,12 @@ export function difference(start: DateValue, end: DateValue, unit: Unit, zone: Z
   const span = unit.kind === 'elapsed' ? elapsedBetween(start, end, zone) : end.clock - start.clock;
   if (span instanceof FormulaFailure) return span;
   // Decimals of a second matter only in whether the last unit is complete, so a millisecond stands for them.
-  const nudge = byFraction(end.fraction, start.fraction);
-  if (unit.kind !== 'months') return Math.trunc((span + nudge) / (unit.size * (unit.kind === 'days' ? DAY : 1)));
-  const sign = span + nudge < 0 ? -1 : 1;
+  const fractionSign = byFraction(end.fraction, start.fraction);
+  if (unit.kind !== 'months') return Math.trunc((span + fractionSign) / (unit.size * (unit.kind === 'days' ? DAY : 1)));
+  const sign = span + fractionSign < 0 ? -1 : 1;
   const [early, late] = sign < 0 ? [end, start] : [start, end];
   const [from, to] = [early.parts, late.parts];
   const months = (to.getUTCFullYear() - from.getUTCFullYear()) * 12 + to.getUTCMonth() - from.getUTCMonth();
-  const complete = monthsLater(early, months) <= late.clock + sign * nudge ? months : months - 1;
+  const complete = monthsLater(early, months) <= late.clock + sign * fractionSign ? months : months - 1;
   return sign * Math.floor(complete / unit.size);
 }

@@ -1,5 +1,5 @@
 import { amountOf } from '../values/amounts.js';
-import { AmbiguousValue } from '../values/types.js';
+
 import { compareClocks, compareDates, DateValue, TimeValue } from './calendar.js';
 import type { Context } from './context.js';
 import { AmbiguityFailure, FormulaFailure } from './errors.js';
@@ -8,6 +8,7 @@ import { looksLikeDate, looksLikeNumber, readTime } from './text-readers.js';
 import {
   failureFor,
   isText,
+  NUMBER_OR_DATE,
   readersOf,
   type Text,
   textOf,
@@ -20,7 +21,7 @@ import {
 
 type Order = number | FormulaFailure;
 
-const CODE = /^0\d/;
+const LEADING_ZERO = /^0\d/;
 
 function comparing<T>(
   convert: (value: Value, context: Context) => T | FormulaFailure,
@@ -44,7 +45,7 @@ function asTexts(left: Text, right: Text): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
-/** One side at least has a type, which the other must take. */
+/** At least one side is not a text. The other side is converted to its type. */
 function byType(left: Value, right: Value, context: Context): Order {
   if (left instanceof DateValue || right instanceof DateValue) return asDates(left, right, context);
   if (left instanceof Fraction || right instanceof Fraction) return asNumbers(left, right, context);
@@ -64,7 +65,7 @@ function isDateLiteral(text: Text, context: Context): boolean {
 }
 
 /** Texts that look like numbers or dates are read as such, and fail if they cannot be: as text they would sort wrongly. */
-function byLooks(left: Text, right: Text, context: Context): Order {
+function byAppearance(left: Text, right: Text, context: Context): Order {
   const [a, b] = [textOf(left), textOf(right)];
   if (looksLikeNumber(a) && looksLikeNumber(b)) return asNumbers(left, right, context);
   if (isDate(left, context) && isDate(right, context)) return asDates(left, right, context);
@@ -75,11 +76,11 @@ function byLooks(left: Text, right: Text, context: Context): Order {
 export function order(left: Value, right: Value, context: Context): Order {
   if (!isText(left) || !isText(right)) return byType(left, right, context);
   if (isDateLiteral(left, context) || isDateLiteral(right, context)) return asDates(left, right, context);
-  const result = byLooks(left, right, context);
+  const result = byAppearance(left, right, context);
   if (!context.packedDates || result instanceof FormulaFailure) return result;
   const byDate = asDates(left, right, context);
   if (byDate instanceof FormulaFailure || Math.sign(byDate) === Math.sign(result)) return result;
-  return failureFor(left, new AmbiguousValue('could be a number or a date. Say which, with VALUE or DATEVALUE'));
+  return failureFor(left, NUMBER_OR_DATE);
 }
 
 const isZero = (result: Order) => (result instanceof FormulaFailure ? result : result === 0);
@@ -102,8 +103,8 @@ export function equal(left: Value | undefined, right: Value | undefined, context
     const result = asDates(left, right, context);
     return result instanceof AmbiguityFailure ? result : result === 0;
   }
-  if ((CODE.test(a) && looksLikeNumber(a)) || (CODE.test(b) && looksLikeNumber(b))) return false;
+  if ((LEADING_ZERO.test(a) && looksLikeNumber(a)) || (LEADING_ZERO.test(b) && looksLikeNumber(b))) return false;
   const [one, other] = [a, b].map((text) => (/[^-\d.,]/.test(text) ? amountOf(text)?.currency : undefined));
   if (one && other && one !== other) return false;
-  return isZero(byLooks(left, right, context));
+  return isZero(byAppearance(left, right, context));
 }

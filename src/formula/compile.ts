@@ -10,14 +10,14 @@ import { dateReader, numberReader, readWithPoint } from './text-readers.js';
 import { type Evaluate, SourceText, toNumber } from './values.js';
 
 export interface FormulaColumn {
-  /** The cell of row `row` of the batch in hand; undefined if blank. */
+  /** The cell of row `row` of the current batch; undefined if blank. */
   value(row: number): string | TypedValue | undefined;
-  habits: ColumnFormat;
+  format: ColumnFormat;
 }
 
 /**
  * `typed` marks a number, date, time or boolean in canonical form (point decimal, ISO date, `true` or `false`).
- * Any other text is for the caller to read by the file's notation; if it is a cell as it stood, that is in `passed`.
+ * Any other text is for the caller to read by the file's notation; if it is an unchanged cell, `passed` names its column.
  * `undefined` is blank.
  */
 export type FormulaResult =
@@ -46,7 +46,7 @@ function signed(operand: Evaluate, negative: boolean, context: Context): Evaluat
   };
 }
 
-/** Gives the function that works out a row. That function returns its failures, and never throws for bad data. */
+/** Builds the function that evaluates the formula for a row. That function returns its failures, and never throws for bad data. */
 export function compileFormula(
   formula: Formula,
   columnOf: (name: string) => FormulaColumn,
@@ -57,20 +57,20 @@ export function compileFormula(
 
   function cell(name: string): Evaluate {
     const column = columnOf(name);
-    const { habits } = column;
-    const reading = {
+    const { format: columnFormat } = column;
+    const readers = {
       column: name,
-      number: numberReader(notation, habits),
-      date: dateReader(notation, context.zone, { habits }),
+      number: numberReader(notation, columnFormat),
+      date: dateReader(notation, context.zone, { columnFormat }),
     };
     const canonical = { column: name, number: readWithPoint, date: dateReader({}, context.zone) };
-    const ofNumbers = { ...canonical, date: dateReader(notation, context.zone) };
+    const forTypedNumbers = { ...canonical, date: dateReader(notation, context.zone) };
     const evaluate: Evaluate = (row) => {
       const value = column.value(row);
-      if (typeof value !== 'object') return value ? new SourceText(value, reading) : undefined;
+      if (typeof value !== 'object') return value ? new SourceText(value, readers) : undefined;
       const { kind, text, shown } = value;
-      if (kind === 'error') return new FormulaFailure(`${quoted(shown)} ${text}`, name, shown);
-      const own = kind === 'number' ? ofNumbers : canonical;
+      if (kind === 'error') return new FormulaFailure(`${quoted(shown)} ${text}`, name, shown, 'error_cell');
+      const own = kind === 'number' ? forTypedNumbers : canonical;
       if (text === shown) return new SourceText(text, own, value);
       return new SourceText(shown, { column: name, number: () => own.number(text), date: () => own.date(text) }, value);
     };

@@ -8,9 +8,9 @@ export interface Context {
   zone: Zone;
   /** The instant of compiling, so that all rows see the same. */
   now: number;
-  /** Of text in quotes. */
+  /** Reads a text in quotes. */
   literal: TextReaders;
-  /** Of text that a function or `&` made. */
+  /** Reads a text that a function or `&` made. */
   computed: TextReaders;
   /** The date format has no separators, so a date reads as a number too. */
   packedDates: boolean;

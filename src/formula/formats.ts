@@ -1,12 +1,13 @@
 // The formats of TEXT and FIXED. Names are English and the decimal mark is a point, on any machine.
+import { twoDigits } from '../values/dates.js';
+import { MONTH_NAMES } from '../values/months.js';
 import { ParseError } from '../values/types.js';
-import { type DateValue, twoDigits } from './calendar.js';
+import type { DateValue } from './calendar.js';
 import { Fraction } from './fraction.js';
 
 export type Format =
   { number: (number: Fraction) => string } | { date: (date: DateValue) => string; timeOnly: boolean };
 
-const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 const NUMBER_FORMAT = /^([^\d#.,%;"\\]*)([#,]*[0,]*0|[#,]*#)(?:\.(0*)(#*))?([^\d#.,;"\\]*)$/;
 const DATE_TOKEN = /am\/pm|([a-z])\1*/gi;
@@ -52,7 +53,8 @@ function datePart(token: string, isMinute: boolean, twelveHours: boolean): ((dat
   if (token === 'yy') return (date) => twoDigits(date.getUTCFullYear() % 100);
   if (token === 't') return () => 'T';
   if (isMinute) return digits((date) => date.getUTCMinutes());
-  if (token[0] === 'm') return digits((date) => date.getUTCMonth() + 1) ?? named(MONTHS, (date) => date.getUTCMonth());
+  if (token[0] === 'm')
+    return digits((date) => date.getUTCMonth() + 1) ?? named(MONTH_NAMES, (date) => date.getUTCMonth());
   if (token[0] === 'd') return digits((date) => date.getUTCDate()) ?? named(WEEKDAYS, (date) => date.getUTCDay());
   if (token[0] === 'h') return digits((date) => (twelveHours ? date.getUTCHours() % 12 || 12 : date.getUTCHours()));
   return token[0] === 's' ? digits((date) => date.getUTCSeconds()) : undefined;

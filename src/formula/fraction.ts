@@ -10,7 +10,7 @@ const LIMIT = 10n ** BigInt(MAX_DIGITS);
 const NEGATIVE_LIMIT = -LIMIT;
 const MAX_EXACT_POWER_DIGITS = 200;
 
-const ten = (exponent: number) => POWERS[exponent] ?? 10n ** BigInt(exponent);
+const powerOfTen = (exponent: number) => POWERS[exponent] ?? 10n ** BigInt(exponent);
 const abs = (n: bigint) => (n < 0n ? -n : n);
 
 function gcd(first: bigint, second: bigint): bigint {
@@ -19,13 +19,13 @@ function gcd(first: bigint, second: bigint): bigint {
   return a;
 }
 
-function quotient(top: bigint, bottom: bigint, rounding: Rounding): bigint {
-  const whole = top / bottom;
-  const rest = top % bottom;
+function quotient(numerator: bigint, denominator: bigint, rounding: Rounding): bigint {
+  const whole = numerator / denominator;
+  const rest = numerator % denominator;
   if (rest === 0n || rounding === 'down') return whole;
-  const negative = top < 0n;
+  const negative = numerator < 0n;
   const away =
-    rounding === 'nearest' ? abs(rest) * 2n >= bottom : rounding === 'up' || negative === (rounding === 'floor');
+    rounding === 'nearest' ? abs(rest) * 2n >= denominator : rounding === 'up' || negative === (rounding === 'floor');
   return away ? whole + (negative ? -1n : 1n) : whole;
 }
 
@@ -42,7 +42,7 @@ function formatUnits(units: bigint, scale: number): string {
  * would put `0.01 / 12 * 6` just under the half that it is, and ROUND would go the wrong way.
  */
 export class Fraction {
-  /** `bottom` is positive. The two may share factors, since reducing costs more than it saves. */
+  /** `denominator` is positive. The two may share factors, since reducing costs more than it saves. */
   constructor(
     readonly numerator: bigint,
     readonly denominator = 1n,
@@ -55,13 +55,13 @@ export class Fraction {
   /** Reads canonical text: digits, with perhaps a minus and a point. */
   static parse(text: string): Fraction {
     const point = text.indexOf('.');
-    const bottom = point < 0 ? 1n : ten(text.length - point - 1);
-    if (text.length > 15) return new Fraction(BigInt(text.replace('.', '')), bottom);
+    const denominator = point < 0 ? 1n : powerOfTen(text.length - point - 1);
+    if (text.length > 15) return new Fraction(BigInt(text.replace('.', '')), denominator);
     // A double holds 15 digits exactly, and is much quicker to build than a BigInt from text.
     const negative = text.charCodeAt(0) === 45;
     let units = 0;
     for (let i = negative ? 1 : 0; i < text.length; i++) if (i !== point) units = units * 10 + text.charCodeAt(i) - 48;
-    return new Fraction(BigInt(negative ? -units : units), bottom);
+    return new Fraction(BigInt(negative ? -units : units), denominator);
   }
 
   get sign(): number {
@@ -100,8 +100,8 @@ export class Fraction {
 
   /** `other` is not zero. */
   dividedBy(other: Fraction): Fraction {
-    const top = this.numerator * other.denominator;
-    return new Fraction(other.numerator < 0n ? -top : top, this.denominator * abs(other.numerator));
+    const numerator = this.numerator * other.denominator;
+    return new Fraction(other.numerator < 0n ? -numerator : numerator, this.denominator * abs(other.numerator));
   }
 
   compare(other: Fraction): number {
@@ -111,7 +111,7 @@ export class Fraction {
 
   /** Negative `decimals` round to tens, hundreds and so on. */
   round(decimals: number, rounding: Rounding = 'nearest'): Fraction {
-    const unit = ten(Math.abs(decimals));
+    const unit = powerOfTen(Math.abs(decimals));
     return decimals < 0
       ? new Fraction(quotient(this.numerator, this.denominator * unit, rounding) * unit)
       : new Fraction(quotient(this.numerator * unit, this.denominator, rounding), unit);
@@ -130,11 +130,11 @@ export class Fraction {
     const digits = Math.max(String(abs(base.numerator)).length, String(base.denominator).length) * exponent;
     // Compound interest over 360 months has over a thousand exact digits, of which nobody needs more than the first.
     const exact = base.isWhole || digits <= MAX_EXACT_POWER_DIGITS;
-    const cut = (n: Fraction) => (exact ? n : n.round(n.#decimalsFor(2 * PRECISION, 2 * PRECISION)));
+    const limitDigits = (n: Fraction) => (exact ? n : n.round(n.#decimalsFor(2 * PRECISION, 2 * PRECISION)));
     let result = ONE;
     for (let rest = exponent; rest > 0; rest = Math.floor(rest / 2)) {
-      if (rest % 2 === 1) result = cut(result.times(base));
-      if (rest > 1) base = cut(base.times(base));
+      if (rest % 2 === 1) result = limitDigits(result.times(base));
+      if (rest > 1) base = limitDigits(base.times(base));
       if (!base.#fits() || !result.#fits()) return TOO_MANY_DIGITS;
     }
     return exact ? result : result.round(result.#decimalsFor(PRECISION, -MAX_DIGITS));
@@ -143,15 +143,15 @@ export class Fraction {
   /** The number is not negative. */
   squareRoot(): Fraction {
     if (this.sign === 0) return this;
-    const scale = ten(2 * PRECISION);
+    const scale = powerOfTen(2 * PRECISION);
     const square = this.numerator * this.denominator * scale * scale;
-    let root = ten(Math.ceil(String(square).length / 2));
+    let root = powerOfTen(Math.ceil(String(square).length / 2));
     for (let next = (root + square / root) / 2n; next < root; next = (root + square / root) / 2n) root = next;
     const result = new Fraction(root, this.denominator * scale);
     return root * root === square ? result : result.round(result.#decimalsFor(PRECISION, MIN_DECIMALS));
   }
 
-  /** Every digit if the number ends, with no exponent and no trailing zeros. */
+  /** Every digit if the decimal terminates, with no exponent and no trailing zeros. */
   toString(): string {
     if (this.denominator === 1n) return String(this.numerator);
     const scale = SCALES.get(this.denominator);
@@ -177,10 +177,11 @@ export class Fraction {
   }
 
   /** How many decimals show `digits` significant digits. */
-  #decimalsFor(digits: number, least: number): number {
-    const [top, bottom] = [String(abs(this.numerator)), String(this.denominator)];
-    const wholeDigits = top.length - bottom.length + (top.padEnd(bottom.length, '0') >= bottom ? 1 : 0);
-    return Math.max(digits - wholeDigits, least);
+  #decimalsFor(digits: number, minDecimals: number): number {
+    const [numerator, denominator] = [String(abs(this.numerator)), String(this.denominator)];
+    const wholeDigits =
+      numerator.length - denominator.length + (numerator.padEnd(denominator.length, '0') >= denominator ? 1 : 0);
+    return Math.max(digits - wholeDigits, minDecimals);
   }
 }
 

@@ -17,7 +17,7 @@ export type Expression = { offset: number } & (
   | { kind: 'text'; text: string }
   | { kind: 'column'; name: string }
   | { kind: 'sign'; negative: boolean; operand: Expression }
-  // Operators of one rank are a list, so that only brackets make the tree deep.
+  // Operators of one precedence are a list, so that only brackets make the tree deep.
   | { kind: 'chain'; first: Expression; rest: { operator: Operator; operand: Expression }[] }
   | { kind: 'call'; declaration: Declaration; args: Expression[] }
 );
@@ -29,14 +29,14 @@ export interface Formula {
   readonly expression: Expression;
 }
 
-/** From the loosest to the tightest. */
-const RANKS: Operator[][] = [['=', '<>', '<', '<=', '>', '>='], ['&'], ['+', '-'], ['*', '/']];
+/** From the lowest precedence to the highest. */
+const PRECEDENCE: Operator[][] = [['=', '<>', '<', '<=', '>', '>='], ['&'], ['+', '-'], ['*', '/']];
 
-function describeCount({ least, most, step }: Declaration['arity']): string {
+function describeCount({ min, max, step }: Declaration['arity']): string {
   if (step > 1) return 'its arguments in pairs';
-  if (most === Infinity) return `at least ${counted(least, 'argument')}`;
-  if (least === most) return counted(least, 'argument');
-  return `${least} ${most - least === 1 ? 'or' : 'to'} ${most} arguments`;
+  if (max === Infinity) return `at least ${counted(min, 'argument')}`;
+  if (min === max) return counted(min, 'argument');
+  return `${min} ${max - min === 1 ? 'or' : 'to'} ${max} arguments`;
 }
 
 class Parser {
@@ -70,8 +70,8 @@ class Parser {
     return found;
   }
 
-  #fail(cause: string, { offset }: { offset: number }, remedy?: string): never {
-    throw new FormulaError(cause, this.#text, offset, remedy);
+  #fail(cause: string, { offset }: { offset: number }, advice?: string): never {
+    throw new FormulaError(cause, this.#text, offset, advice);
   }
 
   #unexpected(wanted: string): never {
@@ -91,18 +91,19 @@ class Parser {
     return result;
   }
 
-  #chain(rank: number): Expression {
-    const operators = RANKS[rank];
+  #chain(precedence: number): Expression {
+    const operators = PRECEDENCE[precedence];
     if (!operators) return this.#operand();
-    const first = this.#chain(rank + 1);
+    const first = this.#chain(precedence + 1);
     const rest = [];
     for (;;) {
       const token = this.#next;
       const operator = operators.find((symbol) => this.#take(symbol));
       if (!operator) return rest.length === 0 ? first : { kind: 'chain', first, rest, offset: first.offset };
       // A spreadsheet takes 1 < x < 5, and gives an answer that nobody means.
-      if (rank === 0 && rest.length > 0) this.#fail('Comparisons cannot be chained', token, 'Join them with AND.');
-      rest.push({ operator, operand: this.#chain(rank + 1) });
+      if (precedence === 0 && rest.length > 0)
+        this.#fail('Comparisons cannot be chained', token, 'Join them with AND.');
+      rest.push({ operator, operand: this.#chain(precedence + 1) });
     }
   }
 
@@ -168,7 +169,7 @@ class Parser {
 
   #check(declaration: Declaration, args: Expression[], token: Token): void {
     const { name, signature, arity } = declaration;
-    if (args.length < arity.least || args.length > arity.most || args.length % arity.step !== 0) {
+    if (args.length < arity.min || args.length > arity.max || args.length % arity.step !== 0) {
       this.#fail(`${name} takes ${describeCount(arity)} and has ${args.length}`, token, `Write ${signature}.`);
     }
     for (const [position, arg] of args.entries()) {

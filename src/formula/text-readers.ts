@@ -21,14 +21,15 @@ export interface TextReaders {
 
 const FRACTION_DIGITS = 12;
 const TOO_LONG = new ParseError(`has more than the ${figure(MAX_DIGITS)} digits that a formula takes`);
-const EITHER_MARK = new AmbiguousValue(
+const AMBIGUOUS_MARK = new AmbiguousValue(
   'could have a decimal point or a thousands separator. Name its decimal mark, as in NUMBERVALUE(text, ".")',
+  'ambiguous_number',
 );
 const DATE_SHAPE =
   /^(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){1,2}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})(?:$|[T ]\d)/i;
 
-export function numberReader(notation: Notation, habits?: ColumnFormat): Read<Fraction> {
-  const read = readerFor({ kind: 'decimal' }, notation, habits);
+export function numberReader(notation: Notation, columnFormat?: ColumnFormat): Read<Fraction> {
+  const read = readerFor({ kind: 'decimal' }, notation, columnFormat);
   return (text) => {
     const canonical = read(text);
     if (canonical instanceof ParseError) return canonical;
@@ -40,7 +41,7 @@ export function numberReader(notation: Notation, habits?: ColumnFormat): Read<Fr
 export const readWithPoint = numberReader({ decimal: '.' });
 export const readWithComma = numberReader({ decimal: ',' });
 
-/** Whether a text is a number with either decimal mark. Asking leaves no trace in a column's habits. */
+/** Whether a text is a number with either decimal mark. This does not change any column's detected format. */
 export function looksLikeNumber(text: string): boolean {
   return /\d/.test(text) && (readWithPoint(text) instanceof Fraction || readWithComma(text) instanceof Fraction);
 }
@@ -54,7 +55,7 @@ export function computedNumberReader(notation: Notation): Read<Fraction> {
   const read = numberReader(notation);
   if (notation.decimal === '.') return read;
   return (text) => {
-    if (POINT_OR_GROUP.test(text)) return EITHER_MARK;
+    if (POINT_OR_GROUP.test(text)) return AMBIGUOUS_MARK;
     const number = read(text);
     return number instanceof ParseError && !text.includes(',') ? readWithPoint(text) : number;
   };
@@ -74,16 +75,19 @@ export const readTime: Read<TimeValue> = (text) => {
   return canonical instanceof ParseError ? canonical : timeFrom(canonical);
 };
 
-/** `unreadable` replaces the reason, where the file's settings are no remedy. */
+/** `unreadable` replaces the usual error, for texts to which the file's date format does not apply. */
 export function dateReader(
   { dateFormat, epoch }: Notation,
   zone: Zone,
-  { unreadable, habits = new ColumnFormat({}, false) }: { unreadable?: ParseError; habits?: ColumnFormat } = {},
+  {
+    unreadable,
+    columnFormat = new ColumnFormat({}, false),
+  }: { unreadable?: ParseError; columnFormat?: ColumnFormat } = {},
 ): Read<DateValue> {
   const notation = { dateFormat, epoch, timezone: zone.name };
-  const readDate = readerFor({ kind: 'date' }, notation, habits);
-  const readDateTime = readerFor({ kind: 'datetime', fractionDigits: FRACTION_DIGITS }, notation, habits);
-  const parse = momentParser(notation, habits);
+  const readDate = readerFor({ kind: 'date' }, notation, columnFormat);
+  const readDateTime = readerFor({ kind: 'datetime', fractionDigits: FRACTION_DIGITS }, notation, columnFormat);
+  const parse = momentParser(notation, columnFormat);
   return (text) => {
     const day = text.length > 10 ? undefined : readDate(text);
     if (typeof day === 'string') return new DateValue(Date.parse(day));
@@ -92,7 +96,10 @@ export function dateReader(
     if (moment instanceof ParseError) return unreadable ?? moment;
     if (local instanceof ParseError) {
       if (moment) return local;
-      return unreadable ?? (!dateFormat && looksLikeDate(text) ? new AmbiguousValue(local.reason) : local);
+      return (
+        unreadable ??
+        (!dateFormat && looksLikeDate(text) ? new AmbiguousValue(local.reason, 'ambiguous_date', local.remedy) : local)
+      );
     }
     const time = timeFrom(local.slice(11));
     const clock = Date.parse(local.slice(0, 10)) + time.clock;

@@ -11,7 +11,7 @@ export interface Token {
 const KINDS = ['column', 'text', 'number', 'name', 'symbol'] as const;
 const TOKEN =
   /(\{[^}]*\})|("(?:[^"]|"")*"(?!"))|((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)|([\p{L}_][\p{L}\d_.]*)|(<>|<=|>=|[-+*/&=<>(),])|\s+/uy;
-const REMEDIES: [characters: string, remedy: string][] = [
+const ADVICE: [characters: string, advice: string][] = [
   ["'‘’“”", 'Put text in straight double quotes.'],
   [';', 'Separate arguments with commas.'],
   ['!', 'Write <> for "is not", or use NOT.'],
@@ -21,14 +21,14 @@ const REMEDIES: [characters: string, remedy: string][] = [
   ['[]', 'Put the name of a column in braces.'],
 ];
 
-function unreadable(text: string, offset: number): FormulaError {
+function tokenError(text: string, offset: number): FormulaError {
   const character = String.fromCodePoint(text.codePointAt(offset) ?? 0);
   if (character === '{') return new FormulaError('A column name is not closed', text, offset, 'End it with }.');
   if (character === '"') {
     return new FormulaError('A text is not closed', text, offset, 'End it with ", and write a quote inside it as "".');
   }
-  const remedy = REMEDIES.find(([characters]) => characters.includes(character))?.[1];
-  return new FormulaError(`${quoted(character)} has no meaning in a formula`, text, offset, remedy);
+  const advice = ADVICE.find(([characters]) => characters.includes(character))?.[1];
+  return new FormulaError(`${quoted(character)} has no meaning in a formula`, text, offset, advice);
 }
 
 export function tokenize(text: string): Token[] {
@@ -36,7 +36,7 @@ export function tokenize(text: string): Token[] {
   for (let offset = 0; offset < text.length; offset = TOKEN.lastIndex) {
     TOKEN.lastIndex = offset;
     const match = TOKEN.exec(text);
-    if (!match) throw unreadable(text, offset);
+    if (!match) throw tokenError(text, offset);
     const kind = KINDS.find((_, i) => match[i + 1] !== undefined);
     if (kind) tokens.push({ kind, text: match[0], offset });
   }

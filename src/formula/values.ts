@@ -25,6 +25,11 @@ export type Value = Text | Fraction | boolean | DateValue | TimeValue;
 export type Outcome = Value | undefined | FormulaFailure;
 export type Evaluate = (row: number) => Outcome;
 
+export const NUMBER_OR_DATE = new AmbiguousValue(
+  'could be a number or a date. Say which, with VALUE or DATEVALUE',
+  'ambiguous_date',
+);
+
 const readBoolean = readerFor({ kind: 'boolean' }, {});
 
 export function isText(value: Outcome): value is Text {
@@ -73,13 +78,13 @@ export function toNumber(value: Value, context: Context): Fraction | FormulaFail
   return failureFor(value, new ParseError('is a date or time, where a number is needed. Use DATEADD or DATEDIFF'));
 }
 
-export function toWhole(value: Value, context: Context, least = -1e15, most = 1e15): number | FormulaFailure {
+export function toWhole(value: Value, context: Context, min = -1e15, max = 1e15): number | FormulaFailure {
   const number = toNumber(value, context);
   if (number instanceof FormulaFailure) return number;
   if (!number.isWhole) return failureFor(value, new ParseError('is not a whole number. Correct it, or ROUND it'));
   const whole = Number(number.numerator / number.denominator);
-  if (whole < least) return failureFor(value, new ParseError(`is too small: the least that fits here is ${least}`));
-  return whole > most ? failureFor(value, new ParseError(`is too large: the most that fits here is ${most}`)) : whole;
+  if (whole < min) return failureFor(value, new ParseError(`is too small: the minimum here is ${min}`));
+  return whole > max ? failureFor(value, new ParseError(`is too large: the maximum here is ${max}`)) : whole;
 }
 
 export function toDate(value: Value, context: Context): DateValue | FormulaFailure {
@@ -105,7 +110,7 @@ export function toNumberOrDate(value: Value, context: Context): Fraction | DateV
   const date = /\d/.test(textOf(value)) ? toDate(value, context) : number;
   if (number instanceof Fraction) {
     if (!(date instanceof DateValue)) return number;
-    return failureFor(value, new AmbiguousValue('could be a number or a date. Say which, with VALUE or DATEVALUE'));
+    return failureFor(value, NUMBER_OR_DATE);
   }
   return date instanceof DateValue || date instanceof AmbiguityFailure ? date : number;
 }

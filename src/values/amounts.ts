@@ -5,15 +5,15 @@ export interface Amount {
   digits: string;
   negative: boolean;
   percent: boolean;
-  /** The same for each way of writing one currency, where the sign leaves no doubt. */
+  /** The ISO code if the symbol belongs to one currency only, and otherwise the symbol. */
   currency?: string;
 }
 
 const MAX_LENGTH = 100;
 const PARTS =
   /^([^\d.,]*?|[^\d]*?\p{L}\. ?)((?:\d|[.,]\d)[\d.,' ]*?(?:e[+-]?\d+)?)((?<=[.,])--?)?((?:[^\d.,][^\d]*)?)$/iu;
-const SIGN = /^(?:[A-Z]{1,2})?(?![¢])\p{Sc}$|^(?:kr|Kr|Fr|zł|Kč|Ft|lei|Rs|Rp|RM)\.?$|^[円元]$/u;
-const CODES: Record<string, string> = {
+const CURRENCY_SYMBOL = /^(?:[A-Z]{1,2})?(?![¢])\p{Sc}$|^(?:kr|Kr|Fr|zł|Kč|Ft|lei|Rs|Rp|RM)\.?$|^[円元]$/u;
+const ISO_CODE_BY_SYMBOL: Record<string, string> = {
   '€': 'EUR',
   '£': 'GBP',
   US$: 'USD',
@@ -23,26 +23,26 @@ const CODES: Record<string, string> = {
   R$: 'BRL',
 };
 /** Codes of currencies that are also words, as in `TOP 10`. */
-const WORDS = /^(?:ALL|TOP|TRY|CUP|PEN|SOS|MOP|GEL|BOB|MAD|RUB|AMD)$/;
-/** The signs and brackets that can stand around the digits, with `#` for those. */
+const WORD_LIKE_CODES = /^(?:ALL|TOP|TRY|CUP|PEN|SOS|MOP|GEL|BOB|MAD|RUB|AMD)$/;
+/** The signs and brackets that make an amount negative. `#` stands for the digits. */
 const NEGATIVE = /^(?:-#|#-|\(#\))$/;
 
 let isoCodes: Set<string> | undefined;
 
 function currencyOf(word: string, text: string): string | undefined {
-  if (SIGN.test(word)) return CODES[word] ?? word.replace(/\.$/, '');
+  if (CURRENCY_SYMBOL.test(word)) return ISO_CODE_BY_SYMBOL[word] ?? word.replace(/\.$/, '');
   isoCodes ??= new Set(Intl.supportedValuesOf('currency'));
-  return isoCodes.has(word) && (!WORDS.test(word) || /[.,]\d\d\b/.test(text)) ? word : undefined;
+  return isoCodes.has(word) && (!WORD_LIKE_CODES.test(word) || /[.,]\d\d\b/.test(text)) ? word : undefined;
 }
 
-/** Takes a written amount apart. It does not check the digits' grouping. */
+/** Splits a written amount into its parts. It does not check the digits' grouping. */
 export function amountOf(written: string): Amount | undefined {
   if (written.length > MAX_LENGTH) return undefined;
   const text = written
     .replace(/\s+/g, ' ')
     .replace(/[\u2212\u2013]/g, '-')
     .replaceAll('’', "'")
-    // An accountant's zero.
+    // Accounting formats write zero as a currency symbol and a dash.
     .replace(/^(\p{Sc}) ?-$|^- ?(\p{Sc})$/u, '$1$2 0');
   const [, before = '', digits, , after = ''] = PARTS.exec(text) ?? [];
   if (digits === undefined) return undefined;

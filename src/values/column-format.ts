@@ -1,39 +1,53 @@
-// How one column writes its numbers and dates, as far as its values have shown.
+// How one column writes its numbers and dates, detected from the values that have been read so far.
+import type { IssueCode } from '../core/codes/index.js';
+import type { Remedy } from '../core/remedies.js';
 import { quoted } from '../core/wording.js';
 import type { Notation } from './types.js';
 
 export type Mark = '.' | ',';
 export type Order = 'day first' | 'month first';
 
-/** What a column has settled. */
+/** A column's decimal mark and order of day and month, where they are known. Run folders store this. */
 export interface DetectedFormat {
   mark?: Mark;
   order?: Order;
 }
 
-/** Something that some values prove, and that others need before they can be read. */
-class FormatChoice<Answer> {
-  value: Answer | undefined;
-  /** The value that gave the answer, and the first that proves another. */
-  proof: string | undefined;
-  objection: string | undefined;
-  /** The first value that needed the answer before there was one. */
+/** Why a column cannot be read without a guess. */
+interface Ambiguity {
+  code: IssueCode;
+  message: string;
+  value: string;
+  remedy?: Remedy;
+}
+
+/** One part of a column's format, such as its decimal mark. Some values show it, and others cannot be read without it. */
+class FormatChoice<T> {
+  value: T | undefined;
+  /** The first text that showed `value`. */
+  evidence = '';
+  /** The first text that showed another value. */
+  conflictingText: string | undefined;
+  /** The first text that needed `value` before it was known. */
   ambiguousText: string | undefined;
 
   constructor(
-    readonly stated: Answer | undefined,
+    /** The value that a setting gives. */
+    readonly stated: T | undefined,
     readonly learns: boolean,
   ) {
     this.value = stated;
   }
 
-  observe(answer: Answer, text: string): void {
-    if (!this.learns || answer === this.value) return;
-    if (this.value === undefined) [this.value, this.proof] = [answer, text];
-    else this.objection ??= text;
+  /** Records that `text` can be read only with `value`. */
+  observe(value: T, text: string): void {
+    if (!this.learns || value === this.value) return;
+    if (this.value === undefined) [this.value, this.evidence] = [value, text];
+    else this.conflictingText ??= text;
   }
 
-  resolveFor(text: string): Answer | undefined {
+  /** Returns the value if it is known, and otherwise records that `text` needs it. */
+  resolveFor(text: string): T | undefined {
     if (this.value === undefined && this.learns) this.ambiguousText ??= text;
     return this.value;
   }
@@ -43,77 +57,80 @@ class FormatChoice<Answer> {
   }
 }
 
-export const NAME_THE_MARK = 'Name the decimal mark with --decimal . or --decimal , (source.decimal)';
-export const nameTheFormat = (text: string, year = 'YYYY') => {
-  const gap = /[-/.]/.exec(text)?.[0] ?? '/';
+export const DECIMAL_REMEDY: Remedy = { setting: 'decimal', purpose: 'To name the decimal mark' };
+
+/** Suggests formats that have the separators of `text`. */
+export function dateFormatRemedy(text: string, year = 'YYYY'): Remedy {
+  const separator = /[-/.]/.exec(text)?.[0] ?? '/';
   const examples = /[a-z]{3}/i.test(text)
-    ? ['DD', 'MMM', year].join(gap === '/' ? ' ' : gap)
-    : `${['DD', 'MM', year].join(gap)} or ${['MM', 'DD', year].join(gap)}`;
-  return `Name the format with --date-format (source.dateFormat), such as ${examples}`;
-};
+    ? ['DD', 'MMM', year].join(separator === '/' ? ' ' : separator)
+    : `${['DD', 'MM', year].join(separator)} or ${['MM', 'DD', year].join(separator)}`;
+  return { setting: 'dateFormat', purpose: `To name the format, such as ${examples}` };
+}
+
+function ambiguousNumber(value: string, message: string): Ambiguity {
+  return { code: 'ambiguous_number', message, value, remedy: DECIMAL_REMEDY };
+}
+
+function ambiguousDate(value: string, message: string, year?: string): Ambiguity {
+  return { code: 'ambiguous_date', message, value, remedy: dateFormatRemedy(value, year) };
+}
 
 export class ColumnFormat {
   readonly mark: FormatChoice<Mark>;
   readonly order: FormatChoice<Order>;
   readonly currency: FormatChoice<string>;
-  /** No value proves a century. */
+  /** No value can show the century, so any two-digit year leaves this unresolved. */
   readonly century: FormatChoice<never>;
-  /** Texts that a template wrote into the column. Its own numbers have a point, so beside decimal commas these could be either. */
+  /** Texts that a template wrote into the column. A template uses a decimal point, so among decimal commas these are ambiguous. */
   readonly templateTexts = new Set<string>();
 
-  /** Unless it `remembers`, each value is read by itself, and one that could be read in two ways does not fit. */
-  constructor({ decimal }: Notation = {}, remembers = true) {
-    this.mark = new FormatChoice(decimal, remembers);
-    this.order = new FormatChoice<Order>(undefined, remembers);
-    this.currency = new FormatChoice<string>(undefined, remembers);
-    this.century = new FormatChoice<never>(undefined, remembers);
+  /** Unless it `learns`, each value is read by itself, and one that could be read in two ways is an error. */
+  constructor({ decimal }: Notation = {}, learns = true) {
+    this.mark = new FormatChoice(decimal, learns);
+    this.order = new FormatChoice<Order>(undefined, learns);
+    this.currency = new FormatChoice<string>(undefined, learns);
+    this.century = new FormatChoice<never>(undefined, learns);
   }
 
-  /** A value could not be read, and a later one may yet tell how. */
+  /** Whether a value could not be read, and a later one may still show how to. */
   get isPending(): boolean {
     return this.mark.isPending || this.order.isPending;
   }
 
-  /** Whether a value has had to wait for an answer that has come since. Each wait is told of once. */
+  /** Whether a value that could not be read can be now, so that its batch must be mapped again. True once for each. */
   takeResolved(): boolean {
-    const answered = [this.mark, this.order].filter(
-      ({ value: answer, ambiguousText: doubt }) => answer && doubt !== undefined,
-    );
-    for (const question of answered) question.ambiguousText = undefined;
-    return answered.length > 0;
+    const resolved = [this.mark, this.order].filter(({ value, ambiguousText }) => value && ambiguousText !== undefined);
+    for (const choice of resolved) choice.ambiguousText = undefined;
+    return resolved.length > 0;
   }
 
   get detected(): DetectedFormat {
     return { mark: this.mark.value, order: this.order.value };
   }
 
-  /** Why the column cannot be read without a guess. Ask once all of it has been seen. */
-  get ambiguity(): { value: string; message: string } | undefined {
+  /** This is final only once the whole column has been read. */
+  get ambiguity(): Ambiguity | undefined {
     const { mark, order, currency, century } = this;
-    const both = ({ proof = '', objection = '' }) => `${quoted(proof)} and ${quoted(objection)}`;
-    const say = (value: string, message: string) => ({ value, message });
-    if (mark.objection) return say(mark.objection, `${both(mark)} have different decimal marks. ${NAME_THE_MARK}`);
+    const both = ({ evidence, conflictingText = '' }: FormatChoice<string>) =>
+      `${quoted(evidence)} and ${quoted(conflictingText)}`;
+    if (mark.conflictingText)
+      return ambiguousNumber(mark.conflictingText, `${both(mark)} have different decimal marks`);
     if (mark.isPending && mark.ambiguousText) {
       const cause = `The mark in ${quoted(mark.ambiguousText)} could start the decimals or group thousands`;
-      return say(mark.ambiguousText, `${cause}, and the column does not settle which. ${NAME_THE_MARK}`);
+      return ambiguousNumber(mark.ambiguousText, `${cause}, and no other value in the column shows which`);
     }
-    if (currency.objection) {
-      const remedy = 'Put the currency in a column of its own, or convert the amounts';
-      return say(currency.objection, `${both(currency)} are in different currencies. ${remedy}`);
+    if (currency.conflictingText) {
+      const message = `${both(currency)} are in different currencies. Put the currency in a column of its own, or convert the amounts`;
+      return { code: 'mixed_currencies', message, value: currency.conflictingText };
     }
     if (century.ambiguousText)
-      return say(
-        century.ambiguousText,
-        `${quoted(century.ambiguousText)} has a two-digit year. ${nameTheFormat(century.ambiguousText, 'YY')}`,
-      );
-    if (order.objection)
-      return say(
-        order.objection,
-        `${both(order)} have day and month in different orders. ${nameTheFormat(order.objection)}`,
-      );
+      return ambiguousDate(century.ambiguousText, `${quoted(century.ambiguousText)} has a two-digit year`, 'YY');
+    if (order.conflictingText)
+      return ambiguousDate(order.conflictingText, `${both(order)} have day and month in different orders`);
     if (order.isPending && order.ambiguousText) {
-      const cause = `${quoted(order.ambiguousText)} could have the day or the month first, and the column does not settle which`;
-      return say(order.ambiguousText, `${cause}. ${nameTheFormat(order.ambiguousText)}`);
+      const cause = `${quoted(order.ambiguousText)} could have the day or the month first`;
+      return ambiguousDate(order.ambiguousText, `${cause}, and no other value in the column shows which`);
     }
     return undefined;
   }

@@ -1,4 +1,4 @@
-import { type ColumnFormat, nameTheFormat } from './column-format.js';
+import { type ColumnFormat, dateFormatRemedy } from './column-format.js';
 import { monthOf } from './months.js';
 import { AmbiguousValue, type Notation, type ParseError } from './types.js';
 
@@ -19,7 +19,7 @@ const SECONDS = String.raw`(?<second>\d\d)(?:[.,](?<fraction>\d{1,12}))?`;
 
 /** A time of day: `14:05`, `2:05:30.25 pm`, `14:05:30+02:00`. */
 export const CLOCK = String.raw`(?<hour>\d{1,3}):(?<minute>\d\d)(?::${SECONDS})?(?: ?(?<half>[ap]m))?${ZONE}`;
-const dated = (day: string) => new RegExp(`^${day}(?:(?:T|,? +| at )${CLOCK})?$`, 'iu');
+const withOptionalTime = (day: string) => new RegExp(`^${day}(?:(?:T|,? +| at )${CLOCK})?$`, 'iu');
 const WEEKDAY = '(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\\.?,? )?';
 const [DAY, MONTH, YEAR] = [
   '(?<day>\\d\\d?)(?:st|nd|rd|th|er|\\.)?',
@@ -27,24 +27,28 @@ const [DAY, MONTH, YEAR] = [
   '(?<year>\\d{4}|\\d\\d)',
 ];
 
-export const YEAR_FIRST = dated(String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)`);
+export const YEAR_FIRST = withOptionalTime(String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)`);
 /** Forms that can be read in only one way, given the century. */
-const PLAIN = [
+const UNAMBIGUOUS_FORMS = [
   YEAR_FIRST,
-  dated(`${WEEKDAY}${DAY}(?:[-/ ]| de | of )?${MONTH}(?:[-/ ]|, | de )?${YEAR}`),
-  dated(`${WEEKDAY}${MONTH}[-/ ]${DAY}(?:[-/ ]|, ?)${YEAR}`),
-  dated(`(?<year>\\d{4})[-/ ]${MONTH}[-/ ]${DAY}`),
-  dated(String.raw`(?<year>\d{4})年(?<month>\d\d?)月(?<day>\d\d?)日`),
-  // Eight digits that end in a year have 19 or 20 where this has the month.
-  dated(String.raw`(?<year>(?:19|20)\d\d)(?<month>0[1-9]|1[0-2])(?<day>[0-3]\d)`),
+  withOptionalTime(`${WEEKDAY}${DAY}(?:[-/ ]| de | of )?${MONTH}(?:[-/ ]|, | de )?${YEAR}`),
+  withOptionalTime(`${WEEKDAY}${MONTH}[-/ ]${DAY}(?:[-/ ]|, ?)${YEAR}`),
+  withOptionalTime(`(?<year>\\d{4})[-/ ]${MONTH}[-/ ]${DAY}`),
+  withOptionalTime(String.raw`(?<year>\d{4})年(?<month>\d\d?)月(?<day>\d\d?)日`),
+  // DDMMYYYY and MMDDYYYY cannot match this: they have 19 or 20 where this has the month.
+  withOptionalTime(String.raw`(?<year>(?:19|20)\d\d)(?<month>0[1-9]|1[0-2])(?<day>[0-3]\d)`),
 ];
-const EITHER_ORDER = dated(String.raw`${WEEKDAY}(?<day>\d\d?)(?<gap>[-/]|\. ?)(?<month>\d\d?)\k<gap>${YEAR}`);
-/** Days from 1927 to 2173. A shorter number is more likely a year, or something that strayed into the column. */
+const EITHER_ORDER = withOptionalTime(
+  String.raw`${WEEKDAY}(?<day>\d\d?)(?<gap>[-/]|\. ?)(?<month>\d\d?)\k<gap>${YEAR}`,
+);
+/** Days from 1927 to 2173. A shorter number is more likely a year, or a value that belongs in another column. */
 const SERIAL = /^[1-9]\d{4}(?:[.,]\d+)?$/;
 const EPOCHS: Record<string, Notation['epoch']> = { serial: 1900, serial1904: 1904 };
-const IS_SERIAL = new AmbiguousValue(
-  "looks like a spreadsheet's count of days. If it is one, give --date-format serial (source.dateFormat), or serial1904 for that date system",
-);
+const LOOKS_LIKE_SERIAL = new AmbiguousValue("looks like a spreadsheet's count of days", 'ambiguous_date', {
+  setting: 'dateFormat',
+  value: 'serial',
+  purpose: 'To read it as one (with serial1904 for the 1904 date system)',
+});
 const TOKEN = /y{4}|y{2}|m{1,4}|d{1,2}|h{1,2}|ss|(?<![a-z])a(?![a-z])/gi;
 
 function patternOf(format: string): RegExp {
@@ -53,7 +57,7 @@ function patternOf(format: string): RegExp {
   let afterHour = false;
   const pieces = parts.map((part, i) => {
     if (i % 2 === 0) return part.replace(/[^\w ]/g, '\\$&');
-    // With no separator beside it, only its width tells where a number ends.
+    // A number with no separator beside it must have a fixed width.
     const packed = (i > 1 && parts[i - 1] === '') || (i < parts.length - 2 && parts[i + 1] === '');
     const number = packed ? '\\d\\d' : '\\d\\d?';
     const token = part.toLowerCase();
@@ -76,8 +80,10 @@ export function isDateFormat(format: string): boolean {
   try {
     const { source } = patternOf(format);
     return ['year', 'month', 'day'].every((part) => source.includes(`?<${part}>`));
-  } catch {
-    return false;
+  } catch (error) {
+    // A part that is named twice makes an invalid pattern.
+    if (error instanceof SyntaxError) return false;
+    throw error;
   }
 }
 
@@ -107,37 +113,38 @@ export function momentOf(groups: Record<string, string | undefined>): Moment {
 
 function momentOfSerial(text: string, epoch: 1900 | 1904): Moment {
   const start = epoch === 1900 ? Date.UTC(1899, 11, 30) : Date.UTC(1904, 0, 1);
-  // A saved fraction of a day has too few digits to tell less than a second.
+  // A saved fraction of a day has too few digits for fractions of a second.
   const time = new Date(start + Math.round(Number(text.replace(',', '.')) * 86_400) * 1000);
   return momentOf(YEAR_FIRST.exec(time.toISOString().slice(0, 19))?.groups ?? {});
 }
 
-/** Puts day and month in the order that the value proves, or else its column. */
-function ordered(moment: Moment, text: string, { order }: ColumnFormat): Moment | ParseError {
+/** Puts day and month in the only order that is possible for the value, or else in its column's order. */
+function inDayMonthOrder(moment: Moment, text: string, { order }: ColumnFormat): Moment | ParseError {
   const { day, month } = moment;
   if (day === month || day === 0 || month === 0 || Math.min(day, month) > 12) return moment;
-  // A day that exists in no order is a slip, and proves nothing.
+  // A date that exists in neither order is a typing error, so it is no evidence for the column.
   if (Math.max(day, month) > new Date(Date.UTC(moment.year, Math.min(day, month), 0)).getUTCDate()) return moment;
-  const proved = day > 12 ? 'day first' : month > 12 ? 'month first' : undefined;
-  if (proved) order.observe(proved, text);
-  const chosen = proved ?? order.resolveFor(text);
-  if (!chosen) return new AmbiguousValue(`could have the day or the month first. ${nameTheFormat(text)}`);
+  const shown = day > 12 ? 'day first' : month > 12 ? 'month first' : undefined;
+  if (shown) order.observe(shown, text);
+  const chosen = shown ?? order.resolveFor(text);
+  if (!chosen)
+    return new AmbiguousValue('could have the day or the month first', 'ambiguous_date', dateFormatRemedy(text));
   return chosen === 'day first' ? moment : { ...moment, day: month, month: day };
 }
 
-/** Gives a function that takes apart dates in the stated format, or as people write them. It gives nothing for what is no date. */
+/** Builds a parser for dates in the stated format or a common one. The parser returns undefined for a text that is not a date. */
 export function momentParser(
   notation: Notation,
-  habits: ColumnFormat,
+  columnFormat: ColumnFormat,
 ): (text: string) => Moment | ParseError | undefined {
   const { dateFormat = '' } = notation;
   const epoch = EPOCHS[dateFormat] ?? notation.epoch;
   const stated = dateFormat && !EPOCHS[dateFormat] ? patternOf(dateFormat) : undefined;
-  // Writers leave midnight out.
+  // Many programs leave out the time when it is midnight.
   const dayFormat = dateFormat.replace(/[T ]h{1,2}\W?m[^dy]*$/i, '');
   const dayOnly = stated && dayFormat !== dateFormat ? patternOf(dayFormat) : undefined;
   // Where a format of bare digits is stated, other bare digits are a mistake.
-  const forms = stated ? PLAIN.slice(0, -1) : [...PLAIN, EITHER_ORDER];
+  const forms = stated ? UNAMBIGUOUS_FORMS.slice(0, -1) : [...UNAMBIGUOUS_FORMS, EITHER_ORDER];
   return (written) => {
     const asStated = (stated?.exec(written) ?? dayOnly?.exec(written))?.groups;
     if (asStated) return momentOf(asStated);
@@ -146,12 +153,13 @@ export function momentParser(
       const groups = form.exec(text)?.groups;
       const moment = groups && momentOf(groups);
       if (!moment || Number.isNaN(moment.month)) continue;
-      if (groups.year?.length === 4) return form === EITHER_ORDER ? ordered(moment, text, habits) : moment;
+      if (groups.year?.length === 4)
+        return form === EITHER_ORDER ? inDayMonthOrder(moment, text, columnFormat) : moment;
       if (stated) return undefined;
-      habits.century.resolveFor(text);
-      return new AmbiguousValue(`has a two-digit year. ${nameTheFormat(text, 'YY')}`);
+      columnFormat.century.resolveFor(text);
+      return new AmbiguousValue('has a two-digit year', 'ambiguous_date', dateFormatRemedy(text, 'YY'));
     }
     if (!SERIAL.test(text)) return undefined;
-    return epoch ? momentOfSerial(text, epoch) : stated ? undefined : IS_SERIAL;
+    return epoch ? momentOfSerial(text, epoch) : stated ? undefined : LOOKS_LIKE_SERIAL;
   };
 }

@@ -1,17 +1,23 @@
 import { counted } from '../core/wording.js';
 import type { ColumnFormat } from './column-format.js';
 import { CLOCK, type Moment, momentOf, momentParser } from './date-format.js';
-import { type DateTimeType, type Notation, OR_ROUND, ParseError, type Reader, type TimeType } from './types.js';
+import { type DateTimeType, type Notation, ParseError, type Reader, type TimeType, tooPrecise } from './types.js';
 import { Zone } from './zones.js';
 
-// Days up to the 28th exist in every month, so these need no calendar.
-const SURE_DAY = String.raw`[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))`;
-const CANONICAL_DATE = new RegExp(`^${SURE_DAY}$`);
-const CANONICAL_DATETIME = new RegExp(String.raw`^${SURE_DAY} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$`);
+// These dates exist in every year, so they need no check against the calendar.
+const ALWAYS_VALID_DATE = String.raw`[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))`;
+const CANONICAL_DATE = new RegExp(`^${ALWAYS_VALID_DATE}$`);
+const CANONICAL_DATETIME = new RegExp(String.raw`^${ALWAYS_VALID_DATE} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$`);
 const TIME = new RegExp(`^(?<minus>-)?${CLOCK}$`, 'i');
 const MAX_DURATION = 839 * 3600;
 
-const two = (n: number) => String(n).padStart(2, '0');
+export const twoDigits = (n: number) => String(n).padStart(2, '0');
+
+/** `minutes` are east of UTC. */
+export function formatOffset(minutes: number): string {
+  const size = Math.abs(minutes);
+  return `${minutes < 0 ? '-' : '+'}${twoDigits(Math.floor(size / 60))}:${twoDigits(size % 60)}`;
+}
 
 function isClock({ minute, second, hour, offset }: Moment): boolean {
   return hour >= 0 && minute < 60 && second < 60 && !Number.isNaN(offset);
@@ -28,15 +34,16 @@ function clockOf(moment: Moment): number | undefined {
 
 function momentReader(
   notation: Notation,
-  habits: ColumnFormat,
+  columnFormat: ColumnFormat,
 ): (text: string) => (Moment & { clock: number }) | ParseError {
   const { dateFormat } = notation;
-  const parse = momentParser(notation, habits);
-  const unreadable = new ParseError(
-    dateFormat
-      ? `is not a date in the format ${dateFormat}`
-      : 'is not a date like 2025-03-09. For another format, name it with --date-format (source.dateFormat)',
-  );
+  const parse = momentParser(notation, columnFormat);
+  const unreadable = dateFormat
+    ? new ParseError(`is not a date in the format ${dateFormat}`)
+    : new ParseError('is not a date like 2025-03-09', 'invalid_value', {
+        setting: 'dateFormat',
+        purpose: 'To read another format',
+      });
   return (text) => {
     const moment = parse(text);
     if (!moment || moment instanceof ParseError) return moment ?? unreadable;
@@ -50,34 +57,37 @@ function fitFraction(fraction: string, digits: number, round = false): { text: s
   if (fraction.length <= digits) return { text: fraction && `.${fraction}`, carry: 0 };
   if (!round) {
     const kept = digits === 0 ? 'whole seconds' : `${counted(digits, 'decimal')} of a second`;
-    return new ParseError(`is more exact than the column, which keeps ${kept}. ${OR_ROUND}`);
+    return tooPrecise(`is more exact than the column, which keeps ${kept}`);
   }
   const units = Number(fraction.slice(0, digits)) + (fraction.charAt(digits) >= '5' ? 1 : 0);
   if (units === 10 ** digits) return { text: '', carry: 1 };
   return { text: `.${String(units).padStart(digits, '0')}`.replace(/\.?0*$/, ''), carry: 0 };
 }
 
-export function dateReader(notation: Notation, habits: ColumnFormat): Reader {
+export function dateReader(notation: Notation, columnFormat: ColumnFormat): Reader {
   const { dateFormat } = notation;
-  const read = momentReader(notation, habits);
+  const read = momentReader(notation, columnFormat);
   return (text) => {
     if (dateFormat === undefined && CANONICAL_DATE.test(text)) return text;
     const moment = read(text);
     if (moment instanceof ParseError) return moment;
     if (moment.hour || moment.minute || moment.second || moment.fraction) {
-      return new ParseError('has a time of day, and the column keeps only the date. Remove the time');
+      return new ParseError(
+        'has a time of day, and the column keeps only the date. Remove the time',
+        'value_too_precise',
+      );
     }
-    return `${String(moment.year).padStart(4, '0')}-${two(moment.month)}-${two(moment.day)}`;
+    return `${String(moment.year).padStart(4, '0')}-${twoDigits(moment.month)}-${twoDigits(moment.day)}`;
   };
 }
 
-/** A column of instants gets UTC. Any other gets the clock time of the file's zone, which is UTC unless it is named. */
-export function dateTimeReader(type: DateTimeType, notation: Notation, habits: ColumnFormat): Reader {
+/** A column with a time zone gets UTC. Any other gets the local time in the file's zone, which is UTC by default. */
+export function dateTimeReader(type: DateTimeType, notation: Notation, columnFormat: ColumnFormat): Reader {
   const { dateFormat, timezone, round } = notation;
-  const read = momentReader(notation, habits);
+  const read = momentReader(notation, columnFormat);
   const zone = new Zone(timezone);
   const { utcSuffix, range: [earliest, latest] = ['0001-01-01 00:00:00', '9999-12-31 23:59:59'] } = type;
-  const outOfRange = new ParseError(`is outside the column's range, ${earliest} to ${latest}`);
+  const outOfRange = new ParseError(`is outside the column's range, ${earliest} to ${latest}`, 'value_out_of_range');
   const takenAsWritten = dateFormat === undefined && zone.name === 'UTC';
   const suffix = utcSuffix ?? '';
 
@@ -95,11 +105,8 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, habits: C
       time -= moment.offset * 60_000;
       if (utcSuffix === undefined) time = zone.clockAt(time);
     } else {
-      const [instant, twin] = zone.instantsOf(time);
-      if (instant === undefined || twin !== undefined) {
-        const fate = instant === undefined ? 'is skipped' : 'comes twice';
-        return new ParseError(`${fate} in ${zone.name}, where the clocks change then. Write it with its offset`);
-      }
+      const instant = zone.instantOf(time);
+      if (instant instanceof ParseError) return instant;
       if (utcSuffix !== undefined) time = instant;
     }
     const iso = new Date(time + fraction.carry * 1000).toISOString();
@@ -123,20 +130,22 @@ export function timeReader(
     const endOfDay = seconds === 86_400 && !fraction.text;
     if (seconds >= (variant === 'duration' ? MAX_DURATION : 86_400) && !endOfDay) return unreadable;
     if (endOfDay && endsBeforeMidnight)
-      return new ParseError('is the end of the day, which the field cannot hold. Write 00:00 or 23:59:59');
+      return new ParseError(
+        'is the end of the day, which the field cannot hold. Write 00:00 or 23:59:59',
+        'value_out_of_range',
+      );
 
     const sign = groups.minus && (seconds || fraction.text) ? '-' : '';
     const parts = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, seconds % 60];
-    const time = sign + parts.map(two).join(':') + fraction.text;
+    const time = sign + parts.map(twoDigits).join(':') + fraction.text;
     if (variant !== 'zoned') {
       return moment.offset === undefined
         ? time
         : new ParseError('has an offset, which the column cannot keep. Remove it');
     }
     if (moment.offset === undefined && timezone !== 'UTC') {
-      return new ParseError(`has no date to tell its offset in ${timezone}. Write it with its offset`);
+      return new ParseError(`has no date, so its offset in ${timezone} is not known. Write it with its offset`);
     }
-    const offset = moment.offset ?? 0;
-    return `${time}${offset < 0 ? '-' : '+'}${two(Math.floor(Math.abs(offset) / 60))}:${two(Math.abs(offset) % 60)}`;
+    return time + formatOffset(moment.offset ?? 0);
   };
 }

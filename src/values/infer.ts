@@ -15,18 +15,18 @@ export type InferredType =
 // around a whole number: 555 123 456, (12). Four groups with points may be an IP address.
 const NUMBER =
   /^(?:[-−]?(?:\p{Sc} ?)?-?(?:0(?!\d)|[1-9])(?:[\d.,]*|[\d\s']+[.,]\d+)(?:\s?[%\p{Sc}])?|\(\p{Sc}?[\d.,]+[.,]\d\d\))$/u;
-const ADDRESS = /^(?:[12]\d\d\.){3}[012]\d\d$/;
+const IP_ADDRESS = /^(?:[12]\d\d\.){3}[012]\d\d$/;
 const ZONED = /\d:\d\d.*(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)$/i;
 const MAX_SCALE = 30;
 
-/** In a typed number, an exponent is only a way to write it. */
+/** In a text an exponent suggests a code, but a typed number is a number however it is written. */
 function withoutExponent(value: string | TypedValue): string | TypedValue {
   if (typeof value === 'string' || value.kind !== 'number' || !value.text.includes('e')) return value;
   const numeral = readNumeral(value.text, '', new ColumnFormat({ decimal: '.' }, false));
   return numeral instanceof ParseError ? value : new TypedValue('number', formatNumeral(numeral));
 }
 
-/** Narrows down a column's type, value by value. Whatever is in doubt stays text. */
+/** Narrows down a column's type, value by value. A column whose type is not certain stays text. */
 export class TypeGuess {
   readonly format: ColumnFormat;
   #candidates: [kind: Exclude<InferredType['kind'], 'text'>, fits: (value: string | TypedValue) => boolean][];
@@ -37,8 +37,8 @@ export class TypeGuess {
   #zoned: boolean | undefined;
 
   /**
-   * A key is never a decimal, since `1.10` and `1.1` may be two sections or versions. Unless `mayHaveCommas`, or the
-   * notation says so, `1,2` is a list and not a number.
+   * A key is never a decimal, since `1.10` and `1.1` may be two sections or versions. Without `mayHaveCommas` or a
+   * stated decimal comma, `1,2` is a list and not a number.
    */
   constructor(
     notation: Notation,
@@ -46,7 +46,7 @@ export class TypeGuess {
     readonly mayHaveCommas: boolean,
   ) {
     this.format = new ColumnFormat(notation);
-    // A value that waits for its column's verdict counts as fitting. If there is none, the column is text.
+    // An ambiguous value fits for now. If no later value resolves the column's format, the column is text.
     const fits = (type: ValueType) => {
       const strict = { ...notation, round: false, epoch: undefined };
       const [read, readTyped] = [readerFor(type, strict, this.format), typedReaderFor(type, strict)];
@@ -64,12 +64,12 @@ export class TypeGuess {
       notation.dateFormat !== undefined || !/^\d+(?:[.,]\d+)?$/.test(shownText(value));
     const mayBeNumber = (value: string | TypedValue) =>
       NUMBER.test(shownText(value)) &&
-      !ADDRESS.test(shownText(value)) &&
+      !IP_ADDRESS.test(shownText(value)) &&
       shownText(value).length <= MAX_SCALE &&
-      this.#notesScale(value);
+      this.#recordScale(value);
     this.#candidates = [
       ['date', (value) => mayBeDate(value) && !shownText(value).includes(':') && isDate(value)],
-      ['datetime', (value) => mayBeDate(value) && isDateTime(value) && this.#notesTime(shownText(value))],
+      ['datetime', (value) => mayBeDate(value) && isDateTime(value) && this.#recordTime(shownText(value))],
       ['integer', (value) => mayBeNumber(value) && isInteger(value)],
       ['decimal', (value) => !isKey && mayBeNumber(value) && isDecimal(value)],
       ['boolean', (value) => /^(?:true|false)$/i.test(shownText(value))],
@@ -101,13 +101,13 @@ export class TypeGuess {
     return { kind };
   }
 
-  #notesTime(text: string): boolean {
+  #recordTime(text: string): boolean {
     this.#fractional ||= /:\d\d[.,]\d/.test(text);
     this.#zoned ??= ZONED.test(text);
     return this.#zoned === ZONED.test(text);
   }
 
-  #notesScale(value: string | TypedValue): boolean {
+  #recordScale(value: string | TypedValue): boolean {
     const text = typeof value === 'string' ? value : value.text;
     for (const mark of ['.', ','] as const) {
       const decimals = (typeof value !== 'string' || mark === '.' ? /\.(\d*)/ : /,(\d*)/).exec(text)?.[1]?.length ?? 0;

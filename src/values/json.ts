@@ -36,7 +36,7 @@ function itemsOf(json: string): string[] {
   return items[0] === '' ? [] : items;
 }
 
-/** Reads a JSON array into an SQL array literal, and holds each item to the element's type. */
+/** Reads a JSON array into an SQL array literal, and validates each item against the element's type. */
 export function arrayReader(element: ValueType, readElement: Reader): Reader {
   function literalOf(item: string, dimension: number): string | ParseError {
     if (item === 'null') return 'NULL';
@@ -45,7 +45,8 @@ export function arrayReader(element: ValueType, readElement: Reader): Reader {
       if (item[0] === '{') return new ParseError('has an object among its items, where a plain value belongs');
     }
     const value = readElement(element.kind !== 'json' && item[0] === '"' ? JSON.parse(item) : item);
-    if (value instanceof ParseError) return new ParseError(`has the item ${item.slice(0, 60)}, which ${value.reason}`);
+    if (value instanceof ParseError)
+      return new ParseError(`has the item ${item.slice(0, 60)}, which ${value.reason}`, value.code, value.remedy);
     return `"${value.replace(/["\\]/g, '\\$&')}"`;
   }
 

@@ -1,7 +1,9 @@
-const ENGLISH = 'january february march april may june july august september october november december'.split(' ');
+export const MONTH_NAMES =
+  'January February March April May June July August September October November December'.split(' ');
+const ENGLISH = MONTH_NAMES.map((name) => name.toLowerCase());
 const LANGUAGES = ['de', 'fr', 'es', 'it', 'pt', 'nl', 'sv', 'da'];
 
-let others: [name: string, month: number][] | undefined;
+let translations: [name: string, month: number][] | undefined;
 
 function namesIn(language: string): [string, number][] {
   return (['long', 'short'] as const).flatMap((month) => {
@@ -10,12 +12,12 @@ function namesIn(language: string): [string, number][] {
   });
 }
 
-/** The month that a name or its start stands for, in English or a neighbouring language. NaN unless there is just one. */
+/** The month that a name or its start stands for, in English or one of `LANGUAGES`. NaN unless exactly one month fits. */
 export function monthOf(written: string): number {
   const name = written.toLowerCase();
   const english = ENGLISH.findIndex((each) => each.startsWith(name));
   if (english >= 0) return english + 1;
-  others ??= [...LANGUAGES.flatMap(namesIn), ['mrz', 3]];
-  const [month, another] = new Set(others.filter(([each]) => each.startsWith(name)).map(([, number]) => number));
+  translations ??= [...LANGUAGES.flatMap(namesIn), ['mrz', 3]];
+  const [month, another] = new Set(translations.filter(([each]) => each.startsWith(name)).map(([, number]) => number));
   return month !== undefined && another === undefined ? month : Number.NaN;
 }

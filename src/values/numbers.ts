@@ -6,17 +6,17 @@ import {
   type FloatType,
   type IntegerType,
   integerOf,
-  OR_ROUND,
   ParseError,
   type Reader,
+  tooPrecise,
 } from './types.js';
 
 const MAX_DIGITS = 16_000;
 const INT64 = integerOf(64);
-const NEGATIVE = new ParseError('is negative, and the column takes no negative numbers');
+const NEGATIVE = new ParseError('is negative, and the column takes no negative numbers', 'value_out_of_range');
 /** How a spreadsheet shows, and then saves, a number of twelve digits or more. */
 const SHORTENED = /^\d[.,]\d{1,5}E\+(?:1[1-9]|[2-9]\d)$/;
-const CUT_SHORT = new ParseError(
+const DIGITS_LOST = new ParseError(
   'is a long number whose last digits a spreadsheet has dropped. Format its column as text, and fill it in again',
 );
 
@@ -33,38 +33,47 @@ function isSmallInteger(text: string): boolean {
 }
 
 /** Passes on the positive numbers that are already canonical and surely fit, and gives the rest to `slow`. */
-function plainFirst(wholeDigits: number, decimals: number, habits: ColumnFormat, slow: Reader): Reader {
+function withCanonicalFastPath(
+  wholeDigits: number,
+  decimals: number,
+  columnFormat: ColumnFormat,
+  slow: Reader,
+): Reader {
   if (wholeDigits < 1 || decimals < 1) return slow;
-  const plain = new RegExp(`^(?:0|[1-9]\\d{0,${wholeDigits - 1}})(?:\\.\\d{1,${decimals}})?$`);
-  return (text) => (plain.test(text) && (habits.mark.value === '.' || !text.includes('.')) ? text : slow(text));
+  const canonical = new RegExp(`^(?:0|[1-9]\\d{0,${wholeDigits - 1}})(?:\\.\\d{1,${decimals}})?$`);
+  return (text) =>
+    canonical.test(text) && (columnFormat.mark.value === '.' || !text.includes('.')) ? text : slow(text);
 }
 
-export function integerReader(type: IntegerType, habits: ColumnFormat, round: boolean): Reader {
+export function integerReader(type: IntegerType, columnFormat: ColumnFormat, round: boolean): Reader {
   const [min, max] = [Number(type.min), Number(type.max)];
-  const outOfRange = new ParseError(`is outside the column's range, ${type.min} to ${type.max}`);
+  const outOfRange = new ParseError(`is outside the column's range, ${type.min} to ${type.max}`, 'value_out_of_range');
   return (text) => {
     if (isSmallInteger(text)) return +text >= min && +text <= max ? text : outOfRange;
-    if (SHORTENED.test(text)) return CUT_SHORT;
-    const numeral = readNumeral(text, 'a whole number', habits);
+    if (SHORTENED.test(text)) return DIGITS_LOST;
+    const numeral = readNumeral(text, 'a whole number', columnFormat);
     if (numeral instanceof ParseError) return numeral;
-    if (!round && exceedsScale(numeral, 0)) return new ParseError(`is not a whole number. ${OR_ROUND}`);
+    if (!round && exceedsScale(numeral, 0)) return tooPrecise('is not a whole number');
     if (numeral.whole.length > 20) return outOfRange;
     const value = BigInt(formatNumeral(toScale({ ...numeral, fraction: numeral.fraction.slice(0, 1) }, 0)));
     return value >= type.min && value <= type.max ? String(value) : outOfRange;
   };
 }
 
-export function decimalReader({ digits, unsigned }: DecimalType, habits: ColumnFormat, round: boolean): Reader {
+export function decimalReader({ digits, unsigned }: DecimalType, columnFormat: ColumnFormat, round: boolean): Reader {
   const scale = digits?.scale ?? MAX_DIGITS;
   const wholeDigits = digits ? digits.precision - scale : MAX_DIGITS;
-  const tooLarge = new ParseError(`is too large: the column takes numbers below ${10 ** wholeDigits}`);
-  return plainFirst(wholeDigits, scale, habits, (text) => {
-    const written = readNumeral(text, 'a number', habits);
+  const tooLarge = new ParseError(
+    `is too large: the column takes numbers below ${10 ** wholeDigits}`,
+    'value_out_of_range',
+  );
+  return withCanonicalFastPath(wholeDigits, scale, columnFormat, (text) => {
+    const written = readNumeral(text, 'a number', columnFormat);
     if (written instanceof ParseError) return written;
     if (unsigned && written.negative) return NEGATIVE;
     if (!round && exceedsScale(written, scale)) {
       const kept = scale < 0 ? `multiples of ${10 ** -scale}` : counted(scale, 'decimal');
-      return new ParseError(`has more digits than the column keeps (${kept}). ${OR_ROUND}`);
+      return tooPrecise(`has more digits than the column keeps (${kept})`);
     }
     if (written.whole.length > MAX_DIGITS) return tooLarge;
     const numeral = toScale({ ...written, fraction: written.fraction.slice(0, Math.max(scale, 0) + 1) }, scale);
@@ -74,7 +83,7 @@ export function decimalReader({ digits, unsigned }: DecimalType, habits: ColumnF
 }
 
 /** Whether the stored number, printed with as many digits as were written, gives those digits back. */
-function survives({ whole, fraction }: Numeral, stored: number): boolean {
+function roundTrips({ whole, fraction }: Numeral, stored: number): boolean {
   const all = whole + fraction;
   let end = all.length;
   while (end > 0 && all[end - 1] === '0') end--;
@@ -84,10 +93,10 @@ function survives({ whole, fraction }: Numeral, stored: number): boolean {
   return printed(stored.toExponential(digits.length - 1)) === digits || printed(stored.toExponential()) === digits;
 }
 
-export function floatReader(type: FloatType, habits: ColumnFormat, round: boolean): Reader {
+export function floatReader(type: FloatType, columnFormat: ColumnFormat, round: boolean): Reader {
   const single = type.bits === 32;
-  return plainFirst(single ? 4 : 9, single ? 2 : 6, habits, (text) => {
-    const numeral = readNumeral(text, 'a number', habits);
+  return withCanonicalFastPath(single ? 4 : 9, single ? 2 : 6, columnFormat, (text) => {
+    const numeral = readNumeral(text, 'a number', columnFormat);
     if (numeral instanceof ParseError) return numeral;
     if (type.unsigned && numeral.negative) return NEGATIVE;
     if (type.keepsIntegers && numeral.whole.length < 20 && !exceedsScale(numeral, 0)) {
@@ -96,9 +105,9 @@ export function floatReader(type: FloatType, habits: ColumnFormat, round: boolea
     }
     const double = Number(formatNumeral(numeral));
     const stored = single ? Math.fround(double) : double;
-    if (!Number.isFinite(stored)) return new ParseError('is too large for the column');
-    if (!round && !survives(numeral, stored)) {
-      return new ParseError(`has more digits than the column keeps (about ${single ? 7 : 16}). ${OR_ROUND}`);
+    if (!Number.isFinite(stored)) return new ParseError('is too large for the column', 'value_out_of_range');
+    if (!round && !roundTrips(numeral, stored)) {
+      return tooPrecise(`has more digits than the column keeps (about ${single ? 7 : 16})`);
     }
     return String(stored);
   });

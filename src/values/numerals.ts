@@ -1,5 +1,5 @@
 import { amountOf } from './amounts.js';
-import { type ColumnFormat, type Mark, NAME_THE_MARK } from './column-format.js';
+import { type ColumnFormat, DECIMAL_REMEDY, type Mark } from './column-format.js';
 import { AmbiguousValue, ParseError } from './types.js';
 
 /** A number taken apart, with every digit that was written. `whole` has no leading zeros, so it can be empty. */
@@ -13,11 +13,13 @@ const MAX_EXPONENT = 1000;
 const WITH_POINT = /^([+-]?)(\d*)(?:\.(\d*))?(?:e([+-]?\d+))?$/i;
 export const AMBIGUOUS_POINT = new ParseError(
   'could have a decimal point or group thousands, since the file has a decimal comma. Write it with a comma, or with no point',
+  'ambiguous_number',
 );
-const EITHER_MARK = new AmbiguousValue(`could have decimals or group thousands. ${NAME_THE_MARK}`);
+const AMBIGUOUS_MARK = new AmbiguousValue('could have decimals or group thousands', 'ambiguous_number', DECIMAL_REMEDY);
+/** A number such as `1.500`, whose point could be a decimal mark or a thousands separator. */
 export const POINT_OR_GROUP = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
 
-/** In threes, or as in India; by the other mark, a space or an apostrophe. */
+/** Matches digits grouped in threes or in the Indian way. The separator is the other mark, a space or an apostrophe. */
 const grouped = (mark: string, other: string) =>
   new RegExp(`^[1-9](?:\\d{0,2}([${other} '])\\d{3}(?:\\1\\d{3})*|\\d?(?:,\\d\\d)+,\\d{3})(?:[${mark}]\\d*)?$`);
 const GROUPED = { '.': grouped('.', ','), ',': grouped(',', '.') };
@@ -40,10 +42,10 @@ function parse(text: string | undefined): Numeral | undefined {
   };
 }
 
-/** Reads a number as people write it, and notes in `habits` what it shows or leaves open about its column. */
-export function readNumeral(text: string, noun: string, habits: ColumnFormat): Numeral | ParseError {
-  const { mark, currency, templateTexts: foreign } = habits;
-  if (mark.value === ',' && foreign.has(text)) return AMBIGUOUS_POINT;
+/** Reads a number as people write it, and records in `columnFormat` the decimal mark that it shows or needs. */
+export function readNumeral(text: string, noun: string, columnFormat: ColumnFormat): Numeral | ParseError {
+  const { mark, currency, templateTexts } = columnFormat;
+  if (mark.value === ',' && templateTexts.has(text)) return AMBIGUOUS_POINT;
   const plain = parse(text);
   if (plain && (mark.value === '.' || !text.includes('.'))) return plain;
   const amount = plain ? { digits: text.replace(/^[+-]/, ''), negative: plain.negative } : amountOf(text);
@@ -57,7 +59,7 @@ export function readNumeral(text: string, noun: string, habits: ColumnFormat): N
     if (byPoint && byComma) chosen = mark.resolveFor(text);
     else mark.observe(chosen, text);
   }
-  if (!chosen) return EITHER_MARK;
+  if (!chosen) return AMBIGUOUS_MARK;
   const numeral = parse(chosen === '.' ? byPoint : byComma);
   if (!numeral) return new ParseError(`is not ${noun} with "${chosen}" as its decimal mark`);
   if ('currency' in amount && amount.currency) currency.observe(amount.currency, text);
@@ -69,7 +71,7 @@ export function formatNumeral({ negative, whole, fraction }: Numeral): string {
   return `${negative ? '-' : ''}${whole || '0'}${fraction ? `.${fraction}` : ''}`;
 }
 
-/** Whether digits other than zeros stand beyond `scale` decimals. A negative scale counts tens, hundreds and so on. */
+/** Whether there are digits other than zeros beyond `scale` decimals. A negative scale counts tens, hundreds and so on. */
 export function exceedsScale({ whole, fraction }: Numeral, scale: number): boolean {
   return /[1-9]/.test((whole + fraction).slice(Math.max(whole.length + scale, 0)));
 }

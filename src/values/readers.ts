@@ -14,20 +14,21 @@ const UUID = /^\{?([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-
 
 const booleanOf = (text: string) => BOOLEANS.get(text) ?? BOOLEANS.get(text.toLowerCase());
 
-function both(first: Reader, second: Reader): Reader {
+function inSequence(first: Reader, second: Reader): Reader {
   return (text) => {
     const value = first(text);
     return value instanceof ParseError ? value : second(value);
   };
 }
 
-function tooLong(length: number, unit: string, most: number): ParseError {
+function tooLong(length: number, unit: string, max: number): ParseError {
   return new ParseError(
-    `has ${counted(length, unit)}, and the column takes ${figure(most)}. Shorten it, or widen the column`,
+    `has ${counted(length, unit)}, and the column takes ${figure(max)}. Shorten it, or widen the column`,
+    'value_too_long',
   );
 }
 
-function textReader({ maxChars = Infinity, maxBytes = Infinity, validate: objection }: TextType): Reader {
+function textReader({ maxChars = Infinity, maxBytes = Infinity, validate }: TextType): Reader {
   return (text) => {
     if (text.length > maxChars) {
       const length = text.length - (text.match(/[\udc00-\udfff]/g)?.length ?? 0);
@@ -36,7 +37,7 @@ function textReader({ maxChars = Infinity, maxBytes = Infinity, validate: object
     if (text.length * 3 > maxBytes && Buffer.byteLength(text) > maxBytes) {
       return tooLong(Buffer.byteLength(text), 'byte', maxBytes);
     }
-    const reason = objection?.(text);
+    const reason = validate?.(text);
     return reason === undefined ? text : new ParseError(reason);
   };
 }
@@ -56,7 +57,10 @@ function binaryReader(maxBytes = Infinity, fixed = false): Reader {
 
 function labelReader(labels: string[], several: boolean): Reader {
   const known = new Set(labels);
-  const unknown = new ParseError(`is not ${several ? 'a list made of' : 'one of'}: ${listed(labels, 20)}`);
+  const unknown = new ParseError(
+    `is not ${several ? 'a list made of' : 'one of'}: ${listed(labels, 20)}`,
+    'value_not_allowed',
+  );
   if (!several) return (text) => (known.has(text) ? text : unknown);
   return (text) => {
     const chosen = text.split(',').map((label) => label.trim());
@@ -68,33 +72,37 @@ function labelReader(labels: string[], several: boolean): Reader {
 
 export const isInPoints = (type: ValueType) => 'points' in type && type.points;
 
-/** Compiles the reader of one column. Without `habits`, each value is read by itself. */
-export function readerFor(type: ValueType, notation: Notation, habits = new ColumnFormat(notation, false)): Reader {
+/** Compiles the reader of one column. Without `columnFormat`, each value is read by itself. */
+export function readerFor(
+  type: ValueType,
+  notation: Notation,
+  columnFormat = new ColumnFormat(notation, false),
+): Reader {
   const round = notation.round ?? false;
   if (isInPoints(type)) {
-    const read = readerFor({ ...type, points: false } as ValueType, notation, habits);
+    const read = readerFor({ ...type, points: false } as ValueType, notation, columnFormat);
     return (text) => read(text.replace(/\s*%\s*/, ''));
   }
   switch (type.kind) {
     case 'text':
       return textReader(type);
     case 'integer': {
-      const read = integerReader(type, habits, round);
+      const read = integerReader(type, columnFormat, round);
       return type.flag ? (text) => booleanOf(text) ?? read(text) : read;
     }
     case 'decimal':
-      return decimalReader(type, habits, round);
+      return decimalReader(type, columnFormat, round);
     case 'float': {
-      if (!type.digits) return floatReader(type, habits, round);
-      const asDecimal = decimalReader({ ...type, kind: 'decimal' }, habits, round);
-      return both(asDecimal, floatReader(type, new ColumnFormat({ decimal: '.' }, false), round));
+      if (!type.digits) return floatReader(type, columnFormat, round);
+      const asDecimal = decimalReader({ ...type, kind: 'decimal' }, columnFormat, round);
+      return inSequence(asDecimal, floatReader(type, new ColumnFormat({ decimal: '.' }, false), round));
     }
     case 'boolean':
       return (text) => booleanOf(text) ?? new ParseError('is not true or false, yes or no, 1 or 0');
     case 'date':
-      return dateReader(notation, habits);
+      return dateReader(notation, columnFormat);
     case 'datetime':
-      return dateTimeReader(type, notation, habits);
+      return dateTimeReader(type, notation, columnFormat);
     case 'time':
       return timeReader(type, notation);
     case 'uuid':
@@ -105,7 +113,7 @@ export function readerFor(type: ValueType, notation: Notation, habits = new Colu
     case 'binary':
       return binaryReader(type.maxBytes, type.fixed);
     case 'json':
-      return both(textReader({ ...type, kind: 'text' }), readJson);
+      return inSequence(textReader({ ...type, kind: 'text' }), readJson);
     case 'array':
       return arrayReader(type.element, readerFor(type.element, { ...notation, decimal: '.' }));
   }
@@ -114,7 +122,7 @@ export function readerFor(type: ValueType, notation: Notation, habits = new Colu
 export const isNumber = ({ kind }: Pick<ValueType, 'kind'>) => ['integer', 'decimal', 'float'].includes(kind);
 export const isDate = ({ kind }: Pick<ValueType, 'kind'>) => kind === 'date' || kind === 'datetime';
 
-/** Compiles the reader of a column's typed values, which are written one way whatever the file's habits are. */
+/** Compiles the reader of a column's typed values, which are written one way whatever the file's notation is. */
 export function typedReaderFor(type: ValueType, notation: Notation): (value: TypedValue) => string | ParseError {
   const read = readerFor(type, { ...notation, decimal: '.', dateFormat: undefined });
   // A number in a column of dates is a serial, or digits such as 20250309, which only the file's notation can read.
@@ -122,7 +130,7 @@ export function typedReaderFor(type: ValueType, notation: Notation): (value: Typ
   const takesShown = ['text', 'enum', 'set', 'binary', 'uuid'].includes(type.kind);
   const takesNumber = isNumber(type);
   return ({ kind, text, shown, isPercentage }) => {
-    if (kind === 'error') return new ParseError(text);
+    if (kind === 'error') return new ParseError(text, 'error_cell');
     if (takesShown) return read(shown);
     if (isPercentage && isInPoints(type)) return read(`${text}e2`);
     if (kind === 'boolean' && takesNumber) return read(text === 'true' ? '1' : '0');

@@ -38,8 +38,8 @@ export function mayBeConverted(text: string): boolean {
 }
 
 function numbersOf(text: string, mark?: Mark): Reading[] {
-  return (mark ? [BY_MARK[mark]] : Object.values(BY_MARK)).flatMap((habits) => {
-    const numeral = readNumeral(text, '', habits);
+  return (mark ? [BY_MARK[mark]] : Object.values(BY_MARK)).flatMap((format) => {
+    const numeral = readNumeral(text, '', format);
     if (numeral instanceof ParseError) return [];
     return { kind: 'number', value: formatNumeral({ ...numeral, fraction: numeral.fraction.replace(/0+$/, '') }) };
   });
@@ -86,8 +86,8 @@ function readingsOf(cell: Cell, { mark, order }: DetectedFormat = {}): Reading[]
 }
 
 /** The value of a cell that can be read in only one way, as a text that is equal for equal values. */
-function certainValue(cell: Cell, settled?: DetectedFormat): string | undefined {
-  const values = readingsOf(cell, settled).map((reading) => {
+function certainValue(cell: Cell, detected?: DetectedFormat): string | undefined {
+  const values = readingsOf(cell, detected).map((reading) => {
     if (reading.kind !== 'date') return String(reading.value);
     const { year, month, day, time } = reading;
     const isWhole = month === undefined || (year?.length === 4 && day !== undefined);
@@ -122,7 +122,7 @@ function isSameDate(original: DateReading, saved: DateReading): boolean {
 
 function isConversion(original: string, saved: Cell): boolean {
   const shown = shownText(saved).trim();
-  // These come of saving in a narrower encoding, of opening in the wrong one, and of running the text as a formula.
+  // These changes come from saving in a narrower encoding, opening in the wrong one, and running the text as a formula.
   if (shown.includes('?') && shown.length === original.length)
     return shown.split('').every((char, i) => char === original[i] || (char === '?' && original.charCodeAt(i) > 127));
   if (/[ÂÃâ]/.test(shown) && shown === new TextDecoder('windows-1252').decode(Buffer.from(original))) return true;
@@ -144,12 +144,12 @@ function isConversion(original: string, saved: Cell): boolean {
 
 /**
  * Whether `saved` is what a spreadsheet may have made of `original`, and would import as another value.
- * `settled` is how the original's column was written. In a text column, another spelling is another value.
+ * `detected` is how the original's column was written. In a text column, another spelling is another value.
  */
-export function isDamaged(original: string, saved: Cell, settled: DetectedFormat, isText: boolean): boolean {
+export function isDamaged(original: string, saved: Cell, detected: DetectedFormat, isText: boolean): boolean {
   const isSameText = shownText(saved).trim() === original;
   if (isSameText && (typeof saved === 'string' || saved === null)) return false;
-  const [before, after] = [certainValue(original, settled), certainValue(saved)];
+  const [before, after] = [certainValue(original, detected), certainValue(saved)];
   // A workbook can show 1,500 for fifteen hundred where the original meant one and a half.
   if (isSameText) return before !== undefined && after !== undefined && before !== after;
   return (isText || before === undefined || before !== after) && isConversion(original, saved);

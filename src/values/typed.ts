@@ -1,7 +1,7 @@
 /** A value whose type the source knows, so that it is never ambiguous. */
 export class TypedValue {
   constructor(
-    /** `json` is an array or an object. `error` is a cell that holds no value, and fails a row that uses it. */
+    /** `json` is an array or an object. `error` is a cell such as `#N/A`, which fails any row that uses it. */
     readonly kind: 'number' | 'date' | 'boolean' | 'json' | 'error',
     /**
      * A number has a point and no separators. A date is `2025-03-09`, `2025-03-09 14:05:00.25` or `14:05:00`, perhaps with

@@ -105,7 +105,10 @@ export class AmbiguousValue extends ParseError {}
 /** Turns a text that is not blank into the canonical text of a type. */
 export type Reader = (text: string) => string | ParseError;
 
-export const OR_ROUND = 'Correct it, or allow rounding with --round (round: true)';
+const ROUND: Remedy = { setting: 'round', value: 'true', purpose: 'To round it' };
+
+/** For a value that would fit if it were rounded. */
+export const tooPrecise = (reason: string) => new ParseError(reason, 'value_too_precise', ROUND);
 
 export function integerOf(bits: number, unsigned = false): IntegerType {
   const span = 1n << BigInt(bits);

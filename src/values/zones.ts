@@ -1,5 +1,6 @@
 import { IANAZone } from 'luxon';
 import { at } from '../core/lists.js';
+import { ParseError } from './types.js';
 
 const MINUTE = 60_000;
 const DAY = 86_400_000;
@@ -31,6 +32,16 @@ export class Zone {
     const offsets = [...new Set([this.#offsetOnDay(day - 1), this.#offsetOnDay(day + 2)])];
     if (offsets.length === 1) return [clock - at(offsets, 0)];
     return offsets.map((offset) => clock - offset).filter((instant) => this.clockAt(instant) === clock);
+  }
+
+  /** The only instant at which the clock shows a time. */
+  instantOf(clock: number): number | ParseError {
+    const [instant, another] = this.instantsOf(clock);
+    if (instant !== undefined && another === undefined) return instant;
+    const cause = `in ${this.name}, where the clocks change then. Write it with its offset`;
+    return instant === undefined
+      ? new ParseError(`is skipped ${cause}`)
+      : new ParseError(`comes twice ${cause}`, 'ambiguous_date');
   }
 
   #offsetOnDay(day: number): number {

@@ -6,7 +6,7 @@ export type Row = Record<string, string>;
 
 export function evaluate(formula: string, row: Row = {}, notation: Notation = {}): FormulaResult {
   const cells = new Map(Object.entries(row));
-  const columnOf = (name: string) => ({ value: () => cells.get(name), habits: new ColumnFormat(notation, false) });
+  const columnOf = (name: string) => ({ value: () => cells.get(name), format: new ColumnFormat(notation, false) });
   return compileFormula(parseFormula(formula), columnOf, notation)(0);
 }
 

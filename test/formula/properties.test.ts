@@ -49,7 +49,7 @@ interface Term {
   value: bigint;
 }
 
-const bracketed = ({ text, rank }: Term, least: number) => (rank < least ? `(${text})` : text);
+const bracketed = ({ text, rank }: Term, min: number) => (rank < min ? `(${text})` : text);
 
 const { term } = fc.letrec<{ term: Term }>((tie) => ({
   term: fc.oneof(
@@ -108,9 +108,9 @@ test('no function throws or gives nonsense, whatever its cells hold', () => {
   );
   for (const { name, arity, parameters } of FUNCTIONS.values()) {
     if (parameters.some((parameter) => parameter.literal && !('fallback' in parameter))) continue;
-    const most = parameters.at(-1)?.literal ? arity.least : Math.min(arity.most, arity.step > 1 ? arity.least : 4);
+    const max = parameters.at(-1)?.literal ? arity.min : Math.min(arity.max, arity.step > 1 ? arity.min : 4);
     fc.assert(
-      fc.property(fc.array(cell, { minLength: arity.least, maxLength: most }), (cells) => {
+      fc.property(fc.array(cell, { minLength: arity.min, maxLength: max }), (cells) => {
         const formula = `${name}(${cells.map((_, i) => `{${i}}`).join()})`;
         const result = evaluate(formula, Object.fromEntries(cells.entries()), { timezone: 'America/New_York' });
         const text = result instanceof FormulaFailure ? result.message : result?.text;

@@ -190,9 +190,9 @@ test('a failure names the column that caused it', () => {
 
 test("only a column that is read as a number can leave its column's decimal mark open", () => {
   const doubtAfter = (formula: string) => {
-    const habits = new ColumnFormat();
-    compileFormula(parseFormula(formula), () => ({ value: () => '1.234', habits }), {})(0);
-    return habits.ambiguity?.value;
+    const format = new ColumnFormat();
+    compileFormula(parseFormula(formula), () => ({ value: () => '1.234', format }), {})(0);
+    return format.ambiguity?.value;
   };
   expect(doubtAfter('{A} * 2')).toBe('1.234');
   expect(doubtAfter('{A} & ({A} > "x")')).toBeUndefined();
@@ -201,7 +201,7 @@ test("only a column that is read as a number can leave its column's decimal mark
 test("the clock is read once, in the file's zone", () => {
   vi.useFakeTimers({ now: Date.parse('2025-03-09T02:00:00Z') });
   try {
-    const column = () => ({ value: () => undefined, habits: new ColumnFormat() });
+    const column = () => ({ value: () => undefined, format: new ColumnFormat() });
     const run = compileFormula(parseFormula('TODAY() & " " & NOW()'), column, { timezone: 'America/New_York' });
     vi.advanceTimersByTime(86_400_000);
     expect(run(0)).toHaveProperty('text', '2025-03-08 2025-03-08 21:00:00-05:00');

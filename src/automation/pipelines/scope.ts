@@ -123,10 +123,10 @@ export class Scope {
   /** Each value is read by itself, since a loop's records are no column that could be looked through. */
   formula(text: string, notation: Notation): Getter<Cell | FormulaFailure> {
     let current: Frame;
-    const habits = new ColumnFormat(notation, false);
+    const format = new ColumnFormat(notation, false);
     const columnOf = (reference: string) => {
       const get = this.cell(reference);
-      return { value: () => get(current) || undefined, habits };
+      return { value: () => get(current) || undefined, format };
     };
     let evaluate: ReturnType<typeof compileFormula>;
     try {

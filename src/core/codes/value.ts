@@ -8,6 +8,7 @@ export const VALUE_CODES = {
   value_required: 'A value that is required is blank.',
   ambiguous_date: 'The file does not settle how a date is to be read.',
   ambiguous_number: 'The file does not settle the decimal mark.',
+  mixed_currencies: 'One column has amounts in several currencies.',
   error_cell: "The cell holds a spreadsheet's error.",
   formula_failed: 'A formula cannot be computed for the row.',
 } as const;

@@ -45,7 +45,7 @@ export const DATES = [
     run: ([year, month, day]) => {
       const date = new DateValue(clockOf(year, month, day));
       if (date.parts.getUTCDate() === day) return date;
-      return new FormulaFailure(`Month ${month} of ${year} has no day ${day}. Correct it, or count on with DATEADD`);
+      return new FormulaFailure(`Month ${month} of ${year} has no day ${day}. Correct it, or add days with DATEADD`);
     },
   }),
   eager('TIME', [whole('hour', 0, 23), whole('minute', 0, 59), optional(whole('second', 0, 59), 0)], {

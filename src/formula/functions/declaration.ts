@@ -17,9 +17,9 @@ export interface FunctionReference {
 
 export interface Declaration extends FunctionReference {
   /** The number of arguments is a multiple of `step`. */
-  arity: { least: number; most: number; step: number };
+  arity: { min: number; max: number; step: number };
   parameters: Parameter<unknown>[];
-  /** Where each argument stands in a call that starts with a unit, as in SQL Server. */
+  /** The position of each argument in a call that starts with a unit, as in SQL Server. */
   unitFirst?: number[];
   /** `fixed` tells which arguments are the same in every row. */
   compile(args: Evaluate[], context: Context, fixed: boolean[]): Evaluate;
@@ -33,7 +33,7 @@ interface Documentation {
   examples: Record<string, string>;
 }
 
-/** A JavaScript number is a whole one. */
+/** A function may return a JavaScript number only for a whole number. */
 type Result = Outcome | number;
 type Arguments<P> = { -readonly [K in keyof P]: P[K] extends Parameter<infer T> ? T : never };
 
@@ -70,7 +70,7 @@ export function variadic<T>(parameter: Parameter<T>): Parameter<T[]> {
   return { ...parameter, repeats: true } as Parameter<unknown> as Parameter<T[]>;
 }
 
-/** Declares a function that gets its arguments worked out and converted. It runs only if none of them fails. */
+/** Declares a function that gets its arguments evaluated and converted. It runs only if none of them fails. */
 export function eager<const P extends Parameter<unknown>[]>(
   name: string,
   parameters: P,
@@ -79,10 +79,10 @@ export function eager<const P extends Parameter<unknown>[]>(
   const { run, unitFirst } = definition;
   const repeats = parameters.at(-1)?.repeats;
   const names = parameters.map((p) => (p.repeats ? `${p.name}, ...` : 'fallback' in p ? `[${p.name}]` : p.name));
-  const least = parameters.filter((parameter) => !('fallback' in parameter)).length;
+  const min = parameters.filter((parameter) => !('fallback' in parameter)).length;
   return {
     ...reference(name, names.join(', '), definition),
-    arity: { least, most: repeats ? Infinity : parameters.length, step: 1 },
+    arity: { min, max: repeats ? Infinity : parameters.length, step: 1 },
     parameters,
     unitFirst,
     compile(args, context, fixed) {
@@ -109,12 +109,12 @@ export function eager<const P extends Parameter<unknown>[]>(
   };
 }
 
-/** Declares a function that works out only the arguments that it needs. */
+/** Declares a function that evaluates only the arguments that it needs. */
 export function lazy(
   name: string,
   list: string,
-  definition: Documentation & { least: number; most?: number; step?: number; compile: Entry['compile'] },
+  definition: Documentation & { min: number; max?: number; step?: number; compile: Entry['compile'] },
 ): Entry {
-  const { least, most = Infinity, step = 1, compile } = definition;
-  return { ...reference(name, list, definition), arity: { least, most, step }, parameters: [], compile };
+  const { min, max = Infinity, step = 1, compile } = definition;
+  return { ...reference(name, list, definition), arity: { min, max, step }, parameters: [], compile };
 }

@@ -25,8 +25,8 @@ const NO_BLANK_CASE = new FormulaFailure(`A blank ${NO_CASE.reason}`);
 const anything = (name = 'value') => orNull(nonBlank<Value>(name, (value) => value));
 const isCaught = (outcome: unknown) => outcome instanceof FormulaFailure && !(outcome instanceof AmbiguityFailure);
 
-/** Works through conditions until one is `decisive`. */
-function until(decisive: boolean): Entry['compile'] {
+/** Evaluates conditions in order, and stops at the first that equals `decisive`. */
+function shortCircuit(decisive: boolean): Entry['compile'] {
   return (args) => (row) => {
     for (const arg of args) {
       const result = toBoolean(arg(row));
@@ -58,21 +58,21 @@ export const LOGIC = [
   lazy('IF', 'condition, then, [else]', {
     description: 'One of two results. With no `else`, a false condition gives a blank.',
     examples: { 'IF(2 > 1, "big", "small")': 'big', 'IF(FALSE, 1)': '' },
-    least: 2,
-    most: 3,
+    min: 2,
+    max: 3,
     compile: (args) => branches(args, args[2] ?? (() => undefined)),
   }),
   lazy('IFS', 'condition, result, ...', {
     description: 'The result after the first true condition. Fails if none is true.',
     examples: { 'IFS(1 > 2, "a", TRUE, "b")': 'b' },
-    least: 2,
+    min: 2,
     step: 2,
     compile: (args) => branches(args, () => NO_CONDITION),
   }),
   lazy('SWITCH', 'value, case, result, ..., [else]', {
     description: 'The result after the first case that equals the value. Fails if none does and there is no `else`.',
     examples: { 'SWITCH("m", "F", "female", "M", "male", "other")': 'male' },
-    least: 3,
+    min: 3,
     compile: (args, context) => (row) => {
       const value = at(args, 0)(row);
       if (value instanceof FormulaFailure) return value;
@@ -88,7 +88,7 @@ export const LOGIC = [
   lazy('CHOOSE', 'position, result, ...', {
     description: 'The result at a position, from 1.',
     examples: { 'CHOOSE(2, "low", "high")': 'high' },
-    least: 2,
+    min: 2,
     compile: (args, context) => (row) => {
       const value = at(args, 0)(row);
       if (value === undefined || value instanceof FormulaFailure) return value;
@@ -99,14 +99,14 @@ export const LOGIC = [
   lazy('AND', 'condition, ...', {
     description: 'Whether every condition is true. Stops at the first that is not.',
     examples: { 'AND(1 < 2, "yes")': 'true', 'AND(FALSE, 1 / 0)': 'false' },
-    least: 1,
-    compile: until(false),
+    min: 1,
+    compile: shortCircuit(false),
   }),
   lazy('OR', 'condition, ...', {
     description: 'Whether any condition is true. Stops at the first that is.',
     examples: { 'OR(1 > 2, 2 > 1)': 'true' },
-    least: 1,
-    compile: until(true),
+    min: 1,
+    compile: shortCircuit(true),
   }),
   eager('XOR', [variadic(condition())], {
     description: 'Whether an odd number of conditions are true.',
@@ -132,7 +132,7 @@ export const LOGIC = [
   lazy('COALESCE', 'value, ...', {
     description: 'The first value that is not blank.',
     examples: { 'COALESCE("", "none")': 'none' },
-    least: 1,
+    min: 1,
     compile: (args) => (row) => {
       for (const arg of args) {
         const value = arg(row);
@@ -153,8 +153,8 @@ export const LOGIC = [
   lazy('IFERROR', 'value, fallback', {
     description: 'The value, or the fallback if it fails.',
     examples: { 'IFERROR(1 / 0, 0)': '0' },
-    least: 2,
-    most: 2,
+    min: 2,
+    max: 2,
     compile: (args) => (row) => {
       const value = at(args, 0)(row);
       return isCaught(value) ? at(args, 1)(row) : value;
@@ -163,8 +163,8 @@ export const LOGIC = [
   lazy('ISERROR', 'value', {
     description: 'Whether the value fails.',
     examples: { 'ISERROR("ten" * 2)': 'true' },
-    least: 1,
-    most: 1,
+    min: 1,
+    max: 1,
     compile: (args) => (row) => {
       const value = at(args, 0)(row);
       return value instanceof AmbiguityFailure ? value : isCaught(value);

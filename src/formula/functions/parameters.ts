@@ -7,9 +7,9 @@ import { orFailure, textOf, toBoolean, toDate, toNumber, toTime, toWhole, type V
 
 export interface Parameter<T> {
   name: string;
-  /** Converts an argument. Giving `undefined` makes the whole call blank. */
+  /** Converts an argument. Returning `undefined` makes the whole call blank. */
   read(value: Value | undefined, context: Context): T | FormulaFailure | undefined;
-  /** Stands for an argument that is left out. */
+  /** The default for an argument that is left out. */
   fallback?: T;
   /** Takes all further arguments. */
   repeats?: boolean;
@@ -30,8 +30,8 @@ export const number = (name = 'number') => nonBlank<Fraction>(name, toNumber);
 export const date = (name = 'date') => nonBlank<DateValue>(name, toDate);
 export const time = (name = 'time') => nonBlank<TimeValue>(name, toTime);
 
-export function whole(name: string, least?: number, most?: number): Parameter<number> {
-  return nonBlank<number>(name, (value, context) => toWhole(value, context, least, most));
+export function whole(name: string, min?: number, max?: number): Parameter<number> {
+  return nonBlank<number>(name, (value, context) => toWhole(value, context, min, max));
 }
 
 /** Text with a grammar of its own, such as a unit. */
@@ -47,7 +47,7 @@ export function optional<T>(parameter: Parameter<T>, fallback: T): Parameter<T> 
   return { ...parameter, fallback };
 }
 
-/** Gives null for a blank, where the function has its own use for one. */
+/** Gives null for a blank, for a function that handles blanks itself. */
 export function orNull<T>(parameter: Parameter<T>): Parameter<T | null> {
   return { ...parameter, read: (value, context) => parameter.read(value, context) ?? null };
 }

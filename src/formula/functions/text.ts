@@ -27,7 +27,7 @@ function padding(text: string, length: number, pad: string): string {
 }
 
 /** Lower case, with every character kept in its position. */
-function folded(text: string): string {
+function foldCase(text: string): string {
   return text.replaceAll('İ', 'i').toLowerCase().replaceAll('ς', 'σ');
 }
 
@@ -43,7 +43,7 @@ function finder(fold: (text: string) => string) {
   };
 }
 
-function around(side: (text: string, index: number, delimiter: string) => string) {
+function splitAtDelimiter(side: (text: string, index: number, delimiter: string) => string) {
   return ([within, delimiter]: [Value, string]) => {
     const index = textOf(within).indexOf(delimiter);
     if (index >= 0) return side(textOf(within), index, delimiter);
@@ -56,8 +56,12 @@ function around(side: (text: string, index: number, delimiter: string) => string
 
 const source = () => nonBlank<Value>('text', (value) => value);
 const count = () => whole('count', 0);
-const PADDING = [nonBlank('text', textOf), whole('length', 0, MAX_TEXT_LENGTH), optional(text('pad'), ' ')] as const;
-const FINDING = [nonBlank('part', textOf), source(), optional(whole('start', 1), 1)] as const;
+const PAD_PARAMETERS = [
+  nonBlank('text', textOf),
+  whole('length', 0, MAX_TEXT_LENGTH),
+  optional(text('pad'), ' '),
+] as const;
+const FIND_PARAMETERS = [nonBlank('part', textOf), source(), optional(whole('start', 1), 1)] as const;
 
 export const TEXT = [
   eager('UPPER', [text()], {
@@ -134,30 +138,30 @@ export const TEXT = [
       return parts.slice(0, occurrence).join(old) + replacement + parts.slice(occurrence).join(old);
     },
   }),
-  eager('FIND', [...FINDING], {
+  eager('FIND', [...FIND_PARAMETERS], {
     description: 'The position of a part. Case matters. Fails if it is missing.',
     examples: { 'FIND("b", "aBcb")': '4' },
     run: finder((text) => text),
   }),
-  eager('SEARCH', [...FINDING], {
+  eager('SEARCH', [...FIND_PARAMETERS], {
     description: 'As FIND, ignoring case. There are no wildcards.',
     examples: { 'SEARCH("b", "aBcb")': '2' },
-    run: finder(folded),
+    run: finder(foldCase),
   }),
   eager('CONTAINS', [text(), nonBlank('part', textOf)], {
     description: 'Whether the text has the part, ignoring case.',
     examples: { 'CONTAINS("Acme Ltd", "LTD")': 'true' },
-    run: ([text, part]) => folded(text).includes(folded(part)),
+    run: ([text, part]) => foldCase(text).includes(foldCase(part)),
   }),
   eager('STARTSWITH', [text(), nonBlank('part', textOf)], {
     description: 'Whether the text starts with the part, ignoring case.',
     examples: { 'STARTSWITH("Acme Ltd", "ltd")': 'false' },
-    run: ([text, part]) => folded(text).startsWith(folded(part)),
+    run: ([text, part]) => foldCase(text).startsWith(foldCase(part)),
   }),
   eager('ENDSWITH', [text(), nonBlank('part', textOf)], {
     description: 'Whether the text ends with the part, ignoring case.',
     examples: { 'ENDSWITH("Acme Ltd", "ltd")': 'true' },
-    run: ([text, part]) => folded(text).endsWith(folded(part)),
+    run: ([text, part]) => foldCase(text).endsWith(foldCase(part)),
   }),
   eager('EXACT', [text(), text('other')], {
     description: 'Whether two texts are the same, in case too.',
@@ -167,12 +171,12 @@ export const TEXT = [
   eager('TEXTBEFORE', [source(), nonBlank('delimiter', textOf)], {
     description: 'The text before the first delimiter. Fails if there is none.',
     examples: { 'TEXTBEFORE("ada@example.com", "@")': 'ada' },
-    run: around((text, index) => text.slice(0, index)),
+    run: splitAtDelimiter((text, index) => text.slice(0, index)),
   }),
   eager('TEXTAFTER', [source(), nonBlank('delimiter', textOf)], {
     description: 'The text after the first delimiter. Fails if there is none.',
     examples: { 'TEXTAFTER("ada@example.com", "@")': 'example.com' },
-    run: around((text, index, delimiter) => text.slice(index + delimiter.length)),
+    run: splitAtDelimiter((text, index, delimiter) => text.slice(index + delimiter.length)),
   }),
   eager('SPLITPART', [text(), nonBlank('delimiter', textOf), whole('position')], {
     description: 'One of the parts between delimiters: 1 is the first and -1 the last. Blank if there are too few.',
@@ -202,12 +206,12 @@ export const TEXT = [
     examples: { 'REPT("ab", 3)': 'ababab' },
     run: ([text, count]) => (text.length * count > MAX_TEXT_LENGTH ? TEXT_TOO_LONG : text.repeat(count)),
   }),
-  eager('PADLEFT', [...PADDING], {
+  eager('PADLEFT', [...PAD_PARAMETERS], {
     description: 'Filled on the left to a length, by default with spaces. A blank or a longer text stays as it is.',
     examples: { 'PADLEFT(42, 5, "0")': '00042' },
     run: ([text, length, pad]) => padding(text, length, pad) + text,
   }),
-  eager('PADRIGHT', [...PADDING], {
+  eager('PADRIGHT', [...PAD_PARAMETERS], {
     description: 'As PADLEFT, on the right.',
     examples: { 'PADRIGHT("ab", 4, ".")': 'ab..' },
     run: ([text, length, pad]) => text + padding(text, length, pad),

@@ -23,6 +23,10 @@ export class RowError {
     readonly code: IssueCode = 'invalid_value',
     readonly remedy?: Remedy,
   ) {}
+
+  get isParseError(): boolean {
+    return this instanceof TypeMismatch;
+  }
 }
 
 /** The row has a value, but it does not fit the field's type. */
@@ -68,7 +72,7 @@ export function inputReader(input: BoundInput, field: Field, columnSet: ColumnSe
   const columnOf = (name: string) => {
     const column = input.columns.get(name) as Column;
     const cell = cellOf(cursor, columnSet, column);
-    return { value: (row: number) => readCell(cell(row)) ?? undefined, habits: columnSet.formatOf(column) };
+    return { value: (row: number) => readCell(cell(row)) ?? undefined, format: columnSet.formatOf(column) };
   };
   const evaluate = compileFormula(input.formula, columnOf, notation);
   // A computed number or date is never ambiguous. A cell that the formula returns unchanged is read in its column's format.
