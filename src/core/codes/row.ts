@@ -16,6 +16,10 @@ export const ROW_CODES = {
   rows_disagree: 'Rows give different values for a field of one parent record.',
   row_refused: 'The target refused the row, as a trigger does.',
   stale_row: 'The row is skipped, because newer data has its key.',
+  row_removed: 'The row is skipped, because a statement removed it from the staging table.',
   outcome_unknown: 'Whether the row had its effect is not known.',
   row_not_run: 'The run stopped before it came to the row.',
+  undo_record_changed: 'An undo leaves the record as it is, because it was changed or deleted after the run.',
+  undo_record_referenced: 'An undo leaves the record as it is, because other records refer to it.',
+  undo_record_unidentified: 'An undo leaves the record as it is, because it cannot be identified.',
 } as const;

@@ -12,4 +12,6 @@ export const TARGET_CODES = {
   ids_exhausted: "A table's sequence or counter has too few values left.",
   validation_failed: "A template's validate statement returned rows.",
   statement_failed: "A template's SQL statement failed.",
+  index_missing: 'No index serves a search that is made for each row, so the run is slow.',
+  undo_impossible: 'The run cannot be undone.',
 } as const;
