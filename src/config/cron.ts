@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { Cron } from 'croner';
 
-/** Every command reads the settings' schemas, and few meet a schedule, so the library loads on first use. */
+/** Every command reads the settings' schemas, and few settings have a schedule, so the library loads on first use. */
 export function cronOf(schedule: string, timezone = 'UTC'): Cron {
   const croner: typeof import('croner') = createRequire(import.meta.url)('croner');
   return new croner.Cron(schedule, { timezone });
@@ -9,9 +9,10 @@ export function cronOf(schedule: string, timezone = 'UTC'): Cron {
 
 export function isSchedule(schedule: string, timezone?: string): boolean {
   try {
-    // The library takes text with a colon for one instant.
+    // Croner would read a text with a colon as a single date and time.
     return !schedule.includes(':') && cronOf(schedule, timezone).nextRun() !== null;
   } catch {
+    // Croner throws plain errors for a bad pattern or zone.
     return false;
   }
 }

@@ -12,5 +12,5 @@ export const BUILT_IN_METHODS = [
 
 const loosely = (name: string) => name.split('/').map(looseName).join('/');
 
-/** Like all names, they match whatever their case, spaces and punctuation. */
+/** Like all names, method names match whatever their case, spaces and punctuation. */
 export const isSameMethod = (a: string, b: string) => a === b || loosely(a) === loosely(b);

@@ -1,11 +1,17 @@
-// Turns a schema's findings into sentences for the person who wrote the settings.
+// Turns Zod's issues into messages for the person who wrote the settings.
 import { z } from 'zod';
 import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
 
 export type Path = readonly PropertyKey[];
 
-const KINDS: Record<string, string> = {
+export interface SchemaIssue {
+  code: 'invalid_setting';
+  path: Path;
+  message: string;
+}
+
+const TYPE_NAMES: Record<string, string> = {
   string: 'text',
   number: 'a number',
   int: 'a whole number',
@@ -26,15 +32,15 @@ function keysAt(schema: z.core.$ZodType, path: Path): string[] {
   return step === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[String(step)], rest);
 }
 
-/** `nameOf` gives the user's word for a setting, such as its flag. */
+/** `nameOf` gives the name by which a message refers to a setting. */
 export function schemaIssues(
   schema: z.ZodType,
   error: z.ZodError,
   nameOf = (path: Path) => quoted(String(path.findLast((step) => typeof step === 'string') ?? 'The file')),
-): { path: Path; message: string }[] {
-  const explain = (issue: z.core.$ZodIssue, base: Path): { path: Path; message: string }[] => {
+): SchemaIssue[] {
+  const explain = (issue: z.core.$ZodIssue, base: Path): Omit<SchemaIssue, 'code'>[] => {
     const path = [...base, ...issue.path];
-    const say = (rest: string) => [{ path, message: `${nameOf(path)} ${rest}` }];
+    const withName = (rest: string) => [{ path, message: `${nameOf(path)} ${rest}` }];
     switch (issue.code) {
       case 'unrecognized_keys':
         return issue.keys.map((key) => ({
@@ -42,23 +48,23 @@ export function schemaIssues(
           message: `${quoted(key)} is not a setting here.${suggestion(key, keysAt(schema, path))}`,
         }));
       case 'invalid_union': {
-        // Of the forms that a setting can take, the one that was meant got further than its type.
-        const meant = issue.errors.find((found) =>
+        // Of the forms that a setting can take, report the one whose type matched, since that is the one that was meant.
+        const intended = issue.errors.find((found) =>
           found.some(({ code, path }) => path.length > 0 || code === 'unrecognized_keys'),
         );
-        return meant ? meant.flatMap((found) => explain(found, path)) : say(issue.message);
+        return intended ? intended.flatMap((found) => explain(found, path)) : withName(issue.message);
       }
       case 'invalid_type':
-        return say(
-          `${issue.input === undefined ? 'is missing. It ' : ''}must be ${KINDS[issue.expected] ?? issue.expected}`,
+        return withName(
+          `${issue.input === undefined ? 'is missing. It ' : ''}must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`,
         );
       case 'invalid_value':
-        return say(
+        return withName(
           `must be ${issue.values.map((value) => (typeof value === 'string' ? quoted(value) : value)).join(' or ')}`,
         );
       default:
-        return say(issue.message);
+        return withName(issue.message);
     }
   };
-  return error.issues.flatMap((issue) => explain(issue, []));
+  return error.issues.flatMap((issue) => explain(issue, [])).map((issue) => ({ code: 'invalid_setting', ...issue }));
 }

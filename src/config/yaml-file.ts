@@ -4,8 +4,8 @@ import type { z } from 'zod';
 import { LadingError, type Location, messageOf } from '../core/errors.js';
 import { type Path, schemaIssues } from './schema-issues.js';
 
-/** Under these keys a plain scalar is the text that was typed: `007` and `1.10` are not numbers there. */
-const AS_TYPED = [
+/** Under these keys a plain scalar keeps its source text: `007` and `1.10` are not numbers there. */
+const TEXT_KEYS = [
   'fields',
   'where',
   'key',
@@ -24,31 +24,32 @@ const AS_TYPED = [
   'path',
 ];
 
-/** The same for what a pipeline's step hands on. A method's `with` may have such keys too, and keeps its numbers. */
-const HANDED_ON = /^steps,.*\b(?:call,input|import,params|invoke,params),/;
+/** So do the values that a pipeline's step passes on. A method's `with` may have such keys too, and keeps its numbers. */
+const STEP_ARGUMENTS = /^steps,.*\b(?:call,input|import,params|invoke,params),/;
 
-const isAsTyped = (keys: string[]) => keys.some((key) => AS_TYPED.includes(key)) || HANDED_ON.test(keys.join());
+const keepsText = (keys: string[]) => keys.some((key) => TEXT_KEYS.includes(key)) || STEP_ARGUMENTS.test(keys.join());
 
-/** Checked settings, and where each came from. */
+/** Validated settings, with a way to find the file and line of each. */
 export interface Located<T> {
   value: T;
   locate(path: Path): Location;
 }
 
-function keepAsTyped(document: Document): void {
+function restoreSourceText(document: Document): void {
   visit(document, {
     Scalar(role, node, ancestors) {
       const keys = ancestors.filter(isPair).map((pair) => (isScalar(pair.key) ? String(pair.key.value) : ''));
-      const typed = node.source ?? '';
-      if (role === 'key') node.value = typeof node.value === 'string' ? node.value : typed;
+      const sourceText = node.source ?? '';
+      if (role === 'key') node.value = typeof node.value === 'string' ? node.value : sourceText;
       else if (keys.slice(-2).join() === 'columns,width') return;
-      else if (typeof node.value === 'number' && isAsTyped(keys)) node.value = typed;
-      else if (/^source,(?:nulls$|skipIf,)/.test(keys.join()) && typeof node.value !== 'string') node.value = typed;
+      else if (typeof node.value === 'number' && keepsText(keys)) node.value = sourceText;
+      else if (/^source,(?:nulls$|skipIf,)/.test(keys.join()) && typeof node.value !== 'string')
+        node.value = sourceText;
     },
   });
 }
 
-/** The offset of what a path names, or of the nearest thing around it that exists. */
+/** The offset of what a path names, or of its nearest ancestor that exists. */
 function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
   let offset = 0;
@@ -69,7 +70,7 @@ export async function readYaml<Schema extends z.ZodType>(
   schema: Schema,
 ): Promise<Located<z.output<Schema>>> {
   const text = await readFile(path, 'utf8').catch((error: unknown) => {
-    throw new LadingError([{ file, message: `Cannot read it: ${messageOf(error)}` }]);
+    throw new LadingError('unreadable_setting_file', `Cannot read it: ${messageOf(error)}`, { file });
   });
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false });
@@ -78,21 +79,20 @@ export async function readYaml<Schema extends z.ZodType>(
   if (error) {
     const cause = error.message.replace(/: ".*/s, '');
     const message = `This is not valid YAML: ${cause}. Check the indentation, and put quotes around text that has * : { or #`;
-    throw new LadingError([{ file, line: lineAt(error.pos[0]), message }]);
+    throw new LadingError('invalid_yaml', message, { file, line: lineAt(error.pos[0]) });
   }
-  keepAsTyped(document);
+  restoreSourceText(document);
   visit(document, {
     Alias(_, alias) {
       if (alias.resolve(document)) return;
-      throw new LadingError([
-        { file, line: lineAt(alias.range?.[0] ?? 0), message: 'Text that starts with * needs quotes around it' },
-      ]);
+      const line = lineAt(alias.range?.[0] ?? 0);
+      throw new LadingError('invalid_yaml', 'Text that starts with * needs quotes around it', { file, line });
     },
   });
 
   const locate = (at: Path) => ({ file, line: lineAt(offsetOf(document, at)) });
   const result = schema.safeParse(document.toJS() ?? {}, { reportInput: true });
   if (result.success) return { value: result.data, locate };
-  const problems = schemaIssues(schema, result.error).map(({ path: at, message }) => ({ ...locate(at), message }));
-  throw new LadingError(problems.sort((a, b) => a.line - b.line));
+  const issues = schemaIssues(schema, result.error).map(({ path: at, ...issue }) => ({ ...issue, ...locate(at) }));
+  throw new LadingError(issues.sort((a, b) => a.line - b.line));
 }

@@ -10,8 +10,8 @@ export const YAML_EXTENSION = /\.ya?ml$/i;
 /** A workspace's folder of YAML files of one kind, such as `templates/`. */
 export class YamlFolder {
   constructor(
-    readonly kind: string,
-    /** What to do where there is none. */
+    readonly kind: 'template' | 'pipeline',
+    /** The advice for a name that is not found, when the folder has no others to suggest. */
     readonly hintIfEmpty: string,
   ) {}
 
@@ -34,6 +34,9 @@ export class YamlFolder {
       nameOrPath,
       files.map(({ name }) => name),
     );
-    throw new LadingError(`There is no ${this.kind} ${quoted(nameOrPath)}.${others || ` ${this.hintIfEmpty}`}`);
+    throw new LadingError(
+      `${this.kind}_not_found`,
+      `There is no ${this.kind} ${quoted(nameOrPath)}.${others || ` ${this.hintIfEmpty}`}`,
+    );
   };
 }

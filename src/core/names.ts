@@ -25,11 +25,11 @@ export function nameFinder<T>(items: readonly T[], nameOf: (item: T) => string):
 }
 
 /** A sentence, with a space before it, that offers the name that was probably meant or lists them all. */
-export function suggestion(name: string, known: readonly string[]): string {
+export function suggestion(name: string, known: readonly string[], listIntro = 'The choices are'): string {
   if (known.length === 0) return '';
   const loose = known.map(looseName);
   const best = closest(looseName(name), loose);
-  if (distance(best, looseName(name)) > Math.max(2, best.length / 3)) return ` The choices are: ${listed(known, 20)}.`;
+  if (distance(best, looseName(name)) > Math.max(2, best.length / 3)) return ` ${listIntro}: ${listed(known, 20)}.`;
   return ` Did you mean ${quoted(known[loose.indexOf(best)] ?? best)}?`;
 }
 

@@ -11,8 +11,8 @@ export const isId = (name: string) => /^\d+$/.test(name);
 export const labelsOf = ({ aliases = [] }: Named) => aliases.filter((alias) => !isId(alias));
 
 /**
- * Like `nameFinder`. An exact name wins, and then an exact alias. A number counts only `byId`, so that a column headed 7
- * or 2025 feeds nothing by chance.
+ * Like `nameFinder`. An exact name wins, and then an exact alias. A numeric id matches only with `byId`, so that a
+ * column headed 7 or 2025 does not match a field by chance.
  */
 export function fieldFinder<T extends Named>(fields: readonly T[], byId = true): (name: string) => T[] {
   const names = fields.flatMap((field) =>

@@ -23,13 +23,11 @@ function fieldNames({ records }: Template, columns: string[], place: Location): 
     entries.some(([name, { lookup }]) => lookup || name.includes('*')) ||
     (rest && rest !== '*')
   ) {
-    throw new LadingError([
-      {
-        ...place,
-        message:
-          '--create makes only the table of one plain record: no second record, URN, lookup or renaming wildcard. Make the table first',
-      },
-    ]);
+    throw new LadingError(
+      'unsupported',
+      'Lading can create the table only for one plain record: no second record, URN, lookup or renaming wildcard. Create the table first',
+      place,
+    );
   }
   const named = [...new Set([...Object.keys(explicit), ...Object.keys(where)])];
   const findColumns = nameFinder(columns, (column) => column);
@@ -40,9 +38,11 @@ function fieldNames({ records }: Template, columns: string[], place: Location): 
   const seen = new Set(named.map((name) => name.toLowerCase()));
   for (const column of others) {
     if (seen.has(column.toLowerCase())) {
-      throw new InvalidFileError([
-        { column, message: `The new table would have two columns named ${quoted(column)}. Rename one in the file` },
-      ]);
+      throw new InvalidFileError(
+        'column_duplicated',
+        `The new table would have two columns named ${quoted(column)}. Rename one in the file`,
+        { column },
+      );
     }
     seen.add(column.toLowerCase());
   }
@@ -50,17 +50,17 @@ function fieldNames({ records }: Template, columns: string[], place: Location): 
 }
 
 /**
- * Reads the whole file to find a table that keeps all of it. The rows are mapped into a table of text fields, for which
- * `recipeFor` gives the recipe, and the types come from what those fields get.
+ * Reads the whole file to find a table that can store all of it. The template is compiled against a table of text fields,
+ * and each field's type is inferred from the values that it would get.
  */
 export async function inferNewTable(
   template: Template,
   source: Source,
   place: Location,
-  recipeFor: (table: Table) => Promise<CompiledTemplate>,
+  compileFor: (table: Table) => Promise<CompiledTemplate>,
 ): Promise<NewTable> {
   const { table: name } = at(template.records, 0);
-  const tableOf = (names: string[]): Table => {
+  const textTable = (names: string[]): Table => {
     const fields = names.map((field) => ({
       name: field,
       type: { kind: 'text' } as const,
@@ -69,42 +69,42 @@ export async function inferNewTable(
     }));
     return { id: name, name, fields, primaryKey: [], uniqueKeys: [], references: [] };
   };
-  const isOwn = (heading: string) =>
+  const isLeaf = (heading: string) =>
     !source.objectColumns?.has(heading) || !source.headings.some((other) => other?.startsWith(`${heading}.`));
-  const columns = new ColumnSet(source, await recipeFor(tableOf([]))).columns
+  const columns = new ColumnSet(source, await compileFor(textTable([]))).columns
     .slice(source.items ? 2 : 0)
     .map(({ heading }) => heading)
-    .filter(isOwn);
-  const table = tableOf(fieldNames(template, columns, place));
+    .filter(isLeaf);
+  const table = textTable(fieldNames(template, columns, place));
   if (table.fields.length === 0)
-    throw new InvalidFileError('The file has no items, so it shows no columns to make a table of');
-  const recipe = await recipeFor(table);
-  recipe.issues.throwIfErrors();
-  const fitting = new BoundTemplate(recipe, source);
-  const { columnSet: sheet } = fitting;
-  const { fields, key } = at(fitting.records, 0);
+    throw new InvalidFileError('file_empty', 'The file has no items, so it shows no columns to make a table of');
+  const compiled = await compileFor(table);
+  compiled.issues.throwIfErrors();
+  const bound = new BoundTemplate(compiled, source);
+  const { columnSet } = bound;
+  const { fields, key } = at(bound.records, 0);
 
-  const mapper = fitting.mapper();
-  const says = cellReader(sheet.settings, true);
+  const mapper = bound.mapper();
+  const readCell = cellReader(columnSet.settings, true);
   const mayHaveCommas = source.detectedSettings?.delimiter !== undefined && source.detectedSettings.delimiter !== ',';
-  const guesses = fields.map((_, f) => new TypeGuess(sheet.notation, key.includes(f), mayHaveCommas));
-  // A field that one column feeds is judged by its cells, which may have types. Any other is judged by its text.
-  const cells = fields.map(({ inputs: [supply] }) => (supply && 'column' in supply ? supply.column.cell : undefined));
+  const guesses = fields.map((_, f) => new TypeGuess(columnSet.notation, key.includes(f), mayHaveCommas));
+  // A field that one column feeds is inferred from its cells, which may be typed. Any other is inferred from its mapped text.
+  const cells = fields.map(({ inputs: [input] }) => (input && 'column' in input ? input.column.cell : undefined));
   for await (const batch of source.batches()) {
-    const wide = sheet.withAddedColumns(batch.cells, batch.lines.length, () => {});
+    const allCells = columnSet.withAddedColumns(batch.cells, batch.lines.length, () => {});
     const mapped = cells.includes(undefined) ? mapper.map(batch, [0], () => {})[0] : undefined;
-    sheet.locations.clear();
+    columnSet.locations.clear();
     for (const [f, cell] of cells.entries()) {
       const values =
         cell === undefined
           ? (mapped?.fields[f] ?? [])
-          : batch.lines.map((_, row) => says(at(wide, row * sheet.width + cell)));
+          : batch.lines.map((_, row) => readCell(at(allCells, row * columnSet.width + cell)));
       for (const value of values)
         if (value && (typeof value === 'string' || value.kind !== 'error')) at(guesses, f).observe(value);
     }
   }
   const typeOf = (field: Table['fields'][number]) =>
-    guesses[fields.findIndex((feed) => feed.field === field)]?.type ?? ({ kind: 'text', longest: 0 } as const);
+    guesses[fields.findIndex((each) => each.field === field)]?.type ?? ({ kind: 'text', longest: 0 } as const);
   return {
     name,
     fields: table.fields.map((field) => ({ name: field.name, type: typeOf(field) })),

@@ -7,7 +7,7 @@ import { type Pipeline, pipelineSchema } from './schema.js';
 export const PIPELINES = new YamlFolder('pipeline', 'Write one as pipelines/NAME.yaml');
 
 export interface LoadedPipeline extends Located<Pipeline> {
-  /** Where the paths in it start. */
+  /** The folder that its paths are relative to. */
   folder: string;
 }
 

@@ -70,12 +70,12 @@ const searchSettings = {
     .describe('References to follow, each under a name.'),
 };
 
-const { key, fields, where: narrowing, bulk, readFirst } = recordSchema.shape;
+const { key, fields, where: recordWhere, bulk, readFirst } = recordSchema.shape;
 const { allow, blanks, round } = templateSchema.shape;
 const writeSettings = {
   table: name.describe('The table to write to.'),
   key,
-  where: narrowing,
+  where: recordWhere,
   allow,
   blanks,
   round,
@@ -90,7 +90,7 @@ const file = z
   .union([name, computed], "must be a URL, a path, or an earlier fetch's name")
   .describe("A URL, a path, or an earlier fetch's name.");
 
-const LEAVES = {
+const SIMPLE_STEPS = {
   prepare: z
     .strictObject({
       ...common,
@@ -175,14 +175,14 @@ const LEAVES = {
     .describe('Runs another pipeline.'),
 };
 
-type Leaves = { [Kind in keyof typeof LEAVES]: z.output<(typeof LEAVES)[Kind]> };
+type SimpleSteps = { [Kind in keyof typeof SIMPLE_STEPS]: z.output<(typeof SIMPLE_STEPS)[Kind]> };
 export type CommonSettings = z.output<z.ZodObject<typeof common>>;
 export type SearchSettings = z.output<z.ZodObject<typeof searchSettings>>;
 export type WriteSettings = z.output<z.ZodObject<typeof writeSettings>> & { batch?: number };
 export type Computed = z.output<typeof computed>;
 export type Operand = z.output<typeof operand>;
 
-export interface Steps extends Leaves {
+export interface Steps extends SimpleSteps {
   each: CommonSettings & { of: string; as: string; steps: Step[] };
   eachChild: CommonSettings &
     SearchSettings & { of: string; table: string; by: string; key?: string; as: string; steps: Step[] };
@@ -197,7 +197,7 @@ const loop = {
   as: variable.describe('The name of the record in hand.'),
 };
 const kinds = () => ({
-  ...LEAVES,
+  ...SIMPLE_STEPS,
   each: z.strictObject({ ...loop, steps }).describe('Loops over a search, or a list such as trigger.items.'),
   eachChild: z
     .strictObject({
@@ -217,7 +217,7 @@ const kinds = () => ({
     .describe('Branches on a formula. A blank is false.'),
 });
 
-export const STEP_KINDS = [...Object.keys(LEAVES), 'each', 'eachChild', 'if'] as Kind[];
+export const STEP_KINDS = [...Object.keys(SIMPLE_STEPS), 'each', 'eachChild', 'if'] as Kind[];
 
 const steps: z.ZodType<Step[]> = z.lazy(() => list);
 const list = z

@@ -3,7 +3,7 @@ import { z } from 'zod';
 export const CENSUS_MAX_RECORDS = 10_000;
 export const PUBLIC_NOMINATIM_MAX_PER_MINUTE = 60;
 
-/** The one Nominatim server that OpenStreetMap's usage policy binds. */
+/** The one Nominatim server that OpenStreetMap's usage policy applies to. */
 export function isPublicNominatim(url: string): boolean {
   return URL.canParse(url) && /^nominatim\.(?:openstreetmap|osm)\.org\.?$/.test(new URL(url).hostname);
 }
@@ -42,13 +42,13 @@ export const geocodeSchema = z
       .describe('For nominatim: the most requests in a minute. Default: 60, and 4 on the public server.'),
   })
   .superRefine((settings, context) => {
-    const object = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });
+    const reject = (key: string, message: string) => context.addIssue({ code: 'custom', path: [key], message });
     for (const [key, provider] of Object.entries(ONLY_FOR))
-      if (key in settings && settings.provider !== provider) object(key, `is only for the provider ${provider}`);
+      if (key in settings && settings.provider !== provider) reject(key, `is only for the provider ${provider}`);
     if (settings.provider === 'nominatim' && settings.url === undefined)
-      object('url', 'is required for nominatim. Name a server that you run or may use');
+      reject('url', 'is required for nominatim. Name a server that you run or may use');
     if (isPublicNominatim(settings.url ?? '') && (settings.perMinute ?? 0) > PUBLIC_NOMINATIM_MAX_PER_MINUTE)
-      object('perMinute', 'must be at most 60 on the public server, and at most 4 for an import that recurs');
+      reject('perMinute', 'must be at most 60 on the public server, and at most 4 for an import that recurs');
   });
 
 export type GeocodeSettings = z.infer<typeof geocodeSchema>;

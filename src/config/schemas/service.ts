@@ -1,4 +1,4 @@
-// A connection to a service: as lading.yaml gives it, and as the one URL that it travels in.
+// The settings of a connection to a service, and their conversion to and from the one URL that stands for the connection.
 import { z } from 'zod';
 import { LadingError } from '../../core/errors.js';
 import { isLoopback, keepSecret } from '../../core/secrets.js';
@@ -50,7 +50,7 @@ export const serviceSchema = z.discriminatedUnion(
 export type ServiceSettings = z.output<typeof serviceSchema>;
 export type SettingsOf<Type> = Extract<ServiceSettings, { type: Type }>;
 
-/** It outlasts Marketo's own 90 seconds, so that a write is not sent again while the first try is still at work. */
+/** Longer than Marketo's own 90 seconds, so that a write is not sent again while the first request is still running. */
 const DEFAULT_TIMEOUT = '100s';
 
 export const isServiceUrl = (url: string) => /^(?:quickbase|salesforce|marketo):/i.test(url);
@@ -69,22 +69,30 @@ export function settingsOf(url: string): ServiceSettings {
   for (const name of ['token', 'clientSecret']) keepSecret(given[name]);
   if (Object.keys(given).length === 0)
     throw new LadingError(
-      `No connection in lading.yaml leads to ${serviceAddress(url)}. Add one, or name it with --to`,
+      'connection_not_found',
+      `No connection in lading.yaml leads to ${serviceAddress(url)}. Add one`,
+      { remedy: { setting: 'to', purpose: 'To use a connection that exists' } },
     );
   const type = url.split(':', 1).join().toLowerCase();
   const { data, error } = serviceSchema.safeParse({ ...given, type }, { reportInput: true });
   if (data) return data;
   throw new LadingError(
-    schemaIssues(serviceSchema, error).map(({ message }) => ({ message: `In the connection, ${message}` })),
+    schemaIssues(serviceSchema, error).map(({ message }) => ({
+      code: 'invalid_connection',
+      message: `In the connection, ${message}`,
+    })),
   );
 }
 
 export const timeoutOf = (settings: ServiceSettings) => milliseconds(settings.timeout ?? DEFAULT_TIMEOUT);
 
-/** With no slash at its end. A token goes unencrypted only to this machine. */
+/** The URL without a final slash. Plain HTTP is allowed only to this machine, because requests carry a token. */
 export function baseUrlOf(url: string): string {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (parsed?.protocol === 'https:' || (parsed?.protocol === 'http:' && isLoopback(parsed.hostname)))
     return parsed.origin + parsed.pathname.replace(/\/+$/, '');
-  throw new LadingError('The "url" of a service must start with https://. Correct it in lading.yaml');
+  throw new LadingError(
+    'invalid_connection',
+    'The "url" of a service must start with https://. Correct it in lading.yaml',
+  );
 }

@@ -8,9 +8,9 @@ export const TEMPLATES = new YamlFolder('template', 'Make one with lading templa
 export const { folderOf, files: templateFiles, find: findTemplate } = TEMPLATES;
 
 export interface LoadedTemplate extends Located<Template> {
-  /** Where the paths in it start. */
+  /** The folder that its paths are relative to. */
   folder: string;
-  /** It was made by a program, and has no file to be found in again. */
+  /** A program made it, so there is no file to load it from again. */
   isInline?: boolean;
 }
 

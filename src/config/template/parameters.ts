@@ -11,7 +11,7 @@ export interface Parameter {
   place: Location;
 }
 
-const SOURCE = /^source\./i;
+const SOURCE_PREFIX = /^source\./i;
 
 /** `%26` is `&`, as in a URL. A plus sign stays one, since phone numbers and offsets have it. */
 function decoded(text: string): string {
@@ -21,7 +21,7 @@ function decoded(text: string): string {
   });
 }
 
-function listOf(written: Template['parameters'], placeOf: (name?: string) => Location): Parameter[] {
+function parseParameters(written: Template['parameters'], placeOf: (name?: string) => Location): Parameter[] {
   if (typeof written !== 'string') {
     return Object.entries(written ?? {}).map(([name, value]) => ({
       name,
@@ -35,35 +35,37 @@ function listOf(written: Template['parameters'], placeOf: (name?: string) => Loc
     .map((pair) => {
       const [, name, text = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
       if (name !== undefined) return { name: decoded(name).trim(), text: decoded(text), place: placeOf() };
-      throw new LadingError([
-        {
-          ...placeOf(),
-          message: `The parameter ${quoted(pair)} has no value. Write NAME=VALUE, and & in a value as %26`,
-        },
-      ]);
+      throw new LadingError(
+        'invalid_setting',
+        `The parameter ${quoted(pair)} has no value. Write NAME=VALUE, and & in a value as %26`,
+        placeOf(),
+      );
     });
 }
 
 function sourceSetting({ name, text, place }: Parameter): SourceSettings {
-  const key = name.replace(SOURCE, '');
+  const key = name.replace(SOURCE_PREFIX, '');
   let value: unknown = text;
   if (key === 'nulls' || key === 'columns')
     value = text.split(',').map((item) => (key === 'nulls' ? item : item || null));
   if (key === 'header' || key === 'trim' || key === 'totals')
     value = text === 'true' || text === 'false' ? text === 'true' : Number(text);
   const { data, error } = sourceSchema.safeParse({ [key]: value }, { reportInput: true });
-  if (error) throw new LadingError(schemaIssues(sourceSchema, error).map(({ message }) => ({ ...place, message })));
+  if (error)
+    throw new LadingError(schemaIssues(sourceSchema, error).map(({ path, ...issue }) => ({ ...issue, ...place })));
   return data;
 }
 
-/** Lays a run's parameters over its template's, and takes out those that are settings of the source. */
+/** Merges a run's parameters over its template's, and separates those named `source.*`, which are source settings. */
 export function parametersOf(
   written: Template['parameters'],
   placeOf: (name?: string) => Location,
   given: Record<string, string> = {},
 ): { parameters: Parameter[]; source: SourceSettings } {
-  const all = [...listOf(written, placeOf), ...listOf(given, () => ({}))];
-  const byName = new Map(all.filter(({ name }) => !SOURCE.test(name)).map((each) => [looseName(each.name), each]));
-  const source = Object.assign({}, ...all.filter(({ name }) => SOURCE.test(name)).map(sourceSetting));
+  const all = [...parseParameters(written, placeOf), ...parseParameters(given, () => ({}))];
+  const byName = new Map(
+    all.filter(({ name }) => !SOURCE_PREFIX.test(name)).map((each) => [looseName(each.name), each]),
+  );
+  const source = Object.assign({}, ...all.filter(({ name }) => SOURCE_PREFIX.test(name)).map(sourceSetting));
   return { parameters: [...byName.values()], source };
 }

@@ -1,4 +1,4 @@
-/** Text with `{Column}` in it, as text and columns' names by turns: the names are at the odd positions. */
+/** Text with `{Column}` in it, split so that literal text is at the even positions and names are at the odd ones. */
 export type SplitText = string[];
 
 /** Braces around quotes, as in JSON, are text. So is a doubled opening brace, which stands for one. */
@@ -11,4 +11,4 @@ export function splitPlaceholders(text: string): SplitText {
   return parts;
 }
 
-export const placeholderNames = (pattern: SplitText): string[] => pattern.filter((_, i) => i % 2 === 1);
+export const placeholderNames = (parts: SplitText): string[] => parts.filter((_, i) => i % 2 === 1);

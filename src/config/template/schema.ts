@@ -14,11 +14,11 @@ export const constant = z.union(
 const AMOUNT = 'must be a number of rows, or a share such as "5%"';
 const amount = z.union([z.int().min(0, AMOUNT), z.string().regex(/^(?:100|\d\d?(?:\.\d+)?) ?%$/, AMOUNT)], AMOUNT);
 
-const ORIGINS = ['from', 'value', 'formula', 'ref', 'lookup'];
-const hasOneOrigin = (field: object) => ORIGINS.filter((key) => key in field).length <= 1;
-const ONE_ORIGIN = 'takes only one of "from", "value", "formula", "ref" and "lookup". Keep one';
+const INPUT_KEYS = ['from', 'value', 'formula', 'ref', 'lookup'];
+const hasOneInput = (field: object) => INPUT_KEYS.filter((key) => key in field).length <= 1;
+const ONE_INPUT = 'takes only one of "from", "value", "formula", "ref" and "lookup". Keep one';
 
-const origin = {
+const inputSettings = {
   from: name.optional().describe("The file's column. Default: the one named like the field."),
   value: constant.optional().describe('A fixed value. null clears.'),
   formula: name.optional().describe('A formula over the row, such as ROUND({Qty} * {Price}, 2).'),
@@ -34,7 +34,7 @@ const lookupSchema = z.strictObject({
     .record(
       z.string(),
       z.union(
-        [name, z.strictObject(origin).refine(hasOneOrigin, ONE_ORIGIN)],
+        [name, z.strictObject(inputSettings).refine(hasOneInput, ONE_INPUT)],
         "must be a column's name, {value: …} or {formula: …}",
       ),
     )
@@ -46,7 +46,7 @@ const lookupSchema = z.strictObject({
 
 const fieldSchema = z
   .strictObject({
-    ...origin,
+    ...inputSettings,
     ref: name.optional().describe('An earlier record, whose key this field takes.'),
     lookup: lookupSchema.optional().describe('Finds the value in another table.'),
     return: returns,
@@ -55,7 +55,7 @@ const fieldSchema = z
     optional: z.boolean().optional().describe('The file may lack the column.'),
     on: operation.optional().describe('The only operation that writes the field.'),
   })
-  .refine(hasOneOrigin, ONE_ORIGIN)
+  .refine(hasOneInput, ONE_INPUT)
   .refine(
     (field) => field.return === undefined || field.ref || field.lookup,
     'has "return", which goes only with "ref" or "lookup"',
@@ -66,7 +66,7 @@ const fieldSchema = z
   );
 
 const BATCH = 'must be from 1 to 10,000';
-const sending = {
+const sendOptions = {
   batch: z.int().min(1, BATCH).max(10_000, BATCH).optional().describe('The most records in a call to a service.'),
   bulk: z.boolean().optional().describe("Whether to use a service's bulk jobs. Default: from 10,000 records."),
   readFirst: z
@@ -89,12 +89,12 @@ export const recordSchema = z.strictObject({
     )
     .optional()
     .describe('What feeds each field. Default: {"*": "*"}.'),
-  ...sending,
+  ...sendOptions,
 });
 
 const sql = z.union([z.string(), invocationSchema], 'must be SQL, or {method: Class/Operation}').optional();
 const SPREAD = 'must be from 1 to 32';
-const whenSound = ({ issues }: { issues: unknown[] }) => issues.length === 0;
+const whenOtherwiseValid = ({ issues }: { issues: unknown[] }) => issues.length === 0;
 
 export const templateSchema = z
   .strictObject({
@@ -156,14 +156,14 @@ export const templateSchema = z
       .max(32, SPREAD)
       .optional()
       .describe('How many workers can share the rows of a queued run.'),
-    ...sending,
+    ...sendOptions,
   })
   .refine(
     ({ spread, records, statements, thresholds, workflow, onFailure }) =>
       !spread || !(records.length > 0 || statements || thresholds || workflow || onFailure),
     {
       path: ['spread'],
-      when: whenSound,
+      when: whenOtherwiseValid,
       message:
         'is only for a template that calls methods, with no records, statements, thresholds or workflows. Those need all the rows in order',
     },
@@ -173,18 +173,18 @@ export const templateSchema = z
       records.length > 0 || typeof given === 'object' || given.trim() || method || methods?.length,
     {
       path: ['records'],
-      when: whenSound,
+      when: whenOtherwiseValid,
       message: 'is missing. List what each row becomes, or give an import statement',
     },
   )
   .refine(({ method, methods, mode }) => mode === 'rows' || !(method || methods), {
     path: ['mode'],
-    when: whenSound,
+    when: whenOtherwiseValid,
     message: 'must be rows, since the template has methods. Add "mode: rows"',
   })
   .refine(({ method, methods, allow }) => allow?.includes('invoke') || !(method || methods), {
     path: ['allow'],
-    when: whenSound,
+    when: whenOtherwiseValid,
     message: 'must list invoke, since the template has methods. Add it, as in "allow: [invoke]"',
   });
 

@@ -14,6 +14,9 @@ export const SETTINGS_CODES = {
   key_required: 'No key was named, and none can be chosen.',
   invalid_key: 'The key cannot be used to match records.',
   invalid_formula: 'A formula has a mistake.',
+  invalid_matrix: 'A heading or a rule of a matrix is malformed.',
+  setting_unused: 'A parameter, an output of a matrix or a record has no effect on the import.',
+  variable_missing: 'An environment variable that a setting names is not set.',
   parameter_missing: 'A parameter that is needed has no value.',
   unsupported: 'The target, the format or the mode cannot do what a setting asks.',
 } as const;

@@ -24,23 +24,23 @@ export interface Column {
   addedBy?: 'parameter' | 'matrix' | 'geocoder';
 }
 
-/** Gets a row's position in its batch. */
+/** `row` is a position in the batch. */
 type OnFailure = (row: number, failure: Omit<RowFailure, 'line'>) => void;
 
 /** The columns that a mapping can read: the file's, and those that the template adds. */
 export class ColumnSet {
   readonly headings: SourceColumns['headings'];
   readonly columns: Column[];
-  /** How many cells a row has once it is widened. */
+  /** How many cells a row has with the added columns. */
   width: number;
   readonly settings: SourceSettings;
   readonly notation: Notation;
   readonly used = new Set<Column>();
-  /** Why the file does not fit. */
+  /** Why the file's columns do not fit the template. */
   readonly errors: Issue[] = [];
   readonly locations = new BatchLocations();
-  readonly #habits = new Map<Column | string, ColumnFormat>();
-  readonly #fillers: ColumnSetter[] = [];
+  readonly #formats = new Map<Column | string, ColumnFormat>();
+  readonly #setters: ColumnSetter[] = [];
   readonly #template: Template;
 
   constructor(
@@ -53,53 +53,58 @@ export class ColumnSet {
     this.width = source.headings.length;
     this.settings = template.source ?? {};
     this.notation = { ...source.notation, ...this.settings, round: template.round };
-    for (const parameter of parameters) this.#fillers.push(parameterSetter(this, parameter));
-    if (template.geocode) this.#fillers.push(locationSetter(this, template.geocode, this.locations));
-    if (matrix) this.#fillers.push(matrixSetter(this, matrix));
+    for (const parameter of parameters) this.#setters.push(parameterSetter(this, parameter));
+    if (template.geocode) this.#setters.push(locationSetter(this, template.geocode, this.locations));
+    if (matrix) this.#setters.push(matrixSetter(this, matrix));
   }
 
-  /** The columns but those that, in rows mode, set the row's item or choose its method. */
+  /** All columns, except those that rows mode reserves for a row's labels and for choosing its method. */
   get dataColumns(): Column[] {
     const { mode, methods } = this.#template;
     if (mode !== 'rows') return this.columns;
     const plain = this.columns.filter(({ heading }) => heading[0] !== '_');
-    const choosers = plain.filter(({ heading }) => /^(?:classname|operation)$/.test(looseName(heading)));
-    // Alone, and with nothing to choose from, either is a heading like any other.
-    return methods || choosers.length > 1 ? plain.filter((column) => !choosers.includes(column)) : plain;
+    const methodColumns = plain.filter(({ heading }) => /^(?:classname|operation)$/.test(looseName(heading)));
+    // If the file has only one of the two, and the template lists no methods, it is an ordinary column.
+    return methods || methodColumns.length > 1 ? plain.filter((column) => !methodColumns.includes(column)) : plain;
   }
 
   /** In rows mode, `_Status` is not `Status`. */
   #find(name: string): Column[] {
-    const isAlike = ({ heading }: Column) =>
+    const hasSamePrefix = ({ heading }: Column) =>
       this.#template.mode !== 'rows' || (heading[0] === '_') === (name[0] === '_');
-    return nameFinder(this.columns.filter(isAlike), ({ heading }) => heading)(name);
+    return nameFinder(this.columns.filter(hasSamePrefix), ({ heading }) => heading)(name);
   }
 
-  /** Finds a column and counts it as used. If there is not exactly one, that is noted as a fault, unless it is `optional` and absent. */
+  /** Finds a column and marks it as used. Adds an error unless there is exactly one, or it is `optional` and absent. */
   pick(name: string, purpose: string, optional = false): Column | undefined {
     const found = this.#find(name);
     if (found.length === 0 && !optional) {
       const names = this.columns.map(({ heading }) => heading);
-      const choices = suggestion(name, names).replace('The choices are', 'Its columns are');
-      this.#fault({ column: name, message: `The file has no column ${quoted(name)}, which ${purpose}.${choices}` });
+      const choices = suggestion(name, names, 'Its columns are');
+      this.#addError({
+        code: 'column_missing',
+        column: name,
+        message: `The file has no column ${quoted(name)}, which ${purpose}.${choices}`,
+      });
     }
     return this.pickOneOf(found);
   }
 
   pickOneOf(found: Column[]): Column | undefined {
-    const [column, twin] = found;
-    if (column && twin) {
+    const [column, duplicate] = found;
+    if (column && duplicate) {
       const names = listed([...new Set(found.map(({ heading }) => quoted(heading)))]);
-      this.#fault({
+      this.#addError({
+        code: 'column_duplicated',
         column: column.heading,
         message: `The file has ${found.length} columns headed ${names}. Rename or remove all but one`,
       });
     }
     if (column) this.used.add(column);
-    return twin ? undefined : column;
+    return duplicate ? undefined : column;
   }
 
-  /** The columns of a name, where one is added if there is none. */
+  /** Finds the columns with a heading, or adds one. */
   findOrAdd(heading: string, addedBy: Column['addedBy']): Column[] {
     const found = this.#find(heading);
     if (found.length > 0) return found;
@@ -109,43 +114,43 @@ export class ColumnSet {
   }
 
   /**
-   * Whatever reads a column as numbers or dates shares this, so that the column settles how it writes them as a whole.
-   * The texts that a formula makes count as a column, under a name.
+   * All readers of a column share one format, so that the whole column is read the same way. The texts that a formula
+   * builds have a format too, under a description such as "the formula for total".
    */
   formatOf(column: Column | string): ColumnFormat {
-    const habits = this.#habits.get(column) ?? new ColumnFormat(this.notation);
-    this.#habits.set(column, habits);
-    return habits;
+    const format = this.#formats.get(column) ?? new ColumnFormat(this.notation);
+    this.#formats.set(column, format);
+    return format;
   }
 
   get formats(): ColumnFormat[] {
-    return [...this.#habits.values()];
+    return [...this.#formats.values()];
   }
 
   /** By heading. */
   get detectedFormats(): Record<string, DetectedFormat> {
-    const own = [...this.#habits].flatMap(([column, { detected: settled }]) =>
-      typeof column !== 'string' && (settled.mark || settled.order) ? [[column.heading, settled]] : [],
+    const own = [...this.#formats].flatMap(([column, { detected }]) =>
+      typeof column !== 'string' && (detected.mark || detected.order) ? [[column.heading, detected]] : [],
     );
     return Object.fromEntries(own);
   }
 
-  /** Refuses the file if a column cannot be read without a guess. One that is still open counts as such. */
+  /** Rejects the file if a column cannot be read without a guess, which includes a column whose format is still pending. */
   throwIfAmbiguous(): void {
-    const problems = [...this.#habits].flatMap(([column, habits]): Issue[] => {
-      const { ambiguity } = habits;
+    const issues = [...this.#formats].flatMap(([column, format]): Issue[] => {
+      const { ambiguity } = format;
       if (!ambiguity) return [];
-      const choices = choicesOf(habits, this.detectedFormats);
+      const choices = choicesOf(format, this.detectedFormats);
       return [
         typeof column === 'string'
-          ? { message: `In ${column}: ${ambiguity.message}`, ...(choices && { value: ambiguity.value, choices }) }
-          : { column: column.heading, ...ambiguity, ...(choices && { choices }) },
+          ? { ...ambiguity, message: `In ${column}: ${ambiguity.message}`, value: choices && ambiguity.value, choices }
+          : { ...ambiguity, column: column.heading, choices },
       ];
     });
-    if (problems.length > 0) throw new InvalidFileError(problems);
+    if (issues.length > 0) throw new InvalidFileError(issues);
   }
 
-  /** Gives the rows with the added columns filled in. */
+  /** Returns the rows with the added columns set. Also fails each row that has an error cell in a used column. */
   withAddedColumns(cells: Cell[], rows: number, onFailure: OnFailure): Cell[] {
     if (this.source.hasErrorCells)
       this.failErrorCells(
@@ -154,31 +159,36 @@ export class ColumnSet {
         rows,
         onFailure,
       );
-    if (this.#fillers.length === 0) return cells;
+    if (this.#setters.length === 0) return cells;
     const { length } = this.headings;
-    const wide: Cell[] = [];
+    const allCells: Cell[] = [];
     for (let row = 0; row < rows; row++) {
-      for (let cell = 0; cell < this.width; cell++) wide.push(cell < length ? at(cells, row * length + cell) : '');
-      for (const fill of this.#fillers) {
-        const failure = fill(wide, row * this.width);
+      for (let cell = 0; cell < this.width; cell++) allCells.push(cell < length ? at(cells, row * length + cell) : '');
+      for (const setColumns of this.#setters) {
+        const failure = setColumns(allCells, row * this.width);
         if (failure) onFailure(row, failure);
       }
     }
-    return wide;
+    return allCells;
   }
 
   failErrorCells(columns: Column[], cells: Cell[], rows: number, onFailure: OnFailure): void {
-    const says = cellReader(this.settings, false);
+    const readCell = cellReader(this.settings, false);
     for (const { cell, heading } of columns) {
       for (let row = 0; row < rows; row++) {
         const value = cells[row * this.headings.length + cell];
-        if (typeof value === 'object' && value?.kind === 'error' && says(value))
-          onFailure(row, { column: heading, value: value.shown, message: `${quoted(value.shown)} ${value.text}` });
+        if (typeof value === 'object' && value?.kind === 'error' && readCell(value))
+          onFailure(row, {
+            code: 'error_cell',
+            column: heading,
+            value: value.shown,
+            message: `${quoted(value.shown)} ${value.text}`,
+          });
       }
     }
   }
 
-  #fault(problem: Issue): void {
-    if (!this.errors.some(({ column }) => column === problem.column)) this.errors.push(problem);
+  #addError(issue: Issue): void {
+    if (!this.errors.some(({ column }) => column === issue.column)) this.errors.push(issue);
   }
 }

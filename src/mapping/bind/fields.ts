@@ -1,4 +1,4 @@
-// Works out which columns feed each field of a record.
+// Finds which columns feed each field of a record.
 
 import { append, at } from '../../core/lists.js';
 import { lettersOf, nameFinder } from '../../core/names.js';
@@ -12,34 +12,34 @@ import type { Column, ColumnSet } from './column-set.js';
 export type BoundInput =
   { column: Column } | { constant: string | null } | { formula: Formula; columns: Map<string, Column> };
 
-export interface BoundField extends Omit<CompiledField, 'origins' | 'inputs'> {
+export interface BoundField extends Omit<CompiledField, 'inputs'> {
   inputs: BoundInput[];
   column?: string;
 }
 
-export function columnsOf(supply: BoundInput): Column[] {
-  if ('column' in supply) return [supply.column];
-  return 'columns' in supply ? [...supply.columns.values()] : [];
+export function columnsOf(input: BoundInput): Column[] {
+  if ('column' in input) return [input.column];
+  return 'columns' in input ? [...input.columns.values()] : [];
 }
 
-function bindInput(origin: FieldInput, field: Field, sheet: ColumnSet): BoundInput | undefined {
-  if ('constant' in origin) return origin;
-  if ('column' in origin) {
-    const column = sheet.pick(origin.column, `feeds ${field.name}`, origin.optional);
+function bindInput(input: FieldInput, field: Field, columnSet: ColumnSet): BoundInput | undefined {
+  if ('constant' in input) return input;
+  if ('column' in input) {
+    const column = columnSet.pick(input.column, `feeds ${field.name}`, input.optional);
     return column && { column };
   }
   const columns = new Map<string, Column>();
-  for (const name of origin.formula.columns) {
-    const column = sheet.pick(name, `the formula for ${field.name} reads`);
+  for (const name of input.formula.columns) {
+    const column = columnSet.pick(name, `the formula for ${field.name} reads`);
     if (column) columns.set(name, column);
   }
-  return columns.size === origin.formula.columns.length ? { formula: origin.formula, columns } : undefined;
+  return columns.size === input.formula.columns.length ? { formula: input.formula, columns } : undefined;
 }
 
-/** The field's name that a wildcard makes of a heading, if the heading fits. It is spelled exactly where the heading is. */
-function renamed({ fields, columns }: Wildcard, heading: string): string | undefined {
-  for (const spell of [(text: string) => text, lettersOf]) {
-    const [text, [before = '', after = '']] = [spell(heading), columns.split('*').map(spell)];
+/** The field name that a wildcard derives from a heading. An exact match of the heading is tried before a loose one. */
+function fieldNameFor({ fields, columns }: Wildcard, heading: string): string | undefined {
+  for (const normalize of [(text: string) => text, lettersOf]) {
+    const [text, [before = '', after = '']] = [normalize(heading), columns.split('*').map(normalize)];
     const fits = text.length > before.length + after.length && text.startsWith(before) && text.endsWith(after);
     if (fits) return fields.replace('*', () => text.slice(before.length, text.length - after.length));
   }
@@ -47,52 +47,54 @@ function renamed({ fields, columns }: Wildcard, heading: string): string | undef
 }
 
 export function bindFields(
-  { fields, wildcards, table, itemHeadings: scope }: CompiledRecord,
-  sheet: ColumnSet,
+  { fields, wildcards, table, itemHeadings }: CompiledRecord,
+  columnSet: ColumnSet,
 ): BoundField[] {
-  const feeds: BoundField[] = [];
-  for (const { inputs: origins, ...plan } of fields) {
-    const supplies = origins.flatMap((origin) => bindInput(origin, plan.field, sheet) ?? []);
-    if (supplies.length < origins.length) continue;
-    const headings = supplies.map((supply) => ('column' in supply ? supply.column.heading : undefined));
-    const lookup = plan.lookup && {
-      ...plan.lookup,
-      by: plan.lookup.by.map(({ field }, i) => ({ field, column: headings[i] })),
+  const bound: BoundField[] = [];
+  for (const compiled of fields) {
+    const inputs = compiled.inputs.flatMap((input) => bindInput(input, compiled.field, columnSet) ?? []);
+    if (inputs.length < compiled.inputs.length) continue;
+    const headings = inputs.map((input) => ('column' in input ? input.column.heading : undefined));
+    const lookup = compiled.lookup && {
+      ...compiled.lookup,
+      by: compiled.lookup.by.map(({ field }, i) => ({ field, column: headings[i] })),
     };
-    feeds.push({ ...plan, inputs: supplies, lookup, column: lookup ? undefined : headings[0] });
+    bound.push({ ...compiled, inputs, lookup, column: lookup ? undefined : headings[0] });
   }
 
-  const isHeadedByIds = sheet.columns.every(({ heading, addedBy }) => addedBy || isId(heading));
+  const isHeadedByIds = columnSet.columns.every(({ heading, addedBy }) => addedBy || isId(heading));
   const findFields = fieldFinder(table.fields, isHeadedByIds);
-  const isInScope = ({ heading, addedBy }: Column) => !scope || addedBy || scope.has(heading);
-  const fed = new Set(fields.map(({ field }) => field));
+  const isInScope = ({ heading, addedBy }: Column) => !itemHeadings || addedBy || itemHeadings.has(heading);
+  const boundFields = new Set(fields.map(({ field }) => field));
   for (const wildcard of wildcards) {
     // A column that a formula or a lookup reads can still have a field of its own.
     const taken = new Set(
-      feeds.flatMap(({ inputs: supplies, column }) => (column === undefined ? [] : supplies.flatMap(columnsOf))),
+      bound.flatMap(({ inputs, column }) => (column === undefined ? [] : inputs.flatMap(columnsOf))),
     );
     const candidates = new Map<Field, { name: string; column: Column }[]>();
-    for (const column of sheet.dataColumns.filter((each) => !taken.has(each) && isInScope(each))) {
-      const name = renamed(wildcard, column.heading);
-      const found = name === undefined ? [] : findFields(name).filter((field) => !fed.has(field) && !field.readOnly);
+    for (const column of columnSet.dataColumns.filter((each) => !taken.has(each) && isInScope(each))) {
+      const name = fieldNameFor(wildcard, column.heading);
+      const found =
+        name === undefined ? [] : findFields(name).filter((field) => !boundFields.has(field) && !field.readOnly);
       if (name !== undefined && found.length === 1) append(candidates, at(found, 0), { name, column });
       if (found.length <= 1) continue;
       const choices = listed(found.map((field) => quoted(field.name)));
-      sheet.errors.push({
+      columnSet.errors.push({
+        code: 'ambiguous_name',
         column: column.heading,
-        message: `Column ${quoted(column.heading)} could feed any of ${choices}. Head it with one of them exactly`,
+        message: `Column ${quoted(column.heading)} could feed any of ${choices}. Use one of those names as its heading, exactly`,
       });
     }
     for (const [field, loose] of candidates) {
       const best = nameFinder(loose, ({ name }) => name)(field.name);
-      const column = sheet.pickOneOf((best.length > 0 ? best : loose).map((each) => each.column));
+      const column = columnSet.pickOneOf((best.length > 0 ? best : loose).map((each) => each.column));
       const { on, required, place } = wildcard;
-      fed.add(field);
-      if (column) feeds.push({ field, on, required, place, inputs: [{ column }], column: column.heading });
+      boundFields.add(field);
+      if (column) bound.push({ field, on, required, place, inputs: [{ column }], column: column.heading });
     }
   }
-  // A row's first fault is then the leftmost.
-  const leftmost = ({ inputs: supplies }: BoundField) =>
-    Math.min(sheet.width, ...supplies.flatMap(columnsOf).map(({ cell }) => cell));
-  return feeds.sort((a, b) => leftmost(a) - leftmost(b));
+  // Only a row's first error is reported, and with this order it is the one in the leftmost column.
+  const leftmost = ({ inputs }: BoundField) =>
+    Math.min(columnSet.width, ...inputs.flatMap(columnsOf).map(({ cell }) => cell));
+  return bound.sort((a, b) => leftmost(a) - leftmost(b));
 }

@@ -1,4 +1,4 @@
-// Fits a template's records to import XML, whose items name their records, bring their URNs, and are linked by nesting.
+// Binds a template's records to import XML, where an item names its record, may carry its URN, and is linked by nesting.
 
 import { InvalidFileError, type Issue, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
@@ -11,27 +11,31 @@ import { type CompiledRecord, returnedField } from '../compile/records.js';
 import { Nesting } from '../rows/nesting.js';
 import type { ColumnSet } from './column-set.js';
 
-const SUBSCRIBER = 'subscriberid';
+const URN_HEADING = 'subscriberid';
 
-/** The record for each kind. A record is merged before any that refers to it, so each deeper level of its own kind gets a copy. */
-function assign(kinds: ItemKinds, own: CompiledRecord[]) {
-  const finders = [(plan: CompiledRecord) => plan.name, (plan: CompiledRecord) => plan.table.name].map((nameOf) =>
-    nameFinder(own, nameOf),
+/**
+ * Finds the record for each kind of item. A record must be merged before any that refers to it, so a kind that is nested
+ * in itself gets a copy of its record for each level.
+ */
+function assignRecords(kinds: ItemKinds, own: CompiledRecord[]) {
+  const finders = [(record: CompiledRecord) => record.name, (record: CompiledRecord) => record.table.name].map(
+    (nameOf) => nameFinder(own, nameOf),
   );
   const positions = new Map<string, number>();
   const copies: { of: number; level: number }[] = [];
   const copyOf = (position: number, level: number) =>
     copies.findIndex((copy) => copy.of === position && copy.level === level);
   for (const [id, { name, level }] of kinds) {
-    const [plan] = finders.flatMap((find) => [...find(name), ...find(`${name}Item`)]);
-    if (!plan) continue;
-    const of = own.indexOf(plan);
+    const [record] = finders.flatMap((find) => [...find(name), ...find(`${name}Item`)]);
+    if (!record) continue;
+    const of = own.indexOf(record);
     positions.set(id, level === 0 ? of : own.length + copies.push({ of, level }) - 1);
   }
   if (positions.size === 0 && kinds.size > 0 && own.length > 0) {
     const names = [...new Set([...kinds.values()].map(({ name }) => `${name}Item`))];
     throw new InvalidFileError(
-      `The file's items (${listed(names)}) are named after no record (${listed(own.map(({ name }) => name))}). Give the record that "name"`,
+      'item_not_mapped',
+      `The file's items (${listed(names)}) are named after no record (${listed(own.map(({ name }) => name))}). Set a record's "name" to an item's name`,
     );
   }
   const copied = copies.map(({ of, level }): CompiledRecord => {
@@ -47,16 +51,16 @@ function assign(kinds: ItemKinds, own: CompiledRecord[]) {
     position,
     ...copies.flatMap(({ of }, i) => (of === position ? own.length + i : [])),
   ];
-  return { plans: [...own, ...copied], positions, withCopies };
+  return { withLevels: [...own, ...copied], positions, withCopies };
 }
 
-function withItems(plan: CompiledRecord, columns: Set<string> | undefined): CompiledRecord {
-  if (!columns) return { ...plan, fields: [], wildcards: [], where: [], key: [], urn: undefined };
-  const subscriber = plan.urn ? undefined : [...columns].find((name) => looseName(name) === SUBSCRIBER);
-  if (!subscriber) return { ...plan, itemHeadings: columns };
-  if (plan.urnObstacle)
-    throw new LadingError([{ ...plan.locate([]), message: `The items have a ${subscriber}. ${plan.urnObstacle}` }]);
-  return { ...plan, itemHeadings: columns, urn: ['', subscriber, ''], key: plan.key ?? [] };
+function withItems(record: CompiledRecord, columns: Set<string> | undefined): CompiledRecord {
+  if (!columns) return { ...record, fields: [], wildcards: [], where: [], key: [], urn: undefined };
+  const subscriber = record.urn ? undefined : [...columns].find((name) => looseName(name) === URN_HEADING);
+  if (!subscriber) return { ...record, itemHeadings: columns };
+  if (record.whyNoUrn)
+    throw new LadingError('unsupported', `The items have a ${subscriber}. ${record.whyNoUrn}`, record.locate([]));
+  return { ...record, itemHeadings: columns, urn: ['', subscriber, ''], key: record.key ?? [] };
 }
 
 /** Gives `from` a `ref` by its foreign key to `to`, if it has one, and tells whether the two are linked. */
@@ -70,12 +74,11 @@ function link(records: CompiledRecord[], from: number, to: number): boolean {
   if (!key) return false;
   const place = own.locate([]);
   if (another)
-    throw new LadingError([
-      {
-        ...place,
-        message: `${own.table.name} has several foreign keys to ${other.table.name}. Give the one for nested items {ref: ${other.name}}`,
-      },
-    ]);
+    throw new LadingError(
+      'item_not_mapped',
+      `${own.table.name} has several foreign keys to ${other.table.name}. Give the one for nested items {ref: ${other.name}}`,
+      place,
+    );
   for (const field of own.table.fields.filter(({ name }) => key.fields.includes(name)))
     own.fields.push({
       field,
@@ -86,8 +89,8 @@ function link(records: CompiledRecord[], from: number, to: number): boolean {
   return true;
 }
 
-/** Merges that only follow the order of the records are moved behind those that they refer to. */
-function ordered(
+/** Moves each merge after those that it refers to. The order in a template's own import statement is never changed. */
+function inDependencyOrder(
   { script, template }: CompiledTemplate,
   records: CompiledRecord[],
   mergesFor: (step: number) => number[],
@@ -103,57 +106,66 @@ function ordered(
     );
     if (next < 0 || (next > 0 && template.statements?.import !== undefined)) {
       const { name, locate } = at(records, steps[0] as number);
-      throw new LadingError([
-        { ...locate([]), message: `${quoted(name)} refers to a record that is not merged before it. Merge that first` },
-      ]);
+      throw new LadingError(
+        'invalid_setting',
+        `${quoted(name)} refers to a record that is not merged before it. Merge that first`,
+        locate([]),
+      );
     }
     done.push(...steps.splice(next, 1));
   }
   return { ...script, import: done };
 }
 
-/** An item that no record takes is a wrapper to the items in it. */
+/** The nearest enclosing kinds that have a record. An item without one is only a wrapper, and is looked through. */
 function knownParents(kind: string, kinds: ItemKinds, positions: Map<string, number>): string[] {
-  const around = new Set(kinds.get(kind)?.parents);
-  for (const parent of around)
-    if (!positions.has(parent)) for (const outer of kinds.get(parent)?.parents ?? []) around.add(outer);
-  return [...around].filter((parent) => positions.has(parent));
+  const ancestors = new Set(kinds.get(kind)?.parents);
+  for (const parent of ancestors)
+    if (!positions.has(parent)) for (const outer of kinds.get(parent)?.parents ?? []) ancestors.add(outer);
+  return [...ancestors].filter((parent) => positions.has(parent));
 }
 
-export function bindItems(recipe: CompiledTemplate, kinds: ItemKinds, sheet: ColumnSet) {
-  const { plans, positions, withCopies } = assign(kinds, recipe.records);
+export function bindItems(compiled: CompiledTemplate, kinds: ItemKinds, columnSet: ColumnSet) {
+  const { withLevels, positions, withCopies } = assignRecords(kinds, compiled.records);
   const present = new Set(positions.values());
-  const records = plans.map((plan, position) => {
+  const records = withLevels.map((record, position) => {
     const own = [...kinds].filter(([kind]) => positions.get(kind) === position);
-    const fitted = withItems(
-      plan,
+    const narrowed = withItems(
+      record,
       own.length > 0 ? new Set(own.flatMap(([, { columns }]) => [...columns])) : undefined,
     );
-    return { ...fitted, fields: fitted.fields.filter(({ ref }) => !ref || present.has(ref.record)) };
+    return { ...narrowed, fields: narrowed.fields.filter(({ ref }) => !ref || present.has(ref.record)) };
   });
   const warnings: Issue[] = [];
   for (const [kind, { name, level, parents }] of kinds) {
     const inner = positions.get(kind);
     if (inner === undefined && parents.size > 0 && (level === 0 || !kinds.has(name)))
-      warnings.push({ message: `<${name}Item> is not imported: the template has no record named ${name}` });
+      warnings.push({
+        code: 'item_not_mapped',
+        message: `<${name}Item> is not imported: the template has no record named ${name}`,
+      });
     for (const parent of knownParents(kind, kinds, positions)) {
       const outer = positions.get(parent);
       if (inner === undefined || outer === undefined) continue;
       const { table, locate } = at(records, inner);
       if (inner === outer)
         throw new InvalidFileError(
+          'item_not_mapped',
           `<${name}Item> is nested in another item of its record, and not directly in its own kind. Give the inner items a record of their own for the same table`,
         );
       if (link(records, inner, outer) || link(records, outer, inner)) continue;
       const message = `<${name}Item> is nested in <${kinds.get(parent)?.name}Item>, and no foreign key links ${table.name} and ${at(records, outer).table.name}. Name the field that does with {ref: ${at(records, outer).name}}`;
-      throw new LadingError([{ ...locate([]), message }]);
+      throw new LadingError('item_not_mapped', message, locate([]));
     }
   }
-  for (const column of sheet.columns.slice(0, 2)) sheet.used.add(column);
+  // The first two columns hold each item's kind and depth.
+  for (const column of columnSet.columns.slice(0, 2)) columnSet.used.add(column);
   return {
     records,
     warnings,
-    script: ordered(recipe, records, (step) => withCopies(step).filter((position) => present.has(position))),
-    nesting: new Nesting(positions, sheet.headings.length),
+    script: inDependencyOrder(compiled, records, (step) =>
+      withCopies(step).filter((position) => present.has(position)),
+    ),
+    nesting: new Nesting(positions, columnSet.headings.length),
   };
 }

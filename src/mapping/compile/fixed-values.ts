@@ -10,7 +10,7 @@ const PARAMETER = /(\{?)\{(param\.([^{}"]+))\}/gi;
 
 export const isParameter = (placeholder: string) => /^param\./i.test(placeholder);
 
-/** Gives nothing if a parameter has no value. `{{Param.NAME}` stands for the text `{Param.NAME}`. */
+/** Returns undefined if a parameter has no value. `{{Param.NAME}` stands for the text `{Param.NAME}`. */
 export function withParameters(
   text: string,
   isJson: boolean,

@@ -6,42 +6,54 @@ import { type IssueCollector, LadingError, type Location } from '../../core/erro
 import { nameFinder } from '../../core/names.js';
 
 export class ParameterBinder {
-  /** The parameters that were asked for. */
+  /** The parameters that a statement or a fixed value refers to. */
   readonly used = new Set<Parameter>();
 
   constructor(
     readonly parameters: Parameter[],
     readonly issues: IssueCollector,
-    /** No run is at hand, so a parameter that the template lacks may yet be given. */
+    /** The template is only being checked. A run may still give a missing parameter, so that is only a warning. */
     readonly isCheck: boolean,
   ) {}
 
-  /** Gives nothing, and notes a finding, if the run has no such parameter. */
+  /** Returns undefined, and adds an issue, if the run has no such parameter. */
   forStatement(name: string, place: Location): string | undefined {
     const value = this.#find(name, place, (column) => `a statement cannot use it. Read {${column}} from {Staging}`);
-    if (value === undefined) this.#noteMissing(name, place);
+    if (value === undefined) this.#reportMissing(name, place);
     return value;
   }
 
   /** A blank counts as missing here, since an unset variable in a script gives one. */
   forFixedValue(name: string, place: Location): string | undefined {
-    const value = this.#find(name, place, () => `it is no fixed value. Feed the field from the column ${name}`)?.trim();
-    if (!value) this.#noteMissing(name, place);
+    const value = this.#find(
+      name,
+      place,
+      () => `it is not a fixed value. Feed the field from the column ${name}`,
+    )?.trim();
+    if (!value) this.#reportMissing(name, place);
     return value || undefined;
   }
 
-  #find(name: string, place: Location, remedy: (column: string) => string): string | undefined {
+  #find(name: string, place: Location, consequence: (column: string) => string): string | undefined {
     const [parameter] = nameFinder(this.parameters, (each) => each.name)(name);
     if (!parameter) return undefined;
     const [value = '', column] = splitPlaceholders(parameter.text);
     if (column !== undefined)
-      throw new LadingError([{ ...place, message: `{Param.${name}} differs from row to row, so ${remedy(column)}` }]);
+      throw new LadingError(
+        'invalid_setting',
+        `{Param.${name}} differs from row to row, so ${consequence(column)}`,
+        place,
+      );
     this.used.add(parameter);
     return value;
   }
 
-  #noteMissing(name: string, place: Location): void {
-    const message = `{Param.${name}} has no value. Give it with --param ${name}=VALUE, or under "parameters"`;
-    (this.isCheck ? this.issues.warnings : this.issues.errors).push({ ...place, message });
+  #reportMissing(name: string, place: Location): void {
+    (this.isCheck ? this.issues.warnings : this.issues.errors).push({
+      ...place,
+      code: 'parameter_missing',
+      message: `{Param.${name}} has no value`,
+      remedy: { setting: 'params', value: name, purpose: 'To set it' },
+    });
   }
 }

@@ -32,7 +32,7 @@ export const mentionsStaging = ({ parts }: Statement) =>
 
 export async function compileScript(
   { template, binder, locate, parseScript }: ScriptContext,
-  findings: IssueCollector,
+  issues: IssueCollector,
 ): Promise<CompiledScript> {
   const { records, statements = {} } = template;
   const names = records.map((record) => record.name ?? record.table);
@@ -48,6 +48,7 @@ export async function compileScript(
   function bindFile(part: FilePart): { value: string } {
     if (part === 'content' && template.source?.format !== 'raw')
       throw new LadingError(
+        'invalid_setting',
         '{Content} is the text of a raw source. Set source.format to raw, or read the rows from {Staging}',
       );
     file[part] ??= { value: '' };
@@ -57,17 +58,24 @@ export async function compileScript(
   function addMerge(written: string): void {
     const position = [written, written.split('.').at(-1) ?? ''].map(positionOf).find((found) => found >= 0);
     if (position === undefined)
-      throw new LadingError(`{Merge.${written}} names no record.${suggestion(written.split('.').at(-1) ?? '', names)}`);
+      throw new LadingError(
+        'invalid_setting',
+        `{Merge.${written}} names no record.${suggestion(written.split('.').at(-1) ?? '', names)}`,
+      );
     if (script.import.includes(position))
-      throw new LadingError(`${quoted(at(names, position))} is merged twice. Keep one {Merge…} for it`);
+      throw new LadingError(
+        'invalid_setting',
+        `${quoted(at(names, position))} is merged twice. Keep one {Merge…} for it`,
+      );
     const refs = Object.values(at(records, position).fields ?? {}).flatMap(
       (field) => (typeof field !== 'string' && field.ref) || [],
     );
-    const late = refs.find((ref) => positionOf(ref) >= 0 && !script.import.includes(positionOf(ref)));
+    const unmergedRef = refs.find((ref) => positionOf(ref) >= 0 && !script.import.includes(positionOf(ref)));
     script.import.push(position);
-    if (late)
+    if (unmergedRef)
       throw new LadingError(
-        `${quoted(at(names, position))} refers to ${quoted(late)}, so {Merge.${late}} must come before it`,
+        'invalid_setting',
+        `${quoted(at(names, position))} refers to ${quoted(unmergedRef)}, so {Merge.${unmergedRef}} must come before it`,
       );
   }
 
@@ -83,14 +91,15 @@ export async function compileScript(
         changesRecords: false,
         place,
       });
-      // The method is given them all.
+      // A method receives every parameter.
       for (const parameter of binder.parameters) binder.used.add(parameter);
       continue;
     }
-    for (const step of (await findings.attempt(() => parseScript(written), place)) ?? []) {
-      await findings.attempt(() => {
+    for (const step of (await issues.attempt(() => parseScript(written), place)) ?? []) {
+      await issues.attempt(() => {
         if ('merge' in step) {
-          if (role !== 'import') throw new LadingError(`{Merge.${step.merge}} belongs in the import statement`);
+          if (role !== 'import')
+            throw new LadingError('invalid_setting', `{Merge.${step.merge}} belongs in the import statement`);
           return addMerge(step.merge);
         }
         const parts = step.parts.map((part) =>
@@ -105,15 +114,17 @@ export async function compileScript(
     }
   }
   for (const name of names.filter((_, i) => !script.import.includes(i))) {
-    findings.warnings.push({
+    issues.warnings.push({
       ...locate(['statements', 'import']),
+      code: 'setting_unused',
       message: `The record ${quoted(name)} is not imported: the import statement has no {Merge.${name}}`,
     });
   }
 
   if (template.source?.format === 'raw' && records.length > 0)
-    findings.errors.push({
+    issues.errors.push({
       ...locate(['records']),
+      code: 'invalid_setting',
       message:
         'A raw source has no rows to make records of. Remove "records", and use {Content} in the import statement',
     });

@@ -1,4 +1,4 @@
-// What a matrix's input cell can ask of a value.
+// Parses the condition in a matrix's input cell: a list of values, a comparison or a range.
 
 import { quoted } from '../../core/wording.js';
 import { readerFor } from '../../values/readers.js';
@@ -12,7 +12,7 @@ export type Condition =
 
 export const SCALES = { number: { kind: 'decimal' }, date: { kind: 'datetime', fractionDigits: 9 } } as const;
 
-const OWN: Record<Scale, Reader> = {
+const BOUND_READERS: Record<Scale, Reader> = {
   number: readerFor(SCALES.number, { decimal: '.' }),
   date: readerFor(SCALES.date, {}),
 };
@@ -25,8 +25,8 @@ export function comparable(text: string): string {
 /** Orders two canonical numbers or dates, exactly. */
 export function order(a: string, b: string, scale: Scale): number {
   if (scale === 'date') return a < b ? -1 : Number(a > b);
-  const rough = Number(a) - Number(b);
-  if (rough !== 0) return rough;
+  const approximate = Number(a) - Number(b);
+  if (approximate !== 0) return approximate;
   const decimals = Math.max(a.length, b.length);
   const [x = 0n, y = 0n] = [a, b].map((text) =>
     BigInt(text.replace(/(?:\.(\d*))?$/, (_, digits = '') => digits.padEnd(decimals, '0'))),
@@ -34,20 +34,20 @@ export function order(a: string, b: string, scale: Scale): number {
   return Number(x - y);
 }
 
-function bound(text: string): { scale: Scale; value: string } | undefined {
+function parseBound(text: string): { scale: Scale; value: string } | undefined {
   for (const scale of ['number', 'date'] as const) {
-    const value = text.includes(',') ? undefined : OWN[scale](text.trim());
+    const value = text.includes(',') ? undefined : BOUND_READERS[scale](text.trim());
     if (value !== undefined && !(value instanceof ParseError)) return { scale, value };
   }
   return undefined;
 }
 
-/** Gives a complaint if the cell is malformed. */
+/** Returns an error message if the cell is malformed. */
 export function conditionOf(cell: string): Condition | string {
   const [, operator = '', rest = ''] = /^(>=|<=|<>|>|<|=)?\s*(.*)$/s.exec(cell) ?? [];
   const unreadable = `${quoted(cell)} must compare with a number such as 1000.5, or a date such as 2025-03-09`;
   if (/^[<>]=?$/.test(operator)) {
-    const { scale, value } = bound(rest) ?? {};
+    const { scale, value } = parseBound(rest) ?? {};
     if (!scale) return unreadable;
     const excludes = operator.length === 1;
     return operator[0] === '>'
@@ -55,7 +55,7 @@ export function conditionOf(cell: string): Condition | string {
       : { scale, high: value, excludesHigh: excludes };
   }
   if (operator === '' && rest.includes('..')) {
-    const [low, high, third] = rest.split('..').map(bound);
+    const [low, high, third] = rest.split('..').map(parseBound);
     if (!low || !high || third || low.scale !== high.scale) return `${unreadable}, on each side of the two dots`;
     return order(low.value, high.value, low.scale) > 0
       ? `The range ${quoted(cell)} is empty. Put its lower end first`

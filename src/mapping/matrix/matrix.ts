@@ -8,17 +8,23 @@ import { shownText, TypedValue } from '../../values/typed.js';
 import { ParseError } from '../../values/types.js';
 import { type Condition, comparable, conditionOf, order, type Scale } from './conditions.js';
 
-export const MAX_RULES = 200_000;
+const MAX_RULES = 200_000;
 
 interface Rule {
   weight: number;
-  /** The input's position and what is asked of it. */
+
   conditions: [input: number, condition: Condition][];
   outputs: string[];
 }
 
-/** A row's value for an input, as text or on a scale. It is undefined where blank. */
-export type Inputs = (input: number, scale?: Scale) => string | ParseError | undefined;
+/** An input that a rule compares as a number or a date, and that cannot be read as one. */
+interface UnreadableInput {
+  input: number;
+  error: ParseError;
+}
+
+/** A row's value for an input, as text or as a number or date. It is undefined where blank. */
+type Inputs = (input: number, scale?: Scale) => string | ParseError | undefined;
 
 function holds(condition: Condition, input: number, inputs: Inputs): boolean | ParseError {
   const value = inputs(input, 'scale' in condition ? condition.scale : undefined);
@@ -33,12 +39,12 @@ function holds(condition: Condition, input: number, inputs: Inputs): boolean | P
   );
 }
 
-/** A table of rules. The weightiest that matches a row gives it its outputs. */
+/** A table of rules. Of those that match a row, the one with the highest weight gives the row its outputs. */
 export class Matrix {
   readonly #rules: Rule[];
-  /** For each input, by value: the ranks of the rules that are filed under it. A rule is filed once, or else is general. */
-  readonly #filed: Map<string, number[]>[];
-  readonly #general: number[] = [];
+  /** For each input and value, the ranks of the rules that need that value. A rule is indexed under one input at most. */
+  readonly #indexes: Map<string, number[]>[];
+  readonly #unindexed: number[] = [];
 
   private constructor(
     readonly inputs: string[],
@@ -46,44 +52,49 @@ export class Matrix {
     rules: Rule[],
   ) {
     this.#rules = rules.sort((a, b) => b.weight - a.weight);
-    this.#filed = inputs.map(() => new Map());
+    this.#indexes = inputs.map(() => new Map());
     const listsOf = (rule: Rule) =>
       rule.conditions.flatMap(([input, condition]) =>
         'oneOf' in condition && !condition.negated ? { input, values: condition.oneOf } : [],
       );
-    const variety = inputs.map(() => new Set<string>());
-    for (const { input, values } of rules.flatMap(listsOf)) for (const value of values) at(variety, input).add(value);
+    const distinctValues = inputs.map(() => new Set<string>());
+    for (const { input, values } of rules.flatMap(listsOf))
+      for (const value of values) at(distinctValues, input).add(value);
     for (const [rank, rule] of rules.entries()) {
-      const [best] = listsOf(rule).sort((a, b) => at(variety, b.input).size - at(variety, a.input).size);
-      if (best) for (const value of best.values) append(at(this.#filed, best.input), value, rank);
-      else this.#general.push(rank);
+      const [best] = listsOf(rule).sort((a, b) => at(distinctValues, b.input).size - at(distinctValues, a.input).size);
+      if (best) for (const value of best.values) append(at(this.#indexes, best.input), value, rank);
+      else this.#unindexed.push(rank);
     }
   }
 
-  /** `file` is how messages name it, and `place` is where the template does. */
+  /** `file` is the matrix's name in messages, and `place` is where the template refers to it. */
   static async load(path: string, file: string, place: Location): Promise<Matrix> {
     let input: Input | undefined;
     try {
       input = await Input.open(path);
-      return await Matrix.#read(input, file);
+      return await Matrix.#read(input, file, place);
     } catch (error) {
       if (!(error instanceof LadingError)) throw error;
+      // A reader's remedy is dropped, because an import's settings apply to its data file and not to the matrix.
       throw new LadingError(
-        error.issues.map((problem) => (problem.file ? problem : { ...place, message: problem.message })),
+        error.issues.map((issue) =>
+          issue.file ? issue : { ...place, code: 'unreadable_setting_file', message: issue.message },
+        ),
       );
     } finally {
       await input?.close();
     }
   }
 
-  static async #read(input: Input, file: string): Promise<Matrix> {
+  static async #read(input: Input, file: string, place: Location): Promise<Matrix> {
     const source = await openSource(input, { totals: false, header: 1 });
-    const problems: Issue[] = [];
-    const complain = (line: number | undefined, message: string) => problems.push({ file, line, message });
+    const issues: Issue[] = [];
+    const addIssue = (line: number | undefined, message: string) =>
+      issues.push({ code: 'invalid_matrix', file, line, message });
     const columns = source.headings.map((heading) => {
       const [, mark, name = '', weight = '1'] = /^(=?)\s*(.*?)\s*(?:\*\s*(.*))?$/s.exec(heading ?? '') ?? [];
       if (!/^\d+(?:\.\d{1,6})?$/.test(weight) || (mark && weight !== '1')) {
-        complain(
+        addIssue(
           1,
           `${quoted(heading ?? '')} is malformed. An input may end in a weight, as in State*5, and an output starts with =`,
         );
@@ -94,26 +105,26 @@ export class Matrix {
     const [inputs = [], outputs = []] = [false, true].map((isOutput) =>
       columns.filter((column) => column.name && column.isOutput === isOutput),
     );
-    if (outputs.length === 0) complain(1, 'The matrix has no output. Start a heading with =, as in =Team');
+    if (outputs.length === 0) addIssue(1, 'The matrix has no output. Start a heading with =, as in =Team');
     const names = outputs.map(({ name }) => looseName(name));
     for (const { name } of outputs.filter((_, i) => names.indexOf(at(names, i)) < i))
-      complain(1, `The output ${quoted(name)} comes twice. Keep one`);
+      addIssue(1, `The output ${quoted(name)} comes twice. Keep one`);
 
     const rules: Rule[] = [];
     for await (const { lines, cells, failures } of source.batches()) {
-      for (const { line, message, skipped } of failures) if (!skipped) complain(line, message);
+      for (const { line, message, skipped } of failures) if (!skipped) addIssue(line, message);
       for (const [row, line] of lines.entries()) {
         const rule: Rule = { weight: 0, conditions: [], outputs: [] };
         for (const [c, column] of columns.entries()) {
           const value = at(cells, row * columns.length + c);
           const cell = shownText(value).trim();
-          if (value instanceof TypedValue && value.kind === 'error') complain(line, `${quoted(cell)} ${value.text}`);
+          if (value instanceof TypedValue && value.kind === 'error') addIssue(line, `${quoted(cell)} ${value.text}`);
           else if (outputs.includes(column)) rule.outputs.push(cell);
           else if (cell !== '') {
             const condition = column.name
               ? conditionOf(cell)
-              : `${quoted(cell)} stands under no heading. Give its column one`;
-            if (typeof condition === 'string') complain(line, condition);
+              : `${quoted(cell)} is in a column with no heading. Give the column one`;
+            if (typeof condition === 'string') addIssue(line, condition);
             else rule.conditions.push([inputs.indexOf(column), condition]);
             rule.weight += column.weight;
           }
@@ -122,10 +133,12 @@ export class Matrix {
       }
       if (rules.length > MAX_RULES)
         throw new LadingError(
+          'limit_exceeded',
           `The matrix has more than ${figure(MAX_RULES)} rules, which is the limit. Use a lookup in a table`,
+          place,
         );
     }
-    if (problems.length > 0) throw new LadingError(problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+    if (issues.length > 0) throw new LadingError(issues.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
     return new Matrix(
       inputs.map(({ name }) => name),
       outputs.map(({ name }) => name),
@@ -137,27 +150,27 @@ export class Matrix {
     return this.#rules.map(({ outputs }) => at(outputs, output));
   }
 
-  /** The winning rule's outputs, if any rule matches; or the input that could not be read where it would have decided. */
-  apply(inputs: Inputs): string[] | undefined | { input: number; misfit: ParseError } {
+  /** The winning rule's outputs, if any rule matches. If an unreadable input would decide the winner, returns that input. */
+  apply(inputs: Inputs): string[] | undefined | UnreadableInput {
     let best = this.#rules.length;
-    let fault: { input: number; misfit: ParseError } | undefined;
+    let undecided: UnreadableInput | undefined;
     const tryRules = (ranks: number[] = []) => {
       for (const rank of ranks) {
         if (rank >= best) return;
-        let unread: typeof fault;
+        let unreadable: typeof undecided;
         const matches = at(this.#rules, rank).conditions.every(([input, condition]) => {
-          const verdict = holds(condition, input, inputs);
-          if (verdict instanceof ParseError) unread ??= { input, misfit: verdict };
-          return verdict !== false;
+          const result = holds(condition, input, inputs);
+          if (result instanceof ParseError) unreadable ??= { input, error: result };
+          return result !== false;
         });
-        if (matches) [best, fault] = [rank, unread];
+        if (matches) [best, undecided] = [rank, unreadable];
       }
     };
-    for (const [input, filed] of this.#filed.entries()) {
-      const value = filed.size > 0 ? inputs(input) : undefined;
-      if (typeof value === 'string') tryRules(filed.get(comparable(value)));
+    for (const [input, index] of this.#indexes.entries()) {
+      const value = index.size > 0 ? inputs(input) : undefined;
+      if (typeof value === 'string') tryRules(index.get(comparable(value)));
     }
-    tryRules(this.#general);
-    return fault ?? this.#rules[best]?.outputs;
+    tryRules(this.#unindexed);
+    return undecided ?? this.#rules[best]?.outputs;
   }
 }

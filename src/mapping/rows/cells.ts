@@ -14,7 +14,7 @@ function trimmed(text: string): string {
   return text.slice(start, end);
 }
 
-/** Gives a function that tells what a cell says: its value, `null` for null or a marker of `nulls`, or `undefined` if blank. */
+/** Builds a function that returns a cell's value, `null` for a null or a text in `nulls`, or `undefined` for a blank. */
 export function cellReader(
   { trim = true, nulls = [] }: SourceSettings,
   isText: boolean,
@@ -29,11 +29,11 @@ export function cellReader(
   };
 }
 
-/** The same, with a typed value as a text field would get it. */
+/** Like `cellReader`, but a typed value becomes the text that it is shown as. */
 export function textReader(settings: SourceSettings, isText: boolean): (cell: Cell) => string | null | undefined {
-  const says = cellReader(settings, isText);
+  const readCell = cellReader(settings, isText);
   return (cell) => {
-    const value = says(cell);
+    const value = readCell(cell);
     return typeof value === 'object' && value !== null ? value.shown : value;
   };
 }

@@ -6,8 +6,8 @@ import type { Mapper } from './mapper.js';
 type Rows = Pick<RowBatch, 'lines' | 'cells'>;
 
 /**
- * Maps batches whose values may need more than their own row: `03/04/2025` waits for a `25/04/2025` anywhere in its column,
- * and an address for the geocoder. Only then is the file read ahead, once at most, so a clean file pays nothing.
+ * Maps batches whose values may depend on more than their own row. An address needs the geocoder, and `03/04/2025` needs a
+ * value such as `25/04/2025` somewhere in its column. Only for such a value is the file read ahead, and at most once.
  */
 export class Lookahead {
   #ahead: AsyncIterator<Rows> | undefined;
@@ -23,18 +23,18 @@ export class Lookahead {
 
   async map(batch: Rows, onFailure: (failure: RowFailure) => void): Promise<RecordRows[]> {
     const { mapper, geocoder } = this;
-    const { columnSet: sheet } = mapper;
-    sheet.locations.clear();
+    const { columnSet } = mapper;
+    columnSet.locations.clear();
     for (;;) {
       const failures: RowFailure[] = [];
       const records = mapper.map(batch, this.wanted, (failure) => failures.push(failure));
-      if (geocoder && sheet.locations.pendingCount > 0) {
-        await sheet.locations.fetch(geocoder, this.signal);
+      if (geocoder && columnSet.locations.pendingCount > 0) {
+        await columnSet.locations.fetch(geocoder, this.signal);
         continue;
       }
-      await this.#settle();
-      sheet.throwIfAmbiguous();
-      if (sheet.formats.filter((habits) => habits.takeResolved()).length > 0) continue;
+      await this.#readUntilResolved();
+      columnSet.throwIfAmbiguous();
+      if (columnSet.formats.filter((format) => format.takeResolved()).length > 0) continue;
       failures.forEach(onFailure);
       return records;
     }
@@ -44,9 +44,9 @@ export class Lookahead {
     await this.#ahead?.return?.();
   }
 
-  async #settle(): Promise<void> {
+  async #readUntilResolved(): Promise<void> {
     const { mapper } = this;
-    while (mapper.columnSet.formats.some(({ isPending: isOpen }) => isOpen)) {
+    while (mapper.columnSet.formats.some(({ isPending }) => isPending)) {
       this.#ahead ??= this.all()[Symbol.asyncIterator]();
       const next = await this.#ahead.next();
       if (next.done) return;

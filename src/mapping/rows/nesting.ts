@@ -1,10 +1,12 @@
+import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { depthOf, Lineage } from '../../sources/items.js';
 import { type Cell, shownText } from '../../values/typed.js';
 
+/** What `relativeOf` returns if more than one item qualifies. */
 export const SEVERAL = -1;
 
-/** How the items of the batch in hand stand in each other. Each is a row of its cells, and fills one record. */
+/** How the import XML items of the current batch are nested. Each item is one row of the batch, and fills one record. */
 export class Nesting {
   #records: (number | undefined)[] = [];
   #parents: (number | undefined)[] = [];
@@ -16,7 +18,7 @@ export class Nesting {
     readonly width: number,
   ) {}
 
-  scan(cells: Cell[], rows: number, fail: (row: number, failure: { message: string }) => void): void {
+  scan(cells: Cell[], rows: number, fail: (row: number, failure: Issue) => void): void {
     [this.#records, this.#parents, this.#tops] = [[], [], []];
     const open: number[] = [];
     const lineage = new Lineage();
@@ -27,7 +29,10 @@ export class Nesting {
       this.#parents.push(open.at(-2));
       this.#tops.push(at(open, 0));
       if (depth === 0 && !this.positions.has(kind))
-        fail(row, { message: `The template has no record named ${kind}. Add one, or rename the item` });
+        fail(row, {
+          code: 'item_not_mapped',
+          message: `The template has no record named ${kind}. Add one, or rename the item`,
+        });
     }
   }
 
@@ -45,13 +50,14 @@ export class Nesting {
       if (this.#records[up] === record) return up;
     let found: number | undefined;
     for (let down = row + 1; (this.#parents[down] ?? -1) >= row; down++) {
-      if (this.#records[down] === record && this.#holderOf(down) === row) found = found === undefined ? down : SEVERAL;
+      if (this.#records[down] === record && this.#enclosingItemOf(down) === row)
+        found = found === undefined ? down : SEVERAL;
     }
     return found;
   }
 
   /** The nearest item around an item that fills a record. */
-  #holderOf(row: number): number | undefined {
+  #enclosingItemOf(row: number): number | undefined {
     let up = this.#parents[row];
     while (up !== undefined && this.#records[up] === undefined) up = this.#parents[up];
     return up;

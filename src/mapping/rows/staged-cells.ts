@@ -4,14 +4,14 @@ import { type Cell, TypedValue } from '../../values/typed.js';
 import type { Column, ColumnSet } from '../bind/column-set.js';
 import { cellReader } from './cells.js';
 
-/** What one column's cells were, as far as their text does not tell. */
+/** What one column's cells lose as text: which were null or errors, and whether any was a typed number. */
 class CellTypes {
   #hasNumbers = false;
   readonly #errors = new Map<number, TypedValue>();
   /** A bit for each line. */
   readonly #nulls: number[] = [];
 
-  note(line: number, cell: TypedValue | null): void {
+  record(line: number, cell: TypedValue | null): void {
     if (cell === null) {
       while (this.#nulls.length <= line >> 4) this.#nulls.push(0);
       this.#nulls[line >> 4] = (this.#nulls[line >> 4] ?? 0) | (1 << (line & 15));
@@ -25,25 +25,25 @@ class CellTypes {
   }
 }
 
-/** The staging table keeps only text. This gives its rows back their typed numbers, and their nulls and errors where no statement has filled those in. */
+/** The staging table keeps only text. This restores typed numbers, and the nulls and errors that no statement replaced. */
 export class StagedCells {
-  readonly #columns: { cell: number; memory: CellTypes }[];
+  readonly #columns: { cell: number; types: CellTypes }[];
 
   constructor(
-    readonly sheet: ColumnSet,
+    readonly columnSet: ColumnSet,
     staged: Column[],
   ) {
-    this.#columns = staged.map(({ cell }) => ({ cell, memory: new CellTypes() }));
+    this.#columns = staged.map(({ cell }) => ({ cell, types: new CellTypes() }));
   }
 
   toStagingRows({ lines, cells }: RowBatch): RawRows {
-    const says = cellReader({ trim: this.sheet.settings.trim }, true);
-    const width = this.sheet.headings.length;
-    const columns = this.#columns.map(({ cell, memory }) =>
+    const readCell = cellReader({ trim: this.columnSet.settings.trim }, true);
+    const width = this.columnSet.headings.length;
+    const columns = this.#columns.map(({ cell, types }) =>
       lines.map((line, row) => {
-        const value = says(cells[row * width + cell] as Cell);
+        const value = readCell(cells[row * width + cell] as Cell);
         if (typeof value !== 'object') return value;
-        memory.note(line, value);
+        types.record(line, value);
         return value?.kind === 'error' ? undefined : value?.shown;
       }),
     );
@@ -51,10 +51,10 @@ export class StagedCells {
   }
 
   fromStagingRows({ lines, columns }: RawRows): Pick<RowBatch, 'lines' | 'cells'> {
-    const width = this.sheet.headings.length;
+    const width = this.columnSet.headings.length;
     const cells = Array<Cell>(lines.length * width).fill('');
-    for (const [c, { cell, memory }] of this.#columns.entries())
-      for (const [row, line] of lines.entries()) cells[row * width + cell] = memory.cellOf(line, columns[c]?.[row]);
+    for (const [c, { cell, types }] of this.#columns.entries())
+      for (const [row, line] of lines.entries()) cells[row * width + cell] = types.cellOf(line, columns[c]?.[row]);
     return { lines, cells };
   }
 }
