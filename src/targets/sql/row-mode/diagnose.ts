@@ -1,4 +1,4 @@
-// Puts a row's failure in the words that a bulk import has for it.
+// Gives a failed row the same error that a bulk import would give it.
 import { RowRefusedError } from '../../row-writer.js';
 import type { Operation } from '../../target.js';
 import { failureOf, type Violation } from '../constraints/failed-rows.js';
@@ -10,48 +10,52 @@ import { namesOf } from '../stage/layout.js';
 import type { StagedRecords } from '../stage/staged-records.js';
 import { LINE } from '../work-tables.js';
 
-export async function refusalFor(
-  { layout: shape, table, work }: StagedRecords,
+export async function rowErrorFor(
+  { layout, table, work }: StagedRecords,
   line: number,
-  charge: Violation,
+  violation: Violation,
 ): Promise<RowRefusedError> {
-  const sql = `SELECT ${shape.shown(charge.slots, 'c')} FROM ${table.sql} c WHERE c.${LINE} = ${line}`;
-  const [values = []] = charge.slots.length > 0 ? await select(work.session, sql) : [];
-  return new RowRefusedError(failureOf(charge, values));
+  const sql = `SELECT ${layout.shown(violation.slots, 'c')} FROM ${table.sql} c WHERE c.${LINE} = ${line}`;
+  const [values = []] = violation.slots.length > 0 ? await select(work.session, sql) : [];
+  return new RowRefusedError(failureOf(violation, values));
 }
 
-class Examined extends Error {}
+/** Rolls the diagnosis back, which drops its work tables. */
+class DiagnosisDone extends Error {}
 
 /**
- * Takes a row that the database refused through the bulk merge's checks, which know the column and the value.
- * `identity` has SQL for that of the record which it matched. The row's earlier records, in the tables `gone`, have been
- * taken back by now, so their absence is no fault.
+ * Runs the bulk merge's checks on a row that the database refused, because those can name the column and the value.
+ * `identity` has the SQL literals of the record that the row matched. The row's earlier records, in `rolledBackTables`,
+ * no longer exist, so foreign keys to those tables are not checked.
  */
-export async function examine(
-  { layout: shape, table, work }: StagedRecords,
+export async function diagnoseRejection(
+  { layout, table, work }: StagedRecords,
   line: number,
   identity: string[],
-  gone: Set<string>,
+  rolledBackTables: Set<string>,
   allow: readonly Operation[],
 ): Promise<RowRefusedError | undefined> {
   let found: RowRefusedError | undefined;
   const context: MergeContext = {
-    layout: shape,
+    layout,
     work,
-    fail: (_, charge, values) => {
-      found ??= new RowRefusedError(failureOf(charge, values));
+    fail: (_, violation, values) => {
+      found ??= new RowRefusedError(failureOf(violation, values));
     },
     firstLineOf: (own) => own,
     unforeseen: new Set(),
     repeats: undefined,
   };
-  const whole = shape.table;
-  shape.table = { ...whole, foreignKeys: whole.foreignKeys.filter((link) => !gone.has(link.table)) };
+  const original = layout.table;
+  layout.table = {
+    ...original,
+    foreignKeys: original.foreignKeys.filter((foreignKey) => !rolledBackTables.has(foreignKey.table)),
+  };
   try {
     await work.attempt(async () => {
-      const candidate = await work.create('changes', shape.candidateColumns);
-      const ids = shape.identity.slice(0, identity.length).map(({ name }) => name);
-      const names = namesOf(shape.valueColumns);
+      const candidate = await work.create('changes', layout.candidateColumns);
+      const ids = layout.identity.slice(0, identity.length).map(({ name }) => name);
+      const names = namesOf(layout.valueColumns);
       await work.session.run(
         `INSERT INTO ${candidate.sql} (${[LINE, ...ids, names].filter(Boolean)})
          SELECT ${[LINE, ...identity, names].filter(Boolean)} FROM ${table.sql} WHERE ${LINE} = ${line}`,
@@ -59,13 +63,12 @@ export async function examine(
       await work.analyze(candidate, []);
       await checkRows(context, candidate, allow);
       if (!found) await orderChanges(context, candidate, false);
-      // This takes the work tables away.
-      throw new Examined();
+      throw new DiagnosisDone();
     });
   } catch (error) {
-    if (!(error instanceof Examined) && !work.session.rejectionOf(error)) throw error;
+    if (!(error instanceof DiagnosisDone) && !work.session.rejectionOf(error)) throw error;
   } finally {
-    shape.table = whole;
+    layout.table = original;
   }
   return found;
 }

@@ -1,5 +1,5 @@
 import type { InternalTable } from '../../row-writer.js';
-import type { ResultRow } from '../../target.js';
+import type { ResultRow } from '../../statements.js';
 import type { Column, SqlTable } from '../schema.js';
 import { select } from '../session.js';
 import { all } from '../work-tables.js';
@@ -24,14 +24,14 @@ export class SqlInternalTable implements InternalTable {
     const rows = await select(
       transactions.session,
       `SELECT ${fields.map((column) => dialect.displayText(`t.${column.sql}`, column))} FROM ${table.sql} t
-       WHERE ${all(...this.#equations(where))} ORDER BY ${order} ${lock ? dialect.lockClause : ''}`,
+       WHERE ${all(...this.#equalities(where))} ORDER BY ${order} ${lock ? dialect.lockClause : ''}`,
     );
     return rows.map((row) => Object.fromEntries(fields.map(({ name }, i) => [name, row[i] ?? null])));
   }
 
   async highest(field: string, where: ResultRow): Promise<number> {
     const { session } = this.transactions;
-    const sql = `SELECT MAX(${session.dialect.quote(field)}) FROM ${this.table.sql} WHERE ${all(...this.#equations(where))}`;
+    const sql = `SELECT MAX(${session.dialect.quote(field)}) FROM ${this.table.sql} WHERE ${all(...this.#equalities(where))}`;
     return Number((await select(session, sql))[0]?.[0] ?? 0);
   }
 
@@ -42,7 +42,7 @@ export class SqlInternalTable implements InternalTable {
   }
 
   async update(where: ResultRow, values: ResultRow): Promise<boolean> {
-    const sql = `UPDATE ${this.table.sql} SET ${this.#equations(values)} WHERE ${all(...this.#equations(where))}`;
+    const sql = `UPDATE ${this.table.sql} SET ${this.#equalities(values)} WHERE ${all(...this.#equalities(where))}`;
     const [reply] = await this.transactions.send([[sql]], true);
     return reply?.count !== 0;
   }
@@ -55,7 +55,7 @@ export class SqlInternalTable implements InternalTable {
     });
   }
 
-  #equations(values: ResultRow): string[] {
+  #equalities(values: ResultRow): string[] {
     return this.#pairs(values).map(([column, literal]) => `${column} = ${literal}`);
   }
 }

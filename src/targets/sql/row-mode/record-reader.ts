@@ -2,7 +2,7 @@ import type { Cells } from '../../journal.js';
 import type { Column } from '../schema.js';
 import type { Dialect, Row } from '../session.js';
 
-/** The values that are read of a stored record: some exactly, to find it again or copy them, and some for people. */
+/** Selects columns of a stored record: `exact` ones to find it again or copy them, and `shown` ones for display. */
 export class RecordReader {
   readonly exact: Column[];
   readonly shown: Column[];
@@ -15,11 +15,11 @@ export class RecordReader {
     [this.exact, this.shown] = [[...new Set(exact)], [...new Set(shown)]];
   }
 
-  /** They come last in a query, after `own`. */
-  select(own: string[], prefix = 't.'): string {
+  /** The select list: the `leading` expressions, and then the reader's columns. */
+  select(leading: string[], prefix = 't.'): string {
     const { dialect } = this;
     return [
-      ...own,
+      ...leading,
       ...this.exact.map((column) => dialect.exactText(prefix + column.sql, column)),
       ...this.shown.map((column) => dialect.displayText(prefix + column.sql, column)),
     ].join(', ');
@@ -30,25 +30,25 @@ export class RecordReader {
   }
 }
 
-/** A record as a `Reading` found it. */
+/** A record as a `RecordReader` read it. */
 export class StoredRecord {
   constructor(
-    readonly reading: RecordReader,
+    readonly reader: RecordReader,
     readonly cells: Cells,
   ) {}
 
   exact(columns: Column[]): Cells {
-    return columns.map((column) => this.cells[this.reading.exact.indexOf(column)] ?? null);
+    return columns.map((column) => this.cells[this.reader.exact.indexOf(column)] ?? null);
   }
 
   shown(column: Column): string | null {
-    const { exact, shown } = this.reading;
+    const { exact, shown } = this.reader;
     return this.cells[exact.length + shown.indexOf(column)] ?? null;
   }
 
-  /** As SQL. */
+  /** The exact values, as SQL literals. */
   literals(columns: Column[]): string[] {
-    const { dialect } = this.reading;
+    const { dialect } = this.reader;
     return this.exact(columns).map((text, i) =>
       text === null ? 'NULL' : dialect.fromExactText(text, columns[i] as Column),
     );

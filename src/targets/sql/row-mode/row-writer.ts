@@ -3,6 +3,7 @@ import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import type { Disagreements } from '../../disagreements.js';
 import type { ManifestRecord } from '../../journal.js';
+import type { MergeJob } from '../../merge.js';
 import {
   type RecordWrite,
   RowRefusedError,
@@ -10,7 +11,7 @@ import {
   type RowWriterOptions,
   type SavedRecord,
 } from '../../row-writer.js';
-import type { MergeJob } from '../../target.js';
+import { rowRefused } from '../../rule-errors.js';
 import { detectUnnormalizedKey } from '../compare/diff.js';
 import { findDisagreements } from '../compare/disagreements.js';
 import { counterSlot } from '../constraints/write-order.js';
@@ -24,21 +25,21 @@ import type { StagedRecords } from '../stage/staged-records.js';
 import type { StatementRunner } from '../statements/statement-runner.js';
 import type { Subscriptions } from '../urns/subscriptions.js';
 import { LINE } from '../work-tables.js';
-import { refusalOf, refusedRow } from '../write/bisect.js';
+import { refusalOf } from '../write/bisect.js';
 import { layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
 import { reserveExplicitIds } from '../write/counters.js';
 import { isLockConflict, LockRetry } from '../write/locks.js';
-import { examine } from './diagnose.js';
+import { diagnoseRejection } from './diagnose.js';
 import { RowLookups } from './lookups.js';
 import { RecordReader, type StoredRecord } from './record-reader.js';
-import { ConcurrentChange, RecordWriter } from './record-writer.js';
+import { ConcurrentChange, RecordSaver } from './record-saver.js';
 import { RowStatements } from './row-statements.js';
 import { takenIdGuard } from './taken-ids.js';
 import type { SqlTransactions } from './transactions.js';
 import { RowUrns } from './urn.js';
 
-/** How often a row is tried whose records the application keeps changing. */
-const MAX_TRIES = 10;
+/** The most attempts at a row whose records the application keeps changing. */
+const MAX_ATTEMPTS = 10;
 /** With fewer rows, a search through a whole table for each is not worth a warning. */
 const MANY_ROWS = 1000;
 
@@ -49,15 +50,15 @@ const MANY_ROWS = 1000;
 export class SqlRowWriter implements RowWriter {
   readonly records: ManifestRecord[] = [];
   readonly warnings: Issue[] = [];
-  readonly #savers: RecordWriter[] = [];
-  /** The lines that were committed, and those of the row in hand. */
+  readonly #savers: RecordSaver[] = [];
+  /** The lines that were committed, and those of the current row. */
   readonly #landed = new LineSet();
   #pendingLines: number[] = [];
-  /** By table: the state of the others' writes when its gone URNs were last forgotten. */
-  #swept = new Map<string, unknown>();
-  #sweptNow = new Map<string, unknown>();
-  /** A listener must not hear of a record that the commit is going to refuse, and a commit cannot be tried again. */
-  #checksEarly = false;
+  /** By table: the database's data version when its orphaned URNs were last removed, as committed and for the current row. */
+  #cleanups = new Map<string, unknown>();
+  #pendingCleanups = new Map<string, unknown>();
+  /** Deferred constraints are checked before the commit: a listener must not see a record that will be refused, and a commit cannot be retried. */
+  #checksDeferred = false;
 
   constructor(
     readonly job: MergeJob,
@@ -68,66 +69,67 @@ export class SqlRowWriter implements RowWriter {
   /** Records are saved in the order in which they are added. */
   async add(
     position: number,
-    intake: StagedRecords,
+    staged: StagedRecords,
     subscriptions: Subscriptions | undefined,
-    setting: RowWriterOptions,
+    options: RowWriterOptions,
   ): Promise<void> {
     const { job, transactions } = this;
-    const { layout: shape, work } = intake;
-    const { table, dialect, urn } = shape;
-    await work.index(intake.table, [LINE]);
-    for (const slot of intake.derived.keys()) {
-      const { ref } = shape.fieldOf(slot);
+    const { layout, work } = staged;
+    const { table, dialect, urn } = layout;
+    await work.index(staged.table, [LINE]);
+    for (const slot of staged.derived.keys()) {
+      const { ref } = layout.fieldOf(slot);
       if (ref) slot.alias = `its ${at(job.records, ref.record).name}`;
     }
-    if (job.allow.includes('insert') && work.session.counters && counterSlot(shape)) {
+    if (job.allow.includes('insert') && work.session.counters && counterSlot(layout)) {
       await transactions.send([]);
-      await reserveExplicitIds(intake);
+      await reserveExplicitIds(staged);
       await transactions.commit();
     }
-    const keyed = urn ? new StagingLayout(shape.spec, false, dialect) : shape;
-    const untidy = await detectUnnormalizedKey(keyed, work.session);
-    this.#warnOfSearches(intake, keyed);
+    const keyed = urn ? new StagingLayout(layout.spec, false, dialect) : layout;
+    const unnormalized = await detectUnnormalizedKey(keyed, work.session);
+    this.#warnOfTableScans(staged, keyed);
 
     const columnOf = (name: string) =>
       [...table.fields, ...(table.identity ?? [])].find((column) => column.name === name);
-    const newer = ((await setting.staleRowChecks?.(table)) ?? []).map((data) => ({
+    const staleRowChecks = ((await options.staleRowChecks?.(table)) ?? []).map((data) => ({
       ...data,
       columns: data.fields.flatMap((name) => columnOf(name) ?? []),
     }));
-    const referred = referencedColumns(position, job);
-    const identity = shape.identity.map(({ column }) => column);
-    const exact = [...identity, ...recordedIdentity(shape), ...referred];
-    const shown = [...referred, ...(urn ? identity : [])];
-    const isListenedTo = setting.hasListeners(position);
-    const { deferredConstraintsQuery: anyDeferred } = work.session.transaction;
-    if (anyDeferred) this.#checksEarly = (await select(work.session, anyDeferred)).length > 0;
-    const written = new RecordReader(dialect, exact, [...shown, ...(isListenedTo ? table.fields : [])]);
+    const referenced = referencedColumns(position, job);
+    const identity = layout.identity.map(({ column }) => column);
+    const exact = [...identity, ...recordedIdentity(layout), ...referenced];
+    const shown = [...referenced, ...(urn ? identity : [])];
+    const hasListeners = options.hasListeners(position);
+    const { deferredConstraintsQuery } = work.session.transaction;
+    if (deferredConstraintsQuery)
+      this.#checksDeferred = (await select(work.session, deferredConstraintsQuery)).length > 0;
+    const written = new RecordReader(dialect, exact, [...shown, ...(hasListeners ? table.fields : [])]);
     const canReturn = work.session.supportsReturning && !table.reroutesInserts && written.select([]) !== '';
-    const byKey = isFoundByKey(shape) && (shape.keyIsIndexed || !canReturn);
-    const routines = new RowStatements(intake, transactions, job.allow, untidy, {
-      matched: new RecordReader(dialect, [...exact, ...newer.flatMap(({ columns }) => columns)], shown),
+    const byKey = isFoundByKey(layout) && (layout.keyIsIndexed || !canReturn);
+    const rowStatements = new RowStatements(staged, transactions, job.allow, unnormalized, {
+      matched: new RecordReader(dialect, [...exact, ...staleRowChecks.flatMap(({ columns }) => columns)], shown),
       written,
       returned: canReturn && !byKey ? written : undefined,
     });
-    const saver = new RecordWriter(position, intake, {
-      routines,
-      answers: new RowLookups(intake, transactions),
-      urns: urn && new RowUrns(intake, urn, keyed, untidy, subscriptions as Subscriptions, transactions),
-      newer,
-      isParent: referred.length > 0,
-      isListenedTo,
+    const saver = new RecordSaver(position, staged, {
+      statements: rowStatements,
+      lookups: new RowLookups(staged, transactions),
+      urns: urn && new RowUrns(staged, urn, keyed, unnormalized, subscriptions as Subscriptions, transactions),
+      staleRowChecks,
+      isParent: referenced.length > 0,
+      hasListeners,
       isFoundByKey: byKey,
-      mayDouble: !urn && layoutOfNonUniqueKey(shape, work.session) !== undefined,
-      refuseTakenId: await takenIdGuard(shape, work.session),
-      beforeInsert: () => this.#forgetGone(subscriptions),
+      mayDuplicateKey: !urn && layoutOfNonUniqueKey(layout, work.session) !== undefined,
+      refuseTakenId: await takenIdGuard(layout, work.session),
+      beforeInsert: () => this.#removeOrphanedUrns(subscriptions),
     });
     this.#savers.push(saver);
     this.records.push(
       manifestRecord(
-        shape,
+        layout,
         position,
-        routines.updated.map(({ column }) => column),
+        rowStatements.updated.map(({ column }) => column),
       ),
     );
   }
@@ -136,41 +138,43 @@ export class SqlRowWriter implements RowWriter {
     const { transactions } = this;
     const retry = new LockRetry(transactions.session);
     let lockSql: string | undefined;
-    for (let tries = 1; ; ) {
-      const reached: { saver?: RecordWriter; line: number } = { line: 0 };
+    for (let attempts = 1; ; ) {
+      const current: { saver?: RecordSaver; line: number } = { line: 0 };
       try {
-        // Nothing is held yet, so this wait is safe. It also gets the row a place in the queue for a busy record.
+        // Nothing is held yet, so this wait is safe. It also gives the row a place in the queue for a busy record.
         if (lockSql) await transactions.waitFor(lockSql, retry.millisecondsLeft);
-        transactions.waitBriefly();
-        return await this.#write(lines, reached);
+        transactions.stopWaitingForLocks();
+        return await this.#write(lines, current);
       } catch (error) {
         if (isLockConflict(transactions.session, error)) {
           await transactions.rollback();
           await retry.pauseAfter(error);
-          lockSql = reached.saver?.lockSql;
+          lockSql = current.saver?.lockSql;
           continue;
         }
-        const refusal = refusalOf(transactions.session, error);
-        if (!refusal && !(error instanceof ConcurrentChange)) throw error;
+        const rejection = refusalOf(transactions.session, error);
+        if (!rejection && !(error instanceof ConcurrentChange)) throw error;
         await transactions.rollback();
-        // A clash may be with a record that the application has just inserted, and that the row would now match.
-        if (refusal && (refusal.kind !== 'relation' || tries > 1)) throw await this.#explain(refusal, reached);
-        if (tries++ === MAX_TRIES)
+        // The conflict may be with a record that the application has just inserted, and that the row would now match.
+        if (rejection && (rejection.kind !== 'relation' || attempts > 1))
+          throw await this.#errorFor(rejection, current);
+        if (attempts++ === MAX_ATTEMPTS)
           throw new RowRefusedError({
+            code: 'concurrent_change',
             message: 'Its record kept changing while the row was written. Retry it at a quieter time',
           });
       }
     }
   }
 
-  replay(touch: RecordWrite): void {
-    this.#savers.find(({ position }) => position === touch[0])?.recall(touch);
-    this.#landed.add(touch[1]);
+  replay(write: RecordWrite): void {
+    this.#savers.find(({ position }) => position === write[0])?.replay(write);
+    this.#landed.add(write[1]);
   }
 
   afterCommit(): void {
-    for (const saver of this.#savers) saver.settle(true);
-    this.#swept = this.#sweptNow;
+    for (const saver of this.#savers) saver.endRow(true);
+    this.#cleanups = this.#pendingCleanups;
     for (const line of this.#pendingLines) this.#landed.add(line);
   }
 
@@ -178,10 +182,10 @@ export class SqlRowWriter implements RowWriter {
     const { transactions } = this;
     const found = new Map<number, Disagreements>();
     const ifLanded = (line: number) => (this.#landed.has(line) ? line : undefined);
-    for (const { position, intake } of this.#savers.filter(({ parts }) => parts.isParent)) {
+    for (const { position, staged } of this.#savers.filter(({ options }) => options.isParent)) {
       await transactions.send([]);
-      const staged = { rows: intake.table, isGrouped: false };
-      found.set(position, await findDisagreements(transactions.session, intake.layout, staged, ifLanded));
+      const ungrouped = { rows: staged.table, isGrouped: false };
+      found.set(position, await findDisagreements(transactions.session, staged.layout, ungrouped, ifLanded));
     }
     return found;
   }
@@ -192,69 +196,70 @@ export class SqlRowWriter implements RowWriter {
     return { rows: await statements.report('results'), warnings: statements.warnings };
   }
 
-  async #write(lines: number[], reached: { saver?: RecordWriter; line: number }): ReturnType<RowWriter['save']> {
+  async #write(lines: number[], current: { saver?: RecordSaver; line: number }): ReturnType<RowWriter['save']> {
     const { session } = this.transactions;
-    const made = new Map<string, StoredRecord | undefined>();
-    const parents = (position: number, line: number) => made.get(`${position} ${line}`);
+    const storedRecords = new Map<string, StoredRecord | undefined>();
+    const parents = (position: number, line: number) => storedRecords.get(`${position} ${line}`);
     const saved: SavedRecord[] = [];
-    const behind = new Set<RecordWriter>();
-    this.#sweptNow = new Map(this.#swept);
+    const countersToAdvance = new Set<RecordSaver>();
+    this.#pendingCleanups = new Map(this.#cleanups);
     this.#pendingLines = lines;
-    for (const saver of this.#savers) saver.settle(false);
+    for (const saver of this.#savers) saver.endRow(false);
     for (const saver of this.#savers) {
       for (const line of lines) {
-        Object.assign(reached, { saver, line });
-        const saving = await saver.save(line, parents);
-        if (!saving) continue;
-        if ('outdated' in saving) return saving;
-        made.set(`${saver.position} ${line}`, saving.found);
-        saved.push(saving);
-        if (saving.givesCounter) behind.add(saver);
+        Object.assign(current, { saver, line });
+        const result = await saver.save(line, parents);
+        if (!result) continue;
+        if ('outdated' in result) return result;
+        storedRecords.set(`${saver.position} ${line}`, result.found);
+        saved.push(result);
+        if (result.setsCounter) countersToAdvance.add(saver);
       }
     }
-    if (this.#checksEarly && this.transactions.hasWritten) await session.checkDeferred?.();
-    for (const { intake } of behind)
-      for (const { column } of intake.layout.slots)
-        if (column.counter) await session.advanceCounter?.(intake.layout.table, column);
+    if (this.#checksDeferred && this.transactions.hasWritten) await session.checkDeferred?.();
+    for (const { staged } of countersToAdvance)
+      for (const { column } of staged.layout.slots)
+        if (column.counter) await session.advanceCounter?.(staged.layout.table, column);
     return saved;
   }
 
-  async #explain(
-    refusal: Rejection,
-    { saver, line }: { saver?: RecordWriter; line: number },
+  async #errorFor(
+    rejection: Rejection,
+    { saver, line }: { saver?: RecordSaver; line: number },
   ): Promise<RowRefusedError> {
     let found: RowRefusedError | undefined;
     if (saver?.last) {
       const earlier = this.#savers.slice(0, this.#savers.indexOf(saver));
-      const gone = new Set(earlier.map(({ intake }) => intake.layout.table.id));
+      const rolledBackTables = new Set(earlier.map(({ staged }) => staged.layout.table.id));
       await this.transactions.send(saver.last.fill);
-      found = await examine(saver.intake, line, saver.last.identity, gone, this.job.allow);
+      found = await diagnoseRejection(saver.staged, line, saver.last.identity, rolledBackTables, this.job.allow);
     }
-    return found ?? new RowRefusedError({ message: refusedRow(refusal) });
+    return found ?? new RowRefusedError(rowRefused(rejection.message));
   }
 
-  /** Only another connection can have deleted a record, so the search for those is made only after one has written. */
-  async #forgetGone(subscriptions: Subscriptions | undefined): Promise<void> {
+  /** Only another connection can have deleted a record, so orphans are searched for only after one has written. */
+  async #removeOrphanedUrns(subscriptions: Subscriptions | undefined): Promise<void> {
     const { session } = this.transactions;
-    const { dataVersionQuery: othersWrites } = session.transaction;
+    const { dataVersionQuery } = session.transaction;
     if (!subscriptions?.store.exists || !session.dialect.capabilities.reusesIds) return;
-    const state = othersWrites && (await select(session, othersWrites))[0]?.[0];
-    if (state && this.#sweptNow.get(subscriptions.table.id) === state) return;
+    const version = dataVersionQuery && (await select(session, dataVersionQuery))[0]?.[0];
+    if (version && this.#pendingCleanups.get(subscriptions.table.id) === version) return;
     await subscriptions.removeOrphans();
-    this.#sweptNow.set(subscriptions.table.id, state);
+    this.#pendingCleanups.set(subscriptions.table.id, version);
   }
 
-  #warnOfSearches({ derived, layout: shape, stage }: StagedRecords, keyed: StagingLayout): void {
-    const searches: [SqlTable, Column[]][] = [...derived].flatMap(([slot, inputs]) => {
-      const table = shape.fieldOf(slot).lookup?.table as SqlTable | undefined;
+  #warnOfTableScans({ derived, layout, stage }: StagedRecords, keyed: StagingLayout): void {
+    const scans: [SqlTable, Column[]][] = [...derived].flatMap(([slot, inputs]) => {
+      const table = layout.fieldOf(slot).lookup?.table as SqlTable | undefined;
       const columns = inputs.map(({ column }) => column);
       return table && !isIndexed(table, columns) ? [[table, columns]] : [];
     });
-    if (keyed.key.length > 0 && !keyed.keyIsIndexed && !shape.table.creation)
-      searches.push([shape.table, keyed.key.map(({ column }) => column)]);
-    for (const [table, columns] of stage.singles >= MANY_ROWS ? searches : []) {
+    if (keyed.key.length > 0 && !keyed.keyIsIndexed && !layout.table.creation)
+      scans.push([layout.table, keyed.key.map(({ column }) => column)]);
+    for (const [table, columns] of stage.singles >= MANY_ROWS ? scans : []) {
       const names = columns.map(({ name }) => name).join(', ');
       this.warnings.push({
+        code: 'index_missing',
         message: `No index finds records of ${table.name} by ${names}, so each row reads the whole table. Add one, or use bulk mode`,
       });
     }

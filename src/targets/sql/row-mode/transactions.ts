@@ -1,15 +1,17 @@
 import { LadingError, messageOf } from '../../../core/errors.js';
 import { type InternalTable, RowRefusedError, type Transactions } from '../../row-writer.js';
-import { type NewTable, UnconfirmedCommitError } from '../../target.js';
+import { rowRefused } from '../../rule-errors.js';
+import type { NewTable } from '../../tables.js';
+import { UnconfirmedCommitError } from '../../target.js';
 import { LadingTable } from '../lading-tables.js';
 import type { CommitMarks } from '../marks.js';
 import { type Session, type SqlReply, type SqlRequest, select } from '../session.js';
 import { runPluginQuery } from '../statements/statement-runner.js';
 import type { SqlTarget } from '../target.js';
-import { refusalOf, refusedRow } from '../write/bisect.js';
+import { refusalOf } from '../write/bisect.js';
 import { SqlInternalTable } from './internal-table.js';
 
-/** Gives a statement for some literals. */
+/** Returns the SQL that runs a statement with these literals. */
 export type PreparedSql = (...literals: string[]) => Promise<string>;
 
 /** A server keeps a plan for each prepared statement, and an update has a statement for each set of changed fields. */
@@ -21,10 +23,10 @@ export class SqlTransactions implements Transactions {
   readonly #marks: CommitMarks;
   #isOpen = false;
   #prepared = 0;
-  /** Whether lock waits are to be as short as possible in this transaction, and whether the server was last told so. */
-  #isBrief = { wanted: false, told: false };
+  /** Whether this transaction must not wait for locks, and whether the server has that setting now. */
+  #noWait = { wanted: false, applied: false };
   #commits = 0;
-  /** The last mark that was committed, and the one of the transaction in hand. */
+  /** The last mark that was committed, and that of the current transaction. */
   #marked: { last?: string; now?: string } = {};
 
   private constructor(readonly target: SqlTarget) {
@@ -41,14 +43,14 @@ export class SqlTransactions implements Transactions {
 
   /** `sqlFor` is given a function for the SQL of each literal, by its position. */
   prepare(sqlFor: (literal: (position: number) => string) => string): PreparedSql {
-    const { transaction: series, dialect } = this.session;
+    const { transaction, dialect } = this.session;
     const used: number[] = [];
     let prepared: ((literals: string[]) => string) | undefined;
     return async (...literals) => {
-      if (!prepared && series.prepare && this.#prepared++ < MAX_PREPARED) {
+      if (!prepared && transaction.prepare && this.#prepared++ < MAX_PREPARED) {
         const sql = sqlFor((position) => dialect.placeholder(used.indexOf(position) + 1 || used.push(position)));
         if (used.length === 0) return sql;
-        prepared = await series.prepare(sql);
+        prepared = await transaction.prepare(sql);
       }
       const literalAt = (position: number) => literals[position] as string;
       return prepared ? prepared(used.map(literalAt)) : sqlFor(literalAt);
@@ -58,32 +60,32 @@ export class SqlTransactions implements Transactions {
   /** Runs statements in order, in as few round trips as the database allows. */
   async send(requests: SqlRequest[], writes = false): Promise<SqlReply[]> {
     const { session } = this;
-    const { begin, runBatch: together } = session.transaction;
+    const { begin, runBatch } = session.transaction;
     const first: SqlRequest[] = this.#isOpen ? [] : [[begin]];
-    const { wanted, told } = this.#isBrief;
-    if (session.locks && wanted !== told) first.push([session.locks.limit(wanted ? 0 : session.locks.timeout)]);
-    this.#isBrief.told = wanted;
+    const { wanted, applied } = this.#noWait;
+    if (session.locks && wanted !== applied) first.push([session.locks.limit(wanted ? 0 : session.locks.timeout)]);
+    this.#noWait.applied = wanted;
     // Sent with the first write, the mark costs no round trip of its own.
-    const move = writes && !this.hasWritten && together ? this.#nextMark() : undefined;
-    const last = move ? [move.request] : [];
+    const markUpdate = writes && !this.hasWritten && runBatch ? this.#nextMark() : undefined;
+    const last = markUpdate ? [markUpdate.request] : [];
     const all = [...first, ...requests, ...last];
     this.#isOpen = true;
     this.hasWritten ||= writes;
-    const replies = together && all.length > 0 ? await together(all) : [];
-    for (const [sql, givesRows] of together ? [] : all) {
-      const rows = givesRows ? await select(session, sql) : [];
-      replies.push({ rows, count: givesRows ? rows.length : await session.run(sql) });
+    const replies = runBatch && all.length > 0 ? await runBatch(all) : [];
+    for (const [sql, returnsRows] of runBatch ? [] : all) {
+      const rows = returnsRows ? await select(session, sql) : [];
+      replies.push({ rows, count: returnsRows ? rows.length : await session.run(sql) });
     }
-    if (move) this.#marked.now = move.markOf(replies.pop() as SqlReply);
+    if (markUpdate) this.#marked.now = markUpdate.markOf(replies.pop() as SqlReply);
     return replies.slice(first.length);
   }
 
   /** From the next statement until the transaction ends, a lock that another holds fails the statement at once. */
-  waitBriefly(): void {
-    this.#isBrief.wanted = true;
+  stopWaitingForLocks(): void {
+    this.#noWait.wanted = true;
   }
 
-  /** Begins a transaction with a locking query that may wait long. `waitBriefly` has to follow. */
+  /** Begins a transaction with a locking query that may wait long. `stopWaitingForLocks` has to follow. */
   async waitFor(lockSql: string, milliseconds: number): Promise<void> {
     const { locks } = this.session;
     if (!locks) return;
@@ -93,14 +95,14 @@ export class SqlTransactions implements Transactions {
   async query(sql: string, parameters?: Record<string, unknown>): ReturnType<Transactions['query']> {
     // Even a SELECT can call a function that writes.
     const holdsLocks = this.hasWritten;
-    if (holdsLocks) this.waitBriefly();
+    if (holdsLocks) this.stopWaitingForLocks();
     await this.send([], true);
     return runPluginQuery(this.session, sql, parameters, undefined, holdsLocks);
   }
 
-  async internalTable(definition: NewTable, make: boolean): Promise<InternalTable | undefined> {
+  async internalTable(definition: NewTable, create: boolean): Promise<InternalTable | undefined> {
     const own = await LadingTable.of(definition, undefined, this.target);
-    if (!own.exists && make) {
+    if (!own.exists && create) {
       await this.send([]);
       await own.ensure();
       await this.commit();
@@ -117,11 +119,11 @@ export class SqlTransactions implements Transactions {
 
   async mark(id: string): Promise<string | undefined> {
     const { last, now } = this.#marked;
-    // Without `prepareMarks`, the table can be made only where that is safe in the middle of a transaction.
+    // Without `prepareMarks`, the table can be created only where that is safe in the middle of a transaction.
     if (now || (!last && !this.session.transactionStatus)) return now;
-    const move = this.#nextMark();
-    const moved = move?.markOf((await this.send([move.request]))[0] as SqlReply);
-    this.#marked.now = moved ?? (await this.#marks.write(id, true));
+    const markUpdate = this.#nextMark();
+    const updated = markUpdate?.markOf((await this.send([markUpdate.request]))[0] as SqlReply);
+    this.#marked.now = updated ?? (await this.#marks.write(id, true));
     return this.#marked.now;
   }
 
@@ -132,21 +134,26 @@ export class SqlTransactions implements Transactions {
 
   async commit(): Promise<void> {
     if (!this.#isOpen) return;
-    const { transaction: series } = this.session;
+    const { transaction } = this.session;
     try {
-      await series.end('COMMIT');
+      await transaction.end('COMMIT');
     } catch (error) {
-      const refusal = refusalOf(this.session, error);
-      if (refusal) throw new RowRefusedError({ message: refusedRow(refusal) });
+      const rejection = refusalOf(this.session, error);
+      if (rejection) throw new RowRefusedError(rowRefused(rejection.message));
       throw error instanceof LadingError || this.session.faultOf(error) === 'busy'
         ? error
         : new UnconfirmedCommitError(messageOf(error));
     }
-    const isCounted = this.hasWritten;
+    const hadWritten = this.hasWritten;
     this.#end(this.#marked.now);
-    // A plan that was made for a table while it was small may read all of it.
-    if (isCounted && series.discardPlans && Number.isInteger(Math.log2(++this.#commits / 64)) && this.#commits >= 64)
-      await this.session.run(series.discardPlans).catch(() => {});
+    // A query plan that was cached while a table was small may scan all of it, so discard the plans each time the commits double.
+    if (
+      hadWritten &&
+      transaction.discardPlans &&
+      Number.isInteger(Math.log2(++this.#commits / 64)) &&
+      this.#commits >= 64
+    )
+      await this.session.run(transaction.discardPlans).catch(() => {});
   }
 
   async rollback(): Promise<void> {
@@ -161,7 +168,7 @@ export class SqlTransactions implements Transactions {
 
   #end(mark: string | undefined): void {
     [this.#isOpen, this.hasWritten] = [false, false];
-    this.#isBrief = { wanted: false, told: this.#isBrief.told && !this.session.locks?.limitIsLocal };
+    this.#noWait = { wanted: false, applied: this.#noWait.applied && !this.session.locks?.limitIsLocal };
     this.#marked = { last: mark ?? this.#marked.last };
   }
 }

@@ -1,4 +1,4 @@
-// Which records point at those of a run, and how the database finds them quickly.
+// Finds the foreign keys that refer to a run's records, and indexes them for the undo.
 
 import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
@@ -7,7 +7,7 @@ import type { Column, ForeignKey, IncomingForeignKey, SqlTable } from '../schema
 import { type Session, selectNumbers } from '../session.js';
 import { columnsOf } from './journal-tables.js';
 
-/** An index takes about as long to make as this many scans of its table. */
+/** Creating an index takes about as long as this many scans of its table. */
 const FEW_SCANS = 50;
 /** Scanning this many rows takes about a second. */
 const FEW_ROWS_SCANNED = 30_000_000;
@@ -21,48 +21,61 @@ const tableOf = ({ table }: ManifestRecord, tables: Tables) => tables.get(table.
 export const restoresAny = ({ fields }: ManifestRecord, columns: Column[]) =>
   fields.length > 0 && columns.some(({ name, readOnly }) => readOnly || fields.includes(name));
 
-/** A `ref` or a lookup points at a record whether or not a foreign key says so. */
-function refsTo(
+/** A `ref` or a lookup refers to a record even where no foreign key is declared. */
+function undeclaredReferrers(
   record: ManifestRecord,
   manifest: Manifest,
   tables: Tables,
   declared: IncomingForeignKey[],
 ): IncomingForeignKey[] {
-  const links: IncomingForeignKey[] = [];
+  const foreignKeys: IncomingForeignKey[] = [];
   for (const referring of manifest.records) {
     const other = tableOf(referring, tables);
     for (const { field, returns } of referring.refs.filter(
       (ref) => ref.record === record.position || ref.table === record.table.id,
     )) {
-      const [own, pointer] = [at(columnsOf(tableOf(record, tables), [returns]), 0), at(columnsOf(other, [field]), 0)];
-      const isDeclared = declared.some((link) => link.table === other.sql && link.columns.includes(pointer.sql));
+      const [own, referringColumn] = [
+        at(columnsOf(tableOf(record, tables), [returns]), 0),
+        at(columnsOf(other, [field]), 0),
+      ];
+      const isDeclared = declared.some(
+        (foreignKey) => foreignKey.table === other.sql && foreignKey.columns.includes(referringColumn.sql),
+      );
       // A ref to any other field only copies a value.
-      const isPointer = record.identity.join() === returns && own.type.kind === pointer.type.kind;
-      if (isPointer && !isDeclared)
-        links.push({ own: [own], table: other.sql, columns: [pointer.sql], name: other.name, followsUpdates: true });
+      const isReference = record.identity.join() === returns && own.type.kind === referringColumn.type.kind;
+      if (isReference && !isDeclared)
+        foreignKeys.push({
+          own: [own],
+          table: other.sql,
+          columns: [referringColumn.sql],
+          name: other.name,
+          followsUpdates: true,
+        });
     }
   }
-  return links;
+  return foreignKeys;
 }
 
-/** Whether an update that cascades through a link could go on to blank the records that point at the link's table. */
-async function blanksFurther(link: ForeignKey, session: Session, seen = new Set<string>()): Promise<boolean> {
-  const id = `${link.table} ${link.columns}`;
+/** Whether an update that cascades through a foreign key could go on to set a reference in a further table to null or its default. */
+async function clearsReferences(foreignKey: ForeignKey, session: Session, seen = new Set<string>()): Promise<boolean> {
+  const id = `${foreignKey.table} ${foreignKey.columns}`;
   if (seen.has(id)) return false;
   seen.add(id);
   for (const { schema, name, view } of await session.tables()) {
     const isChild =
-      !view && name === link.name && link.table.replace(/["`]/g, '') === `${schema}.${name}`.replace(/["`]/g, '');
+      !view &&
+      name === foreignKey.name &&
+      foreignKey.table.replace(/["`]/g, '') === `${schema}.${name}`.replace(/["`]/g, '');
     if (!isChild) continue;
     for (const next of await session.referrers(await session.describe(schema, name))) {
-      if (!next.own.some(({ sql }) => link.columns.includes(sql))) continue;
-      if (!next.followsUpdates || (await blanksFurther(next, session, seen))) return true;
+      if (!next.own.some(({ sql }) => foreignKey.columns.includes(sql))) continue;
+      if (!next.followsUpdates || (await clearsReferences(next, session, seen))) return true;
     }
   }
   return false;
 }
 
-/** All that can point at a record of the run: foreign keys, and the template's refs and lookups. */
+/** Everything that can refer to a record of the run: foreign keys, and the template's refs and lookups. */
 export async function referrersOf(
   record: ManifestRecord,
   manifest: Manifest,
@@ -70,52 +83,56 @@ export async function referrersOf(
   session: Session,
 ): Promise<IncomingForeignKey[]> {
   const declared = await session.referrers(tableOf(record, tables));
-  for (const link of declared)
-    if (link.followsUpdates && restoresAny(record, link.own))
-      link.followsUpdates = !(await blanksFurther(link, session));
-  return [...declared, ...refsTo(record, manifest, tables, declared)];
+  for (const foreignKey of declared)
+    if (foreignKey.followsUpdates && restoresAny(record, foreignKey.own))
+      foreignKey.followsUpdates = !(await clearsReferences(foreignKey, session));
+  return [...declared, ...undeclaredReferrers(record, manifest, tables, declared)];
 }
 
-/** Refuses an undo that could cascade into tables that the catalogue does not show to this user. */
+/** Refuses an undo that could cascade into tables that the catalog does not show to this user. */
 export async function refuseHiddenReferrers(table: SqlTable, session: Session): Promise<void> {
   if ((await session.seesAllTables?.(table.schema)) === false) {
     throw new LadingError(
+      'permission_denied',
       `The run cannot be undone by this user, who may not see every table of ${table.schema}. A hidden table could point at ${table.name}, and lose records through its foreign key. Nothing was changed. Undo it as a user who has SELECT on ${session.dialect.quote(table.schema)}.*`,
     );
   }
 }
 
 /**
- * Runs `work` with an index on each foreign key that would be slow without one: the database scans the pointing table for
- * each parent that is deleted or gets another key. The indexes are dropped afterwards, or go with the rollback.
+ * Runs `work` with an index on each foreign key that would be slow without one: the database scans the referring table for
+ * each parent that is deleted or gets another key. The indexes are dropped afterwards, or by the rollback.
  */
-export async function withIndexes(
+export async function withTemporaryIndexes(
   session: Session,
   referrers: IncomingForeignKey[],
-  scansOf: (link: IncomingForeignKey) => number,
+  scansOf: (foreignKey: IncomingForeignKey) => number,
   work: () => Promise<void>,
 ): Promise<void> {
-  const made: string[] = [];
-  for (const link of referrers) {
-    const { missingIndexes = [], hidden } = link;
-    const scans = scansOf(link);
+  const created: string[] = [];
+  for (const foreignKey of referrers) {
+    const { missingIndexes = [], hidden } = foreignKey;
+    const scans = scansOf(foreignKey);
     if (missingIndexes.length === 0 || hidden || scans <= FEW_SCANS) continue;
-    const enough = Math.ceil(FEW_ROWS_SCANNED / scans);
-    const [rows] = await selectNumbers(session, `SELECT COUNT(*) FROM (SELECT 1 FROM ${link.table} LIMIT ${enough}) r`);
-    for (const index of rows === enough ? missingIndexes : []) {
+    const slowFrom = Math.ceil(FEW_ROWS_SCANNED / scans);
+    const [rows] = await selectNumbers(
+      session,
+      `SELECT COUNT(*) FROM (SELECT 1 FROM ${foreignKey.table} LIMIT ${slowFrom}) r`,
+    );
+    for (const index of rows === slowFrom ? missingIndexes : []) {
       const name = `lading_undo_${crypto.randomUUID().slice(0, 8)}`;
-      if (await session.tryCreateIndex?.(name, index)) made.push(`${index.schema}.${name}`);
+      if (await session.tryCreateIndex?.(name, index)) created.push(`${index.schema}.${name}`);
     }
   }
   await work();
-  for (const index of made) await session.run(`DROP INDEX ${index}`);
+  for (const index of created) await session.run(`DROP INDEX ${index}`);
 }
 
-/** Orders lines so that each comes before those that it points at. Those in a cycle, and their parents, come last. */
-export function childrenFirst(lines: number[], pointsAt: Map<number, number[]>): number[] {
+/** Orders lines so that each comes before those that it refers to. Those in a cycle, and their parents, come last. */
+export function childrenFirst(lines: number[], parentLines: Map<number, number[]>): number[] {
   const children = new Map(lines.map((line) => [line, 0]));
   const parentsOf = (line: number) =>
-    (pointsAt.get(line) ?? []).filter((other) => other !== line && children.has(other));
+    (parentLines.get(line) ?? []).filter((other) => other !== line && children.has(other));
   const count = (line: number, change: number) => children.set(line, (children.get(line) ?? 0) + change).get(line);
   for (const line of lines) for (const parent of parentsOf(line)) count(parent, 1);
   const ordered = lines.filter((line) => children.get(line) === 0);

@@ -20,7 +20,7 @@ import { lockRecords } from '../write/locks.js';
 import { CHANGED, flagOf, POSITION } from '../write/writer.js';
 
 const FINGERPRINT = 'lading_fingerprint';
-const IMPRINTED_AT_ONCE = 500;
+const HASH_BATCH_SIZE = 500;
 export const oldName = (field: number) => `lading_old${field}`;
 
 export function columnsOf(table: SqlTable, names: string[]): Column[] {
@@ -28,7 +28,8 @@ export function columnsOf(table: SqlTable, names: string[]): Column[] {
     const column = table.fields.find((field) => field.name === name);
     if (column) return column;
     throw new LadingError(
-      `${table.name} no longer has the field ${name}, so there is no telling what has changed, and the run cannot be undone`,
+      'undo_impossible',
+      `${table.name} no longer has the field ${name}, so later changes cannot be detected, and the run cannot be undone`,
     );
   });
 }
@@ -36,23 +37,24 @@ export function columnsOf(table: SqlTable, names: string[]): Column[] {
 async function* batchesOf(
   rows: AsyncIterable<Cells[]>,
   width: number,
-  shape: (row: Cells) => Cells | undefined,
+  convert: (row: Cells) => Cells | undefined,
 ): AsyncGenerator<LoadBatch> {
   for await (const batch of rows) {
-    const kept = batch.map(shape).filter((row) => row !== undefined);
-    yield { count: kept.length, columns: Array.from({ length: width }, (_, c) => kept.map((row) => row[c])) };
+    const converted = batch.map(convert).filter((row) => row !== undefined);
+    yield { count: converted.length, columns: Array.from({ length: width }, (_, c) => converted.map((row) => row[c])) };
   }
 }
 
-function editionOf({ edition }: ManifestRecord): FingerprintVersion {
+function fingerprintVersionOf({ edition }: ManifestRecord): FingerprintVersion {
   if (edition !== undefined && FINGERPRINT_VERSIONS.includes(edition)) return edition;
   throw new LadingError(
+    'undo_impossible',
     'The run cannot be undone, because this version of Lading cannot read its fingerprints. Undo it with the version that wrote it',
   );
 }
 
-/** How a written record stands now. */
-export type RecordState = 'intact' | 'changed' | 'gone' | 'unclear';
+/** The current state of a record that the run wrote. */
+export type RecordState = 'intact' | 'changed' | 'deleted' | 'unidentified';
 
 /** The records that a run wrote to one table, loaded from its journal. */
 export class JournalTables {
@@ -65,7 +67,7 @@ export class JournalTables {
     readonly fields: Column[],
     /** Aliased `e`: each record's line, fingerprint and identity. */
     readonly written: WorkTable,
-    /** Aliased `b`: each update's line, turn, changed fields and old values. */
+    /** Aliased `b`: each update's line, position in the order of writing, changed fields and old values. */
     readonly before: WorkTable,
   ) {}
 
@@ -82,10 +84,10 @@ export class JournalTables {
       columns: WorkColumn[],
       index: WorkColumn[],
       rows: AsyncIterable<Cells[]>,
-      shape: (row: Cells) => Cells | undefined,
+      convert: (row: Cells) => Cells | undefined,
     ) => {
       const loaded = await work.create('journal', columns, index);
-      await work.session.load(loaded.sql, columns, batchesOf(rows, columns.length, shape));
+      await work.session.load(loaded.sql, columns, batchesOf(rows, columns.length, convert));
       await work.analyze(loaded, [LINE, ...index.map(({ name }) => name)]);
       await work.index(loaded, [LINE]);
       return loaded;
@@ -111,8 +113,8 @@ export class JournalTables {
     return all(...this.identity.map(({ name, column }) => `t.${column.sql} = e.${name}`));
   }
 
-  /** Locks the records, so that none changes and nothing begins to point at one, and then tells how each stands. */
-  async survey(onEntry: (line: number, turn: number | undefined, standing: RecordState) => void): Promise<void> {
+  /** Locks the records against changes and new references, and then reports the state of each. Only an update has a `position`. */
+  async lockAndCheck(onEntry: (line: number, position: number | undefined, state: RecordState) => void): Promise<void> {
     const { record, table, work, written, before, identity } = this;
     if (identity.length === 0) return;
     const { dialect } = work.session;
@@ -125,28 +127,29 @@ export class JournalTables {
       lockClause: dialect.deleteLockClause,
     });
 
-    const { imprints } = record;
-    const edition = editionOf(record);
-    const noted = imprints ? quoteString(imprints.fingerprint ?? '') : `e.${FINGERPRINT}`;
-    const is = (values: FingerprintValues) => `CONCAT(${dialect.fingerprint(values, edition)}, '') = ${noted}`;
-    const altered = imprints && (await this.#withOtherImprints(stored, columnsOf(table, imprints.fields)));
-    // A field that was added since must still be as a new record would have it.
-    const untouched = table.fields
+    const rowHashes = record.imprints;
+    const version = fingerprintVersionOf(record);
+    const recorded = rowHashes ? quoteString(rowHashes.fingerprint ?? '') : `e.${FINGERPRINT}`;
+    const hasFingerprint = (values: FingerprintValues) =>
+      `CONCAT(${dialect.fingerprint(values, version)}, '') = ${recorded}`;
+    const hashMismatches = rowHashes && (await this.#findHashMismatches(stored, columnsOf(table, rowHashes.fields)));
+    // A field that was added since must still be null or have its default.
+    const addedFieldsUnset = table.fields
       .filter(({ name, readOnly, stamp }) => !record.known.includes(name) && !readOnly && !stamp)
       .map(
         ({ sql, default: value, volatileDefault }) =>
           `t.${sql} IS NULL${value && !volatileDefault ? ` OR t.${sql} = ${value}` : ''}`,
       );
     const inserted = insertedValues(columnsOf(table, record.covered));
-    const asInserted = all((!imprints || inserted.length > 0) && is(inserted), ...untouched);
-    const guards = columnsOf(table, [...record.key, ...record.identity]);
+    const asInserted = all((!rowHashes || inserted.length > 0) && hasFingerprint(inserted), ...addedFieldsUnset);
+    const keyColumns = columnsOf(table, [...record.key, ...record.identity]);
     const flags = this.fields.map((_, i) => flagOf(`b.${CHANGED}`, i));
-    const updated = updatedValues(this.fields, guards, flags);
-    const asUpdated = is(updated);
-    await this.#refuseUnproved(stored, inserted, all(`b.${LINE} IS NULL`, asInserted));
-    await this.#refuseUnproved(stored, updated, all(`b.${LINE} IS NOT NULL`, asUpdated));
+    const updated = updatedValues(this.fields, keyColumns, flags);
+    const asUpdated = hasFingerprint(updated);
+    await this.#refuseUndetectableChanges(stored, inserted, all(`b.${LINE} IS NULL`, asInserted));
+    await this.#refuseUndetectableChanges(stored, updated, all(`b.${LINE} IS NOT NULL`, asUpdated));
     const found = await work.createAs(
-      'standing',
+      'state',
       `SELECT e.${LINE}, COUNT(*) AS lading_count,
          MIN(CASE WHEN b.${LINE} IS NULL THEN CASE WHEN ${asInserted} THEN 1 ELSE 0 END WHEN ${asUpdated} THEN 1 ELSE 0 END) AS lading_intact
        ${stored} LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} GROUP BY e.${LINE}`,
@@ -155,50 +158,51 @@ export class JournalTables {
     await work.session.each(
       `SELECT e.${LINE}, b.${POSITION}, f.lading_count, f.lading_intact, CASE WHEN ${all(...identity.map(({ name }) => `e.${name} IS NOT NULL`))} THEN 1 END
        FROM ${written.sql} e LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} LEFT JOIN ${found.sql} f ON f.${LINE} = e.${LINE}`,
-      ([line, turn, count, intact, isNamed]) => {
-        const isIntact = intact === '1' && !altered?.has(Number(line));
-        let standing: RecordState = count === null ? 'gone' : isIntact ? 'intact' : 'changed';
-        if (isNamed === null || Number(count) > 1) standing = 'unclear';
-        onEntry(Number(line), turn === null ? undefined : Number(turn), standing);
+      ([line, position, count, intact, hasIdentity]) => {
+        const isIntact = intact === '1' && !hashMismatches?.has(Number(line));
+        let state: RecordState = count === null ? 'deleted' : isIntact ? 'intact' : 'changed';
+        if (hasIdentity === null || Number(count) > 1) state = 'unidentified';
+        onEntry(Number(line), position === null ? undefined : Number(position), state);
       },
     );
     await work.drop(found);
   }
 
   /** Refuses the undo if a record that seems `unchanged` has a value whose change the run's fingerprints could miss. */
-  async #refuseUnproved(from: string, values: FingerprintValues, unchanged: string): Promise<void> {
+  async #refuseUndetectableChanges(from: string, values: FingerprintValues, unchanged: string): Promise<void> {
     const { record, table, before, work } = this;
     // A record was found by its identity, so that cannot have changed.
-    const doubts = values.flatMap(([value, column]) => {
-      const condition = work.session.dialect.mayHideChange?.(value, column, editionOf(record));
+    const unsafeFields = values.flatMap(([value, column]) => {
+      const condition = work.session.dialect.mayHideChange?.(value, column, fingerprintVersionOf(record));
       return condition && !record.identity.includes(column.name) ? { name: column.name, condition } : [];
     });
-    if (doubts.length === 0) return;
+    if (unsafeFields.length === 0) return;
     const found = await selectNumbers(
       work.session,
-      `SELECT ${doubts.map(({ condition }) => `COUNT(CASE WHEN ${condition} THEN 1 END)`)}
+      `SELECT ${unsafeFields.map(({ condition }) => `COUNT(CASE WHEN ${condition} THEN 1 END)`)}
        ${from} LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} WHERE ${unchanged}`,
     );
-    const names = doubts.flatMap(({ name }, i) => (at(found, i) > 0 ? name : []));
+    const names = unsafeFields.flatMap(({ name }, i) => (at(found, i) > 0 ? name : []));
     if (names.length === 0) return;
     throw new LadingError(
-      `The run cannot be undone, because Lading 0.1.0 wrote it, and its fingerprints miss some later changes to ${names.join(', ')} in ${table.name}, such as a change of sign. Nothing was changed. To put the records right by hand, list them with: lading show RUN --rows`,
+      'undo_impossible',
+      `The run cannot be undone, because Lading 0.1.0 wrote it, and its fingerprints miss some later changes to ${names.join(', ')} in ${table.name}, such as a change of sign. Nothing was changed. To correct the records by hand, list them with: lading show RUN --rows`,
     );
   }
 
-  /** The lines whose records, which `from` gives, no longer have the imprint that the journal does. */
-  async #withOtherImprints(from: string, columns: Column[]): Promise<LineSet> {
+  /** The lines whose records, which `from` gives, no longer have the journal's row hash. */
+  async #findHashMismatches(from: string, columns: Column[]): Promise<LineSet> {
     const { session } = this.work;
-    const imprinter = new RowHasher(columns, session.dialect);
+    const hasher = new RowHasher(columns, session.dialect);
     const lines = new LineSet();
     const rows: Cells[] = [];
     const check = () => {
-      const halves = imprinter.hashPrintedRows(rows, 2).map(truncateHash);
-      for (const [i, [line, noted]] of rows.splice(0).entries())
-        if (noted !== `${halves[2 * i]} ${halves[2 * i + 1]}`) lines.add(Number(line));
+      const halves = hasher.hashPrintedRows(rows, 2).map(truncateHash);
+      for (const [i, [line, recorded]] of rows.splice(0).entries())
+        if (recorded !== `${halves[2 * i]} ${halves[2 * i + 1]}`) lines.add(Number(line));
     };
-    await session.each(`SELECT e.${LINE}, e.${FINGERPRINT}, ${imprinter.printed} ${from}`, (row) => {
-      if (rows.push(row) === IMPRINTED_AT_ONCE) check();
+    await session.each(`SELECT e.${LINE}, e.${FINGERPRINT}, ${hasher.printed} ${from}`, (row) => {
+      if (rows.push(row) === HASH_BATCH_SIZE) check();
     });
     check();
     return lines;

@@ -1,7 +1,8 @@
+import type { IssueCode } from '../../../core/codes/index.js';
 import type { Issue } from '../../../core/errors.js';
 import { append, at } from '../../../core/lists.js';
 import { displayKey } from '../../journal.js';
-import type { UndoChange, UndoCounts } from '../../target.js';
+import type { UndoChange, UndoCounts } from '../../undo.js';
 import { wasChanged } from '../journal/recorder.js';
 import type { IncomingForeignKey } from '../schema.js';
 import { select, selectNumbers } from '../session.js';
@@ -9,57 +10,65 @@ import type { Subscriptions } from '../urns/subscriptions.js';
 import { all, any, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
 import { RowsDiscardedError, writeBisecting } from '../write/bisect.js';
 import { CHANGED, POSITION } from '../write/writer.js';
-import { childrenFirst, refuseHiddenReferrers, restoresAny, withIndexes } from './foreign-keys.js';
+import { childrenFirst, refuseHiddenReferrers, restoresAny, withTemporaryIndexes } from './foreign-keys.js';
 import { type JournalTables, oldName, type RecordState } from './journal-tables.js';
 
-const REASONS: Record<Exclude<RecordState, 'intact'>, string> = {
-  changed: 'it has been changed since',
-  gone: 'it has been deleted since',
-  unclear: 'it cannot be told from other records',
+/** Why a record is left as it is. The text continues "…, because". */
+type Reason = [code: IssueCode, text: string];
+
+const REASONS: Record<Exclude<RecordState, 'intact'>, Reason> = {
+  changed: ['undo_record_changed', 'it has been changed since'],
+  deleted: ['undo_record_changed', 'it has been deleted since'],
+  unidentified: ['undo_record_unidentified', 'it cannot be distinguished from other records'],
 };
 
+const referencedBy = (table: string, isHidden = false): Reason => [
+  'undo_record_referenced',
+  `records of ${table} ${isHidden ? 'that this user cannot see may ' : ''}point at it`,
+];
+
 /** SQLite follows a cascade only 1,000 records deep, even among records that the same statement deletes. */
-const LINKED_AT_ONCE = 500;
+const MAX_LINKED_PER_STATEMENT = 500;
 
 /** Undoes one record's writes to its table. */
 export class TableUndo {
   readonly counts: UndoCounts = { deleted: 0, restored: 0, left: 0 };
   readonly changes: UndoChange[] = [];
-  /** By line: why a record stays as it is. */
-  readonly #left = new Map<number, string>();
+  /** The records that are left as they are, by line. */
+  readonly #left = new Map<number, Reason>();
   readonly #work: WorkTables;
 
   constructor(
-    readonly entries: JournalTables,
+    readonly journal: JournalTables,
     readonly referrers: IncomingForeignKey[],
     readonly subscriptions: Subscriptions,
   ) {
-    this.#work = entries.work;
+    this.#work = journal.work;
   }
 
   async run(limit: number): Promise<void> {
-    const turns: [line: number, turn: number][] = [];
+    const updatePositions: [line: number, position: number][] = [];
     let inserts: number[] = [];
-    await this.entries.survey((line, turn, standing) => {
+    await this.journal.lockAndCheck((line, position, state) => {
       // An inserted record that someone has deleted is as the undo would leave it.
-      if (standing === 'gone' && turn === undefined) return;
-      if (standing !== 'intact') this.#left.set(line, REASONS[standing]);
-      else if (turn === undefined) inserts.push(line);
-      else turns.push([line, turn]);
+      if (state === 'deleted' && position === undefined) return;
+      if (state !== 'intact') this.#left.set(line, REASONS[state]);
+      else if (position === undefined) inserts.push(line);
+      else updatePositions.push([line, position]);
     });
-    // Last written, first undone, so that a unique value that was handed on is handed back.
-    let updates = turns.sort((a, b) => b[1] - a[1]).map(([line]) => line);
+    // Undo in reverse order, so that a unique value that moved between records can move back.
+    let updates = updatePositions.sort((a, b) => b[1] - a[1]).map(([line]) => line);
     inserts.sort((a, b) => b - a);
-    const { table, record } = this.entries;
+    const { table, record } = this.journal;
     const { session } = this.#work;
     // A foreign key can point only at indexed columns.
     const mayCascade = inserts.length > 0 || (updates.length > 0 && restoresAny(record, table.indexes.flat()));
     if (mayCascade) await refuseHiddenReferrers(table, session);
-    const planned = await this.#describe([...updates, ...inserts], limit);
-    updates = await this.#withoutLosses(updates);
+    const planned = await this.#listChanges([...updates, ...inserts], limit);
+    updates = await this.#withoutLostReferences(updates);
 
     const scansOf = ({ own }: IncomingForeignKey) => inserts.length + (restoresAny(record, own) ? updates.length : 0);
-    await withIndexes(session, this.referrers, scansOf, async () => {
+    await withTemporaryIndexes(session, this.referrers, scansOf, async () => {
       // A restore can need a delete to free a value, and a delete a restore to stop pointing at it.
       for (let before = Infinity; updates.length + inserts.length < before && before > 0; ) {
         before = updates.length + inserts.length;
@@ -74,43 +83,43 @@ export class TableUndo {
     this.changes.push(...planned.filter(({ line }) => !this.#left.has(line)));
   }
 
-  async reportLeft(onLeft: (problem: Issue) => void): Promise<void> {
-    const { identity, record } = this.entries;
-    if (this.#left.size === 0) return;
+  /** An error for each record that `run` left as it is. */
+  async errors(): Promise<Issue[]> {
+    const { record } = this.journal;
+    const errors: Issue[] = [];
+    if (this.#left.size === 0) return errors;
     await this.#withLines([...this.#left.keys()], (from) =>
       this.#work.session.each(`SELECT ${this.#keyColumns} FROM ${from}`, ([line, ...values]) => {
-        const key = Object.entries(
-          displayKey(
-            identity.map(({ column }) => column.name),
-            values,
-          ),
-        ).map(([name, value]) => `${name}=${value}`);
-        onLeft({
+        const key = Object.entries(displayKey(record.identity, values)).map(([name, value]) => `${name}=${value}`);
+        const [code, reason] = this.#left.get(Number(line)) as Reason;
+        errors.push({
+          code,
           line: Number(line),
-          message: `${record.name} ${key.join(' ')} is left as it is, because ${this.#left.get(Number(line))}`,
+          message: `${record.name} ${key.join(' ')} is left as it is, because ${reason}`,
         });
       }),
     );
+    return errors;
   }
 
   get #keyColumns(): string {
     const { dialect } = this.#work.session;
     return [
       `e.${LINE}`,
-      ...this.entries.identity.map(({ name, column }) => dialect.displayText(`e.${name}`, column)),
+      ...this.journal.identity.map(({ name, column }) => dialect.displayText(`e.${name}`, column)),
     ].join(', ');
   }
 
-  /** Gives `work` a FROM clause for the entries `e` of some lines, whose place in the list is the turn of `o`. */
+  /** Gives `work` a FROM clause for the entries `e` of some lines, joined to `o`, which has their position in the list. */
   async #withLines<T>(lines: number[], work: (from: string, list: WorkTable) => Promise<T>): Promise<T> {
     const list = await this.#work.createFromLists('list', { [LINE]: lines, [POSITION]: [...lines.keys()] }, POSITION);
-    const result = await work(`${list.sql} o JOIN ${this.entries.written.sql} e ON e.${LINE} = o.${LINE}`, list);
+    const result = await work(`${list.sql} o JOIN ${this.journal.written.sql} e ON e.${LINE} = o.${LINE}`, list);
     await this.#work.drop(list);
     return result;
   }
 
-  async #describe(lines: number[], limit: number): Promise<UndoChange[]> {
-    const { record, table, before, fields, match } = this.entries;
+  async #listChanges(lines: number[], limit: number): Promise<UndoChange[]> {
+    const { record, table, before, fields, match } = this.journal;
     const { session } = this.#work;
     if (lines.length === 0 || limit === 0) return [];
     const { dialect } = session;
@@ -142,61 +151,63 @@ export class TableUndo {
     });
   }
 
-  /** Tells each entry that a record points at through a link, and that record's own line if it is an entry too. */
-  async #eachPointer(
+  /** Reports each line whose record is referred to through a foreign key, with the line of the referring record if the run wrote that too. */
+  async #eachReference(
     lines: number[],
-    link: IncomingForeignKey,
+    foreignKey: IncomingForeignKey,
     condition: string,
-    onPointer: (line: number, from: number | undefined) => void,
+    onReference: (line: number, from: number | undefined) => void,
   ): Promise<void> {
-    const { table, identity, match, before, written } = this.entries;
+    const { table, identity, match, before, written } = this.journal;
     const { session } = this.#work;
-    if (link.hidden) {
-      for (const line of lines) onPointer(line, undefined);
+    if (foreignKey.hidden) {
+      for (const line of lines) onReference(line, undefined);
       return;
     }
-    const isOwn = link.table === table.sql;
+    const isSelfReference = foreignKey.table === table.sql;
     const equal = all(
-      ...link.own.map((column, i) => `t.${column.sql} = ${link.values?.[i] ?? `r.${link.columns[i]}`}`),
+      ...foreignKey.own.map(
+        (column, i) => `t.${column.sql} = ${foreignKey.values?.[i] ?? `r.${foreignKey.columns[i]}`}`,
+      ),
     );
-    const theirs = identity.map(({ name, column }) => `, r.${column.sql} AS ${name}`).join('');
-    const pointed = await this.#withLines(lines, (from) =>
+    const referringIdentity = identity.map(({ name, column }) => `, r.${column.sql} AS ${name}`).join('');
+    const referenced = await this.#withLines(lines, (from) =>
       this.#work.createAs(
-        'pointed',
-        `SELECT DISTINCT e.${LINE} ${isOwn ? theirs : ''} FROM ${from} JOIN ${table.sql} t ON ${match} JOIN ${link.table} r ON ${equal}
+        'referenced',
+        `SELECT DISTINCT e.${LINE} ${isSelfReference ? referringIdentity : ''} FROM ${from} JOIN ${table.sql} t ON ${match} JOIN ${foreignKey.table} r ON ${equal}
          LEFT JOIN ${before.sql} b ON b.${LINE} = e.${LINE} WHERE ${condition}`,
         [],
       ),
     );
     const own = `LEFT JOIN ${written.sql} e ON ${all(...identity.map(({ name }) => `e.${name} = p.${name}`))}`;
     await session.each(
-      `SELECT p.${LINE}, ${isOwn ? `e.${LINE}` : 'NULL'} FROM ${pointed.sql} p ${isOwn ? own : ''}`,
-      ([line, from]) => onPointer(Number(line), from === null ? undefined : Number(from)),
+      `SELECT p.${LINE}, ${isSelfReference ? `e.${LINE}` : 'NULL'} FROM ${referenced.sql} p ${isSelfReference ? own : ''}`,
+      ([line, from]) => onReference(Number(line), from === null ? undefined : Number(from)),
     );
-    await this.#work.drop(pointed);
+    await this.#work.drop(referenced);
   }
 
-  /** Leaves out the updates whose restoring would blank the records that point at them. */
-  async #withoutLosses(lines: number[]): Promise<number[]> {
-    for (const link of this.referrers.filter(({ followsUpdates }) => !followsUpdates)) {
+  /** Leaves out the updates whose restoring would clear the references to their records. */
+  async #withoutLostReferences(lines: number[]): Promise<number[]> {
+    for (const foreignKey of this.referrers.filter(({ followsUpdates }) => !followsUpdates)) {
       // Any restored field may change a generated column.
-      const isGenerated = link.own.some(({ readOnly }) => readOnly);
-      const restores = this.entries.fields.flatMap((column, i) =>
-        isGenerated || link.own.includes(column) ? wasChanged(`b.${CHANGED}`, i) : [],
+      const isGenerated = foreignKey.own.some(({ readOnly }) => readOnly);
+      const restores = this.journal.fields.flatMap((column, i) =>
+        isGenerated || foreignKey.own.includes(column) ? wasChanged(`b.${CHANGED}`, i) : [],
       );
       if (restores.length === 0 || lines.length === 0) continue;
-      await this.#eachPointer(lines, link, any(restores), (line) =>
-        this.#left.set(line, `records of ${link.name} point at it`),
+      await this.#eachReference(lines, foreignKey, any(restores), (line) =>
+        this.#left.set(line, referencedBy(foreignKey.name)),
       );
     }
     return lines.filter((line) => !this.#left.has(line));
   }
 
-  /** Writes the lines in order, and gives those that the database refuses. `write` gets a source and a condition. */
-  async #attempt(
+  /** Writes the lines in order, and returns those that the database refuses. `write` gets a source and a condition. */
+  async #writeInOrder(
     lines: number[],
     write: (source: string, range: string, count: number) => Promise<void>,
-    together = false,
+    isAllOrNothing = false,
   ): Promise<number[]> {
     const refused: number[] = [];
     if (lines.length === 0) return refused;
@@ -204,9 +215,9 @@ export class TableUndo {
     await this.#withLines(lines, (source) =>
       writeBisecting(
         this.#work.session,
-        lines.map((_, i) => (together ? 0 : i)),
+        lines.map((_, i) => (isAllOrNothing ? 0 : i)),
         async (from, to) => {
-          const size = together ? LINKED_AT_ONCE : to - from;
+          const size = isAllOrNothing ? MAX_LINKED_PER_STATEMENT : to - from;
           for (let start = from; start < to; start += size) {
             const end = Math.min(start + size, to);
             await write(source, `o.${POSITION} BETWEEN ${start} AND ${end - 1}`, end - start);
@@ -215,7 +226,7 @@ export class TableUndo {
         (from, to, { message }) => {
           for (const line of lines.slice(from, to)) {
             refused.push(line);
-            this.#left.set(line, `the database refused: ${message}`);
+            this.#left.set(line, ['row_refused', `the database refused: ${message}`]);
           }
         },
       ),
@@ -224,37 +235,36 @@ export class TableUndo {
   }
 
   #restore(lines: number[]): Promise<number[]> {
-    const { table, before, fields, match } = this.entries;
+    const { table, before, fields, match } = this.journal;
     const { session } = this.#work;
     const set = fields.map(({ sql }, i): [string, string] => [
       sql,
       `CASE WHEN ${wasChanged(`b.${CHANGED}`, i)} THEN b.${oldName(i)} ELSE t.${sql} END`,
     ]);
-    return this.#attempt(lines, async (from, range, count) => {
+    return this.#writeInOrder(lines, async (from, range, count) => {
       const source = `${from} JOIN ${before.sql} b ON b.${LINE} = e.${LINE}`;
       if ((await session.run(session.dialect.update({ table, source, set, where: all(range, match) }))) < count)
         throw new RowsDiscardedError();
     });
   }
 
-  /** Deletes the records that nothing points at but others that go with them, and gives the rest. */
+  /** Deletes the records that no remaining record refers to, and returns the lines of the others. */
   async #delete(lines: number[]): Promise<number[]> {
     if (lines.length === 0) return lines;
-    const { table, identity, match } = this.entries;
+    const { table, identity, match } = this.journal;
     const { session } = this.#work;
-    const going = new Set(lines);
-    const kept = new Map<number, string>();
-    const pointsAt = new Map<number, number[]>();
-    for (const link of this.referrers) {
-      const reason = `records of ${link.name} ${link.hidden ? 'that this user cannot see may ' : ''}point at it`;
-      await this.#eachPointer(lines, link, '1 = 1', (line, from) => {
-        if (from !== undefined && going.has(from)) append(pointsAt, from, line);
+    const toDelete = new Set(lines);
+    const kept = new Map<number, Reason>();
+    const parentLines = new Map<number, number[]>();
+    for (const foreignKey of this.referrers) {
+      const reason = referencedBy(foreignKey.name, foreignKey.hidden);
+      await this.#eachReference(lines, foreignKey, '1 = 1', (line, from) => {
+        if (from !== undefined && toDelete.has(from)) append(parentLines, from, line);
         else kept.set(line, reason);
       });
     }
     for (const line of kept.keys())
-      for (const other of pointsAt.get(line) ?? [])
-        if (!kept.has(other)) kept.set(other, `records of ${table.name} point at it`);
+      for (const other of parentLines.get(line) ?? []) if (!kept.has(other)) kept.set(other, referencedBy(table.name));
     for (const [line, reason] of kept) this.#left.set(line, reason);
 
     const pairs = identity.map(({ name, column }): [string, string] => [column.sql, `e.${name}`]);
@@ -267,16 +277,18 @@ export class TableUndo {
       if (remaining !== 0) throw new RowsDiscardedError();
     };
     const free = lines.filter((line) => !kept.has(line));
-    // With the checks off, a part could leave another pointing at nothing, so then they go all together or not at all.
-    const refused = await (pointsAt.size > 0 && session.withoutForeignKeyChecks
-      ? session.withoutForeignKeyChecks(() => this.#attempt(childrenFirst(free, pointsAt), remove, true))
-      : this.#attempt(free, remove));
+    // With the checks off, a partial delete could leave dangling references, so either all are deleted or none.
+    const refused = await (parentLines.size > 0 && session.withoutForeignKeyChecks
+      ? session.withoutForeignKeyChecks(() => this.#writeInOrder(childrenFirst(free, parentLines), remove, true))
+      : this.#writeInOrder(free, remove));
 
     const deleted = free.filter((line) => !this.#left.has(line));
     if (this.subscriptions.store.exists && deleted.length > 0) {
-      const gone = await this.#withLines(deleted, (from) => this.#work.createAs('gone', `SELECT e.* FROM ${from}`, []));
-      await this.subscriptions.remove(gone, identity);
-      await this.#work.drop(gone);
+      const deletedEntries = await this.#withLines(deleted, (from) =>
+        this.#work.createAs('deleted', `SELECT e.* FROM ${from}`, []),
+      );
+      await this.subscriptions.remove(deletedEntries, identity);
+      await this.#work.drop(deletedEntries);
     }
     return [...kept.keys(), ...refused].sort((a, b) => b - a);
   }

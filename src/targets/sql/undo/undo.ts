@@ -1,6 +1,6 @@
 import { type Issue, LadingError } from '../../../core/errors.js';
 import type { Manifest } from '../../journal.js';
-import type { Target, UndoChange, UndoCounts, UndoJob } from '../../target.js';
+import type { UndoChange, UndoCounts, UndoJob, UndoResult } from '../../undo.js';
 import type { SqlTable } from '../schema.js';
 import type { SqlTarget } from '../target.js';
 import { Subscriptions } from '../urns/subscriptions.js';
@@ -14,35 +14,36 @@ async function tablesOf({ records }: Manifest, target: SqlTarget): Promise<Table
   const tables: Tables = new Map();
   for (const { table } of records) {
     const found = await target.describe(`${table.schema}.${table.name}`);
-    if ('others' in found) throw new LadingError(`The table ${table.name} is gone, so the run cannot be undone`);
+    if ('others' in found)
+      throw new LadingError('undo_impossible', `The table ${table.name} no longer exists, so the run cannot be undone`);
     tables.set(table.id, found as SqlTable);
   }
   return tables;
 }
 
-/** Works back through a run's records, so that children go before their parents. */
-export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): ReturnType<Target['undo']> {
+/** Undoes a run's records in reverse order, so that children are deleted before their parents. */
+export async function undo(job: UndoJob, target: SqlTarget, work: WorkTables): Promise<UndoResult> {
   const { manifest } = job;
   const { session } = work;
   const tables = await tablesOf(manifest, target);
 
-  const { records, changes, left } = await retryOnLocks(work, async () => {
+  const { records, changes, errors } = await retryOnLocks(work, async () => {
     await session.checkDeferred?.();
     const records: [string, UndoCounts][] = [];
     const changes: UndoChange[] = [];
-    const left: Issue[] = [];
+    const errors: Issue[] = [];
     for (const record of manifest.records.toReversed()) {
       const table = tables.get(record.table.id) as SqlTable;
-      const entries = await JournalTables.load(record, table, job.journal, work);
+      const journal = await JournalTables.load(record, table, job.journal, work);
       const referrers = await referrersOf(record, manifest, tables, session);
-      const reversal = new TableUndo(entries, referrers, await Subscriptions.of(table, target, work));
-      await reversal.subscriptions.aroundUndo(() => reversal.run(job.limit));
-      records.unshift([record.name, reversal.counts]);
-      changes.unshift(...reversal.changes);
-      await reversal.reportLeft((problem) => left.push(problem));
+      const tableUndo = new TableUndo(journal, referrers, await Subscriptions.of(table, target, work));
+      await tableUndo.subscriptions.aroundUndo(() => tableUndo.run(job.limit));
+      records.unshift([record.name, tableUndo.counts]);
+      changes.unshift(...tableUndo.changes);
+      for (const error of await tableUndo.errors()) errors.push(error);
     }
-    return { records, changes, left };
+    return { records, changes, errors };
   });
-  for (const problem of left) job.onNotUndone(problem);
+  for (const error of errors) job.onNotUndone(error);
   return { records: Object.fromEntries(records), changes: changes.sort((a, b) => a.line - b.line).slice(0, job.limit) };
 }
