@@ -1,4 +1,4 @@
-// The only lasting tables that Lading keeps in a target.
+// The only permanent tables that Lading creates in a target.
 import { LadingError } from '../../core/errors.js';
 import { MAX_URN_LENGTH, type NewTable } from '../target.js';
 import type { SqlTable } from './schema.js';
@@ -57,7 +57,7 @@ export const TASKS: NewTable = {
   key: ['list', 'task'],
 };
 
-const isThere = async ({ schema, name }: SqlTable, session: Session) =>
+const tableExists = async ({ schema, name }: SqlTable, session: Session) =>
   (await session.tables()).some((each) => each.schema === schema && each.name === name);
 
 export class LadingTable {
@@ -69,14 +69,14 @@ export class LadingTable {
 
   static async of(definition: NewTable, schema: string | undefined, target: SqlTarget): Promise<LadingTable> {
     const table = await target.draftIn(schema, definition);
-    return new LadingTable(table, await isThere(table, target.session), target.session);
+    return new LadingTable(table, await tableExists(table, target.session), target.session);
   }
 
   get creation(): string {
     return (this.table.creation ?? '').replace('TABLE', 'TABLE IF NOT EXISTS').trim();
   }
 
-  /** Makes the table if it is missing. An import into another table may be doing the same. */
+  /** Creates the table if it is missing. An import into another table may be creating it at the same time. */
   async ensure(): Promise<void> {
     if (this.exists) return;
     const { session } = this;
@@ -90,8 +90,9 @@ export class LadingTable {
           `This user may not make ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,
         );
       }
-      // The loser of a race gets one of several errors, depending on when the winner commits.
-      if (!(await isThere(this.table, session).catch(() => false))) throw error;
+      // If another import created it first, the error depends on when that import commits, so look for the table
+      // instead.
+      if (!(await tableExists(this.table, session).catch(() => false))) throw error;
     }
     this.exists = true;
   }

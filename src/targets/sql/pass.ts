@@ -12,22 +12,27 @@ import type { WorkTable } from './work-tables.js';
 import { reserveExplicitIds } from './write/counters.js';
 import type { RecordWriter } from './write/writer.js';
 
-/** Why a pass cannot stand. It is taken back, and another starts without the rows that have failed. */
+/**
+ * Why a pass is rolled back, before another starts without the failed rows: a row failed after something was written
+ * for it (`outdated`), the application changed a record (`changed`), or the database rejected a write.
+ */
 export type RestartReason = 'outdated' | 'changed' | { refusal: Rejection; writer: RecordWriter };
 
 export interface PassContext {
   job: MergeJob;
   statements: StatementRunner;
-  /** The intake of a record. `earlier` has those of the records before it in this pass. */
+  /** `earlier` has the staged rows of the records before this one in the pass. */
   stagedRecordsOf(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords>;
   subscriptionsOf(table: SqlTable): Subscriptions;
   unforeseen: Set<string>;
   onRound(): void;
-  /** Its journal goes on from another pass's, and so has to be laid out the same. */
+  /** The pass appends to the journal of an earlier chunk, so it must use the same columns. */
   isChunk?: boolean;
 }
 
-/** One try at a job's statements and merges, in order. Each record is compared only once those before it are written. */
+/**
+ * One attempt at a job's statements and merges, in order. Each record is compared after the earlier ones are written.
+ */
 export class Pass {
   readonly records = new Map<number, RecordMerge>();
   readonly changes: Change[] = [];
@@ -37,7 +42,7 @@ export class Pass {
   readonly subscriptionsOf: PassContext['subscriptionsOf'];
   readonly #background: Promise<void>[] = [];
 
-  /** With a `pretence` it writes nothing, runs no statement, and keeps the first `limit` changes of each record. */
+  /** With `dryRun`, the pass writes nothing, runs no statement, and keeps the first `limit` changes of each record. */
   constructor(
     readonly context: PassContext,
     readonly dryRun?: DryRun,
@@ -59,26 +64,26 @@ export class Pass {
     return this.records.get(record)?.links as WorkTable;
   }
 
-  /** The pass does not end before this work has. */
+  /** The pass waits for this work before it ends. */
   runInBackground(work: Promise<void>): void {
-    // Until it is awaited, a failure must not count as unhandled.
+    // Prevents an unhandled rejection before `run` awaits it.
     work.catch(() => {});
     this.#background.push(work);
   }
 
   async run(): Promise<RestartReason | undefined> {
-    const setback = await this.#takeSteps().finally(() => Promise.allSettled(this.#background));
+    const restartReason = await this.#runSteps().finally(() => Promise.allSettled(this.#background));
     await Promise.all(this.#background);
-    return setback;
+    return restartReason;
   }
 
-  async #takeSteps(): Promise<RestartReason | undefined> {
-    const { job, dryRun: pretence } = this;
+  async #runSteps(): Promise<RestartReason | undefined> {
+    const { job, dryRun } = this;
     const steps = job.script.import;
     const specsOf = (some: typeof steps) =>
       some.flatMap((step) => (typeof step === 'number' ? at(job.records, step) : []));
 
-    // A value that is not found is the commonest failure, and costs least before anything is written.
+    // Resolve lookups first: they are the most common failure, and failing rows is cheapest before anything is written.
     for (const [i, step] of steps.entries()) {
       if (typeof step !== 'number') break;
       const earlier = specsOf(steps.slice(0, i));
@@ -87,31 +92,31 @@ export class Pass {
 
     const done: RecordMerge[] = [];
     for (const [i, step] of steps.entries()) {
-      const mayDraw =
+      const mayGenerateIds =
         typeof step !== 'number' ||
-        done.some(({ staged: intake }) => intake.layout.table.id === at(job.records, step).table.id);
-      if (mayDraw) await this.advanceCounters();
+        done.some(({ staged }) => staged.layout.table.id === at(job.records, step).table.id);
+      if (mayGenerateIds) await this.advanceCounters();
       if (typeof step !== 'number') {
-        if (!pretence) await this.context.statements.perform('import', step);
+        if (!dryRun) await this.context.statements.perform('import', step);
         continue;
       }
       const record = await this.#mergeOf(step);
       await record.compare();
       if (record.staged.failedRows.stale || done.some(({ comparison }) => comparison.hasNewFailures)) return 'outdated';
-      if (pretence) {
+      if (dryRun) {
         const isRead = specsOf(steps.slice(i + 1)).some((later) => readsTable(later, at(job.records, step).table, job));
-        this.changes.push(...(await record.simulate(pretence, this.limit, isRead)));
+        this.changes.push(...(await record.simulate(dryRun, this.limit, isRead)));
       } else {
         job.beforeWrite();
-        const setback = await record.write();
-        if (setback) return setback;
+        const restartReason = await record.write();
+        if (restartReason) return restartReason;
       }
       done.push(record);
     }
     return undefined;
   }
 
-  /** For each record: how many it inserted, and how many of those share their key with another. Nothing if none does. */
+  /** A text that compares equal between passes that inserted the same duplicate keys. Undefined if there are none. */
   async describeDuplicates(): Promise<string | undefined> {
     const found: string[] = [];
     for (const [position, record] of this.records) {
@@ -128,7 +133,7 @@ export class Pass {
   async #mergeOf(position: number): Promise<RecordMerge> {
     let record = this.records.get(position);
     if (!record) {
-      const earlier = new Map([...this.records].map(([other, { staged: intake }]) => [other, intake]));
+      const earlier = new Map([...this.records].map(([other, { staged }]) => [other, staged]));
       record = new RecordMerge(this, position, await this.context.stagedRecordsOf(position, earlier));
       this.records.set(position, record);
       if (!this.dryRun && this.job.allow.includes('insert')) await reserveExplicitIds(record.staged);

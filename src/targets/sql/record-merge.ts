@@ -25,17 +25,17 @@ import { countDuplicates, countDuplicatesBeforeCommit, layoutOfNonUniqueKey } fr
 import { attemptRepeatedly } from './write/locks.js';
 import { RecordWriter } from './write/writer.js';
 
-/** One record's part in one pass. */
+/** Merges one record of the template in one pass: resolve, compare, and then write or simulate. */
 export class RecordMerge {
   summary: RecordSummary = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
-  /** What each staged row's record has in the columns that others refer to, once it is written. */
+  /** After the write: for each staged row, its record's values in the columns that other records refer to. */
   links: WorkTable | undefined;
   writer: RecordWriter | undefined;
-  /** What the journal has of it, once it is written. */
+  /** After the write: this record's entry in the journal's manifest. */
   entry: ManifestRecord | undefined;
   readonly comparison: Comparison;
-  readonly #answers = new Map<FieldSlot, ResolvedValues>();
-  readonly #linked: Column[];
+  readonly #resolved = new Map<FieldSlot, ResolvedValues>();
+  readonly #linkedColumns: Column[];
   #kinds: Record<WriteKind, number> = { update: 0, insert: 0, insertDrawingId: 0 };
 
   constructor(
@@ -44,100 +44,111 @@ export class RecordMerge {
     readonly staged: StagedRecords,
   ) {
     this.comparison = new Comparison(staged, pass.unforeseen);
-    const remembered = staged.layout.urn?.found.map(({ column }) => column) ?? [];
-    this.#linked = [...new Set([...referencedColumns(position, pass.job), ...remembered])];
+    const urnColumns = staged.layout.urn?.found.map(({ column }) => column) ?? [];
+    this.#linkedColumns = [...new Set([...referencedColumns(position, pass.job), ...urnColumns])];
   }
 
-  /** Answers the lookups that are still open and whose table `isReady`. */
+  /** Resolves the remaining lookups whose table `isReady`. */
   async lookUp(isReady: (table: SqlTable) => boolean = () => true): Promise<void> {
-    const { staged: intake } = this;
-    for (const [slot, inputs] of intake.derived) {
-      const { lookup } = intake.layout.fieldOf(slot);
-      if (!lookup || this.#answers.has(slot) || !isReady(lookup.table as SqlTable)) continue;
+    const { staged } = this;
+    for (const [slot, inputs] of staged.derived) {
+      const { lookup } = staged.layout.fieldOf(slot);
+      if (!lookup || this.#resolved.has(slot) || !isReady(lookup.table as SqlTable)) continue;
       const table = this.pass.view(lookup.table as SqlTable);
-      this.#answers.set(slot, await lookUp(this.comparison.context, intake.table, slot, inputs, lookup, table));
+      this.#resolved.set(slot, await lookUp(this.comparison.context, staged.table, slot, inputs, lookup, table));
     }
   }
 
   async compare(): Promise<void> {
-    const { pass, staged: intake, comparison } = this;
+    const { pass, staged, comparison } = this;
     const { context } = comparison;
-    const { layout: shape } = context;
-    const table = shape.spec.table as SqlTable;
-    shape.table = pass.view({
+    const { layout } = context;
+    const table = layout.spec.table as SqlTable;
+    layout.table = pass.view({
       ...table,
-      foreignKeys: table.foreignKeys.filter((parent) => !isSatisfiedByMapping(parent, shape.spec, pass.job)),
+      foreignKeys: table.foreignKeys.filter((parent) => !isSatisfiedByMapping(parent, layout.spec, pass.job)),
     });
     await this.lookUp();
-    for (const slot of intake.derived.keys()) {
-      const { ref } = shape.fieldOf(slot);
+    for (const slot of staged.derived.keys()) {
+      const { ref } = layout.fieldOf(slot);
       if (!ref) continue;
       slot.alias = `its ${at(pass.job.records, ref.record).name}`;
-      this.#answers.set(slot, resolvedFromLinks(pass.linksOf(ref.record), slot, ref.returns as Column));
+      this.#resolved.set(slot, resolvedFromLinks(pass.linksOf(ref.record), slot, ref.returns as Column));
     }
     await comparison.removeFailed();
-    if (this.#answers.size > 0) comparison.stage = await fillDerivedFields(context, comparison.stage, this.#answers);
-    if (shape.urn) {
+    if (this.#resolved.size > 0) comparison.stage = await fillDerivedFields(context, comparison.stage, this.#resolved);
+    if (layout.urn) {
       await comparison.removeFailed();
-      comparison.stage = await matchUrns(context, comparison.stage, shape.urn, pass.subscriptionsOf(table));
+      comparison.stage = await matchUrns(context, comparison.stage, layout.urn, pass.subscriptionsOf(table));
     }
-    await comparison.run(pass.job, this.#linked, pass.onRound);
+    await comparison.run(pass.job, this.#linkedColumns, pass.onRound);
     ({ summary: this.summary, kinds: this.#kinds } = await comparison.count());
   }
 
-  /** Gives the first changes, and lets later records see them as if they were written. With `inFull`, they see the whole table. */
-  async simulate(pretence: DryRun, limit: number, inFull: boolean): Promise<Change[]> {
+  /**
+   * Returns the first changes, and lets later records see them as written. With `copiesTable`, they see the whole
+   * table.
+   */
+  async simulate(dryRun: DryRun, limit: number, copiesTable: boolean): Promise<Change[]> {
     const { context, changes, stage, stored } = this.comparison;
-    const { layout: shape } = context;
-    const spell = (slot: FieldSlot, value: string | null) => {
-      const { ref, lookup } = shape.slots.includes(slot) ? shape.fieldOf(slot) : { ref: undefined, lookup: undefined };
+    const { layout } = context;
+    const display = (slot: FieldSlot, value: string | null) => {
+      const { ref, lookup } = layout.slots.includes(slot)
+        ? layout.fieldOf(slot)
+        : { ref: undefined, lookup: undefined };
       const from = ref
         ? at(this.pass.job.records, ref.record)
         : lookup && { name: lookup.table.name, table: lookup.table };
       const returns = (ref ?? lookup)?.returns;
-      return value !== null && from && returns && pretence.isPlaceholder(from.table, returns, value)
+      return value !== null && from && returns && dryRun.isPlaceholder(from.table, returns, value)
         ? `(new ${from.name})`
         : value;
     };
-    const shown = await preview(context, changes, limit, spell);
+    const shown = await preview(context, changes, limit, display);
 
-    for (const column of shape.table.fields.filter(({ computed }) => computed)) {
+    for (const column of layout.table.fields.filter(({ computed }) => computed)) {
       await tryCheck(context, `the generated column ${column.name}`, () => project(context, changes, [column]));
     }
-    const columns = inFull ? [...new Set([...shape.table.fields, ...(shape.table.identity ?? [])])] : this.#linked;
+    const columns = copiesTable
+      ? [...new Set([...layout.table.fields, ...(layout.table.identity ?? [])])]
+      : this.#linkedColumns;
     if (columns.length === 0) return shown;
-    const made = await pretence.project(context, changes, columns);
-    if (this.#linked.length > 0)
-      await this.#link(await linkRows(context, stage, this.#linked, { changes, made, stored }));
-    if (inFull) await pretence.copy(context, changes, made, columns);
+    const made = await dryRun.project(context, changes, columns);
+    if (this.#linkedColumns.length > 0)
+      await this.#saveLinks(await linkRows(context, stage, this.#linkedColumns, { changes, made, stored }));
+    if (copiesTable) await dryRun.copy(context, changes, made, columns);
     return shown;
   }
 
-  /** Gives nothing if all is written, and otherwise why not: the records have `changed` meanwhile, or were refused. */
+  /**
+   * Returns undefined on success. Otherwise the application has `changed` the records, or the database rejected a
+   * write.
+   */
   async write(): Promise<'changed' | { refusal: Rejection; writer: RecordWriter } | undefined> {
-    const { context, changes, stage, stored, ordering: arrangement } = this.comparison;
-    const { layout: shape, work } = context;
+    const { context, changes, stage, stored, ordering } = this.comparison;
+    const { layout, work } = context;
     const { session } = work;
     const writer = new RecordWriter(context, changes, this.#kinds, this.summary.unchanged);
     this.writer = writer;
-    await writer.setOrder(arrangement?.order);
+    await writer.setOrder(ordering?.order);
     if (!(await writer.lock())) return 'changed';
     await writer.guardCounters(this.staged);
 
-    const { job, isChunk: isInstalment } = this.pass.context;
-    const recorder =
-      job.journal && new JournalRecorder(this.comparison, writer, job.journal, this.position, isInstalment);
+    const { job, isChunk } = this.pass.context;
+    const recorder = job.journal && new JournalRecorder(this.comparison, writer, job.journal, this.position, isChunk);
     await recorder?.beforeWrite();
 
-    const canCapture = this.summary.inserted === 0 || (session.supportsReturning && !shape.table.reroutesInserts);
-    const byKey = isFoundByKey(shape);
-    if (!byKey && !canCapture && this.#linked.length > 0) throw idsUnavailableError(shape);
-    const columns = [...new Set([...this.#linked, ...((!byKey && canCapture && recorder?.identifyingColumns) || [])])];
+    const canCapture = this.summary.inserted === 0 || (session.supportsReturning && !layout.table.reroutesInserts);
+    const byKey = isFoundByKey(layout);
+    if (!byKey && !canCapture && this.#linkedColumns.length > 0) throw idsUnavailableError(layout);
+    const columns = [
+      ...new Set([...this.#linkedColumns, ...((!byKey && canCapture && recorder?.identifyingColumns) || [])]),
+    ];
     const made =
       !byKey && columns.length > 0 ? await project(context, changes, columns, { updatesOnly: true }) : undefined;
     if (made && this.summary.inserted > 0) await writer.capture(columns, made);
     if (this.summary.inserted > 0 && session.dialect.capabilities.reusesIds)
-      await this.pass.subscriptionsOf(shape.table).removeOrphans();
+      await this.pass.subscriptionsOf(layout.table).removeOrphans();
     try {
       await attemptRepeatedly(session, () => writer.writeAll());
     } catch (error) {
@@ -146,17 +157,17 @@ export class RecordMerge {
       return { refusal, writer };
     }
     if (made) await work.analyze(made, [LINE]);
-    // Where every row inserts, what the inserts returned is all that there is to know.
-    if (made && shape.key.length === 0) this.links = made;
+    // With no key every row is an insert, so the values that the inserts returned are the links.
+    if (made && layout.key.length === 0) this.links = made;
     else if (columns.length > 0) {
       const links = await linkRows(context, stage, columns, made && { changes, made, stored }).catch(
         async (error: unknown) => {
-          // A row cannot be linked if the application has just inserted a second record with its key.
+          // Linking fails if the application has just inserted a second record with a row's key.
           if (!(await this.countDuplicates(countDuplicates).catch(() => 0))) throw error;
         },
       );
       if (!links) return 'changed';
-      await this.#link(links);
+      await this.#saveLinks(links);
     }
     if (recorder && byKey) this.entry = await this.#recordInOrder(recorder);
     this.entry ??= await recorder?.afterWrite(byKey ? 'key' : made && this.links);
@@ -164,7 +175,7 @@ export class RecordMerge {
     return undefined;
   }
 
-  /** How many of the records that it has inserted share their key with another, where no unique index prevents that. */
+  /** How many inserted records share their key with another record, if no unique index prevents that. */
   async countDuplicates(count = countDuplicatesBeforeCommit): Promise<number> {
     const { context, changes } = this.comparison;
     const keyed =
@@ -172,21 +183,28 @@ export class RecordMerge {
     return keyed ? count(context, keyed, changes) : 0;
   }
 
-  /** Gives nothing unless each row that has not failed made a record of its own, in the file's order, in an empty table. */
+  /** Returns undefined unless each remaining row inserted its own record, in file order, into an empty table. */
   async #recordInOrder(recorder: JournalRecorder): Promise<ManifestRecord | undefined> {
-    const { context, stored, ordering: arrangement } = this.comparison;
-    const { lines, duplicateParents: twins, failedRows: verdicts, filteredCount: spared } = this.staged;
-    if (stored || spared > 0 || twins || context.repeats || arrangement?.order || !assignsIdsInOrder(context.layout))
+    const { context, stored, ordering } = this.comparison;
+    const { lines, duplicateParents, failedRows, filteredCount } = this.staged;
+    if (
+      stored ||
+      filteredCount > 0 ||
+      duplicateParents ||
+      context.repeats ||
+      ordering?.order ||
+      !assignsIdsInOrder(context.layout)
+    )
       return undefined;
     const { inserted } = this.summary;
-    if (lines.size - verdicts.lines.filter((line) => lines.has(line)).length !== inserted) return undefined;
-    function* landed() {
-      for (const line of lines) if (!verdicts.has(line)) yield line;
+    if (lines.size - failedRows.lines.filter((line) => lines.has(line)).length !== inserted) return undefined;
+    function* insertedLines() {
+      for (const line of lines) if (!failedRows.has(line)) yield line;
     }
-    return journalInIdOrder(context.layout, context.work.session, recorder, landed(), inserted);
+    return journalInIdOrder(context.layout, context.work.session, recorder, insertedLines(), inserted);
   }
 
-  async #link(links: WorkTable): Promise<void> {
+  async #saveLinks(links: WorkTable): Promise<void> {
     const { context } = this.comparison;
     this.links = links;
     if (context.layout.urn)

@@ -8,38 +8,38 @@ export interface Column extends Field {
   workType: string;
   /** The column's collation as a `COLLATE` clause, for a database whose expressions lose it. */
   collate?: string;
-  /** Which texts are one key: only equal ones, at most those that differ in case and spaces, or any at all. */
+  /** Which texts can be equal as keys: only identical ones, also those that differ in case or spaces, or any. */
   equality: 'exact' | 'caseless' | 'unknown';
   notNull: boolean;
-  /** SQL for what a new record gets where it gives nothing. */
+  /** SQL for the default value. */
   default?: string;
-  /** The default has effects or differs each time, so it is evaluated only when writing. */
+  /** The default has side effects or differs each time, so it is evaluated only when writing. */
   volatileDefault?: boolean;
-  /** A counter gives the default, and has to stay ahead of explicit values. */
+  /** A sequence or AUTO_INCREMENT supplies the default, and must stay ahead of explicit values. */
   counter?: {
     sequence?: string;
-    /** It gives a deleted highest id to the next record. */
+    /** It reuses the highest id after that record is deleted. */
     reusesIds?: boolean;
   };
   /** The database refuses to update it. */
   immutable?: boolean;
   /** SQL that computes a generated column from the others. */
   computed?: string;
-  /** A trigger may set it, so nothing can be foretold of its value. */
+  /** A trigger may set it, so its value is not known before the write. */
   setByTrigger?: boolean;
-  /** It has no declared type, and keeps each value as it is given, whatever `workType` makes of it. */
+  /** It has no declared type and stores each value as given, regardless of `workType`. */
   untyped?: boolean;
-  /** A bulk load gives it the right value only by way of a work table. */
+  /** A bulk load stores the right value only if it goes through a work table. */
   needsWorkTable?: boolean;
-  /** A trigger may update it once it is written. */
+  /** A trigger may update it after the write. */
   rewritten?: boolean;
-  /** It notes when its record was last updated, so it changes with any update, an undo's too. */
+  /** It holds the time of the record's last update, so any update changes it, including an undo. */
   stamp?: boolean;
-  /** SQL for what an update gives it, unless the update sets it. */
+  /** SQL for the value that it gets in an update that does not set it. */
   onUpdate?: string;
-  /** For a column whose stored values may be spelled in other ways than Lading's: SQL that respells one. */
+  /** If stored values may be in other formats than Lading's: SQL that converts one to Lading's format. */
   normalize?: (value: string) => string;
-  /** For a type that only the database can read: SQL that turns a text into it. */
+  /** For a type that only the database can parse: SQL that converts a text to it. */
   parse?: (text: string) => string;
   /** SQL that is true where `parse` would alter the value to make it fit. */
   isAlteredByParse?: (text: string) => string;
@@ -70,7 +70,7 @@ export interface Unique {
   condition?: Expression;
   /** Checked only when a statement ends, so that records can swap values. */
   deferrable?: boolean;
-  /** It holds in one part of the table only, such as a partition, so it says nothing about keys. */
+  /** It applies to only a part of the table, such as a partition, so it does not make a key unique. */
   local?: boolean;
 }
 
@@ -80,19 +80,22 @@ export interface ForeignKey {
   /** The other table and its columns, quoted. */
   table: string;
   columns: string[];
-  /** The other table's name as people know it. */
+  /** The other table's name, for messages. */
   name: string;
 }
 
-/** A foreign key that points at the described table. */
+/** A foreign key that refers to the described table. */
 export interface IncomingForeignKey extends ForeignKey {
-  /** A change of the value that it points at is passed on, and so loses nothing. */
+  /** It has ON UPDATE CASCADE, so changing the referenced value loses nothing. */
   followsUpdates: boolean;
-  /** This user cannot see all of its records. */
+  /** This user cannot see all the records of the referring table. */
   hidden?: boolean;
-  /** SQL for the values of its record `r` as the foreign key compares them, where the bare columns compare otherwise. */
+  /**
+   * SQL for the values of the referring record `r`, if the foreign key compares them differently from the plain
+   * columns.
+   */
   values?: string[];
-  /** The indexes that the database lacks to find its records: one for the table, or for each such partition. */
+  /** The indexes that are missing for finding the referring records: one for the table, or one for each partition. */
   missingIndexes?: MissingIndex[];
 }
 
@@ -106,12 +109,12 @@ export interface MissingIndex {
 
 export interface SqlTable extends Table {
   schema: string;
-  /** The name, qualified and quoted. Under a plan it can name a copy, while `id` stays. */
+  /** The name, qualified and quoted. In a plan it can name a copy, while `id` stays the same. */
   sql: string;
   fields: Column[];
-  /** Indexed columns that tell any record from all others. */
+  /** Indexed columns that identify a record. */
   identity: Column[] | undefined;
-  /** The `identity`, if it is one column that numbers the records of an empty table in the order of their inserts. */
+  /** The `identity`, if it is one column that numbers the records of an empty table in insertion order. */
   risingId?: Column;
   /** The columns of each index that can find records. */
   indexes: Column[][];
@@ -119,15 +122,15 @@ export interface SqlTable extends Table {
   uniques: Unique[];
   /** Foreign keys of this table. */
   foreignKeys: ForeignKey[];
-  /** Foreign keys of other tables that forbid changing the values that they point at. */
+  /** Foreign keys of other tables that forbid changing the values that they refer to. */
   incomingKeys: ForeignKey[];
-  /** Triggers and constraints whose verdict only a write can tell. */
+  /** The triggers and constraints that cannot be checked before the write, described for a plan. */
   writeTimeChecks: string[];
-  /** Triggers send new records to other tables, so an insert's count says nothing. */
+  /** Triggers send new records to other tables, so an insert's row count is meaningless. */
   reroutesInserts?: boolean;
   /** Words that follow INSERT or UPDATE to override the table's own handling of conflicts. */
   conflictClause?: string;
-  /** For a table that does not exist yet: the statement that makes it. */
+  /** For a table that does not exist yet: its CREATE TABLE statement. */
   creation?: string;
 }
 
@@ -158,7 +161,7 @@ export function keysOf(primary: Unique | undefined, uniques: Unique[]): Pick<Tab
   };
 }
 
-/** The primary key's columns, or else those of a unique constraint that every record comes under. */
+/** The primary key's columns, or else those of a unique constraint that covers every record. */
 export function identityOf(primary: Unique | undefined, uniques: Unique[]): Column[] | undefined {
   return [...(primary ? [primary] : []), ...uniques]
     .filter((unique) => !unique.condition)
@@ -183,7 +186,7 @@ export function plainTable(schema: string, name: string, sql: string, fields: Co
   };
 }
 
-/** The columns that tell a record from all others for good. SQLite's bare rowid will not do, since VACUUM renumbers it. */
+/** The columns that identify a record permanently. SQLite's bare rowid does not, because VACUUM renumbers it. */
 export function stableIdentity({ identity, fields, uniques, primaryKey }: SqlTable): Column[] | undefined {
   if (!identity || identity.every((column) => fields.includes(column))) return identity;
   const primary = uniques

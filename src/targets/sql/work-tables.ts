@@ -1,7 +1,7 @@
 import { LadingError } from '../../core/errors.js';
 import type { LoadBatch, Session, WorkColumn } from './session.js';
 
-// Work tables' own columns stand beside a target's in the same statements, so all their names start alike.
+// Work table columns appear beside a target's columns in the same statements, so their names start with `lading_`.
 export const LINE = 'lading_line';
 /** Set on rows whose key repeats, and on the record folded from them. */
 export const GROUP = 'lading_group';
@@ -13,20 +13,20 @@ export interface WorkTable {
 
 export const integer = (name: string): WorkColumn => ({ name, like: 'integer' });
 
-/** Joins conditions, leaving out the absent ones. */
+/** Joins conditions with AND, omitting the absent ones. */
 export function all(...conditions: (string | false | undefined)[]): string {
   const present = conditions.filter(Boolean);
   return present.length === 0 ? '1 = 1' : present.map((condition) => `(${condition})`).join(' AND ');
 }
 
-/** Joins alternatives as a balanced tree, since databases limit an expression's depth. */
+/** Joins conditions with OR as a balanced tree, because databases limit an expression's depth. */
 export function any(conditions: string[]): string {
   if (conditions.length <= 1) return `(${conditions[0] ?? '1 = 0'})`;
   const half = conditions.length >> 1;
   return `(${any(conditions.slice(0, half))} OR ${any(conditions.slice(half))})`;
 }
 
-/** Makes a session's temporary tables, which go when it does. */
+/** Creates and drops work tables: temporary tables that last at most as long as the session. */
 export class WorkTables {
   #made = 0;
   #live: WorkTable[] = [];
@@ -57,7 +57,7 @@ export class WorkTables {
     );
   }
 
-  /** Keeps a query's result, to be joined by the `index` columns. */
+  /** Creates a table from a query's result, to be joined by the `index` columns. */
   async createAs(purpose: string, select: string, index: WorkColumn[]): Promise<WorkTable> {
     const table = this.#name(purpose);
     await this.session.createTempTableAs(table.name, select, index);
@@ -65,7 +65,7 @@ export class WorkTables {
     return table;
   }
 
-  /** Makes a table of whole numbers from lists of equal length, to be looked up by `index` if that is given. */
+  /** Creates a table of integers from lists of equal length, with an index on `index` if that is given. */
   async createFromLists(purpose: string, lists: Record<string, ArrayLike<number>>, index?: string): Promise<WorkTable> {
     const columns = Object.keys(lists).map(integer);
     const table = await this.create(purpose, columns, index ? [integer(index)] : []);
@@ -79,24 +79,24 @@ export class WorkTables {
     return this.#runAll(this.session.dialect.indexWorkTable(table.name, columns, isLine));
   }
 
-  /** With no columns, all are looked at. */
+  /** Updates the planner's statistics. With no columns, it analyzes all of them. */
   analyze(table: WorkTable, columns: string[]): Promise<void> {
     return this.#runAll(this.session.dialect.analyze(table.sql, columns));
   }
 
-  /** Runs `work` under a savepoint. If it throws, the tables that it made go too, which on MySQL a rollback leaves. */
+  /** Runs `work` under a savepoint. If it throws, its tables are dropped too, because MySQL's rollback keeps them. */
   async attempt<T>(work: () => Promise<T>): Promise<T> {
     const before = new Set(this.#live);
     try {
       return await this.session.withSavepoint(work);
     } catch (error) {
-      // If the connection is gone, so are the tables, and the first error is the one to tell.
+      // If the connection is lost, the tables are gone too, and the first error is the one to report.
       await this.drop(...this.#live.filter((table) => !before.has(table))).catch(() => {});
       throw error;
     }
   }
 
-  /** Runs `work`, and then drops the tables that it made. */
+  /** Runs `work`, and then drops the tables that it created. */
   async withCleanup(work: () => Promise<void>): Promise<void> {
     const before = new Set(this.#live);
     await work();

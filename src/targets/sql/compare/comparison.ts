@@ -16,81 +16,90 @@ import { findDisagreements } from './disagreements.js';
 import { RepeatedKeys } from './repeated-keys.js';
 import { skipStaleRows } from './stale-rows.js';
 
-/** One record's way from staged rows to changes that the table should take. After each step, failed rows are withdrawn. */
+/**
+ * Turns one record's staged rows into the changes that its table should accept. Failed rows are removed after each
+ * step.
+ */
 export class Comparison {
   readonly context: MergeContext;
   stage: Stage;
   stored: StoredRecords | undefined;
   ordering: OrderingResult | undefined;
-  /** Where keys are listed as the file has them: the single rows that change nothing, and whose record spells its key otherwise. */
+  /**
+   * Unchanged rows whose stored key is spelled differently, such as in another case. The journal needs the stored
+   * spelling.
+   */
   respelled: WorkTable | undefined;
   #changes: WorkTable | undefined;
-  /** Rows of a retry that must not change their record, which has newer data. */
-  #spared: WorkTable | undefined;
-  /** How many of the failed lines have been withdrawn. */
-  #heard = 0;
+  /** In a retry, the rows that must not update their parent record, because it has newer data. */
+  #staleLines: WorkTable | undefined;
+  /** How many entries of `failedRows.lines` have been removed from the work tables. */
+  #removedCount = 0;
   /** Other records refer to this one, so its key is expected to repeat. */
   #isParent = false;
-  /** Staged lines that have failed themselves and still stand for twins, each with the first of those. */
-  readonly #moved = new Map<number, number>();
+  /**
+   * For a staged parent row that failed itself but still represents duplicates: the first duplicate that has not
+   * failed.
+   */
+  readonly #firstSurvivors = new Map<number, number>();
 
   constructor(
     readonly staged: StagedRecords,
     unforeseen: Set<string>,
   ) {
-    const { layout: shape, work, fail } = staged;
+    const { layout, work, fail } = staged;
     this.context = {
-      layout: shape,
+      layout,
       work,
       fail,
       unforeseen,
       repeats: undefined,
-      firstLineOf: (line) => this.#moved.get(line) ?? line,
+      firstLineOf: (line) => this.#firstSurvivors.get(line) ?? line,
     };
     this.stage = staged.stage;
   }
 
-  /** The records to insert or update. Where nothing can match, this is the stage itself. */
+  /** The records to insert or update. If no row can match a stored record, this is the stage itself. */
   get changes(): WorkTable {
     return this.#changes ?? this.stage.table;
   }
 
-  /** Whether rows that it counted on have failed since it was settled. */
+  /** Whether rows that these changes depend on have failed since `run` ended. */
   get hasNewFailures(): boolean {
-    const { failedRows: verdicts, duplicateParents: twins } = this.staged;
-    return verdicts.lines
-      .slice(this.#heard)
-      .some((line) => !twins || this.context.firstLineOf(twins.stagedAs(line)) === line);
+    const { failedRows, duplicateParents } = this.staged;
+    return failedRows.lines
+      .slice(this.#removedCount)
+      .some((line) => !duplicateParents || this.context.firstLineOf(duplicateParents.stagedAs(line)) === line);
   }
 
-  /** `onRound` hears of each time that failures send it round again. */
-  async run(job: MergeJob, alsoRead: Column[], onRound: () => void): Promise<void> {
+  /** `onRound` is called each time that new failures make the checks repeat. */
+  async run(job: MergeJob, extraColumns: Column[], onRound: () => void): Promise<void> {
     const { context } = this;
-    const { allow, findStaleRows: outdated, records } = job;
+    const { allow, findStaleRows, records } = job;
     const position = records.findIndex(({ name }) => name === context.layout.spec.name);
     this.#isParent = referencedColumns(position, job).length > 0;
     await this.removeFailed();
     context.repeats = await RepeatedKeys.takeFrom(this.stage, context, job);
-    this.stored = await StoredRecords.open(context, alsoRead);
+    this.stored = await StoredRecords.open(context, extraColumns);
     await this.stored?.failAmbiguous(this.stage.table);
     await this.removeFailed();
-    if (outdated && this.stored) this.#spared = await skipStaleRows(this, this.stored, outdated);
+    if (findStaleRows && this.stored) this.#staleLines = await skipStaleRows(this, this.stored, findStaleRows);
     await this.removeFailed();
 
-    // Each row is first judged by itself, whether or not its key repeats.
+    // Check each row on its own first, whether or not its key repeats.
     const { dialect, insertsUpdateFields } = context.layout;
-    const canServe = !context.repeats || (dialect.capabilities.restoresReinserts && !insertsUpdateFields);
+    const canReuseStage = !context.repeats || (dialect.capabilities.restoresReinserts && !insertsUpdateFields);
     const marksRespelled = Boolean(this.stored && this.staged.keyList?.isComplete && !context.layout.keyIsLiteral);
-    if (this.stored || !canServe) this.#changes = await this.#diff(this.stage.table, { marksRespelled });
+    if (this.stored || !canReuseStage) this.#changes = await this.#diff(this.stage.table, { marksRespelled });
     if (marksRespelled) this.respelled = await takeRespelled(context, this.changes);
     await context.repeats?.blankUnwritten(this.changes, 'single');
     await checkRows(context, this.changes, allow);
     if (context.repeats) {
-      const each = await this.#diff(context.repeats.rows, {});
-      await context.repeats.blankUnwritten(each, 'repeated');
-      await checkRows(context, each, allow, true);
-      await failTakenValues(context, each, this.changes);
-      await context.work.drop(each);
+      const repeatedRows = await this.#diff(context.repeats.rows, {});
+      await context.repeats.blankUnwritten(repeatedRows, 'repeated');
+      await checkRows(context, repeatedRows, allow, true);
+      await failTakenValues(context, repeatedRows, this.changes);
+      await context.work.drop(repeatedRows);
     }
     await this.removeFailed();
 
@@ -98,7 +107,7 @@ export class Comparison {
     for (;;) {
       await this.#compareGroups(allow);
       if (!(await this.removeFailed())) {
-        this.ordering ??= await orderChanges(context, this.changes, this.#moved.size > 0);
+        this.ordering ??= await orderChanges(context, this.changes, this.#firstSurvivors.size > 0);
         if (!(await this.removeFailed())) break;
       }
       onRound();
@@ -106,17 +115,17 @@ export class Comparison {
     this.staged.failedRows.provisional = false;
   }
 
-  /** Takes out the rows that have failed since it last did, in any record, and tells whether there were any. */
+  /** Removes the rows that have failed in any record since the last call. Returns whether there were any. */
   async removeFailed(): Promise<boolean> {
-    const { layout: shape, work, repeats } = this.context;
+    const { layout, work, repeats } = this.context;
     const { lines } = this.staged.failedRows;
-    if (this.#heard === lines.length) return false;
-    const gone = this.#stagedLinesOf(lines.slice(this.#heard));
-    this.#heard = lines.length;
-    const failed = await work.createFromLists('failed', { [LINE]: Float64Array.from(gone).sort() });
+    if (this.#removedCount === lines.length) return false;
+    const stagedLines = this.#stagedLinesOf(lines.slice(this.#removedCount));
+    this.#removedCount = lines.length;
+    const failed = await work.createFromLists('failed', { [LINE]: Float64Array.from(stagedLines).sort() });
     const remove = (table: WorkTable) =>
-      work.session.run(shape.dialect.deleteListed(table.sql, LINE, failed.sql, LINE));
-    // This goes first: a folded record carries the line of one of its rows, and must not be counted as that row.
+      work.session.run(layout.dialect.deleteListed(table.sql, LINE, failed.sql, LINE));
+    // Remove folded records first: each has the line of one of its rows, and must not be counted as that row.
     await repeats?.removeFailed(failed, this.changes);
     let removed = await remove(this.stage.table);
     this.stage.singles -= removed;
@@ -128,8 +137,8 @@ export class Comparison {
   }
 
   async count(): Promise<{ summary: RecordSummary; kinds: Record<WriteKind, number> }> {
-    const { layout: shape, work, repeats } = this.context;
-    const ofKind = (kind: number) => `COUNT(CASE WHEN ${writeKindOf(shape, 'c')} = ${kind} THEN 1 END)`;
+    const { layout, work, repeats } = this.context;
+    const ofKind = (kind: number) => `COUNT(CASE WHEN ${writeKindOf(layout, 'c')} = ${kind} THEN 1 END)`;
     const [total = 0, update = 0, insert = 0] = await selectNumbers(
       work.session,
       `SELECT COUNT(*), ${ofKind(0)}, ${ofKind(1)} FROM ${this.changes.sql} c`,
@@ -139,7 +148,7 @@ export class Comparison {
       repeats && this.#isParent
         ? await findDisagreements(
             work.session,
-            shape,
+            layout,
             { rows: repeats.rows, isGrouped: true },
             this.context.firstLineOf,
           )
@@ -156,32 +165,36 @@ export class Comparison {
     };
   }
 
-  async #diff(rows: WorkTable, how: Parameters<typeof diff>[3]): Promise<WorkTable> {
-    const { layout: shape, work } = this.context;
-    const candidates = await diff(this.context, rows, this.stored, how);
-    if (this.#spared) await work.session.run(shape.dialect.deleteListed(candidates.sql, LINE, this.#spared.sql, LINE));
+  async #diff(rows: WorkTable, options: Parameters<typeof diff>[3]): Promise<WorkTable> {
+    const { layout, work } = this.context;
+    const candidates = await diff(this.context, rows, this.stored, options);
+    if (this.#staleLines)
+      await work.session.run(layout.dialect.deleteListed(candidates.sql, LINE, this.#staleLines.sql, LINE));
     return candidates;
   }
 
-  /** A staged line goes only once all its twins have failed. */
+  /**
+   * The staged lines to remove for these failed lines. A staged parent is removed only when all its duplicates have
+   * failed.
+   */
   #stagedLinesOf(failed: number[]): number[] {
-    const { duplicateParents: twins, failedRows: verdicts } = this.staged;
-    if (!twins) return failed;
-    const gone: number[] = [];
-    for (const staged of new Set(failed.map((line) => twins.stagedAs(line)))) {
+    const { duplicateParents, failedRows } = this.staged;
+    if (!duplicateParents) return failed;
+    const stagedLines: number[] = [];
+    for (const staged of new Set(failed.map((line) => duplicateParents.stagedAs(line)))) {
       let first: number | undefined;
-      for (const line of twins.linesOf(staged)) {
-        if (verdicts.has(line)) continue;
+      for (const line of duplicateParents.linesOf(staged)) {
+        if (failedRows.has(line)) continue;
         first = line;
         break;
       }
-      if (first === undefined) gone.push(staged);
-      else if (first !== staged) this.#moved.set(staged, first);
+      if (first === undefined) stagedLines.push(staged);
+      else if (first !== staged) this.#firstSurvivors.set(staged, first);
     }
-    return gone;
+    return stagedLines;
   }
 
-  /** Folds, compares and screens the groups of repeated keys that are new or have lost a row. */
+  /** Folds, compares and checks the groups of repeated keys that are new or have lost a row. */
   async #compareGroups(allow: readonly Operation[]): Promise<void> {
     const { context } = this;
     const folded = await context.repeats?.fold();

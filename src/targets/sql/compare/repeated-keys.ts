@@ -10,12 +10,17 @@ import { all, any, GROUP, integer, LINE, type WorkTable, type WorkTables } from 
 const bitsOf = (slots: FieldSlot[], mask: string) =>
   slots.reduce((bits, slot) => bits | (slot.mask === mask ? slot.bit : 0), 0);
 
-/** The rows whose key comes more than once. They are kept apart, so that a group can be folded again when one fails. */
+/**
+ * The rows whose key occurs more than once. Rows with one key are a group, which is folded into one record. They have
+ * their own table, so that a group can be folded again when one of its rows fails.
+ */
 export class RepeatedKeys {
-  /** Groups that have to be folded, again or for the first time. */
-  #stale: Set<number> | 'all' = 'all';
+  #groupsToFold: Set<number> | 'all' = 'all';
   readonly #session: Session;
-  /** A new record is as if its first row had inserted it and the others updated it. These fields tell the two apart. */
+  /**
+   * A new record is built as if its first row inserted it and later rows updated it. These fields come from only one
+   * side.
+   */
   readonly #fromFirstRow: FieldSlot[];
   readonly #fromLaterRows: FieldSlot[];
 
@@ -25,11 +30,13 @@ export class RepeatedKeys {
     readonly keys: WorkTable,
     readonly layout: StagingLayout,
     readonly work: WorkTables,
-    { allow, isRowMode: isByRow }: MergeJob,
+    { allow, isRowMode }: MergeJob,
   ) {
     this.#session = work.session;
-    // In rows mode the first row inserts, and a matched record keeps its key as it is spelled.
-    this.#fromFirstRow = layout.slots.filter((slot) => slot.on === 'insert' || (isByRow && layout.key.includes(slot)));
+    // In rows mode the first row inserts the record, and later rows do not change the spelling of its key.
+    this.#fromFirstRow = layout.slots.filter(
+      (slot) => slot.on === 'insert' || (isRowMode && layout.key.includes(slot)),
+    );
     this.#fromLaterRows = allow.includes('update') ? layout.written('update').filter(({ on }) => on === 'update') : [];
     for (const { seen } of this.#fromLaterRows) seen.blank = true;
     layout.insertsUpdateFields = this.#fromLaterRows.length > 0;
@@ -38,13 +45,13 @@ export class RepeatedKeys {
   /** Moves the rows with repeated keys out of the stage, if there are any. */
   static async takeFrom(
     stage: Stage,
-    { layout: shape, work }: MergeContext,
+    { layout, work }: MergeContext,
     job: MergeJob,
   ): Promise<RepeatedKeys | undefined> {
-    shape.insertsUpdateFields = false;
+    layout.insertsUpdateFields = false;
     if (stage.repeats === 'none') return undefined;
-    const { grouping } = shape;
-    const key = shape.groupOf('s');
+    const { grouping } = layout;
+    const key = layout.groupOf('s');
     const flagged = stage.repeats === 'flagged';
     const keys = await work.createAs(
       'keys',
@@ -57,15 +64,15 @@ export class RepeatedKeys {
     if (groups === 0) return undefined;
 
     const byGroup = [integer(GROUP), integer(LINE)];
-    const rows = await work.create('repeats', [integer(LINE), integer(GROUP), ...shape.valueColumns], byGroup);
+    const rows = await work.create('repeats', [integer(LINE), integer(GROUP), ...layout.valueColumns], byGroup);
     stage.singles -= await work.session.run(
-      `INSERT INTO ${rows.sql} SELECT s.${LINE}, k.${GROUP}, ${namesOf(shape.valueColumns, 's')}
-       FROM ${stage.table.sql} s JOIN ${keys.sql} k ON ${all(...shape.grouping.map(({ name }, i) => `${key[i]} = k.${name}`))}`,
+      `INSERT INTO ${rows.sql} SELECT s.${LINE}, k.${GROUP}, ${namesOf(layout.valueColumns, 's')}
+       FROM ${stage.table.sql} s JOIN ${keys.sql} k ON ${all(...layout.grouping.map(({ name }, i) => `${key[i]} = k.${name}`))}`,
     );
     await work.index(rows, [GROUP, LINE]);
-    await work.analyze(rows, [GROUP, LINE, ...shape.grouping.map(({ name }) => name)]);
-    await work.session.run(shape.dialect.deleteListed(stage.table.sql, LINE, rows.sql, LINE));
-    return new RepeatedKeys(rows, keys, shape, work, job);
+    await work.analyze(rows, [GROUP, LINE, ...layout.grouping.map(({ name }) => name)]);
+    await work.session.run(layout.dialect.deleteListed(stage.table.sql, LINE, rows.sql, LINE));
+    return new RepeatedKeys(rows, keys, layout, work, job);
   }
 
   async count(): Promise<{ rows: number; groups: number }> {
@@ -76,7 +83,7 @@ export class RepeatedKeys {
     return { rows, groups };
   }
 
-  /** Takes failed rows out, and the records that were folded from them out of `changes`. */
+  /** Removes failed rows, and removes from `changes` the records that were folded from them. */
   async removeFailed(failed: WorkTable, changes: WorkTable | undefined): Promise<void> {
     const { deleteListed } = this.layout.dialect;
     const touched = new Set<number>();
@@ -86,26 +93,26 @@ export class RepeatedKeys {
     );
     if (touched.size === 0) return;
     await this.#session.run(deleteListed(this.rows.sql, LINE, failed.sql, LINE));
-    if (this.#stale === 'all') return;
-    for (const group of touched) this.#stale.add(group);
-    const groups = await this.#listed(touched);
+    if (this.#groupsToFold === 'all') return;
+    for (const group of touched) this.#groupsToFold.add(group);
+    const groups = await this.#createList(touched);
     if (changes) await this.#session.run(deleteListed(changes.sql, GROUP, groups.sql, LINE));
     await this.work.drop(groups);
   }
 
   /**
-   * Folds each stale group into one row, which has the group's first line and, per field, the last word on it.
-   * An `on: insert` field has what the first row says, even if that is nothing. Gives nothing if no group is stale.
+   * Folds each new or changed group into one row, with the group's first line and the last value set for each field. An
+   * `on: insert` field takes the first row's value, even a blank. Returns undefined if there is nothing to fold.
    */
   async fold(): Promise<WorkTable | undefined> {
-    if (this.#stale !== 'all' && this.#stale.size === 0) return undefined;
-    const { layout: shape, work } = this;
-    const only = this.#stale === 'all' ? undefined : await this.#listed(this.#stale);
-    this.#stale = new Set();
+    if (this.#groupsToFold !== 'all' && this.#groupsToFold.size === 0) return undefined;
+    const { layout, work } = this;
+    const only = this.#groupsToFold === 'all' ? undefined : await this.#createList(this.#groupsToFold);
+    this.#groupsToFold = new Set();
 
-    const lastWins = shape.slots.filter((slot) => !this.#fromFirstRow.includes(slot));
-    // A bit is read only where the value is null, so it is enough that any row of the group set it.
-    const masks = shape.masks.map((mask) => {
+    const lastWins = layout.slots.filter((slot) => !this.#fromFirstRow.includes(slot));
+    // A clear bit is read only where the value is null, so it is enough that any row of the group set it.
+    const masks = layout.masks.map((mask) => {
       const cleared = lastWins.filter((slot) => slot.mask === mask && slot.seen.clear);
       return `, ${['0', ...cleared.map(({ bit }) => `MAX(r.${mask} & ${bit})`)].join(' + ')} AS ${mask}`;
     });
@@ -115,10 +122,10 @@ export class RepeatedKeys {
        FROM ${this.rows.sql} r ${only ? `JOIN ${only.sql} o ON o.${LINE} = r.${GROUP}` : ''} GROUP BY r.${GROUP}`,
       [],
     );
-    const folded = await work.create('folded', [integer(LINE), integer(GROUP), ...shape.valueColumns]);
+    const folded = await work.create('folded', [integer(LINE), integer(GROUP), ...layout.valueColumns]);
     const values = [
-      ...[...shape.slots, ...shape.helperSlots].map(({ name }) => `r.${name}`),
-      ...shape.masks.map((mask) => `g.${mask}`),
+      ...[...layout.slots, ...layout.helperSlots].map(({ name }) => `r.${name}`),
+      ...layout.masks.map((mask) => `g.${mask}`),
     ];
     await this.#session.run(
       `INSERT INTO ${folded.sql} SELECT g.lading_first, g.${GROUP}, ${values.join(', ')}
@@ -128,38 +135,38 @@ export class RepeatedKeys {
     for (const slot of lastWins.filter(({ seen }) => seen.blank && seen.value)) {
       await this.#session.run(
         `UPDATE ${folded.sql} SET ${slot.name} = (
-           SELECT r.${slot.name} FROM ${this.rows.sql} r WHERE r.${GROUP} = ${folded.name}.${GROUP} AND ${shape.isSet(slot, 'r')}
+           SELECT r.${slot.name} FROM ${this.rows.sql} r WHERE r.${GROUP} = ${folded.name}.${GROUP} AND ${layout.isSet(slot, 'r')}
            ORDER BY r.${LINE} DESC LIMIT 1)
          WHERE ${slot.name} IS NULL`,
       );
     }
     await this.#takeFirstRow(folded);
-    await work.analyze(folded, [LINE, ...shape.grouping.map(({ name }) => name)]);
+    await work.analyze(folded, [LINE, ...layout.grouping.map(({ name }) => name)]);
     await work.drop(groups, only);
     return folded;
   }
 
   /**
-   * Blanks the `on: insert` and `on: update` fields that a new record does not take from a row.
-   * The candidates are rows whose key comes once, the rows that are kept here, or what those were folded into.
+   * Blanks the `on: insert` and `on: update` fields that a new record does not take from a row. `kind` is what the
+   * candidates are: rows whose key occurs once, rows of a group, or folded groups.
    */
   async blankUnwritten(candidates: WorkTable, kind: 'single' | 'repeated' | 'folded'): Promise<void> {
-    const { layout: shape, work } = this;
+    const { layout, work } = this;
     const c = candidates.name;
     const blank = async (slots: FieldSlot[], condition?: string) => {
       if (slots.length === 0) return;
-      const masks = shape.masks.map((mask) => `${mask} = ${mask} - (${mask} & ${bitsOf(slots, mask)})`);
+      const masks = layout.masks.map((mask) => `${mask} = ${mask} - (${mask} & ${bitsOf(slots, mask)})`);
       const set = [...slots.map(({ name }) => `${name} = NULL`), ...masks];
-      await this.#session.run(`UPDATE ${candidates.sql} SET ${set} WHERE ${all(shape.is('insert', c), condition)}`);
+      await this.#session.run(`UPDATE ${candidates.sql} SET ${set} WHERE ${all(layout.is('insert', c), condition)}`);
     };
     if (kind === 'single') return blank(this.#fromLaterRows);
     if (kind === 'folded') {
       const later = `${this.rows.sql} r WHERE r.${GROUP} = ${c}.${GROUP} AND r.${LINE} > ${c}.${LINE}`;
       for (const slot of this.#fromLaterRows)
-        await blank([slot], `NOT EXISTS (SELECT 1 FROM ${later} AND ${shape.isSet(slot, 'r')})`);
+        await blank([slot], `NOT EXISTS (SELECT 1 FROM ${later} AND ${layout.isSet(slot, 'r')})`);
       return;
     }
-    const insertOnly = this.#insertOnly(shape.slots);
+    const insertOnly = this.#insertOnly(layout.slots);
     if (insertOnly.length + this.#fromLaterRows.length === 0) return;
     const firsts = await work.createAs(
       'firsts',
@@ -173,57 +180,57 @@ export class RepeatedKeys {
   }
 
   /**
-   * Fails the rows that are to blame for charges against folded records, which `candidates` holds by their first lines:
-   * the last row that speaks of the charge's fields, and any that say the very same. The rest get another chance.
-   * For an `on: insert` field it is the first row, and those right after it that say the same.
+   * Fails the rows that caused violations in folded records, which `candidates` holds by their first lines. These are
+   * the last row that sets the violation's fields, and any row with the same values. The other rows are folded again.
+   * For an `on: insert` field, they are the first row and the rows right after it with the same values.
    */
   async failResponsibleRows(
     candidates: WorkTable,
     slots: Violation['slots'],
-    charges: Map<number, Violation>,
+    violations: Map<number, Violation>,
     fail: FailRow,
   ): Promise<void> {
-    const { layout: shape } = this;
-    const concerned = slots.length > 0 ? slots : shape.slots;
-    const insertOnly = this.#insertOnly(concerned);
-    const others = concerned.filter((slot) => !insertOnly.includes(slot));
+    const { layout } = this;
+    const affected = slots.length > 0 ? slots : layout.slots;
+    const insertOnly = this.#insertOnly(affected);
+    const others = affected.filter((slot) => !insertOnly.includes(slot));
     const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
-    const charged = await this.#listed(charges.keys());
+    const failing = await this.#createList(violations.keys());
     const groups = new Map<
       number,
-      { line: number; speaks: boolean; agrees: boolean; isAsFirst: boolean; values: Row }[]
+      { line: number; setsField: boolean; matchesFolded: boolean; matchesFirstRow: boolean; values: Row }[]
     >();
     const columns = [
-      flag(any(others.map((slot) => shape.isSet(slot, 'r')))),
-      flag(shape.haveSameValues(others, 'r', 'c')),
-      // A blank gives the default, so it is not the same as a null.
+      flag(any(others.map((slot) => layout.isSet(slot, 'r')))),
+      flag(layout.haveSameValues(others, 'r', 'c')),
+      // A blank selects the default, so it differs from a null.
       flag(
         all(
-          shape.haveSameValues(insertOnly, 'r', 'c'),
-          ...insertOnly.map((slot) => `${flag(shape.isSet(slot, 'r'))} = ${flag(shape.isSet(slot, 'c'))}`),
+          layout.haveSameValues(insertOnly, 'r', 'c'),
+          ...insertOnly.map((slot) => `${flag(layout.isSet(slot, 'r'))} = ${flag(layout.isSet(slot, 'c'))}`),
         ),
       ),
-      ...shape.shown(slots, 'r'),
+      ...layout.shown(slots, 'r'),
     ];
     await this.#session.each(
-      `SELECT c.${LINE}, r.${LINE}, ${columns.join(', ')} FROM ${charged.sql} x
+      `SELECT c.${LINE}, r.${LINE}, ${columns.join(', ')} FROM ${failing.sql} x
        JOIN ${candidates.sql} c ON c.${LINE} = x.${LINE} JOIN ${this.rows.sql} r ON r.${GROUP} = c.${GROUP} ORDER BY r.${LINE}`,
-      ([first, line, speaks, agrees, isAsFirst, ...values]) =>
+      ([first, line, setsField, matchesFolded, matchesFirstRow, ...values]) =>
         append(groups, Number(first), {
           line: Number(line),
-          speaks: speaks === '1',
-          agrees: agrees === '1',
-          isAsFirst: isAsFirst === '1',
+          setsField: setsField === '1',
+          matchesFolded: matchesFolded === '1',
+          matchesFirstRow: matchesFirstRow === '1',
           values,
         }),
     );
-    await this.work.drop(charged);
-    for (const [first, charge] of charges) {
+    await this.work.drop(failing);
+    for (const [first, violation] of violations) {
       const rows = groups.get(first) ?? [];
-      const last = charge.wholeGroup ? undefined : rows.findLast((row) => row.speaks);
+      const last = violation.failsWholeGroup ? undefined : rows.findLast((row) => row.setsField);
       for (const row of rows) {
-        if (!last && !row.isAsFirst && row !== rows[0]) break;
-        if (!last || row === last || row.agrees) fail(row.line, charge, row.values);
+        if (!last && !row.matchesFirstRow && row !== rows[0]) break;
+        if (!last || row === last || row.matchesFolded) fail(row.line, violation, row.values);
       }
     }
   }
@@ -246,7 +253,7 @@ export class RepeatedKeys {
     );
   }
 
-  #listed(numbers: Iterable<number>): Promise<WorkTable> {
+  #createList(numbers: Iterable<number>): Promise<WorkTable> {
     return this.work.createFromLists('list', { [LINE]: Float64Array.from(numbers).sort() });
   }
 }

@@ -1,4 +1,4 @@
-// What a server's URL asks of TLS. Whenever TLS is used, the server's certificate and name are verified.
+// The TLS settings in a server's URL. Whenever TLS is used, the server's certificate and name are verified.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ConfigurationError, messageOf } from '../../../core/errors.js';
@@ -27,7 +27,7 @@ function modeOf(word: string): TlsMode {
   return /^prefer(?:red)?$/i.test(word) ? 'prefer' : 'require';
 }
 
-/** `fallback` is the mode for a URL that names none. Paths start at `folder`. */
+/** `fallback` is the mode for a URL that names none. Paths are relative to `folder`. */
 export function tlsOf({ searchParams }: URL, folder: string, fallback?: string): Tls {
   const first = (names: string[]) => names.map((name) => searchParams.get(name)).find(Boolean) ?? undefined;
   const read = (path: string | undefined) => {
@@ -44,18 +44,20 @@ export function tlsOf({ searchParams }: URL, folder: string, fallback?: string):
   const mode = word === undefined ? (isImplied ? 'require' : 'allow') : modeOf(word);
   if (mode === 'disable') return { mode, files: {} };
   const [ca, cert, key] = [AUTHORITIES, ['sslcert'], ['sslkey']].map((names) => read(first(names)));
-  // A client certificate needs a key. With none, `sslcert` is the authority, as Prisma writes it.
+  // A client certificate needs a key. Without one, `sslcert` is the certificate authority, as in Prisma's URLs.
   return { mode, files: key ? { ca, cert, key } : { ca: ca ?? cert } };
 }
 
-/** How a driver connects, and how it recognises the server's answers about TLS. */
+/** How a driver connects, and how it recognises the server's errors about TLS. */
 export interface TlsAttempts<Connection> {
   open(withTls: boolean): Promise<Connection>;
   isTlsMissing(error: unknown): boolean;
   mayNeedTls(error: unknown): boolean;
 }
 
-/** A certificate that cannot be verified is an error in every mode, and never a reason to go on without TLS. */
+/**
+ * A certificate that cannot be verified is an error in every mode. It never causes a fallback to a plain connection.
+ */
 export async function negotiateTls<Connection>(mode: TlsMode, attempts: TlsAttempts<Connection>): Promise<Connection> {
   try {
     return await attempts.open(mode === 'prefer' || mode === 'require');
@@ -64,7 +66,7 @@ export async function negotiateTls<Connection>(mode: TlsMode, attempts: TlsAttem
     if (mode !== 'allow' || !attempts.mayNeedTls(error)) throw error;
     return attempts.open(true).catch((second: unknown) => {
       if (attempts.isTlsMissing(second) || !(second instanceof Error)) throw error;
-      // The first refusal may have had another cause, such as a wrong password, so both are told.
+      // The first error may have another cause, such as a wrong password, so report both.
       if (second.message !== messageOf(error)) second.message = `${messageOf(error)}. With TLS: ${second.message}`;
       throw second;
     });

@@ -1,27 +1,29 @@
-// Settles what the changes of one file ask of each other, and puts those that land in an order that can be written.
+// Resolves the dependencies and conflicts between the changes of one file, and orders the changes that can be written.
 import { append, at } from '../../../core/lists.js';
 
-/** The statement that writes a change. Within a wave they run in this order, so that drawn ids pass explicit ones. */
+/** The statements that write changes. They run in this order, so that generated ids come after explicit ones. */
 export const WRITE_KINDS = ['update', 'insert', 'insertDrawingId'] as const;
 export type WriteKind = (typeof WRITE_KINDS)[number];
 
 export interface ChangeNode {
   line: number;
   kind: WriteKind;
-  /** Folded from several rows, so that it may come back in another form after failing. */
+  /** The change was folded from several rows, so after a failure it may be folded again from the remaining rows. */
   folded: boolean;
 }
 
-/** `node` can be written only once `on` is: it points at that record, or takes a unique value that it gives up. */
+/**
+ * `node` can be written only after `on`: it refers to that record, or takes a unique value that the record releases.
+ */
 export interface Dependency<Cause> {
   node: number;
   on: number;
-  /** Whether nodes that need each other in a ring can still be written, in one statement. */
+  /** Whether nodes that depend on each other in a cycle can still be written, in one statement. */
   allowsCycle: boolean;
   cause: Cause;
 }
 
-/** Nodes that want the same unique value. The one with the lowest rank gets it. */
+/** Nodes that claim the same unique value. The one with the lowest rank wins. */
 export interface UniqueConflict<Cause> {
   claimants: { node: number; rank: number }[];
   cause: Cause;
@@ -29,12 +31,15 @@ export interface UniqueConflict<Cause> {
 
 export interface NodeFailure<Cause> {
   reason: 'contest' | 'need' | 'ring';
-  /** The node that won, or that was needed. */
+  /** The node that won the conflict, or that this one depends on. */
   other: number;
   cause: Cause;
 }
 
-/** Where a node is written: steps run in rising order, and within one, nodes go by `turn`. A ring shares a turn. */
+/**
+ * When each node is written: in order of `step`, and within a step by `position`. The nodes of a cycle share a
+ * position.
+ */
 export interface WritePositions {
   step: Int32Array;
   position: Int32Array;
@@ -44,144 +49,149 @@ export interface WritePositions {
 export const kindOfStep = (step: number): WriteKind => at(WRITE_KINDS, step % WRITE_KINDS.length);
 
 export class DependencyGraph<Cause> {
-  readonly #needsOf = new Map<number, Dependency<Cause>[]>();
-  readonly #neededBy = new Map<number, Dependency<Cause>[]>();
+  readonly #dependenciesOf = new Map<number, Dependency<Cause>[]>();
+  readonly #dependentsOf = new Map<number, Dependency<Cause>[]>();
 
-  /** Nodes are in file order, and are referred to by their positions. */
+  /** `nodes` are in file order. Everything else refers to them by index. */
   constructor(
     readonly nodes: ChangeNode[],
-    needs: Dependency<Cause>[],
+    dependencies: Dependency<Cause>[],
     readonly conflicts: UniqueConflict<Cause>[],
   ) {
-    for (const need of needs) {
-      append(this.#needsOf, need.node, need);
-      append(this.#neededBy, need.on, need);
+    for (const dependency of dependencies) {
+      append(this.#dependenciesOf, dependency.node, dependency);
+      append(this.#dependentsOf, dependency.on, dependency);
     }
   }
 
-  /** The nodes that cannot land, besides those in `failed`. */
+  /** The nodes that cannot be written, other than those in `failed`. */
   findFailures(failed: Iterable<number>): Map<number, NodeFailure<Cause>> {
-    const losses = new Map<number, NodeFailure<Cause>>();
-    const out = new Set(failed);
-    const lose = (found: Map<number, NodeFailure<Cause>>) => {
-      for (const [node, loss] of found) {
-        losses.set(node, loss);
-        out.add(node);
+    const failures = new Map<number, NodeFailure<Cause>>();
+    const excluded = new Set(failed);
+    const recordFailures = (found: Map<number, NodeFailure<Cause>>) => {
+      for (const [node, failure] of found) {
+        failures.set(node, failure);
+        excluded.add(node);
       }
     };
-    lose(this.#fallout(out, out));
-    const rings = this.#brokenRings(out);
-    lose(rings);
-    lose(this.#fallout(rings.keys(), out));
+    recordFailures(this.#failDependents(excluded, excluded));
+    const cycles = this.#unwritableCycles(excluded);
+    recordFailures(cycles);
+    recordFailures(this.#failDependents(cycles.keys(), excluded));
     for (;;) {
-      const beaten = this.#beaten(out);
-      const fallout = this.#fallout(beaten.keys(), new Set([...out, ...beaten.keys()]));
-      // A winner that falls with a row it needs has won nothing, so the contests are held again without it.
-      const hollow = [...beaten.values()].some(({ other }) => fallout.has(other));
-      lose(fallout);
-      if (hollow) continue;
-      lose(beaten);
-      return losses;
+      const losers = this.#conflictLosers(excluded);
+      const dependents = this.#failDependents(losers.keys(), new Set([...excluded, ...losers.keys()]));
+      // If a winner failed with one of its dependencies, resolve the conflicts again without it.
+      const hasFailedWinner = [...losers.values()].some(({ other }) => dependents.has(other));
+      recordFailures(dependents);
+      if (hasFailedWinner) continue;
+      recordFailures(losers);
+      return failures;
     }
   }
 
-  /** Places the nodes that are not `out`: each after what it needs, and otherwise in file order. */
-  writePositions(out: Set<number>): WritePositions {
+  /** Orders the nodes that are not `excluded`: each after its dependencies, and otherwise in file order. */
+  writePositions(excluded: Set<number>): WritePositions {
     const { length } = this.nodes;
-    const places = {
+    const positions = {
       step: new Int32Array(length).fill(-1),
       position: new Int32Array(length),
       inCycle: new Uint8Array(length),
     };
-    let turn = 0;
-    let lastDraw = 0;
-    this.#eachComponent(out, (members) => {
-      turn++;
+    let position = 0;
+    let lastGeneratingStep = 0;
+    this.#eachComponent(excluded, (members) => {
+      position++;
       for (const node of members) {
         const { kind } = at(this.nodes, node);
-        let step = kind === 'insertDrawingId' ? lastDraw : 0;
+        let step = kind === 'insertDrawingId' ? lastGeneratingStep : 0;
         for (const member of members) {
-          for (const { on, allowsCycle: ringIsFine } of this.#needsOf.get(member) ?? []) {
-            if (at(places.position, on) === 0 || at(places.position, on) === turn) continue;
-            // An insert takes its rows in order; an update in any, so it can wait only for a check at its end.
-            const sameStatement = at(this.nodes, on).kind === kind && (kind !== 'update' || ringIsFine);
-            step = Math.max(step, at(places.step, on) + (sameStatement ? 0 : 1));
+          for (const { on, allowsCycle } of this.#dependenciesOf.get(member) ?? []) {
+            if (at(positions.position, on) === 0 || at(positions.position, on) === position) continue;
+            // An INSERT writes its rows in order. An UPDATE does not, so it needs a constraint that is checked at its
+            // end.
+            const sameStatement = at(this.nodes, on).kind === kind && (kind !== 'update' || allowsCycle);
+            step = Math.max(step, at(positions.step, on) + (sameStatement ? 0 : 1));
           }
         }
         while (kindOfStep(step) !== kind) step++;
-        if (kind === 'insertDrawingId') lastDraw = step;
-        const alike = members.length === 1 ? members : members.filter((member) => at(this.nodes, member).kind === kind);
-        for (const member of alike) {
-          places.step[member] = step;
-          places.position[member] = turn;
-          places.inCycle[member] = members.length > 1 ? 1 : 0;
+        if (kind === 'insertDrawingId') lastGeneratingStep = step;
+        const sameKind =
+          members.length === 1 ? members : members.filter((member) => at(this.nodes, member).kind === kind);
+        for (const member of sameKind) {
+          positions.step[member] = step;
+          positions.position[member] = position;
+          positions.inCycle[member] = members.length > 1 ? 1 : 0;
         }
-        if (alike.length === members.length) break;
+        if (sameKind.length === members.length) break;
       }
     });
-    return places;
+    return positions;
   }
 
-  /** What falls with the `fallen` nodes. It stops at a folded node, whose other rows may yet make the record. */
-  #fallout(fallen: Iterable<number>, out: Set<number>): Map<number, NodeFailure<Cause>> {
-    const fallout = new Map<number, NodeFailure<Cause>>();
-    const queue = [...fallen];
+  /**
+   * The nodes that fail because they depend on a failed one. It stops at a folded node, whose other rows may still
+   * succeed.
+   */
+  #failDependents(failed: Iterable<number>, excluded: Set<number>): Map<number, NodeFailure<Cause>> {
+    const dependents = new Map<number, NodeFailure<Cause>>();
+    const queue = [...failed];
     for (const other of queue) {
       if (at(this.nodes, other).folded) continue;
-      for (const { node, cause } of this.#neededBy.get(other) ?? []) {
-        if (out.has(node) || fallout.has(node)) continue;
-        fallout.set(node, { reason: 'need', other, cause });
+      for (const { node, cause } of this.#dependentsOf.get(other) ?? []) {
+        if (excluded.has(node) || dependents.has(node)) continue;
+        dependents.set(node, { reason: 'need', other, cause });
         queue.push(node);
       }
     }
-    return fallout;
+    return dependents;
   }
 
-  #brokenRings(out: Set<number>): Map<number, NodeFailure<Cause>> {
-    const broken = new Map<number, NodeFailure<Cause>>();
-    this.#eachComponent(out, (members) => {
+  #unwritableCycles(excluded: Set<number>): Map<number, NodeFailure<Cause>> {
+    const failures = new Map<number, NodeFailure<Cause>>();
+    this.#eachComponent(excluded, (members) => {
       if (members.length === 1) return;
-      const ring = new Set(members);
+      const cycle = new Set(members);
       for (const node of members) {
-        const need = this.#needsOf.get(node)?.find(({ on, allowsCycle: ringIsFine }) => !ringIsFine && ring.has(on));
-        if (need) broken.set(node, { reason: 'ring', other: need.on, cause: need.cause });
+        const dependency = this.#dependenciesOf.get(node)?.find(({ on, allowsCycle }) => !allowsCycle && cycle.has(on));
+        if (dependency) failures.set(node, { reason: 'ring', other: dependency.on, cause: dependency.cause });
       }
     });
-    return broken;
+    return failures;
   }
 
-  /** Goes through the rivals by rank: each takes all the values that it wants, or none if one is taken. */
-  #beaten(out: Set<number>): Map<number, NodeFailure<Cause>> {
+  /** Goes through the claimants by rank. Each wins all the values that it claims, or none if one is already taken. */
+  #conflictLosers(excluded: Set<number>): Map<number, NodeFailure<Cause>> {
     const entries = new Map<number, { rank: number; contests: UniqueConflict<Cause>[] }>();
-    for (const contest of this.conflicts) {
-      for (const { node, rank } of contest.claimants) {
+    for (const conflict of this.conflicts) {
+      for (const { node, rank } of conflict.claimants) {
         const entry = entries.get(node) ?? { rank, contests: [] };
         entry.rank = Math.max(entry.rank, rank);
-        entry.contests.push(contest);
-        if (!out.has(node)) entries.set(node, entry);
+        entry.contests.push(conflict);
+        if (!excluded.has(node)) entries.set(node, entry);
       }
     }
     const winners = new Map<UniqueConflict<Cause>, number>();
-    const beaten = new Map<number, NodeFailure<Cause>>();
-    for (const [node, { contests }] of [...entries].sort(([, a], [, b]) => a.rank - b.rank)) {
-      const lost = contests.find((contest) => winners.has(contest));
-      if (lost) beaten.set(node, { reason: 'contest', other: winners.get(lost) ?? node, cause: lost.cause });
-      else for (const contest of contests) winners.set(contest, node);
+    const losers = new Map<number, NodeFailure<Cause>>();
+    for (const [node, { contests: conflicts }] of [...entries].sort(([, a], [, b]) => a.rank - b.rank)) {
+      const lost = conflicts.find((conflict) => winners.has(conflict));
+      if (lost) losers.set(node, { reason: 'contest', other: winners.get(lost) ?? node, cause: lost.cause });
+      else for (const conflict of conflicts) winners.set(conflict, node);
     }
-    return beaten;
+    return losers;
   }
 
-  /** Visits each ring, and each node that is in none, after all that it needs: Tarjan's algorithm, without recursion. */
-  #eachComponent(out: Set<number>, visit: (members: number[]) => void): void {
+  /** Visits each strongly connected component after its dependencies (Tarjan's algorithm, without recursion). */
+  #eachComponent(excluded: Set<number>, visit: (members: number[]) => void): void {
     const { length } = this.nodes;
     const DONE = length + 1;
     const found = new Int32Array(length);
     const lowest = new Int32Array(length);
-    const nextNeed = new Int32Array(length);
+    const nextDependency = new Int32Array(length);
     const open: number[] = [];
     let count = 0;
     for (let root = 0; root < length; root++) {
-      if (found[root] !== 0 || out.has(root)) continue;
+      if (found[root] !== 0 || excluded.has(root)) continue;
       const path = [root];
       while (path.length > 0) {
         const node = at(path, path.length - 1);
@@ -191,12 +201,12 @@ export class DependencyGraph<Cause> {
           lowest[node] = count;
           open.push(node);
         }
-        const need = this.#needsOf.get(node)?.[at(nextNeed, node)];
-        if (need && found[need.on] === 0 && !out.has(need.on)) {
-          path.push(need.on);
-        } else if (need) {
-          if (!out.has(need.on)) lowest[node] = Math.min(at(lowest, node), at(lowest, need.on));
-          nextNeed[node] = at(nextNeed, node) + 1;
+        const dependency = this.#dependenciesOf.get(node)?.[at(nextDependency, node)];
+        if (dependency && found[dependency.on] === 0 && !excluded.has(dependency.on)) {
+          path.push(dependency.on);
+        } else if (dependency) {
+          if (!excluded.has(dependency.on)) lowest[node] = Math.min(at(lowest, node), at(lowest, dependency.on));
+          nextDependency[node] = at(nextDependency, node) + 1;
         } else {
           path.pop();
           if (lowest[node] !== found[node]) continue;

@@ -3,18 +3,18 @@ import type { RowFailure } from '../../target.js';
 import type { Row } from '../session.js';
 import type { FieldSlot } from '../stage/layout.js';
 
-/** A reason for rows to fail. */
+/** A broken rule, which fails the rows that it is applied to. */
 export interface Violation {
-  /** The fields that it concerns. Of several rows with one key, those that gave these fields are to blame. */
+  /** The fields involved. Of several rows with one key, those that set these fields fail. */
   slots: FieldSlot[];
-  /** Every row with the key is to blame. */
-  wholeGroup?: boolean;
-  /** `values` shows what the row has in those fields. */
+  /** Every row with the key fails. */
+  failsWholeGroup?: boolean;
+  /** `values` shows the row's values in those fields. */
   message(values: string): string;
 }
 
-/** `values` are the row's, one for each of the charge's fields. */
-export type FailRow = (line: number, charge: Violation, values: Row) => void;
+/** `values` has the row's value for each of the violation's fields. */
+export type FailRow = (line: number, violation: Violation, values: Row) => void;
 
 export function failureOf({ slots, message }: Violation, values: Row): Omit<RowFailure, 'line'> {
   const shown = values.map((value, i) => (value === null ? 'blank' : (slots[i]?.alias ?? quoted(value))));
@@ -23,16 +23,16 @@ export function failureOf({ slots, message }: Violation, values: Row): Omit<RowF
   return first < 0 ? failure : { ...failure, column: slots[first]?.heading, value: values[first] ?? '' };
 }
 
-/** The rows of a merge that have failed, whichever record failed them. They outlast each pass. */
+/** The rows that have failed in any record of a merge. They stay failed from one pass to the next. */
 export class FailedRows {
-  /** While set, failures are held back: a row that lost to another may land after all if that one fails. */
+  /** While true, failures are not reported yet: a row that lost a conflict can still be written if the winner fails. */
   provisional = false;
-  /** A row has failed for good since some failed provisionally, so those deserve another hearing. */
+  /** The provisional failures must be checked again, for example because another row has since failed permanently. */
   stale = false;
-  /** In the order in which they failed. Within a pass it only grows. */
+  /** In order of failure. Within a pass the list only grows. */
   lines: number[] = [];
   readonly #failed = new Set<number>();
-  #held: RowFailure[] = [];
+  #pending: RowFailure[] = [];
 
   constructor(
     readonly onFailure: (failure: RowFailure) => void,
@@ -50,9 +50,9 @@ export class FailedRows {
       this.lines.push(line);
     }
     if (this.provisional) {
-      this.#held.push(failure);
+      this.#pending.push(failure);
     } else {
-      this.stale ||= this.#held.length > 0;
+      this.stale ||= this.#pending.length > 0;
       this.onFailure(failure);
     }
   };
@@ -60,12 +60,12 @@ export class FailedRows {
   beginPass(): void {
     this.provisional = false;
     if (!this.stale) return;
-    for (const line of this.#held.flatMap((held) => this.groupOf(held.line))) this.#failed.delete(line);
-    [this.lines, this.#held, this.stale] = [[...this.#failed], [], false];
+    for (const line of this.#pending.flatMap((pending) => this.groupOf(pending.line))) this.#failed.delete(line);
+    [this.lines, this.#pending, this.stale] = [[...this.#failed], [], false];
   }
 
   /** Makes the provisional failures final. */
   confirm(): void {
-    for (const failure of this.#held.splice(0)) this.onFailure(failure);
+    for (const failure of this.#pending.splice(0)) this.onFailure(failure);
   }
 }

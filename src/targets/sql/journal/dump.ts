@@ -1,20 +1,20 @@
 import type { Row, Session } from '../session.js';
 import { TsvEncoder } from '../stage/tsv.js';
 
-const DUMPED_AT_ONCE = 1 << 16;
+const CHUNK_BYTES = 1 << 16;
 
-/** Gathers rows into chunks of the tab-separated form. */
+/** Collects rows into chunks of tab-separated text. */
 export class RowChunker {
   count = 0;
   readonly #encoder = new TsvEncoder();
 
   constructor(readonly onChunk: (chunk: Buffer) => void) {}
 
-  /** Tells whether there is enough for a chunk. */
+  /** Returns true when a chunk is full. */
   add(row: Row): boolean {
     this.count++;
     this.#encoder.addRow(row);
-    return this.#encoder.size >= DUMPED_AT_ONCE;
+    return this.#encoder.size >= CHUNK_BYTES;
   }
 
   flush(): void {
@@ -22,7 +22,7 @@ export class RowChunker {
   }
 }
 
-/** The usual way to `dump`. */
+/** The default implementation of `Session.dump`. */
 export async function dumpByRow(
   session: Pick<Session, 'each'>,
   sql: string,

@@ -7,9 +7,11 @@ import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import { all, GROUP, LINE, type WorkTable } from '../work-tables.js';
 import { CHANGED, concatenated, flagOf, type RecordWriter } from '../write/writer.js';
 
-const TWINS_AT_ONCE = 2000;
+const LINES_PER_YIELD = 2000;
 
-/** The columns by which a journal knows a record: its primary key, or failing that the key that the rows gave. */
+/**
+ * The columns that identify a record in the journal: its primary key, or else the key that the rows were matched by.
+ */
 export const recordedIdentity = ({ table, matching }: StagingLayout): Column[] =>
   stableIdentity(table) ?? matching.map(({ column }) => column);
 
@@ -21,7 +23,7 @@ export type FingerprintValues = [value: string, column: Column][];
 export const insertedValues = (covered: Column[]): FingerprintValues =>
   covered.map((column) => [`t.${column.sql}`, column]);
 
-/** The fields that an update changed, as `flags` tell them, and the key, in case the id is given to another. */
+/** The fields that an update changed according to `flags`, and the key, which detects an id that was reused. */
 export function updatedValues(fields: Column[], key: Column[], flags: string[]): FingerprintValues {
   return [
     ...insertedValues(key),
@@ -47,36 +49,36 @@ export const fingerprintColumns = ({ table }: StagingLayout) =>
 export const fingerprintKey = ({ urn, key }: StagingLayout) => (urn ? [] : key.map(({ column }) => column));
 
 /** `fields` are those that updates set. */
-export function manifestRecord(shape: StagingLayout, position: number, fields: Column[]): ManifestRecord {
-  const { table, spec } = shape;
+export function manifestRecord(layout: StagingLayout, position: number, fields: Column[]): ManifestRecord {
+  const { table, spec } = layout;
   const names = (columns: Column[]) => columns.map(({ name }) => name);
   return {
     position,
     name: spec.name,
     table: { id: table.id, partOf: table.partOf, schema: table.schema, name: table.name },
-    identity: names(recordedIdentity(shape)),
-    key: names(fingerprintKey(shape)),
+    identity: names(recordedIdentity(layout)),
+    key: names(fingerprintKey(layout)),
     unchangedByKey: false,
     edition: FINGERPRINT_VERSION,
     fields: names(fields),
     known: names(table.fields),
-    covered: names(fingerprintColumns(shape)),
+    covered: names(fingerprintColumns(layout)),
     refs: spec.fields.flatMap(({ field, ref, lookup }) => {
       const returns = (ref ?? lookup)?.returns.name;
       return returns === undefined ? [] : { field: field.name, record: ref?.record, table: lookup?.table.id, returns };
     }),
-    appends: shape.key.length === 0,
+    appends: layout.key.length === 0,
   };
 }
 
 /** Writes one record's parts of the journal. */
 export class JournalRecorder {
-  readonly #shape: StagingLayout;
+  readonly #layout: StagingLayout;
   readonly #identity: Column[];
-  /** The fields that the journal has a place for. */
+  /** The fields that have a column in the journal. */
   readonly #fields: FieldSlot[];
 
-  /** Make it once the records are locked. With `everyField`, those that no update sets get a place too. */
+  /** Create it after the records are locked. With `everyField`, fields that no update sets get a column too. */
   constructor(
     readonly comparison: Comparison,
     readonly writer: RecordWriter,
@@ -84,46 +86,49 @@ export class JournalRecorder {
     readonly position: number,
     everyField = false,
   ) {
-    this.#shape = comparison.context.layout;
-    this.#identity = recordedIdentity(this.#shape);
-    this.#fields = everyField && writer.updated.length > 0 ? this.#shape.written('update') : writer.updated;
+    this.#layout = comparison.context.layout;
+    this.#identity = recordedIdentity(this.#layout);
+    this.#fields = everyField && writer.updated.length > 0 ? this.#layout.written('update') : writer.updated;
   }
 
-  /** The columns that find the written records, where their keys will not. */
+  /** The columns that find the written records when their keys cannot. */
   get identifyingColumns(): Column[] {
-    return this.#identity.length > 0 ? this.#shape.identity.map(({ column }) => column) : [];
+    return this.#identity.length > 0 ? this.#layout.identity.map(({ column }) => column) : [];
   }
 
-  /** It also adds the inserts to the writer's table, with no changed fields. */
+  /** Writes the old values. It also adds the inserts to the writer's `locked` table, with no changed fields. */
   async beforeWrite(): Promise<void> {
     const { changes, stage, context } = this.comparison;
-    const { position: turn, locked } = this.writer;
+    const { position, locked } = this.writer;
     const fields = this.#fields;
     const query = () => {
       const old = this.writer.oldValues(fields);
-      return `SELECT c.${LINE}, ${turn.sql}, ${concatenated(this.writer.flags('c', fields))}, ${old.values} FROM ${locked.sql} c ${turn.join} ${old.join}`;
+      return `SELECT c.${LINE}, ${position.sql}, ${concatenated(this.writer.flags('c', fields))}, ${old.values} FROM ${locked.sql} c ${position.join} ${old.join}`;
     };
     await this.#dump(`before-${this.position}`, fields.length > 0 ? [query()] : []);
 
-    // Where the stage serves as the changes, its single rows are all inserts, and need no mark.
+    // If the stage is used as the changes, all its single rows are inserts and need no entry.
     if (changes === stage.table && !context.repeats) return;
-    const inserts = all(this.#shape.is('insert', 'c'), changes === stage.table && `c.${GROUP} IS NOT NULL`);
+    const inserts = all(this.#layout.is('insert', 'c'), changes === stage.table && `c.${GROUP} IS NOT NULL`);
     await context.work.session.run(
       `INSERT INTO ${locked.sql} (${LINE}, ${GROUP}) SELECT c.${LINE}, c.${GROUP} FROM ${changes.sql} c WHERE ${inserts}`,
     );
     await context.work.analyze(locked, [LINE, GROUP]);
   }
 
-  /** `found` says how each row's record is found now: by its key, by a table of links, or not at all. */
+  /**
+   * Writes each row's outcome. `found` is how a row's record can be found: by its key, by a table of links, or not at
+   * all.
+   */
   async afterWrite(found: 'key' | WorkTable | undefined): Promise<ManifestRecord> {
-    const { stage, changes, staged: intake, context } = this.comparison;
-    const shape = this.#shape;
-    const [covered, key] = [fingerprintColumns(shape), fingerprintKey(shape)];
+    const { stage, changes, staged, context } = this.comparison;
+    const layout = this.#layout;
+    const [covered, key] = [fingerprintColumns(layout), fingerprintKey(layout)];
     const fields = this.#fields.map(({ column }) => column);
 
-    // Most rows of a daily file change nothing. Knowing those by their keys spares reading the table again.
-    const listsKeys = found === 'key' && changes !== stage.table && intake.keyList?.isComplete === true;
-    const unchangedByKey = listsKeys || (found === 'key' && shape.keyIsLiteral);
+    // Most rows of a daily file change nothing. Identifying those by their keys avoids reading the table again.
+    const listsKeys = found === 'key' && changes !== stage.table && staged.keyList?.isComplete === true;
+    const unchangedByKey = listsKeys || (found === 'key' && layout.keyIsLiteral);
     const part = `rows-${this.position}` as const;
     const { session } = context.work;
     const [singles = 0] = listsKeys
@@ -131,7 +136,7 @@ export class JournalRecorder {
       : [stage.singles];
     const rows = singles + ((await context.repeats?.count())?.rows ?? 0);
     const record = found && { found, covered, key, fields, unchangedByKey, listsKeys };
-    // If a trigger has moved a record out of reach, the outcomes are still worth having.
+    // If a trigger has moved or deleted a record, write the outcomes without identities.
     const isIdentified =
       record !== undefined &&
       this.#identity.length > 0 &&
@@ -139,19 +144,19 @@ export class JournalRecorder {
     if (!isIdentified) await this.#dump(part, this.#queries());
 
     return {
-      ...manifestRecord(shape, this.position, fields),
+      ...manifestRecord(layout, this.position, fields),
       ...(isIdentified ? { unchangedByKey } : { identity: [] }),
-      ...(((isIdentified && listsKeys) || intake.filteredCount > 0) && { listsKeys: true }),
+      ...(((isIdentified && listsKeys) || staged.filteredCount > 0) && { listsKeys: true }),
     };
   }
 
-  /** It gives way as it goes, so that the database can get on with the next statements meanwhile. */
+  /** Yields to the event loop regularly, so that the next statements can run meanwhile. */
   async writeDuplicateParents(): Promise<void> {
     const part = this.journal.open(`twins-${this.position}`);
     let count = 0;
     for (const [line, staged] of this.comparison.staged.duplicateParents?.pairs() ?? []) {
       part.write(`${line}\t${staged}\n`);
-      if (++count % TWINS_AT_ONCE === 0) await setImmediate();
+      if (++count % LINES_PER_YIELD === 0) await setImmediate();
     }
     part.end();
   }
@@ -165,10 +170,10 @@ export class JournalRecorder {
     listsKeys: boolean;
   }): string[] {
     const { stage, changes, context } = this.comparison;
-    const shape = this.#shape;
-    const { dialect, table } = shape;
+    const layout = this.#layout;
+    const { dialect, table } = layout;
     let join = '';
-    if (record?.found === 'key') join = `JOIN ${table.sql} t ON ${shape.matches('s', ({ sql }) => `t.${sql}`)}`;
+    if (record?.found === 'key') join = `JOIN ${table.sql} t ON ${layout.matches('s', ({ sql }) => `t.${sql}`)}`;
     else if (record) {
       const same = all(...this.identifyingColumns.map(({ sql }) => `t.${sql} = l.${sql}`));
       join = `JOIN ${record.found.sql} l ON l.${LINE} = s.${LINE} JOIN ${table.sql} t ON ${same}`;
@@ -192,11 +197,11 @@ export class JournalRecorder {
       const outcome = `SELECT s.${LINE}, CASE WHEN m.${LINE} IS NULL THEN 'n' WHEN m.${CHANGED} IS NULL THEN 'i' ELSE 'u' END,
         CASE WHEN m.${LINE} = s.${LINE} THEN CASE WHEN m.${CHANGED} IS NULL THEN ${inserted} ELSE ${updated} END END ${identity}`;
       if (!record?.unchangedByKey) return [`${outcome} ${from('LEFT')} ${join} WHERE ${condition}`];
-      const [key, keyJoin] = shape.keyIsLiteral
-        ? [shape.key.map(({ name, column }) => dialect.exactText(`s.${name}`, column)), '']
+      const [key, keyJoin] = layout.keyIsLiteral
+        ? [layout.key.map(({ name, column }) => dialect.exactText(`s.${name}`, column)), '']
         : [this.#storedKey, join];
       const unchanged = `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} ${keyJoin} WHERE ${condition} AND m.${LINE} IS NULL`;
-      // The changes have the keys of the single rows that were written, and are far fewer than the stage's.
+      // Read the written single rows from the changes, which are usually far smaller than the stage.
       const written =
         rows === stage.table ? `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}` : from('');
       return [
@@ -214,18 +219,18 @@ export class JournalRecorder {
   }
 
   get #storedKey(): string[] {
-    return this.#shape.key.map(({ column }) => this.#shape.dialect.exactText(`t.${column.sql}`, column));
+    return this.#layout.key.map(({ column }) => this.#layout.dialect.exactText(`t.${column.sql}`, column));
   }
 
-  /** For the rows whose entry in the list of keys is not what their record has. */
+  /** The query for rows whose key in the key list is spelled differently from the stored key. */
   #respelled(): string[] {
     const { respelled } = this.comparison;
-    const shape = this.#shape;
-    const stored = `JOIN ${shape.table.sql} t ON ${shape.identifies('c', 't')}`;
+    const layout = this.#layout;
+    const stored = `JOIN ${layout.table.sql} t ON ${layout.identifies('c', 't')}`;
     return respelled ? [`SELECT c.${LINE}, 'n', NULL, ${this.#storedKey} FROM ${respelled.sql} c ${stored}`] : [];
   }
 
-  /** Gives the number of rows, without those of the `extras`. */
+  /** Returns the number of rows from `queries`, not counting `extras`. */
   async #dump(part: JournalPart, queries: string[], extras: string[] = []): Promise<number> {
     const { session } = this.comparison.context.work;
     const writer = this.journal.open(part);

@@ -1,4 +1,4 @@
-// An imprint is a hash of values as the database prints them. A row has the imprint of its record without going there.
+// A row hash is a hash of values as the database prints them. Node can compute it for a row without sending the row.
 import type { Value } from '../../../values/types.js';
 import type { Column } from '../schema.js';
 import type { Dialect } from '../session.js';
@@ -6,12 +6,12 @@ import { TsvEncoder } from '../stage/tsv.js';
 import { TsvHasher } from './tsv-hasher.js';
 
 const POINT = 46;
-/** Every number of so few digits is told apart by a double. */
-const SURE_LENGTH = 15;
+/** A double represents every number with this many digits distinctly. */
+const EXACT_DIGITS = 15;
 
-type Respell = (text: string) => string;
+type Formatter = (text: string) => string;
 
-function padded(digits: number): Respell {
+function padded(digits: number): Formatter {
   return (text) => {
     if (text.charCodeAt(text.length - digits - 1) === POINT) return text;
     const point = text.indexOf('.');
@@ -19,16 +19,16 @@ function padded(digits: number): Respell {
   };
 }
 
-function shortest(keepsIntegers = false): Respell {
+function shortest(keepsIntegers = false): Formatter {
   return (text) => {
-    if (text.length > SURE_LENGTH && keepsIntegers && /^-?\d+$/.test(text)) return text;
-    const isShortest = text.length <= SURE_LENGTH && /^[1-9]\d*(?:\.\d*[1-9])?$/.test(text);
+    if (text.length > EXACT_DIGITS && keepsIntegers && /^-?\d+$/.test(text)) return text;
+    const isShortest = text.length <= EXACT_DIGITS && /^[1-9]\d*(?:\.\d*[1-9])?$/.test(text);
     return isShortest ? text : String(Number(text));
   };
 }
 
-/** Turns canonical text into the database's, where they differ. It changes no value, and leaves its own result alone. */
-function respellerOf({ type, workType }: Column, { capabilities }: Dialect): Respell | undefined {
+/** Converts canonical text to the database's format, if they differ. It keeps the value, and is idempotent. */
+function formatterOf({ type, workType }: Column, { capabilities }: Dialect): Formatter | undefined {
   switch (type.kind) {
     case 'decimal':
       return type.digits && type.digits.scale > 0 ? padded(type.digits.scale) : undefined;
@@ -44,7 +44,7 @@ function respellerOf({ type, workType }: Column, { capabilities }: Dialect): Res
   }
 }
 
-/** Whether it is known how the database prints each value that the column is given. */
+/** Whether Lading knows how the database prints every value of the column. */
 export function supportsRowHash({ type, workType, parse, untyped }: Column): boolean {
   if (parse || untyped || /zerofill/.test(workType)) return false;
   if (type.kind === 'float') return !type.digits;
@@ -53,7 +53,7 @@ export function supportsRowHash({ type, workType, parse, untyped }: Column): boo
 }
 
 export class RowHasher {
-  readonly #respellers: (Respell | undefined)[];
+  readonly #formatters: (Formatter | undefined)[];
   readonly #hasher: TsvHasher;
   readonly #encoder = new TsvEncoder();
 
@@ -63,7 +63,7 @@ export class RowHasher {
     readonly seed = 0,
   ) {
     this.#hasher = new TsvHasher(seed);
-    this.#respellers = columns.map((column) => respellerOf(column, dialect));
+    this.#formatters = columns.map((column) => formatterOf(column, dialect));
   }
 
   /** SQL for the values of the stored record `t`. */
@@ -71,16 +71,16 @@ export class RowHasher {
     return this.columns.map((column) => this.dialect.canonicalText(`t.${column.sql}`, column)).join(', ');
   }
 
-  /** Takes a list of values for each column. Gives two halves for each row, which are good until the next call. */
+  /** Takes a list of values for each column. Returns two 32-bit halves for each row, valid until the next call. */
   hashColumns(lists: Value[][], count: number): Int32Array {
     const columns = lists.map((values, c) => {
-      const respell = this.#respellers[c];
-      return respell ? values.map((value) => value && respell(value)) : values;
+      const format = this.#formatters[c];
+      return format ? values.map((value) => value && format(value)) : values;
     });
     return this.#hasher.push(this.#encoder.add({ count, columns }).take());
   }
 
-  /** The same for rows that a query of `printed` gave, after `skipped` other values. */
+  /** Hashes rows from a query of `printed`, ignoring the first `skipped` values of each. */
   hashPrintedRows(rows: Value[][], skipped = 0): Int32Array {
     return this.hashColumns(
       this.columns.map((_, c) => rows.map((row) => row[skipped + c])),

@@ -1,4 +1,4 @@
-// A plan writes nothing, yet a later record must see what an earlier one would have written.
+// A plan writes nothing, but a later record must see what an earlier one would have written.
 
 import { project } from '../constraints/projection.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
@@ -8,47 +8,51 @@ import { select } from '../session.js';
 import { namesOf } from '../stage/layout.js';
 import { integer, LINE, type WorkTable } from '../work-tables.js';
 
-const MARK = 'ffffffff';
+const PLACEHOLDER_PREFIX = 'ffffffff';
 
-/** Stands in, under a plan, for the ids that would be drawn and the tables that would be changed. */
+/** Simulates writes for a plan: placeholders for generated ids, and changed copies of tables. */
 export class DryRun {
-  /** Copies of tables with the changes made, by the table's id. */
+  /** Copies of tables with the changes applied, by table id. */
   readonly #copies = new Map<string, WorkTable>();
-  /** The highest real value of each column that has numbers as stand-ins, by table and name. */
+  /** The highest real value of each column that has placeholders, by table and column name. */
   readonly #highest = new Map<string, bigint>();
-  #drawn = 0;
+  #placeholderCount = 0;
 
-  /** The table with its name, and those of the tables that it points at, turned to the copies. */
+  /** Returns the table, with its name and its foreign keys redirected to the copies. */
   view(table: SqlTable): SqlTable {
     const sqlOf = (id: string) => this.#copies.get(id)?.sql ?? id;
     return {
       ...table,
       sql: sqlOf(table.id),
-      foreignKeys: table.foreignKeys.map((link) => ({ ...link, table: sqlOf(link.table) })),
+      foreignKeys: table.foreignKeys.map((foreignKey) => ({ ...foreignKey, table: sqlOf(foreignKey.table) })),
     };
   }
 
   isPlaceholder(table: { id: string }, { name, type }: Pick<Column, 'name' | 'type'>, shown: string): boolean {
     const highest = this.#highest.get(`${table.id} ${name}`);
     if (highest === undefined) return false;
-    return type.kind === 'integer' ? BigInt(shown) > highest : shown.replace('\\x', '').startsWith(MARK);
+    return type.kind === 'integer' ? BigInt(shown) > highest : shown.replace('\\x', '').startsWith(PLACEHOLDER_PREFIX);
   }
 
-  /** Projects the changes, and gives each new record a value of its own in the columns that only a write would fill. */
+  /**
+   * Projects the changes, and gives each new record a unique placeholder in the columns that only a write would fill.
+   */
   async project(context: MergeContext, changes: WorkTable, columns: Column[]): Promise<WorkTable> {
-    const { layout: shape, work } = context;
+    const { layout, work } = context;
     const projection = await project(context, changes, columns);
     const values: string[] = [];
     for (const column of columns) {
       const value = `p.${column.sql}`;
-      const isDrawn = column.volatileDefault || column.setByTrigger || !shape.table.fields.includes(column);
-      const standIn = isDrawn && (await this.#standIn(context, projection, column));
+      const isGenerated = column.volatileDefault || column.setByTrigger || !layout.table.fields.includes(column);
+      const placeholder = isGenerated && (await this.#placeholder(context, projection, column));
       values.push(
-        standIn ? `CASE WHEN ${value} IS NULL AND ${shape.is('insert', 'p')} THEN ${standIn} ELSE ${value} END` : value,
+        placeholder
+          ? `CASE WHEN ${value} IS NULL AND ${layout.is('insert', 'p')} THEN ${placeholder} ELSE ${value} END`
+          : value,
       );
     }
     const made = await work.create('made', [integer(LINE), ...byOwnName(columns)]);
-    this.#drawn += await work.session.run(
+    this.#placeholderCount += await work.session.run(
       `INSERT INTO ${made.sql} SELECT p.${LINE}, ${values.join(', ')} FROM ${projection.sql} p`,
     );
     await work.analyze(made, [LINE]);
@@ -56,24 +60,19 @@ export class DryRun {
     return made;
   }
 
-  /** Makes a copy of the table as it would be. `made` is a projection of all its columns. */
-  async copy(
-    { layout: shape, work }: MergeContext,
-    changes: WorkTable,
-    made: WorkTable,
-    columns: Column[],
-  ): Promise<void> {
-    const { table, identityColumns } = shape;
+  /** Creates a copy of the table with the changes applied. `made` is a projection of all its columns. */
+  async copy({ layout, work }: MergeContext, changes: WorkTable, made: WorkTable, columns: Column[]): Promise<void> {
+    const { table, identityColumns } = layout;
     const indexes = [...table.indexes, ...(table.identity ? [table.identity] : [])].map(byOwnName);
     const copy = await work.create('copy', byOwnName(columns), ...indexes);
     const updated = await work.createAs(
       'updated',
-      `SELECT ${namesOf(identityColumns)} FROM ${changes.sql} c WHERE ${shape.is('update', 'c')}`,
+      `SELECT ${namesOf(identityColumns)} FROM ${changes.sql} c WHERE ${layout.is('update', 'c')}`,
       identityColumns,
     );
     const untouched =
-      shape.key.length > 0
-        ? `LEFT JOIN ${updated.sql} c ON ${shape.identifies('c', 't')} WHERE ${shape.is('insert', 'c')}`
+      layout.key.length > 0
+        ? `LEFT JOIN ${updated.sql} c ON ${layout.identifies('c', 't')} WHERE ${layout.is('insert', 'c')}`
         : '';
     for (const source of [`${table.sql} t ${untouched}`, `${made.sql} t`]) {
       await work.session.run(`INSERT INTO ${copy.sql} SELECT ${namesOf(byOwnName(columns), 't')} FROM ${source}`);
@@ -88,12 +87,12 @@ export class DryRun {
     this.#copies.set(table.id, copy);
   }
 
-  async #standIn(
-    { layout: shape, work }: MergeContext,
+  async #placeholder(
+    { layout, work }: MergeContext,
     projection: WorkTable,
     column: Column,
   ): Promise<string | undefined> {
-    const { table, dialect } = shape;
+    const { table, dialect } = layout;
     const { type, sql } = column;
     const id = `${table.id} ${column.name}`;
     const nth = `ROW_NUMBER() OVER (PARTITION BY p.${sql} IS NULL ORDER BY p.${LINE})`;
@@ -108,8 +107,12 @@ export class DryRun {
     }
     if (type.kind !== 'uuid' && type.kind !== 'text' && type.kind !== 'binary') return undefined;
     this.#highest.set(id, 0n);
-    const start = { uuid: `${MARK}-0000-4000-8000-`, text: MARK, binary: `\\x${MARK}` }[type.kind];
-    const text = `CONCAT(${dialect.literal(start, { ...column, type: { kind: 'text' }, parse: undefined })}, ${dialect.zeroPad(`${this.#drawn} + ${nth}`, 12)})`;
+    const start = {
+      uuid: `${PLACEHOLDER_PREFIX}-0000-4000-8000-`,
+      text: PLACEHOLDER_PREFIX,
+      binary: `\\x${PLACEHOLDER_PREFIX}`,
+    }[type.kind];
+    const text = `CONCAT(${dialect.literal(start, { ...column, type: { kind: 'text' }, parse: undefined })}, ${dialect.zeroPad(`${this.#placeholderCount} + ${nth}`, 12)})`;
     return dialect.fromDisplayText(text, column);
   }
 }

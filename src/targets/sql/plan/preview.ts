@@ -5,15 +5,15 @@ import { select } from '../session.js';
 import type { FieldSlot } from '../stage/layout.js';
 import { LINE, type WorkTable } from '../work-tables.js';
 
-/** The first changes by line, old beside new. */
+/** The first changes in line order, with their old and new values. */
 export async function preview(
-  { layout: shape, work, firstLineOf: firstOf }: MergeContext,
+  { layout, work, firstLineOf }: MergeContext,
   changes: WorkTable,
   limit: number,
-  spell: (slot: FieldSlot, value: string | null) => string | null,
+  display: (slot: FieldSlot, value: string | null) => string | null,
 ): Promise<Change[]> {
   const first = await work.createAs('first', `SELECT * FROM ${changes.sql} ORDER BY ${LINE} LIMIT ${limit}`, []);
-  // Each list of fields has a query of its own, because databases limit the columns of a result.
+  // Each list of fields has its own query, because databases limit the columns of a result.
   const byLine = async (values: string[], from = '') => {
     const rows = await select(
       work.session,
@@ -22,13 +22,13 @@ export async function preview(
     return new Map(rows.map(([line, ...rest]) => [Number(line), rest]));
   };
   const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
-  const { slots, table, dialect } = shape;
-  const matched = `JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
-  const canMatch = shape.key.length > 0 && !table.creation;
+  const { slots, table, dialect } = layout;
+  const matched = `JOIN ${table.sql} t ON ${layout.identifies('c', 't')}`;
+  const canMatch = layout.key.length > 0 && !table.creation;
 
-  const after = await byLine(shape.shown(slots, 'c'));
-  const keys = await byLine(shape.shown(shape.key, 'c'));
-  const said = await byLine(slots.map((slot) => flag(shape.isSet(slot, 'c'))));
+  const after = await byLine(layout.shown(slots, 'c'));
+  const keys = await byLine(layout.shown(layout.key, 'c'));
+  const isSet = await byLine(slots.map((slot) => flag(layout.isSet(slot, 'c'))));
   const before = canMatch
     ? await byLine(
         slots.map(({ column }) => dialect.displayText(`t.${column.sql}`, column)),
@@ -37,7 +37,7 @@ export async function preview(
     : undefined;
   const changed = canMatch
     ? await byLine(
-        slots.map((slot) => flag(shape.changes(slot, 'c', 't'))),
+        slots.map((slot) => flag(layout.changes(slot, 'c', 't'))),
         matched,
       )
     : undefined;
@@ -46,17 +46,17 @@ export async function preview(
   return [...after].map(([line, values]) => {
     const old = before?.get(line);
     const operation = old ? 'update' : 'insert';
-    const flags = (old ? changed : said)?.get(line) ?? [];
-    const written = shape.written(operation);
+    const flags = (old ? changed : isSet)?.get(line) ?? [];
+    const written = layout.written(operation);
     const fields = slots.flatMap((slot, i) =>
       flags[i] === '1' && written.includes(slot)
-        ? [[slot.column.name, { from: spell(slot, old?.[i] ?? null), to: spell(slot, at(values, i)) }] as const]
+        ? [[slot.column.name, { from: display(slot, old?.[i] ?? null), to: display(slot, at(values, i)) }] as const]
         : [],
     );
-    const key = shape.key.map((slot, i) => [slot.column.name, spell(slot, keys.get(line)?.[i] ?? null)] as const);
+    const key = layout.key.map((slot, i) => [slot.column.name, display(slot, keys.get(line)?.[i] ?? null)] as const);
     return {
-      line: firstOf(line),
-      record: shape.spec.name,
+      line: firstLineOf(line),
+      record: layout.spec.name,
       operation,
       key: Object.fromEntries(key),
       fields: Object.fromEntries(fields),

@@ -1,4 +1,4 @@
-// Fills in the fields whose values come from other records and tables.
+// Fills in derived fields, whose values come from a lookup or from another record of the same row.
 
 import { quoted } from '../../../core/wording.js';
 import { readerFor } from '../../../values/readers.js';
@@ -27,11 +27,11 @@ export function canCopyExactly(from: Column, to: Column): boolean {
 export const misfitAnswer = (slot: FieldSlot, text: string, { reason }: ParseError) =>
   `The value found for ${slot.column.name}, ${quoted(text)}, ${reason}`;
 
-/** Why a row fails whose answer, taken from `column`, is null. Gives nothing if it does not. */
-export function nullAnswer(shape: StagingLayout, slot: FieldSlot, column: Column): string | undefined {
-  const { required, lookup } = shape.fieldOf(slot);
+/** Why a row fails whose answer, taken from `column`, is null. Returns undefined if it does not. */
+export function nullAnswer(layout: StagingLayout, slot: FieldSlot, column: Column): string | undefined {
+  const { required, lookup } = layout.fieldOf(slot);
   const canBeNull = !column.notNull || lookup?.default === null;
-  if (!canBeNull || !(required || shape.key.includes(slot))) return undefined;
+  if (!canBeNull || !(required || layout.key.includes(slot))) return undefined;
   return `${slot.column.name} needs a value, and ${lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`}`;
 }
 
@@ -41,33 +41,35 @@ export function nullValueError(layout: StagingLayout, slot: FieldSlot, column: C
   return message === undefined ? undefined : { code: 'value_required', message };
 }
 
-/** Reads the answers as the field's own type, as if the file had them, and fails the rows whose answer does not fit. */
+/**
+ * Parses the resolved values as the field's type, as if the file had them, and fails the rows whose value is invalid.
+ */
 async function convert(
   context: MergeContext,
   rows: WorkTable,
   slot: FieldSlot,
-  answers: ResolvedValues,
+  resolved: ResolvedValues,
 ): Promise<WorkTable> {
-  const { layout: shape, work, fail } = context;
-  const read = readerFor(slot.column.type, { decimal: '.', round: shape.spec.round });
+  const { layout, work, fail } = context;
+  const read = readerFor(slot.column.type, { decimal: '.', round: layout.spec.round });
   const [lines, values]: [number[], string[]] = [[], []];
-  const misfits = new Map<unknown, string>();
+  const errors = new Map<unknown, string>();
   await work.session.each(
-    `SELECT a.${LINE}, ${shape.dialect.displayText(`a.${answers.value}`, answers.column)} FROM ${answers.table.sql} a WHERE a.${answers.value} IS NOT NULL`,
+    `SELECT a.${LINE}, ${layout.dialect.displayText(`a.${resolved.value}`, resolved.column)} FROM ${resolved.table.sql} a WHERE a.${resolved.value} IS NOT NULL`,
     ([line, text]) => {
       const value = read(text ?? '');
-      if (value instanceof ParseError) misfits.set(line, misfitAnswer(slot, text ?? '', value));
+      if (value instanceof ParseError) errors.set(line, misfitAnswer(slot, text ?? '', value));
       else {
         lines.push(Number(line));
         values.push(value);
       }
     },
   );
-  if (misfits.size > 0) {
+  if (errors.size > 0) {
     await work.session.each(
-      `SELECT s.${LINE}, a.${LINE} FROM ${rows.sql} s JOIN ${answers.table.sql} a ON ${answers.join('s', 'a')}`,
-      ([line, answer]) => {
-        const message = misfits.get(answer);
+      `SELECT s.${LINE}, a.${LINE} FROM ${rows.sql} s JOIN ${resolved.table.sql} a ON ${resolved.join('s', 'a')}`,
+      ([line, resolvedLine]) => {
+        const message = errors.get(resolvedLine);
         if (message) fail(Number(line), { slots: [], message: () => message }, []);
       },
     );
@@ -79,36 +81,36 @@ async function convert(
   return converted;
 }
 
-/** Makes a stage in which each of these slots has its answer. */
+/** Creates a stage in which each of these slots has its resolved value. */
 export async function fillDerivedFields(
   context: MergeContext,
   rows: Stage,
-  answered: Map<FieldSlot, ResolvedValues>,
+  resolvedBySlot: Map<FieldSlot, ResolvedValues>,
 ): Promise<Stage> {
-  const { layout: shape, work } = context;
+  const { layout, work } = context;
   const values = new Map<string, string>();
   const joins: string[] = [];
-  for (const [slot, answers] of answered) {
+  for (const [slot, resolved] of resolvedBySlot) {
     const [a, v] = [`${slot.name}_a`, `${slot.name}_v`];
-    joins.push(`LEFT JOIN ${answers.table.sql} ${a} ON ${answers.join('s', a)}`);
-    let value = `${a}.${answers.value}`;
-    if (!canCopyExactly(answers.column, slot.column)) {
+    joins.push(`LEFT JOIN ${resolved.table.sql} ${a} ON ${resolved.join('s', a)}`);
+    let value = `${a}.${resolved.value}`;
+    if (!canCopyExactly(resolved.column, slot.column)) {
       joins.push(
-        `LEFT JOIN ${(await convert(context, rows.table, slot, answers)).sql} ${v} ON ${v}.${LINE} = ${a}.${LINE}`,
+        `LEFT JOIN ${(await convert(context, rows.table, slot, resolved)).sql} ${v} ON ${v}.${LINE} = ${a}.${LINE}`,
       );
       value = `${v}.lading_value`;
     }
-    const fallback = shape.fieldOf(slot).lookup?.default;
+    const fallback = layout.fieldOf(slot).lookup?.default;
     if (typeof fallback === 'string') {
-      const literal = shape.dialect.literal(fallback, slot.column);
+      const literal = layout.dialect.literal(fallback, slot.column);
       value = `CASE WHEN ${a}.${LINE} IS NULL AND s.${requestColumnOf(slot)} IS NOT NULL THEN ${literal} ELSE ${value} END`;
     }
     values.set(slot.name, value);
   }
-  const stage = await restage(rows, shape, work, values, joins.join(' '));
+  const stage = await restage(rows, layout, work, values, joins.join(' '));
 
-  for (const [slot, { column }] of answered) {
-    const reason = nullAnswer(shape, slot, column);
+  for (const [slot, { column }] of resolvedBySlot) {
+    const reason = nullAnswer(layout, slot, column);
     if (reason)
       await new RuleChecker(context, stage.table).failWhere(`c.${slot.name} IS NULL`, {
         slots: [],

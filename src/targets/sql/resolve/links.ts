@@ -1,4 +1,4 @@
-// Tells, for each staged row, what its record has in some columns once it is written. Other records refer to that.
+// Links each staged row to the values of its written record, so that other records can refer to them.
 import { LadingError, TransientError } from '../../../core/errors.js';
 import { StoredRecords } from '../compare/diff.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
@@ -20,26 +20,23 @@ export const idsUnavailableError = ({ table }: StagingLayout) =>
     `This server cannot tell the ids of new records of ${table.name}. Give the record an indexed key, and no "urn" or "where"`,
   );
 
-/** Whether every written record can be found again by its key, and quickly. */
-export function isFoundByKey({
-  key,
-  urn,
-  matchFilter: narrowing,
-  keyIsIndexed,
-  dialect,
-  spec,
-}: StagingLayout): boolean {
-  const isSure = (slot: FieldSlot) =>
+/** Whether every written record can be found again quickly by its key. */
+export function isFoundByKey({ key, urn, matchFilter, keyIsIndexed, dialect, spec }: StagingLayout): boolean {
+  const isReliable = (slot: FieldSlot) =>
     !slot.column.setByTrigger && !slot.column.rewritten && !(slot.column.generatedId && slot.seen.blank);
   return (
-    spec.key.length > 0 && !urn && !narrowing && key.every(isSure) && (keyIsIndexed || dialect.capabilities.hashJoins)
+    spec.key.length > 0 &&
+    !urn &&
+    !matchFilter &&
+    key.every(isReliable) &&
+    (keyIsIndexed || dialect.capabilities.hashJoins)
   );
 }
 
 /**
- * The table has `LINE`, the URN if the record has one, and the columns under their own names.
- * `made` has the columns for each change, by its line, and `stored` finds the unchanged records.
- * Without `made`, all records are written and are found by their keys.
+ * Returns a table with `LINE`, the URN if there is one, and `columns` under their own names. In `known`, `made` has the
+ * columns for each change by line, and `stored` finds the unchanged records. Without `known`, all records are found in
+ * the table by their keys.
  */
 export async function linkRows(
   context: MergeContext,
@@ -47,14 +44,14 @@ export async function linkRows(
   columns: Column[],
   known?: { changes: WorkTable; made: WorkTable; stored: StoredRecords | undefined },
 ): Promise<WorkTable> {
-  const { layout: shape, work, repeats } = context;
-  const urn = workColumns(shape.urn ? [shape.urn.name] : []);
+  const { layout, work, repeats } = context;
+  const urn = workColumns(layout.urn ? [layout.urn.name] : []);
   const links = await work.create(
     'links',
     [integer(LINE), ...urn, ...byOwnName(columns)],
-    shape.table.identity
+    layout.table.identity
       ? []
-      : byOwnName(shape.identity.map(({ column }) => column).filter((column) => columns.includes(column))),
+      : byOwnName(layout.identity.map(({ column }) => column).filter((column) => columns.includes(column))),
   );
   const stored = known ? known.stored : await StoredRecords.open(context);
   const made =
@@ -74,7 +71,7 @@ export async function linkRows(
       `INSERT INTO ${links.sql} SELECT ${[namesOf([integer(LINE), ...urn], 's'), ...columns.map(valueFor)].join(', ')} FROM ${rows.sql} s
        ${made ? `LEFT JOIN ${made.sql} m ON m.${GROUP} = s.${token}` : ''}
        ${stored ? `${made ? 'LEFT ' : ''}JOIN ${stored.sql} t ON ${stored.match}` : ''}
-       WHERE ${condition} ${made && stored ? `AND (m.${GROUP} IS NOT NULL OR t.${shape.matching[0]?.column.sql} IS NOT NULL)` : ''}`,
+       WHERE ${condition} ${made && stored ? `AND (m.${GROUP} IS NOT NULL OR t.${layout.matching[0]?.column.sql} IS NOT NULL)` : ''}`,
     );
 
   let linked = 0;
@@ -84,7 +81,7 @@ export async function linkRows(
   }
   if (linked !== stage.singles + ((await repeats?.count())?.rows ?? 0)) {
     throw new TransientError(
-      `Records of ${shape.table.name} were deleted or given other keys during the import, so that rows cannot refer to them. Run it again`,
+      `Records of ${layout.table.name} were deleted or given other keys during the import, so that rows cannot refer to them. Run it again`,
     );
   }
   await work.analyze(links, [LINE]);

@@ -8,17 +8,17 @@ import { type FieldSlot, workColumns } from '../stage/layout.js';
 import { requestColumnOf } from '../stage/staged-records.js';
 import { all, integer, LINE, type WorkTable } from '../work-tables.js';
 
-/** A value for each row that asks, in a table whose rows have a `LINE` of their own. */
+/** The results of a lookup or a ref, in a table whose rows have their own `LINE`. */
 export interface ResolvedValues {
   table: WorkTable;
-  /** The table's column with the value, and the target's column that it came from. */
+  /** The work table's column with the value. `column` is the target's column that it came from. */
   value: string;
   column: Column;
-  /** True where `a` is the answer for the row `s`. */
+  /** SQL that is true where `a` is the result for the row `s`. */
   join(s: string, a: string): string;
 }
 
-/** True where the record `t` has a row's inputs, and null where the lookup asks for it. */
+/** SQL that is true where the record `t` has a row's inputs, and has null in the lookup's `whereNull` fields. */
 export const lookupCondition = ({ whereNull }: Lookup, inputs: FieldSlot[], row: string) =>
   all(
     ...inputs.map(
@@ -31,7 +31,7 @@ export function lookupViolation(lookup: Lookup, inputs: FieldSlot[], found: 'non
   return { slots: inputs, message: (values) => lookupMessage(lookup, values, found) };
 }
 
-/** Looks each distinct input up once, and fails the rows that find several records, or none where there is no default. */
+/** Looks up each distinct input once. Fails the rows that match several records, or match none and have no default. */
 export async function lookUp(
   context: MergeContext,
   rows: WorkTable,
@@ -45,7 +45,7 @@ export async function lookUp(
   const collated = (alias: string) => inputs.map(({ name, column }) => `${alias}.${name} ${column.collate ?? ''}`);
   const join = (s: string, a: string) => all(...collated(s).map((value, i) => `${value} = ${a}.${inputs[i]?.name}`));
 
-  const wanted = await work.createAs(
+  const distinctInputs = await work.createAs(
     'wanted',
     `SELECT ${[`MIN(s.${LINE}) AS ${LINE}`, ...collated('s').map((value, i) => `${value} AS ${inputs[i]?.name}`)]}
      FROM ${rows.sql} s WHERE s.${requestColumnOf(slot)} IS NOT NULL
@@ -54,26 +54,26 @@ export async function lookUp(
   );
   const found = await work.createAs(
     'answers',
-    `SELECT w.*, t.${column.sql} AS lading_value FROM ${wanted.sql} w
+    `SELECT w.*, t.${column.sql} AS lading_value FROM ${distinctInputs.sql} w
      JOIN ${table.sql} t ON ${lookupCondition(lookup, inputs, 'w')}`,
     workColumns(inputs),
   );
-  const tally = await work.createAs(
+  const counts = await work.createAs(
     'tally',
     `SELECT ${LINE}, COUNT(*) AS lading_matches FROM ${found.sql} GROUP BY ${LINE}`,
     [integer(LINE)],
   );
-  const from = `FROM ${wanted.sql} w LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE}`;
+  const from = `FROM ${distinctInputs.sql} w LEFT JOIN ${counts.sql} n ON n.${LINE} = w.${LINE}`;
   const [none, several] = await selectNumbers(
     work.session,
     `SELECT COUNT(*) - COUNT(n.${LINE}), COUNT(CASE WHEN n.lading_matches > 1 THEN 1 END) ${from}`,
   );
 
-  const charge = async (condition: string, found: 'none' | 'several') => {
+  const violation = async (condition: string, found: 'none' | 'several') => {
     const charged = await work.createAs(
       'charged',
-      `SELECT s.${LINE} FROM ${rows.sql} s LEFT JOIN ${wanted.sql} w ON ${join('s', 'w')}
-       LEFT JOIN ${tally.sql} n ON n.${LINE} = w.${LINE} WHERE s.${requestColumnOf(slot)} IS NOT NULL AND ${condition}`,
+      `SELECT s.${LINE} FROM ${rows.sql} s LEFT JOIN ${distinctInputs.sql} w ON ${join('s', 'w')}
+       LEFT JOIN ${counts.sql} n ON n.${LINE} = w.${LINE} WHERE s.${requestColumnOf(slot)} IS NOT NULL AND ${condition}`,
       [],
     );
     await new RuleChecker(context, rows).failSelected(
@@ -82,13 +82,13 @@ export async function lookUp(
     );
     await work.drop(charged);
   };
-  if (none !== 0 && lookup.default === undefined) await charge(`n.${LINE} IS NULL`, 'none');
+  if (none !== 0 && lookup.default === undefined) await violation(`n.${LINE} IS NULL`, 'none');
   if (several !== 0) {
-    await charge('n.lading_matches > 1', 'several');
+    await violation('n.lading_matches > 1', 'several');
     await work.session.run(
-      `DELETE FROM ${found.sql} WHERE ${LINE} IN (SELECT ${LINE} FROM ${tally.sql} WHERE lading_matches > 1)`,
+      `DELETE FROM ${found.sql} WHERE ${LINE} IN (SELECT ${LINE} FROM ${counts.sql} WHERE lading_matches > 1)`,
     );
   }
-  await work.drop(wanted, tally);
+  await work.drop(distinctInputs, counts);
   return { table: found, value: 'lading_value', column, join };
 }

@@ -3,18 +3,20 @@ import { at } from '../../../core/lists.js';
 import type { MergeJob, RecordSpec } from '../../target.js';
 import type { Column, ForeignKey, SqlTable } from '../schema.js';
 
-/** Whether a foreign key holds by construction: its values are taken from one record of the table that it points at. */
-export function isSatisfiedByMapping(link: ForeignKey, spec: RecordSpec, { records }: MergeJob): boolean {
-  const origins = link.own.map((column, i) => {
+/**
+ * Whether a foreign key cannot be broken, because its values are taken from one record of the table that it refers to.
+ */
+export function isSatisfiedByMapping(foreignKey: ForeignKey, spec: RecordSpec, { records }: MergeJob): boolean {
+  const origins = foreignKey.own.map((column, i) => {
     const { ref, lookup, on } = spec.fields.find(({ field }) => field === column) ?? {};
     const from = ref ? at(records, ref.record).table : lookup?.table;
     const returns = (ref ?? lookup)?.returns as Column | undefined;
-    const isSure =
-      from?.id === link.table &&
-      returns?.sql === link.columns[i] &&
+    const isGuaranteed =
+      from?.id === foreignKey.table &&
+      returns?.sql === foreignKey.columns[i] &&
       typeof lookup?.default !== 'string' &&
-      (!on || link.own.length === 1);
-    return isSure ? (ref?.record ?? column) : undefined;
+      (!on || foreignKey.own.length === 1);
+    return isGuaranteed ? (ref?.record ?? column) : undefined;
   });
   return origins.every((origin) => origin !== undefined && origin === origins[0]);
 }
@@ -33,7 +35,7 @@ export function readsTable(spec: RecordSpec, table: { id: string }, job: MergeJo
     spec.table.id === table.id ||
     spec.fields.some(({ lookup }) => lookup?.table.id === table.id) ||
     (spec.table as SqlTable).foreignKeys.some(
-      (link) => link.table === table.id && !isSatisfiedByMapping(link, spec, job),
+      (foreignKey) => foreignKey.table === table.id && !isSatisfiedByMapping(foreignKey, spec, job),
     )
   );
 }

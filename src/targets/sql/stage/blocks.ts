@@ -1,6 +1,6 @@
-// Loading in blocks, where one unbroken stream will not do.
+// Loading in blocks, for when a single stream cannot be used.
 
-/** Sends each block while the next is being made. */
+/** Sends each block while the next is being built. */
 export async function sendPipelined<Block>(
   blocks: AsyncIterable<Block>,
   send: (block: Block) => Promise<void>,
@@ -10,7 +10,7 @@ export async function sendPipelined<Block>(
     for await (const block of blocks) {
       await sending;
       sending = send(block);
-      // It is awaited at the next block or at the end. Until then, a failure must not count as unhandled.
+      // Prevents an unhandled rejection before it is awaited, at the next block or at the end.
       sending.catch(() => {});
     }
   } finally {
@@ -18,7 +18,7 @@ export async function sendPipelined<Block>(
   }
 }
 
-/** Gathers pieces until their sizes add up to `size`. */
+/** Groups pieces into blocks whose sizes add up to at least `size`. */
 export async function* blocksOf<Piece>(
   pieces: AsyncIterable<Piece>,
   size: number,

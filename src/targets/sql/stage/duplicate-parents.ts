@@ -1,94 +1,98 @@
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
 
-const MAX_REMEMBERED = 200_000;
-/** If so many keys go by and none comes back, the file keeps its twins together, and remembering is not worth its cost. */
-const PATIENCE = 50_000;
+const MAX_CACHED_KEYS = 200_000;
+/** After this many keys with no repeat, assume grouped input and stop caching. */
+const MAX_KEYS_WITHOUT_REPEAT = 50_000;
 
 type Cell = Value | number;
 
-/** Rows that say the same, and the line of the latest. */
-interface Run {
+/** Rows with identical values. `line` is the latest of them. */
+interface DuplicateSet {
   line: number;
-  said?: string;
+  signature?: string;
 }
 
 /**
- * A flat file says the same about a client on each of its order's rows. Only the first of such twins is staged, and it
- * stands for the others. A row is a twin only of the latest row that may have its key, so the last word stays the last.
+ * A flat file repeats a parent's values on each child row. Only the first of such duplicates is staged, and it
+ * represents the others. A row counts as a duplicate only of the latest row that may have its key, so the last value
+ * still wins.
  */
 export class DuplicateParents {
-  /** By line: the staged line that stands for it, and the next twin. */
+  /** By line: the staged line that represents it, and the next duplicate. */
   #staged = new Int32Array(1024);
   #next = new Int32Array(1024);
-  /** By a key's hash. */
-  #latest: Map<number, Run> | undefined = new Map();
-  #hasPaid = false;
-  #previous: Run | undefined;
+  /** The latest set for each key hash. */
+  #latest: Map<number, DuplicateSet> | undefined = new Map();
+  #hasCacheHit = false;
+  #previous: DuplicateSet | undefined;
   readonly #previousCells: Cell[] = [];
 
-  /** Gives the positions of the rows to stage. `hashOf` gives 0 for a row that is no one's twin, and -1 if it cannot tell. */
+  /**
+   * Returns the indexes of the rows to stage. `hashOf` returns 0 for a row that cannot be a duplicate, and -1 if
+   * unknown.
+   */
   deduplicate(lines: number[], columns: Cell[][], hashOf: (row: number) => number): number[] {
     this.#reserve(lines.at(-1) ?? 0);
     const cells = this.#previousCells;
     const kept: number[] = [];
     for (let row = 0; row < lines.length; row++) {
       const line = at(lines, row);
-      let isNext = this.#previous !== undefined;
+      let equalsPrevious = this.#previous !== undefined;
       for (let c = 0; c < columns.length; c++) {
         const cell = at(columns, c)[row];
-        isNext &&= cell === cells[c];
+        equalsPrevious &&= cell === cells[c];
         cells[c] = cell;
       }
-      if (!isNext) this.#previous = this.#runFor(hashOf(row), line);
-      const twin = this.#previous?.line ?? line;
+      if (!equalsPrevious) this.#previous = this.#setFor(hashOf(row), line);
+      const previousLine = this.#previous?.line ?? line;
       if (this.#previous) this.#previous.line = line;
-      this.#staged[line] = twin === line ? line : at(this.#staged, twin);
-      if (twin === line) kept.push(row);
-      else this.#next[twin] = line;
+      this.#staged[line] = previousLine === line ? line : at(this.#staged, previousLine);
+      if (previousLine === line) kept.push(row);
+      else this.#next[previousLine] = line;
     }
     return kept;
   }
 
-  /** Lets go of what only `sift` needs. */
+  /** Frees the cache, which only `deduplicate` needs. */
   close(): void {
     this.#latest = undefined;
   }
 
-  /** Gives 0 for a line that does not have this record. */
+  /** The staged line that represents a line, or 0 if the line does not have this record. */
   stagedAs(line: number): number {
     return this.#staged[line] ?? 0;
   }
 
-  /** The lines that a staged line stands for, in order. */
+  /** The lines that a staged line represents, in order. */
   *linesOf(staged: number): Generator<number> {
     for (let line = staged; line !== 0; line = this.#next[line] ?? 0) yield line;
   }
 
-  /** Each line that was not staged itself, with the line that stands for it. */
+  /** Each line that was not staged itself, with the line that represents it. */
   *pairs(): Generator<[line: number, staged: number]> {
     for (let line = 0; line < this.#staged.length; line++)
       if (this.stagedAs(line) !== 0 && this.stagedAs(line) !== line) yield [line, this.stagedAs(line)];
   }
 
-  /** The run that the row in `previousCells` carries on, or else a new one. */
-  #runFor(hash: number, line: number): Run | undefined {
+  /** The set that the row in `#previousCells` continues, or else a new one. */
+  #setFor(hash: number, line: number): DuplicateSet | undefined {
     const latest = this.#latest;
     if (hash <= 0 || !latest) return hash === 0 ? undefined : { line };
-    // Each text has its length before it, so that two rows cannot read alike by accident.
-    const said = this.#previousCells
+    // Each text is prefixed with its length, so that different rows cannot have the same signature.
+    const signature = this.#previousCells
       .map((cell) => (typeof cell === 'string' ? `${cell.length}:${cell}` : String(cell)))
       .join();
-    let run = latest.get(hash);
-    if (run?.said === said) {
-      this.#hasPaid = true;
-      return run;
+    let set = latest.get(hash);
+    if (set?.signature === signature) {
+      this.#hasCacheHit = true;
+      return set;
     }
-    if (latest.size === MAX_REMEMBERED) latest.clear();
-    if (latest.size === PATIENCE && !this.#hasPaid) this.close();
-    run = { line, said };
-    latest.set(hash, run);
-    return run;
+    if (latest.size === MAX_CACHED_KEYS) latest.clear();
+    if (latest.size === MAX_KEYS_WITHOUT_REPEAT && !this.#hasCacheHit) this.close();
+    set = { line, signature };
+    latest.set(hash, set);
+    return set;
   }
 
   #reserve(line: number): void {

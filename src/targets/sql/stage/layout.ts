@@ -7,29 +7,32 @@ import { all, any, GROUP, integer, LINE } from '../work-tables.js';
 
 const BITS_PER_MASK = 30;
 
-/** A mapped field and its place in the work tables. There, null is "says nothing" unless the field's bit is set. */
+/**
+ * A mapped field and its column in the work tables. There, null means blank, unless the field's bit marks it as
+ * cleared.
+ */
 export interface FieldSlot {
   column: Column;
-  /** The work tables' column. */
+  /** The column's name in the work tables. */
   name: string;
-  /** The file's name for what feeds it. */
+  /** The heading of the file's column that feeds it. */
   heading: string | undefined;
-  /** Stands for its value in messages, where that is an id that the user never saw. */
+  /** Replaces the value in messages, when the value is an id that the user never saw. */
   alias?: string;
   on: Operation | undefined;
   mask: string;
   bit: number;
-  /** What the staged rows hold. The SQL leaves out the cases that do not occur. */
+  /** Which kinds of value the staged rows have. The SQL omits the cases that do not occur. */
   seen: { value: boolean; blank: boolean; clear: boolean };
 }
 
 const sameSet = <T>(a: T[], b: T[]) => a.length === b.length && a.every((item) => b.includes(item));
 
 /** Whether equal values of a column are stored as the same bytes. The decimals `1.50` and `1.5` are not. */
-const hasOneSpelling = ({ type, normalize: tidy }: Column) =>
-  !tidy && ['integer', 'boolean', 'date', 'datetime', 'uuid'].includes(type.kind);
+const hasOneEncoding = ({ type, normalize }: Column) =>
+  !normalize && ['integer', 'boolean', 'date', 'datetime', 'uuid'].includes(type.kind);
 
-/** A slot for a value that is carried along with a row, and never written. */
+/** A slot for a value that is staged with a row but never written to the target. */
 export function helperSlot(name: string, column: Column, heading?: string): FieldSlot {
   return { column, name, heading, on: undefined, mask: '', bit: 0, seen: { value: true, blank: false, clear: false } };
 }
@@ -37,7 +40,7 @@ export function helperSlot(name: string, column: Column, heading?: string): Fiel
 export const workColumns = (slots: FieldSlot[]): WorkColumn[] =>
   slots.map(({ name, column }) => ({ name, like: column }));
 
-/** Whether an index finds records by these columns, without a search among many that share some of them. */
+/** Whether an index finds records by these columns, without scanning many that match only some of them. */
 export function isIndexed(table: SqlTable, columns: Column[]): boolean {
   const isUnique = (index: Column[]) => table.uniques.some((unique) => sameSet(wholeColumns(unique) ?? [], index));
   return table.indexes.some(
@@ -47,7 +50,9 @@ export function isIndexed(table: SqlTable, columns: Column[]): boolean {
   );
 }
 
-/** What a record that goes by URN carries: the URN, a number that rows of one record share, and that record's identity. */
+/**
+ * The helper slots of a record with a URN: the URN, a number that rows of one record share, and that record's identity.
+ */
 export interface UrnSlots {
   name: FieldSlot;
   token: FieldSlot;
@@ -56,30 +61,30 @@ export interface UrnSlots {
 
 /** One record's layout in the work tables, and the SQL fragments that every step builds on. */
 export class StagingLayout {
-  /** The table as this record is to see it, which each pass sets anew. */
+  /** The table as this record should see it. Each pass sets it again. */
   table: SqlTable;
   readonly slots: FieldSlot[];
   readonly urn: UrnSlots | undefined;
-  /** What people know a record by: the key's fields, or the URN. With none, no row can match. */
+  /** The key's fields, or the URN. If it is empty, no row can match a stored record. */
   readonly key: FieldSlot[];
-  /** What rows of one record have in common. */
+  /** The slots that are equal in all rows of one record. */
   readonly grouping: FieldSlot[];
-  /** What a row has in common with its stored record. */
+  /** The slots that match a row to its stored record. */
   readonly matching: FieldSlot[];
   /** Columns that hold the bits of cleared fields. */
   readonly masks: string[];
   /** The columns that find a matched record again, and their names in the work tables. */
   readonly identity: { column: Column; name: string }[];
-  /** Conditions on a stored record, without which it cannot match. */
+  /** SQL that a stored record must satisfy to be matched. */
   readonly matchFilter: string | undefined;
-  /** The part of `narrowing` that comes from partial unique indexes on the key, and their names. */
+  /** The part of `matchFilter` that comes from partial unique indexes on the key, and their names. */
   readonly partialIndex: (Expression & { name: string }) | undefined;
-  /** The unique constraints that matching by the key keeps by itself. */
+  /** The unique constraints that cannot be broken, because rows are matched by the same columns. */
   readonly uniquesKeptByKey: Unique[];
   /** No key can match two stored records. */
   keyIsUnique: boolean;
   keyIsIndexed: boolean;
-  /** Set where a key repeats, since the later rows of a new record update it, and so fill its `on: update` fields. */
+  /** True if a key repeats: later rows update the new record, so the insert includes `on: update` fields. */
   insertsUpdateFields = false;
   readonly #keyCollations: string[];
 
@@ -87,7 +92,7 @@ export class StagingLayout {
     readonly spec: RecordSpec,
     clearsAndBlanks: boolean,
     readonly dialect: Dialect,
-    /** For a record that goes by URN: the columns of a URN and of a token. */
+    /** For a record with a URN: the column types of a URN and of a token. */
     urnColumns?: [Column, Column],
   ) {
     const table = spec.table as SqlTable;
@@ -148,7 +153,7 @@ export class StagingLayout {
     return this.urn ? [this.urn.name, this.urn.token, ...this.urn.found] : [];
   }
 
-  /** The columns that carry a row's values. */
+  /** The columns that hold a row's values. */
   get valueColumns(): WorkColumn[] {
     return [...workColumns([...this.slots, ...this.helperSlots]), ...this.masks.map(integer)];
   }
@@ -158,27 +163,30 @@ export class StagingLayout {
     return columns.length > 0 ? columns : [integer('lading_id0')];
   }
 
-  /** The columns of a table of candidates: rows, or folded rows, each with the stored record that it matched. */
+  /**
+   * The columns of a table of candidates. A candidate is a row or a folded group, with the stored record that it
+   * matched.
+   */
   get candidateColumns(): WorkColumn[] {
     return [integer(LINE), integer(GROUP), ...this.identityColumns, ...this.valueColumns];
   }
 
-  /** Whether the key compares as its columns do, so that what is known of their equality holds for it. */
+  /** Whether the key uses its columns' own collations, so that their `equality` applies to it. */
   get keyComparesAsColumns(): boolean {
     return this.matching.every((slot, i) => this.#keyCollations[i] === (slot.column.collate ?? ''));
   }
 
-  /** Whether a row that matches a record has that record's key to the letter. */
+  /** Whether a row matches a record only if their keys are identical. */
   get keyIsLiteral(): boolean {
-    const isLiteral = ({ column: { equality, normalize: tidy, type } }: FieldSlot) =>
-      equality === 'exact' && !tidy && type.kind !== 'decimal' && type.kind !== 'float';
+    const isLiteral = ({ column: { equality, normalize, type } }: FieldSlot) =>
+      equality === 'exact' && !normalize && type.kind !== 'decimal' && type.kind !== 'float';
     return this.keyComparesAsColumns && this.key.every(isLiteral);
   }
 
-  /** The value that `where` asks of a column, as SQL. A new record gets it where its row is blank. */
+  /** The value that `where` requires in a column, as SQL. A new record gets it if its row is blank there. */
   whereValue(column: Column): string | undefined {
-    const demand = this.spec.where.find(({ field }) => field === column);
-    return demand && (demand.value === null ? 'NULL' : this.dialect.literal(demand.value, column));
+    const condition = this.spec.where.find(({ field }) => field === column);
+    return condition && (condition.value === null ? 'NULL' : this.dialect.literal(condition.value, column));
   }
 
   fieldOf(slot: FieldSlot): MappedField {
@@ -189,7 +197,7 @@ export class StagingLayout {
     return this.slots.find((slot) => slot.column === column);
   }
 
-  /** The slots that an operation writes. A matched record keeps its key as it is spelled. */
+  /** The slots that an operation writes. An update never rewrites the key. */
   written(operation: Operation): FieldSlot[] {
     return this.slots.filter((slot) => this.#writes(slot, operation));
   }
@@ -210,21 +218,21 @@ export class StagingLayout {
     return `${c}.lading_id0 IS ${operation === 'update' ? 'NOT ' : ''}NULL`;
   }
 
-  /** True where the row gives the field a value or clears it. */
+  /** SQL that is true where the row gives the field a value or clears it. */
   isSet(slot: FieldSlot, c: string): string {
     if (!slot.seen.blank) return '1 = 1';
     const value = `${c}.${slot.name} IS NOT NULL`;
     return slot.seen.clear ? `(${value} OR (COALESCE(${c}.${slot.mask}, 0) & ${slot.bit}) <> 0)` : value;
   }
 
-  /** The row's value where it says something, else `otherwise`. */
+  /** SQL for the row's value if it sets the field, else `otherwise`. */
   valueOr(slot: FieldSlot, c: string, otherwise: string | undefined): string {
     const value = `${c}.${slot.name}`;
     if (!slot.seen.blank || otherwise === undefined) return value;
     return `CASE WHEN ${this.isSet(slot, c)} THEN ${value} ELSE ${otherwise} END`;
   }
 
-  /** True where the row would change the field of the stored record `t`. */
+  /** SQL that is true where the row would change the field of the stored record `t`. */
   changes(slot: FieldSlot, c: string, t: string): string {
     const differs = this.dialect.differs(`${c}.${slot.name}`, `${t}.${slot.column.sql}`, slot.column);
     return slot.seen.blank ? all(this.isSet(slot, c), differs) : differs;
@@ -234,17 +242,17 @@ export class StagingLayout {
     return any(slots.map((slot) => this.changes(slot, c, t)));
   }
 
-  /** True where two rows have exactly the same in these fields. */
+  /** SQL that is true where two rows have identical values in these fields. */
   haveSameValues(slots: FieldSlot[], a: string, b: string): string {
     return `NOT ${any(slots.map(({ name, column }) => this.dialect.differs(`${a}.${name}`, `${b}.${name}`, column)))}`;
   }
 
-  /** What a new record gets in a column, if anything. Without `volatile`, defaults that have effects count as null. */
+  /** SQL for a new record's value in a column, if it has one. Without `volatile`, volatile defaults count as null. */
   inserted(column: Column, c: string, volatile: boolean): string | undefined {
     const slot = this.#writtenTo(column, 'insert');
-    const demanded = this.whereValue(column);
-    let fallback = demanded ?? (volatile || !column.volatileDefault ? column.default : undefined);
-    if (!demanded && fallback?.includes('`')) {
+    const whereValue = this.whereValue(column);
+    let fallback = whereValue ?? (volatile || !column.volatileDefault ? column.default : undefined);
+    if (!whereValue && fallback?.includes('`')) {
       // On MySQL a default may name other columns, always in backticks.
       const resolve = (token: string) => {
         const other = token[0] === '`' && this.table.fields.find((field) => field.sql === token && field !== column);
@@ -255,16 +263,19 @@ export class StagingLayout {
     return slot ? this.valueOr(slot, c, fallback) : fallback;
   }
 
-  /** What the stored record `t` has in a column once it is updated. An equal value keeps its stored spelling. */
+  /** SQL for a column of the stored record `t` after the update. An equal value keeps its stored form. */
   updated(column: Column, c: string, t: string): string {
     const slot = this.#writtenTo(column, 'update');
     const stored = `${t}.${column.sql}`;
     if (!slot) return stored;
-    if (hasOneSpelling(column)) return this.valueOr(slot, c, column.onUpdate ?? stored);
+    if (hasOneEncoding(column)) return this.valueOr(slot, c, column.onUpdate ?? stored);
     return `CASE WHEN ${this.changes(slot, c, t)} THEN ${c}.${slot.name} ELSE ${stored} END`;
   }
 
-  /** What an update has to set so that some fields change. One that stamps itself is set too, or it would lose the row's value. */
+  /**
+   * The SET list for changing some fields. A column with ON UPDATE is set too, or the database would overwrite the
+   * row's value.
+   */
   assignments(changing: FieldSlot[], c: string, t: string): [column: string, value: string][] {
     return this.written('update')
       .filter((slot) => changing.includes(slot) || slot.column.onUpdate)
@@ -276,14 +287,14 @@ export class StagingLayout {
     return this.grouping.map((slot, i) => `${c}.${slot.name} ${this.urn ? '' : this.#keyCollations[i]}`);
   }
 
-  /** True where the row has the key of a stored record, whose values `stored` gives. */
+  /** SQL that is true where the row has the key of a stored record. `stored` returns SQL for that record's columns. */
   matches(c: string, stored: (column: Column) => string): string {
     return all(
       ...this.matching.map(({ name, column }, i) => `${c}.${name} ${this.#keyCollations[i]} = ${stored(column)}`),
     );
   }
 
-  /** True for the stored record `t` that the candidate matched. */
+  /** SQL that is true for the stored record `t` that the candidate matched. */
   identifies(c: string, t: string): string {
     const byKey = this.table.identity === undefined;
     return all(
@@ -292,7 +303,7 @@ export class StagingLayout {
     );
   }
 
-  /** The values of these fields in a row, as text for people. */
+  /** SQL for a row's values in these fields, as text for messages. */
   shown(slots: FieldSlot[], c: string): string[] {
     return slots.map(({ name, column }) => this.dialect.displayText(`${c}.${name}`, column));
   }

@@ -9,11 +9,11 @@ interface KeyPart {
 }
 
 /**
- * Spots, while rows stream past, the keys that may have come before, so that the database is asked only about those.
- * It keeps a 64-bit hash of each key, folded at least as coarsely as the target compares it. A false alarm is harmless.
+ * Flags the keys that may be repeats while rows stream in, so that the database checks only those. It keeps a 64-bit
+ * hash of each key, normalized at least as much as the target's comparison. A false positive is harmless.
  */
 export class RepeatedKeyDetector {
-  /** Some key could equal another in a way that only the database knows. */
+  /** Keys with different hashes could be equal under the database's collation. */
   isUnreliable: boolean;
   flaggedCount = 0;
   readonly #parts: KeyPart[];
@@ -21,7 +21,7 @@ export class RepeatedKeyDetector {
   /** The halves of a batch's hashes. */
   #batch = new Int32Array(2);
 
-  /** `columns` may be only a part of the key, if the rest is not known while streaming. */
+  /** `columns` can be a part of the key, if the rest is not known while streaming. */
   constructor(columns: Column[], comparesAsColumns: boolean) {
     this.#parts = columns.map(({ type, equality }) => ({
       isDecimal: type.kind === 'decimal',
@@ -30,39 +30,39 @@ export class RepeatedKeyDetector {
     this.isUnreliable = !comparesAsColumns || columns.some((column) => column.equality === 'unknown');
   }
 
-  /** Call it before the first row, if there is a guess at how many will come. */
+  /** Sizes the set from an estimate of the row count. Call it before the first row. */
   expect(rows: number): void {
     if (!this.isUnreliable) this.#seen = new HashSet(rows * 1.1);
   }
 
-  /** Two halves for each row, which are good until the next call. A blank key's low half is 0. */
+  /** Returns two halves for each row, valid until the next call. A blank key's low half is 0. */
   hashes(keys: Value[][], count: number): Int32Array {
     if (this.#batch.length < count * 2) this.#batch = new Int32Array(count * 4);
     for (let row = 0; row < count && !this.isUnreliable; row++) this.#hashInto(row, keys, row);
     return this.#batch;
   }
 
-  /** Gives 1 for each row whose key may be an earlier row's. */
+  /** Returns 1 for each row whose key may equal an earlier row's. */
   flagRepeats(keys: Value[][], count: number): (1 | undefined)[] {
-    const alarms: (1 | undefined)[] = [];
+    const flags: (1 | undefined)[] = [];
     const batch = this.hashes(keys, count);
     this.#seen.prefetch(batch, count);
     for (let row = 0; row < count && !this.isUnreliable; row++) {
       const low = batch[row * 2] as number;
       if (low === 0 || this.#seen.add(low, batch[row * 2 + 1] as number)) continue;
-      alarms.length = count;
-      alarms[row] = 1;
+      flags.length = count;
+      flags[row] = 1;
       this.flaggedCount++;
     }
-    return alarms;
+    return flags;
   }
 
-  /** Whether a row that was looked at had a key with this hash. */
+  /** Whether a row passed to `flagRepeats` had a key with this hash. */
   has(low: number, high: number): boolean {
     return this.#seen.has(low, high);
   }
 
-  /** Frees the hashes, once all rows have been looked at. */
+  /** Frees the hashes. Call it after the last row. */
   close(): void {
     this.#seen = new HashSet();
   }
@@ -74,10 +74,10 @@ export class RepeatedKeyDetector {
     return low === 0 ? 0 : (at(this.#batch, 1) >>> 12) * 2 ** 32 + (low >>> 0);
   }
 
-  #hashInto(place: number, keys: Value[][], row: number): void {
+  #hashInto(index: number, keys: Value[][], row: number): void {
     let low = 0x011c9dc5;
     let high = 0x1e3779b9;
-    this.#batch[place * 2] = 0;
+    this.#batch[index * 2] = 0;
     for (let k = 0; k < keys.length; k++) {
       const value = keys[k]?.[row];
       if (value === undefined || value === null) return;
@@ -97,7 +97,7 @@ export class RepeatedKeyDetector {
       low = Math.imul(low ^ 0xffff, 0x01000193);
     }
     low = Math.imul(low ^ (low >>> 16), 0x85ebca6b);
-    this.#batch[place * 2] = low ^ (low >>> 13) || 1;
-    this.#batch[place * 2 + 1] = high;
+    this.#batch[index * 2] = low ^ (low >>> 13) || 1;
+    this.#batch[index * 2 + 1] = high;
   }
 }

@@ -14,32 +14,36 @@ import { MAYBE_REPEATED, type Stage, stageColumns } from './stage.js';
 
 const textOf = ({ name }: FieldSlot): WorkColumn => ({ name: `${name}_text`, like: 'text' });
 
-/** Set where a row asks for a field's `ref` or `lookup`. For a `ref`, it is the line that the other record is staged under. */
+/**
+ * The column that is set where a row needs a field's `ref` or `lookup`. For a `ref`, it holds the parent's staged line.
+ */
 export const requestColumnOf = ({ name }: FieldSlot) => `${name}_ask`;
 
 const isIntegerIdOf = ({ identity, urn }: StagingLayout, field: Field) =>
   !urn && identity.length === 1 && identity[0]?.column === field && field.type.kind === 'integer';
 
-/** A record's rows as they were loaded. Each pass starts from them. */
+/** One record's rows, as loaded into a work table. Each pass starts from them. */
 export class StagedRecords {
-  /** The slots whose values come from other records or tables, each with what its lookup searches by. */
+  /** The slots that a ref or a lookup fills, each with its lookup's input slots. */
   readonly derived = new Map<FieldSlot, FieldSlot[]>();
   readonly duplicateParents: DuplicateParents | undefined;
-  /** The lines that were laid out. */
+  /** The staged lines. */
   readonly lines = new LineSet();
   keyList: KeyJournal | undefined;
-  /** How many rows were not staged, because their records already held what they say. */
+  /** How many rows were not staged, because their stored records already had the same values. */
   filteredCount = 0;
   #table: WorkTable | undefined;
   #count = 0;
   readonly #keys: RepeatedKeyDetector;
   readonly #knownKey: FieldSlot[];
-  /** The parts of the key that are a parent's id. The line that the parent is staged under stands in for it. */
+  /** The key fields that hold a parent's id. The parent's staged line is hashed in place of the id. */
   readonly #parentsInKey = new Map<FieldSlot, StagedRecords>();
   /** The slots that are loaded, in the order of their lists. */
-  readonly #given: FieldSlot[];
+  readonly #loadedSlots: FieldSlot[];
 
-  /** `parents` has the intake of each record that this one refers to. With `isParent`, twins are staged once. */
+  /**
+   * `parents` has the staged rows of each record that this one refers to. With `isParent`, duplicates are staged once.
+   */
   constructor(
     readonly layout: StagingLayout,
     readonly work: WorkTables,
@@ -54,7 +58,7 @@ export class StagedRecords {
       );
       if (ref || lookup) this.derived.set(at(slots, f), inputs ?? []);
     }
-    this.#given = [...slots, ...[...this.derived.values()].flat(), ...(urn ? [urn.name] : [])];
+    this.#loadedSlots = [...slots, ...[...this.derived.values()].flat(), ...(urn ? [urn.name] : [])];
     this.#knownKey = urn ? [] : key.filter((slot) => !this.derived.has(slot));
     for (const slot of urn ? [] : key) {
       const { ref } = at(spec.fields, slots.indexOf(slot));
@@ -66,7 +70,7 @@ export class StagedRecords {
       [...this.#knownKey, ...this.#parentsInKey.keys()].map(({ column }) => column),
       layout.keyComparesAsColumns && !urn,
     );
-    // A row that repeats a new parent is the first to write its `on: update` fields, so it has to be staged.
+    // A row that repeats a new parent is the first to write its `on: update` fields, so it must be staged.
     this.duplicateParents = isParent && !slots.some(({ on }) => on === 'update') ? new DuplicateParents() : undefined;
   }
 
@@ -74,28 +78,28 @@ export class StagedRecords {
     return this.#table as WorkTable;
   }
 
-  /** The rows as a stage. They can serve as one as they are, unless they have values still to be found. */
+  /** The rows as a stage, ready to compare unless they have derived fields or URNs to resolve. */
   get stage(): Stage {
-    const { flaggedCount: alarms } = this.#keys;
-    // Two lines are two ids only if no two of the parent's staged rows are one record.
-    const blind =
+    const { flaggedCount } = this.#keys;
+    // Different parent lines mean different ids only if the parent has no repeated keys.
+    const isUnreliable =
       this.#keys.isUnreliable || [...this.#parentsInKey.values()].some(({ stage }) => stage.repeats !== 'none');
-    const repeats = blind || this.#knownKey.length < this.layout.key.length ? 'unknown' : 'flagged';
+    const repeats = isUnreliable || this.#knownKey.length < this.layout.key.length ? 'unknown' : 'flagged';
     return {
       table: this.table,
       singles: this.#count,
-      repeats: this.layout.key.length > 0 && (blind || alarms > 0) ? repeats : 'none',
+      repeats: this.layout.key.length > 0 && (isUnreliable || flaggedCount > 0) ? repeats : 'none',
     };
   }
 
-  /** Whether each row is staged, with a key that is known as it streams past. */
+  /** Whether every row is staged, and its key is known while it streams in. */
   get canListKeys(): boolean {
     const { key } = this.layout;
     const isKnown = key.length > 0 && this.#knownKey.length === key.length;
     return isKnown && !this.duplicateParents && key.every(({ column }) => roundTrips(column));
   }
 
-  /** Whether all keys so far can be told apart by their hashes, and are spelled as their records would spell them. */
+  /** Whether all keys so far can be distinguished by their hashes, and are spelled as their stored records would be. */
   get hasReliableKeyHashes(): boolean {
     return !this.#keys.isUnreliable && this.keyList?.isComplete !== false;
   }
@@ -104,7 +108,7 @@ export class StagedRecords {
     if (this.layout.key.length > 0 && !this.duplicateParents) this.#keys.expect(rows);
   }
 
-  /** Call it for every row of the file, whether or not that is laid out. */
+  /** Call it for every row of the file, whether or not the row is staged. */
   listKeys(rows: RecordRows): void {
     this.keyList?.add(rows.lines, this.#keyOf(rows.fields));
   }
@@ -113,29 +117,33 @@ export class StagedRecords {
     return this.#keys.hashes(this.#keyOf(fields), lines.length);
   }
 
-  /** Whether a row that was laid out has a key with this hash. */
+  /** Whether a staged row has a key with this hash. */
   hasKey(low: number, high: number): boolean {
     return this.#keys.has(low, high);
   }
 
   async open(): Promise<void> {
-    const extra = [...workColumns([...this.derived.values()].flat()), ...this.#asks, ...this.#unparsed.map(textOf)];
+    const extra = [
+      ...workColumns([...this.derived.values()].flat()),
+      ...this.#requestColumns,
+      ...this.#unparsed.map(textOf),
+    ];
     this.#table = await this.work.create('intake', [...stageColumns(this.layout), ...extra]);
   }
 
   load(batches: LoadBatches): Promise<void> {
-    const values = this.#given.flatMap((slot) => (slot.column.parse ? textOf(slot) : workColumns([slot])));
+    const values = this.#loadedSlots.flatMap((slot) => (slot.column.parse ? textOf(slot) : workColumns([slot])));
     const columns = [
       integer(LINE),
       integer(MAYBE_REPEATED),
       ...values,
-      ...this.#asks,
+      ...this.#requestColumns,
       ...this.layout.masks.map(integer),
     ];
     return this.work.session.load(this.table.sql, columns, batches);
   }
 
-  /** Lays rows out for `load`, and notes what their fields hold. */
+  /** Converts rows to the columns that `load` takes, and records which kinds of value each field has. */
   toLoadBatch(rows: RecordRows): LoadBatch {
     const { slots, masks, spec, key } = this.layout;
     let { lines } = rows;
@@ -143,15 +151,15 @@ export class StagedRecords {
     for (const slot of this.derived.keys()) {
       const f = slots.indexOf(slot);
       const { ref, lookup } = at(spec.fields, f);
-      const twins = ref && this.parents.get(ref.record)?.duplicateParents;
+      const duplicateParents = ref && this.parents.get(ref.record)?.duplicateParents;
       lists.push(
         at(rows.fields, f).map((value, row) => {
           if (value !== TO_RESOLVE) return undefined;
           const line = ref ? at(rows.refLines?.[f] ?? lines, row) : 1;
-          return twins ? this.#parentOf(twins, line, slot) : line;
+          return duplicateParents ? this.#parentOf(duplicateParents, line, slot) : line;
         }),
       );
-      // A default of null clears. The bit that says so is read only where nothing is found.
+      // A default of null clears the field. Its clear bit is read only if the lookup finds nothing.
       lists[f] = at(rows.fields, f).map((value) =>
         value === TO_RESOLVE ? (lookup?.default === null ? null : undefined) : value,
       );
@@ -186,7 +194,7 @@ export class StagedRecords {
     this.#count += count;
     for (const line of lines) this.lines.add(line);
     const parentLines = [...this.#parentsInKey.keys()].map((slot) =>
-      at(lists, this.#given.length + [...this.derived.keys()].indexOf(slot)).map((line) => line?.toString()),
+      at(lists, this.#loadedSlots.length + [...this.derived.keys()].indexOf(slot)).map((line) => line?.toString()),
     );
     return {
       count,
@@ -199,12 +207,12 @@ export class StagedRecords {
     };
   }
 
-  readonly fail: FailRow = (staged, charge, values) => {
-    const failure = failureOf(charge, values);
+  readonly fail: FailRow = (staged, violation, values) => {
+    const failure = failureOf(violation, values);
     for (const line of this.duplicateParents?.linesOf(staged) ?? [staged]) this.failedRows.add({ line, ...failure });
   };
 
-  /** Has the database read the values that only it can, and fails the rows where it cannot. */
+  /** Has the database parse the types that only it can, and fails the rows with invalid values. */
   async finish(): Promise<void> {
     const { table, work } = this;
     this.duplicateParents?.close();
@@ -214,18 +222,18 @@ export class StagedRecords {
       const lines: number[] = [];
       await work.session.findUnreadable?.(table.sql, text, slot.column, ([line, value = null, reason]) => {
         lines.push(Number(line));
-        // What a lookup cannot even read, it will not find.
+        // An invalid lookup input fails later, as not found.
         if (!this.layout.slots.includes(slot)) return;
         this.fail(Number(line), { slots: [slot], message: (shown) => `${shown} does not fit: ${reason}` }, [value]);
       });
-      const bad = await work.createFromLists('unreadable', { [LINE]: lines.sort((a, b) => a - b) });
+      const unreadable = await work.createFromLists('unreadable', { [LINE]: lines.sort((a, b) => a - b) });
       await work.session.run(
         `UPDATE ${table.sql} SET ${slot.name} = ${slot.column.parse?.(text)}
-         WHERE ${text} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ${bad.sql} b WHERE b.${LINE} = ${table.name}.${LINE})`,
+         WHERE ${text} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ${unreadable.sql} b WHERE b.${LINE} = ${table.name}.${LINE})`,
       );
-      await work.drop(bad);
+      await work.drop(unreadable);
     }
-    const joined = [...this.layout.key, ...[...this.derived.values()].flat(), ...this.#asks];
+    const joined = [...this.layout.key, ...[...this.derived.values()].flat(), ...this.#requestColumns];
     await work.analyze(table, [LINE, GROUP, 'lading_id0', ...joined.map(({ name }) => name)]);
   }
 
@@ -233,9 +241,9 @@ export class StagedRecords {
     return this.#knownKey.map((slot) => at(lists, this.layout.slots.indexOf(slot)) as Value[]);
   }
 
-  #parentOf(twins: DuplicateParents, line: number, slot: FieldSlot): number {
-    const staged = twins.stagedAs(line);
-    // This happens only where a statement changed the staging table between the two merges.
+  #parentOf(duplicateParents: DuplicateParents, line: number, slot: FieldSlot): number {
+    const staged = duplicateParents.stagedAs(line);
+    // This happens only if a statement changed the staging table between the two merges.
     if (staged === 0)
       this.failedRows.add({
         line,
@@ -244,11 +252,11 @@ export class StagedRecords {
     return staged;
   }
 
-  get #asks(): WorkColumn[] {
+  get #requestColumns(): WorkColumn[] {
     return [...this.derived.keys()].map((slot) => integer(requestColumnOf(slot)));
   }
 
   get #unparsed(): FieldSlot[] {
-    return this.#given.filter((slot) => slot.column.parse);
+    return this.#loadedSlots.filter((slot) => slot.column.parse);
   }
 }

@@ -2,11 +2,11 @@ import type { Value } from '../../../values/types.js';
 import { escapeCell } from '../../journal.js';
 import type { LoadBatch, LoadBatches, Row } from '../session.js';
 
-/** Each write to a socket wakes the server. */
-const SENT_AT_ONCE = 1 << 18;
+/** Send large chunks, because each write to the socket wakes the server. */
+const CHUNK_BYTES = 1 << 18;
 const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
 
-/** The numbers are lines and masks: whole, not negative, and within 31 bits. Making a string of each is slow. */
+/** Writes a non-negative 31-bit integer, such as a line or a mask, without the cost of creating a string. */
 export function putDigits(bytes: Uint8Array, start: number, number: number): number {
   let end = start + 1;
   for (let limit = 10; limit <= number; limit *= 10) end++;
@@ -33,7 +33,7 @@ function putRest(bytes: Buffer, start: number, text: string, from: number): numb
   return end;
 }
 
-/** Writes the tab-separated form that COPY, LOAD DATA and the journal share. */
+/** Encodes the tab-separated format that COPY, LOAD DATA and the journal share. */
 export class TsvEncoder {
   #bytes = Buffer.allocUnsafe(1024);
   /** How many bytes are waiting to be taken. */
@@ -59,7 +59,7 @@ export class TsvEncoder {
     this.size = end;
   }
 
-  /** The bytes are good until more rows are added. */
+  /** The bytes are valid until more rows are added. */
   take(): Buffer {
     const bytes = this.#bytes.subarray(0, this.size);
     this.size = 0;
@@ -93,6 +93,6 @@ export class TsvEncoder {
 
 export async function* tabSeparated(batches: LoadBatches): AsyncGenerator<Buffer> {
   const encoder = new TsvEncoder();
-  for await (const batch of batches) if (encoder.add(batch).size >= SENT_AT_ONCE) yield Buffer.from(encoder.take());
+  for await (const batch of batches) if (encoder.add(batch).size >= CHUNK_BYTES) yield Buffer.from(encoder.take());
   if (encoder.size > 0) yield Buffer.from(encoder.take());
 }

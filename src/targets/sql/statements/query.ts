@@ -1,4 +1,4 @@
-// A database as a source.
+// Reads a query's result as the source of an import.
 import { LadingError, type Location, messageOf } from '../../../core/errors.js';
 import type { Target } from '../../target.js';
 import type { RowSink, Session } from '../session.js';
@@ -6,12 +6,15 @@ import { SqlTarget } from '../target.js';
 
 export interface Query {
   sql: string;
-  /** Gives the value of `{Param.NAME}`. */
+  /** Returns the value of `{Param.NAME}`. */
   bind(name: string): string;
   place: Location;
 }
 
-/** Reads one result. A fault of the sink is kept until the driver has finished, since it is called from its events. */
+/**
+ * Reads exactly one result. An error from the sink is thrown after the driver finishes, since the driver's events call
+ * the sink.
+ */
 export async function readOne(session: Session, sql: string, values: string[], sink: RowSink): Promise<void> {
   let results = 0;
   let failure: unknown;

@@ -1,4 +1,4 @@
-// A search of a table, as one statement.
+// Searches a table for a pipeline, with one SELECT.
 import type { Search } from '../../search.js';
 import type { Column, SqlTable } from '../schema.js';
 import type { RowSink, Session } from '../session.js';
@@ -7,7 +7,7 @@ import { readOne } from './query.js';
 
 const OPERATORS = { gt: '>', gte: '>=', lt: '<', lte: '<=' };
 
-/** With no `sort`, records come in the order of their identity, so that a search finds the same each time. */
+/** Records are sorted by their identity after `sort`, so that the same search returns the same order. */
 export function selectFrom(
   session: Session,
   { table, fields, where, sort = [], limit }: Search,
@@ -16,13 +16,14 @@ export function selectFrom(
   const { dialect } = session;
   const { sql: name, identity = [] } = table as SqlTable;
   const values: string[] = [];
-  const stored = ({ sql, normalize: tidy }: Column) => tidy?.(sql) ?? sql;
+  const stored = ({ sql, normalize }: Column) => normalize?.(sql) ?? sql;
 
   function operandsOf(value: string, column: Column): string[] {
     const isNumber = /^-?(?:0|[1-9]\d*)(?:\.\d+)?$/.test(value);
-    // A column with no type may hold it either way.
+    // A column with no type may hold the value as a number or as text.
     if (column.untyped && isNumber) return [value, dialect.literal(value, column)];
-    // Bound, a number would be text, which MySQL compares as a double. These are digits that Lading has spelled itself.
+    // A bound number would be text, which MySQL compares as a double. The value is only digits, so it is safe to
+    // inline.
     if (isNumber && /^(?:integer|decimal)$/.test(column.type.kind) && !column.parse) return [value];
     return [
       column.parse || column.type.kind === 'binary'
@@ -44,7 +45,7 @@ export function selectFrom(
     const compared = operands.length > 1 ? `CAST(${column.sql} AS NUMERIC)` : stored(column);
     return operands.length > 0 ? `${compared} ${OPERATORS[is]} ${operands[0]}` : '1 = 0';
   });
-  // Empty comes first on every database.
+  // Sort nulls first on every database.
   const order = sort.flatMap(({ field, descending }) => {
     const column = field as Column;
     const keys = [...(column.notNull ? [] : [`${column.sql} IS NOT NULL`]), stored(column)];

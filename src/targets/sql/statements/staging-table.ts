@@ -10,7 +10,7 @@ const CELLS_PER_PAGE = 100_000;
 const OWN_LINE = '_line';
 const [LOADED, READ] = [1, 2];
 
-/** The raw file as a table, for a template's statements. */
+/** The `{Staging}` table: the raw file, for a template's statements. */
 export class StagingTable {
   /** By line: whether the file has that row, and whether a merge of this pass has read it back. */
   #rows = new Uint8Array(1024);
@@ -25,14 +25,14 @@ export class StagingTable {
     const { dialect } = work.session;
     const seen = new Set([OWN_LINE]);
     for (const heading of headings) {
-      const { max: most, unit: of } = dialect.capabilities.maxNameLength;
-      const isLong = (of === 'bytes' ? Buffer.byteLength(heading) : heading.length) > most;
+      const { max, unit } = dialect.capabilities.maxNameLength;
+      const isLong = (unit === 'bytes' ? Buffer.byteLength(heading) : heading.length) > max;
       if (isLong || seen.has(heading.toLowerCase())) {
-        const fault = isLong ? `is longer than the ${most} ${of} that a column's name can have` : 'heads two columns';
+        const cause = isLong ? `is longer than the ${max} ${unit} that a column's name can have` : 'heads two columns';
         throw new InvalidFileError([
           {
             column: heading,
-            message: `${quoted(heading)} ${fault}, so {Staging} cannot be made. Rename it, or name the columns with source.columns`,
+            message: `${quoted(heading)} ${cause}, so {Staging} cannot be made. Rename it, or name the columns with source.columns`,
           },
         ]);
       }
@@ -65,33 +65,33 @@ export class StagingTable {
     this.#rows = this.#rows.map((state) => state && LOADED);
   }
 
-  /** The lines of the file that no merge of this pass found in the table. */
+  /** The lines of the file that a statement removed from the table before any merge of this pass read them. */
   *unread(): Generator<number> {
     for (let line = 0; line < this.#rows.length; line++) if (this.#rows[line] === LOADED) yield line;
   }
 
-  /** Reads the rows as they are now, a page at a time, so that the connection is free in between. */
+  /** Reads the current rows a page at a time, so that the connection is free between pages. */
   async *pages(): AsyncGenerator<RawRows> {
     const size = Math.ceil(CELLS_PER_PAGE / this.columns.length);
-    const strays = await select(
+    const addedRows = await select(
       this.work.session,
       `SELECT 1 FROM ${this.table.sql} WHERE ${OWN_LINE} IS NULL OR ${OWN_LINE} < 1 LIMIT 1`,
     );
-    const added = new LadingError(
+    const addedRowsError = new LadingError(
       'A statement added rows to {Staging}, which no line of the file could account for. Only change or delete its rows',
     );
-    if (strays.length > 0) throw added;
+    if (addedRows.length > 0) throw addedRowsError;
     for (let after = 0; ; ) {
       const rows: Row[] = [];
-      // The values are a statement's, and are read as its own results would be.
+      // Statements may have written these values, so read them as a statement's results.
       await this.work.session.runUserStatement(
         `SELECT ${namesOf(this.columns)} FROM ${this.table.sql} WHERE ${OWN_LINE} >= ${after} ORDER BY ${OWN_LINE} LIMIT ${size + 1}`,
         [],
         (row) => rows.push(row),
       );
       const lines = rows.map(([line]) => Number(line));
-      if (lines.some((line, i) => !this.#rows[line] || line === lines[i - 1])) throw added;
-      // The row past the page starts the next one.
+      if (lines.some((line, i) => !this.#rows[line] || line === lines[i - 1])) throw addedRowsError;
+      // The extra row starts the next page.
       const next = rows.length > size ? lines.pop() : undefined;
       for (const line of lines) this.#rows[line] = READ;
       yield {

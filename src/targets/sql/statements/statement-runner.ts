@@ -7,9 +7,9 @@ import { attemptQuery } from '../write/locks.js';
 import { parseScript } from './script.js';
 
 export const MAX_RESULT_ROWS = 10_000;
-const MAX_OBJECTIONS = 100;
+const MAX_VALIDATION_ISSUES = 100;
 
-const named = (row: Row, names: string[]): ResultRow =>
+const toResultRow = (row: Row, names: string[]): ResultRow =>
   Object.fromEntries(names.map((name, i) => [name, row[i] ?? null]));
 
 function textOf(name: string, value: unknown): string | null {
@@ -20,7 +20,7 @@ function textOf(name: string, value: unknown): string | null {
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
-/** Runs one statement for a plugin. If it fails, only it is taken back, so that the plugin can go on. */
+/** Runs one statement for a plugin. If it fails, only that statement is rolled back, so the plugin can continue. */
 export async function runPluginQuery(
   session: Session,
   sql: string,
@@ -43,7 +43,7 @@ export async function runPluginQuery(
   const rows: ResultRow[] = [];
   await attemptQuery(session, holdsLocks, () => {
     rows.length = 0;
-    return session.runUserStatement(parts.join(''), values, (row, names) => rows.push(named(row, names)));
+    return session.runUserStatement(parts.join(''), values, (row, names) => rows.push(toResultRow(row, names)));
   });
   return { rows, writes: statement.writes };
 }
@@ -58,16 +58,16 @@ export class StatementRunner {
     readonly staging: WorkTable | undefined,
   ) {}
 
-  /** Gives its first rows, if it is a statement that has a result. */
+  /** Runs a statement. Returns its first `maxRows` rows, if it has a result. */
   async perform(
     role: keyof Script,
     { parts, start, place, call }: Located<Statement>,
-    most = 0,
+    maxRows = 0,
   ): Promise<ResultRow[] | undefined> {
     if (call)
       return (await call((sql, parameters) => runPluginQuery(this.session, sql, parameters, this.staging)))?.slice(
         0,
-        most,
+        maxRows,
       );
     const values: string[] = [];
     const sql = parts.map((part) => {
@@ -77,7 +77,7 @@ export class StatementRunner {
     const rows: ResultRow[] = [];
     try {
       const hasResult = await this.session.runUserStatement(sql.join(''), values, (row, names) => {
-        if (rows.length < most) rows.push(named(row, names));
+        if (rows.length < maxRows) rows.push(toResultRow(row, names));
       });
       return hasResult ? rows : undefined;
     } catch (error) {
@@ -90,7 +90,7 @@ export class StatementRunner {
   /** Stops the run if the validate statement returns rows. */
   async validate(): Promise<void> {
     if (this.script.validate.length === 0) return;
-    const objections: Issue[] = [];
+    const issues: Issue[] = [];
     await this.session.readOnly(async () => {
       for (const statement of this.script.validate) {
         for (const row of (await this.perform('validate', statement, MAX_RESULT_ROWS)) ?? []) {
@@ -98,15 +98,15 @@ export class StatementRunner {
           const cell = (wanted: string) => entries.find(([name]) => name.toLowerCase() === wanted)?.[1];
           const message = cell('message') ?? `The validate statement objects: ${JSON.stringify(row)}`;
           const line = Number(cell('line'));
-          objections.push(line > 0 ? { line, message } : { message });
+          issues.push(line > 0 ? { line, message } : { message });
         }
       }
     });
-    objections.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
-    if (objections.length > 0) throw new ValidationFailedError(objections.slice(0, MAX_OBJECTIONS));
+    issues.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+    if (issues.length > 0) throw new ValidationFailedError(issues.slice(0, MAX_VALIDATION_ISSUES));
   }
 
-  /** Gives the rows of the last statement that has a result. */
+  /** Returns the rows of the last statement that has a result. */
   async report(role: 'preview' | 'results'): Promise<ResultRow[] | undefined> {
     if (this.script[role].length === 0) return undefined;
     let rows: ResultRow[] = [];

@@ -1,6 +1,6 @@
-// Tells from a statement's words whether it may change the database. In doubt, it says that it may.
+// Detects from a statement's words whether it may change the database. If in doubt, it assumes that it does.
 
-/** `inserts` only adds records. `changes` may also update or delete the ones that are there. */
+/** `inserts` only adds records. `changes` may also update or delete existing ones. */
 export type Writes = 'nothing' | 'inserts' | 'changes';
 
 const MODIFIER = /^(?:LOW_PRIORITY|HIGH_PRIORITY|DELAYED|QUICK|IGNORE|OR|ROLLBACK|ABORT|FAIL|REPLACE|INTO|FROM|ONLY)$/;
@@ -8,7 +8,7 @@ const TEMPORARY = /^TEMP(?:ORARY)?$/;
 /** After these, INSERT, UPDATE and DELETE belong to a clause, as in FOR UPDATE and ON DELETE. */
 const BEFORE_CLAUSE = /^(?:FOR|KEY|DO|ON|THEN|OR|CONFLICT|AS|COMMIT|\.)$/;
 /** Statements that write only through an INSERT, UPDATE, DELETE or INTO that is in their text. */
-const TRANSPARENT =
+const WRITES_ARE_EXPLICIT =
   /^(?:SELECT|WITH|VALUES|TABLE|SHOW|SET|EXPLAIN|ANALYZE|LOCK|INSERT|REPLACE|UPDATE|DELETE|MERGE|\()$/;
 
 const KNOWN_TO_READ = /^(?:COUNT|SUM|MIN|MAX|AVG|COALESCE|CAST|EXISTS|SET_CONFIG)$/;
@@ -28,7 +28,7 @@ export class WriteDetector {
   /** Takes a statement's tokens, without spaces. */
   writesOf(tokens: string[]): Writes {
     this.#tokens = tokens;
-    if (!TRANSPARENT.test(this.#word(0)) && !this.#definesTemporary()) return 'changes';
+    if (!WRITES_ARE_EXPLICIT.test(this.#word(0)) && !this.#definesTemporary()) return 'changes';
     let writes: Writes = 'nothing';
     for (let i = 0; i < tokens.length; i++) {
       const verb = this.#word(i);
@@ -65,7 +65,7 @@ export class WriteDetector {
     return word === 'UPDATE' || word === 'DELETE' || (word === 'INSERT' && next !== '(');
   }
 
-  /** If a temporary table is named at this position, gives the position after its name. */
+  /** If a temporary table is named at this position, returns the position after its name. */
   #afterTemporary(i: number): number | undefined {
     if (this.#word(i + 1) === '.') {
       const schema = this.#word(i);

@@ -1,4 +1,4 @@
-// Reads what a catalogue keeps, or shows to an ordinary user, only in the statement that made a table or an index.
+// Parses CREATE TABLE and CREATE INDEX for details that a catalogue does not show to an ordinary user.
 import { type Syntax, tokensOf, unquote } from './tokens.js';
 
 /** A token, or the text between a pair of brackets. */

@@ -1,4 +1,4 @@
-// The spellings that PostgreSQL and SQLite share.
+// The SQL syntax that PostgreSQL and SQLite share.
 import type { Dialect } from '../session.js';
 
 export const quoteString = (text: string) => `'${text.replaceAll("'", "''")}'`;

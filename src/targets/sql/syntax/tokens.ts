@@ -1,12 +1,12 @@
-// Just enough reading of SQL to find names in the expressions that a catalogue gives.
+// A minimal SQL tokenizer, for splitting scripts and for finding column names in expressions.
 import type { Column, Expression } from '../schema.js';
 
 export interface Syntax {
   /** `[name]` is a quoted name. */
   brackets?: boolean;
-  /** MySQL's ways: a backslash escapes in strings, `#` starts a comment, and `--` does only before a space. */
+  /** MySQL syntax: a backslash escapes in strings, `#` starts a comment, and `--` starts one only before a space. */
   backslashes?: boolean;
-  /** PostgreSQL's ways: `$tag$` and `E'` strings, and comments inside comments. */
+  /** PostgreSQL syntax: `$tag$` and `E'` strings, and nested comments. */
   dollars?: boolean;
   /** `{Name}` is one token. */
   placeholders?: boolean;
@@ -40,7 +40,7 @@ function commentEnd(sql: string, from: number, nests: boolean | undefined): numb
   return sql.length;
 }
 
-/** Splits SQL into tokens that join back into it, but for comments, which become spaces unless `onComment` objects. */
+/** Splits SQL into tokens that concatenate back to it, except that comments become spaces. `onComment` may throw. */
 export function tokensOf(sql: string, syntax: Syntax = {}, onComment?: (comment: string) => void): string[] {
   const pattern = patternOf(syntax);
   const tokens: string[] = [];
@@ -67,14 +67,17 @@ export function columnNamed(token: string, columns: Column[]): Column | undefine
   );
 }
 
-/** An expression with the columns that it may name. A function that shares a column's name is not taken for it. */
+/** An expression with the columns that it may name. A function call with a column's name is not counted. */
 export function expressionOf(sql: string, columns: Column[], syntax?: Syntax): Expression {
   const tokens = tokensOf(sql, syntax).filter((token) => token.trim() !== '');
   const named = tokens.flatMap((token, i) => (tokens[i + 1] === '(' ? [] : (columnNamed(token, columns) ?? [])));
   return { sql, columns: [...new Set(named)] };
 }
 
-/** The columns that a trigger's body assigns. In doubt it gives more, which only leaves them to the database. */
+/**
+ * The columns that a trigger's body assigns. If in doubt it includes a column, which only leaves its checks to the
+ * database.
+ */
 export function assignedBy(body: string, columns: Column[], syntax?: Syntax): Column[] {
   const assigned: Column[] = [];
   const tokens = tokensOf(body, syntax).filter((token) => token.trim() !== '');

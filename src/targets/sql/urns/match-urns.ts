@@ -14,14 +14,14 @@ export const blankKeyViolation = ({ key }: StagingLayout): Violation => ({
   message: () => 'The URN is unknown and the key is blank, so the row can match no record. Fill it in',
 });
 
-/** SQL that is true where the row with this alias has the key of the record `t`, which shows that it is the row's own. */
+/** SQL that is true where the aliased row has the key of the record `t`, which confirms that it is the row's record. */
 export const hasKeyOf = (byKey: StagingLayout, row: string) =>
   byKey.key.length > 0 ? `COALESCE(${byKey.matches(row, ({ sql }) => `t.${sql}`)}, 1 = 0)` : '1 = 0';
 
-/** Fails the rows of each URN whose id may now belong to another record, and takes that record out of `found`. */
+/** Fails the rows of each URN whose id may now belong to another record, and removes that record from `found`. */
 async function failReusedIds(
-  { layout: shape, work, fail }: MergeContext,
-  { rows, heads, found }: Record<'rows' | 'heads' | 'found', WorkTable>,
+  { layout, work, fail }: MergeContext,
+  { rows, heads: firstRows, found }: Record<'rows' | 'heads' | 'found', WorkTable>,
   urn: UrnSlots,
   byKey: StagingLayout,
   subscriptions: Subscriptions,
@@ -30,26 +30,26 @@ async function failReusedIds(
   if (!hashes) return;
   const name = urn.name.name;
   await work.analyze(found, []);
-  const isDoubtful = subscriptions.hasHashes(hashes, `h.${name}`, (list) => hashes.mayBeReused('t', list));
-  const doubtful = await work.createAs(
+  const mayBeReused = subscriptions.hasHashes(hashes, `h.${name}`, (list) => hashes.mayBeReused('t', list));
+  const reused = await work.createAs(
     'doubtful',
-    `SELECT h.${LINE}, h.${name} FROM ${heads.sql} h JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
-     JOIN ${shape.table.sql} t ON ${shape.matches('f', ({ sql }) => `t.${sql}`)}
-     WHERE ${all(`NOT (${hasKeyOf(byKey, 'h')})`, isDoubtful)}`,
+    `SELECT h.${LINE}, h.${name} FROM ${firstRows.sql} h JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
+     JOIN ${layout.table.sql} t ON ${layout.matches('f', ({ sql }) => `t.${sql}`)}
+     WHERE ${all(`NOT (${hasKeyOf(byKey, 'h')})`, mayBeReused)}`,
     workColumns([urn.name]),
   );
-  const failure = hashes.violation(urn.name);
+  const violation = hashes.violation(urn.name);
   await work.session.each(
-    `SELECT s.${LINE}, s.${name} FROM ${doubtful.sql} d JOIN ${rows.sql} s ON s.${name} = d.${name}`,
-    ([line, ...values]) => fail(Number(line), failure, values),
+    `SELECT s.${LINE}, s.${name} FROM ${reused.sql} d JOIN ${rows.sql} s ON s.${name} = d.${name}`,
+    ([line, ...values]) => fail(Number(line), violation, values),
   );
-  await work.session.run(shape.dialect.deleteListed(found.sql, LINE, doubtful.sql, LINE));
-  await work.drop(doubtful);
+  await work.session.run(layout.dialect.deleteListed(found.sql, LINE, reused.sql, LINE));
+  await work.drop(reused);
 }
 
 /**
- * Makes a stage in which each row knows its stored record, if it has one, and rows of one record share a token.
- * A URN that is unknown, or whose record is gone, goes by the key of its first row that has one.
+ * Creates a stage in which each row has the identity of its stored record, if any, and rows of one record share a
+ * token. If a URN is unknown or its record was deleted, it is matched by the key of its first row that has one.
  */
 export async function matchUrns(
   context: MergeContext,
@@ -57,9 +57,9 @@ export async function matchUrns(
   urn: UrnSlots,
   subscriptions: Subscriptions,
 ): Promise<Stage> {
-  const { layout: shape, work, fail } = context;
+  const { layout, work, fail } = context;
   const { session } = work;
-  const byKey = new StagingLayout({ ...shape.spec, table: shape.table }, false, shape.dialect);
+  const byKey = new StagingLayout({ ...layout.spec, table: layout.table }, false, layout.dialect);
   const [name, key, ids] = [workColumns([urn.name]), workColumns(byKey.key), workColumns(urn.found)];
   const hasKey = all(...key.map((column) => `s.${column.name} IS NOT NULL`));
 
@@ -68,7 +68,7 @@ export async function matchUrns(
     `SELECT COALESCE(MIN(CASE WHEN ${hasKey} THEN s.${LINE} END), MIN(s.${LINE})) AS ${LINE} FROM ${rows.table.sql} s GROUP BY s.${urn.name.name}`,
     [],
   );
-  const heads = await work.createAs(
+  const firstRows = await work.createAs(
     'heads',
     `SELECT ${namesOf([integer(LINE), ...name, ...key], 's')} FROM ${firsts.sql} f JOIN ${rows.table.sql} s ON s.${LINE} = f.${LINE}`,
     name,
@@ -76,25 +76,25 @@ export async function matchUrns(
   const found = await work.create('found', [integer(LINE), ...ids]);
   const storedIds = urn.found.map(({ column, name }) => `t.${column.sql} AS ${name}`).join(', ');
 
-  const recalled = subscriptions.storedKeySql(
+  const storedKey = subscriptions.storedKeySql(
     urn.name.name,
     urn.found.map(({ column }) => column),
   );
-  if (recalled) {
-    const remembered = await work.create('remembered', [integer(LINE), ...ids]);
+  if (storedKey) {
+    const storedKeys = await work.create('remembered', [integer(LINE), ...ids]);
     await session.run(
-      `INSERT INTO ${remembered.sql} SELECT h.${LINE}, ${recalled.values.join(', ')} FROM ${heads.sql} h ${recalled.joins}`,
+      `INSERT INTO ${storedKeys.sql} SELECT h.${LINE}, ${storedKey.values.join(', ')} FROM ${firstRows.sql} h ${storedKey.joins}`,
     );
-    await work.analyze(remembered, []);
+    await work.analyze(storedKeys, []);
     await session.run(
-      `INSERT INTO ${found.sql} SELECT s.${LINE}, ${storedIds} FROM ${remembered.sql} s
-       JOIN ${shape.table.sql} t ON ${all(
-         shape.matches('s', ({ sql }) => `t.${sql}`),
-         shape.matchFilter,
+      `INSERT INTO ${found.sql} SELECT s.${LINE}, ${storedIds} FROM ${storedKeys.sql} s
+       JOIN ${layout.table.sql} t ON ${all(
+         layout.matches('s', ({ sql }) => `t.${sql}`),
+         layout.matchFilter,
        )}`,
     );
-    await work.drop(remembered);
-    await failReusedIds(context, { rows: rows.table, heads, found }, urn, byKey, subscriptions);
+    await work.drop(storedKeys);
+    await failReusedIds(context, { rows: rows.table, heads: firstRows, found }, urn, byKey, subscriptions);
   }
 
   let keyTokens: WorkTable | undefined;
@@ -102,13 +102,13 @@ export async function matchUrns(
     await work.analyze(found, []);
     const rest = await work.createAs(
       'rest',
-      `SELECT h.* FROM ${heads.sql} h LEFT JOIN ${found.sql} f ON f.${LINE} = h.${LINE} WHERE f.${LINE} IS NULL`,
+      `SELECT h.* FROM ${firstRows.sql} h LEFT JOIN ${found.sql} f ON f.${LINE} = h.${LINE} WHERE f.${LINE} IS NULL`,
       name,
     );
-    const failUrns = (condition: string, charge: Violation) =>
+    const failUrns = (condition: string, violation: Violation) =>
       session.each(
         `SELECT s.${LINE}, ${byKey.shown(byKey.key, 'h').join(', ')} FROM ${rest.sql} h JOIN ${rows.table.sql} s ON ${equal(name, 's', 'h')} WHERE ${condition}`,
-        ([line, ...values]) => fail(Number(line), charge, values),
+        ([line, ...values]) => fail(Number(line), violation, values),
       );
     const blank = byKey.key.filter(({ column }) => !column.generatedId).map((slot) => `h.${slot.name} IS NULL`);
     await failUrns(any(blank), blankKeyViolation(byKey));
@@ -120,12 +120,12 @@ export async function matchUrns(
         `SELECT s.${LINE}, ${storedIds} FROM ${rest.sql} s JOIN ${stored.sql} t ON ${stored.match}`,
         [integer(LINE)],
       );
-      // A record whose own URN gives it another key no longer has the one that these rows ask for.
+      // A record that is matched by its URN and gets a new key can no longer be matched by its old key.
       const rekeyed = await work.createAs(
         'rekeyed',
-        `SELECT DISTINCT ${namesOf(ids, 'f')} FROM ${found.sql} f JOIN ${shape.table.sql} t ON ${shape.matches('f', ({ sql }) => `t.${sql}`)}
-         JOIN ${heads.sql} h ON h.${LINE} = f.${LINE} JOIN ${rows.table.sql} s ON ${equal(name, 's', 'h')}
-         WHERE ${all(hasKey, `NOT (${byKey.matches('s', ({ sql, normalize: tidy }) => tidy?.(`t.${sql}`) ?? `t.${sql}`)})`)}`,
+        `SELECT DISTINCT ${namesOf(ids, 'f')} FROM ${found.sql} f JOIN ${layout.table.sql} t ON ${layout.matches('f', ({ sql }) => `t.${sql}`)}
+         JOIN ${firstRows.sql} h ON h.${LINE} = f.${LINE} JOIN ${rows.table.sql} s ON ${equal(name, 's', 'h')}
+         WHERE ${all(hasKey, `NOT (${byKey.matches('s', ({ sql, normalize }) => normalize?.(`t.${sql}`) ?? `t.${sql}`)})`)}`,
         ids,
       );
       const stale = await work.createAs(
@@ -140,7 +140,7 @@ export async function matchUrns(
       );
       await failUrns(`h.${LINE} IN (SELECT ${LINE} FROM ${several.sql})`, ambiguousKeyViolation(byKey));
       for (const lines of [several, stale])
-        await session.run(shape.dialect.deleteListed(hits.sql, LINE, lines.sql, LINE));
+        await session.run(layout.dialect.deleteListed(hits.sql, LINE, lines.sql, LINE));
       await session.run(`INSERT INTO ${found.sql} SELECT ${namesOf([integer(LINE), ...ids])} FROM ${hits.sql}`);
       await work.drop(hits, several, rekeyed, stale);
     }
@@ -162,15 +162,15 @@ export async function matchUrns(
   const sameKey = all(...byKey.groupOf('h').map((value, i) => `${value} = k.${key[i]?.name}`));
   const stage = await restage(
     rows,
-    shape,
+    layout,
     work,
     new Map([
       [urn.token.name, `COALESCE(r.${LINE}, ${keyTokens ? `k.${LINE},` : ''} h.${LINE})`],
       ...ids.map(({ name }) => [name, `f.${name}`] as const),
     ]),
-    `JOIN ${heads.sql} h ON ${equal(name, 'h', 's')} LEFT JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
+    `JOIN ${firstRows.sql} h ON ${equal(name, 'h', 's')} LEFT JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
      LEFT JOIN ${recordTokens.sql} r ON ${equal(ids, 'r', 'f')} ${keyTokens ? `LEFT JOIN ${keyTokens.sql} k ON ${sameKey}` : ''}`,
   );
-  await work.drop(firsts, heads, found, recordTokens, keyTokens);
+  await work.drop(firsts, firstRows, found, recordTokens, keyTokens);
   return stage;
 }

@@ -1,4 +1,4 @@
-// The table in which a target remembers which record each URN names.
+// `lading_subscriptions` stores the record that each URN names.
 
 import { at } from '../../../core/lists.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
@@ -9,26 +9,26 @@ import type { SqlTarget } from '../target.js';
 import { all, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
 import { RecordHashes } from './record-hashes.js';
 
-/** The subscriptions of one table. They are kept in its own schema. */
+/** The subscriptions of one table. They are stored in that table's schema. */
 export class Subscriptions {
-  /** What earlier records of a plan would have remembered. */
+  /** In a plan, what earlier records would have saved. */
   simulated: WorkTable[] = [];
   #hashes: RecordHashes | undefined;
   readonly #session: Session;
   readonly #name: string;
-  readonly #own: string;
+  readonly #isThisTable: string;
 
   private constructor(
     readonly store: LadingTable,
     readonly table: SqlTable,
     readonly target: SqlTarget,
     readonly work: WorkTables,
-    /** The columns of a URN and of a token, for work tables. */
+    /** The column types of a URN and of a token, for work tables. */
     readonly columns: [Column, Column],
   ) {
     this.#session = work.session;
     this.#name = work.session.dialect.literal(table.name, columns[0]);
-    this.#own = `t.table_name = ${this.#name}`;
+    this.#isThisTable = `t.table_name = ${this.#name}`;
   }
 
   static async of(subject: SqlTable, target: SqlTarget, work: WorkTables): Promise<Subscriptions> {
@@ -44,19 +44,19 @@ export class Subscriptions {
     return subscriptions;
   }
 
-  /** The hashes that tell whether an id was reused, if they are kept. */
+  /** The hashes that detect a reused id, if they are stored. */
   get hashes(): RecordHashes | undefined {
     return this.#hashes?.store.exists ? this.#hashes : undefined;
   }
 
-  /** Makes the tables that are missing. */
+  /** Creates the tables that are missing. */
   async ensure(): Promise<void> {
     await this.store.ensure();
     this.#hashes ??= await RecordHashes.of(this.table, this.target);
     await this.#hashes?.ensure();
   }
 
-  /** Makes the tables again, after a rollback that may have taken them with it. */
+  /** Creates the tables again, after a rollback that may have dropped them. */
   async recreate(): Promise<void> {
     for (const store of [this.store, this.hashes?.store]) if (store?.exists) await this.#session.run(store.creation);
   }
@@ -65,16 +65,16 @@ export class Subscriptions {
   hasHashes({ store }: RecordHashes, urn: string, condition: (list: string) => string): string {
     return all(
       `EXISTS (SELECT 1 FROM ${store.table.sql} x WHERE x.table_name = ${this.#name} AND x.urn = ${urn} AND ${condition('x.hashes')})`,
-      // Under a plan, the list of a URN that an earlier record wrote is out of date.
+      // In a plan, the stored hashes of a URN that an earlier record wrote are out of date.
       ...this.simulated.map(({ sql }) => `NOT EXISTS (SELECT 1 FROM ${sql} p WHERE p.urn = ${urn})`),
     );
   }
 
-  /** Joins for the URNs in the table aliased `h`, and SQL for each column of the key that is remembered for them. */
+  /** Returns joins for the URNs in the table aliased `h`, and SQL for each column of their stored keys. */
   storedKeySql(urn: string, key: Column[]): { joins: string; values: string[] } | undefined {
     const { dialect } = this.#session;
     const sources = this.simulated.toReversed().map((table, i) => ({ alias: `p${i}`, table: table.sql, own: '' }));
-    if (this.store.exists) sources.push({ alias: 't', table: this.store.table.sql, own: this.#own });
+    if (this.store.exists) sources.push({ alias: 't', table: this.store.table.sql, own: this.#isThisTable });
     if (sources.length === 0) return undefined;
     const packed = `COALESCE(${sources.map(({ alias }) => `${alias}.record_key`).join(', ')}, NULL)`;
     return {
@@ -85,9 +85,9 @@ export class Subscriptions {
     };
   }
 
-  /** Remembers the record of each URN in `links`, or under a plan only pretends to. */
-  async save({ layout: shape }: MergeContext, links: WorkTable, pretend: boolean): Promise<void> {
-    const { dialect, urn } = shape;
+  /** Saves the record of each URN in `links`. A dry run saves to a work table instead. */
+  async save({ layout }: MergeContext, links: WorkTable, isDryRun: boolean): Promise<void> {
+    const { dialect, urn } = layout;
     const key = (urn?.found ?? []).map(({ column }) => dialect.displayText(`l.${column.sql}`, column));
     const pairs = await this.work.createAs(
       'pairs',
@@ -95,7 +95,7 @@ export class Subscriptions {
        FROM ${links.sql} l GROUP BY l.${urn?.name.name}`,
       [{ name: 'urn', like: this.columns[0] }],
     );
-    if (pretend) {
+    if (isDryRun) {
       this.simulated.push(pairs);
       return;
     }
@@ -117,10 +117,10 @@ export class Subscriptions {
     await this.work.drop(lists);
   }
 
-  /** Gives each URN of `values` its value of `column`. */
+  /** Inserts or updates `column` for each URN in `values`. */
   async #save({ table }: LadingTable, column: string, values: WorkTable): Promise<void> {
     const { dialect } = this.#session;
-    const same = all(this.#own, 't.urn = p.urn');
+    const same = all(this.#isThisTable, 't.urn = p.urn');
     const differs = dialect.differs(`t.${column}`, `p.${column}`, this.columns[0]);
     await this.#session.run(
       dialect.update({ table, source: `${values.sql} p`, set: [[column, `p.${column}`]], where: all(same, differs) }),
@@ -131,12 +131,12 @@ export class Subscriptions {
     );
   }
 
-  /** The statements that remember one URN. `key` has SQL for the shown values of its record's identity. */
+  /** The statements that save one URN. `key` has SQL for its record's identity as text. */
   saveStatements(urn: string, key: string[]): string[] {
     const { dialect } = this.#session;
-    const same = all(this.#own, `t.urn = ${urn}`);
+    const same = all(this.#isThisTable, `t.urn = ${urn}`);
     const source = '(SELECT 1 AS one) p';
-    const saving = ({ table }: LadingTable, column: string, value: string) => {
+    const upsert = ({ table }: LadingTable, column: string, value: string) => {
       const differs = dialect.differs(`t.${column}`, value, this.columns[0]);
       return [
         dialect.update({ table, source, set: [[column, value]], where: all(same, differs) }),
@@ -144,15 +144,17 @@ export class Subscriptions {
          FROM ${source} WHERE NOT EXISTS (SELECT 1 FROM ${table.sql} t WHERE ${same})`,
       ];
     };
-    const statements = saving(this.store, 'record_key', dialect.jsonArray(key));
+    const statements = upsert(this.store, 'record_key', dialect.jsonArray(key));
     const { hashes } = this;
     if (!hashes) return statements;
     const isRecord = `r.${hashes.id.sql} = ${dialect.fromDisplayText(at(key, 0), hashes.id)}`;
     const list = `COALESCE((SELECT ${hashes.listOf('r')} FROM ${this.table.sql} r WHERE ${isRecord}), '')`;
-    return [...statements, ...saving(hashes.store, 'hashes', list)];
+    return [...statements, ...upsert(hashes.store, 'hashes', list)];
   }
 
-  /** Runs an undo's work on the table, and then updates the hashes, so that what it restores is not taken for another record. */
+  /**
+   * Runs an undo of the table and then updates the hashes, so that a restored record does not look like a reused id.
+   */
   async aroundUndo(undo: () => Promise<void>): Promise<void> {
     const { hashes, work } = this;
     if (!hashes) return undo();
@@ -163,7 +165,7 @@ export class Subscriptions {
       `SELECT 0 AS ${LINE}, t.urn AS lading_urn, r.${id.sql} FROM ${this.store.table.sql} t
        JOIN ${this.table.sql} r ON r.${id.sql} = ${dialect.fromDisplayText(dialect.jsonElement('t.record_key', 0), id)}
        WHERE ${all(
-         this.#own,
+         this.#isThisTable,
          this.hasHashes(hashes, 't.urn', (list) => `NOT (${hashes.mayBeReused('r', list)})`),
        )}`,
       [],
@@ -173,11 +175,11 @@ export class Subscriptions {
     await work.drop(recognised);
     await this.#session.run(
       `DELETE FROM ${store.table.sql} WHERE table_name = ${this.#name}
-       AND NOT EXISTS (SELECT 1 FROM ${this.store.table.sql} t WHERE ${this.#own} AND t.urn = ${RECORD_HASHES.name}.urn)`,
+       AND NOT EXISTS (SELECT 1 FROM ${this.store.table.sql} t WHERE ${this.#isThisTable} AND t.urn = ${RECORD_HASHES.name}.urn)`,
     );
   }
 
-  /** Forgets the URNs of the records whose identities a table has, in columns of these names. */
+  /** Deletes the URNs of the records whose identities are in these columns of a work table. */
   async remove(records: WorkTable, identity: { name: string; column: Column }[]): Promise<void> {
     if (!this.store.exists) return;
     const { dialect } = this.#session;
@@ -194,13 +196,13 @@ export class Subscriptions {
     await this.work.drop(keys);
   }
 
-  /** Forgets the URNs of deleted records, before new ones can be given their ids. */
+  /** Deletes the URNs of deleted records, before new records can reuse their ids. */
   async removeOrphans(): Promise<void> {
     const [id, other] = stableIdentity(this.table) ?? [];
     if (!this.store.exists || !id?.counter || other) return;
     const remembered = this.#session.dialect.jsonElement('t.record_key', 0);
     await this.#session.run(
-      `DELETE FROM ${this.store.table.sql} AS t WHERE ${this.#own} AND NOT EXISTS (SELECT 1 FROM ${this.table.sql} r WHERE r.${id.sql} = ${remembered})`,
+      `DELETE FROM ${this.store.table.sql} AS t WHERE ${this.#isThisTable} AND NOT EXISTS (SELECT 1 FROM ${this.table.sql} r WHERE r.${id.sql} = ${remembered})`,
     );
   }
 }

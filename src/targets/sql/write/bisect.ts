@@ -1,7 +1,7 @@
-// Writing in runs, to find what the database refuses.
+// Bisects a write to find the rows that the database rejects.
 import type { Rejection, Session } from '../session.js';
 
-/** A statement succeeded, and wrote fewer records than it was given. */
+/** A statement succeeded but wrote fewer records than it was given. */
 export class RowsDiscardedError extends Error {}
 
 export const refusedRow = ({ message }: Rejection) => `The database refused the row: ${message}`;
@@ -13,7 +13,7 @@ export function refusalOf(session: Session, error: unknown): Rejection | undefin
   return refusal?.kind === 'denied' ? undefined : refusal;
 }
 
-/** The first position at or after `wanted` at which a run can end. Items that share a turn cannot be parted. */
+/** The first index at or after `wanted` where a range can end. Items that share a position stay together. */
 export function endOfRange({ positions }: { positions: ArrayLike<number> }, wanted: number): number {
   let end = Math.min(wanted, positions.length);
   while (end < positions.length && positions[end] === positions[end - 1]) end++;
@@ -21,8 +21,8 @@ export function endOfRange({ positions }: { positions: ArrayLike<number> }, want
 }
 
 /**
- * Writes items in order. A refused run is halved, and a run that lands lets the next be longer,
- * so the cost follows the number of refusals rather than of items.
+ * Writes items in order. A rejected range is halved, and a successful one lets the next be longer, so the cost depends
+ * on the number of rejections and not on the number of items.
  */
 export async function writeBisecting(
   session: Session,
@@ -31,22 +31,22 @@ export async function writeBisecting(
   onRefusal: (from: number, to: number, refusal: Rejection) => Promise<void> | void,
 ): Promise<void> {
   let length = positions.length;
-  let suspectUntil = 0;
+  let refusedEnd = 0;
   for (let from = 0; from < positions.length; ) {
     const to = endOfRange({ positions }, from + length);
     try {
       await session.withSavepoint(() => write(from, to));
-      length = to < suspectUntil ? Math.ceil((suspectUntil - to) / 2) : length * 2;
+      length = to < refusedEnd ? Math.ceil((refusedEnd - to) / 2) : length * 2;
     } catch (error) {
       const refusal = refusalOf(session, error);
       if (!refusal) throw error;
       if (positions[from] !== positions[to - 1]) {
-        suspectUntil = to;
+        refusedEnd = to;
         length = Math.ceil(Math.min(length, to - from) / 2);
         continue;
       }
       await onRefusal(from, to, refusal);
-      [length, suspectUntil] = [4, 0];
+      [length, refusedEnd] = [4, 0];
     }
     from = to;
   }

@@ -1,5 +1,5 @@
-// With no unique index on a key, the database takes a record that the application inserts beside Lading's own. So Lading
-// looks for such records itself, just before it commits.
+// If a key has no unique index, the application can insert a record with the same key during the import. So Lading
+// looks for such duplicates just before it commits.
 
 import { StoredRecords } from '../compare/diff.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
@@ -7,27 +7,26 @@ import { type Session, selectNumbers } from '../session.js';
 import { StagingLayout } from '../stage/layout.js';
 import { all, LINE, type WorkTable } from '../work-tables.js';
 
-/** The shape that matches by the record's key, if no unique index keeps that key single and others can write meanwhile. */
-export function layoutOfNonUniqueKey(shape: StagingLayout, session: Session): StagingLayout | undefined {
-  if (!session.locks || shape.spec.key.length === 0 || shape.table.creation) return undefined;
-  const keyed = shape.urn ? new StagingLayout(shape.spec, false, shape.dialect) : shape;
+/**
+ * The layout that matches by the record's key, if that key has no unique index and others can write during the import.
+ */
+export function layoutOfNonUniqueKey(layout: StagingLayout, session: Session): StagingLayout | undefined {
+  if (!session.locks || layout.spec.key.length === 0 || layout.table.creation) return undefined;
+  const keyed = layout.urn ? new StagingLayout(layout.spec, false, layout.dialect) : layout;
   return keyed.keyIsUnique ? undefined : keyed;
 }
 
-/** Lets the application's open inserts end, so that a later query sees them. */
-export async function awaitInserts(
-  { table, key, matchFilter: narrowing }: StagingLayout,
-  session: Session,
-): Promise<void> {
+/** Waits for the application's uncommitted inserts to end, so that a later query sees them. */
+export async function awaitInserts({ table, key, matchFilter }: StagingLayout, session: Session): Promise<void> {
   const columns = key.map(({ column }) => column.sql);
-  const where = all(narrowing, ...columns.map((column) => `${column} IS NOT NULL`));
+  const where = all(matchFilter, ...columns.map((column) => `${column} IS NOT NULL`));
   await session.locks?.awaitInserts(
     table,
     `SELECT COUNT(*) - COUNT(DISTINCT ${columns}) FROM ${table.sql} WHERE ${where}`,
   );
 }
 
-/** As `countDuplicates`, once the application's open inserts have ended. */
+/** Runs `countDuplicates` after the application's uncommitted inserts have ended. */
 export async function countDuplicatesBeforeCommit(
   context: MergeContext,
   keyed: StagingLayout,
@@ -35,7 +34,7 @@ export async function countDuplicatesBeforeCommit(
 ): Promise<number> {
   const { session } = context.work;
   if (session.locks?.keepsLocks && keyed.keyIsIndexed) {
-    // InnoDB's locking read meets uncommitted records too, and by an index it reads only those with these keys.
+    // InnoDB's locking read waits for uncommitted records too, and with an index it reads only those with these keys.
     const match = all(
       keyed.matches('s', ({ sql }) => `t.${sql}`),
       keyed.is('insert', 's'),

@@ -1,4 +1,4 @@
-// Sequences and AUTO_INCREMENT counters, which the application shares and which no rollback sets back.
+// Counters are sequences and AUTO_INCREMENT values. The application shares them, and a rollback does not reset them.
 import { LadingError } from '../../../core/errors.js';
 import { figure } from '../../../core/wording.js';
 import type { WriteKind } from '../constraints/dependency-graph.js';
@@ -10,29 +10,35 @@ import { integer, LINE, type WorkTable } from '../work-tables.js';
 import { insertStatement } from './insert-statement.js';
 
 /** A write may be rolled back and repeated freely if its counter has this many values left for each row. */
-const AMPLE = 20n;
-/** A counter that the user may not read counts as ample only if its type is wider than 32 bits. */
-const VAST = 1n << 40n;
-/** An AUTO_INCREMENT is moved by the highest staged row that the table takes, among this many. */
+const SAFE_IDS_PER_ROW = 20n;
+/** A counter that the user may not read counts as safe only if its type is wider than 32 bits. */
+const SAFE_IDS_IF_UNKNOWN = 1n << 40n;
+/**
+ * AUTO_INCREMENT is advanced by inserting a staged row. This many of the highest are tried, until the table accepts
+ * one.
+ */
 const MAX_PROBES = 10;
 
 export interface CounterState {
-  /** The last value that was drawn, or failing that the highest in the table. */
+  /** The last generated value, or else the highest value in the table. */
   last: bigint;
   /** The last value that both the counter and the column allow. */
   end: bigint;
   step: bigint;
-  /** `last` is the counter's own. */
+  /** `last` was read from the counter itself. */
   isKnown: boolean;
-  /** The user may draw values outside an insert. */
+  /** The user may generate values outside an insert. */
   canDraw: boolean;
 }
 
-/** How a database server reads and moves counters. SQLite's are rolled back with the rows, and need neither. */
+/**
+ * How a database server reads and advances counters. SQLite needs neither, because its counters roll back with the
+ * rows.
+ */
 export interface Counters {
-  /** Gives nothing for a counter that cannot run out, such as one that cycles. */
+  /** Returns undefined for a counter that cannot run out, such as one that cycles. */
   state(table: SqlTable, column: Column): Promise<CounterState | undefined>;
-  /** Moves a counter to `id` unless it is past that, and tells whether it could. `insert` writes a row with that id. */
+  /** Advances a counter to at least `id`, and returns whether it could. `insert` writes a row with that id. */
   reserve(column: Column, id: string, insert: string | undefined): Promise<boolean>;
 }
 
@@ -44,25 +50,27 @@ export function lastValueOf({ type }: Column, step: bigint, min: bigint, max: bi
 
 const valuesLeft = ({ last, end, step }: CounterState) => ((end - last) / step > 0n ? (end - last) / step : 0n);
 
-/** Whether a write of so many rows can be rolled back at no risk to the table's counters. */
+/** Whether a write of this many rows can be rolled back with no risk of exhausting the table's counters. */
 export async function hasIdsToSpare(session: Session, table: SqlTable, rows: number): Promise<boolean> {
   for (const column of table.fields.filter(({ counter }) => counter)) {
     const state = await session.counters?.state(table, column);
-    if (state && valuesLeft(state) < (state.isKnown ? BigInt(rows) * AMPLE : VAST)) return false;
+    if (state && valuesLeft(state) < (state.isKnown ? BigInt(rows) * SAFE_IDS_PER_ROW : SAFE_IDS_IF_UNKNOWN))
+      return false;
   }
   return true;
 }
 
 /**
- * Moves each counter past the ids that the staged rows give, before they are compared, so that the application draws none
- * of them meanwhile. Ids in the last tenth of the range wait until they are written: their rows may yet fail.
+ * Advances each counter past the explicit ids in the staged rows before the comparison, so that the application
+ * generates none of them meanwhile. Ids in the last tenth of the range wait for the write, because their rows may still
+ * fail.
  */
-export async function reserveExplicitIds(intake: StagedRecords): Promise<void> {
-  const { layout: shape, work } = intake;
+export async function reserveExplicitIds(staged: StagedRecords): Promise<void> {
+  const { layout, work } = staged;
   const { session } = work;
   const { counters } = session;
-  const table = shape.spec.table as SqlTable;
-  const slots = shape.written('insert');
+  const table = layout.spec.table as SqlTable;
+  const slots = layout.written('insert');
   for (const { column, name, seen } of slots) {
     if (!counters || !column.counter || !seen.value || table.creation) continue;
     const state = await counters.state(table, column);
@@ -70,7 +78,7 @@ export async function reserveExplicitIds(intake: StagedRecords): Promise<void> {
     const limit = state.end - (state.end - state.last) / 10n;
     const highest = await select(
       session,
-      `SELECT ${name}, ${LINE} FROM ${intake.table.sql} WHERE ${name} > ${state.last} AND ${name} <= ${limit}
+      `SELECT ${name}, ${LINE} FROM ${staged.table.sql} WHERE ${name} > ${state.last} AND ${name} <= ${limit}
        ORDER BY ${name} DESC LIMIT ${MAX_PROBES}`,
     );
     for (const [id, line] of highest) {
@@ -79,12 +87,12 @@ export async function reserveExplicitIds(intake: StagedRecords): Promise<void> {
           await counters.reserve(
             column,
             String(id),
-            insertStatement(shape, slots, `${intake.table.sql} c WHERE c.${LINE} = ${line}`),
+            insertStatement(layout, slots, `${staged.table.sql} c WHERE c.${LINE} = ${line}`),
           )
         )
           break;
       } catch (error) {
-        // A missing right or a refused row is reported by the write, if it comes to that.
+        // The write reports a missing privilege or a rejected row later, if it still applies.
         const refusal = session.rejectionOf(error);
         if (!refusal) throw error;
         if (refusal.kind === 'denied') break;
@@ -93,15 +101,15 @@ export async function reserveExplicitIds(intake: StagedRecords): Promise<void> {
   }
 }
 
-/** The values that earlier passes over some rows drew from a sequence. */
-const drawnFor = new WeakMap<StagedRecords, Map<Column, string[]>>();
+/** The sequence values that earlier passes fetched for these rows. */
+const prefetchedIds = new WeakMap<StagedRecords, Map<Column, string[]>>();
 
 /**
- * Keeps the inserts of one pass from using up a counter that has few values left. A sequence's values are drawn once, and
- * used again by later passes. Any other counter is checked before each insert.
+ * Stops the inserts of one pass from exhausting a counter that has few values left. A sequence's values are fetched
+ * once and reused by later passes. Any other counter is checked before each insert.
  */
 export class IdExhaustionGuard {
-  readonly #drawn: Column[] = [];
+  readonly #prefetched: Column[] = [];
   readonly #checked: Column[] = [];
   #ids: WorkTable | undefined;
   #attempted = 0;
@@ -111,67 +119,72 @@ export class IdExhaustionGuard {
     readonly total: number,
   ) {}
 
-  /** `lines` gives those of the changes that draw ids, in the order of writing. Gives nothing if ids are ample. */
+  /**
+   * `lines` returns the lines of the inserts that generate ids, in write order. Returns undefined if ids are plentiful.
+   */
   static async open(
     context: MergeContext,
-    intake: StagedRecords,
+    staged: StagedRecords,
     { insert: explicit, insertDrawingId: total }: Record<WriteKind, number>,
     lines: () => Promise<number[]>,
   ): Promise<IdExhaustionGuard | undefined> {
-    const { layout: shape, work } = context;
-    const scarce = new IdExhaustionGuard(context, total);
-    const earlier = drawnFor.get(intake) ?? new Map<Column, string[]>();
-    drawnFor.set(intake, earlier);
-    const given = shape.written('insert').flatMap(({ column, seen }) => (seen.value ? column : []));
-    for (const column of shape.table.fields) {
-      // Of several counters that the file gives values for, only the first tells the kinds of insert apart.
+    const { layout, work } = context;
+    const guard = new IdExhaustionGuard(context, total);
+    const earlier = prefetchedIds.get(staged) ?? new Map<Column, string[]>();
+    prefetchedIds.set(staged, earlier);
+    const given = layout.written('insert').flatMap(({ column, seen }) => (seen.value ? column : []));
+    for (const column of layout.table.fields) {
+      // If the file gives values for several counters, only the first one decides the kind of insert.
       const isMixed = given.includes(column) && column !== given.find(({ counter }) => counter);
-      const state = column.counter && !isMixed && (await work.session.counters?.state(shape.table, column));
-      if (!state || (!earlier.has(column) && valuesLeft(state) >= BigInt(total) * AMPLE)) continue;
-      // An explicit id may move the sequence while the rows are written, past any value that was drawn ahead.
+      const state = column.counter && !isMixed && (await work.session.counters?.state(layout.table, column));
+      if (!state || (!earlier.has(column) && valuesLeft(state) >= BigInt(total) * SAFE_IDS_PER_ROW)) continue;
+      // An explicit id may advance the sequence during the write, past the prefetched values.
       if (!state.canDraw || explicit > 0) {
-        scarce.#checked.push(column);
+        guard.#checked.push(column);
         continue;
       }
       const ids = earlier.get(column) ?? [];
       earlier.set(column, ids);
-      scarce.#drawn.push(column);
+      guard.#prefetched.push(column);
       const missing = total - ids.length;
       if (missing <= 0) continue;
-      scarce.#refuseFewer(column, state, missing);
+      guard.#requireIds(column, state, missing);
       const rows = await work.createFromLists('draws', { [LINE]: Int32Array.from({ length: missing }, (_, i) => i) });
       await work.session.each(`SELECT ${column.default} FROM ${rows.sql}`, ([id]) => ids.push(String(id)));
       await work.drop(rows);
     }
-    if (scarce.#drawn.length > 0) {
-      const columns = [integer(LINE), ...scarce.#drawn.map((like, i) => ({ name: `lading_drawn${i}`, like }))];
-      scarce.#ids = await work.create('ids', columns);
-      const lists = [await lines(), ...scarce.#drawn.map((column) => earlier.get(column) ?? [])];
-      await work.session.load(scarce.#ids.sql, columns, [{ count: total, columns: lists }]);
-      await work.index(scarce.#ids, [LINE]);
+    if (guard.#prefetched.length > 0) {
+      const columns = [integer(LINE), ...guard.#prefetched.map((like, i) => ({ name: `lading_drawn${i}`, like }))];
+      guard.#ids = await work.create('ids', columns);
+      const lists = [await lines(), ...guard.#prefetched.map((column) => earlier.get(column) ?? [])];
+      await work.session.load(guard.#ids.sql, columns, [{ count: total, columns: lists }]);
+      await work.index(guard.#ids, [LINE]);
     }
-    return scarce.#drawn.length + scarce.#checked.length > 0 ? scarce : undefined;
+    return guard.#prefetched.length + guard.#checked.length > 0 ? guard : undefined;
   }
 
-  /** The columns whose values were drawn ahead, each with SQL for the value of the change `c`. */
+  /** The columns with prefetched values, each with SQL for the value of the change `c`. */
   get values(): [Column, string][] {
-    return this.#drawn.map((column, i) => [
+    return this.#prefetched.map((column, i) => [
       column,
       `(SELECT d.lading_drawn${i} FROM ${this.#ids?.sql} d WHERE d.${LINE} = c.${LINE})`,
     ]);
   }
 
-  /** Once more than all the rows have been tried, this pass will be rolled back, and has to leave enough for the next. */
+  /**
+   * After more attempts than there are rows, this pass will be rolled back, so it must leave enough values for the
+   * next.
+   */
   async beforeInsert(rows: number): Promise<void> {
-    const { layout: shape, work } = this.context;
+    const { layout, work } = this.context;
     this.#attempted += rows;
     for (const column of this.#checked) {
-      const state = await work.session.counters?.state(shape.table, column);
-      if (state) this.#refuseFewer(column, state, rows + (this.#attempted > this.total ? this.total : 0));
+      const state = await work.session.counters?.state(layout.table, column);
+      if (state) this.#requireIds(column, state, rows + (this.#attempted > this.total ? this.total : 0));
     }
   }
 
-  #refuseFewer(column: Column, state: CounterState, needed: number): void {
+  #requireIds(column: Column, state: CounterState, needed: number): void {
     const left = valuesLeft(state);
     if (left >= BigInt(needed)) return;
     const name = `${this.context.layout.table.name}.${column.name}`;

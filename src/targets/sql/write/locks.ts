@@ -1,5 +1,5 @@
-// In a conflict over record locks, Lading gives way. It waits long only while it holds no lock, so it is never part of a
-// deadlock for long enough that the database would end the application's transaction.
+// In a lock conflict, Lading rolls back and retries. It waits long only while it holds no lock, so it is never in a
+// deadlock long enough for the database to abort the application's transaction.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TransientError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
@@ -7,17 +7,17 @@ import type { Column, SqlTable } from '../schema.js';
 import { type Session, select, selectNumbers, TransactionLost } from '../session.js';
 import { all, type WorkTables } from '../work-tables.js';
 
-/** Milliseconds to go on asking for held records on the first try. Later tries wait longer, for slow applications. */
-const FIRST_PATIENCE = 200;
-const MAX_PATIENCE = 5000;
+/** Milliseconds to poll for locked records in the first attempt. Later attempts wait longer, for slow applications. */
+const FIRST_WAIT = 200;
+const MAX_WAIT = 5000;
 const MAX_PAUSE = 2000;
-const POLL = 5;
+const POLL_INTERVAL = 5;
 const LINES_PER_POLL = 1000;
 const MAX_STATEMENT_REPEATS = 8;
-/** A plugin cannot be run again, so its query gets this many milliseconds before it gives way. */
-const QUERY_PATIENCE = 10_000;
+/** A plugin cannot be run again, so its query is retried for this many milliseconds before it fails. */
+const MAX_QUERY_WAIT = 10_000;
 
-/** How a database with record locks is told to wait for them. */
+/** Controls lock waits in a database that has record locks. */
 export interface LockControl {
   /** The run's `lockTimeout`, in milliseconds. */
   timeout: number;
@@ -25,23 +25,23 @@ export interface LockControl {
   limit(milliseconds: number): string;
   /** The limit ends with the transaction. */
   limitIsLocal: boolean;
-  /** A rollback to a savepoint keeps the locks taken since, as InnoDB's does. */
+  /** A rollback to a savepoint keeps the locks taken after it, as in InnoDB. */
   keepsLocks: boolean;
-  /** After the rollback of all writes to a savepoint, lets other transactions go on. Work tables and import locks stay. */
+  /** Releases the record locks after all writes were rolled back to a savepoint. Work tables and import locks stay. */
   release(): Promise<void>;
-  /** For a database that has SKIP LOCKED: gives the statement to send for one that uses it. */
+  /** For a database with SKIP LOCKED: returns the statement to send for one that uses it. */
   skipping?(sql: string): string;
-  /** SQL that sleeps. On the server a pause shows to administrators, and does not count as an idle transaction. */
+  /** SQL that sleeps. A pause on the server is visible to administrators, and does not count as an idle transaction. */
   sleep(milliseconds: number): string;
   /** Waits for other transactions' inserts into a table to end. `countRepeats` counts its records that repeat a key. */
   awaitInserts(table: SqlTable, countRepeats: string): Promise<void>;
-  /** Set once the session is interrupted, which a statement that is not running cannot notice. */
+  /** Set when the session is interrupted, since cancelling has no effect between statements. */
   isInterrupted?: boolean;
-  /** How often the work in hand has given way. */
+  /** How many lock conflicts the current work has had. */
   conflicts?: number;
 }
 
-/** Another transaction holds what Lading needs. `lockSql` locks one such record. */
+/** Another transaction has locked records that Lading needs. `lockSql` locks one of them. */
 export class LockConflict extends TransientError {
   constructor(
     table: SqlTable,
@@ -59,8 +59,8 @@ export function isLockConflict(session: Session, error: unknown): boolean {
   );
 }
 
-/** How many milliseconds to keep other locks while a lock is asked for again. */
-export const maxWaitOf = ({ conflicts = 0 }: LockControl) => Math.min(FIRST_PATIENCE * 1.3 ** conflicts, MAX_PATIENCE);
+/** How many milliseconds to poll for a lock while holding other locks. */
+export const maxWaitOf = ({ conflicts = 0 }: LockControl) => Math.min(FIRST_WAIT * 1.3 ** conflicts, MAX_WAIT);
 
 /** SQL that locks the record whose columns have these literals. */
 export function lockStatement(session: Session, table: SqlTable, columns: Column[], literals: string[]): string {
@@ -68,7 +68,7 @@ export function lockStatement(session: Session, table: SqlTable, columns: Column
   return `SELECT 1 FROM ${table.sql} t WHERE ${all(...equal)} ${session.dialect.lockClause}`;
 }
 
-/** Counts the tries of one piece of work, until `lockTimeout` has passed since its first conflict. */
+/** Paces the retries of one piece of work, until `lockTimeout` has passed since its first conflict. */
 export class LockRetry {
   #deadline: number | undefined;
   #conflicts = 0;
@@ -79,7 +79,9 @@ export class LockRetry {
     return Math.max((this.#deadline ?? 0) - Date.now(), 1);
   }
 
-  /** Call it once the locks are released. It throws the error again, unless that is a conflict and there is time left. */
+  /**
+   * Call it after the locks are released. It rethrows the error, unless that is a lock conflict and there is time left.
+   */
   async pauseAfter(error: unknown): Promise<void> {
     const { session } = this;
     const { locks } = session;
@@ -87,7 +89,7 @@ export class LockRetry {
     this.#deadline ??= Date.now() + locks.timeout;
     if (Date.now() >= this.#deadline) throw error;
     locks.conflicts = ++this.#conflicts;
-    // Where the held record is known, the next try waits for that instead.
+    // If the locked record is known, the next attempt waits for it instead of sleeping.
     const longest = error instanceof LockConflict && error.lockSql ? 20 : Math.min(5 * 2 ** this.#conflicts, MAX_PAUSE);
     await select(session, locks.sleep(Math.min(longest * (0.5 + Math.random() / 2), this.millisecondsLeft)));
     if (locks.isInterrupted) throw error;
@@ -99,13 +101,13 @@ export async function withoutWaiting<T>(session: Session, write: () => Promise<T
   const { locks } = session;
   if (!locks) return write();
   await session.run(locks.limit(0));
-  // After an error, PostgreSQL refuses the statement, and the rollback restores the limit.
+  // After an error, PostgreSQL rejects this statement, and the rollback restores the limit.
   return write().finally(() => session.run(locks.limit(locks.timeout)).catch(() => {}));
 }
 
 /**
- * Runs all of a transaction's writing. At a lock conflict, it rolls that back, which lets the application go on, and runs
- * it again. Only work tables may have been written before it.
+ * Runs all the writes of a transaction. On a lock conflict it rolls them back, which unblocks the application, and
+ * retries. Only work tables may be written before this call.
  */
 export async function retryOnLocks<T>(work: WorkTables, write: () => Promise<T>): Promise<T> {
   const { session } = work;
@@ -116,7 +118,7 @@ export async function retryOnLocks<T>(work: WorkTables, write: () => Promise<T>)
   for (let lockSql: string | undefined; ; ) {
     try {
       return await work.attempt(async () => {
-        // Nothing is held yet, so this wait is safe. It also gets Lading a place in the queue for a busy record.
+        // No lock is held yet, so this wait is safe. It also puts Lading in the lock queue of a busy record.
         if (lockSql) {
           await session.run(locks.limit(retry.millisecondsLeft));
           await select(session, lockSql);
@@ -131,7 +133,7 @@ export async function retryOnLocks<T>(work: WorkTables, write: () => Promise<T>)
   }
 }
 
-/** The records `t` that some rows of a work table stand for. */
+/** The records `t` that some rows of a work table match. */
 export interface RecordSet {
   table: SqlTable;
   identity: Column[];
@@ -143,12 +145,14 @@ export interface RecordSet {
   lockClause: string;
 }
 
-/** Gives a locking statement that leaves out held records, where the database can do that. `sqlFor` takes the clause. */
+/**
+ * Returns a locking statement that skips locked records, if the database can. `sqlFor` builds it from the lock clause.
+ */
 export function skippingLocked({ locks }: Session, lockClause: string, sqlFor: (clause: string) => string): string {
   return locks?.skipping?.(sqlFor(`${lockClause} SKIP LOCKED`)) ?? sqlFor(lockClause);
 }
 
-/** Locks records without joining any queue. It asks again for those that are held, for as long as some of them come free. */
+/** Locks records without blocking. It polls for those that others have locked, as long as some keep becoming free. */
 export async function lockRecords(session: Session, records: RecordSet): Promise<void> {
   const { table, identity, from, where, line, lockClause } = records;
   const { locks, dialect } = session;
@@ -169,7 +173,7 @@ export async function lockRecords(session: Session, records: RecordSet): Promise
     return [...held];
   };
   let held = await heldOf();
-  for (let deadline = Date.now() + maxWaitOf(locks); held.length > 0; await sleep(POLL)) {
+  for (let deadline = Date.now() + maxWaitOf(locks); held.length > 0; await sleep(POLL_INTERVAL)) {
     if (Date.now() >= deadline) {
       const exact = identity.map((column) => dialect.exactText(`t.${column.sql}`, column));
       const [values] = await select(session, query(exact.join(), '', `${line} = ${held[0]}`));
@@ -178,15 +182,15 @@ export async function lockRecords(session: Session, records: RecordSet): Promise
       );
       throw new LockConflict(table, literals && lockStatement(session, table, identity, literals));
     }
-    const still = await heldOf(held.length <= LINES_PER_POLL ? `${line} IN (${held})` : undefined);
-    if (still.length < held.length) deadline = Date.now() + maxWaitOf(locks);
-    held = still;
+    const stillHeld = await heldOf(held.length <= LINES_PER_POLL ? `${line} IN (${held})` : undefined);
+    if (stillHeld.length < held.length) deadline = Date.now() + maxWaitOf(locks);
+    held = stillHeld;
   }
 }
 
 /**
- * Runs statements under a savepoint. Where a rollback to it keeps their locks, they are repeated a few times at a
- * conflict, since each repeat gets further among records that the application holds only briefly.
+ * Runs statements under a savepoint. If a rollback keeps their locks, they are retried a few times after a conflict,
+ * because each retry locks more of the records that the application holds only briefly.
  */
 export async function attemptRepeatedly(session: Session, write: () => Promise<void>): Promise<void> {
   const { locks } = session;
@@ -197,18 +201,20 @@ export async function attemptRepeatedly(session: Session, write: () => Promise<v
     } catch (error) {
       if (repeat >= repeats || error instanceof TransactionLost || !isLockConflict(session, error)) throw error;
     }
-    await sleep(POLL);
+    await sleep(POLL_INTERVAL);
   }
 }
 
-/** Runs a plugin's query under a savepoint. While the transaction `holdsLocks`, the query is repeated in place of a wait. */
+/**
+ * Runs a plugin's query under a savepoint. While the transaction `holdsLocks`, the query is retried instead of waiting.
+ */
 export async function attemptQuery(
   session: Session,
   holdsLocks: boolean,
   query: () => Promise<unknown>,
 ): Promise<void> {
   const { locks } = session;
-  const deadline = Date.now() + Math.min(locks?.timeout ?? 0, QUERY_PATIENCE);
+  const deadline = Date.now() + Math.min(locks?.timeout ?? 0, MAX_QUERY_WAIT);
   for (;;) {
     try {
       await session.withSavepoint(query);
@@ -217,7 +223,7 @@ export async function attemptQuery(
       const canRepeat = holdsLocks && !locks?.isInterrupted && !(error instanceof TransactionLost);
       if (!canRepeat || Date.now() >= deadline || !isLockConflict(session, error)) throw error;
     }
-    // A long pause after each short wait makes it unlikely that PostgreSQL looks for a deadlock during a wait.
+    // A long pause after each short wait makes it unlikely that PostgreSQL's deadlock check runs during a wait.
     await sleep(locks?.keepsLocks ? 20 : 500);
   }
 }

@@ -1,4 +1,4 @@
-// Finds the rows that the database refuses where no check could foresee it.
+// Finds the rows that the database rejects for a reason that no earlier check could detect.
 import { LadingError } from '../../../core/errors.js';
 import { figure } from '../../../core/wording.js';
 import type { Violation } from '../constraints/failed-rows.js';
@@ -7,7 +7,7 @@ import type { Rejection } from '../session.js';
 import { refusedRow, writeBisecting } from './bisect.js';
 import type { RecordWriter, WriteStep } from './writer.js';
 
-/** The most rows that the database may refuse unforeseen in one run. Each costs several statements to find. */
+/** The most rows that the database may reject in one run. Each costs several statements to find. */
 export const MAX_REFUSALS = 20_000;
 
 function searchStep(
@@ -17,25 +17,28 @@ function searchStep(
 ): Promise<void> {
   const write = (from: number, to: number) => writer.writeRange(step, from, to);
   return writeBisecting(writer.context.work.session, step.positions, write, (from, to, refusal) => {
-    const ring = to - from > 1 ? ` (or another of the ${figure(to - from)} rows that refer to each other with it)` : '';
-    const fallen = new Set(step.lines.slice(from, to));
-    for (const line of fallen) onRefusal(line, { ...refusal, message: refusal.message + ring });
-    // The next pass tells what becomes of the rows that need these. Trying each now would only cost a search.
-    for (const line of fallen)
+    const cycleNote =
+      to - from > 1 ? ` (or another of the ${figure(to - from)} rows that refer to each other with it)` : '';
+    const skipped = new Set(step.lines.slice(from, to));
+    for (const line of skipped) onRefusal(line, { ...refusal, message: refusal.message + cycleNote });
+    // Skip the rows that depend on these. The next pass decides their outcome without a search.
+    for (const line of skipped)
       for (const dependent of writer.dependents.get(line) ?? [])
-        if (!writer.isLeftOut(dependent)) fallen.add(dependent);
-    return writer.leaveOut([...fallen]);
+        if (!writer.isLeftOut(dependent)) skipped.add(dependent);
+    return writer.leaveOut([...skipped]);
   });
 }
 
-/** Fails the refused rows, and tells how many changes they were. What it writes on the way has to be taken back. */
-export async function failRefused(writer: RecordWriter, cause: Rejection, allowance: number): Promise<number> {
+/**
+ * Fails the rejected rows, and returns the number of changes among them. The caller must roll back what this writes.
+ */
+export async function failRefused(writer: RecordWriter, cause: Rejection, limit: number): Promise<number> {
   const { context, changes } = writer;
   const refused: [line: number, refusal: Rejection][] = [];
   await context.work.session.checkDeferred?.();
   for (const step of await writer.steps()) {
     await searchStep(writer, step, (line, refusal) => {
-      if (refused.push([line, refusal]) <= allowance) return;
+      if (refused.push([line, refusal]) <= limit) return;
       throw new LadingError(
         `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check ahead, which is the limit. ` +
           `Mend the cause, or split the file. Of line ${line} it said: ${refusal.message}`,
@@ -45,10 +48,12 @@ export async function failRefused(writer: RecordWriter, cause: Rejection, allowa
   if (refused.length === 0)
     throw new LadingError(`The database refused the rows together, and none of them alone: ${cause.message}`);
 
-  // A row may have been refused only for want of another that was, so those with a fault of their own go first.
+  // A row may be rejected only because it depends on another rejected row, so fail the rows with their own error first.
   const own = refused.filter(([, refusal]) => refusal.kind === 'row');
-  const blamed = own.length > 0 ? own : refused;
-  const charge = (refusal: Rejection): Violation => ({ slots: [], message: () => refusedRow(refusal) });
-  await new RuleChecker(context, changes).failEach(new Map(blamed.map(([line, refusal]) => [line, charge(refusal)])));
-  return blamed.length;
+  const toFail = own.length > 0 ? own : refused;
+  const violation = (refusal: Rejection): Violation => ({ slots: [], message: () => refusedRow(refusal) });
+  await new RuleChecker(context, changes).failEach(
+    new Map(toFail.map(([line, refusal]) => [line, violation(refusal)])),
+  );
+  return toFail.length;
 }

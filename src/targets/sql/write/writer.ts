@@ -12,15 +12,17 @@ import { IdExhaustionGuard } from './counters.js';
 import { insertStatement } from './insert-statement.js';
 import { lockRecords, skippingLocked } from './locks.js';
 
-/** Rows that an insert returns are held in memory, so there are only so many at a time. */
-const RETURNED_AT_ONCE = 50_000;
-/** With fewer, no plan takes long. */
+/** The rows that an insert returns are held in memory, so each statement inserts at most this many. */
+const MAX_RETURNED_ROWS = 50_000;
+/** With fewer updates than this, any query plan is fast enough. */
 const FEW_UPDATES = 1000;
-/** A row holds only so many texts, about 200 in InnoDB, so with more fields the old values stay in their records. */
-const MOST_OLD_VALUES = 100;
+/**
+ * InnoDB fits about 200 text columns in a row. With more fields, old values are read from the table instead of copied.
+ */
+const MAX_COPIED_FIELDS = 100;
 export const POSITION = 'lading_turn';
 export const CHANGED = 'lading_changed';
-const RING = 'lading_ring';
+const IN_CYCLE = 'lading_ring';
 
 export const flagOf = (flags: string, field: number) => `SUBSTR(${flags}, ${field + 1}, 1)`;
 
@@ -30,7 +32,9 @@ export function concatenated(texts: string[]): string {
   return concatenated([concatenated(texts.slice(0, 90)), ...texts.slice(90)]);
 }
 
-/** Changes that one statement can write, each with its turn. Those that share a turn cannot be parted. */
+/**
+ * Changes that one statement can write, each with its position. Those that share a position must be written together.
+ */
 export interface WriteStep {
   kind: WriteKind;
   lines: number[];
@@ -40,38 +44,38 @@ export interface WriteStep {
 
 /** Writes one record's changes to its table. */
 export class RecordWriter {
-  readonly #shape: StagingLayout;
+  readonly #layout: StagingLayout;
   readonly #session: Session;
   #updated: FieldSlot[] = [];
   #order: WorkTable | undefined;
   #locked: WorkTable | undefined;
   #steps: WriteStep[] | undefined;
   readonly #leftOut = new Set<number>();
-  /** The lines that need a line to be written first. */
+  /** For each line, the lines that must be written after it. */
   dependents: WriteOrder['dependents'] = new Map();
   #captured: { columns: Column[]; table: WorkTable; rows: Row[] } | undefined;
   #counterIsBehind = false;
-  #scarceIds: IdExhaustionGuard | undefined;
+  #idGuard: IdExhaustionGuard | undefined;
 
   constructor(
     readonly context: MergeContext,
     readonly changes: WorkTable,
     readonly counts: Record<WriteKind, number>,
-    /** How many records rows matched and leave alone. */
+    /** How many matched records stay unchanged. */
     readonly unchanged: number,
   ) {
-    this.#shape = context.layout;
+    this.#layout = context.layout;
     this.#session = context.work.session;
   }
 
   /**
-   * Locks the records to be updated, and notes what that read finds in `locked`. Gives false if the application has
-   * deleted or changed one since the comparison, which then has to be made again.
+   * Locks the records to update, and stores their changed fields and old values in `locked`. Returns false if the
+   * application has deleted or changed one since the comparison, which must then be repeated.
    */
   async lock(): Promise<boolean> {
-    const shape = this.#shape;
+    const layout = this.#layout;
     const { work, repeats } = this.context;
-    const slots = this.counts.update > 0 ? shape.written('update') : [];
+    const slots = this.counts.update > 0 ? layout.written('update') : [];
     const copied = this.#copiesOldValues ? slots : [];
     const texts = [CHANGED, ...copied.map(({ name }) => name)].map((name) => ({ name, like: 'text' }) as const);
     this.#locked = await work.create(
@@ -81,29 +85,29 @@ export class RecordWriter {
     );
     if (slots.length === 0) return true;
 
-    const hasKey = shape.matches('c', ({ sql, normalize: tidy }) => (!shape.urn && tidy?.(`t.${sql}`)) || `t.${sql}`);
-    const flags = slots.map((slot) => `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
+    const hasKey = layout.matches('c', ({ sql, normalize }) => (!layout.urn && normalize?.(`t.${sql}`)) || `t.${sql}`);
+    const flags = slots.map((slot) => `CASE WHEN ${layout.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
     const old = copied.map(
       (slot) =>
-        `CASE WHEN ${shape.changes(slot, 'c', 't')} THEN ${shape.dialect.exactText(`t.${slot.column.sql}`, slot.column)} END`,
+        `CASE WHEN ${layout.changes(slot, 'c', 't')} THEN ${layout.dialect.exactText(`t.${slot.column.sql}`, slot.column)} END`,
     );
-    const { table } = shape;
-    const { lockClause } = shape.dialect;
-    const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${shape.identifies('c', 't')}`;
-    const where = all(hasKey, shape.matchFilter, shape.changesAny('c', 't'));
-    const note = skippingLocked(
+    const { table } = layout;
+    const { lockClause } = layout.dialect;
+    const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${layout.identifies('c', 't')}`;
+    const where = all(hasKey, layout.matchFilter, layout.changesAny('c', 't'));
+    const lockSql = skippingLocked(
       this.#session,
       lockClause,
       (clause) =>
         `INSERT INTO ${this.locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${clause}`,
     );
-    let locked = await this.#runOnUpdated(note);
+    let locked = await this.#runOnUpdated(lockSql);
     if (this.#session.locks?.skipping && locked < this.counts.update) {
-      // The records that are missing have changed, or the application holds them.
-      const identity = shape.identity.map(({ column }) => column);
+      // The missing records have changed, or the application has locked them.
+      const identity = layout.identity.map(({ column }) => column);
       await lockRecords(this.#session, { table, identity, from, where, line: `c.${LINE}`, lockClause });
       await this.#session.run(`DELETE FROM ${this.#locked.sql}`);
-      locked = await this.#runOnUpdated(note);
+      locked = await this.#runOnUpdated(lockSql);
     }
     const changing = await selectNumbers(
       this.#session,
@@ -114,66 +118,71 @@ export class RecordWriter {
   }
 
   /**
-   * Runs a statement that joins the changes to their records. A planner reckons with a cold disk, and for a few records in
-   * a hundred would read the whole table, which the comparison has just warmed. Any further join or trigger is left to it.
+   * Runs a statement that joins the changes to their records. The planner assumes a cold cache, and would scan the
+   * whole table for a few percent of its records, although the comparison has just read it. So simple statements are
+   * forced to use the index.
    */
   #runOnUpdated(sql: string): Promise<number> {
-    const { identity, writeTimeChecks: unforeseeable } = this.#shape.table;
+    const { identity, writeTimeChecks } = this.#layout.table;
     const { update } = this.counts;
     const isSparse = update >= FEW_UPDATES && update * 10 <= this.unchanged;
     const isSimple =
-      !this.#steps && unforeseeable.length === 0 && identity?.every(({ type }) => type.kind === 'integer');
+      !this.#steps && writeTimeChecks.length === 0 && identity?.every(({ type }) => type.kind === 'integer');
     return (isSparse && isSimple && this.#session.runByIndex?.(sql)) || this.#session.run(sql);
   }
 
   get #copiesOldValues(): boolean {
-    return this.#shape.written('update').length <= MOST_OLD_VALUES;
+    return this.#layout.written('update').length <= MAX_COPIED_FIELDS;
   }
 
-  /** SQL for the old values of the fields that the row `c` of `locked` changes, and its join. It holds until the write. */
+  /**
+   * SQL for the old values of the fields that the row `c` of `locked` changes, and its join. It is valid until the
+   * write.
+   */
   oldValues(fields: FieldSlot[]): { values: string[]; join: string } {
-    const shape = this.#shape;
+    const layout = this.#layout;
     if (this.#copiesOldValues) return { values: fields.map(({ name }) => `c.${name}`), join: '' };
     const flags = this.flags('c', fields);
     return {
       values: fields.map(
-        ({ column }, i) => `CASE WHEN ${flags[i]} = '1' THEN ${shape.dialect.exactText(`t.${column.sql}`, column)} END`,
+        ({ column }, i) =>
+          `CASE WHEN ${flags[i]} = '1' THEN ${layout.dialect.exactText(`t.${column.sql}`, column)} END`,
       ),
-      join: `JOIN ${this.changes.sql} u ON u.${LINE} = c.${LINE} JOIN ${shape.table.sql} t ON ${shape.identifies('u', 't')}`,
+      join: `JOIN ${this.changes.sql} u ON u.${LINE} = c.${LINE} JOIN ${layout.table.sql} t ON ${layout.identifies('u', 't')}`,
     };
   }
 
-  /** Has each update's line, group and changed fields. */
+  /** A table with each update's line, group and changed fields. */
   get locked(): WorkTable {
     return this.#locked as WorkTable;
   }
 
-  /** SQL that gives, for each of some fields, a 1 if a row of `locked` changes it, and a 0 if not. */
+  /** SQL for each field: 1 if a row of `locked` changes it, and 0 if not. */
   flags(alias: string, fields: FieldSlot[]): string[] {
-    const slots = this.#shape.written('update');
+    const slots = this.#layout.written('update');
     return fields.map((slot) => flagOf(`${alias}.${CHANGED}`, slots.indexOf(slot)));
   }
 
-  /** Takes the order to write in, if it is not the file's. */
-  async setOrder(sequence: WriteOrder | undefined): Promise<void> {
-    if (!sequence) return;
-    this.dependents = sequence.dependents;
+  /** Sets the write order, if it is not file order. */
+  async setOrder(order: WriteOrder | undefined): Promise<void> {
+    if (!order) return;
+    this.dependents = order.dependents;
     const byStep = new Map<number, number[]>();
-    for (const [node, step] of sequence.step.entries()) if (step >= 0) append(byStep, step, node);
-    let turn = 0;
-    const ring: number[] = [];
+    for (const [node, step] of order.step.entries()) if (step >= 0) append(byStep, step, node);
+    let position = 0;
+    const inCycle: number[] = [];
     this.#steps = [...byStep]
       .sort(([a], [b]) => a - b)
       .map(([step, nodes]) => {
-        nodes.sort((a, b) => at(sequence.position, a) - at(sequence.position, b));
-        for (const node of nodes) ring.push(at(sequence.inCycle, node));
+        nodes.sort((a, b) => at(order.position, a) - at(order.position, b));
+        for (const node of nodes) inCycle.push(at(order.inCycle, node));
         return {
           kind: kindOfStep(step),
-          lines: nodes.map((node) => at(sequence.lines, node)),
+          lines: nodes.map((node) => at(order.lines, node)),
           positions: nodes.map((node, i) =>
-            i > 0 && sequence.position[node] === sequence.position[at(nodes, i - 1)] ? turn : ++turn,
+            i > 0 && order.position[node] === order.position[at(nodes, i - 1)] ? position : ++position,
           ),
-          hasCycles: nodes.some((node) => sequence.inCycle[node] === 1),
+          hasCycles: nodes.some((node) => order.inCycle[node] === 1),
         };
       });
     const { work } = this.context;
@@ -181,24 +190,28 @@ export class RecordWriter {
       this.#steps.flatMap((step) => step.lines),
       this.#steps.flatMap((step) => step.positions),
     ];
-    this.#order = await work.createFromLists('order', { [LINE]: lines, [POSITION]: positions, [RING]: ring }, POSITION);
+    this.#order = await work.createFromLists(
+      'order',
+      { [LINE]: lines, [POSITION]: positions, [IN_CYCLE]: inCycle },
+      POSITION,
+    );
     await work.index(this.changes, [LINE]);
   }
 
   /** Call it before the first write, outside any savepoint that is rolled back while this writer is still used. */
-  async guardCounters(intake: StagedRecords): Promise<void> {
+  async guardCounters(staged: StagedRecords): Promise<void> {
     if (this.counts.insertDrawingId === 0 || !this.#session.counters) return;
     const lines = async () =>
       (await this.steps()).flatMap(({ kind, lines }) => (kind === 'insertDrawingId' ? lines : []));
-    this.#scarceIds = await IdExhaustionGuard.open(this.context, intake, this.counts, lines);
+    this.#idGuard = await IdExhaustionGuard.open(this.context, staged, this.counts, lines);
   }
 
-  /** Writes everything, or throws what the database said. */
+  /** Writes all the changes, or throws the database's error. */
   async writeAll(): Promise<void> {
     if (!this.#steps)
       for (const kind of WRITE_KINDS) if (this.counts[kind] > 0) await this.#write(kind, undefined, this.counts[kind]);
     for (const step of this.#steps ?? []) {
-      const size = this.#captured && step.kind !== 'update' ? RETURNED_AT_ONCE : step.lines.length;
+      const size = this.#captured && step.kind !== 'update' ? MAX_RETURNED_ROWS : step.lines.length;
       for (let from = 0, to = 0; from < step.lines.length; from = to) {
         to = endOfRange(step, from + size);
         await this.writeRange(step, from, to);
@@ -206,7 +219,7 @@ export class RecordWriter {
     }
   }
 
-  /** SQL for the place of the change `c` in the order of writing, and the join that it needs. */
+  /** SQL for the position of the change `c` in the write order, and the join that it needs. */
   get position(): { sql: string; join: string } {
     const order = this.#order;
     return order
@@ -219,12 +232,12 @@ export class RecordWriter {
     return this.#updated;
   }
 
-  /** The changes as lists of lines, so that they can be written a part at a time. */
+  /** The changes as lists of lines, so that they can be written in ranges. */
   async steps(): Promise<WriteStep[]> {
     if (this.#steps) return this.#steps;
     const steps = WRITE_KINDS.map((kind): WriteStep => ({ kind, lines: [], positions: [], hasCycles: false }));
     await this.#session.each(
-      `SELECT c.${LINE}, ${writeKindOf(this.#shape, 'c')} FROM ${this.changes.sql} c ORDER BY c.${LINE}`,
+      `SELECT c.${LINE}, ${writeKindOf(this.#layout, 'c')} FROM ${this.changes.sql} c ORDER BY c.${LINE}`,
       ([line, kind]) => at(steps, Number(kind)).lines.push(Number(line)),
     );
     this.#steps = steps.flatMap((step) => (step.lines.length > 0 ? { ...step, positions: step.lines } : []));
@@ -232,13 +245,13 @@ export class RecordWriter {
     return this.#steps;
   }
 
-  /** Has each insert add these columns of its new records to a table, by line. */
+  /** Makes each insert store these columns of its new records in a table, by line. */
   async capture(columns: Column[], table: WorkTable): Promise<void> {
     await this.steps();
     this.#captured = { columns, table, rows: [] };
   }
 
-  /** Leaves out, from now on, changes that cannot land because one that they need was refused. */
+  /** Excludes changes from later writes, because they or their dependencies were rejected. */
   async leaveOut(lines: number[]): Promise<void> {
     const { work } = this.context;
     if (!this.#order || lines.length === 0) return;
@@ -268,55 +281,62 @@ export class RecordWriter {
   }
 
   async #write(kind: WriteKind, range: string | undefined, expected: number, hasCycles = false): Promise<void> {
-    const shape = this.#shape;
-    const { table, dialect } = shape;
+    const layout = this.#layout;
+    const { table, dialect } = layout;
     const source = `${this.changes.sql} c ${this.position.join}`;
-    const turn = this.position.sql;
-    const id = counterSlot(shape);
+    const position = this.position.sql;
+    const id = counterSlot(layout);
     const chosen = all(
-      range && `${turn} ${range}`,
-      shape.is(kind === 'update' ? 'update' : 'insert', 'c'),
+      range && `${position} ${range}`,
+      layout.is(kind === 'update' ? 'update' : 'insert', 'c'),
       id && kind !== 'update' && `c.${id.name} IS ${kind === 'insert' ? 'NOT ' : ''}NULL`,
     );
 
     if (kind === 'update') {
-      const set = shape.assignments(this.#updated, 'c', 't');
+      const set = layout.assignments(this.#updated, 'c', 't');
       const written = await this.#runOnUpdated(
-        dialect.update({ table, source, set, where: all(chosen, shape.identifies('c', 't')) }),
+        dialect.update({ table, source, set, where: all(chosen, layout.identifies('c', 't')) }),
       );
       if (written < expected) throw new RowsDiscardedError();
       this.#counterIsBehind ||= this.#updated.some(({ column }) => column.counter);
       return;
     }
 
-    const scarceIds = kind === 'insertDrawingId' ? this.#scarceIds : undefined;
+    const idGuard = kind === 'insertDrawingId' ? this.#idGuard : undefined;
     if (kind === 'insertDrawingId') await this.advanceCounters();
-    await scarceIds?.beforeInsert(expected);
-    const slots = shape.written('insert').filter((slot) => slot !== id || kind === 'insert');
-    // Where each row is checked as it comes, records that point at each other get their references afterwards.
-    const links =
+    await idGuard?.beforeInsert(expected);
+    const slots = layout.written('insert').filter((slot) => slot !== id || kind === 'insert');
+    // If foreign keys are checked per row, records in a cycle get their references in a later UPDATE.
+    const selfReferences =
       hasCycles && dialect.capabilities.checksForeignKeysPerRow
-        ? table.foreignKeys.filter((link) => link.table === table.sql)
+        ? table.foreignKeys.filter((foreignKey) => foreignKey.table === table.sql)
         : [];
-    const late = slots.filter(({ column }) => !column.notNull && links.some((link) => link.own.includes(column)));
+    const deferredSlots = slots.filter(
+      ({ column }) => !column.notNull && selfReferences.some((foreignKey) => foreignKey.own.includes(column)),
+    );
     const insert = insertStatement(
-      shape,
+      layout,
       slots,
-      `${source} WHERE ${chosen} ORDER BY ${turn}`,
-      (slot, value) => (late.includes(slot) ? `CASE WHEN o.${RING} = 0 THEN ${value} END` : value),
-      scarceIds?.values,
+      `${source} WHERE ${chosen} ORDER BY ${position}`,
+      (slot, value) => (deferredSlots.includes(slot) ? `CASE WHEN o.${IN_CYCLE} = 0 THEN ${value} END` : value),
+      idGuard?.values,
     );
     const written = await (insert ? this.#insert(insert) : this.#insertDefaults(expected));
     if (written < expected && (!table.reroutesInserts || this.#captured)) throw new RowsDiscardedError();
     this.#counterIsBehind ||= slots.some(({ column }) => column.counter);
 
-    for (const link of late.length > 0 ? links : []) {
-      const found = shape.slots.flatMap(({ column, name }) =>
-        link.columns.includes(column.sql) ? `t.${column.sql} = c.${name}` : [],
+    for (const foreignKey of deferredSlots.length > 0 ? selfReferences : []) {
+      const found = layout.slots.flatMap(({ column, name }) =>
+        foreignKey.columns.includes(column.sql) ? `t.${column.sql} = c.${name}` : [],
       );
-      if (found.length < link.columns.length) throw new RowsDiscardedError();
-      const set = late.map(({ column }): [string, string] => [column.sql, shape.inserted(column, 'c', true) ?? 'NULL']);
-      await this.#session.run(dialect.update({ table, source, set, where: all(chosen, `o.${RING} = 1`, ...found) }));
+      if (found.length < foreignKey.columns.length) throw new RowsDiscardedError();
+      const set = deferredSlots.map(({ column }): [string, string] => [
+        column.sql,
+        layout.inserted(column, 'c', true) ?? 'NULL',
+      ]);
+      await this.#session.run(
+        dialect.update({ table, source, set, where: all(chosen, `o.${IN_CYCLE} = 1`, ...found) }),
+      );
     }
   }
 
@@ -324,24 +344,27 @@ export class RecordWriter {
     if (!this.#captured) return this.#session.run(sql);
     const { columns, rows } = this.#captured;
     const before = rows.length;
-    const returned = columns.map((column) => this.#shape.dialect.exactText(column.sql, column));
+    const returned = columns.map((column) => this.#layout.dialect.exactText(column.sql, column));
     await this.#session.each(`${sql} RETURNING ${returned.join(', ')}`, (row) => rows.push(row));
     return rows.length - before;
   }
 
-  /** Inserts records for rows that say nothing in any mapped field. */
+  /** Inserts records for rows whose mapped fields are all blank. */
   async #insertDefaults(count: number): Promise<number> {
-    const { table, dialect } = this.#shape;
+    const { table, dialect } = this.#layout;
     let written = 0;
     for (let i = 0; i < count; i++) written += await this.#insert(`INSERT INTO ${table.sql} ${dialect.defaultsClause}`);
     return written;
   }
 
-  /** Covers the ids that were not reserved ahead. No rollback takes it back, so it waits until an id is to be drawn or the run is sure to land. */
+  /**
+   * Advances counters past explicit ids that were not reserved. A rollback cannot undo this, so it waits until an id
+   * must be generated or the run is about to commit.
+   */
   async advanceCounters(): Promise<void> {
     if (!this.#counterIsBehind) return;
-    for (const { column, seen } of this.#shape.slots) {
-      if (column.counter && seen.value) await this.#session.advanceCounter?.(this.#shape.table, column);
+    for (const { column, seen } of this.#layout.slots) {
+      if (column.counter && seen.value) await this.#session.advanceCounter?.(this.#layout.table, column);
     }
     this.#counterIsBehind = false;
   }
