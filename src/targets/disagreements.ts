@@ -73,6 +73,7 @@ export class Disagreements {
         const more = count > lines.length ? ` and ${figure(count - lines.length)} more` : '';
         const explanation = on === 'insert' ? 'Only the row that makes the record sets it' : 'The last of them wins';
         return {
+          code: 'rows_disagree',
           line: lineOf(at(lines, 1)),
           ...(column !== undefined && { column }),
           message: `Rows disagree about the ${field.name} of one record of ${name}: ${listed(shown)}${more}. ${explanation}`,
@@ -80,7 +81,11 @@ export class Disagreements {
       },
     );
     const rest = this.#total - warnings.length;
-    if (rest > 0) warnings.push({ message: `Rows disagree about records of ${name} in ${figure(rest)} more cases` });
+    if (rest > 0)
+      warnings.push({
+        code: 'rows_disagree',
+        message: `Rows disagree about records of ${name} in ${figure(rest)} more cases`,
+      });
     return warnings;
   }
 

@@ -1,8 +1,10 @@
 // The error for each rule that can fail or skip a row. Bulk mode, rows mode and the services all use these, so that one
 // rule has one code and one message. A parameter named `values` or `key` takes the text that `showValues` returns.
+
 import type { IssueCode } from '../core/codes/index.js';
 import { overrideRemedy, type Remedy } from '../core/remedies.js';
 import { quoted } from '../core/wording.js';
+import type { ParseError } from '../values/types.js';
 import type { Lookup, Operation } from './target.js';
 
 /** An issue before the engine adds the row's line, column and value. */
@@ -50,15 +52,8 @@ export const lookupAmbiguous = (lookup: Lookup, values: string): RuleError => ({
 });
 
 /** The value that a lookup or a ref returned cannot be read as the type of the field that takes it. */
-export const foundValueInvalid = (
-  field: string,
-  text: string,
-  { code = 'invalid_value', reason, remedy }: { code?: IssueCode; reason: string; remedy?: Remedy },
-): RuleError => ({
-  code,
-  message: `The value found for ${field}, ${quoted(text)}, ${reason}`,
-  ...(remedy && { remedy }),
-});
+export const foundValueInvalid = (field: string, text: string, error: ParseError): RuleError =>
+  error.toIssue(`The value found for ${field}, ${quoted(text)},`);
 
 /** `key` is empty for a row that has none. */
 export function operationNotAllowed(operation: Operation, table: string, key: string): RuleError {

@@ -21,6 +21,8 @@ export interface Statement<Parameter = { value: string }> {
   changesRecords: boolean;
   /** It is a query that runs a function, which may write. */
   callsFunction?: boolean;
+  /** It is a CALL of a stored procedure. */
+  callsProcedure?: boolean;
   /** Replaces `parts` where the statement is a method. The run sets it. */
   call?(query: Query): Promise<ResultRow[] | undefined>;
 }

@@ -87,7 +87,8 @@ export class LadingTable {
       const refusal = session.rejectionOf(error);
       if (refusal?.kind === 'denied') {
         throw new LadingError(
-          `This user may not make ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,
+          'permission_denied',
+          `This user may not create ${this.table.name}: ${refusal.message}. Have an administrator run what "lading setup --sql" prints`,
         );
       }
       // If another import created it first, the error depends on when that import commits, so look for the table

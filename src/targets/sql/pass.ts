@@ -36,10 +36,7 @@ export interface PassContext {
 export class Pass {
   readonly records = new Map<number, RecordMerge>();
   readonly changes: Change[] = [];
-  readonly job: MergeJob;
-  readonly unforeseen: Set<string>;
-  readonly onRound: () => void;
-  readonly subscriptionsOf: PassContext['subscriptionsOf'];
+
   readonly #background: Promise<void>[] = [];
 
   /** With `dryRun`, the pass writes nothing, runs no statement, and keeps the first `limit` changes of each record. */
@@ -47,14 +44,7 @@ export class Pass {
     readonly context: PassContext,
     readonly dryRun?: DryRun,
     readonly limit = 0,
-  ) {
-    ({
-      job: this.job,
-      unforeseen: this.unforeseen,
-      onRound: this.onRound,
-      subscriptionsOf: this.subscriptionsOf,
-    } = context);
-  }
+  ) {}
 
   view(table: SqlTable): SqlTable {
     return this.dryRun?.view(table) ?? table;
@@ -78,7 +68,8 @@ export class Pass {
   }
 
   async #runSteps(): Promise<RestartReason | undefined> {
-    const { job, dryRun } = this;
+    const { dryRun } = this;
+    const { job } = this.context;
     const steps = job.script.import;
     const specsOf = (some: typeof steps) =>
       some.flatMap((step) => (typeof step === 'number' ? at(job.records, step) : []));
@@ -136,7 +127,7 @@ export class Pass {
       const earlier = new Map([...this.records].map(([other, { staged }]) => [other, staged]));
       record = new RecordMerge(this, position, await this.context.stagedRecordsOf(position, earlier));
       this.records.set(position, record);
-      if (!this.dryRun && this.job.allow.includes('insert')) await reserveExplicitIds(record.staged);
+      if (!this.dryRun && this.context.job.allow.includes('insert')) await reserveExplicitIds(record.staged);
     }
     return record;
   }

@@ -43,9 +43,9 @@ export class RecordMerge {
     readonly position: number,
     readonly staged: StagedRecords,
   ) {
-    this.comparison = new Comparison(staged, pass.unforeseen);
+    this.comparison = new Comparison(staged, pass.context.unforeseen);
     const urnColumns = staged.layout.urn?.found.map(({ column }) => column) ?? [];
-    this.#linkedColumns = [...new Set([...referencedColumns(position, pass.job), ...urnColumns])];
+    this.#linkedColumns = [...new Set([...referencedColumns(position, pass.context.job), ...urnColumns])];
   }
 
   /** Resolves the remaining lookups whose table `isReady`. */
@@ -66,22 +66,22 @@ export class RecordMerge {
     const table = layout.spec.table as SqlTable;
     layout.table = pass.view({
       ...table,
-      foreignKeys: table.foreignKeys.filter((parent) => !isSatisfiedByMapping(parent, layout.spec, pass.job)),
+      foreignKeys: table.foreignKeys.filter((parent) => !isSatisfiedByMapping(parent, layout.spec, pass.context.job)),
     });
     await this.lookUp();
     for (const slot of staged.derived.keys()) {
       const { ref } = layout.fieldOf(slot);
       if (!ref) continue;
-      slot.alias = `its ${at(pass.job.records, ref.record).name}`;
+      slot.alias = `its ${at(pass.context.job.records, ref.record).name}`;
       this.#resolved.set(slot, resolvedFromLinks(pass.linksOf(ref.record), slot, ref.returns as Column));
     }
     await comparison.removeFailed();
     if (this.#resolved.size > 0) comparison.stage = await fillDerivedFields(context, comparison.stage, this.#resolved);
     if (layout.urn) {
       await comparison.removeFailed();
-      comparison.stage = await matchUrns(context, comparison.stage, layout.urn, pass.subscriptionsOf(table));
+      comparison.stage = await matchUrns(context, comparison.stage, layout.urn, pass.context.subscriptionsOf(table));
     }
-    await comparison.run(pass.job, this.#linkedColumns, pass.onRound);
+    await comparison.run(pass.context.job, this.#linkedColumns, pass.context.onRound);
     ({ summary: this.summary, kinds: this.#kinds } = await comparison.count());
   }
 
@@ -97,7 +97,7 @@ export class RecordMerge {
         ? layout.fieldOf(slot)
         : { ref: undefined, lookup: undefined };
       const from = ref
-        ? at(this.pass.job.records, ref.record)
+        ? at(this.pass.context.job.records, ref.record)
         : lookup && { name: lookup.table.name, table: lookup.table };
       const returns = (ref ?? lookup)?.returns;
       return value !== null && from && returns && dryRun.isPlaceholder(from.table, returns, value)
@@ -148,7 +148,7 @@ export class RecordMerge {
       !byKey && columns.length > 0 ? await project(context, changes, columns, { updatesOnly: true }) : undefined;
     if (made && this.summary.inserted > 0) await writer.capture(columns, made);
     if (this.summary.inserted > 0 && session.dialect.capabilities.reusesIds)
-      await this.pass.subscriptionsOf(layout.table).removeOrphans();
+      await this.pass.context.subscriptionsOf(layout.table).removeOrphans();
     try {
       await attemptRepeatedly(session, () => writer.writeAll());
     } catch (error) {
@@ -208,6 +208,8 @@ export class RecordMerge {
     const { context } = this.comparison;
     this.links = links;
     if (context.layout.urn)
-      await this.pass.subscriptionsOf(context.layout.table).save(context, links, this.pass.dryRun !== undefined);
+      await this.pass.context
+        .subscriptionsOf(context.layout.table)
+        .save(context, links, this.pass.dryRun !== undefined);
   }
 }

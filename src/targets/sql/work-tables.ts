@@ -13,6 +13,9 @@ export interface WorkTable {
 
 export const integer = (name: string): WorkColumn => ({ name, like: 'integer' });
 
+/** SQL for 1 where a condition is true, and 0 otherwise. */
+export const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+
 /** Joins conditions with AND, omitting the absent ones. */
 export function all(...conditions: (string | false | undefined)[]): string {
   const present = conditions.filter(Boolean);
@@ -53,6 +56,7 @@ export class WorkTables {
     const { maxColumns } = this.session.dialect.capabilities;
     if (columns.length <= maxColumns) return;
     throw new LadingError(
+      'limit_exceeded',
       `Too many fields are mapped: a work table would need ${columns.length} columns, and in this database it can have ${maxColumns}. Leave out ${columns.length - maxColumns} or more, and import those in a second run with the same key`,
     );
   }
@@ -73,6 +77,11 @@ export class WorkTables {
     if (index) await this.index(table, [index]);
     await this.analyze(table, []);
     return table;
+  }
+
+  /** Creates a table whose only column, `LINE`, has these numbers. */
+  createLineList(purpose: string, lines: Iterable<number>): Promise<WorkTable> {
+    return this.createFromLists(purpose, { [LINE]: Float64Array.from(lines).sort() });
   }
 
   index(table: WorkTable, columns: string[], isLine = columns.join() === LINE): Promise<void> {

@@ -122,7 +122,7 @@ export class Comparison {
     if (this.#removedCount === lines.length) return false;
     const stagedLines = this.#stagedLinesOf(lines.slice(this.#removedCount));
     this.#removedCount = lines.length;
-    const failed = await work.createFromLists('failed', { [LINE]: Float64Array.from(stagedLines).sort() });
+    const failed = await work.createLineList('failed', stagedLines);
     const remove = (table: WorkTable) =>
       work.session.run(layout.dialect.deleteListed(table.sql, LINE, failed.sql, LINE));
     // Remove folded records first: each has the line of one of its rows, and must not be counted as that row.

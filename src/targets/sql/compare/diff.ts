@@ -1,3 +1,4 @@
+import { keyAmbiguous } from '../../rule-errors.js';
 import type { Violation } from '../constraints/failed-rows.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
 import { RuleChecker } from '../constraints/rule-checker.js';
@@ -7,11 +8,7 @@ import { namesOf, type StagingLayout } from '../stage/layout.js';
 import { all, any, GROUP, LINE, type WorkTable } from '../work-tables.js';
 
 export function ambiguousKeyViolation({ key, table }: StagingLayout): Violation {
-  return {
-    slots: key,
-    message: (values) =>
-      `${values} matches several records of ${table.name}. Use a key that tells them apart, or narrow it with "where"`,
-  };
+  return { slots: key, error: (values) => keyAmbiguous(table.name, values) };
 }
 
 /** Returns the key columns to normalize, if any stored key is not in Lading's format. No index can be used then. */

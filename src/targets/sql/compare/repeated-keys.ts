@@ -5,7 +5,7 @@ import type { MergeContext } from '../constraints/rule-checker.js';
 import { type Row, type Session, selectNumbers } from '../session.js';
 import { type FieldSlot, namesOf, type StagingLayout, workColumns } from '../stage/layout.js';
 import { MAYBE_REPEATED, type Stage } from '../stage/stage.js';
-import { all, any, GROUP, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
+import { all, any, flag, GROUP, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
 
 const bitsOf = (slots: FieldSlot[], mask: string) =>
   slots.reduce((bits, slot) => bits | (slot.mask === mask ? slot.bit : 0), 0);
@@ -95,7 +95,7 @@ export class RepeatedKeys {
     await this.#session.run(deleteListed(this.rows.sql, LINE, failed.sql, LINE));
     if (this.#groupsToFold === 'all') return;
     for (const group of touched) this.#groupsToFold.add(group);
-    const groups = await this.#createList(touched);
+    const groups = await this.work.createLineList('list', touched);
     if (changes) await this.#session.run(deleteListed(changes.sql, GROUP, groups.sql, LINE));
     await this.work.drop(groups);
   }
@@ -107,7 +107,7 @@ export class RepeatedKeys {
   async fold(): Promise<WorkTable | undefined> {
     if (this.#groupsToFold !== 'all' && this.#groupsToFold.size === 0) return undefined;
     const { layout, work } = this;
-    const only = this.#groupsToFold === 'all' ? undefined : await this.#createList(this.#groupsToFold);
+    const only = this.#groupsToFold === 'all' ? undefined : await this.work.createLineList('list', this.#groupsToFold);
     this.#groupsToFold = new Set();
 
     const lastWins = layout.slots.filter((slot) => !this.#fromFirstRow.includes(slot));
@@ -194,8 +194,8 @@ export class RepeatedKeys {
     const affected = slots.length > 0 ? slots : layout.slots;
     const insertOnly = this.#insertOnly(affected);
     const others = affected.filter((slot) => !insertOnly.includes(slot));
-    const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
-    const failing = await this.#createList(violations.keys());
+
+    const failing = await this.work.createLineList('list', violations.keys());
     const groups = new Map<
       number,
       { line: number; setsField: boolean; matchesFolded: boolean; matchesFirstRow: boolean; values: Row }[]
@@ -251,9 +251,5 @@ export class RepeatedKeys {
     await this.#session.run(
       dialect.update({ table: { ...table, sql: folded.sql }, source: `${this.rows.sql} r`, set, where }),
     );
-  }
-
-  #createList(numbers: Iterable<number>): Promise<WorkTable> {
-    return this.work.createFromLists('list', { [LINE]: Float64Array.from(numbers).sort() });
   }
 }

@@ -1,5 +1,6 @@
 import { append } from '../../../core/lists.js';
 import { encodeCells } from '../../journal.js';
+import { staleRow } from '../../rule-errors.js';
 import type { MergeJob } from '../../target.js';
 import { LINE, type WorkTable } from '../work-tables.js';
 import type { Comparison } from './comparison.js';
@@ -43,15 +44,10 @@ export async function skipStaleRows(
   };
   const reasons = await findStaleRows(layout.table, matchesBy);
   if (!staged.duplicateParents) {
-    for (const [line, reason] of reasons)
-      staged.failedRows.add({
-        line,
-        skipped: true,
-        message: `Skipped, because ${reason}. Add --force to import it all the same`,
-      });
+    for (const [line, reason] of reasons) staged.failedRows.add({ line, skipped: true, ...staleRow(reason) });
     return undefined;
   }
   const byRecord = await matchesBy(layout.identity.map(({ column }) => column.name));
   const staleLines = [...byRecord.values()].filter((lines) => lines.some((line) => reasons.has(line))).flat();
-  return work.createFromLists('spared', { [LINE]: Float64Array.from(staleLines).sort() });
+  return work.createLineList('stale', staleLines);
 }

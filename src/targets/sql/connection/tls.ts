@@ -35,6 +35,7 @@ export function tlsOf({ searchParams }: URL, folder: string, fallback?: string):
       return path === undefined || path === 'system' ? undefined : readFileSync(resolve(folder, path));
     } catch (error) {
       throw new ConfigurationError(
+        'unreadable_setting_file',
         `Cannot read a certificate or key that the URL names: ${messageOf(error)}. Check its path`,
       );
     }

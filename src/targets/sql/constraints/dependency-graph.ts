@@ -30,7 +30,7 @@ export interface UniqueConflict<Cause> {
 }
 
 export interface NodeFailure<Cause> {
-  reason: 'contest' | 'need' | 'ring';
+  reason: 'conflict' | 'dependency' | 'cycle';
   /** The node that won the conflict, or that this one depends on. */
   other: number;
   cause: Cause;
@@ -140,7 +140,7 @@ export class DependencyGraph<Cause> {
       if (at(this.nodes, other).folded) continue;
       for (const { node, cause } of this.#dependentsOf.get(other) ?? []) {
         if (excluded.has(node) || dependents.has(node)) continue;
-        dependents.set(node, { reason: 'need', other, cause });
+        dependents.set(node, { reason: 'dependency', other, cause });
         queue.push(node);
       }
     }
@@ -154,7 +154,7 @@ export class DependencyGraph<Cause> {
       const cycle = new Set(members);
       for (const node of members) {
         const dependency = this.#dependenciesOf.get(node)?.find(({ on, allowsCycle }) => !allowsCycle && cycle.has(on));
-        if (dependency) failures.set(node, { reason: 'ring', other: dependency.on, cause: dependency.cause });
+        if (dependency) failures.set(node, { reason: 'cycle', other: dependency.on, cause: dependency.cause });
       }
     });
     return failures;
@@ -162,20 +162,20 @@ export class DependencyGraph<Cause> {
 
   /** Goes through the claimants by rank. Each wins all the values that it claims, or none if one is already taken. */
   #conflictLosers(excluded: Set<number>): Map<number, NodeFailure<Cause>> {
-    const entries = new Map<number, { rank: number; contests: UniqueConflict<Cause>[] }>();
+    const entries = new Map<number, { rank: number; conflicts: UniqueConflict<Cause>[] }>();
     for (const conflict of this.conflicts) {
       for (const { node, rank } of conflict.claimants) {
-        const entry = entries.get(node) ?? { rank, contests: [] };
+        const entry = entries.get(node) ?? { rank, conflicts: [] };
         entry.rank = Math.max(entry.rank, rank);
-        entry.contests.push(conflict);
+        entry.conflicts.push(conflict);
         if (!excluded.has(node)) entries.set(node, entry);
       }
     }
     const winners = new Map<UniqueConflict<Cause>, number>();
     const losers = new Map<number, NodeFailure<Cause>>();
-    for (const [node, { contests: conflicts }] of [...entries].sort(([, a], [, b]) => a.rank - b.rank)) {
+    for (const [node, { conflicts }] of [...entries].sort(([, a], [, b]) => a.rank - b.rank)) {
       const lost = conflicts.find((conflict) => winners.has(conflict));
-      if (lost) losers.set(node, { reason: 'contest', other: winners.get(lost) ?? node, cause: lost.cause });
+      if (lost) losers.set(node, { reason: 'conflict', other: winners.get(lost) ?? node, cause: lost.cause });
       else for (const conflict of conflicts) winners.set(conflict, node);
     }
     return losers;

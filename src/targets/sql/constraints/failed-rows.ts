@@ -1,4 +1,4 @@
-import { quoted } from '../../../core/wording.js';
+import { type RuleError, showValues } from '../../rule-errors.js';
 import type { RowFailure } from '../../target.js';
 import type { Row } from '../session.js';
 import type { FieldSlot } from '../stage/layout.js';
@@ -10,15 +10,18 @@ export interface Violation {
   /** Every row with the key fails. */
   failsWholeGroup?: boolean;
   /** `values` shows the row's values in those fields. */
-  message(values: string): string;
+  error(values: string): RuleError;
 }
+
+/** A violation whose message shows none of the row's values. */
+export const rowViolation = (error: RuleError): Violation => ({ slots: [], error: () => error });
 
 /** `values` has the row's value for each of the violation's fields. */
 export type FailRow = (line: number, violation: Violation, values: Row) => void;
 
-export function failureOf({ slots, message }: Violation, values: Row): Omit<RowFailure, 'line'> {
-  const shown = values.map((value, i) => (value === null ? 'blank' : (slots[i]?.alias ?? quoted(value))));
-  const failure = { message: message(shown.length === 1 ? shown.join() : `(${shown.join(', ')})`) };
+export function failureOf({ slots, error }: Violation, values: Row): Omit<RowFailure, 'line'> {
+  const aliases = slots.map(({ alias }) => alias);
+  const failure = error(showValues(values, aliases));
   const first = slots.findIndex((slot) => slot.heading !== undefined);
   return first < 0 ? failure : { ...failure, column: slots[first]?.heading, value: values[first] ?? '' };
 }

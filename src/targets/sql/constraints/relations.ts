@@ -1,5 +1,7 @@
 // Finds the conflicts and dependencies that unique keys and self-references create among changes and stored records.
+
 import { append } from '../../../core/lists.js';
+import { uniqueViolation } from '../../rule-errors.js';
 import type { ForeignKey, Unique } from '../schema.js';
 import { selectNumbers, type WorkColumn } from '../session.js';
 import { type FieldSlot, namesOf, type StagingLayout } from '../stage/layout.js';
@@ -62,15 +64,14 @@ async function checkSelfReference(
   const equal = foreignKey.own.map((column, i) => `q.${foreignKey.columns[i]} = p.${column.sql}`);
   const cause = { slots: inputs.slots };
   const violation = missingParentViolation(foreignKey, inputs.slots);
-  const seen = new Set<string | null | undefined>();
+  let previousLine: string | null | undefined;
   await work.session.each(
     `SELECT p.${LINE}, q.${LINE} FROM ${children.sql} p LEFT JOIN ${parents.sql} q ON ${all(...equal)}
      WHERE ${hasMissingParent(foreignKey, 'p', layout)} ORDER BY p.${LINE}, q.${LINE}`,
     ([line, on]) => {
       // If several rows would create the same parent, only the first can be written.
-      if (seen.has(line)) return;
-      seen.clear();
-      seen.add(line);
+      if (line === previousLine) return;
+      previousLine = line;
       if (on === null) relations.violations.set(Number(line), violation);
       else if (on !== line)
         relations.dependencies.push({ line: Number(line), on: Number(on), allowsCycle: true, cause });
@@ -91,7 +92,7 @@ async function findConflicts(
   const { layout, work, repeats } = context;
   const values = parts.map(({ name }, i) => `${name} ${collations[i]}`);
   const duplicates = await work.createAs(
-    'wanted',
+    'duplicates',
     `SELECT MIN(${LINE}) AS ${GROUP}, ${parts.map(({ name }, i) => `${values[i]} AS ${name}`).join(', ')}
      FROM ${claims.sql} GROUP BY ${values.join(', ')} HAVING COUNT(*) > 1`,
     parts,
@@ -146,10 +147,9 @@ async function findClaims(context: MergeContext, candidates: WorkTable, unique: 
   await work.drop(projection, claims);
   const taken: Violation = {
     slots: cause.slots,
-    message: (shown) =>
-      `${subjectOf(cause, shown)} belongs to another record of ${table.name}, and must be unique (${unique.name})`,
+    error: (values) => uniqueViolation(unique.name, values, table.name),
   };
-  return { cause, contests: conflicts, held, taken };
+  return { cause, conflicts, held, taken };
 }
 
 const idsOf = ({ identity, dialect }: StagingLayout, alias: string) =>
@@ -178,7 +178,7 @@ async function checkUnique(
   unique: Unique,
   relations: Relations,
 ): Promise<void> {
-  const { cause, contests: conflicts, held, taken } = await findClaims(context, changes, unique, false);
+  const { cause, conflicts, held, taken } = await findClaims(context, changes, unique, false);
   const updates = await updatesOf(context, [changes], held);
   const conflictOf = new Map(
     conflicts.flatMap((conflict) => conflict.claimants.map(({ line }) => [line, conflict] as const)),
@@ -205,8 +205,6 @@ export async function failTakenValues(context: MergeContext, rows: WorkTable, ch
 }
 
 const uniqueName = ({ name }: Unique) => `the unique constraint ${name}`;
-
-export const subjectOf = ({ slots }: Constraint, shown: string) => (slots.length > 0 ? shown : 'A default');
 
 export async function findRelations(context: MergeContext, changes: WorkTable): Promise<Relations> {
   const { selfReferences, uniques } = breakableConstraints(context.layout);

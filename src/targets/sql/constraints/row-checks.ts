@@ -1,4 +1,16 @@
 // Checks each candidate on its own, against the table's constraints and the stored records.
+
+import { at } from '../../../core/lists.js';
+import {
+  checkViolation,
+  fieldImmutable,
+  foreignKeyViolation,
+  notNullViolation,
+  operationNotAllowed,
+  outsidePartialIndex,
+  outsideWhere,
+  referencedValueChanged,
+} from '../../rule-errors.js';
 import type { Operation } from '../../target.js';
 import type { Column, ForeignKey } from '../schema.js';
 import type { FieldSlot, StagingLayout } from '../stage/layout.js';
@@ -11,12 +23,7 @@ export const foreignKeyName = (foreignKey: ForeignKey) =>
   `the foreign key on ${foreignKey.own.map((column) => column.name).join(', ')}`;
 
 export function missingParentViolation(foreignKey: ForeignKey, slots: Violation['slots']): Violation {
-  const subject = (values: string) => (slots.length > 0 ? values : `The default of ${foreignKey.own[0]?.name}`);
-  return {
-    slots,
-    message: (values) =>
-      `${subject(values)} matches no record of ${foreignKey.name}. Add that record first, or correct the value`,
-  };
+  return { slots, error: (values) => foreignKeyViolation(foreignKey.name, at(foreignKey.own, 0).name, values) };
 }
 
 /** SQL that is true where the projected record `p` has a foreign key value that matches no stored record. */
@@ -45,7 +52,6 @@ export interface Rule {
 type OperationCondition = (operation: Operation) => string;
 
 function operationRules(layout: StagingLayout, is: OperationCondition, allow: readonly Operation[]): Rule[] {
-  const reasons = { insert: 'No record has this key', update: 'The record with this key would change' };
   return (['insert', 'update'] as const)
     .filter((operation) => !allow.includes(operation))
     .map((operation) => ({
@@ -53,8 +59,7 @@ function operationRules(layout: StagingLayout, is: OperationCondition, allow: re
       violation: {
         slots: layout.key,
         failsWholeGroup: true,
-        message: () =>
-          `${layout.key.length > 0 ? reasons[operation] : 'The row is new'}, and the template does not allow ${operation}`,
+        error: (key: string) => operationNotAllowed(operation, layout.table.name, key),
       },
     }));
 }
@@ -75,10 +80,8 @@ function notNullRules(layout: StagingLayout, is: OperationCondition, partOfGroup
       return [all(is(operation), `c.${slot.name} IS NULL`, !needsValue && layout.isSet(slot, 'c'))];
     });
     if (cases.length === 0) return [];
-    const remedy =
-      slot && slot.on !== 'update' ? 'Fill it in' : 'Add a column for it, or give it a value in a template';
-    const message = () => `${layout.table.name}.${column.name} must have a value. ${remedy}`;
-    return { condition: any(cases), violation: { slots: slot ? [slot] : [], failsWholeGroup: true, message } };
+    const error = () => notNullViolation(layout.table.name, column.name, slot !== undefined && slot.on !== 'update');
+    return { condition: any(cases), violation: { slots: slot ? [slot] : [], failsWholeGroup: true, error } };
   });
 }
 
@@ -89,16 +92,17 @@ function whereRules(layout: StagingLayout, is: OperationCondition): Rule[] {
     const [whereValue, value] = [layout.whereValue(slot.column), `c.${slot.name}`];
     if (whereValue === undefined) return [];
     const differs = whereValue === 'NULL' ? `${value} IS NOT NULL` : `${value} IS NULL OR ${value} <> ${whereValue}`;
-    const message = (shown: string) =>
-      `${shown} would make a record that "where" can never match, so that each import would add it again. Leave the row out, or widen "where"`;
-    return { condition: all(is('insert'), layout.isSet(slot, 'c'), differs), violation: { slots: [slot], message } };
+
+    return {
+      condition: all(is('insert'), layout.isSet(slot, 'c'), differs),
+      violation: { slots: [slot], error: outsideWhere },
+    };
   });
 }
 
 export const outsideIndexViolation = (index: string, slots: FieldSlot[]): Violation => ({
   slots,
-  message: (values) =>
-    `${slots.length > 0 ? `With ${values}, the` : 'The'} row would make a record outside the partial index ${index}, which the key can never match, so that each import would add it again. Correct the row, or use another key`,
+  error: (values) => outsidePartialIndex(index, values),
 });
 
 export function rulesOf(
@@ -116,7 +120,7 @@ export function rulesOf(
 
 export const immutableFieldViolation = (slot: FieldSlot): Violation => ({
   slots: [slot],
-  message: (value) => `${value} is not the record's ${slot.column.name}, which cannot change. Leave it blank`,
+  error: () => fieldImmutable(slot.column.name),
 });
 
 /** Fails updates to columns that can never change, or that cannot change while other records refer to them. */
@@ -127,24 +131,23 @@ async function checkImmutableColumns(checker: RuleChecker): Promise<void> {
   const changing = (slots: Violation['slots'], join = '') =>
     `SELECT u.${LINE} FROM ${candidates.sql} u JOIN ${layout.table.sql} t ON ${layout.identifies('u', 't')} ${join}
      WHERE ${layout.changesAny('u', 't', slots)}`;
-  const violation = async (lines: string, against: Violation) => {
-    const found = await context.work.createAs('fixed', lines, []);
-    await checker.failSelected(`SELECT ${LINE} FROM ${found.sql}`, against);
+  const failLines = async (lines: string, violation: Violation) => {
+    const found = await context.work.createAs('immutable', lines, []);
+    await checker.failSelected(`SELECT ${LINE} FROM ${found.sql}`, violation);
     await context.work.drop(found);
   };
 
   for (const slot of updatable.filter(({ column }) => column.immutable))
-    await violation(changing([slot]), immutableFieldViolation(slot));
+    await failLines(changing([slot]), immutableFieldViolation(slot));
   for (const foreignKey of layout.table.incomingKeys) {
     const slots = updatable.filter(({ column }) => foreignKey.own.includes(column));
     if (slots.length === 0 || foreignKey.own.some((column) => column.setByTrigger)) continue;
-    const pointers = foreignKey.columns.map((column, i) => `${column} AS lading_to${i}`).join(', ');
+    const references = foreignKey.columns.map((column, i) => `${column} AS lading_to${i}`).join(', ');
     const equal = foreignKey.own.map((column, i) => `t.${column.sql} = o.lading_to${i}`);
     await tryCheck(context, `the foreign key from ${foreignKey.name}`, () =>
-      violation(changing(slots, `JOIN (SELECT ${pointers} FROM ${foreignKey.table}) o ON ${all(...equal)}`), {
+      failLines(changing(slots, `JOIN (SELECT ${references} FROM ${foreignKey.table}) o ON ${all(...equal)}`), {
         slots,
-        message: (values) =>
-          `${values} would replace a value that records of ${foreignKey.name} point at. Keep the stored value`,
+        error: (values) => referencedValueChanged(foreignKey.name, values),
       }),
     );
   }
@@ -158,22 +161,22 @@ async function checkConstraints(checker: RuleChecker, partOfGroup: boolean): Pro
     name: string;
     outlook: ConstraintInputs;
     broken: string;
-    charge: (slots: Violation['slots']) => Violation;
+    violation: (slots: Violation['slots']) => Violation;
   }[] = [
     ...table.checks.map(({ name, sql, columns, description }) => ({
       name,
       outlook: new ConstraintInputs(columns, layout),
       broken: `NOT (${sql})`,
-      charge: (slots: Violation['slots']) => ({
+      violation: (slots: Violation['slots']) => ({
         slots,
-        message: (values: string) => `${slots.length > 0 ? `With ${values}, the` : 'The'} row ${description}`,
+        error: (values: string) => checkViolation(description, values),
       }),
     })),
     ...(partialIndex && !partOfGroup ? [partialIndex] : []).map(({ name, sql, columns }) => ({
       name: `the partial index ${name}`,
       outlook: new ConstraintInputs(columns, layout),
       broken: all(layout.is('insert', 'p'), `${sql} IS NOT TRUE`),
-      charge: (slots: Violation['slots']) => outsideIndexViolation(name, slots),
+      violation: (slots: Violation['slots']) => outsideIndexViolation(name, slots),
     })),
     ...table.foreignKeys
       .filter((foreignKey) => foreignKey.table !== table.sql && canBeFilled(foreignKey.own, layout))
@@ -181,7 +184,7 @@ async function checkConstraints(checker: RuleChecker, partOfGroup: boolean): Pro
         name: foreignKeyName(foreignKey),
         outlook: new ConstraintInputs(foreignKey.own, layout),
         broken: hasMissingParent(foreignKey, 'p', layout),
-        charge: (slots: Violation['slots']) => missingParentViolation(foreignKey, slots),
+        violation: (slots: Violation['slots']) => missingParentViolation(foreignKey, slots),
       })),
   ].filter(({ outlook: inputs }) => !inputs.dependsOnTrigger && (!partOfGroup || inputs.slots.length > 0));
   if (rules.length === 0) return;
@@ -191,7 +194,7 @@ async function checkConstraints(checker: RuleChecker, partOfGroup: boolean): Pro
     project(context, candidates, columns, { partOfGroup }),
   );
   if (!projection) return;
-  for (const { name, outlook: inputs, broken, charge: violation } of rules) {
+  for (const { name, outlook: inputs, broken, violation } of rules) {
     const lines = `SELECT p.${LINE} FROM ${projection.sql} p WHERE ${all(inputs.known('p', partOfGroup), broken)}`;
     await tryCheck(context, name, () => checker.failSelected(lines, violation(inputs.slots)));
   }

@@ -47,7 +47,7 @@ export class RuleChecker {
       bySlots.get(id)?.lines.push(line);
     }
     for (const { slots, lines } of bySlots.values()) {
-      const listed = await work.createFromLists('charged', { [LINE]: Float64Array.from(lines).sort() });
+      const listed = await work.createLineList('failing', lines);
       await this.#fail(
         `c.${LINE} IN (SELECT ${LINE} FROM ${listed.sql})`,
         slots,

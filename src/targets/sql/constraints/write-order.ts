@@ -1,4 +1,5 @@
 import { append, at } from '../../../core/lists.js';
+import { type RuleError, uniqueViolation } from '../../rule-errors.js';
 import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import { GROUP, LINE, type WorkTable } from '../work-tables.js';
 import {
@@ -8,8 +9,7 @@ import {
   WRITE_KINDS,
   type WritePositions,
 } from './dependency-graph.js';
-import type { Violation } from './failed-rows.js';
-import { type Constraint, findRelations, subjectOf } from './relations.js';
+import { type Constraint, findRelations } from './relations.js';
 import { foreignKeyName } from './row-checks.js';
 import { type MergeContext, RuleChecker } from './rule-checker.js';
 
@@ -38,16 +38,24 @@ export function writeKindOf(layout: StagingLayout, c: string): string {
   return `CASE WHEN ${layout.is('update', c)} THEN 0 ELSE ${insert} END`;
 }
 
-function violationFor({ reason, cause }: NodeFailure<Constraint>, other: number): Violation {
-  const unique = `must be unique (${cause.unique})`;
-  const description = {
-    contest: `is on line ${other} already, and ${unique}`,
-    need: cause.unique
-      ? `belongs to the record of line ${other}, which failed and so keeps it. It ${unique}`
-      : `refers to the row on line ${other}, which failed. Mend that row first`,
-    ring: `belongs to the record of line ${other}, which waits for this row in turn. It ${unique}, so swap in two imports, by way of a spare value`,
-  }[reason];
-  return { slots: cause.slots, message: (shown) => `${subjectOf(cause, shown)} ${description}` };
+/** `other` is the line of the row that won the conflict, or that this row depends on. */
+function errorFor({ reason, cause: { unique } }: NodeFailure<Constraint>, values: string, other: number): RuleError {
+  const subject = values || 'A default';
+  if (unique === undefined) {
+    return {
+      code: 'foreign_key_violation',
+      message: `${subject} refers to the row on line ${other}, which failed. Correct that row first`,
+    };
+  }
+  if (reason === 'conflict') return uniqueViolation(unique, values, other);
+  const detail =
+    reason === 'dependency'
+      ? 'That row failed, so the record keeps the value'
+      : 'That row also needs a value from this one, so swap them in two imports, using a temporary value';
+  return {
+    code: 'unique_violation',
+    message: `${subject} belongs to the record of line ${other}, and must be unique (${unique}). ${detail}`,
+  };
 }
 
 /**
@@ -88,7 +96,11 @@ export async function orderChanges(
       })),
     );
     for (const [node, failure] of graph.findFailures([...violations.keys()].map(nodeOf))) {
-      violations.set(at(lines, node), violationFor(failure, firstLineOf(at(lines, failure.other))));
+      const other = firstLineOf(at(lines, failure.other));
+      violations.set(at(lines, node), {
+        slots: failure.cause.slots,
+        error: (values) => errorFor(failure, values, other),
+      });
     }
     // A folded record is folded again without its failed row, so the other failures wait until then.
     const isFolded = (line: number) => at(nodes, nodeOf(line)).folded;

@@ -3,7 +3,7 @@ import type { Change } from '../../target.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
 import { select } from '../session.js';
 import type { FieldSlot } from '../stage/layout.js';
-import { LINE, type WorkTable } from '../work-tables.js';
+import { flag, LINE, type WorkTable } from '../work-tables.js';
 
 /** The first changes in line order, with their old and new values. */
 export async function preview(
@@ -21,7 +21,7 @@ export async function preview(
     );
     return new Map(rows.map(([line, ...rest]) => [Number(line), rest]));
   };
-  const flag = (condition: string) => `CASE WHEN ${condition} THEN 1 ELSE 0 END`;
+
   const { slots, table, dialect } = layout;
   const matched = `JOIN ${table.sql} t ON ${layout.identifies('c', 't')}`;
   const canMatch = layout.key.length > 0 && !table.creation;

@@ -4,6 +4,8 @@ import { quoted } from '../../../core/wording.js';
 import { readerFor } from '../../../values/readers.js';
 import { ParseError } from '../../../values/types.js';
 import type { RuleError } from '../../rule-errors.js';
+import { foundValueInvalid } from '../../rule-errors.js';
+import { rowViolation } from '../constraints/failed-rows.js';
 import { type MergeContext, RuleChecker } from '../constraints/rule-checker.js';
 import type { Column } from '../schema.js';
 import type { WorkColumn } from '../session.js';
@@ -53,12 +55,12 @@ async function convert(
   const { layout, work, fail } = context;
   const read = readerFor(slot.column.type, { decimal: '.', round: layout.spec.round });
   const [lines, values]: [number[], string[]] = [[], []];
-  const errors = new Map<unknown, string>();
+  const errors = new Map<unknown, RuleError>();
   await work.session.each(
     `SELECT a.${LINE}, ${layout.dialect.displayText(`a.${resolved.value}`, resolved.column)} FROM ${resolved.table.sql} a WHERE a.${resolved.value} IS NOT NULL`,
     ([line, text]) => {
       const value = read(text ?? '');
-      if (value instanceof ParseError) errors.set(line, misfitAnswer(slot, text ?? '', value));
+      if (value instanceof ParseError) errors.set(line, foundValueInvalid(slot.column.name, text ?? '', value));
       else {
         lines.push(Number(line));
         values.push(value);
@@ -69,8 +71,8 @@ async function convert(
     await work.session.each(
       `SELECT s.${LINE}, a.${LINE} FROM ${rows.sql} s JOIN ${resolved.table.sql} a ON ${resolved.join('s', 'a')}`,
       ([line, resolvedLine]) => {
-        const message = errors.get(resolvedLine);
-        if (message) fail(Number(line), { slots: [], message: () => message }, []);
+        const error = errors.get(resolvedLine);
+        if (error) fail(Number(line), rowViolation(error), []);
       },
     );
   }
@@ -110,12 +112,8 @@ export async function fillDerivedFields(
   const stage = await restage(rows, layout, work, values, joins.join(' '));
 
   for (const [slot, { column }] of resolvedBySlot) {
-    const reason = nullAnswer(layout, slot, column);
-    if (reason)
-      await new RuleChecker(context, stage.table).failWhere(`c.${slot.name} IS NULL`, {
-        slots: [],
-        message: () => reason,
-      });
+    const error = nullValueError(layout, slot, column);
+    if (error) await new RuleChecker(context, stage.table).failWhere(`c.${slot.name} IS NULL`, rowViolation(error));
   }
   return stage;
 }

@@ -17,7 +17,8 @@ export function resolvedFromLinks(links: WorkTable, slot: FieldSlot, column: Col
 
 export const idsUnavailableError = ({ table }: StagingLayout) =>
   new LadingError(
-    `This server cannot tell the ids of new records of ${table.name}. Give the record an indexed key, and no "urn" or "where"`,
+    'unsupported',
+    `This server cannot return the ids of new records in ${table.name}. Give the record an indexed key, and no "urn" or "where"`,
   );
 
 /** Whether every written record can be found again quickly by its key. */
@@ -81,7 +82,8 @@ export async function linkRows(
   }
   if (linked !== stage.singles + ((await repeats?.count())?.rows ?? 0)) {
     throw new TransientError(
-      `Records of ${layout.table.name} were deleted or given other keys during the import, so that rows cannot refer to them. Run it again`,
+      'concurrent_change',
+      `Records in ${layout.table.name} were deleted or had their keys changed during the import, so rows cannot refer to them. Run it again`,
     );
   }
   await work.analyze(links, [LINE]);

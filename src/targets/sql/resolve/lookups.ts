@@ -1,4 +1,4 @@
-import { lookupMessage } from '../../lookup-message.js';
+import { lookupAmbiguous, lookupNotFound } from '../../rule-errors.js';
 import type { Lookup } from '../../target.js';
 import type { Violation } from '../constraints/failed-rows.js';
 import { type MergeContext, RuleChecker } from '../constraints/rule-checker.js';
@@ -28,7 +28,7 @@ export const lookupCondition = ({ whereNull }: Lookup, inputs: FieldSlot[], row:
   );
 
 export function lookupViolation(lookup: Lookup, inputs: FieldSlot[], found: 'none' | 'several'): Violation {
-  return { slots: inputs, message: (values) => lookupMessage(lookup, values, found) };
+  return { slots: inputs, error: (values) => (found === 'none' ? lookupNotFound : lookupAmbiguous)(lookup, values) };
 }
 
 /** Looks up each distinct input once. Fails the rows that match several records, or match none and have no default. */
@@ -46,20 +46,20 @@ export async function lookUp(
   const join = (s: string, a: string) => all(...collated(s).map((value, i) => `${value} = ${a}.${inputs[i]?.name}`));
 
   const distinctInputs = await work.createAs(
-    'wanted',
+    'inputs',
     `SELECT ${[`MIN(s.${LINE}) AS ${LINE}`, ...collated('s').map((value, i) => `${value} AS ${inputs[i]?.name}`)]}
      FROM ${rows.sql} s WHERE s.${requestColumnOf(slot)} IS NOT NULL
      GROUP BY ${inputs.length > 0 ? collated('s') : `s.${requestColumnOf(slot)}`}`,
     workColumns(inputs),
   );
   const found = await work.createAs(
-    'answers',
+    'found',
     `SELECT w.*, t.${column.sql} AS lading_value FROM ${distinctInputs.sql} w
      JOIN ${table.sql} t ON ${lookupCondition(lookup, inputs, 'w')}`,
     workColumns(inputs),
   );
   const counts = await work.createAs(
-    'tally',
+    'counts',
     `SELECT ${LINE}, COUNT(*) AS lading_matches FROM ${found.sql} GROUP BY ${LINE}`,
     [integer(LINE)],
   );
@@ -69,22 +69,22 @@ export async function lookUp(
     `SELECT COUNT(*) - COUNT(n.${LINE}), COUNT(CASE WHEN n.lading_matches > 1 THEN 1 END) ${from}`,
   );
 
-  const violation = async (condition: string, found: 'none' | 'several') => {
-    const charged = await work.createAs(
-      'charged',
+  const failWhere = async (condition: string, found: 'none' | 'several') => {
+    const failing = await work.createAs(
+      'failing',
       `SELECT s.${LINE} FROM ${rows.sql} s LEFT JOIN ${distinctInputs.sql} w ON ${join('s', 'w')}
        LEFT JOIN ${counts.sql} n ON n.${LINE} = w.${LINE} WHERE s.${requestColumnOf(slot)} IS NOT NULL AND ${condition}`,
       [],
     );
     await new RuleChecker(context, rows).failSelected(
-      `SELECT ${LINE} FROM ${charged.sql}`,
+      `SELECT ${LINE} FROM ${failing.sql}`,
       lookupViolation(lookup, inputs, found),
     );
-    await work.drop(charged);
+    await work.drop(failing);
   };
-  if (none !== 0 && lookup.default === undefined) await violation(`n.${LINE} IS NULL`, 'none');
+  if (none !== 0 && lookup.default === undefined) await failWhere(`n.${LINE} IS NULL`, 'none');
   if (several !== 0) {
-    await violation('n.lading_matches > 1', 'several');
+    await failWhere('n.lading_matches > 1', 'several');
     await work.session.run(
       `DELETE FROM ${found.sql} WHERE ${LINE} IN (SELECT ${LINE} FROM ${counts.sql} WHERE lading_matches > 1)`,
     );

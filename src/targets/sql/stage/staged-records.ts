@@ -1,6 +1,7 @@
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
+import type { RuleError } from '../../rule-errors.js';
 import { type Field, type RecordRows, TO_RESOLVE } from '../../target.js';
 import { type FailedRows, type FailRow, failureOf } from '../constraints/failed-rows.js';
 import { type KeyJournal, roundTrips } from '../fast-paths/key-journal.js';
@@ -128,7 +129,7 @@ export class StagedRecords {
       ...this.#requestColumns,
       ...this.#unparsed.map(textOf),
     ];
-    this.#table = await this.work.create('intake', [...stageColumns(this.layout), ...extra]);
+    this.#table = await this.work.create('staged', [...stageColumns(this.layout), ...extra]);
   }
 
   load(batches: LoadBatches): Promise<void> {
@@ -224,9 +225,13 @@ export class StagedRecords {
         lines.push(Number(line));
         // An invalid lookup input fails later, as not found.
         if (!this.layout.slots.includes(slot)) return;
-        this.fail(Number(line), { slots: [slot], message: (shown) => `${shown} does not fit: ${reason}` }, [value]);
+        const error = (shown: string): RuleError => ({
+          code: 'invalid_value',
+          message: `${shown} does not fit: ${reason}`,
+        });
+        this.fail(Number(line), { slots: [slot], error }, [value]);
       });
-      const unreadable = await work.createFromLists('unreadable', { [LINE]: lines.sort((a, b) => a - b) });
+      const unreadable = await work.createLineList('unreadable', lines);
       await work.session.run(
         `UPDATE ${table.sql} SET ${slot.name} = ${slot.column.parse?.(text)}
          WHERE ${text} IS NOT NULL AND NOT EXISTS (SELECT 1 FROM ${unreadable.sql} b WHERE b.${LINE} = ${table.name}.${LINE})`,
@@ -247,7 +252,8 @@ export class StagedRecords {
     if (staged === 0)
       this.failedRows.add({
         line,
-        message: `The row had no record for ${slot.column.name} to refer to when that was merged`,
+        code: 'foreign_key_violation',
+        message: `${slot.column.name} has no record to refer to, because the row had none when that table was merged`,
       });
     return staged;
   }

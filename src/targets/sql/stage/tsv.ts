@@ -1,3 +1,4 @@
+import { writeField } from '../../../core/tab-separated.js';
 import type { Value } from '../../../values/types.js';
 import { escapeCell } from '../../journal.js';
 import type { LoadBatch, LoadBatches, Row } from '../session.js';
@@ -14,21 +15,6 @@ export function putDigits(bytes: Uint8Array, start: number, number: number): num
     const tens = (rest / 10) | 0;
     bytes[place] = 48 + rest - tens * 10;
     rest = tens;
-  }
-  return end;
-}
-
-/** For the rest of a text, from its first character that is not plain ASCII. */
-function putRest(bytes: Buffer, start: number, text: string, from: number): number {
-  let end = start;
-  for (let i = from; i < text.length; i++) {
-    const code = text.charCodeAt(i);
-    if (code < 32 || code === BACKSLASH || code >= 0x800) return end + bytes.write(escapeCell(text.slice(i)), end);
-    if (code < 0x80) bytes[end++] = code;
-    else {
-      bytes[end++] = 0xc0 | (code >> 6);
-      bytes[end++] = 0x80 | (code & 63);
-    }
   }
   return end;
 }
@@ -71,17 +57,8 @@ export class TsvEncoder {
     if (most > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes.subarray(0, start)], most * 2);
     const bytes = this.#bytes;
     let end = start;
-    if (typeof value === 'string') {
-      // Most values are short, and copying those here is several times quicker than a call to `write`.
-      const { length } = value;
-      let i = 0;
-      for (; i < length; i++) {
-        const code = value.charCodeAt(i);
-        if (code > 127 || code < 32 || code === BACKSLASH) break;
-        bytes[start + i] = code;
-      }
-      end = i < length ? putRest(bytes, start + i, value, i) : start + length;
-    } else if (typeof value === 'number') end = putDigits(bytes, end, value);
+    if (typeof value === 'string') end = writeField(bytes, start, value, escapeCell);
+    else if (typeof value === 'number') end = putDigits(bytes, end, value);
     else {
       bytes[end++] = BACKSLASH;
       bytes[end++] = N;

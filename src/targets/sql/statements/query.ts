@@ -1,5 +1,5 @@
 // Reads a query's result as the source of an import.
-import { LadingError, type Location, messageOf } from '../../../core/errors.js';
+import { LadingError, type Location, messageOf, TransientError } from '../../../core/errors.js';
 import type { Target } from '../../target.js';
 import type { RowSink, Session } from '../session.js';
 import { SqlTarget } from '../target.js';
@@ -35,17 +35,17 @@ export async function readOne(session: Session, sql: string, values: string[], s
 }
 
 export async function runQuery(target: Target, { sql, bind, place }: Query, sink: RowSink): Promise<void> {
-  const refusal = (message: string) => new LadingError([{ ...place, message }]);
+  const invalidQuery = (message: string) => new LadingError('invalid_setting', message, place);
   if (!(target instanceof SqlTarget))
-    throw refusal('Only a database takes a query. Read a service with a search in a pipeline');
+    throw invalidQuery('Only a database takes a query. Read a service with a search in a pipeline');
   const { session } = target;
   const [statement, another] = target.parseScript(sql);
-  if (!statement || another || 'merge' in statement || (statement.writes && !/^"CALL\b/i.test(statement.start)))
-    throw refusal('A query must be one SELECT, or one CALL of a stored procedure');
+  if (!statement || another || 'merge' in statement || (statement.writes && !statement.callsProcedure))
+    throw invalidQuery('A query must be one SELECT, or one CALL of a stored procedure');
   const values: string[] = [];
   const parts = statement.parts.map((part) => {
     if (typeof part === 'string') return part;
-    if (!('parameter' in part)) throw refusal('A query can have only {Param.NAME} in braces');
+    if (!('parameter' in part)) throw invalidQuery('A query can have only {Param.NAME} in braces');
     return session.dialect.placeholder(values.push(bind(part.parameter)));
   });
   try {
@@ -53,6 +53,6 @@ export async function runQuery(target: Target, { sql, bind, place }: Query, sink
   } catch (error) {
     if (error instanceof LadingError) throw error;
     const message = `The query ${statement.start} failed: ${messageOf(error)}`;
-    throw new LadingError([{ ...place, message, ...(session.faultOf(error) && { retryable: true }) }]);
+    throw new (session.faultOf(error) ? TransientError : LadingError)('statement_failed', message, place);
   }
 }

@@ -11,6 +11,7 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
   const words = written.map((token) => token.toUpperCase());
   if (dialect.endsTransaction(words)) {
     throw new LadingError(
+      'invalid_setting',
       `${start} would commit or end the import's transaction, so it cannot be a statement. Run it before or after the import`,
     );
   }
@@ -22,7 +23,8 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
     const parameter = /^\{param\.(.+)\}$/i.exec(token)?.[1];
     if (parameter) return { parameter };
     throw new LadingError(
-      `${token} means nothing here. A statement can have {Staging}, {Param.NAME}, {Merge.RECORD}, {FileName} and {Content}`,
+      'invalid_setting',
+      `${token} is not a known placeholder. A statement can have {Staging}, {Param.NAME}, {Merge.RECORD}, {FileName} and {Content}`,
     );
   });
   const writes = detector.writesOf(written);
@@ -33,6 +35,7 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
     writes: writes !== 'nothing',
     changesRecords: writes === 'changes',
     callsFunction: callsFunction(words),
+    callsProcedure: words[0] === 'CALL',
   };
 }
 
@@ -40,7 +43,10 @@ function statementOf(tokens: string[], dialect: Dialect, detector: WriteDetector
 export function parseScript(sql: string, dialect: Dialect): ScriptStep[] {
   const onComment = (comment: string) => {
     if (dialect.syntax.backslashes && /^\/\*M?!/.test(comment)) {
-      throw new LadingError(`${quoted(comment)} is a comment that MySQL would run. Write it as plain SQL`);
+      throw new LadingError(
+        'invalid_setting',
+        `${quoted(comment)} is a comment that MySQL would run. Write it as plain SQL`,
+      );
     }
   };
   const steps: ScriptStep[] = [];

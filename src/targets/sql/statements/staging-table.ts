@@ -28,13 +28,14 @@ export class StagingTable {
       const { max, unit } = dialect.capabilities.maxNameLength;
       const isLong = (unit === 'bytes' ? Buffer.byteLength(heading) : heading.length) > max;
       if (isLong || seen.has(heading.toLowerCase())) {
-        const cause = isLong ? `is longer than the ${max} ${unit} that a column's name can have` : 'heads two columns';
-        throw new InvalidFileError([
-          {
-            column: heading,
-            message: `${quoted(heading)} ${cause}, so {Staging} cannot be made. Rename it, or name the columns with source.columns`,
-          },
-        ]);
+        const cause = isLong
+          ? `is longer than the ${max} ${unit} that a column's name can have`
+          : 'is the heading of two columns';
+        throw new InvalidFileError(
+          isLong ? 'limit_exceeded' : 'column_duplicated',
+          `${quoted(heading)} ${cause}, so {Staging} cannot be created. Rename it`,
+          { column: heading, remedy: { setting: 'columns', purpose: 'To give the columns other names' } },
+        );
       }
       seen.add(heading.toLowerCase());
     }
@@ -78,7 +79,8 @@ export class StagingTable {
       `SELECT 1 FROM ${this.table.sql} WHERE ${OWN_LINE} IS NULL OR ${OWN_LINE} < 1 LIMIT 1`,
     );
     const addedRowsError = new LadingError(
-      'A statement added rows to {Staging}, which no line of the file could account for. Only change or delete its rows',
+      'statement_failed',
+      'A statement added rows to {Staging} that are not lines of the file. Only change or delete its rows',
     );
     if (addedRows.length > 0) throw addedRowsError;
     for (let after = 0; ; ) {

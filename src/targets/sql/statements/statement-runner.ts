@@ -6,7 +6,7 @@ import type { WorkTable } from '../work-tables.js';
 import { attemptQuery } from '../write/locks.js';
 import { parseScript } from './script.js';
 
-export const MAX_RESULT_ROWS = 10_000;
+const MAX_RESULT_ROWS = 10_000;
 const MAX_VALIDATION_ISSUES = 100;
 
 const toResultRow = (row: Row, names: string[]): ResultRow =>
@@ -64,11 +64,10 @@ export class StatementRunner {
     { parts, start, place, call }: Located<Statement>,
     maxRows = 0,
   ): Promise<ResultRow[] | undefined> {
-    if (call)
-      return (await call((sql, parameters) => runPluginQuery(this.session, sql, parameters, this.staging)))?.slice(
-        0,
-        maxRows,
-      );
+    if (call) {
+      const rows = await call((sql, parameters) => runPluginQuery(this.session, sql, parameters, this.staging));
+      return rows?.slice(0, maxRows);
+    }
     const values: string[] = [];
     const sql = parts.map((part) => {
       if (typeof part === 'string') return part;
@@ -83,7 +82,7 @@ export class StatementRunner {
     } catch (error) {
       if (this.session.faultOf(error)) throw error;
       const cause = messageOf(error).replaceAll(this.staging?.name ?? '{Staging}', '{Staging}');
-      throw new LadingError([{ ...place, message: `The ${role} statement ${start} failed: ${cause}` }]);
+      throw new LadingError('statement_failed', `The ${role} statement ${start} failed: ${cause}`, place);
     }
   }
 
@@ -96,9 +95,9 @@ export class StatementRunner {
         for (const row of (await this.perform('validate', statement, MAX_RESULT_ROWS)) ?? []) {
           const entries = Object.entries(row);
           const cell = (wanted: string) => entries.find(([name]) => name.toLowerCase() === wanted)?.[1];
-          const message = cell('message') ?? `The validate statement objects: ${JSON.stringify(row)}`;
+          const message = cell('message') ?? `The validate statement returned a row: ${JSON.stringify(row)}`;
           const line = Number(cell('line'));
-          issues.push(line > 0 ? { line, message } : { message });
+          issues.push({ code: 'validation_failed', message, ...(line > 0 && { line }) });
         }
       }
     });
@@ -114,6 +113,7 @@ export class StatementRunner {
       rows = (await this.perform(role, statement, MAX_RESULT_ROWS + 1)) ?? rows;
     if (rows.length > MAX_RESULT_ROWS)
       this.warnings.push({
+        code: 'limit_exceeded',
         message: `Only the first ${figure(MAX_RESULT_ROWS)} rows of the ${role} statement are given`,
       });
     return rows.slice(0, MAX_RESULT_ROWS);

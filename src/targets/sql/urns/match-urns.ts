@@ -1,3 +1,4 @@
+import { keyBlank } from '../../rule-errors.js';
 import { ambiguousKeyViolation, StoredRecords } from '../compare/diff.js';
 import type { Violation } from '../constraints/failed-rows.js';
 import type { MergeContext } from '../constraints/rule-checker.js';
@@ -9,10 +10,7 @@ import type { Subscriptions } from './subscriptions.js';
 const equal = (columns: { name: string }[], a: string, b: string) =>
   all(...columns.map(({ name }) => `${a}.${name} = ${b}.${name}`));
 
-export const blankKeyViolation = ({ key }: StagingLayout): Violation => ({
-  slots: key,
-  message: () => 'The URN is unknown and the key is blank, so the row can match no record. Fill it in',
-});
+export const blankKeyViolation = ({ key }: StagingLayout): Violation => ({ slots: key, error: () => keyBlank(true) });
 
 /** SQL that is true where the aliased row has the key of the record `t`, which confirms that it is the row's record. */
 export const hasKeyOf = (byKey: StagingLayout, row: string) =>
@@ -21,7 +19,7 @@ export const hasKeyOf = (byKey: StagingLayout, row: string) =>
 /** Fails the rows of each URN whose id may now belong to another record, and removes that record from `found`. */
 async function failReusedIds(
   { layout, work, fail }: MergeContext,
-  { rows, heads: firstRows, found }: Record<'rows' | 'heads' | 'found', WorkTable>,
+  { rows, firstRows, found }: Record<'rows' | 'firstRows' | 'found', WorkTable>,
   urn: UrnSlots,
   byKey: StagingLayout,
   subscriptions: Subscriptions,
@@ -32,7 +30,7 @@ async function failReusedIds(
   await work.analyze(found, []);
   const mayBeReused = subscriptions.hasHashes(hashes, `h.${name}`, (list) => hashes.mayBeReused('t', list));
   const reused = await work.createAs(
-    'doubtful',
+    'reused',
     `SELECT h.${LINE}, h.${name} FROM ${firstRows.sql} h JOIN ${found.sql} f ON f.${LINE} = h.${LINE}
      JOIN ${layout.table.sql} t ON ${layout.matches('f', ({ sql }) => `t.${sql}`)}
      WHERE ${all(`NOT (${hasKeyOf(byKey, 'h')})`, mayBeReused)}`,
@@ -69,7 +67,7 @@ export async function matchUrns(
     [],
   );
   const firstRows = await work.createAs(
-    'heads',
+    'first_rows',
     `SELECT ${namesOf([integer(LINE), ...name, ...key], 's')} FROM ${firsts.sql} f JOIN ${rows.table.sql} s ON s.${LINE} = f.${LINE}`,
     name,
   );
@@ -81,7 +79,7 @@ export async function matchUrns(
     urn.found.map(({ column }) => column),
   );
   if (storedKey) {
-    const storedKeys = await work.create('remembered', [integer(LINE), ...ids]);
+    const storedKeys = await work.create('stored_keys', [integer(LINE), ...ids]);
     await session.run(
       `INSERT INTO ${storedKeys.sql} SELECT h.${LINE}, ${storedKey.values.join(', ')} FROM ${firstRows.sql} h ${storedKey.joins}`,
     );
@@ -94,7 +92,7 @@ export async function matchUrns(
        )}`,
     );
     await work.drop(storedKeys);
-    await failReusedIds(context, { rows: rows.table, heads: firstRows, found }, urn, byKey, subscriptions);
+    await failReusedIds(context, { rows: rows.table, firstRows, found }, urn, byKey, subscriptions);
   }
 
   let keyTokens: WorkTable | undefined;

@@ -31,16 +31,16 @@ export class Subscriptions {
     this.#isThisTable = `t.table_name = ${this.#name}`;
   }
 
-  static async of(subject: SqlTable, target: SqlTarget, work: WorkTables): Promise<Subscriptions> {
-    const store = await LadingTable.of(SUBSCRIPTIONS, subject.schema, target);
-    const token = await target.draftIn(subject.schema, {
+  static async of(table: SqlTable, target: SqlTarget, work: WorkTables): Promise<Subscriptions> {
+    const store = await LadingTable.of(SUBSCRIPTIONS, table.schema, target);
+    const token = await target.draftIn(table.schema, {
       ...SUBSCRIPTIONS,
       fields: [{ name: 'token', type: { kind: 'integer' } }],
       key: [],
     });
     const columns = [store.table.fields[1], token.fields[0]] as [Column, Column];
-    const subscriptions = new Subscriptions(store, subject, target, work, columns);
-    if (store.exists) subscriptions.#hashes = await RecordHashes.of(subject, target);
+    const subscriptions = new Subscriptions(store, table, target, work, columns);
+    if (store.exists) subscriptions.#hashes = await RecordHashes.of(table, target);
     return subscriptions;
   }
 

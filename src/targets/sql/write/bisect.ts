@@ -8,7 +8,7 @@ export const refusedRow = ({ message }: Rejection) => `The database refused the 
 
 export function refusalOf(session: Session, error: unknown): Rejection | undefined {
   if (error instanceof RowsDiscardedError)
-    return { kind: 'relation', message: 'a trigger or a policy discarded it without a word' };
+    return { kind: 'relation', message: 'a trigger or a policy silently discarded it' };
   const refusal = session.rejectionOf(error);
   return refusal?.kind === 'denied' ? undefined : refusal;
 }

@@ -188,10 +188,17 @@ export class IdExhaustionGuard {
     const left = valuesLeft(state);
     if (left >= BigInt(needed)) return;
     const name = `${this.context.layout.table.name}.${column.name}`;
-    const cause =
-      this.#attempted > this.total
-        ? `too few to find which of the ${figure(this.total)} new rows the database refuses. Use --mode rows, which draws one for each row`
-        : `and the file needs ${figure(needed)}. Widen the column or its sequence, or import fewer rows`;
-    throw new LadingError(`The counter of ${name} has ${figure(Number(left))} values left, ${cause}`);
+    const start = `The counter of ${name} has ${figure(Number(left))} values left`;
+    if (this.#attempted > this.total) {
+      throw new LadingError(
+        'ids_exhausted',
+        `${start}, too few to find which of the ${figure(this.total)} new rows the database refuses`,
+        { remedy: { setting: 'mode', value: 'rows', purpose: 'To use only one value for each row' } },
+      );
+    }
+    throw new LadingError(
+      'ids_exhausted',
+      `${start}, and the file needs ${figure(needed)}. Widen the column or its sequence, or import fewer rows`,
+    );
   }
 }

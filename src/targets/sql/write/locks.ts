@@ -47,9 +47,9 @@ export class LockConflict extends TransientError {
     table: SqlTable,
     readonly lockSql?: string,
   ) {
-    super(
-      `The application holds records of ${table.name} that the run needs. Run it again, or wait longer with --lock-timeout`,
-    );
+    super('lock_timeout', `The application holds records of ${table.name} that the run needs. Run it again`, {
+      remedy: { setting: 'lockTimeout', purpose: 'To wait longer' },
+    });
   }
 }
 

@@ -1,10 +1,12 @@
 // Finds the rows that the database rejects for a reason that no earlier check could detect.
+
 import { LadingError } from '../../../core/errors.js';
 import { figure } from '../../../core/wording.js';
-import type { Violation } from '../constraints/failed-rows.js';
+import { rowRefused } from '../../rule-errors.js';
+import { rowViolation } from '../constraints/failed-rows.js';
 import { RuleChecker } from '../constraints/rule-checker.js';
 import type { Rejection } from '../session.js';
-import { refusedRow, writeBisecting } from './bisect.js';
+import { writeBisecting } from './bisect.js';
 import type { RecordWriter, WriteStep } from './writer.js';
 
 /** The most rows that the database may reject in one run. Each costs several statements to find. */
@@ -40,20 +42,24 @@ export async function failRefused(writer: RecordWriter, cause: Rejection, limit:
     await searchStep(writer, step, (line, refusal) => {
       if (refused.push([line, refusal]) <= limit) return;
       throw new LadingError(
-        `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check ahead, which is the limit. ` +
-          `Mend the cause, or split the file. Of line ${line} it said: ${refusal.message}`,
+        'limit_exceeded',
+        `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check in advance, which is the limit. ` +
+          `Correct the cause, or split the file. Its error for line ${line} was: ${refusal.message}`,
       );
     });
   }
   if (refused.length === 0)
-    throw new LadingError(`The database refused the rows together, and none of them alone: ${cause.message}`);
+    throw new LadingError(
+      'target_error',
+      `The database refused the rows together, but accepts each of them alone: ${cause.message}`,
+    );
 
   // A row may be rejected only because it depends on another rejected row, so fail the rows with their own error first.
   const own = refused.filter(([, refusal]) => refusal.kind === 'row');
   const toFail = own.length > 0 ? own : refused;
-  const violation = (refusal: Rejection): Violation => ({ slots: [], message: () => refusedRow(refusal) });
+
   await new RuleChecker(context, changes).failEach(
-    new Map(toFail.map(([line, refusal]) => [line, violation(refusal)])),
+    new Map(toFail.map(([line, { message }]) => [line, rowViolation(rowRefused(message))])),
   );
   return toFail.length;
 }
