@@ -16,14 +16,14 @@ for (const mode of ['bulk', 'rows']) {
     };
     const options = t.template({ mode, records: [{ table: 't', fields }] });
     expect((await t.load(csv('id,SKU', '1,A', '2,B', '3,C', '4,'), options)).errors).toMatchObject([
-      { line: 3, column: 'SKU', ...said(/^"B" is the sku of no record of parts with no gone\./) },
-      { line: 4, ...said(/several records of parts with no gone/) },
+      { line: 3, column: 'SKU', ...said(/^No record in parts has the sku "B" and a null gone\./) },
+      { line: 4, ...said(/^Several records in parts have .* and a null gone/) },
     ]);
     await t.has('SELECT * FROM t ORDER BY id', '1|2|1', '4|∅|1');
 
     await t.sql('UPDATE parts SET up = 1');
     expect((await t.load(csv('id,SKU', '5,A'), options)).errors).toMatchObject([
-      { line: 2, ...said(/^The lookup finds no record of parts with no up\./) },
+      { line: 2, ...said(/^No record in parts has a null up\./) },
     ]);
   });
 

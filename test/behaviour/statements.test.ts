@@ -125,7 +125,7 @@ on(ALL, 'a statement that cannot work is refused before any row', async (t) => {
     [{ import: '{Merge.t} {Merge.kid} {Merge.t}' }, /merged twice/],
     [{ import: '{Merge.t} {Merge.kid} {Merge.A.kids}' }, /Did you mean "kid"/],
     [{ results: '{Merge.t}' }, /belongs in the import/],
-    [{ results: 'SELECT {Stage}' }, /means nothing/],
+    [{ results: 'SELECT {Stage}' }, /is not a known placeholder/],
     [{ results: 'SELECT {Param.Absent}' }, /--param Absent=/],
     [{ results: 'SELECT {Param.Each}' }, /differs from row to row/],
     [{ import: "INSERT INTO {Staging} (_line, k) VALUES (9, 'x'); {Merge.t} {Merge.kid}" }, /added rows/],
