@@ -1,5 +1,6 @@
 export * from './authoring/index.js';
-export { importFile, plan } from './automation/imports.js';
+export { type BatchOptions, batch } from './automation/batch.js';
+export { importFile, plan, retry } from './automation/imports.js';
 export * from './automation/pipelines/index.js';
 export {
   keepWatching,
@@ -15,10 +16,28 @@ export type { IssueCode } from './core/codes/index.js';
 export type { Choice, Issue, Issue as Problem } from './core/errors.js';
 export type { Override } from './core/overrides.js';
 export { describeIssue, type Remedy } from './core/remedies.js';
+export type {
+  Context,
+  Lading,
+  Listener,
+  MethodContext,
+  MethodHandler,
+  Plugin,
+  SaveEvent,
+  Values,
+} from './methods/plugins/types.js';
+export type { Task } from './methods/task-lists.js';
 export { type DescribedField, type Description, describe } from './run/commands/describe.js';
 export * from './run/commands/index.js';
+export {
+  answerTask,
+  listTaskLists,
+  listTasks,
+  type TaskChange,
+  type TaskList,
+  type TaskOptions,
+} from './run/commands/tasks.js';
 export type { ImportOptions, Progress } from './run/options.js';
 export type { ImportResult, PlanResult, Status } from './run/result.js';
-export * from './run/row-mode/index.js';
 export * from './server/index.js';
 export type { Change, RecordCounts, ResultRow, UndoChange, UndoCounts } from './targets/target.js';

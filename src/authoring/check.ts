@@ -6,9 +6,10 @@ import { Workspace } from '../config/workspace.js';
 import { InvalidFileError, type Issue, IssueCollector, LadingError } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
 import { BoundTemplate } from '../mapping/bind/bound-template.js';
-import { type CompiledTemplate, namedColumns } from '../mapping/compile/compiled-template.js';
+import { namedColumns } from '../mapping/compile/compiled-template.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { TemplateInspector } from '../run/prepare/inspector.js';
+import type { TemplateWithMethods } from '../run/prepare/load-methods.js';
 import type { Setup } from '../run/prepare/setup.js';
 import { checkSource } from './check-source.js';
 
@@ -22,7 +23,7 @@ export interface CheckResult {
 }
 
 /** Finds what only shows once there are columns: the sample's if there is one, else those that the template names. */
-async function checkBinding(inspection: TemplateInspector, setup: Setup, recipe: CompiledTemplate): Promise<void> {
+async function checkBinding(inspection: TemplateInspector, setup: Setup, recipe: TemplateWithMethods): Promise<void> {
   const { issues: findings, records } = recipe;
   const place = setup.template.locate(['sample']);
   const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Template } from '../config/template/schema.js';
 import type { ImportOptions } from '../run/options.js';
 import { type ImportResult, stoppedResult } from '../run/result.js';
-import { Run } from '../run/run.js';
+import { executeRun } from './imports.js';
 
 export interface BatchOptions
   extends Omit<ImportOptions, 'template' | 'table' | 'key' | 'append' | 'create' | 'blanks' | 'mode'> {
@@ -36,5 +36,5 @@ export async function batch(
     source: query === undefined ? undefined : { format: 'query', query },
   };
   const template = { value, folder: resolve('.'), locate: () => ({}), isInline: true };
-  return new Run(plan ? 'plan' : 'import', file, options, { template }).execute();
+  return executeRun(plan ? 'plan' : 'import', file, options, { template });
 }

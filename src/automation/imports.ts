@@ -1,29 +1,30 @@
-import { readFile } from 'node:fs/promises';
-import { findTemplate, templateFiles } from '../config/template/load.js';
+// The library's ways to run a file. They add to a run what it cannot reach itself: the queue, and pipelines.
 import { Workspace } from '../config/workspace.js';
+import { orUndefined } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
-import type { ImportOptions } from '../run/options.js';
+import type { RetryOptions } from '../run/commands/retry.js';
+import type { RunContext } from '../run/context.js';
+import { checkOptions, type ImportOptions } from '../run/options.js';
 import { toLadingError } from '../run/prepare/catalog.js';
 import { chooseTemplate } from '../run/prepare/choose-template.js';
 import { type ImportResult, type PlanResult, stoppedResult } from '../run/result.js';
-import { Run } from '../run/run.js';
+import { runFile } from '../run/run.js';
+import type { Intent } from '../run/state.js';
 import { Input } from '../sources/input/input.js';
+import { workflows } from './workflows/workflows.js';
 
-/** Whether the options ask for a queue, if they say. */
+/** Runs a file now, whatever its template says about queues. It does not reject. */
+export function executeRun(
+  intent: Intent,
+  file: string | Input | undefined,
+  options: ImportOptions,
+  context: Omit<RunContext, 'workflows'> = {},
+): Promise<ImportResult> {
+  return runFile(intent, file, options, { ...context, workflows });
+}
+
+/** Whether the options ask for a queue. It is undefined where they leave that to the template. */
 export const asksForQueue = ({ async, queue }: ImportOptions) => async ?? (queue === undefined ? undefined : true);
-
-/** A glance at the templates' text, which spares most imports from choosing theirs twice. */
-async function mayBeAsync({ workspace: path, template, table }: ImportOptions): Promise<boolean> {
-  const workspace = await Workspace.open(path);
-  const names = table ? [] : template ? [template] : templateFiles(workspace).map(({ name }) => name);
-  const texts = await Promise.all(names.map((name) => readFile(findTemplate(workspace, name).path, 'utf8')));
-  return texts.some((text) => text.includes('async'));
-}
-
-async function isAsync(input: Input | undefined, options: ImportOptions): Promise<boolean> {
-  const { setup } = await chooseTemplate(await Workspace.open(options.workspace), input, options);
-  return setup.template.value.async === true;
-}
 
 /** `importFile`, for a file that may be open already and a run that may have its id. */
 export async function importAs(
@@ -31,21 +32,27 @@ export async function importAs(
   file: string | Input | undefined,
   options: ImportOptions,
 ): Promise<ImportResult> {
-  const asked = asksForQueue(options);
-  // Whatever is wrong with the settings, the run says it best.
-  if (!(asked ?? (await mayBeAsync(options).catch(() => false))))
-    return new Run('import', file, options, { id }).execute();
-  let input: Input | undefined;
+  let opened: Input | undefined;
+  const open = async () => {
+    if (typeof file !== 'string') return file;
+    opened ??= await Input.open(file, options.signal);
+    return opened;
+  };
   try {
-    input = typeof file === 'string' ? await Input.open(file, options.signal) : file;
-    if (asked ?? (await isAsync(input, options).catch(() => false)))
-      return await (await import('./queue/enqueue.js')).enqueue(input, options, { id });
-    return await new Run('import', input, options, { id }).execute();
+    checkOptions(options);
+    const asked = asksForQueue(options);
+    const workspace = await Workspace.open(options.workspace);
+    const toDetect = options.template || options.table ? undefined : await open();
+    // If no template can be chosen, the run records why, so that it can be retried.
+    const choice = asked ? undefined : await chooseTemplate(workspace, toDetect, options).catch(orUndefined);
+    if (asked ?? choice?.setup.template.value.async)
+      return await (await import('./queue/enqueue.js')).enqueue(await open(), options, { id });
+    return await executeRun('import', opened ?? file, options, { id, choice });
   } catch (error) {
-    const { status, issues: problems } = toLadingError(error, undefined);
-    return stoppedResult(status, redacted(problems));
+    const { status, issues } = toLadingError(error, undefined);
+    return stoppedResult(status, redacted(issues));
   } finally {
-    if (input !== file) await input?.close();
+    await opened?.close();
   }
 }
 
@@ -57,7 +64,21 @@ export function importFile(file: string | undefined, options: ImportOptions = {}
   return importAs(undefined, file, options);
 }
 
-/** Tells what `importFile` would do with the same arguments, and writes nothing. */
+/** Shows what `importFile` would do with the same arguments, and writes nothing. */
 export function plan(file: string | undefined, options: ImportOptions = {}): Promise<PlanResult> {
-  return new Run('plan', file, options).execute() as Promise<PlanResult>;
+  return executeRun('plan', file, options) as Promise<PlanResult>;
+}
+
+/** `retry`, for a queue or a watch. */
+export async function executeRetry(id: string, options: RetryOptions, context: Pick<RunContext, 'skipsOnFailure'>) {
+  const { retryRun } = await import('../run/commands/retry.js');
+  return retryRun(id, options, { ...context, workflows });
+}
+
+/**
+ * Runs the rows that are still failed as a new run: from the stored file, through the template as it is now, and with the
+ * first run's options under those given here. An import that wrote nothing starts again instead, under its id. It does not reject.
+ */
+export function retry(id: string, options: RetryOptions = {}): Promise<ImportResult> {
+  return executeRetry(id, options, {});
 }

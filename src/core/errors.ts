@@ -120,6 +120,12 @@ export class IssueCollector {
   }
 }
 
+/** For `catch`: gives nothing for a `LadingError`, and throws any other error again, since that may be a bug. */
+export function orUndefined(error: unknown): undefined {
+  if (error instanceof LadingError) return undefined;
+  throw error;
+}
+
 export function messageOf(error: unknown): string {
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
   if (error === undefined || error === null) return `${error} was thrown, in place of an Error that gives the reason`;

@@ -1,7 +1,7 @@
 // What every method is, whether it is built in or a plugin's.
 import { z } from 'zod';
 import type { Workspace } from '../config/workspace.js';
-import { LadingError, type Location } from '../core/errors.js';
+import { type Issue, LadingError, type Location } from '../core/errors.js';
 import type { IsNewer } from '../history/guards/newer-runs.js';
 import type { RowError } from '../mapping/rows/input-reader.js';
 import type { Transactions } from '../targets/row-writer.js';
@@ -17,7 +17,21 @@ export class UnknownOutcomeError extends Error {}
 /** The row is old news, and is skipped. The message continues "Skipped, because". */
 export class StaleRowError extends Error {}
 
-/** Where a method's calls take place. */
+/** What a caller needs to know of a pipeline's run. */
+export interface PipelineEnd {
+  run: string;
+  pipeline: string;
+  status: 'completed' | 'partial' | 'error';
+  errors: Issue[];
+  steps: unknown[];
+}
+
+export type StartPipeline = (
+  name: string,
+  options: { workspace: string; input: string | object; id?: string; signal?: AbortSignal },
+) => Promise<PipelineEnd>;
+
+/** What a run provides to a method's calls. */
 export interface MethodEnvironment {
   /** Throws a `Stop` if the connection is not a database. */
   database(): Promise<Transactions>;
@@ -27,6 +41,7 @@ export interface MethodEnvironment {
   earlier: Map<number, unknown>;
   /** For a retry that must leave newer data alone. */
   isNewer?: IsNewer;
+  startPipeline: StartPipeline;
 }
 
 export interface Method {

@@ -1,22 +1,42 @@
 import type { LoadedTemplate } from '../config/template/load.js';
 import type { Issue } from '../core/errors.js';
 import type { RunRecord } from '../history/record.js';
+import type { StartPipeline } from '../methods/method.js';
 import type { Mend } from '../sources/rejects/corrections.js';
 import type { ConnectOptions } from '../targets/target.js';
 import type { DetectedFormat } from '../values/column-format.js';
+import type { ImportOptions } from './options.js';
+import type { TemplateChoice } from './prepare/choose-template.js';
+import type { ImportResult } from './result.js';
 
-/** What makes a run a retry: the run that it takes up, the import whose file it reads, and the lines that it reads of it. */
 export interface Retry {
+  /** The run whose failed rows are run again. */
   retried: RunRecord;
+  /** The import that stored the file. It differs from `retried` where a retry is retried. */
   origin: RunRecord;
   lines: Set<number>;
-  /** Corrections to those lines, with what the import found of how its columns are written. */
+  /** Corrections to those lines, with the formats that the import detected for its columns. */
   corrections?: { mends: Mend[]; settled: Record<string, DetectedFormat> };
 }
 
-/** What a program can give a run besides its options. */
+/** An import that has ended. It lacks a template or a file if it stopped before it had them. */
+export interface EndedImport {
+  options: ImportOptions;
+  template: LoadedTemplate | undefined;
+  fileName: string | undefined;
+}
+
+/** A run can start pipelines, and pipelines are made of runs, so the layer above passes these in. */
+export interface Workflows {
+  startPipeline: StartPipeline;
+  /** Runs the template's `workflow` or `onFailure`, and adds to the result how that ended. It does not reject. */
+  followUp(result: ImportResult, ended: EndedImport): Promise<ImportResult>;
+}
+
+/** What Lading's own callers give a run besides its options. */
 export interface RunContext {
-  /** The id that it is to have. It takes over a run of that id that is queued, or that died before it wrote, and resumes one that died in rows mode. */
+  workflows: Workflows;
+  /** The run's id. A run with this id is taken over if it is queued or died before it wrote, and resumed if it died in rows mode. */
   id?: string;
   /** The pipeline's run that it is a part of. */
   parent?: string;
@@ -25,18 +45,20 @@ export interface RunContext {
   restart?: RunRecord;
   /** For a share of a file: the only lines that it reads. */
   lines?: Pick<Set<number>, 'has'>;
-  /** In place of a template's file. */
+  /** Used in place of a template's file. */
   template?: LoadedTemplate;
-  /** Hears of every row that fails. */
-  onFailure?(problem: Issue): void;
+  /** The template that the caller has chosen already from the same options. */
+  choice?: TemplateChoice;
+  /** Called for every row that fails. */
+  onFailure?(issue: Issue): void;
   /** Whether a queue will try again after these errors. If so, a run that wrote nothing is recorded as `queued`. */
   staysQueued?(errors: Issue[]): boolean;
   /** Whether the template's `onFailure` is left out after these errors, as for a run that is tried again and again. */
   skipsOnFailure?(errors: Issue[]): boolean;
-  /** Called wherever the thresholds are. It may throw to stop the run. */
+  /** Called wherever the thresholds are checked. It may throw to stop the run. */
   beforeWrite?(): void;
-  /** Hears of the requests or statements that it sends. */
+  /** Called with the number of requests or statements that were sent. */
   onCalls?(calls: number): void;
-  /** Runs that are given the same map share a service's token, its pace and its described tables. */
+  /** Runs that are given the same map share a service's token, its rate limit and its described tables. */
   shared?: ConnectOptions['shared'];
 }

@@ -3,6 +3,7 @@ import { schemaIssues } from '../config/schema-issues.js';
 import { type SourceSettings, sourceSchema } from '../config/schemas/source.js';
 import { templateSchema } from '../config/template/schema.js';
 import { LadingError } from '../core/errors.js';
+import { OVERRIDE_NAMES, type Override } from '../core/overrides.js';
 
 export interface Progress {
   /** `waiting` is for another import into the same table to end, or for a locked SQLite file. */
@@ -30,7 +31,9 @@ export interface ImportOptions {
   to?: string;
   /** Makes the table from the file if it is missing. */
   create?: boolean;
-  /** Appends a file that was appended before; in a retry, imports rows that newer data has overtaken; lets statements write from a part of a file. */
+  /** The guards to switch off, such as the one against appending a file twice. */
+  override?: Override[];
+  /** Switches off all of those guards. */
   force?: boolean;
   /** Reads only this many rows. */
   limit?: number;
@@ -49,7 +52,7 @@ export interface ImportOptions {
   /** The queue for that. It implies `async`. */
   queue?: string;
   onProgress?: (progress: Progress) => void;
-  /** Stops the run and takes back what it wrote, unless it has begun to commit. */
+  /** Stops the run and rolls it back, unless it has begun to commit. */
   signal?: AbortSignal;
 }
 
@@ -64,6 +67,7 @@ const optionsSchema = z.strictObject({
   append: z.boolean().optional(),
   to: text.optional(),
   create: z.boolean().optional(),
+  override: z.array(z.enum(OVERRIDE_NAMES)).optional(),
   force: z.boolean().optional(),
   limit: z.int().min(1, 'must be 1 or more').optional(),
   fromLine: z.int().min(1, 'must be 1 or more').optional(),
@@ -79,15 +83,15 @@ const optionsSchema = z.strictObject({
   signal: z.instanceof(AbortSignal).optional(),
 } satisfies Record<keyof ImportOptions, z.ZodType>);
 
-export function checkOptions(options: ImportOptions): void {
+const optionName = (path: readonly PropertyKey[]) => `"${String(path.findLast((step) => typeof step === 'string'))}"`;
+
+/** `nameOf` gives an option's name in messages, which at the command line is its flag. */
+export function checkOptions(options: ImportOptions, nameOf = optionName): void {
   const { error } = optionsSchema.safeParse(options, { reportInput: true });
-  if (error) {
-    const flagOf = (path: readonly PropertyKey[]) =>
-      `--${String(path.findLast((step) => typeof step === 'string')).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
-    throw new LadingError(schemaIssues(optionsSchema, error, flagOf).map(({ message }) => ({ message })));
-  }
+  const messages = error ? schemaIssues(optionsSchema, error, nameOf).map(({ message }) => message) : [];
   if (options.template && options.table)
-    throw new LadingError('Give --template or --table, not both: a template names its own table');
+    messages.push(`Give ${nameOf(['template'])} or ${nameOf(['table'])}, not both: a template names its own table`);
   if (options.key && options.append)
-    throw new LadingError('Give --key to match records, or --append to add every row, not both');
+    messages.push(`Give ${nameOf(['key'])} to match records, or ${nameOf(['append'])} to add every row, not both`);
+  if (messages.length > 0) throw new LadingError(messages.map((message) => ({ code: 'invalid_option', message })));
 }

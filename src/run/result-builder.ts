@@ -9,31 +9,32 @@ import type { RowStream } from './row-stream.js';
 
 const NOTHING: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
 
-/** Gathers a run's result while it goes. */
+/** Builds a run's result while it runs. */
 export class ResultBuilder {
   readonly counter = new RowCounter();
   readonly warnings: Issue[] = [];
-  /** What the result has besides the counts and the problems. */
+  /** What the result has besides the counts and the issues. */
   readonly extras: Partial<PlanResult> = {};
   readonly #counts = new Map<string, RecordCounts>();
 
   constructor(readonly run: string) {}
 
-  /** Counts nothing for these records, or else for all that it knows. */
-  clear(names: Iterable<string> = this.#counts.keys()): void {
+  /** Sets the counts of these records to zero. */
+  resetCounts(names: Iterable<string>): void {
     for (const name of names) this.#counts.set(name, NOTHING);
   }
 
-  addMergeResult(feed: RowStream, { summaries, rows, warnings }: MergeResult, rowsAs: 'preview' | 'results'): void {
+  addMergeResult(stream: RowStream, { summaries, rows, warnings }: MergeResult, rowsAs: 'preview' | 'results'): void {
     if (rows) this.extras[rowsAs] = rows;
     for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
-      const { name } = at(feed.bound.records, i);
+      const { name } = at(stream.bound.records, i);
       this.#counts.set(name, counts);
-      this.warnings.push(...(disagreements?.warnings((line) => feed.lineOf(line)) ?? []));
+      this.warnings.push(...(disagreements?.warnings((line) => stream.lineOf(line)) ?? []));
       if (repeats === 0) continue;
       const rowsRepeat = `${counted(repeats, 'row')} ${repeats === 1 ? 'repeats' : 'repeat'}`;
       this.warnings.push({
-        message: `${rowsRepeat} the key of an earlier row of ${name}. For each field, the last row that says something wins`,
+        code: 'key_repeated',
+        message: `${rowsRepeat} the key of an earlier row of ${name}. For each field, the last row with a value wins`,
       });
     }
     this.warnings.push(...warnings, ...this.counter.skips);
@@ -41,11 +42,17 @@ export class ResultBuilder {
 
   /** The result of a run that came to its end. */
   finished(calls: number | undefined): ImportResult {
-    return this.result(this.counter.failed > 0 ? 'partial' : 'completed', [], { hasLanded: true, calls });
+    return this.#result(this.counter.failed > 0 ? 'partial' : 'completed', [], true, calls);
   }
 
-  /** `causes` are what stopped the run. Unless its rows have landed, those that did not fail count as skipped. */
-  result(status: Status, causes: Issue[], { hasLanded, calls }: { hasLanded: boolean; calls?: number }): ImportResult {
+  /** The result of a run that `causes` stopped. Unless its rows have landed, those that did not fail count as skipped. */
+  stopped(status: Status, causes: Issue[], hasLanded: boolean, calls: number | undefined): ImportResult {
+    if (!hasLanded) this.resetCounts(this.#counts.keys());
+    delete this.extras.results;
+    return this.#result(status, causes, hasLanded, calls);
+  }
+
+  #result(status: Status, causes: Issue[], hasLanded: boolean, calls: number | undefined): ImportResult {
     const { read, failed, skipped, firstFailures } = this.counter;
     const imported = hasLanded ? read - failed - skipped : 0;
     return {

@@ -7,7 +7,7 @@ const MAX_VALUE_LENGTH = 1000;
 
 const byLine = (a: Issue, b: Issue) => (a.line ?? 0) - (b.line ?? 0);
 
-/** Accounts for a run's rows. Every failure passes through here, whichever step found it. */
+/** Counts a run's rows. Every failure passes through here, whichever step found it. */
 export class RowCounter {
   read = 0;
   failed = 0;
@@ -15,9 +15,10 @@ export class RowCounter {
   /** Of the skipped rows, those that are no data, such as totals. Thresholds leave them out. */
   #noData = 0;
   #failures: Issue[] = [];
+  /** Only the first failures by line are listed, so one past this line is only counted. */
   #cutoff = Infinity;
 
-  /** Hears of every row that does not land. */
+  /** Called for every row that does not land. */
   listener: ((problem: Issue, skipped: boolean) => void) | undefined;
   /** The first of the rows that were skipped for a reason of their own. */
   readonly skips: Issue[] = [];
@@ -25,23 +26,31 @@ export class RowCounter {
   readonly fail = (failure: Issue & { skipped?: boolean }): void => {
     this.listener?.(failure, failure.skipped ?? false);
     if (failure.skipped) {
-      if (++this.skipped <= MAX_LISTED) this.skips.push({ line: failure.line, message: failure.message });
+      const { line, code, message, remedy } = failure;
+      if (++this.skipped <= MAX_LISTED) this.skips.push({ line, code, message, ...(remedy && { remedy }) });
       return;
     }
     this.failed++;
     if ((failure.line ?? 0) > this.#cutoff) return;
-    const { line, column, value, message, retryable } = failure;
+    const { line, column, value, code, message, remedy, retryable } = failure;
     const cell = column === undefined ? {} : { column, value: value?.slice(0, MAX_VALUE_LENGTH) };
-    this.#failures.push({ line, ...cell, message, ...(retryable !== undefined && { retryable }) });
+    this.#failures.push({
+      line,
+      ...cell,
+      code,
+      message,
+      ...(remedy && { remedy }),
+      ...(retryable !== undefined && { retryable }),
+    });
     if (this.#failures.length < 2 * MAX_LISTED) return;
     this.#failures = this.firstFailures;
     this.#cutoff = this.#failures.at(-1)?.line ?? Infinity;
   };
 
   /** For a row that its source has failed or skipped. */
-  readonly failAtSource = (stray: Issue & { skipped?: boolean }): void => {
-    if (stray.skipped) this.#noData++;
-    this.fail(stray);
+  readonly failAtSource = (failure: Issue & { skipped?: boolean }): void => {
+    if (failure.skipped) this.#noData++;
+    this.fail(failure);
   };
 
   get firstFailures(): Issue[] {
@@ -58,11 +67,13 @@ export class RowCounter {
       typeof amount === 'number' ? count >= amount : count * 100 + 1e-6 >= Number.parseFloat(amount) * read;
     if (failure !== undefined && failed > 0 && reaches(failed, failure)) {
       throw new LadingError(
-        `${figure(failed)} of ${counted(read, 'row')} failed, which reaches the failure threshold of ${failure}. Mend them, or raise it`,
+        'threshold_reached',
+        `${figure(failed)} of ${counted(read, 'row')} failed, which reaches the failure threshold of ${failure}. Correct them, or raise it`,
       );
     }
     if (success !== undefined && !reaches(landing, success)) {
       throw new LadingError(
+        'threshold_reached',
         `${figure(landing)} of ${counted(read, 'row')} would land, short of the success threshold of ${success}. Check the file, or lower it`,
       );
     }

@@ -11,7 +11,8 @@ import {
   type TestTemplateOptions,
   testTemplate,
 } from '../authoring/index.js';
-import { importAs } from '../automation/imports.js';
+import { type BatchOptions, batch } from '../automation/batch.js';
+import { executeRun, importAs, retry } from '../automation/imports.js';
 import { type DraftOptions, outlinePipeline } from '../automation/pipelines/drafts/outline.js';
 import { type SampleOptions, sampleStep } from '../automation/pipelines/drafts/samples.js';
 import { type PipelineOptions, runPipeline } from '../automation/pipelines/index.js';
@@ -26,7 +27,6 @@ import { pageOfFailures } from '../run/commands/failures.js';
 import {
   purge,
   type RetryOptions,
-  retry,
   type ShowOptions,
   setUpTarget,
   showRun,
@@ -34,18 +34,9 @@ import {
   undo,
 } from '../run/commands/index.js';
 import { pageOfOutcomes } from '../run/commands/outcomes.js';
+import { answerTask, listTaskLists, listTasks, type TaskChange, type TaskOptions } from '../run/commands/tasks.js';
 import { withHistory, withRun } from '../run/commands/with-history.js';
 import type { ImportOptions } from '../run/options.js';
-import {
-  answerTask,
-  type BatchOptions,
-  batch,
-  listTaskLists,
-  listTasks,
-  type TaskChange,
-  type TaskOptions,
-} from '../run/row-mode/index.js';
-import { Run } from '../run/run.js';
 import { Input, isUrl } from '../sources/input/input.js';
 import { testConnection } from './connections.js';
 import type { ImportRequest } from './import-request.js';
@@ -88,7 +79,7 @@ export const calls = {
   import: ({ file, options, id }: ImportRequest & { id: string }, watch) =>
     withInput(file, watch, (input) => importAs(id, input, { ...options, ...watch })),
   plan: ({ file, options }: ImportRequest, watch) =>
-    withInput(file, watch, (input) => new Run('plan', input, { ...options, ...watch }).execute()),
+    withInput(file, watch, (input) => executeRun('plan', input, { ...options, ...watch })),
   retry: ({ id, options }: OnRun<RetryOptions>, watch) => retry(id, { ...options, ...watch }),
   undo: ({ id, options }: OnRun<UndoOptions>, watch) => undo(id, { ...options, ...watch }),
   show: ({ id, ...options }: ShowOptions & { id: string }) => showRun(id, options),

@@ -4,8 +4,8 @@ import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
+import { executeRun } from '../../src/automation/imports.js';
 import { batch, importFile, listRuns, type RunSummary } from '../../src/index.js';
-import { Run } from '../../src/run/run.js';
 import { ALL, counts, csv, linesOf, on, said, type Trial } from '../support/trial.js';
 import { calling, outcomesOf, plugin, settings } from './support.js';
 
@@ -70,8 +70,7 @@ on(ALL, 'a worker resumes a killed run under its own id, and it can be undone wh
   await t.sql('CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer CHECK (n > 0))');
   const file = csv('k,n', 'a,1', 'b,0', 'c,x', 'd,1', 'a,2', 'e,1');
   const run = await killed(t, { mode: 'rows', records: [{ table: 't' }] }, `atEntry('["commit",5,', true)`, file);
-  const resume = () =>
-    new Run('import', undefined, { workspace: t.folder, template: 'feed' }, { id: run.run }).execute();
+  const resume = () => executeRun('import', undefined, { workspace: t.folder, template: 'feed' }, { id: run.run });
   await latest(t);
   await t.sql('ALTER TABLE t RENAME TO away');
   expect([(await resume()).status, (await latest(t))?.status]).toEqual(['error', 'interrupted']);

@@ -3,8 +3,8 @@ import { generateKeyPairSync } from 'node:crypto';
 import { appendFileSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { executeRun } from '../../src/automation/imports.js';
 import { check, type Description, describe, importFile, newTemplate, retry } from '../../src/index.js';
-import { Run } from '../../src/run/run.js';
 import type { FakeSalesforce } from '../fakes/salesforce.js';
 import { ALL, counts, csv, on, said, type Trial } from '../support/trial.js';
 import { onEach, partsFile, SERVICES, settingOf } from './support.js';
@@ -182,8 +182,7 @@ onEach(
     const template = { value, folder: t.folder, locate: () => ({}), isInline: true };
     const calls: number[] = [];
     const circumstances = { template, shared: new Map(), onCalls: (n: number) => void calls.push(n) };
-    const run = (file: string) =>
-      new Run('import', t.file('in.csv', file), { workspace: t.folder }, circumstances).execute();
+    const run = (file: string) => executeRun('import', t.file('in.csv', file), { workspace: t.folder }, circumstances);
     await run(partsFile(1));
     parts.rule = ({ SKU }) => (SKU === 'k1' ? 'Not today' : undefined);
     const second = await run(partsFile(2));

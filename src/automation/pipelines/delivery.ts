@@ -46,7 +46,12 @@ export async function deliver(execution: Execution, step: StepState, parcel: Par
       if (isTakenBack) throw new LadingError([]);
     };
     // Two runs may rightly append the same rows, so the guard against appending a file twice is off.
-    const result = await execution.import(step, file, { force: true, limit }, { template, onFailure, beforeWrite });
+    const result = await execution.import(
+      step,
+      file,
+      { override: ['duplicates'], limit },
+      { template, onFailure, beforeWrite },
+    );
     if (!isTakenBack || result.rows.imported > 0) {
       // The row may have failed only because of a later one, and then it lands now. The run stops all the same.
       if (earlier && !stopper) failed.push(earlier.line ?? 0);

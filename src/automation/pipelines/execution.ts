@@ -8,8 +8,8 @@ import type { StepSummary } from '../../history/record.js';
 import type { RunContext } from '../../run/context.js';
 import type { ImportOptions } from '../../run/options.js';
 import { type ImportResult, MAX_LISTED, type PlanResult } from '../../run/result.js';
-import { Run } from '../../run/run.js';
 import type { Input } from '../../sources/input/input.js';
+import { executeRun } from '../imports.js';
 import type { Connections } from './connections.js';
 import { Pending } from './pending.js';
 import type { PipelineProblem, PipelineResult } from './result.js';
@@ -78,18 +78,18 @@ export class Execution {
     step: StepState,
     file: string | Input | undefined,
     options: ImportOptions,
-    circumstances: RunContext,
+    circumstances: Omit<RunContext, 'workflows'>,
   ): Promise<ImportResult> {
     const { plan, workspace, signal, onProgress } = this.settings;
     const onCalls = (calls: number) => {
       step.summary.calls += calls;
     };
-    return new Run(
+    return executeRun(
       plan ? 'plan' : 'import',
       file,
       { ...options, workspace, signal, onProgress },
       { ...circumstances, parent: this.result.run, shared: this.connections.shared, onCalls },
-    ).execute();
+    );
   }
 
   /** Adds what an import did to the result. `tableOf` gives a record's table. */

@@ -7,10 +7,9 @@ import { downloadFolder } from '../../history/files/bucket.js';
 import { History } from '../../history/history.js';
 import { isSameProcess } from '../../history/owner.js';
 import { type RunRecord, type RunSummary, summaryOf } from '../../history/record.js';
-import { retryWith } from '../../run/commands/retry.js';
 import { withRun } from '../../run/commands/with-history.js';
-import { Run } from '../../run/run.js';
 import { Input } from '../../sources/input/input.js';
+import { executeRetry, executeRun } from '../imports.js';
 import { runPipeline } from '../pipelines/index.js';
 import type { CallContext } from '../processes/runner-process.js';
 import { type Job, JobStore } from './jobs.js';
@@ -56,8 +55,7 @@ async function importQueued(
     if (!share && template && (template.value.spread ?? 1) > 1)
       return await splitIntoShares(history, id, input, options, template);
     const part = share && { parent: share.whole, lines: { has: (line: number) => line % share.of === share.index } };
-    return (await new Run('import', input, options, { id, template, ...part, ...waitingOf(job, previous) }).execute())
-      .errors;
+    return (await executeRun('import', input, options, { id, template, ...part, ...waitingOf(job, previous) })).errors;
   } finally {
     await input?.close();
   }
@@ -80,7 +78,7 @@ async function carryOut(
   // A run in rows mode goes on under its own id, from its log. A service's has only a retry.
   if (keepsPartialWrites(run) ? run.mode !== 'rows' : hasRowsLeft(job, run, previous)) {
     const { skipsOnFailure } = waitingOf(job, previous);
-    return (await retryWith(run.run, options, { skipsOnFailure })).errors;
+    return (await executeRetry(run.run, options, { skipsOnFailure })).errors;
   }
   if (keepsPartialWrites(run)) await downloadFolder(history.workspace, run.run);
   return importQueued(history, job, run, watch, previous);

@@ -13,8 +13,8 @@ import type { ImportOptions } from '../../run/options.js';
 import { generateInput } from '../../run/prepare/generated-input.js';
 import { resolveSetup } from '../../run/prepare/setup.js';
 import { MAX_LISTED } from '../../run/result.js';
-import { Run } from '../../run/run.js';
 import type { Input } from '../../sources/input/input.js';
+import { executeRun } from '../imports.js';
 import { type Job, JobStore, type NewJob } from './jobs.js';
 import { ensureRecord, findRecord } from './records.js';
 
@@ -35,7 +35,7 @@ export async function splitIntoShares(
   try {
     // A query is run once, so that the shares agree on its rows.
     input ??= await generateInput(resolveSetup(workspace, template, options), workspace, options.signal);
-    const { status, rows, errors, warnings } = await new Run('plan', input, options, { template }).execute();
+    const { status, rows, errors, warnings } = await executeRun('plan', input, options, { template });
     if (status !== 'completed' && status !== 'partial') {
       if (!isRetryable(errors)) await endParentRun(history, { run: id, status, rows, records: {}, errors, warnings });
       return errors;

@@ -3,11 +3,10 @@ import { basename } from 'node:path/posix';
 import { type Issue, isExternalFault, LadingError } from '../../core/errors.js';
 import { downloadFolder, eraseFromBucket, uploadFolder } from '../../history/files/bucket.js';
 import { hasLanded, type RunDetails, type RunRecord } from '../../history/record.js';
-import { retry } from '../../run/commands/retry.js';
 import type { ImportOptions } from '../../run/options.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
-import { Run } from '../../run/run.js';
 import { Input } from '../../sources/input/input.js';
+import { executeRun, retry } from '../imports.js';
 import { copiesFolderOf, emitStep, type WatchContext } from './context.js';
 import { resolveGrowth } from './growth.js';
 import { recordFailedStart } from './record-errors.js';
@@ -124,9 +123,9 @@ async function attempt(shift: WatchContext, hand: CurrentFile, id: string, wasSt
   };
   // `onFailure` has already told of the outage that stopped the last attempt.
   const skipsOnFailure = (errors: Issue[]) => wasStopped && isExternalFault(errors);
-  return new Run('import', input, { ...options, signal, onProgress }, { id, skipsOnFailure })
-    .execute()
-    .finally(() => input.close());
+  return executeRun('import', input, { ...options, signal, onProgress }, { id, skipsOnFailure }).finally(() =>
+    input.close(),
+  );
 }
 
 /** Looks at the attempt that an earlier turn made, if it made one. */

@@ -1,4 +1,5 @@
 // The pipeline that follows an import: its workflow, or the one for a failure.
+
 import { dirname, join, resolve } from 'node:path';
 import { PIPELINES } from '../../config/pipeline/load.js';
 import type { LoadedTemplate } from '../../config/template/load.js';
@@ -11,7 +12,8 @@ import type { RunDetails, RunRecord } from '../../history/record.js';
 import { ColumnSet } from '../../mapping/bind/column-set.js';
 import { Matrix } from '../../mapping/matrix/matrix.js';
 import { matrixEvaluator } from '../../mapping/rows/added-columns.js';
-import { endOf, pipelineIn, startWorkflow } from '../../methods/workflow.js';
+import type { StartPipeline } from '../../methods/method.js';
+import { endOf, pipelineIn } from '../../methods/workflow.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
 import { type Cell, TypedValue } from '../../values/typed.js';
 
@@ -56,6 +58,7 @@ async function choose(loaded: LoadedTemplate, trigger: ImportResult): Promise<st
 export async function followUp(
   result: ImportResult,
   { loaded, path, file, signal }: { loaded: LoadedTemplate; path?: string; file?: string; signal?: AbortSignal },
+  startPipeline: StartPipeline,
 ): Promise<ImportResult> {
   const trigger = { ...result, file };
   let history: History | undefined;
@@ -74,7 +77,7 @@ export async function followUp(
     if (pipeline !== undefined) {
       workflow = { run: newRunId(), pipeline, status: 'running' };
       await note('running');
-      const ended = await startWorkflow(pipelineIn(loaded.folder, pipeline), {
+      const ended = await startPipeline(pipelineIn(loaded.folder, pipeline), {
         workspace: workspace.folder,
         input: trigger,
         id: workflow.run,

@@ -2,7 +2,6 @@ import { type Issue, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { looseName } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
-import { RowActions } from '../../methods/row-actions.js';
 import { cellsOf, withExcludedRows } from '../../sources/batches.js';
 import { isNested } from '../../sources/items.js';
 import type { ExcludedRow, RowBatch, SourceColumns } from '../../sources/source.js';
@@ -10,6 +9,7 @@ import type { RawRows, Script } from '../../targets/target.js';
 import type { CompiledTemplate } from '../compile/compiled-template.js';
 import { Mapper } from '../rows/mapper.js';
 import type { Nesting } from '../rows/nesting.js';
+import type { RowActionChooser } from '../rows/row-actions.js';
 import { StagedCells } from '../rows/staged-cells.js';
 import { type Column, ColumnSet } from './column-set.js';
 import { bindItems } from './items.js';
@@ -17,7 +17,7 @@ import { type BoundRecord, bindRecords } from './records.js';
 import { stagingReads } from './staging-reads.js';
 
 /** A recipe with a file's columns. Making one throws a `BadFile` if they do not fit. */
-export class BoundTemplate {
+export class BoundTemplate<Actions extends RowActionChooser = RowActionChooser> {
   readonly columnSet: ColumnSet;
   readonly records: BoundRecord[];
   /** The recipe's, with the merges in the order that the file's nesting needs. */
@@ -27,14 +27,14 @@ export class BoundTemplate {
   /** The file's columns that the staging table has. Its own `_line` takes the place of one in the file. */
   readonly staged: Column[];
   /** In rows mode. */
-  readonly rowActions: RowActions | undefined;
+  readonly rowActions: Actions | undefined;
   readonly #nesting: Nesting | undefined;
   readonly #warnings: Issue[];
   readonly #stagedCells: StagedCells;
   #isRead: ((heading: string) => boolean) | undefined;
 
   constructor(
-    readonly compiled: CompiledTemplate,
+    readonly compiled: CompiledTemplate<Actions>,
     source: SourceColumns,
   ) {
     this.columnSet = new ColumnSet(source, compiled);
@@ -46,9 +46,7 @@ export class BoundTemplate {
     this.#nesting = items?.nesting;
     this.#warnings = items?.warnings ?? [];
     this.script = items?.script ?? compiled.script;
-    const { methods: repertoire, template } = compiled;
-    this.rowActions =
-      repertoire && template.mode === 'rows' ? new RowActions(this.columnSet, repertoire, template) : undefined;
+    this.rowActions = compiled.bindRowActions?.(this.columnSet);
     if (this.#nesting && this.rowActions?.methods.length)
       throw new LadingError(
         'A method takes one row, so it cannot take nested items. Read the file by source.path instead',

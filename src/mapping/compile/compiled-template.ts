@@ -7,22 +7,23 @@ import { placeholderNames, splitPlaceholders } from '../../config/template/place
 import type { Template } from '../../config/template/schema.js';
 import { IssueCollector } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
-import type { MethodRegistry } from '../../methods/registry.js';
 import type { Target } from '../../targets/target.js';
+import type { ColumnSet } from '../bind/column-set.js';
 import { labelsOf } from '../field-names.js';
 import { Matrix } from '../matrix/matrix.js';
+import type { RowActionChooser } from '../rows/row-actions.js';
 import { isParameter } from './fixed-values.js';
 import { ParameterBinder } from './parameter-binder.js';
 import { type CompiledRecord, compileRecords, type TableCatalog } from './records.js';
 import { type CompiledScript, compileScript } from './script.js';
 
-export interface CompiledTemplate extends CompiledScript {
+export interface CompiledTemplate<Actions extends RowActionChooser = RowActionChooser> extends CompiledScript {
   template: Template;
   records: CompiledRecord[];
   parameters: Parameter[];
   matrix: Matrix | undefined;
-  /** For a template in rows mode, or with a method for a statement. `equip` sets it. */
-  methods?: MethodRegistry;
+  /** Present in rows mode. The run adds it, since methods are a layer above the mapping. */
+  bindRowActions?(columns: ColumnSet): Actions;
   /** Its mistakes. It can be used only if there are no errors. */
   issues: IssueCollector;
 }
@@ -32,7 +33,7 @@ export async function compileTemplate(
   parameters: Parameter[],
   target: TableCatalog & Pick<Target, 'parseScript'>,
   isCheck = false,
-): Promise<CompiledTemplate> {
+): Promise<CompiledTemplate<never>> {
   const findings = new IssueCollector();
   const place = locate(['matrix']);
   const { matrix: file } = template;

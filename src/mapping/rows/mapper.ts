@@ -2,7 +2,6 @@ import type { Template } from '../../config/template/schema.js';
 import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
-import type { RowActions } from '../../methods/row-actions.js';
 import type { RowBatch } from '../../sources/source.js';
 import { MAX_URN_LENGTH, type RecordRows, type RowFailure, TO_RESOLVE } from '../../targets/target.js';
 import { type Cell, shownText } from '../../values/typed.js';
@@ -13,6 +12,7 @@ import type { BoundRecord } from '../bind/records.js';
 import { cellReader, textReader } from './cells.js';
 import { type Cursor, cellOf, type InputReader, inputReader, RowError } from './input-reader.js';
 import { type Nesting, SEVERAL } from './nesting.js';
+import type { RowActionChooser } from './row-actions.js';
 
 /** Gives a row's value, and adds to `inputs` what a lookup searches by. */
 type FieldMapper = (row: number, inputs: Value[][]) => Value | RowError;
@@ -52,7 +52,7 @@ export class Mapper {
     readonly columnSet: ColumnSet,
     readonly template: Template,
     readonly nesting?: Nesting,
-    readonly rowActions?: RowActions,
+    readonly rowActions?: RowActionChooser,
   ) {
     for (const [position, record] of records.entries()) {
       const fields = record.fields.map((feed, i) => ({

@@ -3,7 +3,7 @@ export type { RunStatus, RunSummary } from '../../history/record.js';
 export type { Mend } from '../../sources/rejects/corrections.js';
 export type { FailedRow, FailurePage } from './failures.js';
 export { purge } from './purge.js';
-export { type RetryOptions, retry } from './retry.js';
+export type { RetryOptions } from './retry.js';
 export { type SetupResult, setUpTarget } from './setup.js';
 export { listRuns, type ShownRun, type ShowOptions, showRun } from './show.js';
 export { type UndoOptions, type UndoResult, undo } from './undo.js';

@@ -9,7 +9,7 @@ import type { RunContext } from '../context.js';
 import { checkOptions, type ImportOptions } from '../options.js';
 import type { StoredRequest, StoredSetup } from '../prepare/setup.js';
 import type { ImportResult } from '../result.js';
-import { Run } from '../run.js';
+import { runFile } from '../run.js';
 import { destinationOf, inlineTemplateOf, mergeOptions } from './retry-settings.js';
 
 const STOPPED: RunRecord['status'][] = ['error', 'validation_error', 'validation_failed', 'interrupted'];
@@ -59,14 +59,12 @@ export async function prepareRestart(
   });
   return async () => {
     const input = hasFile ? await Input.open(storedFile, options.signal, run.file) : undefined;
-    return new Run('import', input, settings, {
+    return runFile('import', input, settings, {
       ...circumstances,
       id,
       parent,
       template,
       restart: hasFile ? restart : undefined,
-    })
-      .execute()
-      .finally(() => input?.close());
+    }).finally(() => input?.close());
   };
 }

@@ -1,6 +1,7 @@
 // What a retry goes by: the options of the run that it takes up, under those that it is given.
 
 import type { LoadedTemplate } from '../../config/template/load.js';
+import { overridesOf } from '../../core/overrides.js';
 import { findConnection } from '../../history/address.js';
 import type { History } from '../../history/history.js';
 import type { RunRecord } from '../../history/record.js';
@@ -22,7 +23,12 @@ export const inlineTemplateOf = (setup: StoredSetup | undefined): LoadedTemplate
   setup?.inline && { value: setup.snapshot, folder: setup.inline.folder, locate: () => ({}), isInline: true };
 
 /** The run's target, as the option `to`. */
-export async function destinationOf(history: History, run: RunRecord, { to, force }: ImportOptions) {
-  const { name, url } = await findConnection(run, history.workspace, to, force);
+export async function destinationOf(history: History, run: RunRecord, options: ImportOptions) {
+  const { name, url } = await findConnection(
+    run,
+    history.workspace,
+    options.to,
+    overridesOf(options).has('otherTarget'),
+  );
   return name ?? (url.startsWith('sqlite:') ? run.target : url);
 }

@@ -1,4 +1,5 @@
 import { LadingError } from '../../core/errors.js';
+import { overridesOf } from '../../core/overrides.js';
 import { listed } from '../../core/wording.js';
 import type { History } from '../../history/history.js';
 import { isParentRun } from '../../history/parent-runs.js';
@@ -10,7 +11,7 @@ import type { Retry, RunContext } from '../context.js';
 import type { ImportOptions } from '../options.js';
 import type { StoredReading, StoredSetup } from '../prepare/setup.js';
 import { type ImportResult, stoppedResult } from '../result.js';
-import { Run } from '../run.js';
+import { runFile } from '../run.js';
 import { retryParentRun } from './parent-runs.js';
 import { prepareRestart, stoppedWithoutWriting } from './restart.js';
 import { destinationOf, inlineTemplateOf, mergeOptions } from './retry-settings.js';
@@ -36,20 +37,13 @@ async function mendingOf(
   return mends.length > 0 ? { mends, settled: (await readingOf(origin))?.settled ?? {} } : undefined;
 }
 
-/**
- * Runs the rows that are still failed as a new run: from the stored file, through the template as it is now, and with the
- * first run's options under those given here. An import that wrote nothing starts again instead, under its id. It does not reject.
- */
-export function retry(id: string, options: RetryOptions = {}): Promise<ImportResult> {
-  return retryWith(id, options, {});
-}
-
-/** `parent` is the run that the retry is to be a part of. */
-export async function retryWith(
+/** Retries a run's failed rows, or starts again an import that wrote nothing. `parent` is the run that the retry is a part of. */
+export async function retryRun(
   id: string,
   { lines, mends, ...options }: RetryOptions,
-  circumstances: Pick<RunContext, 'parent' | 'skipsOnFailure'>,
+  circumstances: Pick<RunContext, 'workflows' | 'parent' | 'skipsOnFailure'>,
 ): Promise<ImportResult> {
+  const overrides = overridesOf(options);
   const picked = lines ?? mends?.map(({ line }) => line);
   try {
     if (mends?.length === 0)
@@ -62,7 +56,9 @@ export async function retryWith(
           throw new LadingError(
             `Lines belong to one of the run's imports. Retry that one; "lading show ${asked.run}" lists them`,
           );
-        return retryParentRun(history, asked, (part, whole) => retryWith(part.run, options, { parent: whole }));
+        return retryParentRun(history, asked, (part, whole) =>
+          retryRun(part.run, options, { workflows: circumstances.workflows, parent: whole }),
+        );
       }
       const origin = await importOf(history, asked);
       // A retry that stopped before any row failed has left its import's rows as they were.
@@ -70,19 +66,19 @@ export async function retryWith(
       if (stoppedWithoutWriting(of) && !of.retryOf && !picked && !circumstances.parent) {
         // If every row failed, other runs may have landed them all since.
         const allFailed = of.rows.failed > 0 && of.rows.failed === of.rows.read;
-        if (allFailed && (await stillFailed(history, of, options.force)).size === 0) return undefined;
+        if (allFailed && (await stillFailed(history, of, overrides.has('duplicates'))).size === 0) return undefined;
         return prepareRestart(history, of, options, circumstances);
       }
       if (of.status === 'running' || of.status === 'queued')
         throw new LadingError(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
       if (of.pending && !hasLanded(of))
         throw new LadingError(`Whether run ${of.run} landed is not known yet. See it with: lading show ${of.run}`);
-      if (origin.status === 'undone' && !options.force)
+      if (origin.status === 'undone' && !overrides.has('undoneRun'))
         throw new LadingError(
           `Run ${origin.run} was undone. Import its file again, or add --force to retry only its failed rows`,
         );
       const file = await storedFileOf(history, of);
-      const failed = await stillFailed(history, of, options.force);
+      const failed = await stillFailed(history, of, overrides.has('duplicates'));
       const strays = picked?.filter((line) => !failed.has(line)) ?? [];
       if (strays.length > 0)
         throw new LadingError(
@@ -98,7 +94,7 @@ export async function retryWith(
         ...mergeOptions({ ...stored, limit: undefined, append: stored.append ?? (appends || undefined) }, options),
         to: await destinationOf(history, of, options),
       };
-      const retrying = new Run('import', file, settings, {
+      const retryContext = {
         retry: {
           retried: of,
           origin,
@@ -107,8 +103,8 @@ export async function retryWith(
         },
         template: inlineTemplateOf(setup),
         ...circumstances,
-      });
-      return () => retrying.execute();
+      };
+      return () => runFile('import', file, settings, retryContext);
     });
     return (
       (typeof run === 'function' ? await run() : run) ?? {

@@ -1,5 +1,5 @@
 import type { Issue } from '../../core/errors.js';
-import { lockTable } from '../table-locks.js';
+import { lockTables } from '../unit-of-work.js';
 import type { HistoryOptions, Refused } from './with-history.js';
 import { withTarget } from './with-target.js';
 
@@ -15,7 +15,7 @@ export function setUpTarget({
   ...options
 }: HistoryOptions & { sql?: boolean } = {}): Promise<SetupResult | Refused> {
   return withTarget(options, sql ? 'plan' : 'import', async (target): Promise<SetupResult> => {
-    if (!sql) await lockTable(target, undefined, '1m', () => {});
+    if (!sql) await lockTables(target, [], { text: '1m', ms: 60_000 });
     const statements = await target.setUp(!sql);
     if (!sql) await target.commit();
     return { status: 'completed', statements, errors: [] };

@@ -1,37 +1,37 @@
 import { staleRowFinder } from '../../history/guards/stale-rows.js';
-import type { History } from '../../history/history.js';
 import { appendedBefore, itemName } from '../../history/recovery/service-runs.js';
-import type { MergeJob } from '../../targets/target.js';
-import type { Retry } from '../context.js';
-import type { RowStream } from '../row-stream.js';
+import type { MergeJob, Target } from '../../targets/target.js';
+import type { PreparedImport } from '../prepare/prepare.js';
 
-interface Occasion {
-  intent: 'plan' | 'import';
-  retry: Retry | undefined;
-  history: History | undefined;
-  force: boolean | undefined;
-}
+/** The earlier runs whose rows this run has again, unless it may overwrite newer data. */
+export const lineagesOf = ({ run, rows }: PreparedImport) =>
+  run.overrides.has('staleRows') ? [] : (rows.options.rejects?.lineages ?? []);
 
 /** What a target is asked to merge. For a retry, that includes what the history knows of later and earlier writes. */
-export function jobOf(
-  feed: RowStream,
-  { intent, retry, history, force }: Occasion,
-): Omit<MergeJob, 'journal' | 'beforeFirstCall' | 'beforeWrite'> {
-  const { records, script, compiled: recipe } = feed.bound;
-  const lineages = force ? [] : (feed.options.rejects?.lineages ?? []);
-  const rows = feed.jobOf(history && lineages.length > 0 ? staleRowFinder(history, lineages) : undefined);
+export function mergeJobOf(job: PreparedImport, target: Target): Omit<MergeJob, 'beforeWrite'> {
+  const { run, rows } = job;
+  const { history, recording, overrides } = run;
+  const { retry } = run.context;
+  const { records, script, compiled } = rows.bound;
+  const lineages = lineagesOf(job);
+  const ofRows = rows.jobOf(history && lineages.length > 0 ? staleRowFinder(history, lineages) : undefined);
   return {
-    ...rows,
+    ...ofRows,
     records,
     script,
-    allow: recipe.template.allow?.filter((operation) => operation !== 'invoke') ?? ['insert', 'update'],
-    isRowMode: intent === 'import' && recipe.template.mode === 'rows',
+    allow: compiled.template.allow?.filter((operation) => operation !== 'invoke') ?? ['insert', 'update'],
+    isRowMode: run.intent === 'import' && compiled.template.mode === 'rows',
+    journal: target.capabilities.transactions ? recording?.folder : recording?.appendOnlyJournal,
     appendedBefore:
       retry &&
       history &&
       (async (record) => {
-        const found = await appendedBefore(history, retry.retried, record, force);
-        return (line) => found.get(itemName(feed.lineOf(line), line - (rows.groupOf?.(line)[0] ?? line)));
+        const found = await appendedBefore(history, retry.retried, record, overrides.has('unknownOutcome'));
+        return (line) => found.get(itemName(rows.lineOf(line), line - (ofRows.groupOf?.(line)[0] ?? line)));
       }),
+    async beforeFirstCall(manifest) {
+      await recording?.beginIrreversibleWrites({ manifest, isRejects: rows.source.isRejects });
+      run.isIrreversible = true;
+    },
   };
 }

@@ -1,166 +1,166 @@
-// The writing part of a run in rows mode. All that comes before it is the same as in bulk mode.
-
-import { LadingError } from '../../core/errors.js';
+// Rows mode: the file is staged as for a bulk import, and then each row is written in a transaction of its own.
 import { at } from '../../core/lists.js';
 import { newerThan } from '../../history/guards/newer-runs.js';
 import { refuseRepeatedCalls, refuseSecondRetry, refuseSupersededRun } from '../../history/guards/repeated-calls.js';
 import { newerRecords } from '../../history/guards/stale-rows.js';
 import type { History } from '../../history/history.js';
-import { failuresOf } from '../../history/outcomes.js';
-import { originOf, type RunRecord } from '../../history/record.js';
+import { originOf } from '../../history/record.js';
 import type { Recording } from '../../history/recording.js';
-import { NOT_RUN, recoverRowModeRun, writeJournalFromLog } from '../../history/recovery/row-mode-runs.js';
+import { writeJournalFromLog } from '../../history/recovery/row-mode-runs.js';
 import { RowAttempts } from '../../history/row-mode/attempts.js';
-import { RowLog, readRowLog } from '../../history/row-mode/log.js';
+import { RowLog } from '../../history/row-mode/log.js';
 import { NO_DATABASE } from '../../methods/method.js';
 import type { RowActions } from '../../methods/row-actions.js';
-import type { Disagreements } from '../../targets/disagreements.js';
-import type { Manifest, ManifestRecord } from '../../targets/journal.js';
+import type { Manifest } from '../../targets/journal.js';
 import type { RowWriter } from '../../targets/row-writer.js';
-import type { Merge, MergeResult, Script } from '../../targets/target.js';
-import { writesOf } from '../guards/repeated-writes.js';
-import type { PendingRow } from '../row-mode/pending-rows.js';
-import { RowRunner, type RunnerSetting } from '../row-mode/runner.js';
-import type { RowStream } from '../row-stream.js';
+import type { Merge } from '../../targets/target.js';
+import { writesOf } from '../guards/history.js';
+import { querySha256Of } from '../prepare/generated-input.js';
+import type { PreparedImport } from '../prepare/prepare.js';
+import { resumeRows } from '../row-mode/resume.js';
+import { RowRunner, type RowRunnerOptions } from '../row-mode/runner.js';
+import type { Written } from '../state.js';
+import type { UnitOfWork } from '../unit-of-work.js';
+import { lineagesOf } from './merge-job.js';
+import { checkFailures, lockTables, stageAndLock } from './stage.js';
 
-export interface RowsRun extends Pick<RunnerSetting, 'ledger' | 'signal' | 'lock' | 'beforeRow' | 'wasCommitted'> {
+interface RowsJob extends PreparedImport {
   history: History;
   recording: Recording;
-  /** The run that this one retries. */
-  retried: RunRecord | undefined;
-  querySha256: string | undefined;
-  force: boolean;
-  /** From now on, what a row does is not taken back. */
-  onBegin(): void;
-  /** Called once all rows have had their turn. It may throw. */
-  enforce(): void;
+  actions: RowActions;
 }
 
-export interface RowsOutcome extends MergeResult {
-  manifest: Manifest;
-  /** What stopped the run. The rows that it had run by then stay. */
-  stopped?: { stop: unknown };
+async function openWriter(job: RowsJob, merge: Merge): Promise<RowWriter | undefined> {
+  const { run, rows, history, recording, actions } = job;
+  const { records } = rows.bound;
+  const lineages = lineagesOf(job);
+  if (records.length > 0 && !recording.resumed) {
+    const sha256 = await recording.storeFile();
+    await history.store.change(run.id, () => ({ writes: writesOf(rows.bound), sha256 }));
+  }
+  const writer = await merge.rowWriter?.({
+    hasListeners: (position) => actions.listenersOf(at(records, position)).length > 0,
+    staleRowChecks:
+      lineages.length > 0 ? (table) => newerRecords(history, lineages, table, (line) => rows.lineOf(line)) : undefined,
+  });
+  if (records.length > 0 || actions.methods.some(({ effect }) => effect === 'database'))
+    await writer?.transactions.prepareMarks(`${run.id} ${Date.now()}`);
+  return writer;
 }
 
-const obstacleOf = ({ results }: Script) => {
-  const written = results.find(({ writes }) => writes);
-  return written && `its statement ${written.start} wrote to the database, and what that did is not known`;
-};
-
-async function refuseRepeats(run: RowsRun, agenda: RowActions): Promise<void> {
-  const { history, recording, retried, querySha256, force } = run;
-  const methods = agenda.methods.map(({ name }) => name);
-  const own =
-    recording.resumed ?? (await history.store.change(recording.id, () => ({ mode: 'rows', methods, querySha256 })));
+/** Refuses to call methods for rows that another run has called them for. */
+async function refuseRepeatedRun({ run, setup, history, recording, actions }: RowsJob): Promise<void> {
+  const retried = run.context.retry?.retried;
+  const methods = actions.methods.map(({ name }) => name);
+  const querySha256 = querySha256Of(setup, run.result.extras.template);
+  const own = recording.resumed ?? (await history.store.change(run.id, () => ({ mode: 'rows', methods, querySha256 })));
   if (retried) await refuseSecondRetry(history, retried, own.run);
-  if (methods.length === 0 || force) return;
+  if (methods.length === 0 || run.overrides.has('duplicates')) return;
   const earlier = retried ?? recording.resumed;
   if (!earlier) await refuseRepeatedCalls(history, { ...own, sha256: await recording.storeFile() });
-  else if (!agenda.methods.every(({ skipsStaleRows: skipsOutdated }) => skipsOutdated))
+  else if (!actions.methods.every(({ skipsStaleRows }) => skipsStaleRows))
     await refuseSupersededRun(history, earlier, own);
 }
 
-/** For a run that is resumed: gives what picks out the rows that it has not come to, and accounts for the others. */
-async function unrun(
-  { recording: { folder }, ledger, wasCommitted }: RowsRun,
-  resumed: RunRecord,
+async function runnerOptionsOf(
+  job: RowsJob,
+  work: UnitOfWork,
   writer: RowWriter | undefined,
-) {
-  const layoutOf = (records: ManifestRecord[] = []) =>
-    JSON.stringify(records.map(({ name, table, key, fields, covered }) => [name, table.id, key, fields, covered]));
-  if (layoutOf(writer?.records) !== layoutOf(resumed.manifest?.records))
-    throw new LadingError(
-      `The template or its tables have changed since the run was interrupted. Finish it with: lading retry ${resumed.run}`,
-    );
-  await recoverRowModeRun(resumed, folder, wasCommitted);
-  await readRowLog(folder, (entry) => {
-    if (entry[0] === 'done') for (const touch of entry[2]?.touches ?? []) writer?.replay(touch);
-  });
-  const failures = await failuresOf(folder);
-  return function* (turns: Iterable<PendingRow>): Generator<PendingRow> {
-    for (const turn of turns) {
-      const { outcome, error } = failures.get(turn.line) ?? {};
-      if (error?.message === NOT_RUN) yield turn;
-      else if (error) ledger.fail({ line: turn.line, ...error, skipped: outcome === 'skipped' });
-    }
+): Promise<Omit<RowRunnerOptions, 'log'>> {
+  const { run, rows, history, recording, actions } = job;
+  const { counter } = run.result;
+  const retried = run.context.retry?.retried;
+  const earlier = retried ?? recording.resumed;
+  const { attempts, unsure, results } = earlier ? await RowAttempts.of(history, earlier) : new RowAttempts();
+  const firstRun = lineagesOf(job)[0]?.run ?? earlier;
+  const total = counter.read - counter.failed - counter.skipped;
+  return {
+    id: run.id,
+    origin: retried ? originOf(retried) : run.id,
+    writer,
+    counter,
+    attempts,
+    signal: run.options.signal,
+    held: run.overrides.has('unknownOutcome') ? new Set() : unsure,
+    listeners: rows.bound.records.map((record) => ({
+      table: record.table.name,
+      listeners: actions.listenersOf(record),
+    })),
+    environment: {
+      database: async () => writer?.transactions ?? Promise.reject(NO_DATABASE),
+      folder: recording.folder.path,
+      earlier: results,
+      isNewer: firstRun && !run.overrides.has('staleRows') ? await newerThan(history, firstRun) : undefined,
+      startPipeline: run.context.workflows.startPipeline,
+    },
+    lock: () => lockTables(job, work),
+    wasCommitted: (mark) => history.wasCommitted(mark, work.connection),
+    beforeRow(done) {
+      checkFailures(job);
+      run.progress.report('writing', done / total);
+    },
   };
 }
 
-async function resultsOf(
-  writer: RowWriter | undefined,
-  enforce: () => void,
-): Promise<Pick<MergeResult, 'rows' | 'warnings'>> {
+/** What follows the last row: the results statement, and the warnings that need all the rows. */
+async function finishRows(job: RowsJob, writer: RowWriter | undefined, manifest: Manifest) {
+  checkFailures(job);
+  const disagreements = await writer?.disagreements();
   const { rows, warnings = [] } = (await writer?.results()) ?? {};
   // Only now is it known whether a method that gives the results has written.
-  enforce();
+  checkFailures(job);
   await writer?.transactions.commit();
-  return { rows, warnings };
+  const statement = job.rows.bound.script.results.find(({ writes }) => writes);
+  if (statement)
+    manifest.obstacle = `its statement ${statement.start} wrote to the database, and what that did is not known`;
+  return { rows, warnings, disagreements };
 }
 
-export async function importRows(merge: Merge, feed: RowStream, run: RowsRun): Promise<RowsOutcome> {
-  const { history, recording, retried, force } = run;
-  const { id, folder, resumed } = recording;
-  const { records, script } = feed.bound;
-  const agenda = feed.bound.rowActions as RowActions;
-  const listeners = records.map((record) => ({ table: record.table.name, listeners: agenda.listenersOf(record) }));
-  const lineages = force ? [] : (feed.options.rejects?.lineages ?? []);
-  if (records.length > 0 && !resumed) {
-    const sha256 = await recording.storeFile();
-    await history.store.change(id, () => ({ writes: writesOf(feed.bound), sha256 }));
-  }
-  const writer = await merge.rowWriter?.({
-    hasListeners: (position) => at(listeners, position).listeners.length > 0,
-    staleRowChecks:
-      lineages.length > 0 ? (table) => newerRecords(history, lineages, table, (line) => feed.lineOf(line)) : undefined,
-  });
-  if (records.length > 0 || agenda.methods.some(({ effect }) => effect === 'database'))
-    await writer?.transactions.prepareMarks(`${id} ${Date.now()}`);
+export async function executeRows(prepared: PreparedImport, work: UnitOfWork): Promise<Written> {
+  const { run, rows } = prepared;
+  const { history, recording } = run;
+  const { rowActions: actions, records } = rows.bound;
+  if (!history || !recording || !actions) throw new Error('the run is no import in rows mode');
+  const job = { ...prepared, history, recording, actions };
+  const writer = await openWriter(job, await stageAndLock(job, work));
+  const skipDone =
+    recording.resumed &&
+    (await resumeRows(recording.resumed, recording.folder, {
+      writer,
+      counter: run.result.counter,
+      wasCommitted: (mark) => history.wasCommitted(mark, work.connection),
+    }));
+  const options = await runnerOptionsOf(job, work, writer);
+  await refuseRepeatedRun(job);
 
   // Until the run has ended, its file counts as appended.
   const manifest: Manifest = { records: writer?.records.map((record) => ({ ...record, unsure: true })) ?? [] };
-  const left = resumed ? await unrun(run, resumed, writer) : (turns: Iterable<PendingRow>) => turns;
-  const earlier = retried ?? resumed;
-  const tries = earlier ? await RowAttempts.of(history, earlier) : new RowAttempts();
-  const asOldAs = lineages[0]?.run ?? earlier;
-  const isNewer = asOldAs && !force ? await newerThan(history, asOldAs) : undefined;
-  await refuseRepeats(run, agenda);
-  const log = new RowLog(folder);
-  await recording.beginIrreversibleWrites({ manifest, isRejects: feed.source.isRejects }).catch((error: unknown) => {
-    log.close();
-    throw error;
-  });
-  run.onBegin();
-  const database = async () => writer?.transactions ?? Promise.reject(NO_DATABASE);
-  const runner = new RowRunner({
-    ...run,
-    id,
-    origin: retried ? originOf(retried) : id,
-    writer,
-    venue: { database, folder: folder.path, earlier: tries.results, isNewer },
-    log,
-    listeners,
-    attempts: tries.attempts,
-    held: force ? new Set() : tries.unsure,
-  });
-  let stopped = await feed.withPendingRows((turns) => runner.run(left(turns))).finally(() => log.close());
-  let closing: Pick<MergeResult, 'rows' | 'warnings'> = { rows: undefined, warnings: [] };
-  let disagreements: Map<number, Disagreements> | undefined;
+  const { isRejects } = rows.source;
+  const log = new RowLog(recording.folder);
+  let stopped: { error: unknown } | undefined;
   try {
-    if (!stopped) {
-      run.enforce();
-      disagreements = await writer?.disagreements();
-      closing = await resultsOf(writer, run.enforce);
-      manifest.obstacle = obstacleOf(script);
-    }
-  } catch (stop) {
-    stopped = { stop };
+    await recording.beginIrreversibleWrites({ manifest, isRejects });
+    [run.isIrreversible, work.commitsEachRow, run.result.extras.mode] = [true, true, 'rows'];
+    const runner = new RowRunner({ ...options, log });
+    stopped = await rows.withPendingRows((pending) => runner.run(skipDone?.(pending) ?? pending));
+  } finally {
+    log.close();
   }
-  const warnings = [...(writer?.warnings ?? []), ...closing.warnings];
-  const folded = await writeJournalFromLog(manifest, folder);
-  const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
+  const finished = stopped
+    ? undefined
+    : await finishRows(job, writer, manifest).catch((error: unknown) => {
+        stopped = { error };
+      });
+
+  // The rows that were run stay, so they are counted even if the run was stopped.
+  const journal = await writeJournalFromLog(manifest, recording.folder);
+  run.landed = { manifest: journal.manifest, isRejects };
   const summaries = records.map((_, position) => ({
-    ...(folded.summaries.get(position) ?? nothing),
-    disagreements: disagreements?.get(position),
+    ...(journal.summaries.get(position) ?? { inserted: 0, updated: 0, unchanged: 0, repeats: 0 }),
+    disagreements: finished?.disagreements?.get(position),
   }));
-  return { manifest: folded.manifest, summaries, rows: closing.rows, warnings, stopped };
+  const warnings = [...(writer?.warnings ?? []), ...(finished?.warnings ?? [])];
+  run.result.addMergeResult(rows, { summaries, rows: finished?.rows, warnings }, 'results');
+  if (stopped) throw stopped.error;
+  return run.landed;
 }

@@ -10,12 +10,12 @@ import { connect } from '../../targets/connect.js';
 import type { ImportOptions } from '../options.js';
 import { TargetCatalog, toLadingError } from './catalog.js';
 import { sourceContextOf } from './generated-input.js';
-import { loadMethods } from './load-methods.js';
+import { loadMethods, type TemplateWithMethods } from './load-methods.js';
 import { resolveSetup, type Setup } from './setup.js';
 
-/** Holds templates up against their targets with no file to import. Each target is connected to once. */
+/** Checks templates against their targets, with no file to import. Each target is connected to once. */
 export class TemplateInspector {
-  readonly #catalogues = new Map<string, Promise<TargetCatalog>>();
+  readonly #catalogs = new Map<string, Promise<TargetCatalog>>();
 
   constructor(
     readonly workspace: Workspace,
@@ -29,43 +29,40 @@ export class TemplateInspector {
   catalogOf({ connection: { url, folder, embedded }, lockTimeout }: Setup): Promise<TargetCatalog> {
     const id = `${folder} ${url}`;
     const opening =
-      this.#catalogues.get(id) ??
+      this.#catalogs.get(id) ??
       connect(url, { folder, intent: 'plan', create: embedded, lockTimeout: lockTimeout.ms }).then(
         (target) => new TargetCatalog(target),
       );
-    this.#catalogues.set(id, opening);
+    this.#catalogs.set(id, opening);
     return opening;
   }
 
-  async compile(setup: Setup): Promise<CompiledTemplate> {
+  async compile(setup: Setup): Promise<TemplateWithMethods> {
     const { template, parameters } = setup;
-    let catalogue: TargetCatalog | undefined;
+    let catalog: TargetCatalog | undefined;
     try {
-      catalogue = await this.catalogOf(setup);
-      const recipe = await compileTemplate(template, parameters, catalogue, true);
-      await loadMethods(recipe, template, this.workspace, catalogue.target);
-      return recipe;
+      catalog = await this.catalogOf(setup);
+      const compiled = await compileTemplate(template, parameters, catalog, true);
+      return await loadMethods(compiled, template, this.workspace, catalog.target);
     } catch (error) {
       const place = template.locate(['connection']);
-      throw new LadingError(
-        toLadingError(error, catalogue?.target).issues.map((problem) => ({ ...place, ...problem })),
-      );
+      throw new LadingError(toLadingError(error, catalog?.target).issues.map((issue) => ({ ...place, ...issue })));
     }
   }
 
   /** The columns of a template's sample, if it has one. */
-  async sampleColumns(setup: Setup, recipe: CompiledTemplate): Promise<SourceColumns | undefined> {
+  async sampleColumns(setup: Setup, compiled: CompiledTemplate): Promise<SourceColumns | undefined> {
     const { value, folder } = setup.template;
     if (value.sample === undefined) return undefined;
     const input = await Input.open(resolve(folder, value.sample));
     try {
-      return await openSource(input, value.source, sourceContextOf(setup, expectedColumns(recipe)));
+      return await openSource(input, value.source, sourceContextOf(setup, expectedColumns(compiled)));
     } finally {
       await input.close();
     }
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#catalogues.values()].map(async (opening) => (await opening).target.close()));
+    await Promise.allSettled([...this.#catalogs.values()].map(async (opening) => (await opening).target.close()));
   }
 }

@@ -5,17 +5,27 @@ import type { Workspace } from '../../config/workspace.js';
 import type { Issue } from '../../core/errors.js';
 import type { CompiledTemplate } from '../../mapping/compile/compiled-template.js';
 import type { Plugins } from '../../methods/plugins/plugins.js';
+import type { MethodRegistry } from '../../methods/registry.js';
+import type { RowActions } from '../../methods/row-actions.js';
 import type { Target } from '../../targets/target.js';
 
-/** Such a template runs without a connection to its database. */
-export const needsNoDatabase = ({ mode, records, method = '', methods, statements }: Template) =>
-  mode === 'rows' &&
-  records.length === 0 &&
-  !methods &&
-  !statements &&
-  ['Document/Generate', 'Message/Send'].some((name) => isSameMethod(name, method));
+/** A compiled template with the methods that it can call. */
+export interface TemplateWithMethods extends CompiledTemplate<RowActions> {
+  /** Present in rows mode, and where a statement is a method. */
+  methods?: MethodRegistry;
+}
 
-async function strayListeners(
+export const onlyCallsMethods = ({ mode, records }: Template) => mode === 'rows' && records.length === 0;
+
+/** Such a template runs without a connection to its database. */
+export const needsNoDatabase = (template: Template) =>
+  onlyCallsMethods(template) &&
+  !template.methods &&
+  !template.statements &&
+  ['Document/Generate', 'Message/Send'].some((name) => isSameMethod(name, template.method ?? ''));
+
+/** Warns of listeners whose table does not exist. The target's tables are listed only if the template's own do not suffice. */
+async function unusedListeners(
   plugins: Plugins,
   { template, records }: CompiledTemplate,
   target: Target,
@@ -28,41 +38,52 @@ async function strayListeners(
   return plugins.strayListeners([...own, ...(await target.tables()).map(({ name }) => name)]);
 }
 
-/** Gives a recipe the methods and listeners that its template calls for. Any other import loads none of them. */
+const hasMethodStatements = ({ statements = {} }: Template) =>
+  Object.values(statements).some((statement) => typeof statement === 'object');
+
+/** Each setting that rows mode or the target cannot serve, with the reason. */
+function* unsupportedSettings({ template, script, mapsFromStaging }: CompiledTemplate, target: Target) {
+  const isRowMode = template.mode === 'rows';
+  if (isRowMode && (mapsFromStaging || script.import.some((step) => typeof step !== 'number')))
+    yield [
+      'statements',
+      'In rows mode each row has its own transaction, so no statement can do the importing or change {Staging}. Use a listener, or bulk mode',
+    ] as const;
+  if (target.capabilities.transactions) return;
+  if (hasMethodStatements(template))
+    yield ['statements', 'A statement needs a database, and the connection is a service. Remove it'] as const;
+  if (isRowMode && template.records.length > 0)
+    yield [
+      'mode',
+      'Rows mode saves each row in a transaction, which a service lacks. Use bulk mode: the service runs its own logic on each record',
+    ] as const;
+}
+
+/** Adds the methods and listeners that a template needs. Other imports load none of their code. */
 export async function loadMethods(
-  recipe: CompiledTemplate,
+  compiled: CompiledTemplate<never>,
   loaded: LoadedTemplate,
   workspace: Workspace,
   target: Target,
-): Promise<void> {
-  const { template, issues: findings, script, mapsFromStaging: remaps } = recipe;
-  const refuse = (setting: string, message: string) => findings.errors.push({ ...loaded.locate([setting]), message });
-  const hasCalls = Object.values(template.statements ?? {}).some((statement) => typeof statement === 'object');
-  const isRows = template.mode === 'rows';
-  if (!isRows && !hasCalls) return;
+): Promise<TemplateWithMethods> {
+  const { template, issues } = compiled;
+  if (template.mode !== 'rows' && !hasMethodStatements(template)) return compiled;
   const { MethodRegistry } = await import('../../methods/registry.js');
-  const repertoire = await MethodRegistry.open(loaded, workspace, findings);
-  recipe.methods = repertoire;
+  const methods = await MethodRegistry.open(loaded, workspace, issues);
+  for (const [setting, message] of unsupportedSettings(compiled, target))
+    issues.errors.push({ ...loaded.locate([setting]), code: 'unsupported', message });
+  if (!methods || template.mode !== 'rows') return { ...compiled, methods };
 
-  if (isRows && (remaps || script.import.some((step) => typeof step !== 'number')))
-    refuse(
-      'statements',
-      'In rows mode each row has its own transaction, so no statement can do the importing or change {Staging}. Use a listener, or bulk mode',
-    );
-  if (repertoire?.canSave === false && template.records.length > 0) {
-    const name = `${template.records[0]?.name ?? template.records[0]?.table}/Save`;
-    findings.warnings.push({
+  const [first] = template.records;
+  if (first && !methods.canSave) {
+    issues.warnings.push({
       ...loaded.locate(['records']),
-      message: `The records are not saved, since "method" takes the place of that. To let a row choose it, list ${name} in "methods"`,
+      code: 'invalid_setting',
+      message: `The records are not saved, since "method" takes the place of that. To let a row choose it, list ${first.name ?? first.table}/Save in "methods"`,
     });
   }
-  if (repertoire && isRows && recipe.records.length > 0 && target.capabilities.transactions)
-    findings.warnings.push(...(await strayListeners(repertoire.plugins, recipe, target)));
-  if (target.capabilities.transactions) return;
-  if (hasCalls) refuse('statements', 'A statement needs a database, and the connection is a service. Remove it');
-  if (isRows && template.records.length > 0)
-    refuse(
-      'mode',
-      'Rows mode saves each row in a transaction, which a service lacks. Use bulk mode: the service runs its own logic on each record',
-    );
+  if (compiled.records.length > 0 && target.capabilities.transactions)
+    issues.warnings.push(...(await unusedListeners(methods.plugins, compiled, target)));
+  const { RowActions } = await import('../../methods/row-actions.js');
+  return { ...compiled, methods, bindRowActions: (columns) => new RowActions(columns, methods, template) };
 }

@@ -8,14 +8,7 @@ import { Queries } from '../../methods/plugins/queries.js';
 import type { MethodRegistry } from '../../methods/registry.js';
 import type { Located, ResultRow, Statement } from '../../targets/target.js';
 import type { RowStream } from '../row-stream.js';
-
-export interface StatementSetting {
-  run: string;
-  /** The run's folder in the history. A plan has none. */
-  folder: string | undefined;
-  parameters: Record<string, string>;
-  signal: AbortSignal | undefined;
-}
+import type { RunState } from '../state.js';
 
 function textOf(value: unknown): string | null {
   if (value === null || value === undefined) return null;
@@ -38,21 +31,22 @@ function rowsOf(result: unknown): ResultRow[] {
     );
 }
 
-function objectionsOf(result: unknown, name: string): ResultRow[] {
-  if (result === false) return [{ message: `${name} objects to the file` }];
+function validationRowsOf(result: unknown, name: string): ResultRow[] {
+  if (result === false) return [{ message: `${name} refused the file` }];
   return typeof result === 'object' || (typeof result === 'string' && result !== '') ? rowsOf(result) : [];
 }
 
 /** Gives each such statement its `call`. The method is called once, with the run's parameters. */
 export function bindStatements(
   { statements }: MethodRegistry,
-  feed: RowStream,
-  { run, folder, parameters, signal }: StatementSetting,
+  stream: RowStream,
+  { id: run, recording, options: { signal }, context: { workflows } }: RunState,
+  parameters: Record<string, string>,
 ): void {
   for (const [role, method] of statements) {
-    const statement = feed.bound.script[role][0] as Located<Statement>;
+    const statement = stream.bound.script[role][0] as Located<Statement>;
     const failure = (cause: string) =>
-      new LadingError([{ ...statement.place, message: `The ${role} statement ${method.name} failed: ${cause}` }]);
+      new LadingError('method_failed', `The ${role} statement ${method.name} failed: ${cause}`, statement.place);
     const call = bindParameters(method, Object.keys(parameters))(Object.values(parameters));
     if (call instanceof RowError) throw failure(call.message);
 
@@ -65,13 +59,18 @@ export function bindStatements(
         labels: {},
         signal,
         query: queries.query,
-        rows: () => feed.rows(),
+        rows: () => stream.rows(),
       };
       try {
-        await method.start?.({ database: () => Promise.reject(NO_DATABASE), folder, earlier: new Map() });
+        await method.start?.({
+          database: () => Promise.reject(NO_DATABASE),
+          folder: recording?.folder.path,
+          earlier: new Map(),
+          startPipeline: workflows.startPipeline,
+        });
         const result = await queries.during(() => call(context));
         statement.writes ||= queries.hasWritten;
-        return role === 'validate' ? objectionsOf(result, method.name) : rowsOf(result);
+        return role === 'validate' ? validationRowsOf(result, method.name) : rowsOf(result);
       } catch (error) {
         if (role === 'validate') return [{ message: messageOf(error) }];
         throw failure(messageOf(error));

@@ -1,108 +1,105 @@
 import { join } from 'node:path';
+import type { Template } from '../../config/template/schema.js';
 import type { Workspace } from '../../config/workspace.js';
-import type { History } from '../../history/history.js';
 import { BoundTemplate } from '../../mapping/bind/bound-template.js';
-import { type CompiledTemplate, expectedColumns } from '../../mapping/compile/compiled-template.js';
+import { expectedColumns } from '../../mapping/compile/compiled-template.js';
 import { Input } from '../../sources/input/input.js';
 import { openSource, readContent } from '../../sources/open.js';
 import { applyCorrections, formatsForRetry } from '../../sources/rejects/corrections.js';
 import { failPartlyDoneRows } from '../../sources/rejects/partly-done.js';
-import type { Source } from '../../sources/source.js';
-import type { RunContext } from '../context.js';
-import type { ImportOptions } from '../options.js';
-import type { ResultBuilder } from '../result-builder.js';
+import type { Source, SourceContext } from '../../sources/source.js';
+import type { RejectsImport } from '../rejects/rejects-import.js';
 import { RowStream, type RowStreamOptions } from '../row-stream.js';
+import type { RunState } from '../state.js';
 import { constantParametersOf, sourceContextOf } from './generated-input.js';
-import type { Setup, StoredReading } from './setup.js';
-
-interface Occasion extends Pick<RowStreamOptions, 'recording' | 'watched'> {
-  run: string;
-  history: History | undefined;
-  workspace: Workspace;
-  options: ImportOptions;
-  circumstances: RunContext;
-  tally: ResultBuilder;
-  /** Hears of what the run has to close when it ends. */
-  onOpened(opened: { close(): Promise<void> }): void;
-}
+import type { TemplateWithMethods } from './load-methods.js';
+import type { StoredReading } from './setup.js';
+import type { StartedRun } from './start.js';
 
 function linesFrom(first: number | undefined, lines: RowStreamOptions['lines']): RowStreamOptions['lines'] {
   return first === undefined ? lines : { has: (line) => line >= first && (lines?.has(line) ?? true) };
 }
 
-/** Opens a run's file, fits the recipe to its columns, and does all that comes before its first row. */
+/** Opens the run's file, or a copy of it, with a retry's corrections applied. */
+async function openFile(run: RunState, input: Input, template: Template, context: SourceContext): Promise<Source> {
+  const { retry } = run.context;
+  let source = await openSource(input, template.source, { ...context, signal: run.options.signal });
+  if (retry?.corrections) {
+    const { mends, settled } = retry.corrections;
+    source = applyCorrections(source, retry.lines, mends, formatsForRetry(settled, template.source));
+  }
+  return run.overrides.has('duplicates') ? source : failPartlyDoneRows(source);
+}
+
+async function openGeocoder(run: RunState, workspace: Workspace, { geocode }: Template) {
+  if (!geocode) return undefined;
+  const { Geocoder } = await import('../../mapping/geocoding/geocoder.js');
+  const geocoder = run.own(await Geocoder.open(geocode, join(workspace.folder, '.lading')));
+  if (geocoder.attribution) run.result.warnings.push({ code: 'attribution', message: geocoder.attribution });
+  return geocoder;
+}
+
+/** Opens a run's file, binds the template to its columns, and does all else that comes before the first row. */
 export async function openRowStream(
-  input: Input,
-  setup: Setup,
-  recipe: CompiledTemplate,
-  occasion: Occasion,
+  run: RunState,
+  { input, setup, workspace }: StartedRun,
+  compiled: TemplateWithMethods,
 ): Promise<RowStream> {
-  const { recording, tally, circumstances } = occasion;
-  const { retry, restart } = circumstances;
-  const { limit, fromLine, signal, force } = occasion.options;
-  const { source: settings, geocode } = recipe.template;
-  const around = sourceContextOf(setup, expectedColumns(recipe));
-  const { mends, settled } = retry?.corrections ?? {};
-  const open = async (file: Input) => {
-    const stored = await openSource(file, settings, { ...around, signal });
-    const whole =
-      retry && mends ? applyCorrections(stored, retry.lines, mends, formatsForRetry(settled ?? {}, settings)) : stored;
-    return force ? whole : failPartlyDoneRows(whole);
-  };
-  const source = await open(input);
-  const fitting = new BoundTemplate(recipe, source);
-  tally.warnings.push(...recipe.issues.warnings, ...fitting.unusedColumnWarnings);
-  const lines = linesFrom(fromLine, retry?.lines ?? circumstances.lines);
-  const { run, history } = occasion;
-  const context = history && { run, history, recording, connection: setup.connection, fitting, force, lines, restart };
-  const rejects =
-    context && (retry || restart || source.isRejects)
-      ? await (await import('../rejects/rejects-import.js')).RejectsImport.open(source, retry, context)
-      : undefined;
-  const screened = (whole: Source) => rejects?.screen(whole) ?? whole;
-  tally.warnings.push(...(rejects?.warnings ?? []));
-  recording?.setReadingInfo(
-    (): StoredReading => ({
-      ...around,
-      settled: settled
-        ? formatsForRetry(settled, settings, fitting.columnSet.detectedFormats)
-        : fitting.columnSet.detectedFormats,
+  const { id, recording, history, result } = run;
+  const { retry, restart } = run.context;
+  const { limit, fromLine, signal } = run.options;
+  const { template } = compiled;
+  const context = sourceContextOf(setup, expectedColumns(compiled));
+  const source = await openFile(run, input, template, context);
+  const bound = new BoundTemplate(compiled, source);
+  const lines = linesFrom(fromLine, retry?.lines ?? run.context.lines);
+
+  let rejects: RejectsImport | undefined;
+  if (history && (retry || restart || source.isRejects)) {
+    const { RejectsImport } = await import('../rejects/rejects-import.js');
+    const [connection, allowDuplicates] = [setup.connection, run.overrides.has('duplicates')];
+    rejects = await RejectsImport.open(source, retry, {
+      run: id,
+      history,
+      recording,
+      connection,
+      bound,
+      allowDuplicates,
+      lines,
+      restart,
+    });
+  }
+  result.warnings.push(...compiled.issues.warnings, ...bound.unusedColumnWarnings, ...(rejects?.warnings ?? []));
+  recording?.setReadingInfo((): StoredReading => {
+    const { mends, settled } = retry?.corrections ?? {};
+    const detected = bound.columnSet.detectedFormats;
+    return {
+      ...context,
+      settled: settled ? formatsForRetry(settled, template.source, detected) : detected,
       mends,
       damaged: rejects?.damaged,
-    }),
-  );
-  if (recipe.file.name) recipe.file.name.value = input.name;
-  if (recipe.file.content) recipe.file.content.value = await readContent(input, settings);
-
-  const home = join(occasion.workspace.folder, '.lading');
-  const geocoder =
-    geocode && (await (await import('../../mapping/geocoding/geocoder.js')).Geocoder.open(geocode, home));
-  if (geocoder) occasion.onOpened(geocoder);
-  if (geocoder?.attribution) tally.warnings.push({ message: geocoder.attribution });
-
-  const feed = new RowStream(screened(source), fitting, {
-    counter: tally.counter,
-    recording,
-    lines,
-    rejects,
-    geocoder,
-    openCopy: async () => {
-      if (!recording || retry || recording.resumed) return undefined;
-      const copy = await Input.open(recording.folder.storedFile, undefined, input.name);
-      const close = () => copy.close();
-      const opened = open(copy).then(screened);
-      return { close, source: await opened.catch((error: unknown) => close().then(() => Promise.reject(error))) };
-    },
-    refuseChange: () => input.checkUnchanged(),
-    watched: occasion.watched,
-    limit,
-    signal,
+    };
   });
-  await feed.geocode();
-  if (recipe.methods?.statements.size) {
+  if (compiled.file.name) compiled.file.name.value = input.name;
+  if (compiled.file.content) compiled.file.content.value = await readContent(input, template.source);
+
+  const screened = (whole: Source) => rejects?.screen(whole) ?? whole;
+  const rows = new RowStream(screened(source), bound, {
+    ...{ recording, lines, rejects, limit, signal },
+    counter: result.counter,
+    progress: run.progress,
+    geocoder: await openGeocoder(run, workspace, template),
+    checkUnchanged: () => input.checkUnchanged(),
+    async openCopy() {
+      if (!recording || retry || recording.resumed) return undefined;
+      const copy = run.own(await Input.open(recording.folder.storedFile, undefined, input.name));
+      return screened(await openFile(run, copy, template, context));
+    },
+  });
+  await rows.geocode();
+  if (compiled.methods?.statements.size) {
     const { bindStatements } = await import('./method-statements.js');
-    const folder = recording?.folder.path;
-    bindStatements(recipe.methods, feed, { run, folder, parameters: constantParametersOf(setup), signal });
+    bindStatements(compiled.methods, rows, run, constantParametersOf(setup));
   }
-  return feed;
+  return rows;
 }

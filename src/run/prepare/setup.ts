@@ -7,20 +7,30 @@ import { type Parameter, parametersOf } from '../../config/template/parameters.j
 import type { Template } from '../../config/template/schema.js';
 import type { Connection, Workspace } from '../../config/workspace.js';
 import { LadingError } from '../../core/errors.js';
-import { redact } from '../../core/secrets.js';
+import { isSecretName, redact } from '../../core/secrets.js';
 import type { Mend } from '../../sources/rejects/corrections.js';
 import type { SourceContext } from '../../sources/source.js';
 import type { DetectedFormat } from '../../values/column-format.js';
 import type { ImportOptions } from '../options.js';
 import type { Damage } from '../rejects/damage.js';
 
-/** What a run goes by: its template with the options laid over it, and where it writes. */
+/** As it was written, and in milliseconds. */
+export interface LockTimeout {
+  text: string;
+  ms: number;
+}
+
+export function lockTimeoutOf(workspace: Workspace, given: string | undefined): LockTimeout {
+  const text = given ?? workspace.settings.value.lockTimeout ?? '10m';
+  return { text, ms: milliseconds(text) };
+}
+
+/** A run's template with the options applied, and the connection that it writes to. */
 export interface Setup {
   template: LoadedTemplate;
   parameters: Parameter[];
   connection: Connection;
-  /** As it was written, and in milliseconds. */
-  lockTimeout: { text: string; ms: number };
+  lockTimeout: LockTimeout;
 }
 
 export const withoutUndefined = <T extends object>(settings: T = {} as T) =>
@@ -35,11 +45,11 @@ export function resolveSourcePaths(source: SourceSettings | undefined): SourceSe
 
 /** What the history keeps of how a run was set up. */
 export interface StoredSetup {
-  /** The template as it was then, with the options laid over it. */
+  /** The template as it was then, with the options applied. */
   snapshot: Template;
   /** The options that a retry starts from. */
   options: ImportOptions;
-  /** For a template that has no file, such as a pipeline's step: where the snapshot's paths start. A retry goes by the snapshot. */
+  /** For a template that has no file, such as a pipeline's step: where the snapshot's paths start. A retry uses the snapshot. */
   inline?: { folder: string };
 }
 
@@ -54,8 +64,10 @@ export interface StoredReading extends Omit<SourceContext, 'signal'> {
 /** A plugin's settings may hold a password. */
 function withoutSecrets(settings: unknown): unknown {
   if (typeof settings !== 'object' || settings === null) return settings;
-  const isSecret = (name: string) => /password|secret|token|api_?key/i.test(name);
-  return Object.fromEntries(Object.entries(settings).map(([name, value]) => [name, isSecret(name) ? '***' : value]));
+  if (Array.isArray(settings)) return settings.map(withoutSecrets);
+  return Object.fromEntries(
+    Object.entries(settings).map(([name, value]) => [name, isSecretName(name) ? '***' : withoutSecrets(value)]),
+  );
 }
 
 /** What the history keeps of a run that stopped before it had a template. */
@@ -106,10 +118,15 @@ export function templateForTable(table: string, { folder }: Workspace): LoadedTe
 export function resolveSetup(workspace: Workspace, loaded: LoadedTemplate, options: ImportOptions): Setup {
   const { blanks, round, mode, lockTimeout } = options;
   if (mode === 'bulk' && (loaded.value.method || loaded.value.methods))
-    throw new LadingError('The template calls methods, which only rows mode can. Leave out --mode');
+    throw new LadingError('invalid_option', 'The template calls methods, which bulk mode cannot', {
+      remedy: { setting: 'mode', value: 'rows', purpose: 'To run it' },
+    });
   const key = options.append ? [] : options.key;
   if (key && loaded.value.records.length !== 1) {
-    throw new LadingError('--key and --append are for a template of one record. Give each record its own "key"');
+    throw new LadingError(
+      'invalid_option',
+      'A key, or appending, can be given only for a template of one record. Give each record its own "key"',
+    );
   }
   const placeOf = (name?: string) => loaded.locate(name === undefined ? ['parameters'] : ['parameters', name]);
   const { parameters, source } = parametersOf(loaded.value.parameters, placeOf, options.params);
@@ -119,13 +136,12 @@ export function resolveSetup(workspace: Workspace, loaded: LoadedTemplate, optio
     source: { ...loaded.value.source, ...source, ...resolveSourcePaths(options.source) },
     records: loaded.value.records.map((record) => ({ ...record, ...withoutUndefined({ key }) })),
   };
-  const text = value.lockTimeout ?? workspace.settings.value.lockTimeout ?? '10m';
   return {
     template: { ...loaded, value, locate: (path) => (key && path.includes('key') ? {} : loaded.locate(path)) },
     parameters,
     connection: options.to
       ? workspace.connection(options.to, '.')
       : workspace.connection(value.connection, loaded.folder, loaded.locate(['connection'])),
-    lockTimeout: { text, ms: milliseconds(text) },
+    lockTimeout: lockTimeoutOf(workspace, value.lockTimeout),
   };
 }

@@ -42,8 +42,8 @@ interface Context {
   history: History;
   recording: Recording | undefined;
   connection: Connection;
-  fitting: BoundTemplate;
-  force: boolean | undefined;
+  bound: BoundTemplate;
+  allowDuplicates: boolean;
   /** The only lines that the run reads, if it does not read all. */
   lines: Pick<Set<number>, 'has'> | undefined;
   /** The import that wrote nothing, if the run is its new start. */
@@ -55,8 +55,8 @@ const hashOf = (text: string) => digest('sha256', text, 'base64url').slice(0, 22
 const AS_NEW = 'clear its _line and _error';
 
 /** Whether a row that is imported twice leaves what it would leave once. */
-const isIdempotent = ({ records, rowActions: agenda, script }: BoundTemplate) =>
-  !agenda?.methods.length &&
+const isIdempotent = ({ records, rowActions, script }: BoundTemplate) =>
+  !rowActions?.methods.length &&
   script.import.every((step) => typeof step === 'number' || !step.writes) &&
   records.every(({ key, urn, fields }) => urn || (key.length > 0 && !key.some((i) => fields[i]?.field.generatedId)));
 
@@ -93,7 +93,7 @@ export class RejectsImport {
       const lineOf = (line: number) => (earlier.some((each) => each.lineOf(line)) ? undefined : line);
       rejects.lineages.push({ run: of, lineOf, isRetried: true });
     }
-    if (!context.force) await rejects.#holdBackRepeats();
+    if (!context.allowDuplicates) await rejects.#holdBackRepeats();
     for (const [line, damaged] of groupBy(rejects.damaged, ({ line }) => line))
       if (!rejects.#held.get(line)?.skipped) rejects.#held.set(line, damageError(damaged));
     return rejects;
@@ -118,8 +118,8 @@ export class RejectsImport {
 
   /** Stops the run if another has taken up its rows since the file was opened. Call it with the tables locked. */
   async refuseRace(appended: Table[]): Promise<void> {
-    const { history, force, fitting, recording, run } = this.context;
-    if (force) return;
+    const { history, allowDuplicates, bound, recording, run } = this.context;
+    if (allowDuplicates) return;
     const [own] = await history.store.find({ id: run });
     const attempts = await this.#attempts();
     // Methods take no lock, so of two runs that call them, the later one gives way.
@@ -128,7 +128,7 @@ export class RejectsImport {
         other.status === 'running' &&
         (!this.retry || other.corrects) &&
         (other.parent === undefined || other.parent !== own?.parent) &&
-        (other.manifest || (fitting.rowActions?.methods.length && other.started <= (own?.started ?? ''))),
+        (other.manifest || (bound.rowActions?.methods.length && other.started <= (own?.started ?? ''))),
     );
     if (busy) throw new TransientError(`Run ${busy.run.run} is at work on the same failed rows. Wait for it to end`);
     if (this.retry || recording?.resumed) return;
@@ -189,11 +189,11 @@ export class RejectsImport {
 
   /** Looks for damage in the rows that were taken from one run's rejects, and gives the id for a line of that run. */
   async #compare(source: Source, id: string, rows: RejectedRow[]): Promise<(line: number) => RowId> {
-    const { history, fitting } = this.context;
+    const { history, bound } = this.context;
     const [run] = await history.store.find({ id });
     const originals = run && (await originalsOf(history, run, new Set(rows.map(({ failedLine = 0 }) => failedLine))));
     if (originals) {
-      const columns = columnsToCompare(source, fitting);
+      const columns = columnsToCompare(source, bound);
       for (const row of rows) if (!row.isKept) this.damaged.push(...damageIn(row, columns, originals));
     } else {
       const cause = run ? `The file of run ${id} can no longer be read` : `This workspace has no run ${id}`;
@@ -224,14 +224,14 @@ export class RejectsImport {
   }
 
   async #attempts(): Promise<LaterRun[]> {
-    const { history, fitting, run } = this.context;
-    const tables = fitting.records.map(({ table }) => table);
+    const { history, bound, run } = this.context;
+    const tables = bound.records.map(({ table }) => table);
     const attempts = await laterRuns(history, this.#imports, { target: this.#target, tables });
     return attempts.filter((attempt) => attempt.run.run !== run);
   }
 
   #refusePurged({ run }: RunRecord): void {
-    if (this.context.force || isIdempotent(this.context.fitting)) return;
+    if (this.context.allowDuplicates || isIdempotent(this.context.bound)) return;
     throw new LadingError(
       `Run ${run} was purged, so there is no telling which of these rows have landed already. If none has, add --force`,
     );
@@ -247,7 +247,7 @@ export class RejectsImport {
   }
 
   async #holdBackRepeats(): Promise<void> {
-    const { history, fitting, run } = this.context;
+    const { history, bound, run } = this.context;
     const attempts = (await this.#attempts()).filter(({ run }) => hasRowsInTarget(run));
     const kept = attempts.filter(({ run }) => !run.purged);
     // A retry has been given only the lines that are still failed.
@@ -263,7 +263,7 @@ export class RejectsImport {
         const { by, hash = correction.hash } = landed.get(keyOfRow(correction)) ?? {};
         if (by === undefined) continue;
         if (hash === correction.hash) this.#skipLanded(line, by);
-        else if (!isIdempotent(fitting))
+        else if (!isIdempotent(bound))
           this.#hold(line, {
             message: `Run ${by} has already imported this row, with other values. Undo that run first. If this is another row, ${AS_NEW}`,
           });

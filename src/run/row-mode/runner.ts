@@ -1,26 +1,28 @@
 import { type Issue, LadingError, messageOf, TransientError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { redact } from '../../core/secrets.js';
-import { HELD, NOT_RUN, unsureOf, type WasCommitted } from '../../history/recovery/row-mode-runs.js';
+import type { WasCommitted } from '../../history/recovery/row-mode-runs.js';
+import { HELD_ISSUE, NOT_RUN_ISSUE, unknownOutcomeIssue } from '../../history/row-mode/issues.js';
 import type { RowEffects, RowLog, RowLogEntry } from '../../history/row-mode/log.js';
 import { type Method, type MethodEnvironment, StaleRowError, UnknownOutcomeError } from '../../methods/method.js';
 import { Queries } from '../../methods/plugins/queries.js';
 import { Stalled } from '../../methods/plugins/stalls.js';
 import type { Context, Listener } from '../../methods/plugins/types.js';
 import { RowRefusedError, type RowWriter } from '../../targets/row-writer.js';
+import { staleRow } from '../../targets/rule-errors.js';
 import { UnconfirmedCommitError } from '../../targets/target.js';
 import type { RowCounter } from '../row-counter.js';
 import type { PendingRow } from './pending-rows.js';
 
-export interface RunnerSetting {
+export interface RowRunnerOptions {
   id: string;
   /** The import that this run is, or retries. */
   origin: string;
   /** Absent where the connection is not a database. */
   writer: RowWriter | undefined;
-  venue: MethodEnvironment;
+  environment: MethodEnvironment;
   log: RowLog;
-  ledger: RowCounter;
+  counter: RowCounter;
   /** By the record's position. */
   listeners: { table: string; listeners: Listener[] }[];
   /** For a retry, by line: how often each row has been tried, and which must not be tried again. */
@@ -37,12 +39,13 @@ export interface RunnerSetting {
 /** The most characters of a method's result that are kept. */
 const MAX_RESULT = 10_000;
 
-function kept(result: unknown): unknown {
+/** A method's result as the history keeps it. */
+function storedResult(result: unknown): unknown {
   try {
     const json = JSON.stringify(result, (_, value) => (typeof value === 'bigint' ? String(value) : value));
     return json === undefined || json.length > MAX_RESULT ? undefined : JSON.parse(redact(json));
   } catch {
-    // The row has had its effect, and must not fail over what it says of it.
+    // The row has had its effect, and must not fail because its result cannot be stored.
     return undefined;
   }
 }
@@ -52,39 +55,39 @@ export class RowRunner {
   readonly #started = new Set<Method>();
   #isLocked = true;
   /** The last line that is accounted for. */
-  #settled = 0;
+  #lastAccounted = 0;
 
-  constructor(readonly setting: RunnerSetting) {}
+  constructor(readonly options: RowRunnerOptions) {}
 
   /** If something stops it, it fails the rows that are left, and gives the cause. */
-  async run(turns: Iterable<PendingRow>): Promise<{ stop: unknown } | undefined> {
-    const { ledger, beforeRow } = this.setting;
-    let stopped: { stop: unknown } | undefined;
+  async run(rows: Iterable<PendingRow>): Promise<{ error: unknown } | undefined> {
+    const { counter, beforeRow } = this.options;
+    let stopped: { error: unknown } | undefined;
     let done = 0;
-    for (const turn of turns) {
+    for (const row of rows) {
       try {
         if (!stopped) beforeRow(done++);
-        if (!stopped) await this.#take(turn);
-      } catch (stop) {
-        stopped = { stop };
+        if (!stopped) await this.#runRow(row);
+      } catch (error) {
+        stopped = { error };
         await this.#rollBack().catch(() => {});
       }
-      if (this.#settled < turn.line) ledger.fail({ line: turn.line, message: NOT_RUN });
+      if (this.#lastAccounted < row.line) counter.fail({ line: row.line, ...NOT_RUN_ISSUE });
     }
     return stopped;
   }
 
-  async #take({ line, items: staged, action: item }: PendingRow): Promise<void> {
-    if (this.setting.held.has(line)) return this.#fail('held', line, { message: HELD });
+  async #runRow({ line, items, action: item }: PendingRow): Promise<void> {
+    if (this.options.held.has(line)) return this.#fail('held', line, HELD_ISSUE);
     const { method, call, labels = {} } = await item();
-    if (!method) return this.#save(line, staged, labels);
+    if (!method) return this.#save(line, items, labels);
     if (!call) throw new Error(`line ${line} no longer passes its checks`);
 
-    const { writer, venue, log } = this.setting;
+    const { writer, environment, log } = this.options;
     // A method may start an import of its own, which would wait for this run's tables.
     if (this.#isLocked) await writer?.transactions.unlock();
     this.#isLocked = false;
-    if (!this.#started.has(method)) await method.start?.(venue);
+    if (!this.#started.has(method)) await method.start?.(environment);
     this.#started.add(method);
     const isOutside = method.effect === 'outside';
     if (isOutside) log.append(['call', line, method.name], true);
@@ -98,24 +101,31 @@ export class RowRunner {
       });
     } catch (error) {
       if (error instanceof StaleRowError) return this.#skip(line, error.message);
-      // A method that did not throw has not disowned what it did outside the transaction.
+      // A method that did not throw may have had its effect outside the transaction.
       const isUnsure = error instanceof UnknownOutcomeError || (isOutside && (hasReturned || error instanceof Stalled));
-      const message = isUnsure ? unsureOf(messageOf(error)) : error instanceof LadingError ? NOT_RUN : messageOf(error);
-      this.#fail(isUnsure ? 'unsure' : 'failed', line, { message }, method.name);
+      const cause = messageOf(error);
+      if (isUnsure) this.#fail('unsure', line, unknownOutcomeIssue(cause), method.name);
+      else
+        this.#fail(
+          'failed',
+          line,
+          error instanceof LadingError ? NOT_RUN_ISSUE : { code: 'method_failed', message: cause },
+          method.name,
+        );
       if (error instanceof LadingError) throw error;
       return this.#rollBack();
     }
-    await this.#commit(line, { method: method.name, result: kept(result), isOutside });
+    await this.#commit(line, { method: method.name, result: storedResult(result), isOutside });
   }
 
-  async #save(line: number, staged: number[], labels: Context['labels']): Promise<void> {
-    const { listeners, lock } = this.setting;
-    const writer = this.setting.writer as RowWriter;
+  async #save(line: number, items: number[], labels: Context['labels']): Promise<void> {
+    const { listeners, lock } = this.options;
+    const writer = this.options.writer as RowWriter;
     if (!this.#isLocked) await lock();
     this.#isLocked = true;
     let work: RowEffects;
     try {
-      const saved = await writer.save(staged);
+      const saved = await writer.save(items);
       if ('outdated' in saved) return await this.#skip(line, saved.outdated);
       work = { touches: saved.map(({ write: touch }) => touch) };
       for (const { write: touch, event } of saved) {
@@ -125,7 +135,10 @@ export class RowRunner {
           await queries
             .during(() => event && listener({ ...event, table }, this.#context(line, labels, queries)))
             .catch((error: unknown) => {
-              throw new RowRefusedError({ message: `A listener of ${table} refused the row: ${messageOf(error)}` });
+              throw new RowRefusedError({
+                code: 'method_failed',
+                message: `A listener of ${table} refused the row: ${messageOf(error)}`,
+              });
             });
           if (queries.hasWritten) work.wrote = true;
         }
@@ -138,12 +151,12 @@ export class RowRunner {
     if (await this.#commit(line, work)) writer.afterCommit();
   }
 
-  /** Notes first what the commit will mean, so that a crash at any instant leaves the truth to be found. */
+  /** Logs the commit before it is made, so that its outcome can be found after a crash. */
   async #commit(line: number, work: RowEffects): Promise<boolean> {
-    const { id, writer, log, wasCommitted } = this.setting;
+    const { id, writer, log, wasCommitted } = this.options;
     const transactions = writer?.transactions;
     if (!transactions?.hasWritten) {
-      this.#land(line, work);
+      this.#logDone(line, work);
       await transactions?.commit();
       return true;
     }
@@ -156,39 +169,39 @@ export class RowRunner {
     } catch (error) {
       const landed = error instanceof UnconfirmedCommitError && (await wasCommitted(mark));
       const cause = messageOf(error);
-      if (landed) this.#land(line);
+      if (landed) this.#logDone(line);
       else if (landed === undefined)
         this.#fail(
           'unsure',
           line,
-          { message: unsureOf(`The database did not answer the commit: ${cause}`) },
+          unknownOutcomeIssue(`The database did not answer the commit: ${cause}`),
           work.method,
         );
       else if (work.isOutside)
         this.#fail(
           'unsure',
           line,
-          { message: unsureOf(`${work.method} ran, and what it wrote could not be committed: ${cause}`) },
+          unknownOutcomeIssue(`${work.method} ran, and what it wrote could not be committed: ${cause}`),
           work.method,
         );
-      else
-        this.#fail('failed', line, error instanceof RowRefusedError ? error.issue : { message: NOT_RUN }, work.method);
+      else this.#fail('failed', line, error instanceof RowRefusedError ? error.issue : NOT_RUN_ISSUE, work.method);
       if (!(error instanceof RowRefusedError))
         throw error instanceof UnconfirmedCommitError
           ? new TransientError(
+              'connection_lost',
               `The connection to the database was lost: ${cause}. Run what is left with "lading retry"`,
             )
           : error;
       await this.#rollBack();
       return false;
     }
-    this.#land(line);
+    this.#logDone(line);
     return true;
   }
 
-  #land(line: number, work?: RowEffects): void {
-    this.#settled = line;
-    this.setting.log.append(work ? ['done', line, work] : ['done', line]);
+  #logDone(line: number, work?: RowEffects): void {
+    this.#lastAccounted = line;
+    this.options.log.append(work ? ['done', line, work] : ['done', line]);
   }
 
   #fail(
@@ -197,27 +210,27 @@ export class RowRunner {
     given: Omit<Issue, 'line'>,
     method?: string,
   ): void {
-    const problem = { ...given, message: redact(given.message) };
-    this.#settled = line;
-    this.setting.ledger.fail({ line, ...problem, skipped: kind === 'skipped' });
-    this.setting.log.append([kind, line, problem, method]);
+    const issue = { ...given, message: redact(given.message) };
+    this.#lastAccounted = line;
+    this.options.counter.fail({ line, ...issue, skipped: kind === 'skipped' });
+    this.options.log.append([kind, line, issue, method]);
   }
 
   #skip(line: number, reason: string): Promise<void> {
-    this.#fail('skipped', line, { message: `Skipped, because ${reason}. Add --force to import it all the same` });
+    this.#fail('skipped', line, staleRow(reason));
     return this.#rollBack();
   }
 
   async #rollBack(): Promise<void> {
-    await this.setting.writer?.transactions.rollback();
+    await this.options.writer?.transactions.rollback();
   }
 
   #queries(): Queries {
-    return new Queries(async (sql, parameters) => (await this.setting.venue.database()).query(sql, parameters));
+    return new Queries(async (sql, parameters) => (await this.options.environment.database()).query(sql, parameters));
   }
 
   #context(line: number, labels: Context['labels'], { query }: Queries): Context {
-    const { id, origin, attempts, signal } = this.setting;
+    const { id, origin, attempts, signal } = this.options;
     return {
       run: id,
       line,

@@ -31,9 +31,9 @@ export async function invokeStep(step: Steps['invoke'], context: Context): Promi
   };
   const catalogue = needsNoDatabase(template.value) ? await connections.scratch() : (await context.link()).catalogue;
   const recipe = await compileTemplate(template, [], catalogue);
-  await loadMethods(recipe, template, connections.workspace, catalogue.target);
+  const { methods } = await loadMethods(recipe, template, connections.workspace, catalogue.target);
   findings.errors.push(...recipe.issues.errors);
-  const opening = recipe.methods?.defaultMethod;
+  const opening = methods?.defaultMethod;
   if (opening && typeof params !== 'string')
     await context.attempt(['params'], () => bindParameters(opening, Object.keys(params)));
 

@@ -1,0 +1,71 @@
+// The first step of a run: it opens the file, enters the run in the history, and chooses the template.
+import { Workspace } from '../../config/workspace.js';
+import { History } from '../../history/history.js';
+import { Recording } from '../../history/recording.js';
+import { Input } from '../../sources/input/input.js';
+import type { RunState } from '../state.js';
+import { chooseTemplate, type TemplateChoice } from './choose-template.js';
+import { generateInput } from './generated-input.js';
+import { resolveSetup, storedRequestOf, storedSetupOf } from './setup.js';
+
+export interface StartedRun extends TemplateChoice {
+  workspace: Workspace;
+  input: Input;
+}
+
+/** Returns the file to read, which for a resumed run is the history's copy. */
+async function startRecording(run: RunState, history: History, input: Input | undefined): Promise<Input | undefined> {
+  const { id, parent, retry } = run.context;
+  run.recording = id && !retry ? await Recording.resume(history, id) : undefined;
+  if (!run.recording) {
+    run.recording = await Recording.begin(history, { run: run.id, parent }, input, retry?.origin);
+    return input;
+  }
+  // The row log refers to the lines of the stored file, and a query would give other rows now.
+  const { folder, resumed } = run.recording;
+  return run.own(await Input.open(folder.storedFile, run.options.signal, resumed?.file));
+}
+
+async function choose(run: RunState, workspace: Workspace, input: Input | undefined): Promise<TemplateChoice> {
+  const { options, context, recording } = run;
+  if (context.choice) return context.choice;
+  if (context.template) {
+    const setup = resolveSetup(workspace, context.template, options);
+    return { setup, create: options.create ?? false, template: options.template };
+  }
+  try {
+    return await chooseTemplate(workspace, input, options);
+  } catch (error) {
+    // The options are stored, so that the run can be retried once its template is fixed.
+    const folder = context.retry ? undefined : recording?.folder;
+    if (folder && !(await folder.load('order'))) await folder.save('order', storedRequestOf(options));
+    throw error;
+  }
+}
+
+export async function startRun(run: RunState, file: string | Input | undefined): Promise<StartedRun> {
+  const { intent, options, context, result } = run;
+  const workspace = await Workspace.open(options.workspace);
+  let input =
+    typeof file === 'string' ? run.own(await Input.open(file, options.signal, context.retry?.origin.file)) : file;
+  run.fileName = input?.name;
+  run.history = run.own(await (intent === 'import' ? History.open(workspace) : History.openIfAny(workspace)));
+  if (intent === 'import' && run.history) input = await startRecording(run, run.history, input);
+  result.counter.listener = (issue, isSkipped) => {
+    run.recording?.addFailure(issue, isSkipped);
+    if (!isSkipped) context.onFailure?.(issue);
+  };
+
+  const choice = await choose(run, workspace, input);
+  const { setup, template } = choice;
+  run.template = setup.template;
+  if (template) result.extras.template = template;
+  await run.recording?.saveSetup(setup.connection, template, storedSetupOf(setup, template, options));
+  result.resetCounts(setup.template.value.records.map(({ name, table }) => name ?? table));
+  if (!input) {
+    input = run.own(await generateInput(setup, workspace, options.signal));
+    await run.recording?.setInput(input);
+  }
+  run.fileName = input.name;
+  return { ...choice, workspace, input };
+}
