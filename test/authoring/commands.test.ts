@@ -51,7 +51,9 @@ on(ALL, 'what is unsure is a comment, which works once it is uncommented', async
   await t.sql('CREATE TABLE t (code varchar(9), postal_code varchar(9), due date)');
   await make(t, 't', csv('Code,Billing Zip,Shipping Zip,Due', 'a,1,2,01/02/2024', 'b,3,4,01/02/2024'));
   expect(read(t, 't.yaml')).not.toContain('key: [due]');
-  expect((await testTemplate('t', { ...here(t), import: true })).errors).toMatchObject([said(/--key/)]);
+  expect((await testTemplate('t', { ...here(t), import: true })).errors).toMatchObject([
+    { code: 'key_required', remedy: { setting: 'key' } },
+  ]);
   for (const line of ['key: [code]', 'postal_code: Shipping Zip', 'dateFormat: MM/DD/YYYY']) uncomment(t, 't', line);
   await testTemplate('t', { ...here(t), import: true });
   await t.has('SELECT * FROM t ORDER BY code', 'a|2|2024-01-02', 'b|4|2024-01-02');

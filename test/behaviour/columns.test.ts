@@ -72,7 +72,7 @@ on(ALL, "formulas read the file's notation, and their results are never ambiguou
   await t.has('SELECT * FROM t ORDER BY id', '1|3|1.233|2024-02-29|A', '2|∅|∅|∅|B');
 });
 
-on('sqlite', 'a column that only a formula reads must settle its decimal mark too', async (t) => {
+on('sqlite', 'a column that only a formula reads must show its decimal mark too', async (t) => {
   await t.sql('CREATE TABLE t (n integer)');
   const options = t.template({ records: [{ table: 't', key: [], fields: { n: { formula: '{x} * 1000' } } }] });
   expect(await t.load(csv('x', '1.234'), options)).toMatchObject({
@@ -96,7 +96,7 @@ async function withMatrix(t: Trial, ...rules: string[]) {
   return t.template({ matrix: 'rules.csv', records: [{ table: 't' }] });
 }
 
-on('sqlite', 'the weightiest rule wins, then the first, and adds or replaces columns', async (t) => {
+on('sqlite', 'the rule with the highest weight wins, then the first, and adds or replaces columns', async (t) => {
   const options = await withMatrix(
     t,
     'State*5,Amount*0.5,Day,=Team,=State',

@@ -62,7 +62,7 @@ on('sqlite', 'with nothing set up, a file becomes a table of its name', async (t
   await t.import(FILE, bare);
   await t.sql(`ATTACH '${join(t.folder, 'lading.db')}' AS made`);
   await t.has('SELECT Zip FROM made."in"', '01234', '99501');
-  expect((await t.import(FILE, bare)).errors).toMatchObject([said(/--key.*--append/)]);
+  expect((await t.import(FILE, bare)).errors).toMatchObject([{ code: 'key_required', remedy: { setting: 'key' } }]);
   expect((await t.import(FILE, { table: undefined })).errors).toMatchObject([said(/--template.*--table/)]);
 });
 

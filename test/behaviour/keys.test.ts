@@ -32,7 +32,7 @@ on(ALL, 'takes the primary key first, and refuses to choose between unique keys'
   );
   expect(await t.load(csv('a,b', 'x,z'))).toMatchObject({
     status: 'error',
-    errors: [said(/several keys.*--key.*--append/)],
+    errors: [{ ...said(/several keys/), code: 'key_required', remedy: { setting: 'key' } }],
   });
   expect((await t.load(csv('id,a,b', '1,p,q'))).records).toEqual({ t: counts(0, 1) });
   expect(await t.load(csv('a', 'p'), { key: ['b'] })).toMatchObject({

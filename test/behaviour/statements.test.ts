@@ -126,7 +126,7 @@ on(ALL, 'a statement that cannot work is refused before any row', async (t) => {
     [{ import: '{Merge.t} {Merge.kid} {Merge.A.kids}' }, /Did you mean "kid"/],
     [{ results: '{Merge.t}' }, /belongs in the import/],
     [{ results: 'SELECT {Stage}' }, /is not a known placeholder/],
-    [{ results: 'SELECT {Param.Absent}' }, /--param Absent=/],
+    [{ results: 'SELECT {Param.Absent}' }, /\{Param.Absent\} has no value/],
     [{ results: 'SELECT {Param.Each}' }, /differs from row to row/],
     [{ import: "INSERT INTO {Staging} (_line, k) VALUES (9, 'x'); {Merge.t} {Merge.kid}" }, /added rows/],
   ];

@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import type { ImportOptions } from '../../src/index.js';
 import type { Kind } from '../support/database.js';
-import { ALL, counts, csv, linesOf, on, range, SERVERS, said } from '../support/trial.js';
+import { ALL, counts, csv, linesOf, on, range, SERVERS } from '../support/trial.js';
 
 interface Case {
   /** What is written, and what the database then shows. */
@@ -211,7 +211,9 @@ on(ALL, 'a point that may group thousands is not guessed at', async (t) => {
   const refusal = {
     status: 'validation_error',
     rows: { imported: 0 },
-    errors: expect.arrayContaining([expect.objectContaining(said(/--decimal/))]),
+    errors: expect.arrayContaining([
+      expect.objectContaining({ code: 'ambiguous_number', remedy: expect.objectContaining({ setting: 'decimal' }) }),
+    ]),
   };
   expect(await t.load(csv('id;n', '1;1.234', '2;7'))).toMatchObject(refusal);
   expect(await t.load(csv('id;n', '1;2.5', '2;1.234', '3;7,5'))).toMatchObject(refusal);

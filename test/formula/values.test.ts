@@ -4,15 +4,21 @@ import { ColumnFormat } from '../../src/values/column-format.js';
 import type { Notation } from '../../src/values/types.js';
 import { evaluate, shown } from './evaluate.js';
 
-/** A pattern is for the message of a failure. The cells are those of the columns A and B. */
-type Case = [formula: string, result: string | RegExp, a?: string, b?: string];
+/** A pattern is for the message of a failure, and an object for its code and remedy. The cells are those of the columns A and B. */
+type Case = [formula: string, result: string | RegExp | typeof NEEDS_DECIMAL, a?: string, b?: string];
+
+const NEEDS_DECIMAL = { code: 'ambiguous_number', remedy: { setting: 'decimal' } };
+const NEEDS_DATE_FORMAT = { code: 'ambiguous_date', remedy: { setting: 'dateFormat' } };
 
 function cases(title: string, list: Case[], notation: Notation = {}): void {
   describe(title, () => {
     for (const [formula, result, A = '', B = ''] of list) {
       test(`${formula} of "${A}" and "${B}"`, () => {
         if (typeof result === 'string') expect(shown(formula, { A, B }, notation)).toBe(result);
-        else expect(evaluate(formula, { A, B }, notation)).toHaveProperty('message', expect.stringMatching(result));
+        else {
+          const failure = result instanceof RegExp ? { message: expect.stringMatching(result) } : result;
+          expect(evaluate(formula, { A, B }, notation)).toMatchObject(failure);
+        }
       });
     }
   });
@@ -83,13 +89,13 @@ cases('comparisons', [
   ['{A} > "2025-01-01"', /not a date/, 'soon'],
 ]);
 
-cases('a notation that is left open is never guessed, nor hidden', [
-  ['{A} > {B}', /decimal/, '10,500', '9,500'],
-  ['{A} > {B}', /dateFormat/, '01/04/2025', '02/03/2025'],
-  ['{A} = "2025-04-01"', /dateFormat/, '01/04/2025'],
-  ['IFERROR({A} * 1, 0)', /decimal/, '1,500'],
-  ['ISNUMBER({A})', /decimal/, '1,500'],
-  ['ISDATE({A})', /dateFormat/, '01/04/2025'],
+cases('an ambiguous value is never guessed or hidden', [
+  ['{A} > {B}', NEEDS_DECIMAL, '10,500', '9,500'],
+  ['{A} > {B}', NEEDS_DATE_FORMAT, '01/04/2025', '02/03/2025'],
+  ['{A} = "2025-04-01"', NEEDS_DATE_FORMAT, '01/04/2025'],
+  ['IFERROR({A} * 1, 0)', NEEDS_DECIMAL, '1,500'],
+  ['ISNUMBER({A})', NEEDS_DECIMAL, '1,500'],
+  ['ISDATE({A})', NEEDS_DATE_FORMAT, '01/04/2025'],
   ['LEFT({A}, 5) * 1', /NUMBERVALUE/, '1.234 kg'],
 ]);
 
@@ -184,18 +190,28 @@ test('a result says whether it is canonical', () => {
 
 test('a failure names the column that caused it', () => {
   const row = { Qty: 'ten', N: '0.0' };
-  expect(evaluate('1 + {Qty}', row)).toEqual({ message: '"ten" is not a number', column: 'Qty', value: 'ten' });
-  expect(evaluate('5 / {N}', row)).toEqual({ message: expect.stringContaining('zero'), column: 'N', value: '0.0' });
+  expect(evaluate('1 + {Qty}', row)).toEqual({
+    code: 'formula_failed',
+    message: '"ten" is not a number',
+    column: 'Qty',
+    value: 'ten',
+  });
+  expect(evaluate('5 / {N}', row)).toEqual({
+    code: 'formula_failed',
+    message: expect.stringContaining('zero'),
+    column: 'N',
+    value: '0.0',
+  });
 });
 
-test("only a column that is read as a number can leave its column's decimal mark open", () => {
-  const doubtAfter = (formula: string) => {
+test('only a column that is read as a number can make its decimal mark ambiguous', () => {
+  const ambiguousAfter = (formula: string) => {
     const format = new ColumnFormat();
     compileFormula(parseFormula(formula), () => ({ value: () => '1.234', format }), {})(0);
     return format.ambiguity?.value;
   };
-  expect(doubtAfter('{A} * 2')).toBe('1.234');
-  expect(doubtAfter('{A} & ({A} > "x")')).toBeUndefined();
+  expect(ambiguousAfter('{A} * 2')).toBe('1.234');
+  expect(ambiguousAfter('{A} & ({A} > "x")')).toBeUndefined();
 });
 
 test("the clock is read once, in the file's zone", () => {

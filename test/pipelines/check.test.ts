@@ -36,7 +36,7 @@ const MISTAKES: [RegExp, object[]][] = [
   [/Write \{from: trigger.n\}/, over('a', { where: { n: 'trigger.n' } }, upsert({}))],
   [/no foreign key to follow/, over('a', { parents: { p: 'n' } }, upsert({}))],
   [/no table "aa"/, over('aa', {}, upsert({}))],
-  [/--key/, over('a', {}, upsert({ fields: { n: 'r.n' } }))],
+  [/no primary or unique key/, over('a', {}, upsert({ fields: { n: 'r.n' } }))],
   [/"r" is taken/, over('a', {}, children([upsert({})], { as: 'r' }))],
   [/no connection "crm"/, over('a', {}, upsert({ connection: 'crm' }))],
   [/no pipeline "q"/, [{ call: { pipeline: 'q' } }]],

@@ -114,10 +114,16 @@ on('sqlite', 'what a column cannot settle stops the file, and names the setting'
   await t.sql('CREATE TABLE t (n decimal, d date)');
   const column = (name: string, ...values: string[]) =>
     t.load(csv(`${name};x`, ...values.map((value) => `${value};`)), { append: true });
-  expect(await column('n', '1,234', '12')).toMatchObject(refused(/source.decimal/));
+  expect(await column('n', '1,234', '12')).toMatchObject({
+    status: 'validation_error',
+    errors: [{ code: 'ambiguous_number', remedy: { setting: 'decimal' } }],
+  });
   expect(await column('n', '1,5', '2.5')).toMatchObject(refused(/different decimal marks/));
   expect(await column('n', '$5', '€6')).toMatchObject(refused(/different currencies/));
-  expect(await column('d', '03/04/2025')).toMatchObject(refused(/source.dateFormat/));
+  expect(await column('d', '03/04/2025')).toMatchObject({
+    status: 'validation_error',
+    errors: [{ code: 'ambiguous_date', remedy: { setting: 'dateFormat' } }],
+  });
   expect(await column('d', '13/04/2025', '04/13/2025')).toMatchObject(refused(/different orders/));
   expect(await column('d', '25 Mar 25')).toMatchObject(refused(/two-digit year/));
   await t.has('SELECT count(*) FROM t', '0');
@@ -133,7 +139,12 @@ on(ALL, 'each column settles by itself, on rows far ahead and beyond a limit', a
 
 on('sqlite', 'serials and offsets are read as the stated format says', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, at datetime)');
-  expect(await t.load(csv('id,at', '1,45725.5'))).toMatchObject(refused(/--date-format serial/, 'error'));
+  expect(await t.load(csv('id,at', '1,45725.5'))).toMatchObject({
+    status: 'error',
+    errors: expect.arrayContaining([
+      expect.objectContaining({ remedy: expect.objectContaining({ setting: 'dateFormat', value: 'serial' }) }),
+    ]),
+  });
   await t.load(csv('id,at', '1,45725.5'), { source: { dateFormat: 'serial' } });
   await t.load(csv('id,at', '2,44263'), { source: { dateFormat: 'serial1904' } });
   const source = { dateFormat: 'YYYY-MM-DDTHH:mm:ssZ', timezone: 'Europe/Paris' };

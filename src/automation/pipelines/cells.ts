@@ -2,6 +2,7 @@
 
 import type { FieldTemplate } from '../../config/template/schema.js';
 import { LadingError } from '../../core/errors.js';
+import { describeIssue } from '../../core/remedies.js';
 import { quoted } from '../../core/wording.js';
 import { FormulaFailure } from '../../formula/index.js';
 import type { Field } from '../../targets/target.js';
@@ -66,6 +67,12 @@ export function readAlone(get: Getter<Cell>, { type }: Field, notation: Notation
   return (frame) => {
     const cell = get(frame);
     const value = typeof cell === 'string' && cell !== '' ? read(cell.trim()) : undefined;
-    return value instanceof AmbiguousValue ? new TypedValue('error', value.reason, cell as string) : cell;
+    if (!(value instanceof AmbiguousValue)) return cell;
+    // An error cell holds only text, so the remedy is worded here, as a setting of the step.
+    const reason = describeIssue(
+      { message: value.reason, remedy: value.remedy },
+      ({ setting, value }) => `set source.${setting}${value ? ` to ${value}` : ''}`,
+    );
+    return new TypedValue('error', reason, cell as string);
   };
 }

@@ -61,7 +61,7 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       const cell = cellOf(get(undefined as never));
       const value = cell === '' ? (field.type.kind === 'text' ? '' : null) : (read(cell) ?? null);
       if (value instanceof ParseError)
-        throw new LadingError(`The value for ${field.name}, ${quoted(shownText(cell))}, ${value.reason}`);
+        throw new LadingError([value.toIssue(`The value for ${field.name}, ${quoted(shownText(cell))},`)]);
       if (value === null && /^[gl]t/.test(is))
         throw new LadingError(`Nothing is above or below null. Give ${field.name} a value to compare with`);
       return () => [value];
@@ -76,10 +76,10 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       return cells.flatMap((cell) => {
         const value = read(cell);
         if (!(value instanceof ParseError)) return value ?? [];
-        const message = `${quoted(shownText(cell))} ${value.reason}`;
+        const text = quoted(shownText(cell));
         // No record can equal what its field cannot hold. As a bound, though, it would silently lose records.
-        if (/^[gl]t/.test(is)) throw new LadingError(`The bound for ${field.name}, ${message}`);
-        frame.execution.warn(state, { message: `No ${field.name} can match, since ${message}` });
+        if (/^[gl]t/.test(is)) throw new LadingError([value.toIssue(`The bound for ${field.name}, ${text}`)]);
+        frame.execution.warn(state, value.toIssue(`No ${field.name} can match, since ${text}`));
         return [];
       });
     };
