@@ -18,7 +18,7 @@ const TABLES = `
   CREATE INDEX IF NOT EXISTS locations_expires ON locations (expires);
   CREATE TABLE IF NOT EXISTS turns (host TEXT PRIMARY KEY, taken INTEGER NOT NULL);`;
 
-function unusable(file: string, error: unknown): LadingError {
+function cacheError(file: string, error: unknown): LadingError {
   return new LadingError(
     `Cannot use the geocoding cache ${file}: ${messageOf(error)}. Check its folder's space and permissions, or delete the file`,
   );
@@ -43,7 +43,7 @@ export class GeocodingCache implements RateLimiter {
       return new GeocodingCache(database);
     } catch (error) {
       database?.close();
-      throw unusable(file, error);
+      throw cacheError(file, error);
     }
   }
 
@@ -94,7 +94,7 @@ export class GeocodingCache implements RateLimiter {
     try {
       return this.#database.transaction(work)[lock](this.#database);
     } catch (error) {
-      throw unusable(this.#database.name, error);
+      throw cacheError(this.#database.name, error);
     }
   }
 }

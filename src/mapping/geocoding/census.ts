@@ -4,10 +4,10 @@ import { type Address, type Location, NO_MATCH, type Provider, TIE, toMatch } fr
 import { GeocoderTimeout, GeocodingServer } from './server.js';
 
 /** 5 MB, less room for the form around the file. */
-const MOST_BYTES = 4_990_000;
+const MAX_BYTES = 4_990_000;
 /** Node's fetch waits no longer than this for a reply to begin. A batch that needs more is halved. */
 const TIMEOUT_MS = 300_000;
-const LEAST_TO_HALVE = 500;
+const MIN_SPLIT_SIZE = 500;
 
 // A reply repeats the address, and the service does not promise to escape its quotes. So a line is read from its two
 // ends, where nothing that the user wrote can stand.
@@ -33,9 +33,9 @@ export class Census implements Provider {
   }
 
   async *search(addresses: Address[], signal?: AbortSignal): AsyncGenerator<[Address, Location][]> {
-    let most = this.batch;
+    let max = this.batch;
     for (let done = 0; done < addresses.length; ) {
-      const lines = linesOf(addresses.slice(done, done + most));
+      const lines = linesOf(addresses.slice(done, done + max));
       const form = new FormData();
       form.set('addressFile', new Blob([lines.join('')], { type: 'text/csv' }), 'batch.csv');
       for (const [name, value] of Object.entries(this.#fields)) form.set(name, value);
@@ -44,12 +44,12 @@ export class Census implements Provider {
         reply = await this.#server.request({
           form,
           timeoutMs: TIMEOUT_MS,
-          divisible: lines.length > LEAST_TO_HALVE,
+          canSplit: lines.length > MIN_SPLIT_SIZE,
           signal,
         });
       } catch (error) {
         if (!(error instanceof GeocoderTimeout)) throw error;
-        most = Math.ceil(lines.length / 2);
+        max = Math.ceil(lines.length / 2);
         continue;
       }
       // Only ASCII is taken from the reply, so its encoding does not matter.
@@ -60,22 +60,22 @@ export class Census implements Provider {
 
   /** The reply is in any order. None of it is trusted unless it answers each id exactly once. */
   #join(addresses: Address[], reply: string): [Address, Location][] {
-    const asked = new Map(addresses.map((address, i) => [String(i + 1), address]));
+    const sent = new Map(addresses.map((address, i) => [String(i + 1), address]));
     const found = new Map<string, [Address, Location]>();
-    const refuse = (fault: string) => this.#server.invalidResponse(fault, reply);
+    const invalid = (cause: string) => this.#server.invalidResponse(cause, reply);
     for (const line of reply.split(/\r?\n/).filter((text) => text.trim() !== '')) {
       const miss = MISS.exec(line);
       const [, id, longitude, latitude] = miss ?? MATCH.exec(line) ?? [];
-      if (id === undefined) throw refuse('a line that is not a result');
-      const address = asked.get(id);
-      if (!address) throw refuse('an id that was not sent');
-      if (found.has(id)) throw refuse('two results for one address');
+      if (id === undefined) throw invalid('a line that is not a result');
+      const address = sent.get(id);
+      if (!address) throw invalid('an id that was not sent');
+      if (found.has(id)) throw invalid('two results for one address');
       const location = miss ? (miss[2] === 'Tie' ? TIE : NO_MATCH) : toMatch(latitude, longitude);
-      if (!location) throw refuse('coordinates that are not on the globe');
+      if (!location) throw invalid('coordinates that are not on the globe');
       found.set(id, [address, location]);
     }
-    if (found.size < asked.size)
-      throw refuse(`results for only ${figure(found.size)} of ${figure(asked.size)} addresses`);
+    if (found.size < sent.size)
+      throw invalid(`results for only ${figure(found.size)} of ${figure(sent.size)} addresses`);
     return [...found.values()];
   }
 }
@@ -90,7 +90,7 @@ function linesOf(addresses: Address[]): string[] {
     );
     const line = `${lines.length + 1},${fields.join(',')}\n`;
     bytes += Buffer.byteLength(line);
-    if (bytes > MOST_BYTES) break;
+    if (bytes > MAX_BYTES) break;
     lines.push(line);
   }
   return lines;

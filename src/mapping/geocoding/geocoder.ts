@@ -6,7 +6,7 @@ import { Nominatim } from './nominatim.js';
 import { type Address, type Location, NO_MATCH, type Provider } from './provider.js';
 
 /** No address is longer. Such a value, a note in the wrong column perhaps, would have a server refuse the request. */
-const MOST_CHARACTERS = 1000;
+const MAX_CHARACTERS = 1000;
 
 /** Finds the coordinates of addresses, and asks the provider only for those that the workspace does not know yet. */
 export class Geocoder {
@@ -41,8 +41,8 @@ export class Geocoder {
   async locate(addresses: Address[], signal?: AbortSignal): Promise<Location[]> {
     signal?.throwIfAborted();
     const distinct = new Map<string, Address>();
-    const hashes = addresses.map(tidied).map((address) => {
-      if (address.street === '' || Object.values(address).join('').length > MOST_CHARACTERS) return undefined;
+    const hashes = addresses.map(normalized).map((address) => {
+      if (address.street === '' || Object.values(address).join('').length > MAX_CHARACTERS) return undefined;
       const hash = this.#hash(address);
       if (!distinct.has(hash)) distinct.set(hash, address);
       return hash;
@@ -72,11 +72,11 @@ export class Geocoder {
 }
 
 /** Line ends and runs of spaces become one space: they mean nothing in an address, and could split a record. */
-function tidied({ street, city, state, zip }: Address): Address {
-  const tidy = (text: string) =>
+function normalized({ street, city, state, zip }: Address): Address {
+  const normalize = (text: string) =>
     text
       .normalize()
       .replace(/[\s\p{Cc}]+/gu, ' ')
       .trim();
-  return { street: tidy(street), city: tidy(city), state: tidy(state), zip: tidy(zip) };
+  return { street: normalize(street), city: normalize(city), state: normalize(state), zip: normalize(zip) };
 }

@@ -25,8 +25,8 @@ export interface RateLimiter {
 /** The least time between requests. A template is made to be run again, so the public server's rate for that is its default. */
 export function gapMs({ url = '', perMinute }: GeocodeSettings, runningMs: number): number {
   if (!isPublicNominatim(url)) return 60_000 / (perMinute ?? 60);
-  const most = runningMs < DAY_MS ? PUBLIC_NOMINATIM_MAX_PER_MINUTE : PUBLIC_RECURRING_PER_MINUTE;
-  return 60_000 / Math.min(perMinute ?? PUBLIC_RECURRING_PER_MINUTE, most);
+  const max = runningMs < DAY_MS ? PUBLIC_NOMINATIM_MAX_PER_MINUTE : PUBLIC_RECURRING_PER_MINUTE;
+  return 60_000 / Math.min(perMinute ?? PUBLIC_RECURRING_PER_MINUTE, max);
 }
 
 /** Nominatim's structured search, one address at a time. */
@@ -35,10 +35,10 @@ export class Nominatim implements Provider {
   readonly attribution = 'Coordinates © OpenStreetMap contributors, ODbL 1.0: https://www.openstreetmap.org/copyright';
   readonly identity: string;
   readonly #server: GeocodingServer;
-  readonly #turn: (signal?: AbortSignal) => Promise<void>;
+  readonly #waitForRateLimit: (signal?: AbortSignal) => Promise<void>;
   readonly #fixed: Record<string, string | undefined>;
 
-  constructor(settings: GeocodeSettings, turns: RateLimiter) {
+  constructor(settings: GeocodeSettings, limiter: RateLimiter) {
     if (!settings.url)
       throw new LadingError('geocode.url is required for nominatim. Name a server that you run or may use');
     const url = new URL(settings.url);
@@ -49,10 +49,10 @@ export class Nominatim implements Provider {
     this.identity = JSON.stringify(['nominatim', url, countrycodes]);
     this.#server = new GeocodingServer(url);
     this.#fixed = { format: 'jsonv2', limit: '5', countrycodes, email: settings.email };
-    this.#turn = async (signal) => {
+    this.#waitForRateLimit = async (signal) => {
       // A twentieth more, because requests do not all take the same time to arrive.
-      const take = () => turns.reserve(url.host, gapMs(settings, Date.now() - opened) * 1.05);
-      for (let wait = take(); wait > 0; wait = take()) await sleep(wait, undefined, { signal });
+      const reserve = () => limiter.reserve(url.host, gapMs(settings, Date.now() - opened) * 1.05);
+      for (let wait = reserve(); wait > 0; wait = reserve()) await sleep(wait, undefined, { signal });
     };
   }
 
@@ -61,7 +61,7 @@ export class Nominatim implements Provider {
       const { zip: postalcode, ...rest } = address;
       const given = Object.entries({ ...rest, postalcode, ...this.#fixed });
       const query = Object.fromEntries(given.flatMap(([name, value]) => (value ? [[name, value]] : [])));
-      const reply = await this.#server.request({ query, timeoutMs: 60_000, turn: () => this.#turn(signal), signal });
+      const reply = await this.#server.request({ query, timeoutMs: 60_000, beforeAttempt: () => this.#waitForRateLimit(signal), signal });
       yield [[address, this.#choose(reply.toString())]];
     }
   }

@@ -28,7 +28,7 @@ export interface Provider {
 
 /** Gives nothing unless both are plain numbers, and on the globe. */
 export function toMatch(latitude: unknown, longitude: unknown): Location | undefined {
-  const within = (text: unknown, most: number): text is string =>
-    typeof text === 'string' && /^-?\d+(?:\.\d+)?$/.test(text) && Math.abs(Number(text)) <= most;
+  const within = (text: unknown, max: number): text is string =>
+    typeof text === 'string' && /^-?\d+(?:\.\d+)?$/.test(text) && Math.abs(Number(text)) <= max;
   return within(latitude, 90) && within(longitude, 180) ? { latitude, longitude, status: 'Match' } : undefined;
 }

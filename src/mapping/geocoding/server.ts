@@ -17,9 +17,9 @@ interface Question {
   form?: FormData;
   timeoutMs: number;
   /** Awaited before each try. */
-  turn?: () => Promise<void>;
+  beforeAttempt?: () => Promise<void>;
   /** The caller will ask for less, so a timeout is not tried again. */
-  divisible?: boolean;
+  canSplit?: boolean;
   signal?: AbortSignal;
 }
 
@@ -47,11 +47,11 @@ export class GeocodingServer {
   /** The client's own retries are not used: they would skip the rate limit, and miss a reply that breaks off. */
   async request(question: Question): Promise<Buffer> {
     for (let tries = 1; ; tries++) {
-      await question.turn?.();
+      await question.beforeAttempt?.();
       const reply = await this.#try(question);
       if (Buffer.isBuffer(reply)) return reply;
       const { cause, slow, waitMs = FIRST_WAIT_MS * 2 ** (tries - 1) } = reply;
-      if (slow && question.divisible) throw new GeocoderTimeout(cause);
+      if (slow && question.canSplit) throw new GeocoderTimeout(cause);
       if (waitMs > LONGEST_WAIT_MS)
         throw this.#outage(`asks for a pause of ${counted(Math.ceil(waitMs / 60_000), 'minute')}. Import again then`);
       if (tries === TRIES)
@@ -61,8 +61,8 @@ export class GeocodingServer {
   }
 
   /** For a reply that must not be read as "no match". */
-  invalidResponse(fault: string, body: string): LadingError {
-    const what = /^\s*</.test(body) ? 'a web page, not results' : fault;
+  invalidResponse(cause: string, body: string): LadingError {
+    const what = /^\s*</.test(body) ? 'a web page, not results' : cause;
     // A busy server sends a maintenance page or half a reply with the status 200.
     return this.#outage(`answered with ${what}. Check geocode.url and geocode.provider, or import again later`);
   }

@@ -37,7 +37,7 @@ export interface Reply<Body = unknown> {
  * - `unsure`: it may have done all of it, or some.
  */
 export interface CallFailure {
-  kind: 'throttled' | 'expired' | 'quota' | 'tooLarge' | 'missing' | 'refused' | 'unreachable' | 'unsure';
+  kind: 'throttled' | 'expired' | 'quota' | 'tooLarge' | 'missing' | 'refused' | 'unreachable' | 'unknownOutcome';
   /** In the service's words. */
   reason: string;
   serviceCode?: string;
@@ -61,17 +61,17 @@ const RETRYABLE: Partial<Record<CallFailure['kind'], boolean>> = {
 export class ServiceError extends LadingError {
   constructor(
     message: string,
-    readonly trouble: CallFailure,
+    readonly failure: CallFailure,
     /** What was sent may have been saved. */
     public unsure = false,
   ) {
-    const retryable = trouble.retryable ?? RETRYABLE[trouble.kind];
+    const retryable = failure.retryable ?? RETRYABLE[failure.kind];
     super([{ message: redact(message), ...(retryable !== undefined && { retryable }) }]);
   }
 }
 
 export const isCallFailure = (error: unknown, ...kinds: CallFailure['kind'][]): error is ServiceError =>
-  error instanceof ServiceError && kinds.includes(error.trouble.kind);
+  error instanceof ServiceError && kinds.includes(error.failure.kind);
 
 export interface SignIn {
   /** Of every request. */
@@ -119,7 +119,7 @@ const WORDING: Record<CallFailure['kind'], [cause: string, remedy: string]> = {
   missing: ['does not know what was asked for', 'Check "url" in lading.yaml'],
   refused: ['refused the request', 'Check the template, and the rights of the connection'],
   unreachable: ['cannot be reached', 'Check the network, and the connection in lading.yaml'],
-  unsure: ['gave no clear answer', 'Try again later'],
+  unknownOutcome: ['gave no clear answer', 'Try again later'],
 };
 
 /** What any service means by an HTTP status. */
@@ -128,7 +128,7 @@ export function failureFromStatus({ status, headers }: Reply, said: string | und
   const reason = said ? `${said} (HTTP ${status})` : `HTTP ${status}`;
   const wait = retryAfterMs(headers, clock.now()) || undefined;
   if (status === 429) return { kind: 'throttled', reason, waitMs: wait };
-  if (status >= 500 || status === 408) return { kind: 'unsure', reason, waitMs: wait };
+  if (status >= 500 || status === 408) return { kind: 'unknownOutcome', reason, waitMs: wait };
   if (status === 401 || status === 403) return { kind: 'refused', reason, retryable: false };
   return { kind: status === 404 ? 'missing' : status === 413 ? 'tooLarge' : 'refused', reason };
 }
@@ -157,15 +157,15 @@ export class Client {
 
   async send<Body>(request: Request): Promise<Reply<Body>> {
     const tries = new Map<CallFailure['kind'], number>();
-    let repeated = false;
+    let mayBeDuplicate = false;
     try {
       for (;;) {
         const answer = await this.#attempt(request);
-        if (!('kind' in answer)) return { ...answer, mayBeDuplicate: repeated } as Reply<Body>;
+        if (!('kind' in answer)) return { ...answer, mayBeDuplicate } as Reply<Body>;
         const { kind, waitMs: wait } = answer;
         if (kind === 'expired') this.session.signIn = undefined;
-        if (kind === 'unsure' && request.writes) repeated = true;
-        const patience = repeated && request.writes === 'once' ? undefined : PATIENCE[kind];
+        if (kind === 'unknownOutcome' && request.writes) mayBeDuplicate = true;
+        const patience = mayBeDuplicate && request.writes === 'once' ? undefined : PATIENCE[kind];
         const tried = tries.get(kind) ?? 0;
         if (!patience || tried >= patience.tries) throw this.error(answer);
         if (wait && wait > LONGEST_WAIT) throw this.error({ ...answer, kind: 'quota' });
@@ -173,15 +173,15 @@ export class Client {
         await this.wait(wait ?? Math.min(patience.wait * 2 ** tried, LONGEST_BACKOFF));
       }
     } catch (error) {
-      if (error instanceof ServiceError) error.unsure = repeated;
+      if (error instanceof ServiceError) error.unsure = mayBeDuplicate;
       throw error;
     }
   }
 
-  error(trouble: CallFailure): ServiceError {
-    const [cause, remedy] = WORDING[trouble.kind];
-    const reason = redact(trouble.reason).replace(/\.$/, '').slice(0, 500);
-    return new ServiceError(`${this.name} ${cause}: ${reason}. ${trouble.advice ?? remedy}`, trouble);
+  error(failure: CallFailure): ServiceError {
+    const [cause, remedy] = WORDING[failure.kind];
+    const reason = redact(failure.reason).replace(/\.$/, '').slice(0, 500);
+    return new ServiceError(`${this.name} ${cause}: ${reason}. ${failure.advice ?? remedy}`, failure);
   }
 
   async wait(ms: number): Promise<void> {
@@ -200,9 +200,9 @@ export class Client {
   }
 
   async #attempt(request: Request): Promise<Omit<Reply, 'repeated'> | CallFailure> {
-    const { method, url, body, type = 'application/json', isSignIn: signsIn, writes, expectsFile: wantsFile } = request;
+    const { method, url, body, type = 'application/json', isSignIn, writes, expectsFile } = request;
     const { rate, timeout } = this.protocol;
-    if (!signsIn) this.session.signIn ??= await this.protocol.signIn();
+    if (!isSignIn) this.session.signIn ??= await this.protocol.signIn();
     const { recentCalls: recent, signIn } = this.session;
     if (rate && recent.length >= rate.calls) {
       const due = (recent.shift() ?? 0) + rate.per - clock.now();
@@ -221,7 +221,7 @@ export class Client {
       const response = await http(url[0] === '/' ? signIn?.host + url : url, {
         method,
         body,
-        headers: { ...(signsIn ? {} : signIn?.headers), ...(body !== undefined && { 'content-type': type }) },
+        headers: { ...(isSignIn ? {} : signIn?.headers), ...(body !== undefined && { 'content-type': type }) },
         signal: controller.signal,
         timeout: false,
         retry: 0,
@@ -233,7 +233,7 @@ export class Client {
       reply = { status, headers, text, body: jsonIn(text), mayBeDuplicate: false };
     } catch (error) {
       return {
-        kind: wasNeverSent(error) ? 'unreachable' : 'unsure',
+        kind: wasNeverSent(error) ? 'unreachable' : 'unknownOutcome',
         reason: describeNetworkError(error),
         retryable: !isTlsError(error),
       };
@@ -242,8 +242,8 @@ export class Client {
       this.#interruption.signal.removeEventListener('abort', abort);
       if (rate) recent.push(clock.now());
     }
-    const trouble = this.protocol.failureOf(reply, request);
-    if (trouble || wantsFile || (typeof reply.body === 'object' && reply.body !== null)) return trouble ?? reply;
-    return { kind: 'unsure', reason: 'its answer is not JSON' };
+    const failure = this.protocol.failureOf(reply, request);
+    if (failure || expectsFile || (typeof reply.body === 'object' && reply.body !== null)) return failure ?? reply;
+    return { kind: 'unknownOutcome', reason: 'its answer is not JSON' };
   }
 }

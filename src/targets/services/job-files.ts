@@ -4,7 +4,7 @@ import { eachRow, Tokenizer } from '../../sources/csv/tokenizer.js';
 import type { ServiceField, Write } from './service.js';
 import { looseKey } from './values.js';
 
-const PIECE = 1 << 16;
+const CHUNK_LENGTH = 1 << 16;
 
 const csvCell = (text: string) => (/[",\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
@@ -20,20 +20,20 @@ export function jobFile(
   headingOf: (field: ServiceField) => string,
   cleared: string,
 ): Buffer {
-  const said = [...fields.keys()].filter((f) => records.some((record) => record[f] !== undefined));
+  const used = [...fields.keys()].filter((f) => records.some((record) => record[f] !== undefined));
   const cellOf = (field: ServiceField, value: string | null | undefined) => {
     if (typeof value !== 'string') return value === null ? cleared : '';
     return csvCell(cellText(field, value));
   };
-  const pieces: Buffer[] = [];
-  let text = `${said.map((f) => csvCell(headingOf(at(fields, f)))).join()}\n`;
+  const buffers: Buffer[] = [];
+  let text = `${used.map((f) => csvCell(headingOf(at(fields, f)))).join()}\n`;
   for (const record of records) {
-    text += `${said.map((f) => cellOf(at(fields, f), record[f])).join()}\n`;
-    if (text.length < PIECE) continue;
-    pieces.push(Buffer.from(text));
+    text += `${used.map((f) => cellOf(at(fields, f), record[f])).join()}\n`;
+    if (text.length < CHUNK_LENGTH) continue;
+    buffers.push(Buffer.from(text));
     text = '';
   }
-  return Buffer.concat([...pieces, Buffer.from(text)]);
+  return Buffer.concat([...buffers, Buffer.from(text)]);
 }
 
 /**
@@ -53,13 +53,13 @@ export function resultReader({ fields, key, records }: Write) {
   );
   return (text: string, onRow: (position: number | undefined, cell: (heading: string) => string) => void): void => {
     let headings: string[] | undefined;
-    const row = eachRow((_, own) => {
-      if (own.join('') === '') return;
+    const row = eachRow((_, cells) => {
+      if (cells.join('') === '') return;
       if (!headings) {
-        headings = own.map((heading) => heading.trim().toLowerCase());
+        headings = cells.map((heading) => heading.trim().toLowerCase());
         return;
       }
-      const cell = (heading: string) => own[headings?.indexOf(heading.toLowerCase()) ?? -1] ?? '';
+      const cell = (heading: string) => cells[headings?.indexOf(heading.toLowerCase()) ?? -1] ?? '';
       onRow(
         positions.get(
           looseKey(

@@ -1,27 +1,27 @@
 import { type Client, ServiceError } from './client.js';
 import { clock } from './clock.js';
 
-const LONGEST_PAUSE = 30_000;
-const MOST_HOURS = 12;
+const MAX_POLL_INTERVAL_MS = 30_000;
+const MAX_HOURS = 12;
 
-interface Watch<Job, Outcome> {
+interface PollOptions<Job, Results> {
   /** Milliseconds. Each later wait is half as long again. */
-  firstWait: number;
-  ask(): Promise<Job>;
+  firstWaitMs: number;
+  fetchStatus(): Promise<Job>;
   isRunning(job: Job): boolean;
-  collect(job: Job): Promise<Outcome>;
+  collect(job: Job): Promise<Results>;
 }
 
 /** Waits for a job that the service has taken. Whatever goes wrong now, the job goes on, and may save its records. */
-export async function awaitJob<Job, Outcome>(client: Client, watch: Watch<Job, Outcome>): Promise<Outcome> {
-  const deadline = clock.now() + MOST_HOURS * 3_600_000;
+export async function awaitJob<Job, Results>(client: Client, options: PollOptions<Job, Results>): Promise<Results> {
+  const deadline = clock.now() + MAX_HOURS * 3_600_000;
   try {
-    for (let pause = watch.firstWait; clock.now() < deadline; pause = Math.min(pause * 1.5, LONGEST_PAUSE)) {
-      await client.wait(pause);
-      const job = await watch.ask();
-      if (!watch.isRunning(job)) return await watch.collect(job);
+    for (let interval = options.firstWaitMs; clock.now() < deadline; interval = Math.min(interval * 1.5, MAX_POLL_INTERVAL_MS)) {
+      await client.wait(interval);
+      const job = await options.fetchStatus();
+      if (!options.isRunning(job)) return await options.collect(job);
     }
-    throw client.error({ kind: 'unsure', reason: `its job has not ended after ${MOST_HOURS} hours` });
+    throw client.error({ kind: 'unknownOutcome', reason: `its job has not ended after ${MAX_HOURS} hours` });
   } catch (error) {
     if (error instanceof ServiceError) error.unsure = true;
     throw error;

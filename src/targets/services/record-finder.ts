@@ -5,28 +5,28 @@ import type { TempDatabase } from './temp-database.js';
 import { isNewPlaceholderId, isPlaceholderId, looseKey, valuesIn } from './values.js';
 
 /** A multiple of what each service takes in one read, so that no call goes half empty. */
-const KEYS_AT_ONCE = 5700;
+const KEYS_PER_FETCH = 5700;
 
 /** Finds a table's records by some fields. It asks the service for each value once, and for many in a call. */
 export class RecordFinder {
   /** The calls that it has cost. */
   calls = 0;
-  readonly #wanted: string;
+  readonly #requested: string;
   readonly #found: string;
   /** What earlier records of a rehearsal would have made of the table. */
-  readonly #coming: string;
-  #isAnyComing = false;
+  readonly #planned: string;
+  #hasPlanned = false;
 
   constructor(
     readonly service: Service,
-    readonly spool: TempDatabase,
+    readonly tempDb: TempDatabase,
     readonly table: ServiceTable,
     readonly by: ServiceField[],
     readonly fields: ServiceField[],
   ) {
-    this.#wanted = spool.table('k TEXT UNIQUE, given TEXT');
-    this.#found = spool.table('k TEXT, id TEXT, stored TEXT, PRIMARY KEY (k, id)');
-    this.#coming = spool.table('id TEXT PRIMARY KEY, k TEXT, stored TEXT', 'k');
+    this.#requested = tempDb.table('k TEXT UNIQUE, given TEXT');
+    this.#found = tempDb.table('k TEXT, id TEXT, stored TEXT, PRIMARY KEY (k, id)');
+    this.#planned = tempDb.table('id TEXT PRIMARY KEY, k TEXT, stored TEXT', 'k');
   }
 
   whyUnsearchable(values: string[]): string | undefined {
@@ -36,69 +36,69 @@ export class RecordFinder {
   request(values: string[]): void {
     if (values.some(isPlaceholderId) || this.whyUnsearchable(values)) return;
     const k = looseKey(this.by, values);
-    this.spool.run(`INSERT OR IGNORE INTO ${this.#wanted} VALUES (?, ?)`, k, JSON.stringify(values));
+    this.tempDb.run(`INSERT OR IGNORE INTO ${this.#requested} VALUES (?, ?)`, k, JSON.stringify(values));
   }
 
   /** Asks for all that is wanted and was not asked for yet. */
   async fetch(): Promise<void> {
-    const { service, spool, table, by } = this;
-    const open = `FROM ${this.#wanted} WHERE given IS NOT NULL`;
-    const [count = 0] = spool.one<[number]>(`SELECT COUNT(*) ${open}`) ?? [];
+    const { service, tempDb, table, by } = this;
+    const pending = `FROM ${this.#requested} WHERE given IS NOT NULL`;
+    const [count = 0] = tempDb.one<[number]>(`SELECT COUNT(*) ${pending}`) ?? [];
     if (count === 0) return;
     const before = service.client.calls;
     const query = { table, fields: [...new Set([...by, ...this.fields])], where: [] };
-    if (!(await service.scan?.(query, count, this.#keep))) {
-      for (const page of spool.pages<[number, string]>(`SELECT rowid, given ${open} AND rowid > ?`, KEYS_AT_ONCE)) {
+    if (!(await service.scan?.(query, count, this.#store))) {
+      for (const page of tempDb.pages<[number, string]>(`SELECT rowid, given ${pending} AND rowid > ?`, KEYS_PER_FETCH)) {
         const keys = page.map(([, given]): string[] => JSON.parse(given));
         const where = by.map((field, i) => ({ field, is: 'in' as const, values: keys.map((key) => at(key, i)) }));
-        for await (const records of service.read({ ...query, where, paired: true })) this.#keep(records);
+        for await (const records of service.read({ ...query, where, paired: true })) this.#store(records);
       }
     }
-    spool.run(`UPDATE ${this.#wanted} SET given = NULL WHERE given IS NOT NULL`);
+    tempDb.run(`UPDATE ${this.#requested} SET given = NULL WHERE given IS NOT NULL`);
     this.calls += service.client.calls - before;
   }
 
   get(values: string[]): StoredRecord[] {
-    const { spool, table } = this;
+    const { tempDb, table } = this;
     const k = looseKey(this.by, values);
     const select = (from: string) =>
-      spool.all<[string]>(`SELECT stored FROM ${from} WHERE k = ?`, k).map(([json]): StoredRecord => JSON.parse(json));
+      tempDb.all<[string]>(`SELECT stored FROM ${from} WHERE k = ?`, k).map(([json]): StoredRecord => JSON.parse(json));
     const found = select(this.#found);
-    if (!this.#isAnyComing) return found;
+    if (!this.#hasPlanned) return found;
     const idOf = (stored: StoredRecord) => stored[table.idField.api];
     const kept = found.flatMap((stored): StoredRecord[] => {
       const [newKey = null, json = '{}'] =
-        spool.one<[string | null, string]>(`SELECT k, stored FROM ${this.#coming} WHERE id = ?`, idOf(stored)) ?? [];
+        tempDb.one<[string | null, string]>(`SELECT k, stored FROM ${this.#planned} WHERE id = ?`, idOf(stored)) ?? [];
       return newKey === null || newKey === k ? [{ ...stored, ...JSON.parse(json) }] : [];
     });
     // A record that was not read first may be one of those that were found.
     const isOther = (id: Value) =>
       isPlaceholderId(id) ? isNewPlaceholderId(id) || kept.length === 0 : !kept.some((stored) => idOf(stored) === id);
-    return [...kept, ...select(this.#coming).filter((stored) => isOther(idOf(stored)))];
+    return [...kept, ...select(this.#planned).filter((stored) => isOther(idOf(stored)))];
   }
 
   /** Takes note of what a rehearsal would have written. */
   addPlanned(id: string, written: StoredRecord): void {
-    const [json = '{}'] = this.spool.one<[string]>(`SELECT stored FROM ${this.#coming} WHERE id = ?`, id) ?? [];
+    const [json = '{}'] = this.tempDb.one<[string]>(`SELECT stored FROM ${this.#planned} WHERE id = ?`, id) ?? [];
     const stored: StoredRecord = { ...JSON.parse(json), ...written };
     const values = valuesIn(this.by, stored);
     const k = values.includes(undefined) ? null : looseKey(this.by, values);
-    this.spool.run(`INSERT OR REPLACE INTO ${this.#coming} VALUES (?, ?, ?)`, id, k, JSON.stringify(stored));
-    this.#isAnyComing = true;
+    this.tempDb.run(`INSERT OR REPLACE INTO ${this.#planned} VALUES (?, ?, ?)`, id, k, JSON.stringify(stored));
+    this.#hasPlanned = true;
   }
 
   /** Forgets what was expected, and with `all` what was read too. */
   forget(all: boolean): void {
-    for (const table of [this.#coming, ...(all ? [this.#wanted, this.#found] : [])])
-      this.spool.run(`DELETE FROM ${table}`);
-    this.#isAnyComing = false;
+    for (const table of [this.#planned, ...(all ? [this.#requested, this.#found] : [])])
+      this.tempDb.run(`DELETE FROM ${table}`);
+    this.#hasPlanned = false;
   }
 
-  readonly #keep = (records: StoredRecord[]): void => {
+  readonly #store = (records: StoredRecord[]): void => {
     for (const stored of records) {
       const k = looseKey(this.by, valuesIn(this.by, stored));
-      this.spool.run(
-        `INSERT OR REPLACE INTO ${this.#found} SELECT k, ?, ? FROM ${this.#wanted} WHERE k = ?`,
+      this.tempDb.run(
+        `INSERT OR REPLACE INTO ${this.#found} SELECT k, ?, ? FROM ${this.#requested} WHERE k = ?`,
         stored[this.table.idField.api],
         JSON.stringify(stored),
         k,

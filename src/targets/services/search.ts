@@ -19,11 +19,11 @@ function sortKey({ form }: ServiceField, value: Value): string {
 }
 
 /** Texts compare exactly. An empty field differs from every value, and is neither above nor below one. */
-function testOf({ field, is, values }: Condition): (stored: StoredRecord) => boolean {
-  const spelled = (value: Value) => (typeof value === 'string' ? (field.comparable?.(value) ?? value) : null);
+function predicateOf({ field, is, values }: Condition): (stored: StoredRecord) => boolean {
+  const comparable = (value: Value) => (typeof value === 'string' ? (field.comparable?.(value) ?? value) : null);
   if (is === 'eq' || is === 'in' || is === 'ne') {
-    const wanted = new Set(values.map(spelled));
-    return (stored) => wanted.has(spelled(stored[field.api])) !== (is === 'ne');
+    const wanted = new Set(values.map(comparable));
+    return (stored) => wanted.has(comparable(stored[field.api])) !== (is === 'ne');
   }
   const bound = sortKey(field, values[0]);
   return (stored) => {
@@ -47,19 +47,19 @@ export async function* search(service: Service, query: Search): AsyncGenerator<S
     const field = given as ServiceField;
     return { field, is, values: [...new Set(values.map((value) => normalized(field, value) ?? null))] };
   });
-  const isHopeless = ({ is, values }: Condition) => values.length === 0 || (/^[gl]t/.test(is) && values[0] === null);
-  if (limit <= 0 || where.some(isHopeless)) return;
-  const tests = where.map(testOf);
+  const matchesNothing = ({ is, values }: Condition) => values.length === 0 || (/^[gl]t/.predicate(is) && values[0] === null);
+  if (limit <= 0 || where.some(matchesNothing)) return;
+  const predicates = where.map(predicateOf);
   const sorted = sort.map(({ field }) => field as ServiceField);
   const read = [...new Set([...fields, ...sorted, ...where.map(({ field }) => field)])];
 
-  const spool = new TempDatabase();
+  const tempDb = new TempDatabase();
   try {
-    const found = spool.table(['id TEXT UNIQUE, cells TEXT', ...sort.map((_, i) => `s${i} TEXT`)].join());
+    const found = tempDb.table(['id TEXT UNIQUE, cells TEXT', ...sort.map((_, i) => `s${i} TEXT`)].join());
     let count = 0;
     for await (const page of service.read({ table, fields: read, where })) {
-      for (const stored of page.filter((each) => tests.every((test) => test(each)))) {
-        count += spool.run(
+      for (const stored of page.filter((each) => predicates.every((predicate) => predicate(each)))) {
+        count += tempDb.run(
           `INSERT OR IGNORE INTO ${found} VALUES (?, ?${', ?'.repeat(sort.length)})`,
           stored[table.idField.api],
           JSON.stringify(fields.map(({ api }) => stored[api])),
@@ -68,16 +68,16 @@ export async function* search(service: Service, query: Search): AsyncGenerator<S
       }
       if (sort.length === 0 && count >= limit) break;
     }
-    const ordered = spool.table('cells TEXT');
+    const ordered = tempDb.table('cells TEXT');
     const order = [...sort.map(({ descending }, i) => `s${i}${descending ? ' DESC' : ''}`), 'rowid'].join();
-    spool.run(`INSERT INTO ${ordered} SELECT cells FROM ${found} ORDER BY ${order} LIMIT ${Math.min(limit, count)}`);
-    for (const page of spool.pages<[number, string]>(`SELECT rowid, cells FROM ${ordered} WHERE rowid > ?`)) {
+    tempDb.run(`INSERT INTO ${ordered} SELECT cells FROM ${found} ORDER BY ${order} LIMIT ${Math.min(limit, count)}`);
+    for (const page of tempDb.pages<[number, string]>(`SELECT rowid, cells FROM ${ordered} WHERE rowid > ?`)) {
       yield page.map(([, json]) => {
         const values: Value[] = JSON.parse(json);
         return fields.map((field, f) => cellOf(field, values[f]));
       });
     }
   } finally {
-    spool.close();
+    tempDb.close();
   }
 }

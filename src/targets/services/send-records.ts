@@ -6,7 +6,7 @@ import { isCallFailure, ServiceError } from './client.js';
 import type { BulkApi, RecordResult, Service, Write } from './service.js';
 import { chunks } from './service.js';
 
-const MOST_RESENDS = 5;
+const MAX_RESENDS = 5;
 
 export interface SendResult {
   /** A record has none if the delivery was cut short before it was sent. */
@@ -19,12 +19,12 @@ export interface SendResult {
 export async function sendRecords(service: Service, write: Write, jobs?: BulkApi): Promise<SendResult> {
   const results: SendResult['results'] = write.records.map(() => undefined);
 
-  async function send(positions: number[], way: BulkApi | undefined): Promise<void> {
+  async function send(positions: number[], bulkApi: BulkApi | undefined): Promise<void> {
     const part = { ...write, records: positions.map((i) => at(write.records, i)) };
     try {
-      const answers = await (way ? way.run(part) : service.write(part));
+      const answered = await (bulkApi ? bulkApi.run(part) : service.write(part));
       for (const [n, i] of positions.entries())
-        results[i] = answers[n] ?? {
+        results[i] = answered[n] ?? {
           error: `${service.client.name} did not say what became of it`,
           outcomeUnknown: true,
         };
@@ -32,7 +32,7 @@ export async function sendRecords(service: Service, write: Write, jobs?: BulkApi
       if (isCallFailure(error, 'tooLarge') && !error.unsure) {
         // The limit has been lower in the past, and a proxy may have its own.
         if (positions.length === 1) results[at(positions, 0)] = { error: error.message };
-        else for (const half of chunks(positions, Math.ceil(positions.length / 2))) await send(half, way);
+        else for (const half of chunks(positions, Math.ceil(positions.length / 2))) await send(half, bulkApi);
         return;
       }
       if (error instanceof ServiceError && error.unsure)
@@ -46,14 +46,14 @@ export async function sendRecords(service: Service, write: Write, jobs?: BulkApi
     await send([...results.keys()], jobs);
     const { records, bytes } = service.capabilities;
     const sizeOf = (i: number) => 2 * Buffer.byteLength(JSON.stringify(write.records[i]));
-    for (let tried = 0; tried < MOST_RESENDS; tried++) {
-      const again = [...results.keys()].filter((i) => results[i]?.shouldResend);
-      if (again.length === 0) break;
-      await service.client.wait(250 * 2 ** tried);
-      for (const part of chunks(again, records, bytes, sizeOf)) {
-        const doubted = part.filter((i) => results[i]?.outcomeUnknown);
+    for (let resends = 0; resends < MAX_RESENDS; resends++) {
+      const toResend = [...results.keys()].filter((i) => results[i]?.shouldResend);
+      if (toResend.length === 0) break;
+      await service.client.wait(250 * 2 ** resends);
+      for (const part of chunks(toResend, records, bytes, sizeOf)) {
+        const uncertain = part.filter((i) => results[i]?.outcomeUnknown);
         await send(part, undefined);
-        for (const i of doubted) if (results[i]?.effect) results[i].effect = effectAfterResend(results[i].effect);
+        for (const i of uncertain) if (results[i]?.effect) results[i].effect = effectAfterResend(results[i].effect);
       }
     }
     return { results };

@@ -157,19 +157,19 @@ export const plainMember = (field: ServiceField, value: string | null) =>
 /** Cuts a list into parts of at most `most` items, and at most `room` by `sizeOf`. */
 export function* chunks<T>(
   items: T[],
-  most: number,
-  room = Infinity,
+  max: number,
+  maxSize = Infinity,
   sizeOf: (item: T) => number = () => 0,
 ): Generator<T[]> {
   let [part, size]: [T[], number] = [[], 0];
   for (const item of items) {
-    const own = sizeOf(item);
-    if (part.length >= most || (part.length > 0 && size + own > room)) {
+    const itemSize = sizeOf(item);
+    if (part.length >= max || (part.length > 0 && size + itemSize > maxSize)) {
       yield part;
       [part, size] = [[], 0];
     }
     part.push(item);
-    size += own;
+    size += itemSize;
   }
   if (part.length > 0) yield part;
 }

@@ -19,13 +19,13 @@ export interface SchemaCache {
 export class ServiceTarget implements Target {
   readonly capabilities = { transactions: false, makesTables: false };
   readonly #locks = new Locks();
-  #spool: TempDatabase | undefined;
+  #tempDb: TempDatabase | undefined;
 
   constructor(
     readonly service: Service,
     /** The same for every connection to one account. */
     readonly address: string,
-    readonly known: SchemaCache,
+    readonly cache: SchemaCache,
   ) {}
 
   get calls(): number {
@@ -45,13 +45,13 @@ export class ServiceTarget implements Target {
   }
 
   readonly #describe: Describe = async (name) => {
-    const { tables } = this.known;
+    const { tables } = this.cache;
     if (!tables.has(name)) tables.set(name, await this.service.describe(name));
     return tables.get(name);
   };
 
   async referencesOf(table: Table): Promise<Table['references']> {
-    const { references } = this.known;
+    const { references } = this.cache;
     if (!references.has(table.id))
       references.set(table.id, await this.service.references?.(table as ServiceTable, this.#describe));
     return references.get(table.id) ?? table.references;
@@ -85,13 +85,13 @@ export class ServiceTarget implements Target {
   }: RecordRequirements): ReturnType<NonNullable<Target['unsupportedSettings']>> {
     const { service } = this;
     const table = described as ServiceTable;
-    const jobless = service.jobs?.supportsTable(table)
+    const whyNoJobs = service.jobs?.supportsTable(table)
       ? key?.length === 0 && "A job's results can be told apart only by a key"
       : `${this.#name} has no bulk job for ${table.name}`;
     const found = {
       key: key && service.validateKey(table, key as ServiceField[]),
       where: where && `${this.#name} matches by the key alone, so "where" cannot narrow it. Remove it`,
-      bulk: bulk && service.jobs && jobless && `${jobless}. Set "bulk: false" on this record`,
+      bulk: bulk && service.jobs && whyNoJobs && `${whyNoJobs}. Set "bulk: false" on this record`,
       fields: lookups
         .map(({ table: other, by }) =>
           by.length === 0
@@ -107,7 +107,7 @@ export class ServiceTarget implements Target {
   }
 
   merge(job: MergeJob): Merge {
-    return new ServiceMerge(job, this.service, this.#freshSpool());
+    return new ServiceMerge(job, this.service, this.#newTempDatabase());
   }
 
   search(query: Search): AsyncIterable<SearchPage> {
@@ -115,7 +115,7 @@ export class ServiceTarget implements Target {
   }
 
   undo(job: UndoJob): ReturnType<Target['undo']> {
-    return undo(job, this.service, this.#describe, this.#freshSpool());
+    return undo(job, this.service, this.#describe, this.#newTempDatabase());
   }
 
   async prepareMark(): Promise<void> {}
@@ -139,15 +139,15 @@ export class ServiceTarget implements Target {
   }
 
   async close(): Promise<void> {
-    this.#spool?.close();
-    this.#spool = undefined;
+    this.#tempDb?.close();
+    this.#tempDb = undefined;
     this.#locks.release();
   }
 
   /** A target does one merge or undo at a time. */
-  #freshSpool(): TempDatabase {
-    this.#spool?.close();
-    this.#spool = new TempDatabase();
-    return this.#spool;
+  #newTempDatabase(): TempDatabase {
+    this.#tempDb?.close();
+    this.#tempDb = new TempDatabase();
+    return this.#tempDb;
   }
 }

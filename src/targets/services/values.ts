@@ -41,16 +41,16 @@ export function parseJson(text: string): unknown {
   );
 }
 
-export function codec(form: Codec['form'], own: Partial<Codec> = {}, read?: (json: unknown) => string | null): Codec {
-  const { normalize: tidy = (value) => value, empty = null } = own;
-  const textOf = (json: unknown) => tidy(typeof json === 'object' ? JSON.stringify(json) : String(json));
+export function codec(form: Codec['form'], overrides: Partial<Codec> = {}, read?: (json: unknown) => string | null): Codec {
+  const { normalize = (value) => value, empty = null } = overrides;
+  const textOf = (json: unknown) => normalize(typeof json === 'object' ? JSON.stringify(json) : String(json));
   return {
     form,
     empty,
-    normalize: tidy,
+    normalize,
     encode: (value) => JSON.stringify(value),
     decode: (json) => (json === undefined || json === null || json === '' ? empty : (read ?? textOf)(json)),
-    ...own,
+    ...overrides,
   };
 }
 
@@ -86,45 +86,45 @@ export function itemsOf(text: string): string[] | undefined {
 
 /** `toWire` gives what is sent for the items, and `fromWire` the items of what was read. */
 export function list(toWire: (items: string[]) => unknown, fromWire: (json: unknown) => string[]): Codec {
-  const spelled = (items: string[]) => (items.length > 0 ? JSON.stringify([...new Set(items)]) : '');
+  const serialize = (items: string[]) => (items.length > 0 ? JSON.stringify([...new Set(items)]) : '');
   return codec(
     'list',
     {
-      normalize: (value) => spelled(itemsOf(value) ?? [value]),
+      normalize: (value) => serialize(itemsOf(value) ?? [value]),
       encode: (value) => JSON.stringify(toWire(JSON.parse(value))),
       comparable: (value) => JSON.stringify(itemsOf(value)?.sort()),
     },
-    (json) => spelled(fromWire(json)) || null,
+    (json) => serialize(fromWire(json)) || null,
   );
 }
 
-export function listType(choices?: string[], objectionTo?: (item: string) => string | undefined): TextType {
-  const objection = (text: string) => {
+export function listType(choices?: string[], validateItem?: (item: string) => string | undefined): TextType {
+  const reason = (text: string) => {
     const items = itemsOf(text);
     if (!items) return 'is not a list, such as ["a", "b"] or a;b';
     if (items.some((item) => item.trim() === '')) return 'has an empty item. Remove it';
     for (const item of items) {
-      const reason = choices?.includes(item) === false ? `is not one of: ${listed(choices, 20)}` : objectionTo?.(item);
+      const reason = choices?.includes(item) === false ? `is not one of: ${listed(choices, 20)}` : validateItem?.(item);
       if (reason) return `has the item ${quoted(item)}, which ${reason}`;
     }
     return undefined;
   };
-  return { kind: 'text', validate: objection };
+  return { kind: 'text', validate: reason };
 }
 
 /** A value from the mapping, as a service will hold it. None of them keeps an empty text apart from no value. */
 export const normalized = (field: ServiceField, value: Value): Value =>
   value === undefined ? value : (value && field.normalize(value)) || field.empty;
 
-const comparedOf = (field: ServiceField, value: string) => field.comparable?.(value) ?? value;
+const comparableOf = (field: ServiceField, value: string) => field.comparable?.(value) ?? value;
 
 export const isSame = (field: ServiceField, a: Value, b: Value) =>
-  a === b || (typeof a === 'string' && typeof b === 'string' && comparedOf(field, a) === comparedOf(field, b));
+  a === b || (typeof a === 'string' && typeof b === 'string' && comparableOf(field, a) === comparableOf(field, b));
 
 /** One text for all the values that the service may take for the same. */
 export function looseKey(fields: ServiceField[], values: Value[]): string {
   const parts = fields.map((field, i) => {
-    const value = comparedOf(field, values[i] ?? '');
+    const value = comparableOf(field, values[i] ?? '');
     return field.matching === 'exact' ? value : value.toLowerCase();
   });
   return parts.length === 1 ? parts.join() : JSON.stringify(parts);
@@ -137,15 +137,15 @@ export const isCertainMatch = (fields: ServiceField[], key: string[], stored: St
   fields.every(({ matching, api }, i) => matching !== 'unknown' || stored[api] === key[i]);
 
 // A record that is not written yet has no id, so a rehearsal gives it a text that no service would.
-const STAND_IN = '\0';
+const PLACEHOLDER = '\0';
 export const placeholderId = (record: string, line: number, isNew: boolean) =>
-  [STAND_IN + (isNew ? 'new' : 'some'), record, line].join(STAND_IN);
-export const isPlaceholderId = (value: Value) => value?.[0] === STAND_IN;
-export const isNewPlaceholderId = (id: Value) => id?.startsWith(`${STAND_IN}new`) ?? false;
+  [PLACEHOLDER + (isNew ? 'new' : 'some'), record, line].join(PLACEHOLDER);
+export const isPlaceholderId = (value: Value) => value?.[0] === PLACEHOLDER;
+export const isNewPlaceholderId = (id: Value) => id?.startsWith(`${PLACEHOLDER}new`) ?? false;
 
 /** A value for people. */
 export function displayValue(field: ServiceField, value: Value): string | null {
   if (value === undefined || value === null) return null;
-  if (isPlaceholderId(value)) return `(new ${value.split(STAND_IN)[2]})`;
+  if (isPlaceholderId(value)) return `(new ${value.split(PLACEHOLDER)[2]})`;
   return field.form === 'boolean' ? String(value === '1') : value;
 }

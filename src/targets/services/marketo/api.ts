@@ -10,7 +10,7 @@ import {
   type SignIn,
 } from '../client.js';
 
-export interface Answer<Item> {
+export interface ResponseBody<Item> {
   success?: boolean;
   errors?: Reason[];
   result?: Item[];
@@ -28,7 +28,7 @@ const CODES: Partial<Record<CallFailure['kind'], string[]>> = {
   // A call that met an outage was not executed, so it is waited out as a busy service is.
   throttled: ['606', '615', '608', '614', '713', '1016'],
   quota: ['607'],
-  unsure: ['604', '611', '502'],
+  unknownOutcome: ['604', '611', '502'],
   missing: ['610'],
 };
 
@@ -36,15 +36,15 @@ export const reasonOf = (reasons: Reason[] = []) =>
   reasons.map(({ code, message }) => `${message ?? 'error'} (${code})`).join('; ') || 'it gave no reason';
 
 /** Most errors come with HTTP 200. */
-function troubleOf(reply: Reply, { isSignIn: signsIn }: Request): CallFailure | undefined {
+function failureOf(reply: Reply, { isSignIn }: Request): CallFailure | undefined {
   const {
     success,
     errors,
-    error_description: said,
-  } = (reply.body ?? {}) as Answer<unknown> & { error_description?: string };
-  const trouble = failureFromStatus(reply, said ?? (errors && reasonOf(errors)));
-  if (trouble && signsIn) return { ...trouble, advice: 'Check "url", "clientId" and "clientSecret" in lading.yaml' };
-  if (trouble || success !== false) return trouble;
+    error_description: description,
+  } = (reply.body ?? {}) as ResponseBody<unknown> & { error_description?: string };
+  const failure = failureFromStatus(reply, description ?? (errors && reasonOf(errors)));
+  if (failure && isSignIn) return { ...failure, advice: 'Check "url", "clientId" and "clientSecret" in lading.yaml' };
+  if (failure || success !== false) return failure;
   const code = String(errors?.[0]?.code);
   const kind = (Object.keys(CODES) as CallFailure['kind'][]).find((each) => CODES[each]?.includes(code)) ?? 'refused';
   const remedy = code === '603' ? "Check the API user's role, and the list of allowed IP addresses" : undefined;
@@ -68,7 +68,7 @@ export class Api {
         // Half of the limit, as Adobe advises, since every integration of the instance shares it.
         rate: { calls: 50, per: 20_000 },
         signIn: () => this.#signIn(),
-        failureOf: troubleOf,
+        failureOf,
       },
       session,
     );
@@ -78,7 +78,7 @@ export class Api {
     method: Request['method'],
     path: string,
     rest: Omit<Request, 'method' | 'url'> = {},
-  ): Promise<Reply<Answer<Item>>> {
+  ): Promise<Reply<ResponseBody<Item>>> {
     return this.client.send({ method, url: this.#base + path, ...rest });
   }
 

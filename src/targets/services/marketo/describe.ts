@@ -65,9 +65,9 @@ function typeOf({ dataType, length }: DescribedField): [ValueType, Codec] {
     case 'textarea':
       return [{ kind: 'text', maxBytes: 30_000, maxChars: length || undefined }, TEXT];
     case 'email': {
-      const objection = (text: string) =>
+      const reason = (text: string) =>
         isAscii(text) ? undefined : 'is not plain ASCII, as an email address in Marketo must be';
-      return [{ kind: 'text', maxChars: length || 255, validate: objection }, TEXT];
+      return [{ kind: 'text', maxChars: length || 255, validate: reason }, TEXT];
     }
     default:
       return [{ kind: 'text', maxChars: length || 255 }, TEXT];
@@ -86,10 +86,10 @@ function tableOf(name: string, described: Described): MarketoTable {
     ? given
     : [{ name: id, dataType: isLeads ? 'integer' : 'string' }, ...given];
   const fields = all.map((field): ServiceField => {
-    const [type, own] = typeOf(field);
+    const [type, fieldCodec] = typeOf(field);
     const [generatedId, isDedupe] = [field.name === id, dedupeFields.includes(field.name)];
     return {
-      ...own,
+      ...fieldCodec,
       name: field.name,
       aliases: field.displayName ? [field.displayName] : [],
       api: field.name,
@@ -100,7 +100,7 @@ function tableOf(name: string, described: Described): MarketoTable {
       generatedId,
       needed: isDedupe,
       // Two spellings of an email address are one person, whatever Marketo makes of them. Other keys may differ by case alone.
-      matching: own !== TEXT || generatedId ? 'exact' : field.dataType === 'email' ? 'caseless' : 'unknown',
+      matching: fieldCodec !== TEXT || generatedId ? 'exact' : field.dataType === 'email' ? 'caseless' : 'unknown',
     };
   });
   const named = (names: string[]) => names.flatMap((each) => fields.filter((field) => field.name === each));
@@ -112,7 +112,7 @@ function tableOf(name: string, described: Described): MarketoTable {
   const mayBeCustom = (field: ServiceField) =>
     isLeads && !STANDARD.has(field.name) && ['string', 'email', 'integer'].includes(field.typeName ?? '');
   const key = isLeads ? named(['email']) : named(dedupeFields);
-  const sure = isLeads
+  const knownKeys = isLeads
     ? fields.filter((field) => listed.includes(field.name) && !field.readOnly).map((field) => [field.name])
     : [[id], dedupeFields];
   return {
@@ -122,7 +122,7 @@ function tableOf(name: string, described: Described): MarketoTable {
     idField: named([id])[0] as ServiceField,
     primaryKey: [id],
     uniqueKeys: key.length > 0 ? [key.map((field) => field.name)] : [],
-    possibleKeys: sure.filter(({ length }) => length > 0),
+    possibleKeys: knownKeys.filter(({ length }) => length > 0),
     references: (described.relationships ?? []).flatMap(({ field, relatedTo }) => {
       if (!relatedTo) return [];
       const toLead = /^leads?$/i.test(relatedTo.name);
@@ -144,7 +144,7 @@ async function describeLeads(api: Api): Promise<Described> {
     const [described] = (await api.send<Described>('GET', '/rest/v1/leads/describe2.json')).body.result ?? [];
     if (described?.fields) return described;
   } catch (error) {
-    if (!isCallFailure(error, 'missing') || error.trouble.advice) throw error;
+    if (!isCallFailure(error, 'missing') || error.failure.advice) throw error;
   }
   type Old = Omit<DescribedField, 'name'> & { rest?: { name: string; readOnly?: boolean } };
   const { result = [] } = (await api.send<Old>('GET', '/rest/v1/leads/describe.json')).body;
@@ -165,8 +165,8 @@ export async function describe(api: Api, name: string): Promise<MarketoTable | u
   } catch (error) {
     const isUnknown =
       isCallFailure(error, 'missing', 'refused') &&
-      (error.trouble.kind === 'missing' || error.trouble.serviceCode === '1013');
-    if (isUnknown && !error.trouble.advice) return undefined;
+      (error.failure.kind === 'missing' || error.failure.serviceCode === '1013');
+    if (isUnknown && !error.failure.advice) return undefined;
     throw error;
   }
 }

@@ -54,8 +54,8 @@ export class LeadImports implements BulkApi {
     );
     const path = `/bulk/v1/leads/batch/${body.result?.[0]?.batchId}`;
     return awaitJob(api.client, {
-      firstWait: 5000,
-      ask: async () => (await api.send<Job>('GET', `${path}.json`)).body.result?.[0],
+      firstWaitMs: 5000,
+      fetchStatus: async () => (await api.send<Job>('GET', `${path}.json`)).body.result?.[0],
       isRunning: (job) => job?.status === 'Queued' || job?.status === 'Importing',
       collect: (job) => this.#results(write, path, job),
     });

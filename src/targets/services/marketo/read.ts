@@ -17,9 +17,9 @@ import {
 import type { Api } from './api.js';
 import type { MarketoTable } from './describe.js';
 
-export const MOST_RECORDS = 300;
+export const MAX_RECORDS = 300;
 /** An address takes 8 KB. */
-const LONGEST_QUERY = 7000;
+const MAX_QUERY_LENGTH = 7000;
 
 /** Asks by one field, or with `by` of several, by the dedupe fields. */
 interface Filter {
@@ -34,11 +34,11 @@ export function validateSearch(table: MarketoTable, by: ServiceField[], values?:
   if (hasDedupe(table, by)) return undefined;
   const usable = by.flatMap((field, i) => (table.searchable.includes(field) ? i : []));
   if (usable.length === 0) {
-    const ways = [
+    const choices = [
       ...table.searchable.map(({ name }) => name),
       ...(table.dedupe.length > 1 ? [table.dedupe.map(({ name }) => name).join(' with ')] : []),
     ];
-    return `Marketo finds records of ${table.name} only by given values of one of these: ${listed(ways)}. Search by one of them`;
+    return `Marketo finds records of ${table.name} only by given values of one of these: ${listed(choices)}. Search by one of them`;
   }
   // The first is the one that is asked by, and a comma would split its value in two.
   const value = values?.[at(usable, 0)];
@@ -79,7 +79,7 @@ function filterOf(table: MarketoTable, { where, paired }: Query): Filter {
   return { by: table.dedupe, keys };
 }
 
-function ask(api: Api, table: MarketoTable, { by, keys }: Filter, names: string[], nextPageToken: string | undefined) {
+function requestPage(api: Api, table: MarketoTable, { by, keys }: Filter, names: string[], nextPageToken: string | undefined) {
   const path = `/rest/v1${table.path}.json`;
   const paging = nextPageToken === undefined ? undefined : { nextPageToken };
   if (by.length > 1 || keys.some(([value]) => value?.includes(','))) {
@@ -92,7 +92,7 @@ function ask(api: Api, table: MarketoTable, { by, keys }: Filter, names: string[
   const form = String(
     new URLSearchParams({ filterType: at(by, 0).api, filterValues: keys.join(), fields: names.join(), ...paging }),
   );
-  return form.length <= LONGEST_QUERY
+  return form.length <= MAX_QUERY_LENGTH
     ? api.send<Record<string, unknown>>('GET', `${path}?${form}`)
     : api.send<Record<string, unknown>>('POST', `${path}?_method=GET`, {
         body: form,
@@ -104,7 +104,7 @@ async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<St
   const fields = withId(query);
   try {
     for (let token: string | undefined; ; ) {
-      const { body } = await ask(
+      const { body } = await requestPage(
         api,
         query.table as MarketoTable,
         filter,
@@ -119,10 +119,10 @@ async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<St
     }
   } catch (error) {
     // It gives no more than 1,000 matches for one filter.
-    if (!isCallFailure(error, 'refused') || error.trouble.serviceCode !== '1003') throw error;
+    if (!isCallFailure(error, 'refused') || error.failure.serviceCode !== '1003') throw error;
     if (filter.keys.length === 1)
       throw api.client.error({
-        ...error.trouble,
+        ...error.failure,
         advice: `It gives at most 1,000 matches, so search by a rarer value than ${quoted(filter.keys.join())}`,
       });
     for (const keys of chunks(filter.keys, Math.ceil(filter.keys.length / 2)))
@@ -132,5 +132,5 @@ async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<St
 
 export async function* read(api: Api, query: Query): AsyncGenerator<StoredRecord[]> {
   const { by, keys } = filterOf(query.table as MarketoTable, query);
-  for (const part of chunks(keys, MOST_RECORDS)) yield* pages(api, query, { by, keys: part });
+  for (const part of chunks(keys, MAX_RECORDS)) yield* pages(api, query, { by, keys: part });
 }

@@ -5,18 +5,18 @@ import type { Query, Service, ServiceField, ServiceTable, StoredRecord, Write } 
 import { Api } from './api.js';
 import { describe, LEADS, type MarketoTable } from './describe.js';
 import { LeadImports } from './jobs.js';
-import { MOST_RECORDS, read, validateSearch } from './read.js';
+import { MAX_RECORDS, read, validateSearch } from './read.js';
 import { remove, write } from './write.js';
 
 export class Marketo implements Service {
   readonly capabilities = {
-    records: MOST_RECORDS,
+    records: MAX_RECORDS,
     // A body takes 1 MB.
     bytes: 990_000,
     overhead: { record: 3, field: 4 },
     limitsOperation: true,
-    readBack: MOST_RECORDS,
-    deletes: MOST_RECORDS,
+    readBack: MAX_RECORDS,
+    deletes: MAX_RECORDS,
   };
   readonly jobs: LeadImports;
   readonly #api: Api;

@@ -31,7 +31,7 @@ export async function write(api: Api, { table: given, fields, key, records, only
   const action = keyField ? keyed : table.isLeads ? 'createDuplicate' : 'createOnly';
   const by = table.isLeads ? { lookupField: keyField?.api } : { dedupeBy: isById ? 'idField' : 'dedupeFields' };
   const input = records.map((record) => `{${membersOf(fields, record, plainMember).join()}}`);
-  const { body, mayBeDuplicate: repeated } = await api.send<Item>('POST', `/rest/v1${table.path}.json`, {
+  const { body, mayBeDuplicate } = await api.send<Item>('POST', `/rest/v1${table.path}.json`, {
     body: `${JSON.stringify({ action, ...by }).slice(0, -1)},"input":[${input.join()}]}`,
     writes: keyField ? 'repeatable' : 'once',
   });
@@ -41,14 +41,14 @@ export async function write(api: Api, { table: given, fields, key, records, only
     if (status === 'created' || status === 'updated') {
       const effect = status === 'created' ? 'inserted' : 'updated';
       return {
-        effect: repeated && action !== 'updateOnly' ? effectAfterResend(effect) : effect,
+        effect: mayBeDuplicate && action !== 'updateOnly' ? effectAfterResend(effect) : effect,
         id: id === undefined ? id : String(id),
       };
     }
     const code = String(reasons[0]?.code);
     const rule = only && keyField && !isById ? NOT_ALLOWED[code] : undefined;
     // The record that is in the way may be this one, from the try that got no answer.
-    if (rule) return { error: rule, field: keyField?.api, outcomeUnknown: repeated && code === '1005' };
+    if (rule) return { error: rule, field: keyField?.api, outcomeUnknown: mayBeDuplicate && code === '1005' };
     const field = fields.find(({ api: name }) => reasons.some(({ message }) => message?.includes(`'${name}'`)));
     return { error: `Marketo refused the record: ${reasonOf(reasons)}`, field: field?.api };
   });

@@ -21,106 +21,106 @@ export interface Decision extends Group {
   isUncertainMatch?: boolean;
 }
 
-function insertion(shape: RecordLayout, group: Group, key: string[] | undefined): Decision | RowIssue {
-  const { slots, table, spec, service } = shape;
-  const about = (message: string) => shape.issueAt(key && spec.key[0], group.values, message);
+function decideInsert(layout: RecordLayout, group: Group, key: string[] | undefined): Decision | RowIssue {
+  const { mappedFields, table, spec, service } = layout;
+  const keyIssue = (message: string) => layout.issueAt(key && spec.key[0], group.values, message);
   const subject = key ? `No record of ${table.name} has the key ${key.map(quoted).join(', ')}` : 'The row has no key';
-  if (key && shape.isById) return about(`${subject}. Correct it, or leave it blank to add a record`);
-  if (shape.only === 'update')
-    return about(`${subject}, and the template allows no insert. Correct it, or change "allow"`);
-  const obstacle = key ? undefined : service.validateKey(table, []);
-  if (obstacle) return about(obstacle);
+  if (key && layout.isById) return keyIssue(`${subject}. Correct it, or leave it blank to add a record`);
+  if (layout.only === 'update')
+    return keyIssue(`${subject}, and the template allows no insert. Correct it, or change "allow"`);
+  const unsupported = key ? undefined : service.validateKey(table, []);
+  if (unsupported) return keyIssue(unsupported);
 
   const values = group.values.map((value, f) => {
-    const { on, field } = at(slots, f);
+    const { on, field } = at(mappedFields, f);
     if (on !== 'update') return value;
-    return shape.only || field.only === 'update' ? undefined : group.later?.[f];
+    return layout.only || field.only === 'update' ? undefined : group.later?.[f];
   });
-  const early = slots.findIndex(({ field }, f) => field.only === 'update' && typeof values[f] === 'string');
-  if (early >= 0) {
-    const message = `${at(slots, early).field.name} cannot be set on a new record. Leave it blank, or add "on: update"`;
-    return shape.issueAt(early, values, message);
+  const updateOnly = mappedFields.findIndex(({ field }, f) => field.only === 'update' && typeof values[f] === 'string');
+  if (updateOnly >= 0) {
+    const message = `${at(mappedFields, updateOnly).field.name} cannot be set on a new record. Leave it blank, or add "on: update"`;
+    return layout.issueAt(updateOnly, values, message);
   }
   for (const field of table.fields.filter(({ needed }) => needed)) {
-    const f = slots.findIndex((slot) => slot.field === field);
+    const f = mappedFields.findIndex((mapped) => mapped.field === field);
     const remedy = f < 0 ? 'Add a column or a value for it' : 'Fill it in';
     if (values[f] === undefined)
-      return shape.issueAt(f, values, `${table.name}.${field.name} must have a value. ${remedy}`);
+      return layout.issueAt(f, values, `${table.name}.${field.name} must have a value. ${remedy}`);
   }
   if (!values.some((value) => typeof value === 'string'))
-    return { message: `The row gives ${shape.name} no value to save. Fill it in, or mark the record "optional"` };
-  const sent = values.map((value, f) => (at(slots, f).field.only === 'update' ? undefined : value));
+    return { message: `The row gives ${layout.name} no value to save. Fill it in, or mark the record "optional"` };
+  const sent = values.map((value, f) => (at(mappedFields, f).field.only === 'update' ? undefined : value));
   return { ...group, values: sent, key, operation: 'insert' };
 }
 
 /** A matched record keeps its key as it is spelled, as in a database. An import that does not read can only send the row's. */
-function withStoredKey({ slots, spec, readsFirst: reads }: RecordLayout, group: Group, stored: StoredRecord): Group {
+function withStoredKey({ mappedFields, spec, readsFirst: reads }: RecordLayout, group: Group, stored: StoredRecord): Group {
   if (!reads) return group;
-  const spelled = (value: Value, f: number) =>
-    spec.key.includes(f) ? (stored[at(slots, f).field.api] ?? value) : value;
-  return { ...group, values: group.values.map(spelled) };
+  const storedSpelling = (value: Value, f: number) =>
+    spec.key.includes(f) ? (stored[at(mappedFields, f).field.api] ?? value) : value;
+  return { ...group, values: group.values.map(storedSpelling) };
 }
 
-function update(shape: RecordLayout, given: Group, key: string[], stored: StoredRecord): Decision | RowIssue {
-  const { slots, spec } = shape;
-  const group = withStoredKey(shape, given, stored);
+function update(layout: RecordLayout, given: Group, key: string[], stored: StoredRecord): Decision | RowIssue {
+  const { mappedFields, spec } = layout;
+  const group = withStoredKey(layout, given, stored);
   // What was read is stale once an earlier round has written the record.
   const differs = (value: Value, f: number) => {
-    const { field, on } = at(slots, f);
+    const { field, on } = at(mappedFields, f);
     if (value === undefined || on === 'insert') return false;
     return (group.round > 0 && field.only !== 'insert') || !isSame(field, value, stored[field.api]);
   };
-  const fixed = group.values.findIndex(
-    (value, f) => at(slots, f).field.only === 'insert' && !spec.key.includes(f) && differs(value, f),
+  const insertOnly = group.values.findIndex(
+    (value, f) => at(mappedFields, f).field.only === 'insert' && !spec.key.includes(f) && differs(value, f),
   );
-  if (fixed >= 0) {
-    const message = `${at(slots, fixed).field.name} cannot change once its record is made. Leave it blank, or add "on: insert"`;
-    return shape.issueAt(fixed, group.values, message);
+  if (insertOnly >= 0) {
+    const message = `${at(mappedFields, insertOnly).field.name} cannot change once its record is made. Leave it blank, or add "on: insert"`;
+    return layout.issueAt(insertOnly, group.values, message);
   }
   const operation = group.values.some(differs) ? 'update' : 'none';
   // An import that does not read is refused by the service, even for a record that is as its row says.
-  if ((operation === 'update' || !shape.readsFirst) && shape.only === 'insert') {
+  if ((operation === 'update' || !layout.readsFirst) && layout.only === 'insert') {
     const message = `${key.map(quoted).join(', ')} is the key of a record already, and the template allows no update. Correct it, or change "allow"`;
-    return shape.issueAt(spec.key[0], group.values, message);
+    return layout.issueAt(spec.key[0], group.values, message);
   }
   const values = group.values.map((value, f) => (spec.key.includes(f) || differs(value, f) ? value : undefined));
   return { ...group, values, key, operation, stored };
 }
 
 /** `matches` is absent where the stored records are not read. */
-export function decide(shape: RecordLayout, group: Group, matches: RecordFinder | undefined): Decision | RowIssue {
-  const key = shape.keyOf(group.values);
-  if (!key) return insertion(shape, group, key);
-  const about = (message: string) => shape.issueAt(shape.spec.key[0], group.values, message);
+export function decide(layout: RecordLayout, group: Group, matches: RecordFinder | undefined): Decision | RowIssue {
+  const key = layout.keyOf(group.values);
+  if (!key) return decideInsert(layout, group, key);
+  const keyIssue = (message: string) => layout.issueAt(layout.spec.key[0], group.values, message);
   const id = at(key, 0);
-  const objection = isPlaceholderId(id) ? undefined : at(shape.keyFields, 0).validateKey?.(id);
-  if (objection) return about(`${quoted(id)} ${objection}`);
-  const obstacle = matches?.whyUnsearchable(key);
-  if (obstacle && shape.readsFirst) return about(obstacle);
-  if (!matches || obstacle) return { ...group, key };
+  const reason = isPlaceholderId(id) ? undefined : at(layout.keyFields, 0).validateKey?.(id);
+  if (reason) return keyIssue(`${quoted(id)} ${reason}`);
+  const unsupported = matches?.whyUnsearchable(key);
+  if (unsupported && layout.readsFirst) return keyIssue(unsupported);
+  if (!matches || unsupported) return { ...group, key };
 
   const found = matches.get(key);
-  const exact = found.filter((stored) => isCertainMatch(shape.keyFields, key, stored));
+  const exact = found.filter((stored) => isCertainMatch(layout.keyFields, key, stored));
   const [stored, other] = exact.length > 0 ? exact : found;
   if (other)
-    return about(
-      `${key.map(quoted).join(', ')} is the key of several records of ${shape.table.name}. Merge them first`,
+    return keyIssue(
+      `${key.map(quoted).join(', ')} is the key of several records of ${layout.table.name}. Merge them first`,
     );
-  const isGuess = stored ? exact.length === 0 : group.round > 0;
+  const isUncertainMatch = stored ? exact.length === 0 : group.round > 0;
   // If the guess is wrong, the service does the other operation, for which these values may be wrong.
-  if (isGuess && (shape.only || shape.slots.some(({ on }, f) => on && !shape.spec.key.includes(f))))
-    return about(
+  if (isUncertainMatch && (layout.only || layout.mappedFields.some(({ on }, f) => on && !layout.spec.key.includes(f))))
+    return keyIssue(
       `${key.map(quoted).join(', ')} differs only in case from another key, so it may or may not be new. Spell them alike`,
     );
-  if (!isGuess) return stored ? update(shape, group, key, stored) : insertion(shape, group, key);
-  return { ...group, key, operation: 'update', stored, isUncertainMatch: isGuess };
+  if (!isUncertainMatch) return stored ? update(layout, group, key, stored) : decideInsert(layout, group, key);
+  return { ...group, key, operation: 'update', stored, isUncertainMatch };
 }
 
 export function changeOf(
-  { name, slots, keyFields }: RecordLayout,
+  { name, mappedFields, keyFields }: RecordLayout,
   { lines, values, key, operation, stored }: Decision,
 ): Change {
-  const fields = slots.flatMap(({ field }, f) =>
+  const fields = mappedFields.flatMap(({ field }, f) =>
     values[f] === undefined || (stored && isSame(field, values[f], stored[field.api]))
       ? []
       : [[field.name, { from: displayValue(field, stored?.[field.api]), to: displayValue(field, values[f]) }] as const],

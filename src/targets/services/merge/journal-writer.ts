@@ -31,14 +31,14 @@ export const writableFieldsOf = ({ table }: Pick<RecordLayout, 'table'>): Servic
   table.fields.filter((field) => !field.readOnly && field !== table.idField);
 
 export function undoImageOf(
-  shape: RecordLayout,
+  layout: RecordLayout,
   { values, stored }: Decision,
   isNew: boolean,
   id?: string,
   saved?: StoredRecord,
 ): UndoImage {
   const sent: StoredRecord = {};
-  for (const [f, value] of values.entries()) if (value !== undefined) sent[at(shape.slots, f).field.api] = value;
+  for (const [f, value] of values.entries()) if (value !== undefined) sent[at(layout.mappedFields, f).field.api] = value;
   const now = { ...sent, ...saved };
   const pick = (fields: ServiceField[], from: StoredRecord) =>
     Object.fromEntries(fields.map(({ api }) => [api, from[api] ?? null]));
@@ -46,14 +46,14 @@ export function undoImageOf(
     return {
       id,
       now: pick(
-        writableFieldsOf(shape).filter(({ api, empty }) => (now[api] ?? empty) !== empty),
+        writableFieldsOf(layout).filter(({ api, empty }) => (now[api] ?? empty) !== empty),
         now,
       ),
     };
-  const written = shape.slots.map(({ field }) => field).filter(({ api }) => api in sent);
-  const image = { id, now: pick([...shape.keyFields, ...written], now) };
+  const written = layout.mappedFields.map(({ field }) => field).filter(({ api }) => api in sent);
+  const image = { id, now: pick([...layout.keyFields, ...written], now) };
   // A key in another case may have matched another record than the one that was read.
-  if (!stored || stored[shape.table.idField.api] !== id) return image;
+  if (!stored || stored[layout.table.idField.api] !== id) return image;
   return {
     ...image,
     was: pick(
@@ -65,22 +65,22 @@ export function undoImageOf(
 
 export class JournalWriter {
   readonly #rows: PartWriter | undefined;
-  readonly #twins: PartWriter | undefined;
+  readonly #repeatedLines: PartWriter | undefined;
   readonly #done: PartWriter | undefined;
   readonly #unanswered = new Set<number | undefined>();
 
   constructor(
-    readonly shape: RecordLayout,
+    readonly layout: RecordLayout,
     journal: Journal | undefined,
   ) {
-    this.#twins = journal?.open(`twins-${shape.position}`);
-    this.#rows = journal?.open(`rows-${shape.position}`);
-    this.#done = journal?.open(`done-${shape.position}`);
+    this.#repeatedLines = journal?.open(`twins-${layout.position}`);
+    this.#rows = journal?.open(`rows-${layout.position}`);
+    this.#done = journal?.open(`done-${layout.position}`);
   }
 
   get manifest(): ManifestRecord {
-    const { shape } = this;
-    const { position, name, table, slots, keyFields } = shape;
+    const { layout } = this;
+    const { position, name, table, mappedFields, keyFields } = layout;
     const namesOf = (fields: ServiceField[]) => fields.map((field) => field.name);
     return {
       position,
@@ -89,22 +89,22 @@ export class JournalWriter {
       identity: namesOf(keyFields.length > 0 ? keyFields : [table.idField]),
       key: namesOf(keyFields),
       unchangedByKey: false,
-      fields: namesOf(slots.map(({ field }) => field)),
+      fields: namesOf(mappedFields.map(({ field }) => field)),
       known: [],
-      covered: shape.spec.readFirst ? namesOf(writableFieldsOf(shape)) : [],
-      refs: slots.flatMap(({ field, ref, lookup }) => {
+      covered: layout.spec.readFirst ? namesOf(writableFieldsOf(layout)) : [],
+      refs: mappedFields.flatMap(({ field, ref, lookup }) => {
         const returns = (ref ?? lookup)?.returns.name;
         return returns ? { field: field.name, record: ref?.record, table: lookup?.table.id, returns } : [];
       }),
       appends: keyFields.length === 0,
-      mayDouble: keyFields.length === 0 || shape.isById,
+      mayDouble: keyFields.length === 0 || layout.isById,
       unsure: this.#unanswered.size > 0,
     };
   }
 
   /** Until it is settled, the record may have been saved. That matters to a retry if it has no key, and to an undo. */
   sending({ lines: [line], key }: Decision): void {
-    if (key && !this.shape.spec.readFirst) return;
+    if (key && !this.layout.spec.readFirst) return;
     this.#unanswered.add(line);
     this.#rows?.write(encodeCells([String(line), SENDING, null]));
   }
@@ -122,14 +122,14 @@ export class JournalWriter {
   written({ lines, key }: Decision, effect: Effect, id: string | undefined, image?: UndoImage, isRepeat = false): void {
     const [first] = lines;
     this.#unanswered.delete(first);
-    for (const line of lines) if (line !== first) this.#twins?.write(`${line}\t${first}\n`);
+    for (const line of lines) if (line !== first) this.#repeatedLines?.write(`${line}\t${first}\n`);
     const identity = key ?? (id === undefined ? [] : [id]);
     const kind = isRepeat ? REPEATED : KINDS[effect];
     this.#rows?.write(encodeCells([String(first), kind, image ? JSON.stringify(image) : null, ...identity]));
   }
 
   end(): void {
-    this.#twins?.end();
+    this.#repeatedLines?.end();
     this.#rows?.end();
     this.#done?.end();
   }

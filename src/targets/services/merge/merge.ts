@@ -1,5 +1,5 @@
 // The one merge for services. With no transaction to take back, it rehearses until no more rows fail, and only then sends.
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { type Issue, LadingError, messageOf } from '../../../core/errors.js';
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
@@ -22,25 +22,25 @@ export class ServiceMerge implements Merge {
   constructor(
     readonly job: MergeJob,
     readonly service: Service,
-    spool: TempDatabase,
+    tempDb: TempDatabase,
   ) {
     for (const [position, spec] of job.records.entries()) {
-      const shape = new RecordLayout(spec, position, job, service);
-      this.#records.push(new RecordMerge(shape, job, spool, this.#verdicts, this.#records));
+      const layout = new RecordLayout(spec, position, job, service);
+      this.#records.push(new RecordMerge(layout, job, tempDb, this.#failedRows, this.#records));
     }
   }
 
-  readonly #verdicts: FailedRows = {
+  readonly #failedRows: FailedRows = {
     has: (line) => this.#failed.has(line),
-    fail: (line, complaint) => {
+    fail: (line, issue) => {
       if (this.#failed.has(line)) return;
-      const together = this.job.groupOf?.(line) ?? [line];
-      for (const each of together) this.#failed.add(each);
+      const group = this.job.groupOf?.(line) ?? [line];
+      for (const each of group) this.#failed.add(each);
       const saved = this.#records
-        .filter(({ written }) => together.some((each) => written.has(each)))
-        .map(({ shape }) => shape.name);
-      const part = `. The row landed in part: its ${listed(saved)} ${saved.length > 1 ? 'were' : 'was'} saved`;
-      this.job.onFailure({ ...complaint, line, message: complaint.message + (saved.length > 0 ? part : '') });
+        .filter(({ written }) => group.some((each) => written.has(each)))
+        .map(({ layout }) => layout.name);
+      const partialNote = `. The row landed in part: its ${listed(saved)} ${saved.length > 1 ? 'were' : 'was'} saved`;
+      this.job.onFailure({ ...issue, line, message: issue.message + (saved.length > 0 ? partialNote : '') });
     },
   };
 
@@ -53,20 +53,20 @@ export class ServiceMerge implements Merge {
   async plan(limit: number): ReturnType<Merge['plan']> {
     const { client } = this.service;
     for (const record of this.#records) record.prepareForPlan();
-    await this.#rehearse(limit);
+    await this.#dryRun(limit);
     const changes = this.#records.flatMap((record) => record.changes).sort((a, b) => a.line - b.line);
     const unforeseen = [`${client.name}'s own rules and automations`];
-    if (this.#records.some(({ hasUncertainMatch: hasGuessed }) => hasGuessed))
+    if (this.#records.some(({ hasUncertainMatch }) => hasUncertainMatch))
       unforeseen.push('keys that differ only in case');
-    const calls = this.#records.reduce((sum, record) => sum + this.#moreCalls(record), client.calls);
-    return { ...this.#outcome([]), changes: changes.slice(0, limit), unforeseen, calls };
+    const calls = this.#records.reduce((sum, record) => sum + this.#additionalCalls(record), client.calls);
+    return { ...this.#result([]), changes: changes.slice(0, limit), unforeseen, calls };
   }
 
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
-    const dispatches = this.#records.map((record) => new RecordSender(record));
+    const senders = this.#records.map((record) => new RecordSender(record));
     const manifest = (): Manifest => ({
-      records: dispatches.map(({ journal: recorder }) => recorder.manifest),
+      records: senders.map(({ journal }) => journal.manifest),
       obstacle: job.records.every(({ readFirst }) => readFirst)
         ? undefined
         : 'it did not read the records before it wrote them. Set "readFirst: true" in the template for later runs',
@@ -74,7 +74,7 @@ export class ServiceMerge implements Merge {
     let hasBegun = false;
     const beforeCall = async () => {
       // A signal is heard only between tasks.
-      await breathe();
+      await yieldToEventLoop();
       job.beforeWrite();
       if (!hasBegun) await job.beforeFirstCall?.(manifest());
       hasBegun = true;
@@ -83,11 +83,11 @@ export class ServiceMerge implements Merge {
     let stop: LadingError | undefined;
     try {
       // What a rehearsal counted must not pass for written, however the run ends.
-      await this.#rehearse(0).finally(() => {
+      await this.#dryRun(0).finally(() => {
         for (const record of this.#records) record.reset();
       });
       job.beforeWrite();
-      for (const dispatch of dispatches) await dispatch.run(beforeCall);
+      for (const sender of senders) await sender.run(beforeCall);
     } catch (error) {
       if (!hasBegun && !isCallFailure(error, 'quota')) throw error;
       if (error instanceof LadingError && !(error instanceof ServiceError)) stop = error;
@@ -97,19 +97,19 @@ export class ServiceMerge implements Merge {
         error instanceof ServiceError ? error.issues[0]?.retryable : undefined,
       );
     }
-    for (const { journal: recorder } of dispatches) recorder.end();
-    return { ...this.#outcome(dispatches.flatMap(({ warnings }) => warnings)), manifest: manifest(), stop };
+    for (const { journal } of senders) journal.end();
+    return { ...this.#result(senders.flatMap(({ warnings }) => warnings)), manifest: manifest(), stop };
   }
 
   /** A row that fails in one record leaves the earlier ones too, which may then lack what it gave. */
-  async #rehearse(limit: number): Promise<void> {
-    for (let isStale = true; isStale; ) {
-      isStale = false;
+  async #dryRun(limit: number): Promise<void> {
+    for (let mustRepeat = true; mustRepeat; ) {
+      mustRepeat = false;
       for (const record of this.#records) record.reset();
       for (const [position, record] of this.#records.entries()) {
         const before = this.#failed.size;
         await record.dryRun(limit);
-        isStale ||= (position > 0 || this.job.groupOf !== undefined) && this.#failed.size > before;
+        mustRepeat ||= (position > 0 || this.job.groupOf !== undefined) && this.#failed.size > before;
       }
     }
   }
@@ -117,34 +117,34 @@ export class ServiceMerge implements Merge {
   #failUnsent(cause: string, retryable: boolean | undefined): void {
     const message = `The row was not sent. ${cause.replace(/\.$/, '')}. "lading retry" sends what is left`;
     for (const { rows, finished: settled } of this.#records)
-      for (const line of rows.lines) if (!settled.has(line)) this.#verdicts.fail(line, { message, retryable });
+      for (const line of rows.lines) if (!settled.has(line)) this.#failedRows.fail(line, { message, retryable });
   }
 
   /** How many more calls an import would make for a record than this plan has. It may be fewer. */
-  #moreCalls(record: RecordMerge): number {
-    const { shape, outbox } = record;
+  #additionalCalls(record: RecordMerge): number {
+    const { layout, outbox } = record;
     const { readBack } = this.service.capabilities;
     const callsOf = (finders: RecordFinder[]) => finders.reduce((sum, finder) => sum + finder.calls, 0);
     // Whatever reads this table later reads it again once it is written.
-    const again = record.laterFinders.filter(
-      (finder) => !this.#records.some(({ planOnlyFinders: planOnly }) => planOnly.includes(finder)),
+    const readAgain = record.laterFinders.filter(
+      (finder) => !this.#records.some(({ planOnlyFinders }) => planOnlyFinders.includes(finder)),
     );
-    let calls = callsOf(again) - callsOf(record.planOnlyFinders);
+    let calls = callsOf(readAgain) - callsOf(record.planOnlyFinders);
 
-    const isSent = (field: unknown) => shape.slots.some((slot) => slot.field === field);
-    const untold = RecordSender.fieldsToReadBack(record).filter((field) => shape.spec.readFirst || !isSent(field));
+    const isSent = (field: unknown) => layout.mappedFields.some((mapped) => mapped.field === field);
+    const notReturned = RecordSender.fieldsToReadBack(record).filter((field) => layout.spec.readFirst || !isSent(field));
     for (const { decisions, jobs } of outbox.batches()) {
-      const tellsIds = jobs?.returnsIds ?? true;
+      const returnsIds = jobs?.returnsIds ?? true;
       calls += jobs?.calls ?? 1;
-      if (readBack && untold.some((field) => field !== shape.table.idField || !tellsIds))
+      if (readBack && notReturned.some((field) => field !== layout.table.idField || !returnsIds))
         calls += Math.ceil(decisions.length / readBack);
     }
     return calls;
   }
 
-  #outcome(warnings: Issue[]): MergeResult {
-    const unsent = this.#records.flatMap(({ shape: { slots, table, isById } }) =>
-      slots.flatMap(({ field, column }) =>
+  #result(warnings: Issue[]): MergeResult {
+    const unwritable = this.#records.flatMap(({ layout: { mappedFields, table, isById } }) =>
+      mappedFields.flatMap(({ field, column }) =>
         field === table.idField && !isById
           ? {
               column,
@@ -154,12 +154,12 @@ export class ServiceMerge implements Merge {
       ),
     );
     return {
-      summaries: this.#records.map(({ summary, shape, rows }) => ({
+      summaries: this.#records.map(({ summary, layout, rows }) => ({
         ...summary,
-        disagreements: shape.returns.length > 0 ? rows.disagreements() : undefined,
+        disagreements: layout.returns.length > 0 ? rows.disagreements() : undefined,
       })),
       rows: undefined,
-      warnings: [...unsent, ...warnings],
+      warnings: [...unwritable, ...warnings],
     };
   }
 }

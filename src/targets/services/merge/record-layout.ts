@@ -17,7 +17,7 @@ export interface LayoutField extends MappedField {
 
 export class RecordLayout {
   readonly table: ServiceTable;
-  readonly slots: LayoutField[];
+  readonly mappedFields: LayoutField[];
   readonly keyFields: ServiceField[];
   /** The key is the service's own id, so a value must match and a blank inserts. */
   readonly isById: boolean;
@@ -36,27 +36,27 @@ export class RecordLayout {
   ) {
     this.table = spec.table as ServiceTable;
     let inputs = 0;
-    this.slots = spec.fields.map((mapped) => {
+    this.mappedFields = spec.fields.map((mapped) => {
       const input = inputs;
       inputs += mapped.lookup?.by.length ?? 0;
       return { ...mapped, field: mapped.field as ServiceField, input };
     });
-    this.keyFields = spec.key.map((f) => at(this.slots, f).field);
+    this.keyFields = spec.key.map((f) => at(this.mappedFields, f).field);
     this.isById = this.keyFields.includes(this.table.idField);
-    const ways = (['insert', 'update'] as const).filter((operation) => allow.includes(operation));
-    this.only = ways.length === 1 ? ways[0] : undefined;
+    const allowed = (['insert', 'update'] as const).filter((operation) => allow.includes(operation));
+    this.only = allowed.length === 1 ? allowed[0] : undefined;
 
     // An upsert cannot be told "only if new" for a field, so those rules need to know what is there.
-    const others = this.slots.filter((_, f) => !spec.key.includes(f));
+    const others = this.mappedFields.filter((_, f) => !spec.key.includes(f));
     const isLimited = this.isById ? this.only === 'update' : service.capabilities.limitsOperation && !spec.bulk;
-    const mustKnow = others.some(({ on, field }) => on ?? field.only) || (this.only !== undefined && !isLimited);
-    this.readsFirst = spec.key.length > 0 && Boolean(spec.readFirst || mustKnow);
+    const needsStored = others.some(({ on, field }) => on ?? field.only) || (this.only !== undefined && !isLimited);
+    this.readsFirst = spec.key.length > 0 && Boolean(spec.readFirst || needsStored);
     // The service finds a lookup bad only as it writes: too late for a row that has other records, or may share this one.
-    const mayShare = this.slots.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
-    const standsAlone = records.length === 1 && !groupOf && !mayShare;
-    for (const slot of this.readsFirst || !standsAlone ? [] : others) {
-      if (slot.lookup && slot.lookup.default === undefined && slot.lookup.whereNull.length === 0)
-        slot.parent = service.parentField?.(slot.field, slot.lookup);
+    const mayShare = this.mappedFields.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
+    const isIndependent = records.length === 1 && !groupOf && !mayShare;
+    for (const mapped of this.readsFirst || !isIndependent ? [] : others) {
+      if (mapped.lookup && mapped.lookup.default === undefined && mapped.lookup.whereNull.length === 0)
+        mapped.parent = service.parentField?.(mapped.field, mapped.lookup);
     }
     const refs = records.flatMap(({ fields }) => fields.flatMap(({ ref }) => (ref?.record === position ? ref : [])));
     this.returns = [...new Set(refs.map(({ returns }) => returns as ServiceField))];
@@ -74,9 +74,9 @@ export class RecordLayout {
 
   /** A complaint about the value at a position, which names its column. */
   issueAt(position: number | undefined, values: Value[], message: string): RowIssue {
-    const slot = this.slots[position ?? -1];
-    const column = slot?.column ?? slot?.lookup?.by[0]?.column;
-    if (!slot || column === undefined) return { message };
-    return { column, value: displayValue(slot.field, values[position ?? -1]) ?? '', message };
+    const mapped = this.mappedFields[position ?? -1];
+    const column = mapped?.column ?? mapped?.lookup?.by[0]?.column;
+    if (!mapped || column === undefined) return { message };
+    return { column, value: displayValue(mapped.field, values[position ?? -1]) ?? '', message };
   }
 }

@@ -35,29 +35,29 @@ export class RecordMerge {
   #appendedBefore: ((line: number) => EarlierAppend | undefined) | undefined;
 
   constructor(
-    readonly shape: RecordLayout,
+    readonly layout: RecordLayout,
     readonly job: MergeJob,
-    readonly spool: TempDatabase,
-    readonly verdicts: FailedRows,
+    readonly tempDb: TempDatabase,
+    readonly failedRows: FailedRows,
     /** All of the merge's records, by position. */
     readonly all: RecordMerge[],
   ) {
-    this.rows = new StagedRows(shape, spool, verdicts);
-    this.outbox = new Outbox(shape, spool, this.rows.fields);
-    this.#links = spool.table('line INTEGER PRIMARY KEY, stored TEXT');
-    if (shape.readsFirst) this.#readMatches();
+    this.rows = new StagedRows(layout, tempDb, failedRows);
+    this.outbox = new Outbox(layout, tempDb, this.rows.fields);
+    this.#links = tempDb.table('line INTEGER PRIMARY KEY, stored TEXT');
+    if (layout.readsFirst) this.#readMatches();
   }
 
   /** For a plan: reads the matching records, and the parents that an import would leave the service to find. */
   prepareForPlan(): void {
     this.rows.lookUpParents();
-    if (this.shape.keyFields.length > 0) this.#readMatches();
+    if (this.layout.keyFields.length > 0) this.#readMatches();
   }
 
   #readMatches(): void {
-    const { service, table, keyFields, slots, returns } = this.shape;
-    this.matches ??= new RecordFinder(service, this.spool, table, keyFields, [
-      ...slots.map(({ field }) => field),
+    const { service, table, keyFields, mappedFields, returns } = this.layout;
+    this.matches ??= new RecordFinder(service, this.tempDb, table, keyFields, [
+      ...mappedFields.map(({ field }) => field),
       ...returns,
     ]);
   }
@@ -68,128 +68,128 @@ export class RecordMerge {
 
   /** The finders of later records that will see what this one writes. */
   get laterFinders(): RecordFinder[] {
-    const later = this.all.slice(this.shape.position + 1);
-    return later.flatMap(({ finders }) => finders.filter(({ table }) => table.id === this.shape.table.id));
+    const later = this.all.slice(this.layout.position + 1);
+    return later.flatMap(({ finders }) => finders.filter(({ table }) => table.id === this.layout.table.id));
   }
 
   /** The finders that an import does without. */
   get planOnlyFinders(): RecordFinder[] {
-    const { shape, rows, matches } = this;
-    const parents = [...rows.lookups].flatMap(([f, finder]) => (at(shape.slots, f).parent ? finder : []));
-    return matches && !shape.readsFirst ? [...parents, matches] : parents;
+    const { layout, rows, matches } = this;
+    const parents = [...rows.lookups].flatMap(([f, finder]) => (at(layout.mappedFields, f).parent ? finder : []));
+    return matches && !layout.readsFirst ? [...parents, matches] : parents;
   }
 
   /** Forgets a rehearsal, but not what it read. */
   reset(): void {
     this.summary = noCounts();
     this.outbox.clear();
-    this.spool.run(`DELETE FROM ${this.#links}`);
+    this.tempDb.run(`DELETE FROM ${this.#links}`);
     for (const finder of this.finders) finder.forget(false);
   }
 
   /** Finds all that can be known without writing, and what would be written. */
   async dryRun(limit: number): Promise<void> {
-    const { shape, laterFinders: watchers } = this;
+    const { layout, laterFinders } = this;
     this.changes = [];
     await this.prepare(true, (decision) => {
       const { lines, operation, stored, values, round } = decision;
       this.count(decision, effectOf(decision), round > 0);
       this.hasUncertainMatch ||= decision.isUncertainMatch === true;
-      if (this.changes.length < limit && operation !== 'none') this.changes.push(changeOf(shape, decision));
-      if (watchers.length === 0 && shape.returns.length === 0) return;
-      const unknown = placeholderId(shape.name, at(lines, 0), operation === 'insert');
-      const id = stored?.[shape.table.idField.api] ?? unknown;
-      const record = { ...stored, ...this.toStored(values), [shape.table.idField.api]: id };
-      this.link(decision, { ...Object.fromEntries(shape.returns.map(({ api }) => [api, unknown])), ...record });
-      for (const finder of watchers) finder.addPlanned(id, record);
+      if (this.changes.length < limit && operation !== 'none') this.changes.push(changeOf(layout, decision));
+      if (laterFinders.length === 0 && layout.returns.length === 0) return;
+      const unknown = placeholderId(layout.name, at(lines, 0), operation === 'insert');
+      const id = stored?.[layout.table.idField.api] ?? unknown;
+      const record = { ...stored, ...this.toStored(values), [layout.table.idField.api]: id };
+      this.link(decision, { ...Object.fromEntries(layout.returns.map(({ api }) => [api, unknown])), ...record });
+      for (const finder of laterFinders) finder.addPlanned(id, record);
     });
   }
 
   /** Judges each group, and fills the outbox. `onDecision` also hears of those that need not be sent. */
-  async prepare(isRehearsal: boolean, onDecision: (decision: Decision) => void): Promise<void> {
-    const { shape, rows, matches, outbox } = this;
+  async prepare(isDryRun: boolean, onDecision: (decision: Decision) => void): Promise<void> {
+    const { layout, rows, matches, outbox } = this;
     await rows.resolveReferences((record, line) => at(this.all, record).#linkOf(line));
-    await this.#heedHistory();
+    await this.#applyHistory();
     if (matches) {
       for (const [, values] of rows.each()) {
-        const key = shape.keyOf(values);
+        const key = layout.keyOf(values);
         if (key) matches.request(key);
       }
       await matches.fetch();
     }
-    for (const group of rows.groups(this.#failsAlone)) {
-      const decision = this.#asBefore(group) ?? decide(shape, group, matches);
+    for (const group of rows.groups(this.#failIfInvalidAlone)) {
+      const decision = this.#decideFromEarlierRun(group) ?? decide(layout, group, matches);
       if ('message' in decision) {
         this.fail(group, decision);
         continue;
       }
       // An import that does not read sends whole records, unchanged ones too. A plan must count as it would.
-      const sent: Decision = shape.readsFirst || !decision.key ? decision : { ...group, key: decision.key };
-      if (sent.operation === 'none' || outbox.add(sent, isRehearsal)) onDecision(decision);
+      const sent: Decision = layout.readsFirst || !decision.key ? decision : { ...group, key: decision.key };
+      if (sent.operation === 'none' || outbox.add(sent, isDryRun)) onDecision(decision);
       else
         this.fail(group, {
-          message: `The record is more than ${shape.service.client.name} takes in a call. Shorten its values`,
+          message: `The record is more than ${layout.service.client.name} takes in a call. Shorten its values`,
         });
     }
   }
 
-  fail({ lines }: Group, complaint: RowIssue): void {
-    for (const line of lines) this.verdicts.fail(line, complaint);
+  fail({ lines }: Group, issue: RowIssue): void {
+    for (const line of lines) this.failedRows.fail(line, issue);
   }
 
   count({ lines }: Group, effect: Effect, isRepeat: boolean): void {
     if (!isRepeat) this.summary[effect]++;
-    if (this.shape.returns.length === 0) this.summary.repeats += lines.length - (isRepeat ? 0 : 1);
+    if (this.layout.returns.length === 0) this.summary.repeats += lines.length - (isRepeat ? 0 : 1);
   }
 
   toStored(values: Group['values']): StoredRecord {
-    const { slots } = this.shape;
+    const { mappedFields } = this.layout;
     // A field that the service looks up itself was given another value than the one that it will hold.
-    const isOwn = (f: number) => this.rows.fields[f] === at(slots, f).field;
+    const isOwn = (f: number) => this.rows.fields[f] === at(mappedFields, f).field;
     return Object.fromEntries(
-      values.flatMap((value, f) => (value !== undefined && isOwn(f) ? [[at(slots, f).field.api, value]] : [])),
+      values.flatMap((value, f) => (value !== undefined && isOwn(f) ? [[at(mappedFields, f).field.api, value]] : [])),
     );
   }
 
   /** Keeps what later records take from this one. */
   link({ lines }: Group, record: StoredRecord): void {
-    const { returns } = this.shape;
+    const { returns } = this.layout;
     if (returns.length === 0) return;
     const json = JSON.stringify(
       record,
       returns.map(({ api }) => api),
     );
-    for (const line of lines) this.spool.run(`INSERT OR REPLACE INTO ${this.#links} VALUES (?, ?)`, line, json);
+    for (const line of lines) this.tempDb.run(`INSERT OR REPLACE INTO ${this.#links} VALUES (?, ?)`, line, json);
   }
 
   #linkOf(line: number): StoredRecord | undefined {
-    const [json] = this.spool.one<[string]>(`SELECT stored FROM ${this.#links} WHERE line = ?`, line) ?? [];
+    const [json] = this.tempDb.one<[string]>(`SELECT stored FROM ${this.#links} WHERE line = ?`, line) ?? [];
     return json === undefined ? undefined : JSON.parse(json);
   }
 
   /** No later row can fill in an `on: insert` field, so a first row that leaves a needed one blank is judged by itself. */
-  readonly #failsAlone = (first: Group): boolean => {
-    const { shape, matches } = this;
-    if (!shape.slots.some(({ on, field }, f) => on === 'insert' && field.needed && first.values[f] === undefined))
+  readonly #failIfInvalidAlone = (first: Group): boolean => {
+    const { layout, matches } = this;
+    if (!layout.mappedFields.some(({ on, field }, f) => on === 'insert' && field.needed && first.values[f] === undefined))
       return false;
-    const decision = decide(shape, first, matches);
+    const decision = decide(layout, first, matches);
     if ('message' in decision) this.fail(first, decision);
     return 'message' in decision;
   };
 
-  async #heedHistory(): Promise<void> {
-    const { job, shape, rows } = this;
-    if (shape.keyFields.length === 0 || shape.isById) this.#appendedBefore ??= await job.appendedBefore?.(shape.name);
-    if (!job.findStaleRows || shape.keyFields.length === 0) return;
-    const { reasons, uncertain: doubts } = await findStaleRows(rows, job.findStaleRows);
-    for (const [line, complaint] of doubts) this.verdicts.fail(line, complaint);
+  async #applyHistory(): Promise<void> {
+    const { job, layout, rows } = this;
+    if (layout.keyFields.length === 0 || layout.isById) this.#appendedBefore ??= await job.appendedBefore?.(layout.name);
+    if (!job.findStaleRows || layout.keyFields.length === 0) return;
+    const { reasons, uncertain } = await findStaleRows(rows, job.findStaleRows);
+    for (const [line, issue] of uncertain) this.failedRows.fail(line, issue);
     for (const [line, values] of reasons.size > 0 ? rows.each() : []) {
       const reason = reasons.get(line);
       if (reason === undefined) continue;
       // A parent is shared by many rows, so the row goes on and leaves it as it is.
-      if (shape.returns.length > 0) rows.keepOnlyKey(line, values);
+      if (layout.returns.length > 0) rows.keepOnlyKey(line, values);
       else
-        this.verdicts.fail(line, {
+        this.failedRows.fail(line, {
           skipped: true,
           message: `The row is skipped, because ${reason}. Add --force to import it all the same`,
         });
@@ -197,16 +197,16 @@ export class RecordMerge {
   }
 
   /** A record with no key that an earlier try of the row made, or may have made, must not be made again. */
-  #asBefore(group: Group): Decision | RowIssue | undefined {
-    const { shape } = this;
+  #decideFromEarlierRun(group: Group): Decision | RowIssue | undefined {
+    const { layout } = this;
     const before = this.#appendedBefore?.(at(group.lines, 0));
-    if (!before || shape.keyOf(group.values)) return undefined;
+    if (!before || layout.keyOf(group.values)) return undefined;
     if (before !== 'unsure') {
-      const stored = before.id === undefined ? {} : { [shape.table.idField.api]: before.id };
+      const stored = before.id === undefined ? {} : { [layout.table.idField.api]: before.id };
       return { ...group, key: undefined, operation: 'none', stored };
     }
     return {
-      message: `An earlier run may have saved its ${shape.name}, which has no key to tell by. If it is not in ${shape.table.name}, retry with --force`,
+      message: `An earlier run may have saved its ${layout.name}, which has no key to tell by. If it is not in ${layout.table.name}, retry with --force`,
     };
   }
 }

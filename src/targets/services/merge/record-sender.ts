@@ -12,8 +12,8 @@ import type { Batch } from './outbox.js';
 import { effectOf, type RecordMerge } from './record-merge.js';
 
 /** A call with no key cannot be repeated, so its rows fail and the run goes on. After this many in a row, it ends. */
-const MOST_UNANSWERED = 3;
-const MOST_WARNINGS = 100;
+const MAX_UNANSWERED_CALLS = 3;
+const MAX_WARNINGS = 100;
 
 export class RecordSender {
   readonly journal: JournalWriter;
@@ -23,17 +23,17 @@ export class RecordSender {
   #unanswered = 0;
 
   constructor(readonly record: RecordMerge) {
-    const { shape, job, spool } = record;
-    this.journal = new JournalWriter(shape, job.journal);
-    if (shape.keyFields.some(({ matching }) => matching === 'unknown')) this.#ids = spool.table('id TEXT PRIMARY KEY');
+    const { layout, job, tempDb } = record;
+    this.journal = new JournalWriter(layout, job.journal);
+    if (layout.keyFields.some(({ matching }) => matching === 'unknown')) this.#ids = tempDb.table('id TEXT PRIMARY KEY');
   }
 
   /** The fields that must be known of each record once it is written, besides what was sent. */
-  static fieldsToReadBack({ shape }: RecordMerge): ServiceField[] {
+  static fieldsToReadBack({ layout }: RecordMerge): ServiceField[] {
     return [
       ...new Set([
-        ...(shape.spec.readFirst ? withId({ ...shape, fields: writableFieldsOf(shape) }) : []),
-        ...shape.returns,
+        ...(layout.spec.readFirst ? withId({ ...layout, fields: writableFieldsOf(layout) }) : []),
+        ...layout.returns,
       ]),
     ];
   }
@@ -42,7 +42,7 @@ export class RecordSender {
   async run(beforeCall: () => Promise<void>): Promise<void> {
     const { record } = this;
     await record.prepare(false, (decision) => {
-      if (decision.operation === 'none') this.#settle(decision, { effect: 'unchanged', stored: decision.stored });
+      if (decision.operation === 'none') this.#finish(decision, { effect: 'unchanged', stored: decision.stored });
     });
     for (const batch of record.outbox.batches()) {
       await beforeCall();
@@ -52,78 +52,78 @@ export class RecordSender {
   }
 
   async #send({ decisions, jobs }: Batch): Promise<void> {
-    const { record, journal: recorder } = this;
-    const { shape, job, rows } = record;
+    const { record, journal } = this;
+    const { layout, job, rows } = record;
     const isKeyed = at(decisions, 0).key !== undefined;
-    for (const decision of decisions) recorder.sending(decision);
+    for (const decision of decisions) journal.sending(decision);
     job.journal?.flush?.();
-    const { results, stoppedBy: halt } = await sendRecords(
-      shape.service,
+    const { results, stoppedBy } = await sendRecords(
+      layout.service,
       {
-        table: shape.table,
+        table: layout.table,
         fields: rows.fields,
-        key: isKeyed ? shape.spec.key : [],
+        key: isKeyed ? layout.spec.key : [],
         records: decisions.map(({ values }) => values),
-        only: shape.only,
+        only: layout.only,
         returning: RecordSender.fieldsToReadBack(record),
       },
       jobs,
     );
-    const late = await this.#readBack(decisions, results).catch((error: unknown) => {
+    const readError = await this.#readBack(decisions, results).catch((error: unknown) => {
       if (error instanceof ServiceError) return error;
       throw error;
     });
 
     // The failures reach the disk first: after a crash, a row that is in the journal and not among them counts as imported.
-    for (const [i, decision] of decisions.entries()) this.#report(decision, results[i]);
+    for (const [i, decision] of decisions.entries()) this.#reportIssues(decision, results[i]);
     job.journal?.flush?.();
     for (const [i, decision] of decisions.entries()) {
       const result = results[i];
-      if (result?.effect) this.#settle(decision, result);
-      else if (!result?.outcomeUnknown) recorder.refused(decision);
+      if (result?.effect) this.#finish(decision, result);
+      else if (!result?.outcomeUnknown) journal.refused(decision);
     }
     job.journal?.flush?.();
 
-    const goesOn = !isKeyed && isCallFailure(halt, 'unsure') && !results.includes(undefined);
-    this.#unanswered = goesOn ? this.#unanswered + 1 : 0;
-    if (halt && (!goesOn || this.#unanswered >= MOST_UNANSWERED)) throw halt;
-    if (late && shape.returns.length > 0) throw late;
-    if (late)
+    const canContinue = !isKeyed && isCallFailure(stoppedBy, 'unknownOutcome') && !results.includes(undefined);
+    this.#unanswered = canContinue ? this.#unanswered + 1 : 0;
+    if (stoppedBy && (!canContinue || this.#unanswered >= MAX_UNANSWERED_CALLS)) throw stoppedBy;
+    if (readError && layout.returns.length > 0) throw readError;
+    if (readError)
       this.warnings.push({
-        message: `Some records were not read back, so an undo may leave them alone. ${late.message}`,
+        message: `Some records were not read back, so an undo may leave them alone. ${readError.message}`,
       });
   }
 
   /** Reads the written records of which something is needed that the service's answer did not tell. */
   async #readBack(decisions: Decision[], results: (RecordResult | undefined)[]): Promise<void> {
     const { record } = this;
-    const { service, table, keyFields, spec } = record.shape;
+    const { service, table, keyFields, spec } = record.layout;
     const fields = RecordSender.fieldsToReadBack(record);
     if (fields.length === 0) return;
-    const open = decisions.flatMap((decision, i) => {
+    const incomplete = decisions.flatMap((decision, i) => {
       const result = results[i];
       if (!result?.effect) return [];
       const known = spec.readFirst
         ? { ...result.stored, [table.idField.api]: result.id }
-        : this.#known(decision, result);
+        : this.#knownValues(decision, result);
       return fields.every(({ api }) => known[api] !== undefined) ? [] : { result, key: decision.key };
     });
-    const byId = open.every(({ result }) => result.id !== undefined);
+    const byId = incomplete.every(({ result }) => result.id !== undefined);
     const by = byId ? [table.idField] : keyFields;
-    const asked = open.flatMap(({ result, key }) => {
+    const searches = incomplete.flatMap(({ result, key }) => {
       const values = byId ? [result.id ?? ''] : key;
       return values && !service.validateSearch?.(table, by, values) ? { result, values } : [];
     });
-    if (asked.length === 0) return;
+    if (searches.length === 0) return;
     const found = new Map<string, StoredRecord[]>();
     const where = by.map((field, k) => ({
       field,
       is: 'in' as const,
-      values: asked.map(({ values }) => at(values, k)),
+      values: searches.map(({ values }) => at(values, k)),
     }));
     for await (const page of service.read({ table, fields: [...new Set([...by, ...fields])], where, paired: true }))
       for (const stored of page) append(found, looseKey(by, valuesIn(by, stored)), stored);
-    for (const { result, values } of asked) {
+    for (const { result, values } of searches) {
       const matches = found.get(looseKey(by, values))?.filter((stored) => isCertainMatch(by, values, stored)) ?? [];
       // Of several records with the key, there is no telling which was written.
       const [id, other] = new Set(matches.map((stored) => stored[table.idField.api]));
@@ -131,8 +131,8 @@ export class RecordSender {
     }
   }
 
-  #known({ stored, values }: Decision, result: RecordResult): StoredRecord {
-    const { api } = this.record.shape.table.idField;
+  #knownValues({ stored, values }: Decision, result: RecordResult): StoredRecord {
+    const { api } = this.record.layout.table.idField;
     return {
       ...stored,
       ...this.record.toStored(values),
@@ -141,37 +141,37 @@ export class RecordSender {
     };
   }
 
-  #report(decision: Decision, { error, field, outcomeUnknown: unsure, retryable, warning }: RecordResult = {}): void {
-    const { shape, rows } = this.record;
-    if (warning && this.warnings.length < MOST_WARNINGS)
+  #reportIssues(decision: Decision, { error, field, outcomeUnknown, retryable, warning }: RecordResult = {}): void {
+    const { layout, rows } = this.record;
+    if (warning && this.warnings.length < MAX_WARNINGS)
       this.warnings.push({ line: decision.lines[0], message: warning });
     if (error === undefined) return;
-    const doubt = decision.key
+    const advice = decision.key
       ? 'The outcome is unknown: the record may have been saved. A retry sends it again, which is safe'
-      : `The outcome is unknown: the record may have been saved, and with no key it is not sent again. If it is not in ${shape.table.name}, retry with --force`;
+      : `The outcome is unknown: the record may have been saved, and with no key it is not sent again. If it is not in ${layout.table.name}, retry with --force`;
     const position = rows.fields.findIndex(({ api }) => api === field);
-    const message = `${error.replace(/\.$/, '')}${unsure ? `. ${doubt}` : ''}`;
-    const complaint = shape.issueAt(position, decision.values, message);
+    const message = `${error.replace(/\.$/, '')}${outcomeUnknown ? `. ${advice}` : ''}`;
+    const issue = layout.issueAt(position, decision.values, message);
     // With no key, a record that may have been saved is not sent again.
-    this.record.fail(decision, retryable && decision.key ? { ...complaint, retryable } : complaint);
+    this.record.fail(decision, retryable && decision.key ? { ...issue, retryable } : issue);
   }
 
-  #settle(decision: Decision, result: RecordResult): void {
+  #finish(decision: Decision, result: RecordResult): void {
     const { record } = this;
-    const { shape } = record;
-    const known = shape.returns.length > 0 || decision.stored ? this.#known(decision, result) : undefined;
-    const id = result.id ?? known?.[shape.table.idField.api] ?? undefined;
-    const told = result.effect ?? 'upserted';
-    const effect = told === 'upserted' && !decision.isUncertainMatch ? effectOf(decision) : told;
+    const { layout } = record;
+    const known = layout.returns.length > 0 || decision.stored ? this.#knownValues(decision, result) : undefined;
+    const id = result.id ?? known?.[layout.table.idField.api] ?? undefined;
+    const reported = result.effect ?? 'upserted';
+    const effect = reported === 'upserted' && !decision.isUncertainMatch ? effectOf(decision) : reported;
     const isRepeat =
       this.#ids !== undefined &&
       id !== undefined &&
-      record.spool.run(`INSERT OR IGNORE INTO ${this.#ids} VALUES (?)`, id) === 0;
+      record.tempDb.run(`INSERT OR IGNORE INTO ${this.#ids} VALUES (?)`, id) === 0;
     const isWritten = effect !== 'unchanged';
     // Only a record that is surely new may be deleted by an undo.
     const image =
-      shape.spec.readFirst && isWritten
-        ? undoImageOf(shape, decision, effect === 'inserted', id, result.stored)
+      layout.spec.readFirst && isWritten
+        ? undoImageOf(layout, decision, effect === 'inserted', id, result.stored)
         : undefined;
     record.count(decision, effect, isRepeat);
     this.journal.written(decision, effect, id, image, isRepeat);
@@ -179,7 +179,7 @@ export class RecordSender {
     for (const line of decision.lines) {
       record.finished.add(line);
       if (isWritten) record.written.add(line);
-      if (!record.all.some(({ rows }, position) => position > shape.position && rows.lines.has(line)))
+      if (!record.all.some(({ rows }, position) => position > layout.position && rows.lines.has(line)))
         this.journal.done(line);
     }
   }

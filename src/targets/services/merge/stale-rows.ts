@@ -9,7 +9,7 @@ import { isCertainMatch, looseKey, valuesIn } from '../values.js';
 import type { RowIssue } from './record-layout.js';
 import type { StagedRows } from './staged-rows.js';
 
-type Outdated = NonNullable<MergeJob['findStaleRows']>;
+type FindStaleRows = NonNullable<MergeJob['findStaleRows']>;
 
 export interface StaleRows {
   /** The reason for each line that must not change its record. */
@@ -20,25 +20,25 @@ export interface StaleRows {
 
 function* keysOf(rows: StagedRows) {
   for (const [line, values] of rows.each()) {
-    const key = rows.shape.keyOf(values);
+    const key = rows.layout.keyOf(values);
     if (key) yield { line, key, values };
   }
 }
 
 /** `heedsCase` takes a field whose matching is unknown for one that tells case, and else it is taken to ignore it. */
-function reasonsOf(rows: StagedRows, outdated: Outdated, heedsCase: boolean): Promise<Map<number, string>> {
-  const { shape, spool } = rows;
-  const { table, keyFields, service } = shape;
-  const taken = (fields: ServiceField[]) =>
+function reasonsOf(rows: StagedRows, findStale: FindStaleRows, isCaseSensitive: boolean): Promise<Map<number, string>> {
+  const { layout, tempDb } = rows;
+  const { table, keyFields, service } = layout;
+  const withMatching = (fields: ServiceField[]) =>
     fields.map(
-      (field): ServiceField => (heedsCase && field.matching === 'unknown' ? { ...field, matching: 'exact' } : field),
+      (field): ServiceField => (isCaseSensitive && field.matching === 'unknown' ? { ...field, matching: 'exact' } : field),
     );
   // A journal has a key as its row spelled it, and the service takes other spellings for the same.
-  const spell = (names: string[], values: Value[]) => looseKey(taken(fieldsOf(table, names)), values);
+  const spell = (names: string[], values: Value[]) => looseKey(withMatching(fieldsOf(table, names)), values);
 
   async function matchesBy(names: string[]): Promise<Map<string, number[]>> {
     const fields = fieldsOf(table, names);
-    const compared = taken(fields);
+    const compared = withMatching(fields);
     const lines = new Map<string, number[]>();
     if (fields.length < names.length) return lines;
     if (fields.every((field) => keyFields.includes(field))) {
@@ -49,38 +49,38 @@ function reasonsOf(rows: StagedRows, outdated: Outdated, heedsCase: boolean): Pr
       return lines;
     }
     // The other run went by another key, so only the records themselves can tell.
-    const finder = new RecordFinder(service, spool, table, keyFields, fields);
+    const finder = new RecordFinder(service, tempDb, table, keyFields, fields);
     for (const { key } of keysOf(rows)) finder.request(key);
     await finder.fetch();
     for (const { line, key } of keysOf(rows))
       for (const stored of finder.get(key))
-        if (!heedsCase || isCertainMatch(keyFields, key, stored))
+        if (!isCaseSensitive || isCertainMatch(keyFields, key, stored))
           append(lines, looseKey(compared, valuesIn(fields, stored)), line);
     return lines;
   }
-  return outdated({ ...table, spell }, matchesBy);
+  return findStale({ ...table, spell }, matchesBy);
 }
 
-export async function findStaleRows(rows: StagedRows, outdated: Outdated): Promise<StaleRows> {
-  const { shape, spool } = rows;
-  const { table, keyFields, service, spec } = shape;
-  const doubts: StaleRows['uncertain'] = new Map();
-  const possible = await reasonsOf(rows, outdated, false);
+export async function findStaleRows(rows: StagedRows, findStale: FindStaleRows): Promise<StaleRows> {
+  const { layout, tempDb } = rows;
+  const { table, keyFields, service, spec } = layout;
+  const uncertain: StaleRows['uncertain'] = new Map();
+  const possible = await reasonsOf(rows, findStale, false);
   if (possible.size === 0 || keyFields.every(({ matching }) => matching !== 'unknown'))
-    return { reasons: possible, uncertain: doubts };
+    return { reasons: possible, uncertain };
 
-  const reasons = await reasonsOf(rows, outdated, true);
-  const isOpen = (line: number) => possible.has(line) && !reasons.has(line);
-  const finder = new RecordFinder(service, spool, table, keyFields, []);
-  for (const { line, key } of keysOf(rows)) if (isOpen(line)) finder.request(key);
+  const reasons = await reasonsOf(rows, findStale, true);
+  const isUncertain = (line: number) => possible.has(line) && !reasons.has(line);
+  const finder = new RecordFinder(service, tempDb, table, keyFields, []);
+  for (const { line, key } of keysOf(rows)) if (isUncertain(line)) finder.request(key);
   await finder.fetch();
   for (const { line, key, values } of keysOf(rows)) {
-    if (!isOpen(line)) continue;
+    if (!isUncertain(line)) continue;
     // Records in two spellings show that the service tells case.
     const spellings = new Set(finder.get(key).map((stored) => JSON.stringify(valuesIn(keyFields, stored))));
     if (spellings.size > 1) continue;
     const message = `${key.map(quoted).join(', ')} differs only in case from a key that was imported since, so the row may overwrite newer data. Look in ${table.name}, and add --force to import it all the same`;
-    doubts.set(line, shape.issueAt(spec.key[0], values, message));
+    uncertain.set(line, layout.issueAt(spec.key[0], values, message));
   }
-  return { reasons, uncertain: doubts };
+  return { reasons, uncertain };
 }

@@ -5,15 +5,15 @@ import { type CallFailure, Client, failureFromStatus, type Reply, type Request, 
 
 export type Cells = Record<string, { value?: unknown } | undefined>;
 
-function troubleOf(reply: Reply): CallFailure | undefined {
+function failureOf(reply: Reply): CallFailure | undefined {
   const { message, description, error } = (reply.body ?? {}) as Record<string, string | undefined>;
-  const trouble = failureFromStatus(reply, [message, description, error].filter(Boolean).join(': '));
-  if (reply.status === 429 && trouble) trouble.waitMs ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
+  const failure = failureFromStatus(reply, [message, description, error].filter(Boolean).join(': '));
+  if (reply.status === 429 && failure) failure.waitMs ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
   // It gives the same status for a wrong token and for a table that the token cannot see.
-  if (reply.status === 401 && trouble)
-    trouble.advice =
+  if (reply.status === 401 && failure)
+    failure.advice =
       'Check the table\'s id, "realm" and "token" in lading.yaml, and that the token is assigned to the app';
-  return trouble;
+  return failure;
 }
 
 /** These travel in headers. The value is not repeated, since it may be a secret. */
@@ -41,7 +41,7 @@ export class Api {
         signIn: async () => ({
           headers: { 'qb-realm-hostname': realm, authorization: `QB-USER-TOKEN ${token}` },
         }),
-        failureOf: troubleOf,
+        failureOf,
       },
       session,
     );

@@ -27,7 +27,7 @@ const USER_ID = /^\d+\.\w+$/;
 const userOf = (text: string) => (USER_ID.test(text) ? { id: text } : text);
 const nameOf = (user: unknown) =>
   typeof user === 'string' ? user : String((user as { email?: string }).email || (user as { id: string }).id);
-const userObjection = (text: string) =>
+const validateUser = (text: string) =>
   USER_ID.test(text) || /^[^\s@]+@[^\s@]+$/.test(text) ? undefined : "is not a user's email address or id";
 
 /** Milliseconds as they are, and `1:30` or `1:30:15` as hours, minutes and seconds. */
@@ -39,7 +39,7 @@ function millisecondsOf(text: string): string | undefined {
   return String((minus ? -1 : 1) * Math.round(((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000));
 }
 
-function fileObjection(text: string): string | undefined {
+function validateFile(text: string): string | undefined {
   try {
     const { fileName, data } = JSON.parse(text);
     if (typeof fileName === 'string' && fileName && typeof data === 'string' && !/[^\w+/=\s]/.test(data))
@@ -93,17 +93,17 @@ function typeOf({ id, fieldType, properties = {} }: Described): [ValueType, Code
         ),
       ];
     case 'user':
-      return [{ kind: 'text', validate: userObjection }, USER];
+      return [{ kind: 'text', validate: validateUser }, USER];
     case 'multiuser':
       return [
-        listType(undefined, userObjection),
+        listType(undefined, validateUser),
         list(
           (items) => items.map(userOf),
           (json) => arrayOf(json).map(nameOf),
         ),
       ];
     case 'file':
-      return [{ kind: 'text', validate: fileObjection }, FILE];
+      return [{ kind: 'text', validate: validateFile }, FILE];
     default:
       return [
         choices ? { kind: 'enum', labels: choices } : { kind: 'text', maxChars: properties.maxLength || undefined },
@@ -118,28 +118,28 @@ export function tableOf(id: string, described: Described[]): ServiceTable {
     : [{ id: RECORD_ID, label: 'Record ID#', fieldType: 'recordid' }, ...described];
   const fields = all.map((field): ServiceField => {
     const { label, fieldType, mode, required, properties: { defaultValue, defaultToday } = {} } = field;
-    const [type, own] = typeOf(field);
+    const [type, fieldCodec] = typeOf(field);
     const generatedId = field.id === RECORD_ID;
     // An address is written through its parts, which are fields of their own.
     const readOnly = !generatedId && (field.id <= LAST_BUILT_IN || Boolean(mode) || fieldType === 'address');
-    const isTwin = all.some((other) => other !== field && other.label === label);
+    const isLabelShared = all.some((other) => other !== field && other.label === label);
     return {
-      ...own,
-      name: isTwin ? `${label} (${field.id})` : label,
-      aliases: [String(field.id), ...(isTwin ? [label] : [])],
+      ...fieldCodec,
+      name: isLabelShared ? `${label} (${field.id})` : label,
+      aliases: [String(field.id), ...(isLabelShared ? [label] : [])],
       api: String(field.id),
       type,
       typeName: fieldType,
       readOnly,
       generatedId,
       needed: Boolean(required) && !readOnly && !generatedId && !defaultValue && !defaultToday,
-      matching: own.form === 'text' && !own.comparable ? 'unknown' : 'exact',
+      matching: fieldCodec.form === 'text' && !fieldCodec.comparable ? 'unknown' : 'exact',
     };
   });
-  const namesOf = (holds: (field: Described) => unknown) => fields.filter((_, i) => holds(all[i] as Described));
-  const [idField] = namesOf((field) => field.id === RECORD_ID) as [ServiceField];
-  const [key = idField] = namesOf(({ properties }) => properties?.primaryKey);
-  const unique = namesOf((field) => field.unique || field.id === RECORD_ID).filter(
+  const fieldsWhere = (predicate: (field: Described) => unknown) => fields.filter((_, i) => predicate(all[i] as Described));
+  const [idField] = fieldsWhere((field) => field.id === RECORD_ID) as [ServiceField];
+  const [key = idField] = fieldsWhere(({ properties }) => properties?.primaryKey);
+  const unique = fieldsWhere((field) => field.unique || field.id === RECORD_ID).filter(
     (field) => field !== key && !field.readOnly,
   );
   return {

@@ -4,13 +4,13 @@ import type { Api, Cells } from './api.js';
 import { RECORD_ID } from './describe.js';
 
 /** It takes about 100, and paging needs one. */
-const MOST_CRITERIA = 100;
-const MOST_VALUES = 95;
-const MOST_IDS = 50_000;
+const MAX_CRITERIA = 100;
+const MAX_VALUES = 95;
+const MAX_IDS = 50_000;
 /** A look at the whole table costs a call, which is worth it only where it can save many. */
-const SCAN_FROM = 10 * MOST_VALUES;
+const SCAN_THRESHOLD = 10 * MAX_VALUES;
 /** Bounds the memory that one answer takes. */
-const CELLS_A_PAGE = 200_000;
+const CELLS_PER_PAGE = 200_000;
 
 const INESCAPABLE = /[{}]|_fid_|_ask\d*_/i;
 const ORDERINGS = {
@@ -53,12 +53,12 @@ function wheresOf(conditions: Condition[]): string[] {
     .filter((criteria): criteria is string[] => !criteria.includes(undefined))
     .sort((a, b) => b.length - a.length);
   if (!longest) return [''];
-  let room = MOST_CRITERIA - 1 - Math.min(longest.length, MOST_VALUES);
+  let room = MAX_CRITERIA - 1 - Math.min(longest.length, MAX_VALUES);
   const rest = others.toReversed().filter(({ length }) => {
     room -= length;
     return room >= 0;
   });
-  return [...chunks(longest, MOST_VALUES)].map((part) =>
+  return [...chunks(longest, MAX_VALUES)].map((part) =>
     [part, ...rest].map((each) => anyOf(each, rest.length === 0)).join('AND'),
   );
 }
@@ -91,7 +91,7 @@ async function* pages(api: Api, query: Query, where: string | number[]): AsyncGe
           select: fields.map((field) => Number(field.api)),
           where: narrowed || undefined,
           sortBy: [{ fieldId: RECORD_ID, order: 'ASC' }],
-          options: { skip: 0, top: Math.ceil(CELLS_A_PAGE / fields.length) },
+          options: { skip: 0, top: Math.ceil(CELLS_PER_PAGE / fields.length) },
         }),
       },
     );
@@ -99,15 +99,15 @@ async function* pages(api: Api, query: Query, where: string | number[]): AsyncGe
     const left = (body.metadata?.totalRecords ?? 0) - records.length;
     yield { records, left };
     if (left <= 0) return;
-    const highest = records.reduce((most, record) => Math.max(most, Number(record[RECORD_ID])), 0);
-    if (!(highest > last)) throw api.client.error({ kind: 'unsure', reason: 'a page of records brought no new one' });
+    const highest = records.reduce((max, record) => Math.max(max, Number(record[RECORD_ID])), 0);
+    if (!(highest > last)) throw api.client.error({ kind: 'unknownOutcome', reason: 'a page of records brought no new one' });
     last = highest;
   }
 }
 
 export async function* read(api: Api, query: Query): AsyncGenerator<StoredRecord[]> {
   const ids = query.where.find(({ field, is }) => field === query.table.idField && is === 'in')?.values ?? [];
-  const wheres = ids.length > MOST_VALUES ? chunks(ids.map(Number).filter(Boolean), MOST_IDS) : wheresOf(query.where);
+  const wheres = ids.length > MAX_VALUES ? chunks(ids.map(Number).filter(Boolean), MAX_IDS) : wheresOf(query.where);
   for (const where of wheres) for await (const { records } of pages(api, query, where)) yield records;
 }
 
@@ -117,10 +117,10 @@ export async function scan(
   keys: number,
   onPage: (page: StoredRecord[]) => void,
 ): Promise<boolean> {
-  if (keys < SCAN_FROM || query.fields[0] === query.table.idField) return false;
+  if (keys < SCAN_THRESHOLD || query.fields[0] === query.table.idField) return false;
   let isFirst = true;
   for await (const { records, left } of pages(api, query, '')) {
-    if (isFirst && left > 0 && left / records.length > keys / MOST_VALUES) return false;
+    if (isFirst && left > 0 && left / records.length > keys / MAX_VALUES) return false;
     isFirst = false;
     onPage(records);
   }

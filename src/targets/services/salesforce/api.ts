@@ -18,22 +18,22 @@ import { clock } from '../clock.js';
 const ROOT = '/services/data/v66.0';
 const ASSERTION_SECONDS = 170;
 
-function troubleOf(reply: Reply, { isSignIn: signsIn }: Request): CallFailure | undefined {
+function failureOf(reply: Reply, { isSignIn }: Request): CallFailure | undefined {
   const [first = {}] = [reply.body ?? []].flat() as Record<string, string | undefined>[];
   const code = first.errorCode ?? first.error;
-  const trouble = failureFromStatus(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
-  if (!trouble) return undefined;
-  if (signsIn)
+  const failure = failureFromStatus(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
+  if (!failure) return undefined;
+  if (isSignIn)
     return {
-      ...trouble,
-      ...(trouble.kind === 'refused' && { retryable: false }),
+      ...failure,
+      ...(failure.kind === 'refused' && { retryable: false }),
       advice: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
     };
-  if (reply.status === 401) return { ...trouble, kind: 'expired' };
+  if (reply.status === 401) return { ...failure, kind: 'expired' };
   // The same code tells of too many calls at once, which passes, and of too many in a day.
   if (code === 'REQUEST_LIMIT_EXCEEDED')
-    return { ...trouble, kind: /concurren/i.test(trouble.reason) ? 'throttled' : 'quota', retryable: true };
-  return { ...trouble, serviceCode: code };
+    return { ...failure, kind: /concurren/i.test(failure.reason) ? 'throttled' : 'quota', retryable: true };
+  return { ...failure, serviceCode: code };
 }
 
 async function assertionOf(
@@ -72,7 +72,7 @@ export class Api {
         name: 'Salesforce',
         timeout: timeoutOf(settings),
         signIn: () => this.#signIn(),
-        failureOf: troubleOf,
+        failureOf,
       },
       session,
     );

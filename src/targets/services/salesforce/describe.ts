@@ -50,7 +50,7 @@ function longId(id: string): string {
 }
 
 const isId = (text: string) => /^[a-z\d]{15}(?:[a-z\d]{3})?$/i.test(text);
-const idObjection = (text: string) =>
+const validateId = (text: string) =>
   isId(text)
     ? undefined
     : 'is not a Salesforce id, which has 15 or 18 letters and digits. Correct it, or find the record with a "lookup"';
@@ -77,14 +77,14 @@ function typeOf(field: DescribedField): [ValueType, Codec] {
       // A longer one links to an external object, by a text of any shape.
       return length && length > 18
         ? [{ kind: 'text', maxChars: length }, ID]
-        : [{ kind: 'text', validate: idObjection }, ID];
+        : [{ kind: 'text', validate: validateId }, ID];
     case 'boolean':
       return [{ kind: 'boolean' }, checkbox('0')];
     case 'int':
     case 'long': {
-      const most = digits ? 10n ** BigInt(digits) - 1n : undefined;
+      const max = digits ? 10n ** BigInt(digits) - 1n : undefined;
       const range = integerOf(type === 'int' ? 32 : 64);
-      return [most && most < range.max ? { ...range, min: -most, max: most } : range, NUMERIC];
+      return [max && max < range.max ? { ...range, min: -max, max } : range, NUMERIC];
     }
     case 'double':
     case 'currency':
@@ -118,13 +118,13 @@ function fieldOf(field: DescribedField): SalesforceField {
     referenceTo = [],
     relationshipName,
   } = field;
-  const [type, own] = typeOf(field);
+  const [type, fieldCodec] = typeOf(field);
   const generatedId = name === 'Id';
   const isCompound = typeName === 'address' || typeName === 'location';
   const readOnly = !generatedId && (isCompound || !(createable || updateable));
   const [to, other] = referenceTo;
   return {
-    ...own,
+    ...fieldCodec,
     name,
     aliases: label ? [label] : [],
     api: name,
@@ -133,19 +133,19 @@ function fieldOf(field: DescribedField): SalesforceField {
     readOnly,
     generatedId,
     needed:
-      field.nillable === false && createable && !field.defaultedOnCreate && !generatedId && own.form !== 'boolean',
+      field.nillable === false && createable && !field.defaultedOnCreate && !generatedId && fieldCodec.form !== 'boolean',
     only: createable === updateable ? undefined : createable ? 'insert' : 'update',
-    matching: own === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
-    validateKey: generatedId ? idObjection : undefined,
+    matching: fieldCodec === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
+    validateKey: generatedId ? validateId : undefined,
     isKey: Boolean(generatedId || field.externalId || field.idLookup),
     link: to && !other && relationshipName ? { name: relationshipName, to: to.toLowerCase() } : undefined,
   };
 }
 
-export function tableOf(asked: string, { fields: given, ...described }: Described): SalesforceTable {
+export function tableOf(requestedName: string, { fields: given, ...described }: Described): SalesforceTable {
   const all = given.some(({ name }) => name === 'Id') ? given : [{ name: 'Id', type: 'id' }, ...given];
   const fields = all.map(fieldOf);
-  const name = described.name ?? asked;
+  const name = described.name ?? requestedName;
   return {
     id: name.toLowerCase(),
     name,

@@ -5,10 +5,10 @@ import { awaitJob } from '../polling.js';
 import type { BulkApi, RecordResult, ServiceField, Write } from '../service.js';
 import type { Api } from './api.js';
 import type { SalesforceField } from './describe.js';
-import { refusal } from './write.js';
+import { toFailure } from './write.js';
 
 const CLEARED = '#N/A';
-const LONGEST_CELL = 131_072;
+const MAX_CELL_LENGTH = 131_072;
 const RUNNING = ['UploadComplete', 'InProgress'];
 
 interface Job {
@@ -39,7 +39,7 @@ export class BulkJobs implements BulkApi {
 
   supportsValue(field: ServiceField, cell: string | null): boolean {
     if (cell === null) return !(field as SalesforceField).via;
-    return cell.trim() !== CLEARED && cell.length <= LONGEST_CELL && field.typeName !== 'base64';
+    return cell.trim() !== CLEARED && cell.length <= MAX_CELL_LENGTH && field.typeName !== 'base64';
   }
 
   async run(write: Write): Promise<RecordResult[]> {
@@ -56,7 +56,7 @@ export class BulkJobs implements BulkApi {
     const { body: opened } = await api.send<Job>('POST', '/jobs/ingest', { body: JSON.stringify(settings) });
     const path = `/jobs/ingest/${opened.id}`;
     try {
-      await this.#once('PUT', `${path}/batches`, {
+      await this.#sendStep('PUT', `${path}/batches`, {
         body: jobFile(write, headingOf, CLEARED),
         type: 'text/csv',
         expectsFile: true,
@@ -67,17 +67,17 @@ export class BulkJobs implements BulkApi {
         await api.send('PATCH', path, { body: '{"state":"Aborted"}' }).catch(() => {});
       throw error;
     }
-    await this.#once('PATCH', path, { body: '{"state":"UploadComplete"}' });
+    await this.#sendStep('PATCH', path, { body: '{"state":"UploadComplete"}' });
     return awaitJob(api.client, {
-      firstWait: 1000,
-      ask: async () => (await api.send<Job>('GET', path)).body,
+      firstWaitMs: 1000,
+      fetchStatus: async () => (await api.send<Job>('GET', path)).body,
       isRunning: ({ state }) => RUNNING.includes(state),
       collect: (job) => this.#results(write, path, job),
     });
   }
 
   /** Salesforce refuses a step that it has taken already. So after a try with no answer, a refusal is no failure. */
-  async #once(method: Request['method'], path: string, rest: Omit<Request, 'method' | 'url'>): Promise<void> {
+  async #sendStep(method: Request['method'], path: string, rest: Omit<Request, 'method' | 'url'>): Promise<void> {
     await this.api.send(method, path, { ...rest, writes: 'repeatable' }).catch((error: unknown) => {
       if (!isCallFailure(error, 'refused') || !error.unsure) throw error;
     });
@@ -86,32 +86,32 @@ export class BulkJobs implements BulkApi {
   async #results(write: Write, path: string, { state, errorMessage }: Job): Promise<RecordResult[]> {
     const results = Array<RecordResult | undefined>(write.records.length).fill(undefined);
     const readRows = resultReader(write);
-    let hasStrays = false;
-    const take = async (file: string, resultOf: (cell: (heading: string) => string) => RecordResult) => {
+    let hasUnmatchedRows = false;
+    const readResults = async (file: string, resultOf: (cell: (heading: string) => string) => RecordResult) => {
       if (!results.includes(undefined)) return;
       readRows((await this.api.send('GET', `${path}/${file}`, { expectsFile: true })).text, (position, cell) => {
-        if (position === undefined) hasStrays = true;
+        if (position === undefined) hasUnmatchedRows = true;
         else results[position] = resultOf(cell);
       });
     };
-    await take('successfulResults', (cell) => ({
+    await readResults('successfulResults', (cell) => ({
       effect: /^true$/i.test(cell('sf__Created')) ? 'inserted' : 'updated',
       id: cell('sf__Id'),
     }));
-    await take('failedResults', (cell) => {
+    await readResults('failedResults', (cell) => {
       const [, reason = cell('sf__Error'), field] = /^(.*):([\w,]*) ?--$/s.exec(cell('sf__Error')) ?? [];
-      return refusal(reason, field?.split(',')[0]);
+      return toFailure(reason, field?.split(',')[0]);
     });
     const ending = `Salesforce's job ended as ${state}${errorMessage ? ` (${errorMessage})` : ''}`;
     if (state !== 'JobComplete')
-      await take('unprocessedrecords', () => ({ error: `${ending} before it got to the record` }));
+      await readResults('unprocessedrecords', () => ({ error: `${ending} before it got to the record` }));
     // A key that came back respelled past recognition is settled by an ordinary call.
     return results.map(
       (result) =>
         result ?? {
           error: `${ending}, and gave no result for the record`,
           outcomeUnknown: true,
-          shouldResend: hasStrays,
+          shouldResend: hasUnmatchedRows,
         },
     );
   }

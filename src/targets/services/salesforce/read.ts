@@ -15,7 +15,7 @@ const LIST_CHARACTERS = 3900;
 const WHERE_CHARACTERS = 3990;
 const SELECT_CHARACTERS = 3000;
 /** Ids of 18 characters, with their quotes and commas. */
-export const IDS_A_READ = Math.floor(LIST_CHARACTERS / 21);
+export const IDS_PER_READ = Math.floor(LIST_CHARACTERS / 21);
 
 const OPERATORS = { gt: '>', gte: '>=', lt: '<', lte: '<=' };
 const ESCAPES: Record<string, string> = { '\n': 'n', '\r': 'r', '\t': 't', '\b': 'b', '\f': 'f' };
@@ -39,8 +39,8 @@ function clausesOf({ field, is, values }: Condition): string[] | undefined {
     return undefined;
   if (is !== 'eq' && is !== 'in') return [`${api} ${OPERATORS[is]} ${literal(field, values[0] ?? null)}`];
   // A malformed id would fail the whole query.
-  const objection = field.validateKey ?? (type.kind === 'text' ? type.validate : undefined);
-  const possible = values.filter((value) => value !== null && !objection?.(value));
+  const reason = field.validateKey ?? (type.kind === 'text' ? type.validate : undefined);
+  const possible = values.filter((value) => value !== null && !reason?.(value));
   const literals = [...new Set(possible.map((value) => literal(field, value)))];
   if (literals.some((text) => sizeOf(text) > LIST_CHARACTERS)) return undefined;
   const lists = [...chunks(literals, Infinity, LIST_CHARACTERS, sizeOf)];

@@ -16,11 +16,11 @@ import type {
 import { Api } from './api.js';
 import { type Described, type SalesforceField, type SalesforceTable, tableOf } from './describe.js';
 import { BulkJobs } from './jobs.js';
-import { IDS_A_READ, read } from './read.js';
+import { IDS_PER_READ, read } from './read.js';
 import { remove, write } from './write.js';
 
 /** Salesforce keeps these for each record by itself, so they hold nobody's work. */
-const SHADOWS = /(?:Share|History|Feed|ChangeEvent|Tag)$/;
+const SYSTEM_OBJECTS = /(?:Share|History|Feed|ChangeEvent|Tag)$/;
 
 export class Salesforce implements Service {
   readonly capabilities = {
@@ -28,7 +28,7 @@ export class Salesforce implements Service {
     bytes: 20_000_000,
     overhead: { record: 80, field: 4 },
     limitsOperation: false,
-    readBack: IDS_A_READ,
+    readBack: IDS_PER_READ,
     deletes: 200,
   };
   readonly jobs: BulkJobs;
@@ -53,7 +53,7 @@ export class Salesforce implements Service {
     try {
       return tableOf(name, (await this.#api.send<Described>('GET', `/sobjects/${name}/describe`)).body);
     } catch (error) {
-      if (isCallFailure(error, 'missing') && !error.trouble.advice) return undefined;
+      if (isCallFailure(error, 'missing') && !error.failure.advice) return undefined;
       throw error;
     }
   }
@@ -78,7 +78,7 @@ export class Salesforce implements Service {
   async referrers(table: ServiceTable, describe: Describe): Promise<Referrer[]> {
     const referrers: Referrer[] = [];
     for (const { childSObject, field: name } of (table as SalesforceTable).described.childRelationships ?? []) {
-      if (SHADOWS.test(childSObject)) continue;
+      if (SYSTEM_OBJECTS.test(childSObject)) continue;
       const child = (await describe(childSObject)) as SalesforceTable | undefined;
       const field = child?.fields.find(({ api, readOnly }) => api === name && !readOnly);
       if (child && field && child.described.queryable !== false) referrers.push({ table: child, field });

@@ -16,7 +16,7 @@ const reasonOf = ({ errors = [] }: Saved) =>
   'it gave no reason';
 
 /** A record that another transaction holds is worth another try. */
-export const refusal = (reason: string, field: string | undefined): RecordResult => ({
+export const toFailure = (reason: string, field: string | undefined): RecordResult => ({
   error: `Salesforce refused the record: ${reason}`,
   field,
   shouldResend: reason.startsWith('UNABLE_TO_LOCK_ROW'),
@@ -34,7 +34,7 @@ export async function write(api: Api, { table, fields, key, records }: Write): P
   const attributes = `"attributes":${JSON.stringify({ type: table.name })}`;
   const list = records.map((record) => `{${[attributes, ...membersOf(fields, record, member)].join()}}`);
   const keyField = fields[key[0] ?? -1];
-  const { body, mayBeDuplicate: repeated } = await api.send<Saved[]>(
+  const { body, mayBeDuplicate } = await api.send<Saved[]>(
     'PATCH',
     `/composite/sobjects/${table.name}/${keyField?.api ?? 'Id'}`,
     {
@@ -45,9 +45,9 @@ export async function write(api: Api, { table, fields, key, records }: Write): P
   // Only their order ties the results to the records.
   if (body.length !== records.length) return [];
   return body.map((saved): RecordResult => {
-    if (!saved.success) return refusal(reasonOf(saved), saved.errors?.[0]?.fields?.[0]);
+    if (!saved.success) return toFailure(reasonOf(saved), saved.errors?.[0]?.fields?.[0]);
     const effect = saved.created || !keyField ? 'inserted' : saved.created === false ? 'updated' : 'upserted';
-    return { effect: repeated ? effectAfterResend(effect) : effect, id: saved.id };
+    return { effect: mayBeDuplicate ? effectAfterResend(effect) : effect, id: saved.id };
   });
 }
 

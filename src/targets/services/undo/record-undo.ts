@@ -40,25 +40,25 @@ export class RecordUndo {
     readonly table: ServiceTable,
     readonly job: UndoJob,
     readonly service: Service,
-    readonly spool: TempDatabase,
+    readonly tempDb: TempDatabase,
     readonly released: string,
   ) {
-    this.#entries = spool.table('id TEXT UNIQUE, step TEXT, entry TEXT');
+    this.#entries = tempDb.table('id TEXT UNIQUE, step TEXT, entry TEXT');
     this.#key = fieldsOf(table, record.key);
   }
 
   /** `pointers` may cost calls. `hasLeft` tells whether this undo has left any record of a table alone. */
-  async run(pointers: () => Promise<Reference[]>, hasLeft: (table: ServiceTable) => boolean): Promise<void> {
-    const { service, spool, table, record } = this;
+  async run(references: () => Promise<Reference[]>, hasSkipped: (table: ServiceTable) => boolean): Promise<void> {
+    const { service, tempDb, table, record } = this;
     await this.#load();
-    const current = new RecordFinder(service, spool, table, [table.idField], fieldsOf(table, record.covered));
+    const current = new RecordFinder(service, tempDb, table, [table.idField], fieldsOf(table, record.covered));
     for (const { id } of this.#each()) current.request([id]);
     await current.fetch();
     const storedOf = ({ id }: Entry) => current.get([id])[0] ?? {};
-    for (const entry of this.#each()) this.#judge(entry, current.get([entry.id]).map(this.#asRestored)[0]);
+    for (const entry of this.#each()) this.#decide(entry, current.get([entry.id]).map(this.#asRestored)[0]);
     await this.#restore();
-    if (!spool.one(`SELECT 1 FROM ${this.#entries} WHERE step = 'delete'`)) return;
-    await this.#spare(await pointers(), storedOf, hasLeft);
+    if (!tempDb.one(`SELECT 1 FROM ${this.#entries} WHERE step = 'delete'`)) return;
+    await this.#keepReferenced(await references(), storedOf, hasSkipped);
     await this.#delete();
   }
 
@@ -70,17 +70,17 @@ export class RecordUndo {
         if (!json) continue;
         const entry: Entry = { ...JSON.parse(json), line: Number(line) };
         const [known] =
-          this.spool.one<[string]>(`SELECT entry FROM ${this.#entries} WHERE id = ?`, entry.id ?? '') ?? [];
+          this.tempDb.one<[string]>(`SELECT entry FROM ${this.#entries} WHERE id = ?`, entry.id ?? '') ?? [];
         if (known) {
           // Keys that differ in case wrote one record twice. The first write knows what it was, and the last what it is.
           const { now, was, line: first }: Entry = JSON.parse(known);
           Object.assign(entry, { line: first, now: { ...now, ...entry.now }, was: was && { ...entry.was, ...was } });
         } else if (entry.id === undefined || !(entry.was || kind === 'i')) {
-          this.#leave(entry, `${this.service.client.name} did not tell which record it is, or what it was before`);
+          this.#skip(entry, `${this.service.client.name} did not tell which record it is, or what it was before`);
           continue;
         }
-        this.spool.run(
-          `INSERT OR REPLACE INTO ${this.#entries} VALUES (?, 'judge', ?)`,
+        this.tempDb.run(
+          `INSERT OR REPLACE INTO ${this.#entries} VALUES (?, 'decide', ?)`,
           entry.id,
           JSON.stringify(entry),
         );
@@ -97,11 +97,11 @@ export class RecordUndo {
 
   *#pages(step: string, size?: number): Generator<Entry[]> {
     const sql = `SELECT rowid, entry FROM ${this.#entries} WHERE rowid > ? AND step = ?`;
-    for (const page of this.spool.pages<[number, string]>(sql, size, step))
+    for (const page of this.tempDb.pages<[number, string]>(sql, size, step))
       yield page.map(([, json]) => JSON.parse(json));
   }
 
-  *#each(step = 'judge'): Generator<Entry> {
+  *#each(step = 'decide'): Generator<Entry> {
     for (const page of this.#pages(step)) yield* page;
   }
 
@@ -109,35 +109,35 @@ export class RecordUndo {
   readonly #asRestored = (stored: StoredRecord): StoredRecord => {
     const sql = `SELECT field, value FROM ${this.released} WHERE tableId = ? AND id = ? AND field <> ''`;
     const restored = this.job.plan
-      ? this.spool.all<[string, string | null]>(sql, this.table.id, stored[this.table.idField.api])
+      ? this.tempDb.all<[string, string | null]>(sql, this.table.id, stored[this.table.idField.api])
       : [];
     return { ...stored, ...Object.fromEntries(restored) };
   };
 
-  #judge(entry: Entry, stored: StoredRecord | undefined): void {
+  #decide(entry: Entry, stored: StoredRecord | undefined): void {
     const { now, was } = entry;
     const fields = was ? this.table.fields.filter(({ api }) => api in now) : fieldsOf(this.table, this.record.covered);
     const differing = (image: StoredRecord) =>
       fields.filter((field) => !isSame(field, image[field.api] ?? field.empty, stored?.[field.api]));
     if (!stored) {
-      if (was) this.#leave(entry, 'it has been deleted since');
+      if (was) this.#skip(entry, 'it has been deleted since');
       else this.#done(entry);
     } else if (was && differing({ ...now, ...was }).length === 0) this.#done(entry);
     else if (differing(now).length > 0)
-      this.#leave(entry, `it has changed since, in ${listed(differing(now).map(({ name }) => name))}`);
+      this.#skip(entry, `it has changed since, in ${listed(differing(now).map(({ name }) => name))}`);
     else if (was && fields.some(({ form, api }) => form === 'file' && api in was))
-      this.#leave(entry, 'a file that was replaced cannot be put back');
-    else this.#step(entry, was ? 'restore' : 'delete');
+      this.#skip(entry, 'a file that was replaced cannot be put back');
+    else this.#setStep(entry, was ? 'restore' : 'delete');
   }
 
   async #restore(): Promise<void> {
     const { service, table } = this;
     const fields = [...new Set([...this.#key, ...fieldsOf(table, this.record.fields)])];
-    const { records: most, bytes, overhead } = service.capabilities;
+    const { records: max, bytes, overhead } = service.capabilities;
     const sizeOf = ({ now, was }: Entry) =>
       overhead.record + overhead.field * fields.length + Buffer.byteLength(JSON.stringify({ ...now, ...was }));
-    for (const page of this.#pages('restore', most)) {
-      for (const entries of chunks(page, most, bytes, sizeOf)) {
+    for (const page of this.#pages('restore', max)) {
+      for (const entries of chunks(page, max, bytes, sizeOf)) {
         // Where the key itself goes back to another case, only the id surely finds the same record.
         const byId = this.#key.length === 0 || entries.some(({ was = {} }) => this.#key.some(({ api }) => api in was));
         const sent = byId ? [...new Set([table.idField, ...fields])] : fields;
@@ -147,50 +147,50 @@ export class RecordUndo {
             api === table.idField.api ? (key.includes(f) ? id : undefined) : key.includes(f) ? now[api] : was[api],
           ),
         );
-        const { results, stoppedBy: halt } = this.job.plan
+        const { results, stoppedBy } = this.job.plan
           ? { results: entries.map(() => ({ error: undefined })), stoppedBy: undefined }
           : await sendRecords(service, { table, fields: sent, key, records, only: 'update', returning: [] });
-        if (halt) throw halt;
-        for (const [i, entry] of entries.entries()) this.#conclude(entry, results[i]?.error);
+        if (stoppedBy) throw stoppedBy;
+        for (const [i, entry] of entries.entries()) this.#finish(entry, results[i]?.error);
       }
     }
   }
 
   /** Leaves the new records that others point at. Each one that stays may keep another of its own table. */
-  async #spare(
-    pointers: Reference[],
+  async #keepReferenced(
+    references: Reference[],
     storedOf: (entry: Entry) => StoredRecord,
-    hasLeft: (table: ServiceTable) => boolean,
+    hasSkipped: (table: ServiceTable) => boolean,
   ) {
-    const { service, spool } = this;
-    const finders = pointers.map(({ table, field }) => new RecordFinder(service, spool, table, [field], []));
-    for (const [i, { to }] of pointers.entries()) {
+    const { service, tempDb } = this;
+    const finders = references.map(({ table, field }) => new RecordFinder(service, tempDb, table, [field], []));
+    for (const [i, { to }] of references.entries()) {
       for (const entry of this.#each('delete')) {
         const value = storedOf(entry)[to.api];
         if (value) at(finders, i).request([value]);
       }
       await at(finders, i).fetch();
     }
-    const holds = ({ table, field }: Reference, { [table.idField.api]: id }: StoredRecord) =>
-      !spool.one(
+    const stillRefers = ({ table, field }: Reference, { [table.idField.api]: id }: StoredRecord) =>
+      !tempDb.one(
         `SELECT 1 FROM ${this.released} WHERE tableId = ? AND id = ? AND field IN ('', ?)`,
         table.id,
         id,
         field.api,
       ) &&
-      !(table.id === this.table.id && spool.one(`SELECT 1 FROM ${this.#entries} WHERE id = ? AND step = 'delete'`, id));
-    for (let before = -1; pointers.length > 0 && before < this.counts.left; ) {
+      !(table.id === this.table.id && tempDb.one(`SELECT 1 FROM ${this.#entries} WHERE id = ? AND step = 'delete'`, id));
+    for (let before = -1; references.length > 0 && before < this.counts.left; ) {
       before = this.counts.left;
       for (const entry of this.#each('delete')) {
         const stored = storedOf(entry);
-        const holder = pointers.find((pointer, i) => {
-          const [finder, value] = [at(finders, i), stored[pointer.to.api]];
+        const referrer = references.find((reference, i) => {
+          const [finder, value] = [at(finders, i), stored[reference.to.api]];
           if (!value) return false;
           return finder.whyUnsearchable([value])
-            ? hasLeft(pointer.table)
-            : finder.get([value]).some((other) => holds(pointer, other));
+            ? hasSkipped(reference.table)
+            : finder.get([value]).some((other) => stillRefers(reference, other));
         });
-        if (holder) this.#leave(entry, `records of ${holder.table.name} point at it`);
+        if (referrer) this.#skip(entry, `records of ${referrer.table.name} point at it`);
       }
     }
   }
@@ -204,21 +204,21 @@ export class RecordUndo {
             table,
             entries.map(({ id }) => id),
           );
-      for (const [i, entry] of entries.entries()) this.#conclude(entry, errors[i]);
+      for (const [i, entry] of entries.entries()) this.#finish(entry, errors[i]);
     }
   }
 
-  #conclude(entry: Entry, error: string | undefined): void {
+  #finish(entry: Entry, error: string | undefined): void {
     if (error === undefined) this.#done(entry);
-    else this.#leave(entry, error);
+    else this.#skip(entry, error);
   }
 
   #done(entry: Entry): void {
     const { id, line, now, was } = entry;
-    this.#step(entry, null);
+    this.#setStep(entry, null);
     this.counts[was ? 'restored' : 'deleted']++;
     for (const [api, value] of Object.entries(was ?? { '': null }))
-      this.spool.run(`INSERT OR REPLACE INTO ${this.released} VALUES (?, ?, ?, ?)`, this.table.id, id, api, value);
+      this.tempDb.run(`INSERT OR REPLACE INTO ${this.released} VALUES (?, ?, ?, ?)`, this.table.id, id, api, value);
     if (this.counts[was ? 'restored' : 'deleted'] > this.job.limit) return;
     const fields = this.table.fields.flatMap((field) =>
       was && field.api in was
@@ -240,8 +240,8 @@ export class RecordUndo {
     });
   }
 
-  #leave(entry: Entry, reason: string): void {
-    this.#step(entry, null);
+  #skip(entry: Entry, reason: string): void {
+    this.#setStep(entry, null);
     this.counts.left++;
     const key = Object.entries(this.#keyOf(entry)).map((pair) => pair.join('='));
     this.job.onNotUndone({
@@ -250,8 +250,8 @@ export class RecordUndo {
     });
   }
 
-  #step({ id }: Entry, step: string | null): void {
-    this.spool.run(`UPDATE ${this.#entries} SET step = ? WHERE id = ?`, step, id ?? '');
+  #setStep({ id }: Entry, step: string | null): void {
+    this.tempDb.run(`UPDATE ${this.#entries} SET step = ? WHERE id = ?`, step, id ?? '');
   }
 
   #keyOf({ id, now }: Entry): UndoChange['key'] {

@@ -11,7 +11,7 @@ import type { TempDatabase } from '../temp-database.js';
 import { RecordUndo, type Reference } from './record-undo.js';
 
 /** A `ref` or a lookup points at a record whether or not the service says so. One to a field that is no key only copies a value. */
-function pointersAt(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Reference[] {
+function referencesTo(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Reference[] {
   const own = at(tables, record.position);
   const keys = [own.idField.name, ...(own.primaryKey ?? []), ...record.key];
   return job.manifest.records.flatMap(({ refs, position }) =>
@@ -28,7 +28,7 @@ export async function undo(
   job: UndoJob,
   service: Service,
   describe: Describe,
-  spool: TempDatabase,
+  tempDb: TempDatabase,
 ): ReturnType<Target['undo']> {
   const tables: ServiceTable[] = [];
   for (const { table, position } of job.manifest.records) {
@@ -37,32 +37,32 @@ export async function undo(
     tables[position] = found;
   }
   // What this undo deletes or restores, and so no longer points anywhere. An empty field stands for the whole record.
-  const released = spool.table('tableId TEXT, id TEXT, field TEXT, value TEXT, PRIMARY KEY (tableId, id, field)');
-  const reversals: RecordUndo[] = [];
+  const released = tempDb.table('tableId TEXT, id TEXT, field TEXT, value TEXT, PRIMARY KEY (tableId, id, field)');
+  const undos: RecordUndo[] = [];
   const records = (): Record<string, UndoCounts> =>
-    Object.fromEntries(reversals.toReversed().map(({ record, counts }) => [record.name, counts]));
+    Object.fromEntries(undos.toReversed().map(({ record, counts }) => [record.name, counts]));
   try {
     for (const record of job.manifest.records.toReversed()) {
-      const reversal = new RecordUndo(record, at(tables, record.position), job, service, spool, released);
-      const hasLeft = (table: ServiceTable) =>
-        reversals.some((each) => each.table.id === table.id && each.counts.left > 0);
-      reversals.push(reversal);
-      const pointers = async () => {
-        const own = pointersAt(record, job, tables);
-        const declared = (await service.referrers?.(reversal.table, describe)) ?? [];
+      const recordUndo = new RecordUndo(record, at(tables, record.position), job, service, tempDb, released);
+      const hasSkipped = (table: ServiceTable) =>
+        undos.some((each) => each.table.id === table.id && each.counts.left > 0);
+      undos.push(recordUndo);
+      const references = async () => {
+        const own = referencesTo(record, job, tables);
+        const declared = (await service.referrers?.(recordUndo.table, describe)) ?? [];
         const others = declared.filter(
           ({ table, field }) => !own.some((each) => each.table.id === table.id && each.field.api === field.api),
         );
-        return [...own, ...others.map((referrer) => ({ ...referrer, to: reversal.table.idField }))];
+        return [...own, ...others.map((referrer) => ({ ...referrer, to: recordUndo.table.idField }))];
       };
-      await reversal.run(pointers, hasLeft);
+      await recordUndo.run(references, hasSkipped);
     }
   } catch (error) {
     if (!(error instanceof ServiceError) || job.plan) throw error;
-    const done = reversals.reduce((sum, { counts }) => sum + counts.deleted + counts.restored, 0);
+    const done = undos.reduce((sum, { counts }) => sum + counts.deleted + counts.restored, 0);
     const message = `${error.message}. The undo stopped after ${counted(done, 'record')}; run it again to finish`;
     return { records: records(), changes: [], stop: new LadingError(message) };
   }
-  const changes = reversals.flatMap((reversal) => reversal.changes).sort((a, b) => a.line - b.line);
+  const changes = undos.flatMap((recordUndo) => recordUndo.changes).sort((a, b) => a.line - b.line);
   return { records: records(), changes: changes.slice(0, job.limit) };
 }
