@@ -20,7 +20,7 @@ const TABLES = `
 
 function cacheError(file: string, error: unknown): LadingError {
   return new LadingError(
-    `Cannot use the geocoding cache ${file}: ${messageOf(error)}. Check its folder's space and permissions, or delete the file`,
+    'geocoder_failed', `Cannot use the geocoding cache ${file}: ${messageOf(error)}. Check its folder's space and permissions, or delete the file`,
   );
 }
 

@@ -73,10 +73,10 @@ export class Geocoder {
 
 /** Line ends and runs of spaces become one space: they mean nothing in an address, and could split a record. */
 function normalized({ street, city, state, zip }: Address): Address {
-  const normalize = (text: string) =>
+  const clean = (text: string) =>
     text
       .normalize()
       .replace(/[\s\p{Cc}]+/gu, ' ')
       .trim();
-  return { street: normalize(street), city: normalize(city), state: normalize(state), zip: normalize(zip) };
+  return { street: clean(street), city: clean(city), state: clean(state), zip: clean(zip) };
 }

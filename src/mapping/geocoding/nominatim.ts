@@ -40,7 +40,7 @@ export class Nominatim implements Provider {
 
   constructor(settings: GeocodeSettings, limiter: RateLimiter) {
     if (!settings.url)
-      throw new LadingError('geocode.url is required for nominatim. Name a server that you run or may use');
+      throw new LadingError('invalid_setting', 'geocode.url is required for nominatim. Name a server that you run or may use');
     const url = new URL(settings.url);
     const path = url.pathname.replace(/\/+$/, '');
     url.pathname = /\/search(?:\.php)?$/.test(path) ? path : `${path}/search`;

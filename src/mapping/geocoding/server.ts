@@ -1,110 +1,99 @@
-import { unescape as unescapeUrl } from 'node:querystring';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { ConfigurationError, LadingError, systemCodeOf, TransientError } from '../../core/errors.js';
-import { describeNetworkError, http, isTlsError, isTransientStatus, retryAfterMs } from '../../core/http.js';
+import { ConfigurationError, type LadingError, systemCodeOf, TransientError } from '../../core/errors.js';
+import { extractCredentials, failureFromError, failureFromStatus, type HttpFailure, http, isTransient, withRetries } from '../../core/http.js';
 import { counted } from '../../core/wording.js';
 
-const TRIES = 4;
-const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 120_000;
-const KEPT = 'The addresses found so far are kept';
+const MAX_ATTEMPTS = 4;
+const RETRIES = { isIdempotent: true, limit: MAX_ATTEMPTS - 1, maxWaitMs: 120_000 };
 
-/** The server was reached, but ran out of time. */
-export class GeocoderTimeout extends LadingError {}
+/** The server was reached, but did not answer in time. */
+export class GeocoderTimeout extends Error {}
 
-interface Question {
+interface GeocodingRequest {
   query?: Record<string, string>;
   form?: FormData;
   timeoutMs: number;
-  /** Awaited before each try. */
   beforeAttempt?: () => Promise<void>;
-  /** The caller will ask for less, so a timeout is not tried again. */
+  /** The caller can send fewer addresses, so a timeout throws `GeocoderTimeout` and is not retried. */
   canSplit?: boolean;
   signal?: AbortSignal;
 }
 
-interface Failure {
-  cause: string;
-  slow: boolean;
-  waitMs?: number;
-}
+type Attempt = { body: Buffer; failure?: undefined } | { failure: HttpFailure; status?: number; isTimeout: boolean };
 
-/** A geocoder's address. Messages name only its host, and repeat nothing that it says: both may hold a key. */
+/** Sends requests to a geocoder. Messages name only its host and never quote a response, as both may hold an API key. */
 export class GeocodingServer {
   readonly #url: URL;
-  readonly #headers: Record<string, string> = {};
+  readonly #headers: Record<string, string>;
 
-  constructor(url: URL) {
-    this.#url = new URL(url);
-    if (url.username || url.password) {
-      // fetch refuses a URL with a password in it.
-      this.#headers.authorization = `Basic ${Buffer.from(unescapeUrl(`${url.username}:${url.password}`)).toString('base64')}`;
-      this.#url.username = '';
-      this.#url.password = '';
-    }
+  constructor(address: URL) {
+    ({ url: this.#url, headers: this.#headers } = extractCredentials(address));
   }
 
-  /** The client's own retries are not used: they would skip the rate limit, and miss a reply that breaks off. */
-  async request(question: Question): Promise<Buffer> {
-    for (let tries = 1; ; tries++) {
-      await question.beforeAttempt?.();
-      const reply = await this.#try(question);
-      if (Buffer.isBuffer(reply)) return reply;
-      const { cause, slow, waitMs = FIRST_WAIT_MS * 2 ** (tries - 1) } = reply;
-      if (slow && question.canSplit) throw new GeocoderTimeout(cause);
-      if (waitMs > LONGEST_WAIT_MS)
-        throw this.#outage(`asks for a pause of ${counted(Math.ceil(waitMs / 60_000), 'minute')}. Import again then`);
-      if (tries === TRIES)
-        throw this.#outage(`failed ${TRIES} times: ${cause}. Check geocode.url, or import again later`);
-      await sleep(waitMs, undefined, { signal: question.signal });
-    }
+  async request(request: GeocodingRequest): Promise<Buffer> {
+    const result = await withRetries(
+      async () => {
+        await request.beforeAttempt?.();
+        const attempt = await this.#attempt(request);
+        if (attempt.failure && attempt.isTimeout && request.canSplit) throw new GeocoderTimeout();
+        return attempt;
+      },
+      { ...RETRIES, signal: request.signal },
+    );
+    if (result.failure) throw this.#errorOf(result.failure, result.status);
+    return result.body;
   }
 
-  /** For a reply that must not be read as "no match". */
-  invalidResponse(cause: string, body: string): LadingError {
-    const what = /^\s*</.test(body) ? 'a web page, not results' : cause;
-    // A busy server sends a maintenance page or half a reply with the status 200.
-    return this.#outage(`answered with ${what}. Check geocode.url and geocode.provider, or import again later`);
+  /** For a response that must not be read as "no match". */
+  invalidResponse(description: string, body: string): LadingError {
+    const what = /^\s*</.test(body) ? 'a web page, not results' : description;
+    // The error is transient, because a busy server sends a maintenance page or half a response with the status 200.
+    return new TransientError(
+      'geocoder_failed',
+      this.#message(`answered with ${what}. Check geocode.url and geocode.provider, or import again later`),
+    );
   }
 
-  async #try({ query = {}, form, timeoutMs, signal }: Question): Promise<Buffer | Failure> {
+  async #attempt({ query = {}, form, timeoutMs, signal }: GeocodingRequest): Promise<Attempt> {
     const url = new URL(this.#url);
     for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
     const deadline = AbortSignal.timeout(timeoutMs);
-    let response: Response;
-    let body: Buffer;
     try {
-      response = await http(url, {
+      const response = await http(url, {
         method: form ? 'post' : 'get',
         body: form,
         headers: this.#headers,
-        retry: 0,
-        timeout: false,
-        throwHttpErrors: false,
-        // Addresses go only to the server that the user chose.
-        redirect: 'manual',
         signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
       });
-      body = Buffer.from(await response.arrayBuffer());
+      const body = Buffer.from(await response.arrayBuffer());
+      const { status } = response;
+      if (status === 200) return { body };
+      const failure = failureFromStatus(response) ?? { kind: 'refused', reason: `HTTP ${status}` };
+      return { failure, status, isTimeout: status === 504 };
     } catch (error) {
       signal?.throwIfAborted();
-      if (isTlsError(error))
-        throw this.#refusal(`cannot be reached: ${describeNetworkError(error)}. Check geocode.url`);
-      const slow = deadline.aborted || /^UND_ERR_(?:HEADERS|BODY)_TIMEOUT/.test(systemCodeOf(Object(error).cause));
-      return { cause: slow ? 'no answer came in time' : describeNetworkError(error), slow };
+      const isTimeout = deadline.aborted || /^UND_ERR_(?:HEADERS|BODY)_TIMEOUT/.test(systemCodeOf(Object(error).cause));
+      return { failure: failureFromError(error), isTimeout };
     }
-    const { status } = response;
-    if (status === 200) return body;
-    if (isTransientStatus(status))
-      return { cause: `HTTP ${status}`, slow: status === 504, waitMs: retryAfterMs(response.headers) };
-    if (status >= 300 && status < 400)
-      throw this.#refusal(`redirects elsewhere (HTTP ${status}). Give its final address as geocode.url`);
-    const remedy =
-      status === 401 || status === 403 ? 'that you may use it, and any key in geocode.url' : 'the geocode settings';
-    throw this.#refusal(`refused the request (HTTP ${status}). Check ${remedy}`);
   }
 
-  #outage = (what: string) => new TransientError(this.#message(what));
-  #refusal = (what: string) => new ConfigurationError(this.#message(what));
-  #message = (what: string) => `The geocoder at ${this.#url.host} ${what}. ${KEPT}`;
+  #errorOf(failure: HttpFailure, status: number | undefined): LadingError {
+    const { reason, waitMs = 0 } = failure;
+    if (isTransient(failure)) {
+      const cause =
+        waitMs > RETRIES.maxWaitMs
+          ? `asks for a pause of ${counted(Math.ceil(waitMs / 60_000), 'minute')}. Import again then`
+          : `failed ${MAX_ATTEMPTS} times: ${reason}. Check geocode.url, or import again later`;
+      return new TransientError('geocoder_failed', this.#message(cause));
+    }
+    const errorOf = (cause: string) => new ConfigurationError('geocoder_failed', this.#message(cause));
+    if (status === undefined) return errorOf(`cannot be reached: ${reason}. Check geocode.url`);
+    if (status >= 300 && status < 400)
+      return errorOf(`redirects elsewhere (${reason}). Give its final address as geocode.url`);
+    const subject = status === 401 || status === 403 ? 'that you may use it, and any key in geocode.url' : 'the geocode settings';
+    return errorOf(`refused the request (${reason}). Check ${subject}`);
+  }
+
+  #message(cause: string): string {
+    return `The geocoder at ${this.#url.host} ${cause}. The addresses found so far are kept`;
+  }
 }

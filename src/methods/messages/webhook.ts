@@ -1,27 +1,26 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import { milliseconds } from '../../config/duration.js';
 import type { WebhookSettings } from '../../config/schemas/webhook.js';
 import { LadingError } from '../../core/errors.js';
-import { describeNetworkError, http, retryAfterMs, wasNeverSent } from '../../core/http.js';
+import { failureFromError, failureFromStatus, type HttpFailure, http, withRetries } from '../../core/http.js';
 import { isLoopback, keepSecret, redact } from '../../core/secrets.js';
 import { quoted } from '../../core/wording.js';
 import { UnknownOutcomeError } from '../method.js';
 
-/** How often, and how many milliseconds at most, a receiver may ask for a message to wait. */
-const [MAX_WAITS, MAX_WAIT] = [5, 60_000];
+const RETRIES = { isIdempotent: false, limit: { throttled: 5 }, maxWaitMs: 60_000 };
 
 export class Webhook {
   readonly #url: URL;
 
-  /** Throws a `Stop` for settings that cannot work. */
+  /** Throws a `LadingError` for invalid settings. */
   constructor(readonly settings: WebhookSettings) {
     const url = URL.canParse(settings.url) ? new URL(settings.url) : undefined;
     if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && isLoopback(url.hostname)))
       throw new LadingError(
-        'The "url" of a webhook must start with https://, unless it is on this machine. Correct it in lading.yaml',
+        'invalid_connection', 'The "url" of a webhook must start with https://, unless it is on this machine. Correct it in lading.yaml',
       );
     if (url.username || url.password)
-      throw new LadingError('The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"');
+      throw new LadingError('invalid_connection', 'The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"');
     // A webhook's URL is often its only password.
     const values = Object.values(settings.headers ?? {}).flatMap((value) => [value, ...value.split(' ').slice(1)]);
     const parts = url.pathname.split('/').filter(({ length }) => length >= 16);
@@ -31,55 +30,45 @@ export class Webhook {
       new Headers(settings.headers);
     } catch {
       throw new LadingError(
-        'The "headers" of a webhook must be plain names and values, each on one line. Correct them in lading.yaml',
+        'invalid_connection', 'The "headers" of a webhook must be plain names and values, each on one line. Correct them in lading.yaml',
       );
     }
     this.#url = url;
   }
 
   async post(json: string, key: string, signal: AbortSignal | undefined): Promise<{ status: number }> {
-    for (let waits = 0; ; waits++) {
-      const { status, headers, excerpt } = await this.#send(json, key);
-      if (status >= 200 && status < 300) return { status };
-      const asked = retryAfterMs(headers);
-      const wait = asked ?? 2 ** waits * 1000;
-      if ((status === 429 || (status === 503 && asked !== undefined)) && waits < MAX_WAITS && wait <= MAX_WAIT) {
-        await sleep(wait, undefined, { signal });
-        continue;
-      }
-      const answer = `The webhook answered ${status}${excerpt && `: ${quoted(excerpt)}`}`;
-      // A gateway gives these when it has passed the request on and heard nothing back.
-      if (status === 502 || status === 504) throw new UnknownOutcomeError(answer);
-      throw new Error(status < 400 ? `${answer}. A message is not redirected, so correct its "url"` : answer);
-    }
+    const { status, excerpt, failure } = await withRetries(() => this.#send(json, key), { ...RETRIES, signal });
+    if (!failure) return { status };
+    const message = `The webhook answered ${status}${excerpt && `: ${quoted(excerpt)}`}`;
+    // A gateway answers with these when it has forwarded the request and got no response.
+    if (status === 502 || status === 504) throw new UnknownOutcomeError(message);
+    throw new Error(status < 400 ? `${message}. A message is not redirected, so correct its "url"` : message);
   }
 
-  async #send(body: string, key: string): Promise<{ status: number; headers: Headers; excerpt: string }> {
+  async #send(body: string, key: string): Promise<{ status: number; excerpt: string; failure?: HttpFailure }> {
     const { headers = {}, timeout = '60s' } = this.settings;
     // Two spellings of one name would be sent as a list of both values.
-    const own = Object.fromEntries(new Headers(headers));
+    const customHeaders = Object.fromEntries(new Headers(headers));
     let response: Response;
     try {
       response = await http.post(this.#url, {
         body,
-        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...own },
-        timeout: false,
+        headers: { 'content-type': 'application/json', 'idempotency-key': key, ...customHeaders },
         signal: AbortSignal.timeout(milliseconds(timeout)),
-        retry: 0,
-        redirect: 'manual',
-        throwHttpErrors: false,
+        
       });
     } catch (error) {
-      if (!wasNeverSent(error))
-        throw new UnknownOutcomeError(`The webhook gave no answer: ${describeNetworkError(error)}`);
-      throw new LadingError(
-        `Cannot reach the webhook at ${this.#url.host}: ${describeNetworkError(error)}. Check its "url" in lading.yaml`,
-      );
+      const { kind, code, reason } = failureFromError(error);
+      if (kind === 'unknownOutcome') throw new UnknownOutcomeError(`The webhook gave no answer: ${reason}`);
+      throw new LadingError(code, `Cannot reach the webhook at ${this.#url.host}: ${reason}. Check its "url" in lading.yaml`);
     }
     const reader = response.body?.getReader();
     const start = await reader?.read().catch(() => undefined);
     await reader?.cancel().catch(() => {});
     const excerpt = redact(new TextDecoder().decode(start?.value)).trim();
-    return { status: response.status, headers: response.headers, excerpt };
+    const failure = failureFromStatus(response);
+    // A 503 that names a time to retry has not accepted the message.
+    if (response.status === 503 && failure?.waitMs !== undefined) failure.kind = 'throttled';
+    return { status: response.status, excerpt, failure };
   }
 }

@@ -1,61 +1,75 @@
 import { basename } from 'node:path/posix';
-import { unescape as decoded } from 'node:querystring';
-import { HTTPError } from 'ky';
-import { LadingError, TransientError } from '../../core/errors.js';
-import { describeNetworkError, http, isTlsError, isTransientStatus } from '../../core/http.js';
+import { unescape as decodeUrl } from 'node:querystring';
+import type { IssueCode } from '../../core/codes/index.js';
+import { LadingError } from '../../core/errors.js';
+import { extractCredentials, failureFromError, failureFromStatus, type HttpFailure, http, isTimeout, isTransient, withRetries } from '../../core/http.js';
 import { Input, MAX_BYTES } from './input.js';
 
 const MAX_MINUTES = 60;
-const MAX_SILENCE = 60_000;
+const MAX_SILENCE_MS = 60_000;
+const RETRIES = { isIdempotent: true, limit: 3, maxWaitMs: 60_000 };
 const EXTENSIONS: [type: RegExp, extension: string][] = [
   [/spreadsheetml|ms-excel\.sheet/i, '.xlsx'],
   [/^[^;]*json/i, '.json'],
   [/^(?:text|application)\/(?:\w+\+)?xml/i, '.xml'],
 ];
 
-const TELLING = /\.(?:csv|tsv|txt|dat|xls\w?|jsonl?|ndjson|xml|gz)$/i;
-/** A long last part with a digit in it may be the key to the file. */
-const KEY_LIKE = /^(?=.*\d).{16}/;
+const KNOWN_EXTENSION = /\.(?:csv|tsv|txt|dat|xls\w?|jsonl?|ndjson|xml|gz)$/i;
+/** A long last segment with a digit in it may be a secret that gives access to the file. */
+const SECRET_LIKE = /^(?=.*\d).{16}/;
 
-const lastPart = (path: string) => basename(decoded(path).replaceAll('\\', '/')).replace(/\p{Cc}|;.*/gu, '');
+const lastSegment = (path: string) => basename(decodeUrl(path).replaceAll('\\', '/')).replace(/\p{Cc}|;.*/gu, '');
 
-/** The name that the server gives, or the URL's last part; with an extension by its type, if it has none that tells. */
+/** The name that the server gives, or the URL's last segment. Without a known extension, the content type supplies one. */
 function nameOf(url: URL, { headers, url: final }: Response): string {
   const given = /filename\*?=(?:utf-8'[^']*')?"?([^";]+)/i.exec(headers.get('content-disposition') ?? '')?.[1];
-  const names = [given ?? '', url.pathname, new URL(final || url).pathname].map(lastPart);
-  const telling = names.find((name) => TELLING.test(name));
-  if (telling) return telling;
-  const name = names.find((each) => each !== '' && !KEY_LIKE.test(each)) ?? 'download';
+  const names = [given ?? '', url.pathname, new URL(final || url).pathname].map(lastSegment);
+  const known = names.find((name) => KNOWN_EXTENSION.test(name));
+  if (known) return known;
+  const name = names.find((each) => each !== '' && !SECRET_LIKE.test(each)) ?? 'download';
   return name + (EXTENSIONS.find(([type]) => type.test(headers.get('content-type') ?? ''))?.[1] ?? '');
 }
 
-/** Messages name only the host, since the rest of a URL is often its key. */
+async function request(address: URL, signal: AbortSignal): Promise<{ response?: Response; failure?: HttpFailure }> {
+  const { url, headers } = extractCredentials(address);
+  try {
+    const response = await http.get(url, { headers, signal, redirect: 'follow', timeout: MAX_SILENCE_MS });
+    const failure = failureFromStatus(response);
+    if (failure) await response.body?.cancel();
+    return { response, failure };
+  } catch (error) {
+    if (error instanceof LadingError || isTimeout(error) || signal.aborted) throw error;
+    return { failure: failureFromError(error) };
+  }
+}
+
+/** Messages name only the host, because the rest of a URL is often a secret. */
 export async function download(address: string, signal?: AbortSignal): Promise<Input> {
   if (!URL.canParse(address))
-    throw new LadingError('The URL is malformed. Check it, and put quotes around it in the shell');
+    throw new LadingError('invalid_option', 'The URL is malformed. Check it, and put quotes around it in the shell');
   const url = new URL(address);
-  const user =
-    (url.username || url.password) && Buffer.from(decoded(`${url.username}:${url.password}`)).toString('base64');
-  [url.username, url.password] = ['', ''];
-  const failure = (cause: string, isTransient = false) =>
-    new (isTransient ? TransientError : LadingError)(`Cannot download the file from ${url.host}: ${cause}`);
-  const tooLarge = failure(`it is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Download it by other means`);
+  const errorOf = (code: IssueCode, cause: string, retryable = false) =>
+    new LadingError(code, `Cannot download the file from ${url.host}: ${cause}`, retryable ? { retryable } : {});
+  const networkError = (failure: HttpFailure) =>
+    errorOf(failure.code ?? 'file_unreadable', `${failure.reason}. Check the URL, or try again later`, isTransient(failure));
+  const limitError = (cause: string) => errorOf('limit_exceeded', `${cause}. Download it by other means`);
+  const tooLarge = limitError(`it is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB`);
 
   const controller = new AbortController();
-  const giveUp = (after: number, reason: LadingError) => setTimeout(() => controller.abort(reason), after);
-  const timers = [
-    giveUp(
-      MAX_MINUTES * 60_000,
-      failure(`it took more than the limit of ${MAX_MINUTES} minutes. Download it by other means`),
-    ),
-  ];
+  const stopSignal = signal ? AbortSignal.any([signal, controller.signal]) : controller.signal;
+  const abortAfter = (ms: number, reason: LadingError) => setTimeout(() => controller.abort(reason), ms);
+  const timers = [abortAfter(MAX_MINUTES * 60_000, limitError(`it took more than the limit of ${MAX_MINUTES} minutes`))];
   try {
-    const response = await http.get(url, {
-      headers: user ? { authorization: `Basic ${user}` } : {},
-      signal: signal ? AbortSignal.any([signal, controller.signal]) : controller.signal,
-    });
+    const { response, failure } = await withRetries(() => request(url, stopSignal), { ...RETRIES, signal: stopSignal });
+    if (!response) throw networkError(failure as HttpFailure);
+    if (failure)
+      throw errorOf(
+        failure.kind === 'notFound' ? 'file_not_found' : (failure.code ?? 'file_unreadable'),
+        `the server answered ${response.status} ${response.statusText}. Check the URL and its permissions`,
+        isTransient(failure),
+      );
     if (Number(response.headers.get('content-length')) > MAX_BYTES) throw tooLarge;
-    const silence = giveUp(MAX_SILENCE, failure('the server stopped sending. Try again later', true));
+    const silence = abortAfter(MAX_SILENCE_MS, errorOf('connection_lost', 'the server stopped sending. Try again later', true));
     timers.push(silence);
     return await Input.fromWriter(nameOf(url, response), async (write) => {
       let size = 0;
@@ -67,13 +81,7 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
       }
     });
   } catch (error) {
-    if (error instanceof LadingError) throw error;
-    if (!(error instanceof HTTPError))
-      throw failure(`${describeNetworkError(error)}. Check the URL, or try again later`, !isTlsError(error));
-    throw failure(
-      `the server answered ${error.response.status} ${error.response.statusText}. Check the URL and its rights`,
-      isTransientStatus(error.response.status),
-    );
+    throw error instanceof LadingError ? error : networkError(failureFromError(error));
   } finally {
     for (const timer of timers) clearTimeout(timer);
     controller.abort();

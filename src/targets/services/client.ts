@@ -1,7 +1,7 @@
-// Every request to a service: paced, signed, waited out when throttled, and repeated only where that is safe.
-
+// Sends every request to a service: it signs in, keeps to the rate limit, and retries where that is safe.
+import type { IssueCode } from '../../core/codes/index.js';
 import { LadingError } from '../../core/errors.js';
-import { describeNetworkError, http, isTlsError, retryAfterMs, wasNeverSent } from '../../core/http.js';
+import { failureFromError, failureFromStatus, type HttpFailure, http, withRetries } from '../../core/http.js';
 import { redact } from '../../core/secrets.js';
 import { clock } from './clock.js';
 import { parseJson } from './values.js';
@@ -31,42 +31,43 @@ export interface Reply<Body = unknown> {
   mayBeDuplicate: boolean;
 }
 
-/**
- * Why a request did not succeed.
- * - `throttled`, `expired`, `quota`, `tooLarge`, `missing`, `refused` and `unreachable`: the service did nothing.
- * - `unsure`: it may have done all of it, or some.
- */
-export interface CallFailure {
-  kind: 'throttled' | 'expired' | 'quota' | 'tooLarge' | 'missing' | 'refused' | 'unreachable' | 'unknownOutcome';
-  /** In the service's words. */
-  reason: string;
+export interface CallFailure extends HttpFailure {
+  /** The service's own code for the error. */
   serviceCode?: string;
-  /** Milliseconds. */
-  waitMs?: number;
+  /** Replaces the usual advice for the kind. */
   advice?: string;
-  /** In place of what its kind implies. */
-  retryable?: boolean;
 }
 
-/** Absent for the kinds that the file's own values can cause. */
-const RETRYABLE: Partial<Record<CallFailure['kind'], boolean>> = {
-  throttled: true,
-  quota: true,
-  unreachable: true,
-  unsure: true,
-  expired: false,
-  missing: false,
+/** `retryable` is absent for the kinds that the file's own values can cause. */
+const FAILURES: Record<CallFailure['kind'], { code: IssueCode; cause: string; advice: string; retryable?: boolean }> = {
+  throttled: {
+    code: 'service_unavailable', cause: 'kept asking for fewer calls', advice: 'Try again when it is less busy', retryable: true },
+  expired: {
+    code: 'authentication_failed', cause: 'does not accept its own token', advice: 'Check the connection in lading.yaml', retryable: false },
+  quota: {
+    code: 'quota_exceeded', cause: 'has no calls left in its quota', advice: 'Wait until the quota is renewed', retryable: true },
+  tooLarge: { code: 'limit_exceeded', cause: 'found the request too large', advice: 'Send shorter values' },
+  notFound: {
+    code: 'target_error', cause: 'does not know what was asked for', advice: 'Check "url" in lading.yaml', retryable: false },
+  refused: {
+    code: 'target_error', cause: 'refused the request', advice: 'Check the template, and the rights of the connection' },
+  unreachable: {
+    code: 'connection_failed', cause: 'cannot be reached', advice: 'Check the network, and the connection in lading.yaml', retryable: true },
+  unknownOutcome: { code: 'service_unavailable', cause: 'gave no clear answer', advice: 'Try again later', retryable: true },
 };
 
 export class ServiceError extends LadingError {
+  readonly code: IssueCode;
   constructor(
     message: string,
     readonly failure: CallFailure,
-    /** What was sent may have been saved. */
-    public unsure = false,
+    /** The service may have saved what was sent. */
+    public outcomeUnknown = false,
   ) {
-    const retryable = failure.retryable ?? RETRYABLE[failure.kind];
-    super([{ message: redact(message), ...(retryable !== undefined && { retryable }) }]);
+    const defaults = FAILURES[failure.kind];
+    const { code = defaults.code, retryable = defaults.retryable } = failure;
+    super(code, redact(message), retryable === undefined ? {} : { retryable });
+    this.code = code;
   }
 }
 
@@ -98,39 +99,18 @@ export interface Protocol {
   failureOf(reply: Reply, request: Request): CallFailure | undefined;
 }
 
-/** For each kind of trouble that may pass: how often a request is sent again, and the first wait, which then doubles. */
-const PATIENCE: Partial<Record<CallFailure['kind'], { tries: number; wait: number }>> = {
-  throttled: { tries: 30, wait: 1000 },
-  unsure: { tries: 5, wait: 500 },
-  unreachable: { tries: 2, wait: 250 },
-  expired: { tries: 2, wait: 0 },
-};
-const LONGEST_BACKOFF = 30_000;
-/** A service that asks for a longer wait has, in effect, no calls left. */
-const LONGEST_WAIT = 15 * 60_000;
-/** An upload is given a millisecond more for this many bytes. */
-const SLOWEST_UPLOAD = 100;
+const RETRY_LIMITS = { throttled: 30, unknownOutcome: 5, unreachable: 2, expired: 2 };
+/** A service that asks for a longer wait has, in effect, used up its quota. */
+const MAX_WAIT_MS = 15 * 60_000;
+/** The timeout grows with the request's size, to allow for an upload at this speed. */
+const MIN_UPLOAD_BYTES_PER_MS = 100;
 
-const WORDING: Record<CallFailure['kind'], [cause: string, remedy: string]> = {
-  throttled: ['kept asking for fewer calls', 'Try again when it is less busy'],
-  expired: ['does not accept its own token', 'Check the connection in lading.yaml'],
-  quota: ['has no calls left in its quota', 'Wait until the quota is renewed'],
-  tooLarge: ['found the request too large', 'Send shorter values'],
-  missing: ['does not know what was asked for', 'Check "url" in lading.yaml'],
-  refused: ['refused the request', 'Check the template, and the rights of the connection'],
-  unreachable: ['cannot be reached', 'Check the network, and the connection in lading.yaml'],
-  unknownOutcome: ['gave no clear answer', 'Try again later'],
-};
-
-/** What any service means by an HTTP status. */
-export function failureFromStatus({ status, headers }: Reply, said: string | undefined): CallFailure | undefined {
-  if (status < 300) return undefined;
-  const reason = said ? `${said} (HTTP ${status})` : `HTTP ${status}`;
-  const wait = retryAfterMs(headers, clock.now()) || undefined;
-  if (status === 429) return { kind: 'throttled', reason, waitMs: wait };
-  if (status >= 500 || status === 408) return { kind: 'unknownOutcome', reason, waitMs: wait };
-  if (status === 401 || status === 403) return { kind: 'refused', reason, retryable: false };
-  return { kind: status === 404 ? 'missing' : status === 413 ? 'tooLarge' : 'refused', reason };
+/** The failure that a reply's HTTP status indicates. `detail` is the service's own description of it. */
+export function failureFromReply(reply: Reply, detail: string | undefined): CallFailure | undefined {
+  const failure = failureFromStatus(reply, clock.now());
+  if (!failure) return undefined;
+  const reason = detail ? `${detail} (${failure.reason})` : failure.reason;
+  return { ...failure, reason, waitMs: failure.waitMs || undefined };
 }
 
 function jsonIn(text: string): unknown {
@@ -156,37 +136,39 @@ export class Client {
   }
 
   async send<Body>(request: Request): Promise<Reply<Body>> {
-    const tries = new Map<CallFailure['kind'], number>();
     let mayBeDuplicate = false;
+    const attempt = async () => {
+      const result = await this.#attempt(request);
+      if (result.failure?.kind === 'expired') this.session.signIn = undefined;
+      if (result.failure?.kind === 'unknownOutcome' && request.writes) mayBeDuplicate = true;
+      return result;
+    };
+    const isIdempotent = request.writes !== 'once';
     try {
-      for (;;) {
-        const answer = await this.#attempt(request);
-        if (!('kind' in answer)) return { ...answer, mayBeDuplicate } as Reply<Body>;
-        const { kind, waitMs: wait } = answer;
-        if (kind === 'expired') this.session.signIn = undefined;
-        if (kind === 'unknownOutcome' && request.writes) mayBeDuplicate = true;
-        const patience = mayBeDuplicate && request.writes === 'once' ? undefined : PATIENCE[kind];
-        const tried = tries.get(kind) ?? 0;
-        if (!patience || tried >= patience.tries) throw this.error(answer);
-        if (wait && wait > LONGEST_WAIT) throw this.error({ ...answer, kind: 'quota' });
-        tries.set(kind, tried + 1);
-        await this.wait(wait ?? Math.min(patience.wait * 2 ** tried, LONGEST_BACKOFF));
-      }
+      const { reply, failure } = await withRetries(attempt, {
+        isIdempotent,
+        limit: RETRY_LIMITS,
+        maxWaitMs: MAX_WAIT_MS,
+        sleep: (ms) => this.wait(ms),
+      });
+      if (!failure) return { ...reply, mayBeDuplicate } as Reply<Body>;
+      const isOutOfQuota = (failure.waitMs ?? 0) > MAX_WAIT_MS && (isIdempotent || !mayBeDuplicate);
+      throw this.error(isOutOfQuota ? { ...failure, kind: 'quota' } : failure);
     } catch (error) {
-      if (error instanceof ServiceError) error.unsure = mayBeDuplicate;
+      if (error instanceof ServiceError) error.outcomeUnknown = mayBeDuplicate;
       throw error;
     }
   }
 
   error(failure: CallFailure): ServiceError {
-    const [cause, remedy] = WORDING[failure.kind];
+    const { cause, advice } = FAILURES[failure.kind];
     const reason = redact(failure.reason).replace(/\.$/, '').slice(0, 500);
-    return new ServiceError(`${this.name} ${cause}: ${reason}. ${failure.advice ?? remedy}`, failure);
+    return new ServiceError(`${this.name} ${cause}: ${reason}. ${failure.advice ?? advice}`, failure);
   }
 
   async wait(ms: number): Promise<void> {
     await clock.sleep(ms, this.#interruption.signal).catch(() => {});
-    this.#heedInterruption();
+    this.#throwIfInterrupted();
   }
 
   /** Ends any wait or read. A write that is under way is heard out, or nobody would know what it did. */
@@ -194,26 +176,25 @@ export class Client {
     this.#interruption.abort();
   }
 
-  #heedInterruption(): void {
+  #throwIfInterrupted(): void {
     if (this.#interruption.signal.aborted)
-      throw new ServiceError('The run was interrupted', { kind: 'refused', reason: 'interrupted', retryable: true });
+      throw new ServiceError('The run was interrupted', { kind: 'refused', code: 'interrupted', reason: 'interrupted', retryable: true });
   }
 
-  async #attempt(request: Request): Promise<Omit<Reply, 'repeated'> | CallFailure> {
+  async #attempt(request: Request): Promise<{ reply?: Reply; failure?: CallFailure }> {
     const { method, url, body, type = 'application/json', isSignIn, writes, expectsFile } = request;
     const { rate, timeout } = this.protocol;
     if (!isSignIn) this.session.signIn ??= await this.protocol.signIn();
-    const { recentCalls: recent, signIn } = this.session;
-    if (rate && recent.length >= rate.calls) {
-      const due = (recent.shift() ?? 0) + rate.per - clock.now();
+    const { recentCalls, signIn } = this.session;
+    if (rate && recentCalls.length >= rate.calls) {
+      const due = (recentCalls.shift() ?? 0) + rate.per - clock.now();
       if (due > 0) await this.wait(due);
     }
-    this.#heedInterruption();
+    this.#throwIfInterrupted();
 
     const controller = new AbortController();
     const abort = () => controller.abort(new DOMException('No answer', 'TimeoutError'));
-    // The timer covers the answer's body too, which the HTTP client's own does not.
-    const timer = setTimeout(abort, timeout + (body?.length ?? 0) / SLOWEST_UPLOAD);
+    const timer = setTimeout(abort, timeout + (body?.length ?? 0) / MIN_UPLOAD_BYTES_PER_MS);
     if (!writes) this.#interruption.signal.addEventListener('abort', abort);
     this.calls++;
     let reply: Reply;
@@ -223,27 +204,19 @@ export class Client {
         body,
         headers: { ...(isSignIn ? {} : signIn?.headers), ...(body !== undefined && { 'content-type': type }) },
         signal: controller.signal,
-        timeout: false,
-        retry: 0,
-        throwHttpErrors: false,
-        // A redirect would carry the token, or the records, to a place that nobody named.
-        redirect: 'manual',
+        
       });
       const [{ status, headers }, text] = [response, await response.text()];
       reply = { status, headers, text, body: jsonIn(text), mayBeDuplicate: false };
     } catch (error) {
-      return {
-        kind: wasNeverSent(error) ? 'unreachable' : 'unknownOutcome',
-        reason: describeNetworkError(error),
-        retryable: !isTlsError(error),
-      };
+      return { failure: failureFromError(error) };
     } finally {
       clearTimeout(timer);
       this.#interruption.signal.removeEventListener('abort', abort);
-      if (rate) recent.push(clock.now());
+      if (rate) recentCalls.push(clock.now());
     }
     const failure = this.protocol.failureOf(reply, request);
-    if (failure || expectsFile || (typeof reply.body === 'object' && reply.body !== null)) return failure ?? reply;
-    return { kind: 'unknownOutcome', reason: 'its answer is not JSON' };
+    if (failure || expectsFile || (typeof reply.body === 'object' && reply.body !== null)) return { reply, failure };
+    return { failure: { kind: 'unknownOutcome', reason: 'its answer is not JSON' } };
   }
 }

@@ -23,7 +23,7 @@ export async function awaitJob<Job, Results>(client: Client, options: PollOption
     }
     throw client.error({ kind: 'unknownOutcome', reason: `its job has not ended after ${MAX_HOURS} hours` });
   } catch (error) {
-    if (error instanceof ServiceError) error.unsure = true;
+    if (error instanceof ServiceError) error.outcomeUnknown = true;
     throw error;
   }
 }

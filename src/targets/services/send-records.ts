@@ -29,13 +29,13 @@ export async function sendRecords(service: Service, write: Write, jobs?: BulkApi
           outcomeUnknown: true,
         };
     } catch (error) {
-      if (isCallFailure(error, 'tooLarge') && !error.unsure) {
+      if (isCallFailure(error, 'tooLarge') && !error.outcomeUnknown) {
         // The limit has been lower in the past, and a proxy may have its own.
-        if (positions.length === 1) results[at(positions, 0)] = { error: error.message };
+        if (positions.length === 1) results[at(positions, 0)] = { error: error.message, code: error.code };
         else for (const half of chunks(positions, Math.ceil(positions.length / 2))) await send(half, bulkApi);
         return;
       }
-      if (error instanceof ServiceError && error.unsure)
+      if (error instanceof ServiceError && error.outcomeUnknown)
         for (const i of positions)
           results[i] = { error: error.message, outcomeUnknown: true, retryable: isRetryable(error.issues) };
       throw error;

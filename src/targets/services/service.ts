@@ -1,4 +1,5 @@
 // What a service must give to the one merge. Each connector says only how its service spells things.
+import type { IssueCode } from '../../core/codes/index.js';
 import type { Value } from '../../values/types.js';
 import type { Comparison } from '../search.js';
 import type { Field, Lookup, Operation, Table } from '../target.js';
@@ -60,6 +61,8 @@ export interface RecordResult {
   stored?: StoredRecord;
   /** A whole sentence. */
   error?: string;
+  /** The code of `error`. Default: `row_refused`. */
+  code?: IssueCode;
   /** The `api` of the field at fault. */
   field?: string;
   /** It failed, and yet it may have been saved. */

@@ -59,7 +59,7 @@ export class ServiceTarget implements Target {
 
   draft({ name }: NewTable): Promise<Table> {
     throw new LadingError(
-      `There is no table ${quoted(name)}, and Lading cannot make one in ${this.#name}. Make it there first`,
+      'table_not_found', `There is no table ${quoted(name)}, and Lading cannot make one in ${this.#name}. Make it there first`,
     );
   }
 
@@ -69,7 +69,7 @@ export class ServiceTarget implements Target {
 
   parseScript(sql: string): ScriptStep[] {
     if (sql.trim() === '') return [];
-    throw new LadingError(`${this.#name} runs no SQL statements. Remove them, or import into a database`);
+    throw new LadingError('unsupported', `${this.#name} runs no SQL statements. Remove them, or import into a database`);
   }
 
   whyNoUrns(): string {
@@ -125,13 +125,13 @@ export class ServiceTarget implements Target {
   async wasCommitted(): Promise<undefined> {}
 
   setUp(): Promise<string[]> {
-    throw new LadingError(`Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`);
+    throw new LadingError('unsupported', `Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`);
   }
 
   async commit(): Promise<void> {}
 
   translateError(error: unknown): LadingError {
-    return new LadingError(`The run stopped: ${messageOf(error)}`);
+    return new LadingError('internal_error', `The run stopped: ${messageOf(error)}`);
   }
 
   async interrupt(): Promise<void> {

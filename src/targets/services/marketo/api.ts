@@ -3,7 +3,7 @@ import { keepSecret } from '../../../core/secrets.js';
 import {
   type CallFailure,
   Client,
-  failureFromStatus,
+  failureFromReply,
   type Reply,
   type Request,
   type Session,
@@ -29,7 +29,7 @@ const CODES: Partial<Record<CallFailure['kind'], string[]>> = {
   throttled: ['606', '615', '608', '614', '713', '1016'],
   quota: ['607'],
   unknownOutcome: ['604', '611', '502'],
-  missing: ['610'],
+  notFound: ['610'],
 };
 
 export const reasonOf = (reasons: Reason[] = []) =>
@@ -42,7 +42,7 @@ function failureOf(reply: Reply, { isSignIn }: Request): CallFailure | undefined
     errors,
     error_description: description,
   } = (reply.body ?? {}) as ResponseBody<unknown> & { error_description?: string };
-  const failure = failureFromStatus(reply, description ?? (errors && reasonOf(errors)));
+  const failure = failureFromReply(reply, description ?? (errors && reasonOf(errors)));
   if (failure && isSignIn) return { ...failure, advice: 'Check "url", "clientId" and "clientSecret" in lading.yaml' };
   if (failure || success !== false) return failure;
   const code = String(errors?.[0]?.code);

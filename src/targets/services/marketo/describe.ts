@@ -144,7 +144,7 @@ async function describeLeads(api: Api): Promise<Described> {
     const [described] = (await api.send<Described>('GET', '/rest/v1/leads/describe2.json')).body.result ?? [];
     if (described?.fields) return described;
   } catch (error) {
-    if (!isCallFailure(error, 'missing') || error.failure.advice) throw error;
+    if (!isCallFailure(error, 'notFound') || error.failure.advice) throw error;
   }
   type Old = Omit<DescribedField, 'name'> & { rest?: { name: string; readOnly?: boolean } };
   const { result = [] } = (await api.send<Old>('GET', '/rest/v1/leads/describe.json')).body;
@@ -164,8 +164,8 @@ export async function describe(api: Api, name: string): Promise<MarketoTable | u
     return described && tableOf(described.name ?? name, described);
   } catch (error) {
     const isUnknown =
-      isCallFailure(error, 'missing', 'refused') &&
-      (error.failure.kind === 'missing' || error.failure.serviceCode === '1013');
+      isCallFailure(error, 'notFound', 'refused') &&
+      (error.failure.kind === 'notFound' || error.failure.serviceCode === '1013');
     if (isUnknown && !error.failure.advice) return undefined;
     throw error;
   }

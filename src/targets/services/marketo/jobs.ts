@@ -81,7 +81,7 @@ export class LeadImports implements BulkApi {
           if (position !== undefined) reasons.set(position, cell(heading));
         });
       } catch (error) {
-        if (!isCallFailure(error, 'missing')) throw error;
+        if (!isCallFailure(error, 'notFound')) throw error;
       }
       return reasons;
     };

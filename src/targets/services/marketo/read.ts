@@ -61,7 +61,7 @@ function filterOf(table: MarketoTable, { where, paired }: Query): Filter {
     return { by: [plain], keys: [...new Set(valuesOf(plain))].map((value) => [value]) };
   if (!byDedupe) {
     const commas = lists.map(({ values }) => values.find((value) => value?.includes(',')) ?? '');
-    throw new LadingError(
+    throw new LadingError('unsupported',
       validateSearch(
         table,
         lists.map(({ field }) => field),

@@ -1,4 +1,6 @@
 // Syncs and deletes: up to 300 records a call.
+import { operationNotAllowed, showValues } from '../../rule-errors.js';
+import type { Operation } from '../../target.js';
 import { effectAfterResend } from '../send-records.js';
 import { membersOf, plainMember, type RecordResult, type Write } from '../service.js';
 import { type Api, type Reason, reasonOf } from './api.js';
@@ -11,10 +13,8 @@ interface Item {
   [idField: string]: unknown;
 }
 
-const NOT_ALLOWED: Record<string, string> = {
-  '1004': 'No record has this key, and the template allows no insert. Correct it, or change "allow"',
-  '1005': 'A record has this key already, and the template allows no update. Correct it, or change "allow"',
-};
+/** Marketo's codes for "not found" and "already exists", with the operation that the record would have needed. */
+const NEEDED_OPERATIONS: Record<string, Operation> = { '1004': 'insert', '1005': 'update' };
 
 /** Leads are answered in order, and custom objects by `seq`. */
 function inOrder(items: Item[] = [], count: number): (Item | undefined)[] {
@@ -35,7 +35,7 @@ export async function write(api: Api, { table: given, fields, key, records, only
     body: `${JSON.stringify({ action, ...by }).slice(0, -1)},"input":[${input.join()}]}`,
     writes: keyField ? 'repeatable' : 'once',
   });
-  return inOrder(body.result, records.length).map((item): RecordResult => {
+  return inOrder(body.result, records.length).map((item, i): RecordResult => {
     if (!item) return { error: 'Marketo did not say what became of the record', outcomeUnknown: true };
     const { status, reasons = [], [table.idField.api]: id } = item;
     if (status === 'created' || status === 'updated') {
@@ -46,9 +46,13 @@ export async function write(api: Api, { table: given, fields, key, records, only
       };
     }
     const code = String(reasons[0]?.code);
-    const rule = only && keyField && !isById ? NOT_ALLOWED[code] : undefined;
-    // The record that is in the way may be this one, from the try that got no answer.
-    if (rule) return { error: rule, field: keyField?.api, outcomeUnknown: mayBeDuplicate && code === '1005' };
+    const operation = only && keyField && !isById ? NEEDED_OPERATIONS[code] : undefined;
+    if (operation) {
+      const issue = operationNotAllowed(operation, table.name, showValues(key.map((f) => records[i]?.[f])));
+      // The existing record may be this one, saved by an earlier attempt that got no answer.
+      const outcomeUnknown = mayBeDuplicate && operation === 'update';
+      return { error: issue.message, code: issue.code, field: keyField?.api, outcomeUnknown };
+    }
     const field = fields.find(({ api: name }) => reasons.some(({ message }) => message?.includes(`'${name}'`)));
     return { error: `Marketo refused the record: ${reasonOf(reasons)}`, field: field?.api };
   });

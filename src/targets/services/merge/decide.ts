@@ -2,6 +2,7 @@
 import { at } from '../../../core/lists.js';
 import { quoted } from '../../../core/wording.js';
 import type { Value } from '../../../values/types.js';
+import { fieldImmutable, keyAmbiguous, notNullViolation, operationNotAllowed, type RuleError, showValues } from '../../rule-errors.js';
 import type { Change, Operation } from '../../target.js';
 import type { RecordFinder } from '../record-finder.js';
 import type { StoredRecord } from '../service.js';
@@ -23,13 +24,16 @@ export interface Decision extends Group {
 
 function decideInsert(layout: RecordLayout, group: Group, key: string[] | undefined): Decision | RowIssue {
   const { mappedFields, table, spec, service } = layout;
-  const keyIssue = (message: string) => layout.issueAt(key && spec.key[0], group.values, message);
-  const subject = key ? `No record of ${table.name} has the key ${key.map(quoted).join(', ')}` : 'The row has no key';
-  if (key && layout.isById) return keyIssue(`${subject}. Correct it, or leave it blank to add a record`);
-  if (layout.only === 'update')
-    return keyIssue(`${subject}, and the template allows no insert. Correct it, or change "allow"`);
+  const keyIssue = (error: RuleError) => layout.issueAt(key && spec.key[0], group.values, error);
+  const keyText = showValues(key ?? []);
+  if (key && layout.isById)
+    return keyIssue({
+      code: 'record_unmatchable',
+      message: `No record in ${table.name} has the key ${keyText}. Correct it, or leave it blank to add a record`,
+    });
+  if (layout.only === 'update') return keyIssue(operationNotAllowed('insert', table.name, keyText));
   const unsupported = key ? undefined : service.validateKey(table, []);
-  if (unsupported) return keyIssue(unsupported);
+  if (unsupported) return keyIssue({ code: 'unsupported', message: unsupported });
 
   const values = group.values.map((value, f) => {
     const { on, field } = at(mappedFields, f);
@@ -39,16 +43,14 @@ function decideInsert(layout: RecordLayout, group: Group, key: string[] | undefi
   const updateOnly = mappedFields.findIndex(({ field }, f) => field.only === 'update' && typeof values[f] === 'string');
   if (updateOnly >= 0) {
     const message = `${at(mappedFields, updateOnly).field.name} cannot be set on a new record. Leave it blank, or add "on: update"`;
-    return layout.issueAt(updateOnly, values, message);
+    return layout.issueAt(updateOnly, values, { code: 'row_refused', message });
   }
   for (const field of table.fields.filter(({ needed }) => needed)) {
     const f = mappedFields.findIndex((mapped) => mapped.field === field);
-    const remedy = f < 0 ? 'Add a column or a value for it' : 'Fill it in';
-    if (values[f] === undefined)
-      return layout.issueAt(f, values, `${table.name}.${field.name} must have a value. ${remedy}`);
+    if (values[f] === undefined) return layout.issueAt(f, values, notNullViolation(table.name, field.name, f >= 0));
   }
   if (!values.some((value) => typeof value === 'string'))
-    return { message: `The row gives ${layout.name} no value to save. Fill it in, or mark the record "optional"` };
+    return { code: 'value_required', message: `The row gives ${layout.name} no value to save. Fill it in, or mark the record "optional"` };
   const sent = values.map((value, f) => (at(mappedFields, f).field.only === 'update' ? undefined : value));
   return { ...group, values: sent, key, operation: 'insert' };
 }
@@ -73,16 +75,11 @@ function update(layout: RecordLayout, given: Group, key: string[], stored: Store
   const insertOnly = group.values.findIndex(
     (value, f) => at(mappedFields, f).field.only === 'insert' && !spec.key.includes(f) && differs(value, f),
   );
-  if (insertOnly >= 0) {
-    const message = `${at(mappedFields, insertOnly).field.name} cannot change once its record is made. Leave it blank, or add "on: insert"`;
-    return layout.issueAt(insertOnly, group.values, message);
-  }
+  if (insertOnly >= 0) return layout.issueAt(insertOnly, group.values, fieldImmutable(at(mappedFields, insertOnly).field.name));
   const operation = group.values.some(differs) ? 'update' : 'none';
   // An import that does not read is refused by the service, even for a record that is as its row says.
-  if ((operation === 'update' || !layout.readsFirst) && layout.only === 'insert') {
-    const message = `${key.map(quoted).join(', ')} is the key of a record already, and the template allows no update. Correct it, or change "allow"`;
-    return layout.issueAt(spec.key[0], group.values, message);
-  }
+  if ((operation === 'update' || !layout.readsFirst) && layout.only === 'insert')
+    return layout.issueAt(spec.key[0], group.values, operationNotAllowed('update', layout.table.name, showValues(key)));
   const values = group.values.map((value, f) => (spec.key.includes(f) || differs(value, f) ? value : undefined));
   return { ...group, values, key, operation, stored };
 }
@@ -91,27 +88,23 @@ function update(layout: RecordLayout, given: Group, key: string[], stored: Store
 export function decide(layout: RecordLayout, group: Group, matches: RecordFinder | undefined): Decision | RowIssue {
   const key = layout.keyOf(group.values);
   if (!key) return decideInsert(layout, group, key);
-  const keyIssue = (message: string) => layout.issueAt(layout.spec.key[0], group.values, message);
+  const keyIssue = (error: RuleError) => layout.issueAt(layout.spec.key[0], group.values, error);
   const id = at(key, 0);
   const reason = isPlaceholderId(id) ? undefined : at(layout.keyFields, 0).validateKey?.(id);
-  if (reason) return keyIssue(`${quoted(id)} ${reason}`);
+  if (reason) return keyIssue({ code: 'invalid_value', message: `${quoted(id)} ${reason}` });
   const unsupported = matches?.whyUnsearchable(key);
-  if (unsupported && layout.readsFirst) return keyIssue(unsupported);
+  if (unsupported && layout.readsFirst) return keyIssue({ code: 'unsupported', message: unsupported });
   if (!matches || unsupported) return { ...group, key };
 
   const found = matches.get(key);
   const exact = found.filter((stored) => isCertainMatch(layout.keyFields, key, stored));
   const [stored, other] = exact.length > 0 ? exact : found;
   if (other)
-    return keyIssue(
-      `${key.map(quoted).join(', ')} is the key of several records of ${layout.table.name}. Merge them first`,
-    );
+    return keyIssue(keyAmbiguous(layout.table.name, showValues(key), false));
   const isUncertainMatch = stored ? exact.length === 0 : group.round > 0;
   // If the guess is wrong, the service does the other operation, for which these values may be wrong.
   if (isUncertainMatch && (layout.only || layout.mappedFields.some(({ on }, f) => on && !layout.spec.key.includes(f))))
-    return keyIssue(
-      `${key.map(quoted).join(', ')} differs only in case from another key, so it may or may not be new. Spell them alike`,
-    );
+    return keyIssue({ code: 'key_ambiguous', message: `${showValues(key)} differs only in case from another key, so it may or may not be new. Spell them alike` });
   if (!isUncertainMatch) return stored ? update(layout, group, key, stored) : decideInsert(layout, group, key);
   return { ...group, key, operation: 'update', stored, isUncertainMatch };
 }

@@ -39,7 +39,7 @@ export class ServiceMerge implements Merge {
       const saved = this.#records
         .filter(({ written }) => group.some((each) => written.has(each)))
         .map(({ layout }) => layout.name);
-      const partialNote = `. The row landed in part: its ${listed(saved)} ${saved.length > 1 ? 'were' : 'was'} saved`;
+      const partialNote = `. The row was imported in part: its ${listed(saved)} ${saved.length > 1 ? 'were' : 'was'} saved`;
       this.job.onFailure({ ...issue, line, message: issue.message + (saved.length > 0 ? partialNote : '') });
     },
   };
@@ -117,7 +117,7 @@ export class ServiceMerge implements Merge {
   #failUnsent(cause: string, retryable: boolean | undefined): void {
     const message = `The row was not sent. ${cause.replace(/\.$/, '')}. "lading retry" sends what is left`;
     for (const { rows, finished: settled } of this.#records)
-      for (const line of rows.lines) if (!settled.has(line)) this.#failedRows.fail(line, { message, retryable });
+      for (const line of rows.lines) if (!settled.has(line)) this.#failedRows.fail(line, { code: 'row_not_run', message, retryable });
   }
 
   /** How many more calls an import would make for a record than this plan has. It may be fewer. */
@@ -147,8 +147,7 @@ export class ServiceMerge implements Merge {
       mappedFields.flatMap(({ field, column }) =>
         field === table.idField && !isById
           ? {
-              column,
-              message: `Column ${quoted(column ?? field.name)} is not imported: ${field.name} is not the key, and cannot be written`,
+              code: 'column_unused' as const, column, message: `Column ${quoted(column ?? field.name)} is not imported: ${field.name} is not the key, and cannot be written`,
             }
           : [],
       ),

@@ -1,6 +1,7 @@
 // A record of a template, as a service is to take it.
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
+import type { RuleError } from '../../rule-errors.js';
 import type { MappedField, MergeJob, Operation, RecordSpec, RowFailure } from '../../target.js';
 import type { Service, ServiceField, ServiceTable } from '../service.js';
 import { displayValue } from '../values.js';
@@ -73,10 +74,10 @@ export class RecordLayout {
   }
 
   /** A complaint about the value at a position, which names its column. */
-  issueAt(position: number | undefined, values: Value[], message: string): RowIssue {
+  issueAt(position: number | undefined, values: Value[], error: RuleError): RowIssue {
     const mapped = this.mappedFields[position ?? -1];
     const column = mapped?.column ?? mapped?.lookup?.by[0]?.column;
-    if (!mapped || column === undefined) return { message };
-    return { column, value: displayValue(mapped.field, values[position ?? -1]) ?? '', message };
+    if (!mapped || column === undefined) return error;
+    return { column, value: displayValue(mapped.field, values[position ?? -1]) ?? '', ...error };
   }
 }

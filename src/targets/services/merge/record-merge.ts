@@ -1,6 +1,7 @@
 // Takes one record of a template through a rehearsal, or to the service.
 
 import { LineSet } from '../../../core/line-set.js';
+import { outcomeUnknown, staleRow } from '../../rule-errors.js';
 import { at } from '../../../core/lists.js';
 import type { Change, EarlierAppend, MergeJob, RecordCounts, RecordSummary } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
@@ -128,7 +129,8 @@ export class RecordMerge {
       if (sent.operation === 'none' || outbox.add(sent, isDryRun)) onDecision(decision);
       else
         this.fail(group, {
-          message: `The record is more than ${layout.service.client.name} takes in a call. Shorten its values`,
+          code: 'limit_exceeded',
+message: `The record is more than ${layout.service.client.name} takes in a call. Shorten its values`,
         });
     }
   }
@@ -189,10 +191,7 @@ export class RecordMerge {
       // A parent is shared by many rows, so the row goes on and leaves it as it is.
       if (layout.returns.length > 0) rows.keepOnlyKey(line, values);
       else
-        this.failedRows.fail(line, {
-          skipped: true,
-          message: `The row is skipped, because ${reason}. Add --force to import it all the same`,
-        });
+        this.failedRows.fail(line, { ...staleRow(reason), skipped: true });
     }
   }
 
@@ -205,8 +204,6 @@ export class RecordMerge {
       const stored = before.id === undefined ? {} : { [layout.table.idField.api]: before.id };
       return { ...group, key: undefined, operation: 'none', stored };
     }
-    return {
-      message: `An earlier run may have saved its ${layout.name}, which has no key to tell by. If it is not in ${layout.table.name}, retry with --force`,
-    };
+    return outcomeUnknown(`An earlier run sent its ${layout.name}`, layout.table.name, false);
   }
 }

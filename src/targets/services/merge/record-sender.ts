@@ -1,6 +1,7 @@
 // Sends one record of a template, batch by batch, and accounts for each answer.
 
 import type { Issue } from '../../../core/errors.js';
+import { outcomeUnknown } from '../../rule-errors.js';
 import { append, at } from '../../../core/lists.js';
 import { isCallFailure, ServiceError } from '../client.js';
 import { sendRecords } from '../send-records.js';
@@ -90,7 +91,8 @@ export class RecordSender {
     if (readError && layout.returns.length > 0) throw readError;
     if (readError)
       this.warnings.push({
-        message: `Some records were not read back, so an undo may leave them alone. ${readError.message}`,
+        code: readError.code,
+message: `Some records were not read back, so an undo may leave them alone. ${readError.message}`,
       });
   }
 
@@ -141,17 +143,17 @@ export class RecordSender {
     };
   }
 
-  #reportIssues(decision: Decision, { error, field, outcomeUnknown, retryable, warning }: RecordResult = {}): void {
+  #reportIssues(decision: Decision, result: RecordResult = {}): void {
+    const { error, code = 'row_refused', field, retryable, warning } = result;
     const { layout, rows } = this.record;
     if (warning && this.warnings.length < MAX_WARNINGS)
-      this.warnings.push({ line: decision.lines[0], message: warning });
+      this.warnings.push({ code: 'target_warning', line: decision.lines[0], message: warning });
     if (error === undefined) return;
-    const advice = decision.key
-      ? 'The outcome is unknown: the record may have been saved. A retry sends it again, which is safe'
-      : `The outcome is unknown: the record may have been saved, and with no key it is not sent again. If it is not in ${layout.table.name}, retry with --force`;
     const position = rows.fields.findIndex(({ api }) => api === field);
-    const message = `${error.replace(/\.$/, '')}${outcomeUnknown ? `. ${advice}` : ''}`;
-    const issue = layout.issueAt(position, decision.values, message);
+    const cause = result.outcomeUnknown
+      ? outcomeUnknown(error, layout.table.name, decision.key !== undefined)
+      : { code, message: error.replace(/\.$/, '') };
+    const issue = layout.issueAt(position, decision.values, cause);
     // With no key, a record that may have been saved is not sent again.
     this.record.fail(decision, retryable && decision.key ? { ...issue, retryable } : issue);
   }

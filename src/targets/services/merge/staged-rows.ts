@@ -2,11 +2,10 @@
 
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
-import { quoted } from '../../../core/wording.js';
 import { readerFor } from '../../../values/readers.js';
 import { ParseError, type Reader, type Value } from '../../../values/types.js';
 import { Disagreements } from '../../disagreements.js';
-import { lookupMessage } from '../../lookup-message.js';
+import { foundValueInvalid, lookupAmbiguous, lookupNotFound, notNullViolation, showValues } from '../../rule-errors.js';
 import { type Lookup, type RecordRows, TO_RESOLVE } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
 import type { ServiceField, ServiceTable, StoredRecord } from '../service.js';
@@ -220,8 +219,8 @@ export class StagedRows {
       field.needed || required || (key.includes(f) && !layout.isById);
     const cleared = layout.mappedFields.findIndex((mapped, f) => values[f] === null && isNeeded(mapped, f));
     if (cleared >= 0) {
-      const message = `${layout.table.name}.${at(this.fields, cleared).name} must have a value, so it cannot be cleared. Fill it in`;
-      this.failedRows.fail(line, layout.issueAt(cleared, values, message));
+      const error = notNullViolation(layout.table.name, at(this.fields, cleared).name, true);
+      this.failedRows.fail(line, layout.issueAt(cleared, values, error));
       return;
     }
     this.tempDb.run(`INSERT INTO ${this.#resolved} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
@@ -244,7 +243,7 @@ export class StagedRows {
     const value = link?.[returns.api];
     if (value !== undefined) return value;
     const { name } = this.layout.service.client;
-    return { message: `${field.name} takes the ${returns.name} of another record, and ${name} did not tell it` };
+    return { code: 'target_error', message: `${field.name} needs the ${returns.name} of another record, which ${name} did not return` };
   }
 
   #resolveLookup(mapped: LayoutField, f: number, values: Value[]): string | null | RowIssue {
@@ -259,16 +258,16 @@ export class StagedRows {
     const unsupported = inputs && finder?.whyUnsearchable(inputs);
     if (found && !other) return found[(returns as ServiceField).api] ?? null;
     if (!found && !unsupported && fallback !== undefined) return fallback;
-    const searched = inputs?.map(quoted).join(', ') ?? 'A blank';
-    const message = lookupMessage(lookup, by.length > 1 ? `(${searched})` : searched, other ? 'several' : 'none');
-    return { column: by[0]?.column, value: inputs?.[0] ?? '', message: unsupported ?? message };
+    const error = (other ? lookupAmbiguous : lookupNotFound)(lookup, showValues(inputs ?? by.map(() => null)));
+    const place = { column: by[0]?.column, value: inputs?.[0] ?? '' };
+    return unsupported ? { ...place, code: 'unsupported', message: unsupported } : { ...place, ...error };
   }
 
   #convert({ field }: LayoutField, resolved: string, read: Reader): string | null | RowIssue {
     if (isPlaceholderId(resolved)) return resolved;
     const value = resolved && read(resolved);
     if (value instanceof ParseError)
-      return { message: `The value for ${field.name}, ${quoted(resolved)}, ${value.reason}` };
+      return foundValueInvalid(field.name, resolved, value);
     return normalized(field, value) ?? null;
   }
 }

@@ -1,6 +1,7 @@
 // For a retry: which rows newer data has overtaken.
 import { append, at } from '../../../core/lists.js';
-import { quoted } from '../../../core/wording.js';
+import { overrideRemedy } from '../../../core/remedies.js';
+import { showValues } from '../../rule-errors.js';
 import type { Value } from '../../../values/types.js';
 import type { MergeJob } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
@@ -79,8 +80,9 @@ export async function findStaleRows(rows: StagedRows, findStale: FindStaleRows):
     // Records in two spellings show that the service tells case.
     const spellings = new Set(finder.get(key).map((stored) => JSON.stringify(valuesIn(keyFields, stored))));
     if (spellings.size > 1) continue;
-    const message = `${key.map(quoted).join(', ')} differs only in case from a key that was imported since, so the row may overwrite newer data. Look in ${table.name}, and add --force to import it all the same`;
-    uncertain.set(line, layout.issueAt(spec.key[0], values, message));
+    const message = `${showValues(key)} differs only in case from a key that was imported since, so the row may overwrite newer data. Look in ${table.name}`;
+    const remedy = overrideRemedy('staleRows', 'To import it anyway');
+    uncertain.set(line, layout.issueAt(spec.key[0], values, { code: 'key_ambiguous', message, remedy }));
   }
   return { reasons, uncertain };
 }

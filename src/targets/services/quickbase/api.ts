@@ -1,13 +1,13 @@
 import { baseUrlOf, type SettingsOf, timeoutOf } from '../../../config/schemas/service.js';
 import { LadingError } from '../../../core/errors.js';
 import { keepSecret } from '../../../core/secrets.js';
-import { type CallFailure, Client, failureFromStatus, type Reply, type Request, type Session } from '../client.js';
+import { type CallFailure, Client, failureFromReply, type Reply, type Request, type Session } from '../client.js';
 
 export type Cells = Record<string, { value?: unknown } | undefined>;
 
 function failureOf(reply: Reply): CallFailure | undefined {
   const { message, description, error } = (reply.body ?? {}) as Record<string, string | undefined>;
-  const failure = failureFromStatus(reply, [message, description, error].filter(Boolean).join(': '));
+  const failure = failureFromReply(reply, [message, description, error].filter(Boolean).join(': '));
   if (reply.status === 429 && failure) failure.waitMs ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
   // It gives the same status for a wrong token and for a table that the token cannot see.
   if (reply.status === 401 && failure)
@@ -21,7 +21,7 @@ function headerOf(settings: SettingsOf<'quickbase'>, name: 'realm' | 'token'): s
   const value = settings[name].trim();
   if (/^[ -~]+$/.test(value)) return value;
   throw new LadingError(
-    `The "${name}" of a Quickbase connection has a line break, or a character that is not plain ASCII. Correct it in lading.yaml, or in the variable that it names`,
+    'invalid_connection', `The "${name}" of a Quickbase connection has a line break, or a character that is not plain ASCII. Correct it in lading.yaml, or in the variable that it names`,
   );
 }
 

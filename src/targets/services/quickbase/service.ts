@@ -40,7 +40,7 @@ export class Quickbase implements Service {
     const { app } = this.settings;
     if (!app)
       throw new LadingError(
-        'Quickbase lists tables by app. Add "app" with its id to the connection, or name a table\'s id',
+        'invalid_connection', 'Quickbase lists tables by app. Add "app" with its id to the connection, or name a table\'s id',
       );
     const { body } = await this.#api.send<{ id: string; name: string }[]>(
       'GET',
@@ -52,7 +52,7 @@ export class Quickbase implements Service {
   async describe(id: string): Promise<ServiceTable> {
     if (!/^\w+$/.test(id))
       throw new LadingError(
-        `${quoted(id)} is not the id of a Quickbase table. Take it from the table's address, as in bq1abcdef`,
+        'table_not_found', `${quoted(id)} is not the id of a Quickbase table. Take it from the table's address, as in bq1abcdef`,
       );
     return tableOf(id, (await this.#api.send<Described[]>('GET', `/fields?tableId=${id}`)).body);
   }

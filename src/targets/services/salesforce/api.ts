@@ -7,7 +7,7 @@ import { keepSecret } from '../../../core/secrets.js';
 import {
   type CallFailure,
   Client,
-  failureFromStatus,
+  failureFromReply,
   type Reply,
   type Request,
   type Session,
@@ -21,18 +21,18 @@ const ASSERTION_SECONDS = 170;
 function failureOf(reply: Reply, { isSignIn }: Request): CallFailure | undefined {
   const [first = {}] = [reply.body ?? []].flat() as Record<string, string | undefined>[];
   const code = first.errorCode ?? first.error;
-  const failure = failureFromStatus(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
+  const failure = failureFromReply(reply, [code, first.message ?? first.error_description].filter(Boolean).join(': '));
   if (!failure) return undefined;
   if (isSignIn)
     return {
       ...failure,
-      ...(failure.kind === 'refused' && { retryable: false }),
+      ...(failure.kind === 'refused' && { code: 'authentication_failed', retryable: false }),
       advice: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
     };
-  if (reply.status === 401) return { ...failure, kind: 'expired' };
+  if (reply.status === 401) return { kind: 'expired', reason: failure.reason };
   // The same code tells of too many calls at once, which passes, and of too many in a day.
   if (code === 'REQUEST_LIMIT_EXCEEDED')
-    return { ...failure, kind: /concurren/i.test(failure.reason) ? 'throttled' : 'quota', retryable: true };
+    return { kind: /concurren/i.test(failure.reason) ? 'throttled' : 'quota', reason: failure.reason };
   return { ...failure, serviceCode: code };
 }
 
@@ -52,7 +52,7 @@ async function assertionOf(
   } catch (error) {
     // The setting may be a mangled key and not a path, so it is not repeated.
     throw new LadingError(
-      `Cannot sign with "privateKey" (${systemCodeOf(error)}). Give the path or the text of an unencrypted RSA key in PEM form`,
+      'invalid_connection', `Cannot sign with "privateKey" (${systemCodeOf(error)}). Give the path or the text of an unencrypted RSA key in PEM form`,
     );
   }
 }

@@ -62,7 +62,7 @@ export class BulkJobs implements BulkApi {
         expectsFile: true,
       });
     } catch (error) {
-      if (error instanceof ServiceError) error.unsure = false;
+      if (error instanceof ServiceError) error.outcomeUnknown = false;
       if (!isCallFailure(error, 'quota'))
         await api.send('PATCH', path, { body: '{"state":"Aborted"}' }).catch(() => {});
       throw error;
@@ -79,7 +79,7 @@ export class BulkJobs implements BulkApi {
   /** Salesforce refuses a step that it has taken already. So after a try with no answer, a refusal is no failure. */
   async #sendStep(method: Request['method'], path: string, rest: Omit<Request, 'method' | 'url'>): Promise<void> {
     await this.api.send(method, path, { ...rest, writes: 'repeatable' }).catch((error: unknown) => {
-      if (!isCallFailure(error, 'refused') || !error.unsure) throw error;
+      if (!isCallFailure(error, 'refused') || !error.outcomeUnknown) throw error;
     });
   }
 

@@ -53,7 +53,7 @@ export class Salesforce implements Service {
     try {
       return tableOf(name, (await this.#api.send<Described>('GET', `/sobjects/${name}/describe`)).body);
     } catch (error) {
-      if (isCallFailure(error, 'missing') && !error.failure.advice) return undefined;
+      if (isCallFailure(error, 'notFound') && !error.failure.advice) return undefined;
       throw error;
     }
   }

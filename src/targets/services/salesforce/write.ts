@@ -1,4 +1,5 @@
 // Collections: up to 200 records a call, answered in order.
+import type { IssueCode } from '../../../core/codes/index.js';
 import { effectAfterResend } from '../send-records.js';
 import { membersOf, plainMember, type RecordResult, type ServiceField, type Write } from '../service.js';
 import type { Api } from './api.js';
@@ -15,9 +16,18 @@ const reasonOf = ({ errors = [] }: Saved) =>
   errors.map(({ statusCode, message }) => [statusCode, message].filter(Boolean).join(': ')).join('; ') ||
   'it gave no reason';
 
-/** A record that another transaction holds is worth another try. */
+/** Lading's codes for Salesforce's errors, by how the error starts. */
+const CODES: [start: string, code: IssueCode][] = [
+  ['DUPLICATE_EXTERNAL_ID', 'key_ambiguous'],
+  ['DUPLICATE_VALUE', 'unique_violation'],
+  ['REQUIRED_FIELD_MISSING', 'not_null_violation'],
+];
+
+/** A record that another transaction has locked is sent again. */
 export const toFailure = (reason: string, field: string | undefined): RecordResult => ({
   error: `Salesforce refused the record: ${reason}`,
+  // Salesforce has no code of its own for an external id that matches no parent.
+  code: /^INVALID_FIELD: ?Foreign key external ID/.test(reason) ? 'lookup_not_found' : CODES.find(([start]) => reason.startsWith(start))?.[1],
   field,
   shouldResend: reason.startsWith('UNABLE_TO_LOCK_ROW'),
 });

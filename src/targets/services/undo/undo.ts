@@ -33,7 +33,7 @@ export async function undo(
   const tables: ServiceTable[] = [];
   for (const { table, position } of job.manifest.records) {
     const found = await describe(table.name);
-    if (!found) throw new LadingError(`The table ${table.name} is gone, so the run cannot be undone`);
+    if (!found) throw new LadingError('table_not_found', `The table ${table.name} is gone, so the run cannot be undone`);
     tables[position] = found;
   }
   // What this undo deletes or restores, and so no longer points anywhere. An empty field stands for the whole record.
@@ -61,7 +61,7 @@ export async function undo(
     if (!(error instanceof ServiceError) || job.plan) throw error;
     const done = undos.reduce((sum, { counts }) => sum + counts.deleted + counts.restored, 0);
     const message = `${error.message}. The undo stopped after ${counted(done, 'record')}; run it again to finish`;
-    return { records: records(), changes: [], stop: new LadingError(message) };
+    return { records: records(), changes: [], stop: new LadingError(error.code, message) };
   }
   const changes = undos.flatMap((recordUndo) => recordUndo.changes).sort((a, b) => a.line - b.line);
   return { records: records(), changes: changes.slice(0, job.limit) };
