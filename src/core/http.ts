@@ -5,8 +5,8 @@ import { isIP, type LookupFunction } from 'node:net';
 import { unescape as decodeUrl } from 'node:querystring';
 import { setTimeout } from 'node:timers/promises';
 import ky from 'ky';
-import type { IssueCode } from './codes/index.js';
 import type { Dispatcher } from 'undici';
+import type { IssueCode } from './codes/index.js';
 import { LadingError, messageOf, systemCodeOf } from './errors.js';
 import { isAllowedHost, isPrivateAddress } from './private-addresses.js';
 
@@ -17,7 +17,9 @@ const NO_CONNECTION = /^(?:ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(?:HOST|NET)UNREACH
 
 const guard = new AsyncLocalStorage<Dispatcher>();
 
-const privateAddressError = (host: string) => new LadingError('host_not_allowed',
+const privateAddressError = (host: string) =>
+  new LadingError(
+    'host_not_allowed',
     `${host} is a private address, and the URL came from a request or a record. To fetch from it, list it under "allowHosts" in lading.yaml`,
   );
 
@@ -113,7 +115,8 @@ export function failureFromError(error: unknown): HttpFailure & { code: IssueCod
   const cause = (error instanceof Error && error.cause) || error;
   const reason = isTimeout(error) ? 'no answer came in time' : messageOf(cause).replace(/\bhttps?:\/\/\S+/g, 'the URL');
   const systemCode = systemCodeOf(cause);
-  if (TLS_HANDSHAKE_ERROR.test(systemCode)) return { kind: 'unreachable', reason, code: 'tls_failed', retryable: false };
+  if (TLS_HANDSHAKE_ERROR.test(systemCode))
+    return { kind: 'unreachable', reason, code: 'tls_failed', retryable: false };
   if (NO_CONNECTION.test(systemCode)) return { kind: 'unreachable', reason, code: 'connection_failed' };
   return { kind: 'unknownOutcome', reason, code: 'connection_lost' };
 }

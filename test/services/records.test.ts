@@ -62,7 +62,10 @@ onEach(SERVICES, 'a row that lands in part says so, and its retry adds no second
     rows: { imported: 1 },
     records: { maker: counts(2), part: counts(1) },
   });
-  expect(result.errors).toMatchObject([said(/Not today.* landed in part: its maker was saved$/), said(/Never[^.]*$/)]);
+  expect(result.errors).toMatchObject([
+    said(/Not today.* was imported in part: its maker was saved$/),
+    said(/Never[^.]*$/),
+  ]);
   parts.rule = makers.rule = () => undefined;
   expect(await t.retry(result)).toMatchObject({ status: 'completed', records: { maker: counts(1, 0, 1) } });
   expect([makers.rows('Code'), pairs(s)]).toEqual([

@@ -2,6 +2,7 @@
 export const ROW_CODES = {
   key_blank: "The row's key is blank.",
   key_ambiguous: "The row's key matches several records.",
+  key_not_found: "The row's key is an id that the service assigns, and no record has it.",
   key_repeated: 'Several rows have one key, and are merged into one record.',
   lookup_not_found: 'A lookup finds no record.',
   lookup_ambiguous: 'A lookup finds several records.',

@@ -8,7 +8,7 @@ import type { Location } from './provider.js';
 
 const DAY_MS = 86_400_000;
 const MATCH_DAYS = 365;
-/** Maps grow, and the Census may answer otherwise when asked again. */
+/** A miss expires sooner, because maps gain addresses and the Census may answer differently later. */
 const MISS_DAYS = 7;
 
 const TABLES = `
@@ -20,11 +20,12 @@ const TABLES = `
 
 function cacheError(file: string, error: unknown): LadingError {
   return new LadingError(
-    'geocoder_failed', `Cannot use the geocoding cache ${file}: ${messageOf(error)}. Check its folder's space and permissions, or delete the file`,
+    'geocoder_failed',
+    `Cannot use the geocoding cache ${file}: ${messageOf(error)}. Check its folder's space and permissions, or delete the file`,
   );
 }
 
-/** Answers by hash, shared by all the processes of a workspace. Each write takes the lock first, and so waits its turn. */
+/** Locations by the hash of their address, shared by all processes of a workspace. It also holds their rate limit. */
 export class GeocodingCache implements RateLimiter {
   readonly #database: Database.Database;
 
@@ -79,7 +80,7 @@ export class GeocodingCache implements RateLimiter {
     return this.#use('immediate', (database) => {
       const taken = database.prepare<[string], number>('SELECT taken FROM turns WHERE host = ?').pluck().get(host) ?? 0;
       const now = Date.now();
-      // A turn in the future means that the clock was put back, and is not waited for.
+      // A last request in the future means that the clock was set back, so there is no wait.
       if (now >= taken && now < taken + gapMs) return taken + gapMs - now;
       database.prepare('INSERT OR REPLACE INTO turns VALUES (?, ?)').run(host, now);
       return 0;

@@ -5,12 +5,12 @@ import { GeocoderTimeout, GeocodingServer } from './server.js';
 
 /** 5 MB, less room for the form around the file. */
 const MAX_BYTES = 4_990_000;
-/** Node's fetch waits no longer than this for a reply to begin. A batch that needs more is halved. */
+/** Node's fetch waits no longer than this for a response to begin. A batch that takes longer is split in half. */
 const TIMEOUT_MS = 300_000;
 const MIN_SPLIT_SIZE = 500;
 
-// A reply repeats the address, and the service does not promise to escape its quotes. So a line is read from its two
-// ends, where nothing that the user wrote can stand.
+// A reply repeats the address, and the service does not promise to escape its quotes. So these patterns read only the
+// two ends of a line, which hold no user text.
 const MISS = /^"([^"]*)",".*","(No_Match|Tie)"$/s;
 const MATCH = /^"([^"]*)",".*","Match","(?:Exact|Non_Exact)",".*","([^",]*),([^",]*)"(?:,"[^",]*"){2,6}$/s;
 
@@ -58,7 +58,10 @@ export class Census implements Provider {
     }
   }
 
-  /** The reply is in any order. None of it is trusted unless it answers each id exactly once. */
+  /**
+   * Matches the reply's lines, which come in any order, to the addresses. It throws unless each id appears exactly
+   * once.
+   */
   #join(addresses: Address[], reply: string): [Address, Location][] {
     const sent = new Map(addresses.map((address, i) => [String(i + 1), address]));
     const found = new Map<string, [Address, Location]>();

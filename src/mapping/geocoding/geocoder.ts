@@ -5,10 +5,13 @@ import { Census } from './census.js';
 import { Nominatim } from './nominatim.js';
 import { type Address, type Location, NO_MATCH, type Provider } from './provider.js';
 
-/** No address is longer. Such a value, a note in the wrong column perhaps, would have a server refuse the request. */
+/**
+ * No real address is longer. A longer value, such as a note in the wrong column, could make the server refuse the
+ * request.
+ */
 const MAX_CHARACTERS = 1000;
 
-/** Finds the coordinates of addresses, and asks the provider only for those that the workspace does not know yet. */
+/** Finds the coordinates of addresses, and asks the provider only for those that are not cached. */
 export class Geocoder {
   /** How many addresses to gather for each call of `locate`. Any number works. */
   readonly batch: number;
@@ -37,7 +40,7 @@ export class Geocoder {
     }
   }
 
-  /** Gives a location for each address, in their order. */
+  /** Returns a location for each address, in the same order. */
   async locate(addresses: Address[], signal?: AbortSignal): Promise<Location[]> {
     signal?.throwIfAborted();
     const distinct = new Map<string, Address>();

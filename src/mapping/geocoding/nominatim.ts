@@ -10,7 +10,7 @@ import { GeocodingServer } from './server.js';
 
 const DAY_MS = 86_400_000;
 const PUBLIC_RECURRING_PER_MINUTE = 4;
-/** Lower ranks are streets, towns and regions. Nominatim falls back on them, and their middle is not the address. */
+/** Lower ranks are streets, towns and regions. Nominatim uses them as fallbacks, but their centre is not the address. */
 const HOUSE_RANK = 28;
 /** A building, its entrance and the shop in it are listed apart, but are one place. */
 const SAME_PLACE_METRES = 250;
@@ -18,11 +18,14 @@ const METRES_PER_DEGREE = 111_200;
 
 /** Keeps the time of the last request to a host, for all the processes of a workspace. */
 export interface RateLimiter {
-  /** Takes the turn and gives 0, or gives the milliseconds to wait before asking again. */
+  /** Records a request and returns 0, or returns the milliseconds to wait before calling this again. */
   reserve(host: string, gapMs: number): number;
 }
 
-/** The least time between requests. A template is made to be run again, so the public server's rate for that is its default. */
+/**
+ * The minimum time between requests. Templates run repeatedly, so the public server's rate for recurring use is the
+ * default.
+ */
 export function gapMs({ url = '', perMinute }: GeocodeSettings, runningMs: number): number {
   if (!isPublicNominatim(url)) return 60_000 / (perMinute ?? 60);
   const max = runningMs < DAY_MS ? PUBLIC_NOMINATIM_MAX_PER_MINUTE : PUBLIC_RECURRING_PER_MINUTE;
@@ -40,7 +43,10 @@ export class Nominatim implements Provider {
 
   constructor(settings: GeocodeSettings, limiter: RateLimiter) {
     if (!settings.url)
-      throw new LadingError('invalid_setting', 'geocode.url is required for nominatim. Name a server that you run or may use');
+      throw new LadingError(
+        'invalid_setting',
+        'geocode.url is required for nominatim. Name a server that you run or may use',
+      );
     const url = new URL(settings.url);
     const path = url.pathname.replace(/\/+$/, '');
     url.pathname = /\/search(?:\.php)?$/.test(path) ? path : `${path}/search`;
@@ -50,7 +56,7 @@ export class Nominatim implements Provider {
     this.#server = new GeocodingServer(url);
     this.#fixed = { format: 'jsonv2', limit: '5', countrycodes, email: settings.email };
     this.#waitForRateLimit = async (signal) => {
-      // A twentieth more, because requests do not all take the same time to arrive.
+      // Adds 5%, because requests do not all take the same time to arrive.
       const reserve = () => limiter.reserve(url.host, gapMs(settings, Date.now() - opened) * 1.05);
       for (let wait = reserve(); wait > 0; wait = reserve()) await sleep(wait, undefined, { signal });
     };
@@ -61,7 +67,12 @@ export class Nominatim implements Provider {
       const { zip: postalcode, ...rest } = address;
       const given = Object.entries({ ...rest, postalcode, ...this.#fixed });
       const query = Object.fromEntries(given.flatMap(([name, value]) => (value ? [[name, value]] : [])));
-      const reply = await this.#server.request({ query, timeoutMs: 60_000, beforeAttempt: () => this.#waitForRateLimit(signal), signal });
+      const reply = await this.#server.request({
+        query,
+        timeoutMs: 60_000,
+        beforeAttempt: () => this.#waitForRateLimit(signal),
+        signal,
+      });
       yield [[address, this.#choose(reply.toString())]];
     }
   }
@@ -89,7 +100,7 @@ function listIn(json: string): unknown[] | undefined {
   }
 }
 
-/** Takes the ground as flat, which is close enough to tell near from far. */
+/** Treats the ground as flat, which is accurate enough at these distances. */
 function metresBetween(a: Location, b: Location): number {
   const north = Number(a.latitude) - Number(b.latitude);
   const east = (Number(a.longitude) - Number(b.longitude)) * Math.cos((Number(a.latitude) * Math.PI) / 180);

@@ -18,15 +18,15 @@ export const TIE: Location = { latitude: '', longitude: '', status: 'Tie' };
 export interface Provider {
   /** How many addresses are worth gathering for one call. */
   readonly batch: number;
-  /** All that decides an answer, apart from the address. */
+  /** Everything that affects a result, apart from the address. It is part of the cache key. */
   readonly identity: string;
   /** The credit that the data's licence asks for. */
   readonly attribution?: string;
-  /** Answers every address, a request at a time, so that each part can be saved before the next is asked for. */
+  /** Yields the locations of each request in turn, so that they can be cached before the next request. */
   search(addresses: Address[], signal?: AbortSignal): AsyncGenerator<[Address, Location][]>;
 }
 
-/** Gives nothing unless both are plain numbers, and on the globe. */
+/** Returns undefined unless both are plain numbers in the valid range. */
 export function toMatch(latitude: unknown, longitude: unknown): Location | undefined {
   const within = (text: unknown, max: number): text is string =>
     typeof text === 'string' && /^-?\d+(?:\.\d+)?$/.test(text) && Math.abs(Number(text)) <= max;

@@ -1,5 +1,13 @@
 import { ConfigurationError, type LadingError, systemCodeOf, TransientError } from '../../core/errors.js';
-import { extractCredentials, failureFromError, failureFromStatus, type HttpFailure, http, isTransient, withRetries } from '../../core/http.js';
+import {
+  extractCredentials,
+  failureFromError,
+  failureFromStatus,
+  type HttpFailure,
+  http,
+  isTransient,
+  withRetries,
+} from '../../core/http.js';
 import { counted } from '../../core/wording.js';
 
 const MAX_ATTEMPTS = 4;
@@ -89,7 +97,8 @@ export class GeocodingServer {
     if (status === undefined) return errorOf(`cannot be reached: ${reason}. Check geocode.url`);
     if (status >= 300 && status < 400)
       return errorOf(`redirects elsewhere (${reason}). Give its final address as geocode.url`);
-    const subject = status === 401 || status === 403 ? 'that you may use it, and any key in geocode.url' : 'the geocode settings';
+    const subject =
+      status === 401 || status === 403 ? 'that you may use it, and any key in geocode.url' : 'the geocode settings';
     return errorOf(`refused the request (${reason}). Check ${subject}`);
   }
 

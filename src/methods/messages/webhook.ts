@@ -1,4 +1,3 @@
-
 import { milliseconds } from '../../config/duration.js';
 import type { WebhookSettings } from '../../config/schemas/webhook.js';
 import { LadingError } from '../../core/errors.js';
@@ -17,10 +16,14 @@ export class Webhook {
     const url = URL.canParse(settings.url) ? new URL(settings.url) : undefined;
     if (url?.protocol !== 'https:' && !(url?.protocol === 'http:' && isLoopback(url.hostname)))
       throw new LadingError(
-        'invalid_connection', 'The "url" of a webhook must start with https://, unless it is on this machine. Correct it in lading.yaml',
+        'invalid_connection',
+        'The "url" of a webhook must start with https://, unless it is on this machine. Correct it in lading.yaml',
       );
     if (url.username || url.password)
-      throw new LadingError('invalid_connection', 'The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"');
+      throw new LadingError(
+        'invalid_connection',
+        'The "url" of a webhook cannot hold a password. Give it an Authorization under "headers"',
+      );
     // A webhook's URL is often its only password.
     const values = Object.values(settings.headers ?? {}).flatMap((value) => [value, ...value.split(' ').slice(1)]);
     const parts = url.pathname.split('/').filter(({ length }) => length >= 16);
@@ -30,7 +33,8 @@ export class Webhook {
       new Headers(settings.headers);
     } catch {
       throw new LadingError(
-        'invalid_connection', 'The "headers" of a webhook must be plain names and values, each on one line. Correct them in lading.yaml',
+        'invalid_connection',
+        'The "headers" of a webhook must be plain names and values, each on one line. Correct them in lading.yaml',
       );
     }
     this.#url = url;
@@ -55,12 +59,14 @@ export class Webhook {
         body,
         headers: { 'content-type': 'application/json', 'idempotency-key': key, ...customHeaders },
         signal: AbortSignal.timeout(milliseconds(timeout)),
-        
       });
     } catch (error) {
       const { kind, code, reason } = failureFromError(error);
       if (kind === 'unknownOutcome') throw new UnknownOutcomeError(`The webhook gave no answer: ${reason}`);
-      throw new LadingError(code, `Cannot reach the webhook at ${this.#url.host}: ${reason}. Check its "url" in lading.yaml`);
+      throw new LadingError(
+        code,
+        `Cannot reach the webhook at ${this.#url.host}: ${reason}. Check its "url" in lading.yaml`,
+      );
     }
     const reader = response.body?.getReader();
     const start = await reader?.read().catch(() => undefined);

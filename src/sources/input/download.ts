@@ -2,7 +2,16 @@ import { basename } from 'node:path/posix';
 import { unescape as decodeUrl } from 'node:querystring';
 import type { IssueCode } from '../../core/codes/index.js';
 import { LadingError } from '../../core/errors.js';
-import { extractCredentials, failureFromError, failureFromStatus, type HttpFailure, http, isTimeout, isTransient, withRetries } from '../../core/http.js';
+import {
+  extractCredentials,
+  failureFromError,
+  failureFromStatus,
+  type HttpFailure,
+  http,
+  isTimeout,
+  isTransient,
+  withRetries,
+} from '../../core/http.js';
 import { Input, MAX_BYTES } from './input.js';
 
 const MAX_MINUTES = 60;
@@ -51,14 +60,20 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
   const errorOf = (code: IssueCode, cause: string, retryable = false) =>
     new LadingError(code, `Cannot download the file from ${url.host}: ${cause}`, retryable ? { retryable } : {});
   const networkError = (failure: HttpFailure) =>
-    errorOf(failure.code ?? 'file_unreadable', `${failure.reason}. Check the URL, or try again later`, isTransient(failure));
+    errorOf(
+      failure.code ?? 'file_unreadable',
+      `${failure.reason}. Check the URL, or try again later`,
+      isTransient(failure),
+    );
   const limitError = (cause: string) => errorOf('limit_exceeded', `${cause}. Download it by other means`);
   const tooLarge = limitError(`it is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB`);
 
   const controller = new AbortController();
   const stopSignal = signal ? AbortSignal.any([signal, controller.signal]) : controller.signal;
   const abortAfter = (ms: number, reason: LadingError) => setTimeout(() => controller.abort(reason), ms);
-  const timers = [abortAfter(MAX_MINUTES * 60_000, limitError(`it took more than the limit of ${MAX_MINUTES} minutes`))];
+  const timers = [
+    abortAfter(MAX_MINUTES * 60_000, limitError(`it took more than the limit of ${MAX_MINUTES} minutes`)),
+  ];
   try {
     const { response, failure } = await withRetries(() => request(url, stopSignal), { ...RETRIES, signal: stopSignal });
     if (!response) throw networkError(failure as HttpFailure);
@@ -69,7 +84,10 @@ export async function download(address: string, signal?: AbortSignal): Promise<I
         isTransient(failure),
       );
     if (Number(response.headers.get('content-length')) > MAX_BYTES) throw tooLarge;
-    const silence = abortAfter(MAX_SILENCE_MS, errorOf('connection_lost', 'the server stopped sending. Try again later', true));
+    const silence = abortAfter(
+      MAX_SILENCE_MS,
+      errorOf('connection_lost', 'the server stopped sending. Try again later', true),
+    );
     timers.push(silence);
     return await Input.fromWriter(nameOf(url, response), async (write) => {
       let size = 0;

@@ -8,16 +8,16 @@ import { parseJson } from './values.js';
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  /** A path goes to the host that signing in gave. */
+  /** A URL, or a path on the host that the sign-in returned. */
   url: string;
   body?: string | Buffer;
   /** Default: JSON. */
   type?: string;
   /** `repeatable` if sending it twice does no harm. Absent for a request that changes nothing. */
   writes?: 'repeatable' | 'once';
-  /** It asks for a token, so it carries none. */
+  /** The request asks for a token, so it carries none. */
   isSignIn?: boolean;
-  /** The answer is a file, and not JSON. */
+  /** The response is a file, not JSON. */
   expectsFile?: boolean;
 }
 
@@ -27,7 +27,7 @@ export interface Reply<Body = unknown> {
   text: string;
   /** Absent if the text is not JSON. */
   body: Body;
-  /** An earlier try got no clear answer, and may have done the work already. */
+  /** An earlier attempt got no clear answer, so the service may have done this write twice. */
   mayBeDuplicate: boolean;
 }
 
@@ -41,19 +41,47 @@ export interface CallFailure extends HttpFailure {
 /** `retryable` is absent for the kinds that the file's own values can cause. */
 const FAILURES: Record<CallFailure['kind'], { code: IssueCode; cause: string; advice: string; retryable?: boolean }> = {
   throttled: {
-    code: 'service_unavailable', cause: 'kept asking for fewer calls', advice: 'Try again when it is less busy', retryable: true },
+    code: 'service_unavailable',
+    cause: 'kept asking for fewer calls',
+    advice: 'Try again when it is less busy',
+    retryable: true,
+  },
   expired: {
-    code: 'authentication_failed', cause: 'does not accept its own token', advice: 'Check the connection in lading.yaml', retryable: false },
+    code: 'authentication_failed',
+    cause: 'does not accept its own token',
+    advice: 'Check the connection in lading.yaml',
+    retryable: false,
+  },
   quota: {
-    code: 'quota_exceeded', cause: 'has no calls left in its quota', advice: 'Wait until the quota is renewed', retryable: true },
+    code: 'quota_exceeded',
+    cause: 'has no calls left in its quota',
+    advice: 'Wait until the quota is renewed',
+    retryable: true,
+  },
   tooLarge: { code: 'limit_exceeded', cause: 'found the request too large', advice: 'Send shorter values' },
   notFound: {
-    code: 'target_error', cause: 'does not know what was asked for', advice: 'Check "url" in lading.yaml', retryable: false },
+    code: 'target_error',
+    cause: 'does not know what was asked for',
+    advice: 'Check "url" in lading.yaml',
+    retryable: false,
+  },
   refused: {
-    code: 'target_error', cause: 'refused the request', advice: 'Check the template, and the rights of the connection' },
+    code: 'target_error',
+    cause: 'refused the request',
+    advice: 'Check the template, and the rights of the connection',
+  },
   unreachable: {
-    code: 'connection_failed', cause: 'cannot be reached', advice: 'Check the network, and the connection in lading.yaml', retryable: true },
-  unknownOutcome: { code: 'service_unavailable', cause: 'gave no clear answer', advice: 'Try again later', retryable: true },
+    code: 'connection_failed',
+    cause: 'cannot be reached',
+    advice: 'Check the network, and the connection in lading.yaml',
+    retryable: true,
+  },
+  unknownOutcome: {
+    code: 'service_unavailable',
+    cause: 'gave no clear answer',
+    advice: 'Try again later',
+    retryable: true,
+  },
 };
 
 export class ServiceError extends LadingError {
@@ -75,16 +103,16 @@ export const isCallFailure = (error: unknown, ...kinds: CallFailure['kind'][]): 
   error instanceof ServiceError && kinds.includes(error.failure.kind);
 
 export interface SignIn {
-  /** Of every request. */
+  /** Sent with every request. */
   headers: Record<string, string>;
-  /** Where it is only known once signed in. */
+  /** For a service whose host is known only after the sign-in. */
   host?: string;
 }
 
 /** What the clients of one connection can share. */
 export interface Session {
   signIn?: SignIn;
-  /** When the latest calls were answered. The service counted each no later than that. */
+  /** The times at which the latest calls were answered. The service counted each call no later than that. */
   recentCalls: number[];
 }
 
@@ -92,9 +120,9 @@ export interface Protocol {
   name: string;
   /** Milliseconds to wait for an answer. */
   timeout: number;
-  /** The most calls in a stretch of milliseconds. */
+  /** The rate limit: at most `calls` in `per` milliseconds. */
   rate?: { calls: number; per: number };
-  /** It is asked again once its token has expired. */
+  /** Called again when the token has expired. */
   signIn(): Promise<SignIn>;
   failureOf(reply: Reply, request: Request): CallFailure | undefined;
 }
@@ -122,7 +150,7 @@ function jsonIn(text: string): unknown {
 }
 
 export class Client {
-  /** Requests sent so far, whatever became of them. */
+  /** Requests sent so far, including those that failed. */
   calls = 0;
   readonly #interruption = new AbortController();
 
@@ -171,14 +199,19 @@ export class Client {
     this.#throwIfInterrupted();
   }
 
-  /** Ends any wait or read. A write that is under way is heard out, or nobody would know what it did. */
+  /** Aborts any wait or read. A write in progress is allowed to finish, so that its outcome is known. */
   interrupt(): void {
     this.#interruption.abort();
   }
 
   #throwIfInterrupted(): void {
     if (this.#interruption.signal.aborted)
-      throw new ServiceError('The run was interrupted', { kind: 'refused', code: 'interrupted', reason: 'interrupted', retryable: true });
+      throw new ServiceError('The run was interrupted', {
+        kind: 'refused',
+        code: 'interrupted',
+        reason: 'interrupted',
+        retryable: true,
+      });
   }
 
   async #attempt(request: Request): Promise<{ reply?: Reply; failure?: CallFailure }> {
@@ -204,7 +237,6 @@ export class Client {
         body,
         headers: { ...(isSignIn ? {} : signIn?.headers), ...(body !== undefined && { 'content-type': type }) },
         signal: controller.signal,
-        
       });
       const [{ status, headers }, text] = [response, await response.text()];
       reply = { status, headers, text, body: jsonIn(text), mayBeDuplicate: false };

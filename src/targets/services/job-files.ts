@@ -1,4 +1,4 @@
-// The CSV files that jobs take and give.
+// Writes the CSV files that bulk jobs take, and reads their result files.
 import { at } from '../../core/lists.js';
 import { eachRow, Tokenizer } from '../../sources/csv/tokenizer.js';
 import type { ServiceField, Write } from './service.js';
@@ -8,13 +8,13 @@ const CHUNK_LENGTH = 1 << 16;
 
 const csvCell = (text: string) => (/[",\r\n]|^\s|\s$/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
 
-/** A value as a job's file says it, before any quotes. */
+/** A value's text in a job's file, before quoting. */
 export function cellText(field: ServiceField, value: string): string {
   const json = field.encode(value);
   return json[0] === '"' ? JSON.parse(json) : json;
 }
 
-/** Has a column for each field that any record says something about. `cleared` stands for null. */
+/** The file has a column for each field that any record sets. `cleared` is the text for null. */
 export function jobFile(
   { fields, records }: Write,
   headingOf: (field: ServiceField) => string,
@@ -37,8 +37,8 @@ export function jobFile(
 }
 
 /**
- * Gives a function that reads a file of results, whose rows come in any order and may be respelled. It calls back with
- * each row, and the position of the record that has its key, if one does.
+ * Returns a reader for result files, whose rows come in any order and may spell keys differently. The reader calls
+ * `onRow` with each row and the position of the record that has its key, if any.
  */
 export function resultReader({ fields, key, records }: Write) {
   const keyFields = key.map((f) => at(fields, f));

@@ -6,8 +6,8 @@ import Sqlite from 'better-sqlite3';
 import { systemCodeOf } from '../../core/errors.js';
 
 /**
- * A service has no lock to take, so one user's imports on one machine take turns by a lock on an empty file. SQLite's
- * locks work on every system, and end with their process.
+ * A service has no locks, so one user's imports on one machine exclude each other by locking an empty file. SQLite's
+ * locks work on every system, and are released when their process ends.
  */
 export class Locks {
   readonly #held = new Map<string, Sqlite.Database>();

@@ -4,16 +4,19 @@ import type { Service, ServiceField, ServiceTable, StoredRecord } from './servic
 import type { TempDatabase } from './temp-database.js';
 import { isNewPlaceholderId, isPlaceholderId, looseKey, valuesIn } from './values.js';
 
-/** A multiple of what each service takes in one read, so that no call goes half empty. */
+/** A multiple of each service's keys per read, so that no call is partly empty. */
 const KEYS_PER_FETCH = 5700;
 
-/** Finds a table's records by some fields. It asks the service for each value once, and for many in a call. */
+/**
+ * Finds a table's records by some fields: `request` values, `fetch` them in as few calls as possible, then `get` the
+ * cached matches.
+ */
 export class RecordFinder {
-  /** The calls that it has cost. */
+  /** The number of calls made so far. */
   calls = 0;
   readonly #requested: string;
   readonly #found: string;
-  /** What earlier records of a rehearsal would have made of the table. */
+  /** The writes that earlier records of a dry run would have made to the table. */
   readonly #planned: string;
   #hasPlanned = false;
 
@@ -39,7 +42,7 @@ export class RecordFinder {
     this.tempDb.run(`INSERT OR IGNORE INTO ${this.#requested} VALUES (?, ?)`, k, JSON.stringify(values));
   }
 
-  /** Asks for all that is wanted and was not asked for yet. */
+  /** Reads the records for every requested value that is not cached yet. */
   async fetch(): Promise<void> {
     const { service, tempDb, table, by } = this;
     const pending = `FROM ${this.#requested} WHERE given IS NOT NULL`;
@@ -48,7 +51,10 @@ export class RecordFinder {
     const before = service.client.calls;
     const query = { table, fields: [...new Set([...by, ...this.fields])], where: [] };
     if (!(await service.scan?.(query, count, this.#store))) {
-      for (const page of tempDb.pages<[number, string]>(`SELECT rowid, given ${pending} AND rowid > ?`, KEYS_PER_FETCH)) {
+      for (const page of tempDb.pages<[number, string]>(
+        `SELECT rowid, given ${pending} AND rowid > ?`,
+        KEYS_PER_FETCH,
+      )) {
         const keys = page.map(([, given]): string[] => JSON.parse(given));
         const where = by.map((field, i) => ({ field, is: 'in' as const, values: keys.map((key) => at(key, i)) }));
         for await (const records of service.read({ ...query, where, paired: true })) this.#store(records);
@@ -71,13 +77,13 @@ export class RecordFinder {
         tempDb.one<[string | null, string]>(`SELECT k, stored FROM ${this.#planned} WHERE id = ?`, idOf(stored)) ?? [];
       return newKey === null || newKey === k ? [{ ...stored, ...JSON.parse(json) }] : [];
     });
-    // A record that was not read first may be one of those that were found.
+    // A planned record that is not known to be new may be the same as one that was found.
     const isOther = (id: Value) =>
       isPlaceholderId(id) ? isNewPlaceholderId(id) || kept.length === 0 : !kept.some((stored) => idOf(stored) === id);
     return [...kept, ...select(this.#planned).filter((stored) => isOther(idOf(stored)))];
   }
 
-  /** Takes note of what a rehearsal would have written. */
+  /** Makes `get` see a write that a dry run would have made. */
   addPlanned(id: string, written: StoredRecord): void {
     const [json = '{}'] = this.tempDb.one<[string]>(`SELECT stored FROM ${this.#planned} WHERE id = ?`, id) ?? [];
     const stored: StoredRecord = { ...JSON.parse(json), ...written };
@@ -87,7 +93,7 @@ export class RecordFinder {
     this.#hasPlanned = true;
   }
 
-  /** Forgets what was expected, and with `all` what was read too. */
+  /** Clears the planned writes, and with `all` the cached records too. */
   forget(all: boolean): void {
     for (const table of [this.#planned, ...(all ? [this.#requested, this.#found] : [])])
       this.tempDb.run(`DELETE FROM ${table}`);

@@ -1,4 +1,4 @@
-// A service only narrows a search. Which records meet it, and their order, is settled here.
+// A service only narrows a search. The exact filtering and the sorting are done here.
 import { type Cell, TypedValue } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
 import type { Search, SearchPage } from '../search.js';
@@ -39,7 +39,7 @@ function cellOf({ form }: ServiceField, value: Value): Cell {
   return form === 'text' ? value : new TypedValue(KINDS[form], value);
 }
 
-/** Reads all before it gives any, so that what the caller writes meanwhile cannot change what it finds. */
+/** Reads every match before it yields any, so that the caller's writes cannot change the results. */
 export async function* search(service: Service, query: Search): AsyncGenerator<SearchPage> {
   const { sort = [], limit = Infinity } = query;
   const [table, fields] = [query.table as ServiceTable, query.fields as ServiceField[]];
@@ -47,7 +47,8 @@ export async function* search(service: Service, query: Search): AsyncGenerator<S
     const field = given as ServiceField;
     return { field, is, values: [...new Set(values.map((value) => normalized(field, value) ?? null))] };
   });
-  const matchesNothing = ({ is, values }: Condition) => values.length === 0 || (/^[gl]t/.predicate(is) && values[0] === null);
+  const matchesNothing = ({ is, values }: Condition) =>
+    values.length === 0 || (/^[gl]t/.test(is) && values[0] === null);
   if (limit <= 0 || where.some(matchesNothing)) return;
   const predicates = where.map(predicateOf);
   const sorted = sort.map(({ field }) => field as ServiceField);

@@ -1,4 +1,4 @@
-// Sends one batch, and sees to it that each record comes back with a result.
+// Sends one batch of records, and collects a result for each.
 
 import { isRetryable } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
@@ -9,13 +9,12 @@ import { chunks } from './service.js';
 const MAX_RESENDS = 5;
 
 export interface SendResult {
-  /** A record has none if the delivery was cut short before it was sent. */
+  /** A record has no result if the sending stopped before it was sent. */
   results: (RecordResult | undefined)[];
-  /** What cut it short. */
   stoppedBy?: ServiceError;
 }
 
-/** It throws for nothing that a service can do. */
+/** A service's error is returned as `stoppedBy`, not thrown. */
 export async function sendRecords(service: Service, write: Write, jobs?: BulkApi): Promise<SendResult> {
   const results: SendResult['results'] = write.records.map(() => undefined);
 
@@ -25,12 +24,12 @@ export async function sendRecords(service: Service, write: Write, jobs?: BulkApi
       const answered = await (bulkApi ? bulkApi.run(part) : service.write(part));
       for (const [n, i] of positions.entries())
         results[i] = answered[n] ?? {
-          error: `${service.client.name} did not say what became of it`,
+          error: `${service.client.name} returned no result for the record`,
           outcomeUnknown: true,
         };
     } catch (error) {
       if (isCallFailure(error, 'tooLarge') && !error.outcomeUnknown) {
-        // The limit has been lower in the past, and a proxy may have its own.
+        // Split the batch: the service's size limit may be lower than documented, and a proxy may have its own.
         if (positions.length === 1) results[at(positions, 0)] = { error: error.message, code: error.code };
         else for (const half of chunks(positions, Math.ceil(positions.length / 2))) await send(half, bulkApi);
         return;
@@ -63,6 +62,6 @@ export async function sendRecords(service: Service, write: Write, jobs?: BulkApi
   }
 }
 
-/** A record that an earlier try may have made is matched by the next, whether or not it was new. */
+/** A resend matches any record that the first attempt inserted, so only `inserted` can be trusted. */
 export const effectAfterResend = (effect: RecordResult['effect']) =>
   effect === 'inserted' || !effect ? effect : 'upserted';

@@ -1,6 +1,7 @@
-// What a service must give to the one merge. Each connector says only how its service spells things.
+// The interface between the shared merge and each service's connector.
 import type { IssueCode } from '../../core/codes/index.js';
 import type { Value } from '../../values/types.js';
+import type { RecordOutcome } from '../outcomes.js';
 import type { Comparison } from '../search.js';
 import type { Field, Lookup, Operation, Table } from '../target.js';
 import type { Client } from './client.js';
@@ -9,11 +10,11 @@ import type { Codec } from './values.js';
 export interface ServiceField extends Field, Codec {
   /** Its name in requests. */
   api: string;
-  /** How the service matches its texts. Where that is `unknown`, Lading acts so that either way is right. */
+  /** How the service compares keys. For `unknown`, Lading acts so that the result is correct either way. */
   matching: 'exact' | 'caseless' | 'unknown';
-  /** The only operation that the service lets write it. */
+  /** The only operation in which the service allows the field to be written. */
   only?: Operation;
-  /** For its own id, which is judged only as a key, since it is not sent otherwise: why a value is no id. */
+  /** For the record's own id, which is sent only as a key: returns a reason if a value is not a valid id. */
   validateKey?(value: string): string | undefined;
 }
 
@@ -46,17 +47,15 @@ export interface Write {
   /** Positions in `fields`. With none, every record is new, and the call must never be repeated. */
   key: number[];
   records: Value[][];
-  /** The only operation that may happen, for a service that `limitsOperation`. */
+  /** The only allowed operation, for a service with `limitsOperation`. */
   only?: Operation;
-  /** Fields to give back as they were saved, if that costs no call. */
+  /** Fields to return as they were saved, if that needs no further call. */
   returning: ServiceField[];
 }
 
-export type Effect = 'inserted' | 'updated' | 'unchanged' | 'upserted';
-
-/** What became of one record. It has both an `effect` and an `error` if it was saved, but not as it was sent. */
+/** The result for one record. It has both an `effect` and an `error` if it was saved with other values than were sent. */
 export interface RecordResult {
-  effect?: Effect;
+  effect?: RecordOutcome;
   id?: string;
   stored?: StoredRecord;
   /** A whole sentence. */
@@ -65,11 +64,11 @@ export interface RecordResult {
   code?: IssueCode;
   /** The `api` of the field at fault. */
   field?: string;
-  /** It failed, and yet it may have been saved. */
+  /** The record has an error, but may have been saved. */
   outcomeUnknown?: boolean;
-  /** The call as a whole failed, for a cause that may pass. */
+  /** The whole call failed, for a temporary cause. */
   retryable?: boolean;
-  /** An ordinary call may well succeed a little later. */
+  /** The record should be sent again shortly, in an ordinary call. */
   shouldResend?: boolean;
   warning?: string;
 }
@@ -79,15 +78,15 @@ export interface Limits {
   bytes: number;
 }
 
-/** A service's way to take many records at once and work through them later. */
+/** A service's bulk jobs, which take many records at once and process them in the background. */
 export interface BulkApi extends Limits {
-  /** What one takes, if it is done when it is first asked and no record fails. */
+  /** The calls for one job, if it has ended at the first poll and no record fails. */
   calls: number;
-  /** A blank cell may clear its field, so a job holds only records that say the same fields. */
+  /** A blank cell may clear its field, so all records of a job must set the same fields. */
   blanksMayClear: boolean;
   returnsIds: boolean;
   supportsTable(table: ServiceTable): boolean;
-  /** Whether a job's file can say this exactly. `cell` is the text that the file would have, or null to clear. */
+  /** Whether a job's file can hold this value exactly. `cell` is its text in the file, or null to clear the field. */
   supportsValue(field: ServiceField, cell: string | null): boolean;
   run(write: Write): Promise<RecordResult[]>;
 }
@@ -97,19 +96,19 @@ export interface Capabilities extends Limits {
   overhead: { record: number; field: number };
   /** A write can be told to only insert or only update, so `allow` needs no read. */
   limitsOperation: boolean;
-  /** How many written records one call reads back. Absent where a write gives them back itself. */
+  /** How many written records one call reads back. Absent if a write returns them itself. */
   readBack?: number;
   /** The most records that one call deletes. */
   deletes: number;
 }
 
-/** A field of some table that points at the records of another. */
+/** A field that refers to the records of another table. */
 export interface Referrer {
   table: ServiceTable;
   field: ServiceField;
 }
 
-/** Describes each table once. */
+/** Describes a table, with a cache. */
 export type Describe = (name: string) => Promise<ServiceTable | undefined>;
 
 export interface Service {
@@ -118,22 +117,22 @@ export interface Service {
   jobs?: BulkApi;
   tables(): Promise<{ name: string; label?: string }[]>;
   describe(name: string): Promise<ServiceTable | undefined>;
-  /** Why records cannot be written by this key, if they cannot. An empty key appends. */
+  /** Returns a reason if records cannot be written by this key. An empty key appends. */
   validateKey(table: ServiceTable, key: ServiceField[]): string | undefined;
-  /** Why records cannot be found by these fields, or by these values of them, if they cannot. */
+  /** Returns a reason if records cannot be searched by these fields, or by these values. */
   validateSearch?(table: ServiceTable, by: ServiceField[], values?: string[]): string | undefined;
-  /** Gives every record that meets the conditions, with its id. It may give others too, and one twice. */
+  /** Yields every record that meets the conditions, with its id. It may also yield other records, and duplicates. */
   read(query: Query): AsyncIterable<StoredRecord[]>;
-  /** Reads the whole table if that takes fewer calls than to ask for this many keys, and says whether it did. */
+  /** Reads the whole table if that takes fewer calls than searching for this many keys. Returns whether it did. */
   scan?(query: Query, keys: number, onPage: (page: StoredRecord[]) => void): Promise<boolean>;
-  /** Gives one result for each record. */
+  /** Returns one result for each record. */
   write(write: Write): Promise<RecordResult[]>;
-  /** Gives, for each id, why its record was not deleted. One that is gone already counts as deleted. */
+  /** Returns, for each id, the reason if its record was not deleted. A record that no longer exists counts as deleted. */
   remove(table: ServiceTable, ids: string[]): Promise<(string | undefined)[]>;
-  /** A field that takes what the lookup searches by, and leaves the search to the service. */
+  /** If the service can do the lookup itself, returns a field that is sent the lookup's input. */
   parentField?(field: ServiceField, lookup: Lookup): ServiceField | undefined;
   referrers?(table: ServiceTable, describe: Describe): Promise<Referrer[]>;
-  /** For a service where they cost a call of their own. */
+  /** For a service where a table's references need a separate call. */
   references?(table: ServiceTable, describe: Describe): Promise<Table['references']>;
 }
 
@@ -145,7 +144,7 @@ export const fieldsOf = (table: ServiceTable, names: string[]) =>
 
 export const withId = ({ table, fields }: Pick<Query, 'table' | 'fields'>) => [...new Set([table.idField, ...fields])];
 
-/** The members of a record's JSON: one for each field that it says something about. */
+/** The members of a record's JSON: one for each field that it sets or clears. */
 export function membersOf(
   fields: ServiceField[],
   record: Value[],
@@ -157,7 +156,7 @@ export function membersOf(
 export const plainMember = (field: ServiceField, value: string | null) =>
   `${JSON.stringify(field.api)}:${value === null ? 'null' : field.encode(value)}`;
 
-/** Cuts a list into parts of at most `most` items, and at most `room` by `sizeOf`. */
+/** Splits a list into chunks of at most `max` items, whose sizes add up to at most `maxSize`. */
 export function* chunks<T>(
   items: T[],
   max: number,

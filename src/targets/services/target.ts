@@ -9,13 +9,13 @@ import type { Describe, Service, ServiceField, ServiceTable } from './service.js
 import { TempDatabase } from './temp-database.js';
 import { undo } from './undo/undo.js';
 
-/** What has been learnt of a service's tables, by the name that was asked for and by id. */
+/** Described tables by the name that was requested, and their references by table id. */
 export interface SchemaCache {
   tables: Map<string, ServiceTable | undefined>;
   references: Map<string, Table['references'] | undefined>;
 }
 
-/** Quickbase, Salesforce or Marketo. What it writes is there at once, so it has nothing to commit or to mark. */
+/** Quickbase, Salesforce or Marketo. Writes take effect at once, so there is no commit and no commit mark. */
 export class ServiceTarget implements Target {
   readonly capabilities = { transactions: false, makesTables: false };
   readonly #locks = new Locks();
@@ -59,7 +59,8 @@ export class ServiceTarget implements Target {
 
   draft({ name }: NewTable): Promise<Table> {
     throw new LadingError(
-      'table_not_found', `There is no table ${quoted(name)}, and Lading cannot make one in ${this.#name}. Make it there first`,
+      'table_not_found',
+      `There is no table ${quoted(name)}, and Lading cannot make one in ${this.#name}. Make it there first`,
     );
   }
 
@@ -69,7 +70,10 @@ export class ServiceTarget implements Target {
 
   parseScript(sql: string): ScriptStep[] {
     if (sql.trim() === '') return [];
-    throw new LadingError('unsupported', `${this.#name} runs no SQL statements. Remove them, or import into a database`);
+    throw new LadingError(
+      'unsupported',
+      `${this.#name} runs no SQL statements. Remove them, or import into a database`,
+    );
   }
 
   whyNoUrns(): string {
@@ -125,7 +129,10 @@ export class ServiceTarget implements Target {
   async wasCommitted(): Promise<undefined> {}
 
   setUp(): Promise<string[]> {
-    throw new LadingError('unsupported', `Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`);
+    throw new LadingError(
+      'unsupported',
+      `Lading keeps no tables of its own in ${this.#name}, so there is nothing to set up`,
+    );
   }
 
   async commit(): Promise<void> {}

@@ -3,7 +3,7 @@ import type { Value } from '../../values/types.js';
 
 const PAGE = 2000;
 
-/** JSON has no undefined, and no value is a number. */
+/** Replaces undefined, which JSON lacks, with 0. No real value is a number. */
 export const packed = (values: Value[]) => values.map((value) => (value === undefined ? 0 : value));
 
 export function unpacked(values: (Value | 0)[]): Value[] {
@@ -11,7 +11,7 @@ export function unpacked(values: (Value | 0)[]): Value[] {
   return values as Value[];
 }
 
-/** Room on the disk for what a run must remember. It has no name there, so nothing is left of it after any crash. */
+/** A temporary SQLite database for a run's working data. Its file has no name, so a crash leaves nothing behind. */
 export class TempDatabase {
   readonly #database = new Sqlite('');
   readonly #statements = new Map<string, Sqlite.Statement>();
@@ -22,7 +22,7 @@ export class TempDatabase {
     this.#database.exec('PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000; BEGIN');
   }
 
-  /** Makes a table, and gives its name. */
+  /** Creates a table, and returns its name. */
   table(columns: string, ...indexes: string[]): string {
     const name = `t${this.#tables++}`;
     this.#database.exec(`CREATE TABLE ${name} (${columns})`);
@@ -34,7 +34,7 @@ export class TempDatabase {
     this.#database.exec(`CREATE INDEX IF NOT EXISTS ${table}_${column} ON ${table} (${column})`);
   }
 
-  /** Gives the number of rows that changed. */
+  /** Returns the number of rows that changed. */
   run(sql: string, ...values: unknown[]): number {
     return this.#prepared(sql).run(values).changes;
   }
@@ -48,8 +48,8 @@ export class TempDatabase {
   }
 
   /**
-   * Pages through a query that gives a rising number first, and takes the last one seen as its first parameter. No statement
-   * stays open between pages, so the caller can write meanwhile.
+   * Pages through a query whose first column is an increasing number, and whose first parameter is the last number
+   * seen. No statement stays open between pages, so the caller can write meanwhile.
    */
   *pages<Row extends [number, ...unknown[]]>(sql: string, size = PAGE, ...values: unknown[]): Generator<Row[]> {
     for (let last = -1; ; ) {

@@ -1,4 +1,4 @@
-// Values on their way to and from a service. Each has one spelling here, so that equal values are equal texts.
+// Converts values to and from a service's JSON. Each value has one normal form, so that equal values are equal texts.
 
 import { listed, quoted } from '../../core/wording.js';
 import type { TextType, Value } from '../../values/types.js';
@@ -8,18 +8,18 @@ export interface Codec {
   form: 'text' | 'number' | 'boolean' | 'date' | 'datetime' | 'time' | 'list' | 'file';
   /** What a cleared field holds. */
   empty: string | null;
-  /** Canonical text to its one spelling. */
+  /** Converts the mapping's text to the normal form. */
   normalize(value: string): string;
   /** To JSON, as text so that a number keeps every digit. */
   encode(value: string): string;
   decode(json: unknown): string | null;
-  /** For a field where two spellings are one value, and both are worth keeping. */
+  /** The form to compare, for a field where two spellings are equal but each must be kept as it is. */
   comparable?(value: string): string;
 }
 
 const NUMBER = /^([-+]?)(\d*)(?:\.(\d*))?(?:e([-+]?\d{1,3}))?$/i;
 
-/** With no exponent, and no zero that says nothing. */
+/** Writes a number with no exponent, and no leading or trailing zeros. */
 export function plainNumber(text: string): string {
   if (/^-?[1-9]\d*$/.test(text)) return text;
   const [, sign, whole = '', fraction = '', exponent = '0'] = NUMBER.exec(text) ?? [];
@@ -31,7 +31,7 @@ export function plainNumber(text: string): string {
   return sign === '-' && plain !== '0' ? `-${plain}` : plain;
 }
 
-/** Reads JSON, and gives a number as text where a double might not hold its digits. */
+/** Parses JSON, but returns a number as text if a double might lose its digits. */
 export function parseJson(text: string): unknown {
   if (!/[:,[] ?-?[\d.]{16}/.test(text)) return JSON.parse(text);
   return JSON.parse(
@@ -41,7 +41,11 @@ export function parseJson(text: string): unknown {
   );
 }
 
-export function codec(form: Codec['form'], overrides: Partial<Codec> = {}, read?: (json: unknown) => string | null): Codec {
+export function codec(
+  form: Codec['form'],
+  overrides: Partial<Codec> = {},
+  read?: (json: unknown) => string | null,
+): Codec {
   const { normalize = (value) => value, empty = null } = overrides;
   const textOf = (json: unknown) => normalize(typeof json === 'object' ? JSON.stringify(json) : String(json));
   return {
@@ -84,7 +88,7 @@ export function itemsOf(text: string): string[] | undefined {
   }
 }
 
-/** `toWire` gives what is sent for the items, and `fromWire` the items of what was read. */
+/** `toWire` converts the items to the JSON to send, and `fromWire` converts received JSON to items. */
 export function list(toWire: (items: string[]) => unknown, fromWire: (json: unknown) => string[]): Codec {
   const serialize = (items: string[]) => (items.length > 0 ? JSON.stringify([...new Set(items)]) : '');
   return codec(
@@ -112,7 +116,7 @@ export function listType(choices?: string[], validateItem?: (item: string) => st
   return { kind: 'text', validate: reason };
 }
 
-/** A value from the mapping, as a service will hold it. None of them keeps an empty text apart from no value. */
+/** A value from the mapping, as a service will store it. No service distinguishes an empty text from null. */
 export const normalized = (field: ServiceField, value: Value): Value =>
   value === undefined ? value : (value && field.normalize(value)) || field.empty;
 
@@ -121,7 +125,7 @@ const comparableOf = (field: ServiceField, value: string) => field.comparable?.(
 export const isSame = (field: ServiceField, a: Value, b: Value) =>
   a === b || (typeof a === 'string' && typeof b === 'string' && comparableOf(field, a) === comparableOf(field, b));
 
-/** One text for all the values that the service may take for the same. */
+/** A key that is equal for all values that the service might treat as the same. */
 export function looseKey(fields: ServiceField[], values: Value[]): string {
   const parts = fields.map((field, i) => {
     const value = comparableOf(field, values[i] ?? '');
@@ -132,18 +136,18 @@ export function looseKey(fields: ServiceField[], values: Value[]): string {
 
 export const valuesIn = (fields: ServiceField[], stored: StoredRecord): Value[] => fields.map(({ api }) => stored[api]);
 
-/** Whether a record with the same loose key has this key however the service matches. */
+/** Whether a record with the same loose key matches, whether or not the service ignores case. */
 export const isCertainMatch = (fields: ServiceField[], key: string[], stored: StoredRecord) =>
   fields.every(({ matching, api }, i) => matching !== 'unknown' || stored[api] === key[i]);
 
-// A record that is not written yet has no id, so a rehearsal gives it a text that no service would.
+// A record that is not written yet has no id, so a dry run gives it a placeholder that no service would use.
 const PLACEHOLDER = '\0';
 export const placeholderId = (record: string, line: number, isNew: boolean) =>
   [PLACEHOLDER + (isNew ? 'new' : 'some'), record, line].join(PLACEHOLDER);
 export const isPlaceholderId = (value: Value) => value?.[0] === PLACEHOLDER;
 export const isNewPlaceholderId = (id: Value) => id?.startsWith(`${PLACEHOLDER}new`) ?? false;
 
-/** A value for people. */
+/** A value as plans and messages show it. */
 export function displayValue(field: ServiceField, value: Value): string | null {
   if (value === undefined || value === null) return null;
   if (isPlaceholderId(value)) return `(new ${value.split(PLACEHOLDER)[2]})`;

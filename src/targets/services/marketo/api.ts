@@ -25,7 +25,7 @@ export interface Reason {
 
 const CODES: Partial<Record<CallFailure['kind'], string[]>> = {
   expired: ['601', '602'],
-  // A call that met an outage was not executed, so it is waited out as a busy service is.
+  // Marketo does not execute a call during an outage, so its outage codes count as throttling.
   throttled: ['606', '615', '608', '614', '713', '1016'],
   quota: ['607'],
   unknownOutcome: ['604', '611', '502'],
@@ -82,7 +82,7 @@ export class Api {
     return this.client.send({ method, url: this.#base + path, ...rest });
   }
 
-  /** Asking early gives the same token, so a new one is asked for only once the old is refused. */
+  /** Marketo returns the same token until it expires, so a new one is requested only after the old one is refused. */
   async #signIn(): Promise<SignIn> {
     const { clientId, clientSecret } = this.settings;
     const query = new URLSearchParams({

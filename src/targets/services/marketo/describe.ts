@@ -33,7 +33,10 @@ export interface MarketoTable extends ServiceTable {
 
 export const LEADS = 'leads';
 
-/** A custom field of some types can be searched by, and a description does not say which fields are custom. These are not. */
+/**
+ * Standard fields that are not searchable. Custom fields of some types are, but a description does not say which fields
+ * are custom.
+ */
 const STANDARD = new Set(
   `firstName middleName lastName salutation title department company site industry website mainPhone phone mobilePhone fax
   address city state postalCode country billingStreet billingCity billingState billingPostalCode billingCountry
@@ -99,7 +102,8 @@ function tableOf(name: string, described: Described): MarketoTable {
       readOnly: !generatedId && !isDedupe && (field.updateable === false || field.dataType === 'formula'),
       generatedId,
       needed: isDedupe,
-      // Two spellings of an email address are one person, whatever Marketo makes of them. Other keys may differ by case alone.
+      // Email addresses that differ in case are always treated as one person. For other text keys, Marketo's matching
+      // is unknown.
       matching: fieldCodec !== TEXT || generatedId ? 'exact' : field.dataType === 'email' ? 'caseless' : 'unknown',
     };
   });
@@ -126,7 +130,7 @@ function tableOf(name: string, described: Described): MarketoTable {
     references: (described.relationships ?? []).flatMap(({ field, relatedTo }) => {
       if (!relatedTo) return [];
       const toLead = /^leads?$/i.test(relatedTo.name);
-      // A link names a lead's field as people see it: `Id`, `Email Address`.
+      // A link names a lead's field by its label, such as `Id` or `Email Address`.
       const to = toLead
         ? relatedTo.field.replace(/^id$/i, 'id').replace(/^email(?: address)?$/i, 'email')
         : relatedTo.field;

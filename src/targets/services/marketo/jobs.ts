@@ -1,4 +1,4 @@
-// The bulk import of leads. It names the rows that failed, and only counts the others.
+// Marketo's bulk import of leads. Its results list the failed rows, and only count the others.
 import { randomUUID } from 'node:crypto';
 import { isCallFailure } from '../client.js';
 import { jobFile, resultReader } from '../job-files.js';
@@ -20,7 +20,7 @@ export class LeadImports implements BulkApi {
   // A file must be under 10 MB.
   readonly records = 100_000;
   readonly bytes = 9_500_000;
-  /** Upload, and ask. */
+  /** One upload and one status request. */
   readonly calls = 2;
   readonly blanksMayClear = true;
   readonly returnsIds = false;
@@ -31,7 +31,7 @@ export class LeadImports implements BulkApi {
     return (table as MarketoTable).isLeads;
   }
 
-  /** Whether the word NULL clears a field or is kept as text is not confirmed, so neither meaning is left to it. */
+  /** It is not confirmed whether the text NULL clears a field, so neither a clear nor that text goes in a job. */
   supportsValue(_: ServiceField, cell: string | null): boolean {
     return cell !== null && !/^null$/i.test(cell) && cell === cell.trim();
   }
@@ -48,7 +48,7 @@ export class LeadImports implements BulkApi {
       {
         body: Buffer.concat([Buffer.from(head), file, Buffer.from(`\r\n--${boundary}--\r\n`)]),
         type: `multipart/form-data; boundary=${boundary}`,
-        // A second job could run beside the first, and two that meet on a new key each make a lead of it.
+        // A second job could run beside the first, and each would create a lead for the same new key.
         writes: 'once',
       },
     );
@@ -88,7 +88,7 @@ export class LeadImports implements BulkApi {
     const none = new Map<number, string>();
     const failures = failed > 0 ? await reasonsIn('failures', 'Import Failure Reason') : none;
     const warnings = numOfRowsWithWarning ? await reasonsIn('warnings', 'Import Warning Reason') : none;
-    // Only if the counts add up is a row that is not named known to be saved. If not, ordinary calls settle each one.
+    // An unlisted row is known to be saved only if the counts add up. Otherwise each is sent again in an ordinary call.
     const addsUp = failures.size >= failed && (processed ?? length) >= length - failures.size;
     return write.records.map((_, i): RecordResult => {
       if (failures.has(i)) return { error: `Marketo refused the record: ${failures.get(i)}` };

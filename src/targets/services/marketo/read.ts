@@ -18,10 +18,10 @@ import type { Api } from './api.js';
 import type { MarketoTable } from './describe.js';
 
 export const MAX_RECORDS = 300;
-/** An address takes 8 KB. */
+/** A URL may have at most 8 KB. */
 const MAX_QUERY_LENGTH = 7000;
 
-/** Asks by one field, or with `by` of several, by the dedupe fields. */
+/** Filters by one field, or by all the dedupe fields if `by` has several. */
 interface Filter {
   by: ServiceField[];
   keys: string[][];
@@ -40,7 +40,7 @@ export function validateSearch(table: MarketoTable, by: ServiceField[], values?:
     ];
     return `Marketo finds records of ${table.name} only by given values of one of these: ${listed(choices)}. Search by one of them`;
   }
-  // The first is the one that is asked by, and a comma would split its value in two.
+  // The search uses the first searchable field, and a comma would split its value in two.
   const value = values?.[at(usable, 0)];
   return value?.includes(',')
     ? `Marketo cannot search for ${quoted(value)}, because it has a comma. Go by another field`
@@ -61,7 +61,8 @@ function filterOf(table: MarketoTable, { where, paired }: Query): Filter {
     return { by: [plain], keys: [...new Set(valuesOf(plain))].map((value) => [value]) };
   if (!byDedupe) {
     const commas = lists.map(({ values }) => values.find((value) => value?.includes(',')) ?? '');
-    throw new LadingError('unsupported',
+    throw new LadingError(
+      'unsupported',
       validateSearch(
         table,
         lists.map(({ field }) => field),
@@ -79,7 +80,13 @@ function filterOf(table: MarketoTable, { where, paired }: Query): Filter {
   return { by: table.dedupe, keys };
 }
 
-function requestPage(api: Api, table: MarketoTable, { by, keys }: Filter, names: string[], nextPageToken: string | undefined) {
+function requestPage(
+  api: Api,
+  table: MarketoTable,
+  { by, keys }: Filter,
+  names: string[],
+  nextPageToken: string | undefined,
+) {
   const path = `/rest/v1${table.path}.json`;
   const paging = nextPageToken === undefined ? undefined : { nextPageToken };
   if (by.length > 1 || keys.some(([value]) => value?.includes(','))) {
@@ -118,7 +125,7 @@ async function* pages(api: Api, query: Query, filter: Filter): AsyncGenerator<St
       token = body.nextPageToken;
     }
   } catch (error) {
-    // It gives no more than 1,000 matches for one filter.
+    // Marketo refuses a filter with more than 1,000 matches, so the keys are split.
     if (!isCallFailure(error, 'refused') || error.failure.serviceCode !== '1003') throw error;
     if (filter.keys.length === 1)
       throw api.client.error({

@@ -11,7 +11,7 @@ import { remove, write } from './write.js';
 export class Marketo implements Service {
   readonly capabilities = {
     records: MAX_RECORDS,
-    // A body takes 1 MB.
+    // A request's body may have at most 1 MB.
     bytes: 990_000,
     overhead: { record: 3, field: 4 },
     limitsOperation: true,

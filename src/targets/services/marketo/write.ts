@@ -16,7 +16,7 @@ interface Item {
 /** Marketo's codes for "not found" and "already exists", with the operation that the record would have needed. */
 const NEEDED_OPERATIONS: Record<string, Operation> = { '1004': 'insert', '1005': 'update' };
 
-/** Leads are answered in order, and custom objects by `seq`. */
+/** Results for leads come in order. Those for custom objects are numbered by `seq`. */
 function inOrder(items: Item[] = [], count: number): (Item | undefined)[] {
   if (items.some(({ seq }) => seq === undefined)) return items.length === count ? items : [];
   const bySeq = new Map(items.map((item) => [item.seq, item]));
@@ -36,7 +36,7 @@ export async function write(api: Api, { table: given, fields, key, records, only
     writes: keyField ? 'repeatable' : 'once',
   });
   return inOrder(body.result, records.length).map((item, i): RecordResult => {
-    if (!item) return { error: 'Marketo did not say what became of the record', outcomeUnknown: true };
+    if (!item) return { error: 'Marketo returned no result for the record', outcomeUnknown: true };
     const { status, reasons = [], [table.idField.api]: id } = item;
     if (status === 'created' || status === 'updated') {
       const effect = status === 'created' ? 'inserted' : 'updated';

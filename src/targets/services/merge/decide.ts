@@ -2,7 +2,14 @@
 import { at } from '../../../core/lists.js';
 import { quoted } from '../../../core/wording.js';
 import type { Value } from '../../../values/types.js';
-import { fieldImmutable, keyAmbiguous, notNullViolation, operationNotAllowed, type RuleError, showValues } from '../../rule-errors.js';
+import {
+  fieldImmutable,
+  keyAmbiguous,
+  notNullViolation,
+  operationNotAllowed,
+  type RuleError,
+  showValues,
+} from '../../rule-errors.js';
 import type { Change, Operation } from '../../target.js';
 import type { RecordFinder } from '../record-finder.js';
 import type { StoredRecord } from '../service.js';
@@ -10,15 +17,15 @@ import { displayValue, isCertainMatch, isPlaceholderId, isSame } from '../values
 import type { RecordLayout, RowIssue } from './record-layout.js';
 import type { Group } from './staged-rows.js';
 
-/** A record that is ready to go. Its `values` are only those to send. */
+/** A record that is ready to send. Its `values` are only those to send. */
 export interface Decision extends Group {
-  /** Absent if it has none, and so is new. */
+  /** Absent if the record has no key, and so is new. */
   key: string[] | undefined;
-  /** Absent if only the service can tell. */
+  /** Absent if only the service can tell whether the record exists. */
   operation?: Operation | 'none';
-  /** The record that it matches, where that was read. */
+  /** The matching record, if it was read. */
   stored?: StoredRecord;
-  /** The match differs in case, and the service may not take it for one. */
+  /** The match differs in case, so the service may treat it as another key. */
   isUncertainMatch?: boolean;
 }
 
@@ -28,7 +35,7 @@ function decideInsert(layout: RecordLayout, group: Group, key: string[] | undefi
   const keyText = showValues(key ?? []);
   if (key && layout.isById)
     return keyIssue({
-      code: 'record_unmatchable',
+      code: 'key_not_found',
       message: `No record in ${table.name} has the key ${keyText}. Correct it, or leave it blank to add a record`,
     });
   if (layout.only === 'update') return keyIssue(operationNotAllowed('insert', table.name, keyText));
@@ -50,13 +57,23 @@ function decideInsert(layout: RecordLayout, group: Group, key: string[] | undefi
     if (values[f] === undefined) return layout.issueAt(f, values, notNullViolation(table.name, field.name, f >= 0));
   }
   if (!values.some((value) => typeof value === 'string'))
-    return { code: 'value_required', message: `The row gives ${layout.name} no value to save. Fill it in, or mark the record "optional"` };
+    return {
+      code: 'value_required',
+      message: `The row gives ${layout.name} no value to save. Fill it in, or mark the record "optional"`,
+    };
   const sent = values.map((value, f) => (at(mappedFields, f).field.only === 'update' ? undefined : value));
   return { ...group, values: sent, key, operation: 'insert' };
 }
 
-/** A matched record keeps its key as it is spelled, as in a database. An import that does not read can only send the row's. */
-function withStoredKey({ mappedFields, spec, readsFirst: reads }: RecordLayout, group: Group, stored: StoredRecord): Group {
+/**
+ * A matched record keeps the stored spelling of its key, as in a database. Without a read, only the row's spelling is
+ * known.
+ */
+function withStoredKey(
+  { mappedFields, spec, readsFirst: reads }: RecordLayout,
+  group: Group,
+  stored: StoredRecord,
+): Group {
   if (!reads) return group;
   const storedSpelling = (value: Value, f: number) =>
     spec.key.includes(f) ? (stored[at(mappedFields, f).field.api] ?? value) : value;
@@ -75,16 +92,17 @@ function update(layout: RecordLayout, given: Group, key: string[], stored: Store
   const insertOnly = group.values.findIndex(
     (value, f) => at(mappedFields, f).field.only === 'insert' && !spec.key.includes(f) && differs(value, f),
   );
-  if (insertOnly >= 0) return layout.issueAt(insertOnly, group.values, fieldImmutable(at(mappedFields, insertOnly).field.name));
+  if (insertOnly >= 0)
+    return layout.issueAt(insertOnly, group.values, fieldImmutable(at(mappedFields, insertOnly).field.name));
   const operation = group.values.some(differs) ? 'update' : 'none';
-  // An import that does not read is refused by the service, even for a record that is as its row says.
+  // Without a read, the service enforces `allow`, and refuses even a record that is unchanged.
   if ((operation === 'update' || !layout.readsFirst) && layout.only === 'insert')
     return layout.issueAt(spec.key[0], group.values, operationNotAllowed('update', layout.table.name, showValues(key)));
   const values = group.values.map((value, f) => (spec.key.includes(f) || differs(value, f) ? value : undefined));
   return { ...group, values, key, operation, stored };
 }
 
-/** `matches` is absent where the stored records are not read. */
+/** `matches` is absent if the stored records are not read. */
 export function decide(layout: RecordLayout, group: Group, matches: RecordFinder | undefined): Decision | RowIssue {
   const key = layout.keyOf(group.values);
   if (!key) return decideInsert(layout, group, key);
@@ -99,12 +117,14 @@ export function decide(layout: RecordLayout, group: Group, matches: RecordFinder
   const found = matches.get(key);
   const exact = found.filter((stored) => isCertainMatch(layout.keyFields, key, stored));
   const [stored, other] = exact.length > 0 ? exact : found;
-  if (other)
-    return keyIssue(keyAmbiguous(layout.table.name, showValues(key), false));
+  if (other) return keyIssue(keyAmbiguous(layout.table.name, showValues(key), false));
   const isUncertainMatch = stored ? exact.length === 0 : group.round > 0;
-  // If the guess is wrong, the service does the other operation, for which these values may be wrong.
+  // If the service matches differently it does the other operation, for which these values may be wrong.
   if (isUncertainMatch && (layout.only || layout.mappedFields.some(({ on }, f) => on && !layout.spec.key.includes(f))))
-    return keyIssue({ code: 'key_ambiguous', message: `${showValues(key)} differs only in case from another key, so it may or may not be new. Spell them alike` });
+    return keyIssue({
+      code: 'key_ambiguous',
+      message: `${showValues(key)} differs only in case from another key, so it may or may not be new. Spell them alike`,
+    });
   if (!isUncertainMatch) return stored ? update(layout, group, key, stored) : decideInsert(layout, group, key);
   return { ...group, key, operation: 'update', stored, isUncertainMatch };
 }

@@ -1,32 +1,23 @@
-// Writes a record's journal as its calls are answered, so that a killed run is known as far as it got.
+// Writes a record's journal as each call is answered, so that the history knows how far a killed run got.
 import { at } from '../../../core/lists.js';
-import {
-  encodeCells,
-  type Journal,
-  type ManifestRecord,
-  type PartWriter,
-  REFUSED,
-  REPEATED,
-  SENDING,
-} from '../../journal.js';
-import type { Effect, ServiceField, StoredRecord } from '../service.js';
+import { encodeCells, type Journal, type ManifestRecord, type PartWriter } from '../../journal.js';
+import { OUTCOME_LETTERS, REFUSED, REPEATED, type RecordOutcome, SENDING } from '../../outcomes.js';
+import type { ServiceField, StoredRecord } from '../service.js';
 import { isSame } from '../values.js';
 import type { Decision } from './decide.js';
 import type { RecordLayout } from './record-layout.js';
 
-/** What an undo needs of a written record. It stands in the journal in place of a fingerprint. */
+/** What an undo needs to know of a written record. The journal stores it as JSON, in the fingerprint's column. */
 export interface UndoImage {
-  /** Absent if the service did not tell it. */
+  /** Absent if the service did not return it. */
   id?: string;
-  /** Its values as they were saved: all that are not empty if it is new, else its key and what was sent. */
+  /** The saved values: all non-empty fields of a new record, or else the key and the fields that were sent. */
   now: StoredRecord;
-  /** Its old values, if it is not new and was there to be read. */
+  /** The earlier values, if the record existed and was read first. */
   was?: StoredRecord;
 }
 
-const KINDS: Record<Effect, string> = { inserted: 'i', updated: 'u', unchanged: 'n', upserted: 'p' };
-
-/** The fields in which a change to a new record would be lost if it were deleted. */
+/** An undo checks these fields for later changes before it deletes a record. */
 export const writableFieldsOf = ({ table }: Pick<RecordLayout, 'table'>): ServiceField[] =>
   table.fields.filter((field) => !field.readOnly && field !== table.idField);
 
@@ -38,7 +29,8 @@ export function undoImageOf(
   saved?: StoredRecord,
 ): UndoImage {
   const sent: StoredRecord = {};
-  for (const [f, value] of values.entries()) if (value !== undefined) sent[at(layout.mappedFields, f).field.api] = value;
+  for (const [f, value] of values.entries())
+    if (value !== undefined) sent[at(layout.mappedFields, f).field.api] = value;
   const now = { ...sent, ...saved };
   const pick = (fields: ServiceField[], from: StoredRecord) =>
     Object.fromEntries(fields.map(({ api }) => [api, from[api] ?? null]));
@@ -102,7 +94,7 @@ export class JournalWriter {
     };
   }
 
-  /** Until it is settled, the record may have been saved. That matters to a retry if it has no key, and to an undo. */
+  /** Notes that the record may be saved from now on. A retry needs this for a record with no key, and an undo for any. */
   sending({ lines: [line], key }: Decision): void {
     if (key && !this.layout.spec.readFirst) return;
     this.#unanswered.add(line);
@@ -113,18 +105,24 @@ export class JournalWriter {
     if (this.#unanswered.delete(line)) this.#rows?.write(encodeCells([String(line), REFUSED, null]));
   }
 
-  /** Notes that all of a line's records have landed. */
+  /** Notes that all of a line's records are saved. */
   done(line: number): void {
     this.#done?.write(`${line}\n`);
   }
 
-  /** A record that `isRepeat` was written by an earlier group too, which counts for both. */
-  written({ lines, key }: Decision, effect: Effect, id: string | undefined, image?: UndoImage, isRepeat = false): void {
+  /** `isRepeat` means that an earlier group wrote the same record, which is counted only once. */
+  written(
+    { lines, key }: Decision,
+    effect: RecordOutcome,
+    id: string | undefined,
+    image?: UndoImage,
+    isRepeat = false,
+  ): void {
     const [first] = lines;
     this.#unanswered.delete(first);
     for (const line of lines) if (line !== first) this.#repeatedLines?.write(`${line}\t${first}\n`);
     const identity = key ?? (id === undefined ? [] : [id]);
-    const kind = isRepeat ? REPEATED : KINDS[effect];
+    const kind = isRepeat ? REPEATED : OUTCOME_LETTERS[effect];
     this.#rows?.write(encodeCells([String(first), kind, image ? JSON.stringify(image) : null, ...identity]));
   }
 

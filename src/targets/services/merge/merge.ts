@@ -1,4 +1,5 @@
-// The one merge for services. With no transaction to take back, it rehearses until no more rows fail, and only then sends.
+// The merge that all services share. A service cannot roll back, so the merge repeats a dry run until no more rows
+// fail, and only then sends.
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { type Issue, LadingError, messageOf } from '../../../core/errors.js';
 import { LineSet } from '../../../core/line-set.js';
@@ -73,7 +74,7 @@ export class ServiceMerge implements Merge {
     });
     let hasBegun = false;
     const beforeCall = async () => {
-      // A signal is heard only between tasks.
+      // A signal handler runs only when the event loop is free.
       await yieldToEventLoop();
       job.beforeWrite();
       if (!hasBegun) await job.beforeFirstCall?.(manifest());
@@ -82,7 +83,7 @@ export class ServiceMerge implements Merge {
 
     let stop: LadingError | undefined;
     try {
-      // What a rehearsal counted must not pass for written, however the run ends.
+      // The dry run's counts must not be reported as written, however the run ends.
       await this.#dryRun(0).finally(() => {
         for (const record of this.#records) record.reset();
       });
@@ -101,7 +102,10 @@ export class ServiceMerge implements Merge {
     return { ...this.#result(senders.flatMap(({ warnings }) => warnings)), manifest: manifest(), stop };
   }
 
-  /** A row that fails in one record leaves the earlier ones too, which may then lack what it gave. */
+  /**
+   * A row that fails in one record is removed from the earlier records too, which may then be invalid. So the dry run
+   * repeats.
+   */
   async #dryRun(limit: number): Promise<void> {
     for (let mustRepeat = true; mustRepeat; ) {
       mustRepeat = false;
@@ -117,22 +121,25 @@ export class ServiceMerge implements Merge {
   #failUnsent(cause: string, retryable: boolean | undefined): void {
     const message = `The row was not sent. ${cause.replace(/\.$/, '')}. "lading retry" sends what is left`;
     for (const { rows, finished: settled } of this.#records)
-      for (const line of rows.lines) if (!settled.has(line)) this.#failedRows.fail(line, { code: 'row_not_run', message, retryable });
+      for (const line of rows.lines)
+        if (!settled.has(line)) this.#failedRows.fail(line, { code: 'row_not_run', message, retryable });
   }
 
-  /** How many more calls an import would make for a record than this plan has. It may be fewer. */
+  /** The calls that an import would make for a record, less those that only the plan made. It may be negative. */
   #additionalCalls(record: RecordMerge): number {
     const { layout, outbox } = record;
     const { readBack } = this.service.capabilities;
     const callsOf = (finders: RecordFinder[]) => finders.reduce((sum, finder) => sum + finder.calls, 0);
-    // Whatever reads this table later reads it again once it is written.
+    // Later records that read this table read it again after it is written.
     const readAgain = record.laterFinders.filter(
       (finder) => !this.#records.some(({ planOnlyFinders }) => planOnlyFinders.includes(finder)),
     );
     let calls = callsOf(readAgain) - callsOf(record.planOnlyFinders);
 
     const isSent = (field: unknown) => layout.mappedFields.some((mapped) => mapped.field === field);
-    const notReturned = RecordSender.fieldsToReadBack(record).filter((field) => layout.spec.readFirst || !isSent(field));
+    const notReturned = RecordSender.fieldsToReadBack(record).filter(
+      (field) => layout.spec.readFirst || !isSent(field),
+    );
     for (const { decisions, jobs } of outbox.batches()) {
       const returnsIds = jobs?.returnsIds ?? true;
       calls += jobs?.calls ?? 1;
@@ -147,7 +154,9 @@ export class ServiceMerge implements Merge {
       mappedFields.flatMap(({ field, column }) =>
         field === table.idField && !isById
           ? {
-              code: 'column_unused' as const, column, message: `Column ${quoted(column ?? field.name)} is not imported: ${field.name} is not the key, and cannot be written`,
+              code: 'column_unused' as const,
+              column,
+              message: `Column ${quoted(column ?? field.name)} is not imported: ${field.name} is not the key, and cannot be written`,
             }
           : [],
       ),

@@ -8,22 +8,22 @@ import type { RecordLayout } from './record-layout.js';
 
 /** From this many records, jobs are the default. */
 const BULK_THRESHOLD = 10_000;
-/** Where a job holds only records that say the same fields: how many such kinds get jobs. */
+/** For a service whose jobs need every record to set the same fields: the most such groups that get jobs. */
 const MAX_JOB_GROUPS = 8;
-/** A job is in memory until it is answered, and what that takes goes by its cells. */
+/** A job stays in memory until its results arrive, and its size depends on its number of cells. */
 const MAX_JOB_CELLS = 300_000;
 
 export interface Batch {
   decisions: Decision[];
-  /** Present if it goes as a job. */
+  /** Present if the batch is sent as a bulk job. */
   jobs?: BulkApi;
 }
 
-/** Holds what is to be sent on the disk, since how it goes depends on how much there is. */
+/** Keeps the records to send on disk, because their total number decides between calls and bulk jobs. */
 export class Outbox {
   readonly #table: string;
   readonly #jobs: BulkApi | undefined;
-  /** How many keyed records there are of each kind that a job could take. */
+  /** The number of records in each group that a job could take. */
   readonly #jobGroups = new Map<string, number>();
   #rounds = 0;
   #size = 0;
@@ -35,7 +35,7 @@ export class Outbox {
   ) {
     const { service, spec, table, only, readsFirst: reads } = layout;
     this.#table = tempDb.table('route TEXT, callBytes INTEGER, fileBytes INTEGER, decision TEXT');
-    // A job cannot be kept from inserting or from updating.
+    // A job always upserts, so `allow` can be enforced only by reading first.
     this.#jobs =
       spec.bulk !== false && service.jobs?.supportsTable(table) && (!only || reads) ? service.jobs : undefined;
   }
@@ -46,7 +46,7 @@ export class Outbox {
     [this.#rounds, this.#size] = [0, 0];
   }
 
-  /** Gives false for a record that no call can hold. With `onlyCount`, its values are not kept. */
+  /** Returns false if the record is too large for any call. With `countOnly`, its values are not stored. */
   add(decision: Decision, countOnly: boolean): boolean {
     const { overhead, bytes } = this.layout.service.capabilities;
     let [callBytes, fileBytes] = [overhead.record, this.fields.length];
@@ -69,7 +69,7 @@ export class Outbox {
     return true;
   }
 
-  /** For what was only counted, a batch has the right length and nothing in it. */
+  /** If the records were added with `countOnly`, each batch has the right length but holds only nulls. */
   *batches(): Generator<Batch> {
     const { spec, service } = this.layout;
     const jobs = (spec.bulk ?? this.#size >= BULK_THRESHOLD) ? this.#jobs : undefined;
@@ -85,8 +85,10 @@ export class Outbox {
     const limits = { records: Math.min(spec.batch ?? records, records), bytes };
     const handled = ['new', ...groups].map((group) => `'${group}'`).join();
     yield* this.#split(`route NOT IN (${handled}) AND route NOT LIKE 'round%'`, 'callBytes', limits);
-    for (let round = 1; round <= this.#rounds; round++) yield* this.#split(`route = 'round ${round}'`, 'callBytes', limits);
-    // Records with no key go apart, since only their calls cannot be repeated. A job's results could not be told apart.
+    for (let round = 1; round <= this.#rounds; round++)
+      yield* this.#split(`route = 'round ${round}'`, 'callBytes', limits);
+    // Records with no key get calls of their own, because only those calls cannot be retried. They never go in a job,
+    // whose results are matched by key.
     yield* this.#split("route = 'new'", 'callBytes', limits);
   }
 
@@ -107,7 +109,9 @@ export class Outbox {
   }
 
   *#split(condition: string, measure: 'callBytes' | 'fileBytes', limits: Limits, jobs?: BulkApi): Generator<Batch> {
-    const max = jobs ? Math.min(limits.records, Math.max(BULK_THRESHOLD, MAX_JOB_CELLS / this.fields.length)) : limits.records;
+    const max = jobs
+      ? Math.min(limits.records, Math.max(BULK_THRESHOLD, MAX_JOB_CELLS / this.fields.length))
+      : limits.records;
     let [decisions, bytes]: [Decision[], number] = [[], 0];
     for (const [, size, json] of this.tempDb.rows<[number, number, string | null]>(
       `SELECT rowid, ${measure}, decision FROM ${this.#table} WHERE rowid > ? AND ${condition}`,

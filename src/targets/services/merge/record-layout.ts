@@ -1,4 +1,4 @@
-// A record of a template, as a service is to take it.
+// How one record of a template maps to a service: its fields, its key, and whether it must read before it writes.
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
 import type { RuleError } from '../../rule-errors.js';
@@ -12,7 +12,7 @@ export interface LayoutField extends MappedField {
   field: ServiceField;
   /** Where a lookup's values start among the record's inputs. */
   input: number;
-  /** What an import sends in its place, where the service can do the lookup itself and no key repeats. */
+  /** The field to send instead, if the service can do the lookup itself and no key repeats. */
   parent?: ServiceField;
 }
 
@@ -26,7 +26,7 @@ export class RecordLayout {
   readonly only: Operation | undefined;
   /** An import reads the matching records before it writes. */
   readonly readsFirst: boolean;
-  /** The fields that later records take from it. */
+  /** The fields that later records take from this one through a `ref`. */
   readonly returns: ServiceField[];
 
   constructor(
@@ -47,12 +47,13 @@ export class RecordLayout {
     const allowed = (['insert', 'update'] as const).filter((operation) => allow.includes(operation));
     this.only = allowed.length === 1 ? allowed[0] : undefined;
 
-    // An upsert cannot be told "only if new" for a field, so those rules need to know what is there.
+    // An upsert cannot limit a field to inserts or to updates, so those rules need the stored records.
     const others = this.mappedFields.filter((_, f) => !spec.key.includes(f));
     const isLimited = this.isById ? this.only === 'update' : service.capabilities.limitsOperation && !spec.bulk;
     const needsStored = others.some(({ on, field }) => on ?? field.only) || (this.only !== undefined && !isLimited);
     this.readsFirst = spec.key.length > 0 && Boolean(spec.readFirst || needsStored);
-    // The service finds a lookup bad only as it writes: too late for a row that has other records, or may share this one.
+    // The service reports a failed lookup only when it writes. That is too late if the row has other records, or shares
+    // this one with other rows.
     const mayShare = this.mappedFields.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
     const isIndependent = records.length === 1 && !groupOf && !mayShare;
     for (const mapped of this.readsFirst || !isIndependent ? [] : others) {
@@ -67,13 +68,13 @@ export class RecordLayout {
     return this.spec.name;
   }
 
-  /** Nothing for a record that has no key, and so is new. */
+  /** Returns undefined for a record that has no key, and so is new. */
   keyOf(values: Value[]): string[] | undefined {
     const key = this.spec.key.map((f) => values[f]);
     return key.length > 0 && key.every((value) => typeof value === 'string') ? key : undefined;
   }
 
-  /** A complaint about the value at a position, which names its column. */
+  /** Adds the column and the value of the field at `position` to an error. */
   issueAt(position: number | undefined, values: Value[], error: RuleError): RowIssue {
     const mapped = this.mappedFields[position ?? -1];
     const column = mapped?.column ?? mapped?.lookup?.by[0]?.column;

@@ -1,11 +1,12 @@
-// Takes one record of a template through a rehearsal, or to the service.
+// The merge of one record of a template: its staged rows, the decision for each key, and its outbox.
 
 import { LineSet } from '../../../core/line-set.js';
-import { outcomeUnknown, staleRow } from '../../rule-errors.js';
 import { at } from '../../../core/lists.js';
+import type { RecordOutcome } from '../../outcomes.js';
+import { outcomeUnknown, staleRow } from '../../rule-errors.js';
 import type { Change, EarlierAppend, MergeJob, RecordCounts, RecordSummary } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
-import type { Effect, StoredRecord } from '../service.js';
+import type { StoredRecord } from '../service.js';
 import type { TempDatabase } from '../temp-database.js';
 import { placeholderId } from '../values.js';
 import { changeOf, type Decision, decide } from './decide.js';
@@ -18,18 +19,18 @@ const EFFECTS = { insert: 'inserted', update: 'updated', none: 'unchanged' } as 
 
 const noCounts = () => ({ inserted: 0, updated: 0, unchanged: 0, upserted: 0, repeats: 0 });
 
-export const effectOf = ({ operation }: Decision): Effect => (operation ? EFFECTS[operation] : 'upserted');
+export const effectOf = ({ operation }: Decision): RecordOutcome => (operation ? EFFECTS[operation] : 'upserted');
 
 export class RecordMerge {
   readonly rows: StagedRows;
   readonly outbox: Outbox;
-  /** Absent where the stored records are not read. */
+  /** Absent if the stored records are not read. */
   matches: RecordFinder | undefined;
-  /** The lines whose record is known to be as they say, and those of them for which it was written. */
+  /** `finished` has the lines whose record is up to date, and `written` those of them that needed a write. */
   readonly finished = new LineSet();
   readonly written = new LineSet();
   summary: Required<RecordCounts> & RecordSummary = noCounts();
-  /** What the last rehearsal found. */
+  /** The changes that the last dry run found. */
   changes: Change[] = [];
   hasUncertainMatch = false;
   readonly #links: string;
@@ -73,14 +74,14 @@ export class RecordMerge {
     return later.flatMap(({ finders }) => finders.filter(({ table }) => table.id === this.layout.table.id));
   }
 
-  /** The finders that an import does without. */
+  /** The finders that only a plan uses. */
   get planOnlyFinders(): RecordFinder[] {
     const { layout, rows, matches } = this;
     const parents = [...rows.lookups].flatMap(([f, finder]) => (at(layout.mappedFields, f).parent ? finder : []));
     return matches && !layout.readsFirst ? [...parents, matches] : parents;
   }
 
-  /** Forgets a rehearsal, but not what it read. */
+  /** Clears the results of a dry run, but keeps the records that it read. */
   reset(): void {
     this.summary = noCounts();
     this.outbox.clear();
@@ -88,7 +89,7 @@ export class RecordMerge {
     for (const finder of this.finders) finder.forget(false);
   }
 
-  /** Finds all that can be known without writing, and what would be written. */
+  /** Fails every row that can be found invalid without writing, and counts what would be written. */
   async dryRun(limit: number): Promise<void> {
     const { layout, laterFinders } = this;
     this.changes = [];
@@ -106,7 +107,7 @@ export class RecordMerge {
     });
   }
 
-  /** Judges each group, and fills the outbox. `onDecision` also hears of those that need not be sent. */
+  /** Decides each group's operation, and fills the outbox. `onDecision` is also called for groups that need no write. */
   async prepare(isDryRun: boolean, onDecision: (decision: Decision) => void): Promise<void> {
     const { layout, rows, matches, outbox } = this;
     await rows.resolveReferences((record, line) => at(this.all, record).#linkOf(line));
@@ -130,7 +131,7 @@ export class RecordMerge {
       else
         this.fail(group, {
           code: 'limit_exceeded',
-message: `The record is more than ${layout.service.client.name} takes in a call. Shorten its values`,
+          message: `The record is more than ${layout.service.client.name} takes in a call. Shorten its values`,
         });
     }
   }
@@ -139,21 +140,21 @@ message: `The record is more than ${layout.service.client.name} takes in a call.
     for (const line of lines) this.failedRows.fail(line, issue);
   }
 
-  count({ lines }: Group, effect: Effect, isRepeat: boolean): void {
+  count({ lines }: Group, effect: RecordOutcome, isRepeat: boolean): void {
     if (!isRepeat) this.summary[effect]++;
     if (this.layout.returns.length === 0) this.summary.repeats += lines.length - (isRepeat ? 0 : 1);
   }
 
   toStored(values: Group['values']): StoredRecord {
     const { mappedFields } = this.layout;
-    // A field that the service looks up itself was given another value than the one that it will hold.
+    // A field that the service looks up is sent the lookup's input, which is not the value that it will hold.
     const isOwn = (f: number) => this.rows.fields[f] === at(mappedFields, f).field;
     return Object.fromEntries(
       values.flatMap((value, f) => (value !== undefined && isOwn(f) ? [[at(mappedFields, f).field.api, value]] : [])),
     );
   }
 
-  /** Keeps what later records take from this one. */
+  /** Stores the values that later records take from this one through a `ref`. */
   link({ lines }: Group, record: StoredRecord): void {
     const { returns } = this.layout;
     if (returns.length === 0) return;
@@ -169,10 +170,14 @@ message: `The record is more than ${layout.service.client.name} takes in a call.
     return json === undefined ? undefined : JSON.parse(json);
   }
 
-  /** No later row can fill in an `on: insert` field, so a first row that leaves a needed one blank is judged by itself. */
+  /**
+   * No later row can fill in an `on: insert` field, so a first row that leaves a required one blank is validated alone.
+   */
   readonly #failIfInvalidAlone = (first: Group): boolean => {
     const { layout, matches } = this;
-    if (!layout.mappedFields.some(({ on, field }, f) => on === 'insert' && field.needed && first.values[f] === undefined))
+    if (
+      !layout.mappedFields.some(({ on, field }, f) => on === 'insert' && field.needed && first.values[f] === undefined)
+    )
       return false;
     const decision = decide(layout, first, matches);
     if ('message' in decision) this.fail(first, decision);
@@ -181,21 +186,21 @@ message: `The record is more than ${layout.service.client.name} takes in a call.
 
   async #applyHistory(): Promise<void> {
     const { job, layout, rows } = this;
-    if (layout.keyFields.length === 0 || layout.isById) this.#appendedBefore ??= await job.appendedBefore?.(layout.name);
+    if (layout.keyFields.length === 0 || layout.isById)
+      this.#appendedBefore ??= await job.appendedBefore?.(layout.name);
     if (!job.findStaleRows || layout.keyFields.length === 0) return;
     const { reasons, uncertain } = await findStaleRows(rows, job.findStaleRows);
     for (const [line, issue] of uncertain) this.failedRows.fail(line, issue);
     for (const [line, values] of reasons.size > 0 ? rows.each() : []) {
       const reason = reasons.get(line);
       if (reason === undefined) continue;
-      // A parent is shared by many rows, so the row goes on and leaves it as it is.
+      // A parent is shared by many rows, so the row is still imported but does not change the parent.
       if (layout.returns.length > 0) rows.keepOnlyKey(line, values);
-      else
-        this.failedRows.fail(line, { ...staleRow(reason), skipped: true });
+      else this.failedRows.fail(line, { ...staleRow(reason), skipped: true });
     }
   }
 
-  /** A record with no key that an earlier try of the row made, or may have made, must not be made again. */
+  /** A record with no key that an earlier run inserted, or may have inserted, must not be inserted again. */
   #decideFromEarlierRun(group: Group): Decision | RowIssue | undefined {
     const { layout } = this;
     const before = this.#appendedBefore?.(at(group.lines, 0));

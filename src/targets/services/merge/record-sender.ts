@@ -1,8 +1,8 @@
-// Sends one record of a template, batch by batch, and accounts for each answer.
+// Sends one record of a template, batch by batch, and counts and journals each result.
 
 import type { Issue } from '../../../core/errors.js';
-import { outcomeUnknown } from '../../rule-errors.js';
 import { append, at } from '../../../core/lists.js';
+import { outcomeUnknown } from '../../rule-errors.js';
 import { isCallFailure, ServiceError } from '../client.js';
 import { sendRecords } from '../send-records.js';
 import { type RecordResult, type ServiceField, type StoredRecord, withId } from '../service.js';
@@ -12,24 +12,25 @@ import { JournalWriter, undoImageOf, writableFieldsOf } from './journal-writer.j
 import type { Batch } from './outbox.js';
 import { effectOf, type RecordMerge } from './record-merge.js';
 
-/** A call with no key cannot be repeated, so its rows fail and the run goes on. After this many in a row, it ends. */
+/** An unanswered call with no key cannot be retried, so its rows fail. The run stops after this many in succession. */
 const MAX_UNANSWERED_CALLS = 3;
 const MAX_WARNINGS = 100;
 
 export class RecordSender {
   readonly journal: JournalWriter;
   readonly warnings: Issue[] = [];
-  /** The ids that were written, where one record may be written in several rounds. */
+  /** A table of the ids written so far. Present if keys that differ in case may write one record twice. */
   readonly #ids: string | undefined;
   #unanswered = 0;
 
   constructor(readonly record: RecordMerge) {
     const { layout, job, tempDb } = record;
     this.journal = new JournalWriter(layout, job.journal);
-    if (layout.keyFields.some(({ matching }) => matching === 'unknown')) this.#ids = tempDb.table('id TEXT PRIMARY KEY');
+    if (layout.keyFields.some(({ matching }) => matching === 'unknown'))
+      this.#ids = tempDb.table('id TEXT PRIMARY KEY');
   }
 
-  /** The fields that must be known of each record once it is written, besides what was sent. */
+  /** The fields whose saved values are needed after a write, for an undo or for later records. */
   static fieldsToReadBack({ layout }: RecordMerge): ServiceField[] {
     return [
       ...new Set([
@@ -39,7 +40,7 @@ export class RecordSender {
     ];
   }
 
-  /** `beforeCall` may throw to end the run. So does a service that takes no more. */
+  /** Throws if `beforeCall` does, or if the service accepts no more calls. */
   async run(beforeCall: () => Promise<void>): Promise<void> {
     const { record } = this;
     await record.prepare(false, (decision) => {
@@ -75,7 +76,8 @@ export class RecordSender {
       throw error;
     });
 
-    // The failures reach the disk first: after a crash, a row that is in the journal and not among them counts as imported.
+    // Failures are flushed first, because after a crash a row that is in the journal and has no failure counts as
+    // imported.
     for (const [i, decision] of decisions.entries()) this.#reportIssues(decision, results[i]);
     job.journal?.flush?.();
     for (const [i, decision] of decisions.entries()) {
@@ -92,11 +94,11 @@ export class RecordSender {
     if (readError)
       this.warnings.push({
         code: readError.code,
-message: `Some records were not read back, so an undo may leave them alone. ${readError.message}`,
+        message: `Some records were not read back, so an undo may leave them alone. ${readError.message}`,
       });
   }
 
-  /** Reads the written records of which something is needed that the service's answer did not tell. */
+  /** Reads the written records for which the response lacks a needed field. */
   async #readBack(decisions: Decision[], results: (RecordResult | undefined)[]): Promise<void> {
     const { record } = this;
     const { service, table, keyFields, spec } = record.layout;
@@ -127,7 +129,7 @@ message: `Some records were not read back, so an undo may leave them alone. ${re
       for (const stored of page) append(found, looseKey(by, valuesIn(by, stored)), stored);
     for (const { result, values } of searches) {
       const matches = found.get(looseKey(by, values))?.filter((stored) => isCertainMatch(by, values, stored)) ?? [];
-      // Of several records with the key, there is no telling which was written.
+      // If several records have the key, it is not known which one was written.
       const [id, other] = new Set(matches.map((stored) => stored[table.idField.api]));
       if (id && !other) Object.assign(result, { id, stored: matches[0] });
     }
@@ -154,7 +156,7 @@ message: `Some records were not read back, so an undo may leave them alone. ${re
       ? outcomeUnknown(error, layout.table.name, decision.key !== undefined)
       : { code, message: error.replace(/\.$/, '') };
     const issue = layout.issueAt(position, decision.values, cause);
-    // With no key, a record that may have been saved is not sent again.
+    // A record with no key that may have been saved must not be retried automatically.
     this.record.fail(decision, retryable && decision.key ? { ...issue, retryable } : issue);
   }
 
@@ -170,7 +172,7 @@ message: `Some records were not read back, so an undo may leave them alone. ${re
       id !== undefined &&
       record.tempDb.run(`INSERT OR IGNORE INTO ${this.#ids} VALUES (?)`, id) === 0;
     const isWritten = effect !== 'unchanged';
-    // Only a record that is surely new may be deleted by an undo.
+    // An undo may delete only a record that is known to be new.
     const image =
       layout.spec.readFirst && isWritten
         ? undoImageOf(layout, decision, effect === 'inserted', id, result.stored)

@@ -1,4 +1,4 @@
-// One record's rows on the disk: staged, given their refs and lookups, and folded by key.
+// One record's rows on disk: it stages them, resolves their refs and lookups, and groups them by key.
 
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
@@ -17,7 +17,7 @@ import type { LayoutField, RecordLayout, RowIssue } from './record-layout.js';
 export interface Group {
   lines: number[];
   values: Value[];
-  /** What the rows after the first say. They would update a new record, so its `on: update` fields take these. */
+  /** The values of the rows after the first. Those rows update a new record, so its `on: update` fields take these. */
   later?: Value[];
   /** Above 0, an earlier group has this key in another case. It may be the same record, so it must be written first. */
   round: number;
@@ -34,14 +34,14 @@ const unpack = (json: string) => unpacked(JSON.parse(json));
 const COLUMNS = 'line INTEGER PRIMARY KEY, k TEXT, json TEXT';
 
 export class StagedRows {
-  /** Those that have this record. */
+  /** The lines that have this record. */
   readonly lines = new LineSet();
   /** By the position of their field. */
   readonly lookups = new Map<number, RecordFinder>();
   /** The fields as they are sent. */
   readonly fields: ServiceField[];
   readonly #staged: string;
-  /** The rows with their refs and lookups filled in. Without any, it is the stage itself. */
+  /** The rows with their refs and lookups resolved. If there are none, this is the same table as `#staged`. */
   readonly #resolved: string;
   readonly #repeats: string;
   readonly #toResolve: { mapped: LayoutField; f: number; read: Reader }[];
@@ -54,7 +54,9 @@ export class StagedRows {
   ) {
     const { mappedFields, spec } = layout;
     this.#toResolve = mappedFields.flatMap((mapped, f) =>
-      mapped.ref || mapped.lookup ? { mapped, f, read: readerFor(mapped.field.type, { decimal: '.', round: spec.round }) } : [],
+      mapped.ref || mapped.lookup
+        ? { mapped, f, read: readerFor(mapped.field.type, { decimal: '.', round: spec.round }) }
+        : [],
     );
     this.fields = mappedFields.map(({ field, parent }) => parent ?? field);
     for (const [f, { parent }] of mappedFields.entries()) if (!parent) this.#lookUp(f);
@@ -67,7 +69,10 @@ export class StagedRows {
     for (const [f, { parent }] of this.layout.mappedFields.entries()) if (parent) this.#lookUp(f);
   }
 
-  /** Call it once all is staged. A fold would hide a row's bad lookup or fail good rows with it, so those are answered first. */
+  /**
+   * Call this after staging. If a key repeats, Lading resolves the lookups itself: otherwise grouping would hide one
+   * row's bad lookup, or fail valid rows with it.
+   */
   lookUpParentsIfKeysRepeat(): void {
     const { mappedFields } = this.layout;
     const mayBeDuplicate = `SELECT 1 FROM ${this.#staged} WHERE k NOT NULL GROUP BY k HAVING COUNT(*) > 1 LIMIT 1`;
@@ -100,7 +105,8 @@ export class StagedRows {
         if (mapped.ref && values[f] === TO_RESOLVE) values[f] = String(refLines?.[f]?.[row] ?? line);
       this.lines.add(line);
       if (this.#toResolve.length === 0) this.#insert(line, values);
-      else this.tempDb.run(`INSERT INTO ${this.#staged} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
+      else
+        this.tempDb.run(`INSERT INTO ${this.#staged} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
     }
   }
 
@@ -110,7 +116,7 @@ export class StagedRows {
       if (!this.failedRows.has(line)) yield [line, unpack(json)];
   }
 
-  /** Fills in the refs and lookups. `linkOf` gives what a row made or matched in an earlier record. */
+  /** `linkOf` returns the record that a row inserted or matched for an earlier record of the template. */
   async resolveReferences(linkOf: (record: number, line: number) => StoredRecord | undefined): Promise<void> {
     if (this.#toResolve.length === 0) return;
     for (const [f, finder] of this.lookups) {
@@ -129,7 +135,9 @@ export class StagedRows {
           ? this.#resolveRef(mapped, linkOf(mapped.ref.record, Number(values[f])))
           : this.#resolveLookup(mapped, f, values);
         const value =
-          typeof resolved === 'string' && this.fields[f] === mapped.field ? this.#convert(mapped, resolved, read) : resolved;
+          typeof resolved === 'string' && this.fields[f] === mapped.field
+            ? this.#convert(mapped, resolved, read)
+            : resolved;
         if (typeof value === 'object' && value !== null) {
           this.failedRows.fail(line, value);
           continue rows;
@@ -140,14 +148,17 @@ export class StagedRows {
     }
   }
 
-  /** Leaves a row only its key, so that it finds its record and changes nothing. */
+  /** Drops every value but the key, so that the row matches its record and changes nothing. */
   keepOnlyKey(line: number, values: Value[]): void {
     const { key } = this.layout.spec;
     const json = pack(values.map((value, f) => (key.includes(f) ? value : undefined)));
     this.tempDb.run(`UPDATE ${this.#resolved} SET json = ? WHERE line = ?`, json, line);
   }
 
-  /** In the order of their first rows. `failsAlone` is asked of a row that would start a group of several, and may fail it. */
+  /**
+   * Yields the groups in the order of their first rows. `failIfInvalidAlone` is called for a row that would start a
+   * group of several.
+   */
   *groups(failIfInvalidAlone: (first: Group) => boolean): Generator<Group> {
     const { tempDb, failedRows } = this;
     const [rows, repeats] = [this.#resolved, this.#repeats];
@@ -168,7 +179,7 @@ export class StagedRows {
     }
   }
 
-  /** Gives nothing until `groups` has found the repeated keys. */
+  /** Returns undefined until `groups` has found the repeated keys. */
   disagreements(): Disagreements | undefined {
     if (!this.#hasFoundRepeats) return undefined;
     const found = new Disagreements(this.layout.spec);
@@ -231,7 +242,7 @@ export class StagedRows {
     return key ? looseKey(this.layout.keyFields, key) : null;
   }
 
-  /** Nothing where one of them is a value that the other table could not hold. */
+  /** A lookup's inputs, or undefined if one of them is a value that the other table cannot hold. */
   #inputsOf({ input, lookup }: LayoutField, values: Value[]): string[] | undefined {
     const start = this.fields.length + input;
     const inputs = values.slice(start, start + (lookup?.by.length ?? 0));
@@ -243,7 +254,10 @@ export class StagedRows {
     const value = link?.[returns.api];
     if (value !== undefined) return value;
     const { name } = this.layout.service.client;
-    return { code: 'target_error', message: `${field.name} needs the ${returns.name} of another record, which ${name} did not return` };
+    return {
+      code: 'target_error',
+      message: `${field.name} needs the ${returns.name} of another record, which ${name} did not return`,
+    };
   }
 
   #resolveLookup(mapped: LayoutField, f: number, values: Value[]): string | null | RowIssue {
@@ -266,8 +280,7 @@ export class StagedRows {
   #convert({ field }: LayoutField, resolved: string, read: Reader): string | null | RowIssue {
     if (isPlaceholderId(resolved)) return resolved;
     const value = resolved && read(resolved);
-    if (value instanceof ParseError)
-      return foundValueInvalid(field.name, resolved, value);
+    if (value instanceof ParseError) return foundValueInvalid(field.name, resolved, value);
     return normalized(field, value) ?? null;
   }
 }

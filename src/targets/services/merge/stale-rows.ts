@@ -1,8 +1,8 @@
-// For a retry: which rows newer data has overtaken.
+// For a retry: finds the stale rows, whose records have received newer data since.
 import { append, at } from '../../../core/lists.js';
 import { overrideRemedy } from '../../../core/remedies.js';
-import { showValues } from '../../rule-errors.js';
 import type { Value } from '../../../values/types.js';
+import { showValues } from '../../rule-errors.js';
 import type { MergeJob } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
 import { fieldsOf, type ServiceField } from '../service.js';
@@ -15,7 +15,7 @@ type FindStaleRows = NonNullable<MergeJob['findStaleRows']>;
 export interface StaleRows {
   /** The reason for each line that must not change its record. */
   reasons: Map<number, string>;
-  /** The lines that are old news only if the service ignores case, where nothing shows whether it does. */
+  /** The lines that are stale only if the service ignores case, where it is not known whether it does. */
   uncertain: Map<number, RowIssue>;
 }
 
@@ -26,15 +26,16 @@ function* keysOf(rows: StagedRows) {
   }
 }
 
-/** `heedsCase` takes a field whose matching is unknown for one that tells case, and else it is taken to ignore it. */
+/** `isCaseSensitive` sets how fields with `unknown` matching are compared. */
 function reasonsOf(rows: StagedRows, findStale: FindStaleRows, isCaseSensitive: boolean): Promise<Map<number, string>> {
   const { layout, tempDb } = rows;
   const { table, keyFields, service } = layout;
   const withMatching = (fields: ServiceField[]) =>
     fields.map(
-      (field): ServiceField => (isCaseSensitive && field.matching === 'unknown' ? { ...field, matching: 'exact' } : field),
+      (field): ServiceField =>
+        isCaseSensitive && field.matching === 'unknown' ? { ...field, matching: 'exact' } : field,
     );
-  // A journal has a key as its row spelled it, and the service takes other spellings for the same.
+  // A journal has each key as its row spelled it, and the service may match other spellings too.
   const spell = (names: string[], values: Value[]) => looseKey(withMatching(fieldsOf(table, names)), values);
 
   async function matchesBy(names: string[]): Promise<Map<string, number[]>> {
@@ -49,7 +50,7 @@ function reasonsOf(rows: StagedRows, findStale: FindStaleRows, isCaseSensitive: 
       }
       return lines;
     }
-    // The other run went by another key, so only the records themselves can tell.
+    // The other run used a different key, so the records must be read to compare the two.
     const finder = new RecordFinder(service, tempDb, table, keyFields, fields);
     for (const { key } of keysOf(rows)) finder.request(key);
     await finder.fetch();
@@ -77,7 +78,7 @@ export async function findStaleRows(rows: StagedRows, findStale: FindStaleRows):
   await finder.fetch();
   for (const { line, key, values } of keysOf(rows)) {
     if (!isUncertain(line)) continue;
-    // Records in two spellings show that the service tells case.
+    // Records in two spellings show that the service is case-sensitive.
     const spellings = new Set(finder.get(key).map((stored) => JSON.stringify(valuesIn(keyFields, stored))));
     if (spellings.size > 1) continue;
     const message = `${showValues(key)} differs only in case from a key that was imported since, so the row may overwrite newer data. Look in ${table.name}`;

@@ -9,19 +9,20 @@ function failureOf(reply: Reply): CallFailure | undefined {
   const { message, description, error } = (reply.body ?? {}) as Record<string, string | undefined>;
   const failure = failureFromReply(reply, [message, description, error].filter(Boolean).join(': '));
   if (reply.status === 429 && failure) failure.waitMs ??= Number(reply.headers.get('x-ratelimit-reset')) || undefined;
-  // It gives the same status for a wrong token and for a table that the token cannot see.
+  // Quickbase answers 401 both for a wrong token and for a table that the token cannot see.
   if (reply.status === 401 && failure)
     failure.advice =
       'Check the table\'s id, "realm" and "token" in lading.yaml, and that the token is assigned to the app';
   return failure;
 }
 
-/** These travel in headers. The value is not repeated, since it may be a secret. */
+/** Validates a setting that is sent in a header. The error omits the value, which may be a secret. */
 function headerOf(settings: SettingsOf<'quickbase'>, name: 'realm' | 'token'): string {
   const value = settings[name].trim();
   if (/^[ -~]+$/.test(value)) return value;
   throw new LadingError(
-    'invalid_connection', `The "${name}" of a Quickbase connection has a line break, or a character that is not plain ASCII. Correct it in lading.yaml, or in the variable that it names`,
+    'invalid_connection',
+    `The "${name}" of a Quickbase connection has a line break, or a character that is not plain ASCII. Correct it in lading.yaml, or in the variable that it names`,
   );
 }
 

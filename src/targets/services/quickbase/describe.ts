@@ -45,7 +45,7 @@ function validateFile(text: string): string | undefined {
     if (typeof fileName === 'string' && fileName && typeof data === 'string' && !/[^\w+/=\s]/.test(data))
       return undefined;
   } catch {
-    // It gets the same advice as JSON of another shape.
+    // Invalid JSON gets the same message as JSON of the wrong shape.
   }
   return 'is not a file, such as {"fileName": "a.txt", "data": "aGk="} with its bytes in base64';
 }
@@ -136,7 +136,8 @@ export function tableOf(id: string, described: Described[]): ServiceTable {
       matching: fieldCodec.form === 'text' && !fieldCodec.comparable ? 'unknown' : 'exact',
     };
   });
-  const fieldsWhere = (predicate: (field: Described) => unknown) => fields.filter((_, i) => predicate(all[i] as Described));
+  const fieldsWhere = (predicate: (field: Described) => unknown) =>
+    fields.filter((_, i) => predicate(all[i] as Described));
   const [idField] = fieldsWhere((field) => field.id === RECORD_ID) as [ServiceField];
   const [key = idField] = fieldsWhere(({ properties }) => properties?.primaryKey);
   const unique = fieldsWhere((field) => field.unique || field.id === RECORD_ID).filter(

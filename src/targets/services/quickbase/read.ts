@@ -1,13 +1,13 @@
-// Quickbase's query language. It cannot quote every text, so such a value is asked for more widely than it was meant.
+// Reads records with Quickbase's query language. It cannot quote every text, so such a value gets a wider criterion.
 import { type Condition, chunks, type Query, type StoredRecord, storedOf, withId } from '../service.js';
 import type { Api, Cells } from './api.js';
 import { RECORD_ID } from './describe.js';
 
-/** It takes about 100, and paging needs one. */
+/** Quickbase accepts about 100 criteria in a query, and paging uses one. */
 const MAX_CRITERIA = 100;
 const MAX_VALUES = 95;
 const MAX_IDS = 50_000;
-/** A look at the whole table costs a call, which is worth it only where it can save many. */
+/** Checking the table's size costs a call, so a scan is considered only from this many keys. */
 const SCAN_THRESHOLD = 10 * MAX_VALUES;
 /** Bounds the memory that one answer takes. */
 const CELLS_PER_PAGE = 200_000;
@@ -16,15 +16,15 @@ const INESCAPABLE = /[{}]|_fid_|_ask\d*_/i;
 const ORDERINGS = {
   number: { gt: 'GT', gte: 'GTE', lt: 'LT', lte: 'LTE' },
   date: { gt: 'AF', gte: 'OAF', lt: 'BF', lte: 'OBF' },
-  // It may compare only the day, so the bound's own day must stay in.
+  // Quickbase may compare only the day, so the bound's own day must be included.
   datetime: { gt: 'OAF', gte: 'OAF', lt: 'OBF', lte: 'OBF' },
 };
 
-// Its matching ignores case, so nothing is lost by lowering the words that would split a value.
+// OR and AND would split a value. Queries ignore case, so these words can be sent in lower case.
 const quote = (text: string) =>
   `'${text.replace(/[\\']/g, '\\$&').replace(/\b(?:OR|AND)\b/g, (word) => word.toLowerCase())}'`;
 
-/** Nothing if no criterion is sure to keep every match. */
+/** Returns undefined if no criterion is certain to keep every match. */
 function criterion({ field, is }: Condition, value: string | null): string | undefined {
   const { api, form, typeName } = field;
   if (is === 'ne' || ['percent', 'duration', 'user'].includes(typeName ?? '')) return undefined;
@@ -65,7 +65,7 @@ function wheresOf(conditions: Condition[]): string[] {
 
 interface Page {
   records: StoredRecord[];
-  /** How many more there are. */
+  /** The number of matches after this page. */
   left: number;
 }
 
@@ -100,7 +100,8 @@ async function* pages(api: Api, query: Query, where: string | number[]): AsyncGe
     yield { records, left };
     if (left <= 0) return;
     const highest = records.reduce((max, record) => Math.max(max, Number(record[RECORD_ID])), 0);
-    if (!(highest > last)) throw api.client.error({ kind: 'unknownOutcome', reason: 'a page of records brought no new one' });
+    if (!(highest > last))
+      throw api.client.error({ kind: 'unknownOutcome', reason: 'a page of records brought no new one' });
     last = highest;
   }
 }

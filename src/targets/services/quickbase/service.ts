@@ -15,7 +15,7 @@ interface Relationships {
 }
 
 export class Quickbase implements Service {
-  // It takes 40 MB. Half of that keeps a call's copies in memory small.
+  // Quickbase accepts 40 MB. Half of that keeps a call's copies in memory small.
   readonly capabilities = {
     records: 10_000,
     bytes: 20_000_000,
@@ -40,7 +40,8 @@ export class Quickbase implements Service {
     const { app } = this.settings;
     if (!app)
       throw new LadingError(
-        'invalid_connection', 'Quickbase lists tables by app. Add "app" with its id to the connection, or name a table\'s id',
+        'invalid_connection',
+        'Quickbase lists tables by app. Add "app" with its id to the connection, or name a table\'s id',
       );
     const { body } = await this.#api.send<{ id: string; name: string }[]>(
       'GET',
@@ -52,7 +53,8 @@ export class Quickbase implements Service {
   async describe(id: string): Promise<ServiceTable> {
     if (!/^\w+$/.test(id))
       throw new LadingError(
-        'table_not_found', `${quoted(id)} is not the id of a Quickbase table. Take it from the table's address, as in bq1abcdef`,
+        'table_not_found',
+        `${quoted(id)} is not the id of a Quickbase table. Take it from the table's address, as in bq1abcdef`,
       );
     return tableOf(id, (await this.#api.send<Described[]>('GET', `/fields?tableId=${id}`)).body);
   }
@@ -105,7 +107,7 @@ export class Quickbase implements Service {
       writes: 'repeatable',
     });
     if (body.numberDeleted === ids.length) return [];
-    // It gives only a count.
+    // Quickbase returns only a count, so the records are read to see which remain.
     const left = new Set<unknown>();
     for await (const page of this.read({ table, fields: [], where: [{ field: table.idField, is: 'in', values: ids }] }))
       for (const stored of page) left.add(stored[table.idField.api]);

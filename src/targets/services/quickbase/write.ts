@@ -1,10 +1,10 @@
-// An upsert, and the way from its answer back to each record. The answer's order means nothing.
+// Upserts records, and matches the response to them. The response's order has no meaning.
 import { append, at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
+import type { RecordOutcome } from '../../outcomes.js';
 import { ServiceError } from '../client.js';
 import { effectAfterResend } from '../send-records.js';
 import {
-  type Effect,
   membersOf,
   type RecordResult,
   type ServiceField,
@@ -24,7 +24,7 @@ interface ResponseBody {
   };
 }
 
-/** It ignores null. */
+/** Quickbase ignores null, so a field is cleared with an empty value. */
 const member = (field: ServiceField, value: string | null) =>
   `"${field.api}":{"value":${value !== null ? field.encode(value) : field.form === 'list' ? '[]' : '""'}}`;
 
@@ -43,8 +43,8 @@ function byKey({ fields, key, records }: Write, saved: StoredRecord[]): (StoredR
 }
 
 /**
- * A record with no key can be told only by its values. Of equal ones, any will do. The fuller choose first, since a
- * default can make a sparse record look like one of them, and not the other way round.
+ * Matches records with no key by their values. Equal records are interchangeable. Records with more values are matched
+ * first, because defaults can make a saved sparse record look like a fuller one, but not the reverse.
  */
 function byValues({ fields, records }: Write, saved: StoredRecord[], accepted: number[]): (StoredRecord | undefined)[] {
   const groups = new Map<string, number[]>();
@@ -79,7 +79,7 @@ function byValues({ fields, records }: Write, saved: StoredRecord[], accepted: n
 export async function write(api: Api, call: Write): Promise<RecordResult[]> {
   const { table, fields, key, records, returning } = call;
   const keyField = fields[key[0] ?? -1];
-  // Whether 50% travels as 0.5 is not confirmed, so what was saved is compared with what was sent.
+  // It is not confirmed that 50% is sent as 0.5, so the saved value is compared with the sent one.
   const percents = fields.filter(({ typeName }) => typeName === 'percent');
   const returned = [...new Set([...(keyField ? [keyField] : fields), ...percents, ...returning])];
   const head = JSON.stringify({
@@ -99,9 +99,10 @@ export async function write(api: Api, call: Write): Promise<RecordResult[]> {
     unchangedRecordIds = [],
     lineErrors = {},
   } = body.metadata ?? {};
-  const effects = new Map<string, Effect>();
+  const effects = new Map<string, RecordOutcome>();
   const lists = { unchanged: unchangedRecordIds, updated: updatedRecordIds, inserted: createdRecordIds };
-  for (const [effect, ids] of Object.entries(lists)) for (const id of ids) effects.set(String(id), effect as Effect);
+  for (const [effect, ids] of Object.entries(lists))
+    for (const id of ids) effects.set(String(id), effect as RecordOutcome);
   const saved = (body.data ?? []).map((cells) =>
     storedOf(
       [table.idField, ...returned].filter(({ api: id }) => id in cells),
@@ -111,7 +112,7 @@ export async function write(api: Api, call: Write): Promise<RecordResult[]> {
   const accepted = [...records.keys()].filter((i) => !lineErrors[i + 1]);
   const found = keyField ? byKey(call, saved) : byValues(call, saved, accepted);
 
-  // What the answer leaves open: the ids that it counts and that no record was found for.
+  // The ids that the response lists, and that no sent record was matched to.
   const unmatchedIds = new Map(effects);
   for (const stored of found) unmatchedIds.delete(stored?.[RECORD_ID] ?? '');
   const unmatchedRecords = accepted.filter((i) => !found[i]);
@@ -131,7 +132,7 @@ export async function write(api: Api, call: Write): Promise<RecordResult[]> {
       for (const [i, stored] of byKey(call, readBack).entries()) found[i] ??= stored;
       hasCountMismatch = unmatchedIds.size < unmatchedRecords.length;
     } catch (error) {
-      // The write stands, and must be told of. If the service takes no more, the next call will say so.
+      // The write succeeded and must be reported. If the service is down, the next call will fail too.
       if (!(error instanceof ServiceError)) throw error;
     }
   }
@@ -143,7 +144,7 @@ export async function write(api: Api, call: Write): Promise<RecordResult[]> {
     const errors = lineErrors[i + 1];
     const reported = id === undefined ? undefined : effects.get(id);
     if (!errors && !stored && unmatchedIds.size < unmatchedRecords.length)
-      return { error: 'Quickbase did not say what became of the record', outcomeUnknown: true };
+      return { error: 'Quickbase returned no result for the record', outcomeUnknown: true };
     const effect = errors ? reported : (reported ?? (stored ? 'upserted' : onlyEffect));
     const result = { effect: mayBeDuplicate ? effectAfterResend(effect) : effect, id, stored };
     if (errors) {
@@ -155,7 +156,11 @@ export async function write(api: Api, call: Write): Promise<RecordResult[]> {
           field,
           error: `Quickbase refused a value, and saved the record with that field blank: ${reason}`,
         };
-      return { field, error: `Quickbase refused the record: ${reason}`, outcomeUnknown: hasCountMismatch && isAnyFailedSaved };
+      return {
+        field,
+        error: `Quickbase refused the record: ${reason}`,
+        outcomeUnknown: hasCountMismatch && isAnyFailedSaved,
+      };
     }
     const altered = percents.find((field) => {
       const [sent, kept] = [record[fields.indexOf(field)], stored?.[field.api]];

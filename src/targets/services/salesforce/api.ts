@@ -30,7 +30,7 @@ function failureOf(reply: Reply, { isSignIn }: Request): CallFailure | undefined
       advice: 'Check the connection in lading.yaml, and that its app allows this way of signing in',
     };
   if (reply.status === 401) return { kind: 'expired', reason: failure.reason };
-  // The same code tells of too many calls at once, which passes, and of too many in a day.
+  // This code is used both for too many concurrent calls, which is temporary, and for the daily quota.
   if (code === 'REQUEST_LIMIT_EXCEEDED')
     return { kind: /concurren/i.test(failure.reason) ? 'throttled' : 'quota', reason: failure.reason };
   return { ...failure, serviceCode: code };
@@ -50,9 +50,10 @@ async function assertionOf(
     const key = privateKey.includes('-----BEGIN') ? privateKey : await readFile(resolve(folder, privateKey), 'utf8');
     return `${signed}.${createSign('RSA-SHA256').update(signed).sign(key, 'base64url')}`;
   } catch (error) {
-    // The setting may be a mangled key and not a path, so it is not repeated.
+    // The message omits the setting, which may be a damaged key and not a path.
     throw new LadingError(
-      'invalid_connection', `Cannot sign with "privateKey" (${systemCodeOf(error)}). Give the path or the text of an unencrypted RSA key in PEM form`,
+      'invalid_connection',
+      `Cannot sign with "privateKey" (${systemCodeOf(error)}). Give the path or the text of an unencrypted RSA key in PEM form`,
     );
   }
 }
@@ -78,7 +79,7 @@ export class Api {
     );
   }
 
-  /** A path that Salesforce gave starts at its host, and any other below the API's version. */
+  /** A path that starts with /services/ is relative to the host. Any other is relative to the API's version. */
   send<Body>(
     method: Request['method'],
     path: string,

@@ -28,11 +28,11 @@ export interface Described {
 }
 
 export interface SalesforceField extends ServiceField {
-  /** An upsert can go by it, and a parent be named by it. */
+  /** It can be the key of an upsert, and can identify a parent. */
   isKey: boolean;
   /** The link to its parent, if that can be of only one type. */
   link?: { name: string; to: string };
-  /** It takes the parent's value in this field, in place of the parent's id. */
+  /** Present if the field is sent as the value of this field of the parent, in place of the parent's id. */
   via?: ServiceField;
 }
 
@@ -41,7 +41,7 @@ export interface SalesforceTable extends ServiceTable {
   described: Omit<Described, 'fields'>;
 }
 
-/** An id of 15 characters is the same as its form of 18, whose end spells out which of its letters are capitals. */
+/** Converts an id of 15 characters to its form of 18, whose suffix encodes which letters are capitals. */
 function longId(id: string): string {
   if (id.length !== 15) return id;
   const capitals = (start: number) =>
@@ -74,7 +74,7 @@ function typeOf(field: DescribedField): [ValueType, Codec] {
     case 'id':
       return [{ kind: 'text' }, ID];
     case 'reference':
-      // A longer one links to an external object, by a text of any shape.
+      // A longer reference links to an external object, whose ids can be any text.
       return length && length > 18
         ? [{ kind: 'text', maxChars: length }, ID]
         : [{ kind: 'text', validate: validateId }, ID];
@@ -133,7 +133,11 @@ function fieldOf(field: DescribedField): SalesforceField {
     readOnly,
     generatedId,
     needed:
-      field.nillable === false && createable && !field.defaultedOnCreate && !generatedId && fieldCodec.form !== 'boolean',
+      field.nillable === false &&
+      createable &&
+      !field.defaultedOnCreate &&
+      !generatedId &&
+      fieldCodec.form !== 'boolean',
     only: createable === updateable ? undefined : createable ? 'insert' : 'update',
     matching: fieldCodec === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
     validateKey: generatedId ? validateId : undefined,
@@ -152,7 +156,7 @@ export function tableOf(requestedName: string, { fields: given, ...described }: 
     fields,
     idField: fields.find(({ generatedId }) => generatedId) as SalesforceField,
     primaryKey: ['Id'],
-    // A name can serve as a key, but two records may share one, so it is never chosen unasked.
+    // A name can be a key, but two records may share one, so it is never chosen automatically.
     uniqueKeys: all.flatMap((field) =>
       field.name !== 'Id' && (field.externalId || (field.idLookup && field.unique)) ? [[field.name]] : [],
     ),

@@ -23,10 +23,10 @@ function headingOf(field: ServiceField): string {
 }
 
 export class BulkJobs implements BulkApi {
-  // It takes 100 MB. A job is held in memory until its results are read, so these are lower.
+  // Salesforce accepts 100 MB. These limits are lower, because a job stays in memory until its results are read.
   readonly records = 100_000;
   readonly bytes = 16_000_000;
-  /** Open, upload, close, ask, and read the results. */
+  /** Open, upload, close, poll, and read the results. */
   readonly calls = 5;
   readonly blanksMayClear = false;
   readonly returnsIds = true;
@@ -76,7 +76,10 @@ export class BulkJobs implements BulkApi {
     });
   }
 
-  /** Salesforce refuses a step that it has taken already. So after a try with no answer, a refusal is no failure. */
+  /**
+   * Salesforce refuses a step that it has already done. So after an attempt with no answer, a refusal counts as
+   * success.
+   */
   async #sendStep(method: Request['method'], path: string, rest: Omit<Request, 'method' | 'url'>): Promise<void> {
     await this.api.send(method, path, { ...rest, writes: 'repeatable' }).catch((error: unknown) => {
       if (!isCallFailure(error, 'refused') || !error.outcomeUnknown) throw error;
@@ -105,7 +108,7 @@ export class BulkJobs implements BulkApi {
     const ending = `Salesforce's job ended as ${state}${errorMessage ? ` (${errorMessage})` : ''}`;
     if (state !== 'JobComplete')
       await readResults('unprocessedrecords', () => ({ error: `${ending} before it got to the record` }));
-    // A key that came back respelled past recognition is settled by an ordinary call.
+    // If a result's key could not be matched, the records with no result are sent again in an ordinary call.
     return results.map(
       (result) =>
         result ?? {

@@ -1,4 +1,4 @@
-// SOQL.
+// Reads records with SOQL queries.
 import {
   type Condition,
   chunks,
@@ -10,7 +10,7 @@ import {
 } from '../service.js';
 import type { Api } from './api.js';
 
-// A WHERE takes 4,000 characters, and the address 16,384 bytes with the headers.
+// A WHERE clause may have 4,000 characters, and the URL with the headers 16,384 bytes.
 const LIST_CHARACTERS = 3900;
 const WHERE_CHARACTERS = 3990;
 const SELECT_CHARACTERS = 3000;
@@ -19,10 +19,10 @@ export const IDS_PER_READ = Math.floor(LIST_CHARACTERS / 21);
 
 const OPERATORS = { gt: '>', gte: '>=', lt: '<', lte: '<=' };
 const ESCAPES: Record<string, string> = { '\n': 'n', '\r': 'r', '\t': 't', '\b': 'b', '\f': 'f' };
-/** It cannot filter by long texts, and compares lists and times in ways of its own. */
+/** Salesforce cannot filter by long texts, and compares lists and times differently from Lading. */
 const UNFILTERED = ['textarea', 'base64', 'encryptedstring', 'address', 'location', 'multipicklist', 'time'];
 
-/** In characters, where one that is not ASCII counts as a third of the bytes that it takes in an address. */
+/** Counts UTF-8 bytes, so that the limits also bound the URL, where each such byte takes three characters. */
 const sizeOf = (text: string) => Buffer.byteLength(text) + 1;
 
 function literal(field: ServiceField, value: string | null): string {
@@ -31,10 +31,13 @@ function literal(field: ServiceField, value: string | null): string {
   return field.form === 'datetime' ? value.replace(' ', 'T') : field.encode(value).replaceAll('"', '');
 }
 
-/** The clauses that together keep every match. None if it cannot be narrowed, and an empty list if nothing can match. */
+/**
+ * The clauses that together keep every match: undefined if the query cannot be narrowed, and empty if nothing can
+ * match.
+ */
 function clausesOf({ field, is, values }: Condition): string[] | undefined {
   const { api, form, type, typeName = '' } = field;
-  // It ignores case, and has an order of its own for texts, so these would leave out records that belong.
+  // Salesforce ignores case and sorts texts in its own order, so these conditions could drop matching records.
   if (UNFILTERED.includes(typeName) || is === 'ne' || (is in OPERATORS && (form === 'text' || form === 'boolean')))
     return undefined;
   if (is !== 'eq' && is !== 'in') return [`${api} ${OPERATORS[is]} ${literal(field, values[0] ?? null)}`];
@@ -74,7 +77,7 @@ export async function* read(api: Api, query: Query): AsyncGenerator<StoredRecord
     for (let path: string | undefined = `/query?q=${encodeURIComponent(soql)}`; path; ) {
       const { body }: { body: Page } = await api.send<Page>('GET', path);
       const records = (body.records ?? []).map((record) => storedOf(fields, (field) => record[field.api]));
-      // The names of a very wide object's fields do not fit one address, so the rest are read by id.
+      // The field names of a very wide object do not fit in one URL, so the remaining fields are read by id.
       if (more.length > 0 && records.length > 0) {
         const byId = new Map(records.map((record) => [record.Id ?? null, record]));
         const ids = [{ field: table.idField, is: 'in' as const, values: [...byId.keys()] }];

@@ -19,7 +19,7 @@ import { BulkJobs } from './jobs.js';
 import { IDS_PER_READ, read } from './read.js';
 import { remove, write } from './write.js';
 
-/** Salesforce keeps these for each record by itself, so they hold nobody's work. */
+/** Salesforce creates these child records itself, so they do not prevent an undo. */
 const SYSTEM_OBJECTS = /(?:Share|History|Feed|ChangeEvent|Tag)$/;
 
 export class Salesforce implements Service {

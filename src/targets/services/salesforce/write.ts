@@ -27,7 +27,9 @@ const CODES: [start: string, code: IssueCode][] = [
 export const toFailure = (reason: string, field: string | undefined): RecordResult => ({
   error: `Salesforce refused the record: ${reason}`,
   // Salesforce has no code of its own for an external id that matches no parent.
-  code: /^INVALID_FIELD: ?Foreign key external ID/.test(reason) ? 'lookup_not_found' : CODES.find(([start]) => reason.startsWith(start))?.[1],
+  code: /^INVALID_FIELD: ?Foreign key external ID/.test(reason)
+    ? 'lookup_not_found'
+    : CODES.find(([start]) => reason.startsWith(start))?.[1],
   field,
   shouldResend: reason.startsWith('UNABLE_TO_LOCK_ROW'),
 });

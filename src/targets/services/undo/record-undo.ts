@@ -1,7 +1,9 @@
 // Undoes one record of a run.
+import type { IssueCode } from '../../../core/codes/index.js';
 import { at } from '../../../core/lists.js';
 import { listed } from '../../../core/wording.js';
-import { type ManifestRecord, SENDING } from '../../journal.js';
+import type { ManifestRecord } from '../../journal.js';
+import { OUTCOME_LETTERS, SENDING } from '../../outcomes.js';
 import type { UndoChange, UndoCounts, UndoJob } from '../../target.js';
 import type { UndoImage } from '../merge/journal-writer.js';
 import { RecordFinder } from '../record-finder.js';
@@ -18,7 +20,7 @@ import {
 import type { TempDatabase } from '../temp-database.js';
 import { displayValue, isSame } from '../values.js';
 
-/** A field that points at a table's records by one of their fields. */
+/** A field that refers to a table's records through their field `to`. */
 export interface Reference extends Referrer {
   to: ServiceField;
 }
@@ -47,7 +49,10 @@ export class RecordUndo {
     this.#key = fieldsOf(table, record.key);
   }
 
-  /** `pointers` may cost calls. `hasLeft` tells whether this undo has left any record of a table alone. */
+  /**
+   * `references` is lazy because it may cost calls. `hasSkipped` tells whether this undo has skipped any record of a
+   * table.
+   */
   async run(references: () => Promise<Reference[]>, hasSkipped: (table: ServiceTable) => boolean): Promise<void> {
     const { service, tempDb, table, record } = this;
     await this.#load();
@@ -72,11 +77,16 @@ export class RecordUndo {
         const [known] =
           this.tempDb.one<[string]>(`SELECT entry FROM ${this.#entries} WHERE id = ?`, entry.id ?? '') ?? [];
         if (known) {
-          // Keys that differ in case wrote one record twice. The first write knows what it was, and the last what it is.
+          // Keys that differ in case wrote one record twice. The first write has its earlier values, and the last its
+          // current ones.
           const { now, was, line: first }: Entry = JSON.parse(known);
           Object.assign(entry, { line: first, now: { ...now, ...entry.now }, was: was && { ...entry.was, ...was } });
-        } else if (entry.id === undefined || !(entry.was || kind === 'i')) {
-          this.#skip(entry, `${this.service.client.name} did not tell which record it is, or what it was before`);
+        } else if (entry.id === undefined || !(entry.was || kind === OUTCOME_LETTERS.inserted)) {
+          this.#skip(
+            entry,
+            'undo_record_unidentified',
+            `${this.service.client.name} did not return its id or its earlier values`,
+          );
           continue;
         }
         this.tempDb.run(
@@ -90,6 +100,7 @@ export class RecordUndo {
       this.counts.left++;
       this.job.onNotUndone({
         line,
+        code: 'outcome_unknown',
         message: `Whether the run saved this row's ${this.record.name} is unknown, so it is left as it is`,
       });
     }
@@ -105,7 +116,7 @@ export class RecordUndo {
     for (const page of this.#pages(step)) yield* page;
   }
 
-  /** Under a plan, the service does not show what a later record of the same table would have put back. */
+  /** A plan writes nothing, so it applies here what the undo of a later record in the same table would have restored. */
   readonly #asRestored = (stored: StoredRecord): StoredRecord => {
     const sql = `SELECT field, value FROM ${this.released} WHERE tableId = ? AND id = ? AND field <> ''`;
     const restored = this.job.plan
@@ -120,13 +131,17 @@ export class RecordUndo {
     const differing = (image: StoredRecord) =>
       fields.filter((field) => !isSame(field, image[field.api] ?? field.empty, stored?.[field.api]));
     if (!stored) {
-      if (was) this.#skip(entry, 'it has been deleted since');
+      if (was) this.#skip(entry, 'undo_record_changed', 'it has been deleted since');
       else this.#done(entry);
     } else if (was && differing({ ...now, ...was }).length === 0) this.#done(entry);
     else if (differing(now).length > 0)
-      this.#skip(entry, `it has changed since, in ${listed(differing(now).map(({ name }) => name))}`);
+      this.#skip(
+        entry,
+        'undo_record_changed',
+        `it has changed since, in ${listed(differing(now).map(({ name }) => name))}`,
+      );
     else if (was && fields.some(({ form, api }) => form === 'file' && api in was))
-      this.#skip(entry, 'a file that was replaced cannot be put back');
+      this.#skip(entry, 'unsupported', 'a file that was replaced cannot be restored');
     else this.#setStep(entry, was ? 'restore' : 'delete');
   }
 
@@ -138,7 +153,7 @@ export class RecordUndo {
       overhead.record + overhead.field * fields.length + Buffer.byteLength(JSON.stringify({ ...now, ...was }));
     for (const page of this.#pages('restore', max)) {
       for (const entries of chunks(page, max, bytes, sizeOf)) {
-        // Where the key itself goes back to another case, only the id surely finds the same record.
+        // If the key itself is restored to another case, only the id is certain to find the same record.
         const byId = this.#key.length === 0 || entries.some(({ was = {} }) => this.#key.some(({ api }) => api in was));
         const sent = byId ? [...new Set([table.idField, ...fields])] : fields;
         const key = byId ? [0] : [...this.#key.keys()];
@@ -156,7 +171,10 @@ export class RecordUndo {
     }
   }
 
-  /** Leaves the new records that others point at. Each one that stays may keep another of its own table. */
+  /**
+   * Skips the new records that others refer to. It repeats, because a skipped record may refer to another in its own
+   * table.
+   */
   async #keepReferenced(
     references: Reference[],
     storedOf: (entry: Entry) => StoredRecord,
@@ -178,7 +196,9 @@ export class RecordUndo {
         id,
         field.api,
       ) &&
-      !(table.id === this.table.id && tempDb.one(`SELECT 1 FROM ${this.#entries} WHERE id = ? AND step = 'delete'`, id));
+      !(
+        table.id === this.table.id && tempDb.one(`SELECT 1 FROM ${this.#entries} WHERE id = ? AND step = 'delete'`, id)
+      );
     for (let before = -1; references.length > 0 && before < this.counts.left; ) {
       before = this.counts.left;
       for (const entry of this.#each('delete')) {
@@ -190,7 +210,7 @@ export class RecordUndo {
             ? hasSkipped(reference.table)
             : finder.get([value]).some((other) => stillRefers(reference, other));
         });
-        if (referrer) this.#skip(entry, `records of ${referrer.table.name} point at it`);
+        if (referrer) this.#skip(entry, 'undo_record_referenced', `records of ${referrer.table.name} point at it`);
       }
     }
   }
@@ -210,7 +230,7 @@ export class RecordUndo {
 
   #finish(entry: Entry, error: string | undefined): void {
     if (error === undefined) this.#done(entry);
-    else this.#skip(entry, error);
+    else this.#skip(entry, 'row_refused', error);
   }
 
   #done(entry: Entry): void {
@@ -240,11 +260,12 @@ export class RecordUndo {
     });
   }
 
-  #skip(entry: Entry, reason: string): void {
+  #skip(entry: Entry, code: IssueCode, reason: string): void {
     this.#setStep(entry, null);
     this.counts.left++;
     const key = Object.entries(this.#keyOf(entry)).map((pair) => pair.join('='));
     this.job.onNotUndone({
+      code,
       line: entry.line,
       message: `${[this.record.name, ...key].join(' ')} is left as it is, because ${reason}`,
     });

@@ -1,4 +1,4 @@
-// Puts back what a run did to a service. Each step looks at what is there, so an undo that was cut short can be run again.
+// Undoes a run in a service. Each step checks the current records, so an undo that was interrupted can be run again.
 
 import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
@@ -10,7 +10,10 @@ import { type Describe, fieldsOf, type Service, type ServiceTable } from '../ser
 import type { TempDatabase } from '../temp-database.js';
 import { RecordUndo, type Reference } from './record-undo.js';
 
-/** A `ref` or a lookup points at a record whether or not the service says so. One to a field that is no key only copies a value. */
+/**
+ * The template's refs and lookups to a record's keys. They count as references even if the service does not declare
+ * them.
+ */
 function referencesTo(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Reference[] {
   const own = at(tables, record.position);
   const keys = [own.idField.name, ...(own.primaryKey ?? []), ...record.key];
@@ -33,10 +36,12 @@ export async function undo(
   const tables: ServiceTable[] = [];
   for (const { table, position } of job.manifest.records) {
     const found = await describe(table.name);
-    if (!found) throw new LadingError('table_not_found', `The table ${table.name} is gone, so the run cannot be undone`);
+    if (!found)
+      throw new LadingError('table_not_found', `The table ${table.name} is gone, so the run cannot be undone`);
     tables[position] = found;
   }
-  // What this undo deletes or restores, and so no longer points anywhere. An empty field stands for the whole record.
+  // The records that this undo deletes, and the fields that it restores: they no longer refer to anything. An empty
+  // `field` means the whole record.
   const released = tempDb.table('tableId TEXT, id TEXT, field TEXT, value TEXT, PRIMARY KEY (tableId, id, field)');
   const undos: RecordUndo[] = [];
   const records = (): Record<string, UndoCounts> =>
