@@ -5,8 +5,8 @@ import { z } from 'zod';
 import { LadingError, type Location } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
 import { quoted } from '../core/wording.js';
-import { serverKindOf } from '../targets/sql/server-url.js';
 import { duration } from './duration.js';
+import { isPostgresUrl } from './postgres-url.js';
 import { serverSettingsSchema } from './schemas/server.js';
 import { type ServiceSettings, serviceSchema, urlOf } from './schemas/service.js';
 import { watchSchema } from './schemas/watch.js';
@@ -73,7 +73,7 @@ export class Workspace {
   get state(): string | undefined {
     const { state } = this.settings.value;
     const url = state === undefined ? undefined : this.expand(state, ['state']);
-    if (url === undefined || serverKindOf(url) === 'postgres') return url;
+    if (url === undefined || isPostgresUrl(url)) return url;
     throw new LadingError([
       {
         ...this.settings.locate(['state']),

@@ -1,4 +1,5 @@
-// Links the rows of an imported rejects file to the rows that first failed, and finds which of those have landed since.
+// Links the rows of an imported rejects file to the rows that first failed, and finds which of those were imported
+// since.
 import { LadingError } from '../core/errors.js';
 import { encodeCells } from '../targets/journal.js';
 import type { Table } from '../targets/target.js';
@@ -9,7 +10,7 @@ import { failuresOf } from './outcomes.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
 import { assumeLanded, importOf, isPartlyUndone, runsSince, tablesOverlap } from './related-runs.js';
 
-/** Names a row, however many rejects files it has gone through. */
+/** Identifies a row, however many rejects files it has gone through. */
 export interface RowId {
   /** The import in which it first failed. */
   run: string;
@@ -22,15 +23,15 @@ export interface Correction extends RowId {
   hash: string;
 }
 
-/** Stands for the import of rows that name none, and that the history does not recognise. */
+/** The run id for rows that name no import, and that the history does not recognise. */
 export const UNKNOWN_RUN = 'unknown';
 
 export const keyOfRow = ({ run, row }: RowId) => `${run} ${row}`;
 
 export function saveCorrections(folder: RunFolder, corrections: Map<number, Correction>): void {
-  const listing = folder.open('corrections');
-  for (const [line, { run, row, hash }] of corrections) listing.write(encodeCells([String(line), run, row, hash]));
-  listing.end();
+  const writer = folder.open('corrections');
+  for (const [line, { run, row, hash }] of corrections) writer.write(encodeCells([String(line), run, row, hash]));
+  writer.end();
 }
 
 /** The rows of the rejects file that a run read, by line. It is empty for any other file. */
@@ -45,72 +46,78 @@ export async function correctionsOf(history: History, run: RunRecord): Promise<M
   return corrections;
 }
 
-/** Gives a function from a line of a run's file to the id of its row. */
+/** Returns a function from a line of a run's file to the id of its row. */
 export async function rowIdsOf(history: History, run: RunRecord): Promise<(line: number) => RowId> {
   const corrections = await correctionsOf(history, run);
   return (line) => corrections.get(line) ?? { run: originOf(run), row: String(line) };
 }
 
-/** A run that has taken up failed rows. If it read the file in which they first failed, `origin` is that file's import. */
+/**
+ * A run that read failed rows again. If it read the file in which they first failed, `origin` is that file's import.
+ */
 export interface LaterRun {
   run: RunRecord;
   origin?: string;
 }
 
-/** Where rows are to land. With no tables, any of the target's count. */
+/** Where rows are to be written. An empty `tables` means any table of the target. */
 interface Destination {
   target: string | undefined;
   tables: Pick<Table, 'id' | 'partOf'>[];
 }
 
 /**
- * The runs that have taken up the failed rows of some imports: retries, imports of rejects files and their retries, and,
- * short of `force`, later appends of the same file. The imports are among them, since one that wrote nothing can be run again.
+ * The runs that read the failed rows of these imports again: retries, imports of rejects files and their retries, and,
+ * unless `allowDuplicates`, later appends of the same file. The imports themselves are included, because one that wrote
+ * nothing can be run again.
  */
 export async function laterRuns(
   history: History,
   imports: string[],
   { target, tables }: Destination,
-  force = false,
+  allowDuplicates = false,
 ): Promise<LaterRun[]> {
-  const attempts: LaterRun[] = [];
-  const isElsewhere = (run: RunRecord) => {
+  const runs: LaterRun[] = [];
+  const wroteOtherTables = (run: RunRecord) => {
     const records = assumeLanded(run).manifest?.records ?? [];
     const isShared = records.some(({ table }) => tables.some((other) => tablesOverlap(table, other)));
     return records.length > 0 && tables.length > 0 && !isShared;
   };
   for (const id of imports) {
     for (const run of await history.store.find({ retryOf: id, target }))
-      if (!isElsewhere(run)) attempts.push({ run, origin: id });
+      if (!wroteOtherTables(run)) runs.push({ run, origin: id });
     const [origin] = await history.store.find({ id, target });
-    if (origin && !origin.purged && !isElsewhere(origin)) attempts.push({ run: origin, origin: id });
-    if (force || !origin?.sha256) continue;
+    if (origin && !origin.purged && !wroteOtherTables(origin)) runs.push({ run: origin, origin: id });
+    if (allowDuplicates || !origin?.sha256) continue;
     for await (const run of runsSince(history, origin, { sha256: origin.sha256 })) {
       const appends = run.manifest?.records.some(({ appends, name }) => appends && name in origin.records);
-      if (appends && originOf(run) !== id && !isElsewhere(run)) attempts.push({ run, origin: id });
+      if (appends && originOf(run) !== id && !wroteOtherTables(run)) runs.push({ run, origin: id });
     }
   }
   for await (const run of history.store.each({ target, isRejects: true, mentions: imports }))
-    if (run.corrects?.some((id) => imports.includes(id)) && !isElsewhere(run)) attempts.push({ run });
-  return attempts;
+    if (run.corrects?.some((id) => imports.includes(id)) && !wroteOtherTables(run)) runs.push({ run });
+  return runs;
 }
 
 /** Whether any of a run's rows are in the target. */
 export function hasRowsInTarget(run: RunRecord): boolean {
   if (run.pending)
-    throw new LadingError(`Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`);
+    throw new LadingError(
+      'commit_unknown',
+      `Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`,
+    );
   return hasLanded(run) || isPartlyUndone(run);
 }
 
-/** The rows that these runs have landed, by `keyOfRow`, and only those `among` the given ones. `hash` is there if the row came from a rejects file. */
+/** The rows that these runs wrote, by `keyOfRow`, limited to `among`. A row from a rejects file has a `hash`. */
 export async function landedRows(
   history: History,
-  attempts: LaterRun[],
+  runs: LaterRun[],
   among?: RowId[],
 ): Promise<Map<string, { by: string; hash?: string }>> {
   const landed = new Map<string, { by: string; hash?: string }>();
   const wanted = among && new Set(among.map(keyOfRow));
-  for (const { run, origin } of attempts.toReversed().filter(({ run }) => hasRowsInTarget(run))) {
+  for (const { run, origin } of runs.toReversed().filter(({ run }) => hasRowsInTarget(run))) {
     await downloadRun(history, run);
     const folder = history.requireFolder(run);
     const failures = await failuresOf(folder);

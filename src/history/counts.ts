@@ -1,5 +1,7 @@
-// Adding up what several runs, or the levels of one, have done.
+// Sums the counts of several runs, or of the levels of one run.
 import type { RowCounts } from './record.js';
+
+export const noRows = (): RowCounts => ({ read: 0, imported: 0, skipped: 0, failed: 0 });
 
 export function addRows(sum: RowCounts, rows: RowCounts): void {
   for (const name of ['read', 'imported', 'skipped', 'failed'] as const) sum[name] += rows[name];

@@ -2,18 +2,18 @@ import { existsSync, readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { systemCodeOf } from '../core/errors.js';
 
-/** The process that is at work on a run. */
+/** The process that executes a run. */
 export interface Owner {
   host: string;
   pid: number;
-  /** Tells it from a later process with the same pid, where the system shows that. */
+  /** When the process started, where the system shows that. It distinguishes a later process with the same pid. */
   birth?: string;
-  /** Its worker's lease ran out. Dead or only cut off, it has no more say in the run. */
+  /** The worker's lease expired. Whether it is dead or only disconnected, it may no longer change the run. */
   gone?: true;
 }
 
-/** Gives `dead` for a process that is gone or only waits to be reaped. */
-function birthOf(pid: number): string | undefined {
+/** Returns `dead` for a zombie process, and undefined if the time is not known. */
+function startTimeOf(pid: number): string | undefined {
   if (!existsSync('/proc/self/stat')) return undefined;
   try {
     const fields = readFileSync(`/proc/${pid}/stat`, 'latin1')
@@ -26,22 +26,22 @@ function birthOf(pid: number): string | undefined {
   }
 }
 
-export const localProcess = (pid: number): Owner => ({ host: hostname(), pid, birth: birthOf(pid) });
+export const localProcess = (pid: number): Owner => ({ host: hostname(), pid, birth: startTimeOf(pid) });
 
 export const thisProcess = (): Owner => localProcess(process.pid);
 
 export const isSameProcess = (a: Owner | undefined, b: Owner): boolean =>
   a?.host === b.host && a.pid === b.pid && a.birth === b.birth;
 
-let client: string | undefined;
+let actingUser: string | undefined;
 
-/** For a process that does one piece of work at a time on behalf of others: names whose it is. */
+/** Sets the user to record for runs, in a process that does one job at a time for other users. */
 export function setActingUser(user: string | undefined): void {
-  client = user;
+  actingUser = user;
 }
 
 export function thisUser(): string {
-  if (client !== undefined) return client;
+  if (actingUser !== undefined) return actingUser;
   try {
     return userInfo().username;
   } catch {
@@ -50,7 +50,7 @@ export function thisUser(): string {
   }
 }
 
-/** A process on another machine cannot be seen, and counts as alive until a worker gives it up. */
+/** A process on another machine cannot be checked, so it counts as alive until a worker marks it `gone`. */
 export function isAlive({ host, pid, birth, gone }: Owner): boolean {
   if (gone) return false;
   if (host !== hostname()) return true;
@@ -59,7 +59,7 @@ export function isAlive({ host, pid, birth, gone }: Owner): boolean {
   } catch (error) {
     if (systemCodeOf(error) === 'ESRCH') return false;
   }
-  return (birthOf(pid) ?? birth) === birth;
+  return (startTimeOf(pid) ?? birth) === birth;
 }
 
 export const isAliveOnThisHost = (owner: Owner): boolean => owner.host === hostname() && isAlive(owner);

@@ -1,5 +1,6 @@
-// A run that is made of others, as a pipeline's is of its imports.
+// A parent run consists of child runs, as a pipeline's run consists of its imports.
 
+import { noRows } from './counts.js';
 import { uploadFolder } from './files/bucket.js';
 import type { History } from './history.js';
 import { thisProcess, thisUser } from './owner.js';
@@ -8,16 +9,16 @@ import type { RunDetails, RunRecord } from './record.js';
 export const isParentRun = ({ pipeline, shares }: RunRecord) => pipeline !== undefined || shares !== undefined;
 
 /** Oldest first. */
-export async function childRunsOf(history: History, whole: RunRecord): Promise<RunRecord[]> {
-  return isParentRun(whole) ? (await history.store.find({ parent: whole.run })).reverse() : [];
+export async function childRunsOf(history: History, parent: RunRecord): Promise<RunRecord[]> {
+  return isParentRun(parent) ? (await history.store.find({ parent: parent.run })).reverse() : [];
 }
 
 type ParentRun = Pick<RunRecord, 'run' | 'pipeline' | 'shares' | 'retryOf'>;
 
-export async function beginParentRun(history: History, whole: ParentRun): Promise<void> {
-  const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
+export async function beginParentRun(history: History, parent: ParentRun): Promise<void> {
+  const rows = noRows();
   const [user, owner, started] = [thisUser(), thisProcess(), new Date().toISOString()];
-  await history.begin({ ...whole, status: 'running', user, owner, started, file: '', rows, records: {} });
+  await history.begin({ ...parent, status: 'running', user, owner, started, file: '', rows, records: {} });
 }
 
 export async function endParentRun(

@@ -1,4 +1,5 @@
-// What the history keeps of a run. The record holds no value from the file: those are in the run's folder, which can be erased.
+// What the history stores about a run. A record has no value from the file: those are in the run's folder, which can be
+// erased.
 import type { Issue } from '../core/errors.js';
 import type { Manifest, ManifestRecord } from '../targets/journal.js';
 import type { RecordCounts, ResultRow, UndoCounts } from '../targets/target.js';
@@ -22,7 +23,7 @@ export interface RowCounts {
   failed: number;
 }
 
-/** What people see of a run. */
+/** The part of a run's record that users see. */
 export interface RunSummary {
   run: string;
   status: RunStatus;
@@ -45,11 +46,11 @@ export interface RunSummary {
   retryOf?: string;
   /** For a pipeline's run, which has no file: its name. */
   pipeline?: string;
-  /** The pipeline's run that it is a part of. */
+  /** The id of its parent run. */
   parent?: string;
   /** The queue that it waits in, or came through. */
   queue?: string;
-  /** For a run that was spread over workers: into how many runs, which are its parts. */
+  /** For a run that was split between workers: the number of child runs. */
   shares?: number;
   /** The pipeline that followed it, and for that pipeline's run, the import that it followed. */
   workflow?: { run: string; pipeline: string; status: RunStatus };
@@ -66,21 +67,24 @@ export interface TableWrite {
 
 export interface RunRecord extends RunSummary {
   owner: Owner;
-  /** Of the file, which for a retry is its import's. */
+  /** The file's hash. A retry has that of its import. */
   sha256?: string;
-  /** For a query in rows mode: of what it asks, which stays the same when its rows change. */
+  /** For a query in rows mode: the hash of the query, which stays the same when its rows change. */
   querySha256?: string;
   isRejects?: boolean;
   /** For a rejects file: the imports in which its rows first failed, if those are known. */
   corrects?: string[];
   /** How to reach the target again: its connection's name, if it had one, and its URL without the secrets. */
   connection?: { name?: string; url: string; folder: string };
-  /** For a run in rows mode: the tables that it is about to write, noted before it first lets go of their locks. */
+  /** For a run in rows mode: the tables that it will write, recorded before it first releases their locks. */
   writes?: TableWrite[];
   manifest?: Manifest;
-  /** It was cut off with a part written, and so far only its own machine knows which. */
+  /** The run was interrupted after some writes, and so far only its own machine knows which. */
   isStranded?: true;
-  /** A commit is about to be sent. `outcome` is what becomes of the record if it succeeds. With no `owner`, no answer came. */
+  /**
+   * A commit is about to be sent. `outcome` is applied to the record if it succeeds. No `owner` means that no reply
+   * came.
+   */
   pending?: { owner?: Owner; mark?: string; outcome: Partial<RunRecord> };
 }
 
@@ -96,7 +100,7 @@ export interface StepSummary {
   failed: number;
 }
 
-/** The part of a run that has values in it. */
+/** The part of a run's result that can contain values from the file. */
 export interface RunDetails {
   errors: Issue[];
   warnings: Issue[];

@@ -4,6 +4,7 @@ import { LadingError } from '../core/errors.js';
 import type { Input } from '../sources/input/input.js';
 import type { PartWriter } from '../targets/journal.js';
 import { addressOf, isTargetOf, withoutSecrets } from './address.js';
+import { noRows } from './counts.js';
 import { AppendOnlyJournal } from './files/append-only.js';
 import { uploadFolder } from './files/bucket.js';
 import type { RunFolder } from './files/run-folder.js';
@@ -17,26 +18,26 @@ import { hasRowLog } from './row-mode/log.js';
 
 /** Writes one run into the history as it goes. */
 export class Recording {
-  /** For a service, in place of the folder. */
+  /** The journal for a service, which writes to it in place of the folder. */
   readonly appendOnlyJournal: AppendOnlyJournal;
   #failures: PartWriter;
   readonly #lines: PartWriter;
-  #stretch: [first: number, last: number] | undefined;
-  #stored: Promise<string | undefined> | undefined;
+  #range: [first: number, last: number] | undefined;
+  #storedHash: Promise<string | undefined> | undefined;
   #items: PartWriter | undefined;
   #labels: PartWriter | undefined;
-  #reading: (() => object) | undefined;
-  #isRead = false;
-  #sealed = false;
+  #readingInfo: (() => object) | undefined;
+  #isReadingEnded = false;
+  #isFinished = false;
 
   private constructor(
     readonly history: History,
     readonly id: string,
     readonly folder: RunFolder,
-    /** A retry has none to store. */
+    /** Undefined for a retry, whose file is already stored. */
     private input: Input | undefined,
     readonly knownHash: string | undefined,
-    /** For a run in rows mode that goes on where it died: its entry then. Its listings are on the disk already. */
+    /** For a resumed run in rows mode: its entry before it resumed. Its lists are already on disk. */
     readonly resumed?: RunRecord,
   ) {
     this.appendOnlyJournal = new AppendOnlyJournal(folder);
@@ -44,12 +45,12 @@ export class Recording {
     this.#lines = folder.open('lines');
   }
 
-  /** Stores the file, once, and gives its hash. It is best begun when the database has work to get on with. */
+  /** Stores the file once, and returns its hash. Start it while the database is busy, so that the two overlap. */
   storeFile(): Promise<string | undefined> {
-    this.#stored ??= this.input ? this.folder.store(this.input) : Promise.resolve(this.knownHash);
+    this.#storedHash ??= this.input ? this.folder.store(this.input) : Promise.resolve(this.knownHash);
     // It is awaited before the commit. Until then, a failure must not count as unhandled.
-    this.#stored.catch(() => {});
-    return this.#stored;
+    this.#storedHash.catch(() => {});
+    return this.#storedHash;
   }
 
   static async begin(
@@ -58,7 +59,7 @@ export class Recording {
     input: Input | undefined,
     retried: RunRecord | undefined,
   ): Promise<Recording> {
-    const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
+    const rows = noRows();
     const started = new Date().toISOString();
     const folder = await history.begin({
       run: id,
@@ -75,20 +76,24 @@ export class Recording {
     return new Recording(history, id, folder, retried ? undefined : input, retried?.sha256);
   }
 
-  /** Gives nothing unless the run of that id was interrupted in rows mode. */
+  /** Returns undefined unless the run was interrupted in rows mode. */
   static async resume(history: History, id: string): Promise<Recording | undefined> {
     const [run] = await history.store.find({ id });
     if (run?.status !== 'interrupted' || run.mode !== 'rows' || !run.manifest) return undefined;
     const folder = history.requireFolder(run);
     if (!hasRowLog(folder))
       throw new LadingError(
-        `The log of run ${id} is not in this workspace, so there is no telling which rows it ran. Resume it where it ran`,
+        'run_files_missing',
+        `The log of run ${id} is not in this workspace, so it is not known which rows it ran. Resume it where it ran`,
       );
     if ((await history.store.find({ retryOf: id, target: run.target, limit: 1 })).length > 0)
-      throw new LadingError(`Run ${id} has been retried since it was interrupted. Finish it with: lading retry ${id}`);
+      throw new LadingError(
+        'run_status_conflict',
+        `Run ${id} has been retried since it was interrupted. Finish it with: lading retry ${id}`,
+      );
     await history.store.change(id, ({ status }) => {
       if (status === 'interrupted') return { status: 'running', owner: thisProcess() };
-      throw new LadingError(`Run ${id} is ${status}, so it cannot start again`);
+      throw new LadingError('run_status_conflict', `Run ${id} is ${status}, so it cannot start again`);
     });
     history.store.fence(id, thisProcess());
     return new Recording(history, id, folder, undefined, run.sha256, run);
@@ -98,13 +103,16 @@ export class Recording {
   async saveSetup(connection: Connection, template: string | undefined, setup: object): Promise<void> {
     const target = addressOf(connection);
     if (this.resumed && !isTargetOf(connection, this.resumed))
-      throw new LadingError(`The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`);
-    const way =
+      throw new LadingError(
+        'other_target',
+        `The run wrote to ${this.resumed.target}, and its connection now leads elsewhere`,
+      );
+    const storedConnection =
       target === undefined
         ? undefined
         : { name: connection.name, url: withoutSecrets(connection.url), folder: connection.folder };
     await this.folder.save('setup', setup);
-    await this.history.store.change(this.id, () => ({ target, connection: way, template }));
+    await this.history.store.change(this.id, () => ({ target, connection: storedConnection, template }));
   }
 
   /** For a run whose file is made only once its template is known. */
@@ -113,12 +121,12 @@ export class Recording {
     await this.history.store.change(this.id, () => ({ file: input.name }));
   }
 
-  /** `reading` tells how the file was read. It is asked at the end. */
+  /** `reading` describes how the file was read. It is called when the reading ends. */
   setReadingInfo(reading: () => object): void {
-    this.#reading = reading;
+    this.#readingInfo = reading;
   }
 
-  /** Takes lines in rising order. Where items are nested, `items` has the line of each. */
+  /** The lines must be ascending. For nested items, `items` has the file's line of each. */
   addLines(lines: number[], items?: number[]): void {
     if (this.resumed) return;
     if (items?.length) {
@@ -126,26 +134,29 @@ export class Recording {
       this.#items.write(`${items.join('\n')}\n`);
     }
     for (const line of lines) {
-      if (this.#stretch?.[1] === line - 1) this.#stretch[1] = line;
+      if (this.#range?.[1] === line - 1) this.#range[1] = line;
       else {
-        if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
-        this.#stretch = [line, line];
+        if (this.#range) this.#lines.write(`${this.#range.join('\t')}\n`);
+        this.#range = [line, line];
       }
     }
   }
 
-  /** Takes a line of the listing. */
+  /** `text` is a line of the `labels` list. */
   addLabels(text: string): void {
     if (this.resumed) return;
     this.#labels ??= this.folder.open('labels');
     this.#labels.write(text);
   }
 
-  addFailure(problem: Issue, skipped: boolean): void {
-    if (!this.resumed) this.#failures.write(encodeFailure(problem, skipped));
+  addFailure(issue: Issue, skipped: boolean): void {
+    if (!this.resumed) this.#failures.write(encodeFailure(issue, skipped));
   }
 
-  /** Before the first write that nothing will take back: puts on the disk all that a later process needs to settle the run and retry it. */
+  /**
+   * Call it before the first write that cannot be rolled back. It saves what another process needs to recover and retry
+   * the run.
+   */
   async beginIrreversibleWrites(written: Pick<RunRecord, 'manifest' | 'isRejects'>): Promise<void> {
     if (this.resumed) return;
     await this.#endReading();
@@ -156,27 +167,27 @@ export class Recording {
   }
 
   async #endReading(): Promise<void> {
-    if (this.#isRead) return;
-    this.#isRead = true;
-    if (this.#stretch) this.#lines.write(`${this.#stretch.join('\t')}\n`);
+    if (this.#isReadingEnded) return;
+    this.#isReadingEnded = true;
+    if (this.#range) this.#lines.write(`${this.#range.join('\t')}\n`);
     this.#lines.end();
     this.#items?.end();
     this.#labels?.end();
-    if (this.#reading) await this.folder.save('reading', this.#reading());
+    if (this.#readingInfo) await this.folder.save('reading', this.#readingInfo());
   }
 
-  /** Puts all that the run has to say on the disk, and gives the file's hash. */
+  /** Writes the run's remaining files to disk, and returns the file's hash. */
   async finishFiles(details: RunDetails): Promise<string | undefined> {
     await this.#endReading();
-    if (!this.#sealed) {
-      this.#sealed = true;
+    if (!this.#isFinished) {
+      this.#isFinished = true;
       this.#failures.end();
     }
     await this.folder.save('details', details);
     return this.storeFile();
   }
 
-  /** Records a run that committed nothing. One whose commit got no answer is left for the history to settle. */
+  /** Records a run that committed nothing. A run whose commit got no reply is left for `recoverDeadRuns`. */
   async recordStop(outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
     const [run] = await this.history.store.find({ id: this.id });
     if (run?.pending) return;
@@ -187,14 +198,14 @@ export class Recording {
     await this.history.store.change(this.id, () => ({ ...outcome, sha256 }));
   }
 
-  /** One that did not get as far as its rows is as it was. */
+  /** A resumed run that stopped before it reached its rows goes back to `interrupted`. */
   async #closeResumed(run: RunRecord, outcome: Partial<RunRecord>, details: RunDetails): Promise<void> {
-    let ending: Partial<RunRecord> = { status: 'interrupted' };
+    let changes: Partial<RunRecord> = { status: 'interrupted' };
     if (outcome.manifest) {
-      const now = { ...run, ...outcome, started: new Date().toISOString() };
-      ending = { ...outcome, ...(await recoverRowModeRun(now, this.folder, async () => undefined)) };
+      const resumedRun = { ...run, ...outcome, started: new Date().toISOString() };
+      changes = { ...outcome, ...(await recoverRowModeRun(resumedRun, this.folder, async () => undefined)) };
       await this.folder.save('details', details);
     }
-    await this.history.store.change(this.id, () => ending);
+    await this.history.store.change(this.id, () => changes);
   }
 }

@@ -1,4 +1,4 @@
-// Finds the runs that came after an import, and tells whether two runs wrote to the same table.
+// Finds an import's retries and the runs that came after it.
 import type { Table } from '../targets/target.js';
 import type { History } from './history.js';
 import type { RunRecord } from './record.js';
@@ -11,8 +11,8 @@ export const isPartlyUndone = ({ undone }: RunRecord) =>
   Object.values(undone?.records ?? {}).some(({ left }) => left > 0);
 
 /**
- * A run as the guards must see it. An import whose commit has an unknown outcome may have landed, so it counts as landed.
- * An undo in that state may have failed, so it does not count. `pending` stays set in both cases.
+ * A run as the guards see it, assuming the worst of a pending commit: an import counts as written, and an undo counts
+ * as not done. `pending` stays set in both cases.
  */
 export function assumeLanded(run: RunRecord): RunRecord {
   const outcome = run.pending?.outcome;
@@ -23,19 +23,22 @@ export function assumeLanded(run: RunRecord): RunRecord {
 export const importOf = async (history: History, run: RunRecord): Promise<RunRecord> =>
   run.retryOf ? history.find(run.retryOf) : run;
 
-/** `origin` is the import that a run is, or retries. `tries` has its retries to the same target, newest first, and then itself. */
+/**
+ * `origin` is the import that a run is, or retries. `runs` has its retries to the same target, newest first, and then
+ * itself.
+ */
 export async function retryChainOf(
   history: History,
   run: RunRecord,
-): Promise<{ origin: RunRecord; tries: RunRecord[] }> {
+): Promise<{ origin: RunRecord; runs: RunRecord[] }> {
   const origin = await history.find(run.retryOf ?? run.run);
   const retries = await history.store.find({ retryOf: origin.run, target: origin.target });
-  return { origin, tries: [...retries, origin] };
+  return { origin, runs: [...retries, origin] };
 }
 
 /**
- * An import, the later imports to its target, and the retries of them all, newest first. One filter is needed, as they
- * may be many. `tables` drops most of the runs that wrote to none of them.
+ * An import, the later imports to its target, and the retries of them all, newest first. Give a filter, because there
+ * may be many. `tables` excludes most runs that wrote to none of those tables.
  */
 export async function* runsSince(
   history: History,

@@ -1,48 +1,21 @@
 import { isServiceUrl } from '../config/schemas/service.js';
 import { LadingError } from '../core/errors.js';
-import { serverKindOf } from './sql/server-url.js';
-import type { Session } from './sql/session.js';
+import { DATABASE_SCHEMES, databaseOf } from './registry.js';
 import { SqlTarget } from './sql/target.js';
 import type { ConnectOptions, Target } from './target.js';
 
-type Driver = () => Promise<{ connect(url: string, options: ConnectOptions): Promise<Session> }>;
-
-// Drivers load on first use, so that a run pays only for its own.
-const postgres: Driver = () => import('./sql/dialects/postgres/session.js');
-const mysql: Driver = () => import('./sql/dialects/mysql/session.js');
-const sqlite: Driver = () => import('./sql/dialects/sqlite/session.js');
-const DRIVERS = new Map(Object.entries({ postgres, mysql, sqlite }));
-
-/** One of these may go through another at once, and is then counted only the once. */
-function countStatements(session: Session, onCalls: (calls: number) => void): void {
-  let isInside = false;
-  for (const name of ['run', 'each', 'runUserStatement', 'load', 'dump'] as const) {
-    const send = session[name]?.bind(session) as ((...args: unknown[]) => unknown) | undefined;
-    if (!send) continue;
-    const counted = (...args: unknown[]) => {
-      if (isInside) return send(...args);
-      onCalls(1);
-      isInside = true;
-      try {
-        return send(...args);
-      } finally {
-        isInside = false;
-      }
-    };
-    Object.assign(session, { [name]: counted });
-  }
-}
-
-const driverOf = (url: string) => DRIVERS.get(serverKindOf(url) ?? url.split(':', 1).join().toLowerCase());
-
-/** Whether a connector reads and writes records there. A mail server only takes messages. */
-export const storesRecords = (url: string) => isServiceUrl(url) || driverOf(url) !== undefined;
+/** Whether the URL is of a database or a service. A mail server's is not: it only takes messages. */
+export const storesRecords = (url: string) => isServiceUrl(url) || databaseOf(url) !== undefined;
 
 export async function connect(url: string, options: ConnectOptions): Promise<Target> {
   if (isServiceUrl(url)) return (await import('./services/connect.js')).connectService(url, options);
-  const driver = driverOf(url);
-  if (!driver) throw new LadingError('A connection must start with postgres://, mysql:// or sqlite:');
-  const session = await (await driver()).connect(url, options);
-  if (options.onCalls) countStatements(session, options.onCalls);
+  const database = databaseOf(url);
+  if (!database) {
+    const schemes = `${DATABASE_SCHEMES.slice(0, -1).join(', ')} or ${DATABASE_SCHEMES.at(-1)}`;
+    throw new LadingError('invalid_connection', `A connection must start with ${schemes}`);
+  }
+  const session = await (await database.load()).connect(url, options);
+  // Set only now, so that the statements that set the connection up are not counted.
+  session.onCalls = options.onCalls;
   return new SqlTarget(session);
 }

@@ -1,17 +1,14 @@
-// Listings that must be whole on the disk after each call to a service, since nothing takes that call back.
+// Lists that must be complete on disk after each call to a service, because the call cannot be rolled back.
 import { appendFileSync, createReadStream, existsSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { constants, createGunzip, gzipSync } from 'node:zlib';
 import { messageOf, TransientError } from '../../core/errors.js';
 import { type Cells, decodeCells, type Journal, type PartWriter } from '../../targets/journal.js';
 import type { ListName, RunFolder } from './run-folder.js';
 
-const MOST_HELD = 1 << 20;
+const MAX_BUFFERED = 1 << 20;
 
-const pathOf = (folder: RunFolder, listing: ListName) => join(folder.path, `${listing}.tsv.gz`);
-
-/** Adds a gzip member for each stretch. A failure is kept for `end`, which can be called again and again. */
+/** Appends a gzip member at each flush. `end` throws any earlier write error, and may be called many times. */
 class Appender implements PartWriter {
   #text = '';
   #failure: unknown;
@@ -20,13 +17,14 @@ class Appender implements PartWriter {
 
   write(chunk: Buffer | string): void {
     this.#text += chunk;
-    if (this.#text.length >= MOST_HELD) this.#append();
+    if (this.#text.length >= MAX_BUFFERED) this.#append();
   }
 
   end(): void {
     if (this.#text !== '') this.#append();
     if (this.#failure === undefined) return;
     throw new TransientError(
+      'history_unavailable',
       `Cannot write the history's file ${this.path}: ${messageOf(this.#failure)}. Free some space there`,
     );
   }
@@ -47,9 +45,9 @@ export class AppendOnlyJournal implements Journal {
 
   constructor(readonly folder: RunFolder) {}
 
-  /** Goes on from what the listing has. */
-  open(listing: ListName): PartWriter {
-    const appender = new Appender(pathOf(this.folder, listing));
+  /** Appends to the list if it exists. */
+  open(list: ListName): PartWriter {
+    const appender = new Appender(this.folder.listPath(list));
     this.#appenders.push(appender);
     return appender;
   }
@@ -59,28 +57,28 @@ export class AppendOnlyJournal implements Journal {
   }
 }
 
-/** For a run that died: reads a listing as far as it is whole, and writes that back with `more` after it. */
+/** For a run that died: keeps a list's complete lines, drops a partial last one, and appends `extraLines`. */
 export async function repairList(
   folder: RunFolder,
-  listing: ListName,
+  list: ListName,
   onRow?: (row: Cells) => void,
-  more: AsyncIterable<string> | string[] = [],
+  extraLines: AsyncIterable<string> | string[] = [],
 ): Promise<void> {
-  const path = pathOf(folder, listing);
-  // Another process may be at the same work, and comes to the same end.
-  const mended = new Appender(`${path}.${crypto.randomUUID()}`);
+  const path = folder.listPath(list);
+  // The temporary name is unique, because another process may do the same repair, with the same result.
+  const repaired = new Appender(`${path}.${crypto.randomUUID()}`);
   if (existsSync(path)) {
     const unzipped = pipeline(createReadStream(path), createGunzip({ finishFlush: constants.Z_SYNC_FLUSH }), () => {});
     let rest = '';
     for await (const text of unzipped.setEncoding('utf8')) {
       rest += text;
-      const whole = rest.slice(0, rest.lastIndexOf('\n') + 1);
-      for (const line of whole.split('\n').slice(0, -1)) onRow?.(decodeCells(line));
-      mended.write(whole);
-      rest = rest.slice(whole.length);
+      const completeLines = rest.slice(0, rest.lastIndexOf('\n') + 1);
+      for (const line of completeLines.split('\n').slice(0, -1)) onRow?.(decodeCells(line));
+      repaired.write(completeLines);
+      rest = rest.slice(completeLines.length);
     }
   }
-  for await (const text of more) mended.write(text);
-  mended.end();
-  if (existsSync(mended.path)) renameSync(mended.path, path);
+  for await (const text of extraLines) repaired.write(text);
+  repaired.end();
+  if (existsSync(repaired.path)) renameSync(repaired.path, path);
 }

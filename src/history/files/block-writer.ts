@@ -3,27 +3,27 @@ import { constants, gzip, gzipSync, type ZlibOptions } from 'node:zlib';
 import type { PartWriter } from '../../targets/journal.js';
 
 export const BLOCK_BYTES = 1 << 18;
-/** With more blocks waiting than this, the writer packs one itself. */
-const MOST_WAITING = 16;
-/** With room for a whole block, packing takes one trip to the other thread. */
+/** With more blocks pending than this, the writer compresses one synchronously. */
+const MAX_PENDING_BLOCKS = 16;
+/** The output buffer fits a whole block, so compressing takes one trip to the thread pool. */
 export const COMPRESSION: ZlibOptions = { level: 1, chunkSize: BLOCK_BYTES * 2 };
-/** Hashes and keys hardly repeat, and the search for repeats is three quarters of the work. */
+/** For hashes and keys. They rarely repeat, and searching for repeats is three quarters of the work. */
 export const FAST_COMPRESSION: ZlibOptions = { ...COMPRESSION, strategy: constants.Z_HUFFMAN_ONLY };
 
 interface Block {
   raw: Buffer;
-  packed?: Buffer;
+  compressed?: Buffer;
 }
 
 /**
- * Writes gzip, a member for each block, which other threads pack meanwhile.
- * It is called from drivers' callbacks, so a failure is kept until `end`.
+ * Writes a gzip file with a member for each block, which the thread pool compresses in the background. `write` is
+ * called from drivers' callbacks, so errors are thrown only by `end`.
  */
 export class BlockWriter implements PartWriter {
   #buffers: Buffer[] = [];
   #text = '';
   #size = 0;
-  #waiting: Block[] = [];
+  #pending: Block[] = [];
   #file: number | undefined;
   #failure: unknown;
 
@@ -36,22 +36,22 @@ export class BlockWriter implements PartWriter {
   write(chunk: Buffer | string): void {
     if (typeof chunk === 'string') this.#text += chunk;
     else {
-      this.#takeText();
+      this.#bufferText();
       this.#buffers.push(Buffer.from(chunk));
     }
     this.#size += chunk.length;
     if (this.#size < BLOCK_BYTES) return;
-    const block = this.#cut();
-    // If this fails, the block is packed again when its turn comes.
-    gzip(block.raw, this.compression, (error, packed) => {
-      if (!error) block.packed = packed;
+    const block = this.#endBlock();
+    // If this fails, `#writeBlocks` compresses the block again.
+    gzip(block.raw, this.compression, (error, compressed) => {
+      if (!error) block.compressed = compressed;
     });
-    this.#writeOut(MOST_WAITING);
+    this.#writeBlocks(MAX_PENDING_BLOCKS);
   }
 
   end(): void {
-    this.#cut();
-    this.#writeOut(0);
+    this.#endBlock();
+    this.#writeBlocks(0);
     this.#unlessFailed(fsyncSync);
     this.abandon();
     if (this.#failure !== undefined) throw this.toError(this.#failure);
@@ -59,27 +59,27 @@ export class BlockWriter implements PartWriter {
 
   abandon(): void {
     if (this.#file !== undefined) closeSync(this.#file);
-    [this.#file, this.#waiting] = [undefined, []];
+    [this.#file, this.#pending] = [undefined, []];
   }
 
-  #takeText(): void {
+  #bufferText(): void {
     if (this.#text !== '') this.#buffers.push(Buffer.from(this.#text));
     this.#text = '';
   }
 
-  #cut(): Block {
-    this.#takeText();
+  #endBlock(): Block {
+    this.#bufferText();
     const block = { raw: Buffer.concat(this.#buffers) };
-    this.#waiting.push(block);
+    this.#pending.push(block);
     [this.#buffers, this.#size] = [[], 0];
     return block;
   }
 
-  /** Writes, in order, the blocks that are packed, and as many more as leave `most` waiting. */
-  #writeOut(most: number): void {
-    while (this.#waiting[0]?.packed || this.#waiting.length > most) {
-      const { raw, packed } = this.#waiting.shift() as Block;
-      this.#unlessFailed((file) => writeFileSync(file, packed ?? gzipSync(raw, this.compression)));
+  /** Writes the compressed blocks in order, and then further blocks until at most `maxPending` remain. */
+  #writeBlocks(maxPending: number): void {
+    while (this.#pending[0]?.compressed || this.#pending.length > maxPending) {
+      const { raw, compressed } = this.#pending.shift() as Block;
+      this.#unlessFailed((file) => writeFileSync(file, compressed ?? gzipSync(raw, this.compression)));
     }
   }
 

@@ -1,7 +1,6 @@
-// Keeps runs' folders in a bucket, so that any machine can take a run up. Without `storage`, nothing here does anything.
-//
-// An object is named by its file and its hash, and an index, written last, says which of them make up the folder.
-// So a reader gets the whole of one push, wherever a writer was killed.
+// Stores runs' folders in a bucket, so that any machine can continue a run. Without `storage`, these functions do
+// nothing. An object's name has its file's name and hash. An index, written last, lists the objects that form the
+// folder, so a reader always gets one complete upload, even if a writer was killed.
 import { createHash, randomUUID } from 'node:crypto';
 import { type BigIntStats, existsSync, statSync } from 'node:fs';
 import { type FileHandle, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
@@ -14,17 +13,17 @@ import type { S3Folder } from '../../remote/s3.js';
 import { RunFolder, STORED_FILE } from './run-folder.js';
 
 const INDEX = 'index.json';
-/** What is this machine's own, or still being written. */
-const LOCAL = /^(?:synced\.json|[^/]*\.[\da-f-]{36}|[^/]*\.part)$/;
-/** An index that names a path out of the folder is not followed. */
-const isKept = (name: string) => !LOCAL.test(name) && !/(?:^|[\\/])\.{0,2}(?:[\\/]|$)/.test(name);
+/** Files that belong to this machine, or are still being written. */
+const LOCAL_ONLY = /^(?:synced\.json|[^/]*\.[\da-f-]{36}|[^/]*\.part)$/;
+/** Also rejects a path that leads out of the folder, which a tampered index could contain. */
+const isSyncable = (name: string) => !LOCAL_ONLY.test(name) && !/(?:^|[\\/])\.{0,2}(?:[\\/]|$)/.test(name);
 
 /** Each file's hash. */
 type Index = Record<string, string>;
-/** Each file as it was when this machine last sent or got it. */
+/** Each file as it was when this machine last uploaded or downloaded it. */
 type Synced = Record<string, { sha256: string; stamp: string }>;
 
-const objectOf = (name: string, sha256: string) => `${name}.${sha256.slice(0, 16)}`;
+const objectName = (name: string, sha256: string) => `${name}.${sha256.slice(0, 16)}`;
 
 const stampOf = ({ size, mtimeNs }: BigIntStats) => `${size} ${mtimeNs}`;
 
@@ -34,7 +33,7 @@ function storageOf(workspace: Workspace): RemoteAddress | undefined {
   const url = expandVariables(storage, workspace, ['storage']);
   if (/^s3:/i.test(url)) return parseAddress(url, workspace.folder);
   const message = '"storage" must be an s3:// URL. Leave it out to keep files in .lading/';
-  throw new LadingError([{ ...workspace.settings.locate(['storage']), message }]);
+  throw new LadingError('invalid_setting', message, workspace.settings.locate(['storage']));
 }
 
 async function withBucket<T>(
@@ -49,34 +48,35 @@ async function withBucket<T>(
   return work(bucket, RunFolder.of(workspace, runId)).finally(() => bucket.close());
 }
 
-const damaged = (bucket: S3Folder, name: string) =>
+const damagedError = (bucket: S3Folder, name: string) =>
   new LadingError(
+    'history_damaged',
     `The stored copy ${bucket.shown}/${name} is missing or damaged. Restore it from a backup of the bucket`,
   );
 
-async function indexIn(bucket: S3Folder): Promise<Index> {
+async function readIndex(bucket: S3Folder): Promise<Index> {
   const chunks: Buffer[] = [];
   if (!(await bucket.get(INDEX, (chunk) => chunks.push(chunk)))) return {};
   try {
     const entries = Object.entries<string>(JSON.parse(Buffer.concat(chunks).toString()));
-    return Object.fromEntries(entries.filter(([name]) => isKept(name)));
+    return Object.fromEntries(entries.filter(([name]) => isSyncable(name)));
   } catch {
-    throw damaged(bucket, INDEX);
+    throw damagedError(bucket, INDEX);
   }
 }
 
-/** Gives the hash of what came, or nothing if the object is missing. */
+/** Returns the object's hash, or undefined if it is missing. */
 async function download(bucket: S3Folder, object: string, file?: FileHandle): Promise<string | undefined> {
   const hash = createHash('sha256');
-  const isThere = await bucket.get(object, (chunk) => {
+  const exists = await bucket.get(object, (chunk) => {
     hash.update(chunk);
     return file?.writeFile(chunk);
   });
-  return isThere ? hash.digest('hex') : undefined;
+  return exists ? hash.digest('hex') : undefined;
 }
 
-/** Sends a file as far as it is written now, unless the bucket has that. */
-async function send(bucket: S3Folder, name: string, file: FileHandle, index: Index, last?: Synced[string]) {
+/** Uploads a file's current contents, unless the bucket has them. */
+async function uploadFile(bucket: S3Folder, name: string, file: FileHandle, index: Index, last?: Synced[string]) {
   const found = await file.stat({ bigint: true });
   const [size, stamp] = [Number(found.size), stampOf(found)];
   if ((last?.stamp === stamp && index[name]) || !found.isFile()) return undefined;
@@ -87,26 +87,26 @@ async function send(bucket: S3Folder, name: string, file: FileHandle, index: Ind
   const hash = createHash('sha256');
   for await (const chunk of bytes()) hash.update(chunk);
   const sha256 = hash.digest('hex');
-  if (index[name] !== sha256) await bucket.put(objectOf(name, sha256), bytes());
+  if (index[name] !== sha256) await bucket.put(objectName(name, sha256), bytes());
   return { sha256, stamp };
 }
 
-/** Sends what this machine has added to a run's folder, or changed in it. */
+/** Uploads the files of a run's folder that this machine has added or changed. */
 export async function uploadFolder(workspace: Workspace, runId: string): Promise<void> {
   await withBucket(workspace, runId, async (bucket, folder) => {
     if (!existsSync(folder.path)) return;
-    const index = await indexIn(bucket);
+    const index = await readIndex(bucket);
     const synced = (await folder.load<Synced>('synced')) ?? {};
     const changes: Index = {};
     const names = (await readdir(folder.path, { recursive: true }))
       .map((name) => name.replaceAll(sep, '/'))
-      .filter(isKept);
+      .filter(isSyncable);
     await forEachConcurrently(names, async (name) => {
       const file = await open(join(folder.path, name));
-      const sent = await send(bucket, name, file, index, synced[name]).finally(() => file.close());
-      if (!sent) return;
-      synced[name] = sent;
-      if (sent.sha256 !== index[name]) changes[name] = sent.sha256;
+      const uploaded = await uploadFile(bucket, name, file, index, synced[name]).finally(() => file.close());
+      if (!uploaded) return;
+      synced[name] = uploaded;
+      if (uploaded.sha256 !== index[name]) changes[name] = uploaded.sha256;
     });
     if (Object.keys(changes).length > 0) await bucket.put(INDEX, JSON.stringify({ ...index, ...changes }));
     await folder.save('synced', synced);
@@ -114,27 +114,29 @@ export async function uploadFolder(workspace: Workspace, runId: string): Promise
 }
 
 export interface DownloadOptions {
-  /** Whether the imported file itself comes too. Default: true. */
+  /** Whether to download the imported file too. Default: true. */
   withFile?: boolean;
-  /** Drops this machine's unsent changes, which are of an attempt that another machine has replaced. */
+  /** For local changes from an attempt that another machine has replaced. */
   discardLocalChanges?: boolean;
 }
 
-/** Gets what other machines have sent of a run's folder. */
+/** Downloads the files of a run's folder that other machines have uploaded. */
 export async function downloadFolder(
   workspace: Workspace,
   runId: string,
-  pulling: DownloadOptions = {},
+  options: DownloadOptions = {},
 ): Promise<void> {
-  const { withFile = true, discardLocalChanges: overrule = false } = pulling;
+  const { withFile = true, discardLocalChanges = false } = options;
   await withBucket(workspace, runId, async (bucket, folder) => {
     const synced = (await folder.load<Synced>('synced')) ?? {};
-    const isHere = (name: string, sha256: string) => {
+    const isCurrent = (name: string, sha256: string) => {
       const found = statSync(join(folder.path, name), { bigint: true, throwIfNoEntry: false });
-      return found && synced[name]?.sha256 === sha256 && (!overrule || synced[name].stamp === stampOf(found));
+      return (
+        found && synced[name]?.sha256 === sha256 && (!discardLocalChanges || synced[name].stamp === stampOf(found))
+      );
     };
-    const wanted = Object.entries(await indexIn(bucket)).filter(
-      ([name, sha256]) => (withFile || name !== STORED_FILE) && !isHere(name, sha256),
+    const wanted = Object.entries(await readIndex(bucket)).filter(
+      ([name, sha256]) => (withFile || name !== STORED_FILE) && !isCurrent(name, sha256),
     );
     if (wanted.length === 0) return;
     await folder.create();
@@ -142,8 +144,8 @@ export async function downloadFolder(
       const partial = join(folder.path, `${randomUUID()}.part`);
       const file = await open(partial, 'w', 0o600);
       try {
-        const object = objectOf(name, sha256);
-        if ((await download(bucket, object, file)) !== sha256) throw damaged(bucket, object);
+        const object = objectName(name, sha256);
+        if ((await download(bucket, object, file)) !== sha256) throw damagedError(bucket, object);
         await file.sync();
         synced[name] = { sha256, stamp: stampOf(await file.stat({ bigint: true })) };
         await mkdir(dirname(join(folder.path, name)), { recursive: true, mode: 0o700 });
@@ -161,32 +163,32 @@ export async function eraseFromBucket(workspace: Workspace, runId: string): Prom
   await withBucket(workspace, runId, (bucket) => bucket.empty());
 }
 
-/** Reads a run's stored file back from where it is kept for good, and tells whether it has this hash. */
+/** Reads a run's stored file from the bucket, or from disk if there is none, and checks its hash. */
 export async function verifyStoredFile(workspace: Workspace, runId: string, sha256: string): Promise<boolean> {
   const isInBucket = await withBucket(
     workspace,
     runId,
     async (bucket) =>
-      (await indexIn(bucket))[STORED_FILE] === sha256 &&
-      (await download(bucket, objectOf(STORED_FILE, sha256))) === sha256,
+      (await readIndex(bucket))[STORED_FILE] === sha256 &&
+      (await download(bucket, objectName(STORED_FILE, sha256))) === sha256,
   );
   return isInBucket ?? (await RunFolder.of(workspace, runId).storedHash()) === sha256;
 }
 
-/** Sends the stored file again, though the index says that the bucket has it. */
+/** Uploads the stored file even if the index lists it. */
 export async function reuploadStoredFile(workspace: Workspace, runId: string): Promise<void> {
   await withBucket(workspace, runId, async (bucket, folder) => {
     const file = await open(folder.storedFile);
-    await send(bucket, STORED_FILE, file, {}).finally(() => file.close());
+    await uploadFile(bucket, STORED_FILE, file, {}).finally(() => file.close());
   });
   await uploadFolder(workspace, runId);
 }
 
-/** Works on a few items at a time, and fails only once none is under way. */
+/** Runs eight at a time, and throws only after all have ended. */
 async function forEachConcurrently<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   const rest = items.values();
-  const lanes = Array.from({ length: 8 }, async () => {
+  const workers = Array.from({ length: 8 }, async () => {
     for (const item of rest) await work(item);
   });
-  for (const ending of await Promise.allSettled(lanes)) if (ending.status === 'rejected') throw ending.reason;
+  for (const result of await Promise.allSettled(workers)) if (result.status === 'rejected') throw result.reason;
 }

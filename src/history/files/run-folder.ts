@@ -20,18 +20,26 @@ import { detailsWithCodes } from './stored-issues.js';
 
 export const STORED_FILE = 'file';
 
-/** Besides the journal: `failures` has line, `f` or `s` (failed, skipped), column, value and message; `lines` has the first and last of each stretch of lines read; `items`, where items are nested, has the file's line for each of the journal's; `labels`, in rows mode, has a line and its labels as JSON; `corrections`, for a rejects file, has a line and its `Correction`. */
+/**
+ * A gzipped, tab-separated list. Apart from the journal's parts, the columns are:
+ * - `failures`: see `encodeFailure`.
+ * - `lines`: the first and last line of each range that was read.
+ * - `items`, for nested items: the file's line for each line of the journal.
+ * - `labels`, in rows mode: a line, and its labels as JSON.
+ * - `corrections`, for a rejects file: a line, and its `Correction`.
+ */
 export type ListName = JournalPart | 'failures' | 'lines' | 'items' | 'labels' | 'corrections';
 
 type JsonFileName = 'order' | 'details' | 'setup' | 'reading' | 'undo' | 'synced';
 
-function cannotWrite(folder: string, error: unknown): LadingError {
+export function cannotWrite(folder: string, error: unknown): LadingError {
   return new TransientError(
+    'history_unavailable',
     `Cannot write the history in ${folder}: ${messageOf(error)}. Free some space there, or check its permissions`,
   );
 }
 
-/** One run's files: all that holds values from the imported file or the target. */
+/** One run's files. Every stored value from the imported file or the target is in here. */
 export class RunFolder implements Journal, JournalReader {
   readonly #writers: BlockWriter[] = [];
 
@@ -41,11 +49,15 @@ export class RunFolder implements Journal, JournalReader {
     return new RunFolder(join(workspace.folder, '.lading', 'runs', id));
   }
 
+  listPath(list: ListName): string {
+    return join(this.path, `${list}.tsv.gz`);
+  }
+
   get storedFile(): string {
     return join(this.path, STORED_FILE);
   }
 
-  /** The hash of the stored file as the disk has it now. */
+  /** Reads the stored file from disk, and hashes it. */
   async storedHash(): Promise<string | undefined> {
     if (!existsSync(this.storedFile)) return undefined;
     const hash = createHash('sha256');
@@ -53,11 +65,11 @@ export class RunFolder implements Journal, JournalReader {
     return hash.digest('hex');
   }
 
-  /** Makes the names of the folder and its files outlast a power cut, as their contents already do. */
+  /** Syncs the directory entries, so that the files survive a power cut. Their contents are already synced. */
   async flush(): Promise<void> {
     // Windows cannot open a folder, and has no need to.
     if (process.platform === 'win32') return;
-    await this.#writing(async () => {
+    await this.#withWriteErrors(async () => {
       for (const path of [this.path, dirname(this.path)]) {
         const folder = await open(path);
         await folder.sync().finally(() => folder.close());
@@ -66,14 +78,14 @@ export class RunFolder implements Journal, JournalReader {
   }
 
   async create(): Promise<void> {
-    await this.#writing(() => mkdir(this.path, { recursive: true, mode: 0o700 }));
+    await this.#withWriteErrors(() => mkdir(this.path, { recursive: true, mode: 0o700 }));
   }
 
-  /** Keeps a copy of the file, and gives its hash. The copy has its name only once it is whole. */
+  /** Stores a copy of the file, and returns its hash. The copy gets its final name only when it is complete. */
   async store(input: Input): Promise<string> {
     let sha256 = '';
     const partial = `${this.storedFile}.part`;
-    await this.#writing(async () => {
+    await this.#withWriteErrors(async () => {
       const file = await open(partial, 'w', 0o600);
       try {
         sha256 = await input.sha256((chunk) => file.writeFile(chunk));
@@ -89,17 +101,15 @@ export class RunFolder implements Journal, JournalReader {
     return sha256;
   }
 
-  open(listing: ListName): PartWriter {
-    const packing = /^(?:imprints|keys)-/.test(listing) ? FAST_COMPRESSION : COMPRESSION;
-    const writer = new BlockWriter(join(this.path, `${listing}.tsv.gz`), packing, (error) =>
-      cannotWrite(this.path, error),
-    );
+  open(list: ListName): PartWriter {
+    const compression = /^(?:imprints|keys)-/.test(list) ? FAST_COMPRESSION : COMPRESSION;
+    const writer = new BlockWriter(this.listPath(list), compression, (error) => cannotWrite(this.path, error));
     this.#writers.push(writer);
     return writer;
   }
 
-  async *read(listing: ListName): AsyncGenerator<Cells[]> {
-    const path = join(this.path, `${listing}.tsv.gz`);
+  async *read(list: ListName): AsyncGenerator<Cells[]> {
+    const path = this.listPath(list);
     if (!existsSync(path)) return;
     let rest = '';
     try {
@@ -113,11 +123,11 @@ export class RunFolder implements Journal, JournalReader {
         yield lines.map(decodeCells);
       }
     } catch (error) {
-      throw new LadingError(`The history's file ${path} is damaged: ${messageOf(error)}`);
+      throw new LadingError('history_damaged', `The history's file ${path} is damaged: ${messageOf(error)}`);
     }
   }
 
-  /** Gives a function from a line of the journal to the file's. */
+  /** Returns a function from a line of the journal to a line of the file. */
   async fileLines(): Promise<(line: number) => number> {
     const lines: number[] = [];
     for await (const rows of this.read('items')) for (const [line] of rows) lines.push(Number(line));
@@ -126,8 +136,8 @@ export class RunFolder implements Journal, JournalReader {
 
   async save(name: JsonFileName, value: unknown): Promise<void> {
     const path = join(this.path, `${name}.json`);
-    await this.#writing(async () => {
-      // Two commands may bring one folder up to date at once.
+    await this.#withWriteErrors(async () => {
+      // The temporary name is unique, because two commands may update one folder at once.
       const partial = `${path}.${randomUUID()}.part`;
       await writeFile(partial, JSON.stringify(value), { mode: 0o600, flush: true });
       await rename(partial, path);
@@ -141,12 +151,12 @@ export class RunFolder implements Journal, JournalReader {
     return name === 'details' ? (detailsWithCodes(value) as T) : value;
   }
 
-  /** Closes what a run that stopped left open. */
+  /** Closes the files that a stopped run left open. */
   closeWriters(): void {
     for (const writer of this.#writers.splice(0)) writer.abandon();
   }
 
-  /** The folder is renamed first, so that a crash cannot leave a part of it to be taken for the whole. */
+  /** Renames the folder first, so that a crash cannot leave a partial folder that looks complete. */
   async erase(): Promise<void> {
     if (existsSync(this.path))
       await rename(this.path, `${this.path}.erased`).catch((error: unknown) => {
@@ -155,7 +165,7 @@ export class RunFolder implements Journal, JournalReader {
     await rm(`${this.path}.erased`, { recursive: true, force: true });
   }
 
-  async #writing(work: () => Promise<unknown>): Promise<void> {
+  async #withWriteErrors(work: () => Promise<unknown>): Promise<void> {
     await work().catch((error: unknown) => {
       throw error instanceof LadingError ? error : cannotWrite(this.path, error);
     });

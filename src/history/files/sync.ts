@@ -1,4 +1,4 @@
-// With `storage`, a machine's own folders are copies of the bucket's. These keep them true.
+// With `storage`, a machine's run folders are copies of the bucket's. These functions keep the two in sync.
 import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
@@ -9,47 +9,51 @@ import { childRunsOf } from '../parent-runs.js';
 import { hasLanded, originOf, type RunRecord } from '../record.js';
 import { downloadFolder, uploadFolder } from './bucket.js';
 
-const BATCH = 1000;
+const BATCH_SIZE = 1000;
 
 const isShared = ({ workspace }: History) => workspace.settings.value.storage !== undefined;
-/** The folder of a run at work is its own, and nobody reads it yet. */
-const isAtRest = ({ status, purged }: RunRecord) => status !== 'running' && !purged;
+/** A running run's folder is still being written, and nobody else reads it yet. */
+const isSyncable = ({ status, purged }: RunRecord) => status !== 'running' && !purged;
 
-/** The runs whose folders a command on this one may read: its parts, and every run of the same files. */
+/** The runs whose folders a command on this run may read: its children, and every run of the same files. */
 export async function relatedRuns(history: History, run: RunRecord): Promise<RunRecord[]> {
   if (!isShared(history)) return [];
-  const own = [run, ...(await childRunsOf(history, run))];
-  const relatives = new Map(own.map((each) => [each.run, each]));
-  for (const origin of new Set(own.map(originOf))) {
-    const family = [...(await history.store.find({ retryOf: origin })), ...(await history.store.find({ id: origin }))];
-    for (const other of family) relatives.set(other.run, other);
+  const selfAndChildren = [run, ...(await childRunsOf(history, run))];
+  const related = new Map(selfAndChildren.map((each) => [each.run, each]));
+  for (const origin of new Set(selfAndChildren.map(originOf))) {
+    const retryChain = [
+      ...(await history.store.find({ retryOf: origin })),
+      ...(await history.store.find({ id: origin })),
+    ];
+    for (const other of retryChain) related.set(other.run, other);
   }
-  return [...relatives.values()];
+  return [...related.values()];
 }
 
-/** Brings a run's folder up to date before it is read. The imported file comes only `withFile`. */
+/** Updates a run's folder before it is read. The imported file is downloaded only with `withFile`. */
 export async function downloadRun(history: History, run: RunRecord, withFile = false): Promise<void> {
-  if (isShared(history) && isAtRest(run))
+  if (isShared(history) && isSyncable(run))
     await downloadFolder(history.workspace, run.run, { withFile, discardLocalChanges: run.owner.host !== hostname() });
 }
 
 /**
- * A queued run has a folder in the bucket before it starts. If what it then sent to a service never got there, that
- * folder would read as a run with no rows.
+ * A queued run has a folder in the bucket before it starts. If its later files were never uploaded, that folder would
+ * look like a run with no rows.
  */
 export function requireUploaded(history: History, run: RunRecord, path: string): void {
   if (!isShared(history) || run.pipeline !== undefined || !hasLanded(run)) return;
   if (!existsSync(join(path, 'details.json')))
     throw new LadingError(
+      'run_files_missing',
       `The files of run ${run.run} have not reached the storage. To send them, run "lading show ${run.run}" on ${run.owner.host}`,
     );
 }
 
-/** Sends what only this machine has: a run that was settled here, or that ended while the bucket was out of reach. */
+/** Uploads a run that was recovered here, or that ended while the bucket was unreachable. */
 export async function uploadRun(history: History, id: string): Promise<void> {
   if (!isShared(history)) return;
   const [run] = await history.store.find({ id });
-  if (run && isAtRest(run)) await uploadFolder(history.workspace, id);
+  if (run && isSyncable(run)) await uploadFolder(history.workspace, id);
 }
 
 /** Erases this machine's copies of the runs that others have purged. */
@@ -58,13 +62,13 @@ export async function erasePurgedCopies(history: History): Promise<void> {
   if (!isShared(history) || !existsSync(folder)) return;
   const purged = history.store.db.selectFrom('lading_runs').where('kept', '=', 0);
   const { count } = await purged.select(({ fn }) => fn.countAll().as('count')).executeTakeFirstOrThrow();
-  // Every import comes by here, so the folders are gone through only when there is news.
-  const note = join(dirname(folder), 'purged');
-  if ((await readFile(note, 'utf8').catch(() => '0')) === String(count)) return;
+  // Every import calls this, so scan the folders only when the number of purged runs has changed.
+  const countFile = join(dirname(folder), 'purged');
+  if ((await readFile(countFile, 'utf8').catch(() => '0')) === String(count)) return;
   const ids = await readdir(folder);
-  for (let start = 0; start < ids.length; start += BATCH) {
-    const batch = purged.select('id').where('id', 'in', ids.slice(start, start + BATCH));
+  for (let start = 0; start < ids.length; start += BATCH_SIZE) {
+    const batch = purged.select('id').where('id', 'in', ids.slice(start, start + BATCH_SIZE));
     for (const { id } of await batch.execute()) await history.folderOf(id).erase();
   }
-  await writeFile(note, String(count));
+  await writeFile(countFile, String(count));
 }

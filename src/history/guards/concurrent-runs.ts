@@ -1,6 +1,9 @@
-// Guards against runs that are at work on a table although the caller holds its lock. In rows mode, SQLite's lock ends with
-// each row, and a run on a server gives up its locks to call a method. A service's locks reach only one machine.
+// Guards against runs that are writing to a table although the caller holds its lock. That can happen because in rows
+// mode SQLite's lock is released after each row, a run releases its locks to call a method, and a service's locks cover
+// only one machine.
+
 import { LadingError, TransientError } from '../../core/errors.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import type { History } from '../history.js';
 import type { RunRecord, TableWrite } from '../record.js';
 import { tablesOverlap } from '../related-runs.js';
@@ -8,7 +11,7 @@ import { tablesOverlap } from '../related-runs.js';
 interface NewRun {
   target: string | undefined;
   writes: TableWrite[];
-  /** Its rows are older than the run itself, as those of a retry or a rejects file are. */
+  /** The rows are older than the run, as those of a retry or a rejects file are. */
   hasOldRows: boolean;
   sha256(): Promise<string>;
 }
@@ -20,15 +23,19 @@ export async function refuseConcurrent(
 ): Promise<void> {
   for (const other of await history.store.find({ unsettled: true })) {
     if (other.status !== 'running' || other.target !== target) continue;
-    // A retry has already asked which of its rows are stale. One that calls methods may be waiting for this very run.
+    // A retry has already checked for stale rows, so it would overwrite ours. One that calls methods may be waiting for
+    // this run.
     const wouldOverwrite = other.retryOf !== undefined && !other.methods?.length;
-    for (const theirs of other.manifest?.records ?? other.writes ?? []) {
-      const own = writes.filter(({ table }) => tablesOverlap(table, theirs.table));
-      if (own.length === 0) continue;
-      const repeats = theirs.appends && own.some(({ appends }) => appends) && other.sha256 === (await sha256());
-      if (hasOldRows || wouldOverwrite || repeats)
+    for (const otherWrite of other.manifest?.records ?? other.writes ?? []) {
+      const ownWrites = writes.filter(({ table }) => tablesOverlap(table, otherWrite.table));
+      if (ownWrites.length === 0) continue;
+      const appendsSameFile =
+        otherWrite.appends && ownWrites.some(({ appends }) => appends) && other.sha256 === (await sha256());
+      if (hasOldRows || wouldOverwrite || appendsSameFile)
         throw new TransientError(
-          `Run ${other.run} is still writing ${repeats ? 'this file ' : ''}to ${theirs.table.name}. Try again once it has ended, or add --force`,
+          'concurrent_run',
+          `Run ${other.run} is still writing ${appendsSameFile ? 'this file ' : ''}to ${otherWrite.table.name}. Try again once it has ended`,
+          { remedy: overrideRemedy('duplicates', 'To run now anyway') },
         );
     }
   }
@@ -39,6 +46,8 @@ export async function refuseRetryAfterUndo(history: History, origin: RunRecord):
   const { run, status, pending } = await history.find(origin.run);
   if (status === 'undone' || pending?.outcome.status === 'undone')
     throw new LadingError(
-      `Run ${run} ${pending ? 'may have been' : 'was'} undone meanwhile. Import its file again, or add --force to retry only its failed rows`,
+      'run_undone',
+      `Run ${run} ${pending ? 'may have been' : 'was'} undone meanwhile. Import its file again`,
+      { remedy: overrideRemedy('undoneRun', 'To retry only its failed rows') },
     );
 }

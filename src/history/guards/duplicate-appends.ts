@@ -1,5 +1,7 @@
 // Refuses to append rows that an earlier run has appended.
+
 import { LadingError } from '../../core/errors.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import type { ManifestRecord } from '../../targets/journal.js';
 import type { Table } from '../../targets/target.js';
 import { UNKNOWN_RUN } from '../corrections.js';
@@ -16,30 +18,32 @@ function appendedBy(run: RunRecord, tables: Table[]): ManifestRecord | undefined
   );
 }
 
-/** Refuses a file that, or whose rejects file, has been appended to one of these tables before, unless all of that was undone. */
+/** Refuses a file if it, or its rejects file, was appended to one of these tables before and not completely undone. */
 export async function refuseSecondAppend(
   history: History,
   target: string | undefined,
   sha256: string,
   tables: Table[],
-  own: string | undefined,
+  ownImport: string | undefined,
 ): Promise<void> {
   for await (const run of history.store.each({ target, sha256 })) {
     // A restarted import skips the rows that its own retries and rejects files have landed.
-    if (originOf(run) === own) continue;
+    if (originOf(run) === ownImport) continue;
     const corrections = await history.store.find({ target, isRejects: true, mentions: [run.run] });
     for (const each of [run, ...corrections.filter(({ corrects }) => corrects?.includes(run.run))]) {
       const appended = each.status === 'undone' && !isPartlyUndone(each) ? undefined : appendedBy(each, tables);
       if (!appended) continue;
-      const what = each === run ? 'This file was' : "This file's rejects were";
+      const subject = each === run ? 'This file was' : "This file's rejects were";
       throw new LadingError(
-        `${what} already appended to ${appended.table.name} by run ${each.run}. Undo that run, or add --force to append it again`,
+        'already_imported',
+        `${subject} already appended to ${appended.table.name} by run ${each.run}. Undo that run first`,
+        { remedy: overrideRemedy('duplicates', 'To append it again anyway') },
       );
     }
   }
 }
 
-/** A rejects file whose run is not known may have held any failed rows, so taking them up after it could append them twice. */
+/** A rejects file of an unknown run may have contained any failed rows, so a later retry could append them twice. */
 export async function refuseRetryAfterRejects(history: History, run: RunRecord, tables: Table[]): Promise<void> {
   const origin = await importOf(history, run);
   for await (const later of runsSince(history, origin, { isRejects: true })) {
@@ -48,7 +52,9 @@ export async function refuseRetryAfterRejects(history: History, run: RunRecord, 
     const appended = appendedBy(later, tables);
     if (!appended) continue;
     throw new LadingError(
-      `Run ${later.run} has since appended a rejects file to ${appended.table.name}. If that did not hold these rows, add --force`,
+      'already_imported',
+      `Run ${later.run} has since appended a rejects file to ${appended.table.name}`,
+      { remedy: overrideRemedy('duplicates', 'If that did not hold these rows') },
     );
   }
 }

@@ -1,6 +1,7 @@
-// Keeps a run in rows mode from calling methods for rows that another run has called them for.
+// Stops a run in rows mode from calling methods for rows that another run has already called them for.
 
 import { LadingError } from '../../core/errors.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import { haveSameSchemas } from '../address.js';
 import type { History } from '../history.js';
 import { failuresOf } from '../outcomes.js';
@@ -10,21 +11,21 @@ import { importOf, retryChainOf } from '../related-runs.js';
 import { RowAttempts } from '../row-mode/attempts.js';
 import { stillFailed } from '../still-failed.js';
 
-const FORCE = 'add --force to run them all again';
+const RUN_AGAIN = { remedy: overrideRemedy('duplicates', 'To run all the rows again') };
 
-/** A query is the same source whatever rows it gives now. */
+/** A query counts as the same source even if its rows have changed. */
 const isSameWork = (a: RunRecord, b: RunRecord) =>
   a.template === b.template &&
   haveSameSchemas(a, b) &&
   a.methods?.join() === b.methods?.join() &&
   (a.sha256 === b.sha256 || (a.querySha256 !== undefined && a.querySha256 === b.querySha256));
 
-/** The parts of one run have other rows, or repeat them on purpose. */
+/** The children of one run have different rows, or repeat them on purpose. */
 const areSiblings = (a: RunRecord, b: RunRecord) => a.parent !== undefined && a.parent === b.parent;
 
 const isWriting = ({ status, manifest }: RunRecord) => status === 'running' && manifest !== undefined;
 
-/** What a method did, or may have done, is an obstacle to an undo. */
+/** A run in rows mode records an `obstacle` to its undo once a method has, or may have, had an effect. */
 const hasCalledMethods = ({ manifest, isStranded }: RunRecord) => manifest?.obstacle !== undefined || isStranded;
 
 const isOtherImportOfSameWork = (run: RunRecord, own: RunRecord) =>
@@ -36,71 +37,81 @@ async function* sameWorkImports(history: History, own: RunRecord, since?: string
   const sources = [...(querySha256 ? [{ querySha256 }] : []), ...(sha256 ? [{ sha256 }] : [])];
   for (const source of sources) {
     for await (const run of history.store.each({ ...source, target, since })) {
-      const isRepeat = 'sha256' in source && querySha256 !== undefined && run.querySha256 === querySha256;
-      if (isOtherImportOfSameWork(run, own) && !isRepeat) yield run;
+      const isAlreadyListed = 'sha256' in source && querySha256 !== undefined && run.querySha256 === querySha256;
+      if (isOtherImportOfSameWork(run, own) && !isAlreadyListed) yield run;
     }
   }
 }
 
-/** No lock keeps two retries of one file apart, since a method's rows take none. */
+/** Rows that call methods take no lock, so nothing else keeps two retries of one file apart. */
 export async function refuseSecondRetry(history: History, run: RunRecord, own: string): Promise<void> {
-  const { tries } = await retryChainOf(history, run);
-  const other = tries.find((each) => each.retryOf && each.status === 'running' && each.run !== own);
-  if (other) throw new LadingError(`Run ${other.run} is retrying the same file. Wait for it to end`);
+  const { runs } = await retryChainOf(history, run);
+  const other = runs.find((each) => each.retryOf && each.status === 'running' && each.run !== own);
+  if (other) throw new LadingError('concurrent_run', `Run ${other.run} is retrying the same file. Wait for it to end`);
 }
 
-/** Refuses to take up a run, by way of `own`, once a later import may have run the rows that it left. */
+/** Refuses to retry or resume `run`, as `own`, if a later import may have run its remaining rows. */
 export async function refuseSupersededRun(history: History, run: RunRecord, own: RunRecord): Promise<void> {
   const origin = await importOf(history, run);
   const work = { ...origin, methods: own.methods, querySha256: origin.querySha256 ?? own.querySha256 };
   for await (const later of sameWorkImports(history, work, origin.run)) {
     if (areSiblings(later, origin)) continue;
-    const { tries } = await retryChainOf(history, later);
-    if (tries.some((each) => isWriting(each) || hasCalledMethods(each)))
+    const { runs } = await retryChainOf(history, later);
+    if (runs.some((each) => isWriting(each) || hasCalledMethods(each)))
       throw new LadingError(
-        `Run ${later.run} has since called the same methods for the same source, so these rows could be run twice. See it with "lading show ${later.run} --rows". To run a row all the same: lading retry ${run.run} --lines N --force`,
+        'already_imported',
+        `Run ${later.run} has since called the same methods for the same source, so these rows could be run twice. See it with "lading show ${later.run} --rows". To run a row anyway: lading retry ${run.run} --lines N --force`,
       );
   }
 }
 
-/** Refuses a source whose methods a run has begun to call and not finished, since its first rows would be run twice. */
+/** Refuses a source that another run started and did not finish, because its first rows would be run twice. */
 export async function refuseRepeatedCalls(history: History, own: RunRecord): Promise<void> {
-  const isRival = (run: RunRecord) =>
+  const conflicts = (run: RunRecord) =>
     isOtherImportOfSameWork(run, own) && (own.queue === undefined || !areSiblings(run, own));
-  for (const busy of await history.store.find({ unsettled: true })) {
-    if (busy.target === own.target && isWriting(busy) && isRival(await importOf(history, busy)))
-      throw new LadingError(
-        `Run ${busy.run} is at work on the same rows. Wait for it, or add --force to run them twice`,
-      );
+  for (const running of await history.store.find({ unsettled: true })) {
+    if (running.target === own.target && isWriting(running) && conflicts(await importOf(history, running)))
+      throw new LadingError('concurrent_run', `Run ${running.run} is running the same rows. Wait for it`, {
+        remedy: overrideRemedy('duplicates', 'To run them twice'),
+      });
   }
-  // An import that was forced takes the place of those before it.
-  let last: RunRecord[] = [];
+  // Only the latest such import matters: it overrode the guard for those before it.
+  let latest: RunRecord[] = [];
   for await (const run of sameWorkImports(history, own)) {
-    if (!isRival(run) || !(await retryChainOf(history, run)).tries.some(hasCalledMethods)) continue;
-    last = run.parent === undefined ? [run] : await history.store.find({ parent: run.parent });
+    if (!conflicts(run) || !(await retryChainOf(history, run)).runs.some(hasCalledMethods)) continue;
+    latest = run.parent === undefined ? [run] : await history.store.find({ parent: run.parent });
     break;
   }
-  for (const run of last.filter((each) => each.target === own.target && isRival(each))) {
+  for (const run of latest.filter((each) => each.target === own.target && conflicts(each))) {
     if (run.status !== 'interrupted' && run.status !== 'error') continue;
-    const { tries } = await retryChainOf(history, run);
+    const { runs } = await retryChainOf(history, run);
     if (!run.purged && !run.isStranded && run.manifest) await refuseUnfinishedRows(history, run);
-    if (run.status === 'interrupted' && !tries.some(({ retryOf, manifest }) => retryOf && manifest))
+    if (run.status === 'interrupted' && !runs.some(({ retryOf, manifest }) => retryOf && manifest))
       throw new LadingError(
-        `Run ${run.run} was interrupted after it had run some or all of the same rows. If they are due, ${FORCE}`,
+        'already_imported',
+        `Run ${run.run} was interrupted after it had run some or all of the same rows`,
+        RUN_AGAIN,
       );
   }
 }
 
 async function refuseUnfinishedRows(history: History, run: RunRecord): Promise<void> {
-  const [left, { attempts, unsure }] = [[...(await stillFailed(history, run))], await RowAttempts.of(history, run)];
+  const [failedLines, { attempts, unsure }] = [
+    [...(await stillFailed(history, run))],
+    await RowAttempts.of(history, run),
+  ];
   const failures = await failuresOf(history.folderOf(run.run));
-  if (left.some((line) => failures.get(line)?.error?.code === 'row_not_run' && !attempts.has(line)))
+  if (failedLines.some((line) => failures.get(line)?.error?.code === 'row_not_run' && !attempts.has(line)))
     throw new LadingError(
-      `Run ${run.run} stopped part of the way through the same rows. Finish it with "lading retry ${run.run}", or ${FORCE}`,
+      'already_imported',
+      `Run ${run.run} stopped part of the way through the same rows. Finish it with "lading retry ${run.run}"`,
+      RUN_AGAIN,
     );
-  const unknown = left.find((line) => unsure.has(line));
+  const unknown = failedLines.find((line) => unsure.has(line));
   if (unknown !== undefined)
     throw new LadingError(
-      `Run ${run.run} ran the same rows, and the effect of line ${unknown} is unknown. Once you have looked, run that row with "lading retry ${run.run} --lines ${unknown} --force", or ${FORCE}`,
+      'already_imported',
+      `Run ${run.run} ran the same rows, and the effect of line ${unknown} is unknown. Once you have checked, run that row with "lading retry ${run.run} --lines ${unknown} --force"`,
+      RUN_AGAIN,
     );
 }

@@ -2,6 +2,7 @@
 
 import { LadingError } from '../../core/errors.js';
 import { append } from '../../core/lists.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import { type Cells, encodeCells } from '../../targets/journal.js';
 import type { StaleRowCheck } from '../../targets/row-writer.js';
 import type { MergeJob, Table } from '../../targets/target.js';
@@ -20,11 +21,14 @@ export interface RowOrigin {
   lineOf(line: number): number | undefined;
 }
 
-/** Hears that a record, known by these values of some fields, was touched. The function tells what that means for a line of the run. */
-type OnNewer = (values: Cells, reasonFor: (line: number) => string | undefined, isSameFile: boolean) => void;
+/**
+ * Called for a newer write to the record with these key values. `reasonFor` says why that makes a line stale, if it
+ * does.
+ */
+type OnNewerWrite = (values: Cells, reasonFor: (line: number) => string | undefined, isSameFile: boolean) => void;
 
 /**
- * Gives a function that tells, for a line of another run, the line that its row has in `origin`'s file, or else whether the
+ * Returns a function for the lines of another run. It returns the row's line in `origin`'s file, or else whether the
  * row is older or newer than that file. A row of a rejects file is as old as the import in which it first failed.
  */
 async function agesOf(history: History, origin: RunRecord, other: RunRecord) {
@@ -43,77 +47,82 @@ async function agesOf(history: History, origin: RunRecord, other: RunRecord) {
   };
 }
 
-/** Goes through what a later line of an import's file, or a later import, has touched in a table. */
-async function eachNewer(
+/** Visits the records of a table that a later line of an import's file, or a later import, has touched. */
+async function eachNewerWrite(
   history: History,
   { run, lineOf: failedLineOf, isRetried }: RowOrigin,
   table: Table,
-  hearerOf: (fields: string[]) => Promise<OnNewer>,
+  listenerFor: (fields: string[]) => Promise<OnNewerWrite>,
 ): Promise<void> {
   const origin = await importOf(history, run);
   for await (const other of runsSince(history, origin, { tables: [table] })) {
     // The rejects file of a purged import can still be imported, with a warning.
     if (!hasLanded(other) || (origin.purged && originOf(other) === origin.run)) continue;
-    const byOther = (line: number) => (failedLineOf(line) ? `run ${other.run} has imported its key since` : undefined);
+    const reasonFromLaterRun = (line: number) =>
+      failedLineOf(line) ? `run ${other.run} has imported its key since` : undefined;
     for (const record of other.manifest?.records ?? []) {
       if (!tablesOverlap(record.table, table)) continue;
       if (other.purged) {
         throw new LadingError(
-          `The later run ${other.run} was purged, so there is no telling which rows it has overtaken. Add --force to run them all the same`,
+          'run_purged',
+          `The later run ${other.run} was purged, so it is not known which rows it has newer data for`,
+          { remedy: overrideRemedy('staleRows', 'To run them anyway') },
         );
       }
       await downloadRun(history, other);
       const folder = history.requireFolder(other);
       const failures = await failuresOf(folder);
       const ageOf = await agesOf(history, origin, other);
-      const hearers = new Map<string[], OnNewer>();
+      const listeners = new Map<string[], OnNewerWrite>();
       for (const fields of [record.identity, record.key])
-        if (fields.length > 0) hearers.set(fields, await hearerOf(fields));
-      await eachTouchedRecord(folder, record, (touchedOn, _, fields, values) => {
-        const age = ageOf(touchedOn);
-        if (failures.has(touchedOn) || age === 'older') return;
-        if (age === 'newer') return hearers.get(fields)?.(values, byOther, false);
-        const byLine = (line: number) => {
+        if (fields.length > 0) listeners.set(fields, await listenerFor(fields));
+      await eachTouchedRecord(folder, record, (otherLine, _, fields, values) => {
+        const age = ageOf(otherLine);
+        if (failures.has(otherLine) || age === 'older') return;
+        if (age === 'newer') return listeners.get(fields)?.(values, reasonFromLaterRun, false);
+        const reasonFromLaterLine = (line: number) => {
           const failedLine = failedLineOf(line);
           if (failedLine === undefined || age <= failedLine) return undefined;
           // A rejects file has other lines than the file that it came from.
           return `line ${age}${isRetried ? '' : ` of ${origin.file}`} has imported its key`;
         };
-        hearers.get(fields)?.(values, byLine, true);
+        listeners.get(fields)?.(values, reasonFromLaterLine, true);
       });
     }
   }
 }
 
-/** For rows mode, where a row's record is known only when its turn comes. `inFile` gives the file's line for a merge's. */
+/**
+ * For rows mode, where a row's record is known only when the row runs. `fileLineOf` maps a staged line to the file's.
+ */
 export async function newerRecords(
   history: History,
-  lineages: RowOrigin[],
+  origins: RowOrigin[],
   table: Table,
-  inFile: (line: number) => number,
+  fileLineOf: (line: number) => number,
 ): Promise<StaleRowCheck[]> {
-  const found: StaleRowCheck[] = [];
-  for (const lineage of lineages)
-    await eachNewer(history, lineage, table, async (fields) => {
-      const reasons = new Map<string, Parameters<OnNewer>[1][]>();
+  const checks: StaleRowCheck[] = [];
+  for (const origin of origins)
+    await eachNewerWrite(history, origin, table, async (fields) => {
+      const reasons = new Map<string, Parameters<OnNewerWrite>[1][]>();
       const reasonFor = (values: Cells, line: number) =>
         reasons
           .get(encodeCells(values))
-          ?.map((each) => each(inFile(line)))
+          ?.map((each) => each(fileLineOf(line)))
           .find(Boolean);
-      found.push({ fields, reasonFor });
+      checks.push({ fields, reasonFor });
       return (values, reason) => append(reasons, encodeCells(values), reason);
     });
-  return found;
+  return checks;
 }
 
-/** Tells which rows match a record that a later line of the same file, or a later import, has touched. */
-export function staleRowFinder(history: History, lineages: RowOrigin[]): NonNullable<MergeJob['findStaleRows']> {
+/** Finds the rows that match a record that a later line of the same file, or a later import, has touched. */
+export function staleRowFinder(history: History, origins: RowOrigin[]): NonNullable<MergeJob['findStaleRows']> {
   return async (table, matchesBy) => {
     const reasons = new Map<number, string>();
     if ((await matchesBy([])).size === 0) return reasons;
-    for (const lineage of lineages)
-      await eachNewer(history, lineage, table, async (fields) => {
+    for (const origin of origins)
+      await eachNewerWrite(history, origin, table, async (fields) => {
         const matches = await matchesBy(fields);
         return (values, reasonFor, isSameFile) => {
           for (const line of matches.get(table.spell?.(fields, values) ?? encodeCells(values)) ?? []) {

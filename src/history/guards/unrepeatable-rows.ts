@@ -1,4 +1,4 @@
-// Which failed rows of a run would do something twice if they were imported afresh.
+// Finds the failed rows of a run that would repeat an effect if they were imported as a new file.
 import type { History } from '../history.js';
 import type { RunRecord } from '../record.js';
 import { appendedBefore, lineOfItem } from '../recovery/service-runs.js';
@@ -8,7 +8,7 @@ import { RowAttempts } from '../row-mode/attempts.js';
 export async function unrepeatableLines(history: History, run: RunRecord): Promise<Set<number>> {
   const lines = new Set<number>();
   const runs = [run, ...(run.retryOf ? [await history.find(run.retryOf)] : [])];
-  // As this run left them, and as later retries have.
+  // Check the state both after this run and after all later retries.
   for (const last of runs.some(({ mode }) => mode === 'rows') ? [run.run, undefined] : [])
     for (const line of (await RowAttempts.of(history, run, last)).unsure) lines.add(line);
   const records = runs.flatMap(({ manifest }) => manifest?.records ?? []);

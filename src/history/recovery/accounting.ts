@@ -1,44 +1,45 @@
-// Accounts for the rows of a run that died with a part written, into a service or in rows mode.
+// Counts the rows of a run that died after some writes, to a service or in rows mode.
 
 import type { Issue } from '../../core/errors.js';
 import { LineSet } from '../../core/line-set.js';
+import { noRows } from '../counts.js';
 import { repairList } from '../files/append-only.js';
 import type { RunFolder } from '../files/run-folder.js';
 import { decodeFailure, encodeFailure } from '../files/stored-issues.js';
 
 import type { RowCounts, RunDetails } from '../record.js';
 
-const MOST_LISTED = 100;
+const MAX_LISTED_ERRORS = 100;
 
-/** Why a row did not land. */
+/** Why a row was not imported. */
 export type RowFailure = Omit<Issue, 'line'> & { skipped?: boolean };
 
-/** Counts the rows of a run that died, and adds to its failures the rows that it had not got to list there. */
+/** Also adds to the `failures` list the rows that the run had not listed yet. */
 export async function accountForRows(
   folder: RunFolder,
-  missOf: (line: number) => RowFailure | undefined,
+  failureOf: (line: number) => RowFailure | undefined,
 ): Promise<RowCounts> {
-  const rows = { read: 0, imported: 0, skipped: 0, failed: 0 };
-  const told = new LineSet();
+  const rows = noRows();
+  const listed = new LineSet();
   let errors: Issue[] = [];
-  const first = () => errors.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MOST_LISTED);
-  const fail = (problem: Issue) => {
+  const firstErrors = () => errors.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_LISTED_ERRORS);
+  const countFailure = (issue: Issue) => {
     rows.failed++;
-    if (errors.push(problem) > 2 * MOST_LISTED) errors = first();
-    return problem;
+    if (errors.push(issue) > 2 * MAX_LISTED_ERRORS) errors = firstErrors();
+    return issue;
   };
-  async function* untold() {
-    for await (const stretches of folder.read('lines')) {
-      for (const [start, end] of stretches) {
+  async function* unlistedFailures() {
+    for await (const ranges of folder.read('lines')) {
+      for (const [start, end] of ranges) {
         for (let line = Number(start); line <= Number(end); line++) {
           rows.read++;
-          if (told.has(line)) continue;
-          const miss = missOf(line);
-          if (!miss) rows.imported++;
+          if (listed.has(line)) continue;
+          const failure = failureOf(line);
+          if (!failure) rows.imported++;
           else {
-            const { skipped = false, ...problem } = { line, ...miss };
+            const { skipped = false, ...issue } = { line, ...failure };
             if (skipped) rows.skipped++;
-            yield encodeFailure(skipped ? problem : fail(problem), skipped);
+            yield encodeFailure(skipped ? issue : countFailure(issue), skipped);
           }
         }
       }
@@ -49,12 +50,12 @@ export async function accountForRows(
     'failures',
     (row) => {
       const { line, skipped, issue } = decodeFailure(row);
-      told.add(line);
+      listed.add(line);
       if (skipped) rows.skipped++;
-      else fail({ line, ...issue });
+      else countFailure({ line, ...issue });
     },
-    untold(),
+    unlistedFailures(),
   );
-  await folder.save('details', { errors: first(), warnings: [] } satisfies RunDetails);
+  await folder.save('details', { errors: firstErrors(), warnings: [] } satisfies RunDetails);
   return rows;
 }

@@ -1,4 +1,4 @@
-// Closes the books of a run in rows mode, whether it ended or died.
+// Builds the counts and the journal of a run in rows mode from its log, whether the run ended or died.
 
 import { uptime } from 'node:os';
 import { LineSet } from '../../core/line-set.js';
@@ -21,23 +21,23 @@ const UNKNOWN = "The row's effect is unknown, so it is not repeated. Once you ha
 export const HELD = `An earlier run got no answer. ${UNKNOWN}`;
 export const unsureOf = (cause: string) => `${cause.replace(/\.$/, '')}. ${UNKNOWN}`;
 
-/** Writes the journal from the log, and gives the counts and the manifest that go with it. */
+/** Writes the journal from the log, and returns the matching counts and manifest. */
 export async function writeJournalFromLog(manifest: Manifest, folder: RunFolder): Promise<WrittenJournal> {
   let unsure = false;
   let { obstacle } = manifest;
-  const folded = await writeJournal(manifest, folder, (onWork) =>
+  const written = await writeJournal(manifest, folder, (onEffects) =>
     readRowLog(folder, (entry) => {
-      if (entry[0] === 'done') onWork(entry[2] ?? {});
+      if (entry[0] === 'done') onEffects(entry[2] ?? {});
       if (entry[0] !== 'unsure') return;
       unsure = true;
       obstacle ??= `what line ${entry[1]} did is not known`;
     }),
   );
-  const records = folded.manifest.records.map((record) => ({ ...record, unsure }));
-  return { ...folded, manifest: { records, obstacle: folded.manifest.obstacle ?? obstacle } };
+  const records = written.manifest.records.map((record) => ({ ...record, unsure }));
+  return { ...written, manifest: { records, obstacle: written.manifest.obstacle ?? obstacle } };
 }
 
-/** What became of the row that was under way. Without an entry, it was taken back and can simply be run. */
+/** The outcome of the row that was in progress. Undefined means that it was rolled back, and can be run again. */
 async function resolveOpenEntry(
   open: RowLogEntry | undefined,
   wasCommitted: WasCommitted,
@@ -45,14 +45,14 @@ async function resolveOpenEntry(
   if (open?.[0] === 'call')
     return ['unsure', open[1], unknownOutcomeIssue(`The run ended while ${open[2]} was at work`), open[2]];
   if (open?.[0] !== 'commit') return undefined;
-  const [, line, work, mark] = open;
-  const landed = await wasCommitted(mark ?? undefined);
-  if (landed) return ['done', line, work];
-  if (landed === false && !work.isOutside) return ['failed', line, NOT_RUN_ISSUE];
-  return ['unsure', line, unknownOutcomeIssue("The run ended at this row's commit"), work.method];
+  const [, line, effects, mark] = open;
+  const isCommitted = await wasCommitted(mark ?? undefined);
+  if (isCommitted) return ['done', line, effects];
+  if (isCommitted === false && !effects.isOutside) return ['failed', line, NOT_RUN_ISSUE];
+  return ['unsure', line, unknownOutcomeIssue("The run ended at this row's commit"), effects.method];
 }
 
-/** A run that was resumed has since come to rows that are listed as not run. */
+/** A resumed run may since have run rows that are listed as not run. */
 async function removeNotRunFailures(folder: RunFolder): Promise<void> {
   const rows: Cells[] = [];
   await repairList(folder, 'failures', (row) => rows.push(row));
@@ -63,48 +63,53 @@ async function removeNotRunFailures(folder: RunFolder): Promise<void> {
   writer.end();
 }
 
-/** Accounts for each row of a run from its log. At most one was under way, unless the machine went down too. */
+/** Finds each row's outcome from the log. At most one row was in progress, unless the machine crashed too. */
 export async function recoverRowModeRun(
   run: RunRecord,
   folder: RunFolder,
   wasCommitted: WasCommitted,
 ): Promise<Partial<RunRecord>> {
   const done = new LineSet();
-  const misses = new Map<number, RowFailure>();
+  const failures = new Map<number, RowFailure>();
   const state: { open?: RowLogEntry; reach: number } = { reach: 0 };
-  const hear = (entry: RowLogEntry) => {
+  const apply = (entry: RowLogEntry) => {
     if (entry[0] === 'reach') state.reach = entry[1];
     else if (entry[0] === 'call' || entry[0] === 'commit') state.open = entry;
     else {
       state.open = undefined;
       if (entry[0] === 'done') done.add(entry[1]);
-      else if (entry[2].code !== 'row_not_run') misses.set(entry[1], { ...entry[2], skipped: entry[0] === 'skipped' });
+      else if (entry[2].code !== 'row_not_run')
+        failures.set(entry[1], { ...entry[2], skipped: entry[0] === 'skipped' });
     }
   };
-  await readRowLog(folder, hear);
-  const fate = await resolveOpenEntry(state.open, wasCommitted);
+  await readRowLog(folder, apply);
+  const resolved = await resolveOpenEntry(state.open, wasCommitted);
   await removeNotRunFailures(folder);
 
-  // What was not flushed is lost with the machine, and the database may have committed rows that the log lacks.
-  const reach = Date.now() - uptime() * 1000 > Date.parse(run.started) ? state.reach : 0;
+  // If the machine restarted, unflushed entries are lost, and the database may have committed rows that the log lacks.
+  const reservedLine = Date.now() - uptime() * 1000 > Date.parse(run.started) ? state.reach : 0;
   const log = new RowLog(folder);
-  const learn = (entry: RowLogEntry) => {
+  const appendAndApply = (entry: RowLogEntry) => {
     log.append(entry);
-    hear(entry);
+    apply(entry);
   };
   try {
-    if (fate) learn(fate);
+    if (resolved) appendAndApply(resolved);
     const rows = await accountForRows(folder, (line) => {
       if (done.has(line)) return undefined;
-      if (!misses.has(line) && line <= reach && line >= reach - LINES_PER_FLUSH)
-        learn(['unsure', line, unknownOutcomeIssue('The machine stopped at about the time that this row ran')]);
-      return misses.get(line) ?? NOT_RUN_ISSUE;
+      if (!failures.has(line) && line <= reservedLine && line >= reservedLine - LINES_PER_FLUSH)
+        appendAndApply([
+          'unsure',
+          line,
+          unknownOutcomeIssue('The machine stopped at about the time that this row ran'),
+        ]);
+      return failures.get(line) ?? NOT_RUN_ISSUE;
     });
-    learn(['reach', 0]);
+    appendAndApply(['reach', 0]);
     const { manifest, summaries } = await writeJournalFromLog(run.manifest as Manifest, folder);
     const counts = manifest.records.map(({ name, position }): [string, RecordCounts] => {
-      const { repeats: _, ...own } = summaries.get(position) as RecordSummary;
-      return [name, own];
+      const { repeats: _, ...recordCounts } = summaries.get(position) as RecordSummary;
+      return [name, recordCounts];
     });
     return { manifest, records: byRecord(counts), rows };
   } finally {

@@ -1,7 +1,8 @@
-// What the journal of a run into a service says. Nothing that was sent there is taken back when the run stops.
+// Reads the journal of a run into a service, where nothing is rolled back when the run stops.
 
 import { LineSet } from '../../core/line-set.js';
-import { EFFECTS, type ManifestRecord, REFUSED, SENDING } from '../../targets/journal.js';
+import type { ManifestRecord } from '../../targets/journal.js';
+import { OUTCOME_BY_LETTER, OUTCOME_LETTERS, REFUSED, SENDING } from '../../targets/outcomes.js';
 import type { EarlierAppend, RecordCounts } from '../../targets/target.js';
 import { repairList } from '../files/append-only.js';
 import type { RunFolder } from '../files/run-folder.js';
@@ -21,20 +22,20 @@ async function countRecord(record: ManifestRecord, folder: RunFolder, done: Line
   const unanswered = new Set<unknown>();
   await repairList(folder, `twins-${record.position}`);
   await repairList(folder, `done-${record.position}`, ([line]) => done.add(Number(line)));
-  await repairList(folder, `rows-${record.position}`, ([line, kind]) => {
-    if (kind === SENDING) unanswered.add(line);
+  await repairList(folder, `rows-${record.position}`, ([line, letter]) => {
+    if (letter === SENDING) unanswered.add(line);
     else unanswered.delete(line);
-    const effect = EFFECTS[kind ?? ''];
-    if (effect) counts[effect]++;
+    const outcome = OUTCOME_BY_LETTER[letter ?? ''];
+    if (outcome) counts[outcome]++;
   });
   return { counts, described: { ...record, unsure: unanswered.size > 0 } };
 }
 
-/** Accounts for each row of a run that died while it was sending. Those that it had not heard back about fail. */
+/** Finds each row's outcome for a run that died while it was sending. Rows with no reply count as failed. */
 export async function recoverServiceRun({ manifest }: RunRecord, folder: RunFolder): Promise<Partial<RunRecord>> {
   const done = new LineSet();
-  const tallies = [];
-  for (const record of manifest?.records ?? []) tallies.push(await countRecord(record, folder, done));
+  const results = [];
+  for (const record of manifest?.records ?? []) results.push(await countRecord(record, folder, done));
   // Where a row has nested items, the journal counts those, and the row needs them all.
   const unfinished = new LineSet();
   let item = 0;
@@ -45,43 +46,46 @@ export async function recoverServiceRun({ manifest }: RunRecord, folder: RunFold
   const rows = await accountForRows(folder, (line) => (isDone(line) ? undefined : UNCONFIRMED_ISSUE));
   return {
     rows,
-    records: Object.fromEntries(tallies.map(({ described, counts }) => [described.name, counts])),
-    manifest: { ...manifest, records: tallies.map(({ described }) => described) },
+    records: Object.fromEntries(results.map(({ described, counts }) => [described.name, counts])),
+    manifest: { ...manifest, records: results.map(({ described }) => described) },
   };
 }
 
-/** Names a line of a journal alike in every run of a file: by the file's line, and its place among that row's items. */
-export const itemName = (line: number, place: number) => `${line} ${place}`;
+/** Identifies an item in every run of a file: by the file's line, and its index among that row's items. */
+export const itemName = (line: number, index: number) => `${line} ${index}`;
 export const lineOfItem = (name: string) => Number.parseInt(name, 10);
 
-/** What the import that a retry takes up, and its other retries, did with a record's rows. With `force`, only what is sure. */
+/**
+ * The items of a record that an import and its retries appended. `allowUnknownOutcome` omits those that got no reply.
+ */
 export async function appendedBefore(
   history: History,
   run: RunRecord,
   name: string,
-  force = false,
+  allowUnknownOutcome = false,
 ): Promise<Map<string, EarlierAppend>> {
   const found = new Map<string, EarlierAppend>();
-  const { tries } = await retryChainOf(history, run);
-  for (const other of tries.toReversed().filter(hasLanded)) {
+  const { runs } = await retryChainOf(history, run);
+  for (const other of runs.toReversed().filter(hasLanded)) {
     const record = other.manifest?.records.find((each) => each.name === name);
     if (!record) continue;
     await downloadRun(history, other);
     const folder = history.requireFolder(other);
-    const inFile = await folder.fileLines();
-    const own = new Map<string, EarlierAppend>();
+    const fileLineOf = await folder.fileLines();
+    const appendedByRun = new Map<string, EarlierAppend>();
     for await (const rows of folder.read(`rows-${record.position}`)) {
-      for (const [line, kind, , id] of rows) {
-        let place = 0;
-        while (inFile(Number(line) - place - 1) === inFile(Number(line))) place++;
-        const item = itemName(inFile(Number(line)), place);
-        if (kind === REFUSED || (kind === SENDING && force)) own.delete(item);
-        else if (kind === SENDING) own.set(item, 'unsure');
-        else if (kind === 'i' || kind === 'p') own.set(item, { id: id ?? undefined });
-        else own.delete(item);
+      for (const [line, letter, , id] of rows) {
+        let index = 0;
+        while (fileLineOf(Number(line) - index - 1) === fileLineOf(Number(line))) index++;
+        const item = itemName(fileLineOf(Number(line)), index);
+        if (letter === REFUSED || (letter === SENDING && allowUnknownOutcome)) appendedByRun.delete(item);
+        else if (letter === SENDING) appendedByRun.set(item, 'unsure');
+        else if (letter === OUTCOME_LETTERS.inserted || letter === OUTCOME_LETTERS.upserted)
+          appendedByRun.set(item, { id: id ?? undefined });
+        else appendedByRun.delete(item);
       }
     }
-    for (const [item, appended] of own) found.set(item, appended);
+    for (const [item, appended] of appendedByRun) found.set(item, appended);
   }
   return found;
 }

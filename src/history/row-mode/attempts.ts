@@ -7,42 +7,42 @@ import { originOf, type RunRecord } from '../record.js';
 import { retryChainOf } from '../related-runs.js';
 import { type RowLogEntry, readRowLog } from './log.js';
 
-/** What the runs of one file in rows mode have tried, by line. */
+/** The attempts that the runs of one file in rows mode have made, by line. */
 export class RowAttempts {
   readonly attempts = new Map<number, number>();
-  /** The rows whose last try has an unknown effect. */
+  /** The rows whose last attempt has an unknown outcome. */
   readonly unsure = new Set<number>();
   readonly methods = new Map<number, string>();
   readonly results = new Map<number, unknown>();
 
-  /** Of the import that a run is or retries, and of that import's retries: all of them, or those up to `last`. */
+  /** Reads the import that `run` is or retries, and that import's retries: all of them, or those up to `last`. */
   static async of(history: History, run: RunRecord, last?: string): Promise<RowAttempts> {
-    const tries = new RowAttempts();
+    const attempts = new RowAttempts();
     const origin = originOf(run);
-    const runs = last === origin ? [run] : (await retryChainOf(history, run)).tries;
+    const runs = last === origin ? [run] : (await retryChainOf(history, run)).runs;
     for (const other of runs.toReversed()) {
       const folder = history.folderOf(other.run);
       const logged = new LineSet();
       await readRowLog(folder, (entry) => {
         if (entry[0] !== 'reach') logged.add(entry[1]);
-        tries.#hear(entry);
+        attempts.#apply(entry);
       });
-      // A row that failed its checks never got to the log. The listing of a run that is at work is not whole yet.
+      // A row that failed validation is not in the log. A running run's `failures` list is not complete yet.
       for (const [line, { outcome, error }] of other.status === 'running' ? [] : await failuresOf(folder))
-        if (outcome === 'failed' && error?.code !== 'row_not_run' && !logged.has(line)) tries.#count(line);
+        if (outcome === 'failed' && error?.code !== 'row_not_run' && !logged.has(line)) attempts.#count(line);
       if (other.run === last) break;
     }
-    return tries;
+    return attempts;
   }
 
   #count(line: number): void {
     this.attempts.set(line, (this.attempts.get(line) ?? 0) + 1);
   }
 
-  #hear(entry: RowLogEntry): void {
+  #apply(entry: RowLogEntry): void {
     const [, line] = entry;
     if (entry[0] !== 'done' && entry[0] !== 'failed' && entry[0] !== 'unsure') return;
-    // A row that the run had only just come to was not tried.
+    // A row that the run stopped at does not count as an attempt.
     if (entry[0] === 'failed' && entry[2].code === 'row_not_run') return;
     this.#count(line);
     if (entry[0] === 'unsure') this.unsure.add(line);
@@ -54,7 +54,7 @@ export class RowAttempts {
   }
 }
 
-/** Adds to a run's outcomes what rows mode knows of each row. */
+/** Adds each row's attempts, method and labels to a run's outcomes. */
 export async function withRowAttempts(
   outcomes: Outcomes,
   { attempts, unsure, methods, results }: RowAttempts,

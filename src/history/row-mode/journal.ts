@@ -1,4 +1,4 @@
-// Turns the log of a run in rows mode into the journal that a bulk import leaves, so that show, retry and undo serve both.
+// Converts the log of a run in rows mode to a bulk import's journal, so that show, retry and undo work for both.
 import { at } from '../../core/lists.js';
 import { encodeCells, type Manifest, type ManifestRecord } from '../../targets/journal.js';
 import type { RecordWrite } from '../../targets/row-writer.js';
@@ -12,71 +12,72 @@ export interface WrittenJournal {
   summaries: Map<number, RecordSummary>;
 }
 
-/** Folds the rows that touched one record, since a journal and the counts know each record once. */
+/** Counts each record once, however many rows wrote to it. */
 class RecordCounter {
   readonly counts: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
   isIdentified = true;
   repeats = 0;
   /** By identity: the line that wrote the record last, made negative if the run inserted it, or 0 if nothing has changed. */
-  readonly #last = new Map<string, number>();
+  readonly #lastWrites = new Map<string, number>();
 
   constructor(readonly record: ManifestRecord) {}
 
-  count([, line, kind, identity, deed, formerly]: RecordWrite): void {
+  count([, line, kind, identity, change, previousIdentity]: RecordWrite): void {
     const { counts } = this;
-    const changed = deed?.changed;
-    const isNamed = identity.length > 0;
-    this.isIdentified &&= isNamed || kind === 'n';
-    const before = isNamed && kind !== 'i' ? this.#last.get(encodeCells(formerly ?? identity)) : undefined;
+    const changed = change?.changed;
+    const hasIdentity = identity.length > 0;
+    this.isIdentified &&= hasIdentity || kind === 'n';
+    const before =
+      hasIdentity && kind !== 'i' ? this.#lastWrites.get(encodeCells(previousIdentity ?? identity)) : undefined;
     if (before !== undefined) this.repeats++;
-    if (formerly) this.#last.delete(encodeCells(formerly));
+    if (previousIdentity) this.#lastWrites.delete(encodeCells(previousIdentity));
     if (kind === 'n' && before !== undefined) return;
-    const now = kind === 'n' || changed?.includes('1') === false ? 0 : changed === undefined ? -line : line;
-    const outcomeOf = (state: number) => (state === 0 ? 'unchanged' : state < 0 ? 'inserted' : 'updated');
+    const state = kind === 'n' || changed?.includes('1') === false ? 0 : changed === undefined ? -line : line;
+    const outcomeOf = (value: number) => (value === 0 ? 'unchanged' : value < 0 ? 'inserted' : 'updated');
     if (before !== undefined) counts[outcomeOf(before)]--;
-    counts[outcomeOf(now)]++;
-    if (isNamed) this.#last.set(encodeCells(identity), now);
+    counts[outcomeOf(state)]++;
+    if (hasIdentity) this.#lastWrites.set(encodeCells(identity), state);
   }
 
   isLast([, line, , identity]: RecordWrite): boolean {
-    return Math.abs(this.#last.get(encodeCells(identity)) ?? 0) === line;
+    return Math.abs(this.#lastWrites.get(encodeCells(identity)) ?? 0) === line;
   }
 }
 
-/** `eachWork` goes through the rows that landed, and is called twice. */
+/** `eachRow` visits the committed rows. It is called twice. */
 export async function writeJournal(
   manifest: Manifest,
   folder: RunFolder,
-  eachWork: (onWork: (work: RowEffects) => void) => Promise<void>,
+  eachRow: (onRow: (effects: RowEffects) => void) => Promise<void>,
 ): Promise<WrittenJournal> {
-  const foldings: RecordCounter[] = [];
-  for (const record of manifest.records) foldings[record.position] = new RecordCounter(record);
+  const counters: RecordCounter[] = [];
+  for (const record of manifest.records) counters[record.position] = new RecordCounter(record);
   let { obstacle } = manifest;
-  await eachWork(({ touches = [], method, wrote }) => {
-    for (const touch of touches) at(foldings, touch[0]).count(touch);
-    if (method) obstacle ??= `it called ${method}, and what a method did cannot be taken back`;
+  await eachRow(({ touches = [], method, wrote }) => {
+    for (const write of touches) at(counters, write[0]).count(write);
+    if (method) obstacle ??= `it called ${method}, and what a method did cannot be undone`;
     if (wrote) obstacle ??= 'a listener wrote to the database, and what that did is not known';
   });
 
-  const parts = foldings.map((_, position) => ({
+  const parts = counters.map((_, position) => ({
     rows: folder.open(`rows-${position}`),
     before: folder.open(`before-${position}`),
   }));
-  await eachWork(({ touches = [] }) => {
-    for (const touch of touches) {
-      const [position, line, kind, identity, deed] = touch;
-      const { fingerprint = null, changed, old = [] } = deed ?? {};
-      const [folding, { rows, before }] = [at(foldings, position), at(parts, position)];
-      const isLast = folding.isIdentified && folding.isLast(touch);
+  await eachRow(({ touches = [] }) => {
+    for (const write of touches) {
+      const [position, line, kind, identity, change] = write;
+      const { fingerprint = null, changed, old = [] } = change ?? {};
+      const [counter, { rows, before }] = [at(counters, position), at(parts, position)];
+      const isLast = counter.isIdentified && counter.isLast(write);
       rows.write(
-        encodeCells([String(line), kind, isLast ? fingerprint : null, ...(folding.isIdentified ? identity : [])]),
+        encodeCells([String(line), kind, isLast ? fingerprint : null, ...(counter.isIdentified ? identity : [])]),
       );
       if (isLast && changed) before.write(encodeCells([String(line), String(line), changed, ...old]));
     }
   });
   for (const part of parts.flatMap(Object.values)) part.end();
 
-  const ordered = manifest.records.map(({ position }) => at(foldings, position));
+  const ordered = manifest.records.map(({ position }) => at(counters, position));
   const isParent = (position: number) =>
     manifest.records.some(({ refs }) => refs.some(({ record }) => record === position));
   return {

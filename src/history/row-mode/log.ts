@@ -1,21 +1,21 @@
-// The log of a run in rows mode. It is written as each row goes, so that a run that dies can be taken up where it stopped.
+// The log of a run in rows mode. It is written row by row, so that a run that dies can resume where it stopped.
 
 import { closeSync, createReadStream, existsSync, fdatasyncSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Issue, messageOf, TransientError } from '../../core/errors.js';
+import type { Issue } from '../../core/errors.js';
 import type { RecordWrite } from '../../targets/row-writer.js';
-import type { RunFolder } from '../files/run-folder.js';
+import { cannotWrite, type RunFolder } from '../files/run-folder.js';
 import { withCode } from '../files/stored-issues.js';
 
 /** What a row did. */
 export interface RowEffects {
   touches?: RecordWrite[];
   method?: string;
-  /** What the method gave. */
+  /** What the method returned. */
   result?: unknown;
   /** A listener wrote to the database. */
   wrote?: boolean;
-  /** The method's effect stands even if the commit fails. */
+  /** The method's effect is outside the transaction, so it remains even if the commit fails. */
   isOutside?: boolean;
 }
 
@@ -32,9 +32,9 @@ export type RowLogEntry =
   | [kind: 'reach', line: number]
   /** A method with an outside effect is about to be called. */
   | [kind: 'call', line: number, method: string]
-  | [kind: 'commit', line: number, work: RowEffects, mark?: string | null]
-  /** Without `work`, that of the commit before it. */
-  | [kind: 'done', line: number, work?: RowEffects]
+  | [kind: 'commit', line: number, effects: RowEffects, mark?: string | null]
+  /** Without `effects`, those of the preceding `commit` apply. */
+  | [kind: 'done', line: number, effects?: RowEffects]
   | FailureEntry;
 
 /** How many lines a power cut can leave in doubt. A flush for each row would double the cost of a commit. */
@@ -46,17 +46,17 @@ export const hasRowLog = (folder: RunFolder) => existsSync(pathOf(folder));
 
 export class RowLog {
   readonly #file: number;
-  #reach = 0;
+  #reservedLine = 0;
 
   constructor(readonly folder: RunFolder) {
-    this.#file = this.#writing(() => openSync(pathOf(folder), 'a', 0o600));
+    this.#file = this.#withWriteErrors(() => openSync(pathOf(folder), 'a', 0o600));
     // A run that died may have left half a line.
-    this.#writing(() => writeFileSync(this.#file, '\n'));
+    this.#withWriteErrors(() => writeFileSync(this.#file, '\n'));
   }
 
-  /** Once this returns, the entry outlasts the process. With `flush`, it outlasts the machine. */
+  /** Once this returns, the entry survives a crash of the process. With `flush`, it also survives a power cut. */
   append(entry: RowLogEntry, flush = false): void {
-    this.#writing(() => {
+    this.#withWriteErrors(() => {
       writeFileSync(this.#file, `${JSON.stringify(entry)}\n`);
       if (flush) fdatasyncSync(this.#file);
     });
@@ -64,26 +64,24 @@ export class RowLog {
 
   /** Call it before a row is committed. */
   reserveThrough(line: number): void {
-    if (line <= this.#reach) return;
-    this.#reach = line + LINES_PER_FLUSH;
-    this.append(['reach', this.#reach], true);
+    if (line <= this.#reservedLine) return;
+    this.#reservedLine = line + LINES_PER_FLUSH;
+    this.append(['reach', this.#reservedLine], true);
   }
 
   close(): void {
     try {
-      this.#writing(() => fdatasyncSync(this.#file));
+      this.#withWriteErrors(() => fdatasyncSync(this.#file));
     } finally {
       closeSync(this.#file);
     }
   }
 
-  #writing<T>(work: () => T): T {
+  #withWriteErrors<T>(work: () => T): T {
     try {
       return work();
     } catch (error) {
-      throw new TransientError(
-        `Cannot write the history in ${this.folder.path}: ${messageOf(error)}. Free some space there`,
-      );
+      throw cannotWrite(this.folder.path, error);
     }
   }
 }
@@ -91,7 +89,7 @@ export class RowLog {
 const isFailure = (entry: RowLogEntry): entry is FailureEntry =>
   ['failed', 'skipped', 'unsure', 'held'].includes(entry[0]);
 
-function entryOf(line: string): RowLogEntry | undefined {
+function parseEntry(line: string): RowLogEntry | undefined {
   try {
     return line === '' ? undefined : JSON.parse(line);
   } catch {
@@ -99,7 +97,7 @@ function entryOf(line: string): RowLogEntry | undefined {
   }
 }
 
-/** Reads the entries that are whole, with each `done` given the work of its commit. */
+/** Reads the complete entries. Each `done` entry gets the effects of its `commit`. */
 export async function readRowLog(folder: RunFolder, onEntry: (entry: RowLogEntry) => void): Promise<void> {
   if (!hasRowLog(folder)) return;
   let rest = '';
@@ -107,7 +105,7 @@ export async function readRowLog(folder: RunFolder, onEntry: (entry: RowLogEntry
   for await (const text of createReadStream(pathOf(folder), { encoding: 'utf8', highWaterMark: 1 << 18 })) {
     const lines = (rest + text).split('\n');
     rest = lines.pop() ?? '';
-    for (const entry of lines.map(entryOf)) {
+    for (const entry of lines.map(parseEntry)) {
       if (entry && isFailure(entry)) entry[2] = withCode(entry[2]);
       if (entry?.[0] === 'commit') commit = entry;
       if (entry?.[0] === 'done' && commit?.[1] === entry[1]) entry[2] ??= commit[2];

@@ -10,13 +10,13 @@ import {
 } from '../../targets/sql/dialects/postgres/client.js';
 import { optionsPathOf, searchPathOf } from '../../targets/sql/dialects/postgres/search-path.js';
 import { parseServerUrl } from '../../targets/sql/server-url.js';
-import type { StoreBackend } from './run-store.js';
+import type { StoreBackend } from './open.js';
 
 async function openPool(config: pg.ClientConfig): Promise<pg.Pool> {
   // One connection, so that the statements of a migration all run in the transaction that holds its lock.
   const pool = new pg.Pool({ ...config, max: 1, idleTimeoutMillis: 0 });
   pool.on('error', () => {});
-  // A connection that is lost while in use fails its statement. Unheard, the event would end the process.
+  // A lost connection fails its statement. Without a listener, the event would crash the process.
   pool.on('connect', (client) => client.on('error', () => {}));
   (await pool.connect()).release();
   return pool;
@@ -44,7 +44,7 @@ function withSearchPath(pool: pg.Pool, schemas: string[]): PostgresPool {
   return { connect, end: () => pool.end() };
 }
 
-/** The first release took a schema only from `options`. A history that it made in the default schema stays in use. */
+/** Version 0.1 read a schema only from `options`. A history that it created in the default schema stays in use. */
 async function isInDefaultSchema(client: pg.ClientBase, schemas: string[]): Promise<boolean> {
   const { rowCount } = await client.query(
     `SELECT WHERE to_regclass('lading_runs') IS NOT NULL
@@ -74,7 +74,9 @@ async function statePool(address: string, folder: string): Promise<PostgresPool>
   return withSearchPath(pool, schemas);
 }
 
-/** Kysely's migration lock belongs to the session, where a pooler would leave it. The backend's own lock replaces it. */
+/**
+ * Kysely's migration lock is a session lock, which a pooler would never release. The backend's own lock replaces it.
+ */
 class UnlockedAdapter extends PostgresAdapter {
   override async acquireMigrationLock(): Promise<void> {}
   override async releaseMigrationLock(): Promise<void> {}

@@ -1,15 +1,12 @@
 // The table of runs, in SQLite or PostgreSQL.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type Dialect, type Generated, Kysely, Migrator, SqliteDialect, sql } from 'kysely';
-import { ConfigurationError, LadingError, messageOf, systemCodeOf, TransientError } from '../../core/errors.js';
-import { serverKindOf } from '../../targets/sql/server-url.js';
-import { migrations } from '../migrations/index.js';
+import { type Generated, type Kysely, sql } from 'kysely';
+import { LadingError } from '../../core/errors.js';
 import { isSameProcess, type Owner } from '../owner.js';
 import type { RunRecord } from '../record.js';
 
-/** The columns that are searched by. Everything else about a run is in `details`, as JSON. */
-interface Tables {
+/** The columns are for searching. The whole `RunRecord` is in `details`, as JSON. */
+export interface Tables {
   lading_runs: {
     seq: Generated<number>;
     id: string;
@@ -37,7 +34,7 @@ export interface RunFilter {
   /** The start of an id. */
   prefix?: string;
   target?: string;
-  /** The run that they are parts of, or `null` for those that are parts of none. */
+  /** Their parent run, or `null` for runs that have none. */
   parent?: string | null;
   /** Running, or with a commit whose outcome is not recorded yet. */
   unsettled?: true;
@@ -47,33 +44,15 @@ export interface RunFilter {
   sha256?: string;
   /** The hash of their query. */
   querySha256?: string;
-  /** Read a rejects file. */
+  /** Runs that read a rejects file. */
   isRejects?: true;
-  /** Have failed rows, and have not been purged. */
+  /** Runs that have failed rows, and are not purged. */
   hasFailures?: true;
   /** The id of an import. Finds that import, the later ones, and the retries of them all. */
   since?: string;
   /** Narrows the search to the runs whose record has one of these strings somewhere. */
   mentions?: string[];
   limit?: number;
-}
-
-export interface RunStore {
-  /** The state's database, for the other tables in it. */
-  readonly db: Kysely<Tables>;
-  add(run: RunRecord): Promise<void>;
-  /** Changes a run, with no other process in between, and gives it as it then is. */
-  change(id: string, change: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord>;
-  /** From now on, `change` refuses the run if it has been taken from this owner. So a worker that was given up on cannot commit. */
-  fence(id: string, owner: Owner): void;
-  remove(id: string): Promise<void>;
-  /** Newest first. */
-  find(filter: RunFilter): Promise<RunRecord[]>;
-  /** Like `find`, for a search that may match many runs. It holds one page of them in memory. */
-  each(filter: Omit<RunFilter, 'limit'>): AsyncGenerator<RunRecord>;
-  /** One page of the runs that started before this time, have ended, and still have their files. Oldest first. */
-  expired(before: string): Promise<RunRecord[]>;
-  close(): Promise<void>;
 }
 
 function columnsOf(run: RunRecord) {
@@ -97,14 +76,16 @@ function columnsOf(run: RunRecord) {
   };
 }
 
-class KyselyStore implements RunStore {
+export class RunStore {
   readonly #fences = new Map<string, Owner>();
 
   constructor(
+    /** The state's database, which has other tables too. */
     readonly db: Kysely<Tables>,
     readonly isPostgres: boolean,
   ) {}
 
+  /** From now on, `change` fails if the run has another owner, so a worker whose lease expired cannot commit. */
   fence(id: string, owner: Owner): void {
     this.#fences.set(id, owner);
   }
@@ -113,6 +94,7 @@ class KyselyStore implements RunStore {
     await this.db.insertInto('lading_runs').values(columnsOf(run)).execute();
   }
 
+  /** Changes a run atomically, and returns the result. `change` is called again if another process wrote first. */
   async change(id: string, change: (run: RunRecord) => Partial<RunRecord>): Promise<RunRecord> {
     for (;;) {
       const { details } = await this.db
@@ -123,7 +105,10 @@ class KyselyStore implements RunStore {
       const before: RunRecord = JSON.parse(details);
       const owner = this.#fences.get(id);
       if (owner && (before.owner.gone || !isSameProcess(before.owner, owner)))
-        throw new LadingError(`Run ${id} was taken from this process, which had been out of touch for too long`);
+        throw new LadingError(
+          'run_taken_over',
+          `Run ${id} was taken from this process, which had been out of touch for too long`,
+        );
       const after = { ...before, ...change(before) };
       const update = this.db
         .updateTable('lading_runs')
@@ -138,12 +123,14 @@ class KyselyStore implements RunStore {
     await this.db.deleteFrom('lading_runs').where('id', '=', id).execute();
   }
 
+  /** Newest first. */
   async find(filter: RunFilter): Promise<RunRecord[]> {
     const query = this.#matching(filter);
     const rows = await (filter.limit === undefined ? query : query.limit(filter.limit)).execute();
     return rows.map(({ details }) => JSON.parse(details));
   }
 
+  /** Like `find`, for a search that may match many runs. It holds one page of them in memory. */
   async *each(filter: Omit<RunFilter, 'limit'>): AsyncGenerator<RunRecord> {
     const first = this.#matching(filter).limit(PAGE_SIZE);
     for (let page = first; ; ) {
@@ -155,6 +142,7 @@ class KyselyStore implements RunStore {
     }
   }
 
+  /** One page of the runs that started before this time, have ended, and still have their files. Oldest first. */
   async expired(before: string): Promise<RunRecord[]> {
     const rows = await this.db
       .selectFrom('lading_runs')
@@ -170,7 +158,7 @@ class KyselyStore implements RunStore {
 
   #matching(filter: RunFilter) {
     const { id, prefix, target, parent, unsettled, retryOf, sha256, querySha256, since, mentions } = filter;
-    // "+ 0" keeps the planner from walking all runs in order, in the hope of an early match for the prefix.
+    // "+ 0" stops the planner from scanning all runs in order to look for the prefix.
     const order = prefix === undefined ? sql`seq` : sql`seq + 0`;
     let query = this.db.selectFrom('lading_runs').select(['seq', 'details']).orderBy(order, 'desc');
     if (id !== undefined) query = query.where('id', '=', id);
@@ -203,85 +191,5 @@ class KyselyStore implements RunStore {
 
   close(): Promise<void> {
     return this.db.destroy();
-  }
-}
-
-/** A database, and the statements around a migration that keep other processes out of it. */
-export interface StoreBackend {
-  dialect: Dialect;
-  lock: string;
-  unlock: string;
-  /** The schema for the migrator's own tables. Without it, the migrator takes those of any schema for its own. */
-  schemaOf?(db: Kysely<Tables>): Promise<string | undefined>;
-}
-
-async function sqliteBackend(file: string): Promise<StoreBackend> {
-  const { default: Database } = await import('better-sqlite3');
-  const database = new Database(file, { timeout: 30_000 });
-  // Changing the journal mode does not wait for a lock, and several first runs may be at it together.
-  for (let tries = 0; ; tries++) {
-    try {
-      database.pragma('journal_mode = WAL');
-      break;
-    } catch (error) {
-      if (!systemCodeOf(error).startsWith('SQLITE_BUSY') || tries === 500) throw error;
-      await sleep(20);
-    }
-  }
-  database.pragma('synchronous = FULL');
-  // A job that is done may have held a webhook's body.
-  database.pragma('secure_delete = ON');
-  return { dialect: new SqliteDialect({ database }), lock: 'BEGIN IMMEDIATE', unlock: 'COMMIT' };
-}
-
-/** The migrator takes a lock and reads the whole catalogue, which a worker cannot afford for each run. */
-async function isMigrated(db: Kysely<Tables>, names: string[]): Promise<boolean> {
-  try {
-    const { rows } = await sql<{ name: string }>`SELECT name FROM lading_migrations`.execute(db);
-    return rows.length === names.length && rows.every(({ name }) => names.includes(name));
-  } catch (error) {
-    // These say that the table is missing.
-    if (['42P01', 'SQLITE_ERROR'].includes(systemCodeOf(error))) return false;
-    throw error;
-  }
-}
-
-/** A refused login or certificate, a missing database or right, or a file that is no database or is read-only. */
-const PERMANENT_ERROR_CODES = /^(?:28...|3D000|42501|SQLITE_(?:NOTADB|CORRUPT|READONLY|PERM).*)$|CERT/;
-
-/** `place` is a PostgreSQL URL, or the path of an SQLite file. */
-export async function openStore(place: string, folder: string): Promise<RunStore> {
-  const isPostgres = serverKindOf(place) === 'postgres';
-  let db: Kysely<Tables> | undefined;
-  try {
-    const { dialect, lock, unlock, schemaOf } = isPostgres
-      ? await (await import('./postgres.js')).postgresBackend(place, folder)
-      : await sqliteBackend(place);
-    db = new Kysely<Tables>({ dialect });
-    const all = migrations(isPostgres);
-    if (await isMigrated(db, Object.keys(all))) return new KyselyStore(db, isPostgres);
-    const provider = { getMigrations: async () => all };
-    const migrator = new Migrator({
-      db,
-      provider,
-      // The lock has begun the transaction.
-      disableTransactions: true,
-      migrationTableSchema: await schemaOf?.(db),
-      migrationTableName: 'lading_migrations',
-      migrationLockTableName: 'lading_migrations_lock',
-    });
-    await sql.raw(lock).execute(db);
-    const { error } = await migrator.migrateToLatest();
-    if (/corrupted migrations/.test(messageOf(error)))
-      throw new LadingError('The history was written by a newer Lading. Upgrade this one');
-    if (error) throw error;
-    await sql.raw(unlock).execute(db);
-    return new KyselyStore(db, isPostgres);
-  } catch (error) {
-    await db?.destroy();
-    if (error instanceof LadingError) throw error;
-    throw new (PERMANENT_ERROR_CODES.test(systemCodeOf(error)) ? ConfigurationError : TransientError)(
-      `Cannot open the history: ${messageOf(error)}. Check ${isPostgres ? '"state" in lading.yaml' : `${place}, and the disk's free space`}`,
-    );
   }
 }

@@ -5,13 +5,13 @@ import { type SqlReply, type SqlRequest, select, TransactionLost } from './sessi
 import type { SqlTarget } from './target.js';
 
 /** How many milliseconds a dead client's transaction may take to end. */
-const WAIT_FOR_END = 30_000;
+const TRANSACTION_END_TIMEOUT = 30_000;
 /** How many milliseconds to spend on deleting a row that is no longer needed. */
-const WAIT_TO_CLEAR = 3000;
+const CLEAR_TIMEOUT = 3000;
 
 /**
- * What a mark says. Only the row proves a commit: after a crash or a failover, PostgreSQL can give the same transaction
- * id to another transaction. That id can still prove that there was no commit.
+ * The contents of a mark. Only the row proves a commit: after a crash or a failover, PostgreSQL can reuse a transaction
+ * id. The id can still prove that there was no commit.
  */
 interface Mark {
   /** The id of the row in `lading_commits`, if the user may write one. */
@@ -23,34 +23,36 @@ interface Mark {
   xid?: string;
 }
 
-/** Marks inside a transaction, by which the history learns after a crash whether it was committed. */
+/** Writes a mark inside a transaction, from which the history learns after a crash whether it was committed. */
 export class CommitMarks {
   #commits: LadingTable | undefined;
   /** The ids that this connection's row may have: the last that was written, and the one before. */
-  #rows: string[] = [];
-  /** The id that the mark had before it was moved, which is also the name of its lock. */
+  #rowIds: string[] = [];
+  /** The mark's id before any `advance`. It is also the name of the mark's lock. */
   #firstId = '';
-  #moves = 0;
+  #advances = 0;
 
   constructor(readonly target: SqlTarget) {}
 
   /**
-   * Where making a table commits, it has to come first. Elsewhere it waits until just before the commit, since a trigger
-   * could roll it back, and another first run waits for whoever is making it.
+   * Creates the table early where CREATE TABLE commits. Elsewhere `write` creates it just before the commit, because a
+   * trigger could roll it back, and other first runs would wait for it.
    */
   async prepare(): Promise<void> {
-    if (!this.#commits && !this.target.session.dialect.capabilities.transactionalDdl) await this.#ensure();
+    if (!this.#commits && !this.target.session.dialect.capabilities.transactionalDdl) await this.#ensureTable();
   }
 
-  async #ensure(): Promise<void> {
-    await this.#ifAllowed(async () => {
+  async #ensureTable(): Promise<void> {
+    await this.#tryIfAllowed(async () => {
       this.#commits = await LadingTable.of(COMMITS, undefined, this.target);
       await this.#commits.ensure();
     });
   }
 
-  /** A user who may not make or write the table can still import. A crash at the commit is then reported as unknown. */
-  async #ifAllowed(work: () => Promise<unknown>): Promise<boolean> {
+  /**
+   * A user who may not create or write the table can still import. A crash at the commit is then reported as unknown.
+   */
+  async #tryIfAllowed(work: () => Promise<unknown>): Promise<boolean> {
     try {
       await work();
       return true;
@@ -60,57 +62,57 @@ export class CommitMarks {
     }
   }
 
-  /** With `willMove`, the row is left only if the user may also update it. */
-  async write(id: string, willMove = false): Promise<string | undefined> {
+  /** With `willAdvance`, the row is written only if the user may also update it. */
+  async write(id: string, willAdvance = false): Promise<string | undefined> {
     const { session } = this.target;
-    if (!this.#commits) await this.#ensure();
+    if (!this.#commits) await this.#ensureTable();
     const commits = this.#commits;
     const hasRow =
       commits?.exists &&
-      (await this.#ifAllowed(() =>
+      (await this.#tryIfAllowed(() =>
         session.withSavepoint(async () => {
           const [table, value] = [commits.table.sql, this.#literal(commits, id)];
           await session.run(`INSERT INTO ${table} (id) VALUES (${value})`);
-          if (willMove) await session.run(`UPDATE ${table} SET id = ${value} WHERE id = ${value}`);
+          if (willAdvance) await session.run(`UPDATE ${table} SET id = ${value} WHERE id = ${value}`);
         }),
       ));
     this.#firstId = id;
-    if (hasRow) this.#rows = [id];
+    if (hasRow) this.#rowIds = [id];
     if (!session.transactionStatus) return hasRow ? id : undefined;
     const [[xid] = []] = await select(session, `SELECT ${session.transactionStatus.hold(id)}`);
     const proof = hasRow ? { row: id, schema: commits.table.schema } : { xid: xid ?? undefined };
-    return this.#print({ ...proof, lock: id });
+    return this.#encode({ ...proof, lock: id });
   }
 
   /**
-   * The statement that turns a committed mark into the next, so that a run of many transactions keeps one row.
-   * `markOf` gives nothing if that row has been deleted.
+   * Builds the statement that turns a committed mark into the next, so that a run of many transactions keeps one row.
+   * `markOf` returns undefined if that row was deleted.
    */
   advance(from: string): { request: SqlRequest; markOf(reply: SqlReply): string | undefined } {
-    const mark = this.#parse(from);
-    const id = `${this.#firstId} ${++this.#moves}`;
+    const mark = this.#decode(from);
+    const id = `${this.#firstId} ${++this.#advances}`;
     const hold = this.target.session.transactionStatus?.hold(this.#firstId);
     if (mark.row === undefined) {
-      const markOf = ({ rows }: SqlReply) => this.#print({ ...mark, xid: rows[0]?.[0] ?? undefined });
+      const markOf = ({ rows }: SqlReply) => this.#encode({ ...mark, xid: rows[0]?.[0] ?? undefined });
       return { request: [`SELECT ${hold}`, true], markOf };
     }
     const commits = this.#commits as LadingTable;
     const update = `UPDATE ${commits.table.sql} SET id = ${this.#literal(commits, id)} WHERE id = ${this.#literal(commits, mark.row)}`;
-    this.#rows = [mark.row, id];
+    this.#rowIds = [mark.row, id];
     return {
       request: hold ? [`${update} RETURNING ${hold}`, true] : [update],
-      markOf: ({ count }) => (count > 0 ? this.#print({ ...mark, row: id }) : undefined),
+      markOf: ({ count }) => (count > 0 ? this.#encode({ ...mark, row: id }) : undefined),
     };
   }
 
   /** Deletes this connection's row, in a transaction of its own. A row that stays does no harm, so this never fails. */
   async clear(): Promise<void> {
     const commits = this.#commits;
-    if (!commits || this.#rows.length === 0) return;
+    if (!commits || this.#rowIds.length === 0) return;
     const { session } = this.target;
-    const ids = this.#rows.splice(0).map((id) => this.#literal(commits, id));
+    const ids = this.#rowIds.splice(0).map((id) => this.#literal(commits, id));
     // On SQLite, the next writer may hold the database for a long time.
-    const timer = setTimeout(() => session.interrupt().catch(() => {}), WAIT_TO_CLEAR);
+    const timer = setTimeout(() => session.interrupt().catch(() => {}), CLEAR_TIMEOUT);
     try {
       await session.run(session.transaction.begin);
       await session.run(`DELETE FROM ${commits.table.sql} WHERE id IN (${ids})`);
@@ -124,17 +126,17 @@ export class CommitMarks {
 
   async wasCommitted(text: string): Promise<boolean | undefined> {
     const { session } = this.target;
-    const { transactionStatus: transactions, dialect } = session;
-    const { row, schema, lock, xid } = this.#parse(text);
-    if (transactions) {
+    const { transactionStatus, dialect } = session;
+    const { row, schema, lock, xid } = this.#decode(text);
+    if (transactionStatus) {
       // A standby may not have received the commit yet.
-      if (await transactions.isStandby()) return undefined;
-      const statusOf = async () => (xid === undefined ? undefined : transactions.status(xid));
-      const hasEnded = async () => (lock ? transactions.isFree(lock) : (await statusOf()) !== 'in progress');
-      for (const deadline = Date.now() + WAIT_FOR_END; !(await hasEnded()); await sleep(100))
+      if (await transactionStatus.isStandby()) return undefined;
+      const statusOf = async () => (xid === undefined ? undefined : transactionStatus.status(xid));
+      const hasEnded = async () => (lock ? transactionStatus.isFree(lock) : (await statusOf()) !== 'in progress');
+      for (const deadline = Date.now() + TRANSACTION_END_TIMEOUT; !(await hasEnded()); await sleep(100))
         if (Date.now() > deadline) return undefined;
       if (row === undefined) {
-        // The marked transaction has ended, so one that is in progress under its id is another.
+        // The marked transaction has ended, so one that is in progress with its id is a different transaction.
         const status = await statusOf();
         return status === 'committed' || status === undefined ? undefined : false;
       }
@@ -142,16 +144,16 @@ export class CommitMarks {
     const commits = await LadingTable.of(COMMITS, schema, this.target);
     if (!commits.exists) return dialect.capabilities.transactionalDdl ? false : undefined;
     // A locking read waits for the transaction that inserted the row, if that has not ended yet.
-    const wait = transactions ? '' : dialect.lockClause;
+    const wait = transactionStatus ? '' : dialect.lockClause;
     const sql = `SELECT 1 FROM ${commits.table.sql} t WHERE id = ${this.#literal(commits, row ?? text)} ${wait}`;
     return (await select(session, sql)).length > 0;
   }
 
-  #print(mark: Mark): string | undefined {
+  #encode(mark: Mark): string | undefined {
     return this.target.session.transactionStatus ? JSON.stringify(mark) : mark.row;
   }
 
-  #parse(text: string): Mark {
+  #decode(text: string): Mark {
     if (!this.target.session.transactionStatus) return { row: text };
     // Version 0.1 stored the bare transaction id.
     return /^\d+$/.test(text) ? { xid: text } : JSON.parse(text);

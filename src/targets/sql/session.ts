@@ -1,4 +1,4 @@
-// What the one merge asks of each database.
+// The interfaces that each database implements for the SQL merge.
 import { messageOf } from '../../core/errors.js';
 import type { InferredType } from '../../values/infer.js';
 import type { Cell } from '../../values/typed.js';
@@ -11,15 +11,15 @@ import type { LockControl } from './write/locks.js';
 
 export type Row = (string | null)[];
 
-/** A column of a temporary table: a whole number of the merge's own, a copy of a target's column, or any text. */
+/** A column of a work table. Its type is that of a target's column, an integer, or text. */
 export interface WorkColumn {
   name: string;
   like: Column | 'integer' | 'text';
-  /** It is loaded with what `exact` gave. */
+  /** The values to load come from `exactText`. */
   exact?: boolean;
 }
 
-/** Rows for a bulk load, column by column. A column may be cut short, or empty, where the rest is null. */
+/** Rows for a bulk load, column by column. Values past the end of a column's list are null. */
 export interface LoadBatch {
   count: number;
   columns: ArrayLike<Value | number>[];
@@ -27,22 +27,33 @@ export interface LoadBatch {
 
 export type LoadBatches = AsyncIterable<LoadBatch> | Iterable<LoadBatch>;
 
-/** Takes a query's result, with each value exact and typed. */
+/** Receives a query's result, with each value exact and typed. */
 export interface RowSink {
   /** Called for each result, before its rows. */
   headings(names: string[]): void;
   row(cells: Cell[]): void;
 }
 
-/** Why a statement failed, if it was the rows' doing or a missing right. */
+/** A statement's failure that a row's values or a missing permission caused. */
 export interface Rejection {
   /** `relation` is a unique or foreign key, where the cause can lie in another row. */
   kind: 'row' | 'relation' | 'denied';
   message: string;
 }
 
-/** The database ended the whole transaction over an error, so the error is more than a row's refusal. */
+/** The database rolled back the whole transaction after an error, so the error affects more than one row. */
 export class TransactionLost extends Error {}
+
+/** A lock is held, the connection is lost, or the disk is full. */
+export type Fault = 'busy' | 'lost' | 'full';
+
+/** A table or a view. A `visible` one can be named without its schema. */
+export interface ListedTable {
+  schema: string;
+  name: string;
+  visible: boolean;
+  view: boolean;
+}
 
 export interface Update {
   table: SqlTable;
@@ -52,37 +63,36 @@ export interface Update {
   set: [column: string, value: string][];
 }
 
-/** How a database spells things. */
+/** The SQL text and the capabilities that differ between databases. */
 export interface Dialect {
   capabilities: {
-    /** It joins large tables quickly with no index to go by. */
+    /** The database joins large tables quickly without an index. */
     hashJoins: boolean;
-    /** It prints a time with as many decimals as its column keeps. */
+    /** The database prints a time with as many decimals as its column stores. */
     padsSeconds: boolean;
     /** Foreign keys are checked after each row, not after the statement. */
     checksForeignKeysPerRow: boolean;
-    /** Rolling back takes back CREATE TABLE. */
+    /** A rollback undoes CREATE TABLE. */
     transactionalDdl: boolean;
     /** A deleted record's id can be given to a new one. */
     reusesIds: boolean;
     /** A rollback restores a work table's row that was deleted and inserted again. MariaDB's loses it. */
     restoresReinserts: boolean;
-    /** The most columns that a table can have. */
     maxColumns: number;
     maxNameLength: { max: number; unit: 'bytes' | 'characters' };
   };
   syntax: Syntax;
-  /** Whether a statement, given by its words in capitals, would end the transaction. */
+  /** Whether a statement, given as its words in upper case, would end the transaction. */
   endsTransaction(words: string[]): boolean;
-  /** The mark for a bound value, counted from 1. */
+  /** The placeholder for a bound value. Positions start at 1. */
   placeholder(position: number): string;
   /** Follows a SELECT to lock the records that it reads from the table aliased `t`. */
   lockClause: string;
-  /** The same, for records that are to be deleted, which nothing may begin to point at. */
+  /** Like `lockClause`, for records to delete. It also blocks new foreign keys to them. */
   deleteLockClause: string;
-  /** Follows the column list of an INSERT that gives ids. */
+  /** Follows the column list of an INSERT that supplies ids. */
   overrideClause: string;
-  /** Follows the table in an INSERT of nothing but defaults. */
+  /** Follows the table in an INSERT that has only default values. */
   defaultsClause: string;
   /** Follows the columns of CREATE TABLE. */
   tableOptions: string;
@@ -92,136 +102,138 @@ export interface Dialect {
   differs(a: string, b: string, column: Column): string;
   /** The value as text for people. */
   displayText(value: string, column: Column): string;
-  /** The value as text from which `load` brings it back bit for bit. */
+  /** The value as text from which `load` restores it bit for bit. */
   exactText(value: string, column: Column): string;
-  /** The value for a query's result, such that it is spelled as canonical text is, or as `imprint.ts` knows. */
+  /** The value in the canonical text of its type, or in the form that a row hash expects. */
   canonicalText(value: string, column: Column): string;
-  /** SQL for the value that `exact` gave a text for. */
+  /** The reverse of `exactText`. */
   fromExactText(text: string, column: Column): string;
   /** A short text that changes if any of the values does. */
-  fingerprint(values: [value: string, column: Column][], edition: FingerprintVersion): string;
+  fingerprint(values: [value: string, column: Column][], version: FingerprintVersion): string;
   /** SQL that is true where a changed value could have the same fingerprint, for a column to which that can happen. */
-  mayHideChange?(value: string, column: Column, edition: FingerprintVersion): string | undefined;
+  mayHideChange?(value: string, column: Column, version: FingerprintVersion): string | undefined;
   /** Deletes the records of a table whose columns have the values of a row of `source`, for which `where` holds. */
   deleteMatching(table: SqlTable, pairs: [column: string, value: string][], source: string, where: string): string;
-  /** Reads back what `shown` gave. */
+  /** The reverse of `displayText`. */
   fromDisplayText(text: string, column: Column): string;
-  /** Makes a JSON array of texts, and takes one out again. */
   jsonArray(texts: string[]): string;
   jsonElement(array: string, position: number): string;
-  /** A text of `length` digits for a whole number. */
   zeroPad(number: string, length: number): string;
   typeFor(type: InferredType, keyLength: number): string;
   workTable(name: string): string;
-  /** Makes a temporary table. `line` is its primary key, and `indexes` what it is joined by. */
+  /** `line` names the primary key, and `indexes` lists the columns that joins use. */
   createWorkTable(name: string, columns: WorkColumn[], line: string | undefined, indexes: WorkColumn[][]): string;
   dropWorkTable(table: string): string;
-  /** Statements that make lookups by these columns quick, beyond what `createWork` did. */
+  /** Statements that index these columns, unless `createWorkTable` already did. */
   indexWorkTable(name: string, columns: string[], isLine: boolean): string[];
-  /** Statements that tell the planner about a work table that was just filled. */
+  /** Statements that update the planner's statistics for a work table that was just filled. */
   analyze(table: string, columns: string[]): string[];
   /** Deletes the rows of `table` whose `column` is in the `other` table's `otherColumn`. */
   deleteListed(table: string, column: string, other: string, otherColumn: string): string;
   update(update: Update): string;
 }
 
-/** A statement, and whether it gives rows. */
-export type SqlRequest = [sql: string, givesRows?: boolean];
+export type SqlRequest = [sql: string, returnsRows?: boolean];
 
-/** The rows that a statement gave, and how many it gave or wrote. */
+/** The rows that a statement returned, and how many it returned or wrote. */
 export interface SqlReply {
   rows: Row[];
   count: number;
 }
 
-/** What it takes to make many transactions on a connection, one after another. */
+/** Runs several transactions on one connection, one after another. */
 export interface TransactionControl {
-  /** Makes the settings, and the locks and work tables to come, outlast a transaction. */
+  /** Makes the settings, and any locks and work tables created from now on, survive the end of a transaction. */
   persistSessionState?(): Promise<void>;
   begin: string;
   /** Ends the transaction, if there is one. */
   end(how: 'COMMIT' | 'ROLLBACK'): Promise<void>;
   /** Where only a rollback of the whole transaction releases locks: commits the work tables, so that they survive one. */
   checkpoint?(): Promise<void>;
-  /** Gives up the import locks, where they outlast a transaction. */
+  /** Releases the import locks, where they survive the end of a transaction. */
   unlock?(): Promise<void>;
   /** Sends statements in one round trip, and stops at the first that fails. */
   runBatch?(requests: SqlRequest[]): Promise<SqlReply[]>;
-  /** Has a statement with placeholders planned once. Gives the statement that runs it with some literals. */
+  /** Prepares a statement with placeholders. The returned function builds the SQL that runs it with some literals. */
   prepare?(sql: string): Promise<(literals: string[]) => string>;
-  /** Has the prepared statements planned again. */
+  /** A statement that makes the database plan the prepared statements again. */
   discardPlans?: string;
-  /** A query that gives a row if any constraint is put off to the commit. */
+  /** A query that returns a row if any constraint is deferred to the commit. */
   deferredConstraintsQuery?: string;
-  /** A query whose answer changes whenever another connection has committed. */
+  /** A query whose result changes whenever another connection has committed. */
   dataVersionQuery?: string;
 }
 
-/** One connection, inside its one transaction, unless that is ended through `series`. */
+/** One connection. It has a single transaction, unless `transaction` is used to end it. */
 export interface Session {
   dialect: Dialect;
   transaction: TransactionControl;
-  /** For a server, where the application locks records and draws ids beside the import. */
+  /** Only for a server, where the application locks records and generates ids during the import. */
   locks?: LockControl;
   counters?: Counters;
-  /** Runs a statement, and gives the number of rows that it wrote. */
+  /** Called for each statement that the merge or a template sends. A pipeline reports the sum. */
+  onCalls?: (calls: number) => void;
+  /** Runs a statement, and returns the number of rows that it wrote. */
   run(sql: string): Promise<number>;
-  /** Runs a query, handing over each row as text as it arrives. */
+  /** Runs a query, and passes each row to `onRow` as it arrives. */
   each(sql: string, onRow: (row: Row) => void): Promise<void>;
-  /** Keeps a query's result in a temporary table, which is to be joined by the `index` columns. */
+  /** Stores a query's result in a temporary table. `index` lists the columns that joins use. */
   createTempTableAs(name: string, select: string, index: WorkColumn[]): Promise<void>;
-  /** Runs a query, and hands over its rows in the tab-separated form, cut anywhere, in chunks that are good only during the call. Gives their number. */
+  /**
+   * Streams a query's rows as tab-separated text, and returns their number. A chunk may end inside a row, and is valid
+   * only during the callback.
+   */
   dump(sql: string, onChunk: (chunk: Buffer) => void): Promise<number>;
-  /** Runs a template's own statement. `onRow` gets the result's column names too. Gives whether there was a result. */
+  /** Runs a statement from a template, and returns whether it had a result. */
   runUserStatement(sql: string, values: Row, onRow: (row: Row, names: string[]) => void): Promise<boolean>;
-  /** Runs a query or calls a procedure as a source. Whatever it writes is taken back when the session closes. */
-  readSource(sql: string, values: string[], writer: RowSink): Promise<void>;
-  /** Runs `work`, which may write to temporary tables only. Nothing has been written before it. */
+  /** Runs a query or a procedure as a source. Anything that it writes is rolled back when the session closes. */
+  readSource(sql: string, values: string[], sink: RowSink): Promise<void>;
+  /** Runs `work`, which may write only to temporary tables. Call it before any other write. */
   readOnly<T>(work: () => Promise<T>): Promise<T>;
   /** Makes the database refuse a commit from inside a stored procedure, where it does not by itself. */
   forbidCommits?(): Promise<void>;
-  /** Whether INSERT takes RETURNING. */
   readonly supportsReturning: boolean;
   load(table: string, columns: WorkColumn[], batches: LoadBatches): Promise<void>;
-  /** Runs `work` under a savepoint, and takes back what it did if it throws. */
+  /** Runs `work` in a savepoint, and rolls back to it if `work` throws. */
   withSavepoint<T>(work: () => Promise<T>): Promise<T>;
   rejectionOf(error: unknown): Rejection | undefined;
-  /** Tells what kind of fault an error is, if it is one that users can mend. */
-  faultOf(error: unknown): 'busy' | 'lost' | 'full' | undefined;
-  /** After a trigger has ended the transaction, begins another, and gives true. */
+  /** Classifies an error whose cause is outside the file. */
+  faultOf(error: unknown): Fault | undefined;
+  /** If a trigger rolled the transaction back, begins another and returns true. */
   restartTransaction?(error: TransactionLost): Promise<boolean>;
-  /** Makes triggers that would end the transaction fail only their statement. Whatever follows must be taken back. */
+  /**
+   * Changes triggers that would roll back the transaction so that they fail only their statement. Roll back afterwards.
+   */
   downgradeRollbackTriggers?(): Promise<void>;
-  /** Gives line, text and reason for each row of a work table whose `text` the column's `parse` cannot read as it is. */
+  /** Reports line, text and reason for each row of a work table whose `text` the column's `parse` rejects or alters. */
   findUnreadable?(table: string, text: string, column: Column, onRow: (row: Row) => void): Promise<void>;
-  /** Runs a statement that joins a work table to a target's integer identity, by that index and not by reading the whole table. */
+  /** Runs a join to a table's integer identity, forcing the use of that index over a full scan. */
   runByIndex?(sql: string): Promise<number>;
-  /** Tells the planner that the tables have just been read, so that their indexes are cheap to follow. */
+  /** Tells the planner that the tables were just read, so that index lookups are cheap. */
   assumeCachedTables?(): Promise<void>;
   /** Checks deferred constraints now, and from now on after each statement. */
   checkDeferred?(): Promise<void>;
   /** Moves a column's counter past the highest value in the table, where the database does not do so itself. */
   advanceCounter?(table: SqlTable, column: Column): Promise<void>;
-  /** Tables and views. A `visible` one is found without its schema. */
-  tables(): Promise<{ schema: string; name: string; visible: boolean; view: boolean }[]>;
+  tables(): Promise<ListedTable[]>;
   describe(schema: string, name: string): Promise<SqlTable>;
-  /** Describes a table that is about to be made, with a column of each given SQL type. */
+  /** Describes a table that is about to be created, with a column of each given SQL type. */
   draft(schema: string | undefined, name: string, columns: [name: string, type: string][]): Promise<SqlTable>;
-  /** Every foreign key that points at a table, its own included. */
+  /** Every foreign key that references a table, including those from the table itself. */
   referrers(table: SqlTable): Promise<IncomingForeignKey[]>;
-  /** For a database whose catalogue hides tables and their foreign keys: whether this user sees all of a schema. */
+  /** Whether this user sees every table of a schema. Only for a database that hides tables and their foreign keys. */
   seesAllTables?(schema: string): Promise<boolean>;
-  /** Makes an index inside the transaction. Gives false, and changes nothing, if the table is in use or the user may not. */
+  /** Creates an index inside the transaction. Returns false if the table is in use or the user lacks the permission. */
   tryCreateIndex?(name: string, index: MissingIndex): Promise<boolean>;
-  /** Runs a delete of records that point at each other, where the database would check them one by one. */
+  /** For deleting records that reference each other, where the database would check them one by one. */
   withoutForeignKeyChecks?<T>(work: () => Promise<T>): Promise<T>;
-  /** For a database that remembers its transactions, and whose reads cannot wait for an uncommitted row. */
+  /** For a database that records each transaction's status, and whose reads cannot wait for an uncommitted row. */
   transactionStatus?: {
     /** A select list that starts with this transaction's id, and takes a lock that lasts as long as the transaction. */
     hold(lock: string): string;
     isFree(lock: string): Promise<boolean>;
     isStandby(): Promise<boolean>;
-    /** The status of the transaction that has this id now. It gives nothing for an id that is too old. */
+    /** The status of the transaction that has this id now, or undefined if the id is too old. */
     status(id: string): Promise<'committed' | 'aborted' | 'in progress' | undefined>;
   };
   tryLock(name: string): Promise<boolean>;
@@ -250,7 +262,7 @@ export async function selectNumbers(session: Pick<Session, 'each'>, sql: string)
 
 let savepoints = 0;
 
-/** The usual way to take back a piece of work. */
+/** Implements `Session.withSavepoint` with standard SQL. */
 export async function runInSavepoint<T>(session: Pick<Session, 'run'>, work: () => Promise<T>): Promise<T> {
   const name = `lading_${++savepoints}`;
   await session.run(`SAVEPOINT ${name}`);

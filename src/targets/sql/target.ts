@@ -15,42 +15,26 @@ import { CommitMarks } from './marks.js';
 import { SqlMerge } from './merge.js';
 import type { SqlTransactions } from './row-mode/transactions.js';
 import { keysOf, partOf, type SqlTable, stableIdentity } from './schema.js';
-import { type Session, TransactionLost } from './session.js';
+import { type ListedTable, type Session, TransactionLost } from './session.js';
 import { parseScript } from './statements/script.js';
 import { unquote } from './syntax/tokens.js';
 import { WorkTables } from './work-tables.js';
 
-type Listed = Awaited<ReturnType<Session['tables']>>[number];
+const PERMISSIONS_ADVICE =
+  "An import needs the rights to select, insert and update the table, and to make temporary tables; an undo also to delete. Ask the database's owner";
 
-const REMEDIES = {
-  denied:
-    "An import needs the rights to select, insert and update the table, and to make temporary tables; an undo also to delete. Ask the database's owner",
-  busy: 'The application holds records that the import needs. Run it again, or wait longer with --lock-timeout',
-  lost: 'The connection was lost. Run the import again',
-  full: "Free some space on the database's disk, and run the import again",
-};
-
-/** A new import would repeat the rows that have landed. */
-const REMEDIES_MIDWAY = {
-  ...REMEDIES,
-  busy: 'The application holds records that the import needs. Run what is left with "lading retry", and a longer --lock-timeout',
-  lost: 'The connection was lost. Run what is left with "lading retry"',
-  full: 'Free some space on the database\'s disk, and run what is left with "lading retry"',
-};
-
-const fullName = ({ schema, name }: Listed) => `${schema}.${name}`;
-const namesOf = (tables: Listed[]) =>
+const fullName = ({ schema, name }: ListedTable) => `${schema}.${name}`;
+const namesOf = (tables: ListedTable[]) =>
   tables.filter(({ view }) => !view).map((table) => (table.visible ? table.name : fullName(table)));
 
 export class SqlTarget implements Target {
-  readonly capabilities: Target['capabilities'];
+  readonly capabilities = { transactions: true, makesTables: true };
   readonly #work: WorkTables;
   readonly marks = new CommitMarks(this);
-  /** Tables that this run made and that a rollback would leave behind. */
-  #made: SqlTable[] = [];
+  /** Tables that this run created, and that a rollback would not drop. */
+  #createdTables: SqlTable[] = [];
 
   constructor(readonly session: Session) {
-    this.capabilities = { transactions: true, makesTables: true };
     this.#work = new WorkTables(session);
   }
 
@@ -60,23 +44,31 @@ export class SqlTarget implements Target {
 
   async describe(name: string): Promise<Table | { others: string[] }> {
     const tables = await this.session.tables();
-    const sameButCase = (other: string) => other.toLowerCase() === name.toLowerCase();
-    const [found, twin] =
+    const equalsIgnoringCase = (other: string) => other.toLowerCase() === name.toLowerCase();
+    const [found, other] =
       [
         tables.filter((table) => table.visible && table.name === name),
         tables.filter((table) => fullName(table) === name),
-        tables.filter((table) => (table.visible && sameButCase(table.name)) || sameButCase(fullName(table))),
+        tables.filter(
+          (table) => (table.visible && equalsIgnoringCase(table.name)) || equalsIgnoringCase(fullName(table)),
+        ),
       ].find((matches) => matches.length > 0) ?? [];
     if (!found) return { others: namesOf(tables) };
-    if (twin)
-      throw new LadingError(`${quoted(name)} could be ${fullName(found)} or ${fullName(twin)}. Write the name exactly`);
+    if (other)
+      throw new LadingError(
+        'ambiguous_name',
+        `${quoted(name)} could be ${fullName(found)} or ${fullName(other)}. Write the name exactly`,
+      );
     if (found.view)
-      throw new LadingError(`${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`);
+      throw new LadingError(
+        'unsupported',
+        `${quoted(name)} is a view, or a table kept elsewhere. Import into the table behind it`,
+      );
     const table = await this.session.describe(found.schema, found.name);
-    table.references = table.foreignKeys.map((link) => ({
-      fields: link.own.map(({ name }) => name),
-      table: link.table,
-      to: link.columns.map(unquote),
+    table.references = table.foreignKeys.map((foreignKey) => ({
+      fields: foreignKey.own.map(({ name }) => name),
+      table: foreignKey.table,
+      to: foreignKey.columns.map(unquote),
     }));
     for (const column of table.fields) {
       column.needed =
@@ -92,13 +84,14 @@ export class SqlTarget implements Target {
     return this.draftIn(schema, { ...table, name });
   }
 
-  async draftIn(schema: string | undefined, { name: bare, fields, key }: NewTable): Promise<SqlTable> {
+  async draftIn(schema: string | undefined, { name: tableName, fields, key }: NewTable): Promise<SqlTable> {
     const { dialect } = this.session;
-    const { max: most, unit: of } = dialect.capabilities.maxNameLength;
-    for (const each of [bare, ...fields.map((field) => field.name)]) {
-      if ((of === 'bytes' ? Buffer.byteLength(each) : each.length) > most) {
+    const { max, unit } = dialect.capabilities.maxNameLength;
+    for (const each of [tableName, ...fields.map((field) => field.name)]) {
+      if ((unit === 'bytes' ? Buffer.byteLength(each) : each.length) > max) {
         throw new LadingError(
-          `${quoted(each)} is too long for a name in this database, which takes ${most} ${of}. Shorten it`,
+          'limit_exceeded',
+          `${quoted(each)} is too long for a name in this database, which takes ${max} ${unit}. Shorten it`,
         );
       }
     }
@@ -106,7 +99,7 @@ export class SqlTarget implements Target {
       field.name,
       dialect.typeFor(field.type, key.includes(field.name) ? key.length : 0),
     ]);
-    const table = await this.session.draft(schema, bare, types);
+    const table = await this.session.draft(schema, tableName, types);
     const keyColumns = key.flatMap((field) => table.fields.filter((column) => column.name === field));
     const definitions = types.map(
       ([field, type]) => `${dialect.quote(field)} ${type}${key.includes(field) ? ' NOT NULL' : ''}`,
@@ -141,10 +134,10 @@ export class SqlTarget implements Target {
     return (await import('./row-mode/transactions.js')).SqlTransactions.open(this);
   }
 
-  /** Makes a table that was drafted. */
+  /** Creates a table that `draft` described. */
   async create(table: SqlTable): Promise<void> {
     await this.session.run(table.creation ?? '');
-    if (!this.session.dialect.capabilities.transactionalDdl) this.#made.push(table);
+    if (!this.session.dialect.capabilities.transactionalDdl) this.#createdTables.push(table);
   }
 
   async undo(job: UndoJob): ReturnType<Target['undo']> {
@@ -178,8 +171,8 @@ export class SqlTarget implements Target {
   }
 
   async commit(): Promise<void> {
-    // If the answer is lost, the rows may have landed, so their table must stay.
-    this.#made = [];
+    // If the reply is lost, the rows may be committed, so `close` must not drop their table.
+    this.#createdTables = [];
     try {
       await this.session.commit();
     } catch (error) {
@@ -190,14 +183,27 @@ export class SqlTarget implements Target {
 
   translateError(error: unknown, isMidway = false): LadingError {
     if (error instanceof TransactionLost) return this.translateError(error.cause, isMidway);
-    const refusal = this.session.rejectionOf(error);
-    const fault = refusal?.kind === 'denied' ? 'denied' : this.session.faultOf(error);
-    const cause = (refusal?.message ?? messageOf(error)).replace(/\.$/, '');
-    const remedies = isMidway ? REMEDIES_MIDWAY : REMEDIES;
-    if (!fault) return new LadingError(`The run stopped: ${cause}`);
-    return new (fault === 'denied' ? ConfigurationError : TransientError)(
-      `The database stopped the run: ${cause}. ${remedies[fault]}`,
-    );
+    const rejection = this.session.rejectionOf(error);
+    const fault = rejection?.kind === 'denied' ? 'denied' : this.session.faultOf(error);
+    const cause = (rejection?.message ?? messageOf(error)).replace(/\.$/, '');
+    if (!fault) return new LadingError('target_error', `The run stopped: ${cause}`);
+    const stopped = `The database stopped the run: ${cause}`;
+    // After some rows were committed, a new import would repeat them.
+    const rerun = isMidway ? 'what is left with "lading retry"' : 'the import again';
+    switch (fault) {
+      case 'denied':
+        return new ConfigurationError('permission_denied', `${stopped}. ${PERMISSIONS_ADVICE}`);
+      case 'busy':
+        return new TransientError(
+          'lock_timeout',
+          `${stopped}. The application holds records that the import needs. Run ${rerun}`,
+          { remedy: { setting: 'lockTimeout', purpose: 'To wait longer' } },
+        );
+      case 'lost':
+        return new TransientError('connection_lost', `${stopped}. The connection was lost. Run ${rerun}`);
+      case 'full':
+        return new TransientError('disk_full', `${stopped}. Free some space on the database's disk, and run ${rerun}`);
+    }
   }
 
   interrupt(): Promise<void> {
@@ -206,8 +212,8 @@ export class SqlTarget implements Target {
 
   async close(): Promise<void> {
     try {
-      if (this.#made.length > 0) await this.session.run('ROLLBACK');
-      for (const table of this.#made) await this.session.run(`DROP TABLE ${table.sql}`);
+      if (this.#createdTables.length > 0) await this.session.run('ROLLBACK');
+      for (const table of this.#createdTables) await this.session.run(`DROP TABLE ${table.sql}`);
     } finally {
       await this.session.close();
     }

@@ -1,33 +1,18 @@
-// Opens, watches and ends connections to MySQL.
+// Opens, monitors and closes connections to MySQL.
+
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import mysql, { type Connection, type ConnectionOptions } from 'mysql2';
-import { LadingError, systemCodeOf } from '../../../../core/errors.js';
+import { systemCodeOf } from '../../../../core/errors.js';
 import { CLOSE_TIMEOUT, disconnect, MAX_IDLE, startHeartbeat, withDeadline } from '../../connection/heartbeat.js';
 import { negotiateTls, tlsOf } from '../../connection/tls.js';
-import { CONNECT_TIMEOUT, type ConnectFailure, cannotConnect, isNetworkFailure } from '../../server-url.js';
+import { CONNECT_TIMEOUT } from '../../server-url.js';
+import { mayNeedTls } from './errors.js';
 import { optionsOf } from './url.js';
 
-/** Out of connections, memory or threads; shutting down; a user's own limits; a session that was killed. */
-const UNAVAILABLE_ERRORS = [1040, 1041, 1053, 1135, 1203, 1226, 1927, 3032];
-const TLS_REQUIRED = 3159;
-/** MariaDB also answers this when it demands TLS. */
-const ACCESS_DENIED = 1045;
 const SERVER = "CONCAT(@@hostname, ':', @@port)";
 
 type Options = ReturnType<typeof optionsOf> & Pick<ConnectionOptions, 'ssl'>;
-
-export const errorNumber = (error: unknown) => (error instanceof Error && 'errno' in error ? Number(error.errno) : 0);
-
-function failureOf(error: unknown): ConnectFailure {
-  if (isNetworkFailure(error)) return 'network';
-  if (UNAVAILABLE_ERRORS.includes(errorNumber(error))) return 'unavailable';
-  const isTls = /^HANDSHAKE_(?:NO_SSL|SSL)/.test(systemCodeOf(error)) || errorNumber(error) === TLS_REQUIRED;
-  return isTls ? 'tls' : 'login';
-}
-
-export const setupError = (url: URL, error: unknown) =>
-  error instanceof LadingError ? error : cannotConnect('MySQL', url, error, failureOf(error));
 
 export class MysqlClient {
   private constructor(
@@ -43,7 +28,7 @@ export class MysqlClient {
     return negotiateTls(mode, {
       open: (withTls) => MysqlClient.#open({ ...options, ssl: withTls ? ssl : undefined }),
       isTlsMissing: (error) => systemCodeOf(error) === 'HANDSHAKE_NO_SSL_SUPPORT',
-      mayNeedTls: (error) => [TLS_REQUIRED, ACCESS_DENIED].includes(errorNumber(error)),
+      mayNeedTls,
     });
   }
 
@@ -51,25 +36,25 @@ export class MysqlClient {
     const { host, port, socketPath } = options;
     const keepAlive = { keepAlive: true, keepAliveInitialDelay: CONNECT_TIMEOUT };
     const socket = socketPath ? connect(socketPath) : connect({ host, port, noDelay: true, ...keepAlive });
-    // Given a bare address, the driver would hold the certificate to "localhost". Node goes by the socket's `_host`.
+    // For an IP address, the driver would verify the certificate against "localhost". Node uses the socket's `_host`.
     const connection = mysql.createConnection({ ...options, stream: Object.assign(socket, { _host: host }) });
-    // A lost connection fails the statement in hand or the next one. Unheard, the event would end the process.
+    // A lost connection fails the current or next statement. Without a listener, the event would crash the process.
     connection.on('error', () => {});
-    return new Promise((done, fail) =>
+    return new Promise((resolve, reject) =>
       connection.connect((error) => {
-        if (!error) return done(new MysqlClient(connection, socket, options));
+        if (!error) return resolve(new MysqlClient(connection, socket, options));
         socket.destroy();
-        fail(error);
+        reject(error);
       }),
     );
   }
 
-  /** The driver has this field, and its types leave it out. */
+  /** The driver's types omit `_command`. */
   get #isBusy(): boolean {
     return Boolean((this.connection as Connection & { _command: unknown })._command);
   }
 
-  /** Sets the session's idle timeouts, and starts the heartbeat. Gives the milliseconds that the session may be silent. */
+  /** Sets the idle timeouts and starts the heartbeat. Returns how many milliseconds the session may be idle. */
   async startKeepAlive(): Promise<number> {
     const connection = this.connection.promise();
     const [rows] = await connection.query(`SELECT @@wait_timeout, CONNECTION_ID(), ${SERVER}`);
@@ -78,33 +63,33 @@ export class MysqlClient {
     await connection.query(
       `SET wait_timeout = ${seconds}, net_read_timeout = ${seconds}, net_write_timeout = ${MAX_IDLE / 1000}`,
     );
-    // Behind a proxy, the id is another than the login announced, and the next connection may reach another server.
+    // Behind a proxy, the id differs from the one given at login, and a new connection may reach another server.
     const hasEnded = async () => {
       if (Number(id) !== connection.threadId) return false;
       const sql = `SELECT 1 FROM DUAL WHERE ${SERVER} = ? AND NOT EXISTS (SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ?)`;
-      return ((await this.#queryAside(sql, [server, connection.threadId])) as unknown[]).length > 0;
+      return ((await this.#queryOnNewConnection(sql, [server, connection.threadId])) as unknown[]).length > 0;
     };
     const monitored = { socket: this.socket, isBusy: () => this.#isBusy, ping: () => connection.ping(), hasEnded };
     return startHeartbeat(monitored, seconds * 1000);
   }
 
-  /** Stops the statement in hand. The session stays for its clean-up, and is ended if it goes silent. */
+  /** Cancels the current statement. The session stays open for clean-up, and is closed if it stops responding. */
   async cancel(): Promise<void> {
-    void this.#endWhenSilent();
-    await this.#queryAside(`KILL QUERY ${this.connection.threadId}`);
+    void this.#disconnectWhenIdle();
+    await this.#queryOnNewConnection(`KILL QUERY ${this.connection.threadId}`);
   }
 
-  async #endWhenSilent(): Promise<void> {
+  async #disconnectWhenIdle(): Promise<void> {
     const { threadId } = this.connection;
-    // A large rollback takes a while. A load that is still there is only waiting for the network.
-    const working = `SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ${threadId} AND INFO NOT LIKE 'LOAD DATA%'`;
+    // A large rollback takes time, so wait for it. A LOAD DATA that is still listed is only waiting for the network.
+    const isWorkingSql = `SELECT 1 FROM information_schema.PROCESSLIST WHERE ID = ${threadId} AND INFO NOT LIKE 'LOAD DATA%'`;
     do {
       await sleep(CLOSE_TIMEOUT, undefined, { ref: false });
       if (this.socket.destroyed) return;
-    } while (((await this.#queryAside(working).catch(() => [])) as unknown[]).length > 0);
+    } while (((await this.#queryOnNewConnection(isWorkingSql).catch(() => [])) as unknown[]).length > 0);
     disconnect(this.socket, 'the connection was closed to stop the run');
-    // If the server is out of reach, its idle timeout ends the session.
-    await this.#queryAside(`KILL CONNECTION ${threadId}`).catch(() => {});
+    // If the server is unreachable, its idle timeout ends the session.
+    await this.#queryOnNewConnection(`KILL CONNECTION ${threadId}`).catch(() => {});
   }
 
   async close(): Promise<void> {
@@ -112,8 +97,8 @@ export class MysqlClient {
     this.socket.destroySoon();
   }
 
-  /** Runs one statement on a connection of its own, and fails if the server does not answer soon. */
-  async #queryAside(sql: string, values: unknown[] = []): Promise<unknown> {
+  /** Fails if the server does not respond soon. */
+  async #queryOnNewConnection(sql: string, values: unknown[] = []): Promise<unknown> {
     const other = await MysqlClient.#open({ ...this.options, connectTimeout: CLOSE_TIMEOUT });
     const query = () => other.connection.promise().query(sql, values);
     return (await withDeadline(other.socket, CLOSE_TIMEOUT, query).finally(() => other.close()))[0];

@@ -1,3 +1,4 @@
+import type { Column, SqlTable } from '../../schema.js';
 import { type Session, select } from '../../session.js';
 import { type Counters, lastValueOf } from '../../write/counters.js';
 
@@ -16,10 +17,10 @@ export function countersOf(session: Session): Counters {
         const [next = 0n, increment, min = 0n, max = 0n] = row.map((value) => BigInt(value ?? 0));
         const step = increment || 1n;
         const end = lastValueOf(column, step, min, max);
-        // Values in the sequence's cache count as drawn, and may still be handed out.
+        // Values in the sequence's cache count as used, although they may still be issued.
         return { last: next - step, end, step, isKnown: true, canDraw: true };
       }
-      // MySQL 8 caches the catalogue's AUTO_INCREMENT for a day, while this statement gives it as it is now.
+      // MySQL 8 caches the catalogue's AUTO_INCREMENT for a day. This statement shows the current value.
       const [[, definition] = []] = await select(session, `SHOW CREATE TABLE ${table.sql}`);
       const next = /^\) ENGINE=\w+ AUTO_INCREMENT=(\d+)/m.exec(definition ?? '')?.[1] ?? 1;
       const [[step] = []] = await select(session, 'SELECT @@auto_increment_increment');
@@ -34,7 +35,7 @@ export function countersOf(session: Session): Counters {
       }
       if (!insert || !session.withoutForeignKeyChecks) return false;
       await session.run('SAVEPOINT lading_reserve');
-      // IGNORE lets the row in although its refs and lookups are not filled in yet.
+      // With IGNORE, the insert succeeds although the row's refs and lookups are not resolved yet.
       const written = await session.withoutForeignKeyChecks(() =>
         session.run(insert.replace('INSERT', 'INSERT IGNORE')),
       );
@@ -42,4 +43,11 @@ export function countersOf(session: Session): Counters {
       return written > 0;
     },
   };
+}
+
+/** AUTO_INCREMENT advances by itself. A MariaDB sequence does not, and SETVAL never moves it backwards. */
+export async function advanceCounter(session: Session, table: SqlTable, { sql, counter }: Column): Promise<void> {
+  if (!counter?.sequence) return;
+  const [[highest] = []] = await select(session, `SELECT MAX(${sql}) FROM ${table.sql}`);
+  if (highest) await session.run(`DO SETVAL(${counter.sequence}, ${BigInt(highest)})`);
 }

@@ -12,11 +12,13 @@ import {
   type Unique,
   wholeColumns,
 } from '../../schema.js';
+import type { ListedTable } from '../../session.js';
 import { type Row, type Session, select } from '../../session.js';
 import { parseCreateTable } from '../../syntax/ddl.js';
 import { assignedBy, expressionOf } from '../../syntax/tokens.js';
 import { markStamps } from '../../syntax/update-stamps.js';
 import { dialect, quoteString } from './dialect.js';
+import { errorNumber, rejectionOf } from './errors.js';
 import { describeType } from './types.js';
 
 const { quote, syntax: SYNTAX } = dialect;
@@ -36,12 +38,13 @@ export class Describer {
   }
 
   async describe(): Promise<SqlTable> {
-    const [[engine, transactions] = []] = await this.#rows(
+    const [[engine, transactions] = []] = await this.#selectCatalog(
       'ENGINE, (SELECT TRANSACTIONS FROM information_schema.ENGINES e WHERE e.ENGINE = x.ENGINE)',
       'TABLES',
     );
     if (transactions !== 'YES') {
       throw new LadingError(
+        'unsupported',
         `${this.name} uses the ${engine} engine, which cannot roll back. Convert it: ALTER TABLE ${quote(this.name)} ENGINE = InnoDB`,
       );
     }
@@ -49,7 +52,7 @@ export class Describer {
     await this.#addIndexes(table);
     await this.#addChecks(table);
     await this.#addPartitions(table);
-    await this.#addLinks(table);
+    await this.#addForeignKeys(table);
     await this.#addTriggers(table);
     return table;
   }
@@ -70,13 +73,13 @@ export class Describer {
     return plainTable(this.schema, this.name, this.#sql, columns);
   }
 
-  #rows(columns: string, view: string, rest = '', schemaColumn = 'TABLE_SCHEMA', nameColumn = 'TABLE_NAME') {
+  #selectCatalog(columns: string, view: string, rest = '', schemaColumn = 'TABLE_SCHEMA', nameColumn = 'TABLE_NAME') {
     const where = `x.${schemaColumn} = ${quoteString(this.schema)} AND x.${nameColumn} = ${quoteString(this.name)}`;
     return select(this.session, `SELECT ${columns} FROM information_schema.${view} x WHERE ${where} ${rest}`);
   }
 
   async #columns(): Promise<Column[]> {
-    const rows = await this.#rows(
+    const rows = await this.#selectCatalog(
       'COLUMN_NAME, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, IS_NULLABLE, COLUMN_DEFAULT, EXTRA, GENERATION_EXPRESSION',
       'COLUMNS',
       'ORDER BY ORDINAL_POSITION',
@@ -88,11 +91,11 @@ export class Describer {
       charset = null,
       collation = null,
       nullable,
-      written = null,
+      catalogDefault = null,
       extra,
       computed,
     ] of rows) {
-      const counts = /auto_increment/i.test(extra ?? '');
+      const isAutoIncrement = /auto_increment/i.test(extra ?? '');
       const onUpdate = /on update (\S+)/i.exec(extra ?? '')?.[1];
       const column: Column = {
         ...describeType(columnType ?? '', charset, collation),
@@ -100,30 +103,31 @@ export class Describer {
         sql: quote(name ?? ''),
         notNull: nullable === 'NO',
         readOnly: Boolean(computed),
-        generatedId: counts,
+        generatedId: isAutoIncrement,
         stamp: onUpdate !== undefined,
         onUpdate,
       };
       // The row start and end of a system-versioned table are generated, though by no expression.
       if (/^ROW (?:START|END)$/.test(computed ?? '')) column.setByTrigger = true;
       else if (computed) column.computed = this.#unescaped(computed);
-      if (!computed) column.default = await this.#defaultOf(column, written, extra ?? '');
-      column.volatileDefault = counts || VOLATILE.test(column.default ?? '');
+      if (!computed) column.default = await this.#defaultOf(column, catalogDefault, extra ?? '');
+      column.volatileDefault = isAutoIncrement || VOLATILE.test(column.default ?? '');
       column.generatedId = column.volatileDefault;
       const sequence = /^\(nextval\((.*)\)\)$/.exec(column.default ?? '')?.[1];
-      if (counts || sequence) column.counter = { sequence };
+      if (isAutoIncrement || sequence) column.counter = { sequence };
       columns.push(column);
     }
     return columns;
   }
 
-  async #defaultOf(column: Column, written: string | null, extra: string): Promise<string | undefined> {
-    if (written === null || (this.isMariaDb && written === 'NULL')) return undefined;
-    const isLiteral = this.isMariaDb ? /^(?:'|x')/i.test(written) : !extra.includes('DEFAULT_GENERATED');
-    if (/^b'[01]+'$/.test(written)) return `(${written} + 0)`;
-    if (!isLiteral) return `(${this.#unescaped(written)})`;
-    if (column.type.kind !== 'binary' && !written.includes('?')) return this.isMariaDb ? written : quoteString(written);
-    // The catalogue shows a question mark for what it cannot spell, so the true default is read off a copy of the column.
+  async #defaultOf(column: Column, catalogDefault: string | null, extra: string): Promise<string | undefined> {
+    if (catalogDefault === null || (this.isMariaDb && catalogDefault === 'NULL')) return undefined;
+    const isLiteral = this.isMariaDb ? /^(?:'|x')/i.test(catalogDefault) : !extra.includes('DEFAULT_GENERATED');
+    if (/^b'[01]+'$/.test(catalogDefault)) return `(${catalogDefault} + 0)`;
+    if (!isLiteral) return `(${this.#unescaped(catalogDefault)})`;
+    if (column.type.kind !== 'binary' && !catalogDefault.includes('?'))
+      return this.isMariaDb ? catalogDefault : quoteString(catalogDefault);
+    // The catalogue shows "?" for a character that it cannot print, so read the real default from a copy of the column.
     await this.session.run(`CREATE TEMPORARY TABLE lading_default SELECT ${column.sql} FROM ${this.#sql} LIMIT 0`);
     await this.session.run('INSERT INTO lading_default () VALUES ()');
     const bytes = column.type.kind === 'binary' ? column.sql : `CONVERT(${column.sql} USING utf8mb4)`;
@@ -139,14 +143,14 @@ export class Describer {
 
   async #addIndexes(table: SqlTable): Promise<void> {
     const indexes = new Map<string, (string | null | undefined)[][]>();
-    for (const [name, ...row] of await this.#rows(
+    for (const [name, ...row] of await this.#selectCatalog(
       'INDEX_NAME, NON_UNIQUE, INDEX_TYPE, COLUMN_NAME, SUB_PART',
       'STATISTICS',
       'ORDER BY INDEX_NAME, SEQ_IN_INDEX',
     )) {
       append(indexes, name ?? '', row);
     }
-    const findable: Unique[] = [];
+    const searchableUniques: Unique[] = [];
     for (const [name, rows] of indexes) {
       const [nonUnique, kind] = at(rows, 0);
       const parts = rows.flatMap(([, , field, prefix]) => {
@@ -162,10 +166,10 @@ export class Describer {
       if (nonUnique === '0') table.uniques.push(index);
       if (kind !== 'BTREE') continue;
       table.indexes.push(parts.flatMap((part) => part.columns));
-      if (nonUnique === '0' && wholeColumns(index)) findable.push(index);
+      if (nonUnique === '0' && wholeColumns(index)) searchableUniques.push(index);
     }
     const primary = table.uniques.find(({ name }) => name === 'PRIMARY');
-    Object.assign(table, keysOf(primary, table.uniques), { identity: identityOf(primary, findable) });
+    Object.assign(table, keysOf(primary, table.uniques), { identity: identityOf(primary, searchableUniques) });
     const [id, other] = table.identity ?? [];
     if (id?.counter && !id.counter.sequence && !other) table.risingId = id;
   }
@@ -183,12 +187,12 @@ export class Describer {
   }
 
   async #addPartitions(table: SqlTable): Promise<void> {
-    const rows = await this.#rows(
+    const rows = await this.#selectCatalog(
       'PARTITION_METHOD, PARTITION_EXPRESSION, PARTITION_DESCRIPTION',
       'PARTITIONS',
       'ORDER BY PARTITION_ORDINAL_POSITION',
     );
-    const [method, by, last] = rows.at(-1) ?? [];
+    const [method, expression, last] = rows.at(-1) ?? [];
     const bounds = rows.map(([, , bound]) => bound);
     if (!method || !/^(?:RANGE|LIST)/.test(method) || bounds.some((bound) => /^(?:MAXVALUE|DEFAULT)/.test(bound ?? '')))
       return;
@@ -196,65 +200,65 @@ export class Describer {
       table.writeTimeChecks.push('the partitions');
       return;
     }
-    const fits = expressionOf(
-      method.startsWith('RANGE') ? `(${by}) < (${last})` : `(${by}) IN (${bounds.join(', ')})`,
+    const inPartition = expressionOf(
+      method.startsWith('RANGE') ? `(${expression}) < (${last})` : `(${expression}) IN (${bounds.join(', ')})`,
       table.fields,
       SYNTAX,
     );
     table.checks.push({
-      ...fits,
+      ...inPartition,
       name: 'the partitions',
       description: `fits no partition of ${this.name}. Add one, or correct the value`,
     });
   }
 
-  /** Rows are constraint, own column, other schema, other table, other column, and the rule for updates. */
-  #linksOf(rows: Row[], table: SqlTable): (ForeignKey & { rule: string })[] {
-    const links = new Map<string, ForeignKey & { rule: string }>();
+  /** Each row has: constraint, this table's column, other schema, other table, other column, ON UPDATE rule. */
+  #foreignKeysOf(rows: Row[], table: SqlTable): (ForeignKey & { rule: string })[] {
+    const keys = new Map<string, ForeignKey & { rule: string }>();
     for (const [constraint, own, schema, name, other, rule] of rows) {
       const sql = `${quote(schema ?? '')}.${quote(name ?? '')}`;
-      const link = links.get(`${sql} ${constraint}`) ?? {
+      const key = keys.get(`${sql} ${constraint}`) ?? {
         own: [],
         table: sql,
         columns: [],
         name: name ?? '',
         rule: rule ?? '',
       };
-      links.set(`${sql} ${constraint}`, link);
-      link.own.push(...table.fields.filter((column) => column.name.toLowerCase() === own?.toLowerCase()));
-      link.columns.push(quote(other ?? ''));
+      keys.set(`${sql} ${constraint}`, key);
+      key.own.push(...table.fields.filter((column) => column.name.toLowerCase() === own?.toLowerCase()));
+      key.columns.push(quote(other ?? ''));
     }
-    return [...links.values()].filter((link) => link.own.length === link.columns.length);
+    return [...keys.values()].filter((key) => key.own.length === key.columns.length);
   }
 
-  /** With `everywhere`, other databases are searched too, which can take a while. */
-  async referrers(table: SqlTable, everywhere: boolean): Promise<(ForeignKey & { rule: string })[]> {
+  /** Searching all databases can be slow. */
+  async referrers(table: SqlTable, inAllDatabases: boolean): Promise<(ForeignKey & { rule: string })[]> {
     const rule = `(SELECT UPDATE_RULE FROM information_schema.REFERENTIAL_CONSTRAINTS r WHERE r.CONSTRAINT_SCHEMA = ${quoteString(this.schema)}
       AND r.CONSTRAINT_SCHEMA = x.TABLE_SCHEMA AND r.TABLE_NAME = x.TABLE_NAME AND r.CONSTRAINT_NAME = x.CONSTRAINT_NAME)`;
-    const rows = await this.#rows(
+    const rows = await this.#selectCatalog(
       `CONSTRAINT_NAME, REFERENCED_COLUMN_NAME, TABLE_SCHEMA, TABLE_NAME, COLUMN_NAME, ${rule}`,
       'KEY_COLUMN_USAGE',
-      `${everywhere ? '' : `AND TABLE_SCHEMA = ${quoteString(this.schema)}`} ORDER BY ORDINAL_POSITION`,
+      `${inAllDatabases ? '' : `AND TABLE_SCHEMA = ${quoteString(this.schema)}`} ORDER BY ORDINAL_POSITION`,
       'REFERENCED_TABLE_SCHEMA',
       'REFERENCED_TABLE_NAME',
     );
-    return this.#linksOf(rows, table);
+    return this.#foreignKeysOf(rows, table);
   }
 
-  async #addLinks(table: SqlTable): Promise<void> {
-    const outgoing = await this.#rows(
+  async #addForeignKeys(table: SqlTable): Promise<void> {
+    const outgoing = await this.#selectCatalog(
       'CONSTRAINT_NAME, COLUMN_NAME, REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME, REFERENCED_COLUMN_NAME',
       'KEY_COLUMN_USAGE',
       'AND REFERENCED_TABLE_NAME IS NOT NULL ORDER BY ORDINAL_POSITION',
     );
-    table.foreignKeys = this.#linksOf(outgoing, table);
+    table.foreignKeys = this.#foreignKeysOf(outgoing, table);
     table.incomingKeys = (await this.referrers(table, false)).filter(
-      (link) => link.table !== table.sql && ['RESTRICT', 'NO ACTION'].includes(link.rule),
+      (key) => key.table !== table.sql && ['RESTRICT', 'NO ACTION'].includes(key.rule),
     );
   }
 
   async #addTriggers(table: SqlTable): Promise<void> {
-    const rows = await this.#rows(
+    const rows = await this.#selectCatalog(
       'TRIGGER_NAME, ACTION_TIMING, EVENT_MANIPULATION, ACTION_STATEMENT',
       'TRIGGERS',
       "AND EVENT_MANIPULATION <> 'DELETE' ORDER BY 1",
@@ -270,4 +274,31 @@ export class Describer {
       if (event === 'UPDATE') markStamps(body ?? '', assigned, table.fields, SYNTAX);
     }
   }
+}
+
+const NO_SUCH_TABLE = 1146;
+
+export async function listTables(session: Session): Promise<ListedTable[]> {
+  const rows = await select(
+    session,
+    `SELECT TABLE_SCHEMA, TABLE_NAME, BINARY TABLE_SCHEMA = DATABASE(), TABLE_TYPE FROM information_schema.TABLES
+     WHERE TABLE_SCHEMA NOT IN ('information_schema', 'performance_schema', 'mysql', 'sys') AND TABLE_TYPE <> 'SEQUENCE' ORDER BY 1, 2`,
+  );
+  return rows.map(([schema, name, visible, type]) => ({
+    schema: schema ?? '',
+    name: name ?? '',
+    visible: visible === '1',
+    view: type === 'VIEW',
+  }));
+}
+
+/** A missing table is reported as missing only to a user with SELECT on the whole database, by any grant or role. */
+export async function seesAllTables(session: Session, schema: string): Promise<boolean> {
+  try {
+    await select(session, `SELECT 1 FROM ${quote(schema)}.lading_no_such_table LIMIT 0`);
+  } catch (error) {
+    if (rejectionOf(error)?.kind === 'denied') return false;
+    if (errorNumber(error) !== NO_SUCH_TABLE) throw error;
+  }
+  return true;
 }

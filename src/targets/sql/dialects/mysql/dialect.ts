@@ -1,72 +1,41 @@
 import type { Column } from '../../schema.js';
 import type { Dialect, WorkColumn } from '../../session.js';
+import { fingerprint } from './fingerprint.js';
+import { exactText, isInstant, LONG_TYPE, SIZED_TYPE } from './types.js';
 
-/** An index takes 3,072 bytes, a row 65,535, and a character up to 4. */
+/** The limits are 3,072 bytes for an index and 65,535 for a row. A character takes up to 4. */
 const INDEX_CHARACTERS = 760;
 const ROW_BYTES = 60_000;
-const WIDE = /^(?:var)?(char|binary)\((\d+)\)/;
-const LONG = /^\w*(?:text|blob)\b/;
 
 export const quoteString = (text: string) => `'${text.replace(/[\\']/g, '$&$&').replaceAll('\0', '\\0')}'`;
 
 const isTextual = ({ type }: Column) => type.kind === 'text' || type.kind === 'json';
 
-/** The types of a work table's columns. Where they would not fit a row, the wide ones become text, which lies outside it. */
+/**
+ * The types of a work table's columns. If they exceed the row size, wide ones become text, which is stored off the row.
+ */
 function typesOf(columns: WorkColumn[]): string[] {
   const types = columns.map(({ like }) =>
     like === 'text' ? 'longtext CHARACTER SET utf8mb4' : like === 'integer' ? 'int' : like.workType,
   );
   const bytesOf = (type: string) =>
-    Number(WIDE.exec(type)?.[2] ?? 4) * (/utf8mb3|utf8_/.test(type) ? 3 : /latin1|ascii|binary\(/.test(type) ? 1 : 4);
+    Number(SIZED_TYPE.exec(type)?.[2] ?? 4) *
+    (/utf8mb3|utf8_/.test(type) ? 3 : /latin1|ascii|binary\(/.test(type) ? 1 : 4);
   if (types.reduce((sum, type) => sum + bytesOf(type), 0) <= ROW_BYTES) return types;
   return types.map((type) =>
-    bytesOf(type) > 255 ? type.replace(WIDE, (_, kind) => (kind === 'char' ? 'mediumtext' : 'blob')) : type,
+    bytesOf(type) > 255 ? type.replace(SIZED_TYPE, (_, kind) => (kind === 'char' ? 'mediumtext' : 'blob')) : type,
   );
 }
 
 function indexOf(columns: WorkColumn[], types: string[]): string[] {
-  const share = Math.floor(INDEX_CHARACTERS / columns.length);
+  const maxPrefix = Math.floor(INDEX_CHARACTERS / columns.length);
   const parts = columns.map(({ name }, i) => {
     const type = types[i] ?? '';
-    const length = LONG.test(type) ? Infinity : Number(WIDE.exec(type)?.[2] ?? 0);
-    return length > share ? `${name}(${Math.min(share, 255)})` : name;
+    const length = LONG_TYPE.test(type) ? Infinity : Number(SIZED_TYPE.exec(type)?.[2] ?? 0);
+    return length > maxPrefix ? `${name}(${Math.min(maxPrefix, 255)})` : name;
   });
   return parts.length > 0 ? [`INDEX (${parts.join(', ')})`] : [];
 }
-
-const isInstant = ({ type }: Column) => type.kind === 'datetime' && type.utcSuffix !== undefined;
-
-/** Fingerprints rest on this, so it never changes. */
-function spelled(value: string, column: Column): string {
-  const { kind } = column.type;
-  if (kind === 'binary' || column.workType === 'geometry') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
-  if (isInstant(column))
-    return `CAST(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND AS CHAR)`;
-  // A float prints only six digits unless it is made a double.
-  if (kind === 'float') return `CAST(CAST(${value} AS DOUBLE) AS CHAR)`;
-  return `CAST(${value}${kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
-}
-
-/** Old tables have zero for "no instant", which would pass for the start of 1970. */
-const exact = (value: string, column: Column) =>
-  isInstant(column)
-    ? `IF(UNIX_TIMESTAMP(${value}) > 0, ${spelled(value, column)}, CAST(${value} AS CHAR))`
-    : spelled(value, column);
-
-/** A long value is hashed by itself first, since a text longer than a packet would become null. */
-const fingerprint: Dialect['fingerprint'] = (values) => {
-  // CONCAT_WS leaves nulls out, so each value follows its length, or a flag where it can hold no comma.
-  const parts = values.map(([value, column]) => {
-    if (LONG.test(column.workType) || /^(?:json|geometry)/.test(column.workType)) return `IFNULL(SHA1(${value}), '')`;
-    if (isInstant(column) || column.type.kind === 'float') return `IFNULL(${spelled(value, column)}, '')`;
-    if (/^(?:integer|decimal|date|datetime|time)$/.test(column.type.kind) && !column.needsWorkTable)
-      return `ISNULL(${value}), ${value}`;
-    // As bytes, since the columns' character sets may not mix.
-    const text = WIDE.test(column.workType) ? value : spelled(value, column);
-    return `IFNULL(LENGTH(${text}), -1), CAST(${text} AS BINARY)`;
-  });
-  return `LEFT(SHA1(CONCAT_WS(_binary ',', ${parts})), 16)`;
-};
 
 export const dialect: Dialect = {
   capabilities: {
@@ -80,7 +49,7 @@ export const dialect: Dialect = {
     maxNameLength: { max: 64, unit: 'characters' },
   },
   syntax: { backslashes: true },
-  // So many statements commit that it is those known not to which are listed.
+  // Most MySQL statements commit implicitly, so this lists those that are known not to.
   endsTransaction([first = '', ...rest]) {
     if (first === 'SET') return rest.includes('AUTOCOMMIT') || /^(?:PASSWORD|STATEMENT|DEFAULT)$/.test(rest[0] ?? '');
     if (first === 'CREATE' || first === 'DROP') return !/^(?:OR REPLACE )?TEMPORARY TABLE/.test(rest.join(' '));
@@ -108,11 +77,11 @@ export const dialect: Dialect = {
 
   displayText(value, column) {
     if (column.workType === 'geometry') return `ST_AsText(${value})`;
-    if (isInstant(column)) return `CONCAT(${exact(value, column)}, '+00')`;
-    return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exact(value, column);
+    if (isInstant(column)) return `CONCAT(${exactText(value, column)}, '+00')`;
+    return column.type.kind === 'float' ? `CAST(${value} AS CHAR)` : exactText(value, column);
   },
-  exactText: exact,
-  canonicalText: exact,
+  exactText,
+  canonicalText: exactText,
   fromExactText: (text, column) =>
     column.workType === 'geometry' ? `x'${text.slice(2)}'` : dialect.literal(text, column),
   fingerprint,
@@ -127,10 +96,10 @@ export const dialect: Dialect = {
   typeFor(type, keyLength) {
     switch (type.kind) {
       case 'text': {
-        const room = Math.min(Math.max(type.longest, 255), Math.floor(INDEX_CHARACTERS / keyLength));
-        // Keys compare exactly, as they do in the tables made in other databases.
+        const length = Math.min(Math.max(type.longest, 255), Math.floor(INDEX_CHARACTERS / keyLength));
+        // A binary collation makes keys compare exactly, as in the tables that Lading creates in other databases.
         return keyLength > 0
-          ? `varchar(${room}) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`
+          ? `varchar(${length}) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin`
           : 'longtext CHARACTER SET utf8mb4';
       }
       case 'decimal':

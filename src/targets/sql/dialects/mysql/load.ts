@@ -8,7 +8,7 @@ import { namesOf } from '../../stage/layout.js';
 import { tabSeparated } from '../../stage/tsv.js';
 import { quoteString } from './dialect.js';
 
-/** The most that goes in one packet, and about as much as in one statement of values. */
+/** The maximum size of a packet, and roughly of an INSERT statement. */
 const BLOCK_BYTES = 1 << 20;
 
 const isBinary = ({ like }: WorkColumn) =>
@@ -19,7 +19,7 @@ async function* packets(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     for (let start = 0; start < bytes.length; start += BLOCK_BYTES) yield bytes.subarray(start, start + BLOCK_BYTES);
 }
 
-/** Gives the chunks in groups. A group ends when no chunk has come for `pause` milliseconds. */
+/** Groups the chunks. A group ends when no chunk arrives for `pause` milliseconds. */
 async function* splitAtPauses(chunks: AsyncGenerator<Buffer>, pause: number): AsyncGenerator<AsyncGenerator<Buffer>> {
   let next = chunks.next();
   async function* group(): AsyncGenerator<Buffer> {
@@ -35,7 +35,7 @@ async function* splitAtPauses(chunks: AsyncGenerator<Buffer>, pause: number): As
   }
 }
 
-/** The server ends a connection that is silent during a load, so a pause of `pause` milliseconds ends the statement. */
+/** The server closes a connection that is idle during a load, so a pause of `pause` milliseconds ends the statement. */
 export async function loadData(
   connection: Connection,
   table: string,
@@ -47,7 +47,7 @@ export async function loadData(
   const unhex = columns.filter(isBinary).map(({ name }) => `${name} = UNHEX(SUBSTRING(@${name}, 3))`);
   const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${table} CHARACTER SET utf8mb4 (${targets.join(', ')})
     ${unhex.length > 0 ? `SET ${unhex.join(', ')}` : ''}`;
-  // One statement takes as much as it can, since the server skips ids between two.
+  // Use as few statements as possible, because the server skips ids between them.
   for await (const chunks of splitAtPauses(tabSeparated(batches), pause)) await loadChunks(connection, sql, chunks);
 }
 
@@ -56,10 +56,12 @@ async function loadChunks(connection: Connection, sql: string, chunks: AsyncIter
   const [result] = await connection
     .query<ResultSetHeader>({ sql, infileStreamFactory: () => rows })
     .finally(() => rows.destroy());
-  // LOAD DATA LOCAL bends a value that does not fit and only warns. Every value was checked, so this is a last guard.
+  // LOAD DATA LOCAL alters a value that does not fit, with only a warning. Values were validated, so this is a safety
+  // net.
   if (result.warningStatus === 0) return;
   const [warnings] = await connection.query('SHOW WARNINGS LIMIT 1');
   throw new LadingError(
+    'target_error',
     `MySQL would have altered a value, so nothing was written: ${(warnings as string[][])[0]?.[2]}`,
   );
 }

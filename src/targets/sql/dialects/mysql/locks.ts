@@ -4,12 +4,14 @@ import { LockConflict, type LockControl, maxWaitOf } from '../../write/locks.js'
 
 const MAX_SECONDS = 31_536_000;
 
-/** With a wait of 0, MariaDB skips the record and then fails the statement's commit. The statement never waits anyway. */
-const skippingOnMariaDb = (sql: string) => `SET STATEMENT innodb_lock_wait_timeout = 1 FOR ${sql}`;
+/**
+ * With a timeout of 0, MariaDB skips the locked record and then fails the statement. SKIP LOCKED never waits anyway.
+ */
+const skipLockedOnMariaDb = (sql: string) => `SET STATEMENT innodb_lock_wait_timeout = 1 FOR ${sql}`;
 
-/** Runs a query for one number on another connection, which sees the rows of open transactions too. */
+/** Runs a query for one number on another connection, which also sees uncommitted rows. */
 async function readUncommitted(connect: () => Promise<Session>, sql: string): Promise<number> {
-  // A user who may have only one connection goes without this check.
+  // Skip this check for a user who is limited to one connection.
   const other = await connect().catch(() => undefined);
   if (!other) return 0;
   try {
@@ -37,15 +39,15 @@ export function lockControlOf(
     limitIsLocal: false,
     keepsLocks: true,
     release: () => session.transaction.end('ROLLBACK'),
-    skipping: isMariaDb ? (/^10\.[0-5]\./.test(version) ? undefined : skippingOnMariaDb) : (sql) => sql,
+    skipping: isMariaDb ? (/^10\.[0-5]\./.test(version) ? undefined : skipLockedOnMariaDb) : (sql) => sql,
     sleep: (milliseconds) => `SELECT SLEEP(${(milliseconds / 1000).toFixed(3)}) AS lading_waits`,
 
-    async awaitInserts(table, countRepeats) {
+    async awaitInserts(table, countDuplicatesSql) {
       const deadline = Date.now() + maxWaitOf(locks);
-      // The repeats that only the other connection sees are uncommitted.
+      // Duplicates that only the other connection sees are uncommitted inserts.
       for (; ; await sleep(20)) {
-        const repeats = await readUncommitted(connectAgain, countRepeats);
-        if (repeats === 0 || repeats <= ((await selectNumbers(session, countRepeats))[0] ?? 0)) return;
+        const duplicates = await readUncommitted(connectAgain, countDuplicatesSql);
+        if (duplicates === 0 || duplicates <= ((await selectNumbers(session, countDuplicatesSql))[0] ?? 0)) return;
         if (Date.now() >= deadline) throw new LockConflict(table);
       }
     },

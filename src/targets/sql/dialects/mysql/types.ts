@@ -3,7 +3,7 @@ import { integerOf, type TextType, type ValueType } from '../../../../values/typ
 import type { Column } from '../../schema.js';
 import { tokensOf } from '../../syntax/tokens.js';
 
-type Described = Pick<Column, 'type' | 'workType' | 'equality' | 'parse' | 'isAlteredByParse' | 'needsWorkTable'>;
+type ColumnTypeInfo = Pick<Column, 'type' | 'workType' | 'equality' | 'parse' | 'isAlteredByParse' | 'needsWorkTable'>;
 
 const INTEGER_BITS: Record<string, number> = { tinyint: 8, smallint: 16, mediumint: 24, int: 32, bigint: 64 };
 const LONG_BYTES: Record<string, number> = {
@@ -12,7 +12,7 @@ const LONG_BYTES: Record<string, number> = {
   medium: 2 ** 24 - 1,
   long: 2 ** 32 - 1,
 };
-const REPERTOIRES: Record<string, Charset> = { utf8mb3: 'bmp', utf8: 'bmp', latin1: 'windows-1252', ascii: 'ascii' };
+const CHARACTER_SETS: Record<string, Charset> = { utf8mb3: 'bmp', utf8: 'bmp', latin1: 'windows-1252', ascii: 'ascii' };
 const GEOMETRY = /^(?:geom\w+|(?:multi)?(?:point|linestring|polygon))$/;
 /** Collations known to equate printable ASCII texts only where they differ in case or trailing spaces. */
 const PLAIN_COLLATION =
@@ -33,9 +33,9 @@ function textColumn(
   const oneByte = charset === 'latin1' || charset === 'ascii';
   const type: TextType =
     maxBytes === undefined || oneByte ? { kind: 'text', maxChars: maxBytes ?? length } : { kind: 'text', maxBytes };
-  const repertoire = REPERTOIRES[charset];
-  if (repertoire || charset === 'utf8mb4')
-    return { type: { ...type, validate: repertoire && charsetValidator(repertoire, charset) } };
+  const characterSet = CHARACTER_SETS[charset];
+  if (characterSet || charset === 'utf8mb4')
+    return { type: { ...type, validate: characterSet && charsetValidator(characterSet, charset) } };
   const parse = (text: string) => `CONVERT(${text} USING ${charset})`;
   return {
     type,
@@ -85,8 +85,8 @@ function plainType(
   }
 }
 
-/** `columnType` is as the catalogue spells it, such as `decimal(10,2) unsigned`. */
-export function describeType(columnType: string, charset: string | null, collation: string | null): Described {
+/** `columnType` is as the catalogue shows it, such as `decimal(10,2) unsigned`. */
+export function describeType(columnType: string, charset: string | null, collation: string | null): ColumnTypeInfo {
   const [, name = '', first, second] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(columnType) ?? [];
   const [length, scale] = [first, second].map((digits) => (digits === undefined ? undefined : Number(digits)));
   const workType = `${columnType.replace(/\s*\/\*.*\*\//, '')}${charset ? ` CHARACTER SET ${charset}` : ''}${collation ? ` COLLATE ${collation}` : ''}`;
@@ -122,7 +122,7 @@ export function describeType(columnType: string, charset: string | null, collati
       workType: 'geometry',
       equality: 'unknown',
       parse,
-      isAlteredByParse: isAlteredByParse,
+      isAlteredByParse,
     };
   }
   const parse = (text: string) => `CAST(${text} AS ${name})`;
@@ -130,3 +130,25 @@ export function describeType(columnType: string, charset: string | null, collati
     ? { type: { kind: 'uuid' }, workType, equality: 'exact', parse }
     : { type: { kind: 'text' }, workType, equality: 'unknown', parse };
 }
+
+export const SIZED_TYPE = /^(?:var)?(char|binary)\((\d+)\)/;
+export const LONG_TYPE = /^\w*(?:text|blob)\b/;
+
+export const isInstant = ({ type }: Column) => type.kind === 'datetime' && type.utcSuffix !== undefined;
+
+/** Stored fingerprints depend on this, so it must never change. */
+export function valueText(value: string, column: Column): string {
+  const { kind } = column.type;
+  if (kind === 'binary' || column.workType === 'geometry') return `CONCAT('\\\\x', LOWER(HEX(${value})))`;
+  if (isInstant(column))
+    return `CAST(TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND AS CHAR)`;
+  // A float prints only six digits unless it is made a double.
+  if (kind === 'float') return `CAST(CAST(${value} AS DOUBLE) AS CHAR)`;
+  return `CAST(${value}${kind === 'integer' ? ' + 0' : ''} AS CHAR)`;
+}
+
+/** Old tables use zero for "no timestamp", which would otherwise print as the start of 1970. */
+export const exactText = (value: string, column: Column) =>
+  isInstant(column)
+    ? `IF(UNIX_TIMESTAMP(${value}) > 0, ${valueText(value, column)}, CAST(${value} AS CHAR))`
+    : valueText(value, column);

@@ -5,7 +5,7 @@ import { quoted } from '../../../../core/wording.js';
 import { TLS_PARAMETERS } from '../../connection/tls.js';
 import { CONNECT_TIMEOUT } from '../../server-url.js';
 
-/** These tune an application's own driver or pool, and say nothing of where rows go. */
+/** These configure an application's own driver or pool, and do not affect where rows go. */
 const IGNORED = [
   ...['charset', 'encoding', 'collation', 'reconnect', 'pool', 'timeout', 'checkout_timeout', 'prepared_statements'],
   ...['connection_limit', 'pool_timeout', 'connect_timeout', 'socket_timeout', 'read_timeout', 'write_timeout'],
@@ -18,15 +18,22 @@ export function optionsOf(url: URL) {
   const parameters = url.searchParams;
   for (const name of parameters.keys()) {
     if (!PARAMETERS.includes(name))
-      throw new ConfigurationError(`A MySQL URL takes no parameter ${quoted(name)}.${suggestion(name, PARAMETERS)}`);
+      throw new ConfigurationError(
+        'invalid_connection',
+        `A MySQL URL takes no parameter ${quoted(name)}.${suggestion(name, PARAMETERS)}`,
+      );
   }
   const database = decodeURIComponent(url.pathname.slice(1));
   if (database === '')
-    throw new ConfigurationError('The connection names no database. End it with one, as in mysql://user@host/shop');
+    throw new ConfigurationError(
+      'invalid_connection',
+      'The connection names no database. End it with one, as in mysql://user@host/shop',
+    );
   // Prisma's sample URL has `schema=public`, which Prisma ignores on MySQL.
   const schema = parameters.get('schema');
   if (schema && schema !== 'public' && schema !== database) {
     throw new ConfigurationError(
+      'invalid_connection',
       `The URL names the database ${quoted(database)} and the schema ${quoted(schema)}, but in MySQL a schema is a database. End the URL's path with the one that you mean, and remove "schema"`,
     );
   }

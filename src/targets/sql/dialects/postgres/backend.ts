@@ -1,4 +1,4 @@
-// A target's connection: its first transaction, its settings, and its end.
+// Opens a target's connection, applies its settings, and ends its transactions.
 import type pg from 'pg';
 import { systemCodeOf } from '../../../../core/errors.js';
 import { at } from '../../../../core/lists.js';
@@ -27,11 +27,11 @@ const KEEPALIVES = [
   `tcp_user_timeout = ${MAX_IDLE}`,
 ];
 const IN_FAILED_TRANSACTION = '25P02';
-const STARTED = 'extract(epoch FROM pg_postmaster_start_time())::text';
-const FACTS = `SELECT pg_backend_pid() AS pid, ${STARTED} AS started, (SELECT min(setting::int) FROM pg_settings
+const SERVER_START = 'extract(epoch FROM pg_postmaster_start_time())::text';
+const SESSION_INFO = `SELECT pg_backend_pid() AS pid, ${SERVER_START} AS started, (SELECT min(setting::int) FROM pg_settings
   WHERE name IN ('idle_in_transaction_session_timeout', 'idle_session_timeout') AND setting <> '0') AS idle`;
 
-/** The driver has these fields, and its types leave them out. */
+/** The driver's types omit these fields. */
 type Client = pg.Client & { processID: number; readyForQuery: boolean };
 
 /** The server's process for a session, and the client that talks to it. */
@@ -41,24 +41,24 @@ export interface Backend {
   settings: string[];
   /** A pooler such as PgBouncer is in between, and may give the process to another client when a transaction ends. */
   isPooled: boolean;
-  /** Gives false if the transaction had failed, and was rolled back. */
+  /** Returns false if the transaction had failed, and was rolled back. */
   commit(): Promise<boolean>;
   rollback(): Promise<void>;
   terminate(): Promise<void>;
 }
 
-type Endings = Pick<Backend, 'commit' | 'rollback'>;
+type TransactionEnds = Pick<Backend, 'commit' | 'rollback'>;
 
-const plainEndings = (client: pg.Client): Endings => ({
+const plainEnds = (client: pg.Client): TransactionEnds => ({
   commit: async () => (await client.query('COMMIT')).command === 'COMMIT',
   rollback: async () => void (await client.query('ROLLBACK')),
 });
 
 /**
- * A pooler takes the server's process back when no transaction is open, so each end begins the next transaction.
- * The client leaves with one open, and the pooler then closes that process, with its locks, settings and temporary tables.
+ * A pooler reassigns the server's process when no transaction is open, so each end begins the next transaction. The
+ * client disconnects with one open, so the pooler closes that process, with its locks, settings and temporary tables.
  */
-function chainedEndings(client: pg.Client, terminate: () => Promise<void>): Endings {
+function chainedEnds(client: pg.Client, terminate: () => Promise<void>): TransactionEnds {
   const rollback = async () => {
     try {
       await client.query('ROLLBACK AND CHAIN');
@@ -82,8 +82,8 @@ function chainedEndings(client: pg.Client, terminate: () => Promise<void>): Endi
   return { commit, rollback };
 }
 
-/** Connects, and begins a transaction in which `given` hold. No setting outlives that transaction. */
-export async function openBackend(address: string, folder: string, given: string[]): Promise<Backend> {
+/** Connects, and begins a transaction. All settings apply to that transaction only. */
+export async function openBackend(address: string, folder: string, extraSettings: string[]): Promise<Backend> {
   const url = parseServerUrl(address);
   const schemas = searchPathOf(url);
   const name = `lading ${crypto.randomUUID().slice(0, 8)}`;
@@ -94,12 +94,14 @@ export async function openBackend(address: string, folder: string, given: string
   const socket = socketOf(client);
 
   const setUp = async (): Promise<Backend> => {
-    const results = [await client.query<{ pid: number; started: string; idle: number | null }>(`${BEGIN}; ${FACTS}`)];
+    const results = [
+      await client.query<{ pid: number; started: string; idle: number | null }>(`${BEGIN}; ${SESSION_INFO}`),
+    ];
     const { pid, started, idle } = at(at(results.flat(), 1).rows, 0);
     const idleTimeout = Math.min(idle ?? MAX_IDLE, MAX_IDLE);
     const settings = [
       `application_name = ${quoteString(name)}`,
-      ...given,
+      ...extraSettings,
       ...(schemas ? [searchPathSetting(schemas)] : []),
       `idle_in_transaction_session_timeout = ${idleTimeout}`,
       `idle_session_timeout = ${idleTimeout}`,
@@ -112,7 +114,7 @@ export async function openBackend(address: string, folder: string, given: string
 
     const hasEnded = async () => {
       // The address may lead to several servers, and only the one that began the session knows of it.
-      const sql = `SELECT WHERE ${STARTED} = $2 AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $1)`;
+      const sql = `SELECT WHERE ${SERVER_START} = $2 AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE pid = $1)`;
       return (await queryOnNewConnection(config, sql, [pid, started]))?.rowCount === 1;
     };
     startHeartbeat(
@@ -121,16 +123,16 @@ export async function openBackend(address: string, folder: string, given: string
     );
 
     const terminate = async () => {
-      // This comes first, since a pooler may have no second connection to give until this one is gone.
+      // Disconnect first, because a pooler may have no second connection until this one is closed.
       disconnect(socket, 'the connection was closed to stop the run');
       // The pid is checked against this run's name, since a pooler may have given it to someone else by now.
       const sql = 'SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = $1 AND application_name = $2';
       await queryOnNewConnection(config, sql, [pid, name]);
     };
-    // A pooler makes up the process id that it announces at the login.
+    // A pooler reports a fake process id at the login.
     const isPooled = client.processID !== pid;
-    const endings = isPooled ? chainedEndings(client, terminate) : plainEndings(client);
-    return { client, settings, isPooled, ...endings, terminate };
+    const ends = isPooled ? chainedEnds(client, terminate) : plainEnds(client);
+    return { client, settings, isPooled, ...ends, terminate };
   };
   return withDeadline(socket, CONNECT_TIMEOUT, setUp).catch(async (error: unknown) => {
     await closeClient(client);

@@ -1,4 +1,4 @@
-// Queries of the catalogue. Those of a table take its oid, and see its partitions too.
+// Catalogue queries. Those about a table take its oid, and include its partitions.
 
 const VOLATILE = (tree: string) => `EXISTS (
   SELECT FROM regexp_matches(${tree}::text, ':(?:op)?funcid (\\d+)', 'g') m
@@ -7,7 +7,7 @@ const WITH_PARTITIONS = '(SELECT $1::oid UNION SELECT relid::oid FROM pg_partiti
 const NAMES = (table: string, numbers: string) => `ARRAY(
   SELECT a.attname::text FROM unnest(${numbers}) WITH ORDINALITY k (n, place)
   JOIN pg_attribute a ON a.attrelid = ${table} AND a.attnum = k.n ORDER BY place)`;
-/** The condition for a row to lie in a partition, if the constraint is that partition's alone. */
+/** The partition's condition, if the constraint belongs only to that partition. */
 const ONLY_IN = (table: string) => `CASE WHEN ${table} <> $1 THEN pg_get_partition_constraintdef(${table}) END`;
 
 export const TABLES = `
@@ -61,7 +61,7 @@ export const COLUMNS = `
   LEFT JOIN pg_collation o ON o.oid = a.attcollation AND o.collname <> 'default'
   WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum`;
 
-/** Takes a column's name too. Gives a row if its default is nothing but the next value of a rising sequence of its own. */
+/** Also takes a column's name. Returns a row if its default is exactly the next value of its own ascending sequence. */
 export const HAS_RISING_SEQUENCE = `
   SELECT FROM pg_attribute a
   LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
@@ -74,10 +74,10 @@ export const HAS_RISING_SEQUENCE = `
 export interface TypeRow {
   oid: number;
   name: string;
-  /** What a domain is over, or 0. */
+  /** A domain's base type, or 0. */
   base: number;
   baseModifier: number;
-  /** What an array is of, or 0. */
+  /** An array's element type, or 0. */
   element: number;
   notNull: boolean;
   default: string | null;
@@ -85,7 +85,7 @@ export interface TypeRow {
   labels: string[] | null;
   checks: [name: string, sql: string][] | null;
 }
-/** Takes types' oids, and gives those and all that they are made of. */
+/** Takes types' oids, and returns those types with all their base and element types. */
 export const TYPES = `
   WITH RECURSIVE used (oid) AS (
     SELECT unnest($1::oid[])
@@ -174,7 +174,7 @@ export const TRIGGERS = `
 
 export interface ReferrerRow extends Omit<LinkRow, 'outgoing'> {
   followsUpdates: boolean;
-  /** The schema and name of the child, or of each of its partitions, that has no index for the key and is this user's. */
+  /** The referencing table, or each of its partitions, if this user owns it and it has no index for the key. */
   unindexed: [schema: string, name: string][];
   /** For each child column: the cast and the collation, if any, under which the foreign key compares it. */
   conversions: string[];

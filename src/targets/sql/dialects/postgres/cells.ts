@@ -1,4 +1,4 @@
-// A query's values, from the text in which PostgreSQL sends them.
+// Converts the text in which PostgreSQL sends a query's values to cells.
 import pg from 'pg';
 import { type Cell, TypedValue } from '../../../../values/typed.js';
 
@@ -28,23 +28,23 @@ const KINDS = new Map<number, TypedValue['kind']>([
 ]);
 
 const asNumber = (text: string) => (/^-?\d/.test(text) ? text : JSON.stringify(text));
-/** By the type of the array: how an item is written in JSON, where that is not as a text. */
-const ITEMS = new Map<number, (text: string) => string>([
+/** By the array's type: how an element is written in JSON, if not as a string. */
+const ELEMENT_TO_JSON = new Map<number, (text: string) => string>([
   ...[1005, 1007, 1016, 1021, 1022, 1231].map((oid) => [oid, asNumber] as const),
   ...[199, 3807].map((oid) => [oid, String] as const),
   [1000, (text) => String(text === 't')],
 ]);
 
-type Item = string | null | Item[];
+type Element = string | null | Element[];
 
 function arrayReader(oid: number): CellReader {
-  const [parse, write = JSON.stringify] = [pg.types.getTypeParser(TEXT_ARRAY), ITEMS.get(oid)];
-  const jsonOf = (item: Item): string =>
-    Array.isArray(item) ? `[${item.map(jsonOf).join()}]` : item === null ? 'null' : write(item);
+  const [parse, write = JSON.stringify] = [pg.types.getTypeParser(TEXT_ARRAY), ELEMENT_TO_JSON.get(oid)];
+  const jsonOf = (element: Element): string =>
+    Array.isArray(element) ? `[${element.map(jsonOf).join()}]` : element === null ? 'null' : write(element);
   return (text) => new TypedValue('json', jsonOf(parse(text)));
 }
 
-/** Before a zone had standard time, its offset had seconds, which no date is written with. Such a time is given in UTC. */
+/** Offsets from before standard time have seconds, which our date formats lack. Such a time is converted to UTC. */
 function instantOf(text: string): Cell {
   const [, day, time, fraction = '', offset, seconds] =
     /^(\S+) ([\d:]+)(\.\d+)?([+-]\d\d:\d\d):(\d\d)$/.exec(text) ?? [];

@@ -22,8 +22,8 @@ type DriverConfig = ReturnType<typeof configOf> & { stream(): Socket; ssl: false
 export async function connectWith<T>(url: URL, folder: string, open: (config: DriverConfig) => Promise<T>): Promise<T> {
   const { mode, files } = tlsOf(url, folder, process.env.PGSSLMODE);
   const failures = new Map<unknown, ConnectFailure | 'no tls'>();
-  const attempt = async (withTls: boolean) => {
-    // The driver's own errors have no code, so the socket has to show what happened.
+  const tryConnect = async (withTls: boolean) => {
+    // The driver's own errors have no code, so the socket's state is used to classify them.
     let socket: Socket | undefined;
     let firstByte: number | undefined;
     const stream = () => {
@@ -45,7 +45,7 @@ export async function connectWith<T>(url: URL, folder: string, open: (config: Dr
     }
   };
   return negotiateTls(mode, {
-    open: attempt,
+    open: tryConnect,
     isTlsMissing: (error) => failures.get(error) === 'no tls',
     mayNeedTls: (error) => MAY_NEED_TLS.includes(systemCodeOf(error)),
   }).catch((error: unknown) => {
@@ -54,7 +54,7 @@ export async function connectWith<T>(url: URL, folder: string, open: (config: Dr
   });
 }
 
-/** The error for a failure just after the login. There, PgBouncer's 08P01 says that the server behind it is away. */
+/** The error for a failure just after the login. At that point, PgBouncer's 08P01 means that its server is down. */
 export function setupError(url: URL, error: unknown): LadingError {
   if (error instanceof LadingError) return error;
   if (!(error instanceof pg.DatabaseError)) return cannotConnect('PostgreSQL', url, error, 'network');
@@ -64,7 +64,7 @@ export function setupError(url: URL, error: unknown): LadingError {
 
 export async function openClient(config: pg.ClientConfig): Promise<pg.Client> {
   const client = new pg.Client(config);
-  // A lost connection fails the statement in hand or the next one. Unheard, the event would end the process.
+  // A lost connection fails the current or next statement. Without a listener, the event would crash the process.
   client.on('error', () => {});
   await client.connect();
   return client;
@@ -77,7 +77,7 @@ export async function closeClient(client: pg.Client): Promise<void> {
   socketOf(client).destroy();
 }
 
-/** Runs one query on a connection of its own. Gives nothing if the server does not answer soon. */
+/** Returns undefined if the server does not respond soon. */
 export async function queryOnNewConnection(config: pg.ClientConfig, sql: string, values: unknown[]) {
   const client = await openClient({ ...config, connectionTimeoutMillis: CLOSE_TIMEOUT });
   return within(CLOSE_TIMEOUT, client.query(sql, values)).finally(() => closeClient(client));
@@ -85,7 +85,7 @@ export async function queryOnNewConnection(config: pg.ClientConfig, sql: string,
 
 export const searchPathSetting = (schemas: string[]) => `search_path = ${schemas.map(pg.escapeIdentifier).join(', ')}`;
 
-/** The server passes over a schema that is missing or forbidden, so rows would land in the next one. */
+/** The server silently skips a schema that is missing or forbidden, so rows would be written to the next one. */
 export async function checkSchemas(client: pg.ClientBase, schemas: string[]): Promise<void> {
   const { rows } = await client.query<{ name: string }>(
     `SELECT name FROM unnest($1::text[]) name WHERE name NOT IN ('$user', 'pg_temp')
@@ -94,6 +94,7 @@ export async function checkSchemas(client: pg.ClientBase, schemas: string[]): Pr
   );
   if (!rows[0]) return;
   throw new ConfigurationError(
+    'invalid_connection',
     `The URL names the schema ${quoted(rows[0].name)}, which does not exist or which this user may not use. Correct the URL, or create the schema and grant USAGE on it`,
   );
 }

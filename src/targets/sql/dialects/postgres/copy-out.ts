@@ -7,44 +7,44 @@ const HEADER = 5;
 type Listener = (chunk: Buffer) => void;
 
 /**
- * Gives a listener for the server's bytes. It passes on the rows without their headers, drops notices, and hands the
- * message that ends the rows, with all that follows, to `onRest`.
+ * Returns a listener for the server's bytes. It passes rows to `onRows` without their headers, drops notices, and
+ * passes the message that ends the rows, and all that follows, to `onRest`.
  */
 export function copyDataListener(onRows: Listener, onRest: Listener): Listener {
   let header: Buffer = Buffer.alloc(0);
-  let left = 0;
+  let bytesLeft = 0;
   let isRow = false;
   return (chunk) => {
     const bytes = header.length > 0 ? Buffer.concat([header, chunk]) : chunk;
-    let place = 0;
+    let position = 0;
     let end = 0;
-    let isOver = false;
-    while (place < bytes.length) {
-      if (left === 0) {
-        isOver = bytes[place] === COPY_DONE || bytes[place] === ERROR;
-        if (isOver || place + HEADER > bytes.length) break;
-        isRow = bytes[place] === COPY_DATA;
-        left = bytes.readInt32BE(place + 1) - 4;
-        place += HEADER;
+    let isFinished = false;
+    while (position < bytes.length) {
+      if (bytesLeft === 0) {
+        isFinished = bytes[position] === COPY_DONE || bytes[position] === ERROR;
+        if (isFinished || position + HEADER > bytes.length) break;
+        isRow = bytes[position] === COPY_DATA;
+        bytesLeft = bytes.readInt32BE(position + 1) - 4;
+        position += HEADER;
       }
-      const length = Math.min(left, bytes.length - place);
+      const length = Math.min(bytesLeft, bytes.length - position);
       if (isRow) {
-        bytes.copyWithin(end, place, place + length);
+        bytes.copyWithin(end, position, position + length);
         end += length;
       }
-      place += length;
-      left -= length;
+      position += length;
+      bytesLeft -= length;
     }
-    header = bytes.subarray(place);
+    header = bytes.subarray(position);
     onRows(bytes.subarray(0, end));
-    if (isOver) onRest(header);
+    if (isFinished) onRest(header);
   };
 }
 
-/** The server sends a message for each row, and the driver would make several objects of each. So it is stepped around. */
+/** Bypasses the driver's parser, which would allocate several objects for each row's message. */
 export async function copyOut(client: pg.Client, sql: string, onChunk: Listener): Promise<number> {
   let failure: unknown;
-  // The rows are read to their end whatever happens, or the connection could take no other statement.
+  // Read the rows to their end even after an error, or the connection could run no other statement.
   const onRows = (rows: Buffer) => {
     try {
       if (failure === undefined) onChunk(rows);
@@ -57,15 +57,15 @@ export async function copyOut(client: pg.Client, sql: string, onChunk: Listener)
   query.submit = (connection) => {
     const { stream } = connection;
     const [parse] = stream.listeners('data') as [Listener];
-    const own = copyDataListener(onRows, (rest) => {
-      stream.on('data', parse).off('data', own);
+    const listener = copyDataListener(onRows, (rest) => {
+      stream.on('data', parse).off('data', listener);
       parse(rest);
     });
-    stream.on('data', own).off('data', parse);
+    stream.on('data', listener).off('data', parse);
     return send(connection);
   };
-  const { rowCount } = await new Promise<pg.QueryResultBase>((done, fail) => {
-    client.query(query.on('error', fail).on('end', done));
+  const { rowCount } = await new Promise<pg.QueryResultBase>((resolve, reject) => {
+    client.query(query.on('error', reject).on('end', resolve));
   });
   if (failure !== undefined) throw failure;
   return rowCount ?? 0;

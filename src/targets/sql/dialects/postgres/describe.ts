@@ -25,23 +25,23 @@ export type QueryCatalog = <Row>(sql: string, parameters?: unknown[]) => Promise
 
 const { quote } = dialect;
 
-/** The columns, and the checks that their domains bring. */
-async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Promise<[Column[], Check[]]> {
-  const database = at(await ask<Database>(catalog.DATABASE), 0);
+/** Returns the columns, and the checks of their domains. */
+async function describeColumns(query: QueryCatalog, rows: catalog.ColumnRow[]): Promise<[Column[], Check[]]> {
+  const database = at(await query<Database>(catalog.DATABASE), 0);
   const types = new Map(
-    (await ask<catalog.TypeRow>(catalog.TYPES, [rows.map((row) => row.type)])).map((type) => [type.oid, type]),
+    (await query<catalog.TypeRow>(catalog.TYPES, [rows.map((row) => row.type)])).map((type) => [type.oid, type]),
   );
-  const resolve = (oid: number, given: number) => {
+  const resolve = (oid: number, typeModifier: number) => {
     const domains: catalog.TypeRow[] = [];
-    let [type, modifier] = [types.get(oid) as catalog.TypeRow, given];
+    let [type, modifier] = [types.get(oid) as catalog.TypeRow, typeModifier];
     for (; type.base !== 0; type = types.get(type.base) as catalog.TypeRow) {
       domains.push(type);
       modifier = Math.max(modifier, type.baseModifier);
     }
     return { type, modifier, domains };
   };
-  const baseOf = (oid: number, given: number): BaseType => {
-    const { type, modifier } = resolve(oid, given);
+  const baseOf = (oid: number, typeModifier: number): BaseType => {
+    const { type, modifier } = resolve(oid, typeModifier);
     return {
       ...type,
       modifier,
@@ -51,7 +51,7 @@ async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Pr
     };
   };
   const resolved = rows.map((row) => resolve(row.type, row.modifier));
-  const spellings = await ask<Pick<BaseType, 'sql' | 'bareSql'>>(catalog.TYPE_NAMES, [
+  const typeNames = await query<Pick<BaseType, 'sql' | 'bareSql'>>(catalog.TYPE_NAMES, [
     resolved.map(({ type }) => type.oid),
     resolved.map(({ modifier }) => modifier),
   ]);
@@ -59,10 +59,10 @@ async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Pr
   const checks: Check[] = [];
   const columns = rows.map((row, i) => {
     const { domains } = at(resolved, i);
-    const base = { ...baseOf(row.type, row.modifier), ...at(spellings, i) };
+    const base = { ...baseOf(row.type, row.modifier), ...at(typeNames, i) };
     const inherited = row.expression === null ? domains.find((domain) => domain.default !== null) : undefined;
-    const drawn = row.identity && row.sequence ? `nextval(${quoteString(row.sequence)})` : undefined;
-    const volatileDefault = Boolean(drawn) || row.volatile || inherited?.volatile;
+    const nextValue = row.identity && row.sequence ? `nextval(${quoteString(row.sequence)})` : undefined;
+    const volatileDefault = Boolean(nextValue) || row.volatile || inherited?.volatile;
     const column: Column = {
       ...describeType(base, database),
       name: row.name,
@@ -71,7 +71,7 @@ async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Pr
       notNull: row.notNull || domains.some((domain) => domain.notNull),
       readOnly: row.generated,
       computed: (row.generated && row.expression) || undefined,
-      default: row.generated ? undefined : (drawn ?? row.expression ?? inherited?.default ?? undefined),
+      default: row.generated ? undefined : (nextValue ?? row.expression ?? inherited?.default ?? undefined),
       volatileDefault,
       generatedId: Boolean(volatileDefault),
       counter: row.sequence && volatileDefault ? { sequence: row.sequence } : undefined,
@@ -79,8 +79,8 @@ async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Pr
     };
     if (row.deterministic === false) column.equality = 'unknown';
     for (const [name, sql] of domains.flatMap((domain) => domain.checks ?? [])) {
-      const own = tokensOf(sql).map((token) => (token === 'VALUE' ? column.sql : token));
-      checks.push(checkOf(name, { sql: own.join(''), columns: [column] }));
+      const tokens = tokensOf(sql).map((token) => (token === 'VALUE' ? column.sql : token));
+      checks.push(checkOf(name, { sql: tokens.join(''), columns: [column] }));
     }
     return column;
   });
@@ -89,8 +89,8 @@ async function describeColumns(ask: QueryCatalog, rows: catalog.ColumnRow[]): Pr
 
 function uniqueOf(row: catalog.IndexRow, columns: Column[]): Unique {
   const parts = row.parts.map(({ column, sql, collation }) => {
-    const whole = columns.find(({ name }) => name === column);
-    const part = whole ? partOf(whole) : expressionOf(sql, columns);
+    const plainColumn = columns.find(({ name }) => name === column);
+    const part = plainColumn ? partOf(plainColumn) : expressionOf(sql, columns);
     // Unlike bare values, arrays are equal where both hold null.
     return {
       ...part,
@@ -105,7 +105,10 @@ function uniqueOf(row: catalog.IndexRow, columns: Column[]): Unique {
   return { name: row.name, parts, condition, deferrable: row.deferrable };
 }
 
-function markTriggered({ language, body, definition, onUpdate }: catalog.TriggerRow, columns: Column[]): void {
+function markColumnsSetByTrigger(
+  { language, body, definition, onUpdate }: catalog.TriggerRow,
+  columns: Column[],
+): void {
   // The compiled triggers that ship with PostgreSQL take the columns that they set as arguments.
   const named = tokensOf(definition).flatMap(
     (token) => (token[0] === "'" && columnNamed(token.slice(1, -1), columns)) || [],
@@ -117,23 +120,23 @@ function markTriggered({ language, body, definition, onUpdate }: catalog.Trigger
   if (onUpdate) markStamps(`${definition} ${text}`, assigned, columns);
 }
 
-function linkOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): ForeignKey {
-  const [own, other] = outgoing ? [row.childColumns, row.parentColumns] : [row.parentColumns, row.childColumns];
+function foreignKeyOf(row: Omit<catalog.LinkRow, 'outgoing'>, columns: Column[], outgoing: boolean): ForeignKey {
+  const [tokens, other] = outgoing ? [row.childColumns, row.parentColumns] : [row.parentColumns, row.childColumns];
   return {
-    own: own.flatMap((field) => columns.filter((column) => column.name === field)),
+    own: tokens.flatMap((field) => columns.filter((column) => column.name === field)),
     table: `${quote(row.schema)}.${quote(row.name)}`,
     columns: other.map(quote),
     name: row.name,
   };
 }
 
-export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<IncomingForeignKey[]> {
-  const rows = await ask<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
+export async function referrers(query: QueryCatalog, table: SqlTable): Promise<IncomingForeignKey[]> {
+  const rows = await query<catalog.ReferrerRow>(catalog.REFERRERS, [table.sql]);
   return rows.map((row) => {
     const compared = row.childColumns.map((name, i) => `${quote(name)}${row.conversions[i]}`);
     const key = compared.map((value) => `(${value})`).join(', ');
     return {
-      ...linkOf(row, table.fields, false),
+      ...foreignKeyOf(row, table.fields, false),
       followsUpdates: row.followsUpdates,
       hidden: row.hidden,
       values: compared.map((value) => `r.${value}`),
@@ -142,31 +145,31 @@ export async function referrers(ask: QueryCatalog, table: SqlTable): Promise<Inc
   });
 }
 
-export async function describe(ask: QueryCatalog, schema: string, name: string): Promise<SqlTable> {
-  const found = at(await ask<catalog.TableRow>(catalog.TABLE, [schema, name]), 0);
-  const about = <Row>(sql: string) => ask<Row>(sql, [found.oid]);
-  const [columns, checks] = await describeColumns(ask, await about(catalog.COLUMNS));
+export async function describe(query: QueryCatalog, schema: string, name: string): Promise<SqlTable> {
+  const found = at(await query<catalog.TableRow>(catalog.TABLE, [schema, name]), 0);
+  const queryTable = <Row>(sql: string) => query<Row>(sql, [found.oid]);
+  const [columns, checks] = await describeColumns(query, await queryTable(catalog.COLUMNS));
   const table = plainTable(schema, name, `${quote(schema)}.${quote(name)}`, columns);
 
-  const indexes = await about<catalog.IndexRow>(catalog.UNIQUES);
+  const indexes = await queryTable<catalog.IndexRow>(catalog.UNIQUES);
   const uniques = indexes.map((row) => uniqueOf(row, columns));
   const primary = uniques[indexes.findIndex((row) => row.primary)];
   const ownUniques = uniques.filter((_, i) => !indexes[i]?.partition);
   for (const [i, unique] of uniques.entries()) unique.local = Boolean(indexes[i]?.partition) || found.inherited;
-  for (const row of await about<{ columns: (string | null)[] }>(catalog.INDEXES)) {
+  for (const row of await queryTable<{ columns: (string | null)[] }>(catalog.INDEXES)) {
     const indexed = row.columns.flatMap((wanted) => columns.filter((column) => column.name === wanted));
     if (indexed.length === row.columns.length) table.indexes.push(indexed);
   }
 
   if (found.partitions && !found.partitions.includes(null)) {
-    const fits = expressionOf(any(found.partitions.map(String)), columns);
+    const inPartition = expressionOf(any(found.partitions.map(String)), columns);
     checks.push({
-      ...fits,
+      ...inPartition,
       name: 'the partitions',
       description: `fits no partition of ${name}. Add one, or correct the value`,
     });
   }
-  for (const row of await about<catalog.ConstraintRow>(catalog.CONSTRAINTS)) {
+  for (const row of await queryTable<catalog.ConstraintRow>(catalog.CONSTRAINTS)) {
     if (row.sql === null) table.writeTimeChecks.push(`the exclusion constraint ${row.name}`);
     else
       checks.push(
@@ -178,14 +181,15 @@ export async function describe(ask: QueryCatalog, schema: string, name: string):
       );
   }
 
-  for (const row of await about<catalog.LinkRow>(catalog.LINKS)) {
-    const link = linkOf(row, columns, row.outgoing);
+  for (const row of await queryTable<catalog.LinkRow>(catalog.LINKS)) {
+    const foreignKey = foreignKeyOf(row, columns, row.outgoing);
     if (row.hidden) table.writeTimeChecks.push(`the foreign key with ${row.name}`);
-    else (row.outgoing ? table.foreignKeys : table.incomingKeys).push(link);
+    else (row.outgoing ? table.foreignKeys : table.incomingKeys).push(foreignKey);
   }
 
-  const triggers = await about<catalog.TriggerRow>(catalog.TRIGGERS);
-  for (const trigger of triggers.filter(({ beforeEachRow }) => beforeEachRow)) markTriggered(trigger, columns);
+  const triggers = await queryTable<catalog.TriggerRow>(catalog.TRIGGERS);
+  for (const trigger of triggers.filter(({ beforeEachRow }) => beforeEachRow))
+    markColumnsSetByTrigger(trigger, columns);
   table.writeTimeChecks.push(...triggers.map((trigger) => `the trigger ${trigger.name}`));
   if (found.hasRowSecurity) table.writeTimeChecks.push(`the row security policies of ${name}`);
   if (found.hasRules) table.writeTimeChecks.push(`the rules of ${name}`);
@@ -196,7 +200,7 @@ export async function describe(ask: QueryCatalog, schema: string, name: string):
     id?.counter &&
     id.type.kind === 'integer' &&
     !other &&
-    (await ask(catalog.HAS_RISING_SEQUENCE, [found.oid, id.name])).length > 0
+    (await query(catalog.HAS_RISING_SEQUENCE, [found.oid, id.name])).length > 0
   )
     table.risingId = id;
 
@@ -210,20 +214,23 @@ export async function describe(ask: QueryCatalog, schema: string, name: string):
 }
 
 export async function draft(
-  ask: QueryCatalog,
+  query: QueryCatalog,
   schema: string | undefined,
   name: string,
   definitions: [string, string][],
 ): Promise<SqlTable> {
-  const home = schema ?? at(await ask<{ schema: string | null }>(catalog.DATABASE), 0).schema;
-  if (home === null)
-    throw new LadingError(`The search path has no schema to make ${name} in. Name it as schema.${name}`);
-  const oids = await ask<{ oid: number }>(
+  const schemaName = schema ?? at(await query<{ schema: string | null }>(catalog.DATABASE), 0).schema;
+  if (schemaName === null)
+    throw new LadingError(
+      'invalid_connection',
+      `The search path has no schema to make ${name} in. Name it as schema.${name}`,
+    );
+  const oids = await query<{ oid: number }>(
     'SELECT name::regtype::oid AS oid FROM unnest($1::text[]) WITH ORDINALITY t (name, place) ORDER BY place',
     [definitions.map(([, type]) => type)],
   );
   const plain = { modifier: -1, notNull: false, identity: '', generated: false, volatile: false };
   const none = { expression: null, sequence: null, collation: null, deterministic: null };
   const rows = definitions.map(([field], i) => ({ name: field, type: at(oids, i).oid, ...plain, ...none }));
-  return plainTable(home, name, `${quote(home)}.${quote(name)}`, (await describeColumns(ask, rows))[0]);
+  return plainTable(schemaName, name, `${quote(schemaName)}.${quote(name)}`, (await describeColumns(query, rows))[0]);
 }

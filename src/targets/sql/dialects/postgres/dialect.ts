@@ -3,7 +3,7 @@ import type { Dialect, WorkColumn } from '../../session.js';
 import { quoteString, standard } from '../../syntax/standard.js';
 import { fingerprint, mayHideChange } from './fingerprint.js';
 
-/** `=` on these can call different values equal, or does not exist. */
+/** For these types, `=` is missing or can treat different values as equal. */
 function comparesLoosely(type: ValueType): boolean {
   return type.kind === 'array' ? comparesLoosely(type.element) : ['text', 'json', 'time'].includes(type.kind);
 }
@@ -40,14 +40,14 @@ export const dialect: Dialect = {
   displayText: (value, { type }) =>
     type.kind === 'datetime' && type.utcSuffix ? `(${value} AT TIME ZONE 'UTC')::text || '+00'` : `${value}::text`,
 
-  // A cast drops spaces at the end, which a `bpchar` with no length would not get back.
+  // A cast drops trailing spaces, which a `bpchar` with no length would not get back.
   exactText: (value, { workType }) => (/^bpchar/.test(workType) ? `textin(bpcharout(${value}))` : `${value}::text`),
   canonicalText(value, column) {
     const { type, workType } = column;
     if (type.kind === 'boolean') return `${value}::integer`;
     if (type.kind === 'float') return `${value}::float8`;
-    const isRespelled = type.kind === 'datetime' ? type.utcSuffix : /^(?:character\(|bpchar)/.test(workType);
-    return isRespelled ? dialect.displayText(value, column) : value;
+    const needsDisplayText = type.kind === 'datetime' ? type.utcSuffix : /^(?:character\(|bpchar)/.test(workType);
+    return needsDisplayText ? dialect.displayText(value, column) : value;
   },
   fromExactText: quoteString,
   fingerprint,
@@ -62,12 +62,12 @@ export const dialect: Dialect = {
     return { text: 'text', integer: 'bigint', decimal: 'numeric', boolean: 'boolean', date: 'date' }[type.kind];
   },
 
-  // Work tables end with the transaction, so a connection pooler hands on a clean session.
+  // Work tables are dropped with the transaction, so a connection pooler passes on a clean session.
   workTable: (name) => `pg_temp.${name}`,
   createWorkTable: (name, columns) => `${createWork(name, columns)} ON COMMIT DROP`,
   indexWorkTable: (name, columns) => [`CREATE INDEX ON pg_temp.${name} (${columns.join(', ')})`],
   analyze: (table, columns) => [`ANALYZE ${table} ${columns.length > 0 ? `(${columns.join(', ')})` : ''}`],
 };
 
-/** For a session whose work tables must outlast its transactions. */
+/** For a session whose work tables must survive its transactions. */
 export const persistentDialect: Dialect = { ...dialect, createWorkTable: createWork };

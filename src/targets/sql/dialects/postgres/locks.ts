@@ -1,28 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SqlTable } from '../../schema.js';
+import pg from 'pg';
+import type { MissingIndex, SqlTable } from '../../schema.js';
 import { type Session, select } from '../../session.js';
 import { quoteString } from '../../syntax/standard.js';
 import { isLockConflict, LockConflict, type LockControl } from '../../write/locks.js';
 
 /**
- * PostgreSQL looks for a deadlock once, a second into a wait, and ends the transaction that looked. This wait is far
- * shorter, and still outlasts the internal locks that `lock_timeout` also covers, such as the one for extending a table.
+ * PostgreSQL checks for a deadlock after one second of waiting, and aborts the transaction that checked. This timeout
+ * is far shorter, but longer than the internal locks that `lock_timeout` also covers, such as for extending a table.
  */
 const SHORTEST_WAIT = 50;
 
 export function lockControlOf(session: Session, timeout: number): LockControl {
-  let isLasting = false;
+  let isPersistent = false;
   const locks: LockControl = {
     timeout,
     limit: (milliseconds) =>
       `SET LOCAL lock_timeout = ${Math.min(Math.max(Math.ceil(milliseconds), SHORTEST_WAIT), 2 ** 31 - 1)}`,
     limitIsLocal: true,
     keepsLocks: false,
-    // A transaction that met a write made under a released savepoint waits for the whole transaction, even once that
-    // write is rolled back. So the transaction has to end. By now it has nothing to commit but work tables.
+    // A transaction that blocked on a write in a released savepoint waits for our whole transaction, even after that
+    // write is rolled back. So ours must end. It has only work tables to commit by now.
     async release() {
-      isLasting ||= await outlastTransaction(session);
-      if (isLasting) await session.run('COMMIT AND CHAIN');
+      isPersistent ||= await makeStatePersistent(session);
+      if (isPersistent) await session.run('COMMIT AND CHAIN');
     },
     skipping: (sql) => sql,
     sleep: (milliseconds) => `SELECT pg_sleep(${(milliseconds / 1000).toFixed(3)})`,
@@ -31,20 +32,23 @@ export function lockControlOf(session: Session, timeout: number): LockControl {
   return locks;
 }
 
-/** Makes the work tables, import locks and settings survive a commit. Gives false if a commit would keep a new table too. */
-async function outlastTransaction(session: Session): Promise<boolean> {
-  const own = 'FROM pg_locks WHERE pid = pg_backend_pid()';
-  const made = await select(
+/**
+ * Makes the work tables, import locks and settings survive a commit. Returns false if that would commit a new table
+ * too.
+ */
+async function makeStatePersistent(session: Session): Promise<boolean> {
+  const ownLocks = 'FROM pg_locks WHERE pid = pg_backend_pid()';
+  const createdTables = await select(
     session,
     `SELECT 1 FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't' AND relname NOT LIKE 'lading\\_%'
-       AND oid IN (SELECT relation ${own} AND mode = 'AccessExclusiveLock')`,
+       AND oid IN (SELECT relation ${ownLocks} AND mode = 'AccessExclusiveLock')`,
   );
-  if (made.length > 0) return false;
+  if (createdTables.length > 0) return false;
   await session.transaction.persistSessionState?.();
   await session.run(
-    `SELECT pg_advisory_lock(classid::bigint << 32 | objid::bigint) ${own} AND locktype = 'advisory' AND objsubid = 1`,
+    `SELECT pg_advisory_lock(classid::bigint << 32 | objid::bigint) ${ownLocks} AND locktype = 'advisory' AND objsubid = 1`,
   );
-  // ON COMMIT DROP cannot be taken off a table, so each is replaced by a copy.
+  // ON COMMIT DROP cannot be removed from a table, so each is replaced by a copy.
   const tables = "SELECT quote_ident(relname) FROM pg_class WHERE relnamespace = pg_my_temp_schema() AND relkind = 'r'";
   for (const [name] of await select(session, tables)) {
     await session.run(`CREATE TEMPORARY TABLE lading_copy (LIKE pg_temp.${name} INCLUDING ALL);
@@ -59,7 +63,7 @@ async function outlastTransaction(session: Session): Promise<boolean> {
  * new writers out until the commit. It does neither while a transaction waits for this one, as that could be a deadlock.
  */
 async function awaitWriters(session: Session, locks: LockControl, table: SqlTable): Promise<void> {
-  const look = () =>
+  const listLocks = () =>
     select(
       session,
       `SELECT virtualtransaction, granted::int FROM pg_locks WHERE pid IS DISTINCT FROM pg_backend_pid() AND CASE WHEN granted
@@ -68,11 +72,11 @@ async function awaitWriters(session: Session, locks: LockControl, table: SqlTabl
          ELSE locktype <> 'advisory' AND pg_backend_pid() = ANY (pg_blocking_pids(pid)) END`,
     );
   const deadline = Date.now() + locks.timeout;
-  const first = new Set((await look()).map(([transaction]) => transaction));
-  while (first.size > 0) {
-    const now = await look();
-    if (now.some(([, granted]) => granted === '0')) return;
-    if (!now.some(([transaction]) => first.has(transaction))) break;
+  const initial = new Set((await listLocks()).map(([transaction]) => transaction));
+  while (initial.size > 0) {
+    const current = await listLocks();
+    if (current.some(([, granted]) => granted === '0')) return;
+    if (!current.some(([transaction]) => initial.has(transaction))) break;
     if (Date.now() >= deadline) throw new LockConflict(table);
     await sleep(20);
   }
@@ -82,4 +86,29 @@ async function awaitWriters(session: Session, locks: LockControl, table: SqlTabl
     // A vacuum or a newer writer has the table, or the user's rights are on columns only.
     if (!isLockConflict(session, error) && session.rejectionOf(error)?.kind !== 'denied') throw error;
   }
+}
+
+const LOCK_ATTEMPTS = 20;
+
+/**
+ * Dropping the index later needs the table's exclusive lock, so take that first. Use NOWAIT, because the application's
+ * queries would queue behind a waiting lock request.
+ */
+export async function tryCreateIndex(
+  session: Session,
+  name: string,
+  { schema, table, key }: MissingIndex,
+): Promise<boolean> {
+  const sql = `LOCK TABLE ONLY ${schema}.${table} NOWAIT; CREATE INDEX ${name} ON ${schema}.${table} (${key})`;
+  for (let attempt = 0; attempt < LOCK_ATTEMPTS; attempt++) {
+    try {
+      await session.withSavepoint(() => session.run(sql));
+      return true;
+    } catch (error) {
+      if (!(error instanceof pg.DatabaseError)) throw error;
+      if (session.faultOf(error) !== 'busy') break;
+    }
+    await sleep(100);
+  }
+  return false;
 }

@@ -20,7 +20,7 @@ export function optionsPathOf({ searchParams }: URL): string[] | undefined {
 
 export const withoutSearchPath = (options: string) => options.replace(PATH_OPTION, '').trim();
 
-/** Gives nothing if the URL leaves the search path to the server. */
+/** Returns undefined if the URL does not set a search path. */
 export function searchPathOf(url: URL): string[] | undefined {
   const { searchParams } = url;
   const [path, ...others] = [
@@ -34,6 +34,7 @@ export function searchPathOf(url: URL): string[] | undefined {
   const other = others.find((names) => names.some((name, i) => name !== path?.[i]));
   if (other)
     throw new ConfigurationError(
+      'invalid_connection',
       `The URL names two schemas, ${path?.join(', ')} and ${other.join(', ')}. Keep one of them`,
     );
   return path;

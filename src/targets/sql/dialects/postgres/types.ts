@@ -18,19 +18,19 @@ export interface Database {
   moneyScale: number;
 }
 
-const REPERTOIRES: Record<string, Charset> = { LATIN1: 'iso-8859-1', WIN1252: 'windows-1252' };
-/** Modifiers of lengths count the four bytes of a value's header. */
+const CHARACTER_SETS: Record<string, Charset> = { LATIN1: 'iso-8859-1', WIN1252: 'windows-1252' };
+/** A length modifier includes the four bytes of a value's header. */
 const HEADER = 4;
 
 function textType({ encoding }: Database, limits?: Partial<TextType>): TextType {
-  const repertoire = REPERTOIRES[encoding];
-  const lacks = repertoire && charsetValidator(repertoire, encoding);
-  const objection = (text: string) =>
-    text.includes('\0') ? 'has a NUL character, which PostgreSQL cannot keep. Remove it' : lacks?.(text);
-  return { kind: 'text', validate: objection, ...limits };
+  const characterSet = CHARACTER_SETS[encoding];
+  const checkCharacters = characterSet && charsetValidator(characterSet, encoding);
+  const validate = (text: string) =>
+    text.includes('\0') ? 'has a NUL character, which PostgreSQL cannot keep. Remove it' : checkCharacters?.(text);
+  return { kind: 'text', validate, ...limits };
 }
 
-/** Gives nothing for a type that only the database can read. */
+/** Returns undefined for a type that only the database can parse. */
 function knownType({ name, modifier, labels, element }: BaseType, database: Database): ValueType | undefined {
   if (labels) return { kind: 'enum', labels };
   if (element) return { kind: 'array', element: knownType(element, database) ?? textType(database) };
@@ -90,9 +90,9 @@ export function describeType(
   const type = knownType(base, database);
   const parse = (text: string) => `CAST(${base.name === 'money' ? `CAST(${text} AS numeric)` : text} AS ${base.sql})`;
   if (!knownType(base.element ?? base, database)) {
-    // A cast to bit(3) or interval day cuts a value without a word, so it is compared with a cast that cannot.
+    // A cast to bit(3) or interval day truncates silently, so compare it with a cast that has no modifier.
     const isAlteredByParse = (text: string) => `${parse(text)}::text <> CAST(${text} AS ${base.bareSql})::text`;
-    return { type: type ?? textType(database), equality: 'unknown', parse, isAlteredByParse: isAlteredByParse };
+    return { type: type ?? textType(database), equality: 'unknown', parse, isAlteredByParse };
   }
   if (type && !base.element && !['jsonb', 'money'].includes(base.name)) {
     return { type, equality: base.name === 'citext' ? 'caseless' : 'exact' };

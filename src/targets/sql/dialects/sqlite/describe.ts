@@ -12,6 +12,7 @@ import {
   type Unique,
   wholeColumns,
 } from '../../schema.js';
+import type { ListedTable } from '../../session.js';
 import { parseCreateIndex, parseCreateTable } from '../../syntax/ddl.js';
 import { quoteString } from '../../syntax/standard.js';
 import { columnNamed, expressionOf, tokensOf, unquote } from '../../syntax/tokens.js';
@@ -20,10 +21,10 @@ import { dialect } from './dialect.js';
 import { normalizerOf } from './normalize.js';
 import { describeType } from './types.js';
 
-export type QueryCatalog = <Found>(sql: string, ...values: (string | null)[]) => Promise<Found[]>;
+export type QueryCatalog = <Result>(sql: string, ...values: (string | null)[]) => Promise<Result[]>;
 
 const { quote, syntax: SYNTAX } = dialect;
-/** A trigger's assignment, and whether it is of the present time. */
+/** Matches an assignment in a trigger. The second group is set if it assigns the current time. */
 const ASSIGNMENT = /(?:\bSET\s|,)\s*([^\s=,]+)\s*=\s*(\(?\s*(?:CURRENT_TIMESTAMP|unixepoch\(\)|\w+\([^)]*'now'))?/gi;
 const ON_UPDATE = /^(?:(?!\bBEGIN\b).)*\bUPDATE\s+O[NF]\b/is;
 const CASELESS = ['NOCASE', 'RTRIM'];
@@ -61,14 +62,14 @@ function columnOf(name: string, declared: string, collation = 'BINARY', holdsNum
 }
 
 /** A default may be a bare or double-quoted word, which SQLite takes as a string. */
-function defaultOf(written: string | null): string | undefined {
-  if (written === null || /^NULL$/i.test(written)) return undefined;
-  const isWord = tokensOf(written, SYNTAX).length === 1 && !/^(?:['\d]|(?:TRUE|FALSE|CURRENT_\w+)$)/i.test(written);
-  return isWord ? quoteString(unquote(written)) : `(${written}\n)`;
+function defaultOf(source: string | null): string | undefined {
+  if (source === null || /^NULL$/i.test(source)) return undefined;
+  const isWord = tokensOf(source, SYNTAX).length === 1 && !/^(?:['\d]|(?:TRUE|FALSE|CURRENT_\w+)$)/i.test(source);
+  return isWord ? quoteString(unquote(source)) : `(${source}\n)`;
 }
 
 /** Drops the table's name before columns, and turns double-quoted words that name no column into the strings they are. */
-function ownExpression(sql: string, columns: Column[]): Expression {
+function parseExpression(sql: string, columns: Column[]): Expression {
   const tokens = tokensOf(sql, SYNTAX);
   const isQualifier = (i: number) =>
     tokens[i + 1] === '.' && !/^\d/.test(tokens[i] ?? '') && columnNamed(tokens[i + 2] ?? '', columns);
@@ -82,28 +83,28 @@ function ownExpression(sql: string, columns: Column[]): Expression {
 }
 
 async function describeIndexes(
-  ask: QueryCatalog,
+  query: QueryCatalog,
   table: SqlTable,
 ): Promise<{ primary: Unique | undefined; uniques: Unique[] }> {
-  const rows = await ask<{ name: string; unique: number; origin: string; sql: string | null }>(
+  const rows = await query<{ name: string; unique: number; origin: string; sql: string | null }>(
     'SELECT i.name, i."unique", i.origin, s.sql FROM pragma_index_list(?) i LEFT JOIN sqlite_schema s ON s.name = i.name ORDER BY i.seq DESC',
     table.name,
   );
   let primary: Unique | undefined;
   const uniques: Unique[] = [];
   for (const row of rows) {
-    const written = row.sql ? parseCreateIndex(row.sql, SYNTAX) : undefined;
-    const listed = await ask<{ name: string | null; coll: string }>(
+    const source = row.sql ? parseCreateIndex(row.sql, SYNTAX) : undefined;
+    const listed = await query<{ name: string | null; coll: string }>(
       'SELECT name, coll FROM pragma_index_xinfo(?) WHERE key ORDER BY seqno',
       row.name,
     );
     const parts = listed.map(({ name, coll }, i) => {
       const column = table.fields.find((field) => field.name === name);
       const collate = `COLLATE ${quote(coll.toUpperCase())}`;
-      const part = column ? partOf(column) : ownExpression(written?.parts[i] ?? '', table.fields);
+      const part = column ? partOf(column) : parseExpression(source?.parts[i] ?? '', table.fields);
       return collate === (column?.collate ?? 'COLLATE "BINARY"') ? part : { ...part, collate };
     });
-    const condition = written?.condition === undefined ? undefined : ownExpression(written.condition, table.fields);
+    const condition = source?.condition === undefined ? undefined : parseExpression(source.condition, table.fields);
     const names = parts.map((part) => unquote(part.sql)).join(', ');
     const index: Unique = {
       name: row.sql ? row.name : `${row.origin === 'pk' ? 'PRIMARY KEY' : 'UNIQUE'} ${names}`,
@@ -111,22 +112,22 @@ async function describeIndexes(
       condition,
     };
     const columns = wholeColumns(index);
-    const findsRecords = row.unique || (!condition && index.parts.every((part) => !part.collate));
-    if (columns && findsRecords) table.indexes.push(columns);
+    const isSearchable = row.unique || (!condition && index.parts.every((part) => !part.collate));
+    if (columns && isSearchable) table.indexes.push(columns);
     if (row.unique) uniques.push(index);
     if (row.origin === 'pk') primary = index;
   }
   return { primary, uniques };
 }
 
-/** `rule` is what an update of the value that it points at does. */
-export async function linksOf(
-  ask: QueryCatalog,
+/** `rule` is the ON UPDATE action. */
+export async function foreignKeysOf(
+  query: QueryCatalog,
   table: SqlTable,
-  end: 'outgoing' | 'incoming',
+  direction: 'outgoing' | 'incoming',
 ): Promise<(ForeignKey & { rule: string })[]> {
-  const outgoing = end === 'outgoing';
-  const rows = await ask<{ child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
+  const outgoing = direction === 'outgoing';
+  const rows = await query<{ child: string; parent: string | null; onUpdate: string; from: string; to: string }>(
     `SELECT t.name AS child, p.name AS parent, k.on_update AS onUpdate, json_group_array(k."from" ORDER BY k.seq) AS "from",
          json_group_array(COALESCE(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)) ORDER BY k.seq) AS "to"
        FROM sqlite_schema t JOIN pragma_foreign_key_list(t.name) k
@@ -149,17 +150,17 @@ export async function linksOf(
   });
 }
 
-export async function describe(ask: QueryCatalog, name: string): Promise<SqlTable> {
-  const [found] = await ask<{ sql: string; wr: number; strict: number }>(
+export async function describe(query: QueryCatalog, name: string): Promise<SqlTable> {
+  const [found] = await query<{ sql: string; wr: number; strict: number }>(
     "SELECT s.sql, l.wr, l.strict FROM sqlite_schema s JOIN pragma_table_list l ON l.name = s.name AND l.schema = 'main' WHERE s.name = ?",
     name,
   );
   const definition = parseCreateTable(found?.sql ?? '', SYNTAX);
-  const rows = await ask<ColumnRow>('SELECT * FROM pragma_table_xinfo(?)', name);
+  const rows = await query<ColumnRow>('SELECT * FROM pragma_table_xinfo(?)', name);
   const declaredOf = ({ type }: ColumnRow) => (found?.strict && /^ANY$/i.test(type) ? '' : type);
   const numeric = new Set<ColumnRow>();
   for (const row of rows.filter((each) => declaredOf(each) === '')) {
-    const [stored] = await ask<{ kind: string }>(
+    const [stored] = await query<{ kind: string }>(
       `SELECT typeof(${quote(row.name)}) AS kind FROM ${qualified(name)} WHERE ${quote(row.name)} IS NOT NULL LIMIT 1`,
     );
     if (stored?.kind === 'integer' || stored?.kind === 'real') numeric.add(row);
@@ -177,11 +178,11 @@ export async function describe(ask: QueryCatalog, name: string): Promise<SqlTabl
   });
   for (const [i, column] of columns.entries()) {
     const computed = definition.columns[i]?.computed;
-    if (computed) column.computed = ownExpression(computed, columns).sql;
+    if (computed) column.computed = parseExpression(computed, columns).sql;
   }
 
   const table = plainTable('main', name, qualified(name), columns);
-  let { primary, uniques } = await describeIndexes(ask, table);
+  let { primary, uniques } = await describeIndexes(query, table);
   // A primary key with no index of its own is the rowid.
   let rowid = primary ? undefined : columns[rows.findIndex((row) => row.pk === 1)];
   if (rowid) {
@@ -194,43 +195,52 @@ export async function describe(ask: QueryCatalog, name: string): Promise<SqlTabl
     const alias = ['rowid', '_rowid_', 'oid'].find((word) => !columnNamed(word, columns));
     if (alias) rowid = columnOf(alias, 'INTEGER');
   }
-  table.foreignKeys = await linksOf(ask, table, 'outgoing');
-  table.incomingKeys = (await linksOf(ask, table, 'incoming')).filter(
-    (link) => link.table !== table.sql && ['NO ACTION', 'RESTRICT'].includes(link.rule),
+  table.foreignKeys = await foreignKeysOf(query, table, 'outgoing');
+  table.incomingKeys = (await foreignKeysOf(query, table, 'incoming')).filter(
+    (key) => key.table !== table.sql && ['NO ACTION', 'RESTRICT'].includes(key.rule),
   );
 
-  const triggers = await ask<{ name: string; sql: string }>(
+  const triggers = await query<{ name: string; sql: string }>(
     "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE ORDER BY 1",
     name,
   );
-  // A trigger has to name the primary key to find its record again.
+  // A trigger must name the primary key to find its record, so those columns are left out.
   const others = columns.filter((_, i) => rows[i]?.pk === 0);
   for (const { sql } of triggers) {
-    for (const [, field = '', now] of sql.matchAll(ASSIGNMENT)) {
+    for (const [, field = '', currentTime] of sql.matchAll(ASSIGNMENT)) {
       const column = columnNamed(field, columns);
       if (!column) continue;
       column.rewritten = true;
-      column.stamp ||= now !== undefined && ON_UPDATE.test(sql) && isStampedBy(sql, column, others, SYNTAX);
+      column.stamp ||= currentTime !== undefined && ON_UPDATE.test(sql) && isStampedBy(sql, column, others, SYNTAX);
     }
   }
   return Object.assign(table, keysOf(primary, uniques), {
     identity: rowid ? [rowid] : found?.wr && primary ? wholeColumns(primary) : undefined,
     risingId: rowid,
     uniques,
-    checks: definition.checks.map((check) => checkOf(check.name, ownExpression(check.sql, columns), check.sql)),
+    checks: definition.checks.map((check) => checkOf(check.name, parseExpression(check.sql, columns), check.sql)),
     writeTimeChecks: triggers.map((trigger) => `the trigger ${trigger.name}`),
     conflictClause: definition.resolvesConflicts ? 'OR ABORT' : undefined,
   });
 }
 
 export function draft(schema: string | undefined, name: string, definitions: [string, string][]): SqlTable {
-  const whole = schema === undefined || schema === 'main' ? name : `${schema}.${name}`;
-  if (/^sqlite_/i.test(whole))
-    throw new LadingError(`SQLite keeps names like ${quoted(whole)} for itself. Give another with --table`);
+  const fullName = schema === undefined || schema === 'main' ? name : `${schema}.${name}`;
+  if (/^sqlite_/i.test(fullName))
+    throw new LadingError('invalid_option', `SQLite reserves names like ${quoted(fullName)}`, {
+      remedy: { setting: 'table', purpose: 'To use another name' },
+    });
   return plainTable(
     'main',
-    whole,
-    qualified(whole),
+    fullName,
+    qualified(fullName),
     definitions.map(([field, type]) => columnOf(field, type)),
   );
+}
+
+export async function listTables(query: QueryCatalog): Promise<ListedTable[]> {
+  const sql = `SELECT name, type <> 'table' AS view FROM pragma_table_list
+    WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY 1`;
+  const found = await query<{ name: string; view: number }>(sql);
+  return found.map(({ name, view }) => ({ schema: 'main', name, visible: true, view: view === 1 }));
 }

@@ -1,15 +1,15 @@
 import { Worker } from 'node:worker_threads';
-import type { Call, OnPiece } from './engine.js';
+import type { Call, OnChunk } from './engine.js';
 
 export type Request = [file: string, name: Call, values: unknown[]];
-export type Reply = { pieces: unknown[] } | { result: unknown } | { error: { message: string; code: string } };
+export type Reply = { chunks: unknown[] } | { result: unknown } | { error: { message: string; code: string } };
 
 interface PendingCall {
   number: number;
-  onPiece: OnPiece | undefined;
+  onChunk: OnChunk | undefined;
   failure?: unknown;
-  done(result: never): void;
-  fail(error: unknown): void;
+  resolve(result: never): void;
+  reject(error: unknown): void;
 }
 
 function workerFor(workerData: Int32Array): Worker {
@@ -20,50 +20,50 @@ function workerFor(workerData: Int32Array): Worker {
   return new Worker(loader, { ...options, eval: true });
 }
 
-/** A thread that has one engine at a time. It keeps the process alive only while it owes an answer. */
+/** A worker thread that runs one engine at a time. It keeps the process alive only while a call is pending. */
 export class EngineThread {
-  /** How many messages of pieces have been taken, and the number of the last call whose pieces are not wanted. */
+  /** Shared with the thread: how many messages of chunks were consumed, and the number of the last cancelled call. */
   readonly #signals = new Int32Array(new SharedArrayBuffer(8));
   readonly #worker = workerFor(this.#signals);
-  readonly #waiting: PendingCall[] = [];
+  readonly #pending: PendingCall[] = [];
   #calls = 0;
-  #ending: unknown;
+  #exitError: unknown;
 
   constructor() {
     this.#worker
-      .on('message', (reply: Reply) => this.#hear(reply))
+      .on('message', (reply: Reply) => this.#onReply(reply))
       .on('error', (error) => {
-        this.#ending = error;
+        this.#exitError = error;
       })
       .on('exit', () => {
-        this.#ending ??= new Error("SQLite's thread has ended");
-        for (const call of this.#waiting.splice(0)) call.fail(this.#ending);
+        this.#exitError ??= new Error("SQLite's thread has ended");
+        for (const call of this.#pending.splice(0)) call.reject(this.#exitError);
       });
   }
 
   get isAlive(): boolean {
-    return this.#ending === undefined;
+    return this.#exitError === undefined;
   }
 
-  call(request: Request, onPiece?: OnPiece): Promise<never> {
-    return new Promise((done, fail) => {
-      if (!this.isAlive) return fail(this.#ending);
+  call(request: Request, onChunk?: OnChunk): Promise<never> {
+    return new Promise((resolve, reject) => {
+      if (!this.isAlive) return reject(this.#exitError);
       this.#worker.postMessage(request);
       this.#worker.ref();
-      this.#waiting.push({ number: ++this.#calls, onPiece, done, fail });
+      this.#pending.push({ number: ++this.#calls, onChunk, resolve, reject });
     });
   }
 
-  /** Call it only once its engine is closed. Ending a thread inside the driver can end the process. */
+  /** Close the engine first: terminating a thread inside the driver can crash the process. */
   end(): void {
     void this.#worker.terminate();
   }
 
-  #hear(reply: Reply): void {
-    const call = this.#waiting[0] as PendingCall;
-    if ('pieces' in reply) {
+  #onReply(reply: Reply): void {
+    const call = this.#pending[0] as PendingCall;
+    if ('chunks' in reply) {
       try {
-        if (call.failure === undefined) for (const piece of reply.pieces) call.onPiece?.(piece as never);
+        if (call.failure === undefined) for (const chunk of reply.chunks) call.onChunk?.(chunk as never);
       } catch (error) {
         call.failure = error;
         Atomics.store(this.#signals, 1, call.number);
@@ -72,10 +72,10 @@ export class EngineThread {
       Atomics.notify(this.#signals, 0);
       return;
     }
-    this.#waiting.shift();
-    if (this.#waiting.length === 0) this.#worker.unref();
-    if (call.failure !== undefined) call.fail(call.failure);
-    else if ('error' in reply) call.fail(Object.assign(new Error(reply.error.message), { code: reply.error.code }));
-    else call.done(reply.result as never);
+    this.#pending.shift();
+    if (this.#pending.length === 0) this.#worker.unref();
+    if (call.failure !== undefined) call.reject(call.failure);
+    else if ('error' in reply) call.reject(Object.assign(new Error(reply.error.message), { code: reply.error.code }));
+    else call.resolve(reply.result as never);
   }
 }

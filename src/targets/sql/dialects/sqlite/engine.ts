@@ -3,30 +3,31 @@ import { RowChunker } from '../../journal/dump.js';
 import type { LoadBatch, Row } from '../../session.js';
 import { addExactFunctions, internalText } from './exact-text.js';
 import { addFingerprintFunctions } from './fingerprint.js';
-import { type InsertColumn, Inserter } from './inserter.js';
+import { type InsertColumn, Inserter } from './load.js';
 import { addNormalizeFunctions } from './normalize.js';
 import { type PackedBatch, unpackBatch } from './packed-batches.js';
 
-/** SQLite limits the arguments of a function. */
-const MOST_DUMPED_COLUMNS = 100;
-/** How long SQLite itself waits for a lock before the session takes over. */
-const BUSY_SLICE = 100;
+const MAX_FUNCTION_ARGUMENTS = 100;
+/** How many milliseconds SQLite waits for a lock. After that, the session retries the call. */
+const BUSY_TIMEOUT = 100;
 
 export type Call = Exclude<keyof Engine, 'emit'>;
-export type OnPiece = (piece: never) => void;
+export type OnChunk = (chunk: never) => void;
 
-/** The driver's connection, behind calls that take and give only data, so that it can be in another thread. */
+/**
+ * Wraps the driver's connection in calls that take and return only plain data, so that it can run in another thread.
+ */
 export class Engine {
   readonly #db: Database.Database;
   #chunker: RowChunker | undefined;
   #inserter: Inserter | undefined;
 
-  /** A call hands a long result to `emit`, a piece at a time. */
+  /** A call passes a long result to `emit` in chunks. */
   constructor(
     file: string,
-    readonly emit: (piece: unknown) => void,
+    readonly emit: (chunk: unknown) => void,
   ) {
-    const db = new Database(file, { timeout: BUSY_SLICE });
+    const db = new Database(file, { timeout: BUSY_TIMEOUT });
     addNormalizeFunctions(db);
     addExactFunctions(db);
     addFingerprintFunctions(db);
@@ -52,7 +53,7 @@ export class Engine {
     return this.#db.prepare(sql).columns();
   }
 
-  /** Emits the names of a result's columns, and then each row. Gives whether there was a result. */
+  /** Emits the result's column names, and then each row. Returns whether there was a result. */
   query(sql: string, values: Row, onlyIfItReads: boolean): boolean {
     const statement = this.#db.prepare<Row, unknown[]>(sql);
     if (onlyIfItReads && !(statement.reader && statement.readonly)) return false;
@@ -61,7 +62,7 @@ export class Engine {
       return false;
     }
     const names = statement.columns().map(({ name }) => name);
-    // The first step is the one that may have to wait for a lock and be tried again, so nothing is emitted before it.
+    // The first step may find the database locked and be retried, so nothing is emitted before it.
     let isStarted = false;
     for (const row of statement
       .raw()
@@ -75,17 +76,17 @@ export class Engine {
     return true;
   }
 
-  /** Emits the rows in the tab-separated form, and gives their number. */
+  /** Emits the rows as tab-separated text, and returns their number. */
   dump(sql: string): number {
     const chunker = new RowChunker(this.emit);
     this.#chunker = chunker;
     const names = this.columns(sql).map((_, i) => `c${i}`);
-    if (names.length > MOST_DUMPED_COLUMNS) {
+    if (names.length > MAX_FUNCTION_ARGUMENTS) {
       for (const row of this.#db.prepare<[], unknown[]>(sql).raw().safeIntegers().iterate())
         if (chunker.add(row.map(internalText))) chunker.flush();
     } else {
-      // Handing a row to a function costs a third of fetching it. This query gives a row of its own for each full chunk.
-      // With an OFFSET, SQLite runs the inner one as it is, and calls the function once for each of its rows, in order.
+      // Passing a row to a function costs a third of fetching it. This query returns one row for each full chunk.
+      // OFFSET stops SQLite from flattening the inner query, so it calls the function once for each row, in order.
       const chunks = `WITH lading_rows (${names}) AS (${sql} LIMIT -1 OFFSET 0) SELECT 1 FROM lading_rows WHERE lading_dump(${names})`;
       for (const _ of this.#db.prepare(chunks).iterate()) chunker.flush();
     }
@@ -97,7 +98,7 @@ export class Engine {
     this.#inserter = new Inserter(this.#db, table, columns);
   }
 
-  /** Batches may be on their way when one fails. They must not go in, since the failure may have ended the transaction. */
+  /** After a batch fails, those already sent are dropped, because the failure may have ended the transaction. */
   load(batch: LoadBatch | PackedBatch): void {
     const inserter = this.#inserter;
     this.#inserter = undefined;

@@ -1,9 +1,9 @@
-// Any SQLite column can hold a value of any kind, so a text that is to bring one back must sometimes say which.
+// Any SQLite column can hold a value of any type, so a text that restores a value sometimes needs a tag for the type.
 import type { Database } from 'better-sqlite3';
 import { TYPE_TAG } from '../../../journal.js';
 import type { Column } from '../../schema.js';
 
-/** Text that is not valid in the database's encoding cannot pass through a string. It travels as these bytes and its own. */
+/** Invalidly encoded text cannot pass through a JavaScript string. It is sent as bytes, after this prefix. */
 const RAW_TEXT = '016c6164696e67007261770001';
 
 function tagged(value: unknown): string | null {
@@ -12,7 +12,10 @@ function tagged(value: unknown): string | null {
   return `${TYPE_TAG}${{ bigint: 'i', number: 'r' }[String(typeof value)] ?? 't'}${value}`;
 }
 
-/** A value that one of Lading's own queries gave. Those spell out the bytes that they expect, so any others are tagged. */
+/**
+ * A value from one of Lading's own queries, as text. Those queries convert the blobs that they expect, so others are
+ * tagged.
+ */
 export const internalText = (value: unknown) =>
   typeof value === 'string' ? value : typeof value === 'object' ? tagged(value) : String(value);
 
@@ -34,7 +37,7 @@ export function addExactFunctions(db: Database): void {
   db.function('lading_untagged', { deterministic: true }, (bytes) => untagged(String(bytes)));
 }
 
-/** Text stays as it is, and so does an integer where the column's affinity will turn it back. */
+/** Text needs no tag, and nor does an integer that the column's affinity will convert back. */
 export function exactText(value: string, { workType, untyped }: Column): string {
   const isPlainInteger = !untyped && /^(?:INT|NUMERIC)/.test(workType) ? `OR typeof(${value}) = 'integer'` : '';
   const isRaw = `${value} GLOB '*[^ -~]*' AND ${value} COLLATE BINARY <> lading_same(${value})`;
@@ -42,11 +45,11 @@ export function exactText(value: string, { workType, untyped }: Column): string 
     WHEN typeof(${value}) = 'text' AND unicode(${value}) IS NOT 1 ${isPlainInteger} THEN ${value} ELSE lading_tagged(${value}) END`;
 }
 
-/** SQL that turns raw text back, given SQL for what `untagged` gave. */
+/** SQL that restores invalidly encoded text, given SQL for the result of `untagged`. */
 export const decodeRawText = (value: string) =>
   `(SELECT iif(substr(v, 1, ${RAW_TEXT.length / 2}) = x'${RAW_TEXT}', CAST(substr(v, ${RAW_TEXT.length / 2 + 1}) AS TEXT), v) FROM (SELECT ${value} AS v))`;
 
-/** The text travels as bytes, since a statement cannot hold a NUL. */
+/** The text is sent as bytes, because a statement cannot contain a NUL. */
 export function fromExactText(text: string): string {
   const value = `lading_untagged(x'${Buffer.from(text).toString('hex')}')`;
   return text.startsWith(`${TYPE_TAG}b${RAW_TEXT}`) ? decodeRawText(value) : value;

@@ -1,4 +1,5 @@
-// SQLite keeps dates, times and UUIDs as text, and each framework spells them its own way. They compare by meaning.
+// SQLite stores dates, times and UUIDs as text, which each framework formats differently. They are normalized to
+// compare them.
 import type { Database } from 'better-sqlite3';
 import { YEAR_FIRST } from '../../../../values/date-format.js';
 import { isDate, readerFor } from '../../../../values/readers.js';
@@ -9,8 +10,8 @@ const HEX = (count: number) => '[0-9a-f]'.repeat(count);
 const DAY = [4, 2, 2].map(DIGITS).join('-');
 const CLOCK = [2, 2, 2].map(DIGITS).join(':');
 
-/** With the pattern of values that need no second look. */
-const KINDS: [type: ValueType, tidy: string][] = [
+/** Each type, with a GLOB pattern for values that are already normalized. */
+const KINDS: [type: ValueType, pattern: string][] = [
   [{ kind: 'date' }, DAY],
   [{ kind: 'time', fractionDigits: 12 }, CLOCK],
   [{ kind: 'datetime', fractionDigits: 12 }, `${DAY} ${CLOCK}`],
@@ -21,7 +22,7 @@ export function addNormalizeFunctions(db: Database): void {
   for (const [type] of KINDS) {
     const read = readerFor(type, {});
     db.function(`lading_${type.kind}`, { deterministic: true, safeIntegers: true }, (stored: unknown) => {
-      // A stored `25/03/2025` is not taken for a date: its neighbour `04/03/2025` could not be.
+      // A stored `25/03/2025` is not parsed as a date, because `04/03/2025` in the same column would be ambiguous.
       const value = typeof stored === 'string' && (!isDate(type) || YEAR_FIRST.test(stored)) && read(stored);
       return typeof value === 'string' ? value : stored;
     });

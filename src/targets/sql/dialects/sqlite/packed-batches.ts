@@ -1,4 +1,4 @@
-// Batches on their way to another thread. Copying one long text costs a fraction of copying many short ones.
+// Packs batches to send to another thread. Copying one long string is much quicker than copying many short ones.
 import type { LoadBatch } from '../../session.js';
 
 type List = LoadBatch['columns'][number];

@@ -1,43 +1,44 @@
-// The far end of an `EngineThread`.
+// The code that runs inside an `EngineThread`.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf, systemCodeOf } from '../../../../core/errors.js';
 import { Engine } from './engine.js';
 import type { Reply, Request } from './engine-thread.js';
 
-const ROWS_AT_ONCE = 256;
-const MOST_UNTAKEN = 64;
+const ROWS_PER_MESSAGE = 256;
+const MAX_UNCONSUMED_MESSAGES = 64;
 
 const signals = workerData as Int32Array;
 const port = parentPort as MessagePort;
-const reply = (message: Reply, moved?: ArrayBuffer[]) => port.postMessage(message, moved);
-const pieces: unknown[] = [];
+const reply = (message: Reply, transfer?: ArrayBuffer[]) => port.postMessage(message, transfer);
+const chunks: unknown[] = [];
 let [calls, sent] = [0, 0];
 let engine: Engine | undefined;
 
-function sendPieces(moved?: ArrayBuffer[]): void {
-  if (pieces.length === 0) return;
-  reply({ pieces: pieces.splice(0) }, moved);
+function sendChunks(transfer?: ArrayBuffer[]): void {
+  if (chunks.length === 0) return;
+  reply({ chunks: chunks.splice(0) }, transfer);
   sent++;
-  while (sent - Atomics.load(signals, 0) >= MOST_UNTAKEN) Atomics.wait(signals, 0, sent - MOST_UNTAKEN);
+  while (sent - Atomics.load(signals, 0) >= MAX_UNCONSUMED_MESSAGES)
+    Atomics.wait(signals, 0, sent - MAX_UNCONSUMED_MESSAGES);
   if (Atomics.load(signals, 1) === calls) throw new Error('The rest of the result is not wanted');
 }
 
-function emit(piece: unknown): void {
-  // The engine goes on using its buffer.
-  const bytes = piece instanceof Uint8Array ? new Uint8Array(piece) : undefined;
-  if (pieces.push(bytes ?? piece) === ROWS_AT_ONCE || bytes) sendPieces(bytes && [bytes.buffer]);
+function emit(chunk: unknown): void {
+  // Copy the bytes, because the engine reuses its buffer.
+  const bytes = chunk instanceof Uint8Array ? new Uint8Array(chunk) : undefined;
+  if (chunks.push(bytes ?? chunk) === ROWS_PER_MESSAGE || bytes) sendChunks(bytes && [bytes.buffer]);
 }
 
 port.on('message', ([file, name, values]: Request) => {
   calls++;
   try {
-    // Opened by the first call, so that a failure to open is that call's.
+    // The first call opens the database, so that a failure to open it fails that call.
     engine ??= new Engine(file, emit);
     const result: unknown = Reflect.apply(engine[name], engine, values);
-    sendPieces();
+    sendChunks();
     reply({ result });
   } catch (error) {
-    pieces.length = 0;
+    chunks.length = 0;
     reply({ error: { message: messageOf(error), code: systemCodeOf(error) } });
   }
   if (name === 'close') engine = undefined;

@@ -16,7 +16,7 @@ export function affinityOf(declared: string): string {
   return /REAL|FLOA|DOUB/i.test(declared) ? 'REAL' : 'NUMERIC';
 }
 
-/** SQLite sets no length or scale. `holdsNumbers` tells what a column with no declared type is used for. */
+/** SQLite enforces no length or scale. `holdsNumbers` says what a column with no declared type contains. */
 export function describeType(declared: string, holdsNumbers: boolean): { type: ValueType; affinity: string } {
   let affinity = affinityOf(declared);
   const as = (type: ValueType) => ({ type, affinity });

@@ -11,7 +11,7 @@ const BINDERS = {
   integer: (text: string) => (text.length > 15 ? text : Number(text)),
 };
 
-/** A column to fill, in a form that another thread can be sent. */
+/** A column to fill, as plain data that can be sent to another thread. */
 export interface InsertColumn {
   name: string;
   binder: keyof typeof BINDERS | undefined;
@@ -69,7 +69,7 @@ export class Inserter {
     this.#filled = 0;
   }
 
-  /** A load is taken back as a whole, and with OR FAIL, SQLite keeps no journal for each statement. */
+  /** A failed load is rolled back as a whole, so use OR FAIL, with which SQLite keeps no journal for each statement. */
   #statementFor(rows: number): Statement {
     const row = `(${this.columns.map(({ binder }) => (binder === 'exact' ? decodeRawText('?') : '?'))})`;
     return this.db.prepare(

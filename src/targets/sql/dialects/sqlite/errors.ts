@@ -1,0 +1,16 @@
+import { messageOf, systemCodeOf } from '../../../../core/errors.js';
+import type { Fault, Rejection } from '../../session.js';
+
+export function rejectionOf(error: unknown): Rejection | undefined {
+  const [code, message] = [systemCodeOf(error), messageOf(error)];
+  if (/^SQLITE_CONSTRAINT_(?:FOREIGNKEY|UNIQUE|PRIMARYKEY)/.test(code)) return { kind: 'relation', message };
+  if (/^SQLITE_(?:READONLY|PERM|CANTOPEN)/.test(code)) return { kind: 'denied', message };
+  const isBadValue =
+    code === 'SQLITE_ERROR' && /malformed JSON|JSON path|integer overflow|non-deterministic/.test(message);
+  return isBadValue || /^SQLITE_(?:CONSTRAINT|MISMATCH|TOOBIG)/.test(code) ? { kind: 'row', message } : undefined;
+}
+
+export function faultOf(error: unknown): Fault | undefined {
+  if (systemCodeOf(error).startsWith('SQLITE_BUSY')) return 'busy';
+  return /^SQLITE_(?:FULL|IOERR_WRITE)/.test(systemCodeOf(error)) ? 'full' : undefined;
+}
