@@ -22,8 +22,8 @@ on(ALL, 'each constraint names its line, column and value', async (t) => {
   expect(result.errors).toMatchObject([
     { line: 2, column: 'Badge', value: '10', ...said(/belongs to another record/) },
     { line: 3, column: 'Age', value: '3', ...said(/adult/) },
-    { line: 4, column: 'Team', value: '9', code: 'foreign_key_violation', ...said(/No record in teams/) },
-    { line: 5, column: 'Name', code: 'not_null_violation', ...said(/must have a value/) },
+    { line: 4, column: 'Team', value: '9', ...said(/No record in teams/), code: 'foreign_key_violation' },
+    { line: 5, column: 'Name', ...said(/must have a value/), code: 'not_null_violation' },
     { line: 7, column: 'Badge', value: '13', ...said(/line 6/) },
     { line: 8, column: 'Age', value: '17' },
   ]);

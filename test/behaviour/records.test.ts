@@ -60,8 +60,8 @@ on(ALL, 'a row that fails anywhere leaves nothing in any table, and has no say i
   const result = await t.load(file, t.template({ records: [CLIENT, ORDER, LINE] }));
   expect(result.errors).toMatchObject([
     { line: 2, column: 'Qty' },
-    { line: 5, column: 'SKU', value: 'nope', code: 'lookup_not_found', ...said(/No record in products/) },
-    { line: 6, column: 'SKU', code: 'lookup_ambiguous', ...said(/Several records/) },
+    { line: 5, column: 'SKU', value: 'nope', ...said(/No record in products/), code: 'lookup_not_found' },
+    { line: 6, column: 'SKU', ...said(/Several records/), code: 'lookup_ambiguous' },
     { line: 7, ...said(/its order.*line 3/) },
     { line: 8 },
   ]);

@@ -33,7 +33,8 @@ export const csv = (...rows: string[]) => `${rows.join('\n')}\n`;
 export const counts = (inserted: number, updated = 0, unchanged = 0) => ({ inserted, updated, unchanged });
 export const range = <T>(length: number, make: (i: number) => T) => Array.from({ length }, (_, i) => make(i));
 export const linesOf = ({ errors }: ImportResult) => errors.map(({ line }) => line);
-export const said = (pattern: RegExp) => ({ message: expect.stringMatching(pattern) });
+/** Matches an issue by its message. Every issue has a code too. */
+export const said = (pattern: RegExp) => ({ code: expect.any(String), message: expect.stringMatching(pattern) });
 
 export async function until(holds: () => Promise<boolean> | boolean): Promise<void> {
   while (!(await holds())) await sleep(20);
