@@ -1,4 +1,4 @@
-// Finds the mistakes in a template's source that show without a file.
+// Finds the mistakes in a template's `source` that can be found without a data file.
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { FILE_SETTINGS, formatOf } from '../config/schemas/source.js';
@@ -10,13 +10,13 @@ import type { Setup } from '../run/prepare/setup.js';
 import { fixedColumnsOf } from '../sources/fixed/source.js';
 import { readSections } from '../sources/schema-ini/file.js';
 
-export async function checkSource(workspace: Workspace, { template }: Setup, findings: IssueCollector): Promise<void> {
+export async function checkSource(workspace: Workspace, { template }: Setup, issues: IssueCollector): Promise<void> {
   const {
     value: { source = {} },
     folder,
     locate,
   } = template;
-  const attempt = (name: string, check: () => unknown) => findings.attempt(check, locate(['source', name]));
+  const attempt = (name: string, check: () => unknown) => issues.attempt(check, locate(['source', name]));
   for (const name of FILE_SETTINGS) {
     const shown = source[name];
     if (shown === undefined) continue;
@@ -24,6 +24,7 @@ export async function checkSource(workspace: Workspace, { template }: Setup, fin
     await attempt(name, async () => {
       if (!existsSync(path))
         throw new LadingError(
+          'unreadable_setting_file',
           `There is no file ${quoted(shown)}. Check the path, which starts at the template's folder`,
         );
       if (name === 'schema') for (const read of (await readSections({ path, shown })).values()) read();
@@ -33,5 +34,6 @@ export async function checkSource(workspace: Workspace, { template }: Setup, fin
   const format = formatOf(source);
   if (format === 'fixed' && !source.schema) await attempt('columns', () => fixedColumnsOf(source));
   if (source.connection) await attempt('connection', () => workspace.connection(source.connection, folder));
-  if (format === 'query' && !source.query) findings.errors.push({ ...locate(['source']), message: NEEDS_QUERY });
+  if (format === 'query' && !source.query)
+    issues.errors.push({ ...locate(['source']), code: 'invalid_setting', message: NEEDS_QUERY });
 }

@@ -22,56 +22,64 @@ export interface CheckResult {
   warnings: Issue[];
 }
 
-/** Finds what only shows once there are columns: the sample's if there is one, else those that the template names. */
-async function checkBinding(inspection: TemplateInspector, setup: Setup, recipe: TemplateWithMethods): Promise<void> {
-  const { issues: findings, records } = recipe;
-  const place = setup.template.locate(['sample']);
-  const sample = await findings.attempt(() => inspection.sampleColumns(setup, recipe), place);
-  const hasMethods = recipe.methods?.rowMethods.length;
+/** Finds the mistakes that depend on the columns: those of the sample, or else those that the template names. */
+async function checkBinding(inspector: TemplateInspector, setup: Setup, compiled: TemplateWithMethods): Promise<void> {
+  const { issues, records } = compiled;
+  const location = setup.template.locate(['sample']);
+  const sample = await issues.attempt(() => inspector.sampleColumns(setup, compiled), location);
+  const hasMethods = compiled.methods?.rowMethods.length;
   if (!sample && (hasMethods || records.some(({ wildcards }) => wildcards.length > 0))) return;
-  const catalogue = await inspection.catalogOf(setup);
-  await findings.attempt(() => {
+  const catalog = await inspector.catalogOf(setup);
+  await issues.attempt(() => {
     try {
-      const fitting = new BoundTemplate(recipe, sample ?? { headings: namedColumns(recipe) });
-      findings.warnings.push(...fitting.unusedColumnWarnings.map(({ message }) => ({ ...place, message })));
-      findings.errors.push(...catalogue.keyErrors(fitting));
-      for (const [i, { table, fields }] of fitting.records.entries()) {
-        const unfed = table.fields.filter(
-          (field) => field.needed && !fields.some((feed) => feed.field === field && feed.on !== 'update'),
+      const bound = new BoundTemplate(compiled, sample ?? { headings: namedColumns(compiled) });
+      issues.warnings.push(...bound.unusedColumnWarnings.map((warning) => ({ ...warning, ...location })));
+      issues.errors.push(...catalog.keyErrors(bound));
+      for (const [i, { table, fields }] of bound.records.entries()) {
+        const unmapped = table.fields.filter(
+          (field) =>
+            field.needed && !fields.some((boundField) => boundField.field === field && boundField.on !== 'update'),
         );
-        if (recipe.template.allow?.includes('insert') === false) continue;
-        for (const { name } of unfed) {
-          findings.warnings.push({
+        if (compiled.template.allow?.includes('insert') === false) continue;
+        for (const { name } of unmapped) {
+          issues.warnings.push({
             ...records[i]?.locate([]),
-            message: `Nothing feeds ${table.name}.${name}, which must have a value, so every new record will fail`,
+            code: 'not_null_violation',
+            message: `Nothing is mapped to ${table.name}.${name}, which must have a value, so every new record will fail`,
           });
         }
       }
     } catch (error) {
       throw error instanceof InvalidFileError
-        ? new LadingError(error.issues.map(({ message }) => ({ message: `The sample does not fit. ${message}` })))
+        ? new LadingError(
+            error.issues.map((issue) => ({
+              ...issue,
+              ...location,
+              message: `The sample does not fit. ${issue.message}`,
+            })),
+          )
         : error;
     }
-  }, place);
+  }, location);
 }
 
-async function checkTemplate(inspection: TemplateInspector, name: string): Promise<IssueCollector> {
-  const early = new IssueCollector();
-  const setup = await early.attempt(() => inspection.setUp(name));
-  const recipe = setup && (await early.attempt(() => inspection.compile(setup)));
-  if (!recipe) return early;
-  await checkSource(inspection.workspace, setup, recipe.issues);
-  if (recipe.issues.errors.length === 0) await checkBinding(inspection, setup, recipe);
-  if (recipe.template.workflow || recipe.template.onFailure)
+async function checkTemplate(inspector: TemplateInspector, name: string): Promise<IssueCollector> {
+  const setupIssues = new IssueCollector();
+  const setup = await setupIssues.attempt(() => inspector.setUp(name));
+  const compiled = setup && (await setupIssues.attempt(() => inspector.compile(setup)));
+  if (!compiled) return setupIssues;
+  await checkSource(inspector.workspace, setup, compiled.issues);
+  if (compiled.issues.errors.length === 0) await checkBinding(inspector, setup, compiled);
+  if (compiled.template.workflow || compiled.template.onFailure)
     await (await import('../automation/workflows/follow-up.js')).checkFollowUps(
       setup.template,
-      inspection.workspace,
-      recipe.issues,
+      inspector.workspace,
+      compiled.issues,
     );
-  return recipe.issues;
+  return compiled.issues;
 }
 
-/** Checks the template or pipeline of a name, or all of the workspace's, against the live targets. It writes nothing, and does not reject. */
+/** Checks one template or pipeline, or all of them, against the live targets. Writes nothing, and never rejects. */
 export async function check(
   name?: string,
   options: Pick<ImportOptions, 'workspace' | 'to'> = {},
@@ -81,10 +89,10 @@ export async function check(
   await all.attempt(async () => {
     checkOptions(options);
     const workspace = await Workspace.open(options.workspace);
-    const inspection = new TemplateInspector(workspace, options);
+    const inspector = new TemplateInspector(workspace, options);
     const files = templateFiles(workspace);
-    const named = (shelf: { name: string }[]) =>
-      shelf.map((file) => file.name).filter((each) => each === (name ?? each));
+    const named = (candidates: { name: string }[]) =>
+      candidates.map((file) => file.name).filter((each) => each === (name ?? each));
     templates.push(...named(files));
     pipelines.push(...named(PIPELINES.files(workspace)));
     if (name !== undefined && templates.length + pipelines.length === 0) {
@@ -99,25 +107,25 @@ export async function check(
         workspace,
         each,
       );
-      // A pipeline that others call is checked with each of them.
-      const news = (found: Issue[], known: Issue[]) =>
-        found.filter((problem) => !known.some((other) => isDeepStrictEqual(other, problem)));
-      all.errors.push(...news(errors, all.errors));
-      all.warnings.push(...news(warnings, all.warnings));
+      // A pipeline is checked again with each pipeline that calls it, which would repeat its issues.
+      const withoutKnown = (found: Issue[], known: Issue[]) =>
+        found.filter((issue) => !known.some((other) => isDeepStrictEqual(other, issue)));
+      all.errors.push(...withoutKnown(errors, all.errors));
+      all.warnings.push(...withoutKnown(warnings, all.warnings));
     }
     try {
       for (const each of templates) {
-        const findings = await checkTemplate(inspection, each);
+        const issues = await checkTemplate(inspector, each);
         const file = files.find((found) => found.name === each)?.file;
-        const placed = (problems: Issue[]) =>
-          redacted(problems)
-            .map((problem) => ({ ...(file && { file: `templates/${file}`, line: 1 }), ...problem }))
+        const located = (issues: Issue[]) =>
+          redacted(issues)
+            .map((issue) => ({ ...(file && { file: `templates/${file}`, line: 1 }), ...issue }))
             .sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
-        all.errors.push(...placed(findings.errors));
-        all.warnings.push(...placed(findings.warnings));
+        all.errors.push(...located(issues.errors));
+        all.warnings.push(...located(issues.warnings));
       }
     } finally {
-      await inspection.close();
+      await inspector.close();
     }
   });
   return {

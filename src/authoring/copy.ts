@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { isNode, parseDocument } from 'yaml';
 import { findTemplate, folderOf } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
-import { LadingError } from '../core/errors.js';
+import { type Issue, LadingError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
 import { Input } from '../sources/input/input.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
@@ -15,14 +15,14 @@ import { yamlOf } from './yaml-text.js';
 function withSample(text: string, file: string): string {
   const node = parseDocument(text).get('sample', true);
   const [start, end] = (isNode(node) && node.range) || [0, 0];
-  // A block scalar's range takes in its line end.
+  // The range of a block scalar includes its line end.
   const lineEnd = /\s*$/.exec(text.slice(start, end))?.[0] ?? '';
-  // JSON stays JSON.
+  // A template that is written as JSON must stay valid JSON.
   const value = text[start] === '"' ? JSON.stringify(file) : yamlOf(file);
   return text.slice(0, start) + value + lineEnd + text.slice(end);
 }
 
-/** Copies a template as it is written, with a sample of its own. It does not reject. */
+/** Copies a template as it is written, and its sample. Never rejects. */
 export async function copyTemplate(from: string, to: string, options: WorkspaceOptions = {}): Promise<TemplateResult> {
   let input: Input | undefined;
   try {
@@ -30,19 +30,26 @@ export async function copyTemplate(from: string, to: string, options: WorkspaceO
     const { path, shown } = findTemplate(workspace, from);
     if (dirname(path) !== folderOf(workspace))
       throw new LadingError(
-        `${shown} is not in templates/, so the paths in a copy would lead elsewhere. Move it there first`,
+        'unsupported',
+        `${shown} is not in templates/, so the relative paths in a copy would be wrong. Move it there first`,
       );
     checkNewName(workspace, to);
     const { sample } = await outlineOf(path, shown);
     const text = await readFile(path, 'utf8');
-    // A template may hold a password, so its copy is no easier to read than it is.
+    // A template may contain a password, so the copy gets the same permissions.
     const mode = ((await stat(path)).mode & 0o666) | 0o200;
     const original = sample && resolve(dirname(path), sample);
     if (!original || !existsSync(original)) {
-      const lost = sample
-        ? [{ file: shown, message: `Its sample ${quoted(sample)} is missing, so none is copied` }]
+      const warnings: Issue[] = sample
+        ? [
+            {
+              code: 'unreadable_setting_file',
+              file: shown,
+              message: `Its sample ${quoted(sample)} is missing, so none is copied`,
+            },
+          ]
         : [];
-      return completed(await addTemplate(workspace, to, text, undefined, mode), lost);
+      return completed(await addTemplate(workspace, to, text, undefined, mode), warnings);
     }
     input = await Input.open(original);
     const file = sampleName(to, input.name);

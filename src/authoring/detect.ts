@@ -9,12 +9,12 @@ import { failureOf, type TemplateResult } from './result.js';
 export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> {
   /** The names of the templates that fit the file, best first. */
   templates: string[];
-  /** The one that an import would take. There is none if several fit equally, or if one could not be tried. */
+  /** The template that an import would use. Absent if several fit equally, or if one is broken. */
   best?: string;
   warnings: Issue[];
 }
 
-/** Tells which templates fit a file, by its headings. It does not reject. */
+/** Finds the templates that fit a file, by its headings. Never rejects. */
 export async function detectTemplates(
   file: string,
   options: Pick<ImportOptions, 'workspace' | 'to' | 'source' | 'params'> = {},
@@ -24,13 +24,13 @@ export async function detectTemplates(
     checkOptions(options);
     const workspace = await Workspace.open(options.workspace);
     input = await Input.open(file);
-    const { matches: fits, errors: obstacles } = await detect(workspace, input, options);
-    const warnings = redacted(obstacles);
-    const [best, rival] = obstacles.length > 0 ? [] : bestMatches(fits);
+    const { matches, errors: issues } = await detect(workspace, input, options);
+    const warnings = redacted(issues);
+    const [best, runnerUp] = issues.length > 0 ? [] : bestMatches(matches);
     return {
       status: 'completed',
-      templates: fits.map(({ name }) => name),
-      best: rival ? undefined : best,
+      templates: matches.map(({ name }) => name),
+      best: runnerUp ? undefined : best,
       errors: [],
       warnings,
     };

@@ -1,4 +1,4 @@
-// The templates folder. A file appears in it whole or not at all.
+// Writes files to the templates folder. Each file appears complete or not at all.
 import { createHash, randomUUID } from 'node:crypto';
 import { constants, createReadStream, existsSync } from 'node:fs';
 import { chmod, copyFile, link, mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
@@ -15,40 +15,53 @@ const PRIVATE = 0o600;
 
 type Content = string | AsyncIterable<Buffer>;
 
+/** Whether a template or a pipeline can have this name. */
+export const isValidName = (name: string) => NAME.test(name) && !YAML_EXTENSION.test(name);
+
 export function checkNewName(workspace: Workspace, name: string): void {
-  if (!NAME.test(name) || YAML_EXTENSION.test(name)) {
+  if (!isValidName(name)) {
     throw new LadingError(
-      `${quoted(name)} cannot name a template. Use up to 60 letters, digits, - and _, with no folder and no extension`,
+      'invalid_option',
+      `${quoted(name)} is not a valid name for a template. Use up to 60 letters, digits, - and _, with no folder and no extension`,
     );
   }
   // Many file systems ignore case, and a workspace is often shared between them.
   const taken = templateFiles(workspace).find((each) => each.name.toLowerCase() === name.toLowerCase());
-  if (taken) throw new LadingError(`templates/${taken.file} already exists. Choose another name, or delete it first`);
+  if (taken)
+    throw new LadingError(
+      'already_exists',
+      `templates/${taken.file} already exists. Choose another name, or delete it first`,
+    );
 }
 
-/** The extension tells the format, so it is kept, unless it would pass the sample off as a template. */
-export function sampleName(template: string, original: string, mark = ''): string {
+/** The sample keeps its extension, which gives the format, unless that would make it look like a template. */
+export function sampleName(template: string, original: string, suffix = ''): string {
   const extension = /(?:\.[a-z]\w{0,7}(?=\.gz$))?\.\w{1,8}$/i.exec(original)?.[0] ?? '.csv';
-  return `${template}.sample${mark}${YAML_EXTENSION.test(extension) ? '.txt' : extension}`;
+  return `${template}.sample${suffix}${YAML_EXTENSION.test(extension) ? '.txt' : extension}`;
 }
 
-async function writeViaTempFile(path: string, content: Content, mode: number, place: (draft: string) => Promise<void>) {
-  const draft = join(dirname(path), `.${randomUUID()}.tmp`);
+async function writeViaTempFile(
+  path: string,
+  content: Content,
+  mode: number,
+  publish: (tempPath: string) => Promise<void>,
+) {
+  const tempPath = join(dirname(path), `.${randomUUID()}.tmp`);
   try {
-    const handle = await open(draft, 'wx', mode);
+    const handle = await open(tempPath, 'wx', mode);
     await writeFile(handle, content)
       .then(() => handle.sync())
       .finally(() => handle.close());
-    await place(draft);
+    await publish(tempPath);
   } finally {
-    await rm(draft, { force: true });
+    await rm(tempPath, { force: true });
   }
 }
 
-/** Unlike a rename, a link fails if the name is taken. A file system with no links gets a copy. */
+/** A hard link fails if the name is taken, unlike a rename. A file system with no hard links gets a copy. */
 function create(path: string, content: Content, mode = 0o666): Promise<void> {
-  return writeViaTempFile(path, content, mode, (draft) =>
-    link(draft, path).catch(() => copyFile(draft, path, constants.COPYFILE_EXCL)),
+  return writeViaTempFile(path, content, mode, (tempPath) =>
+    link(tempPath, path).catch(() => copyFile(tempPath, path, constants.COPYFILE_EXCL)),
   );
 }
 
@@ -58,14 +71,15 @@ async function digest(chunks: AsyncIterable<Buffer>): Promise<string> {
   return hash.digest('hex');
 }
 
-const cannotWrite = (file: string, error: unknown) =>
+export const writeError = (file: string, error: unknown) =>
   error instanceof LadingError
     ? error
     : new LadingError(
+        'workspace_not_writable',
         `Cannot write ${file}: ${messageOf(error)}. Check the folder, its permissions and the disk's space`,
       );
 
-/** Adds a template and its sample, or neither. Gives the files as messages name them. */
+/** Adds a template and its sample, or neither. Returns their paths from the workspace. */
 export async function addTemplate(
   workspace: Workspace,
   name: string,
@@ -84,6 +98,7 @@ export async function addTemplate(
         stored = path;
       } else if ((await digest(createReadStream(path))) !== (await digest(sample.input.chunks()))) {
         throw new LadingError(
+          'already_exists',
           `templates/${sample.file} already holds another sample. Choose another name, or move it first`,
         );
       }
@@ -91,7 +106,7 @@ export async function addTemplate(
     await create(join(folder, `${name}.yaml`), text, mode);
   } catch (error) {
     if (stored) await rm(stored, { force: true });
-    throw cannotWrite(`templates/${name}.yaml`, error);
+    throw writeError(`templates/${name}.yaml`, error);
   }
   return [`${name}.yaml`, ...(sample ? [sample.file] : [])].map((file) => `templates/${file}`);
 }
@@ -100,13 +115,13 @@ export async function replaceTemplate(path: string, shown: string, text: string)
   try {
     const real = await realpath(path);
     const { mode } = await stat(real);
-    await writeViaTempFile(real, text, PRIVATE, (draft) => chmod(draft, mode).then(() => rename(draft, real)));
+    await writeViaTempFile(real, text, PRIVATE, (tempPath) => chmod(tempPath, mode).then(() => rename(tempPath, real)));
   } catch (error) {
-    throw cannotWrite(shown, error);
+    throw writeError(shown, error);
   }
 }
 
-/** Stores another sample for a template. It replaces none, since the template as it is saved may still name that. */
+/** Stores another sample for a template. It never replaces one, because the saved template may still refer to it. */
 export async function addSample(workspace: Workspace, template: string, input: Input): Promise<string> {
   for (let count = 1; ; count++) {
     const file = sampleName(template, input.name, count > 1 ? `-${count}` : '');
@@ -115,7 +130,7 @@ export async function addSample(workspace: Workspace, template: string, input: I
       if (!existsSync(path)) await create(path, input.chunks(), PRIVATE);
       if ((await digest(createReadStream(path))) === (await digest(input.chunks()))) return file;
     } catch (error) {
-      throw cannotWrite(`templates/${file}`, error);
+      throw writeError(`templates/${file}`, error);
     }
   }
 }

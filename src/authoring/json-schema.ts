@@ -10,7 +10,7 @@ export function jsonSchema(of: keyof typeof SCHEMAS): object {
   return z.toJSONSchema(SCHEMAS[of], {
     target: 'draft-7',
     io: 'input',
-    // Lading reads a bare number as the text that was typed, but an editor sees a number.
+    // Lading reads an unquoted number as text, but an editor sees a number, so both are allowed.
     override: ({ jsonSchema: schema }) => {
       if (schema.type === 'string' && !schema.enum && schema.const === undefined && !schema.pattern)
         Object.assign(schema, { type: ['string', 'number'] });

@@ -10,7 +10,7 @@ export interface TemplateSummary {
   label: string | null;
   description: string | null;
   tables: string[];
-  /** Why it cannot be used, if it cannot. */
+  /** The mistakes that keep the template from being used. */
   errors: Issue[];
 }
 
@@ -30,7 +30,7 @@ async function summaryOf(workspace: Workspace, name: string, file: string): Prom
   return { name, label: outline?.label ?? null, description: outline?.description ?? null, tables, errors };
 }
 
-/** The workspace's templates by name, the broken ones too. It does not reject. */
+/** Lists the workspace's templates by name, including broken ones. Never rejects. */
 export async function listTemplates(options: WorkspaceOptions = {}): Promise<TemplateList> {
   try {
     const workspace = await Workspace.open(options.workspace);

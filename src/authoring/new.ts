@@ -2,8 +2,9 @@ import { isAbsolute, relative, sep } from 'node:path';
 import { FILE_SETTINGS } from '../config/schemas/source.js';
 import { folderOf } from '../config/template/load.js';
 import { type Connection, Workspace } from '../config/workspace.js';
-import { LadingError } from '../core/errors.js';
+import { type Issue, LadingError } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
+import type { Remedy } from '../core/remedies.js';
 import { quoted } from '../core/wording.js';
 import { findField } from '../mapping/compile/records.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
@@ -19,10 +20,14 @@ import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { completed, failed, type TemplateResult } from './result.js';
 
 const LOCK_TIMEOUT = 30_000;
-/** A server's URL with no place for a secret, or for a path that would start elsewhere in a template. */
+/** A server URL that cannot contain a secret or a relative path, and so is safe to write to a template. */
 const BARE_URL = /^\w+:\/\/(?:[\w.-]+@)?[\w.-]+(?::\d+)?\/[\w.-]*(?:\?sslmode=[\w-]+)?$/;
-const URL_LEFT_OUT =
-  'The URL is not written, as it may hold a password. Put it in lading.yaml and set "connection" to its name, or give --to each time';
+const URL_LEFT_OUT: Issue = {
+  code: 'template_incomplete',
+  message:
+    'The URL is not written to the template, as it may hold a password. Put it in lading.yaml, and set "connection" to its name',
+  remedy: { setting: 'to', purpose: 'To name it at each import instead' },
+};
 
 export interface NewTemplateOptions
   extends Pick<ImportOptions, 'workspace' | 'table' | 'key' | 'append' | 'to' | 'create' | 'source'> {
@@ -33,16 +38,16 @@ export interface NewTemplateOptions
 export interface NewTemplateResult extends TemplateResult {
   /** The links that were made. Each column that has none is in `warnings`. */
   links: { field: string; column: string }[];
-  /** Empty to append, and null if it is left to choose. */
+  /** Empty to append. Null if a person still has to choose the key. */
   key: string[] | null;
 }
 
-/** A service upserts only by some fields. */
+/** A service can upsert only by certain fields. */
 function validateKey(target: Target, table: Table, names: string[]): void {
   if (!target.unsupportedSettings) return;
   const key = [...new Set(names.map((name) => findField(name, table.fields, table.name, {})))];
-  const [obstacle] = target.unsupportedSettings({ table, key, lookups: [], where: false, bulk: false });
-  if (obstacle) throw new LadingError(obstacle.message);
+  const [issue] = target.unsupportedSettings({ table, key, lookups: [], where: false, bulk: false });
+  if (issue) throw new LadingError('invalid_key', issue.message);
 }
 
 async function describeTable({ url, folder, embedded }: Connection, name: string, create: boolean, key?: string[]) {
@@ -59,12 +64,15 @@ async function describeTable({ url, folder, embedded }: Connection, name: string
   if (!('others' in found)) return found;
   const { makesTables } = target.capabilities;
   if (create && makesTables) return undefined;
-  throw new LadingError(
-    `There is no table ${quoted(name)}.${suggestion(name, found.others)} Name one with --table${makesTables ? ', or add --create for a table that the import will make' : ''}`,
-  );
+  const remedy: Remedy = makesTables
+    ? { setting: 'create', purpose: 'If the import will make it' }
+    : { setting: 'table', purpose: 'To name another' };
+  throw new LadingError('table_not_found', `There is no table ${quoted(name)}.${suggestion(name, found.others)}`, {
+    remedy,
+  });
 }
 
-/** How a template in `folder` says what `--to` said; null if it must not. */
+/** The `connection` that a template in `folder` needs for `to`. Null if the URL is not safe to write. */
 function connectionFor(to: string | undefined, folder: string): string | null | undefined {
   if (!to?.includes(':')) return to;
   const file = /^sqlite:(?:\/\/)?(.+)$/is.exec(to)?.[1];
@@ -72,13 +80,16 @@ function connectionFor(to: string | undefined, folder: string): string | null | 
   return isAbsolute(file) ? to : `sqlite:${relative(folder, file).replaceAll(sep, '/')}`;
 }
 
-/** Writes `templates/NAME.yaml` for a sample and a table, and stores the sample beside it. It does not reject. */
+/** Writes `templates/NAME.yaml` for a sample and a table, and stores the sample beside it. Never rejects. */
 export async function newTemplate(name: string, options: NewTemplateOptions): Promise<NewTemplateResult> {
   let input: Input | undefined;
   try {
     const { sample: file, ...settings } = options;
     checkOptions(settings);
-    if (!file) throw new LadingError('Name a file like those that will be imported with --sample');
+    if (!file)
+      throw new LadingError('invalid_option', 'A new template needs a sample', {
+        remedy: { setting: 'sample', purpose: 'To name a file like those that will be imported' },
+      });
     const { table = name, to, create = false, source = {} } = settings;
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
@@ -99,7 +110,7 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     const text = renderTemplate(draft, { sample: stored, connection });
     const files = await addTemplate(workspace, name, text, { file: stored, input });
     return {
-      ...completed(files, [...draftWarnings(draft), ...(connection === null ? [{ message: URL_LEFT_OUT }] : [])]),
+      ...completed(files, [...draftWarnings(draft), ...(connection === null ? [URL_LEFT_OUT] : [])]),
       links: draft.links.map(({ field, column }) => ({ field: field.name, column: column.heading })),
       key: draft.key ?? null,
     };

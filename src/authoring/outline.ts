@@ -9,7 +9,7 @@ const outlineSchema = z.object({
   records: z.array(z.object({ table: text }).catch({ table: undefined })).catch([]),
 });
 
-/** The little that these commands need of a template. It asks only for valid YAML, so one with a mistake can be handled. */
+/** Reads the few settings that `list`, `copy` and `reset` need. It requires only valid YAML, so it works on a template with mistakes. */
 export async function outlineOf(path: string, shown: string): Promise<z.output<typeof outlineSchema>> {
   return (await readYaml(path, shown, outlineSchema)).value;
 }

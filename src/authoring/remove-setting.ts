@@ -1,11 +1,11 @@
-// Cuts a setting out of YAML text. Printing the document anew would respell the rest: `007` would become `7`.
+// Removes a setting by editing the YAML text. Printing the document again would change other values: `007` would become `7`.
 import { isCollection, isMap, isNode, isScalar, parseDocument } from 'yaml';
 
 const isComment = (line: string) => line.trimStart().startsWith('#');
 const depthOf = (line: string) => line.search(/\S/);
 const linesOf = (text: string) => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
-/** The length of the lines that go on a setting at `depth`: those indented further, and what stands between them. */
+/** The length of a setting's continuation lines: those indented deeper than `depth`, with the blank lines and comments between them. */
 function bodyLength(after: string, depth: number): number {
   const lines = linesOf(after);
   const next = lines.findIndex((line) => line.trim() !== '' && !isComment(line) && depthOf(line) <= depth);
@@ -13,14 +13,14 @@ function bodyLength(after: string, depth: number): number {
   return before.slice(0, before.findLastIndex((line) => depthOf(line) > depth) + 1).join('').length;
 }
 
-/** The length of the comment right above a setting. One that opens the file is about the whole file. */
+/** The length of the comment directly above a setting. A comment at the top of the file is about the whole file, and is kept. */
 function commentLength(before: string, depth: number): number {
   const lines = linesOf(before);
   const other = lines.findLastIndex((line) => !isComment(line) || depthOf(line) !== depth);
   return other < 0 ? 0 : lines.slice(other + 1).join('').length;
 }
 
-/** Takes `name`, with its comments, out of the map at `path`. */
+/** Removes the setting `name`, with its comments, from the map at `path`. */
 export function removeSetting(text: string, path: (string | number)[], name: string): string {
   const map = parseDocument(text).getIn(path, true);
   if (!isMap(map)) return text;
@@ -39,7 +39,7 @@ export function removeSetting(text: string, path: (string | number)[], name: str
   const depth = lead.replace('\ufeff', '').length;
   const lineEnd = text.indexOf('\n', isCollection(value) && value.flow ? valueEnd : keyEnd) + 1 || text.length;
   const rest = text.slice(lineEnd + bodyLength(text.slice(lineEnd), depth));
-  // The first setting of a list's item shares its line with the dash, which the next one takes over.
+  // The first setting of a list item shares its line with the dash, so the next setting moves up to that line.
   if (lead.trim() !== '') return text.slice(0, start) + rest.trimStart();
   return text.slice(0, lineStart - commentLength(text.slice(0, lineStart), depth)) + rest;
 }

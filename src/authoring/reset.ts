@@ -9,7 +9,7 @@ import { outlineOf } from './outline.js';
 import { removeSetting } from './remove-setting.js';
 import { completed, failed, type TemplateResult, type WorkspaceOptions } from './result.js';
 
-/** Whether the two texts say the same, apart from what a reset deletes. */
+/** Whether the two texts have the same settings, apart from those that a reset deletes. */
 function keepsOtherSettings(before: string, after: string): boolean {
   const read = (text: string) => parse(text, { logLevel: 'error' }) ?? {};
   try {
@@ -21,7 +21,7 @@ function keepsOtherSettings(before: string, after: string): boolean {
   }
 }
 
-/** Deletes a template's `source` and each record's `fields`, and leaves the rest as it is written. It does not reject. */
+/** Deletes a template's `source` and each record's `fields`, and leaves the rest as it is written. Never rejects. */
 export async function resetTemplate(name: string, options: WorkspaceOptions = {}): Promise<TemplateResult> {
   try {
     const { path, shown } = findTemplate(await Workspace.open(options.workspace), name);
@@ -32,7 +32,7 @@ export async function resetTemplate(name: string, options: WorkspaceOptions = {}
     if (!keepsOtherSettings(before, text)) {
       const message =
         'Deleting "source" and "fields" would change other settings, as when they hold an anchor. Delete them by hand';
-      throw new LadingError([{ file: shown, message }]);
+      throw new LadingError('unsupported', message, { file: shown });
     }
     await replaceTemplate(path, shown, text);
     return completed([shown]);

@@ -16,11 +16,13 @@ export interface TemplateResult {
   warnings: Issue[];
 }
 
-/** What stopped a command, fit to be shown. */
+/** The error as a result, with its secrets redacted. */
 export function failureOf(error: unknown): Pick<TemplateResult, 'status' | 'errors'> {
-  const { status, issues: problems } =
-    error instanceof LadingError ? error : new LadingError(`The command stopped: ${messageOf(error)}`);
-  return { status, errors: redacted(problems) };
+  const { status, issues } =
+    error instanceof LadingError
+      ? error
+      : new LadingError('internal_error', `The command stopped: ${messageOf(error)}`);
+  return { status, errors: redacted(issues) };
 }
 
 export const failed = (error: unknown): TemplateResult => ({ ...failureOf(error), files: [], warnings: [] });

@@ -23,10 +23,10 @@ export async function samplePathOf(name: string, workspace: string | undefined):
   const message = value.sample
     ? `There is no sample ${quoted(value.sample)}. Check the path, which starts at the template's folder`
     : 'The template has no sample. Put a file beside it, and name it with "sample: FILE"';
-  throw new LadingError([{ ...locate(['sample']), message }]);
+  throw new LadingError(value.sample ? 'unreadable_setting_file' : 'template_incomplete', message, locate(['sample']));
 }
 
-/** Plans a template's sample, or imports it. It does not reject. */
+/** Plans a template's sample, or imports it. Never rejects. */
 export async function testTemplate(
   name: string,
   options: TestTemplateOptions = {},

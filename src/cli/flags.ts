@@ -1,5 +1,7 @@
 import { type Command, Help, InvalidArgumentError, Option } from 'commander';
+import { OVERRIDE_NAMES } from '../core/overrides.js';
 import type { ImportOptions } from '../index.js';
+import { optionChecks } from './load.js';
 
 export const parseList = (text: string, earlier: string[] = []) => [
   ...earlier,
@@ -18,7 +20,7 @@ export const SOURCE_GROUP = 'How the file is written:';
 
 const GROUPS: Record<string, Option[]> = {
   'Where the rows go:': [
-    new Option('--template <name|path>', 'the template that says how to import (default: the one that fits)'),
+    new Option('--template <name|path>', 'the template to import with (default: the one that fits)'),
     new Option('--table <table>', 'fill this table by its column names, with no template'),
     new Option('--key <a,b>', 'match rows to records by these fields').argParser(parseList),
     new Option('--append', 'add every row as a new record'),
@@ -57,16 +59,17 @@ const GROUPS: Record<string, Option[]> = {
     new Option('--blanks <keep|clear>', 'what a blank does to a stored value (default: keep)'),
     new Option('--round', 'round numbers and times that have more digits than their column'),
     new Option('--mode <bulk|rows>', 'with rows, each row has its own transaction and listeners run (default: bulk)'),
-    new Option('--force', 'append a file again; retry rows that newer data has overtaken'),
+    new Option('--override <a,b>', `switch off these guards: ${OVERRIDE_NAMES.join(', ')}`).argParser(parseList),
+    new Option('--force', 'switch off all of those guards'),
     new Option('--limit <n>', 'read only the first n rows').argParser(Number),
     new Option('--lock-timeout <time>', 'how long to wait for another import or a locked record (default: 10m)'),
   ],
 };
 
-/** No other command borrows these. */
+/** Only `import` and `plan` have these flags. */
 const QUEUEING = [
   new Option('--async', 'store the file, and leave the run to a worker'),
-  new Option('--no-async', 'import now, although the template says async'),
+  new Option('--no-async', 'import now, although the template sets async'),
   new Option('--queue <name>', 'the same as --async, in this queue (default: default)'),
 ];
 
@@ -91,11 +94,11 @@ function columnOf(written: string, isFixed: boolean) {
   return width === undefined ? name || null : { name: name || null, width: Number(width) };
 }
 
-/** The library checks the values, so that both doors give the same messages. */
+/** Converts flags to the library's options. It does not validate them. */
 export function importOptionsOf({ param: params, ...flags }: Flags): ImportOptions {
   const ofSource = new Map(GROUPS[SOURCE_GROUP]?.map((option) => [option.attributeName(), option]));
   const entries = Object.entries(flags);
-  // A switch such as --no-trim is on unless it is given, which must not override the template.
+  // Commander sets `trim` to true unless --no-trim is given, and that default must not override the template.
   const source = Object.fromEntries(
     entries.filter(([name, value]) => ofSource.has(name) && !(ofSource.get(name)?.negate && value)),
   );
@@ -104,8 +107,20 @@ export function importOptionsOf({ param: params, ...flags }: Flags): ImportOptio
   return { ...Object.fromEntries(entries.filter(([name]) => !ofSource.has(name))), ...(params && { params }), source };
 }
 
-/** Gives a command those flags of `import` that apply to it. */
+/** Adds the flags of `import` for which `applies` is true. */
 export function addImportFlagsWhere(command: Command, applies: (option: Option) => boolean): Command {
   for (const option of Object.values(GROUPS).flat().filter(applies)) command.addOption(option);
   return command;
+}
+
+const flagOf = (path: readonly PropertyKey[]) =>
+  `--${String(path.findLast((step) => typeof step === 'string')).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+
+/** Runs the library's own check on a command's import flags, so that its errors name flags and not options. */
+export async function checkImportFlags(command: Command): Promise<void> {
+  // Other commands have their own --table or --limit, with the same rules. A worker's --queue is a list, so it differs.
+  const shared = [...Object.values(GROUPS).flat(), ...QUEUEING.filter((option) => command.options.includes(option))];
+  const names = ['workspace', ...shared.map((option) => option.attributeName())];
+  const given = Object.entries(command.optsWithGlobals()).filter(([name]) => names.includes(name));
+  if (given.length > 0) (await optionChecks()).checkOptions(importOptionsOf(Object.fromEntries(given)), flagOf);
 }

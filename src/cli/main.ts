@@ -1,30 +1,36 @@
 #!/usr/bin/env node
 import { Console } from 'node:console';
 import { CommanderError } from 'commander';
-import { redact } from '../core/secrets.js';
+import { LadingError } from '../core/errors.js';
+import { redact, redacted } from '../core/secrets.js';
 import { stoppedResult } from '../run/result.js';
+import { print } from './output.js';
 import { buildProgram } from './program.js';
 import { importReport } from './reports/import.js';
-import { print } from './run-command.js';
 
-// A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the run.
+// A reader such as `head` closes the pipe when it has read enough. That is not an error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
 
-// What a plugin logs must not get into the JSON.
-if (process.argv.includes('--json')) Object.assign(console, new Console(process.stderr));
+const json = process.argv.includes('--json');
+
+// A plugin's log must not mix with the JSON on standard output.
+if (json) Object.assign(console, new Console(process.stderr));
+
+/** Commander's message, as a sentence in the style of Lading's own. */
+function usageMessage(error: CommanderError): string {
+  const cause = redact(error.code === 'commander.help' ? 'Name a command' : error.message)
+    .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
+    .replace(/\.?\n\((.*)\)/, '. $1');
+  return `${cause}${/[.?]$/.test(cause) ? '' : '.'} See lading --help`;
+}
 
 try {
   await buildProgram().parseAsync();
 } catch (error) {
-  if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error.exitCode;
-  if (error.exitCode !== 0 && (error.code !== 'commander.help' || process.argv.includes('--json'))) {
-    const cause = redact(error.code === 'commander.help' ? 'Name a command' : error.message)
-      .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
-      .replace(/\.?\n\((.*)\)/, '. $1');
-    const message = `${cause}${/[.?]$/.test(cause) ? '' : '.'} See lading --help`;
-    print(stoppedResult('error', [{ message }]), process.argv.includes('--json'), importReport);
-  }
+  if (error instanceof LadingError) print(stoppedResult('error', redacted(error.issues)), json, importReport);
+  else if (!(error instanceof CommanderError)) throw error;
+  else if (error.exitCode === 0 || (error.code === 'commander.help' && !json)) process.exitCode = error.exitCode;
+  else print(stoppedResult('error', [{ code: 'invalid_option', message: usageMessage(error) }]), json, importReport);
 }

@@ -7,18 +7,18 @@ import { addRowsCommands } from './commands/rows.js';
 import { addServeCommands } from './commands/serve.js';
 import { addTemplateCommands } from './commands/template.js';
 import { addWatchCommand } from './commands/watch.js';
-import { addImportFlags, hideQueueing, importOptionsOf } from './flags.js';
+import { addImportFlags, checkImportFlags, hideQueueing, importOptionsOf } from './flags.js';
 import { runCommand } from './run-command.js';
 
 const EXAMPLES = `
 Examples:
   lading import people.csv                          make a table "people" in lading.db
   lading plan stock.csv --table items --key sku     see what would change
-  lading import stock.csv --template stock          import as templates/stock.yaml says
+  lading import stock.csv --template stock          import with templates/stock.yaml
 
-Exit codes: 0 every row landed, 2 some rows failed, 1 nothing was written.`;
+Exit codes: 0 every row was imported, 2 some rows failed, 1 nothing was written.`;
 
-/** Its errors are thrown, not printed, so that the caller can give them as JSON. */
+/** The program throws its errors and does not print them, so that the caller can print them as JSON. */
 export function buildProgram(): Command {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   const program = new Command('lading')
@@ -29,10 +29,11 @@ export function buildProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: () => {} })
     .exitOverride()
+    .hook('preAction', (_, command) => checkImportFlags(command))
     .addHelpText('afterAll', EXAMPLES);
 
   const commands = [
-    ['import', 'importFile', 'import a file: good rows land, and bad rows are named'],
+    ['import', 'importFile', 'import a file: write the good rows, and list the bad ones'],
     ['plan', 'plan', 'show what import would do, and write nothing'],
   ] as const;
   for (const [name, call, description] of commands) {

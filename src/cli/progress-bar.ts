@@ -14,7 +14,7 @@ const LABELS = {
   committing: 'Committing',
 };
 
-/** One line that is redrawn on a terminal. Anywhere else it stays silent. */
+/** One line that is redrawn on a terminal. It prints nothing to a pipe or a file. */
 export class ProgressBar {
   readonly #started = Date.now();
   readonly #timer: NodeJS.Timeout | undefined;
@@ -28,7 +28,7 @@ export class ProgressBar {
   readonly update = (progress: Progress): void => {
     const isNewPhase = progress.phase !== this.#latest?.phase;
     this.#latest = progress;
-    // SQLite holds up the timer while it works, so a new phase is drawn at once.
+    // SQLite blocks the timer while it works, so a new phase is drawn at once.
     if (isNewPhase && this.#drawn) this.#draw();
   };
 

@@ -4,7 +4,7 @@ import { errorFields } from '../automation/processes/log.js';
 import { LadingError } from '../core/errors.js';
 import type { ServerContext } from './context.js';
 import { Api, respond } from './http/api.js';
-import { HttpError } from './http/errors.js';
+import { httpError, retryableError } from './http/errors.js';
 import { addBatchRoutes } from './routes/batches.js';
 import { addDocumentRoutes } from './routes/documents.js';
 import { addImportRoutes } from './routes/imports.js';
@@ -18,7 +18,7 @@ import { addTokenRoutes } from './routes/tokens.js';
 import { addWorkspaceRoutes } from './routes/workspace.js';
 import { addWebApp } from './web-app.js';
 
-/** An answer holds users' text, so a browser must never run it, frame it or keep it. */
+/** A response contains users' text, so a browser must never execute, frame or cache it. */
 const HEADERS = {
   'cache-control': 'no-store',
   'content-security-policy': "default-src 'none'; frame-ancestors 'none'",
@@ -26,11 +26,11 @@ const HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-function addPublicRoutes({ app, server: parts }: Api): void {
+function addPublicRoutes({ app, server }: Api): void {
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
   let document: object | undefined;
   app.openAPIRegistry.registerComponent('securitySchemes', 'token', { type: 'http', scheme: 'bearer' });
-  const open = (path: string, summary: string, answer: () => Promise<object>) => {
+  const addRoute = (path: string, summary: string, handle: () => Promise<object>) => {
     app.openAPIRegistry.registerPath({
       method: 'get',
       path,
@@ -40,31 +40,35 @@ function addPublicRoutes({ app, server: parts }: Api): void {
     });
     app.get(path, async (context) => {
       context.set('route', path);
-      return respond(context, await answer());
+      return respond(context, await handle());
     });
   };
-  open('/openapi.json', 'Describe the API', async () => {
+  addRoute('/openapi.json', 'Describe the API', async () => {
     document ??= app.getOpenAPI31Document({ openapi: '3.1.0', info: { title: 'Lading', version } });
     return document;
   });
-  open('/healthz', 'Tell whether the server can take requests', async () => {
-    const isUp = await sql`SELECT 1`.execute(parts.jobs.db).catch(() => undefined);
-    if (!isUp || parts.stopping.aborted)
-      throw new HttpError(503, isUp ? 'The server is stopping' : 'The history cannot be reached');
+  addRoute('/healthz', 'Check that the server can accept requests', async () => {
+    const isUp = await sql`SELECT 1`.execute(server.jobs.db).catch(() => undefined);
+    if (!isUp || server.stopping.aborted)
+      throw retryableError(
+        503,
+        isUp ? 'server_unavailable' : 'history_unavailable',
+        isUp ? 'The server is stopping' : 'The history cannot be reached',
+      );
     return { status: 'ok' };
   });
 }
 
-export function buildApi(parts: ServerContext): Api {
-  const api = new Api(parts);
-  const { log, metrics, authenticator: access } = parts;
+export function buildApi(server: ServerContext): Api {
+  const api = new Api(server);
+  const { log, metrics, authenticator } = server;
   api.app.use(async (context, next) => {
     const started = performance.now();
     const { outgoing } = context.env;
     for (const [name, value] of Object.entries(HEADERS)) outgoing.setHeader(name, value);
     await next();
-    if (parts.stopping.aborted) outgoing.setHeader('connection', 'close');
-    // The route's pattern stands for the URL, which can hold a token or a user's values.
+    if (server.stopping.aborted) outgoing.setHeader('connection', 'close');
+    // Log the route's pattern and not the URL, which can contain a token or a user's values.
     const [method, route = 'unknown', code] = [context.req.method, context.get('route'), context.res.status];
     const ms = performance.now() - started;
     metrics.recordRequest(method, route, code, ms);
@@ -76,14 +80,18 @@ export function buildApi(parts: ServerContext): Api {
     log.error(errorFields(error), 'request failed');
     return respond(
       context,
-      new HttpError(500, 'The server met a fault, which its log names. Try again, or tell an administrator'),
+      httpError(
+        500,
+        'internal_error',
+        'The server had an internal error, which is in its log. Try again, or tell an administrator',
+      ),
     );
   });
   api.app.notFound(async (context) => {
-    const missing = new HttpError(404, 'There is no such route. /openapi.json lists them');
+    const missing = httpError(404, 'not_found', 'There is no such route. /openapi.json lists them');
     return respond(
       context,
-      await access.authenticate(context.env.incoming).then(
+      await authenticator.authenticate(context.env.incoming).then(
         () => missing,
         (error: Error) => error,
       ),

@@ -1,4 +1,4 @@
-// What the server has its runners do. A runner's current folder is the workspace.
+// The calls that the server makes in its runners. A runner's current folder is the workspace.
 
 import { previewTemplate } from '../authoring/editor/preview.js';
 import { deleteSamples, storeSample } from '../authoring/editor/stored-samples.js';
@@ -21,7 +21,7 @@ import { cancelRun } from '../automation/queue/cancel.js';
 import { failRun, findRecord, keepsPartialWrites } from '../automation/queue/records.js';
 import { watchOnce } from '../automation/watches/index.js';
 import { Workspace } from '../config/workspace.js';
-import { LadingError } from '../core/errors.js';
+import { type Issue, LadingError } from '../core/errors.js';
 import { describe } from '../run/commands/describe.js';
 import { pageOfFailures } from '../run/commands/failures.js';
 import {
@@ -53,46 +53,52 @@ async function withInput<T>(
   return work(input).finally(() => input.close());
 }
 
-/** For work that was stopped from outside: its run as the history has it, with the reason if nothing came of it. */
-async function resultOf({ run, stoppedBy }: { run: string | undefined; stoppedBy: string }) {
+/** The result of an aborted call, from the history. If its run had not ended, the run fails with `stoppedBy`. */
+async function resultOf({ run, stoppedBy }: { run: string | undefined; stoppedBy: Issue[] }) {
   const found = await withHistory({}, async (history) =>
-    history && run && (await findRecord(history, run)) ? failRun(history, run, [{ message: stoppedBy }]) : undefined,
+    history && run && (await findRecord(history, run)) ? failRun(history, run, stoppedBy) : undefined,
   );
   if (found) return showRun(found.run);
-  throw new LadingError(`${stoppedBy}. The history shows whether anything was written`);
+  throw new LadingError(
+    stoppedBy.map((issue) => ({
+      ...issue,
+      message: `${issue.message}. The history shows whether anything was written`,
+    })),
+  );
 }
 
-/** Gives nothing for a run that died before it wrote, so that its request can be carried out after all. */
+/** Returns `undefined` for a run that died before it wrote anything, so that the repeated request runs again. */
 async function earlierResult(id: string) {
-  const isVoid = await withRun(
+  const wroteNothing = await withRun(
     id,
     {},
     async (_, run) => run.status === 'interrupted' && !run.pending && !keepsPartialWrites(run) && !run.queue,
   );
-  return isVoid ? undefined : showRun(id);
+  return wroteNothing ? undefined : showRun(id);
 }
 
 type Named<Options> = { name: string; options: Options };
 type OnRun<Options> = { id: string; options: Options };
 
 export const calls = {
-  import: ({ file, options, id }: ImportRequest & { id: string }, watch) =>
-    withInput(file, watch, (input) => importAs(id, input, { ...options, ...watch })),
-  plan: ({ file, options }: ImportRequest, watch) =>
-    withInput(file, watch, (input) => executeRun('plan', input, { ...options, ...watch })),
-  retry: ({ id, options }: OnRun<RetryOptions>, watch) => retry(id, { ...options, ...watch }),
-  undo: ({ id, options }: OnRun<UndoOptions>, watch) => undo(id, { ...options, ...watch }),
+  import: ({ file, options, id }: ImportRequest & { id: string }, context) =>
+    withInput(file, context, (input) => importAs(id, input, { ...options, ...context })),
+  plan: ({ file, options }: ImportRequest, context) =>
+    withInput(file, context, (input) => executeRun('plan', input, { ...options, ...context })),
+  retry: ({ id, options }: OnRun<RetryOptions>, context) => retry(id, { ...options, ...context }),
+  undo: ({ id, options }: OnRun<UndoOptions>, context) => undo(id, { ...options, ...context }),
   show: ({ id, ...options }: ShowOptions & { id: string }) => showRun(id, options),
   purge: (id: string) => purge(id),
   cancel: (id: string) => cancelRun(id),
-  tidy: (_: undefined) => withHistory({}, async () => {}),
+  cleanUp: (_: undefined) => withHistory({}, async () => {}),
   pageOfOutcomes,
   pageOfFailures,
   testConnection,
   resultOf,
   earlierResult,
   newTemplate: ({ name, options }: Named<NewTemplateOptions>) => newTemplate(name, options),
-  testTemplate: ({ name, options }: Named<TestTemplateOptions>, watch) => testTemplate(name, { ...options, ...watch }),
+  testTemplate: ({ name, options }: Named<TestTemplateOptions>, context) =>
+    testTemplate(name, { ...options, ...context }),
   preview: (name: string) => previewTemplate(name),
   suggestBySample,
   suggestByNames,
@@ -100,10 +106,11 @@ export const calls = {
   deleteSamples,
   detect: ({ file, options }: { file: string; options: ImportOptions }) => detectTemplates(file, options),
   check: ({ name, to }: { name?: string; to?: string }) => check(name, { to }),
-  runPipeline: ({ name, options }: Named<PipelineOptions>, watch) => runPipeline(name, { ...options, ...watch }),
+  runPipeline: ({ name, options }: Named<PipelineOptions>, context) => runPipeline(name, { ...options, ...context }),
   outlinePipeline: ({ name, options }: Named<DraftOptions>) => outlinePipeline(name, options),
   sampleStep: ({ name, options }: Named<SampleOptions>, { signal }) => sampleStep(name, { ...options, signal }),
-  batch: ({ file, options }: { file?: string; options: BatchOptions }, watch) => batch(file, { ...options, ...watch }),
+  batch: ({ file, options }: { file?: string; options: BatchOptions }, context) =>
+    batch(file, { ...options, ...context }),
   listTaskLists: (options: TaskOptions) => listTaskLists(options),
   async listTasks({
     name,

@@ -1,4 +1,4 @@
-// The connections of lading.yaml, as a request may know them: with no user, password or key.
+// The connections of lading.yaml as the API shows them: with no user, password or key.
 
 import { Workspace } from '../config/workspace.js';
 import { LadingError } from '../core/errors.js';
@@ -9,7 +9,7 @@ import { type Refused, toRefused } from '../run/commands/with-history.js';
 
 export interface ConnectionSummary {
   name: string;
-  /** Such as postgres, salesforce, smtp or webhook. Null if its setting is at fault, which testing it tells. */
+  /** Such as postgres, salesforce, smtp or webhook. Null if its settings are invalid; a test gives the reason. */
   kind: string | null;
   target: string | null;
 }
@@ -31,7 +31,7 @@ export function connectionsOf(workspace: Workspace): ConnectionSummary[] {
   return Object.keys(workspace.settings.value.connections ?? { main: '' }).map((name) => summaryOf(workspace, name));
 }
 
-/** Connects and signs in. It writes and sends nothing. */
+/** Connects and signs in, without writing or sending anything. */
 export async function testConnection(
   name: string,
 ): Promise<{ status: 'completed'; found: string; errors: [] } | Refused> {
@@ -39,7 +39,7 @@ export async function testConnection(
     const workspace = await Workspace.open();
     const { kind } = summaryOf(workspace, name);
     if (kind === 'webhook')
-      throw new LadingError('A webhook cannot be tested without sending to it. Send it a message');
+      throw new LadingError('unsupported', 'A webhook cannot be tested without sending to it. Send it a message');
     if (kind === 'smtp') {
       const { url, folder } = workspace.connection(name, '.');
       await new (await import('../methods/messages/smtp.js')).Smtp(url, folder).greet();

@@ -7,7 +7,7 @@ import type { Dispatcher } from './dispatcher.js';
 import type { Metrics } from './metrics.js';
 import type { TempFolder } from './temp-folder.js';
 
-/** What the routes work with. */
+/** The services that the routes share. */
 export interface ServerContext {
   history: History;
   jobs: JobStore;
@@ -17,7 +17,7 @@ export interface ServerContext {
   metrics: Metrics;
   settings: ServerSettings;
   log: Log;
-  /** Aborted when the server is told to stop. */
+  /** Aborted when the server starts to shut down. */
   stopping: AbortSignal;
   /** Wakes the server's own worker. */
   onQueued(): void;

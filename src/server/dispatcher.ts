@@ -1,4 +1,4 @@
-// Where requests' work is done: in runners, so that none of it can hold up the server's own thread.
+// Runs the work of requests in child processes (runners), so that it cannot block the server's event loop.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunnerPool } from '../automation/processes/pool.js';
 import { moduleAt, RunnerExitedError } from '../automation/processes/runner-process.js';
@@ -7,168 +7,185 @@ import { Lease, releaseAbandonedJobs } from '../automation/queue/lease.js';
 import { cancelledBy, findRecord } from '../automation/queue/records.js';
 import { milliseconds } from '../config/duration.js';
 import type { ServerSettings } from '../config/schemas/server.js';
+import type { LadingError } from '../core/errors.js';
 import { Semaphore } from '../core/semaphore.js';
 import type { Progress } from '../run/options.js';
 import type { Client } from './auth/authenticator.js';
 import type { calls } from './calls.js';
-import { HttpError, HttpResult } from './http/errors.js';
+import { HttpError, HttpResult, httpError, retryableError } from './http/errors.js';
 
 type Calls = typeof calls;
 type Name = keyof Calls;
 type Argument<N extends Name> = Parameters<Calls[N]>[0];
 type CallResult<N extends Name> = Promise<Awaited<ReturnType<Calls[N]>>>;
 
-/** What the desk knows of a request. */
+/** The parts of a request that the dispatcher uses. */
 export interface Caller {
   client: Client;
-  /** Aborted if the client goes away. */
+  /** Aborted if the client disconnects. */
   disconnected: AbortSignal;
-  /** With the run that is being made, a client can cancel it. */
+  /** `run` is the id of the new run, which lets the client cancel it. */
   onProgress?(progress: Progress & { run?: string }): void;
 }
 
 export interface RequestJob {
-  /** The run that it makes. If that has ended already, its result is given again. */
+  /** The id of the run to create. If that run has already ended, its result is returned again. */
   createsRun?: string;
-  /** The run that it changes. Only one request can at a time. */
+  /** The id of the run to retry or undo. Only one request at a time can change a run. */
   changesRun?: string;
   lane?: string;
-  /** It only stores a file, and must not wait behind long imports. */
+  /** The job only stores a file, so it must not wait behind long imports. */
   onlyStores?: boolean;
 }
 
-/** Each kind of work waits only for its own, so that no import holds up a plan, nor either of them the history. */
-type Kind = 'writing' | 'looking' | 'storing' | 'recalling' | 'cancelling';
+/** Each kind has its own concurrency limit, so that imports cannot delay plans, and neither can delay the history. */
+type CallKind = 'write' | 'read' | 'store' | 'history' | 'cancel';
 
 export class Dispatcher {
-  readonly #gates: Record<Kind, Semaphore>;
+  readonly #semaphores: Record<CallKind, Semaphore>;
   readonly #runners: RunnerPool<Calls>;
-  readonly #stops = new Set<AbortController>();
+  readonly #controllers = new Set<AbortController>();
 
   constructor(
     readonly jobs: JobStore,
     readonly settings: ServerSettings,
   ) {
-    const gate = (most = settings.concurrency) => new Semaphore(most);
-    this.#gates = { writing: gate(), looking: gate(), storing: gate(), recalling: gate(4), cancelling: gate(4) };
+    const semaphore = (limit = settings.concurrency) => new Semaphore(limit);
+    this.#semaphores = {
+      write: semaphore(),
+      read: semaphore(),
+      store: semaphore(),
+      history: semaphore(4),
+      cancel: semaphore(4),
+    };
     this.#runners = new RunnerPool(moduleAt('calls', import.meta.url), jobs.history.workspace.folder);
   }
 
   /** A call that needs only the history. */
-  callHistory<N extends Name>(name: N, argument: Argument<N>, asker?: Caller): CallResult<N> {
-    return this.#call('recalling', name, argument, asker);
+  callHistory<N extends Name>(name: N, argument: Argument<N>, caller?: Caller): CallResult<N> {
+    return this.#call('history', name, argument, caller);
   }
 
-  /** A call that makes no run, and may wait on a target. It is given up if its client goes. */
-  call<N extends Name>(name: N, argument: Argument<N>, asker: Caller): CallResult<N> {
-    return this.#call('looking', name, argument, asker);
+  /** A call that creates no run, and may wait for a target. It is aborted if the client disconnects. */
+  call<N extends Name>(name: N, argument: Argument<N>, caller: Caller): CallResult<N> {
+    return this.#call('read', name, argument, caller);
   }
 
-  cancel(run: string, asker: Caller): CallResult<'cancel'> {
-    return this.#call('cancelling', 'cancel', run, asker);
+  cancel(run: string, caller: Caller): CallResult<'cancel'> {
+    return this.#call('cancel', 'cancel', run, caller);
   }
 
-  /** A call that writes. It goes on if its client goes, and can be cancelled from any server. */
+  /** A call that writes. It continues if the client disconnects, and any server can cancel it. */
   async callAsJob<N extends Name>(
     name: N,
     argument: Argument<N>,
-    asker: Caller,
-    errand: RequestJob = {},
+    caller: Caller,
+    job: RequestJob = {},
   ): Promise<object> {
-    const { createsRun: makes, onlyStores } = errand;
-    const lease = new Lease(this.jobs, await this.#claim(asker, errand));
+    const { createsRun, onlyStores } = job;
+    const lease = new Lease(this.jobs, await this.#addJob(caller, job));
     const onProgress = (progress: Progress) => {
       lease.progress = progress;
-      asker.onProgress?.({ ...progress, run: makes });
+      caller.onProgress?.({ ...progress, run: createsRun });
     };
     const work = async (signal: AbortSignal) => {
-      const options = { signal, onProgress, user: asker.client.user };
+      const options = { signal, onProgress, user: caller.client.user };
       try {
         const result = await this.#runners.withRunner((runner) =>
           lease.use(runner, () => runner.call(name, argument, options)),
         );
-        return signal.aborted && makes ? await this.#cutShort(makes, lease, signal.reason) : (result as object);
+        return signal.aborted && createsRun
+          ? await this.#resultAfterStop(createsRun, lease, signal.reason)
+          : (result as object);
       } catch (error) {
-        if (error instanceof RunnerExitedError) return this.#cutShort(makes, lease, signal.reason ?? error);
+        if (error instanceof RunnerExitedError) return this.#resultAfterStop(createsRun, lease, signal.reason ?? error);
         throw error;
       }
     };
     try {
-      const isKnown = makes !== undefined && (await findRecord(this.jobs.history, makes));
-      const earlier = isKnown && (await this.callHistory('earlierResult', makes));
-      const gate = this.#gates[onlyStores ? 'storing' : 'writing'];
-      return earlier || (await this.#limited(lease.cancelled, (signal) => gate.pass(() => work(signal), signal)));
+      const isKnown = createsRun !== undefined && (await findRecord(this.jobs.history, createsRun));
+      const earlier = isKnown && (await this.callHistory('earlierResult', createsRun));
+      const semaphore = this.#semaphores[onlyStores ? 'store' : 'write'];
+      return (
+        earlier || (await this.#withTimeout(lease.cancelled, (signal) => semaphore.pass(() => work(signal), signal)))
+      );
     } finally {
       lease.end();
       await this.jobs.remove(lease.ticket).catch(() => {});
     }
   }
 
-  /** Breaks off what is in hand, as the server is stopping. */
+  /** Aborts every call in progress, when the server shuts down. */
   interrupt(): void {
-    for (const stop of this.#stops) stop.abort(new HttpError(503, 'The server was stopped. Send the request again'));
+    for (const controller of this.#controllers)
+      controller.abort(retryableError(503, 'server_unavailable', 'The server was stopped. Send the request again'));
   }
 
   async close(): Promise<void> {
     await this.#runners.close();
   }
 
-  #call<N extends Name>(kind: Kind, name: N, argument: Argument<N>, asker: Caller | undefined): CallResult<N> {
-    return this.#limited(asker?.disconnected, async (signal) => {
-      const options = { signal, onProgress: asker?.onProgress, user: asker?.client.user };
-      return this.#gates[kind]
+  #call<N extends Name>(kind: CallKind, name: N, argument: Argument<N>, caller: Caller | undefined): CallResult<N> {
+    return this.#withTimeout(caller?.disconnected, async (signal) => {
+      const options = { signal, onProgress: caller?.onProgress, user: caller?.client.user };
+      return this.#semaphores[kind]
         .pass(() => this.#runners.call(name, argument, options), signal)
         .finally(() => signal.throwIfAborted());
     }) as CallResult<N>;
   }
 
-  /** Work that was stopped from outside may have committed first, which only the history can tell. */
-  async #cutShort(run: string | undefined, { cancelledBy: user }: Lease, why: Error): Promise<object> {
+  /** An aborted call may have committed first, so its result is read from the history. */
+  async #resultAfterStop(run: string | undefined, { cancelledBy: user }: Lease, reason: LadingError): Promise<object> {
     const result = await this.callHistory('resultOf', {
       run,
-      stoppedBy: user === undefined ? why.message : cancelledBy(user),
+      stoppedBy: user === undefined ? reason.issues : [{ code: 'interrupted', message: cancelledBy(user) }],
     });
-    return result.status === 'error' && user === undefined && why instanceof HttpError
-      ? new HttpResult(why.httpStatus, result)
+    return result.status === 'error' && user === undefined && reason instanceof HttpError
+      ? new HttpResult(reason.httpStatus, result)
       : result;
   }
 
-  /** A request that repeats one still at work waits for it. */
-  async #claim({ client, disconnected: left }: Caller, { createsRun: makes, changesRun: changes, lane }: RequestJob) {
-    const id = changes ?? `for-${makes ?? crypto.randomUUID()}`;
-    for (let tries = 0; ; tries++) {
+  /** Adds the request's job. A repeat of a request that is still running waits for it to end. */
+  async #addJob({ client, disconnected }: Caller, { createsRun, changesRun, lane }: RequestJob) {
+    const id = changesRun ?? `for-${createsRun ?? crypto.randomUUID()}`;
+    for (let attempt = 0; ; attempt++) {
       if (await this.jobs.add({ id, queue: DIRECT_QUEUE, lane, work: { kind: 'request', user: client.user } }))
         return { id, turn: 0 };
-      if ((await releaseAbandonedJobs(this.jobs)).length > 0 || tries === 0) continue;
-      if (changes)
-        throw new HttpError(409, `Run ${changes} is queued, or is being worked on. Try again once that has ended`);
-      if (lane && !(await this.jobs.find(id)) && (await this.jobs.hasLane(lane)))
-        throw new HttpError(
+      if ((await releaseAbandonedJobs(this.jobs)).length > 0 || attempt === 0) continue;
+      if (changesRun)
+        throw retryableError(
           409,
-          'The pipeline is running, and never overlaps itself. Try again later, or add async=true',
+          'already_running',
+          `Run ${changesRun} is queued or running. Try again once that has ended`,
         );
-      await sleep(200, undefined, { signal: left });
+      if (lane && !(await this.jobs.find(id)) && (await this.jobs.hasLane(lane)))
+        throw retryableError(
+          409,
+          'already_running',
+          'The pipeline is already running, and cannot run twice at once. Try again later, or add async=true',
+        );
+      await sleep(200, undefined, { signal: disconnected });
     }
   }
 
-  async #limited<T>(also: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const stop = new AbortController();
+  async #withTimeout<T>(callerSignal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const controller = new AbortController();
     const { requestTimeout } = this.settings;
     const tooLong = `The request took longer than the limit of ${requestTimeout} (requestTimeout). Queue it with async=true`;
     const timer = setTimeout(
-      () => stop.abort(new HttpError(504, tooLong)),
+      () => controller.abort(httpError(504, 'request_timeout', tooLong)),
       Math.min(milliseconds(requestTimeout), 2 ** 31 - 1),
     );
-    const abort = () => stop.abort(new HttpError(409, 'The request was called off'));
-    if (also?.aborted) abort();
-    also?.addEventListener('abort', abort);
-    this.#stops.add(stop);
+    const abort = () => controller.abort(httpError(409, 'interrupted', 'The request was cancelled'));
+    if (callerSignal?.aborted) abort();
+    callerSignal?.addEventListener('abort', abort);
+    this.#controllers.add(controller);
     try {
-      return await work(stop.signal);
+      return await work(controller.signal);
     } finally {
       clearTimeout(timer);
-      also?.removeEventListener('abort', abort);
-      this.#stops.delete(stop);
+      callerSignal?.removeEventListener('abort', abort);
+      this.#controllers.delete(controller);
     }
   }
 }

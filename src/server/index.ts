@@ -1,4 +1,4 @@
-// What the library has of the server. Its modules are heavy, and load on first use.
+// The library's exports for the server. These modules are slow to load, so they load on first use.
 import type { WorkOptions } from '../automation/queue/work.js';
 import type { ServeOptions } from './serve.js';
 
@@ -6,13 +6,13 @@ export { createToken, listTokens, type NewToken, type Role, revokeToken, type To
 export type { ConnectionSummary } from './connections.js';
 export type { ServeOptions, WorkOptions };
 
-/** Takes a run out of its queue, or stops it, and gives it as it then stands. It does not reject. */
+/** Removes a run from its queue, or stops it, and returns its summary. Never rejects. */
 export const cancelRun = async (id: string, options?: { workspace?: string }) =>
   (await import('../automation/queue/cancel.js')).cancelRun(id, options);
 
-/** Serves the API until the signal. It does not reject. */
+/** Serves the API until the signal is aborted. Never rejects. */
 export const serve = async (options?: ServeOptions) => (await import('./serve.js')).serve(options);
 
-/** Works queues until the signal, or with `drain` until they are empty. It does not reject. */
+/** Runs queued jobs until the signal is aborted, or with `drain` until the queues are empty. Never rejects. */
 export const work = async (options?: WorkOptions & { drain?: boolean }) =>
   (await import('../automation/queue/work.js')).work(options);

@@ -3,7 +3,7 @@ import type { JobStore } from '../automation/queue/jobs.js';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300];
 
-/** Requests are this server's. Queues and runs are the whole state's, so every server tells the same of them. */
+/** Request metrics are for this server. Queue and run metrics come from the shared history, so every server reports the same. */
 export class Metrics {
   readonly registry = new Registry();
   readonly #requests;
@@ -16,7 +16,7 @@ export class Metrics {
     this.#requests = new Counter({ name: 'lading_requests_total', help: 'Requests answered.', labelNames, registers });
     this.#seconds = new Histogram({
       name: 'lading_request_seconds',
-      help: 'Time until the answer began.',
+      help: 'Time until the response began.',
       labelNames: ['route'] as const,
       buckets: SECONDS,
       registers,

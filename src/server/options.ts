@@ -1,24 +1,26 @@
-// From a request's query to the library's options. Nothing that can name a path, a URL of a database or SQL gets through.
+// Turns a request's query into the library's options. No path, database URL or SQL can pass.
 import { z } from 'zod';
-import { templateFiles } from '../config/template/load.js';
+import { TEMPLATES } from '../config/template/load.js';
 import { parametersOf } from '../config/template/parameters.js';
 import { Workspace } from '../config/workspace.js';
+import type { YamlFolder } from '../config/yaml-folder.js';
 import { LadingError } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
+import { OVERRIDE_NAMES } from '../core/overrides.js';
 import { quoted } from '../core/wording.js';
 import type { ImportOptions } from '../run/options.js';
 import { type Client, requireRole } from './auth/authenticator.js';
-import { HttpError } from './http/errors.js';
+import { badRequest, httpError } from './http/errors.js';
 
 export const text = z.string().min(1, 'must not be empty').optional();
 export const flag = z
   .enum(['true', 'false'])
   .transform((value) => value === 'true')
   .optional();
-export const integer = (least: number, most = Number.MAX_SAFE_INTEGER) =>
-  z.coerce.number().int().min(least, `must be ${least} or more`).max(most, `must be at most ${most}`).optional();
+export const integer = (least: number, limit = Number.MAX_SAFE_INTEGER) =>
+  z.coerce.number().int().min(least, `must be ${least} or more`).max(limit, `must be at most ${limit}`).optional();
 
-/** The settings of a source that say only how its text is read. */
+/** The settings of a source that only control how its text is read. */
 export const sourceParams = {
   format: z.enum(['csv', 'fixed', 'xlsx', 'json', 'xml']).optional(),
   encoding: text,
@@ -53,6 +55,12 @@ export const importParams = {
   round: flag,
   mode: z.enum(['bulk', 'rows']).optional(),
   force: flag,
+  override: z
+    .string()
+    .transform((names) => names.split(',').map((name) => name.trim()))
+    .pipe(z.array(z.enum(OVERRIDE_NAMES)))
+    .optional()
+    .describe(`Guards to switch off, with commas between: ${OVERRIDE_NAMES.join(', ')}.`),
   lockTimeout: text,
 };
 
@@ -65,33 +73,32 @@ const fullQuery = z.object({
   async: flag,
 });
 
-/** What an importer may give. */
+/** The parameters that the role `importer` may give. All others need `admin`. */
 const IMPORTER_PARAMS = ['template', 'dateFormat', 'decimal', 'async'];
 
-/** The library would also take a path, so a name is looked for here first. */
-export function requireName(files: { name: string }[], kind: string, name: string): string {
-  if (files.some((file) => file.name === name)) return name;
-  const hint = suggestion(
-    name,
-    files.map((file) => file.name),
-  );
-  throw new LadingError(`There is no ${kind} ${quoted(name)}.${hint || ` GET /api/${kind}s lists them`}`);
+/** The library also accepts a path, which a request must not give, so the name is checked here. */
+export function requireName(workspace: Workspace, { kind, files }: YamlFolder, name: string): string {
+  const names = files(workspace).map((file) => file.name);
+  if (names.includes(name)) return name;
+  const hint = suggestion(name, names) || ` GET /api/${kind}s lists them`;
+  throw new LadingError(`${kind}_not_found`, `There is no ${kind} ${quoted(name)}.${hint}`);
 }
 
-/** The library would also take a URL. */
+/** The library also accepts a URL, which a request must not give, so the name is checked here. */
 export function requireConnection({ settings }: Workspace, name: string): string {
   const names = Object.keys(settings.value.connections ?? { main: '' });
   if (names.includes(name) && !name.includes(':')) return name;
-  throw new HttpError(400, `A request can name only a connection of lading.yaml: ${names.join(', ')}`);
+  throw httpError(
+    400,
+    'connection_not_found',
+    `A request can name only a connection of lading.yaml: ${names.join(', ')}`,
+  );
 }
 
 export function forbidSourceSettings(params: Record<string, string>): void {
   const setting = Object.keys(params).find((name) => /^\s*source\./i.test(name));
   if (setting)
-    throw new HttpError(
-      400,
-      `${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`,
-    );
+    throw badRequest(`${quoted(setting)} is a setting of the source, which a request cannot give as a parameter`);
 }
 
 export async function optionsOf(
@@ -109,7 +116,7 @@ export async function optionsOf(
   const ofSource = given.filter(([name]) => name in sourceParams).map(([name, value]) => [`source.${name}`, value]);
   return {
     ...Object.fromEntries(given.filter(([name]) => !(name in sourceParams) && name !== 'param')),
-    template: template && requireName(templateFiles(workspace), 'template', template),
+    template: template && requireName(workspace, TEMPLATES, template),
     to: to && requireConnection(workspace, to),
     key: key?.split(',').map((field) => field.trim()),
     params,

@@ -1,9 +1,9 @@
-// Searches of the history that are quick enough for the server's own thread.
+// Queries of the history that are quick enough to run in the server's own process.
 import { sql } from 'kysely';
 import { quoted } from '../core/wording.js';
 import type { History } from '../history/history.js';
 import { type RunSummary, summaryOf } from '../history/record.js';
-import { HttpError } from './http/errors.js';
+import { badRequest } from './http/errors.js';
 
 export interface RunFilter {
   status?: string[];
@@ -15,7 +15,7 @@ export interface RunFilter {
   file?: string;
   since?: string;
   until?: string;
-  /** The pipeline's run that they are steps of. Without it, steps are left out. */
+  /** A pipeline's run, to list the runs of its steps. Without it, those are left out. */
   parent?: string;
   /** The last run of the page before. */
   after?: string;
@@ -28,7 +28,7 @@ function detail({ workspace }: History, ...path: string[]) {
     : sql<string>`json_extract(details, ${sql.lit(`$.${path.join('.')}`)})`;
 }
 
-/** Newest first. A page starts after a run, and not at a count, so runs that come in meanwhile do not shift it. */
+/** Newest first. A page starts after a given run and not at an offset, so new runs do not shift it. */
 export async function pageOfRuns(
   history: History,
   filter: RunFilter,
@@ -50,7 +50,7 @@ export async function pageOfRuns(
   if (since) query = query.where('started', '>=', since);
   if (until) query = query.where('started', '<', until);
   if (after && (await history.store.find({ id: after })).length === 0)
-    throw new HttpError(400, `There is no run ${quoted(after)}. For "after", give the "next" of the page before`);
+    throw badRequest(`There is no run ${quoted(after)}. For "after", give the "next" of the page before`);
   if (after) query = query.where('seq', '<', runs.select('seq').where('id', '=', after));
   const found = await query
     .orderBy('seq', 'desc')
@@ -60,7 +60,7 @@ export async function pageOfRuns(
   return { runs: page, next: found.length > limit ? (page.at(-1)?.run ?? null) : null };
 }
 
-/** By the day in UTC, oldest first. A day with no run is left out. */
+/** Totals for each day in UTC, oldest first. A day with no run is left out. */
 export async function runsByDay(history: History, since: string) {
   const day = sql<string>`substr(started, 1, 10)`;
   const sumOf = (name: string) => sql`sum(CAST(${detail(history, 'rows', name)} AS bigint))`;

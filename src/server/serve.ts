@@ -1,4 +1,4 @@
-// A server's life: the API, and beside it a worker, the scheduler and the watches.
+// Starts and stops a server: the API, a queue worker, the scheduler and the watches.
 import { once, setMaxListeners } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -26,7 +26,7 @@ import { runWatches } from './watches.js';
 
 const HOUR = 3_600_000;
 const MIN_TOKEN_LENGTH = 16;
-/** How long a table that does not answer its first look for changes can hold up the start. */
+/** The longest that the start waits for the change triggers' first poll. */
 const FIRST_POLL_TIMEOUT = 10_000;
 
 export interface ServeOptions extends WorkOptions {
@@ -44,10 +44,10 @@ function givenToken(host: string, log: Log): string | undefined {
   const token = process.env.LADING_TOKEN?.trim() || undefined;
   if (token === undefined) return undefined;
   if (!/^[!-~]+$/.test(token))
-    throw new LadingError('LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
+    throw new LadingError('invalid_setting', 'LADING_TOKEN must be ASCII with no spaces, or no request could carry it');
   if (token.length >= MIN_TOKEN_LENGTH) return token;
   const weak = `LADING_TOKEN has fewer than ${MIN_TOKEN_LENGTH} characters, and could be guessed. Set a longer one`;
-  if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new LadingError(weak);
+  if (!/^(?:127(?:\.\d+){3}|::1|localhost)$/.test(host)) throw new LadingError('invalid_setting', weak);
   log.warn(weak);
   return token;
 }
@@ -55,32 +55,40 @@ function givenToken(host: string, log: Log): string | undefined {
 async function listen(server: Server, port: number, host: string): Promise<string> {
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     const cause = systemCodeOf(error) === 'EADDRINUSE' ? 'another program has that port' : messageOf(error);
-    throw new LadingError(`Cannot listen on ${host}:${port}: ${cause}. Choose another with --port or --host`);
+    const setting = ['EADDRINUSE', 'EACCES'].includes(systemCodeOf(error)) ? 'port' : 'host';
+    throw new LadingError('listen_failed', `Cannot listen on ${host}:${port}: ${cause}`, {
+      remedy: { setting, purpose: 'To choose another' },
+    });
   });
   const shown = ['0.0.0.0', '::'].includes(host) ? 'localhost' : host.includes(':') ? `[${host}]` : host;
   return `http://${shown}:${(server.address() as AddressInfo).port}`;
 }
 
-/** Requests in hand have `grace` to finish. The rest are broken off, and told so. */
-async function shutDown(server: Server, { pending, server: parts }: Api, grace: number): Promise<void> {
+/** Pending requests have `grace` to finish. The rest are then aborted, and get an error response. */
+async function shutDown(server: Server, { pending, server: { dispatcher } }: Api, grace: number): Promise<void> {
   const closed = new Promise((resolve) => server.close(resolve));
-  const idling = setInterval(() => server.closeIdleConnections(), 100);
+  const idleTimer = setInterval(() => server.closeIdleConnections(), 100);
   const within = (time: number) =>
     Promise.race([Promise.allSettled([closed, ...pending]), sleep(time, undefined, { ref: false })]);
   await within(grace);
-  parts.dispatcher.interrupt();
+  dispatcher.interrupt();
   await within(5000);
-  clearInterval(idling);
+  clearInterval(idleTimer);
   server.closeAllConnections();
-  await parts.dispatcher.close();
+  await dispatcher.close();
   await within(1000);
 }
 
-async function serveWith(history: History, scratch: TempFolder, options: ServeOptions): Promise<void> {
+async function serveWith(history: History, tempFolder: TempFolder, options: ServeOptions): Promise<void> {
   const { port = 8080, host = '127.0.0.1', work = true } = options;
   if (!Number.isInteger(port) || port < 0 || port > 65_535)
-    throw new LadingError('--port must be a number from 0 to 65535');
-  if (host === '') throw new LadingError('--host is empty. Give an address, or 0.0.0.0 for all');
+    throw new LadingError('invalid_option', 'The port must be a number from 0 to 65535', {
+      remedy: { setting: 'port', purpose: 'To change it' },
+    });
+  if (host === '')
+    throw new LadingError('invalid_option', 'The host is empty', {
+      remedy: { setting: 'host', value: '0.0.0.0', purpose: 'To listen on every address' },
+    });
   const { workspace } = history;
   const log = openLog();
   const workerSettings = workerSettingsOf(options, log);
@@ -97,7 +105,7 @@ async function serveWith(history: History, scratch: TempFolder, options: ServeOp
   const jobs = new JobStore(history);
   const worker = new QueueWorker(history, { ...workerSettings, queues: work ? workerSettings.queues : [] });
   const onQueued = () => worker.wake();
-  const [desk, access, metrics] = [
+  const [dispatcher, authenticator, metrics] = [
     new Dispatcher(jobs, settings),
     new Authenticator(new TokenStore(history), token, settings),
     new Metrics(jobs),
@@ -105,9 +113,9 @@ async function serveWith(history: History, scratch: TempFolder, options: ServeOp
   const api = buildApi({
     history,
     jobs,
-    dispatcher: desk,
-    authenticator: access,
-    tempFolder: scratch,
+    dispatcher,
+    authenticator,
+    tempFolder,
     metrics,
     settings,
     log,
@@ -120,46 +128,48 @@ async function serveWith(history: History, scratch: TempFolder, options: ServeOp
     keepAliveTimeout: 65_000,
   };
   const server = createServer(timeouts, getRequestListener(api.app.fetch, { overrideGlobalObjects: false }));
-  const duties: Promise<unknown>[] = [];
-  // Retention must hold on a server that imports nothing, too.
-  const tidying = setInterval(
+  const tasks: Promise<unknown>[] = [];
+  // Old runs must expire even on a server that imports nothing.
+  const cleanupTimer = setInterval(
     () =>
-      desk.callHistory('tidy', undefined).catch((error) => log.error(errorFields(error), 'cannot tidy the history')),
+      dispatcher
+        .callHistory('cleanUp', undefined)
+        .catch((error) => log.error(errorFields(error), 'cannot clean up the history')),
     HOUR,
   );
   try {
     if (work) {
-      // Whoever changes a record once the server answers can count on its trigger.
-      const looked = new Promise<void>((resolve) =>
-        duties.push(new Scheduler(history, log, onQueued).run(stopping, resolve)),
+      // Change triggers poll once before the server listens, so that they see every later change.
+      const firstPoll = new Promise<void>((resolve) =>
+        tasks.push(new Scheduler(history, log, onQueued).run(stopping, resolve)),
       );
-      await Promise.race([looked, stopped, sleep(FIRST_POLL_TIMEOUT, undefined, { ref: false })]);
+      await Promise.race([firstPoll, stopped, sleep(FIRST_POLL_TIMEOUT, undefined, { ref: false })]);
     }
     const url = await listen(server, port, host);
-    duties.push(worker.work(stopping));
-    if (work) duties.push(runWatches(workspace, log, stopping));
+    tasks.push(worker.work(stopping));
+    if (work) tasks.push(runWatches(workspace, log, stopping));
     log.info({ url }, 'listening');
     options.onListening?.({ url, signIn: given ? undefined : `${url}/?token=${token}` });
     await stopped;
   } finally {
     stop.abort();
-    clearInterval(tidying);
-    await Promise.allSettled([shutDown(server, api, workerSettings.grace), ...duties]);
+    clearInterval(cleanupTimer);
+    await Promise.allSettled([shutDown(server, api, workerSettings.grace), ...tasks]);
   }
 }
 
-/** Serves the API until the signal. It does not reject. */
+/** Serves the API until the signal is aborted. Never rejects. */
 export async function serve(options: ServeOptions = {}): Promise<{ status: 'completed'; errors: [] } | Refused> {
   let history: History | undefined;
-  let scratch: TempFolder | undefined;
+  let tempFolder: TempFolder | undefined;
   try {
     history = await History.open(await Workspace.open(options.workspace));
-    scratch = await TempFolder.open(history.workspace);
-    await serveWith(history, scratch, options);
+    tempFolder = await TempFolder.open(history.workspace);
+    await serveWith(history, tempFolder, options);
     return { status: 'completed', errors: [] };
   } catch (error) {
     return toRefused(error);
   } finally {
-    await Promise.allSettled([history?.close(), scratch?.close()]);
+    await Promise.allSettled([history?.close(), tempFolder?.close()]);
   }
 }

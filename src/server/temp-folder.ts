@@ -5,7 +5,7 @@ import { isAlive, localProcess, thisProcess } from '../history/owner.js';
 
 const remove = (path: string) => rm(path, { recursive: true, force: true });
 
-/** A server's room for files on their way in or out. It is named for its process, so that the next server can clear it. */
+/** A server's folder for uploads and downloads. Its name has the process id, so that a later server can delete it after a crash. */
 export class TempFolder {
   private constructor(readonly path: string) {}
 

@@ -1,10 +1,11 @@
-// The workspace's watches, kept by a server. They import, so they too run apart from its thread.
+// Runs the workspace's watches in a child process, so that their imports cannot block the server.
 
 import { errorFields, type Log, openLog } from '../automation/processes/log.js';
 import { PollingLoop } from '../automation/processes/polling-loop.js';
 import { type Calls, RunnerProcess } from '../automation/processes/runner-process.js';
 import { keepWatching, type WatchEvent } from '../automation/watches/index.js';
 import type { Workspace } from '../config/workspace.js';
+import { describeIssue } from '../core/remedies.js';
 
 const RESTART_DELAY = 5000;
 
@@ -12,7 +13,7 @@ function logEvent(log: Log, event: WatchEvent): void {
   const { watch } = event;
   if (event.type === 'run')
     log.info({ watch, run: event.run.run, status: event.run.status, rows: event.run.rows }, 'file taken');
-  if (event.type === 'error') log.error({ watch, ...errorFields(event.problem.message) }, 'the watch met a fault');
+  if (event.type === 'error') log.error({ watch, ...errorFields(describeIssue(event.problem)) }, 'the watch failed');
 }
 
 export const calls = {

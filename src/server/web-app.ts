@@ -1,4 +1,4 @@
-// The files of the web app. They hold nothing of the workspace, so they need no token.
+// Serves the web app's files. They contain nothing from the workspace, so they need no token.
 import { fileURLToPath } from 'node:url';
 import { serveStatic } from '@hono/node-server/serve-static';
 import type { MiddlewareHandler } from 'hono';
@@ -6,7 +6,7 @@ import type { Api, Env } from './http/api.js';
 
 const root = fileURLToPath(new URL('../web', import.meta.url));
 
-/** The components and the editor write style elements. Nothing else is inline, and nothing comes from elsewhere. */
+/** The components and the editor insert style elements. Nothing else is inline, and nothing loads from another origin. */
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
@@ -32,7 +32,7 @@ export function addWebApp({ app }: Api): void {
   // An asset's name has the hash of its content.
   app.get('/assets/*', serving('/assets', asset, 'cache-control', 'public, max-age=31536000, immutable'));
   const home = serving('/', page, 'content-security-policy', POLICY);
-  // The app finds its own page from the path.
+  // The app does its own routing, so every page gets index.html.
   app.get('*', (context, next) => {
     const { path } = context.req;
     const isPage = !/^\/(?:api|assets)\//.test(path) && context.req.header('accept')?.includes('text/html');

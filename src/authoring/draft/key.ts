@@ -11,15 +11,15 @@ export interface KeyChoice {
   alternatives: string[][];
 }
 
-/** Only a key that the table declares is chosen: what is unique in a sample may not be so in the next file. */
+/** Only a key that the table declares is chosen: a column that is unique in the sample may not be unique in the next file. */
 export function suggestKey(table: Table, links: Link[], rows: number): KeyChoice {
   const valuesOf = new Map(links.map(({ field, column }) => [field.name, column.values]));
   const declared = [...(table.primaryKey ? [table.primaryKey] : []), ...table.uniqueKeys];
   const covered = declared.filter((names) => names.every((name) => valuesOf.has(name)));
-  const gaps = (names: string[]) => Number(names.some((name) => valuesOf.get(name)?.length !== rows));
+  const hasBlanks = (names: string[]) => Number(names.some((name) => valuesOf.get(name)?.length !== rows));
   const distinct = new Map(covered.map((names) => [names.toSorted().join(), names]));
-  const [key, ...others] = [...distinct.values()].sort((a, b) => gaps(a) - gaps(b));
-  if (key) return { key, alternatives: others };
+  const [key, ...alternatives] = [...distinct.values()].sort((a, b) => hasBlanks(a) - hasBlanks(b));
+  if (key) return { key, alternatives };
   const isPossible = ({ field }: Link) => table.possibleKeys?.some((names) => names.join() === field.name) ?? true;
   const unique = links
     .filter(isPossible)

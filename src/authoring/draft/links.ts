@@ -1,4 +1,4 @@
-// Decides which column feeds which field. A wrong link puts wrong values in silently, so a doubt is never a link.
+// Links columns to fields by their names. A wrong link would write wrong values silently, so an uncertain pair is only suggested.
 
 import { isChangeStamp, isCreationStamp, looseName } from '../../core/names.js';
 import { labelsOf } from '../../mapping/field-names.js';
@@ -15,7 +15,7 @@ export interface Link {
 
 export interface Linking {
   links: Link[];
-  /** Pairs that a person has to judge. */
+  /** Uncertain pairs, which a person has to confirm. */
   doubts: (Link & { reason: string })[];
 }
 
@@ -25,34 +25,43 @@ interface ParsedName<T> {
   item: T;
   text: string;
   letters: string;
-  meaning: string;
+  /** The terms joined, with each synonym in its standard spelling. */
+  canonical: string;
   /** The terms, without the table's own name before them. */
-  own: string[];
-  ownMeaning: string;
+  shortTerms: string[];
+  shortCanonical: string;
 }
 
 type Pair = [column: ParsedName<SampleColumn>, field: ParsedName<Field>];
 
-/** From the surest likeness to the least sure that still makes a link. */
-const MATCH_LEVELS = ['text', 'letters', 'meaning', 'ownMeaning'] as const;
+/** The forms of a name that are compared, from the most certain match to the least. */
+const MATCH_LEVELS = ['text', 'letters', 'canonical', 'shortCanonical'] as const;
 
 function parseName<T>(item: T, text: string, subjects: string[]): ParsedName<T> {
   const terms = termsOf(text);
   const letters = wordsOf(text).join('') || text;
   // `Company Name` is the one term `company`, which in a table of companies is their `name`.
   const isOwnName = subjects.includes(terms.join('')) && letters.endsWith('name');
-  const own = isOwnName ? ['name'] : withoutSubject(terms, subjects);
-  return { item, text, letters, meaning: terms.join('') || text, own, ownMeaning: own.join('') || text };
+  const shortTerms = isOwnName ? ['name'] : withoutSubject(terms, subjects);
+  return {
+    item,
+    text,
+    letters,
+    canonical: terms.join('') || text,
+    shortTerms,
+    shortCanonical: shortTerms.join('') || text,
+  };
 }
 
-/** Why a field is not for a file to fill, if it is not. */
+/** Why a file should not fill this field, or `undefined` if it may. */
 export function whyReserved(field: Field, table: string): string | undefined {
   if (field.readOnly) return field.typeName ? 'it is read-only' : 'the database computes it';
-  if (field.generatedId) return `the ${field.typeName ? 'service' : 'database'} makes up these ids`;
-  const own = withoutSubject(termsOf(field.name), subjectsOf(table)).join('');
+  if (field.generatedId) return `the ${field.typeName ? 'service' : 'database'} generates these ids`;
+  const shortName = withoutSubject(termsOf(field.name), subjectsOf(table)).join('');
   const isStamp =
-    field.type.kind !== 'boolean' && [field.name, own].some((name) => isCreationStamp(name) || isChangeStamp(name));
-  return isStamp ? 'it tells when the record was created or modified' : undefined;
+    field.type.kind !== 'boolean' &&
+    [field.name, shortName].some((name) => isCreationStamp(name) || isChangeStamp(name));
+  return isStamp ? 'it holds the time when the record was created or modified' : undefined;
 }
 
 function overlaps(one: string[], other: string[]): boolean {
@@ -70,35 +79,35 @@ export function linkColumns(
 ): Linking {
   const subjects = subjectsOf(table.name);
   const columns = new Set(sample.map((column) => parseName(column, column.heading, subjects)));
-  // A field with several names goes by the one that a column has, and else by its label, which is written for people.
+  // A field with several names is compared by the one that a column has, or else by its label, which is written for people.
   const headings = new Set(sample.map(({ heading }) => looseName(heading)));
   const titleOf = (field: Field) => {
     const [{ name }, labels] = [field, labelsOf(field)];
     return [name, ...labels].find((each) => headings.has(looseName(each))) ?? labels[0] ?? name;
   };
-  // Reserved fields take part, so that a column which is theirs does not fall to the next best.
+  // Reserved fields are included, so that a column that matches one is not linked to the next best field.
   const fields = new Set(table.fields.map((field) => parseName(field, titleOf(field), subjects)));
   const { links, doubts }: Linking = { links: [], doubts: [] };
   const reserved = (field: Field) => (wanted.includes(field) ? undefined : whyReserved(field, table.name));
 
-  for (const likeness of MATCH_LEVELS) {
+  for (const level of MATCH_LEVELS) {
     const pairs = [...columns].flatMap((column) =>
-      [...fields].filter((field) => field[likeness] === column[likeness]).map((field): Pair => [column, field]),
+      [...fields].filter((field) => field[level] === column[level]).map((field): Pair => [column, field]),
     );
-    const rivalry = ([column, field]: Pair) => {
+    const ambiguityOf = ([column, field]: Pair) => {
       if (pairs.some(([c, f]) => f === field && c !== column)) return 'another column fits as well';
-      // `Date` is an order's `order_date` only while there is no `ship_date` to feed.
-      const isVague = likeness === 'ownMeaning' && column.meaning === column.ownMeaning;
-      const rivals = isVague
-        ? [...fields].filter((f) => !reserved(f.item) && column.own.every((term) => f.own.includes(term)))
+      // `Date` matches `order_date` only if there is no other field such as `ship_date`.
+      const isVague = level === 'shortCanonical' && column.canonical === column.shortCanonical;
+      const candidates = isVague
+        ? [...fields].filter((f) => !reserved(f.item) && column.shortTerms.every((term) => f.shortTerms.includes(term)))
         : pairs.flatMap(([c, f]) => (c === column ? f : []));
-      return rivals.some((f) => f !== field) ? 'another field fits as well' : undefined;
+      return candidates.some((f) => f !== field) ? 'another field fits as well' : undefined;
     };
     for (const pair of pairs) {
       const link = { column: pair[0].item, field: pair[1].item };
       const isSameName = pair[0].letters === pair[1].letters;
       const reason =
-        reserved(link.field) ?? rivalry(pair) ?? typeMismatchOf(link.column, link.field, notation, isSameName);
+        reserved(link.field) ?? ambiguityOf(pair) ?? typeMismatchOf(link.column, link.field, notation, isSameName);
       if (reason) doubts.push({ ...link, reason });
       else links.push(link);
     }
@@ -108,11 +117,11 @@ export function linkColumns(
     }
   }
 
-  const open = [...fields].filter(({ item }) => !reserved(item));
-  for (const { item: column, own, meaning } of columns) {
-    const terms = subjects.includes(meaning) ? ['name'] : own;
-    const guesses = open.filter((field) => overlaps(terms, field.own)).slice(0, MAX_GUESSES);
-    for (const { item: field } of guesses) doubts.push({ column, field, reason: 'the names are only partly alike' });
+  const available = [...fields].filter(({ item }) => !reserved(item));
+  for (const { item: column, shortTerms, canonical } of columns) {
+    const terms = subjects.includes(canonical) ? ['name'] : shortTerms;
+    const guesses = available.filter((field) => overlaps(terms, field.shortTerms)).slice(0, MAX_GUESSES);
+    for (const { item: field } of guesses) doubts.push({ column, field, reason: 'the names are only partly similar' });
   }
   links.sort((a, b) => sample.indexOf(a.column) - sample.indexOf(b.column));
   return { links, doubts };

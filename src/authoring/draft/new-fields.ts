@@ -1,9 +1,9 @@
-// The fields of a table that is yet to be made.
+// The fields of a table that does not exist yet.
 import type { Field } from '../../targets/target.js';
 import type { Linking } from './links.js';
 import type { SampleColumn } from './sample.js';
 
-/** The longest name that every database takes, less room for a number. */
+/** The longest name that every database accepts, minus room for a numeric suffix. */
 const MAX_NAME_BYTES = 58;
 
 function fieldName(heading: string): string {
@@ -14,7 +14,7 @@ function fieldName(heading: string): string {
   return letters.join('').trim().replace('__proto__', 'proto') || 'column';
 }
 
-/** Links each column to a field named after it. The import finds the types. */
+/** Links each column to a field named after it. The import infers the types. */
 export function linkToNewFields(columns: SampleColumn[]): Linking & { fields: Field[] } {
   const taken = new Set<string>();
   const all = columns.map((column) => {
@@ -25,10 +25,10 @@ export function linkToNewFields(columns: SampleColumn[]): Linking & { fields: Fi
     const field: Field = { name, type: { kind: 'text' }, readOnly: false, generatedId: false };
     return { column, field };
   });
-  const twins = all.filter(({ column }) => columns.some((c) => c !== column && c.heading === column.heading));
+  const duplicates = all.filter(({ column }) => columns.some((c) => c !== column && c.heading === column.heading));
   return {
     fields: all.map(({ field }) => field),
-    links: all.filter((link) => !twins.includes(link)),
-    doubts: twins.map((link) => ({ ...link, reason: 'two columns have this heading, so first rename one' })),
+    links: all.filter((link) => !duplicates.includes(link)),
+    doubts: duplicates.map((link) => ({ ...link, reason: 'two columns have this heading, so first rename one' })),
   };
 }

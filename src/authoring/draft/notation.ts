@@ -1,4 +1,4 @@
-// Finds how a sample writes its dates and numbers.
+// Detects the date format and the decimal mark of a sample.
 import { ColumnFormat } from '../../values/column-format.js';
 import { readerFor } from '../../values/readers.js';
 import { type Notation, ParseError } from '../../values/types.js';
@@ -13,7 +13,7 @@ export const DATE_FORMATS = [
   ...['MMM D, YYYY', 'MMM D YYYY', 'YYYY.MM.DD', 'YYYYMMDD', 'DDMMYYYY', 'MMDDYYYY'],
 ];
 
-/** A setting that the defaults do not cover, with a value that shows it. */
+/** A setting that the sample needs, with a value that shows why. */
 export interface DetectedSetting {
   setting: 'dateFormat' | 'decimal';
   choices: string[];
@@ -27,7 +27,7 @@ interface SettingDetector {
   setting: DetectedSetting['setting'];
   choices: readonly string[];
   reads(choice: string): (value: string) => boolean;
-  /** The values that the defaults cannot read, or read only thanks to others that the next file may lack. */
+  /** The values that the defaults cannot read, or can read only with the help of other values that the next file may lack. */
   valuesNeedingSetting(values: string[]): string[];
 }
 
@@ -54,31 +54,33 @@ const NUMBERS: SettingDetector = {
     return (value) => !(read(value) instanceof ParseError);
   },
   valuesNeedingSetting(values) {
-    const habits = new ColumnFormat();
-    values.forEach(readerFor({ kind: 'decimal' }, {}, habits));
-    return [...(habits.ambiguity ? [habits.ambiguity.value] : []), ...values.filter((value) => value.includes(','))];
+    const format = new ColumnFormat();
+    values.forEach(readerFor({ kind: 'decimal' }, {}, format));
+    return [...(format.ambiguity ? [format.ambiguity.value] : []), ...values.filter((value) => value.includes(','))];
   },
 };
 
-/** A setting holds for the whole file, so each column that needs it must prove it, and no other may object. */
+/** A setting applies to the whole file, so every column that needs it must prove it, and no other column may contradict it. */
 function detectSetting(
-  { setting, choices, reads, valuesNeedingSetting: trouble }: SettingDetector,
+  { setting, choices, reads, valuesNeedingSetting }: SettingDetector,
   columns: SampleColumn[],
 ): DetectedSetting[] {
   const readers = choices.map((choice) => ({ choice, read: reads(choice) }));
   const isReadable = (value: string) => readers.some(({ read }) => read(value));
-  const verdicts = columns.map(({ heading, values }) => {
+  const results = columns.map(({ heading, values }) => {
     const readable = [...new Set(values)].filter((value) => typeof value === 'string').filter(isReadable);
-    const fitting = readers.filter(({ read }) => readable.every(read)).map(({ choice }) => choice);
-    return { column: heading, value: trouble(readable)[0], fitting };
+    const possible = readers.filter(({ read }) => readable.every(read)).map(({ choice }) => choice);
+    return { column: heading, value: valuesNeedingSetting(readable)[0], fitting: possible };
   });
-  const troubled = verdicts.filter(({ value }) => value !== undefined);
-  const { column, value } = troubled.find(({ fitting }) => fitting.length !== 1) ?? troubled[0] ?? {};
+  const needingSetting = results.filter(({ value }) => value !== undefined);
+  const { column, value } =
+    needingSetting.find(({ fitting: possible }) => possible.length !== 1) ?? needingSetting[0] ?? {};
   if (column === undefined || value === undefined) return [];
 
-  const common = choices.filter((choice) => verdicts.every(({ fitting }) => fitting.includes(choice)));
-  // With two digits, neither the century nor the place of the year is known.
-  const isProved = troubled.every(({ fitting }) => fitting.length === 1) && !/(?<!Y)YY$/.test(common[0] ?? '');
+  const common = choices.filter((choice) => results.every(({ fitting: possible }) => possible.includes(choice)));
+  // With a two-digit year, neither the century nor the position of the year is known.
+  const isProved =
+    needingSetting.every(({ fitting: possible }) => possible.length === 1) && !/(?<!Y)YY$/.test(common[0] ?? '');
   const offered = common.length > 0 ? common : readers.filter(({ read }) => read(value)).map(({ choice }) => choice);
   return [{ setting, choices: offered, isCertain: isProved && common.length === 1, column, value }];
 }

@@ -1,4 +1,4 @@
-// Writes a new template out for a person to read and edit. It quotes no value: templates are shared, and samples are not.
+// Writes a draft as YAML for a person to edit. It contains no value from the sample, because templates are shared and samples are private.
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { quoted } from '../../core/wording.js';
 import { oneLine, yamlOf } from '../yaml-text.js';
@@ -9,7 +9,7 @@ import type { DetectedSetting } from './notation.js';
 
 export interface TemplateContext {
   sample: string;
-  /** `null` stands for a URL that cannot be written. */
+  /** `null` for a URL that is not safe to write. */
   connection?: string | null;
 }
 
@@ -18,32 +18,33 @@ const setting = (name: string, value: unknown) => `${yamlOf(name)}: ${yamlOf(val
 const indented = (lines: string[]) => lines.map((line) => line && `  ${line}`);
 const section = (title: string, lines: string[]) => (lines.length > 0 ? ['', ...[title, ...lines].map(comment)] : []);
 
-function sourceLines(layout: SourceSettings, findings: DetectedSetting[]): string[] {
+function sourceLines(layout: SourceSettings, detectedSettings: DetectedSetting[]): string[] {
   const given = Object.entries(layout).filter(([, value]) => value !== undefined);
-  const found = findings.flatMap(({ setting: name, choices, isCertain: settled, column }) => {
+  const found = detectedSettings.flatMap(({ setting: name, choices, isCertain, column }) => {
     const lines = choices.map((choice) => setting(name, choice));
-    if (settled) return [comment(`Only this fits all of column ${quoted(column)}:`), ...lines];
-    const question = `The sample does not settle how to read column ${quoted(column)}. Uncomment what is right:`;
+    if (isCertain) return [comment(`Only this fits all of column ${quoted(column)}:`), ...lines];
+    const question = `The sample does not show how to read column ${quoted(column)}. Uncomment what is right:`;
     return [question, ...lines].map(comment);
   });
   return [...given.map(([name, value]) => setting(name, value)), ...found];
 }
 
-function keyLines({ key, alternatives: others }: KeyChoice): string[] {
+function keyLines({ key, alternatives }: KeyChoice): string[] {
   if (key?.length === 0) return ['key: [] # every row is added as a new record'];
-  if (key) return [setting('key', key) + (others.length > 0 ? ` # or ${others.map(yamlOf).join(' or ')}` : '')];
+  if (key)
+    return [setting('key', key) + (alternatives.length > 0 ? ` # or ${alternatives.map(yamlOf).join(' or ')}` : '')];
   const lines = [
     'Choose the fields that match rows to records:',
-    ...others.map((names) => `${setting('key', names)} # unique and filled in the sample`),
-    ...(others.length === 0 ? ['key: [FIELD]'] : []),
+    ...alternatives.map((names) => `${setting('key', names)} # unique and filled in the sample`),
+    ...(alternatives.length === 0 ? ['key: [FIELD]'] : []),
     'key: [] # adds every row as a new record',
   ];
-  // The empty line keeps these from counting as the comment of `fields`, which a reset deletes.
+  // Without the empty line, these would count as the comment of `fields`, which a reset deletes.
   return [...lines.map(comment), ''];
 }
 
 function mapping({ field, column }: Link): string {
-  // A `*` on both sides would be a wildcard. Names match without their punctuation, so one side can do without.
+  // A `*` on both sides would be a wildcard. Names match regardless of punctuation, so the field can use `_`.
   const isPattern = field.name.includes('*') && column.heading.includes('*');
   return setting(isPattern ? field.name.replaceAll('*', '_') : field.name, column.heading);
 }
@@ -51,7 +52,7 @@ function mapping({ field, column }: Link): string {
 function fieldLines({ table, columns, links, doubts }: Draft): string[] {
   const offered = doubts.filter(({ field }) => !field.readOnly);
   const named = new Set([...links, ...offered].flatMap(({ column, field }) => [column, field]));
-  const unfed = table.fields.filter((field) => !named.has(field) && !whyReserved(field, table.name));
+  const unmapped = table.fields.filter((field) => !named.has(field) && !whyReserved(field, table.name));
   return [
     ...links.map(mapping),
     ...section(
@@ -59,12 +60,12 @@ function fieldLines({ table, columns, links, doubts }: Draft): string[] {
       offered.map((doubt) => `${mapping(doubt)} # ${doubt.reason}`),
     ),
     ...section(
-      'Columns that feed nothing. Put a field in place of FIELD:',
+      'Columns with no field. Put a field in place of FIELD:',
       columns.filter((column) => !named.has(column)).map(({ heading }) => setting('FIELD', heading)),
     ),
     ...section(
-      'Fields that nothing feeds. Put a column in place of COLUMN:',
-      unfed.map(({ name }) => setting(name, 'COLUMN')),
+      'Fields with no column. Put a column in place of COLUMN:',
+      unmapped.map(({ name }) => setting(name, 'COLUMN')),
     ),
   ];
 }
@@ -75,7 +76,7 @@ export function renderTemplate(draft: Draft, { sample, connection }: TemplateCon
   const source = found.length > 0 && found.every((line) => line.startsWith('#')) ? ['trim: true', ...found] : found;
   const record = [
     ...(draft.kinds?.[0] ? [setting('name', draft.kinds[0])] : []),
-    ...(draft.isNew ? [comment('There is no such table yet. Import with --create to make it.'), ''] : []),
+    ...(draft.isNew ? [comment('There is no such table yet. "lading import FILE --create" makes it.'), ''] : []),
     ...keyLines(draft),
     'fields: # field: Column',
     ...indented(fieldLines(draft)),

@@ -12,22 +12,22 @@ const MAX_CELLS = 500_000;
 
 export interface SampleColumn {
   heading: string;
-  /** Those that are not blank. */
+  /** The values that are not blank. */
   values: NonNullable<Cell>[];
 }
 
 /** The start of a file, by column. */
 export interface Sample {
-  /** The settings that were given, and those that were found. */
+  /** The source settings that were given or detected. */
   layout: SourceSettings;
-  /** Those with a heading. */
+  /** The columns that have a heading. */
   columns: SampleColumn[];
   rows: number;
   /** For import XML: the kinds of its items. */
   kinds?: string[];
 }
 
-/** `expected` are the names that tell its header from its titles. */
+/** `expected` lists likely column names, which help to find the header below any title lines. */
 export async function readSample(input: Input, given: SourceSettings, expected: string[]): Promise<Sample> {
   return sampleFrom(await openSource(input, given, { expected }), given);
 }
@@ -35,12 +35,12 @@ export async function readSample(input: Input, given: SourceSettings, expected: 
 export async function sampleFrom(whole: Source, given: SourceSettings): Promise<Sample> {
   const source = limitRows(whole, MAX_ROWS);
   const { headings, detectedSettings: found, objectColumns: wholes, items } = source;
-  const says = cellReader(given, false);
+  const readCell = cellReader(given, false);
   const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as SampleColumn['values'] }));
   let rows = 0;
   for await (const { lines, cells } of source.batches()) {
     for (const [i, cell] of cells.entries()) {
-      const text = says(cell);
+      const text = readCell(cell);
       if (text) at(columns, i % headings.length).values.push(text);
     }
     rows += lines.length;

@@ -1,4 +1,4 @@
-// Reduces a heading or a field's name to what it means: `Cust No` and `customer_number` give the same terms.
+// Reduces a heading or a field's name to standard terms: `Cust No` and `customer_number` give the same ones.
 import { RELATED, SYNONYMS } from './vocabulary.js';
 
 const LONGEST_PHRASE = 4;
@@ -25,11 +25,11 @@ export function wordsOf(name: string): string[] {
   return spaced.toLowerCase().match(/[\p{L}\p{M}]+|\p{N}+/gu) ?? [];
 }
 
-/** Takes apart two known words with nothing between them, such as `custno`. */
+/** Splits two known words that are written as one, such as `custno`. */
 function splitCompound(word: string): string[] {
   if (MEANINGS.has(word) || word.length > 30) return [word];
-  for (let cut = 3; cut < word.length - 1; cut++) {
-    const parts = [word.slice(0, cut), word.slice(cut)];
+  for (let split = 3; split < word.length - 1; split++) {
+    const parts = [word.slice(0, split), word.slice(split)];
     if (parts.every((part) => MEANINGS.has(part))) return parts;
   }
   return [word];
@@ -39,8 +39,8 @@ export function termsOf(name: string): string[] {
   const written = wordsOf(name).flatMap(splitCompound);
   const of = written.indexOf('of');
   // `Date of Birth` is `birth date`, but `Number of Orders` is no order number.
-  const turns = of === 1 && ['date', 'name', 'country', 'place', 'year', 'type'].includes(written[0] ?? '');
-  const words = turns ? [...written.slice(2), ...written.slice(0, 1)] : written;
+  const isReversed = of === 1 && ['date', 'name', 'country', 'place', 'year', 'type'].includes(written[0] ?? '');
+  const words = isReversed ? [...written.slice(2), ...written.slice(0, 1)] : written;
   const terms: string[] = [];
   for (let start = 0; start < words.length; ) {
     let length = Math.min(LONGEST_PHRASE, words.length - start);
@@ -52,7 +52,7 @@ export function termsOf(name: string): string[] {
   return terms;
 }
 
-/** The ways to say what one record of a table is: `client` for `crm.clients`. */
+/** The possible singular forms of a table's name, such as `client` for `crm.clients`. */
 export function subjectsOf(table: string): string[] {
   const name = wordsOf(table.slice(table.lastIndexOf('.') + 1))
     .filter((word) => word !== 'tbl')
@@ -63,8 +63,8 @@ export function subjectsOf(table: string): string[] {
 
 /** The terms after a leading subject, or all of them if there is none or nothing follows it. */
 export function withoutSubject(terms: string[], subjects: string[]): string[] {
-  const cut = terms.findIndex((_, i) => i > 0 && subjects.includes(terms.slice(0, i).join('')));
-  return terms.slice(Math.max(cut, 0));
+  const split = terms.findIndex((_, i) => i > 0 && subjects.includes(terms.slice(0, i).join('')));
+  return terms.slice(Math.max(split, 0));
 }
 
 export function areRelated(one: string, other: string): boolean {

@@ -1,4 +1,4 @@
-// Holds a column's values against a field's type.
+// Checks a column's values against a field's type.
 import type { Field } from '../../targets/target.js';
 import { isDate, isNumber, readerFor, typedReaderFor } from '../../values/readers.js';
 import { shownText } from '../../values/typed.js';
@@ -8,7 +8,7 @@ import type { SampleColumn } from './sample.js';
 
 const MAX_VALUES_CHECKED = 200;
 
-/** Why the values speak against a link, if they do. A few bad values are bad rows, and say nothing of the link. */
+/** Why the values suggest that a link is wrong, if they do. A few invalid values are only bad rows. */
 export function typeMismatchOf(
   column: SampleColumn,
   { type }: Field,
@@ -22,12 +22,12 @@ export function typeMismatchOf(
   ];
   const readers = [{}, ...others].map((other) => readerFor(type, { ...given, ...other, round: isSameName }));
   const readTyped = typedReaderFor(type, { ...given, round: isSameName, epoch: isSameName ? 1900 : undefined });
-  const misfits = values.filter((value) =>
+  const invalid = values.filter((value) =>
     typeof value === 'string'
       ? readers.every((read) => read(value) instanceof ParseError)
       : readTyped(value) instanceof ParseError,
   );
-  if (misfits.length * 2 > values.length) return 'most of the values do not fit the field';
+  if (invalid.length * 2 > values.length) return 'most of the values do not fit the field';
   const losesZeros = isNumber(type) && !isSameName && column.values.some((value) => /^0\d+$/.test(shownText(value)));
   return losesZeros ? 'the values would lose their leading zeros' : undefined;
 }

@@ -1,4 +1,4 @@
-// What headings and field names are made of. Spaces do not count, so `first name` also covers `firstname`.
+// Common words in headings and field names. Spaces are ignored, so `first name` also covers `firstname`.
 
 /** Each line is a term, and then other ways to write it. A word with a second common meaning is left out. */
 export const SYNONYMS = `
@@ -78,7 +78,7 @@ export const SYNONYMS = `
   year: yr
 `;
 
-/** Terms that often stand for each other, and often do not. They give a comment, never a link. */
+/** Terms that sometimes mean the same. They lead to a suggestion, never to a link. */
 export const RELATED = `
   address, street
   amount, total, price, cost, value

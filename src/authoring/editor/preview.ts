@@ -1,7 +1,8 @@
-// The first rows of a template's sample, as they are read and mapped. A template that is half written shows what it can.
+// Previews the first rows of a template's sample, as read and as mapped. An incomplete template shows as much as it can.
 
 import { type Issue, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
+import { describeIssue } from '../../core/remedies.js';
 import { quoted } from '../../core/wording.js';
 import { ColumnSet } from '../../mapping/bind/column-set.js';
 import { type BoundField, bindFields, columnsOf } from '../../mapping/bind/fields.js';
@@ -22,12 +23,12 @@ import { type SampleSession, withSample } from './sample-session.js';
 const ROWS = 10;
 const MAX_VALUE_LENGTH = 300;
 
-/** With none of these, the value is blank. */
+/** If none of these is set, the value is blank. */
 export interface MappedValue {
   /** As it would be written. `null` clears the field. */
   value?: string | null;
   error?: string;
-  /** Stands for a value that only the import can know. */
+  /** Describes a value that only the import can know. */
   note?: string;
 }
 
@@ -37,10 +38,10 @@ export interface PreviewedRecord {
 
 export interface TemplatePreview {
   status: 'completed';
-  /** The rows' lines. Each list of values goes with them. */
+  /** The rows' line numbers. Every list of values has the same order. */
   lines: number[];
   columns: { name: string; values: string[]; addedBy?: 'parameter' | 'matrix' | 'geocoder' }[];
-  /** As the template orders them. */
+  /** In the template's order. */
   records: PreviewedRecord[];
   /** Why some fields have no values, or some rows are not shown. */
   warnings: Issue[];
@@ -56,38 +57,52 @@ async function firstRows(source: Source, warnings: Issue[]): Promise<Rows> {
   for await (const { lines, cells, failures } of limitRows(source, ROWS).batches()) {
     rows.lines = rows.lines.concat(lines);
     rows.cells = rows.cells.concat(cells);
-    for (const { line, message, skipped } of failures) if (!skipped) warnings.push({ line, message });
+    for (const { skipped, ...issue } of failures) if (!skipped) warnings.push(issue);
   }
   return rows;
 }
 
-/** One feed is mapped at a time, since a row that fails in one field would have no values in the others. */
-async function valuesOf(recipe: CompiledTemplate, plan: CompiledRecord, position: number, source: Source, rows: Rows) {
-  // A sheet remembers its columns' doubts, which would be held against the feeds after this one too.
-  const sheet = new ColumnSet(source, recipe);
-  const feed = at(bindFields(plan, sheet), position);
-  sheet.used.clear();
-  for (const column of feed.inputs.flatMap(columnsOf)) sheet.used.add(column);
+/** Maps one field at a time, because a row that fails in one field would have no values in the others. */
+async function valuesOf(
+  compiled: CompiledTemplate,
+  record: CompiledRecord,
+  position: number,
+  source: Source,
+  rows: Rows,
+) {
+  // A column set remembers ambiguous values, which would also fail later fields, so each field gets a new one.
+  const columnSet = new ColumnSet(source, compiled);
+  const bound = at(bindFields(record, columnSet), position);
+  columnSet.used.clear();
+  for (const column of bound.inputs.flatMap(columnsOf)) columnSet.used.add(column);
   const all = (value: MappedValue) => rows.lines.map(() => value);
-  if (feed.ref) return all({ note: `the ${feed.ref.returns.name} of that record` });
-  if ([...sheet.used].some(({ addedBy }) => addedBy === 'geocoder')) return all({ note: 'found at the import' });
-  const key = plan.key?.includes(feed.field) && !plan.urn && !plan.optional ? [0] : [];
-  const fields = [{ ...feed, required: feed.required && !plan.optional }];
-  const { name, table } = plan;
-  const record: BoundRecord = { name, table, fields, key, where: [], urnParts: undefined, leftOutUnless: undefined };
-  const lookahead = new Lookahead(new Mapper([record], sheet, recipe.template), [0], () => source.batches());
+  if (bound.ref) return all({ note: `the ${bound.ref.returns.name} of that record` });
+  if ([...columnSet.used].some(({ addedBy }) => addedBy === 'geocoder')) return all({ note: 'found at the import' });
+  const key = record.key?.includes(bound.field) && !record.urn && !record.optional ? [0] : [];
+  const fields = [{ ...bound, required: bound.required && !record.optional }];
+  const { name, table } = record;
+  const boundRecord: BoundRecord = {
+    name,
+    table,
+    fields,
+    key,
+    where: [],
+    urnParts: undefined,
+    leftOutUnless: undefined,
+  };
+  const lookahead = new Lookahead(new Mapper([boundRecord], columnSet, compiled.template), [0], () => source.batches());
   const values = all({});
   try {
-    // The rows go by their positions, as nested items share a line.
-    const [mapped] = await lookahead.map({ ...rows, lines: [...rows.lines.keys()] }, ({ line, message }) => {
-      values[line] = { error: message };
+    // Rows are numbered by position, because nested items share a line.
+    const [mapped] = await lookahead.map({ ...rows, lines: [...rows.lines.keys()] }, (issue) => {
+      values[issue.line] = { error: describeIssue(issue) };
     });
     for (const [i, row] of mapped?.lines.entries() ?? []) {
       const value = mapped?.fields[0]?.[i];
       const inputs = mapped?.inputs.map((each) => each[i]) ?? [];
       values[row] =
-        feed.lookup && value === TO_RESOLVE
-          ? { note: describeLookup(feed.lookup, inputs) }
+        bound.lookup && value === TO_RESOLVE
+          ? { note: describeLookup(bound.lookup, inputs) }
           : { value: value && truncate(value) };
     }
     return values;
@@ -104,35 +119,38 @@ function describeLookup({ by, whereNull }: Lookup, inputs: (string | null | unde
   return `looked up by ${[...given, ...whereNull.map(({ name }) => `no ${name}`)].join(' and ')}`;
 }
 
-/** A field with a mistake in it is planned with nothing to feed it. */
-const hasSource = ({ inputs: supplies, ref, lookup }: BoundField) =>
-  supplies.length > 0 || (ref ?? lookup) !== undefined;
+/** A field with a mistake in its settings is compiled with no inputs. */
+const hasSource = ({ inputs, ref, lookup }: BoundField) => inputs.length > 0 || (ref ?? lookup) !== undefined;
 
-async function previewOf({ setup, compiled: recipe, plans, input }: SampleSession): Promise<TemplatePreview> {
-  const surroundings = sourceContextOf(setup, expectedColumns(recipe));
-  const source = await openSource(await input(), recipe.template.source, surroundings);
+async function previewOf({ setup, compiled, plans, input }: SampleSession): Promise<TemplatePreview> {
+  const context = sourceContextOf(setup, expectedColumns(compiled));
+  const source = await openSource(await input(), compiled.template.source, context);
   const warnings: Issue[] = [];
   const rows = await firstRows(source, warnings);
-  const sheet = new ColumnSet(source, recipe);
-  const fitted = source.items && bindItems(recipe, source.items, sheet).records;
+  const columnSet = new ColumnSet(source, compiled);
+  const itemRecords = source.items && bindItems(compiled, source.items, columnSet).records;
   const records: PreviewedRecord[] = [];
   for (const given of plans) {
-    const plan = fitted?.find(({ name }) => name === given?.name) ?? given;
+    const record = itemRecords?.find(({ name }) => name === given?.name) ?? given;
     const feeds: PreviewedRecord['feeds'] = [];
-    for (const [position, feed] of plan ? bindFields(plan, sheet).entries() : []) {
-      if (!plan || !hasSource(feed)) continue;
-      const { field, inputs: supplies, required, on } = feed;
-      const columns = supplies.flatMap(columnsOf).map(({ heading }) => heading);
-      // Which item is which record's, and what it takes from those around it, only a whole mapping tells.
-      const values = fitted ? [] : await valuesOf(recipe, plan, position, source, rows);
+    for (const [position, bound] of record ? bindFields(record, columnSet).entries() : []) {
+      if (!record || !hasSource(bound)) continue;
+      const { field, inputs, required, on } = bound;
+      const columns = inputs.flatMap(columnsOf).map(({ heading }) => heading);
+      // Only a full mapping can assign nested items to records, so their values are not previewed.
+      const values = itemRecords ? [] : await valuesOf(compiled, record, position, source, rows);
       feeds.push({ field: field.name, columns, required, on, values });
     }
     records.push({ feeds });
   }
-  if (fitted) warnings.push({ message: 'The values of import XML are not shown here. Test the template to see them' });
-  const wide = { ...rows, cells: sheet.withAddedColumns(rows.cells, rows.lines.length, () => {}) };
-  const shown = rows.lines.map((_, row) => cellsOf(wide as RowBatch, row));
-  const columns = sheet.columns.map(({ heading, cell, addedBy }) => ({
+  if (itemRecords)
+    warnings.push({
+      code: 'unsupported',
+      message: 'The values of import XML are not shown here. Test the template to see them',
+    });
+  const withAdded = { ...rows, cells: columnSet.withAddedColumns(rows.cells, rows.lines.length, () => {}) };
+  const shown = rows.lines.map((_, row) => cellsOf(withAdded as RowBatch, row));
+  const columns = columnSet.columns.map(({ heading, cell, addedBy }) => ({
     name: heading,
     values: shown.map((cells) => truncate(shownText(at(cells, cell)))),
     addedBy,
@@ -142,10 +160,10 @@ async function previewOf({ setup, compiled: recipe, plans, input }: SampleSessio
     lines: rows.lines,
     columns,
     records,
-    warnings: [...sheet.errors, ...warnings],
+    warnings: [...columnSet.errors, ...warnings],
     errors: [],
   };
 }
 
-/** It writes nothing, asks no geocoder, and does not reject. */
+/** Writes nothing, calls no geocoder, and never rejects. */
 export const previewTemplate = (name: string) => withSample(name, previewOf);

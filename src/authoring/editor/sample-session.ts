@@ -14,41 +14,44 @@ import { samplePathOf } from '../test-template.js';
 
 export interface SampleSession {
   setup: Setup;
-  /** It may have mistakes. */
+  /** The template may have mistakes, which are in its `issues`. */
   compiled: CompiledTemplate;
-  /** By the records' positions in the template. One whose table is not known has none. */
+  /** By the record's position in the template. A record whose table is unknown has no entry. */
   plans: (CompiledRecord | undefined)[];
   input(): Promise<Input>;
 }
 
 export const fieldNamesOf = ({ fields }: Table) => fields.flatMap((field) => [field.name, ...labelsOf(field)]);
 
-/** Holds a template against its target and its sample, for an editor. It writes nothing, and does not reject. */
+/** Compiles a template against its target, and lets `work` open its sample. Writes nothing, and never rejects. */
 export async function withSample<T>(name: string, work: (session: SampleSession) => Promise<T>) {
-  let inspection: TemplateInspector | undefined;
+  let inspector: TemplateInspector | undefined;
   let opened: Input | undefined;
   try {
     const workspace = await Workspace.open();
-    inspection = new TemplateInspector(workspace, {});
-    const setup = await inspection.setUp(name);
-    const recipe = await inspection.compile(setup);
+    inspector = new TemplateInspector(workspace, {});
+    const setup = await inspector.setUp(name);
+    const compiled = await inspector.compile(setup);
     const { records, source = {} } = setup.template.value;
     const names = records.map((record) => record.name ?? record.table);
-    // Of two records with one name, nothing tells whose plan is whose.
+    // Two records with the same name cannot be told apart, so neither gets an entry.
     const plans = names.map((each) =>
-      names.indexOf(each) === names.lastIndexOf(each) ? recipe.records.find((plan) => plan.name === each) : undefined,
+      names.indexOf(each) === names.lastIndexOf(each) ? compiled.records.find((plan) => plan.name === each) : undefined,
     );
     const input = async () => {
       if (formatOf(source) === 'query')
-        throw new LadingError('A query is not run while it is being edited. Test the template to see its rows');
+        throw new LadingError(
+          'unsupported',
+          'A query is not run while it is being edited. Test the template to see its rows',
+        );
       const path = await samplePathOf(name, undefined);
       opened ??= await (path ? Input.open(path) : generateInput(setup, workspace, undefined));
       return opened;
     };
-    return await work({ setup, compiled: recipe, plans, input });
+    return await work({ setup, compiled, plans, input });
   } catch (error) {
     return failureOf(error);
   } finally {
-    await Promise.allSettled([opened?.close(), inspection?.close()]);
+    await Promise.allSettled([opened?.close(), inspector?.close()]);
   }
 }

@@ -1,4 +1,4 @@
-// The samples that are kept beside the templates, for those who cannot reach the folder.
+// Stores and deletes samples beside the templates, for API users, who cannot reach the folder.
 import { readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PIPELINES } from '../../config/pipeline/load.js';
@@ -9,7 +9,7 @@ import { Input } from '../../sources/input/input.js';
 import { addSample } from '../folder.js';
 import { completed, failed } from '../result.js';
 
-/** Gives, as `sample`, what the template has to name to use it. It does not reject. */
+/** Returns, as `sample`, the file name that the template must refer to. Never rejects. */
 export async function storeSample({ name, file }: { name: string; file: string }) {
   let input: Input | undefined;
   try {
@@ -28,8 +28,8 @@ export async function deleteSamples(name: string) {
   try {
     const workspace = await Workspace.open();
     const texts = await Promise.all(
-      [TEMPLATES, PIPELINES].flatMap((shelf) =>
-        shelf.files(workspace).map(({ file }) => readFile(join(shelf.folderOf(workspace), file), 'utf8')),
+      [TEMPLATES, PIPELINES].flatMap((candidates) =>
+        candidates.files(workspace).map(({ file }) => readFile(join(candidates.folderOf(workspace), file), 'utf8')),
       ),
     );
     const isStored = (file: string) =>

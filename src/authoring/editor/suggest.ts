@@ -19,7 +19,7 @@ const resultOf = ({ links, doubts }: Linking) => ({
   errors: [],
 });
 
-/** With no values to go by. It does not reject. */
+/** Suggests links from the names alone, with no sample. Never rejects. */
 export function suggestByNames({
   connection,
   table,
@@ -35,14 +35,14 @@ export function suggestByNames({
   });
 }
 
-/** For the record at a position in a template. It does not reject. */
+/** Suggests links for the record at the position `record` in a template. Never rejects. */
 export function suggestBySample({ name, record }: { name: string; record: number }) {
-  return withSample(name, async ({ setup, compiled: recipe, plans, input }) => {
+  return withSample(name, async ({ setup, compiled, plans, input }) => {
     const plan = plans[record];
-    if (!plan) throw new LadingError('The record has no table to link to. Choose one that exists');
+    if (!plan) throw new LadingError('table_not_found', 'The record has no table to link to. Choose one that exists');
     const { source: given = {} } = setup.template.value;
-    const surroundings = sourceContextOf(setup, [...expectedColumns(recipe), ...fieldNamesOf(plan.table)]);
-    const { columns, layout } = await sampleFrom(await openSource(await input(), given, surroundings), given);
+    const context = sourceContextOf(setup, [...expectedColumns(compiled), ...fieldNamesOf(plan.table)]);
+    const { columns, layout } = await sampleFrom(await openSource(await input(), given, context), given);
     return resultOf(linkColumns(columns, plan.table, layout, plan.key));
   });
 }

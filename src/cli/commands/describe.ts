@@ -1,15 +1,16 @@
 import type { Command } from 'commander';
 import { listed } from '../../core/wording.js';
 import type { Description } from '../../index.js';
+import { library } from '../load.js';
+import { globalsOf } from '../output.js';
 import { table } from '../reports/layout.js';
-import { library, printOrFail } from '../run-command.js';
 import type { Paint } from '../terminal.js';
 
-/** Leaves out each column that has nothing in it. */
-function usedColumns(heads: string[], rows: string[][], paint: Paint): string[] {
+/** A table without its empty columns. */
+function usedColumns(headings: string[], rows: string[][], paint: Paint): string[] {
   const isUsed = (_: string, i: number) => rows.some((row) => row[i]);
   return table(
-    heads.filter(isUsed),
+    headings.filter(isUsed),
     rows.map((row) => row.filter(isUsed)),
     paint,
   );
@@ -41,7 +42,7 @@ export function addDescribeCommand(program: Command): void {
     .argument('<connection>', 'a name from lading.yaml, or a URL')
     .argument('[table]', 'the table whose fields to list')
     .action(async (connection: string, name: string | undefined) => {
-      const { workspace, json = false } = program.opts();
-      printOrFail(await (await library()).describe(connection, name, { workspace }), json, describeReport);
+      const { inWorkspace, show } = globalsOf(program);
+      show(await (await library()).describe(connection, name, inWorkspace()), describeReport);
     });
 }

@@ -1,13 +1,14 @@
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Refused, RowOutcome } from '../../index.js';
+import type { RowOutcome } from '../../index.js';
 import { addImportFlagsWhere, importOptionsOf } from '../flags.js';
+import { library } from '../load.js';
+import { globalsOf, print } from '../output.js';
 import { toJson } from '../remedies.js';
 import { outcomeLine, runsReport, showReport, undoReport } from '../reports/history.js';
-import { library, print, printOrFail, runCommand, withProgress } from '../run-command.js';
-import type { Paint } from '../terminal.js';
+import { runCommand, withProgress } from '../run-command.js';
 
-function lineNumbers(text: string): number[] {
+function parseLineNumbers(text: string): number[] {
   if (/^\d+(?:, ?\d+)*$/.test(text)) return text.split(',').map(Number);
   throw new InvalidArgumentError('Give line numbers, as in 4,9.');
 }
@@ -34,36 +35,33 @@ async function stream(
 
 /** Adds the commands that work on past runs. */
 export function addHistoryCommands(program: Command): void {
-  const place = () => ({ workspace: program.opts().workspace });
-  const wantsJson = () => Boolean(program.opts().json);
+  const { inWorkspace, isJson, show } = globalsOf(program);
   const flags = (command: Command, ...names: string[]) =>
     addImportFlagsWhere(command, ({ long = '' }) => names.includes(long));
   const onRun = (name: string, description: string) =>
-    program.command(name).description(description).argument('<run>', "the run's id, or its start");
-  const show = <Result extends object>(
-    result: Result | Refused,
-    forPeople: (result: Result, paint: Paint) => string[][],
-  ) => printOrFail(result, wantsJson(), forPeople);
+    program.command(name).description(description).argument('<run>', "the run's id, or its first characters");
 
   flags(program.command('runs').description('list the latest runs'), '--to')
     .option('--limit <n>', 'how many (default: 50)', Number)
     .action(async (options) =>
-      show(await (await library()).listRuns({ ...options, ...place() }), ({ runs }, paint) => runsReport(runs, paint)),
+      show(await (await library()).listRuns({ ...options, ...inWorkspace() }), ({ runs }, paint) =>
+        runsReport(runs, paint),
+      ),
     );
 
   flags(onRun('show', 'show one run'), '--to')
     .option('--rows', "list each row's outcome")
-    .option('--rejects <out>', 'write the failed rows as CSV, to mend and import again')
+    .option('--rejects <out>', 'write the failed rows as CSV, to correct and import again')
     .option('--file <out>', 'write the stored file')
     .action(async (id: string, options) => {
-      const result = await (await library()).showRun(id, { ...options, ...place() });
+      const result = await (await library()).showRun(id, { ...options, ...inWorkspace() });
       const written = [options.rejects, options.file].flatMap((path) =>
         path === undefined ? [] : [[`Wrote ${path}`]],
       );
       const report: typeof showReport = (run, paint) => [...showReport(run, paint), ...written];
       if (!('outcomes' in result) || !result.outcomes) return show(result, report);
       const { outcomes, ...run } = result;
-      if (wantsJson()) {
+      if (isJson()) {
         process.stdout.write(`${toJson(run, 2).slice(0, -2)},\n  "outcomes": [`);
         await stream(outcomes, (outcome, isFirst) => `${isFirst ? '' : ','}\n    ${outcomeJson(outcome)}`);
         process.stdout.write('\n  ]\n}\n');
@@ -77,28 +75,32 @@ export function addHistoryCommands(program: Command): void {
     onRun('retry', 'run the rows that are still failed, from the stored file'),
     ({ long = '' }) => !['--template', '--table', '--limit'].includes(long),
   )
-    .option('--lines <4,9>', 'only these lines', lineNumbers)
-    .action((id: string, options) => runCommand('retry', id, { ...importOptionsOf(options), ...place() }, wantsJson()));
+    .option('--lines <4,9>', 'only these lines', parseLineNumbers)
+    .action((id: string, options) =>
+      runCommand('retry', id, { ...importOptionsOf(options), ...inWorkspace() }, isJson()),
+    );
 
-  flags(onRun('undo', 'put back what a run changed'), '--to', '--lock-timeout')
+  flags(onRun('undo', 'restore what a run changed'), '--to', '--lock-timeout', '--override')
     .option('--plan', 'show what it would do, and write nothing')
-    .option('--force', "take --to for the run's database, although its address differs")
+    .option('--force', "accept --to as the run's database, although its address differs")
     .action(async (id: string, options) => {
       print(
-        await withProgress(async (watch) => (await library()).undo(id, { ...options, ...place(), ...watch })),
-        wantsJson(),
+        await withProgress(async (progress) =>
+          (await library()).undo(id, { ...options, ...inWorkspace(), ...progress }),
+        ),
+        isJson(),
         undoReport,
       );
     });
 
   onRun('purge', "erase a run's stored file and values").action(async (id: string) =>
-    show(await (await library()).purge(id, place()), ({ purged }) => [[`Purged ${purged.join(', ')}.`]]),
+    show(await (await library()).purge(id, inWorkspace()), ({ purged }) => [[`Purged ${purged.join(', ')}.`]]),
   );
 
   flags(program.command('setup').description("make Lading's own tables in a database"), '--to')
     .option('--sql', 'print the statements for an administrator, and make nothing')
     .action(async (options) => {
-      const result = await (await library()).setUpTarget({ ...options, ...place() });
+      const result = await (await library()).setUpTarget({ ...options, ...inWorkspace() });
       show(result, ({ statements }) => [
         options.sql ? statements.map((sql) => `${sql};`) : ["Lading's tables are in place."],
       ]);

@@ -1,8 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 import { messageOf } from '../../core/errors.js';
+import { library } from '../load.js';
+import { print } from '../output.js';
 import { pipelineReport } from '../reports/pipeline.js';
-import { library, print, withProgress } from '../run-command.js';
+import { withProgress } from '../run-command.js';
 
 function inputOf(written: string): string {
   try {
@@ -23,7 +25,9 @@ export function addPipelineCommand(program: Command): void {
     .action(async (name: string, flags) => {
       const { workspace, json = false } = program.opts();
       print(
-        await withProgress(async (watch) => (await library()).runPipeline(name, { ...flags, ...watch, workspace })),
+        await withProgress(async (progress) =>
+          (await library()).runPipeline(name, { ...flags, ...progress, workspace }),
+        ),
         json,
         pipelineReport,
       );

@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { TaskList } from '../../index.js';
 import { addImportFlagsWhere, importOptionsOf, parseParameter } from '../flags.js';
+import { library } from '../load.js';
+import { globalsOf, print } from '../output.js';
 import { importReport } from '../reports/import.js';
 import { table } from '../reports/layout.js';
-import { library, print, printOrFail, withProgress } from '../run-command.js';
+import { withProgress } from '../run-command.js';
 import { escapeControls, type Paint } from '../terminal.js';
 
 const RECORD_FLAGS = ['--template', '--table', '--key', '--append', '--create', '--blanks', '--mode'];
@@ -42,6 +44,8 @@ function tasksReport(result: TaskList | { lists: string[] }, paint: Paint): stri
 }
 
 export function addRowsCommands(program: Command): void {
+  const { inWorkspace, isJson, show } = globalsOf(program);
+
   addImportFlagsWhere(
     program
       .command('batch')
@@ -53,11 +57,10 @@ export function addRowsCommands(program: Command): void {
       .option('--plan', 'check every row, and call nothing'),
     ({ long = '' }) => !RECORD_FLAGS.includes(long),
   ).action(async (file: string | undefined, { method, with: settings, query, plan, ...flags }) => {
-    const { workspace, json = false } = program.opts();
-    const options = { ...importOptionsOf(flags), method, with: settings, query, plan, workspace };
+    const options = { ...importOptionsOf(flags), method, with: settings, query, plan, ...inWorkspace() };
     print(
-      await withProgress(async (watch) => (await library()).batch(file, { ...options, ...watch })),
-      json,
+      await withProgress(async (progress) => (await library()).batch(file, { ...options, ...progress })),
+      isJson(),
       importReport,
     );
   });
@@ -80,18 +83,17 @@ export function addRowsCommands(program: Command): void {
       { to, status, answer, complete, reopen },
       command: Command,
     ) => {
-      const { workspace, json = false } = program.opts();
       if (task === undefined && (answer || complete || reopen))
         command.error('error: name the task by its number, as in: lading tasks LIST 1 --complete');
       const { listTaskLists, listTasks, answerTask } = await library();
-      const place = { workspace, to };
+      const location = { ...inWorkspace(), to };
       const change = { answers: answer, status: complete ? 'completed' : reopen ? 'open' : undefined } as const;
       const result = await (list === undefined
-        ? listTaskLists(place)
+        ? listTaskLists(location)
         : task === undefined
-          ? listTasks(list, { ...place, status })
-          : answerTask(list, task, { ...place, ...change }));
-      printOrFail(result, json, tasksReport);
+          ? listTasks(list, { ...location, status })
+          : answerTask(list, task, { ...location, ...change }));
+      show(result, tasksReport);
     },
   );
 }

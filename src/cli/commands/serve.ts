@@ -1,19 +1,19 @@
 import { type Command, Option } from 'commander';
 import { counted } from '../../core/wording.js';
-import type { Refused } from '../../index.js';
 import type { TokenSummary } from '../../server/auth/tokens.js';
 import { parseList } from '../flags.js';
+import { globalsOf } from '../output.js';
 import { table } from '../reports/layout.js';
-import { printOrFail, stopSignal } from '../run-command.js';
+import { stopSignal } from '../run-command.js';
 import type { Paint } from '../terminal.js';
 
 const tokens = () => import('../../server/auth/tokens.js');
 
 function withWorkerFlags(command: Command): Command {
   return command
-    .option('--queue <a,b>', 'work only these queues (default: all)', parseList)
+    .option('--queue <a,b>', 'take jobs only from these queues (default: all)', parseList)
     .option('--concurrency <n>', 'how many runs of each queue are done at once (default: 1)', Number)
-    .option('--grace <time>', 'how long the work in hand has to finish after SIGTERM (default: 20s)');
+    .option('--grace <time>', 'how long running work has to finish after SIGTERM (default: 20s)');
 }
 
 function tokensTable(all: TokenSummary[], paint: Paint): string[][] {
@@ -27,26 +27,21 @@ function tokensTable(all: TokenSummary[], paint: Paint): string[][] {
   return [lines];
 }
 
-/** Adds the commands for running unattended. */
+/** Adds the commands for workers, the server and its tokens. */
 export function addServeCommands(program: Command): void {
-  const place = () => ({ workspace: program.opts().workspace });
-  const wantsJson = () => Boolean(program.opts().json);
-  const show = <Result extends object>(
-    result: Result | Refused,
-    forPeople: (result: Result, paint: Paint) => string[][],
-  ) => printOrFail(result, wantsJson(), forPeople);
+  const { inWorkspace, show } = globalsOf(program);
 
-  withWorkerFlags(program.command('worker').description('do queued runs, and start scheduled pipelines'))
+  withWorkerFlags(program.command('worker').description('run queued jobs, and start scheduled pipelines'))
     .option('--drain', 'stop once the queues are empty')
     .action(async (flags) => {
       const signal = stopSignal();
       const { work } = await import('../../automation/queue/work.js');
-      show(await work({ ...flags, ...place(), signal }), ({ runs }) => [
+      show(await work({ ...flags, ...inWorkspace(), signal }), ({ runs }) => [
         [flags.drain ? `Worked ${counted(runs.length, 'run')}.` : 'Stopped.'],
       ]);
     });
 
-  withWorkerFlags(program.command('serve').description('serve the API, and keep the queues, schedules and watches'))
+  withWorkerFlags(program.command('serve').description('serve the API, and run the queues, schedules and watches'))
     .option('--port <n>', 'the port to listen on (default: 8080)', Number)
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .option('--no-work', 'leave queues, schedules and watches to other processes')
@@ -57,17 +52,17 @@ export function addServeCommands(program: Command): void {
         show({ status: 'running', url, signIn }, () => [
           [`Listening on ${url}`, ...(signIn ? [`Sign in: ${signIn}`] : [])],
         ]);
-      const result = await serve({ ...flags, ...place(), signal, onListening });
+      const result = await serve({ ...flags, ...inWorkspace(), signal, onListening });
       if (result.status === 'error') show(result, () => []);
     });
 
   program
     .command('cancel')
     .description('take a run out of its queue, or stop it on its worker or server')
-    .argument('<run>', "the run's id, or its start")
+    .argument('<run>', "the run's id, or its first characters")
     .action(async (id: string) => {
       const { cancelRun } = await import('../../automation/queue/cancel.js');
-      show(await cancelRun(id, place()), ({ run, status, rows }) => [
+      show(await cancelRun(id, inWorkspace()), ({ run, status, rows }) => [
         [
           status === 'error' && rows.imported === 0
             ? `Cancelled ${run}.`
@@ -80,11 +75,11 @@ export function addServeCommands(program: Command): void {
   token
     .command('create')
     .description('make a token, and print it this once')
-    .argument('[name]', 'what the history calls its user')
+    .argument('[name]', 'its user name in the history')
     .addOption(new Option('--role <role>', 'what it can do (default: viewer)').choices(['viewer', 'importer', 'admin']))
     .option('--expires <time>', 'how long it lasts, such as 90d (default: until it is revoked)')
     .action(async (name: string | undefined, flags) =>
-      show(await (await tokens()).createToken({ name, ...flags, ...place() }), (made) => [
+      show(await (await tokens()).createToken({ name, ...flags, ...inWorkspace() }), (made) => [
         [`Made the ${made.role} token ${made.name}. Keep it now, as it is not shown again:`],
         [made.token],
       ]),
@@ -93,13 +88,13 @@ export function addServeCommands(program: Command): void {
     .command('list')
     .description('list the tokens, without their secrets')
     .action(async () =>
-      show(await (await tokens()).listTokens(place()), (found, paint) => tokensTable(found.tokens, paint)),
+      show(await (await tokens()).listTokens(inWorkspace()), (found, paint) => tokensTable(found.tokens, paint)),
     );
   token
     .command('revoke')
-    .description('end a token at once')
+    .description('revoke a token at once')
     .argument('<name>', 'its name or its id')
     .action(async (name: string) =>
-      show(await (await tokens()).revokeToken(name, place()), (ended) => [[`Revoked ${ended.name}.`]]),
+      show(await (await tokens()).revokeToken(name, inWorkspace()), (ended) => [[`Revoked ${ended.name}.`]]),
     );
 }

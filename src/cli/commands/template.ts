@@ -1,28 +1,18 @@
 import { Argument, type Command } from 'commander';
 import type { TemplateResult } from '../../index.js';
 import { addImportFlagsWhere, importOptionsOf, SOURCE_GROUP } from '../flags.js';
-import { errorLines } from '../reports/layout.js';
+import { library } from '../load.js';
+import { errorReport, globalsOf, print, type Report } from '../output.js';
 import { checkReport, detectReport, listReport, newReport, writtenReport } from '../reports/template.js';
-import { library, print, runCommand } from '../run-command.js';
-import type { Paint } from '../terminal.js';
+import { runCommand } from '../run-command.js';
 
 /** Adds the commands for making and checking templates. */
 export function addTemplateCommands(program: Command): void {
   const template = program.command('template').description('make, list, copy, test, reset and detect templates');
-  const place = () => ({ workspace: program.opts().workspace });
-  const wantsJson = () => Boolean(program.opts().json);
+  const { inWorkspace, isJson } = globalsOf(program);
 
-  function show<Result extends Pick<TemplateResult, 'status' | 'errors'>>(
-    result: Result,
-    report: (result: Result, paint: Paint) => string[][],
-    reportsErrors = false,
-  ): void {
-    print(
-      result,
-      wantsJson(),
-      result.status === 'completed' || reportsErrors ? report : ({ errors }, paint) => [errorLines(errors, paint)],
-    );
-  }
+  const show = <Result extends Pick<TemplateResult, 'status' | 'errors'>>(result: Result, report: Report<Result>) =>
+    print(result, isJson(), result.status === 'completed' ? report : errorReport);
 
   const create = template
     .command('new')
@@ -36,20 +26,20 @@ export function addTemplateCommands(program: Command): void {
     ({ long = '', helpGroupHeading }) =>
       ['--key', '--append', '--to'].includes(long) || helpGroupHeading === SOURCE_GROUP,
   ).action(async (name: string, { sample, ...flags }) => {
-    show(await (await library()).newTemplate(name, { ...importOptionsOf(flags), ...place(), sample }), newReport);
+    show(await (await library()).newTemplate(name, { ...importOptionsOf(flags), ...inWorkspace(), sample }), newReport);
   });
 
   template
     .command('list')
     .description('list the templates, with their tables and any mistakes')
-    .action(async () => show(await (await library()).listTemplates(place()), listReport));
+    .action(async () => show(await (await library()).listTemplates(inWorkspace()), listReport));
 
   template
     .command('copy')
     .description('copy a template and its sample under a new name')
     .argument('<name>')
     .argument('<new-name>')
-    .action(async (from, to) => show(await (await library()).copyTemplate(from, to, place()), writtenReport));
+    .action(async (from, to) => show(await (await library()).copyTemplate(from, to, inWorkspace()), writtenReport));
 
   const test = template
     .command('test')
@@ -57,14 +47,14 @@ export function addTemplateCommands(program: Command): void {
     .argument('<name>')
     .option('--import', 'import the sample, in place of planning it');
   addImportFlagsWhere(test, ({ long }) => long !== '--template' && long !== '--table').action((name: string, flags) =>
-    runCommand('testTemplate', name, { ...importOptionsOf(flags), ...place() }, wantsJson()),
+    runCommand('testTemplate', name, { ...importOptionsOf(flags), ...inWorkspace() }, isJson()),
   );
 
   template
     .command('reset')
     .description("delete a template's layout and mappings, and keep the rest")
     .argument('<name>')
-    .action(async (name) => show(await (await library()).resetTemplate(name, place()), writtenReport));
+    .action(async (name) => show(await (await library()).resetTemplate(name, inWorkspace()), writtenReport));
 
   const detect = template
     .command('detect')
@@ -74,7 +64,7 @@ export function addTemplateCommands(program: Command): void {
     detect,
     ({ long = '', helpGroupHeading }) => ['--to', '--param'].includes(long) || helpGroupHeading === SOURCE_GROUP,
   ).action(async (file: string, flags) =>
-    show(await (await library()).detectTemplates(file, { ...importOptionsOf(flags), ...place() }), detectReport),
+    show(await (await library()).detectTemplates(file, { ...importOptionsOf(flags), ...inWorkspace() }), detectReport),
   );
 
   const check = program
@@ -82,7 +72,7 @@ export function addTemplateCommands(program: Command): void {
     .description('find the mistakes in templates and pipelines, against the live tables')
     .argument('[name]', 'one template or pipeline (default: all)');
   addImportFlagsWhere(check, ({ long }) => long === '--to').action(async (name: string | undefined, { to }) =>
-    show(await (await library()).check(name, { ...place(), to }), checkReport, true),
+    print(await (await library()).check(name, { ...inWorkspace(), to }), isJson(), checkReport),
   );
 
   program

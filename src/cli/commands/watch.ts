@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { PassResult, WatchEvent, WatchSummary } from '../../automation/watches/index.js';
 import { counted } from '../../core/wording.js';
+import { errorReport, print } from '../output.js';
 import { toJson } from '../remedies.js';
 import { importReport } from '../reports/import.js';
 import { errorLines, issueLine, table } from '../reports/layout.js';
-import { print, withProgress } from '../run-command.js';
+import { withProgress } from '../run-command.js';
 import { escapeControls, type Paint, painterFor } from '../terminal.js';
 
 const watches = () => import('../../automation/watches/index.js');
@@ -25,13 +26,13 @@ function linesOf(event: WatchEvent, paint: Paint): string[] {
   }
 }
 
-/** Tells people each thing as it happens. A pass's fault, which its run has already told, is not repeated. */
+/** Prints each event as it happens. An error that was just printed with its run is not printed again. */
 function eventPrinter(): (event: WatchEvent) => void {
   const paint = painterFor(process.stdout);
-  let told: string[] = [];
+  let printedMessages: string[] = [];
   return (event) => {
-    if (event.type === 'run') told = event.run.errors.map(({ message }) => message);
-    if (event.type === 'error' && told.includes(event.problem.message)) return;
+    if (event.type === 'run') printedMessages = event.run.errors.map(({ message }) => message);
+    if (event.type === 'error' && printedMessages.includes(event.problem.message)) return;
     for (const line of linesOf(event, paint)) process.stdout.write(`${line}\n`);
   };
 }
@@ -43,7 +44,7 @@ function passReport({ status, runs, errors }: PassResult, paint: Paint): string[
   );
   if (status === 'error') return [own];
   const failed = runs.filter((run) => run.status !== 'completed' && String(run.status) !== 'queued').length;
-  if (runs.length === 0) return [own, [errors.length > 0 ? 'No file was taken.' : 'No new files.']];
+  if (runs.length === 0) return [own, [errors.length > 0 ? 'No file was imported.' : 'No new files.']];
   return [own, [`${counted(runs.length, 'run')}${failed > 0 ? `, ${failed} with failures` : ''}.`]];
 }
 
@@ -55,10 +56,10 @@ function listReport(list: WatchSummary[], paint: Paint): string[][] {
     list.map((watch) => [watch.name, watch.state, when(watch.lastPass), when(watch.nextPass), watch.from ?? '']),
     paint,
   );
-  const faults = list.flatMap(({ name, errors }) =>
-    errors.flatMap((problem) => linesOf({ type: 'error', watch: name, problem }, paint)),
+  const errors = list.flatMap(({ name, errors }) =>
+    errors.flatMap((issue) => linesOf({ type: 'error', watch: name, problem: issue }, paint)),
   );
-  return [lines, faults];
+  return [lines, errors];
 }
 
 /** With `json`, each event is a line on standard error, and the document at the end has the latest runs. */
@@ -72,11 +73,11 @@ async function watchUntilStopped(
     import('../../run/commands/with-history.js'),
   ]);
   const result: PassResult = { status: 'completed', runs: [], errors: [], warnings: [] };
-  const tell = eventPrinter();
+  const printEvent = eventPrinter();
   let hasBegun = false;
   const onEvent = (event: WatchEvent) => {
     hasBegun = true;
-    if (!json) return tell(event);
+    if (!json) return printEvent(event);
     if (event.type === 'run') result.runs = [...result.runs.slice(-99), event.run];
     if (event.type !== 'pass' && event.type !== 'step') process.stderr.write(`${toJson(event)}\n`);
   };
@@ -95,12 +96,12 @@ export function addWatchCommand(program: Command): void {
     .description('import the files that arrive in folders, on SFTP servers and in buckets')
     .argument('[name]', 'a watch in lading.yaml (default: all)')
     .option('--once', 'make one pass, and exit 2 if a file or a row failed')
-    .addOption(new Option('--list', 'show how the watches stand, and take nothing').conflicts('once'))
+    .addOption(new Option('--list', 'show the state of each watch, and import nothing').conflicts('once'))
     .action(async (name: string | undefined, { once, list }: { once?: true; list?: true }) => {
       const { workspace, json = false } = program.opts();
       if (list) {
         const found = await (await watches()).listWatches({ workspace, name });
-        if ('errors' in found) return print(found, json, (_, paint) => [errorLines(found.errors, paint)]);
+        if ('errors' in found) return print(found, json, errorReport);
         return print({ status: 'completed', ...found }, json, (_, paint) => listReport(found.watches, paint));
       }
       if (!once) return watchUntilStopped(name, workspace, json);

@@ -88,8 +88,8 @@ export function outcomeLine({
 export function undoReport({ status, records, errors, changes }: UndoResult, paint: Paint): string[][] {
   const isPlan = changes !== undefined;
   const left = Object.values(records).reduce((sum, counts) => sum + counts.left, 0);
-  const but = left > 0 ? `, but for ${counted(left, 'record')}` : '';
-  const verdict = isPlan ? `Plan: the run would be undone${but}. Nothing was written.` : `Undone${but}.`;
+  const except = left > 0 ? `, except for ${counted(left, 'record')}` : '';
+  const summary = isPlan ? `Plan: the run would be undone${except}. Nothing was written.` : `Undone${except}.`;
   return [
     changes?.slice(0, MAX_SHOWN).flatMap((change) => changeLines(change, paint)) ?? [],
     errorLines(errors.slice(0, MAX_SHOWN), paint),
@@ -105,7 +105,7 @@ export function undoReport({ status, records, errors, changes }: UndoResult, pai
     [
       status === 'error'
         ? paint('red', Object.keys(records).length > 0 ? 'The undo is not finished.' : 'Nothing was written.')
-        : paint(left > 0 ? 'yellow' : 'green', verdict),
+        : paint(left > 0 ? 'yellow' : 'green', summary),
     ],
   ];
 }

@@ -12,7 +12,7 @@ function nextSteps({ run, rows }: ImportResult, paint: Paint): string {
   );
 }
 
-/** Rows mode and a service keep what they have saved, however the run ends. Only a run that got to send counts what it upserted. */
+/** Rows mode and services keep what they saved, however the run ends. `upserted` is set only once a run has begun to send. */
 const keepsPartialWrites = ({ records, mode }: ImportResult, isPlan: boolean) =>
   mode === 'rows' || (!isPlan && Object.values(records).some(({ upserted }) => upserted !== undefined));
 
@@ -36,7 +36,7 @@ function summaryLine(result: ImportResult, isPlan: boolean, paint: Paint): strin
   return paint(isStopped ? 'red' : failed === 0 ? 'green' : 'yellow', sentence);
 }
 
-/** Gives the report's sections. A template that `isDetected` is worth a line. */
+/** If the template `isDetected`, and was not named, the report starts with its name. */
 export function importReport(result: ImportResult | PlanResult, paint: Paint, isDetected = false): string[][] {
   const { status, rows, records, errors, warnings, workflow } = result;
   const isPlan = 'changes' in result;
@@ -48,7 +48,7 @@ export function importReport(result: ImportResult | PlanResult, paint: Paint, is
     : 0;
   const listed = errors.slice(0, MAX_SHOWN);
   const listedRows = listed.filter(({ file, line }) => line !== undefined && file === undefined).length;
-  const landed = status === 'completed' || status === 'partial' || keepsPartialWrites(result, isPlan);
+  const hasWritten = status === 'completed' || status === 'partial' || keepsPartialWrites(result, isPlan);
 
   return [
     result.template && isDetected ? [paint('dim', escapeControls(`Template: ${result.template}`))] : [],
@@ -60,10 +60,10 @@ export function importReport(result: ImportResult | PlanResult, paint: Paint, is
       ...more(rows.failed - listedRows, 'failed'),
     ],
     resultTable(isPlan ? result.preview : result.results, paint),
-    landed ? recordsTable(records, isPlan, paint) : [],
+    hasWritten ? recordsTable(records, isPlan, paint) : [],
     [
       summaryLine(result, isPlan, paint),
-      ...(landed && !isPlan ? [nextSteps(result, paint)] : []),
+      ...(hasWritten && !isPlan ? [nextSteps(result, paint)] : []),
       ...(workflow ? [paint('dim', escapeControls(`Workflow ${workflow.pipeline}: ${workflow.status}`))] : []),
     ],
   ];

@@ -1,7 +1,8 @@
-// The pieces that every command's report is made of: problems, changes and tables.
+// The parts that the reports share: issues, changes and tables.
 
 import { figure, quoted } from '../../core/wording.js';
 import type { Change, ImportResult, Issue, ResultRow, UndoChange } from '../../index.js';
+import { RECORD_OUTCOMES, type RecordOutcome } from '../../targets/outcomes.js';
 import { messageWithFlag } from '../remedies.js';
 import { escapeControls, type Paint } from '../terminal.js';
 
@@ -57,27 +58,30 @@ export function countsTable<Counts>(
   paint: Paint,
 ): string[] {
   if (Object.keys(records).length === 0) return [];
-  const heads = ['', ...columns.map(([head]) => head)];
+  const headings = ['', ...columns.map(([heading]) => heading)];
   const rows = Object.entries(records).map(([name, counts]) => [
     escapeControls(name),
     ...columns.map(([, count]) => figure(Number(counts[count] ?? 0))),
   ]);
-  const widths = heads.map((_, i) => Math.max(...[heads, ...rows].map((row) => row[i]?.length ?? 0)));
+  const widths = headings.map((_, i) => Math.max(...[headings, ...rows].map((row) => row[i]?.length ?? 0)));
   const layOut = (row: string[]) =>
     `  ${row.map((cell, i) => (i === 0 ? cell.padEnd(widths[i] ?? 0) : cell.padStart(widths[i] ?? 0))).join('  ')}`;
-  return [paint('dim', layOut(heads)), ...rows.map(layOut)];
+  return [paint('dim', layOut(headings)), ...rows.map(layOut)];
 }
 
+const PLAN_HEADINGS: Record<RecordOutcome, string> = {
+  inserted: 'to insert',
+  updated: 'to update',
+  unchanged: 'unchanged',
+  upserted: 'to upsert',
+};
+
 export function recordsTable(records: ImportResult['records'], isPlan: boolean, paint: Paint): string[] {
-  const upserted: [string, 'upserted'] = [isPlan ? 'to upsert' : 'upserted', 'upserted'];
+  const hasUpserts = Object.values(records).some(({ upserted }) => upserted);
+  const outcomes = RECORD_OUTCOMES.filter((outcome) => outcome !== 'upserted' || hasUpserts);
   return countsTable(
     records,
-    [
-      [isPlan ? 'to insert' : 'inserted', 'inserted'],
-      [isPlan ? 'to update' : 'updated', 'updated'],
-      ['unchanged', 'unchanged'],
-      ...(Object.values(records).some(({ upserted }) => upserted) ? [upserted] : []),
-    ],
+    outcomes.map((outcome) => [isPlan ? PLAN_HEADINGS[outcome] : outcome, outcome]),
     paint,
   );
 }
@@ -93,8 +97,8 @@ export function aligned(rows: string[][]): string[] {
   );
 }
 
-export function table(heads: string[], rows: string[][], paint: Paint): string[] {
-  const [first = '', ...lines] = aligned([heads, ...rows]);
+export function table(headings: string[], rows: string[][], paint: Paint): string[] {
+  const [first = '', ...lines] = aligned([headings, ...rows]);
   return [paint('dim', first), ...lines];
 }
 

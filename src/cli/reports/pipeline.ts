@@ -5,11 +5,11 @@ import type { PipelineProblem, PipelineResult, StepSummary } from '../../index.j
 import type { Paint } from '../terminal.js';
 import { changeLines, errorLines, MAX_SHOWN, recordsTable, table, warningLines } from './layout.js';
 
-/** The step's label stands in for its place. */
-export const withStep = ({ step, record, file, line, ...problem }: PipelineProblem): PipelineProblem =>
+/** Shows the step's label as the issue's location, in place of the file and line. */
+export const withStep = ({ step, record, file, line, ...issue }: PipelineProblem): PipelineProblem =>
   step === undefined
-    ? { ...problem, file, line }
-    : { ...problem, file: record ? `${step}, ${record}` : step, line: file ? undefined : line };
+    ? { ...issue, file, line }
+    : { ...issue, file: record ? `${step}, ${record}` : step, line: file ? undefined : line };
 
 export function stepsTable(steps: StepSummary[] = [], paint: Paint): string[] {
   const lines = table(
@@ -29,10 +29,10 @@ export function pipelineReport(
 ): string[][] {
   const isPlan = changes !== undefined;
   const failures = steps.reduce((sum, { failed }) => sum + failed, 0);
-  const landed = counted(rows.imported, 'row');
-  const verdict = isPlan
-    ? `Plan: ${landed} would be imported${failures > 0 ? `; ${figure(failures)} would fail` : ''}. Nothing was written.`
-    : `${status === 'error' ? 'The pipeline failed. It imported' : 'Imported'} ${landed}${failures > 0 ? `; ${figure(failures)} failed` : ''}.`;
+  const imported = counted(rows.imported, 'row');
+  const summary = isPlan
+    ? `Plan: ${imported} would be imported${failures > 0 ? `; ${figure(failures)} would fail` : ''}. Nothing was written.`
+    : `${status === 'error' ? 'The pipeline failed. It imported' : 'Imported'} ${imported}${failures > 0 ? `; ${figure(failures)} failed` : ''}.`;
   const colour = ({ completed: 'green', partial: 'yellow', error: 'red' } as const)[status];
   return [
     changes?.slice(0, MAX_SHOWN).flatMap((change) => changeLines(change, paint, change.step)) ?? [],
@@ -44,6 +44,6 @@ export function pipelineReport(
     recordsTable(records, isPlan, paint),
     steps.length === 0
       ? [paint(colour, 'Nothing was run.')]
-      : [paint(colour, verdict), ...(isPlan ? [] : [`Run ${run}`])],
+      : [paint(colour, summary), ...(isPlan ? [] : [`Run ${run}`])],
   ];
 }

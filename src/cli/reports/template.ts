@@ -17,10 +17,10 @@ export function checkReport({ templates, pipelines, errors, warnings }: CheckRes
     ...(templates.length > 0 || pipelines.length === 0 ? [counted(templates.length, 'template')] : []),
     ...(pipelines.length > 0 ? [counted(pipelines.length, 'pipeline')] : []),
   ];
-  const tally = `Checked ${kinds.join(' and ')}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`;
+  const summary = `Checked ${kinds.join(' and ')}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}.`;
   return [
     [...errorLines(errors, paint), ...warningLines(warnings, paint)],
-    [paint(errors.length > 0 ? 'red' : 'green', tally)],
+    [paint(errors.length > 0 ? 'red' : 'green', summary)],
   ];
 }
 

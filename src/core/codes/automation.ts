@@ -6,6 +6,7 @@ export const AUTOMATION_CODES = {
   attempts_exhausted: 'A queued run or a watched file was given up after too many failed attempts.',
   lease_lost: 'A worker, a server or a watcher did not renew its lease in time, so it stopped its work.',
   share_failed: 'One share of a spread run did not complete.',
+  trigger_failed: "A pipeline's trigger could not look for changes at its last poll.",
   watch_not_found: 'There is no watch of that name, or none at all.',
   file_waiting: 'A watched file is left for a later pass.',
   file_unterminated: "A watched file's last line has no line end, so the file may be incomplete.",

@@ -1,4 +1,4 @@
-// The API's tokens. Each is 256 random bits, so a plain hash is all that needs to be kept.
+// The API's tokens. Each is 256 random bits, so storing an unsalted hash is safe.
 import { createHash, randomBytes } from 'node:crypto';
 import { queueTablesOf } from '../../automation/queue/jobs.js';
 import { milliseconds } from '../../config/duration.js';
@@ -9,7 +9,7 @@ import { History } from '../../history/history.js';
 import { type Refused, toRefused } from '../../run/commands/with-history.js';
 import { newRunId } from '../../run/result.js';
 
-/** Each can do what those before it can. */
+/** Each role includes the rights of the roles before it. */
 export const ROLES = ['viewer', 'importer', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -21,13 +21,13 @@ export interface TokenSummary {
   id: string;
   name: string;
   role: Role;
-  /** Instants in ISO form. */
+  /** Times in ISO 8601 form. */
   created: string;
   expires: string | null;
 }
 
 export interface NewToken {
-  /** What the history calls its user. Default: its role and its id. */
+  /** The token's user name in the history. Default: its role and its id. */
   name?: string;
   /** Default: viewer. */
   role?: Role;
@@ -47,21 +47,28 @@ export class TokenStore {
     this.#db = queueTablesOf(history);
   }
 
-  /** Gives nothing for a token that is unknown, revoked or expired. */
+  /** Returns `undefined` for a token that is unknown, revoked or expired. */
   async findBySecret(secret: string): Promise<TokenSummary | undefined> {
     const found = await this.#all().where('hash', '=', hashOf(secret)).executeTakeFirst();
     return found?.expires && Date.parse(found.expires) <= Date.now() ? undefined : found;
   }
 
-  async create({ name: given, role = 'viewer', expires: life }: NewToken): Promise<TokenSummary & { token: string }> {
+  async create({
+    name: given,
+    role = 'viewer',
+    expires: lifetime,
+  }: NewToken): Promise<TokenSummary & { token: string }> {
     const id = newRunId();
     const name = given ?? `${role}-${id}`;
-    if (!ROLES.includes(role)) throw new LadingError(`A role must be one of ${ROLES.join(', ')}`);
+    if (!ROLES.includes(role)) throw new LadingError('invalid_option', `A role must be one of ${ROLES.join(', ')}`);
     if (!NAME.test(name))
-      throw new LadingError(`${quoted(name)} cannot name a token. Use up to 60 letters, digits, spaces and . _ @ -`);
-    if (life !== undefined && !(milliseconds(life) < CENTURY))
-      throw new LadingError('"expires" must be a length of time, such as 12h or 90d');
-    const expires = life === undefined ? null : new Date(Date.now() + milliseconds(life)).toISOString();
+      throw new LadingError(
+        'invalid_option',
+        `${quoted(name)} is not a valid name for a token. Use up to 60 letters, digits, spaces and . _ @ -`,
+      );
+    if (lifetime !== undefined && !(milliseconds(lifetime) < CENTURY))
+      throw new LadingError('invalid_option', '"expires" must be a length of time, such as 12h or 90d');
+    const expires = lifetime === undefined ? null : new Date(Date.now() + milliseconds(lifetime)).toISOString();
     const [summary, token] = [{ id, name, role, created: new Date().toISOString(), expires }, newSecret()];
     const { numInsertedOrUpdatedRows } = await this.#db
       .insertInto('lading_tokens')
@@ -69,7 +76,10 @@ export class TokenStore {
       .onConflict((conflict) => conflict.doNothing())
       .executeTakeFirst();
     if (numInsertedOrUpdatedRows) return { ...summary, token };
-    throw new LadingError(`There is a token ${quoted(name)} already. Choose another name, or revoke it first`);
+    throw new LadingError(
+      'already_exists',
+      `A token named ${quoted(name)} already exists. Choose another name, or revoke it first`,
+    );
   }
 
   list(): Promise<TokenSummary[]> {
@@ -79,8 +89,8 @@ export class TokenStore {
   async revoke(nameOrId: string): Promise<TokenSummary> {
     const all = await this.list();
     const found = all.find(({ id }) => id === nameOrId) ?? all.find(({ name }) => name === nameOrId);
-    // What was given may be the token itself, so it is not repeated.
-    if (!found) throw new LadingError('No token has that name or id. List them with: lading token list');
+    // The argument may be the secret itself, so the message does not repeat it.
+    if (!found) throw new LadingError('not_found', 'No token has that name or id. List them with: lading token list');
     await this.#db.deleteFrom('lading_tokens').where('id', '=', found.id).execute();
     return found;
   }
@@ -102,14 +112,14 @@ async function withTokens<T extends object>(
   }
 }
 
-/** The only time that the token itself is given. It does not reject. */
+/** Creates a token. Its secret is returned only here. Never rejects. */
 export const createToken = ({ workspace, ...token }: NewToken & { workspace?: string } = {}) =>
   withTokens(workspace, (tokens) => tokens.create(token));
 
-/** It does not reject. */
+/** Lists the tokens, without their secrets. Never rejects. */
 export const listTokens = ({ workspace }: { workspace?: string } = {}) =>
   withTokens(workspace, async (tokens) => ({ tokens: await tokens.list() }));
 
-/** It takes effect with the next request, on every server. It does not reject. */
+/** Revokes a token, from the next request on, on every server. Never rejects. */
 export const revokeToken = (nameOrId: string, { workspace }: { workspace?: string } = {}) =>
   withTokens(workspace, (tokens) => tokens.revoke(nameOrId));

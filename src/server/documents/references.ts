@@ -1,4 +1,4 @@
-// What a template or pipeline that comes in a request may name. Whoever can edit the files themselves has no such limits.
+// Limits the files, hosts and connections that a document sent to the API may refer to. Files edited on the server have no such limits.
 import { parse } from 'yaml';
 import { parametersOf } from '../../config/template/parameters.js';
 import { messageOf } from '../../core/errors.js';
@@ -7,7 +7,7 @@ import { quoted } from '../../core/wording.js';
 import { isUrl } from '../../sources/input/input.js';
 import { HttpError } from '../http/errors.js';
 
-/** Settings whose text is a path, a URL, or a name that the library would take a path for. */
+/** Settings whose value is a path, a URL, or a name that the library also accepts a path for. */
 const LOCATION_SETTINGS = [
   'sample',
   'matrix',
@@ -21,10 +21,10 @@ const LOCATION_SETTINGS = [
   'from',
   'url',
 ];
-/** Under these, the keys are the user's own names. */
+/** Under these settings, the keys are the user's own names. */
 const DATA_SETTINGS = ['fields', 'where', 'input', 'parents', 'skipIf', 'items', 'params', 'parameters'];
 
-type Reference = { setting: string; kind: 'connection' | 'place' | 'output' | 'parameter'; value: string };
+type Reference = { setting: string; kind: 'connection' | 'location' | 'output' | 'parameter'; value: string };
 
 const isMap = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null;
 
@@ -45,7 +45,7 @@ function* referencesOf(node: unknown): Generator<Reference> {
     if (DATA_SETTINGS.includes(setting)) continue;
     if (typeof value !== 'string') yield* referencesOf(value);
     else if (setting === 'connection') yield { setting, kind: 'connection', value };
-    else if (LOCATION_SETTINGS.includes(setting)) yield { setting, kind: 'place', value };
+    else if (LOCATION_SETTINGS.includes(setting)) yield { setting, kind: 'location', value };
   }
 }
 
@@ -68,32 +68,38 @@ function parseReferences(text: string): Reference[] {
   return [...referencesOf(parse(text, { logLevel: 'error' }))];
 }
 
-/** What the file on the disk names already may stay. */
+/** References that the saved file already has are allowed. */
 export function validateReferences(text: string, onDisk: string, allowHosts: readonly string[] = []): void {
   let known: Reference[] = [];
   let wanted: Reference[];
   try {
     known = parseReferences(onDisk);
   } catch {
-    // A file that cannot be read vouches for nothing.
+    // The saved file has invalid YAML, so none of its references counts as known.
   }
   try {
     wanted = parseReferences(text);
   } catch (error) {
     const line = (error as { linePos?: { line: number }[] }).linePos?.[0]?.line;
     throw new HttpError(422, [
-      { line, message: `It cannot be read: ${messageOf(error).replace(/(?: at line|: ").*/s, '')}` },
+      {
+        code: 'invalid_yaml',
+        line,
+        message: `The YAML cannot be parsed: ${messageOf(error).replace(/(?: at line|: ").*/s, '')}`,
+      },
     ]);
   }
-  const problems = wanted
+  const issues = wanted
     .filter(({ setting, value }) => !known.some((other) => other.setting === setting && other.value === value))
-    .flatMap((reach) => {
-      const objection = brokenRuleOf(reach, allowHosts);
-      return objection
+    .flatMap((reference) => {
+      const rule = brokenRuleOf(reference, allowHosts);
+      return rule
         ? {
-            message: `Sent in a request, ${quoted(reach.setting)} ${objection}. For anything else, edit the file on the server`,
+            code: 'forbidden' as const,
+            retryable: false,
+            message: `In a request, ${quoted(reference.setting)} ${rule}. For anything else, edit the file on the server`,
           }
         : [];
     });
-  if (problems.length > 0) throw new HttpError(403, problems);
+  if (issues.length > 0) throw new HttpError(403, issues);
 }

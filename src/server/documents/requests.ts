@@ -1,4 +1,4 @@
-// The template or pipeline that a request's path names.
+// Opens the template or pipeline that a request's path names.
 import { z } from 'zod';
 import { Workspace } from '../../config/workspace.js';
 import type { YamlFolder } from '../../config/yaml-folder.js';
@@ -9,24 +9,27 @@ export const draftBody = z.strictObject({
   text: z.string().optional().describe('YAML to try in place of the saved file.'),
 });
 
-export function documentsOf({ server: parts }: Api, shelf: YamlFolder) {
-  const { workspace } = parts.history;
+export function documentsOf({ server }: Api, folder: YamlFolder) {
+  const { workspace } = server.history;
 
-  /** Refuses a name that the shelf does not have. */
-  const nameOf = (ask: ApiRequest<unknown>) => Document.requireName(workspace, shelf, ask.param('name'));
+  /** Throws a 404 if the folder has no such name. */
+  const nameOf = (request: ApiRequest<unknown>) => Document.requireName(workspace, folder, request.param('name'));
 
-  /** The settings are read afresh, for `allowHosts`. Nothing yields between the reading of the file and `use`. */
-  async function withDocument<T>(ask: ApiRequest<unknown>, use: (document: Document) => T | Promise<T>): Promise<T> {
-    return use(new Document(await Workspace.open(workspace.folder), shelf, ask.param('name')));
+  /** The settings are read again, for `allowHosts`. Nothing is awaited between reading the file and calling `use`. */
+  async function withDocument<T>(
+    request: ApiRequest<unknown>,
+    use: (document: Document) => T | Promise<T>,
+  ): Promise<T> {
+    return use(new Document(await Workspace.open(workspace.folder), folder, request.param('name')));
   }
 
   return {
     nameOf,
-    saved: (ask: ApiRequest<unknown>) => new Document(workspace, shelf, nameOf(ask)),
-    save: (ask: ApiRequest<unknown, { text: string; version?: string }>) =>
-      withDocument(ask, (document) => document.save(ask.body.text, ask.body.version)),
+    saved: (request: ApiRequest<unknown>) => new Document(workspace, folder, nameOf(request)),
+    save: (request: ApiRequest<unknown, { text: string; version?: string }>) =>
+      withDocument(request, (document) => document.save(request.body.text, request.body.version)),
     /** `work` gets the path of the body's draft, or else of the saved file. */
-    trying: (ask: ApiRequest<unknown, { text?: string }>, work: (path: string) => Promise<object>) =>
-      withDocument(ask, (document) => document.withDraft(ask.body.text, work)),
+    withDraft: (request: ApiRequest<unknown, { text?: string }>, work: (path: string) => Promise<object>) =>
+      withDocument(request, (document) => document.withDraft(request.body.text, work)),
   };
 }

@@ -2,7 +2,7 @@
 import { isPair, isScalar, parseDocument, visit } from 'yaml';
 import { append } from '../../core/lists.js';
 import { isSecretName, redact } from '../../core/secrets.js';
-import { HttpError } from '../http/errors.js';
+import { httpError } from '../http/errors.js';
 
 const MASK = /\*\*\*@|[=?] ?\*\*\*|'\*\*\*'/;
 
@@ -15,7 +15,7 @@ function withoutMethodSecrets(text: string): string {
       if (role !== 'value' || !range || !isSecretName(nameOf(path.at(-1)))) return;
       if (!path.some((node) => nameOf(node) === 'with')) return;
       const [first = '', ...rest] = text.slice(range[0], range[1]).split('\n');
-      // Each line of a longer value keeps its place, so that it can be put back.
+      // Every line of a multi-line value is masked separately, so that it can be restored.
       const lines = [/^[|>]|^$/.test(first) ? first : "'***'", ...rest.map((line) => line.replace(/\S.*/, "'***'"))];
       result += text.slice(done, range[0]) + lines.join('\n');
       done = range[1];
@@ -24,18 +24,19 @@ function withoutMethodSecrets(text: string): string {
   return result + text.slice(done);
 }
 
-/** The text has as many lines as before. */
+/** The result has as many lines as the text. */
 export const hideSecrets = (text: string) => withoutMethodSecrets(text).split('\n').map(redact).join('\n');
 
-/** A line that comes back as it was shown, with a secret hidden, is saved as it was. */
+/** Restores the secret in each masked line that the client has not changed. */
 export function restoreSecrets(text: string, onDisk: string): string {
   const shown = hideSecrets(onDisk).split('\n');
   const originals = new Map<string, string[]>();
   for (const [i, line] of onDisk.split('\n').entries()) append(originals, shown[i] ?? line, line);
   const hasSecrets = shown.join('\n') !== onDisk;
   const lines = text.split('\n');
-  const lost = new HttpError(
+  const notRestorable = httpError(
     422,
+    'secret_not_restorable',
     'A line with a hidden secret (***) was changed, so the secret cannot be put back. Edit the file on the server',
   );
   const restore = (line: string, i: number) => {
@@ -43,7 +44,7 @@ export function restoreSecrets(text: string, onDisk: string): string {
     if (found.size === 1) return [...found][0];
     const [same, all] = [lines.filter((each) => each === line).length, originals.get(line) ?? []];
     if (found.size > 1 && same === all.length) return all[lines.slice(0, i).filter((each) => each === line).length];
-    if (found.size > 1 || (hasSecrets && MASK.test(line))) throw lost;
+    if (found.size > 1 || (hasSecrets && MASK.test(line))) throw notRestorable;
     return line;
   };
   return lines.map(restore).join('\n');

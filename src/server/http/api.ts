@@ -1,4 +1,4 @@
-// Serves a route as it is declared: checks its role, its query and its body, and sends its answer.
+// Serves a declared route: checks the role, the query and the body, and sends the response.
 import type { IncomingMessage } from 'node:http';
 import type { HttpBindings } from '@hono/node-server';
 import { OpenAPIHono } from '@hono/zod-openapi';
@@ -15,7 +15,7 @@ import { type Client, requireRole } from '../auth/authenticator.js';
 import type { ServerContext } from '../context.js';
 import type { Caller } from '../dispatcher.js';
 import { readText } from './bodies.js';
-import { HttpError, HttpResult } from './errors.js';
+import { badRequest, HttpError, HttpResult, retryableError } from './errors.js';
 import { type Route, routeConfigOf } from './openapi.js';
 
 export type Env = { Bindings: HttpBindings; Variables: { client?: Client; route?: string } };
@@ -23,7 +23,7 @@ export type Env = { Bindings: HttpBindings; Variables: { client?: Client; route?
 export interface ApiRequest<Query, Body = unknown> extends Caller {
   query: Query;
   body: Body;
-  /** A part of the path. */
+  /** A parameter of the path. */
   param(name: string): string;
   url: URL;
   incoming: IncomingMessage;
@@ -44,9 +44,9 @@ function httpResultOf(result: object): HttpResult {
   if (!(result instanceof Error))
     return new HttpResult(HTTP_STATUSES[String((result as { status?: string }).status)] ?? 200, result);
   const status = result instanceof LadingError ? result.status : 'error';
-  const code = result instanceof HttpError ? result.httpStatus : result instanceof LadingError ? 422 : 500;
-  const nothing = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
-  return new HttpResult(code, { ...toRefused(result), status, ...(code === 422 && nothing) });
+  const httpStatus = result instanceof HttpError ? result.httpStatus : result instanceof LadingError ? 422 : 500;
+  const emptyResult = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
+  return new HttpResult(httpStatus, { ...toRefused(result), status, ...(httpStatus === 422 && emptyResult) });
 }
 
 function validate<Schema extends z.ZodType>(schema: Schema, given: unknown): z.output<Schema> {
@@ -54,12 +54,12 @@ function validate<Schema extends z.ZodType>(schema: Schema, given: unknown): z.o
   if (error)
     throw new HttpError(
       400,
-      schemaIssues(schema, error).map(({ message }) => ({ message })),
+      schemaIssues(schema, error).map(({ message }) => ({ code: 'invalid_request', message })),
     );
   return data;
 }
 
-/** `date-format` is taken for `dateFormat`. A name that is unknown or given twice is refused, and never passed over. */
+/** `date-format` is accepted for `dateFormat`. A name that is unknown or repeated is an error, and is never ignored. */
 function queryOf(schema: z.ZodObject, { searchParams }: URL): object {
   const given = new Map<string, string | string[]>();
   for (const [written, value] of searchParams) {
@@ -67,7 +67,7 @@ function queryOf(schema: z.ZodObject, { searchParams }: URL): object {
     const field = Object.hasOwn(schema.shape, name) ? schema.shape[name] : undefined;
     if (field instanceof z.ZodOptional && field.unwrap() instanceof z.ZodArray)
       given.set(name, [...(given.get(name) ?? []), value]);
-    else if (given.has(name)) throw new HttpError(400, `The query has ${quoted(name)} twice. Give it once`);
+    else if (given.has(name)) throw badRequest(`The query has ${quoted(name)} twice. Give it once`);
     else given.set(name, value);
   }
   return validate(schema.strict(), Object.fromEntries(given));
@@ -78,19 +78,19 @@ async function bodyOf(schema: z.ZodType, incoming: IncomingMessage): Promise<unk
   try {
     return validate(schema, JSON.parse(text || '{}'));
   } catch (error) {
-    throw error instanceof SyntaxError ? new HttpError(400, 'The body is not valid JSON. Check its syntax') : error;
+    throw error instanceof SyntaxError ? badRequest('The body is not valid JSON. Check its syntax') : error;
   }
 }
 
-/** An undo whose `{"plan": true}` was passed over would be a real one. */
+/** If the body were ignored, an undo with `{"plan": true}` would really write. */
 async function requireEmptyBody(incoming: IncomingMessage): Promise<void> {
   if (!/^\s*(?:\{\s*\}\s*)?$/.test(await readText(incoming)))
-    throw new HttpError(400, 'This request takes no body. Give its options in the query');
+    throw badRequest('This request takes no body. Give its options in the query');
 }
 
 export class Api {
   readonly app = new OpenAPIHono<Env>();
-  /** The long requests that are being received, are waiting or are at work. */
+  /** The long requests that are uploading, waiting or running. */
   readonly pending = new Set<Promise<unknown>>();
 
   constructor(readonly server: ServerContext) {}
@@ -99,14 +99,14 @@ export class Api {
   route<Query extends z.ZodObject, Body extends z.ZodType>(
     line: `${'GET' | 'POST' | 'PUT' | 'DELETE'} /${string}`,
     route: Route<Query, Body>,
-    handle: (ask: ApiRequest<z.output<Query>, z.output<Body>>) => object | Promise<object>,
+    handle: (request: ApiRequest<z.output<Query>, z.output<Body>>) => object | Promise<object>,
   ): void {
     const [method = '', path = ''] = line.split(' ');
     this.app.openAPIRegistry.registerPath(routeConfigOf(method, path, route));
     this.app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
       const { incoming, outgoing } = context.env;
-      const leaving = new AbortController();
-      outgoing.on('close', () => leaving.abort());
+      const disconnect = new AbortController();
+      outgoing.on('close', () => disconnect.abort());
       context.set('route', path);
       const client = await this.server.authenticator.authenticate(incoming);
       context.set('client', client);
@@ -114,42 +114,43 @@ export class Api {
       const url = new URL(context.req.url);
       const query = queryOf(route.query ?? z.object({}), url) as z.output<Query>;
       const body = (route.body && (await bodyOf(route.body, incoming))) as z.output<Body>;
-      if (!route.body && !route.takes && method !== 'GET') await requireEmptyBody(incoming);
+      if (!route.body && !route.rawBody && method !== 'GET') await requireEmptyBody(incoming);
       const param = (name: string) => context.req.param(name) ?? '';
-      const ask = { client, disconnected: leaving.signal, query, body, param, url, incoming, context };
-      return route.isLong ? this.#answerLong(ask, handle) : respond(context, await handle(ask));
+      const request = { client, disconnected: disconnect.signal, query, body, param, url, incoming, context };
+      return route.isLong ? this.#respondWithProgress(request, handle) : respond(context, await handle(request));
     });
   }
 
-  async #answerLong<A extends ApiRequest<unknown>>(
-    ask: A,
-    handle: (ask: A) => object | Promise<object>,
+  async #respondWithProgress<A extends ApiRequest<unknown>>(
+    request: A,
+    handle: (request: A) => object | Promise<object>,
   ): Promise<Response> {
-    const { context } = ask;
+    const { context } = request;
     const { maxPending } = this.server.settings;
     if (this.pending.size >= maxPending)
-      throw new HttpError(
+      throw retryableError(
         503,
-        `The server has its limit of ${maxPending} requests in hand (maxPending). Try again shortly`,
-        { 'retry-after': '5' },
+        'server_unavailable',
+        `The server is at its limit of ${maxPending} pending requests (maxPending). Try again shortly`,
+        5,
       );
-    const work = (async () => handle(ask))().finally(() => this.pending.delete(work));
+    const work = (async () => handle(request))().finally(() => this.pending.delete(work));
     this.pending.add(work);
     if (!context.req.header('accept')?.includes('text/event-stream')) return respond(context, await work);
 
-    // Until there is progress to tell, a refusal can still have its own code.
-    let told: object | undefined;
+    // The event stream starts with the first progress, so that an earlier error still gets its own HTTP status.
+    let latest: object | undefined;
     const progressed = new Promise<undefined>((resolve) => {
-      ask.onProgress = (progress) => {
-        told = progress;
+      request.onProgress = (progress) => {
+        latest = progress;
         resolve(undefined);
       };
     });
     const first = await Promise.race([work, progressed]);
     if (first && httpResultOf(first).httpStatus >= 400) return respond(context, first);
     return streamEvents(context, async (send) => {
-      ask.onProgress = (progress) => void send('progress', progress);
-      if (told) void send('progress', told);
+      request.onProgress = (progress) => void send('progress', progress);
+      if (latest) void send('progress', latest);
       const result = await work.catch((error: Error) => {
         if (!(error instanceof LadingError)) this.server.log.error(errorFields(error), 'request failed');
         return error;
@@ -159,21 +160,21 @@ export class Api {
   }
 }
 
-export function respond(context: Context<Env>, answer: object): Response {
-  if (answer instanceof Response) return answer;
-  const { httpStatus: code, result } = httpResultOf(answer);
-  return context.json(result, code, answer instanceof HttpError ? answer.headers : {});
+export function respond(context: Context<Env>, response: object): Response {
+  if (response instanceof Response) return response;
+  const { httpStatus, result } = httpResultOf(response);
+  return context.json(result, httpStatus, response instanceof HttpError ? response.headers : {});
 }
 
-/** Server-sent events, with a comment now and then so that no proxy takes the connection for dead. */
+/** Streams server-sent events, with a periodic comment so that proxies keep the connection open. */
 export function streamEvents(
   context: Context<Env>,
-  tell: (send: (event: string, data: object) => Promise<void>) => Promise<void>,
+  write: (send: (event: string, data: object) => Promise<void>) => Promise<void>,
 ): Response {
   context.header('x-accel-buffering', 'no');
   return streamSSE(context, async (stream) => {
     const timer = setInterval(() => stream.write(':\n\n'), KEEP_ALIVE);
-    await tell((event, data) => stream.writeSSE({ event, data: JSON.stringify(data) })).finally(() =>
+    await write((event, data) => stream.writeSSE({ event, data: JSON.stringify(data) })).finally(() =>
       clearInterval(timer),
     );
   });

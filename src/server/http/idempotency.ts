@@ -3,11 +3,11 @@ import type { History } from '../../history/history.js';
 import { newRunId } from '../../run/result.js';
 import { hashOf } from '../auth/tokens.js';
 import type { ApiRequest } from './api.js';
-import { HttpError } from './errors.js';
+import { badRequest, httpError } from './errors.js';
 
 const KEY_LIFETIME = 7 * 86_400_000;
 
-/** The id for a request's run: the same each time that one token sends one `Idempotency-Key`. `content` stands for the body. */
+/** The id for a request's run. It is the same whenever one token repeats an `Idempotency-Key`. `content` identifies the body. */
 export async function runIdFor(
   history: History,
   { incoming, client, url }: ApiRequest<unknown>,
@@ -15,8 +15,7 @@ export async function runIdFor(
 ): Promise<string> {
   const key = incoming.headers['idempotency-key'];
   if (key === undefined) return newRunId();
-  if (key.length === 0 || key.length > 255)
-    throw new HttpError(400, 'An Idempotency-Key must have 1 to 255 characters');
+  if (key.length === 0 || key.length > 255) throw badRequest('An Idempotency-Key must have 1 to 255 characters');
   const db = queueTablesOf(history);
   const id = hashOf(`${client.id} ${key}`);
   const fingerprint = hashOf(JSON.stringify([url.pathname, [...url.searchParams].sort(), content]));
@@ -31,8 +30,9 @@ export async function runIdFor(
     .execute();
   const first = await db.selectFrom('lading_requests').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
   if (first.fingerprint === fingerprint) return first.run;
-  throw new HttpError(
+  throw httpError(
     422,
+    'idempotency_key_reused',
     `This Idempotency-Key was used for another request, which made run ${first.run}. Give each request its own key`,
   );
 }

@@ -1,4 +1,4 @@
-// What a route declares, and how OpenAPI tells it.
+// The declaration of a route, and its form in OpenAPI.
 import type { RouteConfig } from '@hono/zod-openapi';
 import { z } from 'zod';
 import type { Role } from '../auth/tokens.js';
@@ -11,13 +11,13 @@ export interface Route<Query extends z.ZodObject, Body extends z.ZodType> {
   /** The schema of a JSON body. */
   body?: Body;
   /** A body that the route reads itself. */
-  takes?: 'file' | 'data';
-  /** A schema, or the type of an answer that is not JSON. */
-  answer: z.ZodType | string;
-  /** It takes a place among the pending requests, and tells its progress to a client that accepts events. */
+  rawBody?: 'file' | 'data';
+  /** A schema, or the media type of a response that is not JSON. */
+  response: z.ZodType | string;
+  /** The request counts towards `maxPending`, and streams its progress to a client that accepts events. */
   isLong?: true;
-  /** It takes an Idempotency-Key, and answers 202 if it queues its run. */
-  makesRun?: true;
+  /** The route accepts an Idempotency-Key, and responds with 202 if it queues its run. */
+  createsRun?: true;
 }
 
 const FILE = { schema: { type: 'string', format: 'binary' } } as const;
@@ -27,11 +27,13 @@ const MULTIPART = { schema: { type: 'object', properties: { file: FILE.schema } 
 const BODIES = { data: DATA, file: { 'application/octet-stream': FILE, 'multipart/form-data': MULTIPART, ...DATA } };
 
 export function routeConfigOf(method: string, path: string, route: Route<z.ZodObject, z.ZodType>): RouteConfig {
-  const { role, summary, query, body, takes, answer, isLong, makesRun } = route;
+  const { role, summary, query, body, rawBody, response, isLong, createsRun } = route;
   const json = (schema: z.ZodType) => ({ 'application/json': { schema } });
   const content =
-    typeof answer === 'string' ? { [answer]: FILE } : { ...json(answer), ...(isLong && { 'text/event-stream': FILE }) };
-  const sent = body ? json(body) : takes && BODIES[takes];
+    typeof response === 'string'
+      ? { [response]: FILE }
+      : { ...json(response), ...(isLong && { 'text/event-stream': FILE }) };
+  const sent = body ? json(body) : rawBody && BODIES[rawBody];
   return {
     method: method.toLowerCase() as RouteConfig['method'],
     path,
@@ -41,15 +43,15 @@ export function routeConfigOf(method: string, path: string, route: Route<z.ZodOb
     request: {
       params: z.object(Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]))),
       query,
-      headers: makesRun && z.object({ 'Idempotency-Key': z.string().optional() }),
+      headers: createsRun && z.object({ 'Idempotency-Key': z.string().optional() }),
       body: sent && { content: sent },
     },
     responses: {
       200: { description: 'Done.', content },
-      ...(makesRun && { 202: { description: 'Queued.', content } }),
+      ...(createsRun && { 202: { description: 'Queued.', content } }),
       ...(isLong &&
-        typeof answer !== 'string' && {
-          422: { description: 'The command would exit 1.', content: json(z.union([answer, refusedSchema])) },
+        typeof response !== 'string' && {
+          422: { description: 'The command would exit 1.', content: json(z.union([response, refusedSchema])) },
         }),
       default: { description: 'Refused.', content: json(refusedSchema) },
     },

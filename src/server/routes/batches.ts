@@ -4,11 +4,11 @@ import { Workspace } from '../../config/workspace.js';
 import { validateReferences } from '../documents/references.js';
 import type { Api } from '../http/api.js';
 import { readUpload } from '../http/bodies.js';
-import { HttpError } from '../http/errors.js';
+import { badRequest } from '../http/errors.js';
 import { flag, importParams, integer, optionsOf, sourceParams, text } from '../options.js';
 import { resultSchema } from '../schemas/responses.js';
 
-const { to, param, round, force, lockTimeout } = importParams;
+const { to, param, round, force, override, lockTimeout } = importParams;
 const batchQuery = z.object({
   method: z.string(),
   with: text.describe("The method's settings, as a JSON object. Their paths start at templates/."),
@@ -16,17 +16,17 @@ const batchQuery = z.object({
   plan: flag,
   filename: text,
   limit: integer(1),
-  ...{ to, param, round, force, lockTimeout },
+  ...{ to, param, round, force, override, lockTimeout },
   ...sourceParams,
 });
 
-/** They are held to what a template that is saved through the API may name, and their paths start where its do. */
+/** A method's settings have the same limits as a template saved through the API, and their paths also start at templates/. */
 function settingsOf(method: string, json: string, { settings }: Workspace): Record<string, unknown> {
   let given: Record<string, unknown>;
   try {
     given = z.record(z.string(), z.unknown()).parse(JSON.parse(json));
   } catch {
-    throw new HttpError(400, '"with" must be a JSON object');
+    throw badRequest('"with" must be a JSON object');
   }
   validateReferences(JSON.stringify({ method, with: given }), '', settings.value.allowHosts);
   for (const name of ['template', 'matrix', ...(method === 'Message/Send' ? [] : ['to'])]) {
@@ -37,7 +37,7 @@ function settingsOf(method: string, json: string, { settings }: Workspace): Reco
 }
 
 export function addBatchRoutes(api: Api): void {
-  const { history, dispatcher: desk, tempFolder: scratch, settings } = api.server;
+  const { history, dispatcher, tempFolder, settings } = api.server;
   const { folder } = history.workspace;
 
   api.route(
@@ -46,21 +46,23 @@ export function addBatchRoutes(api: Api): void {
       role: 'admin',
       summary: 'Call a method for each row of a file, or each result of a query',
       query: batchQuery,
-      takes: 'file',
-      answer: resultSchema,
+      rawBody: 'file',
+      response: resultSchema,
       isLong: true,
     },
-    async (ask) => {
-      const { method, with: json = '{}', query, plan, filename, ...rest } = ask.query;
+    async (request) => {
+      const { method, with: json = '{}', query, plan, filename, ...rest } = request.query;
       const given = settingsOf(method, json, await Workspace.open(folder));
-      const options = { ...(await optionsOf(rest, ask.client, folder)), method, with: given, query, plan };
-      return scratch.withSubfolder(async (room) => {
-        const { file: sent, form } = await readUpload(ask.incoming, room, filename, settings.maxUpload);
-        // A "plan" that was passed over would let the methods run.
+      const options = { ...(await optionsOf(rest, request.client, folder)), method, with: given, query, plan };
+      return tempFolder.withSubfolder(async (uploadFolder) => {
+        const { file: sent, form } = await readUpload(request.incoming, uploadFolder, filename, settings.maxUpload);
+        // If a form field "plan" were ignored, the methods would really run.
         if (form.size > 0)
-          throw new HttpError(400, 'A batch takes no form fields. Put its settings in the URL, and send only the file');
+          throw badRequest('A batch takes no form fields. Put its settings in the URL, and send only the file');
         const file = sent?.size ? sent.path : undefined;
-        return plan ? desk.call('batch', { file, options }, ask) : desk.callAsJob('batch', { file, options }, ask);
+        return plan
+          ? dispatcher.call('batch', { file, options }, request)
+          : dispatcher.callAsJob('batch', { file, options }, request);
       });
     },
   );

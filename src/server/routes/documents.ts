@@ -1,4 +1,4 @@
-// The routes that templates and pipelines have alike.
+// The routes that templates and pipelines share.
 import { z } from 'zod';
 import { PIPELINES } from '../../config/pipeline/load.js';
 import { TEMPLATES } from '../../config/template/load.js';
@@ -13,34 +13,40 @@ const saveBody = z.strictObject({
   version: z.string().optional().describe('As it was read. None for a new file.'),
 });
 
-function addRoutesOf(api: Api, shelf: YamlFolder, kind: 'template' | 'pipeline'): void {
-  const { dispatcher: desk } = api.server;
-  const { saved, save, trying } = documentsOf(api, shelf);
+function addRoutesOf(api: Api, folder: YamlFolder, kind: 'template' | 'pipeline'): void {
+  const { dispatcher } = api.server;
+  const { saved, save, withDraft } = documentsOf(api, folder);
   const path = `/api/${kind}s/{name}` as const;
 
-  api.route(`GET ${path}`, { role: 'viewer', summary: `Read a ${kind}'s YAML`, answer: documentSchema }, (ask) =>
-    saved(ask).read(),
+  api.route(`GET ${path}`, { role: 'viewer', summary: `Read a ${kind}'s YAML`, response: documentSchema }, (request) =>
+    saved(request).read(),
   );
 
   api.route(
     `PUT ${path}`,
-    { role: 'admin', summary: `Save a ${kind}'s YAML`, body: saveBody, answer: documentSchema },
+    { role: 'admin', summary: `Save a ${kind}'s YAML`, body: saveBody, response: documentSchema },
     save,
   );
 
   api.route(
     `DELETE ${path}`,
-    { role: 'admin', summary: `Delete a ${kind}`, query: z.object({ version: text }), answer: doneSchema },
-    (ask) => {
-      saved(ask).remove(ask.query.version);
+    { role: 'admin', summary: `Delete a ${kind}`, query: z.object({ version: text }), response: doneSchema },
+    (request) => {
+      saved(request).remove(request.query.version);
       return { status: 'completed', errors: [] };
     },
   );
 
   api.route(
     `POST ${path}/check`,
-    { role: 'admin', summary: `Check a ${kind}, or a draft of it`, body: draftBody, answer: doneSchema, isLong: true },
-    (ask) => trying(ask, (name) => desk.call('check', { name }, ask)),
+    {
+      role: 'admin',
+      summary: `Check a ${kind}, or a draft of it`,
+      body: draftBody,
+      response: doneSchema,
+      isLong: true,
+    },
+    (request) => withDraft(request, (name) => dispatcher.call('check', { name }, request)),
   );
 }
 

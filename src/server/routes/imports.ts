@@ -16,7 +16,7 @@ import { resultSchema } from '../schemas/responses.js';
 
 const importQuery = z.object({
   template: text.describe('Default, for an administrator: the one that fits.'),
-  filename: text.describe('Its extension tells the format.'),
+  filename: text.describe('Its extension gives the format.'),
   url: z
     .string()
     .refine(isUrl, 'must start with http:// or https://')
@@ -29,34 +29,34 @@ const importQuery = z.object({
   ...importParams,
 });
 
-/** `identity` stands for the body. */
+/** `identity` identifies the body, for the Idempotency-Key. */
 type Received = ImportRequest & { identity: unknown; isQueued: boolean };
 
 export function addImportRoutes(api: Api): void {
-  const { history, dispatcher: desk, tempFolder: scratch, settings, onQueued } = api.server;
+  const { history, dispatcher, tempFolder, settings, onQueued } = api.server;
   const { workspace } = history;
 
-  /** All that can be refused without the body is refused before it is read. */
+  /** Every check that does not need the body runs before the body is read. */
   async function receive(
-    ask: ApiRequest<z.output<typeof importQuery>>,
+    request: ApiRequest<z.output<typeof importQuery>>,
     work: (received: Received) => Promise<object>,
   ): Promise<object> {
-    const { client, incoming } = ask;
-    const { filename, url, ...query } = ask.query;
+    const { client, incoming } = request;
+    const { filename, url, ...query } = request.query;
     const options = await optionsOf(query, client, workspace.folder);
     if (!options.template) requireRole(client, 'admin', 'A request that names no template');
     const template = options.template ? (await loadTemplate(workspace, options.template)).value : undefined;
-    if (options.async === false && template?.async) requireRole(client, 'admin', "Passing a template's queue by");
+    if (options.async === false && template?.async) requireRole(client, 'admin', "Bypassing a template's queue");
     const isQueued = asksForQueue(options) ?? template?.async === true;
     if (url) {
       requireRole(client, 'admin', 'Giving "url"');
       return work({ file: url, options, identity: '', isQueued });
     }
     const source = { ...template?.source, ...parametersOf(template?.parameters, () => ({})).source };
-    return scratch.withSubfolder(async (folder) => {
+    return tempFolder.withSubfolder(async (folder) => {
       const upload = await readUpload(incoming, folder, takesNoFile(source) ? undefined : filename, settings.maxUpload);
       const identity = [upload.file?.sha256, basename(upload.file?.path ?? ''), ...upload.form];
-      // Two people can fill a form in alike. With a key, it is the key that tells a repeat, and not the content.
+      // Two people can submit identical forms. With an Idempotency-Key, the key identifies a repeat, and not the content.
       const isDistinct = 'idempotency-key' in incoming.headers && isSubmission(upload);
       const content = await importRequestOf(
         upload,
@@ -69,20 +69,26 @@ export function addImportRoutes(api: Api): void {
     });
   }
 
-  const common = { role: 'importer', takes: 'file', answer: resultSchema, isLong: true } as const;
+  const common = { role: 'importer', rawBody: 'file', response: resultSchema, isLong: true } as const;
 
-  api.route('POST /api/plans', { ...common, summary: 'Show what an import would do', query: importQuery }, (ask) =>
-    receive(ask, ({ file, options }) => desk.call('plan', { file, options }, ask)),
+  api.route('POST /api/plans', { ...common, summary: 'Show what an import would do', query: importQuery }, (request) =>
+    receive(request, ({ file, options }) => dispatcher.call('plan', { file, options }, request)),
   );
 
-  api.route('POST /api/imports', { ...common, summary: 'Import a file', query: importQuery, makesRun: true }, (ask) =>
-    receive(ask, async ({ file, options, identity, isQueued }) => {
-      const id = await runIdFor(history, ask, identity);
-      const onlyStores = isQueued && !ask.query.url && Boolean(options.template ?? options.table);
-      const result = await desk.callAsJob('import', { file, options, id }, ask, { createsRun: id, onlyStores });
-      onQueued();
-      // A request that is sent again gets the code that it got before, although its run has moved on.
-      return isQueued && 'started' in result ? new HttpResult(202, result) : result;
-    }),
+  api.route(
+    'POST /api/imports',
+    { ...common, summary: 'Import a file', query: importQuery, createsRun: true },
+    (request) =>
+      receive(request, async ({ file, options, identity, isQueued }) => {
+        const id = await runIdFor(history, request, identity);
+        const onlyStores = isQueued && !request.query.url && Boolean(options.template ?? options.table);
+        const result = await dispatcher.callAsJob('import', { file, options, id }, request, {
+          createsRun: id,
+          onlyStores,
+        });
+        onQueued();
+        // A repeated request gets 202 again, even if its run has started since.
+        return isQueued && 'started' in result ? new HttpResult(202, result) : result;
+      }),
   );
 }

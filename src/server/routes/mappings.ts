@@ -1,4 +1,4 @@
-// What an editor needs to map columns to fields.
+// The routes that an editor uses to map columns to fields.
 import { z } from 'zod';
 import { TEMPLATES } from '../../config/template/load.js';
 import { Workspace } from '../../config/workspace.js';
@@ -24,14 +24,19 @@ const previewSchema = doneSchema
   .meta({ id: 'TemplatePreview' });
 
 export function addMappingRoutes(api: Api): void {
-  const { history, dispatcher: desk } = api.server;
-  const { trying } = documentsOf(api, TEMPLATES);
+  const { history, dispatcher } = api.server;
+  const { withDraft } = documentsOf(api, TEMPLATES);
   const work = { role: 'admin', isLong: true } as const;
 
   api.route(
     'POST /api/templates/{name}/preview',
-    { ...work, summary: "Read and map the first rows of a template's sample", body: draftBody, answer: previewSchema },
-    (ask) => trying(ask, (name) => desk.call('preview', name, ask)),
+    {
+      ...work,
+      summary: "Read and map the first rows of a template's sample",
+      body: draftBody,
+      response: previewSchema,
+    },
+    (request) => withDraft(request, (name) => dispatcher.call('preview', name, request)),
   );
 
   api.route(
@@ -40,9 +45,10 @@ export function addMappingRoutes(api: Api): void {
       ...work,
       summary: "Suggest links from a template's sample to a record's fields",
       body: draftBody.extend({ record: z.int().min(0).default(0).describe('Its position, from 0.') }),
-      answer: linksSchema,
+      response: linksSchema,
     },
-    (ask) => trying(ask, (name) => desk.call('suggestBySample', { name, record: ask.body.record }, ask)),
+    (request) =>
+      withDraft(request, (name) => dispatcher.call('suggestBySample', { name, record: request.body.record }, request)),
   );
 
   api.route(
@@ -54,11 +60,11 @@ export function addMappingRoutes(api: Api): void {
         table: z.string().min(1, 'must not be empty'),
         columns: texts.max(MAX_NAMES, `must list no more than ${MAX_NAMES} names`),
       }),
-      answer: linksSchema,
+      response: linksSchema,
     },
-    async (ask) => {
-      const connection = requireConnection(await Workspace.open(history.workspace.folder), ask.param('name'));
-      return desk.call('suggestByNames', { connection, ...ask.body }, ask);
+    async (request) => {
+      const connection = requireConnection(await Workspace.open(history.workspace.folder), request.param('name'));
+      return dispatcher.call('suggestByNames', { connection, ...request.body }, request);
     },
   );
 }

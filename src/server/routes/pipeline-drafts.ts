@@ -1,4 +1,4 @@
-// What the editor of pipelines asks about a text that is not saved.
+// The routes that the pipeline editor uses for a text that is not saved.
 import { z } from 'zod';
 import { removeSetting } from '../../authoring/remove-setting.js';
 import { PIPELINES } from '../../config/pipeline/load.js';
@@ -8,47 +8,55 @@ import { integer } from '../options.js';
 import { outlineSchema, settingPath, stepSamplesSchema } from '../schemas/pipeline-drafts.js';
 import { documentSchema, resultSchema } from '../schemas/responses.js';
 
-const trialBody = draftBody.extend({
-  input: z.string().optional().describe('JSON to stand for the trigger. As text, its numbers keep their digits.'),
+const pipelineDraftBody = draftBody.extend({
+  input: z.string().optional().describe('JSON to use as the trigger. As text, its numbers keep their digits.'),
 });
 
 export function addPipelineDraftRoutes(api: Api): void {
-  const { dispatcher: desk } = api.server;
-  const { saved, trying } = documentsOf(api, PIPELINES);
-  const trial = { role: 'admin', isLong: true } as const;
+  const { dispatcher } = api.server;
+  const { saved, withDraft } = documentsOf(api, PIPELINES);
+  const common = { role: 'admin', isLong: true } as const;
 
   api.route(
     'POST /api/pipelines/{name}/outline',
-    { ...trial, summary: 'Tell what is in scope at each step of a draft', body: trialBody, answer: outlineSchema },
-    (ask) => trying(ask, (name) => desk.call('outlinePipeline', { name, options: { input: ask.body.input } }, ask)),
+    {
+      ...common,
+      summary: 'List what is in scope at each step of a draft',
+      body: pipelineDraftBody,
+      response: outlineSchema,
+    },
+    (request) =>
+      withDraft(request, (name) =>
+        dispatcher.call('outlinePipeline', { name, options: { input: request.body.input } }, request),
+      ),
   );
 
   api.route(
     'POST /api/pipelines/{name}/samples',
     {
-      ...trial,
+      ...common,
       summary: 'Give the first records that reach a step of a draft, and what it would write',
-      body: trialBody.extend({ step: settingPath.describe('Its path, such as ["steps", 2].') }),
-      answer: stepSamplesSchema,
+      body: pipelineDraftBody.extend({ step: settingPath.describe('Its path, such as ["steps", 2].') }),
+      response: stepSamplesSchema,
     },
-    (ask) => {
-      const options = { step: ask.body.step, input: ask.body.input };
-      return trying(ask, (name) => desk.call('sampleStep', { name, options }, ask));
+    (request) => {
+      const options = { step: request.body.step, input: request.body.input };
+      return withDraft(request, (name) => dispatcher.call('sampleStep', { name, options }, request));
     },
   );
 
   api.route(
     'POST /api/pipelines/{name}/plans',
     {
-      ...trial,
+      ...common,
       summary: 'Plan a pipeline, or a draft of it',
       query: z.object({ limit: integer(1) }),
-      body: trialBody,
-      answer: resultSchema,
+      body: pipelineDraftBody,
+      response: resultSchema,
     },
-    (ask) => {
-      const options = { input: ask.body.input, limit: ask.query.limit, plan: true };
-      return trying(ask, (name) => desk.call('runPipeline', { name, options }, ask));
+    (request) => {
+      const options = { input: request.body.input, limit: request.query.limit, plan: true };
+      return withDraft(request, (name) => dispatcher.call('runPipeline', { name, options }, request));
     },
   );
 
@@ -57,11 +65,13 @@ export function addPipelineDraftRoutes(api: Api): void {
     {
       role: 'admin',
       summary: 'Copy a pipeline, without its schedule and trigger',
-      query: z.object({ name: z.string().describe("The copy's.") }),
-      answer: documentSchema,
+      query: z.object({ name: z.string().describe('The name of the copy.') }),
+      response: documentSchema,
     },
-    // With those, the copy would start to write beside the original before anyone has changed it.
-    (ask) =>
-      saved(ask).copy(ask.query.name, (text) => removeSetting(removeSetting(text, [], 'schedule'), [], 'trigger')),
+    // With a schedule or a trigger, the copy would start to write before anyone had edited it.
+    (request) =>
+      saved(request).copy(request.query.name, (text) =>
+        removeSetting(removeSetting(text, [], 'schedule'), [], 'trigger'),
+      ),
   );
 }

@@ -10,7 +10,7 @@ import { stoppedResult } from '../../run/result.js';
 import { documentsOf } from '../documents/requests.js';
 import type { Api, ApiRequest } from '../http/api.js';
 import { isForm, isJson, parseForm, readText } from '../http/bodies.js';
-import { HttpError, HttpResult } from '../http/errors.js';
+import { badRequest, HttpResult, httpError } from '../http/errors.js';
 import { runIdFor } from '../http/idempotency.js';
 import { flag, integer } from '../options.js';
 import { pageOfRuns } from '../run-queries.js';
@@ -18,7 +18,7 @@ import { pipelinesSchema, resultSchema } from '../schemas/responses.js';
 
 const runQuery = z.object({ plan: flag, limit: integer(1), async: flag });
 
-/** JSON is handed on as it was written, so that its numbers keep their digits. */
+/** JSON is passed on as text, so that its numbers keep their digits. */
 async function inputOf({ incoming }: ApiRequest<unknown>): Promise<string> {
   const text = (await readText(incoming)).trim();
   const input = isForm(incoming) && !isJson(text) ? JSON.stringify(Object.fromEntries(parseForm(text))) : text || '{}';
@@ -27,7 +27,7 @@ async function inputOf({ incoming }: ApiRequest<unknown>): Promise<string> {
 }
 
 export function addPipelineRoutes(api: Api): void {
-  const { history, jobs, dispatcher: desk, onQueued } = api.server;
+  const { history, jobs, dispatcher, onQueued } = api.server;
   const { workspace } = history;
   const { nameOf } = documentsOf(api, PIPELINES);
 
@@ -37,7 +37,7 @@ export function addPipelineRoutes(api: Api): void {
     try {
       const { value } = await loadPipeline(workspace, name);
       const { description, schedule, timezone, trigger } = value;
-      const problem = (await changeTriggerOf(history, name, value)?.place.read())?.problem;
+      const error = (await changeTriggerOf(history, name, value)?.place.read())?.problem;
       return {
         ...blank,
         description: description ?? null,
@@ -45,28 +45,28 @@ export function addPipelineRoutes(api: Api): void {
         timezone,
         trigger: typeof trigger === 'object' ? 'changes' : (trigger ?? null),
         next: scheduleOf(history, name, value)?.after(new Date()) ?? null,
-        errors: problem ? [{ message: problem }] : [],
+        errors: error ? [{ code: 'trigger_failed', message: error }] : [],
       };
     } catch (error) {
       return { ...blank, errors: toRefused(error).errors };
     }
   }
 
-  async function queue(ask: ApiRequest<unknown>, pipeline: string): Promise<HttpResult> {
-    const input = await inputOf(ask);
-    const job = pipelineJob(pipeline, input, ask.client.user, await runIdFor(history, ask, input));
-    // If two alike get past this together, the second job finds its run ended, and does nothing.
+  async function queue(request: ApiRequest<unknown>, pipeline: string): Promise<HttpResult> {
+    const input = await inputOf(request);
+    const job = pipelineJob(pipeline, input, request.client.user, await runIdFor(history, request, input));
+    // If two identical requests pass this check together, the second job finds that its run has ended, and does nothing.
     if (!(await findRecord(history, job.id))) await jobs.add(job);
     const { run, status } = await ensureRecord(history, job);
     onQueued();
     return new HttpResult(202, { ...stoppedResult('queued', []), run, status, pipeline });
   }
 
-  const common = { takes: 'data', answer: resultSchema, isLong: true, makesRun: true } as const;
+  const common = { rawBody: 'data', response: resultSchema, isLong: true, createsRun: true } as const;
 
   api.route(
     'GET /api/pipelines',
-    { role: 'viewer', summary: 'List the pipelines, with their last and next runs', answer: pipelinesSchema },
+    { role: 'viewer', summary: 'List the pipelines, with their last and next runs', response: pipelinesSchema },
     async () => ({
       pipelines: await Promise.all(PIPELINES.files(workspace).map(({ name }) => summaryOf(name))),
     }),
@@ -75,17 +75,17 @@ export function addPipelineRoutes(api: Api): void {
   api.route(
     'POST /api/pipelines/{name}/runs',
     { ...common, role: 'admin', summary: 'Run or plan a pipeline, with the body as its trigger', query: runQuery },
-    async (ask) => {
-      const { plan, limit, async } = ask.query;
-      const name = nameOf(ask);
+    async (request) => {
+      const { plan, limit, async } = request.query;
+      const name = nameOf(request);
       if (async && (plan || limit))
-        throw new HttpError(400, 'A queued run takes neither "plan" nor "limit". Leave out async=true');
-      if (async) return queue(ask, name);
-      const input = await inputOf(ask);
-      if (plan) return desk.call('runPipeline', { name, options: { input, limit, plan } }, ask);
+        throw badRequest('A queued run takes neither "plan" nor "limit". Leave out async=true');
+      if (async) return queue(request, name);
+      const input = await inputOf(request);
+      if (plan) return dispatcher.call('runPipeline', { name, options: { input, limit, plan } }, request);
       const { schedule } = (await loadPipeline(workspace, name)).value;
-      const id = await runIdFor(history, ask, input);
-      return desk.callAsJob('runPipeline', { name, options: { input, limit, id } }, ask, {
+      const id = await runIdFor(history, request, input);
+      return dispatcher.callAsJob('runPipeline', { name, options: { input, limit, id } }, request, {
         createsRun: id,
         lane: schedule && laneOf(name),
       });
@@ -95,10 +95,14 @@ export function addPipelineRoutes(api: Api): void {
   api.route(
     'POST /api/pipelines/{name}/webhook',
     { ...common, role: 'importer', summary: 'Queue a pipeline whose trigger is webhook' },
-    async (ask) => {
-      const name = nameOf(ask);
-      if ((await loadPipeline(workspace, name)).value.trigger === 'webhook') return queue(ask, name);
-      throw new HttpError(404, `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`);
+    async (request) => {
+      const name = nameOf(request);
+      if ((await loadPipeline(workspace, name)).value.trigger === 'webhook') return queue(request, name);
+      throw httpError(
+        404,
+        'not_found',
+        `The pipeline ${quoted(name)} has no webhook. Give it one with "trigger: webhook"`,
+      );
     },
   );
 }

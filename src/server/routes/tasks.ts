@@ -9,7 +9,7 @@ const status = z.enum(['open', 'completed']).optional();
 const changeBody = z.strictObject({ answers: z.record(z.string(), z.string()).optional(), status });
 
 export function addTaskRoutes(api: Api): void {
-  const { history, dispatcher: desk } = api.server;
+  const { history, dispatcher } = api.server;
   const { folder } = history.workspace;
   const placeOf = async ({ query }: ApiRequest<{ to?: string }>) => ({
     to: query.to && requireConnection(await Workspace.open(folder), query.to),
@@ -18,8 +18,8 @@ export function addTaskRoutes(api: Api): void {
 
   api.route(
     'GET /api/tasks',
-    { ...read, summary: 'List the task lists', query: z.object({ to }), answer: listsSchema },
-    async (ask) => desk.call('listTaskLists', await placeOf(ask), ask),
+    { ...read, summary: 'List the task lists', query: z.object({ to }), response: listsSchema },
+    async (request) => dispatcher.call('listTaskLists', await placeOf(request), request),
   );
 
   api.route(
@@ -28,13 +28,17 @@ export function addTaskRoutes(api: Api): void {
       ...read,
       summary: "Give a list's questions and tasks",
       query: z.object({ to, status, offset: integer(0), limit: integer(1) }),
-      answer: tasksSchema,
+      response: tasksSchema,
     },
-    async (ask) =>
-      desk.call(
+    async (request) =>
+      dispatcher.call(
         'listTasks',
-        { ...ask.query, name: ask.param('list'), options: { ...(await placeOf(ask)), status: ask.query.status } },
-        ask,
+        {
+          ...request.query,
+          name: request.param('list'),
+          options: { ...(await placeOf(request)), status: request.query.status },
+        },
+        request,
       ),
   );
 
@@ -46,13 +50,17 @@ export function addTaskRoutes(api: Api): void {
       summary: 'Answer, complete or reopen a task',
       query: z.object({ to }),
       body: changeBody,
-      answer: tasksSchema,
+      response: tasksSchema,
     },
-    async (ask) =>
-      desk.call(
+    async (request) =>
+      dispatcher.call(
         'answerTask',
-        { name: ask.param('list'), task: ask.param('task'), options: { ...(await placeOf(ask)), ...ask.body } },
-        ask,
+        {
+          name: request.param('list'),
+          task: request.param('task'),
+          options: { ...(await placeOf(request)), ...request.body },
+        },
+        request,
       ),
   );
 }

@@ -12,12 +12,12 @@ const newBody = z.strictObject({
 });
 
 export function addTokenRoutes(api: Api): void {
-  const { authenticator: access, settings } = api.server;
-  const { tokens } = access;
+  const { authenticator, settings } = api.server;
+  const { tokens } = authenticator;
 
   api.route(
     'GET /api/me',
-    { role: 'viewer', summary: "Tell the token's name and role", answer: meSchema },
+    { role: 'viewer', summary: "Show the token's name and role", response: meSchema },
     ({ client: { name, user, role } }) => ({
       name,
       user,
@@ -26,19 +26,19 @@ export function addTokenRoutes(api: Api): void {
     }),
   );
 
-  api.route('GET /api/tokens', { role: 'admin', summary: 'List the tokens', answer: tokensSchema }, async () => ({
+  api.route('GET /api/tokens', { role: 'admin', summary: 'List the tokens', response: tokensSchema }, async () => ({
     tokens: await tokens.list(),
   }));
 
   api.route(
     'POST /api/tokens',
-    { role: 'admin', summary: 'Make a token', body: newBody, answer: tokenSchema },
+    { role: 'admin', summary: 'Make a token', body: newBody, response: tokenSchema },
     ({ body }) => tokens.create(body),
   );
 
   api.route(
     'DELETE /api/tokens/{name}',
-    { role: 'admin', summary: 'Revoke a token, by its name or id', answer: tokenSchema },
+    { role: 'admin', summary: 'Revoke a token, by its name or id', response: tokenSchema },
     ({ param }) => tokens.revoke(param('name')).catch(rethrowAs(404)),
   );
 }

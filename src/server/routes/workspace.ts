@@ -6,17 +6,17 @@ import { quoted } from '../../core/wording.js';
 import { FUNCTION_REFERENCE } from '../../formula/reference.js';
 import { connectionsOf } from '../connections.js';
 import type { Api, ApiRequest } from '../http/api.js';
-import { HttpError } from '../http/errors.js';
+import { httpError } from '../http/errors.js';
 import { flag, importParams, requireConnection, text } from '../options.js';
-import * as answers from '../schemas/responses.js';
+import * as responses from '../schemas/responses.js';
 
 const SCHEMAS = ['template', 'pipeline', 'workspace'] as const;
 
 export function addWorkspaceRoutes(api: Api): void {
-  const { history, jobs, dispatcher: desk, metrics, onQueued } = api.server;
+  const { history, jobs, dispatcher, metrics, onQueued } = api.server;
   const { folder } = history.workspace;
   const named = async (connection: string) => requireConnection(await Workspace.open(folder), connection);
-  const connectionOf = (ask: ApiRequest<unknown>) => named(ask.param('name'));
+  const connectionOf = (request: ApiRequest<unknown>) => named(request.param('name'));
   const read = { role: 'viewer' } as const;
   const work = { role: 'admin', isLong: true } as const;
 
@@ -26,21 +26,21 @@ export function addWorkspaceRoutes(api: Api): void {
       ...work,
       summary: 'Check every template and pipeline',
       query: z.object({ to: importParams.to }),
-      answer: answers.namesSchema,
+      response: responses.namesSchema,
     },
-    async (ask) => desk.call('check', { to: ask.query.to && (await named(ask.query.to)) }, ask),
+    async (request) => dispatcher.call('check', { to: request.query.to && (await named(request.query.to)) }, request),
   );
 
   api.route(
     'GET /api/connections',
-    { ...read, summary: 'List the connections', answer: answers.connectionsSchema },
+    { ...read, summary: 'List the connections', response: responses.connectionsSchema },
     async () => ({ connections: connectionsOf(await Workspace.open(folder)) }),
   );
 
   api.route(
     'POST /api/connections/{name}/test',
-    { ...work, summary: 'Connect and sign in, and write nothing', answer: answers.doneSchema },
-    async (ask) => desk.call('testConnection', await connectionOf(ask), ask),
+    { ...work, summary: 'Connect and sign in, and write nothing', response: responses.doneSchema },
+    async (request) => dispatcher.call('testConnection', await connectionOf(request), request),
   );
 
   api.route(
@@ -49,9 +49,10 @@ export function addWorkspaceRoutes(api: Api): void {
       ...work,
       summary: "List a connection's tables, or one table's fields",
       query: z.object({ table: text }),
-      answer: answers.describedSchema,
+      response: responses.describedSchema,
     },
-    async (ask) => desk.call('describe', { connection: await connectionOf(ask), table: ask.query.table }, ask),
+    async (request) =>
+      dispatcher.call('describe', { connection: await connectionOf(request), table: request.query.table }, request),
   );
 
   api.route(
@@ -60,47 +61,48 @@ export function addWorkspaceRoutes(api: Api): void {
       ...work,
       summary: "Make Lading's own tables, or give their SQL",
       query: z.object({ sql: flag }),
-      answer: answers.doneSchema,
+      response: responses.doneSchema,
     },
-    async (ask) => desk.call('setUp', { to: await connectionOf(ask), sql: ask.query.sql ?? false }, ask),
+    async (request) =>
+      dispatcher.call('setUp', { to: await connectionOf(request), sql: request.query.sql ?? false }, request),
   );
 
   api.route(
     'GET /api/queues',
-    { ...read, summary: 'Count the runs in each queue', answer: answers.queuesSchema },
+    { ...read, summary: 'Count the runs in each queue', response: responses.queuesSchema },
     async () => ({ queues: await jobs.countByQueue() }),
   );
 
   api.route(
     'GET /api/watches',
-    { ...read, summary: 'List the watches, and how they stand', answer: answers.watchesSchema },
+    { ...read, summary: 'List the watches, with their states', response: responses.watchesSchema },
     () => listWatches({ workspace: folder }),
   );
 
   api.route(
     'POST /api/watches/{name}/passes',
-    { ...work, summary: 'Make one pass of a watch', answer: answers.doneSchema },
-    (ask) => desk.callAsJob('watchOnce', ask.param('name'), ask).finally(onQueued),
+    { ...work, summary: 'Make one pass of a watch', response: responses.doneSchema },
+    (request) => dispatcher.callAsJob('watchOnce', request.param('name'), request).finally(onQueued),
   );
 
   api.route(
     'GET /api/schemas/{of}',
-    { ...read, summary: `Give the JSON Schema of a ${SCHEMAS.join(', ')}`, answer: answers.anyObject },
+    { ...read, summary: `Give the JSON Schema of a ${SCHEMAS.join(', ')}`, response: responses.anyObject },
     ({ param }) => {
       const of = SCHEMAS.find((each) => each === param('of'));
       return of
         ? jsonSchema(of)
-        : new HttpError(404, `There is no schema ${quoted(param('of'))}. Ask for ${SCHEMAS.join(', ')}`);
+        : httpError(404, 'not_found', `There is no schema ${quoted(param('of'))}. Ask for ${SCHEMAS.join(', ')}`);
     },
   );
 
   api.route(
     'GET /api/functions',
-    { ...read, summary: 'List the functions of formulas', answer: answers.functionsSchema },
+    { ...read, summary: 'List the functions of formulas', response: responses.functionsSchema },
     () => ({ functions: FUNCTION_REFERENCE }),
   );
 
-  api.route('GET /metrics', { ...read, summary: 'Give metrics for Prometheus', answer: 'text/plain' }, async () => {
+  api.route('GET /metrics', { ...read, summary: 'Give metrics for Prometheus', response: 'text/plain' }, async () => {
     const { registry } = metrics;
     return new Response(await registry.metrics(), { headers: { 'content-type': registry.contentType } });
   });

@@ -1,12 +1,11 @@
-// The shapes of the answers about a pipeline's draft, for OpenAPI.
+// The schemas of the responses about a pipeline's draft, for OpenAPI.
 import { z } from 'zod';
+import { issueSchema } from './responses.js';
 
 const texts = z.array(z.string());
 export const settingPath = z.array(z.union([z.string(), z.int()]));
 const fields = z.array(z.looseObject({ name: z.string(), type: z.string().optional() }));
-const problems = z.array(
-  z.looseObject({ message: z.string(), line: z.int().optional(), path: settingPath.optional() }),
-);
+const issues = z.array(issueSchema.extend({ path: settingPath.optional() }));
 
 const step = z.looseObject({
   path: settingPath,
@@ -36,8 +35,8 @@ export const outlineSchema = z
     steps: z.array(step),
     connections: texts,
     methods: z.array(z.looseObject({ name: z.string(), settings: texts.optional() })),
-    errors: problems,
-    warnings: problems,
+    errors: issues,
+    warnings: issues,
   })
   .meta({ id: 'PipelineOutline' });
 
@@ -47,6 +46,6 @@ const mapped = z.looseObject({ value: cell.optional(), lookup: texts.optional(),
 export const stepSamplesSchema = z
   .looseObject({
     samples: z.array(z.looseObject({ source: z.record(z.string(), cell), fields: z.record(z.string(), mapped) })),
-    errors: problems,
+    errors: issues,
   })
   .meta({ id: 'StepSamples' });

@@ -1,5 +1,6 @@
-// The shapes of the answers, for OpenAPI. Each is open, so that a client is ready for fields that a later version adds.
+// The schemas of the responses, for OpenAPI. Each allows other fields, so that clients accept those that later versions add.
 import { z } from 'zod';
+import { ROW_OUTCOMES } from '../../targets/outcomes.js';
 import { ROLES } from '../auth/tokens.js';
 
 const named = <Shape extends z.ZodRawShape>(id: string, shape: Shape) => z.looseObject(shape).meta({ id });
@@ -19,15 +20,23 @@ export const runStatus = z.enum([
   'error',
   'undone',
 ]);
-export const rowOutcome = z.enum(['inserted', 'updated', 'unchanged', 'upserted', 'invoked', 'skipped', 'failed']);
+export const rowOutcome = z.enum(ROW_OUTCOMES);
 
-const problem = named('Problem', {
+export const issueSchema = named('Problem', {
+  code: z.string().describe('The kind of cause. It is stable, unlike the message. Later versions may add codes.'),
   message: z.string(),
+  remedy: z
+    .object({ setting: z.string(), value: z.string().optional(), purpose: z.string() })
+    .optional()
+    .describe('A setting that would remove the cause.'),
   file: z.string().optional(),
   line: z.int().optional(),
   column: z.string().optional(),
   value: z.string().optional(),
-  retryable: z.boolean().optional(),
+  retryable: z
+    .boolean()
+    .optional()
+    .describe('Present if the cause is outside the file. If true, the same request may succeed later.'),
   choices: z
     .array(
       z.object({
@@ -40,7 +49,7 @@ const problem = named('Problem', {
     )
     .optional(),
 });
-const errors = z.array(problem);
+const errors = z.array(issueSchema);
 const rows = named('RowCounts', { read: z.int(), imported: z.int(), skipped: z.int(), failed: z.int() });
 const change = named('Change', {
   line: z.int(),
@@ -78,6 +87,7 @@ export const resultSchema = named('Result', {
   records: counts,
   template: z.string().optional(),
   changes: z.array(change).optional(),
+  fastPaths: texts.optional().describe('The fast paths that the run used.'),
   preview: table.optional(),
   results: table.optional(),
   steps: z.array(z.looseObject({ label: z.string(), runs: z.int(), calls: z.int() })).optional(),
@@ -101,13 +111,15 @@ export const daysSchema = named('Days', {
   days: z.array(z.object({ day: z.string(), runs: z.int(), imported: z.int(), failed: z.int() })),
 });
 export const outcomesSchema = named('Outcomes', {
-  outcomes: z.array(z.looseObject({ line: z.int(), outcome: rowOutcome, error: problem.optional() })),
+  outcomes: z.array(z.looseObject({ line: z.int(), outcome: rowOutcome, error: issueSchema.optional() })),
   counts: z.record(z.string(), z.int()),
   total: z.int(),
 });
 export const failuresSchema = named('Failures', {
   columns: texts,
-  rows: z.array(z.looseObject({ line: z.int(), cells: texts, surplus: texts.optional(), error: problem.optional() })),
+  rows: z.array(
+    z.looseObject({ line: z.int(), cells: texts, surplus: texts.optional(), error: issueSchema.optional() }),
+  ),
   total: z.int(),
   settled: z.record(z.string(), z.object({ mark: z.string().optional(), order: z.string().optional() })),
   dateFormat: z.string().optional(),
