@@ -1,10 +1,10 @@
-// Tells from a statement's tokens which columns of {Staging} it may read. In doubt, it reads them all.
+// Finds which columns of {Staging} the statements may read, from their tokens. If that is not certain, all count as read.
 import type { Script, Statement } from '../../targets/target.js';
 
 const STAGING = '{staging}';
-/** What can stand before a table's name. */
+/** The tokens that can come before a table's name. */
 const BEFORE_TABLE = new Set(['from', 'join', 'update', 'into', 'using', 'as', ',', '(', STAGING]);
-/** What can follow the star of a select list, and never the star of a multiplication. */
+/** The tokens that can follow the `*` of a select list, but not the `*` of a multiplication. */
 const AFTER_STAR = new Set(['from', 'into', 'as', ',', ')', undefined]);
 /** Words that can follow a table's name, and are not its alias. */
 const CLAUSES =
@@ -38,7 +38,7 @@ function readsWholeRows(tokens: string[]): boolean {
   });
 }
 
-/** Gives a test of whether the script may read the column with a heading. */
+/** Builds a function that tests whether the script may read the column with a heading. */
 export function stagingReads(script: Script): (heading: string) => boolean {
   const statements = Object.values(script)
     .flat()

@@ -1,4 +1,4 @@
-// All that a template asks for, checked.
+// The first step of mapping: checks a template against the target's tables. No data file is needed yet.
 
 import { dirname, join, resolve } from 'node:path';
 import type { LoadedTemplate } from '../../config/template/load.js';
@@ -24,7 +24,7 @@ export interface CompiledTemplate<Actions extends RowActionChooser = RowActionCh
   matrix: Matrix | undefined;
   /** Present in rows mode. The run adds it, since methods are a layer above the mapping. */
   bindRowActions?(columns: ColumnSet): Actions;
-  /** Its mistakes. It can be used only if there are no errors. */
+  /** The template's errors and warnings. It can be used only if there are no errors. */
   issues: IssueCollector;
 }
 
@@ -34,40 +34,39 @@ export async function compileTemplate(
   target: TableCatalog & Pick<Target, 'parseScript'>,
   isCheck = false,
 ): Promise<CompiledTemplate<never>> {
-  const findings = new IssueCollector();
+  const issues = new IssueCollector();
   const place = locate(['matrix']);
   const { matrix: file } = template;
   const matrix = file
-    ? await findings.attempt(() => Matrix.load(resolve(folder, file), join(dirname(place.file ?? ''), file), place))
+    ? await issues.attempt(() => Matrix.load(resolve(folder, file), join(dirname(place.file ?? ''), file), place))
     : undefined;
-  const binder = new ParameterBinder(parameters, findings, isCheck);
-  const records = await compileRecords(template, locate, target, findings, binder);
+  const binder = new ParameterBinder(parameters, issues, isCheck);
+  const records = await compileRecords(template, locate, target, issues, binder);
   for (const [column, values] of Object.entries(template.source?.skipIf ?? {})) {
     const parameter = [values]
       .flat()
       .flatMap((value) => placeholderNames(splitPlaceholders(value)))
       .find(isParameter);
     if (parameter)
-      findings.errors.push({
+      issues.errors.push({
         ...locate(['source', 'skipIf', column]),
+        code: 'invalid_setting',
         message: `skipIf takes no parameters, so {${parameter}} would be compared as text. Write the value itself`,
       });
   }
   const script = await compileScript(
     { template, binder, locate, parseScript: (sql) => target.parseScript(sql) },
-    findings,
+    issues,
   );
-  return { template, records, parameters, matrix, issues: findings, ...script };
+  return { template, records, parameters, matrix, issues, ...script };
 }
 
 /** The columns that a template names, each once. */
 export function namedColumns({ template, records, parameters, matrix }: CompiledTemplate): string[] {
-  const origins = records.flatMap(({ fields }) => fields.flatMap((field) => field.inputs));
+  const inputs = records.flatMap(({ fields }) => fields.flatMap((field) => field.inputs));
   const { street, city, state, zip } = template.geocode ?? {};
   const names = [
-    ...origins.flatMap((origin) =>
-      'column' in origin ? origin.column : 'formula' in origin ? origin.formula.columns : [],
-    ),
+    ...inputs.flatMap((input) => ('column' in input ? input.column : 'formula' in input ? input.formula.columns : [])),
     ...records.flatMap(({ urn }) => placeholderNames(urn ?? [])),
     ...parameters.flatMap(({ text }) => placeholderNames(splitPlaceholders(text))),
     ...(matrix?.inputs ?? []),
@@ -77,16 +76,16 @@ export function namedColumns({ template, records, parameters, matrix }: Compiled
   return [...new Map(names.map((name) => [looseName(name), name])).values()];
 }
 
-/** Those, and the columns that its wildcards would take. */
-export function expectedColumns(recipe: CompiledTemplate): string[] {
-  const matched = recipe.records.flatMap(({ table, wildcards }) =>
+/** The columns that a template names, and those that its wildcards would match. */
+export function expectedColumns(compiled: CompiledTemplate): string[] {
+  const matched = compiled.records.flatMap(({ table, wildcards }) =>
     wildcards.flatMap(({ fields, columns }) => {
       const [before = '', after = ''] = fields.toLowerCase().split('*');
-      const fitting = table.fields
+      const matching = table.fields
         .flatMap((field) => [field.name, ...labelsOf(field)])
         .filter((name) => name.toLowerCase().startsWith(before) && name.toLowerCase().endsWith(after));
-      return fitting.map((name) => columns.replace('*', () => name.slice(before.length, name.length - after.length)));
+      return matching.map((name) => columns.replace('*', () => name.slice(before.length, name.length - after.length)));
     }),
   );
-  return [...namedColumns(recipe), ...matched];
+  return [...namedColumns(compiled), ...matched];
 }

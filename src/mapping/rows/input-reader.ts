@@ -23,10 +23,6 @@ export class RowError {
     readonly code: IssueCode = 'invalid_value',
     readonly remedy?: Remedy,
   ) {}
-
-  get isParseError(): boolean {
-    return this instanceof TypeMismatch;
-  }
 }
 
 /** The row has a value, but it does not fit the field's type. */

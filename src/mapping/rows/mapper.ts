@@ -3,6 +3,7 @@ import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
 import type { RowBatch } from '../../sources/source.js';
+import { keyBlank } from '../../targets/rule-errors.js';
 import { MAX_URN_LENGTH, type RecordRows, type RowFailure, TO_RESOLVE } from '../../targets/target.js';
 import { type Cell, shownText } from '../../values/typed.js';
 import type { Value } from '../../values/types.js';
@@ -10,25 +11,27 @@ import type { ColumnSet } from '../bind/column-set.js';
 import { type BoundField, columnsOf } from '../bind/fields.js';
 import type { BoundRecord } from '../bind/records.js';
 import { cellReader, textReader } from './cells.js';
-import { type Cursor, cellOf, type InputReader, inputReader, RowError } from './input-reader.js';
+import { type Cursor, cellOf, type InputReader, inputReader, RowError, TypeMismatch } from './input-reader.js';
 import { type Nesting, SEVERAL } from './nesting.js';
 import type { RowActionChooser } from './row-actions.js';
 
-/** Gives a row's value, and adds to `inputs` what a lookup searches by. */
+/** Returns a row's value for a field. A lookup also appends the values that it searches by to `inputs`. */
 type FieldMapper = (row: number, inputs: Value[][]) => Value | RowError;
 
 interface RecordMapper {
-  /** Absent where every row has the record. */
+  /** Whether a row has the record. Undefined if every row does. */
   has: ((row: number) => boolean) | undefined;
   fields: { map: FieldMapper; inputs: number; ref: number | undefined }[];
   urn: InputReader | undefined;
 }
 
+const VALUE_REQUIRED = { code: 'value_required', message: 'A value is required. Fill it in' } as const;
+
 function valuesOf(
   rows: number[],
   map: FieldMapper,
   inputs: Value[][],
-  fail: (row: number, fault: RowError) => void,
+  fail: (row: number, error: RowError) => void,
 ): Value[] {
   const values = new Array<Value>(rows.length);
   for (let i = 0; i < rows.length; i++) {
@@ -39,12 +42,12 @@ function valuesOf(
   return values;
 }
 
-/** Turns rows of text into records of checked values. It is compiled once, and makes no object for a good row. */
+/** Turns rows of text into records of validated values. It is compiled once, and makes no object for a good row. */
 export class Mapper {
   readonly #records: RecordMapper[] = [];
   readonly #cursor: Cursor = { cells: [] };
   readonly #unnamed: Set<number>;
-  /** Found while mapping. */
+  /** The warnings found so far while mapping. */
   readonly warnings: Issue[] = [];
 
   constructor(
@@ -55,10 +58,10 @@ export class Mapper {
     readonly rowActions?: RowActionChooser,
   ) {
     for (const [position, record] of records.entries()) {
-      const fields = record.fields.map((feed, i) => ({
-        map: this.#field(record, feed, i),
-        inputs: feed.lookup?.by.length ?? 0,
-        ref: feed.ref?.record,
+      const fields = record.fields.map((bound, i) => ({
+        map: this.#field(record, bound, i),
+        inputs: bound.lookup?.by.length ?? 0,
+        ref: bound.ref?.record,
       }));
       this.#records.push({
         has: nesting ? (row) => nesting.recordOf(row) === position : this.#presence(record),
@@ -69,34 +72,34 @@ export class Mapper {
     this.#unnamed = new Set(columnSet.headings.flatMap((heading, cell) => (heading === '' ? cell : [])));
   }
 
-  /** Maps the `wanted` records. A row that fails in one of them is in none, and the others have no rows. */
+  /** Maps the `wanted` records. A row that fails in one is left out of all. The records that are not wanted get no rows. */
   map(
     { lines, cells }: Pick<RowBatch, 'lines' | 'cells'>,
     wanted: number[],
     onFailure: (failure: RowFailure) => void,
   ): RecordRows[] {
     const { nesting } = this;
-    // An item fails the row that it is in.
+    // A nested item that fails makes its whole top-level item fail.
     const topOf = (row: number) => nesting?.topOf(row) ?? row;
     const failures = new Map<number, Omit<RowFailure, 'line'>>();
-    const fail = (row: number, { column, value, message }: Omit<RowFailure, 'line'>) => {
-      if (!failures.has(topOf(row))) failures.set(topOf(row), { column, value, message });
+    const fail = (row: number, failure: Omit<RowFailure, 'line'>) => {
+      if (!failures.has(topOf(row))) failures.set(topOf(row), failure);
     };
     nesting?.scan(cells, lines.length, fail);
-    this.#watchUnnamed(cells);
+    this.#warnOfUnnamedColumns(cells);
     this.#cursor.cells = this.columnSet.withAddedColumns(cells, lines.length, fail);
 
     const all = lines.map((_, row) => row);
-    const items = this.rowActions?.assign(
+    const actions = this.rowActions?.assign(
       lines,
       this.#cursor.cells,
       all.filter((row) => topOf(row) === row),
-      // A row that is to be left alone has no faults.
+      // Skipping a row replaces any error that it already has.
       (row, failure) => (failure.skipped ? failures.set(row, failure) : fail(row, failure)),
     );
-    const every = items ? all.filter((row) => !items[topOf(row)]?.method && !failures.has(topOf(row))) : all;
+    const toSave = actions ? all.filter((row) => !actions[topOf(row)]?.method && !failures.has(topOf(row))) : all;
     const mapped = this.#records.map(({ has, fields, urn }, position) => {
-      const rows = wanted.includes(position) ? (has ? every.filter(has) : every) : [];
+      const rows = wanted.includes(position) ? (has ? toSave.filter(has) : toSave) : [];
       const listOf = (map: FieldMapper, inputs: Value[][]) => valuesOf(rows, map, inputs, fail);
       const inputs = fields.map((field) => Array.from({ length: field.inputs }, (): Value[] => []));
       return {
@@ -125,84 +128,89 @@ export class Mapper {
     });
   }
 
-  #field(record: BoundRecord, feed: BoundField, position: number): FieldMapper {
-    const { field, inputs: supplies, required, ref, lookup } = feed;
-    const suppliers = supplies.map((supply, i) =>
-      inputReader(supply, lookup?.by[i]?.field ?? field, this.columnSet, this.#cursor),
+  #field(record: BoundRecord, bound: BoundField, position: number): FieldMapper {
+    const { field, inputs: fieldInputs, required, ref, lookup } = bound;
+    const readers = fieldInputs.map((input, i) =>
+      inputReader(input, lookup?.by[i]?.field ?? field, this.columnSet, this.#cursor),
     );
-    if (!lookup && supplies.some((supply) => 'constant' in supply)) return at(suppliers, 0);
+    if (!lookup && fieldInputs.some((input) => 'constant' in input)) return at(readers, 0);
 
     const isKey = record.key.includes(position) && !record.urn;
-    const missing = isKey
-      ? 'The key is blank, so the row can match no record. Fill it in'
-      : 'A value is required. Fill it in';
-    const [column] = supplies.flatMap(columnsOf);
-    const lacking = new RowError(
-      column ? missing : `${field.name} needs a value, and the row gives it none`,
+    const { code, message } = isKey ? keyBlank() : VALUE_REQUIRED;
+    const [column] = fieldInputs.flatMap(columnsOf);
+    const missing = new RowError(
+      column ? message : `${field.name} needs a value, and the row gives it none`,
       column?.heading,
       '',
+      code,
     );
-    // An id that is not given is drawn, so it is never cleared.
+    // The target generates an id that the row does not give, so an id is never cleared.
     const cleared = field.generatedId ? undefined : null;
     const blank = this.template.blanks === 'clear' ? cleared : undefined;
     const isNeeded = required || (isKey && !field.generatedId);
-    const silent = (value: null | undefined) => (isNeeded ? lacking : value === null ? cleared : blank);
+    const whenEmpty = (value: null | undefined) => (isNeeded ? missing : value === null ? cleared : blank);
 
     const { nesting } = this;
     if (ref && nesting) {
       return (row) => {
         const relative = nesting.relativeOf(row, ref.record);
         if (relative === SEVERAL)
-          return new RowError(`${field.name} can point at one item, and several are nested here. Keep one`);
-        return relative === undefined ? silent(undefined) : TO_RESOLVE;
+          return new RowError(
+            `${field.name} can point at one item, and several are nested here. Keep one`,
+            undefined,
+            undefined,
+            'item_not_mapped',
+          );
+        return relative === undefined ? whenEmpty(undefined) : TO_RESOLVE;
       };
     }
     if (ref) {
       const { has } = at(this.#records, ref.record);
-      return (row) => (!has || has(row) ? TO_RESOLVE : silent(undefined));
+      return (row) => (!has || has(row) ? TO_RESOLVE : whenEmpty(undefined));
     }
     if (!lookup) {
-      const supply = at(suppliers, 0);
+      const read = at(readers, 0);
       return (row) => {
-        const value = supply(row);
-        return value ?? silent(value);
+        const value = read(row);
+        return value ?? whenEmpty(value);
       };
     }
     return (row, inputs) => {
-      let answer: Value | RowError = TO_RESOLVE;
-      for (const [i, supply] of suppliers.entries()) {
-        const value = supply(row);
+      let result: Value | RowError = TO_RESOLVE;
+      for (const [i, read] of readers.entries()) {
+        const value = read(row);
         at(inputs, i).push(typeof value === 'string' ? value : undefined);
-        // A value that the other table could not hold is in none of its records, which the default covers.
-        const isAsked = typeof value === 'string' || (value?.isParseError && lookup.default !== undefined);
-        if (!isAsked && answer === TO_RESOLVE) answer = value ?? silent(value);
+        // A value that does not fit the other table's field can match no record, so the default applies.
+        const canLookUp = typeof value === 'string' || (value instanceof TypeMismatch && lookup.default !== undefined);
+        if (!canLookUp && result === TO_RESOLVE) result = value ?? whenEmpty(value);
       }
-      return answer;
+      return result;
     };
   }
 
-  /** An optional record that has no columns of its own is there only where all that it refers to are. */
+  /** An optional record that has no columns of its own is present only if all the records that it refers to are. */
   #presence({ leftOutUnless, fields }: BoundRecord): RecordMapper['has'] {
     if (!leftOutUnless) return undefined;
-    const says = cellReader(this.columnSet.settings, false);
+    const readCell = cellReader(this.columnSet.settings, false);
     const cells = leftOutUnless.map((column) => cellOf(this.#cursor, this.columnSet, column));
-    if (cells.length > 0) return (row) => cells.some((cell) => Boolean(says(cell(row))));
+    if (cells.length > 0) return (row) => cells.some((cell) => Boolean(readCell(cell(row))));
     const parents = fields.flatMap(({ ref }) => (ref ? [at(this.#records, ref.record).has] : []));
     return (row) => parents.length > 0 && parents.every((has) => !has || has(row));
   }
 
   #urn({ urnParts, urn }: BoundRecord): InputReader | undefined {
     if (!urnParts) return undefined;
-    const says = textReader(this.columnSet.settings, false);
+    const readCell = textReader(this.columnSet.settings, false);
     const parts = urnParts.map((part) => {
       if (typeof part === 'string') return () => part;
       const cell = cellOf(this.#cursor, this.columnSet, part);
       const blank = new RowError(
-        'The URN needs this value, or the row can match no record. Fill it in',
+        'The URN needs this value, or the row cannot match a record. Fill it in',
         part.heading,
         '',
+        'key_blank',
       );
-      return (row: number) => says(cell(row)) ?? blank;
+      return (row: number) => readCell(cell(row)) ?? blank;
     });
     return (row) => {
       let text = '';
@@ -220,15 +228,15 @@ export class Mapper {
     };
   }
 
-  /** A column with no heading is mostly a spreadsheet's empty margin, and is worth a warning only if it holds something. */
-  #watchUnnamed(cells: Cell[]): void {
+  /** A column with no heading is usually a spreadsheet's empty margin, so it gets a warning only if it has a value. */
+  #warnOfUnnamedColumns(cells: Cell[]): void {
     const width = this.columnSet.headings.length;
     for (const cell of this.#unnamed) {
       let i = cell;
       while (i < cells.length && shownText(at(cells, i)).trim() === '') i += width;
       if (i >= cells.length) continue;
       this.#unnamed.delete(cell);
-      this.warnings.push({ message: `Column ${cell + 1} has no heading, and is not imported` });
+      this.warnings.push({ code: 'column_unused', message: `Column ${cell + 1} has no heading, and is not imported` });
     }
   }
 }
