@@ -1,7 +1,7 @@
-// Reads sftp:// and s3:// URLs. No message repeats one, since any part of a mistyped URL may be a password.
-import { unescape as decoded } from 'node:querystring';
+// Parses sftp:// and s3:// URLs. No message quotes a URL, since any part of a mistyped one may be a password.
+import { unescape as percentDecode } from 'node:querystring';
 import type { Workspace } from '../config/workspace.js';
-import { LadingError, messageOf } from '../core/errors.js';
+import { LadingError } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
 
 const SETTINGS = {
@@ -22,22 +22,26 @@ export interface RemoteAddress {
   /** With no slash at either end. */
   path: string;
   settings: Partial<Record<(typeof SETTINGS)[keyof typeof SETTINGS][number], string>>;
-  /** Where the paths of key files start. */
+  /** The folder that the paths of key files are relative to. */
   folder: string;
 }
 
 export const isRemote = (text: string) => /^(?:sftp|s3):/i.test(text);
 
-/** With no `path` in lading.yaml, a fault is left for the caller to place. */
+/**
+ * `path` is the setting's place in lading.yaml. Without one, the error gets no location, so that the caller can add
+ * its own.
+ */
 function expandVariable(variable: string, workspace: Workspace, path: string[] | undefined): string {
   try {
     return workspace.expand(variable, path ?? []);
   } catch (error) {
-    throw path ? error : new LadingError(messageOf(error));
+    if (path || !(error instanceof LadingError)) throw error;
+    throw new LadingError(error.issues.map(({ file: _file, line: _line, ...issue }) => issue));
   }
 }
 
-/** Fills in each `${X}`. After the `?`, its value is taken as it is, so that a secret needs no escapes. */
+/** Expands each `${X}`. A value in the query is percent-encoded, so that a secret needs no escapes. */
 export function expandVariables(text: string, workspace: Workspace, path?: string[]): string {
   const query = text.indexOf('?');
   return text.replace(/\$\{\w+\}/g, (variable, at: number) => {
@@ -51,24 +55,26 @@ export function parseAddress(url: string, folder: string): RemoteAddress {
   const scheme = kind?.toLowerCase() === 's3' ? 's3' : 'sftp';
   if (!host || Number(port) > 65_535 || (scheme === 's3' && (user ?? port) !== undefined))
     throw new LadingError(
+      'invalid_connection',
       'The URL is malformed. Write sftp://user@host/folder or s3://bucket/prefix, and in a password or a name write @ as %40, # as %23, / as %2F and ? as %3F',
     );
-  const settings: RemoteAddress['settings'] = password ? { password: decoded(password) } : {};
+  const settings: RemoteAddress['settings'] = password ? { password: percentDecode(password) } : {};
   for (const pair of query.split('&').filter(Boolean)) {
     const [, given = '', value = ''] = /^(\w+)=(.*)$/s.exec(pair) ?? [];
     const name = SETTINGS[scheme].find((each) => each === given);
     if (!name)
       throw new LadingError(
+        'invalid_connection',
         `The ${scheme}:// URL has a setting that is not one of ${SETTINGS[scheme].join(', ')}.${suggestion(given, [...SETTINGS[scheme]])}`,
       );
-    if (value) settings[name] = decoded(value);
+    if (value) settings[name] = percentDecode(value);
   }
   return {
     scheme,
-    user: user && decoded(user),
+    user: user && percentDecode(user),
     host,
     port: port ? Number(port) : undefined,
-    path: decoded(path).replace(/^\/|\/+$/g, ''),
+    path: percentDecode(path).replace(/^\/|\/+$/g, ''),
     settings,
     folder,
   };

@@ -1,18 +1,18 @@
-// What a folder, an SFTP server and a bucket have in common.
+// The interface that a local folder, an SFTP server and a bucket share.
 import { LadingError } from '../core/errors.js';
 import { type Input, MAX_BYTES } from '../sources/input/input.js';
 
-/** How long a server may say nothing, in milliseconds. */
+/** How long a server may stay silent, in milliseconds. */
 export const IDLE_TIMEOUT = 60_000;
 export const CONNECT_TIMEOUT = 20_000;
 
 export interface FileEntry {
-  /** From the place, with `/` between folders. */
+  /** Relative to the store, with `/` between folders. */
   name: string;
   size: number;
-  /** By the place's own clock, in milliseconds. Whoever wrote the file may have set it. */
+  /** By the store's clock, in milliseconds. Whoever wrote the file may have set it. */
   modified: number;
-  /** The last change of any kind, where the place knows more than `modified`. */
+  /** The time of the last change of any kind. It equals `modified` if the store has no better time. */
   touched: number;
   /** Differs once the file has changed. */
   version: string;
@@ -20,49 +20,55 @@ export interface FileEntry {
 
 export interface FileFilter {
   wanted(name: string): boolean;
-  /** How many levels can hold a wanted name: 1 is the place alone. */
+  /** How many folder levels to search: 1 is only the store's own folder. */
   depth: number;
 }
 
 export interface FileStore {
-  /** How messages name it. It has no secret in it. */
+  /** The store's name in messages. It contains no secret. */
   readonly shown: string;
-  /** Its versions follow the content. Elsewhere, two writes in one tick of the clock may share one. */
+  /**
+   * Versions are hashes of the content. In other stores, two writes within one tick of the clock may have the same
+   * version.
+   */
   readonly hasContentVersions: boolean;
-  /** Its files' times come from a server's clock, which can be hours off. */
+  /** File times come from a server's clock, which can be hours off. */
   readonly usesServerClock: boolean;
-  /** It may be a mailbox server, which gives each file only once. */
+  /** The store may be a mailbox server, which lets each file be downloaded only once. */
   readonly mayHideAfterRead: boolean;
-  /** Gives regular files only. A name or a subfolder that cannot be looked at is told to `onFault`, and left out. */
-  list(selection: FileFilter, onFault: (fault: FileAccessError) => void): Promise<FileEntry[]>;
+  /** Lists regular files only. A file or a subfolder that cannot be accessed is passed to `onError`, and left out. */
+  list(selection: FileFilter, onError: (error: FileAccessError) => void): Promise<FileEntry[]>;
   find(name: string): Promise<FileEntry | undefined>;
   read(entry: FileEntry): Promise<Input>;
-  /** Where the place can tell: the id of a process for each of these files that one has open for writing. */
+  /** For each of these files that is open for writing, the id of the writing process. Only local folders have this. */
   writersOf?(names: string[]): Promise<Map<string, number>>;
-  /** Gives false where that is not possible or not allowed. */
+  /** Returns false if renaming is not possible or not allowed. */
   rename(name: string, to: string): Promise<boolean>;
   /** Deletes this version of the file, if it is still there. */
   remove(entry: FileEntry): Promise<void>;
   close(): void;
 }
 
-/** The trouble is with one file. The place itself works. */
+/** An error that concerns only one file. The store itself works. */
 export class FileAccessError extends LadingError {}
 
 export function checkFileSize({ size, name }: FileEntry, { shown }: FileStore): void {
   if (size > MAX_BYTES)
-    throw new FileAccessError(`${shown}/${name} is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Split it`);
+    throw new FileAccessError(
+      'limit_exceeded',
+      `${shown}/${name} is larger than the limit of ${MAX_BYTES / 2 ** 30} GiB. Split it`,
+    );
 }
 
 export const shouldDescend = ({ depth }: FileFilter, folder: string) =>
   folder.split('/').length < depth && !isHidden(folder);
 
-/** Makes a handler of rejections, for a listing. */
+/** A `catch` handler for a listing: reports a `FileAccessError` and continues without that entry. */
 export const skipInaccessible =
-  (onFault: (fault: FileAccessError) => void) =>
+  (onError: (error: FileAccessError) => void) =>
   (error: unknown): never[] => {
     if (!(error instanceof FileAccessError)) throw error;
-    onFault(error);
+    onError(error);
     return [];
   };
 

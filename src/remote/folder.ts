@@ -16,7 +16,7 @@ import { writersOf } from './writers.js';
 
 function entryOf(name: string, { size, mtimeNs, ctimeNs }: BigIntStats): FileEntry {
   const [modified = 0, changed = 0] = [mtimeNs, ctimeNs].map((time) => Number(time / 1000n) / 1000);
-  // A copy can keep an old time of modification, but no program can set the time of change.
+  // A copy can keep an old mtime, but no program can set the ctime.
   const touched = Math.max(modified, changed);
   return { name, size: Number(size), modified, touched, version: `${size} ${mtimeNs} ${ctimeNs}` };
 }
@@ -28,38 +28,41 @@ export class LocalFolder implements FileStore {
 
   constructor(readonly shown: string) {}
 
-  async list(selection: FileFilter, onFault: (fault: FileAccessError) => void, below = ''): Promise<FileEntry[]> {
-    const listed = await readdir(this.#path(below), { withFileTypes: true }).catch((error: unknown) => {
+  async list(selection: FileFilter, onError: (error: FileAccessError) => void, subfolder = ''): Promise<FileEntry[]> {
+    const listed = await readdir(this.#path(subfolder), { withFileTypes: true }).catch((error: unknown) => {
       const isMissing = systemCodeOf(error) === 'ENOENT';
-      if (below && isMissing) return [];
-      if (below) throw this.#fault('list', below, error);
+      if (subfolder && isMissing) return [];
+      if (subfolder) throw this.#toError('list', subfolder, error);
       const cause = isMissing ? 'there is no such folder' : messageOf(error);
-      throw new LadingError(`Cannot list ${this.shown}: ${cause}. Check the path, its rights, and that it is mounted`);
+      throw new LadingError(
+        isMissing ? 'file_not_found' : 'file_unreadable',
+        `Cannot list ${this.shown}: ${cause}. Check the path, its rights, and that it is mounted`,
+      );
     });
     const entriesOf = async (item: Dirent): Promise<FileEntry[]> => {
-      const name = posix.join(below, item.name);
-      if (item.isDirectory()) return shouldDescend(selection, name) ? this.list(selection, onFault, name) : [];
+      const name = posix.join(subfolder, item.name);
+      if (item.isDirectory()) return shouldDescend(selection, name) ? this.list(selection, onError, name) : [];
       // A link is not followed: whoever may write to the folder could point one at any file of this machine.
       const entry = item.isFile() && selection.wanted(name) && (await this.find(name));
       return entry ? [entry] : [];
     };
-    return (await Promise.all(listed.map((item) => entriesOf(item).catch(skipInaccessible(onFault))))).flat();
+    return (await Promise.all(listed.map((item) => entriesOf(item).catch(skipInaccessible(onError))))).flat();
   }
 
   async find(name: string): Promise<FileEntry | undefined> {
     try {
-      const found = await lstat(this.#path(name), { bigint: true });
-      return found.isFile() ? entryOf(name, found) : undefined;
+      const stats = await lstat(this.#path(name), { bigint: true });
+      return stats.isFile() ? entryOf(name, stats) : undefined;
     } catch (error) {
-      if (systemCodeOf(error) !== 'ENOENT') throw this.#fault('read', name, error);
+      if (systemCodeOf(error) !== 'ENOENT') throw this.#toError('read', name, error);
       if (!name.includes('\ufffd')) return undefined;
-      throw new FileAccessError(`Cannot read ${this.#path(name)}: its name is not UTF-8. Rename it`);
+      throw new FileAccessError('file_unreadable', `Cannot read ${this.#path(name)}: its name is not UTF-8. Rename it`);
     }
   }
 
   async read({ name }: FileEntry): Promise<Input> {
     await access(this.#path(name), constants.R_OK).catch((error: unknown) => {
-      throw this.#fault('read', name, error);
+      throw this.#toError('read', name, error);
     });
     return Input.open(this.#path(name));
   }
@@ -79,7 +82,7 @@ export class LocalFolder implements FileStore {
   async remove({ name, version }: FileEntry): Promise<void> {
     if ((await this.find(name))?.version !== version) return;
     await unlink(this.#path(name)).catch((error: unknown) => {
-      if (systemCodeOf(error) !== 'ENOENT') throw this.#fault('delete', name, error);
+      if (systemCodeOf(error) !== 'ENOENT') throw this.#toError('delete', name, error);
     });
   }
 
@@ -87,10 +90,10 @@ export class LocalFolder implements FileStore {
 
   #path = (name: string) => join(this.shown, name);
 
-  #fault(doing: string, name: string, error: unknown): LadingError {
-    const start = `Cannot ${doing} ${this.#path(name)}: ${messageOf(error).replace(/,.*/s, '')}.`;
+  #toError(action: string, name: string, error: unknown): LadingError {
+    const start = `Cannot ${action} ${this.#path(name)}: ${messageOf(error).replace(/,.*/s, '')}.`;
     return ['EACCES', 'EPERM', 'EROFS'].includes(systemCodeOf(error))
-      ? new FileAccessError(`${start} Check its rights and those of its folder`)
-      : new LadingError(`${start} Check the disk or the share`);
+      ? new FileAccessError('permission_denied', `${start} Check its rights and those of its folder`)
+      : new LadingError('file_unreadable', `${start} Check the disk or the share`);
   }
 }

@@ -14,29 +14,34 @@ export async function openRemote(address: RemoteAddress, signal?: AbortSignal): 
   return (await import('./sftp.js')).SftpFolder.open(address, signal);
 }
 
-/** Reads a file's URL, and refuses a faulty one, with no call to the server. */
+/** Parses and validates a file's URL, without contacting the server. */
 export function checkRemote(url: string, workspace: Workspace): RemoteAddress {
   const address = parseAddress(expandVariables(url, workspace), workspace.folder);
-  if (!address.path) throw new LadingError(`${displayAddress(address)} names no file. Add the file's path`);
+  if (!address.path)
+    throw new LadingError('invalid_connection', `${displayAddress(address)} names no file. Add the file's path`);
   return address;
 }
 
 /**
- * Gets one file. The URL can name the environment's variables and this machine's keys, so it must be one that the
- * workspace's author wrote, never one from a request or a row.
+ * Downloads one file. The URL can refer to environment variables and local key files, so it must come from the
+ * workspace, and never from a request or a row.
  */
 export async function fetchRemote(url: string, workspace: Workspace, signal?: AbortSignal): Promise<Input> {
   const address = checkRemote(url, workspace);
   const name = basename(address.path);
   const shown = displayAddress(address);
-  const place = await openRemote({ ...address, path: address.path.includes('/') ? dirname(address.path) : '' }, signal);
+  const store = await openRemote({ ...address, path: address.path.includes('/') ? dirname(address.path) : '' }, signal);
   try {
-    const entry = await place.find(name);
-    if (!entry) throw new LadingError(`There is no file ${shown}. Check the path`);
-    const reading = await readSnapshot(place, entry);
-    if (!reading) throw new TransientError(`${shown} changed while it was being read. Try again once it is complete`);
-    return reading.input;
+    const entry = await store.find(name);
+    if (!entry) throw new LadingError('file_not_found', `There is no file ${shown}. Check the path`);
+    const snapshot = await readSnapshot(store, entry);
+    if (!snapshot)
+      throw new TransientError(
+        'file_changed',
+        `${shown} changed while it was being read. Try again once it is complete`,
+      );
+    return snapshot.input;
   } finally {
-    place.close();
+    store.close();
   }
 }

@@ -1,4 +1,4 @@
-// The objects under a prefix, on S3 or a store that speaks its protocol.
+// The objects under a prefix, on S3 or a compatible store.
 import { basename } from 'node:path/posix';
 import type { Readable } from 'node:stream';
 import {
@@ -31,18 +31,23 @@ function clientFor({ settings }: RemoteAddress): S3Client {
   const endpoint = settings.endpoint ?? (env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || undefined);
   if (endpoint && !(/^https?:\/\/[^@]+$/i.test(endpoint) && URL.canParse(endpoint)))
     throw new LadingError(
+      'invalid_connection',
       'The "endpoint" of an s3:// URL must be an http(s) URL with no user, such as https://s3.example.com',
     );
   if (!accessKeyId !== !secretAccessKey)
-    throw new LadingError('An s3:// URL needs both "accessKeyId" and "secretAccessKey", or neither');
-  // The SDK's notice about later versions of itself is nothing that a user of Lading can act on.
+    throw new LadingError(
+      'invalid_connection',
+      'An s3:// URL needs both "accessKeyId" and "secretAccessKey", or neither',
+    );
+  // Hide the SDK's warning about its future Node versions, which a user of Lading cannot act on.
   env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   return new S3Client({
     endpoint,
     forcePathStyle: endpoint !== undefined,
     region: settings.region ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION || 'us-east-1'),
     followRegionRedirects: true,
-    // Some stores give the checksum of an upload's parts as that of the whole, and a sound object would never be read.
+    // Some stores report the checksum of an upload's parts as that of the whole object, so a valid object would
+    // always fail.
     responseChecksumValidation: 'WHEN_REQUIRED',
     profile,
     credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined,
@@ -51,7 +56,7 @@ function clientFor({ settings }: RemoteAddress): S3Client {
 }
 
 function entryOf(name: string, size = 0, date = new Date(0), tag = ''): FileEntry {
-  // A listing has milliseconds where an object's own header has none, so the time is no part of the version.
+  // The version leaves out the time, because a listing has milliseconds and an object's header has none.
   return { name, size, modified: date.getTime(), touched: date.getTime(), version: tag.replaceAll('"', '') };
 }
 
@@ -85,7 +90,7 @@ export class S3Folder implements FileStore {
         }
       }
     } catch (error) {
-      throw this.#fault('list', '', error);
+      throw this.#toError('list', '', error);
     }
     return entries;
   }
@@ -96,7 +101,7 @@ export class S3Folder implements FileStore {
       return entryOf(name, head.ContentLength, head.LastModified, head.ETag);
     } catch (error) {
       if (statusOf(error) === 404) return undefined;
-      throw this.#fault('read', name, error);
+      throw this.#toError('read', name, error);
     }
   }
 
@@ -104,31 +109,32 @@ export class S3Folder implements FileStore {
     checkFileSize(entry, this);
     const { name, version } = entry;
     return Input.fromWriter(basename(name), async (write) => {
-      if (!(await this.get(name, write, version))) throw new LadingError(`${this.shown}/${name} is gone. Try again`);
+      if (!(await this.get(name, write, version)))
+        throw new LadingError('file_not_found', `${this.shown}/${name} is gone. Try again`);
     });
   }
 
-  /** Gives false if there is no such object. */
+  /** Returns false if there is no such object. */
   async get(name: string, onChunk: (chunk: Buffer) => unknown, version?: string): Promise<boolean> {
     const request = new GetObjectCommand({ ...this.#object(name), IfMatch: version && `"${version}"` });
-    let silence: NodeJS.Timeout | undefined;
+    let idleTimer: NodeJS.Timeout | undefined;
     try {
       const { Body, ContentLength } = await this.#client.send(request, this.#options);
       const body = Body as Readable;
-      silence = setTimeout(() => body.destroy(new Error('the server stopped sending')), IDLE_TIMEOUT);
+      idleTimer = setTimeout(() => body.destroy(new Error('the server stopped sending')), IDLE_TIMEOUT);
       let size = 0;
       for await (const chunk of body) {
         size += chunk.length;
         await onChunk(chunk);
-        silence.refresh();
+        idleTimer.refresh();
       }
       if (size !== (ContentLength ?? size)) throw new Error('it ended before its stated size');
       return true;
     } catch (error) {
       if (error instanceof S3ServiceException && error.name === 'NoSuchKey') return false;
-      throw this.#fault('read', name, error);
+      throw this.#toError('read', name, error);
     } finally {
-      clearTimeout(silence);
+      clearTimeout(idleTimer);
     }
   }
 
@@ -138,7 +144,7 @@ export class S3Folder implements FileStore {
     await new Upload({ client: this.#client, params: { ...this.#object(name), Body: body } })
       .done()
       .catch((error: unknown) => {
-        throw this.#fault('write', name, error);
+        throw this.#toError('write', name, error);
       });
   }
 
@@ -147,12 +153,12 @@ export class S3Folder implements FileStore {
   }
 
   async remove({ name, version }: FileEntry): Promise<void> {
-    // Some stores ignore the condition, and others refuse it. For those, this look narrows the gap.
+    // Some stores ignore `IfMatch`, and others refuse it. For those, checking first makes the race window small.
     if ((await this.find(name))?.version !== version) return;
     await this.#delete(name, { IfMatch: `"${version}"` })
       .catch((error: unknown) => (statusOf(error) === 501 ? this.#delete(name) : Promise.reject(error)))
       .catch((error: unknown) => {
-        if (![404, 412].includes(statusOf(error))) throw this.#fault('delete', name, error);
+        if (![404, 412].includes(statusOf(error))) throw this.#toError('delete', name, error);
       });
   }
 
@@ -161,16 +167,16 @@ export class S3Folder implements FileStore {
     try {
       for (const { name } of await this.list({ wanted: () => true, depth: Infinity })) await this.#delete(name);
       const request = new ListObjectVersionsCommand({ Bucket: this.#bucket, Prefix: this.#prefix });
-      for (let isCut = true; isCut; ) {
+      for (let hasMore = true; hasMore; ) {
         const page = await this.#client.send(request, this.#options).catch((error: unknown) => {
           if (![400, 403, 405, 501].includes(statusOf(error))) throw error;
         });
         for (const { Key = '', VersionId } of [...(page?.Versions ?? []), ...(page?.DeleteMarkers ?? [])])
           await this.#delete(Key.slice(this.#prefix.length), { VersionId });
-        isCut = page?.IsTruncated ?? false;
+        hasMore = page?.IsTruncated ?? false;
       }
     } catch (error) {
-      throw this.#fault('erase', '', error);
+      throw this.#toError('erase', '', error);
     }
   }
 
@@ -180,29 +186,34 @@ export class S3Folder implements FileStore {
 
   #object = (name: string) => ({ Bucket: this.#bucket, Key: this.#prefix + name });
 
-  #delete(name: string, which: { IfMatch?: string; VersionId?: string } = {}): Promise<unknown> {
-    return this.#client.send(new DeleteObjectCommand({ ...this.#object(name), ...which }), this.#options);
+  #delete(name: string, condition: { IfMatch?: string; VersionId?: string } = {}): Promise<unknown> {
+    return this.#client.send(new DeleteObjectCommand({ ...this.#object(name), ...condition }), this.#options);
   }
 
-  #fault(doing: string, name: string, error: unknown): LadingError {
+  #toError(action: string, name: string, error: unknown): LadingError {
     if (error instanceof LadingError) return error;
-    const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}:`;
+    const start = `Cannot ${action} ${this.shown}${name && `/${name}`}:`;
     if (error instanceof Error && error.name === 'CredentialsProviderError')
       return new ConfigurationError(
+        'authentication_failed',
         `${start} there are no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile`,
       );
     if (!(error instanceof S3ServiceException))
       return new TransientError(
+        'connection_failed',
         `${start} ${messageOf(error).replace(/\.$/, '')}. Check the endpoint, or try again later`,
       );
-    // The server's own sentence is left out: some repeat the key that was sent.
+    // The server's message is left out, because some servers quote the access key in it.
     const status = statusOf(error);
-    const answer = `${start} the server answered ${status}${/^Unknown|^\d/.test(error.name) ? '' : ` ${error.name}`}.`;
-    if (status === 412) return new TransientError(`${start} it changed while it was being read. Try again`);
-    if (status >= 500 || status === 429) return new TransientError(`${answer} Try again later`);
-    const isOfFile = name && status === 403 && /^(?:AccessDenied|InvalidObjectState|Unknown|403)/.test(error.name);
-    return new (isOfFile ? FileAccessError : ConfigurationError)(
-      `${answer} Check the bucket, its region, the credentials and their rights`,
+    const response = `${start} the server answered ${status}${/^Unknown|^\d/.test(error.name) ? '' : ` ${error.name}`}.`;
+    if (status === 412)
+      return new TransientError('file_changed', `${start} it changed while it was being read. Try again`);
+    if (status >= 500 || status === 429) return new TransientError('connection_failed', `${response} Try again later`);
+    const concernsFile = name && status === 403 && /^(?:AccessDenied|InvalidObjectState|Unknown|403)/.test(error.name);
+    const code = status === 401 || status === 403 ? 'permission_denied' : 'invalid_connection';
+    return new (concernsFile ? FileAccessError : ConfigurationError)(
+      code,
+      `${response} Check the bucket, its region, the credentials and their rights`,
     );
   }
 }

@@ -13,9 +13,9 @@ import {
 } from './file-store.js';
 import { SshSession } from './ssh.js';
 
-/** The most that every server gives for one request. Many are kept under way, since each costs a round trip. */
-const PIECE_BYTES = 32 * 1024;
-const PIECES_AHEAD = 64;
+/** The largest read that every server supports. Many reads run in parallel, since each costs a round trip. */
+const CHUNK_BYTES = 32 * 1024;
+const PARALLEL_READS = 64;
 /** The protocol's status codes. */
 const [END, MISSING, DENIED, FAILURE, UNSUPPORTED] = ['1', '2', '3', '4', '8'];
 
@@ -25,7 +25,7 @@ interface Attributes {
   isFile(): boolean;
   isDirectory(): boolean;
 }
-type Listed = { filename: string; attrs: Attributes }[];
+type Listing = { filename: string; attrs: Attributes }[];
 
 function entryOf(name: string, { size, mtime }: Attributes): FileEntry {
   return { name, size, modified: mtime * 1000, touched: mtime * 1000, version: `${size} ${mtime}` };
@@ -48,30 +48,30 @@ export class SftpFolder implements FileStore {
     return new SftpFolder(await SshSession.open(address, signal), root, displayAddress(address));
   }
 
-  async list(selection: FileFilter, onFault: (fault: FileAccessError) => void, below = ''): Promise<FileEntry[]> {
-    const listed = await this.#readFolder(below).catch((error: unknown) => {
-      if (below && systemCodeOf(error) === MISSING) return [];
-      throw this.#fault('list', below, error);
+  async list(selection: FileFilter, onError: (error: FileAccessError) => void, subfolder = ''): Promise<FileEntry[]> {
+    const listed = await this.#readFolder(subfolder).catch((error: unknown) => {
+      if (subfolder && systemCodeOf(error) === MISSING) return [];
+      throw this.#toError('list', subfolder, error);
     });
     let entries: FileEntry[] = [];
     for (const { filename, attrs } of listed) {
-      // A name is the server's word, and must not lead out of the folder.
+      // The server is not trusted: a name must not lead out of the folder.
       if (/^\.{0,2}$|[/\0]/.test(filename)) continue;
-      const name = join(below, filename);
+      const name = join(subfolder, filename);
       if (attrs.isFile() && selection.wanted(name)) entries.push(entryOf(name, attrs));
       else if (attrs.isDirectory() && shouldDescend(selection, name))
-        entries = entries.concat(await this.list(selection, onFault, name).catch(skipInaccessible(onFault)));
+        entries = entries.concat(await this.list(selection, onError, name).catch(skipInaccessible(onError)));
     }
     return entries;
   }
 
   async find(name: string): Promise<FileEntry | undefined> {
     try {
-      const found = await this.session.request<Attributes>((sftp, done) => sftp.stat(join(this.root, name), done));
-      return found.isFile() ? entryOf(name, found) : undefined;
+      const stats = await this.session.request<Attributes>((sftp, done) => sftp.stat(join(this.root, name), done));
+      return stats.isFile() ? entryOf(name, stats) : undefined;
     } catch (error) {
       if (systemCodeOf(error) === MISSING && !name.includes('\ufffd')) return undefined;
-      throw this.#fault('read', name, error);
+      throw this.#toError('read', name, error);
     }
   }
 
@@ -81,27 +81,27 @@ export class SftpFolder implements FileStore {
     try {
       const handle = await this.session.request<Buffer>((sftp, done) => sftp.open(join(this.root, name), 'r', done));
       return await Input.fromWriter(basename(name), async (write) => {
-        const ahead: Promise<Buffer>[] = [];
-        for (let position = 0; position < size; position += PIECE_BYTES) {
-          const piece = this.#piece(handle, position, Math.min(PIECE_BYTES, size - position));
-          piece.catch(() => {});
-          if (ahead.push(piece) === PIECES_AHEAD) write(await (ahead.shift() as Promise<Buffer>));
+        const pending: Promise<Buffer>[] = [];
+        for (let position = 0; position < size; position += CHUNK_BYTES) {
+          const chunk = this.#readChunk(handle, position, Math.min(CHUNK_BYTES, size - position));
+          chunk.catch(() => {});
+          if (pending.push(chunk) === PARALLEL_READS) write(await (pending.shift() as Promise<Buffer>));
         }
-        for (const piece of ahead) write(await piece);
-        // The file may have grown since its size was asked, and a mailbox server will not give the rest later.
-        const piece = Buffer.allocUnsafe(PIECE_BYTES);
+        for (const chunk of pending) write(await chunk);
+        // The file may have grown since it was listed, and a mailbox server allows no second download.
+        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
         for (let position = size, count = -1; count !== 0; position += count) {
           checkFileSize({ ...entry, size: position }, this);
-          count = await this.#readInto(handle, piece, position).catch((error: unknown) => {
+          count = await this.#readInto(handle, chunk, position).catch((error: unknown) => {
             // All the listed bytes have come, and some servers answer a read beyond them with an error.
             if (position === size) return 0;
             throw error;
           });
-          write(piece.subarray(0, count));
+          write(chunk.subarray(0, count));
         }
-      }).finally(() => this.#release(handle));
+      }).finally(() => this.#closeHandle(handle));
     } catch (error) {
-      throw this.#fault('read', name, error);
+      throw this.#toError('read', name, error);
     }
   }
 
@@ -111,7 +111,7 @@ export class SftpFolder implements FileStore {
       return true;
     } catch (error) {
       if (/^\d+$/.test(systemCodeOf(error))) return false;
-      throw this.#fault('rename', name, error);
+      throw this.#toError('rename', name, error);
     }
   }
 
@@ -120,7 +120,7 @@ export class SftpFolder implements FileStore {
     await this.session
       .request((sftp, done) => sftp.unlink(join(this.root, name), done))
       .catch((error: unknown) => {
-        if (systemCodeOf(error) !== MISSING) throw this.#fault('delete', name, error);
+        if (systemCodeOf(error) !== MISSING) throw this.#toError('delete', name, error);
       });
   }
 
@@ -128,30 +128,30 @@ export class SftpFolder implements FileStore {
     this.session.close();
   }
 
-  /** Asks page by page, so that the limit on silence is not one on the folder's size. */
-  async #readFolder(below: string): Promise<Listed> {
-    const handle = await this.session.request<Buffer>((sftp, done) => sftp.opendir(join(this.root, below), done));
-    const listed: Listed = [];
+  /** Reads page by page, so that the idle timeout does not limit the size of a folder. */
+  async #readFolder(subfolder: string): Promise<Listing> {
+    const handle = await this.session.request<Buffer>((sftp, done) => sftp.opendir(join(this.root, subfolder), done));
+    const listed: Listing = [];
     try {
-      for (;;) listed.push(...(await this.session.request<Listed>((sftp, done) => sftp.readdir(handle, done))));
+      for (;;) listed.push(...(await this.session.request<Listing>((sftp, done) => sftp.readdir(handle, done))));
     } catch (error) {
       if (systemCodeOf(error) !== END) throw error;
     }
-    await this.#release(handle);
+    await this.#closeHandle(handle);
     return listed;
   }
 
-  async #piece(handle: Buffer, position: number, length: number): Promise<Buffer> {
-    const piece = Buffer.allocUnsafe(length);
+  async #readChunk(handle: Buffer, position: number, length: number): Promise<Buffer> {
+    const chunk = Buffer.allocUnsafe(length);
     for (let filled = 0; filled < length; ) {
-      const count = await this.#readInto(handle, piece.subarray(filled), position + filled);
+      const count = await this.#readInto(handle, chunk.subarray(filled), position + filled);
       if (!count) throw new Error('it ended before its stated size');
       filled += count;
     }
-    return piece;
+    return chunk;
   }
 
-  /** Gives the number of bytes, which is 0 at the file's end. */
+  /** Returns the number of bytes, which is 0 at the file's end. */
   async #readInto(handle: Buffer, buffer: Buffer, position: number): Promise<number> {
     const count = await this.session.request<number | undefined>((sftp, done) =>
       sftp.read(handle, buffer, 0, buffer.length, position, done),
@@ -159,17 +159,18 @@ export class SftpFolder implements FileStore {
     return count ?? 0;
   }
 
-  async #release(handle: Buffer): Promise<void> {
+  async #closeHandle(handle: Buffer): Promise<void> {
     await this.session.request((sftp, done) => sftp.close(handle, done)).catch(() => {});
   }
 
-  #fault(doing: string, name: string, error: unknown): LadingError {
+  #toError(action: string, name: string, error: unknown): LadingError {
     if (error instanceof LadingError) return error;
-    const start = `Cannot ${doing} ${this.shown}${name && `/${name}`}: ${messageOf(error)}.`;
+    const start = `Cannot ${action} ${this.shown}${name && `/${name}`}: ${messageOf(error)}.`;
     const code = systemCodeOf(error);
-    // A server's plain failure to read may pass, and then the file must keep its turn.
-    if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && doing === 'delete'))
-      return new TransientError(`${start} Try again later`);
-    return new (name ? FileAccessError : LadingError)(`${start} Check the path and the user's rights`);
+    // A generic failure may be temporary. Reporting it as transient keeps the file's place in the order.
+    if (![MISSING, DENIED, UNSUPPORTED].includes(code) && !(code === FAILURE && action === 'delete'))
+      return new TransientError('file_unreadable', `${start} Try again later`);
+    const cause = code === MISSING ? 'file_not_found' : 'permission_denied';
+    return new (name ? FileAccessError : LadingError)(cause, `${start} Check the path and the user's rights`);
   }
 }

@@ -1,4 +1,4 @@
-// One SFTP connection. Nothing on it waits for ever.
+// One SFTP connection, with a timeout on every request.
 import { connect, type Socket } from 'node:net';
 import SftpClient from 'ssh2-sftp-client';
 import { ConfigurationError, LadingError, messageOf, TransientError } from '../core/errors.js';
@@ -9,8 +9,8 @@ import { fingerprintOf, hostKeyError, knownHostKeys, readSettingFile } from './h
 export type Channel = Awaited<ReturnType<SftpClient['connect']>>;
 type Options = Parameters<SftpClient['connect']>[0];
 
-/** A server shows one key for each connection, and the user may know it by any of them. */
-const KEY_KINDS = [
+/** A server offers one host key per connection, and the user may know any of them, so each type is tried. */
+const KEY_ALGORITHMS = [
   ['ssh-ed25519'],
   ['ecdsa-sha2-nistp256', 'ecdsa-sha2-nistp384', 'ecdsa-sha2-nistp521'],
   ['rsa-sha2-512', 'rsa-sha2-256', 'ssh-rsa'],
@@ -20,6 +20,7 @@ function credentialsOf(address: RemoteAddress): Options {
   const { password, key, passphrase } = address.settings;
   if (!address.user || !(password || key))
     throw new LadingError(
+      'invalid_connection',
       `${displayAddress(address)} needs a user, and a password or a key. Write sftp://USER@host/folder?key=FILE, or ?password=\${VARIABLE}`,
     );
   const privateKey = key && (key.startsWith('-----BEGIN') ? key : readSettingFile('key', key, address));
@@ -30,43 +31,47 @@ function connectionError(error: unknown, address: RemoteAddress): LadingError {
   const cause = messageOf(error).replace(/^\w+: /, '');
   const start = `Cannot connect to ${displayAddress(address)}:`;
   if (/authentication methods failed/.test(cause))
-    return new ConfigurationError(`${start} the server refused the login. Check the user, and the password or key`);
+    return new ConfigurationError(
+      'authentication_failed',
+      `${start} the server refused the login. Check the user, and the password or key`,
+    );
   if (/privateKey/.test(cause))
     return new ConfigurationError(
+      'invalid_connection',
       `${start} the key cannot be read. Check that "key" is a private key, and its "passphrase"`,
     );
-  return new TransientError(`${start} ${cause}. Check the host and the port, or try again later`);
+  return new TransientError('connection_failed', `${start} ${cause}. Check the host and the port, or try again later`);
 }
 
 export class SshSession {
   private constructor(
     private readonly socket: Socket,
     private readonly channel: Channel,
-    private readonly waiting = new Set<(error: Error) => void>(),
+    private readonly pending = new Set<(error: Error) => void>(),
   ) {
-    const giveUp = (error: Error) => {
-      for (const reject of waiting) reject(error);
+    const rejectAll = (error: Error) => {
+      for (const reject of pending) reject(error);
     };
-    channel.on('error', giveUp);
-    socket.on('error', giveUp).on('close', () => giveUp(new Error('the connection was lost')));
+    channel.on('error', rejectAll);
+    socket.on('error', rejectAll).on('close', () => rejectAll(new Error('the connection was lost')));
   }
 
   /** The host key is checked before any password is sent. */
   static async open(address: RemoteAddress, signal?: AbortSignal): Promise<SshSession> {
     const credentials = credentialsOf(address);
-    const trust = knownHostKeys(address);
+    const knownKeys = knownHostKeys(address);
     let rejected: string | undefined;
     let unmatched: unknown;
-    for (const kinds of KEY_KINDS) {
+    for (const keyTypes of KEY_ALGORITHMS) {
       let isTrusted = false;
       const hostVerifier = (key: Buffer) => {
         const offered = fingerprintOf(key);
-        isTrusted = trust.accepted.includes(offered) && !trust.revoked.includes(offered);
+        isTrusted = knownKeys.accepted.includes(offered) && !knownKeys.revoked.includes(offered);
         if (!isTrusted) rejected ??= offered;
         return isTrusted;
       };
       try {
-        const algorithms = { serverHostKey: [...kinds] };
+        const algorithms = { serverHostKey: [...keyTypes] };
         return await SshSession.#connect(address, { ...credentials, hostVerifier, algorithms }, signal);
       } catch (error) {
         if (isTrusted || !/no matching host key|host denied/i.test(messageOf(error))) {
@@ -75,9 +80,9 @@ export class SshSession {
         }
         unmatched = error;
       }
-      if (rejected && trust.accepted.length === 0) break;
+      if (rejected && knownKeys.accepted.length === 0) break;
     }
-    throw rejected ? hostKeyError(trust, rejected, address.host) : connectionError(unmatched, address);
+    throw rejected ? hostKeyError(knownKeys, rejected, address.host) : connectionError(unmatched, address);
   }
 
   static async #connect(address: RemoteAddress, options: Options, signal?: AbortSignal): Promise<SshSession> {
@@ -86,14 +91,14 @@ export class SshSession {
     const interrupt = () => socket.destroy(new Error('it was interrupted'));
     signal?.addEventListener('abort', interrupt);
     socket.once('close', () => signal?.removeEventListener('abort', interrupt));
-    const broken = new Promise<never>((_, reject) => socket.on('error', reject));
+    const socketError = new Promise<never>((_, reject) => socket.on('error', reject));
     const timer = setTimeout(() => socket.destroy(new Error('no answer came in time')), CONNECT_TIMEOUT);
     // Without callbacks of its own, the client writes to standard output.
     const client = new SftpClient('sftp', { error() {}, end() {}, close() {} });
     client.on('keyboard-interactive', (...[, , , prompts, finish]) => finish(prompts.map(() => options.password)));
     try {
       const connecting = client.connect({ ...options, sock: socket, readyTimeout: 0, keepaliveInterval: 30_000 });
-      return new SshSession(socket, await Promise.race([broken, connecting]));
+      return new SshSession(socket, await Promise.race([socketError, connecting]));
     } catch (error) {
       socket.destroy();
       throw error;
@@ -111,11 +116,11 @@ export class SshSession {
       const timer = setTimeout(() => this.socket.destroy(new Error('the server stopped answering')), IDLE_TIMEOUT);
       const done = (error: Error | null | undefined, answer?: T) => {
         clearTimeout(timer);
-        this.waiting.delete(done);
+        this.pending.delete(done);
         if (error) reject(error);
         else resolve(answer as T);
       };
-      this.waiting.add(done);
+      this.pending.add(done);
       send(this.channel, done);
     });
   }

@@ -1,4 +1,5 @@
-// Finds the processes that have a file open for writing. Only Linux tells, and only of the processes that this user may inspect.
+// Finds the processes that have a file open for writing. This works only on Linux, and only for processes that this
+// user may inspect.
 import { constants, readdirSync, readlinkSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
@@ -24,7 +25,7 @@ async function writesTo(descriptor: string, path: string): Promise<boolean> {
   return open.dev === file.dev && open.ino === file.ino;
 }
 
-/** Gives the id of a writing process for each of the paths that has one. */
+/** Returns the id of a writing process for each of the paths that has one. */
 export async function writersOf(paths: string[]): Promise<Map<string, number>> {
   const writers = new Map<string, number>();
   if (process.platform !== 'linux' || paths.length === 0) return writers;

@@ -1,4 +1,5 @@
-// Picking rows out of batches.
+// Helpers that select rows from batches, and wrap a source's batches.
+import type { Issue } from '../core/errors.js';
 import { at } from '../core/lists.js';
 import type { Cell } from '../values/typed.js';
 import type { ExcludedRow, RowBatch, Source } from './source.js';
@@ -8,7 +9,6 @@ export function cellsOf({ lines, cells }: RowBatch, row: number): Cell[] {
   return cells.slice(row * width, (row + 1) * width);
 }
 
-/** The rows of a batch whose lines are wanted. */
 export function filterRows(batch: RowBatch, isWanted: (line: number) => boolean): RowBatch {
   const width = batch.cells.length / batch.lines.length;
   const wanted = batch.lines.map(isWanted);
@@ -20,42 +20,49 @@ export function filterRows(batch: RowBatch, isWanted: (line: number) => boolean)
   };
 }
 
-/** Puts strays in the place of the rows, or the earlier strays, on their lines. */
-export function withExcludedRows(batch: RowBatch, strays: ExcludedRow[]): RowBatch {
-  if (strays.length === 0) return batch;
-  const lines = new Set(strays.map(({ line }) => line));
+/** Replaces the rows on the lines of `excluded`, also those that were excluded before. */
+export function withExcludedRows(batch: RowBatch, excluded: ExcludedRow[]): RowBatch {
+  if (excluded.length === 0) return batch;
+  const lines = new Set(excluded.map(({ line }) => line));
   const rest = filterRows(batch, (line) => !lines.has(line));
-  return { ...rest, failures: [...rest.failures, ...strays].sort((a, b) => a.line - b.line) };
+  return { ...rest, failures: [...rest.failures, ...excluded].sort((a, b) => a.line - b.line) };
+}
+
+/** The reason why a row is excluded, without the row's cells. */
+export const issueOf = ({ cells: _cells, skipped: _skipped, ...issue }: ExcludedRow): Issue => issue;
+
+export function skippedRow(line: number, cells: Cell[], reason: string): ExcludedRow {
+  return { code: 'row_not_data', line, cells, skipped: true, message: `Skipped, because ${reason}` };
 }
 
 /** Each line of a batch once, in order. */
 export function linesOf({ lines, failures }: RowBatch, { items }: Source): number[] {
-  const own = items ? [...new Set(lines)] : lines;
-  return failures.length === 0 ? own : [...own, ...failures.map(({ line }) => line)].sort((a, b) => a - b);
+  const distinct = items ? [...new Set(lines)] : lines;
+  return failures.length === 0 ? distinct : [...distinct, ...failures.map(({ line }) => line)].sort((a, b) => a - b);
 }
 
-/** The source with another way to read its rows. */
+/** A copy of the source whose batches pass through `transform`. */
 export const mapBatches = (
   source: Source,
-  rework: (batches: AsyncIterable<RowBatch>) => AsyncIterable<RowBatch>,
+  transform: (batches: AsyncIterable<RowBatch>) => AsyncIterable<RowBatch>,
 ): Source => ({
   ...source,
-  batches: () => rework(source.batches()),
+  batches: () => transform(source.batches()),
 });
 
-/** The source up to a number of rows. */
+/** A copy of the source that ends after `limit` rows. */
 export function limitRows(source: Source, limit: number | undefined): Source {
   if (limit === undefined) return source;
   return mapBatches(source, async function* (batches) {
-    let left = limit;
+    let remaining = limit;
     for await (const batch of batches) {
       const lines = linesOf(batch, source);
-      if (lines.length >= left) {
-        const last = at(lines, left - 1);
+      if (lines.length >= remaining) {
+        const last = at(lines, remaining - 1);
         yield { ...filterRows(batch, (line) => line <= last), fraction: 1 };
         return;
       }
-      left -= lines.length;
+      remaining -= lines.length;
       yield batch;
     }
   });

@@ -5,20 +5,23 @@ import { type Cell, shownText } from '../values/typed.js';
 export const [KIND, DEPTH] = ['_item', '_depth'];
 export const MAX_ITEMS = 100_000;
 
-/** Items of one name. Those that stand in their own kind, and all that is in them, are another kind at each level. */
+/**
+ * The items of one element name. Where an item is nested in its own kind, it and its children are a separate kind at
+ * each level.
+ */
 export interface ItemKind {
   name: string;
   level: number;
   /** The headings that its items have. */
   columns: Set<string>;
-  /** The kinds that its items stand directly in. */
+  /** The ids of the kinds that directly contain its items. */
   parents: Set<string>;
 }
 
 /** By the id that a `Lineage` gives. */
 export type ItemKinds = Map<string, ItemKind>;
 
-/** Tells the kind of each item of a file, which it is shown in order. */
+/** Returns the kind of each item. Call `enter` for every item, in the order of the file. */
 export class Lineage {
   readonly #open: { id: string; name: string; level: number }[] = [];
 
@@ -31,7 +34,7 @@ export class Lineage {
   }
 }
 
-/** Learns the kinds of a file's items, which it is shown in order. */
+/** Collects the kinds of a file's items. Call `see` for every item, in the order of the file. */
 export class KindSurvey {
   readonly kinds: ItemKinds = new Map();
   readonly #lineage = new Lineage();

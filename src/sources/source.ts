@@ -2,21 +2,23 @@ import type { SourceSettings } from '../config/schemas/source.js';
 import type { Issue } from '../core/errors.js';
 import type { Cell } from '../values/typed.js';
 import type { Notation } from '../values/types.js';
+import type { Input } from './input/input.js';
+import type { TextChunks } from './input/text.js';
 import type { ItemKinds } from './items.js';
 
 export const MAX_COLUMNS = 2000;
 export const MAX_ROW_LENGTH = 16_000_000;
 
-/** A row that goes no further. `cells` is what could be made of it. With `skipped`, it is no data and no fault. */
+/** A row that has failed, or with `skipped` is not data. `cells` has as much of it as could be read. */
 export type ExcludedRow = Issue & { line: number; cells: Cell[]; skipped?: boolean };
 
 /** Consecutive rows of a file. */
 export interface RowBatch {
-  /** The line on which each row starts, or an item's position. The nested items of import XML repeat their row's. */
+  /** The line on which each row starts, or an item's position. Nested items of import XML repeat their row's line. */
   lines: number[];
   /** The rows' cells, row after row, one for each heading. */
   cells: Cell[];
-  /** They are not in `lines`. */
+  /** The failed and skipped rows, which are not in `lines` or `cells`. */
   failures: ExcludedRow[];
   /** How much of the file has been read, from 0 to 1. */
   fraction: number;
@@ -26,11 +28,11 @@ export interface RowBatch {
 export interface SourceColumns {
   /** One for each cell of a row; `null` for a column that the settings skip. */
   headings: (string | null)[];
-  /** Some cells may be errors. */
+  /** Some cells may be typed values of the kind `error`. */
   hasErrorCells?: boolean;
-  /** What the file or its schema says of how values are written. */
+  /** How values are written, where the file or its schema declares it. */
   notation?: Notation;
-  /** The headings of nested objects, which their members' columns repeat. */
+  /** The columns that hold a whole nested object. Each member of the object also has a column. */
   objectColumns?: Set<string>;
   /** Present for import XML. */
   items?: ItemKinds;
@@ -38,29 +40,59 @@ export interface SourceColumns {
 
 /** A file seen as a table. It knows nothing of targets. */
 export interface Source extends SourceColumns {
-  /** The header as it is written, if it is a table that has one. */
+  /** The header row as it is written, if the file has one. */
   header?: string[];
-  /** Its headings come from the settings, so they say nothing of whether the file is the right one. */
+  /** The headings come from the settings, so they are no evidence that the file matches a template. */
   hasNoHeader?: boolean;
-  /** It holds only the failed rows of another file. */
+  /** The file is a rejects file. */
   isRejects?: boolean;
-  /** For such a file: the position of `_error`. */
+  /** In a rejects file, the index of the `_error` column. */
   errorCell?: number;
-  /** The settings that the file itself showed. */
+  /** The settings that were detected from the file, such as its delimiter. */
   detectedSettings?: SourceSettings;
-  /** Reading the rows may add some. */
+  /** Reading the rows may add more warnings. */
   warnings?: Issue[];
   /** Reads the rows from the start. It can be called again. */
   batches(): AsyncIterable<RowBatch>;
 }
 
-/** What opening a file goes by, besides its settings. */
+/** What is needed to open a file, besides its settings. */
 export interface SourceContext {
-  /** Where the settings' paths start. */
+  /** The folder that paths in the settings are relative to. */
   folder?: string;
-  /** The names that columns are hoped to have. They tell the header from the titles. */
+  /** The column names that the import expects. They help to find the header among title rows. */
   expected?: string[];
   /** For a stylesheet. */
   parameters?: Record<string, string>;
   signal?: AbortSignal;
+}
+
+/** A file that a setting names. `shown` is its name in messages. */
+export interface NamedFile {
+  path: string;
+  shown: string;
+}
+
+/** A text that can be read more than once, with a cache for what is computed from it. */
+export interface TextDocument {
+  name: string;
+  text(): TextChunks;
+  cached<T>(key: string, make: () => Promise<T>): Promise<T>;
+  signal?: AbortSignal;
+}
+
+export interface NestedDocument extends TextDocument {
+  /** Converts the document's whole text to XML. Every value of the file must pass through `observe`. */
+  toXml(text: string, observe: <T extends Cell>(cell: T) => T): Promise<string>;
+}
+
+/** What the code of a format exports as `reader`. See registry.ts. */
+export interface FormatReader {
+  open(input: Input, settings: SourceSettings, context: SourceContext): Promise<Source>;
+  /** For a nested format, which a stylesheet gets whole. A stylesheet gets any other format as rows. */
+  openDocument?(input: Input, settings: SourceSettings, context: SourceContext): Promise<NestedDocument>;
+  /** The default of the `totals` setting: true for a format in which people write reports. */
+  mayHaveTotals?: boolean;
+  /** `open` applies `skipIf` and `totals` itself. */
+  filtersRows?: boolean;
 }

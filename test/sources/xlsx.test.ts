@@ -4,9 +4,10 @@ import { readdirSync } from 'node:fs';
 import ExcelJS from 'exceljs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { InvalidFileError } from '../../src/core/errors.js';
+import { LIMITS } from '../../src/sources/xlsx/limits.js';
 import { MEMORY_BYTES, StringStore } from '../../src/sources/xlsx/string-store.js';
 import { SharedStrings } from '../../src/sources/xlsx/strings.js';
-import { LIMITS, openWorksheet, type Worksheet } from '../../src/sources/xlsx/workbook.js';
+import { openWorksheet, type Worksheet } from '../../src/sources/xlsx/workbook.js';
 import { type Cell, TypedValue } from '../../src/values/typed.js';
 import { type Options, type Parts, partsOf, withFile, workbookOf, zipOf } from '../support/workbook.js';
 

@@ -83,18 +83,12 @@ export type Format = NonNullable<SourceSettings['format']>;
 /** The settings that are paths. */
 export const FILE_SETTINGS = ['schema', 'xsd', 'xslt'] as const;
 
-const EXTENSIONS: [pattern: RegExp, format: Format][] = [
-  [/\.(?:xls[xmb]?|xlt[xm]|ods|numbers)$/i, 'xlsx'],
-  [/\.(?:jsonl?|ndjson)$/i, 'json'],
-  [/\.xml$/i, 'xml'],
-];
-
-/** `file` is the file's name, once it is unpacked. */
-export function formatOf({ format, query, columns }: SourceSettings, file = ''): Format {
+/** The format that the settings state or imply. Each name above needs a reader in sources/registry.ts. */
+export function formatOf({ format, query, columns }: SourceSettings, fallback: Format = 'csv'): Format {
   if (format) return format;
   if (query) return 'query';
   if (columns?.some((each) => typeof each === 'object' && each !== null)) return 'fixed';
-  return EXTENSIONS.find(([pattern]) => pattern.test(file))?.[1] ?? 'csv';
+  return fallback;
 }
 
 export const takesNoFile = (settings: SourceSettings = {}) => ['query', 'params'].includes(formatOf(settings));

@@ -4,96 +4,104 @@ import { listed, quoted } from '../../core/wording.js';
 import { findHeader, SAMPLE_ROWS, type SampleRow } from '../tables/header.js';
 import { type CsvDialect, eachRow, Tokenizer } from './tokenizer.js';
 
-const DELIMITERS = [',', ';', '\t', '|'];
-const NOT_TABLES: [start: RegExp, kind: string, format: string][] = [
+export const DELIMITERS = [',', ';', '\t', '|'];
+const OTHER_FORMATS: [start: RegExp, kind: string, format: string][] = [
   [/^\s*<(?:\?xml|!|[a-z][\w:-]*(?:\s[^>]*)?>\s*(?:<|[\r\n]|$))/i, 'XML or HTML', 'xml'],
   [/^\s*(?:\{\s*["}]|\[\s*[{["\]])/, 'JSON', 'json'],
 ];
 
 export interface CsvLayout {
   dialect: CsvDialect;
-  /** Lines before this one are no part of the table. */
+  /** Earlier lines are not part of the table. */
   firstLine: number;
   warnings: Issue[];
 }
 
-function sampleRows(start: string, punctuation: CsvDialect, from: number): SampleRow[] {
+function sampleRows(start: string, dialect: CsvDialect, from: number): SampleRow[] {
   const rows: SampleRow[] = [];
   const row = eachRow((line, cells) => {
     if (line >= from && cells.some((cell) => cell.trim() !== '')) rows.push({ line, cells });
   });
-  new Tokenizer(punctuation, { row, unclosedQuote() {} }).push(start, true);
+  new Tokenizer(dialect, { row, unclosedQuote() {} }).push(start, true);
   return rows.slice(0, SAMPLE_ROWS);
 }
 
-/** Tries each delimiter, and gives the header that fits best, or else that the most rows are as wide as. */
-function bestHeader(start: string, choices: CsvDialect[], from: number, expected: string[]) {
-  const tries = choices.flatMap((punctuation) => {
-    const rows = sampleRows(start, punctuation, from);
+/**
+ * Tries each delimiter. The header that matches the most expected names wins, and then the one with the most rows of
+ * its width.
+ */
+function bestHeader(start: string, dialects: CsvDialect[], from: number, expected: string[]) {
+  const candidates = dialects.flatMap((dialect) => {
+    const rows = sampleRows(start, dialect, from);
     const header = findHeader(rows, expected);
     const width = header?.cells.length ?? 0;
-    const followers =
+    const rowsOfSameWidth =
       width > 1 ? rows.filter(({ cells, line }) => cells.length === width && line > (header?.line ?? 0)).length : 0;
-    return header ? { ...header, followers, delimiter: punctuation.delimiter, first: rows[0]?.line } : [];
+    return header ? { ...header, rowsOfSameWidth, delimiter: dialect.delimiter, first: rows[0]?.line } : [];
   });
-  return tries.sort((a, b) => b.fit - a.fit || b.followers - a.followers || a.line - b.line)[0];
+  return candidates.sort(
+    (a, b) => b.matches - a.matches || b.rowsOfSameWidth - a.rowsOfSameWidth || a.line - b.line,
+  )[0];
 }
 
 /** Finds the delimiter and the table's first line from the start of a file's text. */
 export function detectLayout(name: string, start: string, settings: SourceSettings, expected: string[]): CsvLayout {
-  const { quote = '"', escape: mark = quote, header = true } = settings;
+  const { quote = '"', escape: escapeChar = quote, header = true } = settings;
   const lines = start.split(/\r\n?|\n/);
-  const [, kind, format] = NOT_TABLES.find(([pattern]) => pattern.test(start)) ?? [];
+  const [, kind, format] = OTHER_FORMATS.find(([pattern]) => pattern.test(start)) ?? [];
   if (kind && header === true)
-    throw new InvalidFileError(
-      `${name} holds ${kind}, not CSV. Check the file, or give --format ${format} (source.format)`,
-    );
+    throw new InvalidFileError('wrong_format', `${name} holds ${kind}, not CSV. Check the file`, {
+      remedy: { setting: 'format', value: format, purpose: 'To read it as it is' },
+    });
 
   const declared = /^"?sep=(.)"?[,;]*$/i.exec(lines[0] ?? '')?.[1];
-  const named = settings.delimiter ?? declared;
-  if (named === quote || named === mark)
-    throw new LadingError('The delimiter must differ from the quote and the escape');
+  const stated = settings.delimiter ?? declared;
+  if (stated === quote || stated === escapeChar)
+    throw new LadingError('invalid_setting', 'The delimiter must differ from the quote and the escape');
   const from = typeof header === 'number' ? header : declared ? 2 : 1;
-  const choices = (named ? [named] : DELIMITERS).map((delimiter) => ({ delimiter, quote, escape: mark }));
-  const best = header === true ? bestHeader(start, choices, from, expected) : undefined;
-  // A first row that fits nothing is left for the reader to judge, with whatever unreadable lines stand before it.
-  const firstLine = best && (best.fit > 0 || best.line !== best.first) ? best.line : from;
+  const dialects = (stated ? [stated] : DELIMITERS).map((delimiter) => ({ delimiter, quote, escape: escapeChar }));
+  const best = header === true ? bestHeader(start, dialects, from, expected) : undefined;
+  // If the first row matches no name, start at the top, so that unreadable lines before it are reported.
+  const firstLine = best && (best.matches > 0 || best.line !== best.first) ? best.line : from;
   const delimiter =
-    named ??
-    (best && best.fit > 1
+    stated ??
+    (best && best.matches > 1
       ? best.delimiter
       : mostFrequentDelimiter(name, lines.slice(firstLine - 1).join('\n'), quote, settings.columns?.length));
-  return { dialect: { delimiter, quote, escape: mark }, firstLine, warnings: best?.warnings ?? [] };
+  return { dialect: { delimiter, quote, escape: escapeChar }, firstLine, warnings: best?.warnings ?? [] };
 }
 
-/** The number of fields that most early rows have. A file's first and last records often have others. */
-export function usualWidth(start: string, { dialect: punctuation, firstLine }: CsvLayout): number | undefined {
-  const widths = sampleRows(start, punctuation, firstLine).map(({ cells }) => cells.length);
-  const rowsOf = (width: number) => widths.filter((other) => other === width).length;
-  return widths.toSorted((a, b) => rowsOf(b) - rowsOf(a) || b - a)[0];
+/** The most common number of fields in the sample. A file's first and last records often have a different one. */
+export function usualWidth(start: string, { dialect, firstLine }: CsvLayout): number | undefined {
+  const widths = sampleRows(start, dialect, firstLine).map(({ cells }) => cells.length);
+  const countRows = (width: number) => widths.filter((other) => other === width).length;
+  return widths.toSorted((a, b) => countRows(b) - countRows(a) || b - a)[0];
 }
 
-/** The delimiter that stands most often outside quotes in the first row; before that, one that the second row bears out and that gives `width` fields. */
+/**
+ * The most frequent delimiter outside quotes in the first row. One that the second row has equally often is
+ * preferred, especially if it gives `width` fields.
+ */
 function mostFrequentDelimiter(name: string, text: string, quote: string, width = 0): string {
-  const bare =
+  const unquoted =
     quote === ''
       ? text
       : text
           .split(quote)
           .map((part, i) => (i % 2 === 0 ? part : '_'))
           .join('');
-  const [first = '', second = ''] = bare.split('\n').filter((line) => line.trim() !== '');
+  const [first = '', second = ''] = unquoted.split('\n').filter((line) => line.trim() !== '');
   const count = (line: string, delimiter: string) => line.split(delimiter).length - 1;
   const present = DELIMITERS.filter((delimiter) => count(first, delimiter) > 0);
-  const steady = present.filter((delimiter) => count(first, delimiter) === count(second, delimiter));
-  const asNamed = steady.filter((delimiter) => count(first, delimiter) === width - 1);
-  const candidates = [asNamed, steady].find(({ length }) => length > 0) ?? present;
+  const consistent = present.filter((delimiter) => count(first, delimiter) === count(second, delimiter));
+  const withExpectedWidth = consistent.filter((delimiter) => count(first, delimiter) === width - 1);
+  const candidates = [withExpectedWidth, consistent].find(({ length }) => length > 0) ?? present;
   const most = Math.max(...candidates.map((delimiter) => count(first, delimiter)));
   const best = candidates.filter((delimiter) => count(first, delimiter) === most);
   if (best.length > 1) {
-    throw new InvalidFileError(
-      `${name} could be split at any of ${listed(best.map(quoted))}. Name one with --delimiter (source.delimiter)`,
-    );
+    throw new InvalidFileError('ambiguous_layout', `${name} could be split at any of ${listed(best.map(quoted))}`, {
+      remedy: { setting: 'delimiter', purpose: 'To choose one' },
+    });
   }
   return best[0] ?? ',';
 }

@@ -7,7 +7,7 @@ import { END_OF_FILE, rowTooLongError } from '../input/lines.js';
 import { emptyFileError, readFirstChunk, readText } from '../input/text.js';
 import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
 import { headerWarnings, headingsOf, NEEDS_NAMES } from '../tables/header.js';
-import { type CsvLayout, detectLayout, usualWidth } from './layout.js';
+import { type CsvLayout, DELIMITERS, detectLayout, usualWidth } from './layout.js';
 import { type RowSink, Tokenizer } from './tokenizer.js';
 
 const UNCLOSED = 'A quote is not closed. End the value with a quote, and write each quote inside it twice';
@@ -38,15 +38,21 @@ class RowCollector implements RowSink {
     this.#width ??= width;
     if (isHeader) return false;
     if (width === this.#width) this.#lines.push(line);
-    else this.#failures.push({ line, message: this.#wrongWidth(width, this.#width), cells: cells.slice(start, end) });
+    else
+      this.#failures.push({
+        code: 'row_malformed',
+        line,
+        message: this.#wrongWidthMessage(width, this.#width),
+        cells: cells.slice(start, end),
+      });
     return width === this.#width;
   }
 
   unclosedQuote(line: number, cells: string[]): void {
     if (line < this.firstLine) return;
     if (this.hasHeader && !this.first)
-      throw new InvalidFileError(`The header on line ${line} is unreadable. ${UNCLOSED}`);
-    this.#failures.push({ line, message: UNCLOSED, cells });
+      throw new InvalidFileError('file_malformed', `The header on line ${line} is unreadable. ${UNCLOSED}`);
+    this.#failures.push({ code: 'row_malformed', line, message: UNCLOSED, cells });
   }
 
   take(cells: string[], fraction: number): RowBatch {
@@ -55,16 +61,16 @@ class RowCollector implements RowSink {
     return batch;
   }
 
-  #wrongWidth(width: number, expected: number): string {
-    const remedy =
+  #wrongWidthMessage(width: number, expected: number): string {
+    const advice =
       width > expected ? 'Put quotes around a value that holds the delimiter' : 'Give every field, even if empty';
-    return `The row has ${counted(width, 'field')} where ${figure(expected)} belong. ${remedy}`;
+    return `The row has ${counted(width, 'field')} where ${figure(expected)} belong. ${advice}`;
   }
 }
 
-async function* textAfter(input: Input, encoding: string | undefined, pieces: number): AsyncGenerator<string> {
+async function* textAfter(input: Input, encoding: string | undefined, chunksRead: number): AsyncGenerator<string> {
   let seen = 0;
-  for await (const [text] of readText(input, encoding)) if (++seen > pieces) yield text;
+  for await (const [text] of readText(input, encoding)) if (++seen > chunksRead) yield text;
 }
 
 async function* read(
@@ -74,19 +80,19 @@ async function* read(
   rows: RowCollector,
 ): AsyncGenerator<RowBatch> {
   const tokenizer = new Tokenizer(layout.dialect, rows);
-  let pieces = 0;
+  let chunksRead = 0;
   let unread = '';
   for await (const [text, fraction] of readText(input, settings.encoding)) {
-    pieces++;
+    chunksRead++;
     unread += text;
-    // A long row is scanned from its start at each push, so the pushes grow with it.
-    const waiting = tokenizer.pendingRow.length;
-    if (unread.length < waiting && waiting + unread.length <= MAX_ROW_LENGTH) continue;
+    // Each push scans the pending row again from its start. Doubling the size of the pushes keeps that linear.
+    const pending = tokenizer.pendingRow.length;
+    if (unread.length < pending && pending + unread.length <= MAX_ROW_LENGTH) continue;
     tokenizer.push(unread, false);
     unread = '';
     const { line, length, inQuotes } = tokenizer.pendingRow;
     if (length > MAX_ROW_LENGTH) {
-      if (!inQuotes || !(await tokenizer.skipUnclosedQuote(textAfter(input, settings.encoding, pieces)))) {
+      if (!inQuotes || !(await tokenizer.skipUnclosedQuote(textAfter(input, settings.encoding, chunksRead)))) {
         throw rowTooLongError(line);
       }
       tokenizer.push('', false);
@@ -97,16 +103,16 @@ async function* read(
   yield rows.take(tokenizer.take(), 1);
 }
 
-/** With `numbers`, columns that have no header are named F1, F2 and so on. */
+/** With `numbersColumns`, the columns of a file with no header are named F1, F2 and so on. */
 export async function openCsv(
   input: Input,
   settings: SourceSettings,
   expected: string[],
-  numbers = false,
+  numbersColumns = false,
 ): Promise<Source> {
   const hasHeader = settings.header !== false;
   const names = columnNamesOf(settings);
-  if (!hasHeader && !names && !numbers) throw NEEDS_NAMES;
+  if (!hasHeader && !names && !numbersColumns) throw NEEDS_NAMES;
   const start = await readFirstChunk(input, settings.encoding);
   const layout = detectLayout(input.name, start, settings, expected);
   const width = hasHeader ? undefined : (names?.length ?? usualWidth(start, layout));
@@ -115,27 +121,30 @@ export async function openCsv(
   const rows = newRows();
   for await (const _ of read(input, settings, layout, rows)) if (rows.first) break;
   const { first } = rows;
-  if (!first)
-    throw emptyFileError(input.name, typeof settings.header === 'number' ? ` from line ${settings.header} on` : '');
+  if (!first) throw emptyFileError(input.name, settings.header);
   if (first.some((cell) => /[^\P{Cc}\t\n\r]/u.test(cell)) && hasHeader) {
     throw new InvalidFileError(
-      `${input.name} starts with control characters, so it is not a table in text. If it is UTF-16, give --encoding utf-16le`,
+      'wrong_encoding',
+      `${input.name} starts with control characters, so it is not a text table`,
+      { remedy: { setting: 'encoding', value: 'utf-16le', purpose: 'If it is UTF-16' } },
     );
   }
-  const [whole = '', second] = first;
-  const other =
+  const [firstCell = '', second] = first;
+  const betterDelimiter =
     hasHeader &&
     second === undefined &&
-    [',', ';', '\t', '|'].find(
-      (each) => whole.split(each).filter((name) => expected.map(looseName).includes(looseName(name))).length > 1,
+    DELIMITERS.find(
+      (each) => firstCell.split(each).filter((name) => expected.map(looseName).includes(looseName(name))).length > 1,
     );
-  if (other && settings.delimiter !== undefined && other !== settings.delimiter)
+  if (betterDelimiter && settings.delimiter !== undefined && betterDelimiter !== settings.delimiter)
     throw new InvalidFileError(
-      `${input.name} is split at ${quoted(other)}, and source.delimiter is ${quoted(settings.delimiter)}. Correct that, or remove it`,
+      'wrong_format',
+      `${input.name} has the delimiter ${quoted(betterDelimiter)}, not ${quoted(settings.delimiter)}`,
+      { remedy: { setting: 'delimiter', purpose: 'To change the delimiter' } },
     );
   const numbered = Array.from({ length: width ?? first.length }, (_, cell) => `F${cell + 1}`);
   return {
-    headings: headingsOf(input.name, hasHeader ? first : numbers ? numbered : undefined, names),
+    headings: headingsOf(input.name, hasHeader ? first : numbersColumns ? numbered : undefined, names),
     header: hasHeader ? first : undefined,
     detectedSettings: { delimiter: layout.dialect.delimiter },
     warnings: [...layout.warnings, ...headerWarnings(hasHeader ? first : undefined, names)],

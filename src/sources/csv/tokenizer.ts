@@ -2,14 +2,14 @@ export interface CsvDialect {
   delimiter: string;
   /** Empty if no character quotes. */
   quote: string;
-  /** Inside quotes, takes the quote or itself literally. A doubled quote always does. */
+  /** Inside quotes, it makes the next quote or escape character literal. A doubled quote is always literal. */
   escape: string;
 }
 
 export interface RowSink {
-  /** The row is `cells` from `start` to before `end`. With true, they are kept for `take`. */
+  /** The row is `cells.slice(start, end)`. Return true to keep those cells for `Tokenizer.take`. */
   row(line: number, cells: string[], start: number, end: number): boolean;
-  /** `cells` are those before the quote, and then the rest of the line, split at each delimiter. */
+  /** `cells` has the cells before the quote, and then the rest of the line split at every delimiter. */
   unclosedQuote(line: number, cells: string[]): void;
 }
 
@@ -24,28 +24,28 @@ function find(text: string, search: string, from: number): number {
 }
 
 /**
- * Splits text into rows and cells, in pieces that may be cut anywhere, and counts lines.
- * A quote that does not close just before a delimiter or a line end spoils only its own line.
+ * Splits text into rows and cells, and counts lines. The text may arrive in chunks that end anywhere. A quote counts
+ * as closed only just before a delimiter or a line end, and an unclosed one fails only its own line.
  */
 export class Tokenizer {
-  readonly #punctuation: CsvDialect;
+  readonly #dialect: CsvDialect;
   readonly #sink: RowSink;
-  readonly #escaped: RegExp | undefined;
+  readonly #escapePattern: RegExp | undefined;
   #cells: string[] = [];
   #kept = 0;
   #rest = '';
   #line = 1;
   #openQuote = -1;
-  #givenUp = -1;
+  #unclosedQuoteAt = -1;
 
-  constructor(punctuation: CsvDialect, sink: RowSink) {
-    this.#punctuation = punctuation;
+  constructor(dialect: CsvDialect, sink: RowSink) {
+    this.#dialect = dialect;
     this.#sink = sink;
-    if (punctuation.escape !== punctuation.quote && punctuation.quote !== '') {
-      const [quote, mark] = [punctuation.quote, punctuation.escape].map(
+    if (dialect.escape !== dialect.quote && dialect.quote !== '') {
+      const [quote, escapeChar] = [dialect.quote, dialect.escape].map(
         (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
       );
-      this.#escaped = new RegExp(`${mark}([${mark}${quote}])|${quote}(${quote})`, 'g');
+      this.#escapePattern = new RegExp(`${escapeChar}([${escapeChar}${quote}])|${quote}(${quote})`, 'g');
     }
   }
 
@@ -58,37 +58,39 @@ export class Tokenizer {
   take(): string[] {
     const cells = this.#cells;
     cells.length = this.#kept;
-    // There will be about as many again, and a list that grows is copied several times over.
+    // Preallocate for a batch of about the same size: an array that grows is copied several times.
     [this.#cells, this.#kept] = [new Array<string>(Math.ceil(cells.length * 1.05)), 0];
     return cells;
   }
 
-  /** Reads ahead, keeping nothing, to learn whether the open quote ever closes. If it does not, its line fails. */
+  /**
+   * Scans ahead, without buffering, for the end of the open quote. Returns true if there is none: the next `push`
+   * then fails that line.
+   */
   async skipUnclosedQuote(ahead: AsyncIterable<string>): Promise<boolean> {
     let text = this.#rest.slice(this.#openQuote + 1);
     let end = NEEDS_MORE;
-    for await (const piece of ahead) {
-      text += piece;
+    for await (const chunk of ahead) {
+      text += chunk;
       end = this.#closingQuote(text, 0, false);
       if (end !== NEEDS_MORE) break;
       // Only a run of quotes and escapes at the very end can still change its meaning.
       let keep = text.length;
-      while (keep > 0 && (text[keep - 1] === this.#punctuation.quote || text[keep - 1] === this.#punctuation.escape))
-        keep--;
+      while (keep > 0 && (text[keep - 1] === this.#dialect.quote || text[keep - 1] === this.#dialect.escape)) keep--;
       text = text.slice(keep);
     }
     if (end === NEEDS_MORE) end = this.#closingQuote(text, 0, true);
-    if (end === UNCLOSED) this.#givenUp = this.#openQuote;
+    if (end === UNCLOSED) this.#unclosedQuoteAt = this.#openQuote;
     return end === UNCLOSED;
   }
 
-  push(piece: string, last: boolean): void {
-    // Unlike a sum, a join is one flat string, which is quicker to search and to cut.
-    const text = [this.#rest, piece].join('');
+  push(chunk: string, isLast: boolean): void {
+    // `join` makes a flat string, which is faster to search and slice than the result of `+`.
+    const text = [this.#rest, chunk].join('');
     const { length } = text;
-    const { delimiter, quote } = this.#punctuation;
+    const { delimiter, quote } = this.#dialect;
     const [sink, cells] = [this.#sink, this.#cells];
-    // The next of each character at or after the position. They are kept so that no stretch is searched twice.
+    // The next index of each special character, cached so that no text is searched twice.
     let nextLf = -1;
     let nextCr = -1;
     let nextDelimiter = -1;
@@ -111,7 +113,7 @@ export class Tokenizer {
         }
         if (nextQuote < position) nextQuote = find(text, quote, position);
         if (nextDelimiter < position) nextDelimiter = find(text, delimiter, position);
-        // Most cells end before the line does, with no quote on the way.
+        // Fast path for unquoted cells that end at a delimiter.
         for (const plainEnd = Math.min(lineEnd, nextQuote); nextDelimiter < plainEnd; ) {
           cells[count++] = text.substring(position, nextDelimiter);
           position = nextDelimiter + 1;
@@ -120,7 +122,7 @@ export class Tokenizer {
         }
         let end: number;
         if (position < length && position === nextQuote) {
-          const close = position === this.#givenUp ? UNCLOSED : this.#closingQuote(text, position + 1, last);
+          const close = position === this.#unclosedQuoteAt ? UNCLOSED : this.#closingQuote(text, position + 1, isLast);
           if (close === NEEDS_MORE) {
             this.#openQuote = position - rowStart;
             break rows;
@@ -143,11 +145,11 @@ export class Tokenizer {
       }
 
       const endsInCr = lineEnd < length && text.charCodeAt(lineEnd) === CR;
-      if (!last && (lineEnd === length || (endsInCr && position === length))) {
+      if (!isLast && (lineEnd === length || (endsInCr && position === length))) {
         break;
       }
       if (unclosed) {
-        this.#givenUp = -1;
+        this.#unclosedQuoteAt = -1;
         sink.unclosedQuote(this.#line, cells.slice(start, count));
       } else if (sink.row(this.#line, cells, start, count)) this.#kept = count;
       this.#line += innerLines + 1;
@@ -156,24 +158,24 @@ export class Tokenizer {
     this.#rest = text.slice(rowStart);
   }
 
-  #closingQuote(text: string, from: number, last: boolean): number {
-    const { delimiter, quote, escape: mark } = this.#punctuation;
+  #closingQuote(text: string, from: number, isLast: boolean): number {
+    const { delimiter, quote, escape: escapeChar } = this.#dialect;
     for (let position = from; ; ) {
       const index = text.indexOf(quote, position);
-      if (index < 0) return last ? UNCLOSED : NEEDS_MORE;
-      let marks = 0;
-      while (this.#escaped && index - marks > position && text[index - marks - 1] === mark) marks++;
+      if (index < 0) return isLast ? UNCLOSED : NEEDS_MORE;
+      let escapes = 0;
+      while (this.#escapePattern && index - escapes > position && text[index - escapes - 1] === escapeChar) escapes++;
       const next = text[index + 1];
-      if (marks % 2 === 1) position = index + 1;
-      else if (next === undefined) return last ? index : NEEDS_MORE;
+      if (escapes % 2 === 1) position = index + 1;
+      else if (next === undefined) return isLast ? index : NEEDS_MORE;
       else if (next === quote) position = index + 2;
       else return next === delimiter || next === '\n' || next === '\r' ? index : UNCLOSED;
     }
   }
 
   #unescape(inside: string): string {
-    const { quote } = this.#punctuation;
-    if (this.#escaped) return inside.replace(this.#escaped, '$1$2');
+    const { quote } = this.#dialect;
+    if (this.#escapePattern) return inside.replace(this.#escapePattern, '$1$2');
     let [text, from] = ['', 0];
     for (let index = inside.indexOf(quote); index >= 0; index = inside.indexOf(quote, from)) {
       text += inside.slice(from, index + 1);
@@ -183,7 +185,7 @@ export class Tokenizer {
   }
 }
 
-/** For a sink that takes each row as a list of its own. */
+/** Adapts a callback that wants each row as its own array. */
 export const eachRow =
   (onRow: (line: number, cells: string[]) => void): RowSink['row'] =>
   (line, cells, start, end) => {

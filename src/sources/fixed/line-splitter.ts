@@ -7,7 +7,7 @@ export interface FixedColumn {
   width: number;
 }
 
-/** Cuts lines into cells, and tells which lines cannot be trusted to stand in their columns. */
+/** Splits lines into cells by width, and detects lines whose values may have shifted. */
 export class LineSplitter {
   readonly length: number;
   readonly #ends: number[] = [];
@@ -28,30 +28,31 @@ export class LineSplitter {
   }
 
   /**
-   * For a line of another length than the widths add up to. Editors drop the spaces that end a line, so a short one is
-   * sound unless something shows that its values have moved. `model` is an earlier line of the full length.
+   * Checks a line whose length is not the sum of the widths. Editors drop trailing spaces, so a short line is valid
+   * unless there is evidence that its values have shifted. `fullLine` is an earlier line of the full length.
    */
-  alignmentError(written: string, model: string | undefined): string | undefined {
+  alignmentError(line: string, fullLine: string | undefined): string | undefined {
     const { length } = this;
-    const text = charactersOf(written);
+    const text = charactersOf(line);
     const size = text.length;
     if (size > length) {
       const message = `The line has ${counted(size, 'character')} where ${length} belong. Check for a value that is too wide`;
       return asString(text.slice(length)).trim() === '' ? undefined : message;
     }
-    if (written.includes('\t')) return 'The line has a tab, so its columns cannot be counted. Put spaces in its place';
+    if (line.includes('\t')) return 'The line has a tab, so its columns cannot be counted. Put spaces in its place';
     const cells = this.split(text);
-    if (Buffer.byteLength(written) === length && this.#differsByBytes(written, cells))
+    if (Buffer.byteLength(line) === length && this.#differsByBytes(line, cells))
       return 'The line is padded by bytes, and widths count characters. Have it padded by characters';
     const last = this.#ends.findIndex((end) => end > size);
     const cell = at(cells, last);
-    const isPaddedWithZeros = /^[-+]?0[\d.,]*$/.test(cell) && /^[-+]?0[\d.,]+$/.test(at(this.split(model ?? ''), last));
+    const isPaddedWithZeros =
+      /^[-+]?0[\d.,]*$/.test(cell) && /^[-+]?0[\d.,]+$/.test(at(this.split(fullLine ?? ''), last));
     if (!isPaddedWithZeros && !/^ +[-+]?[\d.,]+$/.test(cell)) return undefined;
     return `The line ends in the middle of ${quoted(at(this.columns, last).name ?? `column ${last + 1}`)}. Check for a missing character`;
   }
 
-  #differsByBytes(written: string, cells: string[]): boolean {
-    const bytes = Buffer.from(written);
+  #differsByBytes(line: string, cells: string[]): boolean {
+    const bytes = Buffer.from(line);
     return this.#ends.some(
       (end, c) => bytes.toString('utf8', this.#ends[c - 1] ?? 0, end).trim() !== at(cells, c).trim(),
     );

@@ -1,18 +1,17 @@
-import { InvalidFileError } from '../../core/errors.js';
 import { isBlank, type LineBatch } from '../input/lines.js';
-import type { TextChunks } from '../input/text.js';
+import { type TextChunks, truncatedFileError } from '../input/text.js';
 
 const SURROGATE = /[\ud800-\udfff]/;
 
-/** Widths count characters, of which a string's own length takes some for two. */
+/** Widths count code points. A string is split into an array only if it has surrogate pairs. */
 export const charactersOf = (text: string) => (SURROGATE.test(text) ? [...text] : text);
 export const asString = (part: string | string[]) => (typeof part === 'string' ? part : part.join(''));
 
-/** Records of one exact length, which may hold line ends. One that follows a record is no part of the next. */
-export async function* splitRecords(name: string, pieces: TextChunks, length: number): AsyncGenerator<LineBatch> {
+/** Splits text into records of an exact length, which may contain line ends. Line ends between records are dropped. */
+export async function* splitRecords(name: string, chunks: TextChunks, length: number): AsyncGenerator<LineBatch> {
   let [rest, first] = ['', 1];
-  for await (const [piece, fraction] of pieces) {
-    const text = charactersOf(rest + piece);
+  for await (const [chunk, fraction] of chunks) {
+    const text = charactersOf(rest + chunk);
     const texts: string[] = [];
     let start = 0;
     for (;;) {
@@ -25,8 +24,5 @@ export async function* splitRecords(name: string, pieces: TextChunks, length: nu
     yield { first, texts, fraction };
     first += texts.length;
   }
-  if (!isBlank(rest))
-    throw new InvalidFileError(
-      `${name} ends in the middle of record ${first}. It was probably cut short. Ask for it again`,
-    );
+  if (!isBlank(rest)) throw truncatedFileError(`${name} ends in the middle of record ${first}`);
 }

@@ -1,5 +1,6 @@
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError, LadingError } from '../../core/errors.js';
+import { issueOf } from '../batches.js';
 import { isBlank, type LineBatch, splitLines } from '../input/lines.js';
 import { emptyFileError, type TextChunks } from '../input/text.js';
 import type { RowBatch, Source } from '../source.js';
@@ -7,15 +8,16 @@ import { checkColumnCount, findHeader, headerWarnings, SAMPLE_ROWS, type SampleR
 import { type FixedColumn, LineSplitter } from './line-splitter.js';
 import { asString, charactersOf, splitRecords } from './records.js';
 
-const CUT =
+const TRUNCATED =
   'The last line is shorter than the others, and has no line end. The file was probably cut short. Ask for it again';
-/** What a database's console draws below its headings. */
+/** Database consoles print this below the header. */
 const UNDERLINE = /^[-= ]+$/;
 
 export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] {
   const sized = columns.filter((column) => typeof column === 'object' && column !== null);
   if (sized.length > 0 && sized.length === columns.length) return sized;
   throw new LadingError(
+    'invalid_setting',
     'A fixed-width file needs a width for each column. Give source.columns as {name, width}, or a schema.ini as source.schema',
   );
 }
@@ -23,33 +25,43 @@ export function fixedColumnsOf({ columns = [] }: SourceSettings): FixedColumn[] 
 /** `headerLine` is 0 if there is no header. */
 async function* readRows(
   lines: AsyncIterable<LineBatch>,
-  ruler: LineSplitter,
+  splitter: LineSplitter,
   headerLine: number,
 ): AsyncGenerator<RowBatch> {
-  const { length } = ruler;
+  const { length } = splitter;
   let [lastWasFull, isPadded] = [false, false];
-  const lastStart = length - (ruler.columns.at(-1)?.width ?? 0);
-  let model: string | undefined;
-  for await (const { first, texts, fraction, lacksLineEnd: isUnended } of lines) {
+  const lastStart = length - (splitter.columns.at(-1)?.width ?? 0);
+  let fullLine: string | undefined;
+  for await (const { first, texts, fraction, lacksLineEnd } of lines) {
     const cells: string[] = [];
     const batch: RowBatch = { lines: [], cells, failures: [], fraction };
-    for (const [i, written] of texts.entries()) {
+    for (const [i, rawLine] of texts.entries()) {
       const line = first + i;
-      if (line <= headerLine || isBlank(written)) continue;
-      if (headerLine > 0 && line === headerLine + 1 && UNDERLINE.test(written)) continue;
-      const text = charactersOf(written);
+      if (line <= headerLine || isBlank(rawLine)) continue;
+      if (headerLine > 0 && line === headerLine + 1 && UNDERLINE.test(rawLine)) continue;
+      const text = charactersOf(rawLine);
       const size = text.length;
-      // Where lines are not padded, it shows only by a number, or by a whole column that is missing.
-      const isCut = isUnended && size < length && lastWasFull && (isPadded || /\d$/.test(written) || size <= lastStart);
-      const message = isCut ? CUT : size === length ? undefined : ruler.alignmentError(written, model);
+      // In a file with unpadded lines, the only evidence is a line that ends in a digit or lacks a whole column.
+      const isTruncated =
+        lacksLineEnd && size < length && lastWasFull && (isPadded || /\d$/.test(rawLine) || size <= lastStart);
+      const message = isTruncated
+        ? TRUNCATED
+        : size === length
+          ? undefined
+          : splitter.alignmentError(rawLine, fullLine);
       lastWasFull = size >= length;
-      if (lastWasFull) model = written;
-      isPadded ||= written.endsWith(' ');
+      if (lastWasFull) fullLine = rawLine;
+      isPadded ||= rawLine.endsWith(' ');
       if (message) {
         const surplus = size > length ? [asString(text.slice(length))] : [];
-        batch.failures.push({ line, message, cells: [...ruler.split(text), ...surplus] });
+        batch.failures.push({
+          code: isTruncated ? 'file_truncated' : 'row_malformed',
+          line,
+          message,
+          cells: [...splitter.split(text), ...surplus],
+        });
       } else {
-        ruler.split(text, cells);
+        splitter.split(text, cells);
         batch.lines.push(line);
       }
     }
@@ -57,61 +69,65 @@ async function* readRows(
   }
 }
 
-/** Refuses a file that ends in a part of a row. It comes after the skips and the trailer, which may be short. */
+/**
+ * Refuses a file that ends in the middle of a row. Apply it after the skips and the trailer, whose lines may be
+ * short.
+ */
 export async function* checkLastLine(batches: AsyncIterable<RowBatch>): AsyncGenerator<RowBatch> {
   for await (const batch of batches) {
     const last = batch.failures.at(-1);
-    if (last?.message === CUT) throw new InvalidFileError([{ line: last.line, message: CUT }]);
+    if (last?.code === 'file_truncated') throw new InvalidFileError([issueOf(last)]);
     yield batch;
   }
 }
 
-async function sampleRows(lines: AsyncIterable<LineBatch>, ruler: LineSplitter, from: number): Promise<SampleRow[]> {
-  const early: SampleRow[] = [];
+async function sampleRows(lines: AsyncIterable<LineBatch>, splitter: LineSplitter, from: number): Promise<SampleRow[]> {
+  const sample: SampleRow[] = [];
   for await (const { first, texts } of lines) {
     for (const [i, text] of texts.entries()) {
-      if (first + i >= from && !isBlank(text)) early.push({ line: first + i, cells: ruler.split(charactersOf(text)) });
-      if (early.length === SAMPLE_ROWS) return early;
+      if (first + i >= from && !isBlank(text))
+        sample.push({ line: first + i, cells: splitter.split(charactersOf(text)) });
+      if (sample.length === SAMPLE_ROWS) return sample;
     }
   }
-  return early;
+  return sample;
 }
 
-/** With `isExact`, records are told apart by their length and not by line ends. */
+/** With `hasExactLength`, records are split by their length and not at line ends. */
 export function fixedLines(
   name: string,
-  pieces: TextChunks,
+  chunks: TextChunks,
   columns: FixedColumn[],
-  isExact = false,
+  hasExactLength = false,
 ): AsyncIterable<LineBatch> {
-  return isExact ? splitRecords(name, pieces, new LineSplitter(columns).length) : splitLines(pieces);
+  return hasExactLength ? splitRecords(name, chunks, new LineSplitter(columns).length) : splitLines(chunks);
 }
 
 export async function openFixed(
   name: string,
   lines: () => AsyncIterable<LineBatch>,
   columns: FixedColumn[],
-  wanted: boolean | number = false,
+  headerSetting: boolean | number = false,
 ): Promise<Source> {
   checkColumnCount(name, columns.length);
-  const ruler = new LineSplitter(columns);
+  const splitter = new LineSplitter(columns);
   const headings = columns.map((column) => column.name);
-  const early = await sampleRows(lines(), ruler, Number(wanted));
-  const [first] = early;
-  if (!first) throw emptyFileError(name, typeof wanted === 'number' ? ` from line ${wanted} on` : '');
+  const sample = await sampleRows(lines(), splitter, Number(headerSetting));
+  const [first] = sample;
+  if (!first) throw emptyFileError(name, headerSetting);
   const found =
-    wanted === true
+    headerSetting === true
       ? findHeader(
-          early,
+          sample,
           headings.filter((heading) => heading !== null),
         )
       : undefined;
-  const header = wanted === false ? undefined : found && found.fit > 1 ? found : first;
+  const header = headerSetting === false ? undefined : found && found.matches > 1 ? found : first;
   return {
     headings,
     header: header?.cells,
     hasNoHeader: true,
     warnings: headerWarnings(header?.cells, headings),
-    batches: () => readRows(lines(), ruler, header?.line ?? 0),
+    batches: () => readRows(lines(), splitter, header?.line ?? 0),
   };
 }

@@ -7,10 +7,10 @@ import { addAbortSignal, Readable } from 'node:stream';
 import { LadingError, messageOf, systemCodeOf, TransientError } from '../../core/errors.js';
 
 const CHUNK_BYTES = 64 * 1024;
-/** Each read wakes another thread, so one brings several chunks. */
+/** Each read has to wake a thread of the pool, so one read fetches several chunks. */
 const READ_BYTES = 512 * 1024;
-const HASHED_BYTES = 4 << 20;
-/** The most that is downloaded or unpacked. */
+
+/** The size limit for a download or a decompressed file. */
 export const MAX_BYTES = 20 * 2 ** 30;
 
 export const isUrl = (path: string) => /^https?:\/\//i.test(path);
@@ -18,7 +18,7 @@ export const isUrl = (path: string) => /^https?:\/\//i.test(path);
 /** The bytes of a file, which can be read more than once. */
 export class Input {
   readonly #handle: FileHandle;
-  readonly #made = new Map<string, Promise<unknown>>();
+  readonly #cache = new Map<string, Promise<unknown>>();
   #modified: number | undefined;
 
   private constructor(
@@ -29,19 +29,20 @@ export class Input {
     this.#handle = handle;
   }
 
-  /** Opens a path, a URL, or standard input for `-`. What is not a file is first copied to a private temporary one. */
+  /** Opens a path, a URL, or standard input for `-`. Anything but a regular file is first copied to a temporary file. */
   static async open(path: string, signal?: AbortSignal, name = basename(path)): Promise<Input> {
     if (isUrl(path)) return (await import('./download.js')).download(path, signal);
     try {
       if (path === '-') return await Input.fromStream('stdin', process.stdin, signal);
-      const found = await stat(path);
-      if (found.isDirectory()) throw new LadingError(`${path} is a folder. Name the file to import`);
-      if (!found.isFile()) return await Input.fromStream(basename(path), createReadStream(path), signal);
-      return new Input(name, found.size, await open(path));
+      const stats = await stat(path);
+      if (stats.isDirectory()) throw new LadingError('file_unreadable', `${path} is a folder. Name the file to import`);
+      if (!stats.isFile()) return await Input.fromStream(basename(path), createReadStream(path), signal);
+      return new Input(name, stats.size, await open(path));
     } catch (error) {
       if (error instanceof LadingError) throw error;
-      if (systemCodeOf(error) === 'ENOENT') throw new LadingError(`There is no file ${path}. Check the path`);
-      throw new LadingError(`Cannot read ${path}: ${messageOf(error)}`);
+      if (systemCodeOf(error) === 'ENOENT')
+        throw new LadingError('file_not_found', `There is no file ${path}. Check the path`);
+      throw new LadingError('file_unreadable', `Cannot read ${path}: ${messageOf(error)}`);
     }
   }
 
@@ -52,7 +53,7 @@ export class Input {
     });
   }
 
-  /** Keeps what `fill` writes in a temporary file. That has no name, so nothing of it outlasts the process. */
+  /** Stores what `fill` writes in a temporary file. The file is unlinked at once, so it disappears with the process. */
   static async fromWriter(
     name: string,
     fill: (write: (chunk: Uint8Array | string) => void) => Promise<void>,
@@ -65,7 +66,7 @@ export class Input {
     } catch (error) {
       await handle.close();
       if (systemCodeOf(error) === 'ENOSPC')
-        throw new TransientError(`There is no room for ${name} in ${tmpdir()}. Free some, or set TMPDIR`);
+        throw new TransientError('disk_full', `There is no room for ${name} in ${tmpdir()}. Free some, or set TMPDIR`);
       throw error;
     }
   }
@@ -90,15 +91,21 @@ export class Input {
     return buffer.toString('latin1', 0, bytesRead);
   }
 
-  /** Works something out from the file once, however often it is opened. What it gives is closed with the file. */
+  /** Calls `make` only once for each key. A result that has a `close` method is closed with the file. */
   cached<T>(key: string, make: () => Promise<T>): Promise<T> {
-    const made = this.#made.get(key) ?? make();
-    this.#made.set(key, made);
-    return made as Promise<T>;
+    const result = this.#cache.get(key) ?? make();
+    this.#cache.set(key, result);
+    return result as Promise<T>;
   }
 
-  /** Yields the bytes from the start. A file that changes meanwhile stops the run: its last row may be cut. */
+  /** Yields the bytes from the start, in chunks that are small enough to be parsed as one batch. */
   async *chunks(): AsyncGenerator<Buffer> {
+    for await (const block of this.#blocks())
+      for (let start = 0; start < block.length; start += CHUNK_BYTES) yield block.subarray(start, start + CHUNK_BYTES);
+  }
+
+  /** Throws if the file changes during the read, because its last row may be incomplete. */
+  async *#blocks(): AsyncGenerator<Buffer> {
     const read = (position: number) => {
       // Many callers want only the start.
       const length = position < READ_BYTES ? CHUNK_BYTES : READ_BYTES;
@@ -108,12 +115,11 @@ export class Input {
     let position = 0;
     for (let next = await read(0); next.bytesRead > 0; ) {
       position += next.bytesRead;
-      // The next read goes on while these chunks are worked on.
-      const ahead = read(position);
-      ahead.catch(() => {});
-      for (let start = 0; start < next.bytesRead; start += CHUNK_BYTES)
-        yield next.buffer.subarray(start, Math.min(start + CHUNK_BYTES, next.bytesRead));
-      next = await ahead;
+      // The next read runs while the caller works on this block.
+      const nextRead = read(position);
+      nextRead.catch(() => {});
+      yield next.buffer.subarray(0, next.bytesRead);
+      next = await nextRead;
     }
     await this.checkUnchanged(position);
   }
@@ -122,29 +128,25 @@ export class Input {
     const { size, mtimeMs } = await this.#handle.stat();
     this.#modified ??= mtimeMs;
     if (read !== this.size || size !== this.size || mtimeMs !== this.#modified)
-      throw new LadingError(`${this.name} changed while it was being read. Import it again once it is complete`);
+      throw new LadingError(
+        'file_changed',
+        `${this.name} changed while it was being read. Import it again once it is complete`,
+      );
   }
 
-  /** `onChunk` gets the bytes on the way, and must be done with them when it settles. */
+  /** `onChunk` gets the bytes as they are hashed, so that a caller can copy the file in the same pass. */
   async sha256(onChunk?: (chunk: Buffer) => Promise<void>): Promise<string> {
     const hash = createHash('sha256');
-    const buffer = Buffer.allocUnsafe(Math.min(HASHED_BYTES, this.size + 1));
-    this.#modified ??= (await this.#handle.stat()).mtimeMs;
-    let position = 0;
-    for (;;) {
-      const { bytesRead } = await this.#handle.read(buffer, 0, buffer.length, position);
-      if (bytesRead === 0) break;
-      position += bytesRead;
-      hash.update(buffer.subarray(0, bytesRead));
-      await onChunk?.(buffer.subarray(0, bytesRead));
+    for await (const block of this.#blocks()) {
+      hash.update(block);
+      await onChunk?.(block);
     }
-    await this.checkUnchanged(position);
     return hash.digest('hex');
   }
 
   async close(): Promise<void> {
-    for (const made of await Promise.allSettled(this.#made.values()))
-      if (made.status === 'fulfilled') await (made.value as { close?(): unknown } | undefined)?.close?.();
+    for (const result of await Promise.allSettled(this.#cache.values()))
+      if (result.status === 'fulfilled') await (result.value as { close?(): unknown } | undefined)?.close?.();
     await this.#handle.close();
   }
 }

@@ -4,27 +4,28 @@ import { MAX_ROW_LENGTH } from '../source.js';
 import type { TextChunks } from './text.js';
 
 export interface LineBatch {
-  /** The number of the first of them. */
+  /** The line number of `texts[0]`. */
   first: number;
   texts: string[];
   fraction: number;
-  /** It is the text's last line, and no line end follows it. */
+  /** The batch is the file's last line, and that has no line end. */
   lacksLineEnd?: boolean;
 }
 
 export const rowTooLongError = (line: number) =>
   new InvalidFileError(
+    'limit_exceeded',
     `The row on line ${line} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. Check its quotes and line end`,
   );
 
-/** Cuts text into lines, whatever ends them. */
-export async function* splitLines(pieces: TextChunks): AsyncGenerator<LineBatch> {
+/** Splits text at LF, CR or CRLF. */
+export async function* splitLines(chunks: TextChunks): AsyncGenerator<LineBatch> {
   let [rest, first, afterCr] = ['', 1, false];
-  for await (const [piece, fraction] of pieces) {
-    if (piece === '') continue;
-    const text = afterCr && piece[0] === '\n' ? piece.slice(1) : piece;
+  for await (const [chunk, fraction] of chunks) {
+    if (chunk === '') continue;
+    const text = afterCr && chunk[0] === '\n' ? chunk.slice(1) : chunk;
     const texts = text.includes('\r') ? text.split(/\r\n?|\n/) : text.split('\n');
-    afterCr = piece.endsWith('\r');
+    afterCr = chunk.endsWith('\r');
     texts[0] = rest + texts[0];
     rest = texts.pop() ?? '';
     if (rest.length > MAX_ROW_LENGTH) throw rowTooLongError(first + texts.length);

@@ -13,15 +13,16 @@ const SIGNATURES: [start: string, kind: string][] = [
   ['SQLite format 3\0', 'an SQLite database'],
 ];
 
-/** What kind of file starts with these bytes, if it is a known one that is not text. */
+/** Describes the binary format that starts with these bytes, if it is a known one. */
 export const binaryKindOf = (start: string) => SIGNATURES.find(([signature]) => start.startsWith(signature))?.[1];
 
-/** Text in pieces, each with the share of it that has been read so far. */
+/** Text in chunks, each with the fraction of the file that has been read so far. */
 export type TextChunks = AsyncIterable<[text: string, fraction: number]>;
 
 export async function* readText(input: Input, encoding = 'utf-8'): AsyncGenerator<[text: string, fraction: number]> {
   if (!normalizeEncoding(encoding) || normalizeEncoding(encoding) === 'replacement') {
     throw new LadingError(
+      'invalid_setting',
       `${quoted(encoding)} is not an encoding. Give a name such as utf-8, windows-1252 or utf-16le`,
     );
   }
@@ -31,9 +32,9 @@ export async function* readText(input: Input, encoding = 'utf-8'): AsyncGenerato
     if (!decoder) {
       const kind = binaryKindOf(chunk.toString('latin1', 0, 16));
       if (kind)
-        throw new InvalidFileError(
-          `${input.name} is ${kind}, not text. Unpack it or save it as CSV; if it is a workbook, give --format xlsx`,
-        );
+        throw new InvalidFileError('wrong_format', `${input.name} is ${kind}, not text. Unpack it or save it as CSV`, {
+          remedy: { setting: 'format', value: 'xlsx', purpose: 'If it is a workbook' },
+        });
       decoder = new TextDecoder(getBOMEncoding(chunk) ?? encoding, { fatal: true });
     }
     position += chunk.length;
@@ -42,32 +43,44 @@ export async function* readText(input: Input, encoding = 'utf-8'): AsyncGenerato
       text = decoder.decode(chunk, { stream: position < input.size });
     } catch {
       throw new InvalidFileError(
-        `${input.name} has bytes that are not ${decoder.encoding} text. Name its encoding with ` +
-          '--encoding (source.encoding); Excel on Windows often saves windows-1252',
+        'wrong_encoding',
+        `${input.name} has bytes that are not ${decoder.encoding} text. Excel on Windows often saves windows-1252`,
+        { remedy: { setting: 'encoding', purpose: 'To name its encoding' } },
       );
     }
     yield [text, position / input.size];
   }
 }
 
-/** The first piece of a file's text. */
 export async function readFirstChunk(input: Input, encoding?: string): Promise<string> {
   for await (const [text] of readText(input, encoding)) return text;
   return '';
 }
 
 /** `purpose` continues "…, which is the limit for". */
-export async function readAllText(name: string, pieces: TextChunks, most: number, purpose: string): Promise<string> {
+export async function readAllText(
+  name: string,
+  chunks: TextChunks,
+  maxLength: number,
+  purpose: string,
+): Promise<string> {
   let whole = '';
-  for await (const [text] of pieces) {
+  for await (const [text] of chunks) {
     whole += text;
-    if (whole.length > most)
+    if (whole.length > maxLength)
       throw new InvalidFileError(
-        `${name} has more than ${figure(most)} characters, which is the limit for ${purpose}. Split it`,
+        'limit_exceeded',
+        `${name} has more than ${figure(maxLength)} characters, which is the limit for ${purpose}. Split it`,
       );
   }
   return whole;
 }
 
-export const emptyFileError = (name: string, where = '') =>
-  new InvalidFileError(`${name} is empty${where}. Check that it was saved or sent in full`);
+/** `fromLine` is the line that the `header` setting names, if it names one. */
+export function emptyFileError(name: string, fromLine?: number | boolean): InvalidFileError {
+  const where = typeof fromLine === 'number' ? ` from line ${fromLine} on` : '';
+  return new InvalidFileError('file_empty', `${name} is empty${where}. Check that it was saved or sent in full`);
+}
+
+export const truncatedFileError = (evidence: string) =>
+  new InvalidFileError('file_truncated', `${evidence}. It was probably cut short. Ask for it again`);

@@ -1,10 +1,11 @@
-// Reads JSON's tokens from text that may end anywhere. Numbers keep their digits, which JSON.parse would round.
+// Reads JSON tokens from text that arrives in chunks. Numbers keep their digits, which JSON.parse would round.
 import { InvalidFileError } from '../../core/errors.js';
 import { quoted } from '../../core/wording.js';
 import { type Cell, TypedValue } from '../../values/typed.js';
-import { MAX_DEPTH } from '../tree/item-schema.js';
+import { truncatedFileError } from '../input/text.js';
+import { MAX_DEPTH, tooDeepError } from '../tree/item-schema.js';
 
-/** Thrown where the text in hand ends inside a value. The value is read again once there is more. */
+/** Thrown when the buffered text ends inside a value. The value is read again once more text has arrived. */
 export const NEEDS_MORE = Symbol('more');
 
 export const [OBJECT, ARRAY] = [123, 91];
@@ -25,21 +26,21 @@ export class JsonScanner {
   text = '';
   position = 0;
   isLast = false;
-  /** Of the text that has been let go. */
-  #lines = 0;
+  /** The number of lines in the text that has been discarded. */
+  #droppedLines = 0;
 
   constructor(readonly file: string) {}
 
-  add(piece: string): void {
+  add(chunk: string): void {
     const { text, position } = this;
-    for (let i = text.indexOf('\n'); i >= 0 && i < position; i = text.indexOf('\n', i + 1)) this.#lines++;
-    // Joined, it is one flat string, which is quicker to read than a sum of two.
-    this.text = [text.slice(position), piece].join('');
+    for (let i = text.indexOf('\n'); i >= 0 && i < position; i = text.indexOf('\n', i + 1)) this.#droppedLines++;
+    // `join` makes a flat string, which is faster to read than the result of `+`.
+    this.text = [text.slice(position), chunk].join('');
     this.position = 0;
   }
 
   get line(): number {
-    return this.#lines + this.text.slice(0, this.position).split('\n').length;
+    return this.#droppedLines + this.text.slice(0, this.position).split('\n').length;
   }
 
   /** The code of the next character that is not space, or NaN at the very end. */
@@ -53,30 +54,25 @@ export class JsonScanner {
     return code;
   }
 
-  syntaxError(wanted: string): InvalidFileError {
-    if (this.position >= this.text.length)
-      return new InvalidFileError(
-        `${this.file} ends in the middle of its JSON. It was probably cut short. Ask for it again`,
-      );
+  syntaxError(expected: string): InvalidFileError {
+    if (this.position >= this.text.length) return truncatedFileError(`${this.file} ends in the middle of its JSON`);
     const found = quoted(this.text.slice(this.position, this.position + 20));
     return new InvalidFileError(
-      `${this.file} is not valid JSON: on line ${this.line}, ${found} stands where ${wanted} belongs. Correct it there`,
+      'file_malformed',
+      `${this.file} is not valid JSON: line ${this.line} has ${found} where ${expected} belongs. Correct it there`,
     );
   }
 
-  /** Steps into the array or object that starts here, and gives whether it holds anything. */
+  /** Enters the array or object that starts here. Returns false if it is empty. */
   enter(depth: number): boolean {
-    if (depth > MAX_DEPTH)
-      throw new InvalidFileError(
-        `${this.file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${this.line}`,
-      );
+    if (depth > MAX_DEPTH) throw tooDeepError(this.file, this.line);
     const closer = this.text.charCodeAt(this.position++) + 2;
     if (this.peek() !== closer) return true;
     this.position++;
     return false;
   }
 
-  /** After a value in an array or an object: gives whether another follows. */
+  /** Call after a value in an array or an object. Returns whether another follows. */
   next(opener: number): boolean {
     const code = this.peek();
     if (code !== COMMA && code !== opener + 2) throw this.syntaxError(`a comma or ${String.fromCharCode(opener + 2)}`);
@@ -92,7 +88,7 @@ export class JsonScanner {
     return typeof key === 'string' ? key : key.shown;
   }
 
-  /** Reads what is neither an array nor an object. */
+  /** Reads a string, a number, a boolean or null. */
   scalar(): Cell {
     if (this.peek() === QUOTE) return this.#string();
     const { text, position } = this;
@@ -102,11 +98,11 @@ export class JsonScanner {
     if (end + 5 > text.length && !this.isLast) throw NEEDS_MORE;
     if (end > position) {
       this.position = end;
-      const written = text.slice(position, end);
-      // With a capital, it would be taken for a number that a spreadsheet has shortened.
-      return new TypedValue('number', written.includes('E') ? written.toLowerCase() : written, written);
+      const digits = text.slice(position, end);
+      // A capital E would be taken for a number that a spreadsheet has shortened.
+      return new TypedValue('number', digits.includes('E') ? digits.toLowerCase() : digits, digits);
     }
-    const word = WORDS.find(([spelled]) => text.startsWith(spelled, position));
+    const word = WORDS.find(([literal]) => text.startsWith(literal, position));
     if (!word) throw this.syntaxError('a value');
     this.position += word[0].length;
     return word[1];

@@ -1,4 +1,5 @@
-// The rejects file: failed rows as CSV that is safe to open in a spreadsheet, and that imports again once mended.
+// The rejects file: failed rows as CSV that is safe to open in a spreadsheet, and can be imported again once
+// corrected.
 
 import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
@@ -7,7 +8,7 @@ import { formatNumeral, readNumeral } from '../../values/numerals.js';
 import { mayBeConverted } from '../../values/spreadsheet.js';
 import { type Cell, shownText, TypedValue } from '../../values/typed.js';
 import { AmbiguousValue, ParseError } from '../../values/types.js';
-import { cellsOf, mapBatches } from '../batches.js';
+import { cellsOf, issueOf, mapBatches } from '../batches.js';
 import { DEPTH, depthOf, KIND, KindSurvey } from '../items.js';
 import type { RowBatch, Source } from '../source.js';
 
@@ -30,40 +31,47 @@ function inOrder(isDayFirst: boolean, text: string): Cell {
   return year ? new TypedValue('date', `${year}-${month}-${day}${time}`, text) : text;
 }
 
-/** What the whole file knew of a value, and the rejects alone would not, is noted at the end of the row's `_error`. */
+/**
+ * Notes at the end of `_error` record how the original file wrote a value, because the rejected rows alone may be
+ * ambiguous. The keys are a stored format: do not reword them.
+ */
 const NOTES = {
   'has the day first': (text: string) => inOrder(true, text),
   'has the month first': (text: string) => inOrder(false, text),
   'has a decimal point': (text: string) => withMark('.', text),
   'has a decimal comma': (text: string) => withMark(',', text),
   'is null': (text: string) => (text === '' ? null : text),
-  'is an error': (text: string) => (text[0] === '#' ? new TypedValue('error', 'is no value. Fill one in', text) : text),
+  'is an error': (text: string) =>
+    text[0] === '#' ? new TypedValue('error', 'is not a value. Fill one in', text) : text,
 };
 
-/** `settled` is what the cell's column was found to have, or else what the template states. A date that `isAtFault` may be mended into one that needs the note. */
-function noteFor(cell: Cell, { mark, order }: DetectedFormat, isAtFault: boolean): keyof typeof NOTES | undefined {
+/**
+ * `format` is what was detected for the cell's column, or else what the template states. A date that `hasFailed`
+ * always gets the note, because its correction may be ambiguous.
+ */
+function noteFor(cell: Cell, { mark, order }: DetectedFormat, hasFailed: boolean): keyof typeof NOTES | undefined {
   const text = shownText(cell).trim();
-  const isOpen = () => readNumeral(text, '', NO_FORMAT) instanceof AmbiguousValue;
+  const isAmbiguous = () => readNumeral(text, '', NO_FORMAT) instanceof AmbiguousValue;
   let note: keyof typeof NOTES | undefined;
   if (cell === null) note = 'is null';
   else if (typeof cell !== 'string') {
     if (cell.kind === 'error') note = 'is an error';
-    else if (cell.kind === 'number' && cell.text.includes('.') && (mark === ',' || isOpen()))
+    else if (cell.kind === 'number' && cell.text.includes('.') && (mark === ',' || isAmbiguous()))
       note = 'has a decimal point';
-  } else if (order && (isAtFault || EITHER_ORDER.test(text))) note = `has the ${order}`;
-  else if (mark && isOpen()) note = mark === '.' ? 'has a decimal point' : 'has a decimal comma';
+  } else if (order && (hasFailed || EITHER_ORDER.test(text))) note = `has the ${order}`;
+  else if (mark && isAmbiguous()) note = mark === '.' ? 'has a decimal point' : 'has a decimal comma';
   return note;
 }
 
-export function formatNote(heading: string, cell: Cell, settled: DetectedFormat, isAtFault = false): string {
-  const note = noteFor(cell, settled, isAtFault);
+export function formatNote(heading: string, cell: Cell, format: DetectedFormat, hasFailed = false): string {
+  const note = noteFor(cell, format, hasFailed);
   return note ? ` (${JSON.stringify(heading)} ${note})` : '';
 }
 
-/** A text that could be read in two ways, read as its column was. */
-export function applyColumnFormat(cell: Cell, settled: DetectedFormat): Cell {
+/** Resolves an ambiguous text by the format of its column. */
+export function applyColumnFormat(cell: Cell, format: DetectedFormat): Cell {
   if (typeof cell !== 'string') return cell;
-  const note = noteFor(cell, settled, false);
+  const note = noteFor(cell, format, false);
   return note ? NOTES[note](cell.trim()) : cell;
 }
 
@@ -79,12 +87,12 @@ export function rejectsText(cell: Cell): string {
 const needsEscape = (text: string) => FORMULA_START.test(text) || mayBeConverted(text);
 
 export function formatRejectsLine(cells: Cell[], delimiter: string): string {
-  const written = cells.map(rejectsText).map((cell) => {
+  const fields = cells.map(rejectsText).map((cell) => {
     const safe = needsEscape(cell) ? `'${cell}` : cell;
-    // Any separator is quoted, since a spreadsheet may split at another than the file's.
+    // Quote every common delimiter, because a spreadsheet may split at a different one than the file uses.
     return /["\r\n,;\t|]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
   });
-  return `${written.join(delimiter)}\r\n`;
+  return `${fields.join(delimiter)}\r\n`;
 }
 
 /** A correction may keep the apostrophe of the value that it replaces, although a whole number needs none. */
@@ -97,63 +105,70 @@ function removeEscape(text: string): string {
 export const startsWithRejectsHeader = (start: string) =>
   /^(?:"[^"]*"|[^"\r\n])*[,;\t]"?_line"?[,;\t]"?_error"?(?:[,;\t\r\n]|$)/.test(start);
 
-/** People add columns of their own after these two. */
+/** `_line` and `_error` need not be last, because people add their own columns after them. */
 export const hasRejectsHeader = ({ headings }: Source) => headings[headings.lastIndexOf('_error') - 1] === '_line';
 
-function restoreCells(batch: RowBatch, headings: (string | null)[], errors: number): RowBatch {
+function restoreCells(batch: RowBatch, headings: (string | null)[], errorCell: number): RowBatch {
   const cells = batch.cells.map((cell) => (typeof cell === 'string' ? removeEscape(cell) : cell));
   for (let start = 0; start < cells.length; start += headings.length) {
-    let error = shownText(at(cells, start + errors));
-    for (let found = NOTE.exec(error); found; found = NOTE.exec(error)) {
-      const column = headings.findIndex((heading) => JSON.stringify(heading) === found?.[1]);
-      const [cell, note] = [cells[start + column], found[2] as keyof typeof NOTES];
+    let error = shownText(at(cells, start + errorCell));
+    for (let match = NOTE.exec(error); match; match = NOTE.exec(error)) {
+      const column = headings.findIndex((heading) => JSON.stringify(heading) === match?.[1]);
+      const [cell, note] = [cells[start + column], match[2] as keyof typeof NOTES];
       if (column >= 0 && typeof cell === 'string' && Object.hasOwn(NOTES, note))
         cells[start + column] = NOTES[note](cell.trim());
-      error = error.slice(0, found.index);
+      error = error.slice(0, match.index);
     }
   }
   return { ...batch, cells };
 }
 
-/** The rejects of import XML have a line for each item. A nested one belongs to the row above it, and stays in its batch. */
+/**
+ * The rejects of import XML have a line for each item. A nested item gets the line of its top-level item, and stays
+ * in the same batch.
+ */
 async function withItems(source: Source): Promise<Source> {
   const { headings } = source;
-  const survey = new KindSurvey();
+  const kindCollector = new KindSurvey();
   const grouped = mapBatches(source, async function* (batches) {
-    const whole: RowBatch = { lines: [], cells: [], failures: [], fraction: 1 };
+    const pending: RowBatch = { lines: [], cells: [], failures: [], fraction: 1 };
     for await (const batch of batches) {
       for (const [row, line] of batch.lines.entries()) {
         const cells = cellsOf(batch, row);
-        whole.lines.push(depthOf(cells[1]) > 0 ? (whole.lines.at(-1) ?? line) : line);
-        whole.cells.push(...cells);
+        pending.lines.push(depthOf(cells[1]) > 0 ? (pending.lines.at(-1) ?? line) : line);
+        pending.cells.push(...cells);
       }
-      const [unread] = batch.failures;
-      if (unread) throw new InvalidFileError([{ line: unread.line, message: unread.message }]);
-      const done = whole.lines.indexOf(whole.lines.at(-1) ?? 0);
-      yield { ...batch, lines: whole.lines.splice(0, done), cells: whole.cells.splice(0, done * headings.length) };
+      const [malformed] = batch.failures;
+      if (malformed) throw new InvalidFileError([issueOf(malformed)]);
+      const completeRows = pending.lines.indexOf(pending.lines.at(-1) ?? 0);
+      yield {
+        ...batch,
+        lines: pending.lines.splice(0, completeRows),
+        cells: pending.cells.splice(0, completeRows * headings.length),
+      };
     }
-    yield whole;
+    yield pending;
   });
   for await (const batch of source.batches()) {
     for (const row of batch.lines.keys()) {
       const cells = cellsOf(batch, row);
       const filled = headings.filter((heading, cell) => heading && cell > 1 && cells[cell] !== '') as string[];
-      survey.see(shownText(at(cells, 0)), depthOf(cells[1]), filled);
+      kindCollector.see(shownText(at(cells, 0)), depthOf(cells[1]), filled);
     }
   }
-  return { ...grouped, items: survey.kinds };
+  return { ...grouped, items: kindCollector.kinds };
 }
 
-/** Takes a table that has a rejects file's header for one. */
+/** Reads a table as a rejects file: removes the apostrophes, applies the notes, and hides `_line` and `_error`. */
 export async function readAsRejects(table: Source): Promise<Source> {
-  const errors = table.headings.lastIndexOf('_error');
+  const errorCell = table.headings.lastIndexOf('_error');
   const headings = table.headings.map((heading) =>
     !heading || REJECT_COLUMNS.includes(heading) ? null : removeEscape(heading),
   );
   const source = mapBatches(
-    { ...table, headings, isRejects: true, errorCell: errors, hasErrorCells: true },
+    { ...table, headings, isRejects: true, errorCell, hasErrorCells: true },
     async function* (batches) {
-      for await (const batch of batches) yield restoreCells(batch, headings, errors);
+      for await (const batch of batches) yield restoreCells(batch, headings, errorCell);
     },
   );
   return headings[0] === KIND && headings[1] === DEPTH ? withItems(source) : source;

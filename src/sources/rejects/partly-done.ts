@@ -1,4 +1,5 @@
-// The rows of a rejects file that have done part of their work, or may have. A mark in `_error` holds them back.
+// A row that was, or may have been, partly saved has a mark in `_error`. Importing it again could repeat that work.
+import { overrideRemedy } from '../../core/remedies.js';
 import { type Cell, shownText } from '../../values/typed.js';
 import { cellsOf, mapBatches, withExcludedRows } from '../batches.js';
 import type { ExcludedRow, Source } from '../source.js';
@@ -12,20 +13,20 @@ export function partlyDoneRun({ errorCell }: Source, cells: Cell[]): string | un
   return errorCell === undefined ? undefined : MARK.exec(shownText(cells[errorCell] ?? ''))?.[1];
 }
 
-/** The source with its marked rows failed. */
 export function failPartlyDoneRows(source: Source): Source {
   if (source.errorCell === undefined) return source;
   return mapBatches(source, async function* (batches) {
     for await (const batch of batches) {
-      const strays = new Map<number, ExcludedRow>();
+      const failed = new Map<number, ExcludedRow>();
       for (const [row, line] of batch.lines.entries()) {
         const cells = cellsOf(batch, row);
         const run = partlyDoneRun(source, cells);
-        if (!run || strays.has(line)) continue;
-        const message = `Run ${run} has, or may have, saved or sent part of this row, which an import would do again. "lading retry ${run}" repeats nothing. To import it all the same, delete the mark in square brackets from its _error, or add --force`;
-        strays.set(line, { line, cells, message });
+        if (!run || failed.has(line)) continue;
+        const message = `Run ${run} has, or may have, saved or sent part of this row, which an import would do again. "lading retry ${run}" repeats nothing. To import it anyway, delete the mark in square brackets from its _error`;
+        const remedy = overrideRemedy('duplicates', 'To import all such rows');
+        failed.set(line, { code: 'outcome_unknown', line, cells, message, remedy });
       }
-      yield withExcludedRows(batch, [...strays.values()]);
+      yield withExcludedRows(batch, [...failed.values()]);
     }
   });
 }

@@ -12,7 +12,7 @@ export const formatTag = (run: string, line: number) => ` [run ${run} line ${lin
 /** A row of a rejects file. */
 export interface RejectedRow {
   line: number;
-  /** Its cells. In import XML, those of its nested items follow. */
+  /** The row's cells. In import XML, the cells of its nested items follow. */
   items: Cell[][];
   /** From the tag, if it has one. */
   run?: string;
@@ -20,7 +20,7 @@ export interface RejectedRow {
   failedLine?: number;
   /** The text of `_error`, without `[keep]`. */
   error: string;
-  /** Its values are meant as they are, however much they look like a spreadsheet's work. */
+  /** `_error` starts with `[keep]`: the values are intended, even if they look as if a spreadsheet had changed them. */
   isKept: boolean;
 }
 

@@ -8,14 +8,9 @@ import { listed, quoted } from '../../core/wording.js';
 import { isDateFormat } from '../../values/date-format.js';
 import { Input } from '../input/input.js';
 import { readAllText, readText } from '../input/text.js';
+import type { NamedFile } from '../source.js';
 
 const MAX_LENGTH = 10_000_000;
-
-interface SchemaFile {
-  path: string;
-  /** How messages name it. */
-  shown: string;
-}
 
 export interface DeclaredColumn {
   name: string;
@@ -27,7 +22,7 @@ export interface DeclaredColumn {
 }
 
 export interface Section {
-  /** What it says in the terms of a template. */
+  /** The section's keys, translated to a template's settings. */
   settings: SourceSettings;
   columns: DeclaredColumn[];
   hasExactLength: boolean;
@@ -56,7 +51,7 @@ const TYPES = {
 } as const;
 export type DeclaredType = (typeof TYPES)[keyof typeof TYPES];
 
-/** The machine's own code pages are taken to be those of American Windows. */
+/** `ANSI` means the writer's system code page, which is assumed to be that of US Windows. */
 const CHARACTER_SETS: Record<string, string> = {
   ansi: 'windows-1252',
   unicode: 'utf-16le',
@@ -77,7 +72,7 @@ const CHARACTER_SETS: Record<string, string> = {
   28605: 'iso-8859-15',
   10000: 'macintosh',
 };
-/** Keys that only say how the driver writes, or that reading amounts needs no help with. */
+/** Keys that only control how the driver writes, or that are not needed to read amounts. */
 const IGNORED = 'MaxScanRows NumberDigits CurrencyDigits NumberLeadingZeros CurrencyPosFormat CurrencyNegFormat'.split(
   ' ',
 );
@@ -86,11 +81,11 @@ const COLUMN = /^(?:"([^"]*)"|(\S+))(?:\s+([a-z]+))?(.*)$/i;
 type ErrorFactory = (line: number | undefined, message: string) => LadingError;
 type Entry = { key: string; value: string; line: number };
 
-function parseSections(text: string, fault: ErrorFactory): Map<string, Entry[]> {
+function parseSections(text: string, errorAt: ErrorFactory): Map<string, Entry[]> {
   const sections = new Map<string, Entry[]>();
   let entries: Entry[] | undefined;
-  for (const [i, written] of text.split(/\r\n?|\n/).entries()) {
-    const line = written.trim();
+  for (const [i, rawText] of text.split(/\r\n?|\n/).entries()) {
+    const line = rawText.trim();
     const title = /^\[(.*)\]$/.exec(line)?.[1]?.trim();
     const [, key, value = ''] = /^([^=]+?)\s*=\s*(.*)$/.exec(line) ?? [];
     if (line === '' || /^[;#]/.test(line)) continue;
@@ -98,13 +93,13 @@ function parseSections(text: string, fault: ErrorFactory): Map<string, Entry[]> 
       entries = [];
       sections.set(title, entries);
     } else if (key && entries) entries.push({ key, value, line: i + 1 });
-    else throw fault(i + 1, `${quoted(line)} is neither a [file name] nor a Key=value below one`);
+    else throw errorAt(i + 1, `${quoted(line)} is neither a [file name] nor a Key=value below one`);
   }
   return sections;
 }
 
 /** The driver writes minutes as `nn`, and a template as `mm` after the hour. */
-const dateFormatOf = (written: string) => written.replace(/^"|"$/g, '').replace(/nn?/gi, 'mm');
+const dateFormatOf = (rawText: string) => rawText.replace(/^"|"$/g, '').replace(/nn?/gi, 'mm');
 
 function parseColumn(value: string): DeclaredColumn | string {
   const [, inQuotes, bare, typeName = 'text', rest = ''] = COLUMN.exec(value) ?? [];
@@ -113,18 +108,19 @@ function parseColumn(value: string): DeclaredColumn | string {
   if (!Object.hasOwn(TYPES, typeName.toLowerCase()))
     return `${quoted(typeName)} is not a type. Put double quotes around a name that has spaces.${suggestion(typeName, Object.keys(TYPES))}`;
   const column: DeclaredColumn = { name, type: TYPES[typeName.toLowerCase() as keyof typeof TYPES] };
-  const left = rest
+  const unparsed = rest
     .replace(/\b(width|precision|scale)\s+(\d+)/gi, (_, size: string, digits: string) => {
       column[size.toLowerCase() as 'width' | 'precision' | 'scale'] = Number(digits);
       return '';
     })
     .trim();
-  if (left === '') return column;
-  if (column.type === 'date' && isDateFormat(dateFormatOf(left))) return { ...column, dateFormat: dateFormatOf(left) };
-  return `${quoted(left)} means nothing after a column's type. Write it as Col1=Name Text Width 10`;
+  if (unparsed === '') return column;
+  if (column.type === 'date' && isDateFormat(dateFormatOf(unparsed)))
+    return { ...column, dateFormat: dateFormatOf(unparsed) };
+  return `${quoted(unparsed)} means nothing after a column's type. Write it as Col1=Name Text Width 10`;
 }
 
-/** Each takes a value into a section, or gives what is wrong with it. */
+/** Each function stores a value in the section. For an invalid value, it returns a description of the valid ones. */
 const KEYS: Record<string, (value: string, section: Section) => string | undefined> = {
   Format(value, { settings }) {
     const named = { csvdelimited: ',', tabdelimited: '\t' }[value.toLowerCase()];
@@ -143,7 +139,8 @@ const KEYS: Record<string, (value: string, section: Section) => string | undefin
     return settings.header || /^false$/i.test(value) ? undefined : 'True or False';
   },
   CharacterSet(value, { settings }) {
-    // Only ASCII is common to the OEM code pages, so any other byte is refused by name.
+    // The OEM code pages share only ASCII. Reading as UTF-8 accepts that, and returns an encoding error for other
+    // bytes.
     const oem = /^(?:oem|437|850)$/i.test(value) ? 'utf-8' : undefined;
     settings.encoding = /^125[0-8]$/.test(value) ? `windows-${value}` : (CHARACTER_SETS[value.toLowerCase()] ?? oem);
     return settings.encoding ? undefined : 'ANSI, Unicode or a code page such as 1252 or 65001';
@@ -165,7 +162,7 @@ const KEYS: Record<string, (value: string, section: Section) => string | undefin
   CurrencyThousandSymbol: (thousand, { currency }) => void Object.assign(currency, { thousand }),
 };
 
-function parseSection(entries: Entry[], fault: ErrorFactory): Section {
+function parseSection(entries: Entry[], errorAt: ErrorFactory): Section {
   const section: Section = {
     settings: { format: 'csv', delimiter: ',', header: true },
     columns: [],
@@ -183,47 +180,49 @@ function parseSection(entries: Entry[], fault: ErrorFactory): Section {
       const column = section.columns[number - 1]
         ? `${key} is given twice. Number each column once`
         : parseColumn(value);
-      if (typeof column === 'string') throw fault(line, column);
+      if (typeof column === 'string') throw errorAt(line, column);
       section.columns[number - 1] = column;
     } else if (name) {
-      const wanted = KEYS[name]?.(value, section);
-      if (wanted) throw fault(line, `${name} must be ${wanted}`);
-    } else throw fault(line, `${quoted(key)} is not a key of a schema.ini.${suggestion(key, known)}`);
+      const allowedValues = KEYS[name]?.(value, section);
+      if (allowedValues) throw errorAt(line, `${name} must be ${allowedValues}`);
+    } else throw errorAt(line, `${quoted(key)} is not a key of a schema.ini.${suggestion(key, known)}`);
   }
   const isFixed = section.settings.format === 'fixed';
-  const gap = [...section.columns, ...(isFixed && section.columns.length === 0 ? [undefined] : [])].findIndex(
+  const missing = [...section.columns, ...(isFixed && section.columns.length === 0 ? [undefined] : [])].findIndex(
     (column) => !column || (isFixed && !column.width),
   );
-  if (gap >= 0)
-    throw fault(
+  if (missing >= 0)
+    throw errorAt(
       entries[0]?.line,
-      `Col${gap + 1} is missing${isFixed ? ', or has no Width' : ''}. Declare the columns from Col1 on`,
+      `Col${missing + 1} is missing${isFixed ? ', or has no Width' : ''}. Declare the columns from Col1 on`,
     );
   section.settings.skipIf = Object.fromEntries(skipIf);
   return section;
 }
 
-/** By title. A section is read only when it is wanted, so that a mistake in one does not stop the others. */
-export async function readSections({ path, shown }: SchemaFile): Promise<Map<string, () => Section>> {
-  const fault: ErrorFactory = (line, message) => new LadingError([{ file: shown, line, message }]);
+/** The sections by title. Each is parsed on demand, so that a mistake in one does not affect the others. */
+export async function readSections({ path, shown }: NamedFile): Promise<Map<string, () => Section>> {
+  const errorAt: ErrorFactory = (line, message) => new LadingError('invalid_setting', message, { file: shown, line });
   const input = await Input.open(path);
   const text = await readAllText(shown, readText(input), MAX_LENGTH, 'a schema.ini')
-    .catch(() => {
-      throw fault(undefined, 'It cannot be read as a schema.ini. Save it as UTF-8 text');
+    .catch((error: unknown) => {
+      if (!(error instanceof LadingError)) throw error;
+      throw errorAt(undefined, 'It cannot be read as a schema.ini. Save it as UTF-8 text');
     })
     .finally(() => input.close());
   return new Map(
-    [...parseSections(text, fault)].map(([title, entries]) => [title, () => parseSection(entries, fault)]),
+    [...parseSections(text, errorAt)].map(([title, entries]) => [title, () => parseSection(entries, errorAt)]),
   );
 }
 
 /** The section for a data file, or else the only one. */
-export async function sectionFor(dataFile: string, schema: SchemaFile): Promise<Section> {
+export async function sectionFor(dataFile: string, schema: NamedFile): Promise<Section> {
   const sections = [...(await readSections(schema))];
   const [, read] =
     sections.find(([title]) => title.toLowerCase() === dataFile.toLowerCase() || sections.length === 1) ?? [];
   if (read) return read();
   throw new InvalidFileError(
+    'schema_violation',
     `${schema.shown} has no section [${dataFile}]. Add one, or name the file as one of: ${listed(sections.map(([title]) => title))}`,
   );
 }

@@ -1,6 +1,6 @@
-// Rows that came from no file, kept as one: a query's result, parameters, or what a pipeline has gathered. A line of JSON
-// has the headings. Each row is a line of tab-separated cells, which reads several times as fast as JSON does. `\N` is
-// null, and a backslash and a mark start a typed value.
+// Stores rows that came from no file: a query's result, parameters, or what a pipeline has collected. The first line
+// is JSON with the headings. Each row is a line of tab-separated cells, which is several times faster to read than
+// JSON. `\N` is null, and a backslash with a type mark starts a typed value.
 import { InvalidFileError } from '../../core/errors.js';
 import { writeField } from '../../core/tab-separated.js';
 import { type Cell, TypedValue } from '../../values/typed.js';
@@ -14,8 +14,11 @@ const START = '{"lading":"rows",';
 const BLOCK = 1 << 16;
 const [TAB, LF, BACKSLASH] = [9, 10, 92];
 
-/** The character after a backslash. `IN_FULL` starts a typed value that is shown otherwise than it is, as a JSON array. */
-const [NO_MARK, NULL, IN_FULL] = [0, 78, 42];
+/**
+ * The character after a backslash. `AS_JSON` starts a JSON array, for a typed value whose `shown` differs from its
+ * `text`.
+ */
+const [NO_MARK, NULL, AS_JSON] = [0, 78, 42];
 const MARKS = Buffer.from('#@?{!');
 const KINDS: TypedValue['kind'][] = ['number', 'date', 'boolean', 'json', 'error'];
 const KIND_OF_MARK = Array.from({ length: 128 }, (_, mark) => KINDS[MARKS.indexOf(mark)]);
@@ -24,9 +27,9 @@ const SPECIAL = /[\\\t\n\r]/;
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\t': '\\t', '\n': '\\n', '\r': '\\r' };
 const UNESCAPES: Record<string, string> = { t: '\t', n: '\n', r: '\r' };
 
-const escaped = (text: string) =>
+const escapeText = (text: string) =>
   SPECIAL.test(text) ? text.replace(/[\\\t\n\r]/g, (char) => ESCAPES[char] ?? char) : text;
-const unescaped = (text: string) =>
+const unescapeText = (text: string) =>
   text.includes('\\') ? text.replace(/\\(.)/g, (_, char: string) => UNESCAPES[char] ?? char) : text;
 
 export interface RowWriter {
@@ -34,7 +37,7 @@ export interface RowWriter {
   row(cells: Cell[]): void;
 }
 
-/** Spells rows straight into bytes. Joining their texts first costs three times as much. */
+/** Encodes rows directly into bytes. Joining their texts first takes three times as long. */
 class Encoder {
   #bytes = Buffer.allocUnsafe(2 * BLOCK);
   #end = 0;
@@ -47,7 +50,7 @@ class Encoder {
       if (typeof cell === 'string') this.#put(cell, NO_MARK);
       else if (cell === null) this.#put('', NULL);
       else if (cell.shown === cell.text) this.#put(cell.text, markOf(cell.kind));
-      else this.#put(JSON.stringify([cell.kind, cell.text, cell.shown]), IN_FULL);
+      else this.#put(JSON.stringify([cell.kind, cell.text, cell.shown]), AS_JSON);
     }
     if (cells.length === 0) this.#put('', NO_MARK);
     this.#bytes[this.#end - 1] = LF;
@@ -62,10 +65,10 @@ class Encoder {
   /** Adds a cell and a tab. */
   #put(text: string, mark: number): void {
     // No character takes more than three bytes, escaped or not.
-    const room = 3 * text.length + 3;
-    if (this.#end + room > this.#bytes.length) {
+    const maxBytes = 3 * text.length + 3;
+    if (this.#end + maxBytes > this.#bytes.length) {
       this.flush();
-      if (room > this.#bytes.length) this.#bytes = Buffer.allocUnsafe(room);
+      if (maxBytes > this.#bytes.length) this.#bytes = Buffer.allocUnsafe(maxBytes);
     }
     const bytes = this.#bytes;
     let end = this.#end;
@@ -73,28 +76,28 @@ class Encoder {
       bytes[end++] = BACKSLASH;
       bytes[end++] = mark;
     }
-    end = writeField(bytes, end, text, escaped);
+    end = writeField(bytes, end, text, escapeText);
     bytes[end] = TAB;
     this.#end = end + 1;
   }
 }
 
-/** For a cell that has a backslash. */
-function restored(text: string): Cell {
-  if (text.charCodeAt(0) !== BACKSLASH) return unescaped(text);
+/** Decodes a cell that contains a backslash. */
+function decodeCell(text: string): Cell {
+  if (text.charCodeAt(0) !== BACKSLASH) return unescapeText(text);
   const mark = text.charCodeAt(1);
   const kind = KIND_OF_MARK[mark];
-  if (kind) return new TypedValue(kind, unescaped(text.slice(2)));
-  if (mark === IN_FULL)
-    return new TypedValue(...(JSON.parse(unescaped(text.slice(2))) as [TypedValue['kind'], string, string]));
-  return mark === NULL ? null : unescaped(text);
+  if (kind) return new TypedValue(kind, unescapeText(text.slice(2)));
+  if (mark === AS_JSON)
+    return new TypedValue(...(JSON.parse(unescapeText(text.slice(2))) as [TypedValue['kind'], string, string]));
+  return mark === NULL ? null : unescapeText(text);
 }
 
 /**
- * Puts a line's cells in a list from `first` on, and gives where they end. Most have no backslash, or only that of their
- * mark, and are cut out at one go.
+ * Writes a line's cells into `cells` from index `first`, and returns the index after them. Most cells have no
+ * backslash, or only that of their type mark, and need just one slice.
  */
-function putCells(line: string, cells: Cell[], first: number): number {
+function decodeLine(line: string, cells: Cell[], first: number): number {
   const { length } = line;
   let count = first;
   let slash = line.indexOf('\\');
@@ -107,7 +110,7 @@ function putCells(line: string, cells: Cell[], first: number): number {
       slash = line.indexOf('\\', slash + 1);
       const isPlain = slash < 0 || slash > end;
       cells[count++] =
-        kind && isPlain ? new TypedValue(kind, line.substring(start + 2, end)) : restored(line.substring(start, end));
+        kind && isPlain ? new TypedValue(kind, line.substring(start + 2, end)) : decodeCell(line.substring(start, end));
       if (!isPlain) slash = line.indexOf('\\', end);
     }
     start = end + 1;
@@ -115,7 +118,7 @@ function putCells(line: string, cells: Cell[], first: number): number {
   return count;
 }
 
-/** Each write is done before it returns, so that a driver is held back by the disk. */
+/** Writes are synchronous, so a database driver cannot produce rows faster than the disk takes them. */
 export function storeRows(name: string, fill: (writer: RowWriter) => Promise<void>): Promise<Input> {
   return Input.fromWriter(name, async (write) => {
     const encoder = new Encoder(write);
@@ -132,17 +135,20 @@ export function storeRows(name: string, fill: (writer: RowWriter) => Promise<voi
 
 export const isStoredRows = async (input: Input) => (await input.firstBytes(START.length)) === START;
 
-const damaged = ({ name }: Input) =>
-  new InvalidFileError(`${name} holds the stored rows of a run, and is damaged or cut short. Run its query again`);
+const damagedError = ({ name }: Input) =>
+  new InvalidFileError(
+    'file_malformed',
+    `${name} holds the stored rows of a run, and is damaged or cut short. Run its query again`,
+  );
 
-async function* rowsIn(input: Input, width: number): AsyncGenerator<RowBatch> {
-  for await (const { first, texts, fraction, lacksLineEnd: isUnended } of splitLines(readText(input))) {
+async function* readRows(input: Input, width: number): AsyncGenerator<RowBatch> {
+  for await (const { first, texts, fraction, lacksLineEnd } of splitLines(readText(input))) {
     const from = first === 1 ? 1 : 0;
     const lines: number[] = [];
     const cells = new Array<Cell>(Math.max(texts.length - from, 0) * width);
     for (let i = from, end = 0; i < texts.length; i++) {
-      end = putCells(texts[i] as string, cells, end);
-      if (end !== lines.push(first + i - 1) * width || isUnended) throw damaged(input);
+      end = decodeLine(texts[i] as string, cells, end);
+      if (end !== lines.push(first + i - 1) * width || lacksLineEnd) throw damagedError(input);
     }
     yield { lines, cells, failures: [], fraction };
   }
@@ -153,10 +159,10 @@ export async function openStoredRows(input: Input): Promise<Source> {
     if (texts[0] === undefined) continue;
     try {
       const headings: string[] = JSON.parse(texts[0]).columns;
-      return { headings, hasErrorCells: true, batches: () => rowsIn(input, headings.length) };
+      return { headings, hasErrorCells: true, batches: () => readRows(input, headings.length) };
     } catch {
       break;
     }
   }
-  throw damaged(input);
+  throw damagedError(input);
 }

@@ -1,4 +1,4 @@
-// Tells a table's header from the titles and notes above it.
+// Finds a table's header below any titles and notes.
 
 import { InvalidFileError, type Issue, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
@@ -6,9 +6,11 @@ import { looseName } from '../../core/names.js';
 import { counted, figure, quoted } from '../../core/wording.js';
 import { MAX_COLUMNS } from '../source.js';
 
-/** How many rows that are not empty are looked at. */
+/** How many non-empty rows are searched for the header. */
 export const SAMPLE_ROWS = 60;
-export const NEEDS_NAMES = new LadingError('A file with no header needs --columns (source.columns) to name them');
+export const NEEDS_NAMES = new LadingError('invalid_setting', 'A file with no header needs names for its columns', {
+  remedy: { setting: 'columns', purpose: 'To name them' },
+});
 
 export interface SampleRow {
   line: number;
@@ -24,7 +26,10 @@ function looksLikeHeader(row: SampleRow): boolean {
   return new Set(words).size === words.length && words.every(isWord);
 }
 
-/** Notes can be as full as a row of the table. Then the header is the last of the rows of words, if it is the fullest. */
+/**
+ * Notes can have as many cells as a data row. The header is then the last row of words before the data, if it has the
+ * most cells.
+ */
 function headerBelowNotes(rows: SampleRow[]): SampleRow | undefined {
   const data = rows.findIndex((row) => !filledCells(row).every(isWord));
   if (data < 3) return undefined;
@@ -35,7 +40,10 @@ function headerBelowNotes(rows: SampleRow[]): SampleRow | undefined {
     : undefined;
 }
 
-/** With no names to go by: the first row, unless that is far emptier than the table, and a row of distinct words follows. */
+/**
+ * For when no expected name matches. Takes the first row, unless that is much emptier than the table and a row of
+ * distinct words follows.
+ */
 function guessHeaderByShape(rows: SampleRow[]): SampleRow {
   const counts = rows.map((row) => filledCells(row).length);
   const usual = Math.max(...counts.filter((count) => counts.filter((other) => other >= count).length > 1), 0);
@@ -46,61 +54,79 @@ function guessHeaderByShape(rows: SampleRow[]): SampleRow {
   return looksLikeHeader(header) && narrow.length * 2 < below.length ? header : at(rows, 0);
 }
 
-/** The early row that best fits the expected names. `fit` is how many of them it has. */
+/** The sample row that best matches the expected names. `matches` is how many of them it has. */
 export function findHeader(
   rows: SampleRow[],
   expected: string[],
-): (SampleRow & { fit: number; warnings: Issue[] }) | undefined {
+): (SampleRow & { matches: number; warnings: Issue[] }) | undefined {
   if (rows.length === 0) return undefined;
-  const known = new Set(expected.map(looseName));
-  const judged = rows.map((row) => {
+  const expectedNames = new Set(expected.map(looseName));
+  const scored = rows.map((row) => {
     const filled = filledCells(row);
     return {
       ...row,
       filled: filled.length,
-      fit: new Set(filled.map(looseName).filter((name) => known.has(name))).size,
+      matches: new Set(filled.map(looseName).filter((name) => expectedNames.has(name))).size,
     };
   });
-  const rivalsOf = (row: (typeof judged)[number]) =>
-    judged.filter(({ line, filled }) => line < row.line && filled >= row.filled);
-  // One name can stand in a row of data by chance, so it does not outweigh an earlier row that is as full.
-  const plausible = judged.filter(
+  const fullerRowsAbove = (row: (typeof scored)[number]) =>
+    scored.filter(({ line, filled }) => line < row.line && filled >= row.filled);
+  // A data row can contain one expected name by chance, so one match does not beat an earlier row with as many cells.
+  const plausible = scored.filter(
     (row) =>
-      row.fit > 1 || (row.fit === 1 && (rivalsOf(row).length === 0 || judged.every(({ filled }) => filled === 1))),
+      row.matches > 1 ||
+      (row.matches === 1 && (fullerRowsAbove(row).length === 0 || scored.every(({ filled }) => filled === 1))),
   );
-  const [best] = plausible.sort((a, b) => b.fit - a.fit || (a.fit === 1 ? b.filled - a.filled : 0) || a.line - b.line);
-  const header = best ?? { ...at(judged, rows.indexOf(guessHeaderByShape(rows))), fit: 0 };
-  const [earlier, next] = judged.filter(({ line, filled }) => line < header.line && filled === header.filled);
-  if (earlier && next && earlier.fit > 1 && earlier.fit * 2 >= header.fit) {
+  const [best] = plausible.sort(
+    (a, b) => b.matches - a.matches || (a.matches === 1 ? b.filled - a.filled : 0) || a.line - b.line,
+  );
+  const header = best ?? { ...at(scored, rows.indexOf(guessHeaderByShape(rows))), matches: 0 };
+  const [earlier, next] = scored.filter(({ line, filled }) => line < header.line && filled === header.filled);
+  if (earlier && next && earlier.matches > 1 && earlier.matches * 2 >= header.matches) {
     throw new InvalidFileError(
-      `Lines ${earlier.line} and ${header.line} both look like a header, and differ. Split the file, or name one with --header LINE (source.header)`,
+      'ambiguous_layout',
+      `Lines ${earlier.line} and ${header.line} both look like a header, and differ. Split the file if it has two tables`,
+      { remedy: { setting: 'header', purpose: "To name the header's line" } },
     );
   }
-  // A title has a cell or two. What is about as full as the header may be a part of the table.
-  const least = Math.min(header.filled, Math.max(Math.floor(header.filled / 2) + 1, 3));
-  const rival = judged.find(({ line, filled }) => line < header.line && filled >= least);
-  const message = `The header was found on line ${header.line}, so this row above it is not imported. If that is wrong, give --header LINE (source.header)`;
-  return { ...header, warnings: rival ? [{ line: rival.line, message }] : [] };
+  // A title has one or two cells. A row with about as many cells as the header may be data, so it gets a warning.
+  const minFilled = Math.min(header.filled, Math.max(Math.floor(header.filled / 2) + 1, 3));
+  const droppedRow = scored.find(({ line, filled }) => line < header.line && filled >= minFilled);
+  if (!droppedRow) return { ...header, warnings: [] };
+  const warning: Issue = {
+    code: 'data_ignored',
+    line: droppedRow.line,
+    message: `The header was found on line ${header.line}, so this row above it is not imported`,
+    remedy: { setting: 'header', purpose: 'To name another line as the header' },
+  };
+  return { ...header, warnings: [warning] };
 }
 
 export function checkColumnCount(name: string, columns: number): void {
   if (columns > MAX_COLUMNS)
-    throw new InvalidFileError(`${name} has ${figure(columns)} columns, and the limit is ${figure(MAX_COLUMNS)}`);
+    throw new InvalidFileError(
+      'limit_exceeded',
+      `${name} has ${figure(columns)} columns, and the limit is ${figure(MAX_COLUMNS)}`,
+    );
 }
 
-/** Names from the settings go by position, so nothing else would show that the columns have moved, or that the header is a row. */
+/**
+ * Names from the settings apply by position, so these warnings are the only sign that columns have moved, or that the
+ * header is a data row.
+ */
 export function headerWarnings(header: string[] | undefined, names: (string | null)[] | undefined): Issue[] {
   if (!header || !names?.length) return [];
-  const written = header.map((heading) => looseName(heading.trim()));
-  const places = names.map((name) => (name ? written.indexOf(looseName(name)) : -1));
-  if (places.every((place) => place < 0) && header.some((heading) => /^[-+]?\d[\d.,/-]*$/.test(heading.trim()))) {
-    const remedy = 'If it is a row, give --header false (source.header, or ColNameHeader=False in a schema.ini)';
-    return [{ message: `The first row is taken for the header, though it has numbers. ${remedy}` }];
+  const actual = header.map((heading) => looseName(heading.trim()));
+  const indexes = names.map((name) => (name ? actual.indexOf(looseName(name)) : -1));
+  if (indexes.every((index) => index < 0) && header.some((heading) => /^[-+]?\d[\d.,/-]*$/.test(heading.trim()))) {
+    const message = 'The first row is read as the header, although it has numbers';
+    const purpose = 'If it is data (ColNameHeader=False in a schema.ini)';
+    return [{ code: 'header_mismatch', message, remedy: { setting: 'header', value: 'false', purpose } }];
   }
   return names.flatMap((name, cell) => {
-    if (!name || at(places, cell) < 0 || written[cell] === looseName(name)) return [];
-    const message = `Column ${cell + 1} is read as ${quoted(name)}, and the header has that name on column ${at(places, cell) + 1}. Check the order of the columns`;
-    return { column: name, message };
+    if (!name || at(indexes, cell) < 0 || actual[cell] === looseName(name)) return [];
+    const message = `Column ${cell + 1} is read as ${quoted(name)}, and the header has that name on column ${at(indexes, cell) + 1}. Check the order of the columns`;
+    return { code: 'header_mismatch', column: name, message };
   });
 }
 
@@ -113,7 +139,9 @@ export function headingsOf(
   checkColumnCount(file, header?.length ?? 0);
   if (header && names && names.length !== header.length) {
     throw new InvalidFileError(
-      `${file} has ${counted(header.length, 'column')}, and source.columns names ${names.length}. Name each, or null to skip it`,
+      'header_mismatch',
+      `${file} has ${counted(header.length, 'column')}, and the settings name ${names.length}`,
+      { remedy: { setting: 'columns', purpose: 'To name each, with null for one to skip' } },
     );
   }
   return names ?? header?.map((heading) => heading.trim()) ?? [];

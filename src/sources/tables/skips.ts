@@ -1,4 +1,4 @@
-// Rows that are no data: those that the settings name, and the header where it comes again.
+// Skips the rows that `skipIf` names, and repeats of the header.
 
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { InvalidFileError } from '../../core/errors.js';
@@ -6,35 +6,36 @@ import { at } from '../../core/lists.js';
 import { nameFinder, suggestion } from '../../core/names.js';
 import { quoted } from '../../core/wording.js';
 import { type Cell, shownText } from '../../values/typed.js';
-import { cellsOf, mapBatches, withExcludedRows } from '../batches.js';
+import { cellsOf, mapBatches, skippedRow, withExcludedRows } from '../batches.js';
 import type { ExcludedRow, Source } from '../source.js';
 
-/** Gives why the row that starts at `start` is skipped, if it is. */
+/** Returns the reason to skip the row that starts at `start`, if there is one. */
 type SkipRule = (cells: Cell[], start: number) => string | undefined;
 
 function skipIfRule(name: string, values: string[], { headings }: Source): SkipRule {
   const named = headings.flatMap((heading, cell) => (heading ? { heading, cell } : []));
   const [column] = nameFinder(named, ({ heading }) => heading)(name);
   if (!column) {
-    const others = suggestion(
+    const hint = suggestion(
       name,
       named.map(({ heading }) => heading),
     );
-    throw new InvalidFileError([
-      { column: name, message: `The file has no column ${quoted(name)}, which skipIf names.${others}` },
-    ]);
+    throw new InvalidFileError('column_missing', `The file has no column ${quoted(name)}, which skipIf names.${hint}`, {
+      column: name,
+    });
   }
   const reasons = new Map(values.map((value) => [value.trim(), `its ${column.heading} is ${quoted(value)} (skipIf)`]));
   return (cells, start) => reasons.get(shownText(cells[start + column.cell] ?? '').trim());
 }
 
-/** Exports that were joined, and reports with a header on each page, have it several times. */
+/** Concatenated exports and paged reports repeat the header. */
 function repeatedHeaderRule(header: string[]): SkipRule {
   const last = header.findLastIndex((cell) => cell !== '');
-  // A file that was joined on brings its byte order mark, which also hides the quotes of the first heading.
-  const bare = (cell: Cell = '') => shownText(cell).replace(/^\ufeff(?:"(.*)"$)?/s, '$1');
+  // A concatenated file keeps its byte order mark, so the quotes of its first heading are not removed.
+  const withoutBom = (cell: Cell = '') => shownText(cell).replace(/^\ufeff(?:"(.*)"$)?/s, '$1');
   return (cells, start) =>
-    shownText(cells[start + last] ?? '') === header[last] && header.every((cell, i) => bare(cells[start + i]) === cell)
+    shownText(cells[start + last] ?? '') === header[last] &&
+    header.every((cell, i) => withoutBom(cells[start + i]) === cell)
       ? 'it repeats the header'
       : undefined;
 }
@@ -48,17 +49,17 @@ export function withSkips(source: Source, skipIf: SourceSettings['skipIf'] = {})
     for await (const batch of batches) {
       const { lines, cells, failures } = batch;
       const skips = new Map<number, ExcludedRow>();
-      const skip = (line: number, own: Cell[], reason: string) =>
-        skips.set(line, { line, cells: own, skipped: true, message: `Skipped, because ${reason}` });
+      const skip = (line: number, rowCells: Cell[], reason: string) =>
+        skips.set(line, skippedRow(line, rowCells, reason));
       for (const rule of rules) {
         for (let row = 0; row < lines.length; row++) {
           const reason = rule(cells, row * headings.length);
-          // A nested item does not speak for the row that it is in.
+          // Only a row's first item can skip the row, not a nested one.
           if (reason && lines[row - 1] !== lines[row]) skip(at(lines, row), cellsOf(batch, row), reason);
         }
-        for (const { line, cells: own } of failures) {
-          const reason = rule(own, 0);
-          if (reason) skip(line, own, reason);
+        for (const { line, cells: rowCells } of failures) {
+          const reason = rule(rowCells, 0);
+          if (reason) skip(line, rowCells, reason);
         }
       }
       yield withExcludedRows(batch, [...skips.values()]);

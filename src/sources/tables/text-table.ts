@@ -10,36 +10,37 @@ import type { Input } from '../input/input.js';
 import { readText } from '../input/text.js';
 import { withSchemaChecks } from '../schema-ini/check.js';
 import { type Section, sectionFor } from '../schema-ini/file.js';
-import type { Source, SourceContext } from '../source.js';
+import type { FormatReader, Source, SourceContext } from '../source.js';
 import { headerWarnings } from './header.js';
 import { withSkips } from './skips.js';
 import { withTotals } from './totals.js';
 import { findTrailer, withCountCheck, withoutTrailer } from './trailer.js';
 import { withTruncationWarning } from './truncation.js';
 
-/** The template's own settings win over the schema's, and both of their `skipIf`s hold. */
-function settingsOf(own: SourceSettings, { settings, columns }: Section): SourceSettings {
+/** The template's settings override the schema's, but the `skipIf` rules of both apply. */
+function mergeSettings(templateSettings: SourceSettings, { settings, columns }: Section): SourceSettings {
   const skipIf = { ...settings.skipIf };
-  for (const [name, values] of Object.entries(own.skipIf ?? {})) skipIf[name] = [skipIf[name] ?? [], values].flat();
+  for (const [name, values] of Object.entries(templateSettings.skipIf ?? {}))
+    skipIf[name] = [skipIf[name] ?? [], values].flat();
   const sized = columns.map(({ name, width = 0 }) => ({ name, width }));
   return {
     ...settings,
-    ...own,
+    ...templateSettings,
     format: settings.format,
     columns: settings.format === 'fixed' ? sized : undefined,
     skipIf,
   };
 }
 
-/** Declared names take the place of the header's, as far as they go. */
-async function openDeclared(
+/** The schema's column names replace the header's. Any further columns keep theirs. */
+async function openDeclaredCsv(
   input: Input,
   settings: SourceSettings,
   { columns }: Section,
   expected: string[],
 ): Promise<Source> {
   const names = columns.map(({ name }) => name);
-  // Records that are skipped may have any number of fields, so the first need not be as wide as the rest.
+  // Skipped records may have any number of fields, so the width comes from the schema and not from the first record.
   const isSized = settings.header === false && names.length > 0;
   const source = await openCsv(
     input,
@@ -50,6 +51,7 @@ async function openDeclared(
   const { headings } = source;
   if (headings.length < names.length)
     throw new InvalidFileError(
+      'schema_violation',
       `${input.name} has ${counted(headings.length, 'column')}, and its schema.ini declares ${names.length}. Check the file`,
     );
   return {
@@ -59,16 +61,19 @@ async function openDeclared(
   };
 }
 
-export async function openTextTable(
+async function openTextTable(
   input: Input,
-  own: SourceSettings,
+  templateSettings: SourceSettings,
   { folder = '.', expected = [] }: SourceContext,
 ): Promise<Source> {
   const section =
-    own.schema === undefined
+    templateSettings.schema === undefined
       ? undefined
-      : await sectionFor(input.name, { path: resolve(folder, own.schema), shown: own.schema });
-  const settings = section ? settingsOf(own, section) : own;
+      : await sectionFor(input.name, {
+          path: resolve(folder, templateSettings.schema),
+          shown: templateSettings.schema,
+        });
+  const settings = section ? mergeSettings(templateSettings, section) : templateSettings;
   const { encoding, header, skipIf, trailer: pattern, totals = true } = settings;
   const columns = formatOf(settings) === 'fixed' ? fixedColumnsOf(settings) : undefined;
   const lines = () =>
@@ -76,7 +81,8 @@ export async function openTextTable(
 
   let source: Source;
   if (columns) source = await openFixed(input.name, lines, columns, header);
-  else source = await (section ? openDeclared(input, settings, section, expected) : openCsv(input, settings, expected));
+  else
+    source = await (section ? openDeclaredCsv(input, settings, section, expected) : openCsv(input, settings, expected));
   source = withSkips({ ...source, hasNoHeader: source.hasNoHeader ?? !source.header }, skipIf);
   const trailer = pattern === undefined ? undefined : await findTrailer(input.name, lines(), pattern);
   if (trailer) source = withoutTrailer(source, trailer);
@@ -88,3 +94,6 @@ export async function openTextTable(
   const { dateFormat, decimal } = settings;
   return { ...withSchemaChecks(source, section, settings), detectedSettings: {}, notation: { dateFormat, decimal } };
 }
+
+/** Rows are filtered here because the trailer must be removed after the skips and before the totals. */
+export const reader: FormatReader = { open: openTextTable, filtersRows: true };

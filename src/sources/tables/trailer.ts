@@ -1,13 +1,11 @@
-// A last line that proves that the file came whole.
+// A trailer is a last line that proves that the file is complete, often with a count of its rows.
 import { InvalidFileError } from '../../core/errors.js';
 import { compileRegex } from '../../core/regex.js';
 import { counted, quoted } from '../../core/wording.js';
 import { filterRows, mapBatches } from '../batches.js';
 import { isBlank, type LineBatch } from '../input/lines.js';
-import { emptyFileError } from '../input/text.js';
+import { emptyFileError, truncatedFileError } from '../input/text.js';
 import type { Source } from '../source.js';
-
-const ADVICE = 'It was probably cut short. Ask for it again';
 
 export interface Trailer {
   line: number;
@@ -17,28 +15,28 @@ export interface Trailer {
 export async function findTrailer(name: string, lines: AsyncIterable<LineBatch>, pattern: string): Promise<Trailer> {
   let last = { line: 0, text: '' };
   for await (const { first, texts } of lines) {
-    const found = texts.findLastIndex((text) => !isBlank(text));
-    if (found >= 0) last = { line: first + found, text: texts[found] ?? '' };
+    const index = texts.findLastIndex((text) => !isBlank(text));
+    if (index >= 0) last = { line: first + index, text: texts[index] ?? '' };
   }
   if (last.line === 0) throw emptyFileError(name);
   const regex = compileRegex(pattern, '');
-  if ('mistake' in regex) throw new InvalidFileError(`source.trailer ${regex.mistake}`);
+  if ('mistake' in regex) throw new InvalidFileError('invalid_setting', `source.trailer ${regex.mistake}`);
   const [match] = regex.matchAll(last.text);
-  if (!match) throw new InvalidFileError(`${name} ends with ${quoted(last.text)}, which is not its trailer. ${ADVICE}`);
+  if (!match) throw truncatedFileError(`${name} ends with ${quoted(last.text)}, which is not its trailer`);
   const count = match.groups?.count;
   if (count !== undefined && !/^[\d,. ]+$/.test(count))
     throw new InvalidFileError(
+      'file_malformed',
       `The trailer of ${name} has ${quoted(count)} where its count of rows belongs. Check source.trailer`,
     );
   return { line: last.line, count: count === undefined ? undefined : Number(count.replace(/[,. ]/g, '')) };
 }
 
-/** The trailer is no row, unless `skipIf` has counted it as one. */
+/** Removes the trailer from the rows. If `skipIf` has matched it, it stays as a skipped row. */
 export function withoutTrailer(source: Source, { line }: Trailer): Source {
   return mapBatches(source, async function* (batches) {
     for await (const batch of batches) {
-      const isRow =
-        batch.lines.at(-1) === line || batch.failures.some((stray) => stray.line === line && !stray.skipped);
+      const isRow = batch.lines.at(-1) === line || batch.failures.some((row) => row.line === line && !row.skipped);
       yield isRow ? filterRows(batch, (each) => each !== line) : batch;
     }
   });
@@ -53,8 +51,6 @@ export function withCountCheck(name: string, source: Source, { count }: Trailer)
       yield batch;
     }
     if (rows !== count)
-      throw new InvalidFileError(
-        `${name} has ${counted(rows, 'data row')}, and its trailer counts ${count}. ${ADVICE}`,
-      );
+      throw truncatedFileError(`${name} has ${counted(rows, 'data row')}, and its trailer counts ${count}`);
   });
 }

@@ -1,4 +1,5 @@
-// Signs that a text file was cut in its last line. None is proof, since a last line needs no line end (RFC 4180).
+// Signs that a text file was truncated in its last line. None is proof, since a last line needs no line end (RFC
+// 4180).
 
 import type { SourceSettings } from '../../config/schemas/source.js';
 import { quoted } from '../../core/wording.js';
@@ -39,23 +40,23 @@ export async function withTruncationWarning(
   let hasWarned = false;
   return mapBatches({ ...source, warnings }, async function* (batches) {
     let [value, line, lastFailure] = ['', 0, 0];
-    let [leastLength, leastDecimals] = [Infinity, Infinity];
+    let [minLength, minDecimals] = [Infinity, Infinity];
     for await (const batch of batches) {
       for (let row = 0; row < batch.lines.length; row++) {
-        if (line > 0) leastLength = Math.min(leastLength, value.length);
-        if (value !== '' && leastDecimals > 0) leastDecimals = Math.min(leastDecimals, decimalsOf(value));
+        if (line > 0) minLength = Math.min(minLength, value.length);
+        if (value !== '' && minDecimals > 0) minDecimals = Math.min(minDecimals, decimalsOf(value));
         value = shownText(batch.cells[(row + 1) * width - 1] ?? null);
         line = batch.lines[row] ?? 0;
       }
       lastFailure = batch.failures.at(-1)?.line ?? lastFailure;
       yield batch;
     }
-    const isShort = leastLength < Infinity && value.length < leastLength;
-    const lacksDecimals = leastDecimals < Infinity && value !== '' && decimalsOf(value) < leastDecimals;
+    const isShort = minLength < Infinity && value.length < minLength;
+    const lacksDecimals = minDecimals < Infinity && value !== '' && decimalsOf(value) < minDecimals;
     if (hasWarned || lastFailure > line || !(isShort || lacksDecimals)) return;
     hasWarned = true;
-    const sign = isShort ? 'is shorter than' : 'has fewer decimals than';
-    const message = `The file may be cut off: its last line has no line end, and ${quoted(value)} ${sign} every other value in its column. Check that value with the sender`;
-    warnings.push({ line, column, value, message });
+    const evidence = isShort ? 'is shorter than' : 'has fewer decimals than';
+    const message = `The file may be cut off: its last line has no line end, and ${quoted(value)} ${evidence} every other value in its column. Check that value with the sender`;
+    warnings.push({ code: 'file_truncated', line, column, value, message });
   });
 }

@@ -1,11 +1,13 @@
-// Enclosing items with an empty list, such as an order with no lines. They give no row, so each counts as a skipped one.
+// Parent items with an empty list, such as an order with no lines. They produce no row, so each counts as a skipped
+// row.
 import { at } from '../../core/lists.js';
 import { quoted } from '../../core/wording.js';
 import { shownText } from '../../values/typed.js';
-import type { ExcludedRow, RowBatch } from '../source.js';
+import { skippedRow } from '../batches.js';
+import type { RowBatch } from '../source.js';
 import type { ItemSchema, ItemValues } from './item-schema.js';
 
-/** Beyond these, an item is known by its position alone, so that a file's values are not held in memory. */
+/** Later items are named only by their position, so that the file's values are not held in memory. */
 const MAX_LABELLED = 1000;
 const BATCH_SIZE = 1000;
 
@@ -21,29 +23,28 @@ export class ChildlessItems {
     return this.#levels.length;
   }
 
-  add(level: number, position: number, outline: ItemSchema, values: ItemValues): void {
+  add(level: number, position: number, schema: ItemSchema, values: ItemValues): void {
     this.#levels.push(level);
     this.#positions.push(position);
     if (this.#labels.length === MAX_LABELLED) return;
     const first = values.find((value) => value !== undefined);
-    this.#labels.push(first ? ` (${outline.namesOf(values)[0]} ${quoted(shownText(first))})` : '');
+    this.#labels.push(first ? ` (${schema.namesOf(values)[0]} ${quoted(shownText(first))})` : '');
   }
 
-  /** Whether it has nothing but one item of the outermost level. */
+  /** Whether the only childless item is at the outermost level. */
   get isOnlyOutermost(): boolean {
     return this.count === 1 && this.#levels[0] === 0;
   }
 
-  /** They take the lines after `lastLine`, since a row's line is its position among the innermost items. */
+  /** These rows are numbered after `lastLine`, because a real row's line is its position among the innermost items. */
   *batches(lastLine: number, width: number): Generator<RowBatch> {
     const cells = new Array<string>(width).fill('');
     for (let start = 0; start < this.count; start += BATCH_SIZE) {
-      const failures = this.#levels.slice(start, start + BATCH_SIZE).map((level, offset): ExcludedRow => {
+      const failures = this.#levels.slice(start, start + BATCH_SIZE).map((level, offset) => {
         const i = start + offset;
         const list = level === 0 ? 'the file' : quoted(at(this.path, level - 1));
         const item = `item ${this.#positions[i]} of ${list}${this.#labels[i] ?? ''}`;
-        const message = `Skipped, because ${item} has no ${quoted(this.path.slice(level).join('.'))}`;
-        return { line: lastLine + i + 1, cells, skipped: true, message };
+        return skippedRow(lastLine + i + 1, cells, `${item} has no ${quoted(this.path.slice(level).join('.'))}`);
       });
       yield { lines: [], cells: [], failures, fraction: 1 };
     }

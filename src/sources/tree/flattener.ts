@@ -1,41 +1,47 @@
-// Makes rows of nested items and the fields of the items around them.
+// Flattens nested items into rows, each with the fields of its parents.
 import { at } from '../../core/lists.js';
 import { looseName } from '../../core/names.js';
 import { MAX_COLUMNS, type RowBatch } from '../source.js';
 import { ChildlessItems } from './childless.js';
 import { ItemSchema, type ItemValues } from './item-schema.js';
 
-/** Rows wait for the end of the items around them, whose fields may come last. Around more rows than this, the survey keeps those fields. */
+/**
+ * Rows are buffered until their parents end, because a parent's fields may come last. For a parent with more rows
+ * than this, the first pass stores its fields instead.
+ */
 const MAX_WAITING = 1000;
-/** These many rows of one name show what it stands for. */
+/** How many rows of each element name are sampled to learn its columns. */
 const SAMPLED_ROWS = 100;
 
-/** What a first reading of the whole file finds. */
+/** What the first pass over the whole file finds. */
 export class TreeStructure {
   /** One for each level, from the root down to the items that are rows. */
   readonly schemas: ItemSchema[];
-  /** The fields of the enclosing items that hold many rows, by the order in which those start. */
+  /** The fields of the parents that have many rows, by the order in which the parents start. */
   readonly largeParents = new Map<number, ItemValues>();
   rows = 0;
   /** The last row's position among the items, where null and empty ones count too. */
   lastLine = 0;
-  /** By level: how many enclosing items there are. */
+  /** The number of parent items at each level. */
   readonly parentCounts: number[];
   readonly childless: ChildlessItems;
-  /** Some of them are objects, and not bare values. */
+  /** Some items are objects, and not bare values. */
   hasObjects = false;
-  /** Why the file is no table, should it turn out to have no columns. */
+  /** The first item's error. It is reported for the whole file if that has no columns. */
   firstError: string | undefined;
   /** The paths of the lists of objects that the rows hold. */
   readonly lists = new Set<string>();
   readonly emptyLists = new Set<string>();
-  /** Where there is no path: how many rows have each element's name, and the cells that they fill. JSON's have no name. */
+  /**
+   * Only without a path: for each element name, its number of rows and the cells that they fill. JSON items have the
+   * name `''`.
+   */
   readonly kinds = new Map<string, { rows: number; cells: Set<number> }>();
-  /** What ended the reading early, where there is no path. The item that was too long may be an envelope. */
+  /** Only without a path: the error for an item that was too long. That item may be an envelope around the real ones. */
   overflow: Error | undefined;
   /** How many steps of the path were found. */
   stepsFound = 0;
-  /** By level: the names of what stands there beside the path. */
+  /** At each level, the names that are not on the path. */
   readonly siblingNames: Set<string>[];
 
   constructor(
@@ -59,97 +65,99 @@ export class TreeStructure {
   }
 }
 
-interface Frame {
+interface OpenParent {
   values: ItemValues;
   number: number;
   rowsBefore: number;
-  /** How many rows and childless items the survey had counted when it started. */
+  /** The number of rows and childless items before this parent started. */
   countedBefore: number;
-  /** All of its fields are at hand. */
-  isKnown: boolean;
+  /** The first pass stored its fields, so its rows need not wait. */
+  isComplete: boolean;
 }
 
 export class Flattener {
   /** The level of the items that are rows. */
   readonly rowLevel: number;
-  /** The cells that make up a row, by level. Absent during the survey, which makes no rows. */
-  readonly #layout: number[][] | undefined;
+  /** The cells that make up a row. Undefined in the first pass, which makes no rows. */
+  readonly #cellsByLevel: number[][] | undefined;
   readonly #steps: Map<string, boolean>[];
-  #frames: Frame[] = [];
+  #parents: OpenParent[] = [];
   #opened = 0;
   #rows = 0;
-  #waiting: { line: number; values: ItemValues; frames: Frame[]; fault: string | undefined }[] = [];
+  #waiting: { line: number; values: ItemValues; parents: OpenParent[]; error: string | undefined }[] = [];
   #batch: RowBatch = { lines: [], cells: [], failures: [], fraction: 0 };
 
   constructor(
     readonly structure: TreeStructure,
-    isSurvey: boolean,
+    isFirstPass: boolean,
   ) {
     this.rowLevel = structure.schemas.length - 1;
-    this.#layout = isSurvey ? undefined : structure.schemas.map(({ columns }) => columns.map(({ cell }) => cell));
+    this.#cellsByLevel = isFirstPass
+      ? undefined
+      : structure.schemas.map(({ columns }) => columns.map(({ cell }) => cell));
     this.#steps = structure.schemas.map(() => new Map());
   }
 
   /** Whether a name in an item of `level` is the path's next step. With no path, any is. */
   isStep(level: number, name: string): boolean {
-    const { path, siblingNames: beside } = this.structure;
+    const { path, siblingNames } = this.structure;
     if (!path) return true;
-    const known = at(this.#steps, level);
-    let isStep = known.get(name);
+    const cached = at(this.#steps, level);
+    let isStep = cached.get(name);
     if (isStep !== undefined) return isStep;
     isStep = looseName(name) === looseName(at(path, level));
-    known.set(name, isStep);
+    cached.set(name, isStep);
     if (isStep) this.structure.stepsFound = Math.max(this.structure.stepsFound, level + 1);
-    else at(beside, level).add(name);
+    else at(siblingNames, level).add(name);
     return isStep;
   }
 
-  /** Starts an enclosing item, and gives the values to fill. */
+  /** Starts a parent item, and returns the values to fill. */
   open(): ItemValues {
     const number = this.#opened++;
-    const known = this.#layout && this.structure.largeParents.get(number);
+    const cached = this.#cellsByLevel && this.structure.largeParents.get(number);
     const values: ItemValues = [];
-    this.#frames = [
-      ...this.#frames,
+    this.#parents = [
+      ...this.#parents,
       {
-        values: known ?? values,
+        values: cached ?? values,
         number,
         rowsBefore: this.#rows,
         countedBefore: this.#counted,
-        isKnown: Boolean(known),
+        isComplete: Boolean(cached),
       },
     ];
     return values;
   }
 
   close(): void {
-    const { number, values, rowsBefore, countedBefore } = at(this.#frames, this.#frames.length - 1);
-    this.#frames = this.#frames.slice(0, -1);
-    if (this.#layout) return void this.#release();
-    const { largeParents: large, path, parentCounts: enclosing, childless, schemas: outlines } = this.structure;
-    if (this.#rows - rowsBefore > MAX_WAITING) large.set(number, values);
-    const level = this.#frames.length;
-    enclosing[level] = at(enclosing, level) + 1;
-    // A wrapper with no fields, such as `<lines/>`, leaves it to the item around it to be counted.
+    const { number, values, rowsBefore, countedBefore } = at(this.#parents, this.#parents.length - 1);
+    this.#parents = this.#parents.slice(0, -1);
+    if (this.#cellsByLevel) return void this.#flushWaiting();
+    const { largeParents, path, parentCounts, childless, schemas } = this.structure;
+    if (this.#rows - rowsBefore > MAX_WAITING) largeParents.set(number, values);
+    const level = this.#parents.length;
+    parentCounts[level] = at(parentCounts, level) + 1;
+    // A wrapper with no fields, such as `<lines/>`, is not counted as childless: its parent is.
     if (path && values.length > 0 && this.#counted === countedBefore)
-      childless.add(level, at(enclosing, level), at(outlines, level), values);
+      childless.add(level, at(parentCounts, level), at(schemas, level), values);
   }
 
-  /** With a `fault`, the row fails. An item with nothing in it is no row. */
-  row(values: ItemValues, name: string, fault?: string): void {
-    if (values.length === 0 && !fault) {
+  /** With an `error`, the row fails. An empty item is not a row. */
+  row(values: ItemValues, name: string, error?: string): void {
+    if (values.length === 0 && !error) {
       this.skipEmptyItem();
       return;
     }
-    this.structure.firstError ??= fault;
+    this.structure.firstError ??= error;
     const line = ++this.#rows;
-    if (this.#layout) {
-      this.#waiting.push({ line, values, frames: this.#frames, fault });
-      this.#release();
+    if (this.#cellsByLevel) {
+      this.#waiting.push({ line, values, parents: this.#parents, error });
+      this.#flushWaiting();
     } else this.structure.addRow(name, values, line);
   }
 
-  /** An item that is null is no row, as an empty line is none, but it has its position. */
+  /** Like an empty line, a null or empty item is not a row, but it takes up a position. */
   skipEmptyItem(): void {
     this.#rows++;
   }
@@ -164,17 +172,18 @@ export class Flattener {
     return this.structure.rows + this.structure.childless.count;
   }
 
-  #release(): void {
-    const layout = this.#layout;
-    if (!layout || !this.#frames.every(({ isKnown }) => isKnown)) return;
+  #flushWaiting(): void {
+    const cellsByLevel = this.#cellsByLevel;
+    if (!cellsByLevel || !this.#parents.every(({ isComplete }) => isComplete)) return;
     const { lines, cells, failures } = this.#batch;
-    for (const { line, values, frames, fault } of this.#waiting) {
+    for (const { line, values, parents, error } of this.#waiting) {
       const start = cells.length;
       for (let level = this.rowLevel; level >= 0; level--) {
-        const own = frames[level]?.values ?? values;
-        for (const cell of at(layout, level)) cells.push(own[cell] === undefined ? '' : own[cell]);
+        const levelValues = parents[level]?.values ?? values;
+        for (const cell of at(cellsByLevel, level))
+          cells.push(levelValues[cell] === undefined ? '' : levelValues[cell]);
       }
-      if (fault) failures.push({ line, message: fault, cells: cells.splice(start) });
+      if (error) failures.push({ code: 'row_malformed', line, message: error, cells: cells.splice(start) });
       else lines.push(line);
     }
     this.#waiting = [];

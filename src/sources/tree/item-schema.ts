@@ -1,18 +1,28 @@
-// The columns that the items of a JSON or XML file have between them.
+// The columns of a JSON or XML file: the union of the members of all its items.
+import { InvalidFileError } from '../../core/errors.js';
 import type { Cell } from '../../values/typed.js';
 import { MAX_COLUMNS } from '../source.js';
 import { checkColumnCount } from '../tables/header.js';
 
 export const MAX_DEPTH = 100;
-/** An object with more keys than this, over all items, is a dictionary. It is offered only whole. */
+/**
+ * An object with more distinct keys than this, across all items, is a dictionary: it gets one column, and its keys
+ * get none.
+ */
 const MAX_MEMBERS = 500;
 
-/** A name in an item, or in something nested in one. */
+export const tooDeepError = (file: string, line: number) =>
+  new InvalidFileError(
+    'limit_exceeded',
+    `${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${line}`,
+  );
+
+/** A key, an attribute or a child element, at any depth in an item. */
 export class Member {
-  /** Its place in an item's cells, once some item has had a value for it. */
+  /** Its index in `ItemValues`, or -1 until some item has a value for it. */
   cell = -1;
   readonly members = new Map<string, Member>();
-  /** It has held an object. */
+  /** Its value is an object in at least one item. */
   isObject = false;
   isDictionary = false;
 
@@ -26,7 +36,7 @@ export class Member {
   }
 }
 
-/** An item's values by their members' cells. It has holes. */
+/** An item's values, as a sparse array indexed by `Member.cell`. */
 export type ItemValues = (Cell | undefined)[];
 
 export class ItemSchema {
@@ -51,7 +61,7 @@ export class ItemSchema {
     return member.cell;
   }
 
-  /** Null for an object is null for all that is in it. */
+  /** Sets a member to null, with all the members nested in it. */
   clear(values: ItemValues, member: Member): void {
     values[this.cellOf(member)] = null;
     for (const each of member.members.values()) this.clear(values, each);

@@ -1,41 +1,44 @@
-// A JSON or XML file as a table. It is read twice: first for its columns, which any item may add to, and then for its rows.
+// A JSON or XML file as a table. The first pass finds its columns, since any item may add one. The second reads its
+// rows.
 
 import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { looseName, suggestion } from '../../core/names.js';
 import { figure, quoted } from '../../core/wording.js';
 import { mapBatches } from '../batches.js';
-import type { TextChunks } from '../input/text.js';
-import { MAX_ROW_LENGTH, type RowBatch, type Source } from '../source.js';
+import type { Input } from '../input/input.js';
+import { readText } from '../input/text.js';
+import { MAX_ROW_LENGTH, type RowBatch, type Source, type TextDocument } from '../source.js';
 import { checkColumnCount } from '../tables/header.js';
 import { detectItemPath, isOneItem, mixedKindsWarning } from './envelope.js';
 import { Flattener, TreeStructure } from './flattener.js';
 import type { Member } from './item-schema.js';
 
-/** A batch has a cell for each column of each row, so sparse items of many columns are read in shorter pieces. */
+/** A batch has a cell for every column of every row, so a file with many sparse columns is parsed in shorter chunks. */
 const CHARACTERS_BY_COLUMNS = 2 ** 22;
 
 export class ItemTooLongError extends InvalidFileError {
   constructor(file: string, line: number) {
     super(
-      `The item on line ${line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters. If the rows are inside it, name their list with --path (source.path)`,
+      'limit_exceeded',
+      `The item on line ${line} of ${file} is longer than the limit of ${figure(MAX_ROW_LENGTH)} characters`,
+      { remedy: { setting: 'path', purpose: 'To name a list of rows inside it' } },
     );
   }
 }
 
-/** Takes a file's text in pieces that may be cut anywhere. */
+/** Takes a file's text in chunks that may end anywhere. */
 export interface Parser {
   push(text: string): void;
   end(): void;
 }
 
-/** A file's text, and a place to keep what has been learnt of it. */
-export interface TextDocument {
-  name: string;
-  text(): TextChunks;
-  cached<T>(key: string, make: () => Promise<T>): Promise<T>;
-  signal?: AbortSignal;
-}
+export const textDocument = (input: Input, encoding: string | undefined, signal?: AbortSignal): TextDocument => ({
+  name: input.name,
+  text: () => readText(input, encoding),
+  cached: (key, make) => input.cached(`${encoding} ${key}`, make),
+  signal,
+});
 
 export interface TreeSyntax {
   /** How many levels there are with no path. */
@@ -50,10 +53,10 @@ export async function* parseBatches(
   columns = 1,
 ): AsyncGenerator<RowBatch> {
   const step = Math.ceil(CHARACTERS_BY_COLUMNS / columns);
-  for await (const [piece, fraction] of text()) {
+  for await (const [chunk, fraction] of text()) {
     signal?.throwIfAborted();
-    for (let start = 0; start < piece.length; start += step) {
-      parser.push(piece.slice(start, start + step));
+    for (let start = 0; start < chunk.length; start += step) {
+      parser.push(chunk.slice(start, start + step));
       yield take(fraction);
     }
   }
@@ -64,11 +67,11 @@ export async function* parseBatches(
 function read(
   document: TextDocument,
   syntax: TreeSyntax,
-  survey: TreeStructure,
-  isSurvey: boolean,
+  structure: TreeStructure,
+  isFirstPass: boolean,
 ): AsyncGenerator<RowBatch> {
-  const flattener = new Flattener(survey, isSurvey);
-  const columns = survey.schemas.reduce((sum, outline) => sum + outline.columns.length, 1);
+  const flattener = new Flattener(structure, isFirstPass);
+  const columns = structure.schemas.reduce((sum, schema) => sum + schema.columns.length, 1);
   return parseBatches(
     document,
     syntax.parser(document.name, flattener),
@@ -80,56 +83,57 @@ function read(
 function scanStructure(
   document: TextDocument,
   syntax: TreeSyntax,
-  written: string | undefined,
+  pathText: string | undefined,
 ): Promise<TreeStructure> {
-  return document.cached(`survey ${syntax.levels} ${written}`, async () => {
-    const path = written?.split(/[./]/).filter(Boolean);
-    const survey = new TreeStructure(document.name, path, path ? path.length + 1 : syntax.levels);
+  return document.cached(`survey ${syntax.levels} ${pathText}`, async () => {
+    const path = pathText?.split(/[./]/).filter(Boolean);
+    const structure = new TreeStructure(document.name, path, path ? path.length + 1 : syntax.levels);
     try {
-      for await (const _ of read(document, syntax, survey, true));
+      for await (const _ of read(document, syntax, structure, true));
     } catch (error) {
-      if (path || survey.rows > 1 || !(error instanceof ItemTooLongError)) throw error;
-      survey.overflow = error;
+      if (path || structure.rows > 1 || !(error instanceof ItemTooLongError)) throw error;
+      structure.overflow = error;
     }
-    // Where nothing else stands in the missing step's place, the path may be right, and the file without items.
-    if (path && survey.stepsFound < path.length && at(survey.siblingNames, survey.stepsFound).size > 0) {
-      const step = at(path, survey.stepsFound);
-      const others = suggestion(step, [...at(survey.siblingNames, survey.stepsFound)]);
+    // If the missing step has no siblings either, the path may be right and the file just has no items.
+    if (path && structure.stepsFound < path.length && at(structure.siblingNames, structure.stepsFound).size > 0) {
+      const step = at(path, structure.stepsFound);
+      const hint = suggestion(step, [...at(structure.siblingNames, structure.stepsFound)]);
       throw new InvalidFileError(
-        `${document.name} has no ${quoted(step)} where the path ${quoted(written ?? '')} leads${survey.stepsFound === 0 && syntax.levels > 1 ? ', which starts below the root' : ''}.${others}`,
+        'path_not_found',
+        `${document.name} has no ${quoted(step)} where the path ${quoted(pathText ?? '')} leads${structure.stepsFound === 0 && syntax.levels > 1 ? ', which starts below the root' : ''}.${hint}`,
       );
     }
-    return survey;
+    return structure;
   });
 }
 
 /** A wrapper that has no fields, such as `<lines>`, may be left out of `parent.parent.`. */
-function columnsOf(
-  { schemas: outlines }: TreeStructure,
-  expected: Set<string>,
-): { heading: string; isWhole: boolean }[] {
+function columnsOf({ schemas }: TreeStructure, expected: Set<string>): { heading: string; isObject: boolean }[] {
   let filled = 0;
-  return outlines.toReversed().flatMap(({ columns }, up) => {
-    if (up > 0 && columns.length > 0) filled++;
-    return columns.map(({ name, isObject: isWhole }) => {
-      const [short, full] = ['parent.'.repeat(filled) + name, 'parent.'.repeat(up) + name];
-      return { heading: expected.has(looseName(short)) && !expected.has(looseName(full)) ? short : full, isWhole };
+  return schemas.toReversed().flatMap(({ columns }, levelsUp) => {
+    if (levelsUp > 0 && columns.length > 0) filled++;
+    return columns.map(({ name, isObject }) => {
+      const [short, full] = ['parent.'.repeat(filled) + name, 'parent.'.repeat(levelsUp) + name];
+      return { heading: expected.has(looseName(short)) && !expected.has(looseName(full)) ? short : full, isObject };
     });
   });
 }
 
-/** A file with no items has no columns to show, so it is taken to have those that are expected. */
+/** A file with no items has no columns of its own, so it is given the expected ones. */
 export const emptySource = (expected: string[]): Source => ({
   headings: [...new Map(expected.map((name) => [looseName(name), name])).values()],
   hasNoHeader: true,
   async *batches() {},
 });
 
-/** Adds the enclosing items that hold no rows. The file's one outermost item is only its envelope, unless a field of it is expected. */
-function withChildless(source: Source, survey: TreeStructure, known: Set<string>): Source {
-  const { childless, parentCounts: enclosing, schemas: outlines, lastLine } = survey;
-  const isExpected = ({ name }: Member) => known.has(looseName('parent.'.repeat(outlines.length - 1) + name));
-  const isEnvelope = childless.isOnlyOutermost && enclosing[0] === 1 && !at(outlines, 0).columns.some(isExpected);
+/**
+ * Adds the childless parents as skipped rows. A single outermost item is only an envelope, unless one of its fields
+ * is expected.
+ */
+function withChildless(source: Source, structure: TreeStructure, expectedNames: Set<string>): Source {
+  const { childless, parentCounts, schemas, lastLine } = structure;
+  const isExpected = ({ name }: Member) => expectedNames.has(looseName('parent.'.repeat(schemas.length - 1) + name));
+  const isEnvelope = childless.isOnlyOutermost && parentCounts[0] === 1 && !at(schemas, 0).columns.some(isExpected);
   if (childless.count === 0 || isEnvelope) return source;
   return mapBatches(source, async function* (batches) {
     yield* batches;
@@ -143,35 +147,38 @@ export async function openTree(
   path: string | undefined,
   expected: string[],
 ): Promise<Source> {
-  const survey = await scanStructure(document, syntax, path);
-  const known = new Set(expected.map(looseName));
-  const nothing = () => {
-    if (survey.firstError)
-      throw new InvalidFileError(`${document.name} has no items with named values. ${survey.firstError}`);
-    return withChildless(emptySource(expected), survey, known);
+  const structure = await scanStructure(document, syntax, path);
+  const expectedNames = new Set(expected.map(looseName));
+  const withoutRows = () => {
+    if (structure.firstError)
+      throw new InvalidFileError(
+        'wrong_format',
+        `${document.name} has no items with named values. ${structure.firstError}`,
+      );
+    return withChildless(emptySource(expected), structure, expectedNames);
   };
-  if (survey.rows === 0 && !survey.overflow) return nothing();
+  if (structure.rows === 0 && !structure.overflow) return withoutRows();
   if (path === undefined) {
-    if (!survey.overflow && isOneItem(survey, known))
+    if (!structure.overflow && isOneItem(structure, expectedNames))
       return openTree(document, { ...syntax, levels: 1 }, undefined, expected);
-    const inner = detectItemPath(document.name, survey, known);
+    const inner = detectItemPath(document.name, structure, expectedNames);
     if (inner !== undefined) {
       const source = await openTree(document, syntax, inner, expected);
       const message = `The only list in the file, ${quoted(inner)}, is empty`;
-      return source.hasNoHeader ? { ...source, warnings: [{ message }] } : source;
+      return source.hasNoHeader ? { ...source, warnings: [{ code: 'file_empty', message }] } : source;
     }
-    if (survey.overflow) throw survey.overflow;
+    if (structure.overflow) throw structure.overflow;
   }
-  const columns = columnsOf(survey, known);
-  if (columns.length === 0) return nothing();
+  const columns = columnsOf(structure, expectedNames);
+  if (columns.length === 0) return withoutRows();
   checkColumnCount(document.name, columns.length);
   const source: Source = {
     headings: columns.map(({ heading }) => heading),
-    objectColumns: new Set(columns.flatMap(({ heading, isWhole }) => (isWhole ? heading : []))),
+    objectColumns: new Set(columns.flatMap(({ heading, isObject }) => (isObject ? heading : []))),
     hasErrorCells: true,
     detectedSettings: { path },
-    warnings: mixedKindsWarning(survey),
-    batches: () => read(document, syntax, survey, false),
+    warnings: mixedKindsWarning(structure),
+    batches: () => read(document, syntax, structure, false),
   };
-  return withChildless(source, survey, known);
+  return withChildless(source, structure, expectedNames);
 }

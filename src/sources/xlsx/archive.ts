@@ -8,28 +8,31 @@ import { LIMITS } from './limits.js';
 import { encrypted } from './other-formats.js';
 import { type Listener, XmlScanner } from './scanner.js';
 
-/** Each trip to zlib's thread has its price, so it unpacks much at a time. Text is cheaper to collect in small pieces. */
+/**
+ * Each call to zlib's thread has a fixed cost, so it inflates large chunks. Text is cheaper to garbage-collect in
+ * small ones.
+ */
 const CHUNK_BYTES = 256 * 1024;
-const PIECE_BYTES = 64 * 1024;
+const TEXT_CHUNK_BYTES = 64 * 1024;
 const STORED = 0;
 const DEFLATED = 8;
 
-const keyOf = (name: string) => name.replaceAll('\\', '/').replace(/^\/+/, '').toLowerCase();
+const normalizeName = (name: string) => name.replaceAll('\\', '/').replace(/^\/+/, '').toLowerCase();
 const corrupt = () => damaged('its zip archive is cut off or corrupt');
 
-/** Whatever yauzl or zlib refuses is a fault of the archive; a failed system call is not. */
+/** An error from yauzl or zlib means that the archive is corrupt. A failed system call does not. */
 const zipError = (error: unknown) =>
   error instanceof WorkbookError || (error instanceof Error && 'syscall' in error) ? error : corrupt();
 
-/** UTF-16 counts only with its mark: some writers declare it and then write UTF-8. */
+/** UTF-16 is believed only with a byte order mark: some writers declare it and then write UTF-8. */
 function encodingOf(start: Buffer): string {
   const declared = /^<\?xml[^>]*encoding\s*=\s*["'](?!utf)([\w-]+)/i.exec(start.toString('latin1', 0, 200));
   return getBOMEncoding(start) ?? declared?.[1] ?? 'utf-8';
 }
 
-async function* inPieces(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function* inSmallChunks(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   for await (const chunk of chunks) {
-    for (let at = 0; at < chunk.length; at += PIECE_BYTES) yield chunk.subarray(at, at + PIECE_BYTES);
+    for (let at = 0; at < chunk.length; at += TEXT_CHUNK_BYTES) yield chunk.subarray(at, at + TEXT_CHUNK_BYTES);
   }
 }
 
@@ -37,7 +40,7 @@ async function* inPieces(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> 
 export class Archive {
   readonly #file: OpenFile;
   readonly #zip: ZipFile;
-  readonly #entries = new Map<string, Entry | 'doubled'>();
+  readonly #entries = new Map<string, Entry | 'duplicate'>();
 
   private constructor(file: OpenFile, zip: ZipFile) {
     this.#file = file;
@@ -46,15 +49,16 @@ export class Archive {
 
   static async open(file: OpenFile): Promise<Archive> {
     try {
-      // Closing the ZipFile would close the caller's file. Left to decode names, it refuses those that start with "/".
+      // Closing the ZipFile would close the caller's file. If yauzl decodes the names, it refuses those that start
+      // with "/".
       const zip = await yauzl.fromFdPromise(file.fd, { autoClose: false, decodeStrings: false });
       if (zip.entryCount > LIMITS.parts) throw tooLarge(LIMITS.parts, 'parts');
       const archive = new Archive(file, zip);
       for await (const entry of zip.eachEntry()) {
-        const key = keyOf(
+        const key = normalizeName(
           yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, false),
         );
-        archive.#entries.set(key, archive.#entries.has(key) ? 'doubled' : entry);
+        archive.#entries.set(key, archive.#entries.has(key) ? 'duplicate' : entry);
       }
       return archive;
     } catch (error) {
@@ -67,27 +71,30 @@ export class Archive {
   }
 
   has(part: string): boolean {
-    return this.#entries.has(keyOf(part));
+    return this.#entries.has(normalizeName(part));
   }
 
   /** Passes a whole part through a listener. */
-  async scan(part: string, mostBytes: number, listener: Listener): Promise<void> {
+  async scan(part: string, maxBytes: number, listener: Listener): Promise<void> {
     try {
       const scanner = new XmlScanner(listener);
-      for await (const [text] of this.text(part, mostBytes)) scanner.push(text);
+      for await (const [text] of this.text(part, maxBytes)) scanner.push(text);
       scanner.end();
     } catch (error) {
       throw inPart(error, part);
     }
   }
 
-  /** Yields a part's text in pieces, each with the share read so far. The checksum is tested before the last. */
-  async *text(part: string, mostBytes: number): AsyncGenerator<[text: string, fraction: number]> {
-    const entry = this.#entry(part, mostBytes);
+  /**
+   * Yields a part's text in chunks, each with the fraction read so far. The checksum is verified before the last
+   * chunk.
+   */
+  async *text(part: string, maxBytes: number): AsyncGenerator<[text: string, fraction: number]> {
+    const entry = this.#entry(part, maxBytes);
     let decoder: InstanceType<typeof TextDecoder> | undefined;
     let size = 0;
     let checksum = 0;
-    for await (const chunk of inPieces(this.#unpacked(entry))) {
+    for await (const chunk of inSmallChunks(this.#unpacked(entry))) {
       size += chunk.length;
       checksum = crc32(chunk, checksum);
       // The limits were tested on the stated size, so a part must not outgrow it.
@@ -105,16 +112,20 @@ export class Archive {
     if (size < entry.uncompressedSize) throw corrupt();
   }
 
-  #entry(part: string, mostBytes: number): Entry {
-    const entry = this.#entries.get(keyOf(part));
+  #entry(part: string, maxBytes: number): Entry {
+    const entry = this.#entries.get(normalizeName(part));
     if (!entry) throw damaged('a part is missing');
-    if (entry === 'doubled') throw damaged('two parts have the same name');
+    if (entry === 'duplicate') throw damaged('two parts have the same name');
     if (entry.isEncrypted()) throw encrypted();
     if (entry.compressionMethod !== STORED && entry.compressionMethod !== DEFLATED)
-      throw new WorkbookError('is compressed by a method that workbooks do not use', SAVE_AGAIN);
-    if (entry.uncompressedSize > mostBytes) throw tooLarge(mostBytes / 2 ** 20, 'MB in one part when unpacked');
+      throw new WorkbookError('file_malformed', 'is compressed by a method that workbooks do not use', SAVE_AGAIN);
+    if (entry.uncompressedSize > maxBytes) throw tooLarge(maxBytes / 2 ** 20, 'MB in one part when unpacked');
     if (entry.uncompressedSize > Math.max(LIMITS.ratioFromBytes, entry.compressedSize * LIMITS.ratio))
-      throw new WorkbookError(`unpacks to over ${LIMITS.ratio} times its size, as a compression bomb does`, SAVE_AGAIN);
+      throw new WorkbookError(
+        'limit_exceeded',
+        `unpacks to over ${LIMITS.ratio} times its size, as a compression bomb does`,
+        SAVE_AGAIN,
+      );
     return entry;
   }
 
@@ -122,10 +133,10 @@ export class Archive {
   async *#unpacked(entry: Entry): AsyncGenerator<Buffer> {
     const file = this.#file;
     let reading: Promise<Buffer> | undefined;
-    let wanted = true;
+    let isActive = true;
     async function* packed(start: number): AsyncGenerator<Buffer> {
       const end = start + entry.compressedSize;
-      for (let position = start; wanted && position < end; position += CHUNK_BYTES) {
+      for (let position = start; isActive && position < end; position += CHUNK_BYTES) {
         reading = bytesAt(file, position, Math.min(CHUNK_BYTES, end - position));
         yield await reading;
       }
@@ -134,13 +145,13 @@ export class Archive {
       const { fileDataStart } = await this.#zip.readLocalFileHeaderPromise(entry, { minimal: true });
       if (entry.compressionMethod === STORED) return yield* packed(fileDataStart);
       const source = Readable.from(packed(fileDataStart), { highWaterMark: 1 });
-      // Errors reach the reader through the last stream, which leaves the callback nothing to do.
+      // Errors reach the reader through the last stream, so the callback has nothing to do.
       yield* pipeline(source, createInflateRaw({ chunkSize: CHUNK_BYTES }), () => {});
     } catch (error) {
       throw zipError(error);
     } finally {
-      // The caller may close the file next, so no read may be left under way.
-      wanted = false;
+      // The caller may close the file next, so wait for any read in progress.
+      isActive = false;
       await reading?.catch(() => {});
     }
   }

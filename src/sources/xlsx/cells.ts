@@ -8,11 +8,11 @@ import { isNumber, numberText } from './numbers.js';
 import { referenceTo, wholeNumber } from './references.js';
 import type { SharedStrings } from './strings.js';
 
-/** What the rest of the workbook says about a sheet's cells. */
+/** The workbook-wide data that is needed to read a sheet's cells. */
 export interface WorkbookContext {
   epoch: Epoch;
   uncalculated: boolean;
-  /** Nothing if the workbook names no styles. */
+  /** Undefined if the workbook has no styles part. */
   formats: NumberFormat[] | undefined;
   strings: SharedStrings;
 }
@@ -41,20 +41,20 @@ const unreadable = (kind: string, value: string) => new TypedValue('error', `is 
 function formatOf(cell: StoredCell, { formats }: WorkbookContext): NumberFormat {
   const index = cell.style === undefined ? 0 : wholeNumber(cell.style.trim() || '0');
   const format = formats?.[index];
-  // Without its style, a date would pass for a number.
+  // Without its style, a date would be read as a number.
   if (!format && formats && index !== 0) throw cellError(cell, 'has a style that the workbook lacks');
   return format ?? GENERAL;
 }
 
-function numberCell(value: string, { kind, formatCode: layout, isPercentage }: NumberFormat, epoch: Epoch): TypedValue {
+function numberCell(value: string, { kind, formatCode, isPercentage }: NumberFormat, epoch: Epoch): TypedValue {
   if (kind !== 'number' && isNumber(value)) return serialCell(value, kind, epoch);
   const text = numberText(value);
   return text === undefined
     ? unreadable('a number', value)
-    : new TypedValue('number', text, layout?.(text), isPercentage);
+    : new TypedValue('number', text, formatCode?.(text), isPercentage);
 }
 
-export function cellOf(cell: StoredCell, book: WorkbookContext): Cell {
+export function cellOf(cell: StoredCell, context: WorkbookContext): Cell {
   const { type, hasFormula } = cell;
   if (type === 'inlineStr' || type === 'str' || (cell.inline !== undefined && !cell.value)) {
     const text = type === 'str' ? (cell.value ?? cell.inline) : cell.inline;
@@ -64,12 +64,13 @@ export function cellOf(cell: StoredCell, book: WorkbookContext): Cell {
   if (value === '' && type !== 'e') return hasFormula ? NO_RESULT : '';
   switch (type) {
     case 'n':
-      // XlsxWriter and its kin calculate nothing: they save 0 for every formula and leave the work to Excel.
-      if (hasFormula && book.uncalculated && value === '0') return NO_RESULT;
-      return numberCell(value, formatOf(cell, book), book.epoch);
+      // Libraries such as XlsxWriter do not calculate: they save 0 for every formula, and Excel recalculates on
+      // opening.
+      if (hasFormula && context.uncalculated && value === '0') return NO_RESULT;
+      return numberCell(value, formatOf(cell, context), context.epoch);
     case 's': {
       const index = wholeNumber(value);
-      const text = index < 0 ? undefined : book.strings.at(index);
+      const text = index < 0 ? undefined : context.strings.at(index);
       if (text === undefined)
         throw cellError(cell, `refers to shared string ${quoted(value)}, which the workbook lacks`);
       return textCell(text);
@@ -78,9 +79,9 @@ export function cellOf(cell: StoredCell, book: WorkbookContext): Cell {
       if (value === '1' || value === 'true') return TRUE;
       return value === '0' || value === 'false' ? FALSE : unreadable('true or false', value);
     case 'd':
-      return isoCell(value, formatOf(cell, book).kind);
+      return isoCell(value, formatOf(cell, context).kind);
     case 'e':
-      return new TypedValue('error', 'is an error in the workbook. Mend its formula', value || '#ERROR');
+      return new TypedValue('error', 'is an error in the workbook. Correct its formula', value || '#ERROR');
     default:
       throw cellError(cell, `has the unknown type ${quoted(type)}`);
   }

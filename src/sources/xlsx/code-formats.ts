@@ -1,6 +1,7 @@
-// Formats that make a code of a number, such as a ZIP code or a phone number, whose zeros and dashes are part of it.
+// Number formats for codes, such as ZIP codes and phone numbers, whose leading zeros and dashes are part of the
+// value.
 
-/** Takes a number in plain notation. Gives nothing for one that the format would round, or shows as an amount. */
+/** Formats a number in plain notation. Returns undefined if the format would round it, or shows it as an amount. */
 export type CodeFormatter = (text: string) => string | undefined;
 
 const isDigit = (token: string) => token === '0' || token === '#';
@@ -27,31 +28,31 @@ function sectionFormatter(section: string[]): CodeFormatter | undefined {
     const digits = [...((integer === '0' ? '' : integer) + fraction.padEnd(decimals.length, '0'))];
     return section.reduceRight((shown, token, i) => {
       if (!isDigit(token)) return literalOf(token) + shown;
-      // The first place takes all the digits that the others had no room for.
+      // The first placeholder takes all the remaining digits.
       const taken = digits.splice(i === first ? 0 : -1).join('');
       return (taken || (token === '0' ? '0' : '')) + shown;
     }, '');
   };
 }
 
-/** The test that a section such as `[<=9999999]###-####` puts to a number. */
+/** The condition of a section such as `[<=9999999]###-####`. */
 function conditionOf(section: string[]): ((value: number) => boolean) | undefined {
   const [, signs, bound] = section.map((token) => /^\[([<>=]+)(.+)\]$/.exec(token)).find(Boolean) ?? [];
   if (signs === undefined) return undefined;
   return (value) => signs.includes(value < Number(bound) ? '<' : value > Number(bound) ? '>' : '=');
 }
 
-/** Takes the tokens of each section of a format. Gives nothing unless the format is for codes. */
+/** `sections` has the tokens of each section of a format. Returns undefined unless the format is for codes. */
 export function codeFormatterOf(sections: string[][]): CodeFormatter | undefined {
-  const layouts = sections.map(sectionFormatter);
-  if (!layouts.some(Boolean)) return undefined;
+  const formatters = sections.map(sectionFormatter);
+  if (!formatters.some(Boolean)) return undefined;
   const conditions = sections.map(conditionOf);
   if (conditions.some(Boolean))
-    return (text) => layouts[conditions.findIndex((holds) => holds?.(Number(text)) ?? true)]?.(text);
+    return (text) => formatters[conditions.findIndex((condition) => condition?.(Number(text)) ?? true)]?.(text);
   // Without conditions, the sections are for positive numbers, negative numbers and zero.
   return (text) => {
-    if (!text.startsWith('-')) return layouts[text === '0' && sections.length > 2 ? 2 : 0]?.(text);
-    const shown = sections.length === 1 ? layouts[0]?.(text.slice(1)) : undefined;
+    if (!text.startsWith('-')) return formatters[text === '0' && sections.length > 2 ? 2 : 0]?.(text);
+    const shown = sections.length === 1 ? formatters[0]?.(text.slice(1)) : undefined;
     return shown && `-${shown}`;
   };
 }

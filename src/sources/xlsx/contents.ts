@@ -1,4 +1,4 @@
-// The small parts, which say where the sheets are and how their numbers are meant.
+// Reads the workbook's metadata: where its sheets are, and their number formats.
 import { posix } from 'node:path';
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Archive } from './archive.js';
@@ -21,7 +21,7 @@ export interface Tab {
 export interface Contents {
   tabs: Tab[];
   epoch: Epoch;
-  /** The writer asks Excel to work out every formula on opening. */
+  /** The writer asks Excel to recalculate every formula on opening. */
   uncalculated: boolean;
   styles: string | undefined;
   strings: string | undefined;
@@ -37,8 +37,8 @@ interface Relation {
 const isTrue = (value: string | undefined) => value?.trim() === '1' || value?.trim().toLowerCase() === 'true';
 
 /**
- * Calls the visitor of each element's path. Whole paths matter, as extensions reuse names such as `workbookPr`.
- * Of content given in two ways, only the fallback is seen, as if it stood alone.
+ * Calls the visitor for each element's full path, because extensions reuse names such as `workbookPr`. Inside
+ * `AlternateContent`, only the `Fallback` is visited, as if it had no wrapper.
  */
 function visit(archive: Archive, part: string, visitors: Record<string, (tag: Tag) => void>): Promise<void> {
   const paths = [''];
@@ -72,7 +72,8 @@ async function relationsOf(archive: Archive, owner: string): Promise<Relation[]>
 }
 
 export async function contentsOf(archive: Archive): Promise<Contents> {
-  // A part that no relation names is looked for in its usual place: styles that went unread would turn dates to numbers.
+  // A part that no relation names is looked for at its usual path. Without the styles, dates would be read as
+  // numbers.
   const partOf = (among: Relation[], kind: string, usual: string) =>
     among.find((relation) => relation.kind === kind)?.part ?? (archive.has(usual) ? usual : undefined);
   const workbook = partOf(await relationsOf(archive, ''), 'officedocument', 'xl/workbook.xml');
@@ -100,7 +101,8 @@ export async function contentsOf(archive: Archive): Promise<Contents> {
       contents.tabs.push({
         name: unescaped(tag.attribute('name') ?? ''),
         visible: !/hidden/i.test(tag.attribute('state') ?? ''),
-        // A tab that leads nowhere must be refused, not passed over for the next.
+        // A tab with no part counts as a worksheet, so that it causes an error and the next sheet is not read
+        // instead.
         isWorksheet: !/chartsheet|dialogsheet|macrosheet/.test(relation?.kind ?? ''),
         part: relation?.part,
       });

@@ -37,6 +37,6 @@ export const unescaped = (text: string) =>
 export function textCell(text: string): string | TypedValue {
   if (!text.includes('_x')) return text;
   const decoded = unescaped(text);
-  // A database would store half of a surrogate pair as another character, and say nothing.
+  // A database would silently store half of a surrogate pair as a different character.
   return /\p{Cs}/u.test(decoded) ? new TypedValue('error', 'holds half of a character. Type it again', text) : decoded;
 }

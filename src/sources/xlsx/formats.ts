@@ -1,4 +1,5 @@
-// What a number format says about the meaning of a number. How it would look matters only for codes.
+// Reads from a number format whether a number is a date, a time or a percentage. Its appearance matters only for
+// codes.
 import { type CodeFormatter, codeFormatterOf } from './code-formats.js';
 
 export interface NumberFormat {
@@ -13,7 +14,10 @@ export const GENERAL: NumberFormat = { kind: 'number' };
 const LONGEST_CODE = 1000;
 const TOKEN = /"[^"]*"?|\[[^\]]*\]?|[\\_*].?|general|am\/pm|a\/p|y+|m+|d+|h+|s+|./gis;
 
-/** Some East Asian ids are dates in one country and times in another. As times they suit both: see `serialCell`. */
+/**
+ * Some East Asian ids are dates in one country and times in another. Reading them as times works for both: see
+ * `serialCell`.
+ */
 const BUILT_IN: [kind: NumberFormat['kind'], first: number, last: number][] = [
   ['duration', 46, 46],
   ['duration', 79, 79],

@@ -4,7 +4,7 @@ const MB = 2 ** 20;
 export const LIMITS = {
   /** Files in the zip archive. */
   parts: 50_000,
-  /** Unpacked sizes, which the archive states, so that they are refused before any unpacking. */
+  /** Uncompressed sizes. The archive states them, so they are checked before anything is inflated. */
   sheetBytes: 4096 * MB,
   sharedStringBytes: 1536 * MB,
   otherPartBytes: 64 * MB,
@@ -16,10 +16,10 @@ export const LIMITS = {
   cellLength: 1_000_000,
   rows: 1_048_576,
   columns: 16_384,
-  /** With the empty cells to the left of a value, which take no room in the file but do in memory. */
+  /** Includes the empty cells to the left of a value, which take no space in the file but do in memory. */
   cells: 200_000_000,
   merges: 2_000_000,
-  /** Characters of one tag or one stretch of text, which is held whole. */
+  /** Characters in one tag or one text node, which is buffered whole. */
   tokenLength: 8_000_000,
   depth: 100,
   attributes: 200,

@@ -12,13 +12,13 @@ interface Range {
   right: number;
 }
 
-/** The four sides of each range in turn. As objects, many ranges would make the heap grow by several times their size. */
+/** Top, bottom, left and right of each range in sequence. Objects would take several times the memory. */
 export type MergedRanges = Int32Array;
 
 const MERGE_TAG = /<(?:[^\s<>:/]+:)?mergeCell(?=[\s/>])(?:\s+ref=["']([\w:$]+)["'])?/g;
 const RANGE = /^\$?([a-z]{1,3})\$?([1-9]\d{0,6})(?::\$?([a-z]{1,3})\$?([1-9]\d{0,6}))?$/i;
 
-function add(ranges: Range[], reference: string): void {
+function addRange(ranges: Range[], reference: string): void {
   const [, from, fromRow, to = from, toRow = fromRow] = RANGE.exec(reference) ?? [];
   if (!from || !to) throw damaged(`${quoted(reference)} is not a range of cells to merge`);
   const [a, b, c, d] = [Number(fromRow), Number(toRow), columnOf(from), columnOf(to)];
@@ -26,33 +26,33 @@ function add(ranges: Range[], reference: string): void {
   ranges.push({ top: Math.min(a, b), bottom: Math.max(a, b), left: Math.min(c, d), right: Math.max(c, d) });
 }
 
-/** Finds the tags without parsing the rows before them. Gives nothing if only a parser could be sure. */
-async function search(pieces: AsyncIterable<[string, number]>): Promise<Range[] | undefined> {
+/** Finds the tags by text search, without parsing the rows. Returns undefined if the sheet needs a real parser. */
+async function searchForRanges(chunks: AsyncIterable<[string, number]>): Promise<Range[] | undefined> {
   const ranges: Range[] = [];
   let rest = '';
-  let hasAsides = false;
-  for await (const [piece] of pieces) {
-    const all = rest + piece;
+  let hasCommentsOrCdata = false;
+  for await (const [chunk] of chunks) {
+    const all = rest + chunk;
     const cut = Math.max(0, all.lastIndexOf('<'));
     const text = all.slice(0, cut);
     rest = all.slice(cut);
     // Only inside comments, instructions and CDATA can something look like a tag and not be one.
-    hasAsides ||= (text.includes('!') || text.includes('?')) && /<!|<\?(?!xml\s)/.test(text);
+    hasCommentsOrCdata ||= (text.includes('!') || text.includes('?')) && /<!|<\?(?!xml\s)/.test(text);
     if (rest.length > LIMITS.tokenLength) return undefined;
     if (!text.includes('mergeCell')) continue;
     for (const [, reference] of text.matchAll(MERGE_TAG)) {
-      if (hasAsides || reference === undefined) return undefined;
-      add(ranges, reference);
+      if (hasCommentsOrCdata || reference === undefined) return undefined;
+      addRange(ranges, reference);
     }
   }
   return ranges;
 }
 
-async function parse(archive: Archive, part: string): Promise<Range[]> {
+async function parseRanges(archive: Archive, part: string): Promise<Range[]> {
   const ranges: Range[] = [];
   await archive.scan(part, LIMITS.sheetBytes, {
     open(name, _depth, tag) {
-      if (name === 'mergeCell') add(ranges, tag.attribute('ref') ?? '');
+      if (name === 'mergeCell') addRange(ranges, tag.attribute('ref') ?? '');
     },
     close() {},
     text() {},
@@ -85,7 +85,7 @@ function checkNoOverlaps(ranges: Range[]): void {
 
 /** The merged ranges of a sheet, from the top down. They are listed after the rows, so this takes a pass of its own. */
 export async function readMergedRanges(archive: Archive, part: string): Promise<MergedRanges> {
-  const ranges = (await search(archive.text(part, LIMITS.sheetBytes))) ?? (await parse(archive, part));
+  const ranges = (await searchForRanges(archive.text(part, LIMITS.sheetBytes))) ?? (await parseRanges(archive, part));
   ranges.sort((a, b) => a.top - b.top || a.left - b.left);
   checkNoOverlaps(ranges);
   const distinct = ranges.filter((range, i) => range.top !== ranges[i - 1]?.top || range.left !== ranges[i - 1]?.left);
@@ -94,19 +94,19 @@ export async function readMergedRanges(archive: Archive, part: string): Promise<
   return merges;
 }
 
-/** Makes rows, given from the top down, say what a person sees in them. */
+/** Repeats a merged cell's value in each row that it spans. Rows must be passed from the top down. */
 export class MergedCellFiller {
   readonly #merges: MergedRanges;
   #next = 0;
   #current: { range: Range; value: Cell }[] = [];
-  /** How many times a range has met a row, as a measure of the work done. */
+  /** The number of (range, row) pairs processed, which is checked against a limit. */
   steps = 0;
 
   constructor(merges: MergedRanges) {
     this.#merges = merges;
   }
 
-  /** Changes the row in place. It is left empty if it has no value of its own to show. */
+  /** Changes the row in place. A row with no visible value of its own is left empty. */
   apply(line: number, row: Cell[]): void {
     while (this.#next < this.#merges.length && (this.#merges[this.#next] ?? 0) <= line) {
       const [top = 0, bottom = 0, left = 0, right = 0] = this.#merges.subarray(this.#next, this.#next + 4);

@@ -25,7 +25,10 @@ function plain(number: string): string {
 /** `Number` alone would also take `0x10` and `Infinity`. */
 export const isNumber = (stored: string) => NUMBER.test(stored);
 
-/** A stored number as Excel shows it in full, but with every digit of a long integer. Nothing if it is no number. */
+/**
+ * The number at Excel's 15 digits of precision, except that a long integer keeps all its digits. Undefined if it is
+ * not a number.
+ */
 export function numberText(stored: string): string | undefined {
   if (stored.length <= SHOWN_DIGITS && CANONICAL.test(stored)) return stored;
   const value = Number(stored);

@@ -1,4 +1,4 @@
-// Names the files that are taken for workbooks, since each has its own remedy.
+// Recognises the files that people mistake for .xlsx workbooks, because each needs different advice.
 import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import { bytesAt, type OpenFile } from './bytes.js';
 import { SAVE_AGAIN, WorkbookError } from './errors.js';
@@ -9,11 +9,15 @@ const ENCRYPTED_STREAMS = ['EncryptedPackage', 'EncryptionInfo'].map((name) => B
 const OPEN_AND_SAVE = 'Open it in Excel and save it as an Excel workbook (.xlsx) or as CSV';
 
 export const encrypted = () =>
-  new WorkbookError('is encrypted', 'Open it in Excel with its password, remove the protection and save it again');
+  new WorkbookError(
+    'file_unreadable',
+    'is encrypted',
+    'Open it in Excel with its password, remove the protection and save it again',
+  );
 
-export const binaryWorkbook = () => new WorkbookError('is a binary workbook (.xlsb)', OPEN_AND_SAVE);
+export const binaryWorkbook = () => new WorkbookError('wrong_format', 'is a binary workbook (.xlsb)', OPEN_AND_SAVE);
 
-/** The directory of an OLE container can lie anywhere in it, and spells its names in UTF-16. */
+/** The directory of an OLE container can be anywhere in it, and has its names in UTF-16. */
 async function hasEncryptedStream(file: OpenFile): Promise<boolean> {
   for (let position = 0; position < file.size; position += SEARCH_BYTES) {
     const bytes = await bytesAt(file, position, SEARCH_BYTES + 64);
@@ -25,33 +29,50 @@ async function hasEncryptedStream(file: OpenFile): Promise<boolean> {
 export async function checkIsZip(file: OpenFile): Promise<void> {
   const head = await bytesAt(file, 0, 4096);
   const start = head.toString('latin1');
-  if (start === '') throw new WorkbookError('is empty', 'Get a new copy');
+  if (start === '') throw new WorkbookError('file_empty', 'is empty', 'Get a new copy');
   if (/^PK[^\t-~]/.test(start)) return;
   if (start.startsWith(OLE)) {
     if (await hasEncryptedStream(file)) throw encrypted();
-    throw new WorkbookError('is an old Excel workbook (.xls), or another Office file of that age', OPEN_AND_SAVE);
+    throw new WorkbookError(
+      'wrong_format',
+      'is an old Excel workbook (.xls), or another Office file of that age',
+      OPEN_AND_SAVE,
+    );
   }
 
   const text = getBOMEncoding(head) ? start.replace(/^[\x80-\xff]+|\0/g, '') : start;
   if (text.includes('urn:schemas-microsoft-com:office:spreadsheet') && !/<html/i.test(text))
-    throw new WorkbookError('is an XML Spreadsheet 2003, not an .xlsx workbook', OPEN_AND_SAVE);
+    throw new WorkbookError('wrong_format', 'is an XML Spreadsheet 2003, not an .xlsx workbook', OPEN_AND_SAVE);
   if (/^(\s*<|MIME-Version)/.test(text) && /<(!doctype html|html|table|body)\b/i.test(text))
-    throw new WorkbookError('is a web page (HTML), not a workbook', `If it is the right download: ${OPEN_AND_SAVE}`);
+    throw new WorkbookError(
+      'wrong_format',
+      'is a web page (HTML), not a workbook',
+      `If it is the right download: ${OPEN_AND_SAVE}`,
+    );
   if (/^\s*</.test(text))
-    throw new WorkbookError('is XML, not a workbook', 'Name it .xml, or set source.format to xml');
+    throw new WorkbookError('wrong_format', 'is XML, not a workbook', {
+      setting: 'format',
+      value: 'xml',
+      purpose: 'To read it as XML',
+    });
   if (!/[^\t-\r -\xff]|^%PDF-/.test(text))
-    throw new WorkbookError('is text, not a workbook', 'If it is CSV, name it .csv or set source.format to csv');
-  throw new WorkbookError('is not an .xlsx workbook', SAVE_AGAIN);
+    throw new WorkbookError('wrong_format', 'is text, not a workbook', {
+      setting: 'format',
+      value: 'csv',
+      purpose: 'If it is CSV',
+    });
+  throw new WorkbookError('wrong_format', 'is not an .xlsx workbook', SAVE_AGAIN);
 }
 
-/** Tells what a zip archive without a workbook is, by the names of its parts in lower case. */
+/** Identifies a zip archive that has no workbook, by the lower-case names of its parts. */
 export function otherArchive(names: string[]): WorkbookError {
   if (names.includes('content.xml') && names.includes('mimetype'))
-    return new WorkbookError('is an OpenDocument file (.ods), not an .xlsx workbook', SAVE_AGAIN);
+    return new WorkbookError('wrong_format', 'is an OpenDocument file (.ods), not an .xlsx workbook', SAVE_AGAIN);
   if (names.some((name) => /\.iwa$|(^|\/)index\.zip$/.test(name)))
-    return new WorkbookError('is an Apple Numbers file', 'In Numbers, export it to Excel or CSV');
+    return new WorkbookError('wrong_format', 'is an Apple Numbers file', 'In Numbers, export it to Excel or CSV');
   if (names.includes('xl/workbook.bin')) return binaryWorkbook();
   return new WorkbookError(
+    'wrong_format',
     'is a zip archive, but not a workbook',
     'If the data is inside it, unpack it and import that file',
   );

@@ -1,6 +1,6 @@
 // References such as B7. Columns count from 0 and rows from 1.
 
-/** Gives -1 if the reference does not start with a letter. */
+/** Returns -1 if the reference does not start with a letter. */
 export function columnOf(reference: string): number {
   let column = 0;
   for (let at = 0; at < reference.length; at++) {
@@ -11,7 +11,7 @@ export function columnOf(reference: string): number {
   return column - 1;
 }
 
-/** Gives -1 unless the text is all digits from `start` on. */
+/** Returns -1 unless the text is all digits from `start` on. */
 export function wholeNumber(text: string, start = 0): number {
   let number = start < text.length ? 0 : -1;
   for (let at = start; at < text.length; at++) {
@@ -22,7 +22,7 @@ export function wholeNumber(text: string, start = 0): number {
   return number;
 }
 
-/** Takes the reference's column, which tells how many letters come first. Gives -1 if no number follows them. */
+/** `column` gives the number of letters to skip. Returns -1 if no number follows them. */
 export const rowOf = (reference: string, column: number) =>
   wholeNumber(reference, column < 26 ? 1 : column < 702 ? 2 : 3);
 

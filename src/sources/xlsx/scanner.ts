@@ -3,17 +3,17 @@ import { damaged, malformed, SAVE_AGAIN, tooLarge, WorkbookError } from './error
 import { literalText, xmlText } from './escapes.js';
 import { LIMITS } from './limits.js';
 
-/** Good only during the call that it is given to. */
+/** Valid only during the call that receives it. */
 export interface Tag {
   attribute(localName: string): string | undefined;
 }
 
-/** Names come without their prefixes. The root has depth 1. One stretch of text may come in several calls. */
+/** Names have no namespace prefix. The root has depth 1. One text node may arrive in several calls. */
 export interface Listener {
   open(name: string, depth: number, tag: Tag): void;
   close(name: string, depth: number): void;
   text(text: string): void;
-  /** May read whole, well-formed elements of `depth` from `start` by itself. Gives the place where it stopped. */
+  /** May consume whole, well-formed elements of `depth` from `start`. Returns the position where it stopped. */
   fastPath?(xml: string, start: number, depth: number): number;
 }
 
@@ -31,8 +31,8 @@ function afterSpace(text: string, from: number): number {
 }
 
 /**
- * Reads XML in pieces that may be cut anywhere, and refuses what is not well formed.
- * It makes no object for a tag, as general parsers do: a large sheet has tens of millions.
+ * Reads XML in chunks that may end anywhere, and refuses malformed XML. Unlike general parsers it allocates no object
+ * for a tag, because a large sheet has tens of millions.
  */
 export class XmlScanner implements Tag {
   readonly #listener: Listener;
@@ -49,14 +49,14 @@ export class XmlScanner implements Tag {
     this.#listener = listener;
   }
 
-  /** How many characters wait for the end of their tag or text. */
+  /** The number of buffered characters whose tag or text has not ended yet. */
   get pendingLength(): number {
     return this.#rest.length;
   }
 
-  push(piece: string): void {
+  push(chunk: string): void {
     // Joining gives a flat string, which is quicker to index than the result of `+`.
-    const text = [this.#rest, piece].join('');
+    const text = [this.#rest, chunk].join('');
     // Stopping at the last "<" lets the loops below do without a test for the end of the text.
     const last = text.lastIndexOf('<');
     let at = 0;
@@ -99,7 +99,7 @@ export class XmlScanner implements Tag {
   #markup(text: string, start: number): number {
     const code = text.charCodeAt(start + 1);
     if (code === SLASH) return this.#endTag(text, start + 2);
-    if (code === BANG || code === QUESTION) return this.#aside(text, start);
+    if (code === BANG || code === QUESTION) return this.#commentOrCdata(text, start);
     const end = this.#listener.fastPath?.(text, start, this.#open.length + 1) ?? start;
     return end > start ? end : this.#startTag(text, start + 1);
   }
@@ -175,8 +175,8 @@ export class XmlScanner implements Tag {
     return end + 1;
   }
 
-  /** Comments, instructions and CDATA may hold a "<", so their ends may lie in a later piece. */
-  #aside(text: string, start: number): number {
+  /** Comments, processing instructions and CDATA may contain a "<", so they may end in a later chunk. */
+  #commentOrCdata(text: string, start: number): number {
     const after = (mark: string, from: number) => {
       const at = text.indexOf(mark, start + from);
       return at < 0 ? NEEDS_MORE : at + mark.length;
@@ -184,8 +184,12 @@ export class XmlScanner implements Tag {
     if (text.startsWith('<?', start)) return after('?>', 2);
     if (text.startsWith('<!--', start)) return after('-->', 4);
     if (text.startsWith('<!DOCTYPE', start))
-      throw new WorkbookError('has a DOCTYPE, whose entities could read other files or fill the memory', SAVE_AGAIN);
-    if (!text.startsWith('<![CDATA[', start) || this.#open.length === 0) throw malformed('a stray "<!"');
+      throw new WorkbookError(
+        'file_malformed',
+        'has a DOCTYPE, whose entities could read other files or fill the memory',
+        SAVE_AGAIN,
+      );
+    if (!text.startsWith('<![CDATA[', start) || this.#open.length === 0) throw malformed('an unexpected "<!"');
     const end = after(']]>', 9);
     if (end !== NEEDS_MORE) this.#listener.text(literalText(text.slice(start + 9, end - 3)));
     return end;

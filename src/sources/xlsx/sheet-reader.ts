@@ -8,18 +8,18 @@ import { columnOf, referenceTo, rowOf, wholeNumber } from './references.js';
 import type { Listener, Tag } from './scanner.js';
 import { appendCellText, RichText } from './strings.js';
 
-/** Depths in a sheet. Names alone would not do: drawings and extensions also have elements named `row` and `f`. */
+/** Element depths in a sheet. Names are not enough: drawings and extensions also have elements named `row` and `f`. */
 const [ROOT, SECTION, ROW, CELL, CONTENT] = [1, 2, 3, 4, 5];
 
-/** A cell as Excel spells nearly all of them. Matching it whole takes half the time of reading its four tags. */
+/** The form in which Excel writes nearly every cell. One match takes half the time of scanning its four tags. */
 const USUAL_CELL = /<c r="(\w+)"(?: s="(\d+)")?(?: t="(\w+)")?><v>([-+.\w]{1,40})<\/v><\/c>/y;
 
-/** Listens to a worksheet and gathers its rows. */
+/** Builds rows from the XML events of a worksheet. */
 export class SheetReader implements Listener {
-  readonly #book: WorkbookContext;
-  readonly #merger: MergedCellFiller;
-  readonly #rich = new RichText();
-  /** One object serves every cell. Its place is that of the latest. */
+  readonly #context: WorkbookContext;
+  readonly #mergedCells: MergedCellFiller;
+  readonly #richText = new RichText();
+  /** Reused for every cell, to avoid allocations. It keeps the position of the latest cell. */
   readonly #cell: StoredCell = {
     line: 0,
     column: -1,
@@ -35,21 +35,21 @@ export class SheetReader implements Listener {
   #lastLine = 0;
   #lineIsKnown = false;
   #inside: 'v' | 'is' | undefined;
-  /** The depth of an element that is being passed over, or 0. */
-  #skipping = 0;
+  /** The depth of the element that is being skipped, or 0. */
+  #skipDepth = 0;
   #cells = 0;
   #cellsTaken = 0;
 
-  constructor(book: WorkbookContext, merges: MergedRanges) {
-    this.#book = book;
-    this.#merger = new MergedCellFiller(merges);
+  constructor(context: WorkbookContext, merges: MergedRanges) {
+    this.#context = context;
+    this.#mergedCells = new MergedCellFiller(merges);
   }
 
   get cellsWaiting(): number {
     return this.#cells - this.#cellsTaken;
   }
 
-  /** Gives the rows that have ended since the last call. */
+  /** Returns the rows that have ended since the last call. */
   take(): { lines: number[]; rows: Cell[][] } {
     const taken = { lines: this.#lines, rows: this.#rows };
     [this.#lines, this.#rows, this.#cellsTaken] = [[], [], this.#cells];
@@ -57,41 +57,41 @@ export class SheetReader implements Listener {
   }
 
   open(name: string, depth: number, tag: Tag): void {
-    if (this.#skipping > 0) return;
+    if (this.#skipDepth > 0) return;
     if (depth === CELL && name === 'c') this.#openCell(tag.attribute('r'), tag.attribute('s'), tag.attribute('t'));
     else if (depth === CONTENT && name === 'v' && this.#cell.value === undefined) {
       this.#inside = 'v';
       this.#cell.value = '';
-    } else if (this.#inside === 'is') this.#rich.open(name, depth);
+    } else if (this.#inside === 'is') this.#richText.open(name, depth);
     else if (depth === ROW && name === 'row') this.#openRow(tag);
     else if (depth === CONTENT && name === 'is' && this.#cell.inline === undefined) this.#inside = 'is';
     else if (depth === CONTENT && name === 'f') {
       this.#cell.hasFormula = true;
-      this.#skipping = depth;
-    } else if (depth === SECTION ? name !== 'sheetData' : name === 'extLst') this.#skipping = depth;
-    // Anything else among the rows may hold values, which must not go missing unnoticed.
+      this.#skipDepth = depth;
+    } else if (depth === SECTION ? name !== 'sheetData' : name === 'extLst') this.#skipDepth = depth;
+    // Any other element among the rows may hold values, which must not be dropped silently.
     else if (depth !== SECTION && !(depth === ROOT && name === 'worksheet'))
       throw damaged(`the element ${quoted(name)} is out of place after row ${this.#lastLine}`);
   }
 
   close(name: string, depth: number): void {
-    if (this.#skipping > 0) {
-      if (depth === this.#skipping) this.#skipping = 0;
+    if (this.#skipDepth > 0) {
+      if (depth === this.#skipDepth) this.#skipDepth = 0;
     } else if (depth === CONTENT) {
-      if (this.#inside === 'is') this.#cell.inline = this.#rich.take();
+      if (this.#inside === 'is') this.#cell.inline = this.#richText.take();
       this.#inside = undefined;
     } else if (depth === CELL) this.#closeCell();
     else if (depth === ROW) this.#closeRow();
-    else if (depth > CONTENT) this.#rich.close(name, depth);
+    else if (depth > CONTENT) this.#richText.close(name, depth);
   }
 
   text(text: string): void {
     if (this.#inside === 'v') this.#cell.value = appendCellText(this.#cell.value ?? '', text);
-    else if (this.#inside === 'is') this.#rich.text(text);
+    else if (this.#inside === 'is') this.#richText.text(text);
   }
 
   fastPath(xml: string, start: number, depth: number): number {
-    if (depth !== CELL || this.#skipping > 0) return start;
+    if (depth !== CELL || this.#skipDepth > 0) return start;
     let at = start;
     USUAL_CELL.lastIndex = at;
     for (let found = USUAL_CELL.exec(xml); found; found = USUAL_CELL.exec(xml)) {
@@ -129,7 +129,7 @@ export class SheetReader implements Listener {
       if (column < 0 || line < 1) throw damaged(`${quoted(reference)} is not a cell's address`);
       if (!this.#lineIsKnown) this.#moveTo(line);
       this.#lineIsKnown = true;
-      if (line !== cell.line) throw damaged(`cell ${reference} stands in row ${cell.line}`);
+      if (line !== cell.line) throw damaged(`cell ${reference} is in row ${cell.line}`);
       if (column <= cell.column) throw damaged(`cell ${referenceTo(column, line)} comes twice or out of order`);
     }
     cell.column = column;
@@ -141,7 +141,7 @@ export class SheetReader implements Listener {
   }
 
   #closeCell(): void {
-    const value = cellOf(this.#cell, this.#book);
+    const value = cellOf(this.#cell, this.#context);
     if (value === '') return;
     const row = this.#row;
     while (row.length < this.#cell.column) row.push('');
@@ -153,9 +153,9 @@ export class SheetReader implements Listener {
     const written = row.length;
     this.#lastLine = this.#cell.line;
     if (written === 0) return;
-    this.#merger.apply(this.#lastLine, row);
+    this.#mergedCells.apply(this.#lastLine, row);
     this.#cells += Math.max(written, row.length);
-    if (Math.max(this.#cells, this.#merger.steps) > LIMITS.cells)
+    if (Math.max(this.#cells, this.#mergedCells.steps) > LIMITS.cells)
       throw tooLarge(LIMITS.cells, 'cells, with the empty ones to the left of values');
     if (row.length === 0) return;
     this.#lines.push(this.#lastLine);

@@ -8,16 +8,16 @@ export const MEMORY_BYTES = 32 * 2 ** 20;
 
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
-/** Closes the file of a shelf that was dropped without being closed. */
-const forgotten = new FinalizationRegistry(closeSync);
+/** Closes the file of a store that was garbage-collected without being closed. */
+const finalizer = new FinalizationRegistry(closeSync);
 
-/** A list of texts, kept as UTF-8: the latest in memory, and the rest, if they outgrow it, in a temporary file. */
+/** A list of strings, stored as UTF-8. When they outgrow the memory buffer, it is moved to a temporary file. */
 export class StringStore {
   #memory = Buffer.allocUnsafe(MEMORY_BYTES / 512);
-  /** Where each text starts, and the last ends, counting the file's bytes and then the memory's. */
+  /** The start of each string and the end of the last, counting the file's bytes and then the buffer's. */
   #offsets = new Float64Array(1024);
   #length = 0;
-  #spilt = 0;
+  #bytesInFile = 0;
   #fd: number | undefined;
 
   get length(): number {
@@ -27,13 +27,15 @@ export class StringStore {
   push(text: string): void {
     const start = this.#offsets[this.length] ?? 0;
     const end = start + Buffer.byteLength(text);
-    if (end - this.#spilt > MEMORY_BYTES) this.#spill(start);
-    if (end - this.#spilt > this.#memory.length) {
-      const larger = Buffer.allocUnsafe(Math.max(end - this.#spilt, Math.min(8 * this.#memory.length, MEMORY_BYTES)));
+    if (end - this.#bytesInFile > MEMORY_BYTES) this.#spill(start);
+    if (end - this.#bytesInFile > this.#memory.length) {
+      const larger = Buffer.allocUnsafe(
+        Math.max(end - this.#bytesInFile, Math.min(8 * this.#memory.length, MEMORY_BYTES)),
+      );
       this.#memory.copy(larger);
       this.#memory = larger;
     }
-    this.#memory.write(text, start - this.#spilt);
+    this.#memory.write(text, start - this.#bytesInFile);
     if (++this.#length === this.#offsets.length) {
       const longer = new Float64Array(2 * this.#length);
       longer.set(this.#offsets);
@@ -45,7 +47,8 @@ export class StringStore {
   at(index: number): string {
     const start = this.#offsets[index] ?? 0;
     const end = this.#offsets[index + 1] ?? 0;
-    if (start >= this.#spilt) return decoder.decode(this.#memory.subarray(start - this.#spilt, end - this.#spilt));
+    if (start >= this.#bytesInFile)
+      return decoder.decode(this.#memory.subarray(start - this.#bytesInFile, end - this.#bytesInFile));
     const bytes = Buffer.allocUnsafe(end - start);
     if (this.#fd === undefined || readSync(this.#fd, bytes, 0, bytes.length, start) < bytes.length)
       throw new Error('The temporary file of shared strings is closed or cut short');
@@ -53,7 +56,7 @@ export class StringStore {
   }
 
   close(): void {
-    forgotten.unregister(this);
+    finalizer.unregister(this);
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = undefined;
   }
@@ -62,12 +65,13 @@ export class StringStore {
     try {
       if (this.#fd === undefined) {
         this.#fd = scratchFile();
-        forgotten.register(this, this.#fd, this);
+        finalizer.register(this, this.#fd, this);
       }
-      writeFileSync(this.#fd, this.#memory.subarray(0, end - this.#spilt));
-      this.#spilt = end;
+      writeFileSync(this.#fd, this.#memory.subarray(0, end - this.#bytesInFile));
+      this.#bytesInFile = end;
     } catch (error) {
       throw new LadingError(
+        'disk_full',
         `Cannot keep the workbook's text in ${tmpdir()}: ${messageOf(error)}. Make room, or set TMPDIR`,
       );
     }

@@ -8,7 +8,7 @@ const CACHED_GROUPS = 512;
 /** XML cannot hold this character, and `_x0000_` is decoded only later. */
 const SEPARATOR = '\0';
 
-/** An item as Excel spells nearly all of them, with nothing in its text to refuse, and only `&amp;` to decode. */
+/** The form in which Excel writes nearly every item: no forbidden character, and no entity except `&amp;`. */
 const USUAL_ITEM = /<si><t>((?:[ -%'-;=-\ufffd]|&amp;){0,1000})<\/t><\/si>/y;
 
 export function appendCellText(start: string, more: string): string {
@@ -20,19 +20,19 @@ export function appendCellText(start: string, more: string): string {
 export class RichText implements Listener {
   #text = '';
   #inText = false;
-  #skipping = 0;
+  #skipDepth = 0;
 
   open(name: string, depth: number): void {
     if (this.#inText) throw damaged('it has markup inside a text');
-    if (this.#skipping > 0) return;
+    if (this.#skipDepth > 0) return;
     if (name === 't') this.#inText = true;
-    // A phonetic run tells how to say the text, and a choice is repeated by its fallback.
-    else if (name === 'rPh' || name === 'Choice') this.#skipping = depth;
+    // `rPh` is a pronunciation guide, and the content of `Choice` is repeated in its `Fallback`.
+    else if (name === 'rPh' || name === 'Choice') this.#skipDepth = depth;
   }
 
   close(_name: string, depth: number): void {
     this.#inText = false;
-    if (depth === this.#skipping) this.#skipping = 0;
+    if (depth === this.#skipDepth) this.#skipDepth = 0;
   }
 
   text(text: string): void {
@@ -47,38 +47,38 @@ export class RichText implements Listener {
 }
 
 /**
- * The table of shared strings, filled by listening to its part. Millions of JavaScript strings would take several
- * times the room, so they go on a shelf, in groups that are encoded and decoded at one go.
+ * The table of shared strings. Millions of JavaScript strings would take several times the memory, so they are kept
+ * in a `StringStore`, in groups that are encoded and decoded together.
  */
 export class SharedStrings implements Listener {
-  readonly #rich = new RichText();
-  readonly #shelf: StringStore;
+  readonly #richText = new RichText();
+  readonly #store: StringStore;
   #waiting: string[] = [];
   #count = 0;
   #inItem = false;
   readonly #cache: ({ group: number; text: string } | undefined)[] = Array.from({ length: CACHED_GROUPS });
 
-  constructor(shelf: StringStore) {
-    this.#shelf = shelf;
+  constructor(store: StringStore) {
+    this.#store = store;
   }
 
   open(name: string, depth: number): void {
-    if (this.#inItem) this.#rich.open(name, depth);
+    if (this.#inItem) this.#richText.open(name, depth);
     else if (name === 'si' && depth !== 2) throw damaged('a shared string is out of place');
     else this.#inItem = name === 'si';
   }
 
   close(name: string, depth: number): void {
     if (!this.#inItem) return;
-    if (depth > 2) this.#rich.close(name, depth);
+    if (depth > 2) this.#richText.close(name, depth);
     else {
       this.#inItem = false;
-      this.#add(this.#rich.take());
+      this.#add(this.#richText.take());
     }
   }
 
   text(text: string): void {
-    this.#rich.text(text);
+    this.#richText.text(text);
   }
 
   fastPath(xml: string, start: number, depth: number): number {
@@ -93,14 +93,14 @@ export class SharedStrings implements Listener {
     return at;
   }
 
-  /** With its `_xHHHH_` escapes still in it. */
+  /** The string, with its `_xHHHH_` escapes not yet decoded. */
   at(index: number): string | undefined {
     if (index >= this.#count) return undefined;
     const group = Math.floor(index / GROUP);
-    if (group === this.#shelf.length) return this.#waiting[index % GROUP];
+    if (group === this.#store.length) return this.#waiting[index % GROUP];
     let cached = this.#cache[group % CACHED_GROUPS];
     if (cached?.group !== group) {
-      cached = { group, text: this.#shelf.at(group) };
+      cached = { group, text: this.#store.at(group) };
       this.#cache[group % CACHED_GROUPS] = cached;
     }
     let start = 0;
@@ -112,7 +112,7 @@ export class SharedStrings implements Listener {
   #add(text: string): void {
     if (++this.#count > LIMITS.sharedStrings) throw tooLarge(LIMITS.sharedStrings, 'shared strings');
     if (this.#waiting.push(text) < GROUP) return;
-    this.#shelf.push(this.#waiting.join(SEPARATOR));
+    this.#store.push(this.#waiting.join(SEPARATOR));
     this.#waiting = [];
   }
 }

@@ -13,9 +13,6 @@ import { SheetReader } from './sheet-reader.js';
 import { StringStore } from './string-store.js';
 import { SharedStrings } from './strings.js';
 
-export type { OpenFile };
-export { LIMITS };
-
 /** Rows with no value are left out. */
 export interface SheetRows {
   /** The sheet's own row numbers. */
@@ -31,22 +28,25 @@ export interface Worksheet {
   epoch: 1900 | 1904;
   /** The other visible worksheets. */
   otherSheets: string[];
-  /** Each call reads from the top, whatever others are doing, and may be given up at any point. */
+  /** Each call reads independently from the top, and may be abandoned at any point. */
   rows(): AsyncIterable<SheetRows>;
-  /** Frees the temporary file that a workbook with much text needs. Otherwise garbage collection does, in its time. */
+  /** Frees the temporary file that a workbook with much text needs, without waiting for garbage collection. */
   close(): void;
 }
 
 const BATCH_CELLS = 4096;
-/** A few characters can stand for a row of thousands of cells, so a batch's size is checked this often. */
+/**
+ * A few characters can expand to a row of thousands of cells, so the batch size is checked after this many
+ * characters.
+ */
 const STEP_LENGTH = 8192;
 
 function findTab(tabs: Tab[], sheet: string | number): Tab | undefined {
   const name = String(sheet);
-  const named =
+  const byName =
     tabs.find((tab) => tab.name === name) ?? tabs.find((tab) => tab.name.toLowerCase() === name.toLowerCase());
-  const placed = /^\d+$/.test(name) ? tabs[Number(name) - 1] : undefined;
-  return typeof sheet === 'number' ? (placed ?? named) : (named ?? placed);
+  const byPosition = /^\d+$/.test(name) ? tabs[Number(name) - 1] : undefined;
+  return typeof sheet === 'number' ? (byPosition ?? byName) : (byName ?? byPosition);
 }
 
 function chooseTab(tabs: Tab[], sheet: string | number | undefined): Tab {
@@ -55,18 +55,23 @@ function chooseTab(tabs: Tab[], sheet: string | number | undefined): Tab {
   const names = tabs
     .filter((each) => each.isWorksheet)
     .map((each) => quoted(each.name) + (each.visible ? '' : ' (hidden)'));
-  if (names.length === 0) throw new WorkbookError('has no worksheet', 'Import the workbook that holds the data');
-  const remedy = `Set source.sheet to one of: ${listed(names, 30)}`;
-  if (tab) throw new WorkbookError(`has no cells on ${quoted(tab.name)}, which is a chart or a macro sheet`, remedy);
-  if (sheet === undefined) throw new WorkbookError('has no visible worksheet', remedy);
-  throw new WorkbookError(`has no sheet ${typeof sheet === 'number' ? sheet : quoted(sheet)}`, remedy);
+  if (names.length === 0)
+    throw new WorkbookError('sheet_not_found', 'has no worksheet', 'Import the workbook that holds the data');
+  const notFound = (reason: string) =>
+    new WorkbookError('sheet_not_found', `${reason}. Its worksheets are: ${listed(names, 30)}`, {
+      setting: 'sheet',
+      purpose: 'To choose one',
+    });
+  if (tab) throw notFound(`has no cells on ${quoted(tab.name)}, which is a chart or a macro sheet`);
+  if (sheet === undefined) throw notFound('has no visible worksheet');
+  throw notFound(`has no sheet ${typeof sheet === 'number' ? sheet : quoted(sheet)}`);
 }
 
-/** Some writers name parts that they leave out. That is a fault only once a cell needs them. */
-async function readContext(archive: Archive, contents: Contents, shelf: StringStore): Promise<WorkbookContext> {
+/** Some writers refer to parts that they leave out. That is an error only if a cell needs them. */
+async function readContext(archive: Archive, contents: Contents, store: StringStore): Promise<WorkbookContext> {
   const { epoch, uncalculated, styles } = contents;
   const formats = styles === undefined ? undefined : archive.has(styles) ? await stylesOf(archive, styles) : [];
-  const strings = new SharedStrings(shelf);
+  const strings = new SharedStrings(store);
   if (contents.strings !== undefined && archive.has(contents.strings))
     await archive.scan(contents.strings, LIMITS.sharedStringBytes, strings);
   return { epoch, uncalculated, formats, strings };
@@ -75,33 +80,34 @@ async function readContext(archive: Archive, contents: Contents, shelf: StringSt
 async function* readRows(
   archive: Archive,
   part: string,
-  book: WorkbookContext,
+  context: WorkbookContext,
   merges: MergedRanges,
 ): AsyncGenerator<SheetRows> {
-  const grid = new SheetReader(book, merges);
-  const scanner = new XmlScanner(grid);
+  const sheetReader = new SheetReader(context, merges);
+  const scanner = new XmlScanner(sheetReader);
   for await (const [text, fraction] of archive.text(part, LIMITS.sheetBytes)) {
     for (let at = 0; at < text.length; ) {
-      // Longer steps while a long text is held keep it from being copied over and over.
+      // Take longer steps while a long text is buffered, so that it is not copied repeatedly.
       const step = Math.max(STEP_LENGTH, scanner.pendingLength);
       scanner.push(text.slice(at, at + step));
       at += step;
-      if (grid.cellsWaiting < BATCH_CELLS) continue;
-      const batch = grid.take();
+      if (sheetReader.cellsWaiting < BATCH_CELLS) continue;
+      const batch = sheetReader.take();
       if (batch.rows.length > 0) yield { ...batch, fraction };
     }
   }
   scanner.end();
-  const batch = grid.take();
+  const batch = sheetReader.take();
   if (batch.rows.length > 0) yield { ...batch, fraction: 1 };
 }
 
 /**
- * Opens a sheet by its name, or by its place from 1 among all the tabs, hidden ones too; by default, the first visible
- * worksheet. Every checksum is tested here, but a fault in the sheet's XML shows only when `rows` reaches it.
+ * Opens a sheet by name, or by its position from 1 among all tabs, including hidden ones. The default is the first
+ * visible worksheet. Checksums are verified here, but an error in the sheet's XML appears only when `rows` reaches
+ * it.
  */
 export async function openWorksheet(file: OpenFile, sheet?: string | number): Promise<Worksheet> {
-  const shelf = new StringStore();
+  const store = new StringStore();
   try {
     await checkIsZip(file);
     const archive = await Archive.open(file);
@@ -109,11 +115,12 @@ export async function openWorksheet(file: OpenFile, sheet?: string | number): Pr
     const tab = chooseTab(contents.tabs, sheet);
     const { name, part } = tab;
     if (part === undefined) throw damaged(`the sheet ${quoted(name)} is missing`);
-    // The search mostly waits for zlib's thread, so the strings are read meanwhile. Neither may outlast a failure.
+    // The search mostly waits for zlib's thread, so the strings are read meanwhile. If one fails, wait for the other
+    // before the cleanup.
     const search = readMergedRanges(archive, part).catch((error) => Promise.reject(inPart(error, part)));
-    const loading = readContext(archive, contents, shelf);
+    const loading = readContext(archive, contents, store);
     await Promise.allSettled([search, loading]);
-    const [merges, book] = [await search, await loading];
+    const [merges, context] = [await search, await loading];
     return {
       name,
       epoch: contents.epoch,
@@ -122,15 +129,15 @@ export async function openWorksheet(file: OpenFile, sheet?: string | number): Pr
         .map((each) => each.name),
       async *rows() {
         try {
-          yield* readRows(archive, part, book, merges);
+          yield* readRows(archive, part, context, merges);
         } catch (error) {
           throw toFileError(inPart(error, part), file.name);
         }
       },
-      close: () => shelf.close(),
+      close: () => store.close(),
     };
   } catch (error) {
-    shelf.close();
+    store.close();
     throw toFileError(error, file.name);
   }
 }

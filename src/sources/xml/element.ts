@@ -4,42 +4,41 @@ import type { Attributes } from './events.js';
 
 const REPEATED = new TypedValue(
   'error',
-  'stands for an element that its item has several times. Make rows of those with --path (source.path)',
+  'stands for an element that its item has several times. Keep one, or import those elements as the rows',
   '#REPEATED',
 );
 const MIXED = new TypedValue(
   'error',
-  'stands for text with elements inside it. Put it in CDATA, or reshape it with source.xslt',
+  'stands for text with elements inside it. Put it in CDATA, or reshape it with a stylesheet',
   '#MIXED',
 );
 
-/** An element that is open: an item, or a part of one. Its attributes and its text go into the item's values. */
+/** An open element: an item, or a part of one. Its attributes and its text are stored in the item's values. */
 export class Element {
   hasChildren = false;
-  /** Once it is closed: it has fields, and so had an earlier sibling of its name. */
+  /** Set by `close`: the element has fields, and so did an earlier sibling of the same name. */
   repeats = false;
   #text = '';
   #hasFields: boolean;
   #parent: Element | undefined;
-  /** Its children so far that have fields of their own. */
-  #holders: Set<Member> | undefined;
+  #childrenWithFields: Set<Member> | undefined;
 
   constructor(
     readonly name: string,
-    readonly outline: ItemSchema,
+    readonly schema: ItemSchema,
     readonly values: ItemValues,
     readonly member: Member,
     attributes: Attributes,
     readonly isNil: boolean,
   ) {
     this.#hasFields = attributes.length > 0;
-    for (const [key, value] of attributes) this.#set(outline.memberOf(member, key), value);
+    for (const [key, value] of attributes) this.#set(schema.memberOf(member, key), value);
   }
 
   child(name: string, attributes: Attributes, isNil: boolean): Element {
     this.noteChild();
-    const { outline, values, member } = this;
-    const child = new Element(name, outline, values, outline.memberOf(member, name), attributes, isNil);
+    const { schema, values, member } = this;
+    const child = new Element(name, schema, values, schema.memberOf(member, name), attributes, isNil);
     child.#parent = this;
     return child;
   }
@@ -59,38 +58,41 @@ export class Element {
     return this.#text.trim() !== '';
   }
 
-  /** With `trims`, the line ends that indenting leaves around a value go too. */
-  close(trims: boolean): void {
-    this.#keepText(trims);
-    if (this.#parent && this.#hasFields) this.repeats = this.#parent.#noteHolder(this.member);
+  /** `trim` removes the white space that indentation leaves around a value. */
+  close(trim: boolean): void {
+    this.#storeText(trim);
+    if (this.#parent && this.#hasFields) this.repeats = this.#parent.#addChildWithFields(this.member);
   }
 
-  /** Gives whether it is not the first. Two such children would otherwise lend each other the fields that only one of them has. */
-  #noteHolder(member: Member): boolean {
-    this.#holders ??= new Set();
-    const repeats = this.#holders.has(member);
-    this.#holders.add(member);
-    const spoil = ({ cell, members }: Member) => {
+  /**
+   * Returns whether the child is a repeat. All its fields then become errors, or the row would mix fields of
+   * different siblings.
+   */
+  #addChildWithFields(member: Member): boolean {
+    this.#childrenWithFields ??= new Set();
+    const repeats = this.#childrenWithFields.has(member);
+    this.#childrenWithFields.add(member);
+    const markRepeated = ({ cell, members }: Member) => {
       if (this.values[cell] !== undefined) this.values[cell] = REPEATED;
-      members.forEach(spoil);
+      members.forEach(markRepeated);
     };
-    if (repeats) spoil(member);
+    if (repeats) markRepeated(member);
     return repeats;
   }
 
-  #keepText(trims: boolean): void {
-    const { outline } = this;
-    const isItem = this.member === outline.root;
+  #storeText(trim: boolean): void {
+    const { schema } = this;
+    const isItem = this.member === schema.root;
     if ((isItem || this.hasChildren || this.member.members.size > 0) && !this.hasText && (isItem || !this.isNil))
       return;
-    // An item's own text goes by its element's name.
-    const member = isItem ? outline.memberOf(outline.root, this.name) : this.member;
-    if (this.isNil && this.values[member.cell] === undefined) outline.clear(this.values, member);
-    else this.#set(member, this.hasChildren ? MIXED : trims ? this.#text.trim() : this.#text);
+    // An item's own text gets a column with its element's name.
+    const member = isItem ? schema.memberOf(schema.root, this.name) : this.member;
+    if (this.isNil && this.values[member.cell] === undefined) schema.clear(this.values, member);
+    else this.#set(member, this.hasChildren ? MIXED : trim ? this.#text.trim() : this.#text);
   }
 
   #set(member: Member, value: Cell): void {
-    const cell = this.outline.cellOf(member);
+    const cell = this.schema.cellOf(member);
     this.values[cell] = this.values[cell] === undefined ? value : REPEATED;
   }
 }

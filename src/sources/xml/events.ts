@@ -1,10 +1,10 @@
-// XML as events, without namespaces, and within limits. No entity is ever fetched or expanded.
+// Parses XML into events, without namespaces, and within size limits. No entity is ever fetched or expanded.
 import { SaxesParser } from 'saxes';
 import { InvalidFileError } from '../../core/errors.js';
 import type { Input } from '../input/input.js';
-import { emptyFileError } from '../input/text.js';
+import { emptyFileError, truncatedFileError } from '../input/text.js';
 import { MAX_ROW_LENGTH } from '../source.js';
-import { MAX_DEPTH } from '../tree/item-schema.js';
+import { MAX_DEPTH, tooDeepError } from '../tree/item-schema.js';
 import { ItemTooLongError, type Parser } from '../tree/source.js';
 
 export type Attributes = [name: string, value: string][];
@@ -14,14 +14,14 @@ export interface Listener {
   open(name: string, attributes: Attributes, isNil: boolean): void;
   text(text: string): void;
   close(): void;
-  /** Whether it holds the start of a row, all of which counts towards the limit on a row's length. */
+  /** Whether a row is open. All of a row's text counts towards the limit on its length. */
   isInRow?(): boolean;
 }
 
 const XSI = 'http://www.w3.org/2001/XMLSchema-instance';
 const localOf = (name: string) => name.slice(name.indexOf(':') + 1);
 
-/** The encoding that the document declares. One that it can declare in single bytes is not UTF-16, whatever it says. */
+/** The declared encoding. A declaration that is readable as ASCII cannot be in UTF-16, so that claim is ignored. */
 export async function declaredEncoding(input: Input): Promise<string | undefined> {
   const declared = /^\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)/.exec(await input.firstBytes(200))?.[1];
   return declared && !/^utf-?16/i.test(declared) ? declared : undefined;
@@ -29,71 +29,77 @@ export async function declaredEncoding(input: Input): Promise<string | undefined
 
 export function xmlParser(file: string, listener: Listener): Parser {
   const saxes = new SaxesParser();
-  let [depth, held, hasStarted, isEnding] = [0, 0, false, false];
-  let bareLine: number | undefined;
+  let [depth, rowLength, hasStarted, isEnding] = [0, 0, false, false];
+  let bareAmpersandLine: number | undefined;
   let endsInTag = false;
-  /** The prefixes of attributes that speak to a parser, and hold no data. */
-  const ownPrefixes = new Set(['xmlns', 'xsi']);
+  /** Attributes with these prefixes are instructions for a parser, and not data. */
+  const reservedPrefixes = new Set(['xmlns', 'xsi']);
   const isData = (key: string) =>
-    key.includes(':') ? key !== 'xml:space' && !ownPrefixes.has(key.slice(0, key.indexOf(':'))) : key !== 'xmlns';
+    key.includes(':') ? key !== 'xml:space' && !reservedPrefixes.has(key.slice(0, key.indexOf(':'))) : key !== 'xmlns';
   saxes.on('error', ({ message }) => {
-    // The parser takes all that follows a bare & for an entity's name, so it objects only at the end.
-    if (isEnding && depth > 0 && bareLine && endsInTag)
-      throw new InvalidFileError(`${file} is not well-formed XML: line ${bareLine} has a bare &. Write it as &amp;`);
-    if (isEnding && depth > 0)
-      throw new InvalidFileError(`${file} ends in the middle of its XML. It was probably cut short. Ask for it again`);
+    // saxes reads everything after a bare & as an entity's name, so it reports the error only at the end of the file.
+    if (isEnding && depth > 0 && bareAmpersandLine && endsInTag)
+      throw new InvalidFileError(
+        'file_malformed',
+        `${file} is not well-formed XML: line ${bareAmpersandLine} has a bare &. Write it as &amp;`,
+      );
+    if (isEnding && depth > 0) throw truncatedFileError(`${file} ends in the middle of its XML`);
     const cause = message.replace(/^\d+:\d+: |\.$/g, '');
     const hint = /entity/.test(cause) ? 'Write & as &amp;, and other characters as themselves' : 'Correct it there';
     throw new InvalidFileError(
+      'file_malformed',
       `${file} is not well-formed XML: ${cause}, on line ${saxes.line} at character ${saxes.column}. ${hint}`,
     );
   });
   saxes.on('doctype', (doctype) => {
     if (doctype.includes('<!ENTITY'))
-      throw new InvalidFileError(`${file} declares entities, which are not read. Write their text in their place`);
+      throw new InvalidFileError(
+        'file_malformed',
+        `${file} declares entities, which are not read. Write their text in their place`,
+      );
     if (/<!ATTLIST[^>]*["']/.test(doctype))
-      throw new InvalidFileError(`${file} declares default attributes, which are not read. Write them in its elements`);
+      throw new InvalidFileError(
+        'file_malformed',
+        `${file} declares default attributes, which are not read. Write them in its elements`,
+      );
     if (/^\s*html\b/i.test(doctype))
-      throw new InvalidFileError(`${file} is a web page, not XML data. Check where it came from`);
+      throw new InvalidFileError('wrong_format', `${file} is a web page, not XML data. Check where it came from`);
   });
   saxes.on('opentag', ({ name, attributes: all }) => {
-    if (++depth > MAX_DEPTH)
-      throw new InvalidFileError(
-        `${file} is nested deeper than the limit of ${MAX_DEPTH} levels, on line ${saxes.line}`,
-      );
+    if (++depth > MAX_DEPTH) throw tooDeepError(file, saxes.line);
     const attributes: Attributes = [];
     let isNil = false;
-    for (const key in all) if (all[key] === XSI && key.startsWith('xmlns:')) ownPrefixes.add(localOf(key));
+    for (const key in all) if (all[key] === XSI && key.startsWith('xmlns:')) reservedPrefixes.add(localOf(key));
     for (const key in all) {
       const value = all[key] as string;
       if (key.endsWith(':nil')) isNil = value === 'true' || value === '1';
       else if (isData(key)) attributes.push([localOf(key), value]);
     }
-    if (!listener.isInRow?.()) held = 0;
+    if (!listener.isInRow?.()) rowLength = 0;
     listener.open(localOf(name), attributes, isNil);
   });
   const onText = (text: string) => depth > 0 && listener.text(text);
   saxes.on('text', onText);
   saxes.on('cdata', (text) => {
-    if (text.includes('&')) bareLine = undefined;
+    if (text.includes('&')) bareAmpersandLine = undefined;
     onText(text);
   });
   saxes.on('closetag', () => {
     depth--;
     listener.close();
-    if (!listener.isInRow?.()) held = 0;
+    if (!listener.isInRow?.()) rowLength = 0;
   });
   return {
-    push(piece) {
+    push(chunk) {
       // A declaration must come first, and people leave empty lines before it.
-      const text = hasStarted ? piece : piece.trimStart();
+      const text = hasStarted ? chunk : chunk.trimStart();
       hasStarted ||= text !== '';
-      held += text.length;
-      const bare = bareLine === undefined && text.includes('&') ? /&[#\w]*[^#\w;]/.exec(text) : null;
-      if (bare) bareLine = saxes.line + text.slice(0, bare.index).split('\n').length - 1;
+      rowLength += text.length;
+      const bare = bareAmpersandLine === undefined && text.includes('&') ? /&[#\w]*[^#\w;]/.exec(text) : null;
+      if (bare) bareAmpersandLine = saxes.line + text.slice(0, bare.index).split('\n').length - 1;
       endsInTag = text.trim() === '' ? endsInTag : text.trimEnd().endsWith('>');
       saxes.write(text);
-      if (held > MAX_ROW_LENGTH) throw new ItemTooLongError(file, saxes.line);
+      if (rowLength > MAX_ROW_LENGTH) throw new ItemTooLongError(file, saxes.line);
     },
     end() {
       if (!hasStarted) throw emptyFileError(file);

@@ -4,10 +4,10 @@ import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { figure } from '../../core/wording.js';
 import { DEPTH, KIND, KindSurvey, MAX_ITEMS } from '../items.js';
-import type { RowBatch, Source } from '../source.js';
+import type { RowBatch, Source, TextDocument } from '../source.js';
 import { checkColumnCount } from '../tables/header.js';
 import { ItemSchema, type ItemValues } from '../tree/item-schema.js';
-import { emptySource, parseBatches, type TextDocument } from '../tree/source.js';
+import { emptySource, parseBatches } from '../tree/source.js';
 import { Element } from './element.js';
 import { type Attributes, type Listener, xmlParser } from './events.js';
 
@@ -21,7 +21,7 @@ interface Item {
 }
 
 /** `onRow` gets a top-level item, and then all that are nested in it. */
-function listenerFor(file: string, outline: ItemSchema, trims: boolean, onRow: (items: Item[]) => void): Listener {
+function listenerFor(file: string, schema: ItemSchema, trim: boolean, onRow: (items: Item[]) => void): Listener {
   const stack: Element[] = [];
   const wrappers = new ItemSchema(file);
   let items: Item[] = [];
@@ -31,16 +31,17 @@ function listenerFor(file: string, outline: ItemSchema, trims: boolean, onRow: (
     const values: ItemValues = [];
     if (items.push({ kind: name.replace(ITEM, '$1'), depth: depth++, values }) > MAX_ITEMS)
       throw new InvalidFileError(
+        'limit_exceeded',
         `One item of ${file} holds more than the limit of ${figure(MAX_ITEMS)} others. Split it`,
       );
-    return new Element(name, outline, values, outline.root, attributes, false);
+    return new Element(name, schema, values, schema.root, attributes, false);
   }
 
   return {
     open(name, attributes, isNil) {
       let parent = stack.at(-1);
-      // Inside an item, an element such as <LineItem> is a field until it shows that it holds others.
-      if (parent && depth > 0 && parent.member !== outline.root && ITEM.test(parent.name)) {
+      // Inside an item, an element such as <LineItem> is a field, unless it turns out to have child elements.
+      if (parent && depth > 0 && parent.member !== schema.root && ITEM.test(parent.name)) {
         parent = itemOf(parent.name, []);
         stack[stack.length - 1] = parent;
       }
@@ -56,12 +57,13 @@ function listenerFor(file: string, outline: ItemSchema, trims: boolean, onRow: (
       if (depth === 0 && element.hasText && stack.length > 1) {
         const { name } = at(stack, stack.length - 1);
         throw new InvalidFileError(
+          'file_malformed',
           `<${element.name}> in <${name}> of ${file} is in no item. An item's name ends in Item, as in <${name}Item>`,
         );
       }
       if (depth === 0) return;
-      element.close(trims);
-      if (element.member !== outline.root || --depth > 0) return;
+      element.close(trim);
+      if (element.member !== schema.root || --depth > 0) return;
       onRow(items);
       items = [];
     },
@@ -70,23 +72,23 @@ function listenerFor(file: string, outline: ItemSchema, trims: boolean, onRow: (
 
 const noRows = (fraction: number): RowBatch => ({ lines: [], cells: [], failures: [], fraction });
 
-export async function openImportXml(document: TextDocument, trims: boolean): Promise<Source> {
+export async function openImportXml(document: TextDocument, trim: boolean): Promise<Source> {
   const { name } = document;
-  const { outline, kinds } = await document.cached('items', async () => {
-    const [found, survey] = [new ItemSchema(name), new KindSurvey()];
-    const listener = listenerFor(name, found, trims, (items) => {
-      for (const { kind, depth, values } of items) survey.see(kind, depth, found.namesOf(values));
+  const { schema, kinds } = await document.cached('items', async () => {
+    const [scanned, kindCollector] = [new ItemSchema(name), new KindSurvey()];
+    const listener = listenerFor(name, scanned, trim, (items) => {
+      for (const { kind, depth, values } of items) kindCollector.see(kind, depth, scanned.namesOf(values));
     });
     for await (const _ of parseBatches(document, xmlParser(name, listener), noRows));
-    return { outline: found, kinds: survey.kinds };
+    return { schema: scanned, kinds: kindCollector.kinds };
   });
   if (kinds.size === 0) return { ...emptySource([KIND, DEPTH]), items: kinds };
-  const { columns } = outline;
+  const { columns } = schema;
   checkColumnCount(name, columns.length);
 
   function batches(): AsyncIterable<RowBatch> {
     let [batch, line] = [noRows(0), 0];
-    const listener = listenerFor(name, outline, trims, (items) => {
+    const listener = listenerFor(name, schema, trim, (items) => {
       line++;
       for (const { kind, depth, values } of items) {
         batch.lines.push(line);

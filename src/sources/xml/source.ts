@@ -1,7 +1,9 @@
+import { resolve } from 'node:path';
 import type { SourceSettings } from '../../config/schemas/source.js';
-import type { Source } from '../source.js';
-import { openTree, type TextDocument } from '../tree/source.js';
-import { xmlParser } from './events.js';
+import type { Input } from '../input/input.js';
+import type { FormatReader, NamedFile, Source, SourceContext, TextDocument } from '../source.js';
+import { openTree, textDocument } from '../tree/source.js';
+import { declaredEncoding, xmlParser } from './events.js';
 import { IMPORT_ROOT, openImportXml } from './import.js';
 import { xmlSyntax } from './syntax.js';
 
@@ -11,8 +13,8 @@ async function rootOf({ name, text }: TextDocument): Promise<string | undefined>
     root ??= element;
   };
   const parser = xmlParser(name, { open, text() {}, close() {} });
-  for await (const [piece] of text()) {
-    parser.push(piece);
+  for await (const [chunk] of text()) {
+    parser.push(chunk);
     if (root !== undefined) break;
   }
   return root;
@@ -28,16 +30,43 @@ export async function openXml(
 }
 
 /** Refuses a document that is malformed, or that declares entities, before a library is given it. */
-export async function checkWellFormed({ name, text }: TextDocument): Promise<void> {
+async function checkWellFormed({ name, text }: TextDocument): Promise<void> {
   const parser = xmlParser(name, { open() {}, text() {}, close() {} });
-  for await (const [piece] of text()) parser.push(piece);
+  for await (const [chunk] of text()) parser.push(chunk);
   parser.end();
 }
 
-export async function validateDocument(document: TextDocument, xsd: { path: string; shown: string }): Promise<void> {
+async function validateDocument(document: TextDocument, xsd: NamedFile): Promise<void> {
   await checkWellFormed(document);
   async function* text() {
-    for await (const [piece] of document.text()) yield piece;
+    for await (const [chunk] of document.text()) yield chunk;
   }
   await (await import('./xsd.js')).validate(document.name, text(), xsd, document.signal);
 }
+
+async function openValidated(
+  input: Input,
+  { encoding, xsd }: SourceSettings,
+  { folder = '.', signal }: SourceContext,
+): Promise<TextDocument> {
+  const document = textDocument(input, encoding ?? (await declaredEncoding(input)), signal);
+  if (xsd === undefined) return document;
+  const path = resolve(folder, xsd);
+  await document.cached(`xsd ${path}`, () => validateDocument(document, { path, shown: xsd }));
+  return document;
+}
+
+export const reader: FormatReader = {
+  open: async (input, settings, context) =>
+    openXml(await openValidated(input, settings, context), settings, context.expected ?? []),
+  async openDocument(input, settings, context) {
+    const document = await openValidated(input, settings, context);
+    return {
+      ...document,
+      async toXml(text, observe) {
+        await checkWellFormed(document);
+        return observe(text.trimStart());
+      },
+    };
+  },
+};

@@ -1,13 +1,13 @@
-// Walks XML down a path from below the root.
+// Parses XML along a path that starts below the root.
 import { at } from '../../core/lists.js';
 import type { Flattener } from '../tree/flattener.js';
 import type { TreeSyntax } from '../tree/source.js';
 import { Element } from './element.js';
 import { type Listener, xmlParser } from './events.js';
 
-function listenerFor(flattener: Flattener, trims: boolean): Listener {
+function listenerFor(flattener: Flattener, trim: boolean): Listener {
   const stack: Element[] = [];
-  /** How many of the open elements are on the path. They are the first. */
+  /** How many elements at the bottom of the stack are on the path. */
   let onPath = 0;
   return {
     open(name, attributes, isNil) {
@@ -19,23 +19,16 @@ function listenerFor(flattener: Flattener, trims: boolean): Listener {
       }
       parent?.noteChild();
       onPath++;
-      const outline = at(flattener.structure.schemas, level);
+      const schema = at(flattener.structure.schemas, level);
       stack.push(
-        new Element(
-          name,
-          outline,
-          level === flattener.rowLevel ? [] : flattener.open(),
-          outline.root,
-          attributes,
-          isNil,
-        ),
+        new Element(name, schema, level === flattener.rowLevel ? [] : flattener.open(), schema.root, attributes, isNil),
       );
     },
     isInRow: () => onPath > flattener.rowLevel,
     text: (text) => stack.at(-1)?.addText(text),
     close() {
       const element = stack.pop() as Element;
-      element.close(trims);
+      element.close(trim);
       if (stack.length >= onPath) {
         if (element.repeats && onPath > flattener.rowLevel)
           flattener.structure.lists.add(`${at(stack, onPath - 1).name}.${element.member.name}`);
@@ -49,9 +42,9 @@ function listenerFor(flattener: Flattener, trims: boolean): Listener {
   };
 }
 
-export function xmlSyntax(trims: boolean): TreeSyntax {
+export function xmlSyntax(trim: boolean): TreeSyntax {
   return {
     levels: 2,
-    parser: (file, flattener) => xmlParser(file, listenerFor(flattener, trims)),
+    parser: (file, flattener) => xmlParser(file, listenerFor(flattener, trim)),
   };
 }

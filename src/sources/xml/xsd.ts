@@ -7,7 +7,8 @@ import { Worker } from 'node:worker_threads';
 import { SaxesParser } from 'saxes';
 import { InvalidFileError, type Issue, LadingError, messageOf } from '../../core/errors.js';
 import { figure } from '../../core/wording.js';
-import { type NamedFile, readMarkup, withoutEncoding } from './markup.js';
+import type { NamedFile } from '../source.js';
+import { readMarkup, withoutEncoding } from './markup.js';
 
 /** In bytes of UTF-8. xmllint builds no tree, but its files live in memory. */
 const MAX_XSD_INPUT = 500_000_000;
@@ -19,18 +20,18 @@ const SCHEMA_FAILED = 5;
 const INVALID = /^document\.xml:(\d+): .*?validity error : (?!.*Warning: No precomputed value)(.*)/s;
 const SCHEMA_ERROR = /^schema(\d+)\.xsd:(\d+): .*?error : (.*)/s;
 
-// The package's own validateXML() cannot be stopped, and gathers every error of a document before it tells one.
-// So its xmllint is started here. That sees only the files that it is handed, and has no network.
+// The package's validateXML() cannot be cancelled, and collects all errors before it reports one, so its xmllint is
+// started directly. It sees only the files that it is given, and has no network.
 const THREAD = `
   const { parentPort, workerData: { xmllint, inputFiles, args } } = require('node:worker_threads');
-  const tell = (message) => parentPort.postMessage(message);
-  require(xmllint)({ inputFiles, arguments: args, print() {}, printErr: tell, onExit: tell });`;
+  const send = (message) => parentPort.postMessage(message);
+  require(xmllint)({ inputFiles, arguments: args, print() {}, printErr: send, onExit: send });`;
 
 interface Schema extends NamedFile {
   text: string;
 }
 
-/** Validates a document by an XSD 1.0 schema. `name` is what messages call the document. */
+/** Validates a document against an XSD 1.0 schema. `name` is the document's name in messages. */
 export async function validate(
   name: string,
   xml: AsyncIterable<string>,
@@ -39,24 +40,30 @@ export async function validate(
 ): Promise<void> {
   const schemas = await loadSchemas(xsd);
   const document = await bytesOf(name, xml, signal);
-  const problems: Issue[] = [];
-  const remarks: string[] = [];
-  const exit = await xmllint(document, schemas, signal, (remark) => {
-    const [, line, cause] = INVALID.exec(remark) ?? [];
-    if (cause) problems.push({ message: `Line ${line} of ${name} does not fit ${xsd.shown}: ${readable(cause)}` });
-    else if (remarks.length < 1000) remarks.push(remark);
-    return problems.length < MAX_ISSUES;
+  const issues: Issue[] = [];
+  const outputLines: string[] = [];
+  const exit = await xmllint(document, schemas, signal, (outputLine) => {
+    const [, line, cause] = INVALID.exec(outputLine) ?? [];
+    if (cause)
+      issues.push({
+        code: 'schema_violation',
+        message: `Line ${line} of ${name} does not fit ${xsd.shown}: ${simplifyMessage(cause)}`,
+      });
+    else if (outputLines.length < 1000) outputLines.push(outputLine);
+    return issues.length < MAX_ISSUES;
   });
-  if (exit === 0 && problems.length === 0) return;
-  if (exit === SCHEMA_FAILED) throw new LadingError(schemaIssues(remarks, schemas, xsd));
-  if (remarks.some((remark) => remark.endsWith('failed to parse'))) problems.push(syntaxIssue(name, document));
-  if (problems.length > 0) throw new InvalidFileError(problems);
+  if (exit === 0 && issues.length === 0) return;
+  if (exit === SCHEMA_FAILED) throw new LadingError(schemaIssues(outputLines, schemas, xsd));
+  if (outputLines.some((outputLine) => outputLine.endsWith('failed to parse')))
+    issues.push(syntaxIssue(name, document));
+  if (issues.length > 0) throw new InvalidFileError(issues);
   throw new LadingError(
-    `${name} could not be validated by ${xsd.shown}: ${remarks[0] ?? `xmllint ended with ${exit}`}`,
+    'file_unreadable',
+    `${name} could not be validated by ${xsd.shown}: ${outputLines[0] ?? `xmllint ended with ${exit}`}`,
   );
 }
 
-/** The schema and all that it brings in. Each schemaLocation is changed to the name that xmllint will know. */
+/** Loads the schema and all that it includes. Each schemaLocation is rewritten to the file name that xmllint is given. */
 async function loadSchemas(xsd: NamedFile): Promise<Schema[]> {
   const real = (path: string) => realpath(path).catch(() => path);
   const folder = await real(resolve(dirname(xsd.path)));
@@ -71,7 +78,7 @@ async function loadSchemas(xsd: NamedFile): Promise<Schema[]> {
         const message =
           `A schema can bring in only files in or under the folder of ${xsd.shown}, and no URL. ` +
           'Put a copy there, and give its relative path as the schemaLocation';
-        throw new LadingError([{ file: schema.shown, line, message }]);
+        throw new LadingError('invalid_setting', message, { file: schema.shown, line });
       }
       if (!schemas.some((each) => each.path === path))
         schemas.push({ path, shown: join(dirname(xsd.shown), within), text: '' });
@@ -89,7 +96,7 @@ async function loadSchemas(xsd: NamedFile): Promise<Schema[]> {
 function referencesIn(schema: string): { location: string; line: number; end: number }[] {
   const found: ReturnType<typeof referencesIn> = [];
   const parser = new SaxesParser({ xmlns: true });
-  // xmllint is the judge of the schema's form: it also reads the entities that some schemas declare.
+  // Leave syntax errors to xmllint, which also reads the entities that some schemas declare.
   parser.on('error', () => {});
   parser.on('opentag', ({ uri, local, attributes }) => {
     const location = attributes.schemaLocation?.value.trim();
@@ -104,26 +111,27 @@ function referencesIn(schema: string): { location: string; line: number; end: nu
 async function bytesOf(name: string, xml: AsyncIterable<string>, signal?: AbortSignal): Promise<Uint8Array> {
   const chunks: Buffer[] = [];
   let size = 0;
-  let held = '';
+  let buffered = '';
   const keep = (text: string) => {
     const chunk = Buffer.from(size === 0 ? withoutEncoding(text) : text);
     chunks.push(chunk);
     size += chunk.length;
     if (size > MAX_XSD_INPUT) {
       throw new InvalidFileError(
+        'limit_exceeded',
         `${name} is over ${figure(MAX_XSD_INPUT / 1e6)} MB, the most that a schema can check. Split the file, or leave out source.xsd`,
       );
     }
   };
-  for await (const piece of xml) {
+  for await (const chunk of xml) {
     signal?.throwIfAborted();
-    held += piece;
+    buffered += chunk;
     // Neither the declaration nor a surrogate pair may be cut in two.
-    if (held.length < 4096 || /[\ud800-\udbff]/.test(held.slice(-1))) continue;
-    keep(held);
-    held = '';
+    if (buffered.length < 4096 || /[\ud800-\udbff]/.test(buffered.slice(-1))) continue;
+    keep(buffered);
+    buffered = '';
   }
-  keep(held);
+  keep(buffered);
   const bytes = new Uint8Array(new SharedArrayBuffer(size));
   for (const chunk of chunks.reverse()) {
     size -= chunk.length;
@@ -132,12 +140,12 @@ async function bytesOf(name: string, xml: AsyncIterable<string>, signal?: AbortS
   return bytes;
 }
 
-/** Gives xmllint's exit code, or nothing if `hear` asked for no more of its remarks. */
+/** Returns xmllint's exit code, or undefined if `onOutput` stopped it by returning false. */
 async function xmllint(
   document: Uint8Array,
   schemas: Schema[],
   signal: AbortSignal | undefined,
-  hear: (remark: string) => boolean,
+  onOutput: (outputLine: string) => boolean,
 ): Promise<number | undefined> {
   signal?.throwIfAborted();
   const files = schemas.map(({ text }, i) => ({ fileName: `schema${i}.xsd`, contents: text }));
@@ -152,9 +160,9 @@ async function xmllint(
   try {
     return await new Promise((resolve, reject) => {
       const fail = (cause: string) =>
-        reject(signal?.aborted ? signal.reason : new LadingError(`The XSD check failed: ${cause}`));
+        reject(signal?.aborted ? signal.reason : new LadingError('file_unreadable', `The XSD check failed: ${cause}`));
       worker.on('message', (message: string | number) => {
-        if (typeof message === 'string' && hear(message)) return;
+        if (typeof message === 'string' && onOutput(message)) return;
         worker.removeAllListeners('message');
         resolve(typeof message === 'number' ? message : undefined);
       });
@@ -167,19 +175,25 @@ async function xmllint(
   }
 }
 
-function schemaIssues(remarks: string[], schemas: Schema[], xsd: NamedFile): Issue[] {
+function schemaIssues(outputLines: string[], schemas: Schema[], xsd: NamedFile): Issue[] {
   const shown = (index: unknown) => schemas[Number(index)]?.shown ?? xsd.shown;
-  const said = (cause: string) =>
-    `The schema has a mistake: ${readable(cause).replace(/schema(\d+)\.xsd/g, (_, index) => shown(index))}`;
-  const problems = remarks.flatMap((remark) => {
-    const [, index, line, cause] = SCHEMA_ERROR.exec(remark) ?? [];
-    return cause ? [{ file: shown(index), line: Number(line), message: said(cause) }] : [];
+  const describe = (cause: string) =>
+    `The schema has a mistake: ${simplifyMessage(cause).replace(/schema(\d+)\.xsd/g, (_, index) => shown(index))}`;
+  const issues = outputLines.flatMap((outputLine): Issue[] => {
+    const [, index, line, cause] = SCHEMA_ERROR.exec(outputLine) ?? [];
+    return cause ? [{ code: 'invalid_setting', file: shown(index), line: Number(line), message: describe(cause) }] : [];
   });
-  if (problems.length > 0) return problems.slice(0, MAX_ISSUES);
-  return [{ file: xsd.shown, message: said(remarks[0]?.replace(/^.*?error : /, '') ?? 'it does not compile') }];
+  if (issues.length > 0) return issues.slice(0, MAX_ISSUES);
+  return [
+    {
+      code: 'invalid_setting',
+      file: xsd.shown,
+      message: describe(outputLines[0]?.replace(/^.*?error : /, '') ?? 'it does not compile'),
+    },
+  ];
 }
 
-/** When it streams, xmllint says that a document is malformed, but not where. */
+/** In streaming mode xmllint does not report where a document is malformed, so saxes finds the place. */
 function syntaxIssue(name: string, document: Uint8Array): Issue {
   const parser = new SaxesParser({ xmlns: true });
   const decoder = new StringDecoder();
@@ -189,13 +203,19 @@ function syntaxIssue(name: string, document: Uint8Array): Issue {
     parser.close();
   } catch (error) {
     const [, line, cause] = /^(\d+):\d+: (.*)/s.exec(messageOf(error)) ?? [];
-    return { message: `Line ${line} of ${name} is not well-formed XML: ${cause} Export the file again` };
+    return {
+      code: 'file_malformed',
+      message: `Line ${line} of ${name} is not well-formed XML: ${cause} Export the file again`,
+    };
   }
-  return { message: `${name} cannot be validated: it is nested too deeply, or has a value over 10 MB` };
+  return {
+    code: 'limit_exceeded',
+    message: `${name} cannot be validated: it is nested too deeply, or has a value over 10 MB`,
+  };
 }
 
 /** Takes out the namespaces and the jargon, and cuts long values short. */
-function readable(cause: string): string {
+function simplifyMessage(cause: string): string {
   const text = cause
     .replace(/(?<=['( ])\{[^{}' ]+\}(?=[\p{L}_])/gu, (uri) => (/not expected|No matching/.test(cause) ? uri : ''))
     .replace(/\[facet '\w+'\] /, '')

@@ -4,23 +4,23 @@ import { mapSegments, type Part, printXPath, XS } from './xpath.js';
 /** Saxon looks for the functions of this namespace in the global object that it is given. */
 const HOST = 'Q{http://saxonica.com/ns/globalJS}';
 /** The operators that bind less tightly than a sum. */
-const LOOSER = new Set('= != < <= > >= eq ne lt le gt ge is to || :'.split(' '));
-const LEVELS = [
+const LOWER_PRECEDENCE = new Set('= != < <= > >= eq ne lt le gt ge is to || :'.split(' '));
+const PRECEDENCE_LEVELS = [
   ['+', '-'],
   ['*', 'div', 'mod'],
 ];
-/** In a type, `*` and `+` are no operators. */
+/** After these words comes a type, in which `*` and `+` are not operators. */
 const TYPE_WORDS = new Set(['instance', 'treat', 'as']);
-/** Positions and lengths are whole numbers, which need no help. */
-const WHOLE = /^(?:\d+|(?:position|last|count|string-length) \()$/;
+/** Positions and lengths are integers, so arithmetic on them is already exact. */
+const INTEGER = /^(?:\d+|(?:position|last|count|string-length) \()$/;
 
-const isWhole = (parts: Part[]) => WHOLE.test(parts.map(({ text }) => text).join(' '));
+const isInteger = (parts: Part[]) => INTEGER.test(parts.map(({ text }) => text).join(' '));
 const isDouble = (item: string) => `${item} instance of ${XS}double or ${item} instance of ${XS}untypedAtomic`;
 const isNumber = (item: string) => `${item} instance of ${XS}numeric or ${item} instance of ${XS}untypedAtomic`;
 
-function callOf(operator: string, left: string, right: string, isFirstVersion: boolean): string {
+function callOf(operator: string, left: string, right: string, isVersion1: boolean): string {
   const call = (a: string, b: string) => `number(${HOST}ladingCalculate('${operator}', ${a}, ${b}))`;
-  if (isFirstVersion) return call(`number((${left})[1])`, `number((${right})[1])`);
+  if (isVersion1) return call(`number((${left})[1])`, `number((${right})[1])`);
   // Later versions also add dates, and compute their own decimals exactly.
   const [a, b] = ['$lading.a', '$lading.b'];
   return (
@@ -30,14 +30,14 @@ function callOf(operator: string, left: string, right: string, isFirstVersion: b
   );
 }
 
-function rewritten(parts: Part[], isFirstVersion: boolean): string | undefined {
-  for (const operators of LEVELS) {
+function rewritten(parts: Part[], isVersion1: boolean): string | undefined {
+  for (const operators of PRECEDENCE_LEVELS) {
     const at = parts.findLastIndex(({ text, followsOperand }) => followsOperand && operators.includes(text));
     const [left, operator, right] = [parts.slice(0, at), parts[at]?.text, parts.slice(at + 1)];
     if (at < 1 || operator === undefined) continue;
-    if (right.length === 0 || (operator !== 'div' && isWhole(left) && isWhole(right))) return undefined;
-    const operand = (side: Part[]) => rewritten(side, isFirstVersion) ?? printXPath(side);
-    return callOf(operator, operand(left), operand(right), isFirstVersion);
+    if (right.length === 0 || (operator !== 'div' && isInteger(left) && isInteger(right))) return undefined;
+    const operand = (side: Part[]) => rewritten(side, isVersion1) ?? printXPath(side);
+    return callOf(operator, operand(left), operand(right), isVersion1);
   }
   return undefined;
 }
@@ -58,7 +58,7 @@ function withAggregates(parts: Part[]): Part[] {
     if (!isCall(i)) return part;
     const inner = parts[i + 1]?.inner ?? [];
     const name = part.text.replace('fn:', '');
-    // A comma after `for` or `let` may part their variables, so such an argument is taken whole.
+    // A comma after `for` or `let` may separate variables and not arguments, so such an argument is not split.
     const comma = inner.some(({ text }) => text === 'return') ? -1 : inner.findIndex(({ text }) => text === ',');
     if (comma < 0) return { ...part, text: aggregateOf(name, printXPath(inner)) };
     const [items, zero] = [printXPath(inner.slice(0, comma)), printXPath(inner.slice(comma + 1))];
@@ -67,13 +67,13 @@ function withAggregates(parts: Part[]): Part[] {
 }
 
 /** Rewrites one level of brackets. Those inside it have been rewritten already. */
-export function withDecimalArithmetic(parts: Part[], isFirstVersion: boolean): Part[] {
+export function withDecimalArithmetic(parts: Part[], isVersion1: boolean): Part[] {
   return mapSegments(
     withAggregates(parts),
-    ({ text, separates, followsOperand }) => separates || (followsOperand && LOOSER.has(text)),
-    (stretch) =>
-      stretch.some(({ text, followsOperand }) => followsOperand && TYPE_WORDS.has(text))
+    ({ text, separates, followsOperand }) => separates || (followsOperand && LOWER_PRECEDENCE.has(text)),
+    (segment) =>
+      segment.some(({ text, followsOperand }) => followsOperand && TYPE_WORDS.has(text))
         ? undefined
-        : rewritten(stretch, isFirstVersion),
+        : rewritten(segment, isVersion1),
   );
 }

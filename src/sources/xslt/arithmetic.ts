@@ -2,8 +2,8 @@
 import { Fraction, ZERO } from '../../formula/fraction.js';
 
 /** A double keeps any decimal of this many digits. */
-const SURE_DIGITS = 15;
-/** From here on, a double that is rounded has lost cents. */
+const EXACT_DIGITS = 15;
+/** At this size and above, rounding a double to 15 digits loses cents. */
 const LARGE = 1e13;
 
 const EXACT: Record<string, (a: Fraction, b: Fraction) => Fraction> = {
@@ -35,18 +35,18 @@ const longNumbersIn = (text: string) => text.match(/(?<![\d.])(?=[\d.]{16})\d+(?
 
 /** A quotient such as 1 div 3, whose last digit is already off. */
 const isRounded = (value: number) =>
-  Number(value.toPrecision(SURE_DIGITS)) !== value && /\.\d{7}/.test(plainText(value));
+  Number(value.toPrecision(EXACT_DIGITS)) !== value && /\.\d{7}/.test(plainText(value));
 
 export class DecimalArithmetic {
   /** The first number that was needed and that no double can hold. The stylesheet's output is then wrong. */
   tooLong: string | undefined;
   /** The input's numbers that no double can hold, by the double nearest to each. */
   readonly #inexact = new Map<number, string>();
-  readonly #written: Set<string>;
+  readonly #inputNumbers: Set<string>;
 
   constructor(input: string) {
-    this.#written = new Set(longNumbersIn(input));
-    for (const text of this.#written) {
+    this.#inputNumbers = new Set(longNumbersIn(input));
+    for (const text of this.#inputNumbers) {
       const value = Number(text);
       if (Number.isFinite(value) && decimalOf(value).compare(Fraction.parse(text)) !== 0)
         this.#inexact.set(value, text);
@@ -76,7 +76,7 @@ export class DecimalArithmetic {
     if (this.#inexact.size === 0) return;
     this.#noteInexact(
       longNumbersIn(output)
-        .filter((text) => !this.#written.has(text) && text.replace(/\.0+$/, '') === plainText(Number(text)))
+        .filter((text) => !this.#inputNumbers.has(text) && text.replace(/\.0+$/, '') === plainText(Number(text)))
         .map(Number),
     );
   }
@@ -89,7 +89,7 @@ export class DecimalArithmetic {
     const text = exact.toString();
     const value = Number(text);
     // The error of a rounded operand is rounded away, so that 1 div 3 * 3 is 1.
-    if (Math.abs(value) < LARGE) return operands.some(isRounded) ? Number(value.toPrecision(SURE_DIGITS)) : value;
+    if (Math.abs(value) < LARGE) return operands.some(isRounded) ? Number(value.toPrecision(EXACT_DIGITS)) : value;
     if (plainText(value) !== text && Math.abs(value) < Number.POSITIVE_INFINITY && exact.round(6).compare(exact) === 0)
       this.tooLong ??= text;
     return value;

@@ -20,18 +20,19 @@ const TRANSFORM = `transform(map {
   }
 })?output`;
 
-// Saxon's API cannot compile alone. Asked for a template that is not there, it compiles, and then says so.
+// Saxon's API cannot compile without running. Calling a template that does not exist compiles the stylesheet and then
+// fails with a known code.
 const COMPILE = `transform(map {
   'stylesheet-node': $stylesheet, 'stylesheet-base-uri': '${STYLESHEET_URI}', 'initial-template': QName('urn:lading', 'none')
 })`;
 const NO_SUCH_TEMPLATE = 'XTDE0040';
-const PLACE = / on line (\d+) in \S*lading-stylesheet\.xsl/;
+const LOCATION = / on line (\d+) in \S*lading-stylesheet\.xsl/;
 
-async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
-  let refused = false;
+async function run({ saxonPath, stylesheet, xml, parameters }: Job): Promise<Outcome> {
+  let triedFileAccess = false;
   const arithmetic = new DecimalArithmetic(`${xml} ${Object.values(parameters)}`);
-  const saxon = loadSandboxedSaxon(stylesheet.text, arithmetic, () => {
-    refused = true;
+  const saxon = loadSandboxedSaxon(saxonPath, stylesheet.text, arithmetic, () => {
+    triedFileAccess = true;
   });
   if (stylesheet.isVersion1) writeNumbersPlainly(saxon);
   try {
@@ -41,43 +42,54 @@ async function run({ stylesheet, xml, parameters }: Job): Promise<Outcome> {
       parameters: JSON.stringify(parameters),
     };
     const result = saxon.XPath.evaluate(xml === undefined ? COMPILE : TRANSFORM, null, { params });
-    // A stylesheet that carries on without the file that it wanted gives a result that only looks right.
-    if (refused) return { kind: 'closed' };
+    // A stylesheet that ignores a refused file would give a result that looks right but is incomplete.
+    if (triedFileAccess) return { kind: 'file-access' };
     const output = String(result ?? '');
     arithmetic.checkOutput(output);
     return arithmetic.tooLong ? { kind: 'digits', number: arithmetic.tooLong } : { kind: 'done', xml: output };
   } catch (error) {
-    const fault = toXsltError(error);
-    if (refused || fault.message.includes('non-file resources')) return { kind: 'closed', line: fault.line };
-    if (error instanceof EvalError || fault.message.includes('ixsl:')) return { kind: 'script', line: fault.line };
-    if (xml === undefined && fault.code === NO_SUCH_TEMPLATE) return { kind: 'done', xml: '' };
-    if (fault.message.includes('Maximum call stack size')) return { kind: 'recursion' };
-    if (fault.message.includes('Invalid string length')) return { kind: 'memory' };
-    return fault;
+    const failure = toXsltError(error);
+    if (triedFileAccess || failure.message.includes('non-file resources'))
+      return { kind: 'file-access', line: failure.line };
+    if (error instanceof EvalError || failure.message.includes('ixsl:')) return { kind: 'script', line: failure.line };
+    if (xml === undefined && failure.code === NO_SUCH_TEMPLATE) return { kind: 'done', xml: '' };
+    if (failure.message.includes('Maximum call stack size')) return { kind: 'recursion' };
+    if (failure.message.includes('Invalid string length')) return { kind: 'memory' };
+    return failure;
   }
 }
 
-/** Saxon's compiler is a stylesheet too. Its errors carry its own line, and give the user's in words. */
+/**
+ * Saxon's compiler is itself a stylesheet, so a compile error has the compiler's line number. The user's line is only
+ * in the message.
+ */
 function toXsltError(error: unknown): XsltError {
   const { xsltModule, xsltLineNr, errorObject } = Object(error) as Record<string, unknown>;
   const message = messageOf(error);
-  const own = typeof xsltModule === 'string' && STYLESHEET_URI.endsWith(xsltModule);
-  const line = Number(own ? xsltLineNr : PLACE.exec(`${message} ${errorObject}`)?.[1]);
+  const isInStylesheet = typeof xsltModule === 'string' && STYLESHEET_URI.endsWith(xsltModule);
+  const line = Number(isInStylesheet ? xsltLineNr : LOCATION.exec(`${message} ${errorObject}`)?.[1]);
   return {
-    kind: 'fault',
+    kind: 'error',
     code: systemCodeOf(error).replace(/^Q\{.*\}/, ''),
-    message: message.replace(PLACE, '').replace(/Q\{(?:http:\/\/www\.w3\.org\/2005\/xpath-functions)?\}/g, ''),
+    message: message.replace(LOCATION, '').replace(/Q\{(?:http:\/\/www\.w3\.org\/2005\/xpath-functions)?\}/g, ''),
     line: line > 0 ? line : undefined,
   };
 }
 
-/** A mistake in an expression is told in the user's own words, not in the revised ones. */
+/**
+ * After a static error, compiles the original stylesheet, so that the message quotes the user's expression and not
+ * the rewritten one.
+ */
 async function outcomeOf(job: Job): Promise<Outcome> {
   const outcome = await run(job);
-  const { text, rewritten: revised } = job.stylesheet;
-  if (outcome.kind !== 'fault' || !outcome.message.startsWith('Static error') || text === revised) return outcome;
-  const plain = await run({ stylesheet: { ...job.stylesheet, rewritten: text }, parameters: {} });
-  return plain.kind === 'fault' ? plain : outcome;
+  const { text, rewritten } = job.stylesheet;
+  if (outcome.kind !== 'error' || !outcome.message.startsWith('Static error') || text === rewritten) return outcome;
+  const original = await run({
+    saxonPath: job.saxonPath,
+    stylesheet: { ...job.stylesheet, rewritten: text },
+    parameters: {},
+  });
+  return original.kind === 'error' ? original : outcome;
 }
 
 parentPort?.postMessage(await outcomeOf(workerData as Job));

@@ -1,5 +1,5 @@
-// The process around the engine. Saxon runs in a thread of it, because only a thread can be given a deep stack on
-// every system, and because this one must stay free to notice that Lading has gone.
+// The sandbox process. Saxon runs in a worker thread, because only a thread can get a deep stack on every system, and
+// because the main thread must stay free to notice when Lading exits.
 import { Worker } from 'node:worker_threads';
 import { messageOf, systemCodeOf } from '../../core/errors.js';
 import type { Job, Outcome } from './job.js';

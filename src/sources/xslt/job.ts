@@ -1,10 +1,12 @@
-// What passes between Lading and the process that runs a stylesheet.
+// The messages between Lading and the process that runs a stylesheet.
 import type { Stylesheet } from './stylesheet.js';
 
 /** The only address that a stylesheet can read: its own. */
 export const STYLESHEET_URI = 'file:///lading-stylesheet.xsl';
 
 export interface Job {
+  /** The file with Saxon's code. */
+  saxonPath: string;
   stylesheet: Stylesheet;
   /** Without it, the stylesheet is only compiled. */
   xml?: string;
@@ -12,7 +14,7 @@ export interface Job {
 }
 
 export interface XsltError {
-  kind: 'fault';
+  kind: 'error';
   /** The W3C error code, such as XPST0003. */
   code: string;
   message: string;
@@ -21,7 +23,7 @@ export interface XsltError {
 
 export type Outcome =
   | { kind: 'done'; xml: string }
-  | { kind: 'closed' | 'script'; line?: number }
+  | { kind: 'file-access' | 'script'; line?: number }
   | { kind: 'recursion' | 'memory' | 'time' }
   | { kind: 'digits'; number: string }
   | { kind: 'crash'; message: string }

@@ -1,6 +1,6 @@
-// Saxon reads a match pattern by the rules of XPath 3 even in a 1.0 stylesheet, and takes an error there for "no match".
-// So `Row[not(Qty > 0)]` would pass over a blank Qty. Each predicate is moved to a function, where the 1.0 rules hold.
-// In any version it also loses count in `Row[not(position() = 1)]` and `Row[last() - 1]`, which the same move mends.
+// Saxon evaluates a match pattern by the rules of XPath 3 even in a 1.0 stylesheet, and treats an error as "no
+// match". So `Row[not(Qty > 0)]` would miss a blank Qty. Each predicate is moved to a function, where the 1.0 rules
+// apply. That also fixes its wrong positions, in any version, in `Row[not(position() = 1)]` and `Row[last() - 1]`.
 import { rewriteXPath } from './rewrite-xpath.js';
 import { isTest, type Part, parseXPath, printXPath, XS } from './xpath.js';
 
@@ -17,7 +17,7 @@ const PLAIN = /^\s*[\p{L}\p{N}_@:./-]+\s*$/u;
 export function splitPattern(
   pattern: string,
   id: number,
-  firstVersion: boolean,
+  isVersion1: boolean,
 ): { pattern: string; predicates: Predicate[] } {
   const predicates: Predicate[] = [];
   const parts = parseXPath(pattern)?.map((part) => {
@@ -25,15 +25,16 @@ export function splitPattern(
     const used = new Set<string>();
     const moved = printXPath(withParameters(part.inner, ['current', 'position', 'last'], used));
     const positional = used.has('position') || used.has('last');
-    if (!firstVersion && !positional) return part;
-    const xpath = firstVersion ? rewriteXPath(moved) : moved;
+    if (!isVersion1 && !positional) return part;
+    const xpath = isVersion1 ? rewriteXPath(moved) : moved;
     const name = `Q{urn:lading}predicate-${id}-${predicates.length}`;
-    // Saxon counts positions only for a predicate that plainly compares one. That is slow, so a mere test is spared it.
-    const counts = positional || !isTest(part.inner);
-    if (counts) used.add('position');
-    predicates.push({ name, context: [...used], xpath: counts ? matchingPosition(xpath) : `boolean(${xpath})` });
+    // Saxon counts positions only for a predicate that compares one directly. Counting is slow, so a plain test
+    // avoids it.
+    const needsPosition = positional || !isTest(part.inner);
+    if (needsPosition) used.add('position');
+    predicates.push({ name, context: [...used], xpath: needsPosition ? matchingPosition(xpath) : `boolean(${xpath})` });
     const call = `${name}(${['.', ...[...used].map((each) => `${each}()`)].join(', ')})`;
-    return { ...part, inner: [{ space: '', text: counts ? `position() = ${call}` : `boolean(${call})` }] };
+    return { ...part, inner: [{ space: '', text: needsPosition ? `position() = ${call}` : `boolean(${call})` }] };
   });
   return { pattern: parts && predicates.length > 0 ? printXPath(parts) : pattern, predicates };
 }
@@ -46,7 +47,10 @@ function matchingPosition(xpath: string): string {
   );
 }
 
-/** A function has no context of its own to ask. Inside a further predicate, only current() still means the outer one. */
+/**
+ * A function has no context item, so the context calls become parameters. In a nested predicate, only current() still
+ * refers to the outer context.
+ */
 function withParameters(parts: Part[], calls: string[], used: Set<string>): Part[] {
   const isCall = (i: number) => calls.includes(parts[i]?.text ?? '') && parts[i + 1]?.text === '(';
   return parts.flatMap((part, i) => {

@@ -1,4 +1,4 @@
-// XPath reads only plain numbers, and takes `1,200.50` for none, so a column of local ones is respelled for a stylesheet.
+// XPath cannot read a number such as `1,200.50`, so numeric columns are converted to plain notation for a stylesheet.
 import { InvalidFileError } from '../../core/errors.js';
 import { TypeGuess } from '../../values/infer.js';
 import { formatNumeral, readNumeral } from '../../values/numerals.js';
@@ -8,7 +8,7 @@ import { mapBatches } from '../batches.js';
 import type { Source } from '../source.js';
 import { xmlNameOf } from './to-xml.js';
 
-/** A stylesheet that respells texts itself counts on finding them as they are written. */
+/** A stylesheet that edits texts itself relies on getting them as they are written. */
 const EDITS_TEXT = /\b(?:translate|replace)\s*\(/;
 
 export async function withPlainNumbers(
@@ -18,9 +18,9 @@ export async function withPlainNumbers(
   nulls: string[],
 ): Promise<Source> {
   if (EDITS_TEXT.test(stylesheet)) return source;
-  const { headings, detectedSettings: found } = source;
+  const { headings, detectedSettings } = source;
   const words = new Set(stylesheet.match(/[\p{L}\p{M}\p{N}_.-]+/gu));
-  const mayHaveCommas = found?.delimiter !== undefined && found.delimiter !== ',';
+  const mayHaveCommas = detectedSettings?.delimiter !== undefined && detectedSettings.delimiter !== ',';
   const columns = headings.flatMap((heading, cell) =>
     heading && words.has(xmlNameOf(heading))
       ? { heading, cell, guess: new TypeGuess(notation, false, mayHaveCommas) }
@@ -35,10 +35,10 @@ export async function withPlainNumbers(
   for await (const { cells } of source.batches())
     for (const { cell, guess } of columns) for (const [, text] of textsOf(cells, cell)) guess.observe(text);
 
-  const doubts = columns.flatMap(({ heading, guess: { mayBeNumbers, format: habits } }) =>
-    mayBeNumbers && habits.ambiguity ? { column: heading, ...habits.ambiguity } : [],
+  const ambiguities = columns.flatMap(({ heading, guess: { mayBeNumbers, format } }) =>
+    mayBeNumbers && format.ambiguity ? { column: heading, ...format.ambiguity } : [],
   );
-  if (doubts.length > 0) throw new InvalidFileError(doubts);
+  if (ambiguities.length > 0) throw new InvalidFileError(ambiguities);
   const numbers = columns.filter(({ guess }) => guess.type.kind === 'integer' || guess.type.kind === 'decimal');
   return mapBatches(source, async function* (batches) {
     for await (const batch of batches) {

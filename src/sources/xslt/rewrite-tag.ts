@@ -8,29 +8,29 @@ export const EXPRESSIONS = 'select test match use use-when value count from grou
 
 const ATTRIBUTE = /([^\s=]+)(\s*=\s*)("[^"]*"|'[^']*')/g;
 
-/** An element's start tag as Saxon is to see it, on as many lines. `id` is unique in the stylesheet. */
-export function rewriteTag(source: string, tag: SaxesTagNS, id: number, firstVersion: boolean): string {
+/** Rewrites a start tag for Saxon, and keeps its number of lines. `id` is unique in the stylesheet. */
+export function rewriteTag(source: string, tag: SaxesTagNS, id: number, isVersion1: boolean): string {
   let functions = '';
-  const revise = (name: string, value: string) => {
+  const rewriteAttribute = (name: string, value: string) => {
     if (tag.uri === XSL && ['template', 'key'].includes(tag.local) && name === 'match') {
-      const { pattern, predicates } = splitPattern(value, id, firstVersion);
+      const { pattern, predicates } = splitPattern(value, id, isVersion1);
       functions = predicates.map((predicate) => declaration(predicate, tag)).join('');
       return pattern;
     }
     if (tag.uri !== XSL || !EXPRESSIONS.includes(name))
-      return name.startsWith('xmlns') ? value : rewriteValueTemplate(value, firstVersion);
+      return name.startsWith('xmlns') ? value : rewriteValueTemplate(value, isVersion1);
     // xsl:number too reads a node as NaN.
-    return name === 'value' && firstVersion ? `number(${rewriteXPath(value)})` : rewriteXPath(value, firstVersion);
+    return name === 'value' && isVersion1 ? `number(${rewriteXPath(value)})` : rewriteXPath(value, isVersion1);
   };
-  const revised = source.replace(ATTRIBUTE, (whole, name: string, equals: string, literal: string) => {
+  const rewritten = source.replace(ATTRIBUTE, (whole, name: string, equals: string, literal: string) => {
     const value = tag.attributes[name]?.value ?? '';
-    const better = revise(name, value);
-    return better === value ? whole : `${name}${equals}"${escaped(better)}"${literal.replace(/[^\r\n]/g, '')}`;
+    const newValue = rewriteAttribute(name, value);
+    return newValue === value ? whole : `${name}${equals}"${escaped(newValue)}"${literal.replace(/[^\r\n]/g, '')}`;
   });
-  // Saxon forgets the stylesheet's version in xsl:key and xsl:attribute-set, so each instruction is told it again.
-  const silent =
-    firstVersion && tag.uri === XSL && !tag.attributes.version && EXPRESSIONS.some((name) => tag.attributes[name]);
-  return functions + (silent ? revised.replace(/\/?>$/, ' version="1.0"$&') : revised);
+  // Saxon forgets the stylesheet's version inside xsl:key and xsl:attribute-set, so each instruction repeats it.
+  const needsVersion =
+    isVersion1 && tag.uri === XSL && !tag.attributes.version && EXPRESSIONS.some((name) => tag.attributes[name]);
+  return functions + (needsVersion ? rewritten.replace(/\/?>$/, ' version="1.0"$&') : rewritten);
 }
 
 function declaration({ name, context, xpath }: Predicate, tag: SaxesTagNS): string {

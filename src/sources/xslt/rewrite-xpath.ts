@@ -1,4 +1,5 @@
-// SaxonJS 2.7 gets some XPath 1.0 wrong, and says nothing. Such expressions are put in other words that mean the same.
+// SaxonJS 2.7 silently gets some XPath 1.0 wrong. Such expressions are rewritten to equivalent ones that it gets
+// right.
 import { withDecimalArithmetic } from './arithmetic-calls.js';
 import { isTest, mapSegments, type Part, parseXPath, printXPath, XS } from './xpath.js';
 
@@ -14,47 +15,47 @@ const NUMBER_ARGUMENTS = new Map([
   ['subsequence', [1, 2]],
 ]);
 
-/** An expression that needs no mending is given back as it is. After XSLT 1.0, only arithmetic needs it. */
-export function rewriteXPath(xpath: string, isFirstVersion = true): string {
+/** Returns an expression unchanged if it needs no rewrite. After XSLT 1.0, only arithmetic needs one. */
+export function rewriteXPath(xpath: string, isVersion1 = true): string {
   const parts = parseXPath(xpath);
   if (!parts) return xpath;
   const before = printXPath(parts);
-  const after = printXPath(rewriteParts(parts, isFirstVersion));
+  const after = printXPath(rewriteParts(parts, isVersion1));
   return after === before ? xpath : after;
 }
 
 /** An attribute's value with expressions in braces. */
-export function rewriteValueTemplate(value: string, isFirstVersion: boolean): string {
+export function rewriteValueTemplate(value: string, isVersion1: boolean): string {
   return value.replace(/\{\{|\{((?:"[^"]*"|'[^']*'|[^{}"'])*)\}/g, (whole, xpath?: string) =>
-    xpath === undefined ? whole : `{${rewriteXPath(xpath, isFirstVersion)}}`,
+    xpath === undefined ? whole : `{${rewriteXPath(xpath, isVersion1)}}`,
   );
 }
 
-function rewriteParts(parts: Part[], isFirstVersion: boolean): Part[] {
+function rewriteParts(parts: Part[], isVersion1: boolean): Part[] {
   const deep = parts.map((part, i) => {
     if (!part.inner) return part;
-    // Saxon takes a predicate for a position only if it can tell its type, which the rewriting would hide.
-    if (!isFirstVersion && part.text === '[' && !isTest(part.inner)) return part;
+    // Saxon treats a predicate as a position only if it can infer its type, which the rewrite would hide.
+    if (!isVersion1 && part.text === '[' && !isTest(part.inner)) return part;
     const called = part.text === '(' && parts[i - 2]?.text !== '=>' ? parts[i - 1]?.text : undefined;
-    const numbers = isFirstVersion ? NUMBER_ARGUMENTS.get(called?.replace(/^fn:/, '') ?? '') : undefined;
+    const numbers = isVersion1 ? NUMBER_ARGUMENTS.get(called?.replace(/^fn:/, '') ?? '') : undefined;
     const asNumber = (argument: Part[], at: number) =>
       numbers?.includes(at) ? `number(${printXPath(argument)})` : undefined;
     return {
       ...part,
-      inner: mapSegments(rewriteParts(part.inner, isFirstVersion), ({ text }) => text === ',', asNumber),
+      inner: mapSegments(rewriteParts(part.inner, isVersion1), ({ text }) => text === ',', asNumber),
     };
   });
-  const decimal = withDecimalArithmetic(deep, isFirstVersion);
-  if (!isFirstVersion) return decimal;
+  const decimal = withDecimalArithmetic(deep, isVersion1);
+  if (!isVersion1) return decimal;
   return mapSegments(
     decimal,
     ({ separates }) => separates,
-    (operand) => inequality(operand) ?? identity(operand),
+    (operand) => rewriteNotEqual(operand) ?? rewriteIdComparison(operand),
   );
 }
 
-/** What is no number differs from every number, but Saxon has `Qty != 0` false where Qty is blank. */
-function inequality(parts: Part[]): string | undefined {
+/** NaN differs from every number, but Saxon evaluates `Qty != 0` as false where Qty is blank. */
+function rewriteNotEqual(parts: Part[]): string | undefined {
   const at = parts.findIndex(({ text }) => text === '!=');
   if (at < 1 || at === parts.length - 1) return undefined;
   const [a, b] = ['$lading.left', '$lading.right'];
@@ -67,10 +68,10 @@ function inequality(parts: Part[]): string | undefined {
 }
 
 /**
- * Rows are grouped by asking of each `generate-id() = generate-id(key(…)[1])`. Saxon makes an id by counting the node's
- * earlier siblings, which takes time by the square of the rows. The operator `is` asks the same at once.
+ * XSLT 1.0 groups rows with `generate-id() = generate-id(key(…)[1])`. Saxon makes an id by counting a node's earlier
+ * siblings, which takes quadratic time overall. The operator `is` gives the same answer in constant time.
  */
-function identity(parts: Part[]): string | undefined {
+function rewriteIdComparison(parts: Part[]): string | undefined {
   if (parts.map(({ text }) => text).join(' ') !== 'generate-id ( = generate-id (') return undefined;
   const others = [parts[1], parts[4]]
     .map((call) => printXPath(call?.inner ?? []))

@@ -9,14 +9,14 @@ export interface Limits {
   megabytes: number;
 }
 
-/** Runs a job in a process of its own, which has no environment and can make no code from text. */
+/** Runs a job in a child process, which has no environment variables and cannot evaluate strings as code. */
 export async function runInSandbox(job: Job, limits: Limits, signal?: AbortSignal): Promise<Outcome> {
   signal?.throwIfAborted();
   const fromSource = import.meta.url.endsWith('.ts');
   const loader = fromSource ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href] : [];
   const child = fork(fileURLToPath(new URL(fromSource ? 'host.ts' : 'host.js', import.meta.url)), {
     execArgv: [...loader, '--disallow-code-generation-from-strings', `--max-old-space-size=${limits.megabytes}`],
-    // Dates must not move with the machine's zone.
+    // Results must not depend on the machine's time zone.
     env: { TZ: 'UTC' },
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     serialization: 'advanced',
@@ -32,12 +32,12 @@ export async function runInSandbox(job: Job, limits: Limits, signal?: AbortSigna
     timer = setTimeout(resolve, limits.seconds * 1000, { kind: 'time' });
     child.on('message', resolve);
     child.on('error', (error) => resolve({ kind: 'crash', message: messageOf(error) }));
-    child.on('close', (code, killer) =>
+    child.on('close', (code, exitSignal) =>
       resolve(
-        outOfMemory ? { kind: 'memory' } : { kind: 'crash', message: `its process ended with ${killer ?? code}` },
+        outOfMemory ? { kind: 'memory' } : { kind: 'crash', message: `its process ended with ${exitSignal ?? code}` },
       ),
     );
-    // A send fails only when the process has ended, and that is told above.
+    // A send fails only if the process has ended, which the handlers above report.
     child.send(job, () => {});
   });
   clearTimeout(timer);

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+
 import { posix } from 'node:path';
 import { Stream } from 'node:stream';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -16,26 +16,28 @@ export interface Saxon {
 }
 
 /**
- * Loads Saxon with nothing to reach. It has no setting that forbids files, so it gets stand-ins for the file system,
- * the HTTP client, the console, the process and the global object (which is where js: and ixsl: look). The process
- * around it cannot turn text into code, so there is no way back to the real ones.
+ * Loads Saxon with no access to the outside. It has no setting that forbids files, so it gets stubs for the file
+ * system, the HTTP client, the console, the process and the global object (which js: and ixsl: use). The sandbox
+ * process cannot evaluate strings as code, so a stylesheet cannot reach the real ones.
  */
 export function loadSandboxedSaxon(
+  saxonPath: string,
   stylesheet: string,
   { calculate, sum }: DecimalArithmetic,
   onRefusal: () => void,
 ): Saxon {
   const refuse = () => {
     onRefusal();
-    throw new Error('closed');
+    throw new Error('file access is not allowed');
   };
-  const closed = (open: Record<string | symbol, unknown>) => new Proxy(open, { get: (_, key) => open[key] ?? refuse });
-  // The byte order mark keeps Saxon from guessing an encoding from the words of xsl:output.
-  const readOwn = (address: unknown) =>
+  const denyOthers = (allowed: Record<string | symbol, unknown>) =>
+    new Proxy(allowed, { get: (_, key) => allowed[key] ?? refuse });
+  // The byte order mark stops Saxon from guessing an encoding from the attributes of xsl:output.
+  const readStylesheet = (address: unknown) =>
     String(address) === STYLESHEET_URI ? Buffer.from(`\ufeff${stylesheet}`) : refuse();
   const modules: Record<string, unknown> = {
-    fs: closed({ readFileSync: readOwn, promises: closed({}) }),
-    axios: closed({}),
+    fs: denyOthers({ readFileSync: readStylesheet, promises: denyOthers({}) }),
+    axios: denyOthers({}),
     path: posix,
     stream: { Stream },
     url: { URL, fileURLToPath, pathToFileURL },
@@ -51,7 +53,7 @@ export function loadSandboxedSaxon(
     process: { env: {}, platform: 'linux', cwd: () => '/' },
     console: new Proxy({}, { get: () => () => {} }),
   };
-  const source = readFileSync(createRequire(import.meta.url).resolve('saxon-js'), 'utf8');
+  const source = readFileSync(saxonPath, 'utf8');
   compileFunction(source, Object.keys(scope))(...Object.values(scope));
   return module.exports as Saxon;
 }

@@ -1,6 +1,7 @@
 import { SaxesParser, type SaxesTagNS } from 'saxes';
 import { type Issue, LadingError } from '../../core/errors.js';
-import { type NamedFile, readMarkup } from '../xml/markup.js';
+import type { NamedFile } from '../source.js';
+import { readMarkup } from '../xml/markup.js';
 import { EXPRESSIONS, rewriteTag, XSL } from './rewrite-tag.js';
 
 const MICROSOFT = 'urn:schemas-microsoft-com:xslt';
@@ -27,34 +28,37 @@ const FORBIDDEN_CALL =
 export interface Stylesheet {
   /** As the user wrote it. */
   text: string;
-  /** As Saxon is to run it, with everything on the same lines. */
+  /** The text that Saxon runs, with the same line numbers. */
   rewritten: string;
   /** Whether it declares XSLT 1.0, which writes numbers in its own way. */
   isVersion1: boolean;
 }
 
 /**
- * Reads a stylesheet, and names what it cannot have, each at its line. This is for the sake of early, clear messages:
- * what keeps a stylesheet in is that Saxon is given nothing to reach (see saxon.ts).
+ * Reads and rewrites a stylesheet, and reports each forbidden feature with its line. This check only gives early,
+ * clear messages: the sandbox is what enforces the limits (see saxon.ts).
  */
 export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   const text = await readMarkup(file, 'stylesheet');
   const parser = new SaxesParser({ xmlns: true });
-  const problems: Issue[] = [];
-  let revised = '';
+  const issues: Issue[] = [];
+  let rewritten = '';
   let done = 0;
   let line = 1;
   // The version in force in each open element.
   const versions: string[] = [];
-  let firstVersion = false;
-  const stop = (message: string) => new LadingError([{ file: file.shown, line: parser.line, message }]);
+  let isVersion1 = false;
+  const errorHere = (message: string) =>
+    new LadingError('invalid_setting', message, { file: file.shown, line: parser.line });
 
   parser.on('error', (error) => {
-    throw stop(`The stylesheet is not well-formed XML: ${error.message.replace(/^\d+:\d+: /, '')}`);
+    throw errorHere(`The stylesheet is not well-formed XML: ${error.message.replace(/^\d+:\d+: /, '')}`);
   });
   parser.on('doctype', (doctype) => {
     if (doctype.includes('<!ENTITY'))
-      throw stop('A stylesheet cannot declare entities. Write the characters themselves, or references such as &#160;');
+      throw errorHere(
+        'A stylesheet cannot declare entities. Write the characters themselves, or references such as &#160;',
+      );
   });
   parser.on('opentagstart', () => {
     // The parser has read one character past the name, which may have been a line end.
@@ -63,20 +67,20 @@ export async function readStylesheet(file: NamedFile): Promise<Stylesheet> {
   parser.on('opentag', (tag) => {
     const version = versionOf(tag) ?? versions.at(-1);
     if (version === undefined)
-      throw stop(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
-    if (versions.push(version) === 1) firstVersion = Number(version) < 2;
-    problems.push(...forbiddenFeatures(tag).map((message) => ({ file: file.shown, line, message })));
+      throw errorHere(`This is not a stylesheet. Start it with <xsl:stylesheet version="1.0" xmlns:xsl="${XSL}">`);
+    if (versions.push(version) === 1) isVersion1 = Number(version) < 2;
+    for (const message of forbiddenFeatures(tag)) issues.push({ code: 'unsupported', file: file.shown, line, message });
     const start = text.lastIndexOf('<', parser.position - 1);
-    revised +=
+    rewritten +=
       text.slice(done, start) + rewriteTag(text.slice(start, parser.position), tag, start, Number(version) < 2);
     done = parser.position;
   });
   parser.on('closetag', () => versions.pop());
   parser.write(text).close();
-  if (problems.length > 0) throw new LadingError(problems);
-  revised += text.slice(done);
+  if (issues.length > 0) throw new LadingError(issues);
+  rewritten += text.slice(done);
   // Saxon has EXSLT's node-set(), and Microsoft's does the same.
-  return { text, rewritten: revised.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), isVersion1: firstVersion };
+  return { text, rewritten: rewritten.replace(MICROSOFT_PREFIX, '$1http://exslt.org/common'), isVersion1 };
 }
 
 function versionOf(tag: SaxesTagNS): string | undefined {

@@ -1,8 +1,8 @@
-// What a stylesheet sees of a file that is not XML.
+// Converts a table or JSON to the XML that a stylesheet gets.
 import { InvalidFileError, type Issue } from '../../core/errors.js';
 import { figure } from '../../core/wording.js';
 import { type Cell, shownText } from '../../values/typed.js';
-import { cellsOf } from '../batches.js';
+import { cellsOf, issueOf } from '../batches.js';
 import { ARRAY, JsonScanner, OBJECT } from '../json/scanner.js';
 import type { Source } from '../source.js';
 
@@ -12,9 +12,9 @@ const NOT_IN_NAME = /[^-.\w\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u037d\u037f-\u1fff\
 const NOT_IN_XML = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/u;
 
 /** A name can hold a digit, a hyphen or a point, but cannot start with one. */
-export const xmlNameOf = (written: string) => written.replace(NOT_IN_NAME, '_').replace(/^(?![^-.\d\p{M}])/u, '_');
+export const xmlNameOf = (heading: string) => heading.replace(NOT_IN_NAME, '_').replace(/^(?![^-.\d\p{M}])/u, '_');
 
-function elementOf(name: string, cell: Cell, place: () => { line?: number }): string {
+function elementOf(name: string, cell: Cell, location: () => { line?: number }): string {
   if (cell === null) return `<${name} xsi:nil="true"/>`;
   const text = shownText(cell);
   const isError = typeof cell !== 'string' && cell.kind === 'error';
@@ -22,9 +22,8 @@ function elementOf(name: string, cell: Cell, place: () => { line?: number }): st
     const cause = isError
       ? `${text} ${cell.text}`
       : 'The value has a control character, which XML cannot hold. Remove it';
-    throw new InvalidFileError([
-      { ...place(), column: name, message: `The stylesheet cannot be given the file. ${cause}` },
-    ]);
+    const message = `The stylesheet cannot be given the file. ${cause}`;
+    throw new InvalidFileError(isError ? 'error_cell' : 'invalid_value', message, { ...location(), column: name });
   }
   return `<${name}>${text.replace(/[&<>\r]/g, (char) => ESCAPES[char] ?? char)}</${name}>`;
 }
@@ -36,33 +35,34 @@ interface TableXmlOptions {
   onSkip(skip: Issue): void;
 }
 
-/** A stylesheet may fold any row into any other, so a row that cannot be read stops the whole. */
+/** A stylesheet may combine any rows, so one malformed row fails the whole file. */
 export async function tableToXml(
   name: string,
   source: Source,
-  { maxLength: most, isOneRow, convert: says, onSkip }: TableXmlOptions,
+  { maxLength, isOneRow, convert, onSkip }: TableXmlOptions,
 ): Promise<string> {
   const names = source.headings.map((heading) => heading && xmlNameOf(heading));
   let xml = '';
   for await (const batch of source.batches()) {
-    for (const { line, message, skipped } of batch.failures) if (skipped) onSkip({ line, message });
-    const unread = batch.failures.filter(({ skipped }) => !skipped);
-    if (unread.length > 0)
+    for (const row of batch.failures) if (row.skipped) onSkip(issueOf(row));
+    const malformed = batch.failures.filter(({ skipped }) => !skipped);
+    if (malformed.length > 0)
       throw new InvalidFileError(
-        unread
+        malformed
           .slice(0, 100)
-          .map(({ line, message }) => ({ line, message: `The stylesheet needs every row. ${message}` })),
+          .map((row) => ({ ...issueOf(row), message: `The stylesheet needs every row. ${row.message}` })),
       );
     for (const [row, line] of batch.lines.entries()) {
       const cells = cellsOf(batch, row);
       const fields = names
-        .map((each, c) => (each ? elementOf(each, says(cells[c] as Cell), () => ({ line })) : ''))
+        .map((each, c) => (each ? elementOf(each, convert(cells[c] as Cell), () => ({ line })) : ''))
         .join('');
       xml += isOneRow ? fields : `<Row>${fields}</Row>`;
     }
-    if (xml.length > most)
+    if (xml.length > maxLength)
       throw new InvalidFileError(
-        `As XML, ${name} has more than ${figure(most)} characters, which is the limit for a stylesheet. Split it`,
+        'limit_exceeded',
+        `As XML, ${name} has more than ${figure(maxLength)} characters, which is the limit for a stylesheet. Split it`,
       );
   }
   const root = isOneRow ? 'Root' : 'Rows';
@@ -70,7 +70,7 @@ export async function tableToXml(
 }
 
 /** The items of an array that has no key, and those of JSON Lines, are each a `<Row>`. */
-export function jsonToXml(file: string, text: string, says: TableXmlOptions['convert']): string {
+export function jsonToXml(file: string, text: string, convert: TableXmlOptions['convert']): string {
   const scanner = new JsonScanner(file);
   scanner.add(text);
   scanner.isLast = true;
@@ -85,7 +85,7 @@ export function jsonToXml(file: string, text: string, says: TableXmlOptions['con
   function elementsOf(name: string, depth: number, isInArray = false): string {
     const opener = scanner.peek();
     if (opener === OBJECT) return `<${name}>${inside(depth)}</${name}>`;
-    if (opener !== ARRAY) return elementOf(name, says(scanner.scalar()), () => ({}));
+    if (opener !== ARRAY) return elementOf(name, convert(scanner.scalar()), () => ({}));
     let xml = '';
     for (let more = scanner.enter(depth); more; more = scanner.next(ARRAY)) xml += elementsOf(name, depth + 1, true);
     return isInArray ? `<${name}>${xml}</${name}>` : xml;

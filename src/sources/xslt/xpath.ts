@@ -1,6 +1,6 @@
 // Just enough of XPath's grammar to find an expression's operands and a call's arguments.
 
-/** A token, or all that stands in a pair of brackets. */
+/** A token, or a pair of brackets with its content. */
 export interface Part {
   /** For a pair of brackets, the opening one. */
   text: string;
@@ -8,7 +8,7 @@ export interface Part {
   space: string;
   /** Whether it ends one operand of `and`, `or` or a list. */
   separates?: boolean;
-  /** Only after an operand is a sign or a word an operator between two. */
+  /** A sign or a word is a binary operator only if it follows an operand. */
   followsOperand?: boolean;
   inner?: Part[];
 }
@@ -23,7 +23,7 @@ const TOKEN = new RegExp(
 const CLOSERS: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
 const SEPARATORS = new Set(['and', 'or', 'then', 'else', 'in', 'return', 'satisfies']);
 
-/** Gives nothing if the brackets do not pair. */
+/** Returns undefined if the brackets do not pair. */
 export function parseXPath(xpath: string): Part[] | undefined {
   const top: Part[] = [];
   const open: Part[] = [];
@@ -55,39 +55,39 @@ export function printXPath(parts: Part[]): string {
     .join('');
 }
 
-/** Changes each stretch between the parts that `isBorder` picks. */
+/** Replaces each run of parts between separators with the text that `change` returns, if it returns one. */
 export function mapSegments(
   parts: Part[],
-  isBorder: (part: Part) => boolean | undefined,
-  change: (stretch: Part[], index: number) => string | undefined,
+  isSeparator: (part: Part) => boolean | undefined,
+  change: (segment: Part[], index: number) => string | undefined,
 ): Part[] {
   const result: Part[] = [];
-  let stretch: Part[] = [];
+  let segment: Part[] = [];
   let index = 0;
   for (const part of [...parts, undefined]) {
-    if (part && !isBorder(part)) {
-      stretch.push(part);
+    if (part && !isSeparator(part)) {
+      segment.push(part);
       continue;
     }
-    const text = stretch.length > 0 ? change(stretch, index) : undefined;
-    result.push(...(text === undefined ? stretch : [{ text, space: ' ' }]), ...(part ? [part] : []));
-    stretch = [];
+    const text = segment.length > 0 ? change(segment, index) : undefined;
+    result.push(...(text === undefined ? segment : [{ text, space: ' ' }]), ...(part ? [part] : []));
+    segment = [];
     index++;
   }
   return result;
 }
 
-const YES_OR_NO = new Set(['=', '!=', '<', '<=', '>', '>=', 'eq', 'ne', 'lt', 'le', 'gt', 'ge']);
+const COMPARISONS = new Set(['=', '!=', '<', '<=', '>', '>=', 'eq', 'ne', 'lt', 'le', 'gt', 'ge']);
 const TESTS = /^(?:not|boolean|contains|starts-with|key|normalize-space|string) \($/;
 
-/** Whether a predicate is plainly true or false, and so is no position. */
+/** Whether a predicate is certainly a boolean, and so not a position. */
 export function isTest(parts: Part[]): boolean {
   const shape = parts.map(({ text }) => text).join(' ');
   return (
     TESTS.test(shape) ||
     parts.some(
       ({ text, separates, followsOperand }) =>
-        (followsOperand && YES_OR_NO.has(text)) || (separates && /^(?:and|or)$/.test(text)),
+        (followsOperand && COMPARISONS.has(text)) || (separates && /^(?:and|or)$/.test(text)),
     )
   );
 }

@@ -1,0 +1,13 @@
+import type { FormatReader } from '../source.js';
+import { openTree, textDocument } from '../tree/source.js';
+import { jsonToXml } from '../xslt/to-xml.js';
+import { JSON_SYNTAX } from './parser.js';
+
+export const reader: FormatReader = {
+  open: (input, { encoding, path }, { expected = [], signal }) =>
+    openTree(textDocument(input, encoding, signal), JSON_SYNTAX, path, expected),
+  openDocument: async (input, { encoding }, { signal }) => ({
+    ...textDocument(input, encoding, signal),
+    toXml: async (text, observe) => jsonToXml(input.name, text, observe),
+  }),
+};
