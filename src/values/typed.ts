@@ -1,5 +1,10 @@
+import type { Remedy } from '../core/remedies.js';
+
 /** A value whose type the source knows, so that it is never ambiguous. */
 export class TypedValue {
+  /** For an error that a setting would avoid. `declare` keeps the field off the many values that have none. */
+  declare remedy?: Remedy;
+
   constructor(
     /** `json` is an array or an object. `error` is a cell such as `#N/A`, which fails any row that uses it. */
     readonly kind: 'number' | 'date' | 'boolean' | 'json' | 'error',

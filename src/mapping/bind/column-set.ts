@@ -183,6 +183,7 @@ export class ColumnSet {
             column: heading,
             value: value.shown,
             message: `${quoted(value.shown)} ${value.text}`,
+            ...(value.remedy && { remedy: value.remedy }),
           });
       }
     }

@@ -4,9 +4,10 @@ import type { Attributes } from './events.js';
 
 const REPEATED = new TypedValue(
   'error',
-  'stands for an element that its item has several times. Keep one, or import those elements as the rows',
+  'stands for an element that its item has several times. Keep one',
   '#REPEATED',
 );
+REPEATED.remedy = { setting: 'path', purpose: 'To make a row of each' };
 const MIXED = new TypedValue(
   'error',
   'stands for text with elements inside it. Put it in CDATA, or reshape it with a stylesheet',
