@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -11,6 +11,10 @@ const status: Status = (await importFile('people.csv', { key: ['email'] })).stat
 await importFile('people.csv', { limit: 'all' });
 console.log(status);
 `;
+
+const STYLESHEET = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+  <xsl:template match="/"><xsl:copy-of select="."/></xsl:template>
+</xsl:stylesheet>`;
 
 on('sqlite', "the package's files, with only its declared dependencies, import, serve and have types", async (t) => {
   const run = (program: string, ...words: string[]) =>
@@ -31,6 +35,20 @@ on('sqlite', "the package's files, with only its declared dependencies, import, 
   t.file('program.mts', PROGRAM);
   run(join(ROOT, 'node_modules/.bin/tsc'), 'program.mts', '--strict', '--module', 'nodenext', '--types', 'node');
   expect(run(process.execPath, 'program.mjs')).toBe('completed\n');
+
+  // Saxon is optional, so it is not among the dependencies.
+  t.file('copy.xsl', STYLESHEET);
+  t.file('templates/copied.yaml', 'table: people\nkey: [email]\nsource: {xslt: ../copy.xsl}\n');
+  const importCopied = ['import', 'people.csv', '--template', 'copied'];
+  // The test runner's NODE_PATH would lead to the Saxon that the other tests use.
+  const options = { cwd: t.folder, encoding: 'utf8', env: { ...process.env, NODE_PATH: '' } } as const;
+  const resultOf = (words: string[]) =>
+    JSON.parse(spawnSync(process.execPath, [command, ...words, '--json'], options).stdout);
+  const missing = { code: 'dependency_missing', message: expect.stringContaining('npm install saxon-js@2.7') };
+  expect(resultOf(importCopied)).toMatchObject({ status: 'error', errors: [missing] });
+  expect(resultOf(['check'])).toMatchObject({ errors: [missing] });
+  symlinkSync(join(ROOT, 'node_modules/saxon-js'), join(t.folder, 'node_modules/saxon-js'));
+  expect(resultOf(importCopied)).toMatchObject({ status: 'completed', rows: { read: 1 } });
 
   const server = spawn(process.execPath, [command, 'serve', '--port', '0', '--json'], { cwd: t.folder });
   t.later(() => server.kill() && once(server, 'exit'));
