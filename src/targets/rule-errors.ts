@@ -37,7 +37,7 @@ export const keyAmbiguous = (table: string, key: string, supportsWhere = true): 
 
 /** Continues "No record in products has …". */
 function lookupCriteria({ by, whereNull }: Lookup, values: string): string {
-  const byValue = by.length > 0 ? [`the ${by.map(({ field }) => field.name).join(', ')} ${values}`] : [];
+  const byValue = by.length > 0 ? [`the ${by.map(({ field }) => field.name).join(' and ')} ${values}`] : [];
   return [...byValue, ...whereNull.map(({ name }) => `a null ${name}`)].join(' and ');
 }
 

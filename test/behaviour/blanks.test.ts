@@ -36,7 +36,7 @@ on(ALL, 'spaces can be kept in texts', async (t) => {
   await t.has('SELECT * FROM t', '1| x |2');
 });
 
-on(ALL, 'rows that say nothing in any field still insert', async (t) => {
+on(ALL, 'rows that are blank in every field still insert', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, n integer DEFAULT 7)');
   await t.load(csv('n,other', ',a', ',b'), { append: true });
   await t.has('SELECT * FROM t ORDER BY id', '1|7', '2|7');
@@ -59,7 +59,7 @@ on('postgres', "a domain's default and not-null", async (t) => {
   await t.has('SELECT * FROM t ORDER BY id', '1|own|{x}', '2|y|{}');
 });
 
-on('mysql', 'defaults that the catalogue cannot spell, or that name other columns', async (t) => {
+on('mysql', 'defaults that the catalogue cannot express, or that name other columns', async (t) => {
   await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, a varchar(9) DEFAULT '🙂\\\\', b varbinary(4) DEFAULT 0xff00, c bit(4) DEFAULT b'101',
     base integer DEFAULT 20, d integer DEFAULT (base + id), e enum('2', '1') NOT NULL DEFAULT '1')`);
   await t.load(csv('id,a,b,c,d,e', '1,,,,,', '2,x,0x01,1,5,2'));

@@ -72,13 +72,13 @@ on(ALL, 'of rows with one key, only the bad one fails', async (t) => {
   await t.has("SELECT * FROM t WHERE k <> 'held' ORDER BY k", 'a|5|∅|A', 'b|6|∅|B', 'c|7|1|Cy');
 });
 
-on(ALL, 'a row that loses one unique value takes no other', async (t) => {
+on(ALL, 'a row that loses one unique conflict claims no other value', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, a integer UNIQUE, b integer UNIQUE)');
   expect(linesOf(await t.load(csv('id,a,b', '1,1,1', '2,1,2', '3,3,2', '4,,', '5,,', '6,4,', '4,4,')))).toEqual([3, 8]);
   await t.has('SELECT id FROM t ORDER BY id', '1', '3', '4', '5', '6');
 });
 
-on(ALL, 'a unique value can pass from one record to another, but not in a ring', async (t) => {
+on(ALL, 'a unique value can pass from one record to another, but not in a cycle', async (t) => {
   await t.sql(`CREATE TABLE t (id integer PRIMARY KEY, seat integer UNIQUE, n integer CHECK (n > 0));
     INSERT INTO t (id, seat) VALUES (1, 1), (2, 2), (3, 3), (5, 50), (6, 60), (7, 70), (8, 80)`);
   const result = await t.load(
@@ -158,7 +158,7 @@ on(ALL, 'rows may refer to each other', async (t) => {
   await t.has('SELECT code, boss FROM t ORDER BY code', 'a|b', 'b|a', 'z|a');
 });
 
-on(ALL, 'a long chain of references lands, or falls with its root', async (t) => {
+on(ALL, 'a long chain of references is imported, or fails with its root', async (t) => {
   await t.sql(STAFF);
   const chain = (root: string) =>
     csv('code,boss,n', 'alone,,1', ...range(20_000, (i) => `k${i},k${i + 1},1`), `k20000,${root},1`);

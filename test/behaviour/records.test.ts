@@ -45,7 +45,7 @@ on(ALL, 'one row fills three tables, by keys that include refs', async (t) => {
   await t.has(`${JOINED} LIMIT 2 OFFSET 3`, 'A|Acme Ltd|1|1|2|2', 'C|Cog|1|1|1|5');
 });
 
-on(ALL, 'a row that fails anywhere leaves nothing in any table, and has no say in the others', async (t) => {
+on(ALL, 'a row that fails anywhere leaves nothing in any table, and does not affect the other rows', async (t) => {
   await t.sql(SHOP);
   const file = csv(
     HEADER,
@@ -69,7 +69,7 @@ on(ALL, 'a row that fails anywhere leaves nothing in any table, and has no say i
   await t.has('SELECT (SELECT count(*) FROM clients), count(*) FROM orders', '2|2');
 });
 
-on(ALL, "a fault in a client fails each of its rows, and a trigger's refusal only its own", async (t) => {
+on(ALL, "an error in a client fails each of its rows, and a trigger's refusal fails only one", async (t) => {
   await t.sql(
     `${SHOP}; CREATE UNIQUE INDEX one_name ON clients (name); INSERT INTO clients (code, name) VALUES ('Z', 'Taken')`,
   );
@@ -83,7 +83,7 @@ on(ALL, "a fault in a client fails each of its rows, and a trigger's refusal onl
   await t.has('SELECT code FROM clients ORDER BY id', 'Z', 'C');
 });
 
-on(ALL, 'the last word on a parent stands, however its rows are mixed', async (t) => {
+on(ALL, 'the last value for a parent wins, in any order of its rows', async (t) => {
   await t.sql(SHOP);
   await t.load(
     csv(HEADER, 'A,One,1,1,,1', 'A,Two,1,2,,1', 'A,One,1,3,,1', 'B,One,1,1,,1', 'B,Two,1,2,,1', 'B,One,1,3,,0'),
@@ -198,7 +198,7 @@ on(ALL, 'a lookup and a foreign key see what an earlier record makes', async (t)
   );
 });
 
-on(ALL, 'a lookup by several values, with a default, and never bent to fit', async (t) => {
+on(ALL, 'a lookup by several values, with a default, and never altered to fit', async (t) => {
   await t.sql(`${SHOP}; CREATE TABLE u (k integer PRIMARY KEY, product integer, price integer, other integer DEFAULT 7);
     INSERT INTO products (sku, price) VALUES ('P3', 4); INSERT INTO u VALUES (2, 9, 9, 9), (3, 9, 9, 9)`);
   const fields = {
@@ -215,7 +215,7 @@ on(ALL, 'a lookup by several values, with a default, and never bent to fit', asy
   );
   expect(result.errors).toMatchObject([
     { line: 5, ...said(/1\.5.*not a whole number/) },
-    { line: 6, ...said(/several/) },
+    { line: 6, code: 'lookup_ambiguous' },
   ]);
   await t.has('SELECT * FROM u ORDER BY k', '1|0|4|2', '2|9|9|9', '3|0|9|∅', '6|∅|∅|∅');
 });
@@ -264,7 +264,7 @@ on('sqlite', 'a parent whose key a trigger rewrites afterwards', async (t) => {
   await t.has(JOINED, 'AB|Acme|1|1|1|1');
 });
 
-on(ALL, "a key with a ref repeats, whether or not the parent's rows say the same", async (t) => {
+on(ALL, "a key with a ref repeats, whether or not the parent's rows are identical", async (t) => {
   await t.sql(`CREATE TABLE heads (id $ID, code varchar(9) UNIQUE, note varchar(9));
     CREATE TABLE parts (id $ID, head integer, place integer, n integer, UNIQUE (head, place))`);
   const options = t.template({

@@ -29,7 +29,7 @@ on(ALL, 'a template can only stage and run SQL, with its parameters bound', asyn
   });
 });
 
-on(ALL, 'validate objects by line, under a plan too', async (t) => {
+on(ALL, 'validate reports errors by line, in a plan too', async (t) => {
   await t.sql(TABLE);
   const validate =
     "SELECT concat('no ', k) AS message, _line AS line FROM {Staging} WHERE n = '13' ORDER BY 2 DESC; SELECT 'too few' AS \"MESSAGE\" FROM t WHERE n = 1";
@@ -94,7 +94,7 @@ on('sqlite', 'bytes that a statement puts in the staging table reach their field
   await t.has('SELECT quote(b) FROM t', "X'00FF'");
 });
 
-on(ALL, 'a failed row stays in the staging table, so a statement does not take it for absent', async (t) => {
+on(ALL, 'a failed row stays in the staging table, so a statement does not treat it as absent', async (t) => {
   await t.sql(TABLE);
   await t.import(
     csv('k,n', 'old,typo', 'a,1'),
@@ -103,7 +103,7 @@ on(ALL, 'a failed row stays in the staging table, so a statement does not take i
   await t.has('SELECT k FROM t ORDER BY k', 'a', 'old');
 });
 
-on(ALL, 'a statement that fails, or a threshold, takes everything back', async (t) => {
+on(ALL, 'a statement that fails, or a threshold, rolls everything back', async (t) => {
   await t.sql(TABLE);
   const script = "INSERT INTO log VALUES ('x'); {Merge.t}";
   for (const more of [

@@ -27,14 +27,14 @@ on(ALL, 'the rows that a trigger refuses are found, and the rest fire it once', 
   await t.has('SELECT count(*), count(DISTINCT id) FROM audit', '2969|2969');
 });
 
-on(ALL, 'a refused row takes with it those that need it, and frees what it held', async (t) => {
+on(ALL, 'a refused row fails the rows that depend on it, and frees its unique values', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, boss integer, n integer, FOREIGN KEY (boss) REFERENCES t (id))');
   await veto(t, 'NEW.n = 13');
   expect(linesOf(await t.import(csv('id,boss,n', '1,2,0', '2,,13', '3,4,0', '4,,1', '4,,13')))).toEqual([2, 3, 6]);
   await t.has('SELECT id, n FROM t ORDER BY id', '3|0', '4|1');
 });
 
-on(ALL, 'a row that lost a unique value to a refused row lands after all', async (t) => {
+on(ALL, 'a row that lost a unique value to a refused row is imported', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, u integer UNIQUE, n integer)');
   await veto(t, 'NEW.n = 13');
   expect(linesOf(await t.import(csv('id,u,n', '1,7,13', '2,7,0', '3,7,0', '4,8,0')))).toEqual([2, 4]);
@@ -54,7 +54,7 @@ for (const raise of ['ROLLBACK', 'FAIL', 'IGNORE']) {
   });
 }
 
-on('postgres', 'a row that a trigger swallows is not reported as imported', async (t) => {
+on('postgres', 'a row that a trigger discards is not reported as imported', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY)');
   await trigger(t, 'BEFORE INSERT', { postgres: 'IF NEW.id = 2 THEN RETURN NULL; END IF' });
   expect(await t.import(csv('id', '1', '2', '3'))).toMatchObject({
@@ -63,7 +63,7 @@ on('postgres', 'a row that a trigger swallows is not reported as imported', asyn
   });
 });
 
-on(['postgres', 'mysql'], 'a trigger may fill or mend what a constraint looks at', async (t) => {
+on(['postgres', 'mysql'], 'a trigger may fill or correct a value that a constraint checks', async (t) => {
   await t.sql(
     'CREATE TABLE t (id integer PRIMARY KEY, slug varchar(9) NOT NULL, n integer CHECK (n >= 0), m integer CHECK (m >= 0))',
   );
@@ -94,7 +94,7 @@ on('postgres', 'a check that cannot be evaluated ahead is left to the write', as
   expect(linesOf(await t.import(file))).toEqual([2, 4]);
 });
 
-on(ALL, 'a threshold that refusals reach takes everything back', async (t) => {
+on(ALL, 'a threshold that refusals reach rolls everything back', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY)');
   await veto(t, 'NEW.id = 2');
   const result = await t.import(
@@ -129,7 +129,7 @@ on(ALL, 'rows that need a refused row do not count as refusals', async (t) => {
   });
 });
 
-on('postgres', 'a run that stops leaves a gap in the sequence, and none leaves it spent', async (t) => {
+on('postgres', 'a run that stops leaves a gap in the sequence, and never exhausts it', async (t) => {
   await t.sql('CREATE TABLE t (id serial PRIMARY KEY, n integer)');
   await veto(t, 'NEW.n = 13');
   await t.import(csv('id,n', '9000,1', '2,13'), t.template({ records: [{ table: 't' }], thresholds: { failure: 1 } }));

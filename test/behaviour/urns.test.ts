@@ -53,7 +53,7 @@ on(ALL, 'a URN whose record is gone inserts again, even if a later import took i
   await t.has(STORED, 'a@x|Ada', '∅|Other', '∅|Again');
 });
 
-on(ALL, 'a failed row leaves no URN, and children follow a parent that goes by one', async (t) => {
+on(ALL, 'a failed row leaves no URN, and children follow a parent that has one', async (t) => {
   await t.sql(
     `${TABLE}; CREATE TABLE kids (parent integer, pos varchar(9), n integer CHECK (n > 0), PRIMARY KEY (parent, pos))`,
   );

@@ -1,6 +1,5 @@
 // Fills in derived fields, whose values come from a lookup or from another record of the same row.
 
-import { quoted } from '../../../core/wording.js';
 import { readerFor } from '../../../values/readers.js';
 import { ParseError } from '../../../values/types.js';
 import type { RuleError } from '../../rule-errors.js';
@@ -26,21 +25,14 @@ export function canCopyExactly(from: Column, to: Column): boolean {
   );
 }
 
-export const misfitAnswer = (slot: FieldSlot, text: string, { reason }: ParseError) =>
-  `The value found for ${slot.column.name}, ${quoted(text)}, ${reason}`;
-
-/** Why a row fails whose answer, taken from `column`, is null. Returns undefined if it does not. */
-export function nullAnswer(layout: StagingLayout, slot: FieldSlot, column: Column): string | undefined {
+/** The error for a row whose lookup or ref returns null from `column`, or undefined if the field accepts null. */
+export function nullValueError(layout: StagingLayout, slot: FieldSlot, column: Column): RuleError | undefined {
   const { required, lookup } = layout.fieldOf(slot);
   const canBeNull = !column.notNull || lookup?.default === null;
   if (!canBeNull || !(required || layout.key.includes(slot))) return undefined;
-  return `${slot.column.name} needs a value, and ${lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`}`;
-}
-
-/** The error for a row whose lookup or ref returns null from `column`, or undefined if the field accepts null. */
-export function nullValueError(layout: StagingLayout, slot: FieldSlot, column: Column): RuleError | undefined {
-  const message = nullAnswer(layout, slot, column);
-  return message === undefined ? undefined : { code: 'value_required', message };
+  const cause =
+    lookup?.default === null ? 'no record was found with one' : `the record that it comes from has no ${column.name}`;
+  return { code: 'value_required', message: `${slot.column.name} needs a value, and ${cause}` };
 }
 
 /**

@@ -4,8 +4,6 @@ import type { Rejection, Session } from '../session.js';
 /** A statement succeeded but wrote fewer records than it was given. */
 export class RowsDiscardedError extends Error {}
 
-export const refusedRow = ({ message }: Rejection) => `The database refused the row: ${message}`;
-
 export function refusalOf(session: Session, error: unknown): Rejection | undefined {
   if (error instanceof RowsDiscardedError)
     return { kind: 'relation', message: 'a trigger or a policy silently discarded it' };
