@@ -16,6 +16,7 @@ export class ResultBuilder {
   /** What the result has besides the counts and the issues. */
   readonly extras: Partial<PlanResult> = {};
   readonly #counts = new Map<string, RecordCounts>();
+  #fastPaths: string[] = [];
 
   constructor(readonly run: string) {}
 
@@ -24,7 +25,9 @@ export class ResultBuilder {
     for (const name of names) this.#counts.set(name, NOTHING);
   }
 
-  addMergeResult(stream: RowStream, { summaries, rows, warnings }: MergeResult, rowsAs: 'preview' | 'results'): void {
+  addMergeResult(stream: RowStream, merged: MergeResult, rowsAs: 'preview' | 'results'): void {
+    const { summaries, rows, warnings, fastPaths = [] } = merged;
+    this.#fastPaths = fastPaths;
     if (rows) this.extras[rowsAs] = rows;
     for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
       const { name } = at(stream.bound.records, i);
@@ -62,6 +65,7 @@ export class ResultBuilder {
       records: byRecord(this.#counts),
       errors: [...causes, ...firstFailures].slice(0, MAX_LISTED),
       warnings: this.warnings,
+      fastPaths: this.#fastPaths,
       ...(calls !== undefined && { calls }),
       ...this.extras,
     };

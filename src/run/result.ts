@@ -23,6 +23,8 @@ export interface ImportResult {
   /** What stopped the run, if anything did, and then the failed rows by line: 100 in all at most. */
   errors: Issue[];
   warnings: Issue[];
+  /** The optimisations that the run used. They change how long it takes, and never its outcome. */
+  fastPaths: string[];
   /** The template that was named or detected. */
   template?: string;
   /** For a service: the requests that were sent, or that the import of a plan would send. */
@@ -58,5 +60,6 @@ export function stoppedResult(status: Status, errors: Issue[]): ImportResult {
     records: {},
     errors,
     warnings: [],
+    fastPaths: [],
   };
 }

@@ -113,15 +113,12 @@ export type RowFailure = Issue & { line: number; skipped?: boolean };
 /** What an earlier attempt at a row did with a record that has no key. */
 export type EarlierAppend = { id: string | undefined } | 'unsure';
 
-export interface Early {
-  /** Takes the locks and does all else that comes before a write, unless that means waiting or stopping. */
-  claim(): Promise<boolean>;
-  /** Called when it does begin to write, since there is then no idle time after the staging. */
-  onWrite(): void;
-  /** Gives once more the first record's rows on some lines, which have been given before. */
-  again(lines: LineSet): AsyncIterable<RecordBatch>;
-  /** How many rows the file has, going by those that were read so far. */
-  expectedRows(): number;
+/** What fast paths need of a file, beyond its batches. */
+export interface RereadableFile {
+  /** An estimate of how many rows the file has, from those that were read so far. */
+  readonly expectedRows: number;
+  /** Reads the first record's rows again, on some lines that have been read before. */
+  reread(lines: LineSet): AsyncIterable<RecordBatch>;
 }
 
 export interface MergeJob {
@@ -149,8 +146,8 @@ export interface MergeJob {
   ): Promise<Map<number, string>>;
   /** For a retry, where a row can land in part: gives, by line, what was already done with the record of this name. */
   appendedBefore?(record: string): Promise<(line: number) => EarlierAppend | undefined>;
-  /** Present where a target with transactions may begin to compare or to write while it stages. */
-  early?: Early;
+  /** Absent where all the rows must be read, once, before any is compared or written. */
+  file?: RereadableFile;
   /** Called once by a target with no transaction, before the first write, which cannot be rolled back. */
   beforeFirstCall?(manifest: Manifest): Promise<void>;
   /** Called once for each failed row. Rows that failed only by a conflict with another row come last. */
@@ -180,11 +177,27 @@ export interface MergeResult {
   /** What the preview statement gave under a plan, or the results statement otherwise. */
   rows: ResultRow[] | undefined;
   warnings: Issue[];
+  /** The names of the fast paths that were taken. */
+  fastPaths?: string[];
 }
 
-/** One run's work on a target: `stage`, and then either `plan` or `write`. */
+/** Compares or writes the rows while the file is still being read. */
+export interface FastPathAttempt {
+  /**
+   * In an import, it needs the tables' locks. Returns true if it has written all the rows, without committing. Otherwise
+   * the target's tables are as they were, and `stage` must follow.
+   */
+  run(): Promise<boolean>;
+}
+
+/**
+ * One run's work on a target: `stage`, unless a fast path wrote the rows, and then `plan` or `write`.
+ * `findFastPath` and `stage` must be given the same iterator, which the caller closes.
+ */
 export interface Merge {
-  /** Takes in the whole file, and changes nothing in the target unless it has made the `early` claim. */
+  /** Reads the first batches, and returns a fast path if one fits. It neither changes nor locks the target's tables. */
+  findFastPath?(batches: AsyncIterable<RecordBatch>): Promise<FastPathAttempt | undefined>;
+  /** Takes in all the rows, including those that a fast path has read. It neither changes nor locks the target's tables. */
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
   /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. A service also estimates its calls. */
   plan(limit: number): Promise<MergeResult & { changes: Change[]; unforeseen: string[]; calls?: number }>;

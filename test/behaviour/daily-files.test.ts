@@ -1,4 +1,4 @@
-// What the sieve and the instalments have to get right, beyond what the property tests draw.
+// What the unchanged-row filter and the chunked merge have to get right, beyond what the property tests draw.
 import { expect } from 'vitest';
 import type { Progress } from '../../src/index.js';
 import { LONG, traced } from '../support/fast-paths.js';
@@ -27,8 +27,9 @@ for (const [order, arrange] of Object.entries({
   on(ALL, `rows in ${order} order as their records are spared, and the rest is written and undone`, async (t) => {
     const expectAsBefore = await fill(t);
     const rows = arrange([...today.with(9000, rowOf(9000, 13)).with(9001, rowOf(9001, 'x')), 'new1,0,', 'new2,0,']);
-    const { ways, result } = await traced(() => t.load(fileOf(rows)));
-    expect(ways.filter((way) => way !== 'respelled keys')).toEqual(['listed keys', 'sieve', 'instalments']);
+    const { events, result } = await traced(() => t.load(fileOf(rows)));
+    expect(result.fastPaths).toEqual(['key_journal', 'unchanged_row_filter', 'chunked_merge']);
+    expect(events.filter((event) => event !== 'keys read back')).toEqual([]);
     expect(result.records.t).toEqual(counts(2, 1500, COUNT - 1502));
     const outcomeOf = (row: string) =>
       /,(?:13|x),/.test(row)
@@ -48,10 +49,11 @@ for (const [order, arrange] of Object.entries({
   });
 }
 
-on(ALL, 'of the rows with one key, the last has its way, whether or not it is what the record holds', async (t) => {
+on(ALL, 'of the rows with one key, the last wins, whether or not it is what the record holds', async (t) => {
   await fill(t);
-  const { ways, result } = await traced(() => t.load(fileOf([...today, rowOf(7), rowOf(8, -2), rowOf(9)])));
-  expect(ways).toEqual(expect.arrayContaining(['sieve', 'taken back', 'read again']));
+  const { events, result } = await traced(() => t.load(fileOf([...today, rowOf(7), rowOf(8, -2), rowOf(9)])));
+  expect(result.fastPaths).toEqual(['key_journal', 'unchanged_row_filter']);
+  expect(events).toEqual(expect.arrayContaining(['rolled back', 'read again']));
   expect(result.records.t).toEqual(counts(0, 1500, COUNT - 1500));
   expect(result.warnings).toEqual([said(/3 rows/)]);
   await t.has("SELECT n FROM t WHERE k IN ('k7', 'k8', 'k9') ORDER BY k", '107', '-2', '109');
@@ -63,8 +65,8 @@ on('mysql', 'a key that only the database can compare brings back the rows that 
   await t.sql(
     "CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer); INSERT INTO t (k, n) VALUES ('a', 1), ('e', 1)",
   );
-  const { ways, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'é,2', 'e,1', 'á,3')));
-  expect(ways).toContain('read again');
+  const { events, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'é,2', 'e,1', 'á,3')));
+  expect(events).toContain('read again');
   expect(result.records.t).toEqual(counts(0, 1, 1));
   await t.has('SELECT k, n FROM t ORDER BY id', 'a|3', 'e|1');
 });
@@ -72,29 +74,34 @@ on('mysql', 'a key that only the database can compare brings back the rows that 
 on(ALL, 'a record that the application changed since the last import is put right', async (t) => {
   await fill(t);
   await t.sql("UPDATE t SET pad = upper(pad) WHERE k = 'k29000'; DELETE FROM t WHERE k = 'k5'");
-  const { ways, result } = await traced(() => t.load(fileOf(yesterday)));
-  expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(1, 1, COUNT - 2)]);
+  const result = await t.load(fileOf(yesterday));
+  expect([result.fastPaths.includes('unchanged_row_filter'), result.records.t]).toEqual([
+    true,
+    counts(1, 1, COUNT - 2),
+  ]);
 });
 
-on(ALL, 'a blank spares no row that has to clear its field, and null is not taken for an empty text', async (t) => {
-  await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, s varchar(9));
+on(
+  ALL,
+  'a blank that has to clear its field is not filtered out, and null is not taken for an empty text',
+  async (t) => {
+    await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, s varchar(9));
     INSERT INTO t (k, s) VALUES ('a', NULL), ('b', ''), ('c', 'x')`);
-  const file = LONG.file('k,s', 'a,', 'b,', 'c,');
-  expect((await t.load(file)).records.t).toEqual(counts(0, 0, 3));
-  const { ways, result } = await traced(() => t.load(file, { blanks: 'clear' }));
-  expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
-});
+    const file = LONG.file('k,s', 'a,', 'b,', 'c,');
+    expect((await t.load(file)).records.t).toEqual(counts(0, 0, 3));
+    const result = await t.load(file, { blanks: 'clear' });
+    expect([result.fastPaths.includes('unchanged_row_filter'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
+  },
+);
 
 on('sqlite', 'bytes are not taken for the text that spells them, nor that for bytes', async (t) => {
   await t.sql(String.raw`CREATE TABLE t (id $ID, k text UNIQUE, s text, b blob);
     INSERT INTO t (k, s, b) VALUES ('a', '\x41', x'41'), ('b', x'41', x'41'), ('c', '\x41', '\x41')`);
-  const { ways, result } = await traced(() =>
-    t.load(LONG.file('k,s,b', ...['a', 'b', 'c'].map((k) => `${k},\\x41,0x41`))),
-  );
-  expect([ways.includes('sieve'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
+  const result = await t.load(LONG.file('k,s,b', ...['a', 'b', 'c'].map((k) => `${k},\\x41,0x41`)));
+  expect([result.fastPaths.includes('unchanged_row_filter'), result.records.t]).toEqual([true, counts(0, 2, 1)]);
 });
 
-on(ALL, 'a record that "where" leaves out spares no row', async (t) => {
+on(ALL, 'a record that "where" leaves out does not filter out its row', async (t) => {
   await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer, gone integer);
     INSERT INTO t (k, n, gone) VALUES ('a', 1, 0), ('b', 1, 1)`);
   const options = t.template({ records: [{ table: 't', key: ['k'], where: { gone: 0 } }] });
@@ -107,12 +114,14 @@ on(ALL, 'a record that "where" leaves out spares no row', async (t) => {
 on(ALL, 'rows that can clash with each other are spared, and the rest is merged as a whole', async (t) => {
   await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer UNIQUE);
     INSERT INTO t (k, seat) VALUES ('a', 1), ('b', 2), ('c', 3)`);
-  const { ways, result } = await traced(() => t.load(LONG.file('k,seat', 'a,1', 'b,3', 'c,4', 'd,1'), { key: ['k'] }));
-  expect([ways.includes('sieve'), ways.includes('instalments'), ways.includes('taken back')]).toEqual([
-    true,
-    false,
-    false,
-  ]);
+  const { events, result } = await traced(() =>
+    t.load(LONG.file('k,seat', 'a,1', 'b,3', 'c,4', 'd,1'), { key: ['k'] }),
+  );
+  expect([
+    result.fastPaths.includes('unchanged_row_filter'),
+    result.fastPaths.includes('chunked_merge'),
+    events.includes('rolled back'),
+  ]).toEqual([true, false, false]);
   expect([linesOf(result), result.records.t]).toEqual([[LONG.lineOf(3)], counts(0, 2, 1)]);
   expect((await t.outcomes(result))[0]).toMatchObject({ outcome: 'unchanged', keys: { t: { k: 'a' } } });
 });
@@ -125,19 +134,19 @@ on(
     await t.sql(`CREATE TABLE t (id $ID, k integer UNIQUE, ${wide.map((name) => `${name} integer`)})`);
     const fileWith = (count: number) => `k,${wide}\n${range(count, (i) => `${i}${',1'.repeat(100)}`).join('\n')}\n`;
     await t.import(fileWith(3000));
-    const { ways, result } = await traced(() => t.import(fileWith(90_000)));
-    expect([ways.includes('instalments'), result.records.t]).toEqual([true, counts(87_000, 0, 3000)]);
+    const result = await t.import(fileWith(90_000));
+    expect([result.fastPaths.includes('chunked_merge'), result.records.t]).toEqual([true, counts(87_000, 0, 3000)]);
     await t.has('SELECT count(*) FROM t a JOIN t b ON b.k = a.k + 1 WHERE b.id > a.id', '89999');
   },
 );
 
 on(ALL, 'a table that is far larger than the file is not read', async (t) => {
   await fill(t);
-  const { ways, result } = await traced(() => t.load(LONG.file('k,n,pad', rowOf(0), rowOf(1, -1))));
-  expect([ways.includes('sieve'), result.records.t]).toEqual([false, counts(0, 1, 1)]);
+  const result = await t.load(LONG.file('k,n,pad', rowOf(0), rowOf(1, -1)));
+  expect([result.fastPaths.includes('unchanged_row_filter'), result.records.t]).toEqual([false, counts(0, 1, 1)]);
 });
 
-on(ALL, 'whatever stops a daily file late, its instalments are taken back', async (t) => {
+on(ALL, 'whatever stops a daily file late, its chunks are rolled back', async (t) => {
   const expectAsBefore = await fill(t);
   const controller = new AbortController();
   const onProgress = ({ rows }: Progress) => rows > 28_000 && controller.abort();
@@ -155,15 +164,15 @@ on(ALL, 'whatever stops a daily file late, its instalments are taken back', asyn
   await expectAsBefore();
 });
 
-on(SERVERS, 'a record that the application deletes under an instalment is made again', async (t) => {
+on(SERVERS, 'a record that the application deletes during a chunk is inserted again', async (t) => {
   await fill(t);
   const app = await t.application();
   await app.run("BEGIN; DELETE FROM t WHERE k = 'k20007'");
   const importing = traced(() => t.import(fileOf(today.with(3, rowOf(3, 13)))));
   await blocked(t);
   await app.run('COMMIT');
-  const { ways, result } = await importing;
-  expect(ways).toContain('taken back');
+  const { events, result } = await importing;
+  expect(events).toContain('rolled back');
   expect([linesOf(result), result.records.t]).toEqual([[5], counts(1, 1499, COUNT - 1501)]);
   expect((await t.undo(result)).records.t).toEqual({ deleted: 1, restored: 1499, left: 0 });
 });

@@ -81,11 +81,11 @@ on(SERVERS, 'a writer that has queued behind the import gets through, and the im
   expect((await result).records).toEqual({ t: counts(0, 1), u: counts(0, 1) });
 });
 
-on(SERVERS, 'instalments give way', async (t) => {
+on(SERVERS, 'a chunked merge gives way', async (t) => {
   await t.sql(`${TABLE}; INSERT INTO t (k, n) VALUES ('d', 0)`);
   const file = LONG.file('k,n', 'b,0', 'a,1', 'd,0', 'c,1');
-  const { ways, result } = await traced(() => crossing(t, hit(3), hit(1), () => t.import(file)));
-  expect(ways).toContain('taken back');
+  const { events, result } = await traced(() => crossing(t, hit(3), hit(1), () => t.import(file)));
+  expect(events).toContain('rolled back');
   expect(result.records.t).toEqual(counts(0, 2, 2));
   expect((await t.undo(result)).records.t).toEqual({ deleted: 0, restored: 2, left: 0 });
 });
@@ -94,8 +94,8 @@ on(SERVERS, 'a direct load gives way', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer)');
   const insert = (key: string) => `INSERT INTO t (k, n) VALUES ('${key}', 0)`;
   const file = LONG.file('k,n', 'a,1', 'b,1', 'c,1');
-  const { ways, result } = await traced(() => crossing(t, insert('c'), insert('a'), () => t.import(file)));
-  expect(ways).toContain('taken back');
+  const { events, result } = await traced(() => crossing(t, insert('c'), insert('a'), () => t.import(file)));
+  expect(events).toContain('rolled back');
   expect(result.records.t).toEqual(counts(1, 2));
 });
 

@@ -1,4 +1,4 @@
-// What the short cuts for long files have to get right, beyond what the property tests draw.
+// What the fast paths for long files have to get right, beyond what the property tests draw.
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
@@ -23,8 +23,8 @@ async function expectOwnIds(t: Trial, run: ImportResult): Promise<void> {
 
 on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad rows can be retried', async (t) => {
   await t.sql(TABLE);
-  const { ways, result } = await traced(() => t.load(fileOf(many.with(20_000, 'k20000,bad,'))));
-  expect(ways).toEqual(['direct', 'imprints']);
+  const { events, result } = await traced(() => t.load(fileOf(many.with(20_000, 'k20000,bad,'))));
+  expect([result.fastPaths, events]).toEqual([['direct_load', 'row_hash_journal'], []]);
   expect([linesOf(result), result.records.t]).toEqual([[20_002], counts(COUNT - 1)]);
   await t.has('SELECT count(*) FROM t WHERE id <> CASE WHEN n < 20000 THEN n + 1 ELSE n END', '0');
   await expectOwnIds(t, result);
@@ -36,14 +36,14 @@ on(ALL, 'an empty table gets ids in the order of the file, with no gaps, and bad
 
 on(ALL, 'an undo sees any change to a field that a direct load left to the table', async (t) => {
   const random = { sqlite: '(abs(random()))', postgres: 'random()', mysql: '(rand())' }[t.kind];
-  for (const [rest, way] of [
-    ["s varchar(9) DEFAULT 'x'", 'imprints'],
-    ['s varchar(9)', 'imprints'],
-    [`s varchar(9), r double precision DEFAULT ${random}`, 'in order'],
+  for (const [rest, journal] of [
+    ["s varchar(9) DEFAULT 'x'", 'row_hash_journal'],
+    ['s varchar(9)', 'row_hash_journal'],
+    [`s varchar(9), r double precision DEFAULT ${random}`, 'id_order_journal'],
   ]) {
     await t.sql(`DROP TABLE IF EXISTS t; CREATE TABLE t (id $ID, k varchar(9) UNIQUE, ${rest})`);
-    const { ways, result } = await traced(() => t.import(LONG.file('k,pad', 'a,', 'b,', 'c,')));
-    expect(ways).toEqual(['direct', way]);
+    const { events, result } = await traced(() => t.import(LONG.file('k,pad', 'a,', 'b,', 'c,')));
+    expect([result.fastPaths, events]).toEqual([['direct_load', journal], []]);
     await t.sql("UPDATE t SET s = CASE WHEN s IS NULL THEN '' END WHERE k = 'b'");
     expect((await t.undo(result)).records.t).toEqual({ deleted: 2, restored: 0, left: 1 });
   }
@@ -51,8 +51,8 @@ on(ALL, 'an undo sees any change to a field that a direct load left to the table
 
 on('mysql', 'records whose defaults differ are read back', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, k varchar(9) UNIQUE, twice varchar(20) DEFAULT (concat(k, k)))');
-  const { ways, result } = await traced(() => t.import(LONG.file('k,pad', 'a,', 'b,')));
-  expect(ways).toEqual(['direct', 'in order']);
+  const { events, result } = await traced(() => t.import(LONG.file('k,pad', 'a,', 'b,')));
+  expect([result.fastPaths, events]).toEqual([['direct_load', 'id_order_journal'], []]);
   expect((await t.undo(result)).records.t).toEqual({ deleted: 2, restored: 0, left: 0 });
 });
 
@@ -60,8 +60,8 @@ on('postgres', 'records whose ids go up in steps are read back', async (t) => {
   await t.sql(
     'CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY (INCREMENT 2) PRIMARY KEY, k text UNIQUE, n integer)',
   );
-  const { ways, result } = await traced(() => t.import(fileOf(many)));
-  expect(ways).toEqual(['direct', 'in order']);
+  const { events, result } = await traced(() => t.import(fileOf(many)));
+  expect([result.fastPaths, events]).toEqual([['direct_load', 'id_order_journal'], []]);
   await expectOwnIds(t, result);
 });
 
@@ -71,7 +71,7 @@ on('sqlite', 'a URN does not find the record that a direct load gave its old id 
   await t.import(csv('k,n', 'old,1'), byUrn);
   await t.sql('DELETE FROM t');
   const plain = { table: 't', key: ['k'] };
-  expect((await traced(() => t.import(LONG.file('k,n', 'a,1'), plain))).ways).toContain('direct');
+  expect((await t.import(LONG.file('k,n', 'a,1'), plain)).fastPaths).toContain('direct_load');
   expect((await t.import(csv('k,n', 'old,2'), byUrn)).records.t).toEqual(counts(1));
 });
 
@@ -82,8 +82,8 @@ on(ALL, 'a late repeat takes the direct load back, and no row or failure is lost
     .with(20_000, 'k20000,bad,')
     .with(25_000, 'k1,-1,')
     .with(29_000, 'k29000,worse,');
-  const { ways, result } = await traced(() => t.load(fileOf(rows)));
-  expect(ways).toEqual(['taken back', 'read again']);
+  const { events, result } = await traced(() => t.load(fileOf(rows)));
+  expect([result.fastPaths, events]).toEqual([[], ['rolled back', 'read again']]);
   expect([linesOf(result), result.records.t]).toEqual([[7, 20_002, 29_002], counts(COUNT - 4)]);
   await t.has("SELECT n, (SELECT count(*) FROM t) FROM t WHERE k = 'k1'", `-1|${COUNT - 4}`);
 });
@@ -99,8 +99,8 @@ for (const [what, change, records] of [
     const importing = traced(() => t.import(fileOf(many)));
     await blocked(t);
     await app.run(`${change} COMMIT`);
-    const { ways, result } = await importing;
-    expect(ways).toContain('taken back');
+    const { events, result } = await importing;
+    expect(events).toContain('rolled back');
     expect(result).toMatchObject({ status: 'completed', records: { t: records } });
     await expectOwnIds(t, result);
     expect((await t.undo(result)).status).toBe('undone');
@@ -134,7 +134,7 @@ on(ALL, 'whatever stops a long load, nothing is written', async (t) => {
 
 on(ALL, 'a file is not appended twice by way of a direct load', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, k varchar(9), n integer)');
-  expect((await traced(() => t.import(fileOf(many), { append: true }))).ways).toContain('direct');
+  expect((await t.import(fileOf(many), { append: true })).fastPaths).toContain('direct_load');
   await t.sql('DELETE FROM t');
   const again = await t.import(fileOf(many), { append: true });
   expect(again).toMatchObject({ rows: { read: COUNT }, errors: [said(/already appended/)] });
@@ -157,8 +157,8 @@ on('postgres', 'ids that do not rise are not taken to be in order', async (t) =>
   await t.sql(
     'CREATE TABLE t (id integer GENERATED ALWAYS AS IDENTITY (INCREMENT -1) PRIMARY KEY, k text UNIQUE, n integer)',
   );
-  const { ways, result } = await traced(() => t.import(fileOf(many)));
-  expect(ways).toEqual([]);
+  const { events, result } = await traced(() => t.import(fileOf(many)));
+  expect([result.fastPaths, events]).toEqual([[], []]);
   await expectOwnIds(t, result);
 });
 
@@ -168,7 +168,7 @@ on('mysql', 'bits and instants do not go in directly', async (t) => {
     ['timestamp NULL', '2025-03-09 14:05:00', '20250309140500'],
   ]) {
     await t.sql(`DROP TABLE IF EXISTS t; CREATE TABLE t (id $ID, k varchar(9) UNIQUE, v ${type})`);
-    expect((await traced(() => t.import(LONG.file('k,v', `a,${value}`)))).ways).not.toContain('direct');
+    expect((await t.import(LONG.file('k,v', `a,${value}`))).fastPaths).not.toContain('direct_load');
     await t.has('SELECT v + 0 FROM t', String(stored));
   }
 });
@@ -178,8 +178,8 @@ on('sqlite', 'each kind of value gets to the thread of the database as it is, st
   const rows = ['9007199254740993,0.1,0x00ff,😀é,yes', '-5,,,"a\0b",no', ',1e300,,007,'];
   const file = LONG.file('n,x,b,s,yes', ...range(30, (i) => rows[i % 3] ?? ''));
   for (const isDirect of [true, false]) {
-    const { ways } = await traced(() => t.import(file, { append: true, force: true }));
-    expect(ways.includes('direct')).toBe(isDirect);
+    const { fastPaths } = await t.import(file, { append: true, force: true });
+    expect(fastPaths.includes('direct_load')).toBe(isDirect);
   }
   await t.has(
     'SELECT (id - 1) % 3, count(*), quote(n), x, quote(b), hex(s), quote(yes) FROM t GROUP BY 1, 3, 4, 5, 6, 7',
@@ -189,7 +189,7 @@ on('sqlite', 'each kind of value gets to the thread of the database as it is, st
   );
 });
 
-on('sqlite', 'what the thread of the database has to say is told as for a short file', async (t) => {
+on('sqlite', 'errors from the database thread are reported as for a short file', async (t) => {
   await t.sql(TABLE);
   const files = [csv('k,n', 'a,1'), LONG.file('k,n', 'a,1')];
   const errorsOf = async (options: ImportOptions) => {
@@ -203,7 +203,7 @@ on('sqlite', 'what the thread of the database has to say is told as for a short 
   }
   await (await t.application()).run('BEGIN IMMEDIATE');
   const [short, long] = await errorsOf({ lockTimeout: '1s' });
-  expect([short, long]).toMatchObject([[said(/lock-timeout/)], short]);
+  expect([short, long]).toMatchObject([[{ code: 'lock_timeout', remedy: { setting: 'lockTimeout' } }], short]);
 });
 
 const CASELESS = {
@@ -219,8 +219,9 @@ on(ALL, 'a later long file that changes nothing still overtakes a retry, however
     csv('k,n', 'a,x', 'b,x', 'c,x', 'd,x', 'e,x', 'f,1'),
     t.template({ records: [{ table: 't' }] }),
   );
-  const { ways, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'B,1', 'C,1', 'C,', 'd,9')));
-  expect(ways).toEqual(expect.arrayContaining(['listed keys', 'respelled keys', 'sieve']));
+  const { events, result } = await traced(() => t.load(LONG.file('k,n', 'a,1', 'B,1', 'C,1', 'C,', 'd,9')));
+  expect(result.fastPaths).toEqual(['key_journal', 'unchanged_row_filter']);
+  expect(events).toContain('keys read back');
   expect(result.records.t).toEqual(counts(0, 0, 3));
   const outcomes = await t.outcomes(result);
   expect(outcomes.map(({ keys }) => keys?.t?.k)).toEqual(['a', 'b', 'c', 'c', undefined]);

@@ -22,8 +22,8 @@ const APPLICATION = "INSERT INTO t (k, n) VALUES ('app', -1)";
 on(SERVERS, 'nothing is written on trial where a rollback could use up the ids', async (t) => {
   await t.sql(withIdsLeft(20_000));
   const rows = range(12_000, (i) => `k${i},${i},${'x'.repeat(60)}`);
-  const { ways, result } = await traced(() => t.import(csv('k,n,pad', ...rows, 'k7,1,')));
-  expect(ways).not.toContain('taken back');
+  const { events, result } = await traced(() => t.import(csv('k,n,pad', ...rows, 'k7,1,')));
+  expect(events).not.toContain('rolled back');
   expect(result.records.t).toEqual(counts(12_000));
   await t.sql(APPLICATION);
 });
@@ -52,7 +52,9 @@ on('mysql', 'the search for refused rows stops before it uses up an AUTO_INCREME
   await t.sql(withIdsLeft(280));
   await t.sql(VETO);
   const file = csv('k,n', ...range(100, (i) => `k${i},${i === 90 ? 13 : 1}`));
-  expect((await t.import(file)).errors).toMatchObject([said(/too few.*--mode rows/)]);
+  expect((await t.import(file)).errors).toMatchObject([
+    { ...said(/too few/), code: 'ids_exhausted', remedy: { setting: 'mode', value: 'rows' } },
+  ]);
   await t.sql(APPLICATION);
   expect((await t.import(file, { mode: 'rows' })).records.t).toEqual(counts(99));
 });

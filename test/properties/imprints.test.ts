@@ -5,7 +5,7 @@ import { KeyHashLog } from '../../src/targets/sql/fast-paths/key-hash-log.js';
 import { TsvHasher } from '../../src/targets/sql/journal/tsv-hasher.js';
 import { HashSet } from '../../src/targets/sql/stage/hash-set.js';
 import type { Kind } from '../support/database.js';
-import { LONG, waysOf } from '../support/fast-paths.js';
+import { eventsOf, LONG } from '../support/fast-paths.js';
 import { ALL, counts, on } from '../support/trial.js';
 
 const seed = 20_261_231;
@@ -122,7 +122,7 @@ const COLUMNS: Typed[] = [
   [{ postgres: 'mood', mysql: "enum('sad','é')" }, 'sad', 'é'],
 ];
 
-on(ALL, 'a row of any values has the imprint of its record, and of no record that differs', async (t) => {
+on(ALL, 'a row of any values has the row hash of its record, and of no record that differs', async (t) => {
   const columns = COLUMNS.flatMap(([types, ...values]) => {
     const type = typeof types === 'string' ? types : types[t.kind];
     return type ? { type, values: ['', ...values] } : [];
@@ -135,7 +135,7 @@ on(ALL, 'a row of any values has the imprint of its record, and of no record tha
   const row = fc.tuple(...columns.map(({ values }) => pick(...values)));
 
   const property = fc.asyncProperty(row, fc.nat(), async (first, shift) => {
-    // The first row opens the sieve, and each other one is to change in one column.
+    // The first row turns the filter on, and each other one is to change in one column.
     const rows = [first, ...columns.map(() => first)];
     const changed = rows.map((cells, k) =>
       cells.map((cell, c) => {
@@ -144,15 +144,19 @@ on(ALL, 'a row of any values has the imprint of its record, and of no record tha
       }),
     );
     const runs: Awaited<ReturnType<typeof t.import>>[] = [];
-    const waysOfImport = (cells: string[][]) => waysOf(async () => runs.push(await t.import(fileOf(cells), options)));
-    expect(await waysOfImport(rows)).toEqual(['direct', 'imprints']);
-    const spared: number[] = [];
-    await waysOf(
-      async () => runs.push(await t.import(fileOf(rows), options)),
-      (count) => spared.push(count),
+    const fastPathsOf = async (cells: string[][]) => {
+      const run = await t.import(fileOf(cells), options);
+      runs.push(run);
+      return run.fastPaths;
+    };
+    expect(await fastPathsOf(rows)).toEqual(['direct_load', 'row_hash_journal']);
+    const filtered: number[] = [];
+    await eventsOf(
+      () => fastPathsOf(rows),
+      (count) => filtered.push(count),
     );
-    expect(spared).toEqual([rows.length]);
-    expect(await waysOfImport(changed)).toContain('sieve');
+    expect(filtered).toEqual([rows.length]);
+    expect(await fastPathsOf(changed)).toContain('unchanged_row_filter');
     expect(runs.map(({ records }) => records.t)).toEqual([
       counts(rows.length),
       counts(0, 0, rows.length),

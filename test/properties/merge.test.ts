@@ -1,7 +1,7 @@
 // The merge works on sets. These hold it to a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LAYOUTS, type Layout, LONG, SHORT, waysOf } from '../support/fast-paths.js';
+import { eventsOf, LAYOUTS, type Layout, LONG, SHORT } from '../support/fast-paths.js';
 import { ALL, counts, linesOf, on, type Trial } from '../support/trial.js';
 
 type Cell = string | null;
@@ -111,7 +111,7 @@ async function expectOutcomes(
   expect(await t.outcomes(run)).toMatchObject(expected);
 }
 
-/** Gives the first rows keys of their own, and values in the fields that have defaults, so that a short cut gets some way. */
+/** Gives the first rows keys of their own, and values in the fields that have defaults, so that a fast path can start. */
 const tamed = (rows: Row[], count: number) =>
   rows.map((each, i) =>
     i < count ? { ...each, k: 'abcdefghijklmn'.charAt(i), name: each.name || 'x', m: '5' } : each,
@@ -147,6 +147,7 @@ for (const { shape, key, hasRules } of SHAPES) {
       const defaults = { k: null, name: 'anon', n: null, p: null, m: '4' };
       const allows = fc.constantFrom(['insert', 'update'], ['insert', 'update'], ['insert'], ['update']);
       const isLong = layout === LONG;
+      const taken = new Set<string>();
       const records = fc.uniqueArray(stored, { selector: ({ k }) => k, maxLength: 4 });
       const property = fc.asyncProperty(
         isLong ? fc.oneof(records, fc.constant<Stored[]>([])) : records,
@@ -166,17 +167,22 @@ for (const { shape, key, hasRules } of SHAPES) {
             allow,
           };
           const result = await t.load(fileOf(FIELDS, rows, layout), t.template(settings));
+          for (const name of result.fastPaths) taken.add(name);
           expect(linesOf(result)).toEqual(expected.failed);
           expect(result.records.t).toEqual(expected.counts);
           expect(await read(t, FIELDS)).toEqual(expected.after);
           if (result.status !== 'error') await expectOutcomes(t, result, before, rows, expected.failed, layout);
         },
       );
-      const ways = await waysOf(() => fc.assert(property, { seed: SEED, numRuns: 60 }));
+      const events = await eventsOf(() => fc.assert(property, { seed: SEED, numRuns: 60 }));
       if (!isLong) return;
-      expect(ways).toContain('listed keys');
-      if (key) expect(ways).toEqual(expect.arrayContaining(['sieve', 'instalments', 'taken back', 'read again']));
-      if (key) expect(ways).toEqual(expect.arrayContaining(hasRules ? ['in order'] : ['direct', 'imprints']));
+      expect(taken).toContain('key_journal');
+      if (key) expect(events).toEqual(expect.arrayContaining(['rolled back', 'read again']));
+      if (key) expect([...taken]).toEqual(expect.arrayContaining(['unchanged_row_filter', 'chunked_merge']));
+      if (key)
+        expect([...taken]).toEqual(
+          expect.arrayContaining(hasRules ? ['id_order_journal'] : ['direct_load', 'row_hash_journal']),
+        );
     });
   }
 }

@@ -1,7 +1,7 @@
 // Three related tables, against a model that takes the rows one at a time.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LONG, SHORT, waysOf } from '../support/fast-paths.js';
+import { LONG, SHORT } from '../support/fast-paths.js';
 import { ALL, linesOf, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE products (id $ID, sku varchar(9)); INSERT INTO products (sku) VALUES ('p'), ('q');
@@ -87,6 +87,8 @@ for (const { way, template, layout } of CASES) {
           layout.file('code,name,num,note,sku,n', ...rows.map((each) => Object.values(each).join())),
           options,
         );
+        // Parents are staged once for many rows, and a child's key is known only to the database.
+        expect(result.fastPaths).not.toContain('key_journal');
         expect(linesOf(result)).toEqual(failed);
         for (const [r, sql] of READ.entries()) {
           const [now, old, keys] = [tables[r] ?? new Map(), before[r] ?? new Map(), [...(touched[r] ?? [])]];
@@ -99,8 +101,6 @@ for (const { way, template, layout } of CASES) {
         }
       }
     });
-    const ways = await waysOf(() => fc.assert(property, { seed: 20_261_231, numRuns: 15 }));
-    // Parents are staged once for many rows, and a child's key is known only to the database.
-    expect(ways).not.toContain('listed keys');
+    await fc.assert(property, { seed: 20_261_231, numRuns: 15 });
   });
 }

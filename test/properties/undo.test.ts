@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { LAYOUTS, LONG, waysOf } from '../support/fast-paths.js';
+import { eventsOf, LAYOUTS, LONG } from '../support/fast-paths.js';
 import { ALL, on } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE t (id $ID, k varchar(9) UNIQUE, seat integer UNIQUE, boss varchar(9), note varchar(9) DEFAULT 'none', FOREIGN KEY (boss) REFERENCES t (k));
@@ -56,6 +56,7 @@ for (const { name, tables, layout } of CASES) {
       await t.rows('SELECT * FROM t ORDER BY id'),
       await t.rows('SELECT * FROM kids ORDER BY id'),
     ];
+    const taken = new Set<string>();
     const property = fc.asyncProperty(series, async (imports) => {
       const steps = [];
       for (const [records, rows] of imports) {
@@ -65,6 +66,7 @@ for (const { name, tables, layout } of CASES) {
           layout.file('k,seat,boss,note,pos,n', ...rows.map((cells) => cells.join())),
           options,
         );
+        for (const name of run.fastPaths) taken.add(name);
         if (run.rows.failed < run.rows.read) steps.unshift({ run, before });
       }
       for (const { run, before } of steps) {
@@ -72,10 +74,11 @@ for (const { name, tables, layout } of CASES) {
         expect(await state()).toEqual(before);
       }
     });
-    const ways = await waysOf(() =>
+    const events = await eventsOf(() =>
       fc.assert(property, { seed: 20_261_231, numRuns: layout === LONG ? 15 : 30, endOnFailure: true }),
     );
-    if (layout === LONG) expect(ways).toContain('listed keys');
-    if (tables === PLAIN_TABLES) expect(ways).toEqual(expect.arrayContaining(['direct', 'imprints', 'taken back']));
+    if (layout === LONG) expect(taken).toContain('key_journal');
+    if (tables === PLAIN_TABLES)
+      expect([...taken, ...events]).toEqual(expect.arrayContaining(['direct_load', 'row_hash_journal', 'rolled back']));
   });
 }

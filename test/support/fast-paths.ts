@@ -1,14 +1,10 @@
-// The merge takes short cuts only on long files. These make a few rows long, and tell which ways were taken.
+// The merge takes most fast paths only on long files. These helpers make a few rows long, and report what the merge did.
 import { type MockInstance, vi } from 'vitest';
 import type { ImportResult } from '../../src/index.js';
 import { RowStream } from '../../src/run/row-stream.js';
 import * as diff from '../../src/targets/sql/compare/diff.js';
-import { ChunkedMerge } from '../../src/targets/sql/fast-paths/chunked-merge.js';
-import * as direct from '../../src/targets/sql/fast-paths/direct-load.js';
-import * as inOrder from '../../src/targets/sql/fast-paths/id-order-journal.js';
-import { KeyJournal } from '../../src/targets/sql/fast-paths/key-journal.js';
-import { RowHashJournal } from '../../src/targets/sql/fast-paths/row-hash-journal.js';
-import * as tries from '../../src/targets/sql/fast-paths/speculative-write.js';
+import * as idOrder from '../../src/targets/sql/fast-paths/id-order-journal.js';
+import * as speculative from '../../src/targets/sql/fast-paths/speculative-write.js';
 import { UnchangedRowFilter } from '../../src/targets/sql/fast-paths/unchanged-row-filter.js';
 import { csv } from './trial.js';
 
@@ -31,50 +27,33 @@ export const LONG: Layout = {
 
 export const LAYOUTS = Object.entries({ short: SHORT, long: LONG });
 
-export type Way =
-  | 'direct'
-  | 'imprints'
-  | 'in order'
-  | 'not in order'
-  | 'listed keys'
-  | 'respelled keys'
-  | 'sieve'
-  | 'instalments'
-  | 'taken back'
-  | 'read again';
+/** What a merge did that its result's `fastPaths` does not show. */
+export type MergeEvent = 'rolled back' | 'read again' | 'keys read back' | 'id order given up';
 
-/** Gives the ways that plans and imports took during `work`. `onSpared` hears of each sieve's count. */
-export async function waysOf(work: () => Promise<unknown>, onSpared?: (rows: number) => void): Promise<Way[]> {
+/** Returns the events of the plans and imports during `work`. `onFiltered` gets the count of each unchanged-row filter. */
+export async function eventsOf(
+  work: () => Promise<unknown>,
+  onFiltered?: (rows: number) => void,
+): Promise<MergeEvent[]> {
   const spies = {
-    filled: vi.spyOn(direct, 'loadDirectly'),
-    imprinted: vi.spyOn(RowHashJournal.prototype, 'finish'),
-    ordered: vi.spyOn(inOrder, 'journalInIdOrder'),
-    listed: vi.spyOn(KeyJournal.prototype, 'end'),
-    respelled: vi.spyOn(diff, 'takeRespelled'),
-    sifted: vi.spyOn(UnchangedRowFilter.prototype, 'load'),
-    instalments: vi.spyOn(ChunkedMerge, 'write'),
-    tried: vi.spyOn(tries, 'writeSpeculatively'),
-    again: vi.spyOn(RowStream.prototype, 'reread'),
+    speculated: vi.spyOn(speculative, 'writeSpeculatively'),
+    reread: vi.spyOn(RowStream.prototype, 'reread'),
+    readBack: vi.spyOn(diff, 'takeRespelled'),
+    ordered: vi.spyOn(idOrder, 'journalInIdOrder'),
+    scanned: vi.spyOn(UnchangedRowFilter.prototype, 'scan'),
   };
-  const gave = ({ mock }: MockInstance, something: boolean) =>
-    mock.settledResults.some(({ type, value }) => type === 'fulfilled' && Boolean(value) === something);
+  const gaveUp = ({ mock }: MockInstance) =>
+    mock.settledResults.some(({ type, value }) => type === 'fulfilled' && !value);
   try {
     await work();
-    const spared = spies.sifted.mock.contexts.map((sieve) => (sieve as UnchangedRowFilter).spared);
-    for (const rows of spared) onSpared?.(rows);
-    const taken: Record<Way, boolean> = {
-      direct: gave(spies.filled, true),
-      imprints: gave(spies.imprinted, true),
-      'in order': gave(spies.ordered, true),
-      'not in order': gave(spies.ordered, false),
-      'listed keys': spies.listed.mock.calls.length > 0,
-      'respelled keys': spies.respelled.mock.calls.length > 0,
-      sieve: spared.some((rows) => rows > 0),
-      instalments: gave(spies.instalments, true),
-      'taken back': gave(spies.tried, false),
-      'read again': spies.again.mock.calls.length > 0,
+    for (const filter of spies.scanned.mock.contexts) onFiltered?.((filter as UnchangedRowFilter).filteredCount);
+    const happened: Record<MergeEvent, boolean> = {
+      'rolled back': gaveUp(spies.speculated),
+      'read again': spies.reread.mock.calls.length > 0,
+      'keys read back': spies.readBack.mock.calls.length > 0,
+      'id order given up': gaveUp(spies.ordered),
     };
-    return (Object.keys(taken) as Way[]).filter((way) => taken[way]);
+    return (Object.keys(happened) as MergeEvent[]).filter((event) => happened[event]);
   } finally {
     for (const spy of Object.values(spies)) spy.mockRestore();
   }
@@ -82,6 +61,6 @@ export async function waysOf(work: () => Promise<unknown>, onSpared?: (rows: num
 
 export async function traced(work: () => Promise<ImportResult>) {
   const results: ImportResult[] = [];
-  const ways = await waysOf(async () => results.push(await work()));
-  return { ways, result: results[0] as ImportResult };
+  const events = await eventsOf(async () => results.push(await work()));
+  return { events, result: results[0] as ImportResult };
 }

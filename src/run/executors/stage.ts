@@ -2,7 +2,7 @@
 
 import { LadingError } from '../../core/errors.js';
 import { isNested } from '../../sources/items.js';
-import type { Merge, MergeJob } from '../../targets/target.js';
+import type { Merge } from '../../targets/target.js';
 import { checkHistory } from '../guards/history.js';
 import { limitIssue, refusePartialFile } from '../guards/partial-file.js';
 import { onlyCallsMethods } from '../prepare/load-methods.js';
@@ -40,30 +40,31 @@ async function tryLockEarly(job: PreparedImport, work: UnitOfWork): Promise<bool
   return true;
 }
 
-/** Returns the merge with the whole file staged, the tables locked, and the history checked. */
+/** Returns the merge with the whole file staged or written by a fast path, the tables locked, and the history checked. */
 export async function stageAndLock(job: PreparedImport, work: UnitOfWork): Promise<Merge> {
   const { run, rows } = job;
   const { retry, restart } = run.context;
-  let isLocked = false;
-  const early: MergeJob['early'] = {
-    claim: async () => {
-      isLocked = run.intent === 'import' && (await tryLockEarly(job, work));
-      return isLocked || run.intent === 'plan';
-    },
-    onWrite: () => void run.recording?.storeFile(),
-    again: (lines) => rows.reread(lines),
-    expectedRows: () => rows.expectedRows,
-  };
   const isFirstImport = !(retry || restart || rows.source.isRejects || isNested(rows.source.items));
   const merge = work.target.merge({
     ...mergeJobOf(job, work.target),
-    early: isFirstImport ? early : undefined,
+    file: isFirstImport ? rows : undefined,
     beforeWrite() {
       checkFailures(job);
       if (run.progress.phase !== 'writing') run.progress.report('writing');
     },
   });
-  await merge.stage(rows.batches());
+  const batches = rows.batches();
+  let isLocked = false;
+  try {
+    // A fast path compares and writes while the file is read, so an import needs its locks first.
+    const fastPath = await merge.findFastPath?.(batches);
+    if (fastPath && run.intent === 'import') isLocked = await tryLockEarly(job, work);
+    if (isLocked) void run.recording?.storeFile();
+    const isWritten = (isLocked || run.intent === 'plan') && (await fastPath?.run());
+    if (!isWritten) await merge.stage(batches);
+  } finally {
+    await batches.return(undefined);
+  }
   // The file is copied to the history while the database compares.
   void run.recording?.storeFile();
   run.result.warnings.push(...rows.warnings);

@@ -1,14 +1,16 @@
 import { LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
+import type { FastPathAttempt, Merge, MergeJob, MergeResult, RecordBatch } from '../merge.js';
 import type { RowWriter, RowWriterOptions } from '../row-writer.js';
-import type { Merge, MergeJob, MergeResult, RecordBatch, ResultRow } from '../target.js';
+import type { ResultRow } from '../statements.js';
 import { isEmptyBeforeLock } from './compare/diff.js';
 import { FailedRows } from './constraints/failed-rows.js';
 import { BufferedBatches } from './fast-paths/buffered-batches.js';
 import { ChunkedMerge } from './fast-paths/chunked-merge.js';
-import { loadDirectly } from './fast-paths/direct-load.js';
+import { DirectLoad } from './fast-paths/direct-load.js';
 import { KeyJournal } from './fast-paths/key-journal.js';
-import { isPlain, type SpeculativeResult } from './fast-paths/speculative-write.js';
+import { namesOfTaken, supportsJob } from './fast-paths/registry.js';
+import type { SpeculativeResult } from './fast-paths/speculative-write.js';
 import { UnchangedRowFilter } from './fast-paths/unchanged-row-filter.js';
 import { Pass, type PassContext, type RestartReason } from './pass.js';
 import { DryRun } from './plan/dry-run.js';
@@ -29,25 +31,30 @@ import { failRefused, MAX_REFUSALS } from './write/refused-rows.js';
 /** How often the application may change the same records between a comparison and its write. */
 const MAX_RESTARTS = 10;
 /** How often a failure may uncover another, as when the rows of one key fail one after the other. */
-export const MAX_ROUNDS = 200;
+const MAX_ROUNDS = 200;
 const BATCHES_PER_BLOCK = 16;
 
-/** Ends a pass, so that what it did is taken back. */
-class Again extends Error {}
+/** Rolls a pass back, so that another can start. */
+class RestartPass extends Error {}
 
 /**
  * The one merge for every SQL database. It loads the rows once, and then makes passes over them, each under a savepoint,
- * until one stands: no row that it wrote for has failed in a later record or been refused by the database.
+ * until one succeeds: no row that it wrote for has failed in a later record or been refused by the database.
  */
 export class SqlMerge implements Merge {
   readonly #session: Session;
-  readonly #verdicts: FailedRows;
+  readonly #failedRows: FailedRows;
   readonly #unforeseen = new Set<string>();
-  readonly #intakes = new Map<number, StagedRecords>();
+  readonly #staged = new Map<number, StagedRecords>();
   readonly #subscriptions = new Map<string, Subscriptions>();
   #staging: StagingTable | undefined;
+  #batches: BufferedBatches | undefined;
+  #isLong = false;
+  /** Present if it has scanned the table, and its remaining rows are for the full merge. */
+  #filter: UnchangedRowFilter | undefined;
+  /** Present if a fast path has written all the rows. */
   #written: SpeculativeResult | undefined;
-  #spent = { refusals: 0, restarts: 0, rounds: 0 };
+  readonly #used = { refusals: 0, restarts: 0, rounds: 0 };
 
   constructor(
     readonly job: MergeJob,
@@ -55,10 +62,64 @@ export class SqlMerge implements Merge {
     readonly target: SqlTarget,
   ) {
     this.#session = work.session;
-    this.#verdicts = new FailedRows(job.onFailure, job.groupOf);
+    this.#failedRows = new FailedRows(job.onFailure, job.groupOf);
   }
 
-  async stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
+  async findFastPath(source: AsyncIterable<RecordBatch>): Promise<FastPathAttempt | undefined> {
+    const { job } = this;
+    const batches = await this.#start(source);
+    if (!this.#isLong) return undefined;
+    if (supportsJob('direct_load', job)) {
+      const staged = this.#newStagedRecords(0, new Map());
+      const load = await DirectLoad.find(job, staged, batches, this.#subscriptions.get(staged.layout.table.id));
+      if (load) return { run: () => this.#loadDirectly(load) };
+    }
+    if (!supportsJob('unchanged_row_filter', job)) return undefined;
+    await this.#openWorkTables();
+    const filter = await UnchangedRowFilter.find(job, this.#staged.get(0) as StagedRecords, batches);
+    return filter && { run: () => this.#filterAndMerge(filter) };
+  }
+
+  async #loadDirectly(load: DirectLoad): Promise<boolean> {
+    this.#written = await load.write();
+    return this.#written !== undefined;
+  }
+
+  async #filterAndMerge(filter: UnchangedRowFilter): Promise<boolean> {
+    try {
+      await filter.scan();
+      if (supportsJob('chunked_merge', this.job)) this.#written = await ChunkedMerge.write(this.#passContext(), filter);
+    } catch (error) {
+      filter.close();
+      throw error;
+    }
+    if (!this.#written) {
+      this.#filter = filter;
+      return false;
+    }
+    filter.close();
+    filter.staged.keyList?.end();
+    return true;
+  }
+
+  async stage(source: AsyncIterable<RecordBatch>): Promise<void> {
+    const { job } = this;
+    const batches = await this.#start(source);
+    await this.#openWorkTables();
+    const filter = this.#filter;
+    if (filter) await filter.stageRemaining().finally(() => filter.close());
+    else {
+      if (this.#isLong) for (const staged of this.#staged.values()) staged.expect(job.file?.expectedRows ?? 0);
+      await this.#loadAll(batches.all(job.file));
+    }
+    for (const { keyList } of this.#staged.values()) keyList?.end();
+    for (const staged of this.#staged.values()) await staged.finish();
+    await this.#staging?.finish(job.staging?.remap !== undefined);
+  }
+
+  /** Reads the URN tables' state and the file's first batches. Later calls return the same batches. */
+  async #start(source: AsyncIterable<RecordBatch>): Promise<BufferedBatches> {
+    if (this.#batches) return this.#batches;
     const { job, work } = this;
     if (job.isRowMode) await this.#session.transaction.persistSessionState?.();
     for (const { table, urn } of job.records) {
@@ -67,62 +128,46 @@ export class SqlMerge implements Merge {
       if (!urn && !this.#session.dialect.capabilities.reusesIds) continue;
       this.#subscriptions.set(table.id, await Subscriptions.of(sqlTable, this.target, work));
     }
-    const reel = new BufferedBatches(batches);
-    try {
-      const isLong = !job.isRowMode && (await reel.start());
-      if (isLong && isPlain(job)) {
-        const intake = this.#intakeFor(0, new Map());
-        this.#written = await loadDirectly(job, intake, reel, this.#subscriptions.get(intake.layout.table.id));
-      }
-      if (!this.#written) await this.#load(reel, isLong);
-    } finally {
-      await reel.close();
-    }
+    this.#batches = new BufferedBatches(source);
+    this.#isLong = !job.isRowMode && (await this.#batches.readHead());
+    return this.#batches;
   }
 
-  async #load(reel: BufferedBatches, isLong: boolean): Promise<void> {
+  /** Creates the temporary tables that the rows are loaded into, unless they exist. */
+  async #openWorkTables(): Promise<void> {
+    if (this.#staged.size > 0) return;
     const { job, work } = this;
-    const staging = job.staging && (await StagingTable.create(job.staging.headings, work));
-    this.#staging = staging;
+    this.#staging = job.staging && (await StagingTable.create(job.staging.headings, work));
     const merged = job.staging?.remap ? [] : job.script.import.filter((step) => typeof step === 'number');
-    for (const record of merged) this.#intakes.set(record, await this.#openIntake(record, this.#intakes));
-    for (const [record, intake] of isLong ? this.#intakes : []) {
-      if (job.journal && intake.canListKeys && !(await isEmptyBeforeLock(intake.layout.table, this.#session)))
-        intake.keyList = new KeyJournal(job.journal.open(`keys-${record}`));
+    for (const record of merged) this.#staged.set(record, await this.#openStagedRecords(record, this.#staged));
+    if (!this.#isLong || !job.journal || !supportsJob('key_journal', job)) return;
+    for (const [record, staged] of this.#staged) {
+      if (staged.canListKeys && !(await isEmptyBeforeLock(staged.layout.table, this.#session)))
+        staged.keyList = new KeyJournal(job.journal.open(`keys-${record}`));
     }
-
-    const sieve =
-      isLong && isPlain(job) && (await UnchangedRowFilter.open(job, this.#intakes.get(0) as StagedRecords, reel));
-    if (isLong && !sieve) for (const intake of this.#intakes.values()) intake.expect(job.early?.expectedRows() ?? 0);
-    if (sieve) this.#written = await sieve.load((left) => ChunkedMerge.write(this.#setting(), sieve, left));
-    else await this.#loadAll(reel.all(job.early?.again));
-    for (const { keyList } of this.#intakes.values()) keyList?.end();
-    if (this.#written) return;
-    for (const intake of this.#intakes.values()) await intake.finish();
-    await staging?.finish(job.staging?.remap !== undefined);
   }
 
   async #loadAll(batches: AsyncIterable<RecordBatch>): Promise<void> {
     const staging = this.#staging;
-    const sinks = [...this.#intakes.values(), ...(staging ? [staging] : [])];
-    const intakes = this.#intakes;
-    async function* laidOut(): AsyncGenerator<LoadBatch[]> {
+    const sinks = [...this.#staged.values(), ...(staging ? [staging] : [])];
+    const stagedRecords = this.#staged;
+    async function* loadBatches(): AsyncGenerator<LoadBatch[]> {
       for await (const { records = [], raw } of batches) {
-        for (const [r, intake] of intakes) intake.listKeys(at(records, r));
+        for (const [r, staged] of stagedRecords) staged.listKeys(at(records, r));
         yield [
-          ...[...intakes].map(([r, intake]) => intake.toLoadBatch(at(records, r))),
+          ...[...stagedRecords].map(([r, staged]) => staged.toLoadBatch(at(records, r))),
           ...(staging && raw ? [staging.toLoadBatch(raw)] : []),
         ];
       }
     }
-    async function* only(): AsyncGenerator<LoadBatch> {
-      for await (const parts of laidOut()) yield* parts;
+    async function* flattened(): AsyncGenerator<LoadBatch> {
+      for await (const parts of loadBatches()) yield* parts;
     }
     // Either way, the database works while the next rows are read.
-    if (sinks.length === 1) await at(sinks, 0).load(only());
+    if (sinks.length === 1) await at(sinks, 0).load(flattened());
     else {
       await sendPipelined(
-        blocksOf(laidOut(), BATCHES_PER_BLOCK, () => 1),
+        blocksOf(loadBatches(), BATCHES_PER_BLOCK, () => 1),
         async (block) => {
           for (const [i, sink] of sinks.entries()) await sink.load(block.map((parts) => at(parts, i)));
         },
@@ -131,42 +176,42 @@ export class SqlMerge implements Merge {
   }
 
   async plan(limit: number): ReturnType<Merge['plan']> {
-    const setting = this.#setting();
-    const { statements } = setting;
+    const context = this.#passContext();
+    const { statements } = context;
     await statements.validate();
     if (this.job.script.import.some((step) => typeof step !== 'number')) this.#unforeseen.add('the import statement');
-    const pass = await this.#untilOneStands(() => new Pass(setting, new DryRun(), limit));
+    const pass = await this.#runPasses(() => new Pass(context, new DryRun(), limit));
     // It comes last, so that what it does to the staging table cannot change the plan.
     const rows =
       this.job.script.preview.length > 0 ? await this.#session.readOnly(() => statements.report('preview')) : undefined;
     const changes = pass.changes.sort((a, b) => a.line - b.line).slice(0, limit);
-    return { ...this.#outcome(pass, rows), changes, unforeseen: [...this.#unforeseen] };
+    return { ...this.#resultOf(pass, rows), changes, unforeseen: [...this.#unforeseen] };
   }
 
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
     if (this.#written) {
       job.beforeWrite();
-      const { counts, entry } = this.#written;
+      const { counts, entry, fastPaths } = this.#written;
       const summaries = [{ ...counts, repeats: 0 }];
-      return { summaries, rows: undefined, warnings: [], manifest: { records: [entry] } };
+      return { summaries, rows: undefined, warnings: [], fastPaths, manifest: { records: [entry] } };
     }
-    const setting = this.#setting();
-    await this.#prepare(setting.statements);
+    const context = this.#passContext();
+    await this.#prepare(context.statements);
     const callsProcedure = [...job.script.import, ...job.script.results].some(
-      (step) => typeof step !== 'number' && /^"CALL\b/i.test(step.start),
+      (step) => typeof step !== 'number' && step.callsProcedure,
     );
     if (callsProcedure) await this.#session.forbidCommits?.();
     if (job.records.length === 0) job.beforeWrite();
-    let isRepeated = false;
+    let isRetry = false;
     const { pass, rows } = await retryOnLocks(this.work, async () => {
-      // The application has written since the last try, so a row that lost to another may land now.
-      this.#verdicts.stale ||= isRepeated;
-      isRepeated = true;
-      const pass = await this.#untilOneStands(() => new Pass(setting));
+      // The application has written since the last attempt, so a row that conflicted with another may succeed now.
+      this.#failedRows.stale ||= isRetry;
+      isRetry = true;
+      const pass = await this.#runPasses(() => new Pass(context));
       job.beforeWrite();
       await pass.advanceCounters();
-      return { pass, rows: await setting.statements.report('results') };
+      return { pass, rows: await context.statements.report('results') };
     });
     const written = [...job.script.import, ...job.script.results].find(
       (step) => typeof step !== 'number' && step.writes,
@@ -178,18 +223,18 @@ export class SqlMerge implements Merge {
           ? `its statement ${written.start} wrote to the database, and what that did is not known`
           : undefined,
     };
-    return { ...this.#outcome(pass, rows), manifest };
+    return { ...this.#resultOf(pass, rows), manifest };
   }
 
-  async rowWriter(setting: RowWriterOptions): Promise<RowWriter> {
+  async rowWriter(options: RowWriterOptions): Promise<RowWriter> {
     const { job, target } = this;
-    const { statements } = this.#setting();
+    const { statements } = this.#passContext();
     await this.#prepare(statements);
     if (job.records.some(({ table }) => (table as SqlTable).creation)) await target.commit();
     const { SqlRowWriter } = await import('./row-mode/row-writer.js');
     const writer = new SqlRowWriter(job, await target.transactions(), statements);
-    for (const [position, intake] of this.#intakes)
-      await writer.add(position, intake, this.#subscriptions.get(intake.layout.table.id), setting);
+    for (const [position, staged] of this.#staged)
+      await writer.add(position, staged, this.#subscriptions.get(staged.layout.table.id), options);
     return writer;
   }
 
@@ -202,62 +247,63 @@ export class SqlMerge implements Merge {
     }
   }
 
-  async #untilOneStands(newPass: () => Pass): Promise<Pass> {
+  async #runPasses(newPass: () => Pass): Promise<Pass> {
     const session = this.#session;
-    /** A deferred constraint was broken, so the next passes check each statement, to learn by which rows. */
-    let checksAtOnce = false;
-    /** A trigger ended the whole transaction, so the rows that it refuses are sought in passes that are all taken back. */
-    let rehearses = false;
-    /** If the next pass finds just the same, the duplicates are of the run's own making, such as a trigger's. */
+    /** A deferred constraint was broken, so the next passes check after each statement, to find the rows. */
+    let checksImmediately = false;
+    /** A trigger ended the whole transaction, so the rows that it refuses are searched for in passes that are all rolled back. */
+    let isTrialPass = false;
+    /** If the next pass finds the same duplicates, the run itself causes them, as through a trigger. */
     let duplicates: string | undefined;
     for (;;) {
       const pass = newPass();
-      this.#verdicts.beginPass();
+      this.#failedRows.beginPass();
       this.#staging?.beginPass();
       for (const subscriptions of this.#subscriptions.values()) subscriptions.simulated = [];
       try {
         await this.work.attempt(async () => {
-          if (rehearses) await session.downgradeRollbackTriggers?.();
-          if (checksAtOnce) await session.checkDeferred?.();
-          const setback = await pass.run();
-          if (setback) await this.#learnFrom(setback);
-          else if (rehearses) rehearses = false;
-          else if (!(await this.#deferredHold(checksAtOnce))) checksAtOnce = true;
+          if (isTrialPass) await session.downgradeRollbackTriggers?.();
+          if (checksImmediately) await session.checkDeferred?.();
+          const restartReason = await pass.run();
+          if (restartReason) await this.#handleRestart(restartReason);
+          else if (isTrialPass) isTrialPass = false;
+          else if (!(await this.#deferredConstraintsHold(checksImmediately))) checksImmediately = true;
           else {
             const earlier = duplicates;
             duplicates = await pass.describeDuplicates();
             if (!duplicates || duplicates === earlier) return;
-            await this.#learnFrom('changed');
+            await this.#handleRestart('changed');
           }
-          throw new Again();
+          throw new RestartPass();
         });
-        this.#verdicts.confirm();
+        this.#failedRows.confirm();
         return pass;
       } catch (error) {
-        if (error instanceof TransactionLost && !rehearses && (await session.restartTransaction?.(error))) {
-          rehearses = true;
+        if (error instanceof TransactionLost && !isTrialPass && (await session.restartTransaction?.(error))) {
+          isTrialPass = true;
           for (const subscriptions of this.#subscriptions.values()) await subscriptions.recreate();
-        } else if (!(error instanceof Again)) throw error;
+        } else if (!(error instanceof RestartPass)) throw error;
       }
       this.#onRound();
     }
   }
 
-  async #learnFrom(setback: RestartReason): Promise<void> {
-    const spent = this.#spent;
-    if (setback === 'outdated') return;
-    // A clash that was not foreseen may be with a record that the application has just written.
-    if (setback === 'changed' || (setback.refusal.kind === 'relation' && spent.restarts === 0)) {
-      this.#verdicts.stale = true;
-      if (++spent.restarts <= MAX_RESTARTS) return;
+  async #handleRestart(restartReason: RestartReason): Promise<void> {
+    const used = this.#used;
+    if (restartReason === 'outdated') return;
+    // A conflict that the checks did not find may be with a record that the application has just written.
+    if (restartReason === 'changed' || (restartReason.refusal.kind === 'relation' && used.restarts === 0)) {
+      this.#failedRows.stale = true;
+      if (++used.restarts <= MAX_RESTARTS) return;
       throw new LadingError(
+        'concurrent_change',
         'Records kept changing between the comparison and the write. Run the import again at a quieter time',
       );
     }
-    spent.refusals += await failRefused(setback.writer, setback.refusal, MAX_REFUSALS - spent.refusals);
+    used.refusals += await failRefused(restartReason.writer, restartReason.refusal, MAX_REFUSALS - used.refusals);
   }
 
-  async #deferredHold(mustHold: boolean): Promise<boolean> {
+  async #deferredConstraintsHold(mustHold: boolean): Promise<boolean> {
     try {
       await this.#session.checkDeferred?.();
       return true;
@@ -268,62 +314,75 @@ export class SqlMerge implements Merge {
   }
 
   readonly #onRound = (): void => {
-    if (++this.#spent.rounds <= MAX_ROUNDS) return;
+    if (++this.#used.rounds <= MAX_ROUNDS) return;
     throw new LadingError(
-      `Failing one row made another fail ${MAX_ROUNDS} times over, which is the limit. That happens where very many rows share a key, or each looks up the one before. Check the key, and mend the rows that are listed`,
+      'limit_exceeded',
+      `A failed row caused another to fail ${MAX_ROUNDS} times in a row, which is the limit. That happens where very many rows share a key, or each looks up the one before. Check the key, and correct the rows that are listed`,
     );
   };
 
-  #setting(): PassContext {
+  #passContext(): PassContext {
     const { job } = this;
     return {
       job,
       statements: new StatementRunner(job.script, this.#session, this.#staging?.table),
-      stagedRecordsOf: async (record, earlier) => this.#intakes.get(record) ?? this.#remapped(record, earlier),
+      stagedRecordsOf: async (record, earlier) =>
+        this.#staged.get(record) ?? this.#loadFromStagingTable(record, earlier),
       subscriptionsOf: ({ id }) => this.#subscriptions.get(id) as Subscriptions,
       unforeseen: this.#unforeseen,
       onRound: this.#onRound,
     };
   }
 
-  async #openIntake(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords> {
-    const intake = this.#intakeFor(record, earlier);
-    await intake.open();
-    return intake;
+  async #openStagedRecords(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords> {
+    const staged = this.#newStagedRecords(record, earlier);
+    await staged.open();
+    return staged;
   }
 
-  #intakeFor(record: number, earlier: Map<number, StagedRecords>): StagedRecords {
+  #newStagedRecords(record: number, earlier: Map<number, StagedRecords>): StagedRecords {
     const { job, work } = this;
     let spec = at(job.records, record);
     if (spec.urn)
       spec = { ...spec, table: { ...spec.table, identity: stableIdentity(spec.table as SqlTable) } as SqlTable };
-    const shape = new StagingLayout(
+    const layout = new StagingLayout(
       spec,
       job.clearsAndBlanks,
       this.#session.dialect,
       spec.urn && this.#subscriptions.get(spec.table.id)?.columns,
     );
-    // One at a time, each row meets its parent as the rows before it left it, so none can stand for another.
-    const hasTwins = !job.isRowMode && referencedColumns(record, job).length > 0;
-    return new StagedRecords(shape, work, this.#verdicts, earlier, hasTwins);
+    // In rows mode each row sees its parent as the earlier rows left it, so repeated parents cannot be staged only once.
+    const deduplicatesParents = !job.isRowMode && referencedColumns(record, job).length > 0;
+    return new StagedRecords(layout, work, this.#failedRows, earlier, deduplicatesParents);
   }
 
   /** Loads a record from the staging table, as the statements so far have left it. */
-  async #remapped(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords> {
-    const intake = await this.#openIntake(record, earlier);
+  async #loadFromStagingTable(record: number, earlier: Map<number, StagedRecords>): Promise<StagedRecords> {
+    const staged = await this.#openStagedRecords(record, earlier);
     const staging = this.#staging as StagingTable;
-    for await (const rows of this.job.staging?.remap?.(record, () => staging.pages(), this.#verdicts.add) ?? [])
-      await intake.load([intake.toLoadBatch(rows)]);
-    await intake.finish();
-    return intake;
+    for await (const rows of this.job.staging?.remap?.(record, () => staging.pages(), this.#failedRows.add) ?? [])
+      await staged.load([staged.toLoadBatch(rows)]);
+    await staged.finish();
+    return staged;
   }
 
-  #outcome(pass: Pass, rows: ResultRow[] | undefined): MergeResult {
+  #resultOf(pass: Pass, rows: ResultRow[] | undefined): MergeResult {
     const nothing = { inserted: 0, updated: 0, unchanged: 0, repeats: 0 };
     for (const line of (this.job.staging?.remap && this.#staging?.unread()) || []) {
-      this.#verdicts.add({ line, skipped: true, message: 'Skipped, because a statement took it out of {Staging}' });
+      this.#failedRows.add({
+        code: 'row_removed',
+        line,
+        skipped: true,
+        message: 'Skipped, because a statement removed it from {Staging}',
+      });
     }
     const summaries = this.job.records.map((_, record) => pass.records.get(record)?.summary ?? nothing);
-    return { summaries, rows, warnings: pass.context.statements.warnings };
+    const merges = [...pass.records.values()];
+    const fastPaths = namesOfTaken({
+      id_order_journal: merges.some(({ isJournaledInIdOrder }) => isJournaledInIdOrder),
+      key_journal: merges.some(({ entry }) => entry?.listsKeys),
+      unchanged_row_filter: merges.some(({ staged }) => staged.filteredCount > 0),
+    });
+    return { summaries, rows, warnings: pass.context.statements.warnings, fastPaths };
   }
 }

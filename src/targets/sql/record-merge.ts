@@ -6,6 +6,7 @@ import type { WriteKind } from './constraints/dependency-graph.js';
 import { project } from './constraints/projection.js';
 import { tryCheck } from './constraints/rule-checker.js';
 import { assignsIdsInOrder, journalInIdOrder } from './fast-paths/id-order-journal.js';
+import { supportsJob } from './fast-paths/registry.js';
 import { JournalRecorder } from './journal/recorder.js';
 import type { Pass } from './pass.js';
 import type { DryRun } from './plan/dry-run.js';
@@ -33,6 +34,7 @@ export class RecordMerge {
   writer: RecordWriter | undefined;
   /** After the write: this record's entry in the journal's manifest. */
   entry: ManifestRecord | undefined;
+  isJournaledInIdOrder = false;
   readonly comparison: Comparison;
   readonly #resolved = new Map<FieldSlot, ResolvedValues>();
   readonly #linkedColumns: Column[];
@@ -169,7 +171,8 @@ export class RecordMerge {
       if (!links) return 'changed';
       await this.#saveLinks(links);
     }
-    if (recorder && byKey) this.entry = await this.#recordInOrder(recorder);
+    if (recorder && byKey && supportsJob('id_order_journal', job)) this.entry = await this.#recordInOrder(recorder);
+    this.isJournaledInIdOrder = this.entry !== undefined;
     this.entry ??= await recorder?.afterWrite(byKey ? 'key' : made && this.links);
     if (recorder) this.pass.runInBackground(recorder.writeDuplicateParents());
     return undefined;

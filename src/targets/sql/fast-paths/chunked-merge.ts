@@ -1,7 +1,8 @@
-// Merges what a sieve leaves a part at a time, so that the database writes while the rest of the file is read.
+// Merges the rows that pass the unchanged-row filter in chunks, so that the database writes while the rest of the file is read.
 import { setImmediate } from 'node:timers/promises';
 import type { Journal, JournalPart, ManifestRecord, PartWriter } from '../../journal.js';
-import type { MergeJob, RecordCounts, RecordRows, RowFailure } from '../../target.js';
+import type { MergeJob, RecordRows, RowFailure } from '../../merge.js';
+import type { RecordCounts } from '../../outcomes.js';
 import { FailedRows } from '../constraints/failed-rows.js';
 import { breakableConstraints } from '../constraints/relations.js';
 import { Pass, type PassContext } from '../pass.js';
@@ -9,28 +10,27 @@ import { isFoundByKey } from '../resolve/links.js';
 import { StagingLayout } from '../stage/layout.js';
 import { StagedRecords } from '../stage/staged-records.js';
 import { hasIdsToSpare } from '../write/counters.js';
-import type { BufferedBatches } from './buffered-batches.js';
 import { NeedsFullMerge, type SpeculativeResult, writeSpeculatively } from './speculative-write.js';
 import type { UnchangedRowFilter } from './unchanged-row-filter.js';
 
-/** Each has its own work tables, and PostgreSQL keeps a lock for each of those until the commit. */
-const MOST_INSTALMENTS = 16;
-const MOST_WAITING_CELLS = 200_000;
+/** Each chunk has its chunkLayout work tables, and PostgreSQL keeps a lock for each of those until the commit. */
+const MAX_CHUNKS = 16;
+const MAX_WAITING_CELLS = 200_000;
 
-/** Whether what becomes of a row cannot depend on any row with another key. */
-function rowsStandAlone(shape: StagingLayout): boolean {
-  const { table, slots, key } = shape;
+/** Whether a row's outcome is independent of every row with another key. */
+function rowsAreIndependent(layout: StagingLayout): boolean {
+  const { table, slots, key } = layout;
   return (
     table.writeTimeChecks.length === 0 &&
-    table.foreignKeys.every((link) => link.table !== table.sql) &&
-    breakableConstraints(shape).uniques.length === 0 &&
+    table.foreignKeys.every((foreignKey) => foreignKey.table !== table.sql) &&
+    breakableConstraints(layout).uniques.length === 0 &&
     !slots.some(({ column }) => column.counter || column.stamp) &&
     !key.some(({ column }) => column.generatedId)
   );
 }
 
-/** Lets each instalment add to the parts that the first began. */
-class RunningJournal implements Journal {
+/** Lets each chunk append to the journal parts that the first one opened. */
+class AppendingJournal implements Journal {
   readonly #parts = new Map<JournalPart, PartWriter>();
 
   constructor(readonly journal: Journal) {}
@@ -46,66 +46,59 @@ class RunningJournal implements Journal {
   }
 }
 
-/** Each instalment is an ordinary pass over its own rows. Together they stand only if no key comes twice in the file. */
+/** Each chunk is an ordinary pass over its chunkLayout rows. They are all rolled back if a key is repeated in the file. */
 export class ChunkedMerge {
   readonly #counts: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
-  /** Nobody hears of them unless the whole stands. */
+  /** These are reported only if no chunk is rolled back. */
   readonly #failures: RowFailure[] = [];
-  readonly #journal: RunningJournal;
+  readonly #journal: AppendingJournal;
   #entry: ManifestRecord | undefined;
-  /** Has the rows of the coming instalment that have been loaded. */
-  #coming: StagedRecords | undefined;
+  /** The rows of the next chunk that have been loaded so far. */
+  #nextChunk: StagedRecords | undefined;
 
   private constructor(
-    readonly setting: PassContext,
-    readonly sieve: UnchangedRowFilter,
-    journal: Journal,
+    readonly context: PassContext,
+    readonly filter: UnchangedRowFilter,
   ) {
-    this.#journal = new RunningJournal(journal);
+    this.#journal = new AppendingJournal(context.job.journal as Journal);
   }
 
-  /** `left` has the rows that the sieve leaves. */
-  static async write(
-    setting: PassContext,
-    sieve: UnchangedRowFilter,
-    left: BufferedBatches,
-  ): Promise<SpeculativeResult | undefined> {
-    const { journal } = setting.job;
-    if (!journal || sieve.scan !== 'done') return undefined;
-    const instalments = new ChunkedMerge(setting, sieve, journal);
-    const watcher = instalments.#newIntake();
-    const { layout: shape, work } = watcher;
-    if (!rowsStandAlone(shape) || !isFoundByKey(shape)) return undefined;
-    if (!(await hasIdsToSpare(work.session, shape.table, sieve.early.expectedRows()))) return undefined;
+  /** Merges the rows that remain after the filter's scan. Returns nothing, with the table as it was, if they need the full merge. */
+  static async write(context: PassContext, filter: UnchangedRowFilter): Promise<SpeculativeResult | undefined> {
+    const merge = new ChunkedMerge(context, filter);
+    // It sees every remaining row, to detect a key that is repeated across chunks.
+    const inspector = merge.#newStagedRecords();
+    const { layout, work } = inspector;
+    if (!rowsAreIndependent(layout) || !isFoundByKey(layout)) return undefined;
+    if (!(await hasIdsToSpare(work.session, layout.table, filter.file.expectedRows))) return undefined;
 
-    sieve.early.onWrite();
-    const written = await writeSpeculatively(work, left, () => instalments.#writeAll(left, watcher)).finally(() =>
-      instalments.#journal.end(),
+    const written = await writeSpeculatively(work, filter.remaining, () => merge.#writeAll(inspector)).finally(() =>
+      merge.#journal.end(),
     );
-    if (written) instalments.#failures.forEach(setting.job.onFailure);
+    if (written) merge.#failures.forEach(context.job.onFailure);
     return written;
   }
 
-  async #writeAll(left: BufferedBatches, watcher: StagedRecords): Promise<SpeculativeResult> {
-    const { sieve } = this;
-    await watcher.work.session.assumeCachedTables?.();
+  async #writeAll(inspector: StagedRecords): Promise<SpeculativeResult> {
+    const { filter } = this;
+    await inspector.work.session.assumeCachedTables?.();
     let waiting: RecordRows[] = [];
     let cells = 0;
-    /** How many rows had been spared or left when the last instalment began. */
-    let covered = 0;
+    /** How many rows had been through the filter when the last chunk began. */
+    let seenAtLastChunk = 0;
     let writing = Promise.resolve();
     let isBusy = false;
     try {
-      for (let rows = await left.take(); rows; rows = await left.take()) {
-        watcher.toLoadBatch(rows);
-        if (watcher.stage.repeats !== 'none' || !sieve.intake.hasReliableKeyHashes) throw new NeedsFullMerge();
+      for (let rows = await filter.remaining.take(); rows; rows = await filter.remaining.take()) {
+        inspector.toLoadBatch(rows);
+        if (inspector.stage.repeats !== 'none' || !filter.staged.hasReliableKeyHashes) throw new NeedsFullMerge();
         waiting.push(rows);
         cells += (rows.lines.length + 1) * rows.fields.length;
-        // The database's answers are heard only when the event loop gets a turn.
-        if (isBusy) await (cells < MOST_WAITING_CELLS ? setImmediate() : writing);
-        const sifted = sieve.spared + watcher.lines.size;
-        const isDue = (sifted - covered) * MOST_INSTALMENTS >= sieve.early.expectedRows();
-        if (isBusy || !(isDue || cells >= MOST_WAITING_CELLS)) continue;
+        // Yield to the event loop, so that the database's replies are processed.
+        if (isBusy) await (cells < MAX_WAITING_CELLS ? setImmediate() : writing);
+        const seen = filter.filteredCount + inspector.lines.size;
+        const isDue = (seen - seenAtLastChunk) * MAX_CHUNKS >= filter.file.expectedRows;
+        if (isBusy || !(isDue || cells >= MAX_WAITING_CELLS)) continue;
         await writing;
         isBusy = true;
         writing = this.#send(waiting, isDue).finally(() => {
@@ -113,49 +106,59 @@ export class ChunkedMerge {
         });
         // It is awaited before the next one. Until then, a failure must not count as unhandled.
         writing.catch(() => {});
-        [waiting, cells, covered] = [[], 0, isDue ? sifted : covered];
+        [waiting, cells, seenAtLastChunk] = [[], 0, isDue ? seen : seenAtLastChunk];
       }
-      if (sieve.sharingKeysWith(watcher).size > 0) throw new NeedsFullMerge();
+      if (filter.sharingKeysWith(inspector).size > 0) throw new NeedsFullMerge();
     } finally {
       await writing;
     }
     await this.#send(waiting, true);
-    this.#counts.unchanged += sieve.spared;
-    return { counts: this.#counts, entry: { ...(this.#entry as ManifestRecord), listsKeys: true } };
+    this.#counts.unchanged += filter.filteredCount;
+    return {
+      counts: this.#counts,
+      entry: { ...(this.#entry as ManifestRecord), listsKeys: true },
+      fastPaths: ['key_journal', 'unchanged_row_filter', 'chunked_merge'],
+    };
   }
 
-  /** It loads even no rows, since a server may end a transaction that stays idle. */
+  /** It sends a load even with no rows, since a server may end a transaction that stays idle. */
   async #send(batches: RecordRows[], isDue: boolean): Promise<void> {
-    const intake = this.#coming ?? this.#newIntake();
-    if (!this.#coming) await intake.open();
-    this.#coming = intake;
-    await intake.load(batches.map((rows) => intake.toLoadBatch(rows)));
-    if (!isDue || (this.#entry && intake.lines.size === 0)) return;
-    this.#coming = undefined;
-    await this.#merge(intake);
-    await intake.work.drop(intake.table);
+    const staged = this.#nextChunk ?? this.#newStagedRecords();
+    if (!this.#nextChunk) await staged.open();
+    this.#nextChunk = staged;
+    await staged.load(batches.map((rows) => staged.toLoadBatch(rows)));
+    if (!isDue || (this.#entry && staged.lines.size === 0)) return;
+    this.#nextChunk = undefined;
+    await this.#merge(staged);
+    await staged.work.drop(staged.table);
   }
 
-  async #merge(intake: StagedRecords): Promise<void> {
-    intake.keyList = this.sieve.intake.keyList;
-    await intake.work.withCleanup(async () => {
-      await intake.finish();
-      const job: MergeJob = { ...this.setting.job, journal: this.#journal, beforeWrite() {} };
-      const pass = new Pass({ ...this.setting, job, isChunk: true, stagedRecordsOf: async () => intake });
-      const setback = await pass.run();
+  async #merge(staged: StagedRecords): Promise<void> {
+    staged.keyList = this.filter.staged.keyList;
+    await staged.work.withCleanup(async () => {
+      await staged.finish();
+      const job: MergeJob = { ...this.context.job, journal: this.#journal, beforeWrite() {} };
+      const pass = new Pass({ ...this.context, job, isChunk: true, stagedRecordsOf: async () => staged });
+      const restartReason = await pass.run();
       const { summary, entry } = pass.records.get(0) ?? {};
-      if (setback || !summary || !entry?.unchangedByKey) throw new NeedsFullMerge();
-      intake.failedRows.confirm();
-      for (const kind of ['inserted', 'updated', 'unchanged'] as const) this.#counts[kind] += summary[kind];
-      // One that updated nothing names no fields, and all the others name the same.
+      if (restartReason || !summary || !entry?.unchangedByKey) throw new NeedsFullMerge();
+      staged.failedRows.confirm();
+      for (const outcome of ['inserted', 'updated', 'unchanged'] as const) this.#counts[outcome] += summary[outcome];
+      // A chunk that updated nothing names no fields, and all the others name the same.
       if (!this.#entry?.fields.length) this.#entry = entry;
     });
   }
 
-  #newIntake(): StagedRecords {
-    const { layout: shape, work } = this.sieve.intake;
-    const own = new StagingLayout(shape.spec, this.setting.job.clearsAndBlanks, shape.dialect);
-    for (const { seen } of own.slots) seen.value = true;
-    return new StagedRecords(own, work, new FailedRows((failure) => this.#failures.push(failure)), new Map(), false);
+  #newStagedRecords(): StagedRecords {
+    const { layout, work } = this.filter.staged;
+    const chunkLayout = new StagingLayout(layout.spec, this.context.job.clearsAndBlanks, layout.dialect);
+    for (const { seen } of chunkLayout.slots) seen.value = true;
+    return new StagedRecords(
+      chunkLayout,
+      work,
+      new FailedRows((failure) => this.#failures.push(failure)),
+      new Map(),
+      false,
+    );
   }
 }

@@ -5,7 +5,7 @@ import { scratchFile } from '../../../core/scratch-file.js';
 
 const ROWS_IN_MEMORY = 1 << 20;
 
-/** Lines, each with the two halves of its key's hash. All but the latest wait in a temporary file. */
+/** Lines, each with the two halves of its key's hash. All but the latest are kept in a temporary file. */
 export class KeyHashLog {
   size = 0;
   readonly #latest: Int32Array;
@@ -25,7 +25,7 @@ export class KeyHashLog {
   }
 
   each(onLine: (line: number, low: number, high: number) => void): void {
-    const tell = (numbers: Int32Array, count: number) => {
+    const visit = (numbers: Int32Array, count: number) => {
       for (let i = 0; i < count; i += 3)
         onLine(numbers[i] as number, numbers[i + 1] as number, numbers[i + 2] as number);
     };
@@ -33,14 +33,17 @@ export class KeyHashLog {
       const page = new Int32Array(this.#latest.length);
       for (let read = 0; read < 3 * this.size - this.#filled; read += page.length) {
         if (readSync(this.#file, page, 0, page.byteLength, 4 * read) < page.byteLength)
-          throw new LadingError(`A temporary file in ${tmpdir()} was cut short. Run the import again`);
-        tell(page, page.length);
+          throw new LadingError(
+            'internal_error',
+            `A temporary file in ${tmpdir()} was truncated. Run the import again`,
+          );
+        visit(page, page.length);
       }
     }
-    tell(this.#latest, this.#filled);
+    visit(this.#latest, this.#filled);
   }
 
-  /** Only its size is left afterwards. */
+  /** Only `size` can be used afterwards. */
   close(): void {
     if (this.#file !== undefined) closeSync(this.#file);
     this.#file = undefined;
@@ -52,7 +55,8 @@ export class KeyHashLog {
       writeFileSync(this.#file, this.#latest);
     } catch (error) {
       throw new TransientError(
-        `Cannot keep keys in ${tmpdir()}: ${messageOf(error)}. Free some space there, or set TMPDIR`,
+        'disk_full',
+        `Cannot write a temporary file in ${tmpdir()}: ${messageOf(error)}. Free some space there, or set TMPDIR`,
       );
     }
     this.#filled = 0;

@@ -5,19 +5,19 @@ import { TsvEncoder } from '../stage/tsv.js';
 
 const SPACE = 32;
 
-/** Whether the database gives a value of the column back as it was loaded. */
-export const roundTrips = ({ type, workType, parse, normalize: tidy }: Column) =>
+/** Whether the database returns a value of the column exactly as it was loaded. */
+export const roundTrips = ({ type, workType, parse, normalize }: Column) =>
   !parse &&
-  !tidy &&
+  !normalize &&
   (type.kind === 'text' ? /^\w*(?:text|char)/i.test(workType) : /^(?:integer|date|uuid)$/.test(type.kind));
 
-/** A `char` column drops spaces at the end, and a journal has its own use for the tag. */
+/** A `char` column drops spaces at the end, and the type tag has a meaning in a journal. */
 const isAltered = (value: Value) =>
   typeof value === 'string' && (value.charCodeAt(value.length - 1) === SPACE || value[0] === TYPE_TAG);
 
 /** Writes each row's key to the journal as it is staged, so that the database need not send back those of unchanged rows. */
 export class KeyJournal {
-  /** It has every row so far, each with its key as the database would spell it. */
+  /** It has every row so far, each with its key as the database would return it. */
   isComplete = true;
   readonly #encoder = new TsvEncoder();
 

@@ -1,30 +1,28 @@
-// A try writes while the file is still read. If anything is out of the ordinary, it is taken back and the merge does the work.
+// A speculative write runs while the file is still being read. If anything is unusual, it is rolled back and the full merge runs.
 import type { ManifestRecord } from '../../journal.js';
-import type { MergeJob, RecordCounts } from '../../target.js';
+import type { RecordCounts } from '../../outcomes.js';
 import { TransactionLost } from '../session.js';
 import type { WorkTables } from '../work-tables.js';
 import { isLockConflict, withoutWaiting } from '../write/locks.js';
 import type { BufferedBatches } from './buffered-batches.js';
+import type { FastPathName } from './registry.js';
 
-/** What a try did, if it stands. */
+/** What a successful speculative write did. */
 export interface SpeculativeResult {
   counts: RecordCounts;
   entry: ManifestRecord;
+  fastPaths: FastPathName[];
 }
 
-/** Ends a try. */
+/** Ends a speculative write that has met a case which it cannot handle. */
 export class NeedsFullMerge extends Error {}
 
-/** Whether the job is one record's merge and nothing more. */
-export function isPlain({ records, script, staging }: MergeJob): boolean {
-  const steps = [...script.validate, ...script.import, ...script.results];
-  return records.length === 1 && steps.length === 1 && steps[0] === 0 && !staging;
-}
+const PROGRAMMING_ERRORS = [TypeError, RangeError, ReferenceError, SyntaxError];
 
-/** Gives nothing if `write` throws. The table is then as it was, and the reel still has every row. */
+/** Returns nothing if `write` was rolled back. The table is then as it was, and `batches` still has every row. */
 export async function writeSpeculatively(
   work: WorkTables,
-  reel: BufferedBatches,
+  batches: BufferedBatches,
   write: () => Promise<SpeculativeResult>,
 ): Promise<SpeculativeResult | undefined> {
   const { session } = work;
@@ -38,8 +36,9 @@ export async function writeSpeculatively(
       }),
     );
   } catch (error) {
-    await reel.rewind();
-    // Whatever else went wrong, the merge meets it too, and can tell which rows it was about.
+    await batches.rewind();
+    if (PROGRAMMING_ERRORS.some((type) => error instanceof type)) throw error;
+    // The full merge will meet any other error too, and can find the rows that caused it.
     const isFatal = error instanceof TransactionLost || session.faultOf(error);
     if (isFatal && !(session.locks && isLockConflict(session, error))) throw error;
     if (session.locks?.keepsLocks) await session.locks.release();

@@ -1,33 +1,30 @@
-// Most rows of a daily file are what their records hold already. The sieve keeps those from going to the database at all.
+// Most rows of a daily file equal their stored records. This filter keeps those from being sent to the database at all.
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
-import type { Early, MergeJob, RecordBatch, RecordRows } from '../../target.js';
+import type { MergeJob, RecordBatch, RecordRows, RereadableFile } from '../../merge.js';
 import { supportsRowHash } from '../journal/row-hash.js';
 import type { StagedRecords } from '../stage/staged-records.js';
 import { BufferedBatches } from './buffered-batches.js';
 import { KeyHashLog } from './key-hash-log.js';
-import type { SpeculativeResult } from './speculative-write.js';
 import { StoredRowHashes } from './stored-row-hashes.js';
 
 /** Reading a record costs about a third of what staging and comparing a row does. */
-const MOST_RECORDS_PER_ROW = 2;
-/** So few records take no time, whatever the file. */
+const MAX_RECORDS_PER_ROW = 2;
+/** A table of this size is quick to scan, however short the file is. */
 const FEW_RECORDS = 1000;
-const MOST_HELD_CELLS = 500_000;
-/** It reads so far before it first waits for the scan, which takes a moment to begin. */
+const MAX_HELD_CELLS = 500_000;
+/** How much of the file is read before the first wait for the scan, which takes a moment to begin. */
 const HEAD_START_CELLS = 100_000;
 
-type Write = (left: BufferedBatches) => Promise<SpeculativeResult | undefined>;
-
-/** Rows that no record has been found for so far. Once they have been sifted, they have their imprints. */
-interface Left {
+/** Rows that equal no record so far. They have their hashes once they have been through the filter. */
+interface Unmatched {
   rows: RecordRows;
-  imprints?: Int32Array;
+  hashes?: Int32Array;
 }
 
-/** They may have to wait, so each value is copied: it would keep alive the whole piece of the file that it was cut from. */
-function picked({ lines, fields }: RecordRows, rows: number[]): RecordRows {
+/** Copies the values, because a substring that is held would keep its whole chunk of the file in memory. */
+function copyRows({ lines, fields }: RecordRows, rows: number[]): RecordRows {
   const copyOf = (value: Value) => value && ` ${value}`.slice(1);
   return {
     lines: rows.map((row) => lines[row] as number),
@@ -37,152 +34,152 @@ function picked({ lines, fields }: RecordRows, rows: number[]): RecordRows {
 }
 
 /**
- * The table is read once, for the imprints of its records, while the file is. A row that has one of those is spared.
- * Any doubt leaves the row to the merge, which compares it as usual.
+ * Scans the table once for the row hashes of its records, while the file is read. A row with one of those hashes is
+ * filtered out. In any doubt the row is left to the merge, which compares it as usual.
  */
 export class UnchangedRowFilter {
-  /** `done` means that it has the import lock, and knows the records. */
-  scan: 'going' | 'done' | 'off' = 'going';
-  /** The keys of the spared rows. */
-  readonly #trail = new KeyHashLog();
+  /** The rows that were not filtered out. Read them only after `scan`. */
+  readonly remaining = new BufferedBatches(this.#remainingBatches());
+  /** The line and the key hash of each row that was filtered out. */
+  readonly #filteredKeys = new KeyHashLog();
   readonly #batches: AsyncGenerator<RecordBatch>;
-  readonly #held: Left[] = [];
-  #onScanned: (() => void) | undefined;
+  /** The rows that remained while the scan was running. */
+  readonly #held: Unmatched[] = [];
+  #isScanning = false;
+  #onScanProgress: (() => void) | undefined;
 
   private constructor(
-    readonly intake: StagedRecords,
-    readonly early: Early,
-    readonly stock: StoredRowHashes,
-    reel: BufferedBatches,
+    readonly staged: StagedRecords,
+    readonly file: RereadableFile,
+    readonly storedHashes: StoredRowHashes,
+    batches: BufferedBatches,
   ) {
-    this.#batches = reel.all(early.again);
+    this.#batches = batches.all(file);
   }
 
-  /** Gives nothing unless a row's values alone can tell that it changes nothing, and most of the file's first rows do tell that. */
-  static async open(
-    { early }: MergeJob,
-    intake: StagedRecords,
-    reel: BufferedBatches,
+  /** Returns nothing unless a row's hash can show that it changes nothing, and most of the first rows change nothing. It only reads. */
+  static async find(
+    { file, journal }: MergeJob,
+    staged: StagedRecords,
+    batches: BufferedBatches,
   ): Promise<UnchangedRowFilter | undefined> {
-    const { layout: shape, derived, work } = intake;
-    if (!early || !intake.canListKeys || !shape.keyIsUnique || !shape.keyIsIndexed || derived.size > 0)
+    const { layout, work } = staged;
+    if (!file || !staged.canListKeys || !layout.keyIsUnique || !layout.keyIsIndexed) return undefined;
+    // Only the key journal records the rows that are filtered out.
+    if (journal && !staged.keyList) return undefined;
+    if (layout.table.creation || !layout.slots.every(({ column }) => supportsRowHash(column))) return undefined;
+    const head = batches.headRows;
+    for (const rows of head) staged.hashKeys(rows);
+    const storedHashes = new StoredRowHashes(layout, work.session);
+    if (!staged.hasReliableKeyHashes || !(await storedHashes.hasMostOf(head))) return undefined;
+    if (await storedHashes.isLargerThan(Math.max(file.expectedRows * MAX_RECORDS_PER_ROW, FEW_RECORDS)))
       return undefined;
-    if (shape.table.creation || !shape.slots.every(({ column }) => supportsRowHash(column))) return undefined;
-    const head = reel.head.map(({ records = [] }) => at(records, 0));
-    for (const rows of head) intake.hashKeys(rows);
-    const stock = new StoredRowHashes(shape, work.session);
-    return intake.hasReliableKeyHashes && (await stock.hasMostOf(head))
-      ? new UnchangedRowFilter(intake, early, stock, reel)
-      : undefined;
+    return new UnchangedRowFilter(staged, file, storedHashes, batches);
   }
 
-  get spared(): number {
-    return this.#trail.size;
+  get filteredCount(): number {
+    return this.#filteredKeys.size;
   }
 
-  /** Loads the rows that are left, unless `write`, which is offered them first, gives what it did with them. */
-  load(write: Write): Promise<SpeculativeResult | undefined> {
-    return this.#load(write).finally(() => this.#trail.close());
-  }
-
-  async #load(write: Write): Promise<SpeculativeResult | undefined> {
-    const { intake, early } = this;
-    const scanning = this.#scanTable().finally(() => {
-      if (this.scan === 'going') this.scan = 'off';
-      this.#onScanned?.();
-    });
+  /** Reads the table's row hashes, and filters rows meanwhile. An import must hold the lock, so that no other can write after the scan. */
+  async scan(): Promise<void> {
+    this.#isScanning = true;
+    const scanning = this.storedHashes
+      .scan(this.file.expectedRows * 1.05, () => this.#onScanProgress?.())
+      .finally(() => {
+        this.#isScanning = false;
+        this.#onScanProgress?.();
+      });
     // Until it is awaited, a failure must not count as unhandled.
-    const settled = scanning.catch(() => {});
+    const ended = scanning.catch(() => {});
     try {
       await this.#readWhileScanning();
-      await scanning;
-      const left = new BufferedBatches(this.#left());
-      const written = await write(left);
-      if (written) return written;
-      await this.#stage(left.all(early.again));
-    } finally {
-      this.stock.close();
-      await settled;
+    } catch (error) {
+      this.storedHashes.close();
+      await ended;
+      throw error;
     }
-    // The rows of one key are folded together, so these are fetched after all.
-    const wanted = this.sharingKeysWith(intake);
-    if (wanted.size > 0) await this.#stage(early.again(wanted));
-    intake.filteredCount = this.spared - wanted.size;
-    return undefined;
+    await scanning;
   }
 
-  /** The spared lines whose key may be that of a row which an intake has laid out. */
-  sharingKeysWith(intake: StagedRecords): LineSet {
+  /** Loads the remaining rows into the work table, for the full merge. */
+  async stageRemaining(): Promise<void> {
+    const { staged, file } = this;
+    await this.#stage(this.remaining.all(file));
+    this.storedHashes.close();
+    // Rows with one key are merged together, so a filtered row that shares its key with a staged one is staged too.
+    const needed = this.sharingKeysWith(staged);
+    if (needed.size > 0) await this.#stage(file.reread(needed));
+    staged.filteredCount = this.filteredCount - needed.size;
+  }
+
+  /** The filtered lines whose key may also be that of a row which `other` has seen. */
+  sharingKeysWith(other: StagedRecords): LineSet {
     const lines = new LineSet();
-    const { hasReliableKeyHashes: knowsKeys } = this.intake;
-    this.#trail.each((line, low, high) => {
-      if (!knowsKeys || intake.hasKey(low, high)) lines.add(line);
+    const { hasReliableKeyHashes } = this.staged;
+    this.#filteredKeys.each((line, low, high) => {
+      if (!hasReliableKeyHashes || other.hasKey(low, high)) lines.add(line);
     });
     return lines;
   }
 
-  async #scanTable(): Promise<void> {
-    const { early, stock } = this;
-    const expected = early.expectedRows();
-    if (await stock.isLargerThan(Math.max(expected * MOST_RECORDS_PER_ROW, FEW_RECORDS))) return;
-    // With the lock, no other import can come between this look at the records and the write.
-    if (!(await early.claim())) return;
-    await stock.scan(expected * 1.05, () => this.#onScanned?.());
-    this.scan = 'done';
+  close(): void {
+    this.storedHashes.close();
+    this.#filteredKeys.close();
   }
 
-  /** The connection is busy meanwhile, so the rows that are left have to wait in memory. */
+  /** The connection is busy meanwhile, so the remaining rows have to wait in memory. */
   async #readWhileScanning(): Promise<void> {
-    const isScanning = () => this.scan === 'going';
-    for (let cells = 0; isScanning() && cells < MOST_HELD_CELLS; ) {
+    for (let cells = 0; this.#isScanning && cells < MAX_HELD_CELLS; ) {
       const rows = await this.#next();
       if (!rows) return;
-      let left = this.#sift({ rows });
-      // Where most are left, the scan has probably not got to their records yet.
-      while (isScanning() && cells > HEAD_START_CELLS && left.rows.lines.length * 2 > rows.lines.length) {
+      let unmatched = this.#filter({ rows });
+      // If most rows remain, the scan has probably not reached their records yet.
+      while (this.#isScanning && cells > HEAD_START_CELLS && unmatched.rows.lines.length * 2 > rows.lines.length) {
         await new Promise<void>((resolve) => {
-          this.#onScanned = resolve;
+          this.#onScanProgress = resolve;
         });
-        left = this.#sift(left);
+        unmatched = this.#filter(unmatched);
       }
-      this.#held.push(left);
-      cells += (left.rows.lines.length + 1) * left.rows.fields.length;
+      this.#held.push(unmatched);
+      cells += (unmatched.rows.lines.length + 1) * unmatched.rows.fields.length;
     }
   }
 
-  async *#left(): AsyncGenerator<RecordBatch> {
-    for (let held = this.#held.shift(); held; held = this.#held.shift()) yield { records: [this.#sift(held).rows] };
-    for (let rows = await this.#next(); rows; rows = await this.#next()) yield { records: [this.#sift({ rows }).rows] };
+  async *#remainingBatches(): AsyncGenerator<RecordBatch> {
+    for (let held = this.#held.shift(); held; held = this.#held.shift()) yield { records: [this.#filter(held).rows] };
+    for (let rows = await this.#next(); rows; rows = await this.#next())
+      yield { records: [this.#filter({ rows }).rows] };
   }
 
   async #next(): Promise<RecordRows | undefined> {
     const { done, value } = await this.#batches.next();
     if (done) return undefined;
     const rows = at(value.records ?? [], 0);
-    this.intake.listKeys(rows);
+    this.staged.listKeys(rows);
     return rows;
   }
 
-  #sift(given: Left): Left {
-    if (this.scan === 'off') return given;
+  #filter(given: Unmatched): Unmatched {
     const { rows } = given;
-    const keys = this.intake.hashKeys(rows);
-    if (!this.intake.hasReliableKeyHashes) return given;
-    const all = given.imprints ?? this.stock.imprintsOf(rows);
-    const left = this.stock.lacking(all);
-    const imprints = new Int32Array(2 * left.length);
+    const keys = this.staged.hashKeys(rows);
+    if (!this.staged.hasReliableKeyHashes) return given;
+    const all = given.hashes ?? this.storedHashes.hashesOf(rows);
+    const unmatched = this.storedHashes.takeMatches(all);
+    const hashes = new Int32Array(2 * unmatched.length);
     for (let row = 0, next = 0; row < rows.lines.length; row++) {
-      if (next < left.length && left[next] === row) imprints.set(all.subarray(2 * row, 2 * row + 2), 2 * next++);
-      else this.#trail.add(rows.lines[row] as number, keys[2 * row] as number, keys[2 * row + 1] as number);
+      if (next < unmatched.length && unmatched[next] === row)
+        hashes.set(all.subarray(2 * row, 2 * row + 2), 2 * next++);
+      else this.#filteredKeys.add(rows.lines[row] as number, keys[2 * row] as number, keys[2 * row + 1] as number);
     }
-    return { rows: picked(rows, left), imprints };
+    return { rows: copyRows(rows, unmatched), hashes };
   }
 
   #stage(batches: AsyncIterable<RecordBatch>): Promise<void> {
-    const { intake } = this;
-    async function* laidOut() {
-      for await (const { records = [] } of batches) yield intake.toLoadBatch(at(records, 0));
+    const { staged } = this;
+    async function* loadBatches() {
+      for await (const { records = [] } of batches) yield staged.toLoadBatch(at(records, 0));
     }
-    return intake.load(laidOut());
+    return staged.load(loadBatches());
   }
 }
