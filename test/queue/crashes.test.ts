@@ -1,38 +1,29 @@
 import { expect } from 'vitest';
 import { daemon, furnish, lading, onMachine, sharedState } from '../support/serving.js';
-import { csv, on, said, type Trial, until } from '../support/trial.js';
+import { csv, on, said, until } from '../support/trial.js';
 import { blocked } from '../support/waiting.js';
-
-/** Queues an append that no guard would refuse a second time, and holds it up just before its commit. */
-async function heldUp(t: Trial) {
-  await t.sql(`CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
-    CREATE TRIGGER wait AFTER INSERT ON log EXECUTE FUNCTION wait()`);
-  const application = await t.application();
-  await application.run('SELECT pg_advisory_lock(1)');
-  const queued = await t.import(csv('n', '1', '2'), { template: 'log', async: true, force: true, to: 'main' });
-  return { ...queued, letGo: () => application.run('SELECT pg_advisory_unlock(1)') };
-}
+import { expireLocks, queueBlockedRun } from './support.js';
 
 on('postgres', "a killed worker's run is finished by another, once", async (t) => {
   await furnish(t);
-  const run = await heldUp(t);
+  const run = await queueBlockedRun(t);
   const first = daemon(t, 'worker');
   await blocked(t);
   first.child.kill('SIGKILL');
   // Its runner holds the same pipes, so this also shows that the runner has ended.
   await first.done;
-  await run.letGo();
+  await run.unblock();
   expect(await lading(t, 'worker --drain')).toMatchObject({ runs: [{ run: run.run, status: 'completed' }] });
   await t.has('SELECT n FROM log ORDER BY n', '1', '2');
 });
 
 on('postgres', 'SIGTERM hands back what does not finish in time, and finishes what does', async (t) => {
   await furnish(t);
-  const run = await heldUp(t);
-  const hasty = daemon(t, 'worker --grace 0s');
+  const run = await queueBlockedRun(t);
+  const impatient = daemon(t, 'worker --grace 0s');
   await blocked(t);
-  hasty.child.kill('SIGTERM');
-  expect(await hasty.done).toMatchObject({ exit: 0, stderr: expect.stringContaining('run handed back') });
+  impatient.child.kill('SIGTERM');
+  expect(await impatient.done).toMatchObject({ exit: 0, stderr: expect.stringContaining('run handed back') });
   expect((await t.show(run)).status).toBe('queued');
 
   const patient = daemon(t, 'worker --grace 1h');
@@ -40,7 +31,7 @@ on('postgres', 'SIGTERM hands back what does not finish in time, and finishes wh
   const later = await t.import(csv('n', '3'), { template: 'log', async: true, to: 'main' });
   patient.child.kill('SIGTERM');
   await patient.logged('stopping');
-  await run.letGo();
+  await run.unblock();
   expect((await patient.done).exit).toBe(0);
   await t.has('SELECT n FROM log ORDER BY n', '1', '2');
   expect((await t.show(later)).status).toBe('queued');
@@ -49,17 +40,17 @@ on('postgres', 'SIGTERM hands back what does not finish in time, and finishes wh
 on('postgres', 'a worker elsewhere that falls silent loses its run, and cannot commit it afterwards', async (t) => {
   const state = await sharedState(t);
   await furnish(t, { state: state.url });
-  const run = await heldUp(t);
+  const run = await queueBlockedRun(t);
   const silent = daemon(t, 'worker', onMachine('far'));
   await blocked(t);
-  // Its runner goes on. The lease is made to run out, in place of half a minute's wait.
+  // Its runner goes on. Its lock is made to expire, to save half a minute's wait.
   silent.child.kill('SIGSTOP');
   const other = daemon(t, 'worker --drain --json');
   await until(async () => {
-    await state.client.run(`UPDATE lading_jobs SET due = 0 WHERE holder LIKE '%"far"%'`);
+    await expireLocks(state.client, 'far');
     return other.log().includes('run started');
   });
-  await run.letGo();
+  await run.unblock();
   expect(JSON.parse((await other.done).stdout)).toMatchObject({ runs: [{ run: run.run, status: 'completed' }] });
   silent.child.kill('SIGCONT');
   silent.child.kill('SIGTERM');
@@ -77,6 +68,8 @@ on('sqlite', 'a run that keeps losing its worker is given up, and its lane goes 
     `ATTACH '${t.folder}/.lading/state.db' AS state; UPDATE lading_jobs SET setbacks = 7 WHERE id = '${poison.run}'`,
   );
   expect(await lading(t, 'worker --drain')).toMatchObject({ runs: [{ status: 'error' }, { status: 'completed' }] });
-  expect((await t.show(poison)).errors).toEqual([said(/given up after 7 tries/)]);
+  expect((await t.show(poison)).errors).toMatchObject([
+    { code: 'attempts_exhausted', ...said(/given up after 7 tries/) },
+  ]);
   await t.has('SELECT * FROM stock', 'b|2');
 });

@@ -1,4 +1,5 @@
 import { cpSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { listRuns } from '../../src/index.js';
@@ -8,6 +9,7 @@ import { noting } from '../support/noting.js';
 import { daemon, furnish, lading, onMachine, sharedState } from '../support/serving.js';
 import { csv, on, range, said, type Trial, until } from '../support/trial.js';
 import { bucketInbox } from '../watches/support.js';
+import { expireLocks } from './support.js';
 
 /** Drains the queues from a folder that has only lading.yaml, under another host name. */
 function drainElsewhere(t: Trial) {
@@ -52,7 +54,7 @@ describe.skipIf(MISSING.s3)(`with storage${MISSING.s3 ? ` [needs ${MISSING.s3}]`
         await until(() => numbers().includes(n));
         worker.child.kill(signal);
         await worker.done;
-        await state.client.run('UPDATE lading_jobs SET due = 0');
+        await expireLocks(state.client, hostname());
         return run;
       }
       const handedBack = await stoppedAt(2, 'SIGTERM');

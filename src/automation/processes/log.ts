@@ -1,5 +1,6 @@
 import { type Logger, pino } from 'pino';
-import { messageOf } from '../../core/errors.js';
+import { type Issue, LadingError, messageOf } from '../../core/errors.js';
+import { describeIssue } from '../../core/remedies.js';
 import { redact } from '../../core/secrets.js';
 
 export type Log = Logger;
@@ -10,4 +11,15 @@ export function openLog(): Log {
   return pino({ formatters, timestamp: pino.stdTimeFunctions.isoTime }, process.stderr);
 }
 
-export const errorFields = (error: unknown) => ({ error: redact(messageOf(error)) });
+interface ErrorFields {
+  code?: Issue['code'];
+  error: string;
+}
+
+export const issueFields = (issues: Issue[]): ErrorFields => ({
+  code: issues[0]?.code,
+  error: redact(issues.map((issue) => describeIssue(issue)).join('\n')),
+});
+
+export const errorFields = (error: unknown): ErrorFields =>
+  error instanceof LadingError ? issueFields(error.issues) : { error: redact(messageOf(error)) };

@@ -1,42 +1,42 @@
 import { errorFields, type Log } from './log.js';
 
-/** Work that is done again and again. A fault is logged when it first shows, and the rounds go on. */
+/** Repeats a piece of work. An error is logged once, when it first occurs, and does not end the loop. */
 export class PollingLoop {
-  #wake = () => {};
-  #isWanted = false;
+  #endPause = () => {};
+  #isWoken = false;
 
   constructor(
     readonly log: Log,
-    /** What the log says when a round fails. */
-    readonly complaint: string,
+    /** The log's message when a poll fails. */
+    readonly errorMessage: string,
   ) {}
 
-  /** Starts the next round without the pause. */
+  /** Starts the next poll without the pause. */
   readonly wake = (): void => {
-    this.#isWanted = true;
-    this.#wake();
+    this.#isWoken = true;
+    this.#endPause();
   };
 
-  /** Goes on until `signal`, or until a round gives no milliseconds to pause for. */
-  async run(signal: AbortSignal, round: () => Promise<number | undefined>): Promise<void> {
-    let last: string | undefined;
+  /** `poll` gives the milliseconds to pause for. The loop ends at `signal`, or when `poll` gives nothing. */
+  async run(signal: AbortSignal, poll: () => Promise<number | undefined>): Promise<void> {
+    let lastError: string | undefined;
     signal.addEventListener('abort', this.wake);
     while (!signal.aborted) {
-      this.#isWanted = false;
+      this.#isWoken = false;
       let pause: number | undefined = 2000;
       try {
-        pause = await round();
-        last = undefined;
+        pause = await poll();
+        lastError = undefined;
       } catch (error) {
-        const fault = errorFields(error);
-        if (fault.error !== last) this.log.error(fault, this.complaint);
-        last = fault.error;
+        const fields = errorFields(error);
+        if (fields.error !== lastError) this.log.error(fields, this.errorMessage);
+        lastError = fields.error;
       }
       if (pause === undefined) break;
-      if (this.#isWanted) continue;
+      if (this.#isWoken) continue;
       let timer: NodeJS.Timeout | undefined;
       await new Promise<void>((resolve) => {
-        this.#wake = resolve;
+        this.#endPause = resolve;
         timer = setTimeout(resolve, pause);
       });
       clearTimeout(timer);

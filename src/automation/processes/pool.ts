@@ -1,9 +1,9 @@
 import { LadingError } from '../../core/errors.js';
 import { type CallOptions, type Calls, RunnerProcess } from './runner-process.js';
 
-const IDLE = 60_000;
+const IDLE_TIMEOUT = 60_000;
 
-/** Lends out runners. They are kept a while, since each takes time to start. */
+/** Keeps idle runner processes for reuse, since each takes time to start. */
 export class RunnerPool<C extends Calls> {
   readonly #all = new Set<RunnerProcess<C>>();
   readonly #idle = new Map<RunnerProcess<C>, NodeJS.Timeout>();
@@ -15,11 +15,11 @@ export class RunnerPool<C extends Calls> {
   ) {}
 
   async withRunner<T>(work: (runner: RunnerProcess<C>) => Promise<T>): Promise<T> {
-    const runner = this.#take();
+    const runner = this.#acquire();
     try {
       return await work(runner);
     } finally {
-      if (runner.isUsable) this.#idle.set(runner, setTimeout(runner.kill.bind(runner), IDLE));
+      if (runner.isUsable) this.#idle.set(runner, setTimeout(runner.kill.bind(runner), IDLE_TIMEOUT));
     }
   }
 
@@ -33,9 +33,9 @@ export class RunnerPool<C extends Calls> {
     await Promise.all([...this.#all].map((runner) => runner.kill()));
   }
 
-  #take(): RunnerProcess<C> {
-    if (this.#isClosed) throw new LadingError('The server is stopping. Try again in a moment');
-    // The last one used is taken, so that the others can fall idle.
+  #acquire(): RunnerProcess<C> {
+    if (this.#isClosed) throw new LadingError('server_unavailable', 'The server is stopping. Try again in a moment');
+    // Reuse the most recent runner, so that the others can time out.
     for (const [runner, timer] of [...this.#idle].reverse()) {
       clearTimeout(timer);
       this.#idle.delete(runner);

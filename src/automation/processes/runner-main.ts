@@ -5,24 +5,24 @@ import { toRefused } from '../../run/commands/with-history.js';
 import type { Progress } from '../../run/options.js';
 import type { Calls, FromRunner, ToRunner } from './runner-process.js';
 
-const PROGRESS_EVERY = 100;
+const PROGRESS_INTERVAL = 100;
 const [callsModule = '', parent] = process.argv.slice(2);
 
-// A statement or a formula can block this thread for good, so another sees to it that no runner outlives its parent.
+// A statement or a formula can block this thread forever, so a second thread kills the runner when its parent dies.
 const WATCHDOG = `setInterval(() => process.ppid === ${Number(parent)} || process.kill(process.pid, 'SIGKILL'), 100)`;
 new Worker(WATCHDOG, { eval: true, execArgv: [] }).unref();
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
-// Ctrl-C and a service manager signal the whole group. What becomes of the work is for the parent to say.
+// Ctrl-C and service managers signal the whole process group. The parent decides what happens to the work.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
 
 const loading: Promise<{ calls: Calls }> = import(callsModule);
 const send = (message: FromRunner) => process.send?.(message, () => {});
 let controller = new AbortController();
 
-function reporter(): (progress: Progress) => void {
+function progressReporter(): (progress: Progress) => void {
   let last = { phase: '', at: 0 };
   return (progress) => {
-    if (progress.phase === last.phase && Date.now() - last.at < PROGRESS_EVERY) return;
+    if (progress.phase === last.phase && Date.now() - last.at < PROGRESS_INTERVAL) return;
     last = { phase: progress.phase, at: Date.now() };
     send({ progress });
   };
@@ -31,14 +31,14 @@ function reporter(): (progress: Progress) => void {
 process.on('message', async (message: ToRunner) => {
   if (message === 'abort') {
     controller.abort();
-    return send({ heard: true });
+    return send({ isStopping: true });
   }
   controller = new AbortController();
-  const watch = { signal: controller.signal, onProgress: reporter() };
+  const context = { signal: controller.signal, onProgress: progressReporter() };
   setActingUser(message.user);
   try {
-    send({ value: await (await loading).calls[message.name]?.(message.argument as never, watch) });
+    send({ value: await (await loading).calls[message.name]?.(message.argument as never, context) });
   } catch (error) {
-    send({ problems: toRefused(error).errors });
+    send({ errors: toRefused(error).errors });
   }
 });

@@ -5,9 +5,9 @@ import { type Issue, LadingError, messageOf } from '../../core/errors.js';
 import { localProcess, type Owner } from '../../history/owner.js';
 import type { Progress } from '../../run/options.js';
 
-/** How long a runner has to show that it heard an abort, and then to stop. */
-const TO_HEAR = 2000;
-const TO_STOP = 20_000;
+/** How long a runner has to acknowledge an abort, and then to stop. */
+const ACKNOWLEDGE_TIMEOUT = 2000;
+const STOP_TIMEOUT = 20_000;
 
 export interface CallContext {
   signal: AbortSignal;
@@ -15,15 +15,15 @@ export interface CallContext {
 }
 
 /** What a module exports as `calls` for runners to make. Arguments and results travel as JSON. */
-export type Calls = Record<string, (argument: never, watch: CallContext) => unknown>;
+export type Calls = Record<string, (argument: never, context: CallContext) => unknown>;
 
 export interface CallOptions extends Partial<CallContext> {
-  /** Whom the history names. */
+  /** The user that the history records for the call. */
   user?: string;
 }
 
 export type ToRunner = 'abort' | { name: string; argument: unknown; user: string | undefined };
-export type FromRunner = { progress: Progress } | { heard: true } | { problems: Issue[] } | { value?: unknown };
+export type FromRunner = { progress: Progress } | { isStopping: true } | { errors: Issue[] } | { value?: unknown };
 
 /** The runner's process ended in the middle of a call. */
 export class RunnerExitedError extends LadingError {}
@@ -33,10 +33,10 @@ const FROM_SOURCE = import.meta.url.endsWith('.ts');
 /** The address of a module, given without its extension, as a runner can load it. */
 export const moduleAt = (name: string, base: string) => new URL(`${name}.${FROM_SOURCE ? 'ts' : 'js'}`, base).href;
 
-/** A process for library calls. Unlike a thread, it can be ended in the middle of a SQLite statement. */
+/** A child process for library calls. Unlike a thread, it can be killed in the middle of a SQLite statement. */
 export class RunnerProcess<C extends Calls> {
   readonly owner: Owner;
-  /** Settles with how the process ended. */
+  /** Resolves with the signal or exit code that ended the process. */
   readonly ended: Promise<string>;
   isUsable = true;
   readonly #child: ChildProcess;
@@ -54,10 +54,10 @@ export class RunnerProcess<C extends Calls> {
     this.ended = new Promise<string>((resolve) => {
       this.#child.on('error', (error) => resolve(messageOf(error)));
       this.#child.on('exit', (code, signal) => resolve(signal ?? `exit code ${code}`));
-    }).then((how) => {
+    }).then((cause) => {
       this.isUsable = false;
-      this.#child.emit('lost', how);
-      return how;
+      this.#child.emit('ended', cause);
+      return cause;
     });
   }
 
@@ -70,22 +70,22 @@ export class RunnerProcess<C extends Calls> {
     const child = this.#child;
     const send = (message: ToRunner) => child.send(message, () => {});
     let deadline: NodeJS.Timeout | undefined;
-    const allow = (time: number) => {
+    const killAfter = (time: number) => {
       clearTimeout(deadline);
       deadline = setTimeout(() => this.kill(), time);
     };
     const abort = () => {
       send('abort');
-      allow(TO_HEAR);
+      killAfter(ACKNOWLEDGE_TIMEOUT);
     };
     return new Promise<Awaited<ReturnType<C[Name]>>>((resolve, reject) => {
-      const lose = (how: string) =>
-        reject(new RunnerExitedError(`The process that did the work ended early, with ${how}`));
-      if (!this.isUsable) return void this.ended.then(lose);
-      child.on('lost', lose).on('message', (message: FromRunner) => {
+      const onExit = (cause: string) =>
+        reject(new RunnerExitedError('process_exited', `The process that did the work ended early, with ${cause}`));
+      if (!this.isUsable) return void this.ended.then(onExit);
+      child.on('ended', onExit).on('message', (message: FromRunner) => {
         if ('progress' in message) onProgress?.(message.progress);
-        else if ('heard' in message) deadline && allow(TO_STOP);
-        else if ('problems' in message) reject(new LadingError(message.problems));
+        else if ('isStopping' in message) deadline && killAfter(STOP_TIMEOUT);
+        else if ('errors' in message) reject(new LadingError(message.errors));
         else resolve(message.value as Awaited<ReturnType<C[Name]>>);
       });
       send({ name, argument, user });
@@ -94,7 +94,7 @@ export class RunnerProcess<C extends Calls> {
     }).finally(() => {
       clearTimeout(deadline);
       signal?.removeEventListener('abort', abort);
-      child.removeAllListeners('message').removeAllListeners('lost');
+      child.removeAllListeners('message').removeAllListeners('ended');
     });
   }
 

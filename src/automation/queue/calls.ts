@@ -1,6 +1,6 @@
-// What a worker has its runners do.
+// The functions that a worker calls in its runner processes.
 
 import type { Calls } from '../processes/runner-process.js';
-import { perform, putBack } from './attempt.js';
+import { attemptRun, requeueInterrupted } from './attempt.js';
 
-export const calls = { perform, putBack } satisfies Calls;
+export const calls = { attemptRun, requeueInterrupted } satisfies Calls;

@@ -16,29 +16,29 @@ import type { Input } from '../../sources/input/input.js';
 import { JobStore, type NewJob } from './jobs.js';
 import { locksOf } from './locks.js';
 import { ensureRecord, findRecord } from './records.js';
-import { orderOf } from './snapshot.js';
+import { SNAPSHOT_FILE, takeSnapshot } from './snapshot.js';
 
-export interface Queued {
-  /** The run's. With one that exists, nothing new is done. */
+interface JobOptions {
+  /** The id of the run. If that run exists, nothing is queued. */
   id?: string;
-  /** Default: the options', else the template's, else `default`. */
+  /** Default: the queue of the options, else of the template, else `default`. */
   queue?: string;
   /** The runs of a lane are worked in order and one at a time, across workers. */
   lane?: string;
-  /** It also waits for a fault that somebody must fix, where another run would end as an error. */
+  /** The run also waits for errors that a person must fix, where another would end as an `error`. */
   isPatient?: boolean;
 }
 
-async function place(
+async function addJob(
   history: History,
   id: string,
   input: Input | undefined,
   options: ImportOptions,
-  queued: Queued,
+  jobOptions: JobOptions,
 ): Promise<RunRecord> {
   const { workspace } = history;
   const jobs = new JobStore(history);
-  // In this order, since a job is removed only when it has a record.
+  // Look for the job first: it is removed only after its record exists, so one of the two is always found.
   const earlier = await jobs.find(id);
   const record = earlier ? await ensureRecord(history, earlier) : await findRecord(history, id);
   if (record) return record;
@@ -46,26 +46,26 @@ async function place(
   const choice = await chooseTemplate(workspace, input, options);
   const { value } = choice.setup.template;
   if (!input && !takesNoFile(value.source)) throw NEEDS_FILE;
-  const queue = queued.queue ?? options.queue ?? value.queue ?? DEFAULT_QUEUE;
+  const queue = jobOptions.queue ?? options.queue ?? value.queue ?? DEFAULT_QUEUE;
   const [issue] = queueName.safeParse(queue).error?.issues ?? [];
-  if (issue) throw new LadingError(`A queue's name ${issue.message}`);
-  const order = await orderOf(workspace, choice, options);
+  if (issue) throw new LadingError('invalid_option', `A queue's name ${issue.message}`);
+  const snapshot = await takeSnapshot(workspace, choice, options);
   const locks = await locksOf(workspace, choice.setup);
   const folder = history.folderOf(id);
   try {
     await folder.create();
     if (input) await folder.store(input);
-    await folder.save('order', order);
+    await folder.save(SNAPSHOT_FILE, snapshot);
     await uploadFolder(workspace, id);
     options.signal?.throwIfAborted();
   } catch (error) {
     // Under a given id, another process may be storing the same run.
-    if (queued.id === undefined) await folder.erase();
+    if (jobOptions.id === undefined) await folder.erase();
     throw error;
   }
-  const [file, { template }, { isPatient }] = [input?.name ?? '', choice, queued];
+  const [file, { template }, { isPatient }] = [input?.name ?? '', choice, jobOptions];
   const work = { kind: 'import', user: thisUser(), file, template, isPatient } as const;
-  const job: NewJob = { id, queue, lane: queued.lane, work };
+  const job: NewJob = { id, queue, lane: jobOptions.lane, work };
   await jobs.add(job, locks);
   return ensureRecord(history, job);
 }
@@ -74,14 +74,14 @@ async function place(
 export async function enqueue(
   input: Input | undefined,
   options: ImportOptions,
-  queued: Queued = {},
+  jobOptions: JobOptions = {},
 ): Promise<ImportResult> {
-  const run = queued.id ?? newRunId();
+  const run = jobOptions.id ?? newRunId();
   let history: History | undefined;
   try {
     checkOptions(options);
     history = await History.open(await Workspace.open(options.workspace));
-    const { template } = await place(history, run, input, options, queued);
+    const { template } = await addJob(history, run, input, options, jobOptions);
     return { ...stoppedResult('queued', []), run, template };
   } catch (error) {
     return { ...stoppedResult(toLadingError(error, undefined).status, toRefused(error).errors), run };

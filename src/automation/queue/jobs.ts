@@ -1,4 +1,5 @@
-// The table of work that is waiting or in hand. It alone says who may run what; a job's row is deleted when it is done.
+// The table of jobs that are waiting or running. It decides which may start, so that runs that share a table keep
+// their order. A job's row is deleted when the job is finished.
 import { type Kysely, type RawBuilder, type Selectable, sql } from 'kysely';
 import { systemCodeOf } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
@@ -6,16 +7,16 @@ import type { QueueTables } from '../../history/migrations/queue.js';
 import { type Owner, thisProcess } from '../../history/owner.js';
 import type { Progress } from '../../run/options.js';
 
-/** A holder that has not renewed its lease for this long is taken for dead. */
-export const LEASE = 30_000;
-/** The queue of work that a server does while its client waits. No worker takes from it. */
+/** A holder that has sent no heartbeat for this long counts as dead. */
+export const LEASE_DURATION = 30_000;
+/** The queue of the requests that a server runs while their clients wait. No worker takes from it. */
 export const DIRECT_QUEUE = '';
 export const PIPELINES_QUEUE = 'pipelines';
 
 /** The resource that contains all others. */
 export const EVERY_TARGET = '*';
-/** A worker that drains gives a job this many tries in all, and after them one try each time it starts. */
-const DRAIN_TRIES = 3;
+/** A worker that drains stays for a job's first attempts, this many. After those it makes one each time it starts. */
+export const DRAIN_ATTEMPTS = 3;
 
 /** A table or a database that a job uses. Two jobs keep their order if either has an exclusive lock on what both use. */
 export interface Lock {
@@ -36,7 +37,7 @@ export type Work = { user: string } & (
 );
 
 export interface NewJob {
-  /** Its run's. */
+  /** The id of its run. */
   id: string;
   queue: string;
   /** The jobs of a lane are worked in order, and one at a time. */
@@ -44,38 +45,53 @@ export interface NewJob {
   work: Work;
 }
 
-/** A job as it was at one moment. Each claim and release makes a new turn, and what is said of an earlier one is ignored. */
+/**
+ * Identifies one version of a job. Each claim and release makes a new one, and a write with an older one does nothing.
+ */
 export interface Ticket {
   id: string;
   turn: number;
 }
 
+interface Holder extends Owner {
+  /** The token of BullMQ's lock on the job. */
+  token?: string;
+}
+
 export interface Job extends NewJob, Ticket {
-  /** How often it was lost or put off. */
-  setbacks: number;
-  /** How often it has waited for its target. That has no limit. */
-  stalls: number;
-  holder?: Owner;
+  /** How many attempts ended with a crash or an unexpected error. */
+  failures: number;
+  /** How many attempts ended with a wait for the target. There is no limit to those. */
+  waits: number;
+  /** The worker or server that has claimed it. */
+  holder?: Holder;
+  /** The child process that runs it. */
   runner?: Owner;
   progress?: Progress;
   cancelledBy?: string;
 }
 
-const FREE = { holder: null, runner: null, progress: null };
-
-const parsed = (json: string | null) => (json === null ? undefined : JSON.parse(json));
-
-function jobOf(row: Selectable<QueueTables['lading_jobs']>): Job {
-  const { id, queue, lane, turn, setbacks, stalls, cancelled_by } = row;
-  const [work, holder, runner, progress] = [row.work, row.holder, row.runner, row.progress].map(parsed);
-  const cancelledBy = cancelled_by ?? undefined;
-  return { id, queue, lane: lane ?? undefined, turn, setbacks, stalls, work, holder, runner, progress, cancelledBy };
+export interface ClaimedJob extends Job {
+  holder: Holder;
+  /** No heartbeat has come for `LEASE_DURATION`. */
+  hasExpired: boolean;
 }
 
-/** `wake` sets `due` to 0, and any try changes it. */
-const HAS_DRAIN_TRY = sql<boolean>`(job.stalls < ${sql.lit(DRAIN_TRIES)} OR job.due = 0)`;
+const UNCLAIMED = { holder: null, runner: null, progress: null };
 
-/** That `job` waits for no share, and for no earlier job that meets the condition for a lock or for its lane. */
+const parseJson = (json: string | null) => (json === null ? undefined : JSON.parse(json));
+
+function toJob(row: Selectable<QueueTables['lading_jobs']>): Job {
+  const { id, queue, lane, turn, setbacks: failures, stalls: waits, cancelled_by } = row;
+  const [work, holder, runner, progress] = [row.work, row.holder, row.runner, row.progress].map(parseJson);
+  const cancelledBy = cancelled_by ?? undefined;
+  return { id, queue, lane: lane ?? undefined, turn, failures, waits, work, holder, runner, progress, cancelledBy };
+}
+
+/** `resetBackoff` sets `due` to 0, and any attempt changes it. */
+const HAS_DRAIN_ATTEMPT = sql<boolean>`(job.stalls < ${sql.lit(DRAIN_ATTEMPTS)} OR job.due = 0)`;
+
+/** True if `job` has no unfinished share, and no earlier job that meets `byLock` or `byLane` goes before it. */
 function isUnblocked(byLock: RawBuilder<unknown>, byLane: RawBuilder<unknown> = sql`TRUE`): RawBuilder<boolean> {
   // Only the index on resources can serve this range and order. Given equalities, PostgreSQL scans all locks for each job.
   const conflict = (mode: RawBuilder<unknown>) => sql`(
@@ -94,27 +110,39 @@ function isUnblocked(byLock: RawBuilder<unknown>, byLane: RawBuilder<unknown> = 
 
 export const queueTablesOf = (history: History) => history.store.db as unknown as Kysely<QueueTables>;
 
+interface ReadyFilter {
+  /** All the queues of the worker that asks. A job that waits in any other blocks nothing: it may have no worker. */
+  worked?: string[];
+  /** Leaves out the jobs that have used up their attempts for a worker that drains. */
+  drain?: boolean;
+  /** Only this job. */
+  id?: string;
+}
+
 export class JobStore {
   constructor(
     readonly history: History,
     readonly db = queueTablesOf(history),
   ) {}
 
-  /** Machines' clocks differ, so leases go by the database's. */
-  #now(later = 0) {
+  /** Uses the database's clock, since the clocks of machines differ. */
+  #now(offset = 0) {
     return this.history.workspace.state
-      ? sql<number>`extract(epoch from clock_timestamp()) * 1000 + ${sql.lit(later)}`
-      : sql<number>`${Date.now() + later}`;
+      ? sql<number>`extract(epoch from clock_timestamp()) * 1000 + ${sql.lit(offset)}`
+      : sql<number>`${Date.now() + offset}`;
   }
 
-  /** Gives false if there is a job with its id. A direct job is held from the start, so also if its lane is taken. */
+  /**
+   * Gives false if a job has this id. A direct job is claimed at once, so it also gives false if its lane is in use.
+   */
   async add({ id, queue, lane, work }: NewJob, locks: Lock[] = []): Promise<boolean> {
-    const held = queue === DIRECT_QUEUE ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE) } : { due: 0 };
+    const claim =
+      queue === DIRECT_QUEUE ? { holder: JSON.stringify(thisProcess()), due: this.#now(LEASE_DURATION) } : { due: 0 };
     const whole = work.kind === 'import' ? work.share?.whole : undefined;
     const insert = (db: Kysely<QueueTables>) =>
       db
         .insertInto('lading_jobs')
-        .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, stalls: 0, ...held })
+        .values({ id, queue, lane, whole, work: JSON.stringify(work), turn: 0, setbacks: 0, stalls: 0, ...claim })
         .onConflict((conflict) => conflict.doNothing())
         .returning('seq')
         .executeTakeFirst();
@@ -132,11 +160,11 @@ export class JobStore {
 
   async find(id: string): Promise<Job | undefined> {
     const row = await this.db.selectFrom('lading_jobs').selectAll().where('id', '=', id).executeTakeFirst();
-    return row && jobOf(row);
+    return row && toJob(row);
   }
 
   async sharesOf(id: string): Promise<Job[]> {
-    return (await this.db.selectFrom('lading_jobs').selectAll().where('whole', '=', id).execute()).map(jobOf);
+    return (await this.db.selectFrom('lading_jobs').selectAll().where('whole', '=', id).execute()).map(toJob);
   }
 
   async hasLane(lane: string): Promise<boolean> {
@@ -145,43 +173,41 @@ export class JobStore {
     );
   }
 
-  async active(): Promise<(Job & { hasLapsed: boolean })[]> {
+  async active(): Promise<ClaimedJob[]> {
     const rows = await this.db
       .selectFrom('lading_jobs')
       .selectAll()
-      .select(sql<number | boolean>`due < ${this.#now()}`.as('lapsed'))
+      .select(sql<number | boolean>`due < ${this.#now()}`.as('expired'))
       .where('holder', 'is not', null)
       .execute();
-    return rows.map((row) => ({ ...jobOf(row), hasLapsed: Boolean(row.lapsed) }));
+    return rows.map((row) => ({ ...toJob(row), hasExpired: Boolean(row.expired) }) as ClaimedJob);
   }
 
   async countByQueue(): Promise<{ queue: string; waiting: number; running: number }[]> {
     const rows = await this.db
       .selectFrom('lading_jobs')
-      .select(({ fn }) => ['queue', fn.countAll().as('jobs'), fn.count('holder').as('held')])
+      .select(({ fn }) => ['queue', fn.countAll().as('jobs'), fn.count('holder').as('claimed')])
       .where('queue', '<>', DIRECT_QUEUE)
       .groupBy('queue')
       .orderBy('queue')
       .execute();
-    return rows.map(({ queue, jobs, held }) => ({
+    return rows.map(({ queue, jobs, claimed }) => ({
       queue,
-      waiting: Number(jobs) - Number(held),
-      running: Number(held),
+      waiting: Number(jobs) - Number(claimed),
+      running: Number(claimed),
     }));
   }
 
-  /**
-   * The oldest jobs of a queue that can start now. `worked` are all the queues of the worker that asks. A job that waits
-   * in any other queue holds nothing up, since that queue may have no worker.
-   */
-  ready(queue: string, limit: number, { worked = [queue], drain = false } = {}): Promise<Ticket[]> {
+  /** The oldest jobs of a queue that may start now. */
+  ready(queue: string, limit: number, { worked = [queue], drain = false, id }: ReadyFilter = {}): Promise<Ticket[]> {
     return this.db
       .selectFrom('lading_jobs as job')
       .select(['id', 'turn'])
       .where('queue', '=', queue)
       .where('holder', 'is', null)
       .where('due', '<=', this.#now())
-      .$if(drain, (query) => query.where(HAS_DRAIN_TRY))
+      .$if(id !== undefined, (query) => query.where('id', '=', id as string))
+      .$if(drain, (query) => query.where(HAS_DRAIN_ATTEMPT))
       .where(isUnblocked(sql`(other.queue IN (${sql.join(worked)}) OR other.holder IS NOT NULL)`))
       .where(
         sql<boolean>`NOT EXISTS (SELECT 1 FROM lading_jobs other WHERE other.lane = job.lane AND other.holder IS NOT NULL)`,
@@ -191,47 +217,41 @@ export class JobStore {
       .execute();
   }
 
-  /** Gives nothing if another worker was first, to the job or to its lane. */
-  async claim(ticket: Ticket): Promise<Job | undefined> {
+  /** Gives nothing if another worker has claimed the job, or a job of its lane. */
+  async claim(ticket: Ticket, token?: string): Promise<Job | undefined> {
     const row = await this.#update(ticket)
-      .set({ holder: JSON.stringify(thisProcess()), turn: ticket.turn + 1, due: this.#now(LEASE) })
+      .set({
+        holder: JSON.stringify({ ...thisProcess(), token }),
+        turn: ticket.turn + 1,
+        due: this.#now(LEASE_DURATION),
+      })
       .where('holder', 'is', null)
       .returningAll()
       .executeTakeFirst()
       .catch((error: unknown) => {
         if (!['23505', 'SQLITE_CONSTRAINT_UNIQUE'].includes(systemCodeOf(error))) throw error;
       });
-    return row ? jobOf(row) : undefined;
+    return row ? toJob(row) : undefined;
   }
 
-  /** Gives nothing if the job is no longer this holder's. */
-  async renew(ticket: Ticket, runner?: Owner, progress?: Progress): Promise<Pick<Job, 'cancelledBy'> | undefined> {
+  /** Extends the claim. Gives nothing if it has been revoked. */
+  async heartbeat(ticket: Ticket, runner?: Owner, progress?: Progress): Promise<Pick<Job, 'cancelledBy'> | undefined> {
     const row = await this.#update(ticket)
-      .set({ due: this.#now(LEASE), runner: JSON.stringify(runner), progress: JSON.stringify(progress) })
+      .set({ due: this.#now(LEASE_DURATION), runner: JSON.stringify(runner), progress: JSON.stringify(progress) })
       .returning('cancelled_by')
       .executeTakeFirst();
     return row && { cancelledBy: row.cancelled_by ?? undefined };
   }
 
-  /** Puts a job back, in its old place. `after` makes that a setback, and is how long the job then waits. */
-  async release(job: Job, after?: number): Promise<void> {
-    const setbacks = job.setbacks + Number(after !== undefined);
+  /** Ends the claim, and saves the job's counts. The job keeps its place, and is not ready for `delay` milliseconds. */
+  async release(job: Job, delay = 0): Promise<void> {
     await this.#update(job)
-      .set({ ...FREE, turn: job.turn + 1, setbacks, due: this.#now(after) })
+      .set({ ...UNCLAIMED, turn: job.turn + 1, setbacks: job.failures, stalls: job.waits, due: this.#now(delay) })
       .execute();
   }
 
-  /** Puts a job back for `after` milliseconds, to wait for its target. The jobs behind it wait with it. */
-  async stall(job: Job, after: number, isLasting = false): Promise<void> {
-    // Nobody fixes a lasting fault within seconds, so a worker that drains does not stay for another try.
-    const stalls = Math.max(job.stalls + 1, isLasting ? DRAIN_TRIES : 0);
-    await this.#update(job)
-      .set({ ...FREE, turn: job.turn + 1, stalls, due: this.#now(after) })
-      .execute();
-  }
-
-  /** Ends the pause of each stalled job. */
-  async wake(): Promise<void> {
+  /** Makes each job that waits for its target due at once. */
+  async resetBackoff(): Promise<void> {
     await this.db
       .updateTable('lading_jobs')
       .set({ due: 0 })
@@ -240,22 +260,22 @@ export class JobStore {
       .execute();
   }
 
-  /** Whether a worker that drains these queues has a job to wait for: one with a try left, and behind no other. */
-  async isMoving(queues: string[]): Promise<boolean> {
+  /** Whether a worker that drains these queues must stay: a job has an attempt left, and no other job blocks it. */
+  async hasJobsToDrain(queues: string[]): Promise<boolean> {
     if (queues.length === 0) return false;
     return Boolean(
       await this.db
         .selectFrom('lading_jobs as job')
         .select('id')
         .where('queue', 'in', queues)
-        .where(HAS_DRAIN_TRY)
+        .where(HAS_DRAIN_ATTEMPT)
         .where(isUnblocked(sql`other.queue IN (${sql.join(queues)})`, sql`other.queue <> ${DIRECT_QUEUE}`))
         .limit(1)
         .executeTakeFirst(),
     );
   }
 
-  /** Gives false if the job has had another turn since. */
+  /** Gives false if the ticket is out of date. */
   async remove({ id, turn }: Ticket): Promise<boolean> {
     const removal = this.db.deleteFrom('lading_jobs').where('id', '=', id).where('turn', '=', turn);
     return (await removal.executeTakeFirst()).numDeletedRows > 0n;

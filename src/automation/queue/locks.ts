@@ -1,6 +1,6 @@
 // Works out which tables a queued run uses, so that runs which share one keep their order.
 import { existsSync, realpathSync } from 'node:fs';
-import { unescape as decoded } from 'node:querystring';
+import { unescape as decodeUrlPart } from 'node:querystring';
 import { isSameMethod } from '../../config/method-names.js';
 import { isServiceUrl } from '../../config/schemas/service.js';
 import { formatOf } from '../../config/schemas/source.js';
@@ -14,7 +14,7 @@ import type { Table, Target } from '../../targets/target.js';
 import { EVERY_TARGET, type Lock } from './jobs.js';
 
 /** Queuing must stay quick while a target is down or busy. */
-const CATALOGUE_TIMEOUT = 3000;
+const CATALOG_TIMEOUT = 3000;
 
 const shared = (resource: string): Lock => ({ resource, exclusive: false });
 const exclusive = (resource: string): Lock => ({ resource, exclusive: true });
@@ -30,7 +30,7 @@ function databaseOf(connection: Connection): string {
     return `sqlite:${existsSync(file) ? realpathSync(file) : file}`;
   }
   if (isServiceUrl(connection.url) || address === '') return address;
-  return `${address.split(':', 1)}:${decoded(address.slice(address.lastIndexOf('/') + 1))}`;
+  return `${address.split(':', 1)}:${decodeUrlPart(address.slice(address.lastIndexOf('/') + 1))}`;
 }
 
 /** Each table that a template names, and whether it writes to it. */
@@ -44,11 +44,11 @@ function tablesOf({ records }: Template): [name: string, writes: boolean][] {
 }
 
 /** In MySQL a schema is a database, which any connection to the server can reach. */
-const homeOf = (database: string, schema: string | undefined) =>
+const databaseOfSchema = (database: string, schema: string | undefined) =>
   database.startsWith('mysql:') && schema ? `mysql:${schema}` : database;
 
 /** A pooler can give a PostgreSQL database another name than its own. */
-async function namesOf(target: Target, database: string): Promise<string[]> {
+async function databaseNamesOf(target: Target, database: string): Promise<string[]> {
   const names = [database];
   if (database.startsWith('postgres:')) {
     const query = { sql: 'SELECT current_database()', bind: String, place: {} };
@@ -57,17 +57,17 @@ async function namesOf(target: Target, database: string): Promise<string[]> {
   return names;
 }
 
-/** The catalogue resolves other spellings, partitions and foreign keys. */
-async function catalogueLocks(connection: Connection, template: Template, hasSql: boolean): Promise<Lock[]> {
+/** Reads the target's catalog, to resolve other spellings of a name, partitions and foreign keys. */
+async function catalogLocks(connection: Connection, template: Template, hasSql: boolean): Promise<Lock[]> {
   const { url, folder } = connection;
-  const target = await connect(url, { folder, intent: 'plan', create: false, lockTimeout: CATALOGUE_TIMEOUT });
+  const target = await connect(url, { folder, intent: 'plan', create: false, lockTimeout: CATALOG_TIMEOUT });
   try {
-    const databases = await namesOf(target, databaseOf(connection));
+    const databases = await databaseNamesOf(target, databaseOf(connection));
     const locks = hasSql ? databases.map(exclusive) : [];
     for (const [name, writes] of tablesOf(template)) {
       const table: (Table & { schema?: string }) | { others: string[] } = await target.describe(name);
       if ('others' in table) return [...databases.map(exclusive), ...databaseLocks(connection, template)];
-      for (const database of databases.map((each) => homeOf(each, table.schema))) {
+      for (const database of databases.map((each) => databaseOfSchema(each, table.schema))) {
         locks.push(shared(database), { resource: `${database} ${table.partOf ?? table.id}`, exclusive: writes });
         if (writes) locks.push(...table.references.map((parent) => shared(`${database} ${parent.table}`)));
       }
@@ -78,18 +78,18 @@ async function catalogueLocks(connection: Connection, template: Template, hasSql
   }
 }
 
-/** For a run whose tables are not known, and so may be any. */
+/** Locks whole databases, for a run whose tables are not known. */
 function databaseLocks(connection: Connection, template: Template): Lock[] {
   const database = databaseOf(connection);
   const schemas = tablesOf(template).map(([name]) => /^([^.]+)\./.exec(name)?.[1]);
-  return [database, ...schemas.map((schema) => homeOf(database, schema))].map(exclusive);
+  return [database, ...schemas.map((schema) => databaseOfSchema(database, schema))].map(exclusive);
 }
 
 async function targetLocks(connection: Connection, template: Template): Promise<Lock[]> {
   const { statements = {}, method, methods = [] } = template;
   const database = databaseOf(connection);
   const tables = tablesOf(template);
-  // A service counts its calls, and has one name for each table.
+  // A service has one name for each table, and its calls are limited, so its catalog is not read.
   if (isServiceUrl(connection.url))
     return tables.map(([name, writes]) => ({ resource: `${database} ${name.toLowerCase()}`, exclusive: writes }));
 
@@ -102,9 +102,9 @@ async function targetLocks(connection: Connection, template: Template): Promise<
 
   let timer: NodeJS.Timeout | undefined;
   const found = await Promise.race([
-    catalogueLocks(connection, template, hasSql).catch(() => undefined),
+    catalogLocks(connection, template, hasSql).catch(() => undefined),
     new Promise<undefined>((resolve) => {
-      timer = setTimeout(resolve, CATALOGUE_TIMEOUT, undefined);
+      timer = setTimeout(resolve, CATALOG_TIMEOUT, undefined);
     }),
   ]);
   clearTimeout(timer);

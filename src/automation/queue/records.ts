@@ -1,4 +1,4 @@
-// What the queue itself writes in the history: that a run is waiting, and that it will never be done.
+// The records that the queue writes in the history: that a run is waiting, or that it has failed for good.
 
 import type { Issue } from '../../core/errors.js';
 import { uploadFolder } from '../../history/files/bucket.js';
@@ -10,7 +10,7 @@ import type { NewJob } from './jobs.js';
 export const findRecord = async (history: History, id: string): Promise<RunRecord | undefined> =>
   (await history.store.find({ id }))[0];
 
-/** Whoever finds a job with no record makes it, since its maker may have died in between. */
+/** Creates the job's record if it is missing, since the process that added the job may have died before it could. */
 export async function ensureRecord(history: History, { id, queue, work }: NewJob): Promise<RunRecord> {
   const found = await findRecord(history, id);
   if (found) return found;
@@ -35,7 +35,7 @@ export async function ensureRecord(history: History, { id, queue, work }: NewJob
   }
 }
 
-/** A service, a run in rows mode and a pipeline keep what they wrote before they were cut off. */
+/** A run into a service, a run in rows mode and a pipeline keep what they wrote before they were interrupted. */
 export const keepsPartialWrites = (run: RunRecord) =>
   run.status === 'interrupted' && (hasLanded(run) || run.pipeline !== undefined);
 
@@ -47,14 +47,14 @@ export const wroteNothing = (run: RunRecord) =>
   ['queued', 'interrupted', 'error'].includes(run.status);
 
 /** Ends a run as an `error`, unless any of it has landed or may have. */
-export async function failRun(history: History, id: string, problems: Issue[]): Promise<RunRecord> {
+export async function failRun(history: History, id: string, errors: Issue[]): Promise<RunRecord> {
   const run = await history.find(id);
   if (!wroteNothing(run)) return run;
   const folder = history.folderOf(id);
   const earlier = run.status === 'error' ? await folder.load<RunDetails>('details') : undefined;
   await folder.create();
-  await folder.save('details', { warnings: [], ...earlier, errors: [...problems, ...(earlier?.errors ?? [])] });
-  // A bucket that cannot be reached may be the very reason.
+  await folder.save('details', { warnings: [], ...earlier, errors: [...errors, ...(earlier?.errors ?? [])] });
+  // An unreachable bucket may be the reason why the run failed, and must not stop it from ending.
   await uploadFolder(history.workspace, id).catch(() => {});
   const ended = new Date().toISOString();
   return history.store.change(id, (now) => (wroteNothing(now) ? { status: 'error', ended } : {}));
@@ -62,7 +62,9 @@ export async function failRun(history: History, id: string, problems: Issue[]): 
 
 export const cancelledBy = (user: string) => `The run was cancelled by ${user}`;
 
-/** The run as it truly stands, if its process has died. */
+export const cancellation = (user: string): Issue => ({ code: 'interrupted', message: cancelledBy(user) });
+
+/** Gives the run's real status, in case its process has died. */
 export async function recoverRun(history: History, run: RunRecord): Promise<RunRecord> {
   if (run.status !== 'running' && !run.pending && !run.isStranded) return run;
   await history.recoverAndExpire();

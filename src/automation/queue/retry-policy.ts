@@ -1,7 +1,7 @@
 // Decides whether a job that failed waits and is tried again. It keeps its place in the queue meanwhile.
 
 import { type Issue, isExternalFault, isRetryable, LadingError } from '../../core/errors.js';
-import { redact } from '../../core/secrets.js';
+
 import { downloadFolder } from '../../history/files/bucket.js';
 import type { History } from '../../history/history.js';
 import { childRunsOf } from '../../history/parent-runs.js';
@@ -11,59 +11,62 @@ import { templateForTable } from '../../run/prepare/setup.js';
 import { findSetupErrors } from '../../run/prepare/setup-errors.js';
 import type { Job } from './jobs.js';
 import { wroteNothing } from './records.js';
-import { openOrder } from './snapshot.js';
+import { openSnapshot } from './snapshot.js';
 
-/** After this many waits, about four minutes, an outage is no longer a short one, and `onFailure` tells of it. */
-const STALLS_BEFORE_ALERT = 7;
+/** After this many waits, about four minutes, an outage is long enough to start `onFailure`. */
+const WAITS_BEFORE_ALERT = 7;
 
 /** Why a job has to wait. */
-export interface Stall {
-  stalledBy: string;
-  /** Somebody must fix the cause. */
-  isLasting?: boolean;
+export interface Wait {
+  waitsFor: Issue[];
+  /** A person must fix the cause. */
+  needsRepair?: boolean;
 }
 
-/** A watch's file has nobody to send it again, so it also waits for faults that somebody must fix. */
-export const isPatient = ({ work }: Job) => work.kind === 'import' && work.isPatient === true;
+/** Nobody sends a watch's file again, so its job also waits for errors that a person must fix. */
+export const waitsForRepairs = ({ work }: Job) => work.kind === 'import' && work.isPatient === true;
 
-const waitsAfter = (job: Job, errors: Issue[]) => (isPatient(job) ? isExternalFault : isRetryable)(errors);
+const shouldWait = (job: Job, errors: Issue[]) => (waitsForRepairs(job) ? isExternalFault : isRetryable)(errors);
 
-const isLasting = (errors: Issue[]) => errors.length > 0 && !isRetryable(errors);
+const needsRepair = (errors: Issue[]) => errors.length > 0 && !isRetryable(errors);
 
-/** The errors of a run's latest try. */
-export async function errorsOf(history: History, { run }: RunRecord): Promise<Issue[]> {
+/** The errors of a run's latest attempt. */
+export async function lastErrorsOf(history: History, { run }: RunRecord): Promise<Issue[]> {
   return (await history.folderOf(run).load<RunDetails>('details'))?.errors ?? [];
 }
 
-/** Keeps a run `queued` while its job waits, and starts `onFailure` once for the wait. `previous` are the last try's errors. */
-export function waitingOf(job: Job, previous: Issue[]): Pick<RunContext, 'staysQueued' | 'skipsOnFailure'> {
+/**
+ * Keeps a run `queued` while its job waits, and starts `onFailure` only once. `previous` are the last attempt's
+ * errors.
+ */
+export function waitRulesOf(job: Job, previous: Issue[]): Pick<RunContext, 'staysQueued' | 'skipsOnFailure'> {
   return {
-    staysQueued: (errors) => waitsAfter(job, errors),
+    staysQueued: (errors) => shouldWait(job, errors),
     skipsOnFailure: (errors) =>
-      waitsAfter(job, errors) && (isRetryable(errors) ? job.stalls !== STALLS_BEFORE_ALERT : isLasting(previous)),
+      shouldWait(job, errors) && (isRetryable(errors) ? job.waits !== WAITS_BEFORE_ALERT : needsRepair(previous)),
   };
 }
 
 /** A step may have sent what must not be sent twice, so a pipeline starts again only if none of its imports had written. */
 export async function canRestart(history: History, run: RunRecord): Promise<boolean> {
   return !(await childRunsOf(history, run)).some(
-    (part) => hasLanded(part) || part.pending || part.status === 'running',
+    (child) => hasLanded(child) || child.pending || child.status === 'running',
   );
 }
 
-/** Whether a fault stopped a run after some of its rows had landed, so that a retry is to do the rest. */
+/** Whether an external error stopped a run after some rows had landed, so that a retry must import the rest. */
 export const hasRowsLeft = (job: Job, run: RunRecord, errors: Issue[]) =>
-  run.manifest !== undefined && hasLanded(run) && !run.parent && !run.purged && waitsAfter(job, errors);
+  run.manifest !== undefined && hasLanded(run) && !run.parent && !run.purged && shouldWait(job, errors);
 
-/** What would stop any file of the run's template now. */
-export async function obstaclesOf(history: History, job: Job, { run }: RunRecord): Promise<Issue[]> {
+/** The errors that would now stop any file with the run's template. */
+export async function setupErrorsOf(history: History, job: Job, { run }: RunRecord): Promise<Issue[]> {
   const { workspace } = history;
   try {
     await downloadFolder(workspace, run);
-    const order = await openOrder(workspace, history.folderOf(run), isPatient(job));
-    if (!order) return [];
-    const { options } = order;
-    const template = order.template ?? options.template ?? templateForTable(options.table ?? '', workspace);
+    const snapshot = await openSnapshot(workspace, history.folderOf(run), waitsForRepairs(job));
+    if (!snapshot) return [];
+    const { options } = snapshot;
+    const template = snapshot.template ?? options.template ?? templateForTable(options.table ?? '', workspace);
     return await findSetupErrors(workspace, template, options);
   } catch (error) {
     if (error instanceof LadingError) return error.issues;
@@ -79,42 +82,42 @@ async function requeue(history: History, { run: id }: RunRecord, errors: Issue[]
   return history.store.change(id, (now) => (wroteNothing(now) ? { status: 'queued', ended: undefined } : {}));
 }
 
-function stallBy(errors: Issue[]): Stall {
-  const cause = errors.find(({ retryable }) => retryable !== undefined) ?? errors[0];
-  return { stalledBy: redact(cause?.message ?? ''), isLasting: isLasting(errors) };
+function waitFor(errors: Issue[]): Wait {
+  const external = errors.filter(({ retryable }) => retryable !== undefined);
+  return { waitsFor: [...external, ...errors].slice(0, 1), needsRepair: needsRepair(errors) };
 }
 
 const canStartAgain = async (history: History, job: Job, run: RunRecord) =>
   job.cancelledBy === undefined && !run.purged && wroteNothing(run) && (await canRestart(history, run));
 
-/** Call it after a try that ended with `errors`. */
-export async function stallAfter(
+/** Decides whether the job waits, after an attempt that ended with `errors`. */
+export async function waitAfterAttempt(
   history: History,
   job: Job,
   run: RunRecord,
   errors: Issue[],
-): Promise<Stall | undefined> {
+): Promise<Wait | undefined> {
   if (errors.length === 0) return undefined;
-  if (hasLanded(run)) return hasRowsLeft(job, run, errors) ? stallBy(errors) : undefined;
+  if (hasLanded(run)) return hasRowsLeft(job, run, errors) ? waitFor(errors) : undefined;
   if (!(await canStartAgain(history, job, run))) return undefined;
-  const causes = waitsAfter(job, errors) ? errors : isPatient(job) ? await obstaclesOf(history, job, run) : [];
+  const causes = shouldWait(job, errors) ? errors : waitsForRepairs(job) ? await setupErrorsOf(history, job, run) : [];
   if (causes.length === 0) return undefined;
   await requeue(history, run, errors);
-  return stallBy(causes);
+  return waitFor(causes);
 }
 
-/** Call it before a try. Gives the run, ready for the try, or else why a try is of no use yet. */
-export async function prepareTry(
+/** Gives the run, ready for an attempt, or else the reason why an attempt would fail again. */
+export async function prepareAttempt(
   history: History,
   job: Job,
   found: RunRecord,
   previous: Issue[],
-): Promise<RunRecord | Stall> {
+): Promise<RunRecord | Wait> {
   if (!(await canStartAgain(history, job, found))) return found;
-  // Its worker may have died between the end of a try and the wait.
-  const isToWait = found.status === 'error' && (isPatient(job) || isRetryable(previous));
-  const run = isToWait ? await requeue(history, found, previous) : found;
-  if (!isPatient(job) || previous.length === 0 || isExternalFault(previous)) return run;
-  const obstacles = await obstaclesOf(history, job, run);
-  return obstacles.length > 0 ? stallBy(obstacles) : run;
+  // The worker may have died after the last attempt failed, and before it could requeue the run.
+  const shouldRequeue = found.status === 'error' && (waitsForRepairs(job) || isRetryable(previous));
+  const run = shouldRequeue ? await requeue(history, found, previous) : found;
+  if (!waitsForRepairs(job) || previous.length === 0 || isExternalFault(previous)) return run;
+  const setupErrors = await setupErrorsOf(history, job, run);
+  return setupErrors.length > 0 ? waitFor(setupErrors) : run;
 }

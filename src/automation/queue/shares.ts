@@ -1,5 +1,5 @@
-// A queued run whose rows have nothing to do with each other, spread over workers. Each share is a run of its own, over
-// every nth line of the same file. The whole keeps its job, and its place in a lane, until they have all ended.
+// Spreads a queued run whose rows are independent over several workers. Each share is a run of its own, over every nth
+// line of the same file. The whole run keeps its job, and its place in a lane, until all shares have ended.
 import { createHash } from 'node:crypto';
 import type { LoadedTemplate } from '../../config/template/load.js';
 import { type Issue, isRetryable, LadingError } from '../../core/errors.js';
@@ -19,8 +19,8 @@ import { type Job, JobStore, type NewJob } from './jobs.js';
 import { ensureRecord, findRecord } from './records.js';
 
 /**
- * Readies a run for its shares, or gives why it cannot be done. The whole file is planned first, so that one share does
- * not call its methods while another finds that the file does not fit.
+ * Prepares a run for its shares, or gives the errors that prevent that. The whole file is planned first, so that one
+ * share does not call its methods while another finds that the file does not fit.
  */
 export async function splitIntoShares(
   history: History,
@@ -55,14 +55,14 @@ export async function splitIntoShares(
   }
 }
 
-/** Queues the shares that have neither a job nor a run, and gives whether any is still to end. */
+/** Queues the shares that have neither a job nor a run. Gives whether any share is unfinished. */
 export async function queueShares(
   history: History,
   { queue, work }: Job,
   { run, shares = 1, file, template }: RunRecord,
 ): Promise<boolean> {
   const jobs = new JobStore(history);
-  let isOpen = false;
+  let hasUnfinished = false;
   for (let index = 0; index < shares; index++) {
     const id = createHash('sha256').update(`${run} ${index}`).digest('hex').slice(0, 12);
     const job: NewJob = {
@@ -73,38 +73,41 @@ export async function queueShares(
     if (!(await jobs.find(id)) && (await findRecord(history, id))) continue;
     await jobs.add(job);
     await ensureRecord(history, job);
-    isOpen = true;
+    hasUnfinished = true;
   }
-  return isOpen;
+  return hasUnfinished;
 }
 
-/** Ends the whole as the sum of its shares. The rows of a share that never got to them count as skipped. */
+/** Ends the whole run with the sums of its shares. Rows that no share processed count as skipped. */
 export async function combineShares(history: History, whole: RunRecord, causes: Issue[] = []): Promise<RunRecord> {
   const rows = { read: whole.rows.read, imported: 0, skipped: 0, failed: 0 };
   const records: RunRecord['records'] = {};
   const [errors, warnings] = [[...causes], new Map<string, Issue>()];
-  for (const part of await childRunsOf(history, whole)) {
-    rows.imported += part.rows.imported;
-    rows.failed += part.rows.failed;
-    for (const [name, counts] of Object.entries(part.records)) addCounts(records, name, counts);
-    await downloadRun(history, part);
-    const details = await history.folderOf(part.run).load<RunDetails>('details');
-    if (part.status !== 'completed' && part.status !== 'partial')
-      errors.push({ message: `One share of the rows ended as ${part.status}. See why with: lading show ${part.run}` });
+  for (const share of await childRunsOf(history, whole)) {
+    rows.imported += share.rows.imported;
+    rows.failed += share.rows.failed;
+    for (const [name, counts] of Object.entries(share.records)) addCounts(records, name, counts);
+    await downloadRun(history, share);
+    const details = await history.folderOf(share.run).load<RunDetails>('details');
+    if (share.status !== 'completed' && share.status !== 'partial')
+      errors.push({
+        code: 'share_failed',
+        message: `One share of the rows ended as ${share.status}. See why with: lading show ${share.run}`,
+      });
     errors.push(...(details?.errors ?? []).filter(({ line, file }) => line !== undefined && !file));
     for (const warning of details?.warnings ?? []) warnings.set(JSON.stringify(warning), warning);
   }
   rows.skipped = rows.read - rows.imported - rows.failed;
   const status = errors.length === 0 && rows.failed === 0 ? 'completed' : rows.imported > 0 ? 'partial' : 'error';
-  const first = (problems: Issue[]) => problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_LISTED);
+  const firstByLine = (issues: Issue[]) => issues.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, MAX_LISTED);
   await history.folderOf(whole.run).create();
   await endParentRun(history, {
     run: whole.run,
     status,
     rows,
     records,
-    errors: first(errors),
-    warnings: first([...warnings.values()]),
+    errors: firstByLine(errors),
+    warnings: firstByLine([...warnings.values()]),
   });
   return history.find(whole.run);
 }

@@ -1,4 +1,4 @@
-// What a queued run keeps beside its file, so that a worker with only lading.yaml can do it as it was asked for.
+// The options and template that a queued run stores beside its file, so that a worker needs only lading.yaml.
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
@@ -16,11 +16,14 @@ import type { ImportOptions } from '../../run/options.js';
 import type { TemplateChoice } from '../../run/prepare/choose-template.js';
 import { resolveSourcePaths } from '../../run/prepare/setup.js';
 
+/** The name of the snapshot in the run's folder. */
+export const SNAPSHOT_FILE = 'order';
+
 const SECRET_SETTING = /(?:password|secret|token|api_?key)\w*["']?\s*:/i;
-const MOST_CARRIED = 50 * 2 ** 20;
+const MAX_COMPANION_BYTES = 50 * 2 ** 20;
 
 /** The path in a template of each setting that can name a file that the run reads. */
-function companionsOf({ methods = [], statements = {} }: Template): string[][] {
+function fileSettingsOf({ methods = [], statements = {} }: Template): string[][] {
   const invocations = [
     [],
     ...[...methods.keys()].map((i) => ['methods', String(i)]),
@@ -30,9 +33,9 @@ function companionsOf({ methods = [], statements = {} }: Template): string[][] {
   return [...FILE_SETTINGS.map((name) => ['source', name]), ['matrix'], ['workflow', 'matrix'], ...ofMethods];
 }
 
-interface Order {
+interface RunSnapshot {
   options: ImportOptions;
-  /** `folder` starts at the workspace. A companion's bytes are in base64. */
+  /** `folder` is relative to the workspace. `companions` are the files that the template names, in base64. */
   template?: {
     text: string;
     shown: string;
@@ -44,8 +47,8 @@ interface Order {
 const settingAt = (value: unknown, path: string[]) =>
   path.reduce((inner, key) => (inner as Record<string, unknown> | undefined)?.[key], value);
 
-/** `--to` as a worker can be told it, since the history keeps no password. */
-function destinationOf(workspace: Workspace, connection: Connection): string {
+/** The option `to` in a form that can be stored, since the history keeps no password. */
+function storableTarget(workspace: Workspace, connection: Connection): string {
   const address = addressOf(connection);
   if (connection.name) return connection.name;
   if (address?.startsWith('sqlite:')) return address;
@@ -60,85 +63,89 @@ function destinationOf(workspace: Workspace, connection: Connection): string {
   const name = Object.keys(workspace.settings.value.connections ?? {}).find(isSame);
   if (name !== undefined) return name;
   throw new LadingError(
+    'invalid_connection',
     'A queued run cannot keep a password. Put the URL under "connections" in lading.yaml, and give its name',
   );
 }
 
-async function snapshotOf(
+async function snapshotTemplate(
   workspace: Workspace,
   path: string,
   shown: string,
   { value }: LoadedTemplate,
-): Promise<Order['template']> {
+): Promise<RunSnapshot['template']> {
   const text = await readFile(path, 'utf8');
-  // One that may hold a password stays where it is, and the worker reads it there.
+  // A template that may hold a password is not copied. The worker reads it from its own workspace.
   if (redact(text) !== text || SECRET_SETTING.test(text)) return undefined;
   const companions = [];
-  for (const setting of companionsOf(value)) {
+  for (const setting of fileSettingsOf(value)) {
     const name = settingAt(value, setting);
     if (typeof name !== 'string') continue;
     const file = resolve(dirname(path), name);
     const found = await stat(file).catch(() => undefined);
-    if (found?.isFile() && found.size <= MOST_CARRIED)
+    if (found?.isFile() && found.size <= MAX_COMPANION_BYTES)
       companions.push({ setting, name, bytes: await readFile(file, 'base64') });
   }
   return { text, shown, folder: relative(workspace.folder, dirname(path)), companions };
 }
 
-/** What was detected or worked out now holds for the worker too. */
-export async function orderOf(
+/** Includes what was detected, such as the template, so that the worker does not detect it again. */
+export async function takeSnapshot(
   workspace: Workspace,
   { setup, template, create }: TemplateChoice,
   options: ImportOptions,
-): Promise<Order> {
+): Promise<RunSnapshot> {
   const { workspace: _, signal, onProgress, async, queue, to, source, ...rest } = options;
   const given = {
     ...rest,
     create,
     source: resolveSourcePaths(source),
-    to: to && destinationOf(workspace, setup.connection),
+    to: to && storableTarget(workspace, setup.connection),
   };
   if (template === undefined) return { options: { ...given, table: setup.template.value.records[0]?.table } };
   const { path, shown } = findTemplate(workspace, template);
   return {
     options: { ...given, template: shown === template ? path : template },
-    template: await snapshotOf(workspace, path, shown, setup.template),
+    template: await snapshotTemplate(workspace, path, shown, setup.template),
   };
 }
 
-/** Gives nothing if the run's files are not here. With `isMended`, the workspace's template of that name, if it has one, comes first. */
-export async function openOrder(
+/**
+ * Gives nothing if the run's files are not on this machine. With `preferCurrentTemplate`, the workspace's template of
+ * that name replaces the stored one.
+ */
+export async function openSnapshot(
   workspace: Workspace,
   run: RunFolder,
-  isMended = false,
+  preferCurrentTemplate = false,
 ): Promise<{ options: ImportOptions; template?: LoadedTemplate } | undefined> {
-  const order = await run.load<Order>('order');
-  const name = order?.options.template;
-  // If it cannot be read, the run says why.
+  const snapshot = await run.load<RunSnapshot>(SNAPSHOT_FILE);
+  const name = snapshot?.options.template;
+  // If the template cannot be loaded here, the run tries again and reports the error.
   const current =
-    name !== undefined && (isMended || !order?.template)
+    name !== undefined && (preferCurrentTemplate || !snapshot?.template)
       ? await loadTemplate(workspace, name).catch(() => undefined)
       : undefined;
-  if (current || !order?.template) return order && { options: order.options, template: current };
-  const { text, shown, companions } = order.template;
-  const folder = resolve(workspace.folder, order.template.folder);
+  if (current || !snapshot?.template) return snapshot && { options: snapshot.options, template: current };
+  const { text, shown, companions } = snapshot.template;
+  const folder = resolve(workspace.folder, snapshot.template.folder);
   const unpack = async (path: string, content: string | Buffer) => {
     const file = join(run.path, 'template', path);
     await mkdir(dirname(file), { recursive: true });
-    // The shares of one run may be at this together.
-    const draft = `${file}.${randomUUID()}.part`;
-    await writeFile(draft, content);
-    await rename(draft, file);
+    // Several shares of one run may unpack the same file at once.
+    const temporary = `${file}.${randomUUID()}.part`;
+    await writeFile(temporary, content);
+    await rename(temporary, file);
     return file;
   };
   const template = { ...(await readYaml(await unpack('template.yaml', text), shown, templateSchema)), folder };
   for (const { setting, name, bytes } of companions) {
     const local = resolve(folder, name);
     if (existsSync(local) && (await readFile(local, 'base64')) === bytes) continue;
-    const holder = settingAt(template.value, setting.slice(0, -1)) as Record<string, string> | undefined;
+    const parent = settingAt(template.value, setting.slice(0, -1)) as Record<string, string> | undefined;
     const key = setting.at(-1) ?? '';
-    if (holder?.[key] === name)
-      holder[key] = await unpack(join(...setting, basename(name)), Buffer.from(bytes, 'base64'));
+    if (parent?.[key] === name)
+      parent[key] = await unpack(join(...setting, basename(name)), Buffer.from(bytes, 'base64'));
   }
-  return { options: order.options, template };
+  return { options: snapshot.options, template };
 }

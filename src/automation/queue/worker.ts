@@ -3,46 +3,44 @@ import { join } from 'node:path';
 import { isRetryable, LadingError } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
-import { errorFields, type Log } from '../processes/log.js';
+import { errorFields, issueFields, type Log } from '../processes/log.js';
 import { PollingLoop } from '../processes/polling-loop.js';
 import { RunnerPool } from '../processes/pool.js';
 import { moduleAt, RunnerExitedError, RunnerProcess } from '../processes/runner-process.js';
+import { isAbandoned, isRevocable, revokeClaim } from './abandoned.js';
 import type { calls } from './calls.js';
-import { type Delivery, embeddedDelivery } from './delivery.js';
-import { type Job, JobStore, PIPELINES_QUEUE, type Ticket } from './jobs.js';
-import { Lease, releaseAbandonedJobs } from './lease.js';
-import type { Stall } from './retry-policy.js';
+import type { Consumer, QueueEngine, Retry } from './engine.js';
+import { DRAIN_ATTEMPTS, type Job, JobStore, PIPELINES_QUEUE } from './jobs.js';
+import { ActiveJob } from './lease.js';
+import { LocalEngine } from './local-engine.js';
+import type { Wait } from './retry-policy.js';
 
-const POLL = 250;
-const OFFERED = 20;
-/** Each pipeline has a lane, so one that is slow must not hold up the others' schedules. */
-const PIPELINES_AT_ONCE = 4;
-/** After a fault that is not the run's own, such as a bucket that cannot be reached. It doubles each time. */
-const FIRST_DELAY = 2000;
-const LONGEST_STALL = 5 * 60_000;
-const LONGEST_PUT_BACK = 30_000;
+const POLL_INTERVAL = 250;
+/** Each pipeline has its own lane, and a slow one must not delay the schedules of the others. */
+const MIN_PIPELINE_CONCURRENCY = 4;
+const REQUEUE_TIMEOUT = 30_000;
 
 export interface WorkerSettings {
   /** Default: all. */
   queues?: string[];
   /** For each queue. */
   concurrency: number;
-  /** Milliseconds that the work in hand has to finish, once the worker is told to stop. */
+  /** Milliseconds that active jobs have to finish, once the worker is told to stop. */
   grace: number;
   log: Log;
   onEnd?(run: RunSummary): void;
 }
 
-/** Works queues. Its own thread only keeps the leases: the runs are done by runners. */
+/** Works queues, with an engine for each. The runs are done in runner processes, so that none can block a heartbeat. */
 export class QueueWorker {
   readonly #jobs: JobStore;
   readonly #runners: RunnerPool<typeof calls>;
-  readonly #deliveries = new Map<string, Delivery>();
-  readonly #rounds: PollingLoop;
-  #inHand = 0;
-  #hasBegun = false;
-  #isStopping = false;
-  #isHandingBack = false;
+  readonly #engines = new Map<string, QueueEngine>();
+  readonly #loop: PollingLoop;
+  /** This worker's queues that had jobs at the last poll. */
+  #busyQueues: string[] = [];
+  #hasPolled = false;
+  #isGraceOver = false;
 
   constructor(
     readonly history: History,
@@ -50,130 +48,138 @@ export class QueueWorker {
   ) {
     this.#jobs = new JobStore(history);
     this.#runners = new RunnerPool(moduleAt('calls', import.meta.url), history.workspace.folder);
-    this.#rounds = new PollingLoop(settings.log, 'cannot work the queues');
+    this.#loop = new PollingLoop(settings.log, 'cannot work the queues');
   }
 
   wake(): void {
-    this.#rounds.wake();
+    this.#loop.wake();
   }
 
-  /** Ends at `signal`, or with `drain` once all that is left in its queues waits for a target. A fault ends a drain too. */
+  /** Ends at `signal`. With `drain`, it also ends at an error, or once all remaining jobs wait for a target. */
   async work(signal: AbortSignal, drain = false): Promise<void> {
-    let fault: unknown;
-    await this.#rounds.run(signal, async () => {
+    let drainError: unknown;
+    await this.#loop.run(signal, async () => {
       try {
-        const queues = await this.#offer(drain);
-        if (!drain || this.#inHand > 0) return POLL;
-        return (await this.#jobs.isMoving(queues)) || this.#inHand > 0 ? POLL : undefined;
+        await this.#poll(drain);
+        return drain && (await this.#isDrained()) ? undefined : POLL_INTERVAL;
       } catch (error) {
         if (!drain) throw error;
-        fault = error;
+        drainError = error;
         return undefined;
       }
     });
-    this.#isStopping = true;
     if (signal.aborted) this.settings.log.info('stopping');
     const timer = setTimeout(() => {
-      this.#isHandingBack = true;
+      this.#isGraceOver = true;
       void this.#runners.close();
     }, this.settings.grace);
-    await Promise.all([...this.#deliveries.values()].map((delivery) => delivery.close()));
+    await Promise.all([...this.#engines.values()].map((engine) => engine.close()));
     clearTimeout(timer);
     await this.#runners.close();
-    if (fault) throw fault;
+    if (drainError) throw drainError;
   }
 
-  #works(queue: string): boolean {
+  async #isDrained(): Promise<boolean> {
+    const isIdle = () => [...this.#engines.values()].every(({ activeCount }) => activeCount === 0);
+    // A job can be delivered during the query.
+    return isIdle() && !(await this.#jobs.hasJobsToDrain(this.#busyQueues)) && isIdle();
+  }
+
+  #worksQueue(queue: string): boolean {
     const { queues } = this.settings;
     if (queues) return queues.includes(queue);
-    // A queued import brings its template along. A pipeline has to be in the workspace.
+    // A queued import carries its own template, but a pipeline has to be in the workspace.
     return queue !== PIPELINES_QUEUE || existsSync(join(this.history.workspace.folder, 'pipelines'));
   }
 
-  /** Gives the queues that have work left. */
-  async #offer(drain: boolean): Promise<string[]> {
-    for (const { id, holder } of await releaseAbandonedJobs(this.#jobs))
-      this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
-    // Whoever has mended a target starts a worker, and expects it to try at once.
-    if (!this.#hasBegun) await this.#jobs.wake();
-    this.#hasBegun = true;
-    const busy = (await this.#jobs.countByQueue()).filter(({ queue }) => this.#works(queue));
-    const worked = busy.map(({ queue }) => queue);
-    for (const { queue } of busy.filter(({ waiting }) => waiting > 0)) {
-      const delivery = this.#deliveries.get(queue) ?? (await this.#deliveryFor(queue));
-      this.#deliveries.set(queue, delivery);
-      await delivery.offer(
-        await this.#jobs.ready(queue, Math.max(OFFERED, this.settings.concurrency), { worked, drain }),
-      );
+  async #poll(drain: boolean): Promise<void> {
+    // Someone who has repaired a target starts a worker, and expects it to try at once.
+    if (!this.#hasPolled) await this.#jobs.resetBackoff();
+    this.#hasPolled = true;
+    const counts = (await this.#jobs.countByQueue()).filter(({ queue }) => this.#worksQueue(queue));
+    this.#busyQueues = counts.map(({ queue }) => queue);
+    for (const queue of this.#busyQueues)
+      if (!this.#engines.has(queue)) this.#engines.set(queue, await this.#openEngine(queue, drain));
+    for (const job of (await this.#jobs.active()).filter(isAbandoned)) {
+      const engine = this.#engines.get(job.queue);
+      if (engine) await engine.recover(job);
+      else if (isRevocable(job)) await this.#revoke(job);
     }
-    return worked;
+    for (const { queue, waiting } of counts) if (waiting > 0) await this.#engines.get(queue)?.poll();
   }
 
-  async #deliveryFor(queue: string): Promise<Delivery> {
-    const { workspace } = this.history;
+  async #openEngine(queue: string, drain: boolean): Promise<QueueEngine> {
     const { log, concurrency } = this.settings;
-    const most = queue === PIPELINES_QUEUE ? Math.max(concurrency, PIPELINES_AT_ONCE) : concurrency;
-    if (!workspace.state) return embeddedDelivery(most, this.#take);
-    return (await import('./bullmq.js')).bullDelivery(workspace, queue, most, this.#take, log);
+    const jobs = this.#jobs;
+    const worked = () => [queue, ...this.#busyQueues];
+    const consumer: Consumer = {
+      queue,
+      concurrency: queue === PIPELINES_QUEUE ? Math.max(concurrency, MIN_PIPELINE_CONCURRENCY) : concurrency,
+      jobs,
+      isReady: async (id) => (await jobs.ready(queue, 1, { worked: worked(), id })).length > 0,
+      findReady: (limit) => jobs.ready(queue, limit, { worked: worked(), drain }),
+      // The next job may have become ready. The delay lets the engine free this job's slot first.
+      attempt: (job) => this.#attempt(job).finally(() => setImmediate(this.#loop.wake)),
+      revoke: (job) => this.#revoke(job),
+      onError: (error) => log.error({ queue, ...errorFields(error) }, 'the queue reported an error'),
+    };
+    if (!this.history.workspace.state) return new LocalEngine(consumer);
+    return (await import('./bullmq-engine.js')).openBullMqEngine(consumer);
   }
 
-  readonly #take = async (ticket: Ticket): Promise<void> => {
-    this.#inHand++;
-    try {
-      const job = this.#isStopping ? undefined : await this.#jobs.claim(ticket);
-      if (!job) return;
-      await this.#hold(job);
-      // By then the delivery knows that it has room.
-      setImmediate(this.#rounds.wake);
-    } catch (error) {
-      // If it was claimed, its lease runs out.
-      this.settings.log.error({ run: ticket.id, ...errorFields(error) }, 'cannot reach the queue');
-    } finally {
-      this.#inHand--;
-    }
-  };
+  async #revoke(job: Job): Promise<void> {
+    const { id, holder } = job;
+    await revokeClaim(this.#jobs, job);
+    this.settings.log.warn({ run: id, holder: holder && `${holder.host}:${holder.pid}` }, 'its worker is gone');
+  }
 
-  async #hold(job: Job): Promise<void> {
+  async #attempt(job: Job): Promise<Retry | undefined> {
     const log = this.settings.log.child({ run: job.id, queue: job.queue });
-    const lease = new Lease(this.#jobs, job);
-    const watch = {
+    const active = new ActiveJob(this.#jobs, job);
+    const options = {
       user: job.work.user,
-      signal: lease.cancelled,
+      signal: active.cancelled,
       onProgress: (progress: Job['progress']) => {
-        lease.progress = progress;
+        active.progress = progress;
       },
     };
-    const stall = ({ stalledBy, isLasting }: Stall) => {
-      log.warn({ error: stalledBy }, 'run waits for its target');
-      return this.#jobs.stall(job, Math.min(FIRST_DELAY * 2 ** job.stalls, LONGEST_STALL), isLasting);
+    const waitForTarget = ({ waitsFor, needsRepair }: Wait): Retry => {
+      log.warn(issueFields(waitsFor), 'run waits for its target');
+      // Nobody repairs a target within seconds, so a worker that drains does not stay for another attempt.
+      const waits = Math.max(job.waits + 1, needsRepair ? DRAIN_ATTEMPTS : 0);
+      return { job: { ...job, waits }, when: 'after backoff' };
     };
     log.info('run started');
     try {
       const run = await this.#runners.withRunner((runner) =>
-        lease.use(runner, () => runner.call('perform', job, watch)),
+        active.use(runner, () => runner.call('attemptRun', job, options)),
       );
-      if (!run) return await this.#jobs.release(job);
-      if ('stalledBy' in run) return await stall(run);
-      if (!(await this.#jobs.remove(job))) return;
-      log.info({ status: run.status, rows: run.rows }, 'run ended');
-      this.settings.onEnd?.(run);
+      if (!run) return { job, when: 'when ready' };
+      if ('waitsFor' in run) return waitForTarget(run);
+      if (await this.#jobs.remove(job)) {
+        log.info({ status: run.status, rows: run.rows }, 'run ended');
+        this.settings.onEnd?.(run);
+      }
+      return undefined;
     } catch (error) {
-      if (error instanceof LadingError && isRetryable(error.issues)) return await stall({ stalledBy: error.message });
-      const isMeant = error instanceof RunnerExitedError && (this.#isHandingBack || lease.cancelled.aborted);
-      const delay = error instanceof RunnerExitedError ? 0 : FIRST_DELAY * 2 ** Math.min(job.setbacks, 7);
-      if (error instanceof RunnerExitedError) await this.#putBack(job);
-      await this.#jobs.release(job, isMeant || this.#isHandingBack ? undefined : delay);
-      if (isMeant) log.info('run handed back');
-      else log.warn(errorFields(error), 'run put back');
+      if (error instanceof LadingError && isRetryable(error.issues)) return waitForTarget({ waitsFor: error.issues });
+      const hasExited = error instanceof RunnerExitedError;
+      if (hasExited) await this.#requeueRun(job);
+      if (this.#isGraceOver || (hasExited && active.cancelled.aborted)) {
+        log.info('run handed back');
+        return { job, when: 'now' };
+      }
+      log.warn(errorFields(error), 'run put back');
+      return { job: { ...job, failures: job.failures + 1 }, when: hasExited ? 'now' : 'after backoff' };
     } finally {
-      lease.end();
+      active.end();
     }
   }
 
-  /** It has a runner of its own, since the others may be closed. If it fails, the job's next turn does as much. */
-  async #putBack({ id }: Job): Promise<void> {
+  /** Uses a new runner, since the pool may be closed. If it fails, the job's next attempt recovers the run. */
+  async #requeueRun({ id }: Job): Promise<void> {
     const runner = new RunnerProcess<typeof calls>(this.#runners.callsModule, this.#runners.folder);
-    await runner.call('putBack', id, { signal: AbortSignal.timeout(LONGEST_PUT_BACK) }).catch(() => {});
+    await runner.call('requeueInterrupted', id, { signal: AbortSignal.timeout(REQUEUE_TIMEOUT) }).catch(() => {});
     await runner.kill();
   }
 }

@@ -1,5 +1,5 @@
-// What the scheduler has its runners do.
+// The functions that the scheduler calls in its runner processes.
 import type { Calls } from '../processes/runner-process.js';
-import { lookForChanges } from './changes.js';
+import { findChanges } from './changes.js';
 
-export const calls = { lookForChanges } satisfies Calls;
+export const calls = { findChanges } satisfies Calls;

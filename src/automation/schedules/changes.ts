@@ -1,7 +1,6 @@
-// Finds the records of a table that have changed since the last look.
-//
-// A field such as updated_at does not order changes: several share a value, and a slow transaction shows an early value
-// late. So a look reads back over a stretch that it has read before, and knows by a hash what it has already told.
+// Finds the records of a table that have changed since the last poll. A field such as updated_at does not order
+// changes: several share a value, and a slow transaction commits an early value late. So each poll reads again a range
+// that it has read before, and uses hashes to skip the changes that it has already reported.
 import { createHash } from 'node:crypto';
 import { PIPELINES } from '../../config/pipeline/load.js';
 import { Workspace } from '../../config/workspace.js';
@@ -19,33 +18,33 @@ import { searchValueReader } from '../pipelines/filter.js';
 
 /** Longer than the hour by which local time goes back in autumn. */
 const LOOK_BACK = 65 * 60_000;
-const MOST_TOLD = 500;
-const MOST_REMEMBERED = 1_000_000;
+const MAX_CHANGES_PER_POLL = 500;
+const MAX_HASHES = 1_000_000;
 const DAY = 86_400_000;
 
-export interface Watched {
+export interface WatchedTable {
   table: string;
   by: string;
   connection?: string;
 }
 
-export interface ChangesPlace {
+export interface ChangeCursor {
   /** The fields that are hashed, so that a column added later does not make every record look changed. */
   fields: string[];
   /** Records from this value of `by` on are read. With none, all are. */
   floor: string | null;
-  /** The highest value at one time, which becomes the floor once that is long enough ago. */
+  /** The highest value that was seen at the time `since`. It becomes the floor after `LOOK_BACK`. */
   next: { floor: string | null; since: number };
-  /** The hashes of the records read that need no telling. */
+  /** The hashes of the records that are already reported. */
   told: string[];
 }
 
-export interface Look {
-  /** Absent if it is as it was. */
-  place?: ChangesPlace;
+export interface PollResult {
+  /** Absent if the cursor has not changed. */
+  cursor?: ChangeCursor;
   /** Each changed record as JSON, oldest first. */
   changes: string[];
-  /** Its calls are counted, so it is asked less often. */
+  /** A service limits its calls, so it is polled less often. */
   isService: boolean;
 }
 
@@ -54,11 +53,17 @@ async function read(target: Target, search: Search, row: (cells: Cell[]) => void
   for await (const page of target.search?.(search) ?? []) for (const cells of page) row(cells);
 }
 
-/** One mistyped year must not lift the floor above every change to come. */
+/** A date with a mistyped year must not raise the floor above all future changes. */
 const isFuture = (value: string) => /^\d{4}-\d\d-\d\d/.test(value) && Date.parse(value.slice(0, 10)) > Date.now() + DAY;
 
-/** With no place to go on from, it tells nothing: the records that are there already are no changes. */
-export async function lookForChanges({ watched, place }: { watched: Watched; place?: ChangesPlace }): Promise<Look> {
+/** Without a cursor it reports nothing, since the records that already exist are not changes. */
+export async function findChanges({
+  watched,
+  cursor,
+}: {
+  watched: WatchedTable;
+  cursor?: ChangeCursor;
+}): Promise<PollResult> {
   const workspace = await Workspace.open();
   const connections = new Connections(workspace);
   try {
@@ -67,52 +72,53 @@ export async function lookForChanges({ watched, place }: { watched: Watched; pla
     const table = await catalogue.table(watched.table, {}, false);
     const { fields } = table;
     const by = findField(watched.by, fields, table.name, {});
-    const spell = searchValueReader(by);
-    const markOf = (cell: Cell | undefined) => {
-      const value = cell === undefined ? undefined : spell(cell);
+    const toSearchValue = searchValueReader(by);
+    const positionOf = (cell: Cell | undefined) => {
+      const value = cell === undefined ? undefined : toSearchValue(cell);
       return typeof value === 'string' && !isFuture(value) ? value : undefined;
     };
     const from = (floor: string | null): Search['where'] => [
       { field: by, is: floor === null ? 'ne' : 'gte', values: [floor] },
     ];
 
-    let floor = place?.floor ?? null;
-    if (!place) {
+    let floor = cursor?.floor ?? null;
+    if (!cursor) {
       const sort = [{ field: by, descending: true }];
       await read(target, { table, fields: [by], where: from(null), sort, limit: 1000 }, ([cell]) => {
-        floor ??= markOf(cell) ?? null;
+        floor ??= positionOf(cell) ?? null;
       });
     }
-    const hashed = place?.fields ?? fields.map(({ name }) => name);
-    const before = new Set(place?.told);
-    const told = new Set<string>();
+    const hashedFields = cursor?.fields ?? fields.map(({ name }) => name);
+    const reportedBefore = new Set(cursor?.told);
+    const reported = new Set<string>();
     const changes: string[] = [];
-    let [highest, isBehind] = [floor, false];
+    let [highest, hasMore] = [floor, false];
     await read(target, { table, fields, where: from(floor), sort: [{ field: by, descending: false }] }, (cells) => {
-      if (isBehind && before.size === 0) return;
+      if (hasMore && reportedBefore.size === 0) return;
       const record = new Map(fields.map(({ name }, i) => [name, cells[i] as Cell]));
       const hash = createHash('sha256')
-        .update(jsonOf(hashed.map((name) => record.get(name) ?? null)))
+        .update(jsonOf(hashedFields.map((name) => record.get(name) ?? null)))
         .digest('base64')
         .slice(0, 16);
-      const isNew = place !== undefined && !before.delete(hash) && !told.has(hash);
-      isBehind ||= isNew && changes.length === MOST_TOLD;
-      if (isNew && isBehind) return;
+      const isNew = cursor !== undefined && !reportedBefore.delete(hash) && !reported.has(hash);
+      hasMore ||= isNew && changes.length === MAX_CHANGES_PER_POLL;
+      if (isNew && hasMore) return;
       if (isNew) changes.push(jsonOf(record));
-      told.add(hash);
-      highest = markOf(record.get(by.name)) ?? highest;
+      reported.add(hash);
+      highest = positionOf(record.get(by.name)) ?? highest;
     });
-    if (told.size > MOST_REMEMBERED)
+    if (reported.size > MAX_HASHES)
       throw new LadingError(
-        `More than ${figure(MOST_REMEMBERED)} records of ${table.name} have a recent ${by.name}. Use a schedule and a search`,
+        'limit_exceeded',
+        `More than ${figure(MAX_HASHES)} records of ${table.name} have a recent ${by.name}. Use a schedule and a search`,
       );
 
-    const next = place?.next ?? { floor, since: Date.now() };
-    const advances = !isBehind && Date.now() - next.since > LOOK_BACK;
-    const marks = advances ? { floor: next.floor, next: { floor: highest, since: Date.now() } } : { floor, next };
-    const isSame = place && !advances && changes.length === 0 && before.size === 0;
-    const now = isSame ? undefined : { fields: hashed, ...marks, told: [...told] };
-    return { place: now, changes, isService: !(target instanceof SqlTarget) };
+    const next = cursor?.next ?? { floor, since: Date.now() };
+    const advances = !hasMore && Date.now() - next.since > LOOK_BACK;
+    const floors = advances ? { floor: next.floor, next: { floor: highest, since: Date.now() } } : { floor, next };
+    const isSame = cursor && !advances && changes.length === 0 && reportedBefore.size === 0;
+    const nextCursor = isSame ? undefined : { fields: hashedFields, ...floors, told: [...reported] };
+    return { cursor: nextCursor, changes, isService: !(target instanceof SqlTarget) };
   } finally {
     await connections.close();
   }

@@ -15,24 +15,24 @@ import { laneOf, pipelineJob } from './trigger-state.js';
 import { changeTriggerOf, scheduleOf } from './triggers.js';
 
 const TICK = 500;
-const BETWEEN_LOOKS = { database: 1000, service: 60_000, fault: 10_000 };
-const LONGEST_LOOK = 10 * 60_000;
+const POLL_INTERVAL = { database: 1000, service: 60_000, afterError: 10_000 };
+const POLL_TIMEOUT = 10 * 60_000;
 
 /** A pipeline's file as it was last read. */
-interface Known {
-  stamp: string;
+interface CachedPipeline {
+  fileVersion: string;
   /** Absent if the file is broken. */
   pipeline?: Pipeline;
-  /** Before these times, its schedule and its table need no look. */
+  /** When its schedule and its change trigger are next checked. */
   scheduleDue: number;
   changesDue: number;
 }
 
-/** Queues pipelines' runs when their schedules come round and their tables change. */
+/** Queues the runs of pipelines when their schedules are due and their tables change. */
 export class Scheduler {
-  readonly #known = new Map<string, Known>();
-  readonly #looks = new Set<Promise<void>>();
-  readonly #gate = new Semaphore(4);
+  readonly #cache = new Map<string, CachedPipeline>();
+  readonly #polls = new Set<Promise<void>>();
+  readonly #pollSlots = new Semaphore(4);
   readonly #jobs: JobStore;
   readonly #runners: RunnerPool<typeof calls>;
 
@@ -45,51 +45,51 @@ export class Scheduler {
     this.#runners = new RunnerPool(moduleAt('calls', import.meta.url), history.workspace.folder);
   }
 
-  /** `onReady` is called when each trigger has had its first look, from which changes count. */
+  /** `onReady` is called after each trigger's first poll. Changes count from then on. */
   async run(signal: AbortSignal, onReady = () => {}): Promise<void> {
     let isFirst = true;
-    await new PollingLoop(this.log, 'cannot keep the schedules').run(signal, async () => {
+    await new PollingLoop(this.log, 'cannot run the schedules').run(signal, async () => {
       await this.#tick(signal).finally(() => {
-        if (isFirst) void Promise.all(this.#looks).then(onReady);
+        if (isFirst) void Promise.all(this.#polls).then(onReady);
         isFirst = false;
       });
       return TICK;
     });
     await this.#runners.close();
-    await Promise.all(this.#looks);
+    await Promise.all(this.#polls);
   }
 
   async #tick(signal: AbortSignal): Promise<void> {
     for (const { name, file } of PIPELINES.files(this.history.workspace)) {
-      const known = await this.#read(name, file);
-      if (!known.pipeline) continue;
-      if (Date.now() >= known.scheduleDue) known.scheduleDue = await this.#keepSchedule(name, known.pipeline);
-      if (Date.now() < known.changesDue) continue;
-      known.changesDue = Infinity;
-      const look = this.#look(name, known.pipeline, signal).then((pause) => {
-        known.changesDue = Date.now() + pause;
-        this.#looks.delete(look);
+      const cached = await this.#load(name, file);
+      if (!cached.pipeline) continue;
+      if (Date.now() >= cached.scheduleDue) cached.scheduleDue = await this.#fireSchedule(name, cached.pipeline);
+      if (Date.now() < cached.changesDue) continue;
+      cached.changesDue = Infinity;
+      const poll = this.#pollChanges(name, cached.pipeline, signal).then((pause) => {
+        cached.changesDue = Date.now() + pause;
+        this.#polls.delete(poll);
       });
-      this.#looks.add(look);
+      this.#polls.add(poll);
     }
   }
 
-  async #read(name: string, file: string): Promise<Known> {
+  async #load(name: string, file: string): Promise<CachedPipeline> {
     const { workspace } = this.history;
     const found = statSync(join(PIPELINES.folderOf(workspace), file), { throwIfNoEntry: false });
-    const stamp = `${found?.mtimeMs} ${found?.size}`;
-    const earlier = this.#known.get(file);
-    if (earlier?.stamp === stamp) return earlier;
+    const fileVersion = `${found?.mtimeMs} ${found?.size}`;
+    const earlier = this.#cache.get(file);
+    if (earlier?.fileVersion === fileVersion) return earlier;
     const loaded = await loadPipeline(workspace, name).catch((error: unknown) => {
       this.log.error({ pipeline: name, ...errorFields(error) }, 'the pipeline is broken, and nothing will start it');
     });
-    const known = { stamp, pipeline: loaded?.value, scheduleDue: 0, changesDue: 0 };
-    this.#known.set(file, known);
-    return known;
+    const cached = { fileVersion, pipeline: loaded?.value, scheduleDue: 0, changesDue: 0 };
+    this.#cache.set(file, cached);
+    return cached;
   }
 
-  /** Times that passed with no server up make one run. Gives when to look again. */
-  async #keepSchedule(name: string, pipeline: Pipeline): Promise<number> {
+  /** All the times that were missed while no server was up make one run. Gives when to check again. */
+  async #fireSchedule(name: string, pipeline: Pipeline): Promise<number> {
     const schedule = scheduleOf(this.history, name, pipeline);
     if (!schedule) return Infinity;
     const { place } = await schedule.place.read();
@@ -112,37 +112,37 @@ export class Scheduler {
   }
 
   /** Gives how long to pause before the next. It does not reject. */
-  async #look(name: string, pipeline: Pipeline, stop: AbortSignal): Promise<number> {
+  async #pollChanges(name: string, pipeline: Pipeline, stop: AbortSignal): Promise<number> {
     const trigger = changeTriggerOf(this.history, name, pipeline);
     if (!trigger) return Infinity;
     const started = Date.now();
-    let before: string | undefined;
+    let lastError: string | undefined;
     try {
-      // What changes meanwhile stays in the table, and the queue stays short.
+      // Wait for the pipeline's earlier runs. New changes stay in the table, and the queue stays short.
       if (await this.#jobs.hasLane(laneOf(name))) return 0;
       const { place, problem } = await trigger.place.read();
-      before = problem;
-      const look = await this.#gate.pass(() =>
+      lastError = problem;
+      const result = await this.#pollSlots.pass(() =>
         this.#runners.call(
-          'lookForChanges',
-          { watched: trigger.watched, place },
-          { signal: AbortSignal.timeout(LONGEST_LOOK) },
+          'findChanges',
+          { watched: trigger.watched, cursor: place },
+          { signal: AbortSignal.timeout(POLL_TIMEOUT) },
         ),
       );
-      const runs = look.changes.map((record) => pipelineJob(name, record, 'change'));
-      if (look.place && (await trigger.place.advance(look.place, runs))) this.onQueued();
+      const runs = result.changes.map((record) => pipelineJob(name, record, 'change'));
+      if (result.cursor && (await trigger.place.advance(result.cursor, runs))) this.onQueued();
       else if (problem) await trigger.place.setError(null);
-      if (look.isService) return BETWEEN_LOOKS.service;
-      // A table that is slow to search is left alone most of the time.
+      if (result.isService) return POLL_INTERVAL.service;
+      // Poll a slow table less often.
       return place && runs.length === 0
-        ? Math.max(BETWEEN_LOOKS.database, (Date.now() - started) * 3)
-        : BETWEEN_LOOKS.database;
+        ? Math.max(POLL_INTERVAL.database, (Date.now() - started) * 3)
+        : POLL_INTERVAL.database;
     } catch (error) {
-      const fault = errorFields(error);
-      if (stop.aborted || fault.error === before) return BETWEEN_LOOKS.fault;
-      this.log.error({ pipeline: name, ...fault }, 'cannot look for changes');
-      await trigger.place.setError(fault.error).catch(() => {});
-      return BETWEEN_LOOKS.fault;
+      const fields = errorFields(error);
+      if (stop.aborted || fields.error === lastError) return POLL_INTERVAL.afterError;
+      this.log.error({ pipeline: name, ...fields }, 'cannot look for changes');
+      await trigger.place.setError(fields.error).catch(() => {});
+      return POLL_INTERVAL.afterError;
     }
   }
 }

@@ -1,4 +1,4 @@
-// Where each schedule and change trigger has got to. Every server shares it, so each firing is one server's.
+// The stored position of each schedule and change trigger. All servers share it, so only one of them fires each time.
 import type { History } from '../../history/history.js';
 import { newRunId } from '../../run/result.js';
 import { JobStore, type NewJob, PIPELINES_QUEUE, queueTablesOf } from '../queue/jobs.js';
@@ -10,7 +10,7 @@ export function pipelineJob(pipeline: string, input: string, user: string, id = 
   return { id, queue: PIPELINES_QUEUE, lane: laneOf(pipeline), work: { kind: 'pipeline', pipeline, input, user } };
 }
 
-export class TriggerState<Place> {
+export class TriggerState<Cursor> {
   readonly #id: string;
   #version = 0;
 
@@ -18,13 +18,13 @@ export class TriggerState<Place> {
     readonly history: History,
     kind: 'schedule' | 'changes',
     pipeline: string,
-    /** What the trigger is set to. A place that was reached under other settings does not count. */
+    /** The trigger's settings. A position that was reached with other settings is ignored. */
     readonly settings: string,
   ) {
     this.#id = `${kind} ${pipeline}`;
   }
 
-  async read(): Promise<{ place?: Place; problem?: string }> {
+  async read(): Promise<{ place?: Cursor; problem?: string }> {
     const db = queueTablesOf(this.history);
     const row = await db.selectFrom('lading_triggers').selectAll().where('id', '=', this.#id).executeTakeFirst();
     this.#version = row?.version ?? 0;
@@ -32,8 +32,11 @@ export class TriggerState<Place> {
     return { place: settings === this.settings ? place : undefined, problem: row?.problem ?? undefined };
   }
 
-  /** Moves on and queues the runs as one, unless another server has moved on since `read`. */
-  advance(place: Place, runs: NewJob[]): Promise<boolean> {
+  /**
+   * Saves the position and queues the runs in one transaction. Gives false if another server has saved one since
+   * `read`.
+   */
+  advance(place: Cursor, runs: NewJob[]): Promise<boolean> {
     const row = {
       version: this.#version + 1,
       place: JSON.stringify({ settings: this.settings, place }),
@@ -55,7 +58,7 @@ export class TriggerState<Place> {
       });
   }
 
-  /** Notes why the trigger cannot be looked at, or with null that it can again. */
+  /** Saves why the trigger cannot be polled. Null clears that. */
   async setError(problem: string | null): Promise<void> {
     await queueTablesOf(this.history)
       .insertInto('lading_triggers')

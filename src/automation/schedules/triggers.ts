@@ -1,20 +1,20 @@
-// What a pipeline's file says of when it runs.
+// A pipeline's schedule and change trigger.
 
 import { cronOf } from '../../config/cron.js';
 import type { Pipeline } from '../../config/pipeline/schema.js';
 import type { History } from '../../history/history.js';
-import type { ChangesPlace, Watched } from './changes.js';
+import type { ChangeCursor, WatchedTable } from './changes.js';
 import { TriggerState } from './trigger-state.js';
 
-export interface SchedulePlace {
-  /** An instant in ISO form, or null if the pattern has no more. */
+export interface ScheduleCursor {
+  /** An instant in ISO form, or null if the pattern never matches again. */
   next: string | null;
 }
 
 export function scheduleOf(history: History, name: string, { schedule, timezone = 'UTC' }: Pipeline) {
   if (schedule === undefined) return undefined;
   return {
-    place: new TriggerState<SchedulePlace>(history, 'schedule', name, `${schedule} ${timezone}`),
+    place: new TriggerState<ScheduleCursor>(history, 'schedule', name, `${schedule} ${timezone}`),
     after(now: Date): string | null {
       // In the hour that a clock change repeats, a local time can lie behind `now`.
       const times = cronOf(schedule, timezone);
@@ -27,8 +27,8 @@ export function scheduleOf(history: History, name: string, { schedule, timezone 
 
 export function changeTriggerOf(history: History, name: string, { trigger, connection }: Pipeline) {
   if (typeof trigger !== 'object') return undefined;
-  const watched: Watched = { connection, ...trigger.changes };
+  const watched: WatchedTable = { connection, ...trigger.changes };
   // A connection may be a URL with a password, which the history must not keep.
   const settings = JSON.stringify([watched.table, watched.by, watched.connection?.replace(/\/\/.*@|\?.*/gs, '')]);
-  return { watched, place: new TriggerState<ChangesPlace>(history, 'changes', name, settings) };
+  return { watched, place: new TriggerState<ChangeCursor>(history, 'changes', name, settings) };
 }

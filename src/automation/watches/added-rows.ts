@@ -1,4 +1,4 @@
-// Compares the rows of a file with those of its own first bytes, as the template reads both.
+// Compares the rows of a file that has grown with the rows of its earlier, shorter content.
 import { cellsOf } from '../../sources/batches.js';
 import type { Source } from '../../sources/source.js';
 import { type Cell, shownText } from '../../values/typed.js';
@@ -13,7 +13,7 @@ interface Row {
 export interface Comparison {
   /** The first line of the longer file that the shorter one does not have in the same form. */
   firstNewLine: number;
-  /** The lines from there on where the shorter file has a data row: as a rule, one row that was cut. */
+  /** The lines from there on where the shorter file has a data row. Usually that is one row, which was cut short. */
   cutLines: number[];
   /** The headings whose values differ, if exactly one row was cut. */
   cutColumns?: string[];

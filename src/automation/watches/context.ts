@@ -1,28 +1,29 @@
-// What the steps of taking a file share, while one watcher has the turn.
+// What the steps of importing a file share, while one watcher holds the watch's lock.
 import { createHash } from 'node:crypto';
+import type { IssueCode } from '../../core/codes/index.js';
 import type { History } from '../../history/history.js';
 import type { Step, WatchEvent } from './events.js';
+import type { WatchLock } from './lock.js';
 import type { WatchState } from './state.js';
-import type { Turn } from './turn.js';
 import type { Watch } from './watch.js';
 
 export interface WatchContext {
   watch: Watch;
   history: History;
   state: WatchState;
-  turn: Turn;
+  lock: WatchLock;
   signal: AbortSignal;
   emit(event: WatchEvent): void;
 }
 
-export function emitStep({ watch, emit }: WatchContext, made: Step, file: string): void {
-  emit({ type: 'step', watch: watch.name, step: made, file });
+export function emitStep({ watch, emit }: WatchContext, step: Step, file: string): void {
+  emit({ type: 'step', watch: watch.name, step, file });
 }
 
-export function warn({ watch, emit }: WatchContext, message: string): void {
-  emit({ type: 'warning', watch: watch.name, problem: { message } });
+export function warn({ watch, emit }: WatchContext, code: IssueCode, message: string): void {
+  emit({ type: 'warning', watch: watch.name, problem: { code, message } });
 }
 
-/** The folder, among the runs', for the watch's own copies of files. */
+/** The folder for the watch's own copies of files. It is beside the runs' folders. */
 export const copiesFolderOf = ({ name }: Watch) =>
   `watch-${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;

@@ -3,7 +3,7 @@ import type { ImportResult } from '../../run/result.js';
 
 export interface WatchedRun extends ImportResult {
   watch: string;
-  /** The file's name, or the place for a run that only records a fault. */
+  /** The file's name, or the watched location for a run that only records an error. */
   file: string;
 }
 
@@ -11,7 +11,7 @@ export interface WatchIssue extends Issue {
   watch: string;
 }
 
-/** A file's way in. `set aside` and `deleted` are steps of a move. */
+/** The steps of importing a file. `set aside` and `deleted` belong to a move. */
 export type Step = 'claimed' | 'stored' | 'starting' | 'committing' | 'ended' | 'noted' | 'set aside' | 'deleted';
 
 export type WatchEvent = { watch: string } & (
@@ -23,11 +23,11 @@ export type WatchEvent = { watch: string } & (
 );
 
 export interface PassResult {
-  /** `partial` if a file, a row or a place failed, and `error` if no watch could be started. */
+  /** `partial` if a file, a row or a location failed, and `error` if no watch could be started. */
   status: 'completed' | 'partial' | 'error';
   /** In the order in which they began. */
   runs: WatchedRun[];
-  /** What kept files from being taken. A run has its own. */
+  /** The errors that kept files from being imported. Each run lists its own. */
   errors: (Issue | WatchIssue)[];
   warnings: WatchIssue[];
 }

@@ -1,9 +1,10 @@
-// A file that starts with all that was last taken under its name has grown. Its first rows must not land twice, and a
-// row that was cut must not stay as it landed.
+// A file has grown if it starts with all the content that was last imported under its name. Its first rows must not
+// land twice, and a row that was imported cut short must be corrected.
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { isExternalFault, LadingError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
+import { describeIssue } from '../../core/remedies.js';
 import { listed } from '../../core/wording.js';
 import { downloadRun } from '../../history/files/sync.js';
 import { hasLanded, type RunRecord } from '../../history/record.js';
@@ -23,7 +24,7 @@ import { endsMidLine } from '../../sources/tables/truncation.js';
 import { compareRows } from './added-rows.js';
 import { type WatchContext, warn } from './context.js';
 import { reportFailedStart } from './record-errors.js';
-import { fileBlocked, fitsNoTemplate } from './run-outcome.js';
+import { fileBlocked, isFileMismatch } from './run-outcome.js';
 import type { CurrentFile, FileRecord, Prefix } from './state.js';
 
 async function* firstBytes(input: Input, size: number): AsyncGenerator<Buffer> {
@@ -35,10 +36,10 @@ async function* firstBytes(input: Input, size: number): AsyncGenerator<Buffer> {
   }
 }
 
-/** The runs that took a start of this file, newest first. There are none unless it has grown. */
+/** The runs that imported a first part of this file, newest first. There are none unless it has grown. */
 export async function prefixesOf(input: Input, last: FileRecord | undefined): Promise<Prefix[]> {
   if (!last?.run) return [];
-  // Version 0.1 noted no size, but the version of a file in a folder or on SFTP starts with it.
+  // Version 0.1 stored no size, but the version of a file in a folder or on SFTP starts with it.
   const prefixes: Prefix[] = last.prefixes
     ? JSON.parse(last.prefixes)
     : [{ run: last.run, size: Number(last.taken?.split(' ')[0]) }];
@@ -52,7 +53,7 @@ export async function prefixesOf(input: Input, last: FileRecord | undefined): Pr
 const isUnfinished = ({ status, pending }: RunRecord) =>
   status === 'queued' || status === 'running' || Boolean(pending);
 
-/** The newest run that wrote something of the file, or may yet. */
+/** The newest run that wrote some of the file, or still may. */
 async function lastWriter({ history }: WatchContext, prefixes: Prefix[]) {
   for (const prefix of prefixes) {
     const [run] = await history.store.find({ id: prefix.run });
@@ -62,54 +63,58 @@ async function lastWriter({ history }: WatchContext, prefixes: Prefix[]) {
 }
 
 /** Whether a row that is imported again makes another record, or calls a method again. */
-function repeatsRows({ records, merged, rowActions: agenda, script, compiled: recipe }: BoundTemplate): boolean {
-  if (agenda?.methods.length) return true;
+function repeatsRows({ records, merged, rowActions, script, compiled }: BoundTemplate): boolean {
+  if (rowActions?.methods.length) return true;
   for (const step of script.import) {
     if (typeof step === 'number') {
       const { key, urn } = at(records, step);
       if (key.length === 0 && !urn) return true;
     }
-    // A template that deletes or updates before it appends is taken to replace the last file, so it needs all rows.
-    else if (step.changesRecords && !recipe.template.statements?.allowPartialFile) return false;
+    // A template that deletes or updates before it appends is assumed to replace the last file, so it needs all rows.
+    else if (step.changesRecords && !compiled.template.statements?.allowPartialFile) return false;
     else if (step.writes && !step.changesRecords && merged.length === 0) return true;
   }
   return false;
 }
 
-/** Whether importing the whole row sets right all that its cut values wrote. A cut key has led to another record. */
+/**
+ * Whether importing the complete row corrects what the cut row wrote. It does not if the key was cut: that matched
+ * another record.
+ */
 function isFixedByUpdate({ records }: BoundTemplate, cutColumns: string[] | undefined): boolean {
-  const deciding = records.flatMap(({ fields, key, urnParts = [] }) => [
-    ...fields
-      .filter(({ on }, i) => on || key.includes(i))
-      .flatMap(({ inputs: supplies }) => supplies.flatMap(columnsOf)),
+  const matchColumns = records.flatMap(({ fields, key, urnParts = [] }) => [
+    ...fields.filter(({ on }, i) => on || key.includes(i)).flatMap(({ inputs }) => inputs.flatMap(columnsOf)),
     ...urnParts.filter((part) => typeof part !== 'string'),
   ]);
-  const isCut = ({ heading, addedBy }: (typeof deciding)[number]) =>
+  const isCut = ({ heading, addedBy }: (typeof matchColumns)[number]) =>
     addedBy === 'matrix' || cutColumns?.includes(heading);
-  return cutColumns !== undefined && !deciding.some(isCut);
+  return cutColumns !== undefined && !matchColumns.some(isCut);
 }
 
 /** Reads the file and its first `size` bytes by the template. Gives nothing if importing all of it again does no harm. */
-async function compareWithStart({ watch, signal }: WatchContext, input: Input, size: number, run: RunRecord) {
+async function compareWithPrefix({ watch, signal }: WatchContext, input: Input, size: number, run: RunRecord) {
   const { workspace, importOptions } = watch;
-  const inspection = new TemplateInspector(workspace, importOptions);
+  const inspector = new TemplateInspector(workspace, importOptions);
   const start = await Input.fromStream(input.name, firstBytes(input, size));
   try {
     const { setup } = await chooseTemplate(workspace, input, importOptions);
-    const recipe = await inspection.compile(setup);
-    recipe.issues.throwIfErrors();
-    const around = { ...sourceContextOf(setup, expectedColumns(recipe)), signal };
-    const open = (file: Input) => openSource(file, recipe.template.source, around);
+    const compiled = await inspector.compile(setup);
+    compiled.issues.throwIfErrors();
+    const sourceContext = { ...sourceContextOf(setup, expectedColumns(compiled)), signal };
+    const open = (file: Input) => openSource(file, compiled.template.source, sourceContext);
     const source = await open(input);
-    const fitting = new BoundTemplate(recipe, source);
-    if (!repeatsRows(fitting) && !(await endsMidLine(start))) return undefined;
+    const bound = new BoundTemplate(compiled, source);
+    if (!repeatsRows(bound) && !(await endsMidLine(start))) return undefined;
     if (isUnfinished(run))
       throw fileBlocked(input, [
-        { message: `${input.name} has grown, and run ${run.run}, which has its start, has not ended yet` },
+        {
+          code: 'file_grown',
+          message: `${input.name} has grown, and run ${run.run}, which imports its first part, has not ended yet`,
+        },
       ]);
-    return { fitting, ...(await compareRows(await open(start), source)) };
+    return { bound, ...(await compareRows(await open(start), source)) };
   } finally {
-    await Promise.all([start.close(), inspection.close()]);
+    await Promise.all([start.close(), inspector.close()]);
   }
 }
 
@@ -121,7 +126,7 @@ async function failedLinesOf({ history }: WatchContext, run: RunRecord): Promise
 }
 
 /** Undoes a run if a plan shows that all of it can be undone. Gives the cause if any of it was left. */
-async function undoWholly(
+async function undoIfComplete(
   { watch, signal }: WatchContext,
   { run }: RunRecord,
 ): Promise<{ isUndone: boolean; cause?: string }> {
@@ -130,66 +135,76 @@ async function undoWholly(
   const result = plan.status === 'undone' ? await undo(run, options) : plan;
   if (result.status === 'error') signal.throwIfAborted();
   if (isExternalFault(result.errors)) throw new LadingError(result.errors);
-  return { isUndone: result !== plan && result.status !== 'error', cause: result.errors[0]?.message };
+  const [error] = result.errors;
+  return { isUndone: result !== plan && result.status !== 'error', cause: error && describeIssue(error) };
 }
 
-/** Takes back or reports the cut rows that `run` imported, and gives the line from which the file is to be imported. */
-async function resolveOverlap(shift: WatchContext, name: string, input: Input, prefix: Prefix, run: RunRecord) {
+/** Undoes or reports the cut rows that `run` imported, and gives the line from which to import the file. */
+async function resolveOverlap(context: WatchContext, name: string, input: Input, prefix: Prefix, run: RunRecord) {
   const grown = `${name} has grown since run ${run.run} took it`;
-  const comparison = await compareWithStart(shift, input, prefix.size, run);
+  const comparison = await compareWithPrefix(context, input, prefix.size, run);
   if (!comparison) {
-    if (run.manifest?.obstacle) warn(shift, `${grown}. The template's statements get all of its rows again`);
+    if (run.manifest?.obstacle)
+      warn(context, 'file_grown', `${grown}. The template's statements get all of its rows again`);
     return undefined;
   }
-  const { fitting, firstNewLine, cutLines, cutColumns } = comparison;
-  const repeats = repeatsRows(fitting);
-  const failed = await failedLinesOf(shift, run);
-  const wrong = cutLines.filter((line) => !failed?.has(line));
-  const [firstWrong] = wrong;
-  if (firstWrong === undefined) {
+  const { bound, firstNewLine, cutLines, cutColumns } = comparison;
+  const repeats = repeatsRows(bound);
+  const failed = await failedLinesOf(context, run);
+  const truncatedLines = cutLines.filter((line) => !failed?.has(line));
+  const [firstTruncated] = truncatedLines;
+  if (firstTruncated === undefined) {
     if (!repeats || firstNewLine === 1) return undefined;
-    warn(shift, `${grown}, so only its rows from line ${firstNewLine} on are imported`);
+    warn(context, 'file_grown', `${grown}, so only its rows from line ${firstNewLine} on are imported`);
     return firstNewLine;
   }
-  const cut = `${grown}, and that run imported line ${listed(wrong.map(String), 5)} cut short`;
-  if (!repeats && isFixedByUpdate(fitting, cutColumns)) {
-    warn(shift, `${cut}. The whole file is imported again, with that line in full`);
+  const cut = `${grown}, and that run imported line ${listed(truncatedLines.map(String), 5)} cut short`;
+  if (!repeats && isFixedByUpdate(bound, cutColumns)) {
+    warn(context, 'file_grown', `${cut}. The whole file is imported again, with that line in full`);
     return undefined;
   }
   // An undo would leave the rows that a retry or an earlier run imported, and the new run would add them again.
-  const isOnlyWriter = firstWrong >= (prefix.fromLine ?? 1) && (!failed || failed.size === run.rows.failed);
+  const isOnlyWriter = firstTruncated >= (prefix.fromLine ?? 1) && (!failed || failed.size === run.rows.failed);
   const { isUndone, cause } = isOnlyWriter
-    ? await undoWholly(shift, run)
+    ? await undoIfComplete(context, run)
     : { isUndone: false, cause: 'Other runs have imported some of its rows' };
-  if (!cause) warn(shift, `${cut}. That run is undone, and its rows are imported again`);
+  if (!cause) warn(context, 'file_grown', `${cut}. That run is undone, and its rows are imported again`);
   else {
-    const message = `${cut}, which could not be taken back. ${cause.replace(/\.$/, '')}. Correct the record yourself; this shows which it is: lading show ${run.run} --rows`;
-    await reportFailedStart(shift, stoppedResult('error', [{ line: firstWrong, message }]), name);
+    const message = `${cut}, which could not be undone. ${cause}. Correct the record yourself. To find it, run: lading show ${run.run} --rows`;
+    await reportFailedStart(
+      context,
+      stoppedResult('error', [{ code: 'truncated_row_imported', line: firstTruncated, message }]),
+      name,
+    );
   }
   if (!repeats) return undefined;
-  return isUndone ? prefix.fromLine : (wrong.at(-1) ?? firstWrong) + 1;
+  return isUndone ? prefix.fromLine : (truncatedLines.at(-1) ?? firstTruncated) + 1;
 }
 
 /**
- * Works out which lines of a grown file are still to be imported, and keeps only the prefix that matters for the next
- * time. It can be called again after a crash. If it throws, the file stays in hand.
+ * Works out which lines of a grown file are still to be imported, and keeps only the prefix that matters next time. It
+ * is safe to call again after a crash. If it throws, the file stays the current one.
  */
 export async function resolveGrowth(
-  shift: WatchContext,
-  hand: CurrentFile,
+  context: WatchContext,
+  current: CurrentFile,
   input: Input,
 ): Promise<Pick<CurrentFile, 'prefixes' | 'fromLine'>> {
-  const last = await lastWriter(shift, hand.prefixes ?? []);
+  const last = await lastWriter(context, current.prefixes ?? []);
   if (!last) return { prefixes: [], fromLine: undefined };
   const { prefix, run } = last;
   const prefixes = [prefix];
   if (run.status === 'undone' && !isPartlyUndone(run)) return { prefixes, fromLine: prefix.fromLine };
   try {
-    return { prefixes, fromLine: await resolveOverlap(shift, hand.name, input, prefix, run) };
+    return { prefixes, fromLine: await resolveOverlap(context, current.name, input, prefix, run) };
   } catch (error) {
-    if (!(error instanceof LadingError && fitsNoTemplate({ status: error.status, errors: error.issues }))) throw error;
-    // The file's own run will say what is wrong with it.
-    warn(shift, `${hand.name} has grown since run ${run.run} took it, and its rows cannot be compared with that run's`);
+    if (!(error instanceof LadingError && isFileMismatch({ status: error.status, errors: error.issues }))) throw error;
+    // The file's own run will report what is wrong with it.
+    warn(
+      context,
+      'file_grown',
+      `${current.name} has grown since run ${run.run} took it, and its rows cannot be compared with that run's`,
+    );
     return { prefixes, fromLine: undefined };
   }
 }

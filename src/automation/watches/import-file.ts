@@ -1,4 +1,5 @@
-// Takes one file in. Each step is noted before it is made, so that any watcher can go on from wherever another stopped.
+// Imports one watched file. Each step is saved before it is made, so that any watcher can resume where another
+// stopped.
 import { basename } from 'node:path/posix';
 import { type Issue, isExternalFault, LadingError } from '../../core/errors.js';
 import { downloadFolder, eraseFromBucket, uploadFolder } from '../../history/files/bucket.js';
@@ -10,38 +11,40 @@ import { executeRun, retry } from '../imports.js';
 import { copiesFolderOf, emitStep, type WatchContext } from './context.js';
 import { resolveGrowth } from './growth.js';
 import { recordFailedStart } from './record-errors.js';
-import { fileBlocked, findExternalError, fitsNoTemplate, recoverPreviousRun, setupErrorsFor } from './run-outcome.js';
+import { fileBlocked, findExternalError, isFileMismatch, recoverPreviousRun, setupErrorsFor } from './run-outcome.js';
 import type { CurrentFile } from './state.js';
 
-/** A file that is too much for the process must not end every later watcher too. */
-const MAX_DEATHS = 10;
+/** A file that crashes the process must not crash every later watcher too. */
+const MAX_CRASHES = 10;
 
-/** With nothing in hand, any copy on this machine is of a file that another machine has finished. */
+/**
+ * Call it when there is no current file. Any copy on this machine is then of a file that another machine has finished.
+ */
 export function deleteStaleCopies({ history, watch }: WatchContext): Promise<void> {
   return history.folderOf(copiesFolderOf(watch)).erase();
 }
 
-/** Stores a file and imports it. Gives its run, or nothing if the file changed under the copy. */
+/** Stores a file and imports it. Gives its run, or nothing if the file changed while it was copied. */
 export async function importNewFile(
-  shift: WatchContext,
+  context: WatchContext,
   input: Input,
   file: Pick<CurrentFile, 'name' | 'sha256' | 'version' | 'prefixes'>,
 ) {
-  const { history, turn } = shift;
-  const hand: CurrentFile = {
+  const { history, lock } = context;
+  const current: CurrentFile = {
     ...file,
     size: input.size,
-    copy: `${copiesFolderOf(shift.watch)}/${newRunId()}`,
+    copy: `${copiesFolderOf(context.watch)}/${newRunId()}`,
     deaths: 0,
   };
-  await turn.hold(hand);
-  emitStep(shift, 'claimed', hand.name);
-  const copy = history.folderOf(hand.copy);
+  await lock.saveCurrentFile(current);
+  emitStep(context, 'claimed', current.name);
+  const copy = history.folderOf(current.copy);
   try {
     await copy.create();
     await copy.store(input);
   } catch (error) {
-    await letGo(shift, hand).catch(() => {});
+    await releaseFile(context, current).catch(() => {});
     const hasChanged = await input.checkUnchanged().then(
       () => false,
       () => true,
@@ -49,61 +52,66 @@ export async function importNewFile(
     if (hasChanged) return undefined;
     throw error;
   }
-  // If the bucket is down, the copy on this machine stays in hand: the server may not give the file again.
-  await uploadFolder(history.workspace, hand.copy);
-  emitStep(shift, 'stored', hand.name);
-  return finishFile(shift, hand);
+  // If the bucket is down, the copy on this machine stays the current file: the server may not offer it again.
+  await uploadFolder(history.workspace, current.copy);
+  emitStep(context, 'stored', current.name);
+  return finishFile(context, current);
 }
 
-/** Brings the file in hand to an ending, and gives the run that has it. Throws `Held` if that cannot be yet. */
-export async function finishFile(shift: WatchContext, before: CurrentFile): Promise<string | undefined> {
-  const { history, state, turn, watch } = shift;
-  const hand = { ...before };
-  if (!(await hasEnded(shift, hand))) {
-    await downloadFolder(history.workspace, hand.copy);
-    // With no sound copy, the original is taken anew. Nothing of it has landed, and so it was not deleted.
-    if ((await history.folderOf(hand.copy).storedHash()) !== hand.sha256) return letGo(shift, hand);
-    if (hand.run && !hand.isQueued) await refuseObstacles(shift, hand);
-    if (!hand.run && hand.prefixes?.length) {
-      const input = await openCopy(shift, hand);
-      Object.assign(hand, await resolveGrowth(shift, hand, input).finally(() => input.close()));
+/** Finishes importing the current file, and gives its run. Throws `FileBlockedError` if that is not possible yet. */
+export async function finishFile(context: WatchContext, before: CurrentFile): Promise<string | undefined> {
+  const { history, state, lock, watch } = context;
+  const current = { ...before };
+  if (!(await hasEnded(context, current))) {
+    await downloadFolder(history.workspace, current.copy);
+    // Without an intact copy, the original is read again. Nothing of it has landed, so it was not deleted.
+    if ((await history.folderOf(current.copy).storedHash()) !== current.sha256) return releaseFile(context, current);
+    if (current.run && !current.isQueued) await checkSetup(context, current);
+    if (!current.run && current.prefixes?.length) {
+      const input = await openCopy(context, current);
+      Object.assign(current, await resolveGrowth(context, current, input).finally(() => input.close()));
     }
-    // A queue does nothing new for an id that it has, and a run that was made again needs a new one.
-    const run = hand.isQueued && hand.run ? hand.run : newRunId();
-    hand.isQueued ||= watch.settings.queue !== undefined;
-    const { wasStopped } = hand;
-    Object.assign(hand, { run, wasStopped: undefined });
-    await turn.hold(hand);
-    emitStep(shift, 'starting', hand.name);
-    const result = await attempt(shift, hand, run, wasStopped);
-    shift.emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
-    await refuseUnfinished(shift, hand, result);
-    emitStep(shift, 'ended', hand.name);
+    // A queue ignores an id that it already has, so that id is reused. A direct attempt needs a new one.
+    const run = current.isQueued && current.run ? current.run : newRunId();
+    current.isQueued ||= watch.settings.queue !== undefined;
+    const { wasStopped } = current;
+    Object.assign(current, { run, wasStopped: undefined });
+    await lock.saveCurrentFile(current);
+    emitStep(context, 'starting', current.name);
+    const result = await attempt(context, current, run, wasStopped);
+    context.emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: current.name } });
+    await checkFinished(context, current, result);
+    emitStep(context, 'ended', current.name);
   }
-  await turn.check();
-  const { run = null, size, fromLine, prefixes = [] } = hand;
+  await lock.lease.renew();
+  const { run = null, size, fromLine, prefixes = [] } = current;
   const all = size === undefined ? null : JSON.stringify([{ run, size, fromLine }, ...prefixes]);
-  await state.markTaken(hand.name, { taken: hand.version, sha256: hand.sha256, run, prefixes: all });
-  emitStep(shift, 'noted', hand.name);
-  await letGo(shift, hand);
-  return hand.run;
+  await state.markTaken(current.name, { taken: current.version, sha256: current.sha256, run, prefixes: all });
+  emitStep(context, 'noted', current.name);
+  await releaseFile(context, current);
+  return current.run;
 }
 
-async function letGo({ history, turn }: WatchContext, { copy }: CurrentFile): Promise<undefined> {
+async function releaseFile({ history, lock }: WatchContext, { copy }: CurrentFile): Promise<undefined> {
   await eraseFromBucket(history.workspace, copy);
   await history.folderOf(copy).erase();
-  await turn.hold(undefined);
+  await lock.saveCurrentFile(undefined);
 }
 
 function openCopy({ history }: WatchContext, { copy, name }: CurrentFile): Promise<Input> {
   return Input.open(history.folderOf(copy).storedFile, undefined, basename(name));
 }
 
-async function attempt(shift: WatchContext, hand: CurrentFile, id: string, wasStopped = false): Promise<ImportResult> {
-  const { watch, turn, signal } = shift;
-  const input = await openCopy(shift, hand);
-  const options = { ...watch.importOptions, fromLine: hand.fromLine };
-  if (hand.isQueued) {
+async function attempt(
+  context: WatchContext,
+  current: CurrentFile,
+  id: string,
+  wasStopped = false,
+): Promise<ImportResult> {
+  const { watch, lock, signal } = context;
+  const input = await openCopy(context, current);
+  const options = { ...watch.importOptions, fromLine: current.fromLine };
+  if (current.isQueued) {
     const { enqueue } = await import('../queue/enqueue.js');
     const result = await enqueue(input, options, {
       id,
@@ -112,71 +120,72 @@ async function attempt(shift: WatchContext, hand: CurrentFile, id: string, wasSt
       isPatient: true,
     }).finally(() => input.close());
     // A queue keeps no record of a file that it has no template for.
-    if (fitsNoTemplate(result))
-      await recordFailedStart(shift.history, result, basename(hand.name), await openCopy(shift, hand));
+    if (isFileMismatch(result))
+      await recordFailedStart(context.history, result, basename(current.name), await openCopy(context, current));
     return result;
   }
   const onProgress: ImportOptions['onProgress'] = ({ phase }) => {
     if (phase !== 'committing') return;
-    emitStep(shift, 'committing', hand.name);
-    turn.confirm();
+    emitStep(context, 'committing', current.name);
+    // The run has recorded that it will commit. Either the next holder of the lock finds that, or the run stops here.
+    lock.lease.checkTimeout();
   };
-  // `onFailure` has already told of the outage that stopped the last attempt.
+  // `onFailure` has already reported the outage that stopped the last attempt.
   const skipsOnFailure = (errors: Issue[]) => wasStopped && isExternalFault(errors);
   return executeRun('import', input, { ...options, signal, onProgress }, { id, skipsOnFailure }).finally(() =>
     input.close(),
   );
 }
 
-/** Looks at the attempt that an earlier turn made, if it made one. */
-async function hasEnded(shift: WatchContext, hand: CurrentFile): Promise<boolean> {
-  const { history, state, watch } = shift;
-  if (!hand.run) return false;
-  if ((await state.files([hand.name])).get(hand.name)?.run === hand.run) return true;
-  const run = hand.isQueued ? undefined : await recoverPreviousRun(history, hand.run);
+/** Whether an earlier attempt has finished with the file. If that imported only a part, this imports the rest. */
+async function hasEnded(context: WatchContext, current: CurrentFile): Promise<boolean> {
+  const { history, state, watch } = context;
+  if (!current.run) return false;
+  if ((await state.files([current.name])).get(current.name)?.run === current.run) return true;
+  const run = current.isQueued ? undefined : await recoverPreviousRun(history, current.run);
   if (!run) return false;
-  const hasDied = run.status === 'interrupted';
-  if (hasDied && ++hand.deaths >= MAX_DEATHS) {
-    await keepCopyWith(shift, hand, run.run);
-    const message = `The process ended ${MAX_DEATHS} times while it imported ${hand.name}, so the file is passed over. Get it with: lading show ${run.run} --file OUT`;
-    shift.emit({ type: 'error', watch: watch.name, problem: { message } });
+  const hasCrashed = run.status === 'interrupted';
+  if (hasCrashed && ++current.deaths >= MAX_CRASHES) {
+    await storeCopyInRun(context, current, run.run);
+    const message = `The process ended ${MAX_CRASHES} times while it imported ${current.name}, so the file is skipped. Get it with: lading show ${run.run} --file OUT`;
+    context.emit({ type: 'error', watch: watch.name, problem: { code: 'attempts_exhausted', message } });
     return true;
   }
-  // Why a run ended as an error may be lost with its process. If it wrote nothing, it is safe to make again.
-  if (!hasLanded(run)) return !hasDied && run.status !== 'error';
+  // The reason for an `error` may have been lost with the process. A run that wrote nothing is safe to repeat.
+  if (!hasLanded(run)) return !hasCrashed && run.status !== 'error';
   const details = await history.folderOf(run.run).load<RunDetails>('details');
-  // The details tell of an outage even if the watcher died before it could note that.
-  if (hasDied || hand.wasStopped || (details && findExternalError({ ...details, mode: run.mode })))
-    await sendRest(shift, hand, run);
+  // The run's details show an outage even if the watcher died before it could save that.
+  if (hasCrashed || current.wasStopped || (details && findExternalError({ ...details, mode: run.mode })))
+    await retryRemainingRows(context, current, run);
   return true;
 }
 
-/** Where there is no transaction, a run that was cut off keeps what it wrote. A retry does only the rest. */
-async function sendRest(
-  shift: WatchContext,
-  hand: CurrentFile,
+/** Without a transaction, an interrupted run keeps what it wrote. A retry imports only the rest. */
+async function retryRemainingRows(
+  context: WatchContext,
+  current: CurrentFile,
   { run: id, owner, isStranded }: RunRecord,
 ): Promise<void> {
-  const { watch, turn, signal, emit } = shift;
+  const { watch, lock, signal, emit } = context;
   if (isStranded) {
-    const message = `Run ${id} was cut off on ${owner.host} with a part of ${hand.name} saved, and only that machine knows which. Finish it there with: lading retry ${id}`;
-    return emit({ type: 'error', watch: watch.name, problem: { message } });
+    const message = `Run ${id} was cut off on ${owner.host} with a part of ${current.name} saved, and only that machine knows which. Finish it there with: lading retry ${id}`;
+    return emit({ type: 'error', watch: watch.name, problem: { code: 'run_files_missing', message } });
   }
-  await turn.hold(hand);
+  await lock.saveCurrentFile(current);
   const result = await retry(id, { workspace: watch.workspace.folder, signal });
-  emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: hand.name } });
+  emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file: current.name } });
   const outage = findExternalError(result);
   if (signal.aborted || outage) {
-    await turn.hold({ ...hand, deaths: Math.max(hand.deaths - 1, 0) });
-    throw fileBlocked(hand, outage ? [outage] : result.errors.slice(0, 1));
+    await lock.saveCurrentFile({ ...current, deaths: Math.max(current.deaths - 1, 0) });
+    throw fileBlocked(current, outage ? [outage] : result.errors.slice(0, 1));
   }
 }
 
-async function keepCopyWith(shift: WatchContext, hand: CurrentFile, run: string): Promise<void> {
-  const { history } = shift;
-  await downloadFolder(history.workspace, hand.copy);
-  if ((await history.folderOf(hand.copy).storedHash()) !== hand.sha256) return;
-  const input = await openCopy(shift, hand);
+async function storeCopyInRun(context: WatchContext, current: CurrentFile, run: string): Promise<void> {
+  const { history } = context;
+  await downloadFolder(history.workspace, current.copy);
+  if ((await history.folderOf(current.copy).storedHash()) !== current.sha256) return;
+  const input = await openCopy(context, current);
   await history.folderOf(run).create();
   await history
     .folderOf(run)
@@ -185,25 +194,25 @@ async function keepCopyWith(shift: WatchContext, hand: CurrentFile, run: string)
   await uploadFolder(history.workspace, run);
 }
 
-async function refuseObstacles(shift: WatchContext, hand: CurrentFile): Promise<void> {
-  const input = await openCopy(shift, hand);
-  const obstacles = await setupErrorsFor(shift.watch, input).finally(() => input.close());
-  if (obstacles.length > 0) throw fileBlocked(hand, obstacles);
+async function checkSetup(context: WatchContext, current: CurrentFile): Promise<void> {
+  const input = await openCopy(context, current);
+  const setupErrors = await setupErrorsFor(context.watch, input).finally(() => input.close());
+  if (setupErrors.length > 0) throw fileBlocked(current, setupErrors);
 }
 
-/** A run that failed through no fault of its file leaves the file in hand. */
-async function refuseUnfinished(shift: WatchContext, hand: CurrentFile, result: ImportResult) {
+/** Throws if the run failed for a cause outside its file, so that the file stays the current one. */
+async function checkFinished(context: WatchContext, current: CurrentFile, result: ImportResult) {
   const { run, status, errors } = result;
   const outage = findExternalError(result);
   // A signal or an outage makes a run into a service fail the rows that it has not sent.
-  const wasStopped = shift.signal.aborted || outage !== undefined;
+  const wasStopped = context.signal.aborted || outage !== undefined;
   if (status !== 'error' && !(status === 'partial' && wasStopped)) return;
-  const [record] = await shift.history.store.find({ id: run });
+  const [record] = await context.history.store.find({ id: run });
   if (!record) throw new LadingError(errors);
-  if (wasStopped) await shift.turn.hold({ ...hand, wasStopped });
-  if (wasStopped || record.status === 'running') throw fileBlocked(hand, outage ? [outage] : errors.slice(0, 1));
+  if (wasStopped) await context.lock.saveCurrentFile({ ...current, wasStopped });
+  if (wasStopped || record.status === 'running') throw fileBlocked(current, outage ? [outage] : errors.slice(0, 1));
   if (hasLanded(record)) return;
-  if (hand.isQueued && fitsNoTemplate({ status, errors })) return;
-  if (hand.isQueued || record.pending) throw fileBlocked(hand, errors.slice(0, 1));
-  await refuseObstacles(shift, hand);
+  if (current.isQueued && isFileMismatch({ status, errors })) return;
+  if (current.isQueued || record.pending) throw fileBlocked(current, errors.slice(0, 1));
+  await checkSetup(context, current);
 }

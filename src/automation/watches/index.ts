@@ -1,14 +1,15 @@
 import { setMaxListeners } from 'node:events';
 import { Workspace } from '../../config/workspace.js';
 import { type Issue, LadingError } from '../../core/errors.js';
+import { withCode } from '../../history/files/stored-issues.js';
 import { History } from '../../history/history.js';
 import type { RunSummary } from '../../history/record.js';
 import { type Refused, toRefused } from '../../run/commands/with-history.js';
 import { watchContinuously } from './continuous.js';
 import type { PassResult, WatchEvent } from './events.js';
+import { isLocked } from './lock.js';
 import { Pass } from './pass.js';
 import { WatchState } from './state.js';
-import { isHeld } from './turn.js';
 import { Watch } from './watch.js';
 
 export type { PassResult, WatchEvent, WatchedRun } from './events.js';
@@ -16,7 +17,7 @@ export type { PassResult, WatchEvent, WatchedRun } from './events.js';
 export interface WatchOptions {
   /** The folder with `lading.yaml`. Default: the current one. */
   workspace?: string;
-  /** Stops the watching. A file whose import it breaks off is imported by the next pass. */
+  /** Stops the watching. A file whose import is interrupted is imported by the next pass. */
   signal?: AbortSignal;
   onEvent?(event: WatchEvent): void;
 }
@@ -24,28 +25,34 @@ export interface WatchOptions {
 export interface WatchSummary {
   name: string;
   description?: string;
-  /** With no secret. It is missing if the setting is at fault. */
+  /** Without secrets. It is missing if the setting is invalid. */
   from?: string;
   template?: string;
   transfer: 'copy' | 'move';
   schedule?: string;
   queue?: string;
-  /** `failing` if the last pass met a fault, which `errors` has. */
+  /** `failing` if the last pass had errors, which `errors` lists. */
   state: 'idle' | 'working' | 'failing';
-  /** The file that is on its way in. */
+  /** The file that is being imported. */
   file?: string;
-  /** Instants in ISO form. The last may lag by 30 seconds, and the next supposes that a watcher is running. */
+  /** Instants in ISO form. `lastPass` may lag by 30 seconds, and `nextPass` assumes that a watcher is running. */
   lastPass?: string;
   nextPass?: string;
   lastRun?: RunSummary;
   errors: Issue[];
 }
 
-export const NO_WATCHES = new LadingError('There is nothing to watch. Add a watch under "watches" in lading.yaml');
+export const NO_WATCHES = new LadingError(
+  'watch_not_found',
+  'There is nothing to watch. Add a watch under "watches" in lading.yaml',
+);
 
-const LANDED = ['completed', 'queued'];
+const SUCCESSFUL = ['completed', 'queued'];
 
-/** Makes one pass of a watch, or of each. It does not reject, and one watch's fault does not stop the others. */
+/**
+ * Makes one pass of a watch, or of every watch. It does not reject, and an error in one watch does not stop the
+ * others.
+ */
 export async function watchOnce(name?: string, options: WatchOptions = {}): Promise<PassResult> {
   const { signal = new AbortController().signal, onEvent } = options;
   const result: PassResult = { status: 'completed', runs: [], errors: [], warnings: [] };
@@ -67,8 +74,12 @@ export async function watchOnce(name?: string, options: WatchOptions = {}): Prom
       for (const problem of await pass.execute()) emit({ type: 'error', watch: watch.name, problem });
       for (const problem of pass.warnings) emit({ type: 'warning', watch: watch.name, problem });
     }
-    if (signal.aborted) result.errors.push({ message: 'The pass was interrupted. The next one goes on from there' });
-    const hasFailed = result.errors.length > 0 || result.runs.some(({ status }) => !LANDED.includes(status));
+    if (signal.aborted)
+      result.errors.push({
+        code: 'interrupted',
+        message: 'The pass was interrupted. The next one continues from there',
+      });
+    const hasFailed = result.errors.length > 0 || result.runs.some(({ status }) => !SUCCESSFUL.includes(status));
     return { ...result, status: hasFailed ? 'partial' : 'completed' };
   } catch (error) {
     return { ...result, ...toRefused(error) };
@@ -78,8 +89,8 @@ export async function watchOnce(name?: string, options: WatchOptions = {}): Prom
 }
 
 /**
- * Watches until the signal aborts, and ends at once if there is no watch. It rejects only if it cannot begin: later
- * faults are events, and are tried again. The settings are read once.
+ * Watches until the signal aborts, and ends at once if there is no watch. It rejects only if it cannot start: later
+ * errors are reported as events, and the work is retried. The settings are read once.
  */
 export async function keepWatching(name: string | undefined, options: WatchOptions & { signal: AbortSignal }) {
   const { onEvent = () => {} } = options;
@@ -98,21 +109,21 @@ async function summaryOf(watch: Watch, history: History | undefined): Promise<Wa
   const { description, template, transfer = 'copy', schedule, queue } = watch.settings;
   const state = history && new WatchState(history, watch.name);
   const row = await state?.read();
-  const isWorking = state && row && isHeld(row, await state.now());
-  const errors = row?.faults ?? [];
+  const isWorking = state && row && isLocked(row, await state.now());
+  const errors = row?.errors.map(withCode) ?? [];
   const instant = (time?: number | null) => (time && Number.isFinite(time) ? new Date(time).toISOString() : undefined);
   return {
-    ...{ name: watch.name, description, from: watch.shown, template, transfer, schedule, queue },
+    ...{ name: watch.name, description, from: watch.location, template, transfer, schedule, queue },
     state: errors.length > 0 ? 'failing' : isWorking ? 'working' : 'idle',
-    file: row?.hand?.name,
+    file: row?.currentFile?.name,
     lastRun: await state?.lastRun(),
-    lastPass: instant(row?.passed),
-    nextPass: instant(Math.max(watch.nextPass(row?.passed ?? (schedule ? Date.now() : 0)), Date.now())),
+    lastPass: instant(row?.lastPass),
+    nextPass: instant(Math.max(watch.nextPass(row?.lastPass ?? (schedule ? Date.now() : 0)), Date.now())),
     errors,
   };
 }
 
-/** Every watch, and how it stands. It does not reject. */
+/** Lists every watch with its state. It does not reject. */
 export async function listWatches(
   options: Pick<WatchOptions, 'workspace'> & { name?: string } = {},
 ): Promise<{ watches: WatchSummary[] } | Refused> {

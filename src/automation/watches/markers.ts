@@ -1,11 +1,11 @@
-// A sender says that NAME is complete by leaving a file NAME.done beside it.
+// A sender marks NAME as complete by writing a file NAME.done beside it.
 import type { FileEntry, FileFilter } from '../../remote/file-store.js';
 import type { FileRecord } from './state.js';
 
 /** For a name that could be a marker's: the name of the file that it would mark. */
 export const markedBy = (name: string) => /^(.+)\.done$/is.exec(name)?.[1];
 
-/** Widens a selection to the markers of its files, which its pattern need not match. */
+/** Extends a filter to the markers of its files, which its pattern need not match. */
 export const withMarkers = ({ wanted, depth }: FileFilter): FileFilter => ({
   wanted: (name) => wanted(name) || wanted(markedBy(name) ?? name),
   depth,

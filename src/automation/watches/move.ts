@@ -8,24 +8,24 @@ import type { Candidate } from './scan.js';
 import { WatchState } from './state.js';
 import { Watch } from './watch.js';
 
-/** Whether another watch would take this file, and has yet to. */
+/** Whether another watch matches this file, and has not imported it yet. */
 export async function isNeededByOtherWatch(
   { watch, history }: WatchContext,
   name: string,
   sha256: string,
 ): Promise<boolean> {
-  const path = `${watch.shown?.replace(/\/$/, '')}/${name}`;
+  const path = `${watch.location?.replace(/\/$/, '')}/${name}`;
   for (const other of Watch.named(watch.workspace, undefined)) {
-    const start = `${other.shown?.replace(/\/$/, '')}/`;
-    const own = path.slice(start.length);
-    if (other.name === watch.name || !path.startsWith(start) || !other.selection.wanted(own)) continue;
-    if ((await new WatchState(history, other.name).files([own])).get(own)?.sha256 !== sha256) return true;
+    const start = `${other.location?.replace(/\/$/, '')}/`;
+    const ownName = path.slice(start.length);
+    if (other.name === watch.name || !path.startsWith(start) || !other.filter.wanted(ownName)) continue;
+    if ((await new WatchState(history, other.name).files([ownName])).get(ownName)?.sha256 !== sha256) return true;
   }
   return false;
 }
 
-/** What to say when a file that came again is deleted, although its rows are not in the table. */
-export async function noticeOfRepeat(
+/** The warning for a file that came again and is deleted, although its rows are not in the table. */
+export async function repeatWarningOf(
   { history }: WatchContext,
   name: string,
   run: string,
@@ -36,7 +36,7 @@ export async function noticeOfRepeat(
   return `${name} is deleted and not imported, since run ${run} had the same file, and is ${record.status}. To import it, get it with: lading show ${run} --file OUT`;
 }
 
-/** Makes sure that a run has a sound copy of its file, and mends it if need be. Gives false if it was erased on purpose. */
+/** Checks a run's copy of its file, and stores it again if it is damaged. Gives false if it was purged. */
 export async function ensureStoredCopy(
   { history }: WatchContext,
   run: string,
@@ -52,6 +52,7 @@ export async function ensureStoredCopy(
     await reuploadStoredFile(workspace, run);
     if (!(await verifyStoredFile(workspace, run, sha256)))
       throw new FileAccessError(
+        'file_not_deleted',
         `The stored copy of ${input.name} differs from it, so it is not deleted. Check the storage`,
       );
   }
@@ -60,43 +61,43 @@ export async function ensureStoredCopy(
 }
 
 /**
- * The sender may write the file anew at any instant, and no file system deletes on a condition. So the file is first
- * renamed, out of the sender's way, and read once more. If it differs, it stays under that name to be taken as a new one.
+ * The sender may overwrite the file at any moment, and no file system has a conditional delete. So the file is first
+ * renamed and read once more. If it differs, it keeps the new name and is imported as a new file.
  */
 export async function deleteOriginal(
-  shift: WatchContext,
-  place: FileStore,
+  context: WatchContext,
+  store: FileStore,
   { entry, marker }: Candidate,
   sha256: string,
 ) {
-  const found = await place.find(entry.name);
-  if (found && (found.version !== entry.version || !(await deleteUnchanged(shift, place, entry, sha256)))) return;
-  // The marker goes last: without it, a file that a crash left behind could wait for ever.
-  if (marker) await place.remove(marker);
-  await shift.state.markGone(entry.name);
-  emitStep(shift, 'deleted', entry.name);
+  const found = await store.find(entry.name);
+  if (found && (found.version !== entry.version || !(await deleteUnchanged(context, store, entry, sha256)))) return;
+  // Delete the marker last: without it, a file that a crash left behind could wait forever.
+  if (marker) await store.remove(marker);
+  await context.state.markGone(entry.name);
+  emitStep(context, 'deleted', entry.name);
 }
 
 async function deleteUnchanged(
-  shift: WatchContext,
-  place: FileStore,
+  context: WatchContext,
+  store: FileStore,
   entry: FileEntry,
   sha256: string,
 ): Promise<boolean> {
-  let doomed: FileEntry | undefined = entry;
-  const aside = deletionName(entry.name, sha256);
-  const canGoAside = !place.hasContentVersions && !parseDeletionName(entry.name) && !(await place.find(aside));
-  if (canGoAside && (await place.rename(entry.name, aside))) {
-    emitStep(shift, 'set aside', entry.name);
-    doomed = await place.find(aside);
+  let toDelete: FileEntry | undefined = entry;
+  const renamed = deletionName(entry.name, sha256);
+  const canRename = !store.hasContentVersions && !parseDeletionName(entry.name) && !(await store.find(renamed));
+  if (canRename && (await store.rename(entry.name, renamed))) {
+    emitStep(context, 'set aside', entry.name);
+    toDelete = await store.find(renamed);
   }
-  if (doomed && !place.hasContentVersions) {
+  if (toDelete && !store.hasContentVersions) {
     // A process that opened the file before it was renamed can still write to it.
-    if ((await place.writersOf?.([doomed.name]))?.size) return false;
-    const last = await readSnapshot(place, doomed);
+    if ((await store.writersOf?.([toDelete.name]))?.size) return false;
+    const last = await readSnapshot(store, toDelete);
     await last?.input.close();
     if (last?.sha256 !== sha256) return false;
   }
-  if (doomed) await place.remove(doomed);
+  if (toDelete) await store.remove(toDelete);
   return true;
 }

@@ -3,34 +3,34 @@ import { basename, dirname, join } from 'node:path/posix';
 import picomatch from 'picomatch';
 import { type FileFilter, isHidden } from '../../remote/file-store.js';
 
-/** What programs call a file that they have not finished, and what they leave beside one. */
+/** The names of unfinished files, and of the files that programs leave beside them. */
 const TEMPORARY =
   /^~|~$|\.(?:tmp|temp|part|partial|filepart|crdownload|download|uploading|swp|lock)$|^(?:thumbs\.db|desktop\.ini)$/i;
-const ASIDE = /^\.lading-([\da-f]{12})-(.+)$/s;
+const DELETION_NAME = /^\.lading-([\da-f]{12})-(.+)$/s;
 const MAX_DEPTH = 16;
 
-/** The name under which a move checks a file for the last time. It says what the file should hold. */
+/** The name that a move gives a file for its last check. It contains the hash that the file should have. */
 export const deletionName = (name: string, sha256: string) =>
   join(dirname(name), `.lading-${sha256.slice(0, 12)}-${basename(name)}`);
 
-/** For a name that `asideName` made: the file's own, and the start of the hash. */
+/** For a name that `deletionName` made: the original name, and the start of the hash. */
 export function parseDeletionName(name: string): { name: string; hash: string } | undefined {
-  const [, hash, own] = ASIDE.exec(basename(name)) ?? [];
-  return hash && own ? { name: join(dirname(name), own), hash } : undefined;
+  const [, hash, original] = DELETION_NAME.exec(basename(name)) ?? [];
+  return hash && original ? { name: join(dirname(name), original), hash } : undefined;
 }
 
-export function selectionOf(pattern: string | string[], withAsides: boolean): FileFilter {
-  // A Mac writes an accent as a character of its own.
+export function fileFilterOf(pattern: string | string[], withDeletionNames: boolean): FileFilter {
+  // macOS stores an accent as a separate character.
   const patterns = [pattern].flat().map((each) => each.normalize());
   const ignore = patterns.filter((each) => each.startsWith('!')).map((each) => each.slice(1));
   const given = patterns.filter((each) => !each.startsWith('!'));
-  const taken = given.length > 0 ? given : ['*'];
-  const fits = picomatch(taken, { nocase: true, ignore, windows: false });
+  const include = given.length > 0 ? given : ['*'];
+  const matches = picomatch(include, { nocase: true, ignore, windows: false });
   return {
     wanted(listed) {
-      const name = (withAsides && parseDeletionName(listed)?.name) || listed;
-      return !isHidden(name) && !TEMPORARY.test(basename(name)) && fits(name.normalize());
+      const name = (withDeletionNames && parseDeletionName(listed)?.name) || listed;
+      return !isHidden(name) && !TEMPORARY.test(basename(name)) && matches(name.normalize());
     },
-    depth: Math.max(...taken.map((each) => (each.includes('**') ? MAX_DEPTH : each.split('/').length))),
+    depth: Math.max(...include.map((each) => (each.includes('**') ? MAX_DEPTH : each.split('/').length))),
   };
 }

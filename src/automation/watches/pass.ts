@@ -1,4 +1,4 @@
-// One look at a watch's place, and the taking of all that is ready there.
+// One pass of a watch: scans its location, and imports every file that is ready.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { milliseconds } from '../../config/duration.js';
 import { type Issue, LadingError } from '../../core/errors.js';
@@ -13,42 +13,45 @@ import { type WatchContext, warn } from './context.js';
 import type { WatchEvent } from './events.js';
 import { prefixesOf } from './growth.js';
 import { deleteStaleCopies, finishFile, importNewFile } from './import-file.js';
-import { deleteOriginal, ensureStoredCopy, isNeededByOtherWatch, noticeOfRepeat } from './move.js';
+import { WatchLock } from './lock.js';
+import { deleteOriginal, ensureStoredCopy, isNeededByOtherWatch, repeatWarningOf } from './move.js';
 import { parseDeletionName } from './names.js';
 import { recordPassErrors } from './record-errors.js';
 import { FileBlockedError } from './run-outcome.js';
 import { type Candidate, scan } from './scan.js';
 import { WatchState } from './state.js';
-import { Turn } from './turn.js';
 import { forgetUnterminated, postponeUnterminated, reportVanished } from './unterminated.js';
 import type { Watch } from './watch.js';
 
-const TURN_POLL = 200;
+const LOCK_POLL_INTERVAL = 200;
 /** A pass waits once for files to settle, and once more for those that then turn out to end in the middle of a line. */
 const MAX_WAITS = 2;
-/** How long a lasting watcher leaves alone a file that it could not read or delete. */
-const REST = 60_000;
+/** How long a continuous watcher skips a file that it could not read or delete. */
+const SKIP_DURATION = 60_000;
 
 export interface PassSettings {
   signal: AbortSignal;
   emit(event: WatchEvent): void;
-  /** A lasting watcher's memory of troublesome files, by name and version. A single pass has none, and waits for its turn. */
-  resting?: Map<string, { until: number; faults: Issue[] }>;
+  /**
+   * The files that a continuous watcher skips for now, by name and version. A single pass has none, and waits for the
+   * lock.
+   */
+  skipped?: Map<string, { until: number; errors: Issue[] }>;
 }
 
 const keyOf = ({ entry }: Candidate) => `${entry.version} ${entry.name}`;
 
 export class Pass {
-  /** It could not go through all that was ready. */
-  isCutShort = false;
+  /** An error or a signal ended the pass before it had imported all that was ready. */
+  wasAborted = false;
   /** The files that have not settled, and those behind them. */
   #waiting: Candidate[] = [];
   readonly #state: WatchState;
-  readonly #faults: Issue[] = [];
-  /** Those of the faults that a run already shows. */
-  #shown: Issue[] = [];
+  readonly #errors: Issue[] = [];
+  /** Those of the errors that a run in the history already shows. */
+  #recordedErrors: Issue[] = [];
   readonly #done = new Set<string>();
-  #place: FileStore | undefined;
+  #store: FileStore | undefined;
 
   constructor(
     readonly watch: Watch,
@@ -58,214 +61,231 @@ export class Pass {
     this.#state = new WatchState(history, watch.name);
   }
 
-  /** Never throws: it gives what went wrong. */
+  /** Gives the errors. It does not reject. */
   async execute(): Promise<Issue[]> {
     const { signal, emit } = this.settings;
     try {
-      if ((await this.#state.readOrCreate()).hand && !(await this.#inTurn(async () => {}))) return [];
-      this.#place = await this.watch.open(signal);
-      let unseen = await this.#round(this.#place);
+      if ((await this.#state.readOrCreate()).currentFile && !(await this.#withLock(async () => {}))) return [];
+      this.#store = await this.watch.open(signal);
+      let wait = await this.#importReady(this.#store);
       // Otherwise a file that came long ago would wait for the next pass, which may be tomorrow's.
-      for (let waits = 0; unseen > 0 && waits < MAX_WAITS; waits++) {
-        await sleep(unseen + 10, undefined, { signal });
-        unseen = await this.#round(this.#place);
+      for (let waits = 0; wait > 0 && waits < MAX_WAITS; waits++) {
+        await sleep(wait + 10, undefined, { signal });
+        wait = await this.#importReady(this.#store);
       }
     } catch (error) {
-      this.isCutShort = true;
-      if (signal.aborted) return this.#faults;
+      this.wasAborted = true;
+      if (signal.aborted) return this.#errors;
       const { errors } = toRefused(error);
-      this.#note(errors);
-      if (error instanceof FileBlockedError) this.#shown = errors;
+      this.#addErrors(errors);
+      if (error instanceof FileBlockedError) this.#recordedErrors = errors;
     } finally {
-      this.#place?.close();
+      this.#store?.close();
     }
     await recordPassErrors(
       this.watch,
       this.history,
       this.#state,
-      { all: this.#faults, shown: this.#shown },
+      { all: this.#errors, recorded: this.#recordedErrors },
       emit,
-    ).catch((error: unknown) => this.#faults.length === 0 && this.#faults.push(...toRefused(error).errors));
-    return this.#faults;
+    ).catch((error: unknown) => this.#errors.length === 0 && this.#errors.push(...toRefused(error).errors));
+    return this.#errors;
   }
 
   /** Why files wait for more than `settle`. */
-  get reasons(): string[] {
-    return this.#waiting.flatMap(({ reason }) => reason ?? []).slice(0, MAX_LISTED);
+  get waitReasons(): Issue[] {
+    const reasons = this.#waiting.flatMap(({ reason }) => reason ?? []);
+    return reasons.slice(0, MAX_LISTED).map((message) => ({ code: 'file_waiting', message }));
   }
 
   get warnings(): Issue[] {
     const names = this.#waiting.map(({ entry }) => entry.name);
     if (names.length === 0) return [];
     const summary = `Left for a later pass, to settle: ${counted(names.length, 'file')} (${listed(names, 5)})`;
-    return [summary, ...this.reasons].map((message) => ({ message }));
+    return [{ code: 'file_waiting', message: summary }, ...this.waitReasons];
   }
 
-  #note(faults: Issue[]): void {
-    for (const fault of faults)
-      if (this.#faults.length < MAX_LISTED && !this.#faults.some(({ message }) => message === fault.message))
-        this.#faults.push(fault);
+  #addErrors(errors: Issue[]): void {
+    for (const error of errors)
+      if (this.#errors.length < MAX_LISTED && !this.#errors.some(({ message }) => message === error.message))
+        this.#errors.push(error);
   }
 
-  /** Takes what is ready, and gives how long to wait for the files that only look so. */
-  async #round(place: FileStore): Promise<number> {
+  /**
+   * Imports the files that are ready. Gives how long to wait for those that look settled, and only need to be
+   * observed.
+   */
+  async #importReady(store: FileStore): Promise<number> {
     this.#waiting = [];
-    let { queue, vanished } = await this.#survey(place);
-    // The first look takes no turn, so that an idle watch writes nothing. What it saw may be stale once the turn comes.
+    let { queue, vanished } = await this.#scan(store);
+    // The first scan needs no lock, so that an idle watch writes nothing. Its result may be stale once the lock is
+    // held.
     if (queue[0]?.wait === 0 || vanished.length > 0) {
-      const hadTurn = await this.#inTurn(async (shift) => {
-        ({ queue, vanished } = await this.#survey(place));
-        for (const name of vanished) await reportVanished(shift, name);
+      const hadLock = await this.#withLock(async (context) => {
+        ({ queue, vanished } = await this.#scan(store));
+        for (const name of vanished) await reportVanished(context, name);
         // A file that is not ready holds back the newer ones.
-        for (let next = queue[0]; next?.wait === 0 && (await this.#tend(shift, place, next)); next = queue[0])
+        for (let next = queue[0]; next?.wait === 0 && (await this.#tryFile(context, store, next)); next = queue[0])
           queue.shift();
       });
-      if (!hadTurn) return 0;
+      if (!hadLock) return 0;
     }
     this.#waiting = queue;
-    const young = queue.findIndex(({ wait, looksSettled }) => wait > 0 && !looksSettled);
-    return queue.slice(0, young < 0 ? undefined : young).reduce((most, { wait }) => Math.max(most, wait), 0);
+    const firstRecent = queue.findIndex(({ wait, looksSettled }) => wait > 0 && !looksSettled);
+    return queue
+      .slice(0, firstRecent < 0 ? undefined : firstRecent)
+      .reduce((most, { wait }) => Math.max(most, wait), 0);
   }
 
   /** `vanished` are the files that a server no longer lists, although they were downloaded and left to wait. */
-  async #survey(place: FileStore): Promise<{ queue: Candidate[]; vanished: string[] }> {
-    const { resting } = this.settings;
-    for (const [key, { until }] of resting ?? []) if (until < Date.now()) resting?.delete(key);
-    const unended = place.mayHideAfterRead ? await this.#state.unterminatedNames() : [];
-    const { candidates, names } = await scan(this.watch, place, this.#state, ({ issues: problems }) =>
-      this.#note(problems),
-    );
+  async #scan(store: FileStore): Promise<{ queue: Candidate[]; vanished: string[] }> {
+    const { skipped } = this.settings;
+    for (const [key, { until }] of skipped ?? []) if (until < Date.now()) skipped?.delete(key);
+    const unterminated = store.mayHideAfterRead ? await this.#state.unterminatedNames() : [];
+    const { candidates, names } = await scan(this.watch, store, this.#state, ({ issues }) => this.#addErrors(issues));
     const queue = candidates.filter((candidate) => {
       const key = keyOf(candidate);
       if (this.#done.has(key)) return false;
-      const rest = resting?.get(key);
-      if (!rest) return true;
+      const skip = skipped?.get(key);
+      if (!skip) return true;
       this.#done.add(key);
-      this.#note(rest.faults);
+      this.#addErrors(skip.errors);
       return false;
     });
-    return { queue, vanished: unended.filter((name) => !names.has(name)) };
+    return { queue, vanished: unterminated.filter((name) => !names.has(name)) };
   }
 
-  /** Finishes what an earlier turn left in hand, and then works. Gives false if another watcher is at it. */
-  async #inTurn(work: (shift: WatchContext) => Promise<void>): Promise<boolean> {
+  /**
+   * Finishes the file that an earlier holder of the lock left, and then calls `work`. Gives false if another watcher
+   * has the lock.
+   */
+  async #withLock(work: (context: WatchContext) => Promise<void>): Promise<boolean> {
     const { watch, history } = this;
-    const { signal, emit, resting } = this.settings;
+    const { signal, emit, skipped } = this.settings;
     const state = this.#state;
-    const patience = history.workspace.settings.value.lockTimeout ?? '10m';
-    const deadline = Date.now() + milliseconds(patience);
-    let turn = await Turn.take(state);
-    for (; !turn; turn = await Turn.take(state)) {
-      if (resting) return false;
+    const lockTimeout = history.workspace.settings.value.lockTimeout ?? '10m';
+    const deadline = Date.now() + milliseconds(lockTimeout);
+    let lock = await WatchLock.tryAcquire(state);
+    for (; !lock; lock = await WatchLock.tryAcquire(state)) {
+      if (skipped) return false;
       if (Date.now() > deadline)
         throw new LadingError(
-          `Another watcher has been at work for ${patience}. Try again later, or raise "lockTimeout"`,
+          'lock_timeout',
+          `Another watcher has been importing for ${lockTimeout}. Try again later, or raise "lockTimeout"`,
         );
-      await sleep(TURN_POLL, undefined, { signal });
+      await sleep(LOCK_POLL_INTERVAL, undefined, { signal });
     }
-    // A signal made by AbortSignal.any would stay tied to a lasting watcher's own for good.
-    const either = new AbortController();
-    const abort = () => either.abort(turn.signal.reason);
-    for (const each of [signal, turn.signal]) each.addEventListener('abort', abort);
+    // A signal from AbortSignal.any would stay attached to a continuous watcher's signal, and leak.
+    const controller = new AbortController();
+    const abort = () => controller.abort(lock.lease.signal.reason);
+    for (const each of [signal, lock.lease.signal]) each.addEventListener('abort', abort);
     try {
       signal.throwIfAborted();
-      const shift: WatchContext = { watch, history, state, turn, emit, signal: either.signal };
-      const { hand } = await state.readOrCreate();
-      if (hand) await finishFile(shift, hand);
-      await deleteStaleCopies(shift);
-      await work(shift);
+      const context: WatchContext = { watch, history, state, lock, emit, signal: controller.signal };
+      const { currentFile } = await state.readOrCreate();
+      if (currentFile) await finishFile(context, currentFile);
+      await deleteStaleCopies(context);
+      await work(context);
       return true;
     } finally {
       signal.removeEventListener('abort', abort);
-      await turn.release();
+      await lock.release();
     }
   }
 
   /** Gives false if the newer files must wait: this one has changed since it was listed, or has not settled after all. */
-  async #tend(shift: WatchContext, place: FileStore, candidate: Candidate): Promise<boolean> {
-    shift.signal.throwIfAborted();
+  async #tryFile(context: WatchContext, store: FileStore, candidate: Candidate): Promise<boolean> {
+    context.signal.throwIfAborted();
     try {
-      if (!(await this.#take(shift, place, candidate)))
-        return candidate.wait === 0 && (await place.find(candidate.entry.name)) === undefined;
+      if (!(await this.#processFile(context, store, candidate)))
+        return candidate.wait === 0 && (await store.find(candidate.entry.name)) === undefined;
     } catch (error) {
       if (!(error instanceof FileAccessError)) throw error;
-      this.#note(error.issues);
-      this.settings.resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: error.issues });
+      this.#addErrors(error.issues);
+      this.settings.skipped?.set(keyOf(candidate), { until: Date.now() + SKIP_DURATION, errors: error.issues });
     }
     this.#done.add(keyOf(candidate));
     return true;
   }
 
-  async #take(shift: WatchContext, place: FileStore, candidate: Candidate): Promise<boolean> {
-    const { entry, sureFrom } = candidate;
-    const { watch, state } = shift;
-    const version = Date.now() >= sureFrom ? entry.version : null;
-    const reading = await readSnapshot(place, entry);
-    if (!reading) return false;
+  async #processFile(context: WatchContext, store: FileStore, candidate: Candidate): Promise<boolean> {
+    const { entry, stableFrom } = candidate;
+    const { watch, state } = context;
+    const version = Date.now() >= stableFrom ? entry.version : null;
+    const snapshot = await readSnapshot(store, entry);
+    if (!snapshot) return false;
     try {
-      const { input, sha256 } = reading;
-      const aside = parseDeletionName(entry.name);
-      const name = aside?.name ?? entry.name;
-      // It was set aside only once its copy was verified.
-      if (!(aside && sha256.startsWith(aside.hash))) {
+      const { input, sha256 } = snapshot;
+      const renamed = parseDeletionName(entry.name);
+      const name = renamed?.name ?? entry.name;
+      // A file with a deletion name that matches its hash is already imported, and only remains to be deleted.
+      if (!(renamed && sha256.startsWith(renamed.hash))) {
         const known = await state.files([name, entry.name]);
         const last = known.get(name);
         const isKnown = last?.sha256 === sha256;
-        if (!isKnown && (await this.#postpones(shift, place, candidate, reading))) return false;
+        if (!isKnown && (await this.#postponeIfUnterminated(context, store, candidate, snapshot))) return false;
         const run = isKnown
           ? last.run
-          : await importNewFile(shift, input, { name, sha256, version, prefixes: await prefixesOf(input, last) });
+          : await importNewFile(context, input, { name, sha256, version, prefixes: await prefixesOf(input, last) });
         if (!run) return false;
-        if (known.get(entry.name)?.unended) await forgetUnterminated(shift, entry.name);
+        if (known.get(entry.name)?.unended) await forgetUnterminated(context, entry.name);
         if (isKnown && version && version !== last.taken)
           await state.markTaken(name, { taken: version, sha256, run, prefixes: last.prefixes });
         if (!watch.moves) {
-          if (reading.isGone) await state.markGone(name);
+          if (snapshot.isGone) await state.markGone(name);
           return true;
         }
-        if (!(await this.#canDelete(shift, candidate, { name, run, reading }))) return true;
-        const message = isKnown && (await noticeOfRepeat(shift, name, run));
-        if (message) warn(shift, message);
+        if (!(await this.#canDelete(context, candidate, { name, run, snapshot }))) return true;
+        const message = isKnown && (await repeatWarningOf(context, name, run));
+        if (message) warn(context, 'file_repeated', message);
       }
-      await deleteOriginal(shift, place, candidate, sha256);
+      await deleteOriginal(context, store, candidate, sha256);
       return true;
     } finally {
-      await reading.input.close();
+      await snapshot.input.close();
     }
   }
 
   /** Whether a file must wait longer since it ends in the middle of a line. One that a server has hidden cannot grow. */
-  async #postpones(
-    shift: WatchContext,
-    place: FileStore,
+  async #postponeIfUnterminated(
+    context: WatchContext,
+    store: FileStore,
     candidate: Candidate,
     { input, isGone }: FileSnapshot,
   ): Promise<boolean> {
-    const { entry, ifUnended } = candidate;
-    if (!ifUnended || isGone || !(await endsMidLine(input))) return false;
-    if (ifUnended.wait === 0) {
-      warn(shift, `${entry.name} is taken although its last line has no line end. Check that it is complete`);
+    const { entry, ifUnterminated } = candidate;
+    if (!ifUnterminated || isGone || !(await endsMidLine(input))) return false;
+    if (ifUnterminated.wait === 0) {
+      warn(
+        context,
+        'file_unterminated',
+        `${entry.name} is taken although its last line has no line end. Check that it is complete`,
+      );
       return false;
     }
-    await postponeUnterminated(shift, place, entry, input);
-    Object.assign(candidate, ifUnended);
+    await postponeUnterminated(context, store, entry, input);
+    Object.assign(candidate, ifUnterminated);
     return true;
   }
 
   async #canDelete(
-    shift: WatchContext,
+    context: WatchContext,
     candidate: Candidate,
-    taken: { name: string; run: string; reading: FileSnapshot },
+    taken: { name: string; run: string; snapshot: FileSnapshot },
   ) {
-    const { name, run, reading } = taken;
-    const { resting } = this.settings;
-    if (!reading.isGone && (await isNeededByOtherWatch(shift, name, reading.sha256))) {
-      resting?.set(keyOf(candidate), { until: Date.now() + REST, faults: [] });
+    const { name, run, snapshot } = taken;
+    const { skipped } = this.settings;
+    if (!snapshot.isGone && (await isNeededByOtherWatch(context, name, snapshot.sha256))) {
+      skipped?.set(keyOf(candidate), { until: Date.now() + SKIP_DURATION, errors: [] });
       return false;
     }
-    if ((await ensureStoredCopy(shift, run, reading)) || reading.isGone) return true;
-    warn(shift, `${name} is not deleted: run ${run} took it, and that run's copy has been erased. Delete it yourself`);
-    resting?.set(keyOf(candidate), { until: Infinity, faults: [] });
+    if ((await ensureStoredCopy(context, run, snapshot)) || snapshot.isGone) return true;
+    warn(
+      context,
+      'file_not_deleted',
+      `${name} is not deleted: run ${run} took it, and that run's copy has been erased. Delete it yourself`,
+    );
+    skipped?.set(keyOf(candidate), { until: Infinity, errors: [] });
     return false;
   }
 }

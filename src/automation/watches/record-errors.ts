@@ -1,4 +1,4 @@
-// Puts in the history what kept a watch from its files: once when it begins, however many passes and watchers meet it.
+// Records in the history the errors that keep a watch from its files. Each is recorded once, when it first occurs.
 import { basename } from 'node:path/posix';
 import type { Issue } from '../../core/errors.js';
 import type { History } from '../../history/history.js';
@@ -10,8 +10,8 @@ import type { WatchEvent } from './events.js';
 import type { WatchState } from './state.js';
 import type { Watch } from './watch.js';
 
-/** A folder is looked at every second, which is too often to write down. */
-const NOTE_EVERY = 30_000;
+/** A folder is scanned every second, which is too often to record each pass. */
+const RECORD_INTERVAL = 30_000;
 
 /** Records a run that never began. The input, if there is one, is stored with it and closed. */
 export async function recordFailedStart(
@@ -29,7 +29,7 @@ export async function recordFailedStart(
   }
 }
 
-/** Records a run that never began, and tells the watch's listener of it. */
+/** Records a run that never began, and emits it as an event. */
 export async function reportFailedStart(
   { history, watch, emit }: WatchContext,
   result: ImportResult,
@@ -44,18 +44,18 @@ export async function recordPassErrors(
   watch: Watch,
   history: History,
   state: WatchState,
-  { all, shown }: { all: Issue[]; shown: Issue[] },
+  { all, recorded }: { all: Issue[]; recorded: Issue[] },
   emit: (event: WatchEvent) => void,
 ): Promise<void> {
   const before = await state.readOrCreate();
-  const isRecent = !watch.settings.schedule && (await state.now()) - (before.passed ?? 0) < NOTE_EVERY;
-  if (isRecent && JSON.stringify(all) === JSON.stringify(before.faults)) return;
-  if (!(await state.recordPass(before.faults, all))) return;
-  const old = new Set([...before.faults, ...shown].map(({ message }) => message));
-  const errors = all.filter(({ message }) => !old.has(message));
-  if (errors.length === 0) return;
-  const result = stoppedResult('error', errors);
-  const file = watch.shown ?? `watch ${watch.name}`;
+  const isRecent = !watch.settings.schedule && (await state.now()) - (before.lastPass ?? 0) < RECORD_INTERVAL;
+  if (isRecent && JSON.stringify(all) === JSON.stringify(before.errors)) return;
+  if (!(await state.recordPass(before.errors, all))) return;
+  const known = new Set([...before.errors, ...recorded].map(({ message }) => message));
+  const newErrors = all.filter(({ message }) => !known.has(message));
+  if (newErrors.length === 0) return;
+  const result = stoppedResult('error', newErrors);
+  const file = watch.location ?? `watch ${watch.name}`;
   await recordFailedStart(history, result, file);
   emit({ type: 'run', watch: watch.name, run: { ...result, watch: watch.name, file } });
 }

@@ -1,21 +1,21 @@
-// Lists a place, and works out which files have a claim to be taken, and in what order.
+// Lists a watch's location, and works out which files are to be imported, when, and in what order.
 import type { FileAccessError, FileEntry, FileStore } from '../../remote/file-store.js';
 import { markedBy, splitMarkers, withMarkers } from './markers.js';
 import { parseDeletionName } from './names.js';
 import type { WatchState } from './state.js';
 import type { Watch } from './watch.js';
 
-/** A file's own time may be wrong, so it is believed only of a file that was also seen to stay as it is for this long. */
+/** A file's modification time may be wrong, so it is trusted only after the file was seen unchanged for this long. */
 const MAX_OBSERVATION = 60_000;
-/** The coarsest clock of a file system. A second write within one tick can leave size and time as they were. */
-const TICK = 2000;
+/** The coarsest of any file system. A second write within this time can leave a file's size and time unchanged. */
+const TIMESTAMP_RESOLUTION = 2000;
 /** A file that stays open or gets no marker may never be finished, so newer files wait only this long for it. */
-const MAX_HOLD_BACK = 600_000;
+const MAX_BLOCKING_TIME = 600_000;
 
 interface Delay {
   /** Milliseconds until it has settled. */
   wait: number;
-  /** By its own time it has settled, and all that is lacking is to have seen that. */
+  /** Its modification time says that it has settled, but it has not been observed for long enough. */
   looksSettled: boolean;
   /** Why it waits for more than `settle`, as a sentence for the user. */
   reason?: string;
@@ -23,14 +23,14 @@ interface Delay {
 
 export interface Candidate extends Delay {
   entry: FileEntry;
-  /** The marker beside it, even one that is left from an earlier file of its name. */
+  /** Its marker file, even one that is left over from an earlier file of the same name. */
   marker?: FileEntry;
-  /** What applies if the file ends in the middle of a line. It is missing where the file is known to be complete. */
-  ifUnended?: Delay;
-  /** Milliseconds for which it was seen to stay as it is. */
+  /** The delay if the file ends in the middle of a line. It is missing if the file is known to be complete. */
+  ifUnterminated?: Delay;
+  /** Milliseconds for which it was seen unchanged. */
   observed: number;
-  /** From this time on this machine's clock, what is read of it is all that this version will ever hold. */
-  sureFrom: number;
+  /** From this time on, by this machine's clock, a write would also change the file's version. */
+  stableFrom: number;
 }
 
 const READY: Delay = { wait: 0, looksSettled: true };
@@ -38,7 +38,7 @@ const blocked = (reason: string): Delay => ({ wait: Infinity, looksSettled: fals
 
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
-/** What a move left half done comes first: it is older than whatever has its name now. */
+/** A file that an interrupted move renamed comes first: it is older than the file that has its name now. */
 function oldestFirst({ entry: a }: Candidate, { entry: b }: Candidate): number {
   return (
     Number(!parseDeletionName(a.name)) - Number(!parseDeletionName(b.name)) ||
@@ -47,73 +47,82 @@ function oldestFirst({ entry: a }: Candidate, { entry: b }: Candidate): number {
   );
 }
 
-const isAbandoned = ({ wait, observed }: Candidate) => wait === Infinity && observed >= MAX_HOLD_BACK;
+const isAbandoned = ({ wait, observed }: Candidate) => wait === Infinity && observed >= MAX_BLOCKING_TIME;
 
-function settleDelay({ settle }: Watch, place: FileStore, entry: FileEntry, now: number, observed: number): Delay {
+function settleDelay({ settle }: Watch, store: FileStore, entry: FileEntry, now: number, observed: number): Delay {
   const needed = now - entry.touched >= settle ? Math.min(settle, MAX_OBSERVATION) : settle;
-  // An object appears whole, and its time is the store's own.
-  const wait = place.hasContentVersions ? Math.min(settle - observed, entry.touched + settle - now) : needed - observed;
+  // An object in a bucket appears complete, and its time comes from the store's clock.
+  const wait = store.hasContentVersions ? Math.min(settle - observed, entry.touched + settle - now) : needed - observed;
   return {
     wait: settle === 0 ? 0 : Math.max(wait, 0),
     looksSettled: now - entry.modified >= settle && wait <= MAX_OBSERVATION,
   };
 }
 
-function unendedDelay(
-  { unterminatedSettle: quiet }: Watch,
-  place: FileStore,
+function unterminatedDelay(
+  { unterminatedSettle: settle }: Watch,
+  store: FileStore,
   entry: FileEntry,
   now: number,
   observed: number,
 ): Delay {
   const age = now - entry.modified;
-  const needed = age >= quiet ? Math.min(quiet, MAX_OBSERVATION) : quiet;
-  const wait = place.usesServerClock ? needed - observed : quiet - Math.max(age, observed);
+  const needed = age >= settle ? Math.min(settle, MAX_OBSERVATION) : settle;
+  const wait = store.usesServerClock ? needed - observed : settle - Math.max(age, observed);
   return {
     wait: Math.max(wait, 0),
-    looksSettled: age >= quiet,
-    reason: `${entry.name} has no line end after its last line, so its sender may not have finished. It is taken once it has not changed for ${Math.ceil(quiet / 1000)}s, or when ${entry.name}.done appears`,
+    looksSettled: age >= settle,
+    reason: `${entry.name} has no line end after its last line, so its sender may not have finished. It is taken once it has not changed for ${Math.ceil(settle / 1000)}s, or when ${entry.name}.done appears`,
   };
 }
 
 /** Gives the candidates in their order, and the names of all files that are there. */
 export async function scan(
   watch: Watch,
-  place: FileStore,
+  store: FileStore,
   state: WatchState,
-  onFault: (fault: FileAccessError) => void,
+  onError: (error: FileAccessError) => void,
 ): Promise<{ candidates: Candidate[]; names: Set<string> }> {
-  const { moves, selection } = watch;
-  // A long listing proves no more than that a file was so at its start, and no less than that it was so by its end.
+  const { moves, filter } = watch;
+  // A listing takes time. So a new version counts from the listing's end, and an unchanged one only up to its start.
   const start = await state.now();
-  const entries = await place.list(withMarkers(selection), onFault);
+  const entries = await store.list(withMarkers(filter), onError);
   const end = await state.now();
   const offset = Date.now() - end;
   const known = await state.files(entries.flatMap(({ name }) => [name, markedBy(name) ?? []].flat()));
-  const { files, markers } = splitMarkers(entries, selection, known);
-  const fresh = new Set(files.filter(({ name, version }) => known.get(name)?.seen !== version));
-  await state.markSeen([...fresh], end);
+  const { files, markers } = splitMarkers(entries, filter, known);
+  const changed = new Set(files.filter(({ name, version }) => known.get(name)?.seen !== version));
+  await state.markSeen([...changed], end);
 
   const candidateOf = (entry: FileEntry): Candidate => {
     const { name } = entry;
-    const since = fresh.has(entry) ? end : (known.get(name)?.since ?? end);
+    const since = changed.has(entry) ? end : (known.get(name)?.since ?? end);
     const observed = Math.max(start - since, 0);
     const marker = markers.get(parseDeletionName(name)?.name ?? name);
-    const facts = { entry, marker, observed, sureFrom: place.hasContentVersions ? 0 : since + TICK + offset };
+    const base = {
+      entry,
+      marker,
+      observed,
+      stableFrom: store.hasContentVersions ? 0 : since + TIMESTAMP_RESOLUTION + offset,
+    };
     // A marker that is older than its file belongs to an earlier file of that name.
-    if (marker && marker.touched >= entry.modified) return { ...facts, ...READY };
+    if (marker && marker.touched >= entry.modified) return { ...base, ...READY };
     if (watch.settings.requireMarker && !parseDeletionName(name))
-      return { ...facts, ...blocked(`${name} waits for ${marker ? 'a newer' : 'its'} marker file, ${name}.done`) };
-    const delay = settleDelay(watch, place, entry, start, observed);
-    if (place.hasContentVersions || watch.settle === 0) return { ...facts, ...delay };
-    const ifUnended = unendedDelay(watch, place, entry, start, observed);
-    const isUnended = known.get(name)?.unended === entry.version;
-    return { ...facts, ifUnended, ...(isUnended && ifUnended.wait > delay.wait ? ifUnended : delay) };
+      return { ...base, ...blocked(`${name} waits for ${marker ? 'a newer' : 'its'} marker file, ${name}.done`) };
+    const delay = settleDelay(watch, store, entry, start, observed);
+    if (store.hasContentVersions || watch.settle === 0) return { ...base, ...delay };
+    const ifUnterminated = unterminatedDelay(watch, store, entry, start, observed);
+    const isUnterminated = known.get(name)?.unended === entry.version;
+    return {
+      ...base,
+      ifUnterminated,
+      ...(isUnterminated && ifUnterminated.wait > delay.wait ? ifUnterminated : delay),
+    };
   };
   const candidates = files.filter(({ name, version }) => moves || known.get(name)?.taken !== version).map(candidateOf);
 
   const ready = candidates.filter(({ wait }) => wait === 0);
-  const writers = await place.writersOf?.(ready.map(({ entry }) => entry.name));
+  const writers = await store.writersOf?.(ready.map(({ entry }) => entry.name));
   for (const candidate of ready) {
     const { name } = candidate.entry;
     const pid = writers?.get(name);

@@ -12,10 +12,12 @@ interface Tables {
   lading_runs: { id: string; seq: number; details: string };
   lading_watches: {
     name: string;
-    /** The watcher whose turn it is, and when it last showed life. */
+    /** The watcher that holds the lock, and when it last renewed it. */
     holder: string | null;
     renewed: number | null;
+    /** A `CurrentFile` in JSON. */
     hand: string | null;
+    /** The time of the last pass, and its errors in JSON. */
     passed: number | null;
     faults: Generated<string>;
   };
@@ -25,16 +27,18 @@ interface Tables {
     /** The version that was last listed, and since when. */
     seen: string | null;
     since: number | null;
-    /** A version that is known to hold what was last taken. */
+    /** A version that is known to have the content that was last imported. */
     taken: string | null;
     sha256: string | null;
     run: string | null;
-    /** A list of `Prefix` in JSON. The first is all that was last taken. */
+    /** A list of `Prefix` in JSON. The first is the whole content that was last imported. */
     prefixes: string | null;
     /** A version that was read and left to wait, since it ends in the middle of a line. */
     unended: string | null;
   };
 }
+
+export type LockState = Pick<Tables['lading_watches'], 'holder' | 'renewed'>;
 
 export type FileRecord = Selectable<Tables['lading_watch_files']>;
 
@@ -45,24 +49,24 @@ export interface Prefix {
   fromLine?: number;
 }
 
-/** The one file that is on its way in. No other is taken until its run has an ending. */
+/** The one file that is being imported. No other is started until its run has ended. */
 export interface CurrentFile {
-  /** The folder, among the runs', with the copy that each attempt reads. */
+  /** The folder, beside the runs' folders, with the copy that each attempt reads. */
   copy: string;
   name: string;
   sha256: string;
   version: string | null;
-  /** Version 0.1 did not note it. */
+  /** Version 0.1 did not store it. */
   size?: number;
   /** For a file that has grown: the runs that had its start, newest first, and the first line that is still to import. */
   prefixes?: Prefix[];
   fromLine?: number;
-  /** The latest attempt. It is noted before it starts. */
+  /** The run of the latest attempt. It is saved before that starts. */
   run?: string;
   isQueued?: boolean;
   /** A signal or an outage stopped it. */
   wasStopped?: boolean;
-  /** How many attempts ended with their process. */
+  /** How many attempts ended because their process died. */
   deaths: number;
 }
 
@@ -72,7 +76,7 @@ function batchesOf<T>(items: T[]): T[][] {
 
 export class WatchState {
   readonly #db: Kysely<Tables>;
-  /** The machines' own clocks may differ. */
+  /** The database's clock, since the clocks of machines differ. */
   readonly #now: RawBuilder<number>;
 
   constructor(
@@ -97,9 +101,11 @@ export class WatchState {
       .executeTakeFirst();
     return (
       row && {
-        ...row,
-        hand: row.hand === null ? undefined : (JSON.parse(row.hand) as CurrentFile),
-        faults: JSON.parse(row.faults) as Issue[],
+        holder: row.holder,
+        renewed: row.renewed,
+        lastPass: row.passed,
+        currentFile: row.hand === null ? undefined : (JSON.parse(row.hand) as CurrentFile),
+        errors: JSON.parse(row.faults) as Issue[],
       }
     );
   }
@@ -116,8 +122,8 @@ export class WatchState {
     }
   }
 
-  /** Gives false if the turn has moved, or was renewed, since `before` was read. */
-  seize(before: { holder: string | null; renewed: number | null }, holder: string): Promise<boolean> {
+  /** Gives false if the lock was taken or renewed since `before` was read. */
+  acquireLock(before: LockState, holder: string): Promise<boolean> {
     const update = this.#update().set({ holder, renewed: this.#now });
     return changed(
       before.holder === null
@@ -126,8 +132,8 @@ export class WatchState {
     );
   }
 
-  /** Renews a turn, and changes what only its holder may. Gives false if it is another's by now. */
-  asHolder(holder: string, change: { holder?: null; hand?: string | null } = {}): Promise<boolean> {
+  /** Renews the lock, and makes a change that only its holder may. Gives false if another watcher has it by now. */
+  renewLock(holder: string, change: { holder?: null; hand?: string | null } = {}): Promise<boolean> {
     return changed(
       this.#update()
         .set({ ...change, renewed: this.#now })
@@ -135,11 +141,11 @@ export class WatchState {
     );
   }
 
-  /** Notes a pass. Gives false if another watcher has changed the faults from those `before`. */
-  recordPass(before: Issue[], faults: Issue[]): Promise<boolean> {
+  /** Gives false if another watcher has changed the errors since `before` was read. */
+  recordPass(before: Issue[], errors: Issue[]): Promise<boolean> {
     return changed(
       this.#update()
-        .set({ passed: this.#now, faults: JSON.stringify(faults) })
+        .set({ passed: this.#now, faults: JSON.stringify(errors) })
         .where('faults', '=', JSON.stringify(before)),
     );
   }
@@ -160,7 +166,7 @@ export class WatchState {
     return last && summaryOf(JSON.parse(last.details));
   }
 
-  /** Starts the clock for these versions, unless another watcher just has. */
+  /** Records when these versions were first seen, unless another watcher just has. */
   async markSeen(entries: FileEntry[], since: number): Promise<void> {
     // Two watchers lock the rows in the same order.
     for (const batch of batchesOf(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)))) {
@@ -194,7 +200,10 @@ export class WatchState {
     return (await files.where('unended', 'is not', null).execute()).map(({ name }) => name);
   }
 
-  /** After a move, or a server has hidden the file. A file that comes under this name starts its own clock, however like the last it looks. */
+  /**
+   * For a file that was moved, or hidden by its server. The next file of this name counts as new, even if it looks the
+   * same.
+   */
   async markGone(name: string): Promise<void> {
     await this.#updateFile(name).set({ seen: null, since: null, taken: null }).execute();
   }

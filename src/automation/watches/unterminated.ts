@@ -12,38 +12,41 @@ import { reportFailedStart } from './record-errors.js';
 const copyOf = ({ watch }: WatchContext, name: string) =>
   `${copiesFolderOf(watch)}-unended/${createHash('sha256').update(name).digest('hex').slice(0, 12)}`;
 
-/** Notes that this version ends in the middle of a line, so that it is not read again until it has settled. */
+/** Records that this version ends in the middle of a line, so that it is not read again until it has settled. */
 export async function postponeUnterminated(
-  shift: WatchContext,
-  place: FileStore,
+  context: WatchContext,
+  store: FileStore,
   { name, version }: FileEntry,
   input: Input,
 ) {
-  const { history, state } = shift;
-  const copy = copyOf(shift, name);
-  if (place.mayHideAfterRead) {
+  const { history, state } = context;
+  const copy = copyOf(context, name);
+  if (store.mayHideAfterRead) {
     await history.folderOf(copy).create();
     await history.folderOf(copy).store(input);
   }
   await state.setUnterminated(name, version);
-  if (place.mayHideAfterRead) await uploadFolder(history.workspace, copy);
+  if (store.mayHideAfterRead) await uploadFolder(history.workspace, copy);
 }
 
-export async function forgetUnterminated(shift: WatchContext, name: string): Promise<void> {
-  const { history, state } = shift;
+export async function forgetUnterminated(context: WatchContext, name: string): Promise<void> {
+  const { history, state } = context;
   await state.setUnterminated(name, null);
-  await eraseFromBucket(history.workspace, copyOf(shift, name));
-  await history.folderOf(copyOf(shift, name)).erase();
+  await eraseFromBucket(history.workspace, copyOf(context, name));
+  await history.folderOf(copyOf(context, name)).erase();
 }
 
-/** The server may have hidden a complete file, or the sender removed a cut one. Only a person can tell which. */
-export async function reportVanished(shift: WatchContext, name: string): Promise<void> {
-  const { history } = shift;
-  await downloadFolder(history.workspace, copyOf(shift, name));
-  const { storedFile } = history.folderOf(copyOf(shift, name));
+/**
+ * The server may have hidden a complete file, or the sender may have removed an incomplete one. Only a person can
+ * tell.
+ */
+export async function reportVanished(context: WatchContext, name: string): Promise<void> {
+  const { history } = context;
+  await downloadFolder(history.workspace, copyOf(context, name));
+  const { storedFile } = history.folderOf(copyOf(context, name));
   const result = stoppedResult('error', []);
   const message = `${name} had no line end after its last line, and left the server before it had settled, so it is not imported. Get the download with: lading show ${result.run} --file OUT. If the server hides files once they are read, set "settle: 0s"`;
   const input = existsSync(storedFile) ? await Input.open(storedFile, undefined, basename(name)) : undefined;
-  await reportFailedStart(shift, { ...result, errors: [{ message }] }, name, input);
-  await forgetUnterminated(shift, name);
+  await reportFailedStart(context, { ...result, errors: [{ code: 'file_unterminated', message }] }, name, input);
+  await forgetUnterminated(context, name);
 }

@@ -12,13 +12,13 @@ import type { FileFilter, FileStore } from '../../remote/file-store.js';
 import { LocalFolder } from '../../remote/folder.js';
 import { openRemote } from '../../remote/index.js';
 import type { ImportOptions } from '../../run/options.js';
-import { selectionOf } from './names.js';
+import { fileFilterOf } from './names.js';
 
-const OWN_FILES = ['lading.yaml', 'lading.db', 'templates/a.yaml', 'templates/a.csv', 'pipelines/a.yaml'];
+const WORKSPACE_FILES = ['lading.yaml', 'lading.db', 'templates/a.yaml', 'templates/a.csv', 'pipelines/a.yaml'];
 const FOLDER_INTERVAL = 1000;
 const SERVER_INTERVAL = 60_000;
 /** The default of 5 seconds becomes 2 minutes, which is time for a sender to reconnect and resume. */
-const UNENDED_FACTOR = 24;
+const UNTERMINATED_FACTOR = 24;
 const MAX_EXTRA_SETTLE = 3_600_000;
 
 export class Watch {
@@ -27,7 +27,7 @@ export class Watch {
   readonly settle: number;
   /** The same, for a text file that ends in the middle of a line. */
   readonly unterminatedSettle: number;
-  readonly selection: FileFilter;
+  readonly filter: FileFilter;
 
   constructor(
     readonly workspace: Workspace,
@@ -36,8 +36,8 @@ export class Watch {
   ) {
     this.moves = settings.transfer === 'move';
     this.settle = milliseconds(settings.settle ?? '5s');
-    this.unterminatedSettle = Math.min(this.settle * UNENDED_FACTOR, this.settle + MAX_EXTRA_SETTLE);
-    this.selection = selectionOf(settings.pattern ?? '*', this.moves);
+    this.unterminatedSettle = Math.min(this.settle * UNTERMINATED_FACTOR, this.settle + MAX_EXTRA_SETTLE);
+    this.filter = fileFilterOf(settings.pattern ?? '*', this.moves);
   }
 
   /** The watch of that name, or all of them. */
@@ -49,11 +49,14 @@ export class Watch {
       name,
       all.map(([each]) => each),
     );
-    throw new LadingError(`There is no watch ${quoted(name)}.${hint || ' Add it under "watches" in lading.yaml'}`);
+    throw new LadingError(
+      'watch_not_found',
+      `There is no watch ${quoted(name)}.${hint || ' Add it under "watches" in lading.yaml'}`,
+    );
   }
 
-  /** Where it looks, with no secret. Nothing, if `from` is at fault. */
-  get shown(): string | undefined {
+  /** The watched folder or URL, without secrets. Nothing, if `from` is invalid. */
+  get location(): string | undefined {
     try {
       const from = this.from();
       return typeof from === 'string' ? from : displayAddress(from);
@@ -75,15 +78,15 @@ export class Watch {
     try {
       const from = expandVariables(this.settings.from, workspace, path);
       if (isRemote(from)) return parseAddress(from, workspace.folder);
-      // An empty variable must not turn a watch, which may delete, on the workspace or on the root.
+      // An empty variable must not point a watch, which may delete files, at the workspace or the root.
       const [variable] = /^\$\{\w+\}/.exec(this.settings.from) ?? [];
       if (variable && !workspace.expand(variable, path))
-        throw new LadingError(`${variable} is empty. Set it to a folder`);
-      if (!/^[\w+.-]{2,}:\/|:[^\\/]*@/.test(from)) return this.#apartFromWorkspace(resolve(workspace.folder, from));
-      throw new LadingError('"from" must be a folder, an sftp:// URL or an s3:// URL');
+        throw new LadingError('invalid_setting', `${variable} is empty. Set it to a folder`);
+      if (!/^[\w+.-]{2,}:\/|:[^\\/]*@/.test(from)) return this.#checkFolder(resolve(workspace.folder, from));
+      throw new LadingError('invalid_setting', '"from" must be a folder, an sftp:// URL or an s3:// URL');
     } catch (error) {
       if (!(error instanceof LadingError)) throw error;
-      throw new LadingError(error.issues.map((problem) => ({ ...workspace.settings.locate(path), ...problem })));
+      throw new LadingError(error.issues.map((issue) => ({ ...workspace.settings.locate(path), ...issue })));
     }
   }
 
@@ -92,14 +95,15 @@ export class Watch {
     return typeof from === 'string' ? new LocalFolder(from) : openRemote(from, signal);
   }
 
-  #apartFromWorkspace(folder: string): string {
-    const takes = (name: string) => {
+  #checkFolder(folder: string): string {
+    const matches = (name: string) => {
       const path = relative(folder, resolve(this.workspace.folder, name));
-      return !isAbsolute(path) && this.selection.wanted(path.replaceAll(sep, '/'));
+      return !isAbsolute(path) && this.filter.wanted(path.replaceAll(sep, '/'));
     };
-    if (!OWN_FILES.some(takes)) return folder;
+    if (!WORKSPACE_FILES.some(matches)) return folder;
     throw new LadingError(
-      `It would take the workspace's own files. Give it a folder of its own, or a narrower "pattern"`,
+      'invalid_setting',
+      `The watch would take the workspace's own files. Give it a folder of its own, or a narrower "pattern"`,
     );
   }
 
@@ -107,6 +111,6 @@ export class Watch {
   nextPass(last: number): number {
     const { schedule, timezone } = this.settings;
     if (schedule) return cronOf(schedule, timezone).nextRun(new Date(last))?.getTime() ?? Infinity;
-    return last + (isRemote(this.shown ?? '') ? SERVER_INTERVAL : FOLDER_INTERVAL);
+    return last + (isRemote(this.location ?? '') ? SERVER_INTERVAL : FOLDER_INTERVAL);
   }
 }
