@@ -54,12 +54,16 @@ on(ALL, 'runs that share a table keep their order, and others go side by side', 
   expect(await rounds(t, [into('a')], [statement], [into('b')], [into('c')])).toEqual([[0], [1], [2, 3]]);
 });
 
-on('postgres', 'a partition shares its whole table, and a namesake in another schema does not', async (t) => {
-  await t.sql(`CREATE TABLE a (n integer PRIMARY KEY) PARTITION BY RANGE (n); CREATE TABLE low PARTITION OF a DEFAULT;
+on(
+  'postgres',
+  'a partition shares its whole table, and a table of the same name in another schema does not',
+  async (t) => {
+    await t.sql(`CREATE TABLE a (n integer PRIMARY KEY) PARTITION BY RANGE (n); CREATE TABLE low PARTITION OF a DEFAULT;
     CREATE SCHEMA other; CREATE TABLE other.a (n integer PRIMARY KEY)`);
-  configure(t);
-  expect(await rounds(t, [into('low')], [into('a')], [into('other.a')])).toEqual([[0, 2], [1]]);
-});
+    configure(t);
+    expect(await rounds(t, [into('low')], [into('a')], [into('other.a')])).toEqual([[0, 2], [1]]);
+  },
+);
 
 on(SERVERS, 'the order holds through another address, also one that is down', async (t) => {
   await t.sql('CREATE TABLE a (n integer PRIMARY KEY); CREATE TABLE b (n integer PRIMARY KEY)');

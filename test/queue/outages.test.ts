@@ -6,7 +6,7 @@ import { relay } from '../support/relay.js';
 import { configure, daemon, furnish, lading, serving, sharedState, site } from '../support/serving.js';
 import { csv, on, SERVERS, said, type Trial, until } from '../support/trial.js';
 
-/** The template `feed` tells a webhook of its failures. */
+/** The template `feed` reports its failures to a webhook. */
 async function alerting(t: Trial, settings: object = {}) {
   const chat = await site(t, (_, response) => response.end('{}'));
   const main = await relay(t);

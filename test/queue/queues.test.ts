@@ -9,7 +9,7 @@ import { csv, on, said } from '../support/trial.js';
 
 on(
   'sqlite',
-  'a queued run waits for a worker of its queue, and goes by the file and the template as they were',
+  'a queued run waits for a worker of its queue, and uses the file and the template as they were',
   async (t) => {
     await furnish(t);
     t.file('templates/rules.csv', csv('sku,=qty', 'a,7'));

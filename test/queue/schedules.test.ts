@@ -68,7 +68,7 @@ on('postgres', 'a scheduled pipeline never overlaps itself', async (t) => {
   await logged(t, 2);
 });
 
-on(ALL, 'a change trigger tells each change once: with a shared or an earlier time, and across a kill', async (t) => {
+on(ALL, 'a change trigger reports each change once: with a shared or an earlier time, and across a kill', async (t) => {
   await furnish(t);
   await t.sql('CREATE TABLE projects (id integer PRIMARY KEY, n integer, updated_at $DATETIME)');
   const add = (n: number, time: string) => t.sql(`INSERT INTO projects VALUES (${n}, ${n}, '${time}')`);

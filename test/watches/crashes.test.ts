@@ -36,7 +36,7 @@ on('sqlite', 'a stored file is imported though its original is overwritten durin
   expect(await w.logged()).toEqual([1, 2]);
 });
 
-on('sqlite', 'a file that keeps ending the process is passed over at last', async (t) => {
+on('sqlite', 'a file that keeps ending the process is skipped in the end', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox);
   await inbox.put('a.csv', numbers(1), 20);
@@ -77,7 +77,7 @@ on(
     await age();
     expect(await w.takes()).toEqual(['a.csv']);
 
-    // With a key, no guard against a second append applies, and only the turn keeps the sleeper from writing.
+    // With a key, no guard against a second append applies, and only the lock keeps the sleeper from writing.
     await t.sql('ALTER TABLE log ADD k integer');
     t.template({ records: [{ table: 'log', key: ['k'], fields: { n: 'n', k: { value: 1 } } }] });
     await inbox.put('a.csv', numbers(2));

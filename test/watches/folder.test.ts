@@ -26,7 +26,7 @@ on('sqlite', 'files go in oldest first, and only a new content goes in again', a
   expect(w.spareCopies()).toEqual([]);
 });
 
-on('sqlite', 'patterns ignore case, and pass by temporary names, links and folders', async (t) => {
+on('sqlite', 'patterns ignore case, and ignore temporary names, links and folders', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox, { pattern: ['*.csv*', '!draft*'] });
   const passedBy = ['.a.csv', '~$a.csv', 'a.csv.part', 'a.csv.TMP', 'a.csv~', 'a.txt', 'Draft.csv', 'sub.csv/b.csv'];
@@ -88,7 +88,7 @@ on('sqlite', 'a move never deletes what the sender wrote meanwhile', async (t) =
   expect(await inbox.names()).toEqual([]);
 });
 
-on('sqlite', 'a move mends a damaged copy first, and keeps an original whose copy was purged', async (t) => {
+on('sqlite', 'a move repairs a damaged copy first, and keeps an original whose copy was purged', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox);
   await inbox.put('a.csv', numbers(1), 20);
@@ -102,7 +102,7 @@ on('sqlite', 'a move mends a damaged copy first, and keeps an original whose cop
   expect(await inbox.names()).toEqual(['b.csv']);
 });
 
-on('sqlite', 'a bad file stops no other, is tried once, and can be had from the history', async (t) => {
+on('sqlite', 'a bad file stops no other, is tried once, and can be fetched from the history', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox, { transfer: 'move' });
   const contents = ['other\n1\n', '', numbers('x'), numbers(1, 'y'), numbers(1, 'y'), numbers(2)];
@@ -119,7 +119,7 @@ on('sqlite', 'a bad file stops no other, is tried once, and can be had from the 
   }
 });
 
-on('sqlite', "a fault that is not the file's holds the line, and loses no file", async (t) => {
+on('sqlite', 'an error outside the file blocks later files, and loses no file', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox, { transfer: 'move' });
   await t.sql('ALTER TABLE log RENAME TO away');
@@ -182,7 +182,7 @@ on('sqlite', 'a name that is not UTF-8 is reported, and holds nothing back', asy
   expect(await w.logged()).toEqual([1]);
 });
 
-on('sqlite', 'a schedule decides when a lasting watcher looks', async (t) => {
+on('sqlite', 'a schedule decides when a continuous watcher scans', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox);
   const yearly = { from: 'inbox', schedule: '0 9 29 2 *', timezone: 'Asia/Tokyo' };

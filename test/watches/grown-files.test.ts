@@ -57,12 +57,12 @@ on('sqlite', 'a version that was refused, and a purge, do not make it start over
   expect(await w.logged()).toEqual([1, 25]);
 });
 
-on('sqlite', 'a cut row that cannot be taken back is an error in the history, and is not doubled', async (t) => {
+on('sqlite', 'a cut row that cannot be undone is an error in the history, and is not doubled', async (t) => {
   const { w, send } = await watching(t);
   await send('n\n100\n25');
   await t.sql('UPDATE log SET n = 101 WHERE n = 100');
   const { status, runs } = await send(numbers(100, 25_000, 300));
-  const error = { line: 3, ...said(/line 3 cut short, which could not be taken back/) };
+  const error = { line: 3, ...said(/line 3 cut short, which could not be undone/) };
   expect([status, runs]).toMatchObject(['partial', [{ status: 'error', errors: [error] }, { status: 'completed' }]]);
   expect((await t.show(runs[0] ?? { run: '' })).errors).toMatchObject([error]);
   expect(await w.logged()).toEqual([101, 25, 300]);
@@ -78,7 +78,7 @@ on('sqlite', 'a failed row that a retry has landed is not appended again', async
   expect(await w.logged()).toEqual([100, 25, 1, 300]);
 });
 
-on('sqlite', 'with a key, a cut value is updated in place, and a cut key leaves no stray record', async (t) => {
+on('sqlite', 'with a key, a cut value is updated in place, and a cut key leaves no extra record', async (t) => {
   const { send } = await watching(t);
   await t.sql("CREATE TABLE pay (ref text PRIMARY KEY, amount integer); INSERT INTO pay VALUES ('C', 5)");
   t.template({ records: [{ table: 'pay' }] });
@@ -112,7 +112,7 @@ on('sqlite', 'a statement that inserts the rows itself does not get them twice',
   expect(await w.logged()).toEqual([1, 2, 3]);
 });
 
-on('sqlite', 'a queued file that grows waits for the run that has its start', async (t) => {
+on('sqlite', 'a queued file that grows waits for the run of its first part', async (t) => {
   const { w, send } = await watching(t, { queue: 'night' });
   const drain = () => t.start(['worker', '--drain']).done;
   await send(numbers(1));

@@ -22,7 +22,7 @@ on('sqlite', 'a move leaves a file until each other watch that wants it has it',
   expect([await w.logged(), readdirSync(join(inbox.folder, 'acme'))]).toEqual([[1, 2], []]);
 });
 
-on('sqlite', 'a move tells when it deletes a repeated file whose rows are not in the table', async (t) => {
+on('sqlite', 'a move warns when it deletes a repeated file whose rows are not in the table', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox, { transfer: 'move' });
   const sent = async () => {

@@ -31,7 +31,7 @@ on('sqlite', 'a file that fits no template is in the history, and the next is qu
   expect((await w.runs()).map(({ file, status }) => `${file} ${status}`)).toEqual(['a.csv error', 'b.csv queued']);
 });
 
-on(['sqlite', 'postgres'], 'queued files wait in order for a missing table or a mended template', async (t) => {
+on(['sqlite', 'postgres'], 'queued files wait in order for a missing table or a corrected template', async (t) => {
   const inbox = localInbox(t);
   const state = t.kind === 'postgres' ? await sharedState(t) : undefined;
   const w = await Watched.on(t, inbox, { queue: 'night', transfer: 'move' }, { state });
@@ -58,7 +58,7 @@ on(['sqlite', 'postgres'], 'queued files wait in order for a missing table or a 
   expect(await w.logged()).toEqual([1, 3, 4]);
 });
 
-on('sqlite', 'a cancel passes over a queued file that waits for its table', async (t) => {
+on('sqlite', 'a cancel skips a queued file that waits for its table', async (t) => {
   const inbox = localInbox(t);
   const w = await Watched.on(t, inbox, { queue: 'night' });
   await inbox.put('a.csv', numbers(1), 20);

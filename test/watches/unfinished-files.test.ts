@@ -24,7 +24,7 @@ describe.runIf(process.platform === 'linux')('a file that is open for writing', 
     expect([await w.logged(), await inbox.names()]).toEqual([[7, 100, 25_000, 300], []]);
   });
 
-  on('sqlite', 'is named once by a lasting watcher, and holds back newer ones only for a time', async (t) => {
+  on('sqlite', 'is named once by a continuous watcher, and holds back newer ones only for a time', async (t) => {
     const inbox = localInbox(t);
     const w = await Watched.on(t, inbox);
     await inbox.put('a.csv', numbers(1), 20);
