@@ -2,8 +2,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RunnerPool } from '../automation/processes/pool.js';
 import { moduleAt, RunnerExitedError } from '../automation/processes/runner-process.js';
+import { releaseAbandonedJobs } from '../automation/queue/abandoned.js';
+import { ActiveJob } from '../automation/queue/active-job.js';
 import { DIRECT_QUEUE, type JobStore } from '../automation/queue/jobs.js';
-import { Lease, releaseAbandonedJobs } from '../automation/queue/lease.js';
 import { cancelledBy, findRecord } from '../automation/queue/records.js';
 import { milliseconds } from '../config/duration.js';
 import type { ServerSettings } from '../config/schemas/server.js';
@@ -83,22 +84,23 @@ export class Dispatcher {
     job: RequestJob = {},
   ): Promise<object> {
     const { createsRun, onlyStores } = job;
-    const lease = new Lease(this.jobs, await this.#addJob(caller, job));
+    const active = new ActiveJob(this.jobs, await this.#addJob(caller, job));
     const onProgress = (progress: Progress) => {
-      lease.progress = progress;
+      active.progress = progress;
       caller.onProgress?.({ ...progress, run: createsRun });
     };
     const work = async (signal: AbortSignal) => {
       const options = { signal, onProgress, user: caller.client.user };
       try {
         const result = await this.#runners.withRunner((runner) =>
-          lease.use(runner, () => runner.call(name, argument, options)),
+          active.use(runner, () => runner.call(name, argument, options)),
         );
         return signal.aborted && createsRun
-          ? await this.#resultAfterStop(createsRun, lease, signal.reason)
+          ? await this.#resultAfterStop(createsRun, active, signal.reason)
           : (result as object);
       } catch (error) {
-        if (error instanceof RunnerExitedError) return this.#resultAfterStop(createsRun, lease, signal.reason ?? error);
+        if (error instanceof RunnerExitedError)
+          return this.#resultAfterStop(createsRun, active, signal.reason ?? error);
         throw error;
       }
     };
@@ -107,11 +109,11 @@ export class Dispatcher {
       const earlier = isKnown && (await this.callHistory('earlierResult', createsRun));
       const semaphore = this.#semaphores[onlyStores ? 'store' : 'write'];
       return (
-        earlier || (await this.#withTimeout(lease.cancelled, (signal) => semaphore.pass(() => work(signal), signal)))
+        earlier || (await this.#withTimeout(active.cancelled, (signal) => semaphore.pass(() => work(signal), signal)))
       );
     } finally {
-      lease.end();
-      await this.jobs.remove(lease.ticket).catch(() => {});
+      active.end();
+      await this.jobs.remove(active.ticket).catch(() => {});
     }
   }
 
@@ -135,7 +137,11 @@ export class Dispatcher {
   }
 
   /** An aborted call may have committed first, so its result is read from the history. */
-  async #resultAfterStop(run: string | undefined, { cancelledBy: user }: Lease, reason: LadingError): Promise<object> {
+  async #resultAfterStop(
+    run: string | undefined,
+    { cancelledBy: user }: ActiveJob,
+    reason: LadingError,
+  ): Promise<object> {
     const result = await this.callHistory('resultOf', {
       run,
       stoppedBy: user === undefined ? reason.issues : [{ code: 'interrupted', message: cancelledBy(user) }],
@@ -150,7 +156,7 @@ export class Dispatcher {
     const id = changesRun ?? `for-${createsRun ?? crypto.randomUUID()}`;
     for (let attempt = 0; ; attempt++) {
       if (await this.jobs.add({ id, queue: DIRECT_QUEUE, lane, work: { kind: 'request', user: client.user } }))
-        return { id, turn: 0 };
+        return { id, version: 0 };
       if ((await releaseAbandonedJobs(this.jobs)).length > 0 || attempt === 0) continue;
       if (changesRun)
         throw retryableError(

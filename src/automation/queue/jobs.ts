@@ -50,7 +50,7 @@ export interface NewJob {
  */
 export interface Ticket {
   id: string;
-  turn: number;
+  version: number;
 }
 
 interface Holder extends Owner {
@@ -82,10 +82,10 @@ const UNCLAIMED = { holder: null, runner: null, progress: null };
 const parseJson = (json: string | null) => (json === null ? undefined : JSON.parse(json));
 
 function toJob(row: Selectable<QueueTables['lading_jobs']>): Job {
-  const { id, queue, lane, turn, setbacks: failures, stalls: waits, cancelled_by } = row;
+  const { id, queue, lane, turn: version, setbacks: failures, stalls: waits, cancelled_by } = row;
   const [work, holder, runner, progress] = [row.work, row.holder, row.runner, row.progress].map(parseJson);
   const cancelledBy = cancelled_by ?? undefined;
-  return { id, queue, lane: lane ?? undefined, turn, failures, waits, work, holder, runner, progress, cancelledBy };
+  return { id, queue, lane: lane ?? undefined, version, failures, waits, work, holder, runner, progress, cancelledBy };
 }
 
 /** `resetBackoff` sets `due` to 0, and any attempt changes it. */
@@ -202,7 +202,7 @@ export class JobStore {
   ready(queue: string, limit: number, { worked = [queue], drain = false, id }: ReadyFilter = {}): Promise<Ticket[]> {
     return this.db
       .selectFrom('lading_jobs as job')
-      .select(['id', 'turn'])
+      .select(['id', 'turn as version'])
       .where('queue', '=', queue)
       .where('holder', 'is', null)
       .where('due', '<=', this.#now())
@@ -222,7 +222,7 @@ export class JobStore {
     const row = await this.#update(ticket)
       .set({
         holder: JSON.stringify({ ...thisProcess(), token }),
-        turn: ticket.turn + 1,
+        turn: ticket.version + 1,
         due: this.#now(LEASE_DURATION),
       })
       .where('holder', 'is', null)
@@ -246,7 +246,7 @@ export class JobStore {
   /** Ends the claim, and saves the job's counts. The job keeps its place, and is not ready for `delay` milliseconds. */
   async release(job: Job, delay = 0): Promise<void> {
     await this.#update(job)
-      .set({ ...UNCLAIMED, turn: job.turn + 1, setbacks: job.failures, stalls: job.waits, due: this.#now(delay) })
+      .set({ ...UNCLAIMED, turn: job.version + 1, setbacks: job.failures, stalls: job.waits, due: this.#now(delay) })
       .execute();
   }
 
@@ -276,8 +276,8 @@ export class JobStore {
   }
 
   /** Gives false if the ticket is out of date. */
-  async remove({ id, turn }: Ticket): Promise<boolean> {
-    const removal = this.db.deleteFrom('lading_jobs').where('id', '=', id).where('turn', '=', turn);
+  async remove({ id, version }: Ticket): Promise<boolean> {
+    const removal = this.db.deleteFrom('lading_jobs').where('id', '=', id).where('turn', '=', version);
     return (await removal.executeTakeFirst()).numDeletedRows > 0n;
   }
 
@@ -289,7 +289,7 @@ export class JobStore {
       .execute();
   }
 
-  #update({ id, turn }: Ticket) {
-    return this.db.updateTable('lading_jobs').where('id', '=', id).where('turn', '=', turn);
+  #update({ id, version }: Ticket) {
+    return this.db.updateTable('lading_jobs').where('id', '=', id).where('turn', '=', version);
   }
 }

@@ -8,10 +8,10 @@ import { PollingLoop } from '../processes/polling-loop.js';
 import { RunnerPool } from '../processes/pool.js';
 import { moduleAt, RunnerExitedError, RunnerProcess } from '../processes/runner-process.js';
 import { isAbandoned, isRevocable, revokeClaim } from './abandoned.js';
+import { ActiveJob } from './active-job.js';
 import type { calls } from './calls.js';
 import type { Consumer, QueueEngine, Retry } from './engine.js';
 import { DRAIN_ATTEMPTS, type Job, JobStore, PIPELINES_QUEUE } from './jobs.js';
-import { ActiveJob } from './lease.js';
 import { LocalEngine } from './local-engine.js';
 import type { Wait } from './retry-policy.js';
 

@@ -92,13 +92,13 @@ export class Scheduler {
   async #fireSchedule(name: string, pipeline: Pipeline): Promise<number> {
     const schedule = scheduleOf(this.history, name, pipeline);
     if (!schedule) return Infinity;
-    const { place } = await schedule.place.read();
+    const { cursor } = await schedule.state.read();
     const now = new Date();
-    const due = place && (place.next === null ? Infinity : Date.parse(place.next));
+    const due = cursor && (cursor.next === null ? Infinity : Date.parse(cursor.next));
     if (due !== undefined && due > +now) return due;
     const isBusy = due !== undefined && (await this.#isBusy(name));
     const runs = due === undefined || isBusy ? [] : [pipelineJob(name, '{}', 'schedule')];
-    if (await schedule.place.advance({ next: schedule.after(now) }, runs)) {
+    if (await schedule.state.advance({ next: schedule.after(now) }, runs)) {
       if (isBusy) this.log.warn({ pipeline: name }, 'a scheduled run is left out, since the last has not ended');
       this.onQueued();
     }
@@ -120,28 +120,28 @@ export class Scheduler {
     try {
       // Wait for the pipeline's earlier runs. New changes stay in the table, and the queue stays short.
       if (await this.#jobs.hasLane(laneOf(name))) return 0;
-      const { place, problem } = await trigger.place.read();
-      lastError = problem;
+      const { cursor, error } = await trigger.state.read();
+      lastError = error;
       const result = await this.#pollSlots.pass(() =>
         this.#runners.call(
           'findChanges',
-          { watched: trigger.watched, cursor: place },
+          { watched: trigger.watched, cursor },
           { signal: AbortSignal.timeout(POLL_TIMEOUT) },
         ),
       );
       const runs = result.changes.map((record) => pipelineJob(name, record, 'change'));
-      if (result.cursor && (await trigger.place.advance(result.cursor, runs))) this.onQueued();
-      else if (problem) await trigger.place.setError(null);
+      if (result.cursor && (await trigger.state.advance(result.cursor, runs))) this.onQueued();
+      else if (error) await trigger.state.setError(null);
       if (result.isService) return POLL_INTERVAL.service;
       // Poll a slow table less often.
-      return place && runs.length === 0
+      return cursor && runs.length === 0
         ? Math.max(POLL_INTERVAL.database, (Date.now() - started) * 3)
         : POLL_INTERVAL.database;
     } catch (error) {
       const fields = errorFields(error);
       if (stop.aborted || fields.error === lastError) return POLL_INTERVAL.afterError;
       this.log.error({ pipeline: name, ...fields }, 'cannot look for changes');
-      await trigger.place.setError(fields.error).catch(() => {});
+      await trigger.state.setError(fields.error).catch(() => {});
       return POLL_INTERVAL.afterError;
     }
   }

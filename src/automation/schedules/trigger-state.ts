@@ -24,22 +24,22 @@ export class TriggerState<Cursor> {
     this.#id = `${kind} ${pipeline}`;
   }
 
-  async read(): Promise<{ place?: Cursor; problem?: string }> {
+  async read(): Promise<{ cursor?: Cursor; error?: string }> {
     const db = queueTablesOf(this.history);
     const row = await db.selectFrom('lading_triggers').selectAll().where('id', '=', this.#id).executeTakeFirst();
     this.#version = row?.version ?? 0;
     const { settings, place } = JSON.parse(row?.place ?? '{}');
-    return { place: settings === this.settings ? place : undefined, problem: row?.problem ?? undefined };
+    return { cursor: settings === this.settings ? place : undefined, error: row?.problem ?? undefined };
   }
 
   /**
    * Saves the position and queues the runs in one transaction. Gives false if another server has saved one since
    * `read`.
    */
-  advance(place: Cursor, runs: NewJob[]): Promise<boolean> {
+  advance(cursor: Cursor, runs: NewJob[]): Promise<boolean> {
     const row = {
       version: this.#version + 1,
-      place: JSON.stringify({ settings: this.settings, place }),
+      place: JSON.stringify({ settings: this.settings, place: cursor }),
       problem: null,
     };
     return queueTablesOf(this.history)
@@ -59,11 +59,11 @@ export class TriggerState<Cursor> {
   }
 
   /** Saves why the trigger cannot be polled. Null clears that. */
-  async setError(problem: string | null): Promise<void> {
+  async setError(error: string | null): Promise<void> {
     await queueTablesOf(this.history)
       .insertInto('lading_triggers')
-      .values({ id: this.#id, version: 0, place: '{}', problem })
-      .onConflict((conflict) => conflict.column('id').doUpdateSet({ problem }))
+      .values({ id: this.#id, version: 0, place: '{}', problem: error })
+      .onConflict((conflict) => conflict.column('id').doUpdateSet({ problem: error }))
       .execute();
   }
 }

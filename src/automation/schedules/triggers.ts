@@ -14,7 +14,7 @@ export interface ScheduleCursor {
 export function scheduleOf(history: History, name: string, { schedule, timezone = 'UTC' }: Pipeline) {
   if (schedule === undefined) return undefined;
   return {
-    place: new TriggerState<ScheduleCursor>(history, 'schedule', name, `${schedule} ${timezone}`),
+    state: new TriggerState<ScheduleCursor>(history, 'schedule', name, `${schedule} ${timezone}`),
     after(now: Date): string | null {
       // In the hour that a clock change repeats, a local time can lie behind `now`.
       const times = cronOf(schedule, timezone);
@@ -30,5 +30,5 @@ export function changeTriggerOf(history: History, name: string, { trigger, conne
   const watched: WatchedTable = { connection, ...trigger.changes };
   // A connection may be a URL with a password, which the history must not keep.
   const settings = JSON.stringify([watched.table, watched.by, watched.connection?.replace(/\/\/.*@|\?.*/gs, '')]);
-  return { watched, place: new TriggerState<ChangeCursor>(history, 'changes', name, settings) };
+  return { watched, state: new TriggerState<ChangeCursor>(history, 'changes', name, settings) };
 }

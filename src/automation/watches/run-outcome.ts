@@ -33,7 +33,7 @@ const DETECTION_CODES: Issue['code'][] = ['no_template_fits', 'template_ambiguou
 
 /** Whether the file does not fit its template, or none can be chosen for it. Another attempt would not help. */
 export function isFileMismatch({ status, errors }: Pick<ImportResult, 'status' | 'errors'>): boolean {
-  return status === 'validation_error' || DETECTION_CODES.includes(errors[0]?.code);
+  return status === 'validation_error' || errors.slice(0, 1).some(({ code }) => DETECTION_CODES.includes(code));
 }
 
 /** The errors that would now stop any file. If the watch names no template, those of each one that might fit count. */

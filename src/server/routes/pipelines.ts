@@ -37,7 +37,7 @@ export function addPipelineRoutes(api: Api): void {
     try {
       const { value } = await loadPipeline(workspace, name);
       const { description, schedule, timezone, trigger } = value;
-      const error = (await changeTriggerOf(history, name, value)?.place.read())?.problem;
+      const error = (await changeTriggerOf(history, name, value)?.state.read())?.error;
       return {
         ...blank,
         description: description ?? null,

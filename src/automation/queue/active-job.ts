@@ -4,8 +4,6 @@ import type { Calls, RunnerProcess } from '../processes/runner-process.js';
 import { unfinishedRunsOf } from './abandoned.js';
 import { type JobStore, LEASE_DURATION, type Ticket } from './jobs.js';
 
-export { releaseAbandonedJobs } from './abandoned.js'; // TEMP
-
 const TIMING = { interval: 500, timeout: LEASE_DURATION * 0.8 };
 
 /** A job that this process has claimed. Each heartbeat saves its progress and checks whether it was cancelled. */
@@ -50,5 +48,3 @@ export class ActiveJob {
     return true;
   }
 }
-
-export { ActiveJob as Lease }; // TEMP
