@@ -5,10 +5,12 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { addAbortSignal, Readable } from 'node:stream';
 import { LadingError, messageOf, systemCodeOf, TransientError } from '../../core/errors.js';
+import { at } from '../../core/lists.js';
 
 const CHUNK_BYTES = 64 * 1024;
 /** Each read has to wake a thread of the pool, so one read fetches several chunks. */
 const READ_BYTES = 512 * 1024;
+const HASH_READ_BYTES = 2 << 20;
 
 /** The size limit for a download or a decompressed file. */
 export const MAX_BYTES = 20 * 2 ** 30;
@@ -100,16 +102,17 @@ export class Input {
 
   /** Yields the bytes from the start, in chunks that are small enough to be parsed as one batch. */
   async *chunks(): AsyncGenerator<Buffer> {
-    for await (const block of this.#blocks())
+    // Many callers want only the start, so the first reads are small.
+    const newBuffer = (position: number) => Buffer.allocUnsafe(position < READ_BYTES ? CHUNK_BYTES : READ_BYTES);
+    for await (const block of this.#blocks(newBuffer))
       for (let start = 0; start < block.length; start += CHUNK_BYTES) yield block.subarray(start, start + CHUNK_BYTES);
   }
 
   /** Throws if the file changes during the read, because its last row may be incomplete. */
-  async *#blocks(): AsyncGenerator<Buffer> {
+  async *#blocks(bufferAt: (position: number) => Buffer): AsyncGenerator<Buffer> {
     const read = (position: number) => {
-      // Many callers want only the start.
-      const length = position < READ_BYTES ? CHUNK_BYTES : READ_BYTES;
-      return this.#handle.read(Buffer.allocUnsafe(length), 0, length, position);
+      const buffer = bufferAt(position);
+      return this.#handle.read(buffer, 0, buffer.length, position);
     };
     this.#modified ??= (await this.#handle.stat()).mtimeMs;
     let position = 0;
@@ -134,10 +137,13 @@ export class Input {
       );
   }
 
-  /** `onChunk` gets the bytes as they are hashed, so that a caller can copy the file in the same pass. */
+  /** `onChunk` lets a caller copy the file in the same pass. It must not keep the chunk, whose buffer is reused. */
   async sha256(onChunk?: (chunk: Buffer) => Promise<void>): Promise<string> {
     const hash = createHash('sha256');
-    for await (const block of this.#blocks()) {
+    // Two buffers alternate: one is hashed while the other is filled. New ones for each read cost half as much CPU again.
+    const buffers = [0, 1].map(() => Buffer.allocUnsafe(Math.min(HASH_READ_BYTES, this.size + 1)));
+    let reads = 0;
+    for await (const block of this.#blocks(() => at(buffers, reads++ % 2))) {
       hash.update(block);
       await onChunk?.(block);
     }

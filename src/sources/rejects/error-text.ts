@@ -4,23 +4,14 @@ import type { RemedySetting } from '../../core/remedies.js';
 
 /** The change to the file that makes a setting unnecessary. For the other settings, the message has all the advice. */
 const FILE_CHANGES: Partial<Record<RemedySetting, string>> = {
-  dateFormat: 'Write the date as year-month-day, with four digits for the year',
-  decimal: 'Write the number without thousands separators',
-  round: 'Write it without the extra digits',
-  timezone: 'Write the time with its offset from UTC, such as +01:00',
+  dateFormat: 'Write the date as YYYY-MM-DD',
+  decimal: 'Write a whole number with no separators, and any other with four decimals',
+  round: 'Round it in the file',
 };
 
-type Described = Pick<Issue, 'column' | 'message' | 'remedy' | 'choices'>;
-
-function adviceFor({ remedy, choices = [] }: Described): string | undefined {
-  if (choices.length > 0) return `Write it as ${choices.map(({ plain }) => plain).join(' or ')}`;
-  return remedy && FILE_CHANGES[remedy.setting];
-}
-
-/** The column, the cause, and what the sender can do. It contains the message unchanged, which helps to match a row that has lost its tag. */
-export function describeForSender(issue: Described): string {
-  const { column, message } = issue;
+/** The column, the cause, and what the sender can do. The message stays unchanged: it identifies a row that has lost its tag. */
+export function describeForSender({ column, message, remedy }: Pick<Issue, 'column' | 'message' | 'remedy'>): string {
   const cause = column ? `${column}: ${message}` : message;
-  const advice = adviceFor(issue);
+  const advice = remedy && FILE_CHANGES[remedy.setting];
   return advice ? `${cause}${/[.?]$/.test(cause) ? '' : '.'} ${advice}` : cause;
 }
