@@ -29,27 +29,29 @@ for (const [name, [content, source]] of Object.entries(SAVED_AS)) {
   });
 }
 
-const NOT_TABLES: [content: string | Buffer, message: RegExp][] = [
+const NOT_TABLES: [content: string | Buffer, message: RegExp, object?][] = [
   ['', /is empty/],
   ['\ufeff\r\n , \n', /is empty/],
   [gzipSync(CLEAN).subarray(0, -5), /cut short/],
   ['PK\x03\x04 and more', /zip archive/],
   ['<!DOCTYPE html>\n<html><body>Sign in</body></html>', /HTML/],
   ['[{"id": 1}]', /JSON/],
-  [Buffer.from(CLEAN.replace('ë, €', ''), 'utf16le'), /utf-16le/],
+  [Buffer.from(CLEAN.replace('ë, €', ''), 'utf16le'), /control characters/, { setting: 'encoding', value: 'utf-16le' }],
   [
     Buffer.concat([Buffer.from(csv('id,v', ...range(20_000, (i) => `${i},x`))), Buffer.from('0,\xe9\n', 'latin1')]),
-    /--encoding/,
+    /not utf-8 text/,
+    { setting: 'encoding' },
   ],
   ['Dear team\nplease find attached', /No column of the file/],
   ['id,"v\n1,a\n', /header on line 1/],
-  ['id,v;w\n1,2;3\n', /--delimiter/],
+  ['id,v;w\n1,2;3\n', /could be split/, { setting: 'delimiter' }],
   [range(2001, (i) => `c${i}`).join(), /limit is 2,000/],
 ];
 on(ALL, 'a file that is not a table gets one message, and nothing is written', async (t) => {
   await t.sql(TABLE);
-  for (const [content, message] of NOT_TABLES) {
-    expect(await t.import(content)).toMatchObject({ status: 'validation_error', errors: [said(message)] });
+  for (const [content, message, remedy] of NOT_TABLES) {
+    const error = { ...said(message), ...(remedy && { remedy }) };
+    expect(await t.import(content)).toMatchObject({ status: 'validation_error', errors: [error] });
   }
   await t.has('SELECT count(*) FROM t', '0');
 });

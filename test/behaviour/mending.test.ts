@@ -47,7 +47,7 @@ on('sqlite', 'a mend is held to what a retry is, and one that names nothing is r
   const first = await t.import(csv('code,qty', 'c,x', 'd,4'));
   const retried = async (mend: object, lines?: number[]) =>
     t.retry(first, { lines, mends: [{ line: 2, cells: {}, ...mend }] });
-  expect((await retried({ cells: { qtty: '1' } })).errors).toEqual([said(/"qtty", which is no column.*qty/)]);
+  expect((await retried({ cells: { qtty: '1' } })).errors).toEqual([said(/"qtty", which is not a column.*qty/)]);
   expect((await retried({ line: 3 })).errors).toEqual([said(/No row is still failed on line 3/)]);
   expect((await retried({ item: 1 })).errors).toEqual([said(/an item that the row lacks/)]);
   expect((await retried({}, [3])).errors).toEqual([said(/not among the lines/)]);

@@ -66,7 +66,7 @@ async function prepare(t: Trial, source?: SourceSettings, fields?: object) {
 }
 
 for (const [name, [content, source]] of Object.entries(FILES)) {
-  on('sqlite', `${name}: its rejects import once mended, and it is retried and undone`, async (t) => {
+  on('sqlite', `${name}: its rejects import once corrected, and it is retried and undone`, async (t) => {
     const options = await prepare(t, source);
     const result = await loadAs(t, name, content, options);
     expect(result).toMatchObject({
@@ -121,7 +121,7 @@ on('sqlite', 'a file that is cut off anywhere, or is empty, writes nothing', asy
   await t.has('SELECT * FROM t');
 });
 
-on('sqlite', 'a date that is mended in the rejects is read in the order of its file', async (t) => {
+on('sqlite', 'a date that is corrected in the rejects is read in the order of its file', async (t) => {
   await t.sql(TABLE);
   const result = await t.load(csv('code,sold', 'a,25/04/2025', 'b,soon'));
   expect(await t.load((await rejectsOf(t, result)).replace('soon', '03/04/2025'))).toMatchObject(completed);

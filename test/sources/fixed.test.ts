@@ -50,7 +50,7 @@ on('sqlite', 'the header is found below titles, with its underline and its repea
   );
   expect(await t.load(file, { source })).toMatchObject({ ...completed, rows: { imported: 2, skipped: 2 } });
   expect(await t.load(csv('c    Cy        1', 'd    Di        2'), { source })).toMatchObject(
-    warned(/taken for the header/),
+    warned(/read as the header/),
   );
   await t.has('SELECT code FROM t', 'a', 'b', 'd');
 });

@@ -1,7 +1,7 @@
 // What a stylesheet sees of each format, and what a geocoder adds.
 import { expect } from 'vitest';
 import { fakeCensus, fakeNominatim } from '../fakes/geocoders.js';
-import { completed, loadAs, loadFrom, refused, stylesheetOf, warned } from '../support/sources.js';
+import { completed, loadAs, loadFrom, refused, refusedWithout, stylesheetOf, warned } from '../support/sources.js';
 import { csv, on, range, type Trial } from '../support/trial.js';
 import { workbookOf } from '../support/workbook.js';
 
@@ -100,7 +100,7 @@ on('sqlite', 'a stylesheet adds and compares local numbers, unless it respells t
   const load = async (file: string, rows: string, value: string, source = {}) =>
     t.load(file, { ...(await picking(t, rows, value, source)), force: true });
   const thousands = csv('k;a', 'x;1.200', 'y;1.300');
-  expect(await load(thousands, '/Rows', 'sum(Row/a)')).toMatchObject(refused(/--decimal/));
+  expect(await load(thousands, '/Rows', 'sum(Row/a)')).toMatchObject(refusedWithout('decimal', 'ambiguous_number'));
   await load(thousands, '/Rows', 'sum(Row/a)', { decimal: ',' });
   await load(csv('k,a', '007,"$1,200.50"', '008,30'), '/Rows/Row[a > 1000]', 'k');
   await load(csv('k;a', 'x;1.200,5'), '/Rows/Row', "translate(a, ',.', '.') * 2");

@@ -1,7 +1,7 @@
 // Delimited text and workbooks, as people save them.
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import { completed, loadAs, refused, warned } from '../support/sources.js';
+import { completed, loadAs, refused, refusedWithout, warned } from '../support/sources.js';
 import { ALL, csv, linesOf, on, range } from '../support/trial.js';
 import { workbookOf } from '../support/workbook.js';
 
@@ -62,7 +62,7 @@ on('sqlite', 'a totals row is skipped only if it is last and adds up', async (t)
   expect(await t.import(many)).toMatchObject({ rows: { imported: 12_000, skipped: 1 } });
 });
 
-on('sqlite', 'totals may have dashes beside them, count skipped rows, and stand above notes', async (t) => {
+on('sqlite', 'totals may have dashes beside them, count skipped rows, and be followed by notes', async (t) => {
   await t.sql('CREATE TABLE t (name text, kind text, n integer)');
   const file = csv('name,kind,n,x', 'a,new,1,', 'b,void,2,', 'Total,-,3,NULL', 'Printed by Bo,,,');
   const source = { skipIf: { kind: 'void' }, nulls: ['NULL'] };
@@ -76,7 +76,9 @@ on('sqlite', 'no row that looks like data is taken for a title or a header in si
   expect(await load(csv('name', 'Ada; Bo', 'C|D'))).toMatchObject({ rows: { imported: 2 } });
   expect(await load(csv('Who', 'Ada', 'name', 'Bo'))).toMatchObject(warned(/found on line 3/));
   const columns = ['name', 'd'];
-  expect(await load(csv('x,1', 'y,2'), { columns })).toMatchObject(warned(/--header false/));
+  expect(await load(csv('x,1', 'y,2'), { columns })).toMatchObject({
+    warnings: [{ code: 'header_mismatch', remedy: { setting: 'header', value: 'false' } }],
+  });
   expect(await load(csv('a,b,c;1', 'd,e,f;2'), { columns, header: false })).toMatchObject({ rows: { imported: 2 } });
 });
 
@@ -110,7 +112,7 @@ on(ALL, 'error cells and nulls keep their meaning through the staging table', as
   await t.has('SELECT * FROM log', 'kept');
 });
 
-on('sqlite', 'what a column cannot settle stops the file, and names the setting', async (t) => {
+on('sqlite', 'an ambiguous column stops the file, and names the setting', async (t) => {
   await t.sql('CREATE TABLE t (n decimal, d date)');
   const column = (name: string, ...values: string[]) =>
     t.load(csv(`${name};x`, ...values.map((value) => `${value};`)), { append: true });
@@ -129,7 +131,7 @@ on('sqlite', 'what a column cannot settle stops the file, and names the setting'
   await t.has('SELECT count(*) FROM t', '0');
 });
 
-on(ALL, 'each column settles by itself, on rows far ahead and beyond a limit', async (t) => {
+on(ALL, 'the format of each column is detected separately, from rows far ahead and beyond a limit', async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, a date, b date, n decimal(9,3), m decimal(9,3))');
   const rows = range(3000, (i) => `${i + 1};03/04/2025;03/04/2025;1.234;1.234`);
   const file = csv('id;a;b;n;m', ...rows, '0;25/04/2025;04/25/2025;0,5;0.5');
@@ -208,7 +210,7 @@ on('sqlite', 'skipIf rows are counted and reported, and a trailer counts the oth
   await t.has('SELECT id FROM t', '1');
 });
 
-on('sqlite', 'totals are told from records whatever stands around them', async (t) => {
+on('sqlite', 'totals are distinguished from records, whatever rows surround them', async (t) => {
   await t.sql('CREATE TABLE t (name text PRIMARY KEY, kind text, n integer)');
   const load = async (...rows: string[]) => (await t.load(csv('name,kind,n', ...rows))).rows;
   expect(await load('a,x,1', 'b,x,2', 'Total,,3', 'Printed by,Bo,')).toMatchObject({ imported: 2, skipped: 2 });
@@ -217,10 +219,12 @@ on('sqlite', 'totals are told from records whatever stands around them', async (
   expect(await load('a,,', 'Total,,', 'c,,')).toMatchObject({ imported: 3 });
 });
 
-on('sqlite', 'two headers, another delimiter and a day that does not exist settle nothing', async (t) => {
+on('sqlite', 'two headers, another delimiter and a day that does not exist each stop the file', async (t) => {
   await t.sql(SALES);
   const joined = csv('code,name,sum', 'a,x,1', 'code,name,amount', 'b,y,2');
   expect(await t.load(joined)).toMatchObject(refused(/Lines 1 and 3 both/));
-  expect(await t.load(CLEAN, { source: { delimiter: ';' } })).toMatchObject(refused(/is split at ","/));
-  expect(await t.load(csv('code,sold', 'a,03/04/2025', 'b,31/02/2025'))).toMatchObject(refused(/date-format/));
+  expect(await t.load(CLEAN, { source: { delimiter: ';' } })).toMatchObject(refused(/has the delimiter ",", not ";"/));
+  expect(await t.load(csv('code,sold', 'a,03/04/2025', 'b,31/02/2025'))).toMatchObject(
+    refusedWithout('dateFormat', 'ambiguous_date'),
+  );
 });

@@ -108,7 +108,7 @@ on('sqlite', 'XML values are decoded, nil clears, and an empty element is blank'
   await t.has('SELECT * FROM t', '1|Zoë € <&> !', '2|∅', '3|old');
 });
 
-on('sqlite', "XML Schema's attributes are no columns under any prefix, and defaults are not passed over", async (t) => {
+on('sqlite', "XML Schema's attributes are not columns under any prefix, and defaults are not ignored", async (t) => {
   await t.sql('CREATE TABLE t (id integer PRIMARY KEY, type text)');
   const file = '<r xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><x i:type="Client" id="1"/></r>';
   await loadAs(t, 'in.xml', file);
@@ -147,7 +147,7 @@ on('sqlite', 'an XSD is checked before any row is read', async (t) => {
   await t.has('SELECT id FROM t', '2');
 });
 
-on('sqlite', 'what is no item is never a record, nor a success', async (t) => {
+on('sqlite', 'a value that is not an item fails, and is never imported', async (t) => {
   await t.sql(TABLE);
   expect(await loadAs(t, 'in.json', '[[1, "a"], [2, "b"]]')).toMatchObject(refused(/no items with named values/));
   expect(await loadAs(t, 'in.xml', '<error>Access denied</error>')).toMatchObject(refused(/only a text/));

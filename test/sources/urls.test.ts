@@ -71,7 +71,10 @@ on('sqlite', 'standard input takes any format that is named', async (t) => {
   await t.sql(TABLE);
   const run = (...flags: string[]) =>
     t.start(['import', '-', '--table', 't', '--to', t.url, '--json', ...flags], { input: '[{"id":1}]' }).done;
-  expect(JSON.parse((await run()).stdout)).toMatchObject(refused(/--format json/));
+  expect(JSON.parse((await run()).stdout)).toMatchObject({
+    status: 'validation_error',
+    errors: [{ code: 'wrong_format', remedy: { setting: 'format', value: 'json' } }],
+  });
   expect(JSON.parse((await run('--format', 'json')).stdout)).toMatchObject(completed);
   await t.has('SELECT id FROM t', '1');
 });

@@ -175,7 +175,7 @@ describe('the choice of a sheet', () => {
 
   test.each(['Sales', 0, 8, 1.5, 'Chart'])('%j is refused with the choices', async (sheet) => {
     expect(await refusal(book, sheet)).toContain(
-      'one of: "Old" (hidden), "Secret" (hidden), "Data", "DATA", "2", "2024"',
+      'worksheets are: "Old" (hidden), "Secret" (hidden), "Data", "DATA", "2", "2024"',
     );
   });
 
@@ -250,7 +250,7 @@ describe('cells', () => {
     ['<c t="b"><v>0</v></c>', new TypedValue('boolean', 'false')],
     ['<c t="b"><v>1</v></c>', new TypedValue('boolean', 'true')],
     ['<c t="b"><v>2</v></c>', error('2')],
-    ['<c t="e"><f>1/0</f><v>#DIV/0!</v></c>', error('#DIV/0!', /Mend its formula/)],
+    ['<c t="e"><f>1/0</f><v>#DIV/0!</v></c>', error('#DIV/0!', /Correct its formula/)],
     ['<c><f>1-1</f><v>0</v></c>', number('0')],
     ['<c><f>1+1</f></c>', noResult],
     ['<c><f t="shared" si="0"/><v/></c>', noResult],
@@ -264,7 +264,7 @@ describe('cells', () => {
     expect(await cellOf(xml, { strings: ['<si/>', '<si><t>second</t></si>'] })).toEqual(expected);
   });
 
-  test('the 0 that stands in for an uncalculated formula is no result', async () => {
+  test('the 0 that is saved for an uncalculated formula is not a result', async () => {
     const parts = partsOf([[{ formula: '1+1', value: 0 }, { formula: '1+1', value: 2 }, 0]]);
     const book = zipOf(edited(parts, WORKBOOK, '</sheets>', '$&<calcPr fullCalcOnLoad="1"/>'));
     expect(await read(book)).toEqual({ 1: [noResult, number('2'), number('0')] });
@@ -514,7 +514,7 @@ describe('refusals', () => {
     ['unknown entity "&#0;"', () => inText('&#0;')],
     ['a control character', () => inText('\0')],
     ['starts no tag', () => inText('a < b')],
-    ['a stray "<!"', () => inText('<!ENTITY a "b">')],
+    ['an unexpected "<!"', () => inText('<!ENTITY a "b">')],
     ['a broken tag', () => inRow('<c r=A1/>')],
     ['a broken tag', () => inRow('<c r="A1/>')],
     ['a broken tag', () => inRow('<c r="A1"t="n"/>')],
@@ -534,7 +534,7 @@ describe('refusals', () => {
     ['row 2 after row 3', () => ofXml('<row r="3"/><row r="2"/>')],
     ['"0" is not a row\'s number', () => ofXml('<row r="0"/>')],
     ['cell A1 comes twice or out of order', () => inRow('<c r="B1"/><c r="A1"/>')],
-    ['cell A2 stands in row 1', () => inRow('<c r="A2"/>')],
+    ['cell A2 is in row 1', () => inRow('<c r="A2"/>')],
     ['"11" is not a cell\'s address', () => inRow('<c r="11"/>')],
     ['overlap at B2', () => workbookOf([], { merges: ['A1:B2', 'B2:C3'] })],
     ['"A:B" is not a range', () => workbookOf([], { merges: ['A:B'] })],
@@ -569,7 +569,7 @@ describe('refusals', () => {
     expect(await refusal(bytes())).toContain(cause);
   });
 
-  test.each(['_rels/.rels', WORKBOOK, RELATIONS, STYLES, STRINGS, SHEET])('faulty XML in %s', async (part) => {
+  test.each(['_rels/.rels', WORKBOOK, RELATIONS, STYLES, STRINGS, SHEET])('malformed XML in %s', async (part) => {
     expect(await refusal(spoilt(part, /<\/\w+>$/, ''))).toContain(`its XML is cut off (in ${part})`);
     expect(await refusal(spoilt(part, /.{3}$/, ''))).toContain(`its XML is cut off (in ${part})`);
     expect(await refusal(zipOf({ ...SAMPLE, [part]: '' }))).toContain(`its XML is cut off (in ${part})`);

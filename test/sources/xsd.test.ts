@@ -40,22 +40,23 @@ test('a valid document passes, whatever encoding it and its schema declare', asy
   expect(await outcome(xml, { 'a.xsd': Buffer.from(xsd, 'latin1') })).toBeUndefined();
 });
 
-test('each fault is told with its line and its cause', async () => {
+test('each violation is reported with its line and its cause', async () => {
   const unique = '<xs:unique name="once"><xs:selector xpath="i"/><xs:field xpath="."/></xs:unique>';
   const xml = `<r>\n<i>ten</i>\n<i>1</i>\n<i>1</i>${'\n'.repeat(70_000)}<x/></r>`;
   const error = await outcome(xml, { 'a.xsd': schema(list('xs:int', unique)) });
   expect(error).toBeInstanceOf(InvalidFileError);
   expect(error?.issues).toEqual([
     {
+      code: 'schema_violation',
       message:
         "Line 2 of in.xml does not fit templates/a.xsd: Element 'i': 'ten' is not a valid value of the type 'xs:int'.",
     },
-    { message: expect.stringMatching(/^Line 4 .*Duplicate/) },
-    { message: expect.stringMatching(/^Line 70004 .*'x'.*not expected/) },
+    { code: 'schema_violation', message: expect.stringMatching(/^Line 4 .*Duplicate/) },
+    { code: 'schema_violation', message: expect.stringMatching(/^Line 70004 .*'x'.*not expected/) },
   ]);
 });
 
-test('the first 100 faults are told', async () => {
+test('the first 100 violations are reported', async () => {
   const error = await outcome(`<r>${'<i>x</i>\n'.repeat(5000)}</r>`, { 'a.xsd': NUMBERS });
   expect(error?.issues).toHaveLength(100);
   expect(error?.issues[99]?.message).toMatch(/^Line 100 /);
@@ -118,11 +119,12 @@ test.each<[Record<string, string>, object, string]>([
     { file: 'templates/b.xsd', line: 2 },
     "'nope' does not resolve",
   ],
-])('a faulty schema is not blamed on the document (%#)', async (files, place, words) => {
+])('a mistake in the schema is not an error of the document (%#)', async (files, place, words) => {
   const error = await outcome('<r/>', files);
   expect(error).toBeInstanceOf(LadingError);
   expect(error?.status).toBe('error');
-  expect(error?.issues[0]).toEqual({ ...place, message: expect.stringContaining(words) });
+  const code = words.startsWith('There is no') ? 'unreadable_setting_file' : 'invalid_setting';
+  expect(error?.issues[0]).toEqual({ code, ...place, message: expect.stringContaining(words) });
 });
 
 test('it can be aborted while xmllint runs', async () => {

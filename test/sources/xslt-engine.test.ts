@@ -19,7 +19,7 @@ function saved(contents: string | Buffer) {
   return { path, shown: 'a.xsl' };
 }
 
-/** `top` stands on line 2, and `body` on line 4. */
+/** `top` is on line 2, and `body` on line 4. */
 const sheet = (body: string, top = '', version = '1.0') =>
   `<xsl:stylesheet version="${version}" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">\n${top}\n` +
   `<xsl:template match="/"><o>\n${body}</o></xsl:template></xsl:stylesheet>`;
@@ -183,7 +183,7 @@ test.each([
   );
 });
 
-describe('a faulty stylesheet', () => {
+describe('a stylesheet with a mistake', () => {
   test.each([
     [sheet(values('round(\n1)', 'a != 1 +')), 5, '{a != 1 +}: Unexpected token'],
     [sheet('<xsl:call-template name="lost"/>'), 4, 'template lost does not exist'],
@@ -193,10 +193,12 @@ describe('a faulty stylesheet', () => {
   ])('is named with its line (%#)', async (text, line, words) => {
     const error = await failure(checkStylesheet(saved(text)));
     expect(error.status).toBe('error');
-    expect(error.issues).toEqual([{ file: 'a.xsl', line, message: expect.stringContaining(words) }]);
+    expect(error.issues).toEqual([
+      { code: 'invalid_setting', file: 'a.xsl', line, message: expect.stringContaining(words) },
+    ]);
   });
 
-  test('is not blamed on the data when its fault shows only as it runs', async () => {
+  test('is not an error of the data, also when the mistake appears only as it runs', async () => {
     const error = await failure(run(sheet(values('nope()'))));
     expect([error.status, error.issues[0]?.file]).toEqual(['error', 'a.xsl']);
     expect(error.message).toContain('Unknown function nope');
@@ -218,10 +220,10 @@ test('checking runs nothing, and takes no name or string for a call', async () =
 test.each([
   ['<xsl:message terminate="yes">No <xsl:value-of select="r"/></xsl:message>', /^a.xsl, .* refused the file: No ten$/],
   [values('sum(r)'), /^a.xsl, .* failed on this file: .*"ten"/],
-])('the data is blamed for %s', async (body, words) => {
+])('the file is invalid when it causes a failure in %s', async (body, words) => {
   const error = await failure(run(sheet(body), '<r>ten</r>'));
   expect(error).toBeInstanceOf(InvalidFileError);
-  expect(error.issues).toEqual([{ message: expect.stringMatching(words) }]);
+  expect(error.issues).toEqual([{ code: 'stylesheet_failed', message: expect.stringMatching(words) }]);
 });
 
 describe('a stylesheet reaches nothing', () => {
@@ -242,7 +244,9 @@ describe('a stylesheet reaches nothing', () => {
     values('transform(map{})'),
   ])('and is told so before it runs (%#)', async (body) => {
     const error = await failure(checkStylesheet(saved(sheet(body))));
-    expect(error.issues).toEqual([{ file: 'a.xsl', line: 4, message: expect.stringContaining('not available') }]);
+    expect(error.issues).toEqual([
+      { code: 'unsupported', file: 'a.xsl', line: 4, message: expect.stringContaining('not available') },
+    ]);
   });
 
   test.each([

@@ -26,6 +26,12 @@ export const refused = (cause: RegExp, status = 'validation_error') => ({
 });
 export const warned = (cause: RegExp) => ({ warnings: expect.arrayContaining([expect.objectContaining(said(cause))]) });
 
+/** For `toMatchObject`: a file that is refused for one cause, which the setting would remove. */
+export const refusedWithout = (setting: string, code: string) => ({
+  status: 'validation_error',
+  errors: [{ code, remedy: { setting } }],
+});
+
 export async function rejectsOf(t: Trial, run: ImportResult): Promise<string> {
   const rejects = join(t.folder, `${run.run}.rejects.csv`);
   await t.show(run, { rejects });
