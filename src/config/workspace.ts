@@ -15,7 +15,7 @@ import type { Located } from './yaml-file.js';
 
 const SETTINGS_FILE = 'lading.yaml';
 const SMTP = /^smtps?:/i;
-const EMBEDDED = 'sqlite:lading.db';
+const EMBEDDED_URL = 'sqlite:lading.db';
 
 const typedSchema = z.discriminatedUnion(
   'type',
@@ -43,13 +43,13 @@ export interface Connection {
   name?: string;
   /** For a service, it holds all the settings, secrets included. */
   url: string;
-  /** Where a relative path in the URL starts. */
+  /** The folder that a path in the URL is relative to. */
   folder: string;
   /** No connection is set, so this is the database that Lading makes by itself. */
   embedded: boolean;
 }
 
-/** A folder with, perhaps, settings and templates. */
+/** A folder that may hold lading.yaml, templates and pipelines. */
 export class Workspace {
   private constructor(
     readonly folder: string,
@@ -59,7 +59,7 @@ export class Workspace {
   static async open(path = '.'): Promise<Workspace> {
     const folder = resolve(path);
     if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory())
-      throw new LadingError(`The workspace ${path} is not a folder. Check the path`);
+      throw new LadingError('invalid_option', `The workspace ${path} is not a folder. Check the path`);
     const file = join(folder, SETTINGS_FILE);
     return new Workspace(
       folder,
@@ -74,58 +74,59 @@ export class Workspace {
     const { state } = this.settings.value;
     const url = state === undefined ? undefined : this.expand(state, ['state']);
     if (url === undefined || isPostgresUrl(url)) return url;
-    throw new LadingError([
-      {
-        ...this.settings.locate(['state']),
-        message: '"state" must be a postgres:// URL. Leave it out for SQLite in .lading/',
-      },
-    ]);
+    throw new LadingError(
+      'invalid_setting',
+      '"state" must be a postgres:// URL. Leave it out for SQLite in .lading/',
+      this.settings.locate(['state']),
+    );
   }
 
-  /** `wanted` is a connection's name or a URL, and `base` the folder that such a URL is relative to. */
-  connection(wanted: string | undefined, base: string, place: Location = {}): Connection {
-    if (wanted && /^[^=]*:/.test(wanted)) return { url: wanted, folder: resolve(base), embedded: false };
+  /** `nameOrUrl` is a connection's name or a URL, and `base` the folder that such a URL is relative to. */
+  connection(nameOrUrl: string | undefined, base: string, place: Location = {}): Connection {
+    if (nameOrUrl && /^[^=]*:/.test(nameOrUrl)) return { url: nameOrUrl, folder: resolve(base), embedded: false };
     const connections = new Map(Object.entries(this.settings.value.connections ?? {}));
-    const name = wanted ?? 'main';
+    const name = nameOrUrl ?? 'main';
     const given = connections.get(name);
     if (typeof given === 'object' && given.type === 'webhook')
-      throw new LadingError([
-        { ...place, message: `${quoted(name)} is a webhook, which takes only messages. Name a database or a service` },
-      ]);
+      throw new LadingError(
+        'invalid_connection',
+        `${quoted(name)} is a webhook, which takes only messages. Name a database or a service`,
+        place,
+      );
     if (given !== undefined) return { name, url: this.#urlOf(name, given), folder: this.folder, embedded: false };
     if (name === 'main' && [...connections].every(([other, each]) => this.#isChannel(other, each)))
-      return { url: EMBEDDED, folder: this.folder, embedded: true };
-    // What is neither a name nor a URL may be a connection string of another kind, with a password in it.
+      return { url: EMBEDDED_URL, folder: this.folder, embedded: true };
+    // A text with `=` may be a connection string with a password in it, so the message must not quote it.
     const cause = name.includes('=')
       ? 'A connection must be a URL or a name.'
       : `There is no connection ${quoted(name)}.${suggestion(name, [...connections.keys()])}`;
     const message = `${cause} Give a name from ${SETTINGS_FILE}, or a URL such as postgres://user@host/shop or sqlite:shop.db`;
-    throw new LadingError([{ ...place, message }]);
+    throw new LadingError('connection_not_found', message, place);
   }
 
   /** Where messages go: a webhook, or a mail server by its name or its URL. */
-  channel(wanted: string, base: string, place: Location): WebhookSettings | Connection {
-    const given = new Map(Object.entries(this.settings.value.connections ?? {})).get(wanted);
+  channel(nameOrUrl: string, base: string, place: Location): WebhookSettings | Connection {
+    const given = new Map(Object.entries(this.settings.value.connections ?? {})).get(nameOrUrl);
     if (typeof given === 'object' && given.type === 'webhook') {
-      const expand = (text: string) => this.expand(text, ['connections', wanted]);
+      const expand = (text: string) => this.expand(text, ['connections', nameOrUrl]);
       const headers = Object.entries(given.headers ?? {}).map(([name, value]) => [name, expand(value)]);
       return { ...given, url: expand(given.url), headers: Object.fromEntries(headers) };
     }
-    const connection = this.connection(wanted, base, place);
+    const connection = this.connection(nameOrUrl, base, place);
     if (SMTP.test(connection.url)) return connection;
-    throw new LadingError([
-      {
-        ...place,
-        message: 'A message needs a connection that is an smtp:// URL, or has "type: webhook" in lading.yaml',
-      },
-    ]);
+    throw new LadingError(
+      'invalid_connection',
+      'A message needs a connection that is an smtp:// URL, or has "type: webhook" in lading.yaml',
+      place,
+    );
   }
 
   #isChannel(name: string, given: string | { type: string }): boolean {
     if (typeof given === 'object') return given.type === 'webhook';
     try {
       return SMTP.test(given) || SMTP.test(this.expand(given, ['connections', name]));
-    } catch {
+    } catch (error) {
+      if (!(error instanceof LadingError)) throw error;
       // Its variable is not set, so it may be a database.
       return false;
     }
@@ -137,20 +138,19 @@ export class Workspace {
     return urlOf(Object.fromEntries(settings));
   }
 
-  /** Fills in each `${NAME}` of a setting. `path` is where it stands. */
-  expand(url: string, path: string[]): string {
+  /** Replaces each `${NAME}` in a setting with its environment variable. `path` locates the setting for errors. */
+  expand(text: string, path: string[]): string {
     const file = join(this.folder, '.env');
-    return url.replace(/\$\{(\w+)\}/g, (_, name: string) => {
+    return text.replace(/\$\{(\w+)\}/g, (_, name: string) => {
       const fromFile = () =>
         existsSync(file) ? (parseEnv(readFileSync(file, 'utf8')) as Record<string, string>)[name] : undefined;
       const value = process.env[name] ?? fromFile();
       if (value !== undefined) return value;
-      throw new LadingError([
-        {
-          ...this.settings.locate(path),
-          message: `${name} is not set. Set it in the environment or in .env`,
-        },
-      ]);
+      throw new LadingError(
+        'variable_missing',
+        `${name} is not set. Set it in the environment or in .env`,
+        this.settings.locate(path),
+      );
     });
   }
 }

@@ -51,7 +51,9 @@ on('sqlite', 'each mistake is found with its line, and nothing runs', async (t) 
     const { status, errors } = await run(t, [{ upsert: { table: 'b', fields: { id: { value: 9 } } } }, ...steps]);
     expect({ status, errors }, String(message)).toMatchObject({
       status: 'error',
-      errors: expect.arrayContaining([{ file: 'pipelines/p.yaml', line: expect.any(Number), ...said(message) }]),
+      errors: expect.arrayContaining([
+        expect.objectContaining({ file: 'pipelines/p.yaml', line: expect.any(Number), ...said(message) }),
+      ]),
     });
     expect((await check('p', { workspace: t.folder })).errors).toEqual(errors);
   }

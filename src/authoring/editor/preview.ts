@@ -88,7 +88,7 @@ async function valuesOf(
     key,
     where: [],
     urnParts: undefined,
-    leftOutUnless: undefined,
+    presenceColumns: undefined,
   };
   const lookahead = new Lookahead(new Mapper([boundRecord], columnSet, compiled.template), [0], () => source.batches());
   const values = all({});

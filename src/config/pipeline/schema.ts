@@ -1,32 +1,25 @@
 import { z } from 'zod';
-import { isTimeZone } from '../../values/zones.js';
 import { isSchedule } from '../cron.js';
+import { batchSize, nonEmpty, positiveInteger, timeZone } from '../schemas/common.js';
 import { invocationSchema } from '../schemas/row-mode.js';
 import { sourceSchema } from '../schemas/source.js';
 import { constant, recordSchema, templateSchema } from '../template/schema.js';
 
-const MAX_BATCH = 10_000;
-
-const name = z.string().min(1, 'must not be empty');
 const variable = z.string().regex(/^[\p{L}_][\p{L}\p{N}_-]*$/u, 'must be one word of letters, digits, - and _');
-const BATCH = 'must be from 1 to 10,000';
-const batch = z
-  .int()
-  .min(1, BATCH)
-  .max(MAX_BATCH, BATCH)
+const batch = batchSize
   .optional()
   .describe('The most records to send at once. Default: 2,000 in an upsert, else the most that a service takes.');
 
 const common = {
-  label: name.optional().describe('Its name in results. Default: made of its kind and its subject.'),
+  label: nonEmpty.optional().describe('Its name in results. Default: made of its kind and its subject.'),
   description: z.string().optional().describe('For people.'),
-  connection: name.optional().describe("A name from lading.yaml, or a URL. Default: the pipeline's."),
+  connection: nonEmpty.optional().describe("A name from lading.yaml, or a URL. Default: the pipeline's."),
   onError: z.enum(['log', 'stop', 'ignore']).optional().describe("Default: the enclosing loop's, else log."),
 };
 
 const computed = z.union([
-  z.strictObject({ from: name.describe('A field in scope, such as trigger.id.') }),
-  z.strictObject({ formula: name.describe('A formula over the fields in scope.') }),
+  z.strictObject({ from: nonEmpty.describe('A field in scope, such as trigger.id.') }),
+  z.strictObject({ formula: nonEmpty.describe('A formula over the fields in scope.') }),
   z.strictObject({ value: constant.describe('A fixed value.') }),
 ]);
 const OPERAND = 'must be a value, {from: …} or {formula: …}';
@@ -48,7 +41,7 @@ const values = z.record(z.string(), z.union([constant, z.number(), computed], OP
 const searchSettings = {
   where: where.optional().describe('What records must have. All of it must hold.'),
   sort: z
-    .union([name, z.array(name)], 'must list fields, each with - before it to descend')
+    .union([nonEmpty, z.array(nonEmpty)], 'must list fields, each with - before it to descend')
     .optional()
     .describe('Fields to order by. A - before one descends.'),
   parents: z
@@ -56,11 +49,11 @@ const searchSettings = {
       variable,
       z.union(
         [
-          name,
+          nonEmpty,
           z.strictObject({
-            by: name.describe('The field that points at the parent.'),
-            table: name.optional().describe("The parent's table. Default: the one of the foreign key."),
-            key: name.optional().describe("The parent's field that it points at."),
+            by: nonEmpty.describe('The field that points at the parent.'),
+            table: nonEmpty.optional().describe("The parent's table. Default: the one of the foreign key."),
+            key: nonEmpty.optional().describe("The parent's field that it points at."),
           }),
         ],
         "must be a foreign key's field, or {by, table, key}",
@@ -73,7 +66,7 @@ const searchSettings = {
 const { key, fields, where: recordWhere, bulk, readFirst } = recordSchema.shape;
 const { allow, blanks, round } = templateSchema.shape;
 const writeSettings = {
-  table: name.describe('The table to write to.'),
+  table: nonEmpty.describe('The table to write to.'),
   key,
   where: recordWhere,
   allow,
@@ -87,7 +80,7 @@ const writeSettings = {
     .describe('How texts are read as values.'),
 };
 const file = z
-  .union([name, computed], "must be a URL, a path, or an earlier fetch's name")
+  .union([nonEmpty, computed], "must be a URL, a path, or an earlier fetch's name")
   .describe("A URL, a path, or an earlier fetch's name.");
 
 const SIMPLE_STEPS = {
@@ -96,15 +89,15 @@ const SIMPLE_STEPS = {
       ...common,
       ...writeSettings,
       as: variable.describe("The set's name."),
-      fields: z.array(name).optional().describe('The fields that may be added.'),
+      fields: z.array(nonEmpty).optional().describe('The fields that may be added.'),
       batch,
     })
     .describe('Names a bulk record set.'),
   add: z
-    .strictObject({ ...common, to: name.describe("The set's name."), fields })
+    .strictObject({ ...common, to: nonEmpty.describe("The set's name."), fields })
     .describe('Adds a record to a set, with no call.'),
   commit: z
-    .union([name, z.strictObject({ ...common, set: name.describe("The set's name.") })], "must be a set's name")
+    .union([nonEmpty, z.strictObject({ ...common, set: nonEmpty.describe("The set's name.") })], "must be a set's name")
     .describe('Upserts a set in one transaction, and empties it.'),
   upsert: z
     .strictObject({ ...common, ...writeSettings, fields, batch })
@@ -114,9 +107,9 @@ const SIMPLE_STEPS = {
       ...common,
       ...searchSettings,
       as: variable.describe('The name that a loop takes its records by.'),
-      table: name.optional().describe('The table to search.'),
-      query: name.optional().describe('In place of a table: a SELECT, or a call of a stored procedure.'),
-      limit: z.int().min(1, 'must be 1 or more').optional().describe('The most records to find.'),
+      table: nonEmpty.optional().describe('The table to search.'),
+      query: nonEmpty.optional().describe('In place of a table: a SELECT, or a call of a stored procedure.'),
+      limit: positiveInteger.optional().describe('The most records to find.'),
     })
     .refine(({ table, query }) => (table === undefined) !== (query === undefined), 'needs either "table" or "query"')
     .refine(
@@ -129,8 +122,8 @@ const SIMPLE_STEPS = {
       ...common,
       ...writeSettings,
       from: file.optional(),
-      template: name.optional().describe('The template that says how to import.'),
-      table: name.optional().describe('In place of a template: the table to fill.'),
+      template: nonEmpty.optional().describe('The template that says how to import.'),
+      table: nonEmpty.optional().describe('In place of a template: the table to fill.'),
       source: sourceSchema.optional().describe('How the file is written.'),
       fields,
       batch,
@@ -151,14 +144,17 @@ const SIMPLE_STEPS = {
     .strictObject({ ...common, as: variable.describe('The name that an import takes the file by.'), from: file })
     .describe('Gets a file from a URL, SFTP or S3 for later imports.'),
   watch: z
-    .union([name, z.strictObject({ ...common, name: name.describe("The watch's name.") })], "must be a watch's name")
+    .union(
+      [nonEmpty, z.strictObject({ ...common, name: nonEmpty.describe("The watch's name.") })],
+      "must be a watch's name",
+    )
     .describe('Makes one pass of a watch.'),
   invoke: z
     .strictObject({
       ...common,
       ...invocationSchema.shape,
       params: z
-        .union([name, values], 'must be a record in scope, or a set of name: value lines')
+        .union([nonEmpty, values], 'must be a record in scope, or a set of name: value lines')
         .optional()
         .describe("The method's row: values by name, or a record in scope."),
     })
@@ -166,9 +162,9 @@ const SIMPLE_STEPS = {
   call: z
     .strictObject({
       ...common,
-      pipeline: name.describe("The pipeline's name."),
+      pipeline: nonEmpty.describe("The pipeline's name."),
       input: z
-        .union([name, values], 'must be a record in scope, or a set of name: value lines')
+        .union([nonEmpty, values], 'must be a record in scope, or a set of name: value lines')
         .optional()
         .describe('What its steps see as trigger: values by name, or a record in scope.'),
     })
@@ -193,7 +189,7 @@ export type Step = CommonSettings & Partial<Steps>;
 
 const loop = {
   ...common,
-  of: name.describe('A search or a list for each; the parent record for eachChild.'),
+  of: nonEmpty.describe('A search or a list for each; the parent record for eachChild.'),
   as: variable.describe('The name of the record in hand.'),
 };
 const kinds = () => ({
@@ -203,9 +199,9 @@ const kinds = () => ({
     .strictObject({
       ...loop,
       ...searchSettings,
-      table: name.describe("The children's table."),
-      by: name.describe('Their field that points at the parent.'),
-      key: name
+      table: nonEmpty.describe("The children's table."),
+      by: nonEmpty.describe('Their field that points at the parent.'),
+      key: nonEmpty
         .optional()
         .describe("The parent's field that it points at. Default: that of the foreign key, else the primary key."),
       steps,
@@ -213,7 +209,7 @@ const kinds = () => ({
     .describe('Loops over the records that point at one record.'),
   if: z
     // biome-ignore lint/suspicious/noThenProperty: it is the setting's name, and the object is never awaited
-    .strictObject({ ...common, when: name.describe('A formula.'), then: steps, else: steps.optional() })
+    .strictObject({ ...common, when: nonEmpty.describe('A formula.'), then: steps, else: steps.optional() })
     .describe('Branches on a formula. A blank is false.'),
 });
 
@@ -234,17 +230,13 @@ const list = z
 
 export const pipelineSchema = z.strictObject({
   description: z.string().optional().describe('For people.'),
-  connection: name.optional().describe("The steps' default. Default: main."),
+  connection: nonEmpty.optional().describe("The steps' default. Default: main."),
   schedule: z
     .string()
     .refine((schedule) => isSchedule(schedule), 'must be a cron pattern, such as "0 * * * *"')
     .optional()
     .describe('A cron pattern.'),
-  timezone: z
-    .string()
-    .refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC')
-    .optional()
-    .describe('Of the schedule and of formulas.'),
+  timezone: timeZone.optional().describe('Of the schedule and of formulas.'),
   trigger: z
     .union(
       [
@@ -252,9 +244,9 @@ export const pipelineSchema = z.strictObject({
         z.strictObject({
           changes: z
             .strictObject({
-              table: name.describe('The table to follow.'),
-              by: name.describe('Its field that rises with each change: a time or a number.'),
-              connection: name.optional().describe("Where the table is. Default: the pipeline's."),
+              table: nonEmpty.describe('The table to follow.'),
+              by: nonEmpty.describe('Its field that rises with each change: a time or a number.'),
+              connection: nonEmpty.optional().describe("Where the table is. Default: the pipeline's."),
             })
             .describe('The records to follow.'),
         }),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { nonEmpty, positiveInteger } from './common.js';
 
 export const CENSUS_MAX_RECORDS = 10_000;
 export const PUBLIC_NOMINATIM_MAX_PER_MINUTE = 60;
@@ -25,7 +26,7 @@ export const geocodeSchema = z
     city: column.optional().describe('The column with the city.'),
     state: column.optional().describe('The column with the state.'),
     zip: column.optional().describe('The column with the postal code.'),
-    benchmark: z.string().min(1, 'must not be empty').optional().describe('For census. Default: Public_AR_Current.'),
+    benchmark: nonEmpty.optional().describe('For census. Default: Public_AR_Current.'),
     countries: z
       .array(z.string().regex(/^[a-z]{2}$/i, 'must be a two-letter country code, such as us'))
       .min(1, 'must name a country')
@@ -35,9 +36,7 @@ export const geocodeSchema = z
       .email('must be a mail address')
       .optional()
       .describe("For nominatim: how the server's keeper can reach you."),
-    perMinute: z
-      .int()
-      .min(1, 'must be 1 or more')
+    perMinute: positiveInteger
       .optional()
       .describe('For nominatim: the most requests in a minute. Default: 60, and 4 on the public server.'),
   })

@@ -1,10 +1,10 @@
 // A template's settings for rows mode, methods and workflows.
 import { z } from 'zod';
 import { METHOD_NAME } from '../method-names.js';
+import { nonEmpty } from './common.js';
 
 const method = z.string().regex(METHOD_NAME, 'must be written Class/Operation, as in Message/Send');
 const settings = z.record(z.string(), z.unknown()).optional().describe("The method's settings.");
-const name = z.string().min(1, 'must not be empty');
 
 export const invocationSchema = z.strictObject({
   method: method.describe('What is called, as Class/Operation.'),
@@ -22,14 +22,16 @@ export const rowsSettings = {
   workflow: z
     .union(
       [
-        name,
+        nonEmpty,
         z.strictObject({
-          matrix: name.describe('The path of a table of rules over the result, whose =Workflow names the pipeline.'),
+          matrix: nonEmpty.describe(
+            'The path of a table of rules over the result, whose =Workflow names the pipeline.',
+          ),
         }),
       ],
       "must be a pipeline's name, or {matrix: FILE}",
     )
     .optional()
     .describe('The pipeline that follows an import that ends completed or partial.'),
-  onFailure: name.optional().describe('The pipeline that follows any other ending.'),
+  onFailure: nonEmpty.optional().describe('The pipeline that follows any other ending.'),
 };

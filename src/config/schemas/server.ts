@@ -1,15 +1,19 @@
 import { z } from 'zod';
 import { duration } from '../duration.js';
+import { positiveInteger } from './common.js';
 
 const UNITS: Record<string, number> = { B: 1, KB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30 };
 const SIZE = /^(\d+(?:\.\d+)?) ?(B|KB|MB|GB)$/;
-const count = z.int().min(1, 'must be 1 or more');
 
 export const serverSettingsSchema = z.strictObject({
   maxUpload: z.string().regex(SIZE, 'must be a size, such as 500KB, 200MB or 2GB').optional().describe('Default: 1GB.'),
-  rateLimit: count.optional().describe('Requests a minute for each token. Default: 3000.'),
-  concurrency: count.optional().describe('Imports that run at once for requests, and as many plans. Default: 4.'),
-  maxPending: count.optional().describe('Requests that may be uploading, running or waiting to. Default: 100.'),
+  rateLimit: positiveInteger.optional().describe('Requests a minute for each token. Default: 3000.'),
+  concurrency: positiveInteger
+    .optional()
+    .describe('Imports that run at once for requests, and as many plans. Default: 4.'),
+  maxPending: positiveInteger
+    .optional()
+    .describe('Requests that may be uploading, running or waiting to. Default: 100.'),
   requestTimeout: duration.optional().describe('The longest that an upload, or its run, may take. Default: 1h.'),
   origins: z
     .array(z.string().regex(/^https?:\/\/[^/\s]+$/, 'must list origins, such as https://imports.example.com'))

@@ -4,8 +4,8 @@ import { LadingError } from '../../core/errors.js';
 import { isLoopback, keepSecret } from '../../core/secrets.js';
 import { duration, milliseconds } from '../duration.js';
 import { schemaIssues } from '../schema-issues.js';
+import { nonEmpty } from './common.js';
 
-const text = z.string().min(1, 'must not be empty');
 const timeout = duration.optional().describe('How long to wait for an answer. Default: 100s.');
 
 export const serviceSchema = z.discriminatedUnion(
@@ -13,21 +13,21 @@ export const serviceSchema = z.discriminatedUnion(
   [
     z.strictObject({
       type: z.literal('quickbase'),
-      realm: text.describe('Such as acme.quickbase.com.'),
-      token: text.describe('A user token.'),
-      app: text.optional().describe("An app's id, for listing its tables."),
-      url: text.optional().describe('Default: https://api.quickbase.com/v1.'),
+      realm: nonEmpty.describe('Such as acme.quickbase.com.'),
+      token: nonEmpty.describe('A user token.'),
+      app: nonEmpty.optional().describe("An app's id, for listing its tables."),
+      url: nonEmpty.optional().describe('Default: https://api.quickbase.com/v1.'),
       timeout,
     }),
     z
       .strictObject({
         type: z.literal('salesforce'),
-        url: text.describe('Such as https://acme.my.salesforce.com.'),
-        clientId: text.describe('The id of the client credentials.'),
-        clientSecret: text.optional().describe('Their secret, unless it signs in by JWT.'),
-        username: text.optional().describe('With privateKey, signs in by JWT.'),
-        privateKey: text.optional().describe('The path of a PEM file, or its text.'),
-        audience: text
+        url: nonEmpty.describe('Such as https://acme.my.salesforce.com.'),
+        clientId: nonEmpty.describe('The id of the client credentials.'),
+        clientSecret: nonEmpty.optional().describe('Their secret, unless it signs in by JWT.'),
+        username: nonEmpty.optional().describe('With privateKey, signs in by JWT.'),
+        privateKey: nonEmpty.optional().describe('The path of a PEM file, or its text.'),
+        audience: nonEmpty
           .optional()
           .describe('Of the JWT. Default: https://login.salesforce.com, or test. for a sandbox.'),
         timeout,
@@ -38,9 +38,9 @@ export const serviceSchema = z.discriminatedUnion(
       ),
     z.strictObject({
       type: z.literal('marketo'),
-      url: text.describe('Such as https://123-ABC-456.mktorest.com.'),
-      clientId: text.describe('The id of the client credentials.'),
-      clientSecret: text.describe('Their secret.'),
+      url: nonEmpty.describe('Such as https://123-ABC-456.mktorest.com.'),
+      clientId: nonEmpty.describe('The id of the client credentials.'),
+      clientSecret: nonEmpty.describe('Their secret.'),
       timeout,
     }),
   ],

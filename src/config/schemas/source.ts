@@ -1,24 +1,22 @@
 import { z } from 'zod';
 import { compileRegex } from '../../core/regex.js';
 import { isDateFormat } from '../../values/date-format.js';
-import { isTimeZone } from '../../values/zones.js';
+import { nonEmpty, positiveInteger, timeZone } from './common.js';
 
-const name = z.string().min(1, 'must not be empty');
 const character = z.string().regex(/^[^\r\n]$/, 'must be one character');
-const position = z.int().min(1, 'must be 1 or more');
 
-const pattern = name.superRefine((source, context) => {
+const pattern = nonEmpty.superRefine((source, context) => {
   const regex = compileRegex(source, '');
   if ('mistake' in regex) context.addIssue(regex.mistake);
 });
 
 const column = z.union(
   [
-    name,
+    nonEmpty,
     z.null(),
     z.strictObject({
-      name: name.nullable().describe('null skips the column.'),
-      width: position.describe('In characters.'),
+      name: nonEmpty.nullable().describe('null skips the column.'),
+      width: positiveInteger.describe('In characters.'),
     }),
   ],
   'must list names, null to skip a column, or {name, width}',
@@ -29,7 +27,7 @@ export const sourceSchema = z.strictObject({
     .enum(['csv', 'fixed', 'xlsx', 'json', 'xml', 'params', 'query', 'raw'])
     .optional()
     .describe('Default: by the name of the file, else csv.'),
-  encoding: name.optional().describe('Such as windows-1252. Default: what XML declares, else utf-8.'),
+  encoding: nonEmpty.optional().describe('Such as windows-1252. Default: what XML declares, else utf-8.'),
   delimiter: character.optional().describe('The character between fields. Default: found from the header.'),
   quote: z
     .string()
@@ -38,7 +36,7 @@ export const sourceSchema = z.strictObject({
     .describe('The character around fields, or empty for none. Default: the double quote.'),
   escape: character.optional().describe('The character before a quote inside quotes. Default: the quote.'),
   header: z
-    .union([z.boolean(), position], "must be true, false or the header's line")
+    .union([z.boolean(), positiveInteger], "must be true, false or the header's line")
     .optional()
     .describe('Whether there is a header, or its line. Default: true, but false for fixed width.'),
   columns: z
@@ -46,28 +44,24 @@ export const sourceSchema = z.strictObject({
     .min(1, 'must name a column')
     .optional()
     .describe("Names in order, in place of the header's. null skips one."),
-  schema: name.optional().describe('The path of a schema.ini.'),
+  schema: nonEmpty.optional().describe('The path of a schema.ini.'),
   trailer: pattern.optional().describe('What the last line must match.'),
   sheet: z
-    .union([name, position], "must be a sheet's name or position")
+    .union([nonEmpty, positiveInteger], "must be a sheet's name or position")
     .optional()
     .describe("A sheet's name, or its position from 1. Default: the first that is visible."),
-  path: name.optional().describe('Where the items are, such as orders.lines.'),
-  xsd: name.optional().describe('The path of a schema that the XML must meet.'),
-  xslt: name.optional().describe('The path of a stylesheet that reshapes the file.'),
-  connection: name.optional().describe('The database that the query reads.'),
-  query: name.optional().describe('A SELECT, or a call of a stored procedure.'),
+  path: nonEmpty.optional().describe('Where the items are, such as orders.lines.'),
+  xsd: nonEmpty.optional().describe('The path of a schema that the XML must meet.'),
+  xslt: nonEmpty.optional().describe('The path of a stylesheet that reshapes the file.'),
+  connection: nonEmpty.optional().describe('The database that the query reads.'),
+  query: nonEmpty.optional().describe('A SELECT, or a call of a stored procedure.'),
   dateFormat: z
     .string()
     .refine(isDateFormat, 'must have a year, a month and a day, as in DD/MM/YYYY, or be serial')
     .optional()
     .describe('Such as DD/MM/YYYY, or serial. Default: as each column shows.'),
   decimal: z.enum(['.', ',']).optional().describe('The decimal mark. Default: as each column shows.'),
-  timezone: z
-    .string()
-    .refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC')
-    .optional()
-    .describe('Of times with no offset. Default: UTC.'),
+  timezone: timeZone.optional().describe('Of times with no offset. Default: UTC.'),
   nulls: z.array(z.string()).optional().describe('Texts that clear a field.'),
   trim: z.boolean().optional().describe('Whether the spaces around texts go. Default: true.'),
   totals: z.boolean().optional().describe('Whether a last row that starts with Total is a sum.'),

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { duration } from '../duration.js';
+import { batchSize, nonEmpty } from '../schemas/common.js';
 import { geocodeSchema } from '../schemas/geocode.js';
 import { queueName } from '../schemas/queue.js';
 import { invocationSchema, rowsSettings } from '../schemas/row-mode.js';
 import { sourceSchema } from '../schemas/source.js';
 
-const name = z.string().min(1, 'must not be empty');
 const operation = z.enum(['insert', 'update']);
 export const constant = z.union(
   [z.string(), z.boolean(), z.null()],
@@ -19,22 +19,22 @@ const hasOneInput = (field: object) => INPUT_KEYS.filter((key) => key in field).
 const ONE_INPUT = 'takes only one of "from", "value", "formula", "ref" and "lookup". Keep one';
 
 const inputSettings = {
-  from: name.optional().describe("The file's column. Default: the one named like the field."),
+  from: nonEmpty.optional().describe("The file's column. Default: the one named like the field."),
   value: constant.optional().describe('A fixed value. null clears.'),
-  formula: name.optional().describe('A formula over the row, such as ROUND({Qty} * {Price}, 2).'),
+  formula: nonEmpty.optional().describe('A formula over the row, such as ROUND({Qty} * {Price}, 2).'),
 };
-const returns = name
+const returns = nonEmpty
   .optional()
   .describe('The field to take. Default: the one that the foreign key points at, else the primary key.');
 const fallback = constant.optional().describe('What a lookup with no match gives.');
 
 const lookupSchema = z.strictObject({
-  table: name.describe('The table to search.'),
+  table: nonEmpty.describe('The table to search.'),
   by: z
     .record(
       z.string(),
       z.union(
-        [name, z.strictObject(inputSettings).refine(hasOneInput, ONE_INPUT)],
+        [nonEmpty, z.strictObject(inputSettings).refine(hasOneInput, ONE_INPUT)],
         "must be a column's name, {value: …} or {formula: …}",
       ),
     )
@@ -47,7 +47,7 @@ const lookupSchema = z.strictObject({
 const fieldSchema = z
   .strictObject({
     ...inputSettings,
-    ref: name.optional().describe('An earlier record, whose key this field takes.'),
+    ref: nonEmpty.optional().describe('An earlier record, whose key this field takes.'),
     lookup: lookupSchema.optional().describe('Finds the value in another table.'),
     return: returns,
     default: fallback,
@@ -65,9 +65,8 @@ const fieldSchema = z
     'has "default", which goes only with "lookup". Fill blanks with "parameters"',
   );
 
-const BATCH = 'must be from 1 to 10,000';
 const sendOptions = {
-  batch: z.int().min(1, BATCH).max(10_000, BATCH).optional().describe('The most records in a call to a service.'),
+  batch: batchSize.optional().describe('The most records in a call to a service.'),
   bulk: z.boolean().optional().describe("Whether to use a service's bulk jobs. Default: from 10,000 records."),
   readFirst: z
     .boolean()
@@ -76,16 +75,16 @@ const sendOptions = {
 };
 
 export const recordSchema = z.strictObject({
-  name: name.optional().describe("Its name in results, refs and merges. Default: the table's."),
-  table: name.describe('table, or schema.table'),
-  key: z.array(name).optional().describe('The fields that match rows to records. [] appends.'),
-  urn: name.optional().describe('An outside name to match by, such as "acme-Order-{Order No}".'),
+  name: nonEmpty.optional().describe("Its name in results, refs and merges. Default: the table's."),
+  table: nonEmpty.describe('table, or schema.table'),
+  key: z.array(nonEmpty).optional().describe('The fields that match rows to records. [] appends.'),
+  urn: nonEmpty.optional().describe('An outside name to match by, such as "acme-Order-{Order No}".'),
   where: z.record(z.string(), constant).optional().describe('Only records with these values can match.'),
   optional: z.boolean().optional().describe('Left out where all its columns are blank.'),
   fields: z
     .record(
       z.string(),
-      z.union([name, fieldSchema], "must be a column's name, or settings such as {from: …} or {value: …}"),
+      z.union([nonEmpty, fieldSchema], "must be a column's name, or settings such as {from: …} or {value: …}"),
     )
     .optional()
     .describe('What feeds each field. Default: {"*": "*"}.'),
@@ -100,8 +99,8 @@ export const templateSchema = z
   .strictObject({
     label: z.string().optional().describe('What people see it as. Default: its name.'),
     description: z.string().optional().describe('For people.'),
-    connection: name.optional().describe('A name from lading.yaml, or a URL. Default: main.'),
-    sample: name.optional().describe('The path of a sample file.'),
+    connection: nonEmpty.optional().describe('A name from lading.yaml, or a URL. Default: main.'),
+    sample: nonEmpty.optional().describe('The path of a sample file.'),
     source: sourceSchema.optional().describe('How the file is written.'),
     parameters: z
       .union(
@@ -110,7 +109,7 @@ export const templateSchema = z
       )
       .optional()
       .describe('Values for columns that are absent or blank.'),
-    matrix: name.optional().describe('The path of a table of rules that adds columns.'),
+    matrix: nonEmpty.optional().describe('The path of a table of rules that adds columns.'),
     geocode: geocodeSchema.optional().describe('Adds the columns Latitude, Longitude and GeocodeStatus.'),
     records: z.array(recordSchema).default([]).describe('What each row makes or matches, in order.'),
     statements: z

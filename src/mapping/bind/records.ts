@@ -14,7 +14,7 @@ export interface BoundRecord extends RecordSpec {
   /** The URN's literal texts and its columns, alternating. */
   urnParts: (string | Column)[] | undefined;
   /** For an optional record: the columns that must all be blank for it to be left out. */
-  leftOutUnless: Column[] | undefined;
+  presenceColumns: Column[] | undefined;
 }
 
 const headingsOf = ({ columns }: ColumnSet) => columns.map(({ heading }) => quoted(heading));
@@ -130,7 +130,7 @@ export function bindRecords(
       round,
       urn,
       urnParts,
-      leftOutUnless: record.optional ? columns : undefined,
+      presenceColumns: record.optional ? columns : undefined,
     };
   });
 }

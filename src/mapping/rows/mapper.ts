@@ -189,10 +189,10 @@ export class Mapper {
   }
 
   /** An optional record that has no columns of its own is present only if all the records that it refers to are. */
-  #presence({ leftOutUnless, fields }: BoundRecord): RecordMapper['has'] {
-    if (!leftOutUnless) return undefined;
+  #presence({ presenceColumns, fields }: BoundRecord): RecordMapper['has'] {
+    if (!presenceColumns) return undefined;
     const readCell = cellReader(this.columnSet.settings, false);
-    const cells = leftOutUnless.map((column) => cellOf(this.#cursor, this.columnSet, column));
+    const cells = presenceColumns.map((column) => cellOf(this.#cursor, this.columnSet, column));
     if (cells.length > 0) return (row) => cells.some((cell) => Boolean(readCell(cell(row))));
     const parents = fields.flatMap(({ ref }) => (ref ? [at(this.#records, ref.record).has] : []));
     return (row) => parents.length > 0 && parents.every((has) => !has || has(row));

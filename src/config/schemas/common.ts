@@ -1,0 +1,12 @@
+// The small schemas that many settings share.
+import { z } from 'zod';
+import { isTimeZone } from '../../values/zones.js';
+
+export const nonEmpty = z.string().min(1, 'must not be empty');
+
+export const positiveInteger = z.int().min(1, 'must be 1 or more');
+
+export const timeZone = z.string().refine(isTimeZone, 'must be the name of a zone, such as Europe/Paris or UTC');
+
+const BATCH_RANGE = 'must be from 1 to 10,000';
+export const batchSize = z.int().min(1, BATCH_RANGE).max(10_000, BATCH_RANGE);
