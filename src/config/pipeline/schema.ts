@@ -190,7 +190,7 @@ export type Step = CommonSettings & Partial<Steps>;
 const loop = {
   ...common,
   of: nonEmpty.describe('A search or a list for each; the parent record for eachChild.'),
-  as: variable.describe('The name of the record in hand.'),
+  as: variable.describe('The name of the current record.'),
 };
 const kinds = () => ({
   ...SIMPLE_STEPS,

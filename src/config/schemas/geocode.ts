@@ -35,7 +35,7 @@ export const geocodeSchema = z
     email: z
       .email('must be a mail address')
       .optional()
-      .describe("For nominatim: how the server's keeper can reach you."),
+      .describe("For nominatim: how the server's operator can reach you."),
     perMinute: positiveInteger
       .optional()
       .describe('For nominatim: the most requests in a minute. Default: 60, and 4 on the public server.'),

@@ -33,5 +33,5 @@ export const rowsSettings = {
     )
     .optional()
     .describe('The pipeline that follows an import that ends completed or partial.'),
-  onFailure: nonEmpty.optional().describe('The pipeline that follows any other ending.'),
+  onFailure: nonEmpty.optional().describe('The pipeline that follows an import with any other status.'),
 };

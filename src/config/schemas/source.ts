@@ -63,7 +63,7 @@ export const sourceSchema = z.strictObject({
   decimal: z.enum(['.', ',']).optional().describe('The decimal mark. Default: as each column shows.'),
   timezone: timeZone.optional().describe('Of times with no offset. Default: UTC.'),
   nulls: z.array(z.string()).optional().describe('Texts that clear a field.'),
-  trim: z.boolean().optional().describe('Whether the spaces around texts go. Default: true.'),
+  trim: z.boolean().optional().describe('Whether to remove the spaces around texts. Default: true.'),
   totals: z.boolean().optional().describe('Whether a last row that starts with Total is a sum.'),
   skipIf: z
     .record(z.string(), z.union([z.string(), z.array(z.string())], 'must list values, such as [H, T]'))

@@ -78,7 +78,7 @@ export const recordSchema = z.strictObject({
   name: nonEmpty.optional().describe("Its name in results, refs and merges. Default: the table's."),
   table: nonEmpty.describe('table, or schema.table'),
   key: z.array(nonEmpty).optional().describe('The fields that match rows to records. [] appends.'),
-  urn: nonEmpty.optional().describe('An outside name to match by, such as "acme-Order-{Order No}".'),
+  urn: nonEmpty.optional().describe('An external identifier to match by, such as "acme-Order-{Order No}".'),
   where: z.record(z.string(), constant).optional().describe('Only records with these values can match.'),
   optional: z.boolean().optional().describe('Left out where all its columns are blank.'),
   fields: z
@@ -114,7 +114,7 @@ export const templateSchema = z
     records: z.array(recordSchema).default([]).describe('What each row makes or matches, in order.'),
     statements: z
       .strictObject({
-        validate: sql.describe('Objects to the file by returning rows, with message and perhaps line.'),
+        validate: sql.describe('Rejects the file by returning rows, with message and perhaps line.'),
         preview: sql.describe('Runs under a plan. Its rows are the preview.'),
         import: sql.describe("Writes. Default: every record's merge, in order."),
         results: sql.describe('Runs last, before the commit. Its rows are the results.'),
