@@ -23,10 +23,16 @@ export async function batch(
 ): Promise<ImportResult> {
   if ((file === undefined) === (query === undefined))
     return stoppedResult('error', [
-      { message: 'A batch takes its rows from a file or from --query. Give one of them' },
+      { code: 'invalid_option', message: 'A batch takes its rows from a file or from a query. Give one of them' },
     ]);
   if (!method)
-    return stoppedResult('error', [{ message: 'Name the method with --method, as in --method Message/Send' }]);
+    return stoppedResult('error', [
+      {
+        code: 'invalid_option',
+        message: 'A batch needs a method, such as Message/Send',
+        remedy: { setting: 'method', purpose: 'To name one' },
+      },
+    ]);
   const value: Template = {
     records: [],
     mode: 'rows',

@@ -43,8 +43,8 @@ export function redact(text: string): string {
     );
 }
 
-export const redacted = <P extends { message: string }>(problems: P[]): P[] =>
-  problems.map((problem) => ({ ...problem, message: redact(problem.message) }));
+export const redacted = <P extends { message: string }>(issues: P[]): P[] =>
+  issues.map((issue) => ({ ...issue, message: redact(issue.message) }));
 
 /** Whether a method's setting of this name may hold a secret. */
 export const isSecretName = (name: string) =>

@@ -8,26 +8,29 @@ import type { Cell } from '../values/typed.js';
 import type { Call, Method } from './method.js';
 import { RowView } from './row-view.js';
 
-/** Throws a `Stop` if the method needs a parameter that is not among these. The function gives the call for some values. */
+/** Throws if the method needs a parameter that is not in `names`. The returned function makes the call for some values. */
 export function bindParameters(
   method: Method,
   names: string[],
   template: Template = { records: [] },
 ): (values: Cell[]) => Call | RowError {
-  // Each call stands alone, so that no value of an earlier one settles how its numbers and dates are read.
-  const fitted = (cells: Cell[]) => {
-    const sheet = new ColumnSet({ headings: names }, { template, parameters: [], matrix: undefined });
-    return { sheet, callFor: method.bind(new RowView(sheet, { cells })) };
+  // Each call has its own column set, so that an earlier call's values do not decide how numbers and dates are read.
+  const bind = (cells: Cell[]) => {
+    const columnSet = new ColumnSet({ headings: names }, { template, parameters: [], matrix: undefined });
+    return { columnSet, callFor: method.bind(new RowView(columnSet, { cells })) };
   };
-  const { errors: faults } = fitted([]).sheet;
-  if (faults.length > 0)
+  const { errors } = bind([]).columnSet;
+  if (errors.length > 0)
     throw new LadingError(
-      faults.map(({ column }) => ({ message: `${method.name} needs one parameter "${column}". Give it one` })),
+      errors.map(({ column }) => ({
+        code: 'parameter_missing',
+        message: `${method.name} needs one parameter "${column}". Give it one`,
+      })),
     );
   return (values) => {
-    const { sheet, callFor } = fitted(values);
+    const { columnSet, callFor } = bind(values);
     const call = callFor(0);
-    const doubt = sheet.formats.find(({ ambiguity }) => ambiguity)?.ambiguity;
-    return doubt ? new RowError(doubt.message) : call;
+    const ambiguous = columnSet.formats.find(({ ambiguity }) => ambiguity)?.ambiguity;
+    return ambiguous ? new RowError(ambiguous.message, undefined, undefined, ambiguous.code, ambiguous.remedy) : call;
   };
 }

@@ -21,7 +21,7 @@ const LOADERS: Record<(typeof BUILT_IN_METHODS)[number], () => Promise<{ method:
 
 export const builtInNamed = (name: string) => BUILT_IN_METHODS.find((each) => isSameMethod(each, name));
 
-/** Every method, with the names of its settings. Those of a plugin's are not known. */
+/** Every method, with the names of its settings. The settings of a plugin's methods are not known. */
 export async function listMethods(plugins: Plugins): Promise<{ name: string; settings?: string[] }[]> {
   const described = async (name: (typeof BUILT_IN_METHODS)[number]) => ({
     name,
@@ -33,7 +33,7 @@ export async function listMethods(plugins: Plugins): Promise<{ name: string; set
   ];
 }
 
-function ofPlugin(name: string, handler: MethodHandler, settings: Settings): Method {
+function pluginMethod(name: string, handler: MethodHandler, settings: Settings): Method {
   return {
     name,
     effect: 'outside',
@@ -47,8 +47,8 @@ function ofPlugin(name: string, handler: MethodHandler, settings: Settings): Met
   };
 }
 
-/** Of settings that several methods share, those that are not meant only for the others. */
-export async function shareOf(settings: Settings, name: string, sharers: string[]): Promise<Settings> {
+/** Picks a method's settings from a `with` that the methods `sharers` have in common. Unknown ones stay, so that they are reported. */
+export async function settingsFor(settings: Settings, name: string, sharers: string[]): Promise<Settings> {
   const keysOf = async (method: string) => {
     const found = builtInNamed(method);
     return found ? Object.keys((await LOADERS[found]()).method.schema.shape) : Object.keys(settings);
@@ -59,7 +59,7 @@ export async function shareOf(settings: Settings, name: string, sharers: string[
   );
 }
 
-/** `place` is where it is named. */
+/** `place` is where the template names the method. */
 export async function openMethod(
   wanted: string,
   settings: Settings,
@@ -68,19 +68,20 @@ export async function openMethod(
   place: Location,
 ): Promise<Method> {
   for (const [name, handler] of plugins.methods)
-    if (isSameMethod(name, wanted)) return ofPlugin(name, handler, settings);
+    if (isSameMethod(name, wanted)) return pluginMethod(name, handler, settings);
   const name = builtInNamed(wanted);
   if (!name) {
     const known = suggestion(wanted, [...plugins.methods.keys(), ...BUILT_IN_METHODS]);
     const message = `There is no method ${quoted(wanted)}.${known} Your own come from "plugins" in lading.yaml`;
-    throw new LadingError([{ ...place, message }]);
+    throw new LadingError('method_not_found', message, place);
   }
   const { schema, open } = (await LOADERS[name]()).method;
   const { data, error } = schema.safeParse(settings, { reportInput: true });
   if (error) {
     throw new LadingError(
-      schemaIssues(schema, error).map(({ path, message }) => ({
+      schemaIssues(schema, error).map(({ path, code, message }) => ({
         ...origin.locate(path[0]?.toString()),
+        code,
         message: `In the "with" of ${name}, ${message}`,
       })),
     );

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { WebhookSettings } from '../config/schemas/webhook.js';
 import { LadingError, messageOf } from '../core/errors.js';
 import { RowError } from '../mapping/rows/input-reader.js';
-import { type Address, fitAddress, listOf, oneLine } from './messages/addresses.js';
+import { type Address, bindAddress, listOf, oneLine } from './messages/addresses.js';
 import { builtIn, type Method, type SettingsLocation, settingError, text } from './method.js';
 import type { RowView } from './row-view.js';
 import { markupOf, type TextTemplate } from './text/liquid.js';
@@ -24,15 +24,15 @@ const schema = z.strictObject({
 
 type Fill<T = string> = (row: number) => T | RowError;
 
-interface Draft {
+interface MessageTemplate {
   settings: z.output<typeof schema>;
   origin: SettingsLocation;
   body: TextTemplate | undefined;
   subject(view: RowView): Fill;
 }
 
-/** Gives the values of a row, or the first fault among them. */
-function together<T extends Record<string, unknown>>(fills: { [Name in keyof T]: Fill<T[Name]> }): Fill<T> {
+/** Combines several `Fill`s into one, which returns all their values or the first error. */
+function combine<T extends Record<string, unknown>>(fills: { [Name in keyof T]: Fill<T[Name]> }): Fill<T> {
   return (row) => {
     const entries = Object.entries<Fill<unknown>>(fills).map(([name, fill]) => [name, fill(row)] as const);
     return (
@@ -41,10 +41,10 @@ function together<T extends Record<string, unknown>>(fills: { [Name in keyof T]:
   };
 }
 
-async function mailer(
+async function openMail(
   url: string,
   folder: string,
-  { settings, origin, body, subject }: Draft,
+  { settings, origin, body, subject }: MessageTemplate,
 ): Promise<Omit<Method, 'name'>> {
   if (listOf(settings.to).length === 0) throw settingError(origin, 'to', 'A mail needs "to", such as "{Email}"');
   if (!body) throw settingError(origin, 'template', 'A mail needs a "template" file, or a "text"');
@@ -55,20 +55,20 @@ async function mailer(
     close: () => server.close(),
     bind(view) {
       const list = (setting: 'to' | 'cc' | 'bcc' | 'replyTo'): Fill<Address[]> => {
-        const fills = listOf(settings[setting]).map((each) => fitAddress(each, `the mail's "${setting}"`, view));
+        const fills = listOf(settings[setting]).map((each) => bindAddress(each, `the mail's "${setting}"`, view));
         return (row) => {
           const filled = fills.map((fill) => fill(row));
           return filled.find((each) => each instanceof RowError) ?? (filled as Address[]);
         };
       };
-      const fill = together({
-        from: fitAddress(settings.from ?? server.from, `the mail's "from"`, view),
+      const fill = combine({
+        from: bindAddress(settings.from ?? server.from, `the mail's "from"`, view),
         to: list('to'),
         cc: list('cc'),
         bcc: list('bcc'),
         replyTo: list('replyTo'),
         subject: subject(view),
-        content: body.fit(view),
+        content: body.bind(view),
       });
       return (row) => {
         const filled = fill(row);
@@ -81,9 +81,9 @@ async function mailer(
   };
 }
 
-async function poster(
+async function openWebhook(
   webhook: WebhookSettings,
-  { settings, origin, body, subject }: Draft,
+  { settings, origin, body, subject }: MessageTemplate,
 ): Promise<Omit<Method, 'name'>> {
   for (const setting of ['from', 'cc', 'bcc', 'replyTo'] as const)
     if (settings[setting])
@@ -92,7 +92,7 @@ async function poster(
 
   function jsonOf(view: RowView): Fill {
     if (!body) return view.json();
-    const content = body.fit(view);
+    const content = body.bind(view);
     if (markupOf(settings.template ?? '') === 'json') {
       return (row) => {
         const json = content(row);
@@ -100,11 +100,16 @@ async function poster(
           if (typeof json === 'string') JSON.parse(json);
           return json;
         } catch (error) {
-          return new RowError(`${body.name} does not give JSON: ${messageOf(error)}. Put quotes around each value`);
+          return new RowError(
+            `${body.name} does not give JSON: ${messageOf(error)}. Put quotes around each value`,
+            undefined,
+            undefined,
+            'method_failed',
+          );
         }
       };
     }
-    const fill = together({
+    const fill = combine({
       text: content,
       subject: subject(view),
       to: view.pattern([settings.to ?? []].flat().join(), '"to"'),
@@ -139,18 +144,18 @@ export const method = builtIn({
     if (template && written)
       throw settingError(origin, 'text', 'A message takes "template" or "text", not both. Keep one');
     const liquid = /\{[{%]/.test(subject) ? inlineText(subject, 'subject', origin) : undefined;
-    const draft: Draft = {
+    const message: MessageTemplate = {
       settings,
       origin,
       body: template ? await loadText(template, origin) : written ? inlineText(written, 'text', origin) : undefined,
-      subject: (view) => liquid?.fit(view) ?? view.pattern(subject, 'the subject'),
+      subject: (view) => liquid?.bind(view) ?? view.pattern(subject, 'the subject'),
     };
     const place = origin.locate('connection');
     const channel = origin.workspace.channel(settings.connection, origin.folder, place);
-    return ('type' in channel ? poster(channel, draft) : mailer(channel.url, channel.folder, draft)).catch(
+    return ('type' in channel ? openWebhook(channel, message) : openMail(channel.url, channel.folder, message)).catch(
       (error: unknown) => {
         throw error instanceof LadingError
-          ? new LadingError(error.issues.map((problem) => ({ ...place, ...problem })))
+          ? new LadingError(error.issues.map((issue) => ({ ...place, ...issue })))
           : error;
       },
     );

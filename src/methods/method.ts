@@ -1,4 +1,4 @@
-// What every method is, whether it is built in or a plugin's.
+// The interface of a method, built in or from a plugin.
 import { z } from 'zod';
 import type { Workspace } from '../config/workspace.js';
 import { type Issue, LadingError, type Location } from '../core/errors.js';
@@ -8,13 +8,13 @@ import type { Transactions } from '../targets/row-writer.js';
 import type { Context, MethodContext } from './plugins/types.js';
 import type { RowView } from './row-view.js';
 
-/** The work for one row, with its values at hand. Throwing fails the row, and a `Stop` ends the run too. */
+/** The work for one row. Throwing fails the row, and a `LadingError` also ends the run. */
 export type Call = (context: Context & Pick<MethodContext, 'rows'>) => Promise<unknown>;
 
-/** The outside effect may have come about, so the row must not simply be run again. */
+/** The effect outside the database may have happened, so the row must not simply be run again. */
 export class UnknownOutcomeError extends Error {}
 
-/** The row is old news, and is skipped. The message continues "Skipped, because". */
+/** Newer data has the row's key, so the row is skipped. The message continues "Skipped, because". */
 export class StaleRowError extends Error {}
 
 /** What a caller needs to know of a pipeline's run. */
@@ -33,7 +33,7 @@ export type StartPipeline = (
 
 /** What a run provides to a method's calls. */
 export interface MethodEnvironment {
-  /** Throws a `Stop` if the connection is not a database. */
+  /** Throws a `LadingError` if the connection is not a database. */
   database(): Promise<Transactions>;
   /** The run's folder in the history. */
   folder: string | undefined;
@@ -46,14 +46,14 @@ export interface MethodEnvironment {
 
 export interface Method {
   name: string;
-  /** All that it does is in the row's transaction; or it can be done twice with no harm; or neither. */
+  /** `database`: it acts only in the row's transaction. `repeatable`: a second call does no harm. `outside`: neither. */
   effect: 'database' | 'repeatable' | 'outside';
-  /** In a retry, it skips by itself the rows that a later run has overtaken. */
+  /** In a retry, it skips stale rows by itself. */
   skipsStaleRows?: boolean;
-  /** Takes the columns that it needs. The function checks a row and does nothing else, since a plan calls it too. */
+  /** Picks the columns that it needs. The returned function only validates a row, since a plan calls it too. */
   bind(view: RowView): (row: number) => Call | RowError;
-  /** Comes before the first call, outside any transaction. */
-  start?(venue: MethodEnvironment): Promise<void>;
+  /** Runs before the first call, outside any transaction. */
+  start?(environment: MethodEnvironment): Promise<void>;
   close?(): void;
 }
 
@@ -79,8 +79,9 @@ export const text = z.preprocess(
 );
 
 export const NO_DATABASE = new LadingError(
+  'unsupported',
   'This needs a database, and the connection is a service. Name another "connection"',
 );
 
 export const settingError = ({ locate }: SettingsLocation, setting: string, message: string) =>
-  new LadingError([{ ...locate(setting), message }]);
+  new LadingError('invalid_setting', message, locate(setting));

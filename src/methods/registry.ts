@@ -7,11 +7,11 @@ import type { Template } from '../config/template/schema.js';
 import type { Workspace } from '../config/workspace.js';
 import { type IssueCollector, LadingError } from '../core/errors.js';
 import type { Script } from '../targets/target.js';
-import { builtInNamed, openMethod, type Settings, shareOf } from './catalog.js';
+import { builtInNamed, openMethod, type Settings, settingsFor } from './catalog.js';
 import type { Method } from './method.js';
 import { Plugins } from './plugins/plugins.js';
 
-/** These make transactions of their own, which an import's would have to wait for. */
+/** These methods cannot be statements: they have their own transactions, which would block the import's. */
 const NO_STATEMENTS = ['Score/Calculate', 'Task/Create', 'Workflow/Start'];
 
 /** Whether a name such as `contacts/Save` stands for saving the template's records. */
@@ -31,15 +31,15 @@ export class MethodRegistry {
 
   private constructor(readonly plugins: Plugins) {}
 
-  /** Every mistake goes to `findings`. Nothing is connected to yet. */
+  /** Adds every error to `issues`. It opens no connection. */
   static async open(
     { value, folder, locate }: LoadedTemplate,
     workspace: Workspace,
-    findings: IssueCollector,
+    issues: IssueCollector,
   ): Promise<MethodRegistry | undefined> {
-    const plugins = await findings.attempt(() => Plugins.load(workspace));
+    const plugins = await issues.attempt(() => Plugins.load(workspace));
     if (!plugins) return undefined;
-    const repertoire = new MethodRegistry(plugins);
+    const registry = new MethodRegistry(plugins);
     const { method, methods = [], statements = {} } = value;
     const sharers = [
       ...(method ? [method] : []),
@@ -48,40 +48,51 @@ export class MethodRegistry {
       ),
     ];
     const open = (name: string, own: Settings | undefined, path: Path) =>
-      findings.attempt(async () => {
+      issues.attempt(async () => {
         const base = own ? [...path, 'with'] : ['with'];
         const origin = { workspace, folder, locate: (setting?: string) => locate(setting ? [...base, setting] : base) };
-        return openMethod(name, own ?? (await shareOf(value.with ?? {}, name, sharers)), plugins, origin, locate(path));
+        return openMethod(
+          name,
+          own ?? (await settingsFor(value.with ?? {}, name, sharers)),
+          plugins,
+          origin,
+          locate(path),
+        );
       }, locate(path));
 
     if (method && !isSave(method, value)) {
-      repertoire.defaultMethod = await open(method, undefined, ['method']);
-      repertoire.canSave = false;
+      registry.defaultMethod = await open(method, undefined, ['method']);
+      registry.canSave = false;
     }
     for (const [i, each] of methods.entries()) {
       const { method: name, with: own } = typeof each === 'string' ? { method: each, with: undefined } : each;
-      repertoire.canSave ||= isSave(name, value);
+      registry.canSave ||= isSave(name, value);
       if (isSave(name, value) || (method && !own && isSameMethod(name, method))) continue;
       const opened = await open(name, own, ['methods', i]);
-      if (opened && repertoire.rowMethods.some((other) => other.name === opened.name))
-        findings.errors.push({ ...locate(['methods', i]), message: `${opened.name} is given twice. Keep one` });
-      if (opened) repertoire.listed.push(opened);
+      if (opened && registry.rowMethods.some((other) => other.name === opened.name))
+        issues.errors.push({
+          ...locate(['methods', i]),
+          code: 'invalid_setting',
+          message: `${opened.name} is given twice. Keep one`,
+        });
+      if (opened) registry.listed.push(opened);
     }
     for (const role of ['validate', 'preview', 'import', 'results'] as const) {
       const statement = statements[role];
       if (typeof statement !== 'object') continue;
       const name = builtInNamed(statement.method);
       const path = ['statements', role];
-      const opened = await findings.attempt(() => {
+      const opened = await issues.attempt(() => {
         if (name && (role === 'validate' || role === 'preview' || NO_STATEMENTS.includes(name)))
           throw new LadingError(
+            'invalid_setting',
             `${name} cannot be the ${role} statement. To run it for each row, use "mode: rows" and "method"`,
           );
         return open(statement.method, statement.with, path);
       }, locate(path));
-      if (opened) repertoire.statements.set(role, opened);
+      if (opened) registry.statements.set(role, opened);
     }
-    return repertoire;
+    return registry;
   }
 
   get rowMethods(): Method[] {

@@ -27,44 +27,44 @@ function failureOf(status: string): Failure | undefined {
   const word = status.trim().toLowerCase();
   if (word === '' || word === 'pending') return undefined;
   if (word === 'skipped' || word === 'completed')
-    return { skipped: true, message: `Skipped, because its _Status is ${word}` };
+    return { skipped: true, code: 'row_not_data', message: `Skipped, because its _Status is ${word}` };
   const message = `${quoted(status)} is not a status. Write skipped or completed to leave the row unrun, and pending or nothing to run it`;
-  return { column: '_Status', value: status, message };
+  return { code: 'value_not_allowed', column: '_Status', value: status, message };
 }
 
 export class RowActions {
-  /** No row can differ from another in what it does, or has anything to say of itself. */
+  /** Every row saves its records, and none has labels. */
   readonly isPlain: boolean;
   readonly #cursor: Cursor = { cells: [] };
   readonly #view: RowView;
   readonly #calls = new Map<Method, ReturnType<Method['bind']>>();
   readonly #labels: [name: string, read: (row: number) => string | null][];
-  readonly #chooser: { column?: Column; read(row: number): string }[];
-  /** By the lines of a batch, which may be mapped several times before its last mapping counts. */
-  readonly #items = new WeakMap<number[], RowAction[]>();
+  readonly #methodColumns: { column?: Column; read(row: number): string }[];
+  /** By the lines of a batch. A batch may be mapped several times, and the last mapping counts. */
+  readonly #actions = new WeakMap<number[], RowAction[]>();
 
-  /** What the file lacks goes to the sheet's faults. */
+  /** Missing columns are added to the errors of the column set. */
   constructor(
-    sheet: ColumnSet,
+    columnSet: ColumnSet,
     readonly registry: MethodRegistry,
     readonly template: Template,
   ) {
-    const view = new RowView(sheet, this.#cursor);
+    const view = new RowView(columnSet, this.#cursor);
     this.#view = view;
-    const { dataColumns: data } = sheet;
-    const own = sheet.columns.filter((column) => !data.includes(column));
+    const { dataColumns: data } = columnSet;
+    const own = columnSet.columns.filter((column) => !data.includes(column));
     const named = (name: string) => own.filter(({ heading }) => heading[0] !== '_' && looseName(heading) === name);
-    this.#chooser = ['classname', 'operation'].map((name) => {
-      const column = sheet.pickOneOf(named(name));
+    this.#methodColumns = ['classname', 'operation'].map((name) => {
+      const column = columnSet.pickOneOf(named(name));
       const read = column && view.reader(column);
       return { column, read: (row) => read?.(row)?.trim() ?? '' };
     });
     this.#labels = own.flatMap(({ heading }) => {
-      const column = heading[0] === '_' && sheet.pickOneOf(own.filter((other) => other.heading === heading));
+      const column = heading[0] === '_' && columnSet.pickOneOf(own.filter((other) => other.heading === heading));
       return column ? [[heading.slice(1), view.reader(column)] as const] : [];
     });
     // Where no row can choose, the columns that the other methods need are not asked for.
-    const canChoose = this.#chooser.some(({ column }) => column);
+    const canChoose = this.#methodColumns.some(({ column }) => column);
     for (const method of canChoose ? registry.rowMethods : registry.defaultMethod ? [registry.defaultMethod] : [])
       this.#calls.set(method, method.bind(view));
     this.isPlain = own.length === 0 && !registry.defaultMethod;
@@ -78,7 +78,7 @@ export class RowActions {
     return this.registry.plugins.listenersOf([name, table.name, table.id]);
   }
 
-  /** What a plan, which judges the rows together and calls nothing, cannot know of them. */
+  /** What a plan cannot foresee, since it checks the rows together and calls nothing. */
   unforeseen(records: RecordSpec[], summaries: RecordSummary[]): string[] {
     const isWritten = (id: string) => records.some(({ table }) => table.id === id);
     const dependsOnOrder = ({ table, fields, key }: RecordSpec, i: number) =>
@@ -87,15 +87,15 @@ export class RowActions {
       table.references.some((reference) => isWritten(reference.table)) ||
       fields.some(({ lookup }) => lookup && isWritten(lookup.table.id)) ||
       fields.some(({ field }, f) => !key.includes(f) && table.uniqueKeys.flat().includes(field.name));
-    const heard = records.filter((record) => this.listenersOf(record).length > 0);
+    const withListeners = records.filter((record) => this.listenersOf(record).length > 0);
     return [
-      ...heard.map(({ table }) => `the listeners of ${table.name}`),
+      ...withListeners.map(({ table }) => `the listeners of ${table.name}`),
       ...this.methods.map(({ name }) => `the method ${name}`),
       ...(records.some(dependsOnOrder) ? ['the order of rows that depend on each other'] : []),
     ];
   }
 
-  /** Settles the `rows` of a widened batch. Gives each row's item, or why it goes no further. */
+  /** Chooses the action of each of a batch's `rows`. A row that fails or is skipped goes to `onFailure`. */
   assign(
     lines: number[],
     cells: Cell[],
@@ -103,30 +103,30 @@ export class RowActions {
     onFailure: (row: number, failure: Failure) => void,
   ): RowAction[] {
     this.#cursor.cells = cells;
-    const items: RowAction[] = [];
+    const actions: RowAction[] = [];
     for (const row of rows) {
       const labels = this.#labels.flatMap(([name, read]) => (read(row) ? [[name, read(row) as string] as const] : []));
-      const item: RowAction = labels.length > 0 ? { labels: Object.fromEntries(labels) } : {};
-      items[row] = item;
+      const action: RowAction = labels.length > 0 ? { labels: Object.fromEntries(labels) } : {};
+      actions[row] = action;
       const [, status = ''] = labels.find(([name]) => looseName(name) === 'status') ?? [];
-      const failure = failureOf(status) ?? this.#assign(item, row);
+      const failure = failureOf(status) ?? this.#assign(action, row);
       if (failure) onFailure(row, failure);
     }
-    this.#items.set(lines, items);
-    return items;
+    this.#actions.set(lines, actions);
+    return actions;
   }
 
   /** By a row's position in the batch that has these lines. */
   actionsOf(lines: number[]): RowAction[] {
-    return this.#items.get(lines) ?? [];
+    return this.#actions.get(lines) ?? [];
   }
 
-  #assign(item: RowAction, row: number): Failure | undefined {
+  #assign(action: RowAction, row: number): Failure | undefined {
     const method = this.#choose(row);
     const call = method instanceof RowError ? method : method && this.#calls.get(method)?.(row);
-    if (!(method instanceof RowError)) item.method = method;
-    if (call instanceof RowError) return { column: call.column, value: call.value, message: call.message };
-    item.call = call;
+    if (!(method instanceof RowError)) action.method = method;
+    if (call instanceof RowError) return { ...call };
+    action.call = call;
     return undefined;
   }
 
@@ -136,22 +136,28 @@ export class RowActions {
   }
 
   #choose(row: number): Method | undefined | RowError {
-    const { defaultMethod: usual, rowMethods: ofRows } = this.registry;
+    const { defaultMethod, rowMethods } = this.registry;
     const { records } = this.template;
-    const [subject = '', operation = ''] = this.#chooser.map(({ read }) => read(row));
+    const [subject = '', operation = ''] = this.#methodColumns.map(({ read }) => read(row));
     if (subject === '' && operation === '') {
-      if (usual || records.length > 0) return usual;
-      return new RowError(`The row names no method in ClassName and Operation. ${this.#choices}`);
+      if (defaultMethod || records.length > 0) return defaultMethod;
+      return new RowError(
+        `The row names no method in ClassName and Operation. ${this.#choices}`,
+        undefined,
+        undefined,
+        'value_required',
+      );
     }
-    const [usualSubject = '', usualOperation = ''] = usual?.name.split('/') ?? [];
-    const name = `${subject || usualSubject}/${operation || usualOperation}`;
-    const found = ofRows.find((method) => isSameMethod(method.name, name));
+    const [defaultSubject = '', defaultOperation = ''] = defaultMethod?.name.split('/') ?? [];
+    const name = `${subject || defaultSubject}/${operation || defaultOperation}`;
+    const found = rowMethods.find((method) => isSameMethod(method.name, name));
     if (found || (this.registry.canSave && isSave(name, this.template))) return found;
-    const { column } = this.#chooser.findLast((each) => each.column) ?? {};
+    const { column } = this.#methodColumns.findLast((each) => each.column) ?? {};
     return new RowError(
       `${quoted(name)} is not among the template's "methods". ${this.#choices}`,
       column?.heading,
       (column && this.#view.reader(column)(row)) ?? '',
+      'method_not_found',
     );
   }
 }

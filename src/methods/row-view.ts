@@ -6,8 +6,8 @@ import { type Cursor, cellOf, RowError } from '../mapping/rows/input-reader.js';
 import { TypedValue } from '../values/typed.js';
 import type { Values } from './plugins/types.js';
 
-/** Tells why a value cannot stand in a place. The reason continues a sentence that starts with the value. */
-export type Objection = (value: string) => string | undefined;
+/** Returns why a value is not valid in a placeholder. The reason continues a sentence that starts with the value. */
+export type Validator = (value: string) => string | undefined;
 
 const BARE: Partial<Record<TypedValue['kind'], RegExp>> = {
   number: /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?$/i,
@@ -15,30 +15,30 @@ const BARE: Partial<Record<TypedValue['kind'], RegExp>> = {
   json: /^[[{]/,
 };
 
-/** The rows of the batch in hand, as a method reads them. */
+/** The rows of the current batch, as a method reads them. */
 export class RowView {
-  readonly #says: ReturnType<typeof textReader>;
+  readonly #readText: ReturnType<typeof textReader>;
 
   constructor(
-    readonly sheet: ColumnSet,
+    readonly columnSet: ColumnSet,
     readonly cursor: Cursor,
   ) {
-    this.#says = textReader(sheet.settings, true);
+    this.#readText = textReader(columnSet.settings, true);
   }
 
   /** Gives a column's text, which is empty where it is blank. `purpose` continues "…, which". */
   column(name: string, purpose: string): { heading: string; text(row: number): string } {
-    const column = this.sheet.pick(name, purpose);
+    const column = this.columnSet.pick(name, purpose);
     const read = column && this.reader(column);
     return { heading: column?.heading ?? name, text: (row) => read?.(row) ?? '' };
   }
 
-  /** Every column but those that set the row's item. A value that clears is null. */
+  /** Every column except those that control the row, such as `_Status`. A value that clears is null. */
   all(): { headings: string[]; values(row: number): Values } {
-    const { sheet } = this;
-    const { dataColumns: data } = sheet;
+    const { columnSet } = this;
+    const { dataColumns: data } = columnSet;
     const columns = data.flatMap(
-      ({ heading }) => sheet.pickOneOf(data.filter((other) => other.heading === heading)) ?? [],
+      ({ heading }) => columnSet.pickOneOf(data.filter((other) => other.heading === heading)) ?? [],
     );
     const readers = columns.map((column) => [column.heading, this.reader(column)] as const);
     return {
@@ -49,9 +49,9 @@ export class RowView {
 
   /** The same columns as a JSON object, in which numbers and booleans that the source typed stay so. */
   json(): (row: number) => string {
-    const { sheet, cursor } = this;
+    const { columnSet, cursor } = this;
     const { headings, values } = this.all();
-    const cells = sheet.dataColumns.map((column) => cellOf(cursor, sheet, column));
+    const cells = columnSet.dataColumns.map((column) => cellOf(cursor, columnSet, column));
     return (row) => {
       const texts = values(row);
       const members = headings.map((heading, i) => {
@@ -64,8 +64,8 @@ export class RowView {
     };
   }
 
-  /** Fills in text with `{Column}` in it. `{{ Column }}` is the same, since it is so in the text of a message. */
-  pattern(written: string, purpose: string, objection?: Objection): (row: number) => string | RowError {
+  /** Fills in text with `{Column}` in it. `{{ Column }}` is the same, as it is in the text of a message. */
+  pattern(written: string, purpose: string, validate?: Validator): (row: number) => string | RowError {
     const parts = splitPlaceholders(written.replace(/\{\{\s*([^{}]+?)\s*\}\}/g, '{$1}')).map((part, i) =>
       i % 2 === 0 ? part : this.column(part, `${purpose} needs`),
     );
@@ -73,9 +73,10 @@ export class RowView {
       let whole = '';
       for (const part of parts) {
         const value = typeof part === 'string' ? part : part.text(row);
-        if (typeof part !== 'string' && objection) {
-          if (value === '') return new RowError(`A value is required for ${purpose}. Fill it in`, part.heading, '');
-          const reason = objection(value);
+        if (typeof part !== 'string' && validate) {
+          if (value === '')
+            return new RowError(`A value is required for ${purpose}. Fill it in`, part.heading, '', 'value_required');
+          const reason = validate(value);
           if (reason) return new RowError(`${quoted(value)} ${reason}`, part.heading, value);
         }
         whole += value;
@@ -85,9 +86,9 @@ export class RowView {
   }
 
   reader(column: Column): (row: number) => string | null {
-    const cell = cellOf(this.cursor, this.sheet, column);
+    const cell = cellOf(this.cursor, this.columnSet, column);
     return (row) => {
-      const value = this.#says(cell(row));
+      const value = this.#readText(cell(row));
       return value === undefined ? '' : value;
     };
   }

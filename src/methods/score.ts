@@ -35,18 +35,18 @@ function byFormula(
       ? settingError(origin, 'items', `In the score ${quoted(name)}: ${error.message}`)
       : error;
   }
-  return ({ sheet, cursor }) => {
+  return ({ columnSet, cursor }) => {
     const columns = new Map<string, Column>();
     for (const wanted of formula.columns) {
-      const column = sheet.pick(wanted, `the formula for ${name} reads`);
+      const column = columnSet.pick(wanted, `the formula for ${name} reads`);
       if (column) columns.set(wanted, column);
     }
-    // The sheet has noted what is missing, and no row is going to be read.
+    // A missing column is an error of the column set already, so no row will be read.
     if (columns.size < formula.columns.length) return () => [];
     const field: Field = { name, type: SCORE, readOnly: false, generatedId: false };
-    const supply = inputReader({ formula, columns }, field, sheet, cursor);
+    const read = inputReader({ formula, columns }, field, columnSet, cursor);
     return (row) => {
-      const value = supply(row);
+      const value = read(row);
       return value instanceof RowError ? value : [[name, value ?? null]];
     };
   };
@@ -55,28 +55,29 @@ function byFormula(
 async function byMatrix(
   file: string,
   origin: SettingsLocation,
-): Promise<{ names: string[]; fit: ReturnType<typeof byFormula> }> {
+): Promise<{ names: string[]; bind: ReturnType<typeof byFormula> }> {
   const matrix = await Matrix.load(resolve(origin.folder, file), file, origin.locate('matrix'));
   for (const value of matrix.outputs.flatMap((_, i) => matrix.valuesOf(i)).filter(Boolean)) {
     const score = readScore(value);
     if (score instanceof ParseError)
       throw settingError(origin, 'matrix', `In ${file}, the score ${quoted(value)} ${score.reason}`);
   }
-  const fit: ReturnType<typeof byFormula> = ({ sheet, cursor }) => {
-    const judge = matrixEvaluator(sheet, matrix);
+  const bind: ReturnType<typeof byFormula> = ({ columnSet, cursor }) => {
+    const evaluate = matrixEvaluator(columnSet, matrix);
     return (row) => {
-      const found = judge(cursor.cells, row * sheet.width);
-      if (found && 'message' in found) return new RowError(found.message, found.column, found.value);
+      const found = evaluate(cursor.cells, row * columnSet.width);
+      if (found && 'message' in found)
+        return new RowError(found.message, found.column, found.value, found.code, found.remedy);
       return matrix.outputs.map((name, i) => [name, found?.[i] ? String(readScore(found[i])) : null]);
     };
   };
-  return { names: matrix.outputs, fit };
+  return { names: matrix.outputs, bind };
 }
 
 const storedSchema = z.object({ subject: z.string(), scores: z.object({}) });
 
-/** Gives what throws for a row whose subject a later line of the file, or a later import, has scored. */
-function guardOf(register: InternalTable, { earlier, isNewer }: MethodEnvironment) {
+/** Returns a check that throws if a later line of the file, or a later import, has scored the row's subject. */
+function staleCheckOf(table: InternalTable, { earlier, isNewer }: MethodEnvironment) {
   if (!isNewer) return undefined;
   const lastLines = new Map<string, number>();
   for (const [line, result] of earlier) {
@@ -86,21 +87,21 @@ function guardOf(register: InternalTable, { earlier, isNewer }: MethodEnvironmen
   return async (subject: string, scores: Scores, line: number) => {
     const last = lastLines.get(subject) ?? 0;
     if (last > line) throw new StaleRowError(`line ${last} has scored its key`);
-    for (const { item, run, scored } of await register.find({ subject }, true))
+    for (const { item, run, scored } of await table.find({ subject }, true))
       if (scores.some(([name]) => name === item) && (await isNewer(run ?? '', scored ?? '')))
         throw new StaleRowError(`run ${run} has scored its key since`);
   };
 }
 
-async function store(register: InternalTable, subject: string, scores: Scores, run: string) {
-  const { type = SCORE } = register.fields.find(({ name }) => name === 'value') ?? {};
+async function store(table: InternalTable, subject: string, scores: Scores, run: string) {
+  const { type = SCORE } = table.fields.find(({ name }) => name === 'value') ?? {};
   const scored = new Date().toISOString();
   for (const [item, given] of scores) {
     // SQLite keeps fewer digits than the others.
     const value = given === null ? null : readerFor(type, { decimal: '.' })(given);
     if (value instanceof ParseError) throw new Error(`The score ${item}, ${given}, ${value.reason}`);
-    if (!(await register.update({ subject, item }, { value, run, scored })))
-      await register.insert({ subject, item, value, run, scored });
+    if (!(await table.update({ subject, item }, { value, run, scored })))
+      await table.insert({ subject, item, value, run, scored });
   }
   return { subject, scores: Object.fromEntries(scores) };
 }
@@ -111,12 +112,12 @@ export const method = builtIn({
   async open({ key, items = {}, matrix }, origin) {
     if (placeholderNames(splitPlaceholders(key)).length === 0)
       throw settingError(origin, 'key', 'The "key" names no {Column}, so every row would score the same subject');
-    const ruled = matrix === undefined ? undefined : await byMatrix(matrix, origin);
-    const fits = [
+    const fromMatrix = matrix === undefined ? undefined : await byMatrix(matrix, origin);
+    const binders = [
       ...Object.entries(items).map(([name, formula]) => byFormula(name, formula, origin)),
-      ...(ruled ? [ruled.fit] : []),
+      ...(fromMatrix ? [fromMatrix.bind] : []),
     ];
-    const names = [...Object.keys(items), ...(ruled?.names ?? [])];
+    const names = [...Object.keys(items), ...(fromMatrix?.names ?? [])];
     if (names.length === 0)
       throw settingError(origin, 'items', 'Score/Calculate needs "items", each with a formula, or a "matrix"');
     const wrong = names.find(
@@ -124,19 +125,19 @@ export const method = builtIn({
     );
     if (wrong)
       throw settingError(origin, 'items', `The score ${quoted(wrong)} comes twice, or its name is too long. Rename it`);
-    let register: InternalTable;
-    let guard: ReturnType<typeof guardOf>;
+    let table: InternalTable;
+    let checkStale: ReturnType<typeof staleCheckOf>;
 
     return {
       effect: 'database',
       skipsStaleRows: true,
-      async start(venue) {
-        register = (await (await venue.database()).internalTable(SCORES, true)) as InternalTable;
-        guard = guardOf(register, venue);
+      async start(environment) {
+        table = (await (await environment.database()).internalTable(SCORES, true)) as InternalTable;
+        checkStale = staleCheckOf(table, environment);
       },
       bind(view) {
         const subjectFor = view.pattern(key, "the score's key", () => undefined);
-        const scorers = fits.map((each) => each(view));
+        const scorers = binders.map((each) => each(view));
         return (row) => {
           const subject = subjectFor(row);
           if (subject instanceof RowError) return subject;
@@ -145,12 +146,12 @@ export const method = builtIn({
               `The key ${quoted(subject)} is longer than ${MAX_NAME_LENGTH} characters, or has a NUL in it`,
             );
           const scores = scorers.map((scorer) => scorer(row));
-          const fault = scores.find((each) => each instanceof RowError);
-          if (fault) return fault;
+          const error = scores.find((each) => each instanceof RowError);
+          if (error) return error;
           const all = (scores as Scores[]).flat();
           return async ({ run, line = 0 }) => {
-            await guard?.(subject, all, line);
-            return store(register, subject, all, run);
+            await checkStale?.(subject, all, line);
+            return store(table, subject, all, run);
           };
         };
       },

@@ -18,7 +18,7 @@ export interface Task {
   completed?: string;
 }
 
-/** Escaped, any text fits a database of any encoding. */
+/** Escapes all but ASCII, so that the text fits a database of any encoding. */
 const asJson = (value: unknown) =>
   JSON.stringify(value).replace(/[^ -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
@@ -37,7 +37,7 @@ function taskOf({ task, status, answers, run, created, completed }: Values, ques
 const answered = (answers: [string, string | null][]) =>
   asJson(Object.fromEntries(answers.filter(([, answer]) => answer)));
 
-/** A target's task lists. What is changed here lasts once the caller commits. */
+/** A target's task lists. The caller commits the changes. */
 export class TaskLists {
   private constructor(
     readonly lists: InternalTable,
@@ -62,8 +62,8 @@ export class TaskLists {
     const find = nameFinder(known ?? [], (question) => question);
     const isOwn = (question: string) => Object.hasOwn(answers, question);
     const entries = Object.entries(answers).map(([heading, answer]): [string, string | null] => {
-      const [question, twin] = find(heading);
-      return [question && !twin && !isOwn(question) ? question : heading, answer];
+      const [question, duplicate] = find(heading);
+      return [question && !duplicate && !isOwn(question) ? question : heading, answer];
     });
     const questions = [...new Set([...(known ?? []), ...entries.map(([question]) => question)])];
     if (new Map(entries).size < entries.length)
@@ -79,23 +79,35 @@ export class TaskLists {
   async read(list: string, where: Values = {}, lock = false): Promise<{ questions: string[]; tasks: Task[] }> {
     const questions = await this.#questionsOf(list, false);
     if (!questions)
-      throw new LadingError(`There is no task list ${quoted(list)}.${suggestion(list, await this.names())}`);
+      throw new LadingError(
+        'task_not_found',
+        `There is no task list ${quoted(list)}.${suggestion(list, await this.names())}`,
+      );
     const rows = await this.tasks.find({ list, ...where }, lock);
     return { questions, tasks: rows.map((row) => taskOf(row, questions)) };
   }
 
-  /** An empty answer takes the stored one away. */
+  /** An empty answer removes the stored one. */
   async change(list: string, number: number, answers: Values, status: Task['status'] | undefined): Promise<void> {
     const where = { list, task: String(number) };
     const { questions, tasks } = await this.read(list, where, true);
     const [task] = tasks;
-    if (!task) throw new LadingError(`${list} has no task ${number}. List its tasks with: lading tasks ${list}`);
+    if (!task)
+      throw new LadingError(
+        'task_not_found',
+        `${list} has no task ${number}. List its tasks with: lading tasks ${list}`,
+      );
     if (task.status === 'completed' && status !== 'open' && Object.keys(answers).length > 0)
-      throw new LadingError(`Task ${number} is completed, so its answers stand. Add --reopen to change them`);
+      throw new LadingError('task_completed', `Task ${number} is completed, so its answers cannot change`, {
+        remedy: { setting: 'reopen', value: 'true', purpose: 'To change them' },
+      });
     const given = Object.entries(answers).map(([name, answer]): [string, string | null] => {
-      const [question, twin] = nameFinder(questions, (each) => each)(name);
-      if (question !== undefined && !twin) return [question, answer];
-      throw new LadingError(`${list} has no one question ${quoted(name)}.${suggestion(name, questions)}`);
+      const [question, duplicate] = nameFinder(questions, (each) => each)(name);
+      if (question !== undefined && !duplicate) return [question, answer];
+      throw new LadingError(
+        'task_not_found',
+        `${list} has no single question ${quoted(name)}.${suggestion(name, questions)}`,
+      );
     });
     const now = status ?? task.status;
     await this.tasks.update(where, {

@@ -3,12 +3,12 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { PIPELINES } from '../config/pipeline/load.js';
 import { LadingError } from '../core/errors.js';
-import { builtIn, type PipelineEnd, type StartPipeline, settingError, text } from './method.js';
+import { builtIn, type PipelineEnd, type StartPipeline, text } from './method.js';
 
 /** A workflow is named, or given by a path that starts at `folder`. */
 export const pipelineIn = (folder: string, name: string) => (/[\\/]/.test(name) ? resolve(folder, name) : name);
 
-export function endOf({ pipeline, run, status, errors: [first] }: PipelineEnd): string {
+export function describeEnd({ pipeline, run, status, errors: [first] }: PipelineEnd): string {
   return `The workflow ${pipeline} ended as ${status} in run ${run}${first ? `: ${first.message}` : ''}`;
 }
 
@@ -21,7 +21,9 @@ export const method = builtIn({
     try {
       PIPELINES.find(workspace, name);
     } catch (error) {
-      throw error instanceof LadingError ? settingError(origin, 'pipeline', error.message) : error;
+      throw error instanceof LadingError
+        ? new LadingError(error.issues.map((issue) => ({ ...issue, ...origin.locate('pipeline') })))
+        : error;
     }
     let startPipeline: StartPipeline;
     return {
@@ -36,8 +38,8 @@ export const method = builtIn({
           return async ({ signal }) => {
             const result = await startPipeline(name, { workspace: workspace.folder, input, signal });
             if (result.status === 'completed') return { run: result.run };
-            // With no steps, it was refused as it stands, and would be for every row.
-            throw result.steps.length === 0 ? new LadingError(result.errors) : new Error(endOf(result));
+            // A pipeline that ran no step was refused itself, and would be refused for every row.
+            throw result.steps.length === 0 ? new LadingError(result.errors) : new Error(describeEnd(result));
           };
         };
       },

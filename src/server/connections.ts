@@ -42,7 +42,7 @@ export async function testConnection(
       throw new LadingError('unsupported', 'A webhook cannot be tested without sending to it. Send it a message');
     if (kind === 'smtp') {
       const { url, folder } = workspace.connection(name, '.');
-      await new (await import('../methods/messages/smtp.js')).Smtp(url, folder).greet();
+      await new (await import('../methods/messages/smtp.js')).Smtp(url, folder).testConnection();
       return { status: 'completed', found: 'a mail server', errors: [] };
     }
     const described = await describe(name);

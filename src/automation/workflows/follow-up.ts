@@ -4,26 +4,27 @@ import { dirname, join, resolve } from 'node:path';
 import { PIPELINES } from '../../config/pipeline/load.js';
 import type { LoadedTemplate } from '../../config/template/load.js';
 import { Workspace } from '../../config/workspace.js';
-import { type IssueCollector, LadingError, messageOf } from '../../core/errors.js';
-import { looseName } from '../../core/names.js';
+import { type Issue, type IssueCollector, LadingError, messageOf } from '../../core/errors.js';
+import { looseName, suggestion } from '../../core/names.js';
 import { redact } from '../../core/secrets.js';
+import { quoted } from '../../core/wording.js';
 import { History } from '../../history/history.js';
 import type { RunDetails, RunRecord } from '../../history/record.js';
 import { ColumnSet } from '../../mapping/bind/column-set.js';
 import { Matrix } from '../../mapping/matrix/matrix.js';
 import { matrixEvaluator } from '../../mapping/rows/added-columns.js';
 import type { StartPipeline } from '../../methods/method.js';
-import { endOf, pipelineIn } from '../../methods/workflow.js';
+import { describeEnd, pipelineIn } from '../../methods/workflow.js';
 import { type ImportResult, newRunId } from '../../run/result.js';
 import { type Cell, TypedValue } from '../../values/typed.js';
 
-/** `output` is the position of the one that names the pipeline. */
+/** `output` is the position of the matrix's output that names the pipeline. */
 async function matrixOf({ folder, locate }: LoadedTemplate, file: string): Promise<{ matrix: Matrix; output: number }> {
   const place = locate(['workflow', 'matrix']);
   const matrix = await Matrix.load(resolve(folder, file), join(dirname(place.file ?? ''), file), place);
   const output = matrix.outputs.findIndex((name) => looseName(name) === 'workflow');
   if (output < 0)
-    throw new LadingError([{ ...place, message: `${file} has no output =Workflow, to name the pipeline. Add one` }]);
+    throw new LadingError('invalid_matrix', `${file} has no output =Workflow, to name the pipeline. Add one`, place);
   return { matrix, output };
 }
 
@@ -42,11 +43,16 @@ async function choose(loaded: LoadedTemplate, trigger: ImportResult): Promise<st
   const { matrix, output } = await matrixOf(loaded, workflow.matrix);
   const columns = columnsOf(trigger);
   const setting = { template: { records: [] }, parameters: [], matrix: undefined };
-  const sheet = new ColumnSet({ headings: columns.map(([name]) => name) }, setting);
-  const judge = matrixEvaluator(sheet, matrix);
-  const [fault] = sheet.errors;
-  if (fault) throw new Error(fault.message.replace('The file has', 'The result has'));
-  const found = judge(
+  const columnSet = new ColumnSet({ headings: columns.map(([name]) => name) }, setting);
+  const evaluate = matrixEvaluator(columnSet, matrix);
+  const [missing] = columnSet.errors;
+  if (missing) {
+    const names = columns.map(([name]) => name);
+    throw new Error(
+      `The result has no column ${quoted(missing.column ?? '')}, which the matrix reads.${suggestion(missing.column ?? '', names, 'Its columns are')}`,
+    );
+  }
+  const found = evaluate(
     columns.map(([, cell]) => cell),
     0,
   );
@@ -63,12 +69,13 @@ export async function followUp(
   const trigger = { ...result, file };
   let history: History | undefined;
   let workflow: ImportResult['workflow'];
-  let complaint: string | undefined;
-  // A run that ended before it began is not in the history.
-  const amend = async (id: string, news: Partial<RunRecord>) => history?.store.change(id, () => news).catch(() => {});
-  const note = (status: NonNullable<typeof workflow>['status']) => {
+  let failure: string | undefined;
+  // A run that failed before it was recorded is not in the history.
+  const update = async (id: string, changes: Partial<RunRecord>) =>
+    history?.store.change(id, () => changes).catch(() => {});
+  const setStatus = (status: NonNullable<typeof workflow>['status']) => {
     if (workflow) workflow.status = status;
-    return amend(result.run, { workflow });
+    return update(result.run, { workflow });
   };
   try {
     const workspace = await Workspace.open(path);
@@ -76,25 +83,25 @@ export async function followUp(
     const pipeline = await choose(loaded, trigger);
     if (pipeline !== undefined) {
       workflow = { run: newRunId(), pipeline, status: 'running' };
-      await note('running');
+      await setStatus('running');
       const ended = await startPipeline(pipelineIn(loaded.folder, pipeline), {
         workspace: workspace.folder,
         input: trigger,
         id: workflow.run,
-        // A run that was asked to stop has failed, and that is still to be told.
+        // An aborted run has failed, and its onFailure pipeline must still run.
         signal: signal?.aborted ? undefined : signal,
       });
-      if (ended.status !== 'completed') complaint = endOf(ended);
-      await note(ended.status);
-      await amend(ended.run, { after: result.run });
+      if (ended.status !== 'completed') failure = describeEnd(ended);
+      await setStatus(ended.status);
+      await update(ended.run, { after: result.run });
     }
   } catch (error) {
-    complaint ??= `The workflow could not be started: ${messageOf(error)}`;
-    if (workflow?.status === 'running') await note('error');
+    failure ??= `The workflow could not be started: ${messageOf(error)}`;
+    if (workflow?.status === 'running') await setStatus('error');
   }
-  const warnings = complaint ? [{ message: redact(complaint) }] : [];
+  const warnings: Issue[] = failure ? [{ code: 'workflow_failed', message: redact(failure) }] : [];
   const folder = history?.folderOf(result.run);
-  const details = complaint ? await folder?.load<RunDetails>('details').catch(() => undefined) : undefined;
+  const details = failure ? await folder?.load<RunDetails>('details').catch(() => undefined) : undefined;
   if (details)
     await folder?.save('details', { ...details, warnings: [...warnings, ...details.warnings] }).catch(() => {});
   await history?.close().catch(() => {});
@@ -105,11 +112,11 @@ export async function followUp(
 export async function checkFollowUps(
   loaded: LoadedTemplate,
   workspace: Workspace,
-  findings: IssueCollector,
+  issues: IssueCollector,
 ): Promise<void> {
   for (const setting of ['workflow', 'onFailure'] as const) {
     const given = loaded.value[setting];
-    await findings.attempt(
+    await issues.attempt(
       async () => {
         const found = typeof given === 'object' ? await matrixOf(loaded, given.matrix) : undefined;
         for (const name of new Set(found ? found.matrix.valuesOf(found.output) : [given]))

@@ -2,7 +2,7 @@
 
 import { quoted } from '../../core/wording.js';
 import { RowError } from '../../mapping/rows/input-reader.js';
-import type { Objection, RowView } from '../row-view.js';
+import type { RowView, Validator } from '../row-view.js';
 
 export interface Address {
   name: string;
@@ -12,7 +12,7 @@ export interface Address {
 const ADDRESS = /^[^\s\p{C}@,;:<>()[\]\\"]+@[\p{L}\p{N}\p{M}-]+(?:\.[\p{L}\p{N}\p{M}-]+)*$/u;
 const NOT_ONE = 'is not one mail address, such as name@example.com. Correct it';
 
-const breaksOut: Objection = (value) => (/[\s\p{C},;:<>()[\]\\"]/u.test(value) ? NOT_ONE : undefined);
+const validateAddressPart: Validator = (value) => (/[\s\p{C},;:<>()[\]\\"]/u.test(value) ? NOT_ONE : undefined);
 
 export const oneLine = (text: string) => text.replace(/[\p{Cc}\u2028\u2029]+/gu, ' ').trim();
 
@@ -23,10 +23,10 @@ export const listOf = (written: string | string[] = []): string[] =>
     .flatMap((each) => (each.match(/(?:"[^"]*"|\{[^}]*\}|[^,;])+/g) ?? []).map((one) => one.trim()).filter(Boolean));
 
 /** Takes `{Email}` or `{Name} <{Email}>`. */
-export function fitAddress(written: string, purpose: string, view: RowView): (row: number) => Address | RowError {
+export function bindAddress(written: string, purpose: string, view: RowView): (row: number) => Address | RowError {
   const [, named = '', bare = written] = /^"?(.*?)"?\s*<([^<>]*)>$/.exec(written) ?? [];
   const nameFor = view.pattern(named, purpose);
-  const addressFor = view.pattern(bare, purpose, breaksOut);
+  const addressFor = view.pattern(bare, purpose, validateAddressPart);
   const [, only] = /^\{+\s*([^{}]+?)\s*\}+$/.exec(bare) ?? [];
   const column = only && view.column(only, `${purpose} needs`).heading;
   return (row) => {

@@ -22,6 +22,7 @@ function parse(address: string): { url: URL; user: string; pass: string } {
     // The parser's own message would repeat the password.
   }
   throw new LadingError(
+    'invalid_connection',
     'The connection is not a URL like smtp://user:password@host:587. In a user or a password, write @ as %40, # as %23, / as %2F, ? as %3F and % as %25',
   );
 }
@@ -35,20 +36,24 @@ export class Smtp {
   readonly #host: string;
   #connection: SmtpConnection | undefined;
 
-  /** Throws a `Stop` for a URL that cannot work. */
+  /** Throws a `LadingError` for a URL that cannot work. */
   constructor(address: string, folder: string) {
     const { url, user, pass } = parse(address);
     keepSecret(pass);
     const [from, tls, authority] = OPTIONS.map((name) => url.searchParams.get(name));
     if ([...url.searchParams.keys()].some((name) => !OPTIONS.includes(name)) || !/^(?:require|off)?$/.test(tls ?? ''))
       throw new LadingError(
+        'invalid_connection',
         'An smtp:// URL can end only in from=ADDRESS, tls=require, tls=off and sslrootcert=FILE. Correct it',
       );
     let ca: Buffer | undefined;
     try {
       ca = authority ? readFileSync(resolve(folder, authority)) : undefined;
     } catch (error) {
-      throw new LadingError(`Cannot read the sslrootcert of the mail server: ${messageOf(error)}`);
+      throw new LadingError(
+        'unreadable_setting_file',
+        `Cannot read the sslrootcert of the mail server: ${messageOf(error)}`,
+      );
     }
     const secure = url.protocol === 'smtps:';
     this.from = from ?? (user.includes('@') ? user : `lading@${hostname()}`);
@@ -92,7 +97,7 @@ export class Smtp {
           .once('end', () => done({ error: new Error('Connection closed') }));
         connection.send(envelope, text, (refusal, sent) => done({ error: refusal, rejected: sent?.rejected }));
       });
-      this.#watch(connection);
+      this.#ignoreErrors(connection);
       if (rejected?.length)
         throw new UnknownOutcomeError(`The mail went to some recipients, and the server refused ${listed(rejected)}`);
       if (!error) return { messageId };
@@ -106,8 +111,8 @@ export class Smtp {
     }
   }
 
-  /** Connects, signs in and leaves. */
-  async greet(): Promise<void> {
+  /** Connects, signs in and disconnects. */
+  async testConnection(): Promise<void> {
     (await this.#connect()).close();
   }
 
@@ -116,8 +121,8 @@ export class Smtp {
     this.#connection = undefined;
   }
 
-  /** Unheard, an error between two messages would end the process. */
-  #watch(connection: SmtpConnection): void {
+  /** Without a listener, an error between two messages would end the process. */
+  #ignoreErrors(connection: SmtpConnection): void {
     connection
       .removeAllListeners('end')
       .removeAllListeners('error')
@@ -135,18 +140,20 @@ export class Smtp {
       });
     } catch (error) {
       connection.close();
+      // nodemailer gives a failed handshake the same code as any other socket error.
       const isTls = /certificate|TLS|SSL/i.test(messageOf(error));
       // In SMTP, a reply from 400 to 499 means "try again later".
       const { responseCode } = Object(error) as { responseCode?: number };
       const isTransient = responseCode ? responseCode < 500 : !isTls && systemCodeOf(error) !== 'EAUTH';
-      const remedy = isTls
+      const advice = isTls
         ? 'Give the certificate of a private authority as sslrootcert=FILE, or use smtps:// for port 465'
         : 'Check the host, the port, the user and the password';
       throw new (isTransient ? TransientError : ConfigurationError)(
-        `Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${remedy}`,
+        isTls ? 'tls_failed' : systemCodeOf(error) === 'EAUTH' ? 'authentication_failed' : 'connection_failed',
+        `Cannot connect to the mail server ${this.#host}: ${messageOf(error)}. ${advice}`,
       );
     }
-    this.#watch(connection);
+    this.#ignoreErrors(connection);
     return connection;
   }
 }

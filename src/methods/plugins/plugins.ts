@@ -34,10 +34,10 @@ export class Plugins {
       try {
         const { default: plugin } = await unlessStalled(() => import(pathToFileURL(fileOf(name, folder)).href));
         if (typeof plugin !== 'function') throw new Error('it must have "export default (lading) => { … }"');
-        await unlessStalled(() => plugin(plugins.#door));
+        await unlessStalled(() => plugin(plugins.#api));
       } catch (error) {
         const message = `The plugin ${quoted(name)} cannot be loaded: ${messageOf(error)}`;
-        throw new LadingError([{ ...plugins.#place, message }]);
+        throw new LadingError('plugin_failed', message, plugins.#place);
       }
     }
     return plugins;
@@ -50,17 +50,18 @@ export class Plugins {
   }
 
   /** A warning for each listener whose subject is none of these names. */
-  strayListeners(names: string[]): Issue[] {
+  unusedListeners(names: string[]): Issue[] {
     const subjects = new Set(names.map(looseName));
     return this.#listeners
       .filter(({ subject }) => !subjects.has(subject))
       .map(({ name, place }) => ({
         ...place,
+        code: 'setting_unused',
         message: `The listener ${quoted(`${name}/Save`)} is never called, since it names no table and no record of the template.${suggestion(name, names)}`,
       }));
   }
 
-  readonly #door: Lading = {
+  readonly #api: Lading = {
     method: (name, handler) => {
       if (!METHOD_NAME.test(name) || typeof handler !== 'function')
         throw new Error('lading.method takes a name such as "Contact/Greet", and a function');

@@ -4,27 +4,27 @@ import { TransactionLost } from '../../targets/sql/session.js';
 import { unlessStalled } from './stalls.js';
 import type { Context, Values } from './types.js';
 
-/** Knows whether anything has asked for its outcome. `await` calls the `then` of a subclass. */
-class Answer<T> extends Promise<T> {
-  isHeard = false;
+/** A promise that records whether it was awaited. `await` calls the `then` of a subclass. */
+class QueryPromise<T> extends Promise<T> {
+  isAwaited = false;
 
   // biome-ignore lint/suspicious/noThenProperty: it is a promise.
   override then<A = T, B = never>(
     onValue?: ((value: T) => A | PromiseLike<A>) | null,
     onError?: ((error: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
-    this.isHeard = true;
+    this.isAwaited = true;
     return super.then(onValue, onError);
   }
 }
 
-/** A plugin's queries during one row. They run one after another, and none can stray into the next row's transaction. */
+/** A plugin's queries during one row. They run one after another, and none can run in the next row's transaction. */
 export class Queries {
   hasWritten = false;
   #last: Promise<unknown> = Promise.resolve();
   #isOver = false;
   #lost: TransactionLost | undefined;
-  readonly #failures: { answer: Answer<Values[]>; error: unknown; isLate: boolean }[] = [];
+  readonly #failures: { promise: QueryPromise<Values[]>; error: unknown; isLate: boolean }[] = [];
 
   constructor(readonly run: Query) {}
 
@@ -39,19 +39,19 @@ export class Queries {
         return rows;
       } catch (error) {
         if (error instanceof TransactionLost) this.#lost = error;
-        // A mistake in a query is its row's, and no reason to stop the run.
+        // A mistake in a query fails its row, and does not stop the run.
         throw error instanceof LadingError ? new Error(error.message) : error;
       }
     });
-    const answer = new Answer<Values[]>((resolve) => resolve(outcome));
-    this.#last = answer.catch((error: unknown) => this.#failures.push({ answer, error, isLate: this.#isOver }));
-    answer.isHeard = false;
-    return answer;
+    const promise = new QueryPromise<Values[]>((resolve) => resolve(outcome));
+    this.#last = promise.catch((error: unknown) => this.#failures.push({ promise, error, isLate: this.#isOver }));
+    promise.isAwaited = false;
+    return promise;
   };
 
   /**
-   * Does the work, and waits for the queries that it left running. A failed query that it did not await fails it, and so
-   * does one that ended the transaction, even if caught.
+   * Does the work, and waits for the queries that it left running. The work fails if a query that it did not await failed,
+   * or if a query ended the transaction, even when its error was caught.
    */
   async during<T>(work: () => T | Promise<T>): Promise<T> {
     const result = await unlessStalled(work).finally(() => {
@@ -59,7 +59,7 @@ export class Queries {
       return this.#last;
     });
     if (this.#lost) throw this.#lost;
-    const missed = this.#failures.find(({ answer, isLate }) => isLate || !answer.isHeard);
+    const missed = this.#failures.find(({ promise, isLate }) => isLate || !promise.isAwaited);
     if (missed) throw new Error(`A query that was not awaited failed: ${messageOf(missed.error)}`);
     return result;
   }

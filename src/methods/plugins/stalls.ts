@@ -1,4 +1,4 @@
-// Node ends a process in silence once all that is left is a promise that nothing can settle.
+// Node exits without an error when the only work left is a promise that will never settle.
 
 /** A plugin's function will never finish. */
 export class Stalled extends Error {
@@ -9,7 +9,7 @@ export class Stalled extends Error {
 
 const waiting = new Set<(error: Stalled) => void>();
 
-/** The last to start may be what the others wait for. The immediate makes Node come back here if they stall too. */
+/** Rejects the newest work, which the others may be waiting for. `setImmediate` makes Node emit `beforeExit` again if they stall too. */
 function failLast(): void {
   const fail = [...waiting].at(-1);
   if (fail) setImmediate(() => fail(new Stalled()));

@@ -41,13 +41,13 @@ export interface SaveEvent {
   previous: Values;
 }
 
-/** Throwing takes back all that the row wrote, and fails it. */
+/** Throwing rolls back all that the row wrote, and fails it. */
 export type Listener = (event: SaveEvent, context: Context) => unknown;
 
 export interface Lading {
   /** Adds a method, such as `Contact/Greet`. */
   method(name: `${string}/${string}`, handler: MethodHandler): void;
-  /** Hears of each record that rows mode inserts or updates in a table. The name of a template's record serves too. */
+  /** Adds a listener for each record that rows mode inserts or updates in a table. The name of a template's record serves too. */
   listen(name: `${string}/Save`, listener: Listener): void;
 }
 

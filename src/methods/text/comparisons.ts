@@ -1,4 +1,4 @@
-// A cell is text, so left alone Liquid finds 9 above 10, and no cell equal to a number.
+// A cell is text, so by default Liquid finds 9 above 10, and no cell equal to a number.
 import {
   CaseTag,
   type Context,
@@ -43,7 +43,7 @@ function order(left: unknown, right: unknown): number {
 const original = (name: string, ...operands: [unknown, unknown, Context]): boolean =>
   toValueSync((defaultOperators[name] as (...given: typeof operands) => boolean)(...operands));
 
-/** Two texts stay texts, since `007` and `7` can be two codes. */
+/** Two texts are compared as texts, since `007` and `7` can be two codes. */
 function equals(left: unknown, right: unknown, context: Context): boolean {
   const both = [toValue(left), toValue(right)];
   return both.some((each) => typeof each === 'number') && both.every(isNumberLike)

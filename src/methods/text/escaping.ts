@@ -11,7 +11,7 @@ export const ESCAPES = {
   json: (text) => JSON.stringify(text).slice(1, -1),
 } satisfies Record<string, Escape>;
 
-/** Run over HTML, these neither cut a tag nor undo an escape. */
+/** Filters that are safe on HTML: they neither cut a tag nor undo an escape. */
 const KEEP_HTML = /^(?:append|prepend|join|default|[lr]?strip|strip_(?:newlines|html)|upcase|downcase|capitalize)$/;
 
 /** What a capture, or a filter that makes markup, gives. */
@@ -47,7 +47,7 @@ function htmlOf(value: unknown): string {
 }
 
 /** The value of a `{{ }}`, on its way to the output. */
-export class Placed {
+export class OutputValue {
   constructor(
     readonly value: unknown,
     readonly markup: keyof typeof ESCAPES,
@@ -93,7 +93,7 @@ function filtered(
   });
 }
 
-/** Comes after every other change to the filters. */
+/** Call it after every other change to the filters, since it wraps them all. */
 export function escapeOnce(liquid: Liquid, markup: keyof typeof ESCAPES): void {
   for (const [name, filter] of Object.entries(liquid.filters)) {
     if (typeof filter !== 'function') continue;
@@ -115,7 +115,7 @@ export function escapeOnce(liquid: Liquid, markup: keyof typeof ESCAPES): void {
           buffer: '',
           write: (piece: unknown) => pieces.push(piece),
         });
-        const text = textOf(pieces.map((piece) => (piece instanceof Placed ? piece.value : piece)));
+        const text = textOf(pieces.map((piece) => (piece instanceof OutputValue ? piece.value : piece)));
         const raw = textOf(pieces);
         const isPlain = ESCAPES[markup](text) === text;
         Object.assign(context.bottom(), {

@@ -1,7 +1,7 @@
-// What a value may be in JSON depends on whether it stands in quotes, which only the text before it tells.
+// What a value may be in JSON depends on whether it is inside quotes, so the emitter follows the quotes as it writes.
 import type { Emitter, Liquid } from 'liquidjs';
 import { quoted } from '../../core/wording.js';
-import { Placed, Rendered, textOf } from './escaping.js';
+import { OutputValue, Rendered, textOf } from './escaping.js';
 
 const SCALAR = /^(?:-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)$/;
 
@@ -20,7 +20,7 @@ class JsonEmitter implements Emitter {
   #isAfterBackslash = false;
 
   write(piece: unknown): void {
-    const isValue = piece instanceof Placed;
+    const isValue = piece instanceof OutputValue;
     if (isValue && this.#isAfterBackslash) throw new Error('a placeholder follows a lone backslash. Double it');
     const text = isValue && !this.#isQuoted ? bare(piece.value) : textOf(piece);
     for (const sign of text) {
@@ -31,7 +31,7 @@ class JsonEmitter implements Emitter {
   }
 }
 
-/** A layout renders its body apart, so an emitter for the whole template would miss that. */
+/** A layout renders its body separately, so each rendering needs its own emitter. */
 export function guardJson({ renderer }: Liquid): void {
   const render = renderer.renderTemplates.bind(renderer);
   renderer.renderTemplates = (templates, context, emitter = new JsonEmitter()) => render(templates, context, emitter);

@@ -7,9 +7,9 @@ import { readerFor } from '../../values/readers.js';
 import { ParseError } from '../../values/types.js';
 import type { RowView } from '../row-view.js';
 import { guardComparisons, operators } from './comparisons.js';
-import { escapeOnce, type Handler, Placed } from './escaping.js';
+import { escapeOnce, type Handler, OutputValue } from './escaping.js';
 import { guardJson } from './json.js';
-import { literalsOf, refuseStrays } from './strays.js';
+import { literalsOf, reportUnfilledPlaceholders } from './unfilled.js';
 
 export type Markup = 'text' | 'html' | 'json';
 
@@ -30,7 +30,7 @@ const ARITHMETIC = [
   'at_most',
 ];
 const DATES = ['date', 'date_to_xmlschema', 'date_to_rfc822', 'date_to_string', 'date_to_long_string'];
-/** What a double keeps. */
+/** The digits that a JavaScript number keeps exactly. */
 const DIGITS = 15;
 const MAX_MILLISECONDS = 10_000;
 
@@ -50,7 +50,7 @@ function instantOf(value: unknown): unknown {
   throw new Error(`${quoted(String(value))} is not a date written as 2025-03-09`);
 }
 
-/** Left alone, Liquid takes `1,234.50` for 0, guesses at `03/04/2025`, and moves times with the machine's zone. */
+/** By default, Liquid takes `1,234.50` for 0, guesses at `03/04/2025`, and moves times with the machine's zone. */
 function guardFilters(liquid: Liquid): void {
   const original = (name: string) => liquid.filters[name] as Handler;
   for (const [name, filter] of ARITHMETIC.map((each) => [each, original(each)] as const)) {
@@ -91,8 +91,9 @@ export class TextTemplate {
       // Otherwise a value could choose the file to include.
       dynamicPartials: false,
       cache: true,
-      // Liquid hands this on as it is, and the emitter makes the text.
-      outputEscape: markup === 'text' ? undefined : (value: unknown) => new Placed(value, markup) as unknown as string,
+      // Liquid passes this object to the emitter, which escapes it.
+      outputEscape:
+        markup === 'text' ? undefined : (value: unknown) => new OutputValue(value, markup) as unknown as string,
       operators,
       strictFilters: true,
       jsTruthy: true,
@@ -113,8 +114,8 @@ export class TextTemplate {
     this.#literals = literalsOf(this.#parsed);
   }
 
-  fit(view: RowView): (row: number) => string | RowError {
-    refuseStrays(this.#literals, this.name, view);
+  bind(view: RowView): (row: number) => string | RowError {
+    reportUnfilledPlaceholders(this.#literals, this.name, view);
     const columns = this.#variables.map((name) => [name, view.column(name, `${this.name} uses`)] as const);
     return (row) => {
       try {
@@ -123,7 +124,12 @@ export class TextTemplate {
           Object.fromEntries(columns.map(([name, { text }]) => [name, text(row)])),
         );
       } catch (error) {
-        return new RowError(`${this.name} cannot be filled in: ${messageOf(error)}`);
+        return new RowError(
+          `${this.name} cannot be filled in: ${messageOf(error)}`,
+          undefined,
+          undefined,
+          'method_failed',
+        );
       }
     };
   }

@@ -5,7 +5,7 @@ import { quoted } from '../../core/wording.js';
 import { type SettingsLocation, settingError } from '../method.js';
 import { markupOf, TextTemplate } from './liquid.js';
 
-/** Reads the file of the setting `template`, and has `parse` make something of it. */
+/** Reads the file of the setting `template`, and parses it. */
 export async function loadFile<T>(
   file: string,
   origin: SettingsLocation,

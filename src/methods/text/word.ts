@@ -3,12 +3,12 @@ import PizZip from 'pizzip';
 import { messageOf } from '../../core/errors.js';
 import { RowError } from '../../mapping/rows/input-reader.js';
 import type { RowView } from '../row-view.js';
-import { refuseStrays } from './strays.js';
+import { reportUnfilledPlaceholders } from './unfilled.js';
 
 type Scope = Map<string, string>;
 
-/** The library gathers a document's mistakes under one error. */
-function mistakesOf(error: unknown): string {
+/** docxtemplater puts all of a document's errors inside one. */
+function describeErrors(error: unknown): string {
   const { errors = [] } =
     (error as { properties?: { errors?: { properties: { explanation: string } }[] } }).properties ?? {};
   return errors.map(({ properties }) => properties.explanation).join('; ') || messageOf(error);
@@ -37,13 +37,13 @@ export class WordTemplate {
     try {
       this.#compile();
     } catch (error) {
-      throw new Error(mistakesOf(error));
+      throw new Error(describeErrors(error));
     }
   }
 
   /** The document is made only when it is asked for, since that takes far longer than checking the row. */
-  fit(view: RowView): (row: number) => (() => Buffer) | RowError {
-    refuseStrays(this.#literals, this.name, view);
+  bind(view: RowView): (row: number) => (() => Buffer) | RowError {
+    reportUnfilledPlaceholders(this.#literals, this.name, view);
     const columns = [...this.#tags].map((tag) => [tag, view.column(tag, `${this.name} uses`)] as const);
     return (row) => {
       const scope: Scope = new Map();

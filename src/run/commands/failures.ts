@@ -15,7 +15,7 @@ export interface FailedRow {
   kind?: string;
   /** One for each column. */
   cells: string[];
-  /** Present if the row's fields could not be told apart: what stood beyond the last column. */
+  /** Present if the row's fields could not be told apart: the fields beyond the last column. */
   surplus?: string[];
   error?: RowOutcome['error'];
 }
@@ -25,7 +25,7 @@ export interface FailurePage {
   rows: FailedRow[];
   /** How many rows are still failed. */
   total: number;
-  /** How the file wrote each column, and so how a mend of it is read. */
+  /** How the file wrote each column, and so how a correction of it is read. */
   settled: Record<string, DetectedFormat>;
   dateFormat?: string;
 }
@@ -52,7 +52,7 @@ export function pageOfFailures({ run: id, offset = 0, limit = 50 }: { run: strin
       dateFormat: settings?.dateFormat,
     };
     try {
-      for await (const { line, cells, isStray } of rows) {
+      for await (const { line, cells, isMalformed } of rows) {
         const last = page.rows.at(-1);
         page.rows.push({
           line,
@@ -61,7 +61,7 @@ export function pageOfFailures({ run: id, offset = 0, limit = 50 }: { run: strin
             kind: shownText(cells[0] ?? ''),
           }),
           cells: columns.map(({ cell }) => shownText(cells[cell] ?? '')),
-          surplus: isStray ? cells.slice(source.headings.length).map(shownText) : undefined,
+          surplus: isMalformed ? cells.slice(source.headings.length).map(shownText) : undefined,
           error: last?.line === line ? undefined : failures.get(line)?.error,
         });
       }

@@ -6,22 +6,22 @@ import { hasLanded, type RunRecord } from '../../history/record.js';
 import { RowAttempts, withRowAttempts } from '../../history/row-mode/attempts.js';
 import { withRun } from './with-history.js';
 
-const KEPT_FOR = 60_000;
+const CACHE_MS = 60_000;
 
 type Reader = () => Promise<Outcomes>;
 
-/** Such a run may have saved details of a commit that never came. */
+/** An unfinished run may have saved the details of a commit that did not happen. */
 export const isUnfinished = (run: RunRecord) =>
   (run.status === 'interrupted' && !hasLanded(run)) || run.status === 'running' || run.status === 'queued';
 
-/** Whatever can be refused is refused now. The readers need only the runs' files. */
+/** Makes all checks that need the history. The readers need only the runs' files. */
 export async function readersOf(history: History, runs: RunRecord[]): Promise<Reader[]> {
   const readers: Reader[] = [];
   for (const run of runs) {
     const folder = isUnfinished(run) ? history.folderOf('none') : history.requireFolder(run);
-    const tries = run.mode === 'rows' && (await RowAttempts.of(history, run, run.run));
+    const attempts = run.mode === 'rows' && (await RowAttempts.of(history, run, run.run));
     readers.push(() =>
-      outcomesOf(run, folder).then((outcomes) => (tries ? withRowAttempts(outcomes, tries, folder) : outcomes)),
+      outcomesOf(run, folder).then((outcomes) => (attempts ? withRowAttempts(outcomes, attempts, folder) : outcomes)),
     );
   }
   return readers;
@@ -34,24 +34,24 @@ export async function* allOutcomesOf(readers: Reader[]): AsyncGenerator<RowOutco
   }
 }
 
-/** The run that is being paged through. A journal can only be read from its start. */
-let kept: { state: string; parts: Outcomes[]; expiry: NodeJS.Timeout } | undefined;
+/** The run that is being paged through, cached because a journal can only be read from its start. */
+let cache: { state: string; parts: Outcomes[]; expiry: NodeJS.Timeout } | undefined;
 
 async function partsFor(history: History, run: RunRecord): Promise<Outcomes[]> {
   const state = JSON.stringify([history.workspace.folder, run.run, run.ended, run.rows, run.purged]);
-  if (kept?.state === state) {
-    kept.expiry.refresh();
-    return kept.parts;
+  if (cache?.state === state) {
+    cache.expiry.refresh();
+    return cache.parts;
   }
   const forget = () => {
-    clearTimeout(kept?.expiry);
-    kept = undefined;
+    clearTimeout(cache?.expiry);
+    cache = undefined;
   };
   forget();
   const parts: Outcomes[] = [];
   for (const read of await readersOf(history, isParentRun(run) ? await childRunsOf(history, run) : [run]))
     parts.push(await read());
-  kept = { state, parts, expiry: setTimeout(forget, KEPT_FOR).unref() };
+  cache = { state, parts, expiry: setTimeout(forget, CACHE_MS).unref() };
   return parts;
 }
 

@@ -11,8 +11,14 @@ import type { UndoResult } from './undo.js';
 
 function refuseRunning({ run, status }: RunRecord): void {
   if (status === 'running' || status === 'queued')
-    throw new LadingError(`Run ${run} is still ${status}. Try again once it has ended`);
+    throw new LadingError('run_status_conflict', `Run ${run} is still ${status}. Try again once it has ended`);
 }
+
+export const nothingToRetry = (run: string): ImportResult => ({
+  ...stoppedResult('completed', []),
+  run,
+  warnings: [{ code: 'nothing_to_retry', message: 'No row of the run is still failed' }],
+});
 
 /** `retryPart` is given the new run that the part's retry belongs to. */
 export async function retryParentRun(
@@ -27,8 +33,11 @@ export async function retryParentRun(
   const whole = stoppedResult('completed', []);
   if (parts.length === 0) {
     if (of.status === 'error' || of.status === 'interrupted')
-      throw new LadingError(`Run ${of.run} stopped as a whole, and no row of it failed. Run the pipeline again`);
-    return { ...whole, run: of.run, warnings: [{ message: 'No row of the run is still failed' }] };
+      throw new LadingError(
+        'nothing_to_retry',
+        `Run ${of.run} stopped as a whole, and no row of it failed. Run the pipeline again`,
+      );
+    return nothingToRetry(of.run);
   }
   await beginParentRun(history, {
     run: whole.run,
@@ -63,6 +72,7 @@ export async function undoParentRun(
   const parts = all.filter((part) => hasLanded(part) || part.pending).reverse();
   if (parts.length === 0)
     throw new LadingError(
+      'undo_impossible',
       `Run ${run.run} cannot be undone, because ${all.some(({ undone }) => undone) ? 'it was undone already' : 'it wrote nothing'}`,
     );
   for (const part of parts) refuse(part);
@@ -76,6 +86,7 @@ export async function undoParentRun(
   };
   if (plan && parts.length > 1)
     whole.warnings.push({
+      code: 'plan_incomplete',
       message:
         'Each of its imports is planned with the later ones still in place, so fewer records may be left than is shown',
     });

@@ -12,9 +12,13 @@ export function purge(
     const runs = [...own];
     for (const each of own) runs.push(...(await history.store.find({ retryOf: each.run, target: run.target })));
     const busy = runs.find(({ status, pending }) => status === 'running' || pending?.owner);
-    if (busy) throw new LadingError(`Run ${busy.run} is still at work. Purge it once it has ended`);
+    if (busy)
+      throw new LadingError('run_status_conflict', `Run ${busy.run} is still running. Purge it once it has ended`);
     if (run.status === 'queued')
-      throw new LadingError(`Run ${run.run} is queued. First take it out with: lading cancel ${run.run}`);
+      throw new LadingError(
+        'run_status_conflict',
+        `Run ${run.run} is queued. First take it out with: lading cancel ${run.run}`,
+      );
     for (const each of runs) await history.purge(each);
     await history.truncateLog();
     return { status: 'completed' as const, purged: runs.map((each) => each.run), errors: [] as [] };

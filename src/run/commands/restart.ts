@@ -1,4 +1,4 @@
-// Retries an import that wrote nothing: its whole file is imported again, under its id, so that it keeps its age.
+// Retries an import that wrote nothing: its whole file is imported again, under its id, so that it stays older than the runs since.
 import { existsSync } from 'node:fs';
 import { LadingError } from '../../core/errors.js';
 import { downloadRun } from '../../history/files/sync.js';
@@ -17,16 +17,22 @@ const STOPPED: RunRecord['status'][] = ['error', 'validation_error', 'validation
 export const stoppedWithoutWriting = (run: RunRecord) =>
   STOPPED.includes(run.status) && !hasLanded(run) && !run.pending;
 
-/** A run that stopped before it had a template has only its request, or for a queued one its order. */
+/** A run that stopped before it had a template has only its request, which is stored as `order`. */
 async function settingsOf(history: History, run: RunRecord, options: ImportOptions) {
   const folder = history.requireFolder(run);
   const setup = await folder.load<StoredSetup>('setup');
   const request = setup ?? (await folder.load<StoredRequest>('order'));
-  if (!request) throw new LadingError(`Run ${run.run} ended before its options were stored. Import the file again`);
+  if (!request)
+    throw new LadingError(
+      'run_files_missing',
+      `Run ${run.run} ended before its options were stored. Import the file again`,
+    );
   if ('needsTo' in request && request.needsTo && options.to === undefined)
-    throw new LadingError(`Run ${run.run} was given a URL that the history has not kept. Give it again with --to`);
+    throw new LadingError('invalid_option', `Run ${run.run} was given a URL that the history has not kept`, {
+      remedy: { setting: 'to', purpose: 'To give it again' },
+    });
   const settings = mergeOptions(request.options, options);
-  // Nothing was written to the first target, so `--to` may name any other.
+  // Nothing was written to the first target, so `to` may name any other.
   if (setup) settings.to = options.to ?? (await destinationOf(history, run, {}));
   return { settings, template: inlineTemplateOf(setup) };
 }
@@ -36,11 +42,12 @@ export async function prepareRestart(
   history: History,
   run: RunRecord,
   options: ImportOptions,
-  circumstances: RunContext,
+  context: RunContext,
 ): Promise<() => Promise<ImportResult>> {
   const { run: id, parent } = run;
   if (parent !== undefined && (await history.find(parent)).shares)
     throw new LadingError(
+      'unsupported',
       `Run ${id} is one share of run ${parent}, and none of its rows was run. Import those rows again`,
     );
   await downloadRun(history, run, true);
@@ -48,19 +55,19 @@ export async function prepareRestart(
   const hasFile = existsSync(storedFile);
   // A run whose rows were to come from a query has no file name until it has them.
   if (!hasFile && run.file !== '')
-    throw new LadingError(`Run ${id} ended before its file was stored. Import the file again`);
+    throw new LadingError('run_files_missing', `Run ${id} ended before its file was stored. Import the file again`);
   const { settings, template } = await settingsOf(history, run, options);
   checkOptions(settings);
   // Only an interrupted run can be taken over, and of two processes only one succeeds in that.
   const restart = await history.store.change(id, (now) => {
     if (!stoppedWithoutWriting(now))
-      throw new LadingError(`Run ${id} is ${now.status} by now, so it cannot start again`);
+      throw new LadingError('run_status_conflict', `Run ${id} is ${now.status} by now, so it cannot start again`);
     return { status: 'interrupted', ended: undefined, workflow: undefined };
   });
   return async () => {
     const input = hasFile ? await Input.open(storedFile, options.signal, run.file) : undefined;
     return runFile('import', input, settings, {
-      ...circumstances,
+      ...context,
       id,
       parent,
       template,

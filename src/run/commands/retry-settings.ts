@@ -1,4 +1,4 @@
-// What a retry goes by: the options of the run that it takes up, under those that it is given.
+// A retry's options: those of the retried run, overridden by those that it is given.
 
 import type { LoadedTemplate } from '../../config/template/load.js';
 import { overridesOf } from '../../core/overrides.js';

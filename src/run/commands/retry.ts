@@ -1,5 +1,6 @@
 import { LadingError } from '../../core/errors.js';
-import { overridesOf } from '../../core/overrides.js';
+import { type Overrides, overridesOf } from '../../core/overrides.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import { listed } from '../../core/wording.js';
 import type { History } from '../../history/history.js';
 import { isParentRun } from '../../history/parent-runs.js';
@@ -12,7 +13,7 @@ import type { ImportOptions } from '../options.js';
 import type { StoredReading, StoredSetup } from '../prepare/setup.js';
 import { type ImportResult, stoppedResult } from '../result.js';
 import { runFile } from '../run.js';
-import { retryParentRun } from './parent-runs.js';
+import { nothingToRetry, retryParentRun } from './parent-runs.js';
 import { prepareRestart, stoppedWithoutWriting } from './restart.js';
 import { destinationOf, inlineTemplateOf, mergeOptions } from './retry-settings.js';
 import { storedFileOf } from './stored-file.js';
@@ -21,98 +22,128 @@ import { toRefused, withRun } from './with-history.js';
 export interface RetryOptions extends Omit<ImportOptions, 'template' | 'table' | 'limit'> {
   /** Only these of the failed lines. */
   lines?: number[];
-  /** Corrections to failed rows. Without `lines`, only the mended rows are run. */
+  /** Corrections to failed rows. Without `lines`, only the corrected rows are run. */
   mends?: Mend[];
 }
 
-/** A retry of a retry keeps its mends. */
-async function mendingOf(
+type RetryContext = Pick<RunContext, 'workflows' | 'parent' | 'skipsOnFailure'>;
+
+/** The result, or the work that gives it. That work opens the history itself, so it starts once this one is closed. */
+type RetryWork = ImportResult | (() => Promise<ImportResult>);
+
+const chosenLinesOf = ({ lines, mends }: RetryOptions) => lines ?? mends?.map(({ line }) => line);
+
+function checkCorrections({ lines, mends }: RetryOptions): void {
+  if (mends?.length === 0)
+    throw new LadingError('invalid_option', 'The list of mends is empty. Give one, or leave it out to retry every row');
+  const left = mends?.find(({ line }) => lines?.includes(line) === false);
+  if (left)
+    throw new LadingError(
+      'invalid_option',
+      `Line ${left.line} is corrected, and is not among the lines to retry. Add it`,
+    );
+}
+
+function checkStatus(run: RunRecord, origin: RunRecord, overrides: Overrides): void {
+  if (run.status === 'running' || run.status === 'queued')
+    throw new LadingError('run_status_conflict', `Run ${run.run} is ${run.status}, so it has no failed rows to retry`);
+  if (run.pending && !hasLanded(run))
+    throw new LadingError(
+      'commit_unknown',
+      `Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`,
+    );
+  if (origin.status === 'undone' && !overrides.has('undoneRun')) {
+    throw new LadingError('run_undone', `Run ${origin.run} was undone. Import its file again`, {
+      remedy: overrideRemedy('undoneRun', 'To retry only its failed rows'),
+    });
+  }
+}
+
+/** A retry of a retry keeps the earlier corrections. */
+async function correctionsOf(
   history: History,
-  of: RunRecord,
+  run: RunRecord,
   origin: RunRecord,
   given: Mend[] = [],
 ): Promise<Retry['corrections']> {
-  const readingOf = (run: RunRecord) => history.requireFolder(run).load<StoredReading>('reading');
-  const mends = [...((await readingOf(of))?.mends ?? []), ...given];
+  const readingOf = (each: RunRecord) => history.requireFolder(each).load<StoredReading>('reading');
+  const mends = [...((await readingOf(run))?.mends ?? []), ...given];
   return mends.length > 0 ? { mends, settled: (await readingOf(origin))?.settled ?? {} } : undefined;
 }
 
-/** Retries a run's failed rows, or starts again an import that wrote nothing. `parent` is the run that the retry is a part of. */
-export async function retryRun(
-  id: string,
-  { lines, mends, ...options }: RetryOptions,
-  circumstances: Pick<RunContext, 'workflows' | 'parent' | 'skipsOnFailure'>,
-): Promise<ImportResult> {
+async function prepareFailedRows(
+  history: History,
+  { retried, origin }: Pick<Retry, 'retried' | 'origin'>,
+  request: RetryOptions,
+  context: RetryContext,
+): Promise<RetryWork | undefined> {
+  const { lines: _, mends, ...options } = request;
   const overrides = overridesOf(options);
-  const picked = lines ?? mends?.map(({ line }) => line);
-  try {
-    if (mends?.length === 0)
-      throw new LadingError('The list of mends is empty. Give one, or leave it out to retry every row');
-    const unpicked = mends?.find(({ line }) => lines?.includes(line) === false);
-    if (unpicked) throw new LadingError(`Line ${unpicked.line} is mended, and is not among the lines to retry. Add it`);
-    const run = await withRun(id, options, async (history, asked) => {
-      if (isParentRun(asked)) {
-        if (picked)
-          throw new LadingError(
-            `Lines belong to one of the run's imports. Retry that one; "lading show ${asked.run}" lists them`,
-          );
-        return retryParentRun(history, asked, (part, whole) =>
-          retryRun(part.run, options, { workflows: circumstances.workflows, parent: whole }),
-        );
-      }
-      const origin = await importOf(history, asked);
-      // A retry that stopped before any row failed has left its import's rows as they were.
-      const of = asked.retryOf && stoppedWithoutWriting(asked) && asked.rows.failed === 0 ? origin : asked;
-      if (stoppedWithoutWriting(of) && !of.retryOf && !picked && !circumstances.parent) {
-        // If every row failed, other runs may have landed them all since.
-        const allFailed = of.rows.failed > 0 && of.rows.failed === of.rows.read;
-        if (allFailed && (await stillFailed(history, of, overrides.has('duplicates'))).size === 0) return undefined;
-        return prepareRestart(history, of, options, circumstances);
-      }
-      if (of.status === 'running' || of.status === 'queued')
-        throw new LadingError(`Run ${of.run} is ${of.status}, so it has no failed rows to retry`);
-      if (of.pending && !hasLanded(of))
-        throw new LadingError(`Whether run ${of.run} landed is not known yet. See it with: lading show ${of.run}`);
-      if (origin.status === 'undone' && !overrides.has('undoneRun'))
-        throw new LadingError(
-          `Run ${origin.run} was undone. Import its file again, or add --force to retry only its failed rows`,
-        );
-      const file = await storedFileOf(history, of);
-      const failed = await stillFailed(history, of, overrides.has('duplicates'));
-      const strays = picked?.filter((line) => !failed.has(line)) ?? [];
-      if (strays.length > 0)
-        throw new LadingError(
-          `No row is still failed on line ${listed(strays.map(String))}. See which are with: lading show ${of.run} --rows`,
-        );
-      if (failed.size === 0) return undefined;
-
-      const setup = await history.requireFolder(of).load<StoredSetup>('setup');
-      const stored = setup?.options ?? {};
-      const appends =
-        of.manifest?.records.length === 1 && of.manifest.records[0]?.appends && stored.table !== undefined;
-      const settings = {
-        ...mergeOptions({ ...stored, limit: undefined, append: stored.append ?? (appends || undefined) }, options),
-        to: await destinationOf(history, of, options),
-      };
-      const retryContext = {
-        retry: {
-          retried: of,
-          origin,
-          lines: picked ? new Set(picked) : failed,
-          corrections: await mendingOf(history, of, origin, mends),
-        },
-        template: inlineTemplateOf(setup),
-        ...circumstances,
-      };
-      return () => runFile('import', file, settings, retryContext);
-    });
-    return (
-      (typeof run === 'function' ? await run() : run) ?? {
-        ...stoppedResult('completed', []),
-        run: id,
-        warnings: [{ message: 'No row of the run is still failed' }],
-      }
+  checkStatus(retried, origin, overrides);
+  const file = await storedFileOf(history, retried);
+  const failed = await stillFailed(history, retried, overrides.has('duplicates'));
+  const chosen = chosenLinesOf(request);
+  const notFailed = chosen?.filter((line) => !failed.has(line)) ?? [];
+  if (notFailed.length > 0) {
+    throw new LadingError(
+      'nothing_to_retry',
+      `No row is still failed on line ${listed(notFailed.map(String))}. See which are with: lading show ${retried.run} --rows`,
     );
+  }
+  if (failed.size === 0) return undefined;
+
+  const setup = await history.requireFolder(retried).load<StoredSetup>('setup');
+  const stored = setup?.options ?? {};
+  const { records = [] } = retried.manifest ?? {};
+  const appends = records.length === 1 && records[0]?.appends && stored.table !== undefined;
+  const settings = {
+    ...mergeOptions({ ...stored, limit: undefined, append: stored.append ?? (appends || undefined) }, options),
+    to: await destinationOf(history, retried, options),
+  };
+  const lines = chosen ? new Set(chosen) : failed;
+  const retry = { retried, origin, lines, corrections: await correctionsOf(history, retried, origin, mends) };
+  return () => runFile('import', file, settings, { retry, template: inlineTemplateOf(setup), ...context });
+}
+
+/** Returns nothing if no row is left to retry. */
+async function prepareRetry(
+  history: History,
+  run: RunRecord,
+  request: RetryOptions,
+  context: RetryContext,
+): Promise<RetryWork | undefined> {
+  const hasChosenLines = chosenLinesOf(request) !== undefined;
+  const { lines: _lines, mends: _mends, ...options } = request;
+  if (isParentRun(run)) {
+    if (hasChosenLines) {
+      throw new LadingError(
+        'invalid_option',
+        `Lines belong to one of the run's imports. Retry that one; "lading show ${run.run}" lists them`,
+      );
+    }
+    const { workflows } = context;
+    return retryParentRun(history, run, (child, parent) => retryRun(child.run, options, { workflows, parent }));
+  }
+  const origin = await importOf(history, run);
+  // A retry that stopped before any row failed has left its import's rows as they were.
+  const retried = run.retryOf && stoppedWithoutWriting(run) && run.rows.failed === 0 ? origin : run;
+  if (!stoppedWithoutWriting(retried) || retried.retryOf || hasChosenLines || context.parent)
+    return prepareFailedRows(history, { retried, origin }, request, context);
+
+  // If every row failed, other runs may have landed them all since.
+  const allFailed = retried.rows.failed > 0 && retried.rows.failed === retried.rows.read;
+  if (allFailed && (await stillFailed(history, retried, overridesOf(options).has('duplicates'))).size === 0)
+    return undefined;
+  return prepareRestart(history, retried, options, context);
+}
+
+/** Retries a run's failed rows, or restarts an import that wrote nothing. It does not reject. */
+export async function retryRun(id: string, request: RetryOptions, context: RetryContext): Promise<ImportResult> {
+  try {
+    checkCorrections(request);
+    const work = await withRun(id, request, (history, run) => prepareRetry(history, run, request, context));
+    if (typeof work === 'function') return await work();
+    return work ?? nothingToRetry(id);
   } catch (error) {
     return stoppedResult('error', toRefused(error).errors);
   }

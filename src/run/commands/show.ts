@@ -2,7 +2,7 @@ import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { Template } from '../../config/template/schema.js';
-import { type Issue, LadingError, messageOf } from '../../core/errors.js';
+import { type Issue, LadingError, messageOf, orUndefined } from '../../core/errors.js';
 import { counted, listed } from '../../core/wording.js';
 import { laterRuns } from '../../history/corrections.js';
 import type { History } from '../../history/history.js';
@@ -53,7 +53,7 @@ export async function listRuns({
   ...options
 }: HistoryOptions & { limit?: number } = {}): Promise<{ runs: RunSummary[] } | Refused> {
   if (!Number.isInteger(limit) || limit < 1)
-    return toRefused(new LadingError('--limit must be a whole number, 1 or more'));
+    return toRefused(new LadingError('invalid_option', 'The limit must be a whole number, 1 or more'));
   return withHistory(options, async (history) => ({
     runs: ((await history?.store.find({ limit, parent: null })) ?? []).map(summaryOf),
   })).catch(toRefused);
@@ -65,9 +65,10 @@ async function* allRejectsOf(history: History, runs: RunRecord[], onlyLeft?: boo
     const lines = rejectsOf(history, run, await storedFileOf(history, run), onlyLeft);
     return { lines, header: (await lines.next()).value };
   };
-  if (runs.length === 0) throw new LadingError('No row of the run failed, so there are no rejects');
+  if (runs.length === 0) throw new LadingError('nothing_to_retry', 'No row of the run failed, so there are no rejects');
   if (new Set(runs.map(({ file }) => file)).size > 1)
     throw new LadingError(
+      'invalid_option',
       `Rows failed in several steps. Ask for the rejects of one import: ${listed(runs.map(({ run, file }) => `${run} (${file})`))}`,
     );
   let first: string | undefined;
@@ -76,6 +77,7 @@ async function* allRejectsOf(history: History, runs: RunRecord[], onlyLeft?: boo
     if (first === undefined) yield header;
     else if (header !== first)
       throw new LadingError(
+        'invalid_option',
         `The rejects of run ${run.run} have other columns than those before. Ask for them by themselves`,
       );
     first = header;
@@ -91,7 +93,7 @@ async function isDatabase(path: string): Promise<boolean> {
 /** The file is opened only once there is something to put in it, so that a refusal leaves what is there. */
 async function writeOut(path: string, content: AsyncIterable<string | Buffer>): Promise<void> {
   if (await isDatabase(path).catch(() => false))
-    throw new LadingError(`${path} is a SQLite database. Name another file to write`);
+    throw new LadingError('cannot_write_file', `${path} is a SQLite database. Name another file to write`);
   const pieces = content[Symbol.asyncIterator]();
   const first = await pieces.next();
   async function* all() {
@@ -99,26 +101,44 @@ async function writeOut(path: string, content: AsyncIterable<string | Buffer>): 
   }
   await pipeline(all(), createWriteStream(path, { mode: 0o600 })).catch(async (error: unknown) => {
     await pieces.return?.();
-    throw error instanceof LadingError ? error : new LadingError(`Cannot write ${path}: ${messageOf(error)}`);
+    throw error instanceof LadingError
+      ? error
+      : new LadingError('cannot_write_file', `Cannot write ${path}: ${messageOf(error)}`);
   });
 }
 
-/** A run's counts and outcomes stay as they were, so what rejects files have landed since is told beside them. */
+/** A run's counts and outcomes stay as they were, so a warning reports the rows that rejects files have landed since. */
 async function correctionsSince(history: History, run: RunRecord): Promise<Issue[]> {
   if (run.rows.failed === 0 || run.purged || isParentRun(run)) return [];
   const attempts = await laterRuns(history, run.corrects ?? [originOf(run)], { target: run.target, tables: [] }, true);
   const later = attempts.filter(({ run: other }) => other.corrects && other.started > run.started && hasLanded(other));
   if (later.length === 0) return [];
-  const left = await stillFailed(history, run).catch((error: unknown) => {
-    // With a purged or unsettled run among them, there is no count to give.
-    if (!(error instanceof LadingError)) throw error;
-  });
+  // If one of the runs is purged or its commit is unknown, there is no count.
+  const left = await stillFailed(history, run).catch(orUndefined);
   const runs = listed(later.map((attempt) => attempt.run.run));
   return [
     {
+      code: 'rejects_imported',
       message: `Its rejects have since been imported by ${runs}${left ? `. Still failed: ${counted(left.size, 'row')}` : ''}`,
     },
   ];
+}
+
+function interruptionOf(run: RunRecord): Issue {
+  if (run.pending) {
+    return {
+      code: 'commit_unknown',
+      message:
+        'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable. If its user may not write lading_commits, only the table itself can tell',
+      remedy: { setting: 'to', purpose: 'If the workspace lacks its connection or password' },
+    };
+  }
+  const written = isParentRun(run)
+    ? 'what its imports had written stays'
+    : hasLanded(run)
+      ? `what ${run.mode ? 'its rows had done' : 'the service had saved'} by then stays`
+      : 'nothing was written';
+  return { code: 'process_exited', message: `Its process ended before it did, and ${written}` };
 }
 
 /** One run. It does not reject. */
@@ -139,17 +159,7 @@ export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun
       results,
       steps,
     } = (isUnfinished(run) && run.status !== 'queued' ? undefined : await folder.load<RunDetails>('details')) ?? {};
-    if (run.status === 'interrupted') {
-      const unknown =
-        'It stopped at its commit, and whether that succeeded is not known yet. Make its database reachable, with --to if need be. If its user may not write lading_commits, only the table itself can tell';
-      const fate = parts
-        ? 'what its imports had written stays'
-        : hasLanded(run)
-          ? `what ${run.mode ? 'its rows had done' : 'the service had saved'} by then stays`
-          : 'nothing was written';
-      const ended = `Its process ended before it did, and ${fate}`;
-      errors.unshift({ message: run.pending ? unknown : ended });
-    }
+    if (run.status === 'interrupted') errors.unshift(interruptionOf(run));
     return {
       ...summaryOf(run),
       errors,

@@ -21,7 +21,7 @@ export interface TaskList {
 }
 
 export interface TaskChange {
-  /** By question. An empty answer takes the stored one away. */
+  /** By question. An empty answer removes the stored one. */
   answers?: Record<string, string>;
   status?: Task['status'];
 }
@@ -39,9 +39,9 @@ function withLists<T>(
 
 function existing(lists: TaskLists | undefined, list: string): TaskLists {
   if (lists) return lists;
-  throw new LadingError(
-    `There is no task list ${quoted(list)}. Task/Create makes one. If it is in another database, name that with --to`,
-  );
+  throw new LadingError('task_not_found', `There is no task list ${quoted(list)}. Task/Create makes one`, {
+    remedy: { setting: 'to', purpose: 'If it is in another database' },
+  });
 }
 
 /** The names of the task lists. It does not reject. */
@@ -68,7 +68,8 @@ export function answerTask(
   { answers = {}, status, ...options }: TaskOptions & TaskChange = {},
 ): Promise<TaskList | Refused> {
   return withLists(options, async (found, transactions) => {
-    if (!Number.isSafeInteger(task)) throw new LadingError('A task is named by its number in the list');
+    if (!Number.isSafeInteger(task))
+      throw new LadingError('invalid_option', 'A task is named by its number in the list');
     const lists = existing(found, list);
     await lists.change(list, task, answers, status);
     const changed = await lists.read(list, { task: String(task) });

@@ -14,12 +14,12 @@ export function whyNotUndoable({ manifest, records }: RunRecord): string | undef
   );
 }
 
-/** Why `undo` would refuse what a run wrote, told from the history alone. A plan of the undo would take its locks. */
+/** Why `undo` would refuse what a run wrote, judged from the history alone. A plan of the undo would take its locks. */
 export async function undoRefusalOf(history: History, run: RunRecord): Promise<string | undefined> {
   if (run.status === 'running' || run.status === 'queued') return undefined;
   for (const each of isParentRun(run) ? (await childRunsOf(history, run)).reverse() : [run]) {
-    const obstacle = hasLanded(each) && whyNotUndoable(each);
-    if (obstacle) return `Run ${each.run} cannot be undone, because ${obstacle}`;
+    const reason = hasLanded(each) && whyNotUndoable(each);
+    if (reason) return `Run ${each.run} cannot be undone, because ${reason}`;
   }
   return undefined;
 }

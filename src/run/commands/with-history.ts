@@ -24,7 +24,7 @@ export function toRefused(error: unknown): Refused {
   };
 }
 
-/** Opens the history, settles what crashes left open, and closes it after `work`. Without a history, `work` is given none. */
+/** Opens the history, recovers crashed runs, and closes it after `work`. Without a history, `work` is given none. */
 export async function withHistory<T>(
   { workspace: path, to }: HistoryOptions,
   work: (history: History | undefined) => Promise<T>,
@@ -46,13 +46,16 @@ export function withRun<T>(
 ): Promise<T> {
   return withHistory(options, async (history) => {
     if (!history)
-      throw new LadingError(`There is no run ${JSON.stringify(id)}: nothing has been imported in this workspace`);
+      throw new LadingError(
+        'run_not_found',
+        `There is no run ${JSON.stringify(id)}: nothing has been imported in this workspace`,
+      );
     const run = await history.find(id);
-    const family = await relatedRuns(history, run);
-    for (const each of family) await downloadRun(history, each);
+    const related = await relatedRuns(history, run);
+    for (const each of related) await downloadRun(history, each);
     const result = await work(history, run);
     // The work is done, and whoever next needs these files is told if they are missing.
-    for (const each of family) await uploadRun(history, each.run).catch(() => {});
+    for (const each of related) await uploadRun(history, each.run).catch(() => {});
     return result;
   });
 }

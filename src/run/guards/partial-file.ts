@@ -3,18 +3,18 @@
 
 import { isSameMethod } from '../../config/method-names.js';
 import { type Issue, LadingError } from '../../core/errors.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import { mentionsStaging } from '../../mapping/compile/script.js';
 import { unquote } from '../../targets/sql/syntax/tokens.js';
 import type { Located, Statement } from '../../targets/target.js';
 import type { RowStream } from '../row-stream.js';
 
-const ALLOW = 'If the statement is safe for a part of a file, set statements.allowPartialFile, or add --force';
 /** The built-in methods that can be statements. Neither writes to the database. */
 const BUILT_IN = ['Document/Generate', 'Message/Send'];
 
 /** The template's statements that need the whole file. */
-export function writingStatementsOf({ bound: { script, compiled: recipe } }: RowStream): Located<Statement>[] {
-  if (recipe.template.statements?.allowPartialFile) return [];
+export function writingStatementsOf({ bound: { script, compiled } }: RowStream): Located<Statement>[] {
+  if (compiled.template.statements?.allowPartialFile) return [];
   // The rows of a query in the import statement go nowhere, so a function there is run for its effect.
   const imports = script.import
     .filter((step) => typeof step !== 'number')
@@ -25,49 +25,46 @@ export function writingStatementsOf({ bound: { script, compiled: recipe } }: Row
 }
 
 /** Why the statements are not given every row of a whole file, and what to do about it. */
-function gapIn({
-  source,
-  options: setting,
-  seen,
-  bound: fitting,
-}: RowStream): [cause: string, remedy: string] | undefined {
+function gapIn({ source, options, seen, bound }: RowStream): [cause: string, advice: string] | undefined {
   if (source.isRejects) return ['a rejects file has only the rows that failed', 'Correct and import the whole file'];
-  if (setting.lines) return ["this run has only some of the file's rows", 'Import the whole file again'];
+  if (options.lines) return ["this run has only some of the file's rows", 'Import the whole file again'];
   if (seen.unreadableLine !== undefined)
     return [`line ${seen.unreadableLine} cannot be read, so the statement would not see it`, 'Correct the file'];
-  if (seen.rows === 0 && fitting.compiled.template.source?.format !== 'raw')
+  if (seen.rows === 0 && bound.compiled.template.source?.format !== 'raw')
     return ['the file has no rows', 'Check the file'];
   return undefined;
 }
 
 /** Whether a statement names a table that the template's records are merged into. */
-function namesOwnTable({ parts }: Statement, { bound: fitting }: RowStream): boolean {
+function namesOwnTable({ parts }: Statement, { bound }: RowStream): boolean {
   const tokens = parts.flatMap((part) => (typeof part === 'string' ? unquote(part).toLowerCase() : []));
-  return fitting.records.some(({ table }) => tokens.includes(table.name.toLowerCase()));
+  return bound.records.some(({ table }) => tokens.includes(table.name.toLowerCase()));
 }
 
-const refusal = ({ place, start }: Located<Statement>, cause: string, remedy: string): Issue => ({
+const refusal = ({ place, start }: Located<Statement>, cause: string, advice: string): Issue => ({
   ...place,
-  message: `The statement ${start} writes to the database, and ${cause}. ${remedy}. ${ALLOW}`,
+  code: 'partial_file',
+  message: `The statement ${start} writes to the database, and ${cause}. ${advice}, or set statements.allowPartialFile if the statement is safe for a part of a file`,
+  remedy: overrideRemedy('partialFile', 'To allow it for this run only'),
 });
 
 /**
  * Stops a run whose statements would write from a part of its file. Call it once the file is read, and again before the
  * commit, since rows can fail later and a method shows only by running that it writes.
  */
-export function refusePartialFile(feed: RowStream, intent: 'plan' | 'import'): void {
-  const writers = writingStatementsOf(feed);
+export function refusePartialFile(rows: RowStream, intent: 'plan' | 'import'): void {
+  const writers = writingStatementsOf(rows);
   const [first] = writers;
-  const gap = first && gapIn(feed);
+  const gap = first && gapIn(rows);
   if (gap) throw new LadingError([refusal(first, ...gap)]);
-  const limited = intent === 'import' && limitIssue(feed);
+  const limited = intent === 'import' && limitIssue(rows);
   if (limited) throw new LadingError([limited]);
-  if (!first || feed.options.counter.failed === 0) return;
+  if (!first || rows.options.counter.failed === 0) return;
   // A failed row stays in {Staging}, where a statement can see it. "DELETE FROM t; {Merge.t}" would just lose its record.
-  const steps = feed.bound.script.import;
+  const steps = rows.bound.script.import;
   const beforeMerge = steps.slice(0, steps.findLastIndex((step) => typeof step === 'number') + 1);
   const reset = writers.find(
-    (each) => each.changesRecords && !mentionsStaging(each) && beforeMerge.includes(each) && namesOwnTable(each, feed),
+    (each) => each.changesRecords && !mentionsStaging(each) && beforeMerge.includes(each) && namesOwnTable(each, rows),
   );
   if (reset)
     throw new LadingError([
@@ -75,10 +72,10 @@ export function refusePartialFile(feed: RowStream, intent: 'plan' | 'import'): v
     ]);
 }
 
-/** The problem with a limit that the file has reached. A plan of the first rows is useful, so for a plan it is a warning. */
-export function limitIssue(feed: RowStream): Issue | undefined {
-  const [first] = writingStatementsOf(feed);
-  const { counter: ledger, limit = Infinity } = feed.options;
-  if (!first || ledger.read < limit) return undefined;
-  return refusal(first, "an import with --limit would give it only the file's first rows", 'Import without the limit');
+/** The issue of a limit that the file has reached. A plan of the first rows is useful, so for a plan it is a warning. */
+export function limitIssue(rows: RowStream): Issue | undefined {
+  const [first] = writingStatementsOf(rows);
+  const { counter, limit = Infinity } = rows.options;
+  if (!first || counter.read < limit) return undefined;
+  return refusal(first, "an import with a limit would give it only the file's first rows", 'Import without the limit');
 }

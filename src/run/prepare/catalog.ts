@@ -1,10 +1,13 @@
 import { type Issue, LadingError, type Location, messageOf } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { suggestion } from '../../core/names.js';
+import type { Remedy } from '../../core/remedies.js';
 import { quoted } from '../../core/wording.js';
 import type { BoundTemplate } from '../../mapping/bind/bound-template.js';
 import type { TableCatalog } from '../../mapping/compile/records.js';
 import type { RecordRequirements, ScriptStep, Table, Target } from '../../targets/target.js';
+
+const CREATE_REMEDY: Remedy = { setting: 'create', value: 'true', purpose: 'To make it from the file' };
 
 /** A target's tables, each described once. */
 export class TargetCatalog implements TableCatalog {
@@ -16,10 +19,9 @@ export class TargetCatalog implements TableCatalog {
   async table(name: string, place: Location, isRecord: boolean): Promise<Table> {
     const found = this.known.get(name) ?? (await this.target.describe(name));
     if ('others' in found) {
-      const remedy = isRecord && this.target.capabilities.makesTables ? ' To make it from the file, add --create' : '';
-      throw new LadingError([
-        { ...place, message: `There is no table ${quoted(name)}.${suggestion(name, found.others)}${remedy}` },
-      ]);
+      const remedy = isRecord && this.target.capabilities.makesTables ? { remedy: CREATE_REMEDY } : {};
+      const message = `There is no table ${quoted(name)}.${suggestion(name, found.others)}`;
+      throw new LadingError('table_not_found', message, { ...place, ...remedy });
     }
     this.known.set(name, found);
     return found;
@@ -29,17 +31,17 @@ export class TargetCatalog implements TableCatalog {
     return this.target.whyNoUrns(table);
   }
 
-  /** A key that is written has been put to the target already. A table's own is known only once the template is fitted. */
-  keyErrors({ records, compiled: recipe }: BoundTemplate): Issue[] {
+  /** Validates the keys that the template left to their tables, which are known only once it is bound to a file. */
+  keyErrors({ records, compiled }: BoundTemplate): Issue[] {
     return records.flatMap(({ table, fields, key: positions }, i) => {
       const key = positions.map((position) => at(fields, position).field);
-      const obstacles = this.obstacles({ table, key, lookups: [], where: false });
-      return obstacles.map(({ message }) => ({ ...recipe.records[i]?.locate([]), message }));
+      const unsupported = this.obstacles({ table, key, lookups: [], where: false });
+      return unsupported.map(({ message }) => ({ ...compiled.records[i]?.locate([]), code: 'invalid_key', message }));
     });
   }
 
-  obstacles(demands: RecordRequirements): { setting: string; message: string }[] {
-    return this.target.unsupportedSettings?.(demands) ?? [];
+  obstacles(requirements: RecordRequirements): { setting: string; message: string }[] {
+    return this.target.unsupportedSettings?.(requirements) ?? [];
   }
 
   parseScript(sql: string): ScriptStep[] {
@@ -49,5 +51,7 @@ export class TargetCatalog implements TableCatalog {
 
 export function toLadingError(error: unknown, target: Target | undefined, isMidway = false): LadingError {
   if (error instanceof LadingError) return error;
-  return target?.translateError(error, isMidway) ?? new LadingError(`The run stopped: ${messageOf(error)}`);
+  return (
+    target?.translateError(error, isMidway) ?? new LadingError('internal_error', `The run stopped: ${messageOf(error)}`)
+  );
 }

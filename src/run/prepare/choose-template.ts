@@ -17,7 +17,7 @@ export interface TemplateChoice {
   create: boolean;
 }
 
-/** Settles what a run goes by: the template or table that is named, else the template that fits, else a table of the file's name. */
+/** Chooses the template or table that is named, else the template that fits, else a table of the file's name. */
 export async function chooseTemplate(
   workspace: Workspace,
   input: Input | undefined,
@@ -34,16 +34,22 @@ export async function chooseTemplate(
     };
   if (!input) throw NEEDS_FILE;
 
-  const { matches: fits, errors: obstacles } = await detect(workspace, input, options);
+  const { matches, errors } = await detect(workspace, input, options);
   // One of the templates that could not be tried may be the one that was meant.
-  if (obstacles.length > 0)
+  if (errors.length > 0)
     throw new LadingError([
-      { message: 'The template cannot be detected while one is broken. Mend it, or name one with --template' },
-      ...obstacles,
+      {
+        code: 'template_ambiguous',
+        message: 'The template cannot be detected while one is broken',
+        remedy: { setting: 'template', purpose: 'Until it is fixed' },
+      },
+      ...errors,
     ]);
-  const best = bestMatches(fits);
+  const best = bestMatches(matches);
   if (best.length > 1)
-    throw new LadingError(`Several templates fit the file equally: ${listed(best)}. Name one with --template`);
+    throw new LadingError('template_ambiguous', `Several templates fit the file equally: ${listed(best)}`, {
+      remedy: { setting: 'template', purpose: 'To choose one' },
+    });
   const [template] = best;
   if (template)
     return {
@@ -52,8 +58,14 @@ export async function chooseTemplate(
       create,
     };
 
-  const cause = templateFiles(workspace).length > 0 ? 'No template fits the file' : 'Say where the rows go';
-  const refusal = new LadingError(`${cause}: name a template with --template, or a table with --table`);
+  const refusal =
+    templateFiles(workspace).length > 0
+      ? new LadingError('no_template_fits', 'No template fits the file. Name a template or a table', {
+          remedy: { setting: 'template', purpose: 'To see what a template misses' },
+        })
+      : new LadingError('target_required', 'Say where the rows go: the workspace has no template', {
+          remedy: { setting: 'table', purpose: 'To name a table' },
+        });
   if (input.name === 'stdin') throw refusal;
   const setup = resolveSetup(workspace, templateForTable(parse(decompressedName(input.name)).name, workspace), options);
   if (!setup.connection.embedded && !create) throw refusal;

@@ -1,7 +1,7 @@
 import { formatOf, takesNoFile } from '../../config/schemas/source.js';
 import { templateFiles } from '../../config/template/load.js';
 import type { Workspace } from '../../config/workspace.js';
-import { type Issue, LadingError } from '../../core/errors.js';
+import { type Issue, LadingError, orUndefined } from '../../core/errors.js';
 import { looseName } from '../../core/names.js';
 import { BoundTemplate } from '../../mapping/bind/bound-template.js';
 import { expectedColumns } from '../../mapping/compile/compiled-template.js';
@@ -21,26 +21,26 @@ export interface Detection {
 }
 
 /** The names of those that fit best. */
-export const bestMatches = (fits: Detection['matches']) =>
-  fits.filter(({ score }) => score === fits[0]?.score).map(({ name }) => name);
+export const bestMatches = (matches: Detection['matches']) =>
+  matches.filter(({ score }) => score === matches[0]?.score).map(({ name }) => name);
 
 /** Any short line can be cut into fixed widths, and leaves most of them empty. */
 function fillsMost({ cells }: RowBatch, { headings: { length } }: Source): boolean {
   return new Set(cells.flatMap((cell, i) => (cell === '' ? [] : i % length))).size * 2 > length;
 }
 
-/** Headings that a template gives say nothing of a file, so its first rows must: most of them have to map. */
-async function mapsWell(fitting: BoundTemplate, source: Source): Promise<boolean> {
-  const mapper = fitting.mapper();
+/** For a file with no header: whether most of its first rows map. Headings that come from the template prove nothing. */
+async function mapsWell(bound: BoundTemplate, source: Source): Promise<boolean> {
+  const mapper = bound.mapper();
   for await (const batch of source.batches()) {
     const unread = batch.failures.filter(({ skipped }) => !skipped).length;
     let failed = unread;
-    // A value that waits for its column's verdict is no misfit.
-    mapper.map(batch, fitting.merged, ({ column }) => {
-      const waits = fitting.columnSet.columns.some(
-        (each) => each.heading === column && fitting.columnSet.formatOf(each).isPending,
+    // A value does not count as failed while its column's format is still being detected.
+    mapper.map(batch, bound.merged, ({ column }) => {
+      const isPending = bound.columnSet.columns.some(
+        (each) => each.heading === column && bound.columnSet.formatOf(each).isPending,
       );
-      if (!waits) failed++;
+      if (!isPending) failed++;
     });
     if (batch.lines.length + unread > 0) return failed * 2 < batch.lines.length + unread && fillsMost(batch, source);
   }
@@ -48,34 +48,34 @@ async function mapsWell(fitting: BoundTemplate, source: Source): Promise<boolean
 }
 
 /**
- * A template fits if the file has all that it needs, and that is no accident: it knows at least half of the file's columns,
+ * A template fits if the file has all that it needs, and the template knows at least half of the file's columns,
  * or names two of them. It fits better the more of them it knows, and then the fewer it expects that the file lacks.
  */
-function scoreOf(fitting: BoundTemplate, sample: (string | null)[] | undefined): number | undefined {
-  const { compiled: recipe } = fitting;
-  const own = fitting.columnSet.columns.filter(
-    ({ addedBy, heading }) => !addedBy && !fitting.columnSet.source.objectColumns?.has(heading),
+function scoreOf(bound: BoundTemplate, sample: (string | null)[] | undefined): number | undefined {
+  const { compiled } = bound;
+  const own = bound.columnSet.columns.filter(
+    ({ addedBy, heading }) => !addedBy && !bound.columnSet.source.objectColumns?.has(heading),
   );
   const inFile = new Set(own.map(({ heading }) => looseName(heading)));
   const inSample = new Set(sample?.flatMap((heading) => (heading ? looseName(heading) : [])));
-  const origins = recipe.records.flatMap(({ fields }) => fields.flatMap((field) => field.inputs));
-  const named = origins.flatMap((origin) =>
-    'column' in origin ? origin.column : 'formula' in origin ? origin.formula.columns : [],
+  const inputs = compiled.records.flatMap(({ fields }) => fields.flatMap((field) => field.inputs));
+  const named = inputs.flatMap((input) =>
+    'column' in input ? input.column : 'formula' in input ? input.formula.columns : [],
   );
   const expected = new Set([...inSample, ...named.map(looseName)]);
   const lacking = [...expected].filter((name) => !inFile.has(name)).length;
   // Only a sample tells what statements need of the staging table.
-  if (recipe.records.length === 0 && lacking > 0) return undefined;
+  if (compiled.records.length === 0 && lacking > 0) return undefined;
 
   const known = own.filter(
-    (column) => fitting.columnSet.used.has(column) || inSample.has(looseName(column.heading)),
+    (column) => bound.columnSet.used.has(column) || inSample.has(looseName(column.heading)),
   ).length;
   const namedInFile = new Set(named.map(looseName).filter((name) => inFile.has(name))).size;
   return known * 2 >= own.length || namedInFile >= 2 ? known + 1 / (lacking + 2) : undefined;
 }
 
-/** Whether a template names a column that the file surely lacks. That much can be told without its target. */
-async function needsOthers(input: Input, setup: Setup): Promise<boolean> {
+/** Whether a template names a column that the file surely lacks. This needs no connection to its target. */
+async function needsMissingColumn(input: Input, setup: Setup): Promise<boolean> {
   const {
     template: { value },
     parameters,
@@ -89,46 +89,48 @@ async function needsOthers(input: Input, setup: Setup): Promise<boolean> {
   return !items && named.some((name) => !present.has(looseName(name)));
 }
 
-async function tryTemplate(inspection: TemplateInspector, name: string, input: Input): Promise<number | undefined> {
-  const setup = await inspection.setUp(name);
+async function tryTemplate(inspector: TemplateInspector, name: string, input: Input): Promise<number | undefined> {
+  const setup = await inspector.setUp(name);
   const { source: settings = {}, method } = setup.template.value;
   // What a method does cannot be undone, so it is never called on a guess.
   if (method) return undefined;
-  if (takesNoFile(settings) || formatOf(settings) === 'raw' || (await needsOthers(input, setup))) return undefined;
-  const recipe = await inspection.compile(setup);
-  recipe.issues.throwIfErrors();
-  const source = await openSource(input, settings, sourceContextOf(setup, expectedColumns(recipe)));
-  let fitting: BoundTemplate;
+  if (takesNoFile(settings) || formatOf(settings) === 'raw' || (await needsMissingColumn(input, setup)))
+    return undefined;
+  const compiled = await inspector.compile(setup);
+  compiled.issues.throwIfErrors();
+  const source = await openSource(input, settings, sourceContextOf(setup, expectedColumns(compiled)));
+  let bound: BoundTemplate;
   try {
-    fitting = new BoundTemplate(recipe, source);
+    bound = new BoundTemplate(compiled, source);
   } catch (error) {
     if (error instanceof LadingError) return undefined;
     throw error;
   }
-  const score = scoreOf(fitting, (await inspection.sampleColumns(setup, recipe).catch(() => undefined))?.headings);
+  const score = scoreOf(bound, (await inspector.sampleColumns(setup, compiled).catch(orUndefined))?.headings);
   // A stylesheet names its own output, whatever it is given.
   if (score === undefined || !(source.hasNoHeader || settings.xslt)) return score;
   // Such a template comes after every one that knows the file's own headings.
-  return (await mapsWell(fitting, source)) ? score / (score + 1) : undefined;
+  return (await mapsWell(bound, source)) ? score / (score + 1) : undefined;
 }
 
 export async function detect(workspace: Workspace, input: Input, options: ImportOptions): Promise<Detection> {
   const detection: Detection = { matches: [], errors: [] };
-  const inspection = new TemplateInspector(workspace, { ...options, key: undefined, append: undefined });
+  const inspector = new TemplateInspector(workspace, { ...options, key: undefined, append: undefined });
   try {
     for (const { name } of templateFiles(workspace)) {
       try {
-        const score = await tryTemplate(inspection, name, input);
+        const score = await tryTemplate(inspector, name, input);
         if (score !== undefined) detection.matches.push({ name, score });
       } catch (error) {
         if (!(error instanceof LadingError)) throw error;
         if (error.status === 'validation_error') continue;
         const [cause] = error.issues;
-        detection.errors.push({ ...cause, message: `The template ${name} could not be tried: ${cause?.message}` });
+        if (cause)
+          detection.errors.push({ ...cause, message: `The template ${name} could not be tried: ${cause.message}` });
       }
     }
   } finally {
-    await inspection.close();
+    await inspector.close();
   }
   detection.matches.sort((a, b) => b.score - a.score);
   return detection;

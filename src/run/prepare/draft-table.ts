@@ -6,16 +6,16 @@ import { TargetCatalog } from './catalog.js';
 import type { Setup } from './setup.js';
 
 /**
- * Drafts the template's missing table from the file, and puts it in the catalogue. Gives it with the template to go by,
- * which for a new table needs no key; or nothing, if no table is missing.
+ * Drafts the template's missing table from the file, and puts it in the catalog. Returns it with the template to use,
+ * in which a new table needs no key. Returns nothing if no table is missing.
  */
 export async function draftIfMissing(
-  catalogue: TargetCatalog,
+  catalog: TargetCatalog,
   { template, parameters }: Setup,
   open: () => Promise<Source>,
-  takeTurn: (table: Table) => Promise<void>,
+  lock: (table: Table) => Promise<void>,
 ): Promise<{ table: Table; name: string; template: Setup['template'] } | undefined> {
-  const { target } = catalogue;
+  const { target } = catalog;
   const isMissing = async (name: string) => 'others' in (await target.describe(name));
   for (const [i, { table: name }] of template.value.records.entries()) {
     if (!(await isMissing(name))) continue;
@@ -23,18 +23,18 @@ export async function draftIfMissing(
       ...template,
       value: { ...template.value, records: template.value.records.map((record) => ({ key: [], ...record })) },
     };
-    const recipeFor = (table: Table) => {
-      const survey = new TargetCatalog(target);
-      survey.known.set(name, table);
-      return compileTemplate(keyed, parameters, survey);
+    const compileWith = (table: Table) => {
+      const trial = new TargetCatalog(target);
+      trial.known.set(name, table);
+      return compileTemplate(keyed, parameters, trial);
     };
     const table = await target.draft(
-      await inferNewTable(keyed.value, await open(), template.locate(['records', i]), recipeFor),
+      await inferNewTable(keyed.value, await open(), template.locate(['records', i]), compileWith),
     );
     // Another import may be making the same table.
-    await takeTurn(table);
+    await lock(table);
     if (!(await isMissing(name))) return undefined;
-    catalogue.known.set(name, table);
+    catalog.known.set(name, table);
     return { table, name, template: keyed };
   }
   return undefined;

@@ -13,6 +13,7 @@ import { runQuery } from '../../targets/sql/statements/query.js';
 import type { Setup } from './setup.js';
 
 export const NEEDS_FILE = new LadingError(
+  'file_required',
   'Name the file to import. Only a template that reads a query or parameters takes none',
 );
 
@@ -42,24 +43,23 @@ export function querySha256Of(setup: Setup, template: string | undefined): strin
   return createHash('sha256').update(JSON.stringify(asked)).digest('hex');
 }
 
-async function queried(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
+async function inputFromQuery(setup: Setup, workspace: Workspace, signal: AbortSignal | undefined): Promise<Input> {
   const { value, folder, locate } = setup.template;
   const { query, connection } = value.source ?? {};
   const place = locate(['source', 'query']);
-  if (!query) throw new LadingError([{ ...place, message: NEEDS_QUERY }]);
+  if (!query) throw new LadingError('invalid_setting', NEEDS_QUERY, place);
   const from = connection
     ? workspace.connection(connection, folder, locate(['source', 'connection']))
     : setup.connection;
   const constants = Object.entries(constantParametersOf(setup));
   const bind = (wanted: string) => {
     const [found] = nameFinder(constants, ([name]) => name)(wanted);
-    if (!found)
-      throw new LadingError([
-        {
-          ...place,
-          message: `{Param.${wanted}} has no value. Give it with --param ${wanted}=VALUE, or under "parameters"`,
-        },
-      ]);
+    if (!found) {
+      throw new LadingError('parameter_missing', `{Param.${wanted}} has no value under "parameters"`, {
+        ...place,
+        remedy: { setting: 'params', value: wanted, purpose: 'To give it one for this run' },
+      });
+    }
     return found[1];
   };
   const target = await connect(from.url, { ...from, intent: 'plan', create: false, lockTimeout: setup.lockTimeout.ms });
@@ -81,11 +81,13 @@ export async function generateInput(
   signal: AbortSignal | undefined,
 ): Promise<Input> {
   const format = formatOf(setup.template.value.source ?? {});
-  if (format === 'query') return queried(setup, workspace, signal);
+  if (format === 'query') return inputFromQuery(setup, workspace, signal);
   if (format !== 'params') throw NEEDS_FILE;
   const constants = constantParametersOf(setup);
   if (Object.keys(constants).length === 0)
-    throw new InvalidFileError('There are no parameters to import. Give each as --param NAME=VALUE');
+    throw new InvalidFileError('parameter_missing', 'There are no parameters to import', {
+      remedy: { setting: 'params', purpose: 'To import one' },
+    });
   return storeRows('parameters', async (writer) => {
     writer.headings(Object.keys(constants));
     writer.row(Object.values(constants));

@@ -25,7 +25,7 @@ export const needsNoDatabase = (template: Template) =>
   ['Document/Generate', 'Message/Send'].some((name) => isSameMethod(name, template.method ?? ''));
 
 /** Warns of listeners whose table does not exist. The target's tables are listed only if the template's own do not suffice. */
-async function unusedListeners(
+async function listenerWarnings(
   plugins: Plugins,
   { template, records }: CompiledTemplate,
   target: Target,
@@ -34,8 +34,8 @@ async function unusedListeners(
     ...template.records.map(({ name, table }) => name ?? table),
     ...records.flatMap(({ table }) => [table.name, table.id]),
   ];
-  if (plugins.strayListeners(own).length === 0) return [];
-  return plugins.strayListeners([...own, ...(await target.tables()).map(({ name }) => name)]);
+  if (plugins.unusedListeners(own).length === 0) return [];
+  return plugins.unusedListeners([...own, ...(await target.tables()).map(({ name }) => name)]);
 }
 
 const hasMethodStatements = ({ statements = {} }: Template) =>
@@ -83,7 +83,7 @@ export async function loadMethods(
     });
   }
   if (compiled.records.length > 0 && target.capabilities.transactions)
-    issues.warnings.push(...(await unusedListeners(methods.plugins, compiled, target)));
+    issues.warnings.push(...(await listenerWarnings(methods.plugins, compiled, target)));
   const { RowActions } = await import('../../methods/row-actions.js');
   return { ...compiled, methods, bindRowActions: (columns) => new RowActions(columns, methods, template) };
 }

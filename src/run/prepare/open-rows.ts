@@ -83,8 +83,8 @@ export async function openRowStream(
   if (compiled.file.name) compiled.file.name.value = input.name;
   if (compiled.file.content) compiled.file.content.value = await readContent(input, template.source);
 
-  const screened = (whole: Source) => rejects?.screen(whole) ?? whole;
-  const rows = new RowStream(screened(source), bound, {
+  const filtered = (whole: Source) => rejects?.filter(whole) ?? whole;
+  const rows = new RowStream(filtered(source), bound, {
     ...{ recording, lines, rejects, limit, signal },
     counter: result.counter,
     progress: run.progress,
@@ -93,7 +93,7 @@ export async function openRowStream(
     async openCopy() {
       if (!recording || retry || recording.resumed) return undefined;
       const copy = run.own(await Input.open(recording.folder.storedFile, undefined, input.name));
-      return screened(await openFile(run, copy, template, context));
+      return filtered(await openFile(run, copy, template, context));
     },
   });
   await rows.geocode();

@@ -27,23 +27,20 @@ export interface Damage {
 const TYPED_KINDS = new Set(['integer', 'decimal', 'float', 'boolean', 'date', 'datetime', 'time']);
 
 /** The columns that something reads. `isText` is false if only their value counts, and not how it is spelled. */
-export function columnsToCompare(
-  source: Source,
-  { records, columnSet: sheet, compiled: recipe, rowActions: agenda }: BoundTemplate,
-) {
+export function columnsToCompare(source: Source, { records, columnSet, compiled, rowActions }: BoundTemplate) {
   const [typed, text] = [new Set<number>(), new Set<number>()];
   for (const { fields, urnParts = [] } of records) {
     for (const part of urnParts) if (typeof part !== 'string') text.add(part.cell);
-    for (const { field, inputs: supplies, lookup } of fields) {
-      for (const supply of supplies) {
-        const isTyped = 'column' in supply && !lookup && TYPED_KINDS.has(field.type.kind);
-        for (const { cell } of columnsOf(supply)) (isTyped ? typed : text).add(cell);
+    for (const { field, inputs, lookup } of fields) {
+      for (const input of inputs) {
+        const isTyped = 'column' in input && !lookup && TYPED_KINDS.has(field.type.kind);
+        for (const { cell } of columnsOf(input)) (isTyped ? typed : text).add(cell);
       }
     }
   }
   // Statements and methods can read any column, as it is written.
-  const readsAll = recipe.usesStaging || Boolean(agenda?.methods.length);
-  const used = new Set([...sheet.used].map(({ cell }) => cell));
+  const readsAll = compiled.usesStaging || Boolean(rowActions?.methods.length);
+  const used = new Set([...columnSet.used].map(({ cell }) => cell));
   return valueColumns(source)
     .filter(({ cell }) => readsAll || used.has(cell))
     .map(({ heading, cell }) => ({ heading, cell, isText: readsAll || text.has(cell) || !typed.has(cell) }));
@@ -68,7 +65,7 @@ export function damageIn(
       const found = candidates.filter((each) => isDamaged(rejectsText(each).trim(), saved, notationOf(each), isText));
       const isUnchanged = candidates.some((each) => !found.includes(each) && rejectsText(each) === shownText(saved));
       if (!found[0] || isUnchanged) return [];
-      const original = applyColumnFormat(found[0], originals.settledOf(heading)) ?? '';
+      const original = applyColumnFormat(found[0], originals.formatOf(heading)) ?? '';
       return [{ line, item, cell, column: heading, original, saved: shownText(saved) }];
     }),
   );
@@ -81,6 +78,7 @@ export function damageError(damaged: Damage[]): Issue {
     return `${was} into ${quoted(saved)}${i > 0 ? ` in ${column}` : ''}`;
   });
   return {
+    code: 'value_damaged',
     column: damaged[0]?.column,
     value: damaged[0]?.saved,
     message: `A spreadsheet seems to have turned ${listed(changes)}. This run's rejects file has the row with your other changes and the original values, and imports as it is. If you mean the new values, put [keep] at the start of the row's _error`,

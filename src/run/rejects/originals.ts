@@ -24,8 +24,8 @@ export interface Originals {
   /** By line: the cells of each item. */
   rows: Map<number, Cell[][]>;
   headings: Source['headings'];
-  settledOf(heading: string): DetectedFormat;
-  /** In the order that the template states, where that settles more than the column does. */
+  formatOf(heading: string): DetectedFormat;
+  /** `formatOf`, with the template's date order where the column did not show one. */
   notationOf(heading: string): DetectedFormat;
 }
 
@@ -46,7 +46,7 @@ export async function originalsOf(
   const storedFile = (await folderIfKept(history, await importOf(history, run), true))?.storedFile;
   if (!folder || !storedFile) return undefined;
   try {
-    const { source, settings, settledOf, repairedRows, close } = await reopenStoredFile(
+    const { source, settings, formatOf, repairedRows, close } = await reopenStoredFile(
       folder,
       storedFile,
       run.file,
@@ -60,8 +60,8 @@ export async function originalsOf(
     }
     const format = settings?.dateFormat ?? '';
     const order = /^D.*M/.test(format) ? 'day first' : /^M.*D/.test(format) ? 'month first' : undefined;
-    const notationOf = (heading: string): DetectedFormat => ({ order, ...settledOf(heading) });
-    return { rows, headings: source.headings, settledOf, notationOf };
+    const notationOf = (heading: string): DetectedFormat => ({ order, ...formatOf(heading) });
+    return { rows, headings: source.headings, formatOf, notationOf };
   } catch (error) {
     // A stylesheet or a schema that the file was read through may be gone.
     if (error instanceof LadingError && !(error instanceof TransientError)) return undefined;
@@ -70,7 +70,7 @@ export async function originalsOf(
 }
 
 /** How many of a row's values are the original's. It is 0 unless most are, not counting the one that failed. */
-function likeness(source: Source, row: RejectedRow, originals: Originals, failedColumn: string | undefined): number {
+function similarity(source: Source, row: RejectedRow, originals: Originals, failedColumn: string | undefined): number {
   const [before] = originals.rows.get(row.failedLine ?? 0) ?? [];
   let [alike, unlike] = [0, 0];
   for (const { heading, cell } of before ? valueColumns(source) : []) {
@@ -86,7 +86,7 @@ function likeness(source: Source, row: RejectedRow, originals: Originals, failed
 
 /**
  * Gives the rows without a tag the run that they came from: an older Lading wrote no tags, and people clear `_error`.
- * That is the run in which the most alike rows failed on the same lines, with the same errors.
+ * That is the run in which the most similar rows failed on the same lines, with the same errors.
  */
 export async function matchUntaggedRows(
   history: History,
@@ -105,16 +105,16 @@ export async function matchUntaggedRows(
     const folder = await folderIfKept(history, run);
     const failures = folder && (await failuresOf(folder));
     const errorOf = ({ failedLine = 0 }: RejectedRow) => failures?.get(failedLine)?.error;
-    const fitting = untagged.filter((row) => {
+    const matching = untagged.filter((row) => {
       const error = errorOf(row);
-      // A run that the other rows name needs no error to speak for it.
+      // If the tags of other rows name the run, the errors need not match.
       return error && (tagged.length > 0 || row.error === '' || row.error.includes(error.message));
     });
-    if (fitting.length === 0) continue;
-    const originals = await originalsOf(history, run, new Set(fitting.map(({ failedLine = 0 }) => failedLine)));
-    const scores = fitting.map((row) => (originals ? likeness(source, row, originals, errorOf(row)?.column) : 0));
+    if (matching.length === 0) continue;
+    const originals = await originalsOf(history, run, new Set(matching.map(({ failedLine = 0 }) => failedLine)));
+    const scores = matching.map((row) => (originals ? similarity(source, row, originals, errorOf(row)?.column) : 0));
     const score = scores.reduce((sum, each) => sum + each);
-    if (score > (best?.score ?? 0)) best = { run: run.run, rows: fitting.filter((_, i) => scores[i]), score };
+    if (score > (best?.score ?? 0)) best = { run: run.run, rows: matching.filter((_, i) => scores[i]), score };
   }
   for (const row of best?.rows ?? []) row.run = best?.run;
 }

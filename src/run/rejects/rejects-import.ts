@@ -1,9 +1,10 @@
-// Holds the rows of a rejects file against the history, so that each lands once, undamaged, and over no newer data.
+// Checks the rows of a rejects file against the history, so that each lands once, undamaged, and overwrites no newer data.
 
 import { hash as digest } from 'node:crypto';
 import type { Connection } from '../../config/workspace.js';
 import { type Issue, LadingError, TransientError } from '../../core/errors.js';
 import { groupBy } from '../../core/lists.js';
+import { overrideRemedy } from '../../core/remedies.js';
 import { addressOf } from '../../history/address.js';
 import {
   type Correction,
@@ -46,7 +47,7 @@ interface Context {
   allowDuplicates: boolean;
   /** The only lines that the run reads, if it does not read all. */
   lines: Pick<Set<number>, 'has'> | undefined;
-  /** The import that wrote nothing, if the run is its new start. */
+  /** The import that wrote nothing, if this run restarts it. */
   restart: RunRecord | undefined;
 }
 
@@ -66,10 +67,10 @@ export class RejectsImport {
   readonly warnings: Issue[] = [];
   damaged: Damage[] = [];
   #corrections = new Map<number, Correction>();
-  /** The rows that go no further, by line. */
-  readonly #held = new Map<number, Issue & { skipped?: boolean }>();
+  /** The rows that fail or are skipped, by line. */
+  readonly #excluded = new Map<number, Issue & { skipped?: boolean }>();
   /** For each row, the run whose rejects file it was taken from, as far as the history has that. */
-  readonly #writers = new Map<number, RunRecord>();
+  readonly #sourceRuns = new Map<number, RunRecord>();
   #imports: string[] = [];
   readonly #target: string | undefined;
 
@@ -84,7 +85,7 @@ export class RejectsImport {
   static async open(source: Source, retry: Retry | undefined, context: Context): Promise<RejectsImport> {
     const rejects = new RejectsImport(context, retry);
     const of = retry?.retried ?? context.restart;
-    if (retry) await rejects.#recall(retry);
+    if (retry) await rejects.#loadFromOrigin(retry);
     else if (source.isRejects) await rejects.#read(source);
     else rejects.#imports = [context.run];
     if (rejects.#corrections.size > 0) await rejects.#record();
@@ -93,36 +94,36 @@ export class RejectsImport {
       const lineOf = (line: number) => (earlier.some((each) => each.lineOf(line)) ? undefined : line);
       rejects.lineages.push({ run: of, lineOf, isRetried: true });
     }
-    if (!context.allowDuplicates) await rejects.#holdBackRepeats();
+    if (!context.allowDuplicates) await rejects.#excludeLandedRows();
     for (const [line, damaged] of groupBy(rejects.damaged, ({ line }) => line))
-      if (!rejects.#held.get(line)?.skipped) rejects.#held.set(line, damageError(damaged));
+      if (!rejects.#excluded.get(line)?.skipped) rejects.#excluded.set(line, damageError(damaged));
     return rejects;
   }
 
   /** The source with the rows that must not land failed or skipped. */
-  screen(source: Source): Source {
-    const held = this.#held;
-    if (held.size === 0) return source;
+  filter(source: Source): Source {
+    const excluded = this.#excluded;
+    if (excluded.size === 0) return source;
     return mapBatches(source, async function* (batches) {
       for await (const batch of batches) {
         const rows = [...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row) })), ...batch.failures];
-        const strays = new Map<number, ExcludedRow>();
+        const excludedRows = new Map<number, ExcludedRow>();
         for (const { line, cells } of rows) {
-          const problem = held.get(line);
-          if (problem && !strays.has(line)) strays.set(line, { ...problem, line, cells });
+          const issue = excluded.get(line);
+          if (issue && !excludedRows.has(line)) excludedRows.set(line, { ...issue, line, cells });
         }
-        yield withExcludedRows(batch, [...strays.values()]);
+        yield withExcludedRows(batch, [...excludedRows.values()]);
       }
     });
   }
 
-  /** Stops the run if another has taken up its rows since the file was opened. Call it with the tables locked. */
+  /** Stops the run if another has started on its rows since the file was opened. Call it with the tables locked. */
   async refuseRace(appended: Table[]): Promise<void> {
     const { history, allowDuplicates, bound, recording, run } = this.context;
     if (allowDuplicates) return;
     const [own] = await history.store.find({ id: run });
     const attempts = await this.#attempts();
-    // Methods take no lock, so of two runs that call them, the later one gives way.
+    // Methods take no lock, so of two runs that call them, the later one stops.
     const busy = attempts.find(
       ({ run: other }) =>
         other.status === 'running' &&
@@ -130,23 +131,27 @@ export class RejectsImport {
         (other.parent === undefined || other.parent !== own?.parent) &&
         (other.manifest || (bound.rowActions?.methods.length && other.started <= (own?.started ?? ''))),
     );
-    if (busy) throw new TransientError(`Run ${busy.run.run} is at work on the same failed rows. Wait for it to end`);
+    if (busy)
+      throw new TransientError(
+        'concurrent_run',
+        `Run ${busy.run.run} is working on the same failed rows. Wait for it to end`,
+      );
     if (this.retry || recording?.resumed) return;
     for (const { run: origin } of appended.length > 0 ? this.lineages : [])
       await refuseRetryAfterRejects(history, origin, appended);
-    const held = this.#held.size;
-    await this.#holdBackRepeats();
-    if (this.#held.size > held)
-      throw new TransientError('Another run has just landed some of these rows. Run this one again');
+    const excluded = this.#excluded.size;
+    await this.#excludeLandedRows();
+    if (this.#excluded.size > excluded)
+      throw new TransientError('concurrent_run', 'Another run has just landed some of these rows. Run this one again');
   }
 
-  /** A retry goes by what its import found. A value that a mend gives is meant. */
-  async #recall({ origin, corrections: mending }: Retry): Promise<void> {
+  /** A retry uses what its import found. A value that the retry corrects is not damage. */
+  async #loadFromOrigin({ origin, corrections }: Retry): Promise<void> {
     const { history } = this.context;
     this.#imports = origin.corrects ?? [origin.run];
     this.#corrections = await correctionsOf(history, origin);
     if (!origin.isRejects) return;
-    const mends = groupBy(mending?.mends ?? [], ({ line }) => line);
+    const mends = groupBy(corrections?.mends ?? [], ({ line }) => line);
     const { damaged = [] } = (await history.requireFolder(origin).load<StoredReading>('reading')) ?? {};
     this.damaged = damaged.filter(
       ({ line, item, column }) => !mends.get(line)?.some((mend) => (mend.item ?? 0) === item && column in mend.cells),
@@ -177,12 +182,13 @@ export class RejectsImport {
       const hash = hashOf(JSON.stringify(values));
       if (!ids.has(line)) added.set(hash, (added.get(hash) ?? 0) + 1);
       const id = ids.get(line) ?? { run: first, row: `added ${hash} ${added.get(hash)}` };
-      const twin = seen.get(keyOfRow(id));
+      const firstLine = seen.get(keyOfRow(id));
       this.#corrections.set(line, { ...id, hash });
-      if (twin === undefined) seen.set(keyOfRow(id), line);
+      if (firstLine === undefined) seen.set(keyOfRow(id), line);
       else
-        this.#held.set(line, {
-          message: `Line ${twin} is the same failed row, which can land only once. If this is another row, ${AS_NEW}`,
+        this.#excluded.set(line, {
+          code: 'row_already_imported',
+          message: `Line ${firstLine} is the same failed row, which can land only once. If this is another row, ${AS_NEW}`,
         });
     }
   }
@@ -197,17 +203,20 @@ export class RejectsImport {
       for (const row of rows) if (!row.isKept) this.damaged.push(...damageIn(row, columns, originals));
     } else {
       const cause = run ? `The file of run ${id} can no longer be read` : `This workspace has no run ${id}`;
-      this.warnings.push({ message: `${cause}, so its rejects cannot be compared with the rows that failed` });
+      this.warnings.push({
+        code: 'rejects_unverified',
+        message: `${cause}, so its rejects cannot be compared with the rows that failed`,
+      });
     }
     if (!run) return (line) => ({ run: id, row: String(line) });
-    for (const { line } of rows) this.#writers.set(line, run);
+    for (const { line } of rows) this.#sourceRuns.set(line, run);
     const origin = await importOf(history, run);
     if (!origin.purged) return rowIdsOf(history, run);
     if (origin.corrects) this.#refusePurged(origin);
     return (line) => ({ run: originOf(run), row: String(line) });
   }
 
-  /** Tells the history which rows the run has, before it writes any. */
+  /** Records in the history which rows the run has, before it writes any. */
   async #record(): Promise<void> {
     const { history, recording } = this.context;
     for (const id of this.#imports) {
@@ -233,20 +242,26 @@ export class RejectsImport {
   #refusePurged({ run }: RunRecord): void {
     if (this.context.allowDuplicates || isIdempotent(this.context.bound)) return;
     throw new LadingError(
-      `Run ${run} was purged, so there is no telling which of these rows have landed already. If none has, add --force`,
+      'run_purged',
+      `Run ${run} was purged, so it is not known which of these rows have landed already`,
+      { remedy: overrideRemedy('duplicates', 'If none has') },
     );
   }
 
-  /** A row that this run reads, and that has not been held back for another reason. */
-  #hold(line: number, problem: Issue & { skipped?: boolean }): void {
-    if ((this.context.lines?.has(line) ?? true) && !this.#held.has(line)) this.#held.set(line, problem);
+  /** Excludes a row, unless this run does not read it or it is excluded already. */
+  #exclude(line: number, issue: Issue & { skipped?: boolean }): void {
+    if ((this.context.lines?.has(line) ?? true) && !this.#excluded.has(line)) this.#excluded.set(line, issue);
   }
 
   #skipLanded(line: number, by: string): void {
-    this.#hold(line, { skipped: true, message: `Skipped, because run ${by} has already imported this row` });
+    this.#exclude(line, {
+      skipped: true,
+      code: 'row_already_imported',
+      message: `Skipped, because run ${by} has already imported this row`,
+    });
   }
 
-  async #holdBackRepeats(): Promise<void> {
+  async #excludeLandedRows(): Promise<void> {
     const { history, bound, run } = this.context;
     const attempts = (await this.#attempts()).filter(({ run }) => hasRowsInTarget(run));
     const kept = attempts.filter(({ run }) => !run.purged);
@@ -264,16 +279,17 @@ export class RejectsImport {
         if (by === undefined) continue;
         if (hash === correction.hash) this.#skipLanded(line, by);
         else if (!isIdempotent(bound))
-          this.#hold(line, {
+          this.#exclude(line, {
+            code: 'row_already_imported',
             message: `Run ${by} has already imported this row, with other values. Undo that run first. If this is another row, ${AS_NEW}`,
           });
       }
     }
-    await this.#holdBackPartlyDone(kept);
+    await this.#excludePartlyDoneRows(kept);
   }
 
-  /** The marks in a rejects file cannot tell of what other runs did after it was written. */
-  async #holdBackPartlyDone(attempts: LaterRun[]): Promise<void> {
+  /** The marks in a rejects file do not show what other runs did after it was written. */
+  async #excludePartlyDoneRows(attempts: LaterRun[]): Promise<void> {
     const { history } = this.context;
     const { retry } = this;
     const partlyDone = new Map<string, RunRecord>();
@@ -287,9 +303,11 @@ export class RejectsImport {
     for (const line of partlyDone.size === 0 ? [] : (retry?.lines ?? this.#corrections.keys())) {
       const id = this.#corrections.get(line) ?? { run: retry?.origin.run ?? '', row: String(line) };
       const other = partlyDone.get(keyOfRow(id));
-      if (!other || other.started <= ((retry?.origin ?? this.#writers.get(line))?.started ?? '')) continue;
-      this.#hold(line, {
-        message: `Run ${other.run} has, or may have, saved or sent part of this row, which this run would do again. "lading retry ${other.run}" repeats nothing. To run it all the same, add --force`,
+      if (!other || other.started <= ((retry?.origin ?? this.#sourceRuns.get(line))?.started ?? '')) continue;
+      this.#exclude(line, {
+        code: 'row_already_imported',
+        message: `Run ${other.run} has, or may have, saved or sent part of this row, which this run would do again. "lading retry ${other.run}" repeats nothing`,
+        remedy: overrideRemedy('duplicates', 'To run it all the same'),
       });
     }
   }

@@ -14,24 +14,24 @@ import type { StoredReading, StoredSetup } from '../prepare/setup.js';
 interface StoredRow {
   line: number;
   cells: Cell[];
-  isStray: boolean;
+  isMalformed: boolean;
 }
 
 /** Opens the file as the run read it, with only some lines. `name` is what it was called. */
 export async function reopenStoredFile(folder: RunFolder, storedFile: string, name: string, lines: Set<number>) {
   const settings = (await folder.load<StoredSetup>('setup'))?.snapshot.source;
-  const { settled = {}, mends, damaged = [], ...around } = (await folder.load<StoredReading>('reading')) ?? {};
+  const { settled = {}, mends, damaged = [], ...context } = (await folder.load<StoredReading>('reading')) ?? {};
   const input = await Input.open(storedFile, undefined, name);
   const close = () => input.close();
   try {
-    const stored = await openSource(input, settings, around);
+    const stored = await openSource(input, settings, context);
     const source = mends ? applyCorrections(stored, lines, mends) : stored;
     return {
       source,
       settings,
       settled,
       close,
-      settledOf: (heading: string): DetectedFormat =>
+      formatOf: (heading: string): DetectedFormat =>
         (Object.hasOwn(settled, heading) && settled[heading]) || { mark: settings?.decimal },
       rows: rowsOn(source, lines),
       /** In place of `rows`: the same, with the original of each value that a spreadsheet had changed. */
@@ -48,8 +48,8 @@ async function* rowsOn(source: Source, lines: Set<number>): AsyncGenerator<Store
   for await (const whole of left.size > 0 ? source.batches() : []) {
     const batch = filterRows(whole, (line) => lines.has(line));
     const rows = [
-      ...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row), isStray: false })),
-      ...batch.failures.map(({ line, cells }) => ({ line, cells, isStray: true })),
+      ...batch.lines.map((line, row) => ({ line, cells: cellsOf(batch, row), isMalformed: false })),
+      ...batch.failures.map(({ line, cells }) => ({ line, cells, isMalformed: true })),
     ];
     yield* rows.sort((a, b) => a.line - b.line);
     for (const { line } of rows) left.delete(line);

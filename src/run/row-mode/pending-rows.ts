@@ -12,7 +12,7 @@ export interface PendingRow {
   action(): Promise<RowAction>;
 }
 
-/** The rows that wait for their turn. Only their lines are held, and a method's row is read again when that comes. */
+/** The rows that are still to run. Only their lines are held in memory, so a method's row is read again from the file. */
 export class PendingRows {
   readonly failed = new LineSet();
   /** The file's line for each line that the merge knows. They differ where items are nested. */

@@ -77,9 +77,9 @@ export class RowRunner {
     return stopped;
   }
 
-  async #runRow({ line, items, action: item }: PendingRow): Promise<void> {
+  async #runRow({ line, items, action }: PendingRow): Promise<void> {
     if (this.options.held.has(line)) return this.#fail('held', line, HELD_ISSUE);
-    const { method, call, labels = {} } = await item();
+    const { method, call, labels = {} } = await action();
     if (!method) return this.#save(line, items, labels);
     if (!call) throw new Error(`line ${line} no longer passes its checks`);
 
@@ -127,9 +127,9 @@ export class RowRunner {
     try {
       const saved = await writer.save(items);
       if ('outdated' in saved) return await this.#skip(line, saved.outdated);
-      work = { touches: saved.map(({ write: touch }) => touch) };
-      for (const { write: touch, event } of saved) {
-        const { table, listeners: own } = at(listeners, touch[0]);
+      work = { touches: saved.map(({ write }) => write) };
+      for (const { write, event } of saved) {
+        const { table, listeners: own } = at(listeners, write[0]);
         for (const listener of event ? own : []) {
           const queries = this.#queries();
           await queries
