@@ -58,7 +58,7 @@ export async function commitRun(
         .catch(() => {});
       throw new LadingError(
         'commit_unknown',
-        `The database did not answer the commit: ${messageOf(error)}. Either all of it landed or none did. Once it is back, see which with: lading show ${id}`,
+        `The database did not answer the commit: ${messageOf(error)}. Either all of it was written or none was. Once it is back, see which with: lading show ${id}`,
       );
     }
     if (!isCommitted) {

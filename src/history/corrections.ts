@@ -104,7 +104,7 @@ export function hasRowsInTarget(run: RunRecord): boolean {
   if (run.pending)
     throw new LadingError(
       'commit_unknown',
-      `Whether run ${run.run} landed is not known yet. See it with: lading show ${run.run}`,
+      `Whether run ${run.run} was committed is not known yet. See it with: lading show ${run.run}`,
     );
   return hasLanded(run) || isPartlyUndone(run);
 }

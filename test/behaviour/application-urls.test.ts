@@ -1,6 +1,8 @@
 // URLs as Prisma, Rails, Django and Heroku write them.
+
 import { expect } from 'vitest';
 import { type ImportResult, listRuns } from '../../src/index.js';
+import { refusedBy } from '../support/guards.js';
 import { freePort } from '../support/servers.js';
 import { counts, csv, on, SERVERS, said } from '../support/trial.js';
 
@@ -64,7 +66,9 @@ on('postgres', 'retry and undo go back to the schema of their run', async (t) =>
   t.file('lading.yaml', JSON.stringify({ connections: { main: t.url, shop: `${t.url}?schema=shop` } }));
   const run = await t.import(csv('id', '1', '9'), { to: `${t.url}?currentSchema=shop` });
   await t.sql('ALTER TABLE shop.t DROP CONSTRAINT small');
-  expect((await t.retry(run)).errors).toMatchObject([said(/used the schema shop, and --to uses public/)]);
+  expect((await t.retry(run)).errors).toMatchObject([
+    refusedBy('otherTarget', 'other_target', /used the schema shop, and the given connection uses public/),
+  ]);
   const retried = await t.retry(run, { to: undefined });
   await t.has(COUNTS, '2|0');
   await t.undo(retried, { to: undefined });

@@ -140,7 +140,7 @@ on(ALL, 'a view or a misspelt table is named', async (t) => {
 
 on('sqlite', 'a file that is missing or is no database', async (t) => {
   expect((await t.load(FILE, { to: `sqlite:${join(t.folder, 'none.db')}` })).errors).toMatchObject([
-    said(/no database.*--create/),
+    { ...said(/no database/), code: 'invalid_connection', remedy: { setting: 'create' } },
   ]);
   const to = `sqlite:${t.file('notes.db', 'plain words, and enough of them')}`;
   expect((await t.load(FILE, { to })).errors).toMatchObject([said(/not a database/)]);
@@ -161,6 +161,11 @@ on('sqlite', 'lading.yaml names connections, with values from the environment or
   expect((await t.load(FILE, { to: 'mian' })).errors).toMatchObject([said(/Did you mean "main"/)]);
   t.file('lading.yaml', 'conections:\n  main: postgres://me:hunter2@localhost/db\n');
   expect((await t.load(FILE)).errors).toEqual([
-    { file: 'lading.yaml', line: 1, message: '"conections" is not a setting here. Did you mean "connections"?' },
+    {
+      file: 'lading.yaml',
+      line: 1,
+      code: 'invalid_setting',
+      message: '"conections" is not a setting here. Did you mean "connections"?',
+    },
   ]);
 });

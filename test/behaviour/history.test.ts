@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
 import { listRuns, purge, setUpTarget } from '../../src/index.js';
+import { refusedBy } from '../support/guards.js';
 import { ALL, csv, on, range, said, type Trial } from '../support/trial.js';
 
 const TABLE =
@@ -93,7 +94,9 @@ on('postgres', 'no password is stored, and the way to the target is found again 
     said(/another database/),
   ]);
   rmSync(join(t.folder, 'templates'), { recursive: true });
-  expect((await t.undo(result, { to: undefined })).errors).toMatchObject([said(/password.*--to/)]);
+  expect((await t.undo(result, { to: undefined })).errors).toMatchObject([
+    { ...said(/password/), code: 'authentication_failed', remedy: { setting: 'to' } },
+  ]);
   t.file('lading.yaml', `connections: {any: "${t.url}"}`);
   expect((await t.undo(result, { to: undefined })).status).toBe('undone');
 });
@@ -195,7 +198,9 @@ on(ALL, 'a file is not appended twice, unless forced or undone', async (t) => {
   await t.sql(`${TABLE}; CREATE TABLE u (n integer)`);
   const [file, options] = [csv('n', '7'), { append: true }];
   const first = await t.load(file, options);
-  expect((await t.load(file, options)).errors).toMatchObject([said(new RegExp(`${first.run}.*--force`))]);
+  expect((await t.load(file, options)).errors).toMatchObject([
+    refusedBy('duplicates', 'already_imported', new RegExp(first.run)),
+  ]);
   expect((await t.load(file, { ...options, table: 'u' })).status).toBe('completed');
   await t.undo(first);
   await t.load(file, options);

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { refusedBy } from '../support/guards.js';
 import { ALL, counts, csv, linesOf, on, said } from '../support/trial.js';
 
 const TABLES = `CREATE TABLE teams (id integer PRIMARY KEY); INSERT INTO teams VALUES (1);
@@ -110,7 +111,9 @@ on(ALL, 'a retry does not append after a rejects file has', async (t) => {
   await t.sql(LOG);
   const first = await t.import(LOG_FILE, { append: true });
   const mended = await t.import(csv('name,day,_line,_error', 'a,2025-04-03,2,x', 'c,04042025,4,x'), { append: true });
-  expect((await t.retry(first, DAY_FIRST)).errors).toMatchObject([said(new RegExp(`${mended.run}.*rejects.*--force`))]);
+  expect((await t.retry(first, DAY_FIRST)).errors).toMatchObject([
+    refusedBy('duplicates', 'already_imported', new RegExp(`${mended.run}.*rejects`)),
+  ]);
   expect((await t.retry(mended, DAY_FIRST)).status).toBe('completed');
   await t.has('SELECT name FROM t ORDER BY name', 'a', 'b', 'c');
 });

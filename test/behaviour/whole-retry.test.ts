@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { cancelRun, importFile, retry } from '../../src/index.js';
+import { refusedBy } from '../support/guards.js';
 import { relay } from '../support/relay.js';
 import { configure, furnish, serving, site } from '../support/serving.js';
 import { ALL, csv, on, SERVERS, said, type Trial } from '../support/trial.js';
@@ -47,7 +48,7 @@ on('sqlite', 'a file that was appended before or since is not appended again', a
   const earlier = await stopped(t, csv('n', '1'), { append: true });
   await t.import(csv('n', '1'), { append: true });
   for (const run of [earlier, await t.import(csv('n', '1'), { append: true })])
-    expect((await t.retry(run)).errors).toEqual([said(/already appended/)]);
+    expect((await t.retry(run)).errors).toEqual([refusedBy('duplicates', 'already_imported', /already appended/)]);
   await t.has('SELECT n FROM t', '1');
 });
 

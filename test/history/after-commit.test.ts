@@ -1,4 +1,4 @@
-// A run that gets a table's lock before the last holder has told the history what it wrote.
+// A run that gets a table's lock before the last holder has recorded its writes in the history.
 import { expect, vi } from 'vitest';
 import { type ImportResult, listRuns, undo } from '../../src/index.js';
 import { SqlTransactions } from '../../src/targets/sql/row-mode/transactions.js';
@@ -10,13 +10,13 @@ const PRICES = 'CREATE TABLE t (k varchar(9) PRIMARY KEY, n integer)';
 const MONDAY = csv('k,n', 'A,1.5', 'B,1');
 const TUESDAY = csv('k,n', 'A,99', 'C,2');
 
-/** Does `second` when `first` has committed to the target, and has not heard the answer yet. */
+/** Does `second` when `first` has committed to the target, and has not got the reply yet. */
 async function behind<A, B>(t: Trial, first: () => Promise<A>, second: () => Promise<B>): Promise<[A, B]> {
   const { commit } = SqlTarget.prototype;
   let result: B | undefined;
   const spy = vi.spyOn(SqlTarget.prototype, 'commit').mockImplementationOnce(async function (this: SqlTarget) {
     await commit.call(this);
-    // MySQL's locks last until the connection ends, which can also come before the history is told.
+    // MySQL's locks last until the connection ends, which can also come before the history is updated.
     if (t.kind === 'mysql') await this.session.transaction.unlock?.();
     result = await second();
   });
@@ -71,7 +71,7 @@ on(ALL, 'a retry that waited for its lock sees that its import was undone meanwh
   await t.has('SELECT count(*) FROM t', '0');
 });
 
-on('sqlite', 'a run that hears of its commit late does not take back an undo of it', async (t) => {
+on('sqlite', 'a run that records its commit late does not overwrite the record of its undo', async (t) => {
   await t.sql(PRICES);
   const [first] = await behind(
     t,

@@ -1,4 +1,5 @@
 // The history's indexed searches, and the migration that brings them.
+
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
@@ -7,7 +8,8 @@ import { History } from '../../src/history/history.js';
 import type { RunRecord } from '../../src/history/record.js';
 import type { RunFilter } from '../../src/history/store/run-store.js';
 import { clientFor } from '../support/database.js';
-import { csv, on, ROOT, said, type Trial } from '../support/trial.js';
+import { refusedBy } from '../support/guards.js';
+import { csv, on, ROOT, type Trial } from '../support/trial.js';
 
 async function historyOf(t: Trial): Promise<History> {
   const history = await History.open(await Workspace.open(t.folder));
@@ -52,7 +54,9 @@ on(['sqlite', 'postgres'], 'an append, a retry and a purge read no unrelated run
     SELECT 'unreadable', status, started, target, 0, 1, 'unreadable' FROM lading_runs`);
 
   expect((await t.import(csv('n', '3'), { append: true })).status).toBe('completed');
-  expect((await t.import(file, { append: true })).errors).toContainEqual(said(/already appended/));
+  expect((await t.import(file, { append: true })).errors).toContainEqual(
+    refusedBy('duplicates', 'already_imported', /already appended/),
+  );
   expect((await t.retry({ run: first.run.slice(0, 6) }, { round: true })).status).toBe('completed');
   expect((await t.start(['purge', first.run]).done).exit).toBe(0);
 });

@@ -1,4 +1,5 @@
 // A failed row lands once, through whichever rejects files and retries it goes.
+
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
@@ -6,6 +7,7 @@ import { importFile, purge, retry } from '../../src/index.js';
 import { pageOfFailures } from '../../src/run/commands/failures.js';
 import { calling, plugin } from '../rows/support.js';
 import { onEach, SERVICES } from '../services/support.js';
+import { refusedBy } from '../support/guards.js';
 import { completed, refused, rejectsOf, warned } from '../support/sources.js';
 import { ALL, csv, on, ROOT, SERVERS, said, type Trial } from '../support/trial.js';
 
@@ -171,7 +173,7 @@ on('sqlite', 'nothing is appended once the run that may have landed it is purged
   const half = bo(await rejectsOf(t, first));
   await purge((await t.import(half, APPEND)).run, { workspace: t.folder });
   for (const result of [await t.load(cy(half), APPEND), await t.retry(first, AS_NULLS)])
-    expect(result).toMatchObject(refused(/was purged.*--force/, 'error'));
+    expect(result).toMatchObject({ status: 'error', errors: [refusedBy('duplicates', 'run_purged', /was purged/)] });
   await t.has(ROWS, 'Ada|1', 'Bo|2');
 });
 

@@ -6,6 +6,7 @@ import Sqlite from 'better-sqlite3';
 import { expect } from 'vitest';
 import { executeRun } from '../../src/automation/imports.js';
 import { batch, importFile, listRuns, type RunSummary } from '../../src/index.js';
+import { refusedBy } from '../support/guards.js';
 import { ALL, counts, csv, linesOf, on, said, type Trial } from '../support/trial.js';
 import { calling, outcomesOf, plugin, settings } from './support.js';
 
@@ -58,7 +59,9 @@ for (const [when, hook, landed] of [
         rows: { read: 4, imported: landed, failed: 4 - landed },
         records: { t: counts(landed) },
       });
-      expect((await t.import(FILE, { template: 'feed' })).errors).toEqual([said(/already appended/)]);
+      expect((await t.import(FILE, { template: 'feed' })).errors).toEqual([
+        refusedBy('duplicates', 'already_imported', /already appended/),
+      ]);
       expect((await t.retry(run)).status).toBe('completed');
       await t.has('SELECT k FROM t ORDER BY id', 'a', 'b', 'c', 'd');
       expect((await t.undo(run)).records).toMatchObject({ t: { deleted: landed } });
@@ -101,7 +104,9 @@ on('sqlite', 'a row whose method was at work is reported as unknown, and repeate
     { outcome: 'failed', attempts: 0 },
     { outcome: 'failed', attempts: 0 },
   ]);
-  expect((await t.import(FILE, { template: 'feed' })).errors).toEqual([said(/lading retry/)]);
+  expect((await t.import(FILE, { template: 'feed' })).errors).toEqual([
+    refusedBy('duplicates', 'already_imported', /lading retry/),
+  ]);
   const again = await t.retry(run);
   expect(again).toMatchObject({ status: 'partial', errors: [{ line: 3, ...said(/effect is unknown/) }] });
   expect((await t.retry(again)).status).toBe('error');
@@ -186,7 +191,9 @@ on('sqlite', 'a kill in the last row bars a new import until that row is settled
   const file = csv('k', 'a', 'b');
   const run = await killed(t, calling('Note/Send'), DIES_AT_B, file);
   const sent = noting(t);
-  const refusal = [said(new RegExp(`lading retry ${run.run} --lines 3 --force`))];
+  const refusal = [
+    refusedBy('duplicates', 'already_imported', new RegExp(`lading retry ${run.run} --lines 3 --force`)),
+  ];
   expect((await t.import(file, { template: 'feed' })).errors).toEqual(refusal);
   await t.retry(run);
   expect((await t.import(file, { template: 'feed' })).errors).toEqual(refusal);
@@ -198,7 +205,10 @@ on('sqlite', 'a kill in the last row bars a new import until that row is settled
 on('sqlite', 'a kill after the last row bars a new import until one is forced', async (t) => {
   await killed(t, calling('Note/Send'), `lading.method('Note/Send', () => {}); atEntry('["done",5', true)`);
   const sent = noting(t);
-  expect([(await t.import(FILE, { template: 'feed' })).errors, sent]).toEqual([[said(/interrupted.*--force/)], []]);
+  expect([(await t.import(FILE, { template: 'feed' })).errors, sent]).toEqual([
+    [refusedBy('duplicates', 'already_imported', /interrupted/)],
+    [],
+  ]);
   await t.import(FILE, { template: 'feed', force: true });
   expect((await t.import(FILE, { template: 'feed' })).status).toBe('completed');
 });

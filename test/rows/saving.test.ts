@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { importFile } from '../../src/index.js';
+import { refusedBy } from '../support/guards.js';
 import { ALL, counts, csv, linesOf, on, SERVERS, said, until } from '../support/trial.js';
 import { veto } from '../support/triggers.js';
 import { outcomesOf, plugin } from './support.js';
@@ -177,7 +178,9 @@ on(ALL, 'a table is made, or appended to with no key of its own, and a file is n
   await t.sql('CREATE TABLE heap (n integer)');
   const heap = t.template({ mode: 'rows', records: [{ table: 'heap', key: [] }] });
   expect((await t.import(csv('n', '1', '1'), heap)).records).toEqual({ heap: counts(2) });
-  expect((await t.import(csv('n', '1', '1'), heap)).errors).toEqual([said(/already appended/)]);
+  expect((await t.import(csv('n', '1', '1'), heap)).errors).toEqual([
+    refusedBy('duplicates', 'already_imported', /already appended/),
+  ]);
 });
 
 on(['sqlite', 'postgres'], 'a deferred constraint fails only its row', async (t) => {

@@ -16,11 +16,6 @@ import { accountForRows, type RowFailure } from './accounting.js';
 
 export type WasCommitted = (mark: string | undefined) => Promise<boolean | undefined>;
 
-export const NOT_RUN = 'The run stopped before this row. "lading retry" runs what is left';
-const UNKNOWN = "The row's effect is unknown, so it is not repeated. Once you have looked, retry its line with --force";
-export const HELD = `An earlier run got no answer. ${UNKNOWN}`;
-export const unsureOf = (cause: string) => `${cause.replace(/\.$/, '')}. ${UNKNOWN}`;
-
 /** Writes the journal from the log, and returns the matching counts and manifest. */
 export async function writeJournalFromLog(manifest: Manifest, folder: RunFolder): Promise<WrittenJournal> {
   let unsure = false;
