@@ -59,8 +59,8 @@ export interface CompiledRecord extends Pick<RecordSpec, 'name' | 'table' | 'whe
 export interface TableCatalog {
   /** Throws a `LadingError` if there is no such table. */
   table(name: string, place: Location, isRecord: boolean): Promise<Table>;
-  urnObstacle(table: Table): string | undefined;
-  obstacles(requirements: RecordRequirements): { setting: string; message: string }[];
+  whyNoUrns(table: Table): string | undefined;
+  unsupportedSettings(requirements: RecordRequirements): { setting: string; message: string }[];
 }
 
 const starCount = (text: string) => text.split('*').length - 1;
@@ -126,7 +126,7 @@ class RecordCompiler {
       where: [],
       key: undefined,
       urn: undefined,
-      whyNoUrn: this.catalog.urnObstacle(table),
+      whyNoUrn: this.catalog.whyNoUrns(table),
       optional: record.optional ?? false,
       sendOptions: { batch, bulk, readFirst },
       placeholders: placeholdersOf(record),
@@ -172,7 +172,7 @@ class RecordCompiler {
       lookups,
       where: compiled.where.length > 0,
     };
-    for (const { setting, ...issue } of this.catalog.obstacles(requirements))
+    for (const { setting, ...issue } of this.catalog.unsupportedSettings(requirements))
       issues.errors.push({ ...locate([setting]), code: 'unsupported', ...issue });
     return compiled;
   }

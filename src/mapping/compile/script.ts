@@ -20,7 +20,7 @@ export interface CompiledScript {
   file: Partial<Record<FilePart, { value: string }>>;
 }
 
-export interface ScriptContext {
+interface ScriptContext {
   template: Template;
   binder: ParameterBinder;
   locate(path: Path): Location;

@@ -27,7 +27,7 @@ export class TargetCatalog implements TableCatalog {
     return found;
   }
 
-  urnObstacle(table: Table): string | undefined {
+  whyNoUrns(table: Table): string | undefined {
     return this.target.whyNoUrns(table);
   }
 
@@ -35,12 +35,12 @@ export class TargetCatalog implements TableCatalog {
   keyErrors({ records, compiled }: BoundTemplate): Issue[] {
     return records.flatMap(({ table, fields, key: positions }, i) => {
       const key = positions.map((position) => at(fields, position).field);
-      const unsupported = this.obstacles({ table, key, lookups: [], where: false });
+      const unsupported = this.unsupportedSettings({ table, key, lookups: [], where: false });
       return unsupported.map(({ message }) => ({ ...compiled.records[i]?.locate([]), code: 'invalid_key', message }));
     });
   }
 
-  obstacles(requirements: RecordRequirements): { setting: string; message: string }[] {
+  unsupportedSettings(requirements: RecordRequirements): { setting: string; message: string }[] {
     return this.target.unsupportedSettings?.(requirements) ?? [];
   }
 

@@ -9,7 +9,7 @@ function upsertOf({ link, table }: Site, keys: string[][]): Pick<StepTable, 'ups
   if (!catalogue.target.unsupportedSettings) return {};
   const obstacleTo = (names: string[]) => {
     const key = table.fields.filter(({ name }) => names.includes(name));
-    return catalogue.obstacles({ table, key, lookups: [], where: false })[0]?.message;
+    return catalogue.unsupportedSettings({ table, key, lookups: [], where: false })[0]?.message;
   };
   const all = [...keys, ...table.fields.map(({ name }) => [name])];
   const candidates = [...new Map(all.map((names) => [names.join(), names])).values()];
