@@ -66,6 +66,11 @@ export class UnitOfWork {
     return lockTables(this.target, tables, this.lockTimeout, () => this.progress.report('waiting'));
   }
 
+  /** Runs all the writes of the transaction, and runs them again if they had to give way to the application. */
+  write<T>(writes: () => Promise<T>): Promise<T> {
+    return this.target.retryOnConflict ? this.target.retryOnConflict(writes) : writes();
+  }
+
   /** Commits, and records a run's outcome with it. Returns false if the commit succeeded and the history does not know yet. */
   async commit(history: History, run: string, outcome: Partial<RunRecord>): Promise<boolean> {
     // Yielding lets a signal that came during the last statement be handled before the commit.

@@ -1,7 +1,5 @@
 // What a write leaves for the history: enough to list each row's outcome, and to undo it.
 
-export { OUTCOME_BY_LETTER as EFFECTS, REFUSED, REPEATED, SENDING } from './outcomes.js';
-
 export type Cells = (string | null)[];
 
 /**

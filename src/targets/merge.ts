@@ -191,21 +191,26 @@ export interface FastPathAttempt {
 }
 
 /**
- * One run's work on a target: `stage`, unless a fast path wrote the rows, and then `plan` or `write`.
+ * One run's work on a target: `stage`, unless a fast path wrote the rows, and then `plan`, or `prepareWrite` and `write`.
  * `findFastPath` and `stage` must be given the same iterator, which the caller closes.
  */
 export interface Merge {
+  /** Whether a fast path has written the rows. `write` then only returns the result. */
+  readonly isWritten?: boolean;
   /** Reads the first batches, and returns a fast path if one fits. It neither changes nor locks the target's tables. */
   findFastPath?(batches: AsyncIterable<RecordBatch>): Promise<FastPathAttempt | undefined>;
   /** Takes in all the rows, including those that a fast path has read. It neither changes nor locks the target's tables. */
   stage(batches: AsyncIterable<RecordBatch>): Promise<void>;
   /** Also gives the first changes, and what could still refuse or alter a row when it is written, such as a trigger. A service also estimates its calls. */
   plan(limit: number): Promise<MergeResult & { changes: Change[]; unforeseen: string[]; calls?: number }>;
+  /** Runs the validate statement and creates the missing tables. It may commit, so call it before any merge's `write`. */
+  prepareWrite?(): Promise<void>;
   /**
+   * It may be called again after a rollback.
    * Rows that the target refuses fail, and the rest land. Once a target with no transaction has begun, it fails the rows
    * that it cannot send, and returns as `stop` what `beforeWrite` threw.
    */
   write(): Promise<MergeResult & { manifest: Manifest; stop?: LadingError }>;
-  /** In place of `write`, where there are transactions. It runs the validate statement, and commits what is done so far. */
+  /** In place of `prepareWrite` and `write`, where there are transactions. It runs the validate statement, and commits what is done so far. */
   rowWriter?(setting: RowWriterOptions): Promise<RowWriter>;
 }

@@ -39,6 +39,11 @@ export interface Target {
   /** The record's settings that the target cannot support, each with the reason. */
   unsupportedSettings?(demands: RecordRequirements): { setting: string; message: string }[];
   merge(job: MergeJob): Merge;
+  /**
+   * Runs all the writes of a transaction. If they meet the application's locks, it rolls them back and runs them again.
+   * It may commit what came before, so no record may be written before it.
+   */
+  retryOnConflict?<T>(write: () => Promise<T>): Promise<T>;
   /** For work that is not an import, in place of a merge. */
   transactions?(): Promise<Transactions>;
   search?(query: Search): AsyncIterable<SearchPage>;

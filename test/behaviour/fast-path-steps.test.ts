@@ -21,7 +21,7 @@ on(ALL, 'a plan and an import name the fast paths that they took, and a plan tak
 on('sqlite', 'a setting that a fast path does not support turns it off', async (t) => {
   await t.sql(TABLE);
   const options = t.template({
-    records: [{ table: 't', key: ['k'], fields: { k: 'k', n: { column: 'n', on: 'update' } } }],
+    records: [{ table: 't', key: ['k'], fields: { k: 'k', n: { formula: '{n}', on: 'update' } } }],
   });
   const result = await t.import(FILE, options);
   expect([result.fastPaths, result.records.t]).toEqual([['id_order_journal'], counts(3)]);

@@ -20,7 +20,7 @@ export function checkFailures({ run, rows }: PreparedImport): void {
   if (!run.overrides.has('partialFile')) refusePartialFile(rows, run.intent);
 }
 
-const tablesOf = ({ rows }: PreparedImport) => rows.bound.records.map(({ table }) => table);
+export const tablesOf = ({ rows }: PreparedImport) => rows.bound.records.map(({ table }) => table);
 
 export async function lockTables(job: PreparedImport, work: UnitOfWork): Promise<void> {
   if (job.run.intent === 'import' && !onlyCallsMethods(job.setup.template.value)) await work.lock(tablesOf(job));
@@ -41,13 +41,14 @@ async function tryLockEarly(job: PreparedImport, work: UnitOfWork): Promise<bool
 }
 
 /** Returns the merge with the whole file staged or written by a fast path, the tables locked, and the history checked. */
-export async function stageAndLock(job: PreparedImport, work: UnitOfWork): Promise<Merge> {
+export async function stageAndLock(job: PreparedImport, work: UnitOfWork, isOnlyFile = true): Promise<Merge> {
   const { run, rows } = job;
   const { retry, restart } = run.context;
   const isFirstImport = !(retry || restart || rows.source.isRejects || isNested(rows.source.items));
   const merge = work.target.merge({
     ...mergeJobOf(job, work.target),
-    file: isFirstImport ? rows : undefined,
+    // Rolling back a speculative write may end the transaction, so it cannot share one with another file.
+    file: isFirstImport && isOnlyFile ? rows : undefined,
     beforeWrite() {
       checkFailures(job);
       if (run.progress.phase !== 'writing') run.progress.report('writing');

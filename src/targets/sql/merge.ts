@@ -25,7 +25,6 @@ import { StatementRunner } from './statements/statement-runner.js';
 import type { SqlTarget } from './target.js';
 import { Subscriptions } from './urns/subscriptions.js';
 import type { WorkTables } from './work-tables.js';
-import { retryOnLocks } from './write/locks.js';
 import { failRefused, MAX_REFUSALS } from './write/refused-rows.js';
 
 /** How often the application may change the same records between a comparison and its write. */
@@ -50,6 +49,8 @@ export class SqlMerge implements Merge {
   #staging: StagingTable | undefined;
   #batches: BufferedBatches | undefined;
   #isLong = false;
+  #hasTriedToWrite = false;
+  #statements: StatementRunner | undefined;
   /** Present if it has scanned the table, and its remaining rows are for the full merge. */
   #filter: UnchangedRowFilter | undefined;
   /** Present if a fast path has written all the rows. */
@@ -63,6 +64,10 @@ export class SqlMerge implements Merge {
   ) {
     this.#session = work.session;
     this.#failedRows = new FailedRows(job.onFailure, job.groupOf);
+  }
+
+  get isWritten(): boolean {
+    return this.#written !== undefined;
   }
 
   async findFastPath(source: AsyncIterable<RecordBatch>): Promise<FastPathAttempt | undefined> {
@@ -82,7 +87,7 @@ export class SqlMerge implements Merge {
 
   async #loadDirectly(load: DirectLoad): Promise<boolean> {
     this.#written = await load.write();
-    return this.#written !== undefined;
+    return this.isWritten;
   }
 
   async #filterAndMerge(filter: UnchangedRowFilter): Promise<boolean> {
@@ -188,6 +193,17 @@ export class SqlMerge implements Merge {
     return { ...this.#resultOf(pass, rows), changes, unforeseen: [...this.#unforeseen] };
   }
 
+  async prepareWrite(): Promise<void> {
+    const { job } = this;
+    if (this.#written) return;
+    await this.#validateAndCreateTables();
+    const callsProcedure = [...job.script.import, ...job.script.results].some(
+      (step) => typeof step !== 'number' && step.callsProcedure,
+    );
+    if (callsProcedure) await this.#session.forbidCommits?.();
+    if (job.records.length === 0) job.beforeWrite();
+  }
+
   async write(): ReturnType<Merge['write']> {
     const { job } = this;
     if (this.#written) {
@@ -196,23 +212,15 @@ export class SqlMerge implements Merge {
       const summaries = [{ ...counts, repeats: 0 }];
       return { summaries, rows: undefined, warnings: [], fastPaths, manifest: { records: [entry] } };
     }
+    // The application has written since the last attempt, so a row that conflicted with another may succeed now.
+    this.#failedRows.stale ||= this.#hasTriedToWrite;
+    this.#hasTriedToWrite = true;
     const context = this.#passContext();
-    await this.#prepare(context.statements);
-    const callsProcedure = [...job.script.import, ...job.script.results].some(
-      (step) => typeof step !== 'number' && step.callsProcedure,
-    );
-    if (callsProcedure) await this.#session.forbidCommits?.();
-    if (job.records.length === 0) job.beforeWrite();
-    let isRetry = false;
-    const { pass, rows } = await retryOnLocks(this.work, async () => {
-      // The application has written since the last attempt, so a row that conflicted with another may succeed now.
-      this.#failedRows.stale ||= isRetry;
-      isRetry = true;
-      const pass = await this.#runPasses(() => new Pass(context));
-      job.beforeWrite();
-      await pass.advanceCounters();
-      return { pass, rows: await context.statements.report('results') };
-    });
+    const pass = await this.#runPasses(() => new Pass(context));
+    job.beforeWrite();
+    await pass.advanceCounters();
+    const rows = await context.statements.report('results');
+    this.target.hasMergedRows = true;
     const written = [...job.script.import, ...job.script.results].find(
       (step) => typeof step !== 'number' && step.writes,
     );
@@ -229,7 +237,7 @@ export class SqlMerge implements Merge {
   async rowWriter(options: RowWriterOptions): Promise<RowWriter> {
     const { job, target } = this;
     const { statements } = this.#passContext();
-    await this.#prepare(statements);
+    await this.#validateAndCreateTables();
     if (job.records.some(({ table }) => (table as SqlTable).creation)) await target.commit();
     const { SqlRowWriter } = await import('./row-mode/row-writer.js');
     const writer = new SqlRowWriter(job, await target.transactions(), statements);
@@ -238,8 +246,8 @@ export class SqlMerge implements Merge {
     return writer;
   }
 
-  async #prepare(statements: StatementRunner): Promise<void> {
-    await statements.validate();
+  async #validateAndCreateTables(): Promise<void> {
+    await this.#passContext().statements.validate();
     // On MySQL these commit, so they come before any row is written.
     for (const { table, urn } of this.job.records) {
       if ((table as SqlTable).creation) await this.target.create(table as SqlTable);
@@ -279,7 +287,9 @@ export class SqlMerge implements Merge {
         this.#failedRows.confirm();
         return pass;
       } catch (error) {
-        if (error instanceof TransactionLost && !isTrialPass && (await session.restartTransaction?.(error))) {
+        // A new transaction would lack the rows that an earlier merge wrote in the lost one.
+        const canRestart = !isTrialPass && !this.target.hasMergedRows;
+        if (error instanceof TransactionLost && canRestart && (await session.restartTransaction?.(error))) {
           isTrialPass = true;
           for (const subscriptions of this.#subscriptions.values()) await subscriptions.recreate();
         } else if (!(error instanceof RestartPass)) throw error;
@@ -323,9 +333,10 @@ export class SqlMerge implements Merge {
 
   #passContext(): PassContext {
     const { job } = this;
+    this.#statements ??= new StatementRunner(job.script, this.#session, this.#staging?.table);
     return {
       job,
-      statements: new StatementRunner(job.script, this.#session, this.#staging?.table),
+      statements: this.#statements,
       stagedRecordsOf: async (record, earlier) =>
         this.#staged.get(record) ?? this.#loadFromStagingTable(record, earlier),
       subscriptionsOf: ({ id }) => this.#subscriptions.get(id) as Subscriptions,

@@ -19,6 +19,7 @@ import { type ListedTable, type Session, TransactionLost } from './session.js';
 import { parseScript } from './statements/script.js';
 import { unquote } from './syntax/tokens.js';
 import { WorkTables } from './work-tables.js';
+import { retryOnLocks } from './write/locks.js';
 
 const PERMISSIONS_ADVICE =
   "An import needs the rights to select, insert and update the table, and to make temporary tables; an undo also to delete. Ask the database's owner";
@@ -29,6 +30,8 @@ const namesOf = (tables: ListedTable[]) =>
 
 export class SqlTarget implements Target {
   readonly capabilities = { transactions: true, makesTables: true };
+  /** Whether a merge has written in the current transaction. */
+  hasMergedRows = false;
   readonly #work: WorkTables;
   readonly marks = new CommitMarks(this);
   /** Tables that this run created, and that a rollback would not drop. */
@@ -128,6 +131,10 @@ export class SqlTarget implements Target {
 
   merge(job: MergeJob): Merge {
     return new SqlMerge(job, this.#work, this);
+  }
+
+  retryOnConflict<T>(write: () => Promise<T>): Promise<T> {
+    return retryOnLocks(this.#work, write);
   }
 
   async transactions(): Promise<SqlTransactions> {

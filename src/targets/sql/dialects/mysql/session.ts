@@ -129,7 +129,7 @@ export class MysqlSession implements Session {
    */
   async readSource(sql: string, values: string[], sink: RowSink): Promise<void> {
     await this.run(`SET time_zone = '+00:00', sql_mode = '${this.#userSqlMode}'`);
-    if (!this.#isInXa) await this.forbidCommits();
+    await this.forbidCommits();
     let readers: ((value: unknown) => Cell)[] = [];
     await streamRows(
       this.connection,
@@ -152,6 +152,7 @@ export class MysqlSession implements Session {
 
   /** Inside an XA transaction, a statement that would commit is an error. */
   async forbidCommits(): Promise<void> {
+    if (this.#isInXa) return;
     for (const sql of ['COMMIT', `XA START ${this.#xid}`]) await this.run(sql);
     this.#isInXa = true;
   }
