@@ -47,7 +47,7 @@ on(ALL, 'a new template links, plans and imports its sample', async (t) => {
   );
 });
 
-on(ALL, 'what is unsure is a comment, which works once it is uncommented', async (t) => {
+on(ALL, 'an uncertain link is a comment, which works once it is uncommented', async (t) => {
   await t.sql('CREATE TABLE t (code varchar(9), postal_code varchar(9), due date)');
   await make(t, 't', csv('Code,Billing Zip,Shipping Zip,Due', 'a,1,2,01/02/2024', 'b,3,4,01/02/2024'));
   expect(read(t, 't.yaml')).not.toContain('key: [due]');
@@ -62,10 +62,12 @@ on(ALL, 'what is unsure is a comment, which works once it is uncommented', async
 on(ALL, 'a missing table is refused, or left for the import to make', async (t) => {
   await t.sql('CREATE TABLE parts (sku varchar(9))');
   const content = csv('Sku,"Price*\n(net)"', '007,"1,25"');
-  expect((await make(t, 'part', content)).errors).toMatchObject([said(/Did you mean "parts"\?.*--create/)]);
+  expect((await make(t, 'part', content)).errors).toMatchObject([
+    { ...said(/Did you mean "parts"\?/), code: 'table_not_found', remedy: { setting: 'create' } },
+  ]);
   expect(stored(t)).toEqual([]);
   await make(t, 'part', content, { create: true, key: ['sku'] });
-  expect(read(t, 'part.yaml')).toContain('Import with --create');
+  expect(read(t, 'part.yaml')).toContain('lading import FILE --create');
   await testTemplate('part', { ...here(t), import: true, create: true });
   await t.has('SELECT "Sku", "Price (net)" FROM part', '007|1.25');
 });

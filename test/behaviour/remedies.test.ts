@@ -36,8 +36,8 @@ on(
   'sqlite',
   "a row's remedy is a flag in the report, in JSON and in the history, and data in the library",
   async (t) => {
-    await t.sql('CREATE TABLE t (code text PRIMARY KEY, price decimal(6,2))');
-    const content = csv('code,price', 'a,1.50', 'b,1.2345');
+    await t.sql('CREATE TABLE t (code text PRIMARY KEY, qty integer)');
+    const content = csv('code,qty', 'a,1', 'b,1.25');
     t.file('in.csv', content);
     const advice = /, add --round \(round: true\)$/m;
     const issue = { code: 'value_too_precise', remedy: { setting: 'round' } };

@@ -148,8 +148,8 @@ test.each([
   'steps: [{each: {steps: [{import: {from: ../.env, table: t}}]}}]',
   'steps: [{fetch: {as: f, from: "sftp://files/a.csv"}}]',
   'steps: [{import: {template: t, params: {source.xslt: trigger.path}}}]',
-])('a request cannot save %j, unless the file says so already', (text) => {
-  expect(() => validateReferences(text, '')).toThrow(/^Sent in a request/);
+])('a request cannot save %j, unless the saved file already has it', (text) => {
+  expect(() => validateReferences(text, '')).toThrow(/^In a request/);
   expect(() => validateReferences(`${text}\nround: true`, text)).not.toThrow();
 });
 

@@ -83,7 +83,7 @@ on(
   },
 );
 
-on('sqlite', 'the body is a file, raw, packed or multipart, or it is JSON or a form', async (t) => {
+on('sqlite', 'the body is a file, raw, compressed or multipart, or it is JSON or a form', async (t) => {
   await furnish(t);
   t.template({ source: { format: 'params' }, records: [{ table: 'stock' }] });
   const { ask } = await serving(t);
@@ -168,9 +168,9 @@ on('sqlite', 'a statement that never ends stalls no other request, and can be fo
   const direct = await stuck();
   expect(await ask('POST /api/plans?template=stock', { body: csv('sku', 'a') })).toMatchObject({ code: 200 });
   expect(await ask(`POST /api/runs/${direct}/cancel`)).toMatchObject({ code: 200, status: 'error' });
-  const told = await eventsOf(following);
-  expect(told).toContainEqual({ event: 'progress', data: expect.objectContaining({ phase: 'writing', rows: 1 }) });
-  expect(told.at(-1)).toMatchObject({
+  const events = await eventsOf(following);
+  expect(events).toContainEqual({ event: 'progress', data: expect.objectContaining({ phase: 'writing', rows: 1 }) });
+  expect(events.at(-1)).toMatchObject({
     event: 'result',
     data: { run: direct, status: 'error', errors: [said(/cancelled by token/)] },
   });

@@ -76,12 +76,12 @@ on('sqlite', 'links are suggested from a sample or from names, and a generated i
   const json = { table: 'orders', columns: ['Qty', 'ID'] };
   expect(await ask('POST /api/connections/main/links', { json })).toMatchObject({
     links: [{ field: 'quantity', column: 'Qty' }],
-    doubts: [{ field: 'id', column: 'ID', reason: 'the database makes up these ids' }],
+    doubts: [{ field: 'id', column: 'ID', reason: 'the database generates these ids' }],
   });
   expect((await ask('POST /api/connections/main/links', { json: { ...json, table: 'none' } })).code).toBe(422);
 });
 
-on('sqlite', 'a stored sample replaces none, and only those that nothing names are deleted', async (t) => {
+on('sqlite', 'a stored sample replaces none, and only those that nothing refers to are deleted', async (t) => {
   const { ask } = await start(t);
   const store = (body: string, name = 'orders') =>
     ask(`POST /api/templates/${name}/samples?filename=new.csv`, { body });

@@ -28,7 +28,7 @@ const SOUND = `steps:
 const ADD = ['steps', 2, 'each', 'steps', 0];
 const namesOf = (list: Json[]) => list.map(({ name }) => name);
 
-on('sqlite', 'the outline of a half-built draft tells what is in scope, and where each mistake is', async (t) => {
+on('sqlite', 'the outline of a half-built draft lists what is in scope, and where each mistake is', async (t) => {
   const { ask } = await furnish(t);
   const outline = async (text: string, input?: string) => {
     const answer = await ask('POST /api/pipelines/new/outline', { json: { text, input } });

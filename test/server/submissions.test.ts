@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { furnish, serving } from '../support/serving.js';
 import { on, said, until } from '../support/trial.js';
 
-on('sqlite', 'two forms that are alike are both appended if each has its own key', async (t) => {
+on('sqlite', 'two identical forms are both appended if each has its own key', async (t) => {
   await furnish(t);
   const { ask, tokenFor } = await serving(t);
   const token = await tokenFor('importer');
@@ -20,7 +20,7 @@ on('sqlite', 'two forms that are alike are both appended if each has its own key
   await t.has('SELECT n FROM log ORDER BY id', '7', '7', '7', '8');
 });
 
-on('sqlite', 'what a request cannot mean is refused, and not passed over', async (t) => {
+on('sqlite', 'a request with a part that cannot be used is refused, and nothing is ignored', async (t) => {
   await furnish(t);
   t.file('templates/night.yaml', '{async: true, records: [{table: stock}]}');
   t.file('templates/one.yaml', '{source: {format: params, decimal: ","}, records: [{table: stock}]}');

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { furnish, serving } from '../support/serving.js';
 import { csv, on } from '../support/trial.js';
 
-on('sqlite', 'a run tells beforehand just what its undo would be refused with', async (t) => {
+on('sqlite', "a run's noUndo is the message that its undo would fail with", async (t) => {
   await furnish(t);
   t.file('templates/sweep.yaml', 'records: [{table: stock}]\nstatements: {import: "DELETE FROM log; {Merge.stock}"}\n');
   t.file('pipelines/p.csv', csv('sku,qty', 'p,1'));
