@@ -54,8 +54,6 @@ export interface InternalTable {
   update(where: ResultRow, values: ResultRow): Promise<boolean>;
 }
 
-export type { Query };
-
 /** A connection that runs one short transaction after another. Each begins with its first statement. */
 export interface Transactions {
   /** Whether the current transaction may have written anything. */
@@ -90,7 +88,7 @@ export interface RowWriter {
    * Writes all the records of a row, and leaves the transaction open. It takes the lines of the row's items.
    * It throws `RowRefusedError` for a row that fails, and returns the reason for a row that is stale.
    */
-  save(lines: number[]): Promise<SavedRecord[] | { outdated: string }>;
+  save(lines: number[]): Promise<SavedRecord[] | { staleReason: string }>;
   /** Restores what the same run wrote before it was interrupted. */
   replay(write: RecordWrite): void;
   /** Call it once what `save` wrote is committed. */

@@ -1,6 +1,6 @@
 import { LadingError, messageOf } from '../../core/errors.js';
-import type { Query } from '../../targets/row-writer.js';
 import { TransactionLost } from '../../targets/sql/session.js';
+import type { Query } from '../../targets/statements.js';
 import { unlessStalled } from './stalls.js';
 import type { Context, Values } from './types.js';
 

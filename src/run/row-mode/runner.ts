@@ -126,7 +126,7 @@ export class RowRunner {
     let work: RowEffects;
     try {
       const saved = await writer.save(items);
-      if ('outdated' in saved) return await this.#skip(line, saved.outdated);
+      if ('staleReason' in saved) return await this.#skip(line, saved.staleReason);
       work = { touches: saved.map(({ write }) => write) };
       for (const { write, event } of saved) {
         const { table, listeners: own } = at(listeners, write[0]);

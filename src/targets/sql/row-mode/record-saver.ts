@@ -42,7 +42,7 @@ export interface RecordSaverOptions {
 }
 
 export type SaveResult =
-  (SavedRecord & { found: StoredRecord | undefined; setsCounter?: boolean }) | { outdated: string };
+  (SavedRecord & { found: StoredRecord | undefined; setsCounter?: boolean }) | { staleReason: string };
 
 /** Saves one record of one staged row at a time. */
 export class RecordSaver {
@@ -80,7 +80,7 @@ export class RecordSaver {
     const [brokenRule = null, exists, givesId, flags] = row;
     const found = exists === '1' ? statements.readers.matched.of(row) : undefined;
     const staleReason = found && this.#staleReason(found, line);
-    if (staleReason && !isParent) return { outdated: staleReason };
+    if (staleReason && !isParent) return { staleReason };
     if (brokenRule !== null && !staleReason)
       throw await rowErrorFor(this.staged, line, at(statements.rules, Number(brokenRule)).violation);
 

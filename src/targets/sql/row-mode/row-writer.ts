@@ -210,7 +210,7 @@ export class SqlRowWriter implements RowWriter {
         Object.assign(current, { saver, line });
         const result = await saver.save(line, parents);
         if (!result) continue;
-        if ('outdated' in result) return result;
+        if ('staleReason' in result) return result;
         storedRecords.set(`${saver.position} ${line}`, result.found);
         saved.push(result);
         if (result.setsCounter) countersToAdvance.add(saver);
