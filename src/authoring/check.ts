@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { PIPELINES } from '../config/pipeline/load.js';
 import { findTemplate, templateFiles } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
-import { InvalidFileError, type Issue, IssueCollector, LadingError } from '../core/errors.js';
+import { InvalidFileError, type Issue, IssueCollector, LadingError, type Location } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
 import { BoundTemplate } from '../mapping/bind/bound-template.js';
 import { namedColumns } from '../mapping/compile/compiled-template.js';
@@ -11,6 +11,7 @@ import { checkOptions, type ImportOptions } from '../run/options.js';
 import { TemplateInspector } from '../run/prepare/inspector.js';
 import type { TemplateWithMethods } from '../run/prepare/load-methods.js';
 import type { Setup } from '../run/prepare/setup.js';
+import type { SourceColumns } from '../sources/source.js';
 import { checkSource } from './check-source.js';
 
 export interface CheckResult {
@@ -22,6 +23,17 @@ export interface CheckResult {
   warnings: Issue[];
 }
 
+function bindToColumns(compiled: TemplateWithMethods, columns: SourceColumns, location: Location) {
+  try {
+    return new BoundTemplate(compiled, columns);
+  } catch (error) {
+    if (!(error instanceof InvalidFileError)) throw error;
+    throw new LadingError(
+      error.issues.map((issue) => ({ ...issue, ...location, message: `The sample does not fit. ${issue.message}` })),
+    );
+  }
+}
+
 /** Finds the mistakes that depend on the columns: those of the sample, or else those that the template names. */
 async function checkBinding(inspector: TemplateInspector, setup: Setup, compiled: TemplateWithMethods): Promise<void> {
   const { issues, records } = compiled;
@@ -30,37 +42,21 @@ async function checkBinding(inspector: TemplateInspector, setup: Setup, compiled
   const hasMethods = compiled.methods?.rowMethods.length;
   if (!sample && (hasMethods || records.some(({ wildcards }) => wildcards.length > 0))) return;
   const catalog = await inspector.catalogOf(setup);
-  await issues.attempt(() => {
-    try {
-      const bound = new BoundTemplate(compiled, sample ?? { headings: namedColumns(compiled) });
-      issues.warnings.push(...bound.unusedColumnWarnings.map((warning) => ({ ...warning, ...location })));
-      issues.errors.push(...catalog.keyErrors(bound));
-      for (const [i, { table, fields }] of bound.records.entries()) {
-        const unmapped = table.fields.filter(
-          (field) =>
-            field.needed && !fields.some((boundField) => boundField.field === field && boundField.on !== 'update'),
-        );
-        if (compiled.template.allow?.includes('insert') === false) continue;
-        for (const { name } of unmapped) {
-          issues.warnings.push({
-            ...records[i]?.locate([]),
-            code: 'not_null_violation',
-            message: `Nothing is mapped to ${table.name}.${name}, which must have a value, so every new record will fail`,
-          });
-        }
-      }
-    } catch (error) {
-      throw error instanceof InvalidFileError
-        ? new LadingError(
-            error.issues.map((issue) => ({
-              ...issue,
-              ...location,
-              message: `The sample does not fit. ${issue.message}`,
-            })),
-          )
-        : error;
+  const bound = await issues.attempt(
+    () => bindToColumns(compiled, sample ?? { headings: namedColumns(compiled) }, location),
+    location,
+  );
+  if (!bound) return;
+  issues.warnings.push(...bound.unusedColumnWarnings.map((warning) => ({ ...warning, ...location })));
+  issues.errors.push(...catalog.keyErrors(bound));
+  if (compiled.template.allow?.includes('insert') === false) return;
+  for (const [i, { table, fields }] of bound.records.entries()) {
+    const inserted = fields.filter(({ on }) => on !== 'update').map(({ field }) => field);
+    for (const { name } of table.fields.filter((field) => field.needed && !inserted.includes(field))) {
+      const message = `Nothing is mapped to ${table.name}.${name}, which must have a value, so every new record will fail`;
+      issues.warnings.push({ ...records[i]?.locate([]), code: 'not_null_violation', message });
     }
-  }, location);
+  }
 }
 
 async function checkTemplate(inspector: TemplateInspector, name: string): Promise<IssueCollector> {

@@ -4,15 +4,15 @@ import { dirname, resolve } from 'node:path';
 import { isNode, parseDocument } from 'yaml';
 import { findTemplate, folderOf } from '../config/template/load.js';
 import { Workspace } from '../config/workspace.js';
-import { type Issue, LadingError } from '../core/errors.js';
+import { LadingError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
-import { Input } from '../sources/input/input.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { outlineOf } from './outline.js';
 import { completed, failed, type TemplateResult, type WorkspaceOptions } from './result.js';
+import { withInput } from './with-input.js';
 import { yamlOf } from './yaml-text.js';
 
-function withSample(text: string, file: string): string {
+function replaceSampleSetting(text: string, file: string): string {
   const node = parseDocument(text).get('sample', true);
   const [start, end] = (isNode(node) && node.range) || [0, 0];
   // The range of a block scalar includes its line end.
@@ -24,7 +24,6 @@ function withSample(text: string, file: string): string {
 
 /** Copies a template as it is written, and its sample. Never rejects. */
 export async function copyTemplate(from: string, to: string, options: WorkspaceOptions = {}): Promise<TemplateResult> {
-  let input: Input | undefined;
   try {
     const workspace = await Workspace.open(options.workspace);
     const { path, shown } = findTemplate(workspace, from);
@@ -40,23 +39,16 @@ export async function copyTemplate(from: string, to: string, options: WorkspaceO
     const mode = ((await stat(path)).mode & 0o666) | 0o200;
     const original = sample && resolve(dirname(path), sample);
     if (!original || !existsSync(original)) {
-      const warnings: Issue[] = sample
-        ? [
-            {
-              code: 'unreadable_setting_file',
-              file: shown,
-              message: `Its sample ${quoted(sample)} is missing, so none is copied`,
-            },
-          ]
-        : [];
-      return completed(await addTemplate(workspace, to, text, undefined, mode), warnings);
+      const files = await addTemplate(workspace, to, text, undefined, mode);
+      if (!sample) return completed(files);
+      const message = `Its sample ${quoted(sample)} is missing, so none is copied`;
+      return completed(files, [{ code: 'unreadable_setting_file', file: shown, message }]);
     }
-    input = await Input.open(original);
-    const file = sampleName(to, input.name);
-    return completed(await addTemplate(workspace, to, withSample(text, file), { file, input }, mode));
+    return await withInput(original, async (input) => {
+      const file = sampleName(to, input.name);
+      return completed(await addTemplate(workspace, to, replaceSampleSetting(text, file), { file, input }, mode));
+    });
   } catch (error) {
     return failed(error);
-  } finally {
-    await Promise.allSettled([input?.close()]);
   }
 }

@@ -3,8 +3,8 @@ import type { Issue } from '../core/errors.js';
 import { redacted } from '../core/secrets.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { bestMatches, detect } from '../run/prepare/detect.js';
-import { Input } from '../sources/input/input.js';
 import { failureOf, type TemplateResult } from './result.js';
+import { withInput } from './with-input.js';
 
 export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> {
   /** The names of the templates that fit the file, best first. */
@@ -19,14 +19,12 @@ export async function detectTemplates(
   file: string,
   options: Pick<ImportOptions, 'workspace' | 'to' | 'source' | 'params'> = {},
 ): Promise<DetectResult> {
-  let input: Input | undefined;
   try {
     checkOptions(options);
     const workspace = await Workspace.open(options.workspace);
-    input = await Input.open(file);
-    const { matches, errors: issues } = await detect(workspace, input, options);
-    const warnings = redacted(issues);
-    const [best, runnerUp] = issues.length > 0 ? [] : bestMatches(matches);
+    const { matches, errors } = await withInput(file, (input) => detect(workspace, input, options));
+    const warnings = redacted(errors);
+    const [best, runnerUp] = errors.length > 0 ? [] : bestMatches(matches);
     return {
       status: 'completed',
       templates: matches.map(({ name }) => name),
@@ -36,7 +34,5 @@ export async function detectTemplates(
     };
   } catch (error) {
     return { ...failureOf(error), templates: [], warnings: [] };
-  } finally {
-    await input?.close();
   }
 }

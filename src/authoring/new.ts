@@ -9,7 +9,6 @@ import { quoted } from '../core/wording.js';
 import { findField } from '../mapping/compile/records.js';
 import { checkOptions, type ImportOptions } from '../run/options.js';
 import { resolveSourcePaths } from '../run/prepare/setup.js';
-import { Input } from '../sources/input/input.js';
 import { connect } from '../targets/connect.js';
 import type { Table, Target } from '../targets/target.js';
 import { draftOf, draftWarnings } from './draft/draft.js';
@@ -18,6 +17,7 @@ import { readSample } from './draft/sample.js';
 import { fieldNamesOf } from './editor/sample-session.js';
 import { addTemplate, checkNewName, sampleName } from './folder.js';
 import { completed, failed, type TemplateResult } from './result.js';
+import { withInput } from './with-input.js';
 
 const LOCK_TIMEOUT = 30_000;
 /** A server URL that cannot contain a secret or a relative path, and so is safe to write to a template. */
@@ -82,7 +82,6 @@ function connectionFor(to: string | undefined, folder: string): string | null | 
 
 /** Writes `templates/NAME.yaml` for a sample and a table, and stores the sample beside it. Never rejects. */
 export async function newTemplate(name: string, options: NewTemplateOptions): Promise<NewTemplateResult> {
-  let input: Input | undefined;
   try {
     const { sample: file, ...settings } = options;
     checkOptions(settings);
@@ -93,30 +92,26 @@ export async function newTemplate(name: string, options: NewTemplateOptions): Pr
     const { table = name, to, create = false, source = {} } = settings;
     const workspace = await Workspace.open(settings.workspace);
     checkNewName(workspace, name);
-    input = await Input.open(file);
-    const found = await describeTable(
-      workspace.connection(to, '.'),
-      table,
-      create,
-      settings.append ? [] : settings.key,
-    );
-    const sample = await readSample(input, resolveSourcePaths(source), found ? fieldNamesOf(found) : []);
-    const { layout } = sample;
-    for (const path of FILE_SETTINGS) layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
-    const draft = draftOf(sample, table, found, settings.append ? [] : settings.key);
+    const key = settings.append ? [] : settings.key;
+    return await withInput(file, async (input) => {
+      const found = await describeTable(workspace.connection(to, '.'), table, create, key);
+      const sample = await readSample(input, resolveSourcePaths(source), found ? fieldNamesOf(found) : []);
+      const { layout } = sample;
+      for (const path of FILE_SETTINGS)
+        layout[path] &&= relative(folderOf(workspace), layout[path]).replaceAll(sep, '/');
+      const draft = draftOf(sample, table, found, key);
 
-    const stored = sampleName(name, input.name);
-    const connection = connectionFor(to, folderOf(workspace));
-    const text = renderTemplate(draft, { sample: stored, connection });
-    const files = await addTemplate(workspace, name, text, { file: stored, input });
-    return {
-      ...completed(files, [...draftWarnings(draft), ...(connection === null ? [URL_LEFT_OUT] : [])]),
-      links: draft.links.map(({ field, column }) => ({ field: field.name, column: column.heading })),
-      key: draft.key ?? null,
-    };
+      const stored = sampleName(name, input.name);
+      const connection = connectionFor(to, folderOf(workspace));
+      const text = renderTemplate(draft, { sample: stored, connection });
+      const files = await addTemplate(workspace, name, text, { file: stored, input });
+      return {
+        ...completed(files, [...draftWarnings(draft), ...(connection === null ? [URL_LEFT_OUT] : [])]),
+        links: draft.links.map(({ field, column }) => ({ field: field.name, column: column.heading })),
+        key: draft.key ?? null,
+      };
+    });
   } catch (error) {
     return { ...failed(error), links: [], key: null };
-  } finally {
-    await Promise.allSettled([input?.close()]);
   }
 }

@@ -85,7 +85,8 @@ export function requireName(workspace: Workspace, { kind, files }: YamlFolder, n
 }
 
 /** The library also accepts a URL, which a request must not give, so the name is checked here. */
-export function requireConnection({ settings }: Workspace, name: string): string {
+export async function requireConnection(folder: string, name: string): Promise<string> {
+  const { settings } = await Workspace.open(folder);
   const names = Object.keys(settings.value.connections ?? { main: '' });
   if (names.includes(name) && !name.includes(':')) return name;
   throw httpError(
@@ -117,7 +118,7 @@ export async function optionsOf(
   return {
     ...Object.fromEntries(given.filter(([name]) => !(name in sourceParams) && name !== 'param')),
     template: template && requireName(workspace, TEMPLATES, template),
-    to: to && requireConnection(workspace, to),
+    to: to && (await requireConnection(folder, to)),
     key: key?.split(',').map((field) => field.trim()),
     params,
     source: parametersOf(undefined, () => ({}), Object.fromEntries(ofSource)).source,

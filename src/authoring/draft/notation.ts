@@ -70,17 +70,15 @@ function detectSetting(
   const results = columns.map(({ heading, values }) => {
     const readable = [...new Set(values)].filter((value) => typeof value === 'string').filter(isReadable);
     const possible = readers.filter(({ read }) => readable.every(read)).map(({ choice }) => choice);
-    return { column: heading, value: valuesNeedingSetting(readable)[0], fitting: possible };
+    return { column: heading, value: valuesNeedingSetting(readable)[0], possible };
   });
   const needingSetting = results.filter(({ value }) => value !== undefined);
-  const { column, value } =
-    needingSetting.find(({ fitting: possible }) => possible.length !== 1) ?? needingSetting[0] ?? {};
+  const { column, value } = needingSetting.find(({ possible }) => possible.length !== 1) ?? needingSetting[0] ?? {};
   if (column === undefined || value === undefined) return [];
 
-  const common = choices.filter((choice) => results.every(({ fitting: possible }) => possible.includes(choice)));
+  const common = choices.filter((choice) => results.every(({ possible }) => possible.includes(choice)));
   // With a two-digit year, neither the century nor the position of the year is known.
-  const isProved =
-    needingSetting.every(({ fitting: possible }) => possible.length === 1) && !/(?<!Y)YY$/.test(common[0] ?? '');
+  const isProved = needingSetting.every(({ possible }) => possible.length === 1) && !/(?<!Y)YY$/.test(common[0] ?? '');
   const offered = common.length > 0 ? common : readers.filter(({ read }) => read(value)).map(({ choice }) => choice);
   return [{ setting, choices: offered, isCertain: isProved && common.length === 1, column, value }];
 }

@@ -34,7 +34,7 @@ export async function readSample(input: Input, given: SourceSettings, expected: 
 
 export async function sampleFrom(whole: Source, given: SourceSettings): Promise<Sample> {
   const source = limitRows(whole, MAX_ROWS);
-  const { headings, detectedSettings: found, objectColumns: wholes, items } = source;
+  const { headings, detectedSettings, objectColumns, items } = source;
   const readCell = cellReader(given, false);
   const columns = headings.map((heading) => ({ heading: heading ?? '', values: [] as SampleColumn['values'] }));
   let rows = 0;
@@ -46,12 +46,15 @@ export async function sampleFrom(whole: Source, given: SourceSettings): Promise<
     rows += lines.length;
     if (rows * headings.length >= MAX_CELLS) break;
   }
-  const isOwn = ({ heading }: SampleColumn) =>
-    heading !== '' && !(wholes?.has(heading) && headings.some((other) => other?.startsWith(`${heading}.`)));
-  const layout = { ...given, ...Object.fromEntries(Object.entries(found ?? {}).filter(([, value]) => value)) };
+  const isLeafColumn = ({ heading }: SampleColumn) =>
+    heading !== '' && !(objectColumns?.has(heading) && headings.some((other) => other?.startsWith(`${heading}.`)));
+  const layout = {
+    ...given,
+    ...Object.fromEntries(Object.entries(detectedSettings ?? {}).filter(([, value]) => value)),
+  };
   return {
     layout,
-    columns: columns.slice(items ? 2 : 0).filter(isOwn),
+    columns: columns.slice(items ? 2 : 0).filter(isLeafColumn),
     rows,
     kinds: items && [...items.values()].flatMap(({ name, level }) => (level === 0 ? name : [])),
   };

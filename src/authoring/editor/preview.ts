@@ -122,7 +122,7 @@ function describeLookup({ by, whereNull }: Lookup, inputs: (string | null | unde
 /** A field with a mistake in its settings is compiled with no inputs. */
 const hasSource = ({ inputs, ref, lookup }: BoundField) => inputs.length > 0 || (ref ?? lookup) !== undefined;
 
-async function previewOf({ setup, compiled, plans, input }: SampleSession): Promise<TemplatePreview> {
+async function previewOf({ setup, compiled, compiledRecords, input }: SampleSession): Promise<TemplatePreview> {
   const context = sourceContextOf(setup, expectedColumns(compiled));
   const source = await openSource(await input(), compiled.template.source, context);
   const warnings: Issue[] = [];
@@ -130,7 +130,7 @@ async function previewOf({ setup, compiled, plans, input }: SampleSession): Prom
   const columnSet = new ColumnSet(source, compiled);
   const itemRecords = source.items && bindItems(compiled, source.items, columnSet).records;
   const records: PreviewedRecord[] = [];
-  for (const given of plans) {
+  for (const given of compiledRecords) {
     const record = itemRecords?.find(({ name }) => name === given?.name) ?? given;
     const feeds: PreviewedRecord['feeds'] = [];
     for (const [position, bound] of record ? bindFields(record, columnSet).entries() : []) {

@@ -17,7 +17,7 @@ export interface SampleSession {
   /** The template may have mistakes, which are in its `issues`. */
   compiled: CompiledTemplate;
   /** By the record's position in the template. A record whose table is unknown has no entry. */
-  plans: (CompiledRecord | undefined)[];
+  compiledRecords: (CompiledRecord | undefined)[];
   input(): Promise<Input>;
 }
 
@@ -35,8 +35,10 @@ export async function withSample<T>(name: string, work: (session: SampleSession)
     const { records, source = {} } = setup.template.value;
     const names = records.map((record) => record.name ?? record.table);
     // Two records with the same name cannot be told apart, so neither gets an entry.
-    const plans = names.map((each) =>
-      names.indexOf(each) === names.lastIndexOf(each) ? compiled.records.find((plan) => plan.name === each) : undefined,
+    const compiledRecords = names.map((each) =>
+      names.indexOf(each) === names.lastIndexOf(each)
+        ? compiled.records.find((record) => record.name === each)
+        : undefined,
     );
     const input = async () => {
       if (formatOf(source) === 'query')
@@ -48,7 +50,7 @@ export async function withSample<T>(name: string, work: (session: SampleSession)
       opened ??= await (path ? Input.open(path) : generateInput(setup, workspace, undefined));
       return opened;
     };
-    return await work({ setup, compiled, plans, input });
+    return await work({ setup, compiled, compiledRecords, input });
   } catch (error) {
     return failureOf(error);
   } finally {

@@ -5,21 +5,17 @@ import { PIPELINES } from '../../config/pipeline/load.js';
 import { folderOf, TEMPLATES } from '../../config/template/load.js';
 import { Workspace } from '../../config/workspace.js';
 import { YAML_EXTENSION } from '../../config/yaml-folder.js';
-import { Input } from '../../sources/input/input.js';
 import { addSample } from '../folder.js';
 import { completed, failed } from '../result.js';
+import { withInput } from '../with-input.js';
 
 /** Returns, as `sample`, the file name that the template must refer to. Never rejects. */
 export async function storeSample({ name, file }: { name: string; file: string }) {
-  let input: Input | undefined;
   try {
-    input = await Input.open(file);
-    const sample = await addSample(await Workspace.open(), name, input);
+    const sample = await withInput(file, async (input) => addSample(await Workspace.open(), name, input));
     return { ...completed([`templates/${sample}`]), sample };
   } catch (error) {
     return failed(error);
-  } finally {
-    await Promise.allSettled([input?.close()]);
   }
 }
 
@@ -28,8 +24,8 @@ export async function deleteSamples(name: string) {
   try {
     const workspace = await Workspace.open();
     const texts = await Promise.all(
-      [TEMPLATES, PIPELINES].flatMap((candidates) =>
-        candidates.files(workspace).map(({ file }) => readFile(join(candidates.folderOf(workspace), file), 'utf8')),
+      [TEMPLATES, PIPELINES].flatMap((folder) =>
+        folder.files(workspace).map(({ file }) => readFile(join(folder.folderOf(workspace), file), 'utf8')),
       ),
     );
     const isStored = (file: string) =>

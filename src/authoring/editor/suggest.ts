@@ -37,12 +37,13 @@ export function suggestByNames({
 
 /** Suggests links for the record at the position `record` in a template. Never rejects. */
 export function suggestBySample({ name, record }: { name: string; record: number }) {
-  return withSample(name, async ({ setup, compiled, plans, input }) => {
-    const plan = plans[record];
-    if (!plan) throw new LadingError('table_not_found', 'The record has no table to link to. Choose one that exists');
+  return withSample(name, async ({ setup, compiled, compiledRecords, input }) => {
+    const compiledRecord = compiledRecords[record];
+    if (!compiledRecord)
+      throw new LadingError('table_not_found', 'The record has no table to link to. Choose one that exists');
     const { source: given = {} } = setup.template.value;
-    const context = sourceContextOf(setup, [...expectedColumns(compiled), ...fieldNamesOf(plan.table)]);
+    const context = sourceContextOf(setup, [...expectedColumns(compiled), ...fieldNamesOf(compiledRecord.table)]);
     const { columns, layout } = await sampleFrom(await openSource(await input(), given, context), given);
-    return resultOf(linkColumns(columns, plan.table, layout, plan.key));
+    return resultOf(linkColumns(columns, compiledRecord.table, layout, compiledRecord.key));
   });
 }

@@ -45,7 +45,12 @@ function httpResultOf(result: object): HttpResult {
     return new HttpResult(HTTP_STATUSES[String((result as { status?: string }).status)] ?? 200, result);
   const status = result instanceof LadingError ? result.status : 'error';
   const httpStatus = result instanceof HttpError ? result.httpStatus : result instanceof LadingError ? 422 : 500;
-  const emptyResult = { rows: { read: 0, imported: 0, skipped: 0, failed: 0 }, records: {}, warnings: [] };
+  const emptyResult = {
+    rows: { read: 0, imported: 0, skipped: 0, failed: 0 },
+    records: {},
+    warnings: [],
+    fastPaths: [],
+  };
   return new HttpResult(httpStatus, { ...toRefused(result), status, ...(httpStatus === 422 && emptyResult) });
 }
 

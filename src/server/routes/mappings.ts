@@ -1,7 +1,6 @@
 // The routes that an editor uses to map columns to fields.
 import { z } from 'zod';
 import { TEMPLATES } from '../../config/template/load.js';
-import { Workspace } from '../../config/workspace.js';
 import { documentsOf, draftBody } from '../documents/requests.js';
 import type { Api } from '../http/api.js';
 import { requireConnection } from '../options.js';
@@ -63,7 +62,7 @@ export function addMappingRoutes(api: Api): void {
       response: linksSchema,
     },
     async (request) => {
-      const connection = requireConnection(await Workspace.open(history.workspace.folder), request.param('name'));
+      const connection = await requireConnection(history.workspace.folder, request.param('name'));
       return dispatcher.call('suggestByNames', { connection, ...request.body }, request);
     },
   );

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { Workspace } from '../../config/workspace.js';
 import type { Api, ApiRequest } from '../http/api.js';
 import { importParams, integer, requireConnection } from '../options.js';
 import { listsSchema, tasksSchema } from '../schemas/responses.js';
@@ -11,15 +10,15 @@ const changeBody = z.strictObject({ answers: z.record(z.string(), z.string()).op
 export function addTaskRoutes(api: Api): void {
   const { history, dispatcher } = api.server;
   const { folder } = history.workspace;
-  const placeOf = async ({ query }: ApiRequest<{ to?: string }>) => ({
-    to: query.to && requireConnection(await Workspace.open(folder), query.to),
+  const targetOf = async ({ query }: ApiRequest<{ to?: string }>) => ({
+    to: query.to && (await requireConnection(folder, query.to)),
   });
   const read = { role: 'viewer', isLong: true } as const;
 
   api.route(
     'GET /api/tasks',
     { ...read, summary: 'List the task lists', query: z.object({ to }), response: listsSchema },
-    async (request) => dispatcher.call('listTaskLists', await placeOf(request), request),
+    async (request) => dispatcher.call('listTaskLists', await targetOf(request), request),
   );
 
   api.route(
@@ -36,7 +35,7 @@ export function addTaskRoutes(api: Api): void {
         {
           ...request.query,
           name: request.param('list'),
-          options: { ...(await placeOf(request)), status: request.query.status },
+          options: { ...(await targetOf(request)), status: request.query.status },
         },
         request,
       ),
@@ -58,7 +57,7 @@ export function addTaskRoutes(api: Api): void {
         {
           name: request.param('list'),
           task: request.param('task'),
-          options: { ...(await placeOf(request)), ...request.body },
+          options: { ...(await targetOf(request)), ...request.body },
         },
         request,
       ),

@@ -15,8 +15,7 @@ const SCHEMAS = ['template', 'pipeline', 'workspace'] as const;
 export function addWorkspaceRoutes(api: Api): void {
   const { history, jobs, dispatcher, metrics, onQueued } = api.server;
   const { folder } = history.workspace;
-  const named = async (connection: string) => requireConnection(await Workspace.open(folder), connection);
-  const connectionOf = (request: ApiRequest<unknown>) => named(request.param('name'));
+  const connectionOf = (request: ApiRequest<unknown>) => requireConnection(folder, request.param('name'));
   const read = { role: 'viewer' } as const;
   const work = { role: 'admin', isLong: true } as const;
 
@@ -28,7 +27,12 @@ export function addWorkspaceRoutes(api: Api): void {
       query: z.object({ to: importParams.to }),
       response: responses.namesSchema,
     },
-    async (request) => dispatcher.call('check', { to: request.query.to && (await named(request.query.to)) }, request),
+    async (request) =>
+      dispatcher.call(
+        'check',
+        { to: request.query.to && (await requireConnection(folder, request.query.to)) },
+        request,
+      ),
   );
 
   api.route(
