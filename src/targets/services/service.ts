@@ -12,6 +12,8 @@ export interface ServiceField extends Field, Codec {
   api: string;
   /** How the service compares keys. For `unknown`, Lading acts so that the result is correct either way. */
   matching: 'exact' | 'caseless' | 'unknown';
+  /** It cannot be cleared. Unlike a `needed` field, it may have a default. */
+  notNull?: boolean;
   /** The only operation in which the service allows the field to be written. */
   only?: Operation;
   /** For the record's own id, which is sent only as a key: returns a reason if a value is not a valid id. */

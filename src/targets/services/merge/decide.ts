@@ -15,7 +15,7 @@ import type { RecordFinder } from '../record-finder.js';
 import type { StoredRecord } from '../service.js';
 import { displayValue, isCertainMatch, isPlaceholderId, isSame } from '../values.js';
 import type { RecordLayout, RowIssue } from './record-layout.js';
-import type { Group } from './staged-rows.js';
+import type { Group, RowPosition } from './staged-rows.js';
 
 /** A record that is ready to send. Its `values` are only those to send. */
 export interface Decision extends Group {
@@ -127,6 +127,31 @@ export function decide(layout: RecordLayout, group: Group, matches: RecordFinder
     });
   if (!isUncertainMatch) return stored ? update(layout, group, key, stored) : decideInsert(layout, group, key);
   return { ...group, key, operation: 'update', stored, isUncertainMatch };
+}
+
+/** Finds the faults of a single row that merging it with the other rows of its key would hide, or blame on them too. */
+export function validateRow(
+  layout: RecordLayout,
+  row: Group,
+  position: RowPosition,
+  matches: RecordFinder | undefined,
+): RowIssue | undefined {
+  const { mappedFields, only, readsFirst } = layout;
+  const hasOn = mappedFields.some(({ on }) => on);
+  if (!hasOn && (position === 'only' || only !== 'insert')) return undefined;
+  const key = layout.keyOf(row.values);
+  const exists = Boolean(key && readsFirst && matches?.get(key).length);
+  // A new record takes `on: update` values from its later rows only if the template allows updates.
+  const on = exists || (position === 'later' && !only) ? 'update' : position === 'later' ? undefined : 'insert';
+  const issue = layout.validateClears(row.values, on);
+  if (issue || position === 'only') return issue;
+
+  // No later row can fill in an `on: insert` field.
+  const lacksInsertValue =
+    position === 'first' &&
+    mappedFields.some((mapped, f) => mapped.on === 'insert' && mapped.field.needed && row.values[f] === undefined);
+  const decision = lacksInsertValue || (exists && only === 'insert') ? decide(layout, row, matches) : undefined;
+  return decision && 'message' in decision ? decision : undefined;
 }
 
 export function changeOf(

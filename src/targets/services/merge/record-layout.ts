@@ -1,7 +1,7 @@
 // How one record of a template maps to a service: its fields, its key, and whether it must read before it writes.
 import { at } from '../../../core/lists.js';
 import type { Value } from '../../../values/types.js';
-import type { RuleError } from '../../rule-errors.js';
+import { notNullViolation, type RuleError } from '../../rule-errors.js';
 import type { MappedField, MergeJob, Operation, RecordSpec, RowFailure } from '../../target.js';
 import type { Service, ServiceField, ServiceTable } from '../service.js';
 import { displayValue } from '../values.js';
@@ -72,6 +72,19 @@ export class RecordLayout {
   keyOf(values: Value[]): string[] | undefined {
     const key = this.spec.key.map((f) => values[f]);
     return key.length > 0 && key.every((value) => typeof value === 'string') ? key : undefined;
+  }
+
+  /** The error for a row that clears a field that must have a value, among the fields with this `on`. */
+  validateClears(values: Value[], on: Operation | undefined): RowIssue | undefined {
+    const isNeeded = ({ field, required, on: fieldOn }: LayoutField, f: number) =>
+      required || (this.spec.key.includes(f) ? !this.isById : fieldOn === on && (field.needed || field.notNull));
+    const cleared = this.mappedFields.findIndex((mapped, f) => values[f] === null && isNeeded(mapped, f));
+    if (cleared < 0) return undefined;
+    return this.issueAt(
+      cleared,
+      values,
+      notNullViolation(this.table.name, at(this.mappedFields, cleared).field.name, true),
+    );
   }
 
   /** Adds the column and the value of the field at `position` to an error. */

@@ -9,7 +9,7 @@ import { RecordFinder } from '../record-finder.js';
 import type { StoredRecord } from '../service.js';
 import type { TempDatabase } from '../temp-database.js';
 import { placeholderId } from '../values.js';
-import { changeOf, type Decision, decide } from './decide.js';
+import { changeOf, type Decision, decide, validateRow } from './decide.js';
 import { Outbox } from './outbox.js';
 import type { RecordLayout, RowIssue } from './record-layout.js';
 import { type FailedRows, type Group, StagedRows } from './staged-rows.js';
@@ -119,7 +119,7 @@ export class RecordMerge {
       }
       await matches.fetch();
     }
-    for (const group of rows.groups(this.#failIfInvalidAlone)) {
+    for (const group of rows.groups((row, position) => validateRow(layout, row, position, matches))) {
       const decision = this.#decideFromEarlierRun(group) ?? decide(layout, group, matches);
       if ('message' in decision) {
         this.fail(group, decision);
@@ -169,20 +169,6 @@ export class RecordMerge {
     const [json] = this.tempDb.one<[string]>(`SELECT stored FROM ${this.#links} WHERE line = ?`, line) ?? [];
     return json === undefined ? undefined : JSON.parse(json);
   }
-
-  /**
-   * No later row can fill in an `on: insert` field, so a first row that leaves a required one blank is validated alone.
-   */
-  readonly #failIfInvalidAlone = (first: Group): boolean => {
-    const { layout, matches } = this;
-    if (
-      !layout.mappedFields.some(({ on, field }, f) => on === 'insert' && field.needed && first.values[f] === undefined)
-    )
-      return false;
-    const decision = decide(layout, first, matches);
-    if ('message' in decision) this.fail(first, decision);
-    return 'message' in decision;
-  };
 
   async #applyHistory(): Promise<void> {
     const { job, layout, rows } = this;

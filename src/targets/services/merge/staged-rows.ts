@@ -5,7 +5,7 @@ import { at } from '../../../core/lists.js';
 import { readerFor } from '../../../values/readers.js';
 import { ParseError, type Reader, type Value } from '../../../values/types.js';
 import { Disagreements } from '../../disagreements.js';
-import { foundValueInvalid, lookupAmbiguous, lookupNotFound, notNullViolation, showValues } from '../../rule-errors.js';
+import { foundValueInvalid, lookupAmbiguous, lookupNotFound, showValues } from '../../rule-errors.js';
 import { type Lookup, type RecordRows, TO_RESOLVE } from '../../target.js';
 import { RecordFinder } from '../record-finder.js';
 import type { ServiceField, ServiceTable, StoredRecord } from '../service.js';
@@ -22,6 +22,11 @@ export interface Group {
   /** Above 0, an earlier group has this key in another case. It may be the same record, so it must be written first. */
   round: number;
 }
+
+/** Where a row stands among the valid rows with its key. */
+export type RowPosition = 'only' | 'first' | 'later';
+
+type RowValidator = (row: Group, position: RowPosition) => RowIssue | undefined;
 
 export interface FailedRows {
   has(line: number): boolean;
@@ -155,11 +160,8 @@ export class StagedRows {
     this.tempDb.run(`UPDATE ${this.#resolved} SET json = ? WHERE line = ?`, json, line);
   }
 
-  /**
-   * Yields the groups in the order of their first rows. `failIfInvalidAlone` is called for a row that would start a
-   * group of several.
-   */
-  *groups(failIfInvalidAlone: (first: Group) => boolean): Generator<Group> {
+  /** Yields the groups in the order of their first rows. A row for which `validate` returns an issue fails by itself. */
+  *groups(validate: RowValidator): Generator<Group> {
     const { tempDb, failedRows } = this;
     const [rows, repeats] = [this.#resolved, this.#repeats];
     if (!this.#hasFoundRepeats) {
@@ -174,8 +176,13 @@ export class StagedRows {
       `SELECT r.line, p.k, r.json FROM ${rows} r LEFT JOIN ${repeats} p ON p.k = r.k
        WHERE r.line > ? AND (p.k IS NULL OR p.first = r.line)`,
     )) {
-      if (k !== null) yield* this.#fold(k, failIfInvalidAlone);
-      else if (!failedRows.has(line)) yield { lines: [line], values: unpack(json), round: 0 };
+      if (k !== null) yield* this.#fold(k, validate);
+      else if (!failedRows.has(line)) {
+        const row = { lines: [line], values: unpack(json), round: 0 };
+        const issue = validate(row, 'only');
+        if (issue) failedRows.fail(line, issue);
+        else yield row;
+      }
     }
   }
 
@@ -202,21 +209,26 @@ export class StagedRows {
       if (!this.failedRows.has(line)) yield [line, unpack(json)];
   }
 
-  *#fold(k: string, failIfInvalidAlone: (first: Group) => boolean): Generator<Group> {
-    const caseUnknown = this.layout.spec.key.filter((f) => at(this.fields, f).matching === 'unknown');
+  *#fold(k: string, validate: RowValidator): Generator<Group> {
+    const { key } = this.layout.spec;
+    const caseUnknown = key.filter((f) => at(this.fields, f).matching === 'unknown');
     let group: Group | undefined;
     for (const [line, values] of this.#withKey(k)) {
+      const issue = validate({ lines: [line], values, round: 0 }, group ? 'later' : 'first');
+      if (issue) {
+        this.failedRows.fail(line, issue);
+        continue;
+      }
       if (group && caseUnknown.every((f) => group?.values[f] === values[f])) {
         group.lines.push(line);
         group.later ??= [];
         for (const [f, value] of values.entries()) {
-          if (value === undefined || at(this.layout.mappedFields, f).on === 'insert') continue;
+          if (value === undefined || key.includes(f) || at(this.layout.mappedFields, f).on === 'insert') continue;
           group.values[f] = value;
           group.later[f] = value;
         }
         continue;
       }
-      if (!group && failIfInvalidAlone({ lines: [line], values, round: 0 })) continue;
       if (group) yield group;
       group = { lines: [line], values, round: group ? group.round + 1 : 0 };
     }
@@ -224,17 +236,10 @@ export class StagedRows {
   }
 
   #insert(line: number, values: Value[]): void {
-    const { layout } = this;
-    const { key } = layout.spec;
-    const isNeeded = ({ field, required }: LayoutField, f: number) =>
-      field.needed || required || (key.includes(f) && !layout.isById);
-    const cleared = layout.mappedFields.findIndex((mapped, f) => values[f] === null && isNeeded(mapped, f));
-    if (cleared >= 0) {
-      const error = notNullViolation(layout.table.name, at(this.fields, cleared).name, true);
-      this.failedRows.fail(line, layout.issueAt(cleared, values, error));
-      return;
-    }
-    this.tempDb.run(`INSERT INTO ${this.#resolved} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
+    const issue = this.layout.validateClears(values, undefined);
+    if (issue) this.failedRows.fail(line, issue);
+    else
+      this.tempDb.run(`INSERT INTO ${this.#resolved} VALUES (?, ?, ?)`, line, this.#looseKeyOf(values), pack(values));
   }
 
   #looseKeyOf(values: Value[]): string | null {

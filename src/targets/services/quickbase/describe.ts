@@ -132,6 +132,7 @@ export function tableOf(id: string, described: Described[]): ServiceTable {
       typeName: fieldType,
       readOnly,
       generatedId,
+      notNull: required,
       needed: Boolean(required) && !readOnly && !generatedId && !defaultValue && !defaultToday,
       matching: fieldCodec.form === 'text' && !fieldCodec.comparable ? 'unknown' : 'exact',
     };

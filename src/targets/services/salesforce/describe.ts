@@ -138,6 +138,7 @@ function fieldOf(field: DescribedField): SalesforceField {
       !field.defaultedOnCreate &&
       !generatedId &&
       fieldCodec.form !== 'boolean',
+    notNull: field.nillable === false && !generatedId,
     only: createable === updateable ? undefined : createable ? 'insert' : 'update',
     matching: fieldCodec === TEXT && !field.caseSensitive ? 'caseless' : 'exact',
     validateKey: generatedId ? validateId : undefined,

@@ -13,7 +13,7 @@ import type { StagedRecords } from '../stage/staged-records.js';
 import { GROUP, LINE, type WorkTable } from '../work-tables.js';
 import { diff, StoredRecords, takeRespelled } from './diff.js';
 import { findDisagreements } from './disagreements.js';
-import { RepeatedKeys } from './repeated-keys.js';
+import { type GroupPosition, RepeatedKeys, type RowViolations } from './repeated-keys.js';
 import { skipStaleRows } from './stale-rows.js';
 
 /**
@@ -92,14 +92,14 @@ export class Comparison {
     const marksRespelled = Boolean(this.stored && this.staged.keyList?.isComplete && !context.layout.keyIsLiteral);
     if (this.stored || !canReuseStage) this.#changes = await this.#diff(this.stage.table, { marksRespelled });
     if (marksRespelled) this.respelled = await takeRespelled(context, this.changes);
-    await context.repeats?.blankUnwritten(this.changes, 'single');
+    await context.repeats?.blankUnwritten(this.changes, 'first');
     await checkRows(context, this.changes, allow);
     if (context.repeats) {
-      const repeatedRows = await this.#diff(context.repeats.rows, {});
-      await context.repeats.blankUnwritten(repeatedRows, 'repeated');
-      await checkRows(context, repeatedRows, allow, true);
-      await failTakenValues(context, repeatedRows, this.changes);
-      await context.work.drop(repeatedRows);
+      const asFirst = await this.#checkRepeatedRows(context.repeats, allow, 'first');
+      const asLater = context.repeats.dependsOnPosition
+        ? await this.#checkRepeatedRows(context.repeats, allow, 'later')
+        : asFirst;
+      await context.repeats.failByPosition(asFirst, asLater, context.fail);
     }
     await this.removeFailed();
 
@@ -163,6 +163,27 @@ export class Comparison {
       },
       kinds: { update, insert, insertDrawingId: total - update - insert },
     };
+  }
+
+  /** Finds the rows with repeated keys that would fail on their own in a position, without failing them. */
+  async #checkRepeatedRows(
+    repeats: RepeatedKeys,
+    allow: readonly Operation[],
+    position: GroupPosition,
+  ): Promise<RowViolations> {
+    const violations: RowViolations = new Map();
+    const context: MergeContext = {
+      ...this.context,
+      fail(line, ...rest) {
+        if (!violations.has(line)) violations.set(line, [line, ...rest]);
+      },
+    };
+    const rows = await this.#diff(repeats.rows, {});
+    await repeats.blankUnwritten(rows, position);
+    await checkRows(context, rows, allow, position);
+    await failTakenValues(context, rows, this.changes);
+    await context.work.drop(rows);
+    return violations;
   }
 
   async #diff(rows: WorkTable, options: Parameters<typeof diff>[3]): Promise<WorkTable> {

@@ -7,6 +7,12 @@ import { type FieldSlot, namesOf, type StagingLayout, workColumns } from '../sta
 import { MAYBE_REPEATED, type Stage } from '../stage/stage.js';
 import { all, any, flag, GROUP, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
 
+/** Where a row stands among the valid rows with its key. */
+export type GroupPosition = 'first' | 'later';
+
+/** The arguments with which to fail each line. */
+export type RowViolations = Map<number, Parameters<FailRow>>;
+
 const bitsOf = (slots: FieldSlot[], mask: string) =>
   slots.reduce((bits, slot) => bits | (slot.mask === mask ? slot.bit : 0), 0);
 
@@ -30,12 +36,12 @@ export class RepeatedKeys {
     readonly keys: WorkTable,
     readonly layout: StagingLayout,
     readonly work: WorkTables,
-    { allow, isRowMode }: MergeJob,
+    { allow }: MergeJob,
   ) {
     this.#session = work.session;
-    // In rows mode the first row inserts the record, and later rows do not change the spelling of its key.
+    // Later rows do not change the spelling of the key that the first row inserted.
     this.#fromFirstRow = layout.slots.filter(
-      (slot) => slot.on === 'insert' || (isRowMode && layout.key.includes(slot)),
+      (slot) => slot.on === 'insert' || (!layout.keyIsLiteral && layout.key.includes(slot)),
     );
     this.#fromLaterRows = allow.includes('update') ? layout.written('update').filter(({ on }) => on === 'update') : [];
     for (const { seen } of this.#fromLaterRows) seen.blank = true;
@@ -146,12 +152,17 @@ export class RepeatedKeys {
     return folded;
   }
 
+  /** Whether a row writes other fields if it inserts its group's record than if it comes later. */
+  get dependsOnPosition(): boolean {
+    return this.#insertOnly(this.layout.slots).length + this.#fromLaterRows.length > 0;
+  }
+
   /**
    * Blanks the `on: insert` and `on: update` fields that a new record does not take from a row. `kind` is what the
-   * candidates are: rows whose key occurs once, rows of a group, or folded groups.
+   * candidates are taken to be: the first rows of their keys, later rows, or folded groups.
    */
-  async blankUnwritten(candidates: WorkTable, kind: 'single' | 'repeated' | 'folded'): Promise<void> {
-    const { layout, work } = this;
+  async blankUnwritten(candidates: WorkTable, kind: GroupPosition | 'folded'): Promise<void> {
+    const { layout } = this;
     const c = candidates.name;
     const blank = async (slots: FieldSlot[], condition?: string) => {
       if (slots.length === 0) return;
@@ -159,24 +170,25 @@ export class RepeatedKeys {
       const set = [...slots.map(({ name }) => `${name} = NULL`), ...masks];
       await this.#session.run(`UPDATE ${candidates.sql} SET ${set} WHERE ${all(layout.is('insert', c), condition)}`);
     };
-    if (kind === 'single') return blank(this.#fromLaterRows);
-    if (kind === 'folded') {
-      const later = `${this.rows.sql} r WHERE r.${GROUP} = ${c}.${GROUP} AND r.${LINE} > ${c}.${LINE}`;
-      for (const slot of this.#fromLaterRows)
-        await blank([slot], `NOT EXISTS (SELECT 1 FROM ${later} AND ${layout.isSet(slot, 'r')})`);
-      return;
-    }
-    const insertOnly = this.#insertOnly(layout.slots);
-    if (insertOnly.length + this.#fromLaterRows.length === 0) return;
-    const firsts = await work.createAs(
-      'firsts',
-      `SELECT MIN(${LINE}) AS ${LINE} FROM ${this.rows.sql} GROUP BY ${GROUP}`,
-      [integer(LINE)],
-    );
-    const isFirst = `EXISTS (SELECT 1 FROM ${firsts.sql} f WHERE f.${LINE} = ${c}.${LINE})`;
-    await blank(this.#fromLaterRows, isFirst);
-    await blank(insertOnly, `NOT ${isFirst}`);
-    await work.drop(firsts);
+    if (kind === 'first') return blank(this.#fromLaterRows);
+    if (kind === 'later') return blank(this.#insertOnly(layout.slots));
+    const later = `${this.rows.sql} r WHERE r.${GROUP} = ${c}.${GROUP} AND r.${LINE} > ${c}.${LINE}`;
+    for (const slot of this.#fromLaterRows)
+      await blank([slot], `NOT EXISTS (SELECT 1 FROM ${later} AND ${layout.isSet(slot, 'r')})`);
+  }
+
+  /**
+   * Fails rows by their position, given the failure that each line would have in either. A group's rows count as first
+   * until one of them passes.
+   */
+  async failByPosition(asFirst: RowViolations, asLater: RowViolations, fail: FailRow): Promise<void> {
+    if (asFirst.size + asLater.size === 0) return;
+    let groupWithFirst: Row[number] | undefined;
+    await this.#session.each(`SELECT ${GROUP}, ${LINE} FROM ${this.rows.sql} ORDER BY 1, 2`, ([group, line]) => {
+      const failure = (group === groupWithFirst ? asLater : asFirst).get(Number(line));
+      if (failure) fail(...failure);
+      else groupWithFirst = group;
+    });
   }
 
   /**

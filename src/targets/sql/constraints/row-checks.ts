@@ -12,6 +12,7 @@ import {
   referencedValueChanged,
 } from '../../rule-errors.js';
 import type { Operation } from '../../target.js';
+import type { GroupPosition } from '../compare/repeated-keys.js';
 import type { Column, ForeignKey } from '../schema.js';
 import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import { all, any, LINE, type WorkTable } from '../work-tables.js';
@@ -64,7 +65,7 @@ function operationRules(layout: StagingLayout, is: OperationCondition, allow: re
     }));
 }
 
-function notNullRules(layout: StagingLayout, is: OperationCondition, partOfGroup: boolean): Rule[] {
+function notNullRules(layout: StagingLayout, is: OperationCondition, position?: GroupPosition): Rule[] {
   const columns = layout.table.fields.filter(
     ({ notNull, computed, setByTrigger }) => notNull && !computed && !setByTrigger,
   );
@@ -72,9 +73,9 @@ function notNullRules(layout: StagingLayout, is: OperationCondition, partOfGroup
     const slot = layout.slotOf(column);
     const cases = (['insert', 'update'] as const).flatMap((operation) => {
       const written = slot && layout.written(operation).includes(slot);
-      // Whether a row writes an `on: insert` field depends on earlier rows, so the folded record is checked instead.
-      if (partOfGroup && slot?.on === 'insert') return [];
-      const needsValue = operation === 'insert' && !partOfGroup && column.needed && !layout.whereValue(column);
+      // Another row of the group can fill in a blank, but not in an `on: insert` field.
+      const isFinal = !position || (position === 'first' && slot?.on === 'insert');
+      const needsValue = operation === 'insert' && isFinal && column.needed && !layout.whereValue(column);
       if (!written) return needsValue ? [is(operation)] : [];
       if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];
       return [all(is(operation), `c.${slot.name} IS NULL`, !needsValue && layout.isSet(slot, 'c'))];
@@ -109,12 +110,12 @@ export function rulesOf(
   layout: StagingLayout,
   is: OperationCondition,
   allow: readonly Operation[],
-  partOfGroup = false,
+  position?: GroupPosition,
 ): Rule[] {
   return [
     ...operationRules(layout, is, allow),
-    ...notNullRules(layout, is, partOfGroup),
-    ...(partOfGroup ? [] : whereRules(layout, is)),
+    ...notNullRules(layout, is, position),
+    ...(position ? [] : whereRules(layout, is)),
   ];
 }
 
@@ -202,19 +203,19 @@ async function checkConstraints(checker: RuleChecker, partOfGroup: boolean): Pro
 }
 
 /**
- * Fails the candidates that the table would reject regardless of the other rows. With `partOfGroup`, they are
+ * Fails the candidates that the table would reject regardless of the other rows. With `position`, they are
  * individual rows of repeated keys, and only the fields that each sets are checked.
  */
 export async function checkRows(
   context: MergeContext,
   candidates: WorkTable,
   allow: readonly Operation[],
-  partOfGroup = false,
+  position?: GroupPosition,
 ): Promise<void> {
   const checker = new RuleChecker(context, candidates);
   const { layout } = context;
-  for (const { condition, violation } of rulesOf(layout, (operation) => layout.is(operation, 'c'), allow, partOfGroup))
+  for (const { condition, violation } of rulesOf(layout, (operation) => layout.is(operation, 'c'), allow, position))
     await checker.failWhere(condition, violation);
   await checkImmutableColumns(checker);
-  await checkConstraints(checker, partOfGroup);
+  await checkConstraints(checker, position !== undefined);
 }

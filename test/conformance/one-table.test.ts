@@ -1,0 +1,86 @@
+// Generated files and templates for one table, through every engine, against the model.
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { eventsOf, LONG, SHORT } from '../support/fast-paths.js';
+import { ALL, on } from '../support/trial.js';
+import { type Engine, expectResult, fileOf, SOURCE, serviceEngine, sqlEngine } from './engines.js';
+import {
+  type Case,
+  casesOf,
+  EXAMPLES,
+  fastPathCasesOf,
+  runsOf,
+  type Schema,
+  tableOf,
+  templateOf,
+} from './generator.js';
+import { importRows } from './model.js';
+
+/** Plans and imports a case, and compares the table, the result and the history with the model. */
+async function check(engine: Engine, schema: Schema, { before, rows, settings }: Case, layout = SHORT) {
+  const { t } = engine;
+  const expected = importRows([tableOf(schema)], [before], rows, settings);
+  await engine.reset(before);
+  const template = { ...templateOf(settings, layout === SHORT), ...engine.template, source: SOURCE };
+  const result = await t.load(fileOf(rows, layout), t.template(template));
+  expectResult(result, expected, layout);
+  const after = await engine.read();
+  expect(after.map(({ id, ...record }) => record)).toEqual(expected.after[0]);
+  if (result.status === 'error') return result;
+
+  const outcomes = expected.written.map(([write], row) => {
+    const line = layout.lineOf(row);
+    if (!write) return { line, outcome: 'failed' };
+    const { id, k } = after[write.index] ?? {};
+    // Rows mode writes each row in its turn, so its history has what the row itself did.
+    const outcome = engine.kind === 'rows' ? write.rowOutcome : write.recordOutcome;
+    // A service's history spells a key as the file does.
+    if (engine.kind === 'service') return { line, outcome };
+    return { line, outcome, keys: { t: expect.toBeOneOf([{ id }, { k }]) } };
+  });
+  expect(await t.outcomes(result)).toMatchObject(outcomes);
+  return result;
+}
+
+async function conforms(engine: Engine, schema: Schema, runs: number): Promise<void> {
+  for (const example of EXAMPLES) await check(engine, schema, example);
+  const property = fc.asyncProperty(casesOf(schema), async (each) => void (await check(engine, schema, each)));
+  await fc.assert(property, runsOf(runs));
+}
+
+const UNIQUE: Schema = { key: 'unique', hasConstraints: true };
+const UNINDEXED: Schema = { key: 'unindexed', hasConstraints: true };
+const CASELESS: Schema = { key: 'caseless', hasConstraints: true };
+const UNCONSTRAINED: Schema = { key: 'unique', hasConstraints: false };
+
+const nameOf = ({ key, hasConstraints }: Schema) =>
+  `the key is ${key}${hasConstraints ? '' : ' and there are no constraints'}`;
+
+for (const [mode, schemas, runs] of [
+  ['bulk', [UNIQUE, UNINDEXED, CASELESS], 8],
+  ['rows', [UNIQUE, CASELESS], 6],
+] as const)
+  for (const schema of schemas)
+    on(ALL, `${mode} mode agrees with the model where ${nameOf(schema)}`, async (t) =>
+      conforms(await sqlEngine(t, schema, mode), schema, runs),
+    );
+
+for (const schema of [UNCONSTRAINED, { ...CASELESS, hasConstraints: false }])
+  test(`a service agrees with the model where the key is ${schema.key}`, async () =>
+    conforms(await serviceEngine(schema), schema, 20));
+
+for (const [schema, fastPaths] of [
+  [UNIQUE, ['key_journal', 'unchanged_row_filter', 'chunked_merge', 'id_order_journal']],
+  [UNCONSTRAINED, ['key_journal', 'unchanged_row_filter', 'chunked_merge', 'direct_load', 'row_hash_journal']],
+  [UNINDEXED, ['key_journal']],
+] as const)
+  on(ALL, `the fast paths agree with the model where ${nameOf(schema)}`, async (t) => {
+    const engine = await sqlEngine(t, schema, 'bulk');
+    const taken = new Set<string>();
+    const property = fc.asyncProperty(fastPathCasesOf(schema), async (each) => {
+      for (const name of (await check(engine, schema, each, LONG)).fastPaths) taken.add(name);
+    });
+    const events = await eventsOf(() => fc.assert(property, runsOf(schema === UNINDEXED ? 4 : 14)));
+    expect([...taken]).toEqual(expect.arrayContaining([...fastPaths]));
+    if (schema !== UNINDEXED) expect(events).toEqual(expect.arrayContaining(['rolled back', 'read again']));
+  });
