@@ -118,10 +118,10 @@ onEach(SERVICES, 'allow and on hold', async ({ t, parts, feed }) => {
   parts.add({ SKU: 'a', Name: 'Old', Qty: 1 });
   const file = (qty: number) => csv('SKU,Qty', `a,${qty}`, `b,${qty}`);
   expect((await t.import(file(2), feed({}, { allow: ['update'] }))).errors).toMatchObject([
-    { line: 3, ...said(/allows no insert/) },
+    { line: 3, ...said(/does not allow insert/) },
   ]);
   expect((await t.import(file(3), feed({}, { allow: ['insert'] }))).errors).toMatchObject([
-    { line: 2, ...said(/allows no update/) },
+    { line: 2, ...said(/does not allow update/) },
   ]);
   const fields = { SKU: 'SKU', Qty: { on: 'update' }, Name: { value: 'New', on: 'insert' } };
   await t.load(csv('SKU,Qty', 'a,4', 'c,4'), feed({ fields }));
