@@ -1,7 +1,7 @@
-// What a step puts in a set's cell. A value that cannot be had is an error there, so that the import accounts for its row.
+// What a step puts in a set's cell. A missing or failed value becomes an error cell, so that the import accounts for its row.
 
 import type { FieldTemplate } from '../../config/template/schema.js';
-import { LadingError } from '../../core/errors.js';
+import { type Issue, LadingError } from '../../core/errors.js';
 import { describeIssue } from '../../core/remedies.js';
 import { quoted } from '../../core/wording.js';
 import { FormulaFailure } from '../../formula/index.js';
@@ -11,12 +11,18 @@ import { type Cell, TypedValue } from '../../values/typed.js';
 import { AmbiguousValue, type Notation } from '../../values/types.js';
 import { constantOf, type Getter, type Scope } from './scope.js';
 
-const MISSING = new TypedValue('error', 'stands where a value is required. Fill it in', '#BLANK');
 const FAILED = '#ERROR';
+const MISSING = new TypedValue('error', 'A value is required. Fill it in', '#BLANK');
 
-/** A failed row's message, as it reads where no file with such a cell is in sight. */
-export const withoutMarker = (message: string) =>
-  message.replace(`"${FAILED}" stands for a formula that`, 'The formula').replace('"#BLANK" stands where a', 'A');
+/** Whether the cell is an error that a step has put in place of a value. Its text is then a whole message. */
+export const isPlaceholder = (cell: Cell | undefined): cell is TypedValue =>
+  cell instanceof TypedValue && cell.kind === 'error' && (cell.shown === FAILED || cell.shown === MISSING.shown);
+
+export function issueOfCell({ shown, text }: TypedValue): Issue {
+  if (shown === MISSING.shown) return { code: 'value_required', message: text };
+  if (shown === FAILED) return { code: 'formula_failed', message: text };
+  return { code: 'error_cell', message: `${quoted(shown)} ${text}` };
+}
 
 export const required =
   (get: Getter<Cell>): Getter<Cell> =>
@@ -47,7 +53,8 @@ export function cellFor(
     return () => cell;
   }
   if (formula === undefined) {
-    if (from === undefined) throw new LadingError(`${quoted(field.name)} needs "from", "value", "formula" or "lookup"`);
+    if (from === undefined)
+      throw new LadingError('invalid_step', `${quoted(field.name)} needs "from", "value", "formula" or "lookup"`);
     const get = scope.cell(from);
     return inUnitsOf(field, scope.fieldAt(from), get);
   }
@@ -55,13 +62,13 @@ export function cellFor(
   return (frame) => {
     const result = get(frame);
     return result instanceof FormulaFailure
-      ? new TypedValue('error', `stands for a formula that fails: ${result.message}`, FAILED)
+      ? new TypedValue('error', `The formula fails: ${result.message}`, FAILED)
       : result;
   };
 }
 
-/** A batch is no whole column, so what its other rows happen to show must not settle how a text is read. */
-export function readAlone(get: Getter<Cell>, { type }: Field, notation: Notation): Getter<Cell> {
+/** Fails an ambiguous date or number. A batch is only part of a column, so its other rows must not decide the format. */
+export function failingAmbiguous(get: Getter<Cell>, { type }: Field, notation: Notation): Getter<Cell> {
   if (!isNumber(type) && !isDate(type)) return get;
   const read = readerFor(type, notation);
   return (frame) => {

@@ -11,6 +11,6 @@ export async function checkPipeline(
 ): Promise<Pick<IssueCollector, 'errors' | 'warnings'>> {
   const connections = new Connections(workspace);
   const program = new Program(connections);
-  await program.findings.attempt(() => program.compile(name)).finally(() => connections.close());
-  return { errors: redacted(program.findings.errors), warnings: redacted(program.findings.warnings) };
+  await program.issues.attempt(() => program.compile(name)).finally(() => connections.close());
+  return { errors: redacted(program.issues.errors), warnings: redacted(program.issues.warnings) };
 }

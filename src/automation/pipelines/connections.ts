@@ -7,30 +7,30 @@ import { connectScratch } from '../../targets/scratch.js';
 import type { Table } from '../../targets/target.js';
 
 /** A connection that a pipeline reads through. Its writes each make their own. */
-export interface Link {
+export interface OpenConnection {
   connection: Connection;
-  catalogue: TargetCatalog;
+  catalog: TargetCatalog;
 }
 
 /** A table of one connection. */
-export interface Site {
-  link: Link;
+export interface ConnectedTable {
+  link: OpenConnection;
   table: Table;
 }
 
-export const isSameSite = (a: Site, b: Site) =>
+export const isSameTable = (a: ConnectedTable, b: ConnectedTable) =>
   a.link === b.link && (a.table.partOf ?? a.table.id) === (b.table.partOf ?? b.table.id);
 
 /** Opens each connection once for a pipeline and all that it calls. */
 export class Connections {
-  /** What its imports can take over from each other, such as a service's token. */
+  /** What its imports share, such as a service's token. */
   readonly shared = new Map();
-  readonly #links = new Map<string, Promise<Link>>();
+  readonly #links = new Map<string, Promise<OpenConnection>>();
   #scratch: Promise<TargetCatalog> | undefined;
 
   constructor(readonly workspace: Workspace) {}
 
-  open(name: string | undefined, base: string, place: Location): Promise<Link> {
+  open(name: string | undefined, base: string, place: Location): Promise<OpenConnection> {
     const connection = this.workspace.connection(name, base, place);
     const { url, folder, embedded } = connection;
     const id = /^sqlite:/i.test(url) ? `${folder} ${url}` : url;
@@ -38,9 +38,9 @@ export class Connections {
     const opening =
       this.#links.get(id) ??
       connect(url, { folder, intent: 'plan', create: embedded, lockTimeout, shared: this.shared }).then(
-        (target) => ({ connection, catalogue: new TargetCatalog(target) }),
+        (target) => ({ connection, catalog: new TargetCatalog(target) }),
         (error: unknown) => {
-          throw new LadingError(toLadingError(error, undefined).issues.map((problem) => ({ ...place, ...problem })));
+          throw new LadingError(toLadingError(error, undefined).issues.map((issue) => ({ ...place, ...issue })));
         },
       );
     this.#links.set(id, opening);
@@ -54,15 +54,15 @@ export class Connections {
   }
 
   async interrupt(): Promise<void> {
-    await this.#each((link) => link.catalogue.target.interrupt());
+    await this.#each((link) => link.catalog.target.interrupt());
   }
 
   async close(): Promise<void> {
-    await this.#each((link) => link.catalogue.target.close());
+    await this.#each((link) => link.catalog.target.close());
     await this.#scratch?.then(({ target }) => target.close());
   }
 
-  #each(work: (link: Link) => Promise<void>): Promise<unknown> {
+  #each(work: (link: OpenConnection) => Promise<void>): Promise<unknown> {
     return Promise.allSettled([...this.#links.values()].map((opening) => opening.then(work)));
   }
 }

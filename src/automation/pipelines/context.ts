@@ -4,12 +4,12 @@ import type { Step } from '../../config/pipeline/schema.js';
 import type { Path } from '../../config/schema-issues.js';
 import type { IssueCollector, Location } from '../../core/errors.js';
 import type { Notation } from '../../values/types.js';
-import type { Connections, Link, Site } from './connections.js';
+import type { ConnectedTable, Connections, OpenConnection } from './connections.js';
 import type { StepState } from './execution.js';
 import type { Frame } from './frame.js';
 import type { Program } from './program.js';
 import type { Scope } from './scope.js';
-import type { Adder, SetPlan } from './set-plan.js';
+import type { RowProducer, SetPlan } from './set-plan.js';
 import type { Fetched } from './steps/files.js';
 import type { Loop } from './steps/loops.js';
 import type { Searched } from './steps/search.js';
@@ -29,7 +29,7 @@ export interface Named {
 export interface Context {
   program: Program;
   connections: Connections;
-  findings: IssueCollector;
+  issues: IssueCollector;
   /** The pipeline's name and folder. */
   pipeline: string;
   folder: string;
@@ -42,14 +42,14 @@ export interface Context {
   connection: string | undefined;
   /** The place of a setting of the step. */
   locate(path: Path): Location;
-  /** Notes the mistakes of a part of the step, so that those of its other parts are found too. */
+  /** Collects the errors of a part of the step, so that those of its other parts are found too. */
   attempt<T>(path: Path, work: () => T | Promise<T>): Promise<T | undefined>;
-  link(): Promise<Link>;
-  site(table: string, path?: Path, link?: Link): Promise<Site>;
+  link(): Promise<OpenConnection>;
+  site(table: string, path?: Path, link?: OpenConnection): Promise<ConnectedTable>;
   /** Compiles the steps inside this one. */
   steps(steps: Step[], path: Path, inner: Partial<Pick<Context, 'scope' | 'named' | 'inLoop'>>): Promise<Action>;
   /** Runs once all the pipeline's steps are compiled. */
   finally(work: () => void | Promise<void>): void;
-  /** Hears of the step's way into a set, before its fields are compiled. */
-  onAdder?(plan: SetPlan, adder: Adder): void;
+  /** Called when the step starts adding to a set, before its fields are compiled. */
+  onProducer?(plan: SetPlan, producer: RowProducer): void;
 }

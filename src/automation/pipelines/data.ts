@@ -44,11 +44,11 @@ export function jsonOf(data: Data): string {
 export const cellOf = (data: Data): Cell =>
   data instanceof Map || Array.isArray(data) ? new TypedValue('json', jsonOf(data)) : data;
 
-/** A JSON column's value can be gone into like any other data. */
+/** A JSON column's value is parsed, so that paths work inside it. */
 export const opened = (data: Data): Data =>
   data instanceof TypedValue && data.kind === 'json' ? parseData(data.text, 'A JSON value') : data;
 
-/** What stands at a path such as `client.name`, or a blank. A key may have dots of its own. */
+/** The value at a path such as `client.name`, or a blank. A key may have dots of its own. */
 export function dataAt(whole: Data, path: string): Data {
   const data = path === '' ? whole : opened(whole);
   if (path === '' || !(data instanceof Map)) return path === '' ? data : '';

@@ -11,7 +11,7 @@ import { type ImportResult, MAX_LISTED, type PlanResult } from '../../run/result
 import type { Input } from '../../sources/input/input.js';
 import { executeRun } from '../imports.js';
 import type { Connections } from './connections.js';
-import { Pending } from './pending.js';
+import { PendingBatches } from './pending.js';
 import type { PipelineProblem, PipelineResult } from './result.js';
 
 export interface StepState {
@@ -29,7 +29,7 @@ export interface Settings extends Pick<ImportOptions, 'workspace' | 'limit' | 's
 }
 
 export class Execution {
-  readonly pending = new Pending();
+  readonly pending = new PendingBatches();
   /** How many loops are running, in all the frames. */
   loops = 0;
   /** Not counting those that are ignored. */
@@ -44,32 +44,32 @@ export class Execution {
   ) {}
 
   /** Only imports have phases of their own. Before and between them, the steps are reading. */
-  tellProgress(): void {
+  reportProgress(): void {
     const rows = this.result.rows.read;
     this.settings.onProgress?.({ phase: 'reading', rows, failed: this.failures, fraction: 0 });
   }
 
-  warn({ summary, place }: StepState, problem: PipelineProblem): void {
+  warn({ summary, place }: StepState, issue: PipelineProblem): void {
     const { warnings } = this.result;
-    const isNew = !warnings.some(({ step, message }) => step === summary.label && message === problem.message);
+    const isNew = !warnings.some(({ step, message }) => step === summary.label && message === issue.message);
     if (isNew && warnings.length < MAX_LISTED)
-      warnings.push({ step: summary.label, ...(problem.line ? {} : place), ...problem });
+      warnings.push({ step: summary.label, ...(issue.line ? {} : place), ...issue });
   }
 
-  /** Counts failed records against a step, and lists their problems unless it ignores them. It does not halt. */
-  report({ summary, place, onError }: StepState, problems: PipelineProblem[], count = 1): void {
+  /** Counts failed records against a step, and lists their issues unless it ignores them. It does not halt. */
+  report({ summary, place, onError }: StepState, issues: PipelineProblem[], count = 1): void {
     summary.failed += count;
     if (onError === 'ignore') return;
     this.failures += count;
     const { errors } = this.result;
     // What stops the run is listed however many failures came before it.
-    if (onError === 'stop') errors.splice(Math.max(MAX_LISTED - problems.length, 0));
-    for (const problem of problems.slice(0, MAX_LISTED - errors.length))
+    if (onError === 'stop') errors.splice(Math.max(MAX_LISTED - issues.length, 0));
+    for (const issue of issues.slice(0, MAX_LISTED - errors.length))
       errors.push({
         step: summary.label,
-        ...(problem.line ? {} : place),
-        ...problem,
-        message: redact(problem.message),
+        ...(issue.line ? {} : place),
+        ...issue,
+        message: redact(issue.message),
       });
   }
 
@@ -78,7 +78,7 @@ export class Execution {
     step: StepState,
     file: string | Input | undefined,
     options: ImportOptions,
-    circumstances: Omit<RunContext, 'workflows'>,
+    context: Omit<RunContext, 'workflows'>,
   ): Promise<ImportResult> {
     const { plan, workspace, signal, onProgress } = this.settings;
     const onCalls = (calls: number) => {
@@ -88,12 +88,12 @@ export class Execution {
       plan ? 'plan' : 'import',
       file,
       { ...options, workspace, signal, onProgress },
-      { ...circumstances, parent: this.result.run, shared: this.connections.shared, onCalls },
+      { ...context, parent: this.result.run, shared: this.connections.shared, onCalls },
     );
   }
 
   /** Adds what an import did to the result. `tableOf` gives a record's table. */
-  async tally(
+  async addResult(
     step: StepState,
     imported: ImportResult | PlanResult,
     tableOf: (record: string) => string,
@@ -107,7 +107,7 @@ export class Execution {
         .slice(0, MAX_LISTED - result.changes.length)
         .map((change) => ({ ...change, step: step.summary.label })),
     );
-    this.tellProgress();
+    this.reportProgress();
     // So a run that is killed shows what it had done.
     await this.history?.store.change(result.run, () => ({ rows: result.rows, records: result.records }));
   }

@@ -12,8 +12,8 @@ import { type Cell, shownText } from '../../values/typed.js';
 import { type Notation, ParseError, type ValueType } from '../../values/types.js';
 import type { Context } from './context.js';
 import { cellOf, opened } from './data.js';
+import type { Projection } from './projection.js';
 import type { Getter } from './scope.js';
-import type { Shape } from './shape.js';
 
 const MAX_LISTED_VALUES = 10_000;
 
@@ -51,10 +51,12 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
     const get = scope.operand(operand, notation);
     if (typeof operand === 'string' && operand.includes('.') && scope.has(operand.replace(/^\{/, '')))
       throw new LadingError(
+        'invalid_step',
         `${quoted(operand)} would be compared as text. Write {from: ${operand.replace(/[{}]/g, '')}} for the field, or {value: …} for the text`,
       );
     if (typeof operand === 'string' && placeholderNames(splitPlaceholders(operand)).some(isParameter))
       throw new LadingError(
+        'invalid_step',
         `${quoted(operand)} would be compared as text. Write {from: trigger.NAME} for an input, or {value: …} for the text`,
       );
     if (!isComputed(operand)) {
@@ -63,7 +65,10 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       if (value instanceof ParseError)
         throw new LadingError([value.toIssue(`The value for ${field.name}, ${quoted(shownText(cell))},`)]);
       if (value === null && /^[gl]t/.test(is))
-        throw new LadingError(`Nothing is above or below null. Give ${field.name} a value to compare with`);
+        throw new LadingError(
+          'invalid_step',
+          `Nothing is above or below null. Give ${field.name} a value to compare with`,
+        );
       return () => [value];
     }
     return (frame) => {
@@ -71,6 +76,7 @@ function conditionOf(field: Field, is: Comparison, written: Operand | Operand[],
       const cells = (is === 'in' && Array.isArray(data) ? data : [data]).map(cellOf);
       if (cells.length > MAX_LISTED_VALUES)
         throw new LadingError(
+          'limit_exceeded',
           `The list for ${field.name} has more than the limit of 10,000 values. Loop over it instead`,
         );
       return cells.flatMap((cell) => {
@@ -95,7 +101,7 @@ export interface Filter {
 
 export async function filterOf(
   { where = {}, sort = [] }: SearchSettings,
-  shape: Shape,
+  projection: Projection,
   context: Context,
 ): Promise<Filter> {
   const conditions: Getter<Condition>[] = [];
@@ -104,14 +110,14 @@ export async function filterOf(
       const isPlain = typeof written !== 'object' || written === null || isComputed(written) || 'value' in written;
       const comparisons = Array.isArray(written) ? { in: written } : isPlain ? { eq: written } : written;
       for (const [is, operand] of Object.entries(comparisons)) {
-        conditions.push(conditionOf(shape.fieldOf(name), is as Comparison, operand, context));
+        conditions.push(conditionOf(projection.fieldOf(name), is as Comparison, operand, context));
       }
     });
   }
   const order = await context.attempt(['sort'], () =>
     [sort].flat().map((written) => {
       const [, minus, name = '', direction = ''] = /^(-?)(.*?)(?: +(asc|desc))?$/is.exec(written) ?? [];
-      return { field: shape.fieldOf(name), descending: minus === '-' || /desc/i.test(direction) };
+      return { field: projection.fieldOf(name), descending: minus === '-' || /desc/i.test(direction) };
     }),
   );
   return {

@@ -11,7 +11,7 @@ interface Closable {
   close(): Promise<unknown>;
 }
 
-/** What one run of one pipeline has in hand. A pipeline that calls itself has several. */
+/** The values of one run of one pipeline. A pipeline that calls itself has several. */
 export class Frame {
   readonly #values = new Map<Slot<unknown>, unknown>();
   readonly #open = new Map<Slot<unknown>, Closable>();
@@ -34,7 +34,7 @@ export class Frame {
     this.#values.set(slot, value);
   }
 
-  /** The same, for what must be closed: when the slot is filled anew or emptied, or when the frame ends. */
+  /** Like `set`, for a value that is closed when the slot is filled again or emptied, or when the frame ends. */
   async hold<T extends Closable>(slot: Slot<T>, value: T | undefined): Promise<void> {
     const earlier = this.#open.get(slot);
     this.#values.set(slot, value);

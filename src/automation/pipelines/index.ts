@@ -2,7 +2,7 @@ import type { PipelineResult } from './result.js';
 import type { PipelineOptions } from './run.js';
 
 export type { StepSummary } from '../../history/record.js';
-export type * from './drafts/answers.js';
+export type * from './drafts/types.js';
 export type { PipelineProblem } from './result.js';
 export type { PipelineOptions, PipelineResult };
 

@@ -42,7 +42,7 @@ const COMPILERS: { [K in Kind]: Compiler<Steps[K]> } = {
   call: { compile: callStep, subject: (step) => step.pipeline },
 };
 
-export interface Met {
+export interface VisitedStep {
   kind: Kind;
   step: Step;
   /** In the file. */
@@ -50,10 +50,13 @@ export interface Met {
   context: Context;
 }
 
-/** Stands between the compiler and each step of the first pipeline, for an editor that asks what holds there. */
-export type Onlooker = (met: Met, compile: (context: Context) => Promise<Action>) => Promise<Action | undefined>;
+/** Wraps the compiling of each step of the first pipeline, so that an editor can learn what is in scope there. */
+export type StepVisitor = (
+  visited: VisitedStep,
+  compile: (context: Context) => Promise<Action>,
+) => Promise<Action | undefined>;
 
-type Around = Pick<Context, 'scope' | 'named' | 'inLoop'> & Pick<StepState, 'onError'>;
+type Enclosing = Pick<Context, 'scope' | 'named' | 'inLoop'> & Pick<StepState, 'onError'>;
 
 const copyOf = (named?: Named): Named => ({
   sets: new Map(named?.sets),
@@ -62,16 +65,16 @@ const copyOf = (named?: Named): Named => ({
   loops: new Map(named?.loops),
 });
 
-/** A pipeline and all that it calls. It can run only if `findings` has no errors. */
+/** A pipeline and all that it calls. It can run only if `issues` has no errors. */
 export class Program {
-  readonly findings = new IssueCollector();
+  readonly issues = new IssueCollector();
   readonly summaries: StepSummary[] = [];
   /** By path. One that is still being compiled has no action yet. */
   readonly #compiled = new Map<string, { action?: Action }>();
 
   constructor(
     readonly connections: Connections,
-    readonly onlooker?: Onlooker,
+    readonly visitor?: StepVisitor,
   ) {}
 
   /** `loaded` takes the place of what its file says. */
@@ -83,14 +86,14 @@ export class Program {
     const entry: { action?: Action } = {};
     const isCalled = this.#compiled.size > 0;
     this.#compiled.set(path, entry);
-    const unit = new Unit(this, loaded ?? (await loadPipeline(workspace, name)), name, isCalled);
-    entry.action = await unit.compile();
+    const compiler = new PipelineCompiler(this, loaded ?? (await loadPipeline(workspace, name)), name, isCalled);
+    entry.action = await compiler.compile();
     return entry;
   }
 }
 
-/** One pipeline's file. */
-class Unit {
+/** Compiles one pipeline's file. */
+class PipelineCompiler {
   readonly #lastChecks: (() => unknown)[] = [];
 
   constructor(
@@ -102,7 +105,7 @@ class Unit {
 
   async compile(): Promise<Action> {
     const { value, locate } = this.loaded;
-    const { findings } = this.program;
+    const { issues } = this.program;
     const scope = new Scope(new Map([['trigger', dataVariable((frame) => frame.trigger)]]));
     const action = await this.#steps(value.steps, ['steps'], {
       scope,
@@ -110,59 +113,59 @@ class Unit {
       inLoop: false,
       onError: undefined,
     });
-    for (const check of this.#lastChecks) await findings.attempt(check);
+    for (const check of this.#lastChecks) await issues.attempt(check);
     const changes = typeof value.trigger === 'object' ? value.trigger.changes : undefined;
     if (changes) {
       const place = locate(['trigger', 'changes']);
-      await findings.attempt(async () => {
+      await issues.attempt(async () => {
         const link = await this.program.connections.open(
           changes.connection ?? value.connection,
           this.loaded.folder,
           place,
         );
-        const { fields, name } = await link.catalogue.table(changes.table, place, false);
+        const { fields, name } = await link.catalog.table(changes.table, place, false);
         findField(changes.by, fields, name, place);
       });
     }
     return action;
   }
 
-  async #steps(steps: Step[], path: Path, around: Around): Promise<Action> {
+  async #steps(steps: Step[], path: Path, enclosing: Enclosing): Promise<Action> {
     const compiled: Compiled[] = [];
     for (const [i, step] of steps.entries()) {
       const kind = STEP_KINDS.find((each) => each in step) as Kind;
       const settings = step[kind] as Steps[Kind];
       const compiler = COMPILERS[kind] as Compiler<Steps[Kind]>;
-      // The settings that every step takes can stand inside it or beside it.
+      // The settings that every step takes can be written inside it or beside it.
       const common: CommonSettings = { ...step, ...(typeof settings === 'object' ? settings : {}) };
       const label = common.label ?? `${kind} ${compiler.subject(settings)}`;
-      const context = this.#contextOf({ ...common, label }, [...path, i, kind], around);
+      const context = this.#contextOf({ ...common, label }, [...path, i, kind], enclosing);
       const compile = (given: Context) => compiler.compile(settings, given);
-      const onlooker = this.isCalled ? undefined : this.program.onlooker;
+      const visitor = this.isCalled ? undefined : this.program.visitor;
       const action = await context.attempt([], () =>
-        onlooker ? onlooker({ kind, step, path: [...path, i], context }, compile) : compile(context),
+        visitor ? visitor({ kind, step, path: [...path, i], context }, compile) : compile(context),
       );
       if (action) compiled.push({ state: context.state, action });
     }
-    return sequence(compiled, around.scope.title);
+    return sequence(compiled, enclosing.scope.title);
   }
 
-  #contextOf({ label = '', connection: own, onError }: CommonSettings, path: Path, around: Around): Context {
+  #contextOf({ label = '', connection: own, onError }: CommonSettings, path: Path, enclosing: Enclosing): Context {
     const { program, loaded } = this;
-    const { connections, findings } = program;
+    const { connections, issues } = program;
     const { folder, value } = loaded;
     const locate = (within: Path) => loaded.locate([...path, ...within]);
     const summary = { label, ...(this.isCalled && { pipeline: this.name }), runs: 0, calls: 0, failed: 0 };
     program.summaries.push(summary);
-    const state = { summary, place: locate([]), onError: onError ?? around.onError };
+    const state = { summary, place: locate([]), onError: onError ?? enclosing.onError };
     const connection = own ?? value.connection;
     const link = async () =>
       connections.open(connection, folder, own ? locate(['connection']) : loaded.locate(['connection']));
     return {
-      ...around,
+      ...enclosing,
       program,
       connections,
-      findings,
+      issues,
       folder,
       state,
       connection,
@@ -170,17 +173,18 @@ class Unit {
       link,
       pipeline: this.name,
       notation: { timezone: value.timezone },
-      attempt: (within, work) => findings.attempt(work, locate(within)),
+      attempt: (within, work) => issues.attempt(work, locate(within)),
       async site(table, within = ['table'], given) {
         const found = given ?? (await link());
-        const described = found.catalogue.table(table, locate(within), false).catch((error: unknown) => {
-          const isRead =
-            path.at(-1) === 'search' && error instanceof LadingError && error.message.includes('is a view');
-          throw isRead ? new LadingError(`${quoted(table)} is a view. Read it with "query: SELECT …"`) : error;
+        const described = found.catalog.table(table, locate(within), false).catch((error: unknown) => {
+          const isView = error instanceof LadingError && error.issues[0]?.code === 'unsupported';
+          throw isView && path.at(-1) === 'search'
+            ? new LadingError('unsupported', `${quoted(table)} is a view. Read it with "query: SELECT …"`)
+            : error;
         });
         return { link: found, table: await described };
       },
-      steps: (steps, within, { scope = around.scope.inner(), named = around.named, inLoop = around.inLoop }) =>
+      steps: (steps, within, { scope = enclosing.scope.inner(), named = enclosing.named, inLoop = enclosing.inLoop }) =>
         this.#steps(steps, [...path, ...within], { scope, named: copyOf(named), inLoop, onError: state.onError }),
       finally: (work) => void this.#lastChecks.push(work),
     };

@@ -2,18 +2,19 @@
 
 import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
-import { counted, quoted } from '../../core/wording.js';
+import { counted } from '../../core/wording.js';
 import { cellsOf } from '../../sources/batches.js';
 import type { Input } from '../../sources/input/input.js';
 import { openStoredRows } from '../../sources/stored-rows/file.js';
 import { type Cell, shownText, TypedValue } from '../../values/typed.js';
-import { withoutMarker } from './cells.js';
-import { deliver } from './delivery.js';
+import { isPlaceholder, issueOfCell } from './cells.js';
 import type { Execution, StepState } from './execution.js';
 import type { Frame } from './frame.js';
+import { importSet } from './import-set.js';
+import type { PipelineProblem } from './result.js';
 import { RowStore } from './row-store.js';
 import type { Getter } from './scope.js';
-import { type Adder, type SetPlan, SOURCE } from './set-plan.js';
+import { type RowProducer, type SetPlan, SOURCE } from './set-plan.js';
 
 const isError = (cell: Cell) => cell instanceof TypedValue && cell.kind === 'error';
 
@@ -22,88 +23,85 @@ export class RecordSet {
   size = 0;
   #store: RowStore | undefined;
   /** By row: which of the plan's steps added it. */
-  #adders = new Uint16Array(1024);
-  /** By column, since a list is gone through far more quickly than a map. */
-  readonly #getters = new Map<Adder, (Getter<Cell> | undefined)[]>();
+  #producers = new Uint16Array(1024);
+  /** By column, since an array is much faster to iterate than a map. */
+  readonly #getters = new Map<RowProducer, (Getter<Cell> | undefined)[]>();
 
   constructor(
     readonly plan: SetPlan,
     readonly execution: Execution,
   ) {}
 
-  /** Works a step's row out. `failure` is its first error. */
-  rowOf(adder: Adder, frame: Frame): { cells: Cell[]; failure: Issue | undefined } {
+  /** Computes a step's row. `failure` is its first error. */
+  rowOf(producer: RowProducer, frame: Frame): { cells: Cell[]; failure: Issue | undefined } {
     const { headings } = this.plan;
-    let getters = this.#getters.get(adder);
+    let getters = this.#getters.get(producer);
     if (!getters) {
-      getters = headings.map((_, column) => adder.cells.get(column));
-      this.#getters.set(adder, getters);
+      getters = headings.map((_, column) => producer.cells.get(column));
+      this.#getters.set(producer, getters);
     }
     const cells = getters.map((get) => (get ? get(frame) : ''));
-    cells[0] = adder.title?.(frame) ?? frame.origin;
+    cells[0] = producer.title?.(frame) ?? frame.origin;
     const column = cells.findIndex(isError);
     if (column < 0) return { cells, failure: undefined };
-    const { shown, text } = cells[column] as TypedValue;
-    return { cells, failure: { column: headings[column], message: withoutMarker(`${quoted(shown)} ${text}`) } };
+    return { cells, failure: { column: headings[column], ...issueOfCell(cells[column] as TypedValue) } };
   }
 
-  add(adder: Adder, cells: Cell[]): void {
+  add(producer: RowProducer, cells: Cell[]): void {
     const { plan } = this;
     this.#store ??= new RowStore(plan.name, plan.headings);
-    if (this.size === this.#adders.length) {
+    if (this.size === this.#producers.length) {
       const larger = new Uint16Array(this.size * 2);
-      larger.set(this.#adders);
-      this.#adders = larger;
+      larger.set(this.#producers);
+      this.#producers = larger;
     }
-    this.#adders[this.size++] = plan.adders.indexOf(adder);
+    this.#producers[this.size++] = plan.producers.indexOf(producer);
     this.#store.row(cells);
   }
 
   /**
-   * Imports the rows for a step, and empties the set. With `end`, they are a batch: only those before it go, and none
-   * after one that stops the run. Each failure goes to the step that added its row. It gives the position of the row
-   * that stops the run, if one does, and what failed the import as a whole.
+   * Imports the rows for a step, and empties the set. With `end`, only the rows before it are sent, and none after one
+   * that stops the run. Each failure is reported for the step that added its row. Returns the position of the row that
+   * stopped the run, and the errors of the import as a whole.
    */
-  async send(sender: StepState, end?: number): Promise<{ stoppedAt?: number; faults: Issue[] }> {
-    const [store, adders, size] = [this.#store, this.#adders, this.size];
-    [this.#store, this.#adders, this.size] = [undefined, new Uint16Array(1024), 0];
+  async send(sender: StepState, end?: number): Promise<{ stoppedAt?: number; runErrors: Issue[] }> {
+    const [store, producers, size] = [this.#store, this.#producers, this.size];
+    [this.#store, this.#producers, this.size] = [undefined, new Uint16Array(1024), 0];
     const file = await store?.finish();
     try {
-      if (!file || end === 0) return { faults: [] };
+      if (!file || end === 0) return { runErrors: [] };
       const { plan, execution } = this;
       const stateOf = (line: number): StepState => {
-        const { state } = at(plan.adders, at(adders, line - 1));
+        const { state } = at(plan.producers, at(producers, line - 1));
         return { ...state, onError: state.onError ?? sender.onError ?? plan.context.state.onError };
       };
       const stopsAt = (line: number) => stateOf(line).onError === 'stop';
-      const parcel = { file, template: plan.template, rows: end ?? size, stopsAt, isInOrder: end !== undefined };
-      const { result, failed, stopper } = await deliver(execution, sender, parcel);
+      const request = { file, template: plan.template, rows: end ?? size, stopsAt, isInOrder: end !== undefined };
+      const { result, failed, stoppingError } = await importSet(execution, sender, request);
       if (
         execution.settings.plan &&
         [...plan.needs].some((id) => id !== plan.site.table.id && execution.pending.hasWritten(plan.site.link, id))
       )
         execution.warn(sender, {
+          code: 'plan_incomplete',
           message:
             'A plan checks these records without those that earlier steps would write, so one that points at such a record fails only here',
         });
-      await execution.tally(sender, result, () => plan.writing.table);
+      await execution.addResult(sender, result, () => plan.writing.table);
       for (const { line, ...warning } of result.warnings)
         if (warning.column !== SOURCE) execution.warn(sender, warning);
 
-      const faults = result.errors.filter(({ line, file: place }) => !line || place);
+      const runErrors = result.errors.filter(({ line, file: place }) => !line || place);
       const listed = new Map(
-        result.errors.filter((error) => !faults.includes(error)).map((error) => [error.line ?? 0, error]),
+        result.errors.filter((error) => !runErrors.includes(error)).map((error) => [error.line ?? 0, error]),
       );
-      if (stopper) listed.set(stopper.line ?? 0, stopper);
-      const sources = await sourcesOf(file, listed);
+      if (stoppingError) listed.set(stoppingError.line ?? 0, stoppingError);
+      const rows = await rowsOn(file, listed);
       for (const line of failed.sort((a, b) => a - b)) {
-        const { column, value, message } = listed.get(line) ?? {};
-        execution.report(
-          stateOf(line),
-          message ? [{ record: sources.get(line) || undefined, column, value, message: withoutMarker(message) }] : [],
-        );
+        const [issue, cells] = [listed.get(line), rows.get(line)];
+        execution.report(stateOf(line), issue && cells ? [stepIssueOf(issue, cells, plan.headings)] : []);
       }
-      return { stoppedAt: stopper && (stopper.line ?? 0) - 1, faults };
+      return { stoppedAt: stoppingError && (stoppingError.line ?? 0) - 1, runErrors };
     } finally {
       await file?.close();
     }
@@ -112,21 +110,25 @@ export class RecordSet {
   async close(): Promise<void> {
     if (this.size > 0)
       this.execution.warn(this.plan.context.state, {
+        code: 'records_not_sent',
         message: `${counted(this.size, 'record')} had been gathered and not sent, and went unwritten`,
       });
     await (await this.#store?.finish())?.close();
   }
 }
 
-async function sourcesOf(
-  file: Input,
-  lines: { has(line: number): boolean; size: number },
-): Promise<Map<number, string>> {
-  const sources = new Map<number, string>();
+/** The issue of a set's row, which a person knows by its record and not by its line. */
+function stepIssueOf({ line: _, ...issue }: Issue, cells: Cell[], headings: string[]): PipelineProblem {
+  const cell = cells[headings.indexOf(issue.column ?? '')];
+  const record = shownText(at(cells, 0)) || undefined;
+  return { record, ...issue, ...(isPlaceholder(cell) && issueOfCell(cell)) };
+}
+
+async function rowsOn(file: Input, lines: Map<number, unknown>): Promise<Map<number, Cell[]>> {
+  const rows = new Map<number, Cell[]>();
   for await (const batch of lines.size > 0 ? (await openStoredRows(file)).batches() : []) {
-    for (const [row, line] of batch.lines.entries())
-      if (lines.has(line)) sources.set(line, shownText(at(cellsOf(batch, row), 0)));
-    if (sources.size === lines.size) break;
+    for (const [row, line] of batch.lines.entries()) if (lines.has(line)) rows.set(line, cellsOf(batch, row));
+    if (rows.size === lines.size) break;
   }
-  return sources;
+  return rows;
 }

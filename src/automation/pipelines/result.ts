@@ -6,14 +6,14 @@ import type { Change, RecordCounts } from '../../targets/target.js';
 export interface PipelineProblem extends Issue {
   /** The step's label. */
   step?: string;
-  /** The record that the loop had in hand, such as `actions id=7`. */
+  /** The loop's current record, such as `actions id=7`. */
   record?: string;
 }
 
 export interface PipelineResult {
   run: string;
   pipeline: string;
-  /** `partial` if some records failed and others landed. `error` if it was stopped, or nothing but failures came of it. */
+  /** `partial` if some records failed and others landed. `error` if it was stopped, or if records failed and none landed. */
   status: 'completed' | 'partial' | 'error';
   /** The rows of all its imports together. */
   rows: { read: number; imported: number; skipped: number; failed: number };

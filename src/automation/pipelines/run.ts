@@ -23,8 +23,8 @@ export interface PipelineOptions extends Settings {
   id?: string;
 }
 
-/** Gives whether it ran to its end. After a halt, what was gathered for earlier records is still sent. */
-async function perform(action: Action, execution: Execution, trigger: Data): Promise<boolean> {
+/** Returns whether the pipeline ran to its end. After a halt, what was gathered for earlier records is still sent. */
+async function execute(action: Action, execution: Execution, trigger: Data): Promise<boolean> {
   const frame = new Frame(execution, trigger, 0);
   let isHalted = false;
   const halts = async (work: () => unknown) => {
@@ -65,23 +65,23 @@ export async function run(
     const { action } = await program.compile(name);
     history = plan ? undefined : await History.open(workspace);
     if (history) await beginParentRun(history, { run: id, pipeline: name });
-    result.warnings.push(...program.findings.warnings);
-    program.findings.throwIfErrors();
+    result.warnings.push(...program.issues.warnings);
+    program.issues.throwIfErrors();
     result.steps = program.summaries;
     const execution = new Execution(result, connections, { ...settings, plan }, history);
-    execution.tellProgress();
-    const hasEnded = await perform(action as Action, execution, trigger);
+    execution.reportProgress();
+    const hasEnded = await execute(action as Action, execution, trigger);
     signal?.throwIfAborted();
     if (hasEnded)
       result.status = execution.failures === 0 ? 'completed' : result.rows.imported > 0 ? 'partial' : 'error';
   } catch (error) {
-    const { issues: problems } = signal?.aborted
-      ? new TransientError('The run was interrupted. What its steps had written stays')
+    const { issues } = signal?.aborted
+      ? new TransientError('interrupted', 'The run was interrupted. What its steps had written stays')
       : toLadingError(error, undefined);
-    result.errors = [...redacted(problems), ...result.errors].slice(0, MAX_LISTED);
+    result.errors = [...redacted(issues), ...result.errors].slice(0, MAX_LISTED);
   } finally {
     signal?.removeEventListener('abort', interrupt);
-    // If the history cannot be told, it takes the run for interrupted.
+    // If the history cannot be written, the run later shows as interrupted.
     await Promise.allSettled([
       connections?.close(),
       history && endParentRun(history, result).finally(() => history?.close()),

@@ -16,7 +16,7 @@ export type Getter<T = Data> = (frame: Frame) => T;
 
 /** The trigger, or a loop's record. */
 export interface Variable {
-  /** Compiles the way to what is at a path in it. An empty path is the whole. It throws a `Stop` if there is no such thing. */
+  /** Compiles a getter for a path in it. An empty path is the whole. It throws if there is no such path. */
   at(path: string): Getter;
   /** Its fields, where they are known before it runs. */
   names?: string[];
@@ -25,7 +25,7 @@ export interface Variable {
   /** It may have any field, and one that it lacks is blank. */
   isOpen?: boolean;
   fieldAt?(path: string): Field | undefined;
-  /** Tells people which record is in hand. */
+  /** Names the current record, for messages. */
   title?: Getter<string>;
 }
 
@@ -47,11 +47,13 @@ function typedOf(text: string): TypedValue {
   return new TypedValue(/^.+[-:]/.test(text) ? 'date' : 'number', text);
 }
 
+const OTHER_KINDS = { search: 'a search, whose records need an each', set: 'a set', file: 'a file' };
+
 export class Scope {
   constructor(
     readonly variables: Map<string, Variable>,
-    /** What each other name in sight stands for, such as "a search". */
-    readonly others = new Map<string, string>(),
+    /** The names in scope that are not records. */
+    readonly others = new Map<string, keyof typeof OTHER_KINDS>(),
     /** The innermost loop's record. */
     readonly innermost?: string,
   ) {}
@@ -67,7 +69,7 @@ export class Scope {
 
   refuseTaken(name: string): void {
     if (this.variables.has(name) || this.others.has(name))
-      throw new LadingError(`The name ${quoted(name)} is taken here. Choose another`);
+      throw new LadingError('invalid_step', `The name ${quoted(name)} is taken here. Choose another`);
   }
 
   get title(): Getter<string> | undefined {
@@ -104,14 +106,15 @@ export class Scope {
     const variable = this.variables.get(name);
     if (variable) return variable;
     const other = this.others.get(name);
-    const remedy = other
-      ? ` ${quoted(name)} is ${other}, not a record.`
+    const advice = other
+      ? ` ${quoted(name)} is ${OTHER_KINDS[other]}, not a record.`
       : path.length === 0
         ? ` Write a record's field as RECORD.${name}, or a fixed text as {value: …}.`
         : '';
     const names = [...this.variables.keys()];
     throw new LadingError(
-      `${quoted(reference)} is not in scope here.${remedy}${other || path.length === 0 ? ` In scope: ${listed(names)}` : suggestion(name, names)}`,
+      'invalid_step',
+      `${quoted(reference)} is not in scope here.${advice}${other || path.length === 0 ? ` In scope: ${listed(names)}` : suggestion(name, names)}`,
     );
   }
 
@@ -120,7 +123,7 @@ export class Scope {
     return (frame) => cellOf(get(frame));
   }
 
-  /** Each value is read by itself, since a loop's records are no column that could be looked through. */
+  /** Each value is read by itself, since there is no whole column to detect a format from. */
   formula(text: string, notation: Notation): Getter<Cell | FormulaFailure> {
     let current: Frame;
     const format = new ColumnFormat(notation, false);
@@ -132,7 +135,7 @@ export class Scope {
     try {
       evaluate = compileFormula(parseFormula(text), columnOf, notation);
     } catch (error) {
-      throw error instanceof FormulaError ? new LadingError(error.message) : error;
+      throw error instanceof FormulaError ? new LadingError('invalid_formula', error.message) : error;
     }
     return (frame) => {
       current = frame;
@@ -142,7 +145,7 @@ export class Scope {
     };
   }
 
-  /** What it gives throws a `Stop` where its formula fails. */
+  /** The getter throws where the operand's formula fails. */
   operand(operand: Operand | number, notation: Notation): Getter {
     if (typeof operand !== 'object' || operand === null || 'value' in operand) {
       const cell = constantOf(typeof operand === 'object' && operand !== null ? operand.value : operand);
@@ -153,12 +156,12 @@ export class Scope {
     return (frame) => {
       const value = get(frame);
       if (value instanceof FormulaFailure)
-        throw new LadingError(`The formula ${quoted(operand.formula)} fails: ${value.message}`);
+        throw new LadingError('formula_failed', `The formula ${quoted(operand.formula)} fails: ${value.message}`);
       return value;
     };
   }
 
-  /** Values to hand on. Text that looks like a field is one, so that a misspelt one is not taken for text. */
+  /** Values to pass on. Text that looks like a field is read as one, so that a misspelt one is not taken for text. */
   values(written: Record<string, Operand | number>, notation: Notation): Getter<Map<string, Data>> {
     const getters = Object.entries(written).map(([name, value]) => {
       const isField = typeof value === 'string' && (this.has(value) || /^[a-z_]\w*\.[a-z_]\w*$/i.test(value));

@@ -10,10 +10,10 @@ export interface Compiled {
   action: Action;
 }
 
-/** Ends the work on a loop's record, whose later steps may rest on the one that failed. */
+/** Ends the work on a loop's record, whose later steps may depend on the one that failed. */
 export const NEXT_RECORD = Symbol('next record');
 
-/** `title` names the record in hand. */
+/** `title` names the current record. */
 export function sequence(steps: Compiled[], title: Getter<string> | undefined): Action {
   function fail(error: unknown, { state }: Compiled, frame: Frame): void {
     const { execution } = frame;
@@ -22,7 +22,7 @@ export function sequence(steps: Compiled[], title: Getter<string> | undefined): 
     const record = title?.(frame) ?? frame.origin;
     execution.report(
       state,
-      error.issues.map((problem) => ({ ...(record && { record }), ...problem })),
+      error.issues.map((issue) => ({ ...(record && { record }), ...issue })),
     );
     if (state.onError === 'stop') throw new Halt();
     if (title) throw NEXT_RECORD;

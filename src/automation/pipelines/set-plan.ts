@@ -1,4 +1,4 @@
-// A bulk record set as a template. The steps that add to it work out their own formulas, so it maps a column to each field.
+// A bulk record set as a template. The steps that add to it compute their own formulas, so it maps a column to each field.
 
 import type { WriteSettings } from '../../config/pipeline/schema.js';
 import type { LoadedTemplate } from '../../config/template/load.js';
@@ -13,8 +13,8 @@ import { isParameter, placeholdersOf } from '../../mapping/compile/fixed-values.
 import { type CompiledRecord, compileRecords, findField, isFixedNull } from '../../mapping/compile/records.js';
 import type { Field } from '../../targets/target.js';
 import type { Cell } from '../../values/typed.js';
-import { cellFor, readAlone, required } from './cells.js';
-import type { Site } from './connections.js';
+import { cellFor, failingAmbiguous, required } from './cells.js';
+import type { ConnectedTable } from './connections.js';
 import type { Context } from './context.js';
 import type { StepState } from './execution.js';
 import type { Getter } from './scope.js';
@@ -31,10 +31,10 @@ export function templateOf(
   const { table, key, where, batch, bulk, readFirst, allow, blanks, round, source } = writing;
   for (const { name, path } of placeholdersOf({ fields, where })) {
     if (isParameter(name) ? 'params' in writing : !(name.includes('.') && context.scope.has(name))) continue;
-    const remedy =
+    const advice =
       path[0] === 'where' ? 'To match by it, feed the field and add it to "key"' : 'Use "from" or "formula"';
-    const message = `{${name}} is not replaced in a fixed value, and would be taken as text. ${remedy}`;
-    throw new LadingError([{ ...context.locate(path), message }]);
+    const message = `{${name}} is not replaced in a fixed value, and would be taken as text. ${advice}`;
+    throw new LadingError('invalid_step', message, context.locate(path));
   }
   return {
     value: {
@@ -52,20 +52,20 @@ export function templateOf(
 }
 
 /** A step that adds rows. */
-export interface Adder {
+export interface RowProducer {
   state: StepState;
   title: Getter<string> | undefined;
   /** By column. */
   cells: Map<number, Getter<Cell>>;
   /** What feeds each field, also where a wildcard chose it. */
-  origins: Map<Field, FieldTemplate>;
+  mappings: Map<Field, FieldTemplate>;
   /** Its wildcards have been matched. A mistake can end the compiling before that. */
   isMatched?: boolean;
 }
 
 export class SetPlan {
   readonly headings = [SOURCE];
-  readonly adders: Adder[] = [];
+  readonly producers: RowProducer[] = [];
   /** The tables that it reads besides its own, by id. */
   readonly needs: Set<string>;
   /** The columns that make up the key, once it is checked. */
@@ -74,7 +74,7 @@ export class SetPlan {
 
   /** `allowed` has the fields that it was prepared with, if it names any. */
   constructor(
-    readonly site: Site,
+    readonly site: ConnectedTable,
     readonly writing: WriteSettings,
     readonly context: Context,
     readonly allowed: Field[] | undefined,
@@ -95,17 +95,18 @@ export class SetPlan {
   }
 
   /** Compiles a step's `fields`. With none, the loop's record gives each field of its own name. */
-  async adder(written: RecordTemplate['fields'], context: Context): Promise<Adder> {
-    const { scope, findings, state } = context;
-    if (!written && !scope.innermost) throw new LadingError('The step needs "fields", since it is in no loop');
+  async producer(written: RecordTemplate['fields'], context: Context): Promise<RowProducer> {
+    const { scope, issues, state } = context;
+    if (!written && !scope.innermost)
+      throw new LadingError('invalid_step', 'The step needs "fields", since it is in no loop');
     const fields = written ?? { '*': `${scope.innermost}.*` };
     const { value, locate } = templateOf({ ...this.writing, key: undefined, where: undefined }, fields, context);
-    const known = findings.errors.length;
-    const [plan] = await compileRecords(value, locate, this.site.link.catalogue, findings);
-    const adder: Adder = { state, title: scope.title, cells: new Map(), origins: new Map() };
-    this.adders.push(adder);
-    context.onAdder?.(this, adder);
-    if (!plan || findings.errors.length > known) return adder;
+    const known = issues.errors.length;
+    const [plan] = await compileRecords(value, locate, this.site.link.catalog, issues);
+    const producer: RowProducer = { state, title: scope.title, cells: new Map(), mappings: new Map() };
+    this.producers.push(producer);
+    context.onProducer?.(this, producer);
+    if (!plan || issues.errors.length > known) return producer;
 
     const { table } = this.site;
     const named = Object.entries(fields).filter(
@@ -115,7 +116,7 @@ export class SetPlan {
       const own = typeof each === 'string' ? { from: each } : each;
       await context.attempt(['fields', name], () => {
         const field = findField(name, table.fields, table.name, {});
-        this.#feed(adder, field, own, context, plan.fields.find((each) => each.field === field)?.lookup?.by);
+        this.#mapField(producer, field, own, context, plan.fields.find((each) => each.field === field)?.lookup?.by);
       });
     }
     for (const { lookup } of plan.fields) if (lookup) this.needs.add(lookup.table.id);
@@ -127,50 +128,55 @@ export class SetPlan {
           value,
           context,
         )) {
-          if (adder.origins.has(field) || taken.has(column) || plan.fields.some((other) => other.field === field))
+          if (producer.mappings.has(field) || taken.has(column) || plan.fields.some((other) => other.field === field))
             continue;
           taken.add(column);
-          this.#feed(adder, field, { from: column, on, required }, context);
+          this.#mapField(producer, field, { from: column, on, required }, context);
         }
       });
     }
-    adder.isMatched = true;
-    if (adder.cells.size === 0 && named.length === 0 && findings.errors.length === known)
-      throw new LadingError(`No field in scope is named like one of ${table.name}. List them under "fields"`);
-    return adder;
+    producer.isMatched = true;
+    if (producer.cells.size === 0 && named.length === 0 && issues.errors.length === known)
+      throw new LadingError(
+        'invalid_step',
+        `No field in scope is named like one of ${table.name}. List them under "fields"`,
+      );
+    return producer;
   }
 
   /** Finds what shows only once all its steps are known: a key that nothing feeds, or that the target cannot upsert by. */
   async check(): Promise<void> {
     const { context, site, template } = this;
-    if (this.adders.length === 0 || context.findings.errors.length > 0) return;
-    const recipe = await compileTemplate(template, [], site.link.catalogue);
-    recipe.issues.throwIfErrors();
-    const findings = new IssueCollector();
-    const fitting = await findings.attempt(
-      () => new BoundTemplate(recipe, { headings: this.headings }),
+    if (this.producers.length === 0 || context.issues.errors.length > 0) return;
+    const compiled = await compileTemplate(template, [], site.link.catalog);
+    compiled.issues.throwIfErrors();
+    const issues = new IssueCollector();
+    const bound = await issues.attempt(
+      () => new BoundTemplate(compiled, { headings: this.headings }),
       context.state.place,
     );
-    const record = fitting?.records[0];
-    findings.throwIfErrors();
+    const record = bound?.records[0];
+    issues.throwIfErrors();
     const columnsOf = (field: Field) =>
       this.headings.flatMap((heading, cell) =>
         heading === field.name || heading.startsWith(`${field.name} by `) ? cell : [],
       );
     const key = record?.key.map((position) => at(record.fields, position).field) ?? [];
     this.keyCells = key.flatMap(columnsOf);
-    for (const { message } of fitting ? site.link.catalogue.keyErrors(fitting) : [])
-      context.findings.errors.push({ ...context.state.place, message });
+    for (const { code, message } of bound ? site.link.catalog.keyErrors(bound) : [])
+      context.issues.errors.push({ ...context.state.place, code, message });
     for (const field of key) {
-      for (const { state, cells } of field.generatedId ? [] : this.adders) {
+      for (const { state, cells } of field.generatedId ? [] : this.producers) {
         if (columnsOf(field).length > 0 && !columnsOf(field).some((cell) => cells.has(cell)))
-          context.findings.errors.push({
+          context.issues.errors.push({
             ...state.place,
+            code: 'invalid_key',
             message: `Nothing feeds the key field ${field.name}. Add it to "fields"`,
           });
       }
     }
-    const warn = (message: string) => context.findings.warnings.push({ ...context.state.place, message });
+    const warn = (message: string) =>
+      context.issues.warnings.push({ ...context.state.place, code: 'invalid_step', message });
     for (const field of site.table.fields.filter((each) => !record?.fields.some((feed) => feed.field === each))) {
       if (field.needed && this.writing.allow?.includes('insert') !== false)
         warn(`Nothing feeds ${site.table.name}.${field.name}, which must have a value, so every new record will fail`);
@@ -186,15 +192,22 @@ export class SetPlan {
     const wanted = this.allowed ?? fields.filter((field) => !field.generatedId || key.includes(field));
     const names = wanted.map((field) => field.name);
     const headings = plan.wildcards.flatMap(({ columns }) => scope.namesFor(columns, names));
-    const sheet = new ColumnSet({ headings }, { template, parameters: [], matrix: undefined });
-    const feeds = bindFields({ ...plan, fields: [] }, sheet);
-    if (sheet.errors.length > 0) throw new LadingError(sheet.errors.map(({ message }) => ({ message })));
+    const columnSet = new ColumnSet({ headings }, { template, parameters: [], matrix: undefined });
+    const feeds = bindFields({ ...plan, fields: [] }, columnSet);
+    if (columnSet.errors.length > 0) throw new LadingError(columnSet.errors.map(({ column: _, ...issue }) => issue));
     return feeds.filter(({ field }) => wanted.includes(field));
   }
 
-  #feed(adder: Adder, field: Field, written: FieldTemplate, context: Context, by?: { field: Field }[]): void {
+  #mapField(
+    producer: RowProducer,
+    field: Field,
+    written: FieldTemplate,
+    context: Context,
+    by?: { field: Field }[],
+  ): void {
     if (this.allowed && !this.allowed.includes(field))
       throw new LadingError(
+        'invalid_step',
         `The set was not prepared with the field ${field.name}. Add it to the "fields" of its prepare`,
       );
     const notation = { ...context.notation, ...this.writing.source };
@@ -202,8 +215,8 @@ export class SetPlan {
     const column = (heading: string, origin: FieldTemplate, into = field) => {
       const cell = this.headings.includes(heading) ? this.headings.indexOf(heading) : this.headings.push(heading) - 1;
       let get = cellFor(origin, into, context.scope, notation);
-      if (this.isBatched) get = readAlone(get, into, notation);
-      adder.cells.set(cell, written.required ? required(get) : get);
+      if (this.isBatched) get = failingAmbiguous(get, into, notation);
+      producer.cells.set(cell, written.required ? required(get) : get);
       return heading;
     };
     // A fixed null stays in the template: in a column it would clear the field instead.
@@ -220,9 +233,10 @@ export class SetPlan {
       : { from: column(field.name, written), on };
     if (JSON.stringify(this.#fields.get(field) ?? mapping) !== JSON.stringify(mapping))
       throw new LadingError(
+        'invalid_step',
         `Another step adds ${field.name} to the set with another "lookup" or "on". Give both the same`,
       );
     this.#fields.set(field, mapping);
-    adder.origins.set(field, written);
+    producer.mappings.set(field, written);
   }
 }

@@ -67,9 +67,9 @@ export async function findChanges({
   const workspace = await Workspace.open();
   const connections = new Connections(workspace);
   try {
-    const { catalogue } = await connections.open(watched.connection, PIPELINES.folderOf(workspace), {});
-    const { target } = catalogue;
-    const table = await catalogue.table(watched.table, {}, false);
+    const { catalog } = await connections.open(watched.connection, PIPELINES.folderOf(workspace), {});
+    const { target } = catalog;
+    const table = await catalog.table(watched.table, {}, false);
     const { fields } = table;
     const by = findField(watched.by, fields, table.name, {});
     const toSearchValue = searchValueReader(by);

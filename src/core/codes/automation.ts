@@ -1,6 +1,9 @@
 /** Faults of pipelines, queues, schedules and watches. */
 export const AUTOMATION_CODES = {
   workflow_failed: 'The pipeline that follows an import did not complete.',
+  invalid_step: "A pipeline's step names something that is not in scope, or lacks what it needs.",
+  step_failed: "A pipeline's step cannot run for the record or the input that it was given.",
+  records_not_sent: 'A pipeline stopped before it wrote the records that it had gathered.',
   queue_unavailable: 'The queue cannot be opened.',
   process_exited: 'The process that did the work ended before the work did.',
   attempts_exhausted: 'A queued run or a watched file was given up after too many failed attempts.',

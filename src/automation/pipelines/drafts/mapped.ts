@@ -1,13 +1,13 @@
-// What the import path makes of a few rows of a set, a field at a time, so that one wrong value hides no other.
+// Maps a few rows of a set as an import would, a field at a time, so that one wrong value hides no other.
 
 import { IssueCollector } from '../../../core/errors.js';
 import { BoundTemplate } from '../../../mapping/bind/bound-template.js';
 import { compileTemplate } from '../../../mapping/compile/compiled-template.js';
 import { Lookahead } from '../../../mapping/rows/lookahead.js';
 import type { Cell } from '../../../values/typed.js';
-import { withoutMarker } from '../cells.js';
+import { isPlaceholder } from '../cells.js';
 import type { SetPlan } from '../set-plan.js';
-import type { SampleValue } from './answers.js';
+import type { SampleValue } from './types.js';
 
 /** Gives one value for each row. */
 export async function mappedValues(plan: SetPlan, field: string, rows: Cell[][]): Promise<SampleValue[]> {
@@ -16,20 +16,23 @@ export async function mappedValues(plan: SetPlan, field: string, rows: Cell[][])
   const records = [{ table: plan.writing.table, key: [], fields: { [field]: mapping } }];
   const batch = { lines: rows.map((_, i) => i), cells: rows.flat(), failures: [] };
   const values: SampleValue[] = rows.map(() => ({}));
-  const findings = new IssueCollector();
-  await findings.attempt(async () => {
-    const recipe = await compileTemplate(
+  const issues = new IssueCollector();
+  await issues.attempt(async () => {
+    const compiled = await compileTemplate(
       { ...template, value: { ...template.value, records } },
       [],
-      site.link.catalogue,
+      site.link.catalog,
     );
-    const mapper = new BoundTemplate(recipe, { headings, hasErrorCells: true }).mapper();
+    const mapper = new BoundTemplate(compiled, { headings, hasErrorCells: true }).mapper();
     async function* all() {
       yield batch;
     }
     const lookahead = new Lookahead(mapper, [0], all);
     const [mapped] = await lookahead
-      .map(batch, ({ line, message }) => values.splice(line, 1, { error: withoutMarker(message) }))
+      .map(batch, ({ line, column, message }) => {
+        const cell = rows[line]?.[headings.indexOf(column ?? '')];
+        values[line] = { error: isPlaceholder(cell) ? cell.text : message };
+      })
       .finally(() => lookahead.close());
     const { lines = [], fields = [], inputs = [] } = mapped ?? {};
     for (const [i, line] of lines.entries()) {
@@ -38,6 +41,6 @@ export async function mappedValues(plan: SetPlan, field: string, rows: Cell[][])
       values[line] = isLookup ? { lookup: inputs.map((each) => each[i] ?? '') } : { value };
     }
   });
-  const error = findings.errors[0]?.message;
+  const error = issues.errors[0]?.message;
   return error === undefined ? values : rows.map(() => ({ error }));
 }

@@ -1,4 +1,4 @@
-// What holds at each step of a pipeline, as the compiler sees it. The pipeline may be half-built.
+// What is in scope at each step of a pipeline, as the compiler sees it. The pipeline may be half-built.
 
 import type { LoadedPipeline } from '../../../config/pipeline/load.js';
 import type { FieldTemplate } from '../../../config/template/schema.js';
@@ -10,16 +10,16 @@ import { Plugins } from '../../../methods/plugins/plugins.js';
 import { storesRecords } from '../../../targets/connect.js';
 import { Connections } from '../connections.js';
 import { parseData } from '../data.js';
-import type { Met } from '../program.js';
-import type { Adder } from '../set-plan.js';
-import type { PipelineOutline, RecordInScope, SettingPath, StepOutline } from './answers.js';
-import { compileDraft, quietly, textAt } from './compile.js';
+import type { VisitedStep } from '../program.js';
+import type { RowProducer } from '../set-plan.js';
+import { compileDraft, textAt, unlessInvalid } from './compile.js';
+import { loadDraft } from './load.js';
 import { recordsAt, triggerOf } from './records.js';
-import { salvage } from './salvage.js';
 import { tableOf } from './tables.js';
+import type { PipelineOutline, RecordInScope, SettingPath, StepOutline } from './types.js';
 
 export interface DraftOptions {
-  /** JSON to stand for the trigger. */
+  /** JSON to use as the trigger. */
   input?: string;
 }
 
@@ -29,23 +29,23 @@ export async function triggerIn(
   input = '{}',
 ): Promise<RecordInScope> {
   const changes = typeof value.trigger === 'object' ? value.trigger.changes : undefined;
-  const table = await quietly(async () => {
+  const table = await unlessInvalid(async () => {
     const link = changes && (await connections.open(changes.connection ?? value.connection, folder, {}));
-    return changes && link?.catalogue.table(changes.table, {}, false);
+    return changes && link?.catalog.table(changes.table, {}, false);
   });
   return triggerOf(table, parseData(input, 'The input'));
 }
 
-async function placeOf(met: Met): Promise<Pick<StepOutline, 'connection' | 'table'>> {
-  const { kind, step, context } = met;
+async function placeOf(visited: VisitedStep): Promise<Pick<StepOutline, 'connection' | 'table'>> {
+  const { kind, step, context } = visited;
   if (kind === 'add') {
-    const plan = context.named.sets.get(textAt(met, 'to') ?? '')?.plan;
+    const plan = context.named.sets.get(textAt(visited, 'to') ?? '')?.plan;
     return plan ? { connection: nameOf(plan.context.connection), table: tableOf(plan.site, plan.allowed) } : {};
   }
-  const isInherited = kind === 'eachChild' && !(textAt(met, 'connection') ?? step.connection);
-  const outer = isInherited ? context.named.loops.get(textAt(met, 'of') ?? '')?.shape.site?.link : undefined;
-  const table = textAt(met, 'table');
-  const site = table === undefined ? undefined : await quietly(() => context.site(table, ['table'], outer));
+  const isInherited = kind === 'eachChild' && !(textAt(visited, 'connection') ?? step.connection);
+  const outer = isInherited ? context.named.loops.get(textAt(visited, 'of') ?? '')?.projection.site?.link : undefined;
+  const table = textAt(visited, 'table');
+  const site = table === undefined ? undefined : await unlessInvalid(() => context.site(table, ['table'], outer));
   return { connection: outer ? outer.connection.name : nameOf(context.connection), table: site && tableOf(site) };
 }
 
@@ -54,7 +54,7 @@ const nameOf = (connection = 'main') => (/[:=]/.test(connection) ? undefined : c
 
 async function connectionsIn(workspace: Workspace): Promise<string[]> {
   const names = new Set([...Object.keys(workspace.settings.value.connections ?? {}), 'main']);
-  const urls = await Promise.all([...names].map((name) => quietly(() => workspace.connection(name, '.').url)));
+  const urls = await Promise.all([...names].map((name) => unlessInvalid(() => workspace.connection(name, '.').url)));
   return [...names].filter((_, i) => storesRecords(urls[i] ?? ''));
 }
 
@@ -63,21 +63,21 @@ function columnsOf({ from, formula, lookup }: FieldTemplate): string[] {
   return formula === undefined ? [from ?? []].flat() : [...parseFormula(formula).columns];
 }
 
-const feedsOf = ({ origins }: Adder) =>
-  [...origins].map(([{ name }, written]) => {
+const feedsOf = ({ mappings }: RowProducer) =>
+  [...mappings].map(([{ name }, written]) => {
     const { on, required } = written;
     return { field: name, columns: columnsOf(written), on, required };
   });
 
 export async function outlinePipeline(name: string, { input }: DraftOptions = {}): Promise<PipelineOutline> {
   const workspace = await Workspace.open();
-  const salvaged = await salvage(workspace, name);
+  const draft = await loadDraft(workspace, name);
   const connections = new Connections(workspace);
   const steps: StepOutline[] = [];
   try {
-    const trigger = await triggerIn(connections, salvaged.loaded, input);
-    const { program } = await compileDraft(connections, name, salvaged, async (met, compile) => {
-      const { kind, path, context } = met;
+    const trigger = await triggerIn(connections, draft.loaded, input);
+    const { program } = await compileDraft(connections, name, draft, async (visited, compile) => {
+      const { kind, path, context } = visited;
       const { sets, searches, files } = context.named;
       const outline: StepOutline = {
         path: path as SettingPath,
@@ -87,21 +87,21 @@ export async function outlinePipeline(name: string, { input }: DraftOptions = {}
         searches: [...searches.keys()],
         files: [...files.keys()],
         inLoop: context.inLoop,
-        ...(await placeOf(met)),
+        ...(await placeOf(visited)),
       };
       steps.push(outline);
-      const adders: Adder[] = [];
-      const action = await compile({ ...context, onAdder: (_, adder) => adders.push(adder) });
-      outline.feeds = adders[0]?.isMatched ? feedsOf(adders[0]) : undefined;
+      const producers: RowProducer[] = [];
+      const action = await compile({ ...context, onProducer: (_, producer) => producers.push(producer) });
+      outline.feeds = producers[0]?.isMatched ? feedsOf(producers[0]) : undefined;
       return action;
     });
-    const plugins = steps.some(({ kind }) => kind === 'invoke') && (await quietly(() => Plugins.load(workspace)));
+    const plugins = steps.some(({ kind }) => kind === 'invoke') && (await unlessInvalid(() => Plugins.load(workspace)));
     return {
       steps,
       connections: await connectionsIn(workspace),
       methods: plugins ? await listMethods(plugins) : [],
-      errors: redacted([...salvaged.complaints, ...program.findings.errors]),
-      warnings: redacted(program.findings.warnings),
+      errors: redacted([...draft.errors, ...program.issues.errors]),
+      warnings: redacted(program.issues.warnings),
     };
   } finally {
     await connections.close();

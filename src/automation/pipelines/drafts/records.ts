@@ -3,8 +3,8 @@ import { describeTable } from '../../../run/commands/describe.js';
 import type { Table } from '../../../targets/target.js';
 import type { Context } from '../context.js';
 import type { Data } from '../data.js';
-import type { Shape } from '../shape.js';
-import type { RecordInScope } from './answers.js';
+import type { Projection } from '../projection.js';
+import type { RecordInScope } from './types.js';
 
 type Fields = RecordInScope['fields'];
 
@@ -13,9 +13,9 @@ const MAX_FIELDS = 500;
 const fieldsOfTable = (table: Table | undefined, prefix: string): Fields =>
   (table ? describeTable(table).fields : []).map((field) => ({ ...field, name: `${prefix}.${field.name}` }));
 
-const fieldsOfShape = ({ site, parents }: Shape, prefix: string): Fields => [
+const fieldsOfProjection = ({ site, parents }: Projection, prefix: string): Fields => [
   ...fieldsOfTable(site?.table, prefix),
-  ...parents.flatMap(({ name, shape }) => fieldsOfShape(shape, `${prefix}.${name}`)),
+  ...parents.flatMap(({ name, projection }) => fieldsOfProjection(projection, `${prefix}.${name}`)),
 ];
 
 export function fieldsOfData(data: Data, prefix: string): Fields {
@@ -33,12 +33,12 @@ export function triggerOf(table: Table | undefined, input: Data): RecordInScope 
 export function recordsAt({ scope, named }: Context, trigger: RecordInScope): RecordInScope[] {
   return [...scope.variables.keys()].map((name) => {
     if (name === trigger.name) return trigger;
-    const shape = named.loops.get(name)?.shape;
+    const projection = named.loops.get(name)?.projection;
     return {
       name,
-      table: shape?.site?.table.name,
-      isOpen: !shape?.site,
-      fields: shape ? fieldsOfShape(shape, name) : [],
+      table: projection?.site?.table.name,
+      isOpen: !projection?.site,
+      fields: projection ? fieldsOfProjection(projection, name) : [],
     };
   });
 }

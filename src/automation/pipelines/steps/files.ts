@@ -22,7 +22,8 @@ export type Fetched = Slot<Input>;
 /** A path, or a URL that can name this machine's keys and variables, can only be written in the pipeline. */
 function addressOf(from: string | Computed, { scope, notation, folder, connections }: Context): Getter<string> {
   if (typeof from === 'string') {
-    if (/^ftps?:/i.test(from)) throw new LadingError('Only a path, or an http(s), sftp or s3 URL, can be read');
+    if (/^ftps?:/i.test(from))
+      throw new LadingError('invalid_setting', 'Only a path, or an http(s), sftp or s3 URL, can be read');
     if (isRemote(from)) checkRemote(from, connections.workspace);
     const address = isUrl(from) || isRemote(from) ? from : resolve(folder, from);
     return () => address;
@@ -32,8 +33,14 @@ function addressOf(from: string | Computed, { scope, notation, folder, connectio
     const address = shownText(cellOf(get(frame)));
     if (isUrl(address)) return address;
     if (isRemote(address))
-      throw new LadingError('An sftp or s3 URL cannot come from a record or a trigger. Write it in the pipeline');
-    throw new LadingError(`${quoted(address)} is not an http(s) URL. A path cannot come from a record or a trigger`);
+      throw new LadingError(
+        'forbidden',
+        'An sftp or s3 URL cannot come from a record or a trigger. Write it in the pipeline',
+      );
+    throw new LadingError(
+      'forbidden',
+      `${quoted(address)} is not an http(s) URL. A path cannot come from a record or a trigger`,
+    );
   };
 }
 
@@ -46,7 +53,7 @@ async function openGiven(url: string, { connections }: Context, signal: AbortSig
 export async function fetchStep(step: Steps['fetch'], context: Context): Promise<Action> {
   const { scope, named, state } = context;
   scope.refuseTaken(step.as);
-  scope.others.set(step.as, 'a file');
+  scope.others.set(step.as, 'file');
   const slot: Fetched = new Slot();
   named.files.set(step.as, slot);
   const address = addressOf(step.from, context);
@@ -64,7 +71,7 @@ export async function fetchStep(step: Steps['fetch'], context: Context): Promise
 }
 
 export async function importStep(step: Steps['import'], context: Context): Promise<Action> {
-  const { scope, named, state, connections, findings, notation } = context;
+  const { scope, named, state, connections, issues, notation } = context;
   const { workspace } = connections;
   const { table = '', source, blanks, round, from } = step;
   const name = step.template && /[\\/]/.test(step.template) ? resolve(context.folder, step.template) : step.template;
@@ -85,11 +92,12 @@ export async function importStep(step: Steps['import'], context: Context): Promi
     to ? context.folder : template.folder,
     context.locate([]),
   );
-  const recipe = await compileTemplate(setup.template, setup.parameters, link.catalogue);
-  findings.errors.push(...recipe.issues.errors);
-  findings.warnings.push(...recipe.issues.warnings);
+  const compiled = await compileTemplate(setup.template, setup.parameters, link.catalog);
+  issues.errors.push(...compiled.issues.errors);
+  issues.warnings.push(...compiled.issues.warnings);
   if ((from === undefined) !== takesNoFile(setup.template.value.source))
     throw new LadingError(
+      'invalid_step',
       from === undefined
         ? 'The step needs "from": a URL, a path, or the name of an earlier fetch'
         : 'Its template reads no file. Remove "from"',
@@ -105,7 +113,7 @@ export async function importStep(step: Steps['import'], context: Context): Promi
       [...(params?.(frame) ?? [])].map(([key, value]) => [key, shownText(cellOf(value)).replaceAll('{', '{{')]),
     );
     if (fetched && !frame.get(fetched))
-      throw new LadingError(`There is no file, since the fetch of ${quoted(String(from))} failed`);
+      throw new LadingError('step_failed', `There is no file, since the fetch of ${quoted(String(from))} failed`);
     await execution.pending.sendAll();
     const path = address?.(frame);
     if (path && (isUrl(path) || isRemote(path))) state.summary.calls++;
@@ -120,13 +128,17 @@ export async function importStep(step: Steps['import'], context: Context): Promi
       .import(state, remote ?? path ?? (fetched && frame.get(fetched)), settings, name ? {} : { template })
       .finally(() => remote?.close());
     execution.pending.noteWriteToAll();
-    await execution.tally(state, result, tableOf);
+    await execution.addResult(state, result, tableOf);
     const record = scope.title?.(frame);
-    const placed = (problem: Issue) => ({ ...(record && { record }), ...problem });
+    const placed = (issue: Issue) => ({ ...(record && { record }), ...issue });
     for (const warning of result.warnings) execution.warn(state, warning);
-    const faults = result.errors.filter(({ line, file }) => !line || file);
-    execution.report(state, result.errors.filter((error) => !faults.includes(error)).map(placed), result.rows.failed);
-    if (faults.length > 0) throw new LadingError(faults);
+    const runErrors = result.errors.filter(({ line, file }) => !line || file);
+    execution.report(
+      state,
+      result.errors.filter((error) => !runErrors.includes(error)).map(placed),
+      result.rows.failed,
+    );
+    if (runErrors.length > 0) throw new LadingError(runErrors);
     if (result.rows.failed > 0 && state.onError === 'stop') throw new Halt();
   };
 }

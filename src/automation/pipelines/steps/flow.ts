@@ -26,7 +26,8 @@ export async function ifStep(step: Steps['if'], context: Context): Promise<Actio
       cell instanceof TypedValue && cell.kind === 'number'
         ? String(Number(Number(text) !== 0))
         : text && readBoolean(text);
-    if (flag instanceof ParseError) throw new LadingError(`The condition gives ${quoted(text)}, which ${flag.reason}`);
+    if (flag instanceof ParseError)
+      throw new LadingError('step_failed', `The condition gives ${quoted(text)}, which ${flag.reason}`);
     return branches[flag === '1' ? 0 : 1]?.(frame);
   };
 }
@@ -41,7 +42,7 @@ export async function callStep({ pipeline, input = {} }: Steps['call'], context:
     const { execution, depth } = frame;
     if (depth >= MAX_CALL_DEPTH) {
       const message = `Pipelines have called each other ${MAX_CALL_DEPTH} deep, which is the limit. Put the call under an "if" that ends it`;
-      execution.report({ ...state, onError: 'stop' }, [{ message }]);
+      execution.report({ ...state, onError: 'stop' }, [{ code: 'limit_exceeded', message }]);
       throw new Halt();
     }
     const failures = execution.failures;

@@ -10,7 +10,7 @@ import { cellOf, type Data, opened } from '../data.js';
 
 /** Each call is an import of one row in rows mode, so that it is in the history, and can be retried, like any other. */
 export async function invokeStep(step: Steps['invoke'], context: Context): Promise<Action> {
-  const { scope, notation, state, findings, connections } = context;
+  const { scope, notation, state, issues, connections } = context;
   const { method, params = {} } = step;
   const paramsOf = await context.attempt(['params'], () =>
     typeof params === 'string' ? scope.at(params) : scope.values(params, notation),
@@ -29,19 +29,19 @@ export async function invokeStep(step: Steps['invoke'], context: Context): Promi
     locate: context.locate,
     isInline: true,
   };
-  const catalogue = needsNoDatabase(template.value) ? await connections.scratch() : (await context.link()).catalogue;
-  const recipe = await compileTemplate(template, [], catalogue);
-  const { methods } = await loadMethods(recipe, template, connections.workspace, catalogue.target);
-  findings.errors.push(...recipe.issues.errors);
-  const opening = methods?.defaultMethod;
-  if (opening && typeof params !== 'string')
-    await context.attempt(['params'], () => bindParameters(opening, Object.keys(params)));
+  const catalog = needsNoDatabase(template.value) ? await connections.scratch() : (await context.link()).catalog;
+  const compiled = await compileTemplate(template, [], catalog);
+  const { methods } = await loadMethods(compiled, template, connections.workspace, catalog.target);
+  issues.errors.push(...compiled.issues.errors);
+  const invoked = methods?.defaultMethod;
+  if (invoked && typeof params !== 'string')
+    await context.attempt(['params'], () => bindParameters(invoked, Object.keys(params)));
 
   return async (frame) => {
     const { execution } = frame;
     const given = opened(paramsOf?.(frame) ?? '');
     if (!(given instanceof Map))
-      throw new LadingError(`${String(params)} is not a record, so it has no parameters to give`);
+      throw new LadingError('step_failed', `${String(params)} is not a record, so it has no parameters to give`);
     const values = new Map<string, Data>([...given, ['_source', scope.title?.(frame) ?? state.summary.label]]);
     await execution.pending.sendAll();
     const input = await storeRows(state.summary.label, async (writer) => {
@@ -54,7 +54,7 @@ export async function invokeStep(step: Steps['invoke'], context: Context): Promi
       .finally(() => input.close());
     if (!execution.settings.plan) state.summary.calls++;
     execution.pending.noteWriteToAll();
-    await execution.tally(state, result, (record) => record);
+    await execution.addResult(state, result, (record) => record);
     const [error] = result.errors;
     if (error) throw new LadingError([{ ...error, line: error.file ? error.line : undefined }]);
   };

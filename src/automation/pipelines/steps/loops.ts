@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { Step, Steps } from '../../../config/pipeline/schema.js';
 import { LadingError } from '../../../core/errors.js';
 import { at } from '../../../core/lists.js';
@@ -8,25 +8,25 @@ import type { Search } from '../../../targets/search.js';
 import type { Action, Context } from '../context.js';
 import { type Data, opened } from '../data.js';
 import { filterOf, searchValueReader } from '../filter.js';
-import { Finder } from '../finding.js';
+import { Finder } from '../finder.js';
 import { type Frame, Slot } from '../frame.js';
+import type { FoundRecord, Projection } from '../projection.js';
 import { dataVariable, type Variable } from '../scope.js';
 import { NEXT_RECORD } from '../sequence.js';
-import type { FoundRecord, Shape } from '../shape.js';
-import { addParents, keyOf, shapeOf } from './search.js';
+import { addParents, keyOf, projectionOf } from './search.js';
 
 /** The most children that are held in memory for records that the loop has not reached. */
 const MAX_AHEAD = 50_000;
 const MAX_PARENTS = 2000;
 
-/** Where a loop is. `page` has the record in hand, and those around it that were read with it. */
+/** Where a loop is. `page` has the current record, and those around it that were read with it. */
 interface Position<T> {
   page: T[];
   index: number;
 }
 
 export interface Loop {
-  shape: Shape;
+  projection: Projection;
   slot: Slot<Position<FoundRecord>>;
 }
 
@@ -55,7 +55,7 @@ async function run<T>(
           if (error !== NEXT_RECORD) throw error;
         }
       }
-      if (!span) await nextTurn();
+      if (!span) await setImmediate();
       execution.settings.signal?.throwIfAborted();
     }
   } finally {
@@ -64,7 +64,7 @@ async function run<T>(
   if (execution.loops === 0) await execution.pending.sendAll();
 }
 
-const inHand =
+const currentItem =
   <T>(slot: Slot<Position<T>>) =>
   (frame: Frame) => {
     const position = frame.get(slot);
@@ -90,15 +90,19 @@ function bodyOf(
 async function eachOfData(step: Steps['each'], context: Context): Promise<Action> {
   const get = context.scope.at(step.of);
   const slot = new Slot<Position<Data>>();
-  const item = inHand(slot);
+  const item = currentItem(slot);
   const title = (frame: Frame) => `${step.of} item ${(frame.get(slot)?.index ?? 0) + 1}`;
   const body = await bodyOf(step, { ...dataVariable((frame) => item(frame) ?? null), title }, context);
   return (frame) => {
     const list = opened(get(frame));
-    if (list === '') frame.execution.warn(context.state, { message: `There is no ${quoted(step.of)} to loop over` });
+    if (list === '')
+      frame.execution.warn(context.state, {
+        code: 'step_failed',
+        message: `There is no ${quoted(step.of)} to loop over`,
+      });
     if (list === '' || list === null) return;
     if (!Array.isArray(list))
-      throw new LadingError(`${quoted(step.of)} is not a list. Check what the pipeline was given`);
+      throw new LadingError('step_failed', `${quoted(step.of)} is not a list. Check what the pipeline was given`);
     return run(frame, slot, [list], body);
   };
 }
@@ -109,22 +113,23 @@ export async function eachStep(step: Steps['each'], context: Context): Promise<A
   if (!searched) {
     if (scope.has(step.of)) return eachOfData(step, context);
     // A search that has a mistake of its own has been reported.
-    if (scope.others.get(step.of)?.startsWith('a search')) return () => {};
+    if (scope.others.get(step.of) === 'search') return () => {};
     throw new LadingError(
+      'invalid_step',
       `No earlier search is named ${quoted(step.of)}.${suggestion(step.of, [...named.searches.keys()])}`,
     );
   }
-  const { shape, state } = searched;
+  const { projection, state } = searched;
   const slot = new Slot<Position<FoundRecord>>();
-  const body = await bodyOf(step, shape.variable(step.as, inHand(slot)), context, { shape, slot });
+  const body = await bodyOf(step, projection.variable(step.as, currentItem(slot)), context, { projection, slot });
   return (frame) => {
     const stored = frame.get(searched.slot);
-    return stored && run(frame, slot, new Finder(frame.execution, state).pages(stored, shape), body);
+    return stored && run(frame, slot, new Finder(frame.execution, state).pages(stored, projection), body);
   };
 }
 
 /** The children of some records of a page, from `first` on, in one list. */
-interface Brood {
+interface Prefetched {
   page: FoundRecord[];
   first: number;
   children: FoundRecord[];
@@ -140,38 +145,39 @@ export async function eachChildStep(step: Steps['eachChild'], context: Context):
   const outer = named.loops.get(step.of);
   if (!outer && !scope.has(step.of))
     throw new LadingError(
+      'invalid_step',
       `No loop around this step has a record named ${quoted(step.of)}.${suggestion(step.of, [...scope.variables.keys()])}`,
     );
-  const link = (step.connection === undefined && outer?.shape.site?.link) || (await context.link());
-  const shape = shapeOf(await context.site(step.table, ['table'], link));
-  const by = shape.fieldOf(step.by);
-  shape.cellOf(by.name);
-  const parentTable = outer?.shape.site?.table;
-  const declared = shape.site.table.references.find(({ fields }) => fields.join() === by.name);
+  const link = (step.connection === undefined && outer?.projection.site?.link) || (await context.link());
+  const projection = projectionOf(await context.site(step.table, ['table'], link));
+  const by = projection.fieldOf(step.by);
+  projection.cellOf(by.name);
+  const parentTable = outer?.projection.site?.table;
+  const declared = projection.site.table.references.find(({ fields }) => fields.join() === by.name);
   const key = parentTable
     ? keyOf(parentTable, step.key ?? (declared?.table === parentTable.id ? declared.to[0] : undefined)).name
     : (step.key ?? 'id');
-  if (outer) outer.shape.hasChildren = true;
-  const keyCell = outer?.shape.cellOf(key);
-  const isKeyHere = outer?.shape.site?.link === link && by.type.kind === 'text';
-  const bond = { field: by, key: isKeyHere ? outer?.shape.fieldOf(key) : undefined };
-  const keyInHand = scope.cell(`${step.of}.${key}`);
-  const { where, sort } = await filterOf(step, shape, context);
-  await addParents(shape, step, link, context);
-  const [slot, ahead] = [new Slot<Position<FoundRecord>>(), new Slot<Brood>()];
-  const body = await bodyOf(step, shape.variable(step.as, inHand(slot)), context, { shape, slot });
+  if (outer) outer.projection.hasChildren = true;
+  const keyCell = outer?.projection.cellOf(key);
+  const isKeyHere = outer?.projection.site?.link === link && by.type.kind === 'text';
+  const foreignKey = { field: by, key: isKeyHere ? outer?.projection.fieldOf(key) : undefined };
+  const currentKey = scope.cell(`${step.of}.${key}`);
+  const { where, sort } = await filterOf(step, projection, context);
+  await addParents(projection, step, link, context);
+  const [slot, ahead] = [new Slot<Position<FoundRecord>>(), new Slot<Prefetched>()];
+  const body = await bodyOf(step, projection.variable(step.as, currentItem(slot)), context, { projection, slot });
   const read = searchValueReader(by);
 
   /** Fetches for the rest of the page, or for half as many each time that they have too many children. */
-  async function broodOf(
+  async function prefetch(
     finder: Finder,
     { page, index }: Position<FoundRecord>,
     most: number,
-    narrowing: Omit<Search, 'table' | 'fields'>,
+    searchFilter: Omit<Search, 'table' | 'fields'>,
   ) {
     for (let count = Math.min(page.length - index, most); count > 0; count >>= 1) {
       const keys = page.slice(index, index + count).map(({ cells }) => at(cells, keyCell ?? 0));
-      const groups = await finder.byValues(shape, bond, keys, narrowing, MAX_AHEAD);
+      const groups = await finder.byValues(projection, foreignKey, keys, searchFilter, MAX_AHEAD);
       if (!groups) continue;
       const starts = [0];
       for (const { length } of groups) starts.push(at(starts, starts.length - 1) + length);
@@ -182,39 +188,39 @@ export async function eachChildStep(step: Steps['eachChild'], context: Context):
 
   return async (frame) => {
     const conditions = where(frame);
-    const value = read(keyInHand(frame));
+    const value = read(currentKey(frame));
     if (!conditions || typeof value !== 'string') return;
     const finder = new Finder(frame.execution, state);
-    const writes = frame.execution.pending.writesTo(shape.site);
+    const writes = frame.execution.pending.writesTo(projection.site);
     const position = outer && frame.get(outer.slot);
     const filter = JSON.stringify(conditions.map(({ values }) => values));
-    let brood = frame.get(ahead);
-    const isStale = brood !== undefined && (brood.filter !== filter || brood.writes !== writes.count);
+    let prefetched = frame.get(ahead);
+    const isStale = prefetched !== undefined && (prefetched.filter !== filter || prefetched.writes !== writes.count);
     if (
       position &&
-      (!brood ||
+      (!prefetched ||
         isStale ||
-        brood.page !== position.page ||
-        position.index - brood.first >= brood.starts.length - 1 ||
-        position.index < brood.first)
+        prefetched.page !== position.page ||
+        position.index - prefetched.first >= prefetched.starts.length - 1 ||
+        position.index < prefetched.first)
     ) {
-      // What has gone stale once is likely to again, so then nothing is fetched ahead.
-      const found = await broodOf(finder, position, isStale ? 1 : MAX_PARENTS, { where: conditions, sort });
-      brood = found && { ...found, filter, writes: writes.count };
-      frame.set(ahead, brood as Brood);
+      // Prefetched children that went stale once are likely to again, so only the current record's are fetched.
+      const found = await prefetch(finder, position, isStale ? 1 : MAX_PARENTS, { where: conditions, sort });
+      prefetched = found && { ...found, filter, writes: writes.count };
+      frame.set(ahead, prefetched as Prefetched);
     }
-    if (position && brood) {
-      const { starts, children } = brood;
-      const own = position.index - brood.first;
+    if (position && prefetched) {
+      const { starts, children } = prefetched;
+      const own = position.index - prefetched.first;
       await run(frame, slot, [children], body, [at(starts, own), at(starts, own + 1)]);
       // What its own steps write to these children does not change which children the other records have.
-      brood.writes = writes.count;
+      prefetched.writes = writes.count;
       return;
     }
-    const stored = await finder.store(shape, {
-      where: [...conditions, { ...bond, is: 'eq', values: [value] }],
+    const stored = await finder.store(projection, {
+      where: [...conditions, { ...foreignKey, is: 'eq', values: [value] }],
       sort,
     });
-    await run(frame, slot, finder.pages(stored, shape), body).finally(() => stored.close());
+    await run(frame, slot, finder.pages(stored, projection), body).finally(() => stored.close());
   };
 }

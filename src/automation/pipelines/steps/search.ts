@@ -7,26 +7,29 @@ import { storeRows } from '../../../sources/stored-rows/file.js';
 import { runQuery } from '../../../targets/sql/statements/query.js';
 import type { Field, Table } from '../../../targets/target.js';
 import { TypedValue } from '../../../values/typed.js';
-import type { Link, Site } from '../connections.js';
+import type { ConnectedTable, OpenConnection } from '../connections.js';
 import type { Action, Context } from '../context.js';
 import type { StepState } from '../execution.js';
 import { filterOf } from '../filter.js';
-import { Finder } from '../finding.js';
+import { Finder } from '../finder.js';
 import { type Frame, Slot } from '../frame.js';
-import { Shape } from '../shape.js';
+import { Projection } from '../projection.js';
 
 export interface Searched {
-  shape: Shape;
+  projection: Projection;
   slot: Slot<Input>;
-  /** The search's own, which the fetching of its parents counts against. */
+  /** The search step, whose calls include the fetching of its parents. */
   state: StepState;
 }
 
-export const shapeOf = (site: Site) => new Shape(site) as Shape & { site: Site };
+export const projectionOf = (site: ConnectedTable) => new Projection(site) as Projection & { site: ConnectedTable };
 
 /** What a table's one-field foreign key points at. */
-async function referenceOf({ link, table }: Site, { name }: Field): Promise<Table['references'][number] | undefined> {
-  const references = (await link.catalogue.target.referencesOf?.(table)) ?? table.references;
+async function referenceOf(
+  { link, table }: ConnectedTable,
+  { name }: Field,
+): Promise<Table['references'][number] | undefined> {
+  const references = (await link.catalog.target.referencesOf?.(table)) ?? table.references;
   return references.find(({ fields }) => fields.length === 1 && fields[0] === name);
 }
 
@@ -34,14 +37,17 @@ async function referenceOf({ link, table }: Site, { name }: Field): Promise<Tabl
 export function keyOf({ fields, name, primaryKey }: Table, named: string | undefined): Field {
   const key = named ?? (primaryKey?.length === 1 ? primaryKey[0] : undefined);
   if (key === undefined)
-    throw new LadingError(`${name} has no one-field primary key. Name the field that is pointed at with "key"`);
+    throw new LadingError(
+      'invalid_step',
+      `${name} has no one-field primary key. Name the field that is pointed at with "key"`,
+    );
   return findField(key, fields, name, {});
 }
 
 export async function addParents(
-  shape: Shape,
+  projection: Projection,
   { parents = {} }: SearchSettings,
-  link: Link,
+  link: OpenConnection,
   context: Context,
 ): Promise<void> {
   for (const [name, written] of Object.entries(parents)) {
@@ -50,13 +56,14 @@ export async function addParents(
       const { by, table, key } =
         typeof written === 'string' ? { by: written, table: undefined, key: undefined } : written;
       // A parent's own parent is followed as `earlier.field`.
-      const earlier = shape.parents.find((parent) => by.startsWith(`${parent.name}.`));
-      const [child, field] = earlier ? [earlier.shape, by.slice(earlier.name.length + 1)] : [shape, by];
+      const earlier = projection.parents.find((parent) => by.startsWith(`${parent.name}.`));
+      const [child, field] = earlier ? [earlier.projection, by.slice(earlier.name.length + 1)] : [projection, by];
       const declared = child.site && (await referenceOf(child.site, child.fieldOf(field)));
       // A database gives a table's id as its quoted name.
       const named = table ?? declared?.table.replace(/["`](\.?)["`]?/g, '$1');
       if (named === undefined)
         throw new LadingError(
+          'invalid_step',
           `${quoted(by)} has no foreign key to follow. Name its table, as in ${name}: {by: ${by}, table: TABLE}`,
         );
       const site = await context.site(named, path, link);
@@ -64,22 +71,22 @@ export async function addParents(
         name,
         by: child.cellOf(field),
         key: keyOf(site.table, key ?? (declared?.table === site.table.id ? declared.to[0] : undefined)),
-        shape: shapeOf(site),
+        projection: projectionOf(site),
       };
-      parent.shape.cellOf(parent.key.name);
+      parent.projection.cellOf(parent.key.name);
       child.parents.push(parent);
-      if (earlier) shape.shortcuts.set(name, `${earlier.name}.${name}`);
+      if (earlier) projection.shortcuts.set(name, `${earlier.name}.${name}`);
     });
   }
 }
 
 async function queryOf(
   sql: string,
-  link: Link,
+  link: OpenConnection,
   context: Context,
 ): Promise<(frame: Frame, limit: number) => Promise<Input>> {
   const { scope, state } = context;
-  const { target } = link.catalogue;
+  const { target } = link.catalog;
   const place = context.locate(['query']);
   // Fields in scope are bound as a template's parameters are.
   const text = sql.replace(/\{(?:param\.)?([^{}]+)\}/gi, (token, name: string) =>
@@ -115,16 +122,16 @@ async function queryOf(
 export async function searchStep(step: Steps['search'], context: Context): Promise<Action> {
   const { scope, named, state } = context;
   scope.refuseTaken(step.as);
-  scope.others.set(step.as, 'a search, whose records need an each');
+  scope.others.set(step.as, 'search');
   const link = await context.link();
   const slot = new Slot<Input>();
   let find: (frame: Frame, limit: number) => Promise<Input>;
-  let shape = new Shape(undefined);
+  let projection = new Projection(undefined);
   if (step.table === undefined) find = await queryOf(step.query ?? '', link, context);
   else {
-    const own = shapeOf(await context.site(step.table));
+    const own = projectionOf(await context.site(step.table));
     const { where, sort } = await filterOf(step, own, context);
-    shape = own;
+    projection = own;
     find = (frame, limit) => {
       const conditions = where(frame);
       return new Finder(frame.execution, state).store(
@@ -133,8 +140,8 @@ export async function searchStep(step: Steps['search'], context: Context): Promi
       );
     };
   }
-  await addParents(shape, step, link, context);
-  named.searches.set(step.as, { shape, slot, state });
+  await addParents(projection, step, link, context);
+  named.searches.set(step.as, { projection, slot, state });
   return async (frame) => {
     await frame.hold(slot, undefined);
     await frame.hold(

@@ -8,7 +8,7 @@ import { type Cell, shownText } from '../../../values/typed.js';
 import type { Action, Context } from '../context.js';
 import { type Execution, Halt } from '../execution.js';
 import { Slot } from '../frame.js';
-import type { Waiting } from '../pending.js';
+import type { PendingBatch } from '../pending.js';
 import { RecordSet } from '../record-set.js';
 import { SetPlan } from '../set-plan.js';
 
@@ -22,11 +22,12 @@ export interface Prepared {
   isOpen: boolean;
 }
 
-function refuseInLoop(kind: string, { inLoop, findings, state }: Context): void {
+function refuseInLoop(kind: string, { inLoop, issues, state }: Context): void {
   if (!inLoop) return;
   const place = kind === 'prepare' ? 'before' : 'after';
-  findings.errors.push({
+  issues.errors.push({
     ...state.place,
+    code: 'invalid_step',
     message: `A ${kind} inside a loop would cost calls for every record. Move it ${place} the loop`,
   });
 }
@@ -34,14 +35,17 @@ function refuseInLoop(kind: string, { inLoop, findings, state }: Context): void 
 function preparedOf(name: string, { named }: Context): Prepared {
   const prepared = named.sets.get(name);
   if (prepared) return prepared;
-  throw new LadingError(`No earlier prepare names a set ${quoted(name)}.${suggestion(name, [...named.sets.keys()])}`);
+  throw new LadingError(
+    'invalid_step',
+    `No earlier prepare names a set ${quoted(name)}.${suggestion(name, [...named.sets.keys()])}`,
+  );
 }
 
 export async function prepareStep(step: Steps['prepare'], context: Context): Promise<Action> {
   const { scope, named, state } = context;
   refuseInLoop('prepare', context);
   scope.refuseTaken(step.as);
-  scope.others.set(step.as, 'a set');
+  scope.others.set(step.as, 'set');
   const prepared: Prepared = { plan: undefined, slot: new Slot(), isOpen: true };
   named.sets.set(step.as, prepared);
   context.finally(() => {
@@ -49,6 +53,7 @@ export async function prepareStep(step: Steps['prepare'], context: Context): Pro
       throw new LadingError([
         {
           ...state.place,
+          code: 'invalid_step',
           message: `What is added to the set ${quoted(step.as)} is never committed. End with "commit: ${step.as}"`,
         },
       ]);
@@ -73,12 +78,12 @@ export async function addStep(step: Steps['add'], context: Context): Promise<Act
   const prepared = preparedOf(step.to, context);
   prepared.isOpen = true;
   const { state } = context;
-  const adder = await prepared.plan?.adder(step.fields, context);
+  const producer = await prepared.plan?.producer(step.fields, context);
   return (frame) => {
     const set = frame.get(prepared.slot);
-    if (!adder || !set) return;
-    const { cells, failure } = set.rowOf(adder, frame);
-    set.add(adder, cells);
+    if (!producer || !set) return;
+    const { cells, failure } = set.rowOf(producer, frame);
+    set.add(producer, cells);
     if (failure && state.onError === 'stop') throw new LadingError([failure]);
   };
 }
@@ -92,17 +97,17 @@ export async function commitStep(step: Steps['commit'], context: Context): Promi
     const set = frame.get(prepared.slot) as RecordSet;
     await execution.pending.sendAll();
     execution.pending.writesTo(set.plan.site).count++;
-    const { stoppedAt, faults } = await set.send(context.state);
-    if (faults.length > 0) throw new LadingError(faults);
+    const { stoppedAt, runErrors } = await set.send(context.state);
+    if (runErrors.length > 0) throw new LadingError(runErrors);
     if (stoppedAt !== undefined) throw new Halt();
   };
 }
 
 /** An upsert's records between two sends. It lasts across the calls of its pipeline. */
-class Batch implements Waiting {
+class Batch implements PendingBatch {
   readonly set: RecordSet;
-  /** When each row was gathered. */
-  moments: number[] = [];
+  /** Each row's sequence number. */
+  numbers: number[] = [];
   readonly keys = new Set<string>();
   readonly keyNames: string;
   readonly stops: boolean;
@@ -119,7 +124,7 @@ class Batch implements Waiting {
     this.stops = plan.context.state.onError === 'stop';
   }
 
-  /** Coarse, so that what a target may take for one key gives one text. */
+  /** Ignores case, accents and number formats, so that keys which a target may treat as equal give the same text. */
   keyOf(cells: Cell[]): string {
     const texts = this.plan.keyCells.map((cell) => shownText(cells[cell] ?? '').trim());
     return texts
@@ -130,16 +135,16 @@ class Batch implements Waiting {
   }
 
   async send(before: number): Promise<void> {
-    const { execution, moments } = this;
+    const { execution, numbers } = this;
     const { state } = this.plan.context;
-    this.moments = [];
+    this.numbers = [];
     this.keys.clear();
-    const { stoppedAt, faults } = await this.set.send(state, moments.filter((moment) => moment < before).length);
+    const { stoppedAt, runErrors } = await this.set.send(state, numbers.filter((number) => number < before).length);
     execution.settings.signal?.throwIfAborted();
     // What fails a whole batch, such as a lost server, would fail each later one too.
-    if (faults.length > 0) execution.report({ ...state, onError: 'stop' }, faults, 0);
+    if (runErrors.length > 0) execution.report({ ...state, onError: 'stop' }, runErrors, 0);
     else if (stoppedAt === undefined) return;
-    execution.pending.cutoff = Math.min(execution.pending.cutoff, at(moments, stoppedAt ?? 0));
+    execution.pending.cutoff = Math.min(execution.pending.cutoff, at(numbers, stoppedAt ?? 0));
     throw new Halt();
   }
 
@@ -153,18 +158,18 @@ export async function upsertStep(
   context: Context,
 ): Promise<Action> {
   const plan = new SetPlan(await context.site(step.table), step, context, undefined, true);
-  const adder = await plan.adder(step.fields, context);
+  const producer = await plan.producer(step.fields, context);
   context.finally(() => plan.check());
   let batch: Batch | undefined;
 
   function gather(to: Batch, cells: Cell[], key: string, fails: boolean): void | Promise<void> {
     const { pending, loops, settings } = to.execution;
-    to.set.add(adder, cells);
+    to.set.add(producer, cells);
     to.writes.count++;
     // A plan takes a step's records as one batch, or it would count a key as new in each.
     if (!settings.plan) to.keys.add(key);
     pending.add(to);
-    const isFull = to.moments.push(pending.moment++) >= size && !settings.plan;
+    const isFull = to.numbers.push(pending.sequence++) >= size && !settings.plan;
     if (isFull || loops === 0 || (fails && to.stops)) return pending.send(to);
   }
 
@@ -172,7 +177,7 @@ export async function upsertStep(
     const { pending } = frame.execution;
     const own = batch ?? new Batch(plan, frame.execution);
     batch = own;
-    const { cells, failure } = own.set.rowOf(adder, frame);
+    const { cells, failure } = own.set.rowOf(producer, frame);
     const key = own.keyOf(cells);
     if (!pending.wouldOvertake(own, key)) return gather(own, cells, key, Boolean(failure));
     return pending.beforeReading(own.site.link, own.site).then(() => gather(own, cells, key, Boolean(failure)));

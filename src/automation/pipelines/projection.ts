@@ -7,13 +7,13 @@ import { quoted } from '../../core/wording.js';
 import { findField } from '../../mapping/compile/records.js';
 import type { Field } from '../../targets/target.js';
 import { type Cell, shownText } from '../../values/typed.js';
-import type { Site } from './connections.js';
+import type { ConnectedTable } from './connections.js';
 import { type Data, dataAt } from './data.js';
 import type { Getter, Variable } from './scope.js';
 
 export interface FoundRecord {
   cells: Cell[];
-  /** One for each of the shape's parents. It has a hole where the record points at none. */
+  /** One for each of the projection's parents. It has a hole where the record points at none. */
   parents: (FoundRecord | undefined)[];
 }
 
@@ -22,21 +22,21 @@ export interface Parent {
   /** The cell that points at it, and its field that is pointed at. */
   by: number;
   key: Field;
-  shape: Shape & { site: Site };
+  projection: Projection & { site: ConnectedTable };
 }
 
 const UNKNOWN_COLUMNS = "A query's columns are not known before it runs. Name each one";
 
 type Reader = (record: FoundRecord | undefined) => Data;
 
-/** Their names, and the labels that no name is like. */
+/** The fields' names, and those of their labels that differ from every name. */
 function namesOf(fields: Field[]): string[] {
   const names = fields.map(({ name }) => name);
   const taken = new Set(names.map(looseName));
   return [...names, ...fields.flatMap(({ aliases = [] }) => aliases.filter((alias) => !taken.has(looseName(alias))))];
 }
 
-export class Shape {
+export class Projection {
   /** The names of the cells. A query's are checked only once it has run. */
   readonly used: string[] = [];
   readonly parents: Parent[] = [];
@@ -46,7 +46,7 @@ export class Shape {
   readonly shortcuts = new Map<string, string>();
 
   /** A query has no `site`. */
-  constructor(readonly site: Site | undefined) {}
+  constructor(readonly site: ConnectedTable | undefined) {}
 
   get fields(): Field[] {
     return this.used.map((name) => this.site?.table.fields.find((field) => field.name === name) as Field);
@@ -62,7 +62,7 @@ export class Shape {
     return this.used.includes(name) ? this.used.indexOf(name) : this.used.push(name) - 1;
   }
 
-  /** Throws a `Stop` if its records have no such field. A parent that is not there has null in every field. */
+  /** Throws a `LadingError` if its records have no such field. A parent that is not there has null in every field. */
   readerOf(path: string): Reader {
     if (path === '') return this.#whole();
     const [first = '', ...rest] = path.split('.');
@@ -72,7 +72,7 @@ export class Shape {
     if (shortcut && !isField) return this.readerOf([shortcut, ...rest].join('.'));
     const position = this.parents.findIndex(({ name }) => name === first);
     if (position >= 0 && !isField) {
-      const read = at(this.parents, position).shape.readerOf(rest.join('.'));
+      const read = at(this.parents, position).projection.readerOf(rest.join('.'));
       return (record) => read(record?.parents[position]);
     }
     const isInJson =
@@ -97,7 +97,10 @@ export class Shape {
           return (frame) => read(get(frame));
         } catch (error) {
           throw error instanceof LadingError
-            ? new LadingError(`${quoted(path ? `${name}.${path}` : name)} cannot be read. ${error.message}`)
+            ? new LadingError(
+                'invalid_step',
+                `${quoted(path ? `${name}.${path}` : name)} cannot be read. ${error.message}`,
+              )
             : error;
         }
       },
@@ -114,15 +117,18 @@ export class Shape {
   }
 
   #namesAt(path: string): string[] | undefined {
-    if (!this.site) throw new LadingError(UNKNOWN_COLUMNS);
+    if (!this.site) throw new LadingError('invalid_step', UNKNOWN_COLUMNS);
     if (path === '') return namesOf(this.site.table.fields);
     const [first = '', ...rest] = path.split('.');
     const shortcut = this.shortcuts.get(first);
     if (shortcut) return this.#namesAt([shortcut, ...rest].join('.'));
     const parent = this.parents.find(({ name }) => name === first);
-    if (parent) return parent.shape.#namesAt(rest.join('.'));
+    if (parent) return parent.projection.#namesAt(rest.join('.'));
     if (this.fieldOf(first).type.kind === 'json') return undefined;
-    throw new LadingError(`${quoted(first)} is a field, so a wildcard finds nothing in it. Follow it under "parents"`);
+    throw new LadingError(
+      'invalid_step',
+      `${quoted(first)} is a field, so a wildcard finds nothing in it. Follow it under "parents"`,
+    );
   }
 
   #fieldAt(path: string): Field | undefined {
@@ -130,14 +136,14 @@ export class Shape {
       this.shortcuts.get(path.replace(/\..*/s, ''))?.concat(path.replace(/^[^.]*/, '')) ?? path
     ).split('.');
     const parent = rest.length > 0 ? this.parents.find(({ name }) => name === first) : undefined;
-    if (parent) return parent.shape.#fieldAt(rest.join('.'));
+    if (parent) return parent.projection.#fieldAt(rest.join('.'));
     return this.site && rest.length === 0 && first !== '' && !this.parents.some(({ name }) => name === first)
       ? this.fieldOf(first)
       : undefined;
   }
 
   #whole(): Reader {
-    if (!this.site) throw new LadingError(UNKNOWN_COLUMNS);
+    if (!this.site) throw new LadingError('invalid_step', UNKNOWN_COLUMNS);
     const names = [...this.site.table.fields, ...this.parents].map(({ name }) => name);
     const readers = names.map((name) => [name, this.readerOf(name)] as const);
     return (record) => (record ? new Map(readers.map(([name, read]) => [name, read(record)])) : null);

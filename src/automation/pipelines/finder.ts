@@ -1,4 +1,4 @@
-// Reads records for a step: into a file, so that they stay as they were, and related ones many at a time.
+// Reads records for a step. A search is stored in a file, as a snapshot. Parents and children are fetched in batches.
 
 import { LadingError } from '../../core/errors.js';
 import { append, at } from '../../core/lists.js';
@@ -12,21 +12,21 @@ import type { Session } from '../../targets/sql/session.js';
 import { selectFrom } from '../../targets/sql/statements/search.js';
 import { SqlTarget } from '../../targets/sql/target.js';
 import type { Cell } from '../../values/typed.js';
-import type { Link, Site } from './connections.js';
+import type { ConnectedTable, OpenConnection } from './connections.js';
 import type { Execution, StepState } from './execution.js';
 import { searchValueReader } from './filter.js';
-import type { FoundRecord, Parent, Shape } from './shape.js';
+import type { FoundRecord, Parent, Projection } from './projection.js';
 
 /** How many records have their parents or children fetched at once. */
 const PAGE = 2000;
 const NO_PARENTS: FoundRecord['parents'] = [];
 
-type Narrowing = Omit<Search, 'table' | 'fields'>;
+type SearchFilter = Omit<Search, 'table' | 'fields'>;
 
 const DONE = new Error('done');
 
-/** So PostgreSQL lets go of the read's locks, and a read that fails leaves the connection fit for the next. */
-function takenBack(session: Session, work: () => Promise<void>): Promise<void> {
+/** Rolls the work back, so that PostgreSQL releases its locks, and a failed read does not break the transaction. */
+function rolledBack(session: Session, work: () => Promise<void>): Promise<void> {
   return session
     .withSavepoint(() => work().then(() => Promise.reject(DONE)))
     .catch((error: unknown) => {
@@ -41,18 +41,19 @@ export class Finder {
   ) {}
 
   /** Reads through a connection, once what earlier steps wrote there has been sent, and counts the calls. */
-  async read(link: Link, site: Site | undefined, work: () => Promise<void>): Promise<void> {
+  async read(link: OpenConnection, site: ConnectedTable | undefined, work: () => Promise<void>): Promise<void> {
     const { pending, settings } = this.execution;
-    const { target } = link.catalogue;
+    const { target } = link.catalog;
     await pending.beforeReading(link, site);
     if (settings.plan && site && pending.writesTo(site).count > 0)
       this.execution.warn(this.step, {
+        code: 'plan_incomplete',
         message: `A plan reads ${site.table.name} without what the steps before would write to it`,
       });
     const before = target.calls ?? 0;
     try {
       await (target instanceof SqlTarget && target.session.transactionStatus
-        ? takenBack(target.session, work)
+        ? rolledBack(target.session, work)
         : work());
     } catch (error) {
       throw toLadingError(error, target);
@@ -61,44 +62,50 @@ export class Finder {
     }
   }
 
-  /** Hands over a table's records, with the cells of `shape`. */
-  search(shape: Shape & { site: Site }, narrowing: Narrowing, onRow: RowWriter['row']): Promise<void> {
-    const { site, fields } = shape;
-    const { target } = site.link.catalogue;
-    const search = { ...narrowing, table: site.table, fields };
+  /** Reads a table's records, with the cells of `projection`. */
+  search(
+    projection: Projection & { site: ConnectedTable },
+    filter: SearchFilter,
+    onRow: RowWriter['row'],
+  ): Promise<void> {
+    const { site, fields } = projection;
+    const { target } = site.link.catalog;
+    const search = { ...filter, table: site.table, fields };
     return this.read(site.link, site, async () => {
       if (target instanceof SqlTarget) return selectFrom(target.session, search, { headings() {}, row: onRow });
       for await (const page of target.search?.(search) ?? []) page.forEach(onRow);
     });
   }
 
-  store(shape: Shape & { site: Site }, narrowing: Narrowing | undefined): Promise<Input> {
-    return storeRows(shape.site.table.name, async (writer) => {
-      writer.headings(shape.used);
-      if (narrowing) await this.search(shape, narrowing, writer.row);
+  store(projection: Projection & { site: ConnectedTable }, filter: SearchFilter | undefined): Promise<Input> {
+    return storeRows(projection.site.table.name, async (writer) => {
+      writer.headings(projection.used);
+      if (filter) await this.search(projection, filter, writer.row);
     });
   }
 
   /** Stored records a page at a time, with their parents. */
-  async *pages(stored: Input, shape: Shape): AsyncGenerator<FoundRecord[]> {
+  async *pages(stored: Input, projection: Projection): AsyncGenerator<FoundRecord[]> {
     const source = await openStoredRows(stored);
     const width = source.headings.length;
     // A query that was not run has no columns to find.
     if (width === 0) return;
     const columns = source.headings.map((name, cell) => ({ name: name ?? '', cell }));
-    const picks = shape.site ? undefined : shape.used.map((name) => findField(name, columns, 'The query', {}).cell);
-    // Records that are let go soon cost the garbage collector least.
-    const size = shape.parents.length > 0 || shape.hasChildren ? PAGE : PAGE / 10;
+    const picks = projection.site
+      ? undefined
+      : projection.used.map((name) => findField(name, columns, 'The query', {}).cell);
+    // Small pages are freed sooner, which is cheaper for the garbage collector.
+    const size = projection.parents.length > 0 || projection.hasChildren ? PAGE : PAGE / 10;
     let page: FoundRecord[] = [];
     for await (const { lines, cells } of source.batches()) {
       for (let start = 0; start < lines.length * width; start += width) {
         const own = picks ? picks.map((cell) => at(cells, start + cell)) : cells.slice(start, start + width);
         if (page.push({ cells: own, parents: NO_PARENTS }) < size) continue;
-        yield await this.withParents(page, shape);
+        yield await this.withParents(page, projection);
         page = [];
       }
     }
-    if (page.length > 0) yield await this.withParents(page, shape);
+    if (page.length > 0) yield await this.withParents(page, projection);
   }
 
   /**
@@ -106,10 +113,10 @@ export class Finder {
    * A value is matched as the target matches it, which may be whatever its case.
    */
   async byValues(
-    shape: Shape & { site: Site },
+    projection: Projection & { site: ConnectedTable },
     { field, key }: Pick<Search['where'][number], 'field' | 'key'>,
     cells: Cell[],
-    narrowing: Narrowing,
+    filter: SearchFilter,
     most = Infinity,
   ): Promise<FoundRecord[][] | undefined> {
     const read = searchValueReader(field);
@@ -124,15 +131,15 @@ export class Finder {
         : value.trimEnd().toLowerCase().normalize('NFD').replace(/\p{M}/gu, '');
     const keys = cells.map(spelled);
     const values = [...new Set(keys.filter((each) => each !== undefined))];
-    const cell = shape.cellOf(field.name);
+    const cell = projection.cellOf(field.name);
     const found: FoundRecord[] = [];
-    const where = [...narrowing.where, { field, key, is: 'in', values } as const];
+    const where = [...filter.where, { field, key, is: 'in', values } as const];
     if (values.length > 0)
-      await this.search(shape, { ...narrowing, where, limit: most === Infinity ? undefined : most + 1 }, (own) =>
+      await this.search(projection, { ...filter, where, limit: most === Infinity ? undefined : most + 1 }, (own) =>
         found.push({ cells: own, parents: NO_PARENTS }),
       );
     if (found.length > most) return undefined;
-    await this.withParents(found, shape);
+    await this.withParents(found, projection);
 
     const isExact =
       field.type.kind === 'text' &&
@@ -143,7 +150,7 @@ export class Finder {
     return keys.map((each) => (each === undefined ? [] : (groups.get(groupOf(each)) ?? [])));
   }
 
-  async withParents(records: FoundRecord[], { parents }: Shape): Promise<FoundRecord[]> {
+  async withParents(records: FoundRecord[], { parents }: Projection): Promise<FoundRecord[]> {
     for (let start = 0; parents.length > 0 && start < records.length; start += PAGE) {
       const page = records.slice(start, start + PAGE);
       const found: FoundRecord[][][] = [];
@@ -153,9 +160,9 @@ export class Finder {
     return records;
   }
 
-  async #parentsOf(page: FoundRecord[], { name, by, key, shape }: Parent): Promise<FoundRecord[][]> {
+  async #parentsOf(page: FoundRecord[], { name, by, key, projection }: Parent): Promise<FoundRecord[][]> {
     const found = await this.byValues(
-      shape,
+      projection,
       { field: key },
       page.map(({ cells }) => at(cells, by)),
       { where: [] },
@@ -163,7 +170,8 @@ export class Finder {
     );
     if (found?.every(({ length }) => length < 2)) return found;
     throw new LadingError(
-      `Several records of ${shape.site.table.name} have one ${key.name}, so the parent ${quoted(name)} cannot be told. Follow a unique field`,
+      'lookup_ambiguous',
+      `Several records of ${projection.site.table.name} have one ${key.name}, so the parent ${quoted(name)} is ambiguous. Follow a unique field`,
     );
   }
 }

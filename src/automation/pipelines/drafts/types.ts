@@ -1,4 +1,4 @@
-// What an editor is told of a pipeline that is being written.
+// What the API returns to an editor about a pipeline that is being written.
 
 import type { Kind } from '../../../config/pipeline/schema.js';
 import type { Issue } from '../../../core/errors.js';

@@ -6,7 +6,7 @@ import type { ImportResult } from '../../run/result.js';
 import type { Input } from '../../sources/input/input.js';
 import type { Execution, StepState } from './execution.js';
 
-export interface Parcel {
+export interface SetImport {
   file: Input;
   template: LoadedTemplate;
   /** How many of its rows to send. */
@@ -17,33 +17,33 @@ export interface Parcel {
   isInOrder: boolean;
 }
 
-export interface Delivered {
+export interface SetImportResult {
   result: ImportResult;
   /** Every failed line. */
   failed: number[];
   /** The first failure that stops the run. */
-  stopper: Issue | undefined;
+  stoppingError: Issue | undefined;
 }
 
 /**
- * Rows that must stop in order are taken back at such a failure, and imported again up to its line. Failures are found step
+ * Rows that must stop in order are rolled back at such a failure, and imported again up to its line. Failures are found step
  * by step, so an earlier one may then show. A service keeps what it has saved, so nothing is sent to one twice.
  */
-export async function deliver(execution: Execution, step: StepState, parcel: Parcel): Promise<Delivered> {
-  const { file, template, stopsAt, isInOrder } = parcel;
+export async function importSet(execution: Execution, step: StepState, request: SetImport): Promise<SetImportResult> {
+  const { file, template, stopsAt, isInOrder } = request;
   let earlier: Issue | undefined;
-  for (let limit = parcel.rows; ; limit = earlier?.line ?? limit) {
+  for (let limit = request.rows; ; limit = earlier?.line ?? limit) {
     const failed: number[] = [];
-    let stopper: Issue | undefined;
-    const onFailure = (problem: Issue) => {
-      const { line = 0 } = problem;
+    let stoppingError: Issue | undefined;
+    const onFailure = (issue: Issue) => {
+      const { line = 0 } = issue;
       failed.push(line);
-      if (line < (stopper?.line ?? Infinity) && stopsAt(line)) stopper = problem;
+      if (line < (stoppingError?.line ?? Infinity) && stopsAt(line)) stoppingError = issue;
     };
-    let isTakenBack = false;
+    let isRolledBack = false;
     const beforeWrite = () => {
-      isTakenBack = isInOrder && (stopper?.line ?? limit) < limit;
-      if (isTakenBack) throw new LadingError([]);
+      isRolledBack = isInOrder && (stoppingError?.line ?? limit) < limit;
+      if (isRolledBack) throw new LadingError([]);
     };
     // Two runs may rightly append the same rows, so the guard against appending a file twice is off.
     const result = await execution.import(
@@ -52,12 +52,12 @@ export async function deliver(execution: Execution, step: StepState, parcel: Par
       { override: ['duplicates'], limit },
       { template, onFailure, beforeWrite },
     );
-    if (!isTakenBack || result.rows.imported > 0) {
+    if (!isRolledBack || result.rows.imported > 0) {
       // The row may have failed only because of a later one, and then it lands now. The run stops all the same.
-      if (earlier && !stopper) failed.push(earlier.line ?? 0);
-      return { result, failed, stopper: stopper ?? earlier };
+      if (earlier && !stoppingError) failed.push(earlier.line ?? 0);
+      return { result, failed, stoppingError: stoppingError ?? earlier };
     }
     await execution.history?.remove(result.run);
-    earlier = stopper;
+    earlier = stoppingError;
   }
 }
