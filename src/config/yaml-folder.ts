@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { LadingError } from '../core/errors.js';
 import { suggestion } from '../core/names.js';
+import type { Remedy } from '../core/remedies.js';
 import { quoted } from '../core/wording.js';
 import type { Workspace } from './workspace.js';
 
@@ -13,6 +14,7 @@ export class YamlFolder {
     readonly kind: 'template' | 'pipeline',
     /** The advice for a name that is not found, when the folder has no others to suggest. */
     readonly hintIfEmpty: string,
+    readonly remedyIfEmpty?: Remedy,
   ) {}
 
   readonly folderOf = (workspace: Workspace): string => join(workspace.folder, `${this.kind}s`);
@@ -37,6 +39,7 @@ export class YamlFolder {
     throw new LadingError(
       `${this.kind}_not_found`,
       `There is no ${this.kind} ${quoted(nameOrPath)}.${others || ` ${this.hintIfEmpty}`}`,
+      { remedy: others ? undefined : this.remedyIfEmpty },
     );
   };
 }

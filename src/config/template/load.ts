@@ -4,7 +4,10 @@ import type { Located } from '../yaml-file.js';
 import { YamlFolder } from '../yaml-folder.js';
 import { type Template, templateSchema } from './schema.js';
 
-export const TEMPLATES = new YamlFolder('template', 'Make one with lading template new, or import with --table');
+export const TEMPLATES = new YamlFolder('template', 'Make one with lading template new', {
+  setting: 'table',
+  purpose: 'To import without a template',
+});
 export const { folderOf, files: templateFiles, find: findTemplate } = TEMPLATES;
 
 export interface LoadedTemplate extends Located<Template> {
